@@ -1,0 +1,82 @@
+cmake_minimum_required(VERSION 3.22)
+project(frameweir VERSION 0.1.0 LANGUAGES C DESCRIPTION "Video pipelines on the GPU")
+
+option(FWR_CUDA "Build the CUDA device if the toolkit is found" ON)
+option(FWR_WERROR "Treat warnings as errors" OFF)
+option(FWR_TESTS "Build the tests, examples and benchmarks" ${PROJECT_IS_TOP_LEVEL})
+set(FWR_SANITIZE "" CACHE STRING "Sanitizers, as for -fsanitize=")
+
+if(PROJECT_IS_TOP_LEVEL AND NOT CMAKE_BUILD_TYPE)
+  set(CMAKE_BUILD_TYPE Release CACHE STRING "" FORCE)
+endif()
+set(CMAKE_C_STANDARD 11)
+set(CMAKE_C_STANDARD_REQUIRED ON)
+set(CMAKE_C_EXTENSIONS OFF)
+set(CMAKE_C_VISIBILITY_PRESET hidden)
+set(CMAKE_POSITION_INDEPENDENT_CODE ON)
+set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
+set(CMAKE_BUILD_RPATH_USE_ORIGIN ON)
+set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
+set(CMAKE_LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
+
+add_compile_definitions(_GNU_SOURCE)
+add_compile_options(
+  "$<$<COMPILE_LANGUAGE:C>:-Wall;-Wextra;-Wshadow;-Wstrict-prototypes;-Wmissing-prototypes;-Wvla>")
+if(FWR_WERROR)
+  add_compile_options($<$<COMPILE_LANGUAGE:C>:-Werror>)
+endif()
+if(FWR_SANITIZE)
+  add_compile_options(
+    "$<$<COMPILE_LANGUAGE:C>:-fsanitize=${FWR_SANITIZE};-fno-sanitize-recover=all;-g>")
+  add_link_options(-fsanitize=${FWR_SANITIZE})
+endif()
+
+find_package(Threads REQUIRED)
+find_package(PkgConfig REQUIRED)
+pkg_check_modules(FFMPEG REQUIRED IMPORTED_TARGET libavformat>=59.27 libavcodec libavutil libswscale)
+pkg_check_modules(JANSSON REQUIRED IMPORTED_TARGET jansson)
+include(cmake/Kernels.cmake)
+
+# The library's objects. Tests of its inner parts link them directly, as frameweir_internal.
+add_library(frameweir_objects OBJECT)
+target_include_directories(frameweir_objects PUBLIC include src)
+target_compile_definitions(frameweir_objects PRIVATE FWR_VERSION="${PROJECT_VERSION}")
+target_link_libraries(frameweir_objects
+  PUBLIC PkgConfig::FFMPEG PkgConfig::JANSSON Threads::Threads ${CMAKE_DL_LIBS} m)
+if(FWR_HAVE_CUDA)
+  target_compile_definitions(frameweir_objects PUBLIC FWR_HAVE_CUDA)
+  target_include_directories(frameweir_objects SYSTEM PUBLIC ${CUDAToolkit_INCLUDE_DIRS})
+endif()
+
+# fwr_sources(FILE...) adds files of the current folder to the library.
+function(fwr_sources)
+  target_sources(frameweir_objects PRIVATE ${ARGN})
+endfunction()
+
+# fwr_add_folders() adds each subfolder that has a CMakeLists.txt.
+function(fwr_add_folders)
+  file(GLOB lists CONFIGURE_DEPENDS */CMakeLists.txt)
+  foreach(list ${lists})
+    get_filename_component(folder ${list} DIRECTORY)
+    add_subdirectory(${folder})
+  endforeach()
+endfunction()
+
+add_subdirectory(src)
+
+add_library(frameweir SHARED)
+add_library(frameweir::frameweir ALIAS frameweir)
+target_link_libraries(frameweir PRIVATE frameweir_objects)
+target_include_directories(frameweir PUBLIC $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>)
+set_target_properties(frameweir PROPERTIES VERSION ${PROJECT_VERSION} SOVERSION 0)
+
+add_subdirectory(cli)
+
+if(FWR_TESTS)
+  enable_testing()
+  add_library(frameweir_internal STATIC)
+  target_link_libraries(frameweir_internal PUBLIC frameweir_objects)
+  add_subdirectory(examples)
+  add_subdirectory(bench)
+  add_subdirectory(tests)
+endif()

@@ -1,0 +1,12 @@
+/* frameweir: video pipelines on the GPU. This header includes the whole API. */
+#ifndef FRAMEWEIR_H
+#define FRAMEWEIR_H
+
+#include <frameweir/device.h>
+#include <frameweir/image.h>
+#include <frameweir/io.h>
+#include <frameweir/pipeline.h>
+#include <frameweir/stats.h>
+#include <frameweir/status.h>
+
+#endif

@@ -1,0 +1,105 @@
+/* A pipeline is a graph of stages: built, started, then finished or aborted.
+ *
+ * Each fwr_add_...() adds a stage and returns its port, which the pipeline owns. Pass a port to
+ * several stages to fan out, at no copy. A stage with several inputs takes the Nth frame of each.
+ * Uploads, downloads and format conversions are inserted where two stages disagree.
+ *
+ * A failed fwr_add_...() returns NULL, and later ones accept that NULL. The first error is kept, so
+ * checking fwr_pipeline_start() is enough. Build on one thread at a time; after the start, every
+ * call may be made from any thread unless it says otherwise. */
+#ifndef FRAMEWEIR_PIPELINE_H
+#define FRAMEWEIR_PIPELINE_H
+
+#include <frameweir/device.h>
+#include <frameweir/image.h>
+
+#define FWR_MAX_INPUTS 64 /* of one stage */
+
+typedef struct fwr_pipeline fwr_pipeline;
+typedef struct fwr_port fwr_port;
+
+typedef struct fwr_pipeline_params {
+    size_t struct_size;
+    size_t memory; /* the most bytes that the pools may take on the device; default: what is free */
+    int depth;     /* frames that may wait between two stages; default: enough to keep lanes busy */
+    bool trace;    /* time every step, on the device's own clock, for fwr_pipeline_write_trace() */
+    fwr_log log;   /* default: the device's */
+} fwr_pipeline_params;
+
+#define fwr_pipeline_params(...) FWR_PARAMS(fwr_pipeline_params, __VA_ARGS__)
+
+/* Makes an empty pipeline, which the caller owns; NULL on failure. Any thread; does not block. */
+FWR_API fwr_pipeline *fwr_pipeline_create(fwr_device *device, const fwr_pipeline_params *params);
+
+/* Checks the graph, allocates every pool, loads every kernel, opens the outputs and starts. A graph
+ * that does not fit is refused with the amount it needs. After a failure, only
+ * fwr_pipeline_error() and fwr_pipeline_destroy() are of use.
+ * The building thread; blocks on the driver and on files, never on frames. */
+FWR_API fwr_status fwr_pipeline_start(fwr_pipeline *pipeline);
+
+/* Ends the input: pushes are refused from now on, and decoders read no further. Frames already
+ * inside go on to their sinks. Any thread; does not block. */
+FWR_API void fwr_pipeline_stop(fwr_pipeline *pipeline);
+
+/* Waits until every frame has reached its sinks and every file is complete, and returns the
+ * pipeline's result. It does not end the input. Any thread but a stage's; blocks up to `timeout`.
+ */
+FWR_API fwr_status fwr_pipeline_wait(fwr_pipeline *pipeline, fwr_timeout timeout);
+
+/* Refuses further pushes, lets decoders run to their end, and waits as fwr_pipeline_wait() does.
+ * Frames bound for an output must still be pulled meanwhile. May be repeated after FWR_TIMEOUT.
+ * Any thread but a stage's; blocks up to `timeout`. */
+FWR_API fwr_status fwr_pipeline_finish(fwr_pipeline *pipeline, fwr_timeout timeout);
+
+/* Cancels every frame and wakes every waiting call with FWR_CANCELLED. Files are closed with what
+ * was already encoded; fwr_pipeline_wait() waits for that. Any thread; does not block. */
+FWR_API void fwr_pipeline_abort(fwr_pipeline *pipeline);
+
+/* The first error of the build or of any thread, or "". The pipeline owns the text, which then
+ * never changes. Any thread; does not block. */
+FWR_API const char *fwr_pipeline_error(fwr_pipeline *pipeline);
+
+/* Aborts the pipeline if it still runs, and frees it with its ports and frames, those in the
+ * caller's hands too. NULL is ignored. No other call on the pipeline may be under way or follow.
+ * Any thread but a stage's; blocks until the steps already running have ended. */
+FWR_API void fwr_pipeline_destroy(fwr_pipeline *pipeline);
+
+/* What comes out of a port; for a sink, what goes in. Known as soon as the stage is added. */
+typedef struct fwr_port_info {
+    size_t struct_size;
+    int width, height;
+    fwr_pixel_format format;
+    fwr_color color;
+    fwr_memory memory;
+    int reserved;
+    fwr_rational frame_rate; /* frames per second */
+    fwr_rational time_base;  /* seconds per unit of `pts` */
+    int64_t frame_count;     /* an estimate; 0 if unknown */
+} fwr_port_info;
+
+#define fwr_port_info(...) FWR_PARAMS(fwr_port_info, __VA_ARGS__)
+
+/* Fills `info`, whose `struct_size` the caller has set. Any thread; does not block. */
+FWR_API fwr_status fwr_port_describe(const fwr_port *port, fwr_port_info *info);
+
+typedef struct fwr_link_params {
+    size_t struct_size;
+    int width, height;
+    fwr_pixel_format format;
+    fwr_color color;
+    fwr_rational frame_rate; /* default 30/1 */
+    fwr_rational time_base;  /* default 1/frame_rate */
+} fwr_link_params;
+
+#define fwr_link_params(...) FWR_PARAMS(fwr_link_params, __VA_ARGS__)
+
+/* A port that stands for one added later, so that a graph can be built in any order.
+ * The building thread; does not block. */
+FWR_API fwr_port *fwr_add_link(fwr_pipeline *pipeline, const fwr_link_params *params);
+
+/* Makes `source` the port that `link` stands for. Its size and time base must be the link's; its
+ * format is converted. A connection that closes a cycle is refused with the cycle in the message.
+ * The building thread; does not block. */
+FWR_API fwr_status fwr_connect(fwr_pipeline *pipeline, fwr_port *source, fwr_port *link);
+
+#endif

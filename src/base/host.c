@@ -1,0 +1,31 @@
+/* Asks the operating system and the processor what they offer. */
+#include "base/host.h"
+
+#include <sched.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+int fwr_host_cores(void) {
+    cpu_set_t allowed;
+
+    if (sched_getaffinity(0, sizeof allowed, &allowed) != 0)
+        return (int)sysconf(_SC_NPROCESSORS_ONLN);
+    return CPU_COUNT(&allowed);
+}
+
+size_t fwr_host_memory(void) {
+    return (size_t)sysconf(_SC_PHYS_PAGES) * (size_t)sysconf(_SC_PAGESIZE);
+}
+
+bool fwr_host_has_avx2(void) {
+#ifdef __x86_64__
+    const char *simd = getenv("FRAMEWEIR_SIMD");
+
+    if (simd && strcmp(simd, "none") == 0)
+        return false;
+    return __builtin_cpu_supports("avx2") && __builtin_cpu_supports("fma");
+#else
+    return false;
+#endif
+}

@@ -1,0 +1,16 @@
+/* What this machine offers. */
+#ifndef FWR_BASE_HOST_H
+#define FWR_BASE_HOST_H
+
+#include <frameweir/status.h>
+
+/* The cores that this process may run on. */
+int fwr_host_cores(void);
+
+/* Bytes of physical memory. */
+size_t fwr_host_memory(void);
+
+/* AVX2 with FMA. FRAMEWEIR_SIMD=none in the environment denies it, which selects the C kernels. */
+bool fwr_host_has_avx2(void);
+
+#endif

@@ -1,0 +1,18 @@
+/* Structs that cross the API, whose size depends on the release that the caller was built with.
+ *
+ * A new field goes at the end and starts on a multiple of 8 bytes, so that it never lies in what
+ * was padding to an older caller. */
+#ifndef FWR_BASE_PARAMS_H
+#define FWR_BASE_PARAMS_H
+
+#include <frameweir/status.h>
+
+/* Copies the caller's struct, which may be NULL, into ours and zeroes the rest. */
+fwr_status fwr_params_read(void *ours, size_t our_size, const void *theirs);
+
+/* Copies as much of our struct as the caller's has room for. */
+fwr_status fwr_params_write(void *theirs, const void *ours, size_t our_size);
+
+#define FWR_READ_PARAMS(ours, theirs) fwr_params_read(ours, sizeof *(ours), theirs)
+
+#endif

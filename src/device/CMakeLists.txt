@@ -1,0 +1,2 @@
+fwr_sources(device.c cpu/cpu.c)
+add_subdirectory(cuda)

@@ -1,0 +1,12 @@
+/* Copies between images in host memory, at the speed of the memory rather than of one core. */
+#ifndef FWR_FRAME_COPY_H
+#define FWR_FRAME_COPY_H
+
+#include "base/team.h"
+#include "frame/format.h"
+
+/* Both images are complete and of `format`. Only the pixels are touched, never a row's padding. */
+void fwr_image_copy(fwr_team *team, const fwr_format *format, const fwr_image *to,
+                    const fwr_image *from);
+
+#endif

@@ -1,0 +1,53 @@
+/* The size, pixel format and colour of frames, and how each format lies in memory. */
+#ifndef FWR_FRAME_FORMAT_H
+#define FWR_FRAME_FORMAT_H
+
+#include <frameweir/image.h>
+
+#define FWR_LAST_FORMAT FWR_RGBF32
+
+typedef struct fwr_format {
+    int width, height;
+    fwr_pixel_format pixel;
+    fwr_color color;
+} fwr_format;
+
+/* A plane is a grid of elements, each covering 2^shift pixels: a byte of Y, a UV pair, a YUYV quad.
+ */
+typedef struct fwr_plane_layout {
+    int element_bytes;
+    int shift_x, shift_y;
+} fwr_plane_layout;
+
+typedef struct fwr_pixel_layout {
+    const char *name, *ffmpeg_name;
+    int planes;
+    fwr_plane_layout plane[FWR_MAX_PLANES];
+    int chroma_shift_x, chroma_shift_y;
+    int bits; /* that count in a sample */
+    bool rgb, alpha;
+} fwr_pixel_layout;
+
+/* NULL for FWR_FORMAT_AUTO and for values outside the enum. */
+const fwr_pixel_layout *fwr_layout_of(fwr_pixel_format pixel);
+
+/* A plane's size, in elements, rows and bytes of a row without padding. */
+int fwr_plane_width(const fwr_format *format, int plane);
+int fwr_plane_height(const fwr_format *format, int plane);
+size_t fwr_plane_row_bytes(const fwr_format *format, int plane);
+
+/* Checks a format from outside, and replaces each AUTO in its colour. Fields that mean nothing for
+ * the pixel format get fixed values, so two completed formats are alike just when they are equal.
+ */
+fwr_status fwr_format_complete(fwr_format *format);
+
+/* What `from` becomes when converted to `pixel` and `color`, whose AUTO fields keep what `from`
+ * has. YUV made from RGB defaults to limited BT.709. The result is complete; `color` may be NULL.
+ */
+fwr_status fwr_format_derive(const fwr_format *from, fwr_pixel_format pixel, const fwr_color *color,
+                             fwr_format *result);
+
+/* Whether the same bytes mean the same picture. Primaries and transfer are only tags. */
+bool fwr_format_equal(const fwr_format *a, const fwr_format *b);
+
+#endif

@@ -1,0 +1,24 @@
+/* All that is known of a sequence of frames before the first one arrives. */
+#ifndef FWR_FRAME_VIDEO_H
+#define FWR_FRAME_VIDEO_H
+
+#include "frame/format.h"
+
+/* Where an equirectangular picture lies in the whole 360° by 180° one, in its own pixels. */
+typedef struct fwr_sphere {
+    int full_width, full_height; /* zero for a flat picture */
+    int left, top;
+} fwr_sphere;
+
+typedef struct fwr_video {
+    fwr_format format;
+    fwr_rational time_base, frame_rate;
+    fwr_rational pixel_aspect; /* zero for square pixels */
+    int64_t frame_count;       /* an estimate; 0 if unknown */
+    fwr_sphere sphere;
+    /* The file that the frames stem from, for its sound and tags; NULL if none. Its decoder owns
+     * it, and only src/media looks inside. Filters pass on that of their first input. */
+    struct fwr_recording *recording;
+} fwr_video;
+
+#endif

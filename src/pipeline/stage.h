@@ -1,0 +1,116 @@
+/* What a stage is to the pipeline.
+ *
+ * A stage never waits for another and knows of none. The pipeline calls it with inputs that are
+ * complete and an output that is reserved, with no lock held and the device's context current. A
+ * failure is a status and fwr_fail()'s message; the pipeline adds the stage's name.
+ *
+ * A stage's own struct begins with fwr_stage, whose fields its constructor fills in. */
+#ifndef FWR_PIPELINE_STAGE_H
+#define FWR_PIPELINE_STAGE_H
+
+#include "device/device.h"
+#include "frame/video.h"
+
+typedef struct fwr_stage fwr_stage;
+
+/* Where a stage's steps run. */
+typedef enum fwr_stage_kind {
+    /* A source with a thread of its own. `run` fills the output, sets its time stamp, and returns
+     * when the pixels are complete; FWR_END when there is no such frame. */
+    FWR_STAGE_DECODE,
+    /* The library's kernels, or the user's compiled ones, in the device's shared compute lane. On
+     * CUDA `record` describes the launches, so that neighbours can be replayed as one graph. On the
+     * CPU `run` computes with the device's team. Neither may block or call user code. */
+    FWR_STAGE_KERNEL,
+    /* User code that queues device work: `run` on a thread of its own, on `step->stream`, which is
+     * the stage's own too. On the CPU device `run` does the work itself. */
+    FWR_STAGE_LAUNCH,
+    /* User code on frames in host memory: `run` on a thread of its own. May be a sink. */
+    FWR_STAGE_HOST,
+    /* A sink with a thread of its own: `run`, then `finish` once. */
+    FWR_STAGE_ENCODE,
+
+    /* The pipeline's own. */
+    FWR_STAGE_INPUT,
+    FWR_STAGE_OUTPUT,
+    FWR_STAGE_COPY,
+} fwr_stage_kind;
+
+/* One stage's work on one job. */
+typedef struct fwr_step {
+    fwr_frame *const *inputs; /* read-only; as many as the stage was added with */
+    int input_count;
+    /* NULL for a sink. A filter finds it stamped like its first input, and may change that. */
+    fwr_frame *output;
+    int64_t index; /* the job's number from 0, which for a decoder is the frame wanted */
+    void *values;  /* this job's copy of the stage's values; the stage may change it */
+    /* Steps that run at the same time have different ways, or are in order on one stream. So memory
+     * that a step needs only while it runs is allocated once for each way. */
+    int way;
+    fwr_stream *stream; /* FWR_STAGE_LAUNCH on CUDA */
+    int piece, pieces;  /* FWR_STAGE_COPY */
+} fwr_step;
+
+/* What `prepare` is told. Every frame that a step will see is in one of these pools, at its `slot`.
+ */
+typedef struct fwr_stage_setup {
+    const fwr_pool *const *inputs;
+    int input_count;
+    const fwr_pool *output; /* NULL for a sink */
+    int ways;
+} fwr_stage_setup;
+
+typedef struct fwr_stage_ops {
+    /* Optional. Allocates and loads all that the steps will need (rule 2), on the starting thread.
+     * Sinks are prepared last, so that little can fail once a file exists. */
+    fwr_status (*prepare)(fwr_stage *stage, const fwr_stage_setup *setup);
+
+    fwr_status (*run)(fwr_stage *stage, const fwr_step *step);
+
+    /* Fills in `stage->launches` launches, which run in order, with the same functions every time.
+     * It is also called at the start, on frames with no content, so it must have no effects. */
+    void (*record)(const fwr_stage *stage, const fwr_step *step, fwr_launch *launches);
+
+    /* Optional, for stages with a thread. Called there once after the last step of a pipeline that
+     * started, however it ended; `complete` if nothing failed or was aborted. Releases kept frames.
+     */
+    fwr_status (*finish)(fwr_stage *stage, bool complete);
+
+    /* Optional. Asks a `run` that blocks on the outside world to return soon, as the pipeline is
+     * being aborted. Called on any thread with the scheduler's lock held: it may only set a flag.
+     */
+    void (*interrupt)(fwr_stage *stage);
+
+    /* Frees the stage in whatever state it is, before its pools go. A stage that was prepared but
+     * not finished belongs to a failed start, and removes what it created. Later stages go first.
+     */
+    void (*destroy)(fwr_stage *stage);
+} fwr_stage_ops;
+
+struct fwr_stage {
+    const fwr_stage_ops *ops;
+    fwr_stage_kind kind;
+    char name[96];   /* for messages and traces: "stitch", "decode front.mp4" */
+    char detail[64]; /* for statistics: the codec in use, such as "hevc (nvdec)" */
+    fwr_device *device;
+
+    bool sink;
+    fwr_video video;   /* what it puts out; for a sink, what it takes */
+    fwr_memory memory; /* of its output; for a sink, of its input */
+
+    /* Its steps depend on their inputs and values alone, so they may overlap and change places. */
+    bool pure;
+
+    /* For a sink: the most frames that it keeps between steps. If not zero, each step's input is
+     * the stage's until it calls fwr_release() on it, on any thread, whatever `run` returned. */
+    int keeps;
+
+    int launches;        /* that `record` fills in; may be set as late as `prepare` */
+    size_t device_bytes; /* that `prepare` will allocate, roughly, for the memory budget */
+
+    /* Bytes that each job has its own copy of, and what that starts as (NULL for zeros). */
+    size_t values_size;
+    const void *values;
+};
+
+#endif

@@ -1,0 +1,84 @@
+/* A camera rig: its lenses and the panorama that they make, in the terms of Hugin's .pto files.
+ *
+ * Angles are degrees. Positions are pixels of the lens's `width` by `height` image, as the file has
+ * them. Links between fields are already resolved. */
+#ifndef FWR_RIG_RIG_H
+#define FWR_RIG_RIG_H
+
+#include <frameweir/status.h>
+
+#define FWR_RIG_MAX_LENSES 64
+
+/* Hugin's numbers. */
+typedef enum fwr_lens_type {
+    FWR_LENS_RECTILINEAR = 0,
+    FWR_LENS_CIRCULAR_FISHEYE = 2,
+    FWR_LENS_FULL_FRAME_FISHEYE = 3,
+    FWR_LENS_EQUIRECTANGULAR = 4,
+    FWR_LENS_ORTHOGRAPHIC = 8,
+    FWR_LENS_STEREOGRAPHIC = 10,
+    FWR_LENS_THOBY = 20,
+    FWR_LENS_EQUISOLID = 21,
+} fwr_lens_type;
+
+typedef enum fwr_panorama_type {
+    FWR_PANORAMA_RECTILINEAR = 0,
+    FWR_PANORAMA_CYLINDRICAL = 1,
+    FWR_PANORAMA_EQUIRECTANGULAR = 2,
+    FWR_PANORAMA_STEREOGRAPHIC = 4,
+} fwr_panorama_type;
+
+typedef struct fwr_crop {
+    bool set;
+    double left, right, top, bottom;
+} fwr_crop;
+
+/* A polygon on one lens. The parser has applied Hugin's mask types 2 to 4 to each lens that they
+ * concern, so only these two kinds are left. */
+typedef struct fwr_mask {
+    int lens;
+    bool include; /* cut out of the other lenses, rather than left out of this one */
+    int point_count;
+    double (*points)[2];
+} fwr_mask;
+
+typedef struct fwr_lens_light {
+    double exposure, red, blue;        /* Eev, Er, Eb */
+    double vignetting[4];              /* Va to Vd */
+    double vignetting_x, vignetting_y; /* Vx, Vy */
+    int vignetting_mode;               /* Vm */
+    double response[5];                /* Ra to Re */
+} fwr_lens_light;
+
+typedef struct fwr_lens {
+    int width, height;
+    fwr_lens_type type;
+    double fov; /* across the image's whole width */
+    double yaw, pitch, roll;
+    double a, b, c;
+    double shift_x, shift_y; /* d, e */
+    double shear_x, shear_y; /* g, t */
+    fwr_crop crop;
+    fwr_lens_light light;
+    char *file; /* as written; NULL if none */
+    int line;   /* in the rig file; 0 if the rig was not read from one */
+} fwr_lens;
+
+typedef struct fwr_panorama {
+    fwr_panorama_type type;
+    int width, height;
+    double fov;
+    double exposure;
+    fwr_crop crop;
+} fwr_panorama;
+
+typedef struct fwr_rig {
+    char *path; /* for messages; NULL if the rig was not read from a file */
+    fwr_panorama panorama;
+    int lens_count;
+    fwr_lens *lenses;
+    int mask_count;
+    fwr_mask *masks;
+} fwr_rig;
+
+#endif

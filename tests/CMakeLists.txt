@@ -1,0 +1,43 @@
+pkg_check_modules(CMOCKA REQUIRED IMPORTED_TARGET cmocka)
+
+file(GLOB support CONFIGURE_DEPENDS support/*.c)
+add_library(test_support STATIC ${support})
+target_include_directories(test_support PUBLIC ${CMAKE_CURRENT_SOURCE_DIR})
+target_link_libraries(test_support PUBLIC frameweir_internal PkgConfig::CMOCKA)
+
+# The tests are one list of programs, so that a machine with a GPU and no CMake files can run them.
+file(WRITE ${PROJECT_BINARY_DIR}/tests/device-tests.txt "")
+
+# fwr_test(NAME [DEVICES] [CUDA_ONLY] [TIMEOUT SECONDS] [SOURCES FILE...]) builds test_NAME from
+# test_NAME.c. With DEVICES it runs once on each device; CUDA_ONLY leaves the CPU out.
+function(fwr_test name)
+  cmake_parse_arguments(PARSE_ARGV 1 test "DEVICES;CUDA_ONLY" "TIMEOUT" "SOURCES")
+  if(NOT test_TIMEOUT)
+    set(test_TIMEOUT 120)
+  endif()
+  if(FWR_SANITIZE)
+    math(EXPR test_TIMEOUT "${test_TIMEOUT} * 5")
+  endif()
+
+  add_executable(test_${name} test_${name}.c ${test_SOURCES})
+  target_link_libraries(test_${name} PRIVATE test_support)
+  set_target_properties(test_${name} PROPERTIES
+    RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/tests)
+
+  set(devices)
+  if(NOT test_CUDA_ONLY)
+    list(APPEND devices cpu)
+  endif()
+  if(FWR_HAVE_CUDA AND (test_DEVICES OR test_CUDA_ONLY))
+    list(APPEND devices cuda)
+    file(APPEND ${PROJECT_BINARY_DIR}/tests/device-tests.txt "test_${name} ${test_TIMEOUT}\n")
+  endif()
+  foreach(device ${devices})
+    add_test(NAME ${name}.${device} COMMAND test_${name} WORKING_DIRECTORY ${PROJECT_SOURCE_DIR})
+    set_tests_properties(${name}.${device} PROPERTIES
+      TIMEOUT ${test_TIMEOUT} SKIP_RETURN_CODE 77 LABELS ${device}
+      ENVIRONMENT "FWR_TEST_DEVICE=${device};FWR_TEST_BUILD=${PROJECT_BINARY_DIR}")
+  endforeach()
+endfunction()
+
+fwr_add_folders()

@@ -1,0 +1,64 @@
+/* What every test program needs: cmocka, the device under test, scratch files and other programs.
+ *
+ * Tests run in the repository's root. FWR_TEST_DEVICE names the device (cpu or cuda),
+ * FWR_TEST_BUILD the build folder, and FWR_TEST_SHARED the folder of outside data (default
+ * ../shared). */
+#ifndef TESTS_SUPPORT_TEST_H
+#define TESTS_SUPPORT_TEST_H
+
+#include <frameweir/frameweir.h>
+
+#include <setjmp.h>
+#include <stdarg.h>
+
+#include <cmocka.h>
+
+#define assert_status(call, expected) test_assert_status(call, expected, #call, __FILE__, __LINE__)
+#define assert_ok(call) assert_status(call, FWR_OK)
+#define assert_contains(text, part) test_assert_contains(text, part, __FILE__, __LINE__)
+
+void test_assert_status(fwr_status got, fwr_status expected, const char *call, const char *file,
+                        int line);
+void test_assert_contains(const char *text, const char *part, const char *file, int line);
+
+/* "cpu" or "cuda". */
+const char *test_device_name(void);
+bool test_on_cuda(void);
+
+/* Opens the device under test, once; it is closed at exit. Call it first in main(): without a GPU,
+ * the CUDA run of the program ends there as skipped. */
+fwr_device *test_device(void);
+
+/* Formats text that lasts until the program ends. */
+const char *test_text(const char *format, ...) __attribute__((format(printf, 1, 2)));
+
+/* A path in this program's scratch folder, which is removed at exit. */
+const char *test_scratch(const char *name);
+
+/* A path in the build folder, such as that of "frameweir". */
+const char *test_built(const char *name);
+
+/* The path of outside data, such as "samples/forest/rig.pto". Skips the test if it is absent. */
+const char *test_shared(const char *name);
+
+/* Skips the test if the program is not installed. */
+void test_need_program(const char *name);
+
+typedef struct test_result {
+    int status;         /* the exit status, or 128 + the signal */
+    const char *output; /* standard output and error; lasts until the program ends */
+} test_result;
+
+/* Runs a shell command. */
+test_result test_run(const char *format, ...) __attribute__((format(printf, 1, 2)));
+
+/* Runs a shell command that must succeed, and returns its output. */
+const char *test_must_run(const char *format, ...) __attribute__((format(printf, 1, 2)));
+
+/* A repeatable stream of random numbers. */
+uint32_t test_random(uint64_t *state);
+
+/* In decibels, of two equally long runs of 8-bit samples; infinite if they are equal. */
+double test_psnr(const uint8_t *a, const uint8_t *b, size_t count);
+
+#endif
