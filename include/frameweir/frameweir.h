@@ -8,5 +8,6 @@
 #include <frameweir/pipeline.h>
 #include <frameweir/stats.h>
 #include <frameweir/status.h>
+#include <frameweir/stitch.h>
 
 #endif
