@@ -3,6 +3,7 @@
 #define FRAMEWEIR_H
 
 #include <frameweir/device.h>
+#include <frameweir/encoder.h>
 #include <frameweir/image.h>
 #include <frameweir/io.h>
 #include <frameweir/pipeline.h>
