@@ -7,6 +7,7 @@
 #include <frameweir/image.h>
 #include <frameweir/io.h>
 #include <frameweir/pipeline.h>
+#include <frameweir/rig.h>
 #include <frameweir/stats.h>
 #include <frameweir/status.h>
 #include <frameweir/stitch.h>

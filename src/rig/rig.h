@@ -5,7 +5,7 @@
 #ifndef FWR_RIG_RIG_H
 #define FWR_RIG_RIG_H
 
-#include <frameweir/status.h>
+#include <frameweir/rig.h>
 
 #define FWR_RIG_MAX_LENSES 64
 
@@ -61,6 +61,7 @@ typedef struct fwr_lens {
     fwr_crop crop;
     fwr_lens_light light;
     char *file; /* as written; NULL if none */
+    char *path; /* where that file is; see fwr_rig_lens_file() */
     int line;   /* in the rig file; 0 if the rig was not read from one */
 } fwr_lens;
 
@@ -70,15 +71,37 @@ typedef struct fwr_panorama {
     double fov;
     double exposure;
     fwr_crop crop;
+    int line;
 } fwr_panorama;
 
-typedef struct fwr_rig {
+struct fwr_rig {
     char *path; /* for messages; NULL if the rig was not read from a file */
     fwr_panorama panorama;
     int lens_count;
     fwr_lens *lenses;
     int mask_count;
     fwr_mask *masks;
-} fwr_rig;
+};
+
+/* What one lens is to be fed with. */
+typedef struct fwr_footage {
+    int width, height;
+    const char *name; /* for messages; may be NULL */
+} fwr_footage;
+
+/* Makes a copy of `rig` whose lenses have the sizes of `footage`, one for each, with every position
+ * scaled to match. The panorama stays. Footage of another shape gives FWR_ERR_INPUT. */
+fwr_status fwr_rig_fit(const fwr_rig *rig, const fwr_footage *footage, fwr_rig **fitted);
+
+/* The rig's path, or words that stand for it in a message. */
+const char *fwr_rig_name(const fwr_rig *rig);
+
+/* NULL for a number that is not among the types above. */
+const char *fwr_lens_type_name(int type);
+const char *fwr_panorama_type_name(int type);
+
+/* The values that change nothing, as an image line with no light fields has them. */
+#define FWR_NEUTRAL_LIGHT \
+    ((fwr_lens_light){.red = 1, .blue = 1, .vignetting = {1}, .vignetting_mode = 5})
 
 #endif
