@@ -1,0 +1,67 @@
+/* Frames from a file: video, stills, or Y4M on standard input. */
+#ifndef FRAMEWEIR_DECODER_H
+#define FRAMEWEIR_DECODER_H
+
+#include <frameweir/pipeline.h>
+
+typedef struct fwr_decoder_params {
+    size_t struct_size;
+    /* A video or a still; a folder of numbered stills; a pattern such as "shot%04d.png", if no file
+     * has that very name; a named pipe; or "-" for Y4M on standard input. Never a network address.
+     */
+    const char *url;
+    /* Seconds. Takes the frames from `start` to before `start` + `duration`, exactly, and the sound
+     * with them. The clock of the time stamps is zero at `start`. Default: all. */
+    double start, duration;
+    fwr_rational frame_rate; /* of stills, and of streams that state none; default 30/1 */
+    /* The most NVDEC decoders that work on this file side by side; default: the card's engines. */
+    int max_decoders;
+    bool software; /* decode on the CPU even where NVDEC could */
+} fwr_decoder_params;
+
+#define fwr_decoder_params(...) FWR_PARAMS(fwr_decoder_params, __VA_ARGS__)
+
+/* Adds a source that reads a file. NVDEC's frames stay in device memory; what it refuses is decoded
+ * in software, with a notice. Pictures come as they are stored, not turned.
+ * The building thread; blocks while it opens the file and decodes the first frame. */
+FWR_API fwr_port *fwr_add_decoder(fwr_pipeline *pipeline, const fwr_decoder_params *params);
+
+typedef struct fwr_file_info {
+    size_t struct_size;
+    char container[32], codec[32]; /* FFmpeg's names */
+    char stored_format[32];        /* FFmpeg's name for the pixels in the file */
+    char sound_codec[32];          /* "" without sound */
+    char capture_time[40];         /* ISO 8601, with a zone if the file has one; "" if unknown */
+    int width, height;
+    fwr_pixel_format format; /* what a software decoder's port has */
+    fwr_color color;
+    int rotation; /* degrees clockwise by which a player turns the picture */
+    fwr_rational frame_rate;
+    int sound_channels, sound_rate;
+    bool spherical; /* the video is tagged as equirectangular */
+    bool has_place;
+    double latitude, longitude; /* degrees north and east */
+    double duration;            /* seconds; 0 if unknown */
+    int64_t frame_count;        /* an estimate; 0 if unknown */
+} fwr_file_info;
+
+#define fwr_file_info(...) FWR_PARAMS(fwr_file_info, __VA_ARGS__)
+
+/* Fills `info`, whose `struct_size` the caller has set, for any `url` that a decoder takes. Keeps
+ * nothing. Any thread; blocks while it opens the file and decodes the first frame. */
+FWR_API fwr_status fwr_file_describe(const char *url, fwr_file_info *info);
+
+typedef struct fwr_decoder_support {
+    size_t struct_size;
+    const char *name; /* such as "hevc 10-bit"; static text */
+    bool software, nvdec;
+    char reason[254]; /* why NVDEC does not decode it; "" on the CPU device */
+} fwr_decoder_support;
+
+#define fwr_decoder_support(...) FWR_PARAMS(fwr_decoder_support, __VA_ARGS__)
+
+/* Tries the `index`th of the common codecs on a small picture, and fills `support`, whose
+ * `struct_size` the caller has set. FWR_END past the last. Any thread; blocks on the driver. */
+FWR_API fwr_status fwr_decoder_probe(fwr_device *device, int index, fwr_decoder_support *support);
+
+#endif
