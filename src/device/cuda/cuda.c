@@ -1,0 +1,161 @@
+/* The CUDA device: finds the card, and shares a context with the application. */
+#include "base/thread.h"
+#include "device/cuda/context.h"
+
+#include <nvtx3/nvToolsExt.h>
+#include <stdlib.h>
+
+static fwr_device_ops cuda_ops;
+static fwr_once ops_once = FWR_ONCE_INIT;
+
+static void cuda_destroy(fwr_device *device) {
+    fwr_cuda_device *cuda = (fwr_cuda_device *)device;
+
+    if (cuda->setup)
+        cuda_ops.stream_destroy(device, (fwr_stream *)cuda->setup);
+    if (cuda->retained)
+        fwr_cuda.primary_release(cuda->card);
+    free(cuda);
+}
+
+static fwr_status cuda_bind_thread(fwr_device *device) {
+    return fwr_cuda_check(fwr_cuda.context_set(device->info.cuda_context), "cuCtxSetCurrent");
+}
+
+static void range_begin(const char *name) {
+    nvtxRangePushA(name);
+}
+
+static void range_end(void) {
+    nvtxRangePop();
+}
+
+static void fill_ops(void) {
+    cuda_ops.destroy = cuda_destroy;
+    cuda_ops.bind_thread = cuda_bind_thread;
+    cuda_ops.range_begin = range_begin;
+    cuda_ops.range_end = range_end;
+    fwr_cuda_memory_ops(&cuda_ops);
+    fwr_cuda_stream_ops(&cuda_ops);
+    fwr_cuda_code_ops(&cuda_ops);
+
+    /* NVTX sets itself up at its first use, without a lock. */
+    nvtxInitialize(NULL);
+}
+
+static fwr_status count_cards(int *count) {
+    FWR_TRY(fwr_cuda_driver_load());
+    FWR_TRY(fwr_cuda_check(fwr_cuda.device_count(count), "cuDeviceGetCount"));
+    if (*count == 0)
+        return fwr_fail(FWR_ERR_UNSUPPORTED,
+                        "the driver finds no card; check nvidia-smi and CUDA_VISIBLE_DEVICES");
+    return FWR_OK;
+}
+
+int fwr_cuda_device_count(void) {
+    int count = 0;
+
+    return count_cards(&count) == FWR_OK ? count : 0;
+}
+
+/* The context's flags are the application's to choose, so they are left as they are. */
+static fwr_status use_primary_context(fwr_cuda_device *cuda, int index, int count) {
+    CUcontext context;
+
+    if (index >= count)
+        return fwr_fail(FWR_ERR_USAGE, "there is no cuda:%d; the last card is cuda:%d", index,
+                        count - 1);
+    FWR_TRY(fwr_cuda_check(fwr_cuda.device_get(&cuda->card, index), "cuDeviceGet"));
+    FWR_TRY(
+        fwr_cuda_check(fwr_cuda.primary_retain(&context, cuda->card), "cuDevicePrimaryCtxRetain"));
+
+    cuda->retained = true;
+    cuda->base.info.cuda_context = context;
+    cuda->base.info.index = index;
+    return FWR_OK;
+}
+
+static fwr_status use_callers_context(fwr_cuda_device *cuda, const fwr_device_params *params,
+                                      int count) {
+    fwr_device_info *info = &cuda->base.info;
+
+    FWR_TRY(fwr_cuda_check(fwr_cuda.context_push(params->cuda_context),
+                           "cuCtxPushCurrent of .cuda_context"));
+    FWR_TRY(fwr_cuda_leave_with(true, fwr_cuda.context_device(&cuda->card), "cuCtxGetDevice"));
+    info->cuda_context = params->cuda_context;
+
+    for (int i = 0; i < count; i++) {
+        CUdevice card;
+
+        FWR_TRY(fwr_cuda_check(fwr_cuda.device_get(&card, i), "cuDeviceGet"));
+        if (card == cuda->card)
+            info->index = i;
+    }
+    if (params->index && params->index != info->index)
+        return fwr_fail(FWR_ERR_USAGE, ".cuda_context is on cuda:%d, not cuda:%d; leave .index out",
+                        info->index, params->index);
+    return FWR_OK;
+}
+
+static fwr_status attribute(const fwr_cuda_device *cuda, CUdevice_attribute which, int *value) {
+    return fwr_cuda_check(fwr_cuda.device_attribute(value, which, cuda->card),
+                          "cuDeviceGetAttribute");
+}
+
+static fwr_status describe(fwr_cuda_device *cuda) {
+    fwr_device *device = &cuda->base;
+    int major, minor;
+
+    FWR_TRY(fwr_cuda_check(fwr_cuda.device_name(device->name, sizeof device->name, cuda->card),
+                           "cuDeviceGetName"));
+    FWR_TRY(fwr_cuda_check(fwr_cuda.device_memory(&device->info.memory, cuda->card),
+                           "cuDeviceTotalMem"));
+    FWR_TRY(attribute(cuda, CU_DEVICE_ATTRIBUTE_ASYNC_ENGINE_COUNT, &device->info.copy_engines));
+    FWR_TRY(attribute(cuda, CU_DEVICE_ATTRIBUTE_INTEGRATED, &device->info.integrated));
+    FWR_TRY(attribute(cuda, CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR, &major));
+    FWR_TRY(attribute(cuda, CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR, &minor));
+
+    device->info.compute_capability = major * 10 + minor;
+    if (device->info.compute_capability < FWR_CUDA_OLDEST)
+        return fwr_fail(FWR_ERR_UNSUPPORTED,
+                        "%s has compute capability %d.%d, but this build needs %d.%d or later",
+                        device->name, major, minor, FWR_CUDA_OLDEST / 10, FWR_CUDA_OLDEST % 10);
+    if (device->info.copy_engines < 1)
+        device->info.copy_engines = 1;
+    return FWR_OK;
+}
+
+static fwr_status open_card(fwr_cuda_device *cuda, const fwr_device_params *params) {
+    fwr_stream *setup;
+    int count, lowest;
+
+    FWR_TRY(count_cards(&count));
+    FWR_TRY(params->cuda_context ? use_callers_context(cuda, params, count)
+                                 : use_primary_context(cuda, params->index, count));
+    FWR_TRY(describe(cuda));
+
+    const bool entered = fwr_cuda_enter(&cuda->base);
+    FWR_TRY(fwr_cuda_leave_with(entered, fwr_cuda.priority_range(&lowest, &cuda->urgent_priority),
+                                "cuCtxGetStreamPriorityRange"));
+    FWR_TRY(cuda_ops.stream_create(&cuda->base, false, &setup));
+    cuda->setup = (CUstream)setup;
+    return FWR_OK;
+}
+
+fwr_status fwr_cuda_device_create(const fwr_device_params *params, fwr_device **device) {
+    fwr_cuda_device *cuda = calloc(1, sizeof *cuda);
+
+    if (!cuda)
+        return fwr_out_of_memory();
+    fwr_call_once(&ops_once, fill_ops);
+    cuda->base.ops = &cuda_ops;
+    cuda->base.info.kind = FWR_DEVICE_CUDA;
+
+    const fwr_status status = open_card(cuda, params);
+    if (status != FWR_OK) {
+        cuda_destroy(&cuda->base);
+        return status;
+    }
+    *device = &cuda->base;
+    return FWR_OK;
+}

@@ -1,0 +1,109 @@
+/* Fills the table of driver calls, and puts the driver's errors into words. */
+#include "device/cuda/driver.h"
+
+#include "base/arith.h"
+#include "base/error.h"
+#include "base/library.h"
+#include "base/thread.h"
+
+#include <stdio.h>
+#include <string.h>
+
+fwr_cuda_driver fwr_cuda;
+
+typedef struct binding {
+    const char *symbol;
+    size_t offset;
+} binding;
+
+#define BINDING(field, symbol, types) {symbol, offsetof(fwr_cuda_driver, field)},
+
+static const binding required[] = {FWR_CUDA_CALLS(BINDING)};
+static const binding optional[] = {FWR_CUDA_OPTIONAL_CALLS(BINDING)};
+
+static fwr_once load_once = FWR_ONCE_INIT;
+static fwr_status load_status;
+static char load_message[512];
+
+/* Returns a symbol that the library lacks, or NULL. */
+static const char *bind_all(void *library, const binding *bindings, int count) {
+    const char *missing = NULL;
+
+    for (int i = 0; i < count; i++) {
+        void *address = fwr_library_symbol(library, bindings[i].symbol);
+
+        memcpy((char *)&fwr_cuda + bindings[i].offset, &address, sizeof address);
+        if (!address)
+            missing = bindings[i].symbol;
+    }
+    return missing;
+}
+
+static fwr_status open_driver(void) {
+    void *library = fwr_library_open("libcuda.so.1");
+    int version = 0;
+
+    if (!library)
+        return fwr_fail(FWR_ERR_UNSUPPORTED, "no NVIDIA driver is installed (%s)",
+                        fwr_last_error());
+
+    const char *missing = bind_all(library, required, FWR_COUNT(required));
+    bind_all(library, optional, FWR_COUNT(optional));
+
+    if (fwr_cuda.driver_version && fwr_cuda.driver_version(&version) == CUDA_SUCCESS &&
+        version < 12000)
+        return fwr_fail(FWR_ERR_UNSUPPORTED,
+                        "the NVIDIA driver is for CUDA %d.%d; install one for CUDA 12 or later",
+                        version / 1000, version % 1000 / 10);
+    if (missing)
+        return fwr_fail(FWR_ERR_UNSUPPORTED,
+                        "libcuda.so.1 lacks %s; install an NVIDIA driver for CUDA 12 or later",
+                        missing);
+    return fwr_cuda_check(fwr_cuda.init(0), "cuInit");
+}
+
+static void load(void) {
+    load_status = open_driver();
+    if (load_status != FWR_OK)
+        snprintf(load_message, sizeof load_message, "%s", fwr_last_error());
+}
+
+fwr_status fwr_cuda_driver_load(void) {
+    fwr_call_once(&load_once, load);
+    return load_status == FWR_OK ? FWR_OK : fwr_fail(load_status, "%s", load_message);
+}
+
+static const char *remedy(CUresult result) {
+    switch (result) {
+    case CUDA_ERROR_NO_DEVICE:
+        return "; check nvidia-smi and CUDA_VISIBLE_DEVICES";
+    case CUDA_ERROR_OUT_OF_MEMORY:
+        return "; use smaller frames, or close other programs on the card";
+    case CUDA_ERROR_NO_BINARY_FOR_GPU:
+        return "; build the kernels for this card's architecture";
+    case CUDA_ERROR_UNSUPPORTED_PTX_VERSION:
+        return "; update the driver, or build with a toolkit no newer than it";
+    case CUDA_ERROR_ILLEGAL_ADDRESS:
+    case CUDA_ERROR_MISALIGNED_ADDRESS:
+    case CUDA_ERROR_ILLEGAL_INSTRUCTION:
+    case CUDA_ERROR_ASSERT:
+    case CUDA_ERROR_LAUNCH_FAILED:
+        return "; an earlier kernel crashed, and compute-sanitizer can say where";
+    default:
+        return "";
+    }
+}
+
+fwr_status fwr_cuda_failure(CUresult result, const char *call) {
+    const char *name = NULL, *reason = NULL;
+
+    if (fwr_cuda.error_name(result, &name) != CUDA_SUCCESS ||
+        fwr_cuda.error_string(result, &reason) != CUDA_SUCCESS)
+        fwr_set_error("%s failed with CUDA error %d", call, (int)result);
+    else
+        fwr_set_error("%s failed: %s (%s)%s", call, reason, name, remedy(result));
+
+    if (result == CUDA_ERROR_OUT_OF_MEMORY)
+        return FWR_ERR_MEMORY;
+    return result == CUDA_ERROR_NO_DEVICE ? FWR_ERR_UNSUPPORTED : FWR_ERR_DEVICE;
+}
