@@ -1,0 +1,80 @@
+/* The built-in filters. Each runs on either device, takes every pixel format and every size, and
+ * keeps the time stamp and tag of its frames. A filter that would change nothing adds no stage,
+ * and returns a port with the frames of `source`. */
+#ifndef FRAMEWEIR_FILTERS_H
+#define FRAMEWEIR_FILTERS_H
+
+#include <frameweir/pipeline.h>
+
+typedef struct fwr_convert_params {
+    size_t struct_size;
+    fwr_pixel_format format; /* default: as it comes */
+    fwr_color color;         /* likewise, field by field; YUV made from RGB is limited BT.709 */
+} fwr_convert_params;
+
+#define fwr_convert_params(...) FWR_PARAMS(fwr_convert_params, __VA_ARGS__)
+
+/* Changes the pixel format, matrix, range or chroma siting. The pipeline owns the port.
+ * The building thread; does not block. */
+FWR_API fwr_port *fwr_add_convert(fwr_pipeline *pipeline, fwr_port *source,
+                                  const fwr_convert_params *params);
+
+typedef struct fwr_scale_params {
+    size_t struct_size;
+    /* One side may be zero. It then keeps the picture's shape, and is even if the format halves
+     * its chroma that way. */
+    int width, height;
+} fwr_scale_params;
+
+#define fwr_scale_params(...) FWR_PARAMS(fwr_scale_params, __VA_ARGS__)
+
+/* Resizes with a bicubic filter, which widens when shrinking so that fine detail does not alias.
+ * The pipeline owns the port. The building thread; does not block. */
+FWR_API fwr_port *fwr_add_scale(fwr_pipeline *pipeline, fwr_port *source,
+                                const fwr_scale_params *params);
+
+typedef struct fwr_crop_params {
+    size_t struct_size;
+    int width, height; /* default: up to the right and the bottom edge */
+    int x, y;          /* of the top left pixel that is kept */
+} fwr_crop_params;
+
+#define fwr_crop_params(...) FWR_PARAMS(fwr_crop_params, __VA_ARGS__)
+
+/* Keeps a rectangle, which must lie inside the picture. No sample changes: at an odd offset, halved
+ * chroma starts with the sample that covers the first pixel. The pipeline owns the port.
+ * The building thread; does not block. */
+FWR_API fwr_port *fwr_add_crop(fwr_pipeline *pipeline, fwr_port *source,
+                               const fwr_crop_params *params);
+
+typedef enum fwr_flip {
+    FWR_FLIP_HORIZONTAL = 0, /* left and right change places */
+    FWR_FLIP_VERTICAL = 1,   /* top and bottom do */
+    FWR_FLIP_BOTH = 2,
+} fwr_flip;
+
+typedef struct fwr_flip_params {
+    size_t struct_size;
+    fwr_flip direction;
+} fwr_flip_params;
+
+#define fwr_flip_params(...) FWR_PARAMS(fwr_flip_params, __VA_ARGS__)
+
+/* Mirrors the picture. No sample changes. The pipeline owns the port.
+ * The building thread; does not block. */
+FWR_API fwr_port *fwr_add_flip(fwr_pipeline *pipeline, fwr_port *source,
+                               const fwr_flip_params *params);
+
+typedef struct fwr_rotate_params {
+    size_t struct_size;
+    int degrees; /* clockwise; a multiple of 90, which may be negative */
+} fwr_rotate_params;
+
+#define fwr_rotate_params(...) FWR_PARAMS(fwr_rotate_params, __VA_ARGS__)
+
+/* Turns the picture. No sample changes, except that a quarter turn resamples 4:2:2 chroma. The
+ * pipeline owns the port. The building thread; does not block. */
+FWR_API fwr_port *fwr_add_rotate(fwr_pipeline *pipeline, fwr_port *source,
+                                 const fwr_rotate_params *params);
+
+#endif

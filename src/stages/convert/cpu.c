@@ -1,0 +1,365 @@
+/* Conversions on the CPU.
+ *
+ * A row is converted in pieces that stay in the first-level cache: split into channels, filtered
+ * down and across, mixed, and joined again. Each of those is a simple loop over one kind of sample,
+ * and a channel skips the ones that it has no need of. */
+#include "stages/convert/plan.h"
+#include "stages/filter/rows.h"
+
+#include <string.h>
+
+enum {
+    PIECE = 1024, /* pixels */
+    BAND = 32,    /* rows of a slice */
+    MARGIN = 2,   /* samples that a chroma filter reaches past either end of a piece */
+    ROOM = PIECE + 32,
+    KEPT_ROWS = FWR_CHROMA_TAPS
+};
+
+typedef struct piece {
+    const fwr_convert_args *args;
+    int left, width; /* in pixels; `left` is even */
+    int from_start[2],
+        from_end[2]; /* the input samples in reach: of channel 0, and of the others */
+
+    /* The last few input rows whose channels had to be split. */
+    int split_y[KEPT_ROWS];
+    _Alignas(32) uint8_t split[KEPT_ROWS][4][ROOM];
+
+    _Alignas(32) float blended[ROOM];
+    _Alignas(32) float input[3][ROOM];
+
+    /* The output row by channel, and room for those that are joined afterwards. */
+    const uint8_t *output[4];
+    _Alignas(32) uint8_t mixed[3][2 * ROOM];
+    _Alignas(32) uint8_t opaque[ROOM];
+} piece;
+
+FWR_ROW_INLINE void split_bytes(const uint8_t *restrict from, int ways, int count,
+                                uint8_t *restrict a, uint8_t *restrict b, uint8_t *restrict c,
+                                uint8_t *restrict d) {
+    for (int i = 0; i < count; i++) {
+        a[i] = from[ways * i];
+        b[i] = from[ways * i + 1];
+        if (ways > 2)
+            c[i] = from[ways * i + 2];
+        if (ways > 3)
+            d[i] = from[ways * i + 3];
+    }
+}
+
+FWR_ROW_INLINE void join_bytes(uint8_t *restrict to, int ways, int count, const uint8_t *a,
+                               const uint8_t *b, const uint8_t *c, const uint8_t *d) {
+    for (int i = 0; i < count; i++) {
+        to[ways * i] = a[i];
+        to[ways * i + 1] = b[i];
+        if (ways > 2)
+            to[ways * i + 2] = c[i];
+        if (ways > 3)
+            to[ways * i + 3] = d[i];
+    }
+}
+
+FWR_ROW_INLINE void split_words(const fwr_loose_u16 *restrict from, int count,
+                                fwr_loose_u16 *restrict a, fwr_loose_u16 *restrict b) {
+    for (int i = 0; i < count; i++) {
+        a[i] = from[2 * i];
+        b[i] = from[2 * i + 1];
+    }
+}
+
+FWR_ROW_INLINE void join_words(fwr_loose_u16 *restrict to, int count, const fwr_loose_u16 *a,
+                               const fwr_loose_u16 *b) {
+    for (int i = 0; i < count; i++) {
+        to[2 * i] = a[i];
+        to[2 * i + 1] = b[i];
+    }
+}
+
+/* A side has at most one plane with several channels, and channel 1 is in it. */
+FWR_ROW_INLINE void split_row(piece *p, int y, uint8_t (*to)[ROOM]) {
+    const fwr_convert_side *side = &p->args->plan.from;
+    const fwr_channel *channel = side->channel;
+    const int count = p->from_end[1] - p->from_start[1];
+    const uint8_t *from =
+        fwr_planes_row(&p->args->from, channel[1].plane, y) + p->from_start[1] * channel[1].step;
+    const int red = channel[0].offset;
+
+    if (side->type == FWR_SAMPLE_10) {
+        split_words((const fwr_loose_u16 *)from, count, (fwr_loose_u16 *)to[1],
+                    (fwr_loose_u16 *)to[2]);
+    } else if (channel[1].step == 2) {
+        split_bytes(from, 2, count, to[1], to[2], NULL, NULL);
+    } else if (channel[1].step == 3) {
+        split_bytes(from, 3, count, to[red], to[1], to[2 - red], NULL);
+    } else if (!side->chroma_shift_x) {
+        split_bytes(from, 4, count, to[red], to[1], to[2 - red], to[3]);
+    } else {
+        const int luma_second = channel[0].offset;
+
+        split_bytes(from, 2, 2 * count, to[luma_second ? 3 : 0], to[luma_second ? 0 : 3], NULL,
+                    NULL);
+        split_bytes(to[3], 2, count, to[1], to[2], NULL, NULL);
+    }
+}
+
+/* The samples of one channel in row `y` of its plane, side by side, from `from_start` on. */
+FWR_ROW_INLINE const uint8_t *input_row(piece *p, int c, int y) {
+    const fwr_convert_side *side = &p->args->plan.from;
+    const fwr_channel *channel = &side->channel[c];
+    const int kept = y % KEPT_ROWS;
+
+    if (channel->step == side->type)
+        return fwr_planes_row(&p->args->from, channel->plane, y) +
+               p->from_start[c > 0] * channel->step;
+
+    if (p->split_y[kept] != y) {
+        split_row(p, y, p->split[kept]);
+        p->split_y[kept] = y;
+    }
+    return p->split[kept][c];
+}
+
+/* Likewise for a channel that is not filtered, from the piece's own first sample on. */
+FWR_ROW_INLINE const uint8_t *copied_row(piece *p, int c, int y) {
+    const fwr_convert_side *side = &p->args->plan.from;
+    const int left = c ? p->left >> side->chroma_shift_x : p->left;
+
+    return input_row(p, c, y) + (left - p->from_start[c > 0]) * side->type;
+}
+
+FWR_ROW_INLINE void blend_taps(fwr_sample_type type, int taps, const uint8_t *const *rows,
+                               const float *weight, int count, float *restrict to) {
+    for (int i = 0; i < count; i++) {
+        float sum = fwr_row_get(type, rows[0], i);
+
+        if (taps > 1)
+            sum = sum * weight[0] + fwr_row_get(type, rows[1], i) * weight[1];
+        if (taps > 2)
+            sum += fwr_row_get(type, rows[2], i) * weight[2] +
+                   fwr_row_get(type, rows[3], i) * weight[3];
+        to[i] = sum;
+    }
+}
+
+FWR_ROW_INLINE void blend_type(fwr_sample_type type, int taps, const uint8_t *const *rows,
+                               const float *weight, int count, float *to) {
+    if (taps == 1)
+        blend_taps(type, 1, rows, weight, count, to);
+    else if (taps == 2)
+        blend_taps(type, 2, rows, weight, count, to);
+    else
+        blend_taps(type, 4, rows, weight, count, to);
+}
+
+FWR_ROW_INLINE void blend_rows(int type, int taps, const uint8_t *const *rows, const float *weight,
+                               int count, float *to) {
+    if (type == FWR_SAMPLE_8)
+        blend_type(FWR_SAMPLE_8, taps, rows, weight, count, to);
+    else if (type == FWR_SAMPLE_10)
+        blend_type(FWR_SAMPLE_10, taps, rows, weight, count, to);
+    else
+        blend_type(FWR_SAMPLE_FLOAT, taps, rows, weight, count, to);
+}
+
+/* `from` starts at the input sample of output sample 0. Going up, `count` is rounded up to even. */
+FWR_ROW_INLINE void filter_across(const fwr_chroma_axis *axis, const float *restrict from,
+                                  int count, float *restrict to) {
+    const float *even = from + axis->first[0], *odd = from + axis->first[1];
+    const float *w = axis->weight[0], *odd_w = axis->weight[1];
+
+    if (axis->up) {
+        for (int i = 0; i < (count + 1) / 2; i++) {
+            to[2 * i] = even[i] * w[0] + even[i + 1] * w[1];
+            to[2 * i + 1] = odd[i] * odd_w[0] + odd[i + 1] * odd_w[1];
+        }
+    } else if (axis->down) {
+        for (int i = 0; i < count; i++)
+            to[i] = even[2 * i] * w[0] + even[2 * i + 1] * w[1] + even[2 * i + 2] * w[2] +
+                    even[2 * i + 3] * w[3];
+    } else {
+        for (int i = 0; i < count; i++)
+            to[i] = even[i] * w[0] + even[i + 1] * w[1];
+    }
+}
+
+/* Leaves in `input[c]` that channel's values at `count` samples of the filter's output row `y`. */
+FWR_ROW_INLINE void resample(piece *p, const fwr_chroma_filter *filter, int c, int y, int count) {
+    const fwr_convert_side *side = &p->args->plan.from;
+    const int height = c ? side->chroma_height : p->args->plan.height;
+    const int before = (c ? p->left >> side->chroma_shift_x : p->left) - p->from_start[c > 0];
+    const bool across = filter->x.taps > 1;
+    const uint8_t *rows[FWR_CHROMA_TAPS];
+
+    for (int tap = 0; tap < FWR_CHROMA_TAPS; tap++) {
+        const int row = fwr_chroma_first(&filter->y, y) + tap;
+
+        if (tap == 0 || tap < filter->y.taps)
+            rows[tap] =
+                input_row(p, c, FWR_CLAMP(row, 0, height - 1)) + (across ? 0 : before * side->type);
+        else
+            rows[tap] = rows[0];
+    }
+
+    float *blended = across ? p->blended + 8 : p->input[c];
+    const int reach = across ? p->from_end[c > 0] - p->from_start[c > 0] : count;
+
+    blend_rows(side->type, filter->y.taps, rows, filter->y.weight[y & filter->y.up], reach,
+               blended);
+    if (across) {
+        blended[-1] = blended[0];
+        blended[reach] = blended[reach + 1] = blended[reach - 1];
+        filter_across(&filter->x, blended + before, count, p->input[c]);
+    }
+}
+
+FWR_ROW_INLINE void mix_type(fwr_sample_type type, const float *const *input, const float *mix,
+                             int count, uint8_t *restrict to) {
+    const float *a = input[0], *b = input[1], *c = input[2];
+    const float ka = mix[0], kb = mix[1], kc = mix[2], added = mix[3];
+
+    for (int i = 0; i < count; i++)
+        fwr_row_put(type, to, i, added + ka * a[i] + kb * b[i] + kc * c[i]);
+}
+
+FWR_ROW_INLINE void mix_row(const piece *p, int out, int count, uint8_t *to) {
+    static const float unused[PIECE];
+    const fwr_convert_plan *plan = &p->args->plan;
+    const float *mix = plan->mix[out];
+    const float *input[3];
+
+    for (int in = 0; in < 3; in++)
+        input[in] = mix[in] != 0 ? p->input[in] : unused;
+
+    if (plan->to.type == FWR_SAMPLE_8)
+        mix_type(FWR_SAMPLE_8, input, mix, count, to);
+    else if (plan->to.type == FWR_SAMPLE_10)
+        mix_type(FWR_SAMPLE_10, input, mix, count, to);
+    else
+        mix_type(FWR_SAMPLE_FLOAT, input, mix, count, to);
+}
+
+/* Makes row `y` of the output channels from `first` to before `end`, which lie on one grid. */
+FWR_ROW_INLINE void make_channels(piece *p, int first, int end, int y) {
+    static const fwr_chroma_filter unfiltered = {{.taps = 1}, {.taps = 1}};
+    const fwr_convert_plan *plan = &p->args->plan;
+    const int shift = first ? plan->to.chroma_shift_x : 0;
+    const int count = FWR_DIV_UP(p->width, 1 << shift);
+
+    for (int in = 0; in < 3; in++) {
+        bool needed = false;
+
+        for (int out = first; out < end; out++)
+            needed |= !plan->copied[out] && plan->mix[out][in] != 0;
+        if (needed)
+            resample(p,
+                     first ? &plan->to_chroma
+                     : in  ? &plan->to_pixels
+                           : &unfiltered,
+                     in, y, count);
+    }
+
+    for (int out = first; out < end; out++) {
+        const fwr_channel *channel = &plan->to.channel[out];
+        const bool alone = channel->step == plan->to.type;
+        uint8_t *to = p->mixed[out];
+
+        if (alone)
+            to = fwr_planes_row(&p->args->to, channel->plane, y) +
+                 (p->left >> shift) * channel->step;
+        p->output[out] = plan->copied[out] ? copied_row(p, out, y) : to;
+
+        if (!plan->copied[out])
+            mix_row(p, out, count, to);
+        else if (alone)
+            memcpy(to, p->output[out], (size_t)count * (size_t)channel->step);
+    }
+}
+
+/* At an odd width the last quad has room for one more luma sample, and repeats the one before. */
+FWR_ROW_INLINE void join_packed_422(piece *p, uint8_t *to, int quads) {
+    const bool luma_second = p->args->plan.to.channel[0].offset;
+    const uint8_t *luma = p->output[0];
+    uint8_t chroma[PIECE];
+
+    join_bytes(chroma, 2, quads, p->output[1], p->output[2], NULL, NULL);
+    join_bytes(to, 2, p->width, luma_second ? chroma : luma, luma_second ? luma : chroma, NULL,
+               NULL);
+    if (p->width % 2) {
+        to[2 * p->width + luma_second] = luma[p->width - 1];
+        to[2 * p->width + !luma_second] = chroma[p->width];
+    }
+}
+
+FWR_ROW_INLINE void join_row(piece *p, int y) {
+    const fwr_convert_plan *plan = &p->args->plan;
+    const fwr_channel *channel = plan->to.channel;
+    const int shift = plan->to.chroma_shift_x;
+    const int count = FWR_DIV_UP(p->width, 1 << shift);
+    const uint8_t *const *from = p->output;
+    uint8_t *to =
+        fwr_planes_row(&p->args->to, channel[1].plane, y) + (p->left >> shift) * channel[1].step;
+    const int red = channel[0].offset;
+
+    if (plan->to.type == FWR_SAMPLE_10) {
+        join_words((fwr_loose_u16 *)to, count, (const fwr_loose_u16 *)from[1],
+                   (const fwr_loose_u16 *)from[2]);
+    } else if (channel[1].step == 2) {
+        join_bytes(to, 2, count, from[1], from[2], NULL, NULL);
+    } else if (channel[1].step == 3) {
+        join_bytes(to, 3, count, from[red], from[1], from[2 - red], NULL);
+    } else if (!shift) {
+        const uint8_t *alpha =
+            plan->from.channel[FWR_ALPHA].step ? copied_row(p, FWR_ALPHA, y) : p->opaque;
+
+        join_bytes(to, 4, count, from[red], from[1], from[2 - red], alpha);
+    } else {
+        join_packed_422(p, to, count);
+    }
+}
+
+FWR_ROW_INLINE void start_piece(piece *p, int left) {
+    const fwr_convert_plan *plan = &p->args->plan;
+    const int shift = plan->from.chroma_shift_x;
+
+    p->left = left;
+    p->width = FWR_MIN(PIECE, plan->width - left);
+    p->from_start[1] = FWR_MAX((left >> shift) - MARGIN, 0);
+    p->from_end[1] = FWR_MIN(((left + PIECE) >> shift) + MARGIN, plan->from.chroma_width);
+    p->from_start[0] = p->from_start[1] << shift;
+    p->from_end[0] = FWR_MIN(p->from_end[1] << shift, plan->width);
+    for (int i = 0; i < KEPT_ROWS; i++)
+        p->split_y[i] = -1;
+}
+
+FWR_ROW_INLINE void convert_band(const fwr_convert_args *args, int band) {
+    const fwr_convert_side *to = &args->plan.to;
+    const bool has_chroma = to->channel[1].step != 0;
+    const int bottom = FWR_MIN((band + 1) * BAND, args->plan.height);
+    piece p;
+
+    p.args = args;
+    memset(p.opaque, 255, sizeof p.opaque);
+
+    for (int left = 0; left < args->plan.width; left += PIECE) {
+        start_piece(&p, left);
+
+        for (int y = band * BAND; y < bottom; y++) {
+            const bool chroma_row = has_chroma && !(y & to->chroma_shift_y);
+            const int grids = chroma_row && to->chroma_shift_x ? 2 : 1;
+            const int on_pixels = has_chroma && !to->chroma_shift_x ? 3 : 1;
+
+            for (int grid = 0; grid < grids; grid++)
+                make_channels(&p, grid, grid ? 3 : on_pixels, grid ? y >> to->chroma_shift_y : y);
+            if (chroma_row && to->channel[1].step != to->type)
+                join_row(&p, y >> to->chroma_shift_y);
+        }
+    }
+}
+
+FWR_SLICE_VARIANTS(convert_band)
+
+void fwr_convert_on_cpu(const fwr_device *device, fwr_convert_args *args) {
+    fwr_team_run(device->team, FWR_DIV_UP(args->plan.height, BAND),
+                 device->avx2 ? convert_band_avx2 : convert_band_plain, args);
+}

@@ -1,0 +1,167 @@
+/* Works out a conversion's channels, chroma filters and colour matrix. */
+#include "stages/convert/plan.h"
+
+#include "stages/filter/filter.h"
+
+#include <math.h>
+#include <string.h>
+
+static const fwr_channel channels[FWR_LAST_FORMAT + 1][4] = {
+    [FWR_I420] = {{0, 0, 1}, {1, 0, 1}, {2, 0, 1}},
+    [FWR_NV12] = {{0, 0, 1}, {1, 0, 2}, {1, 1, 2}},
+    [FWR_P010] = {{0, 0, 2}, {1, 0, 4}, {1, 2, 4}},
+    [FWR_I422] = {{0, 0, 1}, {1, 0, 1}, {2, 0, 1}},
+    [FWR_YUYV] = {{0, 0, 2}, {0, 1, 4}, {0, 3, 4}},
+    [FWR_UYVY] = {{0, 1, 2}, {0, 0, 4}, {0, 2, 4}},
+    [FWR_I444] = {{0, 0, 1}, {1, 0, 1}, {2, 0, 1}},
+    [FWR_GRAY8] = {{0, 0, 1}},
+    [FWR_RGB24] = {{0, 0, 3}, {0, 1, 3}, {0, 2, 3}},
+    [FWR_BGR24] = {{0, 2, 3}, {0, 1, 3}, {0, 0, 3}},
+    [FWR_RGBA] = {{0, 0, 4}, {0, 1, 4}, {0, 2, 4}, {0, 3, 4}},
+    [FWR_BGRA] = {{0, 2, 4}, {0, 1, 4}, {0, 0, 4}, {0, 3, 4}},
+    [FWR_RGBF32] = {{0, 0, 4}, {1, 0, 4}, {2, 0, 4}},
+};
+
+/* The shares of red and blue in luma. */
+static const struct {
+    double red, blue;
+} luma_shares[] = {
+    [FWR_BT601] = {0.299, 0.114},
+    [FWR_BT709] = {0.2126, 0.0722},
+    [FWR_BT2020] = {0.2627, 0.0593},
+};
+
+static fwr_convert_side side_of(const fwr_format *format) {
+    const fwr_pixel_layout *layout = fwr_layout_of(format->pixel);
+    fwr_convert_side side = {
+        .type = fwr_sample_type_of(format->pixel),
+        .chroma_shift_x = layout->chroma_shift_x,
+        .chroma_shift_y = layout->chroma_shift_y,
+        .chroma_width = FWR_DIV_UP(format->width, 1 << layout->chroma_shift_x),
+        .chroma_height = FWR_DIV_UP(format->height, 1 << layout->chroma_shift_y),
+    };
+
+    memcpy(side.channel, channels[format->pixel], sizeof side.channel);
+    return side;
+}
+
+static fwr_chroma_axis axis_between(fwr_grid from, fwr_grid to) {
+    fwr_chroma_axis axis = {.up = to.shift<from.shift, .down = to.shift> from.shift};
+    const double radius = 1 << axis.down;
+
+    for (int phase = 0; phase <= axis.up; phase++) {
+        const double center = ((phase << to.shift) + to.offset - from.offset) / (1 << from.shift);
+
+        axis.first[phase] = (int)floor(center - radius) + 1;
+        for (int tap = 0; tap < FWR_CHROMA_TAPS; tap++) {
+            const double share = 1 - fabs(axis.first[phase] + tap - center) / radius;
+
+            if (share > 0) {
+                axis.weight[phase][tap] = (float)(share / radius);
+                axis.taps = FWR_MAX(axis.taps, tap + 1);
+            }
+        }
+    }
+    return axis;
+}
+
+/* A sample is `zero` + `unit` times the signal, which is 0 to 1, or -0.5 to 0.5 for chroma. */
+typedef struct coding {
+    double zero, unit;
+} coding;
+
+static coding coding_of(const fwr_format *format, int channel) {
+    const fwr_pixel_layout *layout = fwr_layout_of(format->pixel);
+    const bool chroma = channel > 0 && !layout->rgb;
+
+    if (fwr_sample_type_of(format->pixel) == FWR_SAMPLE_FLOAT)
+        return (coding){0, 1};
+
+    const double step = 1 << (layout->bits - 8);
+    if (format->color.range == FWR_RANGE_FULL)
+        return (coding){chroma ? 128 * step : 0, 256 * step - 1};
+    return chroma ? (coding){128 * step, 224 * step} : (coding){16 * step, 219 * step};
+}
+
+static void signal_to_rgb(const fwr_format *format, double signal[3]) {
+    if (fwr_layout_of(format->pixel)->rgb)
+        return;
+
+    const double kr = luma_shares[format->color.matrix].red;
+    const double kb = luma_shares[format->color.matrix].blue;
+    const double red = signal[0] + 2 * (1 - kr) * signal[2];
+    const double blue = signal[0] + 2 * (1 - kb) * signal[1];
+
+    signal[1] = (signal[0] - kr * red - kb * blue) / (1 - kr - kb);
+    signal[0] = red;
+    signal[2] = blue;
+}
+
+static void signal_from_rgb(const fwr_format *format, double signal[3]) {
+    if (fwr_layout_of(format->pixel)->rgb)
+        return;
+
+    const double kr = luma_shares[format->color.matrix].red;
+    const double kb = luma_shares[format->color.matrix].blue;
+    const double luma = kr * signal[0] + (1 - kr - kb) * signal[1] + kb * signal[2];
+
+    signal[1] = (signal[2] - luma) / (2 * (1 - kb));
+    signal[2] = (signal[0] - luma) / (2 * (1 - kr));
+    signal[0] = luma;
+}
+
+/* Follows each input channel through RGB to the output. Shares that are zero but for rounding stay
+ * zero, since kernels skip the channels that an output does not take from. */
+static void make_mix(const fwr_format *from, const fwr_format *to, float mix[3][4]) {
+    double added[3];
+
+    for (int out = 0; out < 3; out++)
+        added[out] = coding_of(to, out).zero;
+
+    for (int in = 0; in < 3 && channels[from->pixel][in].step; in++) {
+        const coding input = coding_of(from, in);
+        double signal[3] = {0};
+
+        signal[in] = 1;
+        signal_to_rgb(from, signal);
+        signal_from_rgb(to, signal);
+
+        for (int out = 0; out < 3; out++) {
+            if (fabs(signal[out]) < 1e-9)
+                continue;
+            mix[out][in] = (float)(signal[out] * coding_of(to, out).unit / input.unit);
+            added[out] -= mix[out][in] * input.zero;
+        }
+    }
+    for (int out = 0; out < 3; out++)
+        mix[out][3] = (float)added[out];
+}
+
+static bool is_copied(const fwr_convert_plan *plan, int channel) {
+    const fwr_chroma_filter *filter = &plan->to_chroma;
+
+    for (int in = 0; in < 4; in++) {
+        if (plan->mix[channel][in] != (float)(in == channel))
+            return false;
+    }
+    return plan->from.type == plan->to.type &&
+           (channel == 0 || (filter->x.taps == 1 && filter->y.taps == 1));
+}
+
+void fwr_convert_plan_make(const fwr_format *from, const fwr_format *to, fwr_convert_plan *plan) {
+    const fwr_grid pixels = {0};
+
+    *plan = (fwr_convert_plan){
+        .width = from->width,
+        .height = from->height,
+        .from = side_of(from),
+        .to = side_of(to),
+        .to_pixels = {axis_between(fwr_chroma_columns(from), pixels),
+                      axis_between(fwr_chroma_rows(from), pixels)},
+        .to_chroma = {axis_between(fwr_chroma_columns(from), fwr_chroma_columns(to)),
+                      axis_between(fwr_chroma_rows(from), fwr_chroma_rows(to))},
+    };
+    make_mix(from, to, plan->mix);
+    for (int channel = 0; channel < 3; channel++)
+        plan->copied[channel] = is_copied(plan, channel);
+}
