@@ -16,13 +16,13 @@ typedef struct fwr_rig fwr_rig;
  * gives FWR_ERR_INPUT, with its line in the message. Any thread; blocks on the file. */
 FWR_API fwr_status fwr_rig_load(const char *path, const fwr_log *log, fwr_rig **rig);
 
-/* As fwr_rig_load(), from the text of such a file, which is not kept.
- * Any thread; does not block. */
+/* As fwr_rig_load(), from the text of such a file, which is not kept. File names count from the
+ * current folder. Any thread; blocks while it looks for those files. */
 FWR_API fwr_status fwr_rig_parse(const char *text, const fwr_log *log, fwr_rig **rig);
 
 typedef struct fwr_dual_fisheye_params {
     size_t struct_size;
-    double fov;        /* degrees across one lens's square, from 180 to 360; required */
+    double fov;        /* degrees across one lens's square, from 90 to 360; required */
     int width, height; /* of one image; required */
     /* 1, the default: the lenses are two squares side by side, the first on the left.
      * 2: each lens has an image of its own, and its square is the largest in the middle of it. */
@@ -43,10 +43,10 @@ FWR_API void fwr_rig_destroy(fwr_rig *rig);
 /* From 1 to 64; 0 for NULL. Any thread; does not block. */
 FWR_API int fwr_rig_lens_count(const fwr_rig *rig);
 
-/* The path of the file that a lens names: as written, counted from the rig's folder, if that file
- * exists, and otherwise its last part in the rig's folder. It is a local path, never a URL, and
- * lenses that name one file have equal paths. NULL if the lens names none. The rig owns the text.
- * Any thread; does not block. */
+/* The path of the file that a lens names, counted from the rig's folder. If that does not exist,
+ * folders are dropped from the front of the name until it does, or until only the last part is
+ * left. It is a local path, never a URL, and lenses with equal names have equal paths. NULL if the
+ * lens names none. The rig owns the text. Any thread; does not block. */
 FWR_API const char *fwr_rig_lens_file(const fwr_rig *rig, int lens);
 
 /* One lens of a rig, or its panorama. Angles are degrees. */

@@ -8,6 +8,7 @@
 #include <frameweir/rig.h>
 
 #define FWR_RIG_MAX_LENSES 64
+#define FWR_RIG_MAX_PATH 4096 /* bytes of a lens's `file`, with its NUL */
 
 /* Hugin's numbers. */
 typedef enum fwr_lens_type {
@@ -82,6 +83,12 @@ struct fwr_rig {
     int mask_count;
     fwr_mask *masks;
 };
+
+/* An empty rig with room for that many lenses, for fwr_rig_destroy(). `path` may be NULL. */
+fwr_status fwr_rig_create(const char *path, int room, fwr_rig **rig);
+
+/* Adds a copy of `mask`. */
+fwr_status fwr_rig_add_mask(fwr_rig *rig, const fwr_mask *mask);
 
 /* What one lens is to be fed with. */
 typedef struct fwr_footage {
