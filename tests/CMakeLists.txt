@@ -8,10 +8,11 @@ target_link_libraries(test_support PUBLIC frameweir_internal PkgConfig::CMOCKA)
 # The tests are one list of programs, so that a machine with a GPU and no CMake files can run them.
 file(WRITE ${PROJECT_BINARY_DIR}/tests/device-tests.txt "")
 
-# fwr_test(NAME [DEVICES] [CUDA_ONLY] [TIMEOUT SECONDS] [SOURCES FILE...]) builds test_NAME from
-# test_NAME.c. With DEVICES it runs once on each device; CUDA_ONLY leaves the CPU out.
+# fwr_test(NAME [DEVICES] [CUDA_ONLY] [FAKE] [FAKE_ONLY] [TIMEOUT SECONDS] [SOURCES FILE...]) builds
+# test_NAME from test_NAME.c. With DEVICES it runs once on each device; CUDA_ONLY leaves the CPU out.
+# FAKE adds a run on the CUDA device over the fake driver, and FAKE_ONLY has no other run.
 function(fwr_test name)
-  cmake_parse_arguments(PARSE_ARGV 1 test "DEVICES;CUDA_ONLY" "TIMEOUT" "SOURCES")
+  cmake_parse_arguments(PARSE_ARGV 1 test "DEVICES;CUDA_ONLY;FAKE;FAKE_ONLY" "TIMEOUT" "SOURCES")
   if(NOT test_TIMEOUT)
     set(test_TIMEOUT 120)
   endif()
@@ -25,12 +26,15 @@ function(fwr_test name)
     RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/tests)
 
   set(devices)
-  if(NOT test_CUDA_ONLY)
+  if(NOT test_CUDA_ONLY AND NOT test_FAKE_ONLY)
     list(APPEND devices cpu)
   endif()
   if(FWR_HAVE_CUDA AND (test_DEVICES OR test_CUDA_ONLY))
     list(APPEND devices cuda)
     file(APPEND ${PROJECT_BINARY_DIR}/tests/device-tests.txt "test_${name} ${test_TIMEOUT}\n")
+  endif()
+  if(FWR_HAVE_CUDA AND (test_FAKE OR test_FAKE_ONLY))
+    list(APPEND devices fake)
   endif()
   foreach(device ${devices})
     add_test(NAME ${name}.${device} COMMAND test_${name} WORKING_DIRECTORY ${PROJECT_SOURCE_DIR})
@@ -38,6 +42,10 @@ function(fwr_test name)
       TIMEOUT ${test_TIMEOUT} SKIP_RETURN_CODE 77 LABELS ${device}
       ENVIRONMENT "FWR_TEST_DEVICE=${device};FWR_TEST_BUILD=${PROJECT_BINARY_DIR}")
   endforeach()
+  if(fake IN_LIST devices)
+    set_tests_properties(${name}.fake PROPERTIES ENVIRONMENT_MODIFICATION
+      "FWR_TEST_DEVICE=set:cuda;LD_LIBRARY_PATH=path_list_prepend:${PROJECT_BINARY_DIR}/tests/fake")
+  endif()
 endfunction()
 
 fwr_add_folders()

@@ -1,0 +1,16 @@
+if(NOT EXISTS ${PROJECT_SOURCE_DIR}/src/api/device.c)
+  return()
+endif()
+
+fwr_test(device_memory DEVICES FAKE)
+
+if(FWR_HAVE_CUDA)
+  add_library(device_test_kernels STATIC doubles.c)
+  target_link_libraries(device_test_kernels PRIVATE test_support)
+  fwr_embed_kernels(device_test_kernels test_device_kernels kernels.cu)
+
+  fwr_test(cuda_device CUDA_ONLY FAKE)
+  target_link_libraries(test_cuda_device PRIVATE device_test_kernels)
+  fwr_test(fake_driver FAKE_ONLY)
+  target_link_libraries(test_fake_driver PRIVATE device_test_kernels)
+endif()

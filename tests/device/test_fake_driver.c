@@ -1,0 +1,271 @@
+/* The fake driver stalls as the real one does, and fails programs that break the rules. Given the
+ * name of an offence, this program commits it. */
+#include "kernels.h"
+
+#include "base/arith.h"
+#include "base/clock.h"
+#include "base/thread.h"
+#include "device/cuda/context.h"
+#include "support/driver.h"
+
+#include <string.h>
+
+static const char *program;
+static fwr_device *device;
+static const fwr_device_ops *ops;
+static fwr_module *module;
+static fwr_stream *stream, *held_stream;
+static fwr_fence *fence;
+static fwr_launch hold, append;
+static uint32_t *words;
+static void *block;
+
+static int set_up(void **state) {
+    fwr_function *function;
+    (void)state;
+
+    assert_ok(ops->bind_thread(device));
+    assert_ok(ops->module_load(device, test_device_kernels, &module));
+    assert_ok(ops->stream_create(device, false, &stream));
+    assert_ok(ops->stream_create(device, false, &held_stream));
+    assert_ok(ops->fence_create(device, FWR_FENCE_SLEEPING, &fence));
+    assert_ok(ops->alloc(device, FWR_MEMORY_DEVICE, 512, &block));
+    assert_ok(ops->alloc(device, FWR_MEMORY_HOST, 512, (void **)&words));
+    memset(words, 0, 512);
+
+    assert_ok(ops->function_get(device, module, "hold", &function));
+    hold = launch_of(function, (test_args){.word = &words[1]});
+    assert_ok(ops->function_get(device, module, "append", &function));
+    append = launch_of(function, (test_args){.word = &words[0], .number = 7});
+    return 0;
+}
+
+static int tear_down(void **state) {
+    (void)state;
+    ops->free(device, FWR_MEMORY_HOST, words);
+    ops->free(device, FWR_MEMORY_DEVICE, block);
+    ops->fence_destroy(device, fence);
+    ops->stream_destroy(device, held_stream);
+    ops->stream_destroy(device, stream);
+    ops->module_unload(device, module);
+    return 0;
+}
+
+static void release_hold(void) {
+    atomic_store((atomic_uint *)&words[1], 1);
+}
+
+static fwr_status upload(fwr_stream *on, const void *from, size_t size) {
+    return ops->copy(
+        device, on,
+        &(fwr_copy){
+            .to = block, .from = from, .bytes = size, .rows = 1, .to_memory = FWR_MEMORY_DEVICE});
+}
+
+static void work_runs_late_and_other_streams_go_on(void **state) {
+    (void)state;
+    assert_ok(ops->launch(device, held_stream, &hold));
+    assert_ok(upload(held_stream, &words[0], 4));
+    assert_ok(ops->launch(device, stream, &append));
+    assert_ok(ops->fence_record(device, fence, stream));
+    assert_ok(ops->fence_wait(device, fence));
+
+    assert_ok(ops->fence_record(device, fence, held_stream));
+    assert_status(ops->fence_poll(device, fence), FWR_TIMEOUT);
+    assert_int_equal(*(uint32_t *)fake_reach(block), 0xCDCDCDCD);
+    release_hold();
+    assert_ok(ops->fence_wait(device, fence));
+    assert_int_equal(*(uint32_t *)fake_reach(block), 7);
+}
+
+static void *allocate_and_free(void *memory) {
+    void *spare;
+
+    if (ops->alloc(device, *(fwr_memory *)memory, 1, &spare) == FWR_OK)
+        ops->free(device, *(fwr_memory *)memory, spare);
+    return NULL;
+}
+
+static void *load_and_unload(void *unused) {
+    fwr_module *spare;
+
+    if (ops->module_load(device, test_device_kernels, &spare) == FWR_OK)
+        ops->module_unload(device, spare);
+    return unused;
+}
+
+static void *launch_append(void *unused) {
+    ops->launch(device, stream, &append);
+    return unused;
+}
+
+static void await_stalled(int threads) {
+    const int64_t end = fwr_deadline(FWR_SECONDS(2));
+
+    while (test_fake()->stalled_threads() != threads && fwr_now() < end)
+        fwr_sleep(100000);
+    assert_int_equal(test_fake()->stalled_threads(), threads);
+}
+
+static void assert_stalls(void *(*call)(void *), void *arg) {
+    fwr_thread caller, launcher;
+
+    words[1] = 0;
+    assert_ok(ops->launch(device, held_stream, &hold));
+    assert_ok(fwr_thread_start(&caller, "caller", call, arg));
+    await_stalled(1);
+    assert_ok(fwr_thread_start(&launcher, "launcher", launch_append, NULL));
+    await_stalled(2);
+
+    release_hold();
+    fwr_thread_join(&caller);
+    fwr_thread_join(&launcher);
+}
+
+static void freeing_and_loading_wait_for_a_held_stream_and_stop_every_launch(void **state) {
+    (void)state;
+    assert_stalls(allocate_and_free, &(fwr_memory){FWR_MEMORY_DEVICE});
+    assert_stalls(allocate_and_free, &(fwr_memory){FWR_MEMORY_HOST});
+    assert_stalls(load_and_unload, NULL);
+}
+
+static void seal_objects_to_allocating_and_to_pageable_copies(void **state) {
+    (void)state;
+    test_driver_seal();
+    assert_ok(upload(stream, words, 4));
+    assert_string_equal(test_driver_breaches(), "");
+
+    allocate_and_free(&(fwr_memory){FWR_MEMORY_DEVICE});
+    assert_ok(upload(stream, "pageable", 4));
+    assert_string_equal(test_driver_breaches(), "1 of alloc, 1 of free, 1 of pageable_copy");
+}
+
+static void do_nothing(void *user) {
+    (void)user;
+}
+
+static void queue_host_function(void) {
+    CUresult (*queue)(void *, CUhostFn, void *) = test_driver_symbol("cuLaunchHostFunc");
+
+    queue(stream, do_nothing, NULL);
+}
+
+static void launch_host_node(void) {
+    CUgraph graph;
+    CUgraphExec exec;
+
+    fwr_cuda.capture_begin((CUstream)stream, CU_STREAM_CAPTURE_MODE_THREAD_LOCAL);
+    queue_host_function();
+    fwr_cuda.capture_end((CUstream)stream, &graph);
+    fwr_cuda.exec_create(&exec, graph, 0);
+    fwr_cuda.exec_launch(exec, (CUstream)stream);
+}
+
+static void wait_for_value(void) {
+    CUresult (*wait)(void *, CUdeviceptr, uint32_t, unsigned) =
+        test_driver_symbol("cuStreamWaitValue32_v2");
+
+    wait(stream, fwr_cuda_address(block), 1, 0);
+}
+
+static void wait_for_unrecorded_event(void) {
+    CUresult (*wait)(void *, void *, unsigned) = test_driver_symbol("cuStreamWaitEvent");
+
+    wait(stream, fence, 0);
+}
+
+static void launch_deep(void) {
+    fwr_launch deep = append;
+
+    assert_ok(ops->function_get(device, module, "deep", &deep.function));
+    ops->launch(device, stream, &deep);
+}
+
+static void launch_without_loading(void) {
+    fwr_cuda.function_load = NULL;
+    launch_deep();
+}
+
+static CUresult ignore_limit(CUlimit limit, size_t value) {
+    (void)limit;
+    (void)value;
+    return CUDA_SUCCESS;
+}
+
+static void launch_without_stack(void) {
+    fwr_cuda.limit_set = ignore_limit;
+    launch_deep();
+}
+
+static void allocate_while_sealed(void) {
+    test_driver_seal();
+    allocate_and_free(&(fwr_memory){FWR_MEMORY_HOST});
+    test_driver_unseal();
+}
+
+static void copy_too_much(void) {
+    upload(stream, words, 513);
+}
+
+static void leak_block(void) {
+    block = NULL;
+}
+
+static const struct {
+    const char *name;
+    void (*commit)(void);
+    const char *verdict; /* NULL if it is no offence */
+} offences[] = {
+    {"none", launch_deep, NULL},
+    {"host-function", queue_host_function, "rule 1: a host function"},
+    {"host-node", launch_host_node, "rule 1: a graph with a host node"},
+    {"wait-value", wait_for_value, "rule 1: stream"},
+    {"early-wait", wait_for_unrecorded_event, "rule 1: a stream waits for an event"},
+    {"unloaded", launch_without_loading, "rule 2: deep was not loaded"},
+    {"no-stack", launch_without_stack, "rule 2: deep has no stack"},
+    {"allocation", allocate_while_sealed, "rule 2: the library made calls after the start"},
+    {"overrun", copy_too_much, "513 bytes"},
+    {"leak", leak_block, "a block of memory was left behind"},
+};
+
+static void each_offence_fails_its_program(void **state) {
+    (void)state;
+    for (int i = 0; i < FWR_COUNT(offences); i++) {
+        const test_result result = test_run("ulimit -c 0; '%s' %s", program, offences[i].name);
+
+        assert_contains(result.output, offences[i].verdict ? offences[i].verdict : "");
+        assert_int_equal(result.status != 0, offences[i].verdict != NULL);
+    }
+}
+
+static const char *offence;
+
+static void commit_offence(void **state) {
+    (void)state;
+    for (int i = 0; i < FWR_COUNT(offences); i++) {
+        if (!strcmp(offences[i].name, offence))
+            offences[i].commit();
+    }
+}
+
+#define TEST(name) cmocka_unit_test_setup_teardown(name, set_up, tear_down)
+
+int main(int argc, char **argv) {
+    const struct CMUnitTest tests[] = {
+        TEST(work_runs_late_and_other_streams_go_on),
+        TEST(freeing_and_loading_wait_for_a_held_stream_and_stop_every_launch),
+        TEST(seal_objects_to_allocating_and_to_pageable_copies),
+        cmocka_unit_test(each_offence_fails_its_program),
+    };
+    const struct CMUnitTest offender[] = {TEST(commit_offence)};
+
+    program = argv[0];
+    offence = argv[argc - 1];
+    test_driver_watch();
+    device = test_device();
+    ops = device->ops;
+    assert_non_null(test_fake());
+    define_doubles();
+    return argc > 1 ? cmocka_run_group_tests(offender, NULL, NULL)
+                    : cmocka_run_group_tests(tests, NULL, NULL);
+}
