@@ -1,0 +1,274 @@
+/* How jobs enter a flow, and how the input ends. */
+#include "base/arith.h"
+#include "base/clock.h"
+#include "base/error.h"
+#include "sched/private.h"
+
+static bool feeds_itself(const fwr_flow *flow) {
+    return flow->pushed_count == 0 && !flow->plan.on_demand;
+}
+
+static fwr_job *new_job(fwr_flow *flow, int64_t position) {
+    fwr_job *job = TAILQ_FIRST(&flow->unused);
+
+    TAILQ_REMOVE(&flow->unused, job, link);
+    flow->unused_count--;
+    *job = (fwr_job){.flow = flow,
+                     .entry = job->entry,
+                     .steps = job->steps,
+                     .number = flow->next_number++,
+                     .position = position,
+                     .deadline = FWR_NEVER,
+                     .in_use = true,
+                     .open_steps = flow->plan.node_count,
+                     .missing_frames = flow->pushed_count,
+                     .open_reads = flow->reader_count};
+
+    for (int i = 0; i < flow->plan.node_count; i++) {
+        job->steps[i] = (fwr_job_step){.missing = flow->nodes[i].plan.input_count, .slot = -1};
+        job->open_work += flow->nodes[i].plan.role != FWR_ROLE_PULLED;
+    }
+    TAILQ_INSERT_TAIL(&flow->waiting, job, link);
+    fwr_party_add(flow->sched, &job->party, job, flow->plan.priority);
+    return job;
+}
+
+/* Undoes the last new_job(). */
+static void forget_job(fwr_job *job) {
+    fwr_flow *flow = job->flow;
+
+    fwr_party_leave(flow->sched, &job->party, false);
+    TAILQ_REMOVE(&flow->waiting, job, link);
+    TAILQ_INSERT_HEAD(&flow->unused, job, link);
+    job->in_use = false;
+    flow->unused_count++;
+    flow->next_number--;
+}
+
+void fwr_job_admit(fwr_job *job) {
+    if (job->admitted)
+        return;
+    job->admitted = true;
+    job->admitted_at = job->flow->sched->now;
+    job->flow->admitted++;
+}
+
+static void go_live(fwr_job *job) {
+    fwr_flow *flow = job->flow;
+
+    TAILQ_REMOVE(&flow->waiting, job, link);
+    TAILQ_INSERT_TAIL(&flow->live, job, link);
+    job->live = true;
+    job->order = flow->next_order++;
+
+    for (int i = 0; i < flow->plan.node_count; i++) {
+        fwr_node *node = &flow->nodes[i];
+
+        if (node->plan.role != FWR_ROLE_PUSHED && !node->next && fwr_step_pending(&job->steps[i]))
+            node->next = job;
+    }
+}
+
+void fwr_flow_promote(fwr_flow *flow) {
+    fwr_job *job = TAILQ_FIRST(&flow->waiting);
+
+    while (job && job->missing_frames == 0 && (job->party.unmet == 0 || !flow->ordered)) {
+        if (job->party.unmet > 0) {
+            job = TAILQ_NEXT(job, link);
+            continue;
+        }
+
+        /* A job with no work signals as it goes live, which may promote others meanwhile. */
+        go_live(job);
+        fwr_job_settle(job);
+        job = TAILQ_FIRST(&flow->waiting);
+    }
+    fwr_flow_touch(flow);
+}
+
+void fwr_flow_feed(fwr_flow *flow) {
+    if (!feeds_itself(flow) || flow->closed || flow->unused_count == 0)
+        return;
+    while (flow->unused_count > 0)
+        new_job(flow, flow->next_number);
+    fwr_flow_promote(flow);
+}
+
+static fwr_status apply_terms(fwr_job *job, const fwr_job_terms *terms) {
+    fwr_sched *sched = job->flow->sched;
+
+    /* A set that was cancelled while it formed only swallows its remaining frames. */
+    if (!terms || (job->outcome != FWR_OUTCOME_DELIVERED && !job->obliged))
+        return FWR_OK;
+    FWR_TRY(fwr_party_declare(sched, &job->party, &terms->timelines));
+
+    if (terms->priority)
+        fwr_job_set_priority(job, terms->priority);
+    if (terms->deadline) {
+        job->deadline = FWR_MIN(job->deadline, terms->deadline);
+        sched->next_deadline = FWR_MIN(sched->next_deadline, job->deadline);
+    }
+    return FWR_OK;
+}
+
+static fwr_status open_job(fwr_flow *flow, int64_t position, const fwr_job_terms *terms,
+                           fwr_job **result) {
+    fwr_job *job = new_job(flow, position);
+    const fwr_status status = apply_terms(job, terms);
+
+    if (status != FWR_OK) {
+        forget_job(job);
+        return status;
+    }
+    fwr_job_admit(job);
+    for (int i = 0; i < flow->plan.node_count; i++) {
+        if (flow->nodes[i].plan.role == FWR_ROLE_PUSHED && !flow->nodes[i].next)
+            flow->nodes[i].next = job;
+    }
+    *result = job;
+    return FWR_OK;
+}
+
+fwr_status fwr_flow_request(fwr_flow *flow, int64_t position, const fwr_job_terms *terms,
+                            fwr_job **job) {
+    FWR_TRY(open_job(flow, position, terms, job));
+    fwr_flow_promote(flow);
+    return FWR_OK;
+}
+
+bool fwr_node_can_lend(const fwr_node *pushed, int priority) {
+    const fwr_flow *flow = pushed->flow;
+    const bool urgent = priority + flow->plan.priority > 0;
+    const int64_t places = flow->next_number - pushed->submitted + flow->unused_count;
+    const int limit = pushed->plan.keeps + (urgent ? pushed->plan.urgent_slots : 0);
+
+    return !flow->closed && pushed->lent < limit && pushed->lent < places &&
+           fwr_slot_free_for(pushed, urgent);
+}
+
+int fwr_node_lend(fwr_node *pushed, int priority) {
+    pushed->lent++;
+    fwr_flow_touch(pushed->flow);
+    return fwr_slot_take(pushed, pushed->borrowed++, priority + pushed->flow->plan.priority > 0);
+}
+
+fwr_status fwr_node_submit(fwr_node *pushed, int slot, const fwr_job_terms *terms,
+                           fwr_job **result) {
+    fwr_flow *flow = pushed->flow;
+    fwr_job *job = pushed->next;
+
+    FWR_TRY(job ? apply_terms(job, terms) : open_job(flow, flow->next_number, terms, &job));
+
+    /* Sets that are not whole are the last of the waiting jobs, in their order. */
+    pushed->next = TAILQ_NEXT(job, link);
+    pushed->lent--;
+    pushed->submitted++;
+    pushed->running++;
+    *fwr_step_at(job, pushed) =
+        (fwr_job_step){.progress = FWR_STEP_RUNNING, .slot = slot, .pieces = 1, .started = 1};
+    job->missing_frames--;
+
+    fwr_flow_promote(flow);
+    *result = job;
+    return FWR_OK;
+}
+
+static void drop_broken_sets(fwr_flow *flow) {
+    for (int i = 0; i < flow->plan.node_count; i++) {
+        if (flow->nodes[i].plan.role == FWR_ROLE_PUSHED)
+            flow->nodes[i].next = NULL;
+    }
+
+    for (fwr_job *job; (job = TAILQ_LAST(&flow->waiting, fwr_job_list)) && job->missing_frames;) {
+        fwr_job_halt(job, FWR_OUTCOME_DROPPED);
+        for (int i = 0; i < flow->plan.node_count; i++) {
+            if (job->steps[i].progress == FWR_STEP_WAITING)
+                fwr_step_skip(job, &flow->nodes[i]);
+        }
+        job->missing_frames = 0;
+
+        /* It may still wait for a frame on a foreign stream, but is no longer in the queue. */
+        go_live(job);
+        fwr_job_settle(job);
+    }
+}
+
+static void close_flow(fwr_flow *flow) {
+    flow->closed = true;
+    drop_broken_sets(flow);
+    fwr_flow_touch(flow);
+}
+
+static void halt_from(fwr_flow *flow, int64_t position, fwr_outcome outcome) {
+    /* All are halted before any is settled, so that none gives a signal for another's sake. */
+    for (int i = 0; i < flow->plan.jobs; i++) {
+        if (flow->jobs[i].in_use && flow->jobs[i].position >= position)
+            fwr_job_halt(&flow->jobs[i], outcome);
+    }
+    close_flow(flow);
+    for (int i = 0; i < flow->plan.jobs; i++)
+        fwr_job_settle(&flow->jobs[i]);
+    fwr_flow_promote(flow);
+}
+
+void fwr_flow_end_at(fwr_flow *flow, int64_t position) {
+    halt_from(flow, position, FWR_OUTCOME_DROPPED);
+}
+
+void fwr_flow_close(fwr_flow *flow) {
+    if (!feeds_itself(flow))
+        close_flow(flow);
+}
+
+void fwr_flow_stop(fwr_flow *flow) {
+    int64_t end = FWR_NEVER;
+
+    for (int i = 0; feeds_itself(flow) && i < flow->plan.node_count; i++) {
+        const fwr_node *node = &flow->nodes[i];
+
+        if (node->plan.role == FWR_ROLE_READER && node->next)
+            end = FWR_MIN(end, node->next->position);
+    }
+    fwr_flow_end_at(flow, end);
+}
+
+void fwr_flow_abort(fwr_flow *flow) {
+    halt_from(flow, INT64_MIN, FWR_OUTCOME_CANCELLED);
+}
+
+void fwr_sched_advance(fwr_sched *sched, int64_t now) {
+    fwr_flow *flow;
+
+    sched->now = FWR_MAX(sched->now, now);
+    if (sched->now < sched->next_deadline)
+        return;
+
+    sched->next_deadline = FWR_NEVER;
+    TAILQ_FOREACH(flow, &sched->flows, link) {
+        for (int i = 0; i < flow->plan.jobs; i++) {
+            fwr_job *job = &flow->jobs[i];
+
+            if (job->in_use && job->deadline <= sched->now)
+                fwr_job_stop(job, FWR_OUTCOME_DROPPED);
+            else if (job->in_use)
+                sched->next_deadline = FWR_MIN(sched->next_deadline, job->deadline);
+        }
+    }
+}
+
+bool fwr_node_wants(const fwr_node *reader, int64_t position) {
+    const fwr_flow *flow = reader->flow;
+
+    if (!flow->plan.on_demand && position >= flow->next_number)
+        return !flow->closed;
+
+    for (int i = 0; i < flow->plan.jobs; i++) {
+        const fwr_job *job = &flow->jobs[i];
+
+        if (job->in_use && job->position == position &&
+            (job->outcome == FWR_OUTCOME_DELIVERED || job->obliged) &&
+            fwr_step_at(job, reader)->progress <= FWR_STEP_RUNNING)
+            return true;
+    }
+    return false;
+}

@@ -1,0 +1,60 @@
+/* What the scheduler's files share. */
+#ifndef FWR_SCHED_PRIVATE_H
+#define FWR_SCHED_PRIVATE_H
+
+#include "sched/sched.h"
+
+static inline bool fwr_role_is_sink(fwr_role role) {
+    return role == FWR_ROLE_SINK || role == FWR_ROLE_PULLED;
+}
+
+/* Whether any piece of it has yet to start. */
+static inline bool fwr_step_pending(const fwr_job_step *step) {
+    return step->progress == FWR_STEP_WAITING ||
+           (step->progress == FWR_STEP_RUNNING && step->started < step->pieces);
+}
+
+static inline bool fwr_job_urgent(const fwr_job *job) {
+    return job->party.rank > 0;
+}
+
+/* flow.c: notes that something in the flow or lane may be able to start now. */
+void fwr_flow_touch(fwr_flow *flow);
+void fwr_lane_stir(fwr_sched *sched, fwr_lane *lane);
+
+/* slots.c. `oldest` is the oldest job that still needs a slot of this node. */
+bool fwr_slot_available(const fwr_node *node, const fwr_job *job, const fwr_job *oldest);
+bool fwr_slot_free_for(const fwr_node *node, bool urgent);
+int fwr_slot_take(fwr_node *node, int64_t order, bool urgent);
+void fwr_slot_release(fwr_node *node, int slot);
+
+/* admit.c */
+void fwr_flow_feed(fwr_flow *flow);
+void fwr_flow_promote(fwr_flow *flow);
+void fwr_flow_end_at(fwr_flow *flow, int64_t position);
+void fwr_job_admit(fwr_job *job);
+
+/* step.c */
+void fwr_step_start(fwr_job *job, fwr_node *node, int way);
+void fwr_step_skip(fwr_job *job, fwr_node *node);
+void fwr_job_halt(fwr_job *job, fwr_outcome outcome);
+void fwr_job_settle(fwr_job *job);
+
+/* pick.c */
+bool fwr_lane_pick(fwr_lane *lane, fwr_command *command);
+
+/* rank.c */
+void fwr_party_set_priority(fwr_sched *sched, fwr_party *party, int priority);
+void fwr_sched_rank(fwr_sched *sched);
+
+/* timeline.c */
+void fwr_party_add(fwr_sched *sched, fwr_party *party, fwr_job *job, int priority);
+fwr_status fwr_party_declare(fwr_sched *sched, fwr_party *party, const fwr_party_terms *terms);
+void fwr_party_drop_waits(fwr_sched *sched, fwr_party *party);
+void fwr_party_end_signals(fwr_party *party, bool give);
+bool fwr_party_needed(const fwr_party *party);
+
+/* cycle.c: fails, with the cycle in the message, if `party` could never end. */
+fwr_status fwr_party_check_cycle(fwr_sched *sched, fwr_party *party);
+
+#endif

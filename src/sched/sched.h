@@ -1,0 +1,303 @@
+/* The scheduler, which owns every wait between stages.
+ *
+ * It is a pure state machine, with no threads, clock or driver. The functions below are its events;
+ * after any of them, fwr_sched_next() gives out the commands that follow. Its owner serialises all
+ * calls. Only fwr_flow_create() allocates.
+ *
+ * One scheduler serves a device. A FLOW is one pipeline: a graph of NODES, each with a pool of
+ * SLOTS for its output. A JOB is one set of frames on its way through a flow, and has a STEP at
+ * every node. Steps run in LANES, which flows may share. A lane has WAYS (streams or threads), each
+ * of which runs its steps in order and takes only a few at a time; the rest waits here, where it
+ * can still be cancelled or re-ranked.
+ *
+ * A job is WAITING until all its pushed frames are there and its timelines have been reached. Then
+ * it is LIVE, and has a place in the order of the flow's live jobs.
+ *
+ * Why a flow cannot deadlock: a step starts only when its inputs are complete and a slot is free,
+ * so a step that has started needs nothing more. A job may take a slot ahead of an older one only
+ * while that leaves one for the oldest, beyond all that sinks may keep. So the oldest live job can
+ * always take its next step once the running ones have ended, and every job becomes the oldest in
+ * turn.
+ *
+ * The structs are open so that reports and tests can read them. Only src/sched writes to them. */
+#ifndef FWR_SCHED_SCHED_H
+#define FWR_SCHED_SCHED_H
+
+#include "sched/timeline.h"
+
+#define FWR_MAX_WAYS 16
+
+typedef struct fwr_flow fwr_flow;
+typedef struct fwr_node fwr_node;
+
+typedef struct fwr_lane {
+    int ways;
+    int depth;       /* steps, or pieces of steps, that a way takes at once */
+    bool urgent_way; /* there is one more way, numbered `ways`, for urgent jobs alone */
+
+    int load[FWR_MAX_WAYS + 1];
+    int overtakes; /* starts in a row that passed a job of lower rank */
+    TAILQ_HEAD(, fwr_node) nodes;
+    bool stirred;
+    TAILQ_ENTRY(fwr_lane) stirred_link;
+} fwr_lane;
+
+typedef enum fwr_role {
+    FWR_ROLE_PUSHED, /* a source that the caller fills */
+    FWR_ROLE_READER, /* a source in a lane, which gives the frame at a job's position */
+    FWR_ROLE_FILTER,
+    FWR_ROLE_SINK,   /* in a lane */
+    FWR_ROLE_PULLED, /* a sink that the caller empties */
+} fwr_role;
+
+/* What a node is; its owner fills this in. */
+typedef struct fwr_node_plan {
+    fwr_role role;
+    fwr_lane *lane; /* NULL for pushed and pulled nodes */
+    int input_count;
+    const int *inputs; /* distinct, earlier nodes; the array outlives the flow */
+
+    int slots;        /* more than `urgent_slots` and all that its sinks keep; 0 for a sink */
+    int urgent_slots; /* that only urgent jobs take */
+    /* Pushed and pulled: frames in the caller's hands at once. Sink: frames kept between steps. */
+    int keeps;
+
+    bool ordered; /* takes jobs in their order, and on one way at a time */
+    int ways;     /* uses the first so many ways of its lane */
+    int pieces;   /* into which a step is cut while there is urgent work; at least 1 */
+
+    /* Optional and pure: the way that must run a position. */
+    int (*way_of)(void *user, int64_t position);
+    void *user;
+} fwr_node_plan;
+
+typedef enum fwr_outcome {
+    FWR_OUTCOME_DELIVERED,
+    FWR_OUTCOME_CANCELLED,
+    FWR_OUTCOME_DROPPED,
+    FWR_OUTCOME_FAILED,
+    FWR_OUTCOMES
+} fwr_outcome;
+
+typedef struct fwr_slot {
+    int references; /* the step that fills it, then each step and sink that has yet to let go */
+    int64_t order;  /* of the job that took it */
+    bool urgent;
+} fwr_slot;
+
+struct fwr_node {
+    fwr_node_plan plan;
+    fwr_flow *flow;
+    int index;
+
+    int consumer_count;
+    fwr_node **consumers;
+
+    fwr_slot *slots;
+    int free_slots;
+    int plain_slots; /* taken by jobs that were not urgent */
+    int kept_slots;  /* the most that its sinks may keep */
+
+    /* The oldest job with something left to start here. For a pushed node, that lacks its frame. */
+    fwr_job *next;
+    int running, way; /* pieces under way, and the way of the last */
+    int lent;         /* frames that the caller or the sink has */
+    int64_t borrowed, submitted;
+    uint64_t served; /* when it last started a step, in starts of the whole scheduler */
+    int overtakes;   /* as a lane's, for a pulled node */
+    int64_t outcomes[FWR_OUTCOMES];
+    TAILQ_ENTRY(fwr_node) lane_link;
+};
+
+typedef enum fwr_progress {
+    FWR_STEP_WAITING,
+    FWR_STEP_RUNNING,
+    FWR_STEP_DONE,
+    FWR_STEP_SKIPPED,
+} fwr_progress;
+
+typedef struct fwr_job_step {
+    fwr_progress progress;
+    int missing; /* inputs that are not complete */
+    int slot;
+    int pieces, started, finished;
+    bool spoiled; /* it failed or was cut short, so its output is never read */
+} fwr_job_step;
+
+struct fwr_job {
+    fwr_party party;
+    fwr_flow *flow;
+    int entry;        /* its place in the flow's table, which later jobs reuse */
+    int64_t number;   /* counts the flow's jobs from 0 */
+    int64_t position; /* the frame that readers give it */
+    int64_t order;    /* among live jobs */
+    int64_t deadline, admitted_at;
+
+    bool in_use, live;
+    bool admitted; /* it counts; a job that read past the end never does */
+    /* Anything but DELIVERED means that it was stopped. Until then it stays DELIVERED. */
+    fwr_outcome outcome;
+    bool obliged; /* stopped, but it works on because another party waits for its signal */
+
+    int open_steps, open_work, missing_frames, open_reads;
+    fwr_job_step *steps;
+    TAILQ_ENTRY(fwr_job) link;
+};
+
+TAILQ_HEAD(fwr_job_list, fwr_job);
+
+typedef struct fwr_flow_plan {
+    int node_count;
+    const fwr_node_plan *nodes;
+    int jobs;       /* the most at once */
+    bool on_demand; /* readers give what is requested, rather than every frame in turn */
+    int priority;   /* added to each job's */
+    bool urgent;    /* urgent jobs are expected, so copies of every flow go in pieces throughout */
+    void *user;
+} fwr_flow_plan;
+
+struct fwr_flow {
+    fwr_sched *sched;
+    fwr_flow_plan plan;
+    fwr_node *nodes;
+    fwr_job *jobs;
+    struct fwr_job_list unused, waiting, live;
+    int unused_count, pushed_count, reader_count;
+
+    bool ordered; /* some node is, so a job depends on all older ones */
+    bool ranked;  /* its jobs differ in rank, so the oldest is not always the next */
+    bool closed;  /* there will be no more jobs */
+    bool drained; /* and the last has ended */
+    int64_t next_number, next_order, admitted;
+
+    bool changed;
+    TAILQ_ENTRY(fwr_flow) link, changed_link;
+};
+
+struct fwr_sched {
+    TAILQ_HEAD(, fwr_flow) flows, changed;
+    TAILQ_HEAD(, fwr_lane) stirred;
+    struct fwr_job_list ended;
+    struct fwr_party_list parties, ready;
+
+    int64_t now, next_deadline;
+    int64_t urgent_until; /* copies go in pieces until then */
+    int urgent_flows;
+    uint64_t starts;
+    int prioritised; /* parties whose own priority is not zero */
+    int obliged;     /* jobs */
+    bool ranks_stale;
+};
+
+void fwr_sched_init(fwr_sched *sched);
+void fwr_lane_init(fwr_lane *lane, int ways, int depth, bool urgent_way);
+
+/* Refuses a plan that could deadlock. A flow that has only readers starts at once. */
+fwr_status fwr_flow_create(fwr_sched *sched, const fwr_flow_plan *plan, fwr_flow **flow);
+
+/* The flow has drained, and fwr_sched_next() has nothing more to give. */
+void fwr_flow_destroy(fwr_flow *flow);
+
+/* ---- Commands ---- */
+
+typedef enum fwr_command_kind {
+    FWR_COMMAND_START,        /* run `piece` of `job`'s step at `node` on `way` */
+    FWR_COMMAND_JOB_ENDED,    /* `job` is readable until the next call */
+    FWR_COMMAND_PARTY_READY,  /* the waits of `party`, which is no job, are over */
+    FWR_COMMAND_FLOW_CHANGED, /* `flow` may have room, a frame to take, or have drained */
+} fwr_command_kind;
+
+typedef struct fwr_command {
+    fwr_command_kind kind;
+    fwr_flow *flow;
+    fwr_job *job;
+    fwr_node *node;
+    fwr_party *party;
+    int way, piece;
+} fwr_command;
+
+/* Call until it returns false, after every event. */
+bool fwr_sched_next(fwr_sched *sched, fwr_command *command);
+
+/* ---- Events ---- */
+
+/* Drops the jobs whose deadline has come. Call again by `next_deadline`. */
+void fwr_sched_advance(fwr_sched *sched, int64_t now);
+
+typedef enum fwr_step_result {
+    FWR_RESULT_DONE,
+    FWR_RESULT_FAILED,
+    FWR_RESULT_END, /* a reader has no such frame */
+} fwr_step_result;
+
+/* Once for each start, and once after each submit, with `way` 0, when that frame is complete. */
+void fwr_step_finished(fwr_job *job, fwr_node *node, int way, fwr_step_result result);
+
+typedef struct fwr_job_terms {
+    int priority;     /* above zero, with the flow's, is urgent */
+    int64_t deadline; /* zero for none */
+    fwr_party_terms timelines;
+} fwr_job_terms;
+
+bool fwr_node_can_lend(const fwr_node *pushed, int priority);
+int fwr_node_lend(fwr_node *pushed, int priority);
+
+/* Joins a lent slot to the oldest job that lacks this node's frame, in a flow that is not closed.
+ * Fails if `terms` close a cycle, and then the slot is still lent. `terms` may be NULL. */
+fwr_status fwr_node_submit(fwr_node *pushed, int slot, const fwr_job_terms *terms, fwr_job **job);
+
+/* Makes a job in a flow on demand that is not closed and has an unused one. Fails likewise. */
+fwr_status fwr_flow_request(fwr_flow *flow, int64_t position, const fwr_job_terms *terms,
+                            fwr_job **job);
+
+bool fwr_node_can_take(fwr_node *pulled);
+
+/* Delivers the next frame, and lends its slot, of the node before, to the caller. */
+int fwr_node_take(fwr_node *pulled, fwr_job **job);
+
+/* Whether a pulled node will never have another frame. */
+bool fwr_node_exhausted(const fwr_node *pulled);
+
+/* Ends a loan: of a pushed node's own slot, or of the input slot of a sink. */
+void fwr_node_give_back(fwr_node *node, int slot);
+
+/* Skips the steps that have not started. Returns false if that changes nothing. */
+bool fwr_job_stop(fwr_job *job, fwr_outcome outcome);
+
+void fwr_job_set_priority(fwr_job *job, int priority);
+
+/* No more submits or requests; sets that are not whole are dropped. Readers go on. */
+void fwr_flow_close(fwr_flow *flow);
+
+/* Also ends a flow of readers, before the first frame that is not being read yet. */
+void fwr_flow_stop(fwr_flow *flow);
+
+/* Also cancels every job, whoever waits for it. */
+void fwr_flow_abort(fwr_flow *flow);
+
+/* ---- Questions ---- */
+
+/* Whether a reader may yet be asked for `position`, as far as is known now. */
+bool fwr_node_wants(const fwr_node *reader, int64_t position);
+
+typedef enum fwr_obstacle {
+    FWR_OBSTACLE_NONE,   /* it could start */
+    FWR_OBSTACLE_NO_JOB, /* no live job has a step left here */
+    FWR_OBSTACLE_INPUT,
+    FWR_OBSTACLE_POOL,
+    FWR_OBSTACLE_KEPT, /* it, or the caller, has as many frames as it may */
+    FWR_OBSTACLE_LANE,
+} fwr_obstacle;
+
+/* What keeps `node->next` from starting at a node that is not pushed. */
+fwr_obstacle fwr_node_obstacle(const fwr_node *node);
+
+static inline fwr_job_step *fwr_step_at(const fwr_job *job, const fwr_node *node) {
+    return &job->steps[node->index];
+}
+
+static inline fwr_node *fwr_node_input(const fwr_node *node, int input) {
+    return &node->flow->nodes[node->plan.inputs[input]];
+}
+
+#endif

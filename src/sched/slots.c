@@ -1,0 +1,50 @@
+/* Who may take a slot of a pool: the reservation rule. */
+#include "sched/private.h"
+
+bool fwr_slot_free_for(const fwr_node *node, bool urgent) {
+    return node->free_slots > 0 &&
+           (urgent || node->plain_slots < node->plan.slots - node->plan.urgent_slots);
+}
+
+bool fwr_slot_available(const fwr_node *node, const fwr_job *job, const fwr_job *oldest) {
+    const bool urgent = fwr_job_urgent(job);
+
+    if (!fwr_slot_free_for(node, urgent))
+        return false;
+    if (job == oldest)
+        return true;
+
+    /* Jobs that overtook the oldest may be unable to move until it has, and sinks may keep their
+     * share for as long as they like. One slot must remain beyond both. */
+    int room = node->plan.slots - node->kept_slots - 1 - (urgent ? 0 : node->plan.urgent_slots);
+    for (int i = 0; i < node->plan.slots; i++)
+        room -= node->slots[i].references > 0 && node->slots[i].order > oldest->order;
+    return room > 0;
+}
+
+int fwr_slot_take(fwr_node *node, int64_t order, bool urgent) {
+    /* Going round in step with the jobs pairs the same slots of neighbouring pools every time, so a
+     * replayed graph seldom needs new pointers. */
+    int slot = (int)(order % node->plan.slots);
+
+    while (node->slots[slot].references > 0)
+        slot = (slot + 1) % node->plan.slots;
+
+    node->slots[slot] = (fwr_slot){.references = 1, .order = order, .urgent = urgent};
+    node->free_slots--;
+    node->plain_slots += !urgent;
+    return slot;
+}
+
+void fwr_slot_release(fwr_node *node, int slot) {
+    if (--node->slots[slot].references > 0)
+        return;
+    node->free_slots++;
+    node->plain_slots -= !node->slots[slot].urgent;
+}
+
+void fwr_node_give_back(fwr_node *node, int slot) {
+    node->lent--;
+    fwr_slot_release(node->plan.role == FWR_ROLE_PUSHED ? node : fwr_node_input(node, 0), slot);
+    fwr_flow_touch(node->flow);
+}

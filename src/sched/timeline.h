@@ -1,0 +1,90 @@
+/* The scheduler's side of timelines: rising counters, and the parties that wait for and signal
+ * them.
+ *
+ * A party is a job, or something of the caller's: a waiting thread, a deferred launch, a stream
+ * that will signal. It declares its waits and signals beforehand, which lets priority pass from
+ * waiter to signaller, and lets a cycle be refused before anybody sleeps in it. */
+#ifndef FWR_SCHED_TIMELINE_H
+#define FWR_SCHED_TIMELINE_H
+
+#include <frameweir/status.h>
+
+#include <sys/queue.h>
+
+#define FWR_MAX_MARKS 4 /* waits of one party, and signals */
+
+typedef struct fwr_sched fwr_sched;
+typedef struct fwr_job fwr_job;
+typedef struct fwr_party fwr_party;
+typedef struct fwr_counter fwr_counter;
+
+/* A wait that is not over, or a signal that has not been given. */
+typedef struct fwr_mark {
+    fwr_counter *counter; /* NULL once it is over */
+    uint64_t value;
+    bool lends; /* a wait that passes its party's rank on */
+    fwr_party *party;
+    TAILQ_ENTRY(fwr_mark) link;
+} fwr_mark;
+
+TAILQ_HEAD(fwr_mark_list, fwr_mark);
+
+struct fwr_counter {
+    fwr_sched *sched;
+    const char *name;
+    uint64_t value;
+    struct fwr_mark_list waits, signals;
+};
+
+struct fwr_party {
+    fwr_job *job;     /* NULL if it is the caller's */
+    const char *name; /* of one of the caller's, for messages */
+    int priority;
+    int rank; /* the highest priority of itself and all that depend on it */
+
+    fwr_mark waits[FWR_MAX_MARKS], signals[FWR_MAX_MARKS];
+    int wait_count, signal_count; /* declared */
+    int unmet;                    /* waits that are not over */
+
+    bool announced;        /* it is in the scheduler's list of ready parties */
+    bool can_end, visited; /* scratch of the search for cycles */
+    TAILQ_ENTRY(fwr_party) link, ready_link;
+};
+
+TAILQ_HEAD(fwr_party_list, fwr_party);
+
+typedef struct fwr_mark_terms {
+    fwr_counter *counter;
+    uint64_t value;
+    bool lends;
+} fwr_mark_terms;
+
+typedef struct fwr_party_terms {
+    int wait_count, signal_count;
+    fwr_mark_terms waits[FWR_MAX_MARKS], signals[FWR_MAX_MARKS];
+} fwr_party_terms;
+
+/* `name` outlives the counter, which may be forgotten once both its lists are empty. */
+void fwr_counter_init(fwr_counter *counter, fwr_sched *sched, const char *name, uint64_t value);
+
+/* A value that is not above the present one changes nothing. */
+void fwr_counter_raise(fwr_counter *counter, uint64_t value);
+
+/* Enters a party of the caller's; fails, with the cycle in the message, if it could never end. If
+ * `unmet` is not zero afterwards, FWR_COMMAND_PARTY_READY comes when it is. */
+fwr_status fwr_party_enter(fwr_sched *sched, fwr_party *party, const char *name, int priority,
+                           const fwr_party_terms *terms);
+
+/* Removes it, and gives its signals if `signal`. */
+void fwr_party_leave(fwr_sched *sched, fwr_party *party, bool signal);
+
+/* The first wait that is not over, or NULL. */
+const fwr_mark *fwr_party_unmet_wait(const fwr_party *party);
+
+/* The declared signal that is nearest to satisfying a wait, or NULL. */
+const fwr_mark *fwr_mark_signaller(const fwr_mark *wait);
+
+/* Writes "job 12", or the name of one of the caller's. */
+void fwr_party_describe(const fwr_party *party, char *text, size_t size);
+
+#endif
