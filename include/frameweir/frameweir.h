@@ -8,6 +8,7 @@
 #include <frameweir/filters.h>
 #include <frameweir/image.h>
 #include <frameweir/io.h>
+#include <frameweir/job.h>
 #include <frameweir/pipeline.h>
 #include <frameweir/rig.h>
 #include <frameweir/stats.h>

@@ -24,6 +24,7 @@ typedef struct fwr_input_params {
     fwr_memory memory;
     /* The most frames that the caller fills at once; further calls wait their turn. Default 4. */
     int max_held;
+    int queue; /* frames that may wait for the next stage; default: the pipeline's `depth` */
     fwr_rational frame_rate; /* default 30/1 */
     /* Seconds per unit of `pts`. Without it, frames are stamped 0, 1, 2... at `frame_rate` in the
      * order of their arrival, and a frame that brings a `pts` of its own is refused. */
@@ -77,6 +78,7 @@ typedef struct fwr_output_params {
     /* The most frames that the caller keeps at once; further calls wait for a release. Default 2.
      */
     int max_held;
+    bool any_order; /* frames may come out of order, so that urgent ones need not wait */
     /* The caller's own host buffers, to receive the frames: at least `max_held` + 1. They are
      * pinned at the start, and must outlive the pipeline. */
     const fwr_image *buffers;

@@ -20,10 +20,18 @@ typedef struct fwr_port fwr_port;
 
 typedef struct fwr_pipeline_params {
     size_t struct_size;
-    size_t memory; /* the most bytes that the pools may take on the device; default: what is free */
-    int depth;     /* frames that may wait between two stages; default: enough to keep lanes busy */
-    bool trace;    /* time every step, on the device's own clock, for fwr_pipeline_write_trace() */
-    fwr_log log;   /* default: the device's */
+    /* The most bytes that pools and decoders may take on the device, and again on the host.
+     * Default: what the device has free. */
+    size_t memory;
+    int depth;    /* frames that may wait between two stages, beside those at work; default 1 */
+    int priority; /* added to that of each job; see <frameweir/job.h> */
+    /* Room in each pool that only urgent jobs take. By default there is room for one if the caller
+     * makes the jobs and a sink takes them in any order. Setting it also tells the device to send
+     * long copies in pieces from the start, rather than from the first urgent job on. */
+    int urgent_jobs;
+    int max_requests; /* that may be open at once, for decoders on demand; default 1024 */
+    bool trace;  /* time every step, on the device's own clock, for fwr_pipeline_write_trace() */
+    fwr_log log; /* default: the device's */
 } fwr_pipeline_params;
 
 #define fwr_pipeline_params(...) FWR_PARAMS(fwr_pipeline_params, __VA_ARGS__)

@@ -47,4 +47,18 @@ fwr_status fwr_graph_add(fwr_pipeline *pipeline, fwr_stage *stage, fwr_port *con
 /* The stage of the `index`th port that was added, or NULL past the last. */
 fwr_stage *fwr_graph_stage(const fwr_pipeline *pipeline, int index);
 
+/* How many stages of this kind it has. */
+int fwr_graph_count(const fwr_pipeline *pipeline, fwr_stage_kind kind);
+
+/* Adds a copy of `source` in `memory`, whose pool is `buffers` if they are not NULL. */
+fwr_status fwr_graph_copy(fwr_pipeline *pipeline, fwr_port *source, fwr_memory memory,
+                          const fwr_image *buffers, size_t buffer_count, fwr_port **port);
+
+/* Makes the caller's buffers the pool of a port. */
+fwr_status fwr_port_set_buffers(fwr_port *port, const fwr_image *buffers, size_t count);
+
+/* Completes a video that the caller declared. The frame rate defaults to 30, the time base to
+ * 1/rate. */
+fwr_status fwr_video_complete(fwr_video *video);
+
 #endif

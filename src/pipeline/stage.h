@@ -34,6 +34,7 @@ typedef enum fwr_stage_kind {
     FWR_STAGE_INPUT,
     FWR_STAGE_OUTPUT,
     FWR_STAGE_COPY,
+    FWR_STAGE_LINK,
 } fwr_stage_kind;
 
 /* One stage's work on one job. */
@@ -47,9 +48,13 @@ typedef struct fwr_step {
     /* Steps that run at the same time have different ways, or are in order on one stream. So memory
      * that a step needs only while it runs is allocated once for each way. */
     int way;
-    fwr_stream *stream; /* FWR_STAGE_LAUNCH on CUDA */
-    int piece, pieces;  /* FWR_STAGE_COPY */
+    fwr_stream *stream;    /* FWR_STAGE_LAUNCH on CUDA */
+    int piece, pieces;     /* FWR_STAGE_COPY */
+    struct fwr_unit *unit; /* the pipeline's own */
 } fwr_step;
+
+/* For a decoder's `run`: whether frame `index` may yet be asked of it, as far as is known now. */
+bool fwr_step_wanted(const fwr_step *step, int64_t index);
 
 /* What `prepare` is told. Every frame that a step will see is in one of these pools, at its `slot`.
  */
@@ -70,6 +75,10 @@ typedef struct fwr_stage_ops {
     /* Fills in `stage->launches` launches, which run in order, with the same functions every time.
      * It is also called at the start, on frames with no content, so it must have no effects. */
     void (*record)(const fwr_stage *stage, const fwr_step *step, fwr_launch *launches);
+
+    /* For a decoder with several ways: the one, below `stage->ways`, that is to decode a frame.
+     * Called with the scheduler's lock held, so it is quick, and its answer never changes. */
+    int (*way_of)(const fwr_stage *stage, int64_t index);
 
     /* Optional, for stages with a thread. Called there once after the last step of a pipeline that
      * started, however it ended; `complete` if nothing failed or was aborted. Releases kept frames.
@@ -107,6 +116,12 @@ struct fwr_stage {
 
     int launches;        /* that `record` fills in; may be set as late as `prepare` */
     size_t device_bytes; /* that `prepare` will allocate, roughly, for the memory budget */
+
+    /* For a decoder. It can run `ways` steps at once (0 means 1), each way on a thread of its own
+     * and needing `device_bytes`, and `frames_per_way` frames of the pool to keep busy. The
+     * pipeline lowers `ways` to fit memory before `prepare`. */
+    int ways, frames_per_way;
+    bool on_demand; /* it is asked only for frames that the caller requests, in any order */
 
     /* Bytes that each job has its own copy of, and what that starts as (NULL for zeros). */
     size_t values_size;

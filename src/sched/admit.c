@@ -103,7 +103,7 @@ static fwr_status apply_terms(fwr_job *job, const fwr_job_terms *terms) {
     FWR_TRY(fwr_party_declare(sched, &job->party, &terms->timelines));
 
     if (terms->priority)
-        fwr_job_set_priority(job, terms->priority);
+        fwr_job_rerank(job, terms->priority);
     if (terms->deadline) {
         job->deadline = FWR_MIN(job->deadline, terms->deadline);
         sched->next_deadline = FWR_MIN(sched->next_deadline, job->deadline);

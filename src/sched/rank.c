@@ -16,7 +16,7 @@ void fwr_party_set_priority(fwr_sched *sched, fwr_party *party, int priority) {
     sched->ranks_stale = true;
 }
 
-void fwr_job_set_priority(fwr_job *job, int priority) {
+void fwr_job_rerank(fwr_job *job, int priority) {
     if (job->outcome == FWR_OUTCOME_DELIVERED)
         fwr_party_set_priority(job->flow->sched, &job->party, job->flow->plan.priority + priority);
 }

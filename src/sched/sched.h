@@ -239,6 +239,9 @@ typedef struct fwr_job_terms {
     fwr_party_terms timelines;
 } fwr_job_terms;
 
+/* Whether its pool has a slot for a job that is not urgent. */
+bool fwr_node_has_room(const fwr_node *node);
+
 bool fwr_node_can_lend(const fwr_node *pushed, int priority);
 int fwr_node_lend(fwr_node *pushed, int priority);
 
@@ -264,7 +267,7 @@ void fwr_node_give_back(fwr_node *node, int slot);
 /* Skips the steps that have not started. Returns false if that changes nothing. */
 bool fwr_job_stop(fwr_job *job, fwr_outcome outcome);
 
-void fwr_job_set_priority(fwr_job *job, int priority);
+void fwr_job_rerank(fwr_job *job, int priority);
 
 /* No more submits or requests; sets that are not whole are dropped. Readers go on. */
 void fwr_flow_close(fwr_flow *flow);

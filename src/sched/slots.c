@@ -6,6 +6,10 @@ bool fwr_slot_free_for(const fwr_node *node, bool urgent) {
            (urgent || node->plain_slots < node->plan.slots - node->plan.urgent_slots);
 }
 
+bool fwr_node_has_room(const fwr_node *node) {
+    return fwr_slot_free_for(node, false);
+}
+
 bool fwr_slot_available(const fwr_node *node, const fwr_job *job, const fwr_job *oldest) {
     const bool urgent = fwr_job_urgent(job);
 

@@ -1,0 +1,38 @@
+/* The public functions on devices. */
+#include "base/params.h"
+#include "pipeline/pipeline.h"
+
+const char *fwr_version(void) {
+    return FWR_VERSION;
+}
+
+fwr_status fwr_device_open(const fwr_device_params *given, fwr_device **result) {
+    fwr_device_params params;
+    fwr_device *device;
+
+    if (!result)
+        return fwr_fail(FWR_ERR_USAGE, "fwr_device_open() needs a place for the device");
+    *result = NULL;
+    FWR_TRY(FWR_READ_PARAMS(&params, given));
+    FWR_TRY(fwr_device_create(&params, &device));
+
+    fwr_device_retain(device);
+    const fwr_status status = fwr_shell_create(device);
+    if (status != FWR_OK) {
+        fwr_device_release(device);
+        return status;
+    }
+    *result = device;
+    return FWR_OK;
+}
+
+void fwr_device_close(fwr_device *device) {
+    if (device)
+        fwr_device_release(device);
+}
+
+fwr_status fwr_device_describe(const fwr_device *device, fwr_device_info *info) {
+    if (!device)
+        return fwr_fail(FWR_ERR_USAGE, "the device is NULL; open one with fwr_device_open()");
+    return fwr_params_write(info, &device->info, sizeof device->info);
+}

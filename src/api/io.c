@@ -1,0 +1,205 @@
+/* The public functions that move frames in and out. */
+#include "api/graph.h"
+#include "api/job.h"
+#include "pipeline/pipeline.h"
+
+#include <string.h>
+
+static fwr_status check_usable(fwr_pipeline *p) {
+    if (atomic_load_explicit(&p->started, memory_order_acquire))
+        return FWR_OK;
+
+    fwr_shell_enter(p->shell);
+    const fwr_status status = fwr_pipeline_usable(p);
+    fwr_shell_leave(p->shell);
+    return status;
+}
+
+static fwr_status check_endpoint(const fwr_port *port, fwr_stage_kind kind, const void *argument) {
+    if (!port)
+        return fwr_fail(FWR_ERR_USAGE, "the port is NULL; fwr_pipeline_error() says why");
+    if (port->stage->kind != kind)
+        return fwr_fail(FWR_ERR_USAGE, "%s is not an %s; pass a port from fwr_add_%s()",
+                        port->stage->name, kind == FWR_STAGE_INPUT ? "input" : "output",
+                        kind == FWR_STAGE_INPUT ? "input" : "output");
+    if (!argument)
+        return fwr_fail(FWR_ERR_USAGE, "the image or the place for the frame is NULL");
+    return check_usable(port->pipeline);
+}
+
+static fwr_status check_borrowed(const fwr_frame *frame) {
+    if (!frame || frame->loan->unit->plan.role != FWR_ROLE_PUSHED)
+        return fwr_fail(FWR_ERR_USAGE, "the frame is not from fwr_borrow()");
+    return FWR_OK;
+}
+
+/* The caller's image, completed, if frames of the port can be copied from or to it. */
+static fwr_status check_image(const fwr_port *port, const fwr_image *given, fwr_image *image) {
+    const fwr_stage *stage = port->stage;
+
+    *image = *given;
+    if (fwr_image_complete(image, &stage->video.format) != FWR_OK)
+        return fwr_name_error(stage->name, FWR_ERR_USAGE);
+    if (stage->memory == FWR_MEMORY_HOST || !fwr_device_is_cuda(stage->device))
+        return FWR_OK;
+
+    if (image->stream == FWR_NO_STREAM)
+        return fwr_fail(FWR_ERR_USAGE,
+                        "%s: a copy in device memory needs a stream; set the image's", stage->name);
+    for (int i = 0; i < FWR_MAX_PLANES; i++) {
+        if (image->stride[i] < 0)
+            return fwr_fail(FWR_ERR_USAGE, "%s: device memory cannot have a negative stride",
+                            stage->name);
+    }
+    return FWR_OK;
+}
+
+/* Copies between a frame and the caller's image, on that image's stream. */
+static fwr_status copy_pixels(fwr_frame *frame, const fwr_image *image, bool into_frame) {
+    const fwr_stage *stage = frame->loan->unit->last->stage;
+    const fwr_image_transfer copy = {.format = &stage->video.format,
+                                     .to = into_frame ? &frame->image : image,
+                                     .from = into_frame ? image : &frame->image,
+                                     .to_memory = stage->memory,
+                                     .from_memory = stage->memory};
+
+    frame->image.stream = image->stream;
+    return fwr_device_transfer(stage->device, image->stream, &copy);
+}
+
+fwr_status fwr_borrow_for(fwr_port *input, int priority, fwr_timeout timeout, fwr_frame **frame) {
+    FWR_TRY(check_endpoint(input, FWR_STAGE_INPUT, frame));
+    *frame = NULL;
+    FWR_TRY(fwr_check_priority(priority));
+    return fwr_loan_borrow(input->unit, priority, timeout, frame);
+}
+
+fwr_status fwr_borrow(fwr_port *input, fwr_timeout timeout, fwr_frame **frame) {
+    return fwr_borrow_for(input, 0, timeout, frame);
+}
+
+fwr_status fwr_frame_fill(fwr_frame *frame, const fwr_image *given) {
+    fwr_image image;
+
+    FWR_TRY(check_borrowed(frame));
+    FWR_TRY(check_endpoint(frame->loan->unit->last, FWR_STAGE_INPUT, given));
+    FWR_TRY(check_image(frame->loan->unit->last, given, &image));
+    fwr_image_copy_stamp(&frame->image, &image);
+    return copy_pixels(frame, &image, true);
+}
+
+fwr_status fwr_frame_set_values(fwr_frame *frame, const fwr_values *values) {
+    FWR_TRY(check_borrowed(frame));
+
+    fwr_loan *loan = frame->loan;
+    if (!values || !values->data || !values->stage ||
+        values->stage->pipeline != loan->unit->pipeline)
+        return fwr_fail(FWR_ERR_USAGE,
+                        "values need their data, and a stage of the frame's pipeline");
+
+    const fwr_port *port = values->stage;
+    if (values->size == 0 || values->size != port->stage->values_size)
+        return fwr_fail(FWR_ERR_USAGE, "%s takes %zu bytes of values, not %zu; set its values_size",
+                        port->stage->name, port->stage->values_size, values->size);
+    memcpy(loan->values + port->values_at, values->data, values->size);
+    loan->values_set[port->index] = true;
+    return FWR_OK;
+}
+
+fwr_status fwr_submit_job(fwr_frame *frame, const fwr_job_params *params, fwr_job_id *job) {
+    fwr_job_terms terms;
+
+    FWR_TRY(check_borrowed(frame));
+
+    const fwr_status status = fwr_job_terms_of(frame->loan->unit->pipeline, params, &terms);
+    if (status != FWR_OK) {
+        fwr_release(frame);
+        return status;
+    }
+    if (!terms.priority)
+        terms.priority = frame->loan->priority;
+    return fwr_loan_submit(frame->loan, &terms, job);
+}
+
+fwr_status fwr_submit(fwr_frame *frame) {
+    return fwr_submit_job(frame, NULL, NULL);
+}
+
+fwr_status fwr_push_job(fwr_port *input, const fwr_image *given, const fwr_job_params *params,
+                        fwr_timeout timeout, fwr_job_id *job) {
+    fwr_job_terms terms;
+    fwr_image image;
+    fwr_frame *frame;
+
+    FWR_TRY(check_endpoint(input, FWR_STAGE_INPUT, given));
+    FWR_TRY(check_image(input, given, &image));
+    FWR_TRY(fwr_job_terms_of(input->pipeline, params, &terms));
+    FWR_TRY(fwr_loan_borrow(input->unit, terms.priority, timeout, &frame));
+
+    fwr_image_copy_stamp(&frame->image, &image);
+    const fwr_status status = copy_pixels(frame, &image, true);
+    if (status != FWR_OK) {
+        fwr_release(frame);
+        return status;
+    }
+    return fwr_loan_submit(frame->loan, &terms, job);
+}
+
+fwr_status fwr_push(fwr_port *input, const fwr_image *image, fwr_timeout timeout) {
+    return fwr_push_job(input, image, NULL, timeout, NULL);
+}
+
+fwr_status fwr_pull(fwr_port *output, fwr_timeout timeout, fwr_frame **frame) {
+    FWR_TRY(check_endpoint(output, FWR_STAGE_OUTPUT, frame));
+    *frame = NULL;
+    return fwr_loan_pull(output->unit, timeout, frame);
+}
+
+fwr_status fwr_pull_into(fwr_port *output, fwr_image *given, fwr_timeout timeout) {
+    fwr_image image;
+    fwr_frame *frame;
+
+    FWR_TRY(check_endpoint(output, FWR_STAGE_OUTPUT, given));
+    FWR_TRY(check_image(output, given, &image));
+    FWR_TRY(fwr_loan_pull(output->unit, timeout, &frame));
+
+    given->width = image.width;
+    given->height = image.height;
+    given->format = image.format;
+    fwr_image_copy_stamp(given, &frame->image);
+
+    const fwr_status status = copy_pixels(frame, &image, false);
+    fwr_release(frame);
+    return status;
+}
+
+void fwr_release(fwr_frame *frame) {
+    if (frame && frame->loan)
+        fwr_loan_release(frame->loan);
+}
+
+fwr_image *fwr_frame_image(fwr_frame *frame) {
+    return frame ? &frame->image : NULL;
+}
+
+int fwr_frame_slot(const fwr_frame *frame) {
+    return frame ? frame->slot : -1;
+}
+
+fwr_job_id fwr_frame_job(const fwr_frame *frame) {
+    return frame && frame->loan ? frame->loan->job_id : 0;
+}
+
+int fwr_port_fd(fwr_port *port) {
+    const bool output = port && port->stage->kind == FWR_STAGE_OUTPUT;
+
+    if (check_endpoint(port, output ? FWR_STAGE_OUTPUT : FWR_STAGE_INPUT, port) != FWR_OK)
+        return -1;
+
+    fwr_unit *unit = port->unit;
+    fwr_shell_enter(port->pipeline->shell);
+    const int fd = fwr_flag_open(&unit->flag) == FWR_OK ? unit->flag.fd : -1;
+    fwr_endpoint_update(unit);
+    fwr_shell_leave(port->pipeline->shell);
+    return fd;
+}

@@ -1,0 +1,15 @@
+/* Checks what callers say of jobs. */
+#ifndef FWR_API_JOB_H
+#define FWR_API_JOB_H
+
+#include "sched/sched.h"
+
+#include <frameweir/job.h>
+
+fwr_status fwr_check_priority(int priority);
+
+/* `params` may be NULL. */
+fwr_status fwr_job_terms_of(const fwr_pipeline *pipeline, const fwr_job_params *params,
+                            fwr_job_terms *terms);
+
+#endif

@@ -1,0 +1,10 @@
+/* Names as JSON text. */
+#ifndef FWR_API_JSON_H
+#define FWR_API_JSON_H
+
+#include <jansson.h>
+
+/* File names need not be UTF-8, but JSON must be: in one that is not, other bytes become "?". */
+json_t *fwr_json_name(const char *name);
+
+#endif

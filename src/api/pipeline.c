@@ -1,0 +1,165 @@
+/* The public functions that make, start and end a pipeline. */
+#include "pipeline/pipeline.h"
+#include "api/graph.h"
+#include "api/job.h"
+#include "base/clock.h"
+#include "base/params.h"
+
+#include <stdio.h>
+#include <stdlib.h>
+
+static fwr_status check_params(const fwr_pipeline_params *params) {
+    if (params->depth < 0 || params->depth > FWR_MAX_SLOTS / 2 || params->urgent_jobs < 0 ||
+        params->urgent_jobs > FWR_MAX_SLOTS / 4)
+        return fwr_fail(FWR_ERR_USAGE, "a pipeline's depth is 0 to %d, and its urgent_jobs 0 to %d",
+                        FWR_MAX_SLOTS / 2, FWR_MAX_SLOTS / 4);
+    if (params->max_requests < 0 || params->max_requests > FWR_MAX_JOBS)
+        return fwr_fail(FWR_ERR_USAGE, "a pipeline's max_requests is 0 to %d", FWR_MAX_JOBS);
+    return fwr_check_priority(params->priority);
+}
+
+fwr_pipeline *fwr_pipeline_create(fwr_device *device, const fwr_pipeline_params *given) {
+    fwr_pipeline_params params;
+
+    if (!device) {
+        fwr_set_error("the device is NULL; open one with fwr_device_open()");
+        return NULL;
+    }
+    if (FWR_READ_PARAMS(&params, given) != FWR_OK || check_params(&params) != FWR_OK)
+        return NULL;
+
+    fwr_pipeline *p = calloc(1, sizeof *p);
+    if (!p) {
+        (void)fwr_out_of_memory();
+        return NULL;
+    }
+
+    fwr_device_retain(device);
+    p->device = device;
+    p->shell = device->shell;
+    p->params = params;
+    if (!params.log.write)
+        p->params.log = device->log;
+    fwr_cond_init(&p->changed);
+    TAILQ_INIT(&p->dependences);
+    return p;
+}
+
+static fwr_status start(fwr_pipeline *p) {
+    FWR_TRY(fwr_pipeline_plan(p));
+    FWR_TRY(fwr_pipeline_size(p));
+    return fwr_pipeline_prepare(p);
+}
+
+fwr_status fwr_pipeline_start(fwr_pipeline *p) {
+    FWR_TRY(fwr_graph_check(p, NULL, 0));
+
+    const fwr_status status = start(p);
+    fwr_graph_keep(p, status);
+    return status;
+}
+
+static void end_input(fwr_pipeline *p, void (*end)(fwr_flow *flow)) {
+    if (p->phase != FWR_PHASE_RUNNING)
+        return;
+    p->input_ended = true;
+    end(p->flow);
+    fwr_shell_pump(p->shell);
+}
+
+void fwr_pipeline_stop(fwr_pipeline *p) {
+    if (!p)
+        return;
+    fwr_shell_enter(p->shell);
+    end_input(p, fwr_flow_stop);
+    fwr_shell_leave(p->shell);
+}
+
+/* With the lock. */
+static fwr_status await_end(fwr_pipeline *p, int64_t deadline, const char *call) {
+    if (p->phase == FWR_PHASE_BUILDING)
+        return fwr_pipeline_usable(p);
+
+    while (p->phase != FWR_PHASE_ENDED) {
+        const fwr_status status = fwr_pipeline_sleep(p, &p->changed, deadline, call);
+
+        if (status != FWR_OK)
+            return status;
+    }
+    return fwr_pipeline_status(p);
+}
+
+static fwr_status wait_or_finish(fwr_pipeline *p, fwr_timeout timeout, bool finish) {
+    if (!p)
+        return fwr_graph_check(p, NULL, 0);
+
+    const int64_t deadline = fwr_deadline(timeout);
+    fwr_shell_enter(p->shell);
+    if (finish)
+        end_input(p, fwr_flow_close);
+    const fwr_status status =
+        await_end(p, deadline, finish ? "fwr_pipeline_finish()" : "fwr_pipeline_wait()");
+    fwr_shell_leave(p->shell);
+    return status;
+}
+
+fwr_status fwr_pipeline_wait(fwr_pipeline *p, fwr_timeout timeout) {
+    return wait_or_finish(p, timeout, false);
+}
+
+fwr_status fwr_pipeline_finish(fwr_pipeline *p, fwr_timeout timeout) {
+    return wait_or_finish(p, timeout, true);
+}
+
+/* With the lock. It leaves this thread's last error alone, since cleaning up often follows one. */
+static void abort_pipeline(fwr_pipeline *p) {
+    if (p->phase > FWR_PHASE_RUNNING)
+        return;
+    if (p->status == FWR_OK) {
+        p->status = FWR_CANCELLED;
+        snprintf(p->message, sizeof p->message, "the pipeline was aborted");
+    }
+    fwr_pipeline_halt(p);
+    fwr_shell_pump(p->shell);
+}
+
+void fwr_pipeline_abort(fwr_pipeline *p) {
+    if (!p)
+        return;
+    fwr_shell_enter(p->shell);
+    abort_pipeline(p);
+    fwr_shell_leave(p->shell);
+}
+
+const char *fwr_pipeline_error(fwr_pipeline *p) {
+    if (!p)
+        return fwr_last_error();
+
+    fwr_shell_enter(p->shell);
+    const char *message = p->status == FWR_OK ? "" : p->message;
+    fwr_shell_leave(p->shell);
+    return message;
+}
+
+void fwr_pipeline_destroy(fwr_pipeline *p) {
+    if (!p)
+        return;
+
+    const bool from_own_stage = fwr_this_thread_serves() == p;
+    fwr_shell_enter(p->shell);
+    if (from_own_stage)
+        fwr_pipeline_blame(p, NULL,
+                           fwr_fail(FWR_ERR_DEADLOCK, "a stage tried to destroy its own pipeline; "
+                                                      "abort it there, and destroy it elsewhere"));
+    abort_pipeline(p);
+    while (!from_own_stage && p->flow && (p->phase != FWR_PHASE_ENDED || p->watching > 0))
+        fwr_shell_sleep(p->shell, &p->changed, FWR_NEVER);
+    fwr_shell_leave(p->shell);
+    if (from_own_stage)
+        return;
+
+    fwr_pipeline_dismantle(p);
+    fwr_cond_destroy(&p->changed);
+    fwr_device_release(p->device);
+    free(p);
+}

@@ -1,0 +1,192 @@
+/* The public functions that report on a pipeline. */
+#include "api/json.h"
+#include "base/params.h"
+#include "pipeline/pipeline.h"
+
+#include <frameweir/stats.h>
+
+#include <stdio.h>
+#include <stdlib.h>
+
+json_t *fwr_json_name(const char *name) {
+    json_t *text = json_string(name);
+    char plain[256];
+
+    if (text)
+        return text;
+    snprintf(plain, sizeof plain, "%s", name);
+    for (char *c = plain; *c; c++)
+        *c = (unsigned char)*c < 128 ? *c : '?';
+    return json_string(plain);
+}
+
+static const fwr_port *first_sink(const fwr_pipeline *p) {
+    for (int i = 0; i < p->port_count; i++) {
+        if (p->ports[i]->stage->sink)
+            return p->ports[i];
+    }
+    return NULL;
+}
+
+/* With the lock. */
+static fwr_counts counts_at(const fwr_pipeline *p, const fwr_port *sink) {
+    if (!p->flow)
+        return (fwr_counts){0};
+
+    const int64_t *outcomes = sink->unit->node->outcomes;
+    return (fwr_counts){.admitted = p->flow->admitted,
+                        .delivered = outcomes[FWR_OUTCOME_DELIVERED],
+                        .cancelled = outcomes[FWR_OUTCOME_CANCELLED],
+                        .dropped = outcomes[FWR_OUTCOME_DROPPED],
+                        .failed = outcomes[FWR_OUTCOME_FAILED]};
+}
+
+fwr_status fwr_pipeline_counts(fwr_pipeline *p, const fwr_port *sink, fwr_counts *counts) {
+    if (!p || (sink && (sink->pipeline != p || !sink->stage->sink)))
+        return fwr_fail(FWR_ERR_USAGE, "counts need a pipeline, and one of its sinks or NULL");
+
+    fwr_shell_enter(p->shell);
+    const fwr_counts ours = counts_at(p, sink || !p->flow ? sink : first_sink(p));
+    fwr_shell_leave(p->shell);
+    return fwr_params_write(counts, &ours, sizeof ours);
+}
+
+static json_t *counts_json(const fwr_pipeline *p, const fwr_port *sink) {
+    const fwr_counts c = counts_at(p, sink);
+
+    return json_pack("{sI sI sI sI sI}", "admitted", (json_int_t)c.admitted, "delivered",
+                     (json_int_t)c.delivered, "cancelled", (json_int_t)c.cancelled, "dropped",
+                     (json_int_t)c.dropped, "failed", (json_int_t)c.failed);
+}
+
+/* The codec of the first stage of this kind, or null. */
+static json_t *codec_json(const fwr_pipeline *p, fwr_stage_kind kind) {
+    for (int i = 0; i < p->port_count; i++) {
+        if (p->ports[i]->stage->kind == kind)
+            return fwr_json_name(p->ports[i]->stage->detail);
+    }
+    return json_null();
+}
+
+static int64_t clock_of(const fwr_pipeline *p) {
+    return p->phase == FWR_PHASE_ENDED ? p->ended_at : p->shell->sched.now;
+}
+
+static double share_of(const fwr_pipeline *p, const fwr_meter *meter) {
+    return fwr_meter_share(meter, clock_of(p), clock_of(p) - p->started_at);
+}
+
+static const char *lane_name(const fwr_unit *unit) {
+    return unit->track ? unit->track->name : unit->last->stage->name;
+}
+
+static json_t *unit_name_json(const fwr_unit *unit) {
+    char name[256];
+
+    fwr_unit_name(unit, name, sizeof name);
+    return fwr_json_name(name);
+}
+
+static json_t *lanes_json(const fwr_pipeline *p) {
+    json_t *lanes = json_array();
+
+    for (int i = 0; i < p->unit_count; i++) {
+        const fwr_unit *unit = &p->units[i];
+
+        if (unit->lane_owner == unit)
+            json_array_append_new(lanes,
+                                  json_pack("{so sf sI}", "name", fwr_json_name(lane_name(unit)),
+                                            "busy", share_of(p, &unit->lane_meter), "steps",
+                                            (json_int_t)unit->lane_meter.steps));
+    }
+    return lanes;
+}
+
+static json_t *stages_json(const fwr_pipeline *p) {
+    json_t *stages = json_array();
+
+    for (int i = 0; i < p->unit_count; i++) {
+        const fwr_unit *unit = &p->units[i];
+        json_t *stage = json_pack("{so so sf si si}", "name", unit_name_json(unit), "lane",
+                                  fwr_json_name(lane_name(unit)), "busy", share_of(p, &unit->meter),
+                                  "pool", unit->plan.slots, "ways", unit->plan.ways);
+
+        if (unit->last->stage->sink)
+            json_object_set_new(stage, "frames", counts_json(p, unit->last));
+        json_array_append_new(stages, stage);
+    }
+    return stages;
+}
+
+/* The busiest stage of the busiest lane. */
+static const fwr_unit *bottleneck(const fwr_pipeline *p) {
+    const fwr_unit *found = p->units;
+
+    for (const fwr_unit *unit = p->units; unit < p->units + p->unit_count; unit++) {
+        const bool same_lane = unit->lane_owner == found->lane_owner;
+
+        if (same_lane ? share_of(p, &unit->meter) > share_of(p, &found->meter)
+                      : share_of(p, &unit->lane_owner->lane_meter) >
+                            share_of(p, &found->lane_owner->lane_meter))
+            found = unit;
+    }
+    return found;
+}
+
+static json_t *latency_json(const fwr_histogram *latency) {
+    return json_pack("{sf sf sf sf}", "p50", 1e-6 * (double)fwr_histogram_percentile(latency, 0.5),
+                     "p90", 1e-6 * (double)fwr_histogram_percentile(latency, 0.9), "p99",
+                     1e-6 * (double)fwr_histogram_percentile(latency, 0.99), "max",
+                     1e-6 * (double)latency->longest);
+}
+
+/* With the lock. */
+static json_t *stats_json(const fwr_pipeline *p) {
+    const double seconds = 1e-9 * (double)(clock_of(p) - p->started_at);
+    const double delivered = (double)counts_at(p, first_sink(p)).delivered;
+    const fwr_unit *slowest = bottleneck(p);
+
+    return json_pack(
+        "{ss so so sf sf so so so so so so s{sI sI}}", "device", p->device->id, "decoder",
+        codec_json(p, FWR_STAGE_DECODE), "encoder", codec_json(p, FWR_STAGE_ENCODE), "seconds",
+        seconds, "frames_per_second", seconds > 0 ? delivered / seconds : 0.0, "frames",
+        counts_json(p, first_sink(p)), "latency_ms", latency_json(&p->latency), "bottleneck",
+        fwr_json_name(lane_name(slowest)), "bottleneck_stage", unit_name_json(slowest), "lanes",
+        lanes_json(p), "stages", stages_json(p), "memory", "device_bytes",
+        (json_int_t)p->device_bytes, "host_bytes", (json_int_t)p->host_bytes);
+}
+
+char *fwr_pipeline_stats(fwr_pipeline *p) {
+    if (!p || !atomic_load(&p->started)) {
+        fwr_set_error("a pipeline has no statistics until it has started");
+        return NULL;
+    }
+
+    fwr_shell_enter(p->shell);
+    json_t *stats = stats_json(p);
+    fwr_shell_leave(p->shell);
+
+    char *text = json_dumps(stats, JSON_INDENT(2) | JSON_REAL_PRECISION(6));
+    json_decref(stats);
+    if (!text)
+        (void)fwr_out_of_memory();
+    return text;
+}
+
+char *fwr_pipeline_explain(fwr_pipeline *p) {
+    if (!p) {
+        fwr_set_error("the pipeline is NULL");
+        return NULL;
+    }
+
+    fwr_shell_enter(p->shell);
+    char *text = fwr_pipeline_describe_waits(p);
+    fwr_shell_leave(p->shell);
+    if (!text)
+        (void)fwr_out_of_memory();
+    return text;
+}
+
+void fwr_free(void *text) {
+    free(text);
+}

@@ -1,0 +1,98 @@
+/* Writes a pipeline's steps in the Trace Event format, with a row for each way of each lane. */
+#include "api/json.h"
+#include "base/arith.h"
+#include "pipeline/pipeline.h"
+
+#include <frameweir/stats.h>
+
+#include <errno.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+#define ROWS_PER_LANE (FWR_MAX_WAYS + 1)
+
+static int row_of(const fwr_pipeline *p, const fwr_span *span) {
+    return 1 + (int)(p->units[span->unit].lane_owner - p->units) * ROWS_PER_LANE + span->way;
+}
+
+static bool write_event(FILE *file, json_t *event) {
+    const bool written = fputs(",\n", file) >= 0 &&
+                         json_dumpf(event, file, JSON_COMPACT | JSON_REAL_PRECISION(13)) == 0;
+
+    json_decref(event);
+    return written;
+}
+
+static json_t *row_event(const fwr_pipeline *p, const fwr_span *span) {
+    const fwr_track *track = p->units[span->unit].track;
+    char name[128];
+
+    if (span->way == track->lane.ways)
+        snprintf(name, sizeof name, "%s, urgent", track->name);
+    else
+        snprintf(name, sizeof name, span->way ? "%s, way %d" : "%s", track->name, span->way + 1);
+    return json_pack("{ss ss si si s{so}}", "ph", "M", "name", "thread_name", "pid", 1, "tid",
+                     row_of(p, span), "args", "name", fwr_json_name(name));
+}
+
+static json_t *span_event(const fwr_pipeline *p, const fwr_span *span) {
+    const fwr_unit *unit = &p->units[span->unit];
+    char name[256];
+
+    fwr_unit_name(unit, name, sizeof name);
+    return json_pack("{ss so so si si sf sf s{sI}}", "ph", "X", "name", fwr_json_name(name), "cat",
+                     fwr_json_name(unit->track->name), "pid", 1, "tid", row_of(p, span), "ts",
+                     1e-3 * (double)FWR_MAX(span->begin - p->started_at, 0), "dur",
+                     1e-3 * (double)FWR_MAX(span->end - span->begin, 0), "args", "job",
+                     (json_int_t)span->job);
+}
+
+static bool write_spans(const fwr_pipeline *p, FILE *file, const fwr_span *spans, int64_t total) {
+    bool named[FWR_MAX_PORTS * ROWS_PER_LANE + 1] = {false};
+    bool written = fprintf(file,
+                           "{\"displayTimeUnit\":\"ms\",\"traceEvents\":[\n{\"ph\":\"M\",\"name\":"
+                           "\"process_name\",\"pid\":1,\"args\":{\"name\":\"frameweir on %s\"}}",
+                           p->device->id) > 0;
+
+    for (int64_t i = FWR_MAX(total - FWR_TRACE_SPANS, 0); written && i < total; i++) {
+        const fwr_span *span = &spans[i % FWR_TRACE_SPANS];
+
+        if (!named[row_of(p, span)])
+            written = write_event(file, row_event(p, span));
+        named[row_of(p, span)] = true;
+        written = written && write_event(file, span_event(p, span));
+    }
+    return written && fputs("\n]}\n", file) >= 0;
+}
+
+static fwr_status write_file(const fwr_pipeline *p, const char *path, const fwr_span *spans,
+                             int64_t total) {
+    FILE *file = fopen(path, "we");
+    if (!file)
+        return fwr_fail(FWR_ERR_OUTPUT, "cannot create %s: %s", path, strerror(errno));
+
+    const bool written = write_spans(p, file, spans, total);
+    if (fclose(file) != 0 || !written)
+        return fwr_fail(FWR_ERR_OUTPUT, "cannot write %s: %s", path, strerror(errno));
+    return FWR_OK;
+}
+
+fwr_status fwr_pipeline_write_trace(fwr_pipeline *p, const char *path) {
+    if (!p || !path || !p->params.trace || !atomic_load(&p->started))
+        return fwr_fail(FWR_ERR_USAGE, "a trace needs a path, and a pipeline that was started with "
+                                       ".trace in its params");
+
+    fwr_span *spans = malloc(FWR_TRACE_SPANS * sizeof *spans);
+    if (!spans)
+        return fwr_out_of_memory();
+
+    fwr_shell_enter(p->shell);
+    const int64_t total = p->span_count;
+    memcpy(spans, p->spans, (size_t)FWR_MIN(total, FWR_TRACE_SPANS) * sizeof *spans);
+    fwr_shell_leave(p->shell);
+
+    const fwr_status status = write_file(p, path, spans, total);
+    free(spans);
+    return status;
+}

@@ -1,0 +1,133 @@
+/* A running pipeline's state: how it fails, how it ends, and how callers wait for it. */
+#include "base/clock.h"
+#include "pipeline/pipeline.h"
+
+#include <stdio.h>
+#include <string.h>
+
+/* A stage of one pipeline sleeps in a call on another. */
+typedef struct fwr_dependence {
+    const fwr_pipeline *on;
+    TAILQ_ENTRY(fwr_dependence) link;
+} fwr_dependence;
+
+fwr_status fwr_name_error(const char *name, fwr_status status) {
+    return fwr_fail(status, "%s: %s", name, fwr_last_error());
+}
+
+void fwr_pipeline_blame(fwr_pipeline *p, const fwr_unit *unit, fwr_status status) {
+    char name[256];
+
+    if (p->status != FWR_OK)
+        return;
+    if (unit) {
+        fwr_unit_name(unit, name, sizeof name);
+        fwr_name_error(name, status);
+    }
+
+    /* From a stage, results such as FWR_TIMEOUT would tell a caller to try again. */
+    p->status = unit && status < FWR_ERR_USAGE ? FWR_ERR_CALLBACK : status;
+    snprintf(p->message, sizeof p->message, "%s", fwr_last_error());
+}
+
+void fwr_pipeline_halt(fwr_pipeline *p) {
+    if (p->phase != FWR_PHASE_RUNNING)
+        return;
+
+    for (int i = 0; i < p->port_count; i++) {
+        fwr_stage *stage = p->ports[i]->stage;
+
+        if (stage->ops->interrupt)
+            stage->ops->interrupt(stage);
+    }
+    fwr_flow_abort(p->flow);
+}
+
+fwr_status fwr_pipeline_status(const fwr_pipeline *p) {
+    return p->status == FWR_OK ? FWR_OK : fwr_fail(p->status, "%s", p->message);
+}
+
+fwr_status fwr_pipeline_usable(const fwr_pipeline *p) {
+    FWR_TRY(fwr_pipeline_status(p));
+    if (p->phase == FWR_PHASE_BUILDING)
+        return fwr_fail(FWR_ERR_USAGE,
+                        "the pipeline has not started; call fwr_pipeline_start() first");
+    return FWR_OK;
+}
+
+static bool depends_on(const fwr_pipeline *p, const fwr_pipeline *other) {
+    const fwr_dependence *dependence;
+
+    if (p == other)
+        return true;
+    TAILQ_FOREACH(dependence, &p->dependences, link) {
+        if (depends_on(dependence->on, other))
+            return true;
+    }
+    return false;
+}
+
+fwr_status fwr_pipeline_sleep(fwr_pipeline *p, fwr_cond *cond, int64_t deadline, const char *call) {
+    fwr_pipeline *own = fwr_this_thread_serves();
+    fwr_dependence dependence = {.on = p};
+
+    if (deadline <= p->shell->sched.now)
+        return fwr_fail(FWR_TIMEOUT, "%s timed out; fwr_pipeline_explain() says what waits", call);
+
+    /* Every job passes every stage, so a pipeline that makes us wait may be waiting for any of
+     * them. */
+    if (own && own->shell != p->shell)
+        own = NULL;
+    if (own && depends_on(p, own))
+        return fwr_fail(FWR_ERR_DEADLOCK,
+                        "%s was called from a stage, and would wait for that stage; call it from "
+                        "another thread, or with FWR_NO_WAIT",
+                        call);
+
+    if (own)
+        TAILQ_INSERT_TAIL(&own->dependences, &dependence, link);
+    fwr_shell_sleep(p->shell, cond, deadline);
+    if (own)
+        TAILQ_REMOVE(&own->dependences, &dependence, link);
+    return FWR_OK;
+}
+
+void fwr_pipeline_job_ended(fwr_pipeline *p, const fwr_job *job) {
+    p->job_record[job->number % FWR_JOB_RECORD] =
+        (uint64_t)(job->number + 1) * FWR_OUTCOMES + job->outcome;
+    if (job->admitted && job->outcome == FWR_OUTCOME_DELIVERED)
+        fwr_histogram_add(&p->latency, p->shell->sched.now - job->admitted_at);
+
+    memcpy(p->values + (size_t)job->entry * p->values_size, p->first_values, p->values_size);
+}
+
+void fwr_pipeline_stage_finished(fwr_pipeline *p) {
+    if (--p->finishing > 0)
+        return;
+    p->phase = FWR_PHASE_ENDED;
+    p->ended_at = p->shell->sched.now;
+    fwr_wake_all(&p->changed);
+}
+
+static void finish_stages(fwr_pipeline *p) {
+    p->phase = FWR_PHASE_FINISHING;
+    p->finishing = 1;
+    for (int i = 0; i < p->unit_count; i++) {
+        if (p->units[i].owns_track && p->units[i].last->stage->ops->finish) {
+            p->finishing++;
+            fwr_task_start(&p->units[i], NULL, 0, 0);
+        }
+    }
+    fwr_pipeline_stage_finished(p);
+}
+
+void fwr_pipeline_changed(fwr_pipeline *p) {
+    for (int i = 0; i < p->unit_count; i++) {
+        if (!p->units[i].track)
+            fwr_endpoint_update(&p->units[i]);
+    }
+    if (p->job_sleepers > 0)
+        fwr_wake_all(&p->changed);
+    if (p->flow->drained && p->phase == FWR_PHASE_RUNNING)
+        finish_stages(p);
+}

@@ -1,0 +1,38 @@
+/* What a pipeline measures of itself. All of it is kept under the scheduler's lock. */
+#ifndef FWR_PIPELINE_METER_H
+#define FWR_PIPELINE_METER_H
+
+#include <frameweir/status.h>
+
+/* How long something was busy. It is fully so with `capacity` things at work. */
+typedef struct fwr_meter {
+    int capacity, active;
+    int64_t since, busy;
+    int64_t steps;
+} fwr_meter;
+
+void fwr_meter_set(fwr_meter *meter, int64_t now, int active);
+
+/* The share of `elapsed` nanoseconds, up to `now`, for which it was busy. */
+double fwr_meter_share(const fwr_meter *meter, int64_t now, int64_t elapsed);
+
+/* Durations, in 16 buckets to an octave. */
+typedef struct fwr_histogram {
+    int64_t count, longest;
+    int64_t buckets[64 * 16];
+} fwr_histogram;
+
+void fwr_histogram_add(fwr_histogram *histogram, int64_t nanoseconds);
+
+/* To within 4%; 0 if it is empty. `share` is from 0 to 1. */
+int64_t fwr_histogram_percentile(const fwr_histogram *histogram, double share);
+
+#define FWR_TRACE_SPANS (1 << 18)
+
+typedef struct fwr_span {
+    int64_t begin, end;
+    int64_t job; /* -1 for a stage's finish */
+    int unit, way;
+} fwr_span;
+
+#endif

@@ -1,0 +1,230 @@
+/* The inside of a pipeline.
+ *
+ * The builder adds PORTS, a stage each. At the start they are gathered into UNITS, which are the
+ * scheduler's nodes: most have one stage, but a run of CUDA kernels is one unit and one graph. */
+#ifndef FWR_PIPELINE_PIPELINE_H
+#define FWR_PIPELINE_PIPELINE_H
+
+#include "base/error.h"
+#include "base/flag.h"
+#include "pipeline/meter.h"
+#include "pipeline/shell.h"
+#include "pipeline/stage.h"
+
+#include <frameweir/job.h>
+#include <frameweir/pipeline.h>
+
+#define FWR_MAX_PORTS 1024
+#define FWR_MAX_SLOTS 4096
+#define FWR_MAX_JOBS 65536
+#define FWR_JOB_RECORD 16384
+
+/* The stage of an input or an output. */
+typedef struct fwr_endpoint {
+    fwr_stage stage;
+    int max_held, queue;
+    bool stamped; /* an input whose frames bring their own time stamps */
+} fwr_endpoint;
+
+struct fwr_port {
+    fwr_pipeline *pipeline;
+    int index;
+    fwr_stage *stage;
+    int input_count;
+    fwr_port **inputs;
+    bool inserted; /* by the builder, to adapt its input; others may share it */
+
+    /* The caller's buffers, if they are its pool. Kernels cannot rely on their layout. */
+    fwr_image *buffers;
+    int buffer_count;
+
+    /* From the start on. */
+    fwr_unit *unit;
+    int consumers;
+    fwr_pool pool; /* inside a run of kernels, a frame for each way */
+    const fwr_pool **input_pools;
+    size_t values_at; /* in a job's values */
+};
+
+/* A frame while a caller or a sink has it. */
+typedef struct fwr_loan {
+    fwr_frame frame;
+    fwr_unit *unit;
+    bool out;
+    fwr_job_id job_id;
+    int priority; /* that it was borrowed for */
+
+    fwr_watch watch; /* of the caller's stream, for device memory */
+    fwr_job *job;    /* that waits for the watch */
+
+    unsigned char *values; /* for the job that it will join, laid out as that job's */
+    bool *values_set;      /* by port */
+} fwr_loan;
+
+struct fwr_unit {
+    fwr_pipeline *pipeline;
+    int port_count;
+    fwr_port **ports;
+    fwr_port *first, *last;
+    int inputs[FWR_MAX_INPUTS];
+    fwr_node_plan plan;
+    fwr_node *node;
+
+    fwr_track *track;
+    bool owns_track;
+    int scratch_sets; /* the ways that its stages know of */
+    int64_t expected; /* nanoseconds that a step takes on the device */
+
+    /* A run of CUDA kernels. Only the device thread uses these once the pipeline runs. */
+    int launch_count;
+    fwr_launch *launches;
+    fwr_replay **replays; /* by way, then by output slot; NULL for a single launch */
+
+    int loan_count;
+    fwr_loan *loans; /* by slot */
+
+    /* An input or an output. */
+    fwr_cond turn;
+    int sleepers;
+    fwr_flag flag;
+    atomic_bool open; /* a call would not wait */
+    bool brisk;       /* the last wait was too short to be worth sleeping for */
+
+    fwr_meter meter;
+    fwr_unit *lane_owner; /* the first unit on its track, which has the pipeline's meter for it */
+    fwr_meter lane_meter;
+};
+
+typedef enum fwr_phase {
+    FWR_PHASE_BUILDING,
+    FWR_PHASE_RUNNING,
+    FWR_PHASE_FINISHING, /* every job has ended, and the sinks close their files */
+    FWR_PHASE_ENDED,
+} fwr_phase;
+
+struct fwr_pipeline {
+    fwr_device *device;
+    fwr_shell *shell;
+    fwr_pipeline_params params;
+
+    int port_count;
+    fwr_port *ports[FWR_MAX_PORTS];
+    int unit_count;
+    fwr_unit *units;
+    bool on_demand;
+    atomic_bool started; /* so that the units can be read without the lock */
+
+    size_t values_size;
+    unsigned char *first_values, *values; /* what each job's start as; those of each job */
+    size_t device_bytes, host_bytes;
+    int pinned_count;
+    void **pinned;
+
+    /* The rest is under the scheduler's lock. */
+    fwr_flow *flow;
+    fwr_phase phase;
+    fwr_status status; /* the first error, or FWR_CANCELLED after an abort */
+    char message[FWR_MESSAGE_SIZE];
+    bool input_ended;        /* by the caller */
+    int finishing, watching; /* stages in `finish`; loans that wait for the caller's streams */
+    fwr_cond changed;
+    int job_sleepers;
+    uint64_t *job_record;                     /* (number + 1) * FWR_OUTCOMES + outcome, by number */
+    TAILQ_HEAD(, fwr_dependence) dependences; /* calls that its stages sleep in */
+
+    int64_t started_at, ended_at;
+    fwr_histogram latency;
+    fwr_span *spans;
+    int64_t span_count;
+};
+
+static inline fwr_job_id fwr_job_id_of(const fwr_job *job) {
+    return (uint64_t)(job->number + 1) * FWR_MAX_JOBS + (uint64_t)job->entry;
+}
+
+/* ---- Starting, in this order ---- */
+
+/* plan.c: checks the graph, and makes the units with all of their plans but the sizes. */
+fwr_status fwr_pipeline_plan(fwr_pipeline *pipeline);
+
+/* sizing.c: sets each unit's slots and ways to fit the memory. */
+fwr_status fwr_pipeline_size(fwr_pipeline *pipeline);
+
+/* prepare.c: allocates all that it needs, prepares the stages, and sets it running. */
+fwr_status fwr_pipeline_prepare(fwr_pipeline *pipeline);
+
+/* prepare.c: frees what the three above made, and the stages. The pipeline has ended. */
+void fwr_pipeline_dismantle(fwr_pipeline *pipeline);
+
+/* pins.c */
+fwr_status fwr_pipeline_pin_buffers(fwr_pipeline *pipeline);
+void fwr_pipeline_unpin_buffers(fwr_pipeline *pipeline);
+
+/* transfer.c: the stage that copies frames between memories. */
+fwr_status fwr_transfer_create(fwr_device *device, const fwr_video *video, fwr_memory from,
+                               fwr_memory to, bool pooled, fwr_stage **stage);
+
+/* ---- unit.c, without the lock ---- */
+
+fwr_status fwr_unit_prepare_launches(fwr_unit *unit);
+void fwr_unit_free_launches(fwr_unit *unit);
+
+/* Runs a piece of the job's step, or on a way with a stream, submits it. */
+fwr_status fwr_unit_run(fwr_unit *unit, const fwr_task *task);
+
+/* The names of its stages, joined. */
+void fwr_unit_name(const fwr_unit *unit, char *text, size_t size);
+
+/* ---- task.c, with the lock ---- */
+
+/* With no job, has the unit's stage finish. */
+void fwr_task_start(fwr_unit *unit, fwr_job *job, int way, int piece);
+
+/* The pipeline whose stage this thread is running, or NULL. Needs no lock. */
+fwr_pipeline *fwr_this_thread_serves(void);
+
+/* ---- life.c, with the lock ---- */
+
+/* Keeps `status` and fwr_last_error() if they are the first. `unit` may be NULL. */
+void fwr_pipeline_blame(fwr_pipeline *pipeline, const fwr_unit *unit, fwr_status status);
+
+/* After a blame: cancels every job, and interrupts the stages. */
+void fwr_pipeline_halt(fwr_pipeline *pipeline);
+
+/* Puts a stage's name before fwr_last_error(), and returns `status`. Needs no lock. */
+fwr_status fwr_name_error(const char *name, fwr_status status);
+
+/* The kept status, with its message made this thread's. */
+fwr_status fwr_pipeline_status(const fwr_pipeline *pipeline);
+
+/* Fails unless it has started and has neither failed nor been aborted. */
+fwr_status fwr_pipeline_usable(const fwr_pipeline *pipeline);
+
+/* Sleeps on behalf of a public call, which `call` names. FWR_TIMEOUT once `deadline` has passed,
+ * and FWR_ERR_DEADLOCK at once if this thread runs a stage that the pipeline may be waiting for. */
+fwr_status fwr_pipeline_sleep(fwr_pipeline *pipeline, fwr_cond *cond, int64_t deadline,
+                              const char *call);
+
+void fwr_pipeline_job_ended(fwr_pipeline *pipeline, const fwr_job *job);
+void fwr_pipeline_changed(fwr_pipeline *pipeline);
+void fwr_pipeline_stage_finished(fwr_pipeline *pipeline);
+
+/* ---- loan.c, which takes the lock itself unless it says otherwise ---- */
+
+fwr_status fwr_loan_borrow(fwr_unit *input, int priority, fwr_timeout timeout, fwr_frame **frame);
+fwr_status fwr_loan_submit(fwr_loan *loan, const fwr_job_terms *terms, fwr_job_id *job);
+fwr_status fwr_loan_pull(fwr_unit *output, fwr_timeout timeout, fwr_frame **frame);
+void fwr_loan_release(fwr_loan *loan);
+
+/* With the lock: lends a sink its input for a step. */
+fwr_loan *fwr_loan_open(fwr_unit *sink, const fwr_job *job);
+
+/* With the lock: wakes those who wait at an input or output, and sets its descriptor. */
+void fwr_endpoint_update(fwr_unit *unit);
+
+/* ---- explain.c, with the lock ---- */
+
+/* Text that the caller frees, or NULL. */
+char *fwr_pipeline_describe_waits(const fwr_pipeline *pipeline);
+
+#endif

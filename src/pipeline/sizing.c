@@ -1,0 +1,205 @@
+/* How many frames each pool has.
+ *
+ * A pool needs what its sinks may keep, the room for urgent jobs, and one more: with that the
+ * pipeline cannot deadlock. To keep every lane busy it wants slack besides: what its stage and the
+ * next have at work, and what may wait between them. If memory is short, parallel decoders go
+ * first, then slack. */
+#include "base/arith.h"
+#include "pipeline/pipeline.h"
+
+enum {
+    SLACK_STEPS = 8,
+    /* Pools of small frames all get this many, so that neighbours pair the same slots each time. */
+    SMALL_POOL = 24,
+    SMALL_POOL_FRAME_BYTES = 1 << 20,
+};
+
+static int at_work(const fwr_unit *unit) {
+    const fwr_stage *stage = unit->last->stage;
+    const bool cuda = fwr_device_is_cuda(unit->pipeline->device);
+
+    switch (stage->kind) {
+    case FWR_STAGE_INPUT:
+        return unit->plan.keeps;
+    case FWR_STAGE_OUTPUT:
+        return 0;
+    case FWR_STAGE_DECODE:
+        return unit->plan.ways > 1 ? unit->plan.ways * FWR_MAX(stage->frames_per_way, 1) : 1;
+    case FWR_STAGE_KERNEL:
+        return unit->plan.ways * (cuda ? 2 : 1);
+    case FWR_STAGE_COPY:
+    case FWR_STAGE_LAUNCH:
+        return cuda ? 2 : 1;
+    default:
+        return 1;
+    }
+}
+
+static bool feeds(const fwr_unit *producer, const fwr_unit *consumer) {
+    for (int i = 0; i < consumer->plan.input_count; i++) {
+        if (&consumer->pipeline->units[consumer->inputs[i]] == producer)
+            return true;
+    }
+    return false;
+}
+
+static int urgent_room(const fwr_pipeline *p) {
+    bool callers_jobs = p->on_demand, any_order = false;
+
+    if (p->params.urgent_jobs)
+        return p->params.urgent_jobs;
+    for (int i = 0; i < p->unit_count; i++) {
+        callers_jobs |= p->units[i].plan.role == FWR_ROLE_PUSHED;
+        any_order |= p->units[i].last->stage->sink && !p->units[i].plan.ordered;
+    }
+    return callers_jobs && any_order;
+}
+
+static int wanted_slack(const fwr_unit *unit, int consumers_work) {
+    const fwr_stage *stage = unit->last->stage;
+    int depth = FWR_MAX(unit->pipeline->params.depth, 1);
+
+    if (stage->kind == FWR_STAGE_INPUT && ((const fwr_endpoint *)stage)->queue)
+        depth = ((const fwr_endpoint *)stage)->queue;
+
+    const int slack = at_work(unit) + consumers_work + depth - 1;
+    if (stage->video.frame_count > 0 && !unit->pipeline->on_demand)
+        return (int)FWR_MIN(slack, stage->video.frame_count);
+    return slack;
+}
+
+/* `slack` is the share of what it wants, in SLACK_STEPS. */
+static fwr_status size_pool(fwr_unit *unit, int slack) {
+    const fwr_pipeline *p = unit->pipeline;
+    const fwr_port *port = unit->last;
+    fwr_node_plan *plan = &unit->plan;
+    int kept = 0, consumers_work = 0;
+
+    for (int i = 0; i < p->unit_count; i++) {
+        if (feeds(unit, &p->units[i])) {
+            kept += p->units[i].plan.keeps;
+            consumers_work = FWR_MAX(consumers_work, at_work(&p->units[i]));
+        }
+    }
+
+    plan->urgent_slots = port->buffers ? p->params.urgent_jobs : urgent_room(p);
+    const int needed = kept + plan->urgent_slots + 1;
+    if (port->buffers) {
+        plan->slots = port->buffer_count;
+        if (plan->slots < needed)
+            return fwr_fail(
+                FWR_ERR_USAGE,
+                "%s has %d buffers, but needs %d: one more than may be held after it and "
+                "kept for urgent jobs",
+                port->stage->name, plan->slots, needed);
+        return FWR_OK;
+    }
+
+    int wanted = needed + wanted_slack(unit, consumers_work);
+    if (fwr_device_is_cuda(p->device) && port->stage->video.frame_count != 1 &&
+        fwr_frame_bytes(&port->stage->video.format) < SMALL_POOL_FRAME_BYTES && !p->params.depth)
+        wanted = FWR_MAX(wanted, SMALL_POOL);
+    plan->slots =
+        needed + (FWR_MIN(wanted, FWR_MAX(needed, FWR_MAX_SLOTS)) - needed) * slack / SLACK_STEPS;
+    return FWR_OK;
+}
+
+static void count_bytes(fwr_pipeline *p, const fwr_unit *unit) {
+    for (int i = 0; i < unit->port_count; i++) {
+        const fwr_port *port = unit->ports[i];
+        const fwr_stage *stage = port->stage;
+        const bool on_host = stage->memory == FWR_MEMORY_HOST && fwr_device_is_cuda(p->device);
+        const int frames = port == unit->last ? unit->plan.slots : unit->scratch_sets;
+
+        p->device_bytes +=
+            stage->device_bytes * (size_t)(stage->kind == FWR_STAGE_DECODE ? unit->plan.ways : 1);
+        if (!port->buffers)
+            *(on_host ? &p->host_bytes : &p->device_bytes) +=
+                (size_t)frames * fwr_frame_bytes(&stage->video.format);
+    }
+}
+
+static fwr_status size_all(fwr_pipeline *p, int slack) {
+    p->device_bytes = p->host_bytes = 0;
+
+    for (int i = 0; i < p->unit_count; i++) {
+        fwr_unit *unit = &p->units[i];
+        const fwr_stage_kind kind = unit->last->stage->kind;
+
+        unit->scratch_sets =
+            unit->plan.ways + (kind == FWR_STAGE_KERNEL || kind == FWR_STAGE_COPY ||
+                               (kind == FWR_STAGE_LAUNCH && fwr_device_is_cuda(p->device)));
+        if (!unit->last->stage->sink)
+            FWR_TRY(size_pool(unit, slack));
+        count_bytes(p, unit);
+    }
+    return FWR_OK;
+}
+
+static bool drop_a_decoder(fwr_pipeline *p) {
+    fwr_unit *widest = NULL;
+
+    for (int i = 0; i < p->unit_count; i++) {
+        fwr_unit *unit = &p->units[i];
+
+        if (unit->plan.role == FWR_ROLE_READER &&
+            unit->plan.ways > (widest ? widest->plan.ways : 1))
+            widest = unit;
+    }
+    if (widest)
+        widest->plan.ways--;
+    return widest != NULL;
+}
+
+static int way_of(void *user, int64_t position) {
+    const fwr_stage *stage = ((const fwr_unit *)user)->last->stage;
+
+    return stage->ops->way_of(stage, position);
+}
+
+static void settle_decoders(fwr_pipeline *p) {
+    for (int i = 0; i < p->unit_count; i++) {
+        fwr_node_plan *plan = &p->units[i].plan;
+
+        if (plan->role != FWR_ROLE_READER)
+            continue;
+        p->units[i].last->stage->ways = plan->ways;
+        plan->way_of = plan->ways > 1 ? way_of : NULL;
+        plan->ordered = plan->ways == 1 && !p->on_demand;
+    }
+}
+
+static size_t megabytes(size_t bytes) {
+    return FWR_DIV_UP(bytes, (size_t)1 << 20);
+}
+
+fwr_status fwr_pipeline_size(fwr_pipeline *p) {
+    const size_t cap = p->params.memory ? p->params.memory : SIZE_MAX;
+    size_t available;
+
+    FWR_TRY(p->device->ops->free_memory(p->device, &available));
+
+    /* Slack takes no more than half of what is free, which others may want too. */
+    for (int slack = SLACK_STEPS;;) {
+        FWR_TRY(size_all(p, slack));
+        if (p->device_bytes <= FWR_MIN(cap, available / 2) && p->host_bytes <= cap)
+            break;
+        if (!drop_a_decoder(p) && slack-- == 0)
+            break;
+    }
+
+    const size_t needed = FWR_MAX(p->device_bytes, p->host_bytes);
+    if (needed > cap)
+        return fwr_fail(
+            FWR_ERR_MEMORY,
+            "the pipeline needs at least %zu MB, but its memory is capped at %zu MB; raise "
+            "the cap, or use a smaller size",
+            megabytes(needed), cap >> 20);
+    if (p->device_bytes > available)
+        return fwr_fail(
+            FWR_ERR_MEMORY,
+            "the pipeline needs at least %zu MB, but %s has %zu MB free; use a smaller size",
+            megabytes(p->device_bytes), p->device->id, available >> 20);
+    settle_decoders(p);
+    return FWR_OK;
+}

@@ -1,0 +1,168 @@
+/* A task's way from the scheduler to a worker, to the device, and back. */
+#include "base/clock.h"
+#include "pipeline/pipeline.h"
+
+static _Thread_local fwr_pipeline *served;
+
+fwr_pipeline *fwr_this_thread_serves(void) {
+    return served;
+}
+
+static void count_task(fwr_unit *unit, int change) {
+    const int64_t now = unit->pipeline->shell->sched.now;
+    fwr_meter *meters[] = {&unit->meter, &unit->lane_owner->lane_meter};
+
+    for (int i = 0; i < 2; i++)
+        fwr_meter_set(meters[i], now, meters[i]->active + change);
+}
+
+/* With the lock. */
+static void conclude(fwr_task *task) {
+    fwr_unit *unit = task->unit;
+    fwr_pipeline *p = unit->pipeline;
+
+    count_task(unit, -1);
+    if (task->job && task->piece == 0 && task->result == FWR_RESULT_DONE) {
+        unit->meter.steps++;
+        unit->lane_owner->lane_meter.steps++;
+    }
+    if (p->params.trace && task->result == FWR_RESULT_DONE)
+        p->spans[p->span_count++ % FWR_TRACE_SPANS] =
+            (fwr_span){task->begin, task->end, task->job ? task->job->number : -1,
+                       (int)(unit - p->units), task->way->number};
+
+    task->unit = NULL;
+    if (task->job)
+        fwr_step_finished(task->job, unit->node, task->way->number, task->result);
+    else
+        fwr_pipeline_stage_finished(p);
+}
+
+/* With the lock, on the thread that has the message. The task's own job is the one that fails. */
+static void conclude_with(fwr_task *task, fwr_status status) {
+    fwr_unit *unit = task->unit;
+    const bool reader = task->job && unit->plan.role == FWR_ROLE_READER;
+
+    /* A decoder that was interrupted, or read on past the end of the work, has done no harm. */
+    if (reader && (status == FWR_END || (status != FWR_OK && unit->pipeline->status != FWR_OK))) {
+        task->result = FWR_RESULT_END;
+    } else if (status != FWR_OK) {
+        task->result = FWR_RESULT_FAILED;
+        fwr_pipeline_blame(unit->pipeline, unit, status);
+    }
+
+    const bool failed = task->result == FWR_RESULT_FAILED;
+    conclude(task);
+    if (failed)
+        fwr_pipeline_halt(unit->pipeline);
+}
+
+static void read_device_times(fwr_watch *watch) {
+    fwr_task *task = FWR_OWNER(watch, fwr_task, watch);
+    fwr_device_clock *clock = &task->unit->pipeline->shell->clock;
+
+    watch->status = fwr_device_clock_read(clock, task->timed_begin, &task->begin);
+    if (watch->status == FWR_OK)
+        watch->status = fwr_device_clock_read(clock, task->timed_end, &task->end);
+}
+
+static void device_work_done(fwr_watch *watch) {
+    fwr_task *task = FWR_OWNER(watch, fwr_task, watch);
+    fwr_unit *unit = task->unit;
+    const int64_t took = watch->took * task->pieces;
+
+    /* Too long a guess is slept through, so it falls at once and rises slowly. */
+    unit->expected = took < unit->expected ? took : unit->expected + (took - unit->expected) / 4;
+    conclude_with(task, watch->status);
+}
+
+static fwr_status run_stage(fwr_task *task) {
+    fwr_unit *unit = task->unit;
+    fwr_pipeline *p = unit->pipeline;
+    fwr_stage *stage = unit->last->stage;
+    const fwr_device_ops *ops = p->device->ops;
+    fwr_status status;
+
+    if (ops->range_begin)
+        ops->range_begin(stage->name);
+    served = p;
+    status = task->job ? fwr_unit_run(unit, task) : stage->ops->finish(stage, task->complete);
+    served = NULL;
+    if (ops->range_end)
+        ops->range_end();
+    return status;
+}
+
+static void run_on_host(fwr_chore *chore) {
+    fwr_task *task = (fwr_task *)chore;
+    fwr_shell *shell = task->unit->pipeline->shell;
+
+    task->begin = fwr_now();
+    const fwr_status status = run_stage(task);
+
+    fwr_shell_enter(shell);
+    task->end = shell->sched.now;
+    conclude_with(task, status);
+    fwr_shell_leave(shell);
+}
+
+static void run_on_device(fwr_chore *chore) {
+    fwr_task *task = (fwr_task *)chore;
+    fwr_pipeline *p = task->unit->pipeline;
+    fwr_device *device = p->device;
+    fwr_shell *shell = p->shell;
+    fwr_stream *stream = task->way->stream;
+    fwr_status status = FWR_OK;
+
+    if (p->params.trace)
+        status = device->ops->fence_record(device, task->timed_begin, stream);
+    if (status == FWR_OK)
+        status = run_stage(task);
+    if (status != FWR_OK) {
+        fwr_shell_enter(shell);
+        task->result = FWR_RESULT_FAILED;
+        fwr_pipeline_blame(p, task->unit, status);
+        fwr_shell_leave(shell);
+    }
+
+    /* Even a step that failed may have queued some work, which must end before its frames are free.
+     */
+    status = device->ops->fence_record(device, task->watch.fence, stream);
+    if (status == FWR_OK && task->way->worker == &shell->device_thread) {
+        fwr_device_thread_watch(&task->watch);
+        return;
+    }
+
+    fwr_shell_enter(shell);
+    if (status == FWR_OK)
+        fwr_shell_watch(shell, &task->watch);
+    else
+        conclude_with(task, status);
+    fwr_shell_leave(shell);
+}
+
+void fwr_task_start(fwr_unit *unit, fwr_job *job, int way_number, int piece) {
+    const bool traced = unit->pipeline->params.trace;
+    fwr_way *way = &unit->track->ways[way_number];
+    fwr_task *task = way->tasks;
+
+    while (task->unit)
+        task++;
+    task->chore.run = job && way->stream ? run_on_device : run_on_host;
+    task->unit = unit;
+    task->job = job;
+    task->piece = piece;
+    task->pieces = job ? fwr_step_at(job, unit->node)->pieces : 1;
+    task->complete = unit->pipeline->status == FWR_OK;
+    task->result = FWR_RESULT_DONE;
+    task->watch = (fwr_watch){.fence = traced ? task->timed_end : task->fence,
+                              .way = way,
+                              .expected = unit->expected / task->pieces,
+                              .inspect = traced ? read_device_times : NULL,
+                              .done = device_work_done};
+
+    if (job && unit->loans)
+        fwr_loan_open(unit, job);
+    count_task(unit, +1);
+    fwr_worker_give(way->worker, &task->chore);
+}

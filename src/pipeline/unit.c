@@ -1,0 +1,153 @@
+/* Runs a unit's stages on the frames of a job. */
+#include "base/arith.h"
+#include "pipeline/pipeline.h"
+
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+/* The frames that a step works on. Those inside a run of kernels belong to its way. */
+typedef struct places {
+    const fwr_job *job; /* NULL at the start, where `output` stands in for every slot */
+    int output, way;
+    unsigned char *values;
+} places;
+
+static fwr_frame *input_frame(const fwr_unit *unit, const fwr_port *input, const places *at) {
+    if (input->unit == unit)
+        return &input->pool.frames[at->way];
+    if (!at->job)
+        return &input->pool.frames[at->output % input->pool.count];
+
+    const int slot = fwr_step_at(at->job, input->unit->node)->slot;
+    return unit->loans ? &unit->loans[slot].frame : &input->pool.frames[slot];
+}
+
+static fwr_step step_of(fwr_unit *unit, const fwr_port *port, const places *at,
+                        fwr_frame **inputs) {
+    fwr_step step = {.inputs = inputs,
+                     .input_count = port->input_count,
+                     .index = at->job ? at->job->position : 0,
+                     .values = port->stage->values_size ? at->values + port->values_at : NULL,
+                     .way = at->way,
+                     .unit = unit};
+
+    for (int i = 0; i < port->input_count; i++)
+        inputs[i] = input_frame(unit, port->inputs[i], at);
+    if (!port->stage->sink)
+        step.output = &port->pool.frames[port == unit->last ? at->output : at->way];
+    return step;
+}
+
+static void stamp_output(const fwr_step *step) {
+    const fwr_image blank = {0};
+
+    if (step->output)
+        fwr_image_copy_stamp(&step->output->image,
+                             step->input_count ? &step->inputs[0]->image : &blank);
+}
+
+static void record_launches(fwr_unit *unit, const places *at) {
+    fwr_launch *launches = unit->launches;
+
+    for (int i = 0; i < unit->port_count; i++) {
+        const fwr_stage *stage = unit->ports[i]->stage;
+        fwr_frame *inputs[FWR_MAX_INPUTS];
+        const fwr_step step = step_of(unit, unit->ports[i], at, inputs);
+
+        stamp_output(&step);
+        stage->ops->record(stage, &step, launches);
+        launches += stage->launches;
+    }
+}
+
+static int replay_count(const fwr_unit *unit) {
+    return unit->scratch_sets * unit->plan.slots;
+}
+
+fwr_status fwr_unit_prepare_launches(fwr_unit *unit) {
+    fwr_device *device = unit->pipeline->device;
+
+    if (unit->last->stage->kind != FWR_STAGE_KERNEL || !fwr_device_is_cuda(device))
+        return FWR_OK;
+
+    for (int i = 0; i < unit->port_count; i++)
+        unit->launch_count += unit->ports[i]->stage->launches;
+    unit->launches = calloc((size_t)unit->launch_count + 1, sizeof *unit->launches);
+    if (!unit->launches)
+        return fwr_out_of_memory();
+    if (unit->launch_count < 2)
+        return FWR_OK;
+
+    unit->replays = calloc((size_t)replay_count(unit), sizeof(fwr_replay *));
+    if (!unit->replays)
+        return fwr_out_of_memory();
+
+    for (int i = 0; i < replay_count(unit); i++) {
+        const places at = {NULL, i % unit->plan.slots, i / unit->plan.slots,
+                           unit->pipeline->first_values};
+
+        record_launches(unit, &at);
+        FWR_TRY(device->ops->replay_create(device, unit->launches, unit->launch_count,
+                                           &unit->replays[i]));
+    }
+    return FWR_OK;
+}
+
+void fwr_unit_free_launches(fwr_unit *unit) {
+    fwr_device *device = unit->pipeline->device;
+
+    for (int i = 0; unit->replays && i < replay_count(unit) && unit->replays[i]; i++)
+        device->ops->replay_destroy(device, unit->replays[i]);
+    free(unit->replays);
+    free(unit->launches);
+}
+
+static fwr_status launch_kernels(fwr_unit *unit, const places *at, fwr_stream *stream) {
+    fwr_device *device = unit->pipeline->device;
+
+    record_launches(unit, at);
+    if (!unit->replays)
+        return device->ops->launch(device, stream, unit->launches);
+    return device->ops->replay_launch(
+        device, stream, unit->replays[at->way * unit->plan.slots + at->output], unit->launches);
+}
+
+fwr_status fwr_unit_run(fwr_unit *unit, const fwr_task *task) {
+    const fwr_pipeline *p = unit->pipeline;
+    /* The urgent way has the last number, whichever ways before it the unit leaves unused. */
+    const places at = {task->job, fwr_step_at(task->job, unit->node)->slot,
+                       FWR_MIN(task->way->number, unit->scratch_sets - 1),
+                       p->values + (size_t)task->job->entry * p->values_size};
+
+    if (unit->launches)
+        return launch_kernels(unit, &at, task->way->stream);
+
+    fwr_stage *stage = unit->last->stage;
+    fwr_frame *inputs[FWR_MAX_INPUTS];
+    fwr_step step = step_of(unit, unit->last, &at, inputs);
+
+    step.stream = task->way->stream;
+    step.piece = task->piece;
+    step.pieces = task->pieces;
+    stamp_output(&step);
+    return stage->ops->run(stage, &step);
+}
+
+bool fwr_step_wanted(const fwr_step *step, int64_t index) {
+    fwr_shell *shell = step->unit->pipeline->shell;
+
+    fwr_shell_enter(shell);
+    const bool wanted = fwr_node_wants(step->unit->node, index);
+    fwr_shell_leave(shell);
+    return wanted;
+}
+
+void fwr_unit_name(const fwr_unit *unit, char *text, size_t size) {
+    text[0] = '\0';
+    for (int i = 0; i < unit->port_count; i++) {
+        const size_t length = strlen(text);
+
+        snprintf(text + length, size - length, "%s%s", i ? " + " : "", unit->ports[i]->stage->name);
+    }
+}
