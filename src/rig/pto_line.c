@@ -28,7 +28,7 @@ static bool is_ascii(const char *text) {
 
 /* Text from a web page or a word processor looks right, so the message must say what is wrong. */
 static const char *typography_hint(const char *text) {
-    return is_ascii(text) ? "" : " (it has a typographic space, dash or quote: type it again)";
+    return is_ascii(text) ? "" : " (it has a typographic space, dash or quote)";
 }
 
 /* The name of the field that `word` is, or NULL for an unknown one. A word of nothing but letters
@@ -61,7 +61,8 @@ static fwr_status add_field(fwr_pto_line *line, const char *word, const char *co
     const char *name = name_of(word, names);
     /* Behind a typographic space, the next field would be skipped with this one. */
     if (!name && !strchr(word, '"') && !is_ascii(word))
-        return fwr_pto_fail(line, "'%.40s' is not a field%s", word, typography_hint(word));
+        return fwr_pto_fail(line, "'%.40s' is not a field%s; type it again", word,
+                            typography_hint(word));
     if (!name)
         return FWR_OK;
     if (fwr_pto_field(line, name))
@@ -161,8 +162,9 @@ fwr_status fwr_pto_quoted(const fwr_pto_line *line, const char *name, const char
 
     const char *close = *value == '"' ? strchr(value + 1, '"') : NULL;
     if (!close || close[1])
-        return fwr_pto_fail(line, "'%s%.40s' needs one pair of straight quotes, as in %s\"...\"",
-                            name, value, name);
+        return fwr_pto_fail(
+            line, "'%s%.40s' is not quoted; use one pair of straight quotes, as in %s\"...\"", name,
+            value, name);
     *text = value + 1;
     *length = (size_t)(close - *text);
     return FWR_OK;

@@ -195,7 +195,7 @@ static void damaged_rig_is_sound_or_refused_with_a_remedy(void **state) {
         const char *message = fwr_last_error();
         if (status == FWR_OK ? !is_sound(rig)
                              : status != FWR_ERR_INPUT || strncmp(message, "the rig", 7) != 0 ||
-                                   !(strstr(message, "; ") || strstr(message, "type it again")))
+                                   !strstr(message, "; "))
             fail_msg("seed %d gave %d (%s):\n%s", seed, status, message, s.text);
         refused += status != FWR_OK;
         fwr_rig_destroy(rig);
