@@ -200,7 +200,7 @@ static void damaged_rig_is_sound_or_refused_with_a_remedy(void **state) {
         refused += status != FWR_OK;
         fwr_rig_destroy(rig);
     }
-    assert_in_range(refused, seed_count() / 10, seed_count() * 9 / 10);
+    assert_in_range(refused, seed_count() / 2, seed_count() - seed_count() / 50);
 }
 
 int main(void) {
