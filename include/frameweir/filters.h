@@ -1,6 +1,6 @@
 /* The built-in filters. Each runs on either device, takes every pixel format and every size, and
  * keeps the time stamp and tag of its frames. A filter that would change nothing adds no stage,
- * and returns a port with the frames of `source`. */
+ * and returns `source`. */
 #ifndef FRAMEWEIR_FILTERS_H
 #define FRAMEWEIR_FILTERS_H
 

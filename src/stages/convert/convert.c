@@ -14,7 +14,49 @@ extern const unsigned char fwr_convert_kernels[];
 typedef struct convert {
     fwr_filter filter;
     fwr_convert_plan plan;
+    bool repacks; /* on CUDA: between I420 and NV12, with no arithmetic */
 } convert;
+
+static bool is_packed_rgb(const fwr_convert_side *side) {
+    return side->packing == FWR_PACKING_RGB || side->packing == FWR_PACKING_RGBA;
+}
+
+static bool is_420(const fwr_convert_side *side) {
+    return side->chroma_shift_y && side->type == FWR_SAMPLE_8;
+}
+
+/* The CUDA kernels take RGB channels in the order of their bytes, and mix to values of 0 to 1,
+ * which the hardware clamps for free. */
+static void adapt_mix_to_cuda(fwr_convert_plan *plan) {
+    const fwr_convert_plan old = *plan;
+
+    for (int out = 0; out < 3; out++) {
+        for (int in = 0; in < 4; in++) {
+            const int row = is_packed_rgb(&old.to) ? old.to.channel[out].offset : out;
+            const int column =
+                in < 3 && is_packed_rgb(&old.from) ? old.from.channel[in].offset : in;
+
+            plan->mix[row][column] = old.mix[out][in] / fwr_sample_top(old.to.type);
+        }
+    }
+}
+
+/* The commonest pairs have kernels in which the packing is a constant. */
+static const char *kernel_of(const convert *self) {
+    static const char *const from_420[2][2] = {{"i420_to_rgb", "i420_to_rgba"},
+                                               {"nv12_to_rgb", "nv12_to_rgba"}};
+    static const char *const general[2][2] = {{"whole_to_whole", "whole_to_halved"},
+                                              {"halved_to_whole", "halved_to_halved"}};
+    const fwr_convert_side *from = &self->plan.from, *to = &self->plan.to;
+
+    if (self->repacks)
+        return "repack_420";
+    if (is_packed_rgb(from) && is_420(to))
+        return from->packing == FWR_PACKING_RGB ? "rgb_to_420" : "rgba_to_420";
+    if (is_420(from) && is_packed_rgb(to))
+        return from_420[from->packing == FWR_PACKING_PAIRS][to->packing == FWR_PACKING_RGBA];
+    return general[from->chroma_shift_x][to->chroma_shift_x];
+}
 
 static void fill_args(const convert *self, const fwr_step *step, fwr_convert_args *args) {
     memset(args, 0, sizeof *args);
@@ -25,7 +67,7 @@ static void fill_args(const convert *self, const fwr_step *step, fwr_convert_arg
 
 static fwr_status convert_prepare(fwr_stage *stage, const fwr_stage_setup *setup) {
     (void)setup;
-    return fwr_filter_load((fwr_filter *)stage, fwr_convert_kernels, "fwr_convert_any");
+    return fwr_filter_load((fwr_filter *)stage, fwr_convert_kernels, kernel_of((convert *)stage));
 }
 
 static fwr_status convert_run(fwr_stage *stage, const fwr_step *step) {
@@ -38,8 +80,10 @@ static fwr_status convert_run(fwr_stage *stage, const fwr_step *step) {
 
 static void convert_record(const fwr_stage *stage, const fwr_step *step, fwr_launch *launches) {
     const convert *self = (const convert *)stage;
-    const fwr_extent block = {32, 4};
-    const fwr_extent grid = {FWR_DIV_UP(self->plan.width, 2 * block.x),
+    const fwr_extent block = {FWR_WARP, FWR_CONVERT_WARPS};
+    const int lanes = FWR_WARP - 2 * fwr_convert_spare_lanes(&self->plan);
+    const int run = self->repacks ? FWR_REPACK_RUN : FWR_CONVERT_RUN;
+    const fwr_extent grid = {FWR_DIV_UP(self->plan.width, lanes * run),
                              FWR_DIV_UP(self->plan.height, 2 * block.y)};
     fwr_convert_args args;
 
@@ -62,6 +106,13 @@ fwr_status fwr_convert_create(fwr_device *device, const fwr_video *from, const f
         return fwr_out_of_memory();
     fwr_filter_init(&self->filter, &convert_ops, device, from);
     fwr_convert_plan_make(&from->format, to, &self->plan);
+
+    fwr_convert_plan *plan = &self->plan;
+    if (fwr_device_is_cuda(device)) {
+        self->repacks = is_420(&plan->from) && is_420(&plan->to) && plan->copied[0] &&
+                        plan->copied[1] && plan->copied[2];
+        adapt_mix_to_cuda(plan);
+    }
 
     *stage = &self->filter.stage;
     (*stage)->video.format = *to;

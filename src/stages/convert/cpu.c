@@ -85,14 +85,14 @@ FWR_ROW_INLINE void split_row(piece *p, int y, uint8_t (*to)[ROOM]) {
         fwr_planes_row(&p->args->from, channel[1].plane, y) + p->from_start[1] * channel[1].step;
     const int red = channel[0].offset;
 
-    if (side->type == FWR_SAMPLE_10) {
+    if (side->packing == FWR_PACKING_PAIRS_10) {
         split_words((const fwr_loose_u16 *)from, count, (fwr_loose_u16 *)to[1],
                     (fwr_loose_u16 *)to[2]);
-    } else if (channel[1].step == 2) {
+    } else if (side->packing == FWR_PACKING_PAIRS) {
         split_bytes(from, 2, count, to[1], to[2], NULL, NULL);
-    } else if (channel[1].step == 3) {
+    } else if (side->packing == FWR_PACKING_RGB) {
         split_bytes(from, 3, count, to[red], to[1], to[2 - red], NULL);
-    } else if (!side->chroma_shift_x) {
+    } else if (side->packing == FWR_PACKING_RGBA) {
         split_bytes(from, 4, count, to[red], to[1], to[2 - red], to[3]);
     } else {
         const int luma_second = channel[0].offset;
@@ -109,7 +109,7 @@ FWR_ROW_INLINE const uint8_t *input_row(piece *p, int c, int y) {
     const fwr_channel *channel = &side->channel[c];
     const int kept = y % KEPT_ROWS;
 
-    if (channel->step == side->type)
+    if (channel->step == (int)side->type)
         return fwr_planes_row(&p->args->from, channel->plane, y) +
                p->from_start[c > 0] * channel->step;
 
@@ -125,7 +125,7 @@ FWR_ROW_INLINE const uint8_t *copied_row(piece *p, int c, int y) {
     const fwr_convert_side *side = &p->args->plan.from;
     const int left = c ? p->left >> side->chroma_shift_x : p->left;
 
-    return input_row(p, c, y) + (left - p->from_start[c > 0]) * side->type;
+    return input_row(p, c, y) + (left - p->from_start[c > 0]) * (int)side->type;
 }
 
 FWR_ROW_INLINE void blend_taps(fwr_sample_type type, int taps, const uint8_t *const *rows,
@@ -152,8 +152,8 @@ FWR_ROW_INLINE void blend_type(fwr_sample_type type, int taps, const uint8_t *co
         blend_taps(type, 4, rows, weight, count, to);
 }
 
-FWR_ROW_INLINE void blend_rows(int type, int taps, const uint8_t *const *rows, const float *weight,
-                               int count, float *to) {
+FWR_ROW_INLINE void blend_rows(fwr_sample_type type, int taps, const uint8_t *const *rows,
+                               const float *weight, int count, float *to) {
     if (type == FWR_SAMPLE_8)
         blend_type(FWR_SAMPLE_8, taps, rows, weight, count, to);
     else if (type == FWR_SAMPLE_10)
@@ -165,8 +165,8 @@ FWR_ROW_INLINE void blend_rows(int type, int taps, const uint8_t *const *rows, c
 /* `from` starts at the input sample of output sample 0. Going up, `count` is rounded up to even. */
 FWR_ROW_INLINE void filter_across(const fwr_chroma_axis *axis, const float *restrict from,
                                   int count, float *restrict to) {
-    const float *even = from + axis->first[0], *odd = from + axis->first[1];
-    const float *w = axis->weight[0], *odd_w = axis->weight[1];
+    const float *even = from - 1 + axis->first[0], *odd = from - 1 + axis->first[1];
+    const float *w = axis->weight[0] + axis->first[0], *odd_w = axis->weight[1] + axis->first[1];
 
     if (axis->up) {
         for (int i = 0; i < (count + 1) / 2; i++) {
@@ -188,15 +188,16 @@ FWR_ROW_INLINE void resample(piece *p, const fwr_chroma_filter *filter, int c, i
     const fwr_convert_side *side = &p->args->plan.from;
     const int height = c ? side->chroma_height : p->args->plan.height;
     const int before = (c ? p->left >> side->chroma_shift_x : p->left) - p->from_start[c > 0];
+    const int phase = y & filter->y.up, first = filter->y.first[phase];
     const bool across = filter->x.taps > 1;
     const uint8_t *rows[FWR_CHROMA_TAPS];
 
     for (int tap = 0; tap < FWR_CHROMA_TAPS; tap++) {
-        const int row = fwr_chroma_first(&filter->y, y) + tap;
+        const int row = fwr_chroma_start(&filter->y, y) + first + tap;
 
         if (tap == 0 || tap < filter->y.taps)
-            rows[tap] =
-                input_row(p, c, FWR_CLAMP(row, 0, height - 1)) + (across ? 0 : before * side->type);
+            rows[tap] = input_row(p, c, FWR_CLAMP(row, 0, height - 1)) +
+                        (across ? 0 : before * (int)side->type);
         else
             rows[tap] = rows[0];
     }
@@ -204,8 +205,7 @@ FWR_ROW_INLINE void resample(piece *p, const fwr_chroma_filter *filter, int c, i
     float *blended = across ? p->blended + 8 : p->input[c];
     const int reach = across ? p->from_end[c > 0] - p->from_start[c > 0] : count;
 
-    blend_rows(side->type, filter->y.taps, rows, filter->y.weight[y & filter->y.up], reach,
-               blended);
+    blend_rows(side->type, filter->y.taps, rows, filter->y.weight[phase] + first, reach, blended);
     if (across) {
         blended[-1] = blended[0];
         blended[reach] = blended[reach + 1] = blended[reach - 1];
@@ -241,7 +241,7 @@ FWR_ROW_INLINE void mix_row(const piece *p, int out, int count, uint8_t *to) {
 
 /* Makes row `y` of the output channels from `first` to before `end`, which lie on one grid. */
 FWR_ROW_INLINE void make_channels(piece *p, int first, int end, int y) {
-    static const fwr_chroma_filter unfiltered = {{.taps = 1}, {.taps = 1}};
+    static const fwr_chroma_filter unfiltered = {{.taps = 1}, {.first = {1}, .taps = 1}};
     const fwr_convert_plan *plan = &p->args->plan;
     const int shift = first ? plan->to.chroma_shift_x : 0;
     const int count = FWR_DIV_UP(p->width, 1 << shift);
@@ -261,7 +261,7 @@ FWR_ROW_INLINE void make_channels(piece *p, int first, int end, int y) {
 
     for (int out = first; out < end; out++) {
         const fwr_channel *channel = &plan->to.channel[out];
-        const bool alone = channel->step == plan->to.type;
+        const bool alone = channel->step == (int)plan->to.type;
         uint8_t *to = p->mixed[out];
 
         if (alone)
@@ -301,14 +301,14 @@ FWR_ROW_INLINE void join_row(piece *p, int y) {
         fwr_planes_row(&p->args->to, channel[1].plane, y) + (p->left >> shift) * channel[1].step;
     const int red = channel[0].offset;
 
-    if (plan->to.type == FWR_SAMPLE_10) {
+    if (plan->to.packing == FWR_PACKING_PAIRS_10) {
         join_words((fwr_loose_u16 *)to, count, (const fwr_loose_u16 *)from[1],
                    (const fwr_loose_u16 *)from[2]);
-    } else if (channel[1].step == 2) {
+    } else if (plan->to.packing == FWR_PACKING_PAIRS) {
         join_bytes(to, 2, count, from[1], from[2], NULL, NULL);
-    } else if (channel[1].step == 3) {
+    } else if (plan->to.packing == FWR_PACKING_RGB) {
         join_bytes(to, 3, count, from[red], from[1], from[2 - red], NULL);
-    } else if (!shift) {
+    } else if (plan->to.packing == FWR_PACKING_RGBA) {
         const uint8_t *alpha =
             plan->from.channel[FWR_ALPHA].step ? copied_row(p, FWR_ALPHA, y) : p->opaque;
 
@@ -351,7 +351,7 @@ FWR_ROW_INLINE void convert_band(const fwr_convert_args *args, int band) {
 
             for (int grid = 0; grid < grids; grid++)
                 make_channels(&p, grid, grid ? 3 : on_pixels, grid ? y >> to->chroma_shift_y : y);
-            if (chroma_row && to->channel[1].step != to->type)
+            if (chroma_row && to->channel[1].step != (int)to->type)
                 join_row(&p, y >> to->chroma_shift_y);
         }
     }

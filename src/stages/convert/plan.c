@@ -6,20 +6,23 @@
 #include <math.h>
 #include <string.h>
 
-static const fwr_channel channels[FWR_LAST_FORMAT + 1][4] = {
-    [FWR_I420] = {{0, 0, 1}, {1, 0, 1}, {2, 0, 1}},
-    [FWR_NV12] = {{0, 0, 1}, {1, 0, 2}, {1, 1, 2}},
-    [FWR_P010] = {{0, 0, 2}, {1, 0, 4}, {1, 2, 4}},
-    [FWR_I422] = {{0, 0, 1}, {1, 0, 1}, {2, 0, 1}},
-    [FWR_YUYV] = {{0, 0, 2}, {0, 1, 4}, {0, 3, 4}},
-    [FWR_UYVY] = {{0, 1, 2}, {0, 0, 4}, {0, 2, 4}},
-    [FWR_I444] = {{0, 0, 1}, {1, 0, 1}, {2, 0, 1}},
-    [FWR_GRAY8] = {{0, 0, 1}},
-    [FWR_RGB24] = {{0, 0, 3}, {0, 1, 3}, {0, 2, 3}},
-    [FWR_BGR24] = {{0, 2, 3}, {0, 1, 3}, {0, 0, 3}},
-    [FWR_RGBA] = {{0, 0, 4}, {0, 1, 4}, {0, 2, 4}, {0, 3, 4}},
-    [FWR_BGRA] = {{0, 2, 4}, {0, 1, 4}, {0, 0, 4}, {0, 3, 4}},
-    [FWR_RGBF32] = {{0, 0, 4}, {1, 0, 4}, {2, 0, 4}},
+static const struct {
+    fwr_packing packing;
+    fwr_channel channel[4];
+} layouts[FWR_LAST_FORMAT + 1] = {
+    [FWR_I420] = {FWR_PACKING_PLANAR, {{0, 0, 1}, {1, 0, 1}, {2, 0, 1}}},
+    [FWR_NV12] = {FWR_PACKING_PAIRS, {{0, 0, 1}, {1, 0, 2}, {1, 1, 2}}},
+    [FWR_P010] = {FWR_PACKING_PAIRS_10, {{0, 0, 2}, {1, 0, 4}, {1, 2, 4}}},
+    [FWR_I422] = {FWR_PACKING_PLANAR, {{0, 0, 1}, {1, 0, 1}, {2, 0, 1}}},
+    [FWR_YUYV] = {FWR_PACKING_422, {{0, 0, 2}, {0, 1, 4}, {0, 3, 4}}},
+    [FWR_UYVY] = {FWR_PACKING_422, {{0, 1, 2}, {0, 0, 4}, {0, 2, 4}}},
+    [FWR_I444] = {FWR_PACKING_PLANAR, {{0, 0, 1}, {1, 0, 1}, {2, 0, 1}}},
+    [FWR_GRAY8] = {FWR_PACKING_GRAY, {{0, 0, 1}}},
+    [FWR_RGB24] = {FWR_PACKING_RGB, {{0, 0, 3}, {0, 1, 3}, {0, 2, 3}}},
+    [FWR_BGR24] = {FWR_PACKING_RGB, {{0, 2, 3}, {0, 1, 3}, {0, 0, 3}}},
+    [FWR_RGBA] = {FWR_PACKING_RGBA, {{0, 0, 4}, {0, 1, 4}, {0, 2, 4}, {0, 3, 4}}},
+    [FWR_BGRA] = {FWR_PACKING_RGBA, {{0, 2, 4}, {0, 1, 4}, {0, 0, 4}, {0, 3, 4}}},
+    [FWR_RGBF32] = {FWR_PACKING_PLANAR_FLOAT, {{0, 0, 4}, {1, 0, 4}, {2, 0, 4}}},
 };
 
 /* The shares of red and blue in luma. */
@@ -34,6 +37,7 @@ static const struct {
 static fwr_convert_side side_of(const fwr_format *format) {
     const fwr_pixel_layout *layout = fwr_layout_of(format->pixel);
     fwr_convert_side side = {
+        .packing = layouts[format->pixel].packing,
         .type = fwr_sample_type_of(format->pixel),
         .chroma_shift_x = layout->chroma_shift_x,
         .chroma_shift_y = layout->chroma_shift_y,
@@ -41,7 +45,7 @@ static fwr_convert_side side_of(const fwr_format *format) {
         .chroma_height = FWR_DIV_UP(format->height, 1 << layout->chroma_shift_y),
     };
 
-    memcpy(side.channel, channels[format->pixel], sizeof side.channel);
+    memcpy(side.channel, layouts[format->pixel].channel, sizeof side.channel);
     return side;
 }
 
@@ -52,13 +56,13 @@ static fwr_chroma_axis axis_between(fwr_grid from, fwr_grid to) {
     for (int phase = 0; phase <= axis.up; phase++) {
         const double center = ((phase << to.shift) + to.offset - from.offset) / (1 << from.shift);
 
-        axis.first[phase] = (int)floor(center - radius) + 1;
+        axis.first[phase] = (int)floor(center - radius) + 2;
         for (int tap = 0; tap < FWR_CHROMA_TAPS; tap++) {
-            const double share = 1 - fabs(axis.first[phase] + tap - center) / radius;
+            const double share = 1 - fabs(tap - 1 - center) / radius;
 
             if (share > 0) {
                 axis.weight[phase][tap] = (float)(share / radius);
-                axis.taps = FWR_MAX(axis.taps, tap + 1);
+                axis.taps = FWR_MAX(axis.taps, tap + 1 - axis.first[phase]);
             }
         }
     }
@@ -118,7 +122,7 @@ static void make_mix(const fwr_format *from, const fwr_format *to, float mix[3][
     for (int out = 0; out < 3; out++)
         added[out] = coding_of(to, out).zero;
 
-    for (int in = 0; in < 3 && channels[from->pixel][in].step; in++) {
+    for (int in = 0; in < 3 && layouts[from->pixel].channel[in].step; in++) {
         const coding input = coding_of(from, in);
         double signal[3] = {0};
 

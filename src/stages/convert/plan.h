@@ -19,9 +19,22 @@ typedef struct fwr_channel {
     int plane, offset, step;
 } fwr_channel;
 
+/* How channels share planes. RGB and BGR differ only in their channels' offsets. */
+typedef enum fwr_packing {
+    FWR_PACKING_PLANAR,
+    FWR_PACKING_PLANAR_FLOAT,
+    FWR_PACKING_GRAY,
+    FWR_PACKING_PAIRS, /* of U and V */
+    FWR_PACKING_PAIRS_10,
+    FWR_PACKING_422,
+    FWR_PACKING_RGB,
+    FWR_PACKING_RGBA
+} fwr_packing;
+
 typedef struct fwr_convert_side {
     fwr_channel channel[4];
-    int type; /* an fwr_sample_type */
+    fwr_packing packing;
+    fwr_sample_type type;
     int chroma_shift_x, chroma_shift_y;
     int chroma_width, chroma_height; /* of channels 1 and 2 */
 } fwr_convert_side;
@@ -29,9 +42,9 @@ typedef struct fwr_convert_side {
 /* A tent filter along one axis, between grids that are as dense as each other or differ by two. */
 typedef struct fwr_chroma_axis {
     int up, down; /* 1 if the new grid is the denser, or the coarser */
-    int taps;
-    int first[2]; /* for even and odd samples, which differ only going up */
+    /* For even and odd samples, which differ only going up. They start at fwr_chroma_start(). */
     float weight[2][FWR_CHROMA_TAPS];
+    int first[2], taps; /* the weights that are not zero */
 } fwr_chroma_axis;
 
 typedef struct fwr_chroma_filter {
@@ -49,15 +62,29 @@ typedef struct fwr_convert_plan {
     int copied[3];   /* whether that channel comes through bit for bit */
 } fwr_convert_plan;
 
-/* The parameter of every CUDA kernel. */
+/* What a kernel is given. */
 typedef struct fwr_convert_args {
     fwr_planes from, to;
     fwr_convert_plan plan;
 } fwr_convert_args;
 
-/* The first input sample of output sample `i`, which may lie outside the picture. */
-FWR_INLINE int fwr_chroma_first(const fwr_chroma_axis *axis, int i) {
-    return ((i >> axis->up) << axis->down) + axis->first[i & axis->up];
+/* A CUDA thread converts a run of pixels in each of two rows, or repacks a run of bytes. */
+enum {
+    FWR_CONVERT_RUN = 8,
+    FWR_CONVERT_WARPS = 4, /* of a block, one below the other */
+    FWR_REPACK_RUN = 16
+};
+
+/* The input sample under the first weight of output sample `i`; it may lie outside the picture. */
+FWR_INLINE int fwr_chroma_start(const fwr_chroma_axis *axis, int i) {
+    return ((i >> axis->up) << axis->down) - 1;
+}
+
+/* Lanes at each end of a warp that only fetch chroma for their neighbours. */
+FWR_INLINE int fwr_convert_spare_lanes(const fwr_convert_plan *plan) {
+    const int luma_takes_chroma = plan->mix[0][1] != 0 || plan->mix[0][2] != 0;
+
+    return plan->to_chroma.x.taps > 1 || (luma_takes_chroma && plan->to_pixels.x.taps > 1);
 }
 
 #ifndef __CUDACC__

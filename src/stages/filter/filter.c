@@ -58,6 +58,17 @@ fwr_planes fwr_planes_of(const fwr_frame *frame) {
     return planes;
 }
 
+fwr_bands fwr_bands_of(const fwr_format *format, int rows) {
+    fwr_bands bands = {0};
+
+    for (int i = 0; i < FWR_FILTER_PLANES; i++) {
+        bands.first[i] = bands.count;
+        if (i < fwr_layout_of(format->pixel)->planes)
+            bands.count += FWR_DIV_UP(fwr_plane_height(format, i), rows);
+    }
+    return bands;
+}
+
 fwr_sample_type fwr_sample_type_of(fwr_pixel_format pixel) {
     return (fwr_sample_type)FWR_DIV_UP(fwr_layout_of(pixel)->bits, 8);
 }

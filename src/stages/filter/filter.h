@@ -31,6 +31,7 @@ void fwr_filter_record(const fwr_filter *filter, fwr_extent grid, fwr_extent blo
                        const void *args, size_t args_size, fwr_launch *launch);
 
 fwr_planes fwr_planes_of(const fwr_frame *frame);
+fwr_bands fwr_bands_of(const fwr_format *format, int rows);
 fwr_sample_type fwr_sample_type_of(fwr_pixel_format pixel);
 
 /* Whether luma and chroma of different sizes share a plane, as in YUYV. */

@@ -30,23 +30,47 @@
         name(context, slice);                                                       \
     }
 
+/* Picks elements of two vectors. `indices` is the integer vector type of their shape. */
+#ifdef __clang__
+#define FWR_SHUFFLE(indices, a, b, ...) __builtin_shufflevector(a, b, __VA_ARGS__)
+#else
+#define FWR_SHUFFLE(indices, a, b, ...) __builtin_shuffle(a, b, (indices){__VA_ARGS__})
+#endif
+
 typedef uint16_t fwr_loose_u16 __attribute__((aligned(1), may_alias));
 typedef uint32_t fwr_loose_u32 __attribute__((aligned(1), may_alias));
 typedef float fwr_loose_float __attribute__((aligned(1), may_alias));
+
+/* Written so that a NaN becomes 0. */
+FWR_ROW_INLINE float fwr_saturate(float value, float top) {
+    const float positive = value > 0.0F ? value : 0.0F;
+
+    return positive < top ? positive : top;
+}
+
+/* `value` is far inside the range of an int, which is much the cheaper to clamp. */
+FWR_ROW_INLINE int fwr_round_within(float value, int top) {
+    // NOLINTNEXTLINE(bugprone-incorrect-roundings): below zero the result is clamped anyway
+    const int rounded = (int)(value + 0.5F);
+    const int positive = FWR_MAX(rounded, 0);
+
+    return FWR_MIN(positive, top);
+}
 
 FWR_ROW_INLINE float fwr_row_get(fwr_sample_type type, const uint8_t *row, int i) {
     if (type == FWR_SAMPLE_8)
         return (float)row[i];
     if (type == FWR_SAMPLE_10)
         return (float)(((const fwr_loose_u16 *)row)[i] >> FWR_SAMPLE_10_SHIFT);
-    return ((const fwr_loose_float *)row)[i];
+    return fwr_saturate(((const fwr_loose_float *)row)[i], 1.0F);
 }
 
 FWR_ROW_INLINE void fwr_row_put(fwr_sample_type type, uint8_t *row, int i, float value) {
     if (type == FWR_SAMPLE_8)
-        row[i] = fwr_round_8(value);
+        row[i] = (uint8_t)fwr_round_within(value, 255);
     else if (type == FWR_SAMPLE_10)
-        ((fwr_loose_u16 *)row)[i] = fwr_round_10(value);
+        ((fwr_loose_u16 *)row)[i] =
+            (uint16_t)(fwr_round_within(value, 1023) << FWR_SAMPLE_10_SHIFT);
     else
         ((fwr_loose_float *)row)[i] = fwr_saturate(value, 1.0F);
 }

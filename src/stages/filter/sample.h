@@ -15,6 +15,7 @@ typedef enum fwr_sample_type {
 } fwr_sample_type;
 
 enum {
+    FWR_WARP = 32, /* CUDA threads that run in step */
     FWR_FILTER_PLANES = 3,
     FWR_SAMPLE_10_SHIFT = 6
 };
@@ -28,19 +29,18 @@ FWR_INLINE uint8_t *fwr_planes_row(const fwr_planes *planes, int plane, int y) {
     return planes->data[plane] + y * planes->stride[plane];
 }
 
-/* Written so that a NaN becomes 0. */
-FWR_INLINE float fwr_saturate(float value, float top) {
-    const float positive = value > 0.0F ? value : 0.0F;
+/* Work is shared out in bands of rows, which are numbered through all planes. */
+typedef struct fwr_bands {
+    int first[FWR_FILTER_PLANES]; /* of each plane; `count` for one that the format lacks */
+    int count;
+} fwr_bands;
 
-    return positive < top ? positive : top;
+FWR_INLINE int fwr_plane_of_band(const fwr_bands *bands, int band) {
+    return (band >= bands->first[1]) + (band >= bands->first[2]);
 }
 
-FWR_INLINE uint8_t fwr_round_8(float value) {
-    return (uint8_t)(int)fwr_saturate(value + 0.5F, 255.0F);
-}
-
-FWR_INLINE uint16_t fwr_round_10(float value) {
-    return (uint16_t)((int)fwr_saturate(value + 0.5F, 1023.0F) << FWR_SAMPLE_10_SHIFT);
+FWR_INLINE float fwr_sample_top(fwr_sample_type type) {
+    return type == FWR_SAMPLE_8 ? 255.0F : type == FWR_SAMPLE_10 ? 1023.0F : 1.0F;
 }
 
 #endif

@@ -1,0 +1,208 @@
+/* Reads and writes a thread's run of pixels in each packing, as floats by channel.
+ *
+ * A run may reach past the end of its row. Pools pad their rows, and what lies there is not used.
+ * Samples are read in their own units, and written from shares of the full scale. */
+#ifndef FWR_STAGES_CONVERT_RUNS_CUH
+#define FWR_STAGES_CONVERT_RUNS_CUH
+
+#include "stages/convert/plan.h"
+#include "stages/filter/words.cuh"
+
+constexpr int RUN = FWR_CONVERT_RUN;
+constexpr int HALF_RUN = RUN / 2;
+
+/* Where a thread's run lies along the row. */
+struct place {
+    int run;                  /* clamped to the row, so it can always be read */
+    bool writes;              /* false past the row's end, and in a spare lane */
+    int first_run, warp_runs; /* of the lanes that write */
+};
+
+/* Fills N samples of each of the CHANNELS that take turns in a row. */
+template <fwr_sample_type TYPE, int CHANNELS, int N>
+FWR_DEVICE void read_run(const uint8_t *row, int run, float (*to)[N]) {
+    uint32_t words[CHANNELS * N * TYPE / 4];
+
+    fwr_load_words(row, run, words);
+    FWR_UNROLL
+    for (int i = 0; i < CHANNELS * N; i++)
+        to[i % CHANNELS][i / CHANNELS] = fwr_sample_of<TYPE>(words, i);
+}
+
+/* A run longer than one store would fill part of each sector with each store, which costs as much
+ * as all of it. So the warp deals those runs out again, and its lanes write side by side. */
+template <int N>
+FWR_DEVICE void write_words(const fwr_planes &planes, int plane, int y, const place &at,
+                            const uint32_t (&words)[N]) {
+    uint8_t *row = fwr_planes_row(&planes, plane, y);
+
+    if constexpr (N <= 4) {
+        if (at.writes)
+            fwr_store_words(row, at.run, words);
+    } else {
+        constexpr int WIDE = N % 4 ? 2 : 4, STORES = N / WIDE;
+        struct alignas(4 * WIDE) piece {
+            uint32_t words[WIDE];
+        };
+        __shared__ piece dealt[FWR_CONVERT_WARPS][FWR_WARP * STORES];
+        piece *ours = dealt[threadIdx.y];
+        const int first = at.first_run * STORES;
+        const int count =
+            min(at.warp_runs * STORES, (int)planes.stride[plane] / (4 * WIDE) - first);
+
+        __syncwarp();
+        FWR_UNROLL
+        for (int i = 0; i < STORES; i++) {
+            piece part;
+
+            FWR_UNROLL
+            for (int word = 0; word < WIDE; word++)
+                part.words[word] = words[i * WIDE + word];
+            if (at.writes)
+                ours[(at.run - at.first_run) * STORES + i] = part;
+        }
+        __syncwarp();
+        FWR_UNROLL
+        for (int i = 0; i < STORES; i++) {
+            const int index = i * FWR_WARP + threadIdx.x;
+
+            if (index < count)
+                ((piece *)row)[first + index] = ours[index];
+        }
+    }
+}
+
+template <fwr_sample_type TYPE, int CHANNELS, int N>
+FWR_DEVICE void write_run(const fwr_planes &planes, int plane, int y, const place &at,
+                          const float (*from)[N]) {
+    uint32_t words[CHANNELS * N * TYPE / 4];
+
+    fwr_pack_words<TYPE>(words, [&](int i) { return from[i % CHANNELS][i / CHANNELS]; });
+    write_words(planes, plane, y, at, words);
+}
+
+/* For formats in which every pixel has all its channels. Alpha is opaque where there is none. */
+FWR_DEVICE void read_pixels(const fwr_planes &planes, fwr_packing packing, int y, int run,
+                            float (&to)[4][RUN]) {
+    FWR_UNROLL
+    for (int i = 0; i < RUN; i++) {
+        to[1][i] = to[2][i] = 0;
+        to[FWR_ALPHA][i] = 255;
+    }
+
+    if (packing == FWR_PACKING_RGB) {
+        read_run<FWR_SAMPLE_8, 3>(fwr_planes_row(&planes, 0, y), run, to);
+    } else if (packing == FWR_PACKING_RGBA) {
+        read_run<FWR_SAMPLE_8, 4>(fwr_planes_row(&planes, 0, y), run, to);
+    } else if (packing == FWR_PACKING_GRAY) {
+        read_run<FWR_SAMPLE_8, 1>(fwr_planes_row(&planes, 0, y), run, to);
+    } else if (packing == FWR_PACKING_PLANAR) {
+        FWR_UNROLL
+        for (int c = 0; c < 3; c++)
+            read_run<FWR_SAMPLE_8, 1>(fwr_planes_row(&planes, c, y), run, to + c);
+    } else {
+        FWR_UNROLL
+        for (int c = 0; c < 3; c++)
+            read_run<FWR_SAMPLE_FLOAT, 1>(fwr_planes_row(&planes, c, y), run, to + c);
+    }
+}
+
+FWR_DEVICE void write_pixels(const fwr_planes &planes, fwr_packing packing, int y, const place &at,
+                             const float (&from)[4][RUN]) {
+    if (packing == FWR_PACKING_RGB) {
+        write_run<FWR_SAMPLE_8, 3>(planes, 0, y, at, from);
+    } else if (packing == FWR_PACKING_RGBA) {
+        write_run<FWR_SAMPLE_8, 4>(planes, 0, y, at, from);
+    } else if (packing == FWR_PACKING_GRAY) {
+        write_run<FWR_SAMPLE_8, 1>(planes, 0, y, at, from);
+    } else if (packing == FWR_PACKING_PLANAR) {
+        FWR_UNROLL
+        for (int c = 0; c < 3; c++)
+            write_run<FWR_SAMPLE_8, 1>(planes, c, y, at, from + c);
+    } else {
+        FWR_UNROLL
+        for (int c = 0; c < 3; c++)
+            write_run<FWR_SAMPLE_FLOAT, 1>(planes, c, y, at, from + c);
+    }
+}
+
+/* Turns UYVY into YUYV, and back. */
+FWR_DEVICE void put_luma_first(const fwr_convert_side &side, uint32_t (&quads)[HALF_RUN]) {
+    FWR_UNROLL
+    for (int i = 0; i < HALF_RUN; i++)
+        quads[i] = __byte_perm(quads[i], 0, side.channel[0].offset ? 0x2301 : 0x3210);
+}
+
+/* The rest is for formats with halved chroma. */
+FWR_DEVICE void read_luma(const fwr_convert_args &a, fwr_packing packing, int y, int run,
+                          float (&to)[RUN]) {
+    const uint8_t *row = fwr_planes_row(&a.from, 0, y);
+
+    if (packing == FWR_PACKING_422) {
+        uint32_t quads[HALF_RUN];
+
+        fwr_load_words(row, run, quads);
+        put_luma_first(a.plan.from, quads);
+        FWR_UNROLL
+        for (int i = 0; i < RUN; i++)
+            to[i] = fwr_sample_of<FWR_SAMPLE_8>(quads, 2 * i);
+    } else if (packing == FWR_PACKING_PAIRS_10) {
+        read_run<FWR_SAMPLE_10, 1>(row, run, &to);
+    } else {
+        read_run<FWR_SAMPLE_8, 1>(row, run, &to);
+    }
+}
+
+FWR_DEVICE void read_chroma(const fwr_convert_args &a, fwr_packing packing, int y, int run,
+                            float (&to)[2][HALF_RUN]) {
+    if (packing == FWR_PACKING_422) {
+        uint32_t quads[HALF_RUN];
+
+        fwr_load_words(fwr_planes_row(&a.from, 0, y), run, quads);
+        put_luma_first(a.plan.from, quads);
+        FWR_UNROLL
+        for (int i = 0; i < RUN; i++)
+            to[i % 2][i / 2] = fwr_sample_of<FWR_SAMPLE_8>(quads, 2 * i + 1);
+    } else if (packing == FWR_PACKING_PAIRS_10) {
+        read_run<FWR_SAMPLE_10, 2>(fwr_planes_row(&a.from, 1, y), run, to);
+    } else if (packing == FWR_PACKING_PAIRS) {
+        read_run<FWR_SAMPLE_8, 2>(fwr_planes_row(&a.from, 1, y), run, to);
+    } else {
+        read_run<FWR_SAMPLE_8, 1>(fwr_planes_row(&a.from, 1, y), run, to);
+        read_run<FWR_SAMPLE_8, 1>(fwr_planes_row(&a.from, 2, y), run, to + 1);
+    }
+}
+
+FWR_DEVICE void write_halved(const fwr_convert_args &a, fwr_packing packing, int y, const place &at,
+                             bool with_chroma, const float (&luma)[RUN],
+                             const float (&chroma)[2][HALF_RUN]) {
+    const int chroma_y = y >> a.plan.to.chroma_shift_y;
+
+    if (packing == FWR_PACKING_422) {
+        /* At an odd width the last quad repeats its luma sample. */
+        const int pixels = a.plan.width - at.run * RUN;
+        uint32_t quads[HALF_RUN];
+
+        fwr_pack_words<FWR_SAMPLE_8>(quads, [&](int i) {
+            if (i % 2)
+                return chroma[i / 2 % 2][i / 4];
+            return i / 2 == pixels ? luma[i / 4 * 2] : luma[i / 2];
+        });
+        put_luma_first(a.plan.to, quads);
+        write_words(a.to, 0, y, at, quads);
+    } else if (packing == FWR_PACKING_PAIRS_10) {
+        write_run<FWR_SAMPLE_10, 1>(a.to, 0, y, at, &luma);
+        if (with_chroma)
+            write_run<FWR_SAMPLE_10, 2>(a.to, 1, chroma_y, at, chroma);
+    } else {
+        write_run<FWR_SAMPLE_8, 1>(a.to, 0, y, at, &luma);
+        if (with_chroma && packing == FWR_PACKING_PAIRS) {
+            write_run<FWR_SAMPLE_8, 2>(a.to, 1, chroma_y, at, chroma);
+        } else if (with_chroma) {
+            write_run<FWR_SAMPLE_8, 1>(a.to, 1, chroma_y, at, chroma);
+            write_run<FWR_SAMPLE_8, 1>(a.to, 2, chroma_y, at, chroma + 1);
+        }
+    }
+}
+
+#endif

@@ -1,0 +1,183 @@
+/* Resizing on the CPU.
+ *
+ * The first pass runs along rows. Its sums are then transposed, so that a vector holds one column
+ * of the band's eight rows, and the second pass is as simple whatever its taps and channels. */
+#include "stages/filter/rows.h"
+#include "stages/scale/plan.h"
+
+#include <string.h>
+
+enum {
+    ROWS = FWR_SCALE_BAND,
+    CHUNK = FWR_SCALE_CHUNK,
+    TILE = FWR_SCALE_TILE,
+    GROUP = 4 /* rows that the first pass adds at a time */
+};
+
+typedef float eight __attribute__((vector_size(ROWS * sizeof(float)), may_alias));
+typedef int picks __attribute__((vector_size(ROWS * sizeof(int))));
+
+typedef struct scaling {
+    const fwr_scale_args *args;
+    fwr_sample_type type;
+} scaling;
+
+/* Transposes a square of eight vectors, which lie `from_step` and `to_step` apart. */
+FWR_ROW_INLINE void transpose(const eight *from, int from_step, eight *to, int to_step) {
+    eight pairs[ROWS], quads[ROWS];
+
+    for (int i = 0; i < ROWS; i += 2) {
+        const eight a = from[i * from_step], b = from[(i + 1) * from_step];
+
+        pairs[i] = FWR_SHUFFLE(picks, a, b, 0, 8, 1, 9, 4, 12, 5, 13);
+        pairs[i + 1] = FWR_SHUFFLE(picks, a, b, 2, 10, 3, 11, 6, 14, 7, 15);
+    }
+    for (int i = 0; i < ROWS / 2; i++) {
+        const eight a = pairs[i / 2 * 4 + i % 2], b = pairs[i / 2 * 4 + i % 2 + 2];
+
+        quads[2 * i] = FWR_SHUFFLE(picks, a, b, 0, 1, 8, 9, 4, 5, 12, 13);
+        quads[2 * i + 1] = FWR_SHUFFLE(picks, a, b, 2, 3, 10, 11, 6, 7, 14, 15);
+    }
+    for (int i = 0; i < ROWS / 2; i++) {
+        to[i * to_step] = FWR_SHUFFLE(picks, quads[i], quads[i + 4], 0, 1, 2, 3, 8, 9, 10, 11);
+        to[(i + 4) * to_step] =
+            FWR_SHUFFLE(picks, quads[i], quads[i + 4], 4, 5, 6, 7, 12, 13, 14, 15);
+    }
+}
+
+FWR_ROW_INLINE void add_rows(fwr_sample_type type, bool first, const uint8_t *const *rows,
+                             const float *weight, int count, float *restrict sum) {
+    for (int i = 0; i < count; i++) {
+        float value = weight[0] * fwr_row_get(type, rows[0], i);
+
+        for (int tap = 1; tap < GROUP; tap++)
+            value += weight[tap] * fwr_row_get(type, rows[tap], i);
+        sum[i] = first ? value : sum[i] + value;
+    }
+}
+
+/* The first pass, for `count` samples of output row `y`. */
+FWR_ROW_INLINE void filter_down(fwr_sample_type type, const fwr_scale_axis *axis,
+                                const uint8_t *from, ptrdiff_t stride, int y, int count,
+                                float *sum) {
+    for (int tap = 0; tap < axis->taps; tap += GROUP) {
+        const uint8_t *rows[GROUP];
+        float weight[GROUP];
+
+        for (int i = 0; i < GROUP; i++) {
+            const bool real = tap + i < axis->taps;
+
+            rows[i] = from + (axis->first[y] + (real ? tap + i : tap)) * stride;
+            weight[i] = real ? axis->weights[(tap + i) * axis->count + y] : 0;
+        }
+        if (tap == 0)
+            add_rows(type, true, rows, weight, count, sum);
+        else
+            add_rows(type, false, rows, weight, count, sum);
+    }
+}
+
+/* The second pass: adds what the `count` columns from sample `start` on give to a tile's sums. */
+FWR_ROW_INLINE void add_columns(int channels, const fwr_scale_axis *axis, int left, int width,
+                                int start, int count, const eight *restrict columns,
+                                eight *restrict sums) {
+    const ptrdiff_t step = axis->count;
+
+    for (int x = 0; x < width; x++) {
+        const int first = axis->first[left + x] - start;
+        const int end = FWR_MIN(axis->taps, count - first);
+        const float *weights = axis->weights + left + x;
+        eight sum[4];
+
+        for (int c = 0; c < channels; c++)
+            sum[c] = sums[x * channels + c];
+#pragma GCC unroll 4
+        for (int tap = FWR_MAX(-first, 0); tap < end; tap++) {
+            for (int c = 0; c < channels; c++)
+                sum[c] += weights[tap * step] * columns[(first + tap) * channels + c];
+        }
+        for (int c = 0; c < channels; c++)
+            sums[x * channels + c] = sum[c];
+    }
+}
+
+FWR_ROW_INLINE void filter_across(int channels, const fwr_scale_axis *axis, int left, int width,
+                                  int start, int count, const eight *columns, eight *sums) {
+    if (channels == 1)
+        add_columns(1, axis, left, width, start, count, columns, sums);
+    else if (channels == 2)
+        add_columns(2, axis, left, width, start, count, columns, sums);
+    else if (channels == 3)
+        add_columns(3, axis, left, width, start, count, columns, sums);
+    else
+        add_columns(4, axis, left, width, start, count, columns, sums);
+}
+
+FWR_ROW_INLINE void write_row(fwr_sample_type type, const float *from, int count,
+                              uint8_t *restrict to) {
+    for (int i = 0; i < count; i++)
+        fwr_row_put(type, to, i, from[i]);
+}
+
+FWR_ROW_INLINE void scale_tile(fwr_sample_type type, const fwr_scale_args *args, int index, int top,
+                               int left) {
+    const fwr_scale_plane *plane = &args->plan.plane[index];
+    const int channels = plane->channels, element_bytes = channels * (int)type;
+    const int width = FWR_MIN(plane->tile_width, plane->x.count - left);
+    const int height = FWR_MIN(ROWS, plane->y.count - top);
+    const int end = plane->x.first[left + width - 1] + plane->x.taps;
+    const int squares = FWR_DIV_UP(width * channels, ROWS);
+
+    /* A line more than a power of two keeps the rows in different sets of the cache. */
+    enum {
+        ROW = TILE / ROWS + 2
+    };
+    eight rows[ROWS * ROW], columns[CHUNK], sums[TILE];
+
+    memset(sums, 0, (size_t)squares * ROWS * sizeof *sums);
+    for (int start = plane->x.first[left]; start < end; start += CHUNK / channels) {
+        const int count = FWR_MIN(CHUNK / channels, end - start);
+
+        /* Whole vectors, where the row has them, spare the loops their slow ends. */
+        const int samples =
+            FWR_MIN(FWR_ROUND_UP(count * channels, 32), (plane->x.from_count - start) * channels);
+
+        for (int r = 0; r < ROWS; r++)
+            filter_down(type, &plane->y, args->from.data[index] + start * element_bytes,
+                        args->from.stride[index], top + FWR_MIN(r, height - 1), samples,
+                        (float *)&rows[r * ROW]);
+        for (int i = 0; i < FWR_DIV_UP(count * channels, ROWS); i++)
+            transpose(rows + i, ROW, columns + i * ROWS, 1);
+        filter_across(channels, &plane->x, left, width, start, count, columns, sums);
+    }
+
+    for (int i = 0; i < squares; i++)
+        transpose(sums + i * ROWS, 1, rows + i, ROW);
+    for (int r = 0; r < height; r++)
+        write_row(type, (const float *)&rows[r * ROW], width * channels,
+                  fwr_planes_row(&args->to, index, top + r) + left * element_bytes);
+}
+
+FWR_ROW_INLINE void scale_band(const scaling *s, int band) {
+    const fwr_scale_plan *plan = &s->args->plan;
+    const int index = fwr_plane_of_band(&plan->bands, band);
+    const int top = (band - plan->bands.first[index]) * ROWS;
+
+    for (int left = 0; left < plan->plane[index].x.count; left += plan->plane[index].tile_width) {
+        if (s->type == FWR_SAMPLE_8)
+            scale_tile(FWR_SAMPLE_8, s->args, index, top, left);
+        else if (s->type == FWR_SAMPLE_10)
+            scale_tile(FWR_SAMPLE_10, s->args, index, top, left);
+        else
+            scale_tile(FWR_SAMPLE_FLOAT, s->args, index, top, left);
+    }
+}
+
+FWR_SLICE_VARIANTS(scale_band)
+
+void fwr_scale_on_cpu(const fwr_device *device, fwr_sample_type type, const fwr_scale_args *args) {
+    scaling s = {args, type};
+
+    fwr_team_run(device->team, args->plan.bands.count,
+                 device->avx2 ? scale_band_avx2 : scale_band_plain, &s);
+}

@@ -1,0 +1,8 @@
+add_library(test_pictures STATIC picture.c swscale.c)
+target_link_libraries(test_pictures PUBLIC test_support)
+
+foreach(name convert scale move)
+  fwr_test(${name} DEVICES)
+  target_link_libraries(test_${name} PRIVATE test_pictures)
+endforeach()
+fwr_test(filter_video)
