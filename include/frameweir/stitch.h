@@ -3,9 +3,7 @@
 #define FRAMEWEIR_STITCH_H
 
 #include <frameweir/pipeline.h>
-
-/* See <frameweir/rig.h>. */
-struct fwr_rig;
+#include <frameweir/rig.h>
 
 /* What happens where several lenses see the same point. */
 typedef enum fwr_blend {
@@ -16,10 +14,10 @@ typedef enum fwr_blend {
 
 typedef struct fwr_stitch_params {
     size_t struct_size;
-    const struct fwr_rig *rig; /* required; the caller may destroy it once the call returns */
+    const fwr_rig *rig; /* required; the caller may destroy it once the call returns */
     /* Of the picture. Default: the rig's; with one side given, the other keeps the rig's shape. */
     int width, height;
-    fwr_pixel_format format; /* default: that of the first lens */
+    fwr_pixel_format format; /* default: that of the first lens, but FWR_NV12 for FWR_P010 */
     fwr_blend blend;
     /* Degrees by which the view turns, as a camera would: first to the right (yaw), then up
      * (pitch), then clockwise as seen from behind it (roll). So the centre of the picture shows

@@ -1,0 +1,157 @@
+/* Adds a stitcher to a graph, with whatever conversions its lenses and its picture need. */
+#include "stages/stitch/stitch.h"
+
+#include "api/graph.h"
+#include "base/log.h"
+#include "base/params.h"
+#include "rig/panorama.h"
+
+#include <frameweir/stitch.h>
+
+static const fwr_format *format_of(const fwr_port *port) {
+    return &fwr_port_video(port)->format;
+}
+
+static fwr_status check_params(const fwr_stitch_params *params, int count) {
+    if (!params->rig)
+        return fwr_fail(FWR_ERR_USAGE, "the stitcher has no rig; set one from fwr_rig_load() or "
+                                       "fwr_rig_dual_fisheye()");
+    if (count != params->rig->lens_count)
+        return fwr_fail(FWR_ERR_USAGE,
+                        "%s needs a port for each of its lenses, which is %d and not %d; repeat a "
+                        "port for lenses side by side",
+                        fwr_rig_name(params->rig), params->rig->lens_count, count);
+    if (params->width < 0 || params->height < 0)
+        return fwr_fail(FWR_ERR_USAGE, "the size %dx%d is out of range; each side must be 1 to %d",
+                        params->width, params->height, FWR_MAX_SIDE);
+    if (params->format && !fwr_layout_of(params->format))
+        return fwr_fail(FWR_ERR_USAGE, "%d is no pixel format; set one, such as FWR_NV12",
+                        (int)params->format);
+    if ((unsigned)params->blend > FWR_BLEND_FEATHER)
+        return fwr_fail(FWR_ERR_USAGE, "%d is no blend; use FWR_BLEND_NONE or FWR_BLEND_FEATHER",
+                        (int)params->blend);
+    if (!isfinite(params->yaw) || !isfinite(params->pitch) || !isfinite(params->roll))
+        return fwr_fail(FWR_ERR_USAGE, "yaw, pitch and roll must be finite numbers of degrees");
+    return FWR_OK;
+}
+
+/* Chroma samples of each kind in two by two pixels. */
+static int chroma_density(fwr_pixel_format pixel) {
+    const fwr_pixel_layout *layout = fwr_layout_of(pixel);
+
+    return pixel == FWR_GRAY8 ? 0 : 4 >> (layout->chroma_shift_x + layout->chroma_shift_y);
+}
+
+/* What the kernel reads: a format in which no lens loses chroma. */
+static fwr_pixel_format source_pixel(fwr_port *const *lenses, int count) {
+    fwr_pixel_format richest = FWR_GRAY8;
+
+    for (int i = 0; i < count; i++) {
+        if (chroma_density(format_of(lenses[i])->pixel) > chroma_density(richest))
+            richest = format_of(lenses[i])->pixel;
+    }
+    if (fwr_stitch_takes(richest))
+        return richest;
+    return chroma_density(richest) == 4   ? FWR_I444
+           : chroma_density(richest) == 2 ? FWR_I422
+                                          : FWR_NV12;
+}
+
+/* What the kernel writes. It cannot filter, so dropping chroma is left to a conversion. */
+static fwr_pixel_format picture_pixel(fwr_pixel_format source, fwr_pixel_format wanted) {
+    if (source == FWR_GRAY8 || chroma_density(wanted) < chroma_density(source))
+        return source;
+    if (fwr_stitch_takes(wanted))
+        return wanted;
+    return chroma_density(wanted) == 4 ? FWR_I444 : source;
+}
+
+/* Gives every lens the same pixel format and colour. */
+static fwr_status adapt_lenses(fwr_pipeline *pipeline, fwr_port **lenses, int count,
+                               fwr_pixel_format wanted) {
+    const fwr_format *first = format_of(lenses[0]);
+    const bool stays_rgb = fwr_layout_of(first->pixel)->rgb && fwr_layout_of(wanted)->rgb;
+    const fwr_color color = {.range = stays_rgb ? FWR_RANGE_FULL : FWR_RANGE_AUTO};
+    fwr_format common;
+    bool deep = false;
+
+    FWR_TRY(fwr_format_derive(first, source_pixel(lenses, count), &color, &common));
+    for (int i = 0; i < count; i++) {
+        const fwr_format *own = format_of(lenses[i]);
+
+        deep = deep || fwr_layout_of(own->pixel)->bits > 8;
+        common.width = own->width;
+        common.height = own->height;
+        FWR_TRY(fwr_graph_adapt(pipeline, &lenses[i], &common, FWR_MEMORY_DEVICE));
+    }
+    if (deep)
+        fwr_notice(fwr_graph_log(pipeline), "the footage has more than 8 bits; stitching it at 8");
+    return FWR_OK;
+}
+
+static fwr_status add_fitted(fwr_pipeline *pipeline, fwr_port **lenses, const fwr_rig *rig,
+                             const fwr_stitch_params *params, fwr_port **port) {
+    const fwr_pixel_format first = format_of(lenses[0])->pixel;
+    const fwr_pixel_format usual =
+        first == FWR_P010 || first == FWR_GRAY8 ? source_pixel(lenses, rig->lens_count) : first;
+    const fwr_pixel_format wanted = params->format ? params->format : usual;
+    fwr_stitch_desc desc = {.rig = rig,
+                            .yaw = params->yaw,
+                            .pitch = params->pitch,
+                            .roll = params->roll,
+                            .feather = params->blend != FWR_BLEND_NONE};
+    fwr_stage *stage;
+    fwr_format result;
+
+    FWR_TRY(fwr_panorama_window(rig, params->width, params->height, fwr_graph_log(pipeline),
+                                &desc.window));
+    FWR_TRY(adapt_lenses(pipeline, lenses, rig->lens_count, wanted));
+
+    fwr_video source = *fwr_port_video(lenses[0]);
+    for (int i = 1; i < rig->lens_count; i++) {
+        const int64_t frames = fwr_port_video(lenses[i])->frame_count;
+
+        if (frames && (!source.frame_count || frames < source.frame_count))
+            source.frame_count = frames;
+    }
+    desc.source = &source;
+    desc.pixel = picture_pixel(source.format.pixel, wanted);
+    FWR_TRY(fwr_stitch_create(fwr_graph_device(pipeline), &desc, &stage));
+    FWR_TRY(fwr_graph_add(pipeline, stage, lenses, rig->lens_count, port));
+
+    FWR_TRY(fwr_format_derive(format_of(*port), wanted, NULL, &result));
+    return fwr_graph_adapt(pipeline, port, &result, FWR_MEMORY_DEVICE);
+}
+
+static fwr_status add_stitch(fwr_pipeline *pipeline, fwr_port *const *ports, int count,
+                             const fwr_stitch_params *given, fwr_port **port) {
+    fwr_port *lenses[FWR_RIG_MAX_LENSES];
+    fwr_footage footage[FWR_RIG_MAX_LENSES];
+    fwr_stitch_params params;
+    fwr_rig *rig;
+
+    FWR_TRY(fwr_graph_check(pipeline, NULL, 0));
+    FWR_TRY(FWR_READ_PARAMS(&params, given));
+    FWR_TRY(check_params(&params, count));
+    if (!ports || count < 1)
+        return fwr_fail(FWR_ERR_USAGE, "the stitcher has no lenses; pass an array of ports");
+    FWR_TRY(fwr_graph_check(pipeline, ports, count));
+
+    for (int i = 0; i < count; i++) {
+        lenses[i] = ports[i];
+        footage[i] = (fwr_footage){format_of(ports[i])->width, format_of(ports[i])->height, NULL};
+    }
+    FWR_TRY(fwr_rig_fit(params.rig, footage, &rig));
+
+    const fwr_status status = add_fitted(pipeline, lenses, rig, &params, port);
+    fwr_rig_destroy(rig);
+    return status;
+}
+
+fwr_port *fwr_add_stitch(fwr_pipeline *pipeline, fwr_port *const *lenses, int count,
+                         const fwr_stitch_params *params) {
+    fwr_port *port = NULL;
+
+    return fwr_graph_keep(pipeline, add_stitch(pipeline, lenses, count, params, &port)) ? port
+                                                                                        : NULL;
+}

@@ -1,0 +1,242 @@
+/* The lens model, in a form that the host and the CUDA kernels both compile.
+ *
+ * Rays are unit vectors with x to the right, y down and z ahead. Points are pixels of the lens's
+ * image with the origin at its corner, so the first pixel's centre is (0.5, 0.5). */
+#ifndef FWR_RIG_LENS_H
+#define FWR_RIG_LENS_H
+
+#include "base/arith.h"
+#include "rig/rig.h"
+
+#include <math.h>
+
+#define FWR_PI 3.14159265358979323846
+#define FWR_RADIANS(degrees) ((degrees) * (FWR_PI / 180))
+
+/* Pixels: farther than any image reaches. */
+#define FWR_FAR 1e6F
+
+/* Pixels from a point to the farthest centre that a bilinear read there takes in, rounded up. */
+#define FWR_BILINEAR_REACH 1.5F
+
+/* Pixels by which a lens may be stretched to meet another; see seam.h. */
+#define FWR_LENS_RIM 4.0F
+
+/* Nodes along each side of a mask's table of distances. */
+#define FWR_MASK_NODES 128
+
+typedef struct fwr_point {
+    float x, y;
+} fwr_point;
+
+typedef struct fwr_ray {
+    float x, y, z;
+} fwr_ray;
+
+typedef struct fwr_rotation {
+    fwr_ray row[3];
+} fwr_rotation;
+
+/* Where a bilinear read takes in nothing from outside the crop: in the rectangle and the circle. */
+typedef struct fwr_lens_area {
+    float left, right, top, bottom;
+    fwr_point centre;
+    float radius;
+} fwr_lens_area;
+
+/* The polygons of one kind on one lens. Both offsets count floats of the scene's `mask_data`. */
+typedef struct fwr_lens_masks {
+    int count;
+    int polygons; /* each is its number of points, then their x and y */
+    int table;    /* distances at nodes that are `cell` pixels apart, row by row */
+    float cell;
+} fwr_lens_masks;
+
+typedef struct fwr_lens_model {
+    fwr_rotation from_rig;
+    fwr_lens_type type;
+    float focal;     /* pixels per radian at the centre, before the radial terms */
+    float radial[4]; /* the factor's terms, highest first, for a radius in units of `unit` */
+    float unit;
+    fwr_point shift, shear, middle;
+
+    /* Past these the projection or the radial terms fold back on themselves. */
+    float max_angle, max_ideal_radius, max_radius;
+    /* No ray that is farther from the axis than this angle has anything to do with the lens. */
+    float horizon;
+
+    fwr_lens_area area[2]; /* for luma and for chroma */
+    fwr_lens_masks excluded, included;
+} fwr_lens_model;
+
+/* Unlike fminf() and fmaxf(), these are one instruction on every host. */
+FWR_INLINE float fwr_least(float a, float b) {
+    return a < b ? a : b;
+}
+
+FWR_INLINE float fwr_most(float a, float b) {
+    return a > b ? a : b;
+}
+
+FWR_INLINE float fwr_length(float x, float y) {
+    return sqrtf(x * x + y * y);
+}
+
+FWR_INLINE float fwr_dot(fwr_ray a, fwr_ray b) {
+    return a.x * b.x + a.y * b.y + a.z * b.z;
+}
+
+FWR_INLINE fwr_ray fwr_rotate(const fwr_rotation *rotation, fwr_ray ray) {
+    const fwr_ray turned = {fwr_dot(rotation->row[0], ray), fwr_dot(rotation->row[1], ray),
+                            fwr_dot(rotation->row[2], ray)};
+
+    return turned;
+}
+
+/* How far from the centre, in focal lengths, an ideal lens draws a ray `angle` off its axis. */
+FWR_INLINE float fwr_lens_radius(fwr_lens_type type, float angle) {
+    switch (type) {
+    case FWR_LENS_RECTILINEAR:
+        return tanf(angle);
+    case FWR_LENS_ORTHOGRAPHIC:
+        return sinf(angle);
+    case FWR_LENS_STEREOGRAPHIC:
+        return 2 * tanf(angle / 2);
+    case FWR_LENS_THOBY:
+        return 1.47F * sinf(0.713F * angle);
+    case FWR_LENS_EQUISOLID:
+        return 2 * sinf(angle / 2);
+    default:
+        return angle;
+    }
+}
+
+FWR_INLINE float fwr_lens_distortion(const fwr_lens_model *lens, float ideal_radius) {
+    const float r = ideal_radius / lens->unit;
+
+    return ((lens->radial[0] * r + lens->radial[1]) * r + lens->radial[2]) * r + lens->radial[3];
+}
+
+/* Where the lens draws a ray of the rig, whatever its crop and masks. False if nowhere. */
+FWR_INLINE bool fwr_lens_project(const fwr_lens_model *lens, fwr_ray rig_ray, fwr_point *point) {
+    const fwr_ray ray = fwr_rotate(&lens->from_rig, rig_ray);
+    float x, y;
+
+    *point = lens->middle;
+    if (lens->type == FWR_LENS_EQUIRECTANGULAR) {
+        x = lens->focal * atan2f(ray.x, ray.z);
+        y = lens->focal * atan2f(ray.y, fwr_length(ray.x, ray.z));
+    } else {
+        const float sine = fwr_most(fwr_length(ray.x, ray.y), 1e-12F);
+        const float angle = atan2f(sine, ray.z);
+
+        if (angle >= lens->max_angle)
+            return false;
+
+        const float scale = lens->focal * fwr_lens_radius(lens->type, angle) / sine;
+        x = scale * ray.x;
+        y = scale * ray.y;
+    }
+
+    const float radius = fwr_length(x, y);
+    if (radius >= lens->max_ideal_radius)
+        return false;
+
+    const float factor = fwr_lens_distortion(lens, radius);
+    x = x * factor + lens->shift.x;
+    y = y * factor + lens->shift.y;
+    point->x += x + lens->shear.x * y;
+    point->y += y + lens->shear.y * x;
+    return true;
+}
+
+/* Pixels from a point to the nearest polygon, negative inside one. As in Hugin, inside is wherever
+ * the outline winds around. */
+FWR_INLINE float fwr_polygons_distance(const float *polygon, int count, fwr_point p) {
+    float distance = FWR_FAR;
+
+    for (; count > 0; count--) {
+        const int points = (int)*polygon++;
+        float ax = polygon[2 * points - 2] - p.x, ay = polygon[2 * points - 1] - p.y;
+        float nearest = FWR_FAR * FWR_FAR;
+        int winding = 0;
+
+        for (int i = 0; i < points; i++, polygon += 2) {
+            const float bx = polygon[0] - p.x, by = polygon[1] - p.y;
+            const float dx = bx - ax, dy = by - ay;
+            const float along = -(ax * dx + ay * dy) / (dx * dx + dy * dy + 1e-12F);
+            const float t = fwr_least(fwr_most(along, 0), 1);
+            const float x = ax + t * dx, y = ay + t * dy;
+
+            nearest = fwr_least(nearest, x * x + y * y);
+            if ((ay > 0) != (by > 0) && (ax * dy > ay * dx) == (by > 0))
+                winding += by > 0 ? 1 : -1;
+            ax = bx;
+            ay = by;
+        }
+        distance = fwr_least(distance, winding ? -sqrtf(nearest) : sqrtf(nearest));
+    }
+    return distance;
+}
+
+/* The same from the table, so that the cost hardly depends on the polygons; exact near an outline.
+ */
+FWR_INLINE float fwr_masks_distance(const fwr_lens_masks *masks, const float *data, fwr_point p) {
+    const float last = FWR_MASK_NODES - 1.001F;
+    const float x = fwr_least(fwr_most(p.x / masks->cell, 0), last);
+    const float y = fwr_least(fwr_most(p.y / masks->cell, 0), last);
+    const float *above = data + masks->table + (int)y * FWR_MASK_NODES + (int)x;
+    const float *below = above + FWR_MASK_NODES;
+    const float fx = x - (float)(int)x, fy = y - (float)(int)y;
+    const float top = above[0] + fx * (above[1] - above[0]);
+    const float distance = top + fy * (below[0] + fx * (below[1] - below[0]) - top);
+
+    if (fabsf(distance) > masks->cell + FWR_BILINEAR_REACH)
+        return distance;
+    return fwr_polygons_distance(data + masks->polygons, masks->count, p);
+}
+
+/* Pixels from a point to the edge of the area, negative outside. */
+FWR_INLINE float fwr_area_margin(const fwr_lens_area *area, fwr_point p) {
+    const float across = fwr_least(p.x - area->left, area->right - p.x);
+    const float down = fwr_least(p.y - area->top, area->bottom - p.y);
+    const float around = area->radius - fwr_length(p.x - area->centre.x, p.y - area->centre.y);
+
+    return fwr_least(fwr_least(across, down), around);
+}
+
+/* The point itself, or if it is outside the area, one on its edge. */
+FWR_INLINE fwr_point fwr_area_hold(const fwr_lens_area *area, fwr_point p) {
+    const float distance = fwr_length(p.x - area->centre.x, p.y - area->centre.y);
+
+    if (distance > area->radius) {
+        p.x = area->centre.x + (p.x - area->centre.x) * area->radius / distance;
+        p.y = area->centre.y + (p.y - area->centre.y) * area->radius / distance;
+    }
+    p.x = fwr_least(fwr_most(p.x, area->left), area->right);
+    p.y = fwr_least(fwr_most(p.y, area->top), area->bottom);
+    return p;
+}
+
+/* Pixels from a point to the edge of what the lens can give, negative outside. A masked point is
+ * outside the rim too. */
+FWR_INLINE float fwr_lens_margin(const fwr_lens_model *lens, const float *mask_data, fwr_point p) {
+    float margin = fwr_area_margin(&lens->area[0], p);
+
+    if (lens->max_radius < FWR_FAR) {
+        const float x = p.x - lens->middle.x, y = p.y - lens->middle.y;
+        const float unshear = 1 / (1 - lens->shear.x * lens->shear.y);
+        const float radius = fwr_length((x - lens->shear.x * y) * unshear - lens->shift.x,
+                                        (y - lens->shear.y * x) * unshear - lens->shift.y);
+
+        margin = fwr_least(margin, lens->max_radius - radius);
+    }
+    if (lens->excluded.count) {
+        const float clear = fwr_masks_distance(&lens->excluded, mask_data, p) - FWR_BILINEAR_REACH;
+
+        margin = fwr_least(margin, clear > 0 ? clear : clear - FWR_LENS_RIM);
+    }
+    return margin;
+}
+
+#endif

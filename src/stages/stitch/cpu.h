@@ -1,0 +1,47 @@
+/* The CPU's kernels for one layer of one tile, in plain C and in AVX2.
+ *
+ * Planes may be the caller's own buffers, so nothing is assumed of their alignment and nothing is
+ * touched past the end of a row. */
+#ifndef FWR_STAGES_STITCH_CPU_H
+#define FWR_STAGES_STITCH_CPU_H
+
+#include "rig/warp.h"
+
+/* The planes of a frame that belong to one grid: Y, or U and V. */
+typedef struct fwr_channels {
+    uint8_t *data[2];
+    ptrdiff_t stride[2];
+    int count;
+    int step; /* bytes from a sample to the next: 2 if the channels are interleaved */
+    int width, height;
+} fwr_channels;
+
+/* A whole tile of each channel, row by row. */
+typedef struct fwr_patch {
+    _Alignas(64) uint8_t samples[2][FWR_TILE_SAMPLES];
+} fwr_patch;
+
+/* Room for the part of a source that one layer reads, in pairs of a sample and the one below it. */
+#define FWR_STAGED_PAIRS 16384
+
+typedef struct fwr_staging {
+    _Alignas(64) uint16_t pairs[2][FWR_STAGED_PAIRS];
+} fwr_staging;
+
+typedef struct fwr_layer_kernels {
+    /* Reads the source bilinearly at each of the layer's places, clamped to its edges. */
+    void (*sample)(const fwr_warp *warp, const fwr_layer *layer, const fwr_channels *source,
+                   fwr_staging *staging, fwr_patch *to);
+    /* fwr_cover() on a tile of one channel. */
+    void (*cover)(uint8_t *below, const uint8_t *above, const uint8_t *alphas);
+    /* Writes the patch to its place in the picture. */
+    void (*store)(const fwr_patch *from, fwr_tile tile, const fwr_channels *picture);
+} fwr_layer_kernels;
+
+extern const fwr_layer_kernels fwr_plain_layer_kernels;
+
+#ifdef __x86_64__
+extern const fwr_layer_kernels fwr_avx2_layer_kernels;
+#endif
+
+#endif

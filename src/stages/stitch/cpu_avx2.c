@@ -1,0 +1,324 @@
+/* The CPU's stitch kernels in AVX2.
+ *
+ * Fetching sets the pace. So the part of the source that a layer reads is first copied with each
+ * sample beside the one below it, and then one 32-bit load brings all four taps of a read. */
+#include "stages/stitch/cpu.h"
+
+#ifdef __x86_64__
+
+#include <immintrin.h>
+
+#define AVX2 __attribute__((target("avx2,fma")))
+#define AVX2_INLINE AVX2 static inline __attribute__((always_inline))
+
+/* Places are fixed-point numbers with this as their one. */
+#define FIXED_ONE 65536.0F
+
+enum {
+    ROW_VECTORS = FWR_TILE_WIDTH / 8,
+    STAGE_STEP = 32 /* samples */
+};
+
+typedef int32_t loose_int32 __attribute__((aligned(1), may_alias));
+
+/* Samples of a source. It may reach past the edges, which are then repeated. */
+typedef struct box {
+    int x, y, width, height;
+} box;
+
+/* One row of a layer's places, in fixed point and counted from the centre of a box's first sample.
+ */
+typedef struct row_places {
+    __m256i x[ROW_VECTORS], y[ROW_VECTORS];
+} row_places;
+
+/* Holds every tap of the cubic's places, since neither u nor v exceeds 1. */
+AVX2_INLINE box box_of(const fwr_layer *layer) {
+    int first[2], count[2];
+
+    for (int axis = 0; axis < 2; axis++) {
+        const float *terms = layer->cubic[axis];
+        float reach = 0.05F;
+
+        for (int i = 1; i < FWR_CUBIC_TERMS; i++)
+            reach += fabsf(terms[i]);
+        first[axis] = (int)floorf(terms[0] - 0.5F - reach);
+        count[axis] = (int)floorf(terms[0] - 0.5F + reach) + 2 - first[axis];
+    }
+    return (box){first[0], first[1], FWR_ROUND_UP(count[0], STAGE_STEP), count[1] - 1};
+}
+
+AVX2_INLINE __m256i load(const void *from) {
+    return _mm256_loadu_si256(from);
+}
+
+/* The samples from `x` on of a row of one channel, made signed for the multiplier. */
+AVX2_INLINE __m256i load_samples(const fwr_channels *source, int channel, int x, int y) {
+    const ptrdiff_t row = FWR_CLAMP(y, 0, source->height - 1) * source->stride[channel];
+    __m256i samples;
+
+    if (x < 0 || x + STAGE_STEP > source->width) {
+        uint8_t edge[STAGE_STEP];
+
+        for (int i = 0; i < STAGE_STEP; i++)
+            edge[i] =
+                source->data[channel][row + FWR_CLAMP(x + i, 0, source->width - 1) * source->step];
+        samples = _mm256_permute4x64_epi64(load(edge), 0xd8);
+    } else if (source->step == 1) {
+        samples = _mm256_permute4x64_epi64(load(source->data[channel] + row + x), 0xd8);
+    } else {
+        const uint8_t *pairs = source->data[0] + row + 2 * x;
+        const __m256i low = _mm256_set1_epi16(0xff);
+
+        samples = _mm256_packus_epi16(
+            _mm256_and_si256(_mm256_srli_epi16(load(pairs), 8 * channel), low),
+            _mm256_and_si256(_mm256_srli_epi16(load(pairs + 32), 8 * channel), low));
+    }
+    /* The quarters are in the order 0, 2, 1, 3, which unpacking puts right. */
+    return _mm256_xor_si256(samples, _mm256_set1_epi8(-128));
+}
+
+AVX2_INLINE void stage(const fwr_channels *planes, int channel, box area, uint16_t *pairs) {
+    const fwr_channels source = *planes;
+
+    for (int x = 0; x < area.width; x += STAGE_STEP) {
+        __m256i above = load_samples(&source, channel, area.x + x, area.y);
+
+        for (int y = 0; y < area.height; y++) {
+            const __m256i below = load_samples(&source, channel, area.x + x, area.y + y + 1);
+            __m256i *to = (__m256i *)(pairs + y * area.width + x);
+
+            to[0] = _mm256_unpacklo_epi8(above, below);
+            to[1] = _mm256_unpackhi_epi8(above, below);
+            above = below;
+        }
+    }
+}
+
+AVX2_INLINE __m256 curve_at(fwr_curve curve, __m256 u) {
+    __m256 sum = _mm256_set1_ps(curve.term[3]);
+
+    for (int i = 2; i >= 0; i--)
+        sum = _mm256_fmadd_ps(sum, u, _mm256_set1_ps(curve.term[i]));
+    return sum;
+}
+
+AVX2_INLINE __m256 tile_u(int vector) {
+    const __m256 lanes = _mm256_setr_ps(0, 1, 2, 3, 4, 5, 6, 7);
+
+    return _mm256_fmadd_ps(lanes, _mm256_set1_ps(fwr_tile_u(1) - fwr_tile_u(0)),
+                           _mm256_set1_ps(fwr_tile_u(8 * vector)));
+}
+
+/* `taps` has the signed bytes top left, bottom left, top right, bottom right. The weights down add
+ * up to 255, and those across to 2^22 / 255. */
+AVX2_INLINE __m256i filter(__m256i taps, __m256i x, __m256i y) {
+    const __m256i high_byte = _mm256_setr_epi32(0x01010101, 0x05050505, 0x09090909, 0x0d0d0d0d,
+                                                0x01010101, 0x05050505, 0x09090909, 0x0d0d0d0d);
+    const __m256i down =
+        _mm256_xor_si256(_mm256_shuffle_epi8(y, high_byte), _mm256_set1_epi16(0x00ff));
+    const __m256i across = _mm256_mulhi_epu16(
+        _mm256_xor_si256(_mm256_shuffle_epi8(x, high_byte), _mm256_set1_epi32(0xffff)),
+        _mm256_set1_epi16(16449));
+    const __m256i sum = _mm256_madd_epi16(_mm256_maddubs_epi16(down, taps), across);
+
+    return _mm256_srai_epi32(_mm256_add_epi32(sum, _mm256_set1_epi32(1 << 21)), 22);
+}
+
+AVX2_INLINE void store_32(uint8_t *to, const __m256i *values) {
+    const __m256i bytes = _mm256_packs_epi16(_mm256_packs_epi32(values[0], values[1]),
+                                             _mm256_packs_epi32(values[2], values[3]));
+    const __m256i ordered =
+        _mm256_permutevar8x32_epi32(bytes, _mm256_setr_epi32(0, 4, 1, 5, 2, 6, 3, 7));
+
+    _mm256_store_si256((__m256i *)to, _mm256_xor_si256(ordered, _mm256_set1_epi8(-128)));
+}
+
+/* Faster than the gather instruction on AMD's cores, and on Intel's with current microcode. */
+AVX2_INLINE __m256i gather(const uint16_t *pairs, const uint32_t *at) {
+#ifdef HW
+    return _mm256_i32gather_epi32((const int *)pairs, load(at), 2);
+#endif
+#define TAPS(i) _mm256_set1_epi32(*(const loose_int32 *)(pairs + at[i]))
+    const __m256i low = _mm256_blend_epi32(_mm256_blend_epi32(TAPS(0), TAPS(1), 0x02),
+                                           _mm256_blend_epi32(TAPS(2), TAPS(3), 0x08), 0x0c);
+    const __m256i high = _mm256_blend_epi32(_mm256_blend_epi32(TAPS(4), TAPS(5), 0x20),
+                                            _mm256_blend_epi32(TAPS(6), TAPS(7), 0x80), 0xc0);
+#undef TAPS
+    return _mm256_blend_epi32(low, high, 0xf0);
+}
+
+AVX2 static void sample_staged(const fwr_layer *layer, const fwr_channels *source, box area,
+                               fwr_staging *staging, fwr_patch *to) {
+    const __m256i pitch = _mm256_set1_epi32(area.width << 16 | 1);
+    const int count = source->count;
+    float terms[2][FWR_CUBIC_TERMS];
+
+    for (int channel = 0; channel < count; channel++)
+        stage(source, channel, area, staging->pairs[channel]);
+    for (int axis = 0; axis < 2; axis++) {
+        for (int i = 1; i < FWR_CUBIC_TERMS; i++)
+            terms[axis][i] = layer->cubic[axis][i] * FIXED_ONE;
+        terms[axis][0] = (layer->cubic[axis][0] - 0.5F - (axis ? area.y : area.x)) * FIXED_ONE;
+    }
+
+    for (int y = 0; y < FWR_TILE_HEIGHT; y++) {
+        const fwr_curve across = fwr_cubic_row(terms[0], fwr_tile_v(y));
+        const fwr_curve down = fwr_cubic_row(terms[1], fwr_tile_v(y));
+        _Alignas(32) uint32_t at[FWR_TILE_WIDTH];
+        row_places row;
+
+        for (int i = 0; i < ROW_VECTORS; i++) {
+            row.x[i] = _mm256_cvttps_epi32(curve_at(across, tile_u(i)));
+            row.y[i] = _mm256_cvttps_epi32(curve_at(down, tile_u(i)));
+            _mm256_store_si256(
+                (__m256i *)at + i,
+                _mm256_madd_epi16(
+                    _mm256_blend_epi16(_mm256_srli_epi32(row.x[i], 16), row.y[i], 0xaa), pitch));
+        }
+        /* Keeps the compiler from picking the indices out of the vectors, which is slower. */
+        __asm__("" : "+m"(at));
+
+        for (int channel = 0; channel < count; channel++) {
+            __m256i values[ROW_VECTORS];
+
+#pragma GCC unroll 8
+            for (int i = 0; i < ROW_VECTORS; i++)
+                values[i] = filter(gather(staging->pairs[channel], at + 8 * i), row.x[i], row.y[i]);
+            store_32(to->samples[channel] + y * FWR_TILE_WIDTH, values);
+            store_32(to->samples[channel] + y * FWR_TILE_WIDTH + 32, values + 4);
+        }
+    }
+}
+
+AVX2_INLINE __m256i clamped_fixed(__m256 place, int size) {
+    const __m256 low =
+        _mm256_max_ps(_mm256_sub_ps(place, _mm256_set1_ps(0.5F)), _mm256_setzero_ps());
+    const __m256 inside = _mm256_min_ps(low, _mm256_set1_ps((float)size - 1));
+
+    return _mm256_cvttps_epi32(_mm256_mul_ps(inside, _mm256_set1_ps(FIXED_ONE)));
+}
+
+AVX2_INLINE void clamped_row(const fwr_warp *warp, const fwr_layer *layer,
+                             const fwr_channels *source, int y, row_places *row) {
+    const fwr_curve across = fwr_cubic_row(layer->cubic[0], fwr_tile_v(y));
+    const fwr_curve down = fwr_cubic_row(layer->cubic[1], fwr_tile_v(y));
+
+    for (int i = 0; i < ROW_VECTORS; i++) {
+        __m256 place_x = curve_at(across, tile_u(i)), place_y = curve_at(down, tile_u(i));
+
+        if (layer->places) {
+            const float *points =
+                (const float *)fwr_warp_at(warp, layer->places) + 2 * (y * FWR_TILE_WIDTH + 8 * i);
+            const __m256 a = _mm256_loadu2_m128(points + 8, points);
+            const __m256 b = _mm256_loadu2_m128(points + 12, points + 4);
+
+            place_x = _mm256_shuffle_ps(a, b, 0x88);
+            place_y = _mm256_shuffle_ps(a, b, 0xdd);
+        }
+        row->x[i] = clamped_fixed(place_x, source->width);
+        row->y[i] = clamped_fixed(place_y, source->height);
+    }
+}
+
+/* For places that are listed, or spread too far to be worth a copy. */
+AVX2 static void sample_in_place(const fwr_warp *warp, const fwr_layer *layer,
+                                 const fwr_channels *planes, fwr_patch *to) {
+    const fwr_channels source = *planes;
+
+    for (int y = 0; y < FWR_TILE_HEIGHT; y++) {
+        row_places row;
+
+        clamped_row(warp, layer, &source, y, &row);
+        for (int channel = 0; channel < source.count; channel++) {
+            const ptrdiff_t stride = source.stride[channel];
+            __m256i values[ROW_VECTORS];
+
+            for (int x = 0; x < FWR_TILE_WIDTH; x++) {
+                const int column = ((const loose_int32 *)row.x)[x] >> 16;
+                const int line = ((const loose_int32 *)row.y)[x] >> 16;
+                const uint8_t *above = source.data[channel] + line * stride + column * source.step;
+                const uint8_t *below = above + (line + 1 < source.height ? stride : 0);
+                const int right = column + 1 < source.width ? source.step : 0;
+
+                ((loose_int32 *)values)[x] =
+                    (int32_t)((above[0] | below[0] << 8 | above[right] << 16 |
+                               (uint32_t)below[right] << 24) ^
+                              0x80808080U);
+            }
+            for (int i = 0; i < ROW_VECTORS; i++)
+                values[i] = filter(values[i], row.x[i], row.y[i]);
+            store_32(to->samples[channel] + y * FWR_TILE_WIDTH, values);
+            store_32(to->samples[channel] + y * FWR_TILE_WIDTH + 32, values + 4);
+        }
+    }
+}
+
+AVX2 static void sample(const fwr_warp *warp, const fwr_layer *layer, const fwr_channels *source,
+                        fwr_staging *staging, fwr_patch *to) {
+    if (!layer->places) {
+        const box area = box_of(layer);
+
+        if ((int64_t)area.width * area.height <= FWR_STAGED_PAIRS) {
+            sample_staged(layer, source, area, staging, to);
+            return;
+        }
+    }
+    sample_in_place(warp, layer, source, to);
+}
+
+/* The samples are made signed, which takes 128 * 255 from each sum. */
+AVX2_INLINE __m256i cover_16(__m256i samples, __m256i alphas) {
+    const __m256i sums =
+        _mm256_maddubs_epi16(alphas, _mm256_xor_si256(samples, _mm256_set1_epi8(-128)));
+
+    return _mm256_mulhi_epu16(_mm256_xor_si256(sums, _mm256_set1_epi16(INT16_MIN)),
+                              _mm256_set1_epi16(257));
+}
+
+AVX2 static void cover(uint8_t *below, const uint8_t *above, const uint8_t *alphas) {
+    for (int i = 0; i < FWR_TILE_SAMPLES; i += 32) {
+        const __m256i a = load(below + i), b = load(above + i), alpha = load(alphas + i);
+        const __m256i rest = _mm256_xor_si256(alpha, _mm256_set1_epi8(-1));
+        const __m256i low = cover_16(_mm256_unpacklo_epi8(a, b), _mm256_unpacklo_epi8(rest, alpha));
+        const __m256i high =
+            cover_16(_mm256_unpackhi_epi8(a, b), _mm256_unpackhi_epi8(rest, alpha));
+
+        _mm256_storeu_si256((__m256i *)(below + i), _mm256_packus_epi16(low, high));
+    }
+}
+
+AVX2 static void store(const fwr_patch *from, fwr_tile tile, const fwr_channels *planes) {
+    const fwr_channels picture = *planes;
+
+    if (tile.width < FWR_TILE_WIDTH) {
+        fwr_plain_layer_kernels.store(from, tile, planes);
+        return;
+    }
+    for (int y = 0; y < tile.height; y++) {
+        for (int x = 0; x < FWR_TILE_WIDTH; x += 32) {
+            const __m256i first = load(from->samples[0] + y * FWR_TILE_WIDTH + x);
+            const uint8_t *second = from->samples[1] + y * FWR_TILE_WIDTH + x;
+            __m256i *to = (__m256i *)(picture.data[0] + (tile.y + y) * picture.stride[0] +
+                                      (tile.x + x) * picture.step);
+
+            if (picture.step == 2) {
+                const __m256i u = _mm256_permute4x64_epi64(first, 0xd8);
+                const __m256i v = _mm256_permute4x64_epi64(load(second), 0xd8);
+
+                _mm256_storeu_si256(to, _mm256_unpacklo_epi8(u, v));
+                _mm256_storeu_si256(to + 1, _mm256_unpackhi_epi8(u, v));
+                continue;
+            }
+            _mm256_storeu_si256(to, first);
+            if (picture.count == 2)
+                _mm256_storeu_si256(
+                    (__m256i *)(picture.data[1] + (tile.y + y) * picture.stride[1] + tile.x + x),
+                    load(second));
+        }
+    }
+}
+
+const fwr_layer_kernels fwr_avx2_layer_kernels = {sample, cover, store};
+
+#endif
