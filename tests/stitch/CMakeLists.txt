@@ -1,0 +1,6 @@
+fwr_test(stitch DEVICES SOURCES studio.c globe.c)
+fwr_test(stitch_formats DEVICES SOURCES studio.c globe.c)
+fwr_test(stitch_params SOURCES studio.c)
+fwr_test(stitch_places DEVICES SOURCES studio.c oracle.c)
+fwr_test(stitch_nona DEVICES SOURCES studio.c oracle.c)
+fwr_test(warp SOURCES studio.c)

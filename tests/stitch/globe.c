@@ -1,0 +1,72 @@
+/* Draws a smooth pattern on the sphere, through lenses and as a panorama. */
+#include "stitch/globe.h"
+
+#include <math.h>
+
+static const double degree = M_PI / 180;
+
+static void turn(double *from, double *towards, double degrees) {
+    const double a = *from, b = *towards;
+
+    *from = a * cos(degrees * degree) - b * sin(degrees * degree);
+    *towards = a * sin(degrees * degree) + b * cos(degrees * degree);
+}
+
+/* Waves that run in another direction in each channel, and have no symmetry. */
+static uint8_t colour(pose camera, double right, double up, double ahead, int channel) {
+    const double length = sqrt(right * right + up * up + ahead * ahead);
+
+    turn(&up, &right, camera.roll);
+    turn(&ahead, &up, camera.pitch);
+    turn(&ahead, &right, camera.yaw);
+
+    const double axes[3] = {right / length, up / length, ahead / length};
+    const double a = axes[channel], b = axes[(channel + 1) % 3], c = axes[(channel + 2) % 3];
+    const double wave = sin(9 * a + 4 * b + 1) + sin(7 * c - 5 * b + 2 * a);
+    return (uint8_t)lround(128 + (channel ? 15 : 30) * wave);
+}
+
+void globe_photograph(const picture *image, bool fisheye, double fov, pose lens) {
+    const fwr_format *format = &image->format;
+    const double half = fov * degree / 2;
+    const double focal = format->width / 2.0 / (fisheye ? half : tan(half));
+
+    for (int channel = 0; channel < picture_channels(image); channel++) {
+        for (int y = 0; y < picture_height(image, channel); y++) {
+            for (int x = 0; x < picture_width(image, channel); x++) {
+                const double right =
+                    (picture_place(format, channel, 0, x) - format->width / 2.0) / focal;
+                const double up =
+                    (format->height / 2.0 - picture_place(format, channel, 1, y)) / focal;
+                const double angle = hypot(right, up) + 1e-12;
+                const double scale = fisheye ? sin(angle) / angle : 1;
+
+                *picture_at(image, channel, x, y) =
+                    colour(lens, right * scale, up * scale, fisheye ? cos(angle) : 1, channel);
+            }
+        }
+    }
+}
+
+picture globe_panorama(const picture *like, pose view) {
+    const fwr_format *format = &like->format;
+    const picture image =
+        picture_create(format->width, format->height, format->pixel, &format->color);
+
+    for (int channel = 0; channel < picture_channels(&image); channel++) {
+        for (int y = 0; y < picture_height(&image, channel); y++) {
+            const double latitude =
+                (0.5 - picture_place(format, channel, 1, y) / format->height) * M_PI;
+
+            for (int x = 0; x < picture_width(&image, channel); x++) {
+                const double longitude =
+                    (2 * picture_place(format, channel, 0, x) / format->width - 1) * M_PI;
+
+                *picture_at(&image, channel, x, y) =
+                    colour(view, cos(latitude) * sin(longitude), sin(latitude),
+                           cos(latitude) * cos(longitude), channel);
+            }
+        }
+    }
+    return image;
+}
