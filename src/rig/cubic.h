@@ -15,10 +15,10 @@ FWR_INLINE float fwr_fit_node(int i) {
 }
 
 /* The u and v of a probe. */
-FWR_INLINE fwr_point fwr_fit_probe(int probe) {
+FWR_INLINE fwr_xy fwr_fit_probe(int probe) {
     const int column = (probe - FWR_FIT_NODES) % 3, row = (probe - FWR_FIT_NODES) / 3;
-    const fwr_point node = {fwr_fit_node(probe % 4), fwr_fit_node(probe / 4)};
-    const fwr_point check = {(float)(column - 1), (float)(row - 1)};
+    const fwr_xy node = {fwr_fit_node(probe % 4), fwr_fit_node(probe / 4)};
+    const fwr_xy check = {(float)(column - 1), (float)(row - 1)};
 
     return probe < FWR_FIT_NODES ? node : check;
 }
@@ -45,7 +45,7 @@ FWR_INLINE void fwr_fit_powers(float *v, int stride) {
 
 /* Fits one coordinate. Dropping the higher Chebyshev terms is close to the best that a cubic can
  * do. */
-FWR_INLINE void fwr_fit_axis(const fwr_point *probed, int axis, float *cubic) {
+FWR_INLINE void fwr_fit_axis(const fwr_xy *probed, int axis, float *cubic) {
     const float centre = axis ? probed[FWR_FIT_CENTRE].y : probed[FWR_FIT_CENTRE].x;
     float terms[FWR_FIT_NODES];
 
@@ -75,15 +75,15 @@ typedef struct fwr_fit {
     float radius; /* pixels from the centre's point to the farthest probe's */
 } fwr_fit;
 
-FWR_INLINE fwr_fit fwr_fit_cubic(const fwr_point *probed, fwr_layer *layer) {
-    const fwr_point centre = probed[FWR_FIT_CENTRE];
+FWR_INLINE fwr_fit fwr_fit_cubic(const fwr_xy *probed, fwr_layer *layer) {
+    const fwr_xy centre = probed[FWR_FIT_CENTRE];
     fwr_fit fit = {0, 0};
 
     fwr_fit_axis(probed, 0, layer->cubic[0]);
     fwr_fit_axis(probed, 1, layer->cubic[1]);
     for (int i = 0; i < FWR_FIT_PROBES; i++) {
-        const fwr_point probe = fwr_fit_probe(i), p = probed[i];
-        const fwr_point fitted = fwr_cubic_at(layer, probe.x, probe.y);
+        const fwr_xy probe = fwr_fit_probe(i), p = probed[i];
+        const fwr_xy fitted = fwr_cubic_at(layer, probe.x, probe.y);
 
         fit.error = fwr_most(fit.error, fwr_length(fitted.x - p.x, fitted.y - p.y));
         fit.radius = fwr_most(fit.radius, fwr_length(centre.x - p.x, centre.y - p.y));

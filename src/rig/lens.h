@@ -25,9 +25,9 @@
 /* Nodes along each side of a mask's table of distances. */
 #define FWR_MASK_NODES 128
 
-typedef struct fwr_point {
+typedef struct fwr_xy {
     float x, y;
-} fwr_point;
+} fwr_xy;
 
 typedef struct fwr_ray {
     float x, y, z;
@@ -40,7 +40,7 @@ typedef struct fwr_rotation {
 /* Where a bilinear read takes in nothing from outside the crop: in the rectangle and the circle. */
 typedef struct fwr_lens_area {
     float left, right, top, bottom;
-    fwr_point centre;
+    fwr_xy centre;
     float radius;
 } fwr_lens_area;
 
@@ -58,7 +58,7 @@ typedef struct fwr_lens_model {
     float focal;     /* pixels per radian at the centre, before the radial terms */
     float radial[4]; /* the factor's terms, highest first, for a radius in units of `unit` */
     float unit;
-    fwr_point shift, shear, middle;
+    fwr_xy shift, shear, middle;
 
     /* Past these the projection or the radial terms fold back on themselves. */
     float max_angle, max_ideal_radius, max_radius;
@@ -118,7 +118,7 @@ FWR_INLINE float fwr_lens_distortion(const fwr_lens_model *lens, float ideal_rad
 }
 
 /* Where the lens draws a ray of the rig, whatever its crop and masks. False if nowhere. */
-FWR_INLINE bool fwr_lens_project(const fwr_lens_model *lens, fwr_ray rig_ray, fwr_point *point) {
+FWR_INLINE bool fwr_lens_project(const fwr_lens_model *lens, fwr_ray rig_ray, fwr_xy *point) {
     const fwr_ray ray = fwr_rotate(&lens->from_rig, rig_ray);
     float x, y;
 
@@ -152,7 +152,7 @@ FWR_INLINE bool fwr_lens_project(const fwr_lens_model *lens, fwr_ray rig_ray, fw
 
 /* Pixels from a point to the nearest polygon, negative inside one. As in Hugin, inside is wherever
  * the outline winds around. */
-FWR_INLINE float fwr_polygons_distance(const float *polygon, int count, fwr_point p) {
+FWR_INLINE float fwr_polygons_distance(const float *polygon, int count, fwr_xy p) {
     float distance = FWR_FAR;
 
     for (; count > 0; count--) {
@@ -181,7 +181,7 @@ FWR_INLINE float fwr_polygons_distance(const float *polygon, int count, fwr_poin
 
 /* The same from the table, so that the cost hardly depends on the polygons; exact near an outline.
  */
-FWR_INLINE float fwr_masks_distance(const fwr_lens_masks *masks, const float *data, fwr_point p) {
+FWR_INLINE float fwr_masks_distance(const fwr_lens_masks *masks, const float *data, fwr_xy p) {
     const float last = FWR_MASK_NODES - 1.001F;
     const float x = fwr_least(fwr_most(p.x / masks->cell, 0), last);
     const float y = fwr_least(fwr_most(p.y / masks->cell, 0), last);
@@ -197,7 +197,7 @@ FWR_INLINE float fwr_masks_distance(const fwr_lens_masks *masks, const float *da
 }
 
 /* Pixels from a point to the edge of the area, negative outside. */
-FWR_INLINE float fwr_area_margin(const fwr_lens_area *area, fwr_point p) {
+FWR_INLINE float fwr_area_margin(const fwr_lens_area *area, fwr_xy p) {
     const float across = fwr_least(p.x - area->left, area->right - p.x);
     const float down = fwr_least(p.y - area->top, area->bottom - p.y);
     const float around = area->radius - fwr_length(p.x - area->centre.x, p.y - area->centre.y);
@@ -206,7 +206,7 @@ FWR_INLINE float fwr_area_margin(const fwr_lens_area *area, fwr_point p) {
 }
 
 /* The point itself, or if it is outside the area, one on its edge. */
-FWR_INLINE fwr_point fwr_area_hold(const fwr_lens_area *area, fwr_point p) {
+FWR_INLINE fwr_xy fwr_area_hold(const fwr_lens_area *area, fwr_xy p) {
     const float distance = fwr_length(p.x - area->centre.x, p.y - area->centre.y);
 
     if (distance > area->radius) {
@@ -220,7 +220,7 @@ FWR_INLINE fwr_point fwr_area_hold(const fwr_lens_area *area, fwr_point p) {
 
 /* Pixels from a point to the edge of what the lens can give, negative outside. A masked point is
  * outside the rim too. */
-FWR_INLINE float fwr_lens_margin(const fwr_lens_model *lens, const float *mask_data, fwr_point p) {
+FWR_INLINE float fwr_lens_margin(const fwr_lens_model *lens, const float *mask_data, fwr_xy p) {
     float margin = fwr_area_margin(&lens->area[0], p);
 
     if (lens->max_radius < FWR_FAR) {

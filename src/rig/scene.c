@@ -86,7 +86,7 @@ static fwr_lens_area area_of(const fwr_lens *lens, const fwr_sampling *sampling)
         const double diameter = fmin(crop->right - crop->left, crop->bottom - crop->top);
         const int step = FWR_MAX(sampling->step_x, sampling->step_y);
 
-        area.centre = (fwr_point){(crop->left + crop->right) / 2, (crop->top + crop->bottom) / 2};
+        area.centre = (fwr_xy){(crop->left + crop->right) / 2, (crop->top + crop->bottom) / 2};
         area.radius = fmax(diameter / 2 - FWR_BILINEAR_REACH * (2.0 * step - 1), 0);
     } else {
         narrow(crop->left, crop->right, lens->width, sampling->step_x, sampling->origin.x,
@@ -160,9 +160,9 @@ static void model_lens(const fwr_lens *lens, const fwr_sampling *chroma, fwr_len
     model->radial[2] = lens->c;
     model->radial[3] = 1 - lens->a - lens->b - lens->c;
     model->unit = FWR_MIN(lens->width, lens->height) / 2.0;
-    model->shift = (fwr_point){lens->shift_x, lens->shift_y};
-    model->shear = (fwr_point){lens->shear_x / lens->height, lens->shear_y / lens->width};
-    model->middle = (fwr_point){lens->width / 2.0, lens->height / 2.0};
+    model->shift = (fwr_xy){lens->shift_x, lens->shift_y};
+    model->shear = (fwr_xy){lens->shear_x / lens->height, lens->shear_y / lens->width};
+    model->middle = (fwr_xy){lens->width / 2.0, lens->height / 2.0};
     model->max_angle = max_angle_of(lens->type);
     model->area[0] = area_of(lens, &luma);
     model->area[1] = area_of(lens, chroma->step_x ? chroma : &luma);
@@ -197,7 +197,7 @@ static fwr_lens_masks model_masks(const fwr_rig *rig, int index, bool include, f
     for (int y = 0; data && y < FWR_MASK_NODES; y++) {
         for (int x = 0; x < FWR_MASK_NODES; x++)
             data[masks.table + y * FWR_MASK_NODES + x] = fwr_polygons_distance(
-                data + masks.polygons, masks.count, (fwr_point){x * masks.cell, y * masks.cell});
+                data + masks.polygons, masks.count, (fwr_xy){x * masks.cell, y * masks.cell});
     }
     return masks;
 }
@@ -212,7 +212,7 @@ static int model_all_masks(const fwr_rig *rig, fwr_lens_model *models, float *da
     return floats;
 }
 
-static void add_grid(fwr_scene *scene, fwr_grid *grid, const fwr_window *window,
+static void add_grid(fwr_scene *scene, fwr_warp_grid *grid, const fwr_window *window,
                      const fwr_sampling *picture, const fwr_sampling *source) {
     grid->first_tile = scene->tile_count;
     if (!picture->step_x)
@@ -221,12 +221,12 @@ static void add_grid(fwr_scene *scene, fwr_grid *grid, const fwr_window *window,
     grid->width = FWR_DIV_UP(window->width, picture->step_x);
     grid->height = FWR_DIV_UP(window->height, picture->step_y);
     grid->columns = FWR_DIV_UP(grid->width, FWR_TILE_WIDTH);
-    grid->origin = (fwr_point){window->left + picture->origin.x * window->step_x,
-                               window->top + picture->origin.y * window->step_y};
-    grid->step = (fwr_point){picture->step_x * window->step_x, picture->step_y * window->step_y};
-    grid->scale = (fwr_point){1.0F / source->step_x, 1.0F / source->step_y};
-    grid->offset = (fwr_point){0.5F - source->origin.x * grid->scale.x,
-                               0.5F - source->origin.y * grid->scale.y};
+    grid->origin = (fwr_xy){window->left + picture->origin.x * window->step_x,
+                            window->top + picture->origin.y * window->step_y};
+    grid->step = (fwr_xy){picture->step_x * window->step_x, picture->step_y * window->step_y};
+    grid->scale = (fwr_xy){1.0F / source->step_x, 1.0F / source->step_y};
+    grid->offset =
+        (fwr_xy){0.5F - source->origin.x * grid->scale.x, 0.5F - source->origin.y * grid->scale.y};
     scene->tile_count += grid->columns * FWR_DIV_UP(grid->height, FWR_TILE_HEIGHT);
 }
 

@@ -15,24 +15,24 @@ typedef struct fwr_window {
  * `step` pixels. All zero for grey. */
 typedef struct fwr_sampling {
     int step_x, step_y;
-    fwr_point origin;
+    fwr_xy origin;
 } fwr_sampling;
 
 /* The samples of the picture's luma, or of its chroma. */
-typedef struct fwr_grid {
+typedef struct fwr_warp_grid {
     int width, height;
     int first_tile, columns;
-    fwr_point origin, step; /* radians: sample (0, 0), and from one to the next */
+    fwr_xy origin, step; /* radians: sample (0, 0), and from one to the next */
     /* From a point of a lens to the same place in its plane of this kind. */
-    fwr_point scale, offset;
-} fwr_grid;
+    fwr_xy scale, offset;
+} fwr_warp_grid;
 
 typedef struct fwr_scene {
     const fwr_lens_model *lenses;
     const float *mask_data;
     int lens_count, mask_floats;
 
-    fwr_grid grid[2]; /* luma and chroma */
+    fwr_warp_grid grid[2]; /* luma and chroma */
     int tile_count;
     float fade; /* radians across which lenses blend; zero for none */
 
@@ -56,7 +56,8 @@ void fwr_scene_destroy(fwr_scene *scene);
 double fwr_lens_focal(const fwr_lens *lens);
 
 /* The rig's ray for a place in a grid, counted in samples. */
-FWR_INLINE fwr_ray fwr_scene_ray(const fwr_scene *scene, const fwr_grid *grid, float x, float y) {
+FWR_INLINE fwr_ray fwr_scene_ray(const fwr_scene *scene, const fwr_warp_grid *grid, float x,
+                                 float y) {
     const float right = grid->origin.x + x * grid->step.x, down = grid->origin.y + y * grid->step.y;
     const fwr_ray ray = {cosf(down) * sinf(right), sinf(down), cosf(down) * cosf(right)};
 

@@ -20,7 +20,7 @@ typedef struct fwr_sight {
 
 /* `drawn` and `point` are what fwr_lens_project() gave. */
 FWR_INLINE fwr_sight fwr_lens_sight(const fwr_lens_model *lens, const float *mask_data, bool drawn,
-                                    fwr_point point) {
+                                    fwr_xy point) {
     const float radians = 1 / lens->focal;
     fwr_sight sight = {-FWR_FAR, -FWR_FAR, FWR_LENS_RIM * radians};
 

@@ -91,17 +91,17 @@ FWR_INLINE float fwr_curve_at(fwr_curve curve, float u) {
     return ((curve.term[3] * u + curve.term[2]) * u + curve.term[1]) * u + curve.term[0];
 }
 
-FWR_INLINE fwr_point fwr_cubic_at(const fwr_layer *layer, float u, float v) {
-    const fwr_point point = {fwr_curve_at(fwr_cubic_row(layer->cubic[0], v), u),
-                             fwr_curve_at(fwr_cubic_row(layer->cubic[1], v), u)};
+FWR_INLINE fwr_xy fwr_cubic_at(const fwr_layer *layer, float u, float v) {
+    const fwr_xy point = {fwr_curve_at(fwr_cubic_row(layer->cubic[0], v), u),
+                          fwr_curve_at(fwr_cubic_row(layer->cubic[1], v), u)};
 
     return point;
 }
 
 /* The place in the lens's plane of the tile's sample (x, y). */
-FWR_INLINE fwr_point fwr_layer_place(const fwr_warp *warp, const fwr_layer *layer, int x, int y) {
+FWR_INLINE fwr_xy fwr_layer_place(const fwr_warp *warp, const fwr_layer *layer, int x, int y) {
     if (layer->places)
-        return ((const fwr_point *)fwr_warp_at(warp, layer->places))[y * FWR_TILE_WIDTH + x];
+        return ((const fwr_xy *)fwr_warp_at(warp, layer->places))[y * FWR_TILE_WIDTH + x];
     return fwr_cubic_at(layer, fwr_tile_u(x), fwr_tile_v(y));
 }
 
@@ -111,9 +111,9 @@ typedef struct fwr_tile {
     int x, y, width, height;
 } fwr_tile;
 
-FWR_INLINE fwr_tile fwr_tile_of(const fwr_grid *grids, int index) {
+FWR_INLINE fwr_tile fwr_tile_of(const fwr_warp_grid *grids, int index) {
     const int which = index >= grids[1].first_tile;
-    const fwr_grid *grid = &grids[which];
+    const fwr_warp_grid *grid = &grids[which];
     const int x = (index - grid->first_tile) % grid->columns * FWR_TILE_WIDTH;
     const int y = (index - grid->first_tile) / grid->columns * FWR_TILE_HEIGHT;
     const fwr_tile tile = {which, x, y, FWR_MIN(grid->width - x, FWR_TILE_WIDTH),

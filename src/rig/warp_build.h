@@ -42,7 +42,7 @@ typedef struct fwr_candidate {
 /* What a crew shares. The sets have a bit for each candidate. */
 typedef struct fwr_tile_work {
     fwr_ray rays[FWR_FIT_PROBES];
-    fwr_point probed[FWR_FIT_PROBES];
+    fwr_xy probed[FWR_FIT_PROBES];
     bool drawn[FWR_FIT_PROBES];
     fwr_candidate candidates[FWR_RIG_MAX_LENSES];
     int count;
@@ -90,12 +90,12 @@ FWR_INLINE void fwr_tile_add_candidate(const fwr_scene *scene, fwr_tile_work *wo
 
 /* Makes a candidate of each lens whose horizon the tile reaches into. */
 FWR_INLINE void fwr_tile_probe(const fwr_scene *scene, fwr_tile tile, fwr_tile_work *work) {
-    const fwr_grid *grid = &scene->grid[tile.grid];
+    const fwr_warp_grid *grid = &scene->grid[tile.grid];
     const float spread =
         fwr_length(grid->step.x * FWR_TILE_WIDTH, grid->step.y * FWR_TILE_HEIGHT) / 2 + 2e-3F;
 
     for (int i = FWR_CREW_MEMBER; i < FWR_FIT_PROBES; i += FWR_CREW_SIZE) {
-        const fwr_point probe = fwr_fit_probe(i);
+        const fwr_xy probe = fwr_fit_probe(i);
 
         work->rays[i] =
             fwr_scene_ray(scene, grid, (float)tile.x + ((probe.x + 1) * FWR_TILE_WIDTH - 1) / 2,
@@ -151,7 +151,7 @@ FWR_INLINE void fwr_tile_shortlist(const fwr_warp_job *job, fwr_tile_work *work)
 
 /* Samples past the picture's edge repeat the last one inside. */
 FWR_INLINE bool fwr_candidate_point(const fwr_scene *scene, fwr_tile tile,
-                                    const fwr_candidate *candidate, int sample, fwr_point *point) {
+                                    const fwr_candidate *candidate, int sample, fwr_xy *point) {
     const int x = FWR_MIN(sample % FWR_TILE_WIDTH, tile.width - 1);
     const int y = FWR_MIN(sample / FWR_TILE_WIDTH, tile.height - 1);
 
@@ -177,7 +177,7 @@ FWR_INLINE void fwr_tile_blend(const fwr_warp_job *job, fwr_tile tile, fwr_tile_
 
         for (int i = 0; i < count; i++) {
             const fwr_lens_model *lens = &scene->lenses[work->candidates[i].layer.lens];
-            fwr_point point;
+            fwr_xy point;
             const bool drawn =
                 fwr_candidate_point(scene, tile, &work->candidates[i], sample, &point);
 
@@ -205,7 +205,7 @@ FWR_INLINE void fwr_tile_blend(const fwr_warp_job *job, fwr_tile tile, fwr_tile_
 
 /* Stores the layers that are used, as a list that starts in the tile's own slot. */
 FWR_INLINE void fwr_tile_store(const fwr_warp_job *job, int index, fwr_tile_work *work) {
-    const fwr_grid *grid = &job->scene.grid[fwr_tile_of(job->scene.grid, index).grid];
+    const fwr_warp_grid *grid = &job->scene.grid[fwr_tile_of(job->scene.grid, index).grid];
     fwr_layer *slot = (fwr_layer *)fwr_warp_tile(job->warp, index);
     fwr_layer *last = NULL;
 
@@ -215,7 +215,7 @@ FWR_INLINE void fwr_tile_store(const fwr_warp_job *job, int index, fwr_tile_work
         if (!(work->used >> i & 1))
             continue;
         if (!work->candidates[i].fits || work->held >> i & 1)
-            layer->places = fwr_warp_claim(job, work, sizeof(fwr_point) * (size_t)FWR_TILE_SAMPLES);
+            layer->places = fwr_warp_claim(job, work, sizeof(fwr_xy) * (size_t)FWR_TILE_SAMPLES);
         if (last)
             last->next = fwr_warp_claim(job, work, sizeof *layer);
         else if (!work->gaps)
@@ -242,12 +242,12 @@ FWR_INLINE void fwr_tile_store(const fwr_warp_job *job, int index, fwr_tile_work
 
 FWR_INLINE void fwr_tile_list_places(const fwr_warp_job *job, fwr_tile tile,
                                      const fwr_candidate *candidate) {
-    const fwr_grid *grid = &job->scene.grid[tile.grid];
+    const fwr_warp_grid *grid = &job->scene.grid[tile.grid];
     const fwr_lens_area *area = &job->scene.lenses[candidate->layer.lens].area[tile.grid];
-    fwr_point *places = (fwr_point *)fwr_warp_at(job->warp, candidate->layer.places);
+    fwr_xy *places = (fwr_xy *)fwr_warp_at(job->warp, candidate->layer.places);
 
     for (int sample = FWR_CREW_MEMBER; sample < FWR_TILE_SAMPLES; sample += FWR_CREW_SIZE) {
-        fwr_point point;
+        fwr_xy point;
 
         fwr_candidate_point(&job->scene, tile, candidate, sample, &point);
         point = fwr_area_hold(area, point);

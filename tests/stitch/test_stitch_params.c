@@ -125,7 +125,7 @@ static void misuse_is_refused_with_its_cause(void **state) {
         {sphere, 1, {.format = 99}, "99 is no pixel format"},
         {sphere, 1, {.blend = 7}, "7 is no blend"},
         {sphere, 1, {.pitch = NAN}, "finite"},
-        {"p f2 w1000 h500 v360 S1200,1400,0,500", 1, {0}, "line 1"},
+        {"p f2 w1000 h900 v360 S0,1000,0,100", 1, {0}, "leaves nothing"},
     };
     const fwr_format wide = {.width = 640, .height = 480, .pixel = FWR_NV12};
     (void)state;

@@ -259,7 +259,7 @@ static void every_lens_type_is_read_where_hugin_reads_it(void **state) {
                                          "f4 v300",
                                          "f8 v150",
                                          "f10 v220",
-                                         "f20 v190 S100,1100,-50,950",
+                                         "f20 v140 S100,1100,-50,950",
                                          "f21 v200"};
     (void)state;
 

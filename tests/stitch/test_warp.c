@@ -54,11 +54,11 @@ typedef struct tally {
 static void check_sample(const fwr_scene *scene, const fwr_warp *warp, int index, int x, int y,
                          tally *sum) {
     const fwr_tile tile = fwr_tile_of(scene->grid, index);
-    const fwr_grid *grid = &scene->grid[tile.grid];
+    const fwr_warp_grid *grid = &scene->grid[tile.grid];
     const fwr_ray ray = fwr_scene_ray(scene, grid, (float)(tile.x + x), (float)(tile.y + y));
     uint8_t exact[MAX_LENSES] = {0}, stored[MAX_LENSES] = {0};
     fwr_sight sights[MAX_LENSES] = {0};
-    fwr_point points[MAX_LENSES] = {0};
+    fwr_xy points[MAX_LENSES] = {0};
     double shares[2][MAX_LENSES];
 
     for (int i = 0; i < scene->lens_count; i++) {
@@ -71,8 +71,8 @@ static void check_sample(const fwr_scene *scene, const fwr_warp *warp, int index
     for (const fwr_layer *layer = fwr_warp_tile(warp, index); layer && layer->lens != FWR_NO_LENS;
          layer = fwr_layer_next(warp, layer)) {
         const uint8_t *alphas = fwr_warp_at(warp, layer->alphas);
-        const fwr_point place = fwr_layer_place(warp, layer, x, y);
-        const fwr_point point =
+        const fwr_xy place = fwr_layer_place(warp, layer, x, y);
+        const fwr_xy point =
             fwr_area_hold(&scene->lenses[layer->lens].area[tile.grid], points[layer->lens]);
 
         stored[layer->lens] = layer->alphas ? alphas[y * FWR_TILE_WIDTH + x] : FWR_OPAQUE;

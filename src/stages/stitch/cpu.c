@@ -8,7 +8,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-static uint8_t read_bilinear(const fwr_channels *source, int channel, fwr_point place) {
+static uint8_t read_bilinear(const fwr_channels *source, int channel, fwr_xy place) {
     const float x = fwr_least(fwr_most(place.x - 0.5F, 0), (float)source->width - 1);
     const float y = fwr_least(fwr_most(place.y - 0.5F, 0), (float)source->height - 1);
     const int column = (int)x, row = (int)y;
@@ -26,7 +26,7 @@ static void sample(const fwr_warp *warp, const fwr_layer *layer, const fwr_chann
                    fwr_staging *staging, fwr_patch *to) {
     (void)staging;
     for (int y = 0; y < FWR_TILE_HEIGHT; y++) {
-        fwr_point places[FWR_TILE_WIDTH];
+        fwr_xy places[FWR_TILE_WIDTH];
 
         for (int x = 0; x < FWR_TILE_WIDTH; x++)
             places[x] = fwr_layer_place(warp, layer, x, y);

@@ -187,7 +187,7 @@ DEVICE run paint_run(const fwr_paint_args &args, int tile, int row, int lane) {
 
 /* Rows are padded to 64 bytes, so a quad's store is inside the row if its first sample is. */
 template <layout source, layout picture> DEVICE void paint_tile(const fwr_paint_args &args) {
-    const fwr_grid &grid = args.grid[source != LUMA];
+    const fwr_warp_grid &grid = args.grid[source != LUMA];
     const int lane = threadIdx.x % 4, row = threadIdx.x / 4;
     const run r = paint_run<source, picture>(args, blockIdx.x, row, lane);
     const unsigned tile = blockIdx.x - grid.first_tile;

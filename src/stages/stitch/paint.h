@@ -9,7 +9,7 @@
 
 typedef struct fwr_paint_args {
     const fwr_warp *warp;
-    fwr_grid grid[2];
+    fwr_warp_grid grid[2];
     uint8_t *planes[3];
     int strides[3];
     uint32_t black; /* of the luma */
