@@ -70,7 +70,7 @@ static double resampled(const picture *from, int c, const picture *to, int to_ch
 /* With noise, a sample taken from the wrong place shows. The widths straddle those of the kernels'
  * runs, warps and pieces. */
 static void chroma_is_filtered_from_its_old_sites_to_its_new(void **state) {
-    static const int sizes[][2] = {{1, 1}, {2, 2}, {7, 5}, {243, 9}, {1030, 4}, {16, 35}};
+    static const int sizes[][2] = {{1, 1}, {2, 2}, {7, 5}, {243, 9}, {2054, 4}, {16, 35}};
     (void)state;
 
     for (int n = 0; n < 9 * FWR_I444; n++) {
@@ -102,7 +102,7 @@ static void chroma_is_filtered_from_its_old_sites_to_its_new(void **state) {
 }
 
 static void every_pair_agrees_with_the_plain_cpu_kernels(void **state) {
-    static const int sizes[][2] = {{1, 1}, {21, 3}, {480, 10}, {1033, 35}};
+    static const int sizes[][2] = {{1, 1}, {21, 3}, {481, 35}, {2056, 5}};
     (void)state;
 
     FOR_EACH_FORMAT(format) {
@@ -134,7 +134,7 @@ static void repacking_changes_no_sample(void **state) {
     (void)state;
 
     for (size_t i = 0; i < sizeof pairs / sizeof *pairs; i++) {
-        picture from = picture_noise(pairs[i][0], 1051, 11, HD);
+        picture from = picture_noise(pairs[i][0], 2075, 5, HD);
         picture got = picture_filter(&from, (filter){CONVERT, .format = pairs[i][1]});
         picture expected = picture_blank(pairs[i][1], from.width, from.height, HD);
 
@@ -153,11 +153,11 @@ static void repacking_changes_no_sample(void **state) {
 }
 
 static picture flat(fwr_pixel_format format, fwr_color color, const double value[3]) {
-    picture p = picture_blank(format, 2, 2, color);
+    picture p = picture_blank(format, 64, 2, color);
 
     for (int c = 0; c < 3; c++) {
         for (int i = 0; i < picture_columns(&p, c) * picture_rows(&p, c); i++)
-            picture_set(&p, c, i % 2, i / 2, value[c]);
+            picture_set(&p, c, i % picture_columns(&p, c), i / picture_columns(&p, c), value[c]);
     }
     return p;
 }

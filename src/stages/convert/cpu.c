@@ -3,31 +3,40 @@
  * A row is converted in pieces that stay in the first-level cache: split into channels, filtered
  * down and across, mixed, and joined again. Each of those is a simple loop over one kind of sample,
  * and a channel skips the ones that it has no need of. */
-#include "stages/convert/plan.h"
-#include "stages/filter/rows.h"
+#include "stages/convert/avx2.h"
+#include "stages/convert/loops.h"
 
 #include <string.h>
 
 enum {
-    PIECE = 1024, /* pixels */
+    PIECE = 2048, /* pixels, at most */
     BAND = 32,    /* rows of a slice */
     MARGIN = 2,   /* samples that a chroma filter reaches past either end of a piece */
-    ROOM = PIECE + 32,
+    ROOM = PIECE + 64,
     KEPT_ROWS = FWR_CHROMA_TAPS
 };
 
+/* One channel's values along a piece: in fixed point for the AVX2 loops. */
+typedef union values {
+    _Alignas(32) float real[ROOM];
+    int16_t fixed[ROOM];
+} values;
+
 typedef struct piece {
     const fwr_convert_args *args;
-    int left, width; /* in pixels; `left` is even */
-    int from_start[2],
-        from_end[2]; /* the input samples in reach: of channel 0, and of the others */
+    bool fixed;
+    fwr_fixed_mix fixed_mix[3];
+
+    /* In pixels; `left` is even. */
+    int left, width;
+    /* The input samples in reach: of channel 0, and of the others. */
+    int from_start[2], from_end[2];
 
     /* The last few input rows whose channels had to be split. */
     int split_y[KEPT_ROWS];
     _Alignas(32) uint8_t split[KEPT_ROWS][4][ROOM];
 
-    _Alignas(32) float blended[ROOM];
-    _Alignas(32) float input[3][ROOM];
+    values blended, input[3];
 
     /* The output row by channel, and room for those that are joined afterwards. */
     const uint8_t *output[4];
@@ -35,46 +44,8 @@ typedef struct piece {
     _Alignas(32) uint8_t opaque[ROOM];
 } piece;
 
-FWR_ROW_INLINE void split_bytes(const uint8_t *restrict from, int ways, int count,
-                                uint8_t *restrict a, uint8_t *restrict b, uint8_t *restrict c,
-                                uint8_t *restrict d) {
-    for (int i = 0; i < count; i++) {
-        a[i] = from[ways * i];
-        b[i] = from[ways * i + 1];
-        if (ways > 2)
-            c[i] = from[ways * i + 2];
-        if (ways > 3)
-            d[i] = from[ways * i + 3];
-    }
-}
-
-FWR_ROW_INLINE void join_bytes(uint8_t *restrict to, int ways, int count, const uint8_t *a,
-                               const uint8_t *b, const uint8_t *c, const uint8_t *d) {
-    for (int i = 0; i < count; i++) {
-        to[ways * i] = a[i];
-        to[ways * i + 1] = b[i];
-        if (ways > 2)
-            to[ways * i + 2] = c[i];
-        if (ways > 3)
-            to[ways * i + 3] = d[i];
-    }
-}
-
-FWR_ROW_INLINE void split_words(const fwr_loose_u16 *restrict from, int count,
-                                fwr_loose_u16 *restrict a, fwr_loose_u16 *restrict b) {
-    for (int i = 0; i < count; i++) {
-        a[i] = from[2 * i];
-        b[i] = from[2 * i + 1];
-    }
-}
-
-FWR_ROW_INLINE void join_words(fwr_loose_u16 *restrict to, int count, const fwr_loose_u16 *a,
-                               const fwr_loose_u16 *b) {
-    for (int i = 0; i < count; i++) {
-        to[2 * i] = a[i];
-        to[2 * i + 1] = b[i];
-    }
-}
+/* A macro, so that no build for another processor refers to the AVX2 loops. */
+#define IS_FIXED(p) (FWR_HAVE_AVX2 && (p)->fixed)
 
 /* A side has at most one plane with several channels, and channel 1 is in it. */
 FWR_ROW_INLINE void split_row(piece *p, int y, uint8_t (*to)[ROOM]) {
@@ -90,6 +61,8 @@ FWR_ROW_INLINE void split_row(piece *p, int y, uint8_t (*to)[ROOM]) {
                     (fwr_loose_u16 *)to[2]);
     } else if (side->packing == FWR_PACKING_PAIRS) {
         split_bytes(from, 2, count, to[1], to[2], NULL, NULL);
+    } else if (side->packing == FWR_PACKING_RGB && IS_FIXED(p)) {
+        fwr_split_rgb_avx2(from, count, (uint8_t *[]){to[red], to[1], to[2 - red]});
     } else if (side->packing == FWR_PACKING_RGB) {
         split_bytes(from, 3, count, to[red], to[1], to[2 - red], NULL);
     } else if (side->packing == FWR_PACKING_RGBA) {
@@ -128,61 +101,6 @@ FWR_ROW_INLINE const uint8_t *copied_row(piece *p, int c, int y) {
     return input_row(p, c, y) + (left - p->from_start[c > 0]) * (int)side->type;
 }
 
-FWR_ROW_INLINE void blend_taps(fwr_sample_type type, int taps, const uint8_t *const *rows,
-                               const float *weight, int count, float *restrict to) {
-    for (int i = 0; i < count; i++) {
-        float sum = fwr_row_get(type, rows[0], i);
-
-        if (taps > 1)
-            sum = sum * weight[0] + fwr_row_get(type, rows[1], i) * weight[1];
-        if (taps > 2)
-            sum += fwr_row_get(type, rows[2], i) * weight[2] +
-                   fwr_row_get(type, rows[3], i) * weight[3];
-        to[i] = sum;
-    }
-}
-
-FWR_ROW_INLINE void blend_type(fwr_sample_type type, int taps, const uint8_t *const *rows,
-                               const float *weight, int count, float *to) {
-    if (taps == 1)
-        blend_taps(type, 1, rows, weight, count, to);
-    else if (taps == 2)
-        blend_taps(type, 2, rows, weight, count, to);
-    else
-        blend_taps(type, 4, rows, weight, count, to);
-}
-
-FWR_ROW_INLINE void blend_rows(fwr_sample_type type, int taps, const uint8_t *const *rows,
-                               const float *weight, int count, float *to) {
-    if (type == FWR_SAMPLE_8)
-        blend_type(FWR_SAMPLE_8, taps, rows, weight, count, to);
-    else if (type == FWR_SAMPLE_10)
-        blend_type(FWR_SAMPLE_10, taps, rows, weight, count, to);
-    else
-        blend_type(FWR_SAMPLE_FLOAT, taps, rows, weight, count, to);
-}
-
-/* `from` starts at the input sample of output sample 0. Going up, `count` is rounded up to even. */
-FWR_ROW_INLINE void filter_across(const fwr_chroma_axis *axis, const float *restrict from,
-                                  int count, float *restrict to) {
-    const float *even = from - 1 + axis->first[0], *odd = from - 1 + axis->first[1];
-    const float *w = axis->weight[0] + axis->first[0], *odd_w = axis->weight[1] + axis->first[1];
-
-    if (axis->up) {
-        for (int i = 0; i < (count + 1) / 2; i++) {
-            to[2 * i] = even[i] * w[0] + even[i + 1] * w[1];
-            to[2 * i + 1] = odd[i] * odd_w[0] + odd[i + 1] * odd_w[1];
-        }
-    } else if (axis->down) {
-        for (int i = 0; i < count; i++)
-            to[i] = even[2 * i] * w[0] + even[2 * i + 1] * w[1] + even[2 * i + 2] * w[2] +
-                    even[2 * i + 3] * w[3];
-    } else {
-        for (int i = 0; i < count; i++)
-            to[i] = even[i] * w[0] + even[i + 1] * w[1];
-    }
-}
-
 /* Leaves in `input[c]` that channel's values at `count` samples of the filter's output row `y`. */
 FWR_ROW_INLINE void resample(piece *p, const fwr_chroma_filter *filter, int c, int y, int count) {
     const fwr_convert_side *side = &p->args->plan.from;
@@ -202,24 +120,29 @@ FWR_ROW_INLINE void resample(piece *p, const fwr_chroma_filter *filter, int c, i
             rows[tap] = rows[0];
     }
 
-    float *blended = across ? p->blended + 8 : p->input[c];
+    const float *weight = filter->y.weight[phase] + first;
     const int reach = across ? p->from_end[c > 0] - p->from_start[c > 0] : count;
 
-    blend_rows(side->type, filter->y.taps, rows, filter->y.weight[phase] + first, reach, blended);
-    if (across) {
-        blended[-1] = blended[0];
-        blended[reach] = blended[reach + 1] = blended[reach - 1];
-        filter_across(&filter->x, blended + before, count, p->input[c]);
+    /* Beyond the picture, its edge samples repeat. */
+    if (IS_FIXED(p)) {
+        int16_t *blended = across ? p->blended.fixed + 16 : p->input[c].fixed;
+
+        fwr_blend_rows_avx2(filter->y.taps, rows, weight, across, reach, blended);
+        if (across) {
+            blended[-1] = blended[0];
+            blended[reach] = blended[reach + 1] = blended[reach - 1];
+            fwr_filter_across_avx2(&filter->x, blended + before, count, p->input[c].fixed);
+        }
+    } else {
+        float *blended = across ? p->blended.real + 8 : p->input[c].real;
+
+        blend_rows(side->type, filter->y.taps, rows, weight, reach, blended);
+        if (across) {
+            blended[-1] = blended[0];
+            blended[reach] = blended[reach + 1] = blended[reach - 1];
+            filter_across(&filter->x, blended + before, count, p->input[c].real);
+        }
     }
-}
-
-FWR_ROW_INLINE void mix_type(fwr_sample_type type, const float *const *input, const float *mix,
-                             int count, uint8_t *restrict to) {
-    const float *a = input[0], *b = input[1], *c = input[2];
-    const float ka = mix[0], kb = mix[1], kc = mix[2], added = mix[3];
-
-    for (int i = 0; i < count; i++)
-        fwr_row_put(type, to, i, added + ka * a[i] + kb * b[i] + kc * c[i]);
 }
 
 FWR_ROW_INLINE void mix_row(const piece *p, int out, int count, uint8_t *to) {
@@ -228,8 +151,14 @@ FWR_ROW_INLINE void mix_row(const piece *p, int out, int count, uint8_t *to) {
     const float *mix = plan->mix[out];
     const float *input[3];
 
+    if (IS_FIXED(p)) {
+        fwr_mix_avx2(&p->fixed_mix[out], p->input[0].fixed, p->input[1].fixed, p->input[2].fixed,
+                     count, to);
+        return;
+    }
+
     for (int in = 0; in < 3; in++)
-        input[in] = mix[in] != 0 ? p->input[in] : unused;
+        input[in] = mix[in] != 0 ? p->input[in].real : unused;
 
     if (plan->to.type == FWR_SAMPLE_8)
         mix_type(FWR_SAMPLE_8, input, mix, count, to);
@@ -247,16 +176,13 @@ FWR_ROW_INLINE void make_channels(piece *p, int first, int end, int y) {
     const int count = FWR_DIV_UP(p->width, 1 << shift);
 
     for (int in = 0; in < 3; in++) {
+        const fwr_chroma_filter *to_pixels = in ? &plan->to_pixels : &unfiltered;
         bool needed = false;
 
         for (int out = first; out < end; out++)
             needed |= !plan->copied[out] && plan->mix[out][in] != 0;
         if (needed)
-            resample(p,
-                     first ? &plan->to_chroma
-                     : in  ? &plan->to_pixels
-                           : &unfiltered,
-                     in, y, count);
+            resample(p, first ? &plan->to_chroma : to_pixels, in, y, count);
     }
 
     for (int out = first; out < end; out++) {
@@ -306,6 +232,8 @@ FWR_ROW_INLINE void join_row(piece *p, int y) {
                    (const fwr_loose_u16 *)from[2]);
     } else if (plan->to.packing == FWR_PACKING_PAIRS) {
         join_bytes(to, 2, count, from[1], from[2], NULL, NULL);
+    } else if (plan->to.packing == FWR_PACKING_RGB && IS_FIXED(p)) {
+        fwr_join_rgb_avx2((const uint8_t *[]){from[red], from[1], from[2 - red]}, count, to);
     } else if (plan->to.packing == FWR_PACKING_RGB) {
         join_bytes(to, 3, count, from[red], from[1], from[2 - red], NULL);
     } else if (plan->to.packing == FWR_PACKING_RGBA) {
@@ -318,31 +246,38 @@ FWR_ROW_INLINE void join_row(piece *p, int y) {
     }
 }
 
-FWR_ROW_INLINE void start_piece(piece *p, int left) {
+FWR_ROW_INLINE void start_piece(piece *p, int left, int width) {
     const fwr_convert_plan *plan = &p->args->plan;
     const int shift = plan->from.chroma_shift_x;
 
     p->left = left;
-    p->width = FWR_MIN(PIECE, plan->width - left);
+    p->width = FWR_MIN(width, plan->width - left);
     p->from_start[1] = FWR_MAX((left >> shift) - MARGIN, 0);
-    p->from_end[1] = FWR_MIN(((left + PIECE) >> shift) + MARGIN, plan->from.chroma_width);
+    p->from_end[1] = FWR_MIN(((left + width) >> shift) + MARGIN, plan->from.chroma_width);
     p->from_start[0] = p->from_start[1] << shift;
     p->from_end[0] = FWR_MIN(p->from_end[1] << shift, plan->width);
     for (int i = 0; i < KEPT_ROWS; i++)
         p->split_y[i] = -1;
 }
 
-FWR_ROW_INLINE void convert_band(const fwr_convert_args *args, int band) {
+FWR_ROW_INLINE void convert_band(const fwr_convert_args *args, int band, bool avx2) {
     const fwr_convert_side *to = &args->plan.to;
     const bool has_chroma = to->channel[1].step != 0;
     const int bottom = FWR_MIN((band + 1) * BAND, args->plan.height);
+    /* Pieces of one size, so that the last is never too short for a vector. */
+    const int width =
+        FWR_ROUND_UP(FWR_DIV_UP(args->plan.width, FWR_DIV_UP(args->plan.width, PIECE)), 16);
     piece p;
 
     p.args = args;
+    p.fixed = avx2 && args->plan.from.type == FWR_SAMPLE_8 && to->type == FWR_SAMPLE_8 &&
+              args->plan.width >= 2 * FWR_AVX2_LEAST;
+    for (int out = 0; IS_FIXED(&p) && out < 3; out++)
+        p.fixed_mix[out] = fwr_fixed_mix_of(args->plan.mix[out]);
     memset(p.opaque, 255, sizeof p.opaque);
 
-    for (int left = 0; left < args->plan.width; left += PIECE) {
-        start_piece(&p, left);
+    for (int left = 0; left < args->plan.width; left += width) {
+        start_piece(&p, left, width);
 
         for (int y = band * BAND; y < bottom; y++) {
             const bool chroma_row = has_chroma && !(y & to->chroma_shift_y);

@@ -14,20 +14,27 @@
 #define FWR_ROW_INLINE static inline __attribute__((always_inline))
 
 #ifdef __x86_64__
+#define FWR_HAVE_AVX2 1
 #define FWR_TARGET_AVX2 __attribute__((target("avx2,fma")))
 #else
+#define FWR_HAVE_AVX2 0
 #define FWR_TARGET_AVX2
 #endif
 
-/* Defines the slice functions NAME_plain and NAME_avx2 from the inline NAME(context, slice). */
+/* The fewest samples that a loop written for AVX2 takes. Its last vector overlaps the one before.
+ */
+#define FWR_AVX2_LEAST 32
+
+/* Defines the slice functions NAME_plain and NAME_avx2 from the inline NAME(context, slice, avx2).
+ */
 #define FWR_SLICE_VARIANTS(name)                                                    \
     static void name##_plain(void *context, int slice, int member) {                \
         (void)member;                                                               \
-        name(context, slice);                                                       \
+        name(context, slice, false);                                                \
     }                                                                               \
     FWR_TARGET_AVX2 static void name##_avx2(void *context, int slice, int member) { \
         (void)member;                                                               \
-        name(context, slice);                                                       \
+        name(context, slice, FWR_HAVE_AVX2);                                        \
     }
 
 /* Picks elements of two vectors. `indices` is the integer vector type of their shape. */

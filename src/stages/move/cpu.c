@@ -101,7 +101,7 @@ FWR_ROW_INLINE void move_elements(int size, bool transpose, band b) {
     }
 }
 
-FWR_ROW_INLINE void move_band(const fwr_move_args *args, int number) {
+FWR_ROW_INLINE void move_band(const fwr_move_args *args, int number, bool avx2) {
     const fwr_move_plan *plan = &args->plan;
     const int index = fwr_plane_of_band(&plan->bands, number);
     const fwr_move_plane *plane = &plan->plane[index];
@@ -116,6 +116,7 @@ FWR_ROW_INLINE void move_band(const fwr_move_args *args, int number) {
                     .width = plane->width,
                     .rows = FWR_MIN(FWR_MOVE_CPU_BAND, plane->height - top)};
 
+    (void)avx2;
     if (plane->element_bytes == 1)
         move_elements(1, plan->transpose, b);
     else if (plane->element_bytes == 2)

@@ -2,8 +2,7 @@
  *
  * The first pass runs along rows. Its sums are then transposed, so that a vector holds one column
  * of the band's eight rows, and the second pass is as simple whatever its taps and channels. */
-#include "stages/filter/rows.h"
-#include "stages/scale/plan.h"
+#include "stages/scale/avx2.h"
 
 #include <string.h>
 
@@ -77,40 +76,58 @@ FWR_ROW_INLINE void filter_down(fwr_sample_type type, const fwr_scale_axis *axis
     }
 }
 
-/* The second pass: adds what the `count` columns from sample `start` on give to a tile's sums. */
-FWR_ROW_INLINE void add_columns(int channels, const fwr_scale_axis *axis, int left, int width,
-                                int start, int count, const eight *restrict columns,
-                                eight *restrict sums) {
-    const ptrdiff_t step = axis->count;
+/* The first pass's sums for `count` input elements from `start` on, and the tile they go to. */
+typedef struct chunk {
+    const fwr_scale_axis *axis;
+    int left, width;
+    int start, count;
+} chunk;
 
-    for (int x = 0; x < width; x++) {
-        const int first = axis->first[left + x] - start;
-        const int end = FWR_MIN(axis->taps, count - first);
-        const float *weights = axis->weights + left + x;
+/* The second pass. If `taps` is not zero it is the axis's, and the chunk is the tile's only one. */
+FWR_ROW_INLINE void add_columns(int channels, int taps, chunk k, const eight *restrict columns,
+                                eight *restrict sums) {
+    const fwr_scale_axis axis = *k.axis;
+
+    for (int x = 0; x < k.width; x++) {
+        const int first = axis.first[k.left + x] - k.start;
+        const int end = taps ? taps : FWR_MIN(axis.taps, k.count - first);
+        const float *weights = axis.weights + k.left + x;
         eight sum[4];
 
         for (int c = 0; c < channels; c++)
-            sum[c] = sums[x * channels + c];
-#pragma GCC unroll 4
-        for (int tap = FWR_MAX(-first, 0); tap < end; tap++) {
+            sum[c] = taps ? (eight){0} : sums[x * channels + c];
+        for (int tap = taps ? 0 : FWR_MAX(-first, 0); tap < end; tap++) {
             for (int c = 0; c < channels; c++)
-                sum[c] += weights[tap * step] * columns[(first + tap) * channels + c];
+                sum[c] += weights[(ptrdiff_t)tap * axis.count] *
+                          columns[((ptrdiff_t)first + tap) * channels + c];
         }
         for (int c = 0; c < channels; c++)
             sums[x * channels + c] = sum[c];
     }
 }
 
-FWR_ROW_INLINE void filter_across(int channels, const fwr_scale_axis *axis, int left, int width,
-                                  int start, int count, const eight *columns, eight *sums) {
-    if (channels == 1)
-        add_columns(1, axis, left, width, start, count, columns, sums);
-    else if (channels == 2)
-        add_columns(2, axis, left, width, start, count, columns, sums);
-    else if (channels == 3)
-        add_columns(3, axis, left, width, start, count, columns, sums);
+/* Enlarging, and shrinking by up to 1.5 and 2, have so few taps that a loop over them would show.
+ */
+FWR_ROW_INLINE void add_channels(int channels, chunk k, const eight *columns, eight *sums) {
+    if (k.axis->taps == 4)
+        add_columns(channels, 4, k, columns, sums);
+    else if (k.axis->taps == 6)
+        add_columns(channels, 6, k, columns, sums);
+    else if (k.axis->taps == 8)
+        add_columns(channels, 8, k, columns, sums);
     else
-        add_columns(4, axis, left, width, start, count, columns, sums);
+        add_columns(channels, 0, k, columns, sums);
+}
+
+FWR_ROW_INLINE void filter_across(int channels, chunk k, const eight *columns, eight *sums) {
+    if (channels == 1)
+        add_channels(1, k, columns, sums);
+    else if (channels == 2)
+        add_channels(2, k, columns, sums);
+    else if (channels == 3)
+        add_columns(3, 0, k, columns, sums);
+    else
+        add_columns(4, 0, k, columns, sums);
 }
 
 FWR_ROW_INLINE void write_row(fwr_sample_type type, const float *from, int count,
@@ -119,8 +136,8 @@ FWR_ROW_INLINE void write_row(fwr_sample_type type, const float *from, int count
         fwr_row_put(type, to, i, from[i]);
 }
 
-FWR_ROW_INLINE void scale_tile(fwr_sample_type type, const fwr_scale_args *args, int index, int top,
-                               int left) {
+FWR_ROW_INLINE void scale_tile(fwr_sample_type type, bool avx2, const fwr_scale_args *args,
+                               int index, int top, int left) {
     const fwr_scale_plane *plane = &args->plan.plane[index];
     const int channels = plane->channels, element_bytes = channels * (int)type;
     const int width = FWR_MIN(plane->tile_width, plane->x.count - left);
@@ -139,37 +156,48 @@ FWR_ROW_INLINE void scale_tile(fwr_sample_type type, const fwr_scale_args *args,
         const int count = FWR_MIN(CHUNK / channels, end - start);
 
         /* Whole vectors, where the row has them, spare the loops their slow ends. */
-        const int samples =
-            FWR_MIN(FWR_ROUND_UP(count * channels, 32), (plane->x.from_count - start) * channels);
+        const int samples = FWR_MIN(FWR_ROUND_UP(count * channels, FWR_AVX2_LEAST),
+                                    (plane->x.from_count - start) * channels);
+        const uint8_t *from = args->from.data[index] + start * element_bytes;
 
-        for (int r = 0; r < ROWS; r++)
-            filter_down(type, &plane->y, args->from.data[index] + start * element_bytes,
-                        args->from.stride[index], top + FWR_MIN(r, height - 1), samples,
-                        (float *)&rows[r * ROW]);
+        for (int r = 0; r < ROWS; r++) {
+            const int y = top + FWR_MIN(r, height - 1);
+            float *sum = (float *)&rows[r * ROW];
+
+            if (FWR_HAVE_AVX2 && avx2 && samples >= FWR_AVX2_LEAST)
+                fwr_scale_down_avx2(&plane->y, from, args->from.stride[index], y, samples, sum);
+            else
+                filter_down(type, &plane->y, from, args->from.stride[index], y, samples, sum);
+        }
         for (int i = 0; i < FWR_DIV_UP(count * channels, ROWS); i++)
             transpose(rows + i, ROW, columns + i * ROWS, 1);
-        filter_across(channels, &plane->x, left, width, start, count, columns, sums);
+        filter_across(channels, (chunk){&plane->x, left, width, start, count}, columns, sums);
     }
 
     for (int i = 0; i < squares; i++)
         transpose(sums + i * ROWS, 1, rows + i, ROW);
-    for (int r = 0; r < height; r++)
-        write_row(type, (const float *)&rows[r * ROW], width * channels,
-                  fwr_planes_row(&args->to, index, top + r) + left * element_bytes);
+    for (int r = 0; r < height; r++) {
+        uint8_t *to = fwr_planes_row(&args->to, index, top + r) + left * element_bytes;
+
+        if (FWR_HAVE_AVX2 && avx2 && width * channels >= FWR_AVX2_LEAST)
+            fwr_scale_write_avx2((const float *)&rows[r * ROW], width * channels, to);
+        else
+            write_row(type, (const float *)&rows[r * ROW], width * channels, to);
+    }
 }
 
-FWR_ROW_INLINE void scale_band(const scaling *s, int band) {
+FWR_ROW_INLINE void scale_band(const scaling *s, int band, bool avx2) {
     const fwr_scale_plan *plan = &s->args->plan;
     const int index = fwr_plane_of_band(&plan->bands, band);
     const int top = (band - plan->bands.first[index]) * ROWS;
 
     for (int left = 0; left < plan->plane[index].x.count; left += plan->plane[index].tile_width) {
         if (s->type == FWR_SAMPLE_8)
-            scale_tile(FWR_SAMPLE_8, s->args, index, top, left);
+            scale_tile(FWR_SAMPLE_8, avx2, s->args, index, top, left);
         else if (s->type == FWR_SAMPLE_10)
-            scale_tile(FWR_SAMPLE_10, s->args, index, top, left);
+            scale_tile(FWR_SAMPLE_10, false, s->args, index, top, left);
         else
-            scale_tile(FWR_SAMPLE_FLOAT, s->args, index, top, left);
+            scale_tile(FWR_SAMPLE_FLOAT, false, s->args, index, top, left);
     }
 }
 
