@@ -189,6 +189,8 @@ static double depth_of(const fwr_lens *lens, const float *point) {
 }
 
 static void judge(const survey *s, const char *name, bool masked) {
+    /* Past 126° Hugin mirrors a Thoby lens back into its image, where frameweir leaves black. */
+    const bool whole = !masked && s->lens->type != FWR_LENS_THOBY;
     double worst[2] = {0, 0};
     int used = 0;
 
@@ -197,7 +199,7 @@ static void judge(const survey *s, const char *name, bool masked) {
         const double depth = depth_of(s->lens, s->expected[i]);
         const bool shown = p->read[WAVES] == WHITE;
 
-        if (shown ? depth < -TOLERANCE : depth > 2 && !masked)
+        if (shown ? depth < -TOLERANCE : depth > 2 && whole)
             fail_msg("%s, lens %d: sample %d, %d of channel %d is %.2f px inside, and %s", name,
                      s->index, p->x, p->y, p->channel, depth, shown ? "shown" : "black");
         /* A chroma read reaches farther, so it is held back from a crop's edge. */
@@ -259,7 +261,7 @@ static void every_lens_type_is_read_where_hugin_reads_it(void **state) {
                                          "f4 v300",
                                          "f8 v150",
                                          "f10 v220",
-                                         "f20 v140 S100,1100,-50,950",
+                                         "f20 v190 S100,1100,-50,950",
                                          "f21 v200"};
     (void)state;
 
