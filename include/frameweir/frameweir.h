@@ -9,6 +9,7 @@
 #include <frameweir/image.h>
 #include <frameweir/io.h>
 #include <frameweir/job.h>
+#include <frameweir/kernel.h>
 #include <frameweir/pipeline.h>
 #include <frameweir/rig.h>
 #include <frameweir/stats.h>

@@ -1,7 +1,3 @@
-if(NOT EXISTS ${PROJECT_SOURCE_DIR}/src/api/device.c)
-  return()
-endif()
-
 fwr_test(device_memory DEVICES FAKE)
 
 if(FWR_HAVE_CUDA)

@@ -99,10 +99,23 @@ CUresult cuModuleUnload(CUmodule module) {
     return CUDA_SUCCESS;
 }
 
+/* A cubin's names end in a NUL, and those in PTX in a bracket. */
+static bool has_symbol(CUmodule module, const char *name) {
+    const char *end = module->image + module->size;
+    const size_t length = strlen(name);
+
+    for (const char *at = module->image; (at = memmem(at, (size_t)(end - at), name, length));
+         at++) {
+        if (at + length < end && (at[length] == '\0' || at[length] == '('))
+            return true;
+    }
+    return false;
+}
+
 CUresult cuModuleGetFunction(CUfunction *result, CUmodule module, const char *name) {
     FAKE_IN_CONTEXT();
     fake_check(FAKE_MODULE, module, __func__);
-    if (module->size && !memmem(module->image, module->size, name, strlen(name)))
+    if (module->size && !has_symbol(module, name))
         return CUDA_ERROR_NOT_FOUND;
 
     CUfunction function = calloc(1, sizeof *function);

@@ -1,0 +1,20 @@
+/* Where files and loaded code are. The caller frees each path, and NULL means that there is none.
+ */
+#ifndef FWR_BASE_PATH_H
+#define FWR_BASE_PATH_H
+
+#include <stddef.h>
+
+/* The folder part of a path; "." for a bare name. */
+char *fwr_path_folder(const char *path);
+
+/* The regular file at `path`, with its folder spelled in the one way that has no links or dots. */
+char *fwr_path_of_file(const char *path);
+
+/* The real path of the library that holds this address. */
+char *fwr_path_of_code(const void *address);
+
+/* The function at this address: by name if it is exported, else as addr2line takes it. */
+void fwr_name_of_code(const void *address, char *name, size_t size);
+
+#endif

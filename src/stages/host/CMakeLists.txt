@@ -1,0 +1,1 @@
+fwr_sources(host.c)

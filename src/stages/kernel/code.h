@@ -1,0 +1,43 @@
+/* From the user's source, file or module to something that the driver loads. */
+#ifndef FWR_STAGES_KERNEL_CODE_H
+#define FWR_STAGES_KERNEL_CODE_H
+
+#include "base/bytes.h"
+
+#include <frameweir/kernel.h>
+
+/* The largest source, header or module that is read. */
+#define FWR_CODE_LIMIT ((size_t)256 << 20)
+
+/* Either part may be empty. The driver is given the machine code if there is any. */
+typedef struct fwr_code {
+    fwr_bytes ptx, binary;
+} fwr_code;
+
+/* `capability` is the card's. `code` starts zeroed, and is the caller's to free even on failure. */
+fwr_status fwr_code_get(const fwr_kernel_params *params, int capability, const fwr_log *log,
+                        fwr_code *code);
+void fwr_code_free(fwr_code *code);
+
+typedef struct fwr_source {
+    const char *text;
+    const char *path;           /* in diagnostics; its folder is searched for includes */
+    const char *const *options; /* ending with NULL */
+} fwr_source;
+
+/* Compiles with NVRTC, unless the cache on disk has the result. */
+fwr_status fwr_compile(const fwr_source *source, int capability, const fwr_log *log,
+                       fwr_code *code);
+
+/* Adds the source, its options and every file that it may include to a cache key. Returns false if
+ * those files cannot be told without compiling. */
+bool fwr_key_add_source(fwr_bytes *key, const fwr_source *source);
+
+/* Finds the kernel that the user calls `entry`, or with NULL the only one, and checks that it takes
+ * one fwr_kernel_args. `symbol` receives its name as the driver knows it. */
+fwr_status fwr_ptx_find_entry(const char *ptx, const char *entry, fwr_bytes *symbol);
+
+/* Refuses a kernel unless it has one parameter, and `size` is that of fwr_kernel_args. */
+fwr_status fwr_check_parameters(const char *kernel, int count, size_t size);
+
+#endif

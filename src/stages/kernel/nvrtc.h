@@ -1,0 +1,17 @@
+/* NVRTC, opened when the first source is compiled. */
+#ifndef FWR_STAGES_KERNEL_NVRTC_H
+#define FWR_STAGES_KERNEL_NVRTC_H
+
+#include "stages/kernel/code.h"
+
+/* Opens the newest release whose code the driver can load, once. The driver must be loaded. */
+fwr_status fwr_nvrtc_load(void);
+
+/* Adds what tells this compiler, and the headers that it is given, from any other. */
+void fwr_nvrtc_identify(fwr_bytes *key);
+
+/* `warnings` receives what the compiler said about a source that did compile. */
+fwr_status fwr_nvrtc_compile(const fwr_source *source, int capability, fwr_code *code,
+                             fwr_bytes *warnings);
+
+#endif

@@ -1,0 +1,27 @@
+add_library(kernel_test_rig STATIC rig.c)
+target_link_libraries(kernel_test_rig PUBLIC test_support)
+fwr_embed_kernels(kernel_test_rig test_user_kernels kernels.cu)
+
+# kernel_test(NAME ...) is fwr_test() with the pipelines and kernels that these tests share.
+function(kernel_test name)
+  fwr_test(${name} ${ARGN})
+  target_link_libraries(test_${name} PRIVATE kernel_test_rig)
+endfunction()
+
+kernel_test(kernel DEVICES FAKE)
+kernel_test(host_stage DEVICES FAKE)
+kernel_test(soak DEVICES FAKE)
+if(NOT FWR_HAVE_CUDA)
+  return()
+endif()
+
+kernel_test(kernel_source CUDA_ONLY FAKE)
+kernel_test(kernel_graph CUDA_ONLY FAKE)
+
+add_custom_command(OUTPUT runtime.o
+  COMMAND ${CUDAToolkit_NVCC_EXECUTABLE} -c ${FWR_NVCC_FLAGS} -Xcompiler=-fPIC
+    -I${PROJECT_SOURCE_DIR}/include -MD -MF runtime.d -o ${CMAKE_CURRENT_BINARY_DIR}/runtime.o
+    ${CMAKE_CURRENT_SOURCE_DIR}/runtime.cu
+  DEPENDS runtime.cu DEPFILE runtime.d VERBATIM)
+kernel_test(kernel_runtime CUDA_ONLY SOURCES runtime.o)
+target_link_libraries(test_kernel_runtime PRIVATE CUDA::cudart_static stdc++)

@@ -1,0 +1,162 @@
+/* Ordinary code as a filter or a sink. */
+#include "rig.h"
+
+static uint8_t *pixel_at(const fwr_image *image, int x, int y) {
+    return (uint8_t *)image->data[0] + y * image->stride[0] + x;
+}
+
+static int subtract(void *user, const fwr_host_step *step) {
+    (void)user;
+    for (int y = 0; y < step->output->height; y++) {
+        for (int x = 0; x < step->output->width; x++)
+            *pixel_at(step->output, x, y) =
+                *pixel_at(&step->inputs[0], x, y) - *pixel_at(&step->inputs[1], x, y);
+    }
+    step->output->pts += 5;
+    return step->input_count != 2;
+}
+
+static int difference_plus_indices(int frame, int x, int y) {
+    return rig_pixel(0, frame, x, y) - rig_pixel(1, frame, x, y) + 2 * frame;
+}
+
+static fwr_port *add_index(fwr_port *source) {
+    fwr_kernel_params *params = fwr_kernel_params(.name = "index");
+
+    rig_use_form(params, test_on_cuda() ? FORM_FAT_BINARY : FORM_TWIN, "combine");
+    return fwr_add_kernel(rig.pipeline, source, params);
+}
+
+static void filter_between_kernels_has_two_inputs_and_its_own_size_and_time(void **state) {
+    (void)state;
+    rig_open(2);
+    fwr_port *port =
+        fwr_add_host_stage(rig.pipeline, add_index(rig.inputs[0]),
+                           fwr_host_stage_params(.run = subtract, .more_inputs = &rig.inputs[1],
+                                                 .more_input_count = 1, .width = 21, .height = 9));
+
+    assert_ok(rig_start(add_index(port)));
+    assert_ok(rig_run());
+    rig_check("subtract", 21, 9, difference_plus_indices);
+    assert_int_equal(rig.stamps[3].pts, 35);
+    assert_int_equal(rig.stamps[3].tag, 1003);
+}
+
+typedef struct witness {
+    int frames, failing_frame, finishes, finish_result;
+    bool complete;
+} witness;
+
+static int count_frame(void *user, const fwr_host_step *step) {
+    witness *w = user;
+
+    return step->output || w->finishes || ++w->frames == w->failing_frame ? 7 : 0;
+}
+
+static int count_finish(void *user, bool complete) {
+    witness *w = user;
+
+    w->finishes++;
+    w->complete = complete;
+    return w->finish_result;
+}
+
+static fwr_status run_sink(witness *w) {
+    rig_open(1);
+    fwr_add_host_stage(rig.pipeline, rig.inputs[0],
+                       fwr_host_stage_params(.name = "counter", .run = count_frame,
+                                             .finish = count_finish, .user = w, .sink = true));
+    assert_ok(fwr_pipeline_start(rig.pipeline));
+
+    const fwr_status status = rig_run();
+    const char *message = test_text("%s", fwr_pipeline_error(rig.pipeline));
+    rig_close(NULL);
+    rig.log = message;
+    return status;
+}
+
+static void sink_is_finished_once_and_told_how_it_went(void **state) {
+    witness whole = {0}, cut = {.failing_frame = 5}, unsaved = {.finish_result = 28};
+    (void)state;
+
+    assert_ok(run_sink(&whole));
+    assert_true(whole.frames == FRAMES && whole.finishes == 1 && whole.complete);
+
+    assert_status(run_sink(&cut), FWR_ERR_CALLBACK);
+    assert_contains(rig.log, "counter: its .run function returned 7 for frame 4");
+    assert_true(cut.frames == 5 && cut.finishes == 1 && !cut.complete);
+
+    assert_status(run_sink(&unsaved), FWR_ERR_CALLBACK);
+    assert_contains(rig.log, ".finish function returned 28");
+}
+
+static int take_blue(void *user, const fwr_host_step *step) {
+    (void)user;
+    for (int y = 0; y < HEIGHT; y++) {
+        for (int x = 0; x < WIDTH; x++)
+            *pixel_at(step->output, x, y) = *pixel_at(&step->inputs[0], 3 * x + 2, y);
+    }
+    return step->inputs[0].format != FWR_RGB24;
+}
+
+static int unchanged(int frame, int x, int y) {
+    return rig_pixel(0, frame, x, y);
+}
+
+static void input_is_converted_to_the_wanted_format(void **state) {
+    (void)state;
+    test_need_real_kernels();
+    rig_open(1);
+    assert_ok(rig_start(fwr_add_host_stage(
+        rig.pipeline, rig.inputs[0],
+        fwr_host_stage_params(.run = take_blue, .format = FWR_RGB24, .output_format = FWR_GRAY8))));
+    assert_ok(rig_run());
+    rig_check("blue", WIDTH, HEIGHT, unchanged);
+}
+
+static int call_the_library(void *user, const fwr_host_step *step) {
+    fwr_counts *counts = fwr_counts(.admitted = 0);
+    (void)user;
+
+    if (fwr_pipeline_counts(rig.pipeline, NULL, counts) != FWR_OK ||
+        counts->admitted <= step->index)
+        return 1;
+    return fwr_pipeline_wait(rig.pipeline, FWR_FOREVER) == FWR_ERR_DEADLOCK ? 0 : 2;
+}
+
+static void function_may_call_the_library_but_not_wait_for_itself(void **state) {
+    (void)state;
+    rig_open(1);
+    fwr_add_host_stage(rig.pipeline, rig.inputs[0],
+                       fwr_host_stage_params(.run = call_the_library, .sink = true));
+    assert_ok(fwr_pipeline_start(rig.pipeline));
+    assert_ok(rig_run());
+}
+
+static void misuse_is_refused_with_its_remedy(void **state) {
+    (void)state;
+    rig_open(1);
+    assert_refused(fwr_add_host_stage(rig.pipeline, rig.inputs[0], NULL), FWR_ERR_USAGE,
+                   "set .run");
+    rig_open(1);
+    assert_refused(
+        fwr_add_host_stage(
+            rig.pipeline, rig.inputs[0],
+            fwr_host_stage_params(.run = count_frame, .output_format = FWR_NV12, .sink = true)),
+        FWR_ERR_USAGE, "a sink has no output");
+}
+
+#define TEST(name) cmocka_unit_test_teardown(name, rig_close)
+
+int main(void) {
+    const struct CMUnitTest tests[] = {
+        TEST(filter_between_kernels_has_two_inputs_and_its_own_size_and_time),
+        TEST(sink_is_finished_once_and_told_how_it_went),
+        TEST(input_is_converted_to_the_wanted_format),
+        TEST(function_may_call_the_library_but_not_wait_for_itself),
+        TEST(misuse_is_refused_with_its_remedy),
+    };
+
+    rig_init();
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}

@@ -1,0 +1,319 @@
+/* What every form of the user's kernel can do, on both devices. */
+#include "rig.h"
+
+#include <string.h>
+
+static code_form form_in_use;
+
+static fwr_port *add(code_form form, const char *kernel, fwr_port *source,
+                     fwr_kernel_params *params) {
+    form_in_use = form;
+    rig_use_form(params, form, kernel);
+    return fwr_add_kernel(rig.pipeline, source, params);
+}
+
+static void run_and_check(fwr_port *port, int width, int height, int (*expected)(int, int, int)) {
+    const char *name = rig_form_name(form_in_use);
+
+    if (rig_start(port) != FWR_OK)
+        fail_msg("%s does not start: %s", name, fwr_last_error());
+    test_driver_seal();
+    if (rig_run() != FWR_OK)
+        fail_msg("%s fails: %s", name, fwr_last_error());
+    if (form_in_use != FORM_CAPTURE)
+        test_driver_unseal();
+    rig_check(name, width, height, expected);
+}
+
+static int told_index(int frame) {
+    return form_in_use == FORM_CAPTURE ? 0 : frame;
+}
+
+static int three_inputs(int frame, int x, int y) {
+    return rig_pixel(0, frame, x, y) + 2 * rig_pixel(1, frame, x, y) +
+           3 * rig_pixel(2, frame, x, y) + told_index(frame) + 5;
+}
+
+static void inputs_of_three_sizes_make_an_output_of_a_fourth(void **state) {
+    (void)state;
+    FOR_EACH_FORM(form) {
+        rig_open(3);
+        run_and_check(add(form, "combine", rig.inputs[0],
+                          fwr_kernel_params(.more_inputs = rig.inputs + 1, .more_input_count = 2,
+                                            .width = 2 * WIDTH - 1, .height = 2 * HEIGHT,
+                                            .values = &(int){5}, .values_size = sizeof(int))),
+                      2 * WIDTH - 1, 2 * HEIGHT, three_inputs);
+        assert_int_equal(rig.stamps[7].pts, 70);
+        assert_int_equal(rig.stamps[7].tag, 1007);
+    }
+}
+
+static int running_total(int frame, int x, int y) {
+    return frame < 0 ? 0 : running_total(frame - 1, x, y) + rig_pixel(0, frame, x, y) + 1;
+}
+
+static void kernel_that_accumulates_runs_once_for_each_frame_in_order(void **state) {
+    (void)state;
+    FOR_EACH_FORM(form) {
+        rig_open(1);
+        run_and_check(add(form, "accumulate", rig.inputs[0],
+                          fwr_kernel_params(.scratch_size = WIDTH * HEIGHT)),
+                      WIDTH, HEIGHT, running_total);
+    }
+}
+
+static int value_of(int frame) {
+    return frame % 3 ? frame * 7 : 100;
+}
+
+static int with_values(int frame, int x, int y) {
+    return rig_pixel(0, frame, x, y) + value_of(frame);
+}
+
+static void values_follow_their_frame_and_a_pure_kernel_gets_no_index(void **state) {
+    (void)state;
+    FOR_EACH_FORM(form) {
+        rig_open(1);
+        fwr_port *port =
+            add(form, "combine", rig.inputs[0],
+                fwr_kernel_params(.values = &(int){100}, .values_size = sizeof(int), .pure = true));
+
+        assert_ok(rig_start(port));
+        for (int frame = 0; frame < FRAMES; frame++)
+            assert_ok(rig_push(frame,
+                               frame % 3 ? &(fwr_values){port, &(int){value_of(frame)}, sizeof(int)}
+                                         : NULL));
+        assert_ok(fwr_pipeline_finish(rig.pipeline, FWR_SECONDS(20)));
+        rig_check(rig_form_name(form), WIDTH, HEIGHT, with_values);
+    }
+}
+
+static int update_value(void *user, const fwr_kernel_args *args, void *values) {
+    const int frame = (*(int *)user)++;
+    const double error = args->time - frame / 10.0;
+
+    if (args->index != frame || args->pts != 10 * frame || args->tag != 1000U + frame ||
+        error * error > 1e-12 || *(int *)values != 100)
+        return 1;
+    *(int *)values = value_of(frame);
+    return 0;
+}
+
+static void update_sets_the_values_from_the_frames_time(void **state) {
+    (void)state;
+    FOR_EACH_FORM(form) {
+        int calls = 0;
+
+        rig_open(1);
+        run_and_check(add(form, "combine", rig.inputs[0],
+                          fwr_kernel_params(.values = &(int){100}, .values_size = sizeof(int),
+                                            .update = update_value, .user = &calls, .pure = true)),
+                      WIDTH, HEIGHT, with_values);
+        assert_int_equal(calls, FRAMES);
+    }
+}
+
+static int fill_scratch(void *user, const fwr_kernel_args *args, void *stream) {
+    ++*(int *)user;
+    if (args->output.data[0] || args->input[0].data[0] || args->input[0].width != WIDTH ||
+        args->output.stride[0] < WIDTH || args->scratch_size != 3 || !stream != !test_on_cuda())
+        return 1;
+    return (int)test_device()->ops->write(test_device(), args->scratch, &(uint8_t){77}, 1);
+}
+
+static int with_scratch(int frame, int x, int y) {
+    return rig_pixel(0, frame, x, y) + told_index(frame) + 77;
+}
+
+static void prepare_hook_fills_the_scratch_memory_once(void **state) {
+    (void)state;
+    FOR_EACH_FORM(form) {
+        int calls = 0;
+
+        rig_open(1);
+        run_and_check(
+            add(form, "combine", rig.inputs[0],
+                fwr_kernel_params(.scratch_size = 3, .prepare = fill_scratch, .user = &calls)),
+            WIDTH, HEIGHT, with_scratch);
+        assert_int_equal(calls, 1);
+    }
+}
+
+static int plus_six(int frame, int x, int y) {
+    return rig_pixel(0, frame, x, y) + 6;
+}
+
+static void run_of_kernels_is_one_graph_launch_for_each_frame(void **state) {
+    const int64_t graphs = test_driver_calls("exec_launch"), launches = test_driver_calls("launch");
+    (void)state;
+
+    rig_open(1);
+    fwr_port *port = rig.inputs[0];
+    for (int value = 1; value <= 3; value++)
+        port = add(test_on_cuda() ? FORM_SOURCE : FORM_TWIN, "combine", port,
+                   fwr_kernel_params(.values = &value, .values_size = sizeof value, .pure = true));
+    run_and_check(port, WIDTH, HEIGHT, plus_six);
+
+    assert_int_equal(test_driver_calls("exec_launch") - graphs, test_on_cuda() ? FRAMES : 0);
+    assert_int_equal(test_driver_calls("launch"), launches);
+}
+
+static int green_twin(void *user, const fwr_kernel_args *args) {
+    (void)user;
+    for (int y = 0; y < HEIGHT; y++) {
+        for (int x = 0; x < WIDTH; x++)
+            FWR_ROW(uint8_t, args->output, 0, y)
+        [x] = FWR_ROW(uint8_t, args->input[0], 0, y)[4 * x + 1];
+    }
+    return args->input[0].format != FWR_RGBA || args->output.format != FWR_GRAY8;
+}
+
+static int unchanged(int frame, int x, int y) {
+    return rig_pixel(0, frame, x, y);
+}
+
+static void input_is_converted_to_the_wanted_format(void **state) {
+    static const char source[] =
+        "#include <cuda_fp16.h>\n"
+        "__global__ void green(fwr_kernel_args args) {\n"
+        "    extern __shared__ __half row[];\n"
+        "    const int x = threadIdx.x, y = blockIdx.x;\n"
+        "    row[x * 700] = __int2half_rn(FWR_ROW(uchar4, args.input[0], 0, y)[x].y);\n"
+        "    FWR_ROW(unsigned char, args.output, 0, y)[x] = __half2int_rn(row[x * 700]);\n"
+        "}";
+    (void)state;
+
+    test_need_real_kernels();
+    rig_open(1);
+    form_in_use = test_on_cuda() ? FORM_SOURCE : FORM_TWIN;
+    run_and_check(
+        fwr_add_kernel(rig.pipeline, rig.inputs[0],
+                       fwr_kernel_params(.source = source, .block = {WIDTH}, .grid = {HEIGHT, 1},
+                                         .shared_size = 64000, .cpu = green_twin,
+                                         .format = FWR_RGBA, .output_format = FWR_GRAY8)),
+        WIDTH, HEIGHT, unchanged);
+    assert_null(strstr(rig.log, "stack"));
+}
+
+static int fail_at_frame_9(void *user, const fwr_kernel_args *args, void *third) {
+    (void)user;
+    (void)third;
+    return args->index == 9 ? -42 : 0;
+}
+
+static int twin_that_fails(void *user, const fwr_kernel_args *args) {
+    return fail_at_frame_9(user, args, NULL);
+}
+
+static int hook_that_fails(void *user, const fwr_kernel_args *args, void *stream) {
+    return !user && args->input_count == 1 && !stream == !test_on_cuda() ? 3 : 0;
+}
+
+static void failure_of_the_users_function_names_it_and_the_frame(void **state) {
+    (void)state;
+    rig_open(1);
+    assert_ok(rig_start(fwr_add_kernel(
+        rig.pipeline, rig.inputs[0],
+        fwr_kernel_params(.name = "mine", .launch = fail_at_frame_9, .cpu = twin_that_fails))));
+    assert_status(rig_run(), FWR_ERR_CALLBACK);
+    assert_contains(fwr_last_error(), "kernel mine");
+    assert_contains(fwr_last_error(), test_text("%s function returned -42 for frame 9",
+                                                test_on_cuda() ? ".launch" : ".cpu"));
+
+    rig_open(1);
+    assert_ok(rig_start(add(test_on_cuda(), "combine", rig.inputs[0],
+                            fwr_kernel_params(.values_size = 4, .update = fail_at_frame_9))));
+    assert_status(rig_run(), FWR_ERR_CALLBACK);
+    assert_contains(fwr_last_error(), ".update function returned -42 for frame 9");
+
+    rig_open(1);
+    assert_refused(add(test_on_cuda(), "combine", rig.inputs[0],
+                       fwr_kernel_params(.prepare = hook_that_fails)),
+                   FWR_ERR_CALLBACK, ".prepare function returned 3");
+}
+
+static void misuse_is_refused_with_its_remedy(void **state) {
+    const struct {
+        fwr_kernel_params *params;
+        const char *message;
+    } cases[] = {
+        {fwr_kernel_params(.source = ""), "only one of"},
+        {fwr_kernel_params(.entry = "blur"), "only go with"},
+        {fwr_kernel_params(.block = {8}), "only go with"},
+        {fwr_kernel_params(.graph_output = &rig.graph_output), "need .graph"},
+        {fwr_kernel_params(.values_size = 513), "at most 512"},
+        {fwr_kernel_params(.values = ""), "need .values_size"},
+        {fwr_kernel_params(.width = 8), "both sides or neither"},
+        {fwr_kernel_params(.width = -8, .height = 8), "out of range"},
+        {fwr_kernel_params(.format = 99), "no pixel format"},
+        {fwr_kernel_params(.output_format = 99), "no pixel format"},
+        {fwr_kernel_params(.more_input_count = 1), "or neither"},
+        {fwr_kernel_params(.more_inputs = rig.inputs, .more_input_count = 32), "at most 32 inputs"},
+    };
+    (void)state;
+
+    for (size_t i = 0; i < sizeof cases / sizeof *cases; i++) {
+        rig_open(1);
+        cases[i].params->launch = fail_at_frame_9;
+        cases[i].params->cpu = twin_that_fails;
+        assert_refused(fwr_add_kernel(rig.pipeline, rig.inputs[0], cases[i].params), FWR_ERR_USAGE,
+                       cases[i].message);
+    }
+
+    rig_open(1);
+    assert_refused(fwr_add_kernel(rig.pipeline, rig.inputs[0], NULL),
+                   test_on_cuda() ? FWR_ERR_USAGE : FWR_ERR_UNSUPPORTED,
+                   test_on_cuda() ? "no code for the CUDA device" : "no twin for the CPU device");
+    rig_open(1);
+    assert_refused(add(test_on_cuda(), "combine", rig.inputs[0],
+                       fwr_kernel_params(.scratch_size = (size_t)1 << 50)),
+                   FWR_ERR_MEMORY, "");
+}
+
+/* The fake driver aborts if anything is freed twice. */
+static void start_that_fails_at_any_creation_leaves_nothing_behind(void **state) {
+    const fake_controls *fake = test_fake();
+    (void)state;
+
+    if (!fake)
+        skip();
+    FOR_EACH_FORM(form) {
+        const int before = fake->live_objects();
+
+        for (int n = 1, failed = true; failed; n++) {
+            fwr_kernel_params *params =
+                fwr_kernel_params(.scratch_size = 3, .prepare = fill_scratch, .user = &(int){0});
+
+            rig_open(1);
+            rig_use_form(params, form, "combine");
+            fake->fail_creation(n);
+            const fwr_status status =
+                rig_start(fwr_add_kernel(rig.pipeline, rig.inputs[0], params));
+            failed = fake->fail_creation(0);
+
+            assert_status(status, failed ? FWR_ERR_MEMORY : FWR_OK);
+            rig_close(NULL);
+            assert_int_equal(fake->live_objects(), before);
+        }
+    }
+}
+
+#define TEST(name) cmocka_unit_test_teardown(name, rig_close)
+
+int main(void) {
+    const struct CMUnitTest tests[] = {
+        TEST(inputs_of_three_sizes_make_an_output_of_a_fourth),
+        TEST(kernel_that_accumulates_runs_once_for_each_frame_in_order),
+        TEST(values_follow_their_frame_and_a_pure_kernel_gets_no_index),
+        TEST(update_sets_the_values_from_the_frames_time),
+        TEST(prepare_hook_fills_the_scratch_memory_once),
+        TEST(run_of_kernels_is_one_graph_launch_for_each_frame),
+        TEST(input_is_converted_to_the_wanted_format),
+        TEST(failure_of_the_users_function_names_it_and_the_frame),
+        TEST(misuse_is_refused_with_its_remedy),
+        TEST(start_that_fails_at_any_creation_leaves_nothing_behind),
+    };
+
+    rig_init();
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}

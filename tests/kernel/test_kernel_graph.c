@@ -1,0 +1,195 @@
+/* The caller's own graphs, and launch functions that are captured into graphs. */
+#include "rig.h"
+
+#include "device/cuda/context.h"
+
+#include <string.h>
+
+typedef CUresult add_node_call(CUgraphNode *, CUgraph, const CUgraphNode *, size_t, const void *);
+
+static void add_node(CUgraph graph, const char *call, const void *what) {
+    CUgraphNode node;
+
+    assert_int_equal(((add_node_call *)test_driver_symbol(call))(&node, graph, NULL, 0, what), 0);
+}
+
+static void do_nothing(void *user) {
+    (void)user;
+}
+
+static fwr_kernel_params open_with(code_form form) {
+    fwr_kernel_params params = {.struct_size = sizeof params};
+
+    rig_open(1);
+    rig_use_form(&params, form, "combine");
+    return params;
+}
+
+static fwr_port *add(const fwr_kernel_params *params) {
+    return fwr_add_kernel(rig.pipeline, rig.inputs[0], params);
+}
+
+static void host_nodes_are_refused_by_name_at_any_depth(void **state) {
+    const CUDA_HOST_NODE_PARAMS host = {.fn = do_nothing};
+    fwr_kernel_params params = open_with(FORM_GRAPH);
+    CUgraph inner, middle;
+    (void)state;
+
+    add_node(rig.graph, "cuGraphAddHostNode", &host);
+    assert_refused(add(&params), FWR_ERR_USAGE, "node 1 of its graph is a host node, which calls ");
+    assert_contains(fwr_pipeline_error(rig.pipeline), "test_kernel_graph+0x");
+
+    params = open_with(FORM_GRAPH);
+    assert_int_equal(fwr_cuda.graph_create(&inner, 0), 0);
+    assert_int_equal(fwr_cuda.graph_create(&middle, 0), 0);
+    add_node(inner, "cuGraphAddHostNode", &host);
+    add_node(middle, "cuGraphAddChildGraphNode", inner);
+    add_node(rig.graph, "cuGraphAddChildGraphNode", middle);
+    fwr_cuda.graph_destroy(inner);
+    fwr_cuda.graph_destroy(middle);
+    assert_refused(add(&params), FWR_ERR_USAGE,
+                   "node 0 of the child graph in node 0 of the child graph in node 1 of its graph "
+                   "is a host node");
+}
+
+static void wait_for_an_event_is_refused(void **state) {
+    const fwr_kernel_params params = open_with(FORM_GRAPH);
+    CUevent event;
+    (void)state;
+
+    assert_int_equal(fwr_cuda.event_create(&event, 0), 0);
+    add_node(rig.graph, "cuGraphAddEventWaitNode", event);
+    assert_refused(add(&params), FWR_ERR_USAGE, "an event wait node");
+    fwr_cuda.event_destroy(event);
+}
+
+static void wait_for_a_value_is_refused(void **state) {
+    const fwr_kernel_params params = open_with(FORM_GRAPH);
+    CUstreamBatchMemOpParams wait = {.waitValue = {.operation = CU_STREAM_MEM_OP_WAIT_VALUE_32,
+                                                   .address = fwr_cuda_address(rig.graph_args)}};
+    (void)state;
+
+    test_need_real_kernels();
+    add_node(rig.graph, "cuGraphAddBatchMemOpNode",
+             &(CUDA_BATCH_MEM_OP_NODE_PARAMS){
+                 .ctx = test_device()->info.cuda_context, .count = 1, .paramArray = &wait});
+    assert_refused(add(&params), FWR_ERR_USAGE, "a wait-value node");
+}
+
+static void buffers_that_the_graph_cannot_use_are_refused(void **state) {
+    static char host_memory[WIDTH * HEIGHT];
+    fwr_kernel_params params = open_with(FORM_GRAPH);
+    (void)state;
+
+    params.graph_inputs = &(fwr_image){.data = {host_memory}};
+    assert_refused(add(&params), FWR_ERR_USAGE, ".graph_inputs[0]: the 855 bytes at");
+
+    params = open_with(FORM_GRAPH);
+    rig.graph_output.width = 8;
+    assert_refused(add(&params), FWR_ERR_USAGE, ".graph_output: the image is 8x0");
+
+    params = open_with(FORM_GRAPH_IN_PLACE);
+    params.graph_args = NULL;
+    assert_refused(add(&params), FWR_ERR_USAGE, "could not find the frames");
+
+    params = open_with(FORM_GRAPH);
+    params.graph_args = NULL;
+    params.values_size = 4;
+    assert_refused(add(&params), FWR_ERR_USAGE, "could not find the values");
+}
+
+static int unchanged(int frame, int x, int y) {
+    return rig_pixel(0, frame, x, y);
+}
+
+static void graph_with_fixed_pointers_may_be_destroyed_once_it_is_added(void **state) {
+    fwr_kernel_params params = open_with(FORM_GRAPH);
+    (void)state;
+
+    fwr_cuda.graph_destroy(rig.graph);
+    rig.graph_output.stride[0] = 0;
+    assert_int_equal(fwr_cuda.capture_begin((CUstream)rig.stream, CU_STREAM_CAPTURE_MODE_RELAXED),
+                     0);
+    assert_int_equal(fwr_cuda.copy_within(fwr_cuda_address(rig.graph_output.data[0]),
+                                          fwr_cuda_address(rig.graph_inputs[0].data[0]),
+                                          WIDTH * HEIGHT, (CUstream)rig.stream),
+                     0);
+    assert_int_equal(fwr_cuda.capture_end((CUstream)rig.stream, (CUgraph *)&params.graph), 0);
+    rig.graph = params.graph_args = NULL;
+
+    fwr_port *port = add(&params);
+    fwr_cuda.graph_destroy(params.graph);
+    assert_ok(rig_start(port));
+    assert_ok(rig_run());
+    rig_check("copy", WIDTH, HEIGHT, unchanged);
+}
+
+static void launch_function_runs_for_every_frame_unless_captured(void **state) {
+    (void)state;
+    for (code_form form = FORM_LAUNCH; form <= FORM_CAPTURE; form++) {
+        const fwr_kernel_params params = open_with(form);
+        const int64_t captures = test_driver_calls("capture_begin");
+        fwr_port *output = fwr_add_output(rig.pipeline, add(&params), NULL);
+
+        assert_ok(fwr_pipeline_start(rig.pipeline));
+        assert_int_equal(rig.launch_calls, 0);
+        for (int frame = 0; frame < 400; frame++) {
+            uint8_t pixels[HEIGHT][WIDTH];
+
+            assert_ok(rig_push(frame, NULL));
+            assert_ok(fwr_pull_into(output, &(fwr_image){.data = {pixels}}, FWR_SECONDS(20)));
+            assert_int_equal(pixels[3][4],
+                             (rig_pixel(0, frame, 4, 3) + (params.capture ? 0 : frame)) & 255);
+        }
+        assert_in_range(rig.launch_calls, params.capture ? 2 : 400, params.capture ? 100 : 400);
+        assert_int_equal(test_driver_calls("capture_begin") - captures,
+                         params.capture ? rig.launch_calls - 1 : 0);
+    }
+}
+
+static int synchronise(void *user, const fwr_kernel_args *args, void *stream) {
+    (void)user;
+    (void)args;
+    return (int)fwr_cuda.stream_wait(stream);
+}
+
+/* The first frame is not captured, and a host function would then really be queued. */
+static int queue_host_function_from_the_second_frame(void *queue, const fwr_kernel_args *args,
+                                                     void *stream) {
+    (void)args;
+    return rig.launch_calls++
+               ? (int)((CUresult(*)(void *, CUhostFn, void *))queue)(stream, do_nothing, NULL)
+               : 0;
+}
+
+static void function_that_cannot_be_captured_fails_with_the_reason(void **state) {
+    (void)state;
+    rig_open(1);
+    assert_ok(rig_start(add(fwr_kernel_params(.launch = synchronise, .capture = true))));
+    assert_status(rig_run(), FWR_ERR_DEVICE);
+    assert_contains(fwr_last_error(), "leave out .capture");
+
+    rig_open(1);
+    assert_ok(rig_start(
+        add(fwr_kernel_params(.launch = queue_host_function_from_the_second_frame,
+                              .user = test_driver_symbol("cuLaunchHostFunc"), .capture = true))));
+    assert_status(rig_run(), FWR_ERR_USAGE);
+    assert_contains(fwr_last_error(), "is a host node");
+}
+
+#define TEST(name) cmocka_unit_test_teardown(name, rig_close)
+
+int main(void) {
+    const struct CMUnitTest tests[] = {
+        TEST(host_nodes_are_refused_by_name_at_any_depth),
+        TEST(wait_for_an_event_is_refused),
+        TEST(wait_for_a_value_is_refused),
+        TEST(buffers_that_the_graph_cannot_use_are_refused),
+        TEST(graph_with_fixed_pointers_may_be_destroyed_once_it_is_added),
+        TEST(launch_function_runs_for_every_frame_unless_captured),
+        TEST(function_that_cannot_be_captured_fails_with_the_reason),
+    };
+
+    rig_init();
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}

@@ -1,0 +1,56 @@
+/* A program that uses the CUDA runtime mixes with the library. */
+#include "rig.h"
+#include "runtime.h"
+
+static int counted(int frame, int x, int y) {
+    return rig_pixel(0, frame, x, y) + frame;
+}
+
+static void assert_counts_only_real_frames(const char *what, fwr_port *port) {
+    assert_ok(rig_start(port));
+    assert_int_equal(runtime_take_count(), 0);
+    assert_ok(rig_run());
+    rig_check(what, WIDTH, HEIGHT, counted);
+    assert_int_equal(runtime_take_count(), FRAMES);
+}
+
+static void function_launches_with_angle_brackets(void **state) {
+    (void)state;
+    rig_open(1);
+    assert_counts_only_real_frames("launch",
+                                   runtime_add_launch(rig.pipeline, rig.inputs[0], false));
+}
+
+static void such_a_function_can_be_captured(void **state) {
+    (void)state;
+    rig_open(1);
+    assert_counts_only_real_frames("capture",
+                                   runtime_add_launch(rig.pipeline, rig.inputs[0], true));
+}
+
+static void graph_of_the_runtime_is_replayed(void **state) {
+    (void)state;
+    rig_open(1);
+    assert_counts_only_real_frames("graph", runtime_add_graph(rig.pipeline, rig.inputs[0], false));
+}
+
+static void graph_that_allocates_is_refused(void **state) {
+    (void)state;
+    rig_open(1);
+    assert_refused(runtime_add_graph(rig.pipeline, rig.inputs[0], true), FWR_ERR_USAGE,
+                   "a memory node");
+}
+
+#define TEST(name) cmocka_unit_test_teardown(name, rig_close)
+
+int main(void) {
+    const struct CMUnitTest tests[] = {
+        TEST(function_launches_with_angle_brackets),
+        TEST(such_a_function_can_be_captured),
+        TEST(graph_of_the_runtime_is_replayed),
+        TEST(graph_that_allocates_is_refused),
+    };
+
+    rig_init();
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}

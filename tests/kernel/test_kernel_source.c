@@ -1,0 +1,268 @@
+/* Kernels given as source, PTX or binaries: diagnostics, entries, and the cache on disk. */
+#include "rig.h"
+
+#include "base/thread.h"
+#include "stages/kernel/code.h"
+
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+#define FILL(value) \
+    "__global__ void fill(fwr_kernel_args args) { *args.output.data[0] = " value "; }"
+
+static const char *write_bytes(const char *name, const void *data, size_t size) {
+    FILE *file = fopen(test_scratch(name), "wb");
+
+    assert_non_null(file);
+    assert_int_equal(fwrite(data, 1, size, file), size);
+    fclose(file);
+    return test_scratch(name);
+}
+
+static const char *write_text(const char *name, const char *text) {
+    return write_bytes(name, text, strlen(text));
+}
+
+static fwr_port *add(const fwr_kernel_params *params) {
+    rig_open(1);
+    return fwr_add_kernel(rig.pipeline, rig.inputs[0], params);
+}
+
+static void errors_have_their_file_and_line(void **state) {
+    const char *path = write_text("broken.cu", "\n\n" FILL("nowhere"));
+    (void)state;
+
+    assert_refused(add(fwr_kernel_params(.file = path)), FWR_ERR_INPUT,
+                   test_text("%s(3): error: identifier \"nowhere\"", path));
+    assert_refused(add(fwr_kernel_params(.source = "\n" FILL("nowhere"), .entry = "fill")),
+                   FWR_ERR_INPUT, "fill(2): error");
+
+    write_text("broken.h", "\n\n\n\nint 5;\n");
+    assert_refused(add(fwr_kernel_params(.file = write_text("user.cu", "#include \"broken.h\"\n"))),
+                   FWR_ERR_INPUT, "broken.h(5): error");
+    assert_refused(add(fwr_kernel_params(.file = "absent.cu")), FWR_ERR_INPUT,
+                   "cannot open absent.cu");
+    assert_refused(
+        add(fwr_kernel_params(.source = FILL("1"), .options = (const char *[]){"--no-such", NULL})),
+        FWR_ERR_INPUT, "--no-such");
+}
+
+static void warnings_go_to_the_log(void **state) {
+    (void)state;
+    assert_ok(rig_start(add(fwr_kernel_params(.source = FILL("1; int idle")))));
+    assert_contains(rig.log, "\"idle\" was declared but never referenced");
+}
+
+static void files_as_editors_save_them_compile(void **state) {
+    static const char wide[] = "\xff\xfe/\0/\0\n\0";
+    (void)state;
+
+    assert_ok(rig_start(add(
+        fwr_kernel_params(.file = write_text("r\xc3\xa9 \"1\".cu",
+                                             "\xef\xbb\xbf#include <frameweir/kernel.h>\r\n#define "
+                                             "TWO \\\r\n 2\r\n// caf\xe9\r\n" FILL("TWO"))))));
+    assert_refused(add(fwr_kernel_params(.file = write_bytes("wide.cu", wide, sizeof wide))),
+                   FWR_ERR_INPUT, "save it as UTF-8");
+}
+
+static void entry_is_the_only_kernel_or_must_be_named(void **state) {
+    static const char two[] = FILL("1") "extern \"C\" __global__ void fill_too(fwr_kernel_args) {}";
+    (void)state;
+
+    assert_ok(rig_start(add(fwr_kernel_params(.source = two, .entry = "fill"))));
+    assert_refused(add(fwr_kernel_params(.source = two)), FWR_ERR_USAGE,
+                   "name the entry, one of fill, fill_too");
+    assert_refused(add(fwr_kernel_params(.source = two, .entry = "fil")), FWR_ERR_USAGE,
+                   "no kernel \"fil\", only fill, fill_too");
+    assert_refused(add(fwr_kernel_params(.source = "")), FWR_ERR_USAGE, "declare one __global__");
+}
+
+static void kernel_with_other_parameters_is_refused(void **state) {
+    fwr_kernel_params *binary = fwr_kernel_params(.name = "binary");
+    (void)state;
+
+    assert_refused(add(fwr_kernel_params(.source = "__global__ void k() {}")), FWR_ERR_USAGE,
+                   "k takes no parameter");
+    assert_refused(add(fwr_kernel_params(.source = "__global__ void k(fwr_kernel_args *) {}")),
+                   FWR_ERR_USAGE, "k takes a parameter of another size");
+    assert_refused(add(fwr_kernel_params(.source = "__global__ void k(int, fwr_kernel_args) {}")),
+                   FWR_ERR_USAGE, "k takes several parameters");
+
+    rig_use_form(binary, FORM_CUBIN, "combine_indirectly");
+    assert_refused(add(binary), FWR_ERR_USAGE,
+                   "combine_indirectly takes a parameter of another size");
+}
+
+static void modules_load_from_files_and_broken_ones_are_refused(void **state) {
+    (void)state;
+    for (code_form form = FORM_PTX; form <= FORM_FAT_BINARY; form++) {
+        fwr_kernel_params *params = fwr_kernel_params(.name = "module");
+
+        rig_use_form(params, form, "combine");
+        const size_t size = params->module_size ? params->module_size : strlen(params->module);
+        const char *name = form == FORM_PTX ? "module.PTX" : "module.bin";
+
+        assert_ok(rig_start(add(fwr_kernel_params(.file = write_bytes(name, params->module, size),
+                                                  .entry = "combine"))));
+        if (form == FORM_PTX)
+            continue;
+
+        assert_refused(add(fwr_kernel_params(.file = test_scratch(name))), FWR_ERR_USAGE,
+                       "name the entry");
+        assert_refused(add(fwr_kernel_params(.file = write_bytes(name, params->module, size - 1),
+                                             .entry = "combine")),
+                       FWR_ERR_INPUT, "cut short");
+        params->module_size = 0;
+        assert_refused(add(params), FWR_ERR_INPUT, "set .module_size");
+    }
+    assert_refused(add(fwr_kernel_params(.module = FILL("1"))), FWR_ERR_INPUT,
+                   "source goes in .source");
+}
+
+static void launch_shapes_past_the_cards_limits_are_refused(void **state) {
+    (void)state;
+    assert_refused(add(fwr_kernel_params(.source = FILL("1"), .block = {65536, 65536})),
+                   FWR_ERR_USAGE, "allows 1024");
+    assert_refused(add(fwr_kernel_params(.source = FILL("1"), .grid = {1, 70000})), FWR_ERR_USAGE,
+                   "1x70000x1 blocks");
+    assert_refused(add(fwr_kernel_params(.source = FILL("1"), .shared_size = 1 << 20)),
+                   FWR_ERR_USAGE, "shared memory");
+}
+
+static void keep_last_line(void *user, fwr_log_level level, const char *line) {
+    if (level != FWR_LOG_WARNING)
+        snprintf(user, 300, "%s", line);
+}
+
+/* Whether the source became PTX that stores `value`; `line` says how. */
+static bool compiles_to(const fwr_kernel_params *params, int capability, int value, char *line) {
+    fwr_code code = {0};
+    char constant[16];
+
+    snprintf(constant, sizeof constant, ", %d;", value);
+    const bool right =
+        fwr_code_get(params, capability, &(fwr_log){keep_last_line, line}, &code) == FWR_OK &&
+        code.binary.size && strstr(code.ptx.data, constant);
+    fwr_code_free(&code);
+    return right;
+}
+
+#define assert_made(params, value, how)                    \
+    do {                                                   \
+        char line[300] = "";                               \
+        assert_true(compiles_to(params, 90, value, line)); \
+        assert_contains(line, how);                        \
+    } while (0)
+
+static void cache_is_keyed_by_all_that_changes_the_result(void **state) {
+    const char *options[] = {test_text("-I%s", test_scratch("far")), "-DEXTRA=0", NULL};
+    const fwr_kernel_params *params =
+        fwr_kernel_params(.file = test_scratch("keyed.cu"), .options = options);
+    char other_card[300];
+    (void)state;
+
+    test_must_run("mkdir -p '%s/inner'", test_scratch("far"));
+    write_text("keyed.cu", "#include \"outer.h\"\n" FILL("VALUE + EXTRA"));
+    write_text("far/outer.h", "#pragma once\n  #  include \"inner/value.h\"\n");
+    write_text("far/inner/value.h", "#include <outer.h>\n#define VALUE 101\n");
+    assert_made(params, 101, "compiled");
+    assert_made(params, 101, "from the cache");
+
+    assert_true(compiles_to(params, 80, 101, other_card));
+    assert_contains(other_card, "compiled");
+    write_text("far/inner/value.h", "#define VALUE 102\n");
+    assert_made(params, 102, "compiled");
+    options[1] = "-DEXTRA=1";
+    assert_made(params, 103, "compiled");
+    write_text("outer.h", "#define VALUE 110\n");
+    assert_made(params, 111, "compiled");
+    write_text("keyed.cu", "#include \"outer.h\"\n" FILL("VALUE - EXTRA"));
+    assert_made(params, 109, "compiled");
+    assert_made(params, 109, "from the cache");
+}
+
+static void source_whose_includes_are_computed_is_not_cached(void **state) {
+    const fwr_kernel_params *params =
+        fwr_kernel_params(.file = write_text(
+                              "computed.cu",
+                              "#define NAME \"named.h\"\n#include NAME\n" FILL("VALUE")));
+    (void)state;
+
+    write_text("named.h", "#define VALUE 104\n");
+    assert_made(params, 104, "not cached");
+    write_text("named.h", "#define VALUE 105\n");
+    assert_made(params, 105, "not cached");
+}
+
+static void damaged_entry_is_compiled_again(void **state) {
+    static const char *const damages[] = {"truncate -s -1", "truncate -s 0",
+                                          "sed -i 's/, 106;/, 107;/'"};
+    const fwr_kernel_params *params = fwr_kernel_params(.source = FILL("106"));
+    (void)state;
+
+    setenv("FRAMEWEIR_CACHE", test_scratch("damaged/cache"), 1);
+    assert_made(params, 106, "compiled");
+    for (int i = 0; i < 3; i++) {
+        test_must_run("%s '%s'/*", damages[i], test_scratch("damaged/cache/kernels"));
+        assert_made(params, 106, "compiled");
+        assert_made(params, 106, "from the cache");
+    }
+}
+
+static void *compile_repeatedly(void *all_right) {
+    char line[300];
+
+    for (int i = 0; i < 10; i++)
+        *(bool *)all_right &= compiles_to(fwr_kernel_params(.source = FILL("108")), 90, 108, line);
+    return NULL;
+}
+
+static void threads_that_fill_the_cache_at_once_leave_one_whole_entry(void **state) {
+    fwr_thread threads[4];
+    bool all_right[4] = {true, true, true, true};
+    (void)state;
+
+    setenv("FRAMEWEIR_CACHE", test_scratch("crowded"), 1);
+    for (int i = 0; i < 4; i++)
+        assert_ok(fwr_thread_start(&threads[i], "compile", compile_repeatedly, &all_right[i]));
+    for (int i = 0; i < 4; i++)
+        fwr_thread_join(&threads[i]);
+
+    assert_true(all_right[0] && all_right[1] && all_right[2] && all_right[3]);
+    assert_string_equal(test_must_run("ls '%s' | wc -l", test_scratch("crowded/kernels")), "1\n");
+    assert_made(fwr_kernel_params(.source = FILL("108")), 108, "from the cache");
+}
+
+static void cache_that_is_off_or_unwritable_only_costs_time(void **state) {
+    const fwr_kernel_params *params = fwr_kernel_params(.source = FILL("112"));
+    (void)state;
+
+    setenv("FRAMEWEIR_CACHE", write_text("not-a-folder", ""), 1);
+    assert_made(params, 112, "set FRAMEWEIR_CACHE");
+    setenv("FRAMEWEIR_CACHE", "", 1);
+    assert_made(params, 112, "compiled");
+    assert_made(params, 112, "compiled");
+}
+
+#define TEST(name) cmocka_unit_test_teardown(name, rig_close)
+
+int main(void) {
+    const struct CMUnitTest tests[] = {
+        TEST(errors_have_their_file_and_line),
+        TEST(warnings_go_to_the_log),
+        TEST(files_as_editors_save_them_compile),
+        TEST(entry_is_the_only_kernel_or_must_be_named),
+        TEST(kernel_with_other_parameters_is_refused),
+        TEST(modules_load_from_files_and_broken_ones_are_refused),
+        TEST(launch_shapes_past_the_cards_limits_are_refused),
+        TEST(cache_is_keyed_by_all_that_changes_the_result),
+        TEST(source_whose_includes_are_computed_is_not_cached),
+        TEST(damaged_entry_is_compiled_again),
+        TEST(threads_that_fill_the_cache_at_once_leave_one_whole_entry),
+        TEST(cache_that_is_off_or_unwritable_only_costs_time),
+    };
+
+    rig_init();
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
