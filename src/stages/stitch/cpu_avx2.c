@@ -30,6 +30,7 @@ typedef struct box {
  */
 typedef struct row_places {
     __m256i x[ROW_VECTORS], y[ROW_VECTORS];
+    __m256i at[ROW_VECTORS]; /* indices of staged pairs */
 } row_places;
 
 /* Holds every tap of the cubic's places, since neither u nor v exceeds 1. */
@@ -52,42 +53,46 @@ AVX2_INLINE __m256i load(const void *from) {
     return _mm256_loadu_si256(from);
 }
 
-/* The samples from `x` on of a row of one channel, made signed for the multiplier. */
-AVX2_INLINE __m256i load_samples(const fwr_channels *source, int channel, int x, int y) {
-    const ptrdiff_t row = FWR_CLAMP(y, 0, source->height - 1) * source->stride[channel];
-    __m256i samples;
+/* 32 samples of one channel, made signed for the multiplier. Their quarters are in the order 0, 2,
+ * 1, 3, which unpacking puts right. `from` is the first channel's if they are interleaved. */
+AVX2_INLINE __m256i load_samples(const uint8_t *from, int step, int channel) {
+    const __m256i low = _mm256_set1_epi16(0xff), sign = _mm256_set1_epi8(-128);
 
-    if (x < 0 || x + STAGE_STEP > source->width) {
-        uint8_t edge[STAGE_STEP];
+    if (step == 1)
+        return _mm256_xor_si256(_mm256_permute4x64_epi64(load(from), 0xd8), sign);
 
-        for (int i = 0; i < STAGE_STEP; i++)
-            edge[i] =
-                source->data[channel][row + FWR_CLAMP(x + i, 0, source->width - 1) * source->step];
-        samples = _mm256_permute4x64_epi64(load(edge), 0xd8);
-    } else if (source->step == 1) {
-        samples = _mm256_permute4x64_epi64(load(source->data[channel] + row + x), 0xd8);
-    } else {
-        const uint8_t *pairs = source->data[0] + row + 2 * x;
-        const __m256i low = _mm256_set1_epi16(0xff);
-
-        samples = _mm256_packus_epi16(
-            _mm256_and_si256(_mm256_srli_epi16(load(pairs), 8 * channel), low),
-            _mm256_and_si256(_mm256_srli_epi16(load(pairs + 32), 8 * channel), low));
-    }
-    /* The quarters are in the order 0, 2, 1, 3, which unpacking puts right. */
-    return _mm256_xor_si256(samples, _mm256_set1_epi8(-128));
+    const __m256i left = _mm256_and_si256(_mm256_srli_epi16(load(from), 8 * channel), low);
+    const __m256i right = _mm256_and_si256(_mm256_srli_epi16(load(from + 32), 8 * channel), low);
+    return _mm256_xor_si256(_mm256_packus_epi16(left, right), sign);
 }
 
-AVX2_INLINE void stage(const fwr_channels *planes, int channel, box area, uint16_t *pairs) {
-    const fwr_channels source = *planes;
+AVX2 static __m256i load_edge(const fwr_channels *source, const uint8_t *row, int x) {
+    uint8_t samples[STAGE_STEP];
 
-    for (int x = 0; x < area.width; x += STAGE_STEP) {
-        __m256i above = load_samples(&source, channel, area.x + x, area.y);
+    for (int i = 0; i < STAGE_STEP; i++)
+        samples[i] = row[FWR_CLAMP(x + i, 0, source->width - 1) * source->step];
+    return load_samples(samples, 1, 0);
+}
 
-        for (int y = 0; y < area.height; y++) {
-            const __m256i below = load_samples(&source, channel, area.x + x, area.y + y + 1);
-            __m256i *to = (__m256i *)(pairs + y * area.width + x);
+/* Also prefetches what lies `ahead` bytes further, for the next tile. */
+AVX2_INLINE void stage(const fwr_channels *source, int channel, box area, ptrdiff_t ahead,
+                       uint16_t *pairs) {
+    const ptrdiff_t stride = source->stride[channel];
+    const int step = source->step, last = source->height - 1;
+    const uint8_t *plane = source->data[channel];
 
+    for (int x = area.x; x < area.x + area.width; x += STAGE_STEP, pairs += STAGE_STEP) {
+        const bool inside = x >= 0 && x + STAGE_STEP <= source->width;
+        __m256i above = _mm256_setzero_si256();
+
+        for (int y = 0; y <= area.height; y++) {
+            const uint8_t *row = plane + FWR_CLAMP(area.y + y, 0, last) * stride;
+            const __m256i below =
+                inside ? load_samples(row + x * step - (step - 1) * channel, step, channel)
+                       : load_edge(source, row, x);
+            __m256i *to = (__m256i *)(pairs + FWR_MAX(y - 1, 0) * area.width);
+
+            __builtin_prefetch((const void *)((uintptr_t)row + (uintptr_t)(x * step + ahead)));
             to[0] = _mm256_unpacklo_epi8(above, below);
             to[1] = _mm256_unpackhi_epi8(above, below);
             above = below;
@@ -134,11 +139,10 @@ AVX2_INLINE void store_32(uint8_t *to, const __m256i *values) {
     _mm256_store_si256((__m256i *)to, _mm256_xor_si256(ordered, _mm256_set1_epi8(-128)));
 }
 
-/* Faster than the gather instruction on AMD's cores, and on Intel's with current microcode. */
-AVX2_INLINE __m256i gather(const uint16_t *pairs, const uint32_t *at) {
-#ifdef HW
-    return _mm256_i32gather_epi32((const int *)pairs, load(at), 2);
-#endif
+/* Eight loads, which beat the gather instruction. */
+AVX2_INLINE __m256i gather(const uint16_t *pairs, const __m256i *indices) {
+    const loose_int32 *at = (const loose_int32 *)indices;
+
 #define TAPS(i) _mm256_set1_epi32(*(const loose_int32 *)(pairs + at[i]))
     const __m256i low = _mm256_blend_epi32(_mm256_blend_epi32(TAPS(0), TAPS(1), 0x02),
                                            _mm256_blend_epi32(TAPS(2), TAPS(3), 0x08), 0x0c);
@@ -148,46 +152,79 @@ AVX2_INLINE __m256i gather(const uint16_t *pairs, const uint32_t *at) {
     return _mm256_blend_epi32(low, high, 0xf0);
 }
 
-AVX2 static void sample_staged(const fwr_layer *layer, const fwr_channels *source, box area,
-                               fwr_staging *staging, fwr_patch *to) {
-    const __m256i pitch = _mm256_set1_epi32(area.width << 16 | 1);
-    const int count = source->count;
-    float terms[2][FWR_CUBIC_TERMS];
+/* The layer's curves in fixed point, from the centre of the box's first sample: for each axis and
+ * term, row by row. */
+typedef struct curves {
+    float terms[2][4][FWR_TILE_HEIGHT];
+} curves;
 
-    for (int channel = 0; channel < count; channel++)
-        stage(source, channel, area, staging->pairs[channel]);
+AVX2_INLINE void find_curves(const fwr_layer *layer, box area, curves *to) {
     for (int axis = 0; axis < 2; axis++) {
+        float cubic[FWR_CUBIC_TERMS];
+
         for (int i = 1; i < FWR_CUBIC_TERMS; i++)
-            terms[axis][i] = layer->cubic[axis][i] * FIXED_ONE;
-        terms[axis][0] = (layer->cubic[axis][0] - 0.5F - (axis ? area.y : area.x)) * FIXED_ONE;
-    }
+            cubic[i] = layer->cubic[axis][i] * FIXED_ONE;
+        cubic[0] = (layer->cubic[axis][0] - 0.5F - (float)(axis ? area.y : area.x)) * FIXED_ONE;
+        for (int y = 0; y < FWR_TILE_HEIGHT; y++) {
+            const fwr_curve curve = fwr_cubic_row(cubic, fwr_tile_v(y));
 
-    for (int y = 0; y < FWR_TILE_HEIGHT; y++) {
-        const fwr_curve across = fwr_cubic_row(terms[0], fwr_tile_v(y));
-        const fwr_curve down = fwr_cubic_row(terms[1], fwr_tile_v(y));
-        _Alignas(32) uint32_t at[FWR_TILE_WIDTH];
-        row_places row;
-
-        for (int i = 0; i < ROW_VECTORS; i++) {
-            row.x[i] = _mm256_cvttps_epi32(curve_at(across, tile_u(i)));
-            row.y[i] = _mm256_cvttps_epi32(curve_at(down, tile_u(i)));
-            _mm256_store_si256(
-                (__m256i *)at + i,
-                _mm256_madd_epi16(
-                    _mm256_blend_epi16(_mm256_srli_epi32(row.x[i], 16), row.y[i], 0xaa), pitch));
+            for (int i = 0; i < 4; i++)
+                to->terms[axis][i][y] = curve.term[i];
         }
-        /* Keeps the compiler from picking the indices out of the vectors, which is slower. */
-        __asm__("" : "+m"(at));
+    }
+}
 
-        for (int channel = 0; channel < count; channel++) {
-            __m256i values[ROW_VECTORS];
+AVX2_INLINE void locate_row(const curves *all, int y, int pitch, row_places *row) {
+    const float(*a)[FWR_TILE_HEIGHT] = all->terms[0], (*d)[FWR_TILE_HEIGHT] = all->terms[1];
+    const fwr_curve across = {{a[0][y], a[1][y], a[2][y], a[3][y]}};
+    const fwr_curve down = {{d[0][y], d[1][y], d[2][y], d[3][y]}};
 
 #pragma GCC unroll 8
-            for (int i = 0; i < ROW_VECTORS; i++)
-                values[i] = filter(gather(staging->pairs[channel], at + 8 * i), row.x[i], row.y[i]);
-            store_32(to->samples[channel] + y * FWR_TILE_WIDTH, values);
-            store_32(to->samples[channel] + y * FWR_TILE_WIDTH + 32, values + 4);
+    for (int i = 0; i < ROW_VECTORS; i++) {
+        row->x[i] = _mm256_cvttps_epi32(curve_at(across, tile_u(i)));
+        row->y[i] = _mm256_cvttps_epi32(curve_at(down, tile_u(i)));
+        row->at[i] =
+            _mm256_madd_epi16(_mm256_blend_epi16(_mm256_srli_epi32(row->x[i], 16), row->y[i], 0xaa),
+                              _mm256_set1_epi32(pitch << 16 | 1));
+    }
+}
+
+AVX2_INLINE void read_row(const row_places *row, const fwr_staging *staging, int channels, int y,
+                          fwr_patch *to) {
+#pragma GCC unroll 2
+    for (int half = 0; half < ROW_VECTORS; half += 4) {
+        __m256i values[2][4];
+
+#pragma GCC unroll 4
+        for (int i = half; i < half + 4; i++) {
+            for (int c = 0; c < channels; c++)
+                values[c][i - half] =
+                    filter(gather(staging->pairs[c], &row->at[i]), row->x[i], row->y[i]);
         }
+        for (int c = 0; c < channels; c++)
+            store_32(to->samples[c] + y * FWR_TILE_WIDTH + 8 * half, values[c]);
+    }
+}
+
+AVX2 static void sample_staged(const fwr_layer *layer, const fwr_channels *source, box area,
+                               fwr_staging *staging, fwr_patch *to) {
+    /* The term u says where the next tile reads. */
+    const int right = (int)(2 * layer->cubic[0][4]), down = (int)(2 * layer->cubic[1][4]);
+    row_places rows[2];
+    curves all;
+
+    for (int c = 0; c < source->count; c++)
+        stage(source, c, area, down * source->stride[c] + right * source->step, staging->pairs[c]);
+    find_curves(layer, area, &all);
+
+    /* A row is located while the one before it is read, so that its indices have reached memory. */
+    for (int y = -1; y < FWR_TILE_HEIGHT; y++) {
+        if (y + 1 < FWR_TILE_HEIGHT)
+            locate_row(&all, y + 1, area.width, &rows[(y + 1) & 1]);
+        if (y >= 0 && source->count == 1)
+            read_row(&rows[y & 1], staging, 1, y, to);
+        else if (y >= 0)
+            read_row(&rows[y & 1], staging, 2, y, to);
     }
 }
 
