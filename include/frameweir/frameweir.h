@@ -15,5 +15,6 @@
 #include <frameweir/stats.h>
 #include <frameweir/status.h>
 #include <frameweir/stitch.h>
+#include <frameweir/timeline.h>
 
 #endif

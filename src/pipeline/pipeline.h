@@ -180,7 +180,8 @@ void fwr_unit_name(const fwr_unit *unit, char *text, size_t size);
 /* With no job, has the unit's stage finish. */
 void fwr_task_start(fwr_unit *unit, fwr_job *job, int way, int piece);
 
-/* The pipeline whose stage this thread is running, or NULL. Needs no lock. */
+/* The unit that this thread is running, and its pipeline; or NULL. Need no lock. */
+fwr_unit *fwr_this_threads_unit(void);
 fwr_pipeline *fwr_this_thread_serves(void);
 
 /* ---- life.c, with the lock ---- */

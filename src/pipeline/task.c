@@ -2,10 +2,14 @@
 #include "base/clock.h"
 #include "pipeline/pipeline.h"
 
-static _Thread_local fwr_pipeline *served;
+static _Thread_local fwr_unit *served;
+
+fwr_unit *fwr_this_threads_unit(void) {
+    return served;
+}
 
 fwr_pipeline *fwr_this_thread_serves(void) {
-    return served;
+    return served ? served->pipeline : NULL;
 }
 
 static void count_task(fwr_unit *unit, int change) {
@@ -85,7 +89,7 @@ static fwr_status run_stage(fwr_task *task) {
 
     if (ops->range_begin)
         ops->range_begin(stage->name);
-    served = p;
+    served = unit;
     status = task->job ? fwr_unit_run(unit, task) : stage->ops->finish(stage, task->complete);
     served = NULL;
     if (ops->range_end)

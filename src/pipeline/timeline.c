@@ -1,7 +1,16 @@
-/* Turns a caller's points on timelines into the scheduler's terms. */
+/* Timelines, and host threads that wait for them. */
 #include "pipeline/timeline.h"
 
-#include "base/error.h"
+#include "base/clock.h"
+#include "pipeline/pipeline.h"
+
+#include <stdio.h>
+#include <stdlib.h>
+
+/* How far a callback's wait is followed from signaller to signaller. */
+enum {
+    LONGEST_CHAIN = 6
+};
 
 _Static_assert(FWR_MAX_POINTS <= FWR_MAX_MARKS, "the scheduler holds every point of a job");
 
@@ -30,4 +39,175 @@ fwr_status fwr_party_terms_of(const fwr_device *device, const fwr_point *waits, 
     terms->wait_count = (int)wait_count;
     terms->signal_count = (int)signal_count;
     return FWR_OK;
+}
+
+static void free_timeline(fwr_timeline *timeline) {
+    fwr_device *device = timeline->device;
+
+    fwr_worker_stop(&timeline->worker);
+    for (int i = 0; i < 2 * timeline->max_pending && timeline->promises[i].watch.fence; i++)
+        device->ops->fence_destroy(device, timeline->promises[i].watch.fence);
+    fwr_cond_destroy(&timeline->settled);
+    free(timeline);
+    fwr_device_release(device);
+}
+
+static fwr_status equip(fwr_timeline *timeline) {
+    fwr_device *device = timeline->device;
+
+    for (int i = 0; i < 2 * timeline->max_pending; i++) {
+        fwr_promise *promise = &timeline->promises[i];
+
+        promise->timeline = timeline;
+        if (fwr_device_is_cuda(device))
+            FWR_TRY(device->ops->fence_create(device, FWR_FENCE_POLLED, &promise->watch.fence));
+    }
+    return fwr_worker_start(&timeline->worker, device->shell, "timeline", fwr_timeline_main);
+}
+
+fwr_status fwr_timeline_open(fwr_device *device, const fwr_timeline_params *params,
+                             fwr_timeline **result) {
+    fwr_timeline *timeline =
+        calloc(1, sizeof *timeline + 2 * (size_t)params->max_pending * sizeof(fwr_promise));
+    if (!timeline)
+        return fwr_out_of_memory();
+
+    fwr_device_retain(device);
+    timeline->device = device;
+    timeline->max_pending = params->max_pending;
+    snprintf(timeline->name, sizeof timeline->name, "%s", params->name);
+    fwr_counter_init(&timeline->counter, &device->shell->sched, timeline->name, params->value);
+    fwr_cond_init(&timeline->settled);
+
+    const fwr_status status = equip(timeline);
+    if (status != FWR_OK) {
+        free_timeline(timeline);
+        return status;
+    }
+    *result = timeline;
+    return FWR_OK;
+}
+
+static bool has_promise_under_way(const fwr_timeline *timeline) {
+    for (int i = 0; i < 2 * timeline->max_pending; i++) {
+        if (timeline->promises[i].state > FWR_PROMISE_PARKED)
+            return true;
+    }
+    return false;
+}
+
+fwr_status fwr_timeline_close(fwr_timeline *timeline) {
+    fwr_shell *shell = timeline->device->shell;
+    const fwr_counter *counter = &timeline->counter;
+    bool from_own_launch = false;
+
+    fwr_shell_enter(shell);
+    for (int i = 0; i < 2 * timeline->max_pending; i++)
+        from_own_launch |= timeline->promises[i].state == FWR_PROMISE_DUE &&
+                           fwr_this_thread_launches(&timeline->promises[i].guest.party);
+    while (!from_own_launch && has_promise_under_way(timeline))
+        fwr_shell_sleep(shell, &timeline->settled, FWR_NEVER);
+    const bool in_use = !TAILQ_EMPTY(&counter->waits) || !TAILQ_EMPTY(&counter->signals);
+    fwr_shell_leave(shell);
+
+    if (from_own_launch)
+        return fwr_fail(FWR_ERR_DEADLOCK,
+                        "timeline \"%s\" cannot be destroyed from one of its own "
+                        "launches; do it on another thread",
+                        timeline->name);
+    if (in_use)
+        return fwr_fail(
+            FWR_ERR_USAGE,
+            "timeline \"%s\" is still waited for, or has a signal declared; signal it, or "
+            "cancel those jobs, first",
+            timeline->name);
+    free_timeline(timeline);
+    return FWR_OK;
+}
+
+fwr_status fwr_timeline_overdue(const fwr_timeline *timeline, uint64_t value) {
+    return fwr_fail(
+        FWR_TIMEOUT, "timed out waiting for timeline \"%s\" to reach %llu; it is at %llu",
+        timeline->name, (unsigned long long)value, (unsigned long long)timeline->counter.value);
+}
+
+static bool wait_is_behind_this_thread(const fwr_mark *wait, int depth);
+
+static bool is_behind_this_thread(const fwr_party *party, int depth) {
+    const fwr_unit *unit = fwr_this_threads_unit();
+    const fwr_job *job = party->job;
+
+    if (fwr_this_thread_launches(party))
+        return true;
+    if (unit && job && job->flow == unit->node->flow &&
+        fwr_step_at(job, unit->node)->progress <= FWR_STEP_RUNNING)
+        return true;
+
+    for (int i = 0; depth > 0 && i < party->wait_count; i++) {
+        if (party->waits[i].counter && wait_is_behind_this_thread(&party->waits[i], depth - 1))
+            return true;
+    }
+    return false;
+}
+
+/* Whether it has signallers, and none can get there before this thread's callback returns. */
+static bool wait_is_behind_this_thread(const fwr_mark *wait, int depth) {
+    const fwr_mark *signal;
+    bool any = false;
+
+    TAILQ_FOREACH(signal, &wait->counter->signals, link) {
+        if (signal->value < wait->value)
+            continue;
+        if (!is_behind_this_thread(signal->party, depth))
+            return false;
+        any = true;
+    }
+    return any;
+}
+
+typedef struct waiter {
+    fwr_guest guest;
+    fwr_cond ready;
+} waiter;
+
+static void wake_waiter(fwr_guest *guest) {
+    fwr_wake_one(&((waiter *)guest)->ready);
+}
+
+/* With the lock. */
+static fwr_status sleep_until_ready(fwr_timeline *timeline, waiter *w, int64_t deadline) {
+    fwr_shell *shell = timeline->device->shell;
+    const fwr_mark *wait = &w->guest.party.waits[0];
+
+    fwr_shell_pump(shell);
+    while (w->guest.party.unmet > 0) {
+        if (deadline <= shell->sched.now)
+            return fwr_timeline_overdue(timeline, wait->value);
+        if (wait_is_behind_this_thread(wait, LONGEST_CHAIN))
+            return fwr_fail(
+                FWR_ERR_DEADLOCK,
+                "a callback waits for timeline \"%s\" to reach %llu, which only work behind "
+                "that callback will signal; wait on another thread",
+                timeline->name, (unsigned long long)wait->value);
+        fwr_shell_sleep(shell, &w->ready, deadline);
+    }
+    return FWR_OK;
+}
+
+fwr_status fwr_timeline_await(fwr_timeline *timeline, int priority, const fwr_party_terms *terms,
+                              int64_t deadline) {
+    fwr_shell *shell = timeline->device->shell;
+    waiter w = {.guest.ready = wake_waiter};
+
+    fwr_cond_init(&w.ready);
+    fwr_shell_enter(shell);
+    fwr_status status =
+        fwr_party_enter(&shell->sched, &w.guest.party, "a waiting thread", priority, terms);
+    if (status == FWR_OK) {
+        status = sleep_until_ready(timeline, &w, deadline);
+        fwr_party_leave(&shell->sched, &w.guest.party, false);
+    }
+    fwr_shell_leave(shell);
+    fwr_cond_destroy(&w.ready);
+    return status;
 }

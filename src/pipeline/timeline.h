@@ -4,13 +4,62 @@
 
 #include "pipeline/shell.h"
 
-#include <frameweir/job.h>
+#include <frameweir/timeline.h>
+
+typedef enum fwr_promise_state {
+    FWR_PROMISE_FREE,
+    FWR_PROMISE_PARKED, /* a deferred launch whose wait is not over */
+    FWR_PROMISE_DUE,    /* it is with the timeline's thread, or its fence is being recorded */
+    FWR_PROMISE_ON_STREAM,
+} fwr_promise_state;
+
+/* Signals that the caller's stream will earn: with the work on it now, or with a deferred launch's.
+ */
+typedef struct fwr_promise {
+    fwr_guest guest;
+    fwr_chore chore;
+    fwr_watch watch;
+    fwr_timeline *timeline;
+    fwr_promise_state state;
+    fwr_defer_params launch;
+    uint64_t value; /* that a deferred launch waits for */
+    int64_t deadline;
+    bool timed_out;
+} fwr_promise;
 
 struct fwr_timeline {
     fwr_counter counter;
     fwr_device *device;
     char name[64];
+    fwr_worker worker; /* runs deferred launches, and times them out */
+    fwr_cond settled;
+    int max_pending;
+    fwr_promise promises[]; /* `max_pending` for stream signals, then as many for launches */
 };
+
+/* ---- timeline.c. None is called with the lock. ---- */
+
+fwr_status fwr_timeline_open(fwr_device *device, const fwr_timeline_params *params,
+                             fwr_timeline **timeline);
+fwr_status fwr_timeline_close(fwr_timeline *timeline);
+
+/* Blocks until the one wait of `terms` is over. */
+fwr_status fwr_timeline_await(fwr_timeline *timeline, int priority, const fwr_party_terms *terms,
+                              int64_t deadline);
+
+/* Sets the message of a wait that timed out. With the lock. */
+fwr_status fwr_timeline_overdue(const fwr_timeline *timeline, uint64_t value);
+
+/* ---- promise.c ---- */
+
+void *fwr_timeline_main(void *worker);
+
+/* Whether `party` is a deferred launch that this thread has yet to run, or is running. */
+bool fwr_this_thread_launches(const fwr_party *party);
+
+/* With a NULL `launch`, signals after the work now on `stream`. Neither is called with the lock. */
+fwr_status fwr_promise_make(fwr_timeline *timeline, const fwr_defer_params *launch, void *stream,
+                            const fwr_party_terms *terms);
 
 /* Checks a caller's waits and signals, which must be on timelines of `device`. */
 fwr_status fwr_party_terms_of(const fwr_device *device, const fwr_point *waits, size_t wait_count,

@@ -1,0 +1,102 @@
+/* The public functions on timelines. */
+#include "pipeline/timeline.h"
+#include "api/job.h"
+#include "base/clock.h"
+#include "base/error.h"
+#include "base/params.h"
+
+enum {
+    DEFAULT_PENDING = 16,
+    MAX_PENDING = 4096,
+};
+
+static fwr_status create(fwr_device *device, const fwr_timeline_params *given,
+                         fwr_timeline **timeline) {
+    fwr_timeline_params params;
+
+    if (!device)
+        return fwr_fail(FWR_ERR_USAGE, "the device is NULL; open one with fwr_device_open()");
+    FWR_TRY(FWR_READ_PARAMS(&params, given));
+    if (params.max_pending < 0 || params.max_pending > MAX_PENDING)
+        return fwr_fail(FWR_ERR_USAGE, "a timeline's max_pending is 0 to %d", MAX_PENDING);
+
+    params.name = params.name ? params.name : "unnamed";
+    params.max_pending = params.max_pending ? params.max_pending : DEFAULT_PENDING;
+    return fwr_timeline_open(device, &params, timeline);
+}
+
+fwr_timeline *fwr_timeline_create(fwr_device *device, const fwr_timeline_params *params) {
+    fwr_timeline *timeline = NULL;
+
+    return create(device, params, &timeline) == FWR_OK ? timeline : NULL;
+}
+
+fwr_status fwr_timeline_destroy(fwr_timeline *timeline) {
+    return timeline ? fwr_timeline_close(timeline) : FWR_OK;
+}
+
+static fwr_status check(const fwr_timeline *timeline) {
+    return timeline ? FWR_OK : fwr_fail(FWR_ERR_USAGE, "the timeline is NULL");
+}
+
+uint64_t fwr_timeline_value(fwr_timeline *timeline) {
+    if (!timeline)
+        return 0;
+
+    fwr_shell_enter(timeline->device->shell);
+    const uint64_t value = timeline->counter.value;
+    fwr_shell_leave(timeline->device->shell);
+    return value;
+}
+
+fwr_status fwr_timeline_signal(fwr_timeline *timeline, uint64_t value) {
+    FWR_TRY(check(timeline));
+
+    fwr_shell_enter(timeline->device->shell);
+    fwr_counter_raise(&timeline->counter, value);
+    fwr_shell_leave(timeline->device->shell);
+    return FWR_OK;
+}
+
+fwr_status fwr_timeline_signal_after(fwr_timeline *timeline, uint64_t value, void *stream) {
+    fwr_party_terms terms;
+
+    FWR_TRY(check(timeline));
+    FWR_TRY(fwr_party_terms_of(timeline->device, NULL, 0, &(fwr_point){timeline, value}, 1, false,
+                               &terms));
+    return fwr_promise_make(timeline, NULL, stream, &terms);
+}
+
+static fwr_status terms_of_wait(fwr_timeline *timeline, uint64_t value, int priority,
+                                const fwr_point *signals, size_t signal_count,
+                                fwr_party_terms *terms) {
+    FWR_TRY(check(timeline));
+    FWR_TRY(fwr_check_priority(priority));
+    return fwr_party_terms_of(timeline->device, &(fwr_point){timeline, value}, 1, signals,
+                              signal_count, true, terms);
+}
+
+fwr_status fwr_timeline_wait(fwr_timeline *timeline, uint64_t value, const fwr_wait_params *given,
+                             fwr_timeout timeout) {
+    const int64_t deadline = fwr_deadline(timeout);
+    fwr_wait_params params;
+    fwr_party_terms terms;
+
+    FWR_TRY(FWR_READ_PARAMS(&params, given));
+    FWR_TRY(terms_of_wait(timeline, value, params.priority, params.signals, params.signal_count,
+                          &terms));
+    return fwr_timeline_await(timeline, params.priority, &terms, deadline);
+}
+
+fwr_status fwr_timeline_defer(fwr_timeline *timeline, uint64_t value,
+                              const fwr_defer_params *given) {
+    fwr_defer_params params;
+    fwr_party_terms terms;
+
+    FWR_TRY(FWR_READ_PARAMS(&params, given));
+    if (!params.launch)
+        return fwr_fail(FWR_ERR_USAGE, "a deferred launch needs its function; set launch");
+    FWR_TRY(terms_of_wait(timeline, value, params.priority, params.signals, params.signal_count,
+                          &terms));
+    return fwr_promise_make(timeline, &params, params.stream, &terms);
+}

@@ -1,0 +1,12 @@
+add_library(pipeline_probe STATIC probe.c)
+target_link_libraries(pipeline_probe PRIVATE test_support)
+
+foreach(name io graph life jobs timelines)
+  fwr_test(${name} DEVICES FAKE)
+  target_link_libraries(test_${name} PRIVATE pipeline_probe)
+endforeach()
+
+if(FWR_HAVE_CUDA)
+  fwr_test(callers_stream CUDA_ONLY FAKE)
+  target_link_libraries(test_callers_stream PRIVATE pipeline_probe device_test_kernels)
+endif()

@@ -1,0 +1,67 @@
+/* Numbered frames, and a stage that shows which of them pass, and can be held or made to fail. */
+#ifndef TESTS_PIPELINE_PROBE_H
+#define TESTS_PIPELINE_PROBE_H
+
+#include "base/thread.h"
+#include "support/driver.h"
+
+enum {
+    WIDTH = 64,
+    HEIGHT = 16,
+    PROBE_ROOM = 4096,
+};
+
+/* For what must happen; only a hang reaches it. */
+#define PATIENCE FWR_SECONDS(60)
+/* For what must not. */
+#define MOMENT FWR_MS(30)
+
+/* A grey input of WIDTH by HEIGHT. */
+#define add_grey_input(p, ...) \
+    fwr_add_input(             \
+        p, fwr_input_params(.width = WIDTH, .height = HEIGHT, .format = FWR_GRAY8, __VA_ARGS__))
+
+/* Frame `number` has that tag, and pixels that no other frame has. */
+void paint_numbered(fwr_image *image, uint64_t number);
+bool is_numbered(const fwr_image *image, uint64_t number);
+
+fwr_status push_numbered(fwr_port *input, uint64_t number, const fwr_job_params *params,
+                         fwr_timeout timeout, fwr_job_id *job);
+
+/* Pushes it, or fails the test. */
+fwr_job_id must_push(fwr_port *input, uint64_t number, const fwr_job_params *params);
+
+/* Pulls a frame, checks its pixels against its tag, and returns the tag. */
+uint64_t must_pull(fwr_port *output);
+
+void assert_counts(fwr_pipeline *p, const fwr_port *sink, int delivered, int cancelled, int dropped,
+                   int failed);
+
+typedef struct probe {
+    /* Set by the test before add_probe(). */
+    bool sink, pure, held;
+    fwr_status (*visit)(struct probe *probe, uint64_t tag);
+    void *user;
+
+    fwr_mutex lock;
+    fwr_cond changed;
+    int passes; /* that a held probe lets through */
+    int entered;
+    uint64_t seen[PROBE_ROOM];
+    bool finished, complete;
+} probe;
+
+/* Adds a host stage that copies its first input. Its frames go through device memory on the way in,
+ * so that on CUDA they are uploaded and downloaded. */
+fwr_port *add_probe(fwr_pipeline *p, fwr_port *const *inputs, int count, probe *probe);
+
+/* Returns once so many frames have entered it. */
+void probe_await(probe *probe, int count);
+void probe_pass(probe *probe, int count);
+void probe_open(probe *probe);
+int probe_entered(probe *probe);
+
+/* `port`, by way of device memory. */
+fwr_port *through_device(fwr_pipeline *p, fwr_port *port);
+
+#endif
