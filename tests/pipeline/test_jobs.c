@@ -143,11 +143,11 @@ static void long_copies_arrive_whole_when_they_go_in_pieces(void **state) {
         sent[i] = (uint8_t)test_random(&random);
     assert_ok(fwr_pipeline_start(p));
 
-    const int64_t fences = test_driver_calls("event_record");
+    const int64_t copies = test_driver_calls("copy_up");
     assert_ok(fwr_push(in, &(fwr_image){.data = {sent}}, PATIENCE));
     assert_ok(fwr_pull_into(out, &(fwr_image){.data = {got}}, PATIENCE));
     assert_memory_equal(got, sent, size);
-    assert_true(!test_on_cuda() || test_driver_calls("event_record") - fences >= 8);
+    assert_true(!test_on_cuda() || test_driver_calls("copy_up") - copies >= 4);
 
     fwr_pipeline_destroy(p);
     test_free(sent);
