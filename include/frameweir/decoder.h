@@ -11,12 +11,14 @@ typedef struct fwr_decoder_params {
      */
     const char *url;
     /* Seconds. Takes the frames from `start` to before `start` + `duration`, exactly, and the sound
-     * with them. The clock of the time stamps is zero at `start`. Default: all. */
+     * with them. Time stamps count from there, or from the start of the file. Default: all. */
     double start, duration;
     fwr_rational frame_rate; /* of stills, and of streams that state none; default 30/1 */
     /* The most NVDEC decoders that work on this file side by side; default: the card's engines. */
     int max_decoders;
     bool software; /* decode on the CPU even where NVDEC could */
+    /* Decode only the frames that fwr_request() asks for, in any order; frame 0 is at `start`. */
+    bool on_demand;
 } fwr_decoder_params;
 
 #define fwr_decoder_params(...) FWR_PARAMS(fwr_decoder_params, __VA_ARGS__)
@@ -25,6 +27,11 @@ typedef struct fwr_decoder_params {
  * in software, with a notice. Pictures come as they are stored, not turned.
  * The building thread; blocks while it opens the file and decodes the first frame. */
 FWR_API fwr_port *fwr_add_decoder(fwr_pipeline *pipeline, const fwr_decoder_params *params);
+
+/* The number of a decoder's frame that is on show `seconds` after the zero of its time stamps, for
+ * fwr_request(). FWR_END from the end of the last frame on. For a file without an index, the number
+ * follows from the frame rate. Any thread; does not block. */
+FWR_API fwr_status fwr_decoder_frame_at(const fwr_port *decoder, double seconds, int64_t *index);
 
 typedef struct fwr_file_info {
     size_t struct_size;

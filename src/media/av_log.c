@@ -18,13 +18,11 @@ static int get_packet_buffer(AVCodecContext *codec, AVPacket *packet, int flags)
 }
 
 static const fwr_log *log_of(void *object) {
-    if (thread_log)
-        return thread_log;
     if (!object || *(const AVClass **)object != avcodec_get_class())
-        return NULL;
+        return thread_log;
 
     const AVCodecContext *codec = object;
-    return codec->get_encode_buffer == get_packet_buffer ? codec->opaque : NULL;
+    return codec->get_encode_buffer == get_packet_buffer ? codec->opaque : thread_log;
 }
 
 static void route(void *object, int level, const char *format, va_list args) {

@@ -1,0 +1,49 @@
+/* The public functions of <frameweir/decoder.h>. */
+#include "media/decoder.h"
+
+#include "api/graph.h"
+#include "base/error.h"
+#include "base/params.h"
+#include "media/recording.h"
+#include "pipeline/pipeline.h"
+
+static fwr_status add_decoder(fwr_pipeline *pipeline, const fwr_decoder_params *given,
+                              fwr_port **port) {
+    fwr_decoder_params params;
+    fwr_stage *stage;
+
+    FWR_TRY(fwr_graph_check(pipeline, NULL, 0));
+    FWR_TRY(FWR_READ_PARAMS(&params, given));
+    FWR_TRY(
+        fwr_decoder_create(fwr_graph_device(pipeline), &params, fwr_graph_log(pipeline), &stage));
+    return fwr_graph_add(pipeline, stage, NULL, 0, port);
+}
+
+fwr_port *fwr_add_decoder(fwr_pipeline *pipeline, const fwr_decoder_params *params) {
+    fwr_port *port = NULL;
+
+    return fwr_graph_keep(pipeline, add_decoder(pipeline, params, &port)) ? port : NULL;
+}
+
+fwr_status fwr_decoder_frame_at(const fwr_port *decoder, double seconds, int64_t *index) {
+    if (!decoder || !fwr_stage_recording(decoder->stage) || !index)
+        return fwr_fail(FWR_ERR_USAGE, "finding a frame needs the port that fwr_add_decoder() "
+                                       "returned, and a place for the number");
+    return fwr_decoder_find_frame(decoder->stage, seconds, index);
+}
+
+fwr_status fwr_file_describe(const char *url, fwr_file_info *info) {
+    fwr_file_info ours = {.struct_size = sizeof ours};
+
+    FWR_TRY(fwr_describe_file(url, &ours));
+    return fwr_params_write(info, &ours, sizeof ours);
+}
+
+fwr_status fwr_decoder_probe(fwr_device *device, int index, fwr_decoder_support *support) {
+    fwr_decoder_support ours = {.struct_size = sizeof ours};
+
+    if (!device || index < 0)
+        return fwr_fail(FWR_ERR_USAGE, "probing a decoder needs a device, and an index from 0");
+    FWR_TRY(fwr_probe_decoder(device, index, &ours));
+    return fwr_params_write(support, &ours, sizeof ours);
+}

@@ -1,0 +1,82 @@
+/* Joins a way's parts: finding the frame, decoding it and copying it. */
+#include "media/decode_way.h"
+
+#include "media/capture.h"
+
+fwr_status fwr_decode_way_open(fwr_decode_way *way, fwr_footage *footage, fwr_device *device,
+                               int threads) {
+    way->footage = footage;
+    FWR_TRY(fwr_picture_decoder_open(&way->decoder, footage, device, threads));
+    return footage->index ? fwr_seeker_open(&way->seeker, footage, &way->decoder)
+                          : fwr_sequencer_open(&way->sequencer, footage, &way->decoder);
+}
+
+void fwr_decode_way_close(fwr_decode_way *way) {
+    fwr_seeker_close(&way->seeker);
+    fwr_sequencer_close(&way->sequencer);
+    fwr_delivery_close(&way->delivery);
+    fwr_picture_decoder_close(&way->decoder);
+}
+
+static void say_if_refused(fwr_decode_way *way) {
+    fwr_footage *f = way->footage;
+
+    if (way->decoder.refusal[0] && fwr_footage_first(f, FWR_REMARK_SOFTWARE))
+        fwr_notice(f->log, "decoding %s (%s) in software, not on NVDEC: %s", f->recording.name,
+                   avcodec_get_name(f->video->codec_id), way->decoder.refusal);
+}
+
+static fwr_status read_exif(fwr_footage *f) {
+    AVPacket *file = av_packet_alloc();
+    const fwr_status status =
+        file ? fwr_footage_read_still(f, f->index->first, file) : fwr_out_of_memory();
+
+    if (status == FWR_OK)
+        fwr_capture_from_exif(&f->recording.capture, file->data, (size_t)file->size);
+    av_packet_free(&file);
+    return status;
+}
+
+fwr_status fwr_decode_way_begin(fwr_decode_way *way, const AVFrame **frame) {
+    fwr_footage *f = way->footage;
+    fwr_fetched first;
+
+    FWR_TRY(f->index ? fwr_seeker_begin(&way->seeker, &first)
+                     : fwr_sequencer_fetch(&way->sequencer, 0, &first));
+    fwr_footage_begin(f, first.pts);
+    say_if_refused(way);
+    *frame = first.frame;
+    return f->index && f->stills.count ? read_exif(f) : FWR_OK;
+}
+
+static fwr_status fetch(fwr_decode_way *way, int64_t number, fwr_fetched *fetched) {
+    const fwr_index *index = way->footage->index;
+
+    if (!index)
+        return fwr_sequencer_fetch(&way->sequencer, number, fetched);
+    if (number >= index->end - index->first)
+        return FWR_END;
+    return fwr_seeker_fetch(&way->seeker, index->first + (int)number, fetched);
+}
+
+fwr_status fwr_decode_way_fill(fwr_decode_way *way, int64_t index, fwr_image *image) {
+    fwr_footage *f = way->footage;
+    fwr_fetched fetched;
+
+    FWR_TRY(index < 0 ? FWR_END : fetch(way, index, &fetched));
+    say_if_refused(way);
+    if (fetched.frame->decode_error_flags || fetched.frame->flags & AV_FRAME_FLAG_CORRUPT)
+        fwr_footage_warn_damaged(f);
+
+    const fwr_status status =
+        fwr_delivery_put(&way->delivery, fetched.frame, way->decoder.stream, image);
+    image->pts = fetched.pts - f->zero;
+    image->duration = fetched.duration;
+    image->tag = 0;
+
+    if (f->index)
+        fwr_seeker_release(&way->seeker);
+    else
+        fwr_sequencer_release(&way->sequencer);
+    return status;
+}

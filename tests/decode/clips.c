@@ -1,0 +1,83 @@
+/* Runs `ffmpeg`, as the maker of the inputs and as the oracle. */
+#include "clips.h"
+
+#include "frame/format.h"
+
+#include <libavutil/adler32.h>
+
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+const char *clip(const char *name, const char *arguments) {
+    const char *path = test_scratch(name);
+
+    if (access(path, F_OK) == 0)
+        return path;
+    test_need_program("ffmpeg");
+
+    const test_result made = test_run("ffmpeg -v error -nostdin %s '%s'", arguments, path);
+    if (strstr(made.output, "Unknown encoder") || strstr(made.output, "No such filter") ||
+        strstr(made.output, "Unrecognized option") || strstr(made.output, "Unknown bitstream") ||
+        strstr(made.output, "suitable output format")) {
+        print_message("this FFmpeg cannot make %s\n", name);
+        skip();
+    }
+    if (made.status)
+        fail_msg("cannot make %s: %s", name, made.output);
+    return path;
+}
+
+uint32_t sum_of(const fwr_image *image) {
+    const fwr_format format = {image->width, image->height, image->format, {0}};
+    const bool nv12 = image->format == FWR_NV12;
+    uint32_t sum = 1;
+
+    for (int i = 0; i < (nv12 ? 3 : fwr_layout_of(image->format)->planes); i++) {
+        const int plane = nv12 && i ? 1 : i;
+        const size_t bytes = fwr_plane_row_bytes(&format, plane);
+
+        for (int y = 0; y < fwr_plane_height(&format, plane); y++) {
+            const uint8_t *row = (const uint8_t *)image->data[plane] + y * image->stride[plane];
+            uint8_t chroma[FWR_MAX_SIDE / 2];
+
+            for (size_t x = 0; nv12 && i && x < bytes / 2; x++)
+                chroma[x] = row[2 * x + (size_t)i - 1];
+            sum = nv12 && i ? av_adler32_update(sum, chroma, bytes / 2)
+                            : av_adler32_update(sum, row, bytes);
+        }
+    }
+    return sum;
+}
+
+sums reference_sums(const char *path, const char *format) {
+    const char *line =
+        test_must_run("ffmpeg -v quiet -nostdin -noautorotate -i 'file:%s' -map 0:v:0 "
+                      "-fps_mode passthrough -pix_fmt %s -f framemd5 -hash adler32 -",
+                      path, format);
+    sums result = {0};
+
+    for (const char *end; (end = strchr(line, '\n')); line = end + 1) {
+        if (line[0] == '#')
+            continue;
+        assert_true(result.count < MOST_FRAMES);
+        result.of[result.count++] = (uint32_t)strtoul(end - 8, NULL, 16);
+    }
+    return result;
+}
+
+void assert_same_sums(const sums *got, const sums *expected, int first, int count) {
+    assert_int_equal(got->count, count);
+    assert_true(count > 0 && first + count <= expected->count);
+
+    for (int i = 0; i < count; i++) {
+        int like = expected->count - 1;
+
+        while (like >= 0 && expected->of[like] != got->of[i])
+            like--;
+        if (got->of[i] != expected->of[first + i])
+            fail_msg("frame %d should be the reference's %d, but is its %d (-1 is none)", i,
+                     first + i, like);
+    }
+}

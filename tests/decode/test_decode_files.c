@@ -1,0 +1,311 @@
+/* What a name may mean: a file, stills, a folder, a pipe, or a mistake. */
+#include "playback.h"
+
+#include "base/arith.h"
+
+#include <libavutil/log.h>
+
+#include <arpa/inet.h>
+#include <fcntl.h>
+#include <poll.h>
+#include <stdio.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+static const char *video(void) {
+    return clip("a.mp4", PICTURE X264 "-t 0.2");
+}
+
+static const char *folder(const char *name) {
+    test_must_run("mkdir '%s'", test_scratch(name));
+    return test_scratch(name);
+}
+
+/* A grey image of one level, whatever its name says. */
+static void write_level(const char *place, const char *name, int level) {
+    FILE *file = fopen(test_text("%s/%s", place, name), "wb");
+
+    assert_non_null(file);
+    fputs("P5 16 16 255\n", file);
+    for (int i = 0; i < 16 * 16; i++)
+        fputc(level, file);
+    fclose(file);
+}
+
+static const char *refusal_of(const char *url) {
+    return refusal(fwr_decoder_params(.url = url), FWR_ERR_INPUT);
+}
+
+static void stills_come_as_they_are_stored(void **state) {
+    static const char *const kinds[][2] = {{"420.jpg", "yuvj420p"}, {"444.JPG", "yuvj444p"},
+                                           {"rgb.png", "rgb24"},    {"rgba.png", "rgba"},
+                                           {"grey.png", "gray"},    {"rgb.tif", "rgb24"}};
+    (void)state;
+
+    for (int i = 0; i < FWR_COUNT(kinds); i++) {
+        const char *path = clip(kinds[i][0], test_text(PICTURE "-frames:v 1 -vf scale=321:193 "
+                                                               "-pix_fmt %s",
+                                                       kinds[i][1]));
+        const playback *p = play(fwr_decoder_params(.url = path));
+        const sums expected = reference_sums(path, kinds[i][1]);
+
+        assert_same_sums(&p->sums, &expected, 0, 1);
+        assert_int_equal(p->info.frame_count, 1);
+        assert_int_equal(p->info.color.range, FWR_RANGE_FULL);
+        assert_int_equal(p->packets, 1);
+        assert_string_equal(p->notices, "");
+    }
+}
+
+static void large_jpeg_is_still_bt601_with_centred_chroma(void **state) {
+    const char *path = clip("large.jpg", PICTURE "-frames:v 1 -vf scale=1280:720");
+    const playback *p = play(fwr_decoder_params(.url = path));
+    (void)state;
+
+    assert_int_equal(p->info.color.matrix, FWR_BT601);
+    assert_int_equal(p->info.color.siting, FWR_SITING_CENTER);
+}
+
+static void deep_still_keeps_its_depth(void **state) {
+    const char *path = clip("deep.png", "-f lavfi -i color=0xC83214:s=32x32,format=rgb24 "
+                                        "-frames:v 1 -pix_fmt rgb48be");
+    playback *p = open_playback(fwr_decoder_params(.url = path));
+    const float expected[] = {200, 50, 20};
+    fwr_frame *frame;
+    (void)state;
+
+    assert_int_equal(p->info.format, FWR_RGBF32);
+    start_playback(p);
+    assert_ok(fwr_pull(p->output, PATIENCE, &frame));
+    for (int i = 0; i < 3; i++)
+        assert_float_equal(((float *)fwr_frame_image(frame)->data[i])[5] * 255, expected[i], 2);
+    fwr_pipeline_destroy(p->pipeline);
+}
+
+static void folder_plays_in_the_order_of_its_numbers(void **state) {
+    const char *place = folder("100% shots");
+    (void)state;
+
+    write_level(place, "shot10.pgm", 3);
+    write_level(place, "shot9.pgm", 2);
+    write_level(place, "SHOT002.PGM", 1);
+    write_level(place, "cover.pgm", 99);
+    write_level(place, "._shot1.pgm", 99);
+    write_level(place, "notes1.txt", 99);
+
+    const playback *p = play(fwr_decoder_params(.url = place, .frame_rate = {5, 1}));
+    assert_int_equal(p->sums.count, 3);
+    assert_memory_equal(p->centre, "\1\2\3", 3);
+    assert_steady(p, 0, 5);
+    assert_contains(p->notices, "no number in their name are left out (1)");
+
+    write_level(place, "other1.pgm", 99);
+    assert_contains(refusal_of(place), "different series");
+    assert_contains(refusal_of(folder("nothing")), "no numbered images");
+}
+
+static void pattern_may_start_anywhere_and_skip_numbers(void **state) {
+    const char *place = folder("pattern");
+    (void)state;
+
+    write_level(place, "5%-098.pgm", 1);
+    write_level(place, "5%-100.pgm", 2);
+    write_level(place, "5%-1000.pgm", 3);
+    write_level(place, "5%-98.pgm", 99);
+
+    const playback *p = play(fwr_decoder_params(.url = test_text("%s/5%%%%-%%03d.pgm", place)));
+    assert_int_equal(p->sums.count, 3);
+    assert_memory_equal(p->centre, "\1\2\3", 3);
+    assert_contains(refusal_of(test_text("%s/5%%%%-%%d.pgm", place)), "have the same number");
+    assert_contains(refusal_of(test_text("%s/x%%d.pgm", place)), "no file is named");
+
+    write_level(place, "5%%-%03d.pgm", 7);
+    p = play(fwr_decoder_params(.url = test_text("%s/5%%%%-%%03d.pgm", place)));
+    assert_int_equal(p->sums.count, 1);
+    assert_int_equal(p->centre[0], 7);
+}
+
+static void series_of_jpegs_is_shared_among_decoders_in_order(void **state) {
+    const char *place = folder("jpegs");
+    const char *pattern = clip("jpegs/%d.jpg", PICTURE);
+    const sums expected = reference_sums(pattern, "yuvj420p");
+    const playback *p = play(fwr_decoder_params(.url = place, .start = 0.5));
+    fwr_device_info device = *fwr_device_info();
+    (void)state;
+
+    assert_ok(fwr_device_describe(test_device(), &device));
+    assert_int_equal(p->ways, FWR_MIN(device.threads, 8));
+    assert_same_sums(&p->sums, &expected, 15, 45);
+    assert_int_equal(p->packets, 45);
+}
+
+static void broken_still_in_a_series_is_named(void **state) {
+    const char *place = folder("broken");
+    (void)state;
+
+    write_level(place, "1.pgm", 1);
+    write_level(place, "3.pgm", 3);
+    test_must_run("echo not a picture >'%s/2.pgm'", place);
+
+    playback *p = open_playback(fwr_decoder_params(.url = place));
+    start_playback(p);
+    assert_status(fwr_pipeline_wait(p->pipeline, PATIENCE), FWR_ERR_INPUT);
+    assert_contains(fwr_pipeline_error(p->pipeline), "broken/2.pgm");
+    fwr_pipeline_destroy(p->pipeline);
+}
+
+static void any_name_is_a_file(void **state) {
+    static const char *const names[] = {"take 1: 50%.mp4", "concat:a.mp4", "pipe:0", "file:x.mp4",
+                                        "%d.mp4",          "森 лес?.mp4",  "-x"};
+    const sums expected = reference_sums(video(), "yuv420p");
+    const char *place = folder("names");
+    const int home = open(".", O_RDONLY);
+    const playback *played[FWR_COUNT(names)];
+    (void)state;
+
+    for (int i = 0; i < FWR_COUNT(names); i++)
+        assert_int_equal(link(video(), test_text("%s/%s", place, names[i])), 0);
+    assert_int_equal(chdir(place), 0);
+    for (int i = 0; i < FWR_COUNT(names); i++)
+        played[i] = play(fwr_decoder_params(.url = names[i]));
+    assert_int_equal(fchdir(home), 0);
+    close(home);
+
+    for (int i = 0; i < FWR_COUNT(names); i++)
+        assert_same_sums(&played[i]->sums, &expected, 0, 6);
+}
+
+static void no_name_or_playlist_reaches_the_network(void **state) {
+    struct sockaddr_in address = {.sin_family = AF_INET, .sin_addr.s_addr = htonl(INADDR_LOOPBACK)};
+    socklen_t size = sizeof address;
+    struct pollfd server = {.fd = socket(AF_INET, SOCK_STREAM, 0), .events = POLLIN};
+    (void)state;
+
+    assert_int_equal(bind(server.fd, (struct sockaddr *)&address, size), 0);
+    assert_int_equal(listen(server.fd, 8), 0);
+    assert_int_equal(getsockname(server.fd, (struct sockaddr *)&address, &size), 0);
+
+    const char *url = test_text("http://127.0.0.1:%d/a.ts", ntohs(address.sin_port));
+    test_must_run("printf '#EXTM3U\\n#EXT-X-TARGETDURATION:2\\n#EXTINF:2,\\n%s\\n"
+                  "#EXT-X-ENDLIST\\n' >'%s'",
+                  url, test_scratch("list.m3u8"));
+    test_must_run("printf 'ffconcat version 1.0\\nfile %s\\n' >'%s'", url,
+                  test_scratch("list.mp4"));
+
+    assert_contains(refusal_of(url), "never a network address");
+    assert_contains(refusal_of(test_scratch("list.m3u8")), "list.m3u8");
+    assert_contains(refusal_of(test_scratch("list.mp4")), "list.mp4");
+    assert_int_equal(poll(&server, 1, 0), 0);
+    close(server.fd);
+}
+
+static void unusable_files_are_refused_with_the_cause(void **state) {
+    (void)state;
+    test_must_run(": >'%s'", test_scratch("empty.mp4"));
+    test_must_run("seq 5000 >'%s'", test_scratch("notes.txt"));
+    test_must_run("seq 5000 >'%s'", test_scratch("text.jpg"));
+    test_must_run("head -c 3000 '%s' >'%s'", video(), test_scratch("unfinished.mp4"));
+
+    assert_contains(refusal_of(test_scratch("absent.mp4")), "absent.mp4: No such file");
+    assert_contains(refusal_of(test_scratch("empty.mp4")), "empty.mp4 is empty");
+    assert_contains(refusal_of(test_scratch("notes.txt")), "notes.txt");
+    assert_contains(refusal_of(test_scratch("text.jpg")), "text.jpg");
+    assert_contains(refusal_of(test_scratch("unfinished.mp4")), "never finished");
+    assert_contains(refusal_of(clip("sound.mp4", SOUND)), "sound.mp4 has no video");
+
+    assert_contains(refusal(NULL, FWR_ERR_USAGE), "set .url");
+    refusal(fwr_decoder_params(.url = video(), .start = -1), FWR_ERR_USAGE);
+    refusal(fwr_decoder_params(.url = video(), .frame_rate = {30, 0}), FWR_ERR_USAGE);
+}
+
+/* Makes `fd` standard input, and returns a copy of what was. */
+static int swap_input(int fd) {
+    const int before = dup(STDIN_FILENO);
+
+    assert_true(dup2(fd, STDIN_FILENO) >= 0);
+    close(fd);
+    return before;
+}
+
+static void dash_is_y4m_on_standard_input(void **state) {
+    const char *path = clip("a.y4m", PICTURE "-t 0.5 -pix_fmt yuv420p");
+    const sums expected = reference_sums(path, "yuv420p");
+    FILE *source = popen(test_text("cat '%s'", path), "r");
+    const int before = swap_input(dup(fileno(source)));
+    const playback *p = play(fwr_decoder_params(.url = "-", .start = 0.1));
+    (void)state;
+
+    close(swap_input(open(video(), O_RDONLY)));
+    const char *message = refusal_of("-");
+    close(swap_input(before));
+    pclose(source);
+
+    assert_same_sums(&p->sums, &expected, 3, 12);
+    assert_steady(p, 0, 30);
+    assert_contains(message, "standard input is not Y4M");
+}
+
+static void abort_wakes_a_decoder_on_a_silent_pipe(void **state) {
+    static const char stream[] = "YUV4MPEG2 W2 H2 F30:1 C420\nFRAME\nYYYYUV";
+    const char *path = test_scratch("silent");
+    (void)state;
+
+    assert_int_equal(mkfifo(path, 0600), 0);
+    const int writer = open(path, O_RDWR);
+    assert_int_equal(write(writer, stream, strlen(stream)), strlen(stream));
+
+    const int before = swap_input(open(path, O_RDONLY));
+    playback *p = open_playback(fwr_decoder_params(.url = "-"));
+    close(swap_input(before));
+
+    start_playback(p);
+    assert_true(pull_frame(p));
+    assert_status(fwr_pipeline_wait(p->pipeline, FWR_MS(100)), FWR_TIMEOUT);
+    fwr_pipeline_abort(p->pipeline);
+    assert_status(fwr_pipeline_wait(p->pipeline, PATIENCE), FWR_CANCELLED);
+    fwr_pipeline_destroy(p->pipeline);
+    close(writer);
+}
+
+static void library_prints_nothing_but_the_application_still_can(void **state) {
+    const char *noisy = test_scratch("noisy.mp4");
+    const char *printed = test_scratch("stderr");
+    (void)state;
+
+    test_must_run("cp '%s' '%s' && seq 99 | dd of='%s' bs=1 seek=9000 conv=notrunc",
+                  clip("long.mp4", PICTURE X264), noisy, noisy);
+    const int before = dup(STDERR_FILENO);
+    const int file = open(printed, O_WRONLY | O_CREAT, 0600);
+
+    dup2(file, STDERR_FILENO);
+    const playback *p = play(fwr_decoder_params(.url = noisy, .software = true));
+    av_log(NULL, AV_LOG_ERROR, "the application's own line\n");
+    dup2(before, STDERR_FILENO);
+    close(file);
+    close(before);
+
+    assert_contains(p->warnings, "damaged");
+    assert_string_equal(test_must_run("cat '%s'", printed), "the application's own line\n");
+}
+
+int main(void) {
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(stills_come_as_they_are_stored),
+        cmocka_unit_test(large_jpeg_is_still_bt601_with_centred_chroma),
+        cmocka_unit_test(deep_still_keeps_its_depth),
+        cmocka_unit_test(folder_plays_in_the_order_of_its_numbers),
+        cmocka_unit_test(pattern_may_start_anywhere_and_skip_numbers),
+        cmocka_unit_test(series_of_jpegs_is_shared_among_decoders_in_order),
+        cmocka_unit_test(broken_still_in_a_series_is_named),
+        cmocka_unit_test(any_name_is_a_file),
+        cmocka_unit_test(no_name_or_playlist_reaches_the_network),
+        cmocka_unit_test(unusable_files_are_refused_with_the_cause),
+        cmocka_unit_test(dash_is_y4m_on_standard_input),
+        cmocka_unit_test(abort_wakes_a_decoder_on_a_silent_pipe),
+        cmocka_unit_test(library_prints_nothing_but_the_application_still_can),
+    };
+
+    test_device();
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}

@@ -1,0 +1,240 @@
+/* What a recording has besides its frames: tags, and the sound. */
+#include "playback.h"
+
+#include "api/graph.h"
+#include "base/arith.h"
+#include "base/file.h"
+#include "media/av_log.h"
+#include "media/capture.h"
+
+#include <math.h>
+#include <stdio.h>
+#include <sys/stat.h>
+
+#define AAC_SECONDS (1024 / 48000.0)
+
+typedef struct listener {
+    fwr_sound *sound;
+    AVRational time_base;
+    int packets;
+    double first, end; /* seconds */
+} listener;
+
+static fwr_recording *recording_of(const playback *p) {
+    return fwr_stage_recording(fwr_graph_stage(p->pipeline, 0));
+}
+
+static fwr_file_info describe(const char *path) {
+    fwr_file_info info = *fwr_file_info();
+
+    assert_ok(fwr_file_describe(path, &info));
+    return info;
+}
+
+static fwr_status listen_until(listener *l, int64_t until) {
+    AVPacket *packet = av_packet_alloc();
+    fwr_status status;
+
+    while ((status = fwr_sound_read(l->sound, until, packet)) == FWR_OK) {
+        const double seconds = (double)packet->pts * av_q2d(l->time_base);
+
+        if (!l->packets++)
+            l->first = seconds;
+        else
+            assert_true(seconds > l->end - AAC_SECONDS && seconds < l->end + AAC_SECONDS);
+        assert_true(seconds * 1e6 < (double)until);
+        l->end = seconds + AAC_SECONDS;
+    }
+    av_packet_free(&packet);
+    return status;
+}
+
+/* One listener keeps up with the frames, and another takes it all at the end. */
+static listener hear(const fwr_decoder_params *params) {
+    playback *p = open_playback(params);
+    const fwr_log *outer = fwr_av_enter(NULL);
+    listener both[2] = {0};
+
+    for (int i = 0; i < 2; i++) {
+        both[i].time_base = recording_of(p)->sound_time_base;
+        assert_ok(fwr_sound_open(recording_of(p), &both[i].sound));
+    }
+    start_playback(p);
+    while (pull_frame(p))
+        listen_until(&both[0], llround(p->seconds[p->sums.count - 1] * 1e6));
+    for (int i = 0; i < 2; i++) {
+        assert_status(listen_until(&both[i], INT64_MAX), FWR_END);
+        fwr_sound_close(both[i].sound);
+    }
+    fwr_av_leave(outer);
+    close_playback(p);
+    assert_int_equal(both[0].packets, both[1].packets);
+    return both[0];
+}
+
+static listener hear_pipe(const char *path, fwr_decoder_params *params) {
+    params->url = test_scratch("pipe");
+    remove(params->url);
+    assert_int_equal(mkfifo(params->url, 0600), 0);
+
+    FILE *source = popen(test_text("cat '%s' >'%s'", path, params->url), "r");
+    const listener heard = hear(params);
+    pclose(source);
+    return heard;
+}
+
+static int sound_packets(const char *path) {
+    return (int)strtol(test_must_run("ffprobe -v error -select_streams a -count_packets "
+                                     "-show_entries stream=nb_read_packets -of csv=p=0 '%s'",
+                                     path),
+                       NULL, 10);
+}
+
+static const char *with_sound(const char *name) {
+    return clip(name, PICTURE SOUND X264 "-c:a aac");
+}
+
+static void whole_sound_reaches_every_reader_from_files_and_pipes(void **state) {
+    static const char *const names[] = {"a.mp4", "a.mkv", "a.ts"};
+    (void)state;
+
+    for (int i = 0; i < FWR_COUNT(names); i++) {
+        const char *path = with_sound(names[i]);
+        const listener heard = hear(fwr_decoder_params(.url = path));
+
+        assert_int_equal(heard.packets, sound_packets(path));
+        assert_true(heard.first <= 0 && heard.first > -AAC_SECONDS - 0.001);
+        if (i > 0)
+            assert_int_equal(hear_pipe(path, fwr_decoder_params()).packets, heard.packets);
+    }
+}
+
+static void sound_is_cut_with_the_frames(void **state) {
+    const listener heard[] = {
+        hear(fwr_decoder_params(.url = with_sound("a.mp4"), .start = 1.2, .duration = 0.5)),
+        hear(fwr_decoder_params(.url = with_sound("a.mkv"), .start = 1.2, .duration = 0.5)),
+        hear_pipe(with_sound("a.ts"), fwr_decoder_params(.start = 1.2, .duration = 0.5))};
+    (void)state;
+
+    for (int i = 0; i < FWR_COUNT(heard); i++) {
+        assert_float_equal(heard[i].first, -1.5 * AAC_SECONDS, 0.5 * AAC_SECONDS + 0.001);
+        assert_float_equal(heard[i].end, 0.5, 1 / 30.0);
+    }
+}
+
+static void sound_runs_on_when_the_clock_starts_again(void **state) {
+    const char *part = with_sound("a.ts");
+    (void)state;
+
+    test_must_run("cat '%s' '%s' >'%s'", part, part, test_scratch("reset.ts"));
+    assert_float_equal(hear(fwr_decoder_params(.url = test_scratch("reset.ts"))).end, 4.02, 0.03);
+}
+
+static void video_tells_its_time_place_and_turn(void **state) {
+    const char *path =
+        clip("tagged.mp4", test_text("-i '%s' -c copy -metadata creation_time=2024-12-31T23:59:59Z "
+                                     "-metadata location=-33.8568+151.2153+004.5/",
+                                     with_sound("a.mp4")));
+    const fwr_file_info info = describe(path);
+    playback *p = open_playback(fwr_decoder_params(.url = path, .start = 1));
+    (void)state;
+
+    assert_string_equal(info.codec, "h264");
+    assert_string_equal(info.sound_codec, "aac");
+    assert_int_equal(info.sound_rate, 48000);
+    assert_int_equal(info.frame_count, CLIP_FRAMES);
+    assert_float_equal(info.duration, 2, 0.001);
+    assert_string_equal(info.capture_time, "2024-12-31T23:59:59Z");
+    assert_float_equal(info.latitude, -33.8568, 1e-4);
+    assert_float_equal(info.longitude, 151.2153, 1e-4);
+    assert_int_equal(info.rotation, 0);
+    assert_string_equal(recording_of(p)->capture.time, "2025-01-01T00:00:00Z");
+    fwr_pipeline_destroy(p->pipeline);
+
+    test_need_program("exiftool");
+    test_must_run("exiftool -Rotation=90 '%s'", path);
+    assert_int_equal(describe(path).rotation, 90);
+}
+
+static const char *with_exif(const char *name, const char *order) {
+    const char *path = clip(name, PICTURE "-frames:v 1");
+
+    test_need_program("exiftool");
+    test_must_run("exiftool -n -ExifByteOrder=%s -DateTimeOriginal='2024:05:17 14:03:09' "
+                  "-SubSecTimeOriginal=25 -OffsetTimeOriginal=-03:00 -GPSLatitude=22.9519 "
+                  "-GPSLatitudeRef=S -GPSLongitude=43.2105 -GPSLongitudeRef=W -GPSAltitude=2.5 "
+                  "-GPSAltitudeRef=1 -Orientation=6 '%s'",
+                  order, path);
+    return path;
+}
+
+static void stills_tell_their_exif_time_and_place(void **state) {
+    const char *const paths[] = {with_exif("big.jpg", "MM"), with_exif("little.jpg", "II"),
+                                 with_exif("a.png", "MM"), with_exif("a.tif", "II")};
+    (void)state;
+
+    for (int i = 0; i < FWR_COUNT(paths); i++) {
+        playback *p = open_playback(fwr_decoder_params(.url = paths[i]));
+        const fwr_capture *capture = &recording_of(p)->capture;
+
+        assert_string_equal(capture->time, "2024-05-17T14:03:09.25-03:00");
+        assert_true(capture->has_place && capture->has_altitude);
+        assert_float_equal(capture->latitude, -22.9519, 1e-5);
+        assert_float_equal(capture->longitude, -43.2105, 1e-5);
+        assert_float_equal(capture->altitude, -2.5, 1e-5);
+        assert_int_equal(p->info.width, 320);
+        fwr_pipeline_destroy(p->pipeline);
+    }
+}
+
+static void damaged_exif_gives_sane_values_or_none(void **state) {
+    uint64_t seed = 3;
+    char *file;
+    size_t size;
+    (void)state;
+
+    assert_ok(fwr_file_read(with_exif("big.jpg", "MM"), 1 << 20, &file, &size));
+    for (int i = 0; i < 20000; i++) {
+        const size_t length = 1 + test_random(&seed) % 700;
+        uint8_t *copy = av_memdup(file, length);
+        fwr_capture capture = {0};
+
+        for (int j = 0; j < 4; j++)
+            copy[test_random(&seed) % length] = (uint8_t)test_random(&seed);
+        fwr_capture_from_exif(&capture, copy, length);
+        assert_true(fabs(capture.latitude) <= 90 && fabs(capture.longitude) <= 180);
+        assert_int_equal(strspn(capture.time, "0123456789-+:.TZ"), strlen(capture.time));
+        av_free(copy);
+    }
+    free(file);
+}
+
+static void recording_knows_its_files_under_any_name(void **state) {
+    const char *path = with_sound("a.mp4");
+    playback *video = open_playback(fwr_decoder_params(.url = path));
+    playback *stills = open_playback(fwr_decoder_params(.url = clip("%d.png", PICTURE "-t 0.1")));
+    (void)state;
+
+    test_must_run("ln -s '%s' '%s'", path, test_scratch("link.mp4"));
+    assert_true(fwr_recording_reads(recording_of(video), test_scratch("link.mp4")));
+    assert_false(fwr_recording_reads(recording_of(video), test_scratch("3.png")));
+    assert_true(fwr_recording_reads(recording_of(stills), test_scratch("./3.png")));
+    assert_false(fwr_recording_reads(recording_of(stills), test_scratch("4.png")));
+    fwr_pipeline_destroy(video->pipeline);
+    fwr_pipeline_destroy(stills->pipeline);
+}
+
+int main(void) {
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(whole_sound_reaches_every_reader_from_files_and_pipes),
+        cmocka_unit_test(sound_is_cut_with_the_frames),
+        cmocka_unit_test(sound_runs_on_when_the_clock_starts_again),
+        cmocka_unit_test(video_tells_its_time_place_and_turn),
+        cmocka_unit_test(stills_tell_their_exif_time_and_place),
+        cmocka_unit_test(damaged_exif_gives_sane_values_or_none),
+        cmocka_unit_test(recording_knows_its_files_under_any_name),
+    };
+
+    test_device();
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
