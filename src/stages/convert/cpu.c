@@ -41,6 +41,7 @@ typedef struct piece {
     /* The output row by channel, and room for those that are joined afterwards. */
     const uint8_t *output[4];
     _Alignas(32) uint8_t mixed[3][2 * ROOM];
+    _Alignas(32) uint8_t paired[ROOM];
     _Alignas(32) uint8_t opaque[ROOM];
 } piece;
 
@@ -206,7 +207,7 @@ FWR_ROW_INLINE void make_channels(piece *p, int first, int end, int y) {
 FWR_ROW_INLINE void join_packed_422(piece *p, uint8_t *to, int quads) {
     const bool luma_second = p->args->plan.to.channel[0].offset;
     const uint8_t *luma = p->output[0];
-    uint8_t chroma[PIECE];
+    uint8_t *chroma = p->paired;
 
     join_bytes(chroma, 2, quads, p->output[1], p->output[2], NULL, NULL);
     join_bytes(to, 2, p->width, luma_second ? chroma : luma, luma_second ? luma : chroma, NULL,

@@ -132,8 +132,10 @@ FWR_ROW_INLINE void filter_across(int channels, chunk k, const eight *columns, e
 
 FWR_ROW_INLINE void write_row(fwr_sample_type type, const float *from, int count,
                               uint8_t *restrict to) {
-    for (int i = 0; i < count; i++)
+    for (int i = 0; i < count; i++) {
+        // NOLINTNEXTLINE(clang-analyzer-core.CallAndMessage): it loses track of the transposition
         fwr_row_put(type, to, i, from[i]);
+    }
 }
 
 FWR_ROW_INLINE void scale_tile(fwr_sample_type type, bool avx2, const fwr_scale_args *args,

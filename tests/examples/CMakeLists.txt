@@ -1,0 +1,2 @@
+fwr_test(stitch_yuv DEVICES)
+add_dependencies(test_stitch_yuv stitch_yuv)
