@@ -1,7 +1,4 @@
-/* The CPU's kernels for one layer of one tile, in plain C and in AVX2.
- *
- * Planes may be the caller's own buffers, so nothing is assumed of their alignment and nothing is
- * touched past the end of a row. */
+/* The CPU's kernels for one layer of one tile, in plain C and in AVX2. */
 #ifndef FWR_STAGES_STITCH_CPU_H
 #define FWR_STAGES_STITCH_CPU_H
 
