@@ -54,8 +54,8 @@ typedef struct fwr_demuxer {
     AVIOContext *io;
     int64_t position;
     int read_error;
-    int samples_read;
-    int doubt; /* packets of video until a loss counts as damage */
+    int samples_read; /* by FWR_DEMUX_STAMPS; the read that finds the end counts too */
+    int doubt;        /* packets of video until a loss counts as damage */
     int64_t unread_from, unread_to;
     fwr_stream_clock video_clock, sound_clock;
 } fwr_demuxer;

@@ -207,7 +207,7 @@ static fwr_status scan(fwr_footage *f) {
     const AVStream *stream = f->demuxer->format->streams[c->video];
     if (f->demuxer->cut_short ||
         (c->sample_table && f->index && f->until == INT64_MAX &&
-         f->index->packet_count < avformat_index_get_entries_count(stream)))
+         f->demuxer->samples_read <= avformat_index_get_entries_count(stream)))
         fwr_footage_warn_cut_short(f);
     if (f->demuxer->damaged)
         fwr_footage_warn_damaged(f);

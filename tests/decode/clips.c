@@ -1,6 +1,7 @@
 /* Runs `ffmpeg`, as the maker of the inputs and as the oracle. */
 #include "clips.h"
 
+#include "base/arith.h"
 #include "frame/format.h"
 
 #include <libavutil/adler32.h>
@@ -10,6 +11,10 @@
 #include <string.h>
 #include <unistd.h>
 
+static const char *const signs_of_absence[] = {"Unknown encoder",     "probably disabled",
+                                               "Unrecognized option", "No such filter",
+                                               "filter not found",    "suitable output format"};
+
 const char *clip(const char *name, const char *arguments) {
     const char *path = test_scratch(name);
 
@@ -18,11 +23,11 @@ const char *clip(const char *name, const char *arguments) {
     test_need_program("ffmpeg");
 
     const test_result made = test_run("ffmpeg -v error -nostdin %s '%s'", arguments, path);
-    if (strstr(made.output, "Unknown encoder") || strstr(made.output, "No such filter") ||
-        strstr(made.output, "Unrecognized option") || strstr(made.output, "Unknown bitstream") ||
-        strstr(made.output, "suitable output format")) {
-        print_message("this FFmpeg cannot make %s\n", name);
-        skip();
+    for (int i = 0; made.status && i < FWR_COUNT(signs_of_absence); i++) {
+        if (strstr(made.output, signs_of_absence[i])) {
+            print_message("this FFmpeg cannot make %s\n", name);
+            skip();
+        }
     }
     if (made.status)
         fail_msg("cannot make %s: %s", name, made.output);
