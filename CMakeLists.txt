@@ -33,7 +33,8 @@ endif()
 
 find_package(Threads REQUIRED)
 find_package(PkgConfig REQUIRED)
-pkg_check_modules(FFMPEG REQUIRED IMPORTED_TARGET libavformat>=59.27 libavcodec libavutil libswscale)
+pkg_check_modules(FFMPEG REQUIRED IMPORTED_TARGET libavformat>=59.27 libavcodec libavutil libswresample
+  libswscale)
 pkg_check_modules(JANSSON REQUIRED IMPORTED_TARGET jansson)
 include(cmake/Kernels.cmake)
 

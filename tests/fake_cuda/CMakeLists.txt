@@ -1,6 +1,6 @@
 # A stand-in for the NVIDIA driver, for programs that have its folder in LD_LIBRARY_PATH.
 if(FWR_HAVE_CUDA)
-  add_library(fake_cuda SHARED code.c context.c graph.c memory.c stream.c)
+  add_library(fake_cuda SHARED code.c context.c graph.c memory.c stream.c unused.c)
   target_include_directories(fake_cuda SYSTEM PRIVATE ${CUDAToolkit_INCLUDE_DIRS})
   target_compile_options(fake_cuda PRIVATE -Wno-missing-prototypes)
   target_link_libraries(fake_cuda PRIVATE Threads::Threads)

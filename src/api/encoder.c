@@ -1,0 +1,97 @@
+/* Adds an encoder, with the turn, crop and conversion that its file needs. */
+#include "api/graph.h"
+#include "base/params.h"
+#include "media/av_log.h"
+#include "media/coder.h"
+#include "media/encode.h"
+#include "media/recipe.h"
+
+#include <frameweir/filters.h>
+
+static fwr_stage *stage_at(void *pipeline, int index) {
+    return fwr_graph_stage(pipeline, index);
+}
+
+/* Spares the rest of a long file, unless someone else wants frames or the caller brings them. */
+static void stop_if_alone(void *pipeline, const fwr_stage *sated) {
+    const fwr_stage *stage;
+
+    for (int i = 0; (stage = fwr_graph_stage(pipeline, i)); i++) {
+        if (stage != sated &&
+            (stage->sink || stage->kind == FWR_STAGE_INPUT || stage->kind == FWR_STAGE_HOST))
+            return;
+    }
+    fwr_pipeline_stop(pipeline);
+}
+
+static fwr_status turn_upright(fwr_pipeline *pipeline, const fwr_container *container,
+                               fwr_port **source) {
+    const fwr_turn turn = fwr_container_turn(container, fwr_port_video(*source));
+
+    if (turn.mirror)
+        *source = fwr_add_flip(pipeline, *source, NULL);
+    if (turn.degrees)
+        *source = fwr_add_rotate(pipeline, *source, fwr_rotate_params(.degrees = turn.degrees));
+    return fwr_graph_check(pipeline, source, 1);
+}
+
+static fwr_status fit(fwr_pipeline *pipeline, const fwr_stage *stage, fwr_port **source) {
+    const fwr_format *from = &fwr_port_video(*source)->format, *to = &stage->video.format;
+
+    if (to->width != from->width || to->height != from->height) {
+        *source = fwr_add_crop(pipeline, *source,
+                               fwr_crop_params(.width = to->width, .height = to->height));
+        FWR_TRY(fwr_graph_check(pipeline, source, 1));
+    }
+    return fwr_graph_adapt(pipeline, source, to, stage->memory);
+}
+
+static fwr_status add_encoder(fwr_pipeline *pipeline, fwr_port *source,
+                              const fwr_encoder_params *given, fwr_port **port) {
+    fwr_encoder_params params;
+    fwr_container container;
+    fwr_stage *stage;
+
+    FWR_TRY(fwr_graph_check(pipeline, &source, 1));
+    FWR_TRY(FWR_READ_PARAMS(&params, given));
+    FWR_TRY(fwr_container_find(params.url, &container));
+    FWR_TRY(turn_upright(pipeline, &container, &source));
+
+    const fwr_encode_host host = {pipeline, fwr_graph_log(pipeline), stage_at, stop_if_alone};
+    FWR_TRY(fwr_encode_create(fwr_graph_device(pipeline), fwr_port_video(source), &params,
+                              &container, &host, &stage));
+
+    const fwr_status status = fit(pipeline, stage, &source);
+    if (status != FWR_OK) {
+        stage->ops->destroy(stage);
+        return status;
+    }
+    return fwr_graph_add(pipeline, stage, &source, 1, port);
+}
+
+fwr_port *fwr_add_encoder(fwr_pipeline *pipeline, fwr_port *source,
+                          const fwr_encoder_params *params) {
+    fwr_port *port = NULL;
+
+    return fwr_graph_keep(pipeline, add_encoder(pipeline, source, params, &port)) ? port : NULL;
+}
+
+const char *fwr_encoder_name(int index) {
+    const fwr_recipe *recipe;
+
+    for (int i = 0; (recipe = fwr_recipe_at(i)); i++) {
+        if (recipe->usual && index-- == 0)
+            return recipe->encoder;
+    }
+    return NULL;
+}
+
+fwr_status fwr_encoder_probe(fwr_device *device, const char *name) {
+    if (!device || !name)
+        return fwr_fail(FWR_ERR_USAGE, "fwr_encoder_probe() needs a device and an encoder's name");
+
+    const fwr_log *outer = fwr_av_enter(NULL);
+    const fwr_status status = fwr_coder_probe(device, name);
+    fwr_av_leave(outer);
+    return status;
+}

@@ -1,0 +1,27 @@
+add_library(encode_job STATIC job.c)
+target_link_libraries(encode_job PUBLIC test_support)
+
+function(fwr_encode_test name)
+  fwr_test(${name} ${ARGN})
+  target_link_libraries(test_${name} PRIVATE encode_job)
+endfunction()
+
+fwr_encode_test(encode_video DEVICES)
+fwr_encode_test(encode_tags)
+fwr_encode_test(encode_sound)
+fwr_encode_test(encode_files)
+
+pkg_check_modules(FFNVCODEC QUIET ffnvcodec)
+if(FWR_HAVE_CUDA AND FFNVCODEC_FOUND)
+  add_library(nvenc_double SHARED nvenc_double.c)
+  target_include_directories(nvenc_double SYSTEM PRIVATE
+    ${CUDAToolkit_INCLUDE_DIRS} ${FFNVCODEC_INCLUDE_DIRS})
+  target_link_libraries(nvenc_double PRIVATE ${CMAKE_DL_LIBS})
+  set_target_properties(nvenc_double PROPERTIES OUTPUT_NAME nvidia-encode SOVERSION 1
+    C_VISIBILITY_PRESET default LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/tests/nvenc)
+
+  fwr_encode_test(nvenc CUDA_ONLY FAKE)
+  add_dependencies(test_nvenc nvenc_double)
+elseif(FWR_HAVE_CUDA)
+  message(STATUS "NVENC is not tested: its headers (ffnvcodec) are not installed")
+endif()

@@ -1,0 +1,35 @@
+/* What a test shares with the double of libnvidia-encode.so.1: the pictures it expects, its
+ * switches, and what it saw. */
+#ifndef TESTS_ENCODE_NVENC_DOUBLE_H
+#define TESTS_ENCODE_NVENC_DOUBLE_H
+
+#include <stdatomic.h>
+#include <stdbool.h>
+#include <stdint.h>
+
+/* The byte that the `frame`th picture of a session has in a row, counted through all its planes.
+ * The first byte is the frame's number, and no byte is the same in two frames less than 256 apart.
+ */
+static inline uint8_t nvenc_double_byte(int frame, int row, int column) {
+    return (uint8_t)(frame + row * 7 + column * 3 + (row * column >> 6));
+}
+
+/* The library's symbol "nvenc_double". A test zeroes it while no session is open. */
+typedef struct nvenc_double_state {
+    /* Switches. */
+    bool no_encoder;      /* as on a card without NVENC */
+    int fail_at;          /* the picture, from 1, that is refused */
+    int preset_lookahead; /* frames, as the slower presets may choose */
+
+    /* Findings. */
+    atomic_int submitted, verified;
+    int sessions; /* open now */
+    int most_held;
+    int registrations;
+    bool constant_quality;
+    void *context, *stream;
+    int faults;
+    char fault[200]; /* the first */
+} nvenc_double_state;
+
+#endif

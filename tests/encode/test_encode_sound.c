@@ -1,0 +1,146 @@
+/* The input's sound in the output: copied where it can be, and always in step with the frames. */
+#include "job.h"
+
+#include "base/arith.h"
+
+#include <math.h>
+#include <stdlib.h>
+#include <string.h>
+
+#define PICTURE "-f lavfi -i testsrc2=s=128x64:r=30:d=2 "
+/* Silence, and a tone from 1 s on. */
+#define SOUND "-f lavfi -i 'aevalsrc=gte(t\\,1)*sin(5000*t)/2:s=48000:d=2' "
+
+static double number_after(const char *text, const char *label) {
+    const char *found = strstr(text, label);
+
+    assert_contains(text, label);
+    return found ? strtod(found + strlen(label), NULL) : NAN;
+}
+
+/* Seconds from the first frame to the tone. */
+static double tone_time(const char *path) {
+    const char *heard = test_must_run(
+        "ffmpeg -hide_banner -copyts -i %s -vn -af silencedetect=n=0.1:d=0.2 -f null -", path);
+
+    return number_after(heard, "silence_end: ") -
+           number_after(probe(path, "v", "stream=start_time"), "start_time=");
+}
+
+static void assert_tone_at(const char *path, double seconds, double tolerance) {
+    const double found = tone_time(path);
+
+    if (!(fabs(found - seconds) <= tolerance))
+        fail_msg("the tone of %s is at %.4f s, not %.4f s", path, found, seconds);
+}
+
+static const char *sound_packets(const char *path, const char *entries) {
+    return test_must_run("ffprobe -v error -select_streams a -show_data_hash crc32 -show_entries "
+                         "packet=%s -of default=nw=1 %s",
+                         entries, path);
+}
+
+static void sound_is_copied_packet_for_packet(void **state) {
+    const char *input = make_clip("aac.mp4", PICTURE SOUND "-c:a aac");
+    const char *entries = "pts,duration,data_hash";
+
+    (void)state;
+    assert_string_equal(sound_packets(must_encode(.input = input, .output = "copy.mp4"), entries),
+                        sound_packets(input, entries));
+    assert_string_equal(sound_packets(must_encode(.input = input, .output = "copy.mov"), entries),
+                        sound_packets(input, entries));
+
+    /* Matroska has no place for the packet before zero. */
+    const char *path = must_encode(.input = input, .output = "copy.mkv");
+    assert_string_equal(sound_packets(path, "data_hash"),
+                        strchr(sound_packets(input, "data_hash"), '\n') + 1);
+    assert_contains(probe(path, "v", "stream=start_time"), "=0.000000");
+}
+
+static void sound_stays_in_step_between_containers(void **state) {
+    const struct {
+        const char *input, *arguments, *output, *codec;
+        bool copied;
+    } cases[] = {
+        {"a.mp4", "-c:a aac", "a-out.ts", "aac", true},
+        {"b.ts", "-c:v libx264 -c:a aac", "b-out.mp4", "aac", true},
+        {"b.ts", "-c:v libx264 -c:a aac", "b-out.mkv", "aac", true},
+        {"c.mov", "-c:a pcm_s16le", "c-out.mov", "pcm_s16le", true},
+        {"c.mov", "-c:a pcm_s16le", "c-out.mp4", "aac", false},
+        {"d.mkv", "-c:a pcm_s24le -ac 6 -ar 192000", "d-out.ts", "aac", false},
+        {"e.mkv", "-c:a ac3", "e-out.mp4", "ac3", true},
+        {"f.mkv", "-c:a flac", "f-out.mp4", "aac", false},
+        {"g.mp4", "-c:a aac -ar 44100", "g-out.webm", "opus", false},
+        {"h.mkv", "-c:a libopus", "h-out.mp4", "opus", true},
+    };
+
+    (void)state;
+    for (int i = 0; i < FWR_COUNT(cases); i++) {
+        job work = {
+            .input = make_clip(cases[i].input, test_text(PICTURE SOUND "%s", cases[i].arguments)),
+            .output = cases[i].output};
+
+        job_must_run(&work);
+        assert_contains(probe(work.path, "a", "stream=codec_name"),
+                        test_text("=%s\n", cases[i].codec));
+        assert_int_equal(strstr(work.log, "re-encoding the sound") == NULL, cases[i].copied);
+        assert_tone_at(work.path, tone_time(work.input), 0.004);
+        assert_int_equal(count_frames(work.path), 60);
+
+        const char *bytes =
+            test_must_run("ffmpeg -v error -i %s -vn -ac 1 -ar 1000 -f u8 - | wc -c", work.path);
+        assert_in_range(strtol(bytes, NULL, 10), 1985, 2060);
+    }
+}
+
+static void late_picture_still_starts_after_the_sound(void **state) {
+    const char *input =
+        make_clip("late.mp4", "-itsoffset 0.5 " PICTURE SOUND "-fps_mode passthrough -c:a aac");
+
+    (void)state;
+    assert_tone_at(must_encode(.input = input, .output = "late-out.mp4"), 0.5, 0.004);
+    assert_tone_at(must_encode(.input = input, .output = "late-out.mkv"), 0.5, 0.004);
+}
+
+static void gaps_in_the_picture_leave_stamps_and_sound_alone(void **state) {
+    const char *input = make_clip("gaps.mp4", PICTURE SOUND
+                                  "-vf 'select=not(between(n\\,10\\,34))*lt(mod(n\\,7)\\,5)' "
+                                  "-fps_mode passthrough -c:a aac");
+    const char *options[] = {"bf=3", "bf=0"};
+
+    (void)state;
+    for (int i = 0; i < FWR_COUNT(options); i++) {
+        const char *path = must_encode(.input = input, .output = "gaps-out.mp4",
+                                       .options = {options[i]}, .overwrite = true);
+
+        assert_string_equal(probe(path, "v", "frame=pts_time"),
+                            probe(input, "v", "frame=pts_time"));
+        assert_tone_at(path, 1, 0.004);
+    }
+}
+
+static void sound_ends_with_a_picture_that_is_cut_short(void **state) {
+    const char *input = make_clip("long.mov", PICTURE "-f lavfi -i sine=d=9 -c:a pcm_s16le");
+    const char *names[] = {"cut.mov", "cut.mp4"};
+
+    (void)state;
+    for (int i = 0; i < FWR_COUNT(names); i++) {
+        const char *length =
+            probe(must_encode(.input = input, .output = names[i]), "a", "stream=duration");
+
+        assert_in_range(lround(1000 * number_after(length, "duration=")), 2000, 2050);
+    }
+}
+
+int main(void) {
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(sound_is_copied_packet_for_packet),
+        cmocka_unit_test(sound_stays_in_step_between_containers),
+        cmocka_unit_test(late_picture_still_starts_after_the_sound),
+        cmocka_unit_test(gaps_in_the_picture_leave_stamps_and_sound_alone),
+        cmocka_unit_test(sound_ends_with_a_picture_that_is_cut_short),
+    };
+
+    test_device();
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
