@@ -15,7 +15,8 @@
 
 enum {
     BOX_HEADER = 8,
-    PLACE_SIZE = 64
+    PLACE_SIZE = 64,
+    XML_SIZE = 1536
 };
 
 /* The margins of one axis as parts of 2^32. Their sum is rounded up and the first down, from which
@@ -74,7 +75,42 @@ static bool set_time(AVFormatContext *format, const fwr_capture *capture) {
     return av_dict_set(&format->metadata, "creation_time", time, 0) >= 0;
 }
 
-static bool set_sphere(AVStream *stream, const fwr_video *video) {
+/* The older form of the sphere's tags. */
+static void append_sphere_xml(char xml[XML_SIZE], const fwr_video *video) {
+    const fwr_sphere *sphere = &video->sphere;
+    const struct {
+        const char *name;
+        int value;
+    } numbers[] = {{"FullPanoWidth", sphere->full_width},
+                   {"FullPanoHeight", sphere->full_height},
+                   {"CroppedAreaImageWidth", video->format.width},
+                   {"CroppedAreaImageHeight", video->format.height},
+                   {"CroppedAreaLeft", sphere->left},
+                   {"CroppedAreaTop", sphere->top}};
+
+    av_strlcat(xml,
+               "<?xml version=\"1.0\"?><rdf:SphericalVideo"
+               " xmlns:rdf=\"http://www.w3.org/1999/02/22-rdf-syntax-ns#\""
+               " xmlns:GSpherical=\"http://ns.google.com/videos/1.0/spherical/\">"
+               "<GSpherical:Spherical>true</GSpherical:Spherical>"
+               "<GSpherical:Stitched>true</GSpherical:Stitched>"
+               "<GSpherical:StitchingSoftware>frameweir</GSpherical:StitchingSoftware>"
+               "<GSpherical:ProjectionType>equirectangular</GSpherical:ProjectionType>",
+               XML_SIZE);
+    for (int i = 0; i < FWR_COUNT(numbers); i++)
+        av_strlcatf(xml, XML_SIZE, "<GSpherical:%sPixels>%d</GSpherical:%sPixels>", numbers[i].name,
+                    numbers[i].value, numbers[i].name);
+    av_strlcat(xml, "</rdf:SphericalVideo>", XML_SIZE);
+}
+
+static bool set_sphere(AVStream *stream, const fwr_container *container, const fwr_video *video) {
+    char xml[XML_SIZE] = "";
+
+    append_sphere_xml(xml, video);
+    if (container->holds_sphere && !container->mp4 &&
+        av_dict_set(&stream->metadata, "spherical-video", xml, 0) < 0)
+        return false;
+
     size_t size;
     AVSphericalMapping *map = av_spherical_alloc(&size);
 
@@ -92,7 +128,7 @@ fwr_status fwr_video_tags_set(AVFormatContext *format, const fwr_container *cont
     const int32_t *matrix = container->mp4 ? fwr_display_matrix(video) : NULL;
     char place[PLACE_SIZE];
 
-    if ((video->sphere.full_width && !set_sphere(stream, video)) ||
+    if ((video->sphere.full_width && !set_sphere(stream, container, video)) ||
         (matrix &&
          !fwr_av_add_side_data(stream, AV_PKT_DATA_DISPLAYMATRIX, matrix, 9 * sizeof *matrix)) ||
         (video->recording && !set_time(format, &video->recording->capture)) ||
@@ -157,32 +193,10 @@ static fwr_status add_box(uint8_t **movie, size_t *size, const box_step *path, i
 
 static fwr_status add_sphere_v1(uint8_t **movie, size_t *size, const fwr_video *video) {
     static const box_step track[] = {{"trak", 0}};
-    static const char uuid[] = "\xff\xcc\x82\x63\xf8\x55\x4a\x93\x88\x14\x58\x7a\x02\x52\x1f\xdd";
-    const fwr_sphere *sphere = &video->sphere;
-    const struct {
-        const char *name;
-        int value;
-    } numbers[] = {{"FullPanoWidth", sphere->full_width},
-                   {"FullPanoHeight", sphere->full_height},
-                   {"CroppedAreaImageWidth", video->format.width},
-                   {"CroppedAreaImageHeight", video->format.height},
-                   {"CroppedAreaLeft", sphere->left},
-                   {"CroppedAreaTop", sphere->top}};
-    char body[1536];
+    /* The box's identifier comes first. */
+    char body[XML_SIZE] = "\xff\xcc\x82\x63\xf8\x55\x4a\x93\x88\x14\x58\x7a\x02\x52\x1f\xdd";
 
-    snprintf(body, sizeof body,
-             "%s<?xml version=\"1.0\"?><rdf:SphericalVideo"
-             " xmlns:rdf=\"http://www.w3.org/1999/02/22-rdf-syntax-ns#\""
-             " xmlns:GSpherical=\"http://ns.google.com/videos/1.0/spherical/\">"
-             "<GSpherical:Spherical>true</GSpherical:Spherical>"
-             "<GSpherical:Stitched>true</GSpherical:Stitched>"
-             "<GSpherical:StitchingSoftware>frameweir</GSpherical:StitchingSoftware>"
-             "<GSpherical:ProjectionType>equirectangular</GSpherical:ProjectionType>",
-             uuid);
-    for (int i = 0; i < FWR_COUNT(numbers); i++)
-        av_strlcatf(body, sizeof body, "<GSpherical:%sPixels>%d</GSpherical:%sPixels>",
-                    numbers[i].name, numbers[i].value, numbers[i].name);
-    av_strlcat(body, "</rdf:SphericalVideo>", sizeof body);
+    append_sphere_xml(body, video);
     return add_box(movie, size, track, FWR_COUNT(track), "uuid", body, strlen(body));
 }
 

@@ -32,7 +32,7 @@ static void whole_sphere_is_tagged_in_videos(void **state) {
                 "Spherical: true\nProjectionType: equirectangular\nFullPanoWidthPixels: 320\n"
                 "ProjectionBoundsTop: 0\n");
         else
-            assert_contains(exiftool(path, "-ProjectionType"), "ProjectionType: 1");
+            assert_contains(exiftool(path, "-all"), "equirectangular");
     }
 }
 
