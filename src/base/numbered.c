@@ -2,8 +2,8 @@
 #include "base/numbered.h"
 
 #include "base/error.h"
+#include "base/folder.h"
 
-#include <dirent.h>
 #include <inttypes.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -44,8 +44,15 @@ char *fwr_numbered_path(const char *pattern, int64_t number) {
     return path;
 }
 
-static fwr_status visit_if_ours(const char *pattern, const char *entry, fwr_path_fn *visit,
-                                void *context) {
+typedef struct search {
+    const char *pattern;
+    fwr_path_fn *visit;
+    void *context;
+} search;
+
+static fwr_status visit_if_ours(void *context, const char *entry) {
+    const search *wanted = context;
+    const char *pattern = wanted->pattern;
     const place at = find_place(pattern);
     const size_t before = (size_t)(at.start - at.name), after = strlen(at.end);
     char digits[20];
@@ -60,7 +67,7 @@ static fwr_status visit_if_ours(const char *pattern, const char *entry, fwr_path
         return fwr_out_of_memory();
 
     const bool ours = number >= 1 && !strcmp(path + (at.name - pattern), entry);
-    const fwr_status status = ours ? visit(context, path) : FWR_OK;
+    const fwr_status status = ours ? wanted->visit(wanted->context, path) : FWR_OK;
     free(path);
     return status;
 }
@@ -72,15 +79,11 @@ fwr_status fwr_numbered_visit(const char *pattern, fwr_path_fn *visit, void *con
     if (!path)
         return fwr_out_of_memory();
 
-    /* What is wrong with a folder that cannot be listed shows when its first file is opened. */
-    DIR *folder = at.start ? opendir(path) : NULL;
-    fwr_status status = FWR_OK;
-
+    /* A missing folder is reported when its first file is opened. */
+    const fwr_status status =
+        at.start && fwr_is_folder(path)
+            ? fwr_folder_list(path, visit_if_ours, &(search){pattern, visit, context})
+            : FWR_OK;
     free(path);
-    if (!folder)
-        return FWR_OK;
-    for (const struct dirent *entry; status == FWR_OK && (entry = readdir(folder));)
-        status = visit_if_ours(pattern, entry->d_name, visit, context);
-    closedir(folder);
     return status;
 }

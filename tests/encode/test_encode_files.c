@@ -66,14 +66,15 @@ static void input_is_never_overwritten(void **state) {
             must_refuse(FWR_ERR_USAGE, .input = input, .output = names[i], .overwrite = true),
             "never overwritten");
 
-    /* Nor one that is added after the encoder, and feeds something else. */
-    job work = {.output = "input.mp4", .overwrite = true};
-    job_build(&work);
-    fwr_add_output(work.pipeline, fwr_add_decoder(work.pipeline, fwr_decoder_params(.url = input)),
-                   NULL);
-    assert_status(fwr_pipeline_start(work.pipeline), FWR_ERR_USAGE);
-    assert_contains(fwr_pipeline_error(work.pipeline), "never overwritten");
-    fwr_pipeline_destroy(work.pipeline);
+    /* Nor one that is added after the encoder. */
+    fwr_pipeline *p = fwr_pipeline_create(test_device(), NULL);
+    fwr_port *link = fwr_add_link(p, fwr_link_params(.width = 128, .height = 64, .format = FWR_I420,
+                                                     .time_base = {1, 15360}));
+    fwr_add_encoder(p, link, fwr_encoder_params(.url = input, .overwrite = true));
+    assert_ok(fwr_connect(p, fwr_add_decoder(p, fwr_decoder_params(.url = input)), link));
+    assert_status(fwr_pipeline_start(p), FWR_ERR_USAGE);
+    assert_contains(fwr_pipeline_error(p), "never overwritten");
+    fwr_pipeline_destroy(p);
     assert_string_equal(test_must_run("cksum %s", input), sum);
 
     const char *stills = make_clip("still%02d.png", PICTURE);

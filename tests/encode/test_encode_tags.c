@@ -4,6 +4,7 @@
 
 #include "base/arith.h"
 
+#include <math.h>
 #include <string.h>
 
 #define PICTURE "-f lavfi -i testsrc2=s=320x160:r=30:d=0.2 -preset ultrafast "
@@ -174,10 +175,12 @@ static void every_exif_orientation_comes_out_upright(void **state) {
     (void)state;
     for (int i = 0; i < FWR_COUNT(filters); i++) {
         exiftool(input, test_text("-overwrite_original -Orientation=%d", i + 1));
-        assert_true(
+
+        const double psnr =
             worst_psnr(must_encode(.input = input, .output = "shown.y4m", .overwrite = true),
-                       make_clip("expected.y4m", test_text("-i %s -vf %s", plain, filters[i]))) >
-            90);
+                       make_clip("expected.y4m", test_text("-i %s -vf %s", plain, filters[i])));
+        if (!isinf(psnr))
+            fail_msg("orientation %d is %.1f dB from %s", i + 1, psnr, filters[i]);
     }
 }
 
