@@ -1,0 +1,118 @@
+/* Keeps a job from destroying files, and from finding out late that it cannot write one. */
+#include "files.h"
+
+#include <errno.h>
+#include <limits.h>
+#include <stdio.h>
+#include <string.h>
+#include <strings.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+static const char *last_part(const char *path) {
+    const char *slash = strrchr(path, '/');
+
+    return slash ? slash + 1 : path;
+}
+
+/* `folder` has PATH_MAX bytes. */
+static const char *folder_of(const char *path, char *folder) {
+    const int length = (int)(last_part(path) - path);
+
+    snprintf(folder, PATH_MAX, "%.*s", length, path);
+    return length ? folder : ".";
+}
+
+static bool same_inode(const char *a, const char *b) {
+    struct stat first, second;
+
+    return stat(a, &first) == 0 && stat(b, &second) == 0 && first.st_dev == second.st_dev &&
+           first.st_ino == second.st_ino;
+}
+
+static bool is_standard_stream(const char *path) {
+    return strcmp(path, "-") == 0;
+}
+
+bool files_are_same(const char *a, const char *b) {
+    char first[PATH_MAX], second[PATH_MAX];
+
+    if (is_standard_stream(a) || is_standard_stream(b))
+        return strcmp(a, b) == 0;
+    return same_inode(a, b) || (strcmp(last_part(a), last_part(b)) == 0 && *last_part(a) &&
+                                same_inode(folder_of(a, first), folder_of(b, second)));
+}
+
+bool files_may_read(const char *path) {
+    /* A name with a percent sign may be a pattern, which only the decoder can judge. */
+    return is_standard_stream(path) || strchr(path, '%') || access(path, R_OK) == 0;
+}
+
+static exit_status check_new(const char *label, const char *path) {
+    char buffer[PATH_MAX];
+    const char *folder = folder_of(path, buffer);
+
+    if (errno != ENOENT)
+        return report_failure("cannot write %s: %s; give %s another name", path, strerror(errno),
+                              label);
+    if (access(folder, W_OK | X_OK) == 0)
+        return EXIT_DONE;
+    if (errno == ENOENT)
+        return report_failure("cannot write %s: the folder %s does not exist; make it first", path,
+                              folder);
+    return report_failure("cannot write %s: %s; give %s another folder", path, strerror(errno),
+                          label);
+}
+
+/* Whether `input` is the file `target`, by name or as what standard input was opened on. */
+static bool is_read_from(const struct stat *target, const char *input) {
+    struct stat info;
+    const int failed = is_standard_stream(input) ? fstat(STDIN_FILENO, &info) : stat(input, &info);
+
+    return !failed && info.st_dev == target->st_dev && info.st_ino == target->st_ino;
+}
+
+exit_status files_check_target(const char *label, const char *path, const word_list *inputs,
+                               bool overwrite) {
+    struct stat info;
+
+    if (is_standard_stream(path))
+        return EXIT_DONE;
+    if (stat(path, &info) != 0)
+        return check_new(label, path);
+    if (S_ISDIR(info.st_mode))
+        return report_failure("%s is a folder; give %s the name of a file", path, label);
+
+    /* Pipes and devices have no content to lose. */
+    for (int i = 0; S_ISREG(info.st_mode) && i < inputs->count; i++)
+        if (is_read_from(&info, inputs->items[i]))
+            return report_failure("%s is an input, which is never overwritten; give %s another "
+                                  "name",
+                                  path, label);
+    if (S_ISREG(info.st_mode) && !overwrite)
+        return report_failure("%s exists; add --overwrite to replace it, or give %s another name",
+                              path, label);
+    if (access(path, W_OK) != 0)
+        return report_failure("cannot write %s: %s; give %s another name", path, strerror(errno),
+                              label);
+    return EXIT_DONE;
+}
+
+exit_status files_check_not_numbered(const char *label, const char *path, const word_list *inputs) {
+    char own[PATH_MAX], theirs[PATH_MAX];
+    const char *extension = strrchr(last_part(path), '.'), *folder = folder_of(path, own);
+
+    if (access(path, F_OK) != 0 || !extension || strcasecmp(extension, ".json") == 0)
+        return EXIT_DONE;
+
+    for (int i = 0; i < inputs->count; i++) {
+        const char *input = inputs->items[i];
+        const bool pattern = strchr(input, '%') && access(input, F_OK) != 0;
+
+        if (same_inode(folder, pattern ? folder_of(input, theirs) : input))
+            return report_failure("%s lies among the images of %s, which are never overwritten; "
+                                  "give %s a name that ends in .json",
+                                  path, input, label);
+    }
+    return EXIT_DONE;
+}

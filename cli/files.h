@@ -1,0 +1,21 @@
+/* Checks on the files of a job, made before any work starts. */
+#ifndef CLI_FILES_H
+#define CLI_FILES_H
+
+#include "values.h"
+
+/* Whether two paths lead to one file, or would once it is written. */
+bool files_are_same(const char *a, const char *b);
+
+/* Fails if `path` can be told at once to be missing or unreadable; `errno` then says why. */
+bool files_may_read(const char *path);
+
+/* Fails unless `path`, the value of the option `label`, can be written without the loss of one of
+ * `inputs`, or without `overwrite` of any file. */
+exit_status files_check_target(const char *label, const char *path, const word_list *inputs,
+                               bool overwrite);
+
+/* Fails if `path` is an existing file that a folder or pattern among `inputs` may stand for. */
+exit_status files_check_not_numbered(const char *label, const char *path, const word_list *inputs);
+
+#endif

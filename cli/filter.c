@@ -1,0 +1,260 @@
+/* Reads each filter's arguments, and adds its stage. */
+#include "filter.h"
+
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+typedef struct filter_kind {
+    const char *name;
+    const char *form, *help;
+    const char *implied; /* the arguments of the bare name; NULL if it needs some */
+    exit_status (*read)(filter *f, const char *label, job *j);
+    exit_status (*add)(filter *f, job *j, fwr_port **port);
+} filter_kind;
+
+static bool is_side(int pixels) {
+    return pixels >= 1 && pixels <= FWR_MAX_SIDE;
+}
+
+static exit_status read_scale(filter *f, const char *label, job *j) {
+    int sides[2];
+
+    (void)j;
+    if (scan_integers(f->text, 'x', 2, sides) && (sides[0] == -1 || sides[1] == -1) &&
+        (is_side(sides[0]) || is_side(sides[1]))) {
+        f->size = sides[0] == -1 ? (picture_size){0, sides[1]} : (picture_size){sides[0], 0};
+        return EXIT_DONE;
+    }
+    return read_size(label, f->text, &f->size);
+}
+
+static exit_status add_scale(filter *f, job *j, fwr_port **port) {
+    *port = fwr_add_scale(j->pipeline, *port,
+                          fwr_scale_params(.width = f->size.width, .height = f->size.height));
+    return job_check_port(j, *port);
+}
+
+static exit_status read_crop(filter *f, const char *label, job *j) {
+    int values[4];
+
+    (void)j;
+    if (!scan_integers(f->text, ':', 4, values) || !is_side(values[0]) || !is_side(values[1]) ||
+        values[2] < 0 || values[3] < 0)
+        return refuse_value(label, f->text, "WIDTH:HEIGHT:X:Y in pixels, such as 1920:960:0:60");
+    f->size = (picture_size){values[0], values[1]};
+    f->x = values[2];
+    f->y = values[3];
+    return EXIT_DONE;
+}
+
+static exit_status add_crop(filter *f, job *j, fwr_port **port) {
+    *port = fwr_add_crop(
+        j->pipeline, *port,
+        fwr_crop_params(.width = f->size.width, .height = f->size.height, .x = f->x, .y = f->y));
+    return job_check_port(j, *port);
+}
+
+static exit_status read_conversion(filter *f, const char *label, job *j) {
+    (void)j;
+    return read_format(label, f->text, &f->format);
+}
+
+static exit_status add_conversion(filter *f, job *j, fwr_port **port) {
+    *port = fwr_add_convert(j->pipeline, *port, fwr_convert_params(.format = f->format));
+    return job_check_port(j, *port);
+}
+
+static exit_status read_flip(filter *f, const char *label, job *j) {
+    (void)j;
+    if (strcmp(f->text, "horizontal") == 0 || strcmp(f->text, "h") == 0)
+        f->direction = FWR_FLIP_HORIZONTAL;
+    else if (strcmp(f->text, "vertical") == 0 || strcmp(f->text, "v") == 0)
+        f->direction = FWR_FLIP_VERTICAL;
+    else if (strcmp(f->text, "both") == 0)
+        f->direction = FWR_FLIP_BOTH;
+    else
+        return refuse_value(label, f->text, "horizontal (h), vertical (v) or both");
+    return EXIT_DONE;
+}
+
+static exit_status add_flip(filter *f, job *j, fwr_port **port) {
+    *port = fwr_add_flip(j->pipeline, *port, fwr_flip_params(.direction = f->direction));
+    return job_check_port(j, *port);
+}
+
+static exit_status read_rotate(filter *f, const char *label, job *j) {
+    (void)j;
+    if (!scan_integers(f->text, 0, 1, &f->degrees) || f->degrees % 90 != 0)
+        return refuse_value(label, f->text, "degrees clockwise: 90, 180, 270 or -90");
+    return EXIT_DONE;
+}
+
+static exit_status add_rotate(filter *f, job *j, fwr_port **port) {
+    *port = fwr_add_rotate(j->pipeline, *port, fwr_rotate_params(.degrees = f->degrees));
+    return job_check_port(j, *port);
+}
+
+/* Ends `text` at its first ":KEY=", and returns the KEY; NULL if it has none. Other colons stay, as
+ * file names may have them. */
+static char *cut_before_key(char *text) {
+    for (char *colon = text; (colon = strchr(colon, ':')); colon++) {
+        const size_t length = strspn(colon + 1, "abcdefghijklmnopqrstuvwxyz-");
+
+        if (length > 0 && colon[1 + length] == '=') {
+            *colon = '\0';
+            return colon + 1;
+        }
+    }
+    return NULL;
+}
+
+/* Reads the ":KEY=VALUE" parts of the arguments, and leaves `f->text` with what precedes them. */
+static exit_status read_keys(filter *f, const char *label, option_group *group) {
+    for (char *key = cut_before_key(f->text), *next; key; key = next) {
+        const int length = (int)strcspn(key, "=");
+        const option *chosen = options_find(group->options, key, (size_t)length);
+        char key_label[64];
+
+        next = cut_before_key(key);
+        if (!chosen)
+            return report_usage("%s has no setting '%.*s'; it has %s", label, length, key,
+                                group->title);
+        snprintf(key_label, sizeof key_label, "the %s of %s", chosen->name, label);
+        TRY(options_set(group, chosen, key_label, key + length + 1));
+    }
+    return EXIT_DONE;
+}
+
+static exit_status read_stitch(filter *f, const char *label, job *j) {
+    panorama *p = &f->panorama;
+    int file_of_lens[FWR_MAX_INPUTS];
+
+    TRY(read_keys(
+        f, label,
+        &(option_group){"size, blend, yaw, pitch and roll", panorama_options, .settings = p}));
+    if (f->text[strspn(f->text, "0123456789.,-")] == '\0')
+        return read_fov(label, f->text, &p->fov);
+
+    p->rig_file = f->text;
+    TRY(panorama_load(p, j));
+
+    const int files = panorama_number_files(p, file_of_lens);
+    if (files > 1)
+        return report_usage("the lenses of %s are in %d files, but run has one input; use "
+                            "'frameweir stitch --rig %s'",
+                            p->rig_file, files, p->rig_file);
+    return EXIT_DONE;
+}
+
+static exit_status add_stitch(filter *f, job *j, fwr_port **port) {
+    fwr_port *lenses[FWR_MAX_INPUTS];
+
+    for (int i = 0; i < FWR_MAX_INPUTS; i++)
+        lenses[i] = *port;
+    return panorama_add(&f->panorama, j, lenses, f->description, port);
+}
+
+static exit_status read_kernel(filter *f, const char *label, job *j) {
+    static const option settings[] = {
+        {"entry", "NAME", NULL, read_text, .offset = offsetof(filter, entry)},
+        {"format", "NAME", NULL, read_format, .offset = offsetof(filter, format)},
+        {"size", "WxH", NULL, read_size, .offset = offsetof(filter, size)},
+        {"scratch", "AMOUNT", NULL, read_bytes, .offset = offsetof(filter, scratch)},
+        {"pure", "yes|no", NULL, read_yes_no, .offset = offsetof(filter, pure)},
+        {0},
+    };
+
+    /* What a decoder gives differs from file to file, and from device to device. */
+    f->format = FWR_RGBA;
+    TRY(read_keys(
+        f, label,
+        &(option_group){"entry, format, size, scratch and pure", settings, .settings = f}));
+    TRY(read_text(label, f->text, &f->file));
+    return job_will_read(j, f->file);
+}
+
+static exit_status add_kernel(filter *f, job *j, fwr_port **port) {
+    *port =
+        fwr_add_kernel(j->pipeline, *port,
+                       fwr_kernel_params(.file = f->file, .entry = f->entry, .format = f->format,
+                                         .width = f->size.width, .height = f->size.height,
+                                         .scratch_size = f->scratch, .pure = f->pure));
+    return job_check_port(j, *port);
+}
+
+static const filter_kind kinds[] = {
+    {"scale", "scale=WxH", "resize; -1 for a side keeps the shape", NULL, read_scale, add_scale},
+    {"crop", "crop=W:H:X:Y", "keep a rectangle", NULL, read_crop, add_crop},
+    {"format", "format=NAME", "convert to nv12, p010, i444, gray8, rgb24...", NULL, read_conversion,
+     add_conversion},
+    {"flip", "flip[=h|v|both]", "mirror; by default left to right", "h", read_flip, add_flip},
+    {"rotate", "rotate[=DEGREES]", "turn clockwise by 90 (the default), 180 or 270", "90",
+     read_rotate, add_rotate},
+    {"stitch", "stitch=RIG.pto|FOV",
+     "stitch lenses that share the picture; may end\n"
+     "in :size=WxH, :blend=NAME, :yaw=DEGREES...",
+     NULL, read_stitch, add_stitch},
+    {"kernel", "kernel=FILE.cu",
+     "run your own CUDA kernel on RGBA frames; may end\n"
+     "in :entry=NAME, :format=NAME, :size=WxH,\n"
+     ":scratch=AMOUNT and :pure=yes",
+     NULL, read_kernel, add_kernel},
+    {0},
+};
+
+void filter_print_help(void) {
+    puts("\nFilters:");
+    for (const filter_kind *kind = kinds; kind->name; kind++)
+        options_print_entry(kind->form, kind->help);
+}
+
+static const filter_kind *find_kind(const char *name, size_t length) {
+    for (const filter_kind *kind = kinds; kind->name; kind++)
+        if (strlen(kind->name) == length && strncmp(kind->name, name, length) == 0)
+            return kind;
+    return NULL;
+}
+
+/* FFmpeg's users write a whole chain as one argument, with commas. */
+static bool is_chain(const char *description) {
+    for (const char *comma = description; (comma = strchr(comma, ',')); comma++)
+        if (find_kind(comma + 1, strcspn(comma + 1, "=,")))
+            return true;
+    return false;
+}
+
+exit_status filter_read(filter *f, const char *description, job *j) {
+    const size_t length = strcspn(description, "=");
+    char label[32];
+
+    if (is_chain(description))
+        return report_usage("'%s' is several filters; give each its own --filter", description);
+
+    f->description = description;
+    f->kind = find_kind(description, length);
+    if (!f->kind)
+        return report_usage("there is no filter '%.*s'; use scale, crop, format, flip, rotate, "
+                            "stitch or kernel",
+                            (int)length, description);
+
+    const char *arguments = description[length] ? description + length + 1 : f->kind->implied;
+    if (!arguments || !*arguments)
+        return report_usage("the filter %s needs arguments: --filter %s", f->kind->name,
+                            f->kind->form);
+    f->text = strdup(arguments);
+    if (!f->text)
+        return report_out_of_memory();
+
+    snprintf(label, sizeof label, "the filter %s", f->kind->name);
+    return f->kind->read(f, label, j);
+}
+
+exit_status filter_add(filter *f, job *j, fwr_port **port) {
+    return f->kind->add(f, j, port);
+}
+
+void filter_free(filter *f) {
+    fwr_rig_destroy(f->panorama.rig);
+    free(f->text);
+}

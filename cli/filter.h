@@ -1,0 +1,34 @@
+/* The filters of `frameweir run`: read from NAME=ARGS before any work, and added afterwards. */
+#ifndef CLI_FILTER_H
+#define CLI_FILTER_H
+
+#include "panorama.h"
+
+/* Starts zeroed. The fields after `text` serve one kind each, or a few. */
+typedef struct filter {
+    const struct filter_kind *kind;
+    const char *description; /* as typed */
+    char *text;              /* a copy of the arguments, cut into parts */
+
+    picture_size size;
+    int x, y;
+    fwr_pixel_format format;
+    fwr_flip direction;
+    int degrees;
+    panorama panorama;
+    const char *file, *entry;
+    size_t scratch;
+    bool pure;
+} filter;
+
+void filter_print_help(void);
+
+/* `description` must last as long as the filter. */
+exit_status filter_read(filter *f, const char *description, job *j);
+
+/* Replaces `*port` with the filter's. */
+exit_status filter_add(filter *f, job *j, fwr_port **port);
+
+void filter_free(filter *f);
+
+#endif

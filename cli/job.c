@@ -1,0 +1,181 @@
+/* Opens a job's pipeline, runs it, and writes its reports. */
+#include "job.h"
+
+#include "files.h"
+#include "watch.h"
+
+#include <errno.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#define FIELD(name) .offset = offsetof(job, name)
+
+const option job_options[] = {
+    {"output", "FILE",
+     "the extension picks the format: .mp4, .mkv, .y4m,\n"
+     ".jpg, .png...; frame%04d.png writes numbered\n"
+     "stills, and - Y4M to standard output",
+     read_text, FIELD(output), .letter = 'o'},
+    {"overwrite", NULL, "replace existing files, though never an input", FIELD(overwrite)},
+    {"codec", "NAME", "h264 (the default), hevc, ffv1, or any of\nFFmpeg's encoders", read_text,
+     FIELD(codec)},
+    {"codec-option", "KEY=VALUE", "an option of the encoder; may be repeated", read_key_value,
+     FIELD(codec_options), .repeats = true},
+    {"start", "TIME", "skip to this time, in seconds or [H:]M:S", read_time, FIELD(start)},
+    {"duration", "TIME", "take only this much", read_duration, FIELD(duration)},
+    {"frame-rate", "RATE", "of numbered images; default 30", read_frame_rate, FIELD(frame_rate)},
+    {"device", "NAME", "auto (the default), cpu, cuda or cuda:N", read_device, FIELD(choice)},
+    {"memory", "AMOUNT", "the most that frames may take on the device,\nsuch as 512M or 2G",
+     read_budget, FIELD(memory)},
+    {"copy-engines", "N", "order copies as for a card with N copy engines", read_engines,
+     FIELD(copy_engines)},
+    {"stats", "FILE.json",
+     "write counts, each lane's load and the\nbottleneck; - is standard output", read_text,
+     FIELD(stats)},
+    {"trace", "FILE.json", "write a timeline that Perfetto opens", read_text, FIELD(trace)},
+    {"verbose", NULL, "say more, for a bug report", FIELD(verbose)},
+    {0},
+};
+
+static bool is_standard_output(const char *path) {
+    return strcmp(path, "-") == 0;
+}
+
+static exit_status check_distinct(const char *label, const char *path, const char *other_label,
+                                  const char *other) {
+    if (path && other && strcmp(path, "/dev/null") != 0 && files_are_same(path, other))
+        return report_usage("%s and %s both write to %s; give each its own file", other_label,
+                            label, is_standard_output(path) ? "standard output" : path);
+    return EXIT_DONE;
+}
+
+exit_status job_check_options(job *j) {
+    j->log = report_log(j->verbose);
+
+    if (!j->output)
+        return report_usage("there is no output; name one with -o, such as -o out.mp4");
+    if (is_standard_output(j->output) && isatty(STDOUT_FILENO))
+        return report_usage("-o - would write video to the terminal; pipe it into a program");
+    if (j->trace && is_standard_output(j->trace))
+        return refuse_value("--trace", j->trace, "the name of a file");
+
+    TRY(check_distinct("--stats", j->stats, "-o", j->output));
+    TRY(check_distinct("--trace", j->trace, "-o", j->output));
+    return check_distinct("--trace", j->trace, "--stats", j->stats);
+}
+
+exit_status job_will_read(job *j, const char *path) {
+    if (files_may_read(path))
+        return read_word("an input's name", path, &j->files_read);
+
+    if (strstr(path, "://"))
+        return report_failure("%s is a network address; download it, and name the file", path);
+    return report_failure("cannot open %s: %s; check its %s", path, strerror(errno),
+                          errno == EACCES ? "permissions" : "name and folder");
+}
+
+static exit_status check_report(const job *j, const char *label, const char *path) {
+    if (!path)
+        return EXIT_DONE;
+    TRY(files_check_not_numbered(label, path, &j->files_read));
+    return files_check_target(label, path, &j->files_read, j->overwrite);
+}
+
+exit_status job_open(job *j) {
+    /* The encoder checks numbered stills, whose names it alone knows. */
+    if (!strchr(j->output, '%') || access(j->output, F_OK) == 0)
+        TRY(files_check_target("-o", j->output, &j->files_read, j->overwrite));
+    TRY(check_report(j, "--stats", j->stats));
+    TRY(check_report(j, "--trace", j->trace));
+
+    const fwr_status status =
+        fwr_device_open(fwr_device_params(.kind = j->choice.kind, .index = j->choice.index,
+                                          .copy_engines = j->copy_engines, .log = j->log),
+                        &j->device);
+    if (status != FWR_OK)
+        return report_failure("%s; 'frameweir info' lists the devices, and --device cpu needs no "
+                              "GPU",
+                              fwr_last_error());
+
+    j->pipeline = fwr_pipeline_create(
+        j->device, fwr_pipeline_params(.memory = j->memory, .trace = j->trace != NULL));
+    return j->pipeline ? EXIT_DONE : report_failure("%s", fwr_last_error());
+}
+
+exit_status job_check_port(const job *j, const fwr_port *port) {
+    if (port)
+        return EXIT_DONE;
+
+    /* A pipeline that failed to build starts nothing, and gives the status of that failure. */
+    const fwr_status status = fwr_pipeline_start(j->pipeline);
+    return report_status(status, fwr_pipeline_error(j->pipeline));
+}
+
+exit_status job_add_input(job *j, const char *url, fwr_port **port) {
+    *port = fwr_add_decoder(j->pipeline, fwr_decoder_params(.url = url, .start = j->start,
+                                                            .duration = j->duration,
+                                                            .frame_rate = j->frame_rate));
+    return job_check_port(j, *port);
+}
+
+static FILE *open_stats(const job *j) {
+    struct stat info;
+
+    if (is_standard_output(j->stats))
+        return stdout;
+
+    /* A file may have taken the name while the job ran. */
+    const bool special = stat(j->stats, &info) == 0 && !S_ISREG(info.st_mode);
+    return fopen(j->stats, j->overwrite || special ? "w" : "wx");
+}
+
+static exit_status write_stats(const job *j) {
+    char *text = fwr_pipeline_stats(j->pipeline);
+    if (!text)
+        return report_failure("%s", fwr_last_error());
+
+    FILE *file = open_stats(j);
+    bool written = file && fprintf(file, "%s\n", text) >= 0;
+    if (file && file != stdout)
+        written &= fclose(file) == 0;
+    if (!written)
+        report("cannot write %s: %s", j->stats, strerror(errno));
+    fwr_free(text);
+    return written ? EXIT_DONE : EXIT_FAILED;
+}
+
+static exit_status write_reports(const job *j) {
+    const exit_status status = j->stats ? write_stats(j) : EXIT_DONE;
+
+    if (j->trace)
+        TRY(report_call(fwr_pipeline_write_trace(j->pipeline, j->trace)));
+    return status;
+}
+
+exit_status job_run(job *j, fwr_port *source) {
+    fwr_port *sink = fwr_add_encoder(j->pipeline, source,
+                                     fwr_encoder_params(.url = j->output, .codec = j->codec,
+                                                        .options = j->codec_options.items,
+                                                        .overwrite = j->overwrite));
+    TRY(job_check_port(j, sink));
+
+    /* Until here a signal may simply kill the process, since no file has been touched. */
+    watch_signals();
+    const fwr_status started = fwr_pipeline_start(j->pipeline);
+    TRY(report_status(started, fwr_pipeline_error(j->pipeline)));
+
+    /* The reports matter most when the job failed. */
+    const exit_status ran = watch_pipeline(j->pipeline, sink, j->output);
+    const exit_status reported = write_reports(j);
+    return ran != EXIT_DONE ? ran : reported;
+}
+
+void job_close(job *j) {
+    fwr_pipeline_destroy(j->pipeline);
+    fwr_device_close(j->device);
+    free(j->codec_options.items);
+    free(j->files_read.items);
+}

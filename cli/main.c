@@ -1,0 +1,79 @@
+/* The frameweir command: picks the verb. */
+#include "verbs.h"
+
+#include <errno.h>
+#include <signal.h>
+#include <stdio.h>
+#include <string.h>
+
+static const struct verb {
+    const char *name, *summary;
+    exit_status (*run)(char **words);
+} verbs[] = {
+    {"stitch", "turn the footage of a 360-degree camera into a panorama", verb_stitch},
+    {"run", "send a video or images through filters and your own kernels", verb_run},
+    {"info", "show the devices and codecs that work here, or describe a file", verb_info},
+    {0},
+};
+
+static void print_help(FILE *stream) {
+    fputs("Usage: frameweir VERB [OPTION]...\n"
+          "Video pipelines on the GPU, or on the CPU where there is none.\n"
+          "\n"
+          "Verbs:\n",
+          stream);
+    for (const struct verb *verb = verbs; verb->name; verb++)
+        fprintf(stream, "  %-8s %s\n", verb->name, verb->summary);
+    fputs("\n"
+          "Examples:\n"
+          "  frameweir stitch --dual-fisheye 193 camera.mp4 -o sphere.mp4\n"
+          "  frameweir stitch --rig rig.pto front.mp4 back.mp4 -o sphere.mp4\n"
+          "  frameweir run clip.mp4 --filter scale=1280x720 -o small.mp4\n"
+          "  frameweir info\n"
+          "\n"
+          "'frameweir VERB --help' lists a verb's options; 'frameweir --version' gives the "
+          "version.\n"
+          "Exit status: 0 done, 1 failed, 2 wrong usage, 3 deadlock found.\n",
+          stream);
+}
+
+static exit_status run_verb(const char *name, char **words) {
+    for (const struct verb *verb = verbs; verb->name; verb++) {
+        if (strcmp(verb->name, name) == 0) {
+            report_set_verb(verb->name);
+            return verb->run(words);
+        }
+    }
+    return report_usage("'%s' is not a verb; begin with stitch, run or info", name);
+}
+
+static exit_status dispatch(char **words) {
+    if (!words[0]) {
+        print_help(stderr);
+        return EXIT_USAGE;
+    }
+    if (strcmp(words[0], "--version") == 0) {
+        printf("frameweir %s\n", fwr_version());
+        return EXIT_DONE;
+    }
+    if (strcmp(words[0], "--help") != 0 && strcmp(words[0], "-h") != 0 &&
+        strcmp(words[0], "help") != 0)
+        return run_verb(words[0], words + 1);
+    if (words[1])
+        return run_verb(words[1], (char *[]){"--help", NULL});
+
+    print_help(stdout);
+    return EXIT_DONE;
+}
+
+/* The locale stays "C", so numbers are read and written the same way everywhere. */
+int main(int count, char **words) {
+    /* A closed pipe and a file size limit are then errors of a write, with a message. */
+    signal(SIGPIPE, SIG_IGN);
+    signal(SIGXFSZ, SIG_IGN);
+
+    const exit_status status = dispatch(count > 0 ? words + 1 : words);
+    if ((fflush(stdout) != 0 || ferror(stdout)) && status == EXIT_DONE)
+        return report_failure("cannot write to standard output: %s", strerror(errno));
+    return (int)status;
+}

@@ -1,0 +1,152 @@
+/* Parses a command line against tables of options, and prints them as help. */
+#include "options.h"
+
+#include <stdio.h>
+#include <string.h>
+
+enum {
+    FORM_WIDTH = 26,
+    LONGEST_NAME = 31,
+};
+
+bool options_ask_for_help(char **words) {
+    for (; *words && strcmp(*words, "--") != 0; words++)
+        if (strcmp(*words, "--help") == 0 || strcmp(*words, "-h") == 0)
+            return true;
+    return false;
+}
+
+void options_print_entry(const char *form, const char *help) {
+    for (const char *line = help; *line; form = "") {
+        const int length = (int)strcspn(line, "\n");
+
+        printf("  %-*s%.*s\n", FORM_WIDTH, form, length, line);
+        line += length + (line[length] == '\n');
+    }
+}
+
+static void print_option(const option *o) {
+    const char letter[] = {'-', o->letter, ',', ' ', '\0'};
+    char form[64];
+
+    snprintf(form, sizeof form, "%s--%s %s", o->letter ? letter : "", o->name,
+             o->value ? o->value : "");
+    options_print_entry(form, o->help);
+}
+
+void options_print(const option_group *groups) {
+    for (; groups->options; groups++) {
+        printf("\n%s:\n", groups->title);
+        for (const option *o = groups->options; o->name; o++)
+            print_option(o);
+    }
+}
+
+const option *options_find(const option *options, const char *name, size_t length) {
+    for (; options->name; options++)
+        if (strlen(options->name) == length && strncmp(options->name, name, length) == 0)
+            return options;
+    return NULL;
+}
+
+exit_status options_set(option_group *group, const option *chosen, const char *label,
+                        const char *text) {
+    const uint32_t bit = UINT32_C(1) << (chosen - group->options);
+    void *target = (char *)group->settings + chosen->offset;
+
+    if (!chosen->read) {
+        *(bool *)target = true;
+        return text ? report_usage("%s takes no value; give it alone", label) : EXIT_DONE;
+    }
+    if (!text)
+        return report_usage("%s needs a value: %s %s", label, label, chosen->value);
+    if (group->given & bit && !chosen->repeats)
+        return report_usage("%s is given twice; keep one", label);
+    group->given |= bit;
+    return chosen->read(label, text, target);
+}
+
+/* The number of characters to add, remove or change to make `word` into `name`. */
+static int edit_distance(const char *word, size_t length, const char *name) {
+    const int columns = (int)strnlen(name, LONGEST_NAME);
+    int row[LONGEST_NAME + 1];
+
+    for (int j = 0; j <= LONGEST_NAME; j++)
+        row[j] = j;
+    for (size_t i = 0; i < length; i++) {
+        int diagonal = row[0]++;
+
+        for (int j = 1; j <= columns; j++) {
+            const int changed = diagonal + (word[i] != name[j - 1]);
+            const int moved = (row[j] < row[j - 1] ? row[j] : row[j - 1]) + 1;
+
+            diagonal = row[j];
+            row[j] = changed < moved ? changed : moved;
+        }
+    }
+    return row[columns];
+}
+
+static exit_status refuse_option(const option_group *groups, const char *word) {
+    const char *name = word + strspn(word, "-"), *nearest = NULL;
+    const size_t length = strcspn(name, "=");
+    const int shown = (int)strcspn(word, "=");
+    int least = length > 4 ? 3 : 2;
+
+    for (; groups->options; groups++) {
+        for (const option *o = groups->options; o->name; o++) {
+            const bool abbreviated = length > 2 && strncmp(name, o->name, length) == 0;
+            const int distance = abbreviated ? 1 : edit_distance(name, length, o->name);
+
+            if (distance < least) {
+                least = distance;
+                nearest = o->name;
+            }
+        }
+    }
+    if (nearest)
+        return report_usage("there is no option %.*s; did you mean --%s?", shown, word, nearest);
+    return report_usage("there is no option %.*s", shown, word);
+}
+
+static const option *match(const option *options, const char *word) {
+    if (word[1] == '-')
+        return options_find(options, word + 2, strcspn(word + 2, "="));
+
+    for (; options->name; options++)
+        if (options->letter == word[1] && !word[2])
+            return options;
+    return NULL;
+}
+
+/* Reads the option at `*words`, and leaves that at the last word that it took. */
+static exit_status read_option(option_group *groups, char ***words) {
+    const char *word = **words, *next = (*words)[1], *equals = strchr(word, '=');
+    const char *text = equals ? equals + 1 : NULL;
+    char label[LONGEST_NAME + 3];
+
+    for (option_group *group = groups; group->options; group++) {
+        const option *chosen = match(group->options, word);
+        if (!chosen)
+            continue;
+
+        /* A value may begin with a dash, as an angle does, but an option is no value. */
+        if (chosen->read && !text && next && strncmp(next, "--", 2) != 0 && strcmp(next, "-o") != 0)
+            text = *++*words;
+        snprintf(label, sizeof label, "%.*s", (int)strcspn(word, "="), word);
+        return options_set(group, chosen, label, text);
+    }
+    return refuse_option(groups, word);
+}
+
+exit_status options_read(option_group *groups, char **words, word_list *operands) {
+    for (bool ended = false; *words; words++) {
+        if (!ended && strcmp(*words, "--") == 0)
+            ended = true;
+        else if (!ended && (*words)[0] == '-' && (*words)[1])
+            TRY(read_option(groups, &words));
+        else
+            TRY(read_word("an input's name", *words, operands));
+    }
+    return EXIT_DONE;
+}

@@ -1,0 +1,75 @@
+/* Turns the stitcher's settings into a rig and a stage. */
+#include "panorama.h"
+
+#include <string.h>
+
+#define FIELD(name) .offset = offsetof(panorama, name)
+
+const option panorama_options[] = {
+    {"size", "WxH", "default: the rig's; for a dual fisheye, twice\none lens's width, at 2:1",
+     read_size, FIELD(size)},
+    {"blend", "NAME", "feather (the default) fades between lenses;\nnone takes the best lens",
+     read_blend, FIELD(blend)},
+    {"yaw", "DEGREES", "turn the view to the right", read_angle, FIELD(yaw)},
+    {"pitch", "DEGREES", "then tilt it up", read_angle, FIELD(pitch)},
+    {"roll", "DEGREES", "then roll it clockwise", read_angle, FIELD(roll)},
+    {0},
+};
+
+exit_status panorama_load(panorama *p, job *j) {
+    if (!p->rig_file)
+        return EXIT_DONE;
+    TRY(report_call(fwr_rig_load(p->rig_file, &j->log, &p->rig)));
+    return job_will_read(j, p->rig_file);
+}
+
+int panorama_number_files(const panorama *p, int file_of_lens[FWR_MAX_INPUTS]) {
+    int count = 0;
+
+    for (int lens = 0; lens < fwr_rig_lens_count(p->rig); lens++) {
+        const char *own = fwr_rig_lens_file(p->rig, lens);
+
+        file_of_lens[lens] = count;
+        for (int earlier = 0; own && earlier < lens; earlier++) {
+            const char *theirs = fwr_rig_lens_file(p->rig, earlier);
+
+            if (theirs && strcmp(own, theirs) == 0)
+                file_of_lens[lens] = file_of_lens[earlier];
+        }
+        count += file_of_lens[lens] == count;
+    }
+    return count;
+}
+
+static exit_status make_dual_fisheye(panorama *p, fwr_port *const *lenses, const char *name) {
+    fwr_port_info *video = fwr_port_info(.width = 0);
+    const int images = lenses[0] == lenses[1] ? 1 : 2;
+
+    TRY(report_call(fwr_port_describe(lenses[0], video)));
+    if (fwr_rig_dual_fisheye(fwr_dual_fisheye_params(.fov = p->fov, .width = video->width,
+                                                     .height = video->height, .images = images),
+                             &p->rig) != FWR_OK)
+        return report_failure("%s: %s", name, fwr_last_error());
+
+    if (images == 2 && video->width != video->height) {
+        const int side = video->width < video->height ? video->width : video->height;
+
+        report("%s is %dx%d, so the %g degrees span the %dx%d square in its middle", name,
+               video->width, video->height, p->fov, side, side);
+    }
+    if (p->fov < 180)
+        report("warning: two lenses of %g degrees leave a black gap between them", p->fov);
+    return EXIT_DONE;
+}
+
+exit_status panorama_add(panorama *p, job *j, fwr_port *const *lenses, const char *name,
+                         fwr_port **port) {
+    if (!p->rig)
+        TRY(make_dual_fisheye(p, lenses, name));
+
+    *port = fwr_add_stitch(j->pipeline, lenses, fwr_rig_lens_count(p->rig),
+                           fwr_stitch_params(.rig = p->rig, .width = p->size.width,
+                                             .height = p->size.height, .blend = p->blend,
+                                             .yaw = p->yaw, .pitch = p->pitch, .roll = p->roll));
+    return job_check_port(j, *port);
+}

@@ -1,0 +1,30 @@
+/* The stitcher's settings, for the verb and for the filter of that name. */
+#ifndef CLI_PANORAMA_H
+#define CLI_PANORAMA_H
+
+#include "job.h"
+
+typedef struct panorama {
+    const char *rig_file; /* or else `fov` is set */
+    double fov;
+    picture_size size;
+    fwr_blend blend;
+    double yaw, pitch, roll;
+
+    fwr_rig *rig; /* the owner destroys it */
+} panorama;
+
+/* Those of the picture; the choice of the rig is left to the verb or the filter. */
+extern const option panorama_options[];
+
+/* Reads the rig, if it is a file. */
+exit_status panorama_load(panorama *p, job *j);
+
+/* Numbers the files that the rig names from 0, gives each lens that of its own, and counts them. */
+int panorama_number_files(const panorama *p, int file_of_lens[FWR_MAX_INPUTS]);
+
+/* Adds the stitcher, with a port for each lens. `name` is that of the first lens's footage. */
+exit_status panorama_add(panorama *p, job *j, fwr_port *const *lenses, const char *name,
+                         fwr_port **port);
+
+#endif

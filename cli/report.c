@@ -1,0 +1,98 @@
+/* Messages and the progress line. */
+#include "report.h"
+
+#include <math.h>
+#include <stdarg.h>
+#include <stdatomic.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+#define ERASE_LINE "\r\033[K"
+
+static const char *current_verb;
+static atomic_bool progress_shown;
+
+void report(const char *format, ...) {
+    char text[8192];
+    va_list args;
+
+    va_start(args, format);
+    vsnprintf(text, sizeof text, format, args);
+    va_end(args);
+
+    /* Messages quote files, whose control characters a terminal would obey. */
+    for (char *c = text; *c; c++)
+        if ((unsigned char)*c < ' ' && *c != '\n' && *c != '\t')
+            *c = '?';
+    fprintf(stderr, "%sframeweir: %s\n", progress_shown ? ERASE_LINE : "", text);
+}
+
+exit_status report_status(fwr_status status, const char *message) {
+    if (status == FWR_OK)
+        return EXIT_DONE;
+
+    report("%s", message);
+    if (status == FWR_ERR_DEADLOCK)
+        return EXIT_DEADLOCK;
+    return status == FWR_ERR_USAGE ? EXIT_USAGE : EXIT_FAILED;
+}
+
+exit_status report_call(fwr_status status) {
+    return report_status(status, fwr_last_error());
+}
+
+void report_set_verb(const char *verb) {
+    current_verb = verb;
+}
+
+void report_where_help_is(void) {
+    fprintf(stderr, "See 'frameweir %s%s--help'.\n", current_verb ? current_verb : "",
+            current_verb ? " " : "");
+}
+
+static void write_everything(void *user, fwr_log_level level, const char *line) {
+    (void)user;
+    report("%s%s", level == FWR_LOG_WARNING ? "warning: " : "", line);
+}
+
+static void write_notices(void *user, fwr_log_level level, const char *line) {
+    if (level <= FWR_LOG_NOTICE)
+        write_everything(user, level, line);
+}
+
+fwr_log report_log(bool verbose) {
+    return (fwr_log){.write = verbose ? write_everything : write_notices};
+}
+
+static bool on_terminal(void) {
+    const char *terminal = getenv("TERM");
+
+    return isatty(STDERR_FILENO) && !(terminal && strcmp(terminal, "dumb") == 0);
+}
+
+void report_progress(int64_t frames, int64_t total, double seconds) {
+    if (!on_terminal())
+        return;
+
+    const double rate = seconds > 0 ? (double)frames / seconds : 0;
+    char of[32] = "", left[48] = "";
+
+    /* The total is an estimate, which the count may pass. */
+    if (total > 0 && frames <= total) {
+        snprintf(of, sizeof of, " of %lld", (long long)total);
+        if (rate > 0) {
+            const long long s = llround(fmin((double)(total - frames) / rate, 1e9));
+
+            snprintf(left, sizeof left, ", %lld:%02lld:%02lld left", s / 3600, s / 60 % 60, s % 60);
+        }
+    }
+    progress_shown = true;
+    fprintf(stderr, ERASE_LINE "%lld%s frames, %.1f frames/s%s", (long long)frames, of, rate, left);
+}
+
+void report_progress_end(void) {
+    if (atomic_exchange(&progress_shown, false))
+        fputs(ERASE_LINE, stderr);
+}

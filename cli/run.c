@@ -1,0 +1,87 @@
+/* frameweir run: one input through a chain of filters. */
+#include "filter.h"
+#include "verbs.h"
+
+#include <stdio.h>
+#include <stdlib.h>
+
+typedef struct running {
+    job job;
+    word_list inputs, descriptions;
+    filter *filters; /* one for each description */
+} running;
+
+static const option filter_options[] = {
+    {"filter", "NAME=ARGS", "one of the filters below; may be repeated, and\nthey apply in order",
+     read_word, .offset = offsetof(running, descriptions), .repeats = true},
+    {0},
+};
+
+static void print_help(const option_group *groups) {
+    fputs("Usage: frameweir run INPUT [--filter NAME=ARGS]... -o OUTPUT\n"
+          "Sends a video or images through filters, on the GPU if there is one.\n"
+          "\n"
+          "The input is a video, a still, a folder of numbered images, a pattern such as\n"
+          "shot%04d.png, or - for Y4M on standard input.\n",
+          stdout);
+    options_print(groups);
+    filter_print_help();
+    fputs("\n"
+          "Examples:\n"
+          "  frameweir run clip.mp4 --filter scale=1280x720 -o small.mp4\n"
+          "  frameweir run frames/ --frame-rate 25 --filter kernel=blur.cu -o film.mp4\n"
+          "  frameweir run theta.mp4 --filter crop=1920:960:0:0 --filter stitch=200 -o out.mp4\n"
+          "  frameweir run clip.mp4 --start 10 --duration 2 -o frame%04d.png\n",
+          stdout);
+}
+
+static exit_status run(running *r) {
+    const int count = r->descriptions.count;
+    fwr_port *port;
+
+    if (r->inputs.count == 0)
+        return report_usage("there is no input; name a video, a still or a folder of images");
+    if (r->inputs.count > 1)
+        return report_usage("run takes one input, but got %s and %s; for numbered images name "
+                            "their folder, and for several lenses use 'frameweir stitch'",
+                            r->inputs.items[0], r->inputs.items[1]);
+    TRY(job_check_options(&r->job));
+
+    r->filters = calloc((size_t)count + 1, sizeof *r->filters);
+    if (!r->filters)
+        return report_out_of_memory();
+    for (int i = 0; i < count; i++)
+        TRY(filter_read(&r->filters[i], r->descriptions.items[i], &r->job));
+    TRY(job_will_read(&r->job, r->inputs.items[0]));
+
+    TRY(job_open(&r->job));
+    TRY(job_add_input(&r->job, r->inputs.items[0], &port));
+    for (int i = 0; i < count; i++)
+        TRY(filter_add(&r->filters[i], &r->job, &port));
+    return job_run(&r->job, port);
+}
+
+exit_status verb_run(char **words) {
+    running r = {0};
+    option_group groups[] = {
+        {"The chain", filter_options, .settings = &r},
+        {"The job", job_options, .settings = &r.job},
+        {0},
+    };
+
+    if (options_ask_for_help(words)) {
+        print_help(groups);
+        return EXIT_DONE;
+    }
+
+    exit_status status = options_read(groups, words, &r.inputs);
+    if (status == EXIT_DONE)
+        status = run(&r);
+    job_close(&r.job);
+    for (int i = 0; r.filters && i < r.descriptions.count; i++)
+        filter_free(&r.filters[i]);
+    free(r.filters);
+    free(r.descriptions.items);
+    free(r.inputs.items);
+    return status;
+}

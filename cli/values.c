@@ -1,0 +1,244 @@
+/* Reads numbers, sizes, times and names from the command line. */
+#include "values.h"
+
+#include <ctype.h>
+#include <limits.h>
+#include <math.h>
+#include <stdlib.h>
+#include <string.h>
+#include <strings.h>
+
+#define DIGITS "0123456789"
+#define LONGEST_TIME 1e9 /* seconds; in nanoseconds it still fits 64 bits */
+
+exit_status refuse_value(const char *label, const char *text, const char *form) {
+    return report_usage("%s takes %s, not '%s'", label, form, text);
+}
+
+/* As refuse_value(), where the value may have a fraction. */
+static exit_status refuse_decimal(const char *label, const char *text, const char *form) {
+    if (!strchr(text, ','))
+        return refuse_value(label, text, form);
+    return report_usage("%s takes %s, not '%s'; write a decimal point, not a comma", label, form,
+                        text);
+}
+
+/* Reads digits with an optional sign and fraction, and returns what follows; NULL for none. */
+static const char *scan_decimal(const char *text, double *value) {
+    char *end;
+
+    *value = strtod(text, &end);
+    return end > text && end == text + strspn(text, DIGITS "+-.") ? end : NULL;
+}
+
+static bool is_decimal(const char *text, double low, double high, double *value) {
+    const char *end = scan_decimal(text, value);
+
+    return end && !*end && *value >= low && *value <= high;
+}
+
+bool scan_integers(const char *text, char separator, int count, int *values) {
+    for (int i = 0; i < count; i++) {
+        char *end;
+
+        if (!isdigit((unsigned char)text[*text == '-']))
+            return false;
+
+        const long long value = strtoll(text, &end, 10);
+        if (value < INT_MIN || value > INT_MAX || *end != (i + 1 < count ? separator : '\0'))
+            return false;
+        values[i] = (int)value;
+        text = end + 1;
+    }
+    return true;
+}
+
+exit_status read_text(const char *label, const char *text, void *target) {
+    if (!*text)
+        return report_usage("%s is empty; give it a value", label);
+    *(const char **)target = text;
+    return EXIT_DONE;
+}
+
+exit_status read_word(const char *label, const char *text, void *target) {
+    word_list *list = target;
+    const char *word;
+
+    TRY(read_text(label, text, &word));
+
+    const char **items = realloc(list->items, ((size_t)list->count + 2) * sizeof *items);
+    if (!items)
+        return report_out_of_memory();
+    list->items = items;
+    items[list->count++] = word;
+    items[list->count] = NULL;
+    return EXIT_DONE;
+}
+
+exit_status read_key_value(const char *label, const char *text, void *target) {
+    if (*text == '=' || !strchr(text, '='))
+        return refuse_value(label, text, "KEY=VALUE, such as crf=20");
+    return read_word(label, text, target);
+}
+
+exit_status read_size(const char *label, const char *text, void *target) {
+    int sides[2];
+
+    if (!scan_integers(text, 'x', 2, sides) || sides[0] < 1 || sides[1] < 1)
+        return refuse_value(label, text, "WIDTHxHEIGHT in pixels, such as 3840x1920");
+    if (sides[0] > FWR_MAX_SIDE || sides[1] > FWR_MAX_SIDE)
+        return report_usage("%s %s is too large; the limit is %d pixels a side", label, text,
+                            FWR_MAX_SIDE);
+    *(picture_size *)target = (picture_size){sides[0], sides[1]};
+    return EXIT_DONE;
+}
+
+exit_status read_angle(const char *label, const char *text, void *target) {
+    if (!is_decimal(text, -360, 360, target))
+        return refuse_decimal(label, text, "degrees from -360 to 360, such as -12.5");
+    return EXIT_DONE;
+}
+
+exit_status read_fov(const char *label, const char *text, void *target) {
+    if (!is_decimal(text, 90, 360, target))
+        return refuse_decimal(label, text,
+                              "the degrees across one lens, from 90 to 360, such as 193");
+    return EXIT_DONE;
+}
+
+/* SECONDS, MINUTES:SECONDS or HOURS:MINUTES:SECONDS, where only the seconds have a fraction. */
+static bool scan_time(const char *text, double *seconds) {
+    *seconds = 0;
+    for (int part = 0; part < 3; part++) {
+        double value;
+        const char *end = scan_decimal(text, &value);
+
+        if (!end || *text == '-' || *text == '+' || (part > 0 && value >= 60))
+            return false;
+        *seconds = *seconds * 60 + value;
+        if (!*end)
+            return *seconds <= LONGEST_TIME;
+        if (text[strspn(text, DIGITS)] != ':')
+            return false;
+        text = end + 1;
+    }
+    return false;
+}
+
+exit_status read_time(const char *label, const char *text, void *target) {
+    if (!scan_time(text, target))
+        return refuse_decimal(label, text, "seconds or [H:]M:S, such as 90.5 or 1:30.5");
+    return EXIT_DONE;
+}
+
+exit_status read_duration(const char *label, const char *text, void *target) {
+    TRY(read_time(label, text, target));
+    return *(double *)target > 0 ? EXIT_DONE : refuse_value(label, text, "a time above 0");
+}
+
+/* The bytes in a unit such as M, MB or MiB, which all count in 1024s; 0 for no such unit. */
+static double unit_bytes(const char *unit) {
+    static const char prefixes[] = "KMGT";
+
+    if (!*unit)
+        return 1;
+
+    const char *prefix = strchr(prefixes, toupper((unsigned char)*unit));
+    if (!prefix || (unit[1] && strcasecmp(unit + 1, "B") != 0 && strcasecmp(unit + 1, "iB") != 0))
+        return 0;
+    return ldexp(1, 10 * (int)(prefix - prefixes + 1));
+}
+
+exit_status read_bytes(const char *label, const char *text, void *target) {
+    double value;
+    const char *unit = scan_decimal(text, &value);
+    const double bytes = unit ? value * unit_bytes(unit) : 0;
+
+    if (bytes < 1 || bytes > (double)(SIZE_MAX / 2))
+        return refuse_decimal(label, text, "an amount with a unit, such as 512M or 1.5G");
+    *(size_t *)target = (size_t)bytes;
+    return EXIT_DONE;
+}
+
+exit_status read_budget(const char *label, const char *text, void *target) {
+    double value;
+
+    /* A small number with no unit is megabytes or gigabytes to whoever typed it. */
+    if (is_decimal(text, 0, (1 << 20) - 1, &value))
+        return refuse_value(label, text, "an amount with a unit, such as 512M or 1.5G");
+    return read_bytes(label, text, target);
+}
+
+exit_status read_yes_no(const char *label, const char *text, void *target) {
+    if (strcmp(text, "yes") != 0 && strcmp(text, "no") != 0)
+        return refuse_value(label, text, "yes or no");
+    *(bool *)target = *text == 'y';
+    return EXIT_DONE;
+}
+
+exit_status read_engines(const char *label, const char *text, void *target) {
+    int *engines = target;
+
+    if (!scan_integers(text, 0, 1, engines) || *engines < 1 || *engines > 16)
+        return refuse_value(label, text, "a whole number from 1 to 16");
+    return EXIT_DONE;
+}
+
+exit_status read_frame_rate(const char *label, const char *text, void *target) {
+    fwr_rational *rate = target;
+    int parts[2];
+    double value;
+
+    if (scan_integers(text, '/', 2, parts) && parts[0] > 0 && parts[1] > 0) {
+        *rate = (fwr_rational){parts[0], parts[1]};
+        return EXIT_DONE;
+    }
+    if (!is_decimal(text, 0.001, 1000, &value))
+        return refuse_decimal(label, text,
+                              "frames per second up to 1000, such as 25 or 30000/1001");
+
+    /* 23.976, 29.97 and 59.94 are the names of rates over 1001. */
+    const double nominal = round(value * 1.001);
+    if (value == round(value))
+        *rate = (fwr_rational){(int)value, 1};
+    else if (fmod(nominal, 6) == 0 && nominal > 0 && fabs(value - nominal / 1.001) < 0.005)
+        *rate = (fwr_rational){(int)nominal * 1000, 1001};
+    else
+        *rate = (fwr_rational){(int)round(value * 1000), 1000};
+    return EXIT_DONE;
+}
+
+exit_status read_device(const char *label, const char *text, void *target) {
+    device_choice *device = target;
+
+    if (strcmp(text, "auto") == 0)
+        device->kind = FWR_DEVICE_AUTO;
+    else if (strcmp(text, "cpu") == 0)
+        device->kind = FWR_DEVICE_CPU;
+    else if (strcmp(text, "cuda") == 0 ||
+             (strncmp(text, "cuda:", 5) == 0 && scan_integers(text + 5, 0, 1, &device->index) &&
+              device->index >= 0))
+        device->kind = FWR_DEVICE_CUDA;
+    else
+        return refuse_value(label, text, "auto, cpu, cuda or cuda:N");
+    return EXIT_DONE;
+}
+
+exit_status read_blend(const char *label, const char *text, void *target) {
+    fwr_blend *blend = target;
+
+    if (strcmp(text, "none") == 0)
+        *blend = FWR_BLEND_NONE;
+    else if (strcmp(text, "feather") == 0)
+        *blend = FWR_BLEND_FEATHER;
+    else
+        return refuse_value(label, text, "none or feather");
+    return EXIT_DONE;
+}
+
+exit_status read_format(const char *label, const char *text, void *target) {
+    fwr_pixel_format *format = target;
+
+    *format = fwr_format_from_name(text);
+    return *format == FWR_FORMAT_AUTO ? report_usage("%s: %s", label, fwr_last_error()) : EXIT_DONE;
+}

@@ -1,0 +1,13 @@
+add_library(test_command STATIC command.c clips.c)
+target_link_libraries(test_command PUBLIC test_support)
+add_dependencies(test_command frameweir_command)
+
+fwr_test(cli_usage)
+fwr_test(cli_files DEVICES)
+fwr_test(cli_stitch DEVICES)
+fwr_test(cli_run DEVICES)
+fwr_test(cli_job DEVICES)
+fwr_test(cli_samples DEVICES TIMEOUT 300)
+foreach(name usage files stitch run job samples)
+  target_link_libraries(test_cli_${name} PRIVATE test_command)
+endforeach()

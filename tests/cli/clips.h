@@ -1,0 +1,31 @@
+/* Small Y4M clips in the scratch folder: footage whose content is known, and results to look into.
+ */
+#ifndef TESTS_CLI_CLIPS_H
+#define TESTS_CLI_CLIPS_H
+
+#include "support/test.h"
+
+#define CLIP_FOV 200 /* degrees across a lens */
+
+typedef enum clip_kind {
+    CLIP_NOISE, /* each frame's first sample is 16 + its number */
+    CLIP_FRONT_LENS,
+    CLIP_BACK_LENS,
+    CLIP_BOTH_LENSES,
+} clip_kind;
+
+/* At 25 frames a second. The lenses film a smooth world that differs in every direction. */
+void clip_write(const char *name, clip_kind kind, int width, int height, int frames);
+
+/* The luma of a clip's first frame; it lasts until the next but one is read. */
+typedef struct clip_picture {
+    int width, height;
+    const uint8_t *luma;
+} clip_picture;
+
+clip_picture clip_read(const char *name);
+
+/* The PSNR of a panorama against that world, as seen by a camera turned by these degrees. */
+double clip_psnr_to_world(const char *name, double yaw, double pitch, double roll);
+
+#endif
