@@ -1,0 +1,15 @@
+add_custom_target(bench_commit BYPRODUCTS commit.h VERBATIM
+  COMMAND ${CMAKE_COMMAND} -DSOURCE=${PROJECT_SOURCE_DIR}
+    -DOUTPUT=${CMAKE_CURRENT_BINARY_DIR}/commit.h -P ${CMAKE_CURRENT_SOURCE_DIR}/Commit.cmake)
+
+# All but the benchmarks themselves, so that tests can run others through it.
+add_library(bench_harness STATIC card.c harness.c noise.c picture.c sphere.c stream.c suite.c)
+add_dependencies(bench_harness bench_commit)
+target_include_directories(bench_harness PUBLIC . PRIVATE ${CMAKE_CURRENT_BINARY_DIR})
+target_link_libraries(bench_harness
+  PUBLIC frameweir PkgConfig::JANSSON Threads::Threads ${CMAKE_DL_LIBS} m)
+fwr_embed_kernels(bench_harness bench_kernels kernels.cu)
+
+file(GLOB rows CONFIGURE_DEPENDS rows/*.c)
+add_executable(frameweir-bench main.c npp.c remap.c ${rows})
+target_link_libraries(frameweir-bench PRIVATE bench_harness)

@@ -1,0 +1,31 @@
+/* Every benchmark; main.c says what each one measures. */
+#ifndef BENCH_BENCHMARKS_H
+#define BENCH_BENCHMARKS_H
+
+void bench_stitch_kernel(void);
+void bench_memory_floor(void);
+void bench_six_lenses(void);
+
+void bench_host_pinned(void);
+void bench_host_malloc(void);
+void bench_many_pipelines(void);
+
+void bench_one_copy_engine(void);
+void bench_small_frames(void);
+
+void bench_decode_stitch(void);
+void bench_decode_scale(void);
+void bench_file_to_file(void);
+void bench_cancel(void);
+
+void bench_stitch_cpu(void);
+
+void bench_urgent(void);
+void bench_inherit(void);
+
+void bench_first_frame(void);
+void bench_memory(void);
+void bench_clip_memory(void);
+void bench_idle(void);
+
+#endif

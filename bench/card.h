@@ -1,0 +1,73 @@
+/* The CUDA driver, for baselines and for reaching frames on the card.
+ *
+ * It is opened at run time, so that the program starts on any machine. The few types that it needs
+ * are spelled out here, so that the program also builds without the toolkit. */
+#ifndef BENCH_CARD_H
+#define BENCH_CARD_H
+
+#include "harness.h"
+
+/* X(field, symbol, parameter types). Handles and device addresses are pointers. */
+#define CARD_CALLS(X)                                                                        \
+    X(error_string, "cuGetErrorString", (int, const char **))                                \
+    X(attribute, "cuDeviceGetAttribute", (int *, int, int))                                  \
+    X(primary_retain, "cuDevicePrimaryCtxRetain", (void **, int))                            \
+    X(context_set, "cuCtxSetCurrent", (void *))                                              \
+    X(memory_info, "cuMemGetInfo_v2", (size_t *, size_t *))                                  \
+    X(alloc, "cuMemAlloc_v2", (void **, size_t))                                             \
+    X(host_alloc, "cuMemHostAlloc", (void **, size_t, unsigned))                             \
+    X(pin, "cuMemHostRegister_v2", (void *, size_t, unsigned))                               \
+    X(unpin, "cuMemHostUnregister", (void *))                                                \
+    X(upload, "cuMemcpyHtoDAsync_v2", (void *, const void *, size_t, void *))                \
+    X(download, "cuMemcpyDtoHAsync_v2", (void *, const void *, size_t, void *))              \
+    X(copy, "cuMemcpyDtoDAsync_v2", (void *, const void *, size_t, void *))                  \
+    X(fill, "cuMemsetD8Async", (void *, unsigned char, size_t, void *))                      \
+    X(stream_create, "cuStreamCreateWithPriority", (void **, unsigned, int))                 \
+    X(wait, "cuStreamSynchronize", (void *))                                                 \
+    X(module_load, "cuModuleLoadDataEx", (void **, const void *, unsigned, int *, void **))  \
+    X(function_get, "cuModuleGetFunction", (void **, void *, const char *))                  \
+    X(launch, "cuLaunchKernel",                                                              \
+      (void *, unsigned, unsigned, unsigned, unsigned, unsigned, unsigned, unsigned, void *, \
+       void **, void **))
+
+/* NOLINTNEXTLINE(bugprone-macro-parentheses): the arguments are parts of a declaration. */
+#define CARD_FIELD(field, symbol, types) int(*field) types;
+
+typedef struct card_driver {
+    CARD_CALLS(CARD_FIELD)
+} card_driver;
+
+extern card_driver card;
+
+#define CARD_OK(call) card_require(call, #call)
+void card_require(int result, const char *call);
+
+/* Creates the first card's primary context, which frameweir uses too, and makes it current on this
+ * thread. Leaves the benchmark out if there is no card. */
+void card_open(void);
+
+/* The same, and then opens that card for frameweir. */
+fwr_device *card_device(void);
+
+/* What these create lasts until the process ends. */
+void *card_stream(void);
+uint8_t *card_alloc(size_t bytes);
+uint8_t *card_alloc_pinned(size_t bytes);
+void *card_kernel(const char *name); /* of kernels.cu */
+
+/* Queues a kernel with a thread for each pixel. */
+void card_launch(void *kernel, int width, int height, void *stream, void **arguments);
+
+/* These are complete on return. */
+void card_write(void *to, const void *from, size_t bytes);
+void card_read(void *to, const void *from, size_t bytes);
+void card_clear(void *memory, size_t bytes);
+
+/* In bytes, by all processes. */
+double card_memory_used(void);
+
+/* kernels.cu as a fat binary. */
+extern const unsigned char bench_kernels[];
+size_t card_kernels_size(void);
+
+#endif

@@ -1,0 +1,243 @@
+/* Measures, checks and reports, inside one benchmark's process. */
+#include "harness.h"
+
+#include <jansson.h>
+
+#include <math.h>
+#include <sched.h>
+#include <stdarg.h>
+#include <stdatomic.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <time.h>
+#include <unistd.h>
+
+enum {
+    MAX_THREADS = 64,
+    FAILURES_SHOWN = 4,
+};
+
+bench_settings settings = {.repeats = 5};
+
+static const char *running;
+static json_t *rows, *measurements;
+static atomic_int failures;
+
+static void print_line(const char *opening, const char *format, va_list arguments) {
+    flockfile(stderr);
+    fprintf(stderr, "  %s", opening);
+    vfprintf(stderr, format, arguments);
+    fputc('\n', stderr);
+    funlockfile(stderr);
+}
+
+#define PRINT_LINE(opening, format)             \
+    do {                                        \
+        va_list arguments;                      \
+        va_start(arguments, format);            \
+        print_line(opening, format, arguments); \
+        va_end(arguments);                      \
+    } while (0)
+
+void bench_note(const char *format, ...) {
+    PRINT_LINE("", format);
+}
+
+void bench_expect(bool holds, const char *format, ...) {
+    if (!holds && atomic_fetch_add(&failures, 1) < FAILURES_SHOWN)
+        PRINT_LINE("check failed: ", format);
+}
+
+void bench_fail(const char *format, ...) {
+    PRINT_LINE("failed: ", format);
+    _exit(EXIT_FAILURE);
+}
+
+void bench_skip(const char *format, ...) {
+    PRINT_LINE("left out: ", format);
+    _exit(failures ? EXIT_FAILURE : BENCH_SKIPPED);
+}
+
+void bench_require(fwr_status status, const char *call) {
+    if (status != FWR_OK)
+        bench_fail("%s: %s", call, fwr_last_error());
+}
+
+void bench_start(fwr_pipeline *pipeline) {
+    if (fwr_pipeline_start(pipeline) != FWR_OK)
+        bench_fail("the pipeline does not start: %s", fwr_pipeline_error(pipeline));
+}
+
+fwr_device *bench_open(const fwr_device_params *params) {
+    fwr_device *device;
+
+    BENCH_OK(fwr_device_open(params, &device));
+    return device;
+}
+
+void *bench_alloc(size_t bytes) {
+    void *memory = calloc(1, bytes);
+
+    if (!memory)
+        bench_fail("no memory for %zu bytes", bytes);
+    return memory;
+}
+
+char *bench_text(const char *format, ...) {
+    va_list arguments;
+    char *text;
+
+    va_start(arguments, format);
+    const int length = vasprintf(&text, format, arguments);
+    va_end(arguments);
+    if (length < 0)
+        bench_fail("no memory for text");
+    return text;
+}
+
+pthread_t bench_thread(void *(*main)(void *), void *argument) {
+    pthread_t thread;
+    const int error = pthread_create(&thread, NULL, main, argument);
+
+    if (error)
+        bench_fail("cannot start a thread: %s", strerror(error));
+    return thread;
+}
+
+int bench_cores(void) {
+    cpu_set_t cores;
+
+    return sched_getaffinity(0, sizeof cores, &cores) == 0 ? CPU_COUNT(&cores) : 1;
+}
+
+typedef struct spread {
+    void (*work)(void *state, int index);
+    void *state;
+    int count;
+    atomic_int next;
+} spread;
+
+static void *take_indices(void *argument) {
+    spread *s = argument;
+
+    for (int index; (index = atomic_fetch_add(&s->next, 1)) < s->count;)
+        s->work(s->state, index);
+    return NULL;
+}
+
+void bench_spread(int count, void (*work)(void *state, int index), void *state) {
+    const int helpers = (int)fmin(bench_cores() - 1, MAX_THREADS);
+    spread s = {.work = work, .state = state, .count = count};
+    pthread_t threads[MAX_THREADS];
+
+    for (int i = 0; i < helpers; i++)
+        threads[i] = bench_thread(take_indices, &s);
+    take_indices(&s);
+    for (int i = 0; i < helpers; i++)
+        pthread_join(threads[i], NULL);
+}
+
+double bench_now(void) {
+    struct timespec now;
+
+    clock_gettime(CLOCK_MONOTONIC, &now);
+    return (double)now.tv_sec + 1e-9 * (double)now.tv_nsec;
+}
+
+void bench_sleep(double seconds) {
+    const struct timespec span = {(time_t)seconds, (long)(1e9 * fmod(seconds, 1))};
+
+    nanosleep(&span, NULL);
+}
+
+static int ascending(const void *a, const void *b) {
+    const double x = *(const double *)a, y = *(const double *)b;
+
+    return (x > y) - (x < y);
+}
+
+double bench_median(double *values, int count) {
+    qsort(values, (size_t)count, sizeof *values, ascending);
+    return (values[(count - 1) / 2] + values[count / 2]) / 2;
+}
+
+double bench_percentile(double *values, int count, double share) {
+    qsort(values, (size_t)count, sizeof *values, ascending);
+    return values[(int)fmax(ceil(share * count), 1) - 1];
+}
+
+static bool is_figure(double value) {
+    return isfinite(value) && value > 0;
+}
+
+bench_figures bench_alternate(bench_side *ours, bench_side *baseline, void *state) {
+    double our[BENCH_MAX_REPEATS], their[BENCH_MAX_REPEATS];
+
+    for (int i = 0; i < settings.repeats; i++) {
+        our[i] = ours(state);
+        their[i] = baseline(state);
+        bench_note("run %d: %.5g against %.5g", i + 1, our[i], their[i]);
+        bench_expect(is_figure(our[i]) && is_figure(their[i]), "that run measured nothing");
+    }
+    return (bench_figures){bench_median(our, settings.repeats),
+                           bench_median(their, settings.repeats)};
+}
+
+void bench_compare(bench_unit unit, bench_side *ours, bench_side *baseline, void *state) {
+    const bench_figures median = bench_alternate(ours, baseline, state);
+    const bool rate = unit == BENCH_FRAMES_PER_SECOND;
+    const double ratio = rate ? median.ours / median.baseline : median.baseline / median.ours;
+
+    json_array_append_new(rows, json_pack("{ss sf sf ss sf}", "name", running, "ours", median.ours,
+                                          "baseline", median.baseline, "unit",
+                                          rate ? "frames/s" : "ms", "ratio", ratio));
+}
+
+void bench_measured(const char *name, double value, const char *unit) {
+    bench_expect(isfinite(value), "%s is no number", name);
+    json_array_append_new(measurements,
+                          json_pack("{ss sf ss}", "name", name, "value", value, "unit", unit));
+}
+
+static double number_at(const json_t *object, const char *key) {
+    return json_number_value(json_object_get(object, key));
+}
+
+static const char *text_at(const json_t *object, const char *key) {
+    return json_string_value(json_object_get(object, key));
+}
+
+void bench_note_pipeline(fwr_pipeline *pipeline) {
+    char *text = fwr_pipeline_stats(pipeline);
+    json_t *stats = text ? json_loads(text, 0, NULL) : NULL;
+    const json_t *memory = json_object_get(stats, "memory");
+    json_t *stage;
+    size_t index;
+
+    if (!stats)
+        bench_fail("the pipeline has no statistics: %s", fwr_last_error());
+    bench_note("in %.2f s: bottleneck %s, median latency %.3f ms, %.0f MB device, %.0f MB host",
+               number_at(stats, "seconds"), text_at(stats, "bottleneck"),
+               number_at(json_object_get(stats, "latency_ms"), "p50"),
+               number_at(memory, "device_bytes") / 1e6, number_at(memory, "host_bytes") / 1e6);
+    json_array_foreach(json_object_get(stats, "stages"), index, stage) {
+        bench_note("  %3.0f%% busy, pool %3.0f, ways %.0f: %.50s", 100 * number_at(stage, "busy"),
+                   number_at(stage, "pool"), number_at(stage, "ways"), text_at(stage, "name"));
+    }
+    json_decref(stats);
+    fwr_free(text);
+}
+
+void bench_run(const char *name, void (*run)(void), const char *path) {
+    json_t *report = json_object();
+
+    running = name;
+    json_object_set_new(report, "rows", rows = json_array());
+    json_object_set_new(report, "measurements", measurements = json_array());
+    run();
+
+    if (json_dump_file(report, path, 0) != 0)
+        bench_fail("cannot write %s", path);
+    _exit(failures ? EXIT_FAILURE : EXIT_SUCCESS);
+}

@@ -1,0 +1,24 @@
+/* frameweir-bench: the list of benchmarks. docs/performance.md describes their method. */
+#include "benchmarks.h"
+#include "harness.h"
+#include "suite.h"
+
+static const benchmark benchmarks[] = {
+    {"stitch-kernel", "gpu", bench_stitch_kernel, 10, "8K on the card, against NPP's remap"},
+    {"host-pinned", "gpu", bench_host_pinned, 10, "8K in pinned memory, against its copies alone"},
+    {"host-malloc", "gpu", bench_host_malloc, 10, "8K in ordinary memory, against pinning frames"},
+    {"one-copy-engine", "gpu", bench_one_copy_engine, 10, "one copy lane, against no overlap"},
+    {"small-frames", "gpu", bench_small_frames, 10, "8 kernels on 320x240, against plain launches"},
+    {"urgent", "gpu", bench_urgent, 10, "p99 on a full bus, against the median on an idle card"},
+
+    {"memory-floor", "gpu", bench_memory_floor, 10, "the 8K kernel beside a copy on the card"},
+    {"six-lenses", "gpu", bench_six_lenses, 10, "the 8K kernel with six lenses beside two"},
+    {"many-pipelines", "gpu", bench_many_pipelines, 10, "16 pipelines at 1080p beside one at 8K"},
+    {"first-frame", "gpu", bench_first_frame, 10, "from a CUDA context to the first 8K frame"},
+    {"memory", "gpu", bench_memory, 10, "card memory of an 8K stream, with and without a cap"},
+    {"idle", "gpu", bench_idle, 10, "processor time of an idle pipeline"},
+};
+
+int main(int argc, char **argv) {
+    return suite_main(argc, argv, benchmarks, BENCH_COUNT(benchmarks));
+}

@@ -1,0 +1,13 @@
+/* NPP's remap, opened at run time. */
+#ifndef BENCH_NPP_H
+#define BENCH_NPP_H
+
+#include "remap.h"
+
+/* Leaves the benchmark out if NPP is not installed. The card is open. */
+void npp_open(void);
+
+/* Bilinear, with nppiRemap_8u_C1R_Ctx. */
+plane_remapper npp_remap;
+
+#endif

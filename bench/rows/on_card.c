@@ -1,0 +1,132 @@
+/* The 8K job with its frames on the card, where the kernel alone sets the pace. */
+#include "benchmarks.h"
+#include "card.h"
+#include "npp.h"
+#include "stream.h"
+
+enum {
+    /* Each is about as large as the L2 cache. */
+    BASELINE_FRAMES = 6,
+    /* Like frameweir, baselines let one frame begin while the one before ends. */
+    STREAMS = 2,
+    REMAPPED_FRAMES = 500,
+    COPIED_FRAMES = 2000,
+};
+
+#define SECONDS 0.15
+
+typedef struct on_card {
+    workload work;
+    stream *ours;
+    uint8_t *inputs[BASELINE_FRAMES], *outputs[BASELINE_FRAMES];
+    void *streams[STREAMS];
+    picture fetched;
+    frame_map map;
+} on_card;
+
+static stream *open_stream(fwr_device *device, const workload *work) {
+    return stream_open(device, &(stream_plan){.work = work, .memory = STREAM_CARD});
+}
+
+static void prepare(on_card *c, fwr_device *device, fwr_pixel_format format) {
+    c->work = workload_two_lenses(format, LENS_8K);
+    c->fetched = picture_like(&c->work.result);
+    for (int i = 0; i < STREAMS; i++)
+        c->streams[i] = card_stream();
+    for (int i = 0; i < BASELINE_FRAMES; i++) {
+        c->inputs[i] = card_alloc(c->fetched.size);
+        c->outputs[i] = card_alloc(c->fetched.size);
+        picture_write_variant(&c->work.inputs[0], i, c->fetched.pixels);
+        card_write(c->inputs[i], c->fetched.pixels, c->fetched.size);
+    }
+    c->ours = open_stream(device, &c->work);
+}
+
+static double stitch(void *state) {
+    return 1e3 / stream_rate(((on_card *)state)->ours, SECONDS);
+}
+
+/* Returns milliseconds per frame, and leaves the last output in `fetched`. */
+static double time_frames(on_card *c, int count,
+                          void (*queue)(on_card *, int frame, void *stream)) {
+    const int checked = BASELINE_FRAMES - 1;
+
+    card_clear(c->outputs[checked], c->fetched.size);
+    const double began = bench_now();
+    for (int i = 0; i < count; i++)
+        queue(c, i % BASELINE_FRAMES, c->streams[i % STREAMS]);
+    for (int i = 0; i < STREAMS; i++)
+        CARD_OK(card.wait(c->streams[i]));
+    const double seconds = bench_now() - began;
+
+    card_read(c->fetched.pixels, c->outputs[checked], c->fetched.size);
+    return 1e3 * seconds / count;
+}
+
+static void queue_remap(on_card *c, int frame, void *on) {
+    remap_frame(&c->map, npp_remap, c->outputs[frame], c->inputs[frame], on);
+}
+
+static double remap_with_npp(void *state) {
+    on_card *c = state;
+    const double milliseconds = time_frames(c, REMAPPED_FRAMES, queue_remap);
+
+    c->work.expect(&c->work, BASELINE_FRAMES - 1, c->fetched.pixels, "NPP");
+    return milliseconds;
+}
+
+void bench_stitch_kernel(void) {
+    fwr_device *device = card_device();
+    on_card c;
+
+    npp_open();
+    c.map = remap_create(LENS_8K);
+    prepare(&c, device, FWR_I420);
+    time_frames(&c, BASELINE_FRAMES, queue_remap); /* loads NPP's kernels */
+
+    bench_compare(BENCH_MILLISECONDS, stitch, remap_with_npp, &c);
+    bench_note_pipeline(c.ours->pipeline);
+}
+
+static void queue_copy(on_card *c, int frame, void *on) {
+    CARD_OK(card.copy(c->outputs[frame], c->inputs[frame], c->fetched.size, on));
+}
+
+static double copy_frames(void *state) {
+    on_card *c = state;
+    const double milliseconds = time_frames(c, COPIED_FRAMES, queue_copy);
+
+    picture_expect(&c->work.inputs[0], BASELINE_FRAMES - 1, c->fetched.pixels, PICTURE_EXACT,
+                   "the copy");
+    return milliseconds;
+}
+
+void bench_memory_floor(void) {
+    on_card c;
+
+    prepare(&c, card_device(), FWR_NV12);
+    const bench_figures ms = bench_alternate(stitch, copy_frames, &c);
+
+    bench_measured("kernel-nv12", ms.ours, "ms");
+    bench_measured("memory-floor", ms.baseline, "ms");
+    bench_measured("kernel-over-floor", ms.ours / ms.baseline, "times");
+}
+
+static double first_rate(void *streams) {
+    return stream_rate(((stream **)streams)[0], SECONDS);
+}
+
+static double second_rate(void *streams) {
+    return stream_rate(((stream **)streams)[1], SECONDS);
+}
+
+void bench_six_lenses(void) {
+    fwr_device *device = card_device();
+    const workload six = workload_six_lenses(FWR_NV12, LENS_8K);
+    const workload two = workload_two_lenses(FWR_NV12, LENS_8K);
+    stream *streams[] = {open_stream(device, &six), open_stream(device, &two)};
+    const bench_figures rate = bench_alternate(first_rate, second_rate, streams);
+
+    bench_note_pipeline(streams[0]->pipeline);
+    bench_measured("six-lenses", 100 * rate.ours / rate.baseline, "% of two lenses");
+}

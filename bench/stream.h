@@ -1,0 +1,60 @@
+/* A started pipeline that runs a workload between an input and an output, frame after frame. */
+#ifndef BENCH_STREAM_H
+#define BENCH_STREAM_H
+
+#include "workload.h"
+
+#include <stdatomic.h>
+
+#define STREAM_MAX_SLOTS 256
+#define STREAM_OWN_FRAMES 4 /* each way, in ordinary memory */
+
+typedef enum stream_memory {
+    STREAM_POOL,     /* the pools' host frames, which are pinned if there is a card */
+    STREAM_CARD,     /* the pools' device frames */
+    STREAM_ORDINARY, /* the benchmark's own, from calloc() */
+} stream_memory;
+
+typedef struct stream_plan {
+    const workload *work;
+    stream_memory memory;
+    const fwr_pipeline_params *params; /* may be NULL */
+    /* Frames that one thread keeps under way. With 0, a second thread feeds the pipeline. */
+    int window;
+} stream_plan;
+
+typedef struct stream {
+    stream_plan plan;
+    fwr_pipeline *pipeline;
+    fwr_port *inputs[WORKLOAD_MAX_INPUTS], *output;
+
+    bool filled[WORKLOAD_MAX_INPUTS][STREAM_MAX_SLOTS];
+    picture own_inputs[STREAM_OWN_FRAMES], own_outputs[STREAM_OWN_FRAMES];
+    picture staged, last; /* on its way into a frame; the last that came out */
+    int last_variant;
+
+    int64_t sent;
+    _Atomic int64_t received;
+    _Atomic double until; /* on the clock of bench_now(); another thread may bring it forward */
+} stream;
+
+/* Builds and starts the pipeline, and no more. */
+stream *stream_start(fwr_device *device, const stream_plan *plan);
+
+/* Also fills each frame of the input pools, once and for all, and checks a first result. */
+stream *stream_open(fwr_device *device, const stream_plan *plan);
+
+void stream_close(stream *s);
+
+/* Sends frames until `s->until`, but at least one, and receives them all. Returns the moment at
+ * which the last came out, which stream_check() then checks. Any thread, unless on the card. */
+double stream_flow(stream *s);
+void stream_check(const stream *s);
+
+/* Does both, and returns the frames per second, filling and draining included. */
+double stream_rate(stream *s, double seconds);
+
+/* The seconds that one job takes from fwr_borrow() to fwr_pull(); it is checked if `check`. */
+double stream_latency(stream *s, const fwr_job_params *job, bool check);
+
+#endif

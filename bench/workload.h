@@ -1,0 +1,44 @@
+/* Work for a pipeline: its inputs, its stages, and the check of its result. */
+#ifndef BENCH_WORKLOAD_H
+#define BENCH_WORKLOAD_H
+
+#include "picture.h"
+
+#define WORKLOAD_MAX_INPUTS 6
+
+typedef struct workload workload;
+
+struct workload {
+    int input_count;
+    picture inputs[WORKLOAD_MAX_INPUTS];
+    picture result; /* of the first variant; it has no pixels if `expect` needs none */
+
+    fwr_port *(*build)(const workload *w, fwr_pipeline *pipeline, fwr_port *const *inputs);
+    void (*expect)(const workload *w, int variant, const uint8_t *got, const char *who);
+
+    fwr_rig *rig;        /* for stitching */
+    int kernels, rounds; /* for stirring */
+};
+
+/* The 8K job has lenses of this many pixels each way. */
+#define LENS_8K 3840
+#define DUAL_FISHEYE_FOV 193
+
+/* Two fisheyes side by side, feathered into a panorama of the same size. They show a pattern that
+ * is a formula on the sphere, so the right panorama is known without stitching. */
+workload workload_two_lenses(fwr_pixel_format format, int lens_side);
+
+/* The same pattern and panorama from six inputs, which have about as many pixels together. */
+workload workload_six_lenses(fwr_pixel_format format, int panorama_height);
+
+/* For each sample of the panorama's luma or chroma plane, where the nearer of two lenses shows it.
+ * The middle of the first sample is at 0, 0. */
+void workload_two_lens_maps(int lens_side, bool chroma, float *x, float *y);
+
+/* A row of kernels on RGBA, each of which does `rounds` of stir() on every pixel. */
+workload workload_stir(int width, int height, int kernels, int rounds);
+
+/* Turns NV12 upside down. */
+workload workload_flip(int width, int height);
+
+#endif
