@@ -257,14 +257,30 @@ static bool can_place(const fwr_muxer *muxer, const AVPacket *packet) {
             packet->pts + packet->duration > 0);
 }
 
+/* Matroska's readers subtract the pre-skip, which FFmpeg's muxer adds only from 6.0 on. */
+static void add_pre_skip(const fwr_muxer *muxer, AVPacket *packet) {
+    const AVCodecParameters *codec = fwr_output_sound_codec(muxer->sound);
+
+    if (LIBAVFORMAT_VERSION_MAJOR >= 60 || codec->codec_id != AV_CODEC_ID_OPUS ||
+        !av_match_name(muxer->format->oformat->name, "matroska,webm"))
+        return;
+
+    const int64_t delay = av_rescale_q(codec->initial_padding, (AVRational){1, 48000},
+                                       fwr_output_sound_time_base(muxer->sound));
+    packet->pts += delay;
+    packet->dts += delay;
+}
+
 static fwr_status put_sound(fwr_muxer *muxer, int64_t until, bool last) {
     AVPacket *packet = muxer->sound_packet;
     fwr_status status = muxer->sound ? FWR_OK : FWR_END;
 
     while (status == FWR_OK) {
         status = fwr_output_sound_read(muxer->sound, until, last, packet);
-        if (status == FWR_OK && can_place(muxer, packet))
+        if (status == FWR_OK && can_place(muxer, packet)) {
+            add_pre_skip(muxer, packet);
             status = put(muxer, SOUND, packet, fwr_output_sound_time_base(muxer->sound));
+        }
         av_packet_unref(packet);
     }
     return status == FWR_END ? FWR_OK : status;

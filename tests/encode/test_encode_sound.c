@@ -72,6 +72,7 @@ static void sound_stays_in_step_between_containers(void **state) {
         {"f.mkv", "-c:a flac", "f-out.mp4", "aac", false},
         {"g.mp4", "-c:a aac -ar 44100", "g-out.webm", "opus", false},
         {"h.mkv", "-c:a libopus", "h-out.mp4", "opus", true},
+        {"h.mkv", "-c:a libopus", "h-out.mkv", "opus", true},
     };
 
     (void)state;

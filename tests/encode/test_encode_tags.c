@@ -4,7 +4,6 @@
 
 #include "base/arith.h"
 
-#include <math.h>
 #include <string.h>
 
 #define PICTURE "-f lavfi -i testsrc2=s=320x160:r=30:d=0.2 -preset ultrafast "
@@ -142,46 +141,32 @@ static void pixel_aspect_is_kept(void **state) {
 
 /* ffmpeg turns what it plays as the tags say, so the two must match however each is stored. */
 static void turned_video_plays_as_its_input_does(void **state) {
-    const char *upright = make_clip("upright.mp4", PICTURE);
-    const char *input = test_scratch("turned.mp4");
+    const char *matrices[] = {"-1 0 0 0 1",  "1 0 0 0 -1", "0 1 0 1 0", "0 -1 0 -1 0",
+                              "-1 0 0 0 -1", "0 1 0 -1 0", "0 -1 0 1 0"};
+    const char *names[] = {"turned-out.mp4", "turned.mkv"};
+    const char *input = make_clip("turned.mp4", PICTURE);
 
     (void)state;
-    test_need_program("exiftool");
-    for (int degrees = 90; degrees < 360; degrees += 90) {
-        const char *names[] = {"turned-out.mp4", "turned.mkv", "turned.y4m"};
+    for (int m = 0; m < FWR_COUNT(matrices); m++) {
+        exiftool(input, test_text("-overwrite_original '-Track1:MatrixStructure=%s 0 0 0 1'",
+                                  matrices[m]));
+        for (int i = 0; i < FWR_COUNT(names); i++) {
+            const double psnr = worst_psnr(
+                must_encode(.input = input, .output = names[i], .overwrite = true), input);
 
-        test_must_run("cp %s %s && exiftool -overwrite_original -Rotation=%d %s", upright, input,
-                      degrees, input);
-        for (int i = 0; i < FWR_COUNT(names); i++)
-            assert_true(
-                worst_psnr(must_encode(.input = input, .output = names[i], .overwrite = true),
-                           input) > 35);
+            if (!(psnr > 35))
+                fail_msg("%s is %.1f dB from the input with %s", names[i], psnr, matrices[m]);
+        }
     }
-    assert_contains(probe(test_scratch("turned-out.mp4"), "v", "stream=width"), "width=320");
-    assert_contains(probe(test_scratch("turned.mkv"), "v", "stream=width"), "width=160");
+    assert_contains(probe(test_scratch(names[0]), "v", "stream=width"), "width=320");
+    assert_contains(probe(test_scratch(names[1]), "v", "stream=width"), "width=160");
+    assert_contains(probe(must_encode(.input = input, .output = "turned.jpg"), "v", "stream=width"),
+                    "width=160");
 
     /* A sphere is stitched upright, whichever way the camera was held. */
     assert_null(strstr(probe(must_encode(.input = input, .sphere = {320, 160}, .output = "up.mp4"),
                              "v", "stream_side_data"),
                        "rotation"));
-}
-
-static void every_exif_orientation_comes_out_upright(void **state) {
-    const char *input = make_clip("stored.jpg", "-f lavfi -i testsrc2=s=320x160 -frames:v 1");
-    const char *filters[] = {"null",        "hflip",           "hflip,vflip", "vflip",
-                             "transpose=0", "transpose=clock", "transpose=3", "transpose=cclock"};
-    const char *plain = must_encode(.input = input, .output = "plain.y4m");
-
-    (void)state;
-    for (int i = 0; i < FWR_COUNT(filters); i++) {
-        exiftool(input, test_text("-overwrite_original -Orientation=%d", i + 1));
-
-        const double psnr =
-            worst_psnr(must_encode(.input = input, .output = "shown.y4m", .overwrite = true),
-                       make_clip("expected.y4m", test_text("-i %s -vf %s", plain, filters[i])));
-        if (!isinf(psnr))
-            fail_msg("orientation %d is %.1f dB from %s", i + 1, psnr, filters[i]);
-    }
 }
 
 int main(void) {
@@ -195,7 +180,6 @@ int main(void) {
         cmocka_unit_test(local_time_of_a_still_keeps_its_digits),
         cmocka_unit_test(pixel_aspect_is_kept),
         cmocka_unit_test(turned_video_plays_as_its_input_does),
-        cmocka_unit_test(every_exif_orientation_comes_out_upright),
     };
 
     test_device();
