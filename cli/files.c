@@ -86,9 +86,9 @@ exit_status files_check_target(const char *label, const char *path, const word_l
     /* Pipes and devices have no content to lose. */
     for (int i = 0; S_ISREG(info.st_mode) && i < inputs->count; i++)
         if (is_read_from(&info, inputs->items[i]))
-            return report_failure("%s is an input, which is never overwritten; give %s another "
-                                  "name",
-                                  path, label);
+            return report_usage("%s is an input, which is never overwritten; give %s another "
+                                "name",
+                                path, label);
     if (S_ISREG(info.st_mode) && !overwrite)
         return report_failure("%s exists; add --overwrite to replace it, or give %s another name",
                               path, label);
@@ -110,9 +110,9 @@ exit_status files_check_not_numbered(const char *label, const char *path, const 
         const bool pattern = strchr(input, '%') && access(input, F_OK) != 0;
 
         if (same_inode(folder, pattern ? folder_of(input, theirs) : input))
-            return report_failure("%s lies among the images of %s, which are never overwritten; "
-                                  "give %s a name that ends in .json",
-                                  path, input, label);
+            return report_usage("%s lies among the images of %s, which are never overwritten; "
+                                "give %s a name that ends in .json",
+                                path, input, label);
     }
     return EXIT_DONE;
 }

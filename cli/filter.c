@@ -175,6 +175,15 @@ static exit_status read_kernel(filter *f, const char *label, job *j) {
 }
 
 static exit_status add_kernel(filter *f, job *j, fwr_port **port) {
+    fwr_device_info *device = fwr_device_info(.index = 0);
+
+    /* The library would ask for a twin in C, which a command line cannot give. */
+    TRY(report_call(fwr_device_describe(j->device, device)));
+    if (device->kind != FWR_DEVICE_CUDA)
+        return report_failure("%s is CUDA code, which the CPU device cannot run; use a machine "
+                              "with an NVIDIA GPU, which 'frameweir info' then lists",
+                              f->file);
+
     *port =
         fwr_add_kernel(j->pipeline, *port,
                        fwr_kernel_params(.file = f->file, .entry = f->entry, .format = f->format,

@@ -162,14 +162,10 @@ exit_status job_run(job *j, fwr_port *source) {
                                                         .overwrite = j->overwrite));
     TRY(job_check_port(j, sink));
 
-    /* Until here a signal may simply kill the process, since no file has been touched. */
-    watch_signals();
-    const fwr_status started = fwr_pipeline_start(j->pipeline);
-    TRY(report_status(started, fwr_pipeline_error(j->pipeline)));
-
-    /* The reports matter most when the job failed. */
-    const exit_status ran = watch_pipeline(j->pipeline, sink, j->output);
-    const exit_status reported = write_reports(j);
+    /* The reports matter most when the job failed, but a failed start leaves no file. */
+    bool started;
+    const exit_status ran = watch_pipeline(j->pipeline, sink, j->output, &started);
+    const exit_status reported = started ? write_reports(j) : EXIT_DONE;
     return ran != EXIT_DONE ? ran : reported;
 }
 

@@ -19,7 +19,7 @@ static void note_signal(int number) {
     pending_signal = number;
 }
 
-void watch_signals(void) {
+static void catch_signals(void) {
     const struct sigaction action = {.sa_handler = note_signal, .sa_flags = SA_RESTART};
     struct sigaction hangup;
 
@@ -56,17 +56,22 @@ static exit_status abandon(fwr_pipeline *pipeline, const char *output) {
     return EXIT_FAILED;
 }
 
-exit_status watch_pipeline(fwr_pipeline *pipeline, const fwr_port *sink, const char *output) {
+exit_status watch_pipeline(fwr_pipeline *pipeline, const fwr_port *sink, const char *output,
+                           bool *started) {
     fwr_port_info *video = fwr_port_info(.frame_count = 0);
     const double began = now();
     int stopped_by = 0;
-    fwr_status status;
 
     if (strcmp(output, "-") == 0)
         output = "standard output";
     fwr_port_describe(sink, video);
 
-    while ((status = fwr_pipeline_wait(pipeline, TICK)) == FWR_TIMEOUT) {
+    /* Until here a signal may simply kill the process, since no file has been touched. */
+    catch_signals();
+    fwr_status status = fwr_pipeline_start(pipeline);
+    *started = status == FWR_OK;
+
+    while (*started && (status = fwr_pipeline_wait(pipeline, TICK)) == FWR_TIMEOUT) {
         const int number = atomic_exchange(&pending_signal, 0);
 
         if (number && stopped_by)

@@ -94,15 +94,15 @@ static void input_is_never_overwritten(void **state) {
     (void)state;
     must("ln -s back.y4m soft.y4m && ln back.y4m hard.y4m && mkdir shots && " RUN
          "front.y4m -o shots/%%d.png");
-    assert_refused(1, STITCH "--rig rig.pto --overwrite -o back.y4m", "back.y4m is an input");
-    assert_refused(1, STITCH "--rig rig.pto --overwrite -o soft.y4m", "soft.y4m is an input");
-    assert_refused(1, STITCH "--rig rig.pto --overwrite -o hard.y4m", "hard.y4m is an input");
-    assert_refused(1, STITCH "--rig rig.pto --overwrite -o out.mp4 --stats rig.pto", "an input");
-    assert_refused(1, STITCH "--rig rig.pto --overwrite -o out.mp4 --trace ./back.y4m", "an input");
-    assert_refused(1, RUN "- --overwrite -o back.y4m <back.y4m", "back.y4m is an input");
-    assert_refused(1, RUN "shots --overwrite -o out.mp4 --stats shots/2.png", "never overwritten");
-    assert_refused(1, RUN "shots --overwrite -o shots/%d.png", "input");
-    assert_refused(1, RUN "shots/%d.png --overwrite -o shots/2.png", "input");
+    assert_refused(2, STITCH "--rig rig.pto --overwrite -o back.y4m", "back.y4m is an input");
+    assert_refused(2, STITCH "--rig rig.pto --overwrite -o soft.y4m", "soft.y4m is an input");
+    assert_refused(2, STITCH "--rig rig.pto --overwrite -o hard.y4m", "hard.y4m is an input");
+    assert_refused(2, STITCH "--rig rig.pto --overwrite -o out.mp4 --stats rig.pto", "an input");
+    assert_refused(2, STITCH "--rig rig.pto --overwrite -o out.mp4 --trace ./back.y4m", "an input");
+    assert_refused(2, RUN "- --overwrite -o back.y4m <back.y4m", "back.y4m is an input");
+    assert_refused(2, RUN "shots --overwrite -o out.mp4 --stats shots/2.png", "never overwritten");
+    assert_refused(2, RUN "shots --overwrite -o shots/%d.png", "input");
+    assert_refused(2, RUN "shots/%d.png --overwrite -o shots/2.png", "input");
 }
 
 static void failed_start_leaves_no_file_and_keeps_the_old_one(void **state) {

@@ -7,11 +7,14 @@
 
 #define RUN "frameweir run $DEVICE "
 
+/* Writes far more than any pipe holds. */
+#define FLOOD RUN "in.y4m --filter scale=512x384 -o -"
+
 /* A camera that never stops, which makes the file `rolling` once far more than a pipe's worth of
  * frames was taken from it. */
 #define CAMERA                                                                     \
     "rm -f rolling; { cat in.y4m; i=0; while tail -n +2 in.y4m; do i=$((i + 1)); " \
-    "[ $i != 5 ] || touch rolling; done; } 2>/dev/null | "
+    "[ $i != 8 ] || touch rolling; done; } 2>/dev/null | "
 
 #define AWAIT(condition) "for i in $(seq 3000); do " condition " && break; sleep 0.02; done; "
 
@@ -59,7 +62,7 @@ static void info_lists_the_device_and_the_codecs_that_open(void **state) {
 }
 
 static void progress_is_drawn_on_a_terminal_only(void **state) {
-    static const char slow[] = RUN "in.y4m -o - | { head -c 200000; sleep 0.5; cat; } >/dev/null";
+    static const char slow[] = FLOOD " | { head -c 2000000; sleep 0.5; cat; } >/dev/null";
 
     (void)state;
     assert_null(strchr(must("%s", slow), '\r'));
@@ -102,7 +105,7 @@ static void termination_finishes_the_file_but_is_no_success(void **state) {
 static void second_ctrl_c_stops_at_once(void **state) {
     (void)state;
     const test_result result =
-        shell("mkfifo stuck; exec 3<>stuck; " RUN "in.y4m -o - >stuck 2>log & "
+        shell("mkfifo stuck; exec 3<>stuck; " FLOOD " >stuck 2>log & "
               "timeout 60 head -c 100000 <&3 >/dev/null; sleep 0.2; kill -INT $!; %s"
               "kill -INT $!; wait $!; status=$?; cat log; exit $status",
               AWAIT("grep -q finishing log"));
@@ -113,7 +116,7 @@ static void second_ctrl_c_stops_at_once(void **state) {
 
 static void closed_pipe_is_a_failure_with_its_cause(void **state) {
     (void)state;
-    const char *said = must("{ " RUN "in.y4m -o -; echo status $? >&2; } | head -c 100 >/dev/null");
+    const char *said = must("{ " FLOOD "; echo status $? >&2; } | head -c 100 >/dev/null");
 
     assert_contains(said, "Broken pipe");
     assert_contains(said, "status 1\n");

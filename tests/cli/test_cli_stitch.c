@@ -3,7 +3,7 @@
 #include "cli/command.h"
 
 #define STITCH "frameweir stitch $DEVICE "
-#define CLOSE 40 /* decibels; a view that is one degree off has about 38 */
+#define CLOSE 50 /* decibels; a view that is one degree off has less */
 
 static int make_inputs(void **state) {
     (void)state;
@@ -22,7 +22,7 @@ static void dual_fisheye_gives_the_world_at_twice_a_lens(void **state) {
     must(STITCH "--dual-fisheye 200 dual.y4m -o one.y4m");
     must(STITCH "--dual-fisheye=200 front.y4m back.y4m --output=two.y4m");
     assert_true(clip_psnr_to_world("one.y4m", 0, 0, 0) > CLOSE);
-    assert_true(clip_psnr_to_world("one.y4m", 2, 0, 0) < CLOSE);
+    assert_true(clip_psnr_to_world("one.y4m", 1, 0, 0) < CLOSE);
     assert_true(clip_psnr_to_world("two.y4m", 0, 0, 0) > CLOSE);
     assert_string_equal(probe("one.y4m", "stream=width,height"), "width=256\nheight=128\n");
     assert_string_equal(probe("two.y4m", "stream=width,height"), "width=256\nheight=128\n");
