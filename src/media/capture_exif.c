@@ -1,15 +1,17 @@
-/* Reads the time and the place from EXIF. FFmpeg 5.1 does so for JPEG alone, and later releases
- * name the values differently. */
+/* Reads the time, the place and the orientation from EXIF. FFmpeg 5.1 does so for JPEG alone, and
+ * later releases name the values differently. */
 #include "media/capture.h"
 
 #include "base/arith.h"
 
 #include <libavutil/avstring.h>
+#include <libavutil/display.h>
 #include <libavutil/intreadwrite.h>
 
 #include <math.h>
 
 enum {
+    TAG_ORIENTATION = 0x0112,
     TAG_MODIFIED = 0x0132,
     TAG_EXIF = 0x8769,
     TAG_GPS = 0x8825,
@@ -138,7 +140,8 @@ static tiff in_png(const uint8_t *file, size_t size) {
     return (tiff){0};
 }
 
-void fwr_capture_from_exif(fwr_capture *capture, const uint8_t *file, size_t size) {
+/* Empty if the file has no EXIF. */
+static tiff in_file(const uint8_t *file, size_t size) {
     tiff t = {file, size};
 
     if (size > 4 && !memcmp(file, "\xff\xd8", 2))
@@ -146,8 +149,30 @@ void fwr_capture_from_exif(fwr_capture *capture, const uint8_t *file, size_t siz
     else if (size > 4 && !memcmp(file, "\x89PNG", 4))
         t = in_png(file, size);
     if (t.size < 8 || (memcmp(t.data, "II*", 4) != 0 && memcmp(t.data, "MM\0*", 4) != 0))
-        return;
+        return (tiff){0};
+    return t;
+}
+
+void fwr_capture_from_exif(fwr_capture *capture, const uint8_t *file, size_t size) {
+    const tiff t = in_file(file, size);
 
     read_time(capture, t, number(t, 4, 4));
     read_place(capture, t, number(t, 4, 4));
+}
+
+bool fwr_turn_from_exif(int32_t matrix[9], const uint8_t *file, size_t size) {
+    static const struct {
+        int clockwise;
+        bool mirrored;
+    } turns[] = {[2] = {0, true}, {180, false}, {180, true}, {90, true},
+                 {90, false},     {-90, true},  {-90, false}};
+    const tiff t = in_file(file, size);
+    const size_t entry = find(t, number(t, 4, 4), TAG_ORIENTATION);
+    const size_t orientation = entry ? number(t, entry + 8, 2) : 0;
+
+    if (orientation < 2 || orientation >= FWR_COUNT(turns))
+        return false;
+    av_display_rotation_set(matrix, turns[orientation].clockwise);
+    av_display_matrix_flip(matrix, turns[orientation].mirrored, 0);
+    return true;
 }

@@ -31,8 +31,11 @@ static fwr_status read_exif(fwr_footage *f) {
     const fwr_status status =
         file ? fwr_footage_read_still(f, f->index->first, file) : fwr_out_of_memory();
 
-    if (status == FWR_OK)
+    if (status == FWR_OK) {
         fwr_capture_from_exif(&f->recording.capture, file->data, (size_t)file->size);
+        f->recording.turned =
+            fwr_turn_from_exif(f->recording.display_matrix, file->data, (size_t)file->size);
+    }
     av_packet_free(&file);
     return status;
 }

@@ -76,11 +76,12 @@ static enum AVPixelFormat choose_format(AVCodecContext *codec, const enum AVPixe
     return d->nvdec_ran ? software : AV_PIX_FMT_NONE;
 }
 
-/* A broken slice often shows only in the log: HEVC never flags the frame, and H.264's flag gets
- * lost between its threads. Other errors are logged for healthy files too, so they do not count. */
+/* A broken slice often shows only in the log: HEVC and JPEG never flag the frame, and H.264's flag
+ * gets lost between its threads. Other errors are logged for healthy files too, so they do not
+ * count. */
 static void overhear(void *user, fwr_log_level level, const char *line) {
     static const char *const signs[] = {"error while decoding MB", "The cu_qp_delta",
-                                        "CABAC_MAX_BIN"};
+                                        "CABAC_MAX_BIN", "overread "};
     fwr_footage *footage = user;
 
     fwr_log_write(footage->log, level, "%s", line);

@@ -50,7 +50,7 @@ void fwr_sound_close(fwr_sound *sound); /* NULL is ignored */
  *
  * FWR_TIMEOUT, with no message, if none is due yet; FWR_END after the last. It never waits for the
  * decoder. Drain it up to each frame's end as that frame is encoded, which keeps the memory
- * bounded, and with INT64_MAX after the last frame of a complete run. */
+ * bounded. The track ends with the range, even if the pipeline stopped sooner. */
 fwr_status fwr_sound_read(fwr_sound *sound, int64_t until, AVPacket *packet);
 
 #endif

@@ -155,6 +155,14 @@ static void broken_still_in_a_series_is_named(void **state) {
     fwr_pipeline_destroy(p->pipeline);
 }
 
+static void jpeg_cut_short_comes_with_a_warning(void **state) {
+    const char *cut = test_scratch("cut.jpg");
+    (void)state;
+
+    test_must_run("head -c 3000 '%s' >'%s'", clip("whole.jpg", PICTURE "-frames:v 1"), cut);
+    assert_contains(play(fwr_decoder_params(.url = cut))->warnings, "cut.jpg is damaged");
+}
+
 static void any_name_is_a_file(void **state) {
     static const char *const names[] = {"take 1: 50%.mp4", "concat:a.mp4", "pipe:0", "file:x.mp4",
                                         "%d.mp4",          "森 лес?.mp4",  "-x"};
@@ -298,6 +306,7 @@ int main(void) {
         cmocka_unit_test(pattern_may_start_anywhere_and_skip_numbers),
         cmocka_unit_test(series_of_jpegs_is_shared_among_decoders_in_order),
         cmocka_unit_test(broken_still_in_a_series_is_named),
+        cmocka_unit_test(jpeg_cut_short_comes_with_a_warning),
         cmocka_unit_test(any_name_is_a_file),
         cmocka_unit_test(no_name_or_playlist_reaches_the_network),
         cmocka_unit_test(unusable_files_are_refused_with_the_cause),

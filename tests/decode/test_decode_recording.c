@@ -183,6 +183,7 @@ static void stills_tell_their_exif_time_and_place(void **state) {
         assert_float_equal(capture->longitude, -43.2105, 1e-5);
         assert_float_equal(capture->altitude, -2.5, 1e-5);
         assert_int_equal(p->info.width, 320);
+        assert_int_equal(describe(paths[i]).rotation, 90);
         fwr_pipeline_destroy(p->pipeline);
     }
 }
