@@ -1,0 +1,33 @@
+# A short front for CMake. Only `demo` and `test` install packages, and they say which.
+BUILD ?= build
+JOBS ?= $(shell nproc)
+CMAKE_FLAGS ?=
+
+MAKEFLAGS += --no-print-directory
+.PHONY: all demo test clean
+
+# $(call build,TARGET). The tests are left out where their library is missing.
+define build
+@tools/packages check build
+@cmake -S . -B $(BUILD) --log-level=NOTICE \
+  -DFWR_TESTS=$$(pkg-config --exists cmocka && echo ON || echo OFF) $(CMAKE_FLAGS)
+@cmake --build $(BUILD) --parallel $(JOBS) --target $(1)
+endef
+
+all:
+	$(call build,programs)
+
+demo:
+	@tools/packages install build
+	$(call build,frameweir_command demo-footage)
+	$(BUILD)/demo-footage $(BUILD)/demo-fisheye.mp4
+	$(BUILD)/frameweir stitch --dual-fisheye 195 $(BUILD)/demo-fisheye.mp4 -o $(BUILD)/demo.mp4 --overwrite
+	@echo "Open $(BUILD)/demo.mp4 in a player that knows 360-degree video, such as VLC, and drag to look around."
+
+test:
+	@tools/packages install build test
+	$(call build,all)
+	ctest --test-dir $(BUILD) --parallel $(JOBS) --output-on-failure --no-tests=error
+
+clean:
+	@if [ -f $(BUILD)/CMakeCache.txt ]; then cmake --build $(BUILD) --target clean; fi
