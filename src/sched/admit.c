@@ -64,34 +64,33 @@ static void go_live(fwr_job *job) {
     for (int i = 0; i < flow->plan.node_count; i++) {
         fwr_node *node = &flow->nodes[i];
 
-        if (node->plan.role != FWR_ROLE_PUSHED && !node->next && fwr_step_pending(&job->steps[i]))
-            node->next = job;
-    }
-}
-
-void fwr_flow_promote(fwr_flow *flow) {
-    fwr_job *job = TAILQ_FIRST(&flow->waiting);
-
-    while (job && job->missing_frames == 0 && (job->party.unmet == 0 || !flow->ordered)) {
-        if (job->party.unmet > 0) {
-            job = TAILQ_NEXT(job, link);
+        if (node->plan.role == FWR_ROLE_PUSHED || !fwr_step_pending(&job->steps[i]))
             continue;
-        }
-
-        /* A job with no work signals as it goes live, which may promote others meanwhile. */
-        go_live(job);
-        fwr_job_settle(job);
-        job = TAILQ_FIRST(&flow->waiting);
+        if (!node->next)
+            node->next = job;
+        if (job->steps[i].missing == 0)
+            fwr_step_enqueue(job, node);
     }
     fwr_flow_touch(flow);
 }
 
+static bool can_go_live(const fwr_job *job) {
+    return job && job->in_use && !job->live && job->missing_frames == 0 && job->party.unmet == 0;
+}
+
+void fwr_job_proceed(fwr_job *job) {
+    fwr_flow *flow = job->flow;
+
+    for (fwr_job *next; can_go_live(next = flow->ordered ? TAILQ_FIRST(&flow->waiting) : job);) {
+        go_live(next);
+        fwr_job_settle(next);
+    }
+    fwr_job_settle(job);
+}
+
 void fwr_flow_feed(fwr_flow *flow) {
-    if (!feeds_itself(flow) || flow->closed || flow->unused_count == 0)
-        return;
-    while (flow->unused_count > 0)
-        new_job(flow, flow->next_number);
-    fwr_flow_promote(flow);
+    while (feeds_itself(flow) && !flow->closed && flow->unused_count > 0)
+        go_live(new_job(flow, flow->next_number));
 }
 
 static fwr_status apply_terms(fwr_job *job, const fwr_job_terms *terms) {
@@ -132,7 +131,7 @@ static fwr_status open_job(fwr_flow *flow, int64_t position, const fwr_job_terms
 fwr_status fwr_flow_request(fwr_flow *flow, int64_t position, const fwr_job_terms *terms,
                             fwr_job **job) {
     FWR_TRY(open_job(flow, position, terms, job));
-    fwr_flow_promote(flow);
+    fwr_job_proceed(*job);
     return FWR_OK;
 }
 
@@ -168,7 +167,8 @@ fwr_status fwr_node_submit(fwr_node *pushed, int slot, const fwr_job_terms *term
         (fwr_job_step){.progress = FWR_STEP_RUNNING, .slot = slot, .pieces = 1, .started = 1};
     job->missing_frames--;
 
-    fwr_flow_promote(flow);
+    fwr_job_proceed(job);
+    fwr_flow_touch(flow);
     *result = job;
     return FWR_OK;
 }
@@ -179,17 +179,16 @@ static void drop_broken_sets(fwr_flow *flow) {
             flow->nodes[i].next = NULL;
     }
 
-    for (fwr_job *job; (job = TAILQ_LAST(&flow->waiting, fwr_job_list)) && job->missing_frames;) {
+    for (fwr_job *job = TAILQ_LAST(&flow->waiting, fwr_job_list), *older;
+         job && job->missing_frames > 0; job = older) {
+        older = TAILQ_PREV(job, fwr_job_list, link);
         fwr_job_halt(job, FWR_OUTCOME_DROPPED);
         for (int i = 0; i < flow->plan.node_count; i++) {
             if (job->steps[i].progress == FWR_STEP_WAITING)
                 fwr_step_skip(job, &flow->nodes[i]);
         }
         job->missing_frames = 0;
-
-        /* It may still wait for a frame on a foreign stream, but is no longer in the queue. */
-        go_live(job);
-        fwr_job_settle(job);
+        fwr_job_proceed(job);
     }
 }
 
@@ -202,13 +201,15 @@ static void close_flow(fwr_flow *flow) {
 static void halt_from(fwr_flow *flow, int64_t position, fwr_outcome outcome) {
     /* All are halted before any is settled, so that none gives a signal for another's sake. */
     for (int i = 0; i < flow->plan.jobs; i++) {
-        if (flow->jobs[i].in_use && flow->jobs[i].position >= position)
-            fwr_job_halt(&flow->jobs[i], outcome);
+        fwr_job *job = &flow->jobs[i];
+
+        if (job->in_use && job->position >= position &&
+            (job->obliged || fwr_job_has_pending_step(job)))
+            fwr_job_halt(job, outcome);
     }
     close_flow(flow);
     for (int i = 0; i < flow->plan.jobs; i++)
-        fwr_job_settle(&flow->jobs[i]);
-    fwr_flow_promote(flow);
+        fwr_job_proceed(&flow->jobs[i]);
 }
 
 void fwr_flow_end_at(fwr_flow *flow, int64_t position) {
@@ -229,7 +230,10 @@ void fwr_flow_stop(fwr_flow *flow) {
         if (node->plan.role == FWR_ROLE_READER && node->next)
             end = FWR_MIN(end, node->next->position);
     }
-    fwr_flow_end_at(flow, end);
+    if (end == FWR_NEVER)
+        close_flow(flow);
+    else
+        fwr_flow_end_at(flow, end);
 }
 
 void fwr_flow_abort(fwr_flow *flow) {

@@ -1,73 +1,107 @@
 /* Finds parties that could never end because they wait for each other, and spells the cycle out.
  *
- * A wait with no declared signaller is taken to be one that the host will satisfy. A wait with
- * several needs only one of them. In a flow that keeps order, a job also waits for the one before
- * it. */
+ * A wait for a value that nobody has declared is taken to be one that the host will satisfy, even
+ * if a higher value is declared: a job may well wait for 1 and signal 2. Any other wait needs one
+ * of the parties that signal its value or more. In a flow that keeps order, a job also waits for
+ * the one before it. */
+#include "base/arith.h"
 #include "base/error.h"
 #include "sched/private.h"
 
 #include <stdio.h>
 
-static bool wait_can_end(const fwr_mark *wait, const fwr_mark **stuck) {
-    const fwr_mark *signal;
+/* Who has declared the very value of a wait that is not over, or NULL. */
+static fwr_party *promiser(const fwr_mark *wait) {
+    fwr_party *party = wait->party;
 
-    *stuck = NULL;
-    if (!wait->counter)
-        return true;
-    TAILQ_FOREACH(signal, &wait->counter->signals, link) {
-        if (signal->value < wait->value)
-            continue;
-        if (signal->party->can_end)
-            return true;
-        if (!*stuck)
-            *stuck = signal;
+    if (wait->signaller && wait->signaller->value == wait->value)
+        return wait->signaller->party;
+    for (int i = 0; i < party->signal_count; i++) {
+        if (party->signals[i].counter == wait->counter && party->signals[i].value == wait->value)
+            return party;
     }
-    return !*stuck;
+    return NULL;
 }
 
-/* The party that keeps this one from ending, or NULL; `*wait` is NULL if that is only by order. */
-static fwr_party *blocker(const fwr_party *party, const fwr_mark **wait) {
-    const fwr_job *job = party->job;
-    const fwr_mark *signal;
-
+/* The party that keeps this one from ending, or NULL; `*wait` is NULL if that is only by order.
+ * Those that are known to end have been seen by search `ending`. */
+static fwr_party *blocker(const fwr_party *party, uint64_t ending, const fwr_mark **wait) {
     for (int i = 0; i < party->wait_count; i++) {
         *wait = &party->waits[i];
-        if (!wait_can_end(*wait, &signal))
-            return signal->party;
+        if ((*wait)->counter && (*wait)->counter->reach < (*wait)->value && promiser(*wait))
+            return promiser(*wait);
     }
 
+    fwr_job *older = fwr_job_older(party->job);
     *wait = NULL;
-    if (!job || job->live || !job->flow->ordered)
-        return NULL;
-    fwr_job *older = TAILQ_PREV(job, fwr_job_list, link);
-    return older && !older->party.can_end ? &older->party : NULL;
+    return older && !older->live && older->party.seen != ending ? &older->party : NULL;
 }
 
-static void find_who_can_end(fwr_sched *sched) {
+/* Puts the party on the stack if it now turns out to end. */
+static void try_to_end(fwr_party *party, uint64_t ending, fwr_party **stack) {
     const fwr_mark *wait;
-    fwr_party *party;
 
-    TAILQ_FOREACH(party, &sched->parties, link) {
-        party->can_end = party->visited = false;
-    }
-    for (bool changed = true; changed;) {
-        changed = false;
-        TAILQ_FOREACH(party, &sched->parties, link) {
-            if (!party->can_end && !blocker(party, &wait))
-                party->can_end = changed = true;
+    if (party->seen == ending || blocker(party, ending, &wait))
+        return;
+    party->seen = ending;
+    party->next_seen = *stack;
+    *stack = party;
+}
+
+/* Following each party that ends to those that wait for it settles a chain in one pass. */
+static void follow(fwr_party *stack, uint64_t ending) {
+    while (stack) {
+        const fwr_party *party = stack;
+        fwr_job *younger = fwr_job_younger(party->job);
+
+        stack = party->next_seen;
+        if (younger)
+            try_to_end(&younger->party, ending, &stack);
+
+        for (int i = 0; i < party->signal_count; i++) {
+            const fwr_mark *signal = &party->signals[i], *wait;
+
+            if (signal->counter)
+                signal->counter->reach = FWR_MAX(signal->counter->reach, signal->value);
+            LIST_FOREACH(wait, &signal->waiters, waiter_link) {
+                try_to_end(wait->party, ending, &stack);
+            }
         }
     }
 }
 
-static fwr_status refuse(fwr_party *party) {
+static void find_who_can_end(fwr_sched *sched, uint64_t ending) {
+    fwr_party *party;
+
+    TAILQ_FOREACH(party, &sched->parties, link) {
+        for (int i = 0; i < party->wait_count; i++) {
+            if (party->waits[i].counter)
+                party->waits[i].counter->reach = 0;
+        }
+    }
+    for (bool changed = true; changed;) {
+        changed = false;
+        TAILQ_FOREACH(party, &sched->parties, link) {
+            fwr_party *stack = NULL;
+
+            try_to_end(party, ending, &stack);
+            changed |= stack != NULL;
+            follow(stack, ending);
+        }
+    }
+}
+
+static fwr_status refuse(fwr_sched *sched, fwr_party *party, uint64_t ending) {
+    const uint64_t told = ++sched->searches;
+
     fwr_set_error("this would deadlock:");
 
-    for (fwr_party *next; party && !party->visited; party = next) {
+    for (fwr_party *next; party->seen != told; party = next) {
         char name[96], next_name[96];
         const fwr_mark *wait;
 
-        party->visited = true;
-        next = blocker(party, &wait);
+        party->seen = told;
+        next = blocker(party, ending, &wait);
         if (!next)
             break;
         fwr_party_describe(party, name, sizeof name);
@@ -84,35 +118,29 @@ static fwr_status refuse(fwr_party *party) {
     return fwr_fail(FWR_ERR_DEADLOCK, "%s remove one of these waits", fwr_last_error());
 }
 
-/* A cycle has to lead back to the party, through a wait that its signals satisfy, or through the
- * jobs behind it. This spares the common case the full search. */
-static bool anybody_depends_on(const fwr_party *party) {
-    if (party->job && party->job->flow->ordered && TAILQ_NEXT(party->job, link))
-        return true;
+/* A cycle has to leave the party and lead back to it. This spares most the full search. */
+static bool may_lie_on_a_cycle(const fwr_party *party, bool had_signals) {
+    const fwr_job *older = fwr_job_older(party->job);
+    bool leaves = older && !older->live;
+    /* An earlier signal may be all that keeps a ring open, though it is nobody's nearest. */
+    bool returns = had_signals || fwr_job_younger(party->job);
 
-    for (int i = 0; i < party->signal_count; i++) {
-        const fwr_mark *signal = &party->signals[i], *other, *wait;
-        uint64_t covered = 0;
+    for (int i = 0; i < party->wait_count; i++) {
+        const fwr_party *other = party->waits[i].counter ? promiser(&party->waits[i]) : NULL;
 
-        if (!signal->counter)
-            continue;
-
-        /* Waits that an older party satisfies could end before, and still can. */
-        TAILQ_FOREACH(other, &signal->counter->signals, link) {
-            if (other->party != party && other->value > covered && !TAILQ_NEXT(party, link))
-                covered = other->value;
-        }
-        TAILQ_FOREACH(wait, &signal->counter->waits, link) {
-            if (wait->value > covered && wait->value <= signal->value)
-                return true;
-        }
+        leaves |= other != NULL;
+        returns |= other == party;
     }
-    return false;
+    for (int i = 0; i < party->signal_count; i++)
+        returns |= !LIST_EMPTY(&party->signals[i].waiters);
+    return leaves && returns;
 }
 
-fwr_status fwr_party_check_cycle(fwr_sched *sched, fwr_party *party) {
-    if (!anybody_depends_on(party))
+fwr_status fwr_party_check_cycle(fwr_sched *sched, fwr_party *party, bool had_signals) {
+    if (!may_lie_on_a_cycle(party, had_signals))
         return FWR_OK;
-    find_who_can_end(sched);
-    return party->can_end ? FWR_OK : refuse(party);
+
+    const uint64_t ending = ++sched->searches;
+    find_who_can_end(sched, ending);
+    return party->seen == ending ? FWR_OK : refuse(sched, party, ending);
 }

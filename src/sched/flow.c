@@ -13,6 +13,8 @@ void fwr_sched_init(fwr_sched *sched) {
     TAILQ_INIT(&sched->ended);
     TAILQ_INIT(&sched->parties);
     TAILQ_INIT(&sched->ready);
+    TAILQ_INIT(&sched->to_review);
+    TAILQ_INIT(&sched->doubted);
 }
 
 void fwr_lane_init(fwr_lane *lane, int ways, int depth, bool urgent_way) {
@@ -42,6 +44,7 @@ static void free_flow(fwr_flow *flow) {
     for (int i = 0; flow->nodes && i < flow->plan.node_count; i++) {
         free(flow->nodes[i].consumers);
         free(flow->nodes[i].slots);
+        free(flow->nodes[i].queue);
     }
     if (flow->jobs)
         free(flow->jobs[0].steps);
@@ -64,7 +67,8 @@ static fwr_status make_nodes(fwr_flow *flow, const fwr_node_plan *plans) {
             (fwr_node){.plan = plans[i], .flow = flow, .index = i, .free_slots = plans[i].slots};
         node->consumers = calloc((size_t)(count - i), sizeof(fwr_node *));
         node->slots = calloc((size_t)node->plan.slots + 1, sizeof *node->slots);
-        if (!node->consumers || !node->slots)
+        node->queue = calloc((size_t)flow->plan.jobs, sizeof(fwr_job *));
+        if (!node->consumers || !node->slots || !node->queue)
             return fwr_out_of_memory();
 
         for (int input = 0; input < node->plan.input_count; input++) {
@@ -202,9 +206,27 @@ static bool next_changed_flow(fwr_sched *sched, fwr_command *command) {
     return true;
 }
 
+/* Jobs whose waits are over, or that may no longer be needed. A list rather than calls from where
+ * that happens, since one job's signal may release the next, down a chain of any length. */
+static void review_jobs(fwr_sched *sched) {
+    for (fwr_party *party; (party = TAILQ_FIRST(&sched->to_review));) {
+        fwr_job *job = party->job;
+
+        TAILQ_REMOVE(&sched->to_review, party, ready_link);
+        party->announced = false;
+        if (job->obliged && !fwr_party_needed(sched, party))
+            fwr_job_halt(job, job->outcome);
+        fwr_job_proceed(job);
+    }
+}
+
 bool fwr_sched_next(fwr_sched *sched, fwr_command *command) {
     fwr_flow *flow;
 
+    /* A job may have come with its deadline already past. */
+    if (sched->now >= sched->next_deadline)
+        fwr_sched_advance(sched, sched->now);
+    review_jobs(sched);
     fwr_sched_rank(sched);
     if (next_ended_job(sched, command) || next_ready_party(sched, command))
         return true;

@@ -1,7 +1,10 @@
-/* Which step goes next: by rank, then in turns between nodes, then by age. */
+/* Which step goes next: by standing, then in turns between nodes, then by age. */
+#include "base/arith.h"
 #include "sched/private.h"
 
-/* After this many starts in a row that passed a job of lower rank, that job has a turn. */
+#include <limits.h>
+
+/* After this many starts that passed it, the oldest job of a node has a turn. */
 enum {
     MAX_OVERTAKES = 16
 };
@@ -12,7 +15,7 @@ typedef struct choice {
     int way;
 } choice;
 
-/* What rank picks, and what would be picked if all ranks were equal. */
+/* What standing picks, and the oldest job of the node that has waited longest to start one. */
 typedef struct choices {
     choice best, fair;
 } choices;
@@ -38,7 +41,7 @@ static int way_for(const fwr_node *node, const fwr_job *job) {
     int way;
 
     if (node->plan.way_of) {
-        way = node->plan.way_of(node->plan.user, job->position);
+        way = fwr_step_at(job, node)->pinned_way;
     } else if (node->plan.ordered && node->running > 0) {
         /* Only one way keeps order, so changing to or from the urgent one waits for it to empty. */
         if (urgent != (node->way == lane->ways))
@@ -50,8 +53,8 @@ static int way_for(const fwr_node *node, const fwr_job *job) {
     return lane->load[way] < lane->depth ? way : -1;
 }
 
-static fwr_obstacle obstacle(const fwr_node *node, const fwr_job *job, const fwr_job *oldest,
-                             int *way) {
+/* All but the reservation rule, which does not bind the oldest job. */
+static fwr_obstacle obstacle(const fwr_node *node, const fwr_job *job, int *way) {
     const fwr_job_step *step = fwr_step_at(job, node);
     const fwr_role role = node->plan.role;
 
@@ -64,7 +67,7 @@ static fwr_obstacle obstacle(const fwr_node *node, const fwr_job *job, const fwr
         return FWR_OBSTACLE_NONE;
 
     if (!fwr_role_is_sink(role))
-        return fwr_slot_available(node, job, oldest) ? FWR_OBSTACLE_NONE : FWR_OBSTACLE_POOL;
+        return fwr_slot_free_for(node, fwr_job_urgent(job)) ? FWR_OBSTACLE_NONE : FWR_OBSTACLE_POOL;
 
     /* A sink's step needs its new frame beside those that it keeps. */
     const int limit = node->plan.keeps + (role == FWR_ROLE_SINK);
@@ -74,59 +77,68 @@ static fwr_obstacle obstacle(const fwr_node *node, const fwr_job *job, const fwr
 fwr_obstacle fwr_node_obstacle(const fwr_node *node) {
     int way;
 
-    return node->next ? obstacle(node, node->next, node->next, &way) : FWR_OBSTACLE_NO_JOB;
-}
-
-static bool outranks(const choice *a, const choice *b) {
-    if (a->job->party.rank != b->job->party.rank)
-        return a->job->party.rank > b->job->party.rank;
-    if (a->job->party.priority != b->job->party.priority)
-        return a->job->party.priority > b->job->party.priority;
-    return a->node->served < b->node->served;
+    return node->next ? obstacle(node, node->next, &way) : FWR_OBSTACLE_NO_JOB;
 }
 
 static void consider(choices *found, const choice *candidate) {
-    if (!found->best.job || outranks(candidate, &found->best))
+    const choice *best = &found->best;
+
+    if (!best->job || candidate->job->standing > best->job->standing ||
+        (candidate->job->standing == best->job->standing &&
+         candidate->node->served < best->node->served))
         found->best = *candidate;
-    if (!found->fair.job || candidate->node->served < found->fair.node->served)
-        found->fair = *candidate;
 }
 
-static void search(fwr_node *node, choices *found) {
-    /* Without ranks, only a node whose ways have jobs of their own looks past its oldest job, and
-     * no further than its pool could hold. */
-    const bool ranked = node->flow->ranked && !node->plan.ordered;
-    int window = node->plan.way_of ? node->free_slots : 1;
-    const fwr_job *oldest = NULL;
+/* Only a job of higher standing passes the oldest: others would fill the pool with frames that are
+ * not wanted yet. But a way that has jobs of its own need not idle while the oldest's is busy. */
+static void search_younger(fwr_node *node, bool any_standing, choices *found) {
+    /* A reader looks no further ahead than its pool could hold, for the same reason. */
+    const bool reader = node->plan.role == FWR_ROLE_READER;
+    const int count = reader ? FWR_MIN(node->queued, node->free_slots) : node->queued;
+    int spare = INT_MAX;
 
-    for (fwr_job *job = node->next; job && (ranked || window > 0); job = TAILQ_NEXT(job, link)) {
-        const fwr_job_step *step = fwr_step_at(job, node);
-        choice candidate = {job, node, 0};
+    for (int i = 0; i < count; i++) {
+        choice candidate = {node->queue[i], node, 0};
+        const fwr_job *job = candidate.job;
 
-        if (!fwr_step_pending(step))
-            continue;
-        if (!oldest && step->progress == FWR_STEP_WAITING)
-            oldest = job;
-        window--;
-
-        if (found->fair.node == node && !outranks(&candidate, &found->best))
-            continue;
-        if (obstacle(node, job, oldest, &candidate.way) != FWR_OBSTACLE_NONE)
-            continue;
-        consider(found, &candidate);
-        if (!ranked)
+        if (!any_standing && job->standing <= node->next->standing)
             return;
+        if (obstacle(node, job, &candidate.way) != FWR_OBSTACLE_NONE)
+            continue;
+
+        if (node->plan.slots > 0 && fwr_step_at(job, node)->progress == FWR_STEP_WAITING) {
+            if (spare == INT_MAX)
+                spare = fwr_slots_to_spare(node);
+            if (spare <= (fwr_job_urgent(job) ? 0 : node->plan.urgent_slots))
+                continue;
+        }
+        consider(found, &candidate);
+        return;
     }
 }
 
-static choice decide(const choices *found, int *overtakes) {
-    const fwr_party *best = &found->best.job->party, *fair = &found->fair.job->party;
-    const bool overtaking = best->rank > fair->rank || best->priority > fair->priority;
+static void search(fwr_node *node, choices *found) {
+    choice oldest = {node->next, node, 0};
 
-    if (overtaking && ++*overtakes <= MAX_OVERTAKES)
-        return found->best;
-    *overtakes = 0;
-    return overtaking ? found->fair : found->best;
+    if (!oldest.job)
+        return;
+
+    const bool can_start = obstacle(node, oldest.job, &oldest.way) == FWR_OBSTACLE_NONE;
+    if (can_start) {
+        consider(found, &oldest);
+        if (!found->fair.job || node->next_served < found->fair.node->next_served)
+            found->fair = oldest;
+    }
+    if (node->queued > 0)
+        search_younger(node, node->plan.way_of && !can_start, found);
+}
+
+/* The count is the node's and not the lane's, where it would be reset by any start on a way that
+ * the starving node cannot use. */
+static choice decide(const choices *found) {
+    if (found->fair.job && ++found->fair.node->overtakes > MAX_OVERTAKES)
+        return found->fair;
+    return found->best;
 }
 
 static bool lane_full(const fwr_lane *lane) {
@@ -149,7 +161,7 @@ bool fwr_lane_pick(fwr_lane *lane, fwr_command *command) {
     if (!found.best.job)
         return false;
 
-    const choice chosen = decide(&found, &lane->overtakes);
+    const choice chosen = decide(&found);
     *command = (fwr_command){.kind = FWR_COMMAND_START,
                              .flow = chosen.job->flow,
                              .job = chosen.job,
@@ -171,7 +183,7 @@ int fwr_node_take(fwr_node *pulled, fwr_job **job) {
     choices found = {0};
 
     search(pulled, &found);
-    *job = found.best.job ? decide(&found, &pulled->overtakes).job : NULL;
+    *job = found.best.job ? decide(&found).job : NULL;
     if (!*job)
         return -1;
 

@@ -1,19 +1,32 @@
 /* Priority inheritance: a party ranks as high as the most urgent party that depends on it.
  *
- * Ranks are worked out afresh whenever a priority or a dependency changes, so one that was lent is
- * gone as soon as its lender is. */
+ * Whoever may have gained or lost a lender is DOUBTED. Before the next step is picked, the doubted
+ * and all who may owe their rank to them fall back to their own priority, and inherit afresh. So a
+ * rank is gone as soon as its lender is, even among parties that lend to each other in a ring, and
+ * an event costs no more than the ranks that it puts in doubt. */
+#include "base/arith.h"
 #include "sched/private.h"
 
-/* Urgent jobs come in spells, and whole copies that are already queued would hold the next one up.
- */
-#define URGENT_SPELL FWR_SECONDS(2)
+void fwr_party_doubt(fwr_sched *sched, fwr_party *party) {
+    if (party->doubted)
+        return;
+    party->doubted = true;
+    TAILQ_INSERT_TAIL(&sched->doubted, party, doubt_link);
+}
+
+static void clear_doubt(fwr_sched *sched, fwr_party *party) {
+    TAILQ_REMOVE(&sched->doubted, party, doubt_link);
+    party->doubted = false;
+}
 
 void fwr_party_set_priority(fwr_sched *sched, fwr_party *party, int priority) {
     if (party->priority == priority)
         return;
-    sched->prioritised += (priority != 0) - (party->priority != 0);
+    if (party->priority >= party->rank || priority > party->rank)
+        fwr_party_doubt(sched, party);
     party->priority = priority;
-    sched->ranks_stale = true;
+    if (party->job && !party->doubted)
+        fwr_job_update_standing(party->job);
 }
 
 void fwr_job_rerank(fwr_job *job, int priority) {
@@ -21,103 +34,65 @@ void fwr_job_rerank(fwr_job *job, int priority) {
         fwr_party_set_priority(job->flow->sched, &job->party, job->flow->plan.priority + priority);
 }
 
-static bool lend(fwr_party *to, int rank) {
-    if (to->rank >= rank)
-        return false;
-    to->rank = rank;
-    return true;
+/* The party is leaving, and has no waits or signals left. */
+void fwr_party_stop_lending(fwr_sched *sched, fwr_party *party) {
+    fwr_job *older = fwr_job_older(party->job);
+
+    /* One that only handed the next job's rank on leaves no gap. */
+    if (older && (party->doubted ||
+                  (party->rank == party->priority && older->party.rank > older->party.priority)))
+        fwr_party_doubt(sched, &older->party);
+    if (party->doubted)
+        clear_doubt(sched, party);
 }
 
-static bool lend_through_timelines(fwr_sched *sched) {
-    bool changed = false;
-    fwr_party *party;
+/* Those that the party lends its rank to; returns how many. */
+static int heirs_of(const fwr_party *party, fwr_party *heirs[FWR_MAX_MARKS + 1]) {
+    fwr_job *older = fwr_job_older(party->job);
+    int count = 0;
 
-    /* Newest first, since waits mostly point back in time. */
-    TAILQ_FOREACH_REVERSE(party, &sched->parties, fwr_party_list, link) {
-        for (int i = 0; party->unmet > 0 && i < party->wait_count; i++) {
-            const fwr_mark *wait = &party->waits[i];
-            const fwr_mark *signal = wait->counter && wait->lends ? fwr_mark_signaller(wait) : NULL;
-
-            if (signal)
-                changed |= lend(signal->party, party->rank);
-        }
+    if (older)
+        heirs[count++] = &older->party;
+    for (int i = 0; i < party->wait_count; i++) {
+        if (party->waits[i].signaller && party->waits[i].lends)
+            heirs[count++] = party->waits[i].signaller->party;
     }
-    return changed;
+    return count;
 }
 
-static bool lend_to_older(struct fwr_job_list *jobs, int *rank) {
-    bool changed = false;
-    fwr_job *job;
+static void inherit(fwr_party *party) {
+    const fwr_job *younger = fwr_job_younger(party->job);
+    const fwr_mark *wait;
 
-    TAILQ_FOREACH_REVERSE(job, jobs, fwr_job_list, link) {
-        if (job->outcome != FWR_OUTCOME_DELIVERED && !job->obliged)
-            continue;
-        changed |= lend(&job->party, *rank);
-        *rank = job->party.rank;
-    }
-    return changed;
-}
-
-static bool lend_through_order(fwr_sched *sched) {
-    bool changed = false;
-    fwr_flow *flow;
-
-    TAILQ_FOREACH(flow, &sched->flows, link) {
-        int rank = INT32_MIN;
-
-        if (flow->ordered) {
-            changed |= lend_to_older(&flow->waiting, &rank);
-            changed |= lend_to_older(&flow->live, &rank);
+    if (younger)
+        party->rank = FWR_MAX(party->rank, younger->party.rank);
+    for (int i = 0; i < party->signal_count; i++) {
+        LIST_FOREACH(wait, &party->signals[i].waiters, waiter_link) {
+            if (wait->lends)
+                party->rank = FWR_MAX(party->rank, wait->party->rank);
         }
-    }
-    return changed;
-}
-
-/* Ends the work of stopped jobs whose signal nobody waits for any more. */
-static void release_obliged(fwr_sched *sched) {
-    fwr_party *party = TAILQ_FIRST(&sched->parties);
-
-    while (party && sched->obliged > 0) {
-        fwr_job *job = party->job;
-
-        if (!job || !job->obliged || fwr_party_needed(party)) {
-            party = TAILQ_NEXT(party, link);
-            continue;
-        }
-        fwr_job_halt(job, job->outcome);
-        fwr_flow_promote(job->flow);
-        fwr_job_settle(job);
-        party = TAILQ_FIRST(&sched->parties);
     }
 }
 
 void fwr_sched_rank(fwr_sched *sched) {
-    fwr_party *party;
-    fwr_flow *flow;
+    fwr_party *party, *heirs[FWR_MAX_MARKS + 1];
 
-    if (!sched->ranks_stale)
-        return;
-    release_obliged(sched);
-    sched->ranks_stale = false;
-
-    TAILQ_FOREACH(party, &sched->parties, link) {
+    TAILQ_FOREACH(party, &sched->doubted, doubt_link) {
+        for (int i = heirs_of(party, heirs) - 1; i >= 0; i--) {
+            if (heirs[i]->rank == party->rank && heirs[i]->rank > heirs[i]->priority)
+                fwr_party_doubt(sched, heirs[i]);
+        }
         party->rank = party->priority;
     }
-    for (bool changed = sched->prioritised > 0; changed;) {
-        changed = lend_through_timelines(sched);
-        changed |= lend_through_order(sched);
-    }
 
-    TAILQ_FOREACH(flow, &sched->flows, link) {
-        flow->ranked = false;
-        fwr_flow_touch(flow);
-    }
-    TAILQ_FOREACH(party, &sched->parties, link) {
-        if (!party->job)
-            continue;
-        flow = party->job->flow;
-        flow->ranked |= party->rank != flow->plan.priority || party->priority != party->rank;
-        if (party->rank > 0)
-            sched->urgent_until = sched->now + URGENT_SPELL;
+    while ((party = TAILQ_FIRST(&sched->doubted))) {
+        clear_doubt(sched, party);
+        inherit(party);
+        for (int i = heirs_of(party, heirs) - 1; i >= 0; i--) {
+            if (heirs[i]->rank < party->rank)
+                fwr_party_doubt(sched, heirs[i]);
+        }
+        if (party->job)
+            fwr_job_update_standing(party->job);
     }
 }

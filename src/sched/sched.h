@@ -36,7 +36,6 @@ typedef struct fwr_lane {
     bool urgent_way; /* there is one more way, numbered `ways`, for urgent jobs alone */
 
     int load[FWR_MAX_WAYS + 1];
-    int overtakes; /* starts in a row that passed a job of lower rank */
     TAILQ_HEAD(, fwr_node) nodes;
     bool stirred;
     TAILQ_ENTRY(fwr_lane) stirred_link;
@@ -100,11 +99,17 @@ struct fwr_node {
 
     /* The oldest job with something left to start here. For a pushed node, that lacks its frame. */
     fwr_job *next;
+    /* Unless it is ordered: the live jobs that have their inputs and something left to start here,
+     * by standing and then by age. */
+    fwr_job **queue;
+    int queued;
+
     int running, way; /* pieces under way, and the way of the last */
     int lent;         /* frames that the caller or the sink has */
     int64_t borrowed, submitted;
-    uint64_t served; /* when it last started a step, in starts of the whole scheduler */
-    int overtakes;   /* as a lane's, for a pulled node */
+    /* When it last started a step, and one of `next`, in starts of the whole scheduler. */
+    uint64_t served, next_served;
+    int overtakes; /* starts that passed `next` since then, while the turn was this node's */
     int64_t outcomes[FWR_OUTCOMES];
     TAILQ_ENTRY(fwr_node) lane_link;
 };
@@ -121,6 +126,8 @@ typedef struct fwr_job_step {
     int missing; /* inputs that are not complete */
     int slot;
     int pieces, started, finished;
+    int pinned_way; /* what `way_of` said */
+    bool queued;
     bool spoiled; /* it failed or was cut short, so its output is never read */
 } fwr_job_step;
 
@@ -131,6 +138,7 @@ struct fwr_job {
     int64_t number;   /* counts the flow's jobs from 0 */
     int64_t position; /* the frame that readers give it */
     int64_t order;    /* among live jobs */
+    int64_t standing; /* its rank and then its own priority, as one number */
     int64_t deadline, admitted_at;
 
     bool in_use, live;
@@ -165,7 +173,6 @@ struct fwr_flow {
     int unused_count, pushed_count, reader_count;
 
     bool ordered; /* some node is, so a job depends on all older ones */
-    bool ranked;  /* its jobs differ in rank, so the oldest is not always the next */
     bool closed;  /* there will be no more jobs */
     bool drained; /* and the last has ended */
     int64_t next_number, next_order, admitted;
@@ -178,15 +185,12 @@ struct fwr_sched {
     TAILQ_HEAD(, fwr_flow) flows, changed;
     TAILQ_HEAD(, fwr_lane) stirred;
     struct fwr_job_list ended;
-    struct fwr_party_list parties, ready;
+    struct fwr_party_list parties, ready, to_review, doubted;
 
     int64_t now, next_deadline;
     int64_t urgent_until; /* copies go in pieces until then */
     int urgent_flows;
-    uint64_t starts;
-    int prioritised; /* parties whose own priority is not zero */
-    int obliged;     /* jobs */
-    bool ranks_stale;
+    uint64_t starts, searches;
 };
 
 void fwr_sched_init(fwr_sched *sched);

@@ -10,20 +10,14 @@ bool fwr_node_has_room(const fwr_node *node) {
     return fwr_slot_free_for(node, false);
 }
 
-bool fwr_slot_available(const fwr_node *node, const fwr_job *job, const fwr_job *oldest) {
-    const bool urgent = fwr_job_urgent(job);
-
-    if (!fwr_slot_free_for(node, urgent))
-        return false;
-    if (job == oldest)
-        return true;
-
+int fwr_slots_to_spare(const fwr_node *node) {
     /* Jobs that overtook the oldest may be unable to move until it has, and sinks may keep their
      * share for as long as they like. One slot must remain beyond both. */
-    int room = node->plan.slots - node->kept_slots - 1 - (urgent ? 0 : node->plan.urgent_slots);
+    int spare = node->plan.slots - node->kept_slots - 1;
+
     for (int i = 0; i < node->plan.slots; i++)
-        room -= node->slots[i].references > 0 && node->slots[i].order > oldest->order;
-    return room > 0;
+        spare -= node->slots[i].references > 0 && node->slots[i].order > node->next->order;
+    return spare;
 }
 
 int fwr_slot_take(fwr_node *node, int64_t order, bool urgent) {

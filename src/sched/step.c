@@ -1,10 +1,13 @@
 /* A step's life, and with it a job's: started, finished or skipped, and the slots that this frees.
  */
+#include "base/arith.h"
 #include "sched/private.h"
 
-static void advance(fwr_node *node) {
+/* The job has nothing left to start at this node. */
+static void move_on(fwr_job *job, fwr_node *node) {
     if (node->plan.role == FWR_ROLE_PUSHED)
         return;
+    fwr_step_dequeue(job, node);
     while (node->next && !fwr_step_pending(fwr_step_at(node->next, node)))
         node->next = TAILQ_NEXT(node->next, link);
 }
@@ -48,7 +51,12 @@ void fwr_step_start(fwr_job *job, fwr_node *node, int way) {
     node->running++;
     node->way = way;
     node->served = ++job->flow->sched->starts;
-    advance(node);
+    if (job == node->next) {
+        node->next_served = node->served;
+        node->overtakes = 0;
+    }
+    if (step->started == step->pieces)
+        move_on(job, node);
 }
 
 /* A complete output has one reference for each step that was waiting for it at the time. */
@@ -66,8 +74,9 @@ static void hand_on(fwr_job *job, fwr_node *node) {
         fwr_job_step *consumer = fwr_step_at(job, node->consumers[i]);
 
         if (consumer->progress == FWR_STEP_WAITING) {
-            consumer->missing--;
             node->slots[slot].references++;
+            if (--consumer->missing == 0 && job->live)
+                fwr_step_enqueue(job, node->consumers[i]);
         }
     }
     fwr_slot_release(node, slot);
@@ -96,7 +105,7 @@ void fwr_step_skip(fwr_job *job, fwr_node *node) {
     release_inputs(job, node);
     if (fwr_role_is_sink(node->plan.role) && job->admitted)
         node->outcomes[job->outcome]++;
-    advance(node);
+    move_on(job, node);
 }
 
 static void cut_short(fwr_job *job, fwr_node *node) {
@@ -104,23 +113,12 @@ static void cut_short(fwr_job *job, fwr_node *node) {
 
     step->pieces = step->started;
     step->spoiled = true;
-    advance(node);
+    move_on(job, node);
     if (step->finished == step->pieces)
         complete(job, node);
 }
 
-static void set_obliged(fwr_job *job, bool obliged) {
-    job->flow->sched->obliged += obliged - job->obliged;
-    job->obliged = obliged;
-}
-
-static void set_outcome(fwr_job *job, fwr_outcome outcome) {
-    if (job->outcome == FWR_OUTCOME_DELIVERED)
-        job->outcome = outcome;
-    fwr_party_set_priority(job->flow->sched, &job->party, job->flow->plan.priority);
-}
-
-static bool has_pending_step(const fwr_job *job) {
+bool fwr_job_has_pending_step(const fwr_job *job) {
     for (int i = 0; i < job->flow->plan.node_count; i++) {
         if (fwr_step_pending(&job->steps[i]))
             return true;
@@ -132,11 +130,11 @@ static bool has_pending_step(const fwr_job *job) {
 void fwr_job_halt(fwr_job *job, fwr_outcome outcome) {
     fwr_flow *flow = job->flow;
 
-    if (!has_pending_step(job) && outcome != FWR_OUTCOME_FAILED)
-        return;
-    set_outcome(job, outcome);
-    set_obliged(job, false);
-    fwr_party_drop_waits(flow->sched, &job->party);
+    if (job->outcome == FWR_OUTCOME_DELIVERED)
+        job->outcome = outcome;
+    job->obliged = false;
+    fwr_party_set_priority(flow->sched, &job->party, FWR_NO_PRIORITY);
+    fwr_party_drop_waits(&job->party);
     fwr_party_end_signals(&job->party, false);
 
     /* Consumers first, so that a step that is cut short finds none waiting for it. */
@@ -150,18 +148,22 @@ void fwr_job_halt(fwr_job *job, fwr_outcome outcome) {
         else
             cut_short(job, node);
     }
+    fwr_flow_touch(flow);
 }
 
 /* Gives the job's signals once its work is done, and ends it once all its steps are. */
 void fwr_job_settle(fwr_job *job) {
     fwr_flow *flow = job->flow;
 
-    if (job->in_use && job->live && job->open_work == 0)
+    if (!job->in_use)
+        return;
+    if (job->live && job->open_work == 0)
         fwr_party_end_signals(&job->party, true);
-    if (!job->in_use || job->open_steps > 0)
+
+    /* An obliged job must go live to signal, even if it has no step left. */
+    if (job->open_steps > 0 || (job->obliged && !job->live))
         return;
 
-    set_obliged(job, false);
     fwr_party_leave(flow->sched, &job->party, false);
     TAILQ_REMOVE(job->live ? &flow->live : &flow->waiting, job, link);
     TAILQ_INSERT_TAIL(&flow->sched->ended, job, link);
@@ -171,28 +173,28 @@ void fwr_job_settle(fwr_job *job) {
 
 /* Only the delivery to the caller is given up; the signal stands for all the rest. */
 static void oblige(fwr_job *job, fwr_outcome outcome) {
-    set_outcome(job, outcome);
-    set_obliged(job, true);
+    job->outcome = outcome;
+    job->obliged = true;
+    fwr_party_set_priority(job->flow->sched, &job->party,
+                           FWR_MIN(job->party.priority, job->flow->plan.priority));
     for (int i = 0; i < job->flow->plan.node_count; i++) {
         fwr_node *node = &job->flow->nodes[i];
 
         if (node->plan.role == FWR_ROLE_PULLED && job->steps[i].progress == FWR_STEP_WAITING)
             fwr_step_skip(job, node);
     }
+    fwr_flow_touch(job->flow);
 }
 
 bool fwr_job_stop(fwr_job *job, fwr_outcome outcome) {
-    if (job->outcome != FWR_OUTCOME_DELIVERED || !has_pending_step(job))
+    if (job->outcome != FWR_OUTCOME_DELIVERED || !fwr_job_has_pending_step(job))
         return false;
 
-    if (fwr_party_needed(&job->party))
+    if (fwr_party_needed(job->flow->sched, &job->party))
         oblige(job, outcome);
     else
         fwr_job_halt(job, outcome);
-
-    /* An obliged job must go live to signal, even if it has no step left. */
-    fwr_flow_promote(job->flow);
-    fwr_job_settle(job);
+    fwr_job_proceed(job);
     return true;
 }
 
@@ -215,8 +217,6 @@ void fwr_step_finished(fwr_job *job, fwr_node *node, int way, fwr_step_result re
 
     if (result == FWR_RESULT_END && !flow->plan.on_demand)
         fwr_flow_end_at(flow, job->position);
-    else if (result != FWR_RESULT_DONE)
-        fwr_flow_promote(flow);
-    fwr_job_settle(job);
+    fwr_job_proceed(job);
     fwr_flow_touch(flow);
 }

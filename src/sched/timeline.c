@@ -4,22 +4,62 @@
 
 #include <stdio.h>
 
-/* Who depends on whom matters only while somebody has a priority to lend, or works for another. */
-static void dependencies_changed(fwr_sched *sched) {
-    sched->ranks_stale |= sched->prioritised > 0 || sched->obliged > 0;
-}
-
 void fwr_counter_init(fwr_counter *counter, fwr_sched *sched, const char *name, uint64_t value) {
     *counter = (fwr_counter){.sched = sched, .name = name, .value = value};
     TAILQ_INIT(&counter->waits);
     TAILQ_INIT(&counter->signals);
 }
 
+static void announce(fwr_sched *sched, fwr_party *party) {
+    struct fwr_party_list *list = party->job ? &sched->to_review : &sched->ready;
+
+    if (party->announced)
+        return;
+    party->announced = true;
+    TAILQ_INSERT_TAIL(list, party, ready_link);
+}
+
+static void set_signaller(fwr_mark *wait, fwr_mark *signal) {
+    fwr_sched *sched = wait->counter->sched;
+
+    if (wait->signaller) {
+        fwr_party *former = wait->signaller->party;
+
+        LIST_REMOVE(wait, waiter_link);
+        if (wait->lends && former->rank > former->priority)
+            fwr_party_doubt(sched, former);
+        if (former->job && former->job->obliged)
+            announce(sched, former);
+    }
+
+    wait->signaller = signal;
+    if (signal) {
+        LIST_INSERT_HEAD(&signal->waiters, wait, waiter_link);
+        if (wait->lends && wait->party->rank > signal->party->rank)
+            fwr_party_doubt(sched, signal->party);
+    }
+}
+
+static bool is_nearer(const fwr_mark *wait, const fwr_mark *signal, const fwr_mark *than) {
+    return signal->value >= wait->value && signal->party != wait->party &&
+           (!than || signal->value < than->value);
+}
+
+static void find_signaller(fwr_mark *wait) {
+    fwr_mark *signal, *nearest = NULL;
+
+    TAILQ_FOREACH(signal, &wait->counter->signals, link) {
+        if (is_nearer(wait, signal, nearest))
+            nearest = signal;
+    }
+    set_signaller(wait, nearest);
+}
+
 static void end_wait(fwr_mark *wait) {
     if (!wait->counter)
         return;
+    set_signaller(wait, NULL);
     TAILQ_REMOVE(&wait->counter->waits, wait, link);
-    dependencies_changed(wait->counter->sched);
     wait->counter = NULL;
     wait->party->unmet--;
 }
@@ -28,46 +68,28 @@ static void end_signal(fwr_mark *signal) {
     if (!signal->counter)
         return;
     TAILQ_REMOVE(&signal->counter->signals, signal, link);
-    dependencies_changed(signal->counter->sched);
     signal->counter = NULL;
+    while (!LIST_EMPTY(&signal->waiters))
+        find_signaller(LIST_FIRST(&signal->waiters));
 }
 
 void fwr_counter_raise(fwr_counter *counter, uint64_t value) {
-    fwr_sched *sched = counter->sched;
-    fwr_flow *flow;
-
     if (value <= counter->value)
         return;
     counter->value = value;
 
     for (fwr_mark *wait = TAILQ_FIRST(&counter->waits), *next; wait; wait = next) {
-        fwr_party *party = wait->party;
-
         next = TAILQ_NEXT(wait, link);
         if (wait->value > value)
             continue;
         end_wait(wait);
-        if (party->unmet == 0 && !party->job) {
-            party->announced = true;
-            TAILQ_INSERT_TAIL(&sched->ready, party, ready_link);
-        }
-    }
-
-    TAILQ_FOREACH(flow, &sched->flows, link) {
-        if (!TAILQ_EMPTY(&flow->waiting))
-            fwr_flow_promote(flow);
+        if (wait->party->unmet == 0)
+            announce(counter->sched, wait->party);
     }
 }
 
 const fwr_mark *fwr_mark_signaller(const fwr_mark *wait) {
-    const fwr_mark *signal, *nearest = NULL;
-
-    TAILQ_FOREACH(signal, &wait->counter->signals, link) {
-        if (signal->value >= wait->value && signal->party != wait->party &&
-            (!nearest || signal->value < nearest->value))
-            nearest = signal;
-    }
-    return nearest;
+    return wait->signaller;
 }
 
 const fwr_mark *fwr_party_unmet_wait(const fwr_party *party) {
@@ -78,15 +100,24 @@ const fwr_mark *fwr_party_unmet_wait(const fwr_party *party) {
     return NULL;
 }
 
-bool fwr_party_needed(const fwr_party *party) {
-    for (int i = 0; i < party->signal_count; i++) {
-        const fwr_mark *signal = &party->signals[i], *wait;
+bool fwr_party_needed(fwr_sched *sched, fwr_party *party) {
+    const fwr_mark *wait;
 
-        if (!signal->counter)
-            continue;
-        TAILQ_FOREACH(wait, &signal->counter->waits, link) {
-            if (wait->value <= signal->value && fwr_mark_signaller(wait) == signal)
-                return true;
+    party->seen = ++sched->searches;
+    party->next_seen = NULL;
+    for (fwr_party *last = party; party; party = party->next_seen) {
+        for (int i = 0; i < party->signal_count; i++) {
+            LIST_FOREACH(wait, &party->signals[i].waiters, waiter_link) {
+                fwr_party *waiter = wait->party;
+
+                if (waiter->seen == sched->searches)
+                    continue;
+                if (!waiter->job || !waiter->job->obliged)
+                    return true;
+                waiter->seen = sched->searches;
+                waiter->next_seen = NULL;
+                last = last->next_seen = waiter;
+            }
         }
     }
     return false;
@@ -100,10 +131,14 @@ void fwr_party_describe(const fwr_party *party, char *text, size_t size) {
 }
 
 void fwr_party_add(fwr_sched *sched, fwr_party *party, fwr_job *job, int priority) {
-    *party = (fwr_party){.job = job, .rank = priority};
+    fwr_job *older = fwr_job_older(job);
+
+    *party = (fwr_party){.job = job, .priority = priority, .rank = priority};
     TAILQ_INSERT_TAIL(&sched->parties, party, link);
-    fwr_party_set_priority(sched, party, priority);
-    dependencies_changed(sched);
+    if (job)
+        fwr_job_update_standing(job);
+    if (older && older->party.rank < priority)
+        fwr_party_doubt(sched, &older->party);
 }
 
 static fwr_mark mark_of(fwr_party *party, const fwr_mark_terms *terms) {
@@ -120,12 +155,17 @@ static void add_marks(fwr_party *party, const fwr_party_terms *terms) {
         *wait = mark_of(party, &terms->waits[i]);
         TAILQ_INSERT_TAIL(&wait->counter->waits, wait, link);
         party->unmet++;
+        find_signaller(wait);
     }
     for (int i = 0; i < terms->signal_count; i++) {
-        fwr_mark *signal = &party->signals[party->signal_count++];
+        fwr_mark *signal = &party->signals[party->signal_count++], *wait;
 
         *signal = mark_of(party, &terms->signals[i]);
         TAILQ_INSERT_TAIL(&signal->counter->signals, signal, link);
+        TAILQ_FOREACH(wait, &signal->counter->waits, link) {
+            if (is_nearer(wait, signal, wait->signaller))
+                set_signaller(wait, signal);
+        }
     }
 }
 
@@ -139,9 +179,8 @@ fwr_status fwr_party_declare(fwr_sched *sched, fwr_party *party, const fwr_party
                         FWR_MAX_MARKS, FWR_MAX_MARKS);
 
     add_marks(party, terms);
-    dependencies_changed(sched);
 
-    const fwr_status status = fwr_party_check_cycle(sched, party);
+    const fwr_status status = fwr_party_check_cycle(sched, party, signals > 0);
     if (status != FWR_OK) {
         while (party->wait_count > waits)
             end_wait(&party->waits[--party->wait_count]);
@@ -151,19 +190,16 @@ fwr_status fwr_party_declare(fwr_sched *sched, fwr_party *party, const fwr_party
     return status;
 }
 
-void fwr_party_drop_waits(fwr_sched *sched, fwr_party *party) {
+void fwr_party_drop_waits(fwr_party *party) {
     for (int i = 0; i < party->wait_count; i++)
         end_wait(&party->waits[i]);
-    dependencies_changed(sched);
 }
 
 void fwr_party_end_signals(fwr_party *party, bool give) {
     for (int i = 0; i < party->signal_count; i++) {
-        fwr_counter *counter = party->signals[i].counter;
-
+        if (party->signals[i].counter && give)
+            fwr_counter_raise(party->signals[i].counter, party->signals[i].value);
         end_signal(&party->signals[i]);
-        if (counter && give)
-            fwr_counter_raise(counter, party->signals[i].value);
     }
 }
 
@@ -179,12 +215,14 @@ fwr_status fwr_party_enter(fwr_sched *sched, fwr_party *party, const char *name,
 }
 
 void fwr_party_leave(fwr_sched *sched, fwr_party *party, bool signal) {
-    if (party->announced)
-        TAILQ_REMOVE(&sched->ready, party, ready_link);
-    party->announced = false;
+    struct fwr_party_list *list = party->job ? &sched->to_review : &sched->ready;
 
-    fwr_party_drop_waits(sched, party);
-    fwr_party_set_priority(sched, party, 0);
-    TAILQ_REMOVE(&sched->parties, party, link);
+    fwr_party_drop_waits(party);
     fwr_party_end_signals(party, signal);
+    fwr_party_stop_lending(sched, party);
+
+    if (party->announced)
+        TAILQ_REMOVE(list, party, ready_link);
+    party->announced = false;
+    TAILQ_REMOVE(&sched->parties, party, link);
 }

@@ -25,6 +25,10 @@ typedef struct fwr_mark {
     bool lends; /* a wait that passes its party's rank on */
     fwr_party *party;
     TAILQ_ENTRY(fwr_mark) link;
+
+    struct fwr_mark *signaller;    /* of a wait; see fwr_mark_signaller() */
+    LIST_HEAD(, fwr_mark) waiters; /* of a signal: the waits whose signaller it is */
+    LIST_ENTRY(fwr_mark) waiter_link;
 } fwr_mark;
 
 TAILQ_HEAD(fwr_mark_list, fwr_mark);
@@ -34,6 +38,7 @@ struct fwr_counter {
     const char *name;
     uint64_t value;
     struct fwr_mark_list waits, signals;
+    uint64_t reach; /* scratch of the search for cycles */
 };
 
 struct fwr_party {
@@ -46,9 +51,12 @@ struct fwr_party {
     int wait_count, signal_count; /* declared */
     int unmet;                    /* waits that are not over */
 
-    bool announced;        /* it is in the scheduler's list of ready parties */
-    bool can_end, visited; /* scratch of the search for cycles */
-    TAILQ_ENTRY(fwr_party) link, ready_link;
+    bool announced; /* it is in the scheduler's list of ready parties, or of jobs to review */
+    bool doubted;   /* it is in the list of those whose rank may be out of date */
+    TAILQ_ENTRY(fwr_party) link, ready_link, doubt_link;
+
+    uint64_t seen; /* the last search that came to it */
+    fwr_party *next_seen;
 };
 
 TAILQ_HEAD(fwr_party_list, fwr_party);
@@ -81,7 +89,8 @@ void fwr_party_leave(fwr_sched *sched, fwr_party *party, bool signal);
 /* The first wait that is not over, or NULL. */
 const fwr_mark *fwr_party_unmet_wait(const fwr_party *party);
 
-/* The declared signal that is nearest to satisfying a wait, or NULL. */
+/* The lowest signal of another party that satisfies a wait, the first declared of equals; or NULL.
+ */
 const fwr_mark *fwr_mark_signaller(const fwr_mark *wait);
 
 /* Writes "job 12", or the name of one of the caller's. */

@@ -1,0 +1,81 @@
+/* Each node's queue of the jobs that could start there, kept sorted so that picking one does not
+ * depend on how many requests are open. */
+#include "sched/private.h"
+
+#include <string.h>
+
+/* Urgent jobs come in spells, and whole copies that are already queued would hold the next one up.
+ */
+#define URGENT_SPELL FWR_SECONDS(2)
+
+static bool goes_before(const fwr_job *a, const fwr_job *b) {
+    return a->standing != b->standing ? a->standing > b->standing : a->order < b->order;
+}
+
+static int place_of(const fwr_job *job, const fwr_node *node) {
+    int low = 0;
+
+    for (int high = node->queued; low < high;) {
+        const int middle = (low + high) / 2;
+
+        if (goes_before(node->queue[middle], job))
+            low = middle + 1;
+        else
+            high = middle;
+    }
+    return low;
+}
+
+static void put_in(fwr_job *job, fwr_node *node) {
+    const int at = place_of(job, node);
+
+    memmove(&node->queue[at + 1], &node->queue[at], (size_t)(node->queued - at) * sizeof job);
+    node->queue[at] = job;
+    node->queued++;
+}
+
+static void take_out(const fwr_job *job, fwr_node *node) {
+    const int at = place_of(job, node);
+
+    node->queued--;
+    memmove(&node->queue[at], &node->queue[at + 1], (size_t)(node->queued - at) * sizeof job);
+}
+
+void fwr_step_enqueue(fwr_job *job, fwr_node *node) {
+    fwr_job_step *step = fwr_step_at(job, node);
+
+    if (node->plan.way_of)
+        step->pinned_way = node->plan.way_of(node->plan.user, job->position);
+    step->queued = !node->plan.ordered;
+    if (step->queued)
+        put_in(job, node);
+}
+
+void fwr_step_dequeue(fwr_job *job, fwr_node *node) {
+    fwr_job_step *step = fwr_step_at(job, node);
+
+    if (step->queued)
+        take_out(job, node);
+    step->queued = false;
+}
+
+void fwr_job_update_standing(fwr_job *job) {
+    fwr_flow *flow = job->flow;
+    const int64_t standing = job->party.rank * (INT64_C(1) << 32) + job->party.priority;
+
+    if (fwr_job_urgent(job))
+        flow->sched->urgent_until = flow->sched->now + URGENT_SPELL;
+    if (job->standing == standing)
+        return;
+
+    for (int i = 0; i < flow->plan.node_count; i++) {
+        if (job->steps[i].queued)
+            take_out(job, &flow->nodes[i]);
+    }
+    job->standing = standing;
+    for (int i = 0; i < flow->plan.node_count; i++) {
+        if (job->steps[i].queued)
+            put_in(job, &flow->nodes[i]);
+    }
+    fwr_flow_touch(flow);
+}
