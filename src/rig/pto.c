@@ -66,7 +66,8 @@ static fwr_status read_text(fwr_pto_reader *reader, char *text, size_t size) {
 
     if (memchr(text, '\0', size))
         return fwr_fail(FWR_ERR_INPUT,
-                        "%s is not plain text; give a .pto file from Hugin, saved as UTF-8 rather "
+                        "%s has NUL bytes, so it is not plain text; give a .pto file from Hugin, "
+                        "saved as UTF-8 rather "
                         "than UTF-16",
                         name);
 

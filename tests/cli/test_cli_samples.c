@@ -70,7 +70,7 @@ static void photographs_become_a_tagged_still(void **state) {
 
     const char *said = must("frameweir stitch --rig forest/rig.pto -o still.jpg $DEVICE");
     print_message("%s", said);
-    assert_contains(said, "--size");
+    assert_contains(said, "wastes resolution");
     assert_string_equal(probe("still.jpg", "stream=codec_name,width,height"),
                         "codec_name=mjpeg\nwidth=3200\nheight=1600\n");
     must("grep -qa 'GPano:ProjectionType.*equirectangular' still.jpg");
