@@ -151,6 +151,12 @@ void bench_sleep(double seconds) {
     nanosleep(&span, NULL);
 }
 
+double bench_uneven(int index) {
+    const double golden_ratio = 1.6180339887;
+
+    return fmod(index * golden_ratio, 1);
+}
+
 static int ascending(const void *a, const void *b) {
     const double x = *(const double *)a, y = *(const double *)b;
 
@@ -198,35 +204,6 @@ void bench_measured(const char *name, double value, const char *unit) {
     bench_expect(isfinite(value), "%s is no number", name);
     json_array_append_new(measurements,
                           json_pack("{ss sf ss}", "name", name, "value", value, "unit", unit));
-}
-
-static double number_at(const json_t *object, const char *key) {
-    return json_number_value(json_object_get(object, key));
-}
-
-static const char *text_at(const json_t *object, const char *key) {
-    return json_string_value(json_object_get(object, key));
-}
-
-void bench_note_pipeline(fwr_pipeline *pipeline) {
-    char *text = fwr_pipeline_stats(pipeline);
-    json_t *stats = text ? json_loads(text, 0, NULL) : NULL;
-    const json_t *memory = json_object_get(stats, "memory");
-    json_t *stage;
-    size_t index;
-
-    if (!stats)
-        bench_fail("the pipeline has no statistics: %s", fwr_last_error());
-    bench_note("in %.2f s: bottleneck %s, median latency %.3f ms, %.0f MB device, %.0f MB host",
-               number_at(stats, "seconds"), text_at(stats, "bottleneck"),
-               number_at(json_object_get(stats, "latency_ms"), "p50"),
-               number_at(memory, "device_bytes") / 1e6, number_at(memory, "host_bytes") / 1e6);
-    json_array_foreach(json_object_get(stats, "stages"), index, stage) {
-        bench_note("  %3.0f%% busy, pool %3.0f, ways %.0f: %.50s", 100 * number_at(stage, "busy"),
-                   number_at(stage, "pool"), number_at(stage, "ways"), text_at(stage, "name"));
-    }
-    json_decref(stats);
-    fwr_free(text);
 }
 
 void bench_run(const char *name, void (*run)(void), const char *path) {

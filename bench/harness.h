@@ -18,7 +18,7 @@
 
 typedef struct bench_settings {
     int repeats;
-    bool whole;          /* slow sides take the whole clip rather than its start */
+    bool whole;          /* slow sides take the whole clip, and every trial */
     const char *trace;   /* where host-pinned writes its trace, or NULL */
     const char *scratch; /* a folder that all benchmarks of the run share */
 } bench_settings;
@@ -55,9 +55,6 @@ _Noreturn void bench_skip(const char *format, ...) BENCH_PRINTF(1);
 /* Prints a line that helps to explain the figures. */
 void bench_note(const char *format, ...) BENCH_PRINTF(1);
 
-/* Prints where the pipeline's time has gone since it started. */
-void bench_note_pipeline(fwr_pipeline *pipeline);
-
 #define BENCH_OK(call) bench_require(call, #call)
 void bench_require(fwr_status status, const char *call);
 
@@ -75,6 +72,9 @@ void bench_spread(int count, void (*work)(void *state, int index), void *state);
 
 double bench_now(void); /* seconds */
 void bench_sleep(double seconds);
+
+/* A sequence that covers 0 to 1 evenly and never repeats. */
+double bench_uneven(int index);
 
 /* Both sort `values`. The percentile is the value of the nearest rank, for a `share` up to 1. */
 double bench_median(double *values, int count);

@@ -1,7 +1,8 @@
 /* Feeds and empties a pipeline through the public API. */
 #include "stream.h"
 
-#include <math.h>
+#include "shares.h"
+
 #include <stdlib.h>
 
 /* A frame's tag is its variant, with this bit set in the last of a run. */
@@ -47,6 +48,8 @@ void stream_close(stream *s) {
     }
     picture_free(&s->staged);
     picture_free(&s->last);
+    fwr_free(s->stats[0]);
+    fwr_free(s->stats[1]);
     free(s);
 }
 
@@ -98,6 +101,11 @@ static void send_frame(stream *s, bool last, const fwr_job_params *job) {
     }
 }
 
+static void keep_stats(const stream *s, char **stats) {
+    fwr_free(*stats);
+    *stats = fwr_pipeline_stats(s->pipeline);
+}
+
 /* Returns the moment of its arrival if it was the last frame, and otherwise zero. */
 static double receive_frame(stream *s, bool keep) {
     /* One fewer than the variants, so that a buffer's stale picture is a wrong one. */
@@ -120,6 +128,8 @@ static double receive_frame(stream *s, bool keep) {
     if (image->tag & LAST_FRAME) {
         arrival = bench_now();
         s->last_variant = (int)(image->tag & ~LAST_FRAME);
+        if (keep)
+            keep_stats(s, &s->stats[1]);
         if (keep && frame)
             picture_load(&s->last, image, memory_of(s));
         else if (keep)
@@ -166,22 +176,26 @@ double stream_flow(stream *s) {
 
 double stream_rate(stream *s, double seconds) {
     const int64_t before = s->received;
-    const double began = bench_now();
 
+    keep_stats(s, &s->stats[0]);
+
+    const double began = bench_now();
     s->until = began + seconds;
     const double ended = stream_flow(s);
+
     stream_check(s);
     return (double)(s->received - before) / (ended - began);
 }
 
-double stream_latency(stream *s, const fwr_job_params *job, bool check) {
+void stream_note(const stream *s) {
+    shares_note(s->stats[0], s->stats[1]);
+}
+
+double stream_latency(stream *s, const fwr_job_params *job, bool keep) {
     const double began = bench_now();
 
     send_frame(s, true, job);
-    const double ended = receive_frame(s, check);
-    if (check)
-        stream_check(s);
-    return ended - began;
+    return receive_frame(s, keep) - began;
 }
 
 stream *stream_open(fwr_device *device, const stream_plan *plan) {
@@ -196,5 +210,6 @@ stream *stream_open(fwr_device *device, const stream_plan *plan) {
     for (int i = 0; plan->memory == STREAM_ORDINARY && i < STREAM_OWN_FRAMES; i++)
         stream_latency(s, NULL, false);
     stream_latency(s, NULL, true);
+    stream_check(s);
     return s;
 }

@@ -33,6 +33,8 @@ typedef struct stream {
     picture staged, last; /* on its way into a frame; the last that came out */
     int last_variant;
 
+    char *stats[2]; /* from before and after the last stream_rate() */
+
     int64_t sent;
     _Atomic int64_t received;
     _Atomic double until; /* on the clock of bench_now(); another thread may bring it forward */
@@ -54,7 +56,11 @@ void stream_check(const stream *s);
 /* Does both, and returns the frames per second, filling and draining included. */
 double stream_rate(stream *s, double seconds);
 
-/* The seconds that one job takes from fwr_borrow() to fwr_pull(); it is checked if `check`. */
-double stream_latency(stream *s, const fwr_job_params *job, bool check);
+/* Prints where the time of the last stream_rate() went. */
+void stream_note(const stream *s);
+
+/* The seconds that one job takes from fwr_borrow() to fwr_pull(). With `keep`, stream_check() can
+ * then check it. */
+double stream_latency(stream *s, const fwr_job_params *job, bool keep);
 
 #endif

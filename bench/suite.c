@@ -42,7 +42,7 @@ static void print_help(const suite *s) {
          "A NAME is a benchmark or a group; without one, all run.\n\n"
          "  --json FILE   write the results; a ratio above 1 means that frameweir is better\n"
          "  --repeats N   take the median of N runs (default 5)\n"
-         "  --whole       give slow sides the whole clip rather than its start\n"
+         "  --whole       give slow sides the whole clip, and every trial\n"
          "  --trace FILE  write a trace of host-pinned\n\n"
          "Sample footage is read from $FWR_TEST_SHARED (default ../shared).\n");
     for (const benchmark *b = s->list; b < s->list + s->count; b++)

@@ -25,6 +25,7 @@ void bench_first_frame(void) {
     const double started = bench_now();
     const double frame = stream_latency(s, NULL, true);
 
+    stream_check(s);
     bench_note("the device took %.3f s, the pipeline %.3f s, and the frame %.3f s", opened - began,
                started - opened, frame);
     bench_measured("first-frame", started - began + frame, "s");
@@ -40,7 +41,7 @@ static double megabytes_taken(const workload *work, size_t cap) {
     const double taken = card_memory_used() - before;
 
     bench_note("%s: %.0f frames/s", cap ? "capped" : "no cap", rate);
-    bench_note_pipeline(s->pipeline);
+    stream_note(s);
     stream_close(s);
     fwr_device_close(device);
     return taken / 1e6;
@@ -71,7 +72,7 @@ void bench_idle(void) {
     for (int i = 0; i < settings.repeats; i++) {
         fwr_frame *frame;
 
-        stream_latency(s, NULL, true);
+        stream_latency(s, NULL, false);
         const double used = processor_seconds(), began = bench_now();
         const fwr_status status = fwr_pull(s->output, (fwr_timeout)(1e9 * IDLE_SECONDS), &frame);
 

@@ -91,7 +91,7 @@ void bench_host_pinned(void) {
 
     prepare(&h, device, STREAM_POOL);
     bench_compare(BENCH_FRAMES_PER_SECOND, stitch, copy_both_ways, &h);
-    bench_note_pipeline(h.ours->pipeline);
+    stream_note(h.ours);
     if (settings.trace)
         write_trace(device, &h.work);
 }
@@ -140,7 +140,7 @@ void bench_host_malloc(void) {
     CARD_OK(card.wait(h.streams[0])); /* the kernel is now loaded */
 
     bench_compare(BENCH_FRAMES_PER_SECOND, stitch, pin_each_frame, &h);
-    bench_note_pipeline(h.ours->pipeline);
+    stream_note(h.ours);
 }
 
 typedef struct runner {

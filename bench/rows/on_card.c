@@ -16,7 +16,7 @@ enum {
 #define SECONDS 0.15
 
 typedef struct on_card {
-    workload work;
+    workload work, nv12;
     stream *ours;
     uint8_t *inputs[BASELINE_FRAMES], *outputs[BASELINE_FRAMES];
     void *streams[STREAMS];
@@ -28,8 +28,11 @@ static stream *open_stream(fwr_device *device, const workload *work) {
     return stream_open(device, &(stream_plan){.work = work, .memory = STREAM_CARD});
 }
 
-static void prepare(on_card *c, fwr_device *device, fwr_pixel_format format) {
-    c->work = workload_two_lenses(format, LENS_8K);
+/* NVDEC gives NV12, so frameweir takes that. NPP's remap cannot, and gets the same picture in the
+ * planes that it is best at. */
+static void prepare(on_card *c, fwr_device *device) {
+    c->work = workload_two_lenses(FWR_I420, LENS_8K);
+    c->nv12 = workload_two_lenses(FWR_NV12, LENS_8K);
     c->fetched = picture_like(&c->work.result);
     for (int i = 0; i < STREAMS; i++)
         c->streams[i] = card_stream();
@@ -39,7 +42,7 @@ static void prepare(on_card *c, fwr_device *device, fwr_pixel_format format) {
         picture_write_variant(&c->work.inputs[0], i, c->fetched.pixels);
         card_write(c->inputs[i], c->fetched.pixels, c->fetched.size);
     }
-    c->ours = open_stream(device, &c->work);
+    c->ours = open_stream(device, &c->nv12);
 }
 
 static double stitch(void *state) {
@@ -81,11 +84,11 @@ void bench_stitch_kernel(void) {
 
     npp_open();
     c.map = remap_create(LENS_8K);
-    prepare(&c, device, FWR_I420);
+    prepare(&c, device);
     time_frames(&c, BASELINE_FRAMES, queue_remap); /* loads NPP's kernels */
 
     bench_compare(BENCH_MILLISECONDS, stitch, remap_with_npp, &c);
-    bench_note_pipeline(c.ours->pipeline);
+    stream_note(c.ours);
 }
 
 static void queue_copy(on_card *c, int frame, void *on) {
@@ -102,14 +105,17 @@ static double copy_frames(void *state) {
 }
 
 void bench_memory_floor(void) {
+    fwr_device *device = card_device();
     on_card c;
 
-    prepare(&c, card_device(), FWR_NV12);
-    const bench_figures ms = bench_alternate(stitch, copy_frames, &c);
+    prepare(&c, device);
+    const bench_figures nv12 = bench_alternate(stitch, copy_frames, &c);
+    c.ours = open_stream(device, &c.work);
+    const bench_figures i420 = bench_alternate(stitch, copy_frames, &c);
 
-    bench_measured("kernel-nv12", ms.ours, "ms");
-    bench_measured("memory-floor", ms.baseline, "ms");
-    bench_measured("kernel-over-floor", ms.ours / ms.baseline, "times");
+    bench_measured("memory-floor", nv12.baseline, "ms");
+    bench_measured("kernel-over-floor", nv12.ours / nv12.baseline, "times");
+    bench_measured("kernel-i420", i420.ours, "ms");
 }
 
 static double first_rate(void *streams) {
@@ -127,6 +133,6 @@ void bench_six_lenses(void) {
     stream *streams[] = {open_stream(device, &six), open_stream(device, &two)};
     const bench_figures rate = bench_alternate(first_rate, second_rate, streams);
 
-    bench_note_pipeline(streams[0]->pipeline);
+    stream_note(streams[0]);
     bench_measured("six-lenses", 100 * rate.ours / rate.baseline, "% of two lenses");
 }

@@ -132,7 +132,7 @@ void bench_one_copy_engine(void) {
                          &(stream_plan){.work = &h.work});
 
     bench_compare(BENCH_FRAMES_PER_SECOND, overlapped, in_turn, &h);
-    bench_note_pipeline(h.ours->pipeline);
+    stream_note(h.ours);
 }
 
 static double pipelined(void *state) {
@@ -160,5 +160,5 @@ void bench_small_frames(void) {
         device, &(stream_plan){.work = &h.work, .memory = STREAM_CARD, .window = SMALL_WINDOW});
 
     bench_compare(BENCH_FRAMES_PER_SECOND, pipelined, plain_launches, &h);
-    bench_note_pipeline(h.ours->pipeline);
+    stream_note(h.ours);
 }

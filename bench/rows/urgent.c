@@ -26,7 +26,7 @@ typedef struct contest {
 
 static void time_jobs(contest *c, double *milliseconds, int count) {
     for (int i = 0; i < count; i++) {
-        bench_sleep(LONGEST_PAUSE * fmod(i * 0.618034, 1));
+        bench_sleep(LONGEST_PAUSE * bench_uneven(i));
         milliseconds[i] =
             1e3 * stream_latency(c->urgent, fwr_job_params(.priority = URGENT), i == count - 1);
     }
@@ -50,6 +50,7 @@ static double on_full_bus(void *state) {
     time_jobs(c, latency, BUSY_JOBS);
     const double rate = (double)(c->background->received - before) / (bench_now() - began);
 
+    stream_check(c->urgent);
     c->background->until = 0;
     pthread_join(thread, NULL);
     stream_check(c->background);
@@ -65,6 +66,7 @@ static double on_idle_card(void *state) {
     double latency[IDLE_JOBS];
 
     time_jobs(state, latency, IDLE_JOBS);
+    stream_check(((contest *)state)->urgent);
     bench_note("idle card: shortest %.3f ms, p99 %.3f", bench_percentile(latency, IDLE_JOBS, 0),
                bench_percentile(latency, IDLE_JOBS, 0.99));
     return bench_median(latency, IDLE_JOBS);

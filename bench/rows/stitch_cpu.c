@@ -1,0 +1,68 @@
+/* The CPU device against FFmpeg's v360, on frames in memory and with as many threads. */
+#include "benchmarks.h"
+#include "ffmpeg.h"
+#include "stream.h"
+
+#include <stdio.h>
+
+enum {
+    LENS = 1920,
+    FRAMES_PER_THREAD = 20,
+};
+
+#define SECONDS 0.5
+
+/* v360 places pixels its own way, up to a pixel from where the rig has them. */
+#define ANOTHER_GEOMETRY ((tolerance){.decibels = 28, .worst = 40})
+
+typedef struct on_cpu {
+    stream *ours;
+    const char *const *arguments;
+} on_cpu;
+
+/* As many frames as ours goes round, so that neither side keeps its input in a cache. */
+static char *write_footage(const stream *s, int *count) {
+    const picture *lenses = &s->plan.work->inputs[0];
+    char *path = bench_text("%s/lenses.yuv", settings.scratch);
+    FILE *file = fopen(path, "we");
+    bool written = file != NULL;
+
+    for (*count = 0; written && s->filled[0][*count]; ++*count)
+        written = fwrite(lenses->pixels, lenses->size, 1, file) == 1;
+    if (!file || fclose(file) != 0 || !written)
+        bench_fail("cannot write %s", path);
+    return path;
+}
+
+static double stitch(void *state) {
+    return stream_rate(((on_cpu *)state)->ours, SECONDS);
+}
+
+static double v360(void *state) {
+    return ffmpeg_rate(((on_cpu *)state)->arguments, FRAMES_PER_THREAD * bench_cores());
+}
+
+void bench_stitch_cpu(void) {
+    ffmpeg_need("-filters", "v360");
+
+    const workload work = workload_two_lenses(FWR_I420, LENS);
+    fwr_device *device =
+        bench_open(fwr_device_params(.kind = FWR_DEVICE_CPU, .threads = bench_cores()));
+    on_cpu c = {.ours = stream_open(device, &(stream_plan){.work = &work})};
+
+    /* The loop filter repeats frames without reading or copying them. */
+    int frames;
+    const char *footage = write_footage(c.ours, &frames);
+    const char *filters =
+        bench_text("loop=-1:%d,setpts=N/TB/25,v360=dfisheye:equirect:interp=linear:ih_fov=%d:"
+                   "iv_fov=%d:yaw=180:w=%d:h=%d",
+                   frames, DUAL_FISHEYE_FOV, DUAL_FISHEYE_FOV, 2 * LENS, LENS);
+    c.arguments =
+        FFMPEG_ARGUMENTS("-filter_threads", bench_text("%d", bench_cores()), "-f", "rawvideo",
+                         "-pixel_format", "yuv420p", "-video_size",
+                         bench_text("%dx%d", 2 * LENS, LENS), "-i", footage, "-vf", filters);
+
+    ffmpeg_expect(c.arguments, &work.result, ANOTHER_GEOMETRY);
+    bench_compare(BENCH_FRAMES_PER_SECOND, stitch, v360, &c);
+    stream_note(c.ours);
+}

@@ -1,0 +1,13 @@
+/* Prints where a pipeline's time went, which explains a row. */
+#ifndef BENCH_SHARES_H
+#define BENCH_SHARES_H
+
+#include "harness.h"
+
+/* Between two results of fwr_pipeline_stats(); a NULL `before` stands for the start. */
+void shares_note(const char *before, const char *after);
+
+/* From the start until now. */
+void shares_note_pipeline(fwr_pipeline *pipeline);
+
+#endif

@@ -1,0 +1,155 @@
+/* The benchmarks' harness: what it reports, and what it does with a benchmark that goes wrong. */
+#include "support/test.h"
+
+#include <jansson.h>
+
+#include <string.h>
+
+static json_t *results;
+
+static test_result run_program(const char *program, const char *arguments) {
+    const char *path = test_scratch("results.json");
+    const test_result result = test_run("rm -f '%s' && CUDA_VISIBLE_DEVICES= '%s' --json '%s' %s",
+                                        path, test_built(program), path, arguments);
+
+    json_decref(results);
+    results = json_load_file(path, 0, NULL);
+    return result;
+}
+
+static const char *run(const char *arguments, int status) {
+    const test_result result = run_program("tests/trial_bench", arguments);
+
+    if (result.status != status)
+        fail_msg("exit status %d, not %d:\n%s", result.status, status, result.output);
+    return result.output;
+}
+
+static void assert_list(const char *key, const char *expected) {
+    json_t *wanted = json_loads(expected, 0, NULL);
+    const json_t *got = json_object_get(results, key);
+
+    if (!json_equal(wanted, got))
+        fail_msg("%s is %s", key, json_dumps(got, 0));
+    json_decref(wanted);
+}
+
+#define RATE_ROW                                                                         \
+    "[{\"name\": \"rate\", \"ours\": 40.0, \"baseline\": 10.0, \"unit\": \"frames/s\", " \
+    "\"ratio\": 4.0}]"
+
+static void results_name_the_commit_and_the_hardware(void **state) {
+    const char *commit, *hardware;
+
+    (void)state;
+    run("rate", 0);
+    assert_int_equal(json_unpack(results, "{ss ss s[] s[] !}", "commit", &commit, "hardware",
+                                 &hardware, "rows", "measurements"),
+                     0);
+    assert_true(strspn(commit, "0123456789abcdef") == 40 || strcmp(commit, "unknown") == 0);
+    assert_contains(hardware, " cores");
+}
+
+static void row_has_the_medians_of_five_alternating_runs(void **state) {
+    (void)state;
+    run("rate", 0);
+    assert_list("rows", RATE_ROW);
+}
+
+static void longer_time_gives_a_ratio_below_one(void **state) {
+    (void)state;
+    run("latency", 0);
+    assert_list("rows", "[{\"name\": \"latency\", \"ours\": 40.0, \"baseline\": 10.0, "
+                        "\"unit\": \"ms\", \"ratio\": 0.25}]");
+}
+
+static void even_number_of_repeats_takes_the_middle_two(void **state) {
+    (void)state;
+    run("--repeats 4 rate", 0);
+    assert_list("rows", "[{\"name\": \"rate\", \"ours\": 35.0, \"baseline\": 15.0, "
+                        "\"unit\": \"frames/s\", \"ratio\": 2.3333}]");
+}
+
+static void measurements_have_a_list_of_their_own(void **state) {
+    (void)state;
+    run("percentile", 0);
+    assert_list("rows", "[]");
+    assert_list("measurements", "[{\"name\": \"p99\", \"value\": 198.0, \"unit\": \"ms\"}]");
+}
+
+static void benchmark_that_cannot_run_says_why_and_is_left_out(void **state) {
+    (void)state;
+    assert_contains(run("absent rate", 0), "left out: it needs a unicorn");
+    assert_list("rows", RATE_ROW);
+}
+
+static void fault_fails_the_run_but_not_the_other_rows(void **state) {
+    static const char *const faults[][2] = {
+        {"wrong", "check failed: the output is wrong"},
+        {"empty", "measured nothing"},
+        {"crash", "failed: Killed"},
+        {"bad-rig", "frameweir drew a wrong picture"},
+        {"bad-pixel", "frameweir drew a wrong picture"},
+    };
+
+    (void)state;
+    for (size_t i = 0; i < sizeof faults / sizeof *faults; i++) {
+        assert_contains(run(test_text("%s rate", faults[i][0]), 1), faults[i][1]);
+        assert_list("rows", RATE_ROW);
+    }
+}
+
+static void hang_ends_at_its_time_limit(void **state) {
+    (void)state;
+    assert_contains(run("--repeats 1 hang rate", 1), "past its limit");
+    assert_int_equal(json_array_size(json_object_get(results, "rows")), 1);
+}
+
+static void right_pictures_pass_their_checks(void **state) {
+    (void)state;
+    run("pictures", 0);
+}
+
+static void wrong_usage_runs_nothing(void **state) {
+    (void)state;
+    assert_contains(run("rate nonsense", 2), "there is no benchmark nonsense");
+    assert_contains(run("--repeats 0 rate", 2), "--repeats is 1 to 99");
+    assert_null(results);
+}
+
+static void unwritable_results_are_refused_before_any_benchmark(void **state) {
+    (void)state;
+    const char *output = run("--json /nonexistent/results.json rate", 1);
+
+    assert_contains(output, "cannot write /nonexistent/results.json");
+    assert_null(strstr(output, "run 1"));
+}
+
+static void gpu_rows_are_left_out_without_a_card(void **state) {
+    (void)state;
+    const test_result result = run_program("frameweir-bench", "gpu");
+
+    assert_int_equal(result.status, 0);
+    assert_contains(result.output, "left out: it needs a CUDA card");
+    assert_list("rows", "[]");
+    assert_list("measurements", "[]");
+}
+
+int main(void) {
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(results_name_the_commit_and_the_hardware),
+        cmocka_unit_test(row_has_the_medians_of_five_alternating_runs),
+        cmocka_unit_test(longer_time_gives_a_ratio_below_one),
+        cmocka_unit_test(even_number_of_repeats_takes_the_middle_two),
+        cmocka_unit_test(measurements_have_a_list_of_their_own),
+        cmocka_unit_test(benchmark_that_cannot_run_says_why_and_is_left_out),
+        cmocka_unit_test(fault_fails_the_run_but_not_the_other_rows),
+        cmocka_unit_test(hang_ends_at_its_time_limit),
+        cmocka_unit_test(right_pictures_pass_their_checks),
+        cmocka_unit_test(wrong_usage_runs_nothing),
+        cmocka_unit_test(unwritable_results_are_refused_before_any_benchmark),
+        cmocka_unit_test(gpu_rows_are_left_out_without_a_card),
+    };
+
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
