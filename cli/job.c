@@ -118,7 +118,16 @@ exit_status job_add_input(job *j, const char *url, fwr_port **port) {
     *port = fwr_add_decoder(j->pipeline, fwr_decoder_params(.url = url, .start = j->start,
                                                             .duration = j->duration,
                                                             .frame_rate = j->frame_rate));
-    return job_check_port(j, *port);
+    TRY(job_check_port(j, *port));
+
+    fwr_port_info *video = fwr_port_info(.width = 0);
+    TRY(report_call(fwr_port_describe(*port, video)));
+
+    const fwr_rational own = video->frame_rate, asked = j->frame_rate;
+    if ((int64_t)own.num * asked.den != (int64_t)asked.num * own.den)
+        report("warning: %s keeps its own %.5g frames/s; --frame-rate is for numbered images", url,
+               (double)own.num / own.den);
+    return EXIT_DONE;
 }
 
 static FILE *open_stats(const job *j) {

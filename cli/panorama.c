@@ -41,17 +41,27 @@ int panorama_number_files(const panorama *p, int file_of_lens[FWR_MAX_INPUTS]) {
     return count;
 }
 
-static exit_status make_dual_fisheye(panorama *p, fwr_port *const *lenses, const char *name) {
-    fwr_port_info *video = fwr_port_info(.width = 0);
-    const int images = lenses[0] == lenses[1] ? 1 : 2;
+static exit_status make_dual_fisheye(panorama *p, fwr_port *const *lenses,
+                                     const char *const names[2]) {
+    fwr_port_info *video = fwr_port_info(.width = 0), *second = fwr_port_info(.width = 0);
+    const char *name = names[0];
 
     TRY(report_call(fwr_port_describe(lenses[0], video)));
+    TRY(report_call(fwr_port_describe(lenses[1], second)));
+    if (video->width != second->width || video->height != second->height)
+        return report_failure(
+            "%s is %dx%d, but %s is %dx%d; give two lenses of one size, or use --rig", name,
+            video->width, video->height, names[1], second->width, second->height);
+
+    /* A file with both lenses may be named for each, as it may with a rig. */
+    const bool shared = !names[1] || (lenses[0] == lenses[1] && video->width == 2 * video->height);
     if (fwr_rig_dual_fisheye(fwr_dual_fisheye_params(.fov = p->fov, .width = video->width,
-                                                     .height = video->height, .images = images),
+                                                     .height = video->height,
+                                                     .images = shared ? 1 : 2),
                              &p->rig) != FWR_OK)
         return report_failure("%s: %s", name, fwr_last_error());
 
-    if (images == 2 && video->width != video->height) {
+    if (!shared && video->width != video->height) {
         const int side = video->width < video->height ? video->width : video->height;
 
         report("%s is %dx%d, so the %g degrees span the %dx%d square in its middle", name,
@@ -62,10 +72,10 @@ static exit_status make_dual_fisheye(panorama *p, fwr_port *const *lenses, const
     return EXIT_DONE;
 }
 
-exit_status panorama_add(panorama *p, job *j, fwr_port *const *lenses, const char *name,
+exit_status panorama_add(panorama *p, job *j, fwr_port *const *lenses, const char *const names[2],
                          fwr_port **port) {
     if (!p->rig)
-        TRY(make_dual_fisheye(p, lenses, name));
+        TRY(make_dual_fisheye(p, lenses, names));
 
     *port = fwr_add_stitch(j->pipeline, lenses, fwr_rig_lens_count(p->rig),
                            fwr_stitch_params(.rig = p->rig, .width = p->size.width,

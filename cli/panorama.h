@@ -23,8 +23,9 @@ exit_status panorama_load(panorama *p, job *j);
 /* Numbers the files that the rig names from 0, gives each lens that of its own, and counts them. */
 int panorama_number_files(const panorama *p, int file_of_lens[FWR_MAX_INPUTS]);
 
-/* Adds the stitcher, with a port for each lens. `name` is that of the first lens's footage. */
-exit_status panorama_add(panorama *p, job *j, fwr_port *const *lenses, const char *name,
+/* Adds the stitcher, with a port for each lens. `names` are those of a dual fisheye's inputs: the
+ * second is NULL if it has one. */
+exit_status panorama_add(panorama *p, job *j, fwr_port *const *lenses, const char *const names[2],
                          fwr_port **port);
 
 #endif

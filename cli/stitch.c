@@ -137,7 +137,9 @@ static exit_status stitch(stitching *s) {
     TRY(job_open(&s->job));
     for (int lens = 0; lens < s->lens_count; lens++)
         TRY(add_lens(s, lens, lenses));
-    TRY(panorama_add(p, &s->job, lenses, s->footage[0], &stitched));
+
+    const char *const names[2] = {s->footage[0], s->inputs.count == 2 ? s->footage[1] : NULL};
+    TRY(panorama_add(p, &s->job, lenses, names, &stitched));
     return job_run(&s->job, stitched);
 }
 

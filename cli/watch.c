@@ -93,12 +93,9 @@ exit_status watch_pipeline(fwr_pipeline *pipeline, const fwr_port *sink, const c
         return report_failure("no frame reached %s; %s", output,
                               stopped_by ? "the job was stopped before the first"
                                          : "check --start and --duration against the input");
-    if (frames == 1)
-        report("wrote a frame of %dx%d to %s in %.2f s", video->width, video->height, output,
-               seconds);
-    else
-        report("wrote %lld frames of %dx%d to %s in %.2f s (%.1f frames/s)", frames, video->width,
-               video->height, output, seconds, (double)frames / seconds);
+    report("wrote %s (%dx%d); processed %lld frame%s in %.2f s, %.1f frames/s", output,
+           video->width, video->height, frames, frames == 1 ? "" : "s", seconds,
+           (double)frames / seconds);
 
     /* Ctrl-C is how a person ends a recording. A batch system that ends one must not see success.
      */

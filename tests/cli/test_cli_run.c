@@ -106,6 +106,7 @@ static void folder_of_numbered_images_is_read_in_order(void **state) {
     must(RUN "shots/take%%d.png --frame-rate 29.97 -o film.mp4");
     assert_string_equal(probe("film.mp4", "stream=r_frame_rate"), "r_frame_rate=30000/1001\n");
     assert_int_equal(count_frames("film.mp4"), FRAMES);
+    assert_contains(must(RUN "in.y4m --frame-rate 10 -o own.y4m"), "keeps its own 25 frames/s");
 }
 
 static void pipes_carry_y4m_and_nothing_else(void **state) {

@@ -27,6 +27,9 @@ static void dual_fisheye_gives_the_world_at_twice_a_lens(void **state) {
     assert_string_equal(probe("one.y4m", "stream=width,height"), "width=256\nheight=128\n");
     assert_string_equal(probe("two.y4m", "stream=width,height"), "width=256\nheight=128\n");
     assert_int_equal(count_frames("two.y4m"), 3);
+
+    must(STITCH "--dual-fisheye 200 dual.y4m dual.y4m -o - | cmp - one.y4m");
+    must(STITCH "--dual-fisheye 200 front.y4m front.y4m -o twins.y4m");
 }
 
 static void view_turns_and_takes_any_size(void **state) {
