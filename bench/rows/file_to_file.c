@@ -29,6 +29,10 @@ static void stitch_into_memory(encoding *e) {
     for (int i = 0; i < CLIP_GROUP; i++)
         e->stitched[i] = clip_take(&reader, clip_pull(&reader, 1));
     fwr_pipeline_destroy(reader.pipeline);
+
+    picture truth = clip_reference(clip_stitch, CLIP_GROUP - 1);
+    picture_expect(&truth, 0, e->stitched[CLIP_GROUP - 1].pixels, CLIP_SAME_PICTURE, "frameweir");
+    picture_free(&truth);
 }
 
 /* Counts the frames of each file, and decodes each side's first. */
