@@ -238,6 +238,17 @@ static fwr_status join(fwr_demuxer *d) {
     return FWR_OK;
 }
 
+/* Matroska's demuxer skips what it cannot parse, and tells only the log. */
+static void heed_complaint(fwr_demuxer *d) {
+    const char *complaint = fwr_av_complaint();
+
+    if (!complaint[0] || !is_format(d, "matroska"))
+        return;
+    d->cut_short |= strstr(complaint, "ended prematurely") != NULL;
+    d->damaged |= strstr(complaint, "EBML") || strstr(complaint, " element");
+    fwr_av_forget();
+}
+
 static fwr_status create(const fwr_container *container, fwr_container *to_probe,
                          fwr_demuxer_use use, fwr_demuxer **result) {
     fwr_demuxer *d = av_mallocz(sizeof *d);
@@ -257,6 +268,7 @@ static fwr_status create(const fwr_container *container, fwr_container *to_probe
         return status;
     }
     discard_other_streams(d);
+    heed_complaint(d);
     fwr_av_forget();
     *result = d;
     return FWR_OK;
@@ -347,6 +359,8 @@ fwr_status fwr_demuxer_read(fwr_demuxer *d, AVPacket *packet) {
 
         const int64_t before = avio_tell(d->io);
         const int code = av_read_frame(d->format, packet);
+
+        heed_complaint(d);
         if (d->read_error || is_interrupted(d))
             return fwr_read_failure(c->name, d->read_error ? d->read_error : -EINTR);
         if (code == AVERROR(ENOMEM))

@@ -62,14 +62,14 @@ static fwr_status read_video(fwr_sequencer *s) {
 static fwr_status feed(fwr_sequencer *s) {
     const fwr_status status = read_video(s);
 
+    if (s->demuxer->damaged)
+        fwr_footage_warn_damaged(s->footage);
     if (status == FWR_END) {
         if (s->demuxer->cut_short)
             fwr_footage_warn_cut_short(s->footage);
         return fwr_picture_decoder_send(s->decoder, NULL);
     }
     FWR_TRY(status);
-    if (s->demuxer->damaged)
-        fwr_footage_warn_damaged(s->footage);
     return fwr_picture_decoder_send(s->decoder, s->packet);
 }
 

@@ -205,7 +205,7 @@ static void file_cut_short_gives_the_frames_before_the_cut(void **state) {
         print_message("%s: %d frames\n%s", names[i], p->sums.count, p->warnings);
         assert_in_range(p->sums.count, 31, 42);
         assert_memory_equal(p->sums.of, expected.of, 30 * sizeof *expected.of);
-        if (i >= 2)
+        if (i > 0)
             assert_contains(p->warnings, "is cut short");
     }
 }
@@ -234,6 +234,15 @@ static void damage_costs_only_its_own_group(void **state) {
     assert_string_equal(p->warnings,
                         test_text("%s is damaged, so some frames are wrong or missing\n",
                                   test_scratch("hole.mp4")));
+}
+
+static void frames_lost_from_matroska_are_not_lost_silently(void **state) {
+    const char *path = damaged("hole.mkv", clip("a.mkv", PICTURE X264), 4, 3000);
+    const playback *p = play(fwr_decoder_params(.url = path));
+    (void)state;
+
+    assert_in_range(p->sums.count, 45, CLIP_FRAMES - 1);
+    assert_contains(p->warnings, "is damaged");
 }
 
 static void stream_joined_in_mid_group_starts_at_its_first_key_frame(void **state) {
@@ -293,6 +302,7 @@ int main(void) {
         cmocka_unit_test(colour_tags_are_honoured),
         cmocka_unit_test(file_cut_short_gives_the_frames_before_the_cut),
         cmocka_unit_test(damage_costs_only_its_own_group),
+        cmocka_unit_test(frames_lost_from_matroska_are_not_lost_silently),
         cmocka_unit_test(stream_joined_in_mid_group_starts_at_its_first_key_frame),
         cmocka_unit_test(stream_with_no_key_frame_is_refused),
         cmocka_unit_test(probe_agrees_with_what_decodes),
