@@ -165,11 +165,13 @@ double stream_flow(stream *s) {
         return ended;
     }
 
-    for (bool last = false; ended == 0; ended = receive_frame(s, true)) {
+    bool last = false;
+    while (ended == 0) {
         while (!last && s->sent - s->received < s->plan.window) {
             last = bench_now() >= s->until;
             send_frame(s, last, NULL);
         }
+        ended = receive_frame(s, true);
     }
     return ended;
 }
