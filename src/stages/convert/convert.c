@@ -5,6 +5,7 @@
 #include "stages/convert/plan.h"
 #include "stages/filter/filter.h"
 
+#include <math.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -41,7 +42,38 @@ static void adapt_mix_to_cuda(fwr_convert_plan *plan) {
     }
 }
 
-/* The commonest pairs have kernels in which the packing is a constant. */
+static uint32_t pair_of(float low, float high, float scale) {
+    return (uint32_t)lroundf(low * scale) | (uint32_t)lroundf(high * scale) << 16;
+}
+
+static void plan_from_rgb(fwr_convert_plan *plan) {
+    const float *luma = plan->mix[0], *rows = plan->to_chroma.y.weight[0];
+    const float one = 255.0F * 65536;
+
+    plan->rgb_420 = (fwr_rgb_420){
+        .luma_pairs = {{pair_of(luma[0], luma[1], one), pair_of(luma[2], 0, one)},
+                       {pair_of(0, luma[0], one), pair_of(luma[1], luma[2], one)}},
+        .luma_added = (uint32_t)lroundf(luma[3] * one) + 32768,
+        .row_pairs = {pair_of(rows[0], rows[1], 8), pair_of(rows[2], rows[3], 8)},
+    };
+    for (int tap = 0; tap < FWR_CHROMA_TAPS; tap++)
+        plan->to_chroma.x.weight[0][tap] /= 8;
+}
+
+static void plan_to_rgb(fwr_convert_plan *plan) {
+    const float *green = plan->mix[1];
+    const int first = plan->mix[0][1] != 0 ? 1 : 2, other = 3 - first;
+
+    plan->rgb_420 = (fwr_rgb_420){
+        .luma_zero = roundf(-(green[3] + 128 * (green[1] + green[2])) / green[0]),
+        .luma_share = green[0],
+        .outer_share = {plan->mix[0][first], plan->mix[2][other]},
+        .green_share = {green[first], green[other]},
+        .first_takes_u = first == 1,
+    };
+}
+
+/* The commonest pairs have kernels of their own. */
 static const char *kernel_of(const convert *self) {
     static const char *const from_420[2][2] = {{"i420_to_rgb", "i420_to_rgba"},
                                                {"nv12_to_rgb", "nv12_to_rgba"}};
@@ -112,6 +144,10 @@ fwr_status fwr_convert_create(fwr_device *device, const fwr_video *from, const f
         self->repacks = is_420(&plan->from) && is_420(&plan->to) && plan->copied[0] &&
                         plan->copied[1] && plan->copied[2];
         adapt_mix_to_cuda(plan);
+        if (is_packed_rgb(&plan->from) && is_420(&plan->to))
+            plan_from_rgb(plan);
+        else if (is_420(&plan->from) && is_packed_rgb(&plan->to))
+            plan_to_rgb(plan);
     }
 
     *stage = &self->filter.stage;

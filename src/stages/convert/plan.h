@@ -51,6 +51,18 @@ typedef struct fwr_chroma_filter {
     fwr_chroma_axis x, y;
 } fwr_chroma_filter;
 
+/* What the CUDA kernels between packed RGB and 4:2:0 take in place of parts of the plan. A pair is
+ * two 16-bit weights, the first in the low half. */
+typedef struct fwr_rgb_420 {
+    /* From RGB. Luma is in 16.16 fixed point, for a pixel that starts on an even or an odd byte. */
+    uint32_t luma_pairs[2][2], luma_added;
+    uint32_t row_pairs[2]; /* in eighths */
+    /* To RGB, from centred samples: the first byte takes from one chroma channel, the third from
+     * the other, and green from both. */
+    float luma_zero, luma_share, outer_share[2], green_share[2];
+    int first_takes_u;
+} fwr_rgb_420;
+
 typedef struct fwr_convert_plan {
     int width, height;
     fwr_convert_side from, to;
@@ -60,6 +72,7 @@ typedef struct fwr_convert_plan {
     fwr_chroma_filter to_pixels, to_chroma;
     float mix[3][4]; /* [output][input], in the samples' own units; the last column is added */
     int copied[3];   /* whether that channel comes through bit for bit */
+    fwr_rgb_420 rgb_420;
 } fwr_convert_plan;
 
 /* What a kernel is given. */

@@ -1,4 +1,5 @@
-/* Reads and writes a thread's run of pixels in each packing, as floats by channel.
+/* A thread's run of pixels, as floats by channel: filtered along the row, and read and written in
+ * each packing.
  *
  * A run may reach past the end of its row. Pools pad their rows, and what lies there is not used.
  * Samples are read in their own units, and written from shares of the full scale. */
@@ -17,6 +18,62 @@ struct place {
     bool writes;              /* false past the row's end, and in a spare lane */
     int first_run, warp_runs; /* of the lanes that write */
 };
+
+FWR_DEVICE place place_of(const fwr_convert_plan &plan, int spare) {
+    const int runs = FWR_DIV_UP(plan.width, RUN);
+    const int first = blockIdx.x * (FWR_WARP - 2 * spare);
+    const int count = min(FWR_WARP - 2 * spare, runs - first);
+    const int lane = (int)threadIdx.x - spare;
+
+    return {max(min(first + lane, runs - 1), 0), lane >= 0 && lane < count, first, count};
+}
+
+FWR_DEVICE int top_row() {
+    return 2 * (blockIdx.y * FWR_CONVERT_WARPS + threadIdx.y);
+}
+
+/* Filters N samples of the run to M. The picture's edge samples repeat beyond it. */
+template <int N, int M>
+FWR_DEVICE void filter_across(const fwr_convert_plan &plan, const fwr_chroma_axis &axis, int run,
+                              const float (&from)[N], float (&to)[M]) {
+    const int left = plan.from.chroma_width - run * N;
+    float wide[N + 2];
+
+    FWR_UNROLL
+    for (int i = 0; i < N; i++)
+        wide[i + 1] = from[i];
+    wide[0] = __shfl_up_sync(FWR_ALL_LANES, from[N - 1], 1);
+    wide[N + 1] = __shfl_down_sync(FWR_ALL_LANES, from[0], 1);
+    if (run == 0)
+        wide[0] = from[0];
+    FWR_UNROLL
+    for (int i = 1; i <= N; i++)
+        wide[i + 1] = i < left ? wide[i + 1] : wide[i];
+
+    FWR_UNROLL
+    for (int i = 0; i < M; i++) {
+        const float *weight = axis.weight[M > N ? i % 2 : 0];
+        const float *reach = wide + i * N / M;
+        /* Going up, a sample lies between two others. */
+        const int first = M > N ? i % 2 : 0, end = M > N ? first + 2 : M < N ? 4 : 3;
+
+        to[i] = weight[first] * reach[first];
+        FWR_UNROLL
+        for (int tap = first + 1; tap < end; tap++)
+            to[i] = fmaf(weight[tap], reach[tap], to[i]);
+    }
+}
+
+FWR_DEVICE float mix(const float (&row)[4], float a, float b, float c) {
+    return fmaf(row[0], a, fmaf(row[1], b, fmaf(row[2], c, row[3])));
+}
+
+FWR_DEVICE void mix_chroma(const fwr_convert_plan &plan, const float (&from)[3][HALF_RUN],
+                           float (&to)[2][HALF_RUN]) {
+    FWR_UNROLL
+    for (int i = 0; i < RUN; i++)
+        to[i % 2][i / 2] = mix(plan.mix[1 + i % 2], from[0][i / 2], from[1][i / 2], from[2][i / 2]);
+}
 
 /* Fills N samples of each of the CHANNELS that take turns in a row. */
 template <fwr_sample_type TYPE, int CHANNELS, int N>
@@ -81,14 +138,10 @@ FWR_DEVICE void write_run(const fwr_planes &planes, int plane, int y, const plac
     write_words(planes, plane, y, at, words);
 }
 
-/* For formats in which every pixel has all its channels. Alpha is opaque where there is none. */
-FWR_DEVICE void read_pixels(const fwr_planes &planes, fwr_packing packing, int y, int run,
-                            float (&to)[4][RUN]) {
-    FWR_UNROLL
-    for (int i = 0; i < RUN; i++) {
-        to[1][i] = to[2][i] = 0;
-        to[FWR_ALPHA][i] = 255;
-    }
+/* For formats in which every pixel has all its channels. Those it lacks are left alone. */
+FWR_DEVICE void read_pixels(const fwr_convert_args &a, int y, int run, float (&to)[4][RUN]) {
+    const fwr_planes &planes = a.from;
+    const fwr_packing packing = a.plan.from.packing;
 
     if (packing == FWR_PACKING_RGB) {
         read_run<FWR_SAMPLE_8, 3>(fwr_planes_row(&planes, 0, y), run, to);
@@ -107,8 +160,11 @@ FWR_DEVICE void read_pixels(const fwr_planes &planes, fwr_packing packing, int y
     }
 }
 
-FWR_DEVICE void write_pixels(const fwr_planes &planes, fwr_packing packing, int y, const place &at,
+FWR_DEVICE void write_pixels(const fwr_convert_args &a, int y, const place &at,
                              const float (&from)[4][RUN]) {
+    const fwr_planes &planes = a.to;
+    const fwr_packing packing = a.plan.to.packing;
+
     if (packing == FWR_PACKING_RGB) {
         write_run<FWR_SAMPLE_8, 3>(planes, 0, y, at, from);
     } else if (packing == FWR_PACKING_RGBA) {
@@ -134,8 +190,8 @@ FWR_DEVICE void put_luma_first(const fwr_convert_side &side, uint32_t (&quads)[H
 }
 
 /* The rest is for formats with halved chroma. */
-FWR_DEVICE void read_luma(const fwr_convert_args &a, fwr_packing packing, int y, int run,
-                          float (&to)[RUN]) {
+FWR_DEVICE void read_luma(const fwr_convert_args &a, int y, int run, float (&to)[RUN]) {
+    const fwr_packing packing = a.plan.from.packing;
     const uint8_t *row = fwr_planes_row(&a.from, 0, y);
 
     if (packing == FWR_PACKING_422) {
@@ -153,8 +209,9 @@ FWR_DEVICE void read_luma(const fwr_convert_args &a, fwr_packing packing, int y,
     }
 }
 
-FWR_DEVICE void read_chroma(const fwr_convert_args &a, fwr_packing packing, int y, int run,
-                            float (&to)[2][HALF_RUN]) {
+FWR_DEVICE void read_chroma(const fwr_convert_args &a, int y, int run, float (&to)[2][HALF_RUN]) {
+    const fwr_packing packing = a.plan.from.packing;
+
     if (packing == FWR_PACKING_422) {
         uint32_t quads[HALF_RUN];
 
@@ -173,9 +230,9 @@ FWR_DEVICE void read_chroma(const fwr_convert_args &a, fwr_packing packing, int 
     }
 }
 
-FWR_DEVICE void write_halved(const fwr_convert_args &a, fwr_packing packing, int y, const place &at,
-                             bool with_chroma, const float (&luma)[RUN],
-                             const float (&chroma)[2][HALF_RUN]) {
+FWR_DEVICE void write_halved(const fwr_convert_args &a, int y, const place &at, bool with_chroma,
+                             const float (&luma)[RUN], const float (&chroma)[2][HALF_RUN]) {
+    const fwr_packing packing = a.plan.to.packing;
     const int chroma_y = y >> a.plan.to.chroma_shift_y;
 
     if (packing == FWR_PACKING_422) {

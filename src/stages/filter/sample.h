@@ -26,7 +26,12 @@ typedef struct fwr_planes {
 } fwr_planes;
 
 FWR_INLINE uint8_t *fwr_planes_row(const fwr_planes *planes, int plane, int y) {
+#ifdef __CUDACC__
+    /* A pool's strides are short and positive, which makes this one instruction. */
+    return planes->data[plane] + (uint64_t)(uint32_t)y * (uint32_t)planes->stride[plane];
+#else
     return planes->data[plane] + y * planes->stride[plane];
+#endif
 }
 
 /* Work is shared out in bands of rows, which are numbered through all planes. */

@@ -56,11 +56,15 @@ FWR_DEVICE void fwr_store_words(uint8_t *row, int index, const uint32_t (&words)
         ((uint32_t *)row)[index] = words[0];
 }
 
+/* The `i`th byte of a run of words, plus 2^23. */
+FWR_DEVICE float fwr_raised_byte(const uint32_t *words, int i) {
+    return __uint_as_float(__byte_perm(words[i / 4], FWR_TWO_23_BITS, 0x7440 + i % 4));
+}
+
 /* The `i`th sample of a run of words. */
 template <fwr_sample_type TYPE> FWR_DEVICE float fwr_sample_of(const uint32_t *words, int i) {
     if (TYPE == FWR_SAMPLE_8)
-        return __uint_as_float(__byte_perm(words[i / 4], FWR_TWO_23_BITS, 0x7440 + i % 4)) -
-               FWR_TWO_23;
+        return fwr_raised_byte(words, i) - FWR_TWO_23;
     if (TYPE == FWR_SAMPLE_10)
         return __uint_as_float((words[i / 2] >> (i % 2 * 16 + FWR_SAMPLE_10_SHIFT) & 1023) |
                                FWR_TWO_23_BITS) -
@@ -93,6 +97,20 @@ FWR_DEVICE void fwr_pack_words(uint32_t (&words)[N], Shares share) {
         else
             words[i] = bits(i);
     }
+}
+
+/* The bytes of two rows in turn, ready for fwr_add_pair(). */
+FWR_DEVICE uint2 fwr_interleave(uint32_t upper, uint32_t lower) {
+    return make_uint2(__byte_perm(upper, lower, 0x5140), __byte_perm(upper, lower, 0x7362));
+}
+
+/* Adds four columns of two rows, weighted by a signed `pair`, in one instruction a column.
+ * CUDA has no intrinsic for signed weights with unsigned bytes. */
+FWR_DEVICE void fwr_add_pair(int *sum, uint2 rows, uint32_t pair) {
+    asm("dp2a.lo.s32.u32 %0, %1, %2, %0;" : "+r"(sum[0]) : "r"(pair), "r"(rows.x));
+    asm("dp2a.hi.s32.u32 %0, %1, %2, %0;" : "+r"(sum[1]) : "r"(pair), "r"(rows.x));
+    asm("dp2a.lo.s32.u32 %0, %1, %2, %0;" : "+r"(sum[2]) : "r"(pair), "r"(rows.y));
+    asm("dp2a.hi.s32.u32 %0, %1, %2, %0;" : "+r"(sum[3]) : "r"(pair), "r"(rows.y));
 }
 
 #endif

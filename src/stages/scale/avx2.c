@@ -9,7 +9,7 @@ FWR_TARGET_AVX2 void fwr_scale_down_avx2(const fwr_scale_axis *axis, const uint8
     const __m256i zero = _mm256_setzero_si256();
     const __m256 unit = _mm256_set1_ps(1.0F / FWR_SCALE_WEIGHT_ONE);
     const uint32_t *pairs = axis->pairs + y;
-    const ptrdiff_t pair_step = axis->count;
+    const ptrdiff_t pair_step = axis->pitch;
     const int taps = axis->taps;
 
     from += axis->first[y] * stride;

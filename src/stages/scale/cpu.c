@@ -67,7 +67,7 @@ FWR_ROW_INLINE void filter_down(fwr_sample_type type, const fwr_scale_axis *axis
             const bool real = tap + i < axis->taps;
 
             rows[i] = from + (axis->first[y] + (real ? tap + i : tap)) * stride;
-            weight[i] = real ? axis->weights[(tap + i) * axis->count + y] : 0;
+            weight[i] = real ? axis->weights[(tap + i) * axis->pitch + y] : 0;
         }
         if (tap == 0)
             add_rows(type, true, rows, weight, count, sum);
@@ -98,7 +98,7 @@ FWR_ROW_INLINE void add_columns(int channels, int taps, chunk k, const eight *re
             sum[c] = taps ? (eight){0} : sums[x * channels + c];
         for (int tap = taps ? 0 : FWR_MAX(-first, 0); tap < end; tap++) {
             for (int c = 0; c < channels; c++)
-                sum[c] += weights[(ptrdiff_t)tap * axis.count] *
+                sum[c] += weights[(ptrdiff_t)tap * axis.pitch] *
                           columns[((ptrdiff_t)first + tap) * channels + c];
         }
         for (int c = 0; c < channels; c++)

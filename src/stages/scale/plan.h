@@ -9,11 +9,11 @@
 #include "stages/filter/sample.h"
 
 enum {
-    FWR_SCALE_BAND = 8,                      /* rows of a tile */
-    FWR_SCALE_CHUNK = 512,                   /* input samples */
-    FWR_SCALE_TILE = 1024,                   /* the most output samples in a tile's row */
-    FWR_SCALE_THREADS = FWR_SCALE_CHUNK / 4, /* across a CUDA block */
-    FWR_SCALE_THREAD_ROWS = 4,
+    FWR_SCALE_BAND = 8,             /* rows of a tile */
+    FWR_SCALE_CHUNK = 512,          /* input samples */
+    FWR_SCALE_TILE = 1024,          /* the most output samples in a tile's row */
+    FWR_SCALE_THREADS = 128,        /* of a CUDA block */
+    FWR_SCALE_ALIGN = 8,            /* on CUDA, a chunk starts on a multiple of this */
     FWR_SCALE_WEIGHT_ONE = 1 << 14, /* in fixed point */
 
     /* Halving has a CUDA kernel of its own, in which every sample has the same weights. */
@@ -30,7 +30,7 @@ typedef struct fwr_scale_axis {
     const float *weights;  /* [tap][n] */
     const uint32_t *pairs; /* [tap / 2][n]: the same in fixed point, an even tap in the low half */
     int from_count, count, taps;
-    int reserved;
+    int pitch; /* of the tables: `count`, rounded up to whole bands with zeros */
 } fwr_scale_axis;
 
 typedef struct fwr_scale_plane {

@@ -69,9 +69,9 @@ static fwr_sphere scale_sphere(const fwr_video *from, int width, int height) {
     return sphere;
 }
 
-/* A chunk starts on a multiple of four samples, and `first` is rounded: both cost a little room. */
+/* A chunk may start early, and `first` is rounded: both cost a little room. */
 static int tile_width(const fwr_scale_plane *plane, const fwr_resampling *columns) {
-    const int room = (FWR_SCALE_CHUNK - 3) / plane->channels - plane->x.taps - 1;
+    const int room = (FWR_SCALE_CHUNK - FWR_SCALE_ALIGN) / plane->channels - plane->x.taps - 1;
     const int fitting = (int)((int64_t)room * columns->to_pixels / columns->from_pixels) + 1;
 
     return FWR_CLAMP(fitting, NARROWEST_TILE, FWR_SCALE_TILE / plane->channels);
@@ -168,8 +168,7 @@ static void scale_record(const fwr_stage *stage, const fwr_step *step, fwr_launc
     const scaler *self = (const scaler *)stage;
     const fwr_scale_args args = args_of(self, step);
     const fwr_extent block =
-        self->halves ? (fwr_extent){FWR_WARP, FWR_HALVE_WARPS}
-                     : (fwr_extent){FWR_SCALE_THREADS, FWR_SCALE_BAND / FWR_SCALE_THREAD_ROWS};
+        self->halves ? (fwr_extent){FWR_WARP, FWR_HALVE_WARPS} : (fwr_extent){FWR_SCALE_THREADS, 1};
     fwr_extent grid = {0, self->plan.bands.count};
 
     for (int i = 0; i < self->planes; i++) {

@@ -4,75 +4,62 @@
 
 constexpr int CHUNK = FWR_SCALE_CHUNK;
 constexpr int THREADS = FWR_SCALE_THREADS;
-constexpr int ROWS = FWR_SCALE_THREAD_ROWS;
+constexpr int BAND = FWR_SCALE_BAND;
 
-/* The bytes of two rows in turn, ready for add_pair(). */
-FWR_DEVICE uint2 interleave(uint32_t upper, uint32_t lower) {
-    return make_uint2(__byte_perm(upper, lower, 0x5140), __byte_perm(upper, lower, 0x7362));
-}
-
-/* Adds four columns of two rows, weighted by a signed `pair`, in one instruction a column.
- * CUDA has no intrinsic for signed weights with unsigned bytes. */
-FWR_DEVICE void add_pair(int *sum, uint2 rows, uint32_t pair) {
-    asm("dp2a.lo.s32.u32 %0, %1, %2, %0;" : "+r"(sum[0]) : "r"(pair), "r"(rows.x));
-    asm("dp2a.hi.s32.u32 %0, %1, %2, %0;" : "+r"(sum[1]) : "r"(pair), "r"(rows.x));
-    asm("dp2a.lo.s32.u32 %0, %1, %2, %0;" : "+r"(sum[2]) : "r"(pair), "r"(rows.y));
-    asm("dp2a.hi.s32.u32 %0, %1, %2, %0;" : "+r"(sum[3]) : "r"(pair), "r"(rows.y));
-}
+/* In the first pass a thread sums this many columns, for this many rows of the band. */
+constexpr int COLUMNS = FWR_SCALE_ALIGN, ROWS = 4;
+static_assert(THREADS * COLUMNS * ROWS == CHUNK * BAND);
 
 /* The full scale of a sum of the first pass. */
 template <fwr_sample_type TYPE> FWR_DEVICE float sum_top() {
     return fwr_sample_top(TYPE) * (TYPE == FWR_SAMPLE_8 ? FWR_SCALE_WEIGHT_ONE : 1);
 }
 
-/* The first pass, for the `run`th four samples of the thread's rows, which start at `top`. */
+/* The first pass, for the columns at `from` and the output rows from `top` on. */
 template <fwr_sample_type TYPE>
-FWR_DEVICE void filter_down(const uint8_t *data, int stride, const fwr_scale_axis &axis, int top,
-                            int run, float (&sum)[ROWS][4]) {
-    const uint8_t *from[ROWS];
-    int y[ROWS];
+FWR_DEVICE void filter_down(const uint8_t *from, uint32_t stride, const fwr_scale_axis &axis,
+                            int top, float (&sum)[ROWS][COLUMNS]) {
+    constexpr int WORDS = COLUMNS * TYPE / 4;
+    const uint8_t *table = TYPE == FWR_SAMPLE_8 ? (const uint8_t *)(axis.pairs + top)
+                                                : (const uint8_t *)(axis.weights + top);
+    uint32_t first[ROWS], weights[ROWS];
 
-    FWR_UNROLL
-    for (int r = 0; r < ROWS; r++) {
-        y[r] = min(top + r, axis.count - 1);
-        from[r] = data + (size_t)__ldg(axis.first + y[r]) * stride + run * 4 * TYPE;
-    }
-
+    fwr_load_words((const uint8_t *)(axis.first + top), 0, first);
     if constexpr (TYPE == FWR_SAMPLE_8) {
-        const uint32_t *pairs = axis.pairs;
-        int fixed[ROWS][4] = {};
+        int fixed[ROWS][COLUMNS] = {};
 
-#pragma unroll 2
-        for (int tap = 0; tap < axis.taps; tap += 2, pairs += axis.count) {
-            const int next = tap + 1 < axis.taps ? stride : 0;
+#pragma unroll 1
+        for (int left = axis.taps; left > 0;
+             left -= 2, from += 2 * stride, table += 4U * axis.pitch) {
+            const uint8_t *next = from + (left > 1 ? stride : 0);
 
+            fwr_load_words(table, 0, weights);
             FWR_UNROLL
             for (int r = 0; r < ROWS; r++) {
-                add_pair(fixed[r],
-                         interleave(__ldg((const uint32_t *)from[r]),
-                                    __ldg((const uint32_t *)(from[r] + next))),
-                         __ldg(pairs + y[r]));
-                from[r] += 2 * stride;
+                uint32_t upper[WORDS], lower[WORDS];
+
+                fwr_load_words(from + (uint64_t)first[r] * stride, 0, upper);
+                fwr_load_words(next + (uint64_t)first[r] * stride, 0, lower);
+                FWR_UNROLL
+                for (int i = 0; i < WORDS; i++)
+                    fwr_add_pair(fixed[r] + 4 * i, fwr_interleave(upper[i], lower[i]), weights[r]);
             }
         }
         FWR_UNROLL
-        for (int i = 0; i < ROWS * 4; i++)
-            sum[i / 4][i % 4] = (float)fixed[i / 4][i % 4];
+        for (int i = 0; i < ROWS * COLUMNS; i++)
+            sum[i / COLUMNS][i % COLUMNS] = (float)fixed[i / COLUMNS][i % COLUMNS];
     } else {
-        const float *weights = axis.weights;
-
-#pragma unroll 2
-        for (int tap = 0; tap < axis.taps; tap++, weights += axis.count) {
+#pragma unroll 1
+        for (int left = axis.taps; left > 0; left--, from += stride, table += 4U * axis.pitch) {
+            fwr_load_words(table, 0, weights);
             FWR_UNROLL
             for (int r = 0; r < ROWS; r++) {
-                const float weight = __ldg(weights + y[r]);
-                uint32_t words[TYPE];
+                uint32_t words[WORDS];
 
-                fwr_load_words(from[r], 0, words);
+                fwr_load_words(from + (uint64_t)first[r] * stride, 0, words);
                 FWR_UNROLL
-                for (int i = 0; i < 4; i++)
-                    sum[r][i] += weight * fwr_sample_of<TYPE>(words, i);
-                from[r] += stride;
+                for (int i = 0; i < COLUMNS; i++)
+                    sum[r][i] += __uint_as_float(weights[r]) * fwr_sample_of<TYPE>(words, i);
             }
         }
     }
@@ -83,20 +70,49 @@ FWR_DEVICE int slot_of(int column) {
     return column + (column >> 3);
 }
 
-template <fwr_sample_type TYPE>
-FWR_DEVICE void write_column(uint8_t *to, int stride, int rows, float4 sum) {
-    const float values[ROWS] = {sum.x, sum.y, sum.z, sum.w};
+/* The sums of the first pass, with four rows of a column in each element. */
+typedef float4 chunk_sums[BAND / ROWS][CHUNK + CHUNK / 8];
 
+/* The second pass, for one column of the output. */
+FWR_DEVICE void filter_across(const chunk_sums &chunk, int column, int channels,
+                              const float *weights, uint32_t pitch, int taps, float (&sum)[BAND]) {
+    const auto add = [&](float weight) {
+        FWR_UNROLL
+        for (int i = 0; i < BAND / ROWS; i++) {
+            const float4 rows = chunk[i][slot_of(column)];
+
+            sum[ROWS * i] += weight * rows.x;
+            sum[ROWS * i + 1] += weight * rows.y;
+            sum[ROWS * i + 2] += weight * rows.z;
+            sum[ROWS * i + 3] += weight * rows.w;
+        }
+        column += channels;
+    };
+
+#pragma unroll 1
+    for (; taps > 1; taps -= 2, weights += 2 * pitch) {
+        const float even = __ldg(weights), odd = __ldg(weights + pitch);
+
+        add(even);
+        add(odd);
+    }
+    if (taps > 0)
+        add(__ldg(weights));
+}
+
+template <fwr_sample_type TYPE>
+FWR_DEVICE void write_column(uint8_t *to, uint32_t stride, int rows, const float (&sum)[BAND]) {
     FWR_UNROLL
-    for (int r = 0; r < ROWS; r++, to += stride) {
-        const uint32_t bits = fwr_bits_of<TYPE>(values[r] * (1 / sum_top<TYPE>()));
+    for (int r = 0; r < BAND; r++) {
+        const uint32_t bits = fwr_bits_of<TYPE>(sum[r] * (1 / sum_top<TYPE>()));
+        uint8_t *at = to + r * stride;
 
         if (r < rows && TYPE == FWR_SAMPLE_8)
-            *to = bits;
+            *at = bits;
         else if (r < rows && TYPE == FWR_SAMPLE_10)
-            *(uint16_t *)to = bits;
+            *(uint16_t *)at = bits;
         else if (r < rows)
-            *(uint32_t *)to = bits;
+            *(uint32_t *)at = bits;
     }
 }
 
@@ -106,62 +122,56 @@ FWR_DEVICE int element_of(int sample, int channels) {
 }
 
 template <fwr_sample_type TYPE> FWR_DEVICE void scale_tile(const fwr_scale_args &a) {
-    __shared__ float4 chunks[FWR_SCALE_BAND / ROWS][CHUNK + CHUNK / 8];
-    float4 *chunk = chunks[threadIdx.y];
+    __shared__ chunk_sums chunk;
     const int index = fwr_plane_of_band(&a.plan.bands, blockIdx.y);
     const fwr_scale_plane &plane = a.plan.plane[index];
     const fwr_scale_axis x = plane.x;
     const int channels = plane.channels;
-    const int top = (blockIdx.y - a.plan.bands.first[index]) * FWR_SCALE_BAND + threadIdx.y * ROWS;
+    const int top = (blockIdx.y - a.plan.bands.first[index]) * BAND;
     const int left = blockIdx.x * plane.tile_width, width = min(plane.tile_width, x.count - left);
 
     if (width <= 0)
         return;
 
-    /* A tile of several chunks is so narrow that a thread has one column, and keeps its sum. */
-    const int end = (__ldg(x.first + left + width - 1) + x.taps) * channels;
+    const int group = threadIdx.x / (CHUNK / COLUMNS),
+              own = threadIdx.x % (CHUNK / COLUMNS) * COLUMNS;
+    const int *first = x.first + left;
+    const int end = (__ldg(first + width - 1) + x.taps) * channels;
     uint8_t *to = fwr_planes_row(&a.to, index, top) + left * channels * TYPE;
-    float4 sum = {};
 
-    for (int start = __ldg(x.first + left) * channels & ~3;; start += CHUNK) {
+    /* A tile of several chunks is so narrow that a thread has one column, and keeps its sums. */
+    float sum[BAND] = {};
+
+    for (int start = __ldg(first) * channels & -COLUMNS;; start += CHUNK) {
         const bool last = start + CHUNK >= end;
 
-        if (start + 4 * (int)threadIdx.x < end) {
-            float down[ROWS][4] = {};
+        if (start + own < end) {
+            float down[ROWS][COLUMNS] = {};
 
-            filter_down<TYPE>(a.from.data[index], a.from.stride[index], plane.y, top,
-                              start / 4 + threadIdx.x, down);
+            filter_down<TYPE>(a.from.data[index] + (uint32_t)(start + own) * TYPE,
+                              a.from.stride[index], plane.y, top + group * ROWS, down);
             FWR_UNROLL
-            for (int i = 0; i < 4; i++)
-                chunk[slot_of(4 * threadIdx.x) + i] =
+            for (int i = 0; i < COLUMNS; i++)
+                chunk[group][slot_of(own) + i] =
                     make_float4(down[0][i], down[1][i], down[2][i], down[3][i]);
         }
         __syncthreads();
 
-        for (int sample = threadIdx.x; sample < width * channels; sample += THREADS) {
-            const int element = element_of(sample, channels);
-            int column = (__ldg(x.first + left + element) - element) * channels + sample - start;
-            const int stop = min(column + x.taps * channels, CHUNK);
-            const float *weights = x.weights + left + element;
+#pragma unroll 1
+        for (uint32_t sample = threadIdx.x; sample < width * channels; sample += THREADS) {
+            const uint32_t element = element_of(sample, channels);
+            const int column = (__ldg(first + element) - element) * channels + sample - start;
+            const int done = column < 0 ? FWR_DIV_UP(-column, channels) : 0;
+            const int stop = last ? x.taps : min(x.taps, FWR_DIV_UP(CHUNK - column, channels));
 
-            if (column < 0) {
-                const int done = FWR_DIV_UP(-column, channels);
-
-                column += done * channels;
-                weights += done * x.count;
-            }
-#pragma unroll 4
-            for (; column < stop; column += channels, weights += x.count) {
-                const float weight = __ldg(weights);
-                const float4 rows = chunk[slot_of(column)];
-
-                sum = make_float4(sum.x + weight * rows.x, sum.y + weight * rows.y,
-                                  sum.z + weight * rows.z, sum.w + weight * rows.w);
-            }
+            filter_across(chunk, column + done * channels, channels,
+                          x.weights + (left + element + done * x.pitch), x.pitch, stop - done, sum);
             if (last) {
                 write_column<TYPE>(to + sample * TYPE, a.to.stride[index], plane.y.count - top,
                                    sum);
-                sum = {};
+                FWR_UNROLL
+                for (int r = 0; r < BAND; r++)
+                    sum[r] = 0;
             }
         }
         if (last)
@@ -170,10 +180,10 @@ template <fwr_sample_type TYPE> FWR_DEVICE void scale_tile(const fwr_scale_args 
     }
 }
 
-#define SCALING(name, type)                                                      \
-    extern "C" __global__ void __launch_bounds__(THREADS *FWR_SCALE_BAND / ROWS) \
-        name(const __grid_constant__ fwr_scale_args a) {                         \
-        scale_tile<type>(a);                                                     \
+#define SCALING(name, type)                               \
+    extern "C" __global__ void __launch_bounds__(THREADS) \
+        name(const __grid_constant__ fwr_scale_args a) {  \
+        scale_tile<type>(a);                              \
     }
 
 SCALING(scale_8, FWR_SAMPLE_8)
@@ -248,7 +258,7 @@ template <int CHANNELS> FWR_DEVICE void halve_tile(const fwr_scale_args &a, int 
         }
         FWR_UNROLL
         for (int i = 0; i < HALVE_IN / 4; i++)
-            pairs[pair][i] = interleave(rows[0][i], rows[1][i]);
+            pairs[pair][i] = fwr_interleave(rows[0][i], rows[1][i]);
     }
 
     FWR_UNROLL
@@ -260,7 +270,7 @@ template <int CHANNELS> FWR_DEVICE void halve_tile(const fwr_scale_args &a, int 
         for (int i = 0; i < HALVE_IN / 4; i++) {
             FWR_UNROLL
             for (int pair = 0; pair < HALVE_PAIRS; pair++)
-                add_pair(down + 4 * i, pairs[r + pair][i], plane.halve_y[pair]);
+                fwr_add_pair(down + 4 * i, pairs[r + pair][i], plane.halve_y[pair]);
         }
         halve_across<CHANNELS>(down, plane.halve_x, run == 0,
                                plane.x.from_count * CHANNELS - run * HALVE_IN, words);

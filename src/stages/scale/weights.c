@@ -69,22 +69,24 @@ static void fix_weights(const float *weights, int taps, size_t step, uint32_t *p
 
 fwr_scale_axis fwr_scale_axis_of(const fwr_resampling *r) {
     const int from_count = FWR_DIV_UP(r->from_pixels, 1 << r->grid.shift);
+    const int count = FWR_DIV_UP(r->to_pixels, 1 << r->grid.shift);
 
     return (fwr_scale_axis){.from_count = from_count,
-                            .count = FWR_DIV_UP(r->to_pixels, 1 << r->grid.shift),
+                            .count = count,
+                            .pitch = FWR_ROUND_UP(count, FWR_SCALE_BAND),
                             .taps = FWR_MIN(reach_of(r), from_count)};
 }
 
 size_t fwr_scale_tables_size(const fwr_scale_axis *axis) {
-    return (size_t)axis->count * (size_t)(1 + axis->taps + FWR_DIV_UP(axis->taps, 2)) *
+    return (size_t)axis->pitch * (size_t)(1 + axis->taps + FWR_DIV_UP(axis->taps, 2)) *
            sizeof(float);
 }
 
 void fwr_scale_tables_make(const fwr_resampling *r, fwr_scale_axis *axis, void *memory,
                            const void *home) {
-    const size_t count = (size_t)axis->count, weight_count = count * (size_t)axis->taps;
+    const size_t pitch = (size_t)axis->pitch, weight_count = pitch * (size_t)axis->taps;
     int *first = memory;
-    float *weights = (float *)(first + count);
+    float *weights = (float *)(first + pitch);
     uint32_t *pairs = (uint32_t *)(weights + weight_count);
 
     for (int n = 0; n < axis->count; n++) {
@@ -92,12 +94,12 @@ void fwr_scale_tables_make(const fwr_resampling *r, fwr_scale_axis *axis, void *
             reach_of(r) == 1 ? n : (int)floor(center_of(r, n) - 2 * stretch_of(r)) + 1;
 
         first[n] = FWR_CLAMP(start, 0, axis->from_count - axis->taps);
-        spread(r, n, start, first[n], first[n] + axis->taps - 1, weights + n, count);
-        fix_weights(weights + n, axis->taps, count, pairs + n);
+        spread(r, n, start, first[n], first[n] + axis->taps - 1, weights + n, pitch);
+        fix_weights(weights + n, axis->taps, pitch, pairs + n);
     }
 
     axis->first = home;
-    axis->weights = (const float *)(axis->first + count);
+    axis->weights = (const float *)(axis->first + pitch);
     axis->pairs = (const uint32_t *)(axis->weights + weight_count);
 }
 
