@@ -11,28 +11,29 @@
 
 #include <string.h>
 
-#define RATE_CONTROL_KEYS "b,crf,qp,cq,rc,cbr,q,global_quality,quality,lossless"
+#define RATE_CONTROL_KEYS "b,maxrate,crf,qp,cq,rc,cbr,q,global_quality,quality,distance,lossless"
 
-/* Each quality keeps noisy outdoor footage 40 dB or more from the lossless output. NVENC gets no
- * B-frames: some cards have none, and each costs four more frames of device memory. */
+/* The qualities keep a forest's foliage 40 dB or more from the lossless output. x264 and x265 get a
+ * constant quantiser, as their CRF falls to 36 dB on small pictures of it. NVENC gets no B-frames:
+ * some cards have none, and each costs four more frames of device memory. */
 static const fwr_recipe recipes[] = {
     {"h264_nvenc", "qp=18", "preset=p4:bf=0", NULL, true, true},
     {"hevc_nvenc", "qp=18", "preset=p4:bf=0", NULL, true, true},
-    {"av1_nvenc", "qp=60", "preset=p4:bf=0", NULL, true, false},
-    {"libx264", "crf=18", "preset=veryfast", "x264-params", true, true},
-    {"libx264rgb", "crf=18", "preset=veryfast", "x264-params", true, false},
-    {"libx265", "crf=18", "preset=superfast", "x265-params", true, true},
-    {"libvpx-vp9", "crf=20:b=0", "deadline=realtime:cpu-used=7:row-mt=1", NULL, true, true},
+    {"av1_nvenc", "qp=45", "preset=p4:bf=0", NULL, true, false},
+    {"libx264", "qp=19", "preset=superfast", "x264-params", true, true},
+    {"libx264rgb", "qp=19", "preset=superfast", "x264-params", true, false},
+    {"libx265", "qp=19", "preset=ultrafast", "x265-params", true, true},
+    {"libvpx-vp9", "crf=14:b=0", "deadline=realtime:cpu-used=7:row-mt=1", NULL, true, true},
     {"libvpx", "crf=6:qmax=12:b=2000M", "deadline=realtime:cpu-used=4", NULL, true, false},
-    {"libaom-av1", "crf=20:b=0", "usage=realtime:cpu-used=8:row-mt=1", NULL, true, true},
-    {"libsvtav1", "crf=20", "preset=10", NULL, false, false},
-    {"librav1e", "qp=50", "speed=10", NULL, false, false},
+    {"libaom-av1", "crf=13:b=0", "usage=realtime:cpu-used=8:row-mt=1", NULL, true, true},
+    {"libsvtav1", "crf=10", "preset=10", NULL, false, false},
+    {"librav1e", "qp=35", "speed=10", NULL, false, false},
     {"libtheora", "q=10", "", NULL, false, false},
     {"libwebp", "quality=95", "", NULL, false, false},
     {"libwebp_anim", "quality=95", "", NULL, false, false},
-    {"libjxl", "", "", NULL, false, false},
-    {"mjpeg", "q=2", "qmin=1", NULL, false, true},
-    {"png", "", "pred=up:compression_level=2", NULL, false, true},
+    {"libjxl", "distance=0.3", "", NULL, false, false},
+    {"mjpeg", "q=1", "qmin=1", NULL, false, true},
+    {"png", "", "pred=sub:compression_level=1", NULL, false, true},
     {"ffv1", "", "", NULL, true, true},
     {"prores", "", "", NULL, false, false},
     {"wrapped_avframe", "", "", NULL, true, false},

@@ -10,6 +10,7 @@ fwr_encode_test(encode_video DEVICES)
 fwr_encode_test(encode_tags)
 fwr_encode_test(encode_sound)
 fwr_encode_test(encode_files)
+fwr_encode_test(encode_quality DEVICES TIMEOUT 300)
 
 pkg_check_modules(FFNVCODEC QUIET ffnvcodec)
 if(FWR_HAVE_CUDA AND FFNVCODEC_FOUND)

@@ -139,10 +139,11 @@ int count_frames(const char *path) {
     return (int)strtol(output, NULL, 10);
 }
 
-double worst_psnr(const char *path, const char *reference) {
+double worst_psnr(const char *path, const char *reference, const char *format) {
     const char *output =
-        test_must_run("ffmpeg -hide_banner -r 30 -i '%s' -r 30 -i '%s' -an -lavfi psnr -f null -",
-                      path, reference);
+        test_must_run("ffmpeg -hide_banner -r 30 -i '%s' -r 30 -i '%s' -an "
+                      "-lavfi '[0]format=%s[a];[1]format=%s[b];[a][b]psnr=shortest=1' -f null -",
+                      path, reference, format, format);
     const char *worst = strstr(output, " min:");
 
     assert_contains(output, " min:");

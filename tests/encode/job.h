@@ -58,8 +58,9 @@ const char *probe(const char *path, const char *stream, const char *entries);
 /* The frames that ffmpeg decodes from a file, in which it must find no error. */
 int count_frames(const char *path);
 
-/* The lowest PSNR of any frame, pairing the two files' frames by their order. */
-double worst_psnr(const char *path, const char *reference);
+/* The lowest PSNR of any frame in that pixel format, pairing the two files' frames by their order.
+ */
+double worst_psnr(const char *path, const char *reference, const char *format);
 
 bool file_exists(const char *path);
 

@@ -151,8 +151,9 @@ static void turned_video_plays_as_its_input_does(void **state) {
         exiftool(input, test_text("-overwrite_original '-Track1:MatrixStructure=%s 0 0 0 1'",
                                   matrices[m]));
         for (int i = 0; i < FWR_COUNT(names); i++) {
-            const double psnr = worst_psnr(
-                must_encode(.input = input, .output = names[i], .overwrite = true), input);
+            const double psnr =
+                worst_psnr(must_encode(.input = input, .output = names[i], .overwrite = true),
+                           input, "yuv420p");
 
             if (!(psnr > 35))
                 fail_msg("%s is %.1f dB from the input with %s", names[i], psnr, matrices[m]);

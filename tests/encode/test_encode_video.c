@@ -258,8 +258,10 @@ static void stamps_that_do_not_rise_lose_no_frame(void **state) {
 
 static void options_replace_the_defaults(void **state) {
     (void)state;
-    test_must_run("grep -aq 'rc=crf.* crf=18' %s",
+    test_must_run("grep -aq 'rc=cqp.* qp=19' %s",
                   must_encode(.output = "default.mp4", .codec = "libx264"));
+    test_must_run("grep -aq 'rc=crf.* crf=25' %s",
+                  must_encode(.output = "crf.mp4", .options = {"crf=25"}));
     test_must_run("grep -aq 'bframes=0.*rc=abr.* bitrate=700' %s",
                   must_encode(.output = "rate.mp4", .codec = "libx264",
                               .options = {"b=700k", "x264-params=bframes=0"}));
