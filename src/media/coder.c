@@ -19,41 +19,39 @@
 #include <stdlib.h>
 #include <string.h>
 
-/* Hears what FFmpeg says while an encoder opens, since two kinds of fault are mere warnings. */
-typedef struct listener {
-    const fwr_log *log;
-    char bad_param[256]; /* a key in x264-params or x265-params */
-    char limit[256];     /* what NVENC cannot do */
-} listener;
-
+/* Two kinds of fault are mere warnings to FFmpeg, so its lines are read while an encoder opens. */
 static void overhear(void *user, fwr_log_level level, const char *line) {
-    listener *heard = user;
+    fwr_coder *coder = user;
     const char *text = line;
+
+    fwr_log_write(coder->log, level, "%s", line);
+    if (!coder->opening)
+        return;
 
     av_strstart(line, "FFmpeg: ", &text);
     if (av_strstart(text, "Error parsing option", NULL) ||
         av_strstart(text, "Unknown option", NULL) || av_strstart(text, "Invalid value for", NULL))
-        av_strlcpy(heard->bad_param, text, sizeof heard->bad_param);
-    else if (!heard->limit[0] && (strstr(text, " exceed") || strstr(text, "not supported")))
-        av_strlcpy(heard->limit, text, sizeof heard->limit);
-    if (heard->log)
-        fwr_log_write(heard->log, level, "%s", line);
+        av_strlcpy(coder->bad_param, text, sizeof coder->bad_param);
+    else if (!coder->limit[0] && (strstr(text, " exceed") || strstr(text, "not supported")))
+        av_strlcpy(coder->limit, text, sizeof coder->limit);
 }
 
 static fwr_status open_codec(fwr_coder *coder) {
-    listener heard = {.log = coder->log};
-    const fwr_log log = {overhear, &heard};
-    const fwr_log *outer = fwr_av_enter(&log);
-    const int code = avcodec_open2(coder->codec, NULL, NULL);
+    coder->listener = (fwr_log){overhear, coder};
+    fwr_av_adopt(coder->codec, &coder->listener);
+    fwr_av_forget();
 
-    fwr_av_leave(outer);
-    if (heard.bad_param[0])
+    coder->opening = true;
+    const int code = avcodec_open2(coder->codec, NULL, NULL);
+    coder->opening = false;
+
+    if (coder->bad_param[0])
         return fwr_fail(FWR_ERR_USAGE, "%s: %s; see that encoder's manual for its parameters",
-                        coder->codec->codec->name, heard.bad_param);
+                        coder->codec->codec->name, coder->bad_param);
     if (code >= 0)
         return FWR_OK;
 
-    const char *reason = heard.limit[0] ? heard.limit : fwr_av_complaint();
+    const char *reason = coder->limit[0] ? coder->limit : fwr_av_complaint();
     if (strstr(reason, "unsupported device"))
         reason = "the card has no NVENC";
     return fwr_fail(FWR_ERR_UNSUPPORTED, "%s", reason[0] ? reason : fwr_av_error(code));
@@ -128,7 +126,6 @@ static fwr_status set_up(fwr_coder *coder, const fwr_coder_params *params, const
     if (!coder->picture || !coder->codec)
         return fwr_out_of_memory();
 
-    fwr_av_adopt(coder->codec, params->log);
     describe_pictures(coder, params);
     FWR_TRY(fwr_recipe_apply(coder->codec, params->options));
     if (params->global_header)

@@ -30,6 +30,11 @@ typedef struct fwr_coder {
 
     /* The rest is private. */
     const fwr_log *log;
+    fwr_log listener;
+    bool opening;
+    char bad_param[256]; /* a key in x264-params or x265-params */
+    char limit[256];     /* what NVENC cannot do */
+
     AVFrame *picture, *repacked;
     struct SwsContext *repacker;
     AVBufferRef *borrowed; /* stands for a pool's host memory, if the encoder reads in place */
