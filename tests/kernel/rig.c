@@ -224,9 +224,9 @@ const char *rig_form_name(code_form form) {
 }
 
 uint8_t rig_pixel(int input, int frame, int x, int y) {
+    const fwr_image shape = input_shape(input);
     uint64_t seed =
-        (uint64_t)(((input * 1000 + frame) * 100 + y % input_shape(input).height) * 100 +
-                   x % input_shape(input).width);
+        (((uint64_t)input * 1000 + frame) * 100 + y % shape.height) * 100 + x % shape.width;
 
     return (uint8_t)test_random(&seed);
 }

@@ -275,8 +275,10 @@ static void start_that_fails_at_any_creation_leaves_nothing_behind(void **state)
     const fake_controls *fake = test_fake();
     (void)state;
 
-    if (!fake)
+    if (!fake) {
         skip();
+        return;
+    }
     FOR_EACH_FORM(form) {
         const int before = fake->live_objects();
 
