@@ -10,6 +10,12 @@
 #define FWR_KERNEL_MAX_INPUTS 32
 #define FWR_KERNEL_MAX_VALUES 512 /* bytes */
 
+/* Smaller arguments launch faster, so device code may leave out the end of `input`. frameweir does
+ * that for source that it compiles. Host code is always handed the whole struct. */
+#ifndef FWR_KERNEL_INPUT_ROOM
+#define FWR_KERNEL_INPUT_ROOM FWR_KERNEL_MAX_INPUTS
+#endif
+
 typedef struct fwr_kernel_image {
     unsigned char *data[4];
     int stride[4];                       /* bytes */
@@ -39,7 +45,7 @@ typedef struct fwr_kernel_args {
     unsigned char values[FWR_KERNEL_MAX_VALUES] __attribute__((aligned(16)));
 
     /* Other stages may be reading these, so never write to them. */
-    fwr_kernel_image input[FWR_KERNEL_MAX_INPUTS];
+    fwr_kernel_image input[FWR_KERNEL_INPUT_ROOM];
 } fwr_kernel_args;
 
 /* The start of row `y` of one plane of a fwr_kernel_image, as a pointer to `type`. */

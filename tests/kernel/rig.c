@@ -55,12 +55,18 @@ void rig_init(void) {
     setenv("FRAMEWEIR_CACHE", test_scratch("cache"), 1);
     test_driver_watch();
     test_device();
+}
 
+static void define_doubles(code_form form, size_t input_count) {
     const fake_controls *fake = test_fake();
+    const bool trimmed =
+        form == FORM_PTX || form == FORM_CUBIN || (form == FORM_SOURCE && input_count <= 4);
+    const size_t size = trimmed ? offsetof(fwr_kernel_args, input[4]) : sizeof(fwr_kernel_args);
+
     if (!fake)
         return;
-    fake->define(&(fake_kernel){"combine", combine_double, sizeof(fwr_kernel_args), 0});
-    fake->define(&(fake_kernel){MANGLED_ACCUMULATE, accumulate_double, sizeof(fwr_kernel_args), 0});
+    fake->define(&(fake_kernel){"combine", combine_double, size, 0});
+    fake->define(&(fake_kernel){MANGLED_ACCUMULATE, accumulate_double, size, 0});
     fake->define(&(fake_kernel){"combine_indirectly", combine_indirect_double, sizeof(void *), 0});
     fake->define(
         &(fake_kernel){"accumulate_indirectly", accumulate_indirect_double, sizeof(void *), 0});
@@ -206,6 +212,7 @@ int rig_close(void **state) {
 }
 
 void rig_use_form(fwr_kernel_params *params, code_form form, const char *kernel) {
+    define_doubles(form, params->more_input_count + 1);
     params->cpu = strcmp(kernel, "accumulate") ? combine_twin : accumulate_twin;
     if (form == FORM_TWIN)
         params->file = source_path;

@@ -79,19 +79,46 @@ static void entry_is_the_only_kernel_or_must_be_named(void **state) {
 }
 
 static void kernel_with_other_parameters_is_refused(void **state) {
-    fwr_kernel_params *binary = fwr_kernel_params(.name = "binary");
+    fwr_kernel_params *binary = fwr_kernel_params(.name = NULL);
     (void)state;
 
     assert_refused(add(fwr_kernel_params(.source = "__global__ void k() {}")), FWR_ERR_USAGE,
-                   "k takes no parameter");
+                   "it takes no parameter");
     assert_refused(add(fwr_kernel_params(.source = "__global__ void k(fwr_kernel_args *) {}")),
-                   FWR_ERR_USAGE, "k takes a parameter of another size");
+                   FWR_ERR_USAGE, "it takes a parameter of another size");
     assert_refused(add(fwr_kernel_params(.source = "__global__ void k(int, fwr_kernel_args) {}")),
-                   FWR_ERR_USAGE, "k takes several parameters");
+                   FWR_ERR_USAGE, "it takes several parameters");
 
     rig_use_form(binary, FORM_CUBIN, "combine_indirectly");
     assert_refused(add(binary), FWR_ERR_USAGE,
-                   "combine_indirectly takes a parameter of another size");
+                   "combine_indirectly: it takes a parameter of another size");
+}
+
+static int first_input_32_times(int frame, int x, int y) {
+    return 32 * 33 / 2 * rig_pixel(0, frame, x, y) + frame;
+}
+
+static void source_gets_room_for_its_inputs_and_a_module_without_it_is_refused(void **state) {
+    fwr_port *more[FWR_KERNEL_MAX_INPUTS - 1];
+    (void)state;
+
+    for (code_form form = FORM_SOURCE; form <= FORM_FAT_BINARY; form++) {
+        fwr_kernel_params *params = fwr_kernel_params(.more_inputs = more, .more_input_count = 31);
+
+        rig_open(1);
+        for (int i = 0; i < 31; i++)
+            more[i] = rig.inputs[0];
+        rig_use_form(params, form, "combine");
+
+        fwr_port *port = fwr_add_kernel(rig.pipeline, rig.inputs[0], params);
+        if (form == FORM_PTX || form == FORM_CUBIN) {
+            assert_refused(port, FWR_ERR_USAGE, "32 inputs, but was compiled with room for 4");
+            continue;
+        }
+        assert_ok(rig_start(port));
+        assert_ok(rig_run());
+        rig_check(rig_form_name(form), WIDTH, HEIGHT, first_input_32_times);
+    }
 }
 
 static void modules_load_from_files_and_broken_ones_are_refused(void **state) {
@@ -254,6 +281,7 @@ int main(void) {
         TEST(files_as_editors_save_them_compile),
         TEST(entry_is_the_only_kernel_or_must_be_named),
         TEST(kernel_with_other_parameters_is_refused),
+        TEST(source_gets_room_for_its_inputs_and_a_module_without_it_is_refused),
         TEST(modules_load_from_files_and_broken_ones_are_refused),
         TEST(launch_shapes_past_the_cards_limits_are_refused),
         TEST(cache_is_keyed_by_all_that_changes_the_result),

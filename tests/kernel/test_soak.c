@@ -68,8 +68,9 @@ static fwr_port *build(void) {
     fwr_port *port = rig.inputs[0] = fwr_add_input(
         rig.pipeline, fwr_input_params(.width = WIDTH, .height = HEIGHT, .format = FWR_GRAY8));
 
-    port = add_kernel(
-        port, fwr_kernel_params(.values = &(int){3}, .values_size = sizeof(int), .pure = true));
+    for (int value = 1; value <= 2; value++)
+        port = add_kernel(
+            port, fwr_kernel_params(.values = &value, .values_size = sizeof(int), .pure = true));
     port = fwr_add_host_stage(rig.pipeline, port, fwr_host_stage_params(.run = copy_and_free));
     port = add_kernel(port, fwr_kernel_params(.name = "index"));
     return fwr_add_output(rig.pipeline, port, NULL);
@@ -120,6 +121,7 @@ static void frames_arrive_complete_and_in_order_with_nothing_allocated(void **st
     assert_int_equal(counts->delivered, frame_count);
     assert_int_equal(frees, test_on_cuda() ? frame_count / FREE_EVERY : 0);
     assert_true(test_driver_calls("copy_up") - uploads >= (test_on_cuda() ? 2 * frame_count : 0));
+    assert_int_equal(test_driver_calls("exec_launch"), test_on_cuda() ? frame_count : 0);
     print_message("%d frames, %d calls of cuMemFree, %lld graph launches, %lld node updates\n",
                   frame_count, frees, (long long)test_driver_calls("exec_launch"),
                   (long long)test_driver_calls("exec_set_kernel"));

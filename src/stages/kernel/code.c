@@ -1,6 +1,7 @@
 /* Tells source, PTX and binaries apart, and checks that a binary is whole. */
 #include "stages/kernel/code.h"
 
+#include "base/arith.h"
 #include "base/error.h"
 #include "base/file.h"
 
@@ -9,6 +10,12 @@
 #include <stdlib.h>
 #include <string.h>
 #include <strings.h>
+
+/* A kernel that names an input it was not given should still compile cleanly. Four keep the
+ * arguments within 1 KB. */
+enum {
+    LEAST_INPUT_ROOM = 4
+};
 
 static const char fat_magic[] = "\x50\xed\x55\xba";
 static const char byte_order_mark[] = "\xef\xbb\xbf";
@@ -100,7 +107,8 @@ static fwr_status take_source(const fwr_kernel_params *params, const char *path,
     static const char *const no_options[] = {NULL};
 
     FWR_TRY(trim_text(path, &text, &size));
-    return fwr_compile(&(fwr_source){text, path, params->options ? params->options : no_options},
+    return fwr_compile(&(fwr_source){text, path, params->options ? params->options : no_options,
+                                     FWR_MAX((int)params->more_input_count + 1, LEAST_INPUT_ROOM)},
                        capability, log, code);
 }
 

@@ -23,6 +23,7 @@ typedef struct fwr_source {
     const char *text;
     const char *path;           /* in diagnostics; its folder is searched for includes */
     const char *const *options; /* ending with NULL */
+    int input_room;             /* FWR_KERNEL_INPUT_ROOM */
 } fwr_source;
 
 /* Compiles with NVRTC, unless the cache on disk has the result. */
@@ -33,11 +34,14 @@ fwr_status fwr_compile(const fwr_source *source, int capability, const fwr_log *
  * those files cannot be told without compiling. */
 bool fwr_key_add_source(fwr_bytes *key, const fwr_source *source);
 
-/* Finds the kernel that the user calls `entry`, or with NULL the only one, and checks that it takes
- * one fwr_kernel_args. `symbol` receives its name as the driver knows it. */
-fwr_status fwr_ptx_find_entry(const char *ptx, const char *entry, fwr_bytes *symbol);
+typedef struct fwr_signature {
+    int parameters;
+    size_t size; /* of the last one */
+} fwr_signature;
 
-/* Refuses a kernel unless it has one parameter, and `size` is that of fwr_kernel_args. */
-fwr_status fwr_check_parameters(const char *kernel, int count, size_t size);
+/* Finds the kernel that the user calls `entry`, or with NULL the only one. `symbol` receives its
+ * name as the driver knows it. */
+fwr_status fwr_ptx_find_entry(const char *ptx, const char *entry, fwr_bytes *symbol,
+                              fwr_signature *signature);
 
 #endif

@@ -26,6 +26,8 @@ typedef struct compiled_form {
     fwr_function *function;
     unsigned block[3], grid[3];
     size_t shared_size;
+    int input_count;
+    fwr_signature signature;
 } compiled_form;
 
 /* A binary does not list its kernels, so a C++ name can only be tried. */
@@ -48,21 +50,45 @@ static fwr_status find_in_binary(compiled_form *c) {
     return status;
 }
 
-static fwr_status check_with_driver(const compiled_form *c) {
+/* Leaves the signature as it is where the driver cannot tell. */
+static void ask_for_signature(compiled_form *c) {
+    CUfunction function = (CUfunction)c->function;
     size_t offset, size = 0, second_size;
 
     if (!fwr_cuda.function_param)
-        return FWR_OK;
+        return;
 
-    const CUresult first = fwr_cuda.function_param((CUfunction)c->function, 0, &offset, &size);
+    const CUresult first = fwr_cuda.function_param(function, 0, &offset, &size);
     if (first == CUDA_ERROR_INVALID_VALUE)
-        return fwr_check_parameters(c->symbol.data, 0, 0);
-    if (first != CUDA_SUCCESS)
-        return FWR_OK;
+        c->signature.parameters = 0;
+    else if (first == CUDA_SUCCESS)
+        c->signature = (fwr_signature){
+            fwr_cuda.function_param(function, 1, &offset, &second_size) == CUDA_SUCCESS ? 2 : 1,
+            size};
+}
 
-    const CUresult second =
-        fwr_cuda.function_param((CUfunction)c->function, 1, &offset, &second_size);
-    return fwr_check_parameters(c->symbol.data, second == CUDA_SUCCESS ? 2 : 1, size);
+static fwr_status check_signature(const compiled_form *c) {
+    const size_t fixed = offsetof(fwr_kernel_args, input), size = c->signature.size;
+    const char *fault = NULL;
+
+    if (c->signature.parameters != 1)
+        fault = c->signature.parameters ? "several parameters" : "no parameter";
+    else if (size <= fixed || size > sizeof(fwr_kernel_args) ||
+             (size - fixed) % sizeof(fwr_kernel_image))
+        fault = "a parameter of another size";
+    if (fault)
+        return fwr_fail(FWR_ERR_USAGE,
+                        "it takes %s, but is given one fwr_kernel_args; declare it as in "
+                        "<frameweir/kernel_args.h>",
+                        fault);
+
+    const int room = (int)((size - fixed) / sizeof(fwr_kernel_image));
+    if (room < c->input_count)
+        return fwr_fail(
+            FWR_ERR_USAGE,
+            "it has %d inputs, but was compiled with room for %d; raise FWR_KERNEL_INPUT_ROOM",
+            c->input_count, room);
+    return FWR_OK;
 }
 
 static fwr_status attribute(const compiled_form *c, CUfunction_attribute which, int *value) {
@@ -101,7 +127,8 @@ static fwr_status fit_to_function(compiled_form *c) {
     int stack;
 
     if (!c->code.ptx.size)
-        FWR_TRY(check_with_driver(c));
+        ask_for_signature(c);
+    FWR_TRY(check_signature(c));
     FWR_TRY(choose_shape(c));
 
     if (c->shared_size &&
@@ -113,7 +140,7 @@ static fwr_status fit_to_function(compiled_form *c) {
                         c->shared_size);
 
     FWR_TRY(attribute(c, CU_FUNC_ATTRIBUTE_LOCAL_SIZE_BYTES, &stack));
-    if ((size_t)stack >= sizeof(fwr_kernel_args))
+    if ((size_t)stack >= c->signature.size)
         fwr_warn(c->log,
                  "%s needs %d bytes of stack for each thread, which is slow; if that is a copy of "
                  "its argument, declare that const __grid_constant__",
@@ -145,7 +172,7 @@ static void compiled_describe(const fwr_form *form, fwr_launch *launch) {
     memcpy(launch->grid, c->grid, sizeof c->grid);
     memcpy(launch->block, c->block, sizeof c->block);
     launch->shared_bytes = (unsigned)c->shared_size;
-    launch->args_size = sizeof(fwr_kernel_args);
+    launch->args_size = (unsigned)c->signature.size;
 }
 
 static fwr_status compiled_run(fwr_form *form, const fwr_step *step, fwr_kernel_args *args) {
@@ -153,7 +180,7 @@ static fwr_status compiled_run(fwr_form *form, const fwr_step *step, fwr_kernel_
     fwr_launch launch;
 
     compiled_describe(form, &launch);
-    memcpy(launch.args, args, sizeof *args);
+    memcpy(launch.args, args, launch.args_size);
     return device->ops->launch(device, step->stream, &launch);
 }
 
@@ -176,13 +203,15 @@ fwr_status fwr_compiled_form_create(const fwr_stage *stage, const fwr_log *log,
     c->form = (fwr_form){compiled_prepare, compiled_run, compiled_describe, compiled_destroy};
     c->stage = stage;
     c->log = log;
+    c->input_count = 1 + (int)params->more_input_count;
+    c->signature = (fwr_signature){1, sizeof(fwr_kernel_args)};
     c->shared_size = params->shared_size;
     memcpy(c->block, params->block, sizeof c->block);
     memcpy(c->grid, params->grid, sizeof c->grid);
 
     FWR_TRY(fwr_code_get(params, stage->device->info.compute_capability, log, &c->code));
     if (c->code.ptx.size)
-        return fwr_ptx_find_entry(c->code.ptx.data, params->entry, &c->symbol);
+        return fwr_ptx_find_entry(c->code.ptx.data, params->entry, &c->symbol, &c->signature);
 
     if (!params->entry)
         return fwr_fail(FWR_ERR_USAGE, "name the entry, which a cubin or fat binary needs");

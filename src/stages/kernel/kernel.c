@@ -122,7 +122,7 @@ static void kernel_record(const fwr_stage *stage, const fwr_step *step, fwr_laun
     if (!kernel->timeless)
         stamp_args(kernel, step, &args);
     kernel->form->describe(kernel->form, launch);
-    memcpy(launch->args, &args, sizeof args);
+    memcpy(launch->args, &args, launch->args_size);
 }
 
 static fwr_status kernel_run(fwr_stage *stage, const fwr_step *step) {

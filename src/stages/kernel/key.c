@@ -123,6 +123,7 @@ bool fwr_key_add_source(fwr_bytes *key, const fwr_source *source) {
 
     fwr_bytes_add_text_field(key, source->path);
     fwr_bytes_add_text_field(key, source->text);
+    fwr_bytes_add_field(key, &source->input_room, sizeof source->input_room);
     for (const char *const *option = source->options; *option; option++) {
         fwr_bytes_add_text_field(key, *option);
         if (!folder_of_option(*option) &&

@@ -153,11 +153,13 @@ static bool names_architecture(const char *option) {
 
 static fwr_status build(void *program, const fwr_source *source, int capability, fwr_code *code,
                         fwr_bytes *log) {
-    const char *options[MAX_OPTIONS + 4] = {"--pre-include=frameweir/kernel_args.h"};
+    char room[48], architecture[32];
+    const char *options[MAX_OPTIONS + 5] = {"--pre-include=frameweir/kernel_args.h", room};
     const int best = best_architecture(capability);
     bool has_architecture = false;
-    char architecture[32];
-    int count = 1;
+    int count = 2;
+
+    snprintf(room, sizeof room, "-DFWR_KERNEL_INPUT_ROOM=%d", source->input_room);
 
     for (const char *const *option = source->options; *option; option++) {
         if (option - source->options == MAX_OPTIONS)

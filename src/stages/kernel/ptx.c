@@ -12,8 +12,7 @@
 typedef struct ptx_entry {
     const char *symbol, *name; /* the name is the part of the symbol that the user wrote */
     size_t symbol_length, name_length;
-    int parameters;
-    size_t size; /* of the last parameter if that is a struct, else zero */
+    fwr_signature signature; /* its size is zero for a number or a pointer */
 } ptx_entry;
 
 /* The first character that is neither space nor in a comment. */
@@ -75,29 +74,17 @@ static bool next_entry(const char **cursor, ptx_entry *entry) {
 
     for (; *at && *at != ')' && *at != '{'; at = next_token(at)) {
         if (same(at, token_length(at), ".param"))
-            entry->parameters++;
+            entry->signature.parameters++;
         if (*at == '[')
-            entry->size = strtoul(at + 1, NULL, 0);
+            entry->signature.size = strtoul(at + 1, NULL, 0);
     }
     *cursor = at;
     return true;
 }
 
-fwr_status fwr_check_parameters(const char *kernel, int count, size_t size) {
-    if (count == 1 && size == sizeof(fwr_kernel_args))
-        return FWR_OK;
-    return fwr_fail(FWR_ERR_USAGE,
-                    "%s takes %s, but is given one fwr_kernel_args of %zu bytes; declare it as in "
-                    "<frameweir/kernel_args.h>",
-                    kernel,
-                    count == 0   ? "no parameter"
-                    : count == 1 ? "a parameter of another size"
-                                 : "several parameters",
-                    sizeof(fwr_kernel_args));
-}
-
-fwr_status fwr_ptx_find_entry(const char *ptx, const char *wanted, fwr_bytes *symbol) {
-    char names[512] = "", name[256];
+fwr_status fwr_ptx_find_entry(const char *ptx, const char *wanted, fwr_bytes *symbol,
+                              fwr_signature *signature) {
+    char names[512] = "";
     ptx_entry entry, found = {0};
     int matches = 0;
 
@@ -124,8 +111,7 @@ fwr_status fwr_ptx_find_entry(const char *ptx, const char *wanted, fwr_bytes *sy
         return fwr_fail(FWR_ERR_USAGE, "its code has several kernels; name the entry, one of %s",
                         names);
 
-    snprintf(name, sizeof name, "%.*s", (int)found.name_length, found.name);
-    FWR_TRY(fwr_check_parameters(name, found.parameters, found.size));
+    *signature = found.signature;
     fwr_bytes_add(symbol, found.symbol, found.symbol_length);
     return fwr_bytes_status(symbol);
 }
