@@ -1,6 +1,7 @@
 /* The caller's own graphs, and launch functions that are captured into graphs. */
 #include "rig.h"
 
+#include "base/thread.h"
 #include "device/cuda/context.h"
 
 #include <string.h>
@@ -147,6 +148,37 @@ static void launch_function_runs_for_every_frame_unless_captured(void **state) {
     }
 }
 
+static void *allocate_and_free(void *result) {
+    CUdeviceptr address;
+
+    fwr_cuda.context_set(test_device()->info.cuda_context);
+    *(int *)result = fwr_cuda.alloc(&address, 4096) || fwr_cuda.free(address);
+    return NULL;
+}
+
+static int launch_while_another_thread_frees(void *user, const fwr_kernel_args *args,
+                                             void *stream) {
+    const fwr_launch launch = rig_launch_of(rig.function, args, sizeof *args);
+    fwr_thread thread = {0};
+    int result = -1;
+    (void)user;
+
+    if (test_device()->ops->launch(test_device(), stream, &launch) == FWR_OK)
+        fwr_thread_start(&thread, "freeing", allocate_and_free, &result);
+    fwr_thread_join(&thread);
+    return result;
+}
+
+static void other_threads_may_allocate_and_free_during_a_capture(void **state) {
+    fwr_kernel_params params = open_with(FORM_CAPTURE);
+    (void)state;
+
+    params.launch = launch_while_another_thread_frees;
+    assert_ok(rig_start(add(&params)));
+    assert_ok(rig_run());
+    rig_check("capture", WIDTH, HEIGHT, unchanged);
+}
+
 static int synchronise(void *user, const fwr_kernel_args *args, void *stream) {
     (void)user;
     (void)args;
@@ -187,6 +219,7 @@ int main(void) {
         TEST(buffers_that_the_graph_cannot_use_are_refused),
         TEST(graph_with_fixed_pointers_may_be_destroyed_once_it_is_added),
         TEST(launch_function_runs_for_every_frame_unless_captured),
+        TEST(other_threads_may_allocate_and_free_during_a_capture),
         TEST(function_that_cannot_be_captured_fails_with_the_reason),
     };
 
