@@ -12,4 +12,4 @@ target_link_libraries(tutorial_blur PRIVATE frameweir)
 set_target_properties(tutorial_blur PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/tests)
 
 fwr_test(tutorial DEVICES)
-add_dependencies(test_tutorial tutorial_blur record)
+add_dependencies(test_tutorial tutorial_blur record frameweir_command)
