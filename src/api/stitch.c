@@ -4,12 +4,20 @@
 #include "api/graph.h"
 #include "base/log.h"
 #include "base/params.h"
+#include "media/recording.h"
 #include "rig/panorama.h"
 
 #include <frameweir/stitch.h>
 
 static const fwr_format *format_of(const fwr_port *port) {
     return &fwr_port_video(port)->format;
+}
+
+static fwr_footage footage_of(const fwr_port *port) {
+    const fwr_video *video = fwr_port_video(port);
+
+    return (fwr_footage){video->format.width, video->format.height,
+                         video->recording ? video->recording->name : NULL};
 }
 
 static fwr_status check_params(const fwr_stitch_params *params, int count) {
@@ -125,7 +133,7 @@ static fwr_status add_fitted(fwr_pipeline *pipeline, fwr_port **lenses, const fw
 
 static fwr_status add_stitch(fwr_pipeline *pipeline, fwr_port *const *ports, int count,
                              const fwr_stitch_params *given, fwr_port **port) {
-    fwr_port *lenses[FWR_RIG_MAX_LENSES];
+    fwr_port *lenses[FWR_RIG_MAX_LENSES] = {0};
     fwr_footage footage[FWR_RIG_MAX_LENSES];
     fwr_stitch_params params;
     fwr_rig *rig;
@@ -133,13 +141,11 @@ static fwr_status add_stitch(fwr_pipeline *pipeline, fwr_port *const *ports, int
     FWR_TRY(fwr_graph_check(pipeline, NULL, 0));
     FWR_TRY(FWR_READ_PARAMS(&params, given));
     FWR_TRY(check_params(&params, count));
-    if (!ports || count < 1)
-        return fwr_fail(FWR_ERR_USAGE, "the stitcher has no lenses; pass an array of ports");
     FWR_TRY(fwr_graph_check(pipeline, ports, count));
 
     for (int i = 0; i < count; i++) {
         lenses[i] = ports[i];
-        footage[i] = (fwr_footage){format_of(ports[i])->width, format_of(ports[i])->height, NULL};
+        footage[i] = footage_of(ports[i]);
     }
     FWR_TRY(fwr_rig_fit(params.rig, footage, &rig));
 

@@ -3,6 +3,8 @@
 
 #include "base/log.h"
 
+#include <frameweir/image.h>
+
 #include <stdlib.h>
 
 /* The lenses must resolve this many times more than the panorama for that to be worth a notice. */
@@ -80,7 +82,10 @@ static void tell_of_waste(const fwr_rig *rig, const fwr_window *window, const fw
     if (finest < WASTE)
         return;
 
-    const int width = 2 * scaled_side(window->width, finest / 2);
+    const int width = 2 * FWR_MIN(scaled_side(window->width, finest / 2), FWR_MAX_SIDE / 2);
+    if (width <= window->width)
+        return;
+
     fwr_notice(log,
                "the size of %s, %dx%d, wastes resolution; set the size to %dx%d to keep all "
                "that the lenses resolve",

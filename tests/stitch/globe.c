@@ -20,8 +20,9 @@ static uint8_t colour(pose camera, double right, double up, double ahead, int ch
     turn(&ahead, &up, camera.pitch);
     turn(&ahead, &right, camera.yaw);
 
-    const double axes[3] = {right / length, up / length, ahead / length};
-    const double a = axes[channel], b = axes[(channel + 1) % 3], c = axes[(channel + 2) % 3];
+    const double a = (channel == 0 ? right : channel == 1 ? up : ahead) / length;
+    const double b = (channel == 0 ? up : channel == 1 ? ahead : right) / length;
+    const double c = (channel == 0 ? ahead : channel == 1 ? right : up) / length;
     const double wave = sin(9 * a + 4 * b + 1) + sin(7 * c - 5 * b + 2 * a);
     return (uint8_t)lround(128 + (channel ? 15 : 30) * wave);
 }

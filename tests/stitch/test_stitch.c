@@ -239,6 +239,30 @@ static void nothing_is_read_from_outside_a_crop(void **state) {
     }
 }
 
+static void absurd_lenses_give_their_pixels_or_black(void **state) {
+    static const char *const fields[] = {
+        "f2 v1e-30",         "f0 v179.9999",
+        "f10 v359.999",      "f2 v720",
+        "f4 v1e-9",          "f21 v200 a1e6 b-1e6",
+        "f2 v200 c-1e6",     "f2 v200 d1e6 e-1e6",
+        "f3 v200 g1e6 t1e6", "f2 v200 g400 t400",
+        "f2 v200 S7,8,7,8",  "f3 v200 S7,8,7,8",
+        "f8 v360 y1e6",      "f2 v200 S-1000000,1000000,-1000000,1000000"};
+    static const int levels[] = {200};
+    (void)state;
+
+    for (int i = 0; i < FWR_COUNT(fields); i++) {
+        picture stitched = stitch_flat(test_text("p f2 w200 h100 v360\ni w400 h400 %s\n"
+                                                 "k i0 t%d p\"-1e6 0 9 9 9 9 0 1e6\"\n",
+                                                 fields[i], i % 2),
+                                       levels, 1, FWR_BLEND_FEATHER);
+
+        for (size_t at = 0; at < stitched.size; at++)
+            assert_int_equal(stitched.data[at] % 200, 0);
+        picture_destroy(&stitched);
+    }
+}
+
 static void each_frame_is_stitched_from_its_own_images(void **state) {
     enum {
         FRAMES = 40,
@@ -282,6 +306,7 @@ int main(void) {
         cmocka_unit_test(seams_lie_in_the_middle_of_the_overlap),
         cmocka_unit_test(what_no_lens_sees_is_black),
         cmocka_unit_test(nothing_is_read_from_outside_a_crop),
+        cmocka_unit_test(absurd_lenses_give_their_pixels_or_black),
         cmocka_unit_test(each_frame_is_stitched_from_its_own_images),
     };
 

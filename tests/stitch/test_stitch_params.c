@@ -140,12 +140,27 @@ static void misuse_is_refused_with_its_cause(void **state) {
     assert_null(fwr_add_stitch(NULL, NULL, 1, NULL));
 }
 
+static void file_of_another_shape_is_named(void **state) {
+    const char *path = test_scratch("front lens.pgm");
+    fwr_pipeline *pipeline = fwr_pipeline_create(test_device(), NULL);
+    fwr_rig *rig = rig_from(test_text("p f2 w1000 h500 v360\n%s", lens_line));
+    (void)state;
+
+    test_must_run("{ echo P5 64 48 255; head -c 3072 /dev/zero; } >'%s'", path);
+    fwr_port *lens = fwr_add_decoder(pipeline, fwr_decoder_params(.url = path));
+    assert_null(fwr_add_stitch(pipeline, &lens, 1, fwr_stitch_params(.rig = rig)));
+    assert_contains(fwr_pipeline_error(pipeline), "front lens.pgm is 64x48, but image 1");
+    fwr_pipeline_destroy(pipeline);
+    fwr_rig_destroy(rig);
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(size_and_sphere_follow_the_rig_and_the_params),
         cmocka_unit_test(fast_formats_need_no_conversion),
         cmocka_unit_test(deep_footage_gets_a_notice),
         cmocka_unit_test(misuse_is_refused_with_its_cause),
+        cmocka_unit_test(file_of_another_shape_is_named),
     };
 
     test_device();

@@ -80,8 +80,8 @@ static void check_sample(const fwr_scene *scene, const fwr_warp *warp, int index
         sum->blended += stored[layer->lens] % FWR_OPAQUE != 0;
         if (exact[layer->lens])
             sum->worst =
-                fmax(sum->worst, hypot((place.x - grid->offset.x) / grid->scale.x - point.x,
-                                       (place.y - grid->offset.y) / grid->scale.y - point.y));
+                fmax(sum->worst, hypotf((place.x - grid->offset.x) / grid->scale.x - point.x,
+                                        (place.y - grid->offset.y) / grid->scale.y - point.y));
     }
 
     to_shares(exact, scene->lens_count, shares[0]);
