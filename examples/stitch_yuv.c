@@ -43,10 +43,9 @@ FOR_BOTH_DEVICES(static void blend_pixel(const fwr_kernel_args *args, int x, int
 
         if (camera > 0 && column < overlap) {
             const unsigned char *left = FWR_ROW(unsigned char, args->input[camera - 1], plane, row);
+            const int sum = value * column + left[(column + step) >> shift] * (overlap - column);
 
-            value = (value * column + left[(column + step) >> shift] * (overlap - column) +
-                     overlap / 2) /
-                    overlap;
+            value = (sum + overlap / 2) / overlap;
         }
         FWR_ROW(unsigned char, args->output, plane, row)[x >> shift] = (unsigned char)value;
     }
@@ -107,10 +106,10 @@ static clip read_clip(const char *path, size_t image_size) {
     require_file(file && fstat(fileno(file), &about) == 0, path);
 
     const size_t size = (size_t)about.st_size;
-    require(size > 0 && size % image_size == 0, "a file is not whole images of that size");
+    const long images = (long)(size / image_size);
+    require(images > 0 && size % image_size == 0, "a file is not whole images of that size");
 
-    const clip c = {
-        .pixels = malloc(size), .image_size = image_size, .images = (long)(size / image_size)};
+    const clip c = {.pixels = malloc(size), .image_size = image_size, .images = images};
     require_file(c.pixels && fread(c.pixels, 1, size, file) == size && fclose(file) == 0, path);
     return c;
 }
@@ -162,7 +161,7 @@ static bool parse(int argc, char **argv, options *o) {
             return false;
     }
     o->cameras = argc - optind - 2;
-    if (o->cameras < 1 || o->cameras > FWR_MAX_INPUTS)
+    if (argc - optind < 2)
         return false;
     o->output = argv[optind + 1];
     o->inputs = argv + optind + 2;
@@ -176,7 +175,7 @@ int main(int argc, char **argv) {
     fwr_port *ports[FWR_MAX_INPUTS] = {0};
     fwr_device *device;
 
-    if (!parse(argc, argv, &o)) {
+    if (!parse(argc, argv, &o) || o.cameras < 1 || o.cameras > FWR_MAX_INPUTS) {
         fputs(usage, stderr);
         return 2;
     }
