@@ -10,7 +10,7 @@ typedef struct fwr_encoder_params {
      * %d or %04d stands for the frame's number, from 1. Without it the first frame is written. */
     const char *url;
     /* A codec ("h264", "hevc", "ffv1") or one of FFmpeg's encoders ("libx264", "hevc_nvenc").
-     * Default: H.264 wherever the format holds it. On the CUDA device a codec goes to NVENC if that
+     * Default: H.264, or the format's own codec. On the CUDA device a codec goes to NVENC if that
      * opens, and the log says which encoder was chosen and why. */
     const char *codec;
     /* The encoder's options as "KEY=VALUE", ending with NULL. Default: constant quality. */

@@ -10,6 +10,7 @@
 #include <math.h>
 #include <string.h>
 
+#define MP4_MUXERS "mp4,mov,ipod,3gp,3g2,psp,f4v"
 #define USUAL_EXTENSIONS ".mp4, .mov, .mkv, .ts, .y4m, .jpg or .png"
 
 /* Where FFmpeg would write more than players take: MPEG-TS wraps any codec as private data. */
@@ -47,16 +48,12 @@ static void choose_codecs(fwr_container *container) {
     const AVOutputFormat *format = container->format;
 
     container->sound_codec = format->audio_codec;
-    if (container->still)
-        return;
-
-    if (av_match_name(format->name, "mpegts,mpeg,vob") ||
-        avformat_query_codec(format, AV_CODEC_ID_H264, FF_COMPLIANCE_NORMAL) == 1)
+    if (av_match_name(format->name, MP4_MUXERS ",matroska,mpegts,flv,avi,nut")) {
         container->video_codec = AV_CODEC_ID_H264;
-    if (format->audio_codec != AV_CODEC_ID_NONE &&
-        (!strcmp(format->name, "mpegts") ||
-         avformat_query_codec(format, AV_CODEC_ID_AAC, FF_COMPLIANCE_NORMAL) == 1))
         container->sound_codec = AV_CODEC_ID_AAC;
+    } else if (av_match_name(format->name, "mpeg,vob")) {
+        container->video_codec = AV_CODEC_ID_H264; /* MPEG-1 stops at 4095 pixels */
+    }
 }
 
 fwr_status fwr_container_find(const char *url, fwr_container *container) {
@@ -85,8 +82,8 @@ fwr_status fwr_container_find(const char *url, fwr_container *container) {
         .format = format,
         .video_codec = av_guess_codec(format, NULL, extension, NULL, AVMEDIA_TYPE_VIDEO),
         .still = !strcmp(format->name, "image2"),
-        .mp4 = av_match_name(format->name, "mp4,mov,ipod"),
-        .holds_sphere = av_match_name(format->name, "mp4,mov,ipod,matroska,webm")};
+        .mp4 = av_match_name(format->name, MP4_MUXERS),
+        .holds_sphere = av_match_name(format->name, MP4_MUXERS ",matroska,webm")};
     av_strlcpy(container->extension, extension, sizeof container->extension);
 
     /* A sound format's "video" is its cover picture, and a playlist is many files. */

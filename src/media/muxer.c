@@ -12,6 +12,7 @@
 #include <libavutil/avstring.h>
 #include <libavutil/opt.h>
 
+#include <inttypes.h>
 #include <stdlib.h>
 
 enum {
@@ -26,6 +27,10 @@ enum {
     INTERLEAVE_TIME = 250000
 };
 
+enum {
+    LATEST_START = 60 /* seconds */
+};
+
 struct fwr_muxer {
     fwr_muxer_params params;
     AVCodecParameters *codec;
@@ -36,6 +41,7 @@ struct fwr_muxer {
     AVFormatContext *format;
     fwr_av_output output;
     int64_t whole_size; /* bytes up to the end of the last whole frame, fragment or cluster */
+    int64_t origin;     /* the frames' time stamp that is zero in the file */
     int64_t video_end;  /* microseconds */
     fwr_track_span spans[TRACKS];
     int64_t last_dts[TRACKS], last_pts[TRACKS];
@@ -55,6 +61,9 @@ static fwr_status add_video_stream(const fwr_muxer *muxer, AVFormatContext *form
     stream->time_base = container->mp4 || container->format->flags & AVFMT_VARIABLE_FPS
                             ? fwr_rational_to_av(video->time_base)
                             : av_inv_q(stream->avg_frame_rate);
+    /* MP4 holds the time between two frames in 31 bits, which in nanoseconds is two seconds. */
+    if (container->mp4 && stream->time_base.den > AV_TIME_BASE)
+        stream->time_base = AV_TIME_BASE_Q;
     stream->sample_aspect_ratio = muxer->codec->sample_aspect_ratio;
 
     /* Apple's players refuse FFmpeg's default, "hev1". */
@@ -82,15 +91,15 @@ static fwr_status describe(const fwr_muxer *muxer, AVFormatContext **format) {
     return FWR_OK;
 }
 
-/* Options that a muxer lacks are passed over. */
-static int write_header(AVFormatContext *format, AVIOContext *io) {
+static int write_header(const fwr_muxer *muxer, AVFormatContext *format, AVIOContext *io) {
     format->pb = io;
     format->flush_packets = 1;
     format->max_interleave_delta = INTERLEAVE_TIME;
-    if (format->oformat->priv_class) {
+    if (muxer->params.container->mp4) {
         /* The delay lets the movie box say where each track starts. */
         av_opt_set(format->priv_data, "movflags", "+delay_moov+skip_trailer", 0);
         av_opt_set_int(format->priv_data, "frag_duration", FRAGMENT_TIME, 0);
+    } else if (av_match_name(format->oformat->name, "matroska,webm")) {
         av_opt_set_int(format->priv_data, "cluster_time_limit", FRAGMENT_TIME / 1000, 0);
     }
     return avformat_write_header(format, NULL);
@@ -107,7 +116,7 @@ static fwr_status rehearse(const fwr_muxer *muxer) {
     if (status == FWR_OK) {
         fwr_av_forget();
 
-        const int code = write_header(format, nowhere.io);
+        const int code = write_header(muxer, format, nowhere.io);
         if (code < 0)
             status = fwr_fail(code == AVERROR(ENOMEM) ? FWR_ERR_MEMORY : FWR_ERR_USAGE, "%s",
                               fwr_av_error(code));
@@ -225,7 +234,7 @@ static fwr_status begin(fwr_muxer *muxer) {
     muxer->output.file = muxer->params.file;
     FWR_TRY(describe(muxer, &muxer->format));
     FWR_TRY(fwr_av_output_open(&muxer->output, true, muxer->params.file->seekable));
-    FWR_TRY(check(muxer, write_header(muxer->format, muxer->output.io)));
+    FWR_TRY(check(muxer, write_header(muxer, muxer->format, muxer->output.io)));
     muxer->failed = false;
     return FWR_OK;
 }
@@ -286,14 +295,30 @@ static fwr_status put_sound(fwr_muxer *muxer, int64_t until, bool last) {
     return status == FWR_END ? FWR_OK : status;
 }
 
+/* Stamps from a camera's or the system's clock would give a file that opens with hours of nothing,
+ * and MP4 would hide frames before zero. */
+static void choose_origin(fwr_muxer *muxer, int64_t first, AVRational time_base) {
+    if (muxer->sound ||
+        (first >= 0 && av_compare_ts(first, time_base, LATEST_START, (AVRational){1, 1}) <= 0))
+        return;
+    muxer->origin = first;
+    fwr_notice(muxer->params.log, "%s starts at zero, with the frame stamped %" PRId64,
+               muxer->params.name, first);
+}
+
 fwr_status fwr_muxer_write(fwr_muxer *muxer, AVPacket *packet) {
     const AVRational time_base = fwr_rational_to_av(muxer->params.video->time_base);
+
+    if (!muxer->format) {
+        choose_origin(muxer, packet->pts, time_base);
+        FWR_TRY(begin(muxer));
+    }
+    packet->pts = av_sat_sub64(packet->pts, muxer->origin);
+    packet->dts = av_sat_sub64(packet->dts, muxer->origin);
+
     const int64_t now = av_rescale_q(packet->dts, time_base, AV_TIME_BASE_Q);
     const int64_t end =
         av_rescale_q(av_sat_add64(packet->pts, packet->duration), time_base, AV_TIME_BASE_Q);
-
-    if (!muxer->format)
-        FWR_TRY(begin(muxer));
     muxer->video_end = FWR_MAX(muxer->video_end, end);
 
     /* The frame goes first, so that a fragment which its sound closes knows when it comes. */

@@ -46,9 +46,9 @@ fwr_status fwr_nvenc_attach(AVCodecContext *codec, fwr_device *device) {
 }
 
 /* Opening replaces the "surfaces" option with the number in use, whatever the user, the preset,
- * B-frames and look-ahead made of it. Each held frame takes a surface, and the last free one is
- * never kept: a packet is fetched as soon as "delay" frames are held, which is less than all. Only
- * where that leaves no choice, with a single surface, is nothing kept at all. */
+ * B-frames and look-ahead made of it. Each held frame takes a surface, and FFmpeg fetches a packet
+ * before the last one is taken. The result is at least 1, since frames are released by reference.
+ */
 int fwr_nvenc_keeps(const AVCodecContext *codec) {
     int64_t surfaces;
 

@@ -65,6 +65,7 @@ static void sound_stays_in_step_between_containers(void **state) {
         {"a.mp4", "-c:a aac", "a-out.ts", "aac", true},
         {"b.ts", "-c:v libx264 -c:a aac", "b-out.mp4", "aac", true},
         {"b.ts", "-c:v libx264 -c:a aac", "b-out.mkv", "aac", true},
+        {"b.ts", "-c:v libx264 -c:a aac", "b-out.3gp", "aac", true},
         {"c.mov", "-c:a pcm_s16le", "c-out.mov", "pcm_s16le", true},
         {"c.mov", "-c:a pcm_s16le", "c-out.mp4", "aac", false},
         {"d.mkv", "-c:a pcm_s24le -ac 6 -ar 192000", "d-out.ts", "aac", false},

@@ -244,6 +244,28 @@ static void time_stamps_are_kept(void **state) {
         "=30000/1001\nstart_time=0.000000\nduration=1.001000\nnb_frames=30");
 }
 
+/* Nanoseconds with a pause of 5 s: from before zero in a job of three frames, else since 1970. */
+static void paint_by_the_clock(const job *work, int number, fwr_image *image) {
+    paint_uneven(work, number, image);
+    image->pts = (work->count == 3 ? FWR_MS(-50) : FWR_SECONDS(1700000000)) + FWR_MS(40) * number +
+                 (number >= 2 ? FWR_SECONDS(5) : 0);
+}
+
+static void stamps_from_a_clock_start_the_file_at_zero(void **state) {
+    (void)state;
+    for (int count = 3; count <= 4; count++) {
+        job work = {.frames.time_base = {1, 1000000000},
+                    .count = count,
+                    .paint = paint_by_the_clock,
+                    .output = "clock.mp4",
+                    .overwrite = true};
+
+        assert_contains(probe(job_must_run(&work), "v", "frame=pts_time"),
+                        "=0.000000\npts_time=0.040000\npts_time=5.080000\n");
+        assert_contains(work.log, "starts at zero");
+    }
+}
+
 static void paint_standing_still(const job *work, int number, fwr_image *image) {
     paint_uneven(work, number < 5 ? number : 3, image);
 }
@@ -341,6 +363,7 @@ int main(void) {
         cmocka_unit_test(x264_reads_nv12_and_i420_with_no_stage_between),
         cmocka_unit_test(odd_sides_are_cropped_with_a_notice),
         cmocka_unit_test(time_stamps_are_kept),
+        cmocka_unit_test(stamps_from_a_clock_start_the_file_at_zero),
         cmocka_unit_test(stamps_that_do_not_rise_lose_no_frame),
         cmocka_unit_test(options_replace_the_defaults),
         cmocka_unit_test(wrong_codec_or_option_is_named),
