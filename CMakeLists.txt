@@ -37,6 +37,11 @@ find_package(PkgConfig REQUIRED)
 pkg_check_modules(FFMPEG REQUIRED IMPORTED_TARGET libavformat>=59.27 libavcodec libavutil libswresample
   libswscale)
 pkg_check_modules(JANSSON REQUIRED IMPORTED_TARGET jansson)
+pkg_check_modules(VULKAN QUIET IMPORTED_TARGET vulkan>=1.2)
+set(FWR_HAVE_VULKAN ${VULKAN_FOUND})
+if(NOT FWR_HAVE_VULKAN)
+  message(NOTICE "frameweir: building without <frameweir/vulkan.h>; it needs Vulkan's headers")
+endif()
 include(cmake/Kernels.cmake)
 
 # The library's objects. Tests of its inner parts link them directly, as frameweir_internal.

@@ -15,6 +15,7 @@
 #include <frameweir/stats.h>
 #include <frameweir/status.h>
 #include <frameweir/stitch.h>
+#include <frameweir/surface.h>
 #include <frameweir/timeline.h>
 
 #endif

@@ -1,2 +1,5 @@
 file(GLOB sources CONFIGURE_DEPENDS *.c)
+if(NOT FWR_HAVE_VULKAN)
+  list(FILTER sources EXCLUDE REGEX "/vulkan\\.c$")
+endif()
 fwr_sources(${sources})

@@ -64,6 +64,8 @@ static void end_input(fwr_pipeline *p, void (*end)(fwr_flow *flow)) {
         return;
     p->input_ended = true;
     end(p->flow);
+    for (int i = 0; i < p->port_count; i++)
+        fwr_stage_recheck(p->ports[i]->stage);
     fwr_shell_pump(p->shell);
 }
 

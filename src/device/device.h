@@ -133,6 +133,7 @@ struct fwr_device {
     const fwr_device_ops *ops;
     fwr_device_info info; /* the back end fills in all but `id`, `name` and `threads` */
     char name[128];
+    const struct fwr_interop_ops *interop; /* NULL on the CPU device */
 
     /* The rest is set by fwr_device_create(). */
     char id[16];

@@ -36,6 +36,8 @@ static void explain_next(FILE *out, const fwr_unit *unit) {
     const fwr_node *node = unit->node;
     const bool pulled = node->plan.role == FWR_ROLE_PULLED;
     const long long job = node->next ? node->next->number : 0;
+    const fwr_stage *stage = unit->last->stage;
+    char outside[256];
 
     switch (fwr_node_obstacle(node)) {
     case FWR_OBSTACLE_NONE:
@@ -53,6 +55,10 @@ static void explain_next(FILE *out, const fwr_unit *unit) {
     case FWR_OBSTACLE_KEPT:
         fprintf(out, "job %lld waits for %s to release one of %d frames", job,
                 pulled ? "the caller" : "the stage", node->lent);
+        break;
+    case FWR_OBSTACLE_GATE:
+        stage->ops->gate->explain(stage, outside, sizeof outside);
+        fprintf(out, "job %lld waits for %s", job, outside);
         break;
     case FWR_OBSTACLE_LANE:
         fprintf(out, "job %lld waits for the lane \"%s\"", job, unit->track->name);

@@ -43,6 +43,20 @@ void fwr_pipeline_halt(fwr_pipeline *p) {
     fwr_flow_abort(p->flow);
 }
 
+void fwr_stage_recheck(fwr_stage *stage) {
+    const fwr_unit *unit = stage->unit;
+
+    if (unit && stage->ops->gate)
+        fwr_node_set_gate(unit->node, stage->ops->gate->open(stage, unit->pipeline->input_ended));
+}
+
+void fwr_stage_fail(fwr_stage *stage, fwr_status status) {
+    if (!stage->unit || stage->unit->pipeline->phase != FWR_PHASE_RUNNING)
+        return;
+    fwr_pipeline_blame(stage->unit->pipeline, stage->unit, status);
+    fwr_pipeline_halt(stage->unit->pipeline);
+}
+
 fwr_status fwr_pipeline_status(const fwr_pipeline *p) {
     return p->status == FWR_OK ? FWR_OK : fwr_fail(p->status, "%s", p->message);
 }

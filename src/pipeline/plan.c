@@ -33,7 +33,7 @@ static fwr_status resolve_links(fwr_pipeline *p) {
 }
 
 static fwr_status check_ends(fwr_pipeline *p) {
-    int pushed = 0, in_turn = 0, on_demand = 0;
+    bool in_turn = false, on_demand = false;
 
     if (p->port_count == 0)
         return fwr_fail(FWR_ERR_USAGE, "the pipeline is empty; add a source and a sink");
@@ -45,15 +45,14 @@ static fwr_status check_ends(fwr_pipeline *p) {
             return fwr_fail(FWR_ERR_USAGE,
                             "nothing takes the frames of %s; add an output or an encoder after it",
                             stage->name);
-        pushed += stage->kind == FWR_STAGE_INPUT;
-        in_turn += stage->kind == FWR_STAGE_DECODE && !stage->on_demand;
-        on_demand += stage->kind == FWR_STAGE_DECODE && stage->on_demand;
+        if (p->ports[i]->input_count == 0)
+            *(stage->on_demand ? &on_demand : &in_turn) = true;
     }
-    if (on_demand && (pushed || in_turn))
+    if (on_demand && in_turn)
         return fwr_fail(FWR_ERR_USAGE,
                         "a decoder on demand shares its pipeline with a source that is "
                         "not; put every source on demand, or none");
-    p->on_demand = on_demand > 0;
+    p->on_demand = on_demand;
     return FWR_OK;
 }
 
@@ -111,15 +110,17 @@ static void list_inputs(fwr_unit *unit) {
     }
 }
 
-static fwr_role role_of(const fwr_stage *stage) {
+static fwr_role role_of(const fwr_port *port) {
+    const fwr_stage *stage = port->stage;
+
     switch (stage->kind) {
     case FWR_STAGE_INPUT:
         return FWR_ROLE_PUSHED;
-    case FWR_STAGE_DECODE:
-        return FWR_ROLE_READER;
     case FWR_STAGE_OUTPUT:
         return FWR_ROLE_PULLED;
     default:
+        if (port->input_count == 0)
+            return FWR_ROLE_READER;
         return stage->sink ? FWR_ROLE_SINK : FWR_ROLE_FILTER;
     }
 }
@@ -140,7 +141,7 @@ static void plan_unit(fwr_unit *unit) {
     fwr_node_plan *plan = &unit->plan;
 
     *plan = (fwr_node_plan){
-        .role = role_of(stage), .keeps = stage->keeps, .ways = 1, .pieces = 1, .user = unit};
+        .role = role_of(unit->last), .keeps = stage->keeps, .ways = 1, .pieces = 1, .user = unit};
     list_inputs(unit);
     for (int i = 0; i < unit->port_count; i++)
         plan->ordered |= !unit->ports[i]->stage->pure;

@@ -158,8 +158,11 @@ static fwr_status set_running(fwr_pipeline *p) {
     if (status == FWR_OK)
         status = fwr_flow_create(&p->shell->sched, &plan, &p->flow);
     if (status == FWR_OK) {
-        for (int i = 0; i < p->unit_count; i++)
+        for (int i = 0; i < p->unit_count; i++) {
             p->units[i].node = &p->flow->nodes[i];
+            p->units[i].last->stage->unit = &p->units[i];
+            fwr_stage_recheck(p->units[i].last->stage);
+        }
         p->phase = FWR_PHASE_RUNNING;
         atomic_store_explicit(&p->started, true, memory_order_release);
         p->started_at = p->shell->sched.now;
@@ -219,6 +222,8 @@ void fwr_pipeline_dismantle(fwr_pipeline *p) {
     if (p->flow)
         fwr_flow_destroy(p->flow);
     p->flow = NULL;
+    for (int i = 0; i < p->unit_count; i++)
+        p->units[i].last->stage->unit = NULL;
     fwr_shell_leave(p->shell);
 
     for (int i = 0; i < p->unit_count; i++)

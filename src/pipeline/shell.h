@@ -26,6 +26,8 @@ typedef struct fwr_watch {
     fwr_fence *fence;
     fwr_way *way;     /* whose fences complete in order; NULL on a foreign stream */
     int64_t expected; /* nanoseconds that it will probably take once it is first in its way */
+    /* Optional: takes the place of the fence, with the results of fence_poll. */
+    fwr_status (*poll)(struct fwr_watch *watch);
     /* Optional; on the device thread without the lock, before `done`. */
     void (*inspect)(struct fwr_watch *watch);
     /* On the device thread, with the lock. If `status` is an error, fwr_last_error() says which. */
@@ -64,6 +66,7 @@ typedef struct fwr_task {
     fwr_unit *unit; /* NULL while the task is free */
     fwr_job *job;
     int piece, pieces;
+    int claim;
     bool complete; /* for `finish` */
     fwr_step_result result;
     int64_t begin, end; /* for the trace */

@@ -23,7 +23,8 @@ typedef enum fwr_stage_kind {
      * CPU `run` computes with the device's team. Neither may block or call user code. */
     FWR_STAGE_KERNEL,
     /* User code that queues device work: `run` on a thread of its own, on `step->stream`, which is
-     * the stage's own too. On the CPU device `run` does the work itself. */
+     * the stage's own too. On the CPU device `run` does the work itself. May be a source
+     * or a sink. */
     FWR_STAGE_LAUNCH,
     /* User code on frames in host memory: `run` on a thread of its own. May be a sink. */
     FWR_STAGE_HOST,
@@ -50,6 +51,7 @@ typedef struct fwr_step {
     int way;
     fwr_stream *stream;    /* FWR_STAGE_LAUNCH on CUDA */
     int piece, pieces;     /* FWR_STAGE_COPY */
+    int claim; /* from the stage's gate */
     struct fwr_unit *unit; /* the pipeline's own */
 } fwr_step;
 
@@ -64,6 +66,24 @@ typedef struct fwr_stage_setup {
     const fwr_pool *output; /* NULL for a sink */
     int ways;
 } fwr_stage_setup;
+
+/* For a FWR_STAGE_LAUNCH whose steps need something that it shares with the outside, so that the wait
+ * for it is the scheduler's (rules 3 and 5). All are called with the scheduler's lock held. */
+typedef struct fwr_gate_ops {
+    /* Whether a step could start now. After `input_ended`, a source opens to return FWR_END. */
+    bool (*open)(const fwr_stage *stage, bool input_ended);
+    /* A step starts; it finds the result in `claim`. */
+    int (*claim)(fwr_stage *stage);
+    /* Its work on the device is over. */
+    void (*unclaim)(fwr_stage *stage, int claim, bool done);
+    /* What it waits for, as in "waits for ...". */
+    void (*explain)(const fwr_stage *stage, char *text, size_t size);
+} fwr_gate_ops;
+
+/* With the scheduler's lock held, at any time: its gate may have changed; or the pipeline must fail
+ * in its name, with fwr_last_error(). */
+void fwr_stage_recheck(fwr_stage *stage);
+void fwr_stage_fail(fwr_stage *stage, fwr_status status);
 
 typedef struct fwr_stage_ops {
     /* Optional. Allocates and loads all that the steps will need (rule 2), on the starting thread.
@@ -94,6 +114,8 @@ typedef struct fwr_stage_ops {
      * not finished belongs to a failed start, and removes what it created. Later stages go first.
      */
     void (*destroy)(fwr_stage *stage);
+
+    const fwr_gate_ops *gate; /* optional */
 } fwr_stage_ops;
 
 struct fwr_stage {
@@ -126,6 +148,8 @@ struct fwr_stage {
     /* Bytes that each job has its own copy of, and what that starts as (NULL for zeros). */
     size_t values_size;
     const void *values;
+
+    struct fwr_unit *unit; /* the pipeline's own, while it runs */
 };
 
 #endif

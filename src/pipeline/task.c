@@ -24,6 +24,7 @@ static void count_task(fwr_unit *unit, int change) {
 static void conclude(fwr_task *task) {
     fwr_unit *unit = task->unit;
     fwr_pipeline *p = unit->pipeline;
+    fwr_stage *stage = unit->last->stage;
 
     count_task(unit, -1);
     if (task->job && task->piece == 0 && task->result == FWR_RESULT_DONE) {
@@ -35,6 +36,9 @@ static void conclude(fwr_task *task) {
             (fwr_span){task->begin, task->end, task->job ? task->job->number : -1,
                        (int)(unit - p->units), task->way->number};
 
+    if (task->job && stage->ops->gate)
+        stage->ops->gate->unclaim(stage, task->claim, task->result == FWR_RESULT_DONE);
+
     task->unit = NULL;
     if (task->job)
         fwr_step_finished(task->job, unit->node, task->way->number, task->result);
@@ -42,8 +46,8 @@ static void conclude(fwr_task *task) {
         fwr_pipeline_stage_finished(p);
 }
 
-/* With the lock, on the thread that has the message. The task's own job is the one that fails. */
-static void conclude_with(fwr_task *task, fwr_status status) {
+/* With the lock, on the thread that has the message. */
+static void judge(fwr_task *task, fwr_status status) {
     fwr_unit *unit = task->unit;
     const bool reader = task->job && unit->plan.role == FWR_ROLE_READER;
 
@@ -54,7 +58,13 @@ static void conclude_with(fwr_task *task, fwr_status status) {
         task->result = FWR_RESULT_FAILED;
         fwr_pipeline_blame(unit->pipeline, unit, status);
     }
+}
 
+/* With the lock. The task's own job is the one that fails; the others are cancelled. */
+static void conclude_with(fwr_task *task, fwr_status status) {
+    fwr_unit *unit = task->unit;
+
+    judge(task, status);
     const bool failed = task->result == FWR_RESULT_FAILED;
     conclude(task);
     if (failed)
@@ -124,8 +134,7 @@ static void run_on_device(fwr_chore *chore) {
         status = run_stage(task);
     if (status != FWR_OK) {
         fwr_shell_enter(shell);
-        task->result = FWR_RESULT_FAILED;
-        fwr_pipeline_blame(p, task->unit, status);
+        judge(task, status);
         fwr_shell_leave(shell);
     }
 
@@ -147,6 +156,7 @@ static void run_on_device(fwr_chore *chore) {
 
 void fwr_task_start(fwr_unit *unit, fwr_job *job, int way_number, int piece) {
     const bool traced = unit->pipeline->params.trace;
+    fwr_stage *stage = unit->last->stage;
     fwr_way *way = &unit->track->ways[way_number];
     fwr_task *task = way->tasks;
 
@@ -167,6 +177,10 @@ void fwr_task_start(fwr_unit *unit, fwr_job *job, int way_number, int piece) {
 
     if (job && unit->loans)
         fwr_loan_open(unit, job);
+    if (job && stage->ops->gate) {
+        task->claim = stage->ops->gate->claim(stage);
+        fwr_stage_recheck(stage);
+    }
     count_task(unit, +1);
     fwr_worker_give(way->worker, &task->chore);
 }

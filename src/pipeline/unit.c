@@ -128,6 +128,7 @@ fwr_status fwr_unit_run(fwr_unit *unit, const fwr_task *task) {
     fwr_step step = step_of(unit, unit->last, &at, inputs);
 
     step.stream = task->way->stream;
+    step.claim = task->claim;
     step.piece = task->piece;
     step.pieces = task->pieces;
     stamp_output(&step);

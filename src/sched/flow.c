@@ -40,6 +40,12 @@ void fwr_flow_touch(fwr_flow *flow) {
     }
 }
 
+void fwr_node_set_gate(fwr_node *node, bool open) {
+    if (open && node->gate_closed)
+        fwr_flow_touch(node->flow);
+    node->gate_closed = !open;
+}
+
 static void free_flow(fwr_flow *flow) {
     for (int i = 0; flow->nodes && i < flow->plan.node_count; i++) {
         free(flow->nodes[i].consumers);

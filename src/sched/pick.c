@@ -66,6 +66,8 @@ static fwr_obstacle obstacle(const fwr_node *node, const fwr_job *job, int *way)
     if (step->progress == FWR_STEP_RUNNING)
         return FWR_OBSTACLE_NONE;
 
+    if (node->gate_closed)
+        return FWR_OBSTACLE_GATE;
     if (!fwr_role_is_sink(role))
         return fwr_slot_free_for(node, fwr_job_urgent(job)) ? FWR_OBSTACLE_NONE : FWR_OBSTACLE_POOL;
 

@@ -110,6 +110,7 @@ struct fwr_node {
     /* When it last started a step, and one of `next`, in starts of the whole scheduler. */
     uint64_t served, next_served;
     int overtakes; /* starts that passed `next` since then, while the turn was this node's */
+    bool gate_closed;
     int64_t outcomes[FWR_OUTCOMES];
     TAILQ_ENTRY(fwr_node) lane_link;
 };
@@ -268,6 +269,9 @@ bool fwr_node_exhausted(const fwr_node *pulled);
 /* Ends a loan: of a pushed node's own slot, or of the input slot of a sink. */
 void fwr_node_give_back(fwr_node *node, int slot);
 
+/* A node starts no new step while its gate is closed: it needs something from outside the flow. */
+void fwr_node_set_gate(fwr_node *node, bool open);
+
 /* Skips the steps that have not started. Returns false if that changes nothing. */
 bool fwr_job_stop(fwr_job *job, fwr_outcome outcome);
 
@@ -294,6 +298,7 @@ typedef enum fwr_obstacle {
     FWR_OBSTACLE_POOL,
     FWR_OBSTACLE_KEPT, /* it, or the caller, has as many frames as it may */
     FWR_OBSTACLE_LANE,
+    FWR_OBSTACLE_GATE,
 } fwr_obstacle;
 
 /* What keeps `node->next` from starting at a node that is not pushed. */

@@ -55,4 +55,6 @@ void fwr_cuda_memory_ops(fwr_device_ops *ops);
 void fwr_cuda_stream_ops(fwr_device_ops *ops);
 void fwr_cuda_code_ops(fwr_device_ops *ops);
 
+extern const struct fwr_interop_ops fwr_cuda_interop;
+
 #endif

@@ -139,6 +139,7 @@ static fwr_status open_card(fwr_cuda_device *cuda, const fwr_device_params *para
                                 "cuCtxGetStreamPriorityRange"));
     FWR_TRY(cuda_ops.stream_create(&cuda->base, false, &setup));
     cuda->setup = (CUstream)setup;
+    cuda->base.interop = &fwr_cuda_interop;
     return FWR_OK;
 }
 

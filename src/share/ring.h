@@ -1,0 +1,93 @@
+/* A ring of surfaces, and who has which. Its state is under the scheduler's lock. */
+#ifndef FWR_SHARE_RING_H
+#define FWR_SHARE_RING_H
+
+#include "base/will.h"
+#include "pipeline/shell.h"
+#include "pipeline/stage.h"
+#include "share/graphics.h"
+
+#include <frameweir/surface.h>
+
+typedef enum fwr_holder {
+    FWR_HELD_BY_NOBODY,
+    FWR_HELD_BY_CALLER,
+    FWR_HELD_BY_GRAPHICS, /* released, but the caller's work has not signalled yet */
+    FWR_HELD_BY_STAGE,
+} fwr_holder;
+
+struct fwr_surface {
+    fwr_ring *ring;
+    fwr_holder holder;
+    uint64_t key;
+    int64_t turn; /* of its release, among all of the ring's */
+
+    /* These are its holder's. */
+    uint64_t value; /* that its semaphore has reached */
+    fwr_image picture;
+
+    fwr_shared_image shared;
+    fwr_import *import;
+    fwr_watch watch;
+    fwr_will will;
+};
+
+/* A stage that takes turns on a ring. */
+typedef struct fwr_surface_stage {
+    fwr_stage stage;
+    fwr_ring *ring;
+    uint64_t acquire_key, release_key;
+    bool newest, stamped;
+    bool ended, complete;
+    TAILQ_ENTRY(fwr_surface_stage) link;
+} fwr_surface_stage;
+
+struct fwr_ring {
+    fwr_device *device;
+    fwr_graphics *graphics;
+    char name[64];
+    fwr_format format;
+
+    fwr_cond changed;
+    TAILQ_HEAD(, fwr_surface_stage) stages;
+    /* The last stages that were destroyed, a source and a sink, for callers who come too late. */
+    fwr_surface_stage departed[2];
+    int64_t turns, skipped;
+    char abandoned[256]; /* why; "" if it is not */
+    atomic_bool closing;
+
+    int count;
+    fwr_surface surfaces[FWR_MAX_SURFACES];
+};
+
+/* ---- ring.c, which takes the lock itself ---- */
+
+/* `graphics` is the ring's from now on, even if this fails. */
+fwr_status fwr_ring_open(fwr_device *device, fwr_graphics *graphics, const fwr_ring_params *params,
+                         fwr_ring **ring);
+fwr_status fwr_ring_close(fwr_ring *ring);
+
+fwr_status fwr_ring_acquire(fwr_ring *ring, uint64_t key, int64_t deadline, fwr_surface **surface);
+fwr_status fwr_ring_release(fwr_surface *surface, uint64_t key, bool signalled);
+
+/* ---- ring.c, with the lock ---- */
+
+/* The first or the last that was released with `key`, or -1; it may still await its signal. */
+int fwr_ring_find(const fwr_ring *ring, uint64_t key, bool last);
+
+void fwr_ring_hand_on(fwr_surface *surface, uint64_t key, fwr_holder holder);
+
+void fwr_ring_detach(fwr_surface_stage *stage);
+
+/* Wakes callers, and has the stages look at their gates. */
+void fwr_ring_changed(fwr_ring *ring);
+
+/* Says who has each surface, after `text`. */
+void fwr_ring_explain(const fwr_ring *ring, char *text, size_t size);
+
+/* ---- surface_stage.c ---- */
+
+/* `model` has the ring, the keys, the flags, `sink` and `video`. */
+fwr_status fwr_surface_stage_create(const fwr_surface_stage *model, fwr_stage **stage);
+
+#endif

@@ -1,0 +1,168 @@
+/* The source and the sink that take turns on a ring: a gate, and one copy on the device. */
+#include "base/error.h"
+#include "frame/copy.h"
+#include "share/ring.h"
+
+#include <stdio.h>
+#include <stdlib.h>
+
+/* The surface that its next step would get, or -1. */
+static int next_surface(const fwr_surface_stage *s) {
+    const fwr_ring *ring = s->ring;
+    const int index = fwr_ring_find(ring, s->acquire_key, false);
+
+    if (index >= 0 && ring->surfaces[index].holder == FWR_HELD_BY_NOBODY)
+        return index;
+    if (!s->newest)
+        return -1;
+
+    /* A frame that the display has passed over can go, as long as a newer one stays. */
+    const int stale = fwr_ring_find(ring, s->release_key, false);
+    return stale != fwr_ring_find(ring, s->release_key, true) &&
+                   ring->surfaces[stale].holder == FWR_HELD_BY_NOBODY
+               ? stale
+               : -1;
+}
+
+static bool gate_open(const fwr_stage *stage, bool input_ended) {
+    const fwr_surface_stage *s = (const fwr_surface_stage *)stage;
+
+    return next_surface(s) >= 0 ||
+           (!stage->sink && input_ended && fwr_ring_find(s->ring, s->acquire_key, false) < 0);
+}
+
+static int gate_claim(fwr_stage *stage) {
+    fwr_surface_stage *s = (fwr_surface_stage *)stage;
+    const int index = next_surface(s);
+
+    if (index >= 0) {
+        s->ring->skipped += s->ring->surfaces[index].key != s->acquire_key;
+        s->ring->surfaces[index].holder = FWR_HELD_BY_STAGE;
+        fwr_ring_changed(s->ring);
+    }
+    return index;
+}
+
+static void gate_unclaim(fwr_stage *stage, int claim, bool done) {
+    fwr_surface_stage *s = (fwr_surface_stage *)stage;
+
+    if (claim < 0)
+        return;
+    fwr_ring_hand_on(&s->ring->surfaces[claim], done ? s->release_key : s->acquire_key,
+                     FWR_HELD_BY_NOBODY);
+    fwr_ring_changed(s->ring);
+}
+
+static void gate_explain(const fwr_stage *stage, char *text, size_t size) {
+    const fwr_surface_stage *s = (const fwr_surface_stage *)stage;
+
+    snprintf(text, size, "key %llu", (unsigned long long)s->acquire_key);
+    fwr_ring_explain(s->ring, text, size);
+}
+
+static fwr_status exchange(fwr_surface *surface, fwr_stream *stream, const fwr_image *frame,
+                           bool into_frame) {
+    fwr_ring *ring = surface->ring;
+    fwr_device *device = ring->device;
+    const fwr_image *mapped = &surface->shared.mapped;
+
+    if (device->interop) {
+        FWR_TRY(device->interop->exchange(device, stream, surface->import, frame, into_frame,
+                                          surface->value));
+    } else {
+        fwr_image_copy(device->team, &ring->format, into_frame ? frame : mapped,
+                       into_frame ? mapped : frame);
+        FWR_TRY(ring->graphics->ops->semaphore_signal(ring->graphics, &surface->shared,
+                                                      surface->value + 1));
+    }
+    surface->value++;
+    return FWR_OK;
+}
+
+static fwr_status surface_run(fwr_stage *stage, const fwr_step *step) {
+    const fwr_surface_stage *s = (const fwr_surface_stage *)stage;
+
+    if (step->claim < 0)
+        return FWR_END;
+
+    fwr_surface *surface = &s->ring->surfaces[step->claim];
+    if (stage->sink) {
+        fwr_image_copy_stamp(&surface->picture, &step->inputs[0]->image);
+        return exchange(surface, step->stream, &step->inputs[0]->image, false);
+    }
+
+    fwr_image *frame = &step->output->image;
+    fwr_image_copy_stamp(frame, &surface->picture);
+    if (!s->stamped) {
+        frame->pts = step->index;
+        frame->duration = 1;
+    }
+    return exchange(surface, step->stream, frame, true);
+}
+
+static fwr_status surface_prepare(fwr_stage *stage, const fwr_stage_setup *setup) {
+    const fwr_ring *ring = ((const fwr_surface_stage *)stage)->ring;
+    (void)setup;
+
+    fwr_shell_enter(ring->device->shell);
+    const fwr_status status =
+        *ring->abandoned ? fwr_fail(FWR_ERR_ABANDONED, "%s", ring->abandoned) : FWR_OK;
+    fwr_shell_leave(ring->device->shell);
+    return status;
+}
+
+static fwr_status surface_finish(fwr_stage *stage, bool complete) {
+    fwr_surface_stage *s = (fwr_surface_stage *)stage;
+
+    fwr_shell_enter(s->ring->device->shell);
+    s->ended = true;
+    s->complete = complete;
+    fwr_ring_changed(s->ring);
+    fwr_shell_leave(s->ring->device->shell);
+    return FWR_OK;
+}
+
+static void surface_destroy(fwr_stage *stage) {
+    fwr_surface_stage *s = (fwr_surface_stage *)stage;
+    fwr_shell *shell = s->ring->device->shell;
+
+    fwr_shell_enter(shell);
+    fwr_ring_detach(s);
+    fwr_shell_leave(shell);
+    free(s);
+}
+
+static const fwr_gate_ops gate_ops = {gate_open, gate_claim, gate_unclaim, gate_explain};
+
+static const fwr_stage_ops surface_ops = {.prepare = surface_prepare,
+                                          .run = surface_run,
+                                          .finish = surface_finish,
+                                          .destroy = surface_destroy,
+                                          .gate = &gate_ops};
+
+fwr_status fwr_surface_stage_create(const fwr_surface_stage *model, fwr_stage **stage) {
+    fwr_ring *ring = model->ring;
+
+    if (model->acquire_key == model->release_key)
+        return fwr_fail(FWR_ERR_USAGE, "a stage would acquire the key that it releases; give it two");
+    if (model->newest && ring->count < 3)
+        return fwr_fail(FWR_ERR_USAGE,
+                        "the ring \"%s\" has %d surfaces, but `newest` needs three: one on show, one "
+                        "ready, and one being written",
+                        ring->name, ring->count);
+
+    fwr_surface_stage *s = malloc(sizeof *s);
+    if (!s)
+        return fwr_out_of_memory();
+    *s = *model;
+    s->stage.ops = &surface_ops;
+    s->stage.kind = FWR_STAGE_LAUNCH;
+    s->stage.memory = FWR_MEMORY_DEVICE;
+    snprintf(s->stage.name, sizeof s->stage.name, "%s %s", s->stage.sink ? "write" : "read", ring->name);
+
+    fwr_shell_enter(ring->device->shell);
+    TAILQ_INSERT_TAIL(&ring->stages, s, link);
+    fwr_shell_leave(ring->device->shell);
+    *stage = &s->stage;
+    return FWR_OK;
+}

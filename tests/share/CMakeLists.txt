@@ -1,0 +1,6 @@
+if(FWR_HAVE_VULKAN)
+  fwr_test(surfaces DEVICES)
+  target_include_directories(test_surfaces PRIVATE ${PROJECT_SOURCE_DIR}/examples)
+  target_link_libraries(test_surfaces PRIVATE pipeline_probe PkgConfig::VULKAN)
+  add_dependencies(test_surfaces share_vulkan)
+endif()
