@@ -2,9 +2,10 @@
  *
  *     cancel FILE [cpu|cuda]
  *
- * It requests every frame in the background. Then the user jumps to the last one, which is raised above
- * the rest, and only every tenth of the others is still wanted, as a thumbnail. Cancelled frames are not
- * decoded unless a wanted one refers to them, and nobody has to ask when a surface may be freed. */
+ * It requests every frame in the background. Then the user jumps to the last one, which is raised
+ * above the rest, and only every tenth of the others is still wanted, as a thumbnail. Cancelled
+ * frames are not decoded unless a wanted one refers to them, and nobody has to ask when a surface
+ * may be freed. */
 #include <frameweir/frameweir.h>
 
 #include <stdio.h>
@@ -41,7 +42,8 @@ int main(int argc, char **argv) {
 
     fwr_pipeline *p = fwr_pipeline_create(device, fwr_pipeline_params(.max_requests = MOST_FRAMES));
     fwr_port *frames = fwr_add_decoder(p, fwr_decoder_params(.url = argv[1], .on_demand = true));
-    fwr_port *out = fwr_add_output(p, frames, fwr_output_params(.format = FWR_RGB24, .any_order = true));
+    fwr_port *out =
+        fwr_add_output(p, frames, fwr_output_params(.format = FWR_RGB24, .any_order = true));
     must(fwr_pipeline_start(p));
     must(fwr_port_describe(frames, &file));
 
@@ -61,7 +63,8 @@ int main(int argc, char **argv) {
         const fwr_image *image = fwr_frame_image(frame);
         const uint8_t *pixel = image->data[0];
 
-        printf("%.3f s: red %d\n", (double)image->pts * file.time_base.num / file.time_base.den, pixel[0]);
+        printf("%.3f s: red %d\n", (double)image->pts * file.time_base.num / file.time_base.den,
+               pixel[0]);
         fwr_release(frame);
     }
     must(status == FWR_END ? fwr_pipeline_wait(p, FWR_FOREVER) : status);

@@ -36,7 +36,8 @@ static inline void renderer_create_device(renderer *r, fwr_device *device) {
                                            .queueCount = 1,
                                            .pQueuePriorities = &priority};
     VkPhysicalDeviceVulkan12Features features = {
-        .sType = VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_VULKAN_1_2_FEATURES, .timelineSemaphore = VK_TRUE};
+        .sType = VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_VULKAN_1_2_FEATURES,
+        .timelineSemaphore = VK_TRUE};
     VkDeviceCreateInfo info = {.sType = VK_STRUCTURE_TYPE_DEVICE_CREATE_INFO,
                                .pNext = &features,
                                .queueCreateInfoCount = 1,
@@ -50,9 +51,10 @@ static inline void renderer_create_device(renderer *r, fwr_device *device) {
                                           .flags = VK_COMMAND_POOL_CREATE_RESET_COMMAND_BUFFER_BIT};
     VK(vkCreateCommandPool(vulkan->device, &pool, NULL, &r->pool));
 
-    const VkCommandBufferAllocateInfo commands = {.sType = VK_STRUCTURE_TYPE_COMMAND_BUFFER_ALLOCATE_INFO,
-                                                  .commandPool = r->pool,
-                                                  .commandBufferCount = 1};
+    const VkCommandBufferAllocateInfo commands = {
+        .sType = VK_STRUCTURE_TYPE_COMMAND_BUFFER_ALLOCATE_INFO,
+        .commandPool = r->pool,
+        .commandBufferCount = 1};
     const VkFenceCreateInfo fence = {.sType = VK_STRUCTURE_TYPE_FENCE_CREATE_INFO,
                                      .flags = VK_FENCE_CREATE_SIGNALED_BIT};
     VK(vkAllocateCommandBuffers(vulkan->device, &commands, &r->commands));
@@ -61,10 +63,10 @@ static inline void renderer_create_device(renderer *r, fwr_device *device) {
 
 static inline void renderer_create_buffer(renderer *r, size_t size) {
     VkDevice device = r->vulkan.device;
-    const VkBufferCreateInfo buffer = {
-        .sType = VK_STRUCTURE_TYPE_BUFFER_CREATE_INFO,
-        .size = size,
-        .usage = VK_BUFFER_USAGE_TRANSFER_SRC_BIT | VK_BUFFER_USAGE_TRANSFER_DST_BIT};
+    const VkBufferCreateInfo buffer = {.sType = VK_STRUCTURE_TYPE_BUFFER_CREATE_INFO,
+                                       .size = size,
+                                       .usage = VK_BUFFER_USAGE_TRANSFER_SRC_BIT |
+                                                VK_BUFFER_USAGE_TRANSFER_DST_BIT};
     const VkMemoryPropertyFlags flags = VK_MEMORY_PROPERTY_HOST_VISIBLE_BIT |
                                         VK_MEMORY_PROPERTY_HOST_COHERENT_BIT |
                                         VK_MEMORY_PROPERTY_HOST_CACHED_BIT;
@@ -76,7 +78,8 @@ static inline void renderer_create_buffer(renderer *r, size_t size) {
     vkGetBufferMemoryRequirements(device, r->buffer, &needs);
     vkGetPhysicalDeviceMemoryProperties(r->vulkan.physical_device, &types);
     for (uint32_t i = 0; i < types.memoryTypeCount; i++) {
-        if ((needs.memoryTypeBits >> i & 1) && (types.memoryTypes[i].propertyFlags & flags) == flags)
+        if ((needs.memoryTypeBits >> i & 1) &&
+            (types.memoryTypes[i].propertyFlags & flags) == flags)
             memory.memoryTypeIndex = i;
     }
 
@@ -86,7 +89,8 @@ static inline void renderer_create_buffer(renderer *r, size_t size) {
     VK(vkMapMemory(device, r->memory, 0, size, 0, (void **)&r->pixels));
 }
 
-/* For pictures of up to `size` bytes. False, with the reason printed, if Vulkan lacks the device. */
+/* For pictures of up to `size` bytes. False, with the reason printed, if Vulkan lacks the device.
+ */
 static inline bool renderer_open(renderer *r, fwr_device *device, size_t size) {
     const VkApplicationInfo application = {.sType = VK_STRUCTURE_TYPE_APPLICATION_INFO,
                                            .apiVersion = VK_API_VERSION_1_2};
@@ -123,7 +127,8 @@ static inline void renderer_close(const renderer *r) {
     vkDestroyInstance(r->vulkan.instance, NULL);
 }
 
-/* Submits a copy of `pixels` onto a surface that this thread holds, or from it, and does not wait. */
+/* Submits a copy of `pixels` onto a surface that this thread holds, or from it, and does not wait.
+ */
 static inline void renderer_use(renderer *r, fwr_surface *surface, bool draw) {
     const fwr_image *picture = fwr_surface_image(surface);
     const VkBufferImageCopy whole = {
@@ -140,20 +145,23 @@ static inline void renderer_use(renderer *r, fwr_surface *surface, bool draw) {
     VK(vkBeginCommandBuffer(r->commands, &begin));
     fwr_vulkan_begin_use(surface, r->commands);
     if (draw)
-        vkCmdCopyBufferToImage(r->commands, r->buffer, shared.image, VK_IMAGE_LAYOUT_GENERAL, 1, &whole);
+        vkCmdCopyBufferToImage(r->commands, r->buffer, shared.image, VK_IMAGE_LAYOUT_GENERAL, 1,
+                               &whole);
     else
-        vkCmdCopyImageToBuffer(r->commands, shared.image, VK_IMAGE_LAYOUT_GENERAL, r->buffer, 1, &whole);
+        vkCmdCopyImageToBuffer(r->commands, shared.image, VK_IMAGE_LAYOUT_GENERAL, r->buffer, 1,
+                               &whole);
     fwr_vulkan_end_use(surface, r->commands);
-    vkCmdPipelineBarrier(r->commands, VK_PIPELINE_STAGE_TRANSFER_BIT, VK_PIPELINE_STAGE_HOST_BIT, 0, 1,
-                         &for_host, 0, NULL, 0, NULL);
+    vkCmdPipelineBarrier(r->commands, VK_PIPELINE_STAGE_TRANSFER_BIT, VK_PIPELINE_STAGE_HOST_BIT, 0,
+                         1, &for_host, 0, NULL, 0, NULL);
     VK(vkEndCommandBuffer(r->commands));
 
     const VkPipelineStageFlags stages = VK_PIPELINE_STAGE_ALL_COMMANDS_BIT;
-    const VkTimelineSemaphoreSubmitInfo values = {.sType = VK_STRUCTURE_TYPE_TIMELINE_SEMAPHORE_SUBMIT_INFO,
-                                                  .waitSemaphoreValueCount = 1,
-                                                  .pWaitSemaphoreValues = &shared.wait_value,
-                                                  .signalSemaphoreValueCount = 1,
-                                                  .pSignalSemaphoreValues = &shared.signal_value};
+    const VkTimelineSemaphoreSubmitInfo values = {
+        .sType = VK_STRUCTURE_TYPE_TIMELINE_SEMAPHORE_SUBMIT_INFO,
+        .waitSemaphoreValueCount = 1,
+        .pWaitSemaphoreValues = &shared.wait_value,
+        .signalSemaphoreValueCount = 1,
+        .pSignalSemaphoreValues = &shared.signal_value};
     const VkSubmitInfo submit = {.sType = VK_STRUCTURE_TYPE_SUBMIT_INFO,
                                  .pNext = &values,
                                  .waitSemaphoreCount = 1,

@@ -2,8 +2,8 @@
  *
  *     share_vulkan [ROUNDS [cpu|cuda]]
  *
- * In each round the renderer draws a picture and hands the texture over, the pipeline inverts it and
- * hands it back, and the renderer checks every byte. No lock is taken and no stream waits. */
+ * In each round the renderer draws a picture and hands the texture over, the pipeline inverts it
+ * and hands it back, and the renderer checks every byte. No lock is taken and no stream waits. */
 #include "renderer.h"
 
 #include <string.h>
@@ -27,7 +27,8 @@ static const char invert_source[] =
     "    const int x = blockIdx.x * blockDim.x + threadIdx.x;\n"
     "    const int y = blockIdx.y * blockDim.y + threadIdx.y;\n"
     "    if (x < args.output.width && y < args.output.height)\n"
-    "        FWR_ROW(unsigned, args.output, 0, y)[x] = ~FWR_ROW(unsigned, args.input[0], 0, y)[x];\n"
+    "        FWR_ROW(unsigned, args.output, 0, y)[x] = ~FWR_ROW(unsigned, args.input[0], 0, "
+    "y)[x];\n"
     "}\n";
 
 static int invert_on_cpu(void *user, const fwr_kernel_args *args) {
@@ -91,8 +92,9 @@ int main(int argc, char **argv) {
         p, texture, fwr_surface_input_params(.acquire_key = TO_READ, .release_key = TO_WRITE));
     fwr_port *inverted =
         fwr_add_kernel(p, drawn, fwr_kernel_params(.source = invert_source, .cpu = invert_on_cpu));
-    fwr_add_surface_output(p, inverted, texture,
-                           fwr_surface_output_params(.acquire_key = TO_WRITE, .release_key = TO_CHECK));
+    fwr_add_surface_output(
+        p, inverted, texture,
+        fwr_surface_output_params(.acquire_key = TO_WRITE, .release_key = TO_CHECK));
     must(fwr_pipeline_start(p));
 
     for (long round = 0; round < rounds; round++)

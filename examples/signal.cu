@@ -1,8 +1,8 @@
 /* One stream waits for another, and the receiver is queued before the sender has ever run.
  *
- * Written with a kernel that spins on a flag, this hangs under lazy loading: the sender's first launch
- * has to load its code, and loading waits for the spinner. Here the receiver's launch is parked on the
- * host until the sender's stream signals, so the card never waits. */
+ * Written with a kernel that spins on a flag, this hangs under lazy loading: the sender's first
+ * launch has to load its code, and loading waits for the spinner. Here the receiver's launch is
+ * parked on the host until the sender's stream signals, so the card never waits. */
 #include <frameweir/frameweir.h>
 
 #include <cuda_runtime.h>

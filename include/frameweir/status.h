@@ -41,7 +41,7 @@ typedef enum fwr_status {
     FWR_ERR_DEVICE = 21,      /* the driver or a kernel failed */
     FWR_ERR_CALLBACK = 22,    /* the caller's own function reported a failure */
     FWR_ERR_DEADLOCK = 23,    /* the wait could never end, so it was refused */
-    FWR_ERR_ABANDONED = 24, /* the other side of a shared surface went away */
+    FWR_ERR_ABANDONED = 24,   /* the other side of a shared surface went away */
 } fwr_status;
 
 /* Why this thread's last call did not return FWR_OK (or returned NULL): what failed, on what, and

@@ -1,8 +1,8 @@
 /* Surfaces that are shared with Vulkan. <frameweir/frameweir.h> leaves this header out.
  *
- * The VkDevice needs Vulkan 1.2, the timelineSemaphore feature, and fwr_vulkan_extensions(). With the
- * CUDA device, images and semaphores are exported to it. With the CPU device, images are linear and
- * mapped, and semaphores are awaited and signalled from the host. */
+ * The VkDevice needs Vulkan 1.2, the timelineSemaphore feature, and fwr_vulkan_extensions(). With
+ * the CUDA device, images and semaphores are exported to it. With the CPU device, images are linear
+ * and mapped, and semaphores are awaited and signalled from the host. */
 #ifndef FRAMEWEIR_VULKAN_H
 #define FRAMEWEIR_VULKAN_H
 
@@ -24,8 +24,8 @@ typedef struct fwr_vulkan_params {
 
 #define fwr_vulkan_params(...) FWR_PARAMS(fwr_vulkan_params, __VA_ARGS__)
 
-/* Finds the physical device to render on: the same card, or for the CPU device the first with Vulkan
- * 1.2. Reads only `get_proc_address` and `instance`. Any thread; does not block. */
+/* Finds the physical device to render on: the same card, or for the CPU device the first with
+ * Vulkan 1.2. Reads only `get_proc_address` and `instance`. Any thread; does not block. */
 FWR_API fwr_status fwr_vulkan_pick(fwr_device *device, const fwr_vulkan_params *vulkan,
                                    VkPhysicalDevice *physical_device);
 

@@ -65,7 +65,9 @@ static fwr_status add_input(fwr_pipeline *p, fwr_ring *ring, const fwr_surface_i
     FWR_TRY(FWR_READ_PARAMS(&params, given));
 
     fwr_surface_stage model = {
-        .stage.video = {.format = ring->format, .frame_rate = params.frame_rate, .time_base = params.time_base},
+        .stage.video = {.format = ring->format,
+                        .frame_rate = params.frame_rate,
+                        .time_base = params.time_base},
         .ring = ring,
         .acquire_key = params.acquire_key || params.release_key ? params.acquire_key : 1,
         .release_key = params.release_key,
@@ -94,10 +96,10 @@ static fwr_status add_output(fwr_pipeline *p, fwr_port *source, fwr_ring *ring,
     FWR_TRY(fwr_format_derive(&fwr_port_video(source)->format, ring->format.pixel,
                               &(fwr_color){.range = FWR_RANGE_FULL}, &format));
     if (format.width != ring->format.width || format.height != ring->format.height)
-        return fwr_fail(FWR_ERR_USAGE,
-                        "the frames are %dx%d, but the ring \"%s\" is %dx%d; add fwr_add_scale() first",
-                        format.width, format.height, ring->name, ring->format.width,
-                        ring->format.height);
+        return fwr_fail(
+            FWR_ERR_USAGE,
+            "the frames are %dx%d, but the ring \"%s\" is %dx%d; add fwr_add_scale() first",
+            format.width, format.height, ring->name, ring->format.width, ring->format.height);
     FWR_TRY(fwr_graph_adapt(p, &source, &format, FWR_MEMORY_DEVICE));
 
     const fwr_surface_stage model = {

@@ -13,8 +13,8 @@ typedef struct fwr_will {
     LIST_ENTRY(fwr_will) link;
 } fwr_will;
 
-/* `execute` runs on the ending thread, under a lock that both calls take: so it must call neither, and
- * they must not be called with a lock that it takes. Any thread may revoke, at any time. */
+/* `execute` runs on the ending thread, under a lock that both calls take: so it must call neither,
+ * and they must not be called with a lock that it takes. Any thread may revoke, at any time. */
 void fwr_will_make(fwr_will *will, void (*execute)(fwr_will *will));
 void fwr_will_revoke(fwr_will *will);
 

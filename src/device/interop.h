@@ -1,4 +1,5 @@
-/* How a device reaches an image, and the semaphore that guards it, which a graphics API has exported. */
+/* How a device reaches an image, and the semaphore that guards it, which a graphics API has
+ * exported. */
 #ifndef FWR_DEVICE_INTEROP_H
 #define FWR_DEVICE_INTEROP_H
 
@@ -21,14 +22,14 @@ typedef struct fwr_interop_ops {
     /* What graphics APIs know the card by. */
     fwr_status (*uuid)(fwr_device *device, unsigned char uuid[16]);
 
-    /* Prepare. `format` has one plane of 8-bit samples. `*import` is set whenever there is something
-     * to forget. */
+    /* Prepare. `format` has one plane of 8-bit samples. `*import` is set whenever there is
+     * something to forget. */
     fwr_status (*import)(fwr_device *device, const fwr_format *format, fwr_export *exported,
                          fwr_import **import);
     void (*forget)(fwr_device *device, fwr_import *import);
 
-    /* Copies between the image and a device frame, then signals `reached` + 1. The host has seen the
-     * semaphore at `reached` already, so the stream does not wait (rule 1). */
+    /* Copies between the image and a device frame, then signals `reached` + 1. The host has seen
+     * the semaphore at `reached` already, so the stream does not wait (rule 1). */
     fwr_status (*exchange)(fwr_device *device, fwr_stream *stream, const fwr_import *import,
                            const fwr_image *frame, bool into_frame, uint64_t reached);
 } fwr_interop_ops;

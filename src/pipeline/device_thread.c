@@ -70,7 +70,8 @@ static void poll_fences(poller *p) {
         if (!watch->since)
             watch->since = now;
 
-        watch->status = watch->poll ? watch->poll(watch) : device->ops->fence_poll(device, watch->fence);
+        watch->status =
+            watch->poll ? watch->poll(watch) : device->ops->fence_poll(device, watch->fence);
         if (watch->status == FWR_TIMEOUT) {
             if (watch->way)
                 watch->way->stalled_round = p->round;

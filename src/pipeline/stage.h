@@ -51,7 +51,7 @@ typedef struct fwr_step {
     int way;
     fwr_stream *stream;    /* FWR_STAGE_LAUNCH on CUDA */
     int piece, pieces;     /* FWR_STAGE_COPY */
-    int claim; /* from the stage's gate */
+    int claim;             /* from the stage's gate */
     struct fwr_unit *unit; /* the pipeline's own */
 } fwr_step;
 
@@ -67,8 +67,8 @@ typedef struct fwr_stage_setup {
     int ways;
 } fwr_stage_setup;
 
-/* For a FWR_STAGE_LAUNCH whose steps need something that it shares with the outside, so that the wait
- * for it is the scheduler's (rules 3 and 5). All are called with the scheduler's lock held. */
+/* For a FWR_STAGE_LAUNCH whose steps need something that it shares with the outside, so that the
+ * wait for it is the scheduler's (rules 3 and 5). All are called with the scheduler's lock held. */
 typedef struct fwr_gate_ops {
     /* Whether a step could start now. After `input_ended`, a source opens to return FWR_END. */
     bool (*open)(const fwr_stage *stage, bool input_ended);

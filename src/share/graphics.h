@@ -1,4 +1,5 @@
-/* The table behind which a graphics API stands. An API's own header has the calls that need its types. */
+/* The table behind which a graphics API stands. An API's own header has the calls that need its
+ * types. */
 #ifndef FWR_SHARE_GRAPHICS_H
 #define FWR_SHARE_GRAPHICS_H
 

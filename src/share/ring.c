@@ -46,15 +46,19 @@ static fwr_status add_surface(fwr_ring *ring) {
 static fwr_status fill_ring(fwr_ring *ring, const fwr_ring_params *params) {
     const int count = params->count ? params->count : 1;
 
-    ring->format = (fwr_format){
-        .width = params->width, .height = params->height, .pixel = params->format ? params->format : FWR_RGBA};
+    ring->format = (fwr_format){.width = params->width,
+                                .height = params->height,
+                                .pixel = params->format ? params->format : FWR_RGBA};
     FWR_TRY(fwr_format_complete(&ring->format));
     if (ring->format.pixel != FWR_RGBA && ring->format.pixel != FWR_BGRA &&
         ring->format.pixel != FWR_GRAY8)
-        return fwr_fail(FWR_ERR_USAGE, "a surface cannot be %s; use rgba, bgra or gray8, and the "
-                                       "pipeline converts", fwr_format_name(ring->format.pixel));
+        return fwr_fail(FWR_ERR_USAGE,
+                        "a surface cannot be %s; use rgba, bgra or gray8, and the "
+                        "pipeline converts",
+                        fwr_format_name(ring->format.pixel));
     if (count < 1 || count > FWR_MAX_SURFACES)
-        return fwr_fail(FWR_ERR_USAGE, "a ring has 1 to %d surfaces, not %d", FWR_MAX_SURFACES, count);
+        return fwr_fail(FWR_ERR_USAGE, "a ring has 1 to %d surfaces, not %d", FWR_MAX_SURFACES,
+                        count);
 
     while (ring->count < count)
         FWR_TRY(add_surface(ring));
@@ -111,7 +115,8 @@ int fwr_ring_find(const fwr_ring *ring, uint64_t key, bool last) {
         const fwr_surface *surface = &ring->surfaces[i];
 
         if ((surface->holder == FWR_HELD_BY_NOBODY || surface->holder == FWR_HELD_BY_GRAPHICS) &&
-            surface->key == key && (found < 0 || (surface->turn > ring->surfaces[found].turn) == last))
+            surface->key == key &&
+            (found < 0 || (surface->turn > ring->surfaces[found].turn) == last))
             found = i;
     }
     return found;
@@ -143,7 +148,8 @@ void fwr_ring_detach(fwr_surface_stage *stage) {
 
 void fwr_ring_explain(const fwr_ring *ring, char *text, size_t size) {
     static const char *const places[] = {"free with key", "held by the caller, who acquired key",
-                                         "awaiting its signal, with key", "held by a stage, with key"};
+                                         "awaiting its signal, with key",
+                                         "held by a stage, with key"};
 
     for (int i = 0; i < ring->count; i++) {
         const size_t length = strlen(text);
@@ -159,8 +165,9 @@ static void abandon(fwr_surface *surface) {
     fwr_surface_stage *stage;
 
     if (!*ring->abandoned)
-        snprintf(ring->abandoned, sizeof ring->abandoned, "surface %d of \"%s\" was abandoned: %.140s",
-                 (int)(surface - ring->surfaces), ring->name, fwr_last_error());
+        snprintf(ring->abandoned, sizeof ring->abandoned,
+                 "surface %d of \"%s\" was abandoned: %.140s", (int)(surface - ring->surfaces),
+                 ring->name, fwr_last_error());
     TAILQ_FOREACH(stage, &ring->stages, link) {
         fwr_stage_fail(&stage->stage, fwr_fail(FWR_ERR_ABANDONED, "%s", ring->abandoned));
     }
@@ -214,9 +221,10 @@ static fwr_status check_prospects(const fwr_ring *ring, uint64_t key, int64_t de
     char text[1024];
 
     if (giver && giver->ended && fwr_ring_find(ring, key, false) < 0)
-        return giver->complete ? fwr_fail(FWR_END, "the pipeline of \"%s\" has ended", ring->name)
-                               : fwr_fail(FWR_ERR_ABANDONED,
-                                          "the pipeline of \"%s\" failed or was aborted", ring->name);
+        return giver->complete
+                   ? fwr_fail(FWR_END, "the pipeline of \"%s\" has ended", ring->name)
+                   : fwr_fail(FWR_ERR_ABANDONED, "the pipeline of \"%s\" failed or was aborted",
+                              ring->name);
 
     if (deadline <= ring->device->shell->sched.now) {
         snprintf(text, sizeof text, "timed out waiting for key %llu of \"%s\"",
@@ -234,8 +242,9 @@ static fwr_status await_key(fwr_ring *ring, uint64_t key, int64_t deadline, fwr_
 
         FWR_TRY(check_prospects(ring, key, deadline));
         if (giver && giver->stage.unit && giver->stage.unit->pipeline == fwr_this_thread_serves())
-            return fwr_fail(FWR_ERR_DEADLOCK, "a stage would wait for a surface that its own pipeline "
-                                              "gives; acquire it on another thread");
+            return fwr_fail(FWR_ERR_DEADLOCK,
+                            "a stage would wait for a surface that its own pipeline "
+                            "gives; acquire it on another thread");
         fwr_shell_sleep(ring->device->shell, &ring->changed, deadline);
     }
     return *ring->abandoned ? fwr_fail(FWR_ERR_ABANDONED, "%s", ring->abandoned) : FWR_OK;

@@ -144,12 +144,14 @@ fwr_status fwr_surface_stage_create(const fwr_surface_stage *model, fwr_stage **
     fwr_ring *ring = model->ring;
 
     if (model->acquire_key == model->release_key)
-        return fwr_fail(FWR_ERR_USAGE, "a stage would acquire the key that it releases; give it two");
-    if (model->newest && ring->count < 3)
         return fwr_fail(FWR_ERR_USAGE,
-                        "the ring \"%s\" has %d surfaces, but `newest` needs three: one on show, one "
-                        "ready, and one being written",
-                        ring->name, ring->count);
+                        "a stage would acquire the key that it releases; give it two");
+    if (model->newest && ring->count < 3)
+        return fwr_fail(
+            FWR_ERR_USAGE,
+            "the ring \"%s\" has %d surfaces, but `newest` needs three: one on show, one "
+            "ready, and one being written",
+            ring->name, ring->count);
 
     fwr_surface_stage *s = malloc(sizeof *s);
     if (!s)
@@ -158,7 +160,8 @@ fwr_status fwr_surface_stage_create(const fwr_surface_stage *model, fwr_stage **
     s->stage.ops = &surface_ops;
     s->stage.kind = FWR_STAGE_LAUNCH;
     s->stage.memory = FWR_MEMORY_DEVICE;
-    snprintf(s->stage.name, sizeof s->stage.name, "%s %s", s->stage.sink ? "write" : "read", ring->name);
+    snprintf(s->stage.name, sizeof s->stage.name, "%s %s", s->stage.sink ? "write" : "read",
+             ring->name);
 
     fwr_shell_enter(ring->device->shell);
     TAILQ_INSERT_TAIL(&ring->stages, s, link);

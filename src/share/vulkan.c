@@ -24,7 +24,7 @@ fwr_status fwr_vulkan_check(VkResult result, const char *call) {
     }
 }
 
-#define LOAD(name) \
+#define LOAD(name)                                                                          \
     if (!(vk->name = (PFN_vk##name)params->get_proc_address(params->instance, "vk" #name))) \
         missing = "vk" #name;
 
@@ -55,10 +55,11 @@ static fwr_status check_match(const fwr_vulkan *vk, fwr_device *device, VkPhysic
 
     FWR_TRY(device->interop->uuid(device, uuid));
     if (memcmp(uuid, id.deviceUUID, sizeof uuid) != 0)
-        return fwr_fail(FWR_ERR_UNSUPPORTED,
-                        "Vulkan's %s is not %s, %s; install that card's Vulkan driver, and choose it "
-                        "with fwr_vulkan_pick()",
-                        all.properties.deviceName, device->id, device->name);
+        return fwr_fail(
+            FWR_ERR_UNSUPPORTED,
+            "Vulkan's %s is not %s, %s; install that card's Vulkan driver, and choose it "
+            "with fwr_vulkan_pick()",
+            all.properties.deviceName, device->id, device->name);
     return FWR_OK;
 }
 

@@ -6,31 +6,31 @@
 
 #include <frameweir/vulkan.h>
 
-#define FWR_VULKAN_CALLS(X) \
-    X(EnumeratePhysicalDevices) \
-    X(GetPhysicalDeviceProperties2) \
-    X(GetPhysicalDeviceMemoryProperties) \
+#define FWR_VULKAN_CALLS(X)                   \
+    X(EnumeratePhysicalDevices)               \
+    X(GetPhysicalDeviceProperties2)           \
+    X(GetPhysicalDeviceMemoryProperties)      \
     X(GetPhysicalDeviceImageFormatProperties) \
-    X(GetDeviceProcAddr) \
-    X(CreateImage) \
-    X(DestroyImage) \
-    X(GetImageMemoryRequirements) \
-    X(GetImageSubresourceLayout) \
-    X(AllocateMemory) \
-    X(FreeMemory) \
-    X(BindImageMemory) \
-    X(MapMemory) \
-    X(CreateSemaphore) \
-    X(DestroySemaphore) \
-    X(GetSemaphoreCounterValue) \
-    X(SignalSemaphore) \
-    X(CreateCommandPool) \
-    X(DestroyCommandPool) \
-    X(AllocateCommandBuffers) \
-    X(BeginCommandBuffer) \
-    X(EndCommandBuffer) \
-    X(CmdPipelineBarrier) \
-    X(QueueSubmit) \
+    X(GetDeviceProcAddr)                      \
+    X(CreateImage)                            \
+    X(DestroyImage)                           \
+    X(GetImageMemoryRequirements)             \
+    X(GetImageSubresourceLayout)              \
+    X(AllocateMemory)                         \
+    X(FreeMemory)                             \
+    X(BindImageMemory)                        \
+    X(MapMemory)                              \
+    X(CreateSemaphore)                        \
+    X(DestroySemaphore)                       \
+    X(GetSemaphoreCounterValue)               \
+    X(SignalSemaphore)                        \
+    X(CreateCommandPool)                      \
+    X(DestroyCommandPool)                     \
+    X(AllocateCommandBuffers)                 \
+    X(BeginCommandBuffer)                     \
+    X(EndCommandBuffer)                       \
+    X(CmdPipelineBarrier)                     \
+    X(QueueSubmit)                            \
     X(QueueWaitIdle)
 
 #define FWR_VULKAN_FIELD(name) PFN_vk##name name;
@@ -62,7 +62,7 @@ fwr_status fwr_vulkan_image_create(fwr_graphics *graphics, const fwr_format *for
 void fwr_vulkan_image_destroy(fwr_graphics *graphics, fwr_shared_image *image);
 
 /* The barrier with which the caller's queue takes the image over, or gives it up. */
-void fwr_vulkan_barrier(const fwr_vulkan *vk, const fwr_shared_image *image, VkCommandBuffer commands,
-                        bool taking);
+void fwr_vulkan_barrier(const fwr_vulkan *vk, const fwr_shared_image *image,
+                        VkCommandBuffer commands, bool taking);
 
 #endif

@@ -33,11 +33,12 @@ static fwr_status create_image(const fwr_vulkan *vk, const fwr_format *format,
                                                    info.imageType, info.tiling, info.usage, 0,
                                                    &limits) != VK_SUCCESS ||
         info.extent.width > limits.maxExtent.width || info.extent.height > limits.maxExtent.height)
-        return fwr_fail(FWR_ERR_UNSUPPORTED,
-                        "Vulkan has no %s %dx%d %s image with the usage 0x%x; ask for less usage or a "
-                        "smaller size",
-                        vk->exports ? "exportable" : "linear", format->width, format->height,
-                        fwr_format_name(format->pixel), info.usage);
+        return fwr_fail(
+            FWR_ERR_UNSUPPORTED,
+            "Vulkan has no %s %dx%d %s image with the usage 0x%x; ask for less usage or a "
+            "smaller size",
+            vk->exports ? "exportable" : "linear", format->width, format->height,
+            fwr_format_name(format->pixel), info.usage);
 
     VK_TRY(CreateImage, vk->params.device, &info, NULL, &image);
     shared->image = (uint64_t)image;
@@ -48,7 +49,8 @@ static fwr_status find_memory_type(const fwr_vulkan *vk, uint32_t allowed, uint3
     const VkMemoryPropertyFlags needed =
         vk->exports ? VK_MEMORY_PROPERTY_DEVICE_LOCAL_BIT
                     : VK_MEMORY_PROPERTY_HOST_VISIBLE_BIT | VK_MEMORY_PROPERTY_HOST_COHERENT_BIT;
-    const VkMemoryPropertyFlags wanted = needed | (vk->exports ? 0 : VK_MEMORY_PROPERTY_HOST_CACHED_BIT);
+    const VkMemoryPropertyFlags wanted =
+        needed | (vk->exports ? 0 : VK_MEMORY_PROPERTY_HOST_CACHED_BIT);
     VkPhysicalDeviceMemoryProperties memory;
 
     vk->GetPhysicalDeviceMemoryProperties(vk->params.physical_device, &memory);
@@ -56,7 +58,8 @@ static fwr_status find_memory_type(const fwr_vulkan *vk, uint32_t allowed, uint3
         const VkMemoryPropertyFlags flags = pass == 0 ? wanted : needed;
 
         for (*type = 0; *type < memory.memoryTypeCount; ++*type) {
-            if ((allowed >> *type & 1) && (memory.memoryTypes[*type].propertyFlags & flags) == flags)
+            if ((allowed >> *type & 1) &&
+                (memory.memoryTypes[*type].propertyFlags & flags) == flags)
                 return FWR_OK;
         }
     }
@@ -72,7 +75,8 @@ static fwr_status bind_memory(const fwr_vulkan *vk, fwr_shared_image *shared) {
         .sType = VK_STRUCTURE_TYPE_MEMORY_DEDICATED_ALLOCATE_INFO,
         .pNext = vk->exports ? &exported : NULL,
         .image = image};
-    VkMemoryAllocateInfo info = {.sType = VK_STRUCTURE_TYPE_MEMORY_ALLOCATE_INFO, .pNext = &dedicated};
+    VkMemoryAllocateInfo info = {.sType = VK_STRUCTURE_TYPE_MEMORY_ALLOCATE_INFO,
+                                 .pNext = &dedicated};
     VkMemoryRequirements needs;
     VkDeviceMemory memory;
 
@@ -93,7 +97,8 @@ static fwr_status create_semaphore(const fwr_vulkan *vk, fwr_shared_image *share
     const VkSemaphoreTypeCreateInfo type = {.sType = VK_STRUCTURE_TYPE_SEMAPHORE_TYPE_CREATE_INFO,
                                             .pNext = vk->exports ? &exported : NULL,
                                             .semaphoreType = VK_SEMAPHORE_TYPE_TIMELINE};
-    const VkSemaphoreCreateInfo info = {.sType = VK_STRUCTURE_TYPE_SEMAPHORE_CREATE_INFO, .pNext = &type};
+    const VkSemaphoreCreateInfo info = {.sType = VK_STRUCTURE_TYPE_SEMAPHORE_CREATE_INFO,
+                                        .pNext = &type};
     VkSemaphore semaphore;
 
     VK_TRY(CreateSemaphore, vk->params.device, &info, NULL, &semaphore);
@@ -104,11 +109,12 @@ static fwr_status create_semaphore(const fwr_vulkan *vk, fwr_shared_image *share
 static fwr_status export_handles(const fwr_vulkan *vk, fwr_shared_image *shared) {
     const VkMemoryGetFdInfoKHR memory = {.sType = VK_STRUCTURE_TYPE_MEMORY_GET_FD_INFO_KHR,
                                          .memory = (VkDeviceMemory)shared->memory,
-                                         .handleType = VK_EXTERNAL_MEMORY_HANDLE_TYPE_OPAQUE_FD_BIT};
-    const VkSemaphoreGetFdInfoKHR semaphore = {
-        .sType = VK_STRUCTURE_TYPE_SEMAPHORE_GET_FD_INFO_KHR,
-        .semaphore = (VkSemaphore)shared->semaphore,
-        .handleType = VK_EXTERNAL_SEMAPHORE_HANDLE_TYPE_OPAQUE_FD_BIT};
+                                         .handleType =
+                                             VK_EXTERNAL_MEMORY_HANDLE_TYPE_OPAQUE_FD_BIT};
+    const VkSemaphoreGetFdInfoKHR semaphore = {.sType = VK_STRUCTURE_TYPE_SEMAPHORE_GET_FD_INFO_KHR,
+                                               .semaphore = (VkSemaphore)shared->semaphore,
+                                               .handleType =
+                                                   VK_EXTERNAL_SEMAPHORE_HANDLE_TYPE_OPAQUE_FD_BIT};
     int fd;
 
     shared->exported.kind = FWR_HANDLE_OPAQUE_FD;
@@ -126,7 +132,8 @@ static fwr_status map_image(const fwr_vulkan *vk, fwr_shared_image *shared) {
     void *start;
 
     vk->GetImageSubresourceLayout(vk->params.device, (VkImage)shared->image, &colour, &layout);
-    VK_TRY(MapMemory, vk->params.device, (VkDeviceMemory)shared->memory, 0, VK_WHOLE_SIZE, 0, &start);
+    VK_TRY(MapMemory, vk->params.device, (VkDeviceMemory)shared->memory, 0, VK_WHOLE_SIZE, 0,
+           &start);
     shared->mapped.data[0] = (char *)start + layout.offset;
     shared->mapped.stride[0] = (ptrdiff_t)layout.rowPitch;
     return FWR_OK;
@@ -142,12 +149,13 @@ static VkImageMemoryBarrier barrier_on(const fwr_shared_image *image) {
                                   .subresourceRange = {VK_IMAGE_ASPECT_COLOR_BIT, 0, 1, 0, 1}};
 }
 
-void fwr_vulkan_barrier(const fwr_vulkan *vk, const fwr_shared_image *image, VkCommandBuffer commands,
-                        bool taking) {
+void fwr_vulkan_barrier(const fwr_vulkan *vk, const fwr_shared_image *image,
+                        VkCommandBuffer commands, bool taking) {
     const VkPipelineStageFlags ours = VK_PIPELINE_STAGE_ALL_COMMANDS_BIT;
     const VkPipelineStageFlags theirs = vk->exports ? ours : VK_PIPELINE_STAGE_HOST_BIT;
     const VkAccessFlags our_access = VK_ACCESS_MEMORY_READ_BIT | VK_ACCESS_MEMORY_WRITE_BIT;
-    const VkAccessFlags their_access = vk->exports ? 0 : VK_ACCESS_HOST_READ_BIT | VK_ACCESS_HOST_WRITE_BIT;
+    const VkAccessFlags their_access =
+        vk->exports ? 0 : VK_ACCESS_HOST_READ_BIT | VK_ACCESS_HOST_WRITE_BIT;
     VkImageMemoryBarrier barrier = barrier_on(image);
 
     barrier.srcAccessMask = taking ? their_access : our_access;
@@ -162,13 +170,15 @@ void fwr_vulkan_barrier(const fwr_vulkan *vk, const fwr_shared_image *image, VkC
 
 static fwr_status submit_first_layout(const fwr_vulkan *vk, const fwr_shared_image *shared,
                                       VkCommandPool pool) {
-    const VkCommandBufferAllocateInfo wanted = {.sType = VK_STRUCTURE_TYPE_COMMAND_BUFFER_ALLOCATE_INFO,
+    const VkCommandBufferAllocateInfo wanted = {.sType =
+                                                    VK_STRUCTURE_TYPE_COMMAND_BUFFER_ALLOCATE_INFO,
                                                 .commandPool = pool,
                                                 .commandBufferCount = 1};
     const VkCommandBufferBeginInfo begin = {.sType = VK_STRUCTURE_TYPE_COMMAND_BUFFER_BEGIN_INFO};
     VkCommandBuffer commands;
-    const VkSubmitInfo submit = {
-        .sType = VK_STRUCTURE_TYPE_SUBMIT_INFO, .commandBufferCount = 1, .pCommandBuffers = &commands};
+    const VkSubmitInfo submit = {.sType = VK_STRUCTURE_TYPE_SUBMIT_INFO,
+                                 .commandBufferCount = 1,
+                                 .pCommandBuffers = &commands};
     VkImageMemoryBarrier barrier = barrier_on(shared);
 
     VK_TRY(AllocateCommandBuffers, vk->params.device, &wanted, &commands);
@@ -184,7 +194,8 @@ static fwr_status submit_first_layout(const fwr_vulkan *vk, const fwr_shared_ima
     return FWR_OK;
 }
 
-/* Leaving the undefined layout may discard the pixels, so it is done before a pipeline writes any. */
+/* Leaving the undefined layout may discard the pixels, so it is done before a pipeline writes any.
+ */
 static fwr_status set_first_layout(const fwr_vulkan *vk, const fwr_shared_image *shared) {
     const VkCommandPoolCreateInfo info = {.sType = VK_STRUCTURE_TYPE_COMMAND_POOL_CREATE_INFO,
                                           .queueFamilyIndex = vk->params.queue_family};

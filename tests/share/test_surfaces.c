@@ -11,9 +11,10 @@
 static renderer r;
 
 static fwr_ring *grey_ring(int count) {
-    fwr_ring *ring = fwr_vulkan_ring_create(
-        test_device(), &r.vulkan,
-        fwr_ring_params(.name = "screen", .width = WIDTH, .height = HEIGHT, .format = FWR_GRAY8, .count = count));
+    fwr_ring *ring =
+        fwr_vulkan_ring_create(test_device(), &r.vulkan,
+                               fwr_ring_params(.name = "screen", .width = WIDTH, .height = HEIGHT,
+                                               .format = FWR_GRAY8, .count = count));
 
     assert_ok(ring ? FWR_OK : FWR_ERR_DEVICE);
     return ring;
@@ -35,7 +36,8 @@ static void draw(fwr_surface *surface, uint64_t number) {
 
 /* Checks its pixels against its tag, releases it with key 0, and returns the tag. */
 static uint64_t show(fwr_surface *surface) {
-    const fwr_image seen = {.data = {r.pixels}, .stride = {WIDTH}, .tag = fwr_surface_image(surface)->tag};
+    const fwr_image seen = {
+        .data = {r.pixels}, .stride = {WIDTH}, .tag = fwr_surface_image(surface)->tag};
 
     renderer_use(&r, surface, false);
     assert_ok(fwr_surface_release(surface, 0));
@@ -172,7 +174,8 @@ static void a_holder_that_goes_away_is_reported_as_abandoned(void **state) {
     must_push(in, 1, NULL);
     assert_ok(fwr_thread_start(&holder, "holder", acquire_and_go_away, ring));
     assert_status(fwr_pipeline_finish(p, PATIENCE), FWR_ERR_ABANDONED);
-    assert_contains(fwr_last_error(), "surface 0 of \"screen\" was abandoned: the thread that held it");
+    assert_contains(fwr_last_error(),
+                    "surface 0 of \"screen\" was abandoned: the thread that held it");
     fwr_thread_join(&holder);
 
     assert_status(fwr_surface_acquire(ring, 0, FWR_FOREVER, &surface), FWR_ERR_ABANDONED);
@@ -192,8 +195,8 @@ static void a_pipeline_that_goes_away_is_reported_as_abandoned(void **state) {
 }
 
 static void frames_are_converted_to_the_rings_format(void **state) {
-    fwr_ring *ring = fwr_vulkan_ring_create(test_device(), &r.vulkan,
-                                            fwr_ring_params(.width = 3, .height = 1, .format = FWR_BGRA));
+    fwr_ring *ring = fwr_vulkan_ring_create(
+        test_device(), &r.vulkan, fwr_ring_params(.width = 3, .height = 1, .format = FWR_BGRA));
     fwr_pipeline *p = fwr_pipeline_create(test_device(), NULL);
     fwr_port *in = fwr_add_input(p, fwr_input_params(.width = 3, .height = 1, .format = FWR_RGB24));
     uint8_t rgb[] = {1, 2, 3, 4, 5, 6, 7, 8, 9};
@@ -213,12 +216,14 @@ static void misuse_is_refused_with_its_remedy(void **state) {
     fwr_pipeline *p = fwr_pipeline_create(test_device(), NULL);
     (void)state;
 
-    assert_null(fwr_vulkan_ring_create(test_device(), &r.vulkan,
-                                       fwr_ring_params(.width = 8, .height = 8, .format = FWR_NV12)));
+    assert_null(fwr_vulkan_ring_create(
+        test_device(), &r.vulkan, fwr_ring_params(.width = 8, .height = 8, .format = FWR_NV12)));
     assert_contains(fwr_last_error(), "use rgba, bgra or gray8");
-    assert_null(fwr_vulkan_ring_create(test_device(), NULL, fwr_ring_params(.width = 8, .height = 8)));
+    assert_null(
+        fwr_vulkan_ring_create(test_device(), NULL, fwr_ring_params(.width = 8, .height = 8)));
 
-    assert_null(fwr_add_surface_output(p, add_grey_input(p, ), ring, fwr_surface_output_params(.newest = true)));
+    assert_null(fwr_add_surface_output(p, add_grey_input(p, ), ring,
+                                       fwr_surface_output_params(.newest = true)));
     assert_contains(fwr_pipeline_error(p), "`newest` needs three");
     fwr_pipeline_destroy(p);
     assert_ok(fwr_ring_destroy(ring));
@@ -250,14 +255,16 @@ static void the_holder_may_free_memory_and_stall_while_its_graph_is_replayed(voi
         skip();
     assert_ok(device->ops->bind_thread(device));
     for (int i = 0; i < 2; i++)
-        assert_ok(device->ops->alloc(device, FWR_MEMORY_DEVICE, WIDTH * HEIGHT, &buffers[i].data[0]));
+        assert_ok(
+            device->ops->alloc(device, FWR_MEMORY_DEVICE, WIDTH * HEIGHT, &buffers[i].data[0]));
 
     CUgraph graph = capture_copy(buffers);
     fwr_ring *ring = grey_ring(2);
     fwr_pipeline *p = fwr_pipeline_create(device, NULL);
     fwr_port *port = add_grey_input(p, ), *in = port;
-    port = fwr_add_kernel(p, port, fwr_kernel_params(.graph = graph, .graph_inputs = &buffers[0],
-                                                     .graph_output = &buffers[1]));
+    port = fwr_add_kernel(p, port,
+                          fwr_kernel_params(.graph = graph, .graph_inputs = &buffers[0],
+                                            .graph_output = &buffers[1]));
     fwr_add_surface_output(p, port, ring, NULL);
     assert_ok(fwr_pipeline_start(p));
 
@@ -284,8 +291,9 @@ static void the_example_hands_one_texture_back_and_forth(void **state) {
     const int rounds = test_on_cuda() ? 10000 : 1000;
     (void)state;
 
-    assert_contains(test_must_run("%s %d %s", test_built("examples/share_vulkan"), rounds, test_device_name()),
-                    test_text("%d of %d pictures came back right", rounds, rounds));
+    assert_contains(
+        test_must_run("%s %d %s", test_built("examples/share_vulkan"), rounds, test_device_name()),
+        test_text("%d of %d pictures came back right", rounds, rounds));
 }
 
 int main(void) {

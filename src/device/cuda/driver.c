@@ -19,7 +19,8 @@ typedef struct binding {
 #define BINDING(field, symbol, types) {symbol, offsetof(fwr_cuda_driver, field)},
 
 static const binding required[] = {FWR_CUDA_CALLS(BINDING)};
-static const binding optional[] = {FWR_CUDA_OPTIONAL_CALLS(BINDING) FWR_CUDA_INTEROP_CALLS(BINDING)};
+static const binding optional[] = {FWR_CUDA_OPTIONAL_CALLS(BINDING)
+                                       FWR_CUDA_INTEROP_CALLS(BINDING)};
 
 static fwr_once load_once = FWR_ONCE_INIT;
 static fwr_status load_status;

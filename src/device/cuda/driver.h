@@ -92,17 +92,24 @@
     X(function_param, "cuFuncGetParamInfo", (CUfunction, size_t, size_t *, size_t *))
 
 /* Only shared surfaces need these, and refuse a driver that lacks them. */
-#define FWR_CUDA_INTEROP_CALLS(X) \
-    X(device_uuid, "cuDeviceGetUuid_v2", (CUuuid *, CUdevice)) \
-    X(memory_import, "cuImportExternalMemory", (CUexternalMemory *, const CUDA_EXTERNAL_MEMORY_HANDLE_DESC *)) \
-    X(memory_forget, "cuDestroyExternalMemory", (CUexternalMemory)) \
-    X(mipmap_map, "cuExternalMemoryGetMappedMipmappedArray", (CUmipmappedArray *, CUexternalMemory, const CUDA_EXTERNAL_MEMORY_MIPMAPPED_ARRAY_DESC *)) \
-    X(mipmap_level, "cuMipmappedArrayGetLevel", (CUarray *, CUmipmappedArray, unsigned)) \
-    X(mipmap_destroy, "cuMipmappedArrayDestroy", (CUmipmappedArray)) \
-    X(semaphore_import, "cuImportExternalSemaphore", (CUexternalSemaphore *, const CUDA_EXTERNAL_SEMAPHORE_HANDLE_DESC *)) \
-    X(semaphore_forget, "cuDestroyExternalSemaphore", (CUexternalSemaphore)) \
-    X(semaphore_wait, "cuWaitExternalSemaphoresAsync", (const CUexternalSemaphore *, const CUDA_EXTERNAL_SEMAPHORE_WAIT_PARAMS *, unsigned, CUstream)) \
-    X(semaphore_signal, "cuSignalExternalSemaphoresAsync", (const CUexternalSemaphore *, const CUDA_EXTERNAL_SEMAPHORE_SIGNAL_PARAMS *, unsigned, CUstream))
+#define FWR_CUDA_INTEROP_CALLS(X)                                                                \
+    X(device_uuid, "cuDeviceGetUuid_v2", (CUuuid *, CUdevice))                                   \
+    X(memory_import, "cuImportExternalMemory",                                                   \
+      (CUexternalMemory *, const CUDA_EXTERNAL_MEMORY_HANDLE_DESC *))                            \
+    X(memory_forget, "cuDestroyExternalMemory", (CUexternalMemory))                              \
+    X(mipmap_map, "cuExternalMemoryGetMappedMipmappedArray",                                     \
+      (CUmipmappedArray *, CUexternalMemory, const CUDA_EXTERNAL_MEMORY_MIPMAPPED_ARRAY_DESC *)) \
+    X(mipmap_level, "cuMipmappedArrayGetLevel", (CUarray *, CUmipmappedArray, unsigned))         \
+    X(mipmap_destroy, "cuMipmappedArrayDestroy", (CUmipmappedArray))                             \
+    X(semaphore_import, "cuImportExternalSemaphore",                                             \
+      (CUexternalSemaphore *, const CUDA_EXTERNAL_SEMAPHORE_HANDLE_DESC *))                      \
+    X(semaphore_forget, "cuDestroyExternalSemaphore", (CUexternalSemaphore))                     \
+    X(semaphore_wait, "cuWaitExternalSemaphoresAsync",                                           \
+      (const CUexternalSemaphore *, const CUDA_EXTERNAL_SEMAPHORE_WAIT_PARAMS *, unsigned,       \
+       CUstream))                                                                                \
+    X(semaphore_signal, "cuSignalExternalSemaphoresAsync",                                       \
+      (const CUexternalSemaphore *, const CUDA_EXTERNAL_SEMAPHORE_SIGNAL_PARAMS *, unsigned,     \
+       CUstream))
 
 /* NOLINTNEXTLINE(bugprone-macro-parentheses): the arguments are parts of a declaration. */
 #define FWR_CUDA_FIELD(field, symbol, types) CUresult(*field) types;

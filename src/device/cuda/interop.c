@@ -27,7 +27,8 @@ static fwr_status card_uuid(fwr_device *device, unsigned char uuid[16]) {
 }
 
 static fwr_status import_image(fwr_import *import, fwr_export *exported) {
-    const CUDA_EXTERNAL_MEMORY_HANDLE_DESC memory = {.type = CU_EXTERNAL_MEMORY_HANDLE_TYPE_OPAQUE_FD,
+    const CUDA_EXTERNAL_MEMORY_HANDLE_DESC memory = {.type =
+                                                         CU_EXTERNAL_MEMORY_HANDLE_TYPE_OPAQUE_FD,
                                                      .handle.fd = (int)exported->memory,
                                                      .size = exported->memory_size,
                                                      .flags = CUDA_EXTERNAL_MEMORY_DEDICATED};
@@ -35,11 +36,13 @@ static fwr_status import_image(fwr_import *import, fwr_export *exported) {
         .arrayDesc = {.Width = (size_t)import->format.width,
                       .Height = (size_t)import->format.height,
                       .Format = CU_AD_FORMAT_UNSIGNED_INT8,
-                      .NumChannels = (unsigned)fwr_layout_of(import->format.pixel)->plane[0].element_bytes,
+                      .NumChannels =
+                          (unsigned)fwr_layout_of(import->format.pixel)->plane[0].element_bytes,
                       .Flags = exported->render_target ? CUDA_ARRAY3D_COLOR_ATTACHMENT : 0},
         .numLevels = 1};
 
-    FWR_TRY(fwr_cuda_check(fwr_cuda.memory_import(&import->memory, &memory), "cuImportExternalMemory"));
+    FWR_TRY(
+        fwr_cuda_check(fwr_cuda.memory_import(&import->memory, &memory), "cuImportExternalMemory"));
     exported->memory = -1;
     FWR_TRY(fwr_cuda_check(fwr_cuda.mipmap_map(&import->levels, import->memory, &array),
                            "cuExternalMemoryGetMappedMipmappedArray"));
@@ -86,8 +89,8 @@ static void forget(fwr_device *device, fwr_import *import) {
     free(import);
 }
 
-static fwr_status queue_exchange(CUstream stream, const fwr_import *import, const CUDA_MEMCPY2D *copy,
-                                 uint64_t reached) {
+static fwr_status queue_exchange(CUstream stream, const fwr_import *import,
+                                 const CUDA_MEMCPY2D *copy, uint64_t reached) {
     const CUDA_EXTERNAL_SEMAPHORE_WAIT_PARAMS wait = {.params.fence.value = reached};
     const CUDA_EXTERNAL_SEMAPHORE_SIGNAL_PARAMS signal = {.params.fence.value = reached + 1};
 
