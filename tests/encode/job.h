@@ -14,14 +14,14 @@ struct job {
     /* A file; or frames, by default 10 of 320x240 I420 in which frame N is a flat 20 + 3N. */
     const char *input;
     fwr_input_params frames;
-    int count;
     job_paint_fn *paint;
     fwr_sphere sphere;
+    int count;
 
+    bool overwrite;
     const char *output; /* in the scratch folder, unless it is "-" or an absolute path */
     const char *codec;
     const char *options[5];
-    bool overwrite;
 
     /* What came of it. */
     fwr_pipeline *pipeline;

@@ -217,7 +217,8 @@ static void file_plays_while_it_is_written_and_ends_as_an_ordinary_one(void **st
 
     (void)state;
     for (int i = 0; i < FWR_COUNT(names); i++) {
-        job work = {.sphere = {320, 240}, .output = names[i], .options = {"tune=zerolatency"}};
+        job work = {
+            .sphere = {320, 240, 0, 0}, .output = names[i], .options = {"tune=zerolatency"}};
         const char *copy = test_scratch(test_text("killed-%s", names[i]));
 
         start_and_push(&work, 70);

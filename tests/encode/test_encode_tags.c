@@ -20,7 +20,7 @@ static void whole_sphere_is_tagged_in_videos(void **state) {
     (void)state;
     for (int i = 0; i < FWR_COUNT(videos); i++) {
         const char *path =
-            must_encode(.frames = {.width = 321, .height = 161}, .sphere = {321, 161},
+            must_encode(.frames = {.width = 321, .height = 161}, .sphere = {321, 161, 0, 0},
                         .output = videos[i], .overwrite = true);
 
         assert_contains(probe(path, "v", "stream_side_data"), "projection=equirectangular\n");
@@ -78,7 +78,7 @@ static void flat_picture_claims_no_sphere(void **state) {
 }
 
 static void format_without_a_sphere_tag_says_so(void **state) {
-    job work = {.sphere = {320, 240}, .output = "sphere.ts"};
+    job work = {.sphere = {320, 240, 0, 0}, .output = "sphere.ts"};
 
     (void)state;
     job_must_run(&work);
@@ -165,9 +165,10 @@ static void turned_video_plays_as_its_input_does(void **state) {
                     "width=160");
 
     /* A sphere is stitched upright, whichever way the camera was held. */
-    assert_null(strstr(probe(must_encode(.input = input, .sphere = {320, 160}, .output = "up.mp4"),
-                             "v", "stream_side_data"),
-                       "rotation"));
+    assert_null(
+        strstr(probe(must_encode(.input = input, .sphere = {320, 160, 0, 0}, .output = "up.mp4"),
+                     "v", "stream_side_data"),
+               "rotation"));
 }
 
 int main(void) {

@@ -230,9 +230,11 @@ static void abort_gets_back_the_frames_that_nvenc_holds(void **state) {
     (void)state;
     job_build(&work);
     assert_ok(fwr_pipeline_start(work.pipeline));
+    test_driver_seal();
     for (int i = 0; i < 10; i++)
         assert_ok(job_push(&work, i));
     wait_for_submitted(10);
+    test_driver_unseal();
     assert_int_equal(seen->verified, 0);
 
     fwr_pipeline_abort(work.pipeline);
@@ -324,6 +326,7 @@ int main(int argc, char **argv) {
 
     (void)argc;
     load_double(argv);
+    test_driver_watch();
     test_device();
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
