@@ -7,9 +7,12 @@ extern "C" __global__ void stir_stage(const __grid_constant__ fwr_kernel_args ar
     const int x = blockIdx.x * blockDim.x + threadIdx.x;
     const int y = blockIdx.y * blockDim.y + threadIdx.y;
 
-    if (x < args.output.width && y < args.output.height)
-        FWR_ROW(unsigned, args.output, 0, y)
-        [x] = stir(FWR_ROW(const unsigned, args.input[0], 0, y)[x], *FWR_VALUES(int, args));
+    if (x >= args.output.width || y >= args.output.height)
+        return;
+
+    const unsigned *from = FWR_ROW(const unsigned, args.input[0], 0, y);
+    unsigned *to = FWR_ROW(unsigned, args.output, 0, y);
+    to[x] = stir(from[x], *FWR_VALUES(int, args));
 }
 
 /* The same work with as few arguments as can be, which makes a plain launch as cheap as can be. */

@@ -10,7 +10,7 @@ static const benchmark benchmarks[] = {
     {"one-copy-engine", "gpu", bench_one_copy_engine, 10, "one copy lane, against no overlap"},
     {"small-frames", "gpu", bench_small_frames, 10, "8 kernels on 320x240, against plain launches"},
     {"decode-stitch", "gpu", bench_decode_stitch, 15, "real footage, against FFmpeg only decoding"},
-    {"decode-scale", "gpu", bench_decode_scale, 15, "real footage halved, against scale_cuda"},
+    {"decode-scale", "gpu", bench_decode_scale, 30, "real footage halved, against scale_cuda"},
     {"file-to-file", "gpu", bench_file_to_file, 30, "stitched to H.264, against the encoder alone"},
     {"cancel", "gpu", bench_cancel, 15, "all but key frames cancelled, against none"},
     {"urgent", "gpu", bench_urgent, 10, "p99 on a full bus, against the median on an idle card"},

@@ -11,12 +11,12 @@
 #include <unistd.h>
 
 enum {
-    /* FFmpeg's pace is steady, and these take it a second or so. */
-    FFMPEG_FRAMES = 300,
+    /* FFmpeg's pace is steady, and these take it most of a second. */
+    FFMPEG_FRAMES = 240,
 
     /* More groups of pictures than any card has decoders. */
     SHORT_CLIP = 9 * CLIP_GROUP,
-    MEMORY_CAP = 1000000000,
+    MEMORY_CAP = 2000000000,
 };
 
 /* A few threads keep NVDEC busy, and the default of one for each core is slower. */
@@ -31,6 +31,7 @@ typedef struct decoding {
     clip_plan plan;
     picture last; /* what the clip's last frame must become */
     int runs;
+    double starts[BENCH_MAX_REPEATS]; /* seconds from an empty pipeline to the first frame */
 } decoding;
 
 static decoding prepare(clip_filter *filter, fwr_memory memory) {
@@ -54,11 +55,9 @@ static double read_clip(void *state) {
 
     clip_expect(&reader, last, &d->last, CLIP_SAME_PICTURE);
     clip_expect_end(&reader);
-    if (++d->runs == settings.repeats) {
-        bench_note("%.3f s to build and start, then %.3f s to the first frame", began - opening,
-                   first - began);
+    d->starts[d->runs++] = first - opening;
+    if (d->runs == settings.repeats)
         shares_note_pipeline(reader.pipeline);
-    }
     fwr_pipeline_destroy(reader.pipeline);
     return CLIP_FRAMES / seconds;
 }
@@ -76,6 +75,7 @@ void bench_decode_stitch(void) {
 
     ffmpeg_need("-hwaccels", "cuda");
     bench_compare(BENCH_FRAMES_PER_SECOND, read_clip, ffmpeg_decodes, &d);
+    bench_measured("clip-first-frame", bench_median(d.starts, d.runs), "s");
 }
 
 static double ffmpeg_scales(void *state) {
@@ -146,7 +146,6 @@ void bench_cancel(void) {
     d.plan.on_demand = true;
     requesting r = {clip_open(d.device, &d.plan), clip_reference(clip_stitch, 0), d.last};
 
-    bench_note("a first run, in which decoders open: %.5g", key_frames(&r));
     bench_compare(BENCH_MILLISECONDS, key_frames, all_frames, &r);
     shares_note_pipeline(r.reader.pipeline);
 }
@@ -198,7 +197,7 @@ void bench_clip_memory(void) {
 
     bench_measured("clip-card", brief.card, "MB");
     bench_measured("clip-card-10x", longer.card, "MB");
-    bench_measured("clip-card-cap-1000", most_memory(&d, SHORT_CLIP, MEMORY_CAP, before).card,
+    bench_measured("clip-card-cap-2000", most_memory(&d, SHORT_CLIP, MEMORY_CAP, before).card,
                    "MB");
     bench_measured("clip-host", brief.host, "MB");
     bench_measured("clip-host-10x", longer.host, "MB");

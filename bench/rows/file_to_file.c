@@ -7,7 +7,7 @@
 #include <string.h>
 
 /* A software encoder needs a second or two for these. */
-#define ENCODED_FRAMES (4 * CLIP_GROUP)
+#define ENCODED_FRAMES (2 * CLIP_GROUP)
 
 /* Of one frame, which need not be among the encoder's best. */
 #define AFTER_ENCODING ((tolerance){.decibels = 35, .worst = 255})

@@ -6,7 +6,7 @@
 #include <time.h>
 
 #define STREAM_SECONDS 0.05
-#define IDLE_SECONDS 0.5
+#define IDLE_SECONDS 0.3
 #define MEMORY_CAP 300000000
 
 static fwr_device *open_card(void) {
