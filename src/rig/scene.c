@@ -141,7 +141,7 @@ static void find_limits(const fwr_lens *lens, fwr_lens_model *model) {
     for (model->max_ideal_radius = FWR_FAR; step <= SCAN_STEPS; step++) {
         const float next = model->focal * fwr_lens_radius(lens->type, end * step / SCAN_STEPS);
 
-        if (next * fwr_lens_distortion(model, next) < extent && !flat) {
+        if (next * fwr_lens_distortion(model, next) < extent) {
             model->max_ideal_radius = ideal;
             break;
         }

@@ -19,8 +19,8 @@
 #define FWR_CUBIC_TERMS 10
 #define FWR_OPAQUE 255
 
-/* Offsets into a warp count units of this many bytes. Zero means none. */
-#define FWR_WARP_UNIT 32
+/* Offsets into a warp count units of this many bytes, a cache line on CUDA. Zero means none. */
+#define FWR_WARP_UNIT 128
 
 /* The lens of a tile that has no layer. */
 #define FWR_NO_LENS 0xffU
@@ -46,7 +46,7 @@ typedef struct fwr_warp {
 
 /* The units of a warp that its header and first layers take. */
 FWR_INLINE uint32_t fwr_warp_fixed_units(int tile_count) {
-    return (uint32_t)((sizeof(fwr_warp) + tile_count * sizeof(fwr_layer)) / FWR_WARP_UNIT);
+    return (uint32_t)FWR_DIV_UP(sizeof(fwr_warp) + tile_count * sizeof(fwr_layer), FWR_WARP_UNIT);
 }
 
 FWR_INLINE const void *fwr_warp_at(const fwr_warp *warp, uint32_t offset) {
@@ -96,6 +96,27 @@ FWR_INLINE fwr_xy fwr_cubic_at(const fwr_layer *layer, float u, float v) {
                           fwr_curve_at(fwr_cubic_row(layer->cubic[1], v), u)};
 
     return point;
+}
+
+/* Samples of a plane, along x and along y. They may lie past its edges. */
+typedef struct fwr_taps {
+    int first[2], last[2];
+} fwr_taps;
+
+/* Holds all that bilinear reads at the cubic's places take in, since neither u nor v exceeds 1. */
+FWR_INLINE fwr_taps fwr_cubic_taps(const fwr_layer *layer) {
+    fwr_taps taps;
+
+    for (int axis = 0; axis < 2; axis++) {
+        const float *terms = layer->cubic[axis];
+        float reach = 0.05F; /* for rounding */
+
+        for (int i = 1; i < FWR_CUBIC_TERMS; i++)
+            reach += fabsf(terms[i]);
+        taps.first[axis] = (int)floorf(terms[0] - 0.5F - reach);
+        taps.last[axis] = (int)floorf(terms[0] - 0.5F + reach) + 1;
+    }
+    return taps;
 }
 
 /* The place in the lens's plane of the tile's sample (x, y). */

@@ -54,7 +54,7 @@ typedef struct fwr_tile_work {
 
 /* Zero, and the tile is cramped, if the warp has no room. */
 FWR_INLINE uint32_t fwr_warp_claim(const fwr_warp_job *job, fwr_tile_work *work, size_t bytes) {
-    const unsigned long long units = bytes / FWR_WARP_UNIT;
+    const unsigned long long units = FWR_DIV_UP(bytes, FWR_WARP_UNIT);
     const unsigned long long offset =
         fwr_warp_fixed_units(job->scene.tile_count) + FWR_ATOMIC_ADD(&job->warp->asked, units);
 

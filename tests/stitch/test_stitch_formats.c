@@ -9,8 +9,11 @@ static const char back_to_back[] = "p f2 w330 h165 v360\n"
                                    "i w301 h301 f2 v200 y0 p0 r0 S0,301,0,301\n"
                                    "i w301 h301 f2 v200 y180 p0 r0 S0,301,0,301\n";
 
+/* Converts footage and results, and is the reference for the tuned kernels. */
+static fwr_device *plain;
+
 static picture converted(const picture *image, fwr_pixel_format pixel, const fwr_color *color) {
-    fwr_pipeline *pipeline = fwr_pipeline_create(test_device(), NULL);
+    fwr_pipeline *pipeline = fwr_pipeline_create(plain, NULL);
     fwr_port *input = add_input_like(pipeline, &image->format);
     fwr_port *output = fwr_add_output(
         pipeline, input,
@@ -32,6 +35,7 @@ typedef struct shoot {
 static int start_shoot(void **state) {
     static shoot s;
 
+    plain = plain_device();
     s.rig = rig_from(back_to_back);
     for (int i = 0; i < 2; i++) {
         s.images[i] = picture_create(301, 301, FWR_I444, &(fwr_color){.matrix = FWR_BT709});
@@ -52,6 +56,7 @@ static int end_shoot(void **state) {
     picture_destroy(&s->images[1]);
     picture_destroy(&s->globe);
     fwr_rig_destroy(s->rig);
+    fwr_device_close(plain);
     return 0;
 }
 
@@ -129,7 +134,6 @@ static void tuned_kernels_agree_with_plain_c_on_noise(void **state) {
                             "i w533 h401 f0 v110 y70 p30 r-20\n"
                             "k i0 t0 p\"200 100 300 120 240 260\"\n"
                             "k i2 t1 p\"50 250 150 250 100 380\"\n");
-    fwr_device *plain = plain_device();
     (void)state;
 
     for (int i = 0; i < FWR_COUNT(pairs) * FWR_COUNT(widths); i++) {
@@ -161,7 +165,6 @@ static void tuned_kernels_agree_with_plain_c_on_noise(void **state) {
         picture_destroy(&ours);
         picture_destroy(&reference);
     }
-    fwr_device_close(plain);
     fwr_rig_destroy(rig);
 }
 

@@ -93,19 +93,19 @@ static void check_sample(const fwr_scene *scene, const fwr_warp *warp, int index
 
 static void check_scene(const fwr_scene *scene, tally *sum) {
     fwr_device *device = test_device();
-    fwr_warp *warp;
+    fwr_stitcher stitcher = {.stage.device = device, .scene = *scene};
 
-    assert_ok(fwr_stitch_build(device, scene, &warp));
+    assert_ok(fwr_stitch_build(&stitcher));
     for (int index = 0; index < scene->tile_count; index++) {
         const fwr_tile tile = fwr_tile_of(scene->grid, index);
 
         /* A fifth of the samples, on a lattice that touches every row and column. */
         for (int y = 0; y < tile.height; y++) {
             for (int x = (2 * y + index) % 5; x < tile.width; x += 5)
-                check_sample(scene, warp, index, x, y, sum);
+                check_sample(scene, stitcher.warp, index, x, y, sum);
         }
     }
-    device->ops->free(device, FWR_MEMORY_DEVICE, warp);
+    device->ops->free(device, FWR_MEMORY_DEVICE, stitcher.warp);
 }
 
 static void warp_gives_what_the_lens_model_gives(void **state) {

@@ -1,4 +1,4 @@
-/* Has a device build a warp: the CPU with its team, CUDA with one launch. */
+/* Has a device build a warp: the CPU with its team, CUDA with two launches. */
 #include "base/error.h"
 #include "rig/warp_build.h"
 #include "stages/stitch/stitcher.h"
@@ -15,11 +15,12 @@ enum {
 /* What building needs on the CUDA device. */
 typedef struct workshop {
     fwr_module *module;
-    fwr_function *function;
+    fwr_function *function, *hinter;
     fwr_stream *stream;
     fwr_fence *fence;
     void *lenses, *mask_data;
     void *header; /* pinned */
+    fwr_hint_job hint_job;
 } workshop;
 
 static fwr_status upload(fwr_device *device, const void *data, size_t size, void **block) {
@@ -33,6 +34,7 @@ static fwr_status open_workshop(fwr_device *device, fwr_scene *scene, workshop *
 
     FWR_TRY(ops->module_load(device, fwr_stitch_build_kernels, &shop->module));
     FWR_TRY(ops->function_get(device, shop->module, "fwr_build_warp", &shop->function));
+    FWR_TRY(ops->function_get(device, shop->module, "fwr_build_hints", &shop->hinter));
     FWR_TRY(ops->stream_create(device, false, &shop->stream));
     FWR_TRY(ops->fence_create(device, FWR_FENCE_SLEEPING, &shop->fence));
     FWR_TRY(ops->alloc(device, FWR_MEMORY_HOST, sizeof(fwr_warp), &shop->header));
@@ -79,6 +81,16 @@ static fwr_status build_on_cuda(fwr_device *device, const workshop *shop, const 
 
     memcpy(launch.args, job, sizeof *job);
     FWR_TRY(device->ops->launch(device, shop->stream, &launch));
+
+    fwr_hint_job hint_job = shop->hint_job;
+    hint_job.scene = job->scene;
+    hint_job.warp = job->warp;
+    launch.function = shop->hinter;
+    launch.grid[0] = FWR_DIV_UP(launch.grid[0], CREW_THREADS);
+    launch.args_size = sizeof hint_job;
+    memcpy(launch.args, &hint_job, sizeof hint_job);
+    FWR_TRY(device->ops->launch(device, shop->stream, &launch));
+
     FWR_TRY(device->ops->copy(device, shop->stream, &report));
     FWR_TRY(device->ops->fence_record(device, shop->fence, shop->stream));
     return device->ops->fence_wait(device, shop->fence);
@@ -131,15 +143,26 @@ static fwr_status build(fwr_device *device, const workshop *shop, fwr_warp_job *
     }
 }
 
-fwr_status fwr_stitch_build(fwr_device *device, const fwr_scene *scene, fwr_warp **warp) {
-    fwr_warp_job job = {.scene = *scene};
-    workshop shop = {0};
-    fwr_status status =
-        fwr_device_is_cuda(device) ? open_workshop(device, &job.scene, &shop) : FWR_OK;
+static fwr_status build_with_hints(fwr_stitcher *stitcher, workshop *shop, fwr_warp_job *job) {
+    fwr_device *device = stitcher->stage.device;
+    void *hints;
 
-    if (status == FWR_OK)
-        status = build(device, &shop, &job);
+    FWR_TRY(open_workshop(device, &job->scene, shop));
+    FWR_TRY(device->ops->alloc(device, FWR_MEMORY_DEVICE,
+                               (size_t)job->scene.tile_count * sizeof(fwr_hints), &hints));
+    shop->hint_job.hints = stitcher->hints = hints;
+    shop->hint_job.chroma_bytes = stitcher->source_pixel == FWR_NV12 ? 2 : 1;
+    return build(device, shop, job);
+}
+
+fwr_status fwr_stitch_build(fwr_stitcher *stitcher) {
+    fwr_device *device = stitcher->stage.device;
+    fwr_warp_job job = {.scene = stitcher->scene};
+    workshop shop = {0};
+    const fwr_status status = fwr_device_is_cuda(device) ? build_with_hints(stitcher, &shop, &job)
+                                                         : build(device, &shop, &job);
+
     close_workshop(device, &shop);
-    *warp = job.warp;
+    stitcher->warp = job.warp;
     return status;
 }

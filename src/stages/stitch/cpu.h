@@ -19,10 +19,12 @@ typedef struct fwr_patch {
 } fwr_patch;
 
 /* Room for the part of a source that one layer reads, in pairs of a sample and the one below it. */
-#define FWR_STAGED_PAIRS 16384
+#define FWR_STAGING_WIDTH 256
+#define FWR_STAGING_HEIGHT 128
 
 typedef struct fwr_staging {
-    _Alignas(64) uint16_t pairs[2][FWR_STAGED_PAIRS];
+    /* The extra half row puts the two channels in different sets of the cache. */
+    _Alignas(64) uint16_t pairs[2][FWR_STAGING_WIDTH * FWR_STAGING_HEIGHT + FWR_STAGING_WIDTH / 2];
 } fwr_staging;
 
 typedef struct fwr_layer_kernels {

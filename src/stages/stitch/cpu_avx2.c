@@ -7,18 +7,17 @@
 #ifdef __x86_64__
 
 #include <immintrin.h>
+#include <string.h>
 
 #define AVX2 __attribute__((target("avx2,fma")))
 #define AVX2_INLINE AVX2 static inline __attribute__((always_inline))
-
-/* Places are fixed-point numbers with this as their one. */
-#define FIXED_ONE 65536.0F
 
 enum {
     ROW_VECTORS = FWR_TILE_WIDTH / 8,
     STAGE_STEP = 32 /* samples */
 };
 
+typedef uint16_t loose_uint16 __attribute__((may_alias));
 typedef int32_t loose_int32 __attribute__((aligned(1), may_alias));
 
 /* Samples of a source. It may reach past the edges, which are then repeated. */
@@ -26,27 +25,21 @@ typedef struct box {
     int x, y, width, height;
 } box;
 
-/* One row of a layer's places, in fixed point and counted from the centre of a box's first sample.
- */
+/* One row of a layer's places. Each has four bytes: the fractions across and down, then the column
+ * and the row in the staging, which together are the index of a pair. */
 typedef struct row_places {
-    __m256i x[ROW_VECTORS], y[ROW_VECTORS];
-    __m256i at[ROW_VECTORS]; /* indices of staged pairs */
+    __m256i at[ROW_VECTORS];
 } row_places;
 
-/* Holds every tap of the cubic's places, since neither u nor v exceeds 1. */
+_Static_assert(FWR_STAGING_WIDTH == 256, "a column is one byte of an index");
+
+/* The last row of taps is staged as the lower half of the pairs above it. */
 AVX2_INLINE box box_of(const fwr_layer *layer) {
-    int first[2], count[2];
+    const fwr_taps taps = fwr_cubic_taps(layer);
 
-    for (int axis = 0; axis < 2; axis++) {
-        const float *terms = layer->cubic[axis];
-        float reach = 0.05F;
-
-        for (int i = 1; i < FWR_CUBIC_TERMS; i++)
-            reach += fabsf(terms[i]);
-        first[axis] = (int)floorf(terms[0] - 0.5F - reach);
-        count[axis] = (int)floorf(terms[0] - 0.5F + reach) + 2 - first[axis];
-    }
-    return (box){first[0], first[1], FWR_ROUND_UP(count[0], STAGE_STEP), count[1] - 1};
+    return (box){taps.first[0], taps.first[1],
+                 FWR_ROUND_UP(taps.last[0] + 1 - taps.first[0], STAGE_STEP),
+                 taps.last[1] - taps.first[1]};
 }
 
 AVX2_INLINE __m256i load(const void *from) {
@@ -90,7 +83,7 @@ AVX2_INLINE void stage(const fwr_channels *source, int channel, box area, ptrdif
             const __m256i below =
                 inside ? load_samples(row + x * step - (step - 1) * channel, step, channel)
                        : load_edge(source, row, x);
-            __m256i *to = (__m256i *)(pairs + FWR_MAX(y - 1, 0) * area.width);
+            __m256i *to = (__m256i *)(pairs + FWR_MAX(y - 1, 0) * FWR_STAGING_WIDTH);
 
             __builtin_prefetch((const void *)((uintptr_t)row + (uintptr_t)(x * step + ahead)));
             to[0] = _mm256_unpacklo_epi8(above, below);
@@ -115,24 +108,30 @@ AVX2_INLINE __m256 tile_u(int vector) {
                            _mm256_set1_ps(fwr_tile_u(8 * vector)));
 }
 
-/* `taps` has the signed bytes top left, bottom left, top right, bottom right. The weights down add
- * up to 255, and those across to 2^22 / 255. */
-AVX2_INLINE __m256i filter(__m256i taps, __m256i x, __m256i y) {
-    const __m256i high_byte = _mm256_setr_epi32(0x01010101, 0x05050505, 0x09090909, 0x0d0d0d0d,
-                                                0x01010101, 0x05050505, 0x09090909, 0x0d0d0d0d);
-    const __m256i down =
-        _mm256_xor_si256(_mm256_shuffle_epi8(y, high_byte), _mm256_set1_epi16(0x00ff));
-    const __m256i across = _mm256_mulhi_epu16(
-        _mm256_xor_si256(_mm256_shuffle_epi8(x, high_byte), _mm256_set1_epi32(0xffff)),
-        _mm256_set1_epi16(16449));
-    const __m256i sum = _mm256_madd_epi16(_mm256_maddubs_epi16(down, taps), across);
-
-    return _mm256_srai_epi32(_mm256_add_epi32(sum, _mm256_set1_epi32(1 << 21)), 22);
+/* The same shuffle of the bytes of each 32-bit lane. A negative index gives zero. */
+AVX2_INLINE __m256i pick(__m256i lanes, int8_t a, int8_t b, int8_t c, int8_t d) {
+#define LANE(first) a + (first), b + (first), c + (first), d + (first)
+    return _mm256_shuffle_epi8(lanes, _mm256_setr_epi8(LANE(0), LANE(4), LANE(8), LANE(12), LANE(0),
+                                                       LANE(4), LANE(8), LANE(12)));
+#undef LANE
 }
 
+/* `taps` has the signed bytes top left, bottom left, top right, bottom right. The weights of each
+ * axis add up to 255, so the result is 255 * 255 / 256 times the sample. */
+AVX2_INLINE __m256i filter(__m256i taps, __m256i places) {
+    const __m256i down = _mm256_xor_si256(pick(places, 1, 1, 1, 1), _mm256_set1_epi16(0xff));
+    const __m256i across =
+        _mm256_xor_si256(pick(places, 0, -128, 0, -128), _mm256_set1_epi32(0xff));
+
+    return _mm256_srai_epi32(_mm256_madd_epi16(_mm256_maddubs_epi16(down, taps), across), 8);
+}
+
+/* Stores four results of filter() as 32 samples. */
 AVX2_INLINE void store_32(uint8_t *to, const __m256i *values) {
-    const __m256i bytes = _mm256_packs_epi16(_mm256_packs_epi32(values[0], values[1]),
-                                             _mm256_packs_epi32(values[2], values[3]));
+    const __m256i scale = _mm256_set1_epi16(32768 * 256 / (255 * 255));
+    const __m256i bytes =
+        _mm256_packs_epi16(_mm256_mulhrs_epi16(_mm256_packs_epi32(values[0], values[1]), scale),
+                           _mm256_mulhrs_epi16(_mm256_packs_epi32(values[2], values[3]), scale));
     const __m256i ordered =
         _mm256_permutevar8x32_epi32(bytes, _mm256_setr_epi32(0, 4, 1, 5, 2, 6, 3, 7));
 
@@ -140,10 +139,10 @@ AVX2_INLINE void store_32(uint8_t *to, const __m256i *values) {
 }
 
 /* Eight loads, which beat the gather instruction. */
-AVX2_INLINE __m256i gather(const uint16_t *pairs, const __m256i *indices) {
-    const loose_int32 *at = (const loose_int32 *)indices;
+AVX2_INLINE __m256i gather(const uint16_t *pairs, const __m256i *places) {
+    const loose_uint16 *halves = (const loose_uint16 *)places;
 
-#define TAPS(i) _mm256_set1_epi32(*(const loose_int32 *)(pairs + at[i]))
+#define TAPS(i) _mm256_set1_epi32(*(const loose_int32 *)(pairs + halves[2 * (i) + 1]))
     const __m256i low = _mm256_blend_epi32(_mm256_blend_epi32(TAPS(0), TAPS(1), 0x02),
                                            _mm256_blend_epi32(TAPS(2), TAPS(3), 0x08), 0x0c);
     const __m256i high = _mm256_blend_epi32(_mm256_blend_epi32(TAPS(4), TAPS(5), 0x20),
@@ -152,8 +151,9 @@ AVX2_INLINE __m256i gather(const uint16_t *pairs, const __m256i *indices) {
     return _mm256_blend_epi32(low, high, 0xf0);
 }
 
-/* The layer's curves in fixed point, from the centre of the box's first sample: for each axis and
- * term, row by row. */
+/* The layer's curves, from the centre of the box's first sample: for each axis and term, row by
+ * row. They are biased so that a place's float has the whole part and the fraction in two of its
+ * bytes: x in bytes 1 and 0, and y in bytes 2 and 1. */
 typedef struct curves {
     float terms[2][4][FWR_TILE_HEIGHT];
 } curves;
@@ -162,31 +162,29 @@ AVX2_INLINE void find_curves(const fwr_layer *layer, box area, curves *to) {
     for (int axis = 0; axis < 2; axis++) {
         float cubic[FWR_CUBIC_TERMS];
 
-        for (int i = 1; i < FWR_CUBIC_TERMS; i++)
-            cubic[i] = layer->cubic[axis][i] * FIXED_ONE;
-        cubic[0] = (layer->cubic[axis][0] - 0.5F - (float)(axis ? area.y : area.x)) * FIXED_ONE;
+        /* The fraction of x is rounded, where that of y is cut off. */
+        memcpy(cubic, layer->cubic[axis], sizeof cubic);
+        cubic[0] -= axis ? (float)area.y + 0.5F : (float)area.x + 0.5F + 1.0F / 512;
         for (int y = 0; y < FWR_TILE_HEIGHT; y++) {
-            const fwr_curve curve = fwr_cubic_row(cubic, fwr_tile_v(y));
+            fwr_curve curve = fwr_cubic_row(cubic, fwr_tile_v(y));
 
+            curve.term[0] += axis ? FWR_STAGING_HEIGHT : 32768;
             for (int i = 0; i < 4; i++)
                 to->terms[axis][i][y] = curve.term[i];
         }
     }
 }
 
-AVX2_INLINE void locate_row(const curves *all, int y, int pitch, row_places *row) {
+AVX2_INLINE void locate_row(const curves *all, int y, row_places *row) {
     const float(*a)[FWR_TILE_HEIGHT] = all->terms[0], (*d)[FWR_TILE_HEIGHT] = all->terms[1];
     const fwr_curve across = {{a[0][y], a[1][y], a[2][y], a[3][y]}};
     const fwr_curve down = {{d[0][y], d[1][y], d[2][y], d[3][y]}};
 
 #pragma GCC unroll 8
-    for (int i = 0; i < ROW_VECTORS; i++) {
-        row->x[i] = _mm256_cvttps_epi32(curve_at(across, tile_u(i)));
-        row->y[i] = _mm256_cvttps_epi32(curve_at(down, tile_u(i)));
-        row->at[i] =
-            _mm256_madd_epi16(_mm256_blend_epi16(_mm256_srli_epi32(row->x[i], 16), row->y[i], 0xaa),
-                              _mm256_set1_epi32(pitch << 16 | 1));
-    }
+    for (int i = 0; i < ROW_VECTORS; i++)
+        row->at[i] = _mm256_or_si256(
+            pick(_mm256_castps_si256(curve_at(across, tile_u(i))), 0, -128, 1, -128),
+            pick(_mm256_castps_si256(curve_at(down, tile_u(i))), -128, 1, -128, 2));
 }
 
 AVX2_INLINE void read_row(const row_places *row, const fwr_staging *staging, int channels, int y,
@@ -198,8 +196,7 @@ AVX2_INLINE void read_row(const row_places *row, const fwr_staging *staging, int
 #pragma GCC unroll 4
         for (int i = half; i < half + 4; i++) {
             for (int c = 0; c < channels; c++)
-                values[c][i - half] =
-                    filter(gather(staging->pairs[c], &row->at[i]), row->x[i], row->y[i]);
+                values[c][i - half] = filter(gather(staging->pairs[c], &row->at[i]), row->at[i]);
         }
         for (int c = 0; c < channels; c++)
             store_32(to->samples[c] + y * FWR_TILE_WIDTH + 8 * half, values[c]);
@@ -220,7 +217,7 @@ AVX2 static void sample_staged(const fwr_layer *layer, const fwr_channels *sourc
     /* A row is located while the one before it is read, so that its indices have reached memory. */
     for (int y = -1; y < FWR_TILE_HEIGHT; y++) {
         if (y + 1 < FWR_TILE_HEIGHT)
-            locate_row(&all, y + 1, area.width, &rows[(y + 1) & 1]);
+            locate_row(&all, y + 1, &rows[(y + 1) & 1]);
         if (y >= 0 && source->count == 1)
             read_row(&rows[y & 1], staging, 1, y, to);
         else if (y >= 0)
@@ -228,16 +225,21 @@ AVX2 static void sample_staged(const fwr_layer *layer, const fwr_channels *sourc
     }
 }
 
+/* A row of places in the whole source, in 256ths of a sample from the first one's centre. */
+typedef struct fixed_row {
+    __m256i x[ROW_VECTORS], y[ROW_VECTORS];
+} fixed_row;
+
 AVX2_INLINE __m256i clamped_fixed(__m256 place, int size) {
     const __m256 low =
         _mm256_max_ps(_mm256_sub_ps(place, _mm256_set1_ps(0.5F)), _mm256_setzero_ps());
     const __m256 inside = _mm256_min_ps(low, _mm256_set1_ps((float)size - 1));
 
-    return _mm256_cvttps_epi32(_mm256_mul_ps(inside, _mm256_set1_ps(FIXED_ONE)));
+    return _mm256_cvttps_epi32(_mm256_mul_ps(inside, _mm256_set1_ps(256)));
 }
 
 AVX2_INLINE void clamped_row(const fwr_warp *warp, const fwr_layer *layer,
-                             const fwr_channels *source, int y, row_places *row) {
+                             const fwr_channels *source, int y, fixed_row *row) {
     const fwr_curve across = fwr_cubic_row(layer->cubic[0], fwr_tile_v(y));
     const fwr_curve down = fwr_cubic_row(layer->cubic[1], fwr_tile_v(y));
 
@@ -264,7 +266,7 @@ AVX2 static void sample_in_place(const fwr_warp *warp, const fwr_layer *layer,
     const fwr_channels source = *planes;
 
     for (int y = 0; y < FWR_TILE_HEIGHT; y++) {
-        row_places row;
+        fixed_row row;
 
         clamped_row(warp, layer, &source, y, &row);
         for (int channel = 0; channel < source.count; channel++) {
@@ -272,8 +274,8 @@ AVX2 static void sample_in_place(const fwr_warp *warp, const fwr_layer *layer,
             __m256i values[ROW_VECTORS];
 
             for (int x = 0; x < FWR_TILE_WIDTH; x++) {
-                const int column = ((const loose_int32 *)row.x)[x] >> 16;
-                const int line = ((const loose_int32 *)row.y)[x] >> 16;
+                const int column = ((const loose_int32 *)row.x)[x] >> 8;
+                const int line = ((const loose_int32 *)row.y)[x] >> 8;
                 const uint8_t *above = source.data[channel] + line * stride + column * source.step;
                 const uint8_t *below = above + (line + 1 < source.height ? stride : 0);
                 const int right = column + 1 < source.width ? source.step : 0;
@@ -284,7 +286,8 @@ AVX2 static void sample_in_place(const fwr_warp *warp, const fwr_layer *layer,
                               0x80808080U);
             }
             for (int i = 0; i < ROW_VECTORS; i++)
-                values[i] = filter(values[i], row.x[i], row.y[i]);
+                values[i] = filter(values[i], _mm256_or_si256(pick(row.x[i], 0, -128, -128, -128),
+                                                              _mm256_slli_epi32(row.y[i], 8)));
             store_32(to->samples[channel] + y * FWR_TILE_WIDTH, values);
             store_32(to->samples[channel] + y * FWR_TILE_WIDTH + 32, values + 4);
         }
@@ -296,7 +299,7 @@ AVX2 static void sample(const fwr_warp *warp, const fwr_layer *layer, const fwr_
     if (!layer->places) {
         const box area = box_of(layer);
 
-        if ((int64_t)area.width * area.height <= FWR_STAGED_PAIRS) {
+        if (area.width <= FWR_STAGING_WIDTH && area.height <= FWR_STAGING_HEIGHT) {
             sample_staged(layer, source, area, staging, to);
             return;
         }
@@ -325,33 +328,36 @@ AVX2 static void cover(uint8_t *below, const uint8_t *above, const uint8_t *alph
     }
 }
 
+/* Also prefetches the next tile's part of each row. */
 AVX2 static void store(const fwr_patch *from, fwr_tile tile, const fwr_channels *planes) {
     const fwr_channels picture = *planes;
+    const int bytes = FWR_TILE_WIDTH * picture.step;
 
     if (tile.width < FWR_TILE_WIDTH) {
         fwr_plain_layer_kernels.store(from, tile, planes);
         return;
     }
-    for (int y = 0; y < tile.height; y++) {
-        for (int x = 0; x < FWR_TILE_WIDTH; x += 32) {
-            const __m256i first = load(from->samples[0] + y * FWR_TILE_WIDTH + x);
-            const uint8_t *second = from->samples[1] + y * FWR_TILE_WIDTH + x;
-            __m256i *to = (__m256i *)(picture.data[0] + (tile.y + y) * picture.stride[0] +
-                                      (tile.x + x) * picture.step);
+    for (int c = 0; c < picture.count; c += picture.step) {
+        for (int y = 0; y < tile.height; y++) {
+            uint8_t *row =
+                picture.data[c] + (tile.y + y) * picture.stride[c] + tile.x * picture.step;
 
-            if (picture.step == 2) {
+            for (int x = 0; x < FWR_TILE_WIDTH; x += 32) {
+                const __m256i first = load(from->samples[c] + y * FWR_TILE_WIDTH + x);
+                __m256i *to = (__m256i *)(row + x * picture.step);
+
+                __builtin_prefetch((const void *)((uintptr_t)to + bytes), 1);
+                if (picture.step == 1) {
+                    _mm256_storeu_si256(to, first);
+                    continue;
+                }
+
                 const __m256i u = _mm256_permute4x64_epi64(first, 0xd8);
-                const __m256i v = _mm256_permute4x64_epi64(load(second), 0xd8);
-
+                const __m256i v =
+                    _mm256_permute4x64_epi64(load(from->samples[1] + y * FWR_TILE_WIDTH + x), 0xd8);
                 _mm256_storeu_si256(to, _mm256_unpacklo_epi8(u, v));
                 _mm256_storeu_si256(to + 1, _mm256_unpackhi_epi8(u, v));
-                continue;
             }
-            _mm256_storeu_si256(to, first);
-            if (picture.count == 2)
-                _mm256_storeu_si256(
-                    (__m256i *)(picture.data[1] + (tile.y + y) * picture.stride[1] + tile.x + x),
-                    load(second));
         }
     }
 }

@@ -70,12 +70,26 @@ fwr_status fwr_stitch_cuda_prepare(fwr_stitcher *stitcher, const fwr_stage_setup
     return FWR_OK;
 }
 
+static fwr_paint_source source_of(const fwr_stitcher *stitcher, int lens, const fwr_frame *frame) {
+    const fwr_image *image = &frame->image;
+    fwr_paint_source source = {.luma = image->data[0],
+                               .strides = {(uint32_t)image->stride[0], (uint32_t)image->stride[1]}};
+
+    memcpy(source.textures, stitcher->textures[stitcher->first_slot[lens] + frame->slot],
+           sizeof source.textures);
+    for (int plane = 1; plane < fwr_layout_of(image->format)->planes; plane++)
+        source.chroma[plane - 1] = (uint32_t)((const uint8_t *)image->data[plane] - source.luma);
+    return source;
+}
+
 void fwr_stitch_cuda_record(const fwr_stage *stage, const fwr_step *step, fwr_launch *launches) {
     const fwr_stitcher *stitcher = (const fwr_stitcher *)stage;
     fwr_paint_args args;
 
     memset(&args, 0, sizeof args);
     args.warp = stitcher->warp;
+    args.hints = stitcher->hints;
+    args.tile_count = stitcher->scene.tile_count;
     memcpy(args.grid, stitcher->scene.grid, sizeof args.grid);
     args.black = fwr_stitch_black(stitcher, 0);
     for (int plane = 0; plane < FWR_COUNT(args.planes); plane++) {
@@ -83,13 +97,11 @@ void fwr_stitch_cuda_record(const fwr_stage *stage, const fwr_step *step, fwr_la
         args.strides[plane] = (int)step->output->image.stride[plane];
     }
     for (int lens = 0; lens < step->input_count; lens++)
-        memcpy(args.textures[lens],
-               stitcher->textures[stitcher->first_slot[lens] + step->inputs[lens]->slot],
-               sizeof args.textures[lens]);
+        args.sources[lens] = source_of(stitcher, lens, step->inputs[lens]);
 
     launches[0] = (fwr_launch){.function = stitcher->paint,
-                               .grid = {(unsigned)stitcher->scene.tile_count, 1, 1},
-                               .block = {FWR_PAINT_THREADS, 1, 1},
+                               .grid = {FWR_DIV_UP(args.tile_count, FWR_PAINT_TILES), 1, 1},
+                               .block = {FWR_PAINT_THREADS, FWR_PAINT_TILES, 1},
                                .args_size = sizeof args};
     memcpy(launches[0].args, &args, sizeof args);
 }
@@ -102,6 +114,8 @@ void fwr_stitch_cuda_release(fwr_stitcher *stitcher) {
             device->ops->texture_destroy(device, stitcher->textures[slot][plane]);
     }
     free(stitcher->textures);
+    if (stitcher->hints)
+        device->ops->free(device, FWR_MEMORY_DEVICE, stitcher->hints);
     if (stitcher->module)
         device->ops->module_unload(device, stitcher->module);
 }

@@ -12,6 +12,17 @@
 /* Adding this leaves a float's rounded value in its lowest byte. */
 #define ROUNDER 8388608.0F
 
+/* Tiles from the one being painted to the one whose hints are followed, and to the one whose own
+ * hints and first layer are prefetched. */
+#define HINTS_AHEAD 240
+#define RECORDS_AHEAD 1280
+
+/* Leaves each thread 80 registers. With fewer it spills, and more blocks gain nothing. */
+#define BLOCKS_PER_SM 6
+
+/* A warp of threads paints eight rows at a time. */
+#define ROW_GAP 8
+
 enum layout {
     LUMA,
     PLANAR,     /* U and V in a plane each */
@@ -61,15 +72,10 @@ struct cubic_places {
     fwr_curve x, y;
     float first;
 
-    __device__ cubic_places(const fwr_layer *layer, int row, int lane) {
-        float4 terms[2 * FWR_CUBIC_TERMS / 4];
-
-#pragma unroll
-        for (int i = 0; i < FWR_COUNT(terms); i++)
-            terms[i] = __ldg((const float4 *)layer->cubic + i);
-        x = fwr_cubic_row((const float *)terms, fwr_tile_v(row));
-        y = fwr_cubic_row((const float *)terms + FWR_CUBIC_TERMS, fwr_tile_v(row));
-        first = fwr_tile_u(lane);
+    __device__ cubic_places(const float4 *terms, int row, int lane)
+        : x(fwr_cubic_row((const float *)terms, fwr_tile_v(row))),
+          y(fwr_cubic_row((const float *)terms + FWR_CUBIC_TERMS, fwr_tile_v(row))),
+          first(fwr_tile_u(lane)) {
     }
 
     __device__ float2 at(int turn) const {
@@ -144,81 +150,146 @@ DEVICE uint32_t cover(uint32_t below, uint32_t above, uint32_t alphas) {
                        0x5410);
 }
 
+/* Lays one layer over a lane's runs, and returns the offset of the next. */
 template <layout source, layout picture>
-DEVICE run paint_run(const fwr_paint_args &args, int tile, int row, int lane) {
-    const fwr_layer *layer = fwr_warp_tile(args.warp, tile);
-    run result;
+DEVICE uint32_t paint_layer(const fwr_paint_args &args, const fwr_layer *layer, int first_row,
+                            int lane, run *runs) {
+    const uint4 head = __ldg((const uint4 *)layer);
+    float4 terms[2 * FWR_CUBIC_TERMS / 4];
 
 #pragma unroll
-    for (int i = 0; i < 8; i++)
-        result.words[i / 4][i % 4] = (source == LUMA ? args.black : 128) * 0x01010101U;
+    for (int i = 0; i < FWR_COUNT(terms); i++)
+        terms[i] = __ldg((const float4 *)layer->cubic + i);
 
-    for (;;) {
-        const uint4 head = __ldg((const uint4 *)layer);
-        const cubic_places cubic(layer, row, lane);
-        const uint32_t lens = uniform(head.x), next = uniform(head.y);
-        const uint32_t alphas = uniform(head.z), places = uniform(head.w);
-        const int start = row * FWR_TILE_WIDTH;
+    const uint32_t lens = uniform(head.x), alphas = uniform(head.z), places = uniform(head.w);
+    if (lens == FWR_NO_LENS)
+        return 0;
+
+#pragma unroll
+    for (int r = 0; r < FWR_PAINT_ROWS; r++) {
+        const uint64_t *textures = args.sources[lens].textures;
+        const int row = first_row + r * ROW_GAP, start = row * FWR_TILE_WIDTH;
+        const listed_places list = {(const float2 *)fwr_warp_at(args.warp, places) + start + lane};
         uint4 alpha = {};
 
-        if (lens == FWR_NO_LENS)
-            return result;
         if (alphas)
             alpha =
                 load_alphas<picture>((const uint8_t *)fwr_warp_at(args.warp, alphas) + start, lane);
+        if (alphas && !__any_sync(ALL_LANES, alpha.x | alpha.y | alpha.z | alpha.w))
+            continue;
 
-        const listed_places list = {(const float2 *)fwr_warp_at(args.warp, places) + start + lane};
-        const run above = places ? sample<source, picture>(args.textures[lens], list)
-                                 : sample<source, picture>(args.textures[lens], cubic);
-        if (alphas) {
-#pragma unroll
-            for (int i = 0; i < (source == LUMA ? 4 : 8); i++)
-                result.words[i / 4][i % 4] =
-                    cover(result.words[i / 4][i % 4], above.words[i / 4][i % 4], (&alpha.x)[i % 4]);
-        } else {
-            result = above;
+        const run above = places
+                              ? sample<source, picture>(textures, list)
+                              : sample<source, picture>(textures, cubic_places(terms, row, lane));
+        if (!alphas) {
+            runs[r] = above;
+            continue;
         }
-
-        if (!next)
-            return result;
-        layer = (const fwr_layer *)fwr_warp_at(args.warp, next);
+#pragma unroll
+        for (int i = 0; i < (source == LUMA ? 4 : 8); i++)
+            runs[r].words[i / 4][i % 4] =
+                cover(runs[r].words[i / 4][i % 4], above.words[i / 4][i % 4], (&alpha.x)[i % 4]);
     }
+    return uniform(head.y);
 }
 
 /* Rows are padded to 64 bytes, so a quad's store is inside the row if its first sample is. */
-template <layout source, layout picture> DEVICE void paint_tile(const fwr_paint_args &args) {
-    const fwr_warp_grid &grid = args.grid[source != LUMA];
-    const int lane = threadIdx.x % 4, row = threadIdx.x / 4;
-    const run r = paint_run<source, picture>(args, blockIdx.x, row, lane);
-    const unsigned tile = blockIdx.x - grid.first_tile;
-    const int x = tile % grid.columns * FWR_TILE_WIDTH;
-    const int y = tile / grid.columns * FWR_TILE_HEIGHT + row;
-
-    if (y >= grid.height)
-        return;
-
+template <layout picture>
+DEVICE void store(const fwr_paint_args &args, int x, int y, int lane, const run &samples) {
 #pragma unroll
     for (int i = 0; i < (picture == LUMA ? 1 : 2); i++) {
         const int plane = picture == LUMA ? 0 : picture == INTERLEAVED ? 1 : 1 + i;
         uint8_t *to = args.planes[plane] + (size_t)y * args.strides[plane];
-        const uint32_t *w = r.words[i], *u = r.words[0] + 2 * i, *v = r.words[1] + 2 * i;
+        const uint32_t *w = samples.words[i], *u = samples.words[0] + 2 * i,
+                       *v = samples.words[1] + 2 * i;
 
         if (picture != INTERLEAVED)
             ((uint4 *)(to + x))[lane] = make_uint4(w[0], w[1], w[2], w[3]);
-        else if (x + 32 * i < grid.width)
+        else if (x + 32 * i < args.grid[1].width)
             ((uint4 *)(to + 2 * x + 64 * i))[lane] =
                 make_uint4(__byte_perm(u[0], v[0], 0x5140), __byte_perm(u[0], v[0], 0x7362),
                            __byte_perm(u[1], v[1], 0x5140), __byte_perm(u[1], v[1], 0x7362));
     }
 }
 
-#define PAINT_KERNEL(name, source, picture)                            \
-    extern "C" __global__ void __launch_bounds__(FWR_PAINT_THREADS, 8) \
-        name(const __grid_constant__ fwr_paint_args args) {            \
-        if ((int)blockIdx.x < args.grid[1].first_tile)                 \
-            paint_tile<LUMA, LUMA>(args);                              \
-        else                                                           \
-            paint_tile<source, picture>(args);                         \
+template <layout source, layout picture>
+DEVICE void paint_tile(const fwr_paint_args &args, int tile) {
+    const fwr_warp_grid &grid = args.grid[source != LUMA];
+    const int lane = threadIdx.x % 4;
+    const int first_row = threadIdx.x / 32 * FWR_PAINT_ROWS * ROW_GAP + threadIdx.x % 32 / 4;
+    const fwr_layer *layer = fwr_warp_tile(args.warp, tile);
+    run runs[FWR_PAINT_ROWS];
+
+#pragma unroll
+    for (int i = 0; i < 8 * FWR_PAINT_ROWS; i++)
+        runs[i / 8].words[i / 4 % 2][i % 4] = (source == LUMA ? args.black : 128) * 0x01010101U;
+    while (const uint32_t next = paint_layer<source, picture>(args, layer, first_row, lane, runs))
+        layer = (const fwr_layer *)fwr_warp_at(args.warp, next);
+
+    const unsigned index = tile - grid.first_tile;
+    const int x = index % grid.columns * FWR_TILE_WIDTH;
+    const int y = index / grid.columns * FWR_TILE_HEIGHT + first_row;
+#pragma unroll
+    for (int r = 0; r < FWR_PAINT_ROWS; r++) {
+        if (y + r * ROW_GAP < grid.height)
+            store<picture>(args, x, y + r * ROW_GAP, lane, runs[r]);
+    }
+}
+
+DEVICE void prefetch(const void *line) {
+    asm volatile("prefetch.global.L2 [%0];" : : "l"(line));
+}
+
+/* The threads of a tile share out the lines of its hints. */
+template <layout source>
+DEVICE void follow_hint(const fwr_paint_args &args, int tile, uint32_t hint) {
+    constexpr int sharers = FWR_PAINT_THREADS / FWR_TILE_HINTS;
+    const uint32_t kind = hint >> FWR_HINT_KIND_SHIFT, value = hint & FWR_HINT_VALUE_MASK;
+    const bool chroma = tile >= args.grid[1].first_tile;
+
+#pragma unroll
+    for (int i = 0; i < FWR_HINT_LINES; i += sharers) {
+        const int line = i + threadIdx.x % sharers;
+
+        if (kind == FWR_HINT_SOURCE) {
+            const fwr_paint_source &from = args.sources[value >> 24];
+            const uint8_t *luma = from.luma + (((value & 0xffff) + line) * from.strides[chroma] +
+                                               (value >> 16 & 0xff) * FWR_LINE_BYTES);
+
+            prefetch(luma + (chroma ? from.chroma[0] : 0));
+            if (chroma && source == PLANAR)
+                prefetch(luma + from.chroma[1]);
+        } else if (kind == FWR_HINT_ALPHAS || (kind == FWR_HINT_LAYER && line == 0)) {
+            prefetch(fwr_warp_at(args.warp, value + line));
+        }
+    }
+}
+
+template <layout source, layout picture> DEVICE void paint(const fwr_paint_args &args) {
+    const int tile = blockIdx.x * FWR_PAINT_TILES + uniform(threadIdx.y);
+    uint32_t hint = 0;
+
+    if (tile >= args.tile_count)
+        return;
+    if (tile + HINTS_AHEAD < args.tile_count)
+        hint = __ldg(args.hints[tile + HINTS_AHEAD].hint +
+                     threadIdx.x * FWR_TILE_HINTS / FWR_PAINT_THREADS);
+    if (threadIdx.x < 2 && tile + RECORDS_AHEAD < args.tile_count)
+        prefetch(threadIdx.x ? (const void *)&args.hints[tile + RECORDS_AHEAD]
+                             : fwr_warp_tile(args.warp, tile + RECORDS_AHEAD));
+    follow_hint<source>(args, tile + HINTS_AHEAD, hint);
+
+    if (tile < args.grid[1].first_tile)
+        paint_tile<LUMA, LUMA>(args, tile);
+    else
+        paint_tile<source, picture>(args, tile);
+}
+
+#define PAINT_KERNEL(name, source, picture)                                          \
+    extern "C" __global__ void __launch_bounds__(FWR_PAINT_THREADS *FWR_PAINT_TILES, \
+                                                 BLOCKS_PER_SM)                      \
+        name(const __grid_constant__ fwr_paint_args args) {                          \
+        paint<source, picture>(args);                                                \
     }
 
 PAINT_KERNEL(fwr_paint_planar_to_planar, PLANAR, PLANAR)

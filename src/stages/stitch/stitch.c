@@ -37,7 +37,7 @@ static fwr_sphere sphere_of(const fwr_window *window) {
 static fwr_status prepare(fwr_stage *stage, const fwr_stage_setup *setup) {
     fwr_stitcher *stitcher = (fwr_stitcher *)stage;
 
-    FWR_TRY(fwr_stitch_build(stage->device, &stitcher->scene, &stitcher->warp));
+    FWR_TRY(fwr_stitch_build(stitcher));
     return fwr_device_is_cuda(stage->device) ? fwr_stitch_cuda_prepare(stitcher, setup)
                                              : fwr_stitch_cpu_prepare(stitcher, setup);
 }

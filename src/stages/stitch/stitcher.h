@@ -3,7 +3,7 @@
 #define FWR_STAGES_STITCH_STITCHER_H
 
 #include "pipeline/stage.h"
-#include "rig/warp.h"
+#include "stages/stitch/hints.h"
 
 typedef struct fwr_stitcher {
     fwr_stage stage;
@@ -15,6 +15,7 @@ typedef struct fwr_stitcher {
     void *scratch;
 
     /* On the CUDA device. */
+    fwr_hints *hints;
     fwr_module *module;
     fwr_function *paint;
     /* Three planes for each slot of each pool. Lenses side by side share theirs. */
@@ -32,9 +33,9 @@ static inline uint8_t fwr_stitch_black(const fwr_stitcher *stitcher, int grid) {
 /* Bytes that are enough for most warps of the scene's size. */
 size_t fwr_stitch_warp_bytes(const fwr_scene *scene);
 
-/* Prepare. Allocates the scene's warp, and has the device build it. The caller frees `*warp`, even
- * on failure. */
-fwr_status fwr_stitch_build(fwr_device *device, const fwr_scene *scene, fwr_warp **warp);
+/* Prepare. Allocates the scene's warp, with its hints on CUDA, and has the device build them. They
+ * are the stitcher's to free even on failure. */
+fwr_status fwr_stitch_build(fwr_stitcher *stitcher);
 
 fwr_status fwr_stitch_cpu_prepare(fwr_stitcher *stitcher, const fwr_stage_setup *setup);
 fwr_status fwr_stitch_cpu_run(fwr_stage *stage, const fwr_step *step);
