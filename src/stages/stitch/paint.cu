@@ -19,6 +19,7 @@
 
 /* Leaves each thread 80 registers. With fewer it spills, and more blocks gain nothing. */
 #define BLOCKS_PER_SM 6
+#define BLOCK_THREADS (FWR_PAINT_THREADS * FWR_PAINT_TILES)
 
 /* A warp of threads paints eight rows at a time. */
 #define ROW_GAP 8
@@ -285,11 +286,10 @@ template <layout source, layout picture> DEVICE void paint(const fwr_paint_args 
         paint_tile<source, picture>(args, tile);
 }
 
-#define PAINT_KERNEL(name, source, picture)                                          \
-    extern "C" __global__ void __launch_bounds__(FWR_PAINT_THREADS *FWR_PAINT_TILES, \
-                                                 BLOCKS_PER_SM)                      \
-        name(const __grid_constant__ fwr_paint_args args) {                          \
-        paint<source, picture>(args);                                                \
+#define PAINT_KERNEL(name, source, picture)                                    \
+    extern "C" __global__ void __launch_bounds__(BLOCK_THREADS, BLOCKS_PER_SM) \
+        name(const __grid_constant__ fwr_paint_args args) {                    \
+        paint<source, picture>(args);                                          \
     }
 
 PAINT_KERNEL(fwr_paint_planar_to_planar, PLANAR, PLANAR)
