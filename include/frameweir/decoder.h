@@ -14,7 +14,8 @@ typedef struct fwr_decoder_params {
      * with them. Time stamps count from there, or from the start of the file. Default: all. */
     double start, duration;
     fwr_rational frame_rate; /* of stills, and of streams that state none; default 30/1 */
-    /* The most NVDEC decoders that work on this file side by side; default: the card's engines. */
+    /* The most NVDEC decoders that work on this file side by side. Default: one for each of the
+     * card's engines, or fewer for a short file. */
     int max_decoders;
     bool software; /* decode on the CPU even where NVDEC could */
     /* Decode only the frames that fwr_request() asks for, in any order; frame 0 is at `start`. */

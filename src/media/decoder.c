@@ -7,6 +7,7 @@
 #include "media/decode_way.h"
 #include "media/nvdec_engines.h"
 
+#include <libavutil/avstring.h>
 #include <libavutil/hwcontext.h>
 
 #include <math.h>
@@ -16,6 +17,7 @@ enum {
     MOST_THREADS = 16,    /* FFmpeg's decoders gain nothing from more */
     SOFTWARE_WAYS = 8,    /* for codecs that have no threads of their own */
     SHORTEST_STRETCH = 8, /* frames; each stretch ends with its decoder running empty */
+    REOPENED_STRETCH = 8, /* openings; the shortest stretch that is worth a costly flush */
     LOOK_AHEAD_SHARE = 8, /* the ways' frames take at most one part in this of the card's memory */
     SURFACE_COPIES = 2,   /* NVDEC has a surface to decode into, and one to map, for each frame */
 };
@@ -27,6 +29,15 @@ typedef struct decoder {
     int threads; /* of each way, in software */
     fwr_decode_way way[MOST_WAYS];
 } decoder;
+
+typedef struct preparation {
+    decoder *decoder;
+    int number;
+    const fwr_pool *pool;
+    fwr_thread thread;
+    fwr_status status;
+    char message[1024];
+} preparation;
 
 static const fwr_stage_ops ops;
 
@@ -63,15 +74,33 @@ static fwr_status prepare_way(decoder *d, int number, const fwr_pool *pool) {
     return fwr_delivery_open(&way->delivery, &d->footage, device, pool);
 }
 
-static fwr_status prepare(fwr_stage *stage, const fwr_stage_setup *setup) {
-    decoder *d = (decoder *)stage;
-    const fwr_log *outer = fwr_av_enter(d->footage.log);
-    fwr_status status = FWR_OK;
+static void *prepare_aside(void *argument) {
+    preparation *p = argument;
+    const fwr_log *outer = fwr_av_enter(p->decoder->footage.log);
 
-    for (int i = 0; i < stage->ways && status == FWR_OK; i++)
-        status = prepare_way(d, i, setup->output);
+    p->status = prepare_way(p->decoder, p->number, p->pool);
+    if (p->status != FWR_OK)
+        av_strlcpy(p->message, fwr_last_error(), sizeof p->message);
     fwr_av_leave(outer);
-    return status;
+    return NULL;
+}
+
+/* The ways open side by side, since each takes as long as dozens of frames. */
+static fwr_status prepare(fwr_stage *stage, const fwr_stage_setup *setup) {
+    preparation all[MOST_WAYS];
+
+    for (int i = 0; i < stage->ways; i++) {
+        all[i] = (preparation){.decoder = (decoder *)stage, .number = i, .pool = setup->output};
+        if (!i || fwr_thread_start(&all[i].thread, "fwr-prepare", prepare_aside, &all[i]) != FWR_OK)
+            prepare_aside(&all[i]);
+    }
+    for (int i = 0; i < stage->ways; i++)
+        fwr_thread_join(&all[i].thread);
+    for (int i = 0; i < stage->ways; i++) {
+        if (all[i].status != FWR_OK)
+            return fwr_fail(all[i].status, "%s", all[i].message);
+    }
+    return FWR_OK;
 }
 
 static int way_of(const fwr_stage *stage, int64_t number) {
@@ -177,10 +206,12 @@ static bool software_splits(const decoder *d) {
            !codec->active_thread_type && codec->codec_id != AV_CODEC_ID_RAWVIDEO;
 }
 
-/* Frames leave in order, so a way keeps busy only if it has room for a whole stretch. */
-static void plan_ways(decoder *d, int engines) {
-    const fwr_device *device = d->stage.device;
+/* Frames leave in order, so a way keeps busy only if it has room for a whole stretch. Unless the
+ * caller chose their number, there are only ways that have more to do than to open. */
+static void plan_ways(decoder *d, int engines, bool chosen) {
     fwr_index *index = d->footage.index;
+    const int opening = d->nvdec && !chosen ? fwr_nvdec_opening_cost(d->footage.video) : 1;
+    const int shortest = d->nvdec ? SHORTEST_STRETCH : 1;
     int ways = d->nvdec ? engines : 1;
 
     if (d->nvdec)
@@ -191,13 +222,17 @@ static void plan_ways(decoder *d, int engines) {
         return;
 
     int usual;
-    const int stretches = fwr_index_split(index, d->nvdec ? SHORTEST_STRETCH : 1, &usual);
+    const int frames = index->end - index->first;
+    const int stretches = fwr_index_split(
+        index, shortest, d->way[0].decoder.costly_flush ? REOPENED_STRETCH * opening : shortest,
+        &usual);
     const size_t way_bytes = fwr_frame_bytes(&d->stage.video.format) * (size_t)usual;
-    const size_t affordable = device->info.memory / LOOK_AHEAD_SHARE / way_bytes;
+    const size_t affordable = d->stage.device->info.memory / LOOK_AHEAD_SHARE / way_bytes;
 
     /* A stream with a few short groups and one that is most of it gains nothing. */
-    ways = FWR_MIN(ways, FWR_MIN(stretches, FWR_DIV_UP(index->end - index->first, usual)));
-    d->stage.ways = (int)FWR_CLAMP(affordable, 1, (size_t)FWR_MIN(ways, MOST_WAYS));
+    ways = FWR_MIN(ways, FWR_MIN(stretches, FWR_DIV_UP(frames, usual)));
+    ways = FWR_MIN(ways, FWR_CLAMP(frames / opening, 1, MOST_WAYS));
+    d->stage.ways = (int)FWR_CLAMP(affordable, 1, (size_t)ways);
     d->stage.frames_per_way = usual;
 }
 
@@ -220,7 +255,7 @@ static fwr_status open_input(decoder *d, const fwr_decoder_params *params, const
     FWR_TRY(fwr_decode_way_open(&d->way[0], f, try_nvdec ? device : NULL, d->threads));
     FWR_TRY(fwr_decode_way_begin(&d->way[0], &first));
     FWR_TRY(describe(d, first));
-    plan_ways(d, engines);
+    plan_ways(d, engines, params->max_decoders > 0);
     return FWR_OK;
 }
 

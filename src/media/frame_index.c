@@ -200,13 +200,16 @@ int fwr_index_packet_at(const fwr_index *index, int64_t position) {
     return low;
 }
 
-int fwr_index_split(fwr_index *index, int shortest, int *usual) {
+int fwr_index_split(fwr_index *index, int shortest, int shortest_open, int *usual) {
     int stretch = 0;
     int64_t length = 0;
     int64_t squares = 0;
 
     for (int i = index->first; i < index->end; i++) {
-        if (length >= shortest && index->frames[i].entry != index->frames[i - 1].entry) {
+        const int entry = index->frames[i].entry;
+
+        if (length >= (index->packets[entry].resets ? shortest : shortest_open) &&
+            entry != index->frames[i - 1].entry) {
             squares += length * length;
             length = 0;
             stretch++;

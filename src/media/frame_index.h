@@ -55,8 +55,10 @@ int fwr_index_frame_at(const fwr_index *index, int64_t pts);
 /* The first packet at `position` or later; `packet_count` if there is none. */
 int fwr_index_packet_at(const fwr_index *index, int64_t position);
 
-/* Cuts the frames that are taken, at entries, into stretches of at least `shortest` frames, and
- * returns how many there are. `*usual` is the length of the stretch that an average frame is in. */
-int fwr_index_split(fwr_index *index, int shortest, int *usual);
+/* Cuts the frames that are taken into stretches, and returns how many there are. A stretch ends at
+ * an entry once it has `shortest` frames; at one that is no IDR picture, once it has
+ * `shortest_open`.
+ * `*usual` is the length of the stretch that an average frame is in. */
+int fwr_index_split(fwr_index *index, int shortest, int shortest_open, int *usual);
 
 #endif

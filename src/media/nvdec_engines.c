@@ -14,6 +14,10 @@ enum {
     CUVID_VP9 = 10,
     CUVID_AV1 = 11,
     CUVID_420 = 1,
+
+    /* On an H200 an opening takes about 0.1 s, in which an engine decodes this many pixels. */
+    PIXELS_PER_OPENING = 250000000,
+    SMALLEST_FRAME = 500000, /* pixels; a smaller frame is taken to be no quicker */
 };
 
 /* CUVIDDECODECAPS. Drivers from before the field `engines` leave it zero. */
@@ -57,4 +61,10 @@ int fwr_nvdec_engines(fwr_device *device, enum AVCodecID codec) {
     if (fwr_thread_start(&thread, "fwr-nvdec", ask, &q) == FWR_OK)
         fwr_thread_join(&thread);
     return FWR_MAX(q.caps.engines, 1);
+}
+
+int fwr_nvdec_opening_cost(const AVCodecParameters *video) {
+    const int64_t pixels = FWR_MAX((int64_t)video->width * video->height, SMALLEST_FRAME);
+
+    return (int)FWR_DIV_UP(PIXELS_PER_OPENING, pixels);
 }

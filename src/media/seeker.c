@@ -4,12 +4,14 @@
 
 #include "base/arith.h"
 #include "media/av_log.h"
+#include "media/nvdec_engines.h"
 
 enum {
     RUN_SHIFT = 32,
     LOOK_AHEAD = 512, /* frames of its own among which it looks for the next one wanted */
     STEPPING = 8,     /* requests in one group that are no further apart look like playback */
     MOST_FILLERS = 17,
+    FLUSH_OPENINGS = 2, /* closing and opening NVDEC, in openings */
     NO_FRAME = -1,
 };
 
@@ -76,12 +78,19 @@ static bool is_wanted(const fwr_seeker *s, int frame, int target) {
     return s->eager || !s->wanted || s->wanted(s->context, frame - index->first);
 }
 
+/* How many needless packets are quicker to decode than a flush to this entry. */
+static int detour(const fwr_seeker *s, int entry) {
+    const bool costly = s->decoder->costly_flush && !s->footage->index->packets[entry].resets;
+
+    return costly ? FLUSH_OPENINGS * fwr_nvdec_opening_cost(s->footage->video) : 0;
+}
+
 /* Whether carrying on gives the frame, and passes no entry that would be a shorter way. */
 static bool reaches(const fwr_seeker *s, int frame) {
     const fwr_indexed_frame *f = &s->footage->index->frames[frame];
 
     return s->running && f->packet >= s->next && f->entry >= s->entry &&
-           (f->entry <= s->next || s->eager);
+           (f->entry <= s->next + detour(s, f->entry) || s->eager);
 }
 
 static void move_to(fwr_seeker *s, int entry) {
@@ -90,9 +99,21 @@ static void move_to(fwr_seeker *s, int entry) {
     s->fillers = 0;
 }
 
-static void begin_run(fwr_seeker *s, int frame) {
+static int start_for(const fwr_seeker *s, int frame) {
     const fwr_index *index = s->footage->index;
     const int entry = index->frames[frame].entry;
+    const int earliest = s->run && !s->decoder->draining ? entry - detour(s, entry) : entry;
+
+    for (int i = entry; i >= FWR_MAX(earliest, 0); i--) {
+        if (index->packets[i].resets)
+            return i;
+    }
+    return entry;
+}
+
+static void begin_run(fwr_seeker *s, int frame) {
+    const fwr_index *index = s->footage->index;
+    const int entry = start_for(s, frame);
     const bool splice =
         s->decoder->costly_flush && index->packets[entry].resets && !s->decoder->draining;
 

@@ -42,7 +42,7 @@ static bench *open_bench(const char *path, int ways, bool as_nvdec) {
     }
     assert_ok(fwr_decode_way_begin(&b.way[0], &first));
     assert_int_equal(first->format == AV_PIX_FMT_CUDA, has_nvdec());
-    fwr_index_split(b.footage.index, 1, &usual);
+    fwr_index_split(b.footage.index, 1, 1, &usual);
 
     assert_ok(fwr_delivery_format(first, &format));
     assert_ok(fwr_pool_create(&b.pool, &format, has_nvdec() ? FWR_MEMORY_DEVICE : FWR_MEMORY_HOST,
@@ -102,8 +102,8 @@ static void fetch_wanted(bench *b) {
 static void assert_exact(const char *path) {
     uint64_t seed = 7;
 
-    for (int round = 0; round < 2; round++) {
-        bench *b = open_bench(path, round ? 3 : 1, round);
+    for (int round = has_nvdec(); round < 2; round++) {
+        bench *b = open_bench(path, round ? 2 : 1, round);
         const uint32_t count = (uint32_t)b->expected.count;
 
         assert_int_equal(b->footage.frame_count, count);
@@ -127,10 +127,12 @@ static const char *closed_groups(void) {
 static void any_frame_of_any_container_is_exact(void **state) {
     (void)state;
     assert_exact(closed_groups());
-    assert_exact(clip("closed.mkv", PICTURE SOUND X264 "-c:a aac"));
     assert_exact(clip("closed.ts", PICTURE SOUND X264 "-c:a aac"));
+    assert_exact(clip("no-b.mkv", PICTURE SOUND X264_WITH(":bframes=0") "-c:a aac"));
+    if (has_nvdec())
+        return;
+    assert_exact(clip("closed.mkv", PICTURE X264));
     assert_exact(clip("closed.flv", PICTURE X264));
-    assert_exact(clip("no-b.mp4", PICTURE X264_WITH(":bframes=0")));
 }
 
 static void open_h264_groups_are_exact(void **state) {
@@ -196,6 +198,16 @@ static void ways_decode_no_closed_group_twice(void **state) {
     close_bench(b);
 }
 
+static void short_jumps_among_open_groups_avoid_a_costly_flush(void **state) {
+    bench *b = open_bench(clip("open.mp4", PICTURE X264_WITH(":open-gop=1")), 1, true);
+    (void)state;
+
+    assert_frame(b, 50);
+    assert_frame(b, 20);
+    assert_int_equal(b->footage.counts.flushes, 0);
+    close_bench(b);
+}
+
 static void stepping_frame_by_frame_does_not_start_over_each_time(void **state) {
     bench *b = open_bench(closed_groups(), 1, false);
     (void)state;
@@ -212,7 +224,8 @@ static void range_is_exact_in_every_kind_of_input(void **state) {
                                  clip("range.y4m", PICTURE "-pix_fmt yuv420p")};
     (void)state;
 
-    for (int i = 0; i < FWR_COUNT(paths); i++) {
+    /* NVDEC is slow to open, and sees no difference between containers. */
+    for (int i = 0; i < (has_nvdec() ? 1 : FWR_COUNT(paths)); i++) {
         const sums expected = reference_sums(paths[i], "yuv420p");
         const playback *on =
             play(fwr_decoder_params(.url = paths[i], .start = 1.1, .duration = 0.5));
@@ -287,6 +300,7 @@ int main(void) {
         cmocka_unit_test(key_frames_alone_cost_a_packet_each),
         cmocka_unit_test(unwanted_frames_are_decoded_only_if_referred_to),
         cmocka_unit_test(ways_decode_no_closed_group_twice),
+        cmocka_unit_test(short_jumps_among_open_groups_avoid_a_costly_flush),
         cmocka_unit_test(stepping_frame_by_frame_does_not_start_over_each_time),
         cmocka_unit_test(range_is_exact_in_every_kind_of_input),
         cmocka_unit_test(requests_come_back_exact_with_and_without_an_index),

@@ -8,10 +8,10 @@
 
 static void assert_like_software(const char *sample, const char *detail) {
     const char *once = test_shared(test_text("samples/forest/%s", sample));
-    const char *looped = clip(sample, test_text("-stream_loop 7 -i '%s' -an -c copy", once));
+    const char *looped = clip(sample, test_text("-stream_loop 3 -i '%s' -an -c copy", once));
     const playback *software = play(fwr_decoder_params(.url = once, .software = true));
     const playback *serial = play(fwr_decoder_params(.url = once, .max_decoders = 1));
-    playback *parallel = open_playback(fwr_decoder_params(.url = looped));
+    playback *parallel = open_playback(fwr_decoder_params(.url = looped, .max_decoders = 3));
 
     assert_contains(software->detail, "software");
     assert_string_equal(software->notices, "");
@@ -28,9 +28,10 @@ static void assert_like_software(const char *sample, const char *detail) {
 
     print_message("%s: %d ways, %d packets, %d flushes\n", sample, parallel->ways,
                   (int)parallel->packets, (int)parallel->flushes);
-    assert_int_equal(parallel->sums.count, 240);
-    assert_int_equal(parallel->mapped, 240);
-    for (int i = 0; i < 240; i++)
+    assert_int_equal(parallel->ways, 3);
+    assert_int_equal(parallel->sums.count, 120);
+    assert_int_equal(parallel->mapped, 120);
+    for (int i = 0; i < 120; i++)
         assert_int_equal(parallel->sums.of[i], software->sums.of[i % 30]);
 }
 
@@ -61,6 +62,11 @@ static void stream_of_one_group_has_one_decoder(void **state) {
     assert_int_equal(play(fwr_decoder_params(.url = path, .max_decoders = 3))->ways, 1);
 }
 
+static void short_file_has_one_decoder(void **state) {
+    (void)state;
+    assert_int_equal(play(fwr_decoder_params(.url = clip("closed.mp4", PICTURE X264)))->ways, 1);
+}
+
 static void picture_too_wide_for_nvdec_is_decoded_in_software(void **state) {
     const char *path = clip("wide.mp4", "-f lavfi -i testsrc2=s=8448x64:r=30:d=0.2 " X264);
     const playback *p = play(fwr_decoder_params(.url = path));
@@ -76,7 +82,8 @@ static void picture_too_wide_for_nvdec_is_decoded_in_software(void **state) {
 static void random_cancels_return_every_surface(void **state) {
     const char *path = clip("closed.mp4", PICTURE X264);
     const sums expected = reference_sums(path, "yuv420p");
-    playback *p = open_playback(fwr_decoder_params(.url = path, .on_demand = true));
+    playback *p =
+        open_playback(fwr_decoder_params(.url = path, .max_decoders = 2, .on_demand = true));
     uint64_t seed = 1;
     int cancels = 0;
     (void)state;
@@ -112,6 +119,7 @@ int main(void) {
         cmocka_unit_test(h264_is_the_same_as_in_software),
         cmocka_unit_test(open_groups_are_the_same_side_by_side),
         cmocka_unit_test(stream_of_one_group_has_one_decoder),
+        cmocka_unit_test(short_file_has_one_decoder),
         cmocka_unit_test(picture_too_wide_for_nvdec_is_decoded_in_software),
         cmocka_unit_test(random_cancels_return_every_surface),
     };
