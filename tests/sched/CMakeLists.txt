@@ -1,0 +1,60 @@
+file(GLOB simulator CONFIGURE_DEPENDS sim/*.c)
+add_library(sched_simulator OBJECT ${simulator})
+target_link_libraries(sched_simulator PUBLIC frameweir_internal)
+
+# sched_program(NAME [SOURCE...]) builds a program beside the tests.
+function(sched_program name)
+  add_executable(${name} ${ARGN})
+  target_link_libraries(${name} PRIVATE frameweir_internal)
+  set_target_properties(${name} PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/tests)
+endfunction()
+
+sched_program(sched_sim $<TARGET_OBJECTS:sched_simulator>)
+sched_program(sched_cost cost.c)
+
+add_library(sched_board STATIC board.c)
+target_link_libraries(sched_board PRIVATE test_support)
+foreach(name sched_jobs sched_timelines sched_overlap)
+  fwr_test(${name})
+  target_link_libraries(test_${name} PRIVATE sched_board)
+endforeach()
+
+fwr_test(sched_simulation TIMEOUT 300)
+add_dependencies(test_sched_simulation sched_sim)
+if(FWR_SANITIZE)
+  target_compile_definitions(test_sched_simulation PRIVATE SCHEDULES=10000)
+else()
+  target_compile_definitions(test_sched_simulation PRIVATE SCHEDULES=200000)
+endif()
+
+# sched_mutant(NAME FILE OLD NEW) builds the simulator as sched_sim_NAME, with a copy of
+# src/sched/FILE in which OLD has become NEW. The linker takes the copy in place of the library's.
+function(sched_mutant name file old new)
+  set(original ${PROJECT_SOURCE_DIR}/src/sched/${file})
+  set(copy ${CMAKE_CURRENT_BINARY_DIR}/mutant_${name}.c)
+  add_custom_command(OUTPUT ${copy}
+    COMMAND ${CMAKE_COMMAND} -DORIGINAL=${original} -DCOPY=${copy} -DOLD=${old} -DNEW=${new}
+            -P ${CMAKE_CURRENT_SOURCE_DIR}/mutate.cmake
+    DEPENDS ${original} mutate.cmake VERBATIM)
+  sched_program(sched_sim_${name} ${copy} $<TARGET_OBJECTS:sched_simulator>)
+  set_target_properties(sched_sim_${name} PROPERTIES EXPORT_COMPILE_COMMANDS OFF)
+  target_compile_options(sched_sim_${name} PRIVATE -w)
+  add_dependencies(test_sched_simulation sched_sim_${name})
+endfunction()
+
+sched_mutant(reservation slots.c "node->kept_slots - 1" "node->kept_slots")
+sched_mutant(kept_frames slots.c "node->kept_slots - 1" "1")
+sched_mutant(early_free step.c "if (node->plan.role == FWR_ROLE_PUSHED ||"
+             "if (job->steps[i].progress == FWR_STEP_RUNNING ? release_inputs(job, node) : (void)0, \
+              node->plan.role == FWR_ROLE_PUSHED ||")
+sched_mutant(timeline_inheritance rank.c "if (wait->lends)" "if (false)")
+sched_mutant(order_inheritance rank.c "if (younger)" "if (false)")
+sched_mutant(lasting_rank rank.c "party->rank = party->priority"
+             "party->rank = FWR_MAX(party->rank, party->priority)")
+sched_mutant(blind_pick pick.c "candidate->job->standing > best->job->standing" "false")
+sched_mutant(no_turns pick.c "MAX_OVERTAKES = 16" "MAX_OVERTAKES = 1000000")
+sched_mutant(urgent_room pick.c "fwr_job_urgent(job) ? 0 : node->plan.urgent_slots"
+             "node->plan.urgent_slots")
+sched_mutant(deaf_cancel step.c "if (node->plan.role == FWR_ROLE_PUSHED ||"
+             "if (node->plan.role == FWR_ROLE_PUSHED || (job->live && node->plan.pieces > 1) ||")
+sched_mutant(blind_to_order cycle.c "older->party.seen != ending" "false")

@@ -1,0 +1,419 @@
+/* The simulated callers: the work that they owe their flows, and all else that they may do. */
+#include "sim.h"
+
+static int some_priority(sim *s) {
+    return sim_chance(s, s->odds.priority) ? sim_between(s, -2, 3) : 0;
+}
+
+/* Values just ahead of the counters make waits and signals meet often. */
+static int invent_marks(sim *s, fwr_mark_terms *marks) {
+    int count = 0;
+
+    while (count < FWR_MAX_MARKS / 2 && sim_chance(s, count ? 25 : 60)) {
+        fwr_counter *counter = &s->counters[sim_between(s, 0, SIM_COUNTERS - 1)];
+        const int ahead = sim_chance(s, 5) ? 0 : sim_between(s, 1, 3);
+
+        marks[count++] = (fwr_mark_terms){counter, counter->value + ahead, sim_chance(s, 90)};
+    }
+    return count;
+}
+
+static void invent_timelines(sim *s, fwr_party_terms *terms) {
+    terms->wait_count = invent_marks(s, terms->waits);
+    terms->signal_count = invent_marks(s, terms->signals);
+}
+
+static fwr_job_terms invent_terms(sim *s, int priority) {
+    fwr_job_terms terms = {.priority = priority};
+
+    if (sim_chance(s, s->odds.deadline))
+        terms.deadline = s->now + (sim_chance(s, 10) ? 0 : sim_between(s, 1, 300));
+    if (sim_chance(s, s->odds.timeline))
+        invent_timelines(s, &terms.timelines);
+    return terms;
+}
+
+static void set_priority(sim *s, sim_job *job, int priority) {
+    if (job->outcome == FWR_OUTCOME_DELIVERED)
+        job->party.priority = job->flow->plan.priority + priority;
+    s->ranks_stale = true;
+}
+
+/* Tells the model of terms that the scheduler has answered with `status`. */
+static void judge_terms(sim *s, sim_job *job, const fwr_job_terms *terms, fwr_status status) {
+    const sim_party before = job->party;
+
+    SIM_TRACE(s, JOB " has priority %d and deadline %lld%s", JOB_OF(job), terms->priority,
+              (long long)terms->deadline, status == FWR_OK ? "" : ", and is refused");
+    if (job->halted) {
+        SIM_CHECK(s, status == FWR_OK, JOB " was stopped, yet refuses a frame", JOB_OF(job));
+        return;
+    }
+
+    model_declare(s, &job->party, &terms->timelines);
+    if (terms->timelines.wait_count + terms->timelines.signal_count > 0 || status != FWR_OK)
+        model_check_refusal(s, &job->party, status);
+    if (status != FWR_OK) {
+        job->party = before;
+        return;
+    }
+    if (terms->priority)
+        set_priority(s, job, terms->priority);
+    if (terms->deadline)
+        job->deadline = FWR_MIN(job->deadline, terms->deadline);
+}
+
+/* `unused` is the entry that the scheduler used, or tried to. */
+static sim_job *open_job(sim *s, sim_flow *flow, fwr_job *unused, int64_t position,
+                         const fwr_job_terms *terms, fwr_status status) {
+    sim_job *job = model_add_job(s, flow, unused, position);
+
+    judge_terms(s, job, terms, status);
+    if (status != FWR_OK) {
+        model_remove_party(s, &job->party);
+        flow->job_count--;
+        flow->made--;
+    }
+    return job;
+}
+
+static void request(sim *s, sim_flow *flow) {
+    const fwr_job_terms terms = invent_terms(s, some_priority(s));
+    const int64_t position = sim_between(s, 0, flow->nodes[0].frames);
+    fwr_job *unused = TAILQ_FIRST(&flow->real->unused), *real;
+
+    flow->requests--;
+    open_job(s, flow, unused, position, &terms,
+             fwr_flow_request(flow->real, position, &terms, &real));
+}
+
+static sim_job *set_that_lacks(const sim_flow *flow, unsigned nodes) {
+    for (int i = 0; i < flow->job_count; i++) {
+        if (flow->jobs[i]->pending & nodes)
+            return flow->jobs[i];
+    }
+    return NULL;
+}
+
+static void submit(sim *s, sim_node *node, int held) {
+    sim_flow *flow = node->flow;
+    const fwr_job_terms terms = invent_terms(s, node->held_priority[held]);
+    const int slot = node->held[held];
+    sim_job *job = set_that_lacks(flow, node->bit);
+    fwr_job *unused = TAILQ_FIRST(&flow->real->unused), *real;
+
+    SIM_CHECK(s, job || unused, "a frame was lent at " NODE " with no job for it", NODE_OF(node));
+    const fwr_status status = fwr_node_submit(node->real, slot, &terms, &real);
+    if (job)
+        judge_terms(s, job, &terms, status);
+    else
+        job = open_job(s, flow, unused, flow->made, &terms, status);
+    if (status != FWR_OK)
+        return;
+
+    SIM_CHECK(s, real == job->real, "a frame of " NODE " joins the wrong job", NODE_OF(node));
+    node->held_count--;
+    node->held[held] = node->held[node->held_count];
+    node->held_priority[held] = node->held_priority[node->held_count];
+    node->lent--;
+    node->slots[slot].loans--;
+    node->slots[slot].owner = job;
+    model_begin(s, job, node, 0);
+    sim_launch(s, job, node, 0);
+}
+
+static void borrow(sim *s, sim_node *node, int priority) {
+    const int slot = fwr_node_lend(node->real, priority);
+
+    SIM_TRACE(s, NODE " lends slot %d", NODE_OF(node), slot);
+    model_take_slot(s, node, slot, NULL, priority + node->flow->plan.priority > 0);
+    node->slots[slot].loans++;
+    node->lent++;
+    node->frames--;
+    node->held_priority[node->held_count] = priority;
+    node->held[node->held_count++] = slot;
+}
+
+static bool push(sim *s, sim_node *node) {
+    int priority = some_priority(s);
+
+    if (!fwr_node_can_lend(node->real, priority))
+        priority = 0;
+    if (node->frames > 0 && fwr_node_can_lend(node->real, priority) &&
+        (node->hoards || node->held_count == 0)) {
+        borrow(s, node, priority);
+        return true;
+    }
+    if (node->held_count == 0)
+        return false;
+
+    const int held = sim_between(s, 0, node->held_count - 1);
+    if (node->flow->closed || sim_chance(s, 2))
+        sim_give_back(s, node, held);
+    else
+        submit(s, node, held);
+    return true;
+}
+
+static void take(sim *s, sim_node *node) {
+    fwr_job *real;
+    const int slot = fwr_node_take(node->real, &real);
+    sim_job *job = &node->flow->table[real->entry];
+
+    check_start(s, job, node, 0, 0);
+    SIM_CHECK(s, slot == job->slot[node->inputs[0]], JOB " is delivered in another's slot",
+              JOB_OF(job));
+    model_begin(s, job, node, 0);
+    model_finish(s, job, node, 0, FWR_RESULT_DONE);
+    node->held[node->held_count++] = slot;
+}
+
+static bool empty(sim *s, sim_node *node) {
+    const sim_flow *flow = node->flow;
+    bool must_let_go = false;
+
+    if (node->plan.role == FWR_ROLE_PULLED && !s->unpumped) {
+        if (flow->open & node->bit) {
+            take(s, node);
+            return true;
+        }
+        for (int i = 0; node->hoards && node->held_count > 0 && i < flow->job_count; i++)
+            must_let_go |= model_could_start(flow->jobs[i], node);
+    }
+    if (node->held_count == 0 || (node->hoards && !must_let_go))
+        return false;
+    sim_give_back(s, node, sim_between(s, 0, node->held_count - 1));
+    return true;
+}
+
+static void start_flow(sim *s, sim_flow *flow) {
+    fwr_node_plan plans[SIM_NODES];
+
+    for (int i = 0; i < flow->plan.node_count; i++)
+        plans[i] = flow->nodes[i].plan;
+    flow->plan.nodes = plans;
+    SIM_CHECK(s, fwr_flow_create(&s->sched, &flow->plan, &flow->real) == FWR_OK, "%s",
+              fwr_last_error());
+    flow->plan.nodes = NULL;
+    flow->started = true;
+
+    for (int i = 0; i < flow->plan.node_count; i++) {
+        sim_node *node = &flow->nodes[i];
+
+        node->real = &flow->real->nodes[i];
+        if (node->lane)
+            node->lane->nodes[node->lane->node_count++] = node;
+    }
+    sim_pump(s);
+}
+
+static void close_flow(sim *s, sim_flow *flow) {
+    SIM_TRACE(s, "flow %d is closed", flow->index);
+    if (!flow->self_fed)
+        model_close(s, flow);
+    fwr_flow_close(flow->real);
+}
+
+/* The pushed nodes whose caller has pushed all that it has. */
+static unsigned spent_inputs(const sim_flow *flow) {
+    unsigned spent = 0;
+
+    for (int i = 0; i < flow->plan.node_count; i++) {
+        if (flow->nodes[i].frames == 0 && flow->nodes[i].held_count == 0)
+            spent |= flow->nodes[i].bit;
+    }
+    return spent & flow->pushed;
+}
+
+static bool serve_node(sim *s, sim_node *node) {
+    sim_flow *flow = node->flow;
+
+    if (node->gate_closed && (!node->hoards || s->task_count == 0)) {
+        sim_set_gate(s, node, true);
+        return true;
+    }
+    if (flow->pushed & node->bit)
+        return push(s, node);
+    if (flow->sinks & node->bit)
+        return empty(s, node);
+    if (flow->closed || flow->requests == 0 || flow->real->unused_count == 0)
+        return false;
+    request(s, flow);
+    return true;
+}
+
+static bool serve_flow(sim *s, sim_flow *flow) {
+    const int count = flow->plan.node_count;
+
+    if (!flow->started) {
+        start_flow(s, flow);
+        return true;
+    }
+    for (int i = 0, first = sim_between(s, 0, count - 1); flow->real && i < count; i++) {
+        if (serve_node(s, &flow->nodes[(first + i) % count]))
+            return true;
+    }
+    if (flow->closed || flow->self_fed || flow->requests > 0 || spent_inputs(flow) != flow->pushed)
+        return false;
+    close_flow(s, flow);
+    return true;
+}
+
+static void guest_leaves(sim *s, sim_guest *guest, bool signal) {
+    SIM_TRACE(s, "guest %d leaves%s", (int)(guest - s->guests), signal ? ", and signals" : "");
+    for (int i = 0; signal && i < guest->party.signal_count; i++) {
+        const sim_mark *mark = &guest->party.signals[i];
+        uint64_t *value = &s->values[mark->counter - s->counters];
+
+        *value = FWR_MAX(*value, mark->value);
+    }
+    model_remove_party(s, &guest->party);
+    guest->present = false;
+    fwr_party_leave(&s->sched, &guest->real, signal);
+}
+
+static bool a_ready_guest_leaves(sim *s) {
+    for (int i = 0; i < SIM_GUESTS; i++) {
+        if (s->guests[i].present && s->guests[i].ready) {
+            guest_leaves(s, &s->guests[i], true);
+            return true;
+        }
+    }
+    return false;
+}
+
+bool sim_caller_works(sim *s) {
+    if (s->odds.timeline && sim_chance(s, 10) && a_ready_guest_leaves(s))
+        return true;
+    for (int i = 0, first = sim_between(s, 0, s->flow_count - 1); i < s->flow_count; i++) {
+        if (serve_flow(s, &s->flows[(first + i) % s->flow_count]))
+            return true;
+    }
+    return s->task_count == 0 && a_ready_guest_leaves(s);
+}
+
+static void guest_enters(sim *s, sim_guest *guest) {
+    const int priority = some_priority(s);
+    fwr_party_terms terms;
+
+    invent_timelines(s, &terms);
+    const fwr_status status = fwr_party_enter(&s->sched, &guest->real, "a guest", priority, &terms);
+    SIM_TRACE(s, "guest %d enters with priority %d%s", (int)(guest - s->guests), priority,
+              status == FWR_OK ? "" : ", and is refused");
+
+    guest->party = (sim_party){.real = &guest->real, .priority = priority};
+    model_add_party(s, &guest->party);
+    model_declare(s, &guest->party, &terms);
+    model_check_refusal(s, &guest->party, status);
+    guest->present = status == FWR_OK;
+    guest->ready = guest->party.wait_count == 0;
+    if (!guest->present)
+        model_remove_party(s, &guest->party);
+}
+
+static void host_signals(sim *s, const fwr_counter *counter, uint64_t value) {
+    const ptrdiff_t index = counter - s->counters;
+
+    SIM_TRACE(s, "the host signals %s = %llu", counter->name, (unsigned long long)value);
+    s->values[index] = FWR_MAX(s->values[index], value);
+    fwr_counter_raise(&s->counters[index], value);
+}
+
+static void meddle_with_timelines(sim *s) {
+    sim_guest *guest = &s->guests[sim_between(s, 0, SIM_GUESTS - 1)];
+    const fwr_counter *counter = &s->counters[sim_between(s, 0, SIM_COUNTERS - 1)];
+
+    if (sim_chance(s, 20))
+        host_signals(s, counter, counter->value + sim_between(s, 0, 2));
+    else if (guest->present)
+        guest_leaves(s, guest, false);
+    else
+        guest_enters(s, guest);
+}
+
+static void stop_flow(sim *s, sim_flow *flow) {
+    const sim_job *unread = flow->self_fed ? set_that_lacks(flow, flow->readers) : NULL;
+
+    SIM_TRACE(s, "flow %d is stopped", flow->index);
+    model_halt_from(s, flow, unread ? unread->position : FWR_NEVER, FWR_OUTCOME_DROPPED);
+    fwr_flow_stop(flow->real);
+}
+
+static bool meddle_with_job(sim *s, sim_job *job) {
+    /* It may have ended, with the command yet to come. */
+    if (!job->real->in_use)
+        return false;
+
+    if (sim_chance(s, s->odds.cancel)) {
+        SIM_TRACE(s, JOB " is cancelled", JOB_OF(job));
+        const bool stops = model_stop(s, job, FWR_OUTCOME_CANCELLED);
+        SIM_CHECK(s, fwr_job_stop(job->real, FWR_OUTCOME_CANCELLED) == stops,
+                  "cancelling " JOB " gives the wrong answer", JOB_OF(job));
+        return true;
+    }
+
+    const int priority = some_priority(s);
+    SIM_TRACE(s, JOB " is given priority %d", JOB_OF(job), priority);
+    set_priority(s, job, priority);
+    fwr_job_rerank(job->real, priority);
+    return true;
+}
+
+bool sim_caller_meddles(sim *s) {
+    sim_flow *flow = &s->flows[sim_between(s, 0, s->flow_count - 1)];
+
+    if (s->mischief == 0 || !flow->real || flow->job_count == 0)
+        return false;
+    s->mischief--;
+
+    sim_node *node = &flow->nodes[sim_between(s, 0, flow->plan.node_count - 1)];
+    if (node->gated)
+        sim_set_gate(s, node, node->gate_closed);
+    else if (sim_chance(s, s->odds.timeline / 2))
+        meddle_with_timelines(s);
+    else if (!sim_chance(s, s->odds.ending))
+        return meddle_with_job(s, flow->jobs[sim_between(s, 0, flow->job_count - 1)]);
+    else if (sim_chance(s, 40))
+        stop_flow(s, flow);
+    else if (sim_chance(s, 50))
+        close_flow(s, flow);
+    else
+        sim_abort(s, flow);
+    return true;
+}
+
+/* Whether a signal is due from a set that only the caller can complete. */
+static bool half_a_set_signals(const sim *s) {
+    for (int i = 0; i < s->party_count; i++) {
+        const sim_job *job = s->parties[i]->job;
+
+        if (job && job->party.signal_count > 0 && (job->pending & job->flow->pushed))
+            return true;
+    }
+    return false;
+}
+
+/* Nothing moves. That is the scheduler's fault unless the host still owes a signal, or one input
+ * has run out before another. */
+bool sim_caller_gives_up_waiting(sim *s) {
+    for (int i = 0; i < s->party_count; i++) {
+        const sim_party *party = s->parties[i];
+
+        for (int k = 0; k < party->wait_count; k++) {
+            const sim_mark *wait = &party->waits[k];
+
+            if (!model_promised(s, wait) || half_a_set_signals(s) || !model_can_end(s, party)) {
+                host_signals(s, wait->counter, wait->value);
+                return true;
+            }
+        }
+    }
+
+    for (int i = 0; i < s->flow_count; i++) {
+        if (!s->flows[i].closed && spent_inputs(&s->flows[i])) {
+            close_flow(s, &s->flows[i]);
+            return true;
+        }
+    }
+    return false;
+}

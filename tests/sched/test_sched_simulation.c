@@ -1,0 +1,120 @@
+/* The simulator finds no fault in the scheduler, and finds the fault in each broken copy of it. */
+#include "support/test.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+static void random_schedules_break_no_rule(void **state) {
+    (void)state;
+
+    const char *report = test_must_run("'%s' 0 %d", test_built("tests/sched_sim"), SCHEDULES);
+    print_message("%s", report);
+    assert_contains(report, test_text("%d schedules passed", SCHEDULES));
+
+    /* Each situation that the simulator counts has come up. */
+    assert_null(strstr(report, "\n  0 "));
+}
+
+/* Runs a broken copy from seed `first` up to its first failure. */
+static const char *failure_of(const char *name, unsigned long first) {
+    const test_result result =
+        test_run("'%s' %lu 20000", test_built(test_text("tests/sched_sim_%s", name)), first);
+
+    assert_contains(result.output, "replay with: ");
+    assert_int_not_equal(result.status, 0);
+    return result.output;
+}
+
+static unsigned long seed_of(const char *failure) {
+    return strtoul(strrchr(failure, ' '), NULL, 10);
+}
+
+/* One fault breaks several rules, and the first to notice may not be the check in question. */
+static void assert_caught(const char *name, const char *complaint) {
+    const char *failure = failure_of(name, 0);
+
+    for (int tries = 0; tries < 50 && !strstr(failure, complaint); tries++)
+        failure = failure_of(name, seed_of(failure) + 1);
+    assert_contains(failure, complaint);
+}
+
+static void leaving_no_slot_for_the_oldest_job_is_caught(void **state) {
+    (void)state;
+    assert_caught("reservation", "deadlock");
+}
+
+static void forgetting_the_frames_that_sinks_keep_is_caught(void **state) {
+    (void)state;
+    assert_caught("kept_frames", "deadlock");
+}
+
+static void freeing_a_cancelled_buffer_early_is_caught(void **state) {
+    (void)state;
+    assert_caught("early_free", "is free while it is held");
+}
+
+static void dropping_inheritance_is_caught(void **state) {
+    (void)state;
+    assert_caught("timeline_inheritance", "but inherits");
+    assert_caught("order_inheritance", "but inherits");
+}
+
+static void keeping_a_rank_after_its_lender_has_gone_is_caught(void **state) {
+    (void)state;
+    assert_caught("lasting_rank", "but inherits");
+}
+
+static void passing_a_higher_rank_is_caught(void **state) {
+    (void)state;
+    assert_caught("blind_pick", "of higher rank");
+}
+
+static void starving_background_work_is_caught(void **state) {
+    (void)state;
+    assert_caught("no_turns", "starves");
+}
+
+static void keeping_an_urgent_job_out_of_its_room_is_caught(void **state) {
+    (void)state;
+    assert_caught("urgent_room", "but is kept out");
+}
+
+static void going_on_with_a_cancelled_copy_is_caught(void **state) {
+    (void)state;
+    assert_caught("deaf_cancel", "has no step left, but does not end");
+}
+
+static void missing_a_cycle_is_caught(void **state) {
+    (void)state;
+    assert_caught("blind_to_order", "a cycle is not refused");
+}
+
+static void a_failure_prints_the_seed_that_replays_it(void **state) {
+    (void)state;
+
+    const char *failure = failure_of("reservation", 0);
+    const test_result replay =
+        test_run("'%s' %lu", test_built("tests/sched_sim_reservation"), seed_of(failure));
+
+    assert_contains(replay.output, " starts at node ");
+    assert_contains(replay.output, failure);
+}
+
+int main(void) {
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(random_schedules_break_no_rule),
+        cmocka_unit_test(leaving_no_slot_for_the_oldest_job_is_caught),
+        cmocka_unit_test(forgetting_the_frames_that_sinks_keep_is_caught),
+        cmocka_unit_test(freeing_a_cancelled_buffer_early_is_caught),
+        cmocka_unit_test(dropping_inheritance_is_caught),
+        cmocka_unit_test(keeping_a_rank_after_its_lender_has_gone_is_caught),
+        cmocka_unit_test(passing_a_higher_rank_is_caught),
+        cmocka_unit_test(starving_background_work_is_caught),
+        cmocka_unit_test(keeping_an_urgent_job_out_of_its_room_is_caught),
+        cmocka_unit_test(going_on_with_a_cancelled_copy_is_caught),
+        cmocka_unit_test(missing_a_cycle_is_caught),
+        cmocka_unit_test(a_failure_prints_the_seed_that_replays_it),
+    };
+
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
