@@ -154,9 +154,11 @@ fwr_status fwr_graph_copy(fwr_pipeline *p, fwr_port *source, fwr_memory memory,
 }
 
 static bool lies_in(const fwr_port *port, fwr_memory memory) {
+    const fwr_device *device = port->pipeline->device;
+
     if (port->buffers)
         return memory == FWR_MEMORY_HOST;
-    return port->stage->memory == memory || !fwr_device_is_cuda(port->pipeline->device);
+    return port->stage->memory == memory || !fwr_device_is_cuda(device) || device->info.integrated;
 }
 
 /* The stage that was inserted after `source` for the same need, or NULL. */
@@ -205,7 +207,9 @@ fwr_status fwr_graph_adapt(fwr_pipeline *p, fwr_port **port, const fwr_format *f
                            fwr_memory memory) {
     if (format && !fwr_format_equal(format, &(*port)->stage->video.format))
         FWR_TRY(convert_to(p, port, format));
-    return move_to(p, port, memory);
+    FWR_TRY(move_to(p, port, memory));
+    (*port)->host_reads |= memory == FWR_MEMORY_HOST;
+    return FWR_OK;
 }
 
 fwr_status fwr_video_complete(fwr_video *video) {

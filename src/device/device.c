@@ -85,6 +85,20 @@ fwr_allocator fwr_device_allocator(fwr_device *device) {
     return (fwr_allocator){alloc_block, free_block, device};
 }
 
+static fwr_status alloc_pinned(void *owner, fwr_memory memory, size_t size, void **block) {
+    (void)memory;
+    return alloc_block(owner, FWR_MEMORY_HOST, size, block);
+}
+
+static void free_pinned(void *owner, fwr_memory memory, void *block) {
+    (void)memory;
+    free_block(owner, FWR_MEMORY_HOST, block);
+}
+
+fwr_allocator fwr_device_pinned_allocator(fwr_device *device) {
+    return (fwr_allocator){alloc_pinned, free_pinned, device};
+}
+
 /* Pooled frames have one layout, so a single run of bytes covers all their planes. */
 static fwr_status transfer_block(fwr_device *device, fwr_stream *stream,
                                  const fwr_image_transfer *t, size_t pieces) {

@@ -156,6 +156,9 @@ void fwr_device_destroy(fwr_device *device);
 
 fwr_allocator fwr_device_allocator(fwr_device *device);
 
+/* Gives host memory whichever kind is asked for. */
+fwr_allocator fwr_device_pinned_allocator(fwr_device *device);
+
 /* Copies the `piece`th of `pieces` bands of an image, on `stream`; on the CPU device, at once. */
 typedef struct fwr_image_transfer {
     const fwr_format *format;

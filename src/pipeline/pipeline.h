@@ -33,6 +33,9 @@ struct fwr_port {
     int input_count;
     fwr_port **inputs;
     bool inserted; /* by the builder, to adapt its input; others may share it */
+    /* On an integrated GPU nothing is copied between memories. Its kernels reach pinned memory, so
+     * that is where a pool is if the host reads it. */
+    bool host_reads;
 
     /* The caller's buffers, if they are its pool. Kernels cannot rely on their layout. */
     fwr_image *buffers;

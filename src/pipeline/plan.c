@@ -24,8 +24,12 @@ static fwr_status resolve_links(fwr_pipeline *p) {
 
         for (int input = 0; port->stage->kind != FWR_STAGE_LINK && input < port->input_count;
              input++) {
-            while (port->inputs[input]->stage->kind == FWR_STAGE_LINK)
-                port->inputs[input] = port->inputs[input]->inputs[0];
+            while (port->inputs[input]->stage->kind == FWR_STAGE_LINK) {
+                const fwr_port *link = port->inputs[input];
+
+                port->inputs[input] = link->inputs[0];
+                port->inputs[input]->host_reads |= link->host_reads;
+            }
             port->inputs[input]->consumers++;
         }
     }

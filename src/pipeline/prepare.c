@@ -13,7 +13,9 @@ enum {
 static fwr_status create_pool(fwr_port *port) {
     const fwr_stage *stage = port->stage;
     const fwr_unit *unit = port->unit;
-    const fwr_allocator allocator = fwr_device_allocator(port->pipeline->device);
+    fwr_device *device = port->pipeline->device;
+    const fwr_allocator allocator =
+        port->host_reads ? fwr_device_pinned_allocator(device) : fwr_device_allocator(device);
 
     port->input_pools = calloc((size_t)port->input_count + 1, sizeof(fwr_pool *));
     if (!port->input_pools)

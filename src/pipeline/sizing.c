@@ -108,7 +108,8 @@ static void count_bytes(fwr_pipeline *p, const fwr_unit *unit) {
     for (int i = 0; i < unit->port_count; i++) {
         const fwr_port *port = unit->ports[i];
         const fwr_stage *stage = port->stage;
-        const bool on_host = stage->memory == FWR_MEMORY_HOST && fwr_device_is_cuda(p->device);
+        const bool on_host = stage->memory == FWR_MEMORY_HOST && fwr_device_is_cuda(p->device) &&
+                             !p->device->info.integrated;
         const int frames = port == unit->last ? unit->plan.slots : unit->scratch_sets;
 
         p->device_bytes +=
