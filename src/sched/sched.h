@@ -52,9 +52,9 @@ typedef enum fwr_role {
 /* What a node is; its owner fills this in. */
 typedef struct fwr_node_plan {
     fwr_role role;
-    fwr_lane *lane; /* NULL for pushed and pulled nodes */
     int input_count;
     const int *inputs; /* distinct, earlier nodes; the array outlives the flow */
+    fwr_lane *lane;    /* NULL for pushed and pulled nodes */
 
     int slots;        /* more than `urgent_slots` and all that its sinks keep; 0 for a sink */
     int urgent_slots; /* that only urgent jobs take */

@@ -219,10 +219,10 @@ void sim_run(sim *s) {
             sim_pump(s);
         } else if (s->task_count > 0) {
             callers_wake = s->tasks[first_task(s)].end + sim_between(s, 0, s->gap);
-        } else if (sim_caller_gives_up_waiting(s)) {
-            after_event(s);
         } else {
-            break;
+            if (!sim_caller_gives_up_waiting(s))
+                break;
+            after_event(s);
         }
     }
     check_the_end(s);
