@@ -19,7 +19,8 @@ enum {
     SHORTEST_STRETCH = 8, /* frames; each stretch ends with its decoder running empty */
     REOPENED_STRETCH = 8, /* openings; the shortest stretch that is worth a costly flush */
     LOOK_AHEAD_SHARE = 8, /* the ways' frames take at most one part in this of the card's memory */
-    SURFACE_COPIES = 2,   /* NVDEC has a surface to decode into, and one to map, for each frame */
+    /* For each frame NVDEC has a surface to decode into, one to map, and about as much again. */
+    SURFACE_COPIES = 3,
 };
 
 typedef struct decoder {
@@ -32,9 +33,9 @@ typedef struct decoder {
 
 typedef struct preparation {
     decoder *decoder;
-    int number;
     const fwr_pool *pool;
     fwr_thread thread;
+    int number;
     fwr_status status;
     char message[1024];
 } preparation;
