@@ -19,7 +19,6 @@ enum {
     SMALL_HEIGHT = 240,
     SMALL_KERNELS = 8,
     SMALL_FRAMES = 4000,
-    SMALL_WINDOW = 16,
 };
 
 #define LARGE_SECONDS 0.3
@@ -156,8 +155,7 @@ void bench_small_frames(void) {
 
     prepare(&h, SMALL_WIDTH, SMALL_HEIGHT, SMALL_KERNELS, 1);
     seconds_each(&h, TRIAL_FRAMES, queue_in_turn);
-    h.ours = stream_open(
-        device, &(stream_plan){.work = &h.work, .memory = STREAM_CARD, .window = SMALL_WINDOW});
+    h.ours = stream_open(device, &(stream_plan){.work = &h.work, .memory = STREAM_CARD});
 
     bench_compare(BENCH_FRAMES_PER_SECOND, pipelined, plain_launches, &h);
     stream_note(h.ours);
