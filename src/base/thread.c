@@ -11,18 +11,17 @@
 #include <string.h>
 #include <sys/prctl.h>
 
+/* About what a sleep and a wake-up cost the two threads. */
+enum {
+    BRISK_NANOSECONDS = 5000
+};
+
 void fwr_call_once(fwr_once *once, void (*function)(void)) {
     pthread_once(once, function);
 }
 
 void fwr_mutex_init(fwr_mutex *mutex) {
-    pthread_mutexattr_t attributes;
-
-    /* Our locks are held for less time than it takes to sleep and wake. */
-    pthread_mutexattr_init(&attributes);
-    pthread_mutexattr_settype(&attributes, PTHREAD_MUTEX_ADAPTIVE_NP);
-    pthread_mutex_init(mutex, &attributes);
-    pthread_mutexattr_destroy(&attributes);
+    pthread_mutex_init(mutex, NULL);
 }
 
 void fwr_mutex_destroy(fwr_mutex *mutex) {
@@ -30,6 +29,17 @@ void fwr_mutex_destroy(fwr_mutex *mutex) {
 }
 
 void fwr_lock(fwr_mutex *mutex) {
+    pthread_mutex_lock(mutex);
+}
+
+void fwr_lock_briskly(fwr_mutex *mutex) {
+    if (pthread_mutex_trylock(mutex) == 0)
+        return;
+
+    for (const int64_t until = fwr_now() + BRISK_NANOSECONDS; fwr_now() < until;) {
+        if (pthread_mutex_trylock(mutex) == 0)
+            return;
+    }
     pthread_mutex_lock(mutex);
 }
 

@@ -20,6 +20,9 @@ void fwr_mutex_destroy(fwr_mutex *mutex);
 void fwr_lock(fwr_mutex *mutex);
 void fwr_unlock(fwr_mutex *mutex);
 
+/* For a lock that is held for a microsecond or two: tries that long before it sleeps. */
+void fwr_lock_briskly(fwr_mutex *mutex);
+
 void fwr_cond_init(fwr_cond *cond);
 void fwr_cond_destroy(fwr_cond *cond);
 void fwr_wake_one(fwr_cond *cond);

@@ -119,7 +119,8 @@ typedef struct fwr_device_ops {
     fwr_status (*replay_create)(fwr_device *device, const fwr_launch *launches, int count,
                                 fwr_replay **replay);
     void (*replay_destroy)(fwr_device *device, fwr_replay *replay);
-    /* Runs the chain. `launches` has the same functions as at creation; all else may differ. */
+    /* Runs the chain. `launches` has the same functions as at creation; all else may differ.
+     * NULL repeats the last ones. */
     fwr_status (*replay_launch)(fwr_device *device, fwr_stream *stream, fwr_replay *replay,
                                 const fwr_launch *launches);
 

@@ -81,7 +81,8 @@ struct fwr_unit {
     /* A run of CUDA kernels. Only the device thread uses these once the pipeline runs. */
     int launch_count;
     fwr_launch *launches;
-    fwr_replay **replays; /* by way, then by output slot; NULL for a single launch */
+    fwr_replay **replays;         /* by way, then by output slot; NULL for a single launch */
+    unsigned char *replay_inputs; /* what each replay last ran on */
 
     int loan_count;
     fwr_loan *loans; /* by slot */

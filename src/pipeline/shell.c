@@ -108,7 +108,7 @@ static void catch_up(fwr_shell *shell) {
 }
 
 void fwr_shell_enter(fwr_shell *shell) {
-    fwr_lock(&shell->lock);
+    fwr_lock_briskly(&shell->lock);
     catch_up(shell);
 }
 

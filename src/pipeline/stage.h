@@ -93,7 +93,9 @@ typedef struct fwr_stage_ops {
     fwr_status (*run)(fwr_stage *stage, const fwr_step *step);
 
     /* Fills in `stage->launches` launches, which run in order, with the same functions every time.
-     * It is also called at the start, on frames with no content, so it must have no effects. */
+     * It is also called at the start, on frames with no content, so it must have no effects.
+     * A pure stage's launches follow from its frames' addresses, its way and its values alone, and
+     * it is not asked again while those stay the same. */
     void (*record)(const fwr_stage *stage, const fwr_step *step, fwr_launch *launches);
 
     /* For a decoder with several ways: the one, below `stage->ways`, that is to decode a frame.

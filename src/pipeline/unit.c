@@ -65,6 +65,10 @@ static int replay_count(const fwr_unit *unit) {
     return unit->scratch_sets * unit->plan.slots;
 }
 
+static size_t replay_inputs_size(const fwr_unit *unit) {
+    return (size_t)unit->plan.input_count * sizeof(int) + unit->pipeline->values_size;
+}
+
 fwr_status fwr_unit_prepare_launches(fwr_unit *unit) {
     fwr_device *device = unit->pipeline->device;
 
@@ -80,7 +84,8 @@ fwr_status fwr_unit_prepare_launches(fwr_unit *unit) {
         return FWR_OK;
 
     unit->replays = calloc((size_t)replay_count(unit), sizeof(fwr_replay *));
-    if (!unit->replays)
+    unit->replay_inputs = calloc((size_t)replay_count(unit), replay_inputs_size(unit));
+    if (!unit->replays || !unit->replay_inputs)
         return fwr_out_of_memory();
 
     for (int i = 0; i < replay_count(unit); i++) {
@@ -100,17 +105,49 @@ void fwr_unit_free_launches(fwr_unit *unit) {
     for (int i = 0; unit->replays && i < replay_count(unit) && unit->replays[i]; i++)
         device->ops->replay_destroy(device, unit->replays[i]);
     free(unit->replays);
+    free(unit->replay_inputs);
     free(unit->launches);
+}
+
+static bool replace(unsigned char **kept, const void *bytes, size_t size) {
+    const bool differs = memcmp(*kept, bytes, size) != 0;
+
+    if (differs)
+        memcpy(*kept, bytes, size);
+    *kept += size;
+    return differs;
+}
+
+/* Notes a step's input slots and values with its replay, and says whether the last step's differed.
+ */
+static bool inputs_changed(const fwr_unit *unit, const places *at, int replay) {
+    unsigned char *kept = unit->replay_inputs + (size_t)replay * replay_inputs_size(unit);
+    bool changed = false;
+
+    for (int i = 0; i < unit->plan.input_count; i++) {
+        const int slot_from_one = at->job->steps[unit->inputs[i]].slot + 1;
+
+        changed |= replace(&kept, &slot_from_one, sizeof slot_from_one);
+    }
+    return replace(&kept, at->values, unit->pipeline->values_size) || changed;
 }
 
 static fwr_status launch_kernels(fwr_unit *unit, const places *at, fwr_stream *stream) {
     fwr_device *device = unit->pipeline->device;
+    const int replay = at->way * unit->plan.slots + at->output;
+
+    /* For small frames, describing and comparing the launches would take longer than making them.
+     */
+    if (unit->replays && !unit->plan.ordered && !inputs_changed(unit, at, replay)) {
+        fwr_image_copy_stamp(&unit->last->pool.frames[at->output].image,
+                             &input_frame(unit, unit->first->inputs[0], at)->image);
+        return device->ops->replay_launch(device, stream, unit->replays[replay], NULL);
+    }
 
     record_launches(unit, at);
     if (!unit->replays)
         return device->ops->launch(device, stream, unit->launches);
-    return device->ops->replay_launch(
-        device, stream, unit->replays[at->way * unit->plan.slots + at->output], unit->launches);
+    return device->ops->replay_launch(device, stream, unit->replays[replay], unit->launches);
 }
 
 fwr_status fwr_unit_run(fwr_unit *unit, const fwr_task *task) {

@@ -230,7 +230,7 @@ static fwr_status update_chain(fwr_replay *replay, const fwr_launch *launches) {
 static fwr_status cuda_replay_launch(fwr_device *device, fwr_stream *stream, fwr_replay *replay,
                                      const fwr_launch *launches) {
     const bool entered = fwr_cuda_enter(device);
-    fwr_status status = update_chain(replay, launches);
+    fwr_status status = launches ? update_chain(replay, launches) : FWR_OK;
 
     if (status == FWR_OK)
         status =
