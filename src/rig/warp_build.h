@@ -5,22 +5,9 @@
 #ifndef FWR_RIG_WARP_BUILD_H
 #define FWR_RIG_WARP_BUILD_H
 
+#include "rig/crew.h"
 #include "rig/cubic.h"
 #include "rig/seam.h"
-
-#ifdef __CUDA_ARCH__
-#define FWR_CREW_MEMBER ((int)threadIdx.x)
-#define FWR_CREW_SIZE ((int)blockDim.x)
-#define FWR_CREW_MEET() __syncthreads()
-#define FWR_CREW_OR(bits, more) atomicOr(bits, more)
-#define FWR_ATOMIC_ADD(sum, more) atomicAdd(sum, more)
-#else
-#define FWR_CREW_MEMBER 0
-#define FWR_CREW_SIZE 1
-#define FWR_CREW_MEET() ((void)0)
-#define FWR_CREW_OR(bits, more) (*(bits) |= (more))
-#define FWR_ATOMIC_ADD(sum, more) __atomic_fetch_add(sum, more, __ATOMIC_RELAXED)
-#endif
 
 /* Pixels by which a cubic may miss the model at a probe. */
 #define FWR_CUBIC_TOLERANCE 0.05F
