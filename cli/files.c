@@ -98,11 +98,12 @@ exit_status files_check_target(const char *label, const char *path, const word_l
     return EXIT_DONE;
 }
 
-exit_status files_check_not_numbered(const char *label, const char *path, const word_list *inputs) {
+exit_status files_check_not_numbered(const char *label, const char *path, const char *own_extension,
+                                     const word_list *inputs) {
     char own[PATH_MAX], theirs[PATH_MAX];
     const char *extension = strrchr(last_part(path), '.'), *folder = folder_of(path, own);
 
-    if (access(path, F_OK) != 0 || !extension || strcasecmp(extension, ".json") == 0)
+    if (access(path, F_OK) != 0 || !extension || strcasecmp(extension, own_extension) == 0)
         return EXIT_DONE;
 
     for (int i = 0; i < inputs->count; i++) {
@@ -111,8 +112,8 @@ exit_status files_check_not_numbered(const char *label, const char *path, const 
 
         if (same_inode(folder, pattern ? folder_of(input, theirs) : input))
             return report_usage("%s lies among the images of %s, which are never overwritten; "
-                                "give %s a name that ends in .json",
-                                path, input, label);
+                                "give %s a name that ends in %s",
+                                path, input, label, own_extension);
     }
     return EXIT_DONE;
 }

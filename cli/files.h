@@ -15,7 +15,9 @@ bool files_may_read(const char *path);
 exit_status files_check_target(const char *label, const char *path, const word_list *inputs,
                                bool overwrite);
 
-/* Fails if `path` is an existing file that a folder or pattern among `inputs` may stand for. */
-exit_status files_check_not_numbered(const char *label, const char *path, const word_list *inputs);
+/* Fails if `path` is an existing file that a folder or pattern among `inputs` may stand for.
+ * One that ends in `own_extension` is no image. */
+exit_status files_check_not_numbered(const char *label, const char *path, const char *own_extension,
+                                     const word_list *inputs);
 
 #endif

@@ -152,7 +152,8 @@ static exit_status add_stitch(filter *f, job *j, fwr_port **port) {
 
     for (int i = 0; i < FWR_MAX_INPUTS; i++)
         lenses[i] = *port;
-    return panorama_add(&f->panorama, j, lenses, (const char *[]){f->description, NULL}, port);
+    TRY(panorama_make_rig(&f->panorama, lenses, (const char *[]){f->description, NULL}));
+    return panorama_add(&f->panorama, j, lenses, port);
 }
 
 static exit_status read_kernel(filter *f, const char *label, job *j) {

@@ -80,7 +80,7 @@ exit_status job_will_read(job *j, const char *path) {
 static exit_status check_report(const job *j, const char *label, const char *path) {
     if (!path)
         return EXIT_DONE;
-    TRY(files_check_not_numbered(label, path, &j->files_read));
+    TRY(files_check_not_numbered(label, path, ".json", &j->files_read));
     return files_check_target(label, path, &j->files_read, j->overwrite);
 }
 

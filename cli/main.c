@@ -11,6 +11,7 @@ static const struct verb {
     exit_status (*run)(char **words);
 } verbs[] = {
     {"stitch", "turn the footage of a 360-degree camera into a panorama", verb_stitch},
+    {"calibrate", "measure such a camera's lenses on its footage, and write a rig", verb_calibrate},
     {"run", "send a video or images through filters and your own kernels", verb_run},
     {"info", "show the devices and codecs that work here, or describe a file", verb_info},
     {0},
@@ -23,7 +24,7 @@ static void print_help(FILE *stream) {
           "Verbs:\n",
           stream);
     for (const struct verb *verb = verbs; verb->name; verb++)
-        fprintf(stream, "  %-8s %s\n", verb->name, verb->summary);
+        fprintf(stream, "  %-10s %s\n", verb->name, verb->summary);
     fputs("\n"
           "Examples:\n"
           "  frameweir stitch --dual-fisheye 193 camera.mp4 -o sphere.mp4\n"
@@ -44,7 +45,7 @@ static exit_status run_verb(const char *name, char **words) {
             return verb->run(words);
         }
     }
-    return report_usage("'%s' is not a verb; begin with stitch, run or info", name);
+    return report_usage("'%s' is not a verb; begin with stitch, calibrate, run or info", name);
 }
 
 static exit_status dispatch(char **words) {

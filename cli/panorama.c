@@ -41,20 +41,18 @@ int panorama_number_files(const panorama *p, int file_of_lens[FWR_MAX_INPUTS]) {
     return count;
 }
 
-static exit_status make_dual_fisheye(panorama *p, fwr_port *const *lenses,
-                                     const char *const names[2]) {
-    fwr_port_info *video = fwr_port_info(.width = 0), *second = fwr_port_info(.width = 0);
+exit_status panorama_make_dual_fisheye(panorama *p, const picture_size sizes[2], bool one_file,
+                                       const char *const names[2]) {
+    const picture_size *video = &sizes[0], *second = &sizes[1];
     const char *name = names[0];
 
-    TRY(report_call(fwr_port_describe(lenses[0], video)));
-    TRY(report_call(fwr_port_describe(lenses[1], second)));
     if (video->width != second->width || video->height != second->height)
         return report_failure(
             "%s is %dx%d, but %s is %dx%d; give two lenses of one size, or use --rig", name,
             video->width, video->height, names[1], second->width, second->height);
 
     /* A file with both lenses may be named for each, as it may with a rig. */
-    const bool shared = !names[1] || (lenses[0] == lenses[1] && video->width == 2 * video->height);
+    const bool shared = !names[1] || (one_file && video->width == 2 * video->height);
     if (fwr_rig_dual_fisheye(fwr_dual_fisheye_params(.fov = p->fov, .width = video->width,
                                                      .height = video->height,
                                                      .images = shared ? 1 : 2),
@@ -72,11 +70,21 @@ static exit_status make_dual_fisheye(panorama *p, fwr_port *const *lenses,
     return EXIT_DONE;
 }
 
-exit_status panorama_add(panorama *p, job *j, fwr_port *const *lenses, const char *const names[2],
-                         fwr_port **port) {
-    if (!p->rig)
-        TRY(make_dual_fisheye(p, lenses, names));
+exit_status panorama_make_rig(panorama *p, fwr_port *const *lenses, const char *const names[2]) {
+    picture_size sizes[2];
 
+    if (p->rig)
+        return EXIT_DONE;
+    for (int i = 0; i < 2; i++) {
+        fwr_port_info *video = fwr_port_info(.width = 0);
+
+        TRY(report_call(fwr_port_describe(lenses[i], video)));
+        sizes[i] = (picture_size){video->width, video->height};
+    }
+    return panorama_make_dual_fisheye(p, sizes, lenses[0] == lenses[1], names);
+}
+
+exit_status panorama_add(panorama *p, job *j, fwr_port *const *lenses, fwr_port **port) {
     *port = fwr_add_stitch(j->pipeline, lenses, fwr_rig_lens_count(p->rig),
                            fwr_stitch_params(.rig = p->rig, .width = p->size.width,
                                              .height = p->size.height, .blend = p->blend,

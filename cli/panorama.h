@@ -23,9 +23,15 @@ exit_status panorama_load(panorama *p, job *j);
 /* Numbers the files that the rig names from 0, gives each lens that of its own, and counts them. */
 int panorama_number_files(const panorama *p, int file_of_lens[FWR_MAX_INPUTS]);
 
-/* Adds the stitcher, with a port for each lens. `names` are those of a dual fisheye's inputs: the
- * second is NULL if it has one. */
-exit_status panorama_add(panorama *p, job *j, fwr_port *const *lenses, const char *const names[2],
-                         fwr_port **port);
+/* Makes the ideal rig for pictures of these sizes. `names` are those of the inputs: the second is
+ * NULL if there is one. `one_file` is whether both lenses come from the same. */
+exit_status panorama_make_dual_fisheye(panorama *p, const picture_size sizes[2], bool one_file,
+                                       const char *const names[2]);
+
+/* Likewise for the ports of the lenses, unless the rig was read from a file. */
+exit_status panorama_make_rig(panorama *p, fwr_port *const *lenses, const char *const names[2]);
+
+/* Adds the stitcher, with a port for each lens of the rig. */
+exit_status panorama_add(panorama *p, job *j, fwr_port *const *lenses, fwr_port **port);
 
 #endif

@@ -5,6 +5,7 @@
 #include "report.h"
 
 exit_status verb_stitch(char **words);
+exit_status verb_calibrate(char **words);
 exit_status verb_run(char **words);
 exit_status verb_info(char **words);
 

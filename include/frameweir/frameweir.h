@@ -2,6 +2,7 @@
 #ifndef FRAMEWEIR_H
 #define FRAMEWEIR_H
 
+#include <frameweir/calibrate.h>
 #include <frameweir/decoder.h>
 #include <frameweir/device.h>
 #include <frameweir/encoder.h>

@@ -33,6 +33,32 @@ char *fwr_path_of_file(const char *path) {
     return result;
 }
 
+static char *real_folder(const char *path) {
+    char *folder = fwr_path_folder(path);
+    char *real = folder ? realpath(folder, NULL) : NULL;
+
+    free(folder);
+    return real;
+}
+
+char *fwr_path_seen_from(const char *origin, const char *path) {
+    const char *slash = strrchr(path, '/');
+    char *base = real_folder(origin), *folder = real_folder(path), *result = NULL;
+
+    if (!folder)
+        result = strdup(path);
+    else if (asprintf(&result, "%s/%s", folder[1] ? folder : "", slash ? slash + 1 : path) < 0)
+        result = NULL;
+
+    const size_t length = base ? strlen(base) : 0;
+    if (result && base && strncmp(result, base, length) == 0 && result[length] == '/' &&
+        result[length + 1])
+        memmove(result, result + length + 1, strlen(result + length));
+    free(base);
+    free(folder);
+    return result;
+}
+
 char *fwr_path_of_code(const void *address) {
     Dl_info info;
 

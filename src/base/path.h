@@ -11,6 +11,10 @@ char *fwr_path_folder(const char *path);
 /* The regular file at `path`, with its folder spelled in the one way that has no links or dots. */
 char *fwr_path_of_file(const char *path);
 
+/* What the file `origin` should call `path`: its name from that file's folder if it lies there or
+ * below, else its full path. Neither file need exist. NULL only if memory ran out. */
+char *fwr_path_seen_from(const char *origin, const char *path);
+
 /* The real path of the library that holds this address. */
 char *fwr_path_of_code(const void *address);
 

@@ -82,6 +82,7 @@ void fwr_rig_destroy(fwr_rig *rig) {
         free(rig->masks[i].points);
     free(rig->lenses);
     free(rig->masks);
+    free(rig->points);
     free(rig->path);
     free(rig);
 }

@@ -75,6 +75,12 @@ typedef struct fwr_panorama {
     int line;
 } fwr_panorama;
 
+/* One place in the images of two lenses. A pixel's centre is at a half. */
+typedef struct fwr_control_point {
+    int lens[2];
+    double x[2], y[2];
+} fwr_control_point;
+
 struct fwr_rig {
     char *path; /* for messages; NULL if the rig was not read from a file */
     fwr_panorama panorama;
@@ -82,6 +88,8 @@ struct fwr_rig {
     fwr_lens *lenses;
     int mask_count;
     fwr_mask *masks;
+    int point_count;
+    fwr_control_point *points; /* only calibration makes them, and no copy has them */
 };
 
 /* An empty rig with room for that many lenses, for fwr_rig_destroy(). `path` may be NULL. */

@@ -14,10 +14,10 @@ static int make_input(void **state) {
 }
 
 static void help_has_examples_and_goes_to_standard_output(void **state) {
-    static const char *const verbs[] = {"", "stitch", "run", "info"};
+    static const char *const verbs[] = {"", "stitch", "calibrate", "run", "info"};
 
     (void)state;
-    for (int i = 0; i < 4; i++) {
+    for (int i = 0; i < 5; i++) {
         const char *help = must("frameweir %s --help 2>/dev/null", verbs[i]);
 
         assert_contains(help, test_text("Examples:\n  frameweir %s", verbs[i]));
@@ -30,7 +30,8 @@ static void help_has_examples_and_goes_to_standard_output(void **state) {
 
 static void manual_has_every_option_of_the_help(void **state) {
     const char *manual = test_must_run("cat docs/command.md");
-    const char *help = must("frameweir stitch --help; frameweir run --help");
+    const char *help =
+        must("frameweir stitch --help; frameweir run --help; frameweir calibrate --help");
 
     (void)state;
     for (const char *option = help; (option = strstr(option, "\n  --")); option++)
@@ -40,7 +41,7 @@ static void manual_has_every_option_of_the_help(void **state) {
 static void wrong_shape_of_command_is_a_usage_error(void **state) {
     static const char *const cases[][2] = {
         {"frameweir", "Usage: frameweir VERB"},
-        {"frameweir stich", "'stich' is not a verb; begin with stitch, run or info"},
+        {"frameweir stich", "'stich' is not a verb; begin with stitch, calibrate, run or info"},
         {"frameweir stitch in.y4m -o out.mp4", "give --rig RIG.pto"},
         {STITCH "--rig r.pto", "both describe the camera"},
         {"frameweir stitch --dual-fisheye 200 in.y4m", "name one with -o"},

@@ -1,0 +1,58 @@
+/* Takes a few frames and calibrates on them. No failure here stops the stitch. */
+#include "align.h"
+
+#include "snapshots.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+/* The first frames whatever --start says, so that all cuts of a recording get the same rig. */
+static const stretch first_frames = {.count = 3, .every = 2};
+
+exit_status read_alignment(const char *label, const char *text, void *target) {
+    if (strcmp(text, "auto") != 0 && strcmp(text, "off") != 0)
+        return refuse_value(label, text, "auto or off");
+    *(alignment *)target = strcmp(text, "off") == 0 ? ALIGN_OFF : ALIGN_AUTO;
+    return EXIT_DONE;
+}
+
+static void keep_geometry(const char *reason) {
+    report("keeping the ideal geometry: %s", reason);
+}
+
+static void calibrate(const snapshots *s, panorama *p, const job *j) {
+    fwr_calibration *result = fwr_calibration(.points = 0);
+    fwr_rig *rig;
+
+    if (fwr_rig_calibrate(fwr_calibrate_params(.rig = p->rig, .images = s->images,
+                                               .frames = s->frames, .log = j->log),
+                          &rig, result) != FWR_OK) {
+        keep_geometry(fwr_last_error());
+        return;
+    }
+
+    fwr_rig_destroy(p->rig);
+    p->rig = rig;
+    report("aligned the lenses at %d points: the median error was %.2f px, and is %.2f px",
+           result->points, result->error_before, result->error_after);
+}
+
+void align_lenses(const camera *c, panorama *p, const job *j) {
+    if (snapshots_use_up(c)) {
+        keep_geometry("a pipe cannot be read twice; make a rig with 'frameweir calibrate'");
+        return;
+    }
+
+    snapshots *s = calloc(1, sizeof *s);
+    if (!s) {
+        keep_geometry("out of memory");
+        return;
+    }
+
+    if (snapshots_take(s, c, j, NULL, first_frames) == FWR_OK)
+        calibrate(s, p, j);
+    else
+        keep_geometry(s->error);
+    snapshots_free(s);
+    free(s);
+}

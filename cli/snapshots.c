@@ -1,0 +1,125 @@
+/* Decodes a few frames of each input, in a pipeline for each. */
+#include "snapshots.h"
+
+#include "files.h"
+
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/stat.h>
+
+typedef struct reading {
+    fwr_device *device;
+    int lens_count;
+    int reader[FWR_MAX_INPUTS]; /* the first lens that has the same picture */
+    fwr_pipeline *pipelines[FWR_MAX_INPUTS];
+    fwr_port *outputs[FWR_MAX_INPUTS];
+} reading;
+
+bool snapshots_use_up(const camera *c) {
+    struct stat info;
+
+    for (int lens = 0; lens < c->lens_count; lens++)
+        if (strcmp(c->footage[lens], "-") == 0 ||
+            (stat(c->footage[lens], &info) == 0 && !S_ISREG(info.st_mode) &&
+             !S_ISDIR(info.st_mode)))
+            return true;
+    return false;
+}
+
+static fwr_status note(snapshots *s, fwr_status status, const char *message) {
+    if (status != FWR_OK)
+        snprintf(s->error, sizeof s->error, "%s", message);
+    return status;
+}
+
+static fwr_status open_lens(snapshots *s, reading *r, const camera *c, const job *j, int lens,
+                            stretch wanted) {
+    r->reader[lens] = 0;
+    while (!files_are_same(c->footage[r->reader[lens]], c->footage[lens]) && r->reader[lens] < lens)
+        r->reader[lens]++;
+    if (r->reader[lens] < lens)
+        return FWR_OK;
+
+    fwr_pipeline *pipeline = r->pipelines[lens] = fwr_pipeline_create(r->device, NULL);
+    if (!pipeline)
+        return note(s, FWR_ERR_MEMORY, fwr_last_error());
+
+    fwr_port *decoder = fwr_add_decoder(
+        pipeline, fwr_decoder_params(.url = c->footage[lens], .start = wanted.start,
+                                     .duration = wanted.duration, .frame_rate = j->frame_rate));
+    r->outputs[lens] = fwr_add_output(pipeline, decoder, fwr_output_params(.format = FWR_I420));
+
+    const fwr_status status = fwr_pipeline_start(pipeline);
+    return note(s, status, fwr_pipeline_error(pipeline));
+}
+
+static fwr_status keep_frame(snapshots *s, const reading *r, int lens) {
+    const int slot = s->frames * r->lens_count + lens;
+    fwr_port_info *video = fwr_port_info(.width = 0);
+
+    fwr_port_describe(r->outputs[lens], video);
+    if (lens == 0) {
+        s->frame_rate = video->frame_rate;
+        s->frames_left = video->frame_count;
+    }
+    if (!s->pixels[slot])
+        s->pixels[slot] = malloc(fwr_image_size(FWR_I420, video->width, video->height));
+    if (!s->pixels[slot])
+        return note(s, FWR_ERR_MEMORY, "out of memory");
+
+    s->images[slot] = (fwr_image){.data = {s->pixels[slot]}};
+    const fwr_status status = fwr_pull_into(r->outputs[lens], &s->images[slot], FWR_FOREVER);
+    return note(s, status, fwr_last_error());
+}
+
+static fwr_status skip_frame(snapshots *s, fwr_port *output) {
+    fwr_frame *frame;
+    const fwr_status status = fwr_pull(output, FWR_FOREVER, &frame);
+
+    if (status == FWR_OK)
+        fwr_release(frame);
+    return note(s, status, fwr_last_error());
+}
+
+/* One frame of every input, in turn, since one program may be writing several pipes. */
+static fwr_status read_set(snapshots *s, const reading *r, bool keep) {
+    fwr_image *set = &s->images[(ptrdiff_t)s->frames * r->lens_count];
+    fwr_status status = FWR_OK;
+
+    for (int lens = 0; status == FWR_OK && lens < r->lens_count; lens++) {
+        if (r->reader[lens] < lens)
+            set[lens] = set[r->reader[lens]];
+        else
+            status = keep ? keep_frame(s, r, lens) : skip_frame(s, r->outputs[lens]);
+    }
+    s->frames += keep && status == FWR_OK;
+    return status;
+}
+
+fwr_status snapshots_take(snapshots *s, const camera *c, const job *j, const fwr_log *log,
+                          stretch wanted) {
+    const int goal = s->frames + wanted.count;
+    reading r = {.lens_count = c->lens_count};
+    fwr_status status = fwr_device_open(
+        fwr_device_params(.kind = FWR_DEVICE_CPU, .log = log ? *log : (fwr_log){0}), &r.device);
+
+    note(s, status, fwr_last_error());
+    for (int lens = 0; status == FWR_OK && lens < r.lens_count; lens++)
+        status = open_lens(s, &r, c, j, lens, wanted);
+    for (int i = 0; status == FWR_OK && s->frames < goal && s->frames < MAX_SNAPSHOTS; i++)
+        status = read_set(s, &r, i % wanted.every == 0);
+
+    for (int lens = 0; lens < r.lens_count; lens++)
+        fwr_pipeline_destroy(r.pipelines[lens]);
+    fwr_device_close(r.device);
+    if (status != FWR_END)
+        return status;
+    return note(s, s->frames ? FWR_OK : FWR_ERR_INPUT,
+                "there is no frame to look at; check --start and --duration against the input");
+}
+
+void snapshots_free(snapshots *s) {
+    for (int i = 0; i < MAX_SNAPSHOTS * FWR_MAX_INPUTS; i++)
+        free(s->pixels[i]);
+}

@@ -1,0 +1,58 @@
+/* Calibration: from a rough rig and a few frames, a rig whose lenses meet. And saving a rig. */
+#ifndef FRAMEWEIR_CALIBRATE_H
+#define FRAMEWEIR_CALIBRATE_H
+
+#include <frameweir/image.h>
+#include <frameweir/rig.h>
+
+#define FWR_MAX_CALIBRATION_FRAMES 64
+
+typedef struct fwr_calibrate_params {
+    size_t struct_size;
+    const fwr_rig *rig; /* required; in its overlaps, the lenses may disagree by up to 12 degrees */
+    /* Required: an image for each lens of the rig, in its order, then those of the next frame.
+     * Lenses side by side in one picture repeat that image. Each states its size and its format,
+     * which is FWR_I420, FWR_NV12, FWR_I422, FWR_I444 or FWR_GRAY8, and is in host memory. */
+    const fwr_image *images;
+    int frames; /* default 1 */
+    int reserved;
+    fwr_log log; /* gets each step's figures, as FWR_LOG_DEBUG */
+} fwr_calibrate_params;
+
+#define fwr_calibrate_params(...) FWR_PARAMS(fwr_calibrate_params, __VA_ARGS__)
+
+typedef struct fwr_calibration {
+    size_t struct_size;
+    int points;  /* control points: places that two lenses were found to share */
+    int circles; /* lenses whose image circle was found */
+    /* The median distance between the two sides of those points, in pixels of the images, with the
+     * rough rig and with the new one. */
+    double error_before, error_after;
+} fwr_calibration;
+
+#define fwr_calibration(...) FWR_PARAMS(fwr_calibration, __VA_ARGS__)
+
+/* Fits each lens's orientation, field of view, centre and distortion to the images, and crops
+ * circular fisheyes to their circle, less its rim. The first lens keeps its orientation. The caller
+ * owns the new rig, which has the images' size. `result` may be NULL; else the caller has set its
+ * `struct_size`. Too little texture in the overlaps gives FWR_ERR_INPUT, and no rig.
+ * Keeps nothing. Any thread; computes on it, for some tenths of a second with two lenses. */
+FWR_API fwr_status fwr_rig_calibrate(const fwr_calibrate_params *params, fwr_rig **rig,
+                                     fwr_calibration *result);
+
+typedef struct fwr_rig_save_params {
+    size_t struct_size;
+    const char *path; /* required; "-" is standard output */
+    /* The path of each lens's footage, or NULL where it has none. Default: the rig's own. */
+    const char *const *files;
+    fwr_log log; /* is warned of a file name that the format cannot hold */
+    bool overwrite;
+} fwr_rig_save_params;
+
+#define fwr_rig_save_params(...) FWR_PARAMS(fwr_rig_save_params, __VA_ARGS__)
+
+/* Writes a .pto file for Hugin and fwr_rig_load(), with the control points of a rig that
+ * fwr_rig_calibrate() made. Keeps nothing. Any thread; blocks on the file. */
+FWR_API fwr_status fwr_rig_save(const fwr_rig *rig, const fwr_rig_save_params *params);
+
+#endif

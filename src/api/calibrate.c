@@ -1,0 +1,147 @@
+/* The public functions of <frameweir/calibrate.h>. */
+#include "rig/calibrate.h"
+
+#include "base/error.h"
+#include "base/outfile.h"
+#include "base/params.h"
+#include "base/path.h"
+#include "frame/frame.h"
+#include "rig/pto_write.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+static fwr_raster raster_of(const fwr_image *image, const fwr_format *format, int plane) {
+    const fwr_plane_layout *layout = &fwr_layout_of(format->pixel)->plane[plane];
+
+    return (fwr_raster){image->data[plane],
+                        image->stride[plane],
+                        layout->element_bytes,
+                        fwr_plane_width(format, plane),
+                        fwr_plane_height(format, plane),
+                        {1.0F / (1 << layout->shift_x), 1.0F / (1 << layout->shift_y)}};
+}
+
+/* `first` is the same lens's image of the first frame. */
+static fwr_status take_photo(const fwr_image *given, const fwr_image *first, fwr_photo *photo) {
+    fwr_format format = {given->width, given->height, given->format, {0}};
+    fwr_image image = *given;
+
+    if (format.pixel != FWR_I420 && format.pixel != FWR_NV12 && format.pixel != FWR_I422 &&
+        format.pixel != FWR_I444 && format.pixel != FWR_GRAY8)
+        return fwr_fail(FWR_ERR_USAGE, "calibration takes images in i420, nv12, i422, i444 or "
+                                       "gray8; convert them, and set each one's `format`");
+    if (given->width != first->width || given->height != first->height)
+        return fwr_fail(FWR_ERR_USAGE, "a lens has images of %dx%d and of %dx%d; give it one size",
+                        first->width, first->height, given->width, given->height);
+    FWR_TRY(fwr_format_complete(&format));
+    FWR_TRY(fwr_image_complete(&image, &format));
+
+    photo->luma[0] = raster_of(&image, &format, 0);
+    for (int i = 0; i < 2 && format.pixel != FWR_GRAY8; i++) {
+        photo->chroma[i] = raster_of(&image, &format, format.pixel == FWR_NV12 ? 1 : 1 + i);
+        photo->chroma[i].data += format.pixel == FWR_NV12 ? i : 0;
+    }
+    return FWR_OK;
+}
+
+static fwr_status fill_album(const fwr_image *images, fwr_album *album) {
+    const int count = album->frames * album->lenses;
+
+    album->photos = calloc((size_t)count, sizeof *album->photos);
+    if (!album->photos)
+        return fwr_out_of_memory();
+    for (int i = 0; i < count; i++)
+        FWR_TRY(take_photo(&images[i], &images[i % album->lenses], &album->photos[i]));
+    return fwr_album_reduce(album);
+}
+
+/* The caller frees the album and both rigs in any case. */
+static fwr_status calibrate(const fwr_calibrate_params *p, fwr_album *album, fwr_rig **rough,
+                            fwr_rig **rig, fwr_calibration *result) {
+    fwr_calibration found = {.struct_size = sizeof found};
+    fwr_footage footage[FWR_RIG_MAX_LENSES];
+
+    FWR_TRY(fill_album(p->images, album));
+    for (int i = 0; i < album->lenses; i++)
+        footage[i] = (fwr_footage){p->images[i].width, p->images[i].height, NULL};
+    FWR_TRY(fwr_rig_fit(p->rig, footage, rough));
+    FWR_TRY(fwr_rig_fit(p->rig, footage, rig));
+    FWR_TRY(fwr_calibrate(album, *rough, &p->log, *rig, &found));
+    return result ? fwr_params_write(result, &found, sizeof found) : FWR_OK;
+}
+
+fwr_status fwr_rig_calibrate(const fwr_calibrate_params *params, fwr_rig **rig,
+                             fwr_calibration *result) {
+    fwr_calibrate_params p;
+
+    if (rig)
+        *rig = NULL;
+    FWR_TRY(FWR_READ_PARAMS(&p, params));
+    if (!p.rig || !p.images || !rig)
+        return fwr_fail(FWR_ERR_USAGE,
+                        "fwr_rig_calibrate() needs a rough rig, images and a place for the result");
+    if (p.frames < 0 || p.frames > FWR_MAX_CALIBRATION_FRAMES)
+        return fwr_fail(FWR_ERR_USAGE, "calibration cannot take %d frames; give from 1 to %d",
+                        p.frames, FWR_MAX_CALIBRATION_FRAMES);
+
+    fwr_album album = {.frames = FWR_MAX(p.frames, 1), .lenses = p.rig->lens_count};
+    fwr_rig *rough = NULL, *fitted = NULL;
+    const fwr_status status = calibrate(&p, &album, &rough, &fitted, result);
+
+    fwr_album_destroy(&album);
+    fwr_rig_destroy(rough);
+    if (status == FWR_OK)
+        *rig = fitted;
+    else
+        fwr_rig_destroy(fitted);
+    return status;
+}
+
+/* Hugin counts a name from the rig's folder. */
+static fwr_status compose(const fwr_rig *rig, const fwr_rig_save_params *p, fwr_bytes *text) {
+    char *names[FWR_RIG_MAX_LENSES] = {0};
+    bool named = true;
+
+    for (int i = 0; i < rig->lens_count; i++) {
+        const char *file = p->files ? p->files[i] : rig->lenses[i].path;
+
+        if (file && strcmp(file, "-") != 0) {
+            names[i] = fwr_path_seen_from(p->path, file);
+            named = named && names[i];
+        }
+    }
+    if (named)
+        fwr_pto_write(rig, names, &p->log, text);
+    for (int i = 0; i < rig->lens_count; i++)
+        free(names[i]);
+    return named ? fwr_bytes_status(text) : fwr_out_of_memory();
+}
+
+static fwr_status write_file(const fwr_rig_save_params *p, const fwr_bytes *text) {
+    fwr_outfile file = {0};
+
+    FWR_TRY(fwr_outfile_open(&file, p->path, p->overwrite));
+    const fwr_status status = fwr_outfile_write(&file, 0, text->data, text->size);
+
+    /* Half a rig might still be read as one. */
+    if (status != FWR_OK)
+        fwr_outfile_cut(&file, 0);
+    const fwr_status closed = fwr_outfile_close(&file);
+    return status != FWR_OK ? status : closed;
+}
+
+fwr_status fwr_rig_save(const fwr_rig *rig, const fwr_rig_save_params *params) {
+    fwr_rig_save_params p;
+    fwr_bytes text = {0};
+
+    FWR_TRY(FWR_READ_PARAMS(&p, params));
+    if (!rig || !p.path)
+        return fwr_fail(FWR_ERR_USAGE, "fwr_rig_save() needs a rig and a path");
+
+    fwr_status status = compose(rig, &p, &text);
+    if (status == FWR_OK)
+        status = write_file(&p, &text);
+    fwr_bytes_free(&text);
+    return status;
+}

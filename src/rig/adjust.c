@@ -1,0 +1,295 @@
+/* Levenberg-Marquardt on the gaps between matched rays. Between rounds the matches are weighted
+ * anew (Geman-McClure), so that false ones and near objects lose their say. */
+#include "rig/adjust.h"
+
+#include "base/error.h"
+
+#include <cminpack.h>
+#include <stdlib.h>
+#include <string.h>
+
+enum {
+    TURN = 0,
+    FOV = 3,
+    RADIAL = 4,
+    CENTRE = 7,
+};
+
+enum {
+    ROUNDS = 12,
+    STEPS_PER_ROUND = 3,
+    /* Neighbouring matches share their parallax, so more than these add no certainty. */
+    INDEPENDENT_PER_LENS = 50,
+};
+
+#define NUDGE 1e-3 /* leeways, for a derivative */
+
+typedef struct problem {
+    fwr_adjuster *adjuster;
+    fwr_matches *matches;
+    fwr_optics *optics; /* of each lens */
+    double *weights;    /* of each match */
+    double *work;       /* for cminpack */
+    int *pivots;
+} problem;
+
+/* Two lenses alone cannot show a difference in their fields of view, so close is alike for them. */
+static bool are_alike(const fwr_rig *rig, const fwr_lens *a, const fwr_lens *b) {
+    if (a->type != b->type || a->width != b->width || a->height != b->height)
+        return false;
+    if (rig->lens_count == 2)
+        return fabs(a->fov - b->fov) < 0.05 * a->fov;
+    return a->fov == b->fov && a->a == b->a && a->b == b->b && a->c == b->c;
+}
+
+static void link_lens(fwr_adjuster *adjuster, int index, int to) {
+    fwr_lens *own = &adjuster->first[index], *other = &adjuster->first[to];
+
+    own->fov = other->fov = (own->fov + other->fov) / 2;
+    own->a = other->a = (own->a + other->a) / 2;
+    own->b = other->b = (own->b + other->b) / 2;
+    own->c = other->c = (own->c + other->c) / 2;
+    for (int term = FOV; term < CENTRE; term++)
+        adjuster->unknown[index][term] = adjuster->unknown[to][term];
+}
+
+void fwr_adjuster_init(fwr_adjuster *adjuster, const fwr_rig *rig, const bool *centred,
+                       const fwr_matches *matches) {
+    bool anchored = false;
+
+    memset(adjuster, 0, sizeof *adjuster);
+    memset(adjuster->unknown, -1, sizeof adjuster->unknown);
+    adjuster->lens_count = rig->lens_count;
+    for (int i = 0; i < rig->lens_count; i++) {
+        const fwr_lens *lens = &rig->lenses[i];
+        const double turn = FWR_RADIANS(5);
+        const double centre = FWR_MIN(lens->width, lens->height) * (centred[i] ? 0.002 : 0.02);
+        const double leeway[] = {turn, turn, turn, 0.04, 0.003, 0.01, 0.003, centre, centre};
+        int like = 0;
+
+        adjuster->first[i] = *lens;
+        memcpy(adjuster->leeway[i], leeway, sizeof leeway);
+        if (!matches->sites[i])
+            continue;
+
+        while (like < i && !(matches->sites[like] && are_alike(rig, lens, &rig->lenses[like])))
+            like++;
+        if (like < i)
+            link_lens(adjuster, i, like);
+        for (int term = anchored ? TURN : FOV; term < FWR_LENS_TERMS; term++)
+            if (adjuster->unknown[i][term] < 0)
+                adjuster->unknown[i][term] = adjuster->unknown_count++;
+        anchored = true;
+    }
+}
+
+/* The lens at these values, with the term `nudged`, if any, a little further. */
+static fwr_optics optics_at(const fwr_adjuster *adjuster, const double *values, int index,
+                            int nudged) {
+    fwr_lens lens = adjuster->first[index];
+    double change[FWR_LENS_TERMS];
+
+    for (int term = 0; term < FWR_LENS_TERMS; term++) {
+        const int unknown = adjuster->unknown[index][term];
+        const double value = unknown < 0 ? 0 : values[unknown] + (term == nudged ? NUDGE : 0);
+
+        change[term] = value * adjuster->leeway[index][term];
+    }
+    lens.fov *= exp(change[FOV]);
+    if (lens.type == FWR_LENS_RECTILINEAR || lens.type == FWR_LENS_STEREOGRAPHIC)
+        lens.fov = fmin(lens.fov, lens.type == FWR_LENS_RECTILINEAR ? 179.9 : 359.9);
+    lens.a += change[RADIAL];
+    lens.b += change[RADIAL + 1];
+    lens.c += change[RADIAL + 2];
+    lens.shift_x += change[CENTRE];
+    lens.shift_y += change[CENTRE + 1];
+
+    fwr_optics optics = fwr_optics_of(&lens);
+    fwr_optics_turn(&optics, &change[TURN]);
+    return optics;
+}
+
+static void ray_of(const fwr_optics *optics, const fwr_control_point *point, int side,
+                   double ray[3]) {
+    fwr_optics_ray(optics, (fwr_xy){point->x[side], point->y[side]}, ray);
+}
+
+/* In pixels rather than radians, or else shrinking every lens would count as a better fit. */
+static void gap_between(const fwr_match *match, double rays[2][3], double focal, double gap[2]) {
+    const double x = rays[0][0] - rays[1][0], y = rays[0][1] - rays[1][1];
+    const double z = rays[0][2] - rays[1][2];
+
+    gap[0] = focal * (x * match->sure.x + y * match->sure.y + z * match->sure.z);
+    gap[1] = focal * (x * match->across.x + y * match->across.y + z * match->across.z) *
+             match->roundness;
+}
+
+static void measure(const problem *p, const fwr_match *match, double rays[2][3], double gap[2]) {
+    const fwr_optics *a = &p->optics[match->point.lens[0]], *b = &p->optics[match->point.lens[1]];
+
+    ray_of(a, &match->point, 0, rays[0]);
+    ray_of(b, &match->point, 1, rays[1]);
+    gap_between(match, rays, (a->focal + b->focal) / 2, gap);
+}
+
+/* Adds what one term of one lens does to the gaps of that lens's matches. */
+static void differentiate(const problem *p, const double *values, int lens, int term,
+                          const double *residuals, double *column) {
+    const fwr_optics nudged = optics_at(p->adjuster, values, lens, term);
+
+    for (ptrdiff_t i = 0; i < p->matches->count; i++) {
+        const fwr_match *match = &p->matches->items[i];
+        const int side = match->point.lens[1] == lens;
+        const fwr_optics *other = &p->optics[match->point.lens[!side]];
+        double rays[2][3], gap[2];
+
+        if (match->point.lens[side] != lens)
+            continue;
+        ray_of(&nudged, &match->point, side, rays[side]);
+        ray_of(other, &match->point, !side, rays[!side]);
+        gap_between(match, rays, (nudged.focal + other->focal) / 2, gap);
+        for (int k = 0; k < 2; k++)
+            column[2 * i + k] += (gap[k] * p->weights[i] - residuals[2 * i + k]) / NUDGE;
+    }
+}
+
+static void place_lenses(const problem *p, const double *values) {
+    for (int i = 0; i < p->adjuster->lens_count; i++)
+        p->optics[i] = optics_at(p->adjuster, values, i, -1);
+}
+
+/* For lmder(). The rows are two for each match, then one that holds each unknown. */
+static int evaluate(void *context, int rows, int count, const double *values, double *residuals,
+                    double *jacobian, int stride, int request) {
+    const problem *p = context;
+
+    place_lenses(p, values);
+    if (request != 2) {
+        for (ptrdiff_t i = 0; i < p->matches->count; i++) {
+            double rays[2][3], gap[2];
+
+            measure(p, &p->matches->items[i], rays, gap);
+            residuals[2 * i] = gap[0] * p->weights[i];
+            residuals[2 * i + 1] = gap[1] * p->weights[i];
+        }
+        memcpy(residuals + rows - count, values, (size_t)count * sizeof *values);
+        return 0;
+    }
+
+    memset(jacobian, 0, (size_t)stride * (size_t)count * sizeof *jacobian);
+    for (ptrdiff_t i = 0; i < count; i++)
+        jacobian[i * stride + rows - count + i] = 1;
+    for (int lens = 0; lens < p->adjuster->lens_count; lens++) {
+        for (int term = 0; term < FWR_LENS_TERMS; term++) {
+            const ptrdiff_t unknown = p->adjuster->unknown[lens][term];
+
+            if (unknown >= 0)
+                differentiate(p, values, lens, term, residuals, jacobian + unknown * stride);
+        }
+    }
+    return 0;
+}
+
+/* A round ends after a few steps, whether or not it has converged, and never ends worse. */
+static void descend(problem *p) {
+    const int n = p->adjuster->unknown_count, m = 2 * p->matches->count + n;
+    double *residuals = p->work, *spare = residuals + m, *scales = spare + m, *qtf = scales + n;
+    double *a = qtf + n, *b = a + n, *c = b + n, *jacobian = c + n;
+    int evaluations, jacobians;
+
+    for (int i = 0; i < n; i++)
+        scales[i] = 1;
+    lmder(evaluate, p, m, n, p->adjuster->values, residuals, jacobian, m, 1e-3, 1e-6, 0,
+          STEPS_PER_ROUND, scales, 2, 100, 0, &evaluations, &jacobians, p->pivots, qtf, a, b, c,
+          spare);
+}
+
+static int compare_doubles(const void *a, const void *b) {
+    return (*(const double *)a > *(const double *)b) - (*(const double *)a < *(const double *)b);
+}
+
+static double median(double *values, int count) {
+    qsort(values, (size_t)count, sizeof *values, compare_doubles);
+    return count ? values[count / 2] : 0;
+}
+
+/* Sets each match's error, and returns the median. */
+static double measure_all(const problem *p) {
+    place_lenses(p, p->adjuster->values);
+    for (int i = 0; i < p->matches->count; i++) {
+        double rays[2][3], gap[2];
+
+        measure(p, &p->matches->items[i], rays, gap);
+        p->work[i] = hypot(gap[0], gap[1]);
+        p->matches->items[i].error = p->work[i];
+    }
+    return median(p->work, p->matches->count);
+}
+
+static void fit(problem *p, double widest, double finest) {
+    const int count = p->matches->count;
+    const double trust =
+        sqrt(fmin(1, (double)INDEPENDENT_PER_LENS * p->adjuster->lens_count / count));
+
+    for (int round = 0; round < ROUNDS; round++) {
+        const double typical = measure_all(p);
+        const double last = fmax(fmin(1.5 * typical, widest / 3), finest);
+        const double patience = widest * pow(last / widest, fmin(round / (ROUNDS / 2.0), 1));
+
+        for (int i = 0; i < count; i++) {
+            const double off = p->matches->items[i].error / patience;
+
+            p->weights[i] = trust * 2 / patience / (1 + off * off);
+        }
+        descend(p);
+    }
+    measure_all(p);
+}
+
+fwr_status fwr_adjust(fwr_adjuster *adjuster, fwr_matches *matches, double widest, double finest,
+                      fwr_rig *rig) {
+    const size_t n = (size_t)adjuster->unknown_count, m = 2 * (size_t)matches->count + n;
+
+    if (!matches->count || !n)
+        return FWR_OK;
+
+    problem p = {adjuster,
+                 matches,
+                 calloc((size_t)rig->lens_count, sizeof *p.optics),
+                 calloc((size_t)matches->count, sizeof *p.weights),
+                 calloc(m * n + 2 * m + 5 * n, sizeof *p.work),
+                 calloc(n, sizeof *p.pivots)};
+    const bool ready = p.optics && p.weights && p.work && p.pivots;
+
+    if (ready)
+        fit(&p, widest, finest);
+    for (int i = 0; ready && i < rig->lens_count; i++) {
+        p.optics[i].lens.crop = rig->lenses[i].crop;
+        rig->lenses[i] = p.optics[i].lens;
+    }
+    free(p.optics);
+    free(p.weights);
+    free(p.work);
+    free(p.pivots);
+    return ready ? FWR_OK : fwr_out_of_memory();
+}
+
+fwr_status fwr_rig_error(const fwr_rig *rig, const fwr_control_point *points, int count,
+                         double *error) {
+    double *errors = calloc((size_t)count + 1, sizeof *errors);
+    if (!errors)
+        return fwr_out_of_memory();
+
+    for (int i = 0; i < count; i++) {
+        const fwr_optics a = fwr_optics_of(&rig->lenses[points[i].lens[0]]);
+        const fwr_optics b = fwr_optics_of(&rig->lenses[points[i].lens[1]]);
+        double p[3], q[3];
+
+        ray_of(&a, &points[i], 0, p);
+        ray_of(&b, &points[i], 1, q);
+        errors[i] = hypot(hypot(p[0] - q[0], p[1] - q[1]), p[2] - q[2]) * (a.focal + b.focal) / 2;
+    }
+    *error = median(errors, count);
+    free(errors);
+    return FWR_OK;
+}

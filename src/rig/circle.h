@@ -1,0 +1,24 @@
+/* Finds the circle that a fisheye draws on its sensor. */
+#ifndef FWR_RIG_CIRCLE_H
+#define FWR_RIG_CIRCLE_H
+
+#include "rig/album.h"
+
+typedef struct fwr_circle {
+    double x, y, radius;
+} fwr_circle;
+
+/* Whether the lens's crop is a circle rather than a rectangle. */
+bool fwr_lens_is_circular(const fwr_lens *lens);
+
+/* The circle of the lens's crop; without one, the largest around its centre. */
+fwr_circle fwr_lens_circle(const fwr_lens *lens);
+
+/* Crops the lens to whole pixels inside the circle. */
+void fwr_lens_set_circle(fwr_lens *lens, fwr_circle circle);
+
+/* Looks for the edge of the picture near that of the lens's crop. If it is a circle, moves the
+ * lens's centre to its middle, and crops to what is recorded of it. */
+bool fwr_circle_find(const fwr_album *album, fwr_rig *rig, int lens);
+
+#endif

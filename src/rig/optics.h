@@ -1,0 +1,22 @@
+/* The lens model backwards, from a point to its ray, and exact enough to differentiate. */
+#ifndef FWR_RIG_OPTICS_H
+#define FWR_RIG_OPTICS_H
+
+#include "rig/lens.h"
+
+typedef struct fwr_optics {
+    fwr_lens lens; /* its angles are not used, and its pointers not owned */
+    double focal;
+    double to_rig[3][3];
+} fwr_optics;
+
+fwr_optics fwr_optics_of(const fwr_lens *lens);
+
+/* Turns the lens around the rig's axis `turn`, whose length is the angle in radians, and sets its
+ * yaw, pitch and roll to match. */
+void fwr_optics_turn(fwr_optics *optics, const double turn[3]);
+
+/* The rig's ray that the lens draws at a point. */
+void fwr_optics_ray(const fwr_optics *optics, fwr_xy point, double ray[3]);
+
+#endif
