@@ -22,7 +22,8 @@ typedef struct fwr_input_params {
     fwr_pixel_format format;
     fwr_color color;
     fwr_memory memory;
-    /* The most frames that the caller fills at once; further calls wait their turn. Default 4. */
+    /* The most frames that the caller fills at once; further calls wait their turn. Default: 4,
+     * or fewer if memory is short; with `buffers`, all that are free. */
     int max_held;
     int queue; /* frames that may wait for the next stage; default: the pipeline's `depth` */
     fwr_rational frame_rate; /* default 30/1 */

@@ -23,7 +23,9 @@ typedef struct fwr_pipeline_params {
     /* The most bytes that pools and decoders may take on the device, and again on the host.
      * Default: what the device has free. */
     size_t memory;
-    int depth;    /* frames that may wait between two stages, beside those at work; default 1 */
+    /* Frames that may wait between two stages, beside those at work. Default 1; on the CUDA device,
+     * more if they are below 1 MB. */
+    int depth;
     int priority; /* added to that of each job; see <frameweir/job.h> */
     /* Room in each pool that only urgent jobs take. By default there is room for one if the caller
      * makes the jobs and a sink takes them in any order. Setting it also tells the device to send
@@ -69,7 +71,8 @@ FWR_API const char *fwr_pipeline_error(fwr_pipeline *pipeline);
 
 /* Aborts the pipeline if it still runs, and frees it with its ports and frames, those in the
  * caller's hands too. NULL is ignored. No other call on the pipeline may be under way or follow.
- * Any thread but a stage's; blocks until the steps already running have ended. */
+ * Any thread but a stage's; blocks until the steps already running have ended, and the caller's
+ * streams have done with the device frames that were submitted or released. */
 FWR_API void fwr_pipeline_destroy(fwr_pipeline *pipeline);
 
 /* What comes out of a port; for a sink, what goes in. Known as soon as the stage is added. */

@@ -29,8 +29,8 @@ typedef struct fwr_ring_params {
 #define fwr_ring_params(...) FWR_PARAMS(fwr_ring_params, __VA_ARGS__)
 
 /* Frees the ring and its images, which the graphics API must have done with. FWR_ERR_USAGE, and
- * nothing happens, while a pipeline has a stage on it. NULL is ignored. Any thread but the
- * library's own; blocks while the driver frees. */
+ * nothing happens, while a pipeline has a stage on it. NULL is ignored. No other call on the
+ * ring may be under way. Any thread but the library's own; blocks while the driver frees. */
 FWR_API fwr_status fwr_ring_destroy(fwr_ring *ring);
 
 /* Makes this thread the holder of the surface that has waited longest with `key`; all work on it is

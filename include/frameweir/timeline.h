@@ -55,8 +55,8 @@ typedef struct fwr_wait_params {
 
 /* Returns when it has reached `value`. Work that this thread then queues on a stream comes after
  * the signaller's. The message of FWR_TIMEOUT names the timeline and the value. FWR_ERR_DEADLOCK in
- * a stage's callback or a deferred launch, if only what is behind that callback will signal. Any
- * number of threads; blocks up to `timeout`. */
+ * a stage's callback or a deferred launch, if only what is behind that callback has declared that
+ * very value. Any number of threads; blocks up to `timeout`. */
 FWR_API fwr_status fwr_timeline_wait(fwr_timeline *timeline, uint64_t value,
                                      const fwr_wait_params *params, fwr_timeout timeout);
 

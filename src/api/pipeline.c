@@ -62,10 +62,17 @@ fwr_status fwr_pipeline_start(fwr_pipeline *p) {
 static void end_input(fwr_pipeline *p, void (*end)(fwr_flow *flow)) {
     if (p->phase != FWR_PHASE_RUNNING)
         return;
+
+    for (int i = 0; !p->input_ended && i < p->port_count; i++) {
+        fwr_stage *stage = p->ports[i]->stage;
+
+        if (stage->ops->gate && !stage->sink) {
+            stage->ops->gate->end_input(stage);
+            fwr_stage_recheck(stage);
+        }
+    }
     p->input_ended = true;
     end(p->flow);
-    for (int i = 0; i < p->port_count; i++)
-        fwr_stage_recheck(p->ports[i]->stage);
     fwr_shell_pump(p->shell);
 }
 
@@ -115,7 +122,7 @@ fwr_status fwr_pipeline_finish(fwr_pipeline *p, fwr_timeout timeout) {
 
 /* With the lock. It leaves this thread's last error alone, since cleaning up often follows one. */
 static void abort_pipeline(fwr_pipeline *p) {
-    if (p->phase > FWR_PHASE_RUNNING)
+    if (p->phase == FWR_PHASE_ENDED)
         return;
     if (p->status == FWR_OK) {
         p->status = FWR_CANCELLED;

@@ -14,8 +14,12 @@ int fwr_host_cores(void) {
     return CPU_COUNT(&allowed);
 }
 
+size_t fwr_host_page_size(void) {
+    return (size_t)sysconf(_SC_PAGESIZE);
+}
+
 size_t fwr_host_memory(void) {
-    return (size_t)sysconf(_SC_PHYS_PAGES) * (size_t)sysconf(_SC_PAGESIZE);
+    return (size_t)sysconf(_SC_PHYS_PAGES) * fwr_host_page_size();
 }
 
 bool fwr_host_has_avx2(void) {

@@ -7,6 +7,9 @@
 /* The cores that this process may run on. */
 int fwr_host_cores(void);
 
+/* Bytes; 64 KB on some ARM machines. */
+size_t fwr_host_page_size(void);
+
 /* Bytes of physical memory. */
 size_t fwr_host_memory(void);
 

@@ -16,22 +16,22 @@ fwr_status fwr_name_error(const char *name, fwr_status status) {
 }
 
 void fwr_pipeline_blame(fwr_pipeline *p, const fwr_unit *unit, fwr_status status) {
-    char name[256];
+    char name[256] = "";
 
     if (p->status != FWR_OK)
         return;
-    if (unit) {
+    if (unit)
         fwr_unit_name(unit, name, sizeof name);
-        fwr_name_error(name, status);
-    }
 
     /* From a stage, results such as FWR_TIMEOUT would tell a caller to try again. */
     p->status = unit && status < FWR_ERR_USAGE ? FWR_ERR_CALLBACK : status;
-    snprintf(p->message, sizeof p->message, "%s", fwr_last_error());
+
+    /* The thread's own message stays as it is: a device that fails does so for every pipeline. */
+    snprintf(p->message, sizeof p->message, "%s%s%s", name, unit ? ": " : "", fwr_last_error());
 }
 
 void fwr_pipeline_halt(fwr_pipeline *p) {
-    if (p->phase != FWR_PHASE_RUNNING)
+    if (p->phase == FWR_PHASE_BUILDING || p->phase == FWR_PHASE_ENDED)
         return;
 
     for (int i = 0; i < p->port_count; i++) {
@@ -47,7 +47,7 @@ void fwr_stage_recheck(fwr_stage *stage) {
     const fwr_unit *unit = stage->unit;
 
     if (unit && stage->ops->gate)
-        fwr_node_set_gate(unit->node, stage->ops->gate->open(stage, unit->pipeline->input_ended));
+        fwr_node_set_gate(unit->node, stage->ops->gate->open(stage));
 }
 
 void fwr_stage_fail(fwr_stage *stage, fwr_status status) {

@@ -3,13 +3,10 @@
  * The driver pins whole pages, refuses a range that shares one with another, and wants each copy to
  * lie within one range. Planes that were allocated apart may well share a page, so ranges that do
  * are pinned as one. */
+#include "base/host.h"
 #include "pipeline/pipeline.h"
 
 #include <stdlib.h>
-
-enum {
-    PAGE = 4096
-};
 
 typedef struct range {
     uintptr_t start, end;
@@ -43,13 +40,15 @@ static size_t list_ranges(const fwr_pipeline *p, range *ranges) {
 }
 
 static fwr_status pin_ranges(fwr_pipeline *p, range *ranges, size_t count) {
+    const size_t page = fwr_host_page_size();
+
     qsort(ranges, count, sizeof *ranges, by_start);
 
     for (size_t i = 0; i < count;) {
         range joined = ranges[i];
         bool pinned;
 
-        for (i++; i < count && ranges[i].start / PAGE <= joined.end / PAGE; i++) {
+        for (i++; i < count && ranges[i].start / page <= joined.end / page; i++) {
             if (ranges[i].end > joined.end)
                 joined.end = ranges[i].end;
         }

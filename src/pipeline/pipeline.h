@@ -23,7 +23,8 @@
 typedef struct fwr_endpoint {
     fwr_stage stage;
     int max_held, queue;
-    bool stamped; /* an input whose frames bring their own time stamps */
+    int least_held; /* the frames that an input must be able to lend at once, whatever the memory */
+    bool stamped;   /* an input whose frames bring their own time stamps */
 } fwr_endpoint;
 
 struct fwr_port {
@@ -184,9 +185,11 @@ void fwr_unit_name(const fwr_unit *unit, char *text, size_t size);
 /* With no job, has the unit's stage finish. */
 void fwr_task_start(fwr_unit *unit, fwr_job *job, int way, int piece);
 
-/* The unit that this thread is running, and its pipeline; or NULL. Need no lock. */
-fwr_unit *fwr_this_threads_unit(void);
+/* The pipeline whose stage this thread is running, or NULL. Needs no lock. */
 fwr_pipeline *fwr_this_thread_serves(void);
+
+/* Whether the job cannot pass that stage until this thread has returned from it. */
+bool fwr_this_thread_holds_up(const fwr_job *job);
 
 /* ---- life.c, with the lock ---- */
 

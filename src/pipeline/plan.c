@@ -82,7 +82,7 @@ static fwr_status place(fwr_pipeline *p, fwr_port *port) {
 
     fwr_unit *unit = continues_run(port) ? port->inputs[0]->unit : &p->units[p->unit_count];
     if (!unit->pipeline) {
-        *unit = (fwr_unit){.pipeline = p, .first = port};
+        *unit = (fwr_unit){.pipeline = p, .first = port, .last = port};
         fwr_cond_init(&unit->turn);
         p->unit_count++;
     }

@@ -1,9 +1,9 @@
 /* How many frames each pool has.
  *
- * A pool needs what its sinks may keep, the room for urgent jobs, and one more: with that the
- * pipeline cannot deadlock. To keep every lane busy it wants slack besides: what its stage and the
- * next have at work, and what may wait between them. If memory is short, parallel decoders go
- * first, then slack. */
+ * A pool needs what its sinks may keep, the room for urgent jobs, and one more, or for an input as
+ * many as the caller said it would fill at once: with that the pipeline cannot deadlock. To keep
+ * every lane busy it wants slack besides: what its stage and the next have at work, and what may
+ * wait between them. If memory is short, parallel decoders go first, then slack. */
 #include "base/arith.h"
 #include "pipeline/pipeline.h"
 
@@ -55,14 +55,24 @@ static int urgent_room(const fwr_pipeline *p) {
     return callers_jobs && any_order;
 }
 
+/* NULL unless it is an input. */
+static const fwr_endpoint *as_input(const fwr_unit *unit) {
+    const fwr_stage *stage = unit->last->stage;
+
+    return stage->kind == FWR_STAGE_INPUT ? (const fwr_endpoint *)stage : NULL;
+}
+
+/* Zero if the caller left it open. */
+static int given_depth(const fwr_unit *unit) {
+    const fwr_endpoint *input = as_input(unit);
+
+    return input && input->queue ? input->queue : unit->pipeline->params.depth;
+}
+
 static int wanted_slack(const fwr_unit *unit, int consumers_work) {
     const fwr_stage *stage = unit->last->stage;
-    int depth = FWR_MAX(unit->pipeline->params.depth, 1);
+    const int slack = at_work(unit) + consumers_work + FWR_MAX(given_depth(unit), 1) - 1;
 
-    if (stage->kind == FWR_STAGE_INPUT && ((const fwr_endpoint *)stage)->queue)
-        depth = ((const fwr_endpoint *)stage)->queue;
-
-    const int slack = at_work(unit) + consumers_work + depth - 1;
     if (stage->video.frame_count > 0 && !unit->pipeline->on_demand)
         return (int)FWR_MIN(slack, stage->video.frame_count);
     return slack;
@@ -83,7 +93,9 @@ static fwr_status size_pool(fwr_unit *unit, int slack) {
     }
 
     plan->urgent_slots = port->buffers ? p->params.urgent_jobs : urgent_room(p);
-    const int needed = kept + plan->urgent_slots + 1;
+    const fwr_endpoint *input = as_input(unit);
+    const int set_aside = kept + plan->urgent_slots;
+    const int needed = set_aside + (input ? input->least_held : 1);
     if (port->buffers) {
         plan->slots = port->buffer_count;
         if (plan->slots < needed)
@@ -95,9 +107,9 @@ static fwr_status size_pool(fwr_unit *unit, int slack) {
         return FWR_OK;
     }
 
-    int wanted = needed + wanted_slack(unit, consumers_work);
+    int wanted = set_aside + 1 + wanted_slack(unit, consumers_work);
     if (fwr_device_is_cuda(p->device) && port->stage->video.frame_count != 1 &&
-        fwr_frame_bytes(&port->stage->video.format) < SMALL_POOL_FRAME_BYTES && !p->params.depth)
+        fwr_frame_bytes(&port->stage->video.format) < SMALL_POOL_FRAME_BYTES && !given_depth(unit))
         wanted = FWR_MAX(wanted, SMALL_POOL);
     plan->slots =
         needed + (FWR_MIN(wanted, FWR_MAX(needed, FWR_MAX_SLOTS)) - needed) * slack / SLACK_STEPS;

@@ -70,8 +70,10 @@ typedef struct fwr_stage_setup {
 /* For a FWR_STAGE_LAUNCH whose steps need something that it shares with the outside, so that the
  * wait for it is the scheduler's (rules 3 and 5). All are called with the scheduler's lock held. */
 typedef struct fwr_gate_ops {
-    /* Whether a step could start now. After `input_ended`, a source opens to return FWR_END. */
-    bool (*open)(const fwr_stage *stage, bool input_ended);
+    /* Whether a step could start now. */
+    bool (*open)(const fwr_stage *stage);
+    /* Once, for a source: it takes only what is there now, and then opens to return FWR_END. */
+    void (*end_input)(fwr_stage *stage);
     /* A step starts; it finds the result in `claim`. */
     int (*claim)(fwr_stage *stage);
     /* Its work on the device is over. */
@@ -107,8 +109,9 @@ typedef struct fwr_stage_ops {
      */
     fwr_status (*finish)(fwr_stage *stage, bool complete);
 
-    /* Optional. Asks a `run` that blocks on the outside world to return soon, as the pipeline is
-     * being aborted. Called on any thread with the scheduler's lock held: it may only set a flag.
+    /* Optional. Asks a `run` or `finish` that blocks on the outside world to return soon, as the
+     * pipeline is being aborted. Called on any thread with the scheduler's lock held: it may only
+     * set a flag.
      */
     void (*interrupt)(fwr_stage *stage);
 

@@ -2,14 +2,27 @@
 #include "base/clock.h"
 #include "pipeline/pipeline.h"
 
-static _Thread_local fwr_unit *served;
-
-fwr_unit *fwr_this_threads_unit(void) {
-    return served;
-}
+static _Thread_local const fwr_task *served;
 
 fwr_pipeline *fwr_this_thread_serves(void) {
-    return served ? served->pipeline : NULL;
+    return served ? served->unit->pipeline : NULL;
+}
+
+bool fwr_this_thread_holds_up(const fwr_job *job) {
+    const fwr_chore *chore;
+
+    if (!served || job->flow != served->unit->node->flow)
+        return false;
+    if (job == served->job || fwr_step_at(job, served->unit->node)->progress == FWR_STEP_WAITING)
+        return true;
+
+    /* A step that has started is behind this one, or else on the device, where it ends by itself.
+     */
+    TAILQ_FOREACH(chore, &served->way->worker->chores, link) {
+        if (((const fwr_task *)chore)->job == job)
+            return true;
+    }
+    return false;
 }
 
 static void count_task(fwr_unit *unit, int change) {
@@ -99,7 +112,7 @@ static fwr_status run_stage(fwr_task *task) {
 
     if (ops->range_begin)
         ops->range_begin(stage->name);
-    served = unit;
+    served = task;
     status = task->job ? fwr_unit_run(unit, task) : stage->ops->finish(stage, task->complete);
     served = NULL;
     if (ops->range_end)

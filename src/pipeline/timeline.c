@@ -134,13 +134,7 @@ fwr_status fwr_timeline_overdue(const fwr_timeline *timeline, uint64_t value) {
 static bool wait_is_behind_this_thread(const fwr_mark *wait, int depth);
 
 static bool is_behind_this_thread(const fwr_party *party, int depth) {
-    const fwr_unit *unit = fwr_this_threads_unit();
-    const fwr_job *job = party->job;
-
-    if (fwr_this_thread_launches(party))
-        return true;
-    if (unit && job && job->flow == unit->node->flow &&
-        fwr_step_at(job, unit->node)->progress <= FWR_STEP_RUNNING)
+    if (fwr_this_thread_launches(party) || (party->job && fwr_this_thread_holds_up(party->job)))
         return true;
 
     for (int i = 0; depth > 0 && i < party->wait_count; i++) {
@@ -150,7 +144,8 @@ static bool is_behind_this_thread(const fwr_party *party, int depth) {
     return false;
 }
 
-/* Whether it has signallers, and none can get there before this thread's callback returns. */
+/* Whether its very value is declared, and no signaller can get there before this thread's callback
+ * returns. As in the search for cycles, any other value is taken to be the host's to signal. */
 static bool wait_is_behind_this_thread(const fwr_mark *wait, int depth) {
     const fwr_mark *signal;
     bool any = false;
@@ -160,7 +155,7 @@ static bool wait_is_behind_this_thread(const fwr_mark *wait, int depth) {
             continue;
         if (!is_behind_this_thread(signal->party, depth))
             return false;
-        any = true;
+        any |= signal->value == wait->value;
     }
     return any;
 }
@@ -196,9 +191,12 @@ static fwr_status sleep_until_ready(fwr_timeline *timeline, waiter *w, int64_t d
 
 fwr_status fwr_timeline_await(fwr_timeline *timeline, int priority, const fwr_party_terms *terms,
                               int64_t deadline) {
-    fwr_shell *shell = timeline->device->shell;
+    fwr_device *device = timeline->device;
+    fwr_shell *shell = device->shell;
     waiter w = {.guest.ready = wake_waiter};
 
+    /* The signaller may destroy the timeline, and the device with it, before this thread wakes. */
+    fwr_device_retain(device);
     fwr_cond_init(&w.ready);
     fwr_shell_enter(shell);
     fwr_status status =
@@ -209,5 +207,6 @@ fwr_status fwr_timeline_await(fwr_timeline *timeline, int priority, const fwr_pa
     }
     fwr_shell_leave(shell);
     fwr_cond_destroy(&w.ready);
+    fwr_device_release(device);
     return status;
 }

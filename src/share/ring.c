@@ -141,8 +141,8 @@ void fwr_ring_detach(fwr_surface_stage *stage) {
     fwr_ring *ring = stage->ring;
 
     TAILQ_REMOVE(&ring->stages, stage, link);
-    if (stage->ended)
-        ring->departed[stage->stage.sink] = *stage;
+    stage->ended = true;
+    ring->departed[stage->stage.sink] = *stage;
     fwr_ring_changed(ring);
 }
 

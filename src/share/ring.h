@@ -38,6 +38,8 @@ typedef struct fwr_surface_stage {
     fwr_ring *ring;
     uint64_t acquire_key, release_key;
     bool newest, stamped;
+    bool input_ended;
+    int64_t end_turn; /* then a source takes only surfaces that were released before this turn */
     bool ended, complete;
     TAILQ_ENTRY(fwr_surface_stage) link;
 } fwr_surface_stage;

@@ -6,10 +6,18 @@
 #include <stdio.h>
 #include <stdlib.h>
 
+/* The surface that has waited longest for it, or -1; it may still await its signal. */
+static int first_in_line(const fwr_surface_stage *s) {
+    const int index = fwr_ring_find(s->ring, s->acquire_key, false);
+
+    return index >= 0 && s->input_ended && s->ring->surfaces[index].turn >= s->end_turn ? -1
+                                                                                        : index;
+}
+
 /* The surface that its next step would get, or -1. */
 static int next_surface(const fwr_surface_stage *s) {
     const fwr_ring *ring = s->ring;
-    const int index = fwr_ring_find(ring, s->acquire_key, false);
+    const int index = first_in_line(s);
 
     if (index >= 0 && ring->surfaces[index].holder == FWR_HELD_BY_NOBODY)
         return index;
@@ -24,11 +32,17 @@ static int next_surface(const fwr_surface_stage *s) {
                : -1;
 }
 
-static bool gate_open(const fwr_stage *stage, bool input_ended) {
+static bool gate_open(const fwr_stage *stage) {
     const fwr_surface_stage *s = (const fwr_surface_stage *)stage;
 
-    return next_surface(s) >= 0 ||
-           (!stage->sink && input_ended && fwr_ring_find(s->ring, s->acquire_key, false) < 0);
+    return next_surface(s) >= 0 || (s->input_ended && first_in_line(s) < 0);
+}
+
+static void gate_end_input(fwr_stage *stage) {
+    fwr_surface_stage *s = (fwr_surface_stage *)stage;
+
+    s->input_ended = true;
+    s->end_turn = s->ring->turns;
 }
 
 static int gate_claim(fwr_stage *stage) {
@@ -132,7 +146,8 @@ static void surface_destroy(fwr_stage *stage) {
     free(s);
 }
 
-static const fwr_gate_ops gate_ops = {gate_open, gate_claim, gate_unclaim, gate_explain};
+static const fwr_gate_ops gate_ops = {gate_open, gate_end_input, gate_claim, gate_unclaim,
+                                      gate_explain};
 
 static const fwr_stage_ops surface_ops = {.prepare = surface_prepare,
                                           .run = surface_run,

@@ -8,6 +8,7 @@
 
 #include <stdio.h>
 #include <stdlib.h>
+#include <string.h>
 
 static uint8_t pixel_of(uint64_t number, int x, int y) {
     return (uint8_t)((number >> (x % 8 * 8)) + (uint64_t)(x * 3 + y * 7));
@@ -70,6 +71,37 @@ void assert_counts(fwr_pipeline *p, const fwr_port *sink, int delivered, int can
     assert_int_equal(counts.admitted, delivered + cancelled + dropped + failed);
 }
 
+static int running_steps(fwr_pipeline *p) {
+    char *text = fwr_pipeline_explain(p);
+    int count = 0;
+
+    for (const char *at = text; (at = strstr(at, "runs job")); at++)
+        count++;
+    fwr_free(text);
+    return count;
+}
+
+void await_rest(fwr_pipeline *p, int held) {
+    const int64_t deadline = fwr_deadline(PATIENCE);
+
+    while (running_steps(p) > held) {
+        assert_true(fwr_now() < deadline);
+        fwr_sleep(FWR_MS(1));
+    }
+}
+
+uint64_t fill(fwr_pipeline *p, fwr_port *input, uint64_t number, int held) {
+    for (;; number++) {
+        await_rest(p, held);
+
+        const fwr_status status = push_numbered(input, number, NULL, FWR_NO_WAIT, NULL);
+        if (status == FWR_TIMEOUT)
+            return number;
+        assert_ok(status);
+        assert_true(number < PROBE_ROOM);
+    }
+}
+
 typedef struct probe_stage {
     fwr_stage stage;
     probe *probe;
@@ -100,17 +132,25 @@ static fwr_status probe_run(fwr_stage *stage, const fwr_step *step) {
 static fwr_status probe_finish(fwr_stage *stage, bool complete) {
     probe *pr = ((probe_stage *)stage)->probe;
 
+    while (pr->stuck_at_finish && !pr->interrupted)
+        fwr_sleep(FWR_MS(1));
     pr->finished = true;
     pr->complete = complete;
     return FWR_OK;
+}
+
+static void probe_interrupt(fwr_stage *stage) {
+    ((probe_stage *)stage)->probe->interrupted = true;
 }
 
 static void probe_destroy(fwr_stage *stage) {
     free(stage);
 }
 
-static const fwr_stage_ops probe_ops = {
-    .run = probe_run, .finish = probe_finish, .destroy = probe_destroy};
+static const fwr_stage_ops probe_ops = {.run = probe_run,
+                                        .finish = probe_finish,
+                                        .interrupt = probe_interrupt,
+                                        .destroy = probe_destroy};
 
 fwr_port *through_device(fwr_pipeline *p, fwr_port *port) {
     assert_ok(fwr_graph_adapt(p, &port, NULL, FWR_MEMORY_DEVICE));

@@ -5,6 +5,8 @@
 #include "base/thread.h"
 #include "support/driver.h"
 
+#include <stdatomic.h>
+
 enum {
     WIDTH = 64,
     HEIGHT = 16,
@@ -37,9 +39,16 @@ uint64_t must_pull(fwr_port *output);
 void assert_counts(fwr_pipeline *p, const fwr_port *sink, int delivered, int cancelled, int dropped,
                    int failed);
 
+/* Returns once no step runs but the `held` ones that probes hold. Nothing moves after that. */
+void await_rest(fwr_pipeline *p, int held);
+
+/* Pushes frames from `number` on until the pipeline rests and is full; returns the next number. */
+uint64_t fill(fwr_pipeline *p, fwr_port *input, uint64_t number, int held);
+
 typedef struct probe {
     /* Set by the test before add_probe(). */
     bool sink, pure, held;
+    bool stuck_at_finish; /* until it is interrupted, as on a pipe that nobody reads */
     fwr_status (*visit)(struct probe *probe, uint64_t tag);
     void *user;
 
@@ -49,6 +58,7 @@ typedef struct probe {
     int entered;
     uint64_t seen[PROBE_ROOM];
     bool finished, complete;
+    atomic_bool interrupted;
 } probe;
 
 /* Adds a host stage that copies its first input. Its frames go through device memory on the way in,

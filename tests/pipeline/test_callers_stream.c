@@ -182,6 +182,55 @@ static void a_stream_signals_when_it_gets_there(void **state) {
     assert_ok(fwr_timeline_destroy(t));
 }
 
+typedef struct relay {
+    const caller *caller;
+    fwr_timeline *first_done;
+    int launches;
+    fwr_status early, late;
+} relay;
+
+/* The first frame's work stays on the device until the second's launch lets it go. */
+static int wait_for_the_frame_before(void *user, const fwr_kernel_args *args, void *stream) {
+    relay *r = user;
+    const caller *c = r->caller;
+    const fwr_launch hold = launch_of(c->hold, (test_args){.word = (uint32_t *)c->released});
+    (void)args;
+
+    if (r->launches++ == 0)
+        return c->device->ops->launch(c->device, stream, &hold);
+    r->early = fwr_timeline_wait(r->first_done, 1, NULL, MOMENT);
+    atomic_store(c->released, 1);
+    r->late = fwr_timeline_wait(r->first_done, 1, NULL, PATIENCE);
+    return 0;
+}
+
+static void a_launch_may_wait_for_a_job_whose_work_it_has_queued(void **state) {
+    caller *c = *state;
+    relay r = {.caller = c, .first_done = fwr_timeline_create(c->device, NULL)};
+    fwr_frame *frame;
+
+    atomic_store(c->released, 0);
+    c->p = fwr_pipeline_create(c->device, NULL);
+    c->in = add_grey_input(c->p, .memory = FWR_MEMORY_DEVICE);
+    c->out = fwr_add_kernel(c->p, c->in,
+                            fwr_kernel_params(.launch = wait_for_the_frame_before, .user = &r));
+    c->out = fwr_add_output(c->p, c->out, NULL);
+    assert_ok(fwr_pipeline_start(c->p));
+    for (size_t i = 0; i < 2; i++) {
+        assert_ok(fwr_borrow(c->in, PATIENCE, &frame));
+        fwr_frame_image(frame)->stream = FWR_NO_STREAM;
+        assert_ok(fwr_submit_job(
+            frame, fwr_job_params(.signals = &(fwr_point){r.first_done, 1}, .signal_count = 1 - i),
+            NULL));
+    }
+    for (int i = 0; i < 2; i++)
+        assert_ok(fwr_pull(c->out, PATIENCE, &frame));
+
+    assert_int_equal(r.early, FWR_TIMEOUT);
+    assert_int_equal(r.late, FWR_OK);
+    assert_ok(fwr_timeline_destroy(r.first_done));
+}
+
 #define caller_test(name) cmocka_unit_test_setup_teardown(name, set_up, tear_down)
 
 int main(void) {
@@ -191,6 +240,7 @@ int main(void) {
         caller_test(a_released_device_frame_is_not_reused_before_the_stream_has_read_it),
         caller_test(a_pull_writes_device_memory_in_the_streams_order),
         caller_test(a_stream_signals_when_it_gets_there),
+        caller_test(a_launch_may_wait_for_a_job_whose_work_it_has_queued),
     };
 
     test_driver_watch();

@@ -216,6 +216,29 @@ static void pools_shrink_to_the_memory_cap_or_say_what_they_need(void **state) {
     fwr_pipeline_destroy(p);
 }
 
+static void no_memory_cap_takes_away_the_frames_that_the_caller_declared(void **state) {
+    enum {
+        HELD = 6
+    };
+    fwr_status status = FWR_ERR_MEMORY;
+    fwr_frame *frame;
+    (void)state;
+
+    for (size_t megabytes = 1; status == FWR_ERR_MEMORY; megabytes++) {
+        fwr_pipeline *p =
+            fwr_pipeline_create(test_device(), fwr_pipeline_params(.memory = megabytes << 20));
+        fwr_port *in = fwr_add_input(p, fwr_input_params(.width = 1024, .height = 1024,
+                                                         .format = FWR_GRAY8, .max_held = HELD));
+
+        fwr_add_output(p, through_device(p, in), NULL);
+        status = fwr_pipeline_start(p);
+        for (int i = 0; status == FWR_OK && i < HELD; i++)
+            assert_ok(fwr_borrow(in, FWR_NO_WAIT, &frame));
+        fwr_pipeline_destroy(p);
+    }
+    assert_ok(status);
+}
+
 static void too_few_buffers_are_refused_with_the_number_needed(void **state) {
     uint8_t pixels[2][WIDTH * HEIGHT];
     const fwr_image buffers[] = {{.data = {pixels[0]}}, {.data = {pixels[1]}}};
@@ -263,6 +286,7 @@ int main(void) {
         cmocka_unit_test(a_running_pipeline_survives_being_built_on),
         cmocka_unit_test(structs_of_older_and_newer_releases_are_understood),
         cmocka_unit_test(pools_shrink_to_the_memory_cap_or_say_what_they_need),
+        cmocka_unit_test(no_memory_cap_takes_away_the_frames_that_the_caller_declared),
         cmocka_unit_test(too_few_buffers_are_refused_with_the_number_needed),
         cmocka_unit_test(every_failure_of_the_driver_at_the_start_is_an_error_and_leaks_nothing),
     };

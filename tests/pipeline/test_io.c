@@ -155,16 +155,15 @@ static void a_full_pipeline_pushes_back_and_its_descriptors_say_so(void **state)
     const loop l = start_loop(grey(), NULL);
     const int room = fwr_port_fd(l.in), frames = fwr_port_fd(l.out);
     fwr_frame *frame;
-    uint64_t pushed = 0;
     (void)state;
 
     assert_true(readable(room, 0));
     assert_false(readable(frames, 0));
     assert_status(fwr_pull(l.out, FWR_NO_WAIT, &frame), FWR_TIMEOUT);
 
-    while (push_numbered(l.in, pushed, NULL, 10 * MOMENT, NULL) == FWR_OK)
-        assert_in_range(++pushed, 1, 200);
-    assert_status(push_numbered(l.in, pushed, NULL, FWR_NO_WAIT, NULL), FWR_TIMEOUT);
+    const uint64_t pushed = fill(l.p, l.in, 0, 0);
+    assert_in_range(pushed, 1, 200);
+    assert_status(push_numbered(l.in, pushed, NULL, MOMENT, NULL), FWR_TIMEOUT);
     assert_false(readable(room, 0));
 
     for (uint64_t i = 0; i < pushed; i++) {
@@ -178,6 +177,19 @@ static void a_full_pipeline_pushes_back_and_its_descriptors_say_so(void **state)
     assert_true(readable(frames, 0));
     assert_status(fwr_pull(l.out, FWR_NO_WAIT, &frame), FWR_END);
     fwr_pipeline_destroy(l.p);
+}
+
+static uint64_t room_with(int queue) {
+    const loop l = start_loop(grey(.queue = queue), NULL);
+    const uint64_t room = fill(l.p, l.in, 0, 0);
+
+    fwr_pipeline_destroy(l.p);
+    return room;
+}
+
+static void a_longer_queue_takes_that_many_frames_more(void **state) {
+    (void)state;
+    assert_int_equal(room_with(6), room_with(1) + 5);
 }
 
 static void the_caller_holds_no_more_frames_than_declared(void **state) {
@@ -346,6 +358,7 @@ int main(void) {
         cmocka_unit_test(planes_that_are_not_given_follow_the_first),
         cmocka_unit_test(time_stamps_are_kept_or_counted),
         cmocka_unit_test(a_full_pipeline_pushes_back_and_its_descriptors_say_so),
+        cmocka_unit_test(a_longer_queue_takes_that_many_frames_more),
         cmocka_unit_test(the_caller_holds_no_more_frames_than_declared),
         cmocka_unit_test(frames_from_many_threads_keep_each_threads_order),
         cmocka_unit_test(the_callers_buffers_serve_as_the_pools),

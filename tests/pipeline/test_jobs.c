@@ -1,8 +1,6 @@
 /* Cancelling, deadlines and priorities, through the public API and real threads. */
 #include "probe.h"
 
-#include "base/clock.h"
-
 typedef struct line {
     fwr_pipeline *p;
     fwr_port *in, *out;
@@ -21,11 +19,6 @@ static fwr_job_id start_held(line *l, bool any_order) {
     const fwr_job_id first = must_push(l->in, 0, NULL);
     probe_await(&l->probe, 1);
     return first;
-}
-
-/* Lets the copies before the probe run dry, so that it alone decides the order. */
-static void let_copies_settle(void) {
-    fwr_sleep(test_on_cuda() ? 10 * MOMENT : 0);
 }
 
 static void a_cancelled_job_runs_no_further_step(void **state) {
@@ -84,7 +77,7 @@ static void a_job_that_is_raised_passes_the_queue(void **state) {
         jobs[i] = must_push(l.in, i, i == 1 ? fwr_job_params(.priority = -1) : NULL);
     assert_ok(fwr_job_set_priority(l.p, jobs[6], 1));
     assert_ok(fwr_job_set_priority(l.p, jobs[4], 2));
-    let_copies_settle();
+    await_rest(l.p, 1);
     probe_open(&l.probe);
     probe_await(&l.probe, 8);
 
@@ -108,24 +101,45 @@ static void a_sink_that_needs_order_gets_it_whatever_the_priorities(void **state
 }
 
 static void an_urgent_job_gets_through_pools_that_others_fill(void **state) {
-    uint64_t pushed = 1;
     fwr_frame *frame;
     line l;
     (void)state;
 
     start_held(&l, true);
     probe_open(&l.probe);
-    while (push_numbered(l.in, pushed, NULL, 10 * MOMENT, NULL) == FWR_OK)
-        pushed++;
+    fill(l.p, l.in, 1, 0);
 
     const int entered = probe_entered(&l.probe);
     assert_ok(push_numbered(l.in, 999, fwr_job_params(.priority = 1), FWR_NO_WAIT, NULL));
     probe_await(&l.probe, entered + 1);
     assert_int_equal(l.probe.seen[entered], 999);
 
-    fwr_sleep(10 * MOMENT);
+    await_rest(l.p, 0);
     assert_ok(fwr_pull(l.out, PATIENCE, &frame));
     assert_true(is_numbered(fwr_frame_image(frame), 999));
+    fwr_pipeline_destroy(l.p);
+}
+
+static void a_frame_that_is_borrowed_for_an_urgent_job_stays_urgent(void **state) {
+    uint8_t pixels[WIDTH * HEIGHT];
+    fwr_image image = {.data = {pixels}, .stride = {WIDTH}};
+    fwr_frame *frame;
+    fwr_job_id job;
+    line l;
+    (void)state;
+
+    start_held(&l, true);
+    probe_open(&l.probe);
+    fill(l.p, l.in, 1, 0);
+    assert_status(fwr_borrow(l.in, FWR_NO_WAIT, &frame), FWR_TIMEOUT);
+
+    paint_numbered(&image, 999);
+    assert_ok(fwr_borrow_for(l.in, 1, FWR_NO_WAIT, &frame));
+    assert_ok(fwr_frame_fill(frame, &image));
+    assert_ok(fwr_submit_job(frame, NULL, &job));
+    await_rest(l.p, 0);
+    assert_int_equal(must_pull(l.out), 999);
+    assert_ok(fwr_job_wait(l.p, job, FWR_NO_WAIT));
     fwr_pipeline_destroy(l.p);
 }
 
@@ -195,6 +209,7 @@ int main(void) {
         cmocka_unit_test(a_job_that_is_raised_passes_the_queue),
         cmocka_unit_test(a_sink_that_needs_order_gets_it_whatever_the_priorities),
         cmocka_unit_test(an_urgent_job_gets_through_pools_that_others_fill),
+        cmocka_unit_test(a_frame_that_is_borrowed_for_an_urgent_job_stays_urgent),
         cmocka_unit_test(long_copies_arrive_whole_when_they_go_in_pieces),
         cmocka_unit_test(random_cancels_keep_the_counts_and_the_pictures),
     };

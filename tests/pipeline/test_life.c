@@ -123,6 +123,17 @@ static void finishing_times_out_and_can_be_repeated(void **state) {
     fwr_pipeline_destroy(l.p);
 }
 
+static void an_abort_interrupts_a_sink_that_is_stuck_in_closing_its_file(void **state) {
+    line l = {.probe = {.sink = true, .stuck_at_finish = true}};
+    (void)state;
+
+    start_line(&l, NULL);
+    assert_status(fwr_pipeline_finish(l.p, MOMENT), FWR_TIMEOUT);
+    fwr_pipeline_abort(l.p);
+    assert_status(fwr_pipeline_wait(l.p, PATIENCE), FWR_CANCELLED);
+    fwr_pipeline_destroy(l.p);
+}
+
 static fwr_status call_own_pipeline(probe *pr, uint64_t tag) {
     line *l = pr->user;
     fwr_frame *frame;
@@ -205,9 +216,9 @@ static void a_stalled_pipeline_says_who_waits_for_what(void **state) {
     (void)state;
 
     start_line(&l, NULL);
-    while (push_numbered(l.in, 0, NULL, 10 * MOMENT, NULL) == FWR_OK)
-        continue;
+    must_push(l.in, 0, NULL);
     probe_await(&l.probe, 1);
+    fill(l.p, l.in, 1, 1);
 
     char *text = fwr_pipeline_explain(l.p);
     assert_contains(text, "input: is full\n");
@@ -228,17 +239,23 @@ static fwr_status dawdle(probe *pr, uint64_t tag) {
 
 static void the_statistics_and_the_trace_show_a_slow_stage(void **state) {
     enum {
-        FRAMES = 400
+        FRAMES = 100
     };
-    line l = {.probe = {.sink = true, .visit = dawdle}};
+    line l = {.probe = {.sink = true, .held = true, .visit = dawdle}};
     const char *bottleneck, *device;
     double median, p99, seconds;
     int delivered, spans = 0, rows = 0;
     (void)state;
 
-    start_line(&l, fwr_pipeline_params(.trace = true));
+    /* The probe is held for longer than the pushes and copies took, however they were delayed. */
+    start_line(&l, fwr_pipeline_params(.depth = FRAMES, .trace = true));
+    const int64_t began = fwr_now();
     for (int i = 0; i < FRAMES; i++)
         must_push(l.in, 0, NULL);
+    fwr_pipeline_stop(l.p);
+    await_rest(l.p, 1);
+    fwr_sleep(fwr_now() - began);
+    probe_open(&l.probe);
     assert_ok(fwr_pipeline_finish(l.p, PATIENCE));
 
     char *text = fwr_pipeline_stats(l.p);
@@ -322,6 +339,7 @@ int main(void) {
         cmocka_unit_test(an_error_on_a_worker_reaches_every_waiting_call),
         cmocka_unit_test(an_abort_wakes_every_waiting_call),
         cmocka_unit_test(finishing_times_out_and_can_be_repeated),
+        cmocka_unit_test(an_abort_interrupts_a_sink_that_is_stuck_in_closing_its_file),
         cmocka_unit_test(a_call_that_would_wait_for_its_own_stage_is_refused),
         cmocka_unit_test(stages_of_two_pipelines_cannot_wait_for_each_other),
         cmocka_unit_test(a_stage_cannot_destroy_its_own_pipeline),

@@ -127,7 +127,7 @@ static int turn_of_signaller(bool no_inheritance, bool cancel_waiter, bool cance
         assert_ok(fwr_job_cancel(background.p, signaller));
     if (cancel_waiter)
         assert_ok(fwr_job_cancel(urgent.p, waiter));
-    fwr_sleep(test_on_cuda() ? 10 * MOMENT : 0);
+    await_rest(background.p, 1);
     probe_open(&background.probe);
 
     for (int i = cancel_signaller; i < 6; i++)
@@ -195,16 +195,13 @@ static void a_deferred_launch_runs_after_the_signal_and_passes_it_on(void **stat
 }
 
 static void a_deferred_launch_that_is_never_signalled_times_out(void **state) {
-    fwr_timeline *go =
-        fwr_timeline_create(test_device(), fwr_timeline_params(.name = "go", .max_pending = 1));
-    fwr_timeline *done = named("done");
+    fwr_timeline *go = named("go"), *done = named("done");
     launch l = {.ran = named("ran")};
-    const fwr_defer_params *params = fwr_defer_params(.launch = note_launch, .user = &l,
-                                                      .timeout = 10 * MOMENT, signals(done, 1));
+    const fwr_defer_params *params =
+        fwr_defer_params(.launch = note_launch, .user = &l, .timeout = MOMENT, signals(done, 1));
     (void)state;
 
     assert_ok(fwr_timeline_defer(go, 7, params));
-    assert_status(fwr_timeline_defer(go, 8, params), FWR_TIMEOUT);
     assert_ok(fwr_timeline_wait(l.ran, 1, NULL, PATIENCE));
     assert_int_equal(l.status, FWR_TIMEOUT);
     assert_contains(l.message, "timeline \"go\" to reach 7");
@@ -212,6 +209,20 @@ static void a_deferred_launch_that_is_never_signalled_times_out(void **state) {
     assert_ok(fwr_timeline_destroy(go));
     assert_int_equal(fwr_timeline_value(done), 0);
     assert_ok(fwr_timeline_destroy(done));
+    assert_ok(fwr_timeline_destroy(l.ran));
+}
+
+static void no_more_launches_are_open_than_declared(void **state) {
+    fwr_timeline *go = fwr_timeline_create(test_device(), fwr_timeline_params(.max_pending = 1));
+    launch l = {.ran = named("ran")};
+    const fwr_defer_params *params = fwr_defer_params(.launch = note_launch, .user = &l);
+    (void)state;
+
+    assert_ok(fwr_timeline_defer(go, 7, params));
+    assert_status(fwr_timeline_defer(go, 8, params), FWR_TIMEOUT);
+    assert_ok(fwr_timeline_signal(go, 7));
+    assert_ok(fwr_timeline_destroy(go));
+    assert_int_equal(fwr_timeline_value(l.ran), 1);
     assert_ok(fwr_timeline_destroy(l.ran));
 }
 
@@ -233,6 +244,21 @@ static void a_stage_cannot_wait_for_a_job_that_has_yet_to_pass_it(void **state) 
     assert_ok(fwr_timeline_destroy(t));
 }
 
+static void a_stage_may_take_turns_with_the_host_on_its_jobs_timeline(void **state) {
+    fwr_timeline *t = named("turns");
+    line l = {.probe = {.visit = wait_for_own_job, .user = t}};
+    (void)state;
+
+    start_line(&l);
+    must_push(l.in, 0, fwr_job_params(signals(t, 2)));
+    probe_await(&l.probe, 1);
+    assert_status(fwr_pipeline_wait(l.p, MOMENT), FWR_TIMEOUT);
+    assert_ok(fwr_timeline_signal(t, 1));
+    assert_ok(fwr_timeline_wait(t, 2, NULL, PATIENCE));
+    fwr_pipeline_destroy(l.p);
+    assert_ok(fwr_timeline_destroy(t));
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(a_thread_may_wait_before_the_signal_and_without_a_pipeline),
@@ -242,7 +268,9 @@ int main(void) {
         cmocka_unit_test(a_cancelled_job_works_on_only_while_another_needs_its_signal),
         cmocka_unit_test(a_deferred_launch_runs_after_the_signal_and_passes_it_on),
         cmocka_unit_test(a_deferred_launch_that_is_never_signalled_times_out),
+        cmocka_unit_test(no_more_launches_are_open_than_declared),
         cmocka_unit_test(a_stage_cannot_wait_for_a_job_that_has_yet_to_pass_it),
+        cmocka_unit_test(a_stage_may_take_turns_with_the_host_on_its_jobs_timeline),
     };
 
     test_device();

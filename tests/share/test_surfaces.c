@@ -46,6 +46,14 @@ static uint64_t show(fwr_surface *surface) {
     return seen.tag;
 }
 
+static void give_signal(const fwr_vulkan_image *shared) {
+    const VkSemaphoreSignalInfo signal = {.sType = VK_STRUCTURE_TYPE_SEMAPHORE_SIGNAL_INFO,
+                                          .semaphore = shared->semaphore,
+                                          .value = shared->signal_value};
+
+    VK(vkSignalSemaphore(r.vulkan.device, &signal));
+}
+
 static void close_both(fwr_pipeline *p, fwr_ring *ring) {
     assert_status(fwr_ring_destroy(ring), FWR_ERR_USAGE);
     fwr_pipeline_destroy(p);
@@ -65,6 +73,7 @@ static void rendered_pictures_enter_a_pipeline_in_order(void **state) {
     for (uint64_t i = 0; i < 300; i++) {
         fwr_surface *surface = acquire(ring, 0);
 
+        assert_int_equal(fwr_surface_index(surface), i % 3);
         draw(surface, i);
         assert_ok(fwr_surface_release(surface, 1));
     }
@@ -73,6 +82,30 @@ static void rendered_pictures_enter_a_pipeline_in_order(void **state) {
     assert_counts(p, NULL, 300, 0, 0, 0);
     for (uint64_t i = 0; i < 300; i++)
         assert_int_equal(sink.seen[i], i);
+    close_both(p, ring);
+}
+
+static void finishing_takes_no_surface_that_is_released_after_it(void **state) {
+    fwr_ring *ring = grey_ring(3);
+    fwr_pipeline *p = fwr_pipeline_create(test_device(), NULL);
+    fwr_port *out = fwr_add_output(p, fwr_add_surface_input(p, ring, NULL), NULL);
+    fwr_vulkan_image shared = {.struct_size = sizeof shared};
+    fwr_surface *before = acquire(ring, 0), *after = acquire(ring, 0);
+    fwr_frame *frame;
+    (void)state;
+
+    /* The first still awaits its signal, so the source has not come to its end by itself. */
+    assert_ok(fwr_pipeline_start(p));
+    assert_ok(fwr_vulkan_describe(before, &shared));
+    assert_ok(fwr_surface_release(before, 1));
+    assert_status(fwr_pipeline_finish(p, FWR_NO_WAIT), FWR_TIMEOUT);
+    assert_ok(fwr_surface_release_unused(after, 1));
+    give_signal(&shared);
+
+    assert_ok(fwr_pull(out, PATIENCE, &frame));
+    assert_status(fwr_pull(out, PATIENCE, &frame), FWR_END);
+    assert_ok(fwr_pipeline_finish(p, PATIENCE));
+    assert_counts(p, NULL, 1, 0, 0, 0);
     close_both(p, ring);
 }
 
@@ -97,10 +130,7 @@ static void a_surface_changes_hands_only_after_the_renderers_signal(void **state
     assert_contains(text, "read screen: job 0 waits for key 1; surface 0 is awaiting its signal");
     fwr_free(text);
 
-    const VkSemaphoreSignalInfo signal = {.sType = VK_STRUCTURE_TYPE_SEMAPHORE_SIGNAL_INFO,
-                                          .semaphore = shared.semaphore,
-                                          .value = shared.signal_value};
-    VK(vkSignalSemaphore(r.vulkan.device, &signal));
+    give_signal(&shared);
     assert_ok(fwr_pull(out, PATIENCE, &frame));
 
     /* A signal that never comes does not keep the ring from closing. */
@@ -192,6 +222,19 @@ static void a_pipeline_that_goes_away_is_reported_as_abandoned(void **state) {
     fwr_pipeline_abort(p);
     assert_status(fwr_surface_acquire(ring, 1, FWR_FOREVER, &surface), FWR_ERR_ABANDONED);
     close_both(p, ring);
+}
+
+static void a_pipeline_that_never_started_leaves_nobody_waiting(void **state) {
+    fwr_ring *ring = grey_ring(1);
+    fwr_pipeline *p = fwr_pipeline_create(test_device(), fwr_pipeline_params(.memory = 1));
+    fwr_surface *surface;
+    (void)state;
+
+    fwr_add_surface_output(p, add_grey_input(p, ), ring, NULL);
+    assert_status(fwr_pipeline_start(p), FWR_ERR_MEMORY);
+    fwr_pipeline_destroy(p);
+    assert_status(fwr_surface_acquire(ring, 1, MOMENT, &surface), FWR_ERR_ABANDONED);
+    assert_ok(fwr_ring_destroy(ring));
 }
 
 static void frames_are_converted_to_the_rings_format(void **state) {
@@ -299,11 +342,13 @@ static void the_example_hands_one_texture_back_and_forth(void **state) {
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(rendered_pictures_enter_a_pipeline_in_order),
+        cmocka_unit_test(finishing_takes_no_surface_that_is_released_after_it),
         cmocka_unit_test(a_surface_changes_hands_only_after_the_renderers_signal),
         cmocka_unit_test(a_renderer_gets_every_frame_and_then_the_end),
         cmocka_unit_test(a_display_takes_the_newest_frame_and_never_holds_the_pipeline_up),
         cmocka_unit_test(a_holder_that_goes_away_is_reported_as_abandoned),
         cmocka_unit_test(a_pipeline_that_goes_away_is_reported_as_abandoned),
+        cmocka_unit_test(a_pipeline_that_never_started_leaves_nobody_waiting),
         cmocka_unit_test(frames_are_converted_to_the_rings_format),
         cmocka_unit_test(misuse_is_refused_with_its_remedy),
 #ifdef FWR_HAVE_CUDA
