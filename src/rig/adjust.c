@@ -16,20 +16,23 @@ enum {
 };
 
 enum {
-    ROUNDS = 12,
+    FEW_LENSES = 8,
     STEPS_PER_ROUND = 3,
     /* Neighbouring matches share their parallax, so more than these add no certainty. */
     INDEPENDENT_PER_LENS = 50,
 };
 
 #define NUDGE 1e-3 /* leeways, for a derivative */
+#define SHUNNED_COSINE 0.45F
+#define CLEARLY_LESS 0.8
 
 typedef struct problem {
     fwr_adjuster *adjuster;
     fwr_matches *matches;
-    fwr_optics *optics; /* of each lens */
-    double *weights;    /* of each match */
-    double *work;       /* for cminpack */
+    fwr_optics *optics;   /* of each lens */
+    double *weights;      /* of each match */
+    double (*rays)[2][3]; /* likewise, as last measured */
+    double *work;         /* for cminpack */
     int *pivots;
 } problem;
 
@@ -124,7 +127,9 @@ static void gap_between(const fwr_match *match, double rays[2][3], double focal,
              match->roundness;
 }
 
-static void measure(const problem *p, const fwr_match *match, double rays[2][3], double gap[2]) {
+static void measure(const problem *p, ptrdiff_t index, double gap[2]) {
+    const fwr_match *match = &p->matches->items[index];
+    double(*rays)[3] = p->rays[index];
     const fwr_optics *a = &p->optics[match->point.lens[0]], *b = &p->optics[match->point.lens[1]];
 
     ray_of(a, &match->point, 0, rays[0]);
@@ -146,7 +151,7 @@ static void differentiate(const problem *p, const double *values, int lens, int 
         if (match->point.lens[side] != lens)
             continue;
         ray_of(&nudged, &match->point, side, rays[side]);
-        ray_of(other, &match->point, !side, rays[!side]);
+        memcpy(rays[!side], p->rays[i][!side], sizeof rays[0]);
         gap_between(match, rays, (nudged.focal + other->focal) / 2, gap);
         for (int k = 0; k < 2; k++)
             column[2 * i + k] += (gap[k] * p->weights[i] - residuals[2 * i + k]) / NUDGE;
@@ -158,17 +163,18 @@ static void place_lenses(const problem *p, const double *values) {
         p->optics[i] = optics_at(p->adjuster, values, i, -1);
 }
 
-/* For lmder(). The rows are two for each match, then one that holds each unknown. */
+/* For lmder(). The rows are two for each match, then one that holds each unknown. It asks for
+ * the Jacobian only at the values whose residuals it asked for last. */
 static int evaluate(void *context, int rows, int count, const double *values, double *residuals,
                     double *jacobian, int stride, int request) {
     const problem *p = context;
 
-    place_lenses(p, values);
     if (request != 2) {
+        place_lenses(p, values);
         for (ptrdiff_t i = 0; i < p->matches->count; i++) {
-            double rays[2][3], gap[2];
+            double gap[2];
 
-            measure(p, &p->matches->items[i], rays, gap);
+            measure(p, i, gap);
             residuals[2 * i] = gap[0] * p->weights[i];
             residuals[2 * i + 1] = gap[1] * p->weights[i];
         }
@@ -217,33 +223,59 @@ static double median(double *values, int count) {
 static double measure_all(const problem *p) {
     place_lenses(p, p->adjuster->values);
     for (int i = 0; i < p->matches->count; i++) {
-        double rays[2][3], gap[2];
+        double gap[2];
 
-        measure(p, &p->matches->items[i], rays, gap);
+        measure(p, i, gap);
         p->work[i] = hypot(gap[0], gap[1]);
         p->matches->items[i].error = p->work[i];
     }
     return median(p->work, p->matches->count);
 }
 
-static void fit(problem *p, double widest, double finest) {
+/* Fits for some rounds, without the matches around `shunned` unless that is zero. The patience
+ * falls from `widest` to about the median error, which is returned. */
+static double anneal(problem *p, int rounds, double widest, double finest, fwr_ray shunned) {
     const int count = p->matches->count;
     const double trust =
         sqrt(fmin(1, (double)INDEPENDENT_PER_LENS * p->adjuster->lens_count / count));
 
-    for (int round = 0; round < ROUNDS; round++) {
-        const double typical = measure_all(p);
-        const double last = fmax(fmin(1.5 * typical, widest / 3), finest);
-        const double patience = widest * pow(last / widest, fmin(round / (ROUNDS / 2.0), 1));
+    for (int round = 0; round < rounds; round++) {
+        const double last = fmax(fmin(1.5 * measure_all(p), widest / 3), finest);
+        const double patience = widest * pow(last / widest, fmin(1.5 * round / rounds, 1));
 
         for (int i = 0; i < count; i++) {
-            const double off = p->matches->items[i].error / patience;
+            const fwr_match *match = &p->matches->items[i];
+            const double off = match->error / patience;
 
-            p->weights[i] = trust * 2 / patience / (1 + off * off);
+            p->weights[i] = fwr_dot(match->site, shunned) > SHUNNED_COSINE
+                                ? 0
+                                : trust * 2 / patience / (1 + off * off);
         }
         descend(p);
     }
-    measure_all(p);
+    return measure_all(p);
+}
+
+/* Something near and large, such as the ground, shifts a whole side's matches alike, and a few
+ * lenses can bend halfway to them. So the fit is also tried without each side in turn. */
+static void fit(problem *p, double widest, double finest) {
+    static const fwr_ray none,
+        sides[] = {{0, 1, 0}, {0, -1, 0}, {1, 0, 0}, {-1, 0, 0}, {0, 0, 1}, {0, 0, -1}};
+    double *values = p->adjuster->values, best[FWR_COUNT(p->adjuster->values)];
+    double least = anneal(p, 8, widest, finest, none);
+
+    if (p->adjuster->lens_count > FEW_LENSES)
+        return;
+    for (int i = 0; i < FWR_COUNT(sides) && least > finest / 2; i++) {
+        memcpy(best, values, sizeof best);
+
+        const double error = anneal(p, 3, 6 * least, finest, sides[i]);
+        if (error < CLEARLY_LESS * least)
+            least = error;
+        else
+            memcpy(values, best, sizeof best);
+    }
+    anneal(p, 3, fmax(3 * least, finest), finest, none);
 }
 
 fwr_status fwr_adjust(fwr_adjuster *adjuster, fwr_matches *matches, double widest, double finest,
@@ -257,9 +289,10 @@ fwr_status fwr_adjust(fwr_adjuster *adjuster, fwr_matches *matches, double wides
                  matches,
                  calloc((size_t)rig->lens_count, sizeof *p.optics),
                  calloc((size_t)matches->count, sizeof *p.weights),
+                 calloc((size_t)matches->count, sizeof *p.rays),
                  calloc(m * n + 2 * m + 5 * n, sizeof *p.work),
                  calloc(n, sizeof *p.pivots)};
-    const bool ready = p.optics && p.weights && p.work && p.pivots;
+    const bool ready = p.optics && p.weights && p.rays && p.work && p.pivots;
 
     if (ready)
         fit(&p, widest, finest);
@@ -269,6 +302,7 @@ fwr_status fwr_adjust(fwr_adjuster *adjuster, fwr_matches *matches, double wides
     }
     free(p.optics);
     free(p.weights);
+    free(p.rays);
     free(p.work);
     free(p.pivots);
     return ready ? FWR_OK : fwr_out_of_memory();

@@ -76,6 +76,7 @@ static bool match_site(matcher *m, fwr_ray centre, int frame, int a, int b, fwr_
         return false;
 
     *match = (fwr_match){.point = {{a, b}, {from.x, to.x}, {from.y, to.y}},
+                         .site = centre,
                          .sure = direction_on(&site, find.sharp.x, find.sharp.y),
                          .across = direction_on(&site, -find.sharp.y, find.sharp.x),
                          .roundness = find.roundness};

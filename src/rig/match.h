@@ -7,6 +7,7 @@
 
 typedef struct fwr_match {
     fwr_control_point point;
+    fwr_ray site;
     /* On the sphere there: the direction in which the place is surest, and the one across it, in
      * which it is `roundness` times as sure. */
     fwr_ray sure, across;

@@ -92,6 +92,14 @@ static void field_of_view_may_be_that_of_a_small_circle(void **state) {
     wrap(&s);
 }
 
+static void near_objects_do_not_pull_the_fit(void **state) {
+    shoot s = film(PAIR, (set_options){.parallax = 1.2});
+
+    (void)state;
+    assert_recovers(&s, ROUGH_PAIR(204), 1);
+    wrap(&s);
+}
+
 static void coloured_rim_is_cropped_away(void **state) {
     shoot s = film(PAIR, (set_options){.rim = 9});
 
@@ -215,6 +223,7 @@ int main(void) {
         cmocka_unit_test(rough_pair_comes_within_half_a_pixel),
         cmocka_unit_test(rig_that_is_right_stays_as_it_is),
         cmocka_unit_test(field_of_view_may_be_that_of_a_small_circle),
+        cmocka_unit_test(near_objects_do_not_pull_the_fit),
         cmocka_unit_test(coloured_rim_is_cropped_away),
         cmocka_unit_test(lenses_that_fill_their_frames_are_fitted_without_circles),
         cmocka_unit_test(blank_overlaps_give_no_rig),
