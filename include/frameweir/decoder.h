@@ -20,6 +20,15 @@ typedef struct fwr_decoder_params {
     bool software; /* decode on the CPU even where NVDEC could */
     /* Decode only the frames that fwr_request() asks for, in any order; frame 0 is at `start`. */
     bool on_demand;
+    /* An earlier decoder of the pipeline, whose frames, time stamps and range this one is to have:
+     * for each it gives its own frame that is nearest in time. Leave `start` and `duration` zero.
+     */
+    fwr_port *follow;
+    /* Seconds. When this file began, on a clock that it shares with those that follow it or that it
+     * follows, and on which `start` counts. Negative if it began before that clock's zero. */
+    double offset;
+    int track; /* which of the file's largest video tracks, from 0 */
+    int reserved;
 } fwr_decoder_params;
 
 #define fwr_decoder_params(...) FWR_PARAMS(fwr_decoder_params, __VA_ARGS__)
@@ -33,6 +42,15 @@ FWR_API fwr_port *fwr_add_decoder(fwr_pipeline *pipeline, const fwr_decoder_para
  * fwr_request(). FWR_END from the end of the last frame on. For a file without an index, the number
  * follows from the frame rate. Any thread; does not block. */
 FWR_API fwr_status fwr_decoder_frame_at(const fwr_port *decoder, double seconds, int64_t *index);
+
+/* How many video tracks of its size the decoder's file has: 2 if each of two lenses has its own.
+ * 0 for a port that is no decoder's. Any thread; does not block. */
+FWR_API int fwr_decoder_track_count(const fwr_port *decoder);
+
+/* Finds by their sound how many seconds after the file `first` the file `other` began; negative if
+ * before. It compares the first two minutes of each, and gives FWR_ERR_INPUT if one has no sound or
+ * no match is clear. Keeps nothing. Any thread; blocks while it decodes that sound. */
+FWR_API fwr_status fwr_file_find_offset(const char *first, const char *other, double *offset);
 
 typedef struct fwr_file_info {
     size_t struct_size;
@@ -51,6 +69,8 @@ typedef struct fwr_file_info {
     double latitude, longitude; /* degrees north and east */
     double duration;            /* seconds; 0 if unknown */
     int64_t frame_count;        /* an estimate; 0 if unknown */
+    int tracks;                 /* of video, of this size */
+    int reserved;
 } fwr_file_info;
 
 #define fwr_file_info(...) FWR_PARAMS(fwr_file_info, __VA_ARGS__)

@@ -24,7 +24,7 @@ typedef struct fwr_dual_fisheye_params {
     size_t struct_size;
     double fov;        /* degrees across one lens's square, from 90 to 360; required */
     int width, height; /* of one image; required */
-    /* 1, the default: the lenses are two squares side by side, the first on the left.
+    /* 1, the default: the lenses are two squares in one image, the first on the left or on top.
      * 2: each lens has an image of its own, and its square is the largest in the middle of it. */
     int images;
     int reserved;

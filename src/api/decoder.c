@@ -14,8 +14,15 @@ static fwr_status add_decoder(fwr_pipeline *pipeline, const fwr_decoder_params *
 
     FWR_TRY(fwr_graph_check(pipeline, NULL, 0));
     FWR_TRY(FWR_READ_PARAMS(&params, given));
-    FWR_TRY(
-        fwr_decoder_create(fwr_graph_device(pipeline), &params, fwr_graph_log(pipeline), &stage));
+    if (params.follow) {
+        FWR_TRY(fwr_graph_check(pipeline, &params.follow, 1));
+        if (!fwr_stage_recording(params.follow->stage))
+            return fwr_fail(FWR_ERR_USAGE, "a decoder can follow only another decoder; give it the "
+                                           "port that fwr_add_decoder() returned");
+    }
+    FWR_TRY(fwr_decoder_create(fwr_graph_device(pipeline), &params,
+                               params.follow ? params.follow->stage : NULL, fwr_graph_log(pipeline),
+                               &stage));
     return fwr_graph_add(pipeline, stage, NULL, 0, port);
 }
 
@@ -30,6 +37,16 @@ fwr_status fwr_decoder_frame_at(const fwr_port *decoder, double seconds, int64_t
         return fwr_fail(FWR_ERR_USAGE, "finding a frame needs the port that fwr_add_decoder() "
                                        "returned, and a place for the number");
     return fwr_decoder_find_frame(decoder->stage, seconds, index);
+}
+
+int fwr_decoder_track_count(const fwr_port *decoder) {
+    return decoder && fwr_stage_recording(decoder->stage) ? fwr_decoder_tracks(decoder->stage) : 0;
+}
+
+fwr_status fwr_file_find_offset(const char *first, const char *other, double *offset) {
+    if (!first || !other || !offset)
+        return fwr_fail(FWR_ERR_USAGE, "finding an offset needs two files, and a place for it");
+    return fwr_find_sound_offset(first, other, offset);
 }
 
 fwr_status fwr_file_describe(const char *url, fwr_file_info *info) {

@@ -70,10 +70,10 @@ static fwr_status check_dual_fisheye(const fwr_dual_fisheye_params *p) {
                         p->width, p->height, FWR_MAX_SIDE / 2);
 
     /* Scaled footage has each side rounded to an even number. */
-    if (p->images < 2 && abs(p->width - 2 * p->height) > 2)
+    if (p->images < 2 && abs(p->width - 2 * p->height) > 2 && abs(p->height - 2 * p->width) > 2)
         return fwr_fail(FWR_ERR_INPUT,
-                        "%dx%d is not two squares side by side; crop it to 2:1, give an image for "
-                        "each lens, or use a rig from Hugin",
+                        "%dx%d is not two squares, side by side or one above the other; crop it to "
+                        "2:1 or 1:2, give an image for each lens, or use a rig from Hugin",
                         p->width, p->height);
     return FWR_OK;
 }
@@ -87,11 +87,13 @@ fwr_status fwr_rig_dual_fisheye(const fwr_dual_fisheye_params *params, fwr_rig *
     FWR_TRY(fwr_rig_create(NULL, 2, rig));
 
     const bool shared = p.images < 2;
-    const double side = shared ? p.width / 2.0 : FWR_MIN(p.width, p.height);
+    const bool stacked = p.height > p.width;
+    const double side = shared ? FWR_MAX(p.width, p.height) / 2.0 : FWR_MIN(p.width, p.height);
 
     for (int i = 0; i < 2; i++) {
         const double shift = shared ? (i - 0.5) * side : 0;
-        const double left = (p.width - side) / 2 + shift, top = (p.height - side) / 2;
+        const double shift_x = stacked ? 0 : shift, shift_y = stacked ? shift : 0;
+        const double left = (p.width - side) / 2 + shift_x, top = (p.height - side) / 2 + shift_y;
 
         (*rig)->lenses[i] = (fwr_lens){
             .width = p.width,
@@ -99,7 +101,8 @@ fwr_status fwr_rig_dual_fisheye(const fwr_dual_fisheye_params *params, fwr_rig *
             .type = FWR_LENS_CIRCULAR_FISHEYE,
             .fov = p.fov * p.width / side,
             .yaw = 180 * i,
-            .shift_x = shift,
+            .shift_x = shift_x,
+            .shift_y = shift_y,
             .crop = {true, left, left + side, top, top + side},
             .light = FWR_NEUTRAL_LIGHT,
         };

@@ -2,6 +2,7 @@
 #include "media/decode_way.h"
 
 #include "media/capture.h"
+#include "media/pairing.h"
 
 fwr_status fwr_decode_way_open(fwr_decode_way *way, fwr_footage *footage, fwr_device *device,
                                int threads) {
@@ -52,34 +53,64 @@ fwr_status fwr_decode_way_begin(fwr_decode_way *way, const AVFrame **frame) {
     return f->index && f->stills.count ? read_exif(f) : FWR_OK;
 }
 
-static fwr_status fetch(fwr_decode_way *way, int64_t number, fwr_fetched *fetched) {
-    const fwr_index *index = way->footage->index;
+int fwr_decode_frame_for(const fwr_footage *f, int64_t number) {
+    const fwr_index *index = f->index;
 
-    if (!index)
-        return fwr_sequencer_fetch(&way->sequencer, number, fetched);
-    if (number >= index->end - index->first)
-        return FWR_END;
-    return fwr_seeker_fetch(&way->seeker, index->first + (int)number, fetched);
+    if (f->leader)
+        return fwr_pairing_frame(f, number);
+    return number >= 0 && number < index->end - index->first ? index->first + (int)number : -1;
+}
+
+static fwr_status fetch(fwr_decode_way *way, int64_t number, fwr_fetched *fetched) {
+    const fwr_footage *f = way->footage;
+
+    if (f->index) {
+        const int frame = fwr_decode_frame_for(f, number);
+
+        return frame < 0 ? FWR_END : fwr_seeker_fetch(&way->seeker, frame, fetched);
+    }
+    if (f->leader)
+        return fwr_sequencer_fetch_from(&way->sequencer, fwr_pairing_earliest(f, number), fetched);
+    return fwr_sequencer_fetch(&way->sequencer, number, fetched);
+}
+
+/* A follower keeps a frame that the next number needs too. */
+static void release(fwr_decode_way *way, int64_t number, const fwr_fetched *fetched) {
+    const fwr_footage *f = way->footage;
+
+    if (f->index && fwr_decode_frame_for(f, number + 1) != fwr_decode_frame_for(f, number))
+        fwr_seeker_release(&way->seeker);
+    if (!f->index && (!f->leader || fetched->pts < fwr_pairing_earliest(f, number + 1)))
+        fwr_sequencer_release(&way->sequencer);
+}
+
+static void count_given(fwr_footage *f, long long count) {
+    long long known = atomic_load(&f->given);
+
+    while (known < count && !atomic_compare_exchange_weak(&f->given, &known, count))
+        continue;
 }
 
 fwr_status fwr_decode_way_fill(fwr_decode_way *way, int64_t index, fwr_image *image) {
     fwr_footage *f = way->footage;
     fwr_fetched fetched;
+    fwr_status status = index < 0 ? FWR_END : fetch(way, index, &fetched);
 
-    FWR_TRY(index < 0 ? FWR_END : fetch(way, index, &fetched));
+    if (status == FWR_END)
+        atomic_store(&f->exhausted, true);
+    FWR_TRY(status);
     say_if_refused(way);
     if (fetched.frame->decode_error_flags || fetched.frame->flags & AV_FRAME_FLAG_CORRUPT)
         fwr_footage_warn_damaged(f);
 
-    const fwr_status status =
-        fwr_delivery_put(&way->delivery, fetched.frame, way->decoder.stream, image);
+    status = fwr_delivery_put(&way->delivery, fetched.frame, way->decoder.stream, image);
     image->pts = fetched.pts - f->zero;
     image->duration = fetched.duration;
     image->tag = 0;
+    if (f->leader)
+        fwr_pairing_stamp(f, index, image);
 
-    if (f->index)
-        fwr_seeker_release(&way->seeker);
-    else
-        fwr_sequencer_release(&way->sequencer);
+    count_given(f, index + 1);
+    release(way, index, &fetched);
     return status;
 }

@@ -24,6 +24,9 @@ void fwr_decode_way_close(fwr_decode_way *way);
  * shows. `*frame` is lent until the next call. */
 fwr_status fwr_decode_way_begin(fwr_decode_way *way, const AVFrame **frame);
 
+/* The frame of the index that is given for a number; -1 if there is none. */
+int fwr_decode_frame_for(const fwr_footage *footage, int64_t number);
+
 /* Fills and stamps `image` with the `index`th frame of the range; FWR_END if there is none. */
 fwr_status fwr_decode_way_fill(fwr_decode_way *way, int64_t index, fwr_image *image);
 

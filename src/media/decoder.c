@@ -6,6 +6,7 @@
 #include "media/av_log.h"
 #include "media/decode_way.h"
 #include "media/nvdec_engines.h"
+#include "media/pairing.h"
 
 #include <libavutil/avstring.h>
 #include <libavutil/hwcontext.h>
@@ -40,6 +41,11 @@ typedef struct preparation {
     char message[1024];
 } preparation;
 
+typedef struct request {
+    const fwr_footage *footage;
+    const fwr_step *step;
+} request;
+
 static const fwr_stage_ops ops;
 
 fwr_recording *fwr_stage_recording(const fwr_stage *stage) {
@@ -51,7 +57,13 @@ const fwr_decode_counts *fwr_decoder_counts(const fwr_stage *stage) {
 }
 
 fwr_status fwr_decoder_find_frame(const fwr_stage *stage, double seconds, int64_t *index) {
-    return fwr_footage_frame_at(&((const decoder *)stage)->footage, seconds, index);
+    const fwr_footage *f = &((const decoder *)stage)->footage;
+
+    return fwr_footage_frame_at(f->leader ? f->leader : f, seconds, index);
+}
+
+int fwr_decoder_tracks(const fwr_stage *stage) {
+    return ((const decoder *)stage)->footage.container.tracks;
 }
 
 static int first_frame_of(const fwr_index *index, int stretch) {
@@ -105,15 +117,24 @@ static fwr_status prepare(fwr_stage *stage, const fwr_stage_setup *setup) {
 }
 
 static int way_of(const fwr_stage *stage, int64_t number) {
-    const fwr_index *index = ((const decoder *)stage)->footage.index;
+    const fwr_footage *f = &((const decoder *)stage)->footage;
+    const int frame = fwr_decode_frame_for(f, number);
 
-    if (number < 0 || number >= index->end - index->first)
-        return 0;
-    return index->frames[index->first + number].stretch % stage->ways;
+    return frame < 0 ? 0 : f->index->frames[frame].stretch % stage->ways;
 }
 
-static bool is_wanted(const void *step, int64_t index) {
-    return fwr_step_wanted(step, index);
+static bool is_wanted(const void *context, int64_t index) {
+    const request *r = context;
+    const fwr_footage *f = r->footage;
+    const int frame = f->index->first + (int)index;
+
+    if (!f->leader)
+        return fwr_step_wanted(r->step, index);
+    for (int64_t n = fwr_pairing_number(f, frame); fwr_pairing_frame(f, n) == frame; n++) {
+        if (fwr_step_wanted(r->step, n))
+            return true;
+    }
+    return false;
 }
 
 static fwr_status run(fwr_stage *stage, const fwr_step *step) {
@@ -123,15 +144,18 @@ static fwr_status run(fwr_stage *stage, const fwr_step *step) {
 
     fwr_sound_queues_start(&d->footage.sound);
     way->seeker.wanted = is_wanted;
-    way->seeker.context = step;
+    way->seeker.context = &(request){&d->footage, step};
     const fwr_status status = fwr_decode_way_fill(way, step->index, &step->output->image);
     fwr_av_leave(outer);
     return status;
 }
 
 static fwr_status finish(fwr_stage *stage, bool complete) {
-    (void)complete;
-    fwr_sound_queues_end(&((decoder *)stage)->footage.sound);
+    fwr_footage *f = &((decoder *)stage)->footage;
+
+    if (complete && f->followers && !stage->on_demand)
+        fwr_pairing_say_end(f);
+    fwr_sound_queues_end(&f->sound);
     return FWR_OK;
 }
 
@@ -172,11 +196,12 @@ static fwr_status describe(decoder *d, const AVFrame *first) {
     fwr_footage *f = &d->footage;
     const char *slash = strrchr(f->recording.name, '/');
     const AVRational aspect = f->pixel_aspect;
+    const fwr_footage *clock = f->leader ? f->leader : f;
 
     if (fwr_delivery_format(first, &stage->video.format) != FWR_OK)
         return fwr_fail(FWR_ERR_UNSUPPORTED, "%s: %s", f->recording.name, fwr_last_error());
-    stage->video.time_base = fwr_rational_from_av(f->time_base);
-    stage->video.frame_rate = fwr_rational_from_av(f->frame_rate);
+    stage->video.time_base = fwr_rational_from_av(clock->time_base);
+    stage->video.frame_rate = fwr_rational_from_av(clock->frame_rate);
     if (aspect.num > 0 && aspect.num != aspect.den)
         stage->video.pixel_aspect = fwr_rational_from_av(aspect);
     stage->video.frame_count = f->frame_count;
@@ -227,17 +252,21 @@ static void plan_ways(decoder *d, int engines, bool chosen) {
     const int stretches = fwr_index_split(
         index, shortest, d->way[0].decoder.costly_flush ? REOPENED_STRETCH * opening : shortest,
         &usual);
-    const size_t way_bytes = fwr_frame_bytes(&d->stage.video.format) * (size_t)usual;
+    /* A follower's stretch takes as many places in the pool as the leader has frames meanwhile. */
+    const int64_t given = d->footage.leader ? d->footage.frame_count : frames;
+    const int places = (int)FWR_CLAMP(FWR_DIV_UP(usual * given, frames), 1, INT_MAX);
+    const size_t way_bytes = fwr_frame_bytes(&d->stage.video.format) * (size_t)places;
     const size_t affordable = d->stage.device->info.memory / LOOK_AHEAD_SHARE / way_bytes;
 
     /* A stream with a few short groups and one that is most of it gains nothing. */
     ways = FWR_MIN(ways, FWR_MIN(stretches, FWR_DIV_UP(frames, usual)));
     ways = FWR_MIN(ways, FWR_CLAMP(frames / opening, 1, MOST_WAYS));
     d->stage.ways = (int)FWR_CLAMP(affordable, 1, (size_t)ways);
-    d->stage.frames_per_way = usual;
+    d->stage.frames_per_way = places;
 }
 
-static fwr_status open_input(decoder *d, const fwr_decoder_params *params, const fwr_log *log) {
+static fwr_status open_input(decoder *d, const fwr_decoder_params *params, fwr_footage *leader,
+                             const fwr_log *log) {
     fwr_device *device = d->stage.device;
     fwr_footage *f = &d->footage;
     const AVFrame *first;
@@ -252,28 +281,38 @@ static fwr_status open_input(decoder *d, const fwr_decoder_params *params, const
         engines = params->max_decoders ? params->max_decoders : fwr_nvdec_engines(device, codec);
     d->threads = f->stills.count == 1 ? 1 : FWR_MIN(device->info.threads, MOST_THREADS);
 
-    FWR_TRY(fwr_footage_index(f, params->on_demand || params->start > 0 || engines > 1));
+    const bool jumps = params->on_demand || f->from != INT64_MIN || engines > 1;
+    FWR_TRY(leader ? fwr_pairing_index(f, leader) : fwr_footage_index(f, jumps));
     FWR_TRY(fwr_decode_way_open(&d->way[0], f, try_nvdec ? device : NULL, d->threads));
     FWR_TRY(fwr_decode_way_begin(&d->way[0], &first));
+    if (leader)
+        fwr_pairing_begin(f);
     FWR_TRY(describe(d, first));
     plan_ways(d, engines, params->max_decoders > 0);
     return FWR_OK;
 }
 
-fwr_status fwr_decoder_create(fwr_device *device, const fwr_decoder_params *params,
-                              const fwr_log *log, fwr_stage **stage) {
-    decoder *d = av_mallocz(sizeof *d);
+fwr_status fwr_decoder_create(fwr_device *device, const fwr_decoder_params *given,
+                              fwr_stage *leader, const fwr_log *log, fwr_stage **stage) {
+    fwr_footage *followed = leader ? &((decoder *)leader)->footage : NULL;
+    fwr_decoder_params params = *given;
 
+    if (leader) {
+        FWR_TRY(fwr_pairing_check(followed, &params));
+        params.on_demand = leader->on_demand;
+    }
+
+    decoder *d = av_mallocz(sizeof *d);
     if (!d)
         return fwr_out_of_memory();
     d->stage = (fwr_stage){.ops = &ops,
                            .kind = FWR_STAGE_DECODE,
                            .device = device,
                            .ways = 1,
-                           .on_demand = params->on_demand};
+                           .on_demand = params.on_demand};
 
     const fwr_log *outer = fwr_av_enter(log);
-    const fwr_status status = open_input(d, params, log);
+    const fwr_status status = open_input(d, &params, followed, log);
     fwr_av_leave(outer);
 
     if (status != FWR_OK) {

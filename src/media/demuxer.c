@@ -172,26 +172,52 @@ static bool is_video(const AVStream *stream) {
     const enum AVCodecID codec = stream->codecpar->codec_id;
 
     return stream->codecpar->codec_type == AVMEDIA_TYPE_VIDEO &&
-           !(stream->disposition & AV_DISPOSITION_ATTACHED_PIC) && codec != AV_CODEC_ID_ANSI &&
-           codec != AV_CODEC_ID_BINTEXT;
+           !(stream->disposition &
+             (AV_DISPOSITION_ATTACHED_PIC | AV_DISPOSITION_TIMED_THUMBNAILS)) &&
+           codec != AV_CODEC_ID_ANSI && codec != AV_CODEC_ID_BINTEXT;
+}
+
+/* Negative for a stream that is no video. */
+static int64_t area_of(const AVStream *stream) {
+    return is_video(stream) ? (int64_t)stream->codecpar->width * stream->codecpar->height : -1;
+}
+
+/* Smaller tracks are previews and thumbnails. */
+static fwr_status choose_video(const AVFormatContext *format, fwr_container *c) {
+    int64_t largest = 0, first_start = INT64_MAX;
+
+    for (unsigned i = 0; i < format->nb_streams; i++)
+        largest = FWR_MAX(largest, area_of(format->streams[i]));
+
+    for (int i = 0; i < (int)format->nb_streams; i++) {
+        const AVStream *stream = format->streams[i];
+
+        if (area_of(stream) != largest)
+            continue;
+        if (c->tracks++ == c->track)
+            c->video = i;
+        if (stream->start_time == AV_NOPTS_VALUE)
+            continue;
+
+        const int64_t start = av_rescale_q(stream->start_time, stream->time_base, AV_TIME_BASE_Q);
+        if (start < first_start) {
+            first_start = start;
+            c->earliest = i;
+        }
+    }
+    if (!c->tracks)
+        return fwr_fail(FWR_ERR_INPUT, "%s has no video; name a video or an image", c->name);
+    if (c->track < 0 || c->track >= c->tracks)
+        return fwr_fail(FWR_ERR_INPUT,
+                        "%s has no video track %d; it has %d of full size, which count from 0",
+                        c->name, c->track, c->tracks);
+    if (first_start == INT64_MAX)
+        c->earliest = c->video;
+    return FWR_OK;
 }
 
 static fwr_status choose_streams(const fwr_demuxer *d, fwr_container *c) {
-    int64_t largest = -1;
-
-    c->video = -1;
-    for (unsigned i = 0; i < d->format->nb_streams; i++) {
-        const AVStream *stream = d->format->streams[i];
-        const int64_t area = (int64_t)stream->codecpar->width * stream->codecpar->height;
-
-        if (is_video(stream) && area > largest) {
-            c->video = (int)i;
-            largest = area;
-        }
-    }
-    if (c->video < 0)
-        return fwr_fail(FWR_ERR_INPUT, "%s has no video; name a video or an image", c->name);
-
+    FWR_TRY(choose_video(d->format, c));
     c->sound = av_find_best_stream(d->format, AVMEDIA_TYPE_AUDIO, -1, c->video, NULL, 0);
     if (c->sound < 0 || d->format->streams[c->sound]->codecpar->codec_id == AV_CODEC_ID_NONE)
         c->sound = -1;

@@ -15,10 +15,13 @@ typedef struct fwr_container {
     const char *name; /* for messages */
     const atomic_bool *interrupted;
     AVRational default_rate;
+    int track; /* which of the largest video tracks */
 
     /* Set by the first demuxer that opens. */
     const AVInputFormat *format;
     int video, sound; /* stream numbers; no sound is -1 */
+    int tracks;       /* how many are as large */
+    int earliest;     /* the stream number of the one of those that starts first */
     bool seekable;
     bool sample_table; /* MP4 and its kin: a packet is just the bytes at its position */
     bool still;        /* the whole file is one packet */

@@ -54,6 +54,7 @@ static fwr_status describe(fwr_footage *f, fwr_decode_way *way, const char *url,
     info->spherical = f->spherical;
     info->duration = f->seconds;
     info->frame_count = f->frame_count;
+    info->tracks = f->container.tracks;
     describe_recording(&f->recording, info);
     return FWR_OK;
 }

@@ -13,6 +13,8 @@
 /* Seconds. Matroska rounds stamps to milliseconds, and people round the times that they type. */
 #define TOLERANCE 0.000501
 #define LONGEST_TIME 1e8
+/* Seconds. Some containers hold the picture back by this much, while the sound's decoder primes. */
+#define PRIMING 0.05
 
 enum {
     QUICK_SCAN = 1 << 28, /* bytes that can be read through with no wait worth a word */
@@ -29,6 +31,8 @@ static fwr_status check_params(const fwr_decoder_params *params) {
         !(params->duration >= 0 && params->duration <= LONGEST_TIME))
         return fwr_fail(FWR_ERR_USAGE, "the start and the duration must be 0 to %.0f seconds",
                         LONGEST_TIME);
+    if (!(fabs(params->offset) <= LONGEST_TIME))
+        return fwr_fail(FWR_ERR_USAGE, "the offset must be within %.0f seconds of 0", LONGEST_TIME);
     if ((rate.num || rate.den) && (rate.num <= 0 || rate.den <= 0))
         return fwr_fail(FWR_ERR_USAGE, "%d/%d is no frame rate; give one such as 30000/1001",
                         rate.num, rate.den);
@@ -76,18 +80,24 @@ static bool is_rate(AVRational rate) {
     return rate.num > 0 && rate.den > 0 && av_q2d(rate) <= FASTEST_RATE;
 }
 
+/* INT64_MAX if it is unknown, or there is no such stream. */
+static int64_t start_of(const fwr_footage *f, int number) {
+    const AVStream *stream = number < 0 ? NULL : f->demuxer->format->streams[number];
+
+    if (!stream || stream->start_time == AV_NOPTS_VALUE)
+        return INT64_MAX;
+    return FWR_MAX(av_rescale_q(stream->start_time, stream->time_base, f->time_base), 0);
+}
+
 /* A recording begins with the earlier of its video and its sound, but not with priming. */
-static int64_t origin_of(const fwr_footage *f) {
-    AVStream *const *streams = f->demuxer->format->streams;
-    const AVStream *sound = f->container.sound < 0 ? NULL : streams[f->container.sound];
-    int64_t origin = streams[f->container.video]->start_time;
+static void find_origin(fwr_footage *f) {
+    const int64_t video = start_of(f, f->container.earliest);
+    const int64_t origin = FWR_MIN(video, start_of(f, f->container.sound));
 
-    if (sound && sound->start_time != AV_NOPTS_VALUE) {
-        const int64_t start = av_rescale_q(sound->start_time, sound->time_base, f->time_base);
-
-        origin = origin == AV_NOPTS_VALUE ? start : FWR_MIN(origin, start);
-    }
-    return FWR_MAX(origin, 0);
+    if (origin == INT64_MAX)
+        return;
+    f->zero = origin;
+    f->outset = (double)(video - origin) * av_q2d(f->time_base) < PRIMING ? video : origin;
 }
 
 static fwr_status describe_video(fwr_footage *f) {
@@ -104,7 +114,7 @@ static fwr_status describe_video(fwr_footage *f) {
         f->time_base = av_inv_q(f->frame_rate);
     } else {
         f->time_base = stream->time_base;
-        f->zero = origin_of(f);
+        find_origin(f);
     }
     if (stream->duration > 0)
         f->seconds = (double)stream->duration * av_q2d(stream->time_base);
@@ -137,16 +147,26 @@ static int64_t stamp_at(const fwr_footage *f, double seconds) {
     return av_sat_add64(f->zero, (int64_t)ceil((seconds - TOLERANCE) / av_q2d(f->time_base)));
 }
 
-static void set_range(fwr_footage *f, const fwr_decoder_params *params) {
-    double seconds = FWR_MAX(f->seconds - params->start, 0);
+/* Seconds from the recording's start to the frame nearest the zero of the shared clock. */
+static double lead_of(const fwr_footage *f) {
+    const double rate = av_q2d(f->frame_rate);
 
-    f->from = params->start > 0 ? stamp_at(f, params->start) : INT64_MIN;
-    f->until = params->duration > 0 ? stamp_at(f, params->start + params->duration) : INT64_MAX;
+    if (f->offset == 0)
+        return 0;
+    return round(-f->offset * rate) / rate + (double)(f->outset - f->zero) * av_q2d(f->time_base);
+}
+
+static void set_range(fwr_footage *f, const fwr_decoder_params *params) {
+    const double start = params->start + lead_of(f);
+    double seconds = FWR_MAX(f->seconds - FWR_MAX(start, 0), 0);
+
+    f->from = start > 0 ? stamp_at(f, start) : INT64_MIN;
+    f->until = params->duration > 0 ? stamp_at(f, start + params->duration) : INT64_MAX;
     if (params->duration > 0 && (!f->seconds || params->duration < seconds))
         seconds = params->duration;
     f->frame_count = llround(seconds * av_q2d(f->frame_rate));
     if (!f->stills.count)
-        fwr_capture_advance(&f->recording.capture, (int64_t)params->start);
+        fwr_capture_advance(&f->recording.capture, (int64_t)FWR_MAX(start, 0));
 }
 
 fwr_status fwr_footage_open(fwr_footage *f, const fwr_decoder_params *params, const fwr_log *log) {
@@ -155,6 +175,7 @@ fwr_status fwr_footage_open(fwr_footage *f, const fwr_decoder_params *params, co
     fwr_sound_queues_init(&f->sound);
     FWR_TRY(check_params(params));
     f->log = log;
+    f->offset = params->offset;
     f->url = av_strdup(params->url);
     f->video = avcodec_parameters_alloc();
     if (!f->url || !f->video)
@@ -166,6 +187,7 @@ fwr_status fwr_footage_open(fwr_footage *f, const fwr_decoder_params *params, co
         c->path = f->stills.count ? f->stills.paths[0] : f->url;
     }
     c->name = piped ? "standard input" : c->path;
+    c->track = params->track;
     c->interrupted = &f->interrupted;
     c->default_rate =
         params->frame_rate.num ? fwr_rational_to_av(params->frame_rate) : (AVRational){30, 1};
@@ -188,9 +210,15 @@ void fwr_footage_close(fwr_footage *f) {
     fwr_sound_queues_destroy(&f->sound);
     fwr_demuxer_close(&f->demuxer);
     fwr_index_free(&f->index);
+    fwr_index_free(&f->stamps);
     fwr_still_list_free(&f->stills);
     avcodec_parameters_free(&f->video);
     av_freep(&f->url);
+}
+
+void fwr_footage_say_scan(const fwr_footage *f) {
+    if (f->container.size > QUICK_SCAN)
+        fwr_notice(f->log, "%s: reading it through once, to find its frames", f->container.name);
 }
 
 static fwr_status scan(fwr_footage *f) {
@@ -199,8 +227,8 @@ static fwr_status scan(fwr_footage *f) {
     if (c->sample_table) {
         fwr_demuxer_close(&f->demuxer);
         FWR_TRY(fwr_demuxer_open(c, FWR_DEMUX_STAMPS, &f->demuxer));
-    } else if (c->size > QUICK_SCAN) {
-        fwr_notice(f->log, "%s: reading it through once, to find its frames", c->name);
+    } else {
+        fwr_footage_say_scan(f);
     }
     FWR_TRY(fwr_index_scan(f->demuxer, &f->syntax, f->until, &f->index));
 
@@ -244,6 +272,8 @@ int64_t fwr_footage_frame_ticks(const fwr_footage *f) {
 }
 
 void fwr_footage_begin(fwr_footage *f, int64_t first_pts) {
+    f->first_pts = first_pts;
+
     /* The first frame is at zero, unless there is sound to hear before it. */
     if (f->from != INT64_MIN)
         f->zero = first_pts - f->from <= fwr_footage_frame_ticks(f) ? first_pts : f->from;

@@ -49,6 +49,15 @@ typedef struct fwr_footage {
 
     /* In the file's own stamps: the range that is taken, and where the frames' clock is zero. */
     int64_t from, until, zero;
+    int64_t first_pts; /* of the range */
+
+    /* See media/pairing.h. The stamp `outset` is at `offset` seconds on the shared clock. */
+    int64_t outset;
+    double offset;
+    struct fwr_footage *leader, *followers, *next_follower;
+    fwr_index *stamps;     /* of a leader with no index, if its packets have them; not to seek by */
+    atomic_llong given;    /* one more than the highest number that was filled */
+    atomic_bool exhausted; /* a number was past its end */
 
     atomic_bool interrupted;
     atomic_int remarks;
@@ -69,6 +78,9 @@ void fwr_footage_close(fwr_footage *footage);
 /* Builds the index if the input allows one. Where that means reading a large file through, it is
  * done only if `needed`. */
 fwr_status fwr_footage_index(fwr_footage *footage, bool needed);
+
+/* Says that the file is about to be read through, if that will take a while. */
+void fwr_footage_say_scan(const fwr_footage *footage);
 
 /* Fixes the clock and the capture time, once the stamp of the first frame taken is known. */
 void fwr_footage_begin(fwr_footage *footage, int64_t first_pts);

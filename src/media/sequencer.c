@@ -106,6 +106,7 @@ static fwr_status read_last_sound(fwr_sequencer *s) {
 }
 
 static fwr_status advance(fwr_sequencer *s) {
+    s->passed = s->taken ? s->pts : INT64_MIN;
     for (;;) {
         const fwr_status status = fwr_picture_decoder_receive(s->decoder, s->frame);
 
@@ -142,5 +143,19 @@ fwr_status fwr_sequencer_fetch(fwr_sequencer *s, int64_t index, fwr_fetched *fet
         FWR_TRY(status);
     }
     *fetched = (fwr_fetched){s->frame, s->pts, s->duration};
+    return FWR_OK;
+}
+
+fwr_status fwr_sequencer_fetch_from(fwr_sequencer *s, int64_t earliest, fwr_fetched *fetched) {
+    if (s->ended && earliest > s->pts)
+        return FWR_END;
+
+    /* The last frame taken is the answer or lies before it, unless the request goes back. */
+    int64_t index = s->taken - (earliest <= s->pts);
+    if (s->ended || !s->taken || earliest <= s->passed)
+        index = 0;
+    do {
+        FWR_TRY(fwr_sequencer_fetch(s, index++, fetched));
+    } while (fetched->pts < earliest);
     return FWR_OK;
 }

@@ -13,6 +13,7 @@ typedef struct fwr_sequencer {
     AVFrame *frame;
     int64_t taken;         /* frames of the range so far; `frame` is the last of them */
     int64_t pts, duration; /* of the last frame decoded; `duration` is 0 before the first */
+    int64_t passed;        /* the stamp of the frame of the range before that one */
     bool ended;
 } fwr_sequencer;
 
@@ -23,6 +24,10 @@ void fwr_sequencer_close(fwr_sequencer *sequencer);
 
 /* Lends the `index`th frame of the range until the next call; FWR_END if there is none. */
 fwr_status fwr_sequencer_fetch(fwr_sequencer *sequencer, int64_t index, fwr_fetched *fetched);
+
+/* Likewise the first frame of the range whose stamp is `earliest` or later. */
+fwr_status fwr_sequencer_fetch_from(fwr_sequencer *sequencer, int64_t earliest,
+                                    fwr_fetched *fetched);
 
 /* Says that the frame last fetched has been copied. */
 void fwr_sequencer_release(fwr_sequencer *sequencer);

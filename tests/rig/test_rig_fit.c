@@ -96,6 +96,22 @@ static void dual_fisheye_in_two_images_spans_the_middle_square(void **state) {
     fwr_rig_destroy(rig);
 }
 
+static void dual_fisheye_in_a_tall_image_has_the_first_lens_on_top(void **state) {
+    fwr_rig *rig;
+
+    (void)state;
+    assert_ok(fwr_rig_dual_fisheye(
+        fwr_dual_fisheye_params(.fov = 193, .width = 1920, .height = 3840), &rig));
+    for (int i = 0; i < 2; i++) {
+        const fwr_lens *lens = &rig->lenses[i];
+
+        assert_true(lens->fov == 193 && lens->shift_x == 0 && lens->shift_y == 1920 * i - 960);
+        assert_true(lens->crop.top == 1920 * i && lens->crop.bottom == 1920 * (i + 1));
+    }
+    assert_int_equal(rig->panorama.width, 3840);
+    fwr_rig_destroy(rig);
+}
+
 static fwr_status try_dual_fisheye(double fov, int width, int height) {
     fwr_rig *rig;
     const fwr_status status = fwr_rig_dual_fisheye(
@@ -112,7 +128,7 @@ static void impossible_dual_fisheye_is_refused(void **state) {
     assert_status(try_dual_fisheye(190, 0, 0), FWR_ERR_USAGE);
     assert_status(try_dual_fisheye(190, 40000, 20000), FWR_ERR_USAGE);
     assert_status(try_dual_fisheye(190, 1920, 1080), FWR_ERR_INPUT);
-    assert_contains(fwr_last_error(), "1920x1080 is not two squares side by side");
+    assert_contains(fwr_last_error(), "1920x1080 is not two squares");
 }
 
 int main(void) {
@@ -122,6 +138,7 @@ int main(void) {
         cmocka_unit_test(other_shape_is_refused_by_name),
         cmocka_unit_test(dual_fisheye_in_one_image_has_a_lens_in_each_half),
         cmocka_unit_test(dual_fisheye_in_two_images_spans_the_middle_square),
+        cmocka_unit_test(dual_fisheye_in_a_tall_image_has_the_first_lens_on_top),
         cmocka_unit_test(impossible_dual_fisheye_is_refused),
     };
 
