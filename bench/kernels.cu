@@ -40,5 +40,5 @@ extern "C" __global__ void remap(unsigned char *to, const unsigned char *from, c
     const float upper = at[0] + (u - left) * (at[1] - at[0]);
     const float lower = at[width] + (u - left) * (at[width + 1] - at[width]);
 
-    to[y * width + x] = (unsigned char)(upper + (v - top) * (lower - upper) + 0.5f);
+    to[y * width + x] = (unsigned char)__float2uint_rn(upper + (v - top) * (lower - upper));
 }

@@ -46,8 +46,11 @@ FWR_DEVICE void filter_down(const uint8_t *from, uint32_t stride, const fwr_scal
             }
         }
         FWR_UNROLL
-        for (int i = 0; i < ROWS * COLUMNS; i++)
-            sum[i / COLUMNS][i % COLUMNS] = (float)fixed[i / COLUMNS][i % COLUMNS];
+        for (int i = 0; i < ROWS * COLUMNS; i++) {
+            const int down = i / COLUMNS, across = i % COLUMNS;
+
+            sum[down][across] = (float)fixed[down][across];
+        }
     } else {
 #pragma unroll 1
         for (int left = axis.taps; left > 0; left--, from += stride, table += 4U * axis.pitch) {
