@@ -35,9 +35,9 @@ static fwr_counts counts_at(const fwr_pipeline *p, const fwr_port *sink) {
 
     const int64_t *outcomes = sink->unit->node->outcomes;
     return (fwr_counts){.admitted = p->flow->admitted,
-                        .delivered = outcomes[FWR_OUTCOME_DELIVERED],
+                        .delivered = outcomes[FWR_OUTCOME_DELIVERED] - sink->unit->declined,
                         .cancelled = outcomes[FWR_OUTCOME_CANCELLED],
-                        .dropped = outcomes[FWR_OUTCOME_DROPPED],
+                        .dropped = outcomes[FWR_OUTCOME_DROPPED] + sink->unit->declined,
                         .failed = outcomes[FWR_OUTCOME_FAILED]};
 }
 

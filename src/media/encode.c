@@ -135,7 +135,7 @@ static fwr_status run(fwr_stage *stage, const fwr_step *step) {
                        self->name);
             self->host.sated(self->host.pipeline, stage);
         }
-        return FWR_OK;
+        return FWR_DROPPED;
     }
 
     const fwr_log *outer = fwr_av_enter(self->host.log);

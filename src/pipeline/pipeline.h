@@ -95,6 +95,7 @@ struct fwr_unit {
     atomic_bool open; /* a call would not wait */
     bool brisk;       /* the last wait was too short to be worth sleeping for */
 
+    int64_t declined; /* frames that its sink was given, and had no use for */
     fwr_meter meter;
     fwr_unit *lane_owner; /* the first unit on its track, which has the pipeline's meter for it */
     fwr_meter lane_meter;

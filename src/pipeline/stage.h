@@ -28,7 +28,8 @@ typedef enum fwr_stage_kind {
     FWR_STAGE_LAUNCH,
     /* User code on frames in host memory: `run` on a thread of its own. May be a sink. */
     FWR_STAGE_HOST,
-    /* A sink with a thread of its own: `run`, then `finish` once. */
+    /* A sink with a thread of its own: `run`, then `finish` once. `run` returns FWR_DROPPED for a
+     * frame that it has no use for. */
     FWR_STAGE_ENCODE,
 
     /* The pipeline's own. */

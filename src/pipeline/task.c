@@ -67,6 +67,8 @@ static void judge(fwr_task *task, fwr_status status) {
     /* A decoder that was interrupted, or read on past the end of the work, has done no harm. */
     if (reader && (status == FWR_END || (status != FWR_OK && unit->pipeline->status != FWR_OK))) {
         task->result = FWR_RESULT_END;
+    } else if (status == FWR_DROPPED && task->job && unit->last->stage->kind == FWR_STAGE_ENCODE) {
+        unit->declined++;
     } else if (status != FWR_OK) {
         task->result = FWR_RESULT_FAILED;
         fwr_pipeline_blame(unit->pipeline, unit, status);

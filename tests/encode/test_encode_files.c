@@ -148,7 +148,8 @@ static void one_still_takes_the_first_frame_and_ends_the_reading(void **state) {
     test_must_run("cmp %s %s", job_must_run(&pushed),
                   must_encode(.count = 1, .output = "only.png"));
     assert_contains(pushed.log, "takes only the first frame");
-    assert_int_equal(pushed.counts.delivered, 10);
+    assert_int_equal(pushed.counts.delivered, 1);
+    assert_int_equal(pushed.counts.dropped, 9);
 
     job_must_run(&read);
     assert_in_range(read.counts.admitted, 2, 100);
