@@ -125,6 +125,7 @@ exit_status verb_calibrate(char **words) {
     calibrating c = {0};
     option_group groups[] = {
         {"The camera", camera_options, .settings = &c.panorama},
+        {"Its timing", timing_options, .settings = &c.camera.timing},
         {"The job", calibrate_options, .settings = &c.job},
         {0},
     };

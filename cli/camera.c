@@ -11,7 +11,8 @@ const option camera_options[] = {
     {"rig", "RIG.pto", "a rig from Hugin, for footage of its shape", read_text,
      .offset = offsetof(panorama, rig_file)},
     {"dual-fisheye", "FOV",
-     "two fisheyes back to back, of FOV degrees each:\nside by side in one input, or an input each",
+     "two fisheyes back to back, of FOV degrees each:\nside by side, one above the other, "
+     "in two tracks\nof one input, or in an input each",
      read_fov, .offset = offsetof(panorama, fov)},
     {0},
 };
@@ -31,7 +32,7 @@ static const char *plural(int count) {
 
 static exit_status take_dual_fisheye_inputs(camera *c) {
     if (c->inputs.count < 1 || c->inputs.count > 2)
-        return report_usage("--dual-fisheye got %d inputs; give one with the lenses side by side, "
+        return report_usage("--dual-fisheye got %d inputs; give one with both lenses, "
                             "or one for each of the two lenses",
                             c->inputs.count);
 
@@ -69,11 +70,19 @@ static exit_status refuse_input_count(const camera *c, const panorama *p, int fi
                         plural(c->inputs.count), c->lens_count, fewer);
 }
 
+static bool has_track_for_each_lens(const camera *c) {
+    fwr_file_info *info = fwr_file_info(.tracks = 0);
+
+    return c->inputs.count == 1 && !files_is_pipe(c->inputs.items[0]) &&
+           fwr_file_describe(c->inputs.items[0], info) == FWR_OK && info->tracks == c->lens_count;
+}
+
 static exit_status take_rig_inputs(camera *c, const panorama *p) {
     int file_of_lens[FWR_MAX_INPUTS];
     const int files = panorama_number_files(p, file_of_lens);
 
     c->lens_count = fwr_rig_lens_count(p->rig);
+    const bool in_tracks = files > 1 && has_track_for_each_lens(c);
     for (int lens = 0; lens < c->lens_count; lens++) {
         if (c->inputs.count == 0)
             TRY(take_named_file(c, p, lens));
@@ -81,6 +90,8 @@ static exit_status take_rig_inputs(camera *c, const panorama *p) {
             c->footage[lens] = c->inputs.items[lens];
         else if (c->inputs.count == files)
             c->footage[lens] = c->inputs.items[file_of_lens[lens]];
+        else if (in_tracks)
+            c->footage[lens] = c->inputs.items[0];
         else
             return refuse_input_count(c, p, files);
     }
@@ -92,5 +103,64 @@ exit_status camera_take_inputs(camera *c, panorama *p, job *j) {
     TRY(p->rig ? take_rig_inputs(c, p) : take_dual_fisheye_inputs(c));
     for (int lens = 0; lens < c->lens_count; lens++)
         TRY(job_will_read(j, c->footage[lens]));
+    return timing_find(&c->timing, &c->inputs, c->footage, c->lens_count, c->began);
+}
+
+int camera_first_sharer(const camera *c, int lens) {
+    int first = 0;
+
+    while (first < lens && !files_are_same(c->footage[first], c->footage[lens]))
+        first++;
+    return first;
+}
+
+int camera_track(const camera *c, int lens, const fwr_port *first) {
+    fwr_port_info *video = fwr_port_info(.width = 0);
+    int sharers = 0, earlier = 0;
+
+    for (int other = 0; other < c->lens_count; other++) {
+        const bool shares = files_are_same(c->footage[other], c->footage[lens]);
+
+        sharers += shares;
+        earlier += shares && other < lens;
+    }
+    if (sharers != fwr_decoder_track_count(first) || fwr_port_describe(first, video) != FWR_OK)
+        return 0;
+    return sharers == 2 && panorama_is_two_squares(video->width, video->height) ? 0 : earlier;
+}
+
+/* A track is decoded once, however many lenses it has and however its file's name is spelled. */
+static exit_status add_decoder(const camera *c, job *j, int lens, fwr_port **lenses) {
+    const char *name = c->footage[lens];
+    const int first = camera_first_sharer(c, lens);
+    const int track = first < lens ? camera_track(c, lens, lenses[first]) : 0;
+
+    if (first < lens && !track) {
+        lenses[lens] = lenses[first];
+        return EXIT_DONE;
+    }
+    return job_add_input(j,
+                         fwr_decoder_params(.url = name, .follow = lens ? lenses[0] : NULL,
+                                            .offset = c->began[lens], .track = track),
+                         &lenses[lens]);
+}
+
+static void say_tracks(const camera *c, fwr_port *const *lenses, int lens) {
+    const int tracks = fwr_decoder_track_count(lenses[lens]);
+    bool split = false;
+
+    if (tracks < 2 || camera_first_sharer(c, lens) < lens)
+        return;
+    for (int later = lens + 1; later < c->lens_count; later++)
+        split |= camera_first_sharer(c, later) == lens && lenses[later] != lenses[lens];
+    report("%s has %d video tracks; %s", c->footage[lens], tracks,
+           split ? "taking a lens from each" : "taking only the first");
+}
+
+exit_status camera_add_decoders(const camera *c, job *j, fwr_port **lenses) {
+    for (int lens = 0; lens < c->lens_count; lens++)
+        TRY(add_decoder(c, j, lens, lenses));
+    for (int lens = 0; lens < c->lens_count; lens++)
+        say_tracks(c, lenses, lens);
     return EXIT_DONE;
 }

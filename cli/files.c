@@ -43,6 +43,13 @@ bool files_are_same(const char *a, const char *b) {
                                 same_inode(folder_of(a, first), folder_of(b, second)));
 }
 
+bool files_is_pipe(const char *path) {
+    struct stat info;
+
+    return strcmp(path, "-") == 0 ||
+           (stat(path, &info) == 0 && !S_ISREG(info.st_mode) && !S_ISDIR(info.st_mode));
+}
+
 bool files_may_read(const char *path) {
     /* A name with a percent sign may be a pattern, which only the decoder can judge. */
     return is_standard_stream(path) || strchr(path, '%') || access(path, R_OK) == 0;

@@ -7,6 +7,9 @@
 /* Whether two paths lead to one file, or would once it is written. */
 bool files_are_same(const char *a, const char *b);
 
+/* Whether what is read from `path` is gone afterwards. */
+bool files_is_pipe(const char *path);
+
 /* Fails if `path` can be told at once to be missing or unreadable; `errno` then says why. */
 bool files_may_read(const char *path);
 

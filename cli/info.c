@@ -156,6 +156,8 @@ static exit_status print_footage(const char *url) {
                info->frame_rate.num, info->frame_rate.den);
     if (info->frame_count != 1 && info->duration > 0)
         printf("duration: %.3f s\n", info->duration);
+    if (info->tracks > 1)
+        printf("video tracks: %d\n", info->tracks);
     if (info->rotation)
         printf("rotation: %d degrees clockwise\n", info->rotation);
     if (info->spherical)

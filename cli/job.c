@@ -114,19 +114,22 @@ exit_status job_check_port(const job *j, const fwr_port *port) {
     return report_status(status, fwr_pipeline_error(j->pipeline));
 }
 
-exit_status job_add_input(job *j, const char *url, fwr_port **port) {
-    *port = fwr_add_decoder(j->pipeline, fwr_decoder_params(.url = url, .start = j->start,
-                                                            .duration = j->duration,
-                                                            .frame_rate = j->frame_rate));
+exit_status job_add_input(job *j, fwr_decoder_params *params, fwr_port **port) {
+    params->frame_rate = j->frame_rate;
+    if (!params->follow) {
+        params->start = j->start;
+        params->duration = j->duration;
+    }
+    *port = fwr_add_decoder(j->pipeline, params);
     TRY(job_check_port(j, *port));
 
     fwr_port_info *video = fwr_port_info(.width = 0);
     TRY(report_call(fwr_port_describe(*port, video)));
 
     const fwr_rational own = video->frame_rate, asked = j->frame_rate;
-    if ((int64_t)own.num * asked.den != (int64_t)asked.num * own.den)
-        report("warning: %s keeps its own %.5g frames/s; --frame-rate is for numbered images", url,
-               (double)own.num / own.den);
+    if (!params->follow && (int64_t)own.num * asked.den != (int64_t)asked.num * own.den)
+        report("warning: %s keeps its own %.5g frames/s; --frame-rate is for numbered images",
+               params->url, (double)own.num / own.den);
     return EXIT_DONE;
 }
 

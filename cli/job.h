@@ -38,7 +38,8 @@ exit_status job_open(job *j);
 /* Fails, with the pipeline's message, if a stage could not be added. */
 exit_status job_check_port(const job *j, const fwr_port *port);
 
-exit_status job_add_input(job *j, const char *url, fwr_port **port);
+/* Completes `params` with the job's range and frame rate, and adds that decoder. */
+exit_status job_add_input(job *j, fwr_decoder_params *params, fwr_port **port);
 
 /* Encodes `source` to the output, shows progress, obeys Ctrl-C and writes the reports. */
 exit_status job_run(job *j, fwr_port *source);

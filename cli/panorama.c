@@ -1,6 +1,7 @@
 /* Turns the stitcher's settings into a rig and a stage. */
 #include "panorama.h"
 
+#include <stdlib.h>
 #include <string.h>
 
 #define FIELD(name) .offset = offsetof(panorama, name)
@@ -41,6 +42,10 @@ int panorama_number_files(const panorama *p, int file_of_lens[FWR_MAX_INPUTS]) {
     return count;
 }
 
+bool panorama_is_two_squares(int width, int height) {
+    return abs(width - 2 * height) <= 2 || abs(height - 2 * width) <= 2;
+}
+
 exit_status panorama_make_dual_fisheye(panorama *p, const picture_size sizes[2], bool one_file,
                                        const char *const names[2]) {
     const picture_size *video = &sizes[0], *second = &sizes[1];
@@ -52,13 +57,17 @@ exit_status panorama_make_dual_fisheye(panorama *p, const picture_size sizes[2],
             video->width, video->height, names[1], second->width, second->height);
 
     /* A file with both lenses may be named for each, as it may with a rig. */
-    const bool shared = !names[1] || (one_file && video->width == 2 * video->height);
+    const bool shared =
+        one_file && (!names[1] || panorama_is_two_squares(video->width, video->height));
     if (fwr_rig_dual_fisheye(fwr_dual_fisheye_params(.fov = p->fov, .width = video->width,
                                                      .height = video->height,
                                                      .images = shared ? 1 : 2),
                              &p->rig) != FWR_OK)
         return report_failure("%s: %s", name, fwr_last_error());
 
+    if (shared && video->height > video->width)
+        report("%s is %dx%d, so its lenses are one above the other", name, video->width,
+               video->height);
     if (!shared && video->width != video->height) {
         const int side = video->width < video->height ? video->width : video->height;
 

@@ -23,8 +23,11 @@ exit_status panorama_load(panorama *p, job *j);
 /* Numbers the files that the rig names from 0, gives each lens that of its own, and counts them. */
 int panorama_number_files(const panorama *p, int file_of_lens[FWR_MAX_INPUTS]);
 
+/* Side by side or one above the other, give or take the rounding of a side. */
+bool panorama_is_two_squares(int width, int height);
+
 /* Makes the ideal rig for pictures of these sizes. `names` are those of the inputs: the second is
- * NULL if there is one. `one_file` is whether both lenses come from the same. */
+ * NULL if there is one. `one_file` is whether both lenses are in the same picture. */
 exit_status panorama_make_dual_fisheye(panorama *p, const picture_size sizes[2], bool one_file,
                                        const char *const names[2]);
 

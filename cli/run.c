@@ -55,7 +55,7 @@ static exit_status run(running *r) {
     TRY(job_will_read(&r->job, r->inputs.items[0]));
 
     TRY(job_open(&r->job));
-    TRY(job_add_input(&r->job, r->inputs.items[0], &port));
+    TRY(job_add_input(&r->job, fwr_decoder_params(.url = r->inputs.items[0]), &port));
     for (int i = 0; i < count; i++)
         TRY(filter_add(&r->filters[i], &r->job, &port));
     return job_run(&r->job, port);

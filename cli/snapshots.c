@@ -6,23 +6,18 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/stat.h>
 
 typedef struct reading {
     fwr_device *device;
     int lens_count;
     int reader[FWR_MAX_INPUTS]; /* the first lens that has the same picture */
     fwr_pipeline *pipelines[FWR_MAX_INPUTS];
-    fwr_port *outputs[FWR_MAX_INPUTS];
+    fwr_port *decoders[FWR_MAX_INPUTS], *outputs[FWR_MAX_INPUTS];
 } reading;
 
 bool snapshots_use_up(const camera *c) {
-    struct stat info;
-
     for (int lens = 0; lens < c->lens_count; lens++)
-        if (strcmp(c->footage[lens], "-") == 0 ||
-            (stat(c->footage[lens], &info) == 0 && !S_ISREG(info.st_mode) &&
-             !S_ISDIR(info.st_mode)))
+        if (files_is_pipe(c->footage[lens]))
             return true;
     return false;
 }
@@ -35,19 +30,26 @@ static fwr_status note(snapshots *s, fwr_status status, const char *message) {
 
 static fwr_status open_lens(snapshots *s, reading *r, const camera *c, const job *j, int lens,
                             stretch wanted) {
-    r->reader[lens] = 0;
-    while (!files_are_same(c->footage[r->reader[lens]], c->footage[lens]) && r->reader[lens] < lens)
-        r->reader[lens]++;
+    const int first = camera_first_sharer(c, lens);
+    const int track = first < lens ? camera_track(c, lens, r->decoders[first]) : 0;
+    fwr_port_info *leader = fwr_port_info(.frame_rate = j->frame_rate);
+
+    r->reader[lens] = track ? lens : first;
     if (r->reader[lens] < lens)
         return FWR_OK;
+    if (track && files_is_pipe(c->footage[lens]))
+        return note(s, FWR_ERR_UNSUPPORTED, "a pipe can give only one track; save it to a file");
+    if (lens && !j->frame_rate.num)
+        fwr_port_describe(r->decoders[0], leader);
 
     fwr_pipeline *pipeline = r->pipelines[lens] = fwr_pipeline_create(r->device, NULL);
     if (!pipeline)
         return note(s, FWR_ERR_MEMORY, fwr_last_error());
 
-    fwr_port *decoder = fwr_add_decoder(
+    fwr_port *decoder = r->decoders[lens] = fwr_add_decoder(
         pipeline, fwr_decoder_params(.url = c->footage[lens], .start = wanted.start,
-                                     .duration = wanted.duration, .frame_rate = j->frame_rate));
+                                     .duration = wanted.duration, .frame_rate = leader->frame_rate,
+                                     .offset = c->began[lens], .track = track));
     r->outputs[lens] = fwr_add_output(pipeline, decoder, fwr_output_params(.format = FWR_I420));
 
     const fwr_status status = fwr_pipeline_start(pipeline);

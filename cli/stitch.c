@@ -1,6 +1,5 @@
 /* frameweir stitch: the footage of a rig's lenses in, a panorama out. */
 #include "align.h"
-#include "files.h"
 #include "verbs.h"
 
 #include <stdio.h>
@@ -34,20 +33,10 @@ static void print_help(const option_group *groups) {
           "Examples:\n"
           "  frameweir stitch --dual-fisheye 193 camera.mp4 -o sphere.mp4\n"
           "  frameweir stitch --rig rig.pto front.mp4 back.mp4 -o sphere.mp4\n"
+          "  frameweir stitch --rig rig.pto --sync audio left.mp4 right.mp4 -o sphere.mp4\n"
           "  frameweir stitch --rig rig.pto --size 7680x3840 --codec hevc -o 8k.mp4\n"
           "  frameweir stitch --rig rig.pto --start 1:30 --pitch -4 -o still.jpg\n",
           stdout);
-}
-
-/* A file is decoded once, however many lenses it has and however its name is spelled. */
-static exit_status add_lens(stitching *s, int lens, fwr_port **lenses) {
-    for (int earlier = 0; earlier < lens; earlier++) {
-        if (files_are_same(s->camera.footage[earlier], s->camera.footage[lens])) {
-            lenses[lens] = lenses[earlier];
-            return EXIT_DONE;
-        }
-    }
-    return job_add_input(&s->job, s->camera.footage[lens], &lenses[lens]);
 }
 
 static exit_status stitch(stitching *s) {
@@ -59,8 +48,7 @@ static exit_status stitch(stitching *s) {
     TRY(camera_take_inputs(&s->camera, p, &s->job));
 
     TRY(job_open(&s->job));
-    for (int lens = 0; lens < s->camera.lens_count; lens++)
-        TRY(add_lens(s, lens, lenses));
+    TRY(camera_add_decoders(&s->camera, &s->job, lenses));
 
     const char *const names[2] = {s->camera.footage[0],
                                   s->camera.inputs.count == 2 ? s->camera.footage[1] : NULL};
@@ -76,6 +64,7 @@ exit_status verb_stitch(char **words) {
     option_group groups[] = {
         {"The camera", camera_options, .settings = &s.panorama},
         {"Its lenses", align_options, .settings = &s},
+        {"Its timing", timing_options, .settings = &s.camera.timing},
         {"The panorama", panorama_options, .settings = &s.panorama},
         {"The job", job_options, .settings = &s.job},
         {0},

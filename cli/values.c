@@ -136,6 +136,15 @@ exit_status read_duration(const char *label, const char *text, void *target) {
     return *(double *)target > 0 ? EXIT_DONE : refuse_value(label, text, "a time above 0");
 }
 
+exit_status read_signed_time(const char *label, const char *text, void *target) {
+    double *seconds = target;
+
+    if (!scan_time(text + (*text == '-' || *text == '+'), seconds))
+        return refuse_decimal(label, text, "seconds or [H:]M:S, such as 1.5 or -0:12.5");
+    *seconds = *text == '-' ? -*seconds : *seconds;
+    return EXIT_DONE;
+}
+
 /* The bytes in a unit such as M, MB or MiB, which all count in 1024s; 0 for no such unit. */
 static double unit_bytes(const char *unit) {
     static const char prefixes[] = "KMGT";

@@ -357,6 +357,11 @@ fwr_status fwr_footage_no_frame(const fwr_footage *f, bool all_too_early) {
     const char *name = f->recording.name;
     const char *cause = fwr_av_complaint();
 
+    if (all_too_early && f->offset < 0)
+        return fwr_fail(FWR_ERR_INPUT,
+                        "%s has no frame in that range, which counts from %.3f s into it; check "
+                        "the offsets, or start earlier",
+                        name, -f->offset);
     if (all_too_early && f->seconds > 0)
         return fwr_fail(FWR_ERR_INPUT,
                         "%s has no frame in that range: it is %.3f s long; start earlier, or take "

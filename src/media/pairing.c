@@ -59,11 +59,12 @@ static int nearest(const fwr_footage *f, double time) {
     return ahead < behind - tolerance_of(f) ? after : after - 1;
 }
 
+/* Whether it ends before the middle of a frame at this time, at the higher of the two rates. */
 static bool is_over(const fwr_footage *f, double time) {
     const int last = f->index->frame_count - 1;
     const int64_t end = fwr_index_pts(f->index, last) + fwr_footage_duration(f, last);
 
-    return time > time_of(f, end) - tolerance_of(f);
+    return time + fmin(period_of(f), period_of(f->leader)) / 2 > time_of(f, end) + tolerance_of(f);
 }
 
 int fwr_pairing_frame(const fwr_footage *f, int64_t number) {

@@ -1,2 +1,4 @@
 fwr_test(pairing DEVICES SOURCES takes.c)
 fwr_test(sound_offset SOURCES takes.c)
+fwr_test(sync_command DEVICES SOURCES takes.c)
+target_link_libraries(test_sync_command PRIVATE test_command)

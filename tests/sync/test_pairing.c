@@ -134,7 +134,7 @@ static const pairing *check(const take *leader, const take *follower, int count)
 static void nearly_equal_rates_slip_by_a_frame(void **state) {
     (void)state;
     assert_int_equal(check(&steady, &slow, 100)->numbers[1][99], 98);
-    assert_int_equal(check(&slow, &steady, 100)->numbers[1][98], 99);
+    assert_int_equal(check(&slow, &steady, 99)->numbers[1][98], 99);
 }
 
 static void dropped_frames_are_bridged_or_skipped(void **state) {
@@ -199,7 +199,7 @@ static void range_and_offset_move_both(void **state) {
     assert_string_equal(p->notices, "");
 
     p = play(fwr_decoder_params(.url = first), fwr_decoder_params(.url = other, .offset = -1.21));
-    assert_paired(p, &steady, &slow, -1.21, 0, 65);
+    assert_paired(p, &steady, &slow, -1.21, 0, 64);
 
     p = play(fwr_decoder_params(.url = first, .offset = -1.21, .start = 1, .duration = 0.5),
              fwr_decoder_params(.url = other));
