@@ -8,13 +8,14 @@
 #include <stdlib.h>
 
 enum {
-    SPOKES = 360,
+    SPOKES = 1024,
     RINGS = 16,
 };
 
 #define DEEPEST_CUT 0.35 /* of a narrow part of the overlap */
 #define MOST_DIMMING 0.2 /* as a logarithm */
 #define MOST_TINT 2.0    /* levels of chroma */
+#define MOST_UNLIKENESS 0.15
 
 typedef struct survey {
     const fwr_album *album;
@@ -77,9 +78,15 @@ static double narrow_overlap(const survey *s) {
     return count >= SPOKES / 8 ? widths[count / 10] : 0;
 }
 
-/* How much brighter a ring is than the other lenses, and how its U and V differ. */
-static void compare_ring(const survey *s, double depth, double difference[3]) {
-    double own = 1, theirs = 1, tint[2] = {0, 0};
+/* A ring against the same places in the other lenses. */
+typedef struct ring {
+    double gain;     /* a logarithm */
+    double tint[2];  /* levels of U and V */
+    double likeness; /* the correlation of their luma */
+} ring;
+
+static ring compare_ring(const survey *s, double depth) {
+    double sum[2] = {0, 0}, squares[2] = {0, 0}, products = 0, tint[2] = {0, 0};
     int count = 0;
 
     for (int spoke = 0; spoke < SPOKES; spoke++) {
@@ -90,17 +97,25 @@ static void compare_ring(const survey *s, double depth, double difference[3]) {
         for (int frame = 0; frame < s->album->frames; frame++, count++) {
             const fwr_photo *a = fwr_album_photo(s->album, frame, s->lens);
             const fwr_photo *b = fwr_album_photo(s->album, frame, pair.other);
+            const double luma[2] = {fwr_raster_at(a->luma, pair.own),
+                                    fwr_raster_at(b->luma, pair.theirs)};
 
-            own += fwr_raster_at(a->luma, pair.own);
-            theirs += fwr_raster_at(b->luma, pair.theirs);
-            for (int k = 0; k < 2 && a->chroma[k].data && b->chroma[k].data; k++)
-                tint[k] += fwr_raster_at(&a->chroma[k], pair.own) -
-                           fwr_raster_at(&b->chroma[k], pair.theirs);
+            products += luma[0] * luma[1];
+            for (int k = 0; k < 2; k++) {
+                sum[k] += luma[k];
+                squares[k] += luma[k] * luma[k];
+                if (a->chroma[k].data && b->chroma[k].data)
+                    tint[k] += fwr_raster_at(&a->chroma[k], pair.own) -
+                               fwr_raster_at(&b->chroma[k], pair.theirs);
+            }
         }
     }
-    difference[0] = log(own / theirs);
-    difference[1] = tint[0] / FWR_MAX(count, 1);
-    difference[2] = tint[1] / FWR_MAX(count, 1);
+
+    const double n = FWR_MAX(count, 1);
+    const double spread = (n * squares[0] - sum[0] * sum[0]) * (n * squares[1] - sum[1] * sum[1]);
+    return (ring){log((sum[0] + 1) / (sum[1] + 1)),
+                  {tint[0] / n, tint[1] / n},
+                  (n * products - sum[0] * sum[1]) / sqrt(fmax(spread, 1))};
 }
 
 double fwr_rim_width(const fwr_album *album, const fwr_rig *rig, const fwr_scene *scene, int lens) {
@@ -112,13 +127,14 @@ double fwr_rim_width(const fwr_album *album, const fwr_rig *rig, const fwr_scene
     const survey s = {album, scene, lens, fwr_optics_of(own), fwr_lens_circle(own)};
     const double overlap = fmin(narrow_overlap(&s), s.circle.radius / 4);
     const double step = DEEPEST_CUT * overlap / RINGS;
-    double clean[3], ring[3];
+    const ring clean = compare_ring(&s, overlap / 2);
 
-    compare_ring(&s, overlap / 2, clean);
     for (int i = RINGS - 1; i >= 0; i--) {
-        compare_ring(&s, i * step, ring);
-        if (fabs(ring[0] - clean[0]) > MOST_DIMMING ||
-            hypot(ring[1] - clean[1], ring[2] - clean[2]) > MOST_TINT)
+        const ring r = compare_ring(&s, i * step);
+
+        if (fabs(r.gain - clean.gain) > MOST_DIMMING ||
+            clean.likeness - r.likeness > MOST_UNLIKENESS ||
+            hypot(r.tint[0] - clean.tint[0], r.tint[1] - clean.tint[1]) > MOST_TINT)
             return (i + 1) * step;
     }
     return 0;

@@ -1,4 +1,5 @@
-/* The rim of a fisheye's circle, where the picture turns dark or takes on a colour. */
+/* The rim of a fisheye's circle, where the picture turns dark, takes on a colour or shows the
+ * housing. */
 #ifndef FWR_RIG_RIM_H
 #define FWR_RIG_RIM_H
 

@@ -67,7 +67,9 @@ static void film_lens(const fwr_rig *rig, int index, const set_options *options,
             if (depth <= -0.5)
                 continue;
 
-            const double light = world(&optics, index, p, options) * (1 - 0.05 * index);
+            const double light =
+                (depth < options->housing ? 120 : world(&optics, index, p, options)) *
+                (1 - 0.05 * index);
             luma[y * image->width + x] =
                 (uint8_t)(16 + light * fmin(depth + 0.5, 1) + test_random(&random) % 5);
             if (depth > 0 && depth < options->rim)

@@ -9,6 +9,7 @@ typedef struct set_options {
     int seed;        /* another seed, another world */
     double parallax; /* degrees by which the second lens sees the lowest part displaced */
     double rim;      /* pixels at the edge of each circle that are blue */
+    double housing;  /* pixels there that show plain grey instead of the world */
     double only;     /* if not 0, all is blank but within these degrees of the right */
     bool blank;      /* nothing but the sensor's noise */
 } set_options;

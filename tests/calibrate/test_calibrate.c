@@ -100,14 +100,19 @@ static void near_objects_do_not_pull_the_fit(void **state) {
     wrap(&s);
 }
 
-static void coloured_rim_is_cropped_away(void **state) {
-    shoot s = film(PAIR, (set_options){.rim = 9});
+static void coloured_rim_and_housing_are_cropped_away(void **state) {
+    static const set_options edges[] = {{.rim = 9}, {.housing = 9}};
 
     (void)state;
-    assert_recovers(&s, ROUGH_PAIR(212), 1);
-    for (int i = 0; i < 2; i++)
-        assert_in_range(fwr_lens_circle(&s.rig->lenses[i]).radius, 298 - 14, 298 - 9);
-    wrap(&s);
+    for (int edge = 0; edge < FWR_COUNT(edges); edge++) {
+        shoot s = film(PAIR, edges[edge]);
+
+        assert_recovers(&s, ROUGH_PAIR(212), 1);
+        for (int i = 0; i < 2; i++)
+            assert_in_range(fwr_lens_circle(&s.rig->lenses[i]).radius - FWR_BILINEAR_REACH,
+                            298 - 15, 298 - 9);
+        wrap(&s);
+    }
 }
 
 static void lenses_that_fill_their_frames_are_fitted_without_circles(void **state) {
@@ -224,7 +229,7 @@ int main(void) {
         cmocka_unit_test(rig_that_is_right_stays_as_it_is),
         cmocka_unit_test(field_of_view_may_be_that_of_a_small_circle),
         cmocka_unit_test(near_objects_do_not_pull_the_fit),
-        cmocka_unit_test(coloured_rim_is_cropped_away),
+        cmocka_unit_test(coloured_rim_and_housing_are_cropped_away),
         cmocka_unit_test(lenses_that_fill_their_frames_are_fitted_without_circles),
         cmocka_unit_test(blank_overlaps_give_no_rig),
         cmocka_unit_test(detail_in_one_spot_gives_no_rig),
