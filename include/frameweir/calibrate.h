@@ -36,7 +36,7 @@ typedef struct fwr_calibration {
  * circular fisheyes to their circle, less its rim. The first lens keeps its orientation. The caller
  * owns the new rig, which has the images' size. `result` may be NULL; else the caller has set its
  * `struct_size`. Too little texture in the overlaps gives FWR_ERR_INPUT, and no rig.
- * Keeps nothing. Any thread; computes on it, for some tenths of a second with two lenses. */
+ * Keeps nothing. Any thread; blocks while it computes, for under a second with two lenses. */
 FWR_API fwr_status fwr_rig_calibrate(const fwr_calibrate_params *params, fwr_rig **rig,
                                      fwr_calibration *result);
 
