@@ -1,7 +1,8 @@
-/* The stitcher: the images of a rig's lenses in, one equirectangular panorama out. */
+/* The stitcher: the images of a rig's lenses in, one panorama or view out. */
 #ifndef FRAMEWEIR_STITCH_H
 #define FRAMEWEIR_STITCH_H
 
+#include <frameweir/io.h>
 #include <frameweir/pipeline.h>
 #include <frameweir/rig.h>
 
@@ -11,6 +12,25 @@ typedef enum fwr_blend {
     FWR_BLEND_NONE = 1,    /* each pixel from the lens whose edge is farthest */
     FWR_BLEND_FEATHER = 2, /* the lenses fade into each other around that seam */
 } fwr_blend;
+
+typedef enum fwr_projection {
+    FWR_PROJECTION_EQUIRECT = 0,
+    /* Faces right, left and up, over down, front and back, as the Spherical Video tags mean. */
+    FWR_PROJECTION_CUBEMAP = 1,
+    FWR_PROJECTION_RECTILINEAR = 2,   /* a flat view in which straight lines stay straight */
+    FWR_PROJECTION_STEREOGRAPHIC = 3, /* a flat view of any width; looking down, a little planet */
+} fwr_projection;
+
+typedef enum fwr_interpolation {
+    FWR_INTERPOLATION_LINEAR = 0,
+    FWR_INTERPOLATION_CUBIC = 1, /* Catmull-Rom: sharper, and slower */
+} fwr_interpolation;
+
+/* Where one frame looks. Degrees, as in fwr_stitch_params. */
+typedef struct fwr_view {
+    double yaw, pitch, roll;
+    double fov; /* zero for the stitcher's own; only a flat view can have another */
+} fwr_view;
 
 typedef struct fwr_stitch_params {
     size_t struct_size;
@@ -23,6 +43,22 @@ typedef struct fwr_stitch_params {
      * (pitch), then clockwise as seen from behind it (roll). So the centre of the picture shows
      * what the rig has at longitude `yaw` and latitude `pitch`. */
     double yaw, pitch, roll;
+
+    fwr_projection projection;
+    fwr_interpolation interpolation;
+    /* Degrees across the picture's width. Default: the rig's if equirectangular, 90 if rectilinear
+     * and 270 if stereographic. A cubemap takes none. */
+    double fov;
+
+    /* Called before each frame, in order and with no lock held, to change the view that it would
+     * have had. `frame` is the first lens's, for its time stamp and tag, and `index` counts from 0.
+     * Returns 0, or anything else to fail the pipeline. It implies `moving`. */
+    int (*steer)(void *user, const fwr_image *frame, int64_t index, fwr_view *view);
+    void *user;
+    bool moving; /* frames may have views of their own; see fwr_frame_set_view() */
+
+    /* Reads each sample at one point even if the picture is much coarser than the lenses. */
+    bool allow_aliasing;
 } fwr_stitch_params;
 
 #define fwr_stitch_params(...) FWR_PARAMS(fwr_stitch_params, __VA_ARGS__)
@@ -33,5 +69,9 @@ typedef struct fwr_stitch_params {
  * The pipeline owns the result. The building thread; does not block. */
 FWR_API fwr_port *fwr_add_stitch(fwr_pipeline *pipeline, fwr_port *const *lenses, int count,
                                  const fwr_stitch_params *params);
+
+/* Gives the job that a borrowed frame will join its own view. `stitcher` is what fwr_add_stitch()
+ * returned, with `moving` set. The thread that holds the frame; does not block. */
+FWR_API fwr_status fwr_frame_set_view(fwr_frame *frame, fwr_port *stitcher, const fwr_view *view);
 
 #endif

@@ -38,6 +38,7 @@ static fwr_status derive_output(const fwr_video *first, const wish *wanted, fwr_
         sized.height = wanted->height;
         /* Nothing says how the new picture lies on the sphere. */
         output->sphere = (fwr_sphere){0};
+        output->cubemap = false;
     }
     return fwr_format_derive(&sized, wanted->output_format, &wanted->output_color, &output->format);
 }

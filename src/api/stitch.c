@@ -2,10 +2,11 @@
 #include "stages/stitch/stitch.h"
 
 #include "api/graph.h"
+#include "api/stitch_view.h"
 #include "base/log.h"
 #include "base/params.h"
 #include "media/recording.h"
-#include "rig/panorama.h"
+#include "rig/view.h"
 
 #include <frameweir/stitch.h>
 
@@ -40,7 +41,11 @@ static fwr_status check_params(const fwr_stitch_params *params, int count) {
                         (int)params->blend);
     if (!isfinite(params->yaw) || !isfinite(params->pitch) || !isfinite(params->roll))
         return fwr_fail(FWR_ERR_USAGE, "yaw, pitch and roll must be finite numbers of degrees");
-    return FWR_OK;
+    if ((unsigned)params->interpolation > FWR_INTERPOLATION_CUBIC)
+        return fwr_fail(FWR_ERR_USAGE,
+                        "%d is no interpolation; set one, such as FWR_INTERPOLATION_CUBIC",
+                        (int)params->interpolation);
+    return fwr_check_fov(params->projection, params->fov);
 }
 
 /* Chroma samples of each kind in two by two pixels. */
@@ -67,11 +72,20 @@ static fwr_pixel_format source_pixel(fwr_port *const *lenses, int count) {
 
 /* What the kernel writes. It cannot filter, so dropping chroma is left to a conversion. */
 static fwr_pixel_format picture_pixel(fwr_pixel_format source, fwr_pixel_format wanted) {
-    if (source == FWR_GRAY8 || chroma_density(wanted) < chroma_density(source))
+    if (source == FWR_GRAY8 || source == FWR_P010 ||
+        chroma_density(wanted) < chroma_density(source))
         return source;
     if (fwr_stitch_takes(wanted))
         return wanted;
     return chroma_density(wanted) == 4 ? FWR_I444 : source;
+}
+
+static bool has_deep_lens(fwr_port *const *lenses, int count) {
+    for (int i = 0; i < count; i++) {
+        if (fwr_layout_of(format_of(lenses[i])->pixel)->bits > 8)
+            return true;
+    }
+    return false;
 }
 
 /* Gives every lens the same pixel format and colour. */
@@ -80,24 +94,24 @@ static fwr_status adapt_lenses(fwr_pipeline *pipeline, fwr_port **lenses, int co
     const fwr_format *first = format_of(lenses[0]);
     const bool stays_rgb = fwr_layout_of(first->pixel)->rgb && fwr_layout_of(wanted)->rgb;
     const fwr_color color = {.range = stays_rgb ? FWR_RANGE_FULL : FWR_RANGE_AUTO};
+    const bool deep = has_deep_lens(lenses, count), stays_deep = deep && wanted == FWR_P010;
     fwr_format common;
-    bool deep = false;
 
-    FWR_TRY(fwr_format_derive(first, source_pixel(lenses, count), &color, &common));
+    FWR_TRY(fwr_format_derive(first, stays_deep ? FWR_P010 : source_pixel(lenses, count), &color,
+                              &common));
     for (int i = 0; i < count; i++) {
         const fwr_format *own = format_of(lenses[i]);
 
-        deep = deep || fwr_layout_of(own->pixel)->bits > 8;
         common.width = own->width;
         common.height = own->height;
         FWR_TRY(fwr_graph_adapt(pipeline, &lenses[i], &common, FWR_MEMORY_DEVICE));
     }
-    if (deep)
+    if (deep && !stays_deep)
         fwr_notice(fwr_graph_log(pipeline), "the footage has more than 8 bits; stitching it at 8");
     return FWR_OK;
 }
 
-static fwr_status add_fitted(fwr_pipeline *pipeline, fwr_port **lenses, const fwr_rig *rig,
+static fwr_status add_fitted(fwr_pipeline *pipeline, fwr_port **lenses, fwr_rig *rig,
                              const fwr_stitch_params *params, fwr_port **port) {
     const fwr_pixel_format first = format_of(lenses[0])->pixel;
     const fwr_pixel_format usual =
@@ -111,9 +125,9 @@ static fwr_status add_fitted(fwr_pipeline *pipeline, fwr_port **lenses, const fw
     fwr_stage *stage;
     fwr_format result;
 
-    FWR_TRY(fwr_panorama_window(rig, params->width, params->height, fwr_graph_log(pipeline),
-                                &desc.window));
+    FWR_TRY(fwr_view_window(rig, params, fwr_graph_log(pipeline), &desc.window));
     FWR_TRY(adapt_lenses(pipeline, lenses, rig->lens_count, wanted));
+    FWR_TRY(fwr_stitch_plan_reads(pipeline, lenses, rig, params, &desc));
 
     fwr_video source = *fwr_port_video(lenses[0]);
     for (int i = 1; i < rig->lens_count; i++) {
@@ -124,7 +138,9 @@ static fwr_status add_fitted(fwr_pipeline *pipeline, fwr_port **lenses, const fw
     }
     desc.source = &source;
     desc.pixel = picture_pixel(source.format.pixel, wanted);
-    FWR_TRY(fwr_stitch_create(fwr_graph_device(pipeline), &desc, &stage));
+    FWR_TRY(fwr_stitch_is_general(&desc)
+                ? fwr_general_stitch_create(fwr_graph_device(pipeline), &desc, &stage)
+                : fwr_stitch_create(fwr_graph_device(pipeline), &desc, &stage));
     FWR_TRY(fwr_graph_add(pipeline, stage, lenses, rig->lens_count, port));
 
     FWR_TRY(fwr_format_derive(format_of(*port), wanted, NULL, &result));

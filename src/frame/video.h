@@ -16,9 +16,15 @@ typedef struct fwr_video {
     fwr_rational pixel_aspect; /* zero for square pixels */
     int64_t frame_count;       /* an estimate; 0 if unknown */
     fwr_sphere sphere;
+    bool cubemap; /* the picture is the six faces of a cube, and `sphere` is zero */
+    bool upright; /* stitched, so the recording's tag for turning the picture no longer applies */
     /* The file that the frames stem from, for its sound and tags; NULL if none. Its decoder owns
      * it, and only src/media looks inside. Filters pass on that of their first input. */
     struct fwr_recording *recording;
 } fwr_video;
+
+static inline bool fwr_is_sphere(const fwr_video *video) {
+    return video->sphere.full_width || video->cubemap;
+}
 
 #endif

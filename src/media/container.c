@@ -101,7 +101,8 @@ fwr_status fwr_container_find(const char *url, fwr_container *container) {
 
 const int32_t *fwr_display_matrix(const fwr_video *video) {
     /* A sphere is upright already: the tag describes the camera's own frames. */
-    if (!video->recording || !video->recording->turned || video->sphere.full_width)
+    if (!video->recording || !video->recording->turned || video->sphere.full_width ||
+        video->upright)
         return NULL;
     return video->recording->display_matrix;
 }

@@ -31,6 +31,10 @@ static void margins(int start, int length, int full, uint32_t *before, uint32_t 
 static void map_sphere(const fwr_video *video, AVSphericalMapping *map) {
     const fwr_sphere *sphere = &video->sphere;
 
+    if (video->cubemap) {
+        map->projection = AV_SPHERICAL_CUBEMAP;
+        return;
+    }
     margins(sphere->left, video->format.width, sphere->full_width, &map->bound_left,
             &map->bound_right);
     margins(sphere->top, video->format.height, sphere->full_height, &map->bound_top,
@@ -75,7 +79,7 @@ static bool set_time(AVFormatContext *format, const fwr_capture *capture) {
     return av_dict_set(&format->metadata, "creation_time", time, 0) >= 0;
 }
 
-/* The older form of the sphere's tags. */
+/* The older form of the sphere's tags, which has no cubemap. */
 static void append_sphere_xml(char xml[XML_SIZE], const fwr_video *video) {
     const fwr_sphere *sphere = &video->sphere;
     const struct {
@@ -107,7 +111,7 @@ static bool set_sphere(AVStream *stream, const fwr_container *container, const f
     char xml[XML_SIZE] = "";
 
     append_sphere_xml(xml, video);
-    if (container->holds_sphere && !container->mp4 &&
+    if (container->holds_sphere && !container->mp4 && !video->cubemap &&
         av_dict_set(&stream->metadata, "spherical-video", xml, 0) < 0)
         return false;
 
@@ -128,7 +132,7 @@ fwr_status fwr_video_tags_set(AVFormatContext *format, const fwr_container *cont
     const int32_t *matrix = container->mp4 ? fwr_display_matrix(video) : NULL;
     char place[PLACE_SIZE];
 
-    if ((video->sphere.full_width && !set_sphere(stream, container, video)) ||
+    if ((fwr_is_sphere(video) && !set_sphere(stream, container, video)) ||
         (matrix &&
          !fwr_av_add_side_data(stream, AV_PKT_DATA_DISPLAYMATRIX, matrix, 9 * sizeof *matrix)) ||
         (video->recording && !set_time(format, &video->recording->capture)) ||
@@ -212,6 +216,14 @@ static fwr_status add_sphere_v2(uint8_t **movie, size_t *size, const fwr_video *
     uint8_t *bounds = body + sizeof body - 17;
     AVSphericalMapping map;
 
+    if (video->cubemap) {
+        /* The last box has a layout and a padding of zero in place of the margins. */
+        AV_WB32(body + AV_RB32(body), 0x34);
+        AV_WB32(bounds - 12, 0x14);
+        AV_WB32(bounds - 8, MKBETAG('c', 'b', 'm', 'p'));
+        AV_WB64(bounds, 0);
+        return add_box(movie, size, entry, FWR_COUNT(entry), "sv3d", body, sizeof body - 9);
+    }
     map_sphere(video, &map);
     AV_WB32(bounds, map.bound_top);
     AV_WB32(bounds + 4, map.bound_bottom);
@@ -224,10 +236,10 @@ fwr_status fwr_video_tags_extend(uint8_t **movie, size_t *size, const fwr_video 
     static const box_step user_data[] = {{"udta", 0}};
     char place[4 + PLACE_SIZE];
 
-    if (video->sphere.full_width) {
+    if (video->sphere.full_width)
         FWR_TRY(add_sphere_v1(movie, size, video));
+    if (fwr_is_sphere(video))
         FWR_TRY(add_sphere_v2(movie, size, video));
-    }
     if (!format_place(video, place + 4))
         return FWR_OK;
 

@@ -66,6 +66,7 @@ typedef struct fwr_lens_model {
     float horizon;
 
     fwr_lens_area area[2]; /* for luma and for chroma */
+    float reach;           /* pixels by which those are narrowed, for reads wider than bilinear */
     fwr_lens_masks excluded, included;
 } fwr_lens_model;
 
@@ -76,6 +77,11 @@ FWR_INLINE float fwr_least(float a, float b) {
 
 FWR_INLINE float fwr_most(float a, float b) {
     return a > b ? a : b;
+}
+
+/* Where two lenses only just meet, each must be stretched over what both have been narrowed by. */
+FWR_INLINE float fwr_lens_rim(const fwr_lens_model *lens) {
+    return FWR_LENS_RIM + 2 * lens->reach;
 }
 
 FWR_INLINE float fwr_length(float x, float y) {
@@ -232,9 +238,10 @@ FWR_INLINE float fwr_lens_margin(const fwr_lens_model *lens, const float *mask_d
         margin = fwr_least(margin, lens->max_radius - radius);
     }
     if (lens->excluded.count) {
-        const float clear = fwr_masks_distance(&lens->excluded, mask_data, p) - FWR_BILINEAR_REACH;
+        const float clear =
+            fwr_masks_distance(&lens->excluded, mask_data, p) - FWR_BILINEAR_REACH - lens->reach;
 
-        margin = fwr_least(margin, clear > 0 ? clear : clear - FWR_LENS_RIM);
+        margin = fwr_least(margin, clear > 0 ? clear : clear - fwr_lens_rim(lens));
     }
     return margin;
 }

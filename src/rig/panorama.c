@@ -11,7 +11,13 @@
 #define WASTE 1.1
 
 static fwr_window whole_sphere(int width, int height) {
-    return (fwr_window){width, height, -FWR_PI, -FWR_PI / 2, 2 * FWR_PI / width, FWR_PI / height};
+    return (fwr_window){width,
+                        height,
+                        -FWR_PI,
+                        -FWR_PI / 2,
+                        2 * FWR_PI / width,
+                        FWR_PI / height,
+                        FWR_PROJECTION_EQUIRECT};
 }
 
 static fwr_status rig_window(const fwr_rig *rig, const fwr_log *log, fwr_window *window) {

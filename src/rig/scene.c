@@ -52,12 +52,12 @@ static float max_angle_of(fwr_lens_type type) {
 
 /* Narrows [*low, *high] to the centres of the samples whose pixels all lie in [from, to). A side at
  * the image's edge stays as it is, since reads are clamped there. */
-static void narrow(double from, double to, int size, int step, float origin, float *low,
+static void narrow(double from, double to, int size, int step, float origin, int reach, float *low,
                    float *high) {
     if (round(from) > 0)
-        *low = ceil(round(from) / step) * step + origin;
+        *low = ceil(round(from) / step) * step + origin + reach;
     if (round(to) < size)
-        *high = (floor(round(to) / step) - 1) * step + origin;
+        *high = (floor(round(to) / step) - 1) * step + origin - reach;
 }
 
 static bool is_ideal(const fwr_lens *lens) {
@@ -65,7 +65,7 @@ static bool is_ideal(const fwr_lens *lens) {
            !lens->shear_y;
 }
 
-static fwr_lens_area area_of(const fwr_lens *lens, const fwr_sampling *sampling) {
+static fwr_lens_area area_of(const fwr_lens *lens, const fwr_sampling *sampling, int reach) {
     const fwr_crop *crop = &lens->crop;
     fwr_lens_area area = {.right = lens->width, .bottom = lens->height, .radius = FWR_FAR};
 
@@ -87,11 +87,11 @@ static fwr_lens_area area_of(const fwr_lens *lens, const fwr_sampling *sampling)
         const int step = FWR_MAX(sampling->step_x, sampling->step_y);
 
         area.centre = (fwr_xy){(crop->left + crop->right) / 2, (crop->top + crop->bottom) / 2};
-        area.radius = fmax(diameter / 2 - FWR_BILINEAR_REACH * (2.0 * step - 1), 0);
+        area.radius = fmax(diameter / 2 - FWR_BILINEAR_REACH * (2.0 * step - 1) - reach, 0);
     } else {
-        narrow(crop->left, crop->right, lens->width, sampling->step_x, sampling->origin.x,
+        narrow(crop->left, crop->right, lens->width, sampling->step_x, sampling->origin.x, reach,
                &area.left, &area.right);
-        narrow(crop->top, crop->bottom, lens->height, sampling->step_y, sampling->origin.y,
+        narrow(crop->top, crop->bottom, lens->height, sampling->step_y, sampling->origin.y, reach,
                &area.top, &area.bottom);
     }
     return area;
@@ -106,7 +106,7 @@ static double extent_of(const fwr_lens *lens, const fwr_lens_model *model) {
         hypot(fmax(x - area->left, area->right - x), fmax(y - area->top, area->bottom - y));
     const double circle = hypot(x - area->centre.x, y - area->centre.y) + area->radius;
     const double beyond =
-        FWR_LENS_RIM + (model->included.count ? FWR_CLAIM_FADE * model->focal : 0);
+        fwr_lens_rim(model) + (model->included.count ? FWR_CLAIM_FADE * model->focal : 0);
     const double shear = fwr_most(fabsf(model->shear.x), fabsf(model->shear.y));
 
     return (fmin(corner, circle) + 2 * beyond) / fmax(1 - shear, 1e-3);
@@ -149,7 +149,8 @@ static void find_limits(const fwr_lens *lens, fwr_lens_model *model) {
     }
 }
 
-static void model_lens(const fwr_lens *lens, const fwr_sampling *chroma, fwr_lens_model *model) {
+static void model_lens(const fwr_lens *lens, const fwr_sampling *chroma, int reach,
+                       fwr_lens_model *model) {
     static const fwr_sampling luma = {1, 1, {0.5F, 0.5F}};
 
     model->from_rig = inverse_of(rotation_of(lens->yaw, lens->pitch, lens->roll));
@@ -164,8 +165,10 @@ static void model_lens(const fwr_lens *lens, const fwr_sampling *chroma, fwr_len
     model->shear = (fwr_xy){lens->shear_x / lens->height, lens->shear_y / lens->width};
     model->middle = (fwr_xy){lens->width / 2.0, lens->height / 2.0};
     model->max_angle = max_angle_of(lens->type);
-    model->area[0] = area_of(lens, &luma);
-    model->area[1] = area_of(lens, chroma->step_x ? chroma : &luma);
+    model->reach = (float)reach;
+    model->area[0] = area_of(lens, &luma, reach);
+    model->area[1] =
+        area_of(lens, chroma->step_x ? chroma : &luma, reach + (reach && chroma->step_x > 1));
     find_limits(lens, model);
 }
 
@@ -238,6 +241,7 @@ fwr_status fwr_scene_create(const fwr_scene_params *params, fwr_scene *scene) {
     *scene = (fwr_scene){.lenses = models,
                          .lens_count = rig->lens_count,
                          .fade = params->feather ? FWR_RADIANS(FEATHER_DEGREES) : 0,
+                         .projection = params->window.projection,
                          .view = rotation_of(params->yaw, params->pitch, params->roll)};
     if (!models)
         return fwr_out_of_memory();
@@ -250,11 +254,21 @@ fwr_status fwr_scene_create(const fwr_scene_params *params, fwr_scene *scene) {
     model_all_masks(rig, models, mask_data);
 
     for (int i = 0; i < rig->lens_count; i++)
-        model_lens(&rig->lenses[i], &params->source_chroma, &models[i]);
+        model_lens(&rig->lenses[i], &params->source_chroma, params->reach, &models[i]);
     add_grid(scene, &scene->grid[0], &params->window, &luma, &luma);
     add_grid(scene, &scene->grid[1], &params->window, &params->picture_chroma,
              &params->source_chroma);
     return FWR_OK;
+}
+
+void fwr_scene_aim(fwr_scene *scene, double yaw, double pitch, double roll, double span) {
+    scene->view = rotation_of(yaw, pitch, roll);
+    for (int i = 0; i < FWR_COUNT(scene->grid); i++) {
+        fwr_warp_grid *grid = &scene->grid[i];
+
+        grid->origin = (fwr_xy){grid->origin.x * span, grid->origin.y * span};
+        grid->step = (fwr_xy){grid->step.x * span, grid->step.y * span};
+    }
 }
 
 void fwr_scene_destroy(fwr_scene *scene) {

@@ -22,7 +22,7 @@ typedef struct fwr_sight {
 FWR_INLINE fwr_sight fwr_lens_sight(const fwr_lens_model *lens, const float *mask_data, bool drawn,
                                     fwr_xy point) {
     const float radians = 1 / lens->focal;
-    fwr_sight sight = {-FWR_FAR, -FWR_FAR, FWR_LENS_RIM * radians};
+    fwr_sight sight = {-FWR_FAR, -FWR_FAR, fwr_lens_rim(lens) * radians};
 
     if (!drawn)
         return sight;

@@ -16,6 +16,7 @@ typedef struct fwr_warp_job {
     fwr_scene scene;
     fwr_warp *warp; /* with a zeroed header */
     uint32_t units; /* that it has room for */
+    uint32_t lone;  /* not zero if the warp holds only the tile being built, as its first */
 } fwr_warp_job;
 
 /* A lens that the tile may use. Until it is stored, its cubic gives points of the lens's image. */
@@ -42,8 +43,8 @@ typedef struct fwr_tile_work {
 /* Zero, and the tile is cramped, if the warp has no room. */
 FWR_INLINE uint32_t fwr_warp_claim(const fwr_warp_job *job, fwr_tile_work *work, size_t bytes) {
     const unsigned long long units = FWR_DIV_UP(bytes, FWR_WARP_UNIT);
-    const unsigned long long offset =
-        fwr_warp_fixed_units(job->scene.tile_count) + FWR_ATOMIC_ADD(&job->warp->asked, units);
+    const unsigned long long offset = fwr_warp_fixed_units(job->lone ? 1 : job->scene.tile_count) +
+                                      FWR_ATOMIC_ADD(&job->warp->asked, units);
 
     if (offset + units <= job->units)
         return (uint32_t)offset;
@@ -71,22 +72,27 @@ FWR_INLINE void fwr_tile_add_candidate(const fwr_scene *scene, fwr_tile_work *wo
     const float table = fwr_most(lens->excluded.count ? lens->excluded.cell : 0,
                                  lens->included.count ? lens->included.cell : 0);
     candidate->slack = candidate->fits
-                           ? (rate * fit.radius + 1.5F * table + FWR_LENS_RIM) / lens->focal
+                           ? (rate * fit.radius + 1.5F * table + fwr_lens_rim(lens)) / lens->focal
                            : 4 * FWR_FAR;
 }
 
 /* Makes a candidate of each lens whose horizon the tile reaches into. */
 FWR_INLINE void fwr_tile_probe(const fwr_scene *scene, fwr_tile tile, fwr_tile_work *work) {
     const fwr_warp_grid *grid = &scene->grid[tile.grid];
-    const float spread =
-        fwr_length(grid->step.x * FWR_TILE_WIDTH, grid->step.y * FWR_TILE_HEIGHT) / 2 + 2e-3F;
+    const int face = fwr_scene_face(scene, grid, tile.x, tile.y);
+    /* Across faces of a cubemap the rays jump, so the probes say nothing of the rest. */
+    const bool whole =
+        face == fwr_scene_face(scene, grid, tile.x + tile.width - 1, tile.y + tile.height - 1);
+    const float diagonal =
+        fwr_length(grid->step.x * FWR_TILE_WIDTH, grid->step.y * FWR_TILE_HEIGHT);
+    const float spread = whole ? diagonal / 2 + 2e-3F : (float)FWR_PI;
 
     for (int i = FWR_CREW_MEMBER; i < FWR_FIT_PROBES; i += FWR_CREW_SIZE) {
         const fwr_xy probe = fwr_fit_probe(i);
 
-        work->rays[i] =
-            fwr_scene_ray(scene, grid, (float)tile.x + ((probe.x + 1) * FWR_TILE_WIDTH - 1) / 2,
-                          (float)tile.y + ((probe.y + 1) * FWR_TILE_HEIGHT - 1) / 2);
+        work->rays[i] = fwr_face_ray(scene, grid, face,
+                                     (float)tile.x + ((probe.x + 1) * FWR_TILE_WIDTH - 1) / 2,
+                                     (float)tile.y + ((probe.y + 1) * FWR_TILE_HEIGHT - 1) / 2);
     }
     FWR_CREW_MEET();
 
@@ -97,7 +103,7 @@ FWR_INLINE void fwr_tile_probe(const fwr_scene *scene, fwr_tile tile, fwr_tile_w
         if (lens->horizon + spread < (float)FWR_PI && ahead < cosf(lens->horizon + spread))
             continue;
         for (int i = FWR_CREW_MEMBER; i < FWR_FIT_PROBES; i += FWR_CREW_SIZE)
-            work->drawn[i] = fwr_lens_project(lens, work->rays[i], &work->probed[i]);
+            work->drawn[i] = fwr_lens_project(lens, work->rays[i], &work->probed[i]) && whole;
         FWR_CREW_MEET();
         if (FWR_CREW_MEMBER == 0)
             fwr_tile_add_candidate(scene, work, index);
@@ -193,7 +199,7 @@ FWR_INLINE void fwr_tile_blend(const fwr_warp_job *job, fwr_tile tile, fwr_tile_
 /* Stores the layers that are used, as a list that starts in the tile's own slot. */
 FWR_INLINE void fwr_tile_store(const fwr_warp_job *job, int index, fwr_tile_work *work) {
     const fwr_warp_grid *grid = &job->scene.grid[fwr_tile_of(job->scene.grid, index).grid];
-    fwr_layer *slot = (fwr_layer *)fwr_warp_tile(job->warp, index);
+    fwr_layer *slot = (fwr_layer *)fwr_warp_tile(job->warp, job->lone ? 0 : index);
     fwr_layer *last = NULL;
 
     for (int i = 0; i < work->count; i++) {

@@ -71,3 +71,53 @@ picture globe_panorama(const picture *like, pose view) {
     }
     return image;
 }
+
+picture globe_cubemap(const picture *like, pose view) {
+    /* For each face, where its centre, its right and its top are: to the right, up and ahead. */
+    static const double faces[6][3][3] = {
+        {{1, 0, 0}, {0, 0, -1}, {0, 1, 0}}, {{-1, 0, 0}, {0, 0, 1}, {0, 1, 0}},
+        {{0, 1, 0}, {-1, 0, 0}, {0, 0, 1}}, {{0, -1, 0}, {-1, 0, 0}, {0, 0, -1}},
+        {{0, 0, 1}, {1, 0, 0}, {0, 1, 0}},  {{0, 0, -1}, {-1, 0, 0}, {0, 1, 0}}};
+    const fwr_format *format = &like->format;
+    const picture image =
+        picture_create(format->width, format->height, format->pixel, &format->color);
+
+    for (int channel = 0; channel < picture_channels(&image); channel++) {
+        for (int y = 0; y < picture_height(&image, channel); y++) {
+            for (int x = 0; x < picture_width(&image, channel); x++) {
+                const double column = 3 * picture_place(format, channel, 0, x) / format->width;
+                const double row = 2 * picture_place(format, channel, 1, y) / format->height;
+                const int face = (int)column + 3 * (int)row;
+                double ray[3];
+
+                for (int i = 0; i < 3; i++)
+                    ray[i] = faces[face][0][i] + (2 * fmod(column, 1) - 1) * faces[face][1][i] +
+                             (1 - 2 * fmod(row, 1)) * faces[face][2][i];
+                *picture_at(&image, channel, x, y) = colour(view, ray[0], ray[1], ray[2], channel);
+            }
+        }
+    }
+    return image;
+}
+
+picture globe_stereographic(const picture *like, double fov, pose view) {
+    const fwr_format *format = &like->format;
+    const picture image =
+        picture_create(format->width, format->height, format->pixel, &format->color);
+
+    for (int channel = 0; channel < picture_channels(&image); channel++) {
+        for (int y = 0; y < picture_height(&image, channel); y++) {
+            for (int x = 0; x < picture_width(&image, channel); x++) {
+                const double right = picture_place(format, channel, 0, x) - format->width / 2.0;
+                const double up = format->height / 2.0 - picture_place(format, channel, 1, y);
+                const double radius = hypot(right, up) + 1e-12;
+                const double angle = 2 * atan(2 * radius / format->width * tan(fov * degree / 4));
+
+                *picture_at(&image, channel, x, y) =
+                    colour(view, right / radius * sin(angle), up / radius * sin(angle), cos(angle),
+                           channel);
+            }
+        }
+    }
+    return image;
+}

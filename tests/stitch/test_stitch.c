@@ -59,8 +59,9 @@ static void footage_and_pictures_may_have_any_size(void **state) {
 
     photograph_back_to_back(images, 701, 333);
     for (int i = 0; i < FWR_COUNT(sizes); i++)
-        assert_shows_globe(
-            images, 2, fwr_stitch_params(.rig = rig, .width = sizes[i][0], .height = sizes[i][1]));
+        assert_shows_globe(images, 2,
+                           fwr_stitch_params(.rig = rig, .width = sizes[i][0],
+                                             .height = sizes[i][1], .allow_aliasing = true));
     destroy_all(images, 2);
     fwr_rig_destroy(rig);
 }

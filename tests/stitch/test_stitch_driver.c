@@ -12,22 +12,27 @@ typedef struct graph {
     fwr_port *lenses[2], *output;
 } graph;
 
-static graph build_graph(const picture *image) {
+/* The tuned stage, the general one, and that with a moving view. */
+static const fwr_stitch_params kinds[] = {
+    {.struct_size = sizeof(fwr_stitch_params)},
+    {.struct_size = sizeof(fwr_stitch_params), .interpolation = FWR_INTERPOLATION_CUBIC},
+    {.struct_size = sizeof(fwr_stitch_params), .moving = true}};
+
+static graph build_graph(const picture *image, fwr_stitch_params params) {
     fwr_rig *rig = rig_from(masked_pair);
     graph g = {.pipeline = fwr_pipeline_create(test_device(), NULL)};
 
+    params.rig = rig;
     for (int i = 0; i < 2; i++)
         g.lenses[i] = add_input_like(g.pipeline, &image->format);
-    g.output = fwr_add_output(
-        g.pipeline, fwr_add_stitch(g.pipeline, g.lenses, 2, fwr_stitch_params(.rig = rig)), NULL);
+    g.output = fwr_add_output(g.pipeline, fwr_add_stitch(g.pipeline, g.lenses, 2, &params), NULL);
     fwr_rig_destroy(rig);
     return g;
 }
 
 static void frames_need_nothing_made_or_loaded(void **state) {
     picture image = picture_create(128, 128, FWR_I420, NULL);
-    const graph g = build_graph(&image);
-    (void)state;
+    const graph g = build_graph(&image, *(const fwr_stitch_params *)*state);
 
     start_pipeline(g.pipeline);
     test_driver_seal();
@@ -45,7 +50,6 @@ static void frames_need_nothing_made_or_loaded(void **state) {
 
 static void failed_start_leaves_nothing_on_the_card(void **state) {
     const fake_controls *fake = test_fake();
-    (void)state;
 
     if (!fake) {
         skip();
@@ -56,7 +60,7 @@ static void failed_start_leaves_nothing_on_the_card(void **state) {
     const int before = fake->live_objects();
     int failures = 0;
     for (bool failed = true; failed; failures += failed) {
-        const graph g = build_graph(&image);
+        const graph g = build_graph(&image, *(const fwr_stitch_params *)*state);
 
         fake->fail_creation(failures + 1);
         const fwr_status status = fwr_pipeline_start(g.pipeline);
@@ -71,8 +75,12 @@ static void failed_start_leaves_nothing_on_the_card(void **state) {
 
 int main(void) {
     const struct CMUnitTest tests[] = {
-        cmocka_unit_test(frames_need_nothing_made_or_loaded),
-        cmocka_unit_test(failed_start_leaves_nothing_on_the_card),
+        cmocka_unit_test_prestate(frames_need_nothing_made_or_loaded, (void *)&kinds[0]),
+        cmocka_unit_test_prestate(frames_need_nothing_made_or_loaded, (void *)&kinds[1]),
+        cmocka_unit_test_prestate(frames_need_nothing_made_or_loaded, (void *)&kinds[2]),
+        cmocka_unit_test_prestate(failed_start_leaves_nothing_on_the_card, (void *)&kinds[0]),
+        cmocka_unit_test_prestate(failed_start_leaves_nothing_on_the_card, (void *)&kinds[1]),
+        cmocka_unit_test_prestate(failed_start_leaves_nothing_on_the_card, (void *)&kinds[2]),
     };
 
     test_driver_watch();

@@ -132,9 +132,10 @@ static void read_probes(survey *s, const fwr_image *image, int wave) {
 static void stitch_waves(survey *s, const fwr_rig *rig) {
     fwr_pipeline *pipeline = fwr_pipeline_create(test_device(), fwr_pipeline_params(.depth = 1));
     fwr_port *input = add_input_like(pipeline, &s->source);
-    fwr_port *output =
-        fwr_add_output(pipeline, fwr_add_stitch(pipeline, &input, 1, fwr_stitch_params(.rig = rig)),
-                       fwr_output_params(.max_held = 1));
+    fwr_port *output = fwr_add_output(
+        pipeline,
+        fwr_add_stitch(pipeline, &input, 1, fwr_stitch_params(.rig = rig, .allow_aliasing = true)),
+        fwr_output_params(.max_held = 1));
 
     start_pipeline(pipeline);
     for (int wave = 0; wave <= WAVES; wave++) {

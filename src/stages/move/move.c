@@ -45,6 +45,7 @@ static void describe(fwr_video *video, const fwr_move *move) {
     video->format.width = move->transpose ? move->height : move->width;
     video->format.height = move->transpose ? move->width : move->height;
     video->sphere = move_sphere(video->sphere, move);
+    video->cubemap = false;
     if (move->transpose && video->pixel_aspect.num)
         video->pixel_aspect = (fwr_rational){video->pixel_aspect.den, video->pixel_aspect.num};
 }

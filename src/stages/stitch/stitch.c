@@ -25,6 +25,9 @@ static fwr_sampling chroma_of(const fwr_format *format) {
 }
 
 static fwr_sphere sphere_of(const fwr_window *window) {
+    if (window->projection != FWR_PROJECTION_EQUIRECT)
+        return (fwr_sphere){0};
+
     const int width = FWR_MAX((int)fmin(round(2 * FWR_PI / window->step_x), 1e9), window->width);
     const int height = FWR_MAX((int)fmin(round(FWR_PI / window->step_y), 1e9), window->height);
     const double left = round(width / 2.0 + window->left / window->step_x);
@@ -69,6 +72,8 @@ fwr_status fwr_stitch_create(fwr_device *device, const fwr_stitch_desc *desc, fw
     FWR_TRY(fwr_format_complete(&video.format));
     video.pixel_aspect = (fwr_rational){0};
     video.sphere = sphere_of(&desc->window);
+    video.cubemap = desc->window.projection == FWR_PROJECTION_CUBEMAP;
+    video.upright = true;
 
     fwr_stitcher *stitcher = calloc(1, sizeof *stitcher);
     if (!stitcher)
@@ -90,6 +95,7 @@ fwr_status fwr_stitch_create(fwr_device *device, const fwr_stitch_desc *desc, fw
                                      .yaw = desc->yaw,
                                      .pitch = desc->pitch,
                                      .roll = desc->roll,
+                                     .reach = desc->reach,
                                      .feather = desc->feather};
     const fwr_status status = fwr_scene_create(&params, &stitcher->scene);
     if (status != FWR_OK) {

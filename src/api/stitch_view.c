@@ -1,0 +1,139 @@
+/* Matches a stitcher's lenses to the resolution of its picture, and gives frames their views. */
+#include "api/stitch_view.h"
+
+#include "api/graph.h"
+#include "base/error.h"
+#include "pipeline/pipeline.h"
+#include "rig/view.h"
+#include "stages/scale/scale.h"
+
+/* Pixels at a lens's centre to one of the picture, above which reading at a point aliases. A
+ * lens that was scaled down is sharp to the last pixel, so it does so sooner. */
+#define COARSEST 1.5
+#define COARSEST_SCALED 1.25
+
+/* Pixels per radian. In a smaller lens, the rim that is not safe to read would eat the overlap. */
+#define LEAST_FOCAL 76.0
+
+enum {
+    CUBIC_REACH = 1,
+    SCALE_REACH = 2
+};
+
+static bool aliases(const fwr_lens *lens, const fwr_window *window, double limit) {
+    return fwr_lens_focal(lens) * fmax(window->step_x, window->step_y) > limit;
+}
+
+/* Pixels per radian that the picture has a use for, where it is finest. */
+static double useful_focal(const fwr_window *window) {
+    return fmax(fwr_window_stretch(window) / fmin(window->step_x, window->step_y), LEAST_FOCAL);
+}
+
+/* The factor for all the lenses that share one's port; 1 to leave them. */
+static double shrinkage(fwr_port *const *lenses, const fwr_rig *rig, int lens,
+                        const fwr_window *window) {
+    double factor = 0;
+    bool needed = false;
+
+    for (int i = 0; i < rig->lens_count; i++) {
+        if (lenses[i] == lenses[lens]) {
+            factor = fmax(factor, useful_focal(window) / fwr_lens_focal(&rig->lenses[i]));
+            needed = needed || aliases(&rig->lenses[i], window, COARSEST);
+        }
+    }
+    return needed && factor < 0.95 ? factor : 1;
+}
+
+/* Of the even sizes a little below that factor, the one truest to the lens's shape: the lens model
+ * has square pixels, so what the shape is off by, the picture is too. */
+static fwr_footage shrunk(const fwr_lens *lens, double factor) {
+    const int widest = 2 * (int)fmax(round(lens->width * factor / 2), 1);
+    fwr_footage best = {0};
+    double least = INFINITY;
+
+    for (int width = widest; width >= 0.94 * widest; width -= 2) {
+        const double exact = (double)width * lens->height / lens->width;
+        const int height = 2 * (int)fmax(round(exact / 2), 1);
+
+        if (fabs(height - exact) < least - 0.02) {
+            least = fabs(height - exact);
+            best = (fwr_footage){.width = width, .height = height};
+        }
+    }
+    return best;
+}
+
+/* Scales a lens's port, once for all the lenses that share it. */
+static fwr_status scale_port(fwr_pipeline *pipeline, fwr_port **lenses, int count, int lens,
+                             const fwr_footage *size) {
+    fwr_port *const source = lenses[lens];
+    fwr_port *scaled;
+    fwr_stage *stage;
+
+    FWR_TRY(fwr_scale_create(fwr_graph_device(pipeline), fwr_port_video(source), size->width,
+                             size->height, &stage));
+    FWR_TRY(fwr_graph_add(pipeline, stage, &source, 1, &scaled));
+    for (int i = lens; i < count; i++)
+        lenses[i] = lenses[i] == source ? scaled : lenses[i];
+    return FWR_OK;
+}
+
+static fwr_status shrink_lenses(fwr_pipeline *pipeline, fwr_port **lenses, fwr_rig *rig,
+                                fwr_stitch_desc *desc) {
+    fwr_footage footage[FWR_RIG_MAX_LENSES];
+    fwr_rig *fitted;
+
+    for (int i = 0; i < rig->lens_count; i++) {
+        const bool untouched = fwr_port_video(lenses[i])->format.width == rig->lenses[i].width;
+        const double factor = untouched ? shrinkage(lenses, rig, i, &desc->window) : 1;
+
+        if (factor < 1) {
+            footage[i] = shrunk(&rig->lenses[i], factor);
+            FWR_TRY(scale_port(pipeline, lenses, rig->lens_count, i, &footage[i]));
+            desc->reach = SCALE_REACH;
+        }
+
+        const fwr_format *format = &fwr_port_video(lenses[i])->format;
+        footage[i] = (fwr_footage){.width = format->width, .height = format->height};
+    }
+    FWR_TRY(fwr_rig_fit(rig, footage, &fitted));
+
+    const fwr_rig unfitted = *rig;
+    *rig = *fitted;
+    *fitted = unfitted;
+    fwr_rig_destroy(fitted);
+    return FWR_OK;
+}
+
+fwr_status fwr_stitch_plan_reads(fwr_pipeline *pipeline, fwr_port **lenses, fwr_rig *rig,
+                                 const fwr_stitch_params *params, fwr_stitch_desc *desc) {
+    desc->cubic = params->interpolation == FWR_INTERPOLATION_CUBIC;
+    desc->reach = desc->cubic ? CUBIC_REACH : 0;
+    desc->moving = params->moving || params->steer;
+    desc->fov = params->fov ? params->fov : fwr_window_fov(&desc->window);
+    desc->steer = params->steer;
+    desc->user = params->user;
+    if (params->allow_aliasing)
+        return FWR_OK;
+
+    /* A view that can zoom in has a use for all that the lenses resolve. */
+    desc->filtered = desc->moving && fwr_is_flat(params->projection);
+    if (!desc->filtered)
+        FWR_TRY(shrink_lenses(pipeline, lenses, rig, desc));
+
+    const double limit = desc->reach == SCALE_REACH ? COARSEST_SCALED : COARSEST;
+    for (int i = 0; i < rig->lens_count; i++)
+        desc->filtered = desc->filtered || aliases(&rig->lenses[i], &desc->window, limit);
+    return FWR_OK;
+}
+
+fwr_status fwr_frame_set_view(fwr_frame *frame, fwr_port *stitcher, const fwr_view *view) {
+    if (!stitcher || !view)
+        return fwr_fail(FWR_ERR_USAGE, "a view needs its angles, and the port of a stitcher");
+
+    /* The picture may have been converted on its way to that port. */
+    while (stitcher->inserted)
+        stitcher = stitcher->inputs[0];
+    FWR_TRY(fwr_stitch_check_view(stitcher->stage, view));
+    return fwr_frame_set_values(frame, &(fwr_values){stitcher, view, sizeof *view});
+}
