@@ -3,6 +3,7 @@
 #define BENCH_BENCHMARKS_H
 
 void bench_stitch_kernel(void);
+void bench_stitch_multiband(void);
 void bench_memory_floor(void);
 void bench_six_lenses(void);
 

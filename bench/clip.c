@@ -33,8 +33,9 @@ fwr_port *clip_stitch(fwr_pipeline *pipeline, fwr_port *source) {
     fwr_rig *rig;
 
     BENCH_OK(fwr_rig_load(path, NULL, &rig));
-    fwr_port *panorama = fwr_add_stitch(pipeline, (fwr_port *[]){source, source}, 2,
-                                        fwr_stitch_params(.rig = rig, .blend = FWR_BLEND_FEATHER));
+    fwr_port *panorama = fwr_add_stitch(
+        pipeline, (fwr_port *[]){source, source}, 2,
+        fwr_stitch_params(.rig = rig, .blend = FWR_BLEND_FEATHER, .exposure = FWR_EXPOSURE_OFF));
     fwr_rig_destroy(rig);
     free(path);
     return panorama;

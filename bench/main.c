@@ -5,6 +5,7 @@
 
 static const benchmark benchmarks[] = {
     {"stitch-kernel", "gpu", bench_stitch_kernel, 10, "8K on the card, against NPP's remap"},
+    {"stitch-multiband", "gpu", bench_stitch_multiband, 10, "the same with multiband and exposure"},
     {"host-pinned", "gpu", bench_host_pinned, 10, "8K in pinned memory, against its copies alone"},
     {"host-malloc", "gpu", bench_host_malloc, 10, "8K in ordinary memory, against pinning frames"},
     {"one-copy-engine", "gpu", bench_one_copy_engine, 10, "one copy lane, against no overlap"},

@@ -110,8 +110,11 @@ static fwr_port *add_stitch(const workload *w, fwr_pipeline *pipeline, fwr_port 
 
     for (int i = 0; i < count; i++)
         lenses[i] = inputs[i % w->input_count];
-    return fwr_add_stitch(pipeline, lenses, count,
-                          fwr_stitch_params(.rig = w->rig, .blend = FWR_BLEND_FEATHER));
+    return fwr_add_stitch(
+        pipeline, lenses, count,
+        fwr_stitch_params(.rig = w->rig,
+                          .blend = w->multiband ? FWR_BLEND_MULTIBAND : FWR_BLEND_FEATHER,
+                          .exposure = w->multiband ? FWR_EXPOSURE_AUTO : FWR_EXPOSURE_OFF));
 }
 
 static void expect_panorama(const workload *w, int variant, const uint8_t *got, const char *who) {

@@ -17,6 +17,7 @@ struct workload {
     void (*expect)(const workload *w, int variant, const uint8_t *got, const char *who);
 
     fwr_rig *rig;        /* for stitching */
+    bool multiband;      /* with automatic exposure; else feathered, with none */
     int kernels, rounds; /* for stirring */
 };
 

@@ -130,9 +130,9 @@ static exit_status read_stitch(filter *f, const char *label, job *j) {
     panorama *p = &f->panorama;
     int file_of_lens[FWR_MAX_INPUTS];
 
-    TRY(read_keys(
-        f, label,
-        &(option_group){"size, blend, yaw, pitch and roll", panorama_options, .settings = p}));
+    TRY(read_keys(f, label,
+                  &(option_group){"size, blend, exposure, yaw, pitch and roll", panorama_options,
+                                  .settings = p}));
     if (f->text[strspn(f->text, "0123456789.,-")] == '\0')
         return read_fov(label, f->text, &p->fov);
 

@@ -9,8 +9,13 @@
 const option panorama_options[] = {
     {"size", "WxH", "default: the rig's; for a dual fisheye, twice\none lens's width, at 2:1",
      read_size, FIELD(size)},
-    {"blend", "NAME", "feather (the default) fades between lenses;\nnone takes the best lens",
+    {"blend", "NAME",
+     "multiband leads seams around near objects;\nfeather (the default) fades between "
+     "lenses;\nnone takes the best lens",
      read_blend, FIELD(blend)},
+    {"exposure", "MODE",
+     "auto evens out the lenses' light and colour;\noff (the default) applies only the rig's",
+     read_exposure, FIELD(exposure)},
     {"yaw", "DEGREES", "turn the view to the right", read_angle, FIELD(yaw)},
     {"pitch", "DEGREES", "then tilt it up", read_angle, FIELD(pitch)},
     {"roll", "DEGREES", "then roll it clockwise", read_angle, FIELD(roll)},
@@ -97,6 +102,7 @@ exit_status panorama_add(panorama *p, job *j, fwr_port *const *lenses, fwr_port 
     *port = fwr_add_stitch(j->pipeline, lenses, fwr_rig_lens_count(p->rig),
                            fwr_stitch_params(.rig = p->rig, .width = p->size.width,
                                              .height = p->size.height, .blend = p->blend,
-                                             .yaw = p->yaw, .pitch = p->pitch, .roll = p->roll));
+                                             .exposure = p->exposure, .yaw = p->yaw,
+                                             .pitch = p->pitch, .roll = p->roll));
     return job_check_port(j, *port);
 }

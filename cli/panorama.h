@@ -9,6 +9,7 @@ typedef struct panorama {
     double fov;
     picture_size size;
     fwr_blend blend;
+    fwr_exposure exposure;
     double yaw, pitch, roll;
 
     fwr_rig *rig; /* the owner destroys it */

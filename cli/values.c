@@ -240,8 +240,22 @@ exit_status read_blend(const char *label, const char *text, void *target) {
         *blend = FWR_BLEND_NONE;
     else if (strcmp(text, "feather") == 0)
         *blend = FWR_BLEND_FEATHER;
+    else if (strcmp(text, "multiband") == 0)
+        *blend = FWR_BLEND_MULTIBAND;
     else
-        return refuse_value(label, text, "none or feather");
+        return refuse_value(label, text, "none, feather or multiband");
+    return EXIT_DONE;
+}
+
+exit_status read_exposure(const char *label, const char *text, void *target) {
+    fwr_exposure *exposure = target;
+
+    if (strcmp(text, "auto") == 0)
+        *exposure = FWR_EXPOSURE_AUTO;
+    else if (strcmp(text, "off") == 0)
+        *exposure = FWR_EXPOSURE_OFF;
+    else
+        return refuse_value(label, text, "auto or off");
     return EXIT_DONE;
 }
 

@@ -39,6 +39,7 @@ value_reader read_frame_rate;  /* fwr_rational */
 value_reader read_device;      /* device_choice */
 value_reader read_blend;       /* fwr_blend */
 value_reader read_format;      /* fwr_pixel_format */
+value_reader read_exposure;    /* fwr_exposure */
 
 /* Says that `label` takes `form`, and not `text`. */
 exit_status refuse_value(const char *label, const char *text, const char *form);

@@ -30,9 +30,10 @@ static stream *open_stream(fwr_device *device, const workload *work) {
 
 /* NVDEC gives NV12, so frameweir takes that. NPP's remap cannot, and gets the same picture in the
  * planes that it is best at. */
-static void prepare(on_card *c, fwr_device *device) {
+static void prepare(on_card *c, fwr_device *device, bool multiband) {
     c->work = workload_two_lenses(FWR_I420, LENS_8K);
     c->nv12 = workload_two_lenses(FWR_NV12, LENS_8K);
+    c->nv12.multiband = multiband;
     c->fetched = picture_like(&c->work.result);
     for (int i = 0; i < STREAMS; i++)
         c->streams[i] = card_stream();
@@ -78,17 +79,25 @@ static double remap_with_npp(void *state) {
     return milliseconds;
 }
 
-void bench_stitch_kernel(void) {
+static void compare_with_npp(bool multiband) {
     fwr_device *device = card_device();
     on_card c;
 
     npp_open();
     c.map = remap_create(LENS_8K);
-    prepare(&c, device);
+    prepare(&c, device, multiband);
     time_frames(&c, BASELINE_FRAMES, queue_remap); /* loads NPP's kernels */
 
     bench_compare(BENCH_MILLISECONDS, stitch, remap_with_npp, &c);
     stream_note(c.ours);
+}
+
+void bench_stitch_kernel(void) {
+    compare_with_npp(false);
+}
+
+void bench_stitch_multiband(void) {
+    compare_with_npp(true);
 }
 
 static void queue_copy(on_card *c, int frame, void *on) {
@@ -108,7 +117,7 @@ void bench_memory_floor(void) {
     fwr_device *device = card_device();
     on_card c;
 
-    prepare(&c, device);
+    prepare(&c, device, false);
     const bench_figures nv12 = bench_alternate(stitch, copy_frames, &c);
     c.ours = open_stream(device, &c.work);
     const bench_figures i420 = bench_alternate(stitch, copy_frames, &c);

@@ -11,7 +11,19 @@ typedef enum fwr_blend {
     FWR_BLEND_AUTO = 0,    /* the best looking; now FWR_BLEND_FEATHER */
     FWR_BLEND_NONE = 1,    /* each pixel from the lens whose edge is farthest */
     FWR_BLEND_FEATHER = 2, /* the lenses fade into each other around that seam */
+    /* The seam goes around what the lenses disagree on, such as near objects. Detail changes lens
+     * right at it, and coarser differences fade over up to 45 degrees. */
+    FWR_BLEND_MULTIBAND = 3,
 } fwr_blend;
+
+/* The rig's exposure, white balance and vignetting are applied with any of these. */
+typedef enum fwr_exposure {
+    FWR_EXPOSURE_DEFAULT = 0, /* now FWR_EXPOSURE_OFF */
+    FWR_EXPOSURE_OFF = 1,
+    /* Measures the overlaps, and brings each lens's gain, colour and fall-off to those of the
+     * brightest. It follows a change within a second of the time stamps. */
+    FWR_EXPOSURE_AUTO = 2,
+} fwr_exposure;
 
 typedef enum fwr_projection {
     FWR_PROJECTION_EQUIRECT = 0,
@@ -59,6 +71,8 @@ typedef struct fwr_stitch_params {
 
     /* Reads each sample at one point even if the picture is much coarser than the lenses. */
     bool allow_aliasing;
+
+    fwr_exposure exposure;
 } fwr_stitch_params;
 
 #define fwr_stitch_params(...) FWR_PARAMS(fwr_stitch_params, __VA_ARGS__)

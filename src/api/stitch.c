@@ -7,6 +7,7 @@
 #include "base/params.h"
 #include "media/recording.h"
 #include "rig/view.h"
+#include "stages/blend/blend.h"
 
 #include <frameweir/stitch.h>
 
@@ -36,9 +37,15 @@ static fwr_status check_params(const fwr_stitch_params *params, int count) {
     if (params->format && !fwr_layout_of(params->format))
         return fwr_fail(FWR_ERR_USAGE, "%d is no pixel format; set one, such as FWR_NV12",
                         (int)params->format);
-    if ((unsigned)params->blend > FWR_BLEND_FEATHER)
-        return fwr_fail(FWR_ERR_USAGE, "%d is no blend; use FWR_BLEND_NONE or FWR_BLEND_FEATHER",
-                        (int)params->blend);
+    if ((unsigned)params->blend > FWR_BLEND_MULTIBAND)
+        return fwr_fail(
+            FWR_ERR_USAGE,
+            "%d is no blend; use FWR_BLEND_NONE, FWR_BLEND_FEATHER or FWR_BLEND_MULTIBAND",
+            (int)params->blend);
+    if ((unsigned)params->exposure > FWR_EXPOSURE_AUTO)
+        return fwr_fail(FWR_ERR_USAGE,
+                        "%d is no exposure; use FWR_EXPOSURE_AUTO or FWR_EXPOSURE_OFF",
+                        (int)params->exposure);
     if (!isfinite(params->yaw) || !isfinite(params->pitch) || !isfinite(params->roll))
         return fwr_fail(FWR_ERR_USAGE, "yaw, pitch and roll must be finite numbers of degrees");
     if ((unsigned)params->interpolation > FWR_INTERPOLATION_CUBIC)
@@ -121,7 +128,7 @@ static fwr_status add_fitted(fwr_pipeline *pipeline, fwr_port **lenses, fwr_rig 
                             .yaw = params->yaw,
                             .pitch = params->pitch,
                             .roll = params->roll,
-                            .feather = params->blend != FWR_BLEND_NONE};
+                            .feather = params->blend == FWR_BLEND_FEATHER};
     fwr_stage *stage;
     fwr_format result;
 
@@ -141,6 +148,12 @@ static fwr_status add_fitted(fwr_pipeline *pipeline, fwr_port **lenses, fwr_rig 
     FWR_TRY(fwr_stitch_is_general(&desc)
                 ? fwr_general_stitch_create(fwr_graph_device(pipeline), &desc, &stage)
                 : fwr_stitch_create(fwr_graph_device(pipeline), &desc, &stage));
+    FWR_TRY(fwr_blend_wrap(&(fwr_blend_desc){.rig = rig,
+                                             .source = &source,
+                                             .reach = desc.reach,
+                                             .multiband = params->blend == FWR_BLEND_MULTIBAND,
+                                             .exposure = params->exposure == FWR_EXPOSURE_AUTO},
+                           &stage));
     FWR_TRY(fwr_graph_add(pipeline, stage, lenses, rig->lens_count, port));
 
     FWR_TRY(fwr_format_derive(format_of(*port), wanted, NULL, &result));
@@ -158,6 +171,8 @@ static fwr_status add_stitch(fwr_pipeline *pipeline, fwr_port *const *ports, int
     FWR_TRY(FWR_READ_PARAMS(&params, given));
     FWR_TRY(check_params(&params, count));
     FWR_TRY(fwr_graph_check(pipeline, ports, count));
+    params.blend = params.blend ? params.blend : FWR_BLEND_FEATHER;
+    params.exposure = params.exposure ? params.exposure : FWR_EXPOSURE_OFF;
 
     for (int i = 0; i < count; i++) {
         lenses[i] = ports[i];

@@ -5,6 +5,7 @@
 #include "base/error.h"
 #include "pipeline/pipeline.h"
 #include "rig/view.h"
+#include "stages/blend/blend.h"
 #include "stages/scale/scale.h"
 
 /* Pixels at a lens's centre to one of the picture, above which reading at a point aliases. A
@@ -134,6 +135,6 @@ fwr_status fwr_frame_set_view(fwr_frame *frame, fwr_port *stitcher, const fwr_vi
     /* The picture may have been converted on its way to that port. */
     while (stitcher->inserted)
         stitcher = stitcher->inputs[0];
-    FWR_TRY(fwr_stitch_check_view(stitcher->stage, view));
+    FWR_TRY(fwr_stitch_check_view(fwr_blend_inner(stitcher->stage), view));
     return fwr_frame_set_values(frame, &(fwr_values){stitcher, view, sizeof *view});
 }

@@ -31,6 +31,13 @@ typedef struct fwr_pixel_layout {
 /* NULL for FWR_FORMAT_AUTO and for values outside the enum. */
 const fwr_pixel_layout *fwr_layout_of(fwr_pixel_format pixel);
 
+/* The shares of red and blue in luma. `matrix` is not FWR_MATRIX_AUTO. */
+typedef struct fwr_luma_shares {
+    double red, blue;
+} fwr_luma_shares;
+
+fwr_luma_shares fwr_luma_shares_of(fwr_matrix matrix);
+
 /* A plane's size, in elements, rows and bytes of a row without padding. */
 int fwr_plane_width(const fwr_format *format, int plane);
 int fwr_plane_height(const fwr_format *format, int plane);

@@ -25,15 +25,6 @@ static const struct {
     [FWR_RGBF32] = {FWR_PACKING_PLANAR_FLOAT, {{0, 0, 4}, {1, 0, 4}, {2, 0, 4}}},
 };
 
-/* The shares of red and blue in luma. */
-static const struct {
-    double red, blue;
-} luma_shares[] = {
-    [FWR_BT601] = {0.299, 0.114},
-    [FWR_BT709] = {0.2126, 0.0722},
-    [FWR_BT2020] = {0.2627, 0.0593},
-};
-
 static fwr_convert_side side_of(const fwr_format *format) {
     const fwr_pixel_layout *layout = fwr_layout_of(format->pixel);
     fwr_convert_side side = {
@@ -91,8 +82,8 @@ static void signal_to_rgb(const fwr_format *format, double signal[3]) {
     if (fwr_layout_of(format->pixel)->rgb)
         return;
 
-    const double kr = luma_shares[format->color.matrix].red;
-    const double kb = luma_shares[format->color.matrix].blue;
+    const double kr = fwr_luma_shares_of(format->color.matrix).red;
+    const double kb = fwr_luma_shares_of(format->color.matrix).blue;
     const double red = signal[0] + 2 * (1 - kr) * signal[2];
     const double blue = signal[0] + 2 * (1 - kb) * signal[1];
 
@@ -105,8 +96,8 @@ static void signal_from_rgb(const fwr_format *format, double signal[3]) {
     if (fwr_layout_of(format->pixel)->rgb)
         return;
 
-    const double kr = luma_shares[format->color.matrix].red;
-    const double kb = luma_shares[format->color.matrix].blue;
+    const double kr = fwr_luma_shares_of(format->color.matrix).red;
+    const double kb = fwr_luma_shares_of(format->color.matrix).blue;
     const double luma = kr * signal[0] + (1 - kr - kb) * signal[1] + kb * signal[2];
 
     signal[1] = (signal[2] - luma) / (2 * (1 - kb));

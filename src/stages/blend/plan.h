@@ -1,0 +1,222 @@
+/* What blending keeps on the device, and how it reads and writes samples. For both devices.
+ *
+ * Colours are Y, U and V in 8-bit levels from black, whatever the depth of the frames. */
+#ifndef FWR_STAGES_BLEND_PLAN_H
+#define FWR_STAGES_BLEND_PLAN_H
+
+#include "rig/crew.h"
+#include "rig/overlap.h"
+
+#include <stddef.h>
+
+#define FWR_BANDS 5
+
+typedef struct fwr_colour {
+    float c[3];
+} fwr_colour;
+
+typedef struct fwr_mix {
+    fwr_colour row[3];
+} fwr_mix;
+
+/* The correction at a point of a lens: a gain, and then the bands' offset. */
+typedef struct __attribute__((aligned(16))) fwr_tone {
+    float gain;
+    fwr_colour offset;
+} fwr_tone;
+
+/* What the two lenses show in a cell. */
+typedef struct __attribute__((aligned(16))) fwr_reading {
+    fwr_colour rgb[2]; /* with the rig's light applied */
+    float mismatch;    /* levels by which their detail differs; negative for a cell left out */
+    float weight;      /* in the measure of light */
+    /* From the cell, so that a seam's crew has less to load. */
+    float rim; /* the first lens's less the second's */
+    bool passable;
+} fwr_reading;
+
+/* How the light of a seam's second lens compares with the first's. */
+typedef struct fwr_gauge {
+    float weight;
+    fwr_colour ratio; /* of R, G and B */
+    /* Of the readings' `rim`: its mean, its weighted sum of squares, and that
+     * of its products with the logarithm of the ratio. */
+    float rim, spread, trend;
+} fwr_gauge;
+
+/* A column of a seam at one scale: the second lens less the first, and the seam's lead. */
+typedef struct __attribute__((aligned(16))) fwr_band {
+    fwr_colour difference;
+    float lead;
+} fwr_band;
+
+typedef struct fwr_seam_state {
+    fwr_gauge gauge;
+    uint8_t rows[FWR_SEAM_COLUMNS]; /* the best route */
+    float leads[FWR_SEAM_COLUMNS];  /* where the seam is, on its way there */
+    /* At each scale; a band is one of these less the next. */
+    fwr_band blurred[FWR_BANDS][FWR_SEAM_COLUMNS];
+    fwr_band fresh[FWR_BANDS][FWR_SEAM_COLUMNS]; /* this frame alone, still weighted */
+} fwr_seam_state;
+
+typedef struct fwr_light_state {
+    double time;   /* seconds, of the last frame */
+    float elapsed; /* since the one before; FWR_FAR when there is nothing to go on from */
+    bool started;
+
+    float falloff;                        /* the logarithm of the gain at a lens's edge */
+    fwr_colour gains[FWR_RIG_MAX_LENSES]; /* logarithms, of R, G and B */
+    fwr_mix mixes[FWR_RIG_MAX_LENSES];    /* those and the rig's gains, on Y, U and V */
+} fwr_light_state;
+
+/* Y, U and V. Those that are interleaved point into one plane. */
+typedef struct fwr_planes {
+    uint8_t *data[3];
+    int stride[3];
+} fwr_planes;
+
+typedef struct fwr_coding {
+    int channels, bytes;
+    int chroma_step; /* samples from one U to the next */
+    int shift_x, shift_y;
+    fwr_xy chroma_origin; /* the first chroma sample, in pixels from the corner */
+    float black;
+    fwr_mix to_rgb, to_yuv;
+} fwr_coding;
+
+typedef struct fwr_blend_plan {
+    fwr_overlaps overlaps;
+    fwr_coding coding;
+    bool multiband, exposure;
+    float period; /* seconds between frames whose time stamps are the same */
+
+    fwr_light_state *light;
+    fwr_seam_state *seams;
+    fwr_reading *readings; /* of each cell */
+    fwr_tone *tones;       /* of each node */
+    fwr_planes *corrected; /* of each lens */
+} fwr_blend_plan;
+
+typedef struct fwr_blend_job {
+    fwr_blend_plan plan;
+    double time;
+    fwr_planes sources[FWR_RIG_MAX_LENSES];
+} fwr_blend_job;
+
+FWR_INLINE float fwr_within(float x, float low, float high) {
+    return fwr_least(fwr_most(x, low), high);
+}
+
+FWR_INLINE float fwr_between(float a, float b, float share) {
+    return a + share * (b - a);
+}
+
+FWR_INLINE float fwr_weigh(fwr_colour weights, fwr_colour colour) {
+    return weights.c[0] * colour.c[0] + weights.c[1] * colour.c[1] + weights.c[2] * colour.c[2];
+}
+
+FWR_INLINE fwr_colour fwr_mixed(const fwr_mix *mix, fwr_colour colour) {
+    const fwr_colour mixed = {{fwr_weigh(mix->row[0], colour), fwr_weigh(mix->row[1], colour),
+                               fwr_weigh(mix->row[2], colour)}};
+
+    return mixed;
+}
+
+FWR_INLINE float fwr_brightness(fwr_colour rgb) {
+    return 0.25F * rgb.c[0] + 0.5F * rgb.c[1] + 0.25F * rgb.c[2];
+}
+
+/* The share of the way that something with that time constant goes in this frame. */
+FWR_INLINE float fwr_pace(const fwr_blend_plan *plan, float seconds) {
+    return 1 - expf(-plan->light->elapsed / seconds);
+}
+
+FWR_INLINE int fwr_column(int column) {
+    return column & (FWR_SEAM_COLUMNS - 1);
+}
+
+FWR_INLINE float fwr_zero_level(const fwr_coding *coding, int channel) {
+    return channel ? 128 : coding->black;
+}
+
+/* Ten bits are at the top of two bytes. */
+FWR_INLINE float fwr_level_of(unsigned sample, int bytes) {
+    return (float)(int)sample * (bytes == 2 ? 1.0F / 256 : 1);
+}
+
+FWR_INLINE unsigned fwr_sample_of(float level, int bytes) {
+    if (bytes == 2)
+        return (unsigned)(int)fwr_within(4 * level + 0.5F, 0, 1023) << 6;
+    return (unsigned)(int)fwr_within(level + 0.5F, 0, 255);
+}
+
+/* One channel of one frame. */
+typedef struct fwr_channel {
+    uint8_t *data;
+    int stride, step, bytes, width, height;
+    float zero;
+} fwr_channel;
+
+FWR_INLINE fwr_channel fwr_channel_of(const fwr_blend_plan *plan, const fwr_planes *frames,
+                                      int lens, int index) {
+    const fwr_coding *coding = &plan->coding;
+    const fwr_mesh *mesh = &plan->overlaps.meshes[lens];
+    const fwr_channel channel = {frames[lens].data[index],
+                                 frames[lens].stride[index],
+                                 coding->bytes * (index ? coding->chroma_step : 1),
+                                 coding->bytes,
+                                 ((mesh->width - 1) >> (index ? coding->shift_x : 0)) + 1,
+                                 ((mesh->height - 1) >> (index ? coding->shift_y : 0)) + 1,
+                                 fwr_zero_level(coding, index)};
+
+    return channel;
+}
+
+FWR_INLINE uint8_t *fwr_channel_at(const fwr_channel *channel, int x, int y) {
+    return channel->data + (ptrdiff_t)y * channel->stride + x * channel->step;
+}
+
+/* Clamped to the image. */
+FWR_INLINE float fwr_channel_read(const fwr_channel *channel, int x, int y) {
+    const uint8_t *at = fwr_channel_at(channel, FWR_CLAMP(x, 0, channel->width - 1),
+                                       FWR_CLAMP(y, 0, channel->height - 1));
+
+    return fwr_level_of(channel->bytes == 2 ? *(const uint16_t *)at : *at, channel->bytes) -
+           channel->zero;
+}
+
+FWR_INLINE void fwr_channel_write(const fwr_channel *channel, int x, int y, float level) {
+    const unsigned sample = fwr_sample_of(level + channel->zero, channel->bytes);
+
+    if (channel->bytes == 2)
+        *(uint16_t *)fwr_channel_at(channel, x, y) = (uint16_t)sample;
+    else
+        *fwr_channel_at(channel, x, y) = (uint8_t)sample;
+}
+
+/* A point of the image, counted in samples of luma or of chroma from the first. */
+FWR_INLINE fwr_xy fwr_in_samples(const fwr_coding *coding, bool chroma, fwr_xy point) {
+    const fwr_xy luma = {point.x - 0.5F, point.y - 0.5F};
+    const fwr_xy other = {(point.x - coding->chroma_origin.x) * (coding->shift_x ? 0.5F : 1),
+                          (point.y - coding->chroma_origin.y) * (coding->shift_y ? 0.5F : 1)};
+
+    return chroma ? other : luma;
+}
+
+/* floorf() is a call on some hosts. Further left than this, every read is clamped. */
+FWR_INLINE int fwr_sample_before(float position) {
+    return (int)(position + 4) - 4;
+}
+
+FWR_INLINE float fwr_channel_linear(const fwr_channel *channel, fwr_xy at) {
+    const int x = fwr_sample_before(at.x), y = fwr_sample_before(at.y);
+    const float right = at.x - (float)x;
+
+    return fwr_between(
+        fwr_between(fwr_channel_read(channel, x, y), fwr_channel_read(channel, x + 1, y), right),
+        fwr_between(fwr_channel_read(channel, x, y + 1), fwr_channel_read(channel, x + 1, y + 1),
+                    right),
+        at.y - (float)y);
+}
+
+#endif

@@ -1,0 +1,180 @@
+/* Compares blending with enblend's, and the rig's light with nona's. */
+#include "base/arith.h"
+#include "blend/shoot.h"
+#include "stitch/oracle.h"
+
+#include <math.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+enum {
+    SIDE = 640,
+    HEIGHT = 512,
+    SUNLIT_HEIGHT = 1600,
+    /* Degrees along the seam of `sunlit` between which there is only sky. */
+    SKY_FROM = 16,
+    SKY_TO = 164,
+};
+
+#define EVEN .blend = FWR_BLEND_MULTIBAND, .exposure = FWR_EXPOSURE_AUTO
+
+#define TO_ANSWER "ffmpeg -v error -y -i whole.tif -f rawvideo -pix_fmt rgb24 answer"
+
+static const char enblend[] =
+    "nona -z NONE -m TIFF_m -o layer rig.pto && enblend --wrap=horizontal "
+    "--compression=none -o whole.tif layer*.tif && " TO_ANSWER;
+
+static void keep_all(const char *answer, size_t answer_size, void *bytes, size_t size) {
+    assert_int_equal(answer_size, size);
+    memcpy(bytes, answer, size);
+}
+
+static const char *write_ppm(const picture *image, int lens) {
+    char *file = malloc(image->size + 32);
+
+    assert_non_null(file);
+    const int header =
+        snprintf(file, 32, "P6 %d %d 255\n", image->format.width, image->format.height);
+    memcpy(file + header, image->data, image->size);
+
+    const char *path = oracle_input(test_text("%d.ppm", lens), file, header + image->size);
+    free(file);
+    return path;
+}
+
+static picture ask_hugin(const char *command, const char *text, const picture *images, int count) {
+    const picture answer = picture_create(2 * HEIGHT, HEIGHT, FWR_RGB24, NULL);
+    oracle_question question = {.program = command == enblend ? "enblend" : "nona",
+                                .command = command,
+                                .inputs = {oracle_input("rig.pto", text, strlen(text))},
+                                .digest = keep_all,
+                                .size = answer.size};
+
+    for (int i = 0; i < count; i++)
+        question.inputs[1 + i] = write_ppm(&images[i], i);
+    oracle_ask(&question, answer.data);
+    return answer;
+}
+
+static void parallax_costs_no_more_than_with_enblend(void **state) {
+    static const camera lenses[] = {{.fov = 195, .reach = 0.015},
+                                    {.fov = 195, .yaw = 180, .reach = 0.015}};
+    /* One that a seam can go around, and two that are wider than the overlap. */
+    static const double radii[] = {0.04, 0.1, 0.25};
+    const char *text = rig_text(lenses, 2, SIDE, 2 * HEIGHT, NULL);
+    fwr_rig *rig = rig_from(text);
+    int worse = 0;
+    (void)state;
+
+    for (int i = 0; i < FWR_COUNT(radii); i++) {
+        const world scene = {direction_of(90, 5), radii[i]};
+        picture p[5] = {shoot(&scene, &lenses[0], SIDE, FWR_RGB24),
+                        shoot(&scene, &lenses[1], SIDE, FWR_RGB24),
+                        shoot(&scene, &(camera){0}, HEIGHT, FWR_RGB24)};
+
+        p[3] = ask_hugin(enblend, text, p, 2);
+        p[4] = stitch_on(test_device(), p, 2, fwr_stitch_params(.rig = rig, EVEN));
+
+        const double theirs = error_around(&p[3], &p[2], scene.ball, 20);
+        const double ours = error_around(&p[4], &p[2], scene.ball, 20);
+        print_message("a ball of %g cm: %.2f levels off; enblend, %.2f\n", 200 * radii[i], ours,
+                      theirs);
+        worse += ours > theirs;
+        for (int k = 0; k < FWR_COUNT(p); k++)
+            picture_destroy(&p[k]);
+    }
+    assert_int_equal(worse, 0);
+    fwr_rig_destroy(rig);
+}
+
+/* nona is given the same transfer curve, by way of linear samples. */
+static void light_of_the_rig_is_applied_as_nona_applies_it(void **state) {
+    static const char *const light[] = {
+        "Eev-0.6 Er1.25 Eb0.85 Va1 Vb-0.7 Vc0.3 Vd-0.2 Vx40 Vy-25 Vm5"};
+    static const camera lens = {.fov = 195};
+    const char *text = rig_text(&lens, 1, SIDE, 2 * HEIGHT, light);
+    fwr_rig *rig = rig_from(text);
+    picture image = shoot(&(world){0}, &lens, SIDE, FWR_RGB24);
+    picture ours = stitch_on(test_device(), &image, 1, fwr_stitch_params(.rig = rig));
+    picture theirs = ask_hugin(
+        "ffmpeg -v error -y -i 0.ppm -vf "
+        "'format=rgb48,lutrgb=r=gammaval(2.2):g=gammaval(2.2):b=gammaval(2.2)' linear.tif && "
+        "sed 's/n\"0.ppm\"/Rt1 n\"linear.tif\"/' rig.pto >linear.pto && "
+        "sed -i 's/^i /#-hugin responseType=1\\ni /' linear.pto && nona -z NONE -m TIFF -o whole "
+        "linear.pto && "
+        "ffmpeg -v error -y -i whole.tif -vf "
+        "'format=rgb48,lutrgb=r=gammaval(1/2.2):g=gammaval(1/2.2):b=gammaval(1/2.2)' "
+        "-f rawvideo -pix_fmt rgb24 answer",
+        text, &image, 1);
+    picture unlit = shoot(&(world){0}, &(camera){0}, HEIGHT, FWR_RGB24);
+    (void)state;
+
+    const double error = error_around(&ours, &theirs, direction_of(0, 0), 94);
+    const double change = error_around(&unlit, &theirs, direction_of(0, 0), 94);
+    print_message("%.2f levels from nona, which changes the footage by %.2f\n", error, change);
+    assert_true(error < 1.5 && change > 10);
+    picture_destroy(&image);
+    picture_destroy(&ours);
+    picture_destroy(&theirs);
+    picture_destroy(&unlit);
+    fwr_rig_destroy(rig);
+}
+
+static void keep_step(const char *answer, size_t answer_size, void *bytes, size_t size) {
+    const picture whole = {
+        {2 * SUNLIT_HEIGHT, SUNLIT_HEIGHT, FWR_RGB24, {0}}, (uint8_t *)answer, answer_size};
+
+    assert_int_equal(answer_size, 6 * SUNLIT_HEIGHT * SUNLIT_HEIGHT);
+    const double step = worst_step(&whole, NULL, SKY_FROM, SKY_TO);
+    memcpy(bytes, &step, size);
+}
+
+static void sunlit_sky_has_half_the_step_that_enblend_leaves(void **state) {
+    const char *folder = test_shared("samples/sunlit");
+    fwr_port *lenses[2];
+    fwr_rig *rig;
+    double theirs;
+    (void)state;
+
+    test_must_run("cd '%s' && for f in rig.pto front.jpg back.jpg; do cat $f >'%s'$f; done", folder,
+                  test_scratch(""));
+    oracle_ask(&(oracle_question){.program = "enblend",
+                                  .command = enblend,
+                                  .inputs = {test_scratch("rig.pto"), test_scratch("front.jpg"),
+                                             test_scratch("back.jpg")},
+                                  .digest = keep_step,
+                                  .size = sizeof theirs},
+               &theirs);
+
+    fwr_pipeline *pipeline = fwr_pipeline_create(test_device(), NULL);
+    assert_ok(fwr_rig_load(test_scratch("rig.pto"), NULL, &rig));
+    for (int i = 0; i < 2; i++)
+        lenses[i] = fwr_add_decoder(pipeline, fwr_decoder_params(.url = fwr_rig_lens_file(rig, i)));
+
+    fwr_port *output =
+        fwr_add_output(pipeline,
+                       fwr_add_stitch(pipeline, lenses, 2,
+                                      fwr_stitch_params(.rig = rig, .format = FWR_RGB24, EVEN)),
+                       NULL);
+    start_pipeline(pipeline);
+
+    picture stitched = pull_picture(output);
+    const double ours = worst_step(&stitched, NULL, SKY_FROM, SKY_TO);
+    print_message("the step is %.2f levels; enblend's, %.2f\n", ours, theirs);
+    assert_true(ours <= theirs / 2);
+    picture_destroy(&stitched);
+    fwr_pipeline_destroy(pipeline);
+    fwr_rig_destroy(rig);
+}
+
+int main(void) {
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(parallax_costs_no_more_than_with_enblend),
+        cmocka_unit_test(light_of_the_rig_is_applied_as_nona_applies_it),
+        cmocka_unit_test(sunlit_sky_has_half_the_step_that_enblend_leaves),
+    };
+
+    test_device();
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}

@@ -1,0 +1,218 @@
+/* Lenses that differ in light are evened out, in every format, and steadily. */
+#include "base/arith.h"
+#include "blend/shoot.h"
+
+#include <math.h>
+#include <string.h>
+
+enum {
+    SIDE = 600,
+    HEIGHT = 540,
+    WHOLE = 180
+};
+
+static const world far = {0};
+static const camera front = {.fov = 195}, back = {.fov = 195, .yaw = 180};
+static const camera dim = {.fov = 195, .yaw = 180, .loss = {{0.24, 0.3, 0.38}}};
+
+#define EVEN .blend = FWR_BLEND_MULTIBAND, .exposure = FWR_EXPOSURE_AUTO
+
+static picture stitch(const camera *lenses, int count, int side, fwr_pixel_format pixel,
+                      const fwr_stitch_params *given) {
+    fwr_rig *rig = rig_from(rig_text(lenses, count, side, 2 * HEIGHT, NULL));
+    fwr_stitch_params params = *given;
+    picture images[FWR_MAX_INPUTS];
+
+    for (int i = 0; i < count; i++)
+        images[i] = shoot(&far, &lenses[i], side, pixel);
+    params.rig = rig;
+
+    const picture stitched = stitch_on(test_device(), images, count, &params);
+    for (int i = 0; i < count; i++)
+        picture_destroy(&images[i]);
+    fwr_rig_destroy(rig);
+    return stitched;
+}
+
+typedef struct score {
+    double step, error;
+} score;
+
+static score score_of(const char *name, camera first, camera second, int side,
+                      fwr_pixel_format pixel, const fwr_stitch_params *params) {
+    picture stitched = stitch((camera[]){first, second}, 2, side, pixel, params);
+    picture truth = shoot(&far, &(camera){0}, HEIGHT, pixel);
+    const score s = {worst_step(&stitched, &truth, 0, 358),
+                     error_around(&stitched, &truth, (vector){0}, WHOLE)};
+
+    print_message("%s: step %.2f, error %.2f levels\n", name, s.step, s.error);
+    picture_destroy(&stitched);
+    picture_destroy(&truth);
+    return s;
+}
+
+static void darkened_and_tinted_lens_leaves_no_step_in_any_format(void **state) {
+    static const fwr_pixel_format formats[] = {FWR_NV12, FWR_I420, FWR_I422, FWR_RGB24, FWR_GRAY8};
+    (void)state;
+
+    for (int i = 0; i < FWR_COUNT(formats); i++) {
+        const score s = score_of(fwr_format_name(formats[i]), front, dim, SIDE + i % 4, formats[i],
+                                 fwr_stitch_params(EVEN));
+
+        assert_true(s.step <= 2);
+        assert_true(s.error <= 2);
+    }
+}
+
+static void exposure_and_bands_each_work_alone(void **state) {
+    (void)state;
+
+    const score plain =
+        score_of("feather", front, dim, SIDE, FWR_NV12,
+                 fwr_stitch_params(.blend = FWR_BLEND_FEATHER, .exposure = FWR_EXPOSURE_OFF));
+    const score gains =
+        score_of("feather, auto", front, dim, SIDE, FWR_NV12,
+                 fwr_stitch_params(.blend = FWR_BLEND_FEATHER, .exposure = FWR_EXPOSURE_AUTO));
+    const score bands =
+        score_of("multiband, off", front, dim, SIDE, FWR_NV12,
+                 fwr_stitch_params(.blend = FWR_BLEND_MULTIBAND, .exposure = FWR_EXPOSURE_OFF));
+
+    assert_true(gains.step <= 2 && gains.error <= 2);
+    assert_true(bands.step < plain.step / 2);
+    assert_true(bands.error > 20);
+}
+
+static void fall_off_that_the_rig_omits_is_lessened(void **state) {
+    camera first = front, second = back;
+    (void)state;
+
+    first.falloff = second.falloff = 0.5;
+    const score off =
+        score_of("fall-off left", first, second, SIDE, FWR_NV12,
+                 fwr_stitch_params(.blend = FWR_BLEND_MULTIBAND, .exposure = FWR_EXPOSURE_OFF));
+    const score even =
+        score_of("fall-off evened", first, second, SIDE, FWR_NV12, fwr_stitch_params(EVEN));
+    assert_true(even.error < 0.5 * off.error);
+}
+
+static void flare_that_no_gain_explains_fades_across_the_seam(void **state) {
+    camera flared = dim;
+    (void)state;
+
+    flared.flare = 6;
+    const score feather =
+        score_of("flare, feather", front, flared, SIDE, FWR_NV12,
+                 fwr_stitch_params(.blend = FWR_BLEND_FEATHER, .exposure = FWR_EXPOSURE_AUTO));
+    const score bands =
+        score_of("flare, multiband", front, flared, SIDE, FWR_NV12, fwr_stitch_params(EVEN));
+    assert_true(bands.step < feather.step / 2);
+}
+
+static void six_lenses_are_evened_out_together(void **state) {
+    camera lenses[] = {{.yaw = 0},   {.yaw = 90},   {.yaw = 180},
+                       {.yaw = -90}, {.pitch = 90}, {.pitch = -90}};
+    double step = 0;
+    (void)state;
+
+    for (int i = 0; i < FWR_COUNT(lenses); i++) {
+        lenses[i].fov = 125;
+        lenses[i].loss = (rgb){{0.05 * i, 0.06 * i, i ? 0.33 - 0.04 * i : 0}};
+    }
+
+    picture stitched = stitch(lenses, 6, 400, FWR_NV12, fwr_stitch_params(EVEN));
+    picture truth = shoot(&far, &(camera){0}, HEIGHT, FWR_NV12);
+    for (int i = 0; i < 36; i++) {
+        const vector a = direction_of(lenses[i / 6].yaw, lenses[i / 6].pitch);
+        const vector b = direction_of(lenses[i % 6].yaw, lenses[i % 6].pitch);
+
+        if (fabs(degrees_between(a, b) - 90) < 1)
+            step = fmax(
+                step, step_at(&stitched, &truth, (vector){a.x + b.x, a.y + b.y, a.z + b.z}, a, b));
+    }
+
+    const double error = error_around(&stitched, &truth, (vector){0}, WHOLE);
+    print_message("step %.2f, error %.2f levels\n", step, error);
+    assert_true(step <= 2 && error <= 2.5);
+    picture_destroy(&stitched);
+    picture_destroy(&truth);
+}
+
+static double mean_behind(const picture *panorama) {
+    double sum = 0;
+
+    for (int y = HEIGHT / 2 - 50; y < HEIGHT / 2 + 50; y++) {
+        for (int x = 0; x < 100; x++)
+            sum += pixel_at(panorama, x, y).c[1] / 1e4;
+    }
+    return sum;
+}
+
+static void jump_in_light_settles_smoothly_within_a_second(void **state) {
+    fwr_rig *rig = rig_from(rig_text((camera[]){front, back}, 2, SIDE, 2 * HEIGHT, NULL));
+    picture images[] = {shoot(&far, &front, SIDE, FWR_NV12), shoot(&far, &back, SIDE, FWR_NV12)};
+    take t = take_start(images, 2, fwr_stitch_params(.rig = rig, EVEN));
+    picture before = take_frame(&t, images);
+    const double level = mean_behind(&before);
+    double last = 0;
+    (void)state;
+
+    picture_destroy(&images[1]);
+    images[1] = shoot(&far, &dim, SIDE, FWR_NV12);
+    for (int frame = 0; frame < 30; frame++) {
+        picture stitched = take_frame(&t, images);
+        const double now = mean_behind(&stitched);
+
+        if (frame == 0 ? now > level - 20 : now < last - 0.1 || now > last + 8)
+            fail_msg("frame %d is at %.2f after %.2f, on the way to %.2f", frame, now, last, level);
+        if (frame == 29) {
+            print_message("after 1 s, %.2f levels off\n", now - level);
+            assert_true(fabs(now - level) < 0.5);
+            assert_true(worst_step(&stitched, &before, 0, 358) <= 2);
+        }
+        last = now;
+        picture_destroy(&stitched);
+    }
+
+    /* Going back in time starts afresh. */
+    picture_destroy(&images[1]);
+    images[1] = shoot(&far, &back, SIDE, FWR_NV12);
+    t.time = 0;
+    picture again = take_frame(&t, images);
+    assert_true(picture_distance(&again, &before) <= 1);
+
+    take_end(&t);
+    picture_destroy(&again);
+    picture_destroy(&before);
+    picture_destroy(&images[0]);
+    picture_destroy(&images[1]);
+    fwr_rig_destroy(rig);
+}
+
+static void covered_lens_changes_neither_itself_nor_the_other(void **state) {
+    camera covered = back;
+    (void)state;
+
+    covered.loss = (rgb){{1, 1, 1}};
+    picture stitched =
+        stitch((camera[]){front, covered}, 2, SIDE, FWR_NV12, fwr_stitch_params(EVEN));
+    picture truth = shoot(&far, &(camera){0}, HEIGHT, FWR_NV12);
+    assert_true(error_around(&stitched, &truth, direction_of(0, 0), 50) < 1.5);
+    assert_true(mean_behind(&stitched) < 0.5);
+    picture_destroy(&stitched);
+    picture_destroy(&truth);
+}
+
+int main(void) {
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(darkened_and_tinted_lens_leaves_no_step_in_any_format),
+        cmocka_unit_test(exposure_and_bands_each_work_alone),
+        cmocka_unit_test(fall_off_that_the_rig_omits_is_lessened),
+        cmocka_unit_test(flare_that_no_gain_explains_fades_across_the_seam),
+        cmocka_unit_test(six_lenses_are_evened_out_together),
+        cmocka_unit_test(jump_in_light_settles_smoothly_within_a_second),
+        cmocka_unit_test(covered_lens_changes_neither_itself_nor_the_other),
+    };
+
+    test_device();
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
