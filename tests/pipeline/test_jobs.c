@@ -1,6 +1,8 @@
 /* Cancelling, deadlines and priorities, through the public API and real threads. */
 #include "probe.h"
 
+#include <string.h>
+
 typedef struct line {
     fwr_pipeline *p;
     fwr_port *in, *out;
@@ -143,6 +145,30 @@ static void a_frame_that_is_borrowed_for_an_urgent_job_stays_urgent(void **state
     fwr_pipeline_destroy(l.p);
 }
 
+static bool kernel_takes_the_urgent_way(int of_pipeline, int of_job) {
+    fwr_pipeline *p = fwr_pipeline_create(
+        test_device(), fwr_pipeline_params(.priority = of_pipeline, .trace = true));
+    fwr_port *in = add_grey_input(p, );
+    fwr_port *out = fwr_add_output(p, in, fwr_output_params(.format = FWR_RGB24));
+    const char *trace = test_scratch("trace.json");
+    fwr_frame *frame;
+
+    assert_ok(fwr_pipeline_start(p));
+    must_push(in, 0, fwr_job_params(.priority = of_job));
+    assert_ok(fwr_pull(out, PATIENCE, &frame));
+    assert_ok(fwr_pipeline_write_trace(p, trace));
+    fwr_pipeline_destroy(p);
+    return strstr(test_must_run("cat %s", trace), "compute, urgent") != NULL;
+}
+
+static void a_kernel_is_urgent_if_its_job_and_pipeline_add_up_to_that(void **state) {
+    (void)state;
+    assert_false(kernel_takes_the_urgent_way(0, 0));
+    assert_true(kernel_takes_the_urgent_way(0, 1));
+    assert_true(kernel_takes_the_urgent_way(1, 0));
+    assert_false(kernel_takes_the_urgent_way(-2, 2));
+}
+
 static void long_copies_arrive_whole_when_they_go_in_pieces(void **state) {
     fwr_pipeline *p = fwr_pipeline_create(test_device(), fwr_pipeline_params(.urgent_jobs = 1));
     fwr_port *in =
@@ -210,6 +236,7 @@ int main(void) {
         cmocka_unit_test(a_sink_that_needs_order_gets_it_whatever_the_priorities),
         cmocka_unit_test(an_urgent_job_gets_through_pools_that_others_fill),
         cmocka_unit_test(a_frame_that_is_borrowed_for_an_urgent_job_stays_urgent),
+        cmocka_unit_test(a_kernel_is_urgent_if_its_job_and_pipeline_add_up_to_that),
         cmocka_unit_test(long_copies_arrive_whole_when_they_go_in_pieces),
         cmocka_unit_test(random_cancels_keep_the_counts_and_the_pictures),
     };
