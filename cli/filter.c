@@ -131,8 +131,9 @@ static exit_status read_stitch(filter *f, const char *label, job *j) {
     int file_of_lens[FWR_MAX_INPUTS];
 
     TRY(read_keys(f, label,
-                  &(option_group){"size, blend, exposure, yaw, pitch and roll", panorama_options,
-                                  .settings = p}));
+                  &(option_group){
+                      "size, blend, exposure, yaw, pitch, roll, projection, fov and interpolation",
+                      panorama_options, .settings = p}));
     if (f->text[strspn(f->text, "0123456789.,-")] == '\0')
         return read_fov(label, f->text, &p->fov);
 

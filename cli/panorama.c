@@ -19,6 +19,14 @@ const option panorama_options[] = {
     {"yaw", "DEGREES", "turn the view to the right", read_angle, FIELD(yaw)},
     {"pitch", "DEGREES", "then tilt it up", read_angle, FIELD(pitch)},
     {"roll", "DEGREES", "then roll it clockwise", read_angle, FIELD(roll)},
+    {"projection", "NAME",
+     "equirect (the default) or cubemap for a sphere;\nrectilinear or stereographic for a flat "
+     "view",
+     read_projection, FIELD(projection)},
+    {"fov", "DEGREES", "across the picture; default: 90 if rectilinear,\n270 if stereographic",
+     read_view_fov, FIELD(view_fov)},
+    {"interpolation", "NAME", "linear (the default), or cubic, which is sharper",
+     read_interpolation, FIELD(interpolation)},
     {0},
 };
 
@@ -98,11 +106,34 @@ exit_status panorama_make_rig(panorama *p, fwr_port *const *lenses, const char *
     return panorama_make_dual_fisheye(p, sizes, lenses[0] == lenses[1], names);
 }
 
+/* Whether the codec, or the pixel format that it is given, has room for ten bits. */
+static bool job_keeps_ten_bits(const job *j) {
+    static const char *const deep[] = {"hevc", "265", "av1", "vp9", "prores", "ffv1"};
+
+    for (int i = 0; i < j->codec_options.count; i++) {
+        if (strncmp(j->codec_options.items[i], "pix_fmt=", strlen("pix_fmt=")) == 0)
+            return strstr(j->codec_options.items[i], "p10") ||
+                   strstr(j->codec_options.items[i], "p010");
+    }
+    for (size_t i = 0; j->codec && i < sizeof deep / sizeof *deep; i++) {
+        if (strstr(j->codec, deep[i]))
+            return true;
+    }
+    return false;
+}
+
 exit_status panorama_add(panorama *p, job *j, fwr_port *const *lenses, fwr_port **port) {
-    *port = fwr_add_stitch(j->pipeline, lenses, fwr_rig_lens_count(p->rig),
-                           fwr_stitch_params(.rig = p->rig, .width = p->size.width,
-                                             .height = p->size.height, .blend = p->blend,
-                                             .exposure = p->exposure, .yaw = p->yaw,
-                                             .pitch = p->pitch, .roll = p->roll));
+    fwr_port_info *first = fwr_port_info(.width = 0);
+
+    TRY(report_call(fwr_port_describe(lenses[0], first)));
+
+    const bool deep = first->format == FWR_P010 && job_keeps_ten_bits(j);
+    *port = fwr_add_stitch(
+        j->pipeline, lenses, fwr_rig_lens_count(p->rig),
+        fwr_stitch_params(.rig = p->rig, .width = p->size.width, .height = p->size.height,
+                          .blend = p->blend, .exposure = p->exposure, .yaw = p->yaw,
+                          .pitch = p->pitch, .roll = p->roll, .projection = p->projection,
+                          .fov = p->view_fov, .interpolation = p->interpolation,
+                          .format = deep ? FWR_P010 : FWR_FORMAT_AUTO));
     return job_check_port(j, *port);
 }

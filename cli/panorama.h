@@ -11,6 +11,9 @@ typedef struct panorama {
     fwr_blend blend;
     fwr_exposure exposure;
     double yaw, pitch, roll;
+    fwr_projection projection;
+    double view_fov;
+    fwr_interpolation interpolation;
 
     fwr_rig *rig; /* the owner destroys it */
 } panorama;

@@ -22,7 +22,7 @@ static const option align_options[] = {
 
 static void print_help(const option_group *groups) {
     fputs("Usage: frameweir stitch (--rig RIG.pto | --dual-fisheye FOV) [INPUT]... -o OUTPUT\n"
-          "Stitches videos or stills into an equirectangular panorama.\n"
+          "Stitches videos or stills into a panorama or a flat view.\n"
           "\n"
           "Give an input for each lens, in the rig's order; lenses that share a file need it\n"
           "only once. Without inputs, the files that the rig names are taken from beside it.\n"

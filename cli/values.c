@@ -259,6 +259,41 @@ exit_status read_exposure(const char *label, const char *text, void *target) {
     return EXIT_DONE;
 }
 
+exit_status read_view_fov(const char *label, const char *text, void *target) {
+    if (!is_decimal(text, 1, 360, target))
+        return refuse_decimal(label, text,
+                              "the degrees across the picture, from 1 to 360, such as 100");
+    return EXIT_DONE;
+}
+
+exit_status read_projection(const char *label, const char *text, void *target) {
+    fwr_projection *projection = target;
+
+    if (strcmp(text, "equirect") == 0 || strcmp(text, "equirectangular") == 0)
+        *projection = FWR_PROJECTION_EQUIRECT;
+    else if (strcmp(text, "cubemap") == 0)
+        *projection = FWR_PROJECTION_CUBEMAP;
+    else if (strcmp(text, "rectilinear") == 0)
+        *projection = FWR_PROJECTION_RECTILINEAR;
+    else if (strcmp(text, "stereographic") == 0)
+        *projection = FWR_PROJECTION_STEREOGRAPHIC;
+    else
+        return refuse_value(label, text, "equirect, cubemap, rectilinear or stereographic");
+    return EXIT_DONE;
+}
+
+exit_status read_interpolation(const char *label, const char *text, void *target) {
+    fwr_interpolation *interpolation = target;
+
+    if (strcmp(text, "linear") == 0)
+        *interpolation = FWR_INTERPOLATION_LINEAR;
+    else if (strcmp(text, "cubic") == 0)
+        *interpolation = FWR_INTERPOLATION_CUBIC;
+    else
+        return refuse_value(label, text, "linear or cubic");
+    return EXIT_DONE;
+}
+
 exit_status read_format(const char *label, const char *text, void *target) {
     fwr_pixel_format *format = target;
 

@@ -22,24 +22,27 @@ typedef struct word_list {
     int count;
 } word_list;
 
-value_reader read_text;        /* const char *, not empty */
-value_reader read_word;        /* word_list, appended to */
-value_reader read_key_value;   /* word_list, appended to */
-value_reader read_size;        /* picture_size */
-value_reader read_angle;       /* double, degrees */
-value_reader read_fov;         /* double, degrees */
-value_reader read_time;        /* double, seconds */
-value_reader read_duration;    /* double, seconds above 0 */
-value_reader read_signed_time; /* double, seconds */
-value_reader read_bytes;       /* size_t */
-value_reader read_budget;      /* size_t, bytes */
-value_reader read_yes_no;      /* bool */
-value_reader read_engines;     /* int */
-value_reader read_frame_rate;  /* fwr_rational */
-value_reader read_device;      /* device_choice */
-value_reader read_blend;       /* fwr_blend */
-value_reader read_format;      /* fwr_pixel_format */
-value_reader read_exposure;    /* fwr_exposure */
+value_reader read_text;          /* const char *, not empty */
+value_reader read_word;          /* word_list, appended to */
+value_reader read_key_value;     /* word_list, appended to */
+value_reader read_size;          /* picture_size */
+value_reader read_angle;         /* double, degrees */
+value_reader read_fov;           /* double, degrees */
+value_reader read_time;          /* double, seconds */
+value_reader read_duration;      /* double, seconds above 0 */
+value_reader read_signed_time;   /* double, seconds */
+value_reader read_bytes;         /* size_t */
+value_reader read_budget;        /* size_t, bytes */
+value_reader read_yes_no;        /* bool */
+value_reader read_engines;       /* int */
+value_reader read_frame_rate;    /* fwr_rational */
+value_reader read_device;        /* device_choice */
+value_reader read_blend;         /* fwr_blend */
+value_reader read_view_fov;      /* double, degrees */
+value_reader read_projection;    /* fwr_projection */
+value_reader read_interpolation; /* fwr_interpolation */
+value_reader read_format;        /* fwr_pixel_format */
+value_reader read_exposure;      /* fwr_exposure */
 
 /* Says that `label` takes `form`, and not `text`. */
 exit_status refuse_value(const char *label, const char *text, const char *form);

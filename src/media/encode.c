@@ -263,12 +263,15 @@ static fwr_status set_up(encode_stage *self, const fwr_video *source,
 
     FWR_TRY(open_coder(self, source, params));
     describe_input(self, source);
-    if (fwr_is_sphere(source) && !self->container.holds_sphere &&
-        strcmp(self->container.format->name, "yuv4mpegpipe") != 0)
+    if (source->cubemap && self->container.still)
+        fwr_notice(self->host.log, "viewers will show %s flat, as stills have no tag for a cubemap",
+                   self->name);
+    else if (fwr_is_sphere(source) && !self->container.holds_sphere &&
+             strcmp(self->container.format->name, "yuv4mpegpipe") != 0)
         fwr_notice(self->host.log,
                    "players will show %s flat, as %s has no tag for a sphere; write %s", self->name,
                    self->container.extension,
-                   self->container.still && !source->cubemap ? ".jpg or .png" : ".mp4 or .mkv");
+                   self->container.still ? ".jpg or .png" : ".mp4 or .mkv");
     if (self->container.still)
         return FWR_OK;
 

@@ -1,0 +1,85 @@
+/* frameweir stitch into other projections and depths, as FFmpeg reads the results. */
+#include "cli/clips.h"
+#include "cli/command.h"
+
+#include <string.h>
+
+#define STITCH "frameweir stitch $DEVICE --dual-fisheye 200 --align off "
+#define FFMPEG "ffmpeg -v error -nostdin "
+
+static int make_inputs(void **state) {
+    (void)state;
+    clip_write("dual.y4m", CLIP_BOTH_LENSES, 256, 128, 2);
+    return 0;
+}
+
+static const char *side_data(const char *file) {
+    return must("ffprobe -v error -show_entries stream_side_data -of compact %s", file);
+}
+
+static void cubemap_has_the_layout_that_its_tags_mean(void **state) {
+    static const char *const files[] = {"cube.mp4", "cube.mov", "cube.mkv"};
+    (void)state;
+
+    for (size_t i = 0; i < sizeof files / sizeof *files; i++) {
+        must(STITCH "dual.y4m --projection cubemap -o %s", files[i]);
+        assert_non_null(strstr(side_data(files[i]), "projection=cubemap|padding=0"));
+        must("! grep -q equirectangular %s", files[i]);
+    }
+    assert_string_equal(probe("cube.mp4", "stream=width,height"), "width=192\nheight=128\n");
+
+    must(STITCH "dual.y4m --projection cubemap --size 384x256 --interpolation cubic -o cube.y4m");
+    must(FFMPEG "-i cube.y4m -vf v360=c3x2:e:in_frot=002200:w=256:h=128 back.y4m");
+    assert_true(clip_psnr_to_world("back.y4m", 0, 0, 0) > 45);
+}
+
+static void flat_view_has_no_sphere_and_no_rotation(void **state) {
+    (void)state;
+    must(FFMPEG "-i dual.y4m -c:v libx264 plain.mp4");
+    if (shell(FFMPEG "-display_rotation 90 -i plain.mp4 -c copy turned.mp4").status != 0)
+        must(FFMPEG "-i plain.mp4 -c copy -metadata:s:v rotate=90 turned.mp4");
+    assert_non_null(strstr(side_data("turned.mp4"), "rotation"));
+
+    must(STITCH "turned.mp4 --projection rectilinear --fov 70 --size 160x90 -o flat.mp4");
+    assert_null(strstr(side_data("flat.mp4"), "side_data_type"));
+    must(STITCH "turned.mp4 --projection stereographic --size 160x90 -o planet.jpg");
+    assert_string_equal(probe("planet.jpg", "stream=width,height"), "width=160\nheight=90\n");
+    must("! grep -q GPano planet.jpg");
+}
+
+static void field_of_view_crops_a_sphere(void **state) {
+    (void)state;
+    must(STITCH "dual.y4m --fov 180 -o half.mp4");
+    assert_non_null(strstr(side_data("half.mp4"), "tiled equirectangular|bound_left=64"));
+}
+
+static void ten_bits_reach_a_codec_that_has_them(void **state) {
+    (void)state;
+    must("frameweir run $DEVICE dual.y4m --filter format=p010 --codec ffv1 -o deep.mkv");
+    assert_null(strstr(must(STITCH "deep.mkv --codec hevc -o ten.mp4 2>&1"), "at 8"));
+    assert_string_equal(probe("ten.mp4", "stream=pix_fmt"), "pix_fmt=yuv420p10le\n");
+    assert_non_null(strstr(must(STITCH "deep.mkv -o eight.mp4 2>&1"), "at 8"));
+    assert_string_equal(probe("eight.mp4", "stream=pix_fmt"), "pix_fmt=yuv420p\n");
+}
+
+static void impossible_views_are_wrong_usage(void **state) {
+    (void)state;
+    assert_refused(2, STITCH "dual.y4m --projection mercator -o x.mp4", "cubemap, rectilinear");
+    assert_refused(2, STITCH "dual.y4m --interpolation sinc -o x.mp4", "linear or cubic");
+    assert_refused(2, STITCH "dual.y4m --fov 0 -o x.mp4", "from 1 to 360");
+    assert_refused(2, STITCH "dual.y4m --projection rectilinear --fov 200 -o x.mp4", "1 to 179");
+    assert_refused(2, STITCH "dual.y4m --projection cubemap --size 200x100 -o x.mp4", "198x132");
+}
+
+int main(void) {
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(cubemap_has_the_layout_that_its_tags_mean),
+        cmocka_unit_test(flat_view_has_no_sphere_and_no_rotation),
+        cmocka_unit_test(field_of_view_crops_a_sphere),
+        cmocka_unit_test(ten_bits_reach_a_codec_that_has_them),
+        cmocka_unit_test(impossible_views_are_wrong_usage),
+    };
+
+    test_device();
+    return cmocka_run_group_tests(tests, make_inputs, NULL);
+}
