@@ -137,6 +137,60 @@ static void six_lenses_are_evened_out_together(void **state) {
     picture_destroy(&truth);
 }
 
+static int turn_ahead(void *user, const fwr_image *frame, int64_t index, fwr_view *view) {
+    (void)user;
+    (void)frame;
+    (void)index;
+    view->yaw = 0;
+    return 0;
+}
+
+static void cubic_and_steered_stitches_are_evened_out_too(void **state) {
+    (void)state;
+
+    const score s = score_of("cubic, steered", front, dim, SIDE, FWR_NV12,
+                             fwr_stitch_params(EVEN, .interpolation = FWR_INTERPOLATION_CUBIC,
+                                               .yaw = 40, .steer = turn_ahead));
+    assert_true(s.step <= 2 && s.error <= 2);
+}
+
+static void ten_bits_are_evened_out_as_ten_bits(void **state) {
+    const camera lenses[] = {front, dim};
+    fwr_rig *rig = rig_from(rig_text(lenses, 2, SIDE, 2 * HEIGHT, NULL));
+    picture deep[2], truth = shoot(&far, &(camera){0}, HEIGHT, FWR_NV12);
+    size_t between = 0;
+    (void)state;
+
+    for (int i = 0; i < 2; i++) {
+        picture image = shoot(&far, &lenses[i], SIDE, FWR_NV12);
+
+        deep[i] = picture_create(SIDE, SIDE, FWR_P010, &image.format.color);
+        for (size_t k = 0; k < image.size; k++)
+            ((uint16_t *)deep[i].data)[k] = (uint16_t)(image.data[k] << 8);
+        picture_destroy(&image);
+    }
+
+    picture stitched =
+        stitch_on(test_device(), deep, 2, fwr_stitch_params(.rig = rig, .format = FWR_P010, EVEN));
+    picture rounded = picture_create(2 * HEIGHT, HEIGHT, FWR_NV12, &truth.format.color);
+    for (size_t k = 0; k < rounded.size; k++) {
+        const unsigned sample = ((const uint16_t *)stitched.data)[k];
+
+        rounded.data[k] = (uint8_t)((sample + 127 + k / 2 % 2) >> 8);
+        between += sample % 256 != 0;
+    }
+    assert_true(between > rounded.size / 2);
+    assert_true(worst_step(&rounded, &truth, 0, 358) <= 2);
+    assert_true(error_around(&rounded, &truth, (vector){0}, WHOLE) <= 2);
+
+    picture_destroy(&deep[0]);
+    picture_destroy(&deep[1]);
+    picture_destroy(&truth);
+    picture_destroy(&stitched);
+    picture_destroy(&rounded);
+    fwr_rig_destroy(rig);
+}
+
 static double mean_behind(const picture *panorama) {
     double sum = 0;
 
@@ -209,6 +263,8 @@ int main(void) {
         cmocka_unit_test(fall_off_that_the_rig_omits_is_lessened),
         cmocka_unit_test(flare_that_no_gain_explains_fades_across_the_seam),
         cmocka_unit_test(six_lenses_are_evened_out_together),
+        cmocka_unit_test(cubic_and_steered_stitches_are_evened_out_too),
+        cmocka_unit_test(ten_bits_are_evened_out_as_ten_bits),
         cmocka_unit_test(jump_in_light_settles_smoothly_within_a_second),
         cmocka_unit_test(covered_lens_changes_neither_itself_nor_the_other),
     };

@@ -5,6 +5,9 @@
 #include "frame/format.h"
 #include "support/test.h"
 
+/* Params for the warp alone, which leaves the lenses' levels as they are. */
+#define FEATHERED .blend = FWR_BLEND_FEATHER, .exposure = FWR_EXPOSURE_OFF
+
 /* Planes that follow each other with no padding. */
 typedef struct picture {
     fwr_format format;

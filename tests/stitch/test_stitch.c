@@ -136,7 +136,8 @@ static picture stitch_flat(const char *text, const int *levels, int count, fwr_b
     }
 
     const picture result =
-        stitch_on(test_device(), images, count, fwr_stitch_params(.rig = rig, .blend = blend));
+        stitch_on(test_device(), images, count,
+                  fwr_stitch_params(.rig = rig, .blend = blend, .exposure = FWR_EXPOSURE_OFF));
     destroy_all(images, count);
     fwr_rig_destroy(rig);
     return result;
@@ -148,7 +149,7 @@ static void seams_lie_in_the_middle_of_the_overlap(void **state) {
                                "i w400 h400 f2 v200 y180 p0 r0 S0,400,0,400\n";
     static const int levels[] = {40, 240};
     picture cut = stitch_flat(text, levels, 2, FWR_BLEND_NONE);
-    picture faded = stitch_flat(text, levels, 2, FWR_BLEND_AUTO);
+    picture faded = stitch_flat(text, levels, 2, FWR_BLEND_FEATHER);
     const uint8_t *equator = picture_at(&faded, 0, 0, 360);
     (void)state;
 
@@ -275,7 +276,8 @@ static void each_frame_is_stitched_from_its_own_images(void **state) {
     fwr_port *lenses[] = {add_input_like(pipeline, &image.format),
                           add_input_like(pipeline, &image.format)};
     fwr_port *output = fwr_add_output(
-        pipeline, fwr_add_stitch(pipeline, lenses, 2, fwr_stitch_params(.rig = rig)), NULL);
+        pipeline, fwr_add_stitch(pipeline, lenses, 2, fwr_stitch_params(.rig = rig, FEATHERED)),
+        NULL);
     (void)state;
 
     fwr_rig_destroy(rig);

@@ -12,11 +12,15 @@ typedef struct graph {
     fwr_port *lenses[2], *output;
 } graph;
 
-/* The tuned stage, the general one, and that with a moving view. */
+/* The tuned stage, the general one, and that with a moving view, all with blending around them; and
+ * the tuned stage alone. */
 static const fwr_stitch_params kinds[] = {
     {.struct_size = sizeof(fwr_stitch_params)},
     {.struct_size = sizeof(fwr_stitch_params), .interpolation = FWR_INTERPOLATION_CUBIC},
-    {.struct_size = sizeof(fwr_stitch_params), .moving = true}};
+    {.struct_size = sizeof(fwr_stitch_params), .moving = true},
+    {.struct_size = sizeof(fwr_stitch_params),
+     .blend = FWR_BLEND_FEATHER,
+     .exposure = FWR_EXPOSURE_OFF}};
 
 static graph build_graph(const picture *image, fwr_stitch_params params) {
     fwr_rig *rig = rig_from(masked_pair);
@@ -78,9 +82,11 @@ int main(void) {
         cmocka_unit_test_prestate(frames_need_nothing_made_or_loaded, (void *)&kinds[0]),
         cmocka_unit_test_prestate(frames_need_nothing_made_or_loaded, (void *)&kinds[1]),
         cmocka_unit_test_prestate(frames_need_nothing_made_or_loaded, (void *)&kinds[2]),
+        cmocka_unit_test_prestate(frames_need_nothing_made_or_loaded, (void *)&kinds[3]),
         cmocka_unit_test_prestate(failed_start_leaves_nothing_on_the_card, (void *)&kinds[0]),
         cmocka_unit_test_prestate(failed_start_leaves_nothing_on_the_card, (void *)&kinds[1]),
         cmocka_unit_test_prestate(failed_start_leaves_nothing_on_the_card, (void *)&kinds[2]),
+        cmocka_unit_test_prestate(failed_start_leaves_nothing_on_the_card, (void *)&kinds[3]),
     };
 
     test_driver_watch();

@@ -49,7 +49,8 @@ static picture stitch_forest(fwr_device *device) {
 
     fwr_port *output = fwr_add_output(
         pipeline,
-        fwr_add_stitch(pipeline, lenses, 2, fwr_stitch_params(.rig = rig, .width = FOREST_WIDTH)),
+        fwr_add_stitch(pipeline, lenses, 2,
+                       fwr_stitch_params(.rig = rig, .width = FOREST_WIDTH, FEATHERED)),
         NULL);
     fwr_rig_destroy(rig);
     start_pipeline(pipeline);
@@ -164,7 +165,8 @@ static void crops_and_masks_leave_what_they_leave_in_nona(void **state) {
     }
     for (fwr_blend blend = FWR_BLEND_NONE; blend <= FWR_BLEND_FEATHER; blend++) {
         picture stitched =
-            stitch_on(test_device(), images, 2, fwr_stitch_params(.rig = rig, .blend = blend));
+            stitch_on(test_device(), images, 2,
+                      fwr_stitch_params(.rig = rig, .blend = blend, .exposure = FWR_EXPOSURE_OFF));
         int seen[4] = {0};
 
         for (int i = 60 * MASKED_WIDTH; i < MASKED_SAMPLES - 60 * MASKED_WIDTH; i++) {

@@ -124,6 +124,7 @@ static void misuse_is_refused_with_its_cause(void **state) {
         {sphere, 1, {.width = INT32_MAX, .height = INT32_MAX}, "out of range"},
         {sphere, 1, {.format = 99}, "99 is no pixel format"},
         {sphere, 1, {.blend = 7}, "7 is no blend"},
+        {sphere, 1, {.exposure = 3}, "3 is no exposure"},
         {sphere, 1, {.pitch = NAN}, "finite"},
         {"p f2 w1000 h900 v360 S0,1000,0,100", 1, {0}, "leaves nothing"},
     };

@@ -134,7 +134,8 @@ static void stitch_waves(survey *s, const fwr_rig *rig) {
     fwr_port *input = add_input_like(pipeline, &s->source);
     fwr_port *output = fwr_add_output(
         pipeline,
-        fwr_add_stitch(pipeline, &input, 1, fwr_stitch_params(.rig = rig, .allow_aliasing = true)),
+        fwr_add_stitch(pipeline, &input, 1,
+                       fwr_stitch_params(.rig = rig, FEATHERED, .allow_aliasing = true)),
         fwr_output_params(.max_held = 1));
 
     start_pipeline(pipeline);

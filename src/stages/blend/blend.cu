@@ -21,6 +21,10 @@ KERNEL(FWR_SEAM_COLUMNS) fwr_blend_gauge(const __grid_constant__ fwr_blend_plan 
     fwr_seam_gauge(&plan, (int)blockIdx.x, &work);
 }
 
+KERNEL(FWR_SEAM_COLUMNS) fwr_blend_price(const __grid_constant__ fwr_blend_plan plan) {
+    fwr_route_price(&plan, (int)blockIdx.x, (int)threadIdx.x, (int)blockIdx.y);
+}
+
 KERNEL(FWR_SEAM_COLUMNS) fwr_blend_route(const __grid_constant__ fwr_blend_plan plan) {
     __shared__ fwr_route_work work;
 

@@ -224,8 +224,11 @@ static void gauge_and_route(void *context, int seam, int member) {
     (void)member;
 
     fwr_seam_gauge(plan, seam, &gauge);
-    if (plan->multiband)
-        fwr_seam_route(plan, seam, &route);
+    if (!plan->multiband)
+        return;
+    for (int i = 0; i < FWR_SEAM_ROWS * FWR_SEAM_COLUMNS; i++)
+        fwr_route_price(plan, seam, i % FWR_SEAM_COLUMNS, i / FWR_SEAM_COLUMNS);
+    fwr_seam_route(plan, seam, &route);
 }
 
 static void split_bands(void *plan, int seam, int member) {
@@ -244,7 +247,8 @@ static void tone_nodes(void *context, int slice, int member) {
         fwr_node_tone(plan, node);
 }
 
-static void graft(void *context, int slice, int member) {
+/* Flattened, so that luma and chroma each get a loop of their own. */
+__attribute__((flatten)) static void graft(void *context, int slice, int member) {
     const fwr_blend_job *job = context;
     const int end = FWR_MIN((slice + 1) * GRAFTS_PER_SLICE, job->plan.overlaps.graft_count);
     fwr_graft_work work;

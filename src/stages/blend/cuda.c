@@ -66,6 +66,7 @@ fwr_status fwr_blend_cuda_prepare(fwr_blender *blender) {
          {FWR_CELL_THREADS},
          true},
         {"fwr_blend_gauge", cells > 0, {seams}, {FWR_SEAM_COLUMNS}, false},
+        {"fwr_blend_price", multiband, {seams, FWR_SEAM_ROWS}, {FWR_SEAM_COLUMNS}, false},
         {"fwr_blend_route", multiband, {seams}, {FWR_SEAM_COLUMNS}, false},
         {"fwr_blend_light", true, {1}, {FWR_RIG_MAX_LENSES}, false},
         {"fwr_blend_bands", multiband, {seams}, {FWR_SEAM_COLUMNS}, false},

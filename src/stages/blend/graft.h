@@ -15,11 +15,15 @@ typedef struct fwr_donor {
     int lens;
     float leads[4]; /* past the seam's route */
     float x[4], y[4];
+    float gains[4], offsets[3][4];
+    fwr_mix mix;
+    fwr_channel channels[3];
 } fwr_donor;
 
 typedef struct fwr_graft_work {
     fwr_donor donors[FWR_MAX_DONORS];
     int count;
+    fwr_channel own[3]; /* corrected */
 } fwr_graft_work;
 
 FWR_INLINE const fwr_link *fwr_node_link(const fwr_overlaps *overlaps, int node, int seam) {
@@ -69,57 +73,80 @@ FWR_INLINE float fwr_in_square(const float *corners, fwr_xy at) {
                        fwr_between(corners[2], corners[3], at.x), at.y);
 }
 
-FWR_INLINE float fwr_catmull_rom(const float *v, float t) {
-    const float cubic = 3 * (v[1] - v[2]) + v[3] - v[0];
-    const float square = 2 * v[0] - 5 * v[1] + 4 * v[2] - v[3];
+FWR_INLINE void fwr_donor_describe(const fwr_blend_job *job, fwr_donor *donor) {
+    const fwr_blend_plan *plan = &job->plan;
 
-    return v[1] + t * (v[2] - v[0] + t * (square + t * cubic)) / 2;
+    for (int corner = 0; corner < 4; corner++) {
+        const fwr_xy point = {donor->x[corner], donor->y[corner]};
+        const fwr_tone tone = fwr_tone_at(plan->tones, &plan->overlaps.meshes[donor->lens], point);
+
+        donor->gains[corner] = tone.gain;
+        for (int c = 0; c < 3; c++)
+            donor->offsets[c][corner] = tone.offset.c[c];
+    }
+    donor->mix = plan->light->mixes[donor->lens];
+    for (int c = 0; c < 3; c++)
+        donor->channels[c] = fwr_channel_of(plan, job->sources, donor->lens, c);
 }
 
-/* What is grafted is sampled twice, and a linear filter would leave it softer than the rest. */
+FWR_INLINE void fwr_catmull_rom(float t, float *weights) {
+    const float rest = 1 - t;
+
+    weights[0] = -t * rest * rest / 2;
+    weights[1] = 1 + t * t * (1.5F * t - 2.5F);
+    weights[2] = 1 + rest * rest * (1.5F * rest - 2.5F);
+    weights[3] = -t * t * rest / 2;
+}
+
+/* Of luma. What is grafted is sampled twice, and a linear filter would leave it softer than the
+ * rest. */
 FWR_INLINE float fwr_channel_cubic(const fwr_channel *channel, fwr_xy at) {
     const int x = fwr_sample_before(at.x), y = fwr_sample_before(at.y);
-    float rows[4];
+    float across[4], down[4], sum = 0;
 
+    if (x < 1 || y < 1 || x + 2 >= channel->width || y + 2 >= channel->height)
+        return fwr_channel_linear(channel, at);
+
+    fwr_catmull_rom(at.x - (float)x, across);
+    fwr_catmull_rom(at.y - (float)y, down);
     for (int row = 0; row < 4; row++) {
-        float taps[4];
+        const uint8_t *taps = fwr_channel_at(channel, x - 1, y - 1 + row);
+        float line = 0;
 
-        for (int column = 0; column < 4; column++)
-            taps[column] = fwr_channel_read(channel, x + column - 1, y + row - 1);
-        rows[row] = fwr_catmull_rom(taps, at.x - (float)x);
+        for (int i = 0; i < 4 && channel->bytes == 1; i++)
+            line += across[i] * fwr_level_of(taps[i], 1);
+        for (int i = 0; i < 4 && channel->bytes == 2; i++)
+            line += across[i] * fwr_level_of(((const uint16_t *)taps)[i], 2);
+        sum += down[row] * line;
     }
-    return fwr_catmull_rom(rows, at.y - (float)y);
+    return sum - channel->zero;
 }
 
-/* A lens's corrected colour at a point. Only its luma, or only its chroma, is filtered. */
-FWR_INLINE fwr_colour fwr_donor_colour(const fwr_blend_job *job, int lens, bool chroma,
-                                       fwr_xy point) {
-    const fwr_blend_plan *plan = &job->plan;
-    const fwr_tone tone = fwr_tone_at(plan->tones, &plan->overlaps.meshes[lens], point);
-    fwr_colour yuv = {{0, 0, 0}}, toned;
+FWR_INLINE float fwr_channel_nearest(const fwr_channel *channel, fwr_xy at) {
+    return fwr_channel_read(channel, (int)(at.x + 0.5F), (int)(at.y + 0.5F));
+}
 
-    for (int c = 0; c < 3; c++) {
-        if (c >= plan->coding.channels)
-            continue;
+/* A donor's colour as recorded. Only its luma, or only its chroma, is filtered. */
+FWR_INLINE fwr_colour fwr_donor_colour(const fwr_coding *coding, const fwr_donor *donor,
+                                       bool chroma, fwr_xy at) {
+    const fwr_xy point = {fwr_in_square(donor->x, at), fwr_in_square(donor->y, at)};
+    const fwr_xy in_luma = fwr_in_samples(coding, false, point);
+    const fwr_xy in_chroma = fwr_in_samples(coding, true, point);
+    fwr_colour yuv = {{chroma ? fwr_channel_nearest(&donor->channels[0], in_luma)
+                              : fwr_channel_cubic(&donor->channels[0], in_luma),
+                       0, 0}};
 
-        const fwr_channel channel = fwr_channel_of(plan, job->sources, lens, c);
-        const fwr_xy at = fwr_in_samples(&plan->coding, c > 0, point);
-        yuv.c[c] = chroma != (c > 0)
-                       ? fwr_channel_read(&channel, (int)(at.x + 0.5F), (int)(at.y + 0.5F))
-                   : chroma ? fwr_channel_linear(&channel, at)
-                            : fwr_channel_cubic(&channel, at);
-    }
-    for (int c = 0; c < 3; c++)
-        toned.c[c] = fwr_toned(plan->light->mixes[lens].row[c], yuv, tone.gain, tone.offset.c[c],
-                               fwr_ceiling(&plan->coding, c));
-    return toned;
+    for (int c = 1; c < 3 && coding->channels > 1; c++)
+        yuv.c[c] = chroma ? fwr_channel_linear(&donor->channels[c], in_chroma)
+                          : fwr_channel_nearest(&donor->channels[c], in_chroma);
+    return yuv;
 }
 
 /* `at` is the place of sample (x, y) in the square, from 0 to 1. */
-FWR_INLINE void fwr_graft_sample(const fwr_blend_job *job, const fwr_graft_work *work, int lens,
-                                 bool chroma, int x, int y, fwr_xy at) {
-    fwr_colour sum = {{0, 0, 0}};
-    float best = 0, given = 0;
+FWR_INLINE void fwr_graft_sample(const fwr_coding *coding, const fwr_graft_work *work, bool chroma,
+                                 int x, int y, fwr_xy at) {
+    const int first = chroma ? 1 : 0, count = chroma ? 2 : 1;
+    float sums[2] = {0, 0}, best = 0, given = 0;
 
     for (int i = 0; i < work->count; i++)
         best = fwr_most(best, fwr_in_square(work->donors[i].leads, at));
@@ -130,24 +157,25 @@ FWR_INLINE void fwr_graft_sample(const fwr_blend_job *job, const fwr_graft_work 
         if (share == 0)
             continue;
 
-        const fwr_xy point = {fwr_in_square(donor->x, at), fwr_in_square(donor->y, at)};
-        const fwr_colour colour = fwr_donor_colour(job, donor->lens, chroma, point);
+        const fwr_colour yuv = fwr_donor_colour(coding, donor, chroma, at);
+        const float gain = fwr_in_square(donor->gains, at);
         given += share;
-        for (int c = 0; c < 3; c++)
-            sum.c[c] += share * colour.c[c];
+        for (int k = 0; k < count; k++)
+            sums[k] += share * fwr_toned(donor->mix.row[first + k], yuv, gain,
+                                         fwr_in_square(donor->offsets[first + k], at),
+                                         fwr_ceiling(coding, first + k));
     }
+    if (given == 0)
+        return;
 
-    const fwr_coding *coding = &job->plan.coding;
     const float dither = fwr_dither(x << (chroma ? coding->shift_x : 0),
                                     y << (chroma ? coding->shift_y : 0), coding->bytes);
     const float kept = fwr_share_of(0, best, FWR_DETAIL_FADE);
-    for (int c = 0; c < 3 && given > 0; c++) {
-        if (chroma != (c > 0))
-            continue;
+    for (int k = 0; k < count; k++) {
+        const fwr_channel *own = &work->own[first + k];
 
-        const fwr_channel channel = fwr_channel_of(&job->plan, job->plan.corrected, lens, c);
-        fwr_channel_write(&channel, x, y,
-                          (sum.c[c] + given * dither + kept * fwr_channel_read(&channel, x, y)) /
+        fwr_channel_write(own, x, y,
+                          (sums[k] + given * dither + kept * fwr_channel_read(own, x, y)) /
                               (given + kept));
     }
 }
@@ -169,8 +197,7 @@ FWR_INLINE void fwr_graft_plane(const fwr_blend_job *job, const fwr_graft_work *
             fwr_in_nodes(mesh, (float)y + (chroma ? coding->chroma_origin.y : 0.5F))};
 
         if (left + x < mesh->width && top + y < mesh->height)
-            fwr_graft_sample(job, work, lens, chroma, (left + x) >> shift_x, (top + y) >> shift_y,
-                             at);
+            fwr_graft_sample(coding, work, chroma, (left + x) >> shift_x, (top + y) >> shift_y, at);
     }
 }
 
@@ -187,6 +214,11 @@ FWR_INLINE void fwr_graft(const fwr_blend_job *job, int index, fwr_graft_work *w
             count += links[i].seam != FWR_NO_SEAM &&
                      fwr_donor_find(&job->plan, node, links[i].seam, &work->donors[count]);
         work->count = count;
+        for (int i = 0; i < count; i++)
+            fwr_donor_describe(job, &work->donors[i]);
+        for (int c = 0; c < 3 && count; c++)
+            work->own[c] =
+                fwr_channel_of(&job->plan, job->plan.corrected, overlaps->nodes[node].lens, c);
     }
     FWR_CREW_MEET();
     if (work->count == 0)

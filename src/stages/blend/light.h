@@ -42,7 +42,7 @@ FWR_INLINE fwr_colour fwr_light_relax(const fwr_blend_plan *plan, const fwr_colo
             continue;
 
         const fwr_gauge *gauge = &plan->seams[seam].gauge;
-        const float trust = (pair[0] == lens ? 1.0F : -1.0F) * fwr_least(gauge->weight / 8, 1);
+        const float trust = (pair[0] == lens ? 1.0F : -1.0F) * fwr_least(gauge->weight / 4, 1);
         for (int c = 0; c < 3; c++)
             sum.c[c] += gauge->weight * (gains[pair[pair[0] == lens]].c[c] +
                                          trust * (logf(gauge->ratio.c[c]) - falloff * gauge->rim));

@@ -11,6 +11,7 @@
 #define FWR_UNCLIPPED 248
 
 #define FWR_GAUGE_ROUNDS 3
+#define FWR_GAUGE_STEP 4 /* one row in so many is enough */
 
 /* Once a frame, before all but the reading of cells. A step back in time starts afresh. */
 FWR_INLINE void fwr_blend_tick(const fwr_blend_job *job) {
@@ -59,7 +60,7 @@ FWR_INLINE fwr_colour fwr_cell_look(const fwr_blend_job *job, int lens, const fw
 FWR_INLINE void fwr_cell_read(const fwr_blend_job *job, int index) {
     const fwr_blend_plan *plan = &job->plan;
     const fwr_cell *cell = &plan->overlaps.cells[index];
-    fwr_reading reading = {{{{0, 0, 0}}, {{0, 0, 0}}}, -1, 0, 0, cell->passable};
+    fwr_reading reading = {{{{0, 0, 0}}, {{0, 0, 0}}}, -1, 0, 0, 0, cell->passable};
     float lumas[2][FWR_CELL_TAPS], means[2], peak = 0;
 
     if (cell->room <= 0) {
@@ -87,6 +88,8 @@ FWR_INLINE void fwr_cell_read(const fwr_blend_job *job, int index) {
             fabsf((lumas[0][tap] - means[0]) * even - (lumas[1][tap] - means[1]) / even) /
             FWR_CELL_TAPS;
 
+    reading.ratio = logf(fwr_most(fwr_brightness(reading.rgb[1]), 1) /
+                         fwr_most(fwr_brightness(reading.rgb[0]), 1));
     reading.rim = cell->view[0].shade.rim - cell->view[1].shade.rim;
 
     const float lit = fwr_within((fwr_least(means[0], means[1]) - 4) / 40, 0, 1);
@@ -99,13 +102,13 @@ FWR_INLINE void fwr_cell_read(const fwr_blend_job *job, int index) {
 
 /* Levels by which a cell's two colours differ, beyond what the gauge accounts for. */
 FWR_INLINE float fwr_gauge_miss(const fwr_gauge *gauge, const fwr_reading *reading) {
-    const float tilt = 1 + gauge->trend / (gauge->spread + 1e-3F) * (reading->rim - gauge->rim);
+    const float tilt = 1 + gauge->slope * (reading->rim - gauge->rim);
     float miss = 0;
 
     for (int c = 0; c < 3; c++)
-        miss += fabsf(reading->rgb[1].c[c] - reading->rgb[0].c[c] * gauge->ratio.c[c] * tilt) * 2 /
-                (1 + gauge->ratio.c[c]);
-    return miss / 3;
+        miss += fabsf(reading->rgb[1].c[c] - reading->rgb[0].c[c] * gauge->ratio.c[c] * tilt) *
+                gauge->scale.c[c];
+    return miss;
 }
 
 enum {
@@ -123,12 +126,11 @@ enum {
 #define FWR_MAX_CREW 1024
 
 typedef struct fwr_gauge_work {
-    float parts[FWR_MAX_CREW / 32][FWR_SUMS];
+    float parts[FWR_MAX_CREW / 32][FWR_SUMS], totals[FWR_SUMS];
 } fwr_gauge_work;
 
 /* Gives every member the sums of all, added in the same order each time. */
 FWR_INLINE void fwr_crew_total(float *sums, fwr_gauge_work *work) {
-    FWR_CREW_MEET();
     for (int i = 0; i < FWR_SUMS; i++) {
 #ifdef __CUDA_ARCH__
         for (int lanes = 16; lanes > 0; lanes /= 2)
@@ -138,17 +140,20 @@ FWR_INLINE void fwr_crew_total(float *sums, fwr_gauge_work *work) {
             work->parts[FWR_CREW_MEMBER / 32][i] = sums[i];
     }
     FWR_CREW_MEET();
-    for (int i = 0; i < FWR_SUMS; i++) {
-        sums[i] = 0;
+    for (int i = FWR_CREW_MEMBER; i < FWR_SUMS; i += FWR_CREW_SIZE) {
+        float total = 0;
+
         for (int part = 0; part < FWR_DIV_UP(FWR_CREW_SIZE, 32); part++)
-            sums[i] += work->parts[part][i];
+            total += work->parts[part][i];
+        work->totals[i] = total;
     }
+    FWR_CREW_MEET();
+    for (int i = 0; i < FWR_SUMS; i++)
+        sums[i] = work->totals[i];
 }
 
 FWR_INLINE void fwr_gauge_add(const fwr_reading *reading, float weight, float *sums) {
-    const float first = fwr_most(fwr_brightness(reading->rgb[0]), 1);
-    const float second = fwr_most(fwr_brightness(reading->rgb[1]), 1);
-    const float ratio = logf(second / first), rim = reading->rim;
+    const float ratio = reading->ratio, rim = reading->rim;
 
     sums[FWR_SUM_WEIGHT] += weight;
     for (int c = 0; c < 3; c++) {
@@ -173,25 +178,31 @@ FWR_INLINE fwr_gauge fwr_gauge_of(const float *sums) {
     gauge.rim = sums[FWR_SUM_RIM] / weight;
     gauge.spread = fwr_most(sums[FWR_SUM_RIM_SQUARED] - gauge.rim * sums[FWR_SUM_RIM], 0);
     gauge.trend = sums[FWR_SUM_PRODUCT] - gauge.rim * sums[FWR_SUM_RATIO];
+    gauge.slope = gauge.trend / (gauge.spread + 1e-3F);
+    for (int c = 0; c < 3; c++)
+        gauge.scale.c[c] = 2 / (1 + gauge.ratio.c[c]) / 3;
     return gauge;
 }
 
 /* For a crew. Each round trusts less in the cells that disagree with the one before, such as those
- * in which the lenses see different things. Every other cell is enough. */
+ * in which the lenses see different things. */
 FWR_INLINE void fwr_seam_gauge(const fwr_blend_plan *plan, int seam, fwr_gauge_work *work) {
     const fwr_overlaps *overlaps = &plan->overlaps;
-    fwr_gauge gauge = {0, {{1, 1, 1}}, 0, 0, 0};
+    fwr_gauge gauge = {0, {{1, 1, 1}}, 0, 0, 0, 0, {{0, 0, 0}}};
 
     for (int round = 0; round < FWR_GAUGE_ROUNDS; round++) {
-        const float tolerance = round == 0 ? FWR_FAR : 24.0F / (float)round;
+        const float strictness = (float)round / 24; /* per level */
         float sums[FWR_SUMS] = {0};
 
         for (int column = FWR_CREW_MEMBER; column < FWR_SEAM_COLUMNS; column += FWR_CREW_SIZE) {
             const int slot = overlaps->seams[seam].slots[column];
 
-            for (int row = column % 2; row < FWR_SEAM_ROWS && slot != FWR_NO_SLOT; row += 2) {
+            if (slot == FWR_NO_SLOT)
+                continue;
+            for (int i = 0; i < FWR_SEAM_ROWS; i += FWR_GAUGE_STEP) {
+                const int row = i + column / 4 % FWR_GAUGE_STEP;
                 const fwr_reading reading = plan->readings[row * overlaps->slot_count + slot];
-                const float miss = fwr_gauge_miss(&gauge, &reading) / tolerance;
+                const float miss = fwr_gauge_miss(&gauge, &reading) * strictness;
                 const float doubt = 1 + miss * miss;
 
                 fwr_gauge_add(&reading, reading.weight / (doubt * doubt), sums);

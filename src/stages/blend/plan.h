@@ -30,6 +30,7 @@ typedef struct __attribute__((aligned(16))) fwr_reading {
     fwr_colour rgb[2]; /* with the rig's light applied */
     float mismatch;    /* levels by which their detail differs; negative for a cell left out */
     float weight;      /* in the measure of light */
+    float ratio;       /* the logarithm of the second's brightness over the first's */
     /* From the cell, so that a seam's crew has less to load. */
     float rim; /* the first lens's less the second's */
     bool passable;
@@ -42,6 +43,9 @@ typedef struct fwr_gauge {
     /* Of the readings' `rim`: its mean, its weighted sum of squares, and that
      * of its products with the logarithm of the ratio. */
     float rim, spread, trend;
+    /* For fwr_gauge_miss(), which then need not divide. */
+    float slope;
+    fwr_colour scale;
 } fwr_gauge;
 
 /* A column of a seam at one scale: the second lens less the first, and the seam's lead. */
@@ -50,7 +54,16 @@ typedef struct __attribute__((aligned(16))) fwr_band {
     float lead;
 } fwr_band;
 
+/* The padding puts the rows of a column in different banks of CUDA's shared memory. */
+typedef union fwr_costs {
+    uint8_t at[FWR_SEAM_ROWS][FWR_SEAM_COLUMNS + 4];
+    struct __attribute__((aligned(16))) {
+        uint32_t words[4];
+    } blocks[FWR_SEAM_ROWS * (FWR_SEAM_COLUMNS + 4) / 16];
+} fwr_costs;
+
 typedef struct fwr_seam_state {
+    fwr_costs costs;
     fwr_gauge gauge;
     uint8_t rows[FWR_SEAM_COLUMNS]; /* the best route */
     float leads[FWR_SEAM_COLUMNS];  /* where the seam is, on its way there */
