@@ -255,8 +255,10 @@ static void every_failure_of_the_driver_at_the_start_is_an_error_and_leaks_nothi
     int failures = 0;
     (void)state;
 
-    if (!fake)
+    if (!fake) {
         skip();
+        return;
+    }
 
     const int before = fake->live_objects();
     for (bool failed = true; failed; failures += failed) {
