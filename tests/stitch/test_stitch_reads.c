@@ -199,10 +199,54 @@ static void wider_reads_stay_inside_the_crop(void **state) {
     fwr_rig_destroy(rig);
 }
 
+/* On noise, so that any sample that is read from the wrong place shows. */
+static void device_agrees_with_plain_c(void **state) {
+    static const fwr_pixel_format pixels[] = {FWR_NV12, FWR_I420, FWR_I422, FWR_P010};
+    const fwr_stitch_params cases[] = {
+        *fwr_stitch_params(.interpolation = FWR_INTERPOLATION_CUBIC, .width = 333, .pitch = 20),
+        *fwr_stitch_params(.moving = true, .projection = FWR_PROJECTION_CUBEMAP, .width = 270),
+        *fwr_stitch_params(.moving = true, .projection = FWR_PROJECTION_RECTILINEAR, .width = 75,
+                           .fov = 110, .yaw = 70),
+    };
+    fwr_rig *rig = rig_from("p f2 w320 h160 v360\n"
+                            "i w161 h161 f2 v200 y0 p0 r0 S0,161,0,161\n"
+                            "i w161 h161 f3 v150 y170 p9 r30\n");
+    fwr_device *plain = plain_device();
+    (void)state;
+
+    for (int i = 0; i < FWR_COUNT(pixels) * FWR_COUNT(cases); i++) {
+        picture noise = picture_create(161, 161, pixels[i % FWR_COUNT(pixels)], NULL);
+        fwr_stitch_params params = cases[i / FWR_COUNT(pixels)];
+        const size_t step = noise.format.pixel == FWR_P010 ? 2 : 1;
+
+        picture_fill_noise(&noise, (uint64_t)i + 1);
+        params.rig = rig;
+        params.format = noise.format.pixel;
+        params.blend = FWR_BLEND_FEATHER;
+        params.exposure = FWR_EXPOSURE_OFF;
+
+        picture ours = stitch_on(test_device(), &noise, 1, &params);
+        picture theirs = stitch_on(plain, &noise, 1, &params);
+        double sum = 0;
+        for (size_t at = step - 1; at < ours.size; at += step)
+            sum += pow(ours.data[at] - theirs.data[at], 2);
+
+        const double error = sqrt(sum * (double)step / (double)ours.size);
+        print_message("case %d is %.2f levels from plain C\n", i, error);
+        assert_true(error < 1);
+        picture_destroy(&ours);
+        picture_destroy(&theirs);
+        picture_destroy(&noise);
+    }
+    fwr_device_close(plain);
+    fwr_rig_destroy(rig);
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(small_pictures_lose_what_is_too_fine_and_keep_the_rest),
         cmocka_unit_test(cubic_reads_are_truer_to_fine_waves),
+        cmocka_unit_test(device_agrees_with_plain_c),
         cmocka_unit_test(ten_bits_stay_ten),
         cmocka_unit_test(wider_reads_stay_inside_the_crop),
     };

@@ -138,17 +138,23 @@ static void record(const fwr_stage *stage, const fwr_step *step, fwr_launch *lau
     memcpy(launches[0].args, &args, sizeof args);
 }
 
+typedef struct painting {
+    fwr_general_args args;
+    void (*paint)(const fwr_general_args *args, const fwr_warp *warp, const fwr_layer *first,
+                  int index);
+} painting;
+
 static void paint_slice(void *context, int slice, int member) {
-    const fwr_general_args *args = context;
+    const painting *picture = context;
+    const fwr_general_args *args = &picture->args;
     const fwr_warp_job job = fwr_crew_job(args, args->job.lone ? member : 0);
     const int end = FWR_MIN((slice + 1) * TILES_PER_SLICE, job.scene.tile_count);
     fwr_tile_work work;
 
     for (int tile = slice * TILES_PER_SLICE; tile < end; tile++) {
         if (job.lone)
-            fwr_general_build_and_paint(args, &job, tile, &work);
-        else
-            fwr_general_paint(args, job.warp, fwr_warp_tile(job.warp, tile), tile);
+            fwr_build_lone_tile(&job, tile, &work);
+        picture->paint(args, job.warp, fwr_warp_tile(job.warp, job.lone ? 0 : tile), tile);
     }
 }
 
@@ -176,10 +182,14 @@ static fwr_status run(fwr_stage *stage, const fwr_step *step) {
         return device->ops->launch(device, step->stream, &launch);
     }
 
-    fwr_general_args args;
-    describe(self, step, &args);
-    fwr_team_run(device->team, FWR_DIV_UP(args.job.scene.tile_count, TILES_PER_SLICE), paint_slice,
-                 &args);
+    painting picture = {.paint = fwr_general_paint};
+#ifdef __x86_64__
+    if (device->avx2)
+        picture.paint = fwr_general_paint_avx2;
+#endif
+    describe(self, step, &picture.args);
+    fwr_team_run(device->team, FWR_DIV_UP(self->base->scene.tile_count, TILES_PER_SLICE),
+                 paint_slice, &picture);
     return FWR_OK;
 }
 

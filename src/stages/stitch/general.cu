@@ -17,6 +17,8 @@ extern "C" __global__ void __launch_bounds__(FWR_GENERAL_THREADS)
 
     if (threadIdx.x == 0)
         job = fwr_crew_job(&args, (int)blockIdx.x);
-    for (int tile = (int)blockIdx.x; tile < args.job.scene.tile_count; tile += (int)gridDim.x)
-        fwr_general_build_and_paint(&args, &job, tile, &work);
+    for (int tile = (int)blockIdx.x; tile < args.job.scene.tile_count; tile += (int)gridDim.x) {
+        fwr_build_lone_tile(&job, tile, &work);
+        fwr_general_paint(&args, job.warp, fwr_warp_tile(job.warp, 0), tile);
+    }
 }

@@ -161,14 +161,18 @@ FWR_INLINE fwr_warp_job fwr_crew_job(const fwr_general_args *args, int crew) {
     return job;
 }
 
-FWR_INLINE void fwr_general_build_and_paint(const fwr_general_args *args, const fwr_warp_job *job,
-                                            int index, fwr_tile_work *work) {
+/* Replaces the tile in a crew's lone warp, once all of the crew have done with the last one. */
+FWR_INLINE void fwr_build_lone_tile(const fwr_warp_job *job, int index, fwr_tile_work *work) {
     if (FWR_CREW_MEMBER == 0)
         job->warp->asked = 0;
     FWR_CREW_MEET();
     fwr_warp_build_tile(job, index, work);
     FWR_CREW_MEET();
-    fwr_general_paint(args, job->warp, fwr_warp_tile(job->warp, 0), index);
 }
+
+#if defined(__x86_64__) && !defined(__CUDACC__)
+void fwr_general_paint_avx2(const fwr_general_args *args, const fwr_warp *warp,
+                            const fwr_layer *first, int index);
+#endif
 
 #endif

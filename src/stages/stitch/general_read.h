@@ -16,6 +16,9 @@
 #define FWR_READ_PITCH 1.25F
 #define FWR_MOST_READS 32
 
+/* In a mean of more reads than this, a cubic's sharpness would be lost anyway. */
+#define FWR_MOST_CUBIC_READS 4
+
 /* Y, or U and V, of one frame. */
 typedef struct fwr_reader {
     const uint8_t *data[2];
@@ -108,10 +111,27 @@ FWR_SPECIALISED fwr_comb fwr_comb_for(fwr_xy step) {
     const float reach = sqrtf(excess);
     comb.count = 2 + 2 * (int)fwr_least(reach / FWR_READ_PITCH, FWR_MOST_READS / 2.0F - 1);
 
-    const float share = 2 * reach / (sqrtf(square) * (float)comb.count);
+    /* This pitch gives every count the variance of the smooth tent. */
+    const float share = 2 * reach / sqrtf(square * (float)(comb.count * comb.count + 2));
     comb.pitch.x = step.x * share;
     comb.pitch.y = step.y * share;
     return comb;
+}
+
+/* Samples from the middle of two combs past which they read nothing. */
+FWR_SPECIALISED float fwr_combs_reach(fwr_comb across, fwr_comb down) {
+    return ((float)across.count * (fabsf(across.pitch.x) + fabsf(across.pitch.y)) +
+            (float)down.count * (fabsf(down.pitch.x) + fabsf(down.pitch.y))) /
+           2;
+}
+
+/* The fewest samples from a place in a plane to the edge of the lens's area. */
+FWR_SPECIALISED float fwr_place_margin(const fwr_lens_area *area, const fwr_warp_grid *grid,
+                                       fwr_xy place) {
+    const fwr_xy point = {(place.x - grid->offset.x) / grid->scale.x,
+                          (place.y - grid->offset.y) / grid->scale.y};
+
+    return fwr_area_margin(area, point) * grid->scale.x;
 }
 
 /* The nearest place in a plane to `place` that is inside the lens's area. */
@@ -131,13 +151,8 @@ FWR_SPECIALISED fwr_levels fwr_read_area(const fwr_reader *from, const fwr_lens_
                                          const fwr_warp_grid *grid, fwr_xy place, fwr_comb across,
                                          fwr_comb down, bool cubic) {
     const float half_x = (float)across.count / 2, half_y = (float)down.count / 2;
-    const fwr_xy centre = {(place.x - grid->offset.x) / grid->scale.x,
-                           (place.y - grid->offset.y) / grid->scale.y};
-    const float reach = half_x * (fabsf(across.pitch.x) + fabsf(across.pitch.y)) +
-                        half_y * (fabsf(down.pitch.x) + fabsf(down.pitch.y));
-    const bool near_edge = fwr_area_margin(area, centre) * grid->scale.x < reach;
-    /* Under a wider comb, a cubic's sharpness would be lost anyway. */
-    const bool sharp = cubic && across.count * down.count <= 4;
+    const bool near_edge = fwr_place_margin(area, grid, place) < fwr_combs_reach(across, down);
+    const bool sharp = cubic && across.count * down.count <= FWR_MOST_CUBIC_READS;
     fwr_levels sum = {{0, 0}};
     float total = 0;
 
