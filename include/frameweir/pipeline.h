@@ -47,8 +47,8 @@ FWR_API fwr_pipeline *fwr_pipeline_create(fwr_device *device, const fwr_pipeline
  * The building thread; blocks on the driver and on files, never on frames. */
 FWR_API fwr_status fwr_pipeline_start(fwr_pipeline *pipeline);
 
-/* Ends the input: pushes are refused from now on, and decoders read no further. Frames already
- * inside go on to their sinks. Any thread; does not block. */
+/* Ends a running pipeline's input: pushes are refused from now on, and decoders read no further.
+ * Frames already inside go on to their sinks. Any thread; does not block. */
 FWR_API void fwr_pipeline_stop(fwr_pipeline *pipeline);
 
 /* Waits until every frame has reached its sinks and every file is complete, and returns the

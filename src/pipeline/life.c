@@ -41,6 +41,7 @@ void fwr_pipeline_halt(fwr_pipeline *p) {
             stage->ops->interrupt(stage);
     }
     fwr_flow_abort(p->flow);
+    fwr_wake_all(&p->changed);
 }
 
 void fwr_stage_recheck(fwr_stage *stage) {

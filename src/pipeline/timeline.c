@@ -162,11 +162,12 @@ static bool wait_is_behind_this_thread(const fwr_mark *wait, int depth) {
 
 typedef struct waiter {
     fwr_guest guest;
-    fwr_cond ready;
+    fwr_pipeline *own; /* whose stage waits, so that its abort ends the wait; or NULL */
+    fwr_cond *ready;
 } waiter;
 
 static void wake_waiter(fwr_guest *guest) {
-    fwr_wake_one(&((waiter *)guest)->ready);
+    fwr_wake_all(((waiter *)guest)->ready);
 }
 
 /* With the lock. */
@@ -176,6 +177,8 @@ static fwr_status sleep_until_ready(fwr_timeline *timeline, waiter *w, int64_t d
 
     fwr_shell_pump(shell);
     while (w->guest.party.unmet > 0) {
+        if (w->own)
+            FWR_TRY(fwr_pipeline_status(w->own));
         if (deadline <= shell->sched.now)
             return fwr_timeline_overdue(timeline, wait->value);
         if (wait_is_behind_this_thread(wait, LONGEST_CHAIN))
@@ -184,7 +187,7 @@ static fwr_status sleep_until_ready(fwr_timeline *timeline, waiter *w, int64_t d
                 "a callback waits for timeline \"%s\" to reach %llu, which only work behind "
                 "that callback will signal; wait on another thread",
                 timeline->name, (unsigned long long)wait->value);
-        fwr_shell_sleep(shell, &w->ready, deadline);
+        fwr_shell_sleep(shell, w->ready, deadline);
     }
     return FWR_OK;
 }
@@ -193,11 +196,18 @@ fwr_status fwr_timeline_await(fwr_timeline *timeline, int priority, const fwr_pa
                               int64_t deadline) {
     fwr_device *device = timeline->device;
     fwr_shell *shell = device->shell;
-    waiter w = {.guest.ready = wake_waiter};
+    fwr_pipeline *own = fwr_this_thread_serves();
+    fwr_cond ready;
+    waiter w = {.guest.ready = wake_waiter, .ready = &ready};
+
+    if (own && own->shell == shell) {
+        w.own = own;
+        w.ready = &own->changed;
+    }
 
     /* The signaller may destroy the timeline, and the device with it, before this thread wakes. */
     fwr_device_retain(device);
-    fwr_cond_init(&w.ready);
+    fwr_cond_init(&ready);
     fwr_shell_enter(shell);
     fwr_status status =
         fwr_party_enter(&shell->sched, &w.guest.party, "a waiting thread", priority, terms);
@@ -206,7 +216,7 @@ fwr_status fwr_timeline_await(fwr_timeline *timeline, int priority, const fwr_pa
         fwr_party_leave(&shell->sched, &w.guest.party, false);
     }
     fwr_shell_leave(shell);
-    fwr_cond_destroy(&w.ready);
+    fwr_cond_destroy(&ready);
     fwr_device_release(device);
     return status;
 }

@@ -268,6 +268,42 @@ static void requests_come_back_exact_with_and_without_an_index(void **state) {
     }
 }
 
+static void an_urgent_request_takes_its_reference_frames_past_a_full_queue(void **state) {
+    enum {
+        URGENT = CLIP_FRAMES - 2
+    };
+    const sums expected = reference_sums(closed_groups(), "yuv420p");
+    fwr_pipeline *p = fwr_pipeline_create(
+        test_device(), fwr_pipeline_params(.max_requests = CLIP_FRAMES, .depth = 1));
+    fwr_port *frames = fwr_add_decoder(
+        p, fwr_decoder_params(.url = closed_groups(), .on_demand = true, .max_decoders = 1));
+    fwr_port *out = fwr_add_output(p, frames, fwr_output_params(.any_order = true));
+    fwr_timeline *decoded = fwr_timeline_create(test_device(), NULL);
+    fwr_job_id urgent;
+    fwr_frame *frame;
+    (void)state;
+
+    assert_ok(fwr_pipeline_start(p));
+    for (int i = 0; i < CLIP_FRAMES - 1; i++)
+        assert_ok(fwr_request(p, i, NULL, PATIENCE, NULL));
+    assert_ok(fwr_request(
+        p, URGENT,
+        fwr_job_params(.priority = 1, .signals = &(fwr_point){decoded, 1}, .signal_count = 1),
+        PATIENCE, &urgent));
+    assert_status(fwr_request(p, 0, NULL, FWR_MS(10), NULL), FWR_TIMEOUT);
+
+    /* Nothing has been pulled, so the requests before it in its group are still stuck in the queue.
+     */
+    assert_ok(fwr_timeline_wait(decoded, 1, NULL, PATIENCE));
+    assert_ok(fwr_pull(out, PATIENCE, &frame));
+    assert_int_equal(fwr_frame_job(frame), urgent);
+    assert_int_equal(sum_of(fwr_frame_image(frame)), expected.of[URGENT]);
+
+    assert_ok(fwr_request(p, 0, NULL, FWR_NO_WAIT, NULL));
+    fwr_pipeline_destroy(p);
+    assert_ok(fwr_timeline_destroy(decoded));
+}
+
 static void time_finds_the_frame_on_show(void **state) {
     static const struct {
         double seconds;
@@ -304,6 +340,7 @@ int main(void) {
         cmocka_unit_test(stepping_frame_by_frame_does_not_start_over_each_time),
         cmocka_unit_test(range_is_exact_in_every_kind_of_input),
         cmocka_unit_test(requests_come_back_exact_with_and_without_an_index),
+        cmocka_unit_test(an_urgent_request_takes_its_reference_frames_past_a_full_queue),
         cmocka_unit_test(time_finds_the_frame_on_show),
     };
 

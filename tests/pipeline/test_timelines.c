@@ -259,6 +259,21 @@ static void a_stage_may_take_turns_with_the_host_on_its_jobs_timeline(void **sta
     assert_ok(fwr_timeline_destroy(t));
 }
 
+static void an_abort_ends_the_wait_of_a_stage(void **state) {
+    fwr_timeline *t = named("never");
+    line l = {.probe = {.visit = wait_for_own_job, .user = t}};
+    (void)state;
+
+    start_line(&l);
+    must_push(l.in, 0, NULL);
+    probe_await(&l.probe, 1);
+    assert_status(fwr_pipeline_finish(l.p, MOMENT), FWR_TIMEOUT);
+    fwr_pipeline_abort(l.p);
+    assert_status(fwr_pipeline_wait(l.p, PATIENCE), FWR_CANCELLED);
+    fwr_pipeline_destroy(l.p);
+    assert_ok(fwr_timeline_destroy(t));
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(a_thread_may_wait_before_the_signal_and_without_a_pipeline),
@@ -271,6 +286,7 @@ int main(void) {
         cmocka_unit_test(no_more_launches_are_open_than_declared),
         cmocka_unit_test(a_stage_cannot_wait_for_a_job_that_has_yet_to_pass_it),
         cmocka_unit_test(a_stage_may_take_turns_with_the_host_on_its_jobs_timeline),
+        cmocka_unit_test(an_abort_ends_the_wait_of_a_stage),
     };
 
     test_device();
