@@ -1,4 +1,5 @@
 /* Slides the prints of two sounds along each other, and judges the place where they agree best.
+ * Where that is in doubt, the waves themselves decide.
  *
  * A lag is the moment of the first print that moment 0 of the other lies on. */
 #include "media/decoder.h"
@@ -6,6 +7,7 @@
 #include "base/arith.h"
 #include "media/av_log.h"
 #include "media/sound_print.h"
+#include "media/wave_match.h"
 
 #include <libavutil/tx.h>
 
@@ -24,6 +26,7 @@ enum {
 #define ALIKE 0.6 /* correlation */
 
 typedef struct slide {
+    fwr_sound_wave waves[2];
     fwr_sound_print first, other;
     int size; /* of the transforms; FFmpeg 5 has quick ones only up to 131072 */
     AVTXContext *context;
@@ -124,15 +127,21 @@ static bool find_match(const slide *s, double *offset) {
 }
 
 static fwr_status find(slide *s, const char *first, const char *other, double *offset) {
-    FWR_TRY(fwr_sound_print_take(first, &s->first));
-    FWR_TRY(fwr_sound_print_take(other, &s->other));
+    FWR_TRY(fwr_sound_wave_read(first, &s->waves[0]));
+    FWR_TRY(fwr_sound_wave_read(other, &s->waves[1]));
+    FWR_TRY(fwr_sound_print_take(&s->waves[0], &s->first));
+    FWR_TRY(fwr_sound_print_take(&s->waves[1], &s->other));
     FWR_TRY(correlate(s));
-    if (!find_match(s, offset))
+    if (find_match(s, offset))
+        return FWR_OK;
+
+    const fwr_status status = fwr_wave_match(&s->waves[0], &s->waves[1], offset);
+    if (status == FWR_END)
         return fwr_fail(FWR_ERR_INPUT,
                         "the sound of %s has no clear match in that of %s, in their first %d s; "
                         "check that they are of one take, or give the offset",
-                        other, first, FWR_PRINT_SECONDS);
-    return FWR_OK;
+                        other, first, FWR_WAVE_SECONDS);
+    return status;
 }
 
 fwr_status fwr_find_sound_offset(const char *first, const char *other, double *offset) {
@@ -141,6 +150,8 @@ fwr_status fwr_find_sound_offset(const char *first, const char *other, double *o
     const fwr_status status = find(&s, first, other, offset);
 
     av_tx_uninit(&s.context);
+    av_free(s.waves[0].samples);
+    av_free(s.waves[1].samples);
     av_free(s.in);
     av_free(s.out);
     av_free(s.sum);

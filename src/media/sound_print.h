@@ -5,12 +5,11 @@
 #ifndef FWR_MEDIA_SOUND_PRINT_H
 #define FWR_MEDIA_SOUND_PRINT_H
 
-#include <frameweir/status.h>
+#include "media/sound_wave.h"
 
 enum {
-    FWR_PRINT_RATE = 250,    /* moments in a second */
-    FWR_PRINT_BANDS = 56,    /* from 125 Hz to 3.6 kHz */
-    FWR_PRINT_SECONDS = 120, /* the most that is listened to */
+    FWR_PRINT_RATE = 250, /* moments in a second */
+    FWR_PRINT_BANDS = 56, /* from 125 Hz to 3.6 kHz */
 };
 
 /* Moment 0 is at the footage's outset. Values are around 0, and exactly that without sound. */
@@ -19,7 +18,6 @@ typedef struct fwr_sound_print {
     int length;
 } fwr_sound_print;
 
-/* Call it between fwr_av_enter() and fwr_av_leave(). */
-fwr_status fwr_sound_print_take(const char *url, fwr_sound_print *print);
+fwr_status fwr_sound_print_take(const fwr_sound_wave *wave, fwr_sound_print *print);
 
 #endif

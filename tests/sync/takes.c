@@ -70,6 +70,8 @@ static void play(float *scene, int length, scene_kind kind, uint64_t random) {
         at += (int)(uniform(&random) * 6 * RATE);
         add_sound(scene, length, at, 0.04, 0, 0.5, test_random(&random));
     }
+    for (int at = 0; kind == SCENE_TUNE && at < length; at += RATE / 4)
+        add_sound(scene, length, at, 0.25, 330 * exp2(test_random(&random) % 12 / 12.0), 0.1, 0);
     if (kind == SCENE_ONE_CLAP)
         add_sound(scene, length, 5 * RATE, 0.04, 0, 0.5, random);
     for (int at = 0; kind == SCENE_BEAT && at < length; at += RATE / 2)

@@ -29,6 +29,7 @@ typedef enum scene_kind {
     SCENE_STREET, /* sounds of every pitch and length, one upon the other */
     SCENE_HISS,
     SCENE_CLAPS, /* about one in three seconds */
+    SCENE_TUNE,  /* other notes, on a strict beat */
     SCENE_ONE_CLAP,
     SCENE_BEAT, /* the same twice a second */
     SCENE_TONE,

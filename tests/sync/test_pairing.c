@@ -158,7 +158,7 @@ static void several_decoders_share_a_follower(void **state) {
 
     (void)state;
     assert_true(check(&steady, &stills, 63)->ways > 1 || test_device()->info.threads == 1);
-    check(&steady, &quick, 50);
+    assert_int_equal(check(&steady, &quick, 50)->ways, test_on_cuda() ? 3 : 1);
 }
 
 static void shortest_input_ends_the_work_with_a_notice(void **state) {

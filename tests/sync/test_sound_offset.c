@@ -71,6 +71,15 @@ static void one_clap_is_enough(void **state) {
                   3.21);
 }
 
+static void music_is_told_apart_by_its_notes(void **state) {
+    (void)state;
+    assert_offset(
+        record((hearing){SCENE_TUNE, .seconds = 30, .noise = 0.01}, PCM),
+        record((hearing){SCENE_TUNE, .from = 18.6, .seconds = 30, .gain = -0.3, .noise = 0.01},
+               PCM),
+        18.6);
+}
+
 static void other_takes_and_sounds_that_repeat_have_no_clear_match(void **state) {
     (void)state;
     for (scene_kind kind = SCENE_STREET; kind <= SCENE_TONE; kind++) {
@@ -93,8 +102,8 @@ static void file_with_nothing_to_hear_is_named(void **state) {
     assert_no_offset(good, take_make(&(take){"mute.mp4", 15, {30, 1}, .gap = 0}),
                      "mute.mp4 has no sound");
     assert_no_offset(record((hearing){SCENE_SILENCE, .seconds = 3}, PCM), good, "is silence");
-    assert_no_offset(good, record((hearing){SCENE_STREET, .seconds = 0.5}, PCM),
-                     "less than a second");
+    assert_no_offset(good, record((hearing){SCENE_STREET, .seconds = 0.2}, PCM),
+                     "less than 0.25 s");
     assert_status(fwr_file_find_offset(good, NULL, &offset), FWR_ERR_USAGE);
 }
 
@@ -104,6 +113,7 @@ int main(void) {
         cmocka_unit_test(gain_polarity_noise_echo_codec_and_rate_do_not_matter),
         cmocka_unit_test(steady_hiss_is_enough_even_if_the_clocks_drift),
         cmocka_unit_test(one_clap_is_enough),
+        cmocka_unit_test(music_is_told_apart_by_its_notes),
         cmocka_unit_test(other_takes_and_sounds_that_repeat_have_no_clear_match),
         cmocka_unit_test(file_with_nothing_to_hear_is_named),
     };
