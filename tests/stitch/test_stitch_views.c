@@ -30,7 +30,9 @@ static int clear_up(void **state) {
 }
 
 /* For the geometry alone, with nothing that evens out the lenses. */
-#define plain_params(...) fwr_stitch_params(.rig = rig, .blend = FWR_BLEND_FEATHER, __VA_ARGS__)
+#define plain_params(...)                                                                   \
+    fwr_stitch_params(.rig = rig, .blend = FWR_BLEND_FEATHER, .exposure = FWR_EXPOSURE_OFF, \
+                      __VA_ARGS__)
 
 /* Every sample counts, so a line along a face or a tile fails this too. Destroys the picture. */
 static void assert_shows(picture stitched, fwr_projection projection, fwr_view view) {
@@ -203,6 +205,22 @@ static void each_frame_may_have_its_own_view(void **state) {
     }
 }
 
+static void bands_and_exposure_work_with_a_view_that_moves(void **state) {
+    const graph g = build_graph(
+        fwr_stitch_params(.rig = rig, .projection = FWR_PROJECTION_RECTILINEAR, .moving = true,
+                          .blend = FWR_BLEND_MULTIBAND, .exposure = FWR_EXPOSURE_AUTO));
+    (void)state;
+
+    start_pipeline(g.pipeline);
+    for (int i = 0; i < 3; i++) {
+        const fwr_view view = view_of(i, true);
+
+        push_pair(&g, &view);
+        assert_shows(pull_picture(g.output), FWR_PROJECTION_RECTILINEAR, view);
+    }
+    fwr_pipeline_destroy(g.pipeline);
+}
+
 static int steer(void *user, const fwr_image *frame, int64_t index, fwr_view *view) {
     (void)frame;
     *view = view_of(index, true);
@@ -211,9 +229,9 @@ static int steer(void *user, const fwr_image *frame, int64_t index, fwr_view *vi
 
 static void a_function_may_steer_the_view_or_fail_the_pipeline(void **state) {
     int failing = 3;
-    const graph g =
-        build_graph(fwr_stitch_params(.rig = rig, .projection = FWR_PROJECTION_RECTILINEAR,
-                                      .steer = steer, .user = &failing));
+    const graph g = build_graph(
+        fwr_stitch_params(.rig = rig, .projection = FWR_PROJECTION_RECTILINEAR,
+                          .blend = FWR_BLEND_MULTIBAND, .steer = steer, .user = &failing));
     (void)state;
 
     start_pipeline(g.pipeline);
@@ -258,6 +276,7 @@ int main(void) {
         cmocka_unit_test(sizes_and_tags_follow_the_projection),
         cmocka_unit_test(impossible_pictures_are_refused),
         cmocka_unit_test(each_frame_may_have_its_own_view),
+        cmocka_unit_test(bands_and_exposure_work_with_a_view_that_moves),
         cmocka_unit_test(a_function_may_steer_the_view_or_fail_the_pipeline),
         cmocka_unit_test(a_view_is_checked_when_it_is_set),
     };
