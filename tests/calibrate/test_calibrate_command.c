@@ -69,6 +69,23 @@ static void rig_is_written_and_names_its_footage(void **state) {
     assert_is_the_camera("again.pto");
 }
 
+static void lenses_are_found_in_tracks_and_at_offsets(void **state) {
+    (void)state;
+    must("ffmpeg -v error -i dual.y4m -map 0 -map 0 -filter:v:0 crop=400:400:0:0 "
+         "-filter:v:1 crop=400:400:400:0 -c:v ffv1 tracks.mkv");
+    assert_true(number_after(must(CALIBRATE "tracks.mkv -o tracks.pto"), "px before, ") < 0.5);
+    assert_contains(must(STITCH "--rig tracks.pto -o tracks.y4m"), "taking a lens from each");
+
+    /* The first camera ran for five frames before there was anything to see. */
+    must("{ cat blank.y4m; for f in blank blank blank blank dual; do tail -n +2 $f.y4m; done; } | "
+         "ffmpeg -v error -r 25 -i - -vf crop=400:400:0:0 early.y4m && "
+         "ffmpeg -v error -r 25 -i dual.y4m -vf crop=400:400:400:0 late.y4m");
+    assert_contains(must(STITCH "--dual-fisheye 195 early.y4m late.y4m -o apart.y4m"),
+                    "keeping the ideal geometry");
+    assert_contains(must(STITCH "--dual-fisheye 195 early.y4m late.y4m --offset 2=0.2 -o met.y4m"),
+                    "aligned the lenses");
+}
+
 static void hugin_agrees_with_the_control_points(void **state) {
     (void)state;
     test_need_program("checkpto");
@@ -135,6 +152,7 @@ static void stitch_with_too_little_texture_keeps_the_ideal_geometry(void **state
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(rig_is_written_and_names_its_footage),
+        cmocka_unit_test(lenses_are_found_in_tracks_and_at_offsets),
         cmocka_unit_test(hugin_agrees_with_the_control_points),
         cmocka_unit_test(too_little_texture_writes_nothing),
         cmocka_unit_test(existing_files_and_inputs_are_kept),
