@@ -22,7 +22,8 @@ static const char *link_forest(void) {
     return test_on_cuda() ? "" : "--duration 0.1";
 }
 
-/* FFmpeg's v360 has the front lens on the right, and knows nothing of the rig's corrections. */
+/* FFmpeg's v360 has the front lens on the right, and knows nothing of the rig's corrections or of
+ * light. */
 static void expect_the_forest(const char *file, double decibels) {
     must("[ -e v360.y4m ] || ffmpeg -v error -i forest/dual.mp4 -frames:v 1 "
          "-vf v360=dfisheye:e:ih_fov=193:iv_fov=193:yaw=180:w=2048:h=1024 v360.y4m");
@@ -48,7 +49,7 @@ static void expect_video(const char *file, const char *size) {
 static void clips_of_two_lenses_become_a_sphere_with_sound(void **state) {
     (void)state;
     print_message("%s", must("frameweir stitch --rig forest/clips.pto -o clips.mp4 $DEVICE "
-                             "--stats stats.json --overwrite %s",
+                             "--exposure off --stats stats.json --overwrite %s",
                              link_forest()));
     expect_video("clips.mp4", "width=5120\nheight=2560");
     assert_contains(probe("clips.mp4", "stream=codec_name"), "aac");
@@ -58,6 +59,7 @@ static void clips_of_two_lenses_become_a_sphere_with_sound(void **state) {
 static void dual_fisheye_clip_becomes_a_sphere(void **state) {
     (void)state;
     print_message("%s", must("frameweir stitch --dual-fisheye 193 forest/dual.mp4 -o dual.mp4 "
+                             "--align off --blend feather --exposure off "
                              "$DEVICE --stats stats.json --overwrite %s",
                              link_forest()));
     expect_video("dual.mp4", "width=3840\nheight=1920");
@@ -68,7 +70,8 @@ static void photographs_become_a_tagged_still(void **state) {
     (void)state;
     link_forest();
 
-    const char *said = must("frameweir stitch --rig forest/rig.pto -o still.jpg $DEVICE");
+    const char *said =
+        must("frameweir stitch --rig forest/rig.pto --exposure off -o still.jpg $DEVICE");
     print_message("%s", said);
     assert_contains(said, "wastes resolution");
     assert_string_equal(probe("still.jpg", "stream=codec_name,width,height"),

@@ -166,7 +166,8 @@ static void crops_and_masks_leave_what_they_leave_in_nona(void **state) {
     for (fwr_blend blend = FWR_BLEND_NONE; blend <= FWR_BLEND_FEATHER; blend++) {
         picture stitched =
             stitch_on(test_device(), images, 2,
-                      fwr_stitch_params(.rig = rig, .blend = blend, .exposure = FWR_EXPOSURE_OFF));
+                      fwr_stitch_params(.rig = rig, .blend = blend, .exposure = FWR_EXPOSURE_OFF,
+                                        .allow_aliasing = true));
         int seen[4] = {0};
 
         for (int i = 60 * MASKED_WIDTH; i < MASKED_SAMPLES - 60 * MASKED_WIDTH; i++) {
