@@ -30,11 +30,11 @@ static picture stripes(int width, double period) {
 
 /* The amplitude of the waves around the middle of the picture, which it destroys. */
 static double amplitude_of(picture image) {
-    const int width = image.format.width, count = width / 4;
+    const int width = image.format.width, count = width / 4, row = image.format.height / 2;
     double sum = 0;
 
     for (int x = (width - count) / 2; x < (width + count) / 2; x++)
-        sum += pow(*picture_at(&image, 0, x, image.format.height / 2) - 128.0, 2);
+        sum += pow(*picture_at(&image, 0, x, row) - 128.0, 2);
     picture_destroy(&image);
     return sqrt(2 * sum / count);
 }
