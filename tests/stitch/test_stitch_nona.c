@@ -120,13 +120,9 @@ static void keep_coverage(const char *answer, size_t answer_size, void *bytes, s
 }
 
 /* Whether nona's coverage is the same for some pixels around. */
-static bool is_settled(const uint8_t *coverage, int x, int y) {
-    enum {
-        AROUND = 3
-    };
-
-    for (int dy = -AROUND; dy <= AROUND; dy++) {
-        for (int dx = -AROUND; dx <= AROUND; dx++) {
+static bool is_settled(const uint8_t *coverage, int x, int y, int around) {
+    for (int dy = -around; dy <= around; dy++) {
+        for (int dx = -around; dx <= around; dx++) {
             if (coverage[(y + dy) * MASKED_WIDTH + (x + dx + MASKED_WIDTH) % MASKED_WIDTH] !=
                 coverage[y * MASKED_WIDTH + x])
                 return false;
@@ -163,18 +159,22 @@ static void crops_and_masks_leave_what_they_leave_in_nona(void **state) {
         images[i] = picture_create(1600, 1600, FWR_GRAY8, NULL);
         memset(images[i].data, levels[i + 1], images[i].size);
     }
-    for (fwr_blend blend = FWR_BLEND_NONE; blend <= FWR_BLEND_FEATHER; blend++) {
+    for (int turn = 0; turn < 3; turn++) {
+        /* Lenses that are scaled down to the picture end 2 of their pixels sooner, and those are
+         * larger. */
+        const bool scaled = turn == 2;
+        const fwr_blend blend = turn ? FWR_BLEND_FEATHER : FWR_BLEND_NONE;
         picture stitched =
             stitch_on(test_device(), images, 2,
                       fwr_stitch_params(.rig = rig, .blend = blend, .exposure = FWR_EXPOSURE_OFF,
-                                        .allow_aliasing = true));
+                                        .allow_aliasing = !scaled));
         int seen[4] = {0};
 
         for (int i = 60 * MASKED_WIDTH; i < MASKED_SAMPLES - 60 * MASKED_WIDTH; i++) {
             const int value = stitched.data[i], x = i % MASKED_WIDTH, y = i / MASKED_WIDTH;
             const bool right = coverage[i] == 3 ? value >= levels[1] : value == levels[coverage[i]];
 
-            if (!right && is_settled(coverage, x, y))
+            if (!right && is_settled(coverage, x, y, scaled ? 7 : 3))
                 fail_msg("pixel %d, %d is %d, where nona has the layers %d", x, y, value,
                          coverage[i]);
             seen[coverage[i]]++;
