@@ -103,6 +103,9 @@ static fwr_status choose_coded(const fwr_feed_request *request, av_pixel *coded)
         *coded = for_jpeg(source);
     else if (request->still && !fwr_layout_of(source)->rgb && source != FWR_GRAY8)
         *coded = closest(list, FWR_RGB24);
+    else if (is_lossless(encoder) && source == FWR_P010 && !listed(list, AV_PIX_FMT_P010LE) &&
+             listed(list, AV_PIX_FMT_YUV420P10LE))
+        *coded = AV_PIX_FMT_YUV420P10LE; /* FFmpeg would take 16 bits as the closest */
     else if (is_lossless(encoder) || properties(encoder) & AV_CODEC_PROP_INTRA_ONLY)
         *coded = closest(list, source);
     else

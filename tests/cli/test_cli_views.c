@@ -56,10 +56,22 @@ static void field_of_view_crops_a_sphere(void **state) {
 static void ten_bits_reach_a_codec_that_has_them(void **state) {
     (void)state;
     must("frameweir run $DEVICE dual.y4m --filter format=p010 --codec ffv1 -o deep.mkv");
-    assert_null(strstr(must(STITCH "deep.mkv --codec hevc -o ten.mp4 2>&1"), "at 8"));
-    assert_string_equal(probe("ten.mp4", "stream=pix_fmt"), "pix_fmt=yuv420p10le\n");
+    assert_null(strstr(must(STITCH "deep.mkv --codec ffv1 -o ten.mkv 2>&1"), "at 8"));
+    assert_string_equal(probe("ten.mkv", "stream=pix_fmt"), "pix_fmt=yuv420p10le\n");
     assert_non_null(strstr(must(STITCH "deep.mkv -o eight.mp4 2>&1"), "at 8"));
     assert_string_equal(probe("eight.mp4", "stream=pix_fmt"), "pix_fmt=yuv420p\n");
+}
+
+static void ten_bits_reach_hevc(void **state) {
+    (void)state;
+    /* Not every FFmpeg and card has an encoder for it. */
+    if (shell("frameweir run $DEVICE dual.y4m --filter format=p010 --codec hevc -o deep.mp4")
+            .status != 0) {
+        skip();
+        return;
+    }
+    assert_null(strstr(must(STITCH "deep.mp4 --codec hevc -o ten.mp4 2>&1"), "at 8"));
+    assert_string_equal(probe("ten.mp4", "stream=pix_fmt"), "pix_fmt=yuv420p10le\n");
 }
 
 static void impossible_views_are_wrong_usage(void **state) {
@@ -77,6 +89,7 @@ int main(void) {
         cmocka_unit_test(flat_view_has_no_sphere_and_no_rotation),
         cmocka_unit_test(field_of_view_crops_a_sphere),
         cmocka_unit_test(ten_bits_reach_a_codec_that_has_them),
+        cmocka_unit_test(ten_bits_reach_hevc),
         cmocka_unit_test(impossible_views_are_wrong_usage),
     };
 
