@@ -128,13 +128,15 @@ static void describe(const general *self, const fwr_step *step, fwr_general_args
 static void record(const fwr_stage *stage, const fwr_step *step, fwr_launch *launches) {
     const general *self = (const general *)stage;
     const int blocks = self->desc.moving ? self->crews : self->base->scene.tile_count;
+    const bool filtering = self->desc.filtered && !self->desc.moving;
     fwr_general_args args;
 
     describe(self, step, &args);
-    launches[0] = (fwr_launch){.function = self->paint,
-                               .grid = {(unsigned)blocks, 1, 1},
-                               .block = {FWR_GENERAL_THREADS, 1, 1},
-                               .args_size = sizeof args};
+    launches[0] =
+        (fwr_launch){.function = self->paint,
+                     .grid = {(unsigned)blocks, 1, 1},
+                     .block = {filtering ? FWR_FILTERING_THREADS : FWR_GENERAL_THREADS, 1, 1},
+                     .args_size = sizeof args};
     memcpy(launches[0].args, &args, sizeof args);
 }
 

@@ -2,7 +2,7 @@
 #include "stages/stitch/general.h"
 
 /* A block to a tile. */
-extern "C" __global__ void __launch_bounds__(FWR_GENERAL_THREADS)
+extern "C" __global__ void __launch_bounds__(FWR_FILTERING_THREADS)
     fwr_paint_general(const __grid_constant__ fwr_general_args args) {
     const int tile = (int)blockIdx.x;
 

@@ -8,7 +8,9 @@
 #include "rig/warp_build.h"
 #include "stages/stitch/general_read.h"
 
+/* Of a block. A filtered picture has few tiles with many reads each, so more threads share one. */
 #define FWR_GENERAL_THREADS 128
+#define FWR_FILTERING_THREADS 512
 
 /* Y, U and V. Where U and V are interleaved, V starts one sample after U. */
 typedef struct fwr_general_frame {
