@@ -10,12 +10,13 @@ const option panorama_options[] = {
     {"size", "WxH", "default: the rig's; for a dual fisheye, twice\none lens's width, at 2:1",
      read_size, FIELD(size)},
     {"blend", "NAME",
-     "multiband leads seams around near objects;\nfeather (the default) fades between "
-     "lenses;\nnone takes the best lens",
+     "multiband (the default) avoids near objects;\n"
+     "feather fades between lenses;\n"
+     "none takes the best lens",
      read_blend, FIELD(blend)},
     {"exposure", "MODE",
-     "auto evens out the lenses' light and colour;\noff (the default) applies only the rig's",
-     read_exposure, FIELD(exposure)},
+     "auto (the default) evens out the lenses' light;\noff applies only the rig's", read_exposure,
+     FIELD(exposure)},
     {"yaw", "DEGREES", "turn the view to the right", read_angle, FIELD(yaw)},
     {"pitch", "DEGREES", "then tilt it up", read_angle, FIELD(pitch)},
     {"roll", "DEGREES", "then roll it clockwise", read_angle, FIELD(roll)},

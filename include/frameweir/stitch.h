@@ -8,7 +8,7 @@
 
 /* What happens where several lenses see the same point. */
 typedef enum fwr_blend {
-    FWR_BLEND_AUTO = 0,    /* the best looking; now FWR_BLEND_FEATHER */
+    FWR_BLEND_AUTO = 0,    /* the best looking; now FWR_BLEND_MULTIBAND */
     FWR_BLEND_NONE = 1,    /* each pixel from the lens whose edge is farthest */
     FWR_BLEND_FEATHER = 2, /* the lenses fade into each other around that seam */
     /* The seam goes around what the lenses disagree on, such as near objects. Detail changes lens
@@ -18,7 +18,7 @@ typedef enum fwr_blend {
 
 /* The rig's exposure, white balance and vignetting are applied with any of these. */
 typedef enum fwr_exposure {
-    FWR_EXPOSURE_DEFAULT = 0, /* now FWR_EXPOSURE_OFF */
+    FWR_EXPOSURE_DEFAULT = 0, /* now FWR_EXPOSURE_AUTO */
     FWR_EXPOSURE_OFF = 1,
     /* Measures the overlaps, and brings each lens's gain, colour and fall-off to those of the
      * brightest. It follows a change within a second of the time stamps. */

@@ -171,8 +171,8 @@ static fwr_status add_stitch(fwr_pipeline *pipeline, fwr_port *const *ports, int
     FWR_TRY(FWR_READ_PARAMS(&params, given));
     FWR_TRY(check_params(&params, count));
     FWR_TRY(fwr_graph_check(pipeline, ports, count));
-    params.blend = params.blend ? params.blend : FWR_BLEND_FEATHER;
-    params.exposure = params.exposure ? params.exposure : FWR_EXPOSURE_OFF;
+    params.blend = params.blend ? params.blend : FWR_BLEND_MULTIBAND;
+    params.exposure = params.exposure ? params.exposure : FWR_EXPOSURE_AUTO;
 
     for (int i = 0; i < count; i++) {
         lenses[i] = ports[i];
