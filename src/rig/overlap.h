@@ -14,7 +14,7 @@
 
 #define FWR_SEAM_COLUMNS 512
 #define FWR_SEAM_ROWS 32
-#define FWR_SEAM_MIDDLE (FWR_SEAM_ROWS / 2)
+#define FWR_SEAM_MIDDLE 16 /* the row whose lead is zero */
 #define FWR_ROW_LEAD ((float)FWR_RADIANS(0.5))
 
 /* The lead, to either side of a seam, across which fine detail changes lens. */

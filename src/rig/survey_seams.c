@@ -39,13 +39,15 @@ static bool may_see(const fwr_survey *survey, int lens, fwr_ray ray) {
 
 /* The margins of all lenses, as the warp has them. */
 static void look(const fwr_survey *survey, fwr_ray ray, fwr_sight *sights) {
-    for (int lens = 0; lens < survey->scene.lens_count; lens++) {
+    const int count = FWR_MAX(survey->scene.lens_count, 1);
+
+    for (int lens = 0; lens < count; lens++) {
         fwr_xy point;
 
         sights[lens] = may_see(survey, lens, ray) ? fwr_survey_sight(survey, lens, ray, &point)
                                                   : (fwr_sight){-FWR_FAR, -FWR_FAR, 0};
     }
-    fwr_yield_to_claims(sights, survey->scene.lens_count);
+    fwr_yield_to_claims(sights, count);
 }
 
 /* Gives each lens a bit for every later one that it borders on, and counts them. */

@@ -4,8 +4,6 @@
 #include "stitch/oracle.h"
 
 #include <math.h>
-#include <stdio.h>
-#include <stdlib.h>
 #include <string.h>
 
 enum {
@@ -31,15 +29,11 @@ static void keep_all(const char *answer, size_t answer_size, void *bytes, size_t
 }
 
 static const char *write_ppm(const picture *image, int lens) {
-    char *file = malloc(image->size + 32);
+    const char *path = test_scratch(test_text("%d.ppm", lens));
 
-    assert_non_null(file);
-    const int header =
-        snprintf(file, 32, "P6 %d %d 255\n", image->format.width, image->format.height);
-    memcpy(file + header, image->data, image->size);
-
-    const char *path = oracle_input(test_text("%d.ppm", lens), file, header + image->size);
-    free(file);
+    oracle_input("pixels", image->data, image->size);
+    test_must_run("{ echo P6 %d %d 255; cat '%s'; } >'%s'", image->format.width,
+                  image->format.height, test_scratch("pixels"), path);
     return path;
 }
 

@@ -140,7 +140,7 @@ static void tuned_kernels_agree_with_plain_c_on_noise(void **state) {
         const fwr_pixel_format *pair = pairs[i / FWR_COUNT(widths)];
         const fwr_stitch_params *params =
             fwr_stitch_params(.rig = rig, .format = pair[1], .width = widths[i % FWR_COUNT(widths)],
-                              .yaw = 17 * i);
+                              .yaw = 17 * i, FEATHERED, .allow_aliasing = true);
         picture images[3];
 
         for (int lens = 0; lens < 3; lens++) {

@@ -13,9 +13,9 @@ _Static_assert(offsetof(fwr_blend_job, plan) == 0, "a job's start serves as a pl
 typedef struct kernel {
     const char *name;
     bool needed;
-    unsigned grid[3], block[2];
     /* The others take the plan alone, so the graph's nodes for them never change. */
     bool takes_frames;
+    unsigned grid[3], block[2];
 } kernel;
 
 static const char *tone_kernel(fwr_pixel_format pixel) {
@@ -62,30 +62,30 @@ fwr_status fwr_blend_cuda_prepare(fwr_blender *blender) {
     const kernel kernels[] = {
         {"fwr_blend_read",
          cells > 0,
+         true,
          {FWR_DIV_UP(cells, FWR_CELL_THREADS)},
-         {FWR_CELL_THREADS},
-         true},
-        {"fwr_blend_gauge", cells > 0, {seams}, {FWR_SEAM_COLUMNS}, false},
-        {"fwr_blend_price", multiband, {seams, FWR_SEAM_ROWS}, {FWR_SEAM_COLUMNS}, false},
-        {"fwr_blend_route", multiband, {seams}, {FWR_SEAM_COLUMNS}, false},
-        {"fwr_blend_light", true, {1}, {FWR_RIG_MAX_LENSES}, false},
-        {"fwr_blend_bands", multiband, {seams}, {FWR_SEAM_COLUMNS}, false},
+         {FWR_CELL_THREADS}},
+        {"fwr_blend_gauge", cells > 0, false, {seams}, {FWR_SEAM_COLUMNS}},
+        {"fwr_blend_price", multiband, false, {seams, FWR_SEAM_ROWS}, {FWR_SEAM_COLUMNS}},
+        {"fwr_blend_route", multiband, false, {seams}, {FWR_SEAM_COLUMNS}},
+        {"fwr_blend_light", true, false, {1}, {FWR_RIG_MAX_LENSES}},
+        {"fwr_blend_bands", multiband, false, {seams}, {FWR_SEAM_COLUMNS}},
         {"fwr_blend_nodes",
          true,
+         false,
          {FWR_DIV_UP(overlaps->node_count, FWR_NODE_THREADS)},
-         {FWR_NODE_THREADS},
-         false},
+         {FWR_NODE_THREADS}},
         {tone_kernel(blender->pixel),
+         true,
          true,
          {FWR_DIV_UP(width, FWR_TONE_WIDTH * FWR_TONE_THREADS_X),
           FWR_DIV_UP(height, 2 * FWR_TONE_THREADS_Y), overlaps->lens_count},
-         {FWR_TONE_THREADS_X, FWR_TONE_THREADS_Y},
-         true},
+         {FWR_TONE_THREADS_X, FWR_TONE_THREADS_Y}},
         {"fwr_blend_graft",
          multiband && overlaps->graft_count > 0,
+         true,
          {overlaps->graft_count},
-         {FWR_GRAFT_THREADS},
-         true},
+         {FWR_GRAFT_THREADS}},
     };
 
     blender->launches = calloc(FWR_COUNT(kernels), sizeof *blender->launches);

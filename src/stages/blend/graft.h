@@ -123,7 +123,8 @@ FWR_INLINE float fwr_channel_cubic(const fwr_channel *channel, fwr_xy at) {
 }
 
 FWR_INLINE float fwr_channel_nearest(const fwr_channel *channel, fwr_xy at) {
-    return fwr_channel_read(channel, (int)(at.x + 0.5F), (int)(at.y + 0.5F));
+    return fwr_channel_read(channel, fwr_sample_before(at.x + 0.5F),
+                            fwr_sample_before(at.y + 0.5F));
 }
 
 /* A donor's colour as recorded. Only its luma, or only its chroma, is filtered. */
