@@ -233,7 +233,7 @@ static void device_agrees_with_plain_c(void **state) {
 
         const double error = sqrt(sum * (double)step / (double)ours.size);
         print_message("case %d is %.2f levels from plain C\n", i, error);
-        assert_true(error < 1);
+        assert_true(error < 0.12);
         picture_destroy(&ours);
         picture_destroy(&theirs);
         picture_destroy(&noise);

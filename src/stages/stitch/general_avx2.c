@@ -10,9 +10,6 @@
 #define AVX2 __attribute__((target("avx2,fma")))
 #define AVX2_INLINE AVX2 static inline __attribute__((always_inline))
 
-/* The share by which steps may differ along a run whose lanes have the same combs. */
-#define MOST_BEND 0.06F
-
 enum {
     LANES = 8
 };
@@ -118,8 +115,14 @@ AVX2_INLINE levels read_taps(const fwr_reader *from, places at, int taps) {
     return sum;
 }
 
-/* As fwr_read_area(), with the same combs for every lane. */
-AVX2_INLINE levels read_area(const fwr_reader *from, places centre, fwr_comb across, fwr_comb down,
+/* A comb for each lane, all of one count. */
+typedef struct combs {
+    int count;
+    places pitch;
+} combs;
+
+/* As fwr_read_area(), for reads that stay in the area by themselves. */
+AVX2_INLINE levels read_area(const fwr_reader *from, places centre, combs across, combs down,
                              bool cubic) {
     const float half_x = (float)across.count / 2, half_y = (float)down.count / 2;
     const bool sharp = cubic && across.count * down.count <= FWR_MOST_CUBIC_READS;
@@ -142,38 +145,57 @@ AVX2_INLINE levels read_area(const fwr_reader *from, places centre, fwr_comb acr
     return (levels){{sum.of[0] * (1 / total), sum.of[1] * (1 / total)}};
 }
 
+/* False if the lanes differ in their counts, or a comb may leave the lens's area. */
+AVX2 static bool find_combs(const fwr_scene *scene, const fwr_warp *warp, const fwr_layer *layer,
+                            fwr_tile tile, int x, int y, combs *found, float *most_reach) {
+    for (int lane = 0; lane < LANES; lane++) {
+        const fwr_comb own[2] = {fwr_comb_for(fwr_sample_step(warp, layer, tile, x + lane, y, 0)),
+                                 fwr_comb_for(fwr_sample_step(warp, layer, tile, x + lane, y, 1))};
+        const float reach = fwr_combs_reach(own[0], own[1]);
+
+        if (fwr_place_margin(&scene->lenses[layer->lens].area[tile.grid], &scene->grid[tile.grid],
+                             fwr_layer_place(warp, layer, x + lane, y)) < reach)
+            return false;
+        for (int axis = 0; axis < 2; axis++) {
+            if (lane && own[axis].count != found[axis].count)
+                return false;
+            found[axis].count = own[axis].count;
+            found[axis].pitch.x[lane] = own[axis].pitch.x;
+            found[axis].pitch.y[lane] = own[axis].pitch.y;
+        }
+        *most_reach = fwr_most(*most_reach, reach);
+    }
+    return true;
+}
+
+/* Whether no lane needs a comb for the step between these places. */
+AVX2_INLINE bool is_short(places from, places to) {
+    const __m256 x = to.x - from.x, y = to.y - from.y;
+
+    return _mm256_movemask_ps(_mm256_cmp_ps(x * x + y * y, all(FWR_COMBLESS_SQUARE), _CMP_LE_OQ)) ==
+           0xff;
+}
+
 /* False if the run is one for the plain reads. */
 AVX2_INLINE bool read_run(const fwr_general_args *args, const fwr_warp *warp,
                           const fwr_layer *layer, fwr_tile tile, const fwr_reader *from, int x,
                           int y, levels *read) {
     const places at = places_of(warp, layer, x, y);
 
-    if (!args->filtered) {
+    if (!args->filtered || (!layer->places && is_short(at, places_of(warp, layer, x + 1, y)) &&
+                            is_short(at, places_of(warp, layer, x, y + 1)))) {
         if (!is_inside(from, at, 0))
             return false;
         *read = args->cubic ? read_taps(from, at, 4) : read_taps(from, at, 2);
         return true;
     }
 
-    const fwr_warp_grid *grid = &args->job.scene.grid[tile.grid];
-    const fwr_lens_area *area = &args->job.scene.lenses[layer->lens].area[tile.grid];
-    const fwr_xy step = fwr_sample_step(warp, layer, tile, x + LANES / 2 - 1, y, 0);
-    const fwr_comb across = fwr_comb_for(step);
-    const fwr_comb down = fwr_comb_for(fwr_sample_step(warp, layer, tile, x + LANES / 2 - 1, y, 1));
-    const float reach = fwr_combs_reach(across, down);
-    const fwr_xy first = {at.x[0], at.y[0]}, last = {at.x[LANES - 1], at.y[LANES - 1]};
-    const float jump = fabsf(last.x - first.x - (LANES - 1) * step.x) +
-                       fabsf(last.y - first.y - (LANES - 1) * step.y);
-    const float bend = fabsf(last.x - at.x[LANES - 2] - at.x[1] + first.x) +
-                       fabsf(last.y - at.y[LANES - 2] - at.y[1] + first.y);
-    const float slack = MOST_BEND * (fabsf(step.x) + fabsf(step.y));
-
-    /* One pair of combs will not do for a run that jumps or bends. */
-    if (!(jump + bend < slack) || !is_inside(from, at, reach) ||
-        fwr_least(fwr_place_margin(area, grid, first), fwr_place_margin(area, grid, last)) <
-            reach + 2 * slack)
+    combs found[2] = {{0}};
+    float reach = 0;
+    if (!find_combs(&args->job.scene, warp, layer, tile, x, y, found, &reach) ||
+        !is_inside(from, at, reach))
         return false;
-    *read = read_area(from, at, across, down, args->cubic);
+    *read = read_area(from, at, found[0], found[1], args->cubic);
     return true;
 }
 

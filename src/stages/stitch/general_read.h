@@ -16,6 +16,9 @@
 #define FWR_READ_PITCH 1.25F
 #define FWR_MOST_READS 32
 
+/* The square of the longest step between places for which one read will do. */
+#define FWR_COMBLESS_SQUARE 1.2F
+
 /* In a mean of more reads than this, a cubic's sharpness would be lost anyway. */
 #define FWR_MOST_CUBIC_READS 4
 
@@ -102,7 +105,7 @@ typedef struct fwr_comb {
 /* `step` is from a sample's place to its neighbour's. A read is a tent one sample wide already, so
  * the comb adds only what makes it one step wide, and grows from nothing without a jump. */
 FWR_SPECIALISED fwr_comb fwr_comb_for(fwr_xy step) {
-    const float square = step.x * step.x + step.y * step.y, excess = square - 1.2F;
+    const float square = step.x * step.x + step.y * step.y, excess = square - FWR_COMBLESS_SQUARE;
     fwr_comb comb = {1, {0, 0}};
 
     if (!(excess > 0))
