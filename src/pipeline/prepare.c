@@ -10,6 +10,20 @@ enum {
     DEFAULT_REQUESTS = 1024
 };
 
+/* Kernels load whole words, which may reach into a row's padding, so that must have been written.
+ */
+static fwr_status clear_padding(fwr_device *device, const fwr_pool *pool) {
+    const fwr_format *format = &pool->format;
+    const size_t bytes = fwr_frame_bytes(format);
+
+    if (!fwr_device_is_cuda(device) ||
+        bytes == fwr_image_size(format->pixel, format->width, format->height))
+        return FWR_OK;
+    for (int i = 0; i < pool->count; i++)
+        FWR_TRY(device->ops->clear(device, pool->frames[i].image.data[0], bytes));
+    return FWR_OK;
+}
+
 static fwr_status create_pool(fwr_port *port) {
     const fwr_stage *stage = port->stage;
     const fwr_unit *unit = port->unit;
@@ -27,8 +41,12 @@ static fwr_status create_pool(fwr_port *port) {
         return FWR_OK;
     if (port->buffers)
         return fwr_pool_adopt(&port->pool, &stage->video.format, port->buffers, port->buffer_count);
-    return fwr_pool_create(&port->pool, &stage->video.format, stage->memory,
-                           port == unit->last ? unit->plan.slots : unit->scratch_sets, &allocator);
+    FWR_TRY(fwr_pool_create(&port->pool, &stage->video.format, stage->memory,
+                            port == unit->last ? unit->plan.slots : unit->scratch_sets,
+                            &allocator));
+    return stage->memory == FWR_MEMORY_DEVICE && !port->host_reads
+               ? clear_padding(device, &port->pool)
+               : FWR_OK;
 }
 
 static fwr_status create_track(fwr_unit *unit) {

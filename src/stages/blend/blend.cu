@@ -84,6 +84,14 @@ static __device__ __forceinline__ void tone(const fwr_blend_job &job) {
 
     for (int r = 0; r < 2; r++)
         luma[r] = run_at<luma_run>(from, 0, x, rows[r]);
+    if (x + FWR_TONE_WIDTH > mesh.width) {
+        /* So does the last column, or the padding would count towards its chroma. */
+#pragma unroll
+        for (int i = 2; i < 2 * FWR_TONE_WIDTH; i++) {
+            if (x + i / 2 >= mesh.width)
+                luma[i % 2].at[i / 2] = luma[i % 2].at[i / 2 - 1];
+        }
+    }
     for (int r = 0; r < chroma_rows; r++) {
         for (int plane = 1; plane < planes; plane++)
             chroma[r][plane - 1] = run_at<chroma_run>(from, plane, x, rows[r] >> shift_y);
