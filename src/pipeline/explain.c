@@ -35,16 +35,20 @@ static const fwr_node *missing_input(const fwr_node *node) {
 static void explain_next(FILE *out, const fwr_unit *unit) {
     const fwr_node *node = unit->node;
     const bool pulled = node->plan.role == FWR_ROLE_PULLED;
-    const long long job = node->next ? node->next->number : 0;
     const fwr_stage *stage = unit->last->stage;
     char outside[256];
 
+    if (!node->next) {
+        fprintf(out, "has no job waiting");
+        return;
+    }
+
+    const long long job = node->next->number;
     switch (fwr_node_obstacle(node)) {
     case FWR_OBSTACLE_NONE:
         fprintf(out, "job %lld waits for the caller to pull it", job);
         break;
     case FWR_OBSTACLE_NO_JOB:
-        fprintf(out, "has no job waiting");
         break;
     case FWR_OBSTACLE_INPUT:
         fprintf(out, "job %lld waits for %s", job, name_of(missing_input(node)));

@@ -211,7 +211,11 @@ fwr_status fwr_pipeline_plan(fwr_pipeline *p) {
         if (p->ports[i]->stage->kind != FWR_STAGE_LINK)
             FWR_TRY(place(p, p->ports[i]));
     }
-    for (int i = 0; i < p->unit_count; i++)
-        plan_unit(&p->units[i]);
+    for (int i = 0; i < p->port_count; i++) {
+        fwr_unit *unit = p->ports[i]->unit;
+
+        if (unit && unit->last == p->ports[i])
+            plan_unit(unit);
+    }
     return check_connected(p);
 }

@@ -44,7 +44,7 @@ static void stamp_output(const fwr_step *step) {
 
     if (step->output)
         fwr_image_copy_stamp(&step->output->image,
-                             step->input_count ? &step->inputs[0]->image : &blank);
+                             step->input_count > 0 ? &step->inputs[0]->image : &blank);
 }
 
 static void record_launches(fwr_unit *unit, const places *at) {

@@ -125,13 +125,14 @@ static void warp_gives_what_the_lens_model_gives(void **state) {
 
         fwr_rig *rig = rig_from(text);
         const double step = 2 * FWR_PI / width;
-        assert_ok(fwr_scene_create(
-            &(fwr_scene_params){.rig = rig,
-                                .window = {width, width / 2, -FWR_PI, -FWR_PI / 2, step, step},
-                                .source_chroma = chroma,
-                                .picture_chroma = chroma,
-                                .feather = i % 3 != 0},
-            &scene));
+        assert_ok(
+            fwr_scene_create(&(fwr_scene_params){.rig = rig,
+                                                 .window = {width, width / 2, -FWR_PI, -FWR_PI / 2,
+                                                            step, step, FWR_PROJECTION_EQUIRECT},
+                                                 .source_chroma = chroma,
+                                                 .picture_chroma = chroma,
+                                                 .feather = i % 3 != 0},
+                             &scene));
         check_scene(&scene, &sum);
         fwr_scene_destroy(&scene);
         fwr_rig_destroy(rig);
