@@ -203,6 +203,7 @@ fwr_status fwr_pipeline_plan(fwr_pipeline *p) {
     FWR_TRY(resolve_links(p));
     FWR_TRY(check_ends(p));
 
+    p->unit_count = 0;
     p->units = calloc((unsigned)p->port_count, sizeof *p->units);
     if (!p->units)
         return fwr_out_of_memory();
@@ -211,11 +212,7 @@ fwr_status fwr_pipeline_plan(fwr_pipeline *p) {
         if (p->ports[i]->stage->kind != FWR_STAGE_LINK)
             FWR_TRY(place(p, p->ports[i]));
     }
-    for (int i = 0; i < p->port_count; i++) {
-        fwr_unit *unit = p->ports[i]->unit;
-
-        if (unit && unit->last == p->ports[i])
-            plan_unit(unit);
-    }
+    for (int i = 0; i < p->unit_count; i++)
+        plan_unit(&p->units[i]);
     return check_connected(p);
 }
