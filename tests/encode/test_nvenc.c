@@ -295,7 +295,7 @@ static void double_notices_a_frame_that_is_reused_early(void **state) {
 static void load_double(char **argv) {
     const char *folder = test_built("tests/nvenc"), *path = getenv("LD_LIBRARY_PATH");
 
-    if (!path || strncmp(path, folder, strlen(folder)) != 0) {
+    if (!path || !strstr(path, folder)) {
         setenv("LD_LIBRARY_PATH", test_text("%s%s%s", folder, path ? ":" : "", path ? path : ""),
                1);
         execv("/proc/self/exe", argv);
