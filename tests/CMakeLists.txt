@@ -17,7 +17,7 @@ function(fwr_test name)
     set(test_TIMEOUT 120)
   endif()
   if(FWR_SANITIZE)
-    math(EXPR test_TIMEOUT "${test_TIMEOUT} * 5")
+    math(EXPR test_TIMEOUT "${test_TIMEOUT} * 10")
   endif()
 
   add_executable(test_${name} test_${name}.c ${test_SOURCES})
