@@ -9,16 +9,16 @@
 typedef struct workload workload;
 
 struct workload {
-    int input_count;
     picture inputs[WORKLOAD_MAX_INPUTS];
     picture result; /* of the first variant; it has no pixels if `expect` needs none */
 
     fwr_port *(*build)(const workload *w, fwr_pipeline *pipeline, fwr_port *const *inputs);
     void (*expect)(const workload *w, int variant, const uint8_t *got, const char *who);
 
-    fwr_rig *rig;        /* for stitching */
-    bool multiband;      /* with automatic exposure; else feathered, with none */
+    fwr_rig *rig; /* for stitching */
+    int input_count;
     int kernels, rounds; /* for stirring */
+    bool multiband;      /* with automatic exposure; else feathered, with none */
 };
 
 /* The 8K job has lenses of this many pixels each way. */
