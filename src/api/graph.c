@@ -77,10 +77,6 @@ const fwr_video *fwr_port_video(const fwr_port *port) {
     return &port->stage->video;
 }
 
-fwr_memory fwr_port_memory(const fwr_port *port) {
-    return port->stage->memory;
-}
-
 fwr_status fwr_port_describe(const fwr_port *port, fwr_port_info *info) {
     if (!port)
         return fwr_fail(FWR_ERR_USAGE, "the port is NULL; fwr_pipeline_error() says why");

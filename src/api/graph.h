@@ -32,7 +32,6 @@ fwr_device *fwr_graph_device(const fwr_pipeline *pipeline);
 const fwr_log *fwr_graph_log(const fwr_pipeline *pipeline);
 
 const fwr_video *fwr_port_video(const fwr_port *port);
-fwr_memory fwr_port_memory(const fwr_port *port);
 
 /* Replaces `*port` with one that has the same frames in `format` (complete, of the same size; NULL
  * to keep it) and in `memory`. Conversions run on the device. Equal requests share their stages. */

@@ -186,20 +186,6 @@ int fwr_index_frame_at(const fwr_index *index, int64_t pts) {
     return low;
 }
 
-int fwr_index_packet_at(const fwr_index *index, int64_t position) {
-    int low = 0;
-
-    for (int high = index->packet_count; low < high;) {
-        const int middle = (low + high) / 2;
-
-        if (index->packets[middle].position < position)
-            low = middle + 1;
-        else
-            high = middle;
-    }
-    return low;
-}
-
 int fwr_index_split(fwr_index *index, int shortest, int shortest_open, int *usual) {
     int stretch = 0;
     int64_t length = 0;

@@ -52,9 +52,6 @@ static inline int64_t fwr_index_pts(const fwr_index *index, int frame) {
 /* The first frame with a stamp of `pts` or later; `frame_count` if there is none. */
 int fwr_index_frame_at(const fwr_index *index, int64_t pts);
 
-/* The first packet at `position` or later; `packet_count` if there is none. */
-int fwr_index_packet_at(const fwr_index *index, int64_t position);
-
 /* Cuts the frames that are taken into stretches, and returns how many there are. A stretch ends at
  * an entry once it has `shortest` frames; at one that is no IDR picture, once it has
  * `shortest_open`.
