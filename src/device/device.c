@@ -69,6 +69,11 @@ void fwr_device_destroy(fwr_device *device) {
     device->ops->destroy(device);
 }
 
+fwr_status fwr_device_upload(fwr_device *device, const void *data, size_t size, void **block) {
+    FWR_TRY(device->ops->alloc(device, FWR_MEMORY_DEVICE, size, block));
+    return device->ops->write(device, *block, data, size);
+}
+
 static fwr_status alloc_block(void *owner, fwr_memory memory, size_t size, void **block) {
     fwr_device *device = owner;
 

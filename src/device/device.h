@@ -155,6 +155,9 @@ static inline bool fwr_device_is_cuda(const fwr_device *device) {
 fwr_status fwr_device_create(const fwr_device_params *params, fwr_device **device);
 void fwr_device_destroy(fwr_device *device);
 
+/* Prepare. Copies `data` into a new block on the device, which the caller frees even on failure. */
+fwr_status fwr_device_upload(fwr_device *device, const void *data, size_t size, void **block);
+
 fwr_allocator fwr_device_allocator(fwr_device *device);
 
 /* Gives host memory whichever kind is asked for. */

@@ -23,11 +23,6 @@ typedef struct workshop {
     fwr_hint_job hint_job;
 } workshop;
 
-static fwr_status upload(fwr_device *device, const void *data, size_t size, void **block) {
-    FWR_TRY(device->ops->alloc(device, FWR_MEMORY_DEVICE, size, block));
-    return device->ops->write(device, *block, data, size);
-}
-
 /* Also points `scene` at the device's copies of its arrays. */
 static fwr_status open_workshop(fwr_device *device, fwr_scene *scene, workshop *shop) {
     const fwr_device_ops *ops = device->ops;
@@ -38,11 +33,11 @@ static fwr_status open_workshop(fwr_device *device, fwr_scene *scene, workshop *
     FWR_TRY(ops->stream_create(device, false, &shop->stream));
     FWR_TRY(ops->fence_create(device, FWR_FENCE_SLEEPING, &shop->fence));
     FWR_TRY(ops->alloc(device, FWR_MEMORY_HOST, sizeof(fwr_warp), &shop->header));
-    FWR_TRY(upload(device, scene->lenses, (size_t)scene->lens_count * sizeof *scene->lenses,
-                   &shop->lenses));
+    FWR_TRY(fwr_device_upload(device, scene->lenses,
+                              (size_t)scene->lens_count * sizeof *scene->lenses, &shop->lenses));
     if (scene->mask_floats)
-        FWR_TRY(upload(device, scene->mask_data, (size_t)scene->mask_floats * sizeof(float),
-                       &shop->mask_data));
+        FWR_TRY(fwr_device_upload(device, scene->mask_data,
+                                  (size_t)scene->mask_floats * sizeof(float), &shop->mask_data));
     scene->lenses = shop->lenses;
     scene->mask_data = shop->mask_data;
     return FWR_OK;

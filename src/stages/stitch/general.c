@@ -40,11 +40,6 @@ static size_t lone_bytes(const general *self) {
     return (size_t)fwr_lone_warp_units(self->base->scene.lens_count) * FWR_WARP_UNIT;
 }
 
-static fwr_status upload(fwr_device *device, const void *data, size_t size, void **block) {
-    FWR_TRY(device->ops->alloc(device, FWR_MEMORY_DEVICE, size, block));
-    return device->ops->write(device, *block, data, size);
-}
-
 static fwr_status prepare(fwr_stage *stage, const fwr_stage_setup *setup) {
     general *self = (general *)stage;
     fwr_device *device = stage->device;
@@ -64,10 +59,10 @@ static fwr_status prepare(fwr_stage *stage, const fwr_stage_setup *setup) {
                                       self->desc.moving ? "fwr_paint_moving" : "fwr_paint_general",
                                       &self->paint));
     if (scene->mask_floats)
-        FWR_TRY(upload(device, scene->mask_data, (size_t)scene->mask_floats * sizeof(float),
-                       &self->mask_data));
-    return upload(device, scene->lenses, (size_t)scene->lens_count * sizeof *scene->lenses,
-                  &self->lenses);
+        FWR_TRY(fwr_device_upload(device, scene->mask_data,
+                                  (size_t)scene->mask_floats * sizeof(float), &self->mask_data));
+    return fwr_device_upload(device, scene->lenses,
+                             (size_t)scene->lens_count * sizeof *scene->lenses, &self->lenses);
 }
 
 static fwr_general_frame frame_of(const fwr_image *image) {
