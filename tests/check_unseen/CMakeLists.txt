@@ -6,7 +6,7 @@ enable_language(CXX)
 set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/tests)
 
 set(objects)
-foreach(name mixer renderer solver stereo)
+foreach(name climate mixer planner radar recorder renderer solver stereo)
   list(APPEND objects ${name}.o)
   add_custom_command(OUTPUT ${name}.o
     COMMAND ${CUDAToolkit_NVCC_EXECUTABLE} -c -g -std=c++17 ${FWR_NVCC_FLAGS} -Xcompiler=-fPIC
@@ -14,7 +14,7 @@ foreach(name mixer renderer solver stereo)
       ${CMAKE_CURRENT_SOURCE_DIR}/${name}.cu
     DEPENDS ${name}.cu DEPFILE ${name}.d VERBATIM)
 endforeach()
-fwr_check_program(check_applications main.cpp service.cpp ${objects})
+fwr_check_program(check_applications main.cpp query.cpp service.cpp ${objects})
 target_link_libraries(check_applications PRIVATE CUDA::cudart_static CUDA::cuda_driver)
 
 fwr_test(check_unseen CUDA_ONLY TIMEOUT 200)

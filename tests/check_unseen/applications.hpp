@@ -1,4 +1,4 @@
-// Five small applications that hang, unless `fixed` is set. Each returns its exit status.
+// Small applications that hang, unless `fixed` is set. Each returns its exit status.
 #ifndef TESTS_CHECK_UNSEEN_APPLICATIONS_HPP
 #define TESTS_CHECK_UNSEEN_APPLICATIONS_HPP
 
@@ -18,7 +18,12 @@ inline void must_succeed(int error, const char *call) {
     std::_Exit(1);
 }
 
+int run_climate(bool fixed);
 int run_mixer(bool fixed);
+int run_planner(bool fixed);
+int run_query(bool fixed);
+int run_radar(bool fixed);
+int run_recorder(bool fixed);
 int run_renderer(bool fixed);
 int run_service(bool fixed);
 int run_solver(bool fixed);

@@ -7,12 +7,17 @@
 
 int main(int count, char **words) {
     const std::map<std::string, int (*)(bool)> applications = {
-        {"mixer", run_mixer},   {"renderer", run_renderer}, {"service", run_service},
-        {"solver", run_solver}, {"stereo", run_stereo},
+        {"climate", run_climate},   {"mixer", run_mixer},     {"planner", run_planner},
+        {"query", run_query},       {"radar", run_radar},     {"recorder", run_recorder},
+        {"renderer", run_renderer}, {"service", run_service}, {"solver", run_solver},
+        {"stereo", run_stereo},
     };
 
     if (count < 2 || !applications.count(words[1])) {
-        std::fprintf(stderr, "usage: %s mixer|renderer|service|solver|stereo [fixed]\n", words[0]);
+        std::fprintf(stderr, "usage: %s APPLICATION [fixed]\napplications:", words[0]);
+        for (const auto &application : applications)
+            std::fprintf(stderr, " %s", application.first.c_str());
+        std::fputc('\n', stderr);
         return 2;
     }
     alarm(LAST_RESORT_SECONDS);

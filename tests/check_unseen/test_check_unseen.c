@@ -1,5 +1,5 @@
-/* `frameweir check` on five applications that were written, with their right answers, without
- * sight of the analysis. FWR_CHECK_RUNS repeats them. */
+/* `frameweir check` on two sets of five applications that were written, with their right answers,
+ * without sight of the analysis. FWR_CHECK_RUNS repeats them. */
 #include "runs.h"
 
 #include <stdlib.h>
@@ -14,6 +14,18 @@ static const char *at(const char *words, const char *file, const char *code) {
     const char *found = test_must_run("grep -nF '%s' tests/check_unseen/%s", code, file);
 
     return test_text("%s at %s:%ld", words, file, strtol(found, NULL, 10));
+}
+
+static void judge_with_twins(const expectation *hangs, size_t count) {
+    const char *program = test_built("tests/check_applications");
+    const char *runs = getenv("FWR_CHECK_RUNS");
+    batch b = {0};
+
+    for (long left = runs ? strtol(runs, NULL, 10) : 1; left > 0; left--) {
+        batch_add(&b, program, hangs, count);
+        batch_add_twins(&b, program, hangs, count);
+    }
+    batch_judge(&b, WIDTH);
 }
 
 static void each_application_is_told_from_its_twin(void **state) {
@@ -39,21 +51,42 @@ static void each_application_is_told_from_its_twin(void **state) {
                   "deliver_right",
                   at("is in cudaStreamSynchronize", "stereo.cu", "(left.stream.get())")}},
     };
-    const char *program = test_built("tests/check_applications");
-    const char *runs = getenv("FWR_CHECK_RUNS");
-    batch b = {0};
 
     (void)state;
-    for (long left = runs ? strtol(runs, NULL, 10) : 1; left > 0; left--) {
-        batch_add(&b, program, hangs, COUNT(hangs));
-        batch_add_twins(&b, program, hangs, COUNT(hangs));
-    }
-    batch_judge(&b, WIDTH);
+    judge_with_twins(hangs, COUNT(hangs));
+}
+
+/* Where a host function ends in its wait, the compiler leaves no frame, so no line is asked for. */
+static void each_application_of_the_second_set_is_told_from_its_twin(void **state) {
+    const expectation hangs[] = {
+        {"climate", "host-function-wait host-function-queue full-queue", true, .any_hazard = true,
+         .says = {at("is in cudaLaunchKernel of climate::advect", "climate.cu", "advect<<<"),
+                  "ocean_day_done", "barrier",
+                  at("count_sunrise, from cudaLaunchHostFunc", "climate.cu",
+                     "cudaLaunchHostFunc(")}},
+        {"planner", "host-function-wait stack-growth", true, .any_hazard = true,
+         .says = {"host node planner::claim_map", "map_free`", "trace_route<1024>",
+                  at("", "planner.cu", "trace_route<DEPTH><<<")}},
+        {"query", "host-function-wait module-load", true, .any_hazard = true,
+         .says = {at("is in cuModuleLoadData", "query.cpp", "cuModuleLoadData("), "await_code"}},
+        {"radar", "hardware-queue wait-value", .any_hazard = true,
+         .says = {at("cuStreamWaitValue32", "radar.cu", "cuStreamWaitValue32("),
+                  at("digitise, from cudaLaunchKernel", "radar.cu", "(echoes.get(), amplitude)"),
+                  at("is in cudaStreamSynchronize", "radar.cu", "Synchronize(receiver.get())")}},
+        {"recorder", "host-function-wait unpin", true, .any_hazard = true,
+         .says = {at("is in cudaHostUnregister", "recorder.cu", "cudaHostUnregister("),
+                  "frame_downloaded", "condition variable",
+                  at("", "recorder.cu", "emptied.wait(")}},
+    };
+
+    (void)state;
+    judge_with_twins(hangs, COUNT(hangs));
 }
 
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(each_application_is_told_from_its_twin),
+        cmocka_unit_test(each_application_of_the_second_set_is_told_from_its_twin),
     };
 
     test_device();
