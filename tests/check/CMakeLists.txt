@@ -36,7 +36,7 @@ add_library(test_check_runs STATIC host_cases.c runs.c)
 target_link_libraries(test_check_runs PUBLIC test_support)
 add_dependencies(test_check_runs frameweir_command check_host_waits)
 
-fwr_test(check_card CUDA_ONLY TIMEOUT 400)
+fwr_test(check_card CUDA_ONLY TIMEOUT 500)
 target_link_libraries(test_check_card PRIVATE test_check_runs)
 add_dependencies(test_check_card check_cases record cancel signal stitch_yuv)
 

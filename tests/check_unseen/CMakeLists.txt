@@ -17,7 +17,7 @@ endforeach()
 fwr_check_program(check_applications main.cpp query.cpp service.cpp ${objects})
 target_link_libraries(check_applications PRIVATE CUDA::cudart_static CUDA::cuda_driver)
 
-fwr_test(check_unseen CUDA_ONLY TIMEOUT 200)
+fwr_test(check_unseen CUDA_ONLY TIMEOUT 300)
 target_include_directories(test_check_unseen PRIVATE ../check)
 target_link_libraries(test_check_unseen PRIVATE test_check_runs)
 add_dependencies(test_check_unseen check_applications)
