@@ -49,8 +49,7 @@ static double likeness(const char *input) {
              "'[0]setpts=N/30/TB[a];[1]setpts=N/30/TB,format=yuv420p[b];[a][b]psnr' -f null -",
              input);
 
-    assert_contains(text, " min:");
-    return strtod(strstr(text, " min:") + strlen(" min:"), NULL);
+    return test_number_after(text, " min:");
 }
 
 static const char *plain(void) {

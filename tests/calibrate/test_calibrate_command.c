@@ -44,11 +44,6 @@ static void assert_is_the_camera(const char *name) {
     fwr_rig_destroy(rig);
 }
 
-static double number_after(const char *text, const char *label) {
-    assert_contains(text, label);
-    return strtod(strstr(text, label) + strlen(label), NULL);
-}
-
 static double psnr_of(const char *a, const char *b) {
     const clip_picture first = clip_read(a), second = clip_read(b);
 
@@ -60,8 +55,8 @@ static void rig_is_written_and_names_its_footage(void **state) {
 
     (void)state;
     assert_contains(said, "from 3 frames, with 2 lens circles");
-    assert_true(number_after(said, "median error: ") > 5);
-    assert_true(number_after(said, "px before, ") < 0.5);
+    assert_true(test_number_after(said, "median error: ") > 5);
+    assert_true(test_number_after(said, "px before, ") < 0.5);
     assert_is_the_camera("rigs/camera.pto");
 
     must(STITCH "--rig rigs/camera.pto -o named.y4m");
@@ -74,7 +69,7 @@ static void lenses_are_found_in_tracks_and_at_offsets(void **state) {
     test_need_program("ffmpeg");
     must("ffmpeg -v error -i dual.y4m -map 0 -map 0 -filter:v:0 crop=400:400:0:0 "
          "-filter:v:1 crop=400:400:400:0 -c:v ffv1 tracks.mkv");
-    assert_true(number_after(must(CALIBRATE "tracks.mkv -o tracks.pto"), "px before, ") < 0.5);
+    assert_true(test_number_after(must(CALIBRATE "tracks.mkv -o tracks.pto"), "px before, ") < 0.5);
     assert_contains(must(STITCH "--rig tracks.pto -o tracks.y4m"), "taking a lens from each");
 
     /* The first camera ran for five frames before there was anything to see. */
@@ -95,7 +90,7 @@ static void hugin_agrees_with_the_control_points(void **state) {
 
     const char *checked = must("checkpto hugin.pto");
     assert_contains(checked, "All images are connected");
-    assert_true(number_after(checked, "Mean error        : ") < 0.3);
+    assert_true(test_number_after(checked, "Mean error        : ") < 0.3);
 
     const char *places = must("for rig in hugin truth; do "
                               "echo 600 200 | pano_trafo -r $rig.pto 1; done");

@@ -11,20 +11,13 @@
 /* Silence, and a tone from 1 s on. */
 #define SOUND "-f lavfi -i 'aevalsrc=gte(t\\,1)*sin(5000*t)/2:s=48000:d=2' "
 
-static double number_after(const char *text, const char *label) {
-    const char *found = strstr(text, label);
-
-    assert_contains(text, label);
-    return found ? strtod(found + strlen(label), NULL) : NAN;
-}
-
 /* Seconds from the first frame to the tone. */
 static double tone_time(const char *path) {
     const char *heard = test_must_run(
         "ffmpeg -hide_banner -copyts -i %s -vn -af silencedetect=n=0.1:d=0.2 -f null -", path);
 
-    return number_after(heard, "silence_end: ") -
-           number_after(probe(path, "v", "stream=start_time"), "start_time=");
+    return test_number_after(heard, "silence_end: ") -
+           test_number_after(probe(path, "v", "stream=start_time"), "start_time=");
 }
 
 static void assert_tone_at(const char *path, double seconds, double tolerance) {
@@ -130,7 +123,7 @@ static void sound_ends_with_a_picture_that_is_cut_short(void **state) {
         const char *length =
             probe(must_encode(.input = input, .output = names[i]), "a", "stream=duration");
 
-        assert_in_range(lround(1000 * number_after(length, "duration=")), 2000, 2050);
+        assert_in_range(lround(1000 * test_number_after(length, "duration=")), 2000, 2050);
     }
 }
 

@@ -73,21 +73,16 @@ static void define_doubles(code_form form, size_t input_count) {
         &(fake_kernel){"accumulate_indirectly", accumulate_indirect_double, sizeof(void *), 0});
 }
 
-/* Only the building thread logs in these pipelines. */
-static void keep_line(void *user, fwr_log_level level, const char *line) {
-    (void)user;
-    (void)level;
-    rig.log = test_text("%s%s\n", rig.log, line);
-}
-
 static fwr_image input_shape(int input) {
     return (fwr_image){.width = WIDTH - 7 * input, .height = HEIGHT - 3 * input};
 }
 
 void rig_open(int input_count) {
     rig_close(NULL);
+    /* Only the building thread logs in these pipelines. */
     rig.log = "";
-    rig.pipeline = fwr_pipeline_create(test_device(), fwr_pipeline_params(.log.write = keep_line));
+    rig.pipeline = fwr_pipeline_create(
+        test_device(), fwr_pipeline_params(.log = {test_append_line, (void *)&rig.log}));
     rig.input_count = input_count;
     for (int i = 0; i < input_count; i++)
         rig.inputs[i] = fwr_add_input(rig.pipeline,

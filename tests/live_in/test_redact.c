@@ -64,19 +64,14 @@ static void pieces_that_are_echoed_are_hidden(void **state) {
     assert_string_equal(answer, "no user *** with *** for 12.ts");
 }
 
-static void keep_line(void *user, fwr_log_level level, const char *line) {
-    (void)level;
-    *(const char **)user = test_text("%s", line);
-}
-
 static void errors_and_log_lines_are_redacted(void **state) {
-    const char *line = NULL;
+    const char *line = "";
 
     (void)state;
     fwr_set_error("cannot open %s", "rtsp://a:b@c/d");
     assert_string_equal(fwr_last_error(), "cannot open rtsp://***@c/d");
-    fwr_warn(&((fwr_log){keep_line, (void *)&line}), "%s is silent", "udp://c:1?key=b");
-    assert_string_equal(line, "udp://c:1?*** is silent");
+    fwr_warn(&((fwr_log){test_append_line, (void *)&line}), "%s is silent", "udp://c:1?key=b");
+    assert_string_equal(line, "udp://c:1?*** is silent\n");
 }
 
 static void any_text_stays_within_its_room(void **state) {

@@ -14,17 +14,11 @@
 
 static const char *logged;
 
-static void keep_line(void *user, fwr_log_level level, const char *line) {
-    (void)user;
-    (void)level;
-    logged = test_text("%s%s\n", logged, line);
-}
-
 static fwr_rig *parse(const char *text) {
     fwr_rig *rig;
 
     logged = "";
-    assert_ok(fwr_rig_parse(text, &(fwr_log){.write = keep_line}, &rig));
+    assert_ok(fwr_rig_parse(text, &(fwr_log){test_append_line, (void *)&logged}, &rig));
     return rig;
 }
 

@@ -206,6 +206,20 @@ const char *test_must_run(const char *format, ...) {
     return result.output;
 }
 
+double test_number_after(const char *text, const char *label) {
+    const char *found = strstr(text, label);
+
+    assert_contains(text, label);
+    return found ? strtod(found + strlen(label), NULL) : NAN;
+}
+
+void test_append_line(void *user, fwr_log_level level, const char *line) {
+    const char **lines = user;
+
+    (void)level;
+    *lines = test_text("%s%s\n", *lines, line);
+}
+
 uint32_t test_random(uint64_t *state) {
     *state = *state * 6364136223846793005U + 1442695040888963407U;
 

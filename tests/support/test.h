@@ -32,6 +32,12 @@ fwr_device *test_device(void);
 /* Formats text that lasts until the program ends. */
 const char *test_text(const char *format, ...) __attribute__((format(printf, 1, 2)));
 
+/* The number that follows the label, which must be in the text. */
+double test_number_after(const char *text, const char *label);
+
+/* A log's `write` for one thread. It adds each line to the `const char *` that `user` points to. */
+void test_append_line(void *user, fwr_log_level level, const char *line);
+
 /* A path in this program's scratch folder, which is removed at exit. */
 const char *test_scratch(const char *name);
 
