@@ -164,14 +164,21 @@ static bool nobody_is_left(const waits *w) {
     return true;
 }
 
+/* Those that meet at a barrier are peers, which run the same function. At any other wait they are
+ * a producer and a consumer, which do not. */
+static int host_function_fit(const thread_state *hoper, const call_state *held) {
+    const bool same = held->object == hoper->host_address;
+
+    if (hoper->wait.kind == WAIT_BARRIER)
+        return same ? FITS_HELD_WORK : FITS_SHUT_OUT;
+    return same ? FITS_SAME_FUNCTION : FITS_HELD_WORK;
+}
+
 static int stream_fit(const party *hoper, const stream_state *stream, const edge *step) {
     const call_state *head = &stream->head;
 
     if (step->why == FOR_OTHER_HOST_FUNCTION && hoper->thread)
-        return head->object == hoper->thread->host_address &&
-                       hoper->thread->wait.kind != WAIT_BARRIER
-                   ? FITS_SAME_FUNCTION
-                   : FITS_HELD_WORK;
+        return host_function_fit(hoper->thread, head);
     if (step->why == FOR_OWN_HOST_FUNCTION || (!waits_for_memory(hoper) && head->work != WORK_HOST))
         return FITS_NOT;
     if (hoper->stream && head->work == WORK_WRITE_VALUE &&
@@ -255,15 +262,29 @@ static void find_hoped(search *s, int hoper, bool proven) {
     }
 }
 
-cycle cycle_find(const waits *w) {
+/* False if memory runs out; end it either way. */
+static bool search_begin(search *s, const waits *w) {
     const size_t room = (size_t)w->party_count + 1;
-    search s = {.w = w,
-                .next = calloc(room, sizeof *s.next),
-                .queue = calloc(room, sizeof *s.queue),
-                .trial.edges = calloc(room, sizeof(edge)),
-                .best.edges = calloc(room, sizeof(edge))};
 
-    if (s.next && s.queue && s.trial.edges && s.best.edges) {
+    *s = (search){.w = w,
+                  .next = calloc(room, sizeof *s->next),
+                  .queue = calloc(room, sizeof *s->queue),
+                  .trial.edges = calloc(room, sizeof(edge)),
+                  .best.edges = calloc(room, sizeof(edge))};
+    return s->next && s->queue && s->trial.edges && s->best.edges;
+}
+
+static cycle search_end(search *s) {
+    free(s->next);
+    free(s->queue);
+    free(s->trial.edges);
+    return s->best;
+}
+
+cycle cycle_find(const waits *w) {
+    search s;
+
+    if (search_begin(&s, w)) {
         find_owned(&s, CERTAIN_ROADS);
         if (!s.best.length)
             find_owned(&s, OWNED_ROADS);
@@ -273,8 +294,33 @@ cycle cycle_find(const waits *w) {
             if (w->parties[i].stuck && w->parties[i].hopes)
                 find_hoped(&s, i, proven);
     }
-    free(s.next);
-    free(s.queue);
-    free(s.trial.edges);
-    return s.best;
+    return search_end(&s);
+}
+
+void cycle_visit_alternatives(const waits *w, const cycle *c,
+                              void (*visit)(const waits *w, const cycle *other, void *user),
+                              void *user) {
+    const edge guess = c->edges[0];
+    bool visited[REASONS] = {0};
+    search s;
+
+    if (guess.why != FOR_GUESS || c->length < 2)
+        return;
+    visited[c->edges[1].why] = true;
+    if (search_begin(&s, w)) {
+        find_ways_to(&s, guess.from, ALL_ROADS);
+
+        const bool in_doubt = fit(&s, guess.from, guess.to) < FITS_SAME_ADDRESS;
+        for (int i = 0; in_doubt && i < w->party_count; i++) {
+            const edge *step = s.next[i];
+
+            if (!step || step->why < FIRST_UNASKED || visited[step->why] ||
+                fit(&s, guess.from, i) <= FITS_SAME_FUNCTION)
+                continue;
+            visited[step->why] = true;
+            trace(&s, (edge){.from = guess.from, .to = i, .why = FOR_GUESS});
+            visit(w, &s.trial, user);
+        }
+    }
+    free(search_end(&s).edges);
 }

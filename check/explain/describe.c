@@ -230,3 +230,14 @@ json_t *describe_party(const waits *w, int index, const edge *step, bool all_hol
                      text_json(subject), "place", place_write(at), "holds",
                      list_holds(w->state, thread, all_holds));
 }
+
+void describe_guess(const waits *w, const cycle *c, json_t *finding) {
+    text name = {0}, t = {0};
+
+    add_name(&name, w, c->edges[0].to);
+    text_add(&t, "if ");
+    add_name(&t, w, c->edges[0].from);
+    text_add(&t, " waits for %s instead", name.letters);
+    json_object_set_new(finding, "party", text_json(name.letters));
+    json_object_set_new(finding, "text", text_json(t.letters));
+}

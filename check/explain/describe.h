@@ -15,6 +15,9 @@ bool describe_is_merged(const waits *w, int index);
  * held, and not just those that are waited for. */
 json_t *describe_party(const waits *w, int index, const edge *step, bool all_holds);
 
+/* Sets "party" and "text" to say whom the guess of `c` names. */
+void describe_guess(const waits *w, const cycle *c, json_t *finding);
+
 /* Sets "kinds" and "remedy". */
 void describe_remedy(const waits *w, const cycle *c, json_t *finding);
 

@@ -64,6 +64,21 @@ static json_t *list_behind(const waits *w, bool *listed) {
     return list;
 }
 
+static void add_alternative(const waits *w, const cycle *other, void *list) {
+    json_t *finding = json_object();
+
+    describe_guess(w, other, finding);
+    describe_remedy(w, other, finding);
+    json_array_append_new(list, finding);
+}
+
+static json_t *list_alternatives(const waits *w, const cycle *c) {
+    json_t *list = json_array();
+
+    cycle_visit_alternatives(w, c, add_alternative, list);
+    return list;
+}
+
 static json_t *report_cycle(const waits *w, const cycle *c) {
     bool *listed = calloc((size_t)w->party_count, sizeof *listed);
     json_t *finding = listed ? json_pack("{si sb sf}", "process", w->state->pid, "proven",
@@ -74,6 +89,7 @@ static json_t *report_cycle(const waits *w, const cycle *c) {
         describe_remedy(w, c, finding);
         json_object_set_new(finding, "cycle", list_cycle(w, c, listed));
         json_object_set_new(finding, "behind", list_behind(w, listed));
+        json_object_set_new(finding, "alternatives", list_alternatives(w, c));
     }
     free(listed);
     return finding;

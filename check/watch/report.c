@@ -96,6 +96,7 @@ static void print_parties(const json_t *parties, size_t most) {
 static void print_deadlock(const report *r, const json_t *finding) {
     const json_t *cycle = json_object_get(finding, "cycle");
     const json_t *behind = json_object_get(finding, "behind");
+    const json_t *alternatives = json_object_get(finding, "alternatives");
 
     fputs(json_is_true(json_object_get(finding, "proven")) ? "deadlock" : "likely deadlock",
           stderr);
@@ -109,6 +110,9 @@ static void print_deadlock(const report *r, const json_t *finding) {
         fputs("stuck behind them:\n", stderr);
     print_parties(behind, MOST_BEHIND);
     fprintf(stderr, "remedy: %s\n", string(finding, "remedy"));
+    for (size_t i = 0; i < json_array_size(alternatives); i++)
+        fprintf(stderr, "  %s: %s\n", string(json_array_get(alternatives, i), "text"),
+                string(json_array_get(alternatives, i), "remedy"));
     fflush(stderr);
 }
 

@@ -125,6 +125,52 @@ static void the_cycle_has_names_files_and_lines(void **state) {
                     "\"take no lock in a host function, or release it before calling cudaFree\"");
 }
 
+/* The kinds of the deadlock, and then the text and the kinds of each alternative. */
+static const char *guesses(void) {
+    json_t *finding = explain_deadlock(&hang).deadlock;
+    const json_t *alternatives = json_object_get(finding, "alternatives");
+    const char *all = dumped(json_incref(json_object_get(finding, "kinds")));
+
+    for (size_t i = 0; i < json_array_size(alternatives); i++) {
+        const json_t *other = json_array_get(alternatives, i);
+
+        all = test_text("%s %s %s", all, json_string_value(json_object_get(other, "text")),
+                        dumped(json_incref(json_object_get(other, "kinds"))));
+    }
+    json_decref(finding);
+    return all;
+}
+
+#define BY_THREAD "[\"host-function-wait\", \"full-queue\", \"host-function-queue\"]"
+#define BY_STREAM "[\"host-function-wait\", \"host-function-queue\"]"
+
+static void a_guess_comes_with_the_others_who_could_signal(void **state) {
+    static const char *const by_stream =
+        BY_STREAM " if stream 13 waits for thread 2 instead " BY_THREAD;
+
+    (void)state;
+    load_hang("barrier_and_full_queue");
+    assert_string_equal(guesses(),
+                        BY_THREAD " if stream 13 waits for stream 14 instead " BY_STREAM);
+
+    thread_state *launcher = &hang.threads[1], *waiter = &hang.threads[2];
+    call_state *held = &hang.streams[2].head;
+
+    waiter->wait.kind = WAIT_SEMAPHORE;
+    assert_string_equal(guesses(), by_stream);
+    held->object = waiter->host_address;
+    assert_string_equal(guesses(), BY_THREAD);
+    waiter->wait.kind = WAIT_BARRIER;
+    assert_string_equal(guesses(), by_stream);
+
+    /* One who has signalled before is no guess. */
+    launcher->signals[launcher->signal_count++] = waiter->wait.address;
+    assert_string_equal(guesses(), BY_THREAD);
+
+    load_hang("lazy_load");
+    assert_string_equal(guesses(), "[\"first-load\", \"spinning-kernel\"]");
+}
+
 static void slow_programs_get_only_a_stall(void **state) {
     static const char *const cases[][2] = {
         {"long_kernel", "is running the kernel work_for"},
@@ -303,6 +349,7 @@ int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(each_recorded_deadlock_is_of_its_kind),
         cmocka_unit_test(the_cycle_has_names_files_and_lines),
+        cmocka_unit_test(a_guess_comes_with_the_others_who_could_signal),
         cmocka_unit_test(slow_programs_get_only_a_stall),
         cmocka_unit_test(a_likely_cycle_is_said_early_and_final_after_the_patience),
         cmocka_unit_test(a_thread_that_could_set_the_flag_gets_time),

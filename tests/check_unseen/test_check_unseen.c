@@ -59,7 +59,7 @@ static void each_application_is_told_from_its_twin(void **state) {
 /* Where a host function ends in its wait, the compiler leaves no frame, so no line is asked for. */
 static void each_application_of_the_second_set_is_told_from_its_twin(void **state) {
     const expectation hangs[] = {
-        {"climate", "host-function-wait host-function-queue full-queue", true, .any_hazard = true,
+        {"climate", "host-function-wait full-queue host-function-queue", true, .any_hazard = true,
          .says = {at("is in cudaLaunchKernel of climate::advect", "climate.cu", "advect<<<"),
                   "ocean_day_done", "barrier",
                   at("count_sunrise, from cudaLaunchHostFunc", "climate.cu",
