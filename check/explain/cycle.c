@@ -258,7 +258,7 @@ static void find_hoped(search *s, int hoper, bool proven) {
         s->trial.due = proven || (!o.rescuers && lasted(s, o.active || o.ticking ? LATE : EARLY));
 
         /* What holds a stream comes before a thread that only waits with the rest. */
-        keep_if_better(s, fitness + (p->stream || p->thread->in_host_function ? FITS_KNOWN : 0));
+        keep_if_better(s, fitness + (!p->thread || p->thread->in_host_function ? FITS_KNOWN : 0));
     }
 }
 
