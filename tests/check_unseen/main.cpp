@@ -7,10 +7,11 @@
 
 int main(int count, char **words) {
     const std::map<std::string, int (*)(bool)> applications = {
-        {"climate", run_climate},   {"mixer", run_mixer},     {"planner", run_planner},
-        {"query", run_query},       {"radar", run_radar},     {"recorder", run_recorder},
-        {"renderer", run_renderer}, {"service", run_service}, {"solver", run_solver},
-        {"stereo", run_stereo},
+        {"climate", run_climate},   {"mixer", run_mixer},       {"planner", run_planner},
+        {"player", run_player},     {"query", run_query},       {"radar", run_radar},
+        {"recorder", run_recorder}, {"renderer", run_renderer}, {"scanner", run_scanner},
+        {"service", run_service},   {"solver", run_solver},     {"stereo", run_stereo},
+        {"tracker", run_tracker},   {"trader", run_trader},     {"trainer", run_trainer},
     };
 
     if (count < 2 || !applications.count(words[1])) {

@@ -38,6 +38,22 @@ template <class T> DeviceArray<T> make_zeros(size_t count) {
     return DeviceArray<T>(memory);
 }
 
+struct PinnedDeleter {
+    void operator()(void *memory) const {
+        MUST(cudaFreeHost(memory));
+    }
+};
+
+template <class T> using PinnedArray = std::unique_ptr<T[], PinnedDeleter>;
+
+// Zeros, which kernels can reach by the same pointer.
+template <class T> PinnedArray<T> make_pinned(size_t count) {
+    T *memory;
+    MUST(cudaHostAlloc(&memory, count * sizeof(T), cudaHostAllocMapped));
+    std::uninitialized_value_construct_n(memory, count);
+    return PinnedArray<T>(memory);
+}
+
 // What is queued on `later` from now on runs after all that `earlier` has been given.
 inline void order(const Stream &earlier, const Stream &later) {
     const Event reached = make_event();

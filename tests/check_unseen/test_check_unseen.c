@@ -1,4 +1,4 @@
-/* `frameweir check` on two sets of five applications that were written, with their right answers,
+/* `frameweir check` on three sets of five applications that were written, with their right answers,
  * without sight of the analysis. FWR_CHECK_RUNS repeats them. */
 #include "runs.h"
 
@@ -83,10 +83,41 @@ static void each_application_of_the_second_set_is_told_from_its_twin(void **stat
     judge_with_twins(hangs, COUNT(hangs));
 }
 
+static void each_application_of_the_third_set_is_told_from_its_twin(void **state) {
+    const expectation hangs[] = {
+        {"player", "free wait-value", .any_hazard = true,
+         .says = {at("is in cudaFreeArray", "player.cu", "cudaFreeArray("),
+                  at("cuStreamWaitValue32", "player.cu", "cuStreamWaitValue32("),
+                  at("locked", "player.cu", "trimming(lock)"),
+                  at("", "player.cu", "looking(lock)")}},
+        {"scanner", "host-function-wait first-load", true, .any_hazard = true,
+         .says = {"page_scanned", at("", "scanner.cu", "std::call_once("), "scanner::fill_curve",
+                  at("", "scanner.cu", "fill_curve<<<")}},
+        {"tracker", "host-function-wait pageable-copy", true, .any_hazard = true,
+         .says = {at("is in cudaMemcpyAsync", "tracker.cu", "cudaMemcpyAsync("), "frame_tracked",
+                  at("totals_lock`", "tracker.cu", "pthread_spin_lock("),
+                  at("journal_lock`", "tracker.cu", "reading(journal_lock)")}},
+        {"trader", "host-function-wait host-function-queue spinning-kernel", .any_hazard = true,
+         .says = {at("book_lock`", "trader.cu", "auditing(book_lock)"),
+                  at("is in cudaStreamSynchronize", "trader.cu", "Synchronize(pricing.get())"),
+                  "price_basket",
+                  at("quotes_uploaded, from cudaLaunchHostFunc", "trader.cu",
+                     "cudaLaunchHostFunc(feed.get()")}},
+        {"trainer", "threads", true, .any_hazard = true,
+         .says = {at("", "trainer.cu", "prefetcher.join()"),
+                  at("pool_lock`", "trainer.cu", "taking(pool_lock)"),
+                  at("weights_lock`", "trainer.cu", "scoring(weights_lock)"), "return_buffer"}},
+    };
+
+    (void)state;
+    judge_with_twins(hangs, COUNT(hangs));
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(each_application_is_told_from_its_twin),
         cmocka_unit_test(each_application_of_the_second_set_is_told_from_its_twin),
+        cmocka_unit_test(each_application_of_the_third_set_is_told_from_its_twin),
     };
 
     test_device();
