@@ -314,8 +314,7 @@ void cycle_visit_alternatives(const waits *w, const cycle *c,
         for (int i = 0; in_doubt && i < w->party_count; i++) {
             const edge *step = s.next[i];
 
-            if (!step || step->why < FIRST_UNASKED || visited[step->why] ||
-                fit(&s, guess.from, i) <= FITS_SAME_FUNCTION)
+            if (!step || visited[step->why] || fit(&s, guess.from, i) < FITS_SHUT_OUT)
                 continue;
             visited[step->why] = true;
             trace(&s, (edge){.from = guess.from, .to = i, .why = FOR_GUESS});

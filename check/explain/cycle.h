@@ -17,7 +17,7 @@ typedef struct cycle {
 cycle cycle_find(const waits *w);
 
 /* If `c` rests on a guess at who would end a wait, visits the cycles through other parties that
- * could: one for each other way in which the driver holds somebody up. */
+ * could: one for each other way in which the driver or a lock holds somebody up. */
 void cycle_visit_alternatives(const waits *w, const cycle *c,
                               void (*visit)(const waits *w, const cycle *other, void *user),
                               void *user);

@@ -84,6 +84,15 @@ static bool cure_by_order(prescription *p, const waits *w, const edge *e) {
     return true;
 }
 
+static void cure_lock(prescription *p, const waits *w, const edge *e) {
+    const thread_state *holder = w->parties[e->to].thread;
+
+    if (e->why == FOR_LOCK && holder->wait.kind == WAIT_CUDA) {
+        add_remedy(p, "release the lock before calling ");
+        text_add(&p->remedy, "%s", text_name(holder->call.name));
+    }
+}
+
 void describe_remedy(const waits *w, const cycle *c, json_t *finding) {
     const edge *const end = c->edges + c->length;
     prescription p = {.kinds = json_array()};
@@ -94,6 +103,8 @@ void describe_remedy(const waits *w, const cycle *c, json_t *finding) {
     for (const edge *e = c->edges; e < end; e++)
         if (w->parties[e->from].thread && w->parties[e->from].thread->in_host_function)
             complete |= cure_host_function(&p, w, c, e);
+    for (const edge *e = c->edges; e < end && !complete; e++)
+        cure_lock(&p, w, e);
 
     for (const edge *e = c->edges; e < end; e++)
         if (cures[e->why].kind && add_kind(&p, cures[e->why].kind) && cures[e->why].remedy &&

@@ -92,6 +92,9 @@ static void each_recorded_deadlock_is_of_its_kind(void **state) {
         {"pageable_copy", "likely", "\"pageable-copy\", \"spinning-kernel\"", "pinned memory"},
         {"default_stream", "likely", "\"default-stream\", \"spinning-kernel\"",
          "cudaStreamNonBlocking"},
+        {"writer_behind_lock", "likely", "\"free\", \"wait-value\"",
+         "\"if stream 13 waits for thread 1 instead\", \"kinds\": [\"free\", \"wait-value\"], "
+         "\"remedy\": \"release the lock before calling cudaFreeArray; or free only"},
         {"wait_value", "likely", "\"wait-value\"", "likely thread 1 would write"},
     };
 
