@@ -6,8 +6,8 @@ enable_language(CXX)
 set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/tests)
 
 set(objects)
-foreach(name climate mixer planner player radar recorder renderer scanner solver stereo tracker
-    trader trainer)
+foreach(name climate indexer mixer planner player plotter radar recorder renderer scanner scope
+    shipper solver stereo tiler tracker trader trainer)
   list(APPEND objects ${name}.o)
   add_custom_command(OUTPUT ${name}.o
     COMMAND ${CUDAToolkit_NVCC_EXECUTABLE} -c -g -std=c++17 ${FWR_NVCC_FLAGS} -Xcompiler=-fPIC

@@ -19,17 +19,22 @@ inline void must_succeed(int error, const char *call) {
 }
 
 int run_climate(bool fixed);
+int run_indexer(bool fixed);
 int run_mixer(bool fixed);
 int run_planner(bool fixed);
 int run_player(bool fixed);
+int run_plotter(bool fixed);
 int run_query(bool fixed);
 int run_radar(bool fixed);
 int run_recorder(bool fixed);
 int run_renderer(bool fixed);
 int run_scanner(bool fixed);
+int run_scope(bool fixed);
 int run_service(bool fixed);
+int run_shipper(bool fixed);
 int run_solver(bool fixed);
 int run_stereo(bool fixed);
+int run_tiler(bool fixed);
 int run_tracker(bool fixed);
 int run_trader(bool fixed);
 int run_trainer(bool fixed);

@@ -7,11 +7,13 @@
 
 int main(int count, char **words) {
     const std::map<std::string, int (*)(bool)> applications = {
-        {"climate", run_climate},   {"mixer", run_mixer},       {"planner", run_planner},
-        {"player", run_player},     {"query", run_query},       {"radar", run_radar},
-        {"recorder", run_recorder}, {"renderer", run_renderer}, {"scanner", run_scanner},
-        {"service", run_service},   {"solver", run_solver},     {"stereo", run_stereo},
-        {"tracker", run_tracker},   {"trader", run_trader},     {"trainer", run_trainer},
+        {"climate", run_climate},   {"indexer", run_indexer}, {"mixer", run_mixer},
+        {"planner", run_planner},   {"player", run_player},   {"plotter", run_plotter},
+        {"query", run_query},       {"radar", run_radar},     {"recorder", run_recorder},
+        {"renderer", run_renderer}, {"scanner", run_scanner}, {"scope", run_scope},
+        {"service", run_service},   {"shipper", run_shipper}, {"solver", run_solver},
+        {"stereo", run_stereo},     {"tiler", run_tiler},     {"tracker", run_tracker},
+        {"trader", run_trader},     {"trainer", run_trainer},
     };
 
     if (count < 2 || !applications.count(words[1])) {

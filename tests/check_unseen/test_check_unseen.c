@@ -1,4 +1,4 @@
-/* `frameweir check` on three sets of five applications that were written, with their right answers,
+/* `frameweir check` on four sets of five applications that were written, with their right answers,
  * without sight of the analysis. FWR_CHECK_RUNS repeats them. */
 #include "runs.h"
 
@@ -113,11 +113,40 @@ static void each_application_of_the_third_set_is_told_from_its_twin(void **state
     judge_with_twins(hangs, COUNT(hangs));
 }
 
+static void each_application_of_the_fourth_set_is_told_from_its_twin(void **state) {
+    const expectation hangs[] = {
+        {"indexer", "host-function-wait default-stream", true, .any_hazard = true,
+         .says = {"4 parties", at("catalogue_lock`", "indexer.cu", "listing(catalogue_lock)"),
+                  at("", "indexer.cu", "counting.join()"),
+                  at("count_words, from cudaLaunchKernel", "indexer.cu", "count_words<<<")}},
+        {"plotter", "full-queue wait-value", .any_hazard = true,
+         .says = {"3 parties", at("", "plotter.cu", "spooler.join()"),
+                  at("is in cudaLaunchKernel of plotter::draw_stroke", "plotter.cu",
+                     "draw_stroke<<<"),
+                  at("cuStreamWaitValue32", "gate.cuh", "cuStreamWaitValue32(")}},
+        {"scope", "pageable-copy spinning-kernel", .any_hazard = true,
+         .says = {"3 parties", at("is in cudaMemcpyAsync", "scope.cu", "cudaMemcpyAsync("),
+                  at("capture_trace, from cudaLaunchKernel", "scope.cu", "capture_trace<<<"),
+                  "is running the kernel scope::capture_trace"}},
+        {"shipper", "host-function-wait wait-value", .any_hazard = true,
+         .says = {"3 parties", at("manifest_lock`", "shipper.cu", "noting(manifest_lock)"),
+                  at("is in cudaStreamSynchronize", "shipper.cu", "Synchronize(labelling.get())"),
+                  at("cuStreamWaitValue32", "gate.cuh", "cuStreamWaitValue32(")}},
+        {"tiler", "host-function-wait", .any_hazard = true,
+         .says = {"3 parties", "claim_slot", at("", "tiler.cu", "sleep_for("),
+                  at("is in cudaEventSynchronize", "tiler.cu", "cudaEventSynchronize(")}},
+    };
+
+    (void)state;
+    judge_with_twins(hangs, COUNT(hangs));
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(each_application_is_told_from_its_twin),
         cmocka_unit_test(each_application_of_the_second_set_is_told_from_its_twin),
         cmocka_unit_test(each_application_of_the_third_set_is_told_from_its_twin),
+        cmocka_unit_test(each_application_of_the_fourth_set_is_told_from_its_twin),
     };
 
     test_device();
