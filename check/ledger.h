@@ -32,6 +32,7 @@ enum {
 typedef struct ledger_call {
     uint64_t order;
     uint64_t object; /* an event, a host function, a graph's number or a wait-value's address */
+    uint32_t value;  /* the low half of what is awaited or written there */
     uint32_t name, site, kernel;
     uint32_t context, stream;
     uint16_t traits;

@@ -174,6 +174,12 @@ static int host_function_fit(const thread_state *hoper, const call_state *held) 
     return same ? FITS_SAME_FUNCTION : FITS_HELD_WORK;
 }
 
+/* A download on the default stream is just how a program waits for a kernel's result. */
+static bool is_shut_out_setter(const edge *step, const call_state *call) {
+    return step->why == FOR_DEFAULT_STREAM &&
+           (call->work == WORK_KERNEL || call->work == WORK_UPLOAD || call->work == WORK_COPY);
+}
+
 static int stream_fit(const party *hoper, const stream_state *stream, const edge *step) {
     const call_state *head = &stream->head;
 
@@ -188,7 +194,7 @@ static int stream_fit(const party *hoper, const stream_state *stream, const edge
         return FITS_LOADING;
     if (step->why >= FIRST_UNASKED)
         return FITS_HELD_WORK;
-    return step->why == FOR_DEFAULT_STREAM && head->work == WORK_KERNEL ? FITS_SHUT_OUT : FITS_IDLE;
+    return is_shut_out_setter(step, head) ? FITS_SHUT_OUT : FITS_IDLE;
 }
 
 static int fit(const search *s, int hoper, int index) {
@@ -208,7 +214,7 @@ static int fit(const search *s, int hoper, int index) {
     if (step->why >= FIRST_UNASKED)
         return step->why == FOR_OTHER_CALL && p->thread->call.kind == CALL_QUEUE ? FITS_HELD_LAUNCH
                                                                                  : FITS_HELD_CALL;
-    if (step->why == FOR_LOCK)
+    if (step->why == FOR_LOCK || is_shut_out_setter(step, &p->thread->call))
         return FITS_SHUT_OUT;
     return p->thread->wait.kind == WAIT_CUDA ? FITS_WAITING : FITS_IDLE;
 }
@@ -228,7 +234,7 @@ static bool is_credible(const search *s, const party *hoper, int fitness, others
         return s->trial.proven && s->next[s->trial.edges[0].to];
     if (unasked && fitness != FITS_SAME_FUNCTION)
         return true;
-    if (hoper->thread)
+    if (hoper->thread || fitness == FITS_KNOWN)
         return !o.active && !o.rescuers;
 
     const call_state *head = &hoper->stream->head;

@@ -106,7 +106,7 @@ static void add_stream(text *t, const waits *w, const party *p, const edge *step
         text_add(t, " is idle");
         return;
     }
-    if (step && step->why != FOR_GUESS)
+    if (step && step->why != FOR_GUESS && step->why != FOR_SIGNAL)
         text_add(t, " cannot get past ");
     else
         text_add(t, head->work == WORK_KERNEL || head->work == WORK_GRAPH ? " is running "
@@ -118,6 +118,9 @@ static void add_stream(text *t, const waits *w, const party *p, const edge *step
                            : ", which likely spins on a flag that ");
         add_name(t, w, step->to);
         text_add(t, parked ? " would write" : " would set");
+    } else if (step && step->why == FOR_SIGNAL) {
+        text_add(t, ", which waits for a write-value that is queued on ");
+        add_name(t, w, step->to);
     } else if (step) {
         text_add(t, ", which ");
         add_cuda_wait(t, w, step, head);

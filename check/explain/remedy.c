@@ -69,14 +69,15 @@ static bool cure_host_function(prescription *p, const waits *w, const cycle *c, 
     return true;
 }
 
-/* A thread that is in no launch can only mean to set the flag itself, once its call has returned.
- */
+/* A thread that is in no launch or upload can only mean to set the flag itself, once its call has
+ * returned. */
 static bool cure_by_order(prescription *p, const waits *w, const edge *e) {
     const stream_state *stream = w->parties[e->from].stream;
     const thread_state *setter = w->parties[e->to].thread;
 
     if (!stream || e->why != FOR_GUESS || !setter || setter->wait.kind != WAIT_CUDA ||
-        setter->call.kind == CALL_QUEUE || setter->call.traits & TRAIT_FIRST_LOAD)
+        setter->call.kind == CALL_QUEUE || setter->call.work == WORK_UPLOAD ||
+        setter->call.traits & TRAIT_FIRST_LOAD)
         return false;
     text_add(&p->remedy, "%s before calling %s",
              waits_is_parked(stream) ? "write the value" : "set the flag",
@@ -114,11 +115,14 @@ void describe_remedy(const waits *w, const cycle *c, json_t *finding) {
     for (const edge *e = c->edges; e < end; e++) {
         const stream_state *stream = w->parties[e->from].stream;
 
-        if (!stream || e->why != FOR_GUESS)
+        if (!stream || (e->why != FOR_GUESS && e->why != FOR_SIGNAL))
             continue;
         if (waits_is_parked(stream)) {
             if (add_kind(&p, "wait-value") && !p.remedy.length)
-                add_remedy(&p, "write the value before waiting for that stream, or use an event");
+                add_remedy(&p,
+                           e->why == FOR_SIGNAL
+                               ? "queue each write-value before the wait for it, or use an event"
+                               : "write the value before waiting for that stream, or use an event");
         } else if (add_kind(&p, "spinning-kernel") && !reordered) {
             add_remedy(&p, "let no kernel spin on a flag: launch it once the flag is set");
         }

@@ -38,7 +38,7 @@ typedef struct call_state {
     int traits, context, stream;
     uint64_t order, object;
 
-    /* Where and when the event that it waits for was recorded. */
+    /* Where and when the event that it waits for was recorded, or the write of its value queued. */
     int awaited_stream;
     uint64_t awaited_order;
 } call_state;

@@ -37,6 +37,13 @@ static bool add_event(waits *w, edge e, const call_state *head) {
     return true;
 }
 
+static void add_writer(waits *w, edge e, const call_state *head) {
+    e.why = FOR_SIGNAL;
+    e.to = waits_stream_party(w, head->awaited_stream);
+    if (e.to >= 0)
+        waits_add(w, e);
+}
+
 bool waits_is_parked(const stream_state *stream) {
     return stream->pending &&
            (stream->head.work == WORK_WAIT_VALUE || stream->head.traits & TRAIT_HAS_WAIT_VALUE);
@@ -90,9 +97,11 @@ void waits_of_stream(waits *w, int index) {
         add_host_function(w, e, stream, false))
         return;
 
-    if (waits_is_parked(stream))
+    if (waits_is_parked(stream)) {
         w->parties[index].hopes = true;
-    else if (head->work != WORK_WAIT_OUTSIDE && head->work != WORK_WAIT_EVENT &&
-             !add_hardware_queue(w, e, head))
+        add_writer(w, e, head);
+    } else if (head->work != WORK_WAIT_OUTSIDE && head->work != WORK_WAIT_EVENT &&
+               !add_hardware_queue(w, e, head)) {
         w->parties[index].hopes = (head->traits & (TRAIT_POLLS | TRAIT_MAY_POLL)) != 0;
+    }
 }

@@ -11,7 +11,7 @@ typedef enum reason {
     /* What the program asked for. */
     FOR_LOCK,
     FOR_JOIN,
-    FOR_SIGNAL, /* from somebody who has given it before */
+    FOR_SIGNAL, /* from somebody who has given it before, or has queued it */
     FOR_GUESS,  /* for somebody who might end the wait */
     FOR_STREAM,
     FOR_EVENT,

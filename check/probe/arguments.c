@@ -166,6 +166,10 @@ void arguments_begin(open_call *open, const CUpti_CallbackData *data, bool per_t
     case SHAPE_OBJECT:
         call->object = ARGUMENT(uint64_t, at);
         break;
+    case SHAPE_VALUE:
+        call->object = ARGUMENT(CUdeviceptr, at);
+        call->value = ARGUMENT(uint32_t, at + sizeof(CUdeviceptr));
+        break;
     case SHAPE_MEMORY_OPERATIONS:
         call->object = graphs_awaited(ARGUMENT(cuStreamBatchMemOp_v2_params, 0).paramArray,
                                       ARGUMENT(unsigned, at));

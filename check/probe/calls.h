@@ -16,7 +16,8 @@ typedef enum call_shape {
     SHAPE_ANY_MEMORY,    /* to and from, which are the first two arguments */
     SHAPE_COPY_2D,
     SHAPE_COPY_3D,
-    SHAPE_OBJECT, /* an event, or a wait-value's address */
+    SHAPE_OBJECT, /* an event */
+    SHAPE_VALUE,  /* an address, which a value follows */
     SHAPE_MEMORY_OPERATIONS,
     SHAPE_HOST_FUNCTION, /* which its data follows */
     SHAPE_STREAM_CALLBACK,

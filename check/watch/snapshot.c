@@ -233,7 +233,11 @@ static void fill_streams(const process *p, naming n, hang_state *state) {
         if (!s->count)
             continue;
         out->seconds = p->clock - s->moved;
-        out->head = naming_call(n, work_at(s, 0));
+
+        work_item head = *work_at(s, 0);
+        if (head.call.work == WORK_WAIT_VALUE && out->seconds >= STALL)
+            work_find_writer(w, &head);
+        out->head = naming_call(n, &head);
         oldest = out->head.order < oldest ? out->head.order : oldest;
     }
 

@@ -57,6 +57,21 @@ void work_find_awaited(const work *w, work_item *item) {
     item->awaited_stream = (uint32_t)table_get(&w->event_streams, item->call.object);
 }
 
+void work_find_writer(const work *w, work_item *item) {
+    for (const work_stream *s = w->streams; s < w->streams + w->stream_count; s++) {
+        for (size_t i = 0; i < s->count; i++) {
+            const ledger_call *write = &work_at(s, i)->call;
+
+            if (write->work == WORK_WRITE_VALUE && write->object == item->call.object &&
+                write->value == item->call.value &&
+                (!item->awaited_order || write->order < item->awaited_order)) {
+                item->awaited_stream = s->id;
+                item->awaited_order = write->order;
+            }
+        }
+    }
+}
+
 static void queue(work *w, const ledger_call *call, double now) {
     work_stream *stream = find_stream(w, call->stream);
     work_item item = {.call = *call};

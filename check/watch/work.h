@@ -51,6 +51,9 @@ work_item *work_at(const work_stream *stream, size_t index);
 /* Fills in where the event that `item` waits for was last recorded, if that was before it. */
 void work_find_awaited(const work *w, work_item *item);
 
+/* Likewise for a wait-value: where a write of just that value is pending, if one is. */
+void work_find_writer(const work *w, work_item *item);
+
 /* Whether the stream's first item waits for its turn with the default stream. */
 bool work_awaits_turn(const work *w, const work_stream *stream);
 

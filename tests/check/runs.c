@@ -62,7 +62,7 @@ static void *run_lane(void *argument) {
 
         r->output = output;
         while (pipe && fgets(line, sizeof line, pipe)) {
-            if (r->first_report == 0 && strstr(line, "wait for each other"))
+            if (r->first_report == 0 && strstr(line, "deadlock: "))
                 r->first_report = 1e-9 * (double)(fwr_now() - began);
             if (strstr(line, " is running "))
                 mknod(r->seen, S_IFREG | S_IRUSR, 0);

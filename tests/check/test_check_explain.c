@@ -174,6 +174,32 @@ static void a_guess_comes_with_the_others_who_could_signal(void **state) {
     assert_string_equal(guesses(), "[\"first-load\", \"spinning-kernel\"]");
 }
 
+static void a_queued_write_names_the_writer_though_a_thread_sleeps(void **state) {
+    (void)state;
+    load_hang("write_behind_host_function");
+    hang.streams[2].head.awaited_stream = 0;
+    assert_string_equal(judgement(), "none");
+
+    hang.streams[2].head.awaited_stream = 13;
+    assert_string_equal(judgement(), "likely");
+    assert_string_equal(guesses(), "[\"host-function-wait\", \"wait-value\"]");
+    assert_contains(dumped(explain_deadlock(&hang).deadlock),
+                    "which waits for a write-value that is queued on stream 13");
+
+    add_thread((thread_state){.running = true});
+    assert_string_equal(judgement(), "none");
+}
+
+static void a_download_on_the_default_stream_sets_no_flag(void **state) {
+    (void)state;
+    load_hang("default_stream");
+    assert_true(hang.streams[hang.stream_count - 1].traits & TRAIT_DEFAULT_STREAM);
+    hang.streams[hang.stream_count - 1].head.work = WORK_UPLOAD;
+    assert_string_equal(judgement(), "likely");
+    hang.streams[hang.stream_count - 1].head.work = WORK_DOWNLOAD;
+    assert_string_equal(judgement(), "none");
+}
+
 static void slow_programs_get_only_a_stall(void **state) {
     static const char *const cases[][2] = {
         {"long_kernel", "is running the kernel work_for"},
@@ -353,6 +379,8 @@ int main(void) {
         cmocka_unit_test(each_recorded_deadlock_is_of_its_kind),
         cmocka_unit_test(the_cycle_has_names_files_and_lines),
         cmocka_unit_test(a_guess_comes_with_the_others_who_could_signal),
+        cmocka_unit_test(a_queued_write_names_the_writer_though_a_thread_sleeps),
+        cmocka_unit_test(a_download_on_the_default_stream_sets_no_flag),
         cmocka_unit_test(slow_programs_get_only_a_stall),
         cmocka_unit_test(a_likely_cycle_is_said_early_and_final_after_the_patience),
         cmocka_unit_test(a_thread_that_could_set_the_flag_gets_time),

@@ -72,6 +72,30 @@ static void a_wait_is_for_the_event_as_it_was_last_recorded(void **state) {
     assert_int_equal(work_at(&pending.streams[2], 0)->awaited_order, awaited);
 }
 
+static void queue_value(uint32_t stream, work_kind kind, uint64_t address, uint32_t value) {
+    post((ledger_event){
+        .type = EVENT_QUEUED,
+        .call = {
+            .order = ++orders, .stream = stream, .work = kind, .object = address, .value = value}});
+}
+
+static void a_wait_value_is_for_the_first_pending_write_of_its_value(void **state) {
+    (void)state;
+    queue_value(13, WORK_WAIT_VALUE, 64, 1);
+    queue_value(13, WORK_WRITE_VALUE, 64, 0);
+    queue_value(14, WORK_WRITE_VALUE, 72, 1);
+
+    work_item wait = *work_at(&pending.streams[0], 0);
+    work_find_writer(&pending, &wait);
+    assert_int_equal(wait.awaited_stream, 0);
+
+    queue(15, WORK_KERNEL, 0, 0);
+    queue_value(15, WORK_WRITE_VALUE, 64, 1);
+    queue_value(14, WORK_WRITE_VALUE, 64, 1);
+    work_find_writer(&pending, &wait);
+    assert_int_equal(wait.awaited_stream, 15);
+}
+
 static void work_that_awaits_the_default_stream_does_not_count_as_running(void **state) {
     const uint64_t kernel = queue(7, WORK_KERNEL, TRAIT_DEFAULT_STREAM, 0);
 
@@ -122,6 +146,7 @@ int main(void) {
         cmocka_unit_test_teardown(a_queue_keeps_its_order_as_it_grows_and_outlives_its_stream,
                                   forget),
         cmocka_unit_test_teardown(a_wait_is_for_the_event_as_it_was_last_recorded, forget),
+        cmocka_unit_test_teardown(a_wait_value_is_for_the_first_pending_write_of_its_value, forget),
         cmocka_unit_test_teardown(work_that_awaits_the_default_stream_does_not_count_as_running,
                                   forget),
         cmocka_unit_test_teardown(an_upload_is_held_only_by_a_download_that_was_issued_before_it,

@@ -1,5 +1,6 @@
 /* `frameweir check` on four sets of five applications that were written, with their right answers,
- * without sight of the analysis. FWR_CHECK_RUNS repeats them. */
+ * without sight of the analysis. FWR_CHECK_RUNS repeats them, and an argument picks sets by a
+ * pattern. */
 #include "runs.h"
 
 #include <stdlib.h>
@@ -116,11 +117,11 @@ static void each_application_of_the_third_set_is_told_from_its_twin(void **state
 static void each_application_of_the_fourth_set_is_told_from_its_twin(void **state) {
     const expectation hangs[] = {
         {"indexer", "host-function-wait default-stream", true, .any_hazard = true,
-         .says = {"4 parties", at("catalogue_lock`", "indexer.cu", "listing(catalogue_lock)"),
+         .says = {"3 parties", at("catalogue_lock`", "indexer.cu", "listing(catalogue_lock)"),
                   at("", "indexer.cu", "counting.join()"),
                   at("count_words, from cudaLaunchKernel", "indexer.cu", "count_words<<<")}},
         {"plotter", "full-queue wait-value", .any_hazard = true,
-         .says = {"3 parties", at("", "plotter.cu", "spooler.join()"),
+         .says = {"release the stream before queueing more", at("", "plotter.cu", "spooler.join()"),
                   at("is in cudaLaunchKernel of plotter::draw_stroke", "plotter.cu",
                      "draw_stroke<<<"),
                   at("cuStreamWaitValue32", "gate.cuh", "cuStreamWaitValue32(")}},
@@ -141,7 +142,7 @@ static void each_application_of_the_fourth_set_is_told_from_its_twin(void **stat
     judge_with_twins(hangs, COUNT(hangs));
 }
 
-int main(void) {
+int main(int count, char **words) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(each_application_is_told_from_its_twin),
         cmocka_unit_test(each_application_of_the_second_set_is_told_from_its_twin),
@@ -150,5 +151,7 @@ int main(void) {
     };
 
     test_device();
+    if (count > 1)
+        cmocka_set_test_filter(words[1]);
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

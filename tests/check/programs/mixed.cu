@@ -43,6 +43,50 @@ CASE(write_value_behind_wait_values) {
     OK(cudaStreamSynchronize(waiters[0]));
 }
 
+CASE(crossed_wait_values) {
+    const CUdeviceptr one = (CUdeviceptr)flag, other = one + sizeof(uint64_t);
+
+    flag[2] = flag[3] = 0;
+    if (!fixed)
+        OK(cuStreamWaitValue32(first, one, 5, CU_STREAM_WAIT_VALUE_GEQ));
+    OK(cuStreamWriteValue64(first, other, 7, 0));
+    OK(cuStreamWaitValue64(second, other, 7, CU_STREAM_WAIT_VALUE_EQ));
+    OK(cuStreamWriteValue32(second, one, 5, 0));
+    OK(cudaDeviceSynchronize());
+}
+
+/* The twin's write is only late, behind a long kernel. */
+CASE(write_behind_own_wait) {
+    OK(cuStreamWaitValue32(first, (CUdeviceptr)flag, 1, CU_STREAM_WAIT_VALUE_GEQ));
+    if (fixed)
+        work_for<<<1, 1, 0, second>>>(4);
+    OK(cuStreamWriteValue32(fixed ? second : first, (CUdeviceptr)flag, 1, 0));
+    OK(cudaDeviceSynchronize());
+}
+
+static void spin_on_scratch(bool fixed) {
+    cudaStream_t stream;
+
+    OK(cudaStreamCreateWithFlags(&stream, fixed ? cudaStreamNonBlocking : cudaStreamDefault));
+    OK(cudaMemset(scratch, 0, sizeof(int)));
+    OK(cudaDeviceSynchronize());
+    wait_for_flag<<<1, 1, 0, stream>>>((int *)scratch);
+}
+
+CASE(default_stream_upload) {
+    const int one = 1;
+
+    spin_on_scratch(fixed);
+    OK(cudaMemcpy(scratch, &one, sizeof one, cudaMemcpyHostToDevice));
+    OK(cudaDeviceSynchronize());
+}
+
+CASE(default_stream_fill) {
+    spin_on_scratch(fixed);
+    OK(cudaMemset(scratch, 1, sizeof(int)));
+    OK(cudaDeviceSynchronize());
+}
+
 static sem_t go;
 
 static void await_go(void *) {
