@@ -18,9 +18,12 @@ inline void must_succeed(int error, const char *call) {
     std::_Exit(1);
 }
 
+int run_actuary(bool fixed);
 int run_climate(bool fixed);
 int run_indexer(bool fixed);
+int run_lattice(bool fixed);
 int run_mixer(bool fixed);
+int run_parser(bool fixed);
 int run_planner(bool fixed);
 int run_player(bool fixed);
 int run_plotter(bool fixed);
@@ -34,7 +37,9 @@ int run_service(bool fixed);
 int run_shipper(bool fixed);
 int run_solver(bool fixed);
 int run_stereo(bool fixed);
+int run_surveyor(bool fixed);
 int run_tiler(bool fixed);
+int run_titler(bool fixed);
 int run_tracker(bool fixed);
 int run_trader(bool fixed);
 int run_trainer(bool fixed);

@@ -7,13 +7,15 @@
 
 int main(int count, char **words) {
     const std::map<std::string, int (*)(bool)> applications = {
-        {"climate", run_climate},   {"indexer", run_indexer}, {"mixer", run_mixer},
-        {"planner", run_planner},   {"player", run_player},   {"plotter", run_plotter},
-        {"query", run_query},       {"radar", run_radar},     {"recorder", run_recorder},
-        {"renderer", run_renderer}, {"scanner", run_scanner}, {"scope", run_scope},
-        {"service", run_service},   {"shipper", run_shipper}, {"solver", run_solver},
-        {"stereo", run_stereo},     {"tiler", run_tiler},     {"tracker", run_tracker},
-        {"trader", run_trader},     {"trainer", run_trainer},
+        {"actuary", run_actuary},   {"climate", run_climate},   {"indexer", run_indexer},
+        {"lattice", run_lattice},   {"mixer", run_mixer},       {"parser", run_parser},
+        {"planner", run_planner},   {"player", run_player},     {"plotter", run_plotter},
+        {"query", run_query},       {"radar", run_radar},       {"recorder", run_recorder},
+        {"renderer", run_renderer}, {"scanner", run_scanner},   {"scope", run_scope},
+        {"service", run_service},   {"shipper", run_shipper},   {"solver", run_solver},
+        {"stereo", run_stereo},     {"surveyor", run_surveyor}, {"tiler", run_tiler},
+        {"titler", run_titler},     {"tracker", run_tracker},   {"trader", run_trader},
+        {"trainer", run_trainer},
     };
 
     if (count < 2 || !applications.count(words[1])) {

@@ -1,4 +1,4 @@
-/* `frameweir check` on four sets of five applications that were written, with their right answers,
+/* `frameweir check` on five sets of five applications that were written, with their right answers,
  * without sight of the analysis. FWR_CHECK_RUNS repeats them, and an argument picks sets by a
  * pattern. */
 #include "runs.h"
@@ -142,12 +142,44 @@ static void each_application_of_the_fourth_set_is_told_from_its_twin(void **stat
     judge_with_twins(hangs, COUNT(hangs));
 }
 
+static void each_application_of_the_fifth_set_is_told_from_its_twin(void **state) {
+    const expectation hangs[] = {
+        {"actuary", "host-function-wait full-queue default-stream", true, .any_hazard = true,
+         .says = {"4 parties", at("rates_lock`", "actuary.cu", "revising(rates_lock)"),
+                  at("", "actuary.cu", "projection.join()"),
+                  at("is in cudaLaunchKernel of actuary::accrue", "actuary.cu", "accrue<<<")}},
+        {"lattice", "wait-value", .any_hazard = true,
+         .says = {"3 parties",
+                  at("is at a wait-value, from cuStreamWaitValue32", "gate.cuh",
+                     "cuStreamWaitValue32("),
+                  "would write",
+                  at("is in cudaStreamSynchronize", "lattice.cu", "cudaStreamSynchronize(")}},
+        {"parser", "stack-growth spinning-kernel", .any_hazard = true,
+         .says = {at("is in cudaDeviceSetLimit", "parser.cu", "cudaDeviceSetLimit("),
+                  "is running the kernel parser::parse_document",
+                  at("parse_document, from cudaLaunchKernel", "parser.cu", "parse_document<<<"),
+                  at("grammar_changed`", "parser.cu", "grammar_changed.wait(")}},
+        {"surveyor", "host-function-wait pageable-copy host-function-queue", .any_hazard = true,
+         .says = {"3 parties", at("chart_lock`", "surveyor.cu", "marking(chart_lock"),
+                  at("is in cudaMemcpyAsync", "surveyor.cu", "cudaMemcpyAsync("),
+                  at("count_ping, from cudaLaunchHostFunc", "surveyor.cu", "count_ping, nullptr")}},
+        {"titler", "default-stream wait-value", .any_hazard = true,
+         .says = {"3 parties", at("cuStreamWaitValue32", "gate.cuh", "cuStreamWaitValue32("),
+                  at("", "titler.cu", "cudaMemcpyAsync("),
+                  at("draw_caption, from cudaLaunchKernel", "titler.cu", "draw_caption<<<")}},
+    };
+
+    (void)state;
+    judge_with_twins(hangs, COUNT(hangs));
+}
+
 int main(int count, char **words) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(each_application_is_told_from_its_twin),
         cmocka_unit_test(each_application_of_the_second_set_is_told_from_its_twin),
         cmocka_unit_test(each_application_of_the_third_set_is_told_from_its_twin),
         cmocka_unit_test(each_application_of_the_fourth_set_is_told_from_its_twin),
+        cmocka_unit_test(each_application_of_the_fifth_set_is_told_from_its_twin),
     };
 
     test_device();
