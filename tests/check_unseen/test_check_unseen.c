@@ -152,7 +152,7 @@ static void each_application_of_the_fifth_set_is_told_from_its_twin(void **state
          .says = {"3 parties",
                   at("is at a wait-value, from cuStreamWaitValue32", "gate.cuh",
                      "cuStreamWaitValue32("),
-                  "would write",
+                  "waits for a write-value",
                   at("is in cudaStreamSynchronize", "lattice.cu", "cudaStreamSynchronize(")}},
         {"parser", "stack-growth spinning-kernel", .any_hazard = true,
          .says = {at("is in cudaDeviceSetLimit", "parser.cu", "cudaDeviceSetLimit("),
