@@ -118,7 +118,10 @@ static void find_owned(search *s, roads allowed) {
         trace(s, *s->next[i]);
         s->trial.proven = allowed == CERTAIN_ROADS;
         s->trial.due = s->trial.proven || lasted(s, EARLY);
-        keep_if_better(s, 0);
+
+        /* A cycle begins with its host function, whichever thread is the oldest. */
+        const thread_state *first = s->w->parties[i].thread;
+        keep_if_better(s, first && first->in_host_function);
     }
 }
 

@@ -64,6 +64,16 @@ static json_t *list_behind(const waits *w, bool *listed) {
     return list;
 }
 
+/* Any thread may be the one that a guess should have named. */
+static json_t *list_others(const waits *w, const cycle *c, const bool *listed) {
+    json_t *list = json_array();
+
+    for (int i = 0; c->edges[0].why == FOR_GUESS && i < w->state->thread_count; i++)
+        if (!listed[i] && w->state->threads[i].number)
+            json_array_append_new(list, describe_party(w, i, step_of(w, i, NULL), false));
+    return list;
+}
+
 static void add_alternative(const waits *w, const cycle *other, void *list) {
     json_t *finding = json_object();
 
@@ -89,6 +99,7 @@ static json_t *report_cycle(const waits *w, const cycle *c) {
         describe_remedy(w, c, finding);
         json_object_set_new(finding, "cycle", list_cycle(w, c, listed));
         json_object_set_new(finding, "behind", list_behind(w, listed));
+        json_object_set_new(finding, "others", list_others(w, c, listed));
         json_object_set_new(finding, "alternatives", list_alternatives(w, c));
     }
     free(listed);

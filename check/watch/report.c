@@ -8,7 +8,7 @@
 #include <string.h>
 
 enum {
-    MOST_BEHIND = 8,
+    MOST_BYSTANDERS = 8,
     MOST_LOSSES = 10,
     LOSS_INDENT = 13,
 };
@@ -93,9 +93,14 @@ static void print_parties(const json_t *parties, size_t most) {
         fprintf(stderr, "  and %zu more\n", json_array_size(parties) - most);
 }
 
+static void print_bystanders(const char *heading, const json_t *parties) {
+    if (json_array_size(parties))
+        fprintf(stderr, "%s:\n", heading);
+    print_parties(parties, MOST_BYSTANDERS);
+}
+
 static void print_deadlock(const report *r, const json_t *finding) {
     const json_t *cycle = json_object_get(finding, "cycle");
-    const json_t *behind = json_object_get(finding, "behind");
     const json_t *alternatives = json_object_get(finding, "alternatives");
 
     fputs(json_is_true(json_object_get(finding, "proven")) ? "deadlock" : "likely deadlock",
@@ -106,9 +111,8 @@ static void print_deadlock(const report *r, const json_t *finding) {
     else
         fprintf(stderr, ": %zu parties wait for each other\n", json_array_size(cycle));
     print_parties(cycle, SIZE_MAX);
-    if (json_array_size(behind))
-        fputs("stuck behind them:\n", stderr);
-    print_parties(behind, MOST_BEHIND);
+    print_bystanders("stuck behind them", json_object_get(finding, "behind"));
+    print_bystanders("other threads", json_object_get(finding, "others"));
     fprintf(stderr, "remedy: %s\n", string(finding, "remedy"));
     for (size_t i = 0; i < json_array_size(alternatives); i++)
         fprintf(stderr, "  %s: %s\n", string(json_array_get(alternatives, i), "text"),

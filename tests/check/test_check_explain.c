@@ -174,6 +174,23 @@ static void a_guess_comes_with_the_others_who_could_signal(void **state) {
     assert_string_equal(guesses(), "[\"first-load\", \"spinning-kernel\"]");
 }
 
+static void a_guess_comes_with_the_place_of_every_other_thread(void **state) {
+    const thread_state waiter = {.wait = {.address = 8, .name = "loaded", .kind = WAIT_SEMAPHORE}};
+
+    (void)state;
+    load_hang("free_memory");
+    add_thread(waiter);
+    age(5);
+    assert_contains(dumped(explain_deadlock(&hang).deadlock),
+                    "\"others\": [{\"party\": \"thread 2\", "
+                    "\"text\": \"thread 2 waits for the semaphore `loaded`\"");
+
+    load_hang("host_node_lock");
+    add_thread(waiter);
+    age(5);
+    assert_contains(dumped(explain_deadlock(&hang).deadlock), "\"others\": []");
+}
+
 static void a_queued_write_names_the_writer_though_a_thread_sleeps(void **state) {
     (void)state;
     load_hang("write_behind_host_function");
@@ -379,6 +396,7 @@ int main(void) {
         cmocka_unit_test(each_recorded_deadlock_is_of_its_kind),
         cmocka_unit_test(the_cycle_has_names_files_and_lines),
         cmocka_unit_test(a_guess_comes_with_the_others_who_could_signal),
+        cmocka_unit_test(a_guess_comes_with_the_place_of_every_other_thread),
         cmocka_unit_test(a_queued_write_names_the_writer_though_a_thread_sleeps),
         cmocka_unit_test(a_download_on_the_default_stream_sets_no_flag),
         cmocka_unit_test(slow_programs_get_only_a_stall),

@@ -35,7 +35,7 @@ static void each_application_is_told_from_its_twin(void **state) {
          .says = {at("mix_tracks, from cudaLaunchKernel", "mixer.cu", "mix_tracks<<<"),
                   "publish_track<short>", at("cudaLaunchKernel", "mixer.cu", "publish_track<<<"),
                   "CUDA_MODULE_LOADING=EAGER"}},
-        {"renderer", "host-function-wait free launch-behind-call", true, .any_hazard = true,
+        {"renderer", "host-function-wait launch-behind-call free", true, .any_hazard = true,
          .says = {at("is in cudaLaunchKernel of renderer::shade", "renderer.cu", "shade<<<"),
                   at("scene_lock`, locked", "renderer.cu", "reading(scene_lock)"),
                   at("is in cudaFree", "owned.cuh", "cudaFree("),
@@ -165,7 +165,7 @@ static void each_application_of_the_fifth_set_is_told_from_its_twin(void **state
                   at("count_ping, from cudaLaunchHostFunc", "surveyor.cu", "count_ping, nullptr")}},
         {"titler", "default-stream wait-value", .any_hazard = true,
          .says = {"3 parties", at("cuStreamWaitValue32", "gate.cuh", "cuStreamWaitValue32("),
-                  at("", "titler.cu", "cudaMemcpyAsync("),
+                  at("", "titler.cu", "cudaStreamWaitEvent("),
                   at("draw_caption, from cudaLaunchKernel", "titler.cu", "draw_caption<<<")}},
     };
 
