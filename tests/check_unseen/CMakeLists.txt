@@ -6,8 +6,9 @@ enable_language(CXX)
 set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/tests)
 
 set(objects)
-foreach(name actuary climate indexer lattice mixer parser planner player plotter radar recorder
-    renderer scanner scope shipper solver stereo surveyor tiler titler tracker trader trainer)
+foreach(name actuary auction climate grader indexer kiosk lattice mixer narrator parser planner
+    player plotter radar recorder renderer scanner scope shipper solver speller stereo surveyor
+    tiler titler tracker trader trainer)
   list(APPEND objects ${name}.o)
   add_custom_command(OUTPUT ${name}.o
     COMMAND ${CUDAToolkit_NVCC_EXECUTABLE} -c -g -std=c++17 ${FWR_NVCC_FLAGS} -Xcompiler=-fPIC

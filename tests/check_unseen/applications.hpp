@@ -19,10 +19,14 @@ inline void must_succeed(int error, const char *call) {
 }
 
 int run_actuary(bool fixed);
+int run_auction(bool fixed);
 int run_climate(bool fixed);
+int run_grader(bool fixed);
 int run_indexer(bool fixed);
+int run_kiosk(bool fixed);
 int run_lattice(bool fixed);
 int run_mixer(bool fixed);
+int run_narrator(bool fixed);
 int run_parser(bool fixed);
 int run_planner(bool fixed);
 int run_player(bool fixed);
@@ -36,6 +40,7 @@ int run_scope(bool fixed);
 int run_service(bool fixed);
 int run_shipper(bool fixed);
 int run_solver(bool fixed);
+int run_speller(bool fixed);
 int run_stereo(bool fixed);
 int run_surveyor(bool fixed);
 int run_tiler(bool fixed);

@@ -7,15 +7,16 @@
 
 int main(int count, char **words) {
     const std::map<std::string, int (*)(bool)> applications = {
-        {"actuary", run_actuary},   {"climate", run_climate},   {"indexer", run_indexer},
-        {"lattice", run_lattice},   {"mixer", run_mixer},       {"parser", run_parser},
-        {"planner", run_planner},   {"player", run_player},     {"plotter", run_plotter},
-        {"query", run_query},       {"radar", run_radar},       {"recorder", run_recorder},
-        {"renderer", run_renderer}, {"scanner", run_scanner},   {"scope", run_scope},
-        {"service", run_service},   {"shipper", run_shipper},   {"solver", run_solver},
-        {"stereo", run_stereo},     {"surveyor", run_surveyor}, {"tiler", run_tiler},
-        {"titler", run_titler},     {"tracker", run_tracker},   {"trader", run_trader},
-        {"trainer", run_trainer},
+        {"actuary", run_actuary},   {"auction", run_auction},   {"climate", run_climate},
+        {"grader", run_grader},     {"indexer", run_indexer},   {"kiosk", run_kiosk},
+        {"lattice", run_lattice},   {"mixer", run_mixer},       {"narrator", run_narrator},
+        {"parser", run_parser},     {"planner", run_planner},   {"player", run_player},
+        {"plotter", run_plotter},   {"query", run_query},       {"radar", run_radar},
+        {"recorder", run_recorder}, {"renderer", run_renderer}, {"scanner", run_scanner},
+        {"scope", run_scope},       {"service", run_service},   {"shipper", run_shipper},
+        {"solver", run_solver},     {"speller", run_speller},   {"stereo", run_stereo},
+        {"surveyor", run_surveyor}, {"tiler", run_tiler},       {"titler", run_titler},
+        {"tracker", run_tracker},   {"trader", run_trader},     {"trainer", run_trainer},
     };
 
     if (count < 2 || !applications.count(words[1])) {

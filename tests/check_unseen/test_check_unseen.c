@@ -1,4 +1,4 @@
-/* `frameweir check` on five sets of five applications that were written, with their right answers,
+/* `frameweir check` on six sets of five applications that were written, with their right answers,
  * without sight of the analysis. FWR_CHECK_RUNS repeats them, and an argument picks sets by a
  * pattern. */
 #include "runs.h"
@@ -173,6 +173,34 @@ static void each_application_of_the_fifth_set_is_told_from_its_twin(void **state
     judge_with_twins(hangs, COUNT(hangs));
 }
 
+static void each_application_of_the_sixth_set_is_told_from_its_twin(void **state) {
+    const expectation hangs[] = {
+        {"auction", "host-function-wait default-stream spinning-kernel", .any_hazard = true,
+         .says = {"4 parties", at("ledger_lock`", "auction.cu", "enrolling(ledger_lock)"),
+                  at("settle_lot, from cudaLaunchKernel", "auction.cu", "settle_lot<<<1, 1, 0"),
+                  at("cudaMemcpyAsync", "auction.cu", "cudaMemcpyAsync(")}},
+        {"grader", "first-load wait-value", .any_hazard = true,
+         .says = {"2 parties", at("cuStreamWaitValue32", "gate.cuh", "cuStreamWaitValue32("),
+                  "grader::grade_pears", at("", "grader.cu", "grade_pears<<<")}},
+        {"kiosk", "launch-behind-call free wait-value", .any_hazard = true,
+         .says = {"3 parties",
+                  at("is in cudaLaunchKernel of kiosk::turn_hourglass", "kiosk.cu",
+                     "turn_hourglass<<<"),
+                  at("is in cudaFree", "owned.cuh", "cudaFree("),
+                  at("cuStreamWaitValue32", "gate.cuh", "cuStreamWaitValue32(")}},
+        {"narrator", "unpin spinning-kernel", .any_hazard = true,
+         .says = {"narrator::speak_line", at("is in cudaFreeHost", "owned.cuh", "cudaFreeHost("),
+                  "which waits for all streams", at("", "narrator.cu", "translator.join()")}},
+        {"speller", "host-function-wait free", true, .any_hazard = true,
+         .says = {"4 parties", at("document_lock`", "speller.cu", "stamping(document_lock)"),
+                  at("", "speller.cu", "&Lexicon::complete"),
+                  at("is in cudaFree", "owned.cuh", "cudaFree(")}},
+    };
+
+    (void)state;
+    judge_with_twins(hangs, COUNT(hangs));
+}
+
 int main(int count, char **words) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(each_application_is_told_from_its_twin),
@@ -180,6 +208,7 @@ int main(int count, char **words) {
         cmocka_unit_test(each_application_of_the_third_set_is_told_from_its_twin),
         cmocka_unit_test(each_application_of_the_fourth_set_is_told_from_its_twin),
         cmocka_unit_test(each_application_of_the_fifth_set_is_told_from_its_twin),
+        cmocka_unit_test(each_application_of_the_sixth_set_is_told_from_its_twin),
     };
 
     test_device();
