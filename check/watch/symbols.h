@@ -7,7 +7,7 @@
 #include "tasks.h"
 
 enum {
-    SYMBOLS_INLINED = 12
+    SYMBOLS_INLINED = 64
 };
 
 /* All text that these return lasts until it is closed. */

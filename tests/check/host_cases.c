@@ -42,6 +42,7 @@ static const expectation waits[] = {
     {"join", "host-function-wait free", true, .says = {"waits for the end of thread 2"}},
     {"condition_mutex", "host-function-wait", true,
      .says = {"cannot return from that without its mutex", "before calling cuCtxSynchronize"}},
+    {"deeply_inlined", "host-function-wait free", true, .says = {"(free_at_depth<0>), which"}},
     {"lock_twice", "threads", true, .says = {"1 party waits for itself", "use a recursive one"}},
     {"lock_order", "threads", true, .says = {"it holds a write lock on `table`, locked at"}},
 };

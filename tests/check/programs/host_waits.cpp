@@ -198,6 +198,21 @@ CASE(lock_order) {
     other.join();
 }
 
+template <int DEPTH> __attribute__((always_inline)) inline void free_at_depth() {
+    if constexpr (DEPTH == 0)
+        OK(cuMemFree(scratch));
+    else
+        free_at_depth<DEPTH - 1>();
+}
+
+/* std::async and a smart pointer make such a pile. */
+CASE(deeply_inlined) {
+    OK(cuLaunchHostFunc(first, on_condition, nullptr));
+    if (fixed)
+        make_ready();
+    free_at_depth<30>();
+}
+
 CASE(lock_twice) {
     surface.lock();
     if (fixed)
