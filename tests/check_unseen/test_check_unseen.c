@@ -175,8 +175,11 @@ static void each_application_of_the_fifth_set_is_told_from_its_twin(void **state
 
 static void each_application_of_the_sixth_set_is_told_from_its_twin(void **state) {
     const expectation hangs[] = {
-        {"auction", "host-function-wait default-stream spinning-kernel", .any_hazard = true,
-         .says = {"4 parties", at("ledger_lock`", "auction.cu", "enrolling(ledger_lock)"),
+        /* The true setter, the upload, cannot be told from the host function: it is the
+           alternative. */
+        {"auction", "host-function-wait spinning-kernel", .any_hazard = true,
+         .says = {"waits for the default stream instead",
+                  at("ledger_lock`", "auction.cu", "enrolling(ledger_lock)"),
                   at("settle_lot, from cudaLaunchKernel", "auction.cu", "settle_lot<<<1, 1, 0"),
                   at("cudaMemcpyAsync", "auction.cu", "cudaMemcpyAsync(")}},
         {"grader", "first-load wait-value", .any_hazard = true,
