@@ -5,18 +5,17 @@ endif()
 enable_language(CXX)
 set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/tests)
 
-set(objects)
-foreach(name actuary auction climate grader indexer kiosk lattice mixer narrator parser planner
-    player plotter radar recorder renderer scanner scope shipper solver speller stereo surveyor
-    tiler titler tracker trader trainer)
-  list(APPEND objects ${name}.o)
-  add_custom_command(OUTPUT ${name}.o
-    COMMAND ${CUDAToolkit_NVCC_EXECUTABLE} -c -g -std=c++17 ${FWR_NVCC_FLAGS} -Xcompiler=-fPIC
-      -MD -MF ${name}.d -o ${CMAKE_CURRENT_BINARY_DIR}/${name}.o
-      ${CMAKE_CURRENT_SOURCE_DIR}/${name}.cu
-    DEPENDS ${name}.cu DEPFILE ${name}.d VERBATIM)
-endforeach()
-fwr_check_program(check_applications main.cpp query.cpp service.cpp ${objects})
+# As one unit: nvcc takes seconds to read the C++ headers, for each file and architecture.
+file(GLOB applications CONFIGURE_DEPENDS *.cu)
+list(TRANSFORM applications REPLACE "(.+)" "#include \"\\1\"\n")
+list(JOIN applications "" includes)
+file(CONFIGURE OUTPUT applications.cu CONTENT "${includes}")
+add_custom_command(OUTPUT applications.o
+  COMMAND ${CUDAToolkit_NVCC_EXECUTABLE} -c -g -std=c++17 ${FWR_NVCC_FLAGS} -Xcompiler=-fPIC
+    -MD -MF applications.d -o ${CMAKE_CURRENT_BINARY_DIR}/applications.o
+    ${CMAKE_CURRENT_BINARY_DIR}/applications.cu
+  DEPENDS ${CMAKE_CURRENT_BINARY_DIR}/applications.cu DEPFILE applications.d VERBATIM)
+fwr_check_program(check_applications main.cpp query.cpp service.cpp applications.o)
 target_link_libraries(check_applications PRIVATE CUDA::cudart_static CUDA::cuda_driver)
 
 fwr_test(check_unseen CUDA_ONLY TIMEOUT 300)

@@ -1,6 +1,5 @@
-/* `frameweir check` on six sets of five applications that were written, with their right answers,
- * without sight of the analysis. FWR_CHECK_RUNS repeats them, and an argument picks sets by a
- * pattern. */
+/* `frameweir check` on six sets of five applications that were written without sight of the
+ * analysis. FWR_CHECK_RUNS repeats them, and an argument picks sets by a pattern. */
 #include "runs.h"
 
 #include <stdlib.h>
