@@ -13,7 +13,23 @@ enum {
     MOST_LENSES = 6,
     VALUES = 11,
     ROOM = 8192,
+    DEFAULT_SEEDS = 5000,
 };
+
+/* What a byte of the undamaged text is part of. */
+typedef enum byte_role {
+    ROLE_OTHER,
+    ROLE_NUMBER,  /* a lens parameter's value, or the image that it is linked to */
+    ROLE_COMMENT, /* after the '#' */
+} byte_role;
+
+/* What a single edit of a valid rig must lead to, where the edit itself decides that. */
+typedef enum damage_effect {
+    DAMAGE_UNKNOWN,
+    DAMAGE_HARMLESS,
+    DAMAGE_FATAL,
+    DAMAGE_EFFECTS,
+} damage_effect;
 
 static const char *const value_names[VALUES] = {"v", "y", "p", "r", "a", "b",
                                                 "c", "d", "e", "g", "t"};
@@ -26,6 +42,7 @@ typedef struct sample {
         double values[VALUES];
     } lenses[MOST_LENSES];
     char text[ROOM];
+    unsigned char roles[ROOM]; /* byte_role */
 } sample;
 
 static int below(sample *s, int limit) {
@@ -40,6 +57,15 @@ static void append(sample *s, const char *text) {
     const size_t used = strlen(s->text);
 
     snprintf(s->text + used, ROOM - used, "%s", text);
+}
+
+/* Appends a field or a line, and gives all bytes after its first this role. */
+static void append_as(sample *s, const char *text, byte_role role) {
+    const size_t used = strlen(s->text);
+
+    append(s, text);
+    for (size_t i = used + 1; i < strlen(s->text); i++)
+        s->roles[i] = (unsigned char)role;
 }
 
 static void write_value(sample *s, int lens, int value, char *field, size_t room) {
@@ -91,7 +117,7 @@ static void write_image(sample *s, int index) {
     append(s, ONE_OF(s, "i", " i"));
     for (int i = 0; i < count; i++) {
         append(s, ONE_OF(s, " ", " ", "  ", "\t"));
-        append(s, fields[order[i]]);
+        append_as(s, fields[order[i]], order[i] < VALUES ? ROLE_NUMBER : ROLE_OTHER);
     }
 }
 
@@ -104,7 +130,10 @@ static void make_sample(sample *s, int seed) {
     append(s, "p f2 w400 h200 v360 n\"TIFF_m c:LZW\"");
     for (int i = 0; i < s->lens_count; i++) {
         append(s, newline);
-        append(s, ONE_OF(s, "", "# i w1 h1", "m i0", "image lines", "k i0 t4 p\"0 0 9 1 3 8.5\""));
+
+        const char *line =
+            ONE_OF(s, "", "# i w1 h1", "m i0", "image lines", "k i0 t4 p\"0 0 9 1 3 8.5\"");
+        append_as(s, line, line[0] == '#' ? ROLE_COMMENT : ROLE_OTHER);
         append(s, newline);
         write_image(s, i);
     }
@@ -134,7 +163,7 @@ static bool matches(const fwr_rig *rig, const sample *s) {
 static int seed_count(void) {
     const char *text = getenv("FWR_TEST_SEEDS");
 
-    return text ? (int)strtol(text, NULL, 10) : 5000;
+    return text ? (int)strtol(text, NULL, 10) : DEFAULT_SEEDS;
 }
 
 static void any_spelling_of_a_rig_reads_as_that_rig(void **state) {
@@ -153,16 +182,29 @@ static void any_spelling_of_a_rig_reads_as_that_rig(void **state) {
     }
 }
 
-/* Replaces a few bytes with something that means much to the parser, or cuts the text short. */
-static void damage(sample *s) {
+/* Replaces a few bytes with something that means much to the parser, or cuts the text short. The
+ * result holds only for the first edit of a sample: an edit that stays inside a comment changes
+ * nothing, and one that puts into a number what no number has makes the rig invalid. */
+static damage_effect damage(sample *s) {
     char rest[ROOM];
     const int length = (int)strlen(s->text), at = below(s, length + 1), end = at + below(s, 6);
 
     snprintf(rest, sizeof rest, "%s", end < length && below(s, 20) ? s->text + end : "");
     s->text[at] = '\0';
-    append(s, ONE_OF(s, "", "\"", "=", "=9", ",", "-", "e99", "nan", " ", "\n", "\ni ", "\nk ", "0",
-                     "\\", "/", "\xff", "99999999999", " j=0 ", "\n#-hugin disabled\n"));
+
+    const char *inserted =
+        ONE_OF(s, "", "\"", "=", "=9", ",", "-", "e99", "nan", " ", "\n", "\ni ", "\nk ", "0", "\\",
+               "/", "\xff", "99999999999", " j=0 ", "\n#-hugin disabled\n");
+    append(s, inserted);
     append(s, rest);
+
+    if (s->roles[at] == ROLE_COMMENT && s->roles[end] == ROLE_COMMENT && rest[0] &&
+        !strchr(inserted, '\n'))
+        return DAMAGE_HARMLESS;
+    if (s->roles[at] == ROLE_NUMBER && s->roles[at - 1] == ROLE_NUMBER &&
+        strpbrk(inserted, ",/\\\xff"))
+        return DAMAGE_FATAL;
+    return DAMAGE_UNKNOWN;
 }
 
 static bool is_sound(const fwr_rig *rig) {
@@ -180,7 +222,6 @@ static bool is_sound(const fwr_rig *rig) {
 }
 
 static void damaged_rig_is_sound_or_refused_with_a_remedy(void **state) {
-    int refused = 0;
     sample s;
 
     (void)state;
@@ -197,16 +238,42 @@ static void damaged_rig_is_sound_or_refused_with_a_remedy(void **state) {
                              : status != FWR_ERR_INPUT || strncmp(message, "the rig", 7) != 0 ||
                                    !strstr(message, "; "))
             fail_msg("seed %d gave %d (%s):\n%s", seed, status, message, s.text);
-        refused += status != FWR_OK;
         fwr_rig_destroy(rig);
     }
-    assert_in_range(refused, seed_count() / 2, seed_count() - seed_count() / 50);
+}
+
+/* The test above would pass a parser that refused everything, or that ignored what it cannot read.
+ */
+static void damage_is_ignored_in_a_comment_and_refused_in_a_number(void **state) {
+    int counts[DAMAGE_EFFECTS] = {0};
+    sample s;
+
+    (void)state;
+    for (int seed = 0; seed < seed_count(); seed++) {
+        fwr_rig *rig;
+
+        make_sample(&s, seed);
+
+        const damage_effect effect = damage(&s);
+        const bool accepted = fwr_rig_parse(s.text, NULL, &rig) == FWR_OK;
+        if (effect == DAMAGE_HARMLESS && !(accepted && matches(rig, &s)))
+            fail_msg("seed %d: an edit of a comment changed the rig:\n%s", seed, s.text);
+        if (effect == DAMAGE_FATAL && accepted)
+            fail_msg("seed %d: a malformed number was accepted:\n%s", seed, s.text);
+        counts[effect]++;
+        fwr_rig_destroy(rig);
+    }
+
+    /* One image in five follows a comment, of 8 bytes in about 300, so fewer seeds may hit none. */
+    if (seed_count() >= DEFAULT_SEEDS)
+        assert_true(counts[DAMAGE_HARMLESS] > 0 && counts[DAMAGE_FATAL] > 0);
 }
 
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(any_spelling_of_a_rig_reads_as_that_rig),
         cmocka_unit_test(damaged_rig_is_sound_or_refused_with_a_remedy),
+        cmocka_unit_test(damage_is_ignored_in_a_comment_and_refused_in_a_number),
     };
 
     return cmocka_run_group_tests(tests, NULL, NULL);
