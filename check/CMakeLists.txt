@@ -1,6 +1,6 @@
 # The analysis needs nothing but Jansson, so it is built and tested everywhere.
 file(GLOB analysis CONFIGURE_DEPENDS explain/*.c)
-add_library(frameweir_explain STATIC ${analysis} table.c watch/tally.c watch/work.c)
+add_library(frameweir_explain STATIC ${analysis} hash_table.c watch/site_stats.c watch/work.c)
 target_include_directories(frameweir_explain PUBLIC .)
 target_link_libraries(frameweir_explain PUBLIC PkgConfig::JANSSON m)
 
@@ -24,7 +24,7 @@ if(lacks)
   return()
 endif()
 
-add_executable(frameweir_watcher watch/demangle.c watch/main.c watch/naming.c watch/process.c
+add_executable(frameweir_watcher watch/demangle.c watch/main.c watch/symbolizer.c watch/process.c
   watch/program.c watch/report.c watch/snapshot.c watch/symbols.c watch/tasks.c)
 target_link_libraries(frameweir_watcher
   PRIVATE frameweir_explain PkgConfig::FWR_LIBDW stdc++ ${CMAKE_DL_LIBS})
@@ -33,7 +33,7 @@ set_target_properties(frameweir_watcher PROPERTIES OUTPUT_NAME frameweir-watcher
 # The probe goes into other people's programs: it brings no sanitizer and no library but libc, and
 # has its own unwinder. Its calls are bound at the start, as the loader's lock may be taken later.
 file(GLOB probe CONFIGURE_DEPENDS probe/*.c)
-add_library(frameweir_probe MODULE ${probe} table.c)
+add_library(frameweir_probe MODULE ${probe} hash_table.c)
 target_include_directories(frameweir_probe PRIVATE .)
 target_include_directories(frameweir_probe SYSTEM
   PRIVATE ${CUDAToolkit_INCLUDE_DIRS} ${FWR_CUPTI_INCLUDE_DIR})

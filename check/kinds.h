@@ -58,7 +58,7 @@ typedef enum work_kind {
     WORK_WRITE_VALUE,
     WORK_WAIT_EVENT,
     WORK_RECORD_EVENT,
-    WORK_WAIT_OUTSIDE, /* for a graphics API's semaphore */
+    WORK_WAIT_EXTERNAL, /* for a graphics API's semaphore */
     WORK_KINDS,
 } work_kind;
 

@@ -7,54 +7,55 @@
 #include <string.h>
 
 /* Seconds before a likely cycle is reported: with nobody else who could break it, and with some. */
-#define EARLY 2.0
-#define LATE 6.0
+#define REPORT_DELAY 2.0
+#define REPORT_DELAY_WITH_ACTIVE_THREADS 6.0
 
 /* A sleep that began this soon after the cycle still counts as its sleeper's first. */
-#define FIRST_SLEEP 2.0
+#define FIRST_SLEEP_WINDOW 2.0
 
 /* How well a party fits as the one that should end a hope. */
 enum {
-    FITS_NOT,
-    FITS_IDLE,
-    FITS_SAME_FUNCTION,
-    FITS_WAITING,
-    FITS_SHUT_OUT,
-    FITS_HELD_CALL,
-    FITS_HELD_LAUNCH,
-    FITS_HELD_WORK,
-    FITS_LOADING,
-    FITS_SAME_ADDRESS,
-    FITS_KNOWN,
+    RANK_NONE,
+    RANK_IDLE,
+    RANK_SAME_FUNCTION,
+    RANK_WAITING,
+    RANK_EXCLUDED,
+    RANK_BLOCKED_CALL,
+    RANK_BLOCKED_LAUNCH,
+    RANK_BLOCKED_WORK,
+    RANK_LOADING,
+    RANK_SAME_ADDRESS,
+    RANK_KNOWN,
 };
 
 /* Those that are not stuck. */
-typedef struct others {
-    int active, ticking;
-    int dormant;  /* asleep until the patience has run out */
-    int rescuers; /* in one long sleep that ends before that */
-} others;
+typedef struct unblocked_counts {
+    int active, polling;
+    int long_sleepers;  /* asleep until the patience has run out */
+    int short_sleepers; /* in one long sleep that ends before that */
+} unblocked_counts;
 
 typedef struct search {
-    const waits *w;
+    const wait_graph *w;
     const edge **next; /* each party's first step on a shortest way to the goal */
     int *queue;
-    cycle trial, best;
+    cycle candidate, best;
     int best_score;
 } search;
 
-typedef enum roads {
-    CERTAIN_ROADS,
-    OWNED_ROADS,
-    ALL_ROADS,
-} roads;
+typedef enum edge_filter {
+    CERTAIN_EDGES,
+    OWNED_EDGES,
+    ALL_EDGES,
+} edge_filter;
 
-static bool is_open(const edge *e, roads allowed) {
-    return allowed == ALL_ROADS || (e->why != FOR_SIGNAL && (e->certain || allowed == OWNED_ROADS));
+static bool passes_filter(const edge *e, edge_filter allowed) {
+    return allowed == ALL_EDGES ||
+           (e->reason != FOR_SIGNAL && (e->certain || allowed == OWNED_EDGES));
 }
 
-static void find_ways_to(search *s, int goal, roads allowed) {
-    const waits *w = s->w;
+static void find_paths_to(search *s, int goal, edge_filter allowed) {
+    const wait_graph *w = s->w;
     int count = 1;
 
     memset(s->next, 0, (size_t)w->party_count * sizeof *s->next);
@@ -63,8 +64,8 @@ static void find_ways_to(search *s, int goal, roads allowed) {
         /* The stream of a host function is as near as the function itself, so it comes first. */
         for (int own = 1; own >= 0; own--) {
             for (const edge *e = w->edges; e < w->edges + w->edge_count; e++) {
-                if (e->to != s->queue[taken] || s->next[e->from] || !is_open(e, allowed) ||
-                    (e->why == FOR_OWN_HOST_FUNCTION) != own)
+                if (e->to != s->queue[taken] || s->next[e->from] || !passes_filter(e, allowed) ||
+                    (e->reason == FOR_OWN_HOST_FUNCTION) != own)
                     continue;
                 s->next[e->from] = e;
                 if (e->from != goal)
@@ -76,14 +77,14 @@ static void find_ways_to(search *s, int goal, roads allowed) {
 
 /* Makes the trial cycle of `first`, and of the way back from its end, which a guess closes if there
  * is none. */
-static void trace(search *s, edge first) {
-    cycle *c = &s->trial;
+static void build_candidate(search *s, edge first) {
+    cycle *c = &s->candidate;
 
     *c = (cycle){.edges = c->edges, .length = 1, .seconds = s->w->parties[first.from].seconds};
     c->edges[0] = first;
     for (int at = first.to; at != first.from; at = c->edges[c->length++].to)
         c->edges[c->length] =
-            s->next[at] ? *s->next[at] : (edge){.from = at, .to = first.from, .why = FOR_GUESS};
+            s->next[at] ? *s->next[at] : (edge){.from = at, .to = first.from, .reason = FOR_GUESS};
 
     for (int i = 0; i < c->length; i++) {
         const double seconds = s->w->parties[c->edges[i].from].seconds;
@@ -94,30 +95,30 @@ static void trace(search *s, edge first) {
 }
 
 static void keep_if_better(search *s, int score) {
-    if (s->best.length &&
-        (score < s->best_score || (score == s->best_score && s->trial.length >= s->best.length)))
+    if (s->best.length && (score < s->best_score ||
+                           (score == s->best_score && s->candidate.length >= s->best.length)))
         return;
 
     const cycle spare = s->best;
-    s->best = s->trial;
-    s->trial = spare;
+    s->best = s->candidate;
+    s->candidate = spare;
     s->best_score = score;
 }
 
 static bool lasted(const search *s, double seconds) {
-    return s->trial.seconds >= seconds || s->trial.seconds >= s->w->state->patience;
+    return s->candidate.seconds >= seconds || s->candidate.seconds >= s->w->state->hang_timeout;
 }
 
-static void find_owned(search *s, roads allowed) {
+static void find_owned_cycle(search *s, edge_filter allowed) {
     for (int i = 0; i < s->w->party_count; i++) {
-        if (!s->w->parties[i].stuck)
+        if (!s->w->parties[i].blocked)
             continue;
-        find_ways_to(s, i, allowed);
+        find_paths_to(s, i, allowed);
         if (!s->next[i])
             continue;
-        trace(s, *s->next[i]);
-        s->trial.proven = allowed == CERTAIN_ROADS;
-        s->trial.due = s->trial.proven || lasted(s, EARLY);
+        build_candidate(s, *s->next[i]);
+        s->candidate.proven = allowed == CERTAIN_EDGES;
+        s->candidate.due = s->candidate.proven || lasted(s, REPORT_DELAY);
 
         /* A cycle begins with its host function, whichever thread is the oldest. */
         const thread_state *first = s->w->parties[i].thread;
@@ -125,24 +126,24 @@ static void find_owned(search *s, roads allowed) {
     }
 }
 
-static bool waits_for_memory(const party *p) {
+static bool wait_graph_for_memory(const party *p) {
     return !p->thread || p->thread->wait.kind == WAIT_SLEEP || p->thread->wait.kind == WAIT_BUSY;
 }
 
-static others count_others(const waits *w, const party *hoper, double seconds) {
-    others o = {.active = w->state->has_peers && waits_for_memory(hoper)};
+static unblocked_counts count_unblocked(const wait_graph *w, const party *waiter, double seconds) {
+    unblocked_counts o = {.active = w->state->has_peers && wait_graph_for_memory(waiter)};
 
     for (const party *p = w->parties; p < w->parties + w->party_count; p++) {
         const thread_state *t = p->thread;
 
-        if (p->absent || p->stuck || (!t && !waits_for_memory(hoper)))
+        if (p->ignored || p->blocked || (!t && !wait_graph_for_memory(waiter)))
             continue;
         if (t && t->polling && t->wait.kind != WAIT_CUDA)
-            o.ticking++;
-        else if (t && t->timeout > 0 && seconds + t->timeout >= w->state->patience)
-            o.dormant++;
-        else if (t && t->timeout > 0 && t->seconds + FIRST_SLEEP >= seconds)
-            o.rescuers++;
+            o.polling++;
+        else if (t && t->timeout > 0 && seconds + t->timeout >= w->state->hang_timeout)
+            o.long_sleepers++;
+        else if (t && t->timeout > 0 && t->seconds + FIRST_SLEEP_WINDOW >= seconds)
+            o.short_sleepers++;
         else
             o.active++;
     }
@@ -150,17 +151,18 @@ static others count_others(const waits *w, const party *hoper, double seconds) {
 }
 
 /* Whether every party waits without limit, for a signal or for certain for another such party. */
-static bool nobody_is_left(const waits *w) {
+static bool all_are_blocked(const wait_graph *w) {
     if (w->state->has_handlers || w->state->has_unseen_work)
         return false;
 
     for (int i = 0; i < w->party_count; i++) {
         const party *p = &w->parties[i];
-        bool sure = p->absent || (p->stuck && p->hopes && !waits_for_memory(p) &&
-                                  !p->thread->polling && p->thread->timeout == 0);
+        bool sure = p->ignored || (p->blocked && p->ownerless_wait && !wait_graph_for_memory(p) &&
+                                   !p->thread->polling && p->thread->timeout == 0);
 
         for (const edge *e = w->edges; !sure && e < w->edges + w->edge_count; e++)
-            sure = e->from == i && e->certain && e->why != FOR_SIGNAL && w->parties[e->to].stuck;
+            sure =
+                e->from == i && e->certain && e->reason != FOR_SIGNAL && w->parties[e->to].blocked;
         if (!sure)
             return false;
     }
@@ -169,165 +171,171 @@ static bool nobody_is_left(const waits *w) {
 
 /* Those that meet at a barrier are peers, which run the same function. At any other wait they are
  * a producer and a consumer, which do not. */
-static int host_function_fit(const thread_state *hoper, const call_state *held) {
-    const bool same = held->object == hoper->host_address;
+static int host_function_rank(const thread_state *waiter, const call_state *held) {
+    const bool same = held->object == waiter->host_address;
 
-    if (hoper->wait.kind == WAIT_BARRIER)
-        return same ? FITS_HELD_WORK : FITS_SHUT_OUT;
-    return same ? FITS_SAME_FUNCTION : FITS_HELD_WORK;
+    if (waiter->wait.kind == WAIT_BARRIER)
+        return same ? RANK_BLOCKED_WORK : RANK_EXCLUDED;
+    return same ? RANK_SAME_FUNCTION : RANK_BLOCKED_WORK;
 }
 
 /* A download on the default stream is just how a program waits for a kernel's result. */
-static bool is_shut_out_setter(const edge *step, const call_state *call) {
-    return step->why == FOR_DEFAULT_STREAM &&
+static bool is_setter_behind_default_stream(const edge *step, const call_state *call) {
+    return step->reason == FOR_DEFAULT_STREAM &&
            (call->work == WORK_KERNEL || call->work == WORK_UPLOAD || call->work == WORK_COPY);
 }
 
-static int stream_fit(const party *hoper, const stream_state *stream, const edge *step) {
+static int stream_rank(const party *waiter, const stream_state *stream, const edge *step) {
     const call_state *head = &stream->head;
 
-    if (step->why == FOR_OTHER_HOST_FUNCTION && hoper->thread)
-        return host_function_fit(hoper->thread, head);
-    if (step->why == FOR_OWN_HOST_FUNCTION || (!waits_for_memory(hoper) && head->work != WORK_HOST))
-        return FITS_NOT;
-    if (hoper->stream && head->work == WORK_WRITE_VALUE &&
-        head->object == hoper->stream->head.object)
-        return FITS_SAME_ADDRESS;
-    if (step->why == FOR_FIRST_LOAD && head->order == step->load->order)
-        return FITS_LOADING;
-    if (step->why >= FIRST_UNASKED)
-        return FITS_HELD_WORK;
-    return is_shut_out_setter(step, head) ? FITS_SHUT_OUT : FITS_IDLE;
+    if (step->reason == FOR_OTHER_HOST_FUNCTION && waiter->thread)
+        return host_function_rank(waiter->thread, head);
+    if (step->reason == FOR_OWN_HOST_FUNCTION ||
+        (!wait_graph_for_memory(waiter) && head->work != WORK_HOST))
+        return RANK_NONE;
+    if (waiter->stream && head->work == WORK_WRITE_VALUE &&
+        head->object == waiter->stream->head.object)
+        return RANK_SAME_ADDRESS;
+    if (step->reason == FOR_FIRST_LOAD && head->order == step->load->order)
+        return RANK_LOADING;
+    if (step->reason >= FIRST_IMPLICIT)
+        return RANK_BLOCKED_WORK;
+    return is_setter_behind_default_stream(step, head) ? RANK_EXCLUDED : RANK_IDLE;
 }
 
-static int fit(const search *s, int hoper, int index) {
-    const waits *w = s->w;
+static int signaller_rank(const search *s, int waiter, int index) {
+    const wait_graph *w = s->w;
     const party *p = &w->parties[index];
     const edge *step = s->next[index];
 
     if (!step)
-        return index != hoper && p->thread && p->hopes && p->thread->number ? FITS_IDLE : FITS_NOT;
+        return index != waiter && p->thread && p->ownerless_wait && p->thread->number ? RANK_IDLE
+                                                                                      : RANK_NONE;
     for (const edge *e = w->edges; e < w->edges + w->edge_count; e++)
-        if (e->from == hoper && e->to == index && e->why == FOR_SIGNAL)
-            return FITS_KNOWN;
-    if (index == hoper)
-        return FITS_NOT;
+        if (e->from == waiter && e->to == index && e->reason == FOR_SIGNAL)
+            return RANK_KNOWN;
+    if (index == waiter)
+        return RANK_NONE;
     if (p->stream)
-        return stream_fit(&w->parties[hoper], p->stream, step);
-    if (step->why >= FIRST_UNASKED)
-        return step->why == FOR_OTHER_CALL && p->thread->call.kind == CALL_QUEUE ? FITS_HELD_LAUNCH
-                                                                                 : FITS_HELD_CALL;
-    if (step->why == FOR_LOCK || is_shut_out_setter(step, &p->thread->call))
-        return FITS_SHUT_OUT;
-    return p->thread->wait.kind == WAIT_CUDA ? FITS_WAITING : FITS_IDLE;
+        return stream_rank(&w->parties[waiter], p->stream, step);
+    if (step->reason >= FIRST_IMPLICIT)
+        return step->reason == FOR_OTHER_CALL && p->thread->call.kind == CALL_QUEUE
+                   ? RANK_BLOCKED_LAUNCH
+                   : RANK_BLOCKED_CALL;
+    if (step->reason == FOR_LOCK || is_setter_behind_default_stream(step, &p->thread->call))
+        return RANK_EXCLUDED;
+    return p->thread->wait.kind == WAIT_CUDA ? RANK_WAITING : RANK_IDLE;
 }
 
 /* A program that asks to wait for a kernel may just have a long one; so a kernel is blamed only if
  * the driver, a lock or the default stream shuts somebody out behind it. */
-static bool is_credible(const search *s, const party *hoper, int fitness, others o) {
-    bool unasked = false, in_cuda = false;
+static bool is_plausible(const search *s, const party *waiter, int rank, unblocked_counts o) {
+    bool implicit = false, in_cuda = false;
 
-    for (const edge *e = s->trial.edges; e < s->trial.edges + s->trial.length; e++) {
+    for (const edge *e = s->candidate.edges; e < s->candidate.edges + s->candidate.length; e++) {
         const party *p = &s->w->parties[e->from];
 
-        unasked |= e->why >= FIRST_UNASKED;
+        implicit |= e->reason >= FIRST_IMPLICIT;
         in_cuda |= p->stream || p->thread->in_host_function;
     }
     if (!in_cuda)
-        return s->trial.proven && s->next[s->trial.edges[0].to];
-    if (unasked && fitness != FITS_SAME_FUNCTION)
+        return s->candidate.proven && s->next[s->candidate.edges[0].to];
+    if (implicit && rank != RANK_SAME_FUNCTION)
         return true;
-    if (hoper->thread || fitness == FITS_KNOWN)
-        return !o.active && !o.rescuers;
+    if (waiter->thread || rank == RANK_KNOWN)
+        return !o.active && !o.short_sleepers;
 
-    const call_state *head = &hoper->stream->head;
-    return !o.active && !o.rescuers && !o.ticking && !o.dormant &&
+    const call_state *head = &waiter->stream->head;
+    return !o.active && !o.short_sleepers && !o.polling && !o.long_sleepers &&
            (head->work == WORK_WAIT_VALUE || head->traits & TRAIT_HAS_WAIT_VALUE ||
-            (fitness == FITS_SHUT_OUT && head->traits & TRAIT_POLLS));
+            (rank == RANK_EXCLUDED && head->traits & TRAIT_POLLS));
 }
 
-static void find_hoped(search *s, int hoper, bool proven) {
-    const waits *w = s->w;
-    const party *p = &w->parties[hoper];
+static void find_signal_cycle(search *s, int waiter, bool proven) {
+    const wait_graph *w = s->w;
+    const party *p = &w->parties[waiter];
 
-    find_ways_to(s, hoper, ALL_ROADS);
+    find_paths_to(s, waiter, ALL_EDGES);
     for (int i = 0; i < w->party_count; i++) {
-        const int fitness = w->parties[i].stuck ? fit(s, hoper, i) : FITS_NOT;
+        const int rank = w->parties[i].blocked ? signaller_rank(s, waiter, i) : RANK_NONE;
 
-        if (fitness == FITS_NOT || (!s->next[i] && p->thread && !p->thread->in_host_function))
+        if (rank == RANK_NONE || (!s->next[i] && p->thread && !p->thread->in_host_function))
             continue;
-        trace(
+        build_candidate(
             s,
-            (edge){.from = hoper, .to = i, .why = fitness == FITS_KNOWN ? FOR_SIGNAL : FOR_GUESS});
-        s->trial.proven = proven;
+            (edge){.from = waiter, .to = i, .reason = rank == RANK_KNOWN ? FOR_SIGNAL : FOR_GUESS});
+        s->candidate.proven = proven;
 
-        const others o = count_others(w, p, s->trial.seconds);
-        if (!is_credible(s, p, fitness, o))
+        const unblocked_counts o = count_unblocked(w, p, s->candidate.seconds);
+        if (!is_plausible(s, p, rank, o))
             continue;
-        s->trial.due = proven || (!o.rescuers && lasted(s, o.active || o.ticking ? LATE : EARLY));
+        s->candidate.due =
+            proven ||
+            (!o.short_sleepers &&
+             lasted(s, o.active || o.polling ? REPORT_DELAY_WITH_ACTIVE_THREADS : REPORT_DELAY));
 
         /* What holds a stream comes before a thread that only waits with the rest. */
-        keep_if_better(s, fitness + (!p->thread || p->thread->in_host_function ? FITS_KNOWN : 0));
+        keep_if_better(s, rank + (!p->thread || p->thread->in_host_function ? RANK_KNOWN : 0));
     }
 }
 
 /* False if memory runs out; end it either way. */
-static bool search_begin(search *s, const waits *w) {
-    const size_t room = (size_t)w->party_count + 1;
+static bool search_begin(search *s, const wait_graph *w) {
+    const size_t capacity = (size_t)w->party_count + 1;
 
     *s = (search){.w = w,
-                  .next = calloc(room, sizeof *s->next),
-                  .queue = calloc(room, sizeof *s->queue),
-                  .trial.edges = calloc(room, sizeof(edge)),
-                  .best.edges = calloc(room, sizeof(edge))};
-    return s->next && s->queue && s->trial.edges && s->best.edges;
+                  .next = calloc(capacity, sizeof *s->next),
+                  .queue = calloc(capacity, sizeof *s->queue),
+                  .candidate.edges = calloc(capacity, sizeof(edge)),
+                  .best.edges = calloc(capacity, sizeof(edge))};
+    return s->next && s->queue && s->candidate.edges && s->best.edges;
 }
 
 static cycle search_end(search *s) {
     free(s->next);
     free(s->queue);
-    free(s->trial.edges);
+    free(s->candidate.edges);
     return s->best;
 }
 
-cycle cycle_find(const waits *w) {
+cycle cycle_find(const wait_graph *w) {
     search s;
 
     if (search_begin(&s, w)) {
-        find_owned(&s, CERTAIN_ROADS);
+        find_owned_cycle(&s, CERTAIN_EDGES);
         if (!s.best.length)
-            find_owned(&s, OWNED_ROADS);
+            find_owned_cycle(&s, OWNED_EDGES);
 
-        const bool found = s.best.length > 0, proven = !found && nobody_is_left(w);
+        const bool found = s.best.length > 0, proven = !found && all_are_blocked(w);
         for (int i = 0; !found && i < w->party_count; i++)
-            if (w->parties[i].stuck && w->parties[i].hopes)
-                find_hoped(&s, i, proven);
+            if (w->parties[i].blocked && w->parties[i].ownerless_wait)
+                find_signal_cycle(&s, i, proven);
     }
     return search_end(&s);
 }
 
-void cycle_visit_alternatives(const waits *w, const cycle *c,
-                              void (*visit)(const waits *w, const cycle *other, void *user),
+void cycle_visit_alternatives(const wait_graph *w, const cycle *c,
+                              void (*visit)(const wait_graph *w, const cycle *other, void *user),
                               void *user) {
     const edge guess = c->edges[0];
-    bool visited[REASONS] = {0};
+    bool visited[WAIT_REASONS] = {0};
     search s;
 
-    if (guess.why != FOR_GUESS || c->length < 2)
+    if (guess.reason != FOR_GUESS || c->length < 2)
         return;
-    visited[c->edges[1].why] = true;
+    visited[c->edges[1].reason] = true;
     if (search_begin(&s, w)) {
-        find_ways_to(&s, guess.from, ALL_ROADS);
+        find_paths_to(&s, guess.from, ALL_EDGES);
 
-        const bool in_doubt = fit(&s, guess.from, guess.to) < FITS_SAME_ADDRESS;
-        for (int i = 0; in_doubt && i < w->party_count; i++) {
+        const bool ambiguous = signaller_rank(&s, guess.from, guess.to) < RANK_SAME_ADDRESS;
+        for (int i = 0; ambiguous && i < w->party_count; i++) {
             const edge *step = s.next[i];
 
-            if (!step || visited[step->why] || fit(&s, guess.from, i) < FITS_SHUT_OUT)
+            if (!step || visited[step->reason] || signaller_rank(&s, guess.from, i) < RANK_EXCLUDED)
                 continue;
-            visited[step->why] = true;
-            trace(&s, (edge){.from = guess.from, .to = i, .why = FOR_GUESS});
-            visit(w, &s.trial, user);
+            visited[step->reason] = true;
+            build_candidate(&s, (edge){.from = guess.from, .to = i, .reason = FOR_GUESS});
+            visit(w, &s.candidate, user);
         }
     }
     free(search_end(&s).edges);

@@ -2,7 +2,7 @@
 #ifndef CHECK_EXPLAIN_CYCLE_H
 #define CHECK_EXPLAIN_CYCLE_H
 
-#include "waits.h"
+#include "wait_graph.h"
 
 typedef struct cycle {
     int length;  /* 0 if there is none */
@@ -14,12 +14,12 @@ typedef struct cycle {
 } cycle;
 
 /* The caller frees `edges`. */
-cycle cycle_find(const waits *w);
+cycle cycle_find(const wait_graph *w);
 
 /* If `c` rests on a guess at who would end a wait, visits the cycles through other parties that
  * could: one for each other way in which the driver or a lock holds somebody up. */
-void cycle_visit_alternatives(const waits *w, const cycle *c,
-                              void (*visit)(const waits *w, const cycle *other, void *user),
+void cycle_visit_alternatives(const wait_graph *w, const cycle *c,
+                              void (*visit)(const wait_graph *w, const cycle *other, void *user),
                               void *user);
 
 #endif

@@ -3,7 +3,7 @@
 
 #include "text.h"
 
-int describe_actor(const waits *w, int index) {
+int describe_effective_party(const wait_graph *w, int index) {
     const stream_state *stream = w->parties[index].stream;
 
     for (int i = 0; stream && stream->pending && i < w->state->thread_count; i++)
@@ -12,17 +12,18 @@ int describe_actor(const waits *w, int index) {
     return index;
 }
 
-bool describe_is_merged(const waits *w, int index) {
+bool describe_is_merged(const wait_graph *w, int index) {
     const thread_state *thread = w->parties[index].thread;
 
-    return thread && thread->in_host_function && waits_stream_party(w, thread->host_stream) >= 0;
+    return thread && thread->in_host_function &&
+           wait_graph_stream_party(w, thread->host_stream) >= 0;
 }
 
-static void add_name(text *t, const waits *w, int index) {
+static void add_name(text *t, const wait_graph *w, int index) {
     const party *p = &w->parties[index];
 
     if (describe_is_merged(w, index))
-        p = &w->parties[waits_stream_party(w, p->thread->host_stream)];
+        p = &w->parties[wait_graph_stream_party(w, p->thread->host_stream)];
     if (p->stream && p->stream->traits & TRAIT_DEFAULT_STREAM)
         text_add(t, "the default stream");
     else if (p->stream)
@@ -46,7 +47,7 @@ static void add_work(text *t, const call_state *work) {
         [WORK_WRITE_VALUE] = "a write-value",
         [WORK_WAIT_EVENT] = "a wait for an event",
         [WORK_RECORD_EVENT] = "an event",
-        [WORK_WAIT_OUTSIDE] = "a wait for an external semaphore",
+        [WORK_WAIT_EXTERNAL] = "a wait for an external semaphore",
     };
 
     text_add(t, "%s", nouns[work->work]);
@@ -55,12 +56,12 @@ static void add_work(text *t, const call_state *work) {
     else if (work->work == WORK_GRAPH && work->subject)
         text_add(t, " with the kernel %s", work->subject);
     text_add(t, ", from %s", text_name(work->name));
-    text_add_place(t, &work->at, NULL);
+    text_add_location(t, &work->at, NULL);
 }
 
 /* What follows "which", for a CUDA call or for a stream's work. */
-static void add_cuda_wait(text *t, const waits *w, const edge *step, const call_state *call) {
-    static const char *const around[REASONS][2] = {
+static void add_cuda_wait(text *t, const wait_graph *w, const edge *step, const call_state *call) {
+    static const char *const around[WAIT_REASONS][2] = {
         [FOR_STREAM] = {"waits for ", ""},
         [FOR_EVENT] = {"waits for an event on ", ""},
         [FOR_DEVICE] = {"waits for all streams"},
@@ -78,47 +79,47 @@ static void add_cuda_wait(text *t, const waits *w, const edge *step, const call_
         [FOR_HARDWARE_QUEUE] = {"likely shares a hardware queue with the wait-value of ", ""},
     };
 
-    if (step->why == FOR_FIRST_LOAD && step->load->order == call->order) {
+    if (step->reason == FOR_FIRST_LOAD && step->load->order == call->order) {
         text_add(t, "has to load it first, and that first load waits for all streams");
-    } else if (step->why == FOR_FIRST_LOAD) {
+    } else if (step->reason == FOR_FIRST_LOAD) {
         text_add(t, "is behind the first load of %s by %s", text_name(step->load->subject),
                  text_name(step->load->name));
-        text_add_place(t, &step->load->at, NULL);
+        text_add_location(t, &step->load->at, NULL);
         text_add(t, ", and that load waits for all streams");
-    } else if (step->why == FOR_STACK && call->work == WORK_KERNEL) {
+    } else if (step->reason == FOR_STACK && call->work == WORK_KERNEL) {
         text_add(t, "needs more stack than any kernel before it, and so waits for all streams");
     } else {
-        text_add(t, "%s", around[step->why][0] ? around[step->why][0] : "waits");
-        if (around[step->why][1]) {
+        text_add(t, "%s", around[step->reason][0] ? around[step->reason][0] : "waits");
+        if (around[step->reason][1]) {
             add_name(t, w, step->to);
-            text_add(t, "%s", around[step->why][1]);
+            text_add(t, "%s", around[step->reason][1]);
         }
     }
-    if (step->why == FOR_FULL_QUEUE)
+    if (step->reason == FOR_FULL_QUEUE)
         text_add(t, ", full with %d entries", w->parties[step->to].stream->pending);
 }
 
-static void add_stream(text *t, const waits *w, const party *p, const edge *step) {
+static void add_stream(text *t, const wait_graph *w, const party *p, const edge *step) {
     const call_state *head = &p->stream->head;
-    const bool parked = waits_is_parked(p->stream);
+    const bool at_wait_value = stream_is_at_wait_value(p->stream);
 
     if (!p->stream->pending) {
         text_add(t, " is idle");
         return;
     }
-    if (step && step->why != FOR_GUESS && step->why != FOR_SIGNAL)
+    if (step && step->reason != FOR_GUESS && step->reason != FOR_SIGNAL)
         text_add(t, " cannot get past ");
     else
         text_add(t, head->work == WORK_KERNEL || head->work == WORK_GRAPH ? " is running "
                                                                           : " is at ");
     add_work(t, head);
 
-    if (step && step->why == FOR_GUESS) {
-        text_add(t, parked ? ", which waits for a value that likely "
-                           : ", which likely spins on a flag that ");
+    if (step && step->reason == FOR_GUESS) {
+        text_add(t, at_wait_value ? ", which waits for a value that likely "
+                                  : ", which likely spins on a flag that ");
         add_name(t, w, step->to);
-        text_add(t, parked ? " would write" : " would set");
-    } else if (step && step->why == FOR_SIGNAL) {
+        text_add(t, at_wait_value ? " would write" : " would set");
+    } else if (step && step->reason == FOR_SIGNAL) {
         text_add(t, ", which waits for a write-value that is queued on ");
         add_name(t, w, step->to);
     } else if (step) {
@@ -129,20 +130,21 @@ static void add_stream(text *t, const waits *w, const party *p, const edge *step
     }
 }
 
-static void add_call(text *t, const waits *w, const thread_state *thread, const edge *step) {
+static void add_call(text *t, const wait_graph *w, const thread_state *thread, const edge *step) {
     const call_state *call = &thread->call;
 
     text_add(t, thread->polling ? " keeps calling %s" : " is in %s", text_name(call->name));
     if (call->subject && call->work != WORK_GRAPH)
         text_add(t, " of %s", call->subject);
-    text_add_place(t, &call->at, thread->host_function);
+    text_add_location(t, &call->at, thread->host_function);
     if (step) {
         text_add(t, thread->polling ? ", and so " : ", which ");
         add_cuda_wait(t, w, step, call);
     }
 }
 
-static void add_host_wait(text *t, const waits *w, const thread_state *thread, const edge *step) {
+static void add_host_wait(text *t, const wait_graph *w, const thread_state *thread,
+                          const edge *step) {
     const object_state *wait = &thread->wait;
 
     if (wait->kind == WAIT_NONE) {
@@ -157,19 +159,19 @@ static void add_host_wait(text *t, const waits *w, const thread_state *thread, c
             text_add(t, "a thread");
     } else {
         text_add(t, thread->polling ? " keeps waiting for " : " waits for ");
-        if (wait->name && step && step->why == FOR_LOCK && wait->kind == WAIT_MUTEX)
+        if (wait->name && step && step->reason == FOR_LOCK && wait->kind == WAIT_MUTEX)
             text_add(t, "`%s`", wait->name);
         else
             text_add_object(t, wait);
     }
-    text_add_place(t, &wait->at, thread->host_function);
+    text_add_location(t, &wait->at, thread->host_function);
 
-    if (step && step->why == FOR_LOCK && thread->mutex)
+    if (step && step->reason == FOR_LOCK && thread->mutex)
         text_add(t, ", and cannot return from that without its mutex");
     if (step && step->to == step->from) {
         text_add(t, ", which it holds itself");
-    } else if (step && (step->why == FOR_SIGNAL || step->why == FOR_GUESS)) {
-        text_add(t, step->why == FOR_SIGNAL ? ", and expects " : ", and likely expects ");
+    } else if (step && (step->reason == FOR_SIGNAL || step->reason == FOR_GUESS)) {
+        text_add(t, step->reason == FOR_SIGNAL ? ", and expects " : ", and likely expects ");
         add_name(t, w, step->to);
         text_add(t, wait->address ? " to signal it" : " to set a flag");
     }
@@ -177,7 +179,7 @@ static void add_host_wait(text *t, const waits *w, const thread_state *thread, c
 
 static bool is_awaited(const hang_state *state, uint64_t lock) {
     for (const thread_state *t = state->threads; t < state->threads + state->thread_count; t++)
-        if (t->seconds >= STALL && (t->wait.address == lock || t->mutex == lock))
+        if (t->seconds >= STALL_SECONDS && (t->wait.address == lock || t->mutex == lock))
             return true;
     return false;
 }
@@ -195,24 +197,24 @@ static json_t *list_holds(const hang_state *state, const thread_state *thread, b
         text_add_object(&t, lock);
         if (lock->at.file || lock->at.binary)
             text_add(&t, lock->kind == WAIT_ONCE ? ", begun" : ", locked");
-        text_add_place(&t, &lock->at, NULL);
-        json_array_append_new(list, json_pack("{so so*}", "text", text_json(t.letters), "place",
-                                              place_write(&lock->at)));
+        text_add_location(&t, &lock->at, NULL);
+        json_array_append_new(list, json_pack("{so so*}", "text", text_json(t.chars), "place",
+                                              location_write(&lock->at)));
     }
     return list;
 }
 
-json_t *describe_party(const waits *w, int index, const edge *step, bool all_holds) {
-    const party *actor = &w->parties[describe_actor(w, index)];
-    const thread_state *thread = actor->thread;
+json_t *describe_party(const wait_graph *w, int index, const edge *step, bool all_holds) {
+    const party *effective = &w->parties[describe_effective_party(w, index)];
+    const thread_state *thread = effective->thread;
     const bool in_call = thread && thread->wait.kind == WAIT_CUDA;
-    const call_state *call = !thread ? &actor->stream->head : in_call ? &thread->call : NULL;
-    const char *subject = !thread   ? actor->stream->head.subject
+    const call_state *call = !thread ? &effective->stream->head : in_call ? &thread->call : NULL;
+    const char *subject = !thread   ? effective->stream->head.subject
                           : in_call ? thread->call.subject
                                     : thread->host_function;
-    const place *at = !thread   ? &actor->stream->head.at
-                      : in_call ? &thread->call.at
-                                : &thread->wait.at;
+    const location *at = !thread   ? &effective->stream->head.at
+                         : in_call ? &thread->call.at
+                                   : &thread->wait.at;
     text name = {0};
 
     add_name(&name, w, index);
@@ -222,25 +224,25 @@ json_t *describe_party(const waits *w, int index, const edge *step, bool all_hol
         text_add(&t, " is running the host %s %s, which",
                  thread->in_host_node ? "node" : "function", text_name(thread->host_function));
     if (!thread)
-        add_stream(&t, w, actor, step);
+        add_stream(&t, w, effective, step);
     else if (in_call)
         add_call(&t, w, thread, step);
     else
         add_host_wait(&t, w, thread, step);
 
-    return json_pack("{so so so* so* so* so}", "party", text_json(name.letters), "text",
-                     text_json(t.letters), "call", text_json(call ? call->name : NULL), "runs",
-                     text_json(subject), "place", place_write(at), "holds",
+    return json_pack("{so so so* so* so* so}", "party", text_json(name.chars), "text",
+                     text_json(t.chars), "call", text_json(call ? call->name : NULL), "runs",
+                     text_json(subject), "place", location_write(at), "holds",
                      list_holds(w->state, thread, all_holds));
 }
 
-void describe_guess(const waits *w, const cycle *c, json_t *finding) {
+void describe_guess(const wait_graph *w, const cycle *c, json_t *finding) {
     text name = {0}, t = {0};
 
     add_name(&name, w, c->edges[0].to);
     text_add(&t, "if ");
     add_name(&t, w, c->edges[0].from);
-    text_add(&t, " waits for %s instead", name.letters);
-    json_object_set_new(finding, "party", text_json(name.letters));
-    json_object_set_new(finding, "text", text_json(t.letters));
+    text_add(&t, " waits for %s instead", name.chars);
+    json_object_set_new(finding, "party", text_json(name.chars));
+    json_object_set_new(finding, "text", text_json(t.chars));
 }

@@ -9,7 +9,7 @@
 
 #include <math.h>
 
-#define LEAST_LOSS 0.001 /* seconds */
+#define MIN_LOSS 0.001 /* seconds */
 
 /* How often something must come between pieces of work to count as being done per frame. */
 enum {
@@ -17,44 +17,45 @@ enum {
 };
 
 static const struct advice {
-    const char *kind, *fault, *remedy;
-} advices[] = {
-    [TALLY_PAGEABLE] = {"pageable-copy", "copies pageable memory",
-                        "copy from and to memory that is pinned once, with cudaMallocHost"},
-    [TALLY_PINNING] = {"pin-per-frame", "pins or unpins memory per frame",
-                       "pin a few buffers once and reuse them; unpinning waits for all streams"},
-    [TALLY_ALLOCATING] = {"free-per-frame", "allocates or frees memory per frame",
-                          "allocate once, or use cudaMallocAsync; cudaFree waits for all streams"},
-    [TALLY_DEFAULT_STREAM] = {"default-stream", "uses the default stream",
-                              "give each frame in flight a stream made with cudaStreamNonBlocking, "
-                              "and use the Async copies"},
-    [TALLY_DEVICE_WAIT] = {"device-wait", "waits for the whole device per frame",
-                           "wait for an event or a stream, and only when a buffer is needed again"},
-    [TALLY_ISSUE_ORDER] = {"issue-order", "is issued behind a copy that still waits for its kernel",
-                           "issue the next frame's upload before this frame's download"},
+    const char *kind, *problem, *remedy;
+} advice_table[] = {
+    [STAT_PAGEABLE] = {"pageable-copy", "copies pageable memory",
+                       "copy from and to memory that is pinned once, with cudaMallocHost"},
+    [STAT_PINNING] = {"pin-per-frame", "pins or unpins memory per frame",
+                      "pin a few buffers once and reuse them; unpinning waits for all streams"},
+    [STAT_ALLOCATING] = {"free-per-frame", "allocates or frees memory per frame",
+                         "allocate once, or use cudaMallocAsync; cudaFree waits for all streams"},
+    [STAT_DEFAULT_STREAM] = {"default-stream", "uses the default stream",
+                             "give each frame in flight a stream made with cudaStreamNonBlocking, "
+                             "and use the Async copies"},
+    [STAT_DEVICE_WAIT] = {"device-wait", "waits for the whole device per frame",
+                          "wait for an event or a stream, and only when a buffer is needed again"},
+    [STAT_ISSUE_ORDER] = {"issue-order", "is issued behind a copy that still waits for its kernel",
+                          "issue the next frame's upload before this frame's download"},
 };
 
-static double hideable(const run_state *state) {
+static double overlappable(const run_state *state) {
     return fmin(state->copies_alone, state->kernels_alone);
 }
 
 /* All that a kind of tally keeps apart shares what could have been hidden. */
-static double share(const run_state *state, const tally_state *tally) {
+static double share(const run_state *state, const site_stat_state *stat) {
     double all = 0;
 
-    for (const tally_state *t = state->tallies; t < state->tallies + state->tally_count; t++)
-        all += t->kind == tally->kind && t->rounds >= PER_FRAME ? t->busy : 0;
-    return all > hideable(state) ? tally->busy * hideable(state) / all : tally->busy;
+    for (const site_stat_state *t = state->site_stats;
+         t < state->site_stats + state->site_stat_count; t++)
+        all += t->kind == stat->kind && t->rounds >= PER_FRAME ? t->busy : 0;
+    return all > overlappable(state) ? stat->busy * overlappable(state) / all : stat->busy;
 }
 
-static double loss(const run_state *state, const tally_state *tally) {
-    if (tally->kind == TALLY_PAGEABLE)
-        return tally->seconds;
-    if (tally->kind > TALLY_ISSUE_ORDER || tally->rounds < PER_FRAME)
+static double loss(const run_state *state, const site_stat_state *stat) {
+    if (stat->kind == STAT_PAGEABLE)
+        return stat->seconds;
+    if (stat->kind > STAT_ISSUE_ORDER || stat->rounds < PER_FRAME)
         return 0;
-    if (tally->kind == TALLY_ISSUE_ORDER)
-        return tally->seconds;
-    return (tally->kind == TALLY_DEVICE_WAIT ? 0 : fmax(tally->seconds, 0)) + share(state, tally);
+    if (stat->kind == STAT_ISSUE_ORDER)
+        return stat->seconds;
+    return (stat->kind == STAT_DEVICE_WAIT ? 0 : fmax(stat->seconds, 0)) + share(state, stat);
 }
 
 static double number(const json_t *item, const char *key) {
@@ -62,33 +63,34 @@ static double number(const json_t *item, const char *key) {
 }
 
 /* Several call stacks may come to the same lines. */
-static json_t *entry_for(json_t *list, size_t first, const run_state *state, const tally_state *t) {
-    const struct advice *advice = &advices[t->kind];
+static json_t *entry_for(json_t *list, size_t first, const run_state *state,
+                         const site_stat_state *t) {
+    const struct advice *advice = &advice_table[t->kind];
     text sentence = {0};
 
     text_add(&sentence, "%s", text_name(t->call.name));
-    text_add_place(&sentence, &t->call.at, NULL);
-    text_add(&sentence, " %s", advice->fault);
-    if (t->kind == TALLY_ISSUE_ORDER) {
+    text_add_location(&sentence, &t->call.at, NULL);
+    text_add(&sentence, " %s", advice->problem);
+    if (t->kind == STAT_ISSUE_ORDER) {
         text_add(&sentence, ", that of %s", text_name(t->other.name));
-        text_add_place(&sentence, &t->other.at, NULL);
+        text_add_location(&sentence, &t->other.at, NULL);
     }
 
-    json_t *words = text_json(sentence.letters), *at = place_write(&t->call.at);
+    json_t *description = text_json(sentence.chars), *at = location_write(&t->call.at);
     for (size_t i = first; i < json_array_size(list); i++) {
         json_t *entry = json_array_get(list, i);
 
-        if (json_equal(json_object_get(entry, "text"), words) &&
+        if (json_equal(json_object_get(entry, "text"), description) &&
             (!at || json_equal(json_object_get(entry, "place"), at))) {
-            json_decref(words);
+            json_decref(description);
             json_decref(at);
             return entry;
         }
     }
     json_array_append_new(list, json_pack("{si ss so so* so* sb ss}", "process", state->pid, "kind",
-                                          advice->kind, "text", words, "call",
+                                          advice->kind, "text", description, "call",
                                           text_json(t->call.name), "place", at, "on_this_card",
-                                          t->kind != TALLY_ISSUE_ORDER || state->copy_engines <= 1,
+                                          t->kind != STAT_ISSUE_ORDER || state->copy_engines <= 1,
                                           "remedy", advice->remedy));
     return json_array_get(list, json_array_size(list) - 1);
 }
@@ -96,7 +98,8 @@ static json_t *entry_for(json_t *list, size_t first, const run_state *state, con
 void explain_overlap(const run_state *state, json_t *list) {
     const size_t first = json_array_size(list);
 
-    for (const tally_state *t = state->tallies; t < state->tallies + state->tally_count; t++) {
+    for (const site_stat_state *t = state->site_stats;
+         t < state->site_stats + state->site_stat_count; t++) {
         const double lost = loss(state, t);
         json_t *entry = lost > 0 ? entry_for(list, first, state, t) : NULL;
 
@@ -107,7 +110,7 @@ void explain_overlap(const run_state *state, json_t *list) {
         json_object_set_new(entry, "seconds_lost", json_real(number(entry, "seconds_lost") + lost));
     }
     for (size_t i = json_array_size(list); i-- > first;)
-        if (number(json_array_get(list, i), "seconds_lost") < LEAST_LOSS)
+        if (number(json_array_get(list, i), "seconds_lost") < MIN_LOSS)
             json_array_remove(list, i);
 }
 

@@ -5,11 +5,11 @@
 
 #include <string.h>
 
-typedef struct cure {
+typedef struct remedy_entry {
     const char *kind, *remedy;
-} cure;
+} remedy_entry;
 
-static const cure cures[REASONS] = {
+static const remedy_entry remedies[WAIT_REASONS] = {
     [FOR_FIRST_LOAD] = {"first-load",
                         "run with CUDA_MODULE_LOADING=EAGER, or load each kernel beforehand with "
                         "cudaFuncGetAttributes"},
@@ -32,13 +32,13 @@ static const cure cures[REASONS] = {
                                               "work off the default stream"},
 };
 
-typedef struct prescription {
+typedef struct remedy_builder {
     json_t *kinds;
     text remedy;
-} prescription;
+} remedy_builder;
 
 /* Returns whether the kind is new. */
-static bool add_kind(prescription *p, const char *kind) {
+static bool add_kind(remedy_builder *p, const char *kind) {
     for (size_t i = 0; i < json_array_size(p->kinds); i++)
         if (strcmp(json_string_value(json_array_get(p->kinds, i)), kind) == 0)
             return false;
@@ -46,17 +46,18 @@ static bool add_kind(prescription *p, const char *kind) {
     return true;
 }
 
-static void add_remedy(prescription *p, const char *remedy) {
+static void add_remedy(remedy_builder *p, const char *remedy) {
     text_add(&p->remedy, "%s%s", p->remedy.length ? "; or " : "", remedy);
 }
 
 /* Returns whether that is the whole remedy. */
-static bool cure_host_function(prescription *p, const waits *w, const cycle *c, const edge *e) {
+static bool add_host_function_remedy(remedy_builder *p, const wait_graph *w, const cycle *c,
+                                     const edge *e) {
     const thread_state *holder = w->parties[e->to].thread;
 
     if (!add_kind(p, "host-function-wait"))
         return false;
-    if (e->why != FOR_LOCK) {
+    if (e->reason != FOR_LOCK) {
         add_remedy(p, "never wait in a host function: hand its work to a thread of your own");
         return false;
     }
@@ -71,56 +72,56 @@ static bool cure_host_function(prescription *p, const waits *w, const cycle *c, 
 
 /* A thread that is in no launch or upload can only mean to set the flag itself, once its call has
  * returned. */
-static bool cure_by_order(prescription *p, const waits *w, const edge *e) {
+static bool add_reorder_remedy(remedy_builder *p, const wait_graph *w, const edge *e) {
     const stream_state *stream = w->parties[e->from].stream;
     const thread_state *setter = w->parties[e->to].thread;
 
-    if (!stream || e->why != FOR_GUESS || !setter || setter->wait.kind != WAIT_CUDA ||
+    if (!stream || e->reason != FOR_GUESS || !setter || setter->wait.kind != WAIT_CUDA ||
         setter->call.kind == CALL_QUEUE || setter->call.work == WORK_UPLOAD ||
         setter->call.traits & TRAIT_FIRST_LOAD)
         return false;
     text_add(&p->remedy, "%s before calling %s",
-             waits_is_parked(stream) ? "write the value" : "set the flag",
+             stream_is_at_wait_value(stream) ? "write the value" : "set the flag",
              text_name(setter->call.name));
     return true;
 }
 
-static void cure_lock(prescription *p, const waits *w, const edge *e) {
+static void add_lock_remedy(remedy_builder *p, const wait_graph *w, const edge *e) {
     const thread_state *holder = w->parties[e->to].thread;
 
-    if (e->why == FOR_LOCK && holder->wait.kind == WAIT_CUDA) {
+    if (e->reason == FOR_LOCK && holder->wait.kind == WAIT_CUDA) {
         add_remedy(p, "release the lock before calling ");
         text_add(&p->remedy, "%s", text_name(holder->call.name));
     }
 }
 
-void describe_remedy(const waits *w, const cycle *c, json_t *finding) {
+void describe_remedy(const wait_graph *w, const cycle *c, json_t *finding) {
     const edge *const end = c->edges + c->length;
-    prescription p = {.kinds = json_array()};
+    remedy_builder p = {.kinds = json_array()};
     bool complete = false, reordered = false;
 
     for (const edge *e = c->edges; e < end && !reordered; e++)
-        reordered = cure_by_order(&p, w, e);
+        reordered = add_reorder_remedy(&p, w, e);
     for (const edge *e = c->edges; e < end; e++)
         if (w->parties[e->from].thread && w->parties[e->from].thread->in_host_function)
-            complete |= cure_host_function(&p, w, c, e);
+            complete |= add_host_function_remedy(&p, w, c, e);
     for (const edge *e = c->edges; e < end && !complete; e++)
-        cure_lock(&p, w, e);
+        add_lock_remedy(&p, w, e);
 
     for (const edge *e = c->edges; e < end; e++)
-        if (cures[e->why].kind && add_kind(&p, cures[e->why].kind) && cures[e->why].remedy &&
-            !complete)
-            add_remedy(&p, cures[e->why].remedy);
+        if (remedies[e->reason].kind && add_kind(&p, remedies[e->reason].kind) &&
+            remedies[e->reason].remedy && !complete)
+            add_remedy(&p, remedies[e->reason].remedy);
 
     for (const edge *e = c->edges; e < end; e++) {
         const stream_state *stream = w->parties[e->from].stream;
 
-        if (!stream || (e->why != FOR_GUESS && e->why != FOR_SIGNAL))
+        if (!stream || (e->reason != FOR_GUESS && e->reason != FOR_SIGNAL))
             continue;
-        if (waits_is_parked(stream)) {
+        if (stream_is_at_wait_value(stream)) {
             if (add_kind(&p, "wait-value") && !p.remedy.length)
                 add_remedy(&p,
-                           e->why == FOR_SIGNAL
+                           e->reason == FOR_SIGNAL
                                ? "queue each write-value before the wait for it, or use an event"
                                : "write the value before waiting for that stream, or use an event");
         } else if (add_kind(&p, "spinning-kernel") && !reordered) {
@@ -134,5 +135,5 @@ void describe_remedy(const waits *w, const cycle *c, json_t *finding) {
                        ? "release the lock before taking it again, or use a recursive one"
                        : "take locks in one order, and hold none while waiting for another thread");
     json_object_set_new(finding, "kinds", p.kinds);
-    json_object_set_new(finding, "remedy", text_json(p.remedy.letters));
+    json_object_set_new(finding, "remedy", text_json(p.remedy.chars));
 }

@@ -22,18 +22,18 @@ typedef struct source_line {
     int line;
 } source_line;
 
-typedef struct place {
+typedef struct location {
     const char *function, *file;
     const char *binary; /* its name and an offset, where there is no file */
     int line, caller_count;
     source_line callers[STATE_CALLERS]; /* in the program's own source, innermost first */
-} place;
+} location;
 
 /* A CUDA call, or the work that it queued. */
 typedef struct call_state {
     const char *name;
     const char *subject; /* the kernel or the host function */
-    place at;
+    location at;
     int kind, work; /* call_kind, work_kind */
     int traits, context, stream;
     uint64_t order, object;
@@ -48,7 +48,7 @@ typedef struct object_state {
     uint64_t address;
     const char *name;
     int kind; /* wait_kind */
-    place at;
+    location at;
 } object_state;
 
 typedef struct thread_state {
@@ -56,13 +56,13 @@ typedef struct thread_state {
     int number; /* from 1, in the order of birth; 0 for the driver's threads */
     bool running;
 
-    object_state wait; /* its place is the thread's, even with no wait */
-    uint64_t mutex;    /* of a condition variable */
-    int joined;        /* a tid */
-    bool outside;      /* the object is in memory that other processes may share */
-    bool polling;      /* it tries again and again */
-    double seconds;    /* that it has waited or polled */
-    double timeout;    /* seconds left; 0 without a limit */
+    object_state wait;   /* its place is the thread's, even with no wait */
+    uint64_t mutex;      /* of a condition variable */
+    int joined;          /* a tid */
+    bool process_shared; /* the object is in memory that other processes may share */
+    bool polling;        /* it tries again and again */
+    double seconds;      /* that it has waited or polled */
+    double timeout;      /* seconds left; 0 without a limit */
     call_state call;
 
     bool in_host_function, in_host_node;
@@ -84,7 +84,7 @@ typedef struct stream_state {
 
 typedef struct hang_state {
     int pid;
-    double patience;
+    double hang_timeout;
     int hardware_queues;
     bool uses_cuda;
     bool has_handlers;    /* of signals, which may end any wait */
@@ -98,41 +98,41 @@ typedef struct hang_state {
     call_state *loads; /* of kernels, in order, as long as older work is pending */
 } hang_state;
 
-typedef enum tally_kind {
-    TALLY_PAGEABLE,
-    TALLY_PINNING,
-    TALLY_ALLOCATING,
-    TALLY_DEFAULT_STREAM,
-    TALLY_DEVICE_WAIT,
-    TALLY_ISSUE_ORDER, /* `other` is the copy that was issued first */
-    TALLY_HOST_LOCKED,
-    TALLY_HELD_ACROSS,
-    TALLY_HOST_CALLED,
-    TALLY_LOAD_BEHIND, /* `other` is the long kernel */
-    TALLY_KINDS,
-} tally_kind;
+typedef enum site_stat_kind {
+    STAT_PAGEABLE,
+    STAT_PINNING,
+    STAT_ALLOCATING,
+    STAT_DEFAULT_STREAM,
+    STAT_DEVICE_WAIT,
+    STAT_ISSUE_ORDER, /* `other` is the copy that was issued first */
+    STAT_HOST_LOCKED,
+    STAT_HELD_ACROSS,
+    STAT_HOST_CALLED,
+    STAT_LOAD_BEHIND, /* `other` is the long kernel */
+    STAT_KINDS,
+} site_stat_kind;
 
 /* What happened at one call site, over the whole run. */
-typedef struct tally_state {
-    int kind; /* tally_kind */
+typedef struct site_stat_state {
+    int kind; /* site_stat_kind */
     call_state call, other;
     object_state lock;
     int count;
     int rounds;     /* calls that had work queued since the one before */
     double seconds; /* that it kept the device idle, was held back, or waited for a long kernel */
     double busy;    /* seconds that it waited for the device, or ran on the default stream */
-} tally_state;
+} site_stat_state;
 
 typedef struct run_state {
     int pid, copy_engines;
     double copies_alone, kernels_alone; /* seconds in which one ran without the other */
-    int tally_count;
-    tally_state *tallies;
+    int site_stat_count;
+    site_stat_state *site_stats;
 } run_state;
 
 json_t *hang_state_write(const hang_state *state);
 json_t *run_state_write(const run_state *state);
-json_t *place_write(const place *at); /* NULL if nothing is known of it */
+json_t *location_write(const location *at); /* NULL if nothing is known of it */
 
 /* The state's text stays in `json`. False if that is not such a state; free it either way. */
 bool hang_state_read(const json_t *json, hang_state *state);

@@ -11,12 +11,12 @@ void text_add(text *t, const char *format, ...) {
     va_list arguments;
 
     va_start(arguments, format);
-    vsnprintf(t->letters + t->length, sizeof t->letters - t->length, format, arguments);
+    vsnprintf(t->chars + t->length, sizeof t->chars - t->length, format, arguments);
     va_end(arguments);
-    t->length += strlen(t->letters + t->length);
+    t->length += strlen(t->chars + t->length);
 }
 
-void text_add_place(text *t, const place *at, const char *obvious) {
+void text_add_location(text *t, const location *at, const char *obvious) {
     const bool plain = !at->function || (obvious && strcmp(at->function, obvious) == 0) ||
                        (at->file && strcmp(at->function, "main") == 0);
 
@@ -48,22 +48,22 @@ void text_add_object(text *t, const object_state *object) {
         text_add(t, "%#" PRIx64, object->address);
 }
 
-static void blot(char *letters, bool all_but_ascii) {
-    for (unsigned char *c = (unsigned char *)letters; *c; c++)
+static void sanitize(char *chars, bool all_but_ascii) {
+    for (unsigned char *c = (unsigned char *)chars; *c; c++)
         if (*c < ' ' || *c == 0x7f || (all_but_ascii && *c > 0x7f))
             *c = '?';
 }
 
-json_t *text_json(const char *letters) {
-    char *copy = letters ? strdup(letters) : NULL;
+json_t *text_json(const char *chars) {
+    char *copy = chars ? strdup(chars) : NULL;
 
     if (!copy)
         return NULL;
-    blot(copy, false);
+    sanitize(copy, false);
 
     json_t *value = json_string(copy);
     if (!value) {
-        blot(copy, true);
+        sanitize(copy, true);
         value = json_string(copy);
     }
     free(copy);

@@ -6,7 +6,7 @@
 
 /* Starts as zeros. What does not fit is cut off. */
 typedef struct text {
-    char letters[2048];
+    char chars[2048];
     size_t length;
 } text;
 
@@ -14,14 +14,14 @@ void text_add(text *t, const char *format, ...) __attribute__((format(printf, 2,
 
 /* Adds " at app.cu:26 (draw)", or as much as is known. The function is left out if it is main, or
  * is `obvious`. */
-void text_add_place(text *t, const place *at, const char *obvious);
+void text_add_location(text *t, const location *at, const char *obvious);
 
 /* Adds "the mutex `surface`". */
 void text_add_object(text *t, const object_state *object);
 
 /* Names come from the program, and may hold any bytes: this turns control characters into '?', and
  * what is not ASCII too unless all is UTF-8. NULL gives NULL. */
-json_t *text_json(const char *letters);
+json_t *text_json(const char *chars);
 
 /* `name`, or a word for one that is not known. */
 const char *text_name(const char *name);

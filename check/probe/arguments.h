@@ -5,13 +5,13 @@
 #include "calls.h"
 
 typedef struct open_call {
-    ledger_call call;
-    const call_form *form;
+    trace_call call;
+    const call_info *info;
     CUcontext context;
     CUstream stream;
-    bool queues;  /* on a stream that is not being captured */
-    void *lent;   /* a changed copy of an argument */
-    void *lender; /* the program's own */
+    bool queues;        /* on a stream that is not being captured */
+    void *patched_copy; /* a changed copy of an argument */
+    void *original;     /* the program's own */
 } open_call;
 
 /* `open` comes with its form and with what CUPTI says of any call. */

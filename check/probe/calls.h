@@ -5,50 +5,50 @@
 #include "driver.h"
 
 /* What `argument` points at, or what else is to be done. */
-typedef enum call_shape {
-    SHAPE_PLAIN,
-    SHAPE_KERNEL,        /* a function */
-    SHAPE_KERNEL_CONFIG, /* the same, with the stream in a configuration */
-    SHAPE_GET_FUNCTION,  /* a name, of which the first argument gets the function */
-    SHAPE_GET_KERNEL,    /* a kernel, likewise */
-    SHAPE_LOAD,          /* a function */
-    SHAPE_HOST_MEMORY,   /* the host's end of a copy */
-    SHAPE_ANY_MEMORY,    /* to and from, which are the first two arguments */
-    SHAPE_COPY_2D,
-    SHAPE_COPY_3D,
-    SHAPE_OBJECT, /* an event */
-    SHAPE_VALUE,  /* an address, which a value follows */
-    SHAPE_MEMORY_OPERATIONS,
-    SHAPE_HOST_FUNCTION, /* which its data follows */
-    SHAPE_STREAM_CALLBACK,
-    SHAPE_HOST_NODE,
-    SHAPE_HOST_NODE_READ,
-    SHAPE_ANY_NODE,
-    SHAPE_INSTANTIATE, /* a graph, of which the first argument gets the executable */
-    SHAPE_UPDATE,      /* a graph, which goes into the executable that is the first argument */
-    SHAPE_GRAPH,       /* an executable graph */
-    SHAPE_END_STREAM,
-    SHAPE_LIMIT,
-} call_shape;
+typedef enum arg_layout {
+    ARGS_PLAIN,
+    ARGS_KERNEL,        /* a function */
+    ARGS_KERNEL_CONFIG, /* the same, with the stream in a configuration */
+    ARGS_GET_FUNCTION,  /* a name, of which the first argument gets the function */
+    ARGS_GET_KERNEL,    /* a kernel, likewise */
+    ARGS_LOAD,          /* a function */
+    ARGS_HOST_MEMORY,   /* the host's end of a copy */
+    ARGS_ANY_MEMORY,    /* to and from, which are the first two arguments */
+    ARGS_COPY_2D,
+    ARGS_COPY_3D,
+    ARGS_OBJECT, /* an event */
+    ARGS_VALUE,  /* an address, which a value follows */
+    ARGS_MEMORY_OPERATIONS,
+    ARGS_HOST_FUNCTION, /* which its data follows */
+    ARGS_STREAM_CALLBACK,
+    ARGS_HOST_NODE,
+    ARGS_HOST_NODE_READ,
+    ARGS_ANY_NODE,
+    ARGS_INSTANTIATE, /* a graph, of which the first argument gets the executable */
+    ARGS_UPDATE,      /* a graph, which goes into the executable that is the first argument */
+    ARGS_GRAPH,       /* an executable graph */
+    ARGS_END_STREAM,
+    ARGS_LIMIT,
+} arg_layout;
 
 enum {
     NO_STREAM = -1,
     NULL_STREAM = -2,
 };
 
-typedef struct call_form {
+typedef struct call_info {
     const char *name;
     call_kind kind;
     work_kind work;
-    call_shape shape;
+    arg_layout layout;
     int stream, argument; /* offsets */
     bool query;           /* only asks whether a wait of its kind would return */
-} call_form;
+} call_info;
 
 /* Learns CUPTI's numbers for the calls, which differ between its versions. */
 void calls_index(void);
 
 /* NULL for a call of no interest. Says whether its null stream is the thread's own. */
-const call_form *calls_form(CUpti_CallbackId id, bool *per_thread);
+const call_info *calls_lookup(CUpti_CallbackId id, bool *per_thread);
 
 #endif

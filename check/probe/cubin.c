@@ -29,10 +29,10 @@ enum {
     OP_LOAD = 0x180,
     OP_LOAD_GLOBAL = 0x181,
     OP_ATOMIC = 0x18a,
-    OP_SWAP = 0x18b,
+    OP_CAS = 0x18b,
     OP_FENCE = 0x192,
     OP_ATOMIC_GLOBAL = 0x1a8,
-    OP_SWAP_GLOBAL = 0x1a9,
+    OP_CAS_GLOBAL = 0x1a9,
 
     /* Records of .nv.info: a form, an attribute, and 16 bits that in this form are a length. */
     INFO_HEAD_SIZE = 4,
@@ -70,7 +70,7 @@ static const char *section_name(const cubin *c, const Elf64_Shdr *section) {
     return memchr(name, '\0', names.sh_size - section->sh_name) ? name : "";
 }
 
-static bool reads_afresh(const cubin *c, const uint64_t word[2]) {
+static bool is_synchronizing_read(const cubin *c, const uint64_t word[2]) {
     const unsigned ordering = word[1] >> 13 & 15;
 
     switch (word[0] & OPCODE_MASK) {
@@ -78,9 +78,9 @@ static bool reads_afresh(const cubin *c, const uint64_t word[2]) {
     case OP_LOAD_GLOBAL:
         return c->architecture < 80 ? ordering >= 8 : ordering != 0 && ordering != 4;
     case OP_ATOMIC:
-    case OP_SWAP:
+    case OP_CAS:
     case OP_ATOMIC_GLOBAL:
-    case OP_SWAP_GLOBAL:
+    case OP_CAS_GLOBAL:
     case OP_FENCE:
         return true;
     default:
@@ -95,7 +95,7 @@ static int64_t branch_distance(const cubin *c, const uint64_t word[2]) {
     return 4 * (c->architecture < 90 ? high : high * 256 + (int64_t)(word[0] >> 16 & 255));
 }
 
-static uint16_t judge_code(const cubin *c, const Elf64_Shdr *code) {
+static uint16_t classify_code(const cubin *c, const Elf64_Shdr *code) {
     int64_t last_read = -1, last_near_call = -1;
     bool far_call = false, loop_with_call = false;
 
@@ -106,7 +106,7 @@ static uint16_t judge_code(const cubin *c, const Elf64_Shdr *code) {
         far_call |= (word[0] & OPCODE_MASK) == OP_CALL_ABSOLUTE;
         if ((word[0] & OPCODE_MASK) == OP_CALL_RELATIVE)
             last_near_call = at;
-        if (reads_afresh(c, word))
+        if (is_synchronizing_read(c, word))
             last_read = at;
         if ((word[0] & OPCODE_MASK) != OP_BRANCH)
             continue;
@@ -176,7 +176,7 @@ void cubin_read(const void *image, size_t size, cubin_visitor *visit, void *stat
 
         if (strncmp(name, CODE_PREFIX, strlen(CODE_PREFIX)) == 0)
             visit(&(cubin_kernel){.name = name + strlen(CODE_PREFIX),
-                                  .traits = judge_code(&c, &section),
+                                  .traits = classify_code(&c, &section),
                                   .stack = stacks[i]},
                   state);
     }

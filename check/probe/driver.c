@@ -13,8 +13,8 @@
 #include <stdlib.h>
 
 enum {
-    OLDEST_CUDA = 12,
-    USUAL_HARDWARE_QUEUES = 8,
+    MIN_CUDA_MAJOR = 12,
+    DEFAULT_HARDWARE_QUEUES = 8,
 };
 
 driver_table driver;
@@ -29,39 +29,39 @@ void driver_unlock(void) {
     REAL(pthread_mutex_unlock)(&tables);
 }
 
-static __attribute__((format(printf, 1, 2))) bool give_up(const char *format, ...) {
+static __attribute__((format(printf, 1, 2))) bool set_problem(const char *format, ...) {
     va_list arguments;
 
     va_start(arguments, format);
-    vsnprintf(the_ledger->problem, sizeof the_ledger->problem, format, arguments);
+    vsnprintf(probe_trace->problem, sizeof probe_trace->problem, format, arguments);
     va_end(arguments);
     return false;
 }
 
 #define FIND(name)                                  \
     *(void **)&driver.name = dlsym(library, #name); \
-    lacking = driver.name ? lacking : #name;
+    missing = driver.name ? missing : #name;
 
 static bool open_driver(void) {
     void *library = dlopen("libcuda.so.1", RTLD_NOW);
-    const char *lacking = NULL;
+    const char *missing = NULL;
 
     if (!library)
-        return give_up("the CUDA driver does not open: %s", dlerror());
+        return set_problem("the CUDA driver does not open: %s", dlerror());
     DRIVER_FUNCTIONS(FIND)
     *(void **)&driver.function_name = dlsym(library, "cuFuncGetName");
     *(void **)&driver.kernel_name = dlsym(library, "cuKernelGetName");
-    return !lacking || give_up("the CUDA driver lacks %s; install one for CUDA %d or later",
-                               lacking, OLDEST_CUDA);
+    return !missing || set_problem("the CUDA driver lacks %s; install one for CUDA %d or later",
+                                   missing, MIN_CUDA_MAJOR);
 }
 
 static void *open_in_toolkit(const char *toolkit, const char *name) {
-    static const char *const folders[] = {"lib64", "extras/CUPTI/lib64"};
+    static const char *const directories[] = {"lib64", "extras/CUPTI/lib64"};
     char path[PATH_MAX];
     void *library = NULL;
 
-    for (size_t i = 0; toolkit && !library && i < sizeof folders / sizeof *folders; i++) {
-        snprintf(path, sizeof path, "%s/%s/%s", toolkit, folders[i], name);
+    for (size_t i = 0; toolkit && !library && i < sizeof directories / sizeof *directories; i++) {
+        snprintf(path, sizeof path, "%s/%s/%s", toolkit, directories[i], name);
         library = dlopen(path, RTLD_NOW);
     }
     return library;
@@ -75,7 +75,7 @@ static void *find_cupti(int newest) {
     char name[32];
 
     for (int loaded = 1; loaded >= 0; loaded--) {
-        for (int major = newest; !library && major >= OLDEST_CUDA; major--) {
+        for (int major = newest; !library && major >= MIN_CUDA_MAJOR; major--) {
             snprintf(name, sizeof name, "libcupti.so.%d", major);
             library = dlopen(name, RTLD_NOW | (loaded ? RTLD_NOLOAD : 0));
             if (!library && !loaded)
@@ -86,18 +86,19 @@ static void *find_cupti(int newest) {
 }
 
 static bool open_cupti(void) {
-    const char *lacking = NULL;
+    const char *missing = NULL;
     int version = 0;
 
     driver.cuDriverGetVersion(&version);
 
     void *library = find_cupti(version / 1000);
     if (!library)
-        return give_up("CUPTI (libcupti.so.%d) was not found; it comes with the CUDA toolkit. Set "
-                       "CUDA_HOME to the toolkit, or add CUPTI's folder to LD_LIBRARY_PATH",
-                       version / 1000);
+        return set_problem(
+            "CUPTI (libcupti.so.%d) was not found; it comes with the CUDA toolkit. Set "
+            "CUDA_HOME to the toolkit, or add CUPTI's folder to LD_LIBRARY_PATH",
+            version / 1000);
     CUPTI_FUNCTIONS(FIND)
-    return !lacking || give_up("this CUPTI lacks %s; use that of the CUDA toolkit", lacking);
+    return !missing || set_problem("this CUPTI lacks %s; use that of the CUDA toolkit", missing);
 }
 
 static bool subscribe(void) {
@@ -108,8 +109,9 @@ static bool subscribe(void) {
     CUptiResult result = driver.cuptiSubscribe(&handle, callback_dispatch, NULL);
 
     if (result == CUPTI_ERROR_MULTIPLE_SUBSCRIBERS_NOT_SUPPORTED)
-        return give_up("another profiler holds CUPTI, which serves one at a time; run the program "
-                       "without Nsight, compute-sanitizer, cuda-gdb or a profiler of its own");
+        return set_problem(
+            "another profiler holds CUPTI, which serves one at a time; run the program "
+            "without Nsight, compute-sanitizer, cuda-gdb or a profiler of its own");
     if (result == CUPTI_SUCCESS) {
         calls_index();
         result = driver.cuptiEnableDomain(1, handle, CUPTI_CB_DOMAIN_DRIVER_API);
@@ -122,35 +124,36 @@ static bool subscribe(void) {
         return true;
 
     driver.cuptiGetResultString(result, &reason);
-    return give_up("CUPTI refuses with %s; use the CUPTI of this driver's CUDA version", reason);
+    return set_problem("CUPTI refuses with %s; use the CUPTI of this driver's CUDA version",
+                       reason);
 }
 
 static void locate_driver(void) {
     const uint64_t inside = (uint64_t)driver.cuDriverGetVersion;
 
-    loader_note_modules();
-    for (uint32_t i = 0; i < the_ledger->module_count; i++) {
-        if (inside >= the_ledger->modules[i].start && inside < the_ledger->modules[i].end) {
-            driver.start = the_ledger->modules[i].start;
-            driver.end = the_ledger->modules[i].end;
+    loader_record_modules();
+    for (uint32_t i = 0; i < probe_trace->module_count; i++) {
+        if (inside >= probe_trace->modules[i].start && inside < probe_trace->modules[i].end) {
+            driver.start = probe_trace->modules[i].start;
+            driver.end = probe_trace->modules[i].end;
         }
     }
 }
 
 int InitializeInjection(void) {
-    if (!the_ledger || the_ledger->cuda != CUDA_UNUSED || probe_lost_cuda())
+    if (!probe_trace || probe_trace->cuda != CUDA_UNUSED || probe_forked_after_cuda())
         return 1;
 
     const char *connections = getenv("CUDA_DEVICE_MAX_CONNECTIONS");
     const long queues = connections ? strtol(connections, NULL, 10) : 0;
-    the_ledger->hardware_queues = queues > 0 ? (uint32_t)queues : USUAL_HARDWARE_QUEUES;
+    probe_trace->hardware_queues = queues > 0 ? (uint32_t)queues : DEFAULT_HARDWARE_QUEUES;
 
-    me.busy++;
+    this_thread.in_probe++;
     const bool watched = open_driver() && open_cupti() && subscribe();
     locate_driver();
     dlerror();
-    me.busy--;
+    this_thread.in_probe--;
 
-    the_ledger->cuda = watched ? CUDA_WATCHED : CUDA_UNWATCHED;
+    probe_trace->cuda = watched ? CUDA_WATCHED : CUDA_UNWATCHED;
     return 1;
 }

@@ -1,9 +1,9 @@
 /* Walks a graph's nodes as it is instantiated. */
 #include "graphs.h"
 
-#include "host.h"
+#include "hash_table.h"
+#include "host_function.h"
 #include "kernels.h"
-#include "table.h"
 
 #include <stdlib.h>
 
@@ -17,11 +17,11 @@ typedef struct summary {
     uint16_t traits;
 } summary;
 
-static table summaries; /* by handle: the traits and the kernel */
+static hash_table summaries; /* by handle: the traits and the kernel */
 
 static void walk(CUgraph graph, summary *s);
 
-uint64_t graphs_awaited(const CUstreamBatchMemOpParams *operations, unsigned count) {
+uint64_t graphs_wait_address(const CUstreamBatchMemOpParams *operations, unsigned count) {
     for (unsigned i = 0; operations && i < count; i++)
         if (operations[i].operation == CU_STREAM_MEM_OP_WAIT_VALUE_32 ||
             operations[i].operation == CU_STREAM_MEM_OP_WAIT_VALUE_64)
@@ -34,10 +34,10 @@ static void visit_kernel(CUgraphNode node, summary *s) {
     const char *name = driver.cuGraphKernelNodeGetParams_v2(node, &params) == CUDA_SUCCESS
                            ? kernels_name(params.func, params.kern)
                            : "";
-    const uint16_t traits = kernels_polling(name);
+    const uint16_t traits = kernels_poll_traits(name);
 
     if (traits & ~s->traits && !(s->traits & TRAIT_POLLS))
-        s->kernel = probe_name(name);
+        s->kernel = probe_intern(name);
     s->traits |= traits;
 }
 
@@ -54,11 +54,11 @@ static void visit(CUgraphNode node, summary *s) {
     if (type == CU_GRAPH_NODE_TYPE_HOST &&
         driver.cuGraphHostNodeGetParams(node, &host) == CUDA_SUCCESS) {
         s->traits |= TRAIT_HAS_HOST_NODE;
-        host_join_graph(&host, s->number);
+        host_set_graph(&host, s->number);
     }
     if (type == CU_GRAPH_NODE_TYPE_BATCH_MEM_OP &&
         driver.cuGraphBatchMemOpNodeGetParams(node, &batch) == CUDA_SUCCESS &&
-        graphs_awaited(batch.paramArray, batch.count))
+        graphs_wait_address(batch.paramArray, batch.count))
         s->traits |= TRAIT_HAS_WAIT_VALUE;
     if (type == CU_GRAPH_NODE_TYPE_GRAPH &&
         driver.cuGraphChildGraphNodeGetGraph(node, &child) == CUDA_SUCCESS)
@@ -78,18 +78,18 @@ static void walk(CUgraph graph, summary *s) {
     free(nodes);
 }
 
-void graphs_note(CUgraphExec executable, CUgraph graph) {
+void graphs_summarize(CUgraphExec executable, CUgraph graph) {
     summary s = {.number = (uint64_t)executable};
 
     walk(graph, &s);
     driver_lock();
-    table_set(&summaries, s.number, s.traits | (uint64_t)s.kernel << KERNEL_SHIFT);
+    hash_table_set(&summaries, s.number, s.traits | (uint64_t)s.kernel << KERNEL_SHIFT);
     driver_unlock();
 }
 
-void graphs_describe(CUgraphExec executable, ledger_call *call) {
+void graphs_describe(CUgraphExec executable, trace_call *call) {
     driver_lock();
-    const uint64_t found = table_get(&summaries, (uint64_t)executable);
+    const uint64_t found = hash_table_get(&summaries, (uint64_t)executable);
     driver_unlock();
 
     call->object = (uint64_t)executable;

@@ -5,12 +5,12 @@
 #include "driver.h"
 
 /* The executable has just been made, or updated, from `graph`. */
-void graphs_note(CUgraphExec executable, CUgraph graph);
+void graphs_summarize(CUgraphExec executable, CUgraph graph);
 
 /* Gives a launch of it its traits, and the kernel that may poll. */
-void graphs_describe(CUgraphExec executable, ledger_call *call);
+void graphs_describe(CUgraphExec executable, trace_call *call);
 
 /* The address that the first wait among these waits on, or 0. */
-uint64_t graphs_awaited(const CUstreamBatchMemOpParams *operations, unsigned count);
+uint64_t graphs_wait_address(const CUstreamBatchMemOpParams *operations, unsigned count);
 
 #endif

@@ -7,13 +7,13 @@
 void kernels_read_module(const void *image, size_t size);
 
 /* TRAIT_POLLS, TRAIT_MAY_POLL or neither. */
-uint16_t kernels_polling(const char *name);
+uint16_t kernels_poll_traits(const char *name);
 
 /* Notes that a context needs this function or kernel. True if that loads it. */
-bool kernels_need(uint32_t context, const void *handle);
+bool kernels_first_use(uint32_t context, const void *handle);
 
 /* Whether the context has less stack than this kernel needs. */
-bool kernels_lack_stack(uint32_t context, const char *name);
+bool kernels_grows_stack(uint32_t context, const char *name);
 
 /* Notes that it has had that much, or `bytes`. */
 void kernels_ran(uint32_t context, const char *name);

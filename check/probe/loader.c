@@ -10,8 +10,8 @@
 
 /* A fork waits no longer than this, since it may come from a signal handler of a thread inside. */
 enum {
-    PAUSE_US = 100,
-    PAUSES = 5000,
+    SLEEP_US = 100,
+    MAX_SLEEPS = 5000,
 };
 
 static atomic_int inside, forks;
@@ -30,20 +30,20 @@ void loader_leave(void) {
 
 void loader_before_fork(void) {
     forks++;
-    for (int i = 0; inside > 0 && i < PAUSES; i++)
-        REAL(usleep)(PAUSE_US);
+    for (int i = 0; inside > 0 && i < MAX_SLEEPS; i++)
+        REAL(usleep)(SLEEP_US);
 }
 
 void loader_after_fork(void) {
     forks--;
 }
 
-void loader_forget(void) {
+void loader_reset_after_fork(void) {
     inside = forks = 0;
 }
 
 static void add_module(const struct dl_phdr_info *info) {
-    const uint32_t count = the_ledger->module_count;
+    const uint32_t count = probe_trace->module_count;
     uint64_t start = UINT64_MAX, end = 0;
 
     for (int i = 0; i < info->dlpi_phnum; i++) {
@@ -55,21 +55,21 @@ static void add_module(const struct dl_phdr_info *info) {
         end = at + info->dlpi_phdr[i].p_memsz;
     }
     for (uint32_t i = 0; i < count; i++)
-        if (the_ledger->modules[i].start == start && the_ledger->modules[i].end == end)
+        if (probe_trace->modules[i].start == start && probe_trace->modules[i].end == end)
             return;
-    if (count == LEDGER_MODULES)
+    if (count == TRACE_MODULES)
         return;
 
-    ledger_module *module = &the_ledger->modules[count];
-    *module = (ledger_module){.bias = info->dlpi_addr, .start = start, .end = end};
+    trace_module *module = &probe_trace->modules[count];
+    *module = (trace_module){.bias = info->dlpi_addr, .start = start, .end = end};
     if (info->dlpi_name[0] == '/' || !info->dlpi_name[0]) {
-        strncpy(module->path, info->dlpi_name, LEDGER_PATH_SIZE - 1);
-    } else if (getcwd(module->path, LEDGER_PATH_SIZE - 1)) {
+        strncpy(module->path, info->dlpi_name, TRACE_PATH_SIZE - 1);
+    } else if (getcwd(module->path, TRACE_PATH_SIZE - 1)) {
         strcat(module->path, "/"); /* NOLINT(*.strcpy): getcwd() has left room */
-        strncat(module->path, info->dlpi_name, LEDGER_PATH_SIZE - 1 - strlen(module->path));
+        strncat(module->path, info->dlpi_name, TRACE_PATH_SIZE - 1 - strlen(module->path));
     }
-    if (module->path[0] || readlink("/proc/self/exe", module->path, LEDGER_PATH_SIZE - 1) > 0)
-        the_ledger->module_count++;
+    if (module->path[0] || readlink("/proc/self/exe", module->path, TRACE_PATH_SIZE - 1) > 0)
+        probe_trace->module_count++;
 }
 
 /* The loader's lock is held here, and serves as this table's too. */
@@ -85,7 +85,7 @@ static int visit_module(struct dl_phdr_info *info, size_t size, void *visited) {
     return 0;
 }
 
-void loader_note_modules(void) {
+void loader_record_modules(void) {
     if (!loader_enter())
         return;
     dl_iterate_phdr(visit_module, &(bool){false});

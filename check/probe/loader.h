@@ -6,7 +6,7 @@
 #include <stdbool.h>
 
 /* Notes the libraries that are loaded, by which sites are named once the process has ended. */
-void loader_note_modules(void);
+void loader_record_modules(void);
 
 /* Around anything else that takes that lock. While a fork is under way, entering fails. */
 bool loader_enter(void);
@@ -15,6 +15,6 @@ void loader_leave(void);
 /* Around a fork in the parent, and after it in the child. */
 void loader_before_fork(void);
 void loader_after_fork(void);
-void loader_forget(void);
+void loader_reset_after_fork(void);
 
 #endif

@@ -5,7 +5,7 @@
 /* NOLINTBEGIN(bugprone-macro-parentheses): the arguments are parts of a declaration. */
 #define TAKE(name, parameters, arguments, kind, deadline, outcome, only_tried) \
     EXPORTED int name parameters {                                             \
-        ledger_thread *record = WAIT_BEGIN(kind, lock, NULL, deadline);        \
+        trace_thread *record = WAIT_BEGIN(kind, lock, NULL, deadline);         \
         const int result = REAL(name) arguments;                               \
                                                                                \
         wait_end_lock(record, outcome(result), only_tried);                    \
@@ -17,11 +17,11 @@
 
 #define TIMED(name, type, kind, outcome)                                         \
     TAKE(name, (type * lock, const struct timespec *until), (lock, until), kind, \
-         wait_until(until), outcome, false)
+         wait_deadline_at(until), outcome, false)
 
 #define CLOCKED(name, type, kind)                                                                  \
     TAKE(name, (type * lock, clockid_t clock, const struct timespec *until), (lock, clock, until), \
-         kind, wait_until(until), wait_posix_outcome, false)
+         kind, wait_deadline_at(until), wait_posix_outcome, false)
 
 #define UNLOCK(name, type)          \
     EXPORTED int name(type *lock) { \
@@ -64,7 +64,7 @@ static PER_THREAD void (*once_routine)(void);
 
 static void run_once(void) {
     void (*routine)(void) = once_routine;
-    ledger_thread *record = me.record;
+    trace_thread *record = this_thread.record;
     const uint64_t flag = record ? record->wait.object : 0;
 
     wait_end_lock(record, WAIT_SATISFIED, true);
@@ -72,18 +72,18 @@ static void run_once(void) {
     wait_unlock((const void *)flag);
 }
 
-static ledger_thread *begin_once(const void *flag, void (*routine)(void), const void *caller) {
+static trace_thread *begin_once(const void *flag, void (*routine)(void), const void *caller) {
     if (atomic_load_explicit((const _Atomic int *)flag, memory_order_relaxed) == ONCE_DONE)
         return NULL;
 
-    ledger_thread *record = wait_begin(WAIT_ONCE, flag, NULL, 0, caller);
+    trace_thread *record = wait_begin(WAIT_ONCE, flag, NULL, 0, caller);
     if (record)
         once_routine = routine;
     return record;
 }
 
 EXPORTED int pthread_once(pthread_once_t *flag, void (*routine)(void)) {
-    ledger_thread *record = begin_once(flag, routine, __builtin_return_address(0));
+    trace_thread *record = begin_once(flag, routine, __builtin_return_address(0));
     const int result = REAL(pthread_once)(flag, record ? run_once : routine);
 
     wait_end(record, WAIT_SATISFIED);
@@ -91,7 +91,7 @@ EXPORTED int pthread_once(pthread_once_t *flag, void (*routine)(void)) {
 }
 
 EXPORTED void call_once(once_flag *flag, void (*routine)(void)) {
-    ledger_thread *record = begin_once(flag, routine, __builtin_return_address(0));
+    trace_thread *record = begin_once(flag, routine, __builtin_return_address(0));
 
     REAL(call_once)(flag, record ? run_once : routine);
     wait_end(record, WAIT_SATISFIED);

@@ -6,7 +6,7 @@
 #ifndef CHECK_PROBE_PROBE_H
 #define CHECK_PROBE_PROBE_H
 
-#include "ledger.h"
+#include "trace.h"
 
 #include <stdbool.h>
 #include <time.h>
@@ -17,46 +17,46 @@
 #define PER_THREAD _Thread_local __attribute__((tls_model("initial-exec")))
 
 typedef struct probe_thread {
-    ledger_thread *record;
+    trace_thread *record;
     bool unrecorded; /* it has ended, or the ledger had no room */
-    int busy;        /* in the probe's own code, whose calls are not the program's */
+    int in_probe;    /* in the probe's own code, whose calls are not the program's */
     int depth;       /* of CUDA calls */
 } probe_thread;
 
 /* NULL until the probe has started, and if there is no watcher. */
-extern ledger *the_ledger;
-extern PER_THREAD probe_thread me;
+extern trace_buffer *probe_trace;
+extern PER_THREAD probe_thread this_thread;
 
 /* This thread's record, or NULL. */
-ledger_thread *probe_record(void);
+trace_thread *probe_record(void);
 
 /* The same, but NULL also while the thread runs CUDA's code or the probe's. */
-static inline ledger_thread *probe_program_record(void) {
-    if (me.busy || me.depth)
+static inline trace_thread *probe_program_record(void) {
+    if (this_thread.in_probe || this_thread.depth)
         return NULL;
-    return me.record ? me.record : probe_record();
+    return this_thread.record ? this_thread.record : probe_record();
 }
 
 /* A record for a thread that is about to be created, which then adopts it; or NULL. */
-ledger_thread *probe_reserve(void);
-void probe_adopt(ledger_thread *record);
-void probe_release(ledger_thread *record);
+trace_thread *probe_reserve_record(void);
+void probe_adopt_record(trace_thread *record);
+void probe_release_record(trace_thread *record);
 
 /* Whether this process was forked from one that had started CUDA. */
-bool probe_lost_cuda(void);
+bool probe_forked_after_cuda(void);
 
-void probe_post(const ledger_event *event);
-uint32_t probe_name(const char *text);
+void probe_post(const trace_event *event);
+uint32_t probe_intern(const char *text);
 
 /* The present call stack, to a depth of `frames`. */
-uint32_t site_here(int frames);
+uint32_t site_capture(int frames);
 
 /* The same for locks and waits, which may come by the million: once the thread has used its ration
  * of unwinding, it answers with what it last found for this caller, depth and object. */
-uint32_t site_rationed(const void *caller, uint64_t object);
+uint32_t site_capture_rate_limited(const void *caller, uint64_t object);
 
 /* Forgets what refers to the parent's ledger. */
-void site_forget(void);
+void site_reset_after_fork(void);
 
 static inline int64_t probe_clock(clockid_t clock) {
     struct timespec now;

@@ -9,7 +9,7 @@
 /* NOLINTBEGIN(bugprone-macro-parentheses): the arguments are parts of a declaration. */
 #define AWAIT(name, parameters, arguments, kind, mutex, deadline, outcome) \
     EXPORTED int name parameters {                                         \
-        ledger_thread *record = WAIT_BEGIN(kind, object, mutex, deadline); \
+        trace_thread *record = WAIT_BEGIN(kind, object, mutex, deadline);  \
         const int result = REAL(name) arguments;                           \
                                                                            \
         wait_end(record, outcome(result));                                 \
@@ -23,7 +23,7 @@
     }
 /* NOLINTEND(bugprone-macro-parentheses) */
 
-typedef const struct timespec *moment;
+typedef const struct timespec *timespec_ptr;
 
 static wait_outcome errno_outcome(long result) {
     return wait_posix_outcome(result < 0 ? errno : 0);
@@ -31,34 +31,35 @@ static wait_outcome errno_outcome(long result) {
 
 AWAIT(pthread_cond_wait, (pthread_cond_t * object, pthread_mutex_t *mutex), (object, mutex),
       WAIT_CONDITION, mutex, 0, wait_posix_outcome)
-AWAIT(pthread_cond_timedwait, (pthread_cond_t * object, pthread_mutex_t *mutex, moment until),
-      (object, mutex, until), WAIT_CONDITION, mutex, wait_until(until), wait_posix_outcome)
+AWAIT(pthread_cond_timedwait, (pthread_cond_t * object, pthread_mutex_t *mutex, timespec_ptr until),
+      (object, mutex, until), WAIT_CONDITION, mutex, wait_deadline_at(until), wait_posix_outcome)
 AWAIT(pthread_cond_clockwait,
-      (pthread_cond_t * object, pthread_mutex_t *mutex, clockid_t clock, moment until),
-      (object, mutex, clock, until), WAIT_CONDITION, mutex, wait_until(until), wait_posix_outcome)
+      (pthread_cond_t * object, pthread_mutex_t *mutex, clockid_t clock, timespec_ptr until),
+      (object, mutex, clock, until), WAIT_CONDITION, mutex, wait_deadline_at(until),
+      wait_posix_outcome)
 SIGNAL(pthread_cond_signal, pthread_cond_t)
 SIGNAL(pthread_cond_broadcast, pthread_cond_t)
 
 AWAIT(cnd_wait, (cnd_t * object, mtx_t *mutex), (object, mutex), WAIT_CONDITION, mutex, 0,
       wait_c11_outcome)
-AWAIT(cnd_timedwait, (cnd_t * object, mtx_t *mutex, moment until), (object, mutex, until),
-      WAIT_CONDITION, mutex, wait_until(until), wait_c11_outcome)
+AWAIT(cnd_timedwait, (cnd_t * object, mtx_t *mutex, timespec_ptr until), (object, mutex, until),
+      WAIT_CONDITION, mutex, wait_deadline_at(until), wait_c11_outcome)
 SIGNAL(cnd_signal, cnd_t)
 SIGNAL(cnd_broadcast, cnd_t)
 
 AWAIT(sem_wait, (sem_t * object), (object), WAIT_SEMAPHORE, NULL, 0, errno_outcome)
 AWAIT(sem_trywait, (sem_t * object), (object), WAIT_SEMAPHORE, NULL, 1, errno_outcome)
-AWAIT(sem_timedwait, (sem_t * object, moment until), (object, until), WAIT_SEMAPHORE, NULL,
-      wait_until(until), errno_outcome)
-AWAIT(sem_clockwait, (sem_t * object, clockid_t clock, moment until), (object, clock, until),
-      WAIT_SEMAPHORE, NULL, wait_until(until), errno_outcome)
+AWAIT(sem_timedwait, (sem_t * object, timespec_ptr until), (object, until), WAIT_SEMAPHORE, NULL,
+      wait_deadline_at(until), errno_outcome)
+AWAIT(sem_clockwait, (sem_t * object, clockid_t clock, timespec_ptr until), (object, clock, until),
+      WAIT_SEMAPHORE, NULL, wait_deadline_at(until), errno_outcome)
 SIGNAL(sem_post, sem_t)
 
 /* Whoever has come to a barrier once is expected again. */
 EXPORTED int pthread_barrier_wait(pthread_barrier_t *object) {
     wait_signal(object);
 
-    ledger_thread *record = WAIT_BEGIN(WAIT_BARRIER, object, NULL, 0);
+    trace_thread *record = WAIT_BEGIN(WAIT_BARRIER, object, NULL, 0);
     const int result = REAL(pthread_barrier_wait)(object);
 
     wait_end(record, WAIT_SATISFIED);
@@ -68,13 +69,15 @@ EXPORTED int pthread_barrier_wait(pthread_barrier_t *object) {
 static __attribute__((noinline)) long futex(const void *caller, long address, long operation,
                                             long value, long limit, long other, long mask) {
     const int command = (int)operation & FUTEX_CMD_MASK;
-    ledger_thread *record = NULL;
+    trace_thread *record = NULL;
 
     if (command == FUTEX_WAKE || command == FUTEX_WAKE_BITSET)
         wait_signal((const void *)address);
     if (command == FUTEX_WAIT || command == FUTEX_WAIT_BITSET)
-        record = wait_begin(WAIT_FUTEX, (const void *)address, NULL,
-                            (command == FUTEX_WAIT ? wait_for : wait_until)((moment)limit), caller);
+        record = wait_begin(
+            WAIT_FUTEX, (const void *)address, NULL,
+            (command == FUTEX_WAIT ? wait_deadline_after : wait_deadline_at)((timespec_ptr)limit),
+            caller);
 
     const long result = REAL(syscall)(SYS_futex, address, operation, value, limit, other, mask);
     wait_end(record, result < 0 && errno == EAGAIN ? WAIT_SATISFIED : errno_outcome(result));

@@ -7,24 +7,24 @@
 #define NANOSECONDS INT64_C(1000000000)
 
 /* In seconds: longer than any machine has been up, and less than the calendar has counted. */
-#define AEON INT64_C(1000000000)
+#define REALTIME_THRESHOLD_S INT64_C(1000000000)
 
-ledger_thread *wait_begin(wait_kind kind, const volatile void *object, const void *mutex,
-                          int64_t deadline, const void *caller) {
-    ledger_thread *record = probe_program_record();
+trace_thread *wait_begin(wait_kind kind, const volatile void *object, const void *mutex,
+                         int64_t deadline, const void *caller) {
+    trace_thread *record = probe_program_record();
 
     if (!record)
         return NULL;
-    record->wait = (ledger_wait){.kind = kind,
-                                 .object = (uint64_t)object,
-                                 .mutex = (uint64_t)mutex,
-                                 .deadline = deadline,
-                                 .site = site_rationed(caller, (uint64_t)object)};
+    record->wait = (trace_wait){.kind = kind,
+                                .object = (uint64_t)object,
+                                .mutex = (uint64_t)mutex,
+                                .deadline = deadline,
+                                .site = site_capture_rate_limited(caller, (uint64_t)object)};
     record->serial++;
     return record;
 }
 
-void wait_progress(ledger_thread *record) {
+void wait_progress(trace_thread *record) {
     if (!record->poll.count)
         return;
     record->poll.serial++;
@@ -34,8 +34,8 @@ void wait_progress(ledger_thread *record) {
 }
 
 /* A loop that tries something and then sleeps waits for what it tries. */
-void wait_in_vain(ledger_thread *record, const ledger_wait *wait) {
-    ledger_poll *poll = &record->poll;
+void wait_count_attempt(trace_thread *record, const trace_wait *wait) {
+    trace_poll *poll = &record->poll;
 
     if (wait->kind == WAIT_SLEEP && poll->count > 1 && poll->wait.kind != WAIT_SLEEP)
         return;
@@ -43,14 +43,14 @@ void wait_in_vain(ledger_thread *record, const ledger_wait *wait) {
     poll->count++;
 }
 
-static void close_wait(ledger_thread *record, wait_outcome outcome) {
-    if (outcome == WAIT_IN_VAIN)
-        wait_in_vain(record, &record->wait);
+static void close_wait(trace_thread *record, wait_outcome outcome) {
+    if (outcome == WAIT_UNSATISFIED)
+        wait_count_attempt(record, &record->wait);
     record->wait.kind = WAIT_NONE;
     record->serial++;
 }
 
-void wait_end(ledger_thread *record, wait_outcome outcome) {
+void wait_end(trace_thread *record, wait_outcome outcome) {
     if (!record)
         return;
     if (outcome == WAIT_SATISFIED)
@@ -59,16 +59,16 @@ void wait_end(ledger_thread *record, wait_outcome outcome) {
 }
 
 static void release_from_others(uint64_t lock) {
-    for (uint32_t i = 0; i < the_ledger->thread_count; i++) {
-        ledger_thread *other = &the_ledger->threads[i];
+    for (uint32_t i = 0; i < probe_trace->thread_count; i++) {
+        trace_thread *other = &probe_trace->threads[i];
 
-        for (uint32_t j = 0; j < other->hold_count && j < LEDGER_HOLDS; j++)
+        for (uint32_t j = 0; j < other->hold_count && j < TRACE_HOLDS; j++)
             if (other->holds[j].object == lock && other->holds[j].kind != WAIT_READ_LOCK)
                 other->holds[j].object = 0;
     }
 }
 
-static void drop_released(ledger_thread *record) {
+static void drop_released(trace_thread *record) {
     uint32_t kept = 0;
 
     for (uint32_t i = 0; i < record->hold_count; i++)
@@ -77,39 +77,39 @@ static void drop_released(ledger_thread *record) {
     record->hold_count = kept;
 }
 
-static void hold(ledger_thread *record, const ledger_wait *wait) {
+static void hold(trace_thread *record, const trace_wait *wait) {
     /* An exception leaves call_once() unseen, and its thread as the holder. */
     if (wait->kind == WAIT_ONCE)
         release_from_others(wait->object);
-    if (record->hold_count == LEDGER_HOLDS)
+    if (record->hold_count == TRACE_HOLDS)
         drop_released(record);
-    if (record->hold_count < LEDGER_HOLDS)
+    if (record->hold_count < TRACE_HOLDS)
         record->holds[record->hold_count++] =
-            (ledger_hold){.object = wait->object, .kind = wait->kind, .site = wait->site};
+            (trace_hold){.object = wait->object, .kind = wait->kind, .site = wait->site};
 }
 
 /* Taking a lock is no progress: a loop may take one to look at a flag. */
-void wait_end_lock(ledger_thread *record, wait_outcome outcome, bool only_tried) {
+void wait_end_lock(trace_thread *record, wait_outcome outcome, bool only_tried) {
     if (!record)
         return;
 
-    const ledger_wait *wait = &record->wait;
+    const trace_wait *wait = &record->wait;
     if (outcome == WAIT_SATISFIED && wait->kind != WAIT_NONE) {
         hold(record, wait);
         if (record->poll.wait.object == wait->object)
             wait_progress(record);
         if (record->host.function && !only_tried)
-            probe_post(&(ledger_event){.type = EVENT_HOST_LOCKED,
-                                       .call = {.work = WORK_HOST, .object = record->host.function},
-                                       .object = wait->object,
-                                       .lock = (uint16_t)wait->kind,
-                                       .site = wait->site});
+            probe_post(&(trace_event){.type = EVENT_HOST_LOCKED,
+                                      .call = {.work = WORK_HOST, .object = record->host.function},
+                                      .object = wait->object,
+                                      .lock = (uint16_t)wait->kind,
+                                      .site = wait->site});
     }
     close_wait(record, outcome);
 }
 
 void wait_unlock(const volatile void *lock) {
-    ledger_thread *record = me.record ? me.record : probe_program_record();
+    trace_thread *record = this_thread.record ? this_thread.record : probe_program_record();
 
     if (!record)
         return;
@@ -127,30 +127,31 @@ void wait_unlock(const volatile void *lock) {
 }
 
 void wait_signal(const volatile void *object) {
-    ledger_thread *record = probe_program_record();
+    trace_thread *record = probe_program_record();
 
     if (!record)
         return;
     wait_progress(record);
-    for (int i = 0; i < LEDGER_SIGNALS; i++)
+    for (int i = 0; i < TRACE_SIGNALS; i++)
         if (record->signals[i] == (uint64_t)object)
             return;
-    record->signals[record->signal_count++ % LEDGER_SIGNALS] = (uint64_t)object;
+    record->signals[record->signal_count++ % TRACE_SIGNALS] = (uint64_t)object;
 }
 
-int64_t wait_for(const struct timespec *span) {
-    if (!span || span->tv_sec < 0 || span->tv_sec > AEON)
+int64_t wait_deadline_after(const struct timespec *duration) {
+    if (!duration || duration->tv_sec < 0 || duration->tv_sec > REALTIME_THRESHOLD_S)
         return 0;
-    return probe_clock(CLOCK_MONOTONIC) + span->tv_sec * NANOSECONDS + span->tv_nsec % NANOSECONDS;
+    return probe_clock(CLOCK_MONOTONIC) + duration->tv_sec * NANOSECONDS +
+           duration->tv_nsec % NANOSECONDS;
 }
 
 /* A condition variable keeps its clock to itself, but the size of the number tells. */
-int64_t wait_until(const struct timespec *moment) {
-    if (!moment || moment->tv_sec < 0 || moment->tv_sec > 4 * AEON)
+int64_t wait_deadline_at(const struct timespec *when) {
+    if (!when || when->tv_sec < 0 || when->tv_sec > 4 * REALTIME_THRESHOLD_S)
         return 0;
 
-    int64_t deadline = moment->tv_sec * NANOSECONDS + moment->tv_nsec % NANOSECONDS;
-    if (moment->tv_sec > AEON)
+    int64_t deadline = when->tv_sec * NANOSECONDS + when->tv_nsec % NANOSECONDS;
+    if (when->tv_sec > REALTIME_THRESHOLD_S)
         deadline += probe_clock(CLOCK_MONOTONIC) - probe_clock(CLOCK_REALTIME);
     return deadline > 0 ? deadline : 1;
 }
@@ -158,11 +159,11 @@ int64_t wait_until(const struct timespec *moment) {
 wait_outcome wait_posix_outcome(int error) {
     if (error == 0 || error == EOWNERDEAD)
         return WAIT_SATISFIED;
-    return error == ETIMEDOUT || error == EBUSY || error == EAGAIN ? WAIT_IN_VAIN : WAIT_FAILED;
+    return error == ETIMEDOUT || error == EBUSY || error == EAGAIN ? WAIT_UNSATISFIED : WAIT_FAILED;
 }
 
 wait_outcome wait_c11_outcome(int result) {
     if (result == thrd_success)
         return WAIT_SATISFIED;
-    return result == thrd_timedout || result == thrd_busy ? WAIT_IN_VAIN : WAIT_FAILED;
+    return result == thrd_timedout || result == thrd_busy ? WAIT_UNSATISFIED : WAIT_FAILED;
 }

@@ -5,7 +5,7 @@
 #include <string.h>
 
 enum {
-    LONGEST_NAME = 120
+    MAX_NAME = 120
 };
 
 /* NOLINTNEXTLINE(bugprone-reserved-identifier): the C++ runtime's, whose header is not for C. */
@@ -44,8 +44,8 @@ static void simplify(char *name) {
     }
     if (strcmp(name, "operator") == 0 || strcmp(name, "_FUN") == 0)
         name[0] = '\0';
-    if (strlen(name) > LONGEST_NAME)
-        memcpy(name + LONGEST_NAME - strlen("..."), "...", sizeof "...");
+    if (strlen(name) > MAX_NAME)
+        memcpy(name + MAX_NAME - strlen("..."), "...", sizeof "...");
 }
 
 char *demangle(const char *symbol) {

@@ -14,38 +14,38 @@
 
 enum {
     TICK_MS = 20,
-    FIRST_WORD = 3,
+    FIRST_PROGRAM_ARG = 3,
 };
 
-#define JUDGE_EVERY 0.25 /* seconds */
+#define ANALYSIS_PERIOD 0.25 /* seconds */
 
 /* A longer gap means that the watcher was stopped or busy, and saw nothing. */
-#define LONGEST_TICK 0.5
+#define MAX_TICK 0.5
 
 typedef struct watch {
-    double patience;
+    double hang_timeout;
     report report;
     program program;
     process *processes;
-    bool heard;
+    bool probe_connected;
 } watch;
 
 static double now(void) {
-    struct timespec moment;
+    struct timespec timestamp;
 
-    clock_gettime(CLOCK_MONOTONIC, &moment);
-    return (double)moment.tv_sec + 1e-9 * (double)moment.tv_nsec;
+    clock_gettime(CLOCK_MONOTONIC, &timestamp);
+    return (double)timestamp.tv_sec + 1e-9 * (double)timestamp.tv_nsec;
 }
 
 static void report_unwatched(watch *w, process *p) {
-    if (p->ledger->cuda != CUDA_UNWATCHED || p->problem_reported)
+    if (p->trace->cuda != CUDA_UNWATCHED || p->problem_reported)
         return;
     report_problem(&w->report, "check cannot see this program's CUDA calls: %.*s",
-                   (int)sizeof p->ledger->problem, p->ledger->problem);
+                   (int)sizeof p->trace->problem, p->trace->problem);
     p->problem_reported = true;
 }
 
-static void retire(watch *w, process **link) {
+static void close_process(watch *w, process **link) {
     process *p = *link;
 
     *link = p->next;
@@ -60,7 +60,7 @@ static void retire(watch *w, process **link) {
                        "check fell behind process %d and missed some of its calls, so "
                        "its findings are incomplete",
                        p->pid);
-    if (p->ledger->cuda == CUDA_WATCHED) {
+    if (p->trace->cuda == CUDA_WATCHED) {
         run_state state = process_run_state(p);
 
         report_run(&w->report, &state);
@@ -70,8 +70,8 @@ static void retire(watch *w, process **link) {
 }
 
 /* A second ledger from one process means that it has become another program. */
-static void admit(watch *w) {
-    for (int file, pid; (file = program_next_ledger(&w->program, &pid)) >= 0; close(file)) {
+static void accept_processes(watch *w) {
+    for (int file, pid; (file = program_next_trace(&w->program, &pid)) >= 0; close(file)) {
         process *fresh = process_open(file, pid), **link = &w->processes;
 
         if (!fresh)
@@ -79,54 +79,54 @@ static void admit(watch *w) {
         while (*link && (*link)->pid != fresh->pid)
             link = &(*link)->next;
         if (*link)
-            retire(w, link);
+            close_process(w, link);
         fresh->next = w->processes;
         w->processes = fresh;
-        w->heard = true;
+        w->probe_connected = true;
     }
 }
 
-static hang_state state_of(const watch *w, process *p, bool named) {
-    hang_state state = process_hang_state(p, named);
+static hang_state state_of(const watch *w, process *p, bool symbolized) {
+    hang_state state = process_hang_state(p, symbolized);
 
-    state.patience = w->patience;
+    state.hang_timeout = w->hang_timeout;
     for (const process *other = w->processes; other; other = other->next)
-        state.has_peers |= other != p && other->ledger->cuda != CUDA_UNUSED;
+        state.has_peers |= other != p && other->trace->cuda != CUDA_UNUSED;
     return state;
 }
 
 /* Returns whether the program is to be ended. */
-static bool announce(watch *w, process *p) {
+static bool confirm_deadlock(watch *w, process *p) {
     hang_state state = state_of(w, p, true);
     const verdict v = explain_deadlock(&state);
-    const bool stands = v.deadlock && v.due;
+    const bool confirmed = v.deadlock && v.due;
 
-    if (stands) {
+    if (confirmed) {
         report_deadlock(&w->report, v.deadlock, p->deadlock, &state);
         p->reported = p->deadlock ? p->reported : p->clock;
         json_decref(p->deadlock);
         p->deadlock = json_incref(v.deadlock);
     }
-    if (stands && v.final && !json_is_true(json_object_get(v.deadlock, "proven")))
+    if (confirmed && v.final && !json_is_true(json_object_get(v.deadlock, "proven")))
         fprintf(stderr,
                 "frameweir: that has lasted %g s, so the program is ended; --hang-after "
                 "gives it longer\n",
-                w->patience);
+                w->hang_timeout);
     json_decref(v.deadlock);
     hang_state_free(&state);
-    return stands && v.final;
+    return confirmed && v.final;
 }
 
 /* Threads are not all read at one instant, so a verdict must be reached twice running. */
-static bool judge(watch *w, process *p) {
+static bool analyze(watch *w, process *p) {
     hang_state state = state_of(w, p, false);
     const verdict v = explain_deadlock(&state);
     const bool stalled = !v.deadlock && !p->deadlock && explain_is_stalled(&state);
     const bool moved_on = p->deadlock && (!v.deadlock || v.longest < p->clock - p->reported);
-    const bool news = v.deadlock && v.due && !moved_on && (v.final || !p->deadlock);
-    const bool confirmed = news && p->confirming;
+    const bool is_new = v.deadlock && v.due && !moved_on && (v.final || !p->deadlock);
+    const bool confirmed = is_new && p->confirming;
 
-    if (moved_on && p->doubting) {
+    if (moved_on && p->withdrawing) {
         report_withdrawal(&w->report, p->deadlock);
         json_decref(p->deadlock);
         p->deadlock = NULL;
@@ -140,21 +140,21 @@ static bool judge(watch *w, process *p) {
         hang_state_free(&state);
     }
     p->stall_reported = stalled;
-    p->confirming = news;
-    p->doubting = moved_on;
-    return confirmed && announce(w, p);
+    p->confirming = is_new;
+    p->withdrawing = moved_on;
+    return confirmed && confirm_deadlock(w, p);
 }
 
-static bool judge_all(watch *w) {
+static bool analyze_all(watch *w) {
     for (process **link = &w->processes; *link;) {
         process *p = *link;
 
-        if (!process_look(p)) {
-            retire(w, link);
+        if (!process_refresh(p)) {
+            close_process(w, link);
             continue;
         }
         report_unwatched(w, p);
-        if (!p->stopped && p->clock > JUDGE_EVERY && judge(w, p))
+        if (!p->stopped && p->clock > ANALYSIS_PERIOD && analyze(w, p))
             return true;
         link = &p->next;
     }
@@ -162,26 +162,26 @@ static bool judge_all(watch *w) {
 }
 
 /* Returns whether it ended in a deadlock. */
-static bool follow(watch *w) {
-    double read = now(), judged = read;
+static bool watch_program(watch *w) {
+    double read = now(), analyzed = read;
 
     while (!w->program.ended) {
         program_wait(&w->program, TICK_MS);
-        admit(w);
+        accept_processes(w);
 
-        const double moment = now();
-        if (w->program.ended || moment - read < 1e-3 * TICK_MS)
+        const double timestamp = now();
+        if (w->program.ended || timestamp - read < 1e-3 * TICK_MS)
             continue;
         for (process *p = w->processes; p; p = p->next)
-            process_read(p, fmin(moment - read, LONGEST_TICK), false);
-        read = moment;
+            process_read(p, fmin(timestamp - read, MAX_TICK), false);
+        read = timestamp;
 
-        if (moment - judged < JUDGE_EVERY)
+        if (timestamp - analyzed < ANALYSIS_PERIOD)
             continue;
-        judged = moment;
-        if (judge_all(w)) {
+        analyzed = timestamp;
+        if (analyze_all(w)) {
             fflush(stderr);
-            program_end(&w->program);
+            program_kill(&w->program);
             return true;
         }
     }
@@ -189,11 +189,11 @@ static bool follow(watch *w) {
 }
 
 /* To wait for a process that outlives the program could be to wait for ever. */
-static void let_go(watch *w) {
-    for (process *p; (p = w->processes); retire(w, &w->processes)) {
-        if (!process_look(p))
+static void detach_all(watch *w) {
+    for (process *p; (p = w->processes); close_process(w, &w->processes)) {
+        if (!process_refresh(p))
             continue;
-        if (p->ledger->cuda != CUDA_UNUSED)
+        if (p->trace->cuda != CUDA_UNUSED)
             fprintf(stderr,
                     "frameweir: process %d outlives the program, and is watched no longer\n",
                     p->pid);
@@ -220,36 +220,36 @@ static void pass_on_interrupt(void) {
     raise(SIGINT);
 }
 
-int main(int count, char **words) {
+int main(int argc, char **argv) {
     static char buffer[1 << 16];
     watch w = {0};
     bool deadlocked = false;
 
-    if (count <= FIRST_WORD) {
+    if (argc <= FIRST_PROGRAM_ARG) {
         fputs("frameweir-watcher is started by 'frameweir check'\n", stderr);
         return STATUS_FAILED;
     }
 
     /* Each report is one write, which the program's own output cannot break up. */
     setvbuf(stderr, buffer, _IOFBF, sizeof buffer);
-    w.patience = strtod(words[1], NULL);
-    if (!report_open(&w.report, words[2], words + FIRST_WORD))
+    w.hang_timeout = strtod(argv[1], NULL);
+    if (!report_open(&w.report, argv[2], argv + FIRST_PROGRAM_ARG))
         return STATUS_FAILED;
     look_for_driver(&w);
 
-    if (program_start(&w.program, words + FIRST_WORD, &w.report)) {
+    if (program_start(&w.program, argv + FIRST_PROGRAM_ARG, &w.report)) {
         signal(SIGPIPE, SIG_IGN);
         signal(SIGXFSZ, SIG_IGN);
         unsetenv("DEBUGINFOD_URLS"); /* libdw would ask the network for each library */
         w.report.program = w.program.pid;
-        deadlocked = follow(&w);
+        deadlocked = watch_program(&w);
 
-        let_go(&w);
-        if (!w.heard && !w.program.signal)
+        detach_all(&w);
+        if (!w.probe_connected && !w.program.signal)
             report_problem(&w.report,
                            "check could not enter %s, so it saw nothing; is that linked "
                            "statically, or set-user-ID?",
-                           words[FIRST_WORD]);
+                           argv[FIRST_PROGRAM_ARG]);
     }
 
     const bool written = report_close(&w.report, deadlocked, w.program.status);

@@ -9,18 +9,18 @@
 
 /* Of each kind of tally, only so many are given names, since that is slow. */
 enum {
-    MOST_NAMED = 48
+    MAX_SYMBOLIZED = 48
 };
 
-#define LEAST_NAMED 0.0002 /* seconds */
+#define MIN_SYMBOLIZED 0.0002 /* seconds */
 
 process *process_open(int file, int pid) {
     struct stat about;
 
-    if (fstat(file, &about) != 0 || about.st_size != sizeof(ledger))
+    if (fstat(file, &about) != 0 || about.st_size != sizeof(trace_buffer))
         return NULL;
 
-    ledger *l = mmap(NULL, sizeof *l, PROT_READ | PROT_WRITE, MAP_SHARED, file, 0);
+    trace_buffer *l = mmap(NULL, sizeof *l, PROT_READ | PROT_WRITE, MAP_SHARED, file, 0);
     if (l == MAP_FAILED)
         return NULL;
 
@@ -29,7 +29,7 @@ process *process_open(int file, int pid) {
         munmap(l, sizeof *l);
         return NULL;
     }
-    p->ledger = l;
+    p->trace = l;
     p->pid = l->pid;
     return p;
 }
@@ -37,15 +37,15 @@ process *process_open(int file, int pid) {
 void process_close(process *p) {
     symbols_close(p->symbols);
     work_free(&p->work);
-    tallies_free(&p->tallies);
+    site_stats_free(&p->site_stats);
     json_decref(p->deadlock);
     free(p->views);
-    munmap(p->ledger, sizeof *p->ledger);
+    munmap(p->trace, sizeof *p->trace);
     free(p);
 }
 
-static bool read_event(ledger *l, uint64_t index, ledger_event *event) {
-    ledger_entry *entry = &l->events[index % LEDGER_EVENTS];
+static bool read_event(trace_buffer *l, uint64_t index, trace_event *event) {
+    trace_entry *entry = &l->events[index % TRACE_EVENTS];
 
     if (atomic_load_explicit(&entry->number, memory_order_acquire) != index + 1)
         return false;
@@ -56,38 +56,38 @@ static bool read_event(ledger *l, uint64_t index, ledger_event *event) {
 }
 
 static void read_events(process *p, bool ended) {
-    const uint64_t count = p->ledger->event_count;
-    ledger_event event;
+    const uint64_t count = p->trace->event_count;
+    trace_event event;
 
-    if (count - p->events_read > LEDGER_EVENTS) {
-        p->events_read = count - LEDGER_EVENTS / 2;
+    if (count - p->events_read > TRACE_EVENTS) {
+        p->events_read = count - TRACE_EVENTS / 2;
         p->lost_events = true;
-        work_forget(&p->work);
+        work_reset(&p->work);
     }
     for (; p->events_read < count; p->events_read++) {
-        if (read_event(p->ledger, p->events_read, &event))
-            tallies_apply(&p->tallies, &p->work, &event, p->clock);
+        if (read_event(p->trace, p->events_read, &event))
+            site_stats_apply(&p->site_stats, &p->work, &event, p->clock);
         else if (!ended)
             break;
     }
 }
 
-static void read_thread(thread_view *view, const ledger_thread *record, double now) {
-    ledger_thread fresh;
-    const ledger_thread *old = &view->record;
+static void read_thread(thread_view *view, const trace_thread *record, double now) {
+    trace_thread fresh;
+    const trace_thread *old = &view->record;
 
     memcpy(&fresh, record, sizeof fresh);
 
-    const bool born = fresh.birth != old->birth;
-    if (born || fresh.serial != old->serial)
+    const bool is_new = fresh.thread_serial != old->thread_serial;
+    if (is_new || fresh.serial != old->serial)
         view->changed = now;
-    if (born || fresh.wait.object != old->wait.object || fresh.poll.serial != old->poll.serial)
-        view->placed = false;
-    if (born || fresh.poll.serial != old->poll.serial || old->poll.count == 0)
+    if (is_new || fresh.wait.object != old->wait.object || fresh.poll.serial != old->poll.serial)
+        view->sharing_known = false;
+    if (is_new || fresh.poll.serial != old->poll.serial || old->poll.count == 0)
         view->poll_began = now;
-    if (born || fresh.poll.count != old->poll.count)
+    if (is_new || fresh.poll.count != old->poll.count)
         view->polled = now;
-    if (born || fresh.host.serial != old->host.serial) {
+    if (is_new || fresh.host.serial != old->host.serial) {
         view->host_began = now;
         view->sample_count = 0;
         view->spins = 0;
@@ -96,9 +96,9 @@ static void read_thread(thread_view *view, const ledger_thread *record, double n
 }
 
 static void read_threads(process *p) {
-    const uint32_t count = p->ledger->thread_count;
+    const uint32_t count = p->trace->thread_count;
 
-    if (count > p->view_count && count <= LEDGER_THREADS) {
+    if (count > p->view_count && count <= TRACE_THREADS) {
         thread_view *more = realloc(p->views, count * sizeof *more);
 
         if (more) {
@@ -108,21 +108,21 @@ static void read_threads(process *p) {
         }
     }
     for (uint32_t i = 0; i < p->view_count; i++)
-        read_thread(&p->views[i], &p->ledger->threads[i], p->clock);
+        read_thread(&p->views[i], &p->trace->threads[i], p->clock);
 }
 
 void process_read(process *p, double elapsed, bool ended) {
     p->clock += p->stopped ? 0 : elapsed;
-    p->ledger->tick++;
+    p->trace->tick++;
     read_events(p, ended);
     read_threads(p);
-    if (p->surveys != p->ledger->surveys)
-        p->surveyed = p->clock;
-    p->surveys = p->ledger->surveys;
+    if (p->poller_rounds != p->trace->poller_rounds)
+        p->poller_seen = p->clock;
+    p->poller_rounds = p->trace->poller_rounds;
 }
 
 /* Its first thread may end before the others do. */
-bool process_look(process *p) {
+bool process_refresh(process *p) {
     task first;
 
     if (!task_read(p->pid, p->pid, &first) || (strchr("ZX", first.state) && first.threads <= 1))
@@ -131,65 +131,66 @@ bool process_look(process *p) {
     return true;
 }
 
-naming process_naming(process *p, bool named) {
-    if (named && !p->symbols)
-        p->symbols = symbols_open(p->ledger);
-    return (naming){.ledger = p->ledger, .symbols = named ? p->symbols : NULL};
+symbolizer process_symbolizer(process *p, bool symbolized) {
+    if (symbolized && !p->symbols)
+        p->symbols = symbols_open(p->trace);
+    return (symbolizer){.trace = p->trace, .symbols = symbolized ? p->symbols : NULL};
 }
 
 static int by_time(const void *a, const void *b) {
-    const tally *x = a, *y = b;
+    const site_stat *x = a, *y = b;
     const double difference = y->seconds + y->busy - x->seconds - x->busy;
 
     return (difference > 0) - (difference < 0);
 }
 
-static bool is_worth_naming(const tallies *all, const tally *t) {
-    if (t->kind == TALLY_HELD_ACROSS)
-        return table_get(&all->host_locks, t->lock.object);
-    return t->kind > TALLY_ISSUE_ORDER || t->seconds + t->busy >= LEAST_NAMED;
+static bool is_worth_symbolizing(const site_stats *all, const site_stat *t) {
+    if (t->kind == STAT_HELD_ACROSS)
+        return hash_table_get(&all->host_locks, t->lock.object);
+    return t->kind > STAT_ISSUE_ORDER || t->seconds + t->busy >= MIN_SYMBOLIZED;
 }
 
 run_state process_run_state(process *p) {
-    tallies *all = &p->tallies;
+    site_stats *all = &p->site_stats;
     run_state state = {.pid = p->pid,
-                       .copy_engines = (int)p->ledger->copy_engines,
+                       .copy_engines = (int)p->trace->copy_engines,
                        .copies_alone = fmax(all->copies_alone, 0),
                        .kernels_alone = all->kernels_alone,
-                       .tallies = calloc(TALLY_KINDS * MOST_NAMED, sizeof *state.tallies)};
-    int named[TALLY_KINDS] = {0};
-    table crossed = {0};
+                       .site_stats = calloc(STAT_KINDS * MAX_SYMBOLIZED, sizeof *state.site_stats)};
+    int symbolized[STAT_KINDS] = {0};
+    hash_table crossed = {0};
 
-    tallies_finish(all, &p->work);
+    site_stats_finish(all, &p->work);
     if (all->count)
         qsort(all->items, all->count, sizeof *all->items, by_time);
     for (size_t i = 0; i < all->count; i++)
-        if (all->items[i].kind == TALLY_HELD_ACROSS)
-            table_set(&crossed, all->items[i].lock.object, 1);
+        if (all->items[i].kind == STAT_HELD_ACROSS)
+            hash_table_set(&crossed, all->items[i].lock.object, 1);
 
-    for (size_t i = 0; state.tallies && i < all->count; i++) {
-        const tally *t = &all->items[i];
+    for (size_t i = 0; state.site_stats && i < all->count; i++) {
+        const site_stat *t = &all->items[i];
 
-        if (!is_worth_naming(all, t) ||
-            (t->kind == TALLY_HOST_LOCKED && !table_get(&crossed, t->lock.object)) ||
-            named[t->kind]++ >= MOST_NAMED)
+        if (!is_worth_symbolizing(all, t) ||
+            (t->kind == STAT_HOST_LOCKED && !hash_table_get(&crossed, t->lock.object)) ||
+            symbolized[t->kind]++ >= MAX_SYMBOLIZED)
             continue;
 
-        const naming n = process_naming(p, true);
-        tally_state *out = &state.tallies[state.tally_count++];
-        *out = (tally_state){.kind = (int)t->kind,
-                             .call = naming_call(n, &(work_item){.call = t->call}),
-                             .other = naming_call(n, &(work_item){.call = t->other}),
-                             .lock = naming_object(n, t->lock.kind, t->lock.object, t->lock.site),
-                             .count = t->count,
-                             .rounds = t->rounds,
-                             .seconds = t->seconds,
-                             .busy = t->busy};
-        if (t->kind == TALLY_HOST_CALLED)
-            naming_default_place(n, t->other.object, &out->call.at);
-        if (t->kind == TALLY_HOST_LOCKED)
-            naming_default_place(n, t->call.object, &out->lock.at);
+        const symbolizer n = process_symbolizer(p, true);
+        site_stat_state *out = &state.site_stats[state.site_stat_count++];
+        *out = (site_stat_state){
+            .kind = (int)t->kind,
+            .call = symbolize_call(n, &(work_item){.call = t->call}),
+            .other = symbolize_call(n, &(work_item){.call = t->other}),
+            .lock = symbolize_object(n, t->lock.kind, t->lock.object, t->lock.site),
+            .count = t->count,
+            .rounds = t->rounds,
+            .seconds = t->seconds,
+            .busy = t->busy};
+        if (t->kind == STAT_HOST_CALLED)
+            symbolize_default_location(n, t->other.object, &out->call.at);
+        if (t->kind == STAT_HOST_LOCKED)
+            symbolize_default_location(n, t->call.object, &out->lock.at);
     }
-    table_free(&crossed);
+    hash_table_free(&crossed);
     return state;
 }

@@ -2,8 +2,8 @@
 #ifndef CHECK_WATCH_PROCESS_H
 #define CHECK_WATCH_PROCESS_H
 
-#include "naming.h"
-#include "tally.h"
+#include "site_stats.h"
+#include "symbolizer.h"
 
 enum {
     PROCESS_SAMPLES = 64
@@ -11,9 +11,10 @@ enum {
 
 /* A thread's record as last seen, and when each part of it last changed. */
 typedef struct thread_view {
-    ledger_thread record;
+    trace_thread record;
     double changed, poll_began, polled, host_began;
-    bool placed, outside; /* whether the memory of what it waits for was looked up; the answer */
+    bool sharing_known,
+        process_shared; /* whether the memory of what it waits for was looked up; the answer */
 
     /* Of a host function that keeps running: the states of its registers. */
     uint64_t samples[PROCESS_SAMPLES], ticks;
@@ -23,7 +24,7 @@ typedef struct thread_view {
 
 typedef struct process {
     struct process *next;
-    ledger *ledger;
+    trace_buffer *trace;
     int pid;
     symbols *symbols;
 
@@ -31,17 +32,17 @@ typedef struct process {
     bool stopped;
     uint64_t events_read;
     bool lost_events;
-    uint32_t surveys;
-    double surveyed;
+    uint32_t poller_rounds;
+    double poller_seen;
     work work;
-    tallies tallies;
+    site_stats site_stats;
     thread_view *views;
     uint32_t view_count;
 
     /* What has been said of it. */
     json_t *deadlock; /* until it is withdrawn */
     double reported;
-    bool confirming, doubting, stall_reported, problem_reported;
+    bool confirming, withdrawing, stall_reported, problem_reported;
 } process;
 
 /* Maps the ledger in `file`, which stays the caller's. NULL if it is none, or if the process knows
@@ -53,13 +54,13 @@ void process_close(process *p);
 void process_read(process *p, double elapsed, bool ended);
 
 /* Looks at it in /proc. False if it has ended. */
-bool process_look(process *p);
+bool process_refresh(process *p);
 
-/* With `named`, they read its symbols, which may take seconds. */
-hang_state process_hang_state(process *p, bool named);
+/* With `symbolized`, they read its symbols, which may take seconds. */
+hang_state process_hang_state(process *p, bool symbolized);
 run_state process_run_state(process *p);
 
 /* For those two. */
-naming process_naming(process *p, bool named);
+symbolizer process_symbolizer(process *p, bool symbolized);
 
 #endif

@@ -1,8 +1,8 @@
 /* The program stays in the watcher's process group, so the terminal treats it as without check. */
 #include "program.h"
 
-#include "ledger.h"
 #include "tasks.h"
+#include "trace.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -23,13 +23,13 @@
 #define INJECTION "CUDA_INJECTION64_PATH"
 
 enum {
-    SENDER_PATIENCE_MS = 1000,
-    KILL_PAUSE_US = 10000,
+    SENDER_TIMEOUT_MS = 1000,
+    KILL_SLEEP_US = 10000,
     KILL_ROUNDS = 1000,
 };
 
 /* An abstract socket leaves no file behind. */
-static bool listen_for_ledgers(program *p) {
+static bool listen_for_traces(program *p) {
     struct sockaddr_un address = {.sun_family = AF_UNIX};
     unsigned long long number;
 
@@ -39,7 +39,7 @@ static bool listen_for_ledgers(program *p) {
     snprintf(address.sun_path + 1, sizeof address.sun_path - 1, "frameweir-check-%llx", number);
     return bind(p->listener, (const struct sockaddr *)&address, sizeof address) == 0 &&
            listen(p->listener, SOMAXCONN) == 0 &&
-           setenv(LEDGER_VARIABLE, address.sun_path + 1, true) == 0;
+           setenv(TRACE_SOCKET_VARIABLE, address.sun_path + 1, true) == 0;
 }
 
 /* The loader splits LD_PRELOAD at spaces and colons, so a path with one is reached by a descriptor
@@ -53,12 +53,12 @@ static bool find_probe(char path[PATH_MAX]) {
 
     *strrchr(path, '/') = '\0';
 
-    const int folder = open(path, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
-    snprintf(path, PATH_MAX, "/proc/%d/fd/%d/" PROBE, getpid(), folder);
+    const int directory = open(path, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+    snprintf(path, PATH_MAX, "/proc/%d/fd/%d/" PROBE, getpid(), directory);
     return access(path, R_OK) == 0;
 }
 
-static bool put_first(const char *variable, const char *first) {
+static bool prepend_to_variable(const char *variable, const char *first) {
     const char *rest = getenv(variable);
     char *value;
 
@@ -87,8 +87,8 @@ static bool prepare(program *p, report *r) {
     }
 
     /* AddressSanitizer would refuse to start behind another library. */
-    if (listen_for_ledgers(p) && put_first("LD_PRELOAD", probe) &&
-        put_first("ASAN_OPTIONS", "verify_asan_link_order=0") &&
+    if (listen_for_traces(p) && prepend_to_variable("LD_PRELOAD", probe) &&
+        prepend_to_variable("ASAN_OPTIONS", "verify_asan_link_order=0") &&
         setenv(INJECTION, probe, true) == 0)
         return true;
     report_problem(r, "cannot set up the watch: %s", strerror(errno));
@@ -96,7 +96,7 @@ static bool prepare(program *p, report *r) {
 }
 
 /* Returns the error with which the program did not start, or 0. */
-static int spawn(program *p, char **words, const sigset_t *mask, sighandler_t on_child) {
+static int spawn(program *p, char **argv, const sigset_t *mask, sighandler_t on_child) {
     int ends[2], error = 0;
 
     if (pipe2(ends, O_CLOEXEC) != 0)
@@ -107,7 +107,7 @@ static int spawn(program *p, char **words, const sigset_t *mask, sighandler_t on
         prctl(PR_SET_PDEATHSIG, SIGKILL);
         signal(SIGCHLD, on_child);
         sigprocmask(SIG_SETMASK, mask, NULL);
-        execvp(words[0], words);
+        execvp(argv[0], argv);
         error = errno;
         _exit(write(ends[1], &error, sizeof error) > 0 ? STATUS_CANNOT_RUN : STATUS_FAILED);
     }
@@ -119,7 +119,7 @@ static int spawn(program *p, char **words, const sigset_t *mask, sighandler_t on
     return error;
 }
 
-bool program_start(program *p, char **words, report *r) {
+bool program_start(program *p, char **argv, report *r) {
     static const int handled[] = {SIGCHLD, SIGINT, SIGQUIT, SIGTERM, SIGHUP, SIGUSR1, SIGUSR2};
     sigset_t set, before;
 
@@ -136,9 +136,9 @@ bool program_start(program *p, char **words, report *r) {
     /* Orphans then become the watcher's children, and can still be found. */
     prctl(PR_SET_CHILD_SUBREAPER, 1);
 
-    const int error = spawn(p, words, &before, signal(SIGCHLD, SIG_DFL));
+    const int error = spawn(p, argv, &before, signal(SIGCHLD, SIG_DFL));
     if (error) {
-        report_problem(r, "cannot run %s: %s", words[0], strerror(error));
+        report_problem(r, "cannot run %s: %s", argv[0], strerror(error));
         p->status = error == ENOENT ? STATUS_NOT_FOUND : STATUS_CANNOT_RUN;
         return false;
     }
@@ -163,47 +163,50 @@ static void reap(program *p) {
 void program_wait(program *p, int milliseconds) {
     struct pollfd sources[] = {{.fd = p->listener, .events = POLLIN},
                                {.fd = p->signals, .events = POLLIN}};
-    struct signalfd_siginfo news;
+    struct signalfd_siginfo info;
 
     poll(sources, sizeof sources / sizeof *sources, milliseconds);
 
     /* What the terminal sends, the program has got too. */
-    while (read(p->signals, &news, sizeof news) == sizeof news)
-        if (news.ssi_signo != SIGCHLD && news.ssi_code != SI_KERNEL && !p->ended)
-            kill(p->pid, (int)news.ssi_signo);
+    while (read(p->signals, &info, sizeof info) == sizeof info)
+        if (info.ssi_signo != SIGCHLD && info.ssi_code != SI_KERNEL && !p->ended)
+            kill(p->pid, (int)info.ssi_signo);
     reap(p);
 }
 
 /* Any user can reach an abstract socket. */
-static int receive_file(int line, int *pid) {
+static int receive_fd(int connection, int *pid) {
     union {
         struct cmsghdr header;
-        char room[CMSG_SPACE(sizeof(int))];
+        char buffer[CMSG_SPACE(sizeof(int))];
     } control = {0};
     struct msghdr message = {.msg_iov = &(struct iovec){&(char){0}, 1},
                              .msg_iovlen = 1,
                              .msg_control = &control,
                              .msg_controllen = CMSG_LEN(sizeof(int))};
     struct ucred sender = {0};
-    int file = -1;
+    int fd = -1;
 
-    if (getsockopt(line, SOL_SOCKET, SO_PEERCRED, &sender, &(socklen_t){sizeof sender}) == 0 &&
+    if (getsockopt(connection, SOL_SOCKET, SO_PEERCRED, &sender, &(socklen_t){sizeof sender}) ==
+            0 &&
         sender.uid == geteuid() &&
-        poll(&(struct pollfd){.fd = line, .events = POLLIN}, 1, SENDER_PATIENCE_MS) > 0 &&
-        recvmsg(line, &message, MSG_CMSG_CLOEXEC) > 0 && control.header.cmsg_type == SCM_RIGHTS)
-        memcpy(&file, CMSG_DATA(&control.header), sizeof file);
+        poll(&(struct pollfd){.fd = connection, .events = POLLIN}, 1, SENDER_TIMEOUT_MS) > 0 &&
+        recvmsg(connection, &message, MSG_CMSG_CLOEXEC) > 0 &&
+        control.header.cmsg_type == SCM_RIGHTS)
+        memcpy(&fd, CMSG_DATA(&control.header), sizeof fd);
     *pid = sender.pid;
-    return file;
+    return fd;
 }
 
-int program_next_ledger(program *p, int *pid) {
-    int file = -1;
+int program_next_trace(program *p, int *pid) {
+    int fd = -1;
 
-    for (int line; file < 0 && (line = accept4(p->listener, NULL, NULL, SOCK_CLOEXEC)) >= 0;) {
-        file = receive_file(line, pid);
-        close(line);
+    for (int connection;
+         fd < 0 && (connection = accept4(p->listener, NULL, NULL, SOCK_CLOEXEC)) >= 0;) {
+        fd = receive_fd(connection, pid);
+        close(connection);
     }
-    return file;
+    return fd;
 }
 
 static bool descends_from(const task *all, size_t count, const task *t, int ancestor) {
@@ -220,7 +223,7 @@ static bool descends_from(const task *all, size_t count, const task *t, int ance
 }
 
 /* In rounds, since a process may fork meanwhile, and the driver takes a while to let one go. */
-void program_end(program *p) {
+void program_kill(program *p) {
     bool any = true;
 
     for (int round = 0; any && round < KILL_ROUNDS; round++) {
@@ -235,7 +238,7 @@ void program_end(program *p) {
             }
         }
         free(all);
-        usleep(KILL_PAUSE_US);
+        usleep(KILL_SLEEP_US);
         reap(p);
     }
     p->ended = true;

@@ -21,15 +21,15 @@ typedef struct program {
 } program;
 
 /* On failure it has reported why, and has ended with a status. */
-bool program_start(program *p, char **words, report *r);
+bool program_start(program *p, char **argv, report *r);
 
 /* Waits up to that long for anything to happen, hands signals on, and notices the program's end. */
 void program_wait(program *p, int milliseconds);
 
 /* The descriptor of a ledger that has been sent, with its sender; or -1. */
-int program_next_ledger(program *p, int *pid);
+int program_next_trace(program *p, int *pid);
 
 /* Kills the program and all its descendants. */
-void program_end(program *p);
+void program_kill(program *p);
 
 #endif

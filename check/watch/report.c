@@ -8,8 +8,8 @@
 #include <string.h>
 
 enum {
-    MOST_BYSTANDERS = 8,
-    MOST_LOSSES = 10,
+    MAX_OUTSIDE_CYCLE = 8,
+    MAX_LOSSES = 10,
     LOSS_INDENT = 13,
 };
 
@@ -93,10 +93,10 @@ static void print_parties(const json_t *parties, size_t most) {
         fprintf(stderr, "  and %zu more\n", json_array_size(parties) - most);
 }
 
-static void print_bystanders(const char *heading, const json_t *parties) {
+static void print_outside_cycle(const char *heading, const json_t *parties) {
     if (json_array_size(parties))
         fprintf(stderr, "%s:\n", heading);
-    print_parties(parties, MOST_BYSTANDERS);
+    print_parties(parties, MAX_OUTSIDE_CYCLE);
 }
 
 static void print_deadlock(const report *r, const json_t *finding) {
@@ -111,8 +111,8 @@ static void print_deadlock(const report *r, const json_t *finding) {
     else
         fprintf(stderr, ": %zu parties wait for each other\n", json_array_size(cycle));
     print_parties(cycle, SIZE_MAX);
-    print_bystanders("stuck behind them", json_object_get(finding, "behind"));
-    print_bystanders("other threads", json_object_get(finding, "others"));
+    print_outside_cycle("stuck behind them", json_object_get(finding, "behind"));
+    print_outside_cycle("other threads", json_object_get(finding, "others"));
     fprintf(stderr, "remedy: %s\n", string(finding, "remedy"));
     for (size_t i = 0; i < json_array_size(alternatives); i++)
         fprintf(stderr, "  %s: %s\n", string(json_array_get(alternatives, i), "text"),
@@ -124,22 +124,22 @@ static void keep_state(report *r, const char *key, json_t *state) {
     json_array_append_new(json_object_get(list(r, "states"), key), state);
 }
 
-static void take_out(json_t *findings, const json_t *finding) {
+static void remove_finding(json_t *findings, const json_t *finding) {
     for (size_t i = json_array_size(findings); i-- > 0;)
         if (json_array_get(findings, i) == finding)
             json_array_remove(findings, i);
 }
 
-static bool agree(const json_t *a, const json_t *b, const char *key) {
+static bool same_value(const json_t *a, const json_t *b, const char *key) {
     return json_equal(json_object_get(a, key), json_object_get(b, key));
 }
 
 void report_deadlock(report *r, json_t *finding, json_t *earlier, const hang_state *state) {
-    if (!agree(finding, earlier, "proven") || !agree(finding, earlier, "kinds") ||
+    if (!same_value(finding, earlier, "proven") || !same_value(finding, earlier, "kinds") ||
         json_array_size(json_object_get(finding, "cycle")) !=
             json_array_size(json_object_get(earlier, "cycle")))
         print_deadlock(r, finding);
-    take_out(list(r, "deadlocks"), earlier);
+    remove_finding(list(r, "deadlocks"), earlier);
     json_array_append(list(r, "deadlocks"), finding);
     keep_state(r, "hangs", hang_state_write(state));
 }
@@ -150,7 +150,7 @@ void report_withdrawal(report *r, json_t *finding) {
     fputs(" was none; the program has moved on\n", stderr);
     fflush(stderr);
     json_array_append(list(r, "withdrawn"), finding);
-    take_out(list(r, "deadlocks"), finding);
+    remove_finding(list(r, "deadlocks"), finding);
 }
 
 void report_stall(report *r, const hang_state *state) {
@@ -184,7 +184,7 @@ static void print_hazards(const report *r) {
         print_process(r, hazard);
         fprintf(stderr, ": %s\n", string(hazard, "text"));
         print_callers(hazard, 2);
-        if (!agree(hazard, json_array_get(hazards, i + 1), "remedy"))
+        if (!same_value(hazard, json_array_get(hazards, i + 1), "remedy"))
             fprintf(stderr, "  remedy: %s\n", string(hazard, "remedy"));
     }
 }
@@ -194,9 +194,9 @@ static void print_losses(const report *r) {
 
     if (json_array_size(losses))
         fputs("why copies and kernels do not overlap, by time lost:\n", stderr);
-    for (size_t i = 0; i < json_array_size(losses) && i < MOST_LOSSES; i++) {
+    for (size_t i = 0; i < json_array_size(losses) && i < MAX_LOSSES; i++) {
         const json_t *loss = json_array_get(losses, i);
-        bool told = false;
+        bool printed = false;
 
         fprintf(stderr, "%8.1f ms  %s (%.0f call%s", 1e3 * number(loss, "seconds_lost"),
                 string(loss, "text"), number(loss, "calls"), number(loss, "calls") == 1 ? "" : "s");
@@ -207,13 +207,12 @@ static void print_losses(const report *r) {
               stderr);
         print_callers(loss, LOSS_INDENT);
         for (size_t j = 0; j < i; j++)
-            told |= agree(loss, json_array_get(losses, j), "kind");
-        if (!told)
+            printed |= same_value(loss, json_array_get(losses, j), "kind");
+        if (!printed)
             fprintf(stderr, "%*sremedy: %s\n", LOSS_INDENT, "", string(loss, "remedy"));
     }
-    if (json_array_size(losses) > MOST_LOSSES)
-        fprintf(stderr, "and %zu more, which --json lists\n",
-                json_array_size(losses) - MOST_LOSSES);
+    if (json_array_size(losses) > MAX_LOSSES)
+        fprintf(stderr, "and %zu more, which --json lists\n", json_array_size(losses) - MAX_LOSSES);
 }
 
 static void print_summary(const report *r) {

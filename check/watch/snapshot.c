@@ -1,7 +1,7 @@
 /* Makes the state of a process at this moment, from its ledger and from /proc. */
 #include "process.h"
 
-#include "explain/waits.h"
+#include "explain/wait_graph.h"
 
 #include <math.h>
 #include <stdlib.h>
@@ -9,13 +9,13 @@
 #include <time.h>
 #include <unistd.h>
 
-#define POLL_GAP 1.5       /* seconds without an attempt, after which a thread no longer polls */
-#define LEAST_TIMEOUT 1e-3 /* stands for a limit that has passed */
+#define POLL_GAP 1.5     /* seconds without an attempt, after which a thread no longer polls */
+#define MIN_TIMEOUT 1e-3 /* stands for a limit that has passed */
 
 enum {
-    LEAST_POLLS = 3,
+    MIN_POLLS = 3,
     SAMPLES_AT_ONCE = 8,
-    SAMPLE_PAUSE_US = 100,
+    SAMPLE_SLEEP_US = 100,
     SPIN_CREDIT = 4, /* rounds of new samples that outweigh one of repeats */
 };
 
@@ -26,10 +26,10 @@ static thread_view *view_of(const process *p, int tid) {
     return NULL;
 }
 
-static bool is_drivers(const process *p, const task *t, const thread_view *view) {
+static bool is_driver_thread(const process *p, const task *t, const thread_view *view) {
     if (view && view->record.routine)
-        return naming_is_drivers(p->ledger, view->record.routine);
-    return t->id == p->ledger->surveyor_tid ||
+        return address_is_in_driver(p->trace, view->record.routine);
+    return t->id == p->trace->poller_tid ||
            (t->id != p->pid && strncmp(t->name, "cuda", strlen("cuda")) == 0);
 }
 
@@ -53,7 +53,7 @@ static void sample_registers(const process *p, const task *t, thread_view *view)
     for (int i = 0; i < SAMPLES_AT_ONCE; i++) {
         bool seen = false;
 
-        usleep(SAMPLE_PAUSE_US);
+        usleep(SAMPLE_SLEEP_US);
         if (!task_read_registers(p->pid, t, &now[i]))
             return;
         for (size_t j = 0; j < known; j++)
@@ -70,12 +70,12 @@ static void sample_registers(const process *p, const task *t, thread_view *view)
 }
 
 /* A node does not say which launch of its graph it belongs to; the oldest is taken. */
-static int stream_running(const work *w, const ledger_host *host) {
+static int stream_running(const work *w, const trace_host *host) {
     const work_stream *best = NULL;
     bool exact = false;
 
     for (const work_stream *s = w->streams; s < w->streams + w->stream_count; s++) {
-        const ledger_call *first = s->count ? &work_at(s, 0)->call : NULL;
+        const trace_call *first = s->count ? &work_at(s, 0)->call : NULL;
 
         if (first && host->order && first->order == host->order)
             return (int)s->id;
@@ -92,55 +92,55 @@ static int stream_running(const work *w, const ledger_host *host) {
     return best ? (int)best->id : 0;
 }
 
-static void fill_call(const process *p, naming n, const ledger_call *call, thread_state *out) {
+static void fill_call(const process *p, symbolizer n, const trace_call *call, thread_state *out) {
     work_item item = {.call = *call};
 
     if (call->kind == CALL_WAIT_EVENT)
         work_find_awaited(&p->work, &item);
     out->wait.kind = WAIT_CUDA;
-    out->call = naming_call(n, &item);
+    out->call = symbolize_call(n, &item);
 }
 
-static void fill_wait(const process *p, naming n, thread_view *view, const ledger_wait *wait,
+static void fill_wait(const process *p, symbolizer n, thread_view *view, const trace_wait *wait,
                       thread_state *out) {
     out->wait =
-        naming_object(n, wait->kind, wait->kind == WAIT_JOIN ? 0 : wait->object, wait->site);
+        symbolize_object(n, wait->kind, wait->kind == WAIT_JOIN ? 0 : wait->object, wait->site);
     out->mutex = wait->mutex;
     out->timeout =
-        wait->deadline && !out->polling ? fmax(seconds_until(wait->deadline), LEAST_TIMEOUT) : 0;
+        wait->deadline && !out->polling ? fmax(seconds_until(wait->deadline), MIN_TIMEOUT) : 0;
 
     for (uint32_t i = 0; wait->kind == WAIT_JOIN && i < p->view_count; i++)
         if (p->views[i].record.tid && p->views[i].record.handle == wait->object)
             out->joined = p->views[i].record.tid;
-    if (wait->kind > WAIT_JOIN && wait->object && out->seconds >= STALL) {
-        if (!view->placed)
-            view->outside = task_shares_memory(p->pid, wait->object);
-        view->placed = true;
-        out->outside = view->outside;
+    if (wait->kind > WAIT_JOIN && wait->object && out->seconds >= STALL_SECONDS) {
+        if (!view->sharing_known)
+            view->process_shared = task_shares_memory(p->pid, wait->object);
+        view->sharing_known = true;
+        out->process_shared = view->process_shared;
     }
 }
 
 static bool is_polling(const process *p, const thread_view *view, bool running) {
-    const ledger_wait *wait = &view->record.wait, *tried = &view->record.poll.wait;
+    const trace_wait *wait = &view->record.wait, *tried = &view->record.poll.wait;
     const double still = p->clock - view->changed;
     const bool timed = wait->kind != WAIT_NONE && wait->deadline;
 
-    if (view->record.poll.count < (tried->object ? 1 : LEAST_POLLS))
+    if (view->record.poll.count < (tried->object ? 1 : MIN_POLLS))
         return false;
 
     /* A condition variable that is past its time limit waits for its mutex. */
-    if (still >= STALL &&
+    if (still >= STALL_SECONDS &&
         (view->record.call.name || (wait->kind != WAIT_NONE && !running &&
-                                    (!timed || seconds_until(wait->deadline) < -STALL))))
+                                    (!timed || seconds_until(wait->deadline) < -STALL_SECONDS))))
         return false;
     return p->clock - view->polled < POLL_GAP ||
            (timed &&
             (running || still < 2 * POLL_GAP || (wait->object && wait->object == tried->object)));
 }
 
-static void fill_activity(const process *p, naming n, const task *t, thread_view *view,
+static void fill_activity(const process *p, symbolizer n, const task *t, thread_view *view,
                           thread_state *out) {
-    const ledger_thread *r = &view->record;
+    const trace_thread *r = &view->record;
     const double still = p->clock - view->changed;
 
     /* One that has been woken, but has had no processor yet, still has its wait on record. */
@@ -159,7 +159,7 @@ static void fill_activity(const process *p, naming n, const task *t, thread_view
         fill_wait(p, n, view, &r->wait, out);
 
     if (out->in_host_function && out->running && out->wait.kind == WAIT_NONE &&
-        out->host_seconds >= STALL / 2) {
+        out->host_seconds >= STALL_SECONDS / 2) {
         sample_registers(p, t, view);
         out->wait.kind = view->spins ? WAIT_BUSY : WAIT_NONE;
         out->polling = view->spins > 0;
@@ -167,14 +167,14 @@ static void fill_activity(const process *p, naming n, const task *t, thread_view
     }
 }
 
-static void fill_thread(const process *p, naming n, const task *t, thread_view *view,
+static void fill_thread(const process *p, symbolizer n, const task *t, thread_view *view,
                         thread_state *out) {
-    const ledger_thread *r = &view->record;
+    const trace_thread *r = &view->record;
 
     if (r->host.function) {
         out->in_host_function = true;
         out->in_host_node = !r->host.order;
-        out->host_function = naming_function(n, r->host.function);
+        out->host_function = symbolize_function(n, r->host.function);
         out->host_address = r->host.function;
         out->host_stream = stream_running(&p->work, &r->host);
         out->host_context = (int)r->host.context;
@@ -185,14 +185,14 @@ static void fill_thread(const process *p, naming n, const task *t, thread_view *
     for (uint32_t i = 0; i < r->hold_count && i < STATE_HOLDS; i++)
         if (r->holds[i].object)
             out->holds[out->hold_count++] =
-                naming_object(n, r->holds[i].kind, r->holds[i].object, r->holds[i].site);
+                symbolize_object(n, r->holds[i].kind, r->holds[i].object, r->holds[i].site);
     for (int i = 0; i < STATE_SIGNALS; i++)
         if (r->signals[i])
             out->signals[out->signal_count++] = r->signals[i];
 }
 
 /* The kernel lists threads in the order of their birth. */
-static void fill_threads(process *p, naming n, hang_state *state) {
+static void fill_threads(process *p, symbolizer n, hang_state *state) {
     size_t count;
     task *tasks = task_list(p->pid, &count);
     int number = 0;
@@ -200,7 +200,7 @@ static void fill_threads(process *p, naming n, hang_state *state) {
     state->threads = calloc(count + 1, sizeof *state->threads);
     for (const task *t = tasks; state->threads && t < tasks + count; t++) {
         thread_view *view = view_of(p, t->id);
-        const bool drivers = is_drivers(p, t, view);
+        const bool drivers = is_driver_thread(p, t, view);
 
         if (t->state == 'Z' || (drivers && !(view && view->record.host.function)))
             continue;
@@ -212,15 +212,15 @@ static void fill_threads(process *p, naming n, hang_state *state) {
         if (view)
             fill_thread(p, n, t, view, out);
 
-        place *at = out->wait.kind == WAIT_CUDA ? &out->call.at : &out->wait.at;
+        location *at = out->wait.kind == WAIT_CUDA ? &out->call.at : &out->wait.at;
         if (!at->file && !at->binary)
-            *at = naming_thread(n, t);
-        naming_default_place(n, view ? view->record.host.function : 0, at);
+            *at = symbolize_thread(n, t);
+        symbolize_default_location(n, view ? view->record.host.function : 0, at);
     }
     free(tasks);
 }
 
-static void fill_streams(const process *p, naming n, hang_state *state) {
+static void fill_streams(const process *p, symbolizer n, hang_state *state) {
     const work *w = &p->work;
     uint64_t oldest = UINT64_MAX;
 
@@ -232,12 +232,12 @@ static void fill_streams(const process *p, naming n, hang_state *state) {
         *out = (stream_state){.id = (int)s->id, .traits = s->traits, .pending = (int)s->count};
         if (!s->count)
             continue;
-        out->seconds = p->clock - s->moved;
+        out->seconds = p->clock - s->head_since;
 
         work_item head = *work_at(s, 0);
-        if (head.call.work == WORK_WAIT_VALUE && out->seconds >= STALL)
+        if (head.call.work == WORK_WAIT_VALUE && out->seconds >= STALL_SECONDS)
             work_find_writer(w, &head);
-        out->head = naming_call(n, &head);
+        out->head = symbolize_call(n, &head);
         oldest = out->head.order < oldest ? out->head.order : oldest;
     }
 
@@ -246,17 +246,17 @@ static void fill_streams(const process *p, naming n, hang_state *state) {
          state->loads && i < w->load_count; i++)
         if (w->loads[i % WORK_LOADS].order > oldest)
             state->loads[state->load_count++] =
-                naming_call(n, &(work_item){.call = w->loads[i % WORK_LOADS]});
+                symbolize_call(n, &(work_item){.call = w->loads[i % WORK_LOADS]});
 }
 
-hang_state process_hang_state(process *p, bool named) {
-    const naming n = process_naming(p, named);
+hang_state process_hang_state(process *p, bool symbolized) {
+    const symbolizer n = process_symbolizer(p, symbolized);
     hang_state state = {.pid = p->pid,
-                        .hardware_queues = (int)p->ledger->hardware_queues,
-                        .uses_cuda = p->ledger->cuda != CUDA_UNUSED,
+                        .hardware_queues = (int)p->trace->hardware_queues,
+                        .uses_cuda = p->trace->cuda != CUDA_UNUSED,
                         .has_handlers = task_has_handlers(p->pid),
-                        .has_unseen_work = p->ledger->cuda == CUDA_UNWATCHED || p->lost_events,
-                        .stale = p->surveys && p->clock - p->surveyed > STALL / 2};
+                        .has_unseen_work = p->trace->cuda == CUDA_UNWATCHED || p->lost_events,
+                        .stale = p->poller_rounds && p->clock - p->poller_seen > STALL_SECONDS / 2};
 
     fill_threads(p, n, &state);
     fill_streams(p, n, &state);

@@ -2,7 +2,7 @@
 #include "symbols.h"
 
 #include "demangle.h"
-#include "table.h"
+#include "hash_table.h"
 
 #include <dwarf.h>
 #include <elfutils/libdwfl.h>
@@ -28,78 +28,78 @@ enum {
 };
 #endif
 
-typedef struct block {
-    struct block *next;
+typedef struct allocation {
+    struct allocation *next;
     void *memory;
-} block;
+} allocation;
 
 struct symbols {
-    const ledger *ledger;
+    const trace_buffer *trace;
     Dwfl *dwfl;
     uint32_t module_count;
     bool attached;
     const task_registers *registers; /* of the thread that is being unwound */
-    table points, functions;
-    block *blocks;
+    hash_table points, functions;
+    allocation *allocations;
 };
 
 static void *keep(symbols *s, void *memory) {
-    block *b = memory ? malloc(sizeof *b) : NULL;
+    allocation *b = memory ? malloc(sizeof *b) : NULL;
 
     if (!b) {
         free(memory);
         return NULL;
     }
-    *b = (block){.next = s->blocks, .memory = memory};
-    s->blocks = b;
+    *b = (allocation){.next = s->allocations, .memory = memory};
+    s->allocations = b;
     return memory;
 }
 
-symbols *symbols_open(const ledger *l) {
+symbols *symbols_open(const trace_buffer *l) {
     static const Dwfl_Callbacks callbacks = {.find_elf = dwfl_build_id_find_elf,
                                              .find_debuginfo = dwfl_standard_find_debuginfo};
     symbols *s = malloc(sizeof *s);
 
     if (s)
-        *s = (symbols){.ledger = l, .dwfl = dwfl_begin(&callbacks)};
+        *s = (symbols){.trace = l, .dwfl = dwfl_begin(&callbacks)};
     return s;
 }
 
 void symbols_close(symbols *s) {
     if (!s)
         return;
-    for (block *b; (b = s->blocks); free(b)) {
-        s->blocks = b->next;
+    for (allocation *b; (b = s->allocations); free(b)) {
+        s->allocations = b->next;
         free(b->memory);
     }
-    table_free(&s->points);
-    table_free(&s->functions);
+    hash_table_free(&s->points);
+    hash_table_free(&s->functions);
     dwfl_end(s->dwfl);
     free(s);
 }
 
-const ledger_module *symbols_module(const ledger *l, uint64_t address) {
-    for (uint32_t i = l->module_count; i-- > 0 && i < LEDGER_MODULES;)
+const trace_module *symbols_module(const trace_buffer *l, uint64_t address) {
+    for (uint32_t i = l->module_count; i-- > 0 && i < TRACE_MODULES;)
         if (address >= l->modules[i].start && address < l->modules[i].end &&
-            !l->modules[i].path[LEDGER_PATH_SIZE - 1])
+            !l->modules[i].path[TRACE_PATH_SIZE - 1])
             return &l->modules[i];
     return NULL;
 }
 
 /* Libraries come as the program runs. */
 static Dwfl_Module *module_at(symbols *s, uint64_t address) {
-    while (s->module_count < s->ledger->module_count && s->module_count < LEDGER_MODULES) {
-        const ledger_module *m = &s->ledger->modules[s->module_count++];
+    while (s->module_count < s->trace->module_count && s->module_count < TRACE_MODULES) {
+        const trace_module *m = &s->trace->modules[s->module_count++];
 
         dwfl_report_begin_add(s->dwfl);
-        if (!m->path[LEDGER_PATH_SIZE - 1])
+        if (!m->path[TRACE_PATH_SIZE - 1])
             dwfl_report_elf(s->dwfl, m->path, m->path, -1, m->bias, true);
         dwfl_report_end(s->dwfl, NULL, NULL);
     }
-    return symbols_module(s->ledger, address) ? dwfl_addrmodule(s->dwfl, address) : NULL;
+    return symbols_module(s->trace, address) ? dwfl_addrmodule(s->dwfl, address) : NULL;
 }
 
-const char *symbols_readable(symbols *s, const char *symbol) {
+const char *symbols_demangle(symbols *s, const char *symbol) {
     const char *name = symbol ? keep(s, demangle(symbol)) : NULL;
 
     return name && name[0] ? name : NULL;
@@ -115,12 +115,12 @@ static const char *symbol_at(symbols *s, uint64_t address, int type, GElf_Off *o
 }
 
 const char *symbols_function(symbols *s, uint64_t address) {
-    const char *name = (const char *)table_get(&s->functions, address);
+    const char *name = (const char *)hash_table_get(&s->functions, address);
 
     if (!name) {
         name = symbol_at(s, address, STT_FUNC, &(GElf_Off){0});
         name = name ? name : "";
-        table_set(&s->functions, address, (uint64_t)name);
+        hash_table_set(&s->functions, address, (uint64_t)name);
     }
     return name[0] ? name : NULL;
 }
@@ -132,14 +132,14 @@ static const char *with_offset(symbols *s, const char *name, uint64_t offset) {
 }
 
 const char *symbols_offset(symbols *s, uint64_t address) {
-    const ledger_module *module = symbols_module(s->ledger, address);
+    const trace_module *module = symbols_module(s->trace, address);
 
     return module ? with_offset(s, basename(module->path), address - module->bias) : NULL;
 }
 
 const char *symbols_variable(symbols *s, uint64_t address) {
     GElf_Off offset = 0;
-    const char *name = symbols_readable(s, symbol_at(s, address, STT_OBJECT, &offset));
+    const char *name = symbols_demangle(s, symbol_at(s, address, STT_OBJECT, &offset));
 
     return offset ? with_offset(s, name, offset) : name;
 }
@@ -157,15 +157,15 @@ static Dwarf_Die *unit_at(Dwfl_Module *module, uint64_t address, Dwarf_Addr *bia
 }
 
 /* A function's name moves to the place inside it, and the place of its call begins the next. */
-static void add_function(symbols *s, code_point *point, Dwarf_Die *function, Dwarf_Die *unit) {
+static void add_function(symbols *s, inline_chain *point, Dwarf_Die *function, Dwarf_Die *unit) {
     Dwarf_Attribute attribute;
     Dwarf_Word file = 0, line = 0;
     Dwarf_Files *files;
     const char *name =
         dwarf_formstring(dwarf_attr_integrate(function, DW_AT_linkage_name, &attribute));
 
-    point->places[point->count - 1].function =
-        symbols_readable(s, name ? name : dwarf_diename(function));
+    point->locations[point->count - 1].function =
+        symbols_demangle(s, name ? name : dwarf_diename(function));
     if (dwarf_formudata(dwarf_attr(function, DW_AT_call_file, &attribute), &file) != 0 ||
         dwarf_formudata(dwarf_attr(function, DW_AT_call_line, &attribute), &line) != 0 ||
         dwarf_getsrcfiles(unit, &files, NULL) != 0)
@@ -173,13 +173,14 @@ static void add_function(symbols *s, code_point *point, Dwarf_Die *function, Dwa
 
     /* The outer ones are the program's own. */
     if (point->count == SYMBOLS_INLINED)
-        memmove(point->places, point->places + 1, (size_t)--point->count * sizeof *point->places);
-    point->places[point->count++] =
+        memmove(point->locations, point->locations + 1,
+                (size_t)--point->count * sizeof *point->locations);
+    point->locations[point->count++] =
         (source_line){.file = dwarf_filesrc(files, file, NULL, NULL), .line = (int)line};
 }
 
 /* libdw's own search misses lambdas, whose code lies outside the function that they are in. */
-static bool find_functions(symbols *s, code_point *point, Dwarf_Die *parent, Dwarf_Die *unit,
+static bool find_functions(symbols *s, inline_chain *point, Dwarf_Die *parent, Dwarf_Die *unit,
                            Dwarf_Addr address) {
     Dwarf_Die child;
 
@@ -199,21 +200,21 @@ static bool find_functions(symbols *s, code_point *point, Dwarf_Die *parent, Dwa
     return false;
 }
 
-const code_point *symbols_code(symbols *s, uint64_t address) {
-    const ledger_module *library = symbols_module(s->ledger, address);
-    code_point *point = (code_point *)table_get(&s->points, address);
+const inline_chain *symbols_code(symbols *s, uint64_t address) {
+    const trace_module *library = symbols_module(s->trace, address);
+    inline_chain *point = (inline_chain *)hash_table_get(&s->points, address);
 
     if (point || !library || !(point = keep(s, calloc(1, sizeof *point))))
         return point;
-    table_set(&s->points, address, (uint64_t)point);
+    hash_table_set(&s->points, address, (uint64_t)point);
     point->module = basename(library->path);
 
     Dwarf_Addr bias = 0;
     Dwfl_Module *module = module_at(s, address);
     Dwarf_Die *unit = module ? unit_at(module, address, &bias) : NULL;
     Dwarf_Line *line = unit ? dwarf_getsrc_die(unit, address - bias) : NULL;
-    if (line && dwarf_lineno(line, &point->places[0].line) == 0) {
-        point->places[point->count++].file = dwarf_linesrc(line, NULL, NULL);
+    if (line && dwarf_lineno(line, &point->locations[0].line) == 0) {
+        point->locations[point->count++].file = dwarf_linesrc(line, NULL, NULL);
         find_functions(s, point, unit, unit, address - bias);
     }
     return point;
@@ -224,12 +225,12 @@ static pid_t only_thread(Dwfl *dwfl, void *s, void **thread) {
     if (*thread)
         return 0;
     *thread = s;
-    return ((symbols *)s)->ledger->pid;
+    return ((symbols *)s)->trace->pid;
 }
 
 static bool read_memory(Dwfl *dwfl, Dwarf_Addr address, Dwarf_Word *word, void *s) {
     (void)dwfl;
-    return process_vm_readv(((symbols *)s)->ledger->pid, &(struct iovec){word, sizeof *word}, 1,
+    return process_vm_readv(((symbols *)s)->trace->pid, &(struct iovec){word, sizeof *word}, 1,
                             &(struct iovec){(void *)address, sizeof *word}, 1, 0) == sizeof *word;
 }
 
@@ -242,13 +243,13 @@ static bool set_registers(Dwfl_Thread *thread, void *s) {
            (!r->link || dwfl_thread_state_registers(thread, LINK_REGISTER, 1, &r->link));
 }
 
-typedef struct trace {
+typedef struct stack_trace {
     uint64_t *frames;
     int count;
-} trace;
+} stack_trace;
 
 static int add_frame(Dwfl_Frame *frame, void *argument) {
-    trace *t = argument;
+    stack_trace *t = argument;
     Dwarf_Addr address;
 
     if (!dwfl_frame_pc(frame, &address, NULL))
@@ -256,19 +257,19 @@ static int add_frame(Dwfl_Frame *frame, void *argument) {
 
     /* The first is no return address, and is made to look like one. */
     t->frames[t->count] = address + (t->count == 0);
-    return ++t->count < LEDGER_FRAMES ? DWARF_CB_OK : DWARF_CB_ABORT;
+    return ++t->count < TRACE_FRAMES ? DWARF_CB_OK : DWARF_CB_ABORT;
 }
 
-int symbols_unwind(symbols *s, const task_registers *registers, uint64_t frames[LEDGER_FRAMES]) {
+int symbols_unwind(symbols *s, const task_registers *registers, uint64_t frames[TRACE_FRAMES]) {
     static const Dwfl_Thread_Callbacks callbacks = {.next_thread = only_thread,
                                                     .memory_read = read_memory,
                                                     .set_initial_registers = set_registers};
-    trace t = {.frames = frames};
+    stack_trace t = {.frames = frames};
 
     module_at(s, registers->pc);
     s->registers = registers;
-    s->attached = s->attached || dwfl_attach_state(s->dwfl, NULL, s->ledger->pid, &callbacks, s);
+    s->attached = s->attached || dwfl_attach_state(s->dwfl, NULL, s->trace->pid, &callbacks, s);
     if (s->attached)
-        dwfl_getthread_frames(s->dwfl, s->ledger->pid, add_frame, &t);
+        dwfl_getthread_frames(s->dwfl, s->trace->pid, add_frame, &t);
     return t.count;
 }

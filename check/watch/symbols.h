@@ -3,8 +3,8 @@
 #define CHECK_WATCH_SYMBOLS_H
 
 #include "explain/state.h"
-#include "ledger.h"
 #include "tasks.h"
+#include "trace.h"
 
 enum {
     SYMBOLS_INLINED = 64
@@ -14,20 +14,20 @@ enum {
 typedef struct symbols symbols;
 
 /* What is at one address of code: the functions inlined there, innermost first. */
-typedef struct code_point {
+typedef struct inline_chain {
     const char *module; /* the file's name */
     int count;          /* 0 without debug information */
-    source_line places[SYMBOLS_INLINED];
-} code_point;
+    source_line locations[SYMBOLS_INLINED];
+} inline_chain;
 
-symbols *symbols_open(const ledger *l);
+symbols *symbols_open(const trace_buffer *l);
 void symbols_close(symbols *s);
 
 /* The library that holds the address, or NULL. This needs no `symbols`, and reads no file. */
-const ledger_module *symbols_module(const ledger *l, uint64_t address);
+const trace_module *symbols_module(const trace_buffer *l, uint64_t address);
 
 /* NULL outside any library. */
-const code_point *symbols_code(symbols *s, uint64_t address);
+const inline_chain *symbols_code(symbols *s, uint64_t address);
 
 /* The function's symbol as it is in the file, or NULL. Slow in a large library. */
 const char *symbols_function(symbols *s, uint64_t address);
@@ -39,9 +39,9 @@ const char *symbols_offset(symbols *s, uint64_t address);
 const char *symbols_variable(symbols *s, uint64_t address);
 
 /* As demangle() gives it; NULL for none. */
-const char *symbols_readable(symbols *s, const char *symbol);
+const char *symbols_demangle(symbols *s, const char *symbol);
 
 /* The return addresses of a thread that has these registers. Returns their number. */
-int symbols_unwind(symbols *s, const task_registers *registers, uint64_t frames[LEDGER_FRAMES]);
+int symbols_unwind(symbols *s, const task_registers *registers, uint64_t frames[TRACE_FRAMES]);
 
 #endif

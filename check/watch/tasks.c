@@ -1,7 +1,7 @@
 /* Reads /proc, and a running thread's registers. */
 #include "tasks.h"
 
-#include "table.h"
+#include "hash_table.h"
 
 #include <dirent.h>
 #include <elf.h>
@@ -23,7 +23,7 @@ enum {
     FIELD_SYSTEM_TIME = 12,
     FIELD_THREADS = 17,
 
-    STOP_PAUSE_US = 200,
+    STOP_SLEEP_US = 200,
     STOP_TRIES = 250,
 };
 
@@ -70,9 +70,9 @@ task *task_list(int pid, size_t *count) {
     if (pid)
         snprintf(path, sizeof path, "/proc/%d/task", pid);
 
-    DIR *folder = opendir(path);
+    DIR *directory = opendir(path);
     *count = 0;
-    for (const struct dirent *entry; folder && (entry = readdir(folder));) {
+    for (const struct dirent *entry; directory && (entry = readdir(directory));) {
         const int id = (int)strtol(entry->d_name, NULL, 10);
 
         if (id <= 0 || !task_read(pid ? pid : id, id, &one))
@@ -84,8 +84,8 @@ task *task_list(int pid, size_t *count) {
         list = longer;
         list[(*count)++] = one;
     }
-    if (folder)
-        closedir(folder);
+    if (directory)
+        closedir(directory);
     return list;
 }
 
@@ -102,13 +102,13 @@ bool task_has_handlers(int pid) {
 
 bool task_shares_memory(int pid, uint64_t address) {
     char path[64], *line = NULL, *at;
-    size_t room = 0;
+    size_t capacity = 0;
     bool shared = false;
 
     snprintf(path, sizeof path, "/proc/%d/maps", pid);
 
     FILE *file = fopen(path, "re");
-    while (file && getline(&line, &room, file) > 0) {
+    while (file && getline(&line, &capacity, file) > 0) {
         const uint64_t start = strtoull(line, &at, 16), end = strtoull(at + 1, &at, 16);
 
         if (address >= start && address < end)
@@ -136,23 +136,25 @@ static bool read_asleep(int pid, int tid, task_registers *registers) {
 
 static bool read_stopped(int tid, task_registers *registers) {
     struct {
-        struct user_regs_struct whole;
-        unsigned char real[1024];
+        struct user_regs_struct general;
+        unsigned char floating_point[1024];
     } all = {0};
 
-    ptrace(PTRACE_GETREGSET, tid, (void *)NT_PRFPREG, &(struct iovec){all.real, sizeof all.real});
+    ptrace(PTRACE_GETREGSET, tid, (void *)NT_PRFPREG,
+           &(struct iovec){all.floating_point, sizeof all.floating_point});
     if (ptrace(PTRACE_GETREGSET, tid, (void *)NT_PRSTATUS,
-               &(struct iovec){&all.whole, sizeof all.whole}) != 0)
+               &(struct iovec){&all.general, sizeof all.general}) != 0)
         return false;
 #if defined(__x86_64__)
-    *registers = (task_registers){.pc = all.whole.rip, .sp = all.whole.rsp, .fp = all.whole.rbp};
+    *registers =
+        (task_registers){.pc = all.general.rip, .sp = all.general.rsp, .fp = all.general.rbp};
 #elif defined(__aarch64__)
-    *registers = (task_registers){.pc = all.whole.pc,
-                                  .sp = all.whole.sp,
-                                  .fp = all.whole.regs[29],
-                                  .link = all.whole.regs[30]};
+    *registers = (task_registers){.pc = all.general.pc,
+                                  .sp = all.general.sp,
+                                  .fp = all.general.regs[29],
+                                  .link = all.general.regs[30]};
 #endif
-    registers->hash = table_hash(&all, sizeof all);
+    registers->hash = hash_bytes(&all, sizeof all);
     return true;
 }
 
@@ -171,17 +173,17 @@ bool task_read_registers(int pid, const task *t, task_registers *registers) {
 
     /* Its exit is left for whoever waits for the program, and so is a stop that comes too late. */
     for (int i = 0; i < STOP_TRIES; i++) {
-        siginfo_t news = {0};
+        siginfo_t info = {0};
 
-        if (waitid(P_PID, (id_t)t->id, &news, WSTOPPED | WNOHANG | __WALL) != 0)
+        if (waitid(P_PID, (id_t)t->id, &info, WSTOPPED | WNOHANG | __WALL) != 0)
             return false;
-        if (news.si_pid) {
+        if (info.si_pid) {
             const bool read = read_stopped(t->id, registers);
 
-            task_release(t->id, W_STOPCODE(news.si_status));
+            task_release(t->id, W_STOPCODE(info.si_status));
             return read;
         }
-        usleep(STOP_PAUSE_US);
+        usleep(STOP_SLEEP_US);
     }
     return false;
 }

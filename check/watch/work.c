@@ -4,11 +4,11 @@
 #include <stdlib.h>
 
 enum {
-    FIRST_ROOM = 16
+    INITIAL_CAPACITY = 16
 };
 
 work_item *work_at(const work_stream *stream, size_t index) {
-    return &stream->items[(stream->first + index) % stream->room];
+    return &stream->items[(stream->first + index) % stream->capacity];
 }
 
 static work_stream *find_stream(const work *w, uint32_t id) {
@@ -18,7 +18,7 @@ static work_stream *find_stream(const work *w, uint32_t id) {
     return NULL;
 }
 
-static work_stream *add_stream(work *w, const ledger_call *call) {
+static work_stream *add_stream(work *w, const trace_call *call) {
     work_stream *more = realloc(w->streams, (w->stream_count + 1) * sizeof *more);
 
     if (!more)
@@ -31,36 +31,36 @@ static work_stream *add_stream(work *w, const ledger_call *call) {
     return &more[w->stream_count++];
 }
 
-static bool make_room(work_stream *stream) {
-    if (stream->count < stream->room)
+static bool reserve(work_stream *stream) {
+    if (stream->count < stream->capacity)
         return true;
 
-    const size_t room = stream->room ? 2 * stream->room : FIRST_ROOM;
-    work_item *items = calloc(room, sizeof *items);
+    const size_t capacity = stream->capacity ? 2 * stream->capacity : INITIAL_CAPACITY;
+    work_item *items = calloc(capacity, sizeof *items);
     if (!items)
         return false;
-    for (size_t i = 0; i < stream->room; i++)
+    for (size_t i = 0; i < stream->capacity; i++)
         items[i] = *work_at(stream, i);
     free(stream->items);
     stream->items = items;
-    stream->room = room;
+    stream->capacity = capacity;
     stream->first = 0;
     return true;
 }
 
 void work_find_awaited(const work *w, work_item *item) {
-    const uint64_t order = table_get(&w->event_orders, item->call.object);
+    const uint64_t order = hash_table_get(&w->event_orders, item->call.object);
 
     if (order > item->call.order)
         return;
     item->awaited_order = order;
-    item->awaited_stream = (uint32_t)table_get(&w->event_streams, item->call.object);
+    item->awaited_stream = (uint32_t)hash_table_get(&w->event_streams, item->call.object);
 }
 
 void work_find_writer(const work *w, work_item *item) {
     for (const work_stream *s = w->streams; s < w->streams + w->stream_count; s++) {
         for (size_t i = 0; i < s->count; i++) {
-            const ledger_call *write = &work_at(s, i)->call;
+            const trace_call *write = &work_at(s, i)->call;
 
             if (write->work == WORK_WRITE_VALUE && write->object == item->call.object &&
                 write->value == item->call.value &&
@@ -72,26 +72,26 @@ void work_find_writer(const work *w, work_item *item) {
     }
 }
 
-static void queue(work *w, const ledger_call *call, double now) {
+static void queue(work *w, const trace_call *call, double now) {
     work_stream *stream = find_stream(w, call->stream);
     work_item item = {.call = *call};
 
     if (!stream)
         stream = add_stream(w, call);
-    if (!stream || !make_room(stream))
+    if (!stream || !reserve(stream))
         return;
     if (call->work == WORK_WAIT_EVENT)
         work_find_awaited(w, &item);
     if (call->work == WORK_RECORD_EVENT) {
-        table_set(&w->event_streams, call->object, call->stream);
-        table_set(&w->event_orders, call->object, call->order);
+        hash_table_set(&w->event_streams, call->object, call->stream);
+        hash_table_set(&w->event_orders, call->object, call->order);
     }
     if (stream->count == 0)
-        stream->moved = now;
+        stream->head_since = now;
     *work_at(stream, stream->count++) = item;
 }
 
-static void finish(work *w, const ledger_call *last, double now, work_observer *observe,
+static void finish(work *w, const trace_call *last, double now, work_observer *observe,
                    void *state) {
     work_stream *stream = find_stream(w, last->stream);
     size_t index = 0;
@@ -103,9 +103,9 @@ static void finish(work *w, const ledger_call *last, double now, work_observer *
 
     for (size_t i = 0; i <= index; i++)
         observe(w, work_at(stream, i), state);
-    stream->first = (stream->first + index + 1) % stream->room;
+    stream->first = (stream->first + index + 1) % stream->capacity;
     stream->count -= index + 1;
-    stream->moved = now;
+    stream->head_since = now;
 }
 
 static void drop_ended(work *w) {
@@ -120,9 +120,9 @@ static void drop_ended(work *w) {
     w->stream_count = kept;
 }
 
-void work_apply(work *w, const ledger_event *event, double now, work_observer *observe,
+void work_apply(work *w, const trace_event *event, double now, work_observer *observe,
                 void *state) {
-    const ledger_call *call = &event->call;
+    const trace_call *call = &event->call;
 
     if (event->type == EVENT_QUEUED)
         queue(w, call, now);
@@ -139,7 +139,7 @@ void work_apply(work *w, const ledger_event *event, double now, work_observer *o
     drop_ended(w);
 }
 
-bool work_awaits_turn(const work *w, const work_stream *stream) {
+bool work_waits_for_default_stream(const work *w, const work_stream *stream) {
     const uint64_t order = work_at(stream, 0)->call.order;
 
     for (size_t i = 0; stream->traits && i < w->stream_count; i++) {
@@ -152,15 +152,15 @@ bool work_awaits_turn(const work *w, const work_stream *stream) {
     return false;
 }
 
-void work_forget(work *w) {
+void work_reset(work *w) {
     for (size_t i = 0; i < w->stream_count; i++)
         w->streams[i].count = 0;
-    table_free(&w->event_streams);
-    table_free(&w->event_orders);
+    hash_table_free(&w->event_streams);
+    hash_table_free(&w->event_orders);
 }
 
 void work_free(work *w) {
-    work_forget(w);
+    work_reset(w);
     for (size_t i = 0; i < w->stream_count; i++)
         free(w->streams[i].items);
     free(w->streams);

@@ -2,8 +2,8 @@
 #ifndef CHECK_WATCH_WORK_H
 #define CHECK_WATCH_WORK_H
 
-#include "ledger.h"
-#include "table.h"
+#include "hash_table.h"
+#include "trace.h"
 
 #include <stdbool.h>
 
@@ -12,7 +12,7 @@ enum {
 };
 
 typedef struct work_item {
-    ledger_call call;
+    trace_call call;
     uint32_t awaited_stream;
     uint64_t awaited_order;
     double ran; /* seconds for which surveys found it first, and free to run */
@@ -22,8 +22,8 @@ typedef struct work_stream {
     uint32_t id, context;
     uint16_t traits;
     bool ended;
-    double moved; /* when its first item became that */
-    size_t first, count, room;
+    double head_since; /* when its first item became that */
+    size_t first, count, capacity;
     work_item *items; /* a ring */
 } work_stream;
 
@@ -31,19 +31,18 @@ typedef struct work_stream {
 typedef struct work {
     work_stream *streams;
     size_t stream_count;
-    table event_streams, event_orders; /* by the program's events, as last recorded */
-    ledger_call loads[WORK_LOADS];     /* a ring */
+    hash_table event_streams, event_orders; /* by the program's events, as last recorded */
+    trace_call loads[WORK_LOADS];           /* a ring */
     uint64_t load_count;
 } work;
 
 typedef void work_observer(const work *w, const work_item *done, void *state);
 
 /* Takes in an event at the moment `now`, and tells `observe` of each item that it ends. */
-void work_apply(work *w, const ledger_event *event, double now, work_observer *observe,
-                void *state);
+void work_apply(work *w, const trace_event *event, double now, work_observer *observe, void *state);
 
 /* After events were lost, nothing is known to be pending. */
-void work_forget(work *w);
+void work_reset(work *w);
 void work_free(work *w);
 
 work_item *work_at(const work_stream *stream, size_t index);
@@ -55,6 +54,6 @@ void work_find_awaited(const work *w, work_item *item);
 void work_find_writer(const work *w, work_item *item);
 
 /* Whether the stream's first item waits for its turn with the default stream. */
-bool work_awaits_turn(const work *w, const work_stream *stream);
+bool work_waits_for_default_stream(const work *w, const work_stream *stream);
 
 #endif

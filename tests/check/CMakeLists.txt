@@ -19,14 +19,14 @@ function(fwr_check_program name)
   target_link_libraries(${name} PRIVATE Threads::Threads)
 endfunction()
 
-foreach(name hangs mixed sound)
+foreach(name hangs mixed correct)
   add_custom_command(OUTPUT ${name}.o
     COMMAND ${CUDAToolkit_NVCC_EXECUTABLE} -c -g -std=c++17 ${FWR_NVCC_FLAGS} -Xcompiler=-fPIC
       -MD -MF ${name}.d -o ${CMAKE_CURRENT_BINARY_DIR}/${name}.o
       ${CMAKE_CURRENT_SOURCE_DIR}/programs/${name}.cu
     DEPENDS programs/${name}.cu DEPFILE ${name}.d VERBATIM)
 endforeach()
-fwr_check_program(check_cases hangs.o mixed.o sound.o)
+fwr_check_program(check_cases hangs.o mixed.o correct.o)
 target_link_libraries(check_cases PRIVATE CUDA::cudart_static CUDA::cuda_driver)
 
 fwr_check_program(check_host_waits programs/host_waits.cpp)
@@ -36,32 +36,32 @@ add_library(test_check_runs STATIC host_cases.c runs.c)
 target_link_libraries(test_check_runs PUBLIC test_support)
 add_dependencies(test_check_runs frameweir_command check_host_waits)
 
-fwr_test(check_card CUDA_ONLY TIMEOUT 500)
-target_link_libraries(test_check_card PRIVATE test_check_runs)
-add_dependencies(test_check_card check_cases record cancel signal stitch_yuv)
+fwr_test(check_gpu CUDA_ONLY TIMEOUT 500)
+target_link_libraries(test_check_gpu PRIVATE test_check_runs)
+add_dependencies(test_check_gpu check_cases record cancel signal stitch_yuv)
 
-add_library(check_double SHARED double.c)
-target_include_directories(check_double SYSTEM
+add_library(check_mock_cuda SHARED mock_cuda.c)
+target_include_directories(check_mock_cuda SYSTEM
   PRIVATE ${CUDAToolkit_INCLUDE_DIRS} ${FWR_CUPTI_INCLUDE_DIR})
-target_compile_options(check_double PRIVATE -fno-sanitize=all -Wno-unused-parameter)
-target_link_options(check_double PRIVATE -fno-sanitize=all)
-target_link_libraries(check_double PRIVATE Threads::Threads ${CMAKE_DL_LIBS})
-set_target_properties(check_double PROPERTIES OUTPUT_NAME cuda SOVERSION 1 C_VISIBILITY_PRESET default
-  LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/tests/check_double)
-add_custom_command(TARGET check_double POST_BUILD VERBATIM
+target_compile_options(check_mock_cuda PRIVATE -fno-sanitize=all -Wno-unused-parameter)
+target_link_options(check_mock_cuda PRIVATE -fno-sanitize=all)
+target_link_libraries(check_mock_cuda PRIVATE Threads::Threads ${CMAKE_DL_LIBS})
+set_target_properties(check_mock_cuda PROPERTIES OUTPUT_NAME cuda SOVERSION 1 C_VISIBILITY_PRESET default
+  LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/tests/check_mock_cuda)
+add_custom_command(TARGET check_mock_cuda POST_BUILD VERBATIM
   COMMAND ${CMAKE_COMMAND} -E create_symlink libcuda.so.1
-    ${PROJECT_BINARY_DIR}/tests/check_double/libcupti.so.${CUDAToolkit_VERSION_MAJOR})
+    ${PROJECT_BINARY_DIR}/tests/check_mock_cuda/libcupti.so.${CUDAToolkit_VERSION_MAJOR})
 
 fwr_test(check_waits)
 target_link_libraries(test_check_waits PRIVATE test_check_runs)
-add_dependencies(test_check_waits check_double)
+add_dependencies(test_check_waits check_mock_cuda)
 
-fwr_check_program(check_rude programs/rude.c)
-target_compile_options(check_rude PRIVATE -fno-builtin)
-set_target_properties(check_rude PROPERTIES C_VISIBILITY_PRESET default)
+fwr_check_program(check_interposer_stress programs/interposer_stress.c)
+target_compile_options(check_interposer_stress PRIVATE -fno-builtin)
+set_target_properties(check_interposer_stress PROPERTIES C_VISIBILITY_PRESET default)
 fwr_test(check_command)
 target_link_libraries(test_check_command PRIVATE test_check_runs)
-add_dependencies(test_check_command check_double check_rude)
+add_dependencies(test_check_command check_mock_cuda check_interposer_stress)
 
 # One architecture for each encoding, and the newest.
 execute_process(COMMAND ${CUDAToolkit_NVCC_EXECUTABLE} --list-gpu-code OUTPUT_VARIABLE known)

@@ -1,13 +1,13 @@
 /* What check must say of each case of programs/host_waits.cpp. */
 #include "runs.h"
 
-#define BEHIND_FREE(name, is_proven, words)                                                 \
-    {                                                                                       \
-        .arguments = #name, .deadlock = "host-function-wait free", .proven = (is_proven),   \
-        .says = {                                                                           \
-            "thread 1 is in cuMemFree at host_waits.cpp:",                                  \
-            "is running the host function on_" #name ", which " words " at host_waits.cpp:" \
-        }                                                                                   \
+#define BEHIND_FREE(name, is_proven, text)                                                 \
+    {                                                                                      \
+        .arguments = #name, .deadlock = "host-function-wait free", .proven = (is_proven),  \
+        .says = {                                                                          \
+            "thread 1 is in cuMemFree at host_waits.cpp:",                                 \
+            "is running the host function on_" #name ", which " text " at host_waits.cpp:" \
+        }                                                                                  \
     }
 
 static const expectation kinds[] = {
@@ -26,8 +26,8 @@ static const expectation waits[] = {
     BEHIND_FREE(c11_mutex, true, "waits for `c_lock`"),
     BEHIND_FREE(c11_condition, true, "waits for the condition variable `c_changed`"),
     BEHIND_FREE(timed_condition, false, "keeps waiting for the condition variable `changed`"),
-    BEHIND_FREE(semaphore, true, "waits for the semaphore `room`"),
-    BEHIND_FREE(barrier, true, "waits for the barrier `meeting`"),
+    BEHIND_FREE(semaphore, true, "waits for the semaphore `slots`"),
+    BEHIND_FREE(barrier, true, "waits for the barrier `rendezvous`"),
     BEHIND_FREE(latch, true, "waits for the future, latch or atomic `gate`"),
     BEHIND_FREE(cxx_semaphore, true, "waits for the future, latch or atomic `permit`"),
     BEHIND_FREE(atomic_wait, true, "waits for the future, latch or atomic `ready`"),
@@ -54,14 +54,14 @@ static const expectation hazards[] = {
      .says = {"the host function query_stream calls ", " at host_waits.cpp:"}},
 };
 
-static const expectation sound[] = {
+static const expectation correct[] = {
     {"long_host_function", .may_stall = true},
     {"slow_holder", .may_stall = true},
     {"late_host_function", .may_stall = true},
     {"real_time_signal", .may_stall = true},
-    {"capture_of_two_streams", .patience = 60},
-    {"fork_beside_calls", .patience = 60},
-    {"moves_on", .withdrawn = "host-function-wait free", .patience = 60,
+    {"capture_of_two_streams", .hang_timeout = 60},
+    {"fork_beside_calls", .hang_timeout = 60},
+    {"moves_on", .withdrawn = "host-function-wait free", .hang_timeout = 60,
      .says = {"likely deadlock: 2 parties", "withdrawn: "}},
     {"unknown_wait", .may_stall = true,
      .says = {"thread 1 is in cuStreamSynchronize at host_waits.cpp:",
@@ -71,12 +71,12 @@ static const expectation sound[] = {
 
 void host_cases_add_hangs(batch *b, const char *program, bool every_wait) {
     batch_add(b, program, every_wait ? waits : kinds, every_wait ? COUNT(waits) : COUNT(kinds));
-    batch_add_twins(b, program, every_wait ? waits : kinds,
+    batch_add_fixed(b, program, every_wait ? waits : kinds,
                     every_wait ? COUNT(waits) : COUNT(kinds));
 }
 
-void host_cases_add_sound(batch *b, const char *program) {
-    batch_add(b, program, sound, COUNT(sound));
+void host_cases_add_correct(batch *b, const char *program) {
+    batch_add(b, program, correct, COUNT(correct));
     batch_add(b, program, hazards, COUNT(hazards));
-    batch_add_twins(b, program, hazards, COUNT(hazards));
+    batch_add_fixed(b, program, hazards, COUNT(hazards));
 }

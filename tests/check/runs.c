@@ -12,8 +12,8 @@
 #include <sys/wait.h>
 
 enum {
-    SHORT_PATIENCE = 2,
-    MOST_LANES = 32,
+    SHORT_HANG_TIMEOUT = 2,
+    MAX_WORKERS = 32,
     OUTPUT_SIZE = 1 << 15,
 };
 
@@ -24,11 +24,11 @@ typedef struct job {
     atomic_size_t next;
 } job;
 
-void use_double(void) {
+void use_mock_cuda(void) {
     const char *others = getenv("LD_LIBRARY_PATH");
 
     setenv("LD_LIBRARY_PATH",
-           test_text("%s%s%s", test_built("tests/check_double"), others ? ":" : "",
+           test_text("%s%s%s", test_built("tests/check_mock_cuda"), others ? ":" : "",
                      others ? others : ""),
            1);
 }
@@ -40,18 +40,18 @@ void batch_add(batch *b, const char *program, const expectation *cases, size_t c
         b->runs[b->count++] = (run){.expected = cases[i], .program = program};
 }
 
-void batch_add_twins(batch *b, const char *program, const expectation *cases, size_t count) {
+void batch_add_fixed(batch *b, const char *program, const expectation *cases, size_t count) {
     for (size_t i = 0; i < count; i++) {
-        const expectation twin = {.arguments = test_text("%s fixed", cases[i].arguments),
-                                  .no_loss = cases[i].loss,
-                                  .may_stall = true,
-                                  .patience = 20};
+        const expectation fixed = {.arguments = test_text("%s fixed", cases[i].arguments),
+                                   .no_loss = cases[i].loss,
+                                   .may_stall = true,
+                                   .hang_timeout = 20};
 
-        batch_add(b, program, &twin, 1);
+        batch_add(b, program, &fixed, 1);
     }
 }
 
-static void *run_lane(void *argument) {
+static void *run_worker(void *argument) {
     job *j = argument;
 
     for (size_t i; (i = j->next++) < j->batch->count;) {
@@ -99,7 +99,7 @@ static const char *kinds_of(const run *r, const char *list) {
 }
 
 /* Whether the line that a party names is one of the tests' own, and has that party's call on it. */
-static bool line_fits(const json_t *party) {
+static bool line_has_call(const json_t *party) {
     const json_t *place = json_object_get(party, "place");
     const char *path = strstr(string(place, "file"), "tests/check/programs/");
     const char *call = string(party, "call");
@@ -115,14 +115,14 @@ static bool line_fits(const json_t *party) {
     return strstr(line, strstr(call, "LaunchKernel") ? "<<<" : call);
 }
 
-static const char *fault_in_cycle(const run *r) {
+static const char *error_in_cycle(const run *r) {
     const json_t *deadlock = json_array_get(json_object_get(r->report, "deadlocks"), 0);
     const json_t *cycle = json_object_get(deadlock, "cycle");
 
     if (json_is_true(json_object_get(deadlock, "proven")) != r->expected.proven)
         return r->expected.proven ? "it is not proven" : "it is called proven";
     for (size_t i = 0; i < json_array_size(cycle); i++)
-        if (!line_fits(json_array_get(cycle, i)))
+        if (!line_has_call(json_array_get(cycle, i)))
             return "a line is wrong";
     return NULL;
 }
@@ -141,7 +141,7 @@ static bool has_stall(const run *r) {
     return false;
 }
 
-static const char *fault_in(const run *r) {
+static const char *error_in(const run *r) {
     const expectation *e = &r->expected;
 
     if (r->status != (e->deadlock ? 3 : 0) || !r->report)
@@ -161,13 +161,13 @@ static const char *fault_in(const run *r) {
     for (size_t i = 0; i < COUNT(e->says) && e->says[i]; i++)
         if (!strstr(r->output, e->says[i]))
             return test_text("it does not say '%s'", e->says[i]);
-    return fault_in_cycle(r);
+    return error_in_cycle(r);
 }
 
 static const char *report_path(const run *r) {
-    const char *folder = getenv("FWR_CHECK_REPORTS"), *name = test_text("%s.json", r->name);
+    const char *directory = getenv("FWR_CHECK_REPORTS"), *name = test_text("%s.json", r->name);
 
-    return folder ? test_text("%s/%s", folder, name) : test_scratch(name);
+    return directory ? test_text("%s/%s", directory, name) : test_scratch(name);
 }
 
 static const char *command_for(run *r) {
@@ -183,29 +183,29 @@ static const char *command_for(run *r) {
     return test_text(
         "FWR_CHECK_SEEN='%s' '%s' check --hang-after %d --json '%s' -- %s %s 2>&1 </dev/null",
         r->seen, test_built("frameweir"),
-        r->expected.patience ? r->expected.patience : SHORT_PATIENCE, report_path(r), r->program,
-        r->expected.arguments);
+        r->expected.hang_timeout ? r->expected.hang_timeout : SHORT_HANG_TIMEOUT, report_path(r),
+        r->program, r->expected.arguments);
 }
 
-void batch_judge(batch *b, int width) {
+void batch_run(batch *b, int concurrency) {
     job j = {.batch = b,
              .commands = calloc(b->count, sizeof *j.commands),
              .outputs = calloc(b->count, OUTPUT_SIZE)};
-    pthread_t lanes[MOST_LANES];
+    pthread_t workers[MAX_WORKERS];
     int wrong = 0;
 
-    assert_true(j.commands && j.outputs && width <= MOST_LANES);
+    assert_true(j.commands && j.outputs && concurrency <= MAX_WORKERS);
     for (size_t i = 0; i < b->count; i++)
         j.commands[i] = command_for(&b->runs[i]);
-    for (int i = 0; i < width; i++)
-        assert_int_equal(pthread_create(&lanes[i], NULL, run_lane, &j), 0);
-    for (int i = 0; i < width; i++)
-        pthread_join(lanes[i], NULL);
+    for (int i = 0; i < concurrency; i++)
+        assert_int_equal(pthread_create(&workers[i], NULL, run_worker, &j), 0);
+    for (int i = 0; i < concurrency; i++)
+        pthread_join(workers[i], NULL);
 
     for (run *r = b->runs; r < b->runs + b->count; r++) {
         r->report = json_load_file(report_path(r), 0, NULL);
 
-        const char *fault = fault_in(r);
+        const char *fault = error_in(r);
         if (fault || getenv("FWR_CHECK_REPORTS"))
             printf("== %s, first report after %.1f s: %s%s\n%s", r->name, r->first_report,
                    fault ? "WRONG: " : "right", fault ? fault : "", r->output);

@@ -14,7 +14,7 @@ typedef struct expectation {
     const char *deadlock; /* its kinds, in the order of docs/hangs.md, with spaces between; it must
                              end the program */
     bool proven, may_stall, any_hazard;
-    int patience;                   /* 0 for 2 s */
+    int hang_timeout;               /* 0 for 2 s */
     const char *withdrawn, *hazard; /* kinds too */
     const char *loss, *no_loss;     /* a kind that must be listed, or must not */
     const char *says[4];            /* parts of the text */
@@ -39,17 +39,17 @@ typedef struct batch {
 void batch_add(batch *b, const char *program, const expectation *cases, size_t count);
 
 /* Adds each case's twin, which has "fixed" after its arguments, and must be clean. */
-void batch_add_twins(batch *b, const char *program, const expectation *cases, size_t count);
+void batch_add_fixed(batch *b, const char *program, const expectation *cases, size_t count);
 
-/* Runs them, `width` at a time; prints each one that is wrong, and then fails the test; frees the
- * batch. The reports are kept in $FWR_CHECK_REPORTS if that is set. */
-void batch_judge(batch *b, int width);
+/* Runs them, `concurrency` at a time; prints each one that is wrong, and then fails the test; frees
+ * the batch. The reports are kept in $FWR_CHECK_REPORTS if that is set. */
+void batch_run(batch *b, int concurrency);
 
 /* Programs that are started from now on get the double of the driver and of CUPTI. */
-void use_double(void);
+void use_mock_cuda(void);
 
 /* The cases of programs/host_waits.cpp. */
 void host_cases_add_hangs(batch *b, const char *program, bool every_wait);
-void host_cases_add_sound(batch *b, const char *program);
+void host_cases_add_correct(batch *b, const char *program);
 
 #endif

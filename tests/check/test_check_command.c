@@ -8,8 +8,8 @@
 
 static const char *check, *waits;
 
-static void expect(test_result result, int status, const char *words) {
-    assert_contains(result.output, words);
+static void expect(test_result result, int status, const char *text) {
+    assert_contains(result.output, text);
     assert_int_equal(result.status, status);
 }
 
@@ -44,7 +44,7 @@ static void a_signal_to_check_reaches_the_program(void **state) {
            9, "");
 }
 
-static void wrong_usage_and_a_missing_program_are_told(void **state) {
+static void wrong_usage_and_a_missing_program_are_reported(void **state) {
     (void)state;
     expect(test_run("%s", check), 2, "check needs a program to run");
     expect(test_run("%s ./app -x", check), 2, "put -- before the program");
@@ -55,25 +55,25 @@ static void wrong_usage_and_a_missing_program_are_told(void **state) {
     expect(test_run("%s --json /dev/full -- true", check), 1, "cannot write /dev/full");
 }
 
-static void what_keeps_it_from_watching_is_told(void **state) {
+static void what_prevents_tracing_is_reported(void **state) {
     (void)state;
-    expect(test_run("FWR_DOUBLE_FAULT=taken %s -- %s mutex fixed", check, waits), 0,
+    expect(test_run("FWR_MOCK_FAULT=taken %s -- %s mutex fixed", check, waits), 0,
            "another profiler holds CUPTI");
-    expect(test_run("FWR_DOUBLE_FAULT=old %s -- %s mutex fixed", check, waits), 0,
+    expect(test_run("FWR_MOCK_FAULT=old %s -- %s mutex fixed", check, waits), 0,
            "was not found; it comes with the CUDA toolkit");
     expect(test_run("CUDA_INJECTION64_PATH=/opt/tool.so %s -- true", check), 1,
            "CUDA_INJECTION64_PATH names /opt/tool.so");
     expect(test_run("ulimit -f 1000; %s -- true", check), 0, "check could not enter true");
 
-    const char *folder = test_scratch("no-driver");
-    test_must_run("mkdir '%s' && touch '%s/libcuda.so.1'", folder, folder);
-    expect(test_run("LD_LIBRARY_PATH='%s':$LD_LIBRARY_PATH %s -- sh -c 'exit 4'", folder, check), 4,
-           "there is no CUDA driver here");
+    const char *directory = test_scratch("no-driver");
+    test_must_run("mkdir '%s' && touch '%s/libcuda.so.1'", directory, directory);
+    expect(test_run("LD_LIBRARY_PATH='%s':$LD_LIBRARY_PATH %s -- sh -c 'exit 4'", directory, check),
+           4, "there is no CUDA driver here");
 }
 
 static void threads_that_wait_for_unseen_work_are_not_deadlocked(void **state) {
     (void)state;
-    expect(test_run("FWR_DOUBLE_FAULT=taken %s -- %s late_host_function", check, waits), 0,
+    expect(test_run("FWR_MOCK_FAULT=taken %s -- %s late_host_function", check, waits), 0,
            "another profiler holds CUPTI");
 }
 
@@ -113,20 +113,20 @@ static void a_stripped_program_still_gets_calls_and_cycle(void **state) {
     assert_contains(result.output, "host function on_mutex, which waits for `surface` at named+0x");
 }
 
-static void it_works_from_a_folder_with_a_space(void **state) {
-    const char *folder = test_scratch("my tools");
+static void it_works_from_a_directory_with_a_space(void **state) {
+    const char *directory = test_scratch("my tools");
 
     (void)state;
     test_must_run(
-        "mkdir '%s' && cd '%s' && cp -a frameweir frameweir-watcher libframeweir*.so* '%s'", folder,
-        test_built(""), folder);
-    expect(test_run("'%s/frameweir' check -- %s hazard_call", folder, waits), 0,
+        "mkdir '%s' && cd '%s' && cp -a frameweir frameweir-watcher libframeweir*.so* '%s'",
+        directory, test_built(""), directory);
+    expect(test_run("'%s/frameweir' check -- %s hazard_call", directory, waits), 0,
            "query_stream calls cuStreamQuery at host_waits.cpp:");
 }
 
-static void a_rude_program_runs_as_without_check(void **state) {
+static void interposer_stress_runs_as_without_check(void **state) {
     const test_result result =
-        test_run("%s --hang-after 1 -- '%s'", check, test_built("tests/check_rude"));
+        test_run("%s --hang-after 1 -- '%s'", check, test_built("tests/check_interposer_stress"));
 
     (void)state;
     expect(result, 0, "sound\nframeweir: no deadlock");
@@ -137,17 +137,17 @@ int main(void) {
         cmocka_unit_test(status_input_and_arguments_pass_through),
         cmocka_unit_test(the_program_keeps_its_signals_descriptors_and_preloads),
         cmocka_unit_test(a_signal_to_check_reaches_the_program),
-        cmocka_unit_test(wrong_usage_and_a_missing_program_are_told),
-        cmocka_unit_test(what_keeps_it_from_watching_is_told),
+        cmocka_unit_test(wrong_usage_and_a_missing_program_are_reported),
+        cmocka_unit_test(what_prevents_tracing_is_reported),
         cmocka_unit_test(threads_that_wait_for_unseen_work_are_not_deadlocked),
         cmocka_unit_test(a_deadlock_in_a_grandchild_ends_every_process),
         cmocka_unit_test(a_stripped_program_still_gets_calls_and_cycle),
-        cmocka_unit_test(it_works_from_a_folder_with_a_space),
-        cmocka_unit_test(a_rude_program_runs_as_without_check),
+        cmocka_unit_test(it_works_from_a_directory_with_a_space),
+        cmocka_unit_test(interposer_stress_runs_as_without_check),
     };
 
     check = test_text("'%s' check", test_built("frameweir"));
     waits = test_text("'%s'", test_built("tests/check_host_waits"));
-    use_double();
+    use_mock_cuda();
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

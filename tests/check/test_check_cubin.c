@@ -27,7 +27,7 @@ static size_t load(const char *path) {
     return size;
 }
 
-static void judge(const cubin_kernel *kernel, void *count) {
+static void verify_kernel(const cubin_kernel *kernel, void *count) {
     const bool polls = strncmp(kernel->name, "polls_", strlen("polls_")) == 0;
 
     if (kernel->traits != (polls ? TRAIT_POLLS : 0))
@@ -39,14 +39,14 @@ static void judge(const cubin_kernel *kernel, void *count) {
     ++*(int *)count;
 }
 
-static void polling_loops_are_told_from_long_ones(void **state) {
+static void polling_loops_are_distinguished_from_long_ones(void **state) {
     const glob_t *files = *state;
 
     for (size_t i = 0; i < files->gl_pathc; i++) {
         int count = 0;
 
         print_message("%s\n", basename(files->gl_pathv[i]));
-        cubin_read(image, load(files->gl_pathv[i]), judge, &count);
+        cubin_read(image, load(files->gl_pathv[i]), verify_kernel, &count);
         assert_int_equal(count, KERNELS);
     }
 }
@@ -61,11 +61,11 @@ static void stacks_are_found_when_sections_link_to_themselves(void **state) {
     for (Elf64_Word i = 0; i < header.e_shnum; i++)
         memcpy(image + header.e_shoff + i * sizeof(Elf64_Shdr) + offsetof(Elf64_Shdr, sh_link), &i,
                sizeof i);
-    cubin_read(image, size, judge, &count);
+    cubin_read(image, size, verify_kernel, &count);
     assert_int_equal(count, KERNELS);
 }
 
-static void count_letters(const cubin_kernel *kernel, void *count) {
+static void count_name_bytes(const cubin_kernel *kernel, void *count) {
     *(size_t *)count += strlen(kernel->name);
 }
 
@@ -73,7 +73,7 @@ static void count_letters(const cubin_kernel *kernel, void *count) {
 static void damaged_code_is_read_within_its_bounds(void **state) {
     const size_t size = load(((const glob_t *)*state)->gl_pathv[0]);
     uint64_t seed = 1;
-    size_t letters = 0;
+    size_t name_bytes = 0;
 
     for (int round = 0; round < 2000; round++) {
         const size_t kept = round % 4 ? size : 1 + test_random(&seed) % size;
@@ -83,16 +83,16 @@ static void damaged_code_is_read_within_its_bounds(void **state) {
         memcpy(copy, image, kept);
         for (int i = 0; i < 200; i++)
             copy[test_random(&seed) % kept] = (unsigned char)test_random(&seed);
-        cubin_read(copy, kept, count_letters, &letters);
+        cubin_read(copy, kept, count_name_bytes, &name_bytes);
         free(copy);
     }
-    assert_true(letters > 0);
+    assert_true(name_bytes > 0);
 }
 
 int main(void) {
     glob_t files;
     const struct CMUnitTest tests[] = {
-        cmocka_unit_test_prestate(polling_loops_are_told_from_long_ones, &files),
+        cmocka_unit_test_prestate(polling_loops_are_distinguished_from_long_ones, &files),
         cmocka_unit_test_prestate(stacks_are_found_when_sections_link_to_themselves, &files),
         cmocka_unit_test_prestate(damaged_code_is_read_within_its_bounds, &files),
     };

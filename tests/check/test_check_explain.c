@@ -22,7 +22,7 @@ static const json_t *load(const char *name) {
 static void load_hang(const char *name) {
     hang_state_free(&hang);
     assert_true(hang_state_read(load(name), &hang));
-    hang.patience = 20;
+    hang.hang_timeout = 20;
 }
 
 /* As if everybody had waited this long. */
@@ -42,16 +42,16 @@ static thread_state *add_thread(thread_state thread) {
 
 /* Takes the value. */
 static const char *dumped(json_t *value) {
-    char *letters = json_dumps(value, JSON_ENCODE_ANY);
-    const char *kept = test_text("%s", letters ? letters : "");
+    char *chars = json_dumps(value, JSON_ENCODE_ANY);
+    const char *kept = test_text("%s", chars ? chars : "");
 
-    free(letters);
+    free(chars);
     json_decref(value);
     return kept;
 }
 
 /* "none", "unsaid" (not due yet), "likely", "outlasted" or "proven". */
-static const char *judgement(void) {
+static const char *classification(void) {
     const verdict v = explain_deadlock(&hang);
     const bool found = v.deadlock, proven = json_is_true(json_object_get(v.deadlock, "proven"));
 
@@ -102,14 +102,14 @@ static void each_recorded_deadlock_is_of_its_kind(void **state) {
     for (size_t i = 0; i < COUNT(cases); i++) {
         print_message("%s\n", cases[i][0]);
         load_hang(cases[i][0]);
-        assert_string_equal(judgement(), cases[i][1]);
+        assert_string_equal(classification(), cases[i][1]);
 
         const char *finding = dumped(explain_deadlock(&hang).deadlock);
         assert_contains(finding, test_text("\"kinds\": [%s]", cases[i][2]));
         assert_contains(finding, cases[i][3]);
 
         age(0.9);
-        assert_string_equal(judgement(), "none");
+        assert_string_equal(classification(), "none");
     }
 }
 
@@ -174,7 +174,7 @@ static void a_guess_comes_with_the_others_who_could_signal(void **state) {
     assert_string_equal(guesses(), "[\"first-load\", \"spinning-kernel\"]");
 }
 
-static void a_guess_comes_with_the_place_of_every_other_thread(void **state) {
+static void a_guess_comes_with_the_location_of_every_other_thread(void **state) {
     const thread_state waiter = {.wait = {.address = 8, .name = "loaded", .kind = WAIT_SEMAPHORE}};
 
     (void)state;
@@ -195,16 +195,16 @@ static void a_queued_write_names_the_writer_though_a_thread_sleeps(void **state)
     (void)state;
     load_hang("write_behind_host_function");
     hang.streams[2].head.awaited_stream = 0;
-    assert_string_equal(judgement(), "none");
+    assert_string_equal(classification(), "none");
 
     hang.streams[2].head.awaited_stream = 13;
-    assert_string_equal(judgement(), "likely");
+    assert_string_equal(classification(), "likely");
     assert_string_equal(guesses(), "[\"host-function-wait\", \"wait-value\"]");
     assert_contains(dumped(explain_deadlock(&hang).deadlock),
                     "which waits for a write-value that is queued on stream 13");
 
     add_thread((thread_state){.running = true});
-    assert_string_equal(judgement(), "none");
+    assert_string_equal(classification(), "none");
 }
 
 static void a_download_on_the_default_stream_sets_no_flag(void **state) {
@@ -212,16 +212,16 @@ static void a_download_on_the_default_stream_sets_no_flag(void **state) {
     load_hang("default_stream");
     assert_true(hang.streams[hang.stream_count - 1].traits & TRAIT_DEFAULT_STREAM);
     hang.streams[hang.stream_count - 1].head.work = WORK_UPLOAD;
-    assert_string_equal(judgement(), "likely");
+    assert_string_equal(classification(), "likely");
     hang.streams[hang.stream_count - 1].head.work = WORK_DOWNLOAD;
-    assert_string_equal(judgement(), "none");
+    assert_string_equal(classification(), "none");
 }
 
 static void slow_programs_get_only_a_stall(void **state) {
     static const char *const cases[][2] = {
         {"long_kernel", "is running the kernel work_for"},
         {"spinner_gives_up", "which may be spinning on a flag"},
-        {"sleeping_setter", "thread 2 sleeps at sound.cu:"},
+        {"sleeping_setter", "thread 2 sleeps at correct.cu:"},
         {"long_host_function", "the host function compute, which is at work"},
         {"slow_holder", "it holds the mutex `surface`"},
     };
@@ -231,24 +231,24 @@ static void slow_programs_get_only_a_stall(void **state) {
         load_hang(cases[i][0]);
         assert_false(explain_is_stalled(&hang));
         age(1000);
-        assert_string_equal(judgement(), "none");
+        assert_string_equal(classification(), "none");
         assert_true(explain_is_stalled(&hang));
         assert_contains(dumped(explain_stall(&hang)), cases[i][1]);
     }
 }
 
-static void a_likely_cycle_is_said_early_and_final_after_the_patience(void **state) {
+static void a_likely_cycle_is_reported_early_and_final_after_the_timeout(void **state) {
     (void)state;
     load_hang("free_memory");
     age(1.5);
-    assert_string_equal(judgement(), "unsaid");
+    assert_string_equal(classification(), "unsaid");
     age(19.9);
-    assert_string_equal(judgement(), "likely");
+    assert_string_equal(classification(), "likely");
     age(20);
-    assert_string_equal(judgement(), "outlasted");
+    assert_string_equal(classification(), "outlasted");
 
     hang.streams[0].head.traits = 0;
-    assert_string_equal(judgement(), "none");
+    assert_string_equal(classification(), "none");
 }
 
 static void a_thread_that_could_set_the_flag_gets_time(void **state) {
@@ -257,16 +257,16 @@ static void a_thread_that_could_set_the_flag_gets_time(void **state) {
 
     thread_state *setter = add_thread((thread_state){.wait.kind = WAIT_SLEEP, .timeout = 1});
     age(9);
-    assert_string_equal(judgement(), "unsaid");
+    assert_string_equal(classification(), "unsaid");
     setter->timeout = 100;
     age(2);
-    assert_string_equal(judgement(), "likely");
+    assert_string_equal(classification(), "likely");
 
     *setter = (thread_state){.number = 2, .running = true};
     age(5);
-    assert_string_equal(judgement(), "unsaid");
+    assert_string_equal(classification(), "unsaid");
     age(6);
-    assert_string_equal(judgement(), "likely");
+    assert_string_equal(classification(), "likely");
 }
 
 static void a_signal_is_proven_lost_only_if_nobody_is_left(void **state) {
@@ -274,16 +274,16 @@ static void a_signal_is_proven_lost_only_if_nobody_is_left(void **state) {
     load_hang("callback_queue");
     age(10);
     hang.has_handlers = true;
-    assert_string_equal(judgement(), "likely");
+    assert_string_equal(classification(), "likely");
     hang.has_handlers = false;
     add_thread((thread_state){.running = true});
-    assert_string_equal(judgement(), "likely");
+    assert_string_equal(classification(), "likely");
 
     /* The thread that has signalled before is at work again. */
     for (int i = 0; i < hang.thread_count; i++)
         if (hang.threads[i].call.kind == CALL_FREE)
             hang.threads[i].wait.kind = WAIT_NONE;
-    assert_string_equal(judgement(), "none");
+    assert_string_equal(classification(), "none");
 }
 
 static void an_owned_cycle_is_proven_whoever_else_runs(void **state) {
@@ -291,43 +291,43 @@ static void an_owned_cycle_is_proven_whoever_else_runs(void **state) {
     load_hang("host_node_lock");
 
     thread_state *other = add_thread((thread_state){.running = true});
-    assert_string_equal(judgement(), "proven");
+    assert_string_equal(classification(), "proven");
 
     other->holds[other->hold_count++] = hang.threads[0].holds[0];
-    assert_string_equal(judgement(), "none");
+    assert_string_equal(classification(), "none");
 }
 
 static void a_call_waits_only_for_older_work_of_its_context(void **state) {
     (void)state;
     load_hang("host_node_lock");
     hang.streams[0].head.context++;
-    assert_string_equal(judgement(), "none");
+    assert_string_equal(classification(), "none");
 
     load_hang("host_node_lock");
     hang.streams[0].head.order = hang.threads[0].call.order + 1;
-    assert_string_equal(judgement(), "none");
+    assert_string_equal(classification(), "none");
 }
 
 static void a_long_kernel_beside_a_few_wait_values_is_not_blamed_on_them(void **state) {
-    int parked = 0;
+    int at_wait_value = 0;
 
     (void)state;
     load_hang("hardware_queue");
     for (int i = 0; i < hang.stream_count; i++)
-        if (hang.streams[i].head.work == WORK_WAIT_VALUE && ++parked > 4)
+        if (hang.streams[i].head.work == WORK_WAIT_VALUE && ++at_wait_value > 4)
             hang.streams[i].pending = 0;
-    assert_string_equal(judgement(), "none");
+    assert_string_equal(classification(), "none");
     hang.hardware_queues = 4;
-    assert_string_equal(judgement(), "likely");
+    assert_string_equal(classification(), "likely");
 }
 
 static void each_recorded_run_has_its_finding_first(void **state) {
     static const char *const cases[][3] = {
-        {"pin_per_frame", "pin-per-frame", "cudaHostRegister at sound.cu:"},
-        {"pageable_frames", "pageable-copy", "cudaMemcpyAsync at sound.cu:"},
-        {"free_per_frame", "free-per-frame", "cudaFree at sound.cu:"},
+        {"pin_per_frame", "pin-per-frame", "cudaHostRegister at correct.cu:"},
+        {"pageable_frames", "pageable-copy", "cudaMemcpyAsync at correct.cu:"},
+        {"free_per_frame", "free-per-frame", "cudaFree at correct.cu:"},
         {"device_wait_per_frame", "device-wait", "\"calls\": 24"},
-        {"default_stream_frames", "default-stream", "cudaLaunchKernel at sound.cu:"},
+        {"default_stream_frames", "default-stream", "cudaLaunchKernel at correct.cu:"},
         {"issue_order", "issue-order", "\"on_this_card\": false"},
         {"hazard_lock", "lock-in-host-function", "held across cuMemFree"},
         {"hazard_call", "call-in-host-function", "allocate_more calls cudaMalloc"},
@@ -353,19 +353,19 @@ static void each_recorded_run_has_its_finding_first(void **state) {
 }
 
 static void losses_are_ranked_and_what_is_done_once_is_none(void **state) {
-    tally_state tallies[] = {
-        {TALLY_ISSUE_ORDER, {.name = "order"}, .count = 9, .rounds = 9, .seconds = 9},
-        {TALLY_PAGEABLE, {.name = "small"}, .count = 1, .seconds = 0.5},
-        {TALLY_PINNING, {.name = "at the start"}, .count = 100, .rounds = 1, .seconds = 5},
-        {TALLY_DEVICE_WAIT, {.name = "capped"}, .count = 9, .rounds = 9, .busy = 7},
-        {TALLY_PAGEABLE, {.name = "twice"}, .count = 1, .seconds = 1},
-        {TALLY_PAGEABLE, {.name = "twice"}, .count = 1, .seconds = 2},
+    site_stat_state site_stats[] = {
+        {STAT_ISSUE_ORDER, {.name = "order"}, .count = 9, .rounds = 9, .seconds = 9},
+        {STAT_PAGEABLE, {.name = "small"}, .count = 1, .seconds = 0.5},
+        {STAT_PINNING, {.name = "at the start"}, .count = 100, .rounds = 1, .seconds = 5},
+        {STAT_DEVICE_WAIT, {.name = "capped"}, .count = 9, .rounds = 9, .busy = 7},
+        {STAT_PAGEABLE, {.name = "twice"}, .count = 1, .seconds = 1},
+        {STAT_PAGEABLE, {.name = "twice"}, .count = 1, .seconds = 2},
     };
     const run_state run = {.copy_engines = 3,
                            .copies_alone = 2,
                            .kernels_alone = 5,
-                           .tally_count = COUNT(tallies),
-                           .tallies = tallies};
+                           .site_stat_count = COUNT(site_stats),
+                           .site_stats = site_stats};
     json_t *list = json_array();
     const char *summary = "";
 
@@ -384,7 +384,7 @@ static void losses_are_ranked_and_what_is_done_once_is_none(void **state) {
 static void a_state_is_written_as_it_was_read(void **state) {
     (void)state;
     load_hang("callback_queue");
-    hang.patience = json_number_value(json_object_get(recorded, "patience"));
+    hang.hang_timeout = json_number_value(json_object_get(recorded, "patience"));
 
     json_t *written = hang_state_write(&hang);
     assert_true(json_equal(written, recorded));
@@ -396,11 +396,11 @@ int main(void) {
         cmocka_unit_test(each_recorded_deadlock_is_of_its_kind),
         cmocka_unit_test(the_cycle_has_names_files_and_lines),
         cmocka_unit_test(a_guess_comes_with_the_others_who_could_signal),
-        cmocka_unit_test(a_guess_comes_with_the_place_of_every_other_thread),
+        cmocka_unit_test(a_guess_comes_with_the_location_of_every_other_thread),
         cmocka_unit_test(a_queued_write_names_the_writer_though_a_thread_sleeps),
         cmocka_unit_test(a_download_on_the_default_stream_sets_no_flag),
         cmocka_unit_test(slow_programs_get_only_a_stall),
-        cmocka_unit_test(a_likely_cycle_is_said_early_and_final_after_the_patience),
+        cmocka_unit_test(a_likely_cycle_is_reported_early_and_final_after_the_timeout),
         cmocka_unit_test(a_thread_that_could_set_the_flag_gets_time),
         cmocka_unit_test(a_signal_is_proven_lost_only_if_nobody_is_left),
         cmocka_unit_test(an_owned_cycle_is_proven_whoever_else_runs),

@@ -6,21 +6,21 @@ static const char *host_waits(void) {
 }
 
 /* The runs mostly sleep, so all go side by side. */
-static void every_wait_is_seen_and_no_sound_program_is_ended(void **state) {
+static void every_wait_is_seen_and_no_correct_program_is_killed(void **state) {
     batch b = {0};
 
     (void)state;
-    host_cases_add_sound(&b, host_waits());
+    host_cases_add_correct(&b, host_waits());
     host_cases_add_hangs(&b, host_waits(), true);
     host_cases_add_hangs(&b, host_waits(), false);
-    batch_judge(&b, 32);
+    batch_run(&b, 32);
 }
 
 int main(void) {
     const struct CMUnitTest tests[] = {
-        cmocka_unit_test(every_wait_is_seen_and_no_sound_program_is_ended),
+        cmocka_unit_test(every_wait_is_seen_and_no_correct_program_is_killed),
     };
 
-    use_double();
+    use_mock_cuda();
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -1,43 +1,43 @@
 /* What the watcher makes of a process's events: each stream's queue, and the sums by site. */
 #include "support/test.h"
-#include "watch/tally.h"
+#include "watch/site_stats.h"
 
 static work pending;
-static tallies sums;
+static site_stats sums;
 static uint64_t orders;
 
-static void post(ledger_event event) {
-    tallies_apply(&sums, &pending, &event, (double)orders);
+static void post(trace_event event) {
+    site_stats_apply(&sums, &pending, &event, (double)orders);
 }
 
 /* Each has a site of its own, with the number of its order. */
 static uint64_t queue(uint32_t stream, work_kind kind, uint16_t traits, uint64_t object) {
     orders++;
-    post((ledger_event){.type = EVENT_QUEUED,
-                        .call = {.order = orders,
-                                 .site = (uint32_t)orders,
-                                 .stream = stream,
-                                 .kind = CALL_QUEUE,
-                                 .work = kind,
-                                 .traits = traits,
-                                 .object = object}});
+    post((trace_event){.type = EVENT_QUEUED,
+                       .call = {.order = orders,
+                                .site = (uint32_t)orders,
+                                .stream = stream,
+                                .kind = CALL_QUEUE,
+                                .work = kind,
+                                .traits = traits,
+                                .object = object}});
     return orders;
 }
 
 static void finish(uint32_t stream, uint64_t order) {
-    post((ledger_event){.type = EVENT_DONE, .call = {.stream = stream, .order = order}});
+    post((trace_event){.type = EVENT_DONE, .call = {.stream = stream, .order = order}});
 }
 
-static void survey(float seconds) {
-    post((ledger_event){.type = EVENT_SURVEYED, .seconds = seconds});
+static void poll_round(float seconds) {
+    post((trace_event){.type = EVENT_POLLED, .seconds = seconds});
 }
 
 static int forget(void **state) {
     (void)state;
     work_free(&pending);
-    tallies_free(&sums);
+    site_stats_free(&sums);
     pending = (work){0};
-    sums = (tallies){0};
+    sums = (site_stats){0};
     orders = 0;
     return 0;
 }
@@ -49,7 +49,7 @@ static void a_queue_keeps_its_order_as_it_grows_and_outlives_its_stream(void **s
         if (i % 3 == 0)
             finish(13, i / 3);
     }
-    post((ledger_event){.type = EVENT_STREAM_ENDED, .call.stream = 13});
+    post((trace_event){.type = EVENT_STREAM_ENDED, .call.stream = 13});
     finish(13, 999);
 
     assert_int_equal(pending.streams[0].count, 200);
@@ -57,7 +57,7 @@ static void a_queue_keeps_its_order_as_it_grows_and_outlives_its_stream(void **s
         assert_int_equal(work_at(&pending.streams[0], i)->call.order, 101 + i);
 
     finish(13, 300);
-    post((ledger_event){.type = EVENT_STREAM_ENDED, .call.stream = 14});
+    post((trace_event){.type = EVENT_STREAM_ENDED, .call.stream = 14});
     assert_int_equal(pending.stream_count, 0);
 }
 
@@ -73,7 +73,7 @@ static void a_wait_is_for_the_event_as_it_was_last_recorded(void **state) {
 }
 
 static void queue_value(uint32_t stream, work_kind kind, uint64_t address, uint32_t value) {
-    post((ledger_event){
+    post((trace_event){
         .type = EVENT_QUEUED,
         .call = {
             .order = ++orders, .stream = stream, .work = kind, .object = address, .value = value}});
@@ -101,11 +101,11 @@ static void work_that_awaits_the_default_stream_does_not_count_as_running(void *
 
     (void)state;
     queue(13, WORK_UPLOAD, TRAIT_BLOCKING_STREAM, 0);
-    survey(1);
+    poll_round(1);
     finish(7, kernel);
-    survey(2);
+    poll_round(2);
     queue(14, WORK_KERNEL, 0, 0);
-    survey(4);
+    poll_round(4);
     assert_true(sums.kernels_alone == 1 && sums.copies_alone == 2);
     assert_true(sums.count == 1 && sums.items[0].busy == 1);
 }
@@ -116,10 +116,10 @@ static void an_upload_is_held_only_by_a_download_that_was_issued_before_it(void 
 
     const uint64_t early = queue(14, WORK_UPLOAD, 0, 0), download = queue(13, WORK_DOWNLOAD, 0, 0);
     const uint64_t late = queue(14, WORK_UPLOAD, 0, 0);
-    survey(1);
+    poll_round(1);
     finish(14, early);
-    survey(2);
-    assert_true(sums.count == 1 && sums.items[0].kind == TALLY_ISSUE_ORDER &&
+    poll_round(2);
+    assert_true(sums.count == 1 && sums.items[0].kind == STAT_ISSUE_ORDER &&
                 sums.items[0].seconds == 2);
     assert_true(sums.items[0].call.site == late && sums.items[0].other.site == download);
 }
@@ -127,8 +127,8 @@ static void an_upload_is_held_only_by_a_download_that_was_issued_before_it(void 
 static void load_during(uint32_t stream, float seconds) {
     const uint64_t kernel = queue(13, WORK_KERNEL, 0, 0);
 
-    post((ledger_event){.type = EVENT_LOADING, .call = {.order = ++orders, .stream = stream}});
-    survey(seconds);
+    post((trace_event){.type = EVENT_LOADING, .call = {.order = ++orders, .stream = stream}});
+    poll_round(seconds);
     finish(13, kernel);
 }
 
@@ -138,7 +138,7 @@ static void a_load_is_a_hazard_only_beside_a_long_kernel_of_another_stream(void 
     load_during(13, 1);
     assert_int_equal(sums.count, 0);
     load_during(14, 1);
-    assert_true(sums.count == 1 && sums.items[0].kind == TALLY_LOAD_BEHIND);
+    assert_true(sums.count == 1 && sums.items[0].kind == STAT_LOAD_BEHIND);
 }
 
 int main(void) {

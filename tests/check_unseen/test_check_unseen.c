@@ -23,9 +23,9 @@ static void judge_with_twins(const expectation *hangs, size_t count) {
 
     for (long left = runs ? strtol(runs, NULL, 10) : 1; left > 0; left--) {
         batch_add(&b, program, hangs, count);
-        batch_add_twins(&b, program, hangs, count);
+        batch_add_fixed(&b, program, hangs, count);
     }
-    batch_judge(&b, WIDTH);
+    batch_run(&b, WIDTH);
 }
 
 static void each_application_is_told_from_its_twin(void **state) {

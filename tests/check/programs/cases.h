@@ -36,12 +36,12 @@ struct test_case {
     static void name([[maybe_unused]] bool fixed)
 
 /* The alarm bounds every wait, also those of the card, which end with the process. */
-inline int run_case(int count, char **words, void (*prepare)()) {
+inline int run_case(int argc, char **argv, void (*prepare)()) {
     alarm(90);
-    for (const test_case *c = test_case::first; c && count > 1; c = c->next) {
-        if (strcmp(c->name, words[1]) == 0) {
+    for (const test_case *c = test_case::first; c && argc > 1; c = c->next) {
+        if (strcmp(c->name, argv[1]) == 0) {
             prepare();
-            c->run(count > 2);
+            c->run(argc > 2);
             return 0;
         }
     }

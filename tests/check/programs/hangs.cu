@@ -1,6 +1,6 @@
 /* A program for each kind of deadlock on the card. Those of host functions are in host_waits.cpp.
  */
-#include "card.cuh"
+#include "gpu.cuh"
 
 #include <mutex>
 #include <thread>
@@ -41,7 +41,7 @@ template <typename kernel> static void load(kernel *function) {
     OK(cudaFuncGetAttributes(&attributes, function));
 }
 
-void prepare_card() {
+void prepare_gpu() {
     OK(cudaMallocHost((void **)&flag, 4096));
     OK(cudaMalloc(&scratch, 8 << 20));
     *flag = 0;
@@ -271,6 +271,6 @@ CASE(long_kernel) {
     OK(cudaFree(scratch));
 }
 
-int main(int count, char **words) {
-    return run_case(count, words, prepare_card);
+int main(int argc, char **argv) {
+    return run_case(argc, argv, prepare_gpu);
 }

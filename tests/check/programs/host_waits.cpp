@@ -66,8 +66,8 @@ static pthread_spinlock_t spinner;
 static mtx_t c_lock;
 static cnd_t c_changed;
 static std::condition_variable changed;
-static sem_t room;
-static pthread_barrier_t meeting;
+static sem_t slots;
+static pthread_barrier_t rendezvous;
 static std::promise<void> promise;
 static std::latch gate(1);
 static std::barrier<> phase(2);
@@ -115,8 +115,8 @@ WAIT_CASE(c11_mutex, mtx_lock(&c_lock), mtx_lock(&c_lock); mtx_unlock(&c_lock), 
 WAIT_CASE(c11_condition, , await_ready_in_c(), make_ready())
 WAIT_CASE(condition, , await_ready(false), make_ready())
 WAIT_CASE(timed_condition, , await_ready(true), make_ready())
-WAIT_CASE(semaphore, sem_init(&room, 0, 0), sem_wait(&room), sem_post(&room))
-WAIT_CASE(barrier, pthread_barrier_init(&meeting, nullptr, 2), pthread_barrier_wait(&meeting), pthread_barrier_wait(&meeting))
+WAIT_CASE(semaphore, sem_init(&slots, 0, 0), sem_wait(&slots), sem_post(&slots))
+WAIT_CASE(barrier, pthread_barrier_init(&rendezvous, nullptr, 2), pthread_barrier_wait(&rendezvous), pthread_barrier_wait(&rendezvous))
 WAIT_CASE(future, , promise.get_future().get(), promise.set_value())
 WAIT_CASE(latch, , gate.wait(), gate.count_down())
 WAIT_CASE(cxx_barrier, , phase.arrive_and_wait(), phase.arrive_and_wait())
@@ -319,26 +319,26 @@ CASE(fork_beside_calls) {
     caller.join();
 }
 
-static sem_t news;
+static sem_t wakeup;
 
 /* All of the program's threads wait without a limit. */
-static void await_news() {
+static void await_wakeup() {
     std::thread([] {
-        while (sem_wait(&news) != 0)
+        while (sem_wait(&wakeup) != 0)
             continue;
     }).join();
 }
 
 CASE(late_host_function) {
-    OK(sem_init(&news, 0, 0));
+    OK(sem_init(&wakeup, 0, 0));
     OK(cuLaunchHostFunc(
         first,
         [](void *) {
             sleep(4);
-            sem_post(&news);
+            sem_post(&wakeup);
         },
         nullptr));
-    await_news();
+    await_wakeup();
 }
 
 CASE(real_time_signal) {
@@ -347,10 +347,10 @@ CASE(real_time_signal) {
     const itimerspec soon = {.it_interval = {}, .it_value = {4, 0}};
 
     event.sigev_signo = SIGRTMIN;
-    OK(sem_init(&news, 0, 0));
-    signal(SIGRTMIN, [](int) { sem_post(&news); });
+    OK(sem_init(&wakeup, 0, 0));
+    signal(SIGRTMIN, [](int) { sem_post(&wakeup); });
     OK(timer_create(CLOCK_MONOTONIC, &event, &timer) || timer_settime(timer, 0, &soon, nullptr));
-    await_news();
+    await_wakeup();
 }
 
 /* The test makes this file once it has read of a stream that is held. */
@@ -386,7 +386,7 @@ CASE(unknown_wait) {
     writer.join();
 }
 
-int main(int count, char **words) {
+int main(int argc, char **argv) {
     OK(mtx_init(&c_lock, mtx_plain) != thrd_success || cnd_init(&c_changed) != thrd_success);
-    return run_case(count, words, prepare);
+    return run_case(argc, argv, prepare);
 }

@@ -49,7 +49,7 @@ __global__ void ends_by_clock(int *counter, long long end) {
         atomicAdd(counter, 1);
 }
 
-__global__ void ends_after_one_look(const volatile int *flag, float *value) {
+__global__ void ends_after_one_read(const volatile int *flag, float *value) {
     float x = *value;
 
     for (int left = *flag; left > 0; left--)

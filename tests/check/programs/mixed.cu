@@ -1,6 +1,6 @@
 /* Deadlocks that mix the kinds, or come by less usual ways. Its kernels are a module of their own.
  */
-#include "card.cuh"
+#include "gpu.cuh"
 
 #include <future>
 #include <mutex>

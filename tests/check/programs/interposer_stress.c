@@ -20,7 +20,7 @@
 enum {
     WORKERS = 4,
     FORKS = 20,
-    CROWD = 2200,
+    MANY_THREADS = 2200,
     NESTED = 40,
     SMALL_STACK = 1 << 18,
     HEAP = 1 << 24,
@@ -29,7 +29,7 @@ enum {
 
 static pthread_mutex_t heap_lock = PTHREAD_MUTEX_INITIALIZER, lock = PTHREAD_MUTEX_INITIALIZER;
 static pthread_cond_t never = PTHREAD_COND_INITIALIZER;
-static pthread_barrier_t meeting;
+static pthread_barrier_t rendezvous;
 static sem_t ticks;
 static atomic_bool stop;
 static long counter;
@@ -129,20 +129,20 @@ static void *wait_for_ever(void *unused) {
 }
 
 static void *meet(void *unused) {
-    pthread_barrier_wait(&meeting);
+    pthread_barrier_wait(&rendezvous);
     return unused;
 }
 
-static void crowd(void) {
-    static pthread_t threads[CROWD];
+static void run_many_threads(void) {
+    static pthread_t threads[MANY_THREADS];
     pthread_attr_t small;
 
     pthread_attr_init(&small);
     pthread_attr_setstacksize(&small, SMALL_STACK);
-    pthread_barrier_init(&meeting, NULL, CROWD);
-    for (int i = 0; i < CROWD; i++)
+    pthread_barrier_init(&rendezvous, NULL, MANY_THREADS);
+    for (int i = 0; i < MANY_THREADS; i++)
         EXPECT(pthread_create(&threads[i], &small, meet, NULL) == 0);
-    for (int i = 0; i < CROWD; i++)
+    for (int i = 0; i < MANY_THREADS; i++)
         EXPECT(pthread_join(threads[i], NULL) == 0);
 }
 
@@ -158,7 +158,7 @@ int main(void) {
     void *result;
 
     fork_among_threads();
-    crowd();
+    run_many_threads();
 
     EXPECT(pthread_create(&thread, NULL, wait_for_ever, NULL) == 0 && pthread_cancel(thread) == 0);
     EXPECT(pthread_join(thread, &result) == 0 && result == PTHREAD_CANCELED);

@@ -1,6 +1,6 @@
 /* The streams, memory and kernels that the cases on the card start with. */
-#ifndef TESTS_CHECK_PROGRAMS_CARD_CUH
-#define TESTS_CHECK_PROGRAMS_CARD_CUH
+#ifndef TESTS_CHECK_PROGRAMS_GPU_CUH
+#define TESTS_CHECK_PROGRAMS_GPU_CUH
 
 #include "cases.h"
 
@@ -30,6 +30,6 @@ inline cudaStream_t new_stream() {
     return stream;
 }
 
-void prepare_card();
+void prepare_gpu();
 
 #endif

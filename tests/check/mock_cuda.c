@@ -3,7 +3,7 @@
  * As on a card, one thread runs all host functions in turn and is hidden from CUPTI, and freeing
  * waits for all streams. A query of a captured event breaks the capture.
  *
- * FWR_DOUBLE_FAULT=taken plays another profiler, and =old a driver for which
+ * FWR_MOCK_FAULT=taken plays another profiler, and =old a driver for which
  * there is no CUPTI. */
 #include <cupti.h>
 
@@ -18,7 +18,7 @@
 enum {
     CONTEXT_ID = 1,
     FIRST_STREAM_ID = 13,
-    MOST_FUNCTIONS = 64,
+    MAX_FUNCTIONS = 64,
     PAUSE_US = 2000,
 };
 
@@ -44,18 +44,18 @@ struct CUevent_st {
 static char context;
 static pthread_key_t runs_functions;
 static CUpti_CallbackFunc subscriber;
-static cuLaunchHostFunc_params functions[MOST_FUNCTIONS];
+static cuLaunchHostFunc_params functions[MAX_FUNCTIONS];
 static atomic_int queued, done;
 static atomic_bool capture_broken;
 
 static bool has_fault(const char *name) {
-    const char *fault = getenv("FWR_DOUBLE_FAULT");
+    const char *fault = getenv("FWR_MOCK_FAULT");
 
     return fault && strcmp(fault, name) == 0;
 }
 
-static void tell(CUpti_CallbackId id, const char *name, CUpti_ApiCallbackSite site, void *params,
-                 CUresult *result) {
+static void notify_subscriber(CUpti_CallbackId id, const char *name, CUpti_ApiCallbackSite site,
+                              void *params, CUresult *result) {
     const CUpti_CallbackData data = {.callbackSite = site,
                                      .functionName = name,
                                      .functionParams = params,
@@ -67,11 +67,11 @@ static void tell(CUpti_CallbackId id, const char *name, CUpti_ApiCallbackSite si
         subscriber(NULL, CUPTI_CB_DOMAIN_DRIVER_API, id, &data);
 }
 
-#define TRACED(name, params, work)                                                 \
-    CUresult result = CUDA_SUCCESS;                                                \
-    tell(CUPTI_DRIVER_TRACE_CBID_##name, #name, CUPTI_API_ENTER, params, &result); \
-    result = (work);                                                               \
-    tell(CUPTI_DRIVER_TRACE_CBID_##name, #name, CUPTI_API_EXIT, params, &result);  \
+#define TRACED(name, params, work)                                                              \
+    CUresult result = CUDA_SUCCESS;                                                             \
+    notify_subscriber(CUPTI_DRIVER_TRACE_CBID_##name, #name, CUPTI_API_ENTER, params, &result); \
+    result = (work);                                                                            \
+    notify_subscriber(CUPTI_DRIVER_TRACE_CBID_##name, #name, CUPTI_API_EXIT, params, &result);  \
     return result
 
 static void *run_functions(void *unused) {

@@ -1,13 +1,13 @@
 /* Who waits for whom. The parties are a state's threads, and then its streams. */
-#ifndef CHECK_EXPLAIN_WAITS_H
-#define CHECK_EXPLAIN_WAITS_H
+#ifndef CHECK_EXPLAIN_WAIT_GRAPH_H
+#define CHECK_EXPLAIN_WAIT_GRAPH_H
 
 #include "state.h"
 
 /* Seconds after which a party counts as waiting, and not as passing through. */
-#define STALL 1.0
+#define STALL_SECONDS 1.0
 
-typedef enum reason {
+typedef enum wait_reason {
     /* What the program asked for. */
     FOR_LOCK,
     FOR_JOIN,
@@ -31,15 +31,15 @@ typedef enum reason {
     FOR_OTHER_CALL,
     FOR_OTHER_HOST_FUNCTION,
     FOR_HARDWARE_QUEUE,
-    REASONS,
-    FIRST_UNASKED = FOR_FREE,
-} reason;
+    WAIT_REASONS,
+    FIRST_IMPLICIT = FOR_FREE,
+} wait_reason;
 
 /* A party moves only after all those to which it has an edge, but for those of FOR_SIGNAL, of which
  * one is enough. */
 typedef struct edge {
     int from, to;
-    reason why;
+    wait_reason reason;
     bool certain;
     const call_state *load; /* for a first load */
 } edge;
@@ -49,36 +49,36 @@ typedef struct party {
     const stream_state *stream;
     double seconds;
 
-    bool absent; /* an idle stream, or a thread of the driver's at its own business */
-    bool hopes;  /* it waits for something that has no owner: a signal, a flag, a value */
-    bool stuck;  /* it hopes, or waits for somebody who is stuck */
+    bool ignored;        /* an idle stream, or a thread of the driver's at its own business */
+    bool ownerless_wait; /* it waits for something that has no owner: a signal, a flag, a value */
+    bool blocked;        /* it hopes, or waits for somebody who is stuck */
 } party;
 
-typedef struct waits {
+typedef struct wait_graph {
     const hang_state *state;
-    int party_count, edge_count, edge_room;
+    int party_count, edge_count, edge_capacity;
     party *parties;
     edge *edges;
-} waits;
+} wait_graph;
 
 /* False if memory runs out; free it either way. */
-bool waits_build(waits *w, const hang_state *state);
-void waits_free(waits *w);
+bool wait_graph_build(wait_graph *w, const hang_state *state);
+void wait_graph_free(wait_graph *w);
 
 /* Whether it is at a wait-value, or in a graph that has one. */
-bool waits_is_parked(const stream_state *stream);
+bool stream_is_at_wait_value(const stream_state *stream);
 
 /* For the two files that find the edges. Without memory, an edge is left out. */
-void waits_add(waits *w, edge e);
-int waits_stream_party(const waits *w, int id); /* -1 if that stream has no work */
-void waits_of_thread(waits *w, int index);
-void waits_of_stream(waits *w, int index);
+void wait_graph_add_edge(wait_graph *w, edge e);
+int wait_graph_stream_party(const wait_graph *w, int id); /* -1 if that stream has no work */
+void add_thread_edges(wait_graph *w, int index);
+void add_stream_edges(wait_graph *w, int index);
 
 /* Adds edges to each stream of the context with work that is older than `order` and has one of
  * `traits`, if any are given. Returns how many. */
-int waits_add_streams(waits *w, edge e, int context, uint64_t order, int traits);
+int wait_graph_add_streams(wait_graph *w, edge e, int context, uint64_t order, int traits);
 
 /* Adds those that the default stream imposes on work or a wait of `call`'s stream. */
-int waits_add_default_stream(waits *w, edge e, const call_state *call);
+int wait_graph_add_default_stream(wait_graph *w, edge e, const call_state *call);
 
 #endif

@@ -1,5 +1,5 @@
 /* Programs that do not deadlock: slow ones, ones that check could upset, and frame loops. */
-#include "card.cuh"
+#include "gpu.cuh"
 
 #include <atomic>
 #include <sys/wait.h>
@@ -73,7 +73,7 @@ CASE(capture_beside_work) {
 CASE(reset_and_leave_work) {
     work_for<<<1, 1, 0, first>>>(0.1);
     OK(cudaDeviceReset());
-    prepare_card();
+    prepare_gpu();
 
     const pid_t child = fork();
     int status = 1;

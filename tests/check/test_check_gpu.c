@@ -7,7 +7,7 @@
 
 /* The card takes turns between processes. More than this and short kernels look long. */
 enum {
-    WIDTH = 20
+    CONCURRENCY = 20
 };
 
 #define SPINS "is running the kernel wait_for_flag, from cudaLaunchKernel at hangs.cu:"
@@ -68,7 +68,7 @@ static const char *host_waits(void) {
     return test_built("tests/check_host_waits");
 }
 
-static void each_kind_is_told_from_its_twin(void **state) {
+static void each_kind_is_reported_and_its_fix_is_clean(void **state) {
     const char *runs = getenv("FWR_CHECK_RUNS");
     batch b = {0};
 
@@ -76,18 +76,18 @@ static void each_kind_is_told_from_its_twin(void **state) {
     for (long left = runs ? strtol(runs, NULL, 10) : 1; left > 0; left--) {
         batch_add(&b, cases(), kinds, COUNT(kinds));
         host_cases_add_hangs(&b, host_waits(), false);
-        batch_add_twins(&b, cases(), kinds, COUNT(kinds));
+        batch_add_fixed(&b, cases(), kinds, COUNT(kinds));
     }
-    batch_judge(&b, WIDTH);
+    batch_run(&b, CONCURRENCY);
 }
 
-static void variants_are_told_from_their_twins(void **state) {
+static void each_variant_is_reported_and_its_fix_is_clean(void **state) {
     batch b = {0};
 
     (void)state;
     batch_add(&b, cases(), variants, COUNT(variants));
-    batch_add_twins(&b, cases(), variants, COUNT(variants));
-    batch_judge(&b, WIDTH);
+    batch_add_fixed(&b, cases(), variants, COUNT(variants));
+    batch_run(&b, CONCURRENCY);
 }
 
 static void every_wait_of_a_host_function_is_seen(void **state) {
@@ -95,37 +95,37 @@ static void every_wait_of_a_host_function_is_seen(void **state) {
 
     (void)state;
     host_cases_add_hangs(&b, host_waits(), true);
-    batch_judge(&b, WIDTH);
+    batch_run(&b, CONCURRENCY);
 }
 
-static void sound_programs_run_to_their_end(void **state) {
-    static const expectation sound[] = {
-        {"sleeping_setter", .patience = 20},
+static void correct_programs_run_to_completion(void **state) {
+    static const expectation correct[] = {
+        {"sleeping_setter", .hang_timeout = 20},
         {"sleeping_setter fixed", .may_stall = true},
         {"long_kernel", .hazard = "first-load", .may_stall = true},
         {.arguments = "idle"},
-        {"spinner_gives_up", .withdrawn = "free spinning-kernel", .patience = 20},
+        {"spinner_gives_up", .withdrawn = "free spinning-kernel", .hang_timeout = 20},
         {"spinner_gives_up fixed", .may_stall = true,
-         .says = {"stall: ", "thread 1 is in cudaStreamSynchronize at sound.cu:",
+         .says = {"stall: ", "thread 1 is in cudaStreamSynchronize at correct.cu:",
                   "is running the kernel wait_for_flag"}},
-        {"release_beside_full_queue", .patience = 20},
-        {"capture_beside_work", .patience = 20},
-        {"reset_and_leave_work", .patience = 20},
-        {"many_threads", .patience = 20},
+        {"release_beside_full_queue", .hang_timeout = 20},
+        {"capture_beside_work", .hang_timeout = 20},
+        {"reset_and_leave_work", .hang_timeout = 20},
+        {"many_threads", .hang_timeout = 20},
     };
     batch b = {0};
 
     (void)state;
-    batch_add(&b, cases(), sound, COUNT(sound));
+    batch_add(&b, cases(), correct, COUNT(correct));
     batch_add(&b, test_text("env CUDA_MODULE_LOADING=EAGER %s", cases()),
-              &(expectation){"first_load", .patience = 20}, 1);
-    host_cases_add_sound(&b, host_waits());
-    batch_judge(&b, WIDTH);
+              &(expectation){"first_load", .hang_timeout = 20}, 1);
+    host_cases_add_correct(&b, host_waits());
+    batch_run(&b, CONCURRENCY);
 }
 
-static void frame_loops_are_told_why_they_do_not_overlap(void **state) {
+static void lost_overlap_is_reported_for_frame_loops(void **state) {
     static const expectation loops[] = {
-        {"pin_per_frame", .loss = "pin-per-frame", .says = {"cudaHostUnregister at sound.cu:"}},
+        {"pin_per_frame", .loss = "pin-per-frame", .says = {"cudaHostUnregister at correct.cu:"}},
         {"pageable_frames", .loss = "pageable-copy"},
         {"free_per_frame", .loss = "free-per-frame"},
         {"device_wait_per_frame", .loss = "device-wait"},
@@ -136,13 +136,13 @@ static void frame_loops_are_told_why_they_do_not_overlap(void **state) {
 
     (void)state;
     batch_add(&b, cases(), loops, COUNT(loops));
-    batch_add_twins(&b, cases(), loops, COUNT(loops));
-    batch_judge(&b, 2);
+    batch_add_fixed(&b, cases(), loops, COUNT(loops));
+    batch_run(&b, 2);
 }
 
 /* Each is built plainly, optimised on the shared runtime, for debugging the device, and stripped.
  */
-static void outside_programs_are_explained(void **state) {
+static void external_programs_are_explained(void **state) {
     static const expectation hangs[] = {
         {"", "host-function-wait free", true,
          .says = {"is in cudaFree at callback_queue.cu:33",
@@ -157,29 +157,30 @@ static void outside_programs_are_explained(void **state) {
                   "set_flag, from cudaLaunchKernel at lazy_load.cu:24"}},
     };
     static const char *const names[] = {"callback_queue", "host_node_lock", "lazy_load"};
-    static const char *const ways[] = {"-g", "-g -O3 -cudart shared",
-                                       "-g -G -default-stream per-thread", "-O2 -Xlinker -s"};
+    static const char *const build_flags[] = {
+        "-g", "-g -O3 -cudart shared", "-g -G -default-stream per-thread", "-O2 -Xlinker -s"};
     const char *builds = "";
     batch b = {0};
 
     (void)state;
     test_need_program("nvcc");
     test_shared("hangs");
-    for (size_t i = 0; i < COUNT(names) * COUNT(ways); i++) {
-        const char *name = names[i / COUNT(ways)], *way = ways[i % COUNT(ways)];
-        const char *program = test_scratch(test_text("%s-%zu", name, i % COUNT(ways)));
-        expectation e = hangs[i / COUNT(ways)];
+    for (size_t i = 0; i < COUNT(names) * COUNT(build_flags); i++) {
+        const char *name = names[i / COUNT(build_flags)],
+                   *flags = build_flags[i % COUNT(build_flags)];
+        const char *program = test_scratch(test_text("%s-%zu", name, i % COUNT(build_flags)));
+        expectation e = hangs[i / COUNT(build_flags)];
 
-        if (way[1] != 'g')
+        if (flags[1] != 'g')
             e = (expectation){"", e.deadlock, e.proven,
                               .says = {test_text(" at %s+0x", basename(program))}};
-        builds = test_text("%s nvcc -arch=native %s '%s' -o '%s' &", builds, way,
+        builds = test_text("%s nvcc -arch=native %s '%s' -o '%s' &", builds, flags,
                            test_shared(test_text("hangs/%s.cu", name)), program);
         batch_add(&b, program, &e, 1);
-        batch_add_twins(&b, program, &e, 1);
+        batch_add_fixed(&b, program, &e, 1);
     }
     test_must_run("%s wait", builds);
-    batch_judge(&b, WIDTH);
+    batch_run(&b, CONCURRENCY);
 }
 
 static void pytorch_trains_with_no_false_deadlock(void **state) {
@@ -190,10 +191,10 @@ static void pytorch_trains_with_no_false_deadlock(void **state) {
             .status)
         test_skip("python3 with PyTorch is not installed");
     batch_add(&b, "python3",
-              &(expectation){"tests/check/programs/train.py", .any_hazard = true, .patience = 20,
-                             .says = {"trained"}},
+              &(expectation){"tests/check/programs/train.py", .any_hazard = true,
+                             .hang_timeout = 20, .says = {"trained"}},
               1);
-    batch_judge(&b, 1);
+    batch_run(&b, 1);
 }
 
 static void the_examples_have_no_deadlock_and_no_hazard(void **state) {
@@ -217,25 +218,25 @@ static void the_examples_have_no_deadlock_and_no_hazard(void **state) {
     if (!has_vulkan)
         print_message("skipped: share_vulkan, as Vulkan does not have this card\n");
     for (size_t i = 0; i < COUNT(examples) - !has_vulkan; i++)
-        batch_add(&b, test_built(examples[i][0]), &(expectation){examples[i][1], .patience = 20},
-                  1);
-    batch_judge(&b, WIDTH);
+        batch_add(&b, test_built(examples[i][0]),
+                  &(expectation){examples[i][1], .hang_timeout = 20}, 1);
+    batch_run(&b, CONCURRENCY);
 }
 
-int main(int count, char **words) {
+int main(int argc, char **argv) {
     const struct CMUnitTest tests[] = {
-        cmocka_unit_test(each_kind_is_told_from_its_twin),
-        cmocka_unit_test(variants_are_told_from_their_twins),
+        cmocka_unit_test(each_kind_is_reported_and_its_fix_is_clean),
+        cmocka_unit_test(each_variant_is_reported_and_its_fix_is_clean),
         cmocka_unit_test(every_wait_of_a_host_function_is_seen),
-        cmocka_unit_test(sound_programs_run_to_their_end),
-        cmocka_unit_test(frame_loops_are_told_why_they_do_not_overlap),
-        cmocka_unit_test(outside_programs_are_explained),
+        cmocka_unit_test(correct_programs_run_to_completion),
+        cmocka_unit_test(lost_overlap_is_reported_for_frame_loops),
+        cmocka_unit_test(external_programs_are_explained),
         cmocka_unit_test(pytorch_trains_with_no_false_deadlock),
         cmocka_unit_test(the_examples_have_no_deadlock_and_no_hazard),
     };
 
     test_device();
-    if (count > 1)
-        cmocka_set_test_filter(words[1]);
+    if (argc > 1)
+        cmocka_set_test_filter(argv[1]);
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
