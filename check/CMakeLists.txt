@@ -30,7 +30,7 @@ target_link_libraries(frameweir_watcher
   PRIVATE frameweir_explain PkgConfig::FWR_LIBDW stdc++ ${CMAKE_DL_LIBS})
 set_target_properties(frameweir_watcher PROPERTIES OUTPUT_NAME frameweir-watcher)
 
-# The probe goes into other people's programs: it brings no sanitizer and no library but libc, and
+# The probe is loaded into arbitrary programs: it brings no sanitizer and no library but libc, and
 # has its own unwinder. Its calls are bound at the start, as the loader's lock may be taken later.
 file(GLOB probe CONFIGURE_DEPENDS probe/*.c)
 add_library(frameweir_probe MODULE ${probe} hash_table.c)

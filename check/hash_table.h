@@ -1,4 +1,4 @@
-/* A hash table from numbers to numbers, which only grows. It has no lock, and starts as zeros. */
+/* A grow-only hash table with 64-bit keys and values. Not thread-safe. Zero-initialise it. */
 #ifndef CHECK_HASH_TABLE_H
 #define CHECK_HASH_TABLE_H
 
@@ -18,7 +18,7 @@ void hash_table_set(hash_table *t, uint64_t key, uint64_t value);
 
 void hash_table_free(hash_table *t);
 
-/* Keys made of two numbers, and of bytes. */
+/* Hash two numbers, or bytes, into a key. */
 uint64_t hash_pair(uint64_t a, uint64_t b);
 uint64_t hash_bytes(const void *bytes, size_t size);
 

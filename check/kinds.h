@@ -13,21 +13,21 @@ typedef enum wait_kind {
     WAIT_ONCE,
     WAIT_JOIN,
 
-    /* Anybody may end these. */
+    /* These have no owner: any thread may signal them. */
     WAIT_CONDITION,
     WAIT_SEMAPHORE,
     WAIT_BARRIER,
     WAIT_FUTEX, /* futures, atomic waits, latches */
 
     WAIT_SLEEP,
-    WAIT_BUSY, /* a loop that changes nothing */
+    WAIT_BUSY, /* a busy-wait loop */
     WAIT_CUDA,
     WAIT_KINDS,
 } wait_kind;
 
 typedef enum call_kind {
     CALL_OTHER,
-    CALL_QUEUE, /* puts work on a stream */
+    CALL_QUEUE, /* enqueues work on a stream */
     CALL_COPY,  /* returns when its copy is done: synchronous, or of pageable memory */
     CALL_WAIT_STREAM,
     CALL_WAIT_EVENT,
@@ -35,14 +35,14 @@ typedef enum call_kind {
     CALL_ALLOCATE,
     CALL_PIN,
 
-    /* These wait for all streams, which their names do not say. */
+    /* These synchronize implicitly with all streams. */
     CALL_FREE,
     CALL_UNPIN,
     CALL_MODULE,
     CALL_STACK,
-    CALL_CONTEXT, /* ends one */
+    CALL_CONTEXT, /* destroys a context */
 
-    CALL_LOAD, /* gets a kernel, which loads it */
+    CALL_LOAD, /* looks up a kernel, which loads it */
     CALL_KINDS,
 } call_kind;
 
@@ -64,12 +64,12 @@ typedef enum work_kind {
 
 /* Traits of a call, and of the work that it queues. */
 enum {
-    TRAIT_DEFAULT_STREAM = 1 << 0,  /* the legacy one */
-    TRAIT_BLOCKING_STREAM = 1 << 1, /* takes turns with that */
+    TRAIT_DEFAULT_STREAM = 1 << 0,  /* the legacy default stream */
+    TRAIT_BLOCKING_STREAM = 1 << 1, /* synchronizes with the legacy default stream */
     TRAIT_FIRST_LOAD = 1 << 2,
     TRAIT_GROWS_STACK = 1 << 3,
-    TRAIT_POLLS = 1 << 4,    /* the kernel has a loop that reads memory afresh */
-    TRAIT_MAY_POLL = 1 << 5, /* its code does not rule that out */
+    TRAIT_POLLS = 1 << 4,    /* the kernel loops around a volatile or atomic read */
+    TRAIT_MAY_POLL = 1 << 5, /* its machine code does not rule out such a loop */
     TRAIT_PAGEABLE = 1 << 6,
     TRAIT_HAS_HOST_NODE = 1 << 7,
     TRAIT_HAS_WAIT_VALUE = 1 << 8,

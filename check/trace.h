@@ -1,8 +1,8 @@
-/* The memory that a watched process shares with the watcher.
+/* The trace buffer: the shared memory of a watched process and the watcher.
  *
  * The probe, inside the process, only writes, and never waits for the watcher. The watcher only
- * reads, but for `tick`, and takes no lock: it believes a thread's record once its serial number
- * has stood still for a while, and checks every index. Pages that are not touched cost nothing. */
+ * reads (except for `tick`) and takes no lock: it trusts a thread's record once its serial number
+ * has been stable for a while, and it checks every index. Untouched pages cost no memory. */
 #ifndef CHECK_TRACE_H
 #define CHECK_TRACE_H
 
@@ -11,7 +11,8 @@
 #include <stdatomic.h>
 #include <stdint.h>
 
-/* Holds the abstract name of the watcher's socket, to which each process sends its ledger. */
+/* The environment variable with the abstract address of the watcher's socket. Each process sends
+ * the file descriptor of its trace buffer there. */
 #define TRACE_SOCKET_VARIABLE "FRAMEWEIR_CHECK_SOCKET"
 
 enum {
@@ -27,12 +28,12 @@ enum {
     TRACE_EVENTS = 1 << 18,
 };
 
-/* Sites and names are indices into the ledger's tables; 0 is none. Calls are numbered in the order
- * in which they begin, and work has the number of the call that queued it. */
+/* A CUDA call. Call sites and names are indices into the trace buffer's tables; 0 is none. `order`
+ * numbers calls as they begin, and work has the number of the call that enqueued it. */
 typedef struct trace_call {
     uint64_t order;
     uint64_t object; /* an event, a host function, a graph's number or a wait-value's address */
-    uint32_t value;  /* the low half of what is awaited or written there */
+    uint32_t value;  /* the low 32 bits of the value that is awaited or written */
     uint32_t name, site, kernel;
     uint32_t context, stream;
     uint16_t traits;
@@ -41,7 +42,7 @@ typedef struct trace_call {
 
 typedef struct trace_wait {
     uint64_t object;
-    uint64_t mutex;   /* that a condition variable takes again */
+    uint64_t mutex;   /* that a condition variable reacquires */
     int64_t deadline; /* monotonic nanoseconds; 0 for none */
     uint32_t kind, site;
 } trace_wait;
@@ -51,7 +52,7 @@ typedef struct trace_hold {
     uint32_t kind, site;
 } trace_hold;
 
-/* A run of attempts that all came to nothing: sleeps, time-outs, failed tries and queries. */
+/* Consecutive unsuccessful attempts: sleeps, timeouts, failed try-locks and not-ready queries. */
 typedef struct trace_poll {
     uint64_t serial, count;
     trace_wait wait;
@@ -78,7 +79,7 @@ typedef struct trace_thread {
 
     uint32_t hold_count, signal_count;
     trace_hold holds[TRACE_HOLDS];
-    uint64_t signals[TRACE_SIGNALS]; /* what it signalled last */
+    uint64_t signals[TRACE_SIGNALS]; /* the objects that it signalled last */
 } trace_thread;
 
 typedef struct trace_site {
@@ -100,10 +101,10 @@ typedef struct trace_module {
 typedef enum event_type {
     EVENT_QUEUED,       /* `call` queued work */
     EVENT_DONE,         /* the work `call.order` is done, and all before it on `call.stream` */
-    EVENT_POLLED,       /* what is still pending stands for the last `seconds` */
+    EVENT_POLLED,       /* a poller round: what is pending has been so for `seconds` */
     EVENT_CALLED,       /* `call` took `seconds`, for `idle` of which no work was pending */
     EVENT_LOADING,      /* `call` loads a kernel */
-    EVENT_STREAM_ENDED, /* its work goes on */
+    EVENT_STREAM_ENDED, /* the stream was destroyed; its pending work still runs */
     EVENT_CONTEXT_ENDED,
     EVENT_HOST_CALLED, /* the host function `object` made `call` */
     EVENT_HOST_LOCKED, /* the host function `call.object` took the lock `object` at `site` */
@@ -118,7 +119,7 @@ typedef struct trace_event {
     uint16_t type, lock; /* event_type, wait_kind */
 } trace_event;
 
-/* The ring overwrites what the watcher has not read in time. */
+/* A slot of the event ring buffer, which overwrites what the watcher has not read in time. */
 typedef struct trace_entry {
     _Atomic uint64_t number; /* counts from 1; 0 while it is being written */
     trace_event event;
@@ -136,8 +137,8 @@ typedef struct trace_buffer {
     char problem[512];
     uint32_t copy_engines, hardware_queues;
 
-    _Atomic uint32_t tick;          /* the watcher's clock, by which unwinding is rationed */
-    _Atomic uint32_t poller_rounds; /* stands still if the driver holds up the surveyor */
+    _Atomic uint32_t tick;          /* the watcher's clock, which rate-limits unwinding */
+    _Atomic uint32_t poller_rounds; /* stops if the driver blocks the completion poller */
     _Atomic uint32_t thread_count, module_count;
     _Atomic uint64_t thread_serials, orders, event_count;
 

@@ -1,19 +1,22 @@
-/* Cycles are of two sorts. In one every wait has an owner, and the cycle is a fact. In the other
- * one party hopes for a signal or a flag, and the cycle closes if whoever should give it is among
- * those that wait for that party. That is proven only if nobody else is left who could. */
+/* Searches the wait-for graph for a deadlock.
+ *
+ * There are two sorts of cycle. In one, every wait has an owner, and the cycle is a fact. In the
+ * other, one party waits for a signal or a flag, and the cycle closes if the signaller is among
+ * those that wait for that party. That is proven only if no other party is left that could
+ * signal. */
 #include "cycle.h"
 
 #include <stdlib.h>
 #include <string.h>
 
-/* Seconds before a likely cycle is reported: with nobody else who could break it, and with some. */
+/* Seconds before a likely cycle is reported: if no other party could break it, and if one could. */
 #define REPORT_DELAY 2.0
 #define REPORT_DELAY_WITH_ACTIVE_THREADS 6.0
 
-/* A sleep that began this soon after the cycle still counts as its sleeper's first. */
+/* A sleep that began within these seconds of the cycle counts as one long sleep, not as a loop. */
 #define FIRST_SLEEP_WINDOW 2.0
 
-/* How well a party fits as the one that should end a hope. */
+/* How likely a party is to be the signaller of an ownerless wait, from least to most. */
 enum {
     RANK_NONE,
     RANK_IDLE,
@@ -28,16 +31,16 @@ enum {
     RANK_KNOWN,
 };
 
-/* Those that are not stuck. */
+/* The parties that are not blocked, and so could still signal. */
 typedef struct unblocked_counts {
     int active, polling;
-    int long_sleepers;  /* asleep until the patience has run out */
+    int long_sleepers;  /* asleep until after the hang timeout */
     int short_sleepers; /* in one long sleep that ends before that */
 } unblocked_counts;
 
 typedef struct search {
     const wait_graph *w;
-    const edge **next; /* each party's first step on a shortest way to the goal */
+    const edge **next; /* each party's first edge on a shortest path to the goal */
     int *queue;
     cycle candidate, best;
     int best_score;
@@ -75,8 +78,8 @@ static void find_paths_to(search *s, int goal, edge_filter allowed) {
     }
 }
 
-/* Makes the trial cycle of `first`, and of the way back from its end, which a guess closes if there
- * is none. */
+/* Builds the candidate from `first` and the path back from its target. A guessed edge closes the
+ * cycle if there is no such path. */
 static void build_candidate(search *s, edge first) {
     cycle *c = &s->candidate;
 
@@ -150,7 +153,7 @@ static unblocked_counts count_unblocked(const wait_graph *w, const party *waiter
     return o;
 }
 
-/* Whether every party waits without limit, for a signal or for certain for another such party. */
+/* Whether every party waits without a timeout: for a signal, or certainly for a blocked party. */
 static bool all_are_blocked(const wait_graph *w) {
     if (w->state->has_handlers || w->state->has_unseen_work)
         return false;
@@ -227,8 +230,8 @@ static int signaller_rank(const search *s, int waiter, int index) {
     return p->thread->wait.kind == WAIT_CUDA ? RANK_WAITING : RANK_IDLE;
 }
 
-/* A program that asks to wait for a kernel may just have a long one; so a kernel is blamed only if
- * the driver, a lock or the default stream shuts somebody out behind it. */
+/* A program that waits explicitly for a kernel may just have a long one. So a kernel counts as
+ * spinning only if the driver, a lock or the default stream blocks another party behind it. */
 static bool is_plausible(const search *s, const party *waiter, int rank, unblocked_counts o) {
     bool implicit = false, in_cuda = false;
 
@@ -274,12 +277,12 @@ static void find_signal_cycle(search *s, int waiter, bool proven) {
             (!o.short_sleepers &&
              lasted(s, o.active || o.polling ? REPORT_DELAY_WITH_ACTIVE_THREADS : REPORT_DELAY));
 
-        /* What holds a stream comes before a thread that only waits with the rest. */
+        /* A wait that blocks a stream ranks above that of an ordinary thread. */
         keep_if_better(s, rank + (!p->thread || p->thread->in_host_function ? RANK_KNOWN : 0));
     }
 }
 
-/* False if memory runs out; end it either way. */
+/* False if memory runs out; call search_end() either way. */
 static bool search_begin(search *s, const wait_graph *w) {
     const size_t capacity = (size_t)w->party_count + 1;
 

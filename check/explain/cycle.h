@@ -1,4 +1,4 @@
-/* Finds the cycle that explains a graph of waits best. */
+/* Finds the cycle that best explains a wait-for graph. */
 #ifndef CHECK_EXPLAIN_CYCLE_H
 #define CHECK_EXPLAIN_CYCLE_H
 
@@ -16,8 +16,8 @@ typedef struct cycle {
 /* The caller frees `edges`. */
 cycle cycle_find(const wait_graph *w);
 
-/* If `c` rests on a guess at who would end a wait, visits the cycles through other parties that
- * could: one for each other way in which the driver or a lock holds somebody up. */
+/* If `c` rests on a guessed signaller, visits the cycles through other candidates: one for each
+ * other reason for which the driver or a lock blocks a party. */
 void cycle_visit_alternatives(const wait_graph *w, const cycle *c,
                               void (*visit)(const wait_graph *w, const cycle *other, void *user),
                               void *user);

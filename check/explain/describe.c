@@ -66,13 +66,14 @@ static void add_cuda_wait(text *t, const wait_graph *w, const edge *step, const 
         [FOR_EVENT] = {"waits for an event on ", ""},
         [FOR_DEVICE] = {"waits for all streams"},
         [FOR_CONTEXT_END] = {"waits for all streams"},
-        [FOR_DEFAULT_STREAM] = {"waits for ", ", as the default stream takes turns with others"},
+        [FOR_DEFAULT_STREAM] = {"waits for ",
+                                ", as the default stream synchronizes with blocking streams"},
         [FOR_FREE] = {"waits for all streams"},
         [FOR_UNPIN] = {"waits for all streams"},
         [FOR_MODULE] = {"loads or unloads code, and so waits for all streams"},
         [FOR_STACK] = {"changes a limit, as of the stack, and so waits for all streams"},
         [FOR_PAGEABLE_COPY] = {"copies pageable memory, and so waits for ", ""},
-        [FOR_FULL_QUEUE] = {"waits for room in the launch queue of ", ""},
+        [FOR_FULL_QUEUE] = {"waits for space in the launch queue of ", ""},
         [FOR_OTHER_CALL] = {"cannot return before the call of ", " does"},
         [FOR_OTHER_HOST_FUNCTION] = {"waits for the host function of ",
                                      ", as the driver runs one at a time"},
@@ -148,7 +149,7 @@ static void add_host_wait(text *t, const wait_graph *w, const thread_state *thre
     const object_state *wait = &thread->wait;
 
     if (wait->kind == WAIT_NONE) {
-        text_add(t, thread->running ? " is at work" : " is in a system call");
+        text_add(t, thread->running ? " is busy" : " is in a system call");
     } else if (wait->kind == WAIT_SLEEP || wait->kind == WAIT_BUSY) {
         text_add(t, wait->kind == WAIT_BUSY ? " spins" : thread->polling ? " polls" : " sleeps");
     } else if (wait->kind == WAIT_JOIN) {

@@ -1,4 +1,4 @@
-/* Says what a party is doing, and what to do about a cycle. */
+/* Describes in words what a party is doing. */
 #ifndef CHECK_EXPLAIN_DESCRIBE_H
 #define CHECK_EXPLAIN_DESCRIBE_H
 
@@ -11,8 +11,8 @@ int describe_effective_party(const wait_graph *w, int index);
 /* Whether the party is such a thread, which is described with its stream. */
 bool describe_is_merged(const wait_graph *w, int index);
 
-/* `step` is the actor's wait, or NULL if it has none. With `all_holds` it lists every lock that is
- * held, and not just those that are waited for. */
+/* `step` is the effective party's edge, or NULL if it has none. With `all_holds` it lists every
+ * lock that is held, and not just those that are waited for. */
 json_t *describe_party(const wait_graph *w, int index, const edge *step, bool all_holds);
 
 /* Sets "party" and "text" to say whom the guess of `c` names. */

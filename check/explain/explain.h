@@ -1,4 +1,4 @@
-/* The analysis: pure functions from a recorded state to findings, in the form that --json has.
+/* The analysis: pure functions from a recorded state to findings, in the format of --json.
  *
  * They read no clock, file or process, so tests run them on states that were recorded on a GPU. */
 #ifndef CHECK_EXPLAIN_EXPLAIN_H
@@ -9,16 +9,16 @@
 typedef struct verdict {
     json_t *deadlock; /* NULL without a cycle; the caller's to release */
     bool due;         /* it should be reported by now */
-    bool final;       /* it is proven, or has outlasted the patience */
+    bool final;       /* it is proven, or has outlasted the hang timeout */
     double longest;   /* seconds for which any of its parties has waited */
 } verdict;
 
 verdict explain_deadlock(const hang_state *state);
 
-/* Whether something has stood still for the whole patience, cycle or not. */
+/* Whether something has made no progress for the whole hang timeout, with or without a cycle. */
 bool explain_is_stalled(const hang_state *state);
 
-/* Each thread's place and each stream's state. */
+/* Each thread's source location and each stream's state. */
 json_t *explain_stall(const hang_state *state);
 
 /* These append to a list. */

@@ -1,4 +1,4 @@
-/* Turns the graph of waits into a report of a deadlock, or of a hang of no known kind. */
+/* Turns the wait-for graph into the report of a deadlock or a stall. */
 #include "explain.h"
 
 #include "describe.h"
@@ -10,7 +10,8 @@ static double tenths(double seconds) {
     return round(10 * seconds) / 10;
 }
 
-/* Its wait for one of the marked; without marks, for anybody, and by choice for the stuck. */
+/* The party's edge to a selected party, or to any if `selected` is NULL. Prefers a blocked
+ * target. */
 static const edge *step_of(const wait_graph *w, int index, const bool *selected) {
     const edge *found = NULL;
 
@@ -21,7 +22,8 @@ static const edge *step_of(const wait_graph *w, int index, const bool *selected)
     return found;
 }
 
-/* The story begins with a thread in CUDA, which is what a debugger shows; else with the hoper. */
+/* The report begins with a thread in a CUDA call, which is what a debugger shows; failing that,
+ * with the ownerless wait. */
 static int first_in(const wait_graph *w, const cycle *c) {
     for (int i = 0; i < c->length; i++) {
         const thread_state *thread = w->parties[c->edges[i].from].thread;

@@ -1,9 +1,9 @@
-/* What could have deadlocked in a run that ended. */
+/* Reports what could have deadlocked in a run that completed. */
 #include "explain.h"
 
 #include "text.h"
 
-/* Several call stacks may come to one sentence. */
+/* Several call stacks may give the same sentence, which is listed once. */
 static void add(json_t *list, const run_state *state, const char *kind, const text *t,
                 const location *at, const char *remedy) {
     json_t *sentence = text_json(t->chars);

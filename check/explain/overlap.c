@@ -1,8 +1,8 @@
 /* Why copies and kernels did not overlap, and what each reason cost.
  *
- * Two measures are used. A call that keeps the host while the device has nothing to do loses that
- * time. A wait or a stream that keeps copies and kernels apart loses at most what could have been
- * hidden: the less of the times in which copies ran alone and kernels ran alone. */
+ * There are two measures. A call that blocks the host while the GPU is idle loses that time. A wait
+ * or a stream that serialises copies and kernels loses at most the time that could have overlapped:
+ * the lesser of the times in which copies ran alone and kernels ran alone. */
 #include "explain.h"
 
 #include "text.h"
@@ -38,7 +38,7 @@ static double overlappable(const run_state *state) {
     return fmin(state->copies_alone, state->kernels_alone);
 }
 
-/* All that a kind of tally keeps apart shares what could have been hidden. */
+/* The call sites of one kind share the overlappable time in proportion. */
 static double share(const run_state *state, const site_stat_state *stat) {
     double all = 0;
 
@@ -62,7 +62,7 @@ static double number(const json_t *item, const char *key) {
     return json_number_value(json_object_get(item, key));
 }
 
-/* Several call stacks may come to the same lines. */
+/* Several call stacks may resolve to the same source lines, and then share an entry. */
 static json_t *entry_for(json_t *list, size_t first, const run_state *state,
                          const site_stat_state *t) {
     const struct advice *advice = &advice_table[t->kind];
@@ -114,7 +114,7 @@ void explain_overlap(const run_state *state, json_t *list) {
             json_array_remove(list, i);
 }
 
-/* What only another card would lose comes last. */
+/* What only a GPU with one copy engine would lose comes last. */
 static bool ranks_before(const json_t *a, const json_t *b) {
     const bool real = json_is_true(json_object_get(a, "on_this_card"));
 

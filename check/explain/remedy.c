@@ -70,8 +70,8 @@ static bool add_host_function_remedy(remedy_builder *p, const wait_graph *w, con
     return true;
 }
 
-/* A thread that is in no launch or upload can only mean to set the flag itself, once its call has
- * returned. */
+/* A thread that is in no launch or upload can only set the flag from the host, after its call has
+ * returned; so the remedy is to swap the two. */
 static bool add_reorder_remedy(remedy_builder *p, const wait_graph *w, const edge *e) {
     const stream_state *stream = w->parties[e->from].stream;
     const thread_state *setter = w->parties[e->to].thread;

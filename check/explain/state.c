@@ -1,4 +1,4 @@
-/* States as JSON, both ways from one table of their fields. What is zero is left out. */
+/* Reads and writes states as JSON, from one table of their fields. Zeros are omitted. */
 #include "state.h"
 
 #include "text.h"
@@ -20,9 +20,9 @@ typedef enum field_type {
 typedef struct field {
     const char *name;
     size_t offset;
-    const void *detail; /* a choice's names, or a record's fields; both end with zeros */
+    const void *detail; /* an enumeration's names or a record's fields; both zero-terminated */
 
-    /* Of a list: its items' size, where their count is, and its room; 0 if it is allocated. */
+    /* For an array: the item size, the offset of its count, and its capacity (0 if on the heap). */
     size_t size, count_offset;
     int capacity;
 

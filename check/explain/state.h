@@ -1,6 +1,6 @@
-/* What was recorded of one process: all that the analysis knows.
+/* What was recorded of one process: the whole input of the analysis.
  *
- * Text may be NULL wherever it is not known, and belongs to whoever made the state. */
+ * A string is NULL wherever it is not known, and is owned by whoever built the state. */
 #ifndef CHECK_EXPLAIN_STATE_H
 #define CHECK_EXPLAIN_STATE_H
 
@@ -38,7 +38,7 @@ typedef struct call_state {
     int traits, context, stream;
     uint64_t order, object;
 
-    /* Where and when the event that it waits for was recorded, or the write of its value queued. */
+    /* The stream and order of the awaited event's record, or of the awaited value's write. */
     int awaited_stream;
     uint64_t awaited_order;
 } call_state;
@@ -53,14 +53,14 @@ typedef struct object_state {
 
 typedef struct thread_state {
     int tid;
-    int number; /* from 1, in the order of birth; 0 for the driver's threads */
+    int number; /* from 1, in the order of creation; 0 for the driver's threads */
     bool running;
 
-    object_state wait;   /* its place is the thread's, even with no wait */
+    object_state wait;   /* its location is the thread's, even with no wait */
     uint64_t mutex;      /* of a condition variable */
     int joined;          /* a tid */
     bool process_shared; /* the object is in memory that other processes may share */
-    bool polling;        /* it tries again and again */
+    bool polling;        /* it retries in a loop */
     double seconds;      /* that it has waited or polled */
     double timeout;      /* seconds left; 0 without a limit */
     call_state call;
@@ -87,7 +87,7 @@ typedef struct hang_state {
     double hang_timeout;
     int hardware_queues;
     bool uses_cuda;
-    bool has_handlers;    /* of signals, which may end any wait */
+    bool has_handlers;    /* signal handlers, which may end any wait */
     bool has_peers;       /* other processes of the program use CUDA, and may write to its memory */
     bool has_unseen_work; /* such as a host function that will end a wait */
     bool stale;           /* work may be done that is listed as pending */
@@ -119,8 +119,8 @@ typedef struct site_stat_state {
     object_state lock;
     int count;
     int rounds;     /* calls that had work queued since the one before */
-    double seconds; /* that it kept the device idle, was held back, or waited for a long kernel */
-    double busy;    /* seconds that it waited for the device, or ran on the default stream */
+    double seconds; /* that it left the GPU idle, was blocked, or waited for a long kernel */
+    double busy;    /* seconds that it waited for the GPU, or ran on the default stream */
 } site_stat_state;
 
 typedef struct run_state {
@@ -134,7 +134,7 @@ json_t *hang_state_write(const hang_state *state);
 json_t *run_state_write(const run_state *state);
 json_t *location_write(const location *at); /* NULL if nothing is known of it */
 
-/* The state's text stays in `json`. False if that is not such a state; free it either way. */
+/* The state's strings point into `json`. False if that is not such a state; free it either way. */
 bool hang_state_read(const json_t *json, hang_state *state);
 bool run_state_read(const json_t *json, run_state *state);
 

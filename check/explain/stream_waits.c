@@ -49,9 +49,9 @@ bool stream_is_at_wait_value(const stream_state *stream) {
            (stream->head.work == WORK_WAIT_VALUE || stream->head.traits & TRAIT_HAS_WAIT_VALUE);
 }
 
-/* The driver does not say which streams share a queue, and spreads them while it has idle ones. So
- * a kernel that does not end is blamed on wait-values only once those have taken most queues; a
- * write or a copy, which cannot be long, always is. */
+/* The driver does not say which streams share a hardware queue, and spreads them while it has idle
+ * ones. So a kernel that does not finish is attributed to wait-values only once those occupy most
+ * queues; a write or a copy, which cannot be long, always is. */
 static bool add_hardware_queue(wait_graph *w, edge e, const call_state *head) {
     const bool may_be_long = head->work == WORK_KERNEL || head->work == WORK_GRAPH;
     int at_wait_value = 0, stalled = 0;

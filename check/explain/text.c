@@ -1,4 +1,4 @@
-/* Builds sentences, and makes them fit for JSON and for a terminal. */
+/* Builds strings, and sanitises them for JSON and for a terminal. */
 #include "text.h"
 
 #include <inttypes.h>

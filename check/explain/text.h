@@ -1,10 +1,10 @@
-/* Sentences, put together piece by piece. */
+/* A fixed-size string builder for the sentences of a report. */
 #ifndef CHECK_EXPLAIN_TEXT_H
 #define CHECK_EXPLAIN_TEXT_H
 
 #include "state.h"
 
-/* Starts as zeros. What does not fit is cut off. */
+/* Zero-initialise it. What does not fit is truncated. */
 typedef struct text {
     char chars[2048];
     size_t length;

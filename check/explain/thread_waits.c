@@ -16,7 +16,7 @@ static bool holds(const thread_state *thread, uint64_t lock, bool shared_is_fine
     return false;
 }
 
-/* One that waits for a condition has given its mutex up meanwhile. */
+/* A thread that waits on a condition variable has released its mutex meanwhile. */
 static bool excludes(const thread_state *thread, uint64_t lock, bool to_read) {
     return thread->mutex != lock && holds(thread, lock, to_read);
 }
@@ -44,7 +44,7 @@ static void add_signallers(wait_graph *w, edge e, uint64_t object) {
     for (e.to = 0; e.to < w->state->thread_count; e.to++) {
         const thread_state *other = &w->state->threads[e.to];
 
-        /* Those at one barrier all wait for somebody else. */
+        /* Threads at the same barrier all wait for some other thread. */
         if (e.to == e.from || w->parties[e.to].ignored ||
             (other->wait.kind == WAIT_BARRIER && other->wait.address == object))
             continue;
@@ -69,12 +69,12 @@ static int add_own_stream(wait_graph *w, edge e, const call_state *call) {
     if (older)
         wait_graph_add_edge(w, e);
 
-    /* Whether a wait for an idle stream takes turns with the default stream is not documented. */
+    /* Whether a wait for an idle stream synchronizes with the default stream is not documented. */
     e.certain &= call->kind == CALL_COPY || call->traits & TRAIT_DEFAULT_STREAM;
     return older + wait_graph_add_default_stream(w, e, call);
 }
 
-/* The reason for which this call keeps the whole context to itself, or REASONS. */
+/* Why this call synchronizes with the whole context, or WAIT_REASONS if it does not. */
 static wait_reason context_wide_reason(const call_state *call) {
     if (call->traits & TRAIT_GROWS_STACK && call->kind == CALL_QUEUE)
         return FOR_STACK;
@@ -104,7 +104,7 @@ static bool has_full_queue(const wait_graph *w, const call_state *call) {
     return call->kind == CALL_QUEUE && own >= 0 && w->parties[own].stream->pending >= FULL_QUEUE;
 }
 
-/* The thread that has been longest in a call that shuts this one out, or -1. */
+/* The thread that has been longest in a call that blocks this call, or -1. */
 static int thread_ahead(const wait_graph *w, const call_state *call, bool or_full_queue) {
     int ahead = -1;
 
@@ -200,8 +200,9 @@ static void add_join(wait_graph *w, edge e, int tid) {
             wait_graph_add_edge(w, e);
 }
 
-/* A thread of the program's that polls is taken for a heartbeat, and one that waits for a semaphore
- * for waiting on a signal handler, unless a host function needs it. */
+/* Whether the wait ends only if another party signals. Unless a host function depends on it, a
+ * polling thread is taken for a heartbeat, and a semaphore as one that a signal handler may
+ * post. */
 static bool needs_signaller(const hang_state *state, const thread_state *thread) {
     if (thread->process_shared || (thread->wait.kind == WAIT_SLEEP && !thread->polling))
         return false;
@@ -215,7 +216,7 @@ void add_thread_edges(wait_graph *w, int index) {
     const wait_kind kind = thread->wait.kind;
     const edge e = {.from = index, .certain = !thread->polling && thread->timeout == 0};
 
-    /* Even its time limit does not get it past this mutex. */
+    /* Even after its timeout, a wait on a condition variable must reacquire the mutex. */
     if (thread->mutex && !thread->polling)
         add_holders(w, (edge){.from = index, .certain = true}, thread->mutex, false);
     if (kind == WAIT_NONE || (!thread->polling && thread->timeout > 0 &&

@@ -1,4 +1,4 @@
-/* Builds the graph of waits, and finds who is stuck. */
+/* Builds the wait-for graph from a state, and finds which parties are blocked. */
 #include "wait_graph.h"
 
 #include <stdlib.h>
@@ -47,7 +47,8 @@ int wait_graph_add_default_stream(wait_graph *w, edge e, const call_state *call)
     return 0;
 }
 
-/* One who hopes is let off if all who have signalled to it before can move. */
+/* A party in an ownerless wait counts as unblocked if it has known signallers and none is
+ * blocked. */
 static bool stays_blocked(const wait_graph *w, int index) {
     bool has_signaller = false;
 
@@ -61,7 +62,7 @@ static bool stays_blocked(const wait_graph *w, int index) {
     return w->parties[index].ownerless_wait && !has_signaller;
 }
 
-/* All start as stuck, and movement spreads from those that wait for nobody. */
+/* A fixed point: all start as blocked, and progress spreads from those that wait for nobody. */
 static void find_blocked(wait_graph *w) {
     for (int i = 0; i < w->party_count; i++)
         w->parties[i].blocked = !w->parties[i].ignored;

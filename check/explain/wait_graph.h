@@ -1,18 +1,18 @@
-/* Who waits for whom. The parties are a state's threads, and then its streams. */
+/* The wait-for graph. Its nodes, the parties, are a state's threads followed by its streams. */
 #ifndef CHECK_EXPLAIN_WAIT_GRAPH_H
 #define CHECK_EXPLAIN_WAIT_GRAPH_H
 
 #include "state.h"
 
-/* Seconds after which a party counts as waiting, and not as passing through. */
+/* A shorter wait is taken for normal progress, and gets no edge. */
 #define STALL_SECONDS 1.0
 
 typedef enum wait_reason {
-    /* What the program asked for. */
+    /* Explicit waits. */
     FOR_LOCK,
     FOR_JOIN,
-    FOR_SIGNAL, /* from somebody who has given it before, or has queued it */
-    FOR_GUESS,  /* for somebody who might end the wait */
+    FOR_SIGNAL, /* from a party that has signalled before, or has queued the write */
+    FOR_GUESS,  /* for a party that might end an ownerless wait */
     FOR_STREAM,
     FOR_EVENT,
     FOR_DEVICE,
@@ -20,7 +20,7 @@ typedef enum wait_reason {
     FOR_DEFAULT_STREAM,
     FOR_OWN_HOST_FUNCTION,
 
-    /* What the driver adds unasked. */
+    /* Implicit synchronization by the driver. */
     FOR_FREE,
     FOR_UNPIN,
     FOR_MODULE,
@@ -35,8 +35,8 @@ typedef enum wait_reason {
     FIRST_IMPLICIT = FOR_FREE,
 } wait_reason;
 
-/* A party moves only after all those to which it has an edge, but for those of FOR_SIGNAL, of which
- * one is enough. */
+/* A party proceeds only after all the targets of its edges have. Of its FOR_SIGNAL edges, any one
+ * is enough. */
 typedef struct edge {
     int from, to;
     wait_reason reason;
@@ -49,9 +49,9 @@ typedef struct party {
     const stream_state *stream;
     double seconds;
 
-    bool ignored;        /* an idle stream, or a thread of the driver's at its own business */
-    bool ownerless_wait; /* it waits for something that has no owner: a signal, a flag, a value */
-    bool blocked;        /* it hopes, or waits for somebody who is stuck */
+    bool ignored;        /* an idle stream, or a driver thread outside a host function */
+    bool ownerless_wait; /* it waits for a signal, a flag or a value */
+    bool blocked;        /* it is in an ownerless wait, or waits for a blocked party */
 } party;
 
 typedef struct wait_graph {

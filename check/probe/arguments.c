@@ -1,4 +1,4 @@
-/* What each shape of call means for the record. A null pointer is left for the driver to refuse. */
+/* Decodes each layout of arguments. A null pointer is left for the driver to reject. */
 #include "arguments.h"
 
 #include "graphs.h"
@@ -18,7 +18,8 @@ static bool is_captured(CUstream stream) {
            status != CU_STREAM_CAPTURE_STATUS_NONE;
 }
 
-/* False also for a stream that is being captured: to ask any more of it would break the capture. */
+/* Also false for a stream that is being captured: any further query would invalidate the
+ * capture. */
 static bool find_stream(open_call *open, const CUpti_CallbackData *data, bool per_thread) {
     const call_info *info = open->info;
     trace_call *call = &open->call;
@@ -62,7 +63,7 @@ static const char *symbol_of(const CUpti_CallbackData *data) {
     return data->symbolName ? data->symbolName : "";
 }
 
-/* Whether that end of a copy is in the host's memory. */
+/* Whether this side of a copy is host memory. Marks the call if it is pageable. */
 static bool in_host(trace_call *call, CUmemorytype declared, uint64_t host, uint64_t device) {
     CUpointer_attribute attribute = CU_POINTER_ATTRIBUTE_MEMORY_TYPE;
     unsigned type = 0;
@@ -205,7 +206,7 @@ bool arguments_end(open_call *open, const CUpti_CallbackData *data, bool succeed
     switch (succeeded ? layout : ARGS_PLAIN) {
     case ARGS_KERNEL:
     case ARGS_KERNEL_CONFIG:
-        /* Only now is its module sure to have been read. */
+        /* Only after the launch is its module certain to have been loaded and read. */
         call->traits |= kernels_poll_traits(symbol_of(data));
         if (open->queues && call->traits & (TRAIT_FIRST_LOAD | TRAIT_GROWS_STACK))
             kernels_ran(call->context, symbol_of(data));
@@ -236,7 +237,7 @@ bool arguments_end(open_call *open, const CUpti_CallbackData *data, bool succeed
         break;
     }
 
-    /* To wait for a captured event draws the stream into that capture. */
+    /* Waiting for a captured event makes the stream join that capture. */
     return succeeded && open->queues &&
            !(call->work == WORK_WAIT_EVENT && is_captured(open->stream));
 }

@@ -10,11 +10,11 @@ typedef struct open_call {
     CUcontext context;
     CUstream stream;
     bool queues;        /* on a stream that is not being captured */
-    void *patched_copy; /* a changed copy of an argument */
-    void *original;     /* the program's own */
+    void *patched_copy; /* of an argument, which the driver gets instead */
+    void *original;     /* the program's argument, restored as the call ends */
 } open_call;
 
-/* `open` comes with its form and with what CUPTI says of any call. */
+/* `open` arrives with `info` and with the fields that CUPTI gives for every call. */
 void arguments_begin(open_call *open, const CUpti_CallbackData *data, bool per_thread);
 /* Returns whether the call has put work on its stream. */
 bool arguments_end(open_call *open, const CUpti_CallbackData *data, bool succeeded);

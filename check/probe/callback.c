@@ -1,6 +1,7 @@
-/* Keeps each thread's open CUDA call in its record, and posts what calls do.
+/* The CUPTI callback: records each thread's current CUDA call, and posts events for its effects.
  *
- * A call of the runtime is known by its own name and site, and by what its driver call does. */
+ * A runtime API call has its own name and call site, and the effect of the driver call inside
+ * it. */
 #include "callback.h"
 
 #include "arguments.h"
@@ -19,8 +20,8 @@ enum {
 
 typedef struct thread_call {
     uint32_t name, site; /* of the outermost call */
-    uint64_t callback;   /* the program's, which the runtime hands to the driver inside its own */
-    open_call open;      /* with a form while in a driver call that has one */
+    uint64_t callback;   /* the program's stream callback, which the runtime wraps */
+    open_call open;      /* has `info` while in a driver call of the call table */
     int open_depth;
     int64_t began, busy_before;
 } thread_call;
@@ -31,7 +32,7 @@ static bool starts_with(const char *text, const char *start) {
     return strncmp(text, start, strlen(start)) == 0;
 }
 
-/* Unwinding costs about as much as a launch, so calls that only look something up go without. */
+/* Unwinding costs about as much as a launch, so plain getters get no call site. */
 static bool needs_site(const trace_thread *record, const char *name, bool has_info) {
     if (record && record->host.function)
         return true;

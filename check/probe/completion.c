@@ -1,4 +1,4 @@
-/* The events behind pending work, and the surveyor. */
+/* Per-context pools of CUDA events, per-stream queues of them, and the poller thread. */
 #include "completion.h"
 
 #include "real.h"
@@ -7,7 +7,7 @@
 #include <stdlib.h>
 
 enum {
-    INITIAL_EVENTS = 4096, /* events; a stream's launch queue holds about a quarter of that */
+    INITIAL_EVENTS = 4096, /* a stream's launch queue holds about a quarter of that */
     GROWTH_EVENTS = 256,
     SLEEP_US = 300,
     IDLE_SLEEP_US = 4000,
@@ -30,8 +30,8 @@ typedef struct event_pool {
     atomic_bool ended;
 } event_pool;
 
-/* A stream with pending work. Others add to the list's front and to `last`; only the surveyor
- * removes anything. */
+/* A stream with pending work. Other threads insert at the head of `queues` and append to `last`;
+ * only the poller removes anything. */
 typedef struct stream_queue {
     struct stream_queue *next;
     event_pool *pool;
@@ -53,7 +53,7 @@ static void release_marker(event_pool *pool, marker *m) {
     pool->free_count++;
 }
 
-/* An error is an end too: that work will never run. */
+/* An error counts as completion: that work will never run. */
 static void poll_stream(stream_queue *q) {
     trace_event done = {.type = EVENT_DONE,
                         .call = {.context = q->pool->context, .stream = q->stream}};
@@ -142,7 +142,7 @@ static void stop_poller(void) {
         wait_for_poll_round();
 }
 
-/* None of the program's signals may land on it. */
+/* The poller blocks all signals, so that it receives none of the program's. */
 static void start_poller(void) {
     sigset_t all, before;
     pthread_t thread;
@@ -189,8 +189,8 @@ static void grow_pool(event_pool *pool, CUcontext context, int count) {
         free(markers);
 }
 
-/* Creating an event waits for a thread that is stuck on a full launch queue. So they are created
- * ahead, and only while no other thread is queueing. */
+/* cuEventCreate() blocks while another thread is blocked on a full launch queue. So events are
+ * created in advance, and only while no other thread is enqueueing. */
 void completion_begin_enqueue(CUcontext context, uint32_t context_id) {
     const bool alone = queueing++ == 0;
     int wanted = 0;

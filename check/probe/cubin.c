@@ -1,9 +1,8 @@
-/* Looks for polling loops in the machine code of Volta to Blackwell.
+/* Looks for polling loops in the machine code (SASS) of Volta to Blackwell.
  *
- * A kernel can wait for a flag only in a loop that reads memory afresh: with a volatile, acquiring
- * or atomic read, or after a fence. A kernel with no such loop is just long. NVIDIA does not
- * document the encoding; tests/check compiles such loops for each architecture and holds this file
- * to them. */
+ * A kernel can wait for a flag only in a loop with a volatile, acquiring or atomic read, or with a
+ * fence. A kernel with no such loop is merely long. NVIDIA does not document the encoding;
+ * tests/check compiles such loops for each architecture and tests this file against them. */
 #include "cubin.h"
 
 #include "kinds.h"
@@ -34,7 +33,8 @@ enum {
     OP_ATOMIC_GLOBAL = 0x1a8,
     OP_CAS_GLOBAL = 0x1a9,
 
-    /* Records of .nv.info: a form, an attribute, and 16 bits that in this form are a length. */
+    /* A record of .nv.info has a format, an attribute, and 16 bits that in this format are a
+     * length. */
     INFO_HEAD_SIZE = 4,
     INFO_WITH_LENGTH = 4,
     INFO_STACK_SIZE = 0x12,

@@ -1,4 +1,4 @@
-/* Reads, from a module's machine code, whether each kernel can wait for anybody. */
+/* Reads from a cubin whether each kernel can spin on a flag, and how much stack it needs. */
 #ifndef CHECK_PROBE_CUBIN_H
 #define CHECK_PROBE_CUBIN_H
 
@@ -13,7 +13,7 @@ typedef struct cubin_kernel {
 
 typedef void cubin_visitor(const cubin_kernel *kernel, void *state);
 
-/* Visits nothing if the image is of an unknown form or architecture. */
+/* Visits nothing if the image has an unknown format or architecture. */
 void cubin_read(const void *image, size_t size, cubin_visitor *visit, void *state);
 
 #endif

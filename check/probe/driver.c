@@ -1,4 +1,4 @@
-/* Finds the driver and a CUPTI that suits it, and subscribes. */
+/* Loads the driver and a compatible CUPTI, and subscribes to the callbacks. */
 #include "driver.h"
 
 #include "callback.h"
@@ -67,8 +67,8 @@ static void *open_in_toolkit(const char *toolkit, const char *name) {
     return library;
 }
 
-/* The program's own copy comes first, as PyTorch has one, and two in a process get in each other's
- * way. CUPTI does not work on a driver that is older than itself. */
+/* Prefers a copy that the program has loaded, as PyTorch does, since two in one process conflict.
+ * CUPTI does not work on a driver that is older than itself. */
 static void *find_cupti(int newest) {
     const char *home = getenv("CUDA_HOME");
     void *library = NULL;
@@ -95,7 +95,7 @@ static bool open_cupti(void) {
     if (!library)
         return set_problem(
             "CUPTI (libcupti.so.%d) was not found; it comes with the CUDA toolkit. Set "
-            "CUDA_HOME to the toolkit, or add CUPTI's folder to LD_LIBRARY_PATH",
+            "CUDA_HOME to the toolkit, or add CUPTI's directory to LD_LIBRARY_PATH",
             version / 1000);
     CUPTI_FUNCTIONS(FIND)
     return !missing || set_problem("this CUPTI lacks %s; use that of the CUDA toolkit", missing);

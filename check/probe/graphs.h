@@ -1,4 +1,4 @@
-/* Sums up each executable graph by what in it can hold a stream. */
+/* Summarises each executable graph by the nodes that can block a stream. */
 #ifndef CHECK_PROBE_GRAPHS_H
 #define CHECK_PROBE_GRAPHS_H
 
@@ -7,7 +7,7 @@
 /* The executable has just been made, or updated, from `graph`. */
 void graphs_summarize(CUgraphExec executable, CUgraph graph);
 
-/* Gives a launch of it its traits, and the kernel that may poll. */
+/* Fills in the traits of a launch of it, and the kernel that may poll. */
 void graphs_describe(CUgraphExec executable, trace_call *call);
 
 /* The address that the first wait among these waits on, or 0. */

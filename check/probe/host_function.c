@@ -14,14 +14,14 @@ typedef struct closure {
 
 typedef struct wrapper {
     closure inner;
-    uint64_t user_function; /* the function as the program knows it */
+    uint64_t user_function; /* as the program passed it */
     uint64_t order;         /* 0 for a node */
     _Atomic uint64_t graph;
     uint32_t context;
 } wrapper;
 
-/* Graphs are cloned and updated, so no moment is safe to free a node's wrapper. There is one for
- * each function and data, for good. */
+/* Graphs are cloned and updated, so it is never safe to free a node's wrapper. There is one per
+ * function and user data, for the life of the process. */
 static hash_table nodes;
 
 static closure begin(wrapper *w) {
@@ -129,8 +129,8 @@ void host_set_graph(const CUDA_HOST_NODE_PARAMS *node, uint64_t graph) {
         ((wrapper *)node->userData)->graph = graph;
 }
 
-/* CUPTI is silent on the thread that runs host functions. But each call of the driver begins by
- * looking up the thread's state, and so gives itself away. */
+/* CUPTI makes no callbacks on the thread that runs host functions. But every driver call begins
+ * with pthread_getspecific(), which reveals it. */
 static __attribute__((noinline)) void record_driver_call(const void *caller) {
     if (this_thread.in_probe || this_thread.depth || (uint64_t)caller < driver.start ||
         (uint64_t)caller >= driver.end)

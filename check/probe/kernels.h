@@ -9,17 +9,18 @@ void kernels_read_module(const void *image, size_t size);
 /* TRAIT_POLLS, TRAIT_MAY_POLL or neither. */
 uint16_t kernels_poll_traits(const char *name);
 
-/* Notes that a context needs this function or kernel. True if that loads it. */
+/* Records a use of this CUfunction or CUkernel. True if lazy loading loads it now. */
 bool kernels_first_use(uint32_t context, const void *handle);
 
 /* Whether the context has less stack than this kernel needs. */
 bool kernels_grows_stack(uint32_t context, const char *name);
 
-/* Notes that it has had that much, or `bytes`. */
+/* Record that the context's stack size has grown to what the kernel needs, or was set to
+ * `bytes`. */
 void kernels_ran(uint32_t context, const char *name);
 void kernels_set_stack(uint32_t context, uint64_t bytes);
 
-/* Of a function or kernel; "" if the driver cannot say. */
+/* The name of a CUfunction or a CUkernel; "" if the driver cannot say. */
 const char *kernels_name(CUfunction function, CUkernel kernel);
 
 #endif

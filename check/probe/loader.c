@@ -1,4 +1,5 @@
-/* Lists the libraries in the ledger, and keeps the loader's lock free across a fork. */
+/* Lists the loaded libraries in the trace buffer, and keeps the loader's lock free across a
+ * fork. */
 #include "loader.h"
 
 #include "probe.h"
@@ -8,7 +9,8 @@
 #include <string.h>
 #include <unistd.h>
 
-/* A fork waits no longer than this, since it may come from a signal handler of a thread inside. */
+/* Bounds a fork's wait, since it may come from a signal handler of the thread that holds the
+ * lock. */
 enum {
     SLEEP_US = 100,
     MAX_SLEEPS = 5000,

@@ -1,11 +1,12 @@
 /* The probe's use of the dynamic loader. A child that is forked while a thread holds the loader's
- * lock can open no library, so the probe and the program's forks take turns. */
+ * lock can open no library, so the probe's use of that lock and fork() exclude each other. */
 #ifndef CHECK_PROBE_LOADER_H
 #define CHECK_PROBE_LOADER_H
 
 #include <stdbool.h>
 
-/* Notes the libraries that are loaded, by which sites are named once the process has ended. */
+/* Records the loaded libraries, so that call sites can be symbolized after the process has
+ * exited. */
 void loader_record_modules(void);
 
 /* Around anything else that takes that lock. While a fork is under way, entering fails. */

@@ -1,4 +1,5 @@
-/* Interposes what has an owner: mutexes, read-write locks, spin locks and one-time calls. */
+/* Interposes the primitives that have an owner: mutexes, read-write locks, spin locks and once
+ * flags. */
 #include "real.h"
 #include "wait.h"
 
@@ -55,7 +56,7 @@ TRY(mtx_trylock, mtx_t, WAIT_MUTEX, wait_c11_outcome)
 TIMED(mtx_timedlock, mtx_t, WAIT_MUTEX, wait_c11_outcome)
 UNLOCK(mtx_unlock, mtx_t)
 
-/* What glibc leaves in the flag, so that the usual call costs nothing. */
+/* glibc's value for a completed once flag. Testing it keeps the common case free of tracing. */
 enum {
     ONCE_DONE = 2
 };

@@ -1,4 +1,5 @@
-/* Starts the probe: makes the ledger, hands it to the watcher, and gives threads their records. */
+/* Starts the probe: creates the trace buffer, sends it to the watcher, and allocates thread
+ * records. */
 #include "probe.h"
 
 #include "hash_table.h"
@@ -77,7 +78,8 @@ static void open_trace(void) {
     close(fd);
 }
 
-/* The parent's ledger stays mapped, for an interposed call that a signal handler forked in. */
+/* The parent's trace buffer stays mapped, in case a signal handler forked during an interposed
+ * call. */
 static void after_fork(void) {
     const int error = errno;
     const trace_buffer *parent = probe_trace;
@@ -177,8 +179,8 @@ void probe_post(const trace_event *event) {
     atomic_store_explicit(&entry->number, index + 1, memory_order_release);
 }
 
-/* An entry is known by its place and by the other half of its hash, so nobody waits for its text.
- */
+/* An entry is identified by its slot and the upper half of its hash, so no thread has to wait for
+ * another to finish writing the text. */
 uint32_t probe_intern(const char *text) {
     const size_t length = strlen(text);
     const uint64_t hash = hash_bytes(text, length);

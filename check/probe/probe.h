@@ -1,8 +1,8 @@
-/* What the parts of the probe share: the ledger, and each thread's record in it.
+/* What the parts of the probe share: the trace buffer, and each thread's record in it.
  *
- * The probe runs inside other people's programs. What the interposed functions reach allocates
- * nothing, takes no lock and keeps errno, so they may be called from allocators, from signal
- * handlers and before main(). Where a table is full, the probe records less. */
+ * The probe runs inside arbitrary programs. The interposed functions allocate nothing, take no lock
+ * and preserve errno, so they may be called from allocators, from signal handlers and before
+ * main(). When a table is full, the probe records less. */
 #ifndef CHECK_PROBE_PROBE_H
 #define CHECK_PROBE_PROBE_H
 
@@ -18,9 +18,9 @@
 
 typedef struct probe_thread {
     trace_thread *record;
-    bool unrecorded; /* it has ended, or the ledger had no room */
+    bool unrecorded; /* it has exited, or the trace buffer was full */
     int in_probe;    /* in the probe's own code, whose calls are not the program's */
-    int depth;       /* of CUDA calls */
+    int depth;       /* nesting depth of CUDA calls */
 } probe_thread;
 
 /* NULL until the probe has started, and if there is no watcher. */
@@ -42,20 +42,20 @@ trace_thread *probe_reserve_record(void);
 void probe_adopt_record(trace_thread *record);
 void probe_release_record(trace_thread *record);
 
-/* Whether this process was forked from one that had started CUDA. */
+/* Whether this process was forked from one that had initialised CUDA. */
 bool probe_forked_after_cuda(void);
 
 void probe_post(const trace_event *event);
 uint32_t probe_intern(const char *text);
 
-/* The present call stack, to a depth of `frames`. */
+/* Captures the current call stack, at most `frames` deep. Returns its call site, or 0. */
 uint32_t site_capture(int frames);
 
-/* The same for locks and waits, which may come by the million: once the thread has used its ration
- * of unwinding, it answers with what it last found for this caller, depth and object. */
+/* The same for locks and waits, which may come by the million. Once the thread has used its
+ * unwinding budget, returns the site last captured for this caller, stack depth and object. */
 uint32_t site_capture_rate_limited(const void *caller, uint64_t object);
 
-/* Forgets what refers to the parent's ledger. */
+/* Drops the cached sites, which index the parent's trace buffer. */
 void site_reset_after_fork(void);
 
 static inline int64_t probe_clock(clockid_t clock) {

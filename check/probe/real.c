@@ -1,4 +1,4 @@
-/* Looks up what comes after the probe in the search for each interposed function. */
+/* Resolves the next definition of each interposed function, with RTLD_NEXT. */
 #include "real.h"
 
 #include <dlfcn.h>

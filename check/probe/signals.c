@@ -1,4 +1,5 @@
-/* Interposes what anybody may signal: condition variables, semaphores, barriers and futexes. */
+/* Interposes the primitives without an owner: condition variables, semaphores, barriers and
+ * futexes. */
 #include "real.h"
 #include "wait.h"
 
@@ -55,7 +56,7 @@ AWAIT(sem_clockwait, (sem_t * object, clockid_t clock, timespec_ptr until), (obj
       WAIT_SEMAPHORE, NULL, wait_deadline_at(until), errno_outcome)
 SIGNAL(sem_post, sem_t)
 
-/* Whoever has come to a barrier once is expected again. */
+/* A thread that has reached a barrier once counts as a signaller of it. */
 EXPORTED int pthread_barrier_wait(pthread_barrier_t *object) {
     wait_signal(object);
 

@@ -1,6 +1,6 @@
-/* Call stacks, each kept once in the ledger.
+/* Captures call stacks and interns them in the trace buffer.
  *
- * The unwinder is a private copy of the compiler's. No program can register frames with it, so it
+ * The unwinder is a private copy of libgcc's. No program can register frames with it, so it
  * allocates nothing and has no lock of its own. */
 #include "probe.h"
 
@@ -10,13 +10,13 @@
 #include <string.h>
 #include <unwind.h>
 
-/* Only newer ones can find a library without the loader's lock. */
+/* Only newer unwinders can find a library without the loader's lock. */
 #define UNWINDER_TAKES_LOADER_LOCK (__GNUC__ < 12 || !__GLIBC_PREREQ(2, 35))
 
 enum {
     MAX_PROBES = 64,
     WAIT_FRAMES = 16,
-    UNWIND_BUDGET = 64, /* for each tick of the watcher; and as many again for new callers */
+    UNWIND_BUDGET = 64, /* per watcher tick; and as many again for uncached callers */
     CACHE_SIZE = 1 << 12,
 };
 
@@ -25,7 +25,7 @@ typedef struct stack_trace {
     uint32_t count, limit;
 } stack_trace;
 
-/* The high half of a key, and its site. */
+/* Each entry is the upper half of a key, and its call site. */
 static _Atomic uint64_t site_cache[CACHE_SIZE];
 
 static PER_THREAD uint32_t budget_tick, budget_used;

@@ -12,7 +12,7 @@ static void *begin_thread(void *reserved) {
     return ((thread_routine *)record->routine)((void *)record->argument);
 }
 
-/* The routine's address later tells the driver's threads from the program's. */
+/* The start routine's address later distinguishes the driver's threads from the program's. */
 EXPORTED int pthread_create(pthread_t *thread, const pthread_attr_t *attributes,
                             thread_routine *routine, void *argument) {
     trace_thread *record = probe_reserve_record();

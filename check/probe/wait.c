@@ -6,7 +6,7 @@
 
 #define NANOSECONDS INT64_C(1000000000)
 
-/* In seconds: longer than any machine has been up, and less than the calendar has counted. */
+/* Longer than any uptime and less than the time since 1970, so it tells the two clocks apart. */
 #define REALTIME_THRESHOLD_S INT64_C(1000000000)
 
 trace_thread *wait_begin(wait_kind kind, const volatile void *object, const void *mutex,
@@ -33,7 +33,7 @@ void wait_progress(trace_thread *record) {
     record->poll.wait.kind = WAIT_NONE;
 }
 
-/* A loop that tries something and then sleeps waits for what it tries. */
+/* A loop that alternates attempts and sleeps is waiting for the object of the attempts. */
 void wait_count_attempt(trace_thread *record, const trace_wait *wait) {
     trace_poll *poll = &record->poll;
 
@@ -78,7 +78,8 @@ static void drop_released(trace_thread *record) {
 }
 
 static void hold(trace_thread *record, const trace_wait *wait) {
-    /* An exception leaves call_once() unseen, and its thread as the holder. */
+    /* An exception can leave call_once() unobserved, with its thread still recorded as the
+     * holder. */
     if (wait->kind == WAIT_ONCE)
         release_from_others(wait->object);
     if (record->hold_count == TRACE_HOLDS)
@@ -88,7 +89,7 @@ static void hold(trace_thread *record, const trace_wait *wait) {
             (trace_hold){.object = wait->object, .kind = wait->kind, .site = wait->site};
 }
 
-/* Taking a lock is no progress: a loop may take one to look at a flag. */
+/* Acquiring a lock does not count as progress: a polling loop may take one to read a flag. */
 void wait_end_lock(trace_thread *record, wait_outcome outcome, bool only_tried) {
     if (!record)
         return;
@@ -145,7 +146,7 @@ int64_t wait_deadline_after(const struct timespec *duration) {
            duration->tv_nsec % NANOSECONDS;
 }
 
-/* A condition variable keeps its clock to itself, but the size of the number tells. */
+/* A condition variable's clock cannot be queried, so it is inferred from the magnitude. */
 int64_t wait_deadline_at(const struct timespec *when) {
     if (!when || when->tv_sec < 0 || when->tv_sec > 4 * REALTIME_THRESHOLD_S)
         return 0;

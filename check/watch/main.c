@@ -1,7 +1,8 @@
-/* frameweir-watcher PATIENCE JSON PROGRAM [ARG]...: what `frameweir check` turns into.
+/* frameweir-watcher HANG_TIMEOUT JSON PROGRAM [ARG]...: the program that `frameweir check`
+ * executes.
  *
- * It runs the program, follows the ledger of each of its processes, and reports. All that can be
- * slow or go wrong happens here, outside the program. */
+ * It runs the user's program, reads the trace buffer of each of its processes, and reports. All
+ * that can be slow or fail happens here, outside the program. */
 #include "process.h"
 #include "program.h"
 
@@ -52,7 +53,7 @@ static void close_process(watch *w, process **link) {
     process_read(p, 0, true);
     report_unwatched(w, p);
 
-    /* One that a signal has ended did not move on. */
+    /* A process that was killed has not recovered from its deadlock. */
     if (p->deadlock && !w->program.signal && w->program.status != STATUS_DEADLOCK)
         report_withdrawal(&w->report, p->deadlock);
     if (p->lost_events)
@@ -69,7 +70,7 @@ static void close_process(watch *w, process **link) {
     process_close(p);
 }
 
-/* A second ledger from one process means that it has become another program. */
+/* A second trace buffer from one process means that it has called exec. */
 static void accept_processes(watch *w) {
     for (int file, pid; (file = program_next_trace(&w->program, &pid)) >= 0; close(file)) {
         process *fresh = process_open(file, pid), **link = &w->processes;
@@ -95,7 +96,7 @@ static hang_state state_of(const watch *w, process *p, bool symbolized) {
     return state;
 }
 
-/* Returns whether the program is to be ended. */
+/* Repeats the analysis with symbols and reports. Returns whether to kill the program. */
 static bool confirm_deadlock(watch *w, process *p) {
     hang_state state = state_of(w, p, true);
     const verdict v = explain_deadlock(&state);
@@ -117,7 +118,7 @@ static bool confirm_deadlock(watch *w, process *p) {
     return confirmed && v.final;
 }
 
-/* Threads are not all read at one instant, so a verdict must be reached twice running. */
+/* Threads are not read atomically, so a verdict must be reached twice in a row. */
 static bool analyze(watch *w, process *p) {
     hang_state state = state_of(w, p, false);
     const verdict v = explain_deadlock(&state);
@@ -188,7 +189,7 @@ static bool watch_program(watch *w) {
     return false;
 }
 
-/* To wait for a process that outlives the program could be to wait for ever. */
+/* A process that outlives the program may never exit, so the watcher does not wait for it. */
 static void detach_all(watch *w) {
     for (process *p; (p = w->processes); close_process(w, &w->processes)) {
         if (!process_refresh(p))
@@ -246,10 +247,11 @@ int main(int argc, char **argv) {
 
         detach_all(&w);
         if (!w.probe_connected && !w.program.signal)
-            report_problem(&w.report,
-                           "check could not enter %s, so it saw nothing; is that linked "
-                           "statically, or set-user-ID?",
-                           argv[FIRST_PROGRAM_ARG]);
+            report_problem(
+                &w.report,
+                "check could not inject its probe into %s, so it saw nothing; is that linked "
+                "statically, or set-user-ID?",
+                argv[FIRST_PROGRAM_ARG]);
     }
 
     const bool written = report_close(&w.report, deadlocked, w.program.status);

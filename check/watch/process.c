@@ -1,4 +1,4 @@
-/* Follows a ledger, and makes the state of a run that has ended. */
+/* Reads a trace buffer as the process runs, and builds the state of a completed run. */
 #include "process.h"
 
 #include <math.h>
@@ -7,7 +7,7 @@
 #include <sys/mman.h>
 #include <sys/stat.h>
 
-/* Of each kind of tally, only so many are given names, since that is slow. */
+/* Symbolizing is slow, so only this many statistics of each kind are symbolized. */
 enum {
     MAX_SYMBOLIZED = 48
 };
@@ -51,7 +51,7 @@ static bool read_event(trace_buffer *l, uint64_t index, trace_event *event) {
         return false;
     *event = entry->event;
 
-    /* Unlike a load, this cannot pass the copy above. */
+    /* Unlike a load, a read-modify-write cannot be reordered before the copy above. */
     return atomic_fetch_add(&entry->number, 0) == index + 1;
 }
 

@@ -1,4 +1,4 @@
-/* One watched process: its ledger, and what the watcher has learnt from it over time. */
+/* One watched process: its trace buffer, and what the watcher has derived from it over time. */
 #ifndef CHECK_WATCH_PROCESS_H
 #define CHECK_WATCH_PROCESS_H
 
@@ -13,10 +13,9 @@ enum {
 typedef struct thread_view {
     trace_thread record;
     double changed, poll_began, polled, host_began;
-    bool sharing_known,
-        process_shared; /* whether the memory of what it waits for was looked up; the answer */
+    bool sharing_known, process_shared; /* `process_shared` is valid if `sharing_known` */
 
-    /* Of a host function that keeps running: the states of its registers. */
+    /* For a host function that keeps running: hashes of its sampled registers. */
     uint64_t samples[PROCESS_SAMPLES], ticks;
     size_t sample_count;
     int spins; /* above 0 while they repeat */
@@ -28,7 +27,7 @@ typedef struct process {
     int pid;
     symbols *symbols;
 
-    double clock; /* seconds; stands still while the process or the watcher is stopped */
+    double clock; /* seconds; pauses while the process or the watcher is stopped */
     bool stopped;
     uint64_t events_read;
     bool lost_events;
@@ -39,28 +38,28 @@ typedef struct process {
     thread_view *views;
     uint32_t view_count;
 
-    /* What has been said of it. */
+    /* What has been reported. */
     json_t *deadlock; /* until it is withdrawn */
     double reported;
     bool confirming, withdrawing, stall_reported, problem_reported;
 } process;
 
-/* Maps the ledger in `file`, which stays the caller's. NULL if it is none, or if the process knows
- * itself by another number, as in a container. */
+/* Maps the trace buffer in `file`, which stays the caller's. NULL if it is none, or if the process
+ * has another PID in its own namespace, as in a container. */
 process *process_open(int file, int pid);
 void process_close(process *p);
 
 /* Reads the new events, and with `ended` also those behind one that was never finished. */
 void process_read(process *p, double elapsed, bool ended);
 
-/* Looks at it in /proc. False if it has ended. */
+/* Updates `stopped` from /proc. False if the process has exited. */
 bool process_refresh(process *p);
 
-/* With `symbolized`, they read its symbols, which may take seconds. */
+/* The statistics of the whole run. It reads symbols, which may take seconds. */
 hang_state process_hang_state(process *p, bool symbolized);
 run_state process_run_state(process *p);
 
-/* For those two. */
+/* With `symbolized`, opens the process's symbols; otherwise the symbolizer reads no file. */
 symbolizer process_symbolizer(process *p, bool symbolized);
 
 #endif

@@ -1,4 +1,5 @@
-/* The program stays in the watcher's process group, so the terminal treats it as without check. */
+/* Spawns and supervises the program. It stays in the watcher's process group, so job control works
+ * as without check. */
 #include "program.h"
 
 #include "tasks.h"
@@ -103,7 +104,7 @@ static int spawn(program *p, char **argv, const sigset_t *mask, sighandler_t on_
         return errno;
     p->pid = fork();
     if (p->pid == 0) {
-        /* A hung program must not keep the card if the watcher is killed. */
+        /* A hung program must not keep the GPU if the watcher is killed. */
         prctl(PR_SET_PDEATHSIG, SIGKILL);
         signal(SIGCHLD, on_child);
         sigprocmask(SIG_SETMASK, mask, NULL);
@@ -167,14 +168,14 @@ void program_wait(program *p, int milliseconds) {
 
     poll(sources, sizeof sources / sizeof *sources, milliseconds);
 
-    /* What the terminal sends, the program has got too. */
+    /* The program has already received the signals that the terminal sends. */
     while (read(p->signals, &info, sizeof info) == sizeof info)
         if (info.ssi_signo != SIGCHLD && info.ssi_code != SI_KERNEL && !p->ended)
             kill(p->pid, (int)info.ssi_signo);
     reap(p);
 }
 
-/* Any user can reach an abstract socket. */
+/* Any user can connect to an abstract socket, so the sender's user ID is checked. */
 static int receive_fd(int connection, int *pid) {
     union {
         struct cmsghdr header;
@@ -222,7 +223,7 @@ static bool descends_from(const task *all, size_t count, const task *t, int ance
     return false;
 }
 
-/* In rounds, since a process may fork meanwhile, and the driver takes a while to let one go. */
+/* Repeats, since a process may fork meanwhile, and one inside the driver is slow to exit. */
 void program_kill(program *p) {
     bool any = true;
 

@@ -1,4 +1,5 @@
-/* Starts the program with the probe in it, hears from its processes, and ends them. */
+/* Starts the program with the probe injected, accepts its processes' trace buffers, and kills
+ * it. */
 #ifndef CHECK_WATCH_PROGRAM_H
 #define CHECK_WATCH_PROGRAM_H
 
@@ -20,13 +21,13 @@ typedef struct program {
     int signal; /* that ended it */
 } program;
 
-/* On failure it has reported why, and has ended with a status. */
+/* On failure it has reported why, and has set `ended` and `status`. */
 bool program_start(program *p, char **argv, report *r);
 
-/* Waits up to that long for anything to happen, hands signals on, and notices the program's end. */
+/* Waits up to that long for a connection or a signal, forwards signals, and reaps children. */
 void program_wait(program *p, int milliseconds);
 
-/* The descriptor of a ledger that has been sent, with its sender; or -1. */
+/* The file descriptor of the next trace buffer that was sent, with its sender's PID; or -1. */
 int program_next_trace(program *p, int *pid);
 
 /* Kills the program and all its descendants. */

@@ -1,4 +1,4 @@
-/* The text is made from the JSON, so the two say the same. */
+/* Prints the text report from the JSON findings, so that the two agree. */
 #include "report.h"
 
 #include "explain/text.h"
@@ -203,7 +203,7 @@ static void print_losses(const report *r) {
         print_process(r, loss);
         fputs(json_is_true(json_object_get(loss, "on_this_card"))
                   ? ")\n"
-                  : "; lost only on a card with one copy engine)\n",
+                  : "; lost only on a GPU with one copy engine)\n",
               stderr);
         print_callers(loss, LOSS_INDENT);
         for (size_t j = 0; j < i; j++)

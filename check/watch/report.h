@@ -10,13 +10,13 @@ typedef struct report {
     json_t *root;
     FILE *file; /* NULL without --json */
     const char *path;
-    int program; /* its process; others are named */
+    int program; /* its PID; findings of other processes name theirs */
 } report;
 
 /* False, with a message, if the file cannot be written. `path` may be empty. */
 bool report_open(report *r, const char *path, char **program);
 
-/* What keeps check from doing its job. */
+/* Reports what prevents tracing. */
 void report_problem(report *r, const char *format, ...) __attribute__((format(printf, 2, 3)));
 
 /* `earlier` is the finding that this one confirms or corrects, or NULL. */
@@ -25,8 +25,8 @@ void report_withdrawal(report *r, json_t *finding);
 void report_stall(report *r, const hang_state *state);
 void report_run(report *r, const run_state *state);
 
-/* Prints the hazards and losses, unless the program was ended; writes the file; frees all. False if
- * writing failed. */
+/* Prints the hazards and losses, unless the program was killed; writes the file; frees all. False
+ * if writing failed. */
 bool report_close(report *r, bool deadlocked, int status);
 
 #endif

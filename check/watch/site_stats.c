@@ -1,5 +1,5 @@
-/* Calls are timed as they return. Work on the device is sampled: each survey credits its time to
- * the first item of every stream. */
+/* Accumulates statistics per call site. Calls are timed as they return. GPU work is sampled: each
+ * poller round credits its time to the first item of every stream. */
 #include "site_stats.h"
 
 #include <limits.h>
@@ -12,7 +12,7 @@ enum {
     LOOK_AHEAD = 32, /* items of a stream in which a copy that waits is looked for */
 };
 
-/* Once they are full, what is new goes to one that nobody reads. */
+/* Once the table is full, new call sites share a dummy entry. */
 static site_stat *site_stat_for(site_stats *all, site_stat_kind kind, const trace_call *call,
                                 uint64_t more) {
     static site_stat overflow;
@@ -83,8 +83,9 @@ static void record_call(site_stats *all, const trace_event *event) {
         t->busy += event->seconds - event->idle;
 }
 
-/* A copy the other way that was issued before this one, and is not first in its stream yet. One
- * copy engine takes copies in the order of their issue, so it would stand still for that one. */
+/* A copy in the opposite direction that was issued before this one and is not yet first in its
+ * stream. A single copy engine runs copies in issue order, so it would idle until that one is
+ * ready. */
 static const trace_call *blocking_copy(const work *w, const trace_call *copy) {
     for (const work_stream *s = w->streams; s < w->streams + w->stream_count; s++) {
         if (s->id == copy->stream || s->context != copy->context || !s->count ||

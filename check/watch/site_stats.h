@@ -1,4 +1,4 @@
-/* Sums up, for each call site, what a whole run did there. */
+/* Statistics per call site, over a whole run. */
 #ifndef CHECK_WATCH_SITE_STATS_H
 #define CHECK_WATCH_SITE_STATS_H
 
@@ -15,7 +15,7 @@ typedef struct site_stat {
     uint64_t last_round;
 } site_stat;
 
-/* Starts as zeros. */
+/* Zero-initialise it. */
 typedef struct site_stats {
     site_stat *items;
     size_t count, capacity;
@@ -25,7 +25,7 @@ typedef struct site_stats {
     double copies_alone, kernels_alone;
 } site_stats;
 
-/* Takes in an event, and passes it on to `w`. */
+/* Applies an event, to `w` too. */
 void site_stats_apply(site_stats *all, work *w, const trace_event *event, double now);
 
 /* Takes the work that is still pending as done. */

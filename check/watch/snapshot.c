@@ -1,4 +1,4 @@
-/* Makes the state of a process at this moment, from its ledger and from /proc. */
+/* Builds the current state of a process, from its trace buffer and from /proc. */
 #include "process.h"
 
 #include "explain/wait_graph.h"
@@ -10,7 +10,7 @@
 #include <unistd.h>
 
 #define POLL_GAP 1.5     /* seconds without an attempt, after which a thread no longer polls */
-#define MIN_TIMEOUT 1e-3 /* stands for a limit that has passed */
+#define MIN_TIMEOUT 1e-3 /* stands for a deadline that has passed */
 
 enum {
     MIN_POLLS = 3,
@@ -40,8 +40,8 @@ static double seconds_until(int64_t deadline) {
     return 1e-9 * (double)(deadline - now.tv_nsec) - (double)now.tv_sec;
 }
 
-/* A loop that only reads a flag comes back to the very same registers, and one that computes does
- * not. Only samples with processor time between them are compared. */
+/* Detects a busy-wait: a loop that only reads a flag returns to identical registers, and one that
+ * computes does not. Only samples with CPU time between them are compared. */
 static void sample_registers(const process *p, const task *t, thread_view *view) {
     const size_t known =
         view->sample_count < PROCESS_SAMPLES ? view->sample_count : PROCESS_SAMPLES;
@@ -128,7 +128,7 @@ static bool is_polling(const process *p, const thread_view *view, bool running) 
     if (view->record.poll.count < (tried->object ? 1 : MIN_POLLS))
         return false;
 
-    /* A condition variable that is past its time limit waits for its mutex. */
+    /* A wait on a condition variable that is past its deadline is blocked on the mutex. */
     if (still >= STALL_SECONDS &&
         (view->record.call.name || (wait->kind != WAIT_NONE && !running &&
                                     (!timed || seconds_until(wait->deadline) < -STALL_SECONDS))))
@@ -143,7 +143,7 @@ static void fill_activity(const process *p, symbolizer n, const task *t, thread_
     const trace_thread *r = &view->record;
     const double still = p->clock - view->changed;
 
-    /* One that has been woken, but has had no processor yet, still has its wait on record. */
+    /* A thread that has been woken but not yet scheduled still has its wait on record. */
     const bool waiting =
         r->wait.kind != WAIT_NONE && (!out->running || r->wait.kind == WAIT_SPIN_LOCK);
 
@@ -191,7 +191,7 @@ static void fill_thread(const process *p, symbolizer n, const task *t, thread_vi
             out->signals[out->signal_count++] = r->signals[i];
 }
 
-/* The kernel lists threads in the order of their birth. */
+/* Linux lists threads in the order of their creation. */
 static void fill_threads(process *p, symbolizer n, hang_state *state) {
     size_t count;
     task *tasks = task_list(p->pid, &count);

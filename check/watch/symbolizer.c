@@ -1,4 +1,4 @@
-/* Picks, from a call stack, the frame that the program's author would call the place. */
+/* Picks from a call stack the innermost frame in the program's own code. */
 #include "symbolizer.h"
 
 #include <ctype.h>
@@ -16,7 +16,7 @@ static const char *const headers[] = {"/usr/include/",   "/usr/lib/gcc/", "/incl
                                       "/cuda_runtime.h", "/include/crt/", "/cccl/",
                                       "/cuda/std/",      ".stub.c",       NULL};
 
-/* How the symbols of the C++ library and of a static CUDA runtime begin, and what they hold. */
+/* Prefixes and substrings of the symbols of the C++ library and of a static CUDA runtime. */
 static const char *const library_prefixes[] = {
     "_ZNSt", "_ZNKSt", "_ZNVSt",           "_ZSt", "_ZZNSt", "_ZN9__gnu_cxx",
     "cuda",  "__cuda", "libcudart_static", NULL};
@@ -193,7 +193,7 @@ object_state symbolize_object(symbolizer n, uint32_t kind, uint64_t address, uin
                           .at = location_of_site(n, site, NULL, NULL)};
 }
 
-/* One that runs may be caught where it cannot be unwound. */
+/* A running thread may be stopped where it cannot be unwound, so this retries. */
 location symbolize_thread(symbolizer n, const task *thread) {
     uint64_t frames[TRACE_FRAMES];
     task_registers registers;

@@ -1,5 +1,5 @@
-/* Turns the ledger's numbers into a state's words. With `symbols` NULL, it reads no file and leaves
- * out all that would come from one, which is enough to tell whether there is anything to say. */
+/* Resolves the trace buffer's indices and addresses to names and source locations. With `symbols`
+ * NULL it reads no file and omits them, which is enough to tell whether there is a finding. */
 #ifndef CHECK_WATCH_SYMBOLIZER_H
 #define CHECK_WATCH_SYMBOLIZER_H
 
@@ -15,10 +15,10 @@ call_state symbolize_call(symbolizer n, const work_item *item);
 object_state symbolize_object(symbolizer n, uint32_t kind, uint64_t address, uint32_t site);
 const char *symbolize_function(symbolizer n, uint64_t address);
 
-/* A host function whose last call is a jump is on no stack. Then its own start is the place. */
+/* A host function that ends in a tail call is on no stack. Its entry point is then the location. */
 void symbolize_default_location(symbolizer n, uint64_t function, location *at);
 
-/* Where a thread is that is in no recorded wait or call. */
+/* The location of a thread that is in no recorded wait or call. */
 location symbolize_thread(symbolizer n, const task *thread);
 
 /* Whether the address is in one of NVIDIA's libraries that come with the driver, or in CUPTI. */

@@ -86,7 +86,7 @@ const trace_module *symbols_module(const trace_buffer *l, uint64_t address) {
     return NULL;
 }
 
-/* Libraries come as the program runs. */
+/* Libraries are loaded as the program runs, so new ones are first reported to libdw. */
 static Dwfl_Module *module_at(symbols *s, uint64_t address) {
     while (s->module_count < s->trace->module_count && s->module_count < TRACE_MODULES) {
         const trace_module *m = &s->trace->modules[s->module_count++];
@@ -144,7 +144,7 @@ const char *symbols_variable(symbols *s, uint64_t address) {
     return offset ? with_offset(s, name, offset) : name;
 }
 
-/* Clang writes no index of addresses. */
+/* Clang writes no .debug_aranges, so the compilation units may have to be searched. */
 static Dwarf_Die *unit_at(Dwfl_Module *module, uint64_t address, Dwarf_Addr *bias) {
     Dwarf_Die *unit = dwfl_module_addrdie(module, address, bias);
 
@@ -156,7 +156,7 @@ static Dwarf_Die *unit_at(Dwfl_Module *module, uint64_t address, Dwarf_Addr *bia
     return NULL;
 }
 
-/* A function's name moves to the place inside it, and the place of its call begins the next. */
+/* Names the last location after `function`. If that was inlined, appends its call site. */
 static void add_function(symbols *s, inline_chain *point, Dwarf_Die *function, Dwarf_Die *unit) {
     Dwarf_Attribute attribute;
     Dwarf_Word file = 0, line = 0;
@@ -171,7 +171,7 @@ static void add_function(symbols *s, inline_chain *point, Dwarf_Die *function, D
         dwarf_getsrcfiles(unit, &files, NULL) != 0)
         return;
 
-    /* The outer ones are the program's own. */
+    /* Drops the innermost: the outer ones are the program's own. */
     if (point->count == SYMBOLS_INLINED)
         memmove(point->locations, point->locations + 1,
                 (size_t)--point->count * sizeof *point->locations);

@@ -10,7 +10,7 @@ enum {
     SYMBOLS_INLINED = 64
 };
 
-/* All text that these return lasts until it is closed. */
+/* The strings that these functions return stay valid until symbols_close(). */
 typedef struct symbols symbols;
 
 /* What is at one address of code: the functions inlined there, innermost first. */

@@ -158,7 +158,7 @@ static bool read_stopped(int tid, task_registers *registers) {
     return true;
 }
 
-/* A signal that stopped it meanwhile is handed on. */
+/* A signal that arrived meanwhile is forwarded. */
 void task_release(int tid, int status) {
     ptrace(PTRACE_DETACH, tid, NULL, (void *)(intptr_t)(status >> 16 ? 0 : WSTOPSIG(status)));
 }
@@ -171,7 +171,7 @@ bool task_read_registers(int pid, const task *t, task_registers *registers) {
         return false;
     ptrace(PTRACE_INTERRUPT, t->id, NULL, NULL);
 
-    /* Its exit is left for whoever waits for the program, and so is a stop that comes too late. */
+    /* The thread's exit, or a stop that comes too late, is left for the main loop's waitpid(). */
     for (int i = 0; i < STOP_TRIES; i++) {
         siginfo_t info = {0};
 

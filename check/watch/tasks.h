@@ -1,4 +1,4 @@
-/* What the kernel says of processes and threads. */
+/* Processes and threads, as /proc and ptrace show them. */
 #ifndef CHECK_WATCH_TASKS_H
 #define CHECK_WATCH_TASKS_H
 
@@ -11,7 +11,7 @@ typedef struct task {
     char state; /* as ps shows it */
     char name[16];
     int threads;
-    uint64_t ticks; /* of processor time */
+    uint64_t ticks; /* of CPU time */
 } task;
 
 /* False if there is no such thread. */
@@ -27,14 +27,14 @@ bool task_shares_memory(int pid, uint64_t address);
 
 typedef struct task_registers {
     uint64_t pc, sp, fp, link; /* 0 if not known */
-    uint64_t hash;             /* of all, if the thread was running */
+    uint64_t hash;             /* of all registers, if the thread was running */
 } task_registers;
 
-/* A thread that sleeps is not disturbed, since some system calls would fail. One that runs is
- * stopped for a moment. False where tracing is not allowed. */
+/* A sleeping thread is not interrupted, since some system calls would fail. A running one is
+ * stopped briefly. False where ptrace is not allowed. */
 bool task_read_registers(int pid, const task *t, task_registers *registers);
 
-/* Lets go of a thread that waitpid() reports as stopped by that. */
+/* Detaches from a thread that waitpid() reports as stopped by task_read_registers(). */
 void task_release(int tid, int status);
 
 #endif

@@ -15,19 +15,19 @@ typedef struct work_item {
     trace_call call;
     uint32_t awaited_stream;
     uint64_t awaited_order;
-    double ran; /* seconds for which surveys found it first, and free to run */
+    double ran; /* seconds for which the poller found it first and runnable */
 } work_item;
 
 typedef struct work_stream {
     uint32_t id, context;
     uint16_t traits;
     bool ended;
-    double head_since; /* when its first item became that */
+    double head_since; /* when its first item became the first */
     size_t first, count, capacity;
     work_item *items; /* a ring */
 } work_stream;
 
-/* Starts as zeros. */
+/* Zero-initialise it. */
 typedef struct work {
     work_stream *streams;
     size_t stream_count;
@@ -38,7 +38,7 @@ typedef struct work {
 
 typedef void work_observer(const work *w, const work_item *done, void *state);
 
-/* Takes in an event at the moment `now`, and tells `observe` of each item that it ends. */
+/* Applies an event at the time `now`, and calls `observe` for each item that it completes. */
 void work_apply(work *w, const trace_event *event, double now, work_observer *observe, void *state);
 
 /* After events were lost, nothing is known to be pending. */
@@ -53,7 +53,8 @@ void work_find_awaited(const work *w, work_item *item);
 /* Likewise for a wait-value: where a write of just that value is pending, if one is. */
 void work_find_writer(const work *w, work_item *item);
 
-/* Whether the stream's first item waits for its turn with the default stream. */
+/* Whether the stream's first item waits because of the default stream's implicit
+ * synchronization. */
 bool work_waits_for_default_stream(const work *w, const work_stream *stream);
 
 #endif

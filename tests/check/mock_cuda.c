@@ -1,10 +1,10 @@
-/* A double of the driver and of CUPTI in one library: just enough for programs/host_waits.cpp.
+/* A mock of the driver and of CUPTI in one library: just enough for programs/host_waits.cpp.
  *
- * As on a card, one thread runs all host functions in turn and is hidden from CUPTI, and freeing
- * waits for all streams. A query of a captured event breaks the capture.
+ * As with the real driver, one thread runs all host functions in turn and is hidden from CUPTI, and
+ * freeing waits for all streams. A query of a captured event invalidates the capture.
  *
- * FWR_MOCK_FAULT=taken plays another profiler, and =old a driver for which
- * there is no CUPTI. */
+ * FWR_MOCK_FAULT=taken simulates another profiler, and =old a driver for which there is no
+ * CUPTI. */
 #include <cupti.h>
 
 #include <dlfcn.h>

@@ -1,4 +1,4 @@
-/* A thread for each lane of runs. Only the main thread judges, as cmocka needs. */
+/* Runs a batch on worker threads. Only the main thread asserts, as cmocka requires. */
 #include "runs.h"
 
 #include "base/clock.h"
@@ -131,7 +131,7 @@ static bool lists(const run *r, const char *list, const char *kinds) {
     return strcmp(kinds_of(r, list), kinds ? kinds : "") == 0;
 }
 
-/* Starting CUDA can take long on a crowded card, and is no concern here. */
+/* Initialising CUDA can take long on a busy GPU, so only stalls with a stream count. */
 static bool has_stall(const run *r) {
     const json_t *stalls = json_object_get(r->report, "stalls");
 

@@ -1,4 +1,4 @@
-/* Runs programs under `frameweir check`, many side by side, and judges the reports. */
+/* Runs programs under `frameweir check`, many at a time, and verifies the reports. */
 #ifndef TESTS_CHECK_RUNS_H
 #define TESTS_CHECK_RUNS_H
 
@@ -30,7 +30,7 @@ typedef struct run {
     json_t *report;
 } run;
 
-/* Starts as zeros. */
+/* Zero-initialise it. */
 typedef struct batch {
     run *runs;
     size_t count;
@@ -38,14 +38,14 @@ typedef struct batch {
 
 void batch_add(batch *b, const char *program, const expectation *cases, size_t count);
 
-/* Adds each case's twin, which has "fixed" after its arguments, and must be clean. */
+/* Adds each case's fixed variant, which has "fixed" after its arguments and must be clean. */
 void batch_add_fixed(batch *b, const char *program, const expectation *cases, size_t count);
 
 /* Runs them, `concurrency` at a time; prints each one that is wrong, and then fails the test; frees
  * the batch. The reports are kept in $FWR_CHECK_REPORTS if that is set. */
 void batch_run(batch *b, int concurrency);
 
-/* Programs that are started from now on get the double of the driver and of CUPTI. */
+/* Programs that are started after this call get the mock of the driver and of CUPTI. */
 void use_mock_cuda(void);
 
 /* The cases of programs/host_waits.cpp. */

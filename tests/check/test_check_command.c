@@ -1,5 +1,5 @@
-/* `frameweir check` as a command: statuses, signals, children, and what it says when it cannot
- * watch. CUDA is the double. */
+/* `frameweir check` as a command: exit statuses, signals, children, and what it says when it cannot
+ * trace. CUDA is mocked. */
 #include "runs.h"
 
 #include <stdlib.h>
@@ -63,7 +63,8 @@ static void what_prevents_tracing_is_reported(void **state) {
            "was not found; it comes with the CUDA toolkit");
     expect(test_run("CUDA_INJECTION64_PATH=/opt/tool.so %s -- true", check), 1,
            "CUDA_INJECTION64_PATH names /opt/tool.so");
-    expect(test_run("ulimit -f 1000; %s -- true", check), 0, "check could not enter true");
+    expect(test_run("ulimit -f 1000; %s -- true", check), 0,
+           "check could not inject its probe into true");
 
     const char *directory = test_scratch("no-driver");
     test_must_run("mkdir '%s' && touch '%s/libcuda.so.1'", directory, directory);
@@ -129,7 +130,7 @@ static void interposer_stress_runs_as_without_check(void **state) {
         test_run("%s --hang-after 1 -- '%s'", check, test_built("tests/check_interposer_stress"));
 
     (void)state;
-    expect(result, 0, "sound\nframeweir: no deadlock");
+    expect(result, 0, "correct\nframeweir: no deadlock");
 }
 
 int main(void) {

@@ -1,4 +1,4 @@
-/* The reader of machine code, on what this toolkit makes for each family of cards. */
+/* The cubin reader, on what this toolkit compiles for each GPU architecture. */
 #include "kinds.h"
 #include "probe/cubin.h"
 #include "support/test.h"

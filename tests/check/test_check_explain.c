@@ -33,14 +33,14 @@ static void age(double seconds) {
         hang.streams[i].seconds = seconds;
 }
 
-/* A state that was read has room for one more. */
+/* hang_state_read() allocates one spare thread. */
 static thread_state *add_thread(thread_state thread) {
     thread.number = hang.thread_count + 1;
     hang.threads[hang.thread_count] = thread;
     return &hang.threads[hang.thread_count++];
 }
 
-/* Takes the value. */
+/* Releases `value`. */
 static const char *dumped(json_t *value) {
     char *chars = json_dumps(value, JSON_ENCODE_ANY);
     const char *kept = test_text("%s", chars ? chars : "");
@@ -50,7 +50,7 @@ static const char *dumped(json_t *value) {
     return kept;
 }
 
-/* "none", "unsaid" (not due yet), "likely", "outlasted" or "proven". */
+/* "none", "not due", "likely", "timed out" or "proven". */
 static const char *classification(void) {
     const verdict v = explain_deadlock(&hang);
     const bool found = v.deadlock, proven = json_is_true(json_object_get(v.deadlock, "proven"));
@@ -58,9 +58,9 @@ static const char *classification(void) {
     json_decref(v.deadlock);
     assert_true(!proven || v.final);
     return !found    ? "none"
-           : !v.due  ? "unsaid"
+           : !v.due  ? "not due"
            : proven  ? "proven"
-           : v.final ? "outlasted"
+           : v.final ? "timed out"
                      : "likely";
 }
 
@@ -76,7 +76,7 @@ static void each_recorded_deadlock_is_of_its_kind(void **state) {
          "by cudaFuncGetAttributes"},
         {"first_load_while_polling", "likely", "\"first-load\", \"spinning-kernel\"",
          "keeps calling cudaStreamQuery"},
-        {"first_load_beside_heartbeat", "unsaid", "\"first-load\", \"spinning-kernel\"",
+        {"first_load_beside_heartbeat", "not due", "\"first-load\", \"spinning-kernel\"",
          "set_flag_late"},
         {"free_memory", "likely", "\"free\", \"spinning-kernel\"",
          "set the flag before calling cudaFree; or free only"},
@@ -222,7 +222,7 @@ static void slow_programs_get_only_a_stall(void **state) {
         {"long_kernel", "is running the kernel work_for"},
         {"spinner_gives_up", "which may be spinning on a flag"},
         {"sleeping_setter", "thread 2 sleeps at correct.cu:"},
-        {"long_host_function", "the host function compute, which is at work"},
+        {"long_host_function", "the host function compute, which is busy"},
         {"slow_holder", "it holds the mutex `surface`"},
     };
 
@@ -241,11 +241,11 @@ static void a_likely_cycle_is_reported_early_and_final_after_the_timeout(void **
     (void)state;
     load_hang("free_memory");
     age(1.5);
-    assert_string_equal(classification(), "unsaid");
+    assert_string_equal(classification(), "not due");
     age(19.9);
     assert_string_equal(classification(), "likely");
     age(20);
-    assert_string_equal(classification(), "outlasted");
+    assert_string_equal(classification(), "timed out");
 
     hang.streams[0].head.traits = 0;
     assert_string_equal(classification(), "none");
@@ -257,14 +257,14 @@ static void a_thread_that_could_set_the_flag_gets_time(void **state) {
 
     thread_state *setter = add_thread((thread_state){.wait.kind = WAIT_SLEEP, .timeout = 1});
     age(9);
-    assert_string_equal(classification(), "unsaid");
+    assert_string_equal(classification(), "not due");
     setter->timeout = 100;
     age(2);
     assert_string_equal(classification(), "likely");
 
     *setter = (thread_state){.number = 2, .running = true};
     age(5);
-    assert_string_equal(classification(), "unsaid");
+    assert_string_equal(classification(), "not due");
     age(6);
     assert_string_equal(classification(), "likely");
 }
@@ -279,7 +279,7 @@ static void a_signal_is_proven_lost_only_if_nobody_is_left(void **state) {
     add_thread((thread_state){.running = true});
     assert_string_equal(classification(), "likely");
 
-    /* The thread that has signalled before is at work again. */
+    /* The thread that has signalled before is running again. */
     for (int i = 0; i < hang.thread_count; i++)
         if (hang.threads[i].call.kind == CALL_FREE)
             hang.threads[i].wait.kind = WAIT_NONE;

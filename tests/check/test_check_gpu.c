@@ -1,11 +1,11 @@
-/* `frameweir check` on a real card. FWR_CHECK_RUNS repeats the set of kinds that many times, and an
- * argument picks tests by a pattern. */
+/* `frameweir check` on a real GPU. FWR_CHECK_RUNS repeats the cases of each kind that many times,
+ * and an argument selects tests by a pattern. */
 #include "runs.h"
 
 #include <stdlib.h>
 #include <string.h>
 
-/* The card takes turns between processes. More than this and short kernels look long. */
+/* The GPU is time-sliced between processes. With more than this, short kernels look long. */
 enum {
     CONCURRENCY = 20
 };
@@ -24,7 +24,7 @@ static const expectation kinds[] = {
               "waits for thread 2 instead: set the flag before calling cudaFree"}},
     {"hardware_queue", "hardware-queue wait-value",
      .says = {"cannot get past the kernel set_flag"}},
-    {"full_queue", "full-queue spinning-kernel", .says = {SPINS, "room in the launch queue"}},
+    {"full_queue", "full-queue spinning-kernel", .says = {SPINS, "space in the launch queue"}},
 };
 
 static const expectation variants[] = {
@@ -216,7 +216,7 @@ static void the_examples_have_no_deadlock_and_no_hazard(void **state) {
     test_must_run("'%s' '%s' && head -c %d /dev/urandom >'%s'", test_built("examples/record"), clip,
                   640 * 360 * 3 / 2, camera);
     if (!has_vulkan)
-        print_message("skipped: share_vulkan, as Vulkan does not have this card\n");
+        print_message("skipped: share_vulkan, as Vulkan does not have this GPU\n");
     for (size_t i = 0; i < COUNT(examples) - !has_vulkan; i++)
         batch_add(&b, test_built(examples[i][0]),
                   &(expectation){examples[i][1], .hang_timeout = 20}, 1);

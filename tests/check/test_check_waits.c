@@ -1,11 +1,11 @@
-/* The probe, the watcher and the analysis together, over a double of the driver. */
+/* The probe, the watcher and the analysis together, over a mock of the driver. */
 #include "runs.h"
 
 static const char *host_waits(void) {
     return test_built("tests/check_host_waits");
 }
 
-/* The runs mostly sleep, so all go side by side. */
+/* The runs mostly sleep, so many run at once. */
 static void every_wait_is_seen_and_no_correct_program_is_killed(void **state) {
     batch b = {0};
 

@@ -1,4 +1,5 @@
-/* What the watcher makes of a process's events: each stream's queue, and the sums by site. */
+/* What the watcher derives from a process's events: each stream's queue, and the statistics per
+ * call site. */
 #include "support/test.h"
 #include "watch/site_stats.h"
 

@@ -1,5 +1,5 @@
 /* What the programs under test share. Each runs as `PROGRAM CASE [fixed]`: a case hangs or has a
- * fault, and with `fixed` is its clean twin. */
+ * fault, and with `fixed` it is correct. */
 #ifndef TESTS_CHECK_PROGRAMS_CASES_H
 #define TESTS_CHECK_PROGRAMS_CASES_H
 
@@ -35,7 +35,7 @@ struct test_case {
     static const test_case name##_entry(#name, name); \
     static void name([[maybe_unused]] bool fixed)
 
-/* The alarm bounds every wait, also those of the card, which end with the process. */
+/* The alarm bounds every wait, also those on the GPU, which end with the process. */
 inline int run_case(int argc, char **argv, void (*prepare)()) {
     alarm(90);
     for (const test_case *c = test_case::first; c && argc > 1; c = c->next) {

@@ -1,4 +1,4 @@
-/* The streams, memory and kernels that the cases on the card start with. */
+/* The streams, memory and kernels that the GPU cases start with. */
 #ifndef TESTS_CHECK_PROGRAMS_GPU_CUH
 #define TESTS_CHECK_PROGRAMS_GPU_CUH
 

@@ -1,5 +1,4 @@
-/* A program for each kind of deadlock on the card. Those of host functions are in host_waits.cpp.
- */
+/* A case for each kind of deadlock on the GPU. Host functions are in host_waits.cpp. */
 #include "gpu.cuh"
 
 #include <mutex>
@@ -54,7 +53,7 @@ void prepare_gpu() {
     OK(cudaDeviceSynchronize());
 }
 
-/* The twins set the flag before the call that waits; the others would do so after it. */
+/* The fixed variants set the flag before the call that waits; the others would do so after it. */
 static void hold_first_stream(bool fixed) {
     wait_for_flag<<<1, 1, 0, first>>>(flag);
     if (fixed)

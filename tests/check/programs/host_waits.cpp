@@ -1,5 +1,5 @@
-/* A host function for each lock and wait of C and C++. It uses the driver API alone, so it runs on
- * the card and over the double. */
+/* A host function for each lock and wait of C and C++. It uses only the driver API, so it runs on a
+ * GPU and on the mock. */
 #include "cases.h"
 
 #include <cuda.h>
@@ -38,7 +38,7 @@ static void prepare() {
     OK(cuMemAlloc(&scratch, 8 << 20));
 }
 
-/* Frees memory before it lets the host function go on; the twin does so after. */
+/* Frees memory before it releases the host function; the fixed variant does so after. */
 static void free_behind(bool fixed, CUhostFn waiter, void (*release)()) {
     OK(cuLaunchHostFunc(first, waiter, nullptr));
     if (fixed)
@@ -205,7 +205,7 @@ template <int DEPTH> __attribute__((always_inline)) inline void free_at_depth() 
         free_at_depth<DEPTH - 1>();
 }
 
-/* std::async and a smart pointer make such a pile. */
+/* std::async and a smart pointer inline about this deeply. */
 CASE(deeply_inlined) {
     OK(cuLaunchHostFunc(first, on_condition, nullptr));
     if (fixed)

@@ -1,7 +1,6 @@
-/* Does what could upset an interposer: an allocator that locks, locks before main() and in signal
- * handlers, forks among threads, cancellation, more threads and locks than the ledger has room
- * for, and a mutex that is handed between threads. It prints "sound" if all went as without check.
- */
+/* Does what could break an interposer: an allocator that locks, locks before main() and in signal
+ * handlers, forks among threads, cancellation, more threads and locks than the trace buffer holds,
+ * and a mutex that is handed between threads. Prints "correct" if all went as without check. */
 #include <errno.h>
 #include <pthread.h>
 #include <semaphore.h>
@@ -174,6 +173,6 @@ int main(void) {
     pthread_mutex_lock(&lock);
     EXPECT(pthread_cond_timedwait(&never, &lock, &(struct timespec){0}) == ETIMEDOUT);
     EXPECT(syscall(SYS_getpid) == getpid() && syscall(SYS_close, -1) == -1 && errno == EBADF);
-    puts("sound");
+    puts("correct");
     return 0;
 }

@@ -1,5 +1,4 @@
-/* Deadlocks that mix the kinds, or come by less usual ways. Its kernels are a module of their own.
- */
+/* Deadlocks that mix the kinds, or use less common calls. Its kernels are a separate module. */
 #include "gpu.cuh"
 
 #include <future>
@@ -55,7 +54,7 @@ CASE(crossed_wait_values) {
     OK(cudaDeviceSynchronize());
 }
 
-/* The twin's write is only late, behind a long kernel. */
+/* The fixed variant's write is merely late, behind a long kernel. */
 CASE(write_behind_own_wait) {
     OK(cuStreamWaitValue32(first, (CUdeviceptr)flag, 1, CU_STREAM_WAIT_VALUE_GEQ));
     if (fixed)
@@ -111,7 +110,7 @@ CASE(first_load_behind_host_function) {
     sem_post(&go);
 }
 
-/* The thread that would keep the promise needs a lock, whose holder waits for an event. */
+/* The thread that would fulfil the promise needs a lock, whose holder waits for an event. */
 CASE(promise_behind_lock) {
     static std::promise<void> promise;
     static std::mutex pool;
