@@ -18,7 +18,4 @@ json_t *describe_party(const wait_graph *w, int index, const edge *step, bool al
 /* Sets "party" and "text" to say whom the guess of `c` names. */
 void describe_guess(const wait_graph *w, const cycle *c, json_t *finding);
 
-/* Sets "kinds" and "remedy". */
-void describe_remedy(const wait_graph *w, const cycle *c, json_t *finding);
-
 #endif

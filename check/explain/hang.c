@@ -2,6 +2,7 @@
 #include "explain.h"
 
 #include "describe.h"
+#include "remedy.h"
 
 #include <math.h>
 #include <stdlib.h>
@@ -80,7 +81,7 @@ static void add_alternative(const wait_graph *w, const cycle *other, void *list)
     json_t *finding = json_object();
 
     describe_guess(w, other, finding);
-    describe_remedy(w, other, finding);
+    remedy_describe(w, other, finding);
     json_array_append_new(list, finding);
 }
 
@@ -98,7 +99,7 @@ static json_t *report_cycle(const wait_graph *w, const cycle *c) {
                              : NULL;
 
     if (finding) {
-        describe_remedy(w, c, finding);
+        remedy_describe(w, c, finding);
         json_object_set_new(finding, "cycle", list_cycle(w, c, listed));
         json_object_set_new(finding, "behind", list_behind(w, listed));
         json_object_set_new(finding, "others", list_others(w, c, listed));

@@ -1,5 +1,5 @@
 /* The kinds of a cycle, as docs/hangs.md lists them, and what to do about each. */
-#include "describe.h"
+#include "remedy.h"
 
 #include "text.h"
 
@@ -95,7 +95,7 @@ static void add_lock_remedy(remedy_builder *p, const wait_graph *w, const edge *
     }
 }
 
-void describe_remedy(const wait_graph *w, const cycle *c, json_t *finding) {
+void remedy_describe(const wait_graph *w, const cycle *c, json_t *finding) {
     const edge *const end = c->edges + c->length;
     remedy_builder p = {.kinds = json_array()};
     bool complete = false, reordered = false;

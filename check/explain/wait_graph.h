@@ -68,17 +68,7 @@ void wait_graph_free(wait_graph *w);
 /* Whether it is at a wait-value, or in a graph that has one. */
 bool stream_is_at_wait_value(const stream_state *stream);
 
-/* For the two files that find the edges. Without memory, an edge is left out. */
-void wait_graph_add_edge(wait_graph *w, edge e);
-int wait_graph_stream_party(const wait_graph *w, int id); /* -1 if that stream has no work */
-void add_thread_edges(wait_graph *w, int index);
-void add_stream_edges(wait_graph *w, int index);
-
-/* Adds edges to each stream of the context with work that is older than `order` and has one of
- * `traits`, if any are given. Returns how many. */
-int wait_graph_add_streams(wait_graph *w, edge e, int context, uint64_t order, int traits);
-
-/* Adds those that the default stream imposes on work or a wait of `call`'s stream. */
-int wait_graph_add_default_stream(wait_graph *w, edge e, const call_state *call);
+/* The index of the stream with this ID, or -1 if it has no pending work. */
+int wait_graph_stream_party(const wait_graph *w, int id);
 
 #endif

@@ -8,6 +8,7 @@
 #include "completion.h"
 #include "kernels.h"
 #include "loader.h"
+#include "site.h"
 #include "wait.h"
 
 #include <errno.h>

@@ -3,6 +3,7 @@
 
 #include "hash_table.h"
 #include "real.h"
+#include "site.h"
 #include "wait.h"
 
 #include <stdlib.h>

@@ -67,7 +67,7 @@ static void add_module(const struct dl_phdr_info *info) {
     if (info->dlpi_name[0] == '/' || !info->dlpi_name[0]) {
         strncpy(module->path, info->dlpi_name, TRACE_PATH_SIZE - 1);
     } else if (getcwd(module->path, TRACE_PATH_SIZE - 1)) {
-        strcat(module->path, "/"); /* NOLINT(*.strcpy): getcwd() has left room */
+        strcat(module->path, "/"); /* NOLINT(*.strcpy): getcwd() has left space */
         strncat(module->path, info->dlpi_name, TRACE_PATH_SIZE - 1 - strlen(module->path));
     }
     if (module->path[0] || readlink("/proc/self/exe", module->path, TRACE_PATH_SIZE - 1) > 0)

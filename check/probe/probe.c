@@ -5,6 +5,7 @@
 #include "hash_table.h"
 #include "loader.h"
 #include "real.h"
+#include "site.h"
 
 #include <errno.h>
 #include <stdlib.h>

@@ -45,18 +45,11 @@ void probe_release_record(trace_thread *record);
 /* Whether this process was forked from one that had initialised CUDA. */
 bool probe_forked_after_cuda(void);
 
+/* Appends an event to the ring buffer. Lock-free. */
 void probe_post(const trace_event *event);
+
+/* The index of `text` in the table of names, or 0 if that is full. */
 uint32_t probe_intern(const char *text);
-
-/* Captures the current call stack, at most `frames` deep. Returns its call site, or 0. */
-uint32_t site_capture(int frames);
-
-/* The same for locks and waits, which may come by the million. Once the thread has used its
- * unwinding budget, returns the site last captured for this caller, stack depth and object. */
-uint32_t site_capture_rate_limited(const void *caller, uint64_t object);
-
-/* Drops the cached sites, which index the parent's trace buffer. */
-void site_reset_after_fork(void);
 
 static inline int64_t probe_clock(clockid_t clock) {
     struct timespec now;

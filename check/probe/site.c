@@ -2,10 +2,11 @@
  *
  * The unwinder is a private copy of libgcc's. No program can register frames with it, so it
  * allocates nothing and has no lock of its own. */
-#include "probe.h"
+#include "site.h"
 
 #include "hash_table.h"
 #include "loader.h"
+#include "probe.h"
 
 #include <string.h>
 #include <unwind.h>

@@ -1,6 +1,8 @@
 /* The bookkeeping behind the interposed locks and waits. */
 #include "wait.h"
 
+#include "site.h"
+
 #include <errno.h>
 #include <threads.h>
 

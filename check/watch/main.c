@@ -5,6 +5,7 @@
  * that can be slow or fail happens here, outside the program. */
 #include "process.h"
 #include "program.h"
+#include "snapshot.h"
 
 #include <dlfcn.h>
 #include <math.h>
@@ -88,7 +89,7 @@ static void accept_processes(watch *w) {
 }
 
 static hang_state state_of(const watch *w, process *p, bool symbolized) {
-    hang_state state = process_hang_state(p, symbolized);
+    hang_state state = snapshot_take(p, symbolized);
 
     state.hang_timeout = w->hang_timeout;
     for (const process *other = w->processes; other; other = other->next)

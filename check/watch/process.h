@@ -56,7 +56,6 @@ void process_read(process *p, double elapsed, bool ended);
 bool process_refresh(process *p);
 
 /* The statistics of the whole run. It reads symbols, which may take seconds. */
-hang_state process_hang_state(process *p, bool symbolized);
 run_state process_run_state(process *p);
 
 /* With `symbolized`, opens the process's symbols; otherwise the symbolizer reads no file. */

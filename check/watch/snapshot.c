@@ -1,5 +1,5 @@
 /* Builds the current state of a process, from its trace buffer and from /proc. */
-#include "process.h"
+#include "snapshot.h"
 
 #include "explain/wait_graph.h"
 
@@ -249,7 +249,7 @@ static void fill_streams(const process *p, symbolizer n, hang_state *state) {
                 symbolize_call(n, &(work_item){.call = w->loads[i % WORK_LOADS]});
 }
 
-hang_state process_hang_state(process *p, bool symbolized) {
+hang_state snapshot_take(process *p, bool symbolized) {
     const symbolizer n = process_symbolizer(p, symbolized);
     hang_state state = {.pid = p->pid,
                         .hardware_queues = (int)p->trace->hardware_queues,

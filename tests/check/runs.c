@@ -100,15 +100,15 @@ static const char *kinds_of(const run *r, const char *list) {
 
 /* Whether the line that a party names is one of the tests' own, and has that party's call on it. */
 static bool line_has_call(const json_t *party) {
-    const json_t *place = json_object_get(party, "place");
-    const char *path = strstr(string(place, "file"), "tests/check/programs/");
+    const json_t *location = json_object_get(party, "place");
+    const char *path = strstr(string(location, "file"), "tests/check/programs/");
     const char *call = string(party, "call");
     FILE *file = path ? fopen(path, "re") : NULL;
     char line[256] = "";
 
     if (!file)
         return !path;
-    for (json_int_t left = json_integer_value(json_object_get(place, "line")); left > 0; left--)
+    for (json_int_t left = json_integer_value(json_object_get(location, "line")); left > 0; left--)
         if (!fgets(line, sizeof line, file))
             line[0] = '\0';
     fclose(file);
