@@ -1,12 +1,12 @@
 /* The public functions of <frameweir/calibrate.h>. */
-#include "rig/calibrate.h"
+#include "rig/calibrate/calibrate.h"
 
 #include "base/error.h"
-#include "base/outfile.h"
+#include "base/os/outfile.h"
+#include "base/os/path.h"
 #include "base/params.h"
-#include "base/path.h"
 #include "frame/frame.h"
-#include "rig/pto_write.h"
+#include "rig/pto/write.h"
 
 #include <stdlib.h>
 #include <string.h>

@@ -1,10 +1,10 @@
 /* The public functions of <frameweir/decoder.h>. */
-#include "media/decoder.h"
+#include "media/decode/stage.h"
 
 #include "api/graph.h"
 #include "base/error.h"
 #include "base/params.h"
-#include "media/recording.h"
+#include "media/ffmpeg/source_info.h"
 #include "pipeline/pipeline.h"
 
 static bool given_up(void *pipeline) {

@@ -4,10 +4,10 @@
 #include "api/graph.h"
 #include "api/upright.h"
 #include "base/params.h"
-#include "media/av_log.h"
-#include "media/coder.h"
-#include "media/encode.h"
-#include "media/recipe.h"
+#include "media/encode/presets.h"
+#include "media/encode/stage.h"
+#include "media/encode/video_encoder.h"
+#include "media/ffmpeg/log.h"
 #include "pipeline/pipeline.h"
 
 #include <frameweir/filters.h>

@@ -4,8 +4,8 @@
 #include "base/error.h"
 #include "base/params.h"
 #include "stages/convert/convert.h"
+#include "stages/crop_rotate/crop_rotate.h"
 #include "stages/filter/filter.h"
-#include "stages/move/move.h"
 #include "stages/scale/scale.h"
 
 #include <frameweir/filters.h>

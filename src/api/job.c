@@ -1,7 +1,7 @@
 /* The public functions on jobs. */
 #include "api/job.h"
 
-#include "base/clock.h"
+#include "base/os/clock.h"
 #include "base/params.h"
 #include "pipeline/pipeline.h"
 #include "pipeline/timeline.h"

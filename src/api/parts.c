@@ -2,8 +2,8 @@
 #include "api/encoder.h"
 #include "api/graph.h"
 #include "base/params.h"
-#include "media/encode.h"
-#include "media/join.h"
+#include "media/encode/stage.h"
+#include "media/parts/join.h"
 #include "pipeline/pipeline.h"
 #include "rig/rig.h"
 

@@ -2,7 +2,7 @@
 #include "pipeline/pipeline.h"
 #include "api/graph.h"
 #include "api/job.h"
-#include "base/clock.h"
+#include "base/os/clock.h"
 #include "base/params.h"
 
 #include <stdio.h>

@@ -3,9 +3,9 @@
 
 #include "base/arith.h"
 #include "base/error.h"
-#include "base/file.h"
+#include "base/os/file.h"
 #include "base/params.h"
-#include "rig/pto.h"
+#include "rig/pto/read.h"
 
 #include <frameweir/image.h>
 

@@ -1,13 +1,13 @@
 /* Adds a stitcher to a graph, with whatever conversions its lenses and its picture need. */
-#include "stages/stitch/stitch.h"
+#include "stages/stitch/warp/stitch.h"
 
 #include "api/graph.h"
 #include "api/stitch_view.h"
 #include "base/log.h"
 #include "base/params.h"
-#include "media/recording.h"
-#include "rig/view.h"
-#include "stages/blend/blend.h"
+#include "media/ffmpeg/source_info.h"
+#include "rig/warp/projection.h"
+#include "stages/stitch/blend/blend.h"
 
 #include <frameweir/stitch.h>
 

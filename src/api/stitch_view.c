@@ -4,9 +4,9 @@
 #include "api/graph.h"
 #include "base/error.h"
 #include "pipeline/pipeline.h"
-#include "rig/view.h"
-#include "stages/blend/blend.h"
+#include "rig/warp/projection.h"
 #include "stages/scale/scale.h"
+#include "stages/stitch/blend/blend.h"
 
 /* Pixels at a lens's centre to one of the picture, above which reading at a point aliases. A
  * lens that was scaled down is sharp to the last pixel, so it does so sooner. */

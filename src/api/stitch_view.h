@@ -2,7 +2,7 @@
 #ifndef FWR_API_STITCH_VIEW_H
 #define FWR_API_STITCH_VIEW_H
 
-#include "stages/stitch/stitch.h"
+#include "stages/stitch/warp/stitch.h"
 
 /* Fills in the part of `desc` that is about reading and moving; its window is set already. Lenses
  * that are much finer than the picture are replaced with smaller ones, in `lenses` and in `rig`. */

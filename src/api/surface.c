@@ -1,7 +1,7 @@
 /* The public functions on rings and surfaces, whatever the graphics API. */
 #include "api/graph.h"
-#include "base/clock.h"
 #include "base/error.h"
+#include "base/os/clock.h"
 #include "base/params.h"
 #include "share/ring.h"
 

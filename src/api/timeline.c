@@ -1,8 +1,8 @@
 /* The public functions on timelines. */
 #include "pipeline/timeline.h"
 #include "api/job.h"
-#include "base/clock.h"
 #include "base/error.h"
+#include "base/os/clock.h"
 #include "base/params.h"
 
 enum {

@@ -2,7 +2,7 @@
 #ifndef FWR_API_UPRIGHT_H
 #define FWR_API_UPRIGHT_H
 
-#include "media/container.h"
+#include "media/ffmpeg/container.h"
 
 #include <frameweir/pipeline.h>
 

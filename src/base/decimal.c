@@ -1,7 +1,7 @@
 /* Reads numbers in the C locale, whichever the application has set. */
 #include "base/decimal.h"
 
-#include "base/plain_locale.h"
+#include "base/os/c_locale.h"
 
 #include <math.h>
 #include <stdbool.h>

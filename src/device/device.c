@@ -2,8 +2,8 @@
 #include "device/device.h"
 
 #include "base/arith.h"
-#include "base/host.h"
 #include "base/log.h"
+#include "base/os/sysinfo.h"
 #include "frame/copy.h"
 
 #include <stdio.h>

@@ -9,7 +9,7 @@
 #ifndef FWR_DEVICE_DEVICE_H
 #define FWR_DEVICE_DEVICE_H
 
-#include "base/team.h"
+#include "base/thread_pool/thread_pool.h"
 #include "frame/frame.h"
 
 #include <frameweir/device.h>

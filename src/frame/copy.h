@@ -2,7 +2,7 @@
 #ifndef FWR_FRAME_COPY_H
 #define FWR_FRAME_COPY_H
 
-#include "base/team.h"
+#include "base/thread_pool/thread_pool.h"
 #include "frame/format.h"
 
 /* Both images are complete and of `format`. Only the pixels are touched, never a row's padding. */

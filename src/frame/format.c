@@ -3,7 +3,7 @@
 
 #include "base/arith.h"
 #include "base/error.h"
-#include "base/plain_locale.h"
+#include "base/os/c_locale.h"
 
 #include <stdio.h>
 #include <strings.h>

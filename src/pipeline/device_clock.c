@@ -1,8 +1,8 @@
 /* Times fences against an epoch, a fence whose host time is known. */
 #include "pipeline/device_clock.h"
 
-#include "base/clock.h"
 #include "base/error.h"
+#include "base/os/clock.h"
 
 /* The driver gives intervals as floats, which beyond this no longer hold a microsecond. */
 #define EPOCH_LIFE FWR_SECONDS(4)

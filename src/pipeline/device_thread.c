@@ -5,8 +5,8 @@
  * spins around the expected end, and backs off if the step is late. With nothing on the device it
  * sleeps. */
 #include "base/arith.h"
-#include "base/clock.h"
-#include "pipeline/shell.h"
+#include "base/os/clock.h"
+#include "pipeline/executor.h"
 
 /* Nanoseconds. */
 enum {

@@ -3,7 +3,7 @@
  * The driver pins whole pages, refuses a range that shares one with another, and wants each copy to
  * lie within one range. Planes that were allocated apart may well share a page, so ranges that do
  * are pinned as one. */
-#include "base/host.h"
+#include "base/os/sysinfo.h"
 #include "pipeline/pipeline.h"
 
 #include <stdlib.h>

@@ -6,9 +6,9 @@
 #define FWR_PIPELINE_PIPELINE_H
 
 #include "base/error.h"
-#include "base/flag.h"
+#include "base/os/eventfd.h"
+#include "pipeline/executor.h"
 #include "pipeline/meter.h"
-#include "pipeline/shell.h"
 #include "pipeline/stage.h"
 
 #include <frameweir/job.h>

@@ -6,7 +6,7 @@
  * work, and what may wait between them. If memory is short, parallel decoders go first, then slack.
  */
 #include "base/arith.h"
-#include "base/host.h"
+#include "base/os/sysinfo.h"
 #include "pipeline/pipeline.h"
 
 enum {

@@ -1,5 +1,5 @@
 /* A task's way from the scheduler to a worker, to the device, and back. */
-#include "base/clock.h"
+#include "base/os/clock.h"
 #include "pipeline/pipeline.h"
 
 static _Thread_local const fwr_task *served;

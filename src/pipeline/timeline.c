@@ -1,7 +1,7 @@
 /* Timelines, and host threads that wait for them. */
 #include "pipeline/timeline.h"
 
-#include "base/clock.h"
+#include "base/os/clock.h"
 #include "pipeline/pipeline.h"
 
 #include <stdio.h>

@@ -2,7 +2,7 @@
 #ifndef FWR_PIPELINE_TIMELINE_H
 #define FWR_PIPELINE_TIMELINE_H
 
-#include "pipeline/shell.h"
+#include "pipeline/executor.h"
 
 #include <frameweir/timeline.h>
 

@@ -2,9 +2,9 @@
  *
  * It calls neither the driver nor a stage, so it works whatever they are stuck in. */
 #include "base/arith.h"
-#include "base/clock.h"
 #include "base/log.h"
-#include "base/open_call.h"
+#include "base/os/blocking_call.h"
+#include "base/os/clock.h"
 #include "pipeline/pipeline.h"
 
 #include <stdlib.h>

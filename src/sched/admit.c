@@ -1,7 +1,7 @@
 /* How jobs enter a flow, and how the input ends. */
 #include "base/arith.h"
-#include "base/clock.h"
 #include "base/error.h"
+#include "base/os/clock.h"
 #include "sched/private.h"
 
 static bool feeds_itself(const fwr_flow *flow) {

@@ -1,5 +1,5 @@
 /* Notes where something may have changed, and gives out the scheduler's commands. */
-#include "base/clock.h"
+#include "base/os/clock.h"
 #include "sched/private.h"
 
 void fwr_sched_init(fwr_sched *sched) {

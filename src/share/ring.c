@@ -1,7 +1,7 @@
 /* Hands surfaces over by key, and notices when a holder has gone. */
 #include "share/ring.h"
 
-#include "base/handle.h"
+#include "base/os/handle.h"
 #include "pipeline/pipeline.h"
 
 #include <stdio.h>

@@ -2,8 +2,8 @@
 #ifndef FWR_SHARE_RING_H
 #define FWR_SHARE_RING_H
 
-#include "base/will.h"
-#include "pipeline/shell.h"
+#include "base/os/thread_exit_hook.h"
+#include "pipeline/executor.h"
 #include "pipeline/stage.h"
 #include "share/graphics.h"
 

@@ -1,9 +1,9 @@
 /* Renders value noise through a rig, and measures one rig against another. */
 #include "calibrate/set.h"
 
-#include "rig/circle.h"
-#include "rig/optics.h"
-#include "rig/quantile.h"
+#include "rig/calibrate/image_circle.h"
+#include "rig/calibrate/quantile.h"
+#include "rig/lens_inverse.h"
 
 #include <stdio.h>
 #include <stdlib.h>

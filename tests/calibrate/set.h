@@ -2,7 +2,7 @@
 #ifndef TESTS_CALIBRATE_SET_H
 #define TESTS_CALIBRATE_SET_H
 
-#include "rig/scene.h"
+#include "rig/warp/geometry.h"
 #include "support/test.h"
 
 typedef struct set_options {

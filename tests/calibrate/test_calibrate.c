@@ -1,7 +1,7 @@
 /* Calibration on footage that was rendered through a known rig. */
 #include "calibrate/set.h"
-#include "rig/circle.h"
-#include "rig/optics.h"
+#include "rig/calibrate/image_circle.h"
+#include "rig/lens_inverse.h"
 
 #include <stdlib.h>
 

@@ -3,7 +3,7 @@
  * Every other sector of each lens is painted over and masked before the fit, and both rigs are then
  * judged on those sectors of the originals only. */
 #include "calibrate/set.h"
-#include "rig/album.h"
+#include "rig/calibrate/pyramid.h"
 
 #include <stdlib.h>
 #include <string.h>

@@ -1,7 +1,7 @@
 /* Runs a batch on worker threads. Only the main thread asserts, as cmocka requires. */
 #include "runs.h"
 
-#include "base/clock.h"
+#include "base/os/clock.h"
 
 #include <pthread.h>
 #include <stdatomic.h>

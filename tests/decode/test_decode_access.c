@@ -2,8 +2,8 @@
 #include "playback.h"
 
 #include "base/arith.h"
-#include "media/av_log.h"
-#include "media/decode_way.h"
+#include "media/decode/instance.h"
+#include "media/ffmpeg/log.h"
 
 #include <math.h>
 

@@ -3,9 +3,9 @@
 
 #include "api/graph.h"
 #include "base/arith.h"
-#include "base/file.h"
-#include "media/av_log.h"
-#include "media/capture.h"
+#include "base/os/file.h"
+#include "media/ffmpeg/log.h"
+#include "media/metadata/capture.h"
 
 #include <math.h>
 #include <stdio.h>

@@ -1,7 +1,7 @@
 /* Host code that stands for the kernels of the device tests over the fake driver. */
 #include "kernels.h"
 
-#include "base/clock.h"
+#include "base/os/clock.h"
 #include "support/driver.h"
 
 #include <string.h>

@@ -3,8 +3,8 @@
 #include "kernels.h"
 
 #include "base/arith.h"
-#include "base/clock.h"
-#include "base/thread.h"
+#include "base/os/clock.h"
+#include "base/os/thread.h"
 #include "device/cuda/context.h"
 #include "support/driver.h"
 

@@ -2,8 +2,8 @@
 #include "job.h"
 
 #include "api/graph.h"
-#include "base/clock.h"
-#include "base/thread.h"
+#include "base/os/clock.h"
+#include "base/os/thread.h"
 
 #include <libavcodec/avcodec.h>
 #include <libavformat/avformat.h>

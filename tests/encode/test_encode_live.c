@@ -3,7 +3,7 @@
 #include "support/loopback.h"
 
 #include "base/arith.h"
-#include "base/clock.h"
+#include "base/os/clock.h"
 
 #include <netinet/in.h>
 #include <poll.h>

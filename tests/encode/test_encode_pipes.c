@@ -2,7 +2,7 @@
 #include "job.h"
 
 #include "base/arith.h"
-#include "base/clock.h"
+#include "base/os/clock.h"
 
 #include <fcntl.h>
 #include <stdio.h>

@@ -4,7 +4,7 @@
 #include "support/loopback.h"
 
 #include "base/arith.h"
-#include "base/clock.h"
+#include "base/os/clock.h"
 #include "device/device.h"
 #include "support/driver.h"
 

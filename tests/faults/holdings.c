@@ -1,7 +1,7 @@
 /* Counts threads and descriptors in /proc. */
 #include "holdings.h"
 
-#include "base/clock.h"
+#include "base/os/clock.h"
 #include "calls.h"
 #include "support/test.h"
 

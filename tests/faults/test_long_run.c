@@ -6,7 +6,7 @@
 #include "pipeline/probe.h"
 
 #include "base/arith.h"
-#include "base/clock.h"
+#include "base/os/clock.h"
 #include "device/device.h"
 
 #include <stdio.h>

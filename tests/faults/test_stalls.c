@@ -2,7 +2,7 @@
 #include "fragile.h"
 #include "pipeline/waiters.h"
 
-#include "base/clock.h"
+#include "base/os/clock.h"
 
 #ifdef FWR_HAVE_CUDA
 #include "device/kernels.h"

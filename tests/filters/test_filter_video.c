@@ -1,5 +1,5 @@
 /* What the filters make of a video's pixel shape and of its place on the sphere. */
-#include "stages/move/move.h"
+#include "stages/crop_rotate/crop_rotate.h"
 #include "stages/scale/scale.h"
 #include "support/test.h"
 

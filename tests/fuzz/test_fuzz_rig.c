@@ -2,8 +2,8 @@
  */
 #include "target.h"
 
-#include "rig/pto.h"
-#include "rig/pto_write.h"
+#include "rig/pto/read.h"
+#include "rig/pto/write.h"
 #include "support/test.h"
 
 #include <stdlib.h>

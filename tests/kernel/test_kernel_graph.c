@@ -1,7 +1,7 @@
 /* The caller's own graphs, and launch functions that are captured into graphs. */
 #include "rig.h"
 
-#include "base/thread.h"
+#include "base/os/thread.h"
 #include "device/cuda/context.h"
 
 #include <string.h>

@@ -1,7 +1,7 @@
 /* Kernels given as source, PTX or binaries: diagnostics, entries, and the cache on disk. */
 #include "rig.h"
 
-#include "base/thread.h"
+#include "base/os/thread.h"
 #include "stages/kernel/code.h"
 
 #include <stdio.h>

@@ -2,8 +2,8 @@
  * while others launch, and a sink that falls behind. */
 #include "rig.h"
 
-#include "base/clock.h"
-#include "base/thread.h"
+#include "base/os/clock.h"
+#include "base/os/thread.h"
 
 #include <string.h>
 

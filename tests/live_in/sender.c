@@ -1,8 +1,8 @@
 /* Sends a short clip round and round, in real time. */
 #include "sender.h"
 
-#include "base/clock.h"
-#include "media/av_versions.h"
+#include "base/os/clock.h"
+#include "media/ffmpeg/compat.h"
 #include "support/loopback.h"
 #include "sync/takes.h"
 

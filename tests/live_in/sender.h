@@ -5,7 +5,7 @@
 #ifndef TESTS_LIVE_IN_SENDER_H
 #define TESTS_LIVE_IN_SENDER_H
 
-#include "base/thread.h"
+#include "base/os/thread.h"
 #include "support/test.h"
 
 #include <libavformat/avformat.h>

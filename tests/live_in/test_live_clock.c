@@ -1,5 +1,5 @@
 /* A live stream's clock, against simulated senders. */
-#include "media/live_clock.h"
+#include "media/live/clock_recovery.h"
 #include "support/test.h"
 
 #include <stdlib.h>

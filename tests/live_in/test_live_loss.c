@@ -1,7 +1,7 @@
 /* A live input that is lost: it comes back, is given up, or its wait is ended. */
 #include "viewer.h"
 
-#include "base/clock.h"
+#include "base/os/clock.h"
 
 /* Discards frames until a pull gives none, and returns its status. */
 static fwr_status drain(const viewer *v, fwr_timeout timeout) {

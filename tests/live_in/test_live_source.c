@@ -1,7 +1,7 @@
 /* One live input: its frames, their times, and a pipeline that cannot keep up with it. */
 #include "viewer.h"
 
-#include "base/clock.h"
+#include "base/os/clock.h"
 #include "sync/takes.h"
 
 #include <math.h>

@@ -2,8 +2,8 @@
 #include "probe.h"
 
 #include "api/graph.h"
-#include "base/clock.h"
 #include "base/error.h"
+#include "base/os/clock.h"
 #include "frame/copy.h"
 
 #include <stdio.h>

@@ -2,7 +2,7 @@
 #ifndef TESTS_PIPELINE_PROBE_H
 #define TESTS_PIPELINE_PROBE_H
 
-#include "base/thread.h"
+#include "base/os/thread.h"
 #include "support/driver.h"
 
 #include <stdatomic.h>

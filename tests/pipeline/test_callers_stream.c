@@ -1,7 +1,7 @@
 /* Device memory and signals that are ordered against a held stream of the caller's. */
 #include "probe.h"
 
-#include "base/clock.h"
+#include "base/os/clock.h"
 #include "device/kernels.h"
 
 #include <string.h>

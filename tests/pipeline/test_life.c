@@ -3,8 +3,8 @@
 #include "waiters.h"
 
 #include "base/arith.h"
-#include "base/clock.h"
 #include "base/error.h"
+#include "base/os/clock.h"
 
 #include <jansson.h>
 #include <string.h>

@@ -1,8 +1,8 @@
 /* Timelines between host threads, jobs and deferred launches. */
 #include "line.h"
 
-#include "base/clock.h"
 #include "base/error.h"
+#include "base/os/clock.h"
 
 #include <stdio.h>
 

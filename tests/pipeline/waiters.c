@@ -1,7 +1,7 @@
 /* The waiters' threads, and the check of how they woke. */
 #include "waiters.h"
 
-#include "base/clock.h"
+#include "base/os/clock.h"
 
 #include <poll.h>
 #include <stdio.h>

@@ -1,7 +1,7 @@
 /* Surfaces that are shared with a real Vulkan driver: Mesa's software one, or the card's. */
 #include "screen.h"
 
-#include "base/clock.h"
+#include "base/os/clock.h"
 
 #ifdef FWR_HAVE_CUDA
 #include "device/cuda/context.h"

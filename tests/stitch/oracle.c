@@ -2,7 +2,7 @@
 #include "stitch/oracle.h"
 
 #include "base/arith.h"
-#include "base/file.h"
+#include "base/os/file.h"
 
 #include <libavutil/mem.h>
 #include <libavutil/murmur3.h>

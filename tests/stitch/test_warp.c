@@ -1,7 +1,7 @@
 /* Holds every sample of a warp to the lens model, on random rigs: tiles, cubics and shortlists are
  * short cuts that must change nothing. */
-#include "rig/seam.h"
-#include "stages/stitch/stitcher.h"
+#include "rig/warp/lens_weight.h"
+#include "stages/stitch/warp/stitcher.h"
 #include "stitch/studio.h"
 
 #include <stdlib.h>

@@ -2,7 +2,7 @@
 #include "support/driver.h"
 
 #include "base/arith.h"
-#include "base/library.h"
+#include "base/os/dynlib.h"
 
 #include <stdatomic.h>
 #include <string.h>

@@ -1,7 +1,7 @@
 /* Binds sockets and starts servers. */
 #include "support/loopback.h"
 
-#include "base/clock.h"
+#include "base/os/clock.h"
 
 #include <netinet/in.h>
 #include <string.h>

@@ -2,9 +2,9 @@
 #include "takes.h"
 
 #include "api/graph.h"
-#include "base/thread.h"
-#include "media/decoder.h"
-#include "media/footage.h"
+#include "base/os/thread.h"
+#include "media/decode/stage.h"
+#include "media/input/source.h"
 
 #include <frameweir/job.h>
 

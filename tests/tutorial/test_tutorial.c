@@ -1,6 +1,6 @@
 /* The code of docs/tutorial.md and examples/record.c does what they say. */
 #include "base/arith.h"
-#include "base/file.h"
+#include "base/os/file.h"
 #include "support/test.h"
 
 #include <stdio.h>

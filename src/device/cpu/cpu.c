@@ -1,7 +1,7 @@
 /* The CPU device: ordinary memory, with kernels that run on the device's team of threads. */
 #include "base/arith.h"
 #include "base/error.h"
-#include "base/host.h"
+#include "base/os/sysinfo.h"
 #include "device/device.h"
 
 #include <stdio.h>

@@ -1,5 +1,5 @@
 /* Code on the CUDA device: modules, launches, and replays, which are graphs of kernel nodes. */
-#include "base/thread.h"
+#include "base/os/thread.h"
 #include "device/cuda/context.h"
 
 #include <stdlib.h>

@@ -1,5 +1,5 @@
 /* The CUDA device: finds the card, and shares a context with the application. */
-#include "base/thread.h"
+#include "base/os/thread.h"
 #include "device/cuda/context.h"
 
 #include <nvtx3/nvToolsExt.h>

@@ -3,8 +3,8 @@
 
 #include "base/arith.h"
 #include "base/error.h"
-#include "base/library.h"
-#include "base/open_call.h"
+#include "base/os/blocking_call.h"
+#include "base/os/dynlib.h"
 #include "device/cuda/wrap.h"
 
 #include <stdio.h>

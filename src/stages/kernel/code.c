@@ -3,7 +3,7 @@
 
 #include "base/arith.h"
 #include "base/error.h"
-#include "base/file.h"
+#include "base/os/file.h"
 
 #include <elf.h>
 #include <stdio.h>

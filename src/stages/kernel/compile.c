@@ -1,5 +1,5 @@
 /* Compiles source through the cache on disk. */
-#include "base/cache.h"
+#include "base/cache/cache.h"
 #include "base/log.h"
 #include "stages/kernel/nvrtc.h"
 

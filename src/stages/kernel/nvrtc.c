@@ -3,9 +3,9 @@
 
 #include "base/arith.h"
 #include "base/error.h"
-#include "base/library.h"
-#include "base/path.h"
-#include "base/thread.h"
+#include "base/os/dynlib.h"
+#include "base/os/path.h"
+#include "base/os/thread.h"
 #include "device/cuda/driver.h"
 
 #include <stdio.h>

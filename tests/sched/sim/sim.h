@@ -7,8 +7,8 @@
 #define TESTS_SCHED_SIM_H
 
 #include "base/arith.h"
-#include "base/clock.h"
 #include "base/error.h"
+#include "base/os/clock.h"
 #include "sched/sched.h"
 
 enum {

@@ -1,0 +1,121 @@
+/* Keeps each entry in a file: a checksum, the key as a field, and the value. */
+#include "base/cache/cache.h"
+
+#include "base/os/file.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+/* Keys share this many file names, which bounds a shelf without any cleaning. */
+#define PLACES 4096
+#define ENTRY_LIMIT ((size_t)1 << 30)
+
+/* FNV-1a. */
+static uint64_t checksum(const char *data, size_t size) {
+    uint64_t sum = 0xcbf29ce484222325U;
+
+    for (size_t i = 0; i < size; i++)
+        sum = (sum ^ (unsigned char)data[i]) * 0x100000001b3U;
+    return sum;
+}
+
+/* False if there is no cache. */
+static bool locate(const char *shelf, const fwr_bytes *key, fwr_bytes *path) {
+    const char *own = secure_getenv("FRAMEWEIR_CACHE"), *shared = secure_getenv("XDG_CACHE_HOME");
+    const char *home = secure_getenv("HOME");
+    const uint64_t sum = checksum(key->data, key->size);
+
+    if (own && *own)
+        fwr_bytes_print(path, "%s", own);
+    else if (!own && shared && *shared == '/')
+        fwr_bytes_print(path, "%s/frameweir", shared);
+    else if (!own && home && *home)
+        fwr_bytes_print(path, "%s/.cache/frameweir", home);
+    else
+        return false;
+
+    fwr_bytes_print(path, "/%s/%03x", shelf, (unsigned)((sum ^ sum >> 32) % PLACES));
+    return !path->failed;
+}
+
+static bool unpack(const char *entry, size_t size, const fwr_bytes *key, fwr_bytes *value) {
+    const size_t key_at = sizeof(uint64_t) + sizeof(size_t), value_at = key_at + key->size;
+    uint64_t sum;
+    size_t key_size;
+
+    if (size < value_at)
+        return false;
+    memcpy(&sum, entry, sizeof sum);
+    memcpy(&key_size, entry + sizeof sum, sizeof key_size);
+    if (key_size != key->size || memcmp(entry + key_at, key->data, key_size) != 0 ||
+        sum != checksum(entry + value_at, size - value_at))
+        return false;
+
+    fwr_bytes_add(value, entry + value_at, size - value_at);
+    return !value->failed;
+}
+
+bool fwr_cache_get(const char *shelf, const fwr_bytes *key, fwr_bytes *value) {
+    fwr_bytes path = {0};
+    char *entry = NULL;
+    size_t size;
+    const bool found = locate(shelf, key, &path) &&
+                       fwr_file_read(path.data, ENTRY_LIMIT, &entry, &size) == FWR_OK &&
+                       unpack(entry, size, key, value);
+
+    free(entry);
+    fwr_bytes_free(&path);
+    return found;
+}
+
+/* Private to the user, since entries are code that will be run. A failure shows at the next step.
+ */
+static void make_folders_of(char *path) {
+    for (char *slash = strchr(path + 1, '/'); slash; slash = strchr(slash + 1, '/')) {
+        *slash = '\0';
+        mkdir(path, 0700);
+        *slash = '/';
+    }
+}
+
+/* Readers see the old file or the new one, never a part. */
+static fwr_status replace(const char *path, char *draft, const fwr_bytes *entry) {
+    make_folders_of(draft);
+
+    const int fd = mkostemp(draft, O_CLOEXEC);
+    if (fd < 0)
+        return fwr_fail(FWR_ERR_OUTPUT, "cannot write %s: %s", path, strerror(errno));
+
+    errno = ENOSPC; /* the reason for a short write */
+    const bool whole = write(fd, entry->data, entry->size) == (ssize_t)entry->size;
+    if (close(fd) == 0 && whole && rename(draft, path) == 0)
+        return FWR_OK;
+
+    fwr_set_error("cannot write %s: %s", path, strerror(errno));
+    unlink(draft);
+    return FWR_ERR_OUTPUT;
+}
+
+fwr_status fwr_cache_put(const char *shelf, const fwr_bytes *key, const fwr_bytes *value) {
+    const uint64_t sum = checksum(value->data, value->size);
+    fwr_bytes path = {0}, draft = {0}, entry = {0};
+    fwr_status status = FWR_OK;
+
+    if (locate(shelf, key, &path)) {
+        fwr_bytes_print(&draft, "%s.XXXXXX", path.data);
+        fwr_bytes_add(&entry, &sum, sizeof sum);
+        fwr_bytes_add_field(&entry, key->data, key->size);
+        fwr_bytes_add(&entry, value->data, value->size);
+        status = draft.failed || entry.failed ? fwr_out_of_memory()
+                                              : replace(path.data, draft.data, &entry);
+    }
+    fwr_bytes_free(&entry);
+    fwr_bytes_free(&draft);
+    fwr_bytes_free(&path);
+    return status;
+}

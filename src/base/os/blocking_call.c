@@ -1,0 +1,53 @@
+/* A table of the calls that are under way. */
+#include "base/os/blocking_call.h"
+
+#include "base/os/clock.h"
+
+#include <stdatomic.h>
+
+/* A cache line each, and a thread returns to the one that it had last, so threads do not contend.
+ */
+static struct {
+    _Alignas(64) _Atomic(const char *) name; /* NULL while the entry is free */
+    _Atomic(pthread_t) thread;
+    _Atomic(int64_t) since; /* zero until the rest is written */
+} entries[FWR_MAX_OPEN_CALLS];
+
+static _Thread_local int last_entry;
+
+int fwr_call_begins(const char *name) {
+    for (int tries = 0; tries < FWR_MAX_OPEN_CALLS; tries++) {
+        const int at = (last_entry + tries) % FWR_MAX_OPEN_CALLS;
+        const char *none = NULL;
+
+        if (atomic_compare_exchange_strong(&entries[at].name, &none, name)) {
+            atomic_store_explicit(&entries[at].thread, pthread_self(), memory_order_release);
+            atomic_store_explicit(&entries[at].since, fwr_now(), memory_order_release);
+            return last_entry = at;
+        }
+    }
+    return -1;
+}
+
+void fwr_call_ends(int ticket) {
+    if (ticket < 0)
+        return;
+    atomic_store_explicit(&entries[ticket].since, 0, memory_order_relaxed);
+    atomic_store_explicit(&entries[ticket].name, NULL, memory_order_release);
+}
+
+int fwr_open_calls(int64_t before, fwr_open_call *calls) {
+    int count = 0;
+
+    for (int i = 0; i < FWR_MAX_OPEN_CALLS; i++) {
+        fwr_open_call *call = &calls[count];
+
+        call->since = entries[i].since;
+        call->name = entries[i].name;
+        call->thread = entries[i].thread;
+        /* If the time is still the same, so is the call. */
+        count +=
+            call->name && call->since && call->since <= before && call->since == entries[i].since;
+    }
+    return count;
+}

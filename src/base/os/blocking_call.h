@@ -1,0 +1,26 @@
+/* Which of the process's threads are inside a call that cannot be interrupted, and since when.
+ *
+ * No lock is taken, so a report can be made whatever is stuck. */
+#ifndef FWR_BASE_OS_BLOCKING_CALL_H
+#define FWR_BASE_OS_BLOCKING_CALL_H
+
+#include "base/os/thread.h"
+
+/* Calls beyond so many at once go unrecorded. */
+#define FWR_MAX_OPEN_CALLS 128
+
+typedef struct fwr_open_call {
+    const char *name;
+    int64_t since; /* on the clock of fwr_now() */
+    pthread_t thread;
+} fwr_open_call;
+
+/* `name` is static. Pass the result to fwr_call_ends(), on the same thread. */
+int fwr_call_begins(const char *name);
+void fwr_call_ends(int ticket);
+
+/* Fills `calls`, which has room for FWR_MAX_OPEN_CALLS, with those that began by `before`, and
+ * returns how many. */
+int fwr_open_calls(int64_t before, fwr_open_call *calls);
+
+#endif

@@ -1,0 +1,10 @@
+/* The C locale, for one thread and a stretch of code. The application may have set one with a
+ * decimal comma, or in which the capital of i is not I. */
+#ifndef FWR_BASE_OS_C_LOCALE_H
+#define FWR_BASE_OS_C_LOCALE_H
+
+/* Pairs nest. The last fwr_plain_locale_leave() gives the thread the locale that it had. */
+void fwr_plain_locale_enter(void);
+void fwr_plain_locale_leave(void);
+
+#endif

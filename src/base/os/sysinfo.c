@@ -1,0 +1,51 @@
+/* Asks the operating system and the processor what they offer. */
+#include "base/os/sysinfo.h"
+
+#include <sched.h>
+#include <stdint.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+int fwr_host_cores(void) {
+    cpu_set_t allowed;
+
+    if (sched_getaffinity(0, sizeof allowed, &allowed) != 0)
+        return (int)sysconf(_SC_NPROCESSORS_ONLN);
+    return CPU_COUNT(&allowed);
+}
+
+size_t fwr_host_page_size(void) {
+    return (size_t)sysconf(_SC_PAGESIZE);
+}
+
+/* A container that goes past its share is killed, with no allocation failing first. */
+static size_t container_memory(void) {
+    FILE *file = fopen("/sys/fs/cgroup/memory.max", "re");
+    char line[32];
+    const size_t limit = file && fgets(line, sizeof line, file) ? strtoull(line, NULL, 10) : 0;
+
+    if (file)
+        fclose(file);
+    return limit ? limit : SIZE_MAX;
+}
+
+size_t fwr_host_memory(void) {
+    const size_t machine = (size_t)sysconf(_SC_PHYS_PAGES) * fwr_host_page_size();
+    const size_t share = container_memory();
+
+    return share < machine ? share : machine;
+}
+
+bool fwr_host_has_avx2(void) {
+#ifdef __x86_64__
+    const char *simd = getenv("FRAMEWEIR_SIMD");
+
+    if (simd && strcmp(simd, "none") == 0)
+        return false;
+    return __builtin_cpu_supports("avx2") && __builtin_cpu_supports("fma");
+#else
+    return false;
+#endif
+}

@@ -1,0 +1,45 @@
+/* Notices the end of a thread through the destructor of a thread-specific value. */
+#include "base/os/thread_exit_hook.h"
+
+static fwr_once once = FWR_ONCE_INIT;
+static pthread_key_t key;
+static fwr_mutex lock = FWR_MUTEX_INIT;
+static LIST_HEAD(, fwr_will) wills = LIST_HEAD_INITIALIZER(wills);
+
+static void thread_ends(void *value) {
+    (void)value;
+
+    fwr_lock(&lock);
+    for (fwr_will *will = LIST_FIRST(&wills), *next; will; will = next) {
+        next = LIST_NEXT(will, link);
+        if (!pthread_equal(will->maker, pthread_self()))
+            continue;
+        LIST_REMOVE(will, link);
+        will->execute(will);
+        will->execute = NULL;
+    }
+    fwr_unlock(&lock);
+}
+
+static void create_key(void) {
+    pthread_key_create(&key, thread_ends);
+}
+
+void fwr_will_make(fwr_will *will, void (*execute)(fwr_will *will)) {
+    fwr_call_once(&once, create_key);
+    pthread_setspecific(key, &wills);
+
+    fwr_lock(&lock);
+    will->execute = execute;
+    will->maker = pthread_self();
+    LIST_INSERT_HEAD(&wills, will, link);
+    fwr_unlock(&lock);
+}
+
+void fwr_will_revoke(fwr_will *will) {
+    fwr_lock(&lock);
+    if (will->execute)
+        LIST_REMOVE(will, link);
+    will->execute = NULL;
+    fwr_unlock(&lock);
+}

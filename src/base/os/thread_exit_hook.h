@@ -1,0 +1,21 @@
+/* Something to be done if the thread that made it ends before it is revoked. */
+#ifndef FWR_BASE_OS_THREAD_EXIT_HOOK_H
+#define FWR_BASE_OS_THREAD_EXIT_HOOK_H
+
+#include "base/os/thread.h"
+
+#include <sys/queue.h>
+
+/* Starts zeroed. */
+typedef struct fwr_will {
+    void (*execute)(struct fwr_will *will); /* NULL unless it is in force */
+    pthread_t maker;
+    LIST_ENTRY(fwr_will) link;
+} fwr_will;
+
+/* `execute` runs on the ending thread, under a lock that both calls take: so it must call neither,
+ * and they must not be called with a lock that it takes. Any thread may revoke, at any time. */
+void fwr_will_make(fwr_will *will, void (*execute)(fwr_will *will));
+void fwr_will_revoke(fwr_will *will);
+
+#endif

@@ -1,0 +1,21 @@
+/* The start of a recording's sound, in mono at a low rate, to compare with another's. */
+#ifndef FWR_MEDIA_AUDIO_PCM_H
+#define FWR_MEDIA_AUDIO_PCM_H
+
+#include <frameweir/status.h>
+
+enum {
+    FWR_WAVE_RATE = 8000,
+    FWR_WAVE_SECONDS = 120, /* the most that is listened to */
+};
+
+typedef struct fwr_sound_wave {
+    float *samples; /* from the footage's outset; the owner frees them with av_free() */
+    int begin, end; /* what was heard; never silence */
+    int edge;       /* samples at each end that say nothing: all recordings begin and end alike */
+} fwr_sound_wave;
+
+/* Call it between fwr_av_enter() and fwr_av_leave(). */
+fwr_status fwr_sound_wave_read(const char *url, fwr_sound_wave *wave);
+
+#endif

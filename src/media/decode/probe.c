@@ -1,0 +1,92 @@
+/* Finds out which decoders work by decoding with them: being installed proves nothing. */
+#include "media/decode/stage.h"
+
+#include "base/arith.h"
+#include "media/decode/video_decoder.h"
+#include "media/ffmpeg/log.h"
+
+#include <libavutil/avstring.h>
+#include <libavutil/base64.h>
+
+enum {
+    SIDE = 192 /* above the least that NVDEC takes for any codec */
+};
+
+typedef struct sample {
+    const char *name;
+    enum AVCodecID codec;
+    const char *base64; /* one grey 4:2:0 key frame of SIDE by SIDE, with its headers */
+} sample;
+
+static const sample samples[] = {
+    {"h264", AV_CODEC_ID_H264,
+     "AAAAAWdkAAys2UMGbARAAAADAEAAAAyDxQplgAAAAAFo6+ESyLAAAAFliIQA//61zu6TeYVWWHZOGO+/cIT7x7bd"
+     "aTuCAAIgAVZQKOIW1ok="},
+    {"h264 10-bit", AV_CODEC_ID_H264,
+     "AAAAAWduAAymzZQwZsBEAAADAAQAAAMAyDxQplgAAAABaOvgjLIsAAABZYiEAP/+9Sf5/p4sLW7MxUZEkw0XCxzH"
+     "FL1pj8pBqr+bAAAcAAYcsNlnz1HV"},
+    {"hevc", AV_CODEC_ID_HEVC,
+     "AAAAAUABDAH//wFgAAADAJAAAAMAAAMAPJWYCQAAAAFCAQEBYAAAAwCQAAADAAADADygGCAwWWVmkkyvAWgIAAAD"
+     "AAgAAAMAyEAAAAABRAHBcaMSAAABKAGvVkto+MHslSWtb1CrOKKAp0a1AGeKeJMFuNK5gA=="},
+    {"hevc 10-bit", AV_CODEC_ID_HEVC,
+     "AAAAAUABDAH//wIgAAADAJAAAAMAAAMAPJWYCQAAAAFCAQECIAAAAwCQAAADAAADADygGCAwTZZWaSTK8BaAgAAA"
+     "AwCAAAAMhAAAAAFEAcFxoxIAAAEoAa9WS2j4weyVJa1vUKs4ooCnRrUAZ4p4kwW40rmA"},
+    {"vp9", AV_CODEC_ID_VP9, "gkmDQgAL8Av2ADgkHBhKAAAwYAAAE7gYAAJjKIvIAA=="},
+    {"av1", AV_CODEC_ID_AV1, "EgAKCwAAAAO9/fm18gCAMhIQAJAAAACgACABtTTPHXssJoA="},
+};
+
+static fwr_status decode(fwr_picture_decoder *decoder, const sample *s, AVPacket *packet,
+                         AVFrame *frame) {
+    if (av_new_packet(packet, (int)strlen(s->base64)) < 0)
+        return fwr_out_of_memory();
+    av_shrink_packet(packet, av_base64_decode(packet->data, s->base64, packet->size));
+
+    FWR_TRY(fwr_picture_decoder_send(decoder, packet));
+    const fwr_status status = fwr_picture_decoder_receive(decoder, frame);
+    if (status != FWR_TIMEOUT)
+        return status;
+    FWR_TRY(fwr_picture_decoder_send(decoder, NULL));
+    return fwr_picture_decoder_receive(decoder, frame);
+}
+
+/* On NVDEC if `device` is not NULL; `reason` then says why not. */
+static bool decodes(const sample *s, fwr_device *device, char *reason, size_t room) {
+    AVCodecParameters video = {
+        .codec_type = AVMEDIA_TYPE_VIDEO, .codec_id = s->codec, .width = SIDE, .height = SIDE};
+    fwr_footage footage = {.recording.name = "a test picture", .video = &video};
+    fwr_picture_decoder decoder = {0};
+    AVPacket *packet = av_packet_alloc();
+    AVFrame *frame = av_frame_alloc();
+    fwr_status status = packet && frame ? fwr_picture_decoder_open(&decoder, &footage, device, 1)
+                                        : fwr_out_of_memory();
+
+    if (status == FWR_OK)
+        status = decode(&decoder, s, packet, frame);
+
+    const bool worked = status == FWR_OK && (frame->format == AV_PIX_FMT_CUDA) == (device != NULL);
+    if (device && !worked)
+        av_strlcpy(reason,
+                   decoder.refusal[0] ? decoder.refusal
+                   : status > FWR_END ? fwr_last_error()
+                                      : "it gave no picture",
+                   room);
+    av_frame_free(&frame);
+    av_packet_free(&packet);
+    fwr_picture_decoder_close(&decoder);
+    return worked;
+}
+
+fwr_status fwr_probe_decoder(fwr_device *device, int index, fwr_decoder_support *support) {
+    if (index >= FWR_COUNT(samples))
+        return fwr_fail(FWR_END, "there are only %d decoders to probe", FWR_COUNT(samples));
+
+    const sample *s = &samples[index];
+    const fwr_log *outer = fwr_av_enter(&device->log);
+
+    support->name = s->name;
+    support->nvdec =
+        fwr_device_is_cuda(device) && decodes(s, device, support->reason, sizeof support->reason);
+    support->software = decodes(s, NULL, NULL, 0);
+    fwr_av_leave(outer);
+    return FWR_OK;
+}

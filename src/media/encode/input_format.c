@@ -1,0 +1,194 @@
+/* Chooses the pixel format, colour and size that an encoder is fed. */
+#include "media/encode/input_format.h"
+
+#include "base/error.h"
+#include "media/ffmpeg/compat.h"
+#include "media/ffmpeg/pixfmt.h"
+
+#include <libavutil/avstring.h>
+#include <libavutil/pixdesc.h>
+
+typedef enum AVPixelFormat av_pixel;
+
+/* For encoders that take anything: what readers of Y4M and raw video expect. */
+static const av_pixel planar[] = {AV_PIX_FMT_YUV420P, AV_PIX_FMT_YUV422P,     AV_PIX_FMT_YUV444P,
+                                  AV_PIX_FMT_GRAY8,   AV_PIX_FMT_YUV420P10LE, AV_PIX_FMT_NONE};
+
+/* Those whose planes lie in a pool's frame as NVENC reads them: in one block, with one pitch. */
+static const av_pixel nvenc_pixels[] = {AV_PIX_FMT_NV12, AV_PIX_FMT_P010LE, AV_PIX_FMT_YUV444P,
+                                        AV_PIX_FMT_NONE};
+
+static bool listed(const av_pixel *list, av_pixel pixel) {
+    while (*list != AV_PIX_FMT_NONE && *list != pixel)
+        list++;
+    return *list == pixel;
+}
+
+static bool is_one_of(const AVCodec *encoder, const char *codecs) {
+    return av_match_name(avcodec_get_name(encoder->id), codecs);
+}
+
+static int properties(const AVCodec *encoder) {
+    return avcodec_descriptor_get(encoder->id)->props;
+}
+
+static bool is_lossless(const AVCodec *encoder) {
+    return (properties(encoder) & (AV_CODEC_PROP_LOSSLESS | AV_CODEC_PROP_LOSSY)) ==
+           AV_CODEC_PROP_LOSSLESS;
+}
+
+static av_pixel closest(const av_pixel *list, fwr_pixel_format source) {
+    const av_pixel from = fwr_pixel_to_av(source == FWR_RGBF32 ? FWR_RGB24 : source);
+    av_pixel best = AV_PIX_FMT_NONE;
+
+    if (listed(list, from))
+        return from;
+    for (; *list != AV_PIX_FMT_NONE; list++) {
+        if (!(av_pix_fmt_desc_get(*list)->flags & AV_PIX_FMT_FLAG_HWACCEL))
+            best = av_find_best_pix_fmt_of_2(best, *list, from, fwr_layout_of(source)->alpha, NULL);
+    }
+    return best;
+}
+
+/* Video for players is 4:2:0, in 10 bits only with the codecs that they decode so. */
+static av_pixel for_players(const AVCodec *encoder, const av_pixel *list, fwr_pixel_format source) {
+    if (source == FWR_P010 && is_one_of(encoder, "hevc,vp9,av1")) {
+        if (listed(list, AV_PIX_FMT_P010LE))
+            return AV_PIX_FMT_P010LE;
+        if (listed(list, AV_PIX_FMT_YUV420P10LE))
+            return AV_PIX_FMT_YUV420P10LE;
+    }
+    if (source != FWR_I420 && listed(list, AV_PIX_FMT_NV12))
+        return AV_PIX_FMT_NV12;
+    if (listed(list, AV_PIX_FMT_YUV420P))
+        return AV_PIX_FMT_YUV420P;
+    return listed(list, AV_PIX_FMT_NV12) ? AV_PIX_FMT_NV12 : closest(list, source);
+}
+
+static av_pixel for_jpeg(fwr_pixel_format source) {
+    const fwr_pixel_layout *layout = fwr_layout_of(source);
+
+    if (layout->chroma_shift_y || source == FWR_GRAY8)
+        return AV_PIX_FMT_YUVJ420P;
+    return layout->chroma_shift_x ? AV_PIX_FMT_YUVJ422P : AV_PIX_FMT_YUVJ444P;
+}
+
+static fwr_status as_asked(const fwr_feed_request *request, const av_pixel *list, av_pixel *coded) {
+    *coded = request->asked;
+    if (request->nvenc && *coded == AV_PIX_FMT_YUV420P)
+        *coded = AV_PIX_FMT_NV12;
+    if (request->nvenc && *coded == AV_PIX_FMT_YUV420P10LE)
+        *coded = AV_PIX_FMT_P010LE;
+    if (!list || listed(list, *coded))
+        return FWR_OK;
+
+    char names[1024] = "";
+    for (; *list != AV_PIX_FMT_NONE; list++)
+        av_strlcatf(names, sizeof names, "%s%s", names[0] ? ", " : "", av_get_pix_fmt_name(*list));
+    return fwr_fail(FWR_ERR_USAGE, "%s does not take pix_fmt=%s; use one of %s",
+                    request->encoder->name, av_get_pix_fmt_name(request->asked), names);
+}
+
+static fwr_status choose_coded(const fwr_feed_request *request, av_pixel *coded) {
+    const AVCodec *encoder = request->encoder;
+    const av_pixel *list = request->nvenc ? nvenc_pixels : fwr_av_pixel_formats(encoder);
+    const fwr_pixel_format source = request->source->pixel;
+
+    if (request->asked != AV_PIX_FMT_NONE)
+        return as_asked(request, list, coded);
+    if (!list)
+        list = planar;
+
+    if (encoder->id == AV_CODEC_ID_MJPEG && listed(list, for_jpeg(source)))
+        *coded = for_jpeg(source);
+    else if (request->still && !fwr_layout_of(source)->rgb && source != FWR_GRAY8)
+        *coded = closest(list, FWR_RGB24);
+    else if (is_lossless(encoder) && source == FWR_P010 && !listed(list, AV_PIX_FMT_P010LE) &&
+             listed(list, AV_PIX_FMT_YUV420P10LE))
+        *coded = AV_PIX_FMT_YUV420P10LE; /* FFmpeg would take 16 bits as the closest */
+    else if (is_lossless(encoder) || properties(encoder) & AV_CODEC_PROP_INTRA_ONLY)
+        *coded = closest(list, source);
+    else
+        *coded = for_players(encoder, list, source);
+
+    if (*coded == AV_PIX_FMT_NONE)
+        return fwr_fail(FWR_ERR_UNSUPPORTED,
+                        "%s takes frames only from its own hardware; name another encoder",
+                        encoder->name);
+    return FWR_OK;
+}
+
+/* The format of ours from which `coded` is a mere change of packing or depth, so that colour is
+ * always converted by the pipeline's own kernels. */
+static fwr_pixel_format carrier_of(av_pixel coded, fwr_pixel_format source) {
+    const AVPixFmtDescriptor *desc = av_pix_fmt_desc_get(coded);
+    const bool alpha = desc->flags & AV_PIX_FMT_FLAG_ALPHA && fwr_layout_of(source)->alpha;
+
+    if (desc->flags & (AV_PIX_FMT_FLAG_RGB | AV_PIX_FMT_FLAG_PAL))
+        return alpha ? FWR_RGBA : FWR_RGB24;
+    if (desc->nb_components <= 2)
+        return FWR_GRAY8;
+    if (source == FWR_P010 && desc->comp[0].depth > 8)
+        return FWR_P010;
+    return desc->log2_chroma_h ? FWR_I420 : desc->log2_chroma_w ? FWR_I422 : FWR_I444;
+}
+
+/* What the codec cannot state, it must have as its readers assume. AUTO keeps the source's. */
+static fwr_color color_for(const fwr_feed_request *request, fwr_pixel_format pixel) {
+    const AVCodec *encoder = request->encoder;
+
+    if (encoder->id == AV_CODEC_ID_MJPEG || request->still)
+        return (fwr_color){FWR_BT601, FWR_RANGE_FULL, FWR_SITING_CENTER, 0, 0};
+
+    if (is_lossless(encoder)) {
+        fwr_format untagged = {request->source->width, request->source->height, pixel, {0}};
+
+        if (!fwr_layout_of(request->source->pixel)->rgb || fwr_format_complete(&untagged) != FWR_OK)
+            return (fwr_color){0};
+        return (fwr_color){.matrix = untagged.color.matrix};
+    }
+
+    if (is_one_of(encoder, "h264,hevc,vp9,av1"))
+        return (fwr_color){.siting = request->tags_siting ? FWR_SITING_AUTO : FWR_SITING_LEFT};
+    return (fwr_color){.matrix = is_one_of(encoder, "mpeg2video,prores,dnxhd") ? FWR_MATRIX_AUTO
+                                                                               : FWR_BT601,
+                       .range = FWR_RANGE_LIMITED,
+                       .siting = FWR_SITING_LEFT};
+}
+
+static fwr_status make_sides_even(const fwr_feed_request *request, fwr_feed *feed) {
+    const AVPixFmtDescriptor *desc = av_pix_fmt_desc_get(feed->coded);
+    fwr_format *format = &feed->format;
+
+    if (request->still || is_lossless(request->encoder) ||
+        is_one_of(request->encoder, "mjpeg,vp8,vp9,webp"))
+        return FWR_OK;
+
+    format->width -= desc->log2_chroma_w ? format->width % 2 : 0;
+    format->height -= desc->log2_chroma_h ? format->height % 2 : 0;
+    if (!format->width || !format->height)
+        return fwr_fail(FWR_ERR_USAGE, "%dx%d is too small for %s; each side must be 2 or more",
+                        request->source->width, request->source->height, request->encoder->name);
+    return FWR_OK;
+}
+
+fwr_status fwr_feed_choose(const fwr_feed_request *request, fwr_feed *feed) {
+    FWR_TRY(choose_coded(request, &feed->coded));
+
+    fwr_pixel_format pixel = fwr_pixel_from_av(feed->coded);
+    feed->repack = !pixel;
+    if (feed->repack)
+        pixel = carrier_of(feed->coded, request->source->pixel);
+
+    fwr_color color = color_for(request, pixel);
+    if (av_strstart(av_get_pix_fmt_name(feed->coded), "yuvj", NULL))
+        color.range = FWR_RANGE_FULL;
+    FWR_TRY(fwr_format_derive(request->source, pixel, &color, &feed->format));
+
+    /* Viewers take an untagged still for sRGB, which is how video looks on the same screen. They
+     * would darken one that states video's own transfer curve. */
+    if (request->still && feed->format.color.transfer != AVCOL_TRC_SMPTE2084 &&
+        feed->format.color.transfer != AVCOL_TRC_ARIB_STD_B67)
+        feed->format.color.primaries = feed->format.color.transfer = 0;
+    return make_sides_even(request, feed);
+}

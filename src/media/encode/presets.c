@@ -1,0 +1,231 @@
+/* The table of encoder defaults, and the user's options over them. */
+#include "media/encode/presets.h"
+
+#include "base/arith.h"
+#include "base/error.h"
+#include "media/ffmpeg/options.h"
+
+#include <libavutil/avstring.h>
+#include <libavutil/eval.h>
+#include <libavutil/opt.h>
+#include <libavutil/pixdesc.h>
+
+#include <string.h>
+
+#define RATE_CONTROL_KEYS "b,maxrate,crf,qp,cq,rc,cbr,q,global_quality,quality,distance,lossless"
+
+/* The qualities keep a forest's foliage 40 dB or more from the lossless output. x264 and x265 get a
+ * constant quantiser, as their CRF falls to 36 dB on small pictures of it. NVENC gets no B-frames:
+ * some cards have none, and each costs four more frames of device memory. */
+static const fwr_recipe recipes[] = {
+    {"h264_nvenc", "qp=18", "preset=p4:bf=0", NULL, true, true},
+    {"hevc_nvenc", "qp=18", "preset=p4:bf=0", NULL, true, true},
+    {"av1_nvenc", "qp=45", "preset=p4:bf=0", NULL, true, false},
+    {"libx264", "qp=19", "preset=superfast", "x264-params", true, true},
+    {"libx264rgb", "qp=19", "preset=superfast", "x264-params", true, false},
+    {"libx265", "qp=19", "preset=ultrafast", "x265-params", true, true},
+    {"libvpx-vp9", "crf=14:b=0", "deadline=realtime:cpu-used=7:row-mt=1", NULL, true, true},
+    {"libvpx", "crf=6:qmax=12:b=2000M", "deadline=realtime:cpu-used=4", NULL, true, false},
+    {"libaom-av1", "crf=13:b=0", "usage=realtime:cpu-used=8:row-mt=1", NULL, true, true},
+    {"libsvtav1", "crf=10", "preset=10", NULL, false, false},
+    {"librav1e", "qp=35", "speed=10", NULL, false, false},
+    {"libtheora", "q=10", "", NULL, false, false},
+    {"libwebp", "quality=95", "", NULL, false, false},
+    {"libwebp_anim", "quality=95", "", NULL, false, false},
+    {"libjxl", "distance=0.3", "", NULL, false, false},
+    {"mjpeg", "q=1", "qmin=1", NULL, false, true},
+    {"png", "", "pred=sub:compression_level=1", NULL, false, true},
+    {"ffv1", "", "", NULL, true, true},
+    {"prores", "", "", NULL, false, false},
+    {"wrapped_avframe", "", "", NULL, true, false},
+};
+
+/* FFmpeg's own lossy encoders would aim at 200 kb/s. */
+static const fwr_recipe general = {"", "q=2", "", NULL, false, false};
+
+/* What changes for a live stream. `capped` is the quality under a limit to the bit rate. */
+static const struct {
+    const char *encoders, *settings, *capped;
+} live_recipes[] = {
+    {"h264_nvenc,hevc_nvenc,av1_nvenc", "tune=ll:zerolatency=1:delay=0:forced-idr=1", "rc=cbr"},
+    {"libx264,libx264rgb,libx265", "tune=zerolatency:forced-idr=1", "crf=19"},
+    {"libvpx-vp9,libvpx,libaom-av1", "lag-in-frames=0", "crf=14"},
+};
+
+/* On a network: 6.2 Mb/s for 1920x1080 at 30 frames a second, as streaming services ask. */
+#define BITS_PER_PIXEL 0.1
+#define LEAST_BIT_RATE 1e6
+
+const fwr_recipe *fwr_recipe_at(int index) {
+    return index >= 0 && index < FWR_COUNT(recipes) ? &recipes[index] : NULL;
+}
+
+const fwr_recipe *fwr_recipe_of(const AVCodec *encoder) {
+    for (int i = 0; i < FWR_COUNT(recipes); i++) {
+        if (!strcmp(recipes[i].encoder, encoder->name))
+            return &recipes[i];
+    }
+    return &general;
+}
+
+fwr_status fwr_options_pixel(const AVDictionary *options, enum AVPixelFormat *pixel) {
+    const AVDictionaryEntry *entry = av_dict_get(options, "pix_fmt", NULL, AV_DICT_MATCH_CASE);
+
+    *pixel = entry ? av_get_pix_fmt(entry->value) : AV_PIX_FMT_NONE;
+    if (entry &&
+        (*pixel == AV_PIX_FMT_NONE || av_pix_fmt_desc_get(*pixel)->flags & AV_PIX_FMT_FLAG_HWACCEL))
+        return fwr_fail(FWR_ERR_USAGE,
+                        "pix_fmt=%s is no pixel format; use one such as yuv420p or yuv444p",
+                        entry->value);
+    return FWR_OK;
+}
+
+/* As -q of the ffmpeg command. */
+static int set_quantiser(AVCodecContext *codec, const char *value) {
+    char *end;
+    const double quantiser = av_strtod(value, &end);
+
+    if (end == value || *end || !(quantiser >= 0 && quantiser <= 255))
+        return AVERROR(EINVAL);
+    codec->flags |= AV_CODEC_FLAG_QSCALE;
+    codec->global_quality = (int)(quantiser * FF_QP2LAMBDA);
+    return 0;
+}
+
+static int set_option(AVCodecContext *codec, const char *key, const char *value) {
+    if (!strcmp(key, "pix_fmt"))
+        return 0;
+    if (!strcmp(key, "q"))
+        return set_quantiser(codec, value);
+
+    /* This leaves out the size and the time base, which are the pipeline's to set. */
+    if (!av_opt_find(codec, key, NULL, AV_OPT_FLAG_ENCODING_PARAM, AV_OPT_SEARCH_CHILDREN))
+        return AVERROR_OPTION_NOT_FOUND;
+    return av_opt_set(codec, key, value, AV_OPT_SEARCH_CHILDREN);
+}
+
+/* A default that this release of FFmpeg does not know is left out. */
+static fwr_status set_defaults(AVCodecContext *codec, const char *text) {
+    AVDictionary *defaults = NULL;
+    int code = av_dict_parse_string(&defaults, text, "=", ":", 0);
+
+    for (const AVDictionaryEntry *entry = NULL;
+         code != AVERROR(ENOMEM) && (entry = fwr_options_next(defaults, entry));)
+        code = set_option(codec, entry->key, entry->value);
+    av_dict_free(&defaults);
+    return code == AVERROR(ENOMEM) ? fwr_out_of_memory() : FWR_OK;
+}
+
+/* x264 would report these on standard error, before FFmpeg has given it a log. */
+static fwr_status check_x264_names(const AVDictionaryEntry *entry) {
+    static const char *const known[][2] = {
+        {"preset", "ultrafast,superfast,veryfast,faster,fast,medium,slow,slower,veryslow,placebo"},
+        {"tune", "film,animation,grain,stillimage,psnr,ssim,fastdecode,zerolatency"},
+        {"profile", "baseline,main,high,high10,high422,high444"}};
+
+    for (int i = 0; i < FWR_COUNT(known); i++) {
+        const char *next = entry->value;
+
+        /* Tunings can be combined. */
+        for (bool more = !strcmp(entry->key, known[i][0]); more; more = *next++ != '\0') {
+            const size_t length = strcspn(next, strcmp(entry->key, "tune") ? "" : ",+");
+            char name[16];
+
+            av_strlcpy(name, next, FWR_MIN(length + 1, sizeof name));
+            if (!av_match_name(name, known[i][1]) || strchr(name, ','))
+                return fwr_fail(FWR_ERR_USAGE, "x264 does not take %s=%s; use one of %s",
+                                entry->key, entry->value, known[i][1]);
+            next += length;
+        }
+    }
+    return FWR_OK;
+}
+
+static fwr_status set_users(AVCodecContext *codec, const AVDictionary *options) {
+    const char *name = codec->codec->name;
+
+    for (const AVDictionaryEntry *entry = NULL; (entry = fwr_options_next(options, entry));) {
+        const int code = set_option(codec, entry->key, entry->value);
+
+        if (code == AVERROR(ENOMEM))
+            return fwr_out_of_memory();
+        if (av_strstart(name, "libx264", NULL))
+            FWR_TRY(check_x264_names(entry));
+        if (code == AVERROR_OPTION_NOT_FOUND)
+            return fwr_fail(FWR_ERR_USAGE,
+                            "%s has no option \"%s\"; `ffmpeg -h encoder=%s` lists its own", name,
+                            entry->key, name);
+        if (code < 0)
+            return fwr_fail(FWR_ERR_USAGE,
+                            "%s does not take %s=%s; `ffmpeg -h encoder=%s` lists the values", name,
+                            entry->key, entry->value, name);
+    }
+    return FWR_OK;
+}
+
+/* FFmpeg 5.1 does not pass the siting on, and x265 would write to standard error by itself. */
+static fwr_status add_params(AVCodecContext *codec, const char *option) {
+    const int keep = AV_DICT_DONT_OVERWRITE;
+    AVDictionary *params = NULL;
+    int code = av_opt_get_dict_val(codec->priv_data, option, 0, &params);
+
+    if (code >= 0 && codec->chroma_sample_location > AVCHROMA_LOC_LEFT)
+        code = av_dict_set_int(&params, "chromaloc", codec->chroma_sample_location - 1, keep);
+    if (code >= 0 && codec->codec_id == AV_CODEC_ID_HEVC)
+        code = av_dict_set(&params, "log-level", "none", keep);
+    /* x265 would put the machine's number of cores into the set-up, which parts must share. */
+    if (code >= 0 && codec->codec_id == AV_CODEC_ID_HEVC)
+        code = av_dict_set(&params, "info", "0", keep);
+    if (code >= 0)
+        code = av_opt_set_dict_val(codec->priv_data, option, params, 0);
+    av_dict_free(&params);
+    return code < 0 ? fwr_out_of_memory() : FWR_OK;
+}
+
+static bool controls_rate(const AVDictionary *options) {
+    for (const AVDictionaryEntry *entry = NULL; (entry = fwr_options_next(options, entry));) {
+        if (av_match_name(entry->key, RATE_CONTROL_KEYS))
+            return true;
+    }
+    return false;
+}
+
+/* The buffer is half a second's worth, which is what a key frame may add to the delay. */
+static void limit_rate(AVCodecContext *codec) {
+    const double pixels = (double)codec->width * codec->height * av_q2d(codec->framerate);
+
+    codec->bit_rate = codec->rc_max_rate =
+        (int64_t)FWR_CLAMP(pixels * BITS_PER_PIXEL, LEAST_BIT_RATE, INT_MAX);
+    codec->rc_buffer_size = (int)(codec->rc_max_rate / 2);
+}
+
+fwr_status fwr_recipe_apply(AVCodecContext *codec, const AVDictionary *options,
+                            fwr_recipe_use use) {
+    const fwr_recipe *recipe = fwr_recipe_of(codec->codec);
+    const char *quality = recipe->quality, *live = "";
+
+    for (int i = 0; use != FWR_RECIPE_FILE && i < FWR_COUNT(live_recipes); i++) {
+        if (!av_match_name(codec->codec->name, live_recipes[i].encoders))
+            continue;
+        live = live_recipes[i].settings;
+        if (use == FWR_RECIPE_NETWORK && !controls_rate(options)) {
+            quality = live_recipes[i].capped;
+            limit_rate(codec);
+        }
+    }
+
+    /* Each thread that takes whole frames holds one back. */
+    if (use != FWR_RECIPE_FILE)
+        codec->thread_type = FF_THREAD_SLICE;
+
+    /* FFV1 has a thread per slice, and four slices unless told. */
+    if (codec->codec_id == AV_CODEC_ID_FFV1 && codec->width >= 1280 && codec->height >= 720)
+        codec->slices = 16;
+
+    if (!controls_rate(options))
+        FWR_TRY(set_defaults(codec, quality));
+    FWR_TRY(set_defaults(codec, recipe->settings));
+    FWR_TRY(set_defaults(codec, live));
+    FWR_TRY(set_users(codec, options));
+    return recipe->params ? add_params(codec, recipe->params) : FWR_OK;
+}

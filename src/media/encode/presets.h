@@ -1,0 +1,36 @@
+/* The settings of each encoder: frameweir's defaults, and the user's options over them. */
+#ifndef FWR_MEDIA_ENCODE_PRESETS_H
+#define FWR_MEDIA_ENCODE_PRESETS_H
+
+#include <frameweir/status.h>
+
+#include <libavcodec/avcodec.h>
+
+typedef struct fwr_recipe {
+    const char *encoder;
+    const char *quality;  /* options that give way to any rate control of the user's */
+    const char *settings; /* further options; both as KEY=VALUE:KEY=VALUE */
+    const char *params;   /* the option that takes the library's own keys, "chromaloc" among them */
+    bool in_place;        /* it has read a frame's pixels by the time it is next ready for one */
+    bool usual;           /* `frameweir info` lists it */
+} fwr_recipe;
+
+/* In the order of preference among the encoders of a codec; NULL past the last. */
+const fwr_recipe *fwr_recipe_at(int index);
+
+/* Never NULL: an encoder that is not listed gets a general one. */
+const fwr_recipe *fwr_recipe_of(const AVCodec *encoder);
+
+/* The user's pix_fmt, or AV_PIX_FMT_NONE. */
+fwr_status fwr_options_pixel(const AVDictionary *options, enum AVPixelFormat *pixel);
+
+typedef enum fwr_recipe_use {
+    FWR_RECIPE_FILE,
+    FWR_RECIPE_LIVE,    /* each frame comes out at once */
+    FWR_RECIPE_NETWORK, /* and the bit rate has a limit */
+} fwr_recipe_use;
+
+/* Sets up a context that has its size, rate and colour, and is not open yet. */
+fwr_status fwr_recipe_apply(AVCodecContext *codec, const AVDictionary *options, fwr_recipe_use use);
+
+#endif

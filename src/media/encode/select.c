@@ -1,0 +1,161 @@
+/* Finds the encoder for a codec's name, NVENC first, and says why it settled for another. */
+#include "media/encode/video_encoder.h"
+
+#include "media/encode/nvenc.h"
+#include "media/encode/presets.h"
+
+#include <libavutil/avstring.h>
+
+#include <stdio.h>
+#include <string.h>
+
+/* The encoders to try. Either may be NULL. */
+typedef struct candidates {
+    enum AVCodecID codec;
+    const AVCodec *nvenc, *other;
+} candidates;
+
+static candidates encoders_of(enum AVCodecID codec) {
+    const int unusual = AV_CODEC_CAP_HARDWARE | AV_CODEC_CAP_HYBRID | AV_CODEC_CAP_EXPERIMENTAL;
+    candidates found = {.codec = codec};
+    const AVCodec *encoder;
+
+    for (int i = 0; fwr_recipe_at(i); i++) {
+        encoder = avcodec_find_encoder_by_name(fwr_recipe_at(i)->encoder);
+        if (!encoder || encoder->id != codec)
+            continue;
+        if (fwr_is_nvenc(encoder))
+            found.nvenc = encoder;
+        else if (!found.other)
+            found.other = encoder;
+    }
+
+    for (void *cursor = NULL; !found.other && (encoder = av_codec_iterate(&cursor));) {
+        if (encoder->id == codec && av_codec_is_encoder(encoder) &&
+            !(encoder->capabilities & unusual))
+            found.other = encoder;
+    }
+    return found;
+}
+
+static fwr_status look_up(const char *given, candidates *found) {
+    char name[64];
+
+    av_strlcpy(name, given, sizeof name);
+    for (char *letter = name; *letter; letter++)
+        *letter = (char)av_tolower(*letter);
+
+    const AVCodecDescriptor *codec =
+        avcodec_descriptor_get_by_name(!strcmp(name, "h265")   ? "hevc"
+                                       : !strcmp(name, "jpeg") ? "mjpeg"
+                                                               : name);
+    const AVCodec *encoder = avcodec_find_encoder_by_name(name);
+
+    if (codec && codec->type == AVMEDIA_TYPE_VIDEO)
+        *found = encoders_of(codec->id);
+    else if (encoder && encoder->type == AVMEDIA_TYPE_VIDEO)
+        *found = (candidates){.codec = encoder->id, .other = encoder};
+    else
+        return fwr_fail(FWR_ERR_USAGE,
+                        "this FFmpeg has no video codec or encoder \"%s\"; use h264, hevc, ffv1, "
+                        "or a name from `ffmpeg -encoders`",
+                        given);
+    return FWR_OK;
+}
+
+/* Whether NVENC would take the job as HEVC, which reaches 8192 pixels where H.264 stops at 4096. */
+static bool hevc_would_open(const fwr_coder_params *params, const fwr_container *container) {
+    const AVCodec *encoder = encoders_of(AV_CODEC_ID_HEVC).nvenc;
+    fwr_coder *coder = NULL;
+
+    if (!encoder || !fwr_container_holds(container, AV_CODEC_ID_HEVC) ||
+        fwr_coder_open(params, encoder, &coder) != FWR_OK)
+        return false;
+    fwr_coder_close(coder);
+    return true;
+}
+
+/* Leaves `*coder` NULL, and the reason with any way out in `why`, if NVENC does not open. */
+static void try_nvenc(const fwr_coder_params *params, const AVCodec *encoder,
+                      const fwr_container *container, fwr_coder **coder, char *why, size_t room) {
+    const fwr_status status = fwr_coder_open(params, encoder, coder);
+    const char *reason = fwr_last_error();
+
+    if (status == FWR_OK)
+        return;
+    if (status == FWR_ERR_USAGE) {
+        snprintf(why, room, "%.*s", (int)strcspn(reason, ";"), reason);
+        return;
+    }
+
+    snprintf(why, room, "%s does not open: %.300s", encoder->name, reason);
+    if (encoder->id == AV_CODEC_ID_H264 && strstr(why, " exceeds ") &&
+        hevc_would_open(params, container))
+        av_strlcat(why, "; --codec hevc encodes this size on the card", room);
+}
+
+static fwr_status open_other(const fwr_coder_params *params, const AVCodec *encoder,
+                             fwr_coder **coder) {
+    const fwr_status status = fwr_coder_open(params, encoder, coder);
+    const fwr_format *format = &params->source->format;
+
+    if (status == FWR_OK || status == FWR_ERR_USAGE)
+        return status;
+    return fwr_fail(status, "%s does not open for %dx%d: %s; %s", encoder->name, format->width,
+                    format->height, fwr_last_error(),
+                    av_dict_count(params->options) ? "check its options, or name another codec"
+                                                   : "name another codec");
+}
+
+fwr_status fwr_coder_choose(const fwr_coder_params *params, const char *name, const char *url,
+                            const fwr_container *container, fwr_coder **coder) {
+    candidates found;
+    char why[512] = "";
+
+    if (name && name[0])
+        FWR_TRY(look_up(name, &found));
+    else
+        found = encoders_of(container->video_codec);
+
+    const char *codec = avcodec_get_name(found.codec);
+    if (!fwr_container_holds(container, found.codec))
+        return fwr_fail(FWR_ERR_USAGE, "%s: a %s file cannot hold %s; write .mkv or .mov instead",
+                        url, container->extension, codec);
+
+    *coder = NULL;
+    if (found.nvenc && fwr_device_is_cuda(params->device))
+        try_nvenc(params, found.nvenc, container, coder, why, sizeof why);
+    else if (fwr_device_is_cuda(params->device) && av_match_name(codec, "h264,hevc") &&
+             !encoders_of(found.codec).nvenc)
+        av_strlcpy(why, "this FFmpeg was built without NVENC", sizeof why);
+
+    if (!*coder && !found.other)
+        return fwr_fail(FWR_ERR_UNSUPPORTED,
+                        "%s: this FFmpeg has no software encoder for %s%s%s; name another codec",
+                        url, codec, why[0] ? ", and " : "", why);
+    if (!*coder)
+        FWR_TRY(open_other(params, found.other, coder));
+
+    const char *chosen = (*coder)->codec->codec->name;
+    if ((*coder)->memory == FWR_MEMORY_DEVICE)
+        fwr_notice(params->log, "encoding %s on the card with %s", url, chosen);
+    else if (why[0])
+        fwr_notice(params->log, "encoding %s on the CPU with %s, as %s", url, chosen, why);
+    return FWR_OK;
+}
+
+fwr_status fwr_coder_probe(fwr_device *device, const char *name) {
+    const AVCodec *encoder = avcodec_find_encoder_by_name(name);
+    fwr_video video = {.format = {.width = 320, .height = 240, .pixel = FWR_NV12},
+                       .time_base = {1, 30},
+                       .frame_rate = {30, 1}};
+    const fwr_coder_params params = {.device = device, .source = &video, .single = true};
+    fwr_coder *coder = NULL;
+
+    if (!encoder || encoder->type != AVMEDIA_TYPE_VIDEO)
+        return fwr_fail(FWR_ERR_UNSUPPORTED, "this FFmpeg was built without it");
+    FWR_TRY(fwr_format_complete(&video.format));
+    FWR_TRY(fwr_coder_open(&params, encoder, &coder));
+    fwr_coder_close(coder);
+    return FWR_OK;
+}

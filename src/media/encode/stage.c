@@ -1,0 +1,323 @@
+/* Joins a coder to an outlet, and guards the files that it must not replace. */
+#include "media/encode/stage.h"
+
+#include "media/encode/nvenc.h"
+#include "media/encode/video_encoder.h"
+#include "media/ffmpeg/log.h"
+#include "media/ffmpeg/options.h"
+#include "media/ffmpeg/source_info.h"
+#include "media/parts/writer.h"
+
+#include <libavutil/avstring.h>
+
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+typedef struct encode_stage {
+    fwr_stage stage;
+    fwr_encode_host host;
+    fwr_outlet outlet;
+    bool single; /* a still with no number in its name */
+    bool is_part;
+    fwr_part_writer part;
+
+    fwr_coder *coder;
+    AVCodecParameters *codec;
+    AVPacket *packet;
+    fwr_sound *sound;
+
+    int64_t frames;
+    atomic_bool writing;
+    bool broken; /* no more packets can be written */
+} encode_stage;
+
+static const fwr_stage_ops encode_ops;
+
+static const fwr_log *enter(const encode_stage *self) {
+    const fwr_log *outer = fwr_av_enter(self->host.log);
+
+    fwr_av_conceal(self->outlet.url);
+    return outer;
+}
+
+static void leave(const fwr_log *outer) {
+    fwr_av_conceal(NULL);
+    fwr_av_leave(outer);
+}
+
+static fwr_status check_not_used(void *context, const char *path) {
+    const encode_stage *self = context;
+    const fwr_stage *other;
+
+    for (int i = 0; (other = self->host.stage_at(self->host.pipeline, i)); i++) {
+        const fwr_recording *recording = fwr_stage_recording(other);
+
+        if (recording && fwr_recording_reads(recording, fwr_outfile_path(path)))
+            return fwr_fail(FWR_ERR_USAGE,
+                            "%s is the input %s, which is never overwritten; choose another name",
+                            strcmp(path, "-") ? path : self->outlet.name, recording->name);
+        if (other->ops == &encode_ops &&
+            fwr_outfile_is(&((const encode_stage *)other)->outlet.file, fwr_outfile_path(path)))
+            return fwr_fail(FWR_ERR_USAGE, "two encoders would write %s; give each its own file",
+                            self->outlet.name);
+    }
+    return FWR_OK;
+}
+
+static fwr_status prepare(fwr_stage *stage, const fwr_stage_setup *setup) {
+    encode_stage *self = (encode_stage *)stage;
+
+    if (stage->memory == FWR_MEMORY_DEVICE)
+        fwr_nvenc_check_pool(setup->inputs[0], self->host.log);
+    return self->part.kept ? FWR_OK : fwr_outlet_open(&self->outlet, check_not_used, self);
+}
+
+static fwr_status write_packet(encode_stage *self) {
+    self->writing = true;
+
+    const fwr_status status = fwr_outlet_write(&self->outlet, self->packet);
+    self->writing = false;
+    return status;
+}
+
+/* A NULL frame empties the encoder. */
+static fwr_status encode(encode_stage *self, fwr_frame *frame) {
+    bool dropped = false;
+
+    self->coder->wants_key = fwr_outlet_wants_key(&self->outlet);
+
+    fwr_status status = fwr_coder_send(self->coder, frame);
+    while (status == FWR_OK || status == FWR_DROPPED) {
+        dropped |= status == FWR_DROPPED;
+        status = fwr_coder_receive(self->coder, self->packet);
+        if (status == FWR_OK)
+            status = write_packet(self);
+        av_packet_unref(self->packet);
+    }
+    self->broken = status != FWR_END;
+    if (self->broken)
+        return status;
+    return dropped && frame ? FWR_DROPPED : FWR_OK;
+}
+
+static fwr_status decline(const encode_stage *self, fwr_frame *frame, fwr_status status) {
+    if (self->stage.keeps)
+        fwr_release(frame);
+    return status;
+}
+
+static fwr_status run(fwr_stage *stage, const fwr_step *step) {
+    encode_stage *self = (encode_stage *)stage;
+    fwr_frame *frame = step->inputs[0];
+    const fwr_status admitted = self->is_part ? fwr_part_writer_admit(&self->part, step) : FWR_OK;
+
+    if (admitted != FWR_OK)
+        return decline(self, frame, admitted);
+    self->frames++;
+    if (self->single && self->frames == 2) {
+        fwr_notice(self->host.log,
+                   "%s takes only the first frame; put %%04d in its name to get them all",
+                   self->outlet.name);
+        self->host.sated(self->host.pipeline, stage);
+    }
+    if ((self->single && self->frames > 1) || fwr_outlet_is_lost(&self->outlet)) {
+        /* Sound from a pipe would pile up for a reader that takes no more. */
+        fwr_sound_close(self->sound);
+        self->sound = NULL;
+        self->broken = !self->single;
+        return decline(self, frame, FWR_DROPPED);
+    }
+
+    const fwr_log *outer = enter(self);
+    const fwr_status status = encode(self, frame);
+    leave(outer);
+    return status;
+}
+
+static fwr_status finish(fwr_stage *stage, bool complete) {
+    encode_stage *self = (encode_stage *)stage;
+    const fwr_log *outer = enter(self);
+    fwr_outcome first = {0};
+
+    /* After an abort too: the frames that the encoder has taken count as delivered. */
+    if (self->frames && !self->broken)
+        fwr_outcome_note(&first, encode(self, NULL));
+    fwr_coder_close(self->coder);
+    self->coder = NULL;
+    if (self->is_part)
+        fwr_outcome_note(&first, fwr_part_writer_finish(&self->part, &self->outlet,
+                                                        complete && !self->broken,
+                                                        !self->host.stopped(self->host.pipeline)));
+    else
+        fwr_outcome_note(&first, fwr_outlet_finish(&self->outlet));
+    leave(outer);
+
+    if (complete && !self->frames && !self->is_part)
+        fwr_warn(self->host.log, "%s was not written, as no frame came", self->outlet.name);
+    return fwr_outcome_result(&first);
+}
+
+static void interrupt(fwr_stage *stage) {
+    ((encode_stage *)stage)->outlet.file.interrupted = true;
+}
+
+static void explain(const fwr_stage *stage, char *text, size_t size) {
+    const encode_stage *self = (const encode_stage *)stage;
+
+    if (self->writing)
+        av_strlcatf(text, size, "%s to take what is written", self->outlet.name);
+}
+
+static void destroy(fwr_stage *stage) {
+    encode_stage *self = (encode_stage *)stage;
+    const fwr_log *outer = enter(self);
+
+    fwr_coder_close(self->coder);
+    fwr_sound_close(self->sound);
+    fwr_outlet_destroy(&self->outlet);
+    fwr_part_record_free(&self->part.record);
+    leave(outer);
+
+    avcodec_parameters_free(&self->codec);
+    av_packet_free(&self->packet);
+    free(self);
+}
+
+static const fwr_stage_ops encode_ops = {
+    .prepare = prepare,
+    .run = run,
+    .finish = finish,
+    .interrupt = interrupt,
+    .explain = explain,
+    .destroy = destroy,
+};
+
+fwr_status fwr_encode_status(fwr_stage *stage) {
+    if (stage->ops != &encode_ops)
+        return fwr_fail(FWR_ERR_USAGE, "%s is no encoder; pass the port of one", stage->name);
+    return fwr_outlet_status(&((encode_stage *)stage)->outlet);
+}
+
+bool fwr_encode_part_is_finished(const fwr_stage *stage) {
+    return stage->ops == &encode_ops && ((const encode_stage *)stage)->part.finished;
+}
+
+static fwr_status open_coder(encode_stage *self, const fwr_video *source,
+                             const fwr_encoder_params *params) {
+    const fwr_container *container = &self->outlet.container;
+    const fwr_recipe_use live = container->address ? FWR_RECIPE_NETWORK : FWR_RECIPE_LIVE;
+    AVDictionary *options = NULL;
+    fwr_status status = fwr_options_parse("codec", params->options, &options);
+    const fwr_coder_params wanted = {
+        .device = self->stage.device,
+        .source = source,
+        .options = options,
+        .use = params->live && !container->still ? live : FWR_RECIPE_FILE,
+        .still = container->still,
+        .single = self->single,
+        .global_header = container->format->flags & AVFMT_GLOBALHEADER,
+        .log = self->host.log,
+    };
+
+    if (status == FWR_OK)
+        status =
+            fwr_coder_choose(&wanted, params->codec, self->outlet.name, container, &self->coder);
+    av_dict_free(&options);
+    return status;
+}
+
+static void describe_input(encode_stage *self, const fwr_video *source) {
+    const fwr_format *from = &source->format, *to = &self->coder->feed.format;
+    fwr_stage *stage = &self->stage;
+    fwr_sphere *sphere = &stage->video.sphere;
+
+    stage->video = *source;
+    stage->video.format = *to;
+    stage->memory = self->coder->memory;
+    stage->keeps = self->coder->keeps;
+    av_strlcpy(stage->detail, self->coder->codec->codec->name, sizeof stage->detail);
+
+    if (to->width != from->width || to->height != from->height)
+        fwr_notice(self->host.log, "%s needs even sides, so %s is cropped from %dx%d to %dx%d",
+                   stage->detail, self->outlet.name, from->width, from->height, to->width,
+                   to->height);
+
+    /* A whole sphere stays whole: a slit would show more than a stretch by one pixel does. */
+    if (sphere->full_width == from->width)
+        sphere->full_width = to->width;
+    if (sphere->full_height == from->height)
+        sphere->full_height = to->height;
+}
+
+static fwr_status read_sound(void *sound, int64_t until, AVPacket *packet) {
+    return fwr_sound_read(sound, until, packet);
+}
+
+static fwr_status describe_output(encode_stage *self, const fwr_encode_request *request) {
+    const AVCodecContext *codec = self->coder->codec;
+    fwr_recording *recording = self->stage.video.recording;
+    fwr_sound_feed feed = {0};
+
+    if (avcodec_parameters_from_context(self->codec, codec) < 0)
+        return fwr_out_of_memory();
+    if (codec->hw_frames_ctx)
+        self->codec->format = codec->sw_pix_fmt;
+    if (self->is_part)
+        FWR_TRY(
+            fwr_part_writer_init(&self->part, request, &self->stage, self->codec, &self->outlet));
+
+    if (recording && recording->sound && self->outlet.container.sound_codec != AV_CODEC_ID_NONE) {
+        FWR_TRY(fwr_sound_open(recording, &self->sound));
+        feed = (fwr_sound_feed){recording->name, recording->sound, recording->sound_time_base,
+                                read_sound, self->sound};
+    }
+    FWR_TRY(fwr_outlet_describe(&self->outlet, &self->stage.video, self->codec,
+                                self->sound ? &feed : NULL,
+                                self->is_part ? &self->part.excerpt : NULL));
+    if (!self->outlet.muxer || !fwr_muxer_has_sound(self->outlet.muxer)) {
+        fwr_sound_close(self->sound);
+        self->sound = NULL;
+    }
+    return FWR_OK;
+}
+
+static fwr_status set_up(encode_stage *self, const fwr_encode_request *request) {
+    const fwr_container *container = request->container;
+    fwr_outlet *outlet = &self->outlet;
+
+    FWR_TRY(fwr_outlet_init(outlet, request->params, container, self->host.log));
+    self->packet = av_packet_alloc();
+    self->codec = avcodec_parameters_alloc();
+    if (!self->packet || !self->codec)
+        return fwr_out_of_memory();
+
+    self->single = container->still && !outlet->numbered;
+    av_strlcatf(self->stage.name, sizeof self->stage.name, "encode %s",
+                container->address ? outlet->name : av_basename(outlet->name));
+
+    FWR_TRY(open_coder(self, request->source, request->params));
+    describe_input(self, request->source);
+    return describe_output(self, request);
+}
+
+fwr_status fwr_encode_create(const fwr_encode_request *request, fwr_stage **stage) {
+    encode_stage *self = calloc(1, sizeof *self);
+
+    if (!self)
+        return fwr_out_of_memory();
+    self->stage = (fwr_stage){
+        .ops = &encode_ops, .kind = FWR_STAGE_ENCODE, .device = request->device, .sink = true};
+    self->host = request->host;
+    self->is_part = request->part != NULL;
+
+    const fwr_log *outer = fwr_av_enter(self->host.log);
+    const fwr_status status = set_up(self, request);
+    fwr_av_leave(outer);
+
+    if (status == FWR_OK)
+        *stage = &self->stage;
+    else
+        destroy(&self->stage);
+    return status;
+}

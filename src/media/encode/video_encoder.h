@@ -1,0 +1,78 @@
+/* One of FFmpeg's video encoders, open: frames in, packets out. It knows nothing of files.
+ * Call everything between fwr_av_enter() and fwr_av_leave(). */
+#ifndef FWR_MEDIA_ENCODE_VIDEO_ENCODER_H
+#define FWR_MEDIA_ENCODE_VIDEO_ENCODER_H
+
+#include "base/log.h"
+#include "device/device.h"
+#include "frame/video.h"
+#include "media/encode/input_format.h"
+#include "media/encode/presets.h"
+#include "media/ffmpeg/container.h"
+
+/* More than any encoder delays: x264 looks at most 250 frames ahead, on at most 128 threads. */
+#define FWR_CODER_STAMPS 1024
+
+typedef struct fwr_coder_params {
+    fwr_device *device;
+    const fwr_video *source;
+    const AVDictionary *options;
+    fwr_recipe_use use;
+    bool still;         /* each packet is a file */
+    bool single;        /* there will be one frame */
+    bool global_header; /* the container wants the codec's set-up apart from the packets */
+    const fwr_log *log; /* may be NULL; outlives the coder */
+} fwr_coder_params;
+
+typedef struct fwr_coder {
+    AVCodecContext *codec;
+    fwr_feed feed;
+    fwr_memory memory; /* in which it takes frames */
+    int keeps;         /* as in fwr_stage */
+
+    bool wants_key; /* the owner sets it to make the next frame a key frame */
+
+    /* The rest is private. */
+    const fwr_log *log;
+    fwr_log listener;
+    bool opening;
+    char bad_param[256]; /* a key in x264-params or x265-params */
+    char limit[256];     /* what NVENC cannot do */
+
+    AVFrame *picture, *repacked;
+    struct SwsContext *repacker;
+    AVBufferRef *borrowed; /* stands for a pool's host memory, if the encoder reads in place */
+    int64_t sent, received, period;
+    int64_t first_pts;
+    int64_t key_time, last_key; /* in the source's time base; 0 leaves it to the encoder */
+    bool warned_of_order;
+    struct {
+        int64_t pts, duration;
+    } stamps[FWR_CODER_STAMPS];
+} fwr_coder;
+
+/* FWR_ERR_USAGE means a fault in the options, and has a complete message. Any other message is
+ * only the reason, in a few words. */
+fwr_status fwr_coder_open(const fwr_coder_params *params, const AVCodec *encoder,
+                          fwr_coder **coder);
+
+/* Opens the best encoder for `name`, or for the container's own codec if that is NULL, and says in
+ * the log what it settled for. `url` is for messages. */
+fwr_status fwr_coder_choose(const fwr_coder_params *params, const char *name, const char *url,
+                            const fwr_container *container, fwr_coder **coder);
+
+/* Opens the encoder of that name for a small picture, and closes it. The message is the reason. */
+fwr_status fwr_coder_probe(fwr_device *device, const char *name);
+
+/* Releases the frames that it keeps. NULL is ignored. */
+void fwr_coder_close(fwr_coder *coder);
+
+/* A NULL frame ends the input. Take every packet before sending again or, unless the coder keeps
+ * frames, before the frame's memory is reused. */
+fwr_status fwr_coder_send(fwr_coder *coder, fwr_frame *frame);
+
+/* The next packet, stamped in the source's time base; FWR_END, with no message, if none is ready.
+ */
+fwr_status fwr_coder_receive(fwr_coder *coder, AVPacket *packet);
+
+#endif

@@ -1,0 +1,96 @@
+/* The callbacks of an AVIOContext. */
+#include "media/ffmpeg/avio_output.h"
+
+#include "base/arith.h"
+#include "media/ffmpeg/compat.h"
+
+#include <string.h>
+
+enum {
+    WRITE_BUFFER = 1 << 18,
+    READ_BUFFER = 1 << 12 /* reading back skips from one small header to the next */
+};
+
+static int fail(fwr_av_output *output, fwr_status status) {
+    fwr_outcome_note(&output->outcome, status);
+    return AVERROR(EIO);
+}
+
+static fwr_status keep(fwr_av_output *output, const uint8_t *data, size_t size) {
+    if (output->position < output->keep_from)
+        return FWR_OK;
+
+    const size_t at = (size_t)(output->position - output->keep_from);
+    if (at + size > output->kept_size) {
+        uint8_t *larger = av_realloc(output->kept, at + size);
+
+        if (!larger)
+            return fwr_out_of_memory();
+        output->kept = larger;
+        output->kept_size = at + size;
+    }
+    memcpy(output->kept + at, data, size);
+    return FWR_OK;
+}
+
+static int write_bytes(void *opaque, fwr_av_bytes data, int size) {
+    fwr_av_output *output = opaque;
+
+    if (output->outcome.status != FWR_OK)
+        return AVERROR(EIO);
+
+    const fwr_status status =
+        output->file ? fwr_outfile_write(output->file, output->position, data, (size_t)size)
+                     : keep(output, data, (size_t)size);
+    if (status != FWR_OK)
+        return fail(output, status);
+    output->position += size;
+    return size;
+}
+
+static int read_bytes(void *opaque, uint8_t *data, int room) {
+    fwr_av_output *output = opaque;
+    const int size = (int)FWR_MIN(room, output->file->size - output->position);
+    fwr_status status = FWR_OK;
+
+    if (size <= 0)
+        return AVERROR_EOF;
+    if (output->blank)
+        memset(data, 0, (size_t)size);
+    else
+        status = fwr_outfile_read(output->file, output->position, data, (size_t)size);
+    if (status != FWR_OK)
+        return fail(output, status);
+    output->position += size;
+    return size;
+}
+
+static int64_t seek(void *opaque, int64_t offset, int whence) {
+    fwr_av_output *output = opaque;
+
+    if (whence == AVSEEK_SIZE)
+        return output->file ? output->file->size : output->position;
+    if (whence != SEEK_SET)
+        return AVERROR(EINVAL);
+    return output->position = offset;
+}
+
+fwr_status fwr_av_output_open(fwr_av_output *output, bool writing, bool seekable) {
+    const int size = writing ? WRITE_BUFFER : READ_BUFFER;
+    uint8_t *buffer = av_malloc((size_t)size);
+
+    if (buffer)
+        output->io = avio_alloc_context(buffer, size, writing, output, writing ? NULL : read_bytes,
+                                        writing ? write_bytes : NULL, seekable ? seek : NULL);
+    if (output->io)
+        return FWR_OK;
+    av_free(buffer);
+    return fwr_out_of_memory();
+}
+
+void fwr_av_output_close(fwr_av_output *output) {
+    if (output->io)
+        av_free(output->io->buffer);
+    avio_context_free(&output->io);
+    av_freep(&output->kept);
+}

@@ -1,0 +1,30 @@
+/* FFmpeg's byte streams over an output file. */
+#ifndef FWR_MEDIA_FFMPEG_AVIO_OUTPUT_H
+#define FWR_MEDIA_FFMPEG_AVIO_OUTPUT_H
+
+#include "base/first_error.h"
+#include "base/os/outfile.h"
+
+#include <libavformat/avio.h>
+
+/* Starts zeroed; the owner sets the first fields, and does not move it while it is open. */
+typedef struct fwr_av_output {
+    /* NULL to write nowhere, but for the bytes from `keep_from` on, which go to `kept`. */
+    fwr_outfile *file;
+    int64_t keep_from;
+    bool blank; /* reading gives zeros, and leaves the disk alone */
+
+    AVIOContext *io;
+    uint8_t *kept;
+    size_t kept_size;
+    int64_t position;
+
+    fwr_outcome outcome; /* why the file failed, of which FFmpeg would keep only a code */
+} fwr_av_output;
+
+fwr_status fwr_av_output_open(fwr_av_output *output, bool writing, bool seekable);
+
+/* Drops whatever was not flushed. */
+void fwr_av_output_close(fwr_av_output *output);
+
+#endif

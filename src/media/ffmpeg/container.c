@@ -1,0 +1,195 @@
+/* Maps extensions to FFmpeg's muxers. */
+#include "media/ffmpeg/container.h"
+
+#include "base/arith.h"
+#include "base/error.h"
+#include "media/ffmpeg/source_info.h"
+
+#include <frameweir/address.h>
+
+#include <libavutil/avstring.h>
+
+#include <math.h>
+#include <stdio.h>
+#include <string.h>
+
+#define MP4_MUXERS "mp4,mov,ipod,3gp,3g2,psp,f4v"
+#define TS_MUXERS "mpegts,rtp_mpegts,hls"
+#define USUAL_EXTENSIONS ".mp4, .mov, .mkv, .ts, .y4m, .jpg or .png"
+
+/* Where FFmpeg would write more than players take: MPEG-TS wraps any codec as private data. */
+static const struct {
+    const char *muxers;
+    enum AVMediaType type;
+    const char *codecs;
+} playable[] = {
+    {"mp4", AVMEDIA_TYPE_AUDIO, "aac,mp3,ac3,eac3,alac,opus"},
+    {"mov", AVMEDIA_TYPE_AUDIO,
+     "aac,mp3,ac3,eac3,alac,pcm_s16le,pcm_s16be,pcm_s24le,pcm_s24be,pcm_s32le,pcm_s32be,pcm_f32le,"
+     "pcm_f32be"},
+    {TS_MUXERS, AVMEDIA_TYPE_AUDIO, "aac,aac_latm,mp2,mp3,ac3,eac3,dts,opus"},
+    {TS_MUXERS, AVMEDIA_TYPE_VIDEO, "h264,hevc,mpeg1video,mpeg2video,mpeg4"},
+    {"mpeg,vob,dvd", AVMEDIA_TYPE_AUDIO, "mp2,mp3,ac3"},
+    {"mpeg,vob,dvd", AVMEDIA_TYPE_VIDEO, "h264,mpeg1video,mpeg2video"},
+    {"flv,rtsp,dash", AVMEDIA_TYPE_AUDIO, "aac,mp3"},
+    {"ogg,ogv", AVMEDIA_TYPE_AUDIO, "vorbis,opus,flac"},
+};
+
+bool fwr_container_holds(const fwr_container *container, enum AVCodecID codec) {
+    if (container->still)
+        return codec == container->video_codec;
+
+    for (int i = 0; i < FWR_COUNT(playable); i++) {
+        if (av_match_name(container->format->name, playable[i].muxers) &&
+            playable[i].type == avcodec_get_type(codec))
+            return av_match_name(avcodec_get_name(codec), playable[i].codecs);
+    }
+
+    /* A muxer that cannot tell gets its say when the header is rehearsed. */
+    return avformat_query_codec(container->format, codec, FF_COMPLIANCE_NORMAL) != 0;
+}
+
+/* AAC from MPEG-TS comes with no set-up, which these formats send before its first packet. */
+bool fwr_container_holds_sound(const fwr_container *container, const AVCodecParameters *sound) {
+    if (sound->codec_id == AV_CODEC_ID_AAC && !sound->extradata_size &&
+        av_match_name(container->format->name, "rtsp,dash"))
+        return false;
+    return fwr_container_holds(container, sound->codec_id);
+}
+
+static void choose_codecs(fwr_container *container) {
+    const AVOutputFormat *format = container->format;
+
+    container->sound_codec = format->audio_codec;
+    if (av_match_name(format->name, MP4_MUXERS ",matroska,flv,avi,nut,rtsp,dash," TS_MUXERS)) {
+        container->video_codec = AV_CODEC_ID_H264;
+        container->sound_codec = AV_CODEC_ID_AAC;
+    } else if (av_match_name(format->name, "mpeg,vob")) {
+        container->video_codec = AV_CODEC_ID_H264; /* MPEG-1 stops at 4095 pixels */
+    }
+}
+
+/* The address is not repeated, as it may hold a password. */
+static fwr_status check_address(const char *url, bool live) {
+    const int scheme = (int)strcspn(url, ":");
+
+    if (av_stristart(url, "file://", NULL))
+        return fwr_fail(FWR_ERR_USAGE, "cannot write to a file:// address; give the file's path");
+    if (!live)
+        return fwr_fail(FWR_ERR_UNSUPPORTED,
+                        "cannot write to a %.*s:// address; name a file, or send with --live",
+                        scheme, url);
+    if (!avio_find_protocol_name(url) && !av_strstart(url, "rtsp", NULL))
+        return fwr_fail(FWR_ERR_UNSUPPORTED,
+                        "this FFmpeg cannot send to a %.*s:// address; `ffmpeg -protocols` lists "
+                        "those that it can",
+                        scheme, url);
+    return FWR_OK;
+}
+
+/* Where a protocol carries any bytes, a path that ends like a file says which. */
+static void format_of_address(const char *url, char *format, size_t room) {
+    const char *path = strchr(strstr(url, "://") + strlen("://"), '/');
+    char name[1024] = "";
+
+    if (path)
+        av_strlcpy(name, path, FWR_MIN(strcspn(path, "?#") + 1, sizeof name));
+
+    const char *extension = strrchr(av_basename(name), '.');
+    if (av_strstart(url, "rtmp", NULL))
+        av_strlcpy(format, "flv", room);
+    else if (av_strstart(url, "rtsp", NULL))
+        av_strlcpy(format, "rtsp", room);
+    else if (av_strstart(url, "rtp:", NULL) || av_strstart(url, "srtp:", NULL))
+        av_strlcpy(format, "rtp_mpegts", room);
+    else
+        av_strlcpy(format, extension && av_guess_format(NULL, extension, NULL) ? extension : ".ts",
+                   room);
+}
+
+static fwr_status find_muxer(const char *url, const char *named, fwr_container *container) {
+    char *extension = container->extension;
+    const size_t room = sizeof container->extension;
+    const char *own = strcmp(url, "-") ? strrchr(av_basename(url), '.') : ".y4m";
+
+    if (named)
+        av_strlcpy(extension, named, room);
+    else if (container->address)
+        format_of_address(url, extension, room);
+    else if (own)
+        av_strlcpy(extension, own, room);
+    else
+        return fwr_fail(FWR_ERR_USAGE,
+                        "%s has no extension to pick a format by; end it in " USUAL_EXTENSIONS,
+                        url);
+
+    if (extension[0] != '.' && (container->format = av_guess_format(extension, NULL, NULL)))
+        return FWR_OK;
+    if (named && named[0] != '.')
+        snprintf(extension, room, ".%s", named);
+    container->format = av_guess_format(NULL, extension, NULL);
+    if (container->format)
+        return FWR_OK;
+    return fwr_fail(FWR_ERR_USAGE,
+                    "%s: this FFmpeg writes no format called %s; use " USUAL_EXTENSIONS, url,
+                    named ? named : extension);
+}
+
+fwr_status fwr_container_find(const char *url, const char *named, bool live,
+                              fwr_container *container) {
+    if (!url || !url[0])
+        return fwr_fail(FWR_ERR_USAGE, "the encoder has no file; set .url, such as \"out.mp4\"");
+
+    *container = (fwr_container){.address = fwr_is_address(url)};
+    if (container->address)
+        FWR_TRY(check_address(url, live));
+    FWR_TRY(find_muxer(url, named && named[0] ? named : NULL, container));
+
+    const AVOutputFormat *format = container->format;
+    const char *extension = container->extension;
+    container->video_codec = av_guess_codec(format, NULL, extension, NULL, AVMEDIA_TYPE_VIDEO);
+    container->still = !strcmp(format->name, "image2");
+    container->mp4 = av_match_name(format->name, MP4_MUXERS);
+    container->holds_sphere = av_match_name(format->name, MP4_MUXERS ",matroska,webm");
+
+    /* A sound format's "video" is its cover picture, and a playlist is many files. */
+    const bool playlist = !container->still && format->flags & AVFMT_NOFILE;
+    if (!container->still &&
+        ((playlist && !live) || !format->video_codec || format->video_codec == AV_CODEC_ID_PNG))
+        return fwr_fail(FWR_ERR_USAGE, "%s: %s is not a video file or a still; use %s%s", url,
+                        extension, USUAL_EXTENSIONS, playlist ? ", or send with --live" : "");
+    if ((container->still && container->address) || (playlist && !strcmp(url, "-")))
+        return fwr_fail(FWR_ERR_USAGE, "%s cannot carry %s; name a format such as mpegts", url,
+                        extension);
+    if (playlist && !container->address && strpbrk(av_basename(url), ":%?#"))
+        return fwr_fail(FWR_ERR_USAGE,
+                        "%s: a playlist's segments take its name, and players read theirs as "
+                        "addresses; leave out : %% ? and #",
+                        url);
+
+    if (container->still)
+        container->holds_sphere = container->video_codec == AV_CODEC_ID_MJPEG ||
+                                  container->video_codec == AV_CODEC_ID_PNG;
+    choose_codecs(container);
+    return FWR_OK;
+}
+
+const int32_t *fwr_display_matrix(const fwr_video *video) {
+    /* A sphere is upright already: the tag describes the camera's own frames. */
+    if (!video->recording || !video->recording->turned || video->sphere.full_width ||
+        video->upright)
+        return NULL;
+    return video->recording->display_matrix;
+}
+
+fwr_turn fwr_container_turn(const fwr_container *container, const fwr_video *video) {
+    const int32_t *matrix = fwr_display_matrix(video);
+
+    if (!matrix || container->mp4)
+        return (fwr_turn){0};
+
+    /* The second row says where "down" goes, which a mirror from left to right does not change. */
+    const double a = matrix[0], b = matrix[1], c = matrix[3], d = matrix[4];
+    return (fwr_turn){.mirror = a * d < b * c,
+                      .degrees = (int)(lround(atan2(-c, d) / M_PI_2) + 4) % 4 * 90};
+}

@@ -1,0 +1,40 @@
+/* The file format that an output's name picks, and what that format can hold. */
+#ifndef FWR_MEDIA_FFMPEG_CONTAINER_H
+#define FWR_MEDIA_FFMPEG_CONTAINER_H
+
+#include "frame/video.h"
+
+#include <libavformat/avformat.h>
+
+typedef struct fwr_container {
+    const AVOutputFormat *format;
+    char extension[32];                      /* with its dot, or the muxer's name */
+    enum AVCodecID video_codec, sound_codec; /* the defaults; no sound if AV_CODEC_ID_NONE */
+    bool still;                              /* a file per picture */
+    bool mp4;                                /* MP4, MOV or their kin */
+    bool holds_sphere;
+    bool address; /* on a network */
+} fwr_container;
+
+/* `format` is the name of a muxer or an extension, or NULL to go by `url`. Addresses and playlists
+ * need `live`. */
+fwr_status fwr_container_find(const char *url, const char *format, bool live,
+                              fwr_container *container);
+
+/* Whether players can be expected to play the codec from this format. */
+bool fwr_container_holds(const fwr_container *container, enum AVCodecID codec);
+bool fwr_container_holds_sound(const fwr_container *container, const AVCodecParameters *sound);
+
+/* A mirror image from left to right, if any, and then a clockwise turn. */
+typedef struct fwr_turn {
+    bool mirror;
+    int degrees;
+} fwr_turn;
+
+/* The matrix by which players should turn the frames, or NULL. */
+const int32_t *fwr_display_matrix(const fwr_video *video);
+
+/* What must be done to the pixels, because the format has no tag for it that players heed. */
+fwr_turn fwr_container_turn(const fwr_container *container, const fwr_video *video);
+
+#endif

@@ -1,0 +1,15 @@
+/* Our CUDA device as FFmpeg sees it. */
+#ifndef FWR_MEDIA_FFMPEG_HWCONTEXT_H
+#define FWR_MEDIA_FFMPEG_HWCONTEXT_H
+
+#include "device/device.h"
+
+#include <libavutil/buffer.h>
+
+/* Prepare. Makes an AVHWDeviceContext in the device's own context, with a new stream on which
+ * FFmpeg does all its work. The caller unrefs `*context`, before the device closes, and the stream
+ * goes with the last reference. Call it between fwr_av_enter() and fwr_av_leave().
+ * FWR_ERR_UNSUPPORTED if FFmpeg cannot use CUDA here. */
+fwr_status fwr_av_cuda_create(fwr_device *device, AVBufferRef **context, fwr_stream **stream);
+
+#endif

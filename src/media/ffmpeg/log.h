@@ -1,0 +1,38 @@
+/* FFmpeg's messages and error codes, kept off standard error.
+ *
+ * FFmpeg has one log callback for the whole process, and cannot be asked for the current one. Ours
+ * is installed when the library is loaded, so an application that sets its own replaces it. Lines
+ * that are not about our work go on to FFmpeg's default callback. */
+#ifndef FWR_MEDIA_FFMPEG_LOG_H
+#define FWR_MEDIA_FFMPEG_LOG_H
+
+#include "base/log.h"
+
+#include <libavcodec/avcodec.h>
+
+/* Brackets every use of FFmpeg: until fwr_av_leave(), what it says on this thread goes to `log`,
+ * which may be NULL, as debug lines. Pairs nest; pass fwr_av_leave() what fwr_av_enter() gave. */
+const fwr_log *fwr_av_enter(const fwr_log *log);
+void fwr_av_leave(const fwr_log *outer);
+
+/* Until it is called with NULL, FFmpeg's lines on this thread lose the secrets of `address` even
+ * where they quote only a piece of it. Whole addresses always do. */
+void fwr_av_conceal(const char *address);
+
+/* As fwr_av_enter(), for a codec's own threads. Call it before avcodec_open2(); it takes the
+ * context's `opaque`. `log` must outlive the context. */
+void fwr_av_adopt(AVCodecContext *codec, const fwr_log *log);
+
+/* The first error that FFmpeg logged on this thread since fwr_av_enter() or fwr_av_forget(), which
+ * usually names the cause better than its code does; "" if none. */
+const char *fwr_av_complaint(void);
+void fwr_av_forget(void);
+
+/* The text of an AVERROR code, after the complaint if there is one. It lasts until this thread's
+ * next call. */
+const char *fwr_av_error(int code);
+
+/* FWR_OK, or for an AVERROR code FWR_ERR_MEMORY or FWR_ERR_UNSUPPORTED with that text. */
+fwr_status fwr_av_require(int code);
+
+#endif

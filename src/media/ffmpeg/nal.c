@@ -1,0 +1,180 @@
+/* Walks the NAL units of a packet. The numbers are those of ITU-T H.264 and H.265, clause 7.4. */
+#include "media/ffmpeg/nal.h"
+
+#include "base/arith.h"
+
+#include <libavutil/adler32.h>
+#include <libavutil/intreadwrite.h>
+
+#include <string.h>
+
+enum {
+    H264_SLICE = 1,
+    H264_IDR = 5,
+    H264_SEI = 6,
+    H264_SPS = 7,
+    H264_PPS = 8,
+    SEI_RECOVERY_POINT = 6,
+
+    HEVC_LAST_NON_REFERENCE = 14, /* and the even types below it */
+    HEVC_FIRST_IRAP = 16,
+    HEVC_LAST_IRAP = 21,
+    HEVC_VPS = 32,
+    HEVC_SPS = 33,
+    HEVC_PPS = 34,
+    HEVC_UNKNOWN_LAYER = 7, /* above every temporal id */
+    HVCC_HEADER = 23,
+    SLICE_PEEK = 4, /* bytes of a slice that are looked at */
+};
+
+typedef struct span {
+    const uint8_t *data;
+    size_t size;
+} span;
+
+static void skip(span *s, size_t count) {
+    count = FWR_MIN(count, s->size);
+    s->data += count;
+    s->size -= count;
+}
+
+static size_t before_start_code(span s) {
+    const uint8_t *found = memmem(s.data, s.size, "\0\0\1", 3);
+
+    return found ? (size_t)(found - s.data) : s.size;
+}
+
+static bool is_slice(const fwr_nal_syntax *syntax, uint8_t header) {
+    return syntax->hevc ? (header >> 1 & 63) < HEVC_VPS : (header & 31) <= H264_IDR;
+}
+
+/* Takes the next unit off `rest`. Nothing after a slice is read, so its end is not searched for. */
+static span next_unit(const fwr_nal_syntax *syntax, span *rest) {
+    size_t size = 0;
+
+    if (syntax->length_bytes) {
+        for (int i = 0; i < syntax->length_bytes && rest->size; i++, skip(rest, 1))
+            size = size << 8 | rest->data[0];
+    } else {
+        skip(rest, before_start_code(*rest) + 3);
+        size =
+            rest->size && is_slice(syntax, rest->data[0]) ? SLICE_PEEK : before_start_code(*rest);
+    }
+
+    span unit = {rest->data, FWR_MIN(size, rest->size)};
+    skip(rest, size);
+    while (unit.size > SLICE_PEEK && !unit.data[unit.size - 1])
+        unit.size--;
+    return unit;
+}
+
+static size_t sei_number(span *s) {
+    size_t value = 0;
+
+    for (uint8_t byte = 255; byte == 255 && s->size; skip(s, 1)) {
+        byte = s->data[0];
+        value += byte;
+    }
+    return value;
+}
+
+static bool recovers_at_once(span sei) {
+    for (skip(&sei, 1); sei.size > 2;) {
+        const size_t type = sei_number(&sei);
+        const size_t size = sei_number(&sei);
+
+        /* The two bits say that recovery_frame_cnt is 0, and exact_match_flag 1. */
+        if (type == SEI_RECOVERY_POINT)
+            return sei.size && sei.data[0] >> 6 == 3;
+        skip(&sei, size);
+    }
+    return false;
+}
+
+static fwr_nal_facts inspect_h264(const fwr_nal_syntax *syntax, span rest) {
+    fwr_nal_facts facts = {0};
+    bool parameters = false;
+    bool recovers = false;
+
+    while (rest.size) {
+        const span unit = next_unit(syntax, &rest);
+        const int type = unit.size ? unit.data[0] & 31 : 0;
+
+        if (type >= H264_SLICE && type <= H264_IDR) {
+            facts.resets = type == H264_IDR;
+            facts.entry = facts.resets || recovers;
+            facts.droppable = !(unit.data[0] & 0x60) && !parameters;
+            break;
+        }
+        if (type == H264_SPS)
+            facts.sequence_header = av_adler32_update(1, unit.data, unit.size);
+        parameters |= type == H264_SPS || type == H264_PPS;
+        recovers |= type == H264_SEI && recovers_at_once(unit);
+    }
+    return facts;
+}
+
+static fwr_nal_facts inspect_hevc(const fwr_nal_syntax *syntax, span rest) {
+    fwr_nal_facts facts = {0};
+    bool parameters = false;
+
+    while (rest.size) {
+        const span unit = next_unit(syntax, &rest);
+
+        if (unit.size < 2)
+            continue;
+
+        const int type = unit.data[0] >> 1 & 63;
+        if (type < HEVC_VPS) {
+            facts.entry = type >= HEVC_FIRST_IRAP && type <= HEVC_LAST_IRAP;
+            facts.droppable = type <= HEVC_LAST_NON_REFERENCE && type % 2 == 0 && !parameters &&
+                              (unit.data[1] & 7) - 1 == syntax->top_layer;
+            break;
+        }
+        parameters |= type <= HEVC_PPS;
+    }
+    return facts;
+}
+
+fwr_nal_facts fwr_nal_inspect(const fwr_nal_syntax *syntax, const uint8_t *data, size_t size) {
+    const span packet = {data, size};
+
+    if (syntax->h264)
+        return inspect_h264(syntax, packet);
+    return syntax->hevc ? inspect_hevc(syntax, packet) : (fwr_nal_facts){0};
+}
+
+static void note_layers(fwr_nal_syntax *syntax, span unit) {
+    if (unit.size > 2 && (unit.data[0] >> 1 & 63) == HEVC_SPS)
+        syntax->top_layer = unit.data[2] >> 1 & 7;
+}
+
+/* An hvcC record ends in arrays of units, each with a type and a count. */
+static void read_hvcc(fwr_nal_syntax *syntax, span rest) {
+    const fwr_nal_syntax in_array = {.hevc = true, .length_bytes = 2};
+
+    syntax->length_bytes = (rest.data[HVCC_HEADER - 2] & 3) + 1;
+    for (skip(&rest, HVCC_HEADER); rest.size > 3;) {
+        int count = AV_RB16(rest.data + 1);
+
+        for (skip(&rest, 3); count > 0 && rest.size; count--)
+            note_layers(syntax, next_unit(&in_array, &rest));
+    }
+}
+
+fwr_nal_syntax fwr_nal_syntax_of(const AVCodecParameters *video) {
+    fwr_nal_syntax syntax = {.h264 = video->codec_id == AV_CODEC_ID_H264,
+                             .hevc = video->codec_id == AV_CODEC_ID_HEVC,
+                             .top_layer = HEVC_UNKNOWN_LAYER};
+    span extra = {video->extradata, (size_t)video->extradata_size};
+
+    if (syntax.h264 && extra.size > 4 && extra.data[0] == 1) {
+        syntax.length_bytes = (extra.data[4] & 3) + 1;
+    } else if (syntax.hevc && extra.size >= HVCC_HEADER && AV_RB24(extra.data) > 1) {
+        read_hvcc(&syntax, extra);
+    } else if (syntax.hevc) {
+        while (extra.size)
+            note_layers(&syntax, next_unit(&syntax, &extra));
+    }
+    return syntax;
+}

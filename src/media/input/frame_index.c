@@ -1,0 +1,209 @@
+/* Builds the index of frames from one pass over the packets. */
+#include "media/input/frame_index.h"
+
+#include "base/arith.h"
+#include "base/error.h"
+
+#include <libavcodec/avcodec.h>
+
+#include <stdlib.h>
+
+enum {
+    SHOWN = 0, /* as a packet's `frame`, until the frames are numbered */
+    /* Once this many packets in a row are late, no codec could still show an earlier frame. */
+    REORDER_LIMIT = 32,
+    MOST_PACKETS = 1 << 25,
+};
+
+typedef struct stamp {
+    int64_t pts;
+    int packet;
+} stamp;
+
+bool fwr_index_suits(const AVCodecParameters *video) {
+    const AVCodecDescriptor *codec = avcodec_descriptor_get(video->codec_id);
+
+    switch (video->codec_id) {
+    case AV_CODEC_ID_H264: /* each field may have a packet of its own */
+        return video->field_order == AV_FIELD_UNKNOWN || video->field_order == AV_FIELD_PROGRESSIVE;
+    case AV_CODEC_ID_HEVC:
+    case AV_CODEC_ID_VP9:
+    case AV_CODEC_ID_AV1:
+    case AV_CODEC_ID_FFV1:
+        return true;
+    default:
+        return codec && codec->props & AV_CODEC_PROP_INTRA_ONLY;
+    }
+}
+
+void fwr_index_free(fwr_index **index) {
+    if (*index) {
+        av_free((*index)->packets);
+        av_free((*index)->frames);
+    }
+    av_freep(index);
+}
+
+/* Side data that changes the decoder's state would be lost to a reader that jumps over it. */
+static bool can_follow(const fwr_index *index, const AVPacket *packet) {
+    const int count = index->packet_count;
+
+    return packet->pts != AV_NOPTS_VALUE && count < MOST_PACKETS &&
+           packet->pos > (count ? index->packets[count - 1].position : -1) &&
+           !av_packet_get_side_data(packet, AV_PKT_DATA_NEW_EXTRADATA, NULL) &&
+           !av_packet_get_side_data(packet, AV_PKT_DATA_PALETTE, NULL);
+}
+
+static fwr_status append(fwr_index *index, const fwr_demuxer *demuxer, const fwr_nal_syntax *syntax,
+                         const AVPacket *packet) {
+    fwr_indexed_packet item = {.position = packet->pos,
+                               .pts = packet->pts,
+                               .size = packet->size,
+                               .frame = packet->flags & AV_PKT_FLAG_DISCARD ? -1 : SHOWN,
+                               .entry = packet->flags & AV_PKT_FLAG_KEY};
+
+    if (item.entry && (syntax->h264 || syntax->hevc)) {
+        const int known = demuxer->use == FWR_DEMUX_STAMPS ? FWR_DEMUX_HEAD : INT_MAX;
+        const fwr_nal_facts facts =
+            fwr_nal_inspect(syntax, packet->data, (size_t)FWR_MIN(packet->size, known));
+
+        item.entry = facts.entry;
+        item.resets = facts.resets;
+    }
+    if (!av_dynarray2_add((void **)&index->packets, &index->packet_count, sizeof item,
+                          (const uint8_t *)&item))
+        return fwr_out_of_memory();
+    return FWR_OK;
+}
+
+/* FWR_END at the end of what is needed; FWR_OK if it gave up. */
+static fwr_status read_packets(fwr_index *index, fwr_demuxer *demuxer, const fwr_nal_syntax *syntax,
+                               int64_t until, AVPacket *packet) {
+    int64_t latest = INT64_MIN;
+
+    for (int late = 0; late < REORDER_LIMIT;) {
+        FWR_TRY(fwr_demuxer_read(demuxer, packet));
+        if (packet->stream_index != demuxer->container->video)
+            continue;
+        if (!can_follow(index, packet))
+            return FWR_OK;
+        FWR_TRY(append(index, demuxer, syntax, packet));
+
+        index->reorders |= packet->pts < latest;
+        if (packet->pts > latest) {
+            latest = packet->pts;
+            index->last_duration = packet->duration;
+        }
+        late = packet->pts >= until ? late + 1 : 0;
+    }
+    return FWR_END;
+}
+
+static int compare_stamps(const void *a, const void *b) {
+    return FFDIFFSIGN(((const stamp *)a)->pts, ((const stamp *)b)->pts);
+}
+
+/* Whatever precedes the first entry can only be tried from the start of the file. */
+static bool number_frames(fwr_index *index, stamp *order) {
+    int entry = 0;
+
+    for (int i = 0; i < index->packet_count; i++)
+        order[i] = (stamp){index->packets[i].pts, i};
+    qsort(order, (size_t)index->packet_count, sizeof *order, compare_stamps);
+
+    for (int i = 0; i < index->packet_count; i++) {
+        const int number = order[i].packet;
+        fwr_indexed_packet *packet = &index->packets[number];
+
+        if (number < entry || (i && order[i].pts == order[i - 1].pts))
+            return false;
+        if (packet->entry)
+            entry = number;
+        if (packet->frame != SHOWN)
+            continue;
+        packet->frame = index->frame_count++;
+        index->frames[packet->frame] = (fwr_indexed_frame){.packet = number, .entry = entry};
+    }
+    index->end = index->frame_count;
+    return index->frame_count > 0;
+}
+
+static fwr_status complete(fwr_index *index, bool *usable) {
+    stamp *order = av_calloc((size_t)index->packet_count, sizeof *order);
+
+    index->frames = av_calloc((size_t)index->packet_count, sizeof *index->frames);
+    const bool allocated = order && index->frames;
+    *usable = allocated && number_frames(index, order);
+    av_free(order);
+    return allocated ? FWR_OK : fwr_out_of_memory();
+}
+
+fwr_status fwr_index_scan(fwr_demuxer *demuxer, const fwr_nal_syntax *syntax, int64_t until,
+                          fwr_index **result) {
+    fwr_index *index = av_mallocz(sizeof *index);
+    AVPacket *packet = av_packet_alloc();
+    fwr_status status =
+        index && packet ? read_packets(index, demuxer, syntax, until, packet) : fwr_out_of_memory();
+    bool usable = false;
+
+    if (status == FWR_END)
+        status = complete(index, &usable);
+    av_packet_free(&packet);
+    if (!usable)
+        fwr_index_free(&index);
+    *result = index;
+    return status;
+}
+
+fwr_status fwr_index_of_stills(int count, fwr_index **result) {
+    fwr_index *index = av_mallocz(sizeof *index);
+    bool usable;
+
+    *result = index;
+    if (index)
+        index->packets = av_calloc((size_t)count, sizeof *index->packets);
+    if (!index || !index->packets)
+        return fwr_out_of_memory();
+
+    for (int i = 0; i < count; i++)
+        index->packets[i] = (fwr_indexed_packet){.position = i, .pts = i, .entry = true};
+    index->packet_count = count;
+    index->last_duration = 1;
+    return complete(index, &usable);
+}
+
+int fwr_index_frame_at(const fwr_index *index, int64_t pts) {
+    int low = 0;
+
+    for (int high = index->frame_count; low < high;) {
+        const int middle = (low + high) / 2;
+
+        if (fwr_index_pts(index, middle) < pts)
+            low = middle + 1;
+        else
+            high = middle;
+    }
+    return low;
+}
+
+int fwr_index_split(fwr_index *index, int shortest, int shortest_open, int *usual) {
+    int stretch = 0;
+    int64_t length = 0;
+    int64_t squares = 0;
+
+    for (int i = index->first; i < index->end; i++) {
+        const int entry = index->frames[i].entry;
+
+        if (length >= (index->packets[entry].resets ? shortest : shortest_open) &&
+            entry != index->frames[i - 1].entry) {
+            squares += length * length;
+            length = 0;
+            stretch++;
+        }
+        index->frames[i].stretch = stretch;
+        length++;
+    }
+    squares += length * length;
+    *usual = (int)FWR_DIV_UP(squares, index->end - index->first);
+    return stretch + 1;
+}

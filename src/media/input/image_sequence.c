@@ -1,0 +1,188 @@
+/* Finds numbered stills by listing their folder, so that they may start anywhere and skip numbers.
+ */
+#include "media/input/image_sequence.h"
+
+#include "base/os/folder.h"
+#include "base/os/reader.h"
+#include "base/os/sequence_name.h"
+
+#include <libavformat/avformat.h>
+#include <libavutil/avstring.h>
+
+#include <stdlib.h>
+#include <string.h>
+
+#define DIGITS "0123456789"
+
+typedef struct search {
+    fwr_still_list *list;
+    char *folder; /* with its final slash, or "" */
+    fwr_pattern pattern;
+    int unnumbered; /* images in a folder that were left out */
+} search;
+
+bool fwr_named_as_still(const char *path) {
+    return av_match_ext(path, "jpg,jpeg,jpe,jfif,mpo,insp,png,tif,tiff,bmp,ppm,pgm,pam,webp,exr,"
+                              "dpx,tga,jp2");
+}
+
+fwr_status fwr_still_list_add(fwr_still_list *list, const char *path) {
+    if (list->count == list->room) {
+        const int room = list->room * 2 + 16;
+        char **larger = av_realloc_array(list->paths, (size_t)room, sizeof *larger);
+
+        if (!larger)
+            return fwr_out_of_memory();
+        list->paths = larger;
+        list->room = room;
+    }
+    list->paths[list->count] = av_strdup(path);
+    if (!list->paths[list->count])
+        return fwr_out_of_memory();
+    list->count++;
+    return FWR_OK;
+}
+
+void fwr_still_list_free(fwr_still_list *list) {
+    for (int i = 0; i < list->count; i++)
+        av_free(list->paths[i]);
+    av_free(list->paths);
+    *list = (fwr_still_list){0};
+}
+
+static fwr_status take(search *s, const char *name) {
+    char *path = av_asprintf("%s%s", s->folder, name);
+    const fwr_status status = path ? fwr_still_list_add(s->list, path) : fwr_out_of_memory();
+
+    av_free(path);
+    return status;
+}
+
+static fwr_status visit_folder(void *context, const char *name) {
+    search *s = context;
+
+    if (name[0] == '.' || !fwr_named_as_still(name))
+        return FWR_OK;
+    if (name + strcspn(name, DIGITS) < strrchr(name, '.'))
+        return take(s, name);
+    s->unnumbered++;
+    return FWR_OK;
+}
+
+static fwr_status visit_pattern(void *context, const char *name) {
+    search *s = context;
+    const size_t length = strlen(name);
+    const size_t around = strlen(s->pattern.before) + strlen(s->pattern.after);
+    const size_t width = (size_t)s->pattern.digits;
+    const char *number;
+
+    if (length <= around || !av_strstart(name, s->pattern.before, &number))
+        return FWR_OK;
+
+    const size_t digits = length - around;
+    if (strspn(number, DIGITS) < digits || strcmp(number + digits, s->pattern.after) != 0)
+        return FWR_OK;
+    /* A plain %d takes padded numbers too. */
+    if (width && (digits < width || (digits > width && number[0] == '0')))
+        return FWR_OK;
+    return take(s, name);
+}
+
+/* Runs of digits compare as numbers, and letters regardless of case. */
+static int compare_names(const void *left, const void *right) {
+    const char *a = *(char *const *)left;
+    const char *b = *(char *const *)right;
+
+    while (*a || *b) {
+        size_t length = 1;
+
+        if (av_isdigit(*a) && av_isdigit(*b)) {
+            a += strspn(a, "0");
+            b += strspn(b, "0");
+            length = strspn(a, DIGITS);
+            if (length != strspn(b, DIGITS))
+                return length < strspn(b, DIGITS) ? -1 : 1;
+        }
+
+        const int order = length ? av_strncasecmp(a, b, length) : 0;
+        if (order)
+            return order;
+        a += length;
+        b += length;
+    }
+    return 0;
+}
+
+static bool same_but_for_numbers(const char *a, const char *b) {
+    for (;; a++, b++) {
+        a += strspn(a, DIGITS);
+        b += strspn(b, DIGITS);
+        if (av_tolower(*a) != av_tolower(*b))
+            return false;
+        if (!*a)
+            return true;
+    }
+}
+
+static fwr_status put_in_order(fwr_still_list *list) {
+    char **paths = list->paths;
+
+    qsort(paths, (size_t)list->count, sizeof *paths, compare_names);
+    for (int i = 1; i < list->count; i++) {
+        if (!same_but_for_numbers(paths[i - 1], paths[i]))
+            return fwr_fail(FWR_ERR_INPUT,
+                            "%s and %s belong to different series; name one with a pattern, with "
+                            "%%d for its number",
+                            paths[i - 1], paths[i]);
+        if (!compare_names(&paths[i - 1], &paths[i]))
+            return fwr_fail(FWR_ERR_INPUT, "%s and %s have the same number; remove or rename one",
+                            paths[i - 1], paths[i]);
+    }
+    return FWR_OK;
+}
+
+static fwr_status find_in_folder(search *s, const char *url, const fwr_log *log) {
+    s->folder = av_asprintf("%s%s", url, url[strlen(url) - 1] == '/' ? "" : "/");
+    if (!s->folder)
+        return fwr_out_of_memory();
+
+    FWR_TRY(fwr_folder_list(url, visit_folder, s));
+    if (!s->list->count)
+        return fwr_fail(FWR_ERR_INPUT,
+                        "the folder %s has no numbered images, such as 0001.png; name a file in it",
+                        url);
+    if (s->unnumbered)
+        fwr_notice(log, "%s: images with no number in their name are left out (%d)", url,
+                   s->unnumbered);
+    return put_in_order(s->list);
+}
+
+static fwr_status find_by_pattern(search *s, const char *url) {
+    if (!fwr_pattern_parse(url, &s->pattern) || !fwr_named_as_still(url))
+        return FWR_OK;
+
+    s->folder = av_strndup(url, (size_t)s->pattern.folder);
+    if (!s->folder)
+        return fwr_out_of_memory();
+
+    FWR_TRY(fwr_folder_list(*s->folder ? s->folder : ".", visit_pattern, s));
+    if (!s->list->count)
+        return fwr_fail(FWR_ERR_INPUT,
+                        "no file is named %s, or so with a number; check the name and the number "
+                        "of digits",
+                        url);
+    return put_in_order(s->list);
+}
+
+fwr_status fwr_still_list_find(fwr_still_list *list, const char *url, const fwr_log *log) {
+    search s = {.list = list};
+    fwr_status status = FWR_OK;
+    fwr_file_id id;
+
+    if (fwr_is_folder(url))
+        status = find_in_folder(&s, url, log);
+    else if (!fwr_file_identify(url, &id))
+        status = find_by_pattern(&s, url);
+    av_free(s.folder);
+    return status;
+}

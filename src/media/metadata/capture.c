@@ -1,0 +1,113 @@
+/* Reads times and places from a container's tags. */
+#include "media/metadata/capture.h"
+
+#include "base/arith.h"
+
+#include <libavutil/avstring.h>
+#include <libavutil/parseutils.h>
+
+#include <math.h>
+#include <time.h>
+
+#define DIGITS "0123456789"
+#define ISO_TIME "%Y-%m-%dT%H:%M:%S"
+
+enum {
+    ISO_TIME_LENGTH = 19,
+    FRACTION_LENGTH = 7, /* the point and microseconds */
+    /* Cameras whose clock was never set write the start of an epoch. */
+    FIRST_YEAR = 1971,
+};
+
+static void append_zone(char *time, size_t size, const char *zone) {
+    if (zone[0] == 'Z') {
+        av_strlcat(time, "Z", size);
+    } else if ((zone[0] == '+' || zone[0] == '-') && strspn(zone + 1, DIGITS) >= 2) {
+        const char *minutes = zone + 3 + (zone[3] == ':');
+
+        av_strlcatf(time, size, "%.3s:%.2s", zone, strspn(minutes, DIGITS) == 2 ? minutes : "00");
+    }
+}
+
+void fwr_capture_set_time(fwr_capture *capture, const char *text) {
+    static const char *const forms[] = {ISO_TIME, "%Y-%m-%d %H:%M:%S", "%Y:%m:%d %H:%M:%S"};
+
+    for (int i = 0; i < FWR_COUNT(forms) && !capture->time[0]; i++) {
+        struct tm time = {0};
+        const char *rest = av_small_strptime(text, forms[i], &time);
+
+        if (!rest || time.tm_year + 1900 < FIRST_YEAR)
+            continue;
+        strftime(capture->time, sizeof capture->time, ISO_TIME, &time);
+
+        const size_t fraction = rest[0] == '.' ? 1 + strspn(rest + 1, DIGITS) : 0;
+        if (fraction && 1 + strspn(rest + 1, "0") < fraction)
+            av_strlcatf(capture->time, sizeof capture->time, "%.*s",
+                        (int)FWR_MIN(fraction, FRACTION_LENGTH), rest);
+        append_zone(capture->time, sizeof capture->time, rest + fraction);
+    }
+}
+
+void fwr_capture_advance(fwr_capture *capture, int64_t seconds) {
+    struct tm time = {0};
+    char text[ISO_TIME_LENGTH + 1];
+
+    if (!av_small_strptime(capture->time, ISO_TIME, &time))
+        return;
+
+    const time_t later = av_timegm(&time) + seconds;
+    if (gmtime_r(&later, &time) && strftime(text, sizeof text, ISO_TIME, &time) == ISO_TIME_LENGTH)
+        memcpy(capture->time, text, ISO_TIME_LENGTH);
+}
+
+void fwr_capture_set_place(fwr_capture *capture, double latitude, double longitude,
+                           double altitude) {
+    if (capture->has_place || !(fabs(latitude) <= 90 && fabs(longitude) <= 180))
+        return;
+    capture->has_place = true;
+    capture->latitude = latitude;
+    capture->longitude = longitude;
+    capture->has_altitude = isfinite(altitude);
+    capture->altitude = capture->has_altitude ? altitude : 0;
+}
+
+/* Takes a signed decimal off the front of `*text`; NAN if there is none. */
+static double take_number(const char **text) {
+    const char *c = *text;
+    double value = 0;
+    double scale = 1;
+
+    if ((c[0] != '+' && c[0] != '-') || !av_isdigit(c[1]))
+        return NAN;
+    for (c++; av_isdigit(*c); c++)
+        value = value * 10 + (*c - '0');
+    for (c += *c == '.'; av_isdigit(*c); c++) {
+        value = value * 10 + (*c - '0');
+        scale *= 10;
+    }
+    value /= **text == '-' ? -scale : scale;
+    *text = c;
+    return value;
+}
+
+/* ISO 6709 in degrees: "+48.8577+002.2950+035.0/". */
+static void set_place(fwr_capture *capture, const char *text) {
+    const double latitude = take_number(&text);
+    const double longitude = take_number(&text);
+    const double altitude = take_number(&text);
+
+    fwr_capture_set_place(capture, latitude, longitude, altitude);
+}
+
+static const char *tag(const AVDictionary *tags, const char *key) {
+    const AVDictionaryEntry *entry = av_dict_get(tags, key, NULL, 0);
+
+    return entry ? entry->value : "";
+}
+
+void fwr_capture_from_tags(fwr_capture *capture, const AVDictionary *tags) {
+    fwr_capture_set_time(capture, tag(tags, "com.apple.quicktime.creationdate"));
+    fwr_capture_set_time(capture, tag(tags, "creation_time"));
+    set_place(capture, tag(tags, "com.apple.quicktime.location.ISO6709"));
+    set_place(capture, tag(tags, "location"));
+}

@@ -1,0 +1,250 @@
+/* Writes the tags of video files. The sphere's boxes follow Google's Spherical Video RFCs. */
+#include "media/metadata/spherical.h"
+
+#include "base/arith.h"
+#include "base/error.h"
+#include "media/ffmpeg/compat.h"
+#include "media/ffmpeg/source_info.h"
+
+#include <libavutil/avstring.h>
+#include <libavutil/intreadwrite.h>
+#include <libavutil/spherical.h>
+
+#include <math.h>
+#include <stdio.h>
+
+enum {
+    BOX_HEADER = 8,
+    PLACE_SIZE = 64,
+    XML_SIZE = 1536
+};
+
+/* The margins of one axis as parts of 2^32. Their sum is rounded up and the first down, from which
+ * readers get back the exact pixels. */
+static void margins(int start, int length, int full, uint32_t *before, uint32_t *after) {
+    const int spare = FWR_MAX(full - length, 0);
+
+    *before = (uint32_t)av_rescale_rnd(FWR_CLAMP(start, 0, spare), UINT32_MAX, full, AV_ROUND_DOWN);
+    *after = (uint32_t)av_rescale_rnd(spare, UINT32_MAX, full, AV_ROUND_UP) - *before;
+}
+
+static void map_sphere(const fwr_video *video, AVSphericalMapping *map) {
+    const fwr_sphere *sphere = &video->sphere;
+
+    if (video->cubemap) {
+        map->projection = AV_SPHERICAL_CUBEMAP;
+        return;
+    }
+    margins(sphere->left, video->format.width, sphere->full_width, &map->bound_left,
+            &map->bound_right);
+    margins(sphere->top, video->format.height, sphere->full_height, &map->bound_top,
+            &map->bound_bottom);
+    map->projection = map->bound_left || map->bound_right || map->bound_top || map->bound_bottom
+                          ? AV_SPHERICAL_EQUIRECTANGULAR_TILE
+                          : AV_SPHERICAL_EQUIRECTANGULAR;
+}
+
+/* In whole numbers, as printf() would use the application's decimal sign. */
+static void append_signed(char *text, double value, int digits, int decimals) {
+    const long long unit = llround(pow(10, decimals)), units = llround(fabs(value) * (double)unit);
+
+    av_strlcatf(text, PLACE_SIZE, "%c%0*lld.%0*lld", value < 0 ? '-' : '+', digits, units / unit,
+                decimals, units % unit);
+}
+
+/* ISO 6709; false if the place is unknown. */
+static bool format_place(const fwr_video *video, char text[PLACE_SIZE]) {
+    const fwr_capture *capture = video->recording ? &video->recording->capture : NULL;
+
+    if (!capture || !capture->has_place)
+        return false;
+    text[0] = '\0';
+    append_signed(text, capture->latitude, 2, 6);
+    append_signed(text, capture->longitude, 3, 6);
+    if (capture->has_altitude)
+        append_signed(text, capture->altitude, 1, 3);
+    av_strlcat(text, "/", PLACE_SIZE);
+    return true;
+}
+
+static bool set_time(AVFormatContext *format, const fwr_capture *capture) {
+    const char *clock = strchr(capture->time, 'T');
+    char time[sizeof capture->time + 1];
+
+    if (!clock)
+        return true;
+
+    /* Files keep UTC. With no zone known, the digits stay as they are on every machine. */
+    snprintf(time, sizeof time, "%s%s", capture->time, strpbrk(clock, "Z+-") ? "" : "Z");
+    return av_dict_set(&format->metadata, "creation_time", time, 0) >= 0;
+}
+
+/* The older form of the sphere's tags, which has no cubemap. */
+static void append_sphere_xml(char xml[XML_SIZE], const fwr_video *video) {
+    const fwr_sphere *sphere = &video->sphere;
+    const struct {
+        const char *name;
+        int value;
+    } numbers[] = {{"FullPanoWidth", sphere->full_width},
+                   {"FullPanoHeight", sphere->full_height},
+                   {"CroppedAreaImageWidth", video->format.width},
+                   {"CroppedAreaImageHeight", video->format.height},
+                   {"CroppedAreaLeft", sphere->left},
+                   {"CroppedAreaTop", sphere->top}};
+
+    av_strlcat(xml,
+               "<?xml version=\"1.0\"?><rdf:SphericalVideo"
+               " xmlns:rdf=\"http://www.w3.org/1999/02/22-rdf-syntax-ns#\""
+               " xmlns:GSpherical=\"http://ns.google.com/videos/1.0/spherical/\">"
+               "<GSpherical:Spherical>true</GSpherical:Spherical>"
+               "<GSpherical:Stitched>true</GSpherical:Stitched>"
+               "<GSpherical:StitchingSoftware>frameweir</GSpherical:StitchingSoftware>"
+               "<GSpherical:ProjectionType>equirectangular</GSpherical:ProjectionType>",
+               XML_SIZE);
+    for (int i = 0; i < FWR_COUNT(numbers); i++)
+        av_strlcatf(xml, XML_SIZE, "<GSpherical:%sPixels>%d</GSpherical:%sPixels>", numbers[i].name,
+                    numbers[i].value, numbers[i].name);
+    av_strlcat(xml, "</rdf:SphericalVideo>", XML_SIZE);
+}
+
+static bool set_sphere(AVStream *stream, const fwr_container *container, const fwr_video *video) {
+    char xml[XML_SIZE] = "";
+
+    append_sphere_xml(xml, video);
+    if (container->holds_sphere && !container->mp4 && !video->cubemap &&
+        av_dict_set(&stream->metadata, "spherical-video", xml, 0) < 0)
+        return false;
+
+    size_t size;
+    AVSphericalMapping *map = av_spherical_alloc(&size);
+
+    if (map)
+        map_sphere(video, map);
+
+    const bool added = map && fwr_av_add_side_data(stream, AV_PKT_DATA_SPHERICAL, map, size);
+    av_free(map);
+    return added;
+}
+
+fwr_status fwr_video_tags_set(AVFormatContext *format, const fwr_container *container,
+                              const fwr_video *video) {
+    AVStream *stream = format->streams[0];
+    const int32_t *matrix = container->mp4 ? fwr_display_matrix(video) : NULL;
+    char place[PLACE_SIZE];
+
+    if ((fwr_is_sphere(video) && !set_sphere(stream, container, video)) ||
+        (matrix &&
+         !fwr_av_add_side_data(stream, AV_PKT_DATA_DISPLAYMATRIX, matrix, 9 * sizeof *matrix)) ||
+        (video->recording && !set_time(format, &video->recording->capture)) ||
+        (format_place(video, place) && av_dict_set(&format->metadata, "location", place, 0) < 0))
+        return fwr_out_of_memory();
+    return FWR_OK;
+}
+
+/* A step on the way down from the movie box. */
+typedef struct box_step {
+    const char *type; /* NULL for the first child, whatever it is */
+    size_t fields;    /* bytes before its children */
+} box_step;
+
+/* The offset of the child, or 0. */
+static size_t find_child(const uint8_t *movie, size_t parent, size_t fields, const char *type) {
+    const size_t end = parent + AV_RB32(movie + parent);
+
+    for (size_t at = parent + BOX_HEADER + fields; at + BOX_HEADER <= end;) {
+        const size_t size = AV_RB32(movie + at);
+
+        if (size < BOX_HEADER || size > end - at)
+            break;
+        if (!type || !memcmp(movie + at + 4, type, 4))
+            return at;
+        at += size;
+    }
+    return 0;
+}
+
+/* Makes a new box the last child of the one at the end of `path`, unless it has one of that type.
+ */
+static fwr_status add_box(uint8_t **movie, size_t *size, const box_step *path, int steps,
+                          const char *type, const void *body, size_t body_size) {
+    const size_t added = BOX_HEADER + body_size;
+    size_t parents[8] = {0}, fields = 0;
+
+    for (int i = 0; i < steps; fields = path[i++].fields) {
+        parents[i + 1] = find_child(*movie, parents[i], fields, path[i].type);
+        if (!parents[i + 1])
+            return FWR_OK;
+    }
+    if (find_child(*movie, parents[steps], fields, type))
+        return FWR_OK;
+
+    uint8_t *data = av_realloc(*movie, *size + added);
+    if (!data)
+        return fwr_out_of_memory();
+
+    const size_t at = parents[steps] + AV_RB32(data + parents[steps]);
+    memmove(data + at + added, data + at, *size - at);
+    AV_WB32(data + at, added);
+    memcpy(data + at + 4, type, 4);
+    memcpy(data + at + BOX_HEADER, body, body_size);
+    for (int i = 0; i <= steps; i++)
+        AV_WB32(data + parents[i], AV_RB32(data + parents[i]) + added);
+
+    *movie = data;
+    *size += added;
+    return FWR_OK;
+}
+
+static fwr_status add_sphere_v1(uint8_t **movie, size_t *size, const fwr_video *video) {
+    static const box_step track[] = {{"trak", 0}};
+    /* The box's identifier comes first. */
+    char body[XML_SIZE] = "\xff\xcc\x82\x63\xf8\x55\x4a\x93\x88\x14\x58\x7a\x02\x52\x1f\xdd";
+
+    append_sphere_xml(body, video);
+    return add_box(movie, size, track, FWR_COUNT(track), "uuid", body, strlen(body));
+}
+
+static fwr_status add_sphere_v2(uint8_t **movie, size_t *size, const fwr_video *video) {
+    static const box_step entry[] = {{"trak", 0}, {"mdia", 0}, {"minf", 0},
+                                     {"stbl", 0}, {"stsd", 8}, {NULL, 78}};
+    /* Who wrote it; then the projection, of a pose of zero and the four margins. */
+    uint8_t body[] = "\0\0\0\x16svhd\0\0\0\0frameweir\0"
+                     "\0\0\0\x3cproj"
+                     "\0\0\0\x18prhd\0\0\0\0\0\0\0\0\0\0\0\0\0\0\0\0"
+                     "\0\0\0\x1c"
+                     "equi\0\0\0\0ttttbbbbllllrrrr";
+    uint8_t *bounds = body + sizeof body - 17;
+    AVSphericalMapping map;
+
+    if (video->cubemap) {
+        /* The last box has a layout and a padding of zero in place of the margins. */
+        AV_WB32(body + AV_RB32(body), 0x34);
+        AV_WB32(bounds - 12, 0x14);
+        AV_WB32(bounds - 8, MKBETAG('c', 'b', 'm', 'p'));
+        AV_WB64(bounds, 0);
+        return add_box(movie, size, entry, FWR_COUNT(entry), "sv3d", body, sizeof body - 9);
+    }
+    map_sphere(video, &map);
+    AV_WB32(bounds, map.bound_top);
+    AV_WB32(bounds + 4, map.bound_bottom);
+    AV_WB32(bounds + 8, map.bound_left);
+    AV_WB32(bounds + 12, map.bound_right);
+    return add_box(movie, size, entry, FWR_COUNT(entry), "sv3d", body, sizeof body - 1);
+}
+
+fwr_status fwr_video_tags_extend(uint8_t **movie, size_t *size, const fwr_video *video) {
+    static const box_step user_data[] = {{"udta", 0}};
+    char place[4 + PLACE_SIZE];
+
+    if (video->sphere.full_width)
+        FWR_TRY(add_sphere_v1(movie, size, video));
+    if (fwr_is_sphere(video))
+        FWR_TRY(add_sphere_v2(movie, size, video));
+    if (!format_place(video, place + 4))
+        return FWR_OK;
+
+    const size_t length = strlen(place + 4);
+    AV_WB16(place, length);
+    AV_WB16(place + 2, 0x55c4); /* the language "und" */
+    return add_box(movie, size, user_data, FWR_COUNT(user_data), "\xa9xyz", place, 4 + length);
+}

@@ -1,0 +1,177 @@
+/* Takes sound from its feed up to the end of the picture, and copies it or has it encoded. */
+#include "media/output/audio_output.h"
+
+#include "base/error.h"
+#include "media/ffmpeg/log.h"
+#include "media/output/audio_transcode.h"
+
+#include <libavcodec/bsf.h>
+
+#include <stdlib.h>
+
+/* A camera's sound runs a little past its last frame. */
+enum {
+    TAIL_TIME = 250000, /* microseconds */
+    TAIL_PACKETS = 128
+};
+
+struct fwr_output_sound {
+    fwr_sound_feed feed;
+    AVPacket *tail[TAIL_PACKETS];
+    int tail_count, tail_taken;
+    bool tail_read;
+
+    AVCodecParameters *codec;
+    AVRational time_base;
+    AVPacket *packet;
+
+    AVBSFContext *filter;      /* when copying */
+    fwr_sound_recoder recoder; /* when encoding */
+};
+
+/* AAC from MPEG-TS has a header on each packet, which FFmpeg removes by itself for every container
+ * but a fragmented MP4. */
+static fwr_status open_copy(fwr_output_sound *track, const fwr_sound_feed *feed, bool mp4) {
+    const bool framed =
+        mp4 && feed->codec->codec_id == AV_CODEC_ID_AAC && !feed->codec->extradata_size;
+    int code = av_bsf_list_parse_str(framed ? "aac_adtstoasc" : NULL, &track->filter);
+
+    if (code >= 0)
+        code = avcodec_parameters_copy(track->filter->par_in, feed->codec);
+    if (code >= 0) {
+        track->filter->time_base_in = track->time_base = feed->time_base;
+        code = av_bsf_init(track->filter);
+    }
+    if (code >= 0)
+        code = avcodec_parameters_copy(track->codec, track->filter->par_out);
+    track->codec->codec_tag = 0;
+    return fwr_av_require(code);
+}
+
+static fwr_status open_encoding(fwr_output_sound *track, const fwr_sound_feed *feed,
+                                const fwr_container *container) {
+    FWR_TRY(fwr_sound_recoder_open(&track->recoder, feed->codec, feed->time_base, container));
+    track->time_base = track->recoder.encoder->time_base;
+    return fwr_av_require(avcodec_parameters_from_context(track->codec, track->recoder.encoder));
+}
+
+fwr_status fwr_output_sound_open(const fwr_sound_feed *feed, const fwr_container *container,
+                                 bool copy, fwr_output_sound **result) {
+    fwr_output_sound *track = calloc(1, sizeof *track);
+    fwr_status status;
+
+    if (!track)
+        return fwr_out_of_memory();
+    track->feed = *feed;
+    track->codec = avcodec_parameters_alloc();
+    track->packet = av_packet_alloc();
+
+    if (!track->codec || !track->packet)
+        status = fwr_out_of_memory();
+    else if (copy)
+        status = open_copy(track, feed, container->mp4);
+    else
+        status = open_encoding(track, feed, container);
+
+    if (status == FWR_OK)
+        *result = track;
+    else
+        fwr_output_sound_close(track);
+    return status;
+}
+
+void fwr_output_sound_close(fwr_output_sound *track) {
+    if (!track)
+        return;
+    for (int i = 0; i < TAIL_PACKETS; i++)
+        av_packet_free(&track->tail[i]);
+    avcodec_parameters_free(&track->codec);
+    av_packet_free(&track->packet);
+    av_bsf_free(&track->filter);
+    fwr_sound_recoder_close(&track->recoder);
+    free(track);
+}
+
+const AVCodecParameters *fwr_output_sound_codec(const fwr_output_sound *track) {
+    return track->codec;
+}
+
+AVRational fwr_output_sound_time_base(const fwr_output_sound *track) {
+    return track->time_base;
+}
+
+void fwr_output_sound_skip(fwr_output_sound *track, int64_t stamp) {
+    if (!track->filter)
+        fwr_sound_recoder_skip(&track->recoder, stamp);
+}
+
+/* What follows the last frame is kept if the sound ends there. If it goes on, the picture was cut
+ * short, by a stop or by a shorter input, and the sound is cut with it. */
+static fwr_status read_tail(fwr_output_sound *track, int64_t end) {
+    fwr_status status = FWR_OK;
+    int count = 0;
+
+    track->tail_read = true;
+    for (; status == FWR_OK && count < TAIL_PACKETS; count++) {
+        track->tail[count] = av_packet_alloc();
+        if (!track->tail[count])
+            return fwr_out_of_memory();
+        status =
+            track->feed.read(track->feed.context, av_sat_add64(end, TAIL_TIME), track->tail[count]);
+    }
+    track->tail_count = status == FWR_END ? count - 1 : 0;
+    return status == FWR_END || status == FWR_TIMEOUT ? FWR_OK : status;
+}
+
+/* Fills `track->packet` as fwr_sound_read() does, but with `last` never gives FWR_TIMEOUT. */
+static fwr_status read_source(fwr_output_sound *track, int64_t until, bool last) {
+    if (!track->tail_read) {
+        const fwr_status status = track->feed.read(track->feed.context, until, track->packet);
+
+        if (status != FWR_TIMEOUT || !last)
+            return status;
+        FWR_TRY(read_tail(track, until));
+    }
+    if (track->tail_taken == track->tail_count)
+        return FWR_END;
+    av_packet_move_ref(track->packet, track->tail[track->tail_taken++]);
+    return FWR_OK;
+}
+
+/* A damaged packet is left out. */
+static fwr_status read_copy(fwr_output_sound *track, int64_t until, bool last, AVPacket *packet) {
+    while (av_bsf_receive_packet(track->filter, packet) < 0) {
+        const fwr_status status = read_source(track, until, last);
+
+        if (status != FWR_OK)
+            return status == FWR_TIMEOUT ? FWR_END : status;
+        const int code =
+            track->packet->size > 0 ? av_bsf_send_packet(track->filter, track->packet) : 0;
+        av_packet_unref(track->packet);
+        if (code == AVERROR(ENOMEM))
+            return fwr_out_of_memory();
+    }
+    return FWR_OK;
+}
+
+static fwr_status read_encoded(fwr_output_sound *track, int64_t until, bool last,
+                               AVPacket *packet) {
+    fwr_status status;
+
+    while ((status = fwr_sound_recoder_receive(&track->recoder, packet)) == FWR_TIMEOUT) {
+        status = read_source(track, until, last);
+        if (status != FWR_OK && status != FWR_END)
+            return status == FWR_TIMEOUT ? FWR_END : status;
+
+        status = fwr_sound_recoder_send(&track->recoder, status == FWR_OK ? track->packet : NULL);
+        av_packet_unref(track->packet);
+        FWR_TRY(status);
+    }
+    return status;
+}
+
+fwr_status fwr_output_sound_read(fwr_output_sound *track, int64_t until, bool last,
+                                 AVPacket *packet) {
+    return track->filter ? read_copy(track, until, last, packet)
+                         : read_encoded(track, until, last, packet);
+}

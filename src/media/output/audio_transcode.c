@@ -1,0 +1,228 @@
+/* Resamples what a decoder gives, and deals it out in the encoder's frames. */
+#include "media/output/audio_transcode.h"
+
+#include "base/arith.h"
+#include "base/error.h"
+#include "media/ffmpeg/compat.h"
+#include "media/ffmpeg/log.h"
+
+#include <libswresample/swresample.h>
+
+#include <stdlib.h>
+
+enum {
+    BITS_PER_CHANNEL = 96000, /* a second */
+    ANY_FRAME_SIZE = 1024,    /* samples, for encoders that have no size of their own */
+    GAP_PART = 20             /* a hole of more than this part of a second is kept */
+};
+
+static int rate_for(const AVCodec *encoder, int wanted) {
+    const int *rates = fwr_av_sample_rates(encoder);
+    int best = rates ? rates[0] : wanted;
+
+    for (; rates && *rates; rates++) {
+        if (abs(*rates - wanted) < abs(best - wanted))
+            best = *rates;
+    }
+    return best;
+}
+
+static int open_encoder(fwr_sound_recoder *self, const AVCodec *codec, int rate,
+                        const AVChannelLayout *layout, bool global_header) {
+    const enum AVSampleFormat *formats = fwr_av_sample_formats(codec);
+
+    avcodec_free_context(&self->encoder);
+    AVCodecContext *encoder = self->encoder = avcodec_alloc_context3(codec);
+    if (!encoder || av_channel_layout_copy(&encoder->ch_layout, layout) < 0)
+        return AVERROR(ENOMEM);
+
+    encoder->sample_fmt = formats ? formats[0] : AV_SAMPLE_FMT_S16;
+    encoder->sample_rate = rate_for(codec, rate);
+    encoder->time_base = (AVRational){1, encoder->sample_rate};
+    encoder->bit_rate =
+        (int64_t)FWR_MIN(BITS_PER_CHANNEL, 3 * encoder->sample_rate) * layout->nb_channels;
+    if (global_header)
+        encoder->flags |= AV_CODEC_FLAG_GLOBAL_HEADER;
+    return avcodec_open2(encoder, NULL, NULL);
+}
+
+/* The usual layout for a number of channels is the one that most players take. But of four, which
+ * is what a spherical camera records, the usual one would mix the last two of a square into one. */
+static int open_best_encoder(fwr_sound_recoder *self, const AVCodec *codec,
+                             const AVCodecParameters *sound, bool global_header) {
+    const AVChannelLayout square = AV_CHANNEL_LAYOUT_QUAD, stereo = AV_CHANNEL_LAYOUT_STEREO;
+    const AVChannelLayout *own = &sound->ch_layout;
+    AVChannelLayout usual;
+
+    av_channel_layout_default(&usual, own->nb_channels);
+
+    /* With no header for the file, AAC would state another layout only in its first packet. */
+    const bool named = own->order == AV_CHANNEL_ORDER_NATIVE && global_header;
+    const bool four = own->nb_channels == 4;
+    const AVChannelLayout *const layouts[] = {four && named ? own : NULL, &usual,
+                                              four ? &square : NULL, &stereo};
+    int code = AVERROR(EINVAL);
+
+    for (int i = 0; i < FWR_COUNT(layouts) && code < 0 && code != AVERROR(ENOMEM); i++) {
+        if (layouts[i])
+            code = open_encoder(self, codec, sound->sample_rate, layouts[i], global_header);
+    }
+    return code;
+}
+
+fwr_status fwr_sound_recoder_open(fwr_sound_recoder *self, const AVCodecParameters *sound,
+                                  AVRational time_base, const fwr_container *container) {
+    const AVCodec *decoder = avcodec_find_decoder(sound->codec_id);
+    const AVCodec *encoder = avcodec_find_encoder(container->sound_codec);
+    const bool global_header = container->format->flags & AVFMT_GLOBALHEADER;
+
+    if (!decoder || !encoder)
+        return fwr_fail(FWR_ERR_UNSUPPORTED, "this FFmpeg cannot %s %s",
+                        decoder ? "encode" : "decode",
+                        avcodec_get_name(decoder ? container->sound_codec : sound->codec_id));
+
+    self->decoder = avcodec_alloc_context3(decoder);
+    self->resampler = swr_alloc();
+    self->decoded = av_frame_alloc();
+    self->samples = av_frame_alloc();
+    if (!self->decoder || !self->resampler || !self->decoded || !self->samples ||
+        avcodec_parameters_to_context(self->decoder, sound) < 0)
+        return fwr_out_of_memory();
+
+    self->decoder->pkt_timebase = time_base;
+    FWR_TRY(fwr_av_require(avcodec_open2(self->decoder, NULL, NULL)));
+    FWR_TRY(fwr_av_require(open_best_encoder(self, encoder, sound, global_header)));
+
+    self->needed_from = INT64_MIN;
+    self->next_pts = AV_NOPTS_VALUE;
+    self->waiting = av_audio_fifo_alloc(self->encoder->sample_fmt,
+                                        self->encoder->ch_layout.nb_channels, 8 * ANY_FRAME_SIZE);
+    return self->waiting ? FWR_OK : fwr_out_of_memory();
+}
+
+void fwr_sound_recoder_close(fwr_sound_recoder *self) {
+    avcodec_free_context(&self->decoder);
+    avcodec_free_context(&self->encoder);
+    swr_free(&self->resampler);
+    av_audio_fifo_free(self->waiting);
+    av_frame_free(&self->decoded);
+    av_frame_free(&self->samples);
+}
+
+/* The encoder gets a second to settle, after which its packets fit those of one that heard all. */
+void fwr_sound_recoder_skip(fwr_sound_recoder *self, int64_t stamp) {
+    self->needed_from = stamp - self->encoder->sample_rate;
+}
+
+static int shape_samples(fwr_sound_recoder *self) {
+    av_frame_unref(self->samples);
+    self->samples->format = self->encoder->sample_fmt;
+    self->samples->sample_rate = self->encoder->sample_rate;
+    return av_channel_layout_copy(&self->samples->ch_layout, &self->encoder->ch_layout);
+}
+
+/* Channels that have no places, as ambisonic ones, pass in their order if there is room for all. */
+static int name_channels(const fwr_sound_recoder *self, AVChannelLayout *layout) {
+    const int count = layout->nb_channels;
+
+    if (layout->order == AV_CHANNEL_ORDER_NATIVE)
+        return 0;
+    if (count == self->encoder->ch_layout.nb_channels)
+        return av_channel_layout_copy(layout, &self->encoder->ch_layout);
+    av_channel_layout_uninit(layout);
+    av_channel_layout_default(layout, count);
+    return 0;
+}
+
+/* A NULL frame empties the resampler. */
+static int resample(fwr_sound_recoder *self, AVFrame *frame) {
+    int code = shape_samples(self);
+
+    if (code < 0 || (!frame && !swr_is_initialized(self->resampler)))
+        return code;
+    if (frame && (code = name_channels(self, &frame->ch_layout)) < 0)
+        return code;
+
+    code = swr_convert_frame(self->resampler, self->samples, frame);
+    if (code < 0 && frame) { /* the channels or the rate changed */
+        swr_close(self->resampler);
+        code = swr_convert_frame(self->resampler, self->samples, frame);
+    }
+    if (code < 0 || !self->samples->nb_samples)
+        return code;
+    return av_audio_fifo_write(self->waiting, (void **)self->samples->extended_data,
+                               self->samples->nb_samples);
+}
+
+static int take_decoded(fwr_sound_recoder *self) {
+    const int64_t stamp = self->decoded->best_effort_timestamp;
+
+    if (stamp != AV_NOPTS_VALUE) {
+        const int64_t pts =
+            av_rescale_q(stamp, self->decoder->pkt_timebase, self->encoder->time_base) -
+            av_audio_fifo_size(self->waiting);
+
+        if (self->next_pts == AV_NOPTS_VALUE ||
+            pts - self->next_pts > self->encoder->sample_rate / GAP_PART)
+            self->next_pts = pts;
+    }
+    if (self->next_pts == AV_NOPTS_VALUE)
+        self->next_pts = 0;
+    return resample(self, self->decoded);
+}
+
+static int encode_waiting(fwr_sound_recoder *self, int count) {
+    AVFrame *samples = self->samples;
+    int code = shape_samples(self);
+
+    samples->nb_samples = count;
+    samples->pts = self->next_pts;
+    self->next_pts += count;
+    if (code >= 0 && samples->pts < self->needed_from)
+        return av_audio_fifo_drain(self->waiting, count);
+    if (code >= 0)
+        code = av_frame_get_buffer(samples, 0);
+    if (code >= 0)
+        code = av_audio_fifo_read(self->waiting, (void **)samples->extended_data, count);
+    return code < 0 ? code : avcodec_send_frame(self->encoder, samples);
+}
+
+fwr_status fwr_sound_recoder_send(fwr_sound_recoder *self, const AVPacket *packet) {
+    const int code = !packet || packet->size > 0 ? avcodec_send_packet(self->decoder, packet) : 0;
+
+    return code == AVERROR(ENOMEM) ? fwr_out_of_memory() : FWR_OK;
+}
+
+fwr_status fwr_sound_recoder_receive(fwr_sound_recoder *self, AVPacket *packet) {
+    const int size = self->encoder->frame_size ? self->encoder->frame_size : ANY_FRAME_SIZE;
+    int code;
+
+    while ((code = avcodec_receive_packet(self->encoder, packet)) == AVERROR(EAGAIN)) {
+        const int waiting = av_audio_fifo_size(self->waiting);
+
+        if (waiting >= size || (self->source_ended && waiting)) {
+            code = encode_waiting(self, FWR_MIN(waiting, size));
+        } else if (self->source_ended) {
+            code = avcodec_send_frame(self->encoder, NULL);
+        } else if ((code = avcodec_receive_frame(self->decoder, self->decoded)) >= 0) {
+            code = take_decoded(self);
+        } else if (code == AVERROR_EOF) {
+            self->source_ended = true;
+            code = resample(self, NULL);
+        } else if (code != AVERROR(ENOMEM)) {
+            return FWR_TIMEOUT;
+        }
+        if (code < 0)
+            break;
+    }
+
+    if (code >= 0)
+        return FWR_OK;
+    if (code == AVERROR_EOF)
+        return FWR_END;
+    if (code == AVERROR(ENOMEM))
+        return fwr_out_of_memory();
+    return fwr_fail(FWR_ERR_OUTPUT,
+                    "cannot encode the sound as %s: %s; write .mkv, which copies it",
+                    self->encoder->codec->name, fwr_av_error(code));
+}

@@ -1,0 +1,40 @@
+/* The streams and tags of a video file, which are settled before anything is written.
+ * Call everything between fwr_av_enter() and fwr_av_leave(). */
+#ifndef FWR_MEDIA_OUTPUT_MUX_STREAMS_H
+#define FWR_MEDIA_OUTPUT_MUX_STREAMS_H
+
+#include "base/log.h"
+#include "media/output/audio_output.h"
+
+/* The streams' numbers. */
+enum {
+    FWR_TRACK_VIDEO,
+    FWR_TRACK_SOUND,
+    FWR_TRACKS
+};
+
+/* The owner sets all but `sound`, to things that outlive it. */
+typedef struct fwr_mux_layout {
+    const char *name; /* for messages */
+    const fwr_container *container;
+    const fwr_video *video;
+    const AVCodecParameters *codec;
+    const AVDictionary *options; /* of the format and the protocol */
+    const char *comment;         /* for the head of the file; may be NULL */
+    bool live;                   /* nothing is held back */
+    const fwr_log *log;
+
+    fwr_output_sound *sound; /* NULL if the file has none; the owner closes it */
+} fwr_mux_layout;
+
+/* Fails, by writing the header to nowhere, if the container would refuse the video. Then chooses
+ * whether `feed`, which may be NULL, is copied, re-encoded or left out. */
+fwr_status fwr_mux_layout_settle(fwr_mux_layout *layout, const fwr_sound_feed *feed);
+
+/* A context with its streams and tags. The caller frees it, even on failure. */
+fwr_status fwr_mux_layout_describe(const fwr_mux_layout *layout, AVFormatContext **format);
+
+/* Writes the header of such a context. Returns FFmpeg's code. */
+int fwr_mux_layout_begin(const fwr_mux_layout *layout, AVFormatContext *format);
+
+#endif

@@ -1,0 +1,319 @@
+/* Drives an FFmpeg muxer, so that the file plays whenever writing stops. */
+#include "media/output/muxer.h"
+
+#include "base/arith.h"
+#include "media/ffmpeg/avio_output.h"
+#include "media/ffmpeg/log.h"
+#include "media/ffmpeg/pixfmt.h"
+#include "media/output/mp4_finalize.h"
+
+#include <libavutil/avstring.h>
+
+#include <inttypes.h>
+#include <stdlib.h>
+
+enum {
+    LATEST_START = 60,   /* seconds */
+    SOUND_DELAY = 500000 /* microseconds; more than any encoder of sound holds back */
+};
+
+struct fwr_muxer {
+    fwr_mux_layout layout;
+    fwr_outfile *file;
+    fwr_uplink *uplink;
+    fwr_mux_excerpt *excerpt;
+    AVPacket *sound_packet;
+
+    /* From the first packet on. */
+    bool has_origin;
+    int64_t origin;    /* the frames' time stamp that is zero in the file */
+    int64_t video_end; /* microseconds on the frames' clock */
+    AVFormatContext *format;
+    fwr_av_output output;
+    int64_t header_size;
+    int64_t whole_size; /* bytes up to the end of the last whole frame, fragment or cluster */
+    fwr_track_span spans[FWR_TRACKS];
+    int64_t last_dts[FWR_TRACKS], last_pts[FWR_TRACKS];
+    bool needs_trailer, failed;
+};
+
+fwr_status fwr_muxer_create(const fwr_muxer_params *params, fwr_muxer **result) {
+    fwr_muxer *muxer = calloc(1, sizeof *muxer);
+
+    if (!muxer)
+        return fwr_out_of_memory();
+    *muxer = (fwr_muxer){.layout = params->layout,
+                         .file = params->file,
+                         .uplink = params->uplink,
+                         .excerpt = params->excerpt,
+                         .sound_packet = av_packet_alloc(),
+                         .video_end = INT64_MIN};
+
+    const fwr_status status = muxer->sound_packet
+                                  ? fwr_mux_layout_settle(&muxer->layout, params->sound)
+                                  : fwr_out_of_memory();
+    if (status == FWR_OK)
+        *result = muxer;
+    else
+        fwr_muxer_destroy(muxer);
+    return status;
+}
+
+void fwr_muxer_reset(fwr_muxer *muxer) {
+    if (muxer->uplink && muxer->format) {
+        /* RTSP and RTP let go of their sockets and inner muxers only in the trailer. */
+        fwr_uplink_hang_up(muxer->uplink);
+        if (muxer->needs_trailer)
+            av_write_trailer(muxer->format);
+        avio_closep(&muxer->format->pb);
+    }
+    avformat_free_context(muxer->format);
+    fwr_av_output_close(&muxer->output);
+    muxer->format = NULL;
+    muxer->output = (fwr_av_output){0};
+    muxer->needs_trailer = muxer->failed = false;
+}
+
+void fwr_muxer_destroy(fwr_muxer *muxer) {
+    if (!muxer)
+        return;
+    fwr_muxer_reset(muxer);
+    fwr_output_sound_close(muxer->layout.sound);
+    av_packet_free(&muxer->sound_packet);
+    free(muxer);
+}
+
+bool fwr_muxer_has_sound(const fwr_muxer *muxer) {
+    return muxer->layout.sound != NULL;
+}
+
+/* A write that failed half way is taken back, and so is a header with nothing after it. */
+static fwr_status check_file(fwr_muxer *muxer, int code) {
+    fwr_av_output *output = &muxer->output;
+
+    avio_flush(output->io);
+    if (output->outcome.status != FWR_OK) {
+        muxer->failed = true;
+        fwr_outfile_cut(output->file,
+                        muxer->whole_size > muxer->header_size ? muxer->whole_size : 0);
+        return fwr_outcome_result(&output->outcome);
+    }
+    muxer->whole_size = output->file->size;
+    if (code >= 0)
+        return FWR_OK;
+    return fwr_fail(code == AVERROR(ENOMEM) ? FWR_ERR_MEMORY : FWR_ERR_OUTPUT,
+                    "cannot write %s: %s", muxer->layout.name, fwr_av_error(code));
+}
+
+/* Judges a call that may have written. */
+static fwr_status check(fwr_muxer *muxer, int code) {
+    if (!muxer->uplink)
+        return check_file(muxer, code);
+
+    const fwr_status status = fwr_uplink_check(muxer->uplink, muxer->format, code);
+    muxer->failed |= status != FWR_OK;
+    return status;
+}
+
+static void arm(fwr_muxer *muxer) {
+    if (muxer->uplink)
+        fwr_uplink_arm(muxer->uplink);
+}
+
+static fwr_status begin(fwr_muxer *muxer) {
+    for (int i = 0; i < FWR_TRACKS; i++)
+        muxer->last_dts[i] = muxer->last_pts[i] = AV_NOPTS_VALUE;
+
+    muxer->failed = true;
+    FWR_TRY(fwr_mux_layout_describe(&muxer->layout, &muxer->format));
+    if (muxer->uplink) {
+        FWR_TRY(check(muxer, fwr_uplink_open(muxer->uplink, muxer->format, muxer->layout.options)));
+    } else {
+        muxer->output.file = muxer->file;
+        FWR_TRY(fwr_av_output_open(&muxer->output, true, muxer->file->seekable));
+        muxer->format->pb = muxer->output.io;
+    }
+
+    const int code = fwr_mux_layout_begin(&muxer->layout, muxer->format);
+    muxer->needs_trailer = code >= 0;
+    FWR_TRY(check(muxer, code));
+    muxer->header_size = muxer->whole_size;
+    muxer->failed = false;
+    return FWR_OK;
+}
+
+static AVRational time_base_of(const fwr_muxer *muxer, int track) {
+    return track == FWR_TRACK_VIDEO ? fwr_rational_to_av(muxer->layout.video->time_base)
+                                    : fwr_output_sound_time_base(muxer->layout.sound);
+}
+
+/* A frame's stamp, in the time base of a track. */
+static int64_t in_track(const fwr_muxer *muxer, int track, int64_t stamp) {
+    return av_rescale_q_rnd(stamp, time_base_of(muxer, FWR_TRACK_VIDEO), time_base_of(muxer, track),
+                            AV_ROUND_NEAR_INF | AV_ROUND_PASS_MINMAX);
+}
+
+static int64_t in_microseconds(const fwr_muxer *muxer, int64_t stamp) {
+    return av_rescale_q(stamp, time_base_of(muxer, FWR_TRACK_VIDEO), AV_TIME_BASE_Q);
+}
+
+/* Only MP4's edit list and Opus's pre-skip can hide sound before zero. Elsewhere FFmpeg would make
+ * room for it by moving every time stamp. */
+static bool can_place(const fwr_muxer *muxer, const AVPacket *packet) {
+    return muxer->layout.container->mp4 || packet->pts >= 0 ||
+           (fwr_output_sound_codec(muxer->layout.sound)->codec_id == AV_CODEC_ID_OPUS &&
+            packet->pts + packet->duration > 0);
+}
+
+/* Matroska's readers subtract the pre-skip, which FFmpeg's muxer adds only from 6.0 on. */
+static void add_pre_skip(const fwr_muxer *muxer, AVPacket *packet) {
+    const AVCodecParameters *codec = fwr_output_sound_codec(muxer->layout.sound);
+
+    if (LIBAVFORMAT_VERSION_MAJOR >= 60 || codec->codec_id != AV_CODEC_ID_OPUS ||
+        !av_match_name(muxer->layout.container->format->name, "matroska,webm"))
+        return;
+
+    const int64_t delay = av_rescale_q(codec->initial_padding, (AVRational){1, 48000},
+                                       fwr_output_sound_time_base(muxer->layout.sound));
+    packet->pts += delay;
+    packet->dts += delay;
+}
+
+static fwr_status put(fwr_muxer *muxer, int track, AVPacket *packet) {
+    const int64_t origin = in_track(muxer, track, muxer->origin);
+
+    packet->stream_index = track;
+    if (muxer->excerpt)
+        FWR_TRY(muxer->excerpt->note(muxer->excerpt, packet, time_base_of(muxer, track)));
+    if (track == FWR_TRACK_SOUND)
+        add_pre_skip(muxer, packet);
+
+    packet->pts = av_sat_sub64(packet->pts, origin);
+    packet->dts = av_sat_sub64(packet->dts, origin);
+    av_packet_rescale_ts(packet, time_base_of(muxer, track),
+                         muxer->format->streams[track]->time_base);
+
+    /* A coarser time base may give two packets the same tick. */
+    if (muxer->last_dts[track] == AV_NOPTS_VALUE)
+        muxer->spans[track].first_dts = packet->dts;
+    else
+        packet->dts = FWR_MAX(packet->dts, muxer->last_dts[track] + 1);
+    packet->pts = FWR_MAX(packet->pts, packet->dts);
+    muxer->last_dts[track] = packet->dts;
+
+    if (packet->pts > muxer->last_pts[track]) {
+        muxer->last_pts[track] = packet->pts;
+        muxer->spans[track].last_duration = packet->duration;
+    }
+    arm(muxer);
+    return check(muxer, av_interleaved_write_frame(muxer->format, packet));
+}
+
+static bool is_wanted(const fwr_muxer *muxer, const AVPacket *sound) {
+    const fwr_mux_excerpt *excerpt = muxer->excerpt;
+
+    return muxer->format && can_place(muxer, sound) &&
+           (!excerpt || (sound->pts >= in_track(muxer, FWR_TRACK_SOUND, excerpt->from) &&
+                         sound->pts < in_track(muxer, FWR_TRACK_SOUND, excerpt->until)));
+}
+
+static fwr_status put_sound(fwr_muxer *muxer, int64_t until, bool last) {
+    AVPacket *packet = muxer->sound_packet;
+    fwr_status status = muxer->layout.sound ? FWR_OK : FWR_END;
+
+    while (status == FWR_OK) {
+        status = fwr_output_sound_read(muxer->layout.sound, until, last, packet);
+        if (status == FWR_OK && is_wanted(muxer, packet))
+            status = put(muxer, FWR_TRACK_SOUND, packet);
+        av_packet_unref(packet);
+    }
+    return status == FWR_END ? FWR_OK : status;
+}
+
+/* Stamps from a camera's or the system's clock would give a file that opens with hours of nothing,
+ * and MP4 would hide frames before zero. */
+static void choose_origin(fwr_muxer *muxer, int64_t first) {
+    const int64_t time = in_microseconds(muxer, first);
+    fwr_output_sound *sound = muxer->layout.sound;
+
+    muxer->has_origin = true;
+    if (muxer->excerpt && muxer->excerpt->from != INT64_MIN) {
+        muxer->origin = muxer->excerpt->from;
+        if (sound)
+            fwr_output_sound_skip(sound, in_track(muxer, FWR_TRACK_SOUND, muxer->origin));
+    } else if (!sound && (first < 0 || time > (int64_t)LATEST_START * AV_TIME_BASE)) {
+        muxer->origin = first;
+        fwr_notice(muxer->layout.log, "%s starts at zero, with the frame stamped %" PRId64,
+                   muxer->layout.name, first);
+    }
+}
+
+fwr_status fwr_muxer_skip(fwr_muxer *muxer, const AVPacket *packet) {
+    return put_sound(muxer, in_microseconds(muxer, packet->dts), false);
+}
+
+fwr_status fwr_muxer_write(fwr_muxer *muxer, AVPacket *packet) {
+    const int64_t now = in_microseconds(muxer, packet->dts);
+    const int64_t end = in_microseconds(muxer, av_sat_add64(packet->pts, packet->duration));
+
+    if (!muxer->has_origin)
+        choose_origin(muxer, packet->pts);
+    if (!muxer->format)
+        FWR_TRY(begin(muxer));
+    muxer->video_end = FWR_MAX(muxer->video_end, end);
+
+    /* A live stream is not sorted again. Elsewhere the frame goes first, so that a fragment which
+     * its sound closes knows when it comes. */
+    if (muxer->layout.live && !muxer->layout.container->mp4)
+        FWR_TRY(put_sound(muxer, now, false));
+    FWR_TRY(put(muxer, FWR_TRACK_VIDEO, packet));
+    return put_sound(muxer, now, false);
+}
+
+static fwr_status index_mp4(fwr_muxer *muxer) {
+    AVFormatContext *index = NULL;
+    fwr_status status = fwr_mux_layout_describe(&muxer->layout, &index);
+
+    fwr_av_forget();
+    if (status == FWR_OK)
+        status = fwr_mp4_index(muxer->file, index, muxer->spans, muxer->layout.video);
+    avformat_free_context(index);
+    if (status == FWR_OK)
+        return FWR_OK;
+    return fwr_fail(status, "%s plays, but stays in fragments: %s", muxer->layout.name,
+                    fwr_last_error());
+}
+
+static fwr_status put_last_sound(fwr_muxer *muxer) {
+    if (muxer->excerpt && muxer->excerpt->until != INT64_MAX)
+        return put_sound(muxer, in_microseconds(muxer, muxer->excerpt->until) + SOUND_DELAY, false);
+    return put_sound(muxer, muxer->video_end, true);
+}
+
+static fwr_status put_trailer(fwr_muxer *muxer) {
+    arm(muxer);
+    muxer->needs_trailer = false;
+    FWR_TRY(check(muxer, av_write_trailer(muxer->format)));
+    return muxer->uplink ? check(muxer, fwr_uplink_close(muxer->uplink, muxer->format)) : FWR_OK;
+}
+
+fwr_status fwr_muxer_finish(fwr_muxer *muxer) {
+    fwr_status status = FWR_OK;
+
+    if (!muxer->format)
+        return FWR_OK;
+    if (!muxer->failed)
+        status = put_last_sound(muxer);
+    if (!muxer->failed) {
+        const fwr_status ended = put_trailer(muxer);
+
+        status = status == FWR_OK ? ended : status;
+    }
+
+    /* Fragments that a full disk cut short are left as they are: they play. A format option may
+     * have asked for fragments, or for another form that cannot be indexed. */
+    if (status == FWR_OK && !muxer->failed && muxer->layout.container->mp4 && !muxer->uplink &&
+        muxer->file->seekable && !av_dict_get(muxer->layout.options, "movflags", NULL, 0))
+        return index_mp4(muxer);
+    return status;
+}

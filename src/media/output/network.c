@@ -1,0 +1,86 @@
+/* Opens FFmpeg's network protocols for writing, with a time limit. */
+#include "media/output/network.h"
+
+#include "base/error.h"
+#include "base/os/clock.h"
+#include "media/ffmpeg/log.h"
+
+#include <libavutil/avstring.h>
+
+#include <string.h>
+
+/* SRT's receiver holds data back for its latency, by default 0.12 s, and loses that at a close. */
+#define SRT_LINGER FWR_MS(500)
+
+static int must_give_up(void *opaque) {
+    fwr_uplink *uplink = opaque;
+
+    uplink->timed_out |= fwr_now() >= uplink->deadline;
+    return uplink->timed_out || *uplink->interrupted;
+}
+
+void fwr_uplink_arm(fwr_uplink *uplink) {
+    uplink->deadline = fwr_deadline(uplink->timeout);
+    uplink->timed_out = false;
+    fwr_av_forget();
+}
+
+int fwr_uplink_open(fwr_uplink *uplink, AVFormatContext *format, const AVDictionary *options) {
+    AVDictionary *all = NULL;
+
+    fwr_uplink_arm(uplink);
+    format->interrupt_callback = (AVIOInterruptCB){must_give_up, uplink};
+    if (format->oformat->flags & AVFMT_NOFILE) {
+        /* The prefix keeps a colon in a playlist's name from naming a protocol. */
+        av_free(format->url);
+        format->url = av_asprintf("%s%s", strstr(uplink->url, "://") ? "" : "file:", uplink->url);
+        return format->url ? 0 : AVERROR(ENOMEM);
+    }
+
+    /* Receivers of MPEG-TS expect seven whole packets in a datagram. Left to itself, FFmpeg may
+     * hand a stream key to any server, whatever its certificate. */
+    int code = av_dict_parse_string(&all, "tcp_nodelay=1:tls_verify=1", "=", ":", 0);
+    if (code >= 0 && av_strstart(uplink->url, "udp", NULL))
+        code = av_dict_set(&all, "pkt_size", "1316", 0);
+    if (code >= 0)
+        code = av_dict_copy(&all, options, 0);
+    if (code >= 0)
+        code = avio_open2(&format->pb, uplink->url, AVIO_FLAG_WRITE, &format->interrupt_callback,
+                          &all);
+    av_dict_free(&all);
+    return code;
+}
+
+fwr_status fwr_uplink_check(fwr_uplink *uplink, AVFormatContext *format, int code) {
+    if (format->pb && code >= 0) {
+        avio_flush(format->pb);
+        code = format->pb->error;
+    }
+    if (code >= 0)
+        return FWR_OK;
+    if (code == AVERROR(ENOMEM))
+        return fwr_out_of_memory();
+    if (*uplink->interrupted)
+        return fwr_fail(FWR_CANCELLED, "%s was cut off", uplink->name);
+    if (uplink->timed_out)
+        return fwr_fail(FWR_ERR_OUTPUT,
+                        "cannot send to %s: it took nothing for %.3g s; check the network and "
+                        "the receiver",
+                        uplink->name, 1e-9 * (double)uplink->timeout);
+
+    return fwr_fail(FWR_ERR_OUTPUT, "cannot send to %s: %s; check the address and its receiver",
+                    uplink->name, fwr_av_error(code));
+}
+
+int fwr_uplink_close(fwr_uplink *uplink, AVFormatContext *format) {
+    const int64_t until = fwr_now() + (av_strstart(uplink->url, "srt:", NULL) ? SRT_LINGER : 0);
+
+    while (fwr_now() < until && !*uplink->interrupted)
+        fwr_sleep(FWR_MS(20));
+    fwr_uplink_arm(uplink);
+    return avio_closep(&format->pb);
+}
+
+void fwr_uplink_hang_up(fwr_uplink *uplink) {
+    uplink->timed_out = true;
+}

@@ -1,0 +1,38 @@
+/* A connection to a network address that a muxer writes to, on which every wait can end.
+ * Call everything between fwr_av_enter() and fwr_av_leave(), under fwr_av_conceal(). */
+#ifndef FWR_MEDIA_OUTPUT_NETWORK_H
+#define FWR_MEDIA_OUTPUT_NETWORK_H
+
+#include <frameweir/status.h>
+
+#include <libavformat/avformat.h>
+
+#include <stdatomic.h>
+
+/* Starts zeroed; the owner sets the first fields, which outlive it, and does not move it. */
+typedef struct fwr_uplink {
+    const char *url;
+    const char *name; /* the same without its secrets */
+    fwr_timeout timeout;
+    const atomic_bool *interrupted;
+
+    int64_t deadline;
+    bool timed_out;
+} fwr_uplink;
+
+/* Connects `format`, unless its muxer will do that itself. Returns FFmpeg's code. */
+int fwr_uplink_open(fwr_uplink *uplink, AVFormatContext *format, const AVDictionary *options);
+
+/* Starts the time limit anew, before a call that may write. */
+void fwr_uplink_arm(fwr_uplink *uplink);
+
+/* Judges the code of such a call. */
+fwr_status fwr_uplink_check(fwr_uplink *uplink, AVFormatContext *format, int code);
+
+/* Ends a stream whose trailer is written. Returns FFmpeg's code. */
+int fwr_uplink_close(fwr_uplink *uplink, AVFormatContext *format);
+
+/* Makes every call give up at once, until the time limit is started anew. */
+void fwr_uplink_hang_up(fwr_uplink *uplink);
+
+#endif

@@ -1,0 +1,255 @@
+/* Opens an output, hands packets to its muxer or to a file per still, and gets over its failures.
+ */
+#include "media/output/output.h"
+
+#include "base/arith.h"
+#include "base/os/clock.h"
+#include "base/os/sequence_name.h"
+#include "media/ffmpeg/log.h"
+#include "media/ffmpeg/options.h"
+#include "media/metadata/exif_xmp_write.h"
+
+#include <frameweir/address.h>
+
+#include <libavutil/avstring.h>
+
+#include <stdlib.h>
+#include <string.h>
+
+#define LIVE_TIMEOUT FWR_SECONDS(10)
+
+/* Between tries to open an optional output anew. The wait doubles with each failure. */
+#define FIRST_WAIT FWR_MS(250)
+#define LONGEST_WAIT FWR_SECONDS(8)
+
+static bool is_standard_output(const fwr_outlet *self) {
+    return !strcmp(self->url, "-");
+}
+
+/* Whether FFmpeg opens it, and not we. */
+static bool is_linked(const fwr_outlet *self) {
+    return self->container.address ||
+           (!self->container.still && self->container.format->flags & AVFMT_NOFILE);
+}
+
+fwr_status fwr_outlet_init(fwr_outlet *self, const fwr_encoder_params *params,
+                           const fwr_container *container, const fwr_log *log) {
+    fwr_mutex_init(&self->mutex);
+    self->container = *container;
+    self->url = strdup(params->url);
+    if (!self->url)
+        return fwr_out_of_memory();
+    if (params->timeout < FWR_FOREVER)
+        return fwr_fail(FWR_ERR_USAGE, "an encoder's timeout cannot be negative");
+
+    av_strlcpy(self->name, is_standard_output(self) ? "standard output" : self->url,
+               sizeof self->name);
+    fwr_redact(self->name, sizeof self->name, true);
+    self->overwrite = params->overwrite;
+    self->optional = params->optional;
+    self->numbered = container->still && fwr_is_numbered(self->url);
+    self->file.live = params->live;
+    self->file.patience = params->timeout ? params->timeout
+                          : params->live  ? LIVE_TIMEOUT
+                                          : FWR_FOREVER;
+    self->uplink = (fwr_uplink){.url = self->url,
+                                .name = self->name,
+                                .timeout = self->file.patience,
+                                .interrupted = &self->file.interrupted};
+    self->log = log;
+
+    FWR_TRY(fwr_options_parse("format", params->format_options, &self->options));
+    if (container->still && self->options)
+        return fwr_fail(FWR_ERR_USAGE, "%s is a still, which takes no format option", self->name);
+    return FWR_OK;
+}
+
+fwr_status fwr_outlet_describe(fwr_outlet *self, const fwr_video *video,
+                               const AVCodecParameters *codec, const fwr_sound_feed *sound,
+                               fwr_mux_excerpt *excerpt) {
+    const fwr_container *container = &self->container;
+
+    self->video = video;
+    self->codec = codec;
+    if (video->cubemap && container->still)
+        fwr_notice(self->log, "viewers will show %s flat, as stills have no tag for a cubemap",
+                   self->name);
+    else if (fwr_is_sphere(video) && !container->holds_sphere && !is_linked(self) &&
+             strcmp(container->format->name, "yuv4mpegpipe") != 0)
+        fwr_notice(self->log, "players will show %s flat, as %s has no tag for a sphere; write %s",
+                   self->name, container->extension,
+                   container->still ? ".jpg or .png" : ".mp4 or .mkv");
+    if (container->still)
+        return FWR_OK;
+
+    const fwr_muxer_params params = {.layout = {.name = self->name,
+                                                .container = container,
+                                                .video = video,
+                                                .codec = codec,
+                                                .options = self->options,
+                                                .comment = excerpt ? excerpt->comment : NULL,
+                                                .live = self->file.live,
+                                                .log = self->log},
+                                     .sound = sound,
+                                     .file = &self->file,
+                                     .uplink = is_linked(self) ? &self->uplink : NULL,
+                                     .excerpt = excerpt};
+    return fwr_muxer_create(&params, &self->muxer);
+}
+
+typedef struct claim {
+    const fwr_outlet *outlet;
+    fwr_path_fn *may_write;
+    void *context;
+} claim;
+
+static fwr_status check_path(void *context, const char *path) {
+    const claim *c = context;
+
+    FWR_TRY(c->may_write(c->context, path));
+    return c->outlet->overwrite ? FWR_OK : fwr_outfile_check_free(path);
+}
+
+static fwr_status open_next_still(fwr_outlet *self) {
+    char *path = fwr_numbered_path(self->url, self->stills + 1);
+    const fwr_status status =
+        path ? fwr_outfile_open(&self->file, path, self->overwrite) : fwr_out_of_memory();
+
+    free(path);
+    return status;
+}
+
+fwr_status fwr_outlet_open(fwr_outlet *self, fwr_path_fn *may_write, void *context) {
+    claim c = {self, may_write, context};
+
+    if (self->container.address)
+        return FWR_OK;
+    if (is_linked(self))
+        return check_path(&c, self->url);
+
+    /* How many stills will come is not known, so any file of the series is in the way. */
+    if (self->numbered) {
+        FWR_TRY(fwr_numbered_visit(self->url, check_path, &c));
+        return open_next_still(self);
+    }
+    FWR_TRY(may_write(context, self->url));
+    return fwr_outfile_open(&self->file, self->url, self->overwrite);
+}
+
+static fwr_status write_still(fwr_outlet *self, const AVPacket *packet) {
+    fwr_outfile *file = &self->file;
+    fwr_still_tags tags;
+
+    if (!file->open)
+        FWR_TRY(open_next_still(self));
+    fwr_still_tags_make(self->codec->codec_id, self->video, packet, &tags);
+
+    fwr_status status = fwr_outfile_write(file, 0, packet->data, tags.at);
+    if (status == FWR_OK)
+        status = fwr_outfile_write(file, file->size, tags.bytes, tags.size);
+    if (status == FWR_OK)
+        status = fwr_outfile_write(file, file->size, packet->data + tags.at,
+                                   (size_t)packet->size - tags.at);
+    if (status != FWR_OK) {
+        fwr_outfile_cut(file, 0);
+        return status;
+    }
+    self->stills++;
+    return fwr_outfile_close(file);
+}
+
+static void set_trouble(fwr_outlet *self, fwr_status status) {
+    fwr_lock(&self->mutex);
+    self->trouble = (fwr_outcome){0};
+    fwr_outcome_note(&self->trouble, status);
+    fwr_unlock(&self->mutex);
+}
+
+fwr_status fwr_outlet_status(fwr_outlet *self) {
+    fwr_lock(&self->mutex);
+    const fwr_status status = fwr_outcome_result(&self->trouble);
+    fwr_unlock(&self->mutex);
+    return status;
+}
+
+static fwr_status close_all(fwr_outlet *self) {
+    fwr_outcome first = {0};
+
+    if (self->muxer)
+        fwr_outcome_note(&first, fwr_muxer_finish(self->muxer));
+    fwr_outcome_note(&first, fwr_outfile_close(&self->file));
+    return fwr_outcome_result(&first);
+}
+
+/* Only a stream can begin again. A file that did would lose what it has. */
+static void get_over(fwr_outlet *self, fwr_status status) {
+    const bool stream =
+        self->container.address ||
+        (self->muxer && !is_linked(self) && !self->file.seekable && !is_standard_output(self));
+
+    if (self->trouble.status == FWR_OK)
+        fwr_warn(self->log, "%s; going on without it%s", fwr_last_error(),
+                 stream ? ", and trying again" : "");
+    set_trouble(self, status);
+    close_all(self);
+    if (self->muxer)
+        fwr_muxer_reset(self->muxer);
+
+    /* A receiver that takes a connection only to drop it gets no more tries than one that refuses.
+     */
+    if (fwr_now() - self->retry_at > self->file.patience + LONGEST_WAIT)
+        self->wait = 0;
+    self->wait = FWR_CLAMP(2 * self->wait, FIRST_WAIT, LONGEST_WAIT);
+    self->retry_at = stream ? fwr_now() + self->wait : FWR_NEVER;
+}
+
+bool fwr_outlet_wants_key(const fwr_outlet *self) {
+    return self->trouble.status != FWR_OK && fwr_now() >= self->retry_at;
+}
+
+bool fwr_outlet_is_lost(const fwr_outlet *self) {
+    return self->retry_at == FWR_NEVER;
+}
+
+static fwr_status begin_again(fwr_outlet *self, AVPacket *packet) {
+    if (!self->container.address)
+        FWR_TRY(fwr_outfile_open(&self->file, self->url, false));
+    FWR_TRY(fwr_muxer_write(self->muxer, packet));
+    set_trouble(self, FWR_OK);
+    fwr_notice(self->log, "%s is back", self->name);
+    return FWR_OK;
+}
+
+fwr_status fwr_outlet_write(fwr_outlet *self, AVPacket *packet) {
+    fwr_status status;
+
+    if (self->trouble.status == FWR_OK) {
+        status = self->muxer ? fwr_muxer_write(self->muxer, packet) : write_still(self, packet);
+    } else if (packet->flags & AV_PKT_FLAG_KEY && fwr_outlet_wants_key(self)) {
+        status = begin_again(self, packet);
+    } else {
+        FWR_TRY(self->muxer ? fwr_muxer_skip(self->muxer, packet) : FWR_OK);
+        return FWR_DROPPED;
+    }
+    if (status != FWR_ERR_OUTPUT || !self->optional)
+        return status;
+    get_over(self, status);
+    return FWR_DROPPED;
+}
+
+fwr_status fwr_outlet_finish(fwr_outlet *self) {
+    const fwr_status status = close_all(self);
+
+    if (status != FWR_ERR_OUTPUT || !self->optional)
+        return status;
+    set_trouble(self, status);
+    return FWR_OK;
+}
+
+void fwr_outlet_destroy(fwr_outlet *self) {
+    fwr_muxer_destroy(self->muxer);
+    fwr_outfile_close(&self->file);
+    av_dict_free(&self->options);
+    free(self->url);
+    fwr_mutex_destroy(&self->mutex);
+}

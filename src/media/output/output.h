@@ -1,0 +1,64 @@
+/* Where encoded packets go: a video file, a file per still, a pipe or an address.
+ * Call everything between fwr_av_enter() and fwr_av_leave(), with its `url` concealed. */
+#ifndef FWR_MEDIA_OUTPUT_OUTPUT_H
+#define FWR_MEDIA_OUTPUT_OUTPUT_H
+
+#include "base/first_error.h"
+#include "base/os/sequence_name.h"
+#include "base/os/thread.h"
+#include "media/output/muxer.h"
+
+#include <frameweir/encoder.h>
+
+/* Starts zeroed, and does not move. One thread at a time may use it; any may ask its status, or set
+ * `file.interrupted` to end its waits. */
+typedef struct fwr_outlet {
+    fwr_container container;
+    char *url;
+    char name[1024]; /* for messages */
+    const fwr_log *log;
+    bool overwrite, optional;
+    bool numbered;    /* stills with a number in their name */
+    fwr_outfile file; /* with numbered stills, the one being written */
+    fwr_muxer *muxer; /* NULL for stills */
+
+    /* The rest is private. */
+    AVDictionary *options;
+    const fwr_video *video;
+    const AVCodecParameters *codec;
+    fwr_uplink uplink;
+    int64_t stills;
+
+    fwr_mutex mutex;
+    fwr_outcome trouble; /* of an optional outlet that is not writing; changed under the mutex */
+    int64_t retry_at, wait;
+} fwr_outlet;
+
+/* Takes all from `params` that is not about the codec. Destroy it even after a failure. */
+fwr_status fwr_outlet_init(fwr_outlet *outlet, const fwr_encoder_params *params,
+                           const fwr_container *container, const fwr_log *log);
+
+/* Says what will come. All but the struct at `sound` outlives it; the last two may be NULL. */
+fwr_status fwr_outlet_describe(fwr_outlet *outlet, const fwr_video *video,
+                               const AVCodecParameters *codec, const fwr_sound_feed *sound,
+                               fwr_mux_excerpt *excerpt);
+
+/* Claims the file, if `may_write` has nothing against it or against any still of the series. */
+fwr_status fwr_outlet_open(fwr_outlet *outlet, fwr_path_fn *may_write, void *context);
+
+/* May take the packet's content. FWR_DROPPED while an optional outlet is not writing. */
+fwr_status fwr_outlet_write(fwr_outlet *outlet, AVPacket *packet);
+
+/* Whether it would try to begin again at a key frame now; and whether it never will. */
+bool fwr_outlet_wants_key(const fwr_outlet *outlet);
+bool fwr_outlet_is_lost(const fwr_outlet *outlet);
+
+/* See fwr_encoder_status(). */
+fwr_status fwr_outlet_status(fwr_outlet *outlet);
+
+/* Completes and closes the output, as far as it got. */
+fwr_status fwr_outlet_finish(fwr_outlet *outlet);
+
+void fwr_outlet_destroy(fwr_outlet *outlet);
+
+#endif

@@ -1,0 +1,171 @@
+/* Hands the parts' packets to an outlet, as the encoder of a single run would have. */
+#include "media/parts/join.h"
+
+#include "base/arith.h"
+#include "base/os/reader.h"
+#include "media/ffmpeg/log.h"
+#include "media/ffmpeg/pixfmt.h"
+#include "media/output/output.h"
+#include "media/parts/track.h"
+
+#include <stdlib.h>
+
+enum {
+    LONGEST_DELAY = 64 /* frames; no codec reorders further */
+};
+
+typedef struct joining {
+    const fwr_join_params *params;
+    fwr_part_set set;
+    fwr_part_track tracks[FWR_TRACKS];
+    fwr_video video;
+    fwr_outlet outlet;
+    AVPacket *packet;
+
+    int64_t *shown; /* every frame's stamp, rising */
+    int64_t frames;
+    int delay;
+} joining;
+
+static int by_stamp(const void *a, const void *b) {
+    return FFDIFFSIGN(*(const int64_t *)a, *(const int64_t *)b);
+}
+
+/* A frame is decoded when the one `delay` places before it is shown. Each part's encoder had to
+ * guess those times at its start, and one that got very few frames may have used no delay. */
+static fwr_status order_frames(joining *j) {
+    const fwr_part_file *end = j->set.parts + j->set.count;
+
+    for (const fwr_part_file *part = j->set.parts; part < end; part++) {
+        j->frames += fwr_part_packet_count(&part->record, FWR_TRACK_VIDEO);
+        j->delay = FWR_CLAMP(part->record.delay, j->delay, LONGEST_DELAY);
+    }
+    j->shown = calloc((size_t)j->frames + 1, sizeof *j->shown);
+    if (!j->shown)
+        return fwr_out_of_memory();
+
+    int64_t *next = j->shown;
+    for (const fwr_part_file *part = j->set.parts; part < end; part++) {
+        for (int64_t i = 0; i < fwr_part_packet_count(&part->record, FWR_TRACK_VIDEO); i++)
+            *next++ = fwr_part_packets(&part->record, FWR_TRACK_VIDEO)[i].pts;
+    }
+    qsort(j->shown, (size_t)j->frames, sizeof *j->shown, by_stamp);
+    return FWR_OK;
+}
+
+static int64_t decoding_time(const joining *j, int64_t place) {
+    const int64_t period = av_rescale_q(1, av_inv_q(fwr_rational_to_av(j->video.frame_rate)),
+                                        fwr_rational_to_av(j->video.time_base));
+
+    if (place >= j->delay)
+        return j->shown[place - j->delay];
+    return j->shown[0] - (j->delay - place) * FWR_CLAMP(period, 1, INT64_C(1) << 48);
+}
+
+static fwr_status read_sound(void *track, int64_t until, AVPacket *packet) {
+    return fwr_part_track_read(track, until, packet);
+}
+
+static fwr_status check_no_part(void *context, const char *path) {
+    const joining *j = context;
+    fwr_file_id target, part;
+
+    for (int i = 0; i < j->set.count && fwr_file_identify(fwr_outfile_path(path), &target); i++) {
+        if (fwr_file_identify(j->set.parts[i].path, &part) && part.device == target.device &&
+            part.number == target.number)
+            return fwr_fail(FWR_ERR_USAGE,
+                            "%s is one of the parts, which are never overwritten; choose another "
+                            "name",
+                            j->outlet.name);
+    }
+    return FWR_OK;
+}
+
+static fwr_status describe(joining *j) {
+    const fwr_container *container = &j->outlet.container;
+    fwr_part_record *first = &j->set.parts[0].record;
+    fwr_part_track *sound = &j->tracks[FWR_TRACK_SOUND];
+    AVCodecParameters *codec = j->tracks[FWR_TRACK_VIDEO].codec;
+    const fwr_sound_feed feed = {"the parts", sound->codec, sound->time_base, read_sound, sound};
+
+    if (container->still || container->format->video_codec == AV_CODEC_ID_WRAPPED_AVFRAME ||
+        !fwr_container_holds(container, codec->codec_id))
+        return fwr_fail(FWR_ERR_USAGE,
+                        "%s: a %s file cannot hold the parts' %s; write .mkv or .mov",
+                        j->outlet.name, container->extension, avcodec_get_name(codec->codec_id));
+    if (first->recording.turned && !container->mp4)
+        return fwr_fail(FWR_ERR_USAGE,
+                        "%s: the parts are tagged to be shown turned, which %s cannot say; write "
+                        ".mp4 or .mov",
+                        j->outlet.name, container->extension);
+
+    j->video = first->video;
+    j->video.recording = &first->recording;
+    codec->video_delay = j->delay;
+    codec->sample_aspect_ratio = j->video.pixel_aspect.num > 0
+                                     ? fwr_rational_to_av(j->video.pixel_aspect)
+                                     : (AVRational){1, 1};
+
+    /* From 6.1 on the demuxer leaves the sphere here, and it would be written twice. */
+#if LIBAVCODEC_VERSION_INT >= AV_VERSION_INT(60, 31, 102)
+    av_packet_side_data_free(&codec->coded_side_data, &codec->nb_coded_side_data);
+#endif
+    return fwr_outlet_describe(&j->outlet, &j->video, codec, sound->codec ? &feed : NULL, NULL);
+}
+
+static fwr_status copy_frames(joining *j) {
+    const fwr_join_params *params = j->params;
+
+    for (int64_t i = 0; i < j->frames; i++) {
+        FWR_TRY(fwr_part_track_read(&j->tracks[FWR_TRACK_VIDEO], INT64_MAX, j->packet));
+        j->packet->dts = decoding_time(j, i);
+        FWR_TRY(fwr_outlet_write(&j->outlet, j->packet));
+        if (params->progress && !params->progress(params->user, i + 1, j->frames))
+            return fwr_fail(FWR_CANCELLED, "joining was stopped, and %s is not written",
+                            j->outlet.name);
+    }
+    return fwr_muxer_finish(j->outlet.muxer);
+}
+
+static fwr_status join(joining *j) {
+    j->packet = av_packet_alloc();
+    if (!j->packet)
+        return fwr_out_of_memory();
+
+    FWR_TRY(fwr_part_set_read(&j->set, j->params->parts));
+    FWR_TRY(order_frames(j));
+    for (int i = 0; i < FWR_TRACKS; i++)
+        FWR_TRY(fwr_part_track_open(&j->tracks[i], &j->set, i));
+    FWR_TRY(describe(j));
+    FWR_TRY(fwr_outlet_open(&j->outlet, check_no_part, j));
+
+    /* Half a result could be taken for the whole, and the parts are still there. */
+    const fwr_status status = copy_frames(j);
+    if (status == FWR_OK)
+        return fwr_outfile_close(&j->outlet.file);
+    fwr_outfile_cut(&j->outlet.file, 0);
+    return status;
+}
+
+fwr_status fwr_join_parts(const fwr_join_params *params) {
+    const fwr_encoder_params output = {.url = params->url, .overwrite = params->overwrite};
+    fwr_container container;
+    fwr_outcome first = {0};
+
+    FWR_TRY(fwr_container_find(params->url, params->format, false, &container));
+
+    joining j = {.params = params};
+    const fwr_log *outer = fwr_av_enter(&params->log);
+    fwr_outcome_note(&first, fwr_outlet_init(&j.outlet, &output, &container, &params->log));
+    if (first.status == FWR_OK)
+        fwr_outcome_note(&first, join(&j));
+
+    fwr_outlet_destroy(&j.outlet);
+    for (int i = 0; i < FWR_TRACKS; i++)
+        fwr_part_track_close(&j.tracks[i]);
+    fwr_part_set_free(&j.set);
+    av_packet_free(&j.packet);
+    free(j.shown);
+    fwr_av_leave(outer);
+    return fwr_outcome_result(&first);
+}

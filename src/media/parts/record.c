@@ -1,0 +1,300 @@
+/* Writes and reads a part's record: JSON in a box that readers skip, then its size and a seal. */
+#include "media/parts/record.h"
+
+#include "base/arith.h"
+#include "base/os/range.h"
+
+#include <frameweir/parts.h>
+
+#include <jansson.h>
+#include <libavutil/avstring.h>
+#include <libavutil/intreadwrite.h>
+
+#include <math.h>
+#include <stdlib.h>
+#include <string.h>
+
+#define SEAL "fwrpart1"
+
+/* Calibrating on another kind of processor may round differently. Degrees, pixels or factors. */
+#define RIG_TOLERANCE 1e-4
+
+enum {
+    FOOTER = 16,      /* the size of the text, and the seal */
+    HEAD = 1 << 16,   /* bytes within which the comment lies */
+    LONGEST = 1 << 30 /* bytes of text */
+};
+
+#define LATEST_STAMP (INT64_C(1) << 61)
+
+typedef enum field_kind {
+    FLAG,
+    INTEGERS,
+    REAL,
+    TEXT
+} field_kind;
+
+#define FIELD(key, kind, member) \
+    { key, kind, offsetof(fwr_part_record, member), sizeof((fwr_part_record){0}).member }
+
+/* Parts outlive the release that wrote them, so keys may only be added. */
+static const struct field {
+    const char *key;
+    field_kind kind;
+    size_t offset, size;
+} fields[] = {
+    FIELD("number", INTEGERS, number),
+    FIELD("count", INTEGERS, count),
+    FIELD("ends_job", FLAG, ends_job),
+    FIELD("inputs", TEXT, inputs),
+    FIELD("options", TEXT, options),
+    FIELD("format", TEXT, format),
+    FIELD("encoder", TEXT, encoder),
+    FIELD("set_up", TEXT, set_up),
+    FIELD("width", INTEGERS, video.format.width),
+    FIELD("height", INTEGERS, video.format.height),
+    FIELD("frame_rate", INTEGERS, video.frame_rate),
+    FIELD("pixel_aspect", INTEGERS, video.pixel_aspect),
+    FIELD("sphere", INTEGERS, video.sphere),
+    FIELD("cubemap", FLAG, video.cubemap),
+    FIELD("turned", FLAG, recording.turned),
+    FIELD("display_matrix", INTEGERS, recording.display_matrix),
+    FIELD("time", TEXT, recording.capture.time),
+    FIELD("has_place", FLAG, recording.capture.has_place),
+    FIELD("has_altitude", FLAG, recording.capture.has_altitude),
+    FIELD("latitude", REAL, recording.capture.latitude),
+    FIELD("longitude", REAL, recording.capture.longitude),
+    FIELD("altitude", REAL, recording.capture.altitude),
+    FIELD("delay", INTEGERS, delay),
+    FIELD("time_bases", INTEGERS, time_bases),
+};
+
+static const char *const track_keys[FWR_TRACKS] = {"video", "sound"};
+
+/* NULL if memory ran out. `width` is that of an int or an int64_t, or 0 for doubles. */
+static json_t *list_to_json(const void *data, size_t size, size_t width) {
+    json_t *list = json_array();
+
+    for (size_t i = 0; list && i < size / (width ? width : sizeof(double)); i++) {
+        json_t *item = width == 0             ? json_real(((const double *)data)[i])
+                       : width == sizeof(int) ? json_integer(((const int *)data)[i])
+                                              : json_integer(((const int64_t *)data)[i]);
+
+        if (json_array_append_new(list, item) < 0) {
+            json_decref(list);
+            list = NULL;
+        }
+    }
+    return list;
+}
+
+static json_t *field_to_json(const fwr_part_record *record, const struct field *field) {
+    const void *value = (const char *)record + field->offset;
+
+    if (field->kind == FLAG)
+        return json_boolean(*(const bool *)value);
+    if (field->kind == INTEGERS)
+        return list_to_json(value, field->size, sizeof(int));
+    return field->kind == REAL ? json_real(*(const double *)value) : json_string(value);
+}
+
+static char *to_text(const fwr_part_record *record) {
+    json_t *root = json_object();
+    int code =
+        json_object_set_new(root, "rig", list_to_json(record->rig.data, record->rig.size, 0));
+
+    for (int i = 0; i < FWR_COUNT(fields); i++)
+        code |= json_object_set_new(root, fields[i].key, field_to_json(record, &fields[i]));
+    for (int i = 0; i < FWR_TRACKS; i++)
+        code |= json_object_set_new(
+            root, track_keys[i],
+            list_to_json(record->packets[i].data, record->packets[i].size, sizeof(int64_t)));
+
+    char *text = code ? NULL : json_dumps(root, JSON_COMPACT);
+    json_decref(root);
+    return text;
+}
+
+/* Readers warn of bytes that follow Matroska's Segment, whose size FFmpeg writes in eight bytes. */
+static fwr_status extend_segment(fwr_outfile *file, int64_t end) {
+    uint8_t head[96];
+
+    FWR_TRY(fwr_outfile_read(file, 0, head, sizeof head));
+
+    uint8_t *segment = memmem(head, sizeof head - 7, "\x18\x53\x80\x67\x01", 5);
+    if (!segment)
+        return FWR_OK;
+
+    const int64_t at = segment + 4 - head;
+    AV_WB64(head + at, UINT64_C(1) << 56 | (uint64_t)(end - at - 8));
+    return fwr_outfile_write(file, at, head + at, 8);
+}
+
+fwr_status fwr_part_record_write(const fwr_part_record *record, fwr_outfile *file, bool mp4) {
+    const int64_t end = file->size;
+    char *text = to_text(record);
+    const size_t size = text ? strlen(text) : 0;
+    uint8_t header[9], footer[FOOTER];
+    fwr_bytes box = {.failed = !text};
+
+    if (mp4) {
+        AV_WB32(header, 8 + size + FOOTER);
+        AV_WL32(header + 4, MKTAG('f', 'r', 'e', 'e'));
+    } else {
+        header[0] = 0xec; /* EBML's Void, with a size of eight bytes */
+        AV_WB64(header + 1, UINT64_C(1) << 56 | (size + FOOTER));
+    }
+    AV_WB64(footer, size);
+    memcpy(footer + 8, SEAL, sizeof SEAL - 1);
+    fwr_bytes_add(&box, header, mp4 ? 8 : 9);
+    fwr_bytes_add(&box, text, size);
+    fwr_bytes_add(&box, footer, FOOTER);
+    free(text);
+
+    fwr_status status = fwr_bytes_status(&box);
+    if (status == FWR_OK && !mp4)
+        status = extend_segment(file, end + (int64_t)box.size);
+    if (status == FWR_OK)
+        status = fwr_outfile_sync(file);
+    if (status == FWR_OK)
+        status = fwr_outfile_write(file, end, box.data, box.size);
+    if (status != FWR_OK)
+        fwr_outfile_cut(file, end);
+    fwr_bytes_free(&box);
+    return status;
+}
+
+static bool field_from_json(fwr_part_record *record, const struct field *field, json_t *json) {
+    void *value = (char *)record + field->offset;
+
+    if (field->kind == FLAG) {
+        *(bool *)value = json_is_true(json);
+    } else if (field->kind == REAL) {
+        *(double *)value = json_number_value(json);
+    } else if (field->kind == TEXT) {
+        av_strlcpy(value, json_is_string(json) ? json_string_value(json) : "", field->size);
+    } else {
+        for (size_t i = 0; i < field->size / sizeof(int); i++)
+            ((int *)value)[i] = (int)json_integer_value(json_array_get(json, i));
+    }
+    return json != NULL;
+}
+
+static bool packets_from_json(fwr_bytes *packets, json_t *list) {
+    for (size_t i = 0; i < json_array_size(list); i++) {
+        const int64_t number = json_integer_value(json_array_get(list, i));
+
+        if (number < -LATEST_STAMP || number > LATEST_STAMP)
+            return false;
+        fwr_bytes_add(packets, &number, sizeof number);
+    }
+    return json_array_size(list) % 3 == 0;
+}
+
+static bool is_positive(AVRational value) {
+    return value.num > 0 && value.den > 0;
+}
+
+/* False if it is not a record that we could have written. */
+static bool from_json(fwr_part_record *r, json_t *root) {
+    json_t *rig = json_object_get(root, "rig");
+    bool whole = true;
+
+    for (int i = 0; i < FWR_COUNT(fields); i++)
+        whole &= field_from_json(r, &fields[i], json_object_get(root, fields[i].key));
+    for (size_t i = 0; i < json_array_size(rig); i++)
+        fwr_bytes_add(&r->rig, &(double){json_number_value(json_array_get(rig, i))},
+                      sizeof(double));
+    for (int i = 0; i < FWR_TRACKS; i++) {
+        whole &= packets_from_json(&r->packets[i], json_object_get(root, track_keys[i]));
+        whole &= !r->packets[i].size || is_positive(r->time_bases[i]);
+    }
+    r->video.time_base = (fwr_rational){r->time_bases[0].num, r->time_bases[0].den};
+
+    return whole && r->number >= 1 && r->number <= r->count && r->count <= FWR_MAX_PARTS &&
+           r->delay >= 0 && r->packets[FWR_TRACK_VIDEO].size &&
+           is_positive((AVRational){r->video.frame_rate.num, r->video.frame_rate.den});
+}
+
+static fwr_status read_tail(const fwr_reader *reader, fwr_part_record *record, fwr_bytes *bytes,
+                            fwr_part_state *state) {
+    if (reader->size < FOOTER)
+        return FWR_OK;
+    FWR_TRY(fwr_range_read(reader, reader->size - FOOTER, FOOTER, bytes));
+
+    const uint64_t size = AV_RB64(bytes->data);
+    if (memcmp(bytes->data + 8, SEAL, 8) != 0 || size > LONGEST ||
+        (int64_t)size > reader->size - FOOTER)
+        return FWR_OK;
+    FWR_TRY(fwr_range_read(reader, reader->size - FOOTER - (int64_t)size, (int64_t)size, bytes));
+
+    json_error_t error;
+    json_t *root = json_loadb(bytes->data + FOOTER, size, 0, &error);
+    if (root && from_json(record, root))
+        *state = FWR_PART_FINISHED;
+    json_decref(root);
+    if ((!root && json_error_code(&error) == json_error_out_of_memory) || record->rig.failed ||
+        record->packets[0].failed || record->packets[1].failed)
+        return fwr_out_of_memory();
+    return FWR_OK;
+}
+
+static fwr_status read_head(const fwr_reader *reader, fwr_part_record *record, fwr_bytes *bytes,
+                            fwr_part_state *state) {
+    const size_t words = strcspn(FWR_PART_MARK, "%");
+
+    bytes->size = 0;
+    FWR_TRY(fwr_range_read(reader, 0, FWR_MIN(reader->size, HEAD), bytes));
+
+    const char *mark = memmem(bytes->data, bytes->size, FWR_PART_MARK, words);
+    record->number = record->count = 0;
+    if (!bytes->size ||
+        (mark && av_sscanf(mark, FWR_PART_MARK, &record->number, &record->count) == 2))
+        *state = FWR_PART_UNFINISHED;
+    return FWR_OK;
+}
+
+fwr_status fwr_part_record_read(const char *path, fwr_part_record *record, fwr_part_state *state) {
+    fwr_reader reader = {0};
+    fwr_bytes bytes = {0};
+    fwr_status status = fwr_reader_open(&reader, path);
+
+    *state = FWR_PART_NONE;
+    if (status == FWR_OK && reader.seekable)
+        status = read_tail(&reader, record, &bytes, state);
+    if (status == FWR_OK && reader.seekable && *state == FWR_PART_NONE)
+        status = read_head(&reader, record, &bytes, state);
+    fwr_reader_close(&reader);
+    fwr_bytes_free(&bytes);
+    if (status == FWR_OK || status == FWR_ERR_MEMORY)
+        return status;
+    return fwr_fail(FWR_ERR_INPUT, "cannot read %s: %s", path, fwr_last_error());
+}
+
+static bool rigs_differ(const fwr_bytes *a, const fwr_bytes *b) {
+    const double *first = (const void *)a->data, *second = (const void *)b->data;
+
+    for (size_t i = 0; a->size == b->size && i < a->size / sizeof(double); i++) {
+        if (fabs(first[i] - second[i]) > RIG_TOLERANCE)
+            return true;
+    }
+    return a->size != b->size;
+}
+
+const char *fwr_part_record_differs(const fwr_part_record *record, const fwr_part_record *job) {
+    if (record->count != job->count)
+        return "another number of parts";
+    if (strcmp(record->inputs, job->inputs) != 0)
+        return "other inputs";
+    if (strcmp(record->options, job->options) != 0)
+        return "other options";
+    if (rigs_differ(&record->rig, &job->rig))
+        return "another rig or calibration";
+    return strcmp(record->format, job->format) != 0 ? "another format" : NULL;
+}
+
+void fwr_part_record_free(fwr_part_record *record) {
+    fwr_bytes_free(&record->rig);
+    for (int i = 0; i < FWR_TRACKS; i++)
+        fwr_bytes_free(&record->packets[i]);
+}

@@ -1,0 +1,29 @@
+/* One track of a job, read through all its parts, with the stamps that their records give.
+ * Call everything between fwr_av_enter() and fwr_av_leave(). */
+#ifndef FWR_MEDIA_PARTS_TRACK_H
+#define FWR_MEDIA_PARTS_TRACK_H
+
+#include "media/parts/set.h"
+
+/* Starts zeroed. */
+typedef struct fwr_part_track {
+    AVCodecParameters *codec; /* NULL if no part has a packet of this track */
+    AVRational time_base;
+
+    /* The rest is private. */
+    const fwr_part_set *set;
+    int track;
+    int part;     /* the one that is open, or is to be opened next */
+    int64_t next; /* of its packets */
+    AVFormatContext *format;
+    AVPacket *spare; /* raw sound that was read and not yet given */
+} fwr_part_track;
+
+/* Close it even after a failure. */
+fwr_status fwr_part_track_open(fwr_part_track *self, const fwr_part_set *set, int track);
+void fwr_part_track_close(fwr_part_track *self);
+
+/* As fwr_sound_read(). A packet's decoding time is its `pts`. */
+fwr_status fwr_part_track_read(fwr_part_track *self, int64_t until, AVPacket *packet);
+
+#endif

@@ -1,0 +1,221 @@
+/* The shell: the threads that run a device's scheduler for real.
+ *
+ * One lock per device guards the scheduler. Whichever thread has an event takes the lock, posts the
+ * event, and turns the commands that follow into tasks for workers. Nothing else happens under that
+ * lock: no driver, FFmpeg or user call.
+ *
+ * The device thread submits the library's own copies and kernels, and polls fences. A step is given
+ * to the device only when its inputs are complete, so no stream ever waits for another. Stages that
+ * may block (decoders, encoders, user code) have threads of their own. */
+#ifndef FWR_PIPELINE_EXECUTOR_H
+#define FWR_PIPELINE_EXECUTOR_H
+
+#include "base/os/thread.h"
+#include "device/device.h"
+#include "pipeline/device_clock.h"
+#include "sched/sched.h"
+
+#define FWR_MAX_DEPTH 2
+
+typedef struct fwr_shell fwr_shell;
+typedef struct fwr_unit fwr_unit;
+typedef struct fwr_way fwr_way;
+
+/* A fence that the device thread polls until it is complete. */
+typedef struct fwr_watch {
+    fwr_fence *fence;
+    fwr_way *way;     /* whose fences complete in order; NULL on a foreign stream */
+    int64_t expected; /* nanoseconds that it will probably take once it is first in its way */
+    /* Optional: takes the place of the fence, with the results of fence_poll. */
+    fwr_status (*poll)(struct fwr_watch *watch);
+    /* Optional; on the device thread without the lock, before `done`. */
+    void (*inspect)(struct fwr_watch *watch);
+    /* On the device thread, with the lock. If `status` is an error, fwr_last_error() says which. */
+    void (*done)(struct fwr_watch *watch);
+
+    int64_t since, took;
+    fwr_status status;
+    TAILQ_ENTRY(fwr_watch) link;
+} fwr_watch;
+
+TAILQ_HEAD(fwr_watch_list, fwr_watch);
+
+/* Something for a worker to do. `run` is called without the lock. */
+typedef struct fwr_chore {
+    void (*run)(struct fwr_chore *chore);
+    TAILQ_ENTRY(fwr_chore) link;
+} fwr_chore;
+
+TAILQ_HEAD(fwr_chore_list, fwr_chore);
+
+typedef struct fwr_worker {
+    fwr_shell *shell;
+    struct fwr_chore_list chores;
+    fwr_cond wake;
+    fwr_thread thread;
+    bool closing;
+} fwr_worker;
+
+typedef enum fwr_task_place {
+    FWR_TASK_QUEUED,
+    FWR_TASK_ON_HOST,
+    FWR_TASK_ON_DEVICE,
+    FWR_TASK_COMPLETE,
+} fwr_task_place;
+
+/* A piece of a step from its start to its end; without a job, a stage's `finish`. */
+typedef struct fwr_task {
+    fwr_chore chore;
+    fwr_watch watch;
+    fwr_way *way;
+    fwr_fence *fence, *timed_begin, *timed_end;
+
+    fwr_unit *unit; /* NULL while the task is free */
+    fwr_job *job;
+    int piece, pieces;
+    int claim;
+    bool complete; /* for `finish` */
+    fwr_step_result result;
+    int64_t begin, end; /* for the trace */
+    int64_t given_at;
+    _Atomic(fwr_task_place) place; /* for reports; changes without the lock */
+} fwr_task;
+
+struct fwr_way {
+    int number;
+    fwr_stream *stream;
+    fwr_worker *worker;
+    fwr_task tasks[FWR_MAX_DEPTH];
+    uint64_t stalled_round; /* the round of polling in which one of its fences was not complete */
+};
+
+typedef enum fwr_staffing {
+    FWR_STAFF_DEVICE_THREAD,
+    FWR_STAFF_ONE_THREAD,
+    FWR_STAFF_THREAD_PER_WAY,
+} fwr_staffing;
+
+typedef struct fwr_track_plan {
+    const char *name; /* outlives the track */
+    int ways, depth;
+    bool urgent_way, streams;
+    fwr_staffing staffing;
+} fwr_track_plan;
+
+/* A lane, with the streams and threads that run it. */
+typedef struct fwr_track {
+    fwr_lane lane;
+    const char *name;
+    fwr_shell *shell;
+    int way_count; /* the urgent one included */
+    fwr_way ways[FWR_MAX_WAYS + 1];
+    fwr_worker workers[FWR_MAX_WAYS + 1];
+} fwr_track;
+
+struct fwr_shell {
+    fwr_device *device;
+    fwr_mutex lock;
+    fwr_sched sched;
+
+    /* Shared by the device's pipelines. With one copy engine, `download` is `upload`; on the CPU,
+     * both are `compute`. */
+    fwr_track *upload, *download, *compute;
+
+    fwr_worker device_thread;
+    struct fwr_watch_list new_watches;
+    int64_t asleep_until; /* the device thread; zero while it is awake */
+    atomic_bool news;     /* lets it spin without the lock */
+    fwr_device_clock clock;
+
+    TAILQ_HEAD(, fwr_pipeline) pipelines;
+    TAILQ_HEAD(, fwr_timeline) timelines;
+    fwr_worker watchdog;
+    bool watchdog_called;
+
+    bool lost; /* the device is of no further use, and `loss` says why */
+    char loss[1024];
+    bool signals_lost; /* some wait may be in vain */
+};
+
+/* ---- shell.c ---- */
+
+/* Sets `device->shell`, which fwr_shell_destroy() accepts even after a failure. */
+fwr_status fwr_shell_create(fwr_device *device);
+void fwr_shell_destroy(fwr_shell *shell);
+
+/* The last release destroys the shell and the device, so it cannot be on one of their threads. */
+void fwr_device_retain(fwr_device *device);
+void fwr_device_release(fwr_device *device);
+
+/* Takes the lock, and tells the scheduler the time. */
+void fwr_shell_enter(fwr_shell *shell);
+
+/* Carries out the scheduler's commands. */
+void fwr_shell_pump(fwr_shell *shell);
+
+/* Pumps, and releases the lock. */
+void fwr_shell_leave(fwr_shell *shell);
+
+/* Sleeps on `cond`; pump first if there was an event. False once `deadline` has passed. */
+bool fwr_shell_sleep(fwr_shell *shell, fwr_cond *cond, int64_t deadline);
+
+/* A party of the caller's. `ready` is called with the lock, when its waits are over, and any number
+ * of times while one is in vain. */
+typedef struct fwr_guest {
+    fwr_party party;
+    void (*ready)(struct fwr_guest *guest);
+} fwr_guest;
+
+/* ---- track.c ---- */
+
+/* Without the lock. `*track` is set whenever there is something to destroy. */
+fwr_status fwr_track_create(fwr_shell *shell, const fwr_track_plan *plan, fwr_track **track);
+void fwr_track_destroy(fwr_track *track);
+
+/* Without the lock. Stopping lets it finish its chores first, and accepts a zeroed worker. */
+fwr_status fwr_worker_start(fwr_worker *worker, fwr_shell *shell, const char *name,
+                            void *(*main)(void *));
+void fwr_worker_stop(fwr_worker *worker);
+
+/* The `main` of a worker that only does chores. */
+void *fwr_worker_main(void *worker);
+
+/* With the lock. */
+void fwr_worker_give(fwr_worker *worker, fwr_chore *chore);
+
+/* ---- device_thread.c ---- */
+
+void *fwr_device_thread_main(void *worker);
+
+/* With the lock. The fence has been recorded. */
+void fwr_shell_watch(fwr_shell *shell, fwr_watch *watch);
+void fwr_shell_rouse(fwr_shell *shell);
+
+/* As fwr_shell_watch(), from a chore of the device thread, which needs no lock for it. */
+void fwr_device_thread_watch(fwr_watch *watch);
+
+/* ---- fault.c ---- */
+
+/* Without the lock, after a failure that may be the device's. If that is lost, it fails all its
+ * pipelines in the name of the kernels that ran, and makes that this thread's message. */
+void fwr_shell_examine(fwr_shell *shell);
+
+/* With the lock. If `status` is an error, the signals that the party still owes are lost. */
+void fwr_party_fail(const fwr_party *party, fwr_status status, const char *cause);
+
+/* With the lock. Fails if a wait that is not over is in vain, because a signal was lost. */
+fwr_status fwr_wait_prospects(const fwr_mark *wait);
+
+/* With the lock. Tells those who wait in vain; true if that has failed a pipeline. */
+bool fwr_shell_end_hopeless_waits(fwr_shell *shell);
+
+/* ---- watchdog.c ---- */
+
+void *fwr_watchdog_main(void *worker);
+
+/* With the lock: a pipeline has begun to start, to end or to be freed. */
+void fwr_watchdog_call(fwr_shell *shell);
+
+#define FWR_OWNER(pointer, type, member) ((type *)((char *)(pointer)-offsetof(type, member)))
+
+#endif

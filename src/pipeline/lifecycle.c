@@ -1,0 +1,203 @@
+/* A running pipeline's state: how it fails, how it ends, and how callers wait for it. */
+#include "base/os/clock.h"
+#include "pipeline/pipeline.h"
+
+#include <stdio.h>
+#include <string.h>
+
+/* A stage of one pipeline sleeps in a call on another. */
+typedef struct fwr_dependence {
+    const fwr_pipeline *on;
+    TAILQ_ENTRY(fwr_dependence) link;
+} fwr_dependence;
+
+fwr_status fwr_name_error(const char *name, fwr_status status) {
+    return fwr_fail(status, "%s: %s", name, fwr_last_error());
+}
+
+void fwr_pipeline_blame(fwr_pipeline *p, const fwr_unit *unit, fwr_status status) {
+    char name[256] = "";
+
+    if (p->status != FWR_OK)
+        return;
+    if (unit)
+        fwr_unit_name(unit, name, sizeof name);
+
+    /* From a stage, results such as FWR_TIMEOUT would tell a caller to try again. */
+    p->status = unit && status < FWR_ERR_USAGE ? FWR_ERR_CALLBACK : status;
+
+    /* The thread's own message stays as it is: a device that fails does so for every pipeline. */
+    snprintf(p->message, sizeof p->message, "%s%s%s", name, unit ? ": " : "", fwr_last_error());
+
+    for (int i = 0; p->flow && i < p->flow->plan.jobs; i++) {
+        if (p->flow->jobs[i].in_use)
+            fwr_party_fail(&p->flow->jobs[i].party, p->status, p->message);
+    }
+}
+
+void fwr_pipeline_halt(fwr_pipeline *p) {
+    if (p->phase == FWR_PHASE_BUILDING || p->phase == FWR_PHASE_ENDED)
+        return;
+
+    for (int i = 0; i < p->port_count; i++) {
+        fwr_stage *stage = p->ports[i]->stage;
+
+        if (stage->ops->interrupt)
+            stage->ops->interrupt(stage);
+    }
+    fwr_flow_abort(p->flow);
+    fwr_wake_all(&p->changed);
+}
+
+void fwr_stage_recheck(fwr_stage *stage) {
+    const fwr_unit *unit = stage->unit;
+
+    if (unit && stage->ops->gate)
+        fwr_node_set_gate(unit->node, stage->ops->gate->open(stage));
+}
+
+void fwr_stage_fail(fwr_stage *stage, fwr_status status) {
+    if (!stage->unit || stage->unit->pipeline->phase != FWR_PHASE_RUNNING)
+        return;
+    fwr_pipeline_blame(stage->unit->pipeline, stage->unit, status);
+    fwr_pipeline_halt(stage->unit->pipeline);
+}
+
+fwr_status fwr_pipeline_status(const fwr_pipeline *p) {
+    return p->status == FWR_OK ? FWR_OK : fwr_fail(p->status, "%s", p->message);
+}
+
+fwr_status fwr_pipeline_usable(const fwr_pipeline *p) {
+    FWR_TRY(fwr_pipeline_status(p));
+    if (p->phase == FWR_PHASE_BUILDING)
+        return fwr_fail(FWR_ERR_USAGE,
+                        "the pipeline has not started; call fwr_pipeline_start() first");
+    return FWR_OK;
+}
+
+static bool depends_on(const fwr_pipeline *p, const fwr_pipeline *other) {
+    const fwr_dependence *dependence;
+
+    if (p == other)
+        return true;
+    TAILQ_FOREACH(dependence, &p->dependences, link) {
+        if (depends_on(dependence->on, other))
+            return true;
+    }
+    return false;
+}
+
+fwr_status fwr_pipeline_sleep(fwr_pipeline *p, fwr_cond *cond, int64_t deadline, const char *call) {
+    fwr_pipeline *own = fwr_this_thread_serves();
+    fwr_dependence dependence = {.on = p};
+
+    if (deadline <= p->shell->sched.now)
+        return fwr_fail(FWR_TIMEOUT, "%s timed out; fwr_pipeline_explain() says what waits", call);
+
+    /* Every job passes every stage, so a pipeline that makes us wait may be waiting for any of
+     * them. */
+    if (own && own->shell != p->shell)
+        own = NULL;
+    if (own && depends_on(p, own))
+        return fwr_fail(FWR_ERR_DEADLOCK,
+                        "%s was called from a stage, and would wait for that stage; call it from "
+                        "another thread, or with FWR_NO_WAIT",
+                        call);
+
+    if (own)
+        TAILQ_INSERT_TAIL(&own->dependences, &dependence, link);
+    p->sleepers++;
+    fwr_shell_sleep(p->shell, cond, deadline);
+    p->sleepers--;
+    if (own)
+        TAILQ_REMOVE(&own->dependences, &dependence, link);
+    return FWR_OK;
+}
+
+void fwr_pipeline_end_input(fwr_pipeline *p) {
+    if (p->phase != FWR_PHASE_RUNNING)
+        return;
+
+    for (int i = 0; i < p->port_count; i++) {
+        fwr_stage *stage = p->ports[i]->stage;
+
+        if (p->stopped && stage->ops->stop)
+            stage->ops->stop(stage);
+        if (!p->input_ended && stage->ops->gate && !stage->sink) {
+            stage->ops->gate->end_input(stage);
+            fwr_stage_recheck(stage);
+        }
+    }
+    p->input_ended = true;
+    if (p->stopped)
+        fwr_flow_stop(p->flow);
+    else
+        fwr_flow_close(p->flow);
+    fwr_shell_pump(p->shell);
+}
+
+void fwr_pipeline_job_ended(fwr_pipeline *p, const fwr_job *job) {
+    const bool lost =
+        job->outcome == FWR_OUTCOME_DELIVERED && job->dropped_at == p->flow->sink_count;
+    const fwr_outcome outcome = lost ? FWR_OUTCOME_DROPPED : job->outcome;
+
+    p->job_record[job->number % FWR_JOB_RECORD] =
+        (uint64_t)(job->number + 1) * FWR_OUTCOMES + outcome;
+    if (job->admitted && outcome == FWR_OUTCOME_DELIVERED)
+        fwr_histogram_add(&p->latency, p->shell->sched.now - job->admitted_at);
+
+    memcpy(p->values + (size_t)job->entry * p->values_size, p->first_values, p->values_size);
+}
+
+void fwr_pipeline_stage_finished(fwr_pipeline *p) {
+    if (--p->finishing > 0 || p->phase != FWR_PHASE_FINISHING)
+        return;
+    p->phase = FWR_PHASE_ENDED;
+    p->ended_at = p->shell->sched.now;
+    fwr_wake_all(&p->changed);
+}
+
+static void finish_stage(fwr_unit *unit) {
+    if (unit->finished || !unit->owns_track || !unit->last->stage->ops->finish)
+        return;
+    unit->finished = true;
+    unit->pipeline->finishing++;
+    fwr_task_start(unit, NULL, 0, 0);
+}
+
+static void finish_stages(fwr_pipeline *p) {
+    p->phase = FWR_PHASE_FINISHING;
+    p->finishing++;
+    for (int i = 0; i < p->unit_count; i++)
+        finish_stage(&p->units[i]);
+    fwr_pipeline_stage_finished(p);
+}
+
+/* A recording is closed when it has its last frame, however long a preview takes over its own, or
+ * after a failure some stage over its step. So is a surface's stage, for which others wait. */
+static void finish_sated_sinks(fwr_pipeline *p) {
+    for (int i = 0; i < p->unit_count; i++) {
+        const fwr_node *node = p->units[i].node;
+        const fwr_stage *stage = p->units[i].last->stage;
+
+        if ((stage->sink || stage->ops->gate) && node->running == 0 && fwr_node_exhausted(node))
+            finish_stage(&p->units[i]);
+    }
+}
+
+void fwr_pipeline_changed(fwr_pipeline *p) {
+    for (int i = 0; i < p->unit_count; i++) {
+        if (!p->units[i].track)
+            fwr_endpoint_update(&p->units[i]);
+    }
+    if (p->job_sleepers > 0)
+        fwr_wake_all(&p->changed);
+    if (p->branch_count > 0 && p->flow->closed && !p->closed_at) {
+        p->closed_at = p->shell->sched.now;
+        fwr_watchdog_call(p->shell);
+    }
+    if (p->flow->drained && p->phase == FWR_PHASE_RUNNING)
+        finish_stages(p);
+    else if (p->flow->closed && (p->branch_count > 0 || p->status != FWR_OK))
+        finish_sated_sinks(p);
+}

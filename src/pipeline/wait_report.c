@@ -1,0 +1,238 @@
+/* Says in words who waits for what. */
+#include "base/arith.h"
+#include "base/os/blocking_call.h"
+#include "pipeline/pipeline.h"
+
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+enum {
+    BRIEF_CALL = 1000000, /* nanoseconds; a call that began since is not worth a line */
+    MOST_WAITS = 16
+};
+
+static const char *name_of(const fwr_node *node) {
+    return ((const fwr_unit *)node->plan.user)->last->stage->name;
+}
+
+static void explain_input(FILE *out, const fwr_node *node) {
+    if (node->running > 0)
+        fprintf(out, "waits for the caller's stream to finish %d frames; ", node->running);
+
+    if (node->flow->closed)
+        fprintf(out, "has ended");
+    else if (node->next)
+        fprintf(out, "waits for the caller to push the frame of job %lld",
+                (long long)node->next->number);
+    else if (fwr_node_can_lend(node, 0))
+        fprintf(out, "waits for the caller to push");
+    else
+        fprintf(out, "is full");
+    if (node->lent > 0)
+        fprintf(out, "; the caller holds %d of its frames", node->lent);
+}
+
+static const fwr_node *missing_input(const fwr_node *node) {
+    int i = 0;
+
+    while (fwr_step_at(node->next, fwr_node_input(node, i))->progress == FWR_STEP_DONE)
+        i++;
+    return fwr_node_input(node, i);
+}
+
+static void explain_next(FILE *out, const fwr_unit *unit) {
+    const fwr_node *node = unit->node;
+    const bool pulled = node->plan.role == FWR_ROLE_PULLED;
+    const fwr_stage *stage = unit->last->stage;
+    char outside[256];
+
+    if (!node->next) {
+        fprintf(out, "has no job waiting");
+        return;
+    }
+
+    const long long job = node->next->number;
+    switch (fwr_node_obstacle(node)) {
+    case FWR_OBSTACLE_NONE:
+        fprintf(out, "job %lld waits for the caller to pull it", job);
+        break;
+    case FWR_OBSTACLE_NO_JOB:
+        break;
+    case FWR_OBSTACLE_INPUT:
+        fprintf(out, "job %lld waits for %s", job, name_of(missing_input(node)));
+        break;
+    case FWR_OBSTACLE_POOL:
+        fprintf(out, "job %lld waits for one of the %d frames of its pool", job, node->plan.slots);
+        break;
+    case FWR_OBSTACLE_KEPT:
+        fprintf(out, "job %lld waits for %s to release one of %d frames", job,
+                pulled ? "the caller" : "the stage", node->lent);
+        break;
+    case FWR_OBSTACLE_GATE:
+        stage->ops->gate->explain(stage, outside, sizeof outside);
+        fprintf(out, "job %lld waits for %s", job, outside);
+        break;
+    case FWR_OBSTACLE_BRANCH:
+        fprintf(out, "job %lld waits to enter a branch that may drop, which works on %d frames",
+                job, node->branch->inside);
+        break;
+    case FWR_OBSTACLE_LANE:
+        fprintf(out, "job %lld waits for the lane \"%s\"", job,
+                unit->track ? unit->track->name : "");
+        break;
+    }
+}
+
+typedef struct calls {
+    int count;
+    fwr_open_call open[FWR_MAX_OPEN_CALLS];
+    int64_t now;
+} calls;
+
+static double seconds_since(const calls *c, int64_t time) {
+    return 1e-9 * (double)FWR_MAX(c->now - time, 0);
+}
+
+static const fwr_open_call *call_of(const calls *c, const fwr_worker *worker) {
+    for (int i = 0; i < c->count; i++) {
+        if (pthread_equal(c->open[i].thread, worker->thread.handle))
+            return &c->open[i];
+    }
+    return NULL;
+}
+
+/* By the name in the driver's manual, which lacks the symbol's version. */
+static void explain_call(FILE *out, const fwr_open_call *call) {
+    fprintf(out, "in the driver's %.*s", (int)strcspn(call->name, "_"), call->name);
+}
+
+static void explain_host_work(FILE *out, const calls *c, const fwr_task *task) {
+    const fwr_stage *stage = task->unit->last->stage;
+    const fwr_open_call *call = call_of(c, task->way->worker);
+    char outside[256] = "";
+
+    if (stage->ops->explain)
+        stage->ops->explain(stage, outside, sizeof outside);
+
+    if (call)
+        explain_call(out, call);
+    else if (*outside)
+        fprintf(out, "and waits for %s", outside);
+    else if (stage->kind == FWR_STAGE_DECODE || stage->kind == FWR_STAGE_ENCODE)
+        fprintf(out, "in its codec or file");
+    else if (stage->kind == FWR_STAGE_HOST ||
+             (stage->kind == FWR_STAGE_LAUNCH && !stage->ops->gate))
+        fprintf(out, "in the caller's function");
+    else
+        fprintf(out, "on the host");
+}
+
+static void explain_task(FILE *out, const calls *c, const fwr_task *task) {
+    const fwr_worker *worker = task->way->worker;
+
+    if (task->job)
+        fprintf(out, "runs job %lld", (long long)task->job->number);
+    else
+        fprintf(out, "is finishing");
+    fprintf(out, " for %.1f s, ", seconds_since(c, task->given_at));
+
+    switch (atomic_load(&task->place)) {
+    case FWR_TASK_QUEUED:
+        fprintf(out, "and waits for %s",
+                worker == &worker->shell->device_thread ? "the device thread" : "its thread");
+        break;
+    case FWR_TASK_ON_HOST:
+        explain_host_work(out, c, task);
+        break;
+    default:
+        fprintf(out, "on the device");
+    }
+    fprintf(out, "; ");
+}
+
+static void explain_unit(FILE *out, const calls *c, const fwr_unit *unit) {
+    char name[256];
+
+    fwr_unit_name(unit, name, sizeof name);
+    fprintf(out, "%s: ", name);
+    for (int way = 0; unit->track && way < unit->track->way_count; way++) {
+        for (int i = 0; i < FWR_MAX_DEPTH; i++) {
+            if (unit->track->ways[way].tasks[i].unit == unit)
+                explain_task(out, c, &unit->track->ways[way].tasks[i]);
+        }
+    }
+    if (unit->plan.role == FWR_ROLE_PUSHED)
+        explain_input(out, unit->node);
+    else
+        explain_next(out, unit);
+    if (unit->sleepers > 0)
+        fprintf(out, "; %d of the caller's threads wait%s here", unit->sleepers,
+                unit->sleepers == 1 ? "s" : "");
+    fputc('\n', out);
+}
+
+/* The flow's own jobs, and the caller's threads and launches, which may be what they wait for. */
+static void explain_timelines(FILE *out, const fwr_flow *flow) {
+    const fwr_party *party;
+    int count = 0;
+
+    TAILQ_FOREACH(party, &flow->sched->parties, link) {
+        const fwr_mark *wait = fwr_party_unmet_wait(party);
+        if (!wait || (party->job && party->job->flow != flow) || ++count > MOST_WAITS)
+            continue;
+
+        const fwr_mark *signal = fwr_mark_signaller(wait);
+        char waiter[96], signaller[96] = "nobody";
+        fwr_party_describe(party, waiter, sizeof waiter);
+        if (signal)
+            fwr_party_describe(signal->party, signaller, sizeof signaller);
+        fprintf(out,
+                "%s waits for timeline \"%s\" to reach %llu; it is at %llu, and %s has declared "
+                "that signal\n",
+                waiter, wait->counter->name, (unsigned long long)wait->value,
+                (unsigned long long)wait->counter->value, signaller);
+    }
+    if (count > MOST_WAITS)
+        fprintf(out, "%d more wait for timelines\n", count - MOST_WAITS);
+}
+
+/* One that waits for the whole context holds up other threads' launches, so all are of interest. */
+static void explain_calls(FILE *out, const calls *c, const fwr_shell *shell) {
+    for (const fwr_open_call *call = c->open; call < c->open + c->count; call++) {
+        fprintf(out, "%s has been ",
+                call == call_of(c, &shell->device_thread) ? "the device thread" : "a thread");
+        explain_call(out, call);
+        fprintf(out, " for %.1f s\n", seconds_since(c, call->since));
+    }
+}
+
+char *fwr_pipeline_describe_waits(const fwr_pipeline *p) {
+    const bool running = p->flow && p->phase != FWR_PHASE_ENDED;
+    calls c = {.now = p->shell->sched.now};
+    char *text = NULL;
+    size_t size;
+    FILE *out = open_memstream(&text, &size);
+
+    if (!out)
+        return NULL;
+    c.count = fwr_open_calls(c.now - BRIEF_CALL, c.open);
+
+    if (!running && p->in_driver)
+        fprintf(out, "the pipeline is being %s\n",
+                p->status == FWR_OK && p->phase == FWR_PHASE_BUILDING ? "started" : "freed");
+    else if (!running)
+        fprintf(out, "the pipeline is not running\n");
+    for (int i = 0; running && i < p->unit_count; i++)
+        explain_unit(out, &c, &p->units[i]);
+    if (running)
+        explain_timelines(out, p->flow);
+    if (running || p->in_driver)
+        explain_calls(out, &c, p->shell);
+
+    const bool whole = !ferror(out);
+    if (fclose(out) == 0 && whole)
+        return text;
+    free(text);
+    return NULL;
+}

@@ -1,0 +1,13 @@
+/* Calibration from end to end. */
+#ifndef FWR_RIG_CALIBRATE_CALIBRATE_H
+#define FWR_RIG_CALIBRATE_CALIBRATE_H
+
+#include "rig/calibrate/pyramid.h"
+
+#include <frameweir/calibrate.h>
+
+/* Changes `rig`, which starts as a copy of `rough`; both have the sizes of the album's photos. */
+fwr_status fwr_calibrate(const fwr_album *album, const fwr_rig *rough, const fwr_log *log,
+                         fwr_rig *rig, fwr_calibration *result);
+
+#endif

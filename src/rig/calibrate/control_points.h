@@ -1,0 +1,35 @@
+/* Finds places that two lenses share, spread evenly over all overlaps and frames. */
+#ifndef FWR_RIG_CALIBRATE_CONTROL_POINTS_H
+#define FWR_RIG_CALIBRATE_CONTROL_POINTS_H
+
+#include "rig/calibrate/pyramid.h"
+#include "rig/warp/geometry.h"
+
+typedef struct fwr_match {
+    fwr_control_point point;
+    fwr_ray site;
+    /* On the sphere there: the direction in which the place is surest, and the one across it, in
+     * which it is `roundness` times as sure. */
+    fwr_ray sure, across;
+    float roundness;
+    float error; /* pixels, weighted so; see adjust.h */
+} fwr_match;
+
+typedef struct fwr_search {
+    float step;   /* radians from one sample of a patch to the next */
+    int reach;    /* samples by which the lenses may disagree */
+    float margin; /* radians that a site lies inside both lenses, at least; may be negative */
+    int sites;    /* about how many to try */
+} fwr_search;
+
+typedef struct fwr_matches {
+    fwr_match *items; /* the owner frees it */
+    int count;
+    int sites[FWR_RIG_MAX_LENSES]; /* tried, for each lens */
+} fwr_matches;
+
+/* Replaces `matches`, which starts zeroed. */
+fwr_status fwr_match_overlaps(const fwr_album *album, const fwr_scene *scene,
+                              const fwr_search *search, fwr_matches *matches);
+
+#endif

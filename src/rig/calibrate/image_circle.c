@@ -1,0 +1,266 @@
+/* Walks outwards along spokes to where the picture gives way to darkness, and takes the circle that
+ * most of those places agree on. Dark scenery at the edge only costs its own spokes. */
+#include "rig/calibrate/image_circle.h"
+
+enum {
+    SPOKES = 240,
+    STEPS = 256,       /* along a spoke, from NEAREST to FARTHEST */
+    EDGE_STEPS = 5,    /* from the middle of an edge to either side of it */
+    BEYOND_STEPS = 40, /* past an edge, all must be darker for so long */
+    LEAST_DROP = 12,   /* levels */
+    BLACK = 20,        /* the brightest that padding is, in either range */
+};
+
+/* In radii of the rough circle. */
+#define NEAREST 0.72
+#define FARTHEST 1.3
+#define TOLERANCE 0.005
+#define DEEPEST_PADDING 0.08
+
+/* The part of an image that is one lens's own: low and high, in x and in y. */
+typedef struct box {
+    double side[2][2];
+} box;
+
+typedef struct search {
+    const fwr_album *album;
+    int lens;
+    fwr_circle rough;
+    box own;
+    int count;
+    fwr_xy edges[SPOKES];
+} search;
+
+fwr_circle fwr_lens_circle(const fwr_lens *lens) {
+    const fwr_crop *c = &lens->crop;
+
+    if (!c->set)
+        return (fwr_circle){lens->width / 2.0 + lens->shift_x, lens->height / 2.0 + lens->shift_y,
+                            FWR_MIN(lens->width, lens->height) / 2.0};
+    return (fwr_circle){(c->left + c->right) / 2, (c->top + c->bottom) / 2,
+                        fmin(c->right - c->left, c->bottom - c->top) / 2};
+}
+
+void fwr_lens_set_circle(fwr_lens *lens, fwr_circle c) {
+    lens->crop = (fwr_crop){true, ceil(c.x - c.radius), floor(c.x + c.radius), ceil(c.y - c.radius),
+                            floor(c.y + c.radius)};
+}
+
+/* Lenses in one image part halfway between them, which for two is the image's middle. Other sides
+ * are left open. */
+static box own_part(const fwr_album *album, const fwr_rig *rig, int index) {
+    const fwr_lens *lens = &rig->lenses[index];
+    const fwr_circle own = fwr_lens_circle(lens);
+    box part = {{{-FWR_FAR, FWR_FAR}, {-FWR_FAR, FWR_FAR}}};
+
+    for (int i = 0; i < rig->lens_count; i++) {
+        const fwr_circle other = fwr_lens_circle(&rig->lenses[i]);
+        const int axis = fabs(other.y - own.y) > fabs(other.x - own.x);
+        const double from = axis ? own.y : own.x, to = axis ? other.y : other.x;
+        const double middle = (axis ? lens->height : lens->width) / 2.0;
+        const double between =
+            fabs((from + to) / 2 - middle) < own.radius / 4 ? middle : (from + to) / 2;
+
+        if (!fwr_album_shares_image(album, index, i) || fabs(to - from) < own.radius)
+            continue;
+        if (to > from)
+            part.side[axis][1] = fmin(part.side[axis][1], between);
+        else
+            part.side[axis][0] = fmax(part.side[axis][0], between);
+    }
+    return part;
+}
+
+static bool is_own(const search *s, fwr_xy p) {
+    const fwr_raster *image = fwr_album_photo(s->album, 0, s->lens)->luma;
+
+    return p.x >= fmax(s->own.side[0][0], 0) && p.x <= fmin(s->own.side[0][1], image->width) &&
+           p.y >= fmax(s->own.side[1][0], 0) && p.y <= fmin(s->own.side[1][1], image->height);
+}
+
+/* The mean of all frames. */
+static float brightness(const search *s, fwr_xy p, float spacing) {
+    float sum = 0;
+
+    for (int frame = 0; frame < s->album->frames; frame++)
+        sum +=
+            fwr_raster_at(fwr_photo_level(fwr_album_photo(s->album, frame, s->lens), spacing), p);
+    return sum / s->album->frames;
+}
+
+/* The step at which the profile falls halfway into the dark, or 0 if it never does. */
+static float find_drop(const float *profile, int count) {
+    float best = 0, half = 0;
+    int at = 0;
+
+    for (int i = EDGE_STEPS; i < count - EDGE_STEPS; i++) {
+        const float inside = profile[i - EDGE_STEPS];
+        float outside = 0;
+
+        for (int k = i + EDGE_STEPS; k < FWR_MIN(i + BEYOND_STEPS, count); k++)
+            outside = fwr_most(outside, profile[k]);
+
+        const float score = (inside - outside) / (outside + BLACK);
+        if (inside - outside >= LEAST_DROP && score > fwr_most(best, 0.3F)) {
+            best = score;
+            half = (inside + outside) / 2;
+            at = i;
+        }
+    }
+    if (!at)
+        return 0;
+
+    int i = at + EDGE_STEPS - 1;
+    while (profile[i] < half)
+        i--;
+    return i + (profile[i] - half) / (profile[i] - profile[i + 1]);
+}
+
+static void walk_spoke(search *s, double angle) {
+    const double start = NEAREST * s->rough.radius;
+    const double step = (FARTHEST - NEAREST) * s->rough.radius / STEPS;
+    const fwr_xy first = {s->rough.x + start * cos(angle), s->rough.y + start * sin(angle)};
+    const fwr_xy stride = {step * cos(angle), step * sin(angle)};
+    float profile[STEPS];
+    int count = 0;
+
+    for (; count < STEPS; count++) {
+        const fwr_xy p = {first.x + count * stride.x, first.y + count * stride.y};
+
+        if (!is_own(s, p))
+            break;
+        profile[count] = brightness(s, p, step);
+    }
+
+    const float drop = find_drop(profile, count);
+    if (drop > 0)
+        s->edges[s->count++] = (fwr_xy){first.x + drop * stride.x, first.y + drop * stride.y};
+}
+
+/* Least squares on x² + y², which is linear. The radius is 0 for points on a line. */
+static fwr_circle circle_through(const fwr_xy *points, int count) {
+    double mx = 0, my = 0, xx = 0, xy = 0, yy = 0, xr = 0, yr = 0;
+
+    for (int i = 0; i < count; i++) {
+        mx += (double)points[i].x / count;
+        my += (double)points[i].y / count;
+    }
+    for (int i = 0; i < count; i++) {
+        const double x = points[i].x - mx, y = points[i].y - my;
+
+        xx += x * x;
+        xy += x * y;
+        yy += y * y;
+        xr += x * (x * x + y * y) / 2;
+        yr += y * (x * x + y * y) / 2;
+    }
+
+    const double determinant = xx * yy - xy * xy;
+    if (determinant < 1e-6)
+        return (fwr_circle){0};
+
+    const double x = (xr * yy - yr * xy) / determinant, y = (yr * xx - xr * xy) / determinant;
+    return (fwr_circle){mx + x, my + y, sqrt(x * x + y * y + (xx + yy) / count)};
+}
+
+static int gather_near(const search *s, fwr_circle circle, fwr_xy *near) {
+    const double tolerance = fmax(TOLERANCE * s->rough.radius, 1);
+    int count = 0;
+
+    for (int i = 0; i < s->count; i++) {
+        const fwr_xy p = s->edges[i];
+
+        if (fabs(fwr_length(p.x - circle.x, p.y - circle.y) - circle.radius) < tolerance)
+            near[count++] = p;
+    }
+    return count;
+}
+
+static bool agree_on_circle(const search *s, fwr_circle *circle) {
+    fwr_xy near[SPOKES];
+    int most = 0;
+
+    for (int parts = 3; parts <= 6; parts++) {
+        for (int i = 0; i < s->count; i++) {
+            const fwr_xy three[3] = {s->edges[i], s->edges[(i + s->count / parts) % s->count],
+                                     s->edges[(i + 2 * s->count / parts) % s->count]};
+            const fwr_circle tried = circle_through(three, 3);
+            const int count = gather_near(s, tried, near);
+
+            if (count > most) {
+                most = count;
+                *circle = tried;
+            }
+        }
+    }
+    if (most < FWR_MAX(SPOKES / 5, s->count / 3))
+        return false;
+
+    for (int round = 0; round < 3; round++)
+        *circle = circle_through(near, gather_near(s, *circle, near));
+    return hypot(circle->x - s->rough.x, circle->y - s->rough.y) < s->rough.radius / 4 &&
+           circle->radius > NEAREST * s->rough.radius;
+}
+
+/* Whether the line across the circle, at `place` on an axis, is black all along. */
+static bool is_black(const search *s, fwr_circle c, int axis, double place) {
+    for (int i = -16; i <= 16; i++) {
+        const double along = (axis ? c.x : c.y) + i * c.radius / 64;
+        const fwr_xy p = {axis ? along : place, axis ? place : along};
+
+        if (brightness(s, p, 1) > BLACK)
+            return false;
+    }
+    return true;
+}
+
+/* Footage that was padded to a square has black bars that cut into the circle. */
+static void leave_out_padding(search *s, fwr_circle c) {
+    for (int i = 0; i < 4; i++) {
+        const int axis = i / 2, high = i % 2, outwards = high ? 1 : -1;
+        const double edge = (axis ? c.y : c.x) + outwards * c.radius;
+        const int deepest = (int)(DEEPEST_PADDING * c.radius);
+        double *side = &s->own.side[axis][high];
+        int depth = 0;
+
+        while (depth < deepest && is_black(s, c, axis, edge - outwards * depth))
+            depth++;
+        if (depth > 0 && depth < deepest)
+            *side = outwards * fmin(outwards * *side, outwards * edge - depth - 2);
+    }
+}
+
+/* A large circle that lies in both. */
+static fwr_circle inscribe(fwr_circle c, const box *part) {
+    const double left = fmax(c.x - c.radius, part->side[0][0]);
+    const double right = fmin(c.x + c.radius, part->side[0][1]);
+    const double top = fmax(c.y - c.radius, part->side[1][0]);
+    const double bottom = fmin(c.y + c.radius, part->side[1][1]);
+    const double radius = fmin(right - left, bottom - top) / 2;
+    const double x = FWR_CLAMP(c.x, left + radius, right - radius);
+    const double y = FWR_CLAMP(c.y, top + radius, bottom - radius);
+
+    return (fwr_circle){x, y, fmin(radius, c.radius - hypot(x - c.x, y - c.y))};
+}
+
+bool fwr_circle_find(const fwr_album *album, fwr_rig *rig, int index) {
+    fwr_lens *lens = &rig->lenses[index];
+    search s = {album, index, fwr_lens_circle(lens), .own = own_part(album, rig, index)};
+    fwr_circle circle = {0};
+
+    if (!fwr_lens_is_circular(lens))
+        return false;
+    for (int i = 0; i < SPOKES; i++)
+        walk_spoke(&s, 2 * FWR_PI * i / SPOKES);
+    if (!agree_on_circle(&s, &circle))
+        return false;
+
+    lens->shift_x = circle.x - lens->width / 2.0;
+    lens->shift_y = circle.y - lens->height / 2.0;
+
+    /* The edge was taken where half of the light is gone. */
+    circle.radius -= 1 + TOLERANCE * circle.radius;
+    leave_out_padding(&s, circle);
+    fwr_lens_set_circle(lens, inscribe(circle, &s.own));
+    return true;
+}

@@ -1,0 +1,22 @@
+/* Finds the circle that a fisheye draws on its sensor. */
+#ifndef FWR_RIG_CALIBRATE_IMAGE_CIRCLE_H
+#define FWR_RIG_CALIBRATE_IMAGE_CIRCLE_H
+
+#include "rig/calibrate/pyramid.h"
+#include "rig/warp/geometry.h"
+
+typedef struct fwr_circle {
+    double x, y, radius;
+} fwr_circle;
+
+/* The circle of the lens's crop; without one, the largest around its centre. */
+fwr_circle fwr_lens_circle(const fwr_lens *lens);
+
+/* Crops the lens to whole pixels inside the circle. */
+void fwr_lens_set_circle(fwr_lens *lens, fwr_circle circle);
+
+/* Looks for the edge of the picture near that of the lens's crop. If it is a circle, moves the
+ * lens's centre to its middle, and crops to what is recorded of it. */
+bool fwr_circle_find(const fwr_album *album, fwr_rig *rig, int lens);
+
+#endif

@@ -1,0 +1,58 @@
+/* The frames that a calibration looks at, each at several scales. */
+#ifndef FWR_RIG_CALIBRATE_PYRAMID_H
+#define FWR_RIG_CALIBRATE_PYRAMID_H
+
+#include "rig/lens.h"
+
+#define FWR_PHOTO_LEVELS 8
+
+typedef struct fwr_raster {
+    const uint8_t *data;
+    ptrdiff_t stride;
+    int pitch; /* bytes from a sample to the next */
+    int width, height;
+    fwr_xy scale; /* samples for each pixel of the lens's image */
+} fwr_raster;
+
+typedef struct fwr_photo {
+    fwr_raster luma[FWR_PHOTO_LEVELS]; /* the caller's, then each half the size of the last */
+    fwr_raster chroma[2];              /* the caller's; no data for grey */
+    int levels;
+    uint8_t *owned;
+} fwr_photo;
+
+typedef struct fwr_album {
+    int frames, lenses;
+    fwr_photo *photos; /* frame by frame */
+} fwr_album;
+
+/* Adds the smaller levels to photos that have their first. */
+fwr_status fwr_album_reduce(fwr_album *album);
+void fwr_album_destroy(fwr_album *album);
+
+static inline const fwr_photo *fwr_album_photo(const fwr_album *album, int frame, int lens) {
+    return &album->photos[frame * album->lenses + lens];
+}
+
+static inline bool fwr_album_shares_image(const fwr_album *album, int a, int b) {
+    return album->photos[a].luma[0].data == album->photos[b].luma[0].data;
+}
+
+/* The level to read at points that are this many pixels apart. */
+const fwr_raster *fwr_photo_level(const fwr_photo *photo, float spacing);
+
+/* Bilinear, at a point of the lens's image; clamped at the edges. */
+static inline float fwr_raster_at(const fwr_raster *raster, fwr_xy p) {
+    const float x = fwr_least(fwr_most(p.x * raster->scale.x - 0.5F, 0), raster->width - 1.0F);
+    const float y = fwr_least(fwr_most(p.y * raster->scale.y - 0.5F, 0), raster->height - 1.0F);
+    const int column = (int)x, row = (int)y;
+    const int right = column + 1 < raster->width ? raster->pitch : 0;
+    const uint8_t *above = raster->data + row * raster->stride + (ptrdiff_t)column * raster->pitch;
+    const uint8_t *below = row + 1 < raster->height ? above + raster->stride : above;
+    const float top = above[0] + (x - column) * (above[right] - above[0]);
+    const float bottom = below[0] + (x - column) * (below[right] - below[0]);
+
+    return top + (y - row) * (bottom - top);
+}
+
+#endif

@@ -1,0 +1,135 @@
+/* Compares rings near a lens's edge with what other lenses see there. Exposure and white balance
+ * make the same difference in every ring; the rim is where the difference changes. */
+#include "rig/calibrate/rim.h"
+
+#include "rig/calibrate/image_circle.h"
+#include "rig/calibrate/quantile.h"
+#include "rig/lens_inverse.h"
+
+enum {
+    SPOKES = 1024,
+    RINGS = 16,
+};
+
+#define DEEPEST_CUT 0.35 /* of a narrow part of the overlap */
+#define MOST_DIMMING 0.2 /* as a logarithm */
+#define MOST_TINT 2.0    /* levels of chroma */
+#define MOST_UNLIKENESS 0.15
+
+typedef struct survey {
+    const fwr_album *album;
+    const fwr_scene *scene;
+    int lens;
+    fwr_optics optics;
+    fwr_circle circle;
+} survey;
+
+/* One place, in this lens and in the other that has it farthest from its edge. */
+typedef struct pairing {
+    fwr_xy own, theirs;
+    int other;
+    float margin; /* of the other, in this lens's pixels */
+} pairing;
+
+static bool pair_up(const survey *s, int spoke, double depth, pairing *pair) {
+    const double angle = 2 * FWR_PI * spoke / SPOKES;
+    const double radius = s->circle.radius - FWR_BILINEAR_REACH - 0.5 - depth;
+    const fwr_lens_model *lenses = s->scene->lenses;
+    double ray[3];
+
+    *pair =
+        (pairing){.own = {s->circle.x + radius * cos(angle), s->circle.y + radius * sin(angle)}};
+    if (fwr_lens_margin(&lenses[s->lens], s->scene->mask_data, pair->own) < 0)
+        return false;
+
+    fwr_optics_ray(&s->optics, pair->own, ray);
+    for (int i = 0; i < s->scene->lens_count; i++) {
+        fwr_xy point;
+
+        if (i == s->lens ||
+            !fwr_lens_project(&lenses[i], (fwr_ray){ray[0], ray[1], ray[2]}, &point))
+            continue;
+
+        const float margin = fwr_lens_margin(&lenses[i], s->scene->mask_data, point) *
+                             lenses[s->lens].focal / lenses[i].focal;
+        if (margin > pair->margin)
+            *pair = (pairing){pair->own, point, i, margin};
+    }
+    return pair->margin > 0;
+}
+
+/* The width that nine tenths of the overlap exceed; 0 if there is hardly any. */
+static double narrow_overlap(const survey *s) {
+    double widths[SPOKES];
+    int count = 0;
+
+    for (int spoke = 0; spoke < SPOKES; spoke++) {
+        pairing pair;
+
+        if (pair_up(s, spoke, 0, &pair))
+            widths[count++] = pair.margin;
+    }
+    return count >= SPOKES / 8 ? fwr_quantile(widths, count, 0.1) : 0;
+}
+
+/* A ring against the same places in the other lenses. */
+typedef struct ring {
+    double gain;     /* a logarithm */
+    double tint[2];  /* levels of U and V */
+    double likeness; /* the correlation of their luma */
+} ring;
+
+static ring compare_ring(const survey *s, double depth) {
+    double sum[2] = {0, 0}, squares[2] = {0, 0}, products = 0, tint[2] = {0, 0};
+    int count = 0;
+
+    for (int spoke = 0; spoke < SPOKES; spoke++) {
+        pairing pair;
+
+        if (!pair_up(s, spoke, depth, &pair))
+            continue;
+        for (int frame = 0; frame < s->album->frames; frame++, count++) {
+            const fwr_photo *a = fwr_album_photo(s->album, frame, s->lens);
+            const fwr_photo *b = fwr_album_photo(s->album, frame, pair.other);
+            const double luma[2] = {fwr_raster_at(a->luma, pair.own),
+                                    fwr_raster_at(b->luma, pair.theirs)};
+
+            products += luma[0] * luma[1];
+            for (int k = 0; k < 2; k++) {
+                sum[k] += luma[k];
+                squares[k] += luma[k] * luma[k];
+                if (a->chroma[k].data && b->chroma[k].data)
+                    tint[k] += fwr_raster_at(&a->chroma[k], pair.own) -
+                               fwr_raster_at(&b->chroma[k], pair.theirs);
+            }
+        }
+    }
+
+    const double n = FWR_MAX(count, 1);
+    const double spread = (n * squares[0] - sum[0] * sum[0]) * (n * squares[1] - sum[1] * sum[1]);
+    return (ring){log((sum[0] + 1) / (sum[1] + 1)),
+                  {tint[0] / n, tint[1] / n},
+                  (n * products - sum[0] * sum[1]) / sqrt(fmax(spread, 1))};
+}
+
+double fwr_rim_width(const fwr_album *album, const fwr_rig *rig, const fwr_scene *scene, int lens) {
+    const fwr_lens *own = &rig->lenses[lens];
+
+    if (!fwr_lens_is_circular(own) || !own->crop.set)
+        return 0;
+
+    const survey s = {album, scene, lens, fwr_optics_of(own), fwr_lens_circle(own)};
+    const double overlap = fmin(narrow_overlap(&s), s.circle.radius / 4);
+    const double step = DEEPEST_CUT * overlap / RINGS;
+    const ring clean = compare_ring(&s, overlap / 2);
+
+    for (int i = RINGS - 1; i >= 0; i--) {
+        const ring r = compare_ring(&s, i * step);
+
+        if (fabs(r.gain - clean.gain) > MOST_DIMMING ||
+            clean.likeness - r.likeness > MOST_UNLIKENESS ||
+            hypot(r.tint[0] - clean.tint[0], r.tint[1] - clean.tint[1]) > MOST_TINT)
+            return (i + 1) * step;
+    }
+    return 0;
+}

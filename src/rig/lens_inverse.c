@@ -1,0 +1,133 @@
+/* Undoes the steps of fwr_lens_project(), last first. */
+#include "rig/lens_inverse.h"
+
+#include "rig/warp/geometry.h"
+
+/* Pixels by which a ray that was found may miss its point. */
+#define TOLERANCE 0.05
+
+fwr_optics fwr_optics_of(const fwr_lens *lens) {
+    return (fwr_optics){.lens = *lens,
+                        .focal = fwr_lens_focal(lens),
+                        .to_rig = fwr_rotation_by(lens->yaw, lens->pitch, lens->roll)};
+}
+
+static void read_angles(fwr_optics *optics) {
+    double(*m)[3] = optics->to_rig.row;
+    const double level = hypot(m[1][0], m[1][1]);
+    /* Straight up or down, yaw and roll are one turn. */
+    const bool upright = level < 1e-9;
+
+    optics->lens.pitch = atan2(-m[1][2], level) / FWR_RADIANS(1);
+    optics->lens.yaw =
+        (upright ? atan2(-m[2][0], m[0][0]) : atan2(m[0][2], m[2][2])) / FWR_RADIANS(1);
+    optics->lens.roll = upright ? 0 : atan2(m[1][0], m[1][1]) / FWR_RADIANS(1);
+}
+
+void fwr_optics_turn(fwr_optics *optics, const double turn[3]) {
+    const double angle = sqrt(turn[0] * turn[0] + turn[1] * turn[1] + turn[2] * turn[2]);
+    if (angle == 0)
+        return;
+
+    const double k[3] = {turn[0] / angle, turn[1] / angle, turn[2] / angle};
+    const fwr_exact_rotation before = optics->to_rig;
+    const double(*m)[3] = before.row;
+
+    for (int column = 0; column < 3; column++) {
+        const double along = k[0] * m[0][column] + k[1] * m[1][column] + k[2] * m[2][column];
+
+        for (int i = 0; i < 3; i++) {
+            const int j = (i + 1) % 3, l = (i + 2) % 3;
+
+            optics->to_rig.row[i][column] =
+                m[i][column] * cos(angle) +
+                (k[j] * m[l][column] - k[l] * m[j][column]) * sin(angle) +
+                k[i] * along * (1 - cos(angle));
+        }
+    }
+    read_angles(optics);
+}
+
+/* Finds the radius that the radial terms turn into `drawn`, by Newton's method. Both are pixels.
+ * False if it is not found. */
+static bool undistort(const fwr_lens *lens, double drawn, double *ideal) {
+    const double unit = FWR_MIN(lens->width, lens->height) / 2.0;
+    const double d = 1 - lens->a - lens->b - lens->c, wanted = drawn / unit;
+    double r = wanted, excess = 0;
+
+    for (int i = 0; i < 20; i++) {
+        const double slope = ((4 * lens->a * r + 3 * lens->b) * r + 2 * lens->c) * r + d;
+
+        excess = (((lens->a * r + lens->b) * r + lens->c) * r + d) * r - wanted;
+        if (fabs(excess) < 1e-12 || slope < 0.01)
+            break;
+        r -= excess / slope;
+    }
+    *ideal = r * unit;
+    return fabs(excess) * unit < TOLERANCE && r >= 0;
+}
+
+/* The most that fwr_lens_radius() gives. */
+static double widest_radius(fwr_lens_type type) {
+    switch (type) {
+    case FWR_LENS_ORTHOGRAPHIC:
+        return 1;
+    case FWR_LENS_THOBY:
+        return 1.47;
+    case FWR_LENS_EQUISOLID:
+        return 2;
+    case FWR_LENS_CIRCULAR_FISHEYE:
+    case FWR_LENS_FULL_FRAME_FISHEYE:
+        return FWR_PI;
+    default:
+        return INFINITY;
+    }
+}
+
+/* The inverse of fwr_lens_radius(). */
+static double angle_at(fwr_lens_type type, double radius) {
+    switch (type) {
+    case FWR_LENS_RECTILINEAR:
+        return atan(radius);
+    case FWR_LENS_ORTHOGRAPHIC:
+        return asin(fmin(radius, 1));
+    case FWR_LENS_STEREOGRAPHIC:
+        return 2 * atan(radius / 2);
+    case FWR_LENS_THOBY:
+        return asin(fmin(radius / 1.47, 1)) / 0.713;
+    case FWR_LENS_EQUISOLID:
+        return 2 * asin(fmin(radius / 2, 1));
+    default:
+        return radius;
+    }
+}
+
+double fwr_optics_ray(const fwr_optics *optics, fwr_xy point, double ray[3]) {
+    const fwr_lens *lens = &optics->lens;
+    const double g = lens->shear_x / lens->height, t = lens->shear_y / lens->width;
+    const double u = point.x - lens->width / 2.0, v = point.y - lens->height / 2.0;
+    const double x = (u - g * v) / (1 - g * t) - lens->shift_x;
+    const double y = (v - t * u) / (1 - g * t) - lens->shift_y;
+    const double radius = fmax(sqrt(x * x + y * y), 1e-9);
+    double ideal, own[3];
+    const bool found = undistort(lens, radius, &ideal);
+    const double scale = ideal / radius / optics->focal;
+
+    if (lens->type == FWR_LENS_EQUIRECTANGULAR) {
+        own[0] = cos(y * scale) * sin(x * scale);
+        own[1] = sin(y * scale);
+        own[2] = cos(y * scale) * cos(x * scale);
+    } else {
+        const double angle = angle_at(lens->type, fabs(radius * scale));
+
+        own[0] = sin(angle) * x / radius;
+        own[1] = sin(angle) * y / radius;
+        own[2] = cos(angle);
+    }
+    for (int i = 0; i < 3; i++) {
+        const double *row = optics->to_rig.row[i];
+
+        ray[i] = row[0] * own[0] + row[1] * own[1] + row[2] * own[2];
+    }
+    return found && radius * scale < widest_radius(lens->type) ? ideal : INFINITY;
+}

@@ -1,0 +1,39 @@
+/* What is known part of the way through a .pto file, and the readers of each kind of line. */
+#ifndef FWR_RIG_PTO_PARSER_H
+#define FWR_RIG_PTO_PARSER_H
+
+#include "rig/pto/line.h"
+#include "rig/rig.h"
+
+typedef struct fwr_pto_mask {
+    fwr_mask polygon;
+    int type, line;
+} fwr_pto_mask;
+
+typedef struct fwr_pto_reader {
+    fwr_rig *rig; /* with room for FWR_RIG_MAX_LENSES */
+    const fwr_log *log;
+    fwr_pto_line line;
+
+    /* Images that links join into one lens, or into one stack, have equal numbers here. */
+    int lens_group[FWR_RIG_MAX_LENSES], stack_group[FWR_RIG_MAX_LENSES];
+
+    /* Hugin's "#-hugin" comments; they count only if each image has one. */
+    int comment_count;
+    bool disabled[FWR_RIG_MAX_LENSES];
+
+    /* As written: a mask may come before its image. */
+    fwr_pto_mask *masks;
+    int mask_count, point_count;
+    int applied_points; /* that the rig has been given */
+} fwr_pto_reader;
+
+/* `text` follows the line's letter. */
+fwr_status fwr_pto_read_panorama(fwr_pto_reader *reader, char *text);
+fwr_status fwr_pto_read_image(fwr_pto_reader *reader, char *text);
+fwr_status fwr_pto_read_mask(fwr_pto_reader *reader, char *text);
+
+/* Gives the rig its masks, once every line is read. */
+fwr_status fwr_pto_apply_masks(fwr_pto_reader *reader);
+
+#endif

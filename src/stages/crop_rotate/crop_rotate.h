@@ -1,0 +1,21 @@
+/* The stage behind crop, flip and rotate, which moves samples and changes none. */
+#ifndef FWR_STAGES_CROP_ROTATE_CROP_ROTATE_H
+#define FWR_STAGES_CROP_ROTATE_CROP_ROTATE_H
+
+#include "pipeline/stage.h"
+
+/* Takes a rectangle of the input, mirrors it, and then exchanges its rows and columns. */
+typedef struct fwr_move {
+    const char *name;
+    int x, y, width, height;
+    bool mirror_x, mirror_y, transpose;
+} fwr_move;
+
+/* `pixel` if its planes can be moved so, or else the nearest format whose planes can. */
+fwr_pixel_format fwr_move_format(const fwr_move *move, fwr_pixel_format pixel);
+
+/* The rectangle lies inside `from`, whose format is one that fwr_move_format() gives. */
+fwr_status fwr_move_create(fwr_device *device, const fwr_video *from, const fwr_move *move,
+                           fwr_stage **stage);
+
+#endif

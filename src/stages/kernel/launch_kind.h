@@ -1,0 +1,51 @@
+/* The forms that the user's code takes on the CUDA device. The stage works out each frame's
+ * arguments, and its form gets them to the card. A form's own struct begins with fwr_form. */
+#ifndef FWR_STAGES_KERNEL_LAUNCH_KIND_H
+#define FWR_STAGES_KERNEL_LAUNCH_KIND_H
+
+#include "base/error.h"
+#include "pipeline/stage.h"
+
+#include <frameweir/kernel.h>
+
+typedef struct fwr_form fwr_form;
+
+struct fwr_form {
+    /* Optional. */
+    fwr_status (*prepare)(fwr_form *form, const fwr_stage_setup *setup);
+    /* Queues one frame's work on the step's stream. It may change `args`. */
+    fwr_status (*run)(fwr_form *form, const fwr_step *step, fwr_kernel_args *args);
+    /* Only if that work is one launch: describes it, but for the bytes of its arguments. */
+    void (*describe)(const fwr_form *form, fwr_launch *launch);
+    void (*destroy)(fwr_form *form);
+};
+
+/* `stage` outlives the form. `*form` is the caller's to destroy unless it is NULL, even on failure.
+ */
+fwr_status fwr_compiled_form_create(const fwr_stage *stage, const fwr_log *log,
+                                    const fwr_kernel_params *params, fwr_form **form);
+fwr_status fwr_function_form_create(const fwr_stage *stage, const fwr_kernel_params *params,
+                                    fwr_form **form);
+fwr_status fwr_graph_form_create(const fwr_stage *stage, const fwr_kernel_params *params,
+                                 fwr_form **form);
+
+/* Refuses a CUgraph with a node, at any depth, that breaks rule 1 or 2. */
+fwr_status fwr_vet_graph(void *graph);
+
+/* Points a kernel's image at these planes. */
+static inline void fwr_kernel_image_point(fwr_kernel_image *to, const fwr_image *from) {
+    for (int i = 0; i < FWR_MAX_PLANES; i++) {
+        to->data[i] = from->data[i];
+        to->stride[i] = (int)from->stride[i];
+    }
+}
+
+/* The status for what one of the user's functions returned for a frame. */
+static inline fwr_status fwr_callback_status(int result, const char *field, const fwr_step *step) {
+    if (result == 0)
+        return FWR_OK;
+    return fwr_fail(FWR_ERR_CALLBACK, "its %s function returned %d for frame %lld", field, result,
+                    (long long)step->number);
+}
+
+#endif

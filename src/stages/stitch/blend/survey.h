@@ -1,0 +1,44 @@
+/* Works out a rig's overlaps. Each part can be cut into pieces that run side by side. */
+#ifndef FWR_STAGES_STITCH_BLEND_SURVEY_H
+#define FWR_STAGES_STITCH_BLEND_SURVEY_H
+
+#include "rig/lens_inverse.h"
+#include "rig/warp/lens_weight.h"
+#include "stages/stitch/blend/overlap.h"
+
+typedef struct fwr_survey {
+    fwr_overlaps overlaps;
+    fwr_scene scene; /* for its lenses and masks */
+    fwr_optics optics[FWR_RIG_MAX_LENSES];
+    float horizon_cosines[FWR_RIG_MAX_LENSES]; /* with some room to spare */
+} fwr_survey;
+
+/* Whether any lens of the rig asks for another exposure, white balance or vignetting. */
+bool fwr_rig_corrects_light(const fwr_rig *rig);
+
+/* Finds the seams, or with `seams` false takes it that there are none, and lays out the meshes.
+ * `rig` and `reach` are as in fwr_scene_params. Leaves a survey that fwr_survey_destroy() accepts,
+ * even on failure. */
+fwr_status fwr_survey_create(const fwr_rig *rig, int reach, bool seams, fwr_survey *survey);
+void fwr_survey_destroy(fwr_survey *survey);
+
+/* Then, in any order: the cells of one column of one seam, and one row of one lens's nodes. */
+void fwr_survey_column(const fwr_survey *survey, int seam, int column);
+void fwr_survey_nodes(const fwr_survey *survey, int lens, int row);
+
+/* Last of all. */
+void fwr_survey_grafts(fwr_survey *survey);
+
+/* The rest is shared by the survey's own files. */
+
+fwr_status fwr_survey_find_seams(fwr_survey *survey);
+
+fwr_shade fwr_survey_shade(const fwr_survey *survey, int lens, fwr_xy point);
+
+/* Also of a ray far outside the lens, whose margin then still falls smoothly. */
+fwr_sight fwr_survey_sight(const fwr_survey *survey, int lens, fwr_ray ray, fwr_xy *point);
+
+/* What is left of a margin once reads of chroma, and cubic ones, are allowed for. */
+float fwr_survey_room(const fwr_survey *survey, int lens, float margin);
+
+#endif

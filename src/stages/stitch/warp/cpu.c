@@ -1,0 +1,144 @@
+/* The stitch stage on the CPU device, and the plain C kernels that all others are checked against.
+ */
+#include "stages/stitch/warp/cpu.h"
+
+#include "base/error.h"
+#include "stages/stitch/warp/stitcher.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+static uint8_t read_bilinear(const fwr_channels *source, int channel, fwr_xy place) {
+    const float x = fwr_least(fwr_most(place.x - 0.5F, 0), (float)source->width - 1);
+    const float y = fwr_least(fwr_most(place.y - 0.5F, 0), (float)source->height - 1);
+    const int column = (int)x, row = (int)y;
+    const uint8_t *above =
+        source->data[channel] + row * source->stride[channel] + column * source->step;
+    const uint8_t *below = above + (row + 1 < source->height ? source->stride[channel] : 0);
+    const int right = column + 1 < source->width ? source->step : 0;
+    const float top = above[0] + (x - column) * (above[right] - above[0]);
+    const float bottom = below[0] + (x - column) * (below[right] - below[0]);
+
+    return (uint8_t)(int)fwr_least(top + (y - row) * (bottom - top) + 0.5F, 255);
+}
+
+static void sample(const fwr_warp *warp, const fwr_layer *layer, const fwr_channels *source,
+                   fwr_staging *staging, fwr_painted_tile *to) {
+    (void)staging;
+    for (int y = 0; y < FWR_TILE_HEIGHT; y++) {
+        fwr_xy places[FWR_TILE_WIDTH];
+
+        for (int x = 0; x < FWR_TILE_WIDTH; x++)
+            places[x] = fwr_layer_place(warp, layer, x, y);
+        for (int channel = 0; channel < source->count; channel++) {
+            for (int x = 0; x < FWR_TILE_WIDTH; x++)
+                to->samples[channel][y * FWR_TILE_WIDTH + x] =
+                    read_bilinear(source, channel, places[x]);
+        }
+    }
+}
+
+static void cover(uint8_t *below, const uint8_t *above, const uint8_t *alphas) {
+    for (int i = 0; i < FWR_TILE_SAMPLES; i++)
+        below[i] = fwr_cover(below[i], above[i], alphas[i]);
+}
+
+static void store(const fwr_painted_tile *from, fwr_tile tile, const fwr_channels *picture) {
+    const int step = picture->step;
+
+    for (int channel = 0; channel < picture->count; channel++) {
+        for (int y = 0; y < tile.height; y++) {
+            uint8_t *to =
+                picture->data[channel] + (tile.y + y) * picture->stride[channel] + tile.x * step;
+
+            for (int x = 0; x < tile.width; x++)
+                to[x * step] = from->samples[channel][y * FWR_TILE_WIDTH + x];
+        }
+    }
+}
+
+const fwr_layer_kernels fwr_plain_layer_kernels = {sample, cover, store};
+
+enum {
+    TILES_PER_SLICE = 32
+};
+
+typedef struct painting {
+    const fwr_stitcher *stitcher;
+    const fwr_layer_kernels *kernels;
+    fwr_staging *staging; /* one for each member of the team */
+    fwr_channels picture[2], sources[FWR_RIG_MAX_LENSES][2];
+} painting;
+
+static fwr_channels channels_of(const fwr_image *image, int grid) {
+    const fwr_format format = {
+        .width = image->width, .height = image->height, .pixel = image->format};
+    const bool interleaved = grid && image->format == FWR_NV12;
+    fwr_channels channels = {.data = {image->data[grid]},
+                             .stride = {image->stride[grid]},
+                             .count = 1 + grid,
+                             .step = interleaved ? 2 : 1,
+                             .width = fwr_plane_width(&format, grid),
+                             .height = fwr_plane_height(&format, grid)};
+
+    if (grid) {
+        channels.data[1] = interleaved ? channels.data[0] + 1 : image->data[2];
+        channels.stride[1] = image->stride[interleaved ? 1 : 2];
+    }
+    return channels;
+}
+
+static void paint_tile(const painting *job, int index, fwr_staging *staging) {
+    const fwr_warp *warp = job->stitcher->warp;
+    const fwr_tile tile = fwr_tile_of(job->stitcher->scene.grid, index);
+    const fwr_layer *layer = fwr_warp_tile(warp, index);
+    fwr_painted_tile patch, above;
+
+    if (layer->lens == FWR_NO_LENS || layer->alphas)
+        memset(&patch, fwr_stitch_black(job->stitcher, tile.grid), sizeof patch);
+
+    for (; layer && layer->lens != FWR_NO_LENS; layer = fwr_layer_next(warp, layer)) {
+        const fwr_channels *source = &job->sources[layer->lens][tile.grid];
+
+        job->kernels->sample(warp, layer, source, staging, layer->alphas ? &above : &patch);
+        for (int channel = 0; layer->alphas && channel < source->count; channel++)
+            job->kernels->cover(patch.samples[channel], above.samples[channel],
+                                fwr_warp_at(warp, layer->alphas));
+    }
+    job->kernels->store(&patch, tile, &job->picture[tile.grid]);
+}
+
+static void paint_slice(void *context, int slice, int member) {
+    const painting *job = context;
+    const int end = FWR_MIN((slice + 1) * TILES_PER_SLICE, job->stitcher->scene.tile_count);
+
+    for (int tile = slice * TILES_PER_SLICE; tile < end; tile++)
+        paint_tile(job, tile, &job->staging[member]);
+}
+
+fwr_status fwr_stitch_cpu_prepare(fwr_stitcher *stitcher, const fwr_stage_setup *setup) {
+    const size_t count = (size_t)setup->ways * (size_t)fwr_team_size(stitcher->stage.device->team);
+
+    stitcher->scratch = aligned_alloc(_Alignof(fwr_staging), count * sizeof(fwr_staging));
+    return stitcher->scratch ? FWR_OK : fwr_out_of_memory();
+}
+
+fwr_status fwr_stitch_cpu_run(fwr_stage *stage, const fwr_step *step) {
+    const fwr_stitcher *stitcher = (const fwr_stitcher *)stage;
+    fwr_team *team = stage->device->team;
+    painting job = {.stitcher = stitcher,
+                    .kernels = &fwr_plain_layer_kernels,
+                    .staging = (fwr_staging *)stitcher->scratch + step->way * fwr_team_size(team)};
+
+#ifdef __x86_64__
+    if (stage->device->avx2)
+        job.kernels = &fwr_avx2_layer_kernels;
+#endif
+    for (int grid = 0; grid < 2 && stitcher->scene.grid[grid].width; grid++) {
+        job.picture[grid] = channels_of(&step->output->image, grid);
+        for (int lens = 0; lens < step->input_count; lens++)
+            job.sources[lens][grid] = channels_of(&step->inputs[lens]->image, grid);
+    }
+    fwr_team_run(team, FWR_DIV_UP(stitcher->scene.tile_count, TILES_PER_SLICE), paint_slice, &job);
+    return FWR_OK;
+}

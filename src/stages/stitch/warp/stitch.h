@@ -1,0 +1,46 @@
+/* The stitch stage: one kernel that warps and blends every lens. */
+#ifndef FWR_STAGES_STITCH_WARP_STITCH_H
+#define FWR_STAGES_STITCH_WARP_STITCH_H
+
+#include "pipeline/stage.h"
+#include "rig/warp/geometry.h"
+
+typedef struct fwr_stitch_desc {
+    const fwr_rig *rig; /* fitted to the footage */
+    fwr_window window;
+    double yaw, pitch, roll;
+    bool feather;
+    /* The first lens's frames. The others have the same pixel format and colour. */
+    const fwr_video *source;
+    fwr_pixel_format pixel; /* of the picture; grey if and only if the source is */
+    int reach;              /* see fwr_scene_params */
+
+    /* What only the general stage can do, besides FWR_P010. */
+    bool cubic;
+    bool filtered; /* each sample is the mean of the part of a lens that it covers */
+    bool moving;
+    double fov; /* of the window, in degrees */
+    int (*steer)(void *user, const fwr_image *frame, int64_t index, fwr_view *view);
+    void *user;
+} fwr_stitch_desc;
+
+/* Whether the kernels read and write that format. They never change the matrix or the range. */
+bool fwr_stitch_takes(fwr_pixel_format pixel);
+
+/* The stage's inputs are one for each lens, in device memory. Nothing of `desc` is kept. */
+fwr_status fwr_stitch_create(fwr_device *device, const fwr_stitch_desc *desc, fwr_stage **stage);
+
+/* Whether the tuned kernels cannot make this picture, so that it takes the general stage. */
+static inline bool fwr_stitch_is_general(const fwr_stitch_desc *desc) {
+    return desc->cubic || desc->filtered || desc->moving || desc->pixel == FWR_P010;
+}
+
+/* As fwr_stitch_create(), for any `desc`. FWR_P010 is both its source and its picture, or neither.
+ * If it is moving, its values are a fwr_view. */
+fwr_status fwr_general_stitch_create(fwr_device *device, const fwr_stitch_desc *desc,
+                                     fwr_stage **stage);
+
+/* Fails unless the stage is a moving stitcher that can take that view. */
+fwr_status fwr_stitch_check_view(const fwr_stage *stage, const fwr_view *view);
+
+#endif
