@@ -64,7 +64,7 @@ fwr_frame *clip_pull(clip_reader *reader, int count) {
 
     for (int i = 0; i < count; i++) {
         fwr_release(frame);
-        BENCH_OK(fwr_pull(reader->output, BENCH_PATIENCE, &frame));
+        BENCH_OK(fwr_pull(reader->output, BENCH_TIMEOUT, &frame));
 
         fwr_image *image = fwr_frame_image(frame);
         bench_expect(image->pts > reader->pts, "frame %d is out of order", i);
@@ -96,7 +96,7 @@ void clip_expect(const clip_reader *reader, fwr_frame *frame, const picture *tru
 void clip_expect_end(const clip_reader *reader) {
     fwr_frame *frame;
 
-    bench_expect(fwr_pull(reader->output, BENCH_PATIENCE, &frame) == FWR_END,
+    bench_expect(fwr_pull(reader->output, BENCH_TIMEOUT, &frame) == FWR_END,
                  "the clip does not end where it should");
 }
 

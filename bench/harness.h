@@ -14,7 +14,7 @@
 #define BENCH_SKIPPED 77 /* the exit status of a benchmark that cannot run here */
 
 /* No sound pipeline makes a call wait this long. */
-#define BENCH_PATIENCE FWR_SECONDS(10)
+#define BENCH_TIMEOUT FWR_SECONDS(10)
 
 typedef struct bench_settings {
     int repeats;

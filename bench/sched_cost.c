@@ -51,7 +51,7 @@ static fwr_flow *make_flow(driver *d, const load *l) {
                                    .input_count = i > 0,
                                    .inputs = &before[i],
                                    .slots = 24,
-                                   .ways = lane->ways,
+                                   .channels = lane->channels,
                                    .pieces = 1};
     }
     if (!l->requests)
@@ -134,7 +134,7 @@ static double microseconds_per_frame(const load *l) {
         for (const unsigned started = d.started; d.finished < started; pump(&d)) {
             const fwr_command *step = &d.ring[d.finished++ % RING];
 
-            fwr_step_finished(step->job, step->node, step->way, FWR_RESULT_DONE);
+            fwr_step_finished(step->job, step->node, step->channel, FWR_RESULT_DONE);
         }
     }
     const double seconds = (double)(clock() - began) / CLOCKS_PER_SEC;

@@ -78,7 +78,7 @@ static bool try_send(stream *s, bool last, const fwr_job_params *job, fwr_timeou
     for (int i = 0; i < s->plan.work->input_count; i++) {
         fwr_frame *frame;
         const fwr_status borrowing = fwr_borrow_for(s->inputs[i], job ? job->priority : 0,
-                                                    i == 0 ? timeout : BENCH_PATIENCE, &frame);
+                                                    i == 0 ? timeout : BENCH_TIMEOUT, &frame);
 
         if (i == 0 && borrowing == FWR_TIMEOUT)
             return false;
@@ -95,8 +95,8 @@ static void send_frame(stream *s, bool last, const fwr_job_params *job) {
         const fwr_image image = {.data = {s->own_inputs[variant].pixels},
                                  .tag = variant | (last ? LAST_FRAME : 0)};
 
-        BENCH_OK(fwr_push(s->inputs[0], &image, BENCH_PATIENCE));
-    } else if (!try_send(s, last, job, BENCH_PATIENCE)) {
+        BENCH_OK(fwr_push(s->inputs[0], &image, BENCH_TIMEOUT));
+    } else if (!try_send(s, last, job, BENCH_TIMEOUT)) {
         bench_fail("the pipeline takes no frame: %s", fwr_last_error());
     }
 }
@@ -115,9 +115,9 @@ static double receive_frame(stream *s, bool keep) {
     double arrival = 0;
 
     if (s->plan.memory == STREAM_ORDINARY) {
-        BENCH_OK(fwr_pull_into(s->output, image, BENCH_PATIENCE));
+        BENCH_OK(fwr_pull_into(s->output, image, BENCH_TIMEOUT));
     } else {
-        BENCH_OK(fwr_pull(s->output, BENCH_PATIENCE, &frame));
+        BENCH_OK(fwr_pull(s->output, BENCH_TIMEOUT, &frame));
         image = fwr_frame_image(frame);
         image->stream = FWR_NO_STREAM;
     }

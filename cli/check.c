@@ -18,12 +18,12 @@
 #endif
 
 enum {
-    DEFAULT_PATIENCE = 20
+    DEFAULT_TIMEOUT = 20
 };
 
 typedef struct check_settings {
     const char *json;
-    double patience;
+    double timeout;
 } check_settings;
 
 const option check_options[] = {
@@ -36,7 +36,7 @@ const option check_options[] = {
      .value = "SECONDS",
      .help = "how long a likely deadlock may last before the program is\nended (default 20)",
      .read = read_duration,
-     .offset = offsetof(check_settings, patience)},
+     .offset = offsetof(check_settings, timeout)},
     {0},
 };
 
@@ -75,12 +75,12 @@ static exit_status find_watcher(char path[PATH_MAX]) {
 }
 
 static exit_status become_watcher(const check_settings *settings, const word_list *program) {
-    char path[PATH_MAX], patience[32];
+    char path[PATH_MAX], timeout[32];
 
     TRY(find_watcher(path));
-    snprintf(patience, sizeof patience, "%.17g", settings->patience);
+    snprintf(timeout, sizeof timeout, "%.17g", settings->timeout);
 
-    const char *const first[] = {path, patience, settings->json ? settings->json : ""};
+    const char *const first[] = {path, timeout, settings->json ? settings->json : ""};
     const size_t ahead = sizeof first / sizeof *first;
     char **words = calloc(ahead + (size_t)program->count + 1, sizeof *words);
     if (!words)
@@ -118,7 +118,7 @@ static exit_status read_and_run(option_group *groups, char **words, word_list *s
 }
 
 exit_status verb_check(char **words) {
-    check_settings settings = {.patience = DEFAULT_PATIENCE};
+    check_settings settings = {.timeout = DEFAULT_TIMEOUT};
     option_group groups[] = {{.title = "Options", .options = check_options, .settings = &settings},
                              {0}};
     word_list stray = {0};

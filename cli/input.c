@@ -31,7 +31,7 @@ const option input_options[] = {
     {"timeout", "TIME",
      "a live input that is silent this long is lost, and\nconnected to again; "
      "default 5, or never",
-     read_patience, FIELD(timeout)},
+     read_timeout, FIELD(timeout)},
     {"give-up-after", "TIME",
      "stop trying a lost input after this long; 0 for\nat once, default never", read_time_limit,
      FIELD(reconnect_for)},

@@ -33,8 +33,8 @@ const option job_options[] = {
      FIELD(stats)},
     {"trace", "FILE.json", "write a timeline that Perfetto opens", read_text, FIELD(trace)},
     {"stall-after", "TIME",
-     "say who waits for what when nothing has moved\nthis long; default 10, or never",
-     read_patience, FIELD(stall_after)},
+     "say who waits for what when nothing has moved\nthis long; default 10, or never", read_timeout,
+     FIELD(stall_after)},
     {"verbose", NULL, "say more, for a bug report", FIELD(verbose)},
     {0},
 };

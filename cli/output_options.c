@@ -78,7 +78,7 @@ static exit_status read_output_timeout(const char *label, const char *text, void
 
     TRY(pick(label, &text, target, &o));
     TRY(check_once(label, o->timeout != 0));
-    return read_patience(label, text, &o->timeout);
+    return read_timeout(label, text, &o->timeout);
 }
 
 static exit_status read_drop(const char *label, const char *text, void *target) {

@@ -160,7 +160,7 @@ exit_status read_time_limit(const char *label, const char *text, void *target) {
     return EXIT_DONE;
 }
 
-exit_status read_patience(const char *label, const char *text, void *target) {
+exit_status read_timeout(const char *label, const char *text, void *target) {
     fwr_timeout *limit = target;
 
     TRY(read_time_limit(label, text, limit));

@@ -32,7 +32,7 @@ value_reader read_time;          /* double, seconds */
 value_reader read_duration;      /* double, seconds above 0 */
 value_reader read_signed_time;   /* double, seconds */
 value_reader read_time_limit;    /* fwr_timeout, from a time or "never" */
-value_reader read_patience;      /* fwr_timeout, likewise but above 0 */
+value_reader read_timeout;       /* fwr_timeout, likewise but above 0 */
 value_reader read_bytes;         /* size_t */
 value_reader read_budget;        /* size_t, bytes */
 value_reader read_yes_no;        /* bool */

@@ -114,7 +114,7 @@ static double request_clip(requesting *r, int every, const picture *last_kept) {
     const double began = bench_now();
 
     for (int i = 0; i < CLIP_FRAMES; i++)
-        BENCH_OK(fwr_request(pipeline, i, NULL, BENCH_PATIENCE, &jobs[i]));
+        BENCH_OK(fwr_request(pipeline, i, NULL, BENCH_TIMEOUT, &jobs[i]));
     for (int i = 0; i < CLIP_FRAMES; i++) {
         if (i % every)
             BENCH_OK(fwr_job_cancel(pipeline, jobs[i]));
@@ -123,7 +123,7 @@ static double request_clip(requesting *r, int every, const picture *last_kept) {
     fwr_frame *last = clip_pull(&r->reader, CLIP_FRAMES / every);
 
     for (int i = 0; i < CLIP_FRAMES; i++)
-        bench_expect(fwr_job_wait(pipeline, jobs[i], BENCH_PATIENCE) ==
+        bench_expect(fwr_job_wait(pipeline, jobs[i], BENCH_TIMEOUT) ==
                          (i % every ? FWR_CANCELLED : FWR_OK),
                      "the job of frame %d did not end as it should", i);
     const double seconds = bench_now() - began;

@@ -61,7 +61,7 @@ static double encode(encoding *e, fwr_pipeline *pipeline, fwr_port *source, fwr_
     for (int i = 0; input && i < e->frames; i++) {
         const fwr_image image = {.data = {e->stitched[i % CLIP_GROUP].pixels}};
 
-        BENCH_OK(fwr_push(input, &image, BENCH_PATIENCE));
+        BENCH_OK(fwr_push(input, &image, BENCH_TIMEOUT));
     }
     BENCH_OK(fwr_pipeline_finish(pipeline, FWR_FOREVER));
     const double seconds = bench_now() - began;

@@ -77,7 +77,7 @@ static void fill_queue(queue *q, fwr_job_id *jobs, bool check) {
     fwr_frame *frames[QUEUED];
 
     for (int i = 0; i < QUEUED; i++)
-        BENCH_OK(fwr_borrow(q->input, BENCH_PATIENCE, &frames[i]));
+        BENCH_OK(fwr_borrow(q->input, BENCH_TIMEOUT, &frames[i]));
 
     q->done.value++;
     for (int i = 0; i < QUEUED; i++) {
@@ -110,7 +110,7 @@ static double trial(queue *q, bool inherit, double pause, bool check) {
     /* What is left of the queue has no bearing on the figure. */
     for (int i = 0; i < QUEUED - 1; i++)
         fwr_job_cancel(q->pipeline, jobs[i]);
-    BENCH_OK(fwr_job_wait(q->pipeline, jobs[QUEUED - 1], BENCH_PATIENCE));
+    BENCH_OK(fwr_job_wait(q->pipeline, jobs[QUEUED - 1], BENCH_TIMEOUT));
 
     while (check && q->checks == checks)
         bench_sleep(0.001);
@@ -149,6 +149,6 @@ void bench_inherit(void) {
 
     const pthread_t drainer = bench_thread(drain, &q);
     bench_compare(BENCH_MILLISECONDS, with_inheritance, without_inheritance, &q);
-    BENCH_OK(fwr_pipeline_finish(q.pipeline, BENCH_PATIENCE));
+    BENCH_OK(fwr_pipeline_finish(q.pipeline, BENCH_TIMEOUT));
     pthread_join(drainer, NULL);
 }

@@ -45,7 +45,7 @@ static fwr_status take_photo(const fwr_image *given, const fwr_image *first, fwr
     return FWR_OK;
 }
 
-static fwr_status fill_album(const fwr_image *images, fwr_album *album) {
+static fwr_status fill_album(const fwr_image *images, fwr_pyramid *album) {
     const int count = album->frames * album->lenses;
 
     album->photos = calloc((size_t)count, sizeof *album->photos);
@@ -53,11 +53,11 @@ static fwr_status fill_album(const fwr_image *images, fwr_album *album) {
         return fwr_out_of_memory();
     for (int i = 0; i < count; i++)
         FWR_TRY(take_photo(&images[i], &images[i % album->lenses], &album->photos[i]));
-    return fwr_album_reduce(album);
+    return fwr_pyramid_reduce(album);
 }
 
 /* The caller frees the album and both rigs in any case. */
-static fwr_status calibrate(const fwr_calibrate_params *p, fwr_album *album, fwr_rig **rough,
+static fwr_status calibrate(const fwr_calibrate_params *p, fwr_pyramid *album, fwr_rig **rough,
                             fwr_rig **rig, fwr_calibration *result) {
     fwr_calibration found = {.struct_size = sizeof found};
     fwr_lens_source footage[FWR_RIG_MAX_LENSES];
@@ -86,11 +86,11 @@ fwr_status fwr_rig_calibrate(const fwr_calibrate_params *params, fwr_rig **rig,
         return fwr_fail(FWR_ERR_USAGE, "calibration cannot take %d frames; give from 1 to %d",
                         p.frames, FWR_MAX_CALIBRATION_FRAMES);
 
-    fwr_album album = {.frames = FWR_MAX(p.frames, 1), .lenses = p.rig->lens_count};
+    fwr_pyramid album = {.frames = FWR_MAX(p.frames, 1), .lenses = p.rig->lens_count};
     fwr_rig *rough = NULL, *fitted = NULL;
     const fwr_status status = calibrate(&p, &album, &rough, &fitted, result);
 
-    fwr_album_destroy(&album);
+    fwr_pyramid_destroy(&album);
     fwr_rig_destroy(rough);
     if (status == FWR_OK)
         *rig = fitted;

@@ -7,7 +7,7 @@
 #include "media/ffmpeg/source_info.h"
 #include "pipeline/pipeline.h"
 
-static bool given_up(void *pipeline) {
+static bool callback(void *pipeline) {
     return fwr_graph_given_up(pipeline);
 }
 
@@ -22,13 +22,13 @@ static fwr_status add_decoder(fwr_pipeline *pipeline, const fwr_decoder_params *
     FWR_TRY(FWR_CHECK_RESERVED(params.reserved_2));
     if (params.follow) {
         FWR_TRY(fwr_graph_check(pipeline, &params.follow, 1));
-        if (!fwr_stage_recording(params.follow->stage))
+        if (!fwr_stage_source_info(params.follow->stage))
             return fwr_fail(FWR_ERR_USAGE, "a decoder can follow only another decoder; give it the "
                                            "port that fwr_add_decoder() returned");
     }
     FWR_TRY(fwr_decoder_create(fwr_graph_device(pipeline), &params,
                                params.follow ? params.follow->stage : NULL, fwr_graph_log(pipeline),
-                               (fwr_impatience){given_up, pipeline}, &stage));
+                               (fwr_interrupt_cb){callback, pipeline}, &stage));
     return fwr_graph_add(pipeline, stage, NULL, 0, port);
 }
 
@@ -39,7 +39,7 @@ fwr_port *fwr_add_decoder(fwr_pipeline *pipeline, const fwr_decoder_params *para
 }
 
 fwr_status fwr_decoder_frame_at(const fwr_port *decoder, double seconds, int64_t *index) {
-    if (!decoder || !fwr_stage_recording(decoder->stage) || !index)
+    if (!decoder || !fwr_stage_source_info(decoder->stage) || !index)
         return fwr_fail(FWR_ERR_USAGE, "finding a frame needs the port that fwr_add_decoder() "
                                        "returned, and a place for the number");
     return fwr_decoder_find_frame(decoder->stage, seconds, index);
@@ -47,7 +47,7 @@ fwr_status fwr_decoder_frame_at(const fwr_port *decoder, double seconds, int64_t
 
 fwr_status fwr_decoder_peek(fwr_pipeline *pipeline, fwr_port *decoder, fwr_image *image) {
     FWR_TRY(fwr_graph_check(pipeline, &decoder, 1));
-    if (!fwr_stage_recording(decoder->stage) || !image)
+    if (!fwr_stage_source_info(decoder->stage) || !image)
         return fwr_fail(FWR_ERR_USAGE, "a look at the first frame needs the port that "
                                        "fwr_add_decoder() returned, and an image to fill");
     return fwr_decoder_copy_first(decoder->stage, image);
@@ -56,7 +56,7 @@ fwr_status fwr_decoder_peek(fwr_pipeline *pipeline, fwr_port *decoder, fwr_image
 fwr_status fwr_file_find_offset(const char *first, const char *other, double *offset) {
     if (!first || !other || !offset)
         return fwr_fail(FWR_ERR_USAGE, "finding an offset needs two files, and a place for it");
-    return fwr_find_sound_offset(first, other, offset);
+    return fwr_find_audio_offset(first, other, offset);
 }
 
 fwr_status fwr_file_describe(const char *url, fwr_file_info *info) {
@@ -69,7 +69,7 @@ fwr_status fwr_file_describe(const char *url, fwr_file_info *info) {
 fwr_status fwr_decoder_describe(const fwr_port *decoder, fwr_file_info *info) {
     fwr_file_info ours = {.struct_size = sizeof ours};
 
-    if (!decoder || !fwr_stage_recording(decoder->stage))
+    if (!decoder || !fwr_stage_source_info(decoder->stage))
         return fwr_fail(FWR_ERR_USAGE, "describing an input needs the port that fwr_add_decoder() "
                                        "returned");
     fwr_describe_decoder(decoder->stage, &ours);

@@ -17,7 +17,7 @@ fwr_status fwr_device_open(const fwr_device_params *given, fwr_device **result) 
     FWR_TRY(fwr_device_create(&params, &device));
 
     fwr_device_retain(device);
-    const fwr_status status = fwr_shell_create(device);
+    const fwr_status status = fwr_executor_create(device);
     if (status != FWR_OK) {
         fwr_device_release(device);
         return status;

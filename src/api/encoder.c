@@ -89,9 +89,9 @@ fwr_status fwr_encoder_status(const fwr_port *port) {
 }
 
 const char *fwr_encoder_name(int index) {
-    const fwr_recipe *recipe;
+    const fwr_preset *recipe;
 
-    for (int i = 0; (recipe = fwr_recipe_at(i)); i++) {
+    for (int i = 0; (recipe = fwr_preset_at(i)); i++) {
         if (recipe->usual && index-- == 0)
             return recipe->encoder;
     }
@@ -103,7 +103,7 @@ fwr_status fwr_encoder_probe(fwr_device *device, const char *name) {
         return fwr_fail(FWR_ERR_USAGE, "fwr_encoder_probe() needs a device and an encoder's name");
 
     const fwr_log *outer = fwr_av_enter(NULL);
-    const fwr_status status = fwr_coder_probe(device, name);
+    const fwr_status status = fwr_video_encoder_probe(device, name);
     fwr_av_leave(outer);
     return status;
 }

@@ -62,7 +62,7 @@ static fwr_status add_input(fwr_pipeline *p, const fwr_input_params *given, fwr_
         .max_held = params.max_held ? params.max_held : held,
         .least_held = params.buffers ? 1 : FWR_MAX(params.max_held, 1),
         .queue = params.queue,
-        .stamped = params.time_base.num != 0,
+        .timestamped = params.time_base.num != 0,
     };
     FWR_TRY(fwr_video_complete(&input.stage.video));
     FWR_TRY(add_endpoint(p, &input, NULL, port));

@@ -103,13 +103,13 @@ fwr_port *fwr_add_scale(fwr_pipeline *p, fwr_port *source, const fwr_scale_param
     return fwr_graph_keep(p, add_scale(p, &source, params)) ? source : NULL;
 }
 
-static fwr_move whole_picture(const fwr_port *port, const char *name) {
+static fwr_crop_rotate whole_picture(const fwr_port *port, const char *name) {
     const fwr_format *format = &fwr_port_video(port)->format;
 
-    return (fwr_move){.name = name, .width = format->width, .height = format->height};
+    return (fwr_crop_rotate){.name = name, .width = format->width, .height = format->height};
 }
 
-static fwr_status add_move(fwr_pipeline *p, fwr_port **port, const fwr_move *move) {
+static fwr_status add_move(fwr_pipeline *p, fwr_port **port, const fwr_crop_rotate *move) {
     const fwr_format from = fwr_port_video(*port)->format;
     fwr_stage *stage;
 
@@ -117,8 +117,8 @@ static fwr_status add_move(fwr_pipeline *p, fwr_port **port, const fwr_move *mov
         !move->mirror_y && !move->transpose)
         return FWR_OK;
 
-    FWR_TRY(adapt_pixel(p, port, fwr_move_format(move, from.pixel), from.color));
-    FWR_TRY(fwr_move_create(fwr_graph_device(p), fwr_port_video(*port), move, &stage));
+    FWR_TRY(adapt_pixel(p, port, fwr_crop_rotate_format(move, from.pixel), from.color));
+    FWR_TRY(fwr_crop_rotate_create(fwr_graph_device(p), fwr_port_video(*port), move, &stage));
     FWR_TRY(fwr_graph_add(p, stage, (fwr_port *[]){*port}, 1, port));
     return adapt_pixel(p, port, from.pixel, from.color);
 }
@@ -133,7 +133,7 @@ static fwr_status add_crop(fwr_pipeline *p, fwr_port **port, const fwr_crop_para
     FWR_TRY(fwr_graph_check(p, port, 1));
     FWR_TRY(FWR_READ_PARAMS(&params, theirs));
 
-    fwr_move move = whole_picture(*port, "crop");
+    fwr_crop_rotate move = whole_picture(*port, "crop");
     if (!lies_within(params.x, params.width, move.width) ||
         !lies_within(params.y, params.height, move.height))
         return fwr_fail(
@@ -164,7 +164,7 @@ static fwr_status add_flip(fwr_pipeline *p, fwr_port **port, const fwr_flip_para
                         "or FWR_FLIP_BOTH",
                         (int)params.direction);
 
-    fwr_move move = whole_picture(*port, "flip");
+    fwr_crop_rotate move = whole_picture(*port, "flip");
     move.mirror_x = params.direction != FWR_FLIP_VERTICAL;
     move.mirror_y = params.direction != FWR_FLIP_HORIZONTAL;
     return add_move(p, port, &move);
@@ -185,7 +185,7 @@ static fwr_status add_rotate(fwr_pipeline *p, fwr_port **port, const fwr_rotate_
                         params.degrees);
 
     const int quarters = (params.degrees / 90 % 4 + 4) % 4;
-    fwr_move move = whole_picture(*port, "rotate");
+    fwr_crop_rotate move = whole_picture(*port, "rotate");
     move.mirror_x = quarters == 2 || quarters == 3;
     move.mirror_y = quarters == 1 || quarters == 2;
     move.transpose = quarters % 2;

@@ -9,12 +9,12 @@
 #include <string.h>
 
 static fwr_status check_building(fwr_pipeline *p) {
-    fwr_shell_enter(p->shell);
+    fwr_executor_lock(p->executor);
     const fwr_status status = p->phase == FWR_PHASE_BUILDING
                                   ? fwr_pipeline_status(p)
                                   : fwr_fail(FWR_ERR_USAGE, "the pipeline has started already; add "
                                                             "every stage first, and start it once");
-    fwr_shell_leave(p->shell);
+    fwr_executor_unlock(p->executor);
     return status;
 }
 
@@ -45,10 +45,10 @@ fwr_status fwr_graph_check(fwr_pipeline *p, fwr_port *const *ports, int count) {
 
 bool fwr_graph_keep(fwr_pipeline *p, fwr_status status) {
     if (p && status != FWR_OK) {
-        fwr_shell_enter(p->shell);
+        fwr_executor_lock(p->executor);
         if (p->phase == FWR_PHASE_BUILDING)
-            fwr_pipeline_blame(p, NULL, status);
-        fwr_shell_leave(p->shell);
+            fwr_pipeline_set_error(p, NULL, status);
+        fwr_executor_unlock(p->executor);
     }
     return status == FWR_OK;
 }
@@ -58,17 +58,17 @@ fwr_device *fwr_graph_device(const fwr_pipeline *p) {
 }
 
 bool fwr_graph_stopped(fwr_pipeline *p) {
-    fwr_shell_enter(p->shell);
+    fwr_executor_lock(p->executor);
     const bool stopped = p->stopped;
-    fwr_shell_leave(p->shell);
+    fwr_executor_unlock(p->executor);
     return stopped;
 }
 
 bool fwr_graph_given_up(fwr_pipeline *p) {
-    fwr_shell_enter(p->shell);
-    const bool given_up = p->stopped || p->status != FWR_OK;
-    fwr_shell_leave(p->shell);
-    return given_up;
+    fwr_executor_lock(p->executor);
+    const bool callback = p->stopped || p->status != FWR_OK;
+    fwr_executor_unlock(p->executor);
+    return callback;
 }
 
 const fwr_log *fwr_graph_log(const fwr_pipeline *p) {

@@ -9,9 +9,9 @@ static fwr_status check_usable(fwr_pipeline *p) {
     if (atomic_load_explicit(&p->started, memory_order_acquire))
         return FWR_OK;
 
-    fwr_shell_enter(p->shell);
+    fwr_executor_lock(p->executor);
     const fwr_status status = fwr_pipeline_usable(p);
-    fwr_shell_leave(p->shell);
+    fwr_executor_unlock(p->executor);
     return status;
 }
 
@@ -68,7 +68,7 @@ static fwr_status copy_pixels(fwr_frame *frame, const fwr_image *image, bool int
     const fwr_status status = fwr_device_transfer(stage->device, image->stream, &copy);
     if (status != FWR_OK) {
         fwr_name_error(stage->name, status);
-        fwr_shell_examine(stage->device->shell);
+        fwr_executor_check_device(stage->device->executor);
     }
     return status;
 }
@@ -77,7 +77,7 @@ fwr_status fwr_borrow_for(fwr_port *input, int priority, fwr_timeout timeout, fw
     FWR_TRY(check_endpoint(input, FWR_STAGE_INPUT, frame));
     *frame = NULL;
     FWR_TRY(fwr_check_priority(priority));
-    return fwr_loan_borrow(input->unit, priority, timeout, frame);
+    return fwr_lease_borrow(input->unit, priority, timeout, frame);
 }
 
 fwr_status fwr_borrow(fwr_port *input, fwr_timeout timeout, fwr_frame **frame) {
@@ -90,14 +90,14 @@ fwr_status fwr_frame_fill(fwr_frame *frame, const fwr_image *given) {
     FWR_TRY(check_borrowed(frame));
     FWR_TRY(check_endpoint(frame->loan->unit->last, FWR_STAGE_INPUT, given));
     FWR_TRY(check_image(frame->loan->unit->last, given, &image));
-    fwr_image_copy_stamp(&frame->image, &image);
+    fwr_image_copy_timestamp(&frame->image, &image);
     return copy_pixels(frame, &image, true);
 }
 
 fwr_status fwr_frame_set_values(fwr_frame *frame, const fwr_values *values) {
     FWR_TRY(check_borrowed(frame));
 
-    fwr_loan *loan = frame->loan;
+    fwr_frame_lease *loan = frame->loan;
     if (!values || !values->data || !values->stage ||
         values->stage->pipeline != loan->unit->pipeline)
         return fwr_fail(FWR_ERR_USAGE,
@@ -124,7 +124,7 @@ fwr_status fwr_submit_job(fwr_frame *frame, const fwr_job_params *params, fwr_jo
     }
     if (!terms.priority)
         terms.priority = frame->loan->priority;
-    return fwr_loan_submit(frame->loan, &terms, job);
+    return fwr_lease_submit(frame->loan, &terms, job);
 }
 
 fwr_status fwr_submit(fwr_frame *frame) {
@@ -140,15 +140,15 @@ fwr_status fwr_push_job(fwr_port *input, const fwr_image *given, const fwr_job_p
     FWR_TRY(check_endpoint(input, FWR_STAGE_INPUT, given));
     FWR_TRY(check_image(input, given, &image));
     FWR_TRY(fwr_job_terms_of(input->pipeline, params, &terms));
-    FWR_TRY(fwr_loan_borrow(input->unit, terms.priority, timeout, &frame));
+    FWR_TRY(fwr_lease_borrow(input->unit, terms.priority, timeout, &frame));
 
-    fwr_image_copy_stamp(&frame->image, &image);
+    fwr_image_copy_timestamp(&frame->image, &image);
     const fwr_status status = copy_pixels(frame, &image, true);
     if (status != FWR_OK) {
         fwr_release(frame);
         return status;
     }
-    return fwr_loan_submit(frame->loan, &terms, job);
+    return fwr_lease_submit(frame->loan, &terms, job);
 }
 
 fwr_status fwr_push(fwr_port *input, const fwr_image *image, fwr_timeout timeout) {
@@ -158,7 +158,7 @@ fwr_status fwr_push(fwr_port *input, const fwr_image *image, fwr_timeout timeout
 fwr_status fwr_pull(fwr_port *output, fwr_timeout timeout, fwr_frame **frame) {
     FWR_TRY(check_endpoint(output, FWR_STAGE_OUTPUT, frame));
     *frame = NULL;
-    return fwr_loan_pull(output->unit, timeout, frame);
+    return fwr_lease_pull(output->unit, timeout, frame);
 }
 
 fwr_status fwr_pull_into(fwr_port *output, fwr_image *given, fwr_timeout timeout) {
@@ -167,12 +167,12 @@ fwr_status fwr_pull_into(fwr_port *output, fwr_image *given, fwr_timeout timeout
 
     FWR_TRY(check_endpoint(output, FWR_STAGE_OUTPUT, given));
     FWR_TRY(check_image(output, given, &image));
-    FWR_TRY(fwr_loan_pull(output->unit, timeout, &frame));
+    FWR_TRY(fwr_lease_pull(output->unit, timeout, &frame));
 
     given->width = image.width;
     given->height = image.height;
     given->format = image.format;
-    fwr_image_copy_stamp(given, &frame->image);
+    fwr_image_copy_timestamp(given, &frame->image);
 
     const fwr_status status = copy_pixels(frame, &image, false);
     fwr_release(frame);
@@ -181,7 +181,7 @@ fwr_status fwr_pull_into(fwr_port *output, fwr_image *given, fwr_timeout timeout
 
 void fwr_release(fwr_frame *frame) {
     if (frame && frame->loan)
-        fwr_loan_release(frame->loan);
+        fwr_lease_release(frame->loan);
 }
 
 fwr_image *fwr_frame_image(fwr_frame *frame) {
@@ -202,10 +202,10 @@ int fwr_port_fd(fwr_port *port) {
     if (check_endpoint(port, output ? FWR_STAGE_OUTPUT : FWR_STAGE_INPUT, port) != FWR_OK)
         return -1;
 
-    fwr_unit *unit = port->unit;
-    fwr_shell_enter(port->pipeline->shell);
-    const int fd = fwr_flag_open(&unit->flag) == FWR_OK ? unit->flag.fd : -1;
+    fwr_exec_node *unit = port->unit;
+    fwr_executor_lock(port->pipeline->executor);
+    const int fd = fwr_eventfd_open(&unit->flag) == FWR_OK ? unit->flag.fd : -1;
     fwr_endpoint_update(unit);
-    fwr_shell_leave(port->pipeline->shell);
+    fwr_executor_unlock(port->pipeline->executor);
     return fd;
 }

@@ -22,8 +22,8 @@ fwr_status fwr_job_terms_of(const fwr_pipeline *p, const fwr_job_params *given,
     FWR_TRY(fwr_check_priority(params.priority));
     terms->priority = params.priority;
     terms->deadline = params.deadline ? fwr_deadline(params.deadline) : 0;
-    return fwr_party_terms_of(p->device, params.waits, params.wait_count, params.signals,
-                              params.signal_count, !params.no_inheritance, &terms->timelines);
+    return fwr_participant_terms_of(p->device, params.waits, params.wait_count, params.signals,
+                                    params.signal_count, !params.no_inheritance, &terms->timelines);
 }
 
 static fwr_status no_pipeline(void) {
@@ -58,7 +58,7 @@ static fwr_status request(fwr_pipeline *p, int64_t index, const fwr_job_terms *t
         return fwr_fail(FWR_ERR_USAGE, "the pipeline was finished or stopped; start a new one");
 
     FWR_TRY(fwr_flow_request(p->flow, index, terms, &job));
-    p->moved_at = p->shell->sched.now;
+    p->moved_at = p->executor->sched.now;
     if (id)
         *id = fwr_job_id_of(job);
     return FWR_OK;
@@ -73,9 +73,9 @@ fwr_status fwr_request(fwr_pipeline *p, int64_t index, const fwr_job_params *par
         return no_pipeline();
     FWR_TRY(fwr_job_terms_of(p, params, &terms));
 
-    fwr_shell_enter(p->shell);
+    fwr_executor_lock(p->executor);
     const fwr_status status = request(p, index, &terms, deadline, job);
-    fwr_shell_leave(p->shell);
+    fwr_executor_unlock(p->executor);
     return status;
 }
 
@@ -103,11 +103,11 @@ fwr_status fwr_job_cancel(fwr_pipeline *p, fwr_job_id id) {
     if (!p)
         return no_pipeline();
 
-    fwr_shell_enter(p->shell);
+    fwr_executor_lock(p->executor);
     fwr_status status = find(p, id, &job);
     if (status == FWR_OK && !fwr_job_stop(job, FWR_OUTCOME_CANCELLED))
         status = fwr_fail(FWR_END, "job %lld has nothing left to cancel", (long long)job->number);
-    fwr_shell_leave(p->shell);
+    fwr_executor_unlock(p->executor);
     return status;
 }
 
@@ -118,11 +118,11 @@ fwr_status fwr_job_set_priority(fwr_pipeline *p, fwr_job_id id, int priority) {
         return no_pipeline();
     FWR_TRY(fwr_check_priority(priority));
 
-    fwr_shell_enter(p->shell);
+    fwr_executor_lock(p->executor);
     const fwr_status status = find(p, id, &job);
     if (status == FWR_OK)
         fwr_job_rerank(job, priority);
-    fwr_shell_leave(p->shell);
+    fwr_executor_unlock(p->executor);
     return status;
 }
 
@@ -133,12 +133,12 @@ static fwr_status await_job(fwr_pipeline *p, fwr_job_id id, int64_t deadline) {
     fwr_job *job;
 
     while ((status = find(p, id, &job)) == FWR_OK) {
-        const fwr_mark *wait = fwr_party_unmet_wait(&job->party);
+        const fwr_mark *wait = fwr_participant_unmet_wait(&job->participant);
 
         /* Its fate is sealed, however long the steps that run may take. */
         if (job->outcome != FWR_OUTCOME_DELIVERED)
             FWR_TRY(fwr_pipeline_status(p));
-        if (wait && deadline <= p->shell->sched.now)
+        if (wait && deadline <= p->executor->sched.now)
             return fwr_fail(FWR_TIMEOUT,
                             "job %lld still waits for timeline \"%s\" to reach %llu; it is at %llu",
                             number, wait->counter->name, (unsigned long long)wait->value,
@@ -170,8 +170,8 @@ fwr_status fwr_job_wait(fwr_pipeline *p, fwr_job_id id, fwr_timeout timeout) {
     if (!p)
         return no_pipeline();
 
-    fwr_shell_enter(p->shell);
+    fwr_executor_lock(p->executor);
     const fwr_status status = await_job(p, id, deadline);
-    fwr_shell_leave(p->shell);
+    fwr_executor_unlock(p->executor);
     return status;
 }

@@ -42,7 +42,7 @@ fwr_pipeline *fwr_pipeline_create(fwr_device *device, const fwr_pipeline_params 
 
     fwr_device_retain(device);
     p->device = device;
-    p->shell = device->shell;
+    p->executor = device->executor;
     p->params = params;
     if (!params.log.write)
         p->params.log = device->log;
@@ -50,9 +50,9 @@ fwr_pipeline *fwr_pipeline_create(fwr_device *device, const fwr_pipeline_params 
     fwr_cond_init(&p->changed);
     TAILQ_INIT(&p->dependences);
 
-    fwr_shell_enter(p->shell);
-    TAILQ_INSERT_TAIL(&p->shell->pipelines, p, link);
-    fwr_shell_leave(p->shell);
+    fwr_executor_lock(p->executor);
+    TAILQ_INSERT_TAIL(&p->executor->pipelines, p, link);
+    fwr_executor_unlock(p->executor);
     return p;
 }
 
@@ -87,12 +87,12 @@ fwr_status fwr_set_drop(fwr_pipeline *p, fwr_port *sink, const fwr_drop_params *
 
 /* Starting and freeing may wait in the driver for all else on the card, which is a stall too. */
 static void set_in_driver(fwr_pipeline *p, bool in_driver) {
-    fwr_shell_enter(p->shell);
+    fwr_executor_lock(p->executor);
     p->in_driver = in_driver;
-    p->moved_at = p->shell->sched.now;
+    p->moved_at = p->executor->sched.now;
     if (in_driver)
-        fwr_watchdog_call(p->shell);
-    fwr_shell_leave(p->shell);
+        fwr_watchdog_call(p->executor);
+    fwr_executor_unlock(p->executor);
 }
 
 static fwr_status start(fwr_pipeline *p) {
@@ -108,7 +108,7 @@ fwr_status fwr_pipeline_start(fwr_pipeline *p) {
     const fwr_status status = start(p);
     set_in_driver(p, false);
     if (status != FWR_OK)
-        fwr_shell_examine(p->shell);
+        fwr_executor_check_device(p->executor);
     fwr_graph_keep(p, status);
     return status;
 }
@@ -116,10 +116,10 @@ fwr_status fwr_pipeline_start(fwr_pipeline *p) {
 void fwr_pipeline_stop(fwr_pipeline *p) {
     if (!p)
         return;
-    fwr_shell_enter(p->shell);
+    fwr_executor_lock(p->executor);
     p->stopped |= p->phase <= FWR_PHASE_RUNNING;
     fwr_pipeline_end_input(p);
-    fwr_shell_leave(p->shell);
+    fwr_executor_unlock(p->executor);
 }
 
 /* With the lock. */
@@ -141,12 +141,12 @@ static fwr_status wait_or_finish(fwr_pipeline *p, fwr_timeout timeout, bool fini
         return fwr_graph_check(p, NULL, 0);
 
     const int64_t deadline = fwr_deadline(timeout);
-    fwr_shell_enter(p->shell);
+    fwr_executor_lock(p->executor);
     if (finish)
         fwr_pipeline_end_input(p);
     const fwr_status status =
         await_end(p, deadline, finish ? "fwr_pipeline_finish()" : "fwr_pipeline_wait()");
-    fwr_shell_leave(p->shell);
+    fwr_executor_unlock(p->executor);
     return status;
 }
 
@@ -166,25 +166,25 @@ static void abort_pipeline(fwr_pipeline *p) {
         p->status = FWR_CANCELLED;
         snprintf(p->message, sizeof p->message, "the pipeline was aborted");
     }
-    fwr_pipeline_halt(p);
-    fwr_shell_pump(p->shell);
+    fwr_pipeline_cancel_all(p);
+    fwr_executor_dispatch(p->executor);
 }
 
 void fwr_pipeline_abort(fwr_pipeline *p) {
     if (!p)
         return;
-    fwr_shell_enter(p->shell);
+    fwr_executor_lock(p->executor);
     abort_pipeline(p);
-    fwr_shell_leave(p->shell);
+    fwr_executor_unlock(p->executor);
 }
 
 const char *fwr_pipeline_error(fwr_pipeline *p) {
     if (!p)
         return fwr_last_error();
 
-    fwr_shell_enter(p->shell);
+    fwr_executor_lock(p->executor);
     const char *message = p->status == FWR_OK ? "" : p->message;
-    fwr_shell_leave(p->shell);
+    fwr_executor_unlock(p->executor);
     return message;
 }
 
@@ -193,27 +193,27 @@ void fwr_pipeline_destroy(fwr_pipeline *p) {
         return;
 
     const bool from_within = fwr_this_thread_serves() == p || fwr_this_thread_reports_on(p);
-    fwr_shell_enter(p->shell);
+    fwr_executor_lock(p->executor);
     if (from_within)
-        fwr_pipeline_blame(p, NULL,
-                           fwr_fail(FWR_ERR_DEADLOCK,
-                                    "a stage or log tried to destroy its own pipeline; "
-                                    "abort it there, and destroy it elsewhere"));
+        fwr_pipeline_set_error(p, NULL,
+                               fwr_fail(FWR_ERR_DEADLOCK,
+                                        "a stage or log tried to destroy its own pipeline; "
+                                        "abort it there, and destroy it elsewhere"));
     abort_pipeline(p);
     while (!from_within && p->flow && (p->phase != FWR_PHASE_ENDED || p->watching > 0))
-        fwr_shell_sleep(p->shell, &p->changed, FWR_NEVER);
-    fwr_shell_leave(p->shell);
+        fwr_executor_sleep(p->executor, &p->changed, FWR_NEVER);
+    fwr_executor_unlock(p->executor);
     if (from_within)
         return;
 
     set_in_driver(p, true);
     fwr_pipeline_dismantle(p);
 
-    fwr_shell_enter(p->shell);
+    fwr_executor_lock(p->executor);
     while (p->watching > 0)
-        fwr_shell_sleep(p->shell, &p->changed, FWR_NEVER);
-    TAILQ_REMOVE(&p->shell->pipelines, p, link);
-    fwr_shell_leave(p->shell);
+        fwr_executor_sleep(p->executor, &p->changed, FWR_NEVER);
+    TAILQ_REMOVE(&p->executor->pipelines, p, link);
+    fwr_executor_unlock(p->executor);
 
     fwr_cond_destroy(&p->changed);
     fwr_device_release(p->device);

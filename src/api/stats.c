@@ -45,9 +45,9 @@ fwr_status fwr_pipeline_counts(fwr_pipeline *p, const fwr_port *sink, fwr_counts
     if (!p || (sink && (sink->pipeline != p || !sink->stage->sink)))
         return fwr_fail(FWR_ERR_USAGE, "counts need a pipeline, and one of its sinks or NULL");
 
-    fwr_shell_enter(p->shell);
+    fwr_executor_lock(p->executor);
     const fwr_counts ours = counts_at(p, sink || !p->flow ? sink : first_sink(p));
-    fwr_shell_leave(p->shell);
+    fwr_executor_unlock(p->executor);
     return fwr_params_write(counts, &ours, sizeof ours);
 }
 
@@ -69,21 +69,21 @@ static json_t *codec_json(const fwr_pipeline *p, fwr_stage_kind kind) {
 }
 
 static int64_t clock_of(const fwr_pipeline *p) {
-    return p->phase == FWR_PHASE_ENDED ? p->ended_at : p->shell->sched.now;
+    return p->phase == FWR_PHASE_ENDED ? p->ended_at : p->executor->sched.now;
 }
 
 static double share_of(const fwr_pipeline *p, const fwr_meter *meter) {
     return fwr_meter_share(meter, clock_of(p), clock_of(p) - p->started_at);
 }
 
-static const char *lane_name(const fwr_unit *unit) {
+static const char *lane_name(const fwr_exec_node *unit) {
     return unit->track ? unit->track->name : unit->last->stage->name;
 }
 
-static json_t *unit_name_json(const fwr_unit *unit) {
+static json_t *unit_name_json(const fwr_exec_node *unit) {
     char name[256];
 
-    fwr_unit_name(unit, name, sizeof name);
+    fwr_exec_node_name(unit, name, sizeof name);
     return fwr_json_name(name);
 }
 
@@ -99,7 +99,7 @@ static json_t *lanes_json(const fwr_pipeline *p) {
     json_t *lanes = json_array();
 
     for (int i = 0; i < p->unit_count; i++) {
-        const fwr_unit *unit = &p->units[i];
+        const fwr_exec_node *unit = &p->units[i];
 
         if (unit->lane_owner == unit)
             lanes = append(lanes, json_pack("{so sf sI}", "name", fwr_json_name(lane_name(unit)),
@@ -109,13 +109,13 @@ static json_t *lanes_json(const fwr_pipeline *p) {
     return lanes;
 }
 
-static json_t *stage_json(const fwr_pipeline *p, const fwr_unit *unit) {
+static json_t *stage_json(const fwr_pipeline *p, const fwr_exec_node *unit) {
     static const char *const policies[] = {
         [FWR_DROP_OLDEST] = "oldest", [FWR_DROP_NEWEST] = "newest"};
     const fwr_port *port = unit->last;
     json_t *stage = json_pack("{so so sf si si}", "name", unit_name_json(unit), "lane",
                               fwr_json_name(lane_name(unit)), "busy", share_of(p, &unit->meter),
-                              "pool", unit->plan.slots, "ways", unit->plan.ways);
+                              "pool", unit->plan.slots, "ways", unit->plan.channels);
 
     if ((port->drop.policy &&
          json_object_set_new(stage, "drop", json_string(policies[port->drop.policy]))) ||
@@ -135,10 +135,10 @@ static json_t *stages_json(const fwr_pipeline *p) {
 }
 
 /* The busiest stage of the busiest lane. */
-static const fwr_unit *bottleneck(const fwr_pipeline *p) {
-    const fwr_unit *found = p->units;
+static const fwr_exec_node *bottleneck(const fwr_pipeline *p) {
+    const fwr_exec_node *found = p->units;
 
-    for (const fwr_unit *unit = p->units; unit < p->units + p->unit_count; unit++) {
+    for (const fwr_exec_node *unit = p->units; unit < p->units + p->unit_count; unit++) {
         const bool same_lane = unit->lane_owner == found->lane_owner;
 
         if (same_lane ? share_of(p, &unit->meter) > share_of(p, &found->meter)
@@ -160,7 +160,7 @@ static json_t *latency_json(const fwr_histogram *latency) {
 static json_t *stats_json(const fwr_pipeline *p) {
     const double seconds = 1e-9 * (double)(clock_of(p) - p->started_at);
     const double delivered = (double)counts_at(p, first_sink(p)).delivered;
-    const fwr_unit *slowest = bottleneck(p);
+    const fwr_exec_node *slowest = bottleneck(p);
 
     return json_pack(
         "{ss so so sf sf so so so so so so sI s{sI sI}}", "device", p->device->id, "decoder",
@@ -190,9 +190,9 @@ char *fwr_pipeline_stats(fwr_pipeline *p) {
         return NULL;
     }
 
-    fwr_shell_enter(p->shell);
+    fwr_executor_lock(p->executor);
     json_t *stats = stats_json(p);
-    fwr_shell_leave(p->shell);
+    fwr_executor_unlock(p->executor);
 
     char *text = text_of(stats);
     json_decref(stats);
@@ -207,9 +207,9 @@ char *fwr_pipeline_explain(fwr_pipeline *p) {
         return NULL;
     }
 
-    fwr_shell_enter(p->shell);
+    fwr_executor_lock(p->executor);
     char *text = fwr_pipeline_describe_waits(p);
-    fwr_shell_leave(p->shell);
+    fwr_executor_unlock(p->executor);
     if (!text)
         (void)fwr_out_of_memory();
     return text;

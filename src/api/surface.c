@@ -42,9 +42,9 @@ int64_t fwr_ring_skipped(fwr_ring *ring) {
     if (!ring)
         return 0;
 
-    fwr_shell_enter(ring->device->shell);
+    fwr_executor_lock(ring->device->executor);
     const int64_t skipped = ring->skipped;
-    fwr_shell_leave(ring->device->shell);
+    fwr_executor_unlock(ring->device->executor);
     return skipped;
 }
 
@@ -71,7 +71,7 @@ static fwr_status add_input(fwr_pipeline *p, fwr_ring *ring, const fwr_surface_i
         .ring = ring,
         .acquire_key = params.acquire_key || params.release_key ? params.acquire_key : 1,
         .release_key = params.release_key,
-        .stamped = params.time_base.num != 0};
+        .timestamped = params.time_base.num != 0};
     FWR_TRY(fwr_video_complete(&model.stage.video));
     FWR_TRY(fwr_surface_stage_create(&model, &stage));
     return fwr_graph_add(p, stage, NULL, 0, port);

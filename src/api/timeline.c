@@ -44,44 +44,44 @@ uint64_t fwr_timeline_value(fwr_timeline *timeline) {
     if (!timeline)
         return 0;
 
-    fwr_shell_enter(timeline->device->shell);
+    fwr_executor_lock(timeline->device->executor);
     const uint64_t value = timeline->counter.value;
-    fwr_shell_leave(timeline->device->shell);
+    fwr_executor_unlock(timeline->device->executor);
     return value;
 }
 
 fwr_status fwr_timeline_signal(fwr_timeline *timeline, uint64_t value) {
     FWR_TRY(check(timeline));
 
-    fwr_shell_enter(timeline->device->shell);
+    fwr_executor_lock(timeline->device->executor);
     fwr_counter_raise(&timeline->counter, value);
-    fwr_shell_leave(timeline->device->shell);
+    fwr_executor_unlock(timeline->device->executor);
     return FWR_OK;
 }
 
 fwr_status fwr_timeline_signal_after(fwr_timeline *timeline, uint64_t value, void *stream) {
-    fwr_party_terms terms;
+    fwr_participant_terms terms;
 
     FWR_TRY(check(timeline));
-    FWR_TRY(fwr_party_terms_of(timeline->device, NULL, 0, &(fwr_point){timeline, value}, 1, false,
-                               &terms));
-    return fwr_promise_make(timeline, NULL, stream, &terms);
+    FWR_TRY(fwr_participant_terms_of(timeline->device, NULL, 0, &(fwr_point){timeline, value}, 1,
+                                     false, &terms));
+    return fwr_deferred_make(timeline, NULL, stream, &terms);
 }
 
 static fwr_status terms_of_wait(fwr_timeline *timeline, uint64_t value, int priority,
                                 const fwr_point *signals, size_t signal_count,
-                                fwr_party_terms *terms) {
+                                fwr_participant_terms *terms) {
     FWR_TRY(check(timeline));
     FWR_TRY(fwr_check_priority(priority));
-    return fwr_party_terms_of(timeline->device, &(fwr_point){timeline, value}, 1, signals,
-                              signal_count, true, terms);
+    return fwr_participant_terms_of(timeline->device, &(fwr_point){timeline, value}, 1, signals,
+                                    signal_count, true, terms);
 }
 
 fwr_status fwr_timeline_wait(fwr_timeline *timeline, uint64_t value, const fwr_wait_params *given,
                              fwr_timeout timeout) {
     const int64_t deadline = fwr_deadline(timeout);
     fwr_wait_params params;
-    fwr_party_terms terms;
+    fwr_participant_terms terms;
 
     FWR_TRY(FWR_READ_PARAMS(&params, given));
     FWR_TRY(FWR_CHECK_RESERVED(params.reserved));
@@ -93,7 +93,7 @@ fwr_status fwr_timeline_wait(fwr_timeline *timeline, uint64_t value, const fwr_w
 fwr_status fwr_timeline_defer(fwr_timeline *timeline, uint64_t value,
                               const fwr_defer_params *given) {
     fwr_defer_params params;
-    fwr_party_terms terms;
+    fwr_participant_terms terms;
 
     FWR_TRY(FWR_READ_PARAMS(&params, given));
     FWR_TRY(FWR_CHECK_RESERVED(params.reserved));
@@ -101,5 +101,5 @@ fwr_status fwr_timeline_defer(fwr_timeline *timeline, uint64_t value,
         return fwr_fail(FWR_ERR_USAGE, "a deferred launch needs its function; set launch");
     FWR_TRY(terms_of_wait(timeline, value, params.priority, params.signals, params.signal_count,
                           &terms));
-    return fwr_promise_make(timeline, &params, params.stream, &terms);
+    return fwr_deferred_make(timeline, &params, params.stream, &terms);
 }

@@ -10,10 +10,10 @@
 #include <stdlib.h>
 #include <string.h>
 
-#define ROWS_PER_LANE (FWR_MAX_WAYS + 1)
+#define ROWS_PER_LANE (FWR_MAX_CHANNELS + 1)
 
 static int row_of(const fwr_pipeline *p, const fwr_span *span) {
-    return 1 + (int)(p->units[span->unit].lane_owner - p->units) * ROWS_PER_LANE + span->way;
+    return 1 + (int)(p->units[span->unit].lane_owner - p->units) * ROWS_PER_LANE + span->channel;
 }
 
 static bool write_event(FILE *file, json_t *event) {
@@ -25,22 +25,23 @@ static bool write_event(FILE *file, json_t *event) {
 }
 
 static json_t *row_event(const fwr_pipeline *p, const fwr_span *span) {
-    const fwr_track *track = p->units[span->unit].track;
+    const fwr_lane_runner *track = p->units[span->unit].track;
     char name[128];
 
-    if (span->way == track->lane.ways)
+    if (span->channel == track->lane.channels)
         snprintf(name, sizeof name, "%s, urgent", track->name);
     else
-        snprintf(name, sizeof name, span->way ? "%s, way %d" : "%s", track->name, span->way + 1);
+        snprintf(name, sizeof name, span->channel ? "%s, way %d" : "%s", track->name,
+                 span->channel + 1);
     return json_pack("{ss ss si si s{so}}", "ph", "M", "name", "thread_name", "pid", 1, "tid",
                      row_of(p, span), "args", "name", fwr_json_name(name));
 }
 
 static json_t *span_event(const fwr_pipeline *p, const fwr_span *span) {
-    const fwr_unit *unit = &p->units[span->unit];
+    const fwr_exec_node *unit = &p->units[span->unit];
     char name[256];
 
-    fwr_unit_name(unit, name, sizeof name);
+    fwr_exec_node_name(unit, name, sizeof name);
     return json_pack("{ss so so si si sf sf s{sI}}", "ph", "X", "name", fwr_json_name(name), "cat",
                      fwr_json_name(unit->track->name), "pid", 1, "tid", row_of(p, span), "ts",
                      1e-3 * (double)FWR_MAX(span->begin - p->started_at, 0), "dur",
@@ -87,10 +88,10 @@ fwr_status fwr_pipeline_write_trace(fwr_pipeline *p, const char *path) {
     if (!spans)
         return fwr_out_of_memory();
 
-    fwr_shell_enter(p->shell);
+    fwr_executor_lock(p->executor);
     const int64_t total = p->span_count;
     memcpy(spans, p->spans, (size_t)FWR_MIN(total, FWR_TRACE_SPANS) * sizeof *spans);
-    fwr_shell_leave(p->shell);
+    fwr_executor_unlock(p->executor);
 
     const fwr_status status = write_file(p, path, spans, total);
     free(spans);

@@ -11,7 +11,7 @@
 fwr_status fwr_graph_turn(fwr_pipeline *pipeline, const fwr_container *container, fwr_port **port) {
     FWR_TRY(fwr_graph_check(pipeline, port, 1));
 
-    const fwr_turn turn = fwr_container_turn(container, fwr_port_video(*port));
+    const fwr_orientation turn = fwr_container_orientation(container, fwr_port_video(*port));
     if (turn.mirror)
         *port = fwr_add_flip(pipeline, *port, NULL);
     if (turn.degrees)

@@ -3,16 +3,16 @@
 #define FWR_BASE_BLOCK_H
 
 #ifdef __CUDA_ARCH__
-#define FWR_CREW_MEMBER ((int)threadIdx.x)
-#define FWR_CREW_SIZE ((int)blockDim.x)
-#define FWR_CREW_MEET() __syncthreads()
-#define FWR_CREW_OR(bits, more) atomicOr(bits, more)
+#define FWR_THREAD_INDEX ((int)threadIdx.x)
+#define FWR_BLOCK_SIZE ((int)blockDim.x)
+#define FWR_BLOCK_SYNC() __syncthreads()
+#define FWR_BLOCK_OR(bits, more) atomicOr(bits, more)
 #define FWR_ATOMIC_ADD(sum, more) atomicAdd(sum, more)
 #else
-#define FWR_CREW_MEMBER 0
-#define FWR_CREW_SIZE 1
-#define FWR_CREW_MEET() ((void)0)
-#define FWR_CREW_OR(bits, more) (*(bits) |= (more))
+#define FWR_THREAD_INDEX 0
+#define FWR_BLOCK_SIZE 1
+#define FWR_BLOCK_SYNC() ((void)0)
+#define FWR_BLOCK_OR(bits, more) (*(bits) |= (more))
 #define FWR_ATOMIC_ADD(sum, more) __atomic_fetch_add(sum, more, __ATOMIC_RELAXED)
 #endif
 

@@ -11,9 +11,9 @@
 const char *fwr_decimal_read(const char *text, double *value) {
     char *end;
 
-    fwr_plain_locale_enter();
+    fwr_c_locale_enter();
     *value = strtod(text, &end);
-    fwr_plain_locale_leave();
+    fwr_c_locale_leave();
 
     /* strtod() also takes leading blanks, hexadecimal and words such as "nan". */
     const bool decimal = end > text && end == text + strspn(text, "0123456789+-.eE");

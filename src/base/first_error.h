@@ -7,12 +7,12 @@
 #include <stdio.h>
 
 /* Starts zeroed. */
-typedef struct fwr_outcome {
+typedef struct fwr_first_error {
     fwr_status status;
     char message[FWR_MESSAGE_SIZE];
-} fwr_outcome;
+} fwr_first_error;
 
-static inline void fwr_outcome_note(fwr_outcome *first, fwr_status status) {
+static inline void fwr_first_error_keep(fwr_first_error *first, fwr_status status) {
     if (first->status != FWR_OK || status == FWR_OK)
         return;
     first->status = status;
@@ -20,7 +20,7 @@ static inline void fwr_outcome_note(fwr_outcome *first, fwr_status status) {
 }
 
 /* FWR_OK, or that failure, whose message is this thread's again. */
-static inline fwr_status fwr_outcome_result(const fwr_outcome *first) {
+static inline fwr_status fwr_first_error_status(const fwr_first_error *first) {
     return first->status == FWR_OK ? FWR_OK : fwr_fail(first->status, "%s", first->message);
 }
 

@@ -53,7 +53,7 @@ fwr_status fwr_device_create(const fwr_device_params *params, fwr_device **resul
     device->log = params->log;
     device->avx2 = fwr_host_has_avx2();
 
-    const fwr_status status = fwr_team_create(device->info.threads, &device->team);
+    const fwr_status status = fwr_thread_pool_create(device->info.threads, &device->thread_pool);
     if (status != FWR_OK) {
         fwr_device_destroy(device);
         return status;
@@ -65,7 +65,7 @@ fwr_status fwr_device_create(const fwr_device_params *params, fwr_device **resul
 void fwr_device_destroy(fwr_device *device) {
     if (!device)
         return;
-    fwr_team_destroy(device->team);
+    fwr_thread_pool_destroy(device->thread_pool);
     device->ops->destroy(device);
 }
 
@@ -151,7 +151,7 @@ fwr_status fwr_device_transfer(fwr_device *device, fwr_stream *stream,
     if (!fwr_device_is_cuda(device) ||
         (t->to_memory == FWR_MEMORY_HOST && t->from_memory == FWR_MEMORY_HOST)) {
         if (t->piece == 0)
-            fwr_image_copy(device->team, t->format, t->to, t->from);
+            fwr_image_copy(device->thread_pool, t->format, t->to, t->from);
         return FWR_OK;
     }
     if (t->pooled)

@@ -147,11 +147,11 @@ struct fwr_device {
     /* The rest is set by fwr_device_create(). */
     char id[16];
     fwr_log log;
-    fwr_team *team;
+    fwr_thread_pool *thread_pool;
     bool avx2;
 
     /* For the layers above. */
-    struct fwr_shell *shell;
+    struct fwr_executor *executor;
     atomic_int references;
 };
 

@@ -90,10 +90,10 @@ static void copy_band(void *context, int slice, int member) {
         end_streaming();
 }
 
-void fwr_image_copy(fwr_team *team, const fwr_format *format, const fwr_image *to,
+void fwr_image_copy(fwr_thread_pool *thread_pool, const fwr_format *format, const fwr_image *to,
                     const fwr_image *from) {
     const size_t size = fwr_image_size(format->pixel, format->width, format->height);
     copy c = {format, to, from, (int)FWR_DIV_UP(size, BAND_BYTES), size > STREAMING_BYTES};
 
-    fwr_team_run(team, c.bands, copy_band, &c);
+    fwr_parallel_for(thread_pool, c.bands, copy_band, &c);
 }

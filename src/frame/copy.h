@@ -6,7 +6,7 @@
 #include "frame/format.h"
 
 /* Both images are complete and of `format`. Only the pixels are touched, never a row's padding. */
-void fwr_image_copy(fwr_team *team, const fwr_format *format, const fwr_image *to,
+void fwr_image_copy(fwr_thread_pool *thread_pool, const fwr_format *format, const fwr_image *to,
                     const fwr_image *from);
 
 #endif

@@ -123,9 +123,9 @@ const char *fwr_format_name(fwr_pixel_format format) {
 }
 
 static bool is_named(const fwr_pixel_layout *layout, const char *name) {
-    fwr_plain_locale_enter();
+    fwr_c_locale_enter();
     const bool named = !strcasecmp(name, layout->name) || !strcasecmp(name, layout->ffmpeg_name);
-    fwr_plain_locale_leave();
+    fwr_c_locale_leave();
     return named;
 }
 

@@ -143,7 +143,7 @@ fwr_status fwr_image_complete(fwr_image *image, const fwr_format *format) {
     return FWR_OK;
 }
 
-void fwr_image_copy_stamp(fwr_image *to, const fwr_image *from) {
+void fwr_image_copy_timestamp(fwr_image *to, const fwr_image *from) {
     to->pts = from->pts;
     to->duration = from->duration;
     to->tag = from->tag;

@@ -17,8 +17,9 @@
 
 struct fwr_frame {
     fwr_image image;
-    int slot;              /* its index in the pool */
-    struct fwr_loan *loan; /* set on a frame that a caller or a sink may keep until fwr_release() */
+    int slot; /* its index in the pool */
+    struct fwr_frame_lease
+        *loan; /* set on a frame that a caller or a sink may keep until fwr_release() */
 };
 
 typedef struct fwr_allocator {
@@ -50,6 +51,6 @@ void fwr_pool_destroy(fwr_pool *pool);
 fwr_status fwr_image_complete(fwr_image *image, const fwr_format *format);
 
 /* Gives `to` the time stamp, duration and tag of `from`. */
-void fwr_image_copy_stamp(fwr_image *to, const fwr_image *from);
+void fwr_image_copy_timestamp(fwr_image *to, const fwr_image *from);
 
 #endif

@@ -20,7 +20,7 @@ typedef struct fwr_video {
     bool upright; /* stitched, so the recording's tag for turning the picture no longer applies */
     /* The file that the frames stem from, for its sound and tags; NULL if none. Its decoder owns
      * it, and only src/media looks inside. Filters pass on that of their first input. */
-    struct fwr_recording *recording;
+    struct fwr_source_info *recording;
 } fwr_video;
 
 static inline bool fwr_is_sphere(const fwr_video *video) {

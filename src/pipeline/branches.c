@@ -39,7 +39,7 @@ static fwr_status trace_sinks(const fwr_pipeline *p, uint64_t *reach, const fwr_
     int count = 0;
 
     for (int i = p->unit_count - 1; i >= 0; i--) {
-        const fwr_unit *unit = &p->units[i];
+        const fwr_exec_node *unit = &p->units[i];
 
         if (unit->last->drop.policy != FWR_DROP_NEVER) {
             if (count == FWR_MAX_DROPPING_SINKS)
@@ -100,7 +100,7 @@ fwr_status fwr_pipeline_find_branches(fwr_pipeline *p) {
     return FWR_OK;
 }
 
-int fwr_unit_quotas(const fwr_unit *unit) {
+int fwr_exec_node_quotas(const fwr_exec_node *unit) {
     const fwr_pipeline *p = unit->pipeline;
     int frames = 0;
 
@@ -108,7 +108,7 @@ int fwr_unit_quotas(const fwr_unit *unit) {
         bool fed = false;
 
         for (int i = 0; branch != unit->plan.branch && i < p->unit_count; i++)
-            fed |= p->units[i].plan.branch == branch && fwr_unit_feeds(unit, &p->units[i]);
+            fed |= p->units[i].plan.branch == branch && fwr_exec_node_feeds(unit, &p->units[i]);
         frames += fed ? p->branches[branch - 1].quota : 0;
     }
     return frames;

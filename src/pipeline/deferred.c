@@ -10,61 +10,62 @@
 
 static _Thread_local const fwr_timeline *launching_for;
 
-bool fwr_this_thread_launches(const fwr_party *party) {
+bool fwr_this_thread_launches(const fwr_participant *participant) {
     const fwr_timeline *timeline = launching_for;
 
     for (int i = 0; timeline && i < timeline->max_pending; i++) {
-        const fwr_promise *promise = &timeline->promises[timeline->max_pending + i];
+        const fwr_deferred_signal *promise = &timeline->promises[timeline->max_pending + i];
 
-        if (party == &promise->guest.party)
-            return promise->state != FWR_PROMISE_ON_STREAM;
+        if (participant == &promise->guest.participant)
+            return promise->state != FWR_DEFERRED_ON_STREAM;
     }
     return false;
 }
 
 /* With the lock, on the thread that has the message. */
-static void end_promise(fwr_promise *promise, fwr_status status) {
-    fwr_party_fail(&promise->guest.party, status, fwr_last_error());
-    fwr_party_leave(promise->timeline->counter.sched, &promise->guest.party, status == FWR_OK);
-    promise->state = FWR_PROMISE_FREE;
+static void end_promise(fwr_deferred_signal *promise, fwr_status status) {
+    fwr_participant_fail(&promise->guest.participant, status, fwr_last_error());
+    fwr_participant_leave(promise->timeline->counter.sched, &promise->guest.participant,
+                          status == FWR_OK);
+    promise->state = FWR_DEFERRED_FREE;
     fwr_wake_all(&promise->timeline->settled);
 }
 
-static void stream_got_there(fwr_watch *watch) {
-    end_promise(FWR_OWNER(watch, fwr_promise, watch), watch->status);
+static void stream_got_there(fwr_fence_poll *watch) {
+    end_promise(FWR_CONTAINER_OF(watch, fwr_deferred_signal, watch), watch->status);
 }
 
 /* The work is on `stream`, unless `status` says that it failed. */
-static fwr_status follow_stream(fwr_promise *promise, void *stream, fwr_status status) {
+static fwr_status follow_stream(fwr_deferred_signal *promise, void *stream, fwr_status status) {
     fwr_device *device = promise->timeline->device;
-    const bool fenced =
-        promise->watch.fence && stream != FWR_NO_STREAM && promise->guest.party.signal_count > 0;
+    const bool fenced = promise->watch.fence && stream != FWR_NO_STREAM &&
+                        promise->guest.participant.signal_count > 0;
 
     if (status == FWR_OK && fenced)
         status = device->ops->fence_record(device, promise->watch.fence, stream);
     if (status >= FWR_ERR_USAGE)
-        fwr_shell_examine(device->shell);
+        fwr_executor_check_device(device->executor);
 
-    fwr_shell_enter(device->shell);
+    fwr_executor_lock(device->executor);
     if (status == FWR_OK && fenced) {
-        promise->state = FWR_PROMISE_ON_STREAM;
+        promise->state = FWR_DEFERRED_ON_STREAM;
         promise->watch.done = stream_got_there;
-        fwr_shell_watch(device->shell, &promise->watch);
+        fwr_executor_poll_fence(device->executor, &promise->watch);
     } else {
         end_promise(promise, status);
     }
-    fwr_shell_leave(device->shell);
+    fwr_executor_unlock(device->executor);
     return status;
 }
 
 /* With the lock. */
-static void make_due(fwr_guest *guest) {
-    fwr_promise *promise = (fwr_promise *)guest;
+static void make_due(fwr_external_waiter *guest) {
+    fwr_deferred_signal *promise = (fwr_deferred_signal *)guest;
 
-    if (promise->state != FWR_PROMISE_PARKED)
+    if (promise->state != FWR_DEFERRED_PARKED)
         return;
-    promise->state = FWR_PROMISE_DUE;
-    fwr_worker_give(&promise->timeline->worker, &promise->chore);
+    promise->state = FWR_DEFERRED_DUE;
+    fwr_worker_give(&promise->timeline->worker, &promise->work_item);
 }
 
 /* With the lock. Makes the launches that are out of time due, and says when the next will be. */
@@ -72,9 +73,9 @@ static int64_t time_out(fwr_timeline *timeline) {
     int64_t next = FWR_NEVER;
 
     for (int i = 0; i < timeline->max_pending; i++) {
-        fwr_promise *promise = &timeline->promises[timeline->max_pending + i];
+        fwr_deferred_signal *promise = &timeline->promises[timeline->max_pending + i];
 
-        if (promise->state != FWR_PROMISE_PARKED)
+        if (promise->state != FWR_DEFERRED_PARKED)
             continue;
         if (promise->deadline > timeline->counter.sched->now) {
             next = FWR_MIN(next, promise->deadline);
@@ -87,12 +88,12 @@ static int64_t time_out(fwr_timeline *timeline) {
 }
 
 /* With the lock. */
-static fwr_status result_of_wait(const fwr_promise *promise) {
+static fwr_status result_of_wait(const fwr_deferred_signal *promise) {
     if (promise->timed_out)
         return fwr_timeline_overdue(promise->timeline, promise->value);
-    if (promise->guest.party.unmet == 0)
+    if (promise->guest.participant.unmet == 0)
         return FWR_OK;
-    FWR_TRY(fwr_wait_prospects(&promise->guest.party.waits[0]));
+    FWR_TRY(fwr_wait_prospects(&promise->guest.participant.waits[0]));
     /* Another signaller has come forward, but only after the launch was given up. */
     return fwr_fail(FWR_ERR_ABANDONED, "a signaller of timeline \"%s\" failed",
                     promise->timeline->name);
@@ -114,41 +115,41 @@ static fwr_status run_launch(const fwr_defer_params *launch, fwr_status waited) 
 
 void *fwr_timeline_main(void *arg) {
     fwr_worker *worker = arg;
-    fwr_timeline *timeline = FWR_OWNER(worker, fwr_timeline, worker);
-    fwr_shell *shell = worker->shell;
+    fwr_timeline *timeline = FWR_CONTAINER_OF(worker, fwr_timeline, worker);
+    fwr_executor *executor = worker->executor;
 
     launching_for = timeline;
-    shell->device->ops->bind_thread(shell->device);
+    executor->device->ops->bind_thread(executor->device);
 
-    fwr_shell_enter(shell);
+    fwr_executor_lock(executor);
     while (!worker->closing) {
         const int64_t next_timeout = time_out(timeline);
-        fwr_chore *chore = TAILQ_FIRST(&worker->chores);
-        if (!chore) {
-            fwr_shell_sleep(shell, &worker->wake, next_timeout);
+        fwr_work_item *work_item = TAILQ_FIRST(&worker->work_items);
+        if (!work_item) {
+            fwr_executor_sleep(executor, &worker->wake, next_timeout);
             continue;
         }
 
-        fwr_promise *promise = FWR_OWNER(chore, fwr_promise, chore);
+        fwr_deferred_signal *promise = FWR_CONTAINER_OF(work_item, fwr_deferred_signal, work_item);
         const fwr_defer_params *launch = &promise->launch;
         const fwr_status waited = result_of_wait(promise);
 
-        TAILQ_REMOVE(&worker->chores, chore, link);
-        fwr_shell_leave(shell);
+        TAILQ_REMOVE(&worker->work_items, work_item, link);
+        fwr_executor_unlock(executor);
         follow_stream(promise, launch->stream, run_launch(launch, waited));
-        fwr_shell_enter(shell);
+        fwr_executor_lock(executor);
     }
-    fwr_shell_leave(shell);
+    fwr_executor_unlock(executor);
     return NULL;
 }
 
 /* With the lock. */
 static fwr_status enter(fwr_timeline *timeline, const fwr_defer_params *launch,
-                        const fwr_party_terms *terms, fwr_promise **result) {
-    fwr_promise *promise = &timeline->promises[launch ? timeline->max_pending : 0];
-    const fwr_promise *end = promise + timeline->max_pending;
+                        const fwr_participant_terms *terms, fwr_deferred_signal **result) {
+    fwr_deferred_signal *promise = &timeline->promises[launch ? timeline->max_pending : 0];
+    const fwr_deferred_signal *end = promise + timeline->max_pending;
 
-    while (promise < end && promise->state != FWR_PROMISE_FREE)
+    while (promise < end && promise->state != FWR_DEFERRED_FREE)
         promise++;
     if (promise == end)
         return fwr_fail(
@@ -156,10 +157,10 @@ static fwr_status enter(fwr_timeline *timeline, const fwr_defer_params *launch,
             "timeline \"%s\" has %d %s open already; try again later, or raise max_pending",
             timeline->name, timeline->max_pending, launch ? "deferred launches" : "stream signals");
 
-    FWR_TRY(fwr_party_enter(timeline->counter.sched, &promise->guest.party,
-                            launch ? "a deferred launch" : "a stream",
-                            launch ? launch->priority : 0, terms));
-    promise->state = launch ? FWR_PROMISE_PARKED : FWR_PROMISE_DUE;
+    FWR_TRY(fwr_participant_enter(timeline->counter.sched, &promise->guest.participant,
+                                  launch ? "a deferred launch" : "a stream",
+                                  launch ? launch->priority : 0, terms));
+    promise->state = launch ? FWR_DEFERRED_PARKED : FWR_DEFERRED_DUE;
     *result = promise;
     if (!launch)
         return FWR_OK;
@@ -169,21 +170,21 @@ static fwr_status enter(fwr_timeline *timeline, const fwr_defer_params *launch,
     promise->value = terms->waits[0].value;
     promise->deadline = launch->timeout ? fwr_deadline(launch->timeout) : FWR_NEVER;
     promise->timed_out = false;
-    if (promise->guest.party.unmet == 0)
+    if (promise->guest.participant.unmet == 0)
         make_due(&promise->guest);
     else if (promise->deadline != FWR_NEVER)
         fwr_wake_one(&timeline->worker.wake);
     return FWR_OK;
 }
 
-fwr_status fwr_promise_make(fwr_timeline *timeline, const fwr_defer_params *launch, void *stream,
-                            const fwr_party_terms *terms) {
-    fwr_shell *shell = timeline->device->shell;
-    fwr_promise *promise;
+fwr_status fwr_deferred_make(fwr_timeline *timeline, const fwr_defer_params *launch, void *stream,
+                             const fwr_participant_terms *terms) {
+    fwr_executor *executor = timeline->device->executor;
+    fwr_deferred_signal *promise;
 
-    fwr_shell_enter(shell);
+    fwr_executor_lock(executor);
     const fwr_status status = enter(timeline, launch, terms, &promise);
-    fwr_shell_leave(shell);
+    fwr_executor_unlock(executor);
 
     return status != FWR_OK || launch ? status : follow_stream(promise, stream, FWR_OK);
 }

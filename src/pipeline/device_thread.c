@@ -18,9 +18,9 @@ enum {
 };
 
 typedef struct poller {
-    fwr_shell *shell;
-    struct fwr_watch_list watches, complete;
-    struct fwr_chore_list chores;
+    fwr_executor *executor;
+    struct fwr_fence_poll_list watches, complete;
+    struct fwr_work_item_list work_items;
     uint64_t round;
     int64_t next_poll; /* FWR_NEVER if there is nothing to poll */
     int64_t last_complete;
@@ -28,26 +28,26 @@ typedef struct poller {
 
 static _Thread_local poller *this_poller;
 
-void fwr_shell_rouse(fwr_shell *shell) {
-    atomic_store_explicit(&shell->news, true, memory_order_relaxed);
-    if (shell->asleep_until) {
-        shell->asleep_until = 0;
-        fwr_wake_one(&shell->device_thread.wake);
+void fwr_executor_wake(fwr_executor *executor) {
+    atomic_store_explicit(&executor->news, true, memory_order_relaxed);
+    if (executor->asleep_until) {
+        executor->asleep_until = 0;
+        fwr_wake_one(&executor->device_thread.wake);
     }
 }
 
-void fwr_shell_watch(fwr_shell *shell, fwr_watch *watch) {
+void fwr_executor_poll_fence(fwr_executor *executor, fwr_fence_poll *watch) {
     watch->since = 0;
-    TAILQ_INSERT_TAIL(&shell->new_watches, watch, link);
-    fwr_shell_rouse(shell);
+    TAILQ_INSERT_TAIL(&executor->new_watches, watch, link);
+    fwr_executor_wake(executor);
 }
 
-void fwr_device_thread_watch(fwr_watch *watch) {
+void fwr_device_thread_watch(fwr_fence_poll *watch) {
     watch->since = 0;
     TAILQ_INSERT_TAIL(&this_poller->watches, watch, link);
 }
 
-static int64_t nap_for(const fwr_watch *watch, int64_t now) {
+static int64_t nap_for(const fwr_fence_poll *watch, int64_t now) {
     const int64_t left = watch->since + watch->expected - now;
 
     if (left > SPIN_BEFORE)
@@ -58,14 +58,14 @@ static int64_t nap_for(const fwr_watch *watch, int64_t now) {
 }
 
 static void poll_fences(poller *p) {
-    fwr_device *device = p->shell->device;
+    fwr_device *device = p->executor->device;
     const int64_t now = fwr_now();
 
     p->round++;
     p->next_poll = FWR_NEVER;
-    for (fwr_watch *watch = TAILQ_FIRST(&p->watches), *next; watch; watch = next) {
+    for (fwr_fence_poll *watch = TAILQ_FIRST(&p->watches), *next; watch; watch = next) {
         next = TAILQ_NEXT(watch, link);
-        if (watch->way && watch->way->stalled_round == p->round)
+        if (watch->channel && watch->channel->stalled_round == p->round)
             continue;
         if (!watch->since)
             watch->since = now;
@@ -73,8 +73,8 @@ static void poll_fences(poller *p) {
         watch->status =
             watch->poll ? watch->poll(watch) : device->ops->fence_poll(device, watch->fence);
         if (watch->status == FWR_TIMEOUT) {
-            if (watch->way)
-                watch->way->stalled_round = p->round;
+            if (watch->channel)
+                watch->channel->stalled_round = p->round;
             p->next_poll = FWR_MIN(p->next_poll, now + nap_for(watch, now));
             continue;
         }
@@ -88,7 +88,7 @@ static void poll_fences(poller *p) {
 
         /* A thread has one message, so a failure is reported before another can replace it. */
         if (watch->status != FWR_OK) {
-            fwr_shell_examine(p->shell);
+            fwr_executor_check_device(p->executor);
             p->next_poll = now;
             return;
         }
@@ -97,15 +97,15 @@ static void poll_fences(poller *p) {
 
 /* Works and polls without the lock, until there is something to report or time to sleep. */
 static void work(poller *p) {
-    for (fwr_chore *chore; (chore = TAILQ_FIRST(&p->chores));) {
-        TAILQ_REMOVE(&p->chores, chore, link);
-        chore->run(chore);
+    for (fwr_work_item *work_item; (work_item = TAILQ_FIRST(&p->work_items));) {
+        TAILQ_REMOVE(&p->work_items, work_item, link);
+        work_item->run(work_item);
     }
 
     for (;;) {
         poll_fences(p);
         if (!TAILQ_EMPTY(&p->complete) ||
-            atomic_load_explicit(&p->shell->news, memory_order_relaxed))
+            atomic_load_explicit(&p->executor->news, memory_order_relaxed))
             return;
 
         const int64_t now = fwr_now();
@@ -117,40 +117,41 @@ static void work(poller *p) {
 
 void *fwr_device_thread_main(void *arg) {
     fwr_worker *worker = arg;
-    fwr_shell *shell = worker->shell;
-    poller p = {.shell = shell, .next_poll = FWR_NEVER};
+    fwr_executor *executor = worker->executor;
+    poller p = {.executor = executor, .next_poll = FWR_NEVER};
 
     TAILQ_INIT(&p.watches);
     TAILQ_INIT(&p.complete);
-    TAILQ_INIT(&p.chores);
+    TAILQ_INIT(&p.work_items);
     this_poller = &p;
     fwr_thread_wake_promptly();
-    shell->device->ops->bind_thread(shell->device);
+    executor->device->ops->bind_thread(executor->device);
 
-    fwr_shell_enter(shell);
+    fwr_executor_lock(executor);
     while (!worker->closing) {
         const bool idle = TAILQ_EMPTY(&p.complete);
 
-        for (fwr_watch *watch; (watch = TAILQ_FIRST(&p.complete));) {
+        for (fwr_fence_poll *watch; (watch = TAILQ_FIRST(&p.complete));) {
             TAILQ_REMOVE(&p.complete, watch, link);
             watch->done(watch);
         }
-        fwr_shell_pump(shell);
+        fwr_executor_dispatch(executor);
 
-        if (idle && TAILQ_EMPTY(&worker->chores) && TAILQ_EMPTY(&shell->new_watches)) {
-            shell->asleep_until = FWR_MAX(1, FWR_MIN(p.next_poll, shell->sched.next_deadline));
-            fwr_shell_sleep(shell, &worker->wake, shell->asleep_until);
-            shell->asleep_until = 0;
+        if (idle && TAILQ_EMPTY(&worker->work_items) && TAILQ_EMPTY(&executor->new_watches)) {
+            executor->asleep_until =
+                FWR_MAX(1, FWR_MIN(p.next_poll, executor->sched.next_deadline));
+            fwr_executor_sleep(executor, &worker->wake, executor->asleep_until);
+            executor->asleep_until = 0;
         }
-        TAILQ_CONCAT(&p.chores, &worker->chores, link);
-        TAILQ_CONCAT(&p.watches, &shell->new_watches, link);
-        atomic_store_explicit(&shell->news, false, memory_order_relaxed);
+        TAILQ_CONCAT(&p.work_items, &worker->work_items, link);
+        TAILQ_CONCAT(&p.watches, &executor->new_watches, link);
+        atomic_store_explicit(&executor->news, false, memory_order_relaxed);
 
-        fwr_unlock(&shell->lock);
+        fwr_unlock(&executor->lock);
         work(&p);
-        fwr_shell_enter(shell);
+        fwr_executor_lock(executor);
     }
-    fwr_unlock(&shell->lock);
+    fwr_unlock(&executor->lock);
     this_poller = NULL;
     return NULL;
 }

@@ -7,66 +7,67 @@
 
 #include <stdlib.h>
 
-static fwr_status create_cpu_tracks(fwr_shell *shell) {
+static fwr_status create_cpu_tracks(fwr_executor *executor) {
     /* Each kernel uses the whole team; a second way fills the cores that the first leaves idle. */
-    const fwr_track_plan compute = {"compute", 2, 1, true, false, FWR_STAFF_THREAD_PER_WAY};
-    const fwr_status status = fwr_track_create(shell, &compute, &shell->compute);
+    const fwr_lane_runner_plan compute = {"compute", 2, 1, true, false, FWR_THREADING_PER_CHANNEL};
+    const fwr_status status = fwr_lane_runner_create(executor, &compute, &executor->compute);
 
-    shell->upload = shell->download = shell->compute;
+    executor->upload = executor->download = executor->compute;
     return status;
 }
 
-static fwr_status create_cuda_tracks(fwr_shell *shell) {
+static fwr_status create_cuda_tracks(fwr_executor *executor) {
     /* Copy engines ignore priority and starve one stream for another, so everybody's copies go on
      * one stream per engine, in the scheduler's order. Two at a time leave the engine no gap. */
-    const bool one_engine = shell->device->info.copy_engines < 2;
-    const fwr_track_plan compute = {"compute", 4, 2, true, true, FWR_STAFF_DEVICE_THREAD};
-    fwr_track_plan copy = {one_engine ? "copy" : "upload", 1, 2, false, true,
-                           FWR_STAFF_DEVICE_THREAD};
+    const bool one_engine = executor->device->info.copy_engines < 2;
+    const fwr_lane_runner_plan compute = {"compute", 4, 2, true, true, FWR_THREADING_DEVICE_THREAD};
+    fwr_lane_runner_plan copy = {one_engine ? "copy" : "upload", 1, 2, false, true,
+                                 FWR_THREADING_DEVICE_THREAD};
 
-    FWR_TRY(fwr_track_create(shell, &compute, &shell->compute));
-    FWR_TRY(fwr_track_create(shell, &copy, &shell->upload));
+    FWR_TRY(fwr_lane_runner_create(executor, &compute, &executor->compute));
+    FWR_TRY(fwr_lane_runner_create(executor, &copy, &executor->upload));
     if (one_engine) {
-        shell->download = shell->upload;
+        executor->download = executor->upload;
     } else {
         copy.name = "download";
-        FWR_TRY(fwr_track_create(shell, &copy, &shell->download));
+        FWR_TRY(fwr_lane_runner_create(executor, &copy, &executor->download));
     }
-    return fwr_device_clock_start(&shell->clock, shell->device);
+    return fwr_device_clock_start(&executor->clock, executor->device);
 }
 
-fwr_status fwr_shell_create(fwr_device *device) {
-    fwr_shell *shell = calloc(1, sizeof *shell);
-    if (!shell)
+fwr_status fwr_executor_create(fwr_device *device) {
+    fwr_executor *executor = calloc(1, sizeof *executor);
+    if (!executor)
         return fwr_out_of_memory();
 
-    device->shell = shell;
-    shell->device = device;
-    fwr_mutex_init(&shell->lock);
-    fwr_sched_init(&shell->sched);
-    TAILQ_INIT(&shell->new_watches);
-    TAILQ_INIT(&shell->pipelines);
-    TAILQ_INIT(&shell->timelines);
+    device->executor = executor;
+    executor->device = device;
+    fwr_mutex_init(&executor->lock);
+    fwr_sched_init(&executor->sched);
+    TAILQ_INIT(&executor->new_watches);
+    TAILQ_INIT(&executor->pipelines);
+    TAILQ_INIT(&executor->timelines);
 
-    FWR_TRY(fwr_device_is_cuda(device) ? create_cuda_tracks(shell) : create_cpu_tracks(shell));
-    FWR_TRY(fwr_worker_start(&shell->watchdog, shell, "watchdog", fwr_watchdog_main));
-    return fwr_worker_start(&shell->device_thread, shell, "device", fwr_device_thread_main);
+    FWR_TRY(fwr_device_is_cuda(device) ? create_cuda_tracks(executor)
+                                       : create_cpu_tracks(executor));
+    FWR_TRY(fwr_worker_start(&executor->watchdog, executor, "watchdog", fwr_watchdog_main));
+    return fwr_worker_start(&executor->device_thread, executor, "device", fwr_device_thread_main);
 }
 
-void fwr_shell_destroy(fwr_shell *shell) {
-    if (!shell)
+void fwr_executor_destroy(fwr_executor *executor) {
+    if (!executor)
         return;
 
-    fwr_worker_stop(&shell->device_thread);
-    fwr_worker_stop(&shell->watchdog);
-    fwr_device_clock_stop(&shell->clock);
-    if (shell->download != shell->upload)
-        fwr_track_destroy(shell->download);
-    if (shell->upload != shell->compute)
-        fwr_track_destroy(shell->upload);
-    fwr_track_destroy(shell->compute);
-    fwr_mutex_destroy(&shell->lock);
-    free(shell);
+    fwr_worker_stop(&executor->device_thread);
+    fwr_worker_stop(&executor->watchdog);
+    fwr_device_clock_stop(&executor->clock);
+    if (executor->download != executor->upload)
+        fwr_lane_runner_destroy(executor->download);
+    if (executor->upload != executor->compute)
+        fwr_lane_runner_destroy(executor->upload);
+    fwr_lane_runner_destroy(executor->compute);
+    fwr_mutex_destroy(&executor->lock);
+    free(executor);
 }
 
 void fwr_device_retain(fwr_device *device) {
@@ -76,28 +77,29 @@ void fwr_device_retain(fwr_device *device) {
 void fwr_device_release(fwr_device *device) {
     if (atomic_fetch_sub(&device->references, 1) > 1)
         return;
-    fwr_shell_destroy(device->shell);
+    fwr_executor_destroy(device->executor);
     fwr_device_destroy(device);
 }
 
-static void obey(fwr_shell *shell) {
+static void obey(fwr_executor *executor) {
     fwr_command command;
 
-    while (fwr_sched_next(&shell->sched, &command)) {
+    while (fwr_sched_next(&executor->sched, &command)) {
         switch (command.kind) {
         case FWR_COMMAND_START:
-            fwr_task_start(command.node->plan.user, command.job, command.way, command.piece);
+            fwr_task_start(command.node->plan.user, command.job, command.channel, command.piece);
             break;
         case FWR_COMMAND_OFFERED:
             /* Its sink has been idle until now, not stuck. */
             if (command.branch->count == 1 && command.branch->sink)
-                ((fwr_unit *)command.branch->sink->plan.user)->moved_at = shell->sched.now;
+                ((fwr_exec_node *)command.branch->sink->plan.user)->moved_at = executor->sched.now;
             break;
         case FWR_COMMAND_JOB_ENDED:
             fwr_pipeline_job_ended(command.flow->plan.user, command.job);
             break;
-        case FWR_COMMAND_PARTY_READY:
-            ((fwr_guest *)command.party)->ready((fwr_guest *)command.party);
+        case FWR_COMMAND_PARTICIPANT_READY:
+            ((fwr_external_waiter *)command.participant)
+                ->ready((fwr_external_waiter *)command.participant);
             break;
         case FWR_COMMAND_FLOW_CHANGED:
             fwr_pipeline_changed(command.flow->plan.user);
@@ -106,36 +108,36 @@ static void obey(fwr_shell *shell) {
     }
 }
 
-void fwr_shell_pump(fwr_shell *shell) {
+void fwr_executor_dispatch(fwr_executor *executor) {
     do
-        obey(shell);
-    while (shell->signals_lost && fwr_shell_end_hopeless_waits(shell));
+        obey(executor);
+    while (executor->signals_lost && fwr_executor_end_hopeless_waits(executor));
 
-    if (shell->sched.next_deadline < shell->asleep_until)
-        fwr_shell_rouse(shell);
+    if (executor->sched.next_deadline < executor->asleep_until)
+        fwr_executor_wake(executor);
 }
 
-static void catch_up(fwr_shell *shell) {
-    const bool had_deadline = shell->sched.next_deadline != FWR_NEVER;
+static void catch_up(fwr_executor *executor) {
+    const bool had_deadline = executor->sched.next_deadline != FWR_NEVER;
 
-    fwr_sched_advance(&shell->sched, fwr_now());
+    fwr_sched_advance(&executor->sched, fwr_now());
     if (had_deadline)
-        fwr_shell_pump(shell);
+        fwr_executor_dispatch(executor);
 }
 
-void fwr_shell_enter(fwr_shell *shell) {
-    fwr_lock_briskly(&shell->lock);
-    catch_up(shell);
+void fwr_executor_lock(fwr_executor *executor) {
+    fwr_lock_spinning(&executor->lock);
+    catch_up(executor);
 }
 
-void fwr_shell_leave(fwr_shell *shell) {
-    fwr_shell_pump(shell);
-    fwr_unlock(&shell->lock);
+void fwr_executor_unlock(fwr_executor *executor) {
+    fwr_executor_dispatch(executor);
+    fwr_unlock(&executor->lock);
 }
 
-bool fwr_shell_sleep(fwr_shell *shell, fwr_cond *cond, int64_t deadline) {
-    const bool in_time = fwr_cond_wait(cond, &shell->lock, deadline);
+bool fwr_executor_sleep(fwr_executor *executor, fwr_cond *cond, int64_t deadline) {
+    const bool in_time = fwr_cond_wait(cond, &executor->lock, deadline);
 
-    catch_up(shell);
+    catch_up(executor);
     return in_time;
 }

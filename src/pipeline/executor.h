@@ -17,40 +17,40 @@
 
 #define FWR_MAX_DEPTH 2
 
-typedef struct fwr_shell fwr_shell;
-typedef struct fwr_unit fwr_unit;
-typedef struct fwr_way fwr_way;
+typedef struct fwr_executor fwr_executor;
+typedef struct fwr_exec_node fwr_exec_node;
+typedef struct fwr_channel fwr_channel;
 
 /* A fence that the device thread polls until it is complete. */
-typedef struct fwr_watch {
+typedef struct fwr_fence_poll {
     fwr_fence *fence;
-    fwr_way *way;     /* whose fences complete in order; NULL on a foreign stream */
-    int64_t expected; /* nanoseconds that it will probably take once it is first in its way */
+    fwr_channel *channel; /* whose fences complete in order; NULL on a foreign stream */
+    int64_t expected;     /* nanoseconds that it will probably take once it is first in its way */
     /* Optional: takes the place of the fence, with the results of fence_poll. */
-    fwr_status (*poll)(struct fwr_watch *watch);
+    fwr_status (*poll)(struct fwr_fence_poll *watch);
     /* Optional; on the device thread without the lock, before `done`. */
-    void (*inspect)(struct fwr_watch *watch);
+    void (*inspect)(struct fwr_fence_poll *watch);
     /* On the device thread, with the lock. If `status` is an error, fwr_last_error() says which. */
-    void (*done)(struct fwr_watch *watch);
+    void (*done)(struct fwr_fence_poll *watch);
 
     int64_t since, took;
     fwr_status status;
-    TAILQ_ENTRY(fwr_watch) link;
-} fwr_watch;
+    TAILQ_ENTRY(fwr_fence_poll) link;
+} fwr_fence_poll;
 
-TAILQ_HEAD(fwr_watch_list, fwr_watch);
+TAILQ_HEAD(fwr_fence_poll_list, fwr_fence_poll);
 
 /* Something for a worker to do. `run` is called without the lock. */
-typedef struct fwr_chore {
-    void (*run)(struct fwr_chore *chore);
-    TAILQ_ENTRY(fwr_chore) link;
-} fwr_chore;
+typedef struct fwr_work_item {
+    void (*run)(struct fwr_work_item *work_item);
+    TAILQ_ENTRY(fwr_work_item) link;
+} fwr_work_item;
 
-TAILQ_HEAD(fwr_chore_list, fwr_chore);
+TAILQ_HEAD(fwr_work_item_list, fwr_work_item);
 
 typedef struct fwr_worker {
-    fwr_shell *shell;
-    struct fwr_chore_list chores;
+    fwr_executor *executor;
+    struct fwr_work_item_list work_items;
     fwr_cond wake;
     fwr_thread thread;
     bool closing;
@@ -65,12 +65,12 @@ typedef enum fwr_task_place {
 
 /* A piece of a step from its start to its end; without a job, a stage's `finish`. */
 typedef struct fwr_task {
-    fwr_chore chore;
-    fwr_watch watch;
-    fwr_way *way;
+    fwr_work_item work_item;
+    fwr_fence_poll watch;
+    fwr_channel *channel;
     fwr_fence *fence, *timed_begin, *timed_end;
 
-    fwr_unit *unit; /* NULL while the task is free */
+    fwr_exec_node *unit; /* NULL while the task is free */
     fwr_job *job;
     int piece, pieces;
     int claim;
@@ -81,7 +81,7 @@ typedef struct fwr_task {
     _Atomic(fwr_task_place) place; /* for reports; changes without the lock */
 } fwr_task;
 
-struct fwr_way {
+struct fwr_channel {
     int number;
     fwr_stream *stream;
     fwr_worker *worker;
@@ -89,40 +89,40 @@ struct fwr_way {
     uint64_t stalled_round; /* the round of polling in which one of its fences was not complete */
 };
 
-typedef enum fwr_staffing {
-    FWR_STAFF_DEVICE_THREAD,
-    FWR_STAFF_ONE_THREAD,
-    FWR_STAFF_THREAD_PER_WAY,
-} fwr_staffing;
+typedef enum fwr_threading {
+    FWR_THREADING_DEVICE_THREAD,
+    FWR_THREADING_ONE_THREAD,
+    FWR_THREADING_PER_CHANNEL,
+} fwr_threading;
 
-typedef struct fwr_track_plan {
+typedef struct fwr_lane_runner_plan {
     const char *name; /* outlives the track */
-    int ways, depth;
-    bool urgent_way, streams;
-    fwr_staffing staffing;
-} fwr_track_plan;
+    int channels, depth;
+    bool urgent_channel, streams;
+    fwr_threading threading;
+} fwr_lane_runner_plan;
 
 /* A lane, with the streams and threads that run it. */
-typedef struct fwr_track {
+typedef struct fwr_lane_runner {
     fwr_lane lane;
     const char *name;
-    fwr_shell *shell;
-    int way_count; /* the urgent one included */
-    fwr_way ways[FWR_MAX_WAYS + 1];
-    fwr_worker workers[FWR_MAX_WAYS + 1];
-} fwr_track;
+    fwr_executor *executor;
+    int channel_count; /* the urgent one included */
+    fwr_channel channels[FWR_MAX_CHANNELS + 1];
+    fwr_worker workers[FWR_MAX_CHANNELS + 1];
+} fwr_lane_runner;
 
-struct fwr_shell {
+struct fwr_executor {
     fwr_device *device;
     fwr_mutex lock;
     fwr_sched sched;
 
     /* Shared by the device's pipelines. With one copy engine, `download` is `upload`; on the CPU,
      * both are `compute`. */
-    fwr_track *upload, *download, *compute;
+    fwr_lane_runner *upload, *download, *compute;
 
     fwr_worker device_thread;
-    struct fwr_watch_list new_watches;
+    struct fwr_fence_poll_list new_watches;
     int64_t asleep_until; /* the device thread; zero while it is awake */
     atomic_bool news;     /* lets it spin without the lock */
     fwr_device_clock clock;
@@ -139,41 +139,42 @@ struct fwr_shell {
 
 /* ---- shell.c ---- */
 
-/* Sets `device->shell`, which fwr_shell_destroy() accepts even after a failure. */
-fwr_status fwr_shell_create(fwr_device *device);
-void fwr_shell_destroy(fwr_shell *shell);
+/* Sets `device->executor`, which fwr_executor_destroy() accepts even after a failure. */
+fwr_status fwr_executor_create(fwr_device *device);
+void fwr_executor_destroy(fwr_executor *executor);
 
 /* The last release destroys the shell and the device, so it cannot be on one of their threads. */
 void fwr_device_retain(fwr_device *device);
 void fwr_device_release(fwr_device *device);
 
 /* Takes the lock, and tells the scheduler the time. */
-void fwr_shell_enter(fwr_shell *shell);
+void fwr_executor_lock(fwr_executor *executor);
 
 /* Carries out the scheduler's commands. */
-void fwr_shell_pump(fwr_shell *shell);
+void fwr_executor_dispatch(fwr_executor *executor);
 
 /* Pumps, and releases the lock. */
-void fwr_shell_leave(fwr_shell *shell);
+void fwr_executor_unlock(fwr_executor *executor);
 
 /* Sleeps on `cond`; pump first if there was an event. False once `deadline` has passed. */
-bool fwr_shell_sleep(fwr_shell *shell, fwr_cond *cond, int64_t deadline);
+bool fwr_executor_sleep(fwr_executor *executor, fwr_cond *cond, int64_t deadline);
 
 /* A party of the caller's. `ready` is called with the lock, when its waits are over, and any number
  * of times while one is in vain. */
-typedef struct fwr_guest {
-    fwr_party party;
-    void (*ready)(struct fwr_guest *guest);
-} fwr_guest;
+typedef struct fwr_external_waiter {
+    fwr_participant participant;
+    void (*ready)(struct fwr_external_waiter *guest);
+} fwr_external_waiter;
 
 /* ---- track.c ---- */
 
 /* Without the lock. `*track` is set whenever there is something to destroy. */
-fwr_status fwr_track_create(fwr_shell *shell, const fwr_track_plan *plan, fwr_track **track);
-void fwr_track_destroy(fwr_track *track);
+fwr_status fwr_lane_runner_create(fwr_executor *executor, const fwr_lane_runner_plan *plan,
+                                  fwr_lane_runner **track);
+void fwr_lane_runner_destroy(fwr_lane_runner *track);
 
 /* Without the lock. Stopping lets it finish its chores first, and accepts a zeroed worker. */
-fwr_status fwr_worker_start(fwr_worker *worker, fwr_shell *shell, const char *name,
+fwr_status fwr_worker_start(fwr_worker *worker, fwr_executor *executor, const char *name,
                             void *(*main)(void *));
 void fwr_worker_stop(fwr_worker *worker);
 
@@ -181,41 +182,41 @@ void fwr_worker_stop(fwr_worker *worker);
 void *fwr_worker_main(void *worker);
 
 /* With the lock. */
-void fwr_worker_give(fwr_worker *worker, fwr_chore *chore);
+void fwr_worker_give(fwr_worker *worker, fwr_work_item *work_item);
 
 /* ---- device_thread.c ---- */
 
 void *fwr_device_thread_main(void *worker);
 
 /* With the lock. The fence has been recorded. */
-void fwr_shell_watch(fwr_shell *shell, fwr_watch *watch);
-void fwr_shell_rouse(fwr_shell *shell);
+void fwr_executor_poll_fence(fwr_executor *executor, fwr_fence_poll *watch);
+void fwr_executor_wake(fwr_executor *executor);
 
-/* As fwr_shell_watch(), from a chore of the device thread, which needs no lock for it. */
-void fwr_device_thread_watch(fwr_watch *watch);
+/* As fwr_executor_poll_fence(), from a chore of the device thread, which needs no lock for it. */
+void fwr_device_thread_watch(fwr_fence_poll *watch);
 
 /* ---- fault.c ---- */
 
 /* Without the lock, after a failure that may be the device's. If that is lost, it fails all its
  * pipelines in the name of the kernels that ran, and makes that this thread's message. */
-void fwr_shell_examine(fwr_shell *shell);
+void fwr_executor_check_device(fwr_executor *executor);
 
 /* With the lock. If `status` is an error, the signals that the party still owes are lost. */
-void fwr_party_fail(const fwr_party *party, fwr_status status, const char *cause);
+void fwr_participant_fail(const fwr_participant *participant, fwr_status status, const char *cause);
 
 /* With the lock. Fails if a wait that is not over is in vain, because a signal was lost. */
 fwr_status fwr_wait_prospects(const fwr_mark *wait);
 
 /* With the lock. Tells those who wait in vain; true if that has failed a pipeline. */
-bool fwr_shell_end_hopeless_waits(fwr_shell *shell);
+bool fwr_executor_end_hopeless_waits(fwr_executor *executor);
 
 /* ---- watchdog.c ---- */
 
 void *fwr_watchdog_main(void *worker);
 
 /* With the lock: a pipeline has begun to start, to end or to be freed. */
-void fwr_watchdog_call(fwr_shell *shell);
+void fwr_watchdog_call(fwr_executor *executor);
 
-#define FWR_OWNER(pointer, type, member) ((type *)((char *)(pointer)-offsetof(type, member)))
+#define FWR_CONTAINER_OF(pointer, type, member) ((type *)((char *)(pointer)-offsetof(type, member)))
 
 #endif

@@ -16,42 +16,43 @@ static void break_timeline(fwr_timeline *timeline, uint64_t value, fwr_status st
         snprintf(timeline->cause, sizeof timeline->cause, "%.1000s", cause);
     }
     timeline->lost_value = FWR_MAX(timeline->lost_value, value);
-    timeline->device->shell->signals_lost = true;
+    timeline->device->executor->signals_lost = true;
 }
 
-void fwr_party_fail(const fwr_party *party, fwr_status status, const char *cause) {
-    for (int i = 0; status >= FWR_ERR_USAGE && i < party->signal_count; i++) {
-        const fwr_mark *signal = &party->signals[i];
+void fwr_participant_fail(const fwr_participant *participant, fwr_status status,
+                          const char *cause) {
+    for (int i = 0; status >= FWR_ERR_USAGE && i < participant->signal_count; i++) {
+        const fwr_mark *signal = &participant->signals[i];
 
         if (signal->counter)
-            break_timeline(FWR_OWNER(signal->counter, fwr_timeline, counter), signal->value, status,
-                           cause);
+            break_timeline(FWR_CONTAINER_OF(signal->counter, fwr_timeline, counter), signal->value,
+                           status, cause);
     }
 }
 
 static bool is_hopeless(const fwr_mark *wait) {
-    const fwr_timeline *timeline = FWR_OWNER(wait->counter, fwr_timeline, counter);
+    const fwr_timeline *timeline = FWR_CONTAINER_OF(wait->counter, fwr_timeline, counter);
 
     return !fwr_mark_signaller(wait) &&
-           (timeline->lost_value > timeline->counter.value || timeline->device->shell->lost);
+           (timeline->lost_value > timeline->counter.value || timeline->device->executor->lost);
 }
 
 fwr_status fwr_wait_prospects(const fwr_mark *wait) {
     if (!is_hopeless(wait))
         return FWR_OK;
 
-    const fwr_timeline *timeline = FWR_OWNER(wait->counter, fwr_timeline, counter);
+    const fwr_timeline *timeline = FWR_CONTAINER_OF(wait->counter, fwr_timeline, counter);
     const bool broken = timeline->lost_value > timeline->counter.value;
     return fwr_fail(broken ? timeline->failure : FWR_ERR_DEVICE,
                     "timeline \"%s\" will not reach %llu, since %s failed: %s", timeline->name,
                     (unsigned long long)wait->value, broken ? "its signaller" : "the device",
-                    broken ? timeline->cause : timeline->device->shell->loss);
+                    broken ? timeline->cause : timeline->device->executor->loss);
 }
 
-static const fwr_mark *hopeless_wait(const fwr_party *party) {
-    for (int i = 0; i < party->wait_count; i++) {
-        if (party->waits[i].counter && is_hopeless(&party->waits[i]))
-            return &party->waits[i];
+static const fwr_mark *hopeless_wait(const fwr_participant *participant) {
+    for (int i = 0; i < participant->wait_count; i++) {
+        if (participant->waits[i].counter && is_hopeless(&participant->waits[i]))
+            return &participant->waits[i];
     }
     return NULL;
 }
@@ -64,37 +65,37 @@ static void fail_waiting_job(fwr_job *job, const fwr_mark *wait) {
     snprintf(own, sizeof own, "%s", fwr_last_error());
     const fwr_status status = fwr_wait_prospects(wait);
     fwr_set_error("job %lld cannot start: %s", (long long)job->number, fwr_last_error());
-    fwr_pipeline_blame(p, NULL, status);
+    fwr_pipeline_set_error(p, NULL, status);
     fwr_job_stop(job, FWR_OUTCOME_FAILED);
-    fwr_pipeline_halt(p);
+    fwr_pipeline_cancel_all(p);
     fwr_set_error("%s", own);
 }
 
-bool fwr_shell_end_hopeless_waits(fwr_shell *shell) {
+bool fwr_executor_end_hopeless_waits(fwr_executor *executor) {
     const fwr_timeline *timeline;
-    fwr_party *party;
+    fwr_participant *participant;
 
-    shell->signals_lost = shell->lost;
-    TAILQ_FOREACH(timeline, &shell->timelines, link) {
-        shell->signals_lost |= timeline->lost_value > timeline->counter.value;
+    executor->signals_lost = executor->lost;
+    TAILQ_FOREACH(timeline, &executor->timelines, link) {
+        executor->signals_lost |= timeline->lost_value > timeline->counter.value;
     }
 
-    TAILQ_FOREACH(party, &shell->sched.parties, link) {
-        const fwr_mark *wait = hopeless_wait(party);
+    TAILQ_FOREACH(participant, &executor->sched.participants, link) {
+        const fwr_mark *wait = hopeless_wait(participant);
 
-        if (wait && party->job) {
-            fail_waiting_job(party->job, wait);
+        if (wait && participant->job) {
+            fail_waiting_job(participant->job, wait);
             return true;
         }
         if (wait)
-            ((fwr_guest *)party)->ready((fwr_guest *)party);
+            ((fwr_external_waiter *)participant)->ready((fwr_external_waiter *)participant);
     }
     return false;
 }
 
 /* A kernel that crashes fails whichever call comes next, on any thread, and its own step never
  * completes. So the culprit is among the kernels that are on the device. */
-static bool is_suspect(const fwr_task *task, const fwr_unit *unit) {
+static bool is_suspect(const fwr_task *task, const fwr_exec_node *unit) {
     const fwr_stage_kind kind = unit->last->stage->kind;
 
     return task->unit == unit && task->job &&
@@ -104,19 +105,20 @@ static bool is_suspect(const fwr_task *task, const fwr_unit *unit) {
 
 /* Fails their jobs, and appends their names to `names`. */
 static void accuse(const fwr_pipeline *p, char *names, size_t size) {
-    for (const fwr_unit *unit = p->units; unit < p->units + p->unit_count; unit++) {
+    for (const fwr_exec_node *unit = p->units; unit < p->units + p->unit_count; unit++) {
         bool suspect = false;
         char name[256];
 
-        for (int i = 0; unit->track && i < unit->track->way_count * FWR_MAX_DEPTH; i++) {
-            const fwr_task *task = &unit->track->ways[i / FWR_MAX_DEPTH].tasks[i % FWR_MAX_DEPTH];
+        for (int i = 0; unit->track && i < unit->track->channel_count * FWR_MAX_DEPTH; i++) {
+            const fwr_task *task =
+                &unit->track->channels[i / FWR_MAX_DEPTH].tasks[i % FWR_MAX_DEPTH];
 
             if (is_suspect(task, unit)) {
                 fwr_job_stop(task->job, FWR_OUTCOME_FAILED);
                 suspect = true;
             }
         }
-        fwr_unit_name(unit, name, sizeof name);
+        fwr_exec_node_name(unit, name, sizeof name);
         if (suspect)
             snprintf(names + strlen(names), size - strlen(names), "%s%s", *names ? " or " : "",
                      name);
@@ -124,36 +126,36 @@ static void accuse(const fwr_pipeline *p, char *names, size_t size) {
 }
 
 /* With the lock. The driver's words are in fwr_last_error(). */
-static void lose_device(fwr_shell *shell) {
+static void lose_device(fwr_executor *executor) {
     char names[512] = "";
     fwr_pipeline *p;
 
-    shell->lost = shell->signals_lost = true;
-    TAILQ_FOREACH(p, &shell->pipelines, link) {
+    executor->lost = executor->signals_lost = true;
+    TAILQ_FOREACH(p, &executor->pipelines, link) {
         if (p->flow)
             accuse(p, names, sizeof names);
     }
-    snprintf(shell->loss, sizeof shell->loss, "%s: %.400s",
+    snprintf(executor->loss, sizeof executor->loss, "%s: %.400s",
              *names ? names : "work outside the pipelines", fwr_last_error());
 
-    fwr_set_error("%s", shell->loss);
-    TAILQ_FOREACH(p, &shell->pipelines, link) {
+    fwr_set_error("%s", executor->loss);
+    TAILQ_FOREACH(p, &executor->pipelines, link) {
         /* One that only closes its files has no more need of the device. */
         if (p->flow && p->phase == FWR_PHASE_RUNNING) {
-            fwr_pipeline_blame(p, NULL, FWR_ERR_DEVICE);
-            fwr_pipeline_halt(p);
+            fwr_pipeline_set_error(p, NULL, FWR_ERR_DEVICE);
+            fwr_pipeline_cancel_all(p);
         }
     }
 }
 
-void fwr_shell_examine(fwr_shell *shell) {
-    fwr_device *device = shell->device;
+void fwr_executor_check_device(fwr_executor *executor) {
+    fwr_device *device = executor->device;
 
     if (!device->ops->examine || device->ops->examine(device) == FWR_OK)
         return;
-    fwr_shell_enter(shell);
-    if (!shell->lost)
-        lose_device(shell);
-    fwr_set_error("%s", shell->loss);
-    fwr_shell_leave(shell);
+    fwr_executor_lock(executor);
+    if (!executor->lost)
+        lose_device(executor);
+    fwr_set_error("%s", executor->loss);
+    fwr_executor_unlock(executor);
 }

@@ -7,62 +7,62 @@
 
 void *fwr_worker_main(void *arg) {
     fwr_worker *worker = arg;
-    fwr_shell *shell = worker->shell;
+    fwr_executor *executor = worker->executor;
 
     /* If this fails, so does the first device call of a chore, which has somebody to tell. */
-    shell->device->ops->bind_thread(shell->device);
+    executor->device->ops->bind_thread(executor->device);
 
     for (;;) {
-        fwr_lock(&shell->lock);
-        while (TAILQ_EMPTY(&worker->chores) && !worker->closing)
-            fwr_cond_wait(&worker->wake, &shell->lock, FWR_NEVER);
+        fwr_lock(&executor->lock);
+        while (TAILQ_EMPTY(&worker->work_items) && !worker->closing)
+            fwr_cond_wait(&worker->wake, &executor->lock, FWR_NEVER);
 
-        fwr_chore *chore = TAILQ_FIRST(&worker->chores);
-        if (chore)
-            TAILQ_REMOVE(&worker->chores, chore, link);
-        fwr_unlock(&shell->lock);
+        fwr_work_item *work_item = TAILQ_FIRST(&worker->work_items);
+        if (work_item)
+            TAILQ_REMOVE(&worker->work_items, work_item, link);
+        fwr_unlock(&executor->lock);
 
-        if (!chore)
+        if (!work_item)
             return NULL;
-        chore->run(chore);
+        work_item->run(work_item);
     }
 }
 
-fwr_status fwr_worker_start(fwr_worker *worker, fwr_shell *shell, const char *name,
+fwr_status fwr_worker_start(fwr_worker *worker, fwr_executor *executor, const char *name,
                             void *(*main)(void *)) {
-    worker->shell = shell;
-    TAILQ_INIT(&worker->chores);
+    worker->executor = executor;
+    TAILQ_INIT(&worker->work_items);
     fwr_cond_init(&worker->wake);
     return fwr_thread_start(&worker->thread, name, main, worker);
 }
 
 void fwr_worker_stop(fwr_worker *worker) {
-    if (!worker->shell)
+    if (!worker->executor)
         return;
 
-    fwr_lock(&worker->shell->lock);
+    fwr_lock(&worker->executor->lock);
     worker->closing = true;
     fwr_wake_one(&worker->wake);
-    fwr_unlock(&worker->shell->lock);
+    fwr_unlock(&worker->executor->lock);
 
     fwr_thread_join(&worker->thread);
     fwr_cond_destroy(&worker->wake);
     *worker = (fwr_worker){0};
 }
 
-void fwr_worker_give(fwr_worker *worker, fwr_chore *chore) {
-    TAILQ_INSERT_TAIL(&worker->chores, chore, link);
-    if (worker == &worker->shell->device_thread)
-        fwr_shell_rouse(worker->shell);
+void fwr_worker_give(fwr_worker *worker, fwr_work_item *work_item) {
+    TAILQ_INSERT_TAIL(&worker->work_items, work_item, link);
+    if (worker == &worker->executor->device_thread)
+        fwr_executor_wake(worker->executor);
     else
         fwr_wake_one(&worker->wake);
 }
 
-static fwr_status create_stream(fwr_device *device, fwr_way *way, bool urgent) {
-    FWR_TRY(device->ops->stream_create(device, urgent, &way->stream));
+static fwr_status create_stream(fwr_device *device, fwr_channel *channel, bool urgent) {
+    FWR_TRY(device->ops->stream_create(device, urgent, &channel->stream));
 
     for (int i = 0; i < FWR_MAX_DEPTH; i++) {
-        fwr_task *task = &way->tasks[i];
+        fwr_task *task = &channel->tasks[i];
 
         FWR_TRY(device->ops->fence_create(device, FWR_FENCE_POLLED, &task->fence));
         FWR_TRY(device->ops->fence_create(device, FWR_FENCE_TIMED, &task->timed_begin));
@@ -71,56 +71,57 @@ static fwr_status create_stream(fwr_device *device, fwr_way *way, bool urgent) {
     return FWR_OK;
 }
 
-static void destroy_stream(fwr_device *device, fwr_way *way) {
+static void destroy_stream(fwr_device *device, fwr_channel *channel) {
     for (int i = 0; i < FWR_MAX_DEPTH; i++) {
-        fwr_fence *fences[] = {way->tasks[i].fence, way->tasks[i].timed_begin,
-                               way->tasks[i].timed_end};
+        fwr_fence *fences[] = {channel->tasks[i].fence, channel->tasks[i].timed_begin,
+                               channel->tasks[i].timed_end};
 
         for (int f = 0; f < 3 && fences[f]; f++)
             device->ops->fence_destroy(device, fences[f]);
     }
-    if (way->stream)
-        device->ops->stream_destroy(device, way->stream);
+    if (channel->stream)
+        device->ops->stream_destroy(device, channel->stream);
 }
 
-fwr_status fwr_track_create(fwr_shell *shell, const fwr_track_plan *plan, fwr_track **result) {
-    fwr_track *track = calloc(1, sizeof *track);
+fwr_status fwr_lane_runner_create(fwr_executor *executor, const fwr_lane_runner_plan *plan,
+                                  fwr_lane_runner **result) {
+    fwr_lane_runner *track = calloc(1, sizeof *track);
     if (!track)
         return fwr_out_of_memory();
 
     *result = track;
-    fwr_lane_init(&track->lane, plan->ways, plan->depth, plan->urgent_way);
+    fwr_lane_init(&track->lane, plan->channels, plan->depth, plan->urgent_channel);
     track->name = plan->name;
-    track->shell = shell;
-    track->way_count = plan->ways + plan->urgent_way;
+    track->executor = executor;
+    track->channel_count = plan->channels + plan->urgent_channel;
 
-    for (int i = 0; i < track->way_count; i++) {
-        fwr_way *way = &track->ways[i];
+    for (int i = 0; i < track->channel_count; i++) {
+        fwr_channel *channel = &track->channels[i];
 
-        way->number = i;
+        channel->number = i;
         for (int t = 0; t < FWR_MAX_DEPTH; t++)
-            way->tasks[t].way = way;
+            channel->tasks[t].channel = channel;
         if (plan->streams)
-            FWR_TRY(create_stream(shell->device, way, i == plan->ways));
+            FWR_TRY(create_stream(executor->device, channel, i == plan->channels));
 
-        if (plan->staffing == FWR_STAFF_DEVICE_THREAD) {
-            way->worker = &shell->device_thread;
-        } else if (plan->staffing == FWR_STAFF_ONE_THREAD && i > 0) {
-            way->worker = &track->workers[0];
+        if (plan->threading == FWR_THREADING_DEVICE_THREAD) {
+            channel->worker = &executor->device_thread;
+        } else if (plan->threading == FWR_THREADING_ONE_THREAD && i > 0) {
+            channel->worker = &track->workers[0];
         } else {
-            way->worker = &track->workers[i];
-            FWR_TRY(fwr_worker_start(way->worker, shell, plan->name, fwr_worker_main));
+            channel->worker = &track->workers[i];
+            FWR_TRY(fwr_worker_start(channel->worker, executor, plan->name, fwr_worker_main));
         }
     }
     return FWR_OK;
 }
 
-void fwr_track_destroy(fwr_track *track) {
+void fwr_lane_runner_destroy(fwr_lane_runner *track) {
     if (!track)
         return;
-    for (int i = 0; i < track->way_count; i++)
+    for (int i = 0; i < track->channel_count; i++)
         fwr_worker_stop(&track->workers[i]);
-    for (int i = 0; i < track->way_count; i++)
-        destroy_stream(track->shell->device, &track->ways[i]);
+    for (int i = 0; i < track->channel_count; i++)
+        destroy_stream(track->executor->device, &track->channels[i]);
     free(track);
 }

@@ -15,13 +15,13 @@ fwr_status fwr_name_error(const char *name, fwr_status status) {
     return fwr_fail(status, "%s: %s", name, fwr_last_error());
 }
 
-void fwr_pipeline_blame(fwr_pipeline *p, const fwr_unit *unit, fwr_status status) {
+void fwr_pipeline_set_error(fwr_pipeline *p, const fwr_exec_node *unit, fwr_status status) {
     char name[256] = "";
 
     if (p->status != FWR_OK)
         return;
     if (unit)
-        fwr_unit_name(unit, name, sizeof name);
+        fwr_exec_node_name(unit, name, sizeof name);
 
     /* From a stage, results such as FWR_TIMEOUT would tell a caller to try again. */
     p->status = unit && status < FWR_ERR_USAGE ? FWR_ERR_CALLBACK : status;
@@ -31,11 +31,11 @@ void fwr_pipeline_blame(fwr_pipeline *p, const fwr_unit *unit, fwr_status status
 
     for (int i = 0; p->flow && i < p->flow->plan.jobs; i++) {
         if (p->flow->jobs[i].in_use)
-            fwr_party_fail(&p->flow->jobs[i].party, p->status, p->message);
+            fwr_participant_fail(&p->flow->jobs[i].participant, p->status, p->message);
     }
 }
 
-void fwr_pipeline_halt(fwr_pipeline *p) {
+void fwr_pipeline_cancel_all(fwr_pipeline *p) {
     if (p->phase == FWR_PHASE_BUILDING || p->phase == FWR_PHASE_ENDED)
         return;
 
@@ -50,7 +50,7 @@ void fwr_pipeline_halt(fwr_pipeline *p) {
 }
 
 void fwr_stage_recheck(fwr_stage *stage) {
-    const fwr_unit *unit = stage->unit;
+    const fwr_exec_node *unit = stage->unit;
 
     if (unit && stage->ops->gate)
         fwr_node_set_gate(unit->node, stage->ops->gate->open(stage));
@@ -59,8 +59,8 @@ void fwr_stage_recheck(fwr_stage *stage) {
 void fwr_stage_fail(fwr_stage *stage, fwr_status status) {
     if (!stage->unit || stage->unit->pipeline->phase != FWR_PHASE_RUNNING)
         return;
-    fwr_pipeline_blame(stage->unit->pipeline, stage->unit, status);
-    fwr_pipeline_halt(stage->unit->pipeline);
+    fwr_pipeline_set_error(stage->unit->pipeline, stage->unit, status);
+    fwr_pipeline_cancel_all(stage->unit->pipeline);
 }
 
 fwr_status fwr_pipeline_status(const fwr_pipeline *p) {
@@ -91,12 +91,12 @@ fwr_status fwr_pipeline_sleep(fwr_pipeline *p, fwr_cond *cond, int64_t deadline,
     fwr_pipeline *own = fwr_this_thread_serves();
     fwr_dependence dependence = {.on = p};
 
-    if (deadline <= p->shell->sched.now)
+    if (deadline <= p->executor->sched.now)
         return fwr_fail(FWR_TIMEOUT, "%s timed out; fwr_pipeline_explain() says what waits", call);
 
     /* Every job passes every stage, so a pipeline that makes us wait may be waiting for any of
      * them. */
-    if (own && own->shell != p->shell)
+    if (own && own->executor != p->executor)
         own = NULL;
     if (own && depends_on(p, own))
         return fwr_fail(FWR_ERR_DEADLOCK,
@@ -107,7 +107,7 @@ fwr_status fwr_pipeline_sleep(fwr_pipeline *p, fwr_cond *cond, int64_t deadline,
     if (own)
         TAILQ_INSERT_TAIL(&own->dependences, &dependence, link);
     p->sleepers++;
-    fwr_shell_sleep(p->shell, cond, deadline);
+    fwr_executor_sleep(p->executor, cond, deadline);
     p->sleepers--;
     if (own)
         TAILQ_REMOVE(&own->dependences, &dependence, link);
@@ -133,7 +133,7 @@ void fwr_pipeline_end_input(fwr_pipeline *p) {
         fwr_flow_stop(p->flow);
     else
         fwr_flow_close(p->flow);
-    fwr_shell_pump(p->shell);
+    fwr_executor_dispatch(p->executor);
 }
 
 void fwr_pipeline_job_ended(fwr_pipeline *p, const fwr_job *job) {
@@ -144,7 +144,7 @@ void fwr_pipeline_job_ended(fwr_pipeline *p, const fwr_job *job) {
     p->job_record[job->number % FWR_JOB_RECORD] =
         (uint64_t)(job->number + 1) * FWR_OUTCOMES + outcome;
     if (job->admitted && outcome == FWR_OUTCOME_DELIVERED)
-        fwr_histogram_add(&p->latency, p->shell->sched.now - job->admitted_at);
+        fwr_histogram_add(&p->latency, p->executor->sched.now - job->admitted_at);
 
     memcpy(p->values + (size_t)job->entry * p->values_size, p->first_values, p->values_size);
 }
@@ -153,11 +153,11 @@ void fwr_pipeline_stage_finished(fwr_pipeline *p) {
     if (--p->finishing > 0 || p->phase != FWR_PHASE_FINISHING)
         return;
     p->phase = FWR_PHASE_ENDED;
-    p->ended_at = p->shell->sched.now;
+    p->ended_at = p->executor->sched.now;
     fwr_wake_all(&p->changed);
 }
 
-static void finish_stage(fwr_unit *unit) {
+static void finish_stage(fwr_exec_node *unit) {
     if (unit->finished || !unit->owns_track || !unit->last->stage->ops->finish)
         return;
     unit->finished = true;
@@ -193,8 +193,8 @@ void fwr_pipeline_changed(fwr_pipeline *p) {
     if (p->job_sleepers > 0)
         fwr_wake_all(&p->changed);
     if (p->branch_count > 0 && p->flow->closed && !p->closed_at) {
-        p->closed_at = p->shell->sched.now;
-        fwr_watchdog_call(p->shell);
+        p->closed_at = p->executor->sched.now;
+        fwr_watchdog_call(p->executor);
     }
     if (p->flow->drained && p->phase == FWR_PHASE_RUNNING)
         finish_stages(p);

@@ -9,13 +9,13 @@
 /* The frames that a step works on. Those inside a run of kernels belong to its way. */
 typedef struct places {
     const fwr_job *job; /* NULL at the start, where `output` stands in for every slot */
-    int output, way;
+    int output, channel;
     unsigned char *values;
 } places;
 
-static fwr_frame *input_frame(const fwr_unit *unit, const fwr_port *input, const places *at) {
+static fwr_frame *input_frame(const fwr_exec_node *unit, const fwr_port *input, const places *at) {
     if (input->unit == unit)
-        return &input->pool.frames[at->way];
+        return &input->pool.frames[at->channel];
     if (!at->job)
         return &input->pool.frames[at->output % input->pool.count];
 
@@ -23,32 +23,32 @@ static fwr_frame *input_frame(const fwr_unit *unit, const fwr_port *input, const
     return unit->loans ? &unit->loans[slot].frame : &input->pool.frames[slot];
 }
 
-static fwr_step step_of(fwr_unit *unit, const fwr_port *port, const places *at,
+static fwr_step step_of(fwr_exec_node *unit, const fwr_port *port, const places *at,
                         fwr_frame **inputs) {
     fwr_step step = {.inputs = inputs,
                      .input_count = port->input_count,
                      .index = at->job ? at->job->position : 0,
                      .values = port->stage->values_size ? at->values + port->values_at : NULL,
-                     .way = at->way,
+                     .channel = at->channel,
                      .unit = unit};
 
     step.number = port->stage->first_index + step.index;
     for (int i = 0; i < port->input_count; i++)
         inputs[i] = input_frame(unit, port->inputs[i], at);
     if (!port->stage->sink)
-        step.output = &port->pool.frames[port == unit->last ? at->output : at->way];
+        step.output = &port->pool.frames[port == unit->last ? at->output : at->channel];
     return step;
 }
 
-static void stamp_output(const fwr_step *step) {
+static void timestamp_output(const fwr_step *step) {
     const fwr_image blank = {0};
 
     if (step->output)
-        fwr_image_copy_stamp(&step->output->image,
-                             step->input_count > 0 ? &step->inputs[0]->image : &blank);
+        fwr_image_copy_timestamp(&step->output->image,
+                                 step->input_count > 0 ? &step->inputs[0]->image : &blank);
 }
 
-static void record_launches(fwr_unit *unit, const places *at) {
+static void record_launches(fwr_exec_node *unit, const places *at) {
     fwr_launch *launches = unit->launches;
 
     for (int i = 0; i < unit->port_count; i++) {
@@ -56,21 +56,21 @@ static void record_launches(fwr_unit *unit, const places *at) {
         fwr_frame *inputs[FWR_MAX_INPUTS];
         const fwr_step step = step_of(unit, unit->ports[i], at, inputs);
 
-        stamp_output(&step);
+        timestamp_output(&step);
         stage->ops->record(stage, &step, launches);
         launches += stage->launches;
     }
 }
 
-static int replay_count(const fwr_unit *unit) {
+static int replay_count(const fwr_exec_node *unit) {
     return unit->scratch_sets * unit->plan.slots;
 }
 
-static size_t replay_inputs_size(const fwr_unit *unit) {
+static size_t replay_inputs_size(const fwr_exec_node *unit) {
     return (size_t)unit->plan.input_count * sizeof(int) + unit->pipeline->values_size;
 }
 
-fwr_status fwr_unit_prepare_launches(fwr_unit *unit) {
+fwr_status fwr_exec_node_prepare_launches(fwr_exec_node *unit) {
     fwr_device *device = unit->pipeline->device;
 
     if (unit->last->stage->kind != FWR_STAGE_KERNEL || !fwr_device_is_cuda(device))
@@ -100,7 +100,7 @@ fwr_status fwr_unit_prepare_launches(fwr_unit *unit) {
     return FWR_OK;
 }
 
-void fwr_unit_free_launches(fwr_unit *unit) {
+void fwr_exec_node_free_launches(fwr_exec_node *unit) {
     fwr_device *device = unit->pipeline->device;
 
     for (int i = 0; unit->replays && i < replay_count(unit) && unit->replays[i]; i++)
@@ -121,7 +121,7 @@ static bool replace(unsigned char **kept, const void *bytes, size_t size) {
 
 /* Notes a step's input slots and values with its replay, and says whether the last step's differed.
  */
-static bool inputs_changed(const fwr_unit *unit, const places *at, int replay) {
+static bool inputs_changed(const fwr_exec_node *unit, const places *at, int replay) {
     unsigned char *kept = unit->replay_inputs + (size_t)replay * replay_inputs_size(unit);
     bool changed = false;
 
@@ -133,15 +133,15 @@ static bool inputs_changed(const fwr_unit *unit, const places *at, int replay) {
     return replace(&kept, at->values, unit->pipeline->values_size) || changed;
 }
 
-static fwr_status launch_kernels(fwr_unit *unit, const places *at, fwr_stream *stream) {
+static fwr_status launch_kernels(fwr_exec_node *unit, const places *at, fwr_stream *stream) {
     fwr_device *device = unit->pipeline->device;
-    const int replay = at->way * unit->plan.slots + at->output;
+    const int replay = at->channel * unit->plan.slots + at->output;
 
     /* For small frames, describing and comparing the launches would take longer than making them.
      */
     if (unit->replays && !unit->plan.ordered && !inputs_changed(unit, at, replay)) {
-        fwr_image_copy_stamp(&unit->last->pool.frames[at->output].image,
-                             &input_frame(unit, unit->first->inputs[0], at)->image);
+        fwr_image_copy_timestamp(&unit->last->pool.frames[at->output].image,
+                                 &input_frame(unit, unit->first->inputs[0], at)->image);
         return device->ops->replay_launch(device, stream, unit->replays[replay], NULL);
     }
 
@@ -151,38 +151,38 @@ static fwr_status launch_kernels(fwr_unit *unit, const places *at, fwr_stream *s
     return device->ops->replay_launch(device, stream, unit->replays[replay], unit->launches);
 }
 
-fwr_status fwr_unit_run(fwr_unit *unit, const fwr_task *task) {
+fwr_status fwr_exec_node_run(fwr_exec_node *unit, const fwr_task *task) {
     const fwr_pipeline *p = unit->pipeline;
     /* The urgent way has the last number, whichever ways before it the unit leaves unused. */
     const places at = {task->job, fwr_step_at(task->job, unit->node)->slot,
-                       FWR_MIN(task->way->number, unit->scratch_sets - 1),
+                       FWR_MIN(task->channel->number, unit->scratch_sets - 1),
                        p->values + (size_t)task->job->entry * p->values_size};
 
     if (unit->launches)
-        return launch_kernels(unit, &at, task->way->stream);
+        return launch_kernels(unit, &at, task->channel->stream);
 
     fwr_stage *stage = unit->last->stage;
     fwr_frame *inputs[FWR_MAX_INPUTS];
     fwr_step step = step_of(unit, unit->last, &at, inputs);
 
-    step.stream = task->way->stream;
+    step.stream = task->channel->stream;
     step.claim = task->claim;
     step.piece = task->piece;
     step.pieces = task->pieces;
-    stamp_output(&step);
+    timestamp_output(&step);
     return stage->ops->run(stage, &step);
 }
 
 bool fwr_step_wanted(const fwr_step *step, int64_t index) {
-    fwr_shell *shell = step->unit->pipeline->shell;
+    fwr_executor *executor = step->unit->pipeline->executor;
 
-    fwr_shell_enter(shell);
+    fwr_executor_lock(executor);
     const bool wanted = fwr_node_wants(step->unit->node, index);
-    fwr_shell_leave(shell);
+    fwr_executor_unlock(executor);
     return wanted;
 }
 
-void fwr_unit_name(const fwr_unit *unit, char *text, size_t size) {
+void fwr_exec_node_name(const fwr_exec_node *unit, char *text, size_t size) {
     text[0] = '\0';
     for (int i = 0; i < unit->port_count; i++) {
         const size_t length = strlen(text);

@@ -24,7 +24,7 @@ typedef struct fwr_endpoint {
     fwr_stage stage;
     int max_held, queue;
     int least_held; /* the frames that an input must be able to lend at once, whatever the memory */
-    bool stamped;   /* an input whose frames bring their own time stamps */
+    bool timestamped; /* an input whose frames bring their own time stamps */
 } fwr_endpoint;
 
 struct fwr_port {
@@ -44,7 +44,7 @@ struct fwr_port {
     int buffer_count;
 
     /* From the start on. */
-    fwr_unit *unit;
+    fwr_exec_node *unit;
     int consumers;
     fwr_pool pool; /* inside a run of kernels, a frame for each way */
     const fwr_pool **input_pools;
@@ -52,21 +52,21 @@ struct fwr_port {
 };
 
 /* A frame while a caller or a sink has it. */
-typedef struct fwr_loan {
+typedef struct fwr_frame_lease {
     fwr_frame frame;
-    fwr_unit *unit;
+    fwr_exec_node *unit;
     bool out;
     fwr_job_id job_id;
     int priority; /* that it was borrowed for */
 
-    fwr_watch watch; /* of the caller's stream, for device memory */
-    fwr_job *job;    /* that waits for the watch */
+    fwr_fence_poll watch; /* of the caller's stream, for device memory */
+    fwr_job *job;         /* that waits for the watch */
 
     unsigned char *values; /* for the job that it will join, laid out as that job's */
     bool *values_set;      /* by port */
-} fwr_loan;
+} fwr_frame_lease;
 
-struct fwr_unit {
+struct fwr_exec_node {
     fwr_pipeline *pipeline;
     int port_count;
     fwr_port **ports;
@@ -75,7 +75,7 @@ struct fwr_unit {
     fwr_node_plan plan;
     fwr_node *node;
 
-    fwr_track *track;
+    fwr_lane_runner *track;
     bool owns_track;
     int scratch_sets; /* the ways that its stages know of */
     int64_t expected; /* nanoseconds that a step takes on the device */
@@ -87,20 +87,21 @@ struct fwr_unit {
     unsigned char *replay_inputs; /* what each replay last ran on */
 
     int loan_count;
-    fwr_loan *loans; /* by slot */
+    fwr_frame_lease *loans; /* by slot */
 
     /* An input or an output. */
     fwr_cond turn;
     int sleepers;
-    fwr_flag flag;
+    fwr_eventfd flag;
     atomic_bool open; /* a call would not wait */
-    bool brisk;       /* the last wait was too short to be worth sleeping for */
+    bool spin_first;  /* the last wait was too short to be worth sleeping for */
 
     int64_t moved_at; /* when it last began or ended a step, or its idle branch got work */
     bool finished;    /* its stage has been told to finish */
     int64_t declined; /* frames that its sink was given, and had no use for */
     fwr_meter meter;
-    fwr_unit *lane_owner; /* the first unit on its track, which has the pipeline's meter for it */
+    fwr_exec_node
+        *lane_owner; /* the first unit on its track, which has the pipeline's meter for it */
     fwr_meter lane_meter;
 };
 
@@ -113,11 +114,11 @@ typedef enum fwr_phase {
 
 struct fwr_pipeline {
     fwr_device *device;
-    fwr_shell *shell;
+    fwr_executor *executor;
     fwr_pipeline_params params;
 
     fwr_port *ports[FWR_MAX_PORTS];
-    fwr_unit *units;
+    fwr_exec_node *units;
     fwr_branch_plan *branches;
     int port_count, unit_count, branch_count;
     bool on_demand;
@@ -164,13 +165,13 @@ static inline fwr_job_id fwr_job_id_of(const fwr_job *job) {
 fwr_status fwr_pipeline_plan(fwr_pipeline *pipeline);
 
 /* plan.c: whether the consumer takes the producer's frames. */
-bool fwr_unit_feeds(const fwr_unit *producer, const fwr_unit *consumer);
+bool fwr_exec_node_feeds(const fwr_exec_node *producer, const fwr_exec_node *consumer);
 
 /* branches.c: puts the units that serve only dropping sinks into branches. */
 fwr_status fwr_pipeline_find_branches(fwr_pipeline *pipeline);
 
 /* branches.c: the frames of the unit's pool that other branches may hold. */
-int fwr_unit_quotas(const fwr_unit *unit);
+int fwr_exec_node_quotas(const fwr_exec_node *unit);
 
 /* sizing.c: sets each unit's slots and ways to fit the memory. */
 fwr_status fwr_pipeline_size(fwr_pipeline *pipeline);
@@ -191,19 +192,19 @@ fwr_status fwr_transfer_create(fwr_device *device, const fwr_video *video, fwr_m
 
 /* ---- unit.c, without the lock ---- */
 
-fwr_status fwr_unit_prepare_launches(fwr_unit *unit);
-void fwr_unit_free_launches(fwr_unit *unit);
+fwr_status fwr_exec_node_prepare_launches(fwr_exec_node *unit);
+void fwr_exec_node_free_launches(fwr_exec_node *unit);
 
 /* Runs a piece of the job's step, or on a way with a stream, submits it. */
-fwr_status fwr_unit_run(fwr_unit *unit, const fwr_task *task);
+fwr_status fwr_exec_node_run(fwr_exec_node *unit, const fwr_task *task);
 
 /* The names of its stages, joined. */
-void fwr_unit_name(const fwr_unit *unit, char *text, size_t size);
+void fwr_exec_node_name(const fwr_exec_node *unit, char *text, size_t size);
 
 /* ---- task.c, with the lock ---- */
 
 /* With no job, has the unit's stage finish. */
-void fwr_task_start(fwr_unit *unit, fwr_job *job, int way, int piece);
+void fwr_task_start(fwr_exec_node *unit, fwr_job *job, int channel, int piece);
 
 /* The pipeline whose stage this thread is running, or NULL. Needs no lock. */
 fwr_pipeline *fwr_this_thread_serves(void);
@@ -219,10 +220,10 @@ bool fwr_this_thread_reports_on(const fwr_pipeline *pipeline);
 /* ---- life.c, with the lock ---- */
 
 /* Keeps `status` and fwr_last_error() if they are the first. `unit` may be NULL. */
-void fwr_pipeline_blame(fwr_pipeline *pipeline, const fwr_unit *unit, fwr_status status);
+void fwr_pipeline_set_error(fwr_pipeline *pipeline, const fwr_exec_node *unit, fwr_status status);
 
 /* After a blame: cancels every job, and interrupts the stages. */
-void fwr_pipeline_halt(fwr_pipeline *pipeline);
+void fwr_pipeline_cancel_all(fwr_pipeline *pipeline);
 
 /* Puts a stage's name before fwr_last_error(), and returns `status`. Needs no lock. */
 fwr_status fwr_name_error(const char *name, fwr_status status);
@@ -247,16 +248,17 @@ void fwr_pipeline_stage_finished(fwr_pipeline *pipeline);
 
 /* ---- loan.c, which takes the lock itself unless it says otherwise ---- */
 
-fwr_status fwr_loan_borrow(fwr_unit *input, int priority, fwr_timeout timeout, fwr_frame **frame);
-fwr_status fwr_loan_submit(fwr_loan *loan, const fwr_job_terms *terms, fwr_job_id *job);
-fwr_status fwr_loan_pull(fwr_unit *output, fwr_timeout timeout, fwr_frame **frame);
-void fwr_loan_release(fwr_loan *loan);
+fwr_status fwr_lease_borrow(fwr_exec_node *input, int priority, fwr_timeout timeout,
+                            fwr_frame **frame);
+fwr_status fwr_lease_submit(fwr_frame_lease *loan, const fwr_job_terms *terms, fwr_job_id *job);
+fwr_status fwr_lease_pull(fwr_exec_node *output, fwr_timeout timeout, fwr_frame **frame);
+void fwr_lease_release(fwr_frame_lease *loan);
 
 /* With the lock: lends a sink its input for a step. */
-fwr_loan *fwr_loan_open(fwr_unit *sink, const fwr_job *job);
+fwr_frame_lease *fwr_lease_open(fwr_exec_node *sink, const fwr_job *job);
 
 /* With the lock: wakes those who wait at an input or output, and sets its descriptor. */
-void fwr_endpoint_update(fwr_unit *unit);
+void fwr_endpoint_update(fwr_exec_node *unit);
 
 /* ---- explain.c, with the lock ---- */
 

@@ -80,9 +80,9 @@ static fwr_status place(fwr_pipeline *p, fwr_port *port) {
     for (int i = 0; i < port->input_count; i++)
         FWR_TRY(place(p, port->inputs[i]));
 
-    fwr_unit *unit = continues_run(port) ? port->inputs[0]->unit : &p->units[p->unit_count];
+    fwr_exec_node *unit = continues_run(port) ? port->inputs[0]->unit : &p->units[p->unit_count];
     if (!unit->pipeline) {
-        *unit = (fwr_unit){.pipeline = p, .first = port, .last = port};
+        *unit = (fwr_exec_node){.pipeline = p, .first = port, .last = port};
         fwr_cond_init(&unit->turn);
         p->unit_count++;
     }
@@ -99,7 +99,7 @@ static fwr_status place(fwr_pipeline *p, fwr_port *port) {
     return FWR_OK;
 }
 
-static void list_inputs(fwr_unit *unit) {
+static void list_inputs(fwr_exec_node *unit) {
     fwr_node_plan *plan = &unit->plan;
 
     plan->inputs = unit->inputs;
@@ -114,7 +114,7 @@ static void list_inputs(fwr_unit *unit) {
     }
 }
 
-bool fwr_unit_feeds(const fwr_unit *producer, const fwr_unit *consumer) {
+bool fwr_exec_node_feeds(const fwr_exec_node *producer, const fwr_exec_node *consumer) {
     for (int i = 0; i < consumer->plan.input_count; i++) {
         if (&consumer->pipeline->units[consumer->inputs[i]] == producer)
             return true;
@@ -137,23 +137,26 @@ static fwr_role role_of(const fwr_port *port) {
     }
 }
 
-static fwr_track *copy_track(const fwr_unit *unit) {
-    const fwr_shell *shell = unit->pipeline->shell;
+static fwr_lane_runner *copy_track(const fwr_exec_node *unit) {
+    const fwr_executor *executor = unit->pipeline->executor;
     const fwr_memory from = unit->first->inputs[0]->stage->memory, to = unit->last->stage->memory;
 
     if (from == to)
-        return shell->compute;
-    return to == FWR_MEMORY_DEVICE ? shell->upload : shell->download;
+        return executor->compute;
+    return to == FWR_MEMORY_DEVICE ? executor->upload : executor->download;
 }
 
-static void plan_unit(fwr_unit *unit) {
+static void plan_unit(fwr_exec_node *unit) {
     const fwr_stage *stage = unit->last->stage;
     const bool cuda = fwr_device_is_cuda(unit->pipeline->device);
     const size_t bytes = fwr_frame_bytes(&stage->video.format);
     fwr_node_plan *plan = &unit->plan;
 
-    *plan = (fwr_node_plan){
-        .role = role_of(unit->last), .keeps = stage->keeps, .ways = 1, .pieces = 1, .user = unit};
+    *plan = (fwr_node_plan){.role = role_of(unit->last),
+                            .keeps = stage->keeps,
+                            .channels = 1,
+                            .pieces = 1,
+                            .user = unit};
     list_inputs(unit);
     for (int i = 0; i < unit->port_count; i++)
         plan->ordered |= !unit->ports[i]->stage->pure;
@@ -165,9 +168,9 @@ static void plan_unit(fwr_unit *unit) {
         plan->ordered &= stage->kind == FWR_STAGE_OUTPUT;
         break;
     case FWR_STAGE_KERNEL:
-        unit->track = unit->pipeline->shell->compute;
+        unit->track = unit->pipeline->executor->compute;
         if (!plan->ordered)
-            plan->ways = bytes < SMALL_FRAME_BYTES ? unit->track->lane.ways : 2;
+            plan->channels = bytes < SMALL_FRAME_BYTES ? unit->track->lane.channels : 2;
         break;
     case FWR_STAGE_COPY:
         unit->track = copy_track(unit);
@@ -175,7 +178,7 @@ static void plan_unit(fwr_unit *unit) {
             plan->pieces = (int)FWR_DIV_UP(bytes, PIECE_BYTES);
         break;
     case FWR_STAGE_DECODE:
-        plan->ways = FWR_CLAMP(stage->ways, 1, FWR_MAX_WAYS);
+        plan->channels = FWR_CLAMP(stage->channels, 1, FWR_MAX_CHANNELS);
         break;
     default:
         break;

@@ -26,7 +26,7 @@ static fwr_status clear_padding(fwr_device *device, const fwr_pool *pool) {
 
 static fwr_status create_pool(fwr_port *port) {
     const fwr_stage *stage = port->stage;
-    const fwr_unit *unit = port->unit;
+    const fwr_exec_node *unit = port->unit;
     fwr_device *device = port->pipeline->device;
     const fwr_allocator allocator =
         port->host_reads ? fwr_device_pinned_allocator(device) : fwr_device_allocator(device);
@@ -49,7 +49,7 @@ static fwr_status create_pool(fwr_port *port) {
                : FWR_OK;
 }
 
-static fwr_status create_track(fwr_unit *unit) {
+static fwr_status create_track(fwr_exec_node *unit) {
     fwr_pipeline *p = unit->pipeline;
     const fwr_stage *stage = unit->last->stage;
     const bool launches = stage->kind == FWR_STAGE_LAUNCH && fwr_device_is_cuda(p->device);
@@ -60,17 +60,17 @@ static fwr_status create_track(fwr_unit *unit) {
     }
 
     if (!unit->track) {
-        const fwr_track_plan plan = {
+        const fwr_lane_runner_plan plan = {
             .name = stage->name,
-            .ways = unit->plan.ways,
+            .channels = unit->plan.channels,
             .depth = launches ? FWR_MAX_DEPTH : 1,
-            .urgent_way = launches,
+            .urgent_channel = launches,
             .streams = launches,
-            .staffing = launches ? FWR_STAFF_ONE_THREAD : FWR_STAFF_THREAD_PER_WAY,
+            .threading = launches ? FWR_THREADING_ONE_THREAD : FWR_THREADING_PER_CHANNEL,
         };
         unit->owns_track = true;
-        unit->meter.capacity = unit->lane_meter.capacity = plan.ways;
-        FWR_TRY(fwr_track_create(p->shell, &plan, &unit->track));
+        unit->meter.capacity = unit->lane_meter.capacity = plan.channels;
+        FWR_TRY(fwr_lane_runner_create(p->executor, &plan, &unit->track));
     }
     unit->plan.lane = &unit->track->lane;
 
@@ -80,7 +80,7 @@ static fwr_status create_track(fwr_unit *unit) {
     return FWR_OK;
 }
 
-static fwr_status create_loans(fwr_unit *unit) {
+static fwr_status create_loans(fwr_exec_node *unit) {
     fwr_pipeline *p = unit->pipeline;
     const bool pushed = unit->plan.role == FWR_ROLE_PUSHED;
 
@@ -97,7 +97,7 @@ static fwr_status create_loans(fwr_unit *unit) {
     unit->loan_count = pool->count;
 
     for (int i = 0; i < pool->count; i++) {
-        fwr_loan *loan = &unit->loans[i];
+        fwr_frame_lease *loan = &unit->loans[i];
 
         loan->unit = unit;
         if (fenced)
@@ -144,16 +144,16 @@ static fwr_status create_records(fwr_pipeline *p) {
     return FWR_OK;
 }
 
-static fwr_status in_the_name_of(const fwr_unit *unit, fwr_status status) {
+static fwr_status in_the_name_of(const fwr_exec_node *unit, fwr_status status) {
     char name[256];
 
     if (status == FWR_OK)
         return FWR_OK;
-    fwr_unit_name(unit, name, sizeof name);
+    fwr_exec_node_name(unit, name, sizeof name);
     return fwr_name_error(name, status);
 }
 
-static fwr_status prepare_stages(fwr_unit *unit) {
+static fwr_status prepare_stages(fwr_exec_node *unit) {
     for (int i = 0; i < unit->port_count; i++) {
         fwr_port *port = unit->ports[i];
         fwr_stage *stage = port->stage;
@@ -164,7 +164,7 @@ static fwr_status prepare_stages(fwr_unit *unit) {
         if (status != FWR_OK)
             return fwr_name_error(stage->name, status);
     }
-    return in_the_name_of(unit, fwr_unit_prepare_launches(unit));
+    return in_the_name_of(unit, fwr_exec_node_prepare_launches(unit));
 }
 
 static fwr_status set_running(fwr_pipeline *p) {
@@ -184,12 +184,12 @@ static fwr_status set_running(fwr_pipeline *p) {
                                 .urgent = p->params.urgent_jobs > 0 || p->params.priority > 0,
                                 .user = p};
 
-    fwr_shell_enter(p->shell);
+    fwr_executor_lock(p->executor);
     fwr_status status = fwr_pipeline_status(p);
-    if (status == FWR_OK && p->shell->lost)
-        status = fwr_fail(FWR_ERR_DEVICE, "%s", p->shell->loss);
+    if (status == FWR_OK && p->executor->lost)
+        status = fwr_fail(FWR_ERR_DEVICE, "%s", p->executor->loss);
     if (status == FWR_OK)
-        status = fwr_flow_create(&p->shell->sched, &plan, &p->flow);
+        status = fwr_flow_create(&p->executor->sched, &plan, &p->flow);
     if (status == FWR_OK) {
         for (int i = 0; i < p->unit_count; i++) {
             p->units[i].node = &p->flow->nodes[i];
@@ -198,11 +198,11 @@ static fwr_status set_running(fwr_pipeline *p) {
         }
         p->phase = FWR_PHASE_RUNNING;
         atomic_store_explicit(&p->started, true, memory_order_release);
-        p->started_at = p->moved_at = p->shell->sched.now;
+        p->started_at = p->moved_at = p->executor->sched.now;
         if (p->stopped)
             fwr_pipeline_end_input(p);
     }
-    fwr_shell_leave(p->shell);
+    fwr_executor_unlock(p->executor);
 
     free(nodes);
     return status;
@@ -210,7 +210,7 @@ static fwr_status set_running(fwr_pipeline *p) {
 
 fwr_status fwr_pipeline_prepare(fwr_pipeline *p) {
     for (int i = 0; i < p->unit_count; i++) {
-        fwr_unit *unit = &p->units[i];
+        fwr_exec_node *unit = &p->units[i];
 
         for (int k = 0; k < unit->port_count; k++) {
             const fwr_status status = create_pool(unit->ports[k]);
@@ -233,11 +233,11 @@ fwr_status fwr_pipeline_prepare(fwr_pipeline *p) {
     return set_running(p);
 }
 
-static void free_unit(fwr_unit *unit) {
+static void free_unit(fwr_exec_node *unit) {
     fwr_device *device = unit->pipeline->device;
 
     if (unit->owns_track)
-        fwr_track_destroy(unit->track);
+        fwr_lane_runner_destroy(unit->track);
     for (int i = 0; i < unit->loan_count; i++) {
         if (unit->loans[i].watch.fence)
             device->ops->fence_destroy(device, unit->loans[i].watch.fence);
@@ -246,24 +246,24 @@ static void free_unit(fwr_unit *unit) {
     }
     free(unit->loans);
     free(unit->ports);
-    fwr_flag_close(&unit->flag);
+    fwr_eventfd_close(&unit->flag);
     fwr_cond_destroy(&unit->turn);
 }
 
 void fwr_pipeline_dismantle(fwr_pipeline *p) {
     /* With the flow gone, a frame that a stage gives back as it is destroyed is simply forgotten.
      */
-    fwr_shell_enter(p->shell);
+    fwr_executor_lock(p->executor);
     if (p->flow)
         fwr_flow_destroy(p->flow);
     p->flow = NULL;
     p->closed_at = 0;
     for (int i = 0; i < p->unit_count; i++)
         p->units[i].last->stage->unit = NULL;
-    fwr_shell_leave(p->shell);
+    fwr_executor_unlock(p->executor);
 
     for (int i = 0; i < p->unit_count; i++)
-        fwr_unit_free_launches(&p->units[i]);
+        fwr_exec_node_free_launches(&p->units[i]);
     for (int i = p->port_count - 1; i >= 0; i--)
         p->ports[i]->stage->ops->destroy(p->ports[i]->stage);
     for (int i = 0; i < p->unit_count; i++)

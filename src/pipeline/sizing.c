@@ -16,7 +16,7 @@ enum {
     SMALL_POOL_FRAME_BYTES = 1 << 20,
 };
 
-static int at_work(const fwr_unit *unit) {
+static int at_work(const fwr_exec_node *unit) {
     const fwr_stage *stage = unit->last->stage;
     const bool cuda = fwr_device_is_cuda(unit->pipeline->device);
 
@@ -26,9 +26,10 @@ static int at_work(const fwr_unit *unit) {
     case FWR_STAGE_OUTPUT:
         return 0;
     case FWR_STAGE_DECODE:
-        return unit->plan.ways > 1 ? unit->plan.ways * FWR_MAX(stage->frames_per_way, 1) : 1;
+        return unit->plan.channels > 1 ? unit->plan.channels * FWR_MAX(stage->frames_per_channel, 1)
+                                       : 1;
     case FWR_STAGE_KERNEL:
-        return unit->plan.ways * (cuda ? 2 : 1);
+        return unit->plan.channels * (cuda ? 2 : 1);
     case FWR_STAGE_COPY:
     case FWR_STAGE_LAUNCH:
         return cuda ? 2 : 1;
@@ -50,20 +51,20 @@ static int urgent_room(const fwr_pipeline *p) {
 }
 
 /* NULL unless it is an input. */
-static const fwr_endpoint *as_input(const fwr_unit *unit) {
+static const fwr_endpoint *as_input(const fwr_exec_node *unit) {
     const fwr_stage *stage = unit->last->stage;
 
     return stage->kind == FWR_STAGE_INPUT ? (const fwr_endpoint *)stage : NULL;
 }
 
 /* Zero if the caller left it open. */
-static int given_depth(const fwr_unit *unit) {
+static int given_depth(const fwr_exec_node *unit) {
     const fwr_endpoint *input = as_input(unit);
 
     return input && input->queue ? input->queue : unit->pipeline->params.depth;
 }
 
-static int wanted_slack(const fwr_unit *unit, int consumers_work) {
+static int wanted_slack(const fwr_exec_node *unit, int consumers_work) {
     const fwr_stage *stage = unit->last->stage;
     const int slack = at_work(unit) + consumers_work + FWR_MAX(given_depth(unit), 1) - 1;
 
@@ -82,14 +83,14 @@ static bool has_live_source(const fwr_pipeline *p) {
 }
 
 /* `slack` is the share of what it wants, in SLACK_STEPS. */
-static fwr_status size_pool(fwr_unit *unit, int slack) {
+static fwr_status size_pool(fwr_exec_node *unit, int slack) {
     const fwr_pipeline *p = unit->pipeline;
     const fwr_port *port = unit->last;
     fwr_node_plan *plan = &unit->plan;
-    int kept = fwr_unit_quotas(unit), consumers_work = 0;
+    int kept = fwr_exec_node_quotas(unit), consumers_work = 0;
 
     for (int i = 0; i < p->unit_count; i++) {
-        if (fwr_unit_feeds(unit, &p->units[i])) {
+        if (fwr_exec_node_feeds(unit, &p->units[i])) {
             kept += p->units[i].plan.keeps;
             consumers_work = FWR_MAX(consumers_work, at_work(&p->units[i]));
         }
@@ -123,7 +124,7 @@ static fwr_status size_pool(fwr_unit *unit, int slack) {
     return FWR_OK;
 }
 
-static void count_bytes(fwr_pipeline *p, const fwr_unit *unit) {
+static void count_bytes(fwr_pipeline *p, const fwr_exec_node *unit) {
     for (int i = 0; i < unit->port_count; i++) {
         const fwr_port *port = unit->ports[i];
         const fwr_stage *stage = port->stage;
@@ -131,8 +132,8 @@ static void count_bytes(fwr_pipeline *p, const fwr_unit *unit) {
                              !p->device->info.integrated;
         const int frames = port == unit->last ? unit->plan.slots : unit->scratch_sets;
 
-        p->device_bytes +=
-            stage->device_bytes * (size_t)(stage->kind == FWR_STAGE_DECODE ? unit->plan.ways : 1);
+        p->device_bytes += stage->device_bytes *
+                           (size_t)(stage->kind == FWR_STAGE_DECODE ? unit->plan.channels : 1);
         if (!port->buffers)
             *(on_host ? &p->host_bytes : &p->device_bytes) +=
                 (size_t)frames * fwr_frame_bytes(&stage->video.format);
@@ -143,12 +144,12 @@ static fwr_status size_all(fwr_pipeline *p, int slack) {
     p->device_bytes = p->host_bytes = 0;
 
     for (int i = 0; i < p->unit_count; i++) {
-        fwr_unit *unit = &p->units[i];
+        fwr_exec_node *unit = &p->units[i];
         const fwr_stage_kind kind = unit->last->stage->kind;
 
         unit->scratch_sets =
-            unit->plan.ways + (kind == FWR_STAGE_KERNEL || kind == FWR_STAGE_COPY ||
-                               (kind == FWR_STAGE_LAUNCH && fwr_device_is_cuda(p->device)));
+            unit->plan.channels + (kind == FWR_STAGE_KERNEL || kind == FWR_STAGE_COPY ||
+                                   (kind == FWR_STAGE_LAUNCH && fwr_device_is_cuda(p->device)));
         if (!unit->last->stage->sink)
             FWR_TRY(size_pool(unit, slack));
         count_bytes(p, unit);
@@ -157,24 +158,24 @@ static fwr_status size_all(fwr_pipeline *p, int slack) {
 }
 
 static bool drop_a_decoder(fwr_pipeline *p) {
-    fwr_unit *widest = NULL;
+    fwr_exec_node *widest = NULL;
 
     for (int i = 0; i < p->unit_count; i++) {
-        fwr_unit *unit = &p->units[i];
+        fwr_exec_node *unit = &p->units[i];
 
         if (unit->plan.role == FWR_ROLE_READER &&
-            unit->plan.ways > (widest ? widest->plan.ways : 1))
+            unit->plan.channels > (widest ? widest->plan.channels : 1))
             widest = unit;
     }
     if (widest)
-        widest->plan.ways--;
+        widest->plan.channels--;
     return widest != NULL;
 }
 
-static int way_of(void *user, int64_t position) {
-    const fwr_stage *stage = ((const fwr_unit *)user)->last->stage;
+static int channel_of(void *user, int64_t position) {
+    const fwr_stage *stage = ((const fwr_exec_node *)user)->last->stage;
 
-    return stage->ops->way_of(stage, position);
+    return stage->ops->channel_of(stage, position);
 }
 
 static void settle_decoders(fwr_pipeline *p) {
@@ -183,9 +184,9 @@ static void settle_decoders(fwr_pipeline *p) {
 
         if (plan->role != FWR_ROLE_READER)
             continue;
-        p->units[i].last->stage->ways = plan->ways;
-        plan->way_of = plan->ways > 1 ? way_of : NULL;
-        plan->ordered = plan->ways == 1 && !p->on_demand;
+        p->units[i].last->stage->channels = plan->channels;
+        plan->channel_of = plan->channels > 1 ? channel_of : NULL;
+        plan->ordered = plan->channels == 1 && !p->on_demand;
     }
 }
 

@@ -51,11 +51,11 @@ typedef struct fwr_step {
     void *values;   /* this job's copy of the stage's values; the stage may change it */
     /* Steps that run at the same time have different ways, or are in order on one stream. So memory
      * that a step needs only while it runs is allocated once for each way. */
-    int way;
-    fwr_stream *stream;    /* FWR_STAGE_LAUNCH on CUDA */
-    int piece, pieces;     /* FWR_STAGE_COPY */
-    int claim;             /* from the stage's gate */
-    struct fwr_unit *unit; /* the pipeline's own */
+    int channel;
+    fwr_stream *stream;         /* FWR_STAGE_LAUNCH on CUDA */
+    int piece, pieces;          /* FWR_STAGE_COPY */
+    int claim;                  /* from the stage's gate */
+    struct fwr_exec_node *unit; /* the pipeline's own */
 } fwr_step;
 
 /* For a decoder's `run`: whether frame `index` may yet be asked of it, as far as is known now. */
@@ -67,7 +67,7 @@ typedef struct fwr_stage_setup {
     const fwr_pool *const *inputs;
     int input_count;
     const fwr_pool *output; /* NULL for a sink */
-    int ways;
+    int channels;
 } fwr_stage_setup;
 
 /* For a FWR_STAGE_LAUNCH whose steps need something that it shares with the outside, so that the
@@ -103,9 +103,9 @@ typedef struct fwr_stage_ops {
      * it is not asked again while those stay the same. */
     void (*record)(const fwr_stage *stage, const fwr_step *step, fwr_launch *launches);
 
-    /* For a decoder with several ways: the one, below `stage->ways`, that is to decode a frame.
+    /* For a decoder with several ways: the one, below `stage->channels`, that is to decode a frame.
      * Called with the scheduler's lock held, so it is quick, and its answer never changes. */
-    int (*way_of)(const fwr_stage *stage, int64_t index);
+    int (*channel_of)(const fwr_stage *stage, int64_t index);
 
     /* Optional, for stages with a thread. Called there once after the last step of a pipeline that
      * started, however it ended; `complete` if nothing failed or was aborted. Releases kept frames.
@@ -155,10 +155,10 @@ struct fwr_stage {
     int launches;        /* that `record` fills in; may be set as late as `prepare` */
     size_t device_bytes; /* that `prepare` will allocate, roughly, for the memory budget */
 
-    /* For a decoder. It can run `ways` steps at once (0 means 1), each way on a thread of its own
-     * and needing `device_bytes`, and `frames_per_way` frames of the pool to keep busy. The
-     * pipeline lowers `ways` to fit memory before `prepare`. */
-    int ways, frames_per_way;
+    /* For a decoder. It can run `channels` steps at once (0 means 1), each way on a thread of its
+     * own and needing `device_bytes`, and `frames_per_channel` frames of the pool to keep busy. The
+     * pipeline lowers `channels` to fit memory before `prepare`. */
+    int channels, frames_per_channel;
     bool live;      /* its `run` waits for frames to happen, so a long one is no stall */
     bool on_demand; /* it is asked only for frames that the caller requests, in any order */
 
@@ -168,7 +168,7 @@ struct fwr_stage {
     size_t values_size;
     const void *values;
 
-    struct fwr_unit *unit; /* the pipeline's own, while it runs */
+    struct fwr_exec_node *unit; /* the pipeline's own, while it runs */
 };
 
 #endif

@@ -9,7 +9,7 @@ fwr_pipeline *fwr_this_thread_serves(void) {
 }
 
 bool fwr_this_thread_holds_up(const fwr_job *job) {
-    const fwr_chore *chore;
+    const fwr_work_item *work_item;
 
     if (!served || job->flow != served->unit->node->flow)
         return false;
@@ -18,8 +18,8 @@ bool fwr_this_thread_holds_up(const fwr_job *job) {
 
     /* A step that has started is behind this one, or else on the device, where it ends by itself.
      */
-    TAILQ_FOREACH(chore, &served->way->worker->chores, link) {
-        if (((const fwr_task *)chore)->job == job)
+    TAILQ_FOREACH(work_item, &served->channel->worker->work_items, link) {
+        if (((const fwr_task *)work_item)->job == job)
             return true;
     }
     return false;
@@ -29,8 +29,8 @@ static void move_to(fwr_task *task, fwr_task_place place) {
     atomic_store_explicit(&task->place, place, memory_order_relaxed);
 }
 
-static void count_task(fwr_unit *unit, int change) {
-    const int64_t now = unit->pipeline->shell->sched.now;
+static void count_task(fwr_exec_node *unit, int change) {
+    const int64_t now = unit->pipeline->executor->sched.now;
     fwr_meter *meters[] = {&unit->meter, &unit->lane_owner->lane_meter};
 
     for (int i = 0; i < 2; i++)
@@ -39,12 +39,12 @@ static void count_task(fwr_unit *unit, int change) {
 
 /* With the lock. */
 static void conclude(fwr_task *task) {
-    fwr_unit *unit = task->unit;
+    fwr_exec_node *unit = task->unit;
     fwr_pipeline *p = unit->pipeline;
     fwr_stage *stage = unit->last->stage;
 
     count_task(unit, -1);
-    p->moved_at = unit->moved_at = p->shell->sched.now;
+    p->moved_at = unit->moved_at = p->executor->sched.now;
     if (task->job && task->piece == 0 && task->result == FWR_RESULT_DONE) {
         unit->meter.steps++;
         unit->lane_owner->lane_meter.steps++;
@@ -52,21 +52,21 @@ static void conclude(fwr_task *task) {
     if (p->params.trace && task->result == FWR_RESULT_DONE)
         p->spans[p->span_count++ % FWR_TRACE_SPANS] =
             (fwr_span){task->begin, task->end, task->job ? task->job->number : -1,
-                       (int)(unit - p->units), task->way->number};
+                       (int)(unit - p->units), task->channel->number};
 
     if (task->job && stage->ops->gate)
         stage->ops->gate->unclaim(stage, task->claim, task->result == FWR_RESULT_DONE);
 
     task->unit = NULL;
     if (task->job)
-        fwr_step_finished(task->job, unit->node, task->way->number, task->result);
+        fwr_step_finished(task->job, unit->node, task->channel->number, task->result);
     else
         fwr_pipeline_stage_finished(p);
 }
 
 /* With the lock, on the thread that has the message. */
 static void judge(fwr_task *task, fwr_status status) {
-    fwr_unit *unit = task->unit;
+    fwr_exec_node *unit = task->unit;
     const bool reader = task->job && unit->plan.role == FWR_ROLE_READER;
 
     /* A decoder that was interrupted, or read on past the end of the work, has done no harm. */
@@ -78,24 +78,24 @@ static void judge(fwr_task *task, fwr_status status) {
         unit->declined++;
     } else if (status != FWR_OK) {
         task->result = FWR_RESULT_FAILED;
-        fwr_pipeline_blame(unit->pipeline, unit, status);
+        fwr_pipeline_set_error(unit->pipeline, unit, status);
     }
 }
 
 /* With the lock. The task's own job is the one that fails; the others are cancelled. */
 static void conclude_with(fwr_task *task, fwr_status status) {
-    fwr_unit *unit = task->unit;
+    fwr_exec_node *unit = task->unit;
 
     judge(task, status);
     const bool failed = task->result == FWR_RESULT_FAILED;
     conclude(task);
     if (failed)
-        fwr_pipeline_halt(unit->pipeline);
+        fwr_pipeline_cancel_all(unit->pipeline);
 }
 
-static void note_completion(fwr_watch *watch) {
-    fwr_task *task = FWR_OWNER(watch, fwr_task, watch);
-    fwr_device_clock *clock = &task->unit->pipeline->shell->clock;
+static void note_completion(fwr_fence_poll *watch) {
+    fwr_task *task = FWR_CONTAINER_OF(watch, fwr_task, watch);
+    fwr_device_clock *clock = &task->unit->pipeline->executor->clock;
 
     move_to(task, FWR_TASK_COMPLETE);
     if (!task->unit->pipeline->params.trace)
@@ -105,9 +105,9 @@ static void note_completion(fwr_watch *watch) {
         watch->status = fwr_device_clock_read(clock, task->timed_end, &task->end);
 }
 
-static void device_work_done(fwr_watch *watch) {
-    fwr_task *task = FWR_OWNER(watch, fwr_task, watch);
-    fwr_unit *unit = task->unit;
+static void device_work_done(fwr_fence_poll *watch) {
+    fwr_task *task = FWR_CONTAINER_OF(watch, fwr_task, watch);
+    fwr_exec_node *unit = task->unit;
     const int64_t took = watch->took * task->pieces;
 
     /* Too long a guess is slept through, so it falls at once and rises slowly. */
@@ -116,7 +116,7 @@ static void device_work_done(fwr_watch *watch) {
 }
 
 static fwr_status run_stage(fwr_task *task) {
-    fwr_unit *unit = task->unit;
+    fwr_exec_node *unit = task->unit;
     fwr_pipeline *p = unit->pipeline;
     fwr_stage *stage = unit->last->stage;
     const fwr_device_ops *ops = p->device->ops;
@@ -126,34 +126,34 @@ static fwr_status run_stage(fwr_task *task) {
         ops->range_begin(stage->name);
     served = task;
     move_to(task, FWR_TASK_ON_HOST);
-    status = task->job ? fwr_unit_run(unit, task) : stage->ops->finish(stage, task->complete);
+    status = task->job ? fwr_exec_node_run(unit, task) : stage->ops->finish(stage, task->complete);
     served = NULL;
     if (ops->range_end)
         ops->range_end();
     return status;
 }
 
-static void run_on_host(fwr_chore *chore) {
-    fwr_task *task = (fwr_task *)chore;
-    fwr_shell *shell = task->unit->pipeline->shell;
+static void run_on_host(fwr_work_item *work_item) {
+    fwr_task *task = (fwr_task *)work_item;
+    fwr_executor *executor = task->unit->pipeline->executor;
 
     task->begin = fwr_now();
     const fwr_status status = run_stage(task);
     if (status >= FWR_ERR_USAGE)
-        fwr_shell_examine(shell);
+        fwr_executor_check_device(executor);
 
-    fwr_shell_enter(shell);
-    task->end = shell->sched.now;
+    fwr_executor_lock(executor);
+    task->end = executor->sched.now;
     conclude_with(task, status);
-    fwr_shell_leave(shell);
+    fwr_executor_unlock(executor);
 }
 
-static void run_on_device(fwr_chore *chore) {
-    fwr_task *task = (fwr_task *)chore;
+static void run_on_device(fwr_work_item *work_item) {
+    fwr_task *task = (fwr_task *)work_item;
     fwr_pipeline *p = task->unit->pipeline;
     fwr_device *device = p->device;
-    fwr_shell *shell = p->shell;
-    fwr_stream *stream = task->way->stream;
+    fwr_executor *executor = p->executor;
+    fwr_stream *stream = task->channel->stream;
     fwr_status status = FWR_OK;
 
     if (p->params.trace)
@@ -161,10 +161,10 @@ static void run_on_device(fwr_chore *chore) {
     if (status == FWR_OK)
         status = run_stage(task);
     if (status != FWR_OK) {
-        fwr_shell_examine(shell);
-        fwr_shell_enter(shell);
+        fwr_executor_check_device(executor);
+        fwr_executor_lock(executor);
         judge(task, status);
-        fwr_shell_leave(shell);
+        fwr_executor_unlock(executor);
     }
 
     /* Even a step that failed may have queued some work, which must end before its frames are free.
@@ -172,49 +172,50 @@ static void run_on_device(fwr_chore *chore) {
     status = device->ops->fence_record(device, task->watch.fence, stream);
     move_to(task, FWR_TASK_ON_DEVICE);
     if (status != FWR_OK)
-        fwr_shell_examine(shell);
-    if (status == FWR_OK && task->way->worker == &shell->device_thread) {
+        fwr_executor_check_device(executor);
+    if (status == FWR_OK && task->channel->worker == &executor->device_thread) {
         fwr_device_thread_watch(&task->watch);
         return;
     }
 
-    fwr_shell_enter(shell);
+    fwr_executor_lock(executor);
     if (status == FWR_OK)
-        fwr_shell_watch(shell, &task->watch);
+        fwr_executor_poll_fence(executor, &task->watch);
     else
         conclude_with(task, status);
-    fwr_shell_leave(shell);
+    fwr_executor_unlock(executor);
 }
 
-void fwr_task_start(fwr_unit *unit, fwr_job *job, int way_number, int piece) {
+void fwr_task_start(fwr_exec_node *unit, fwr_job *job, int channel_number, int piece) {
     const bool traced = unit->pipeline->params.trace;
     fwr_stage *stage = unit->last->stage;
-    fwr_way *way = &unit->track->ways[way_number];
-    fwr_task *task = way->tasks;
+    fwr_channel *channel = &unit->track->channels[channel_number];
+    fwr_task *task = channel->tasks;
 
     while (task->unit)
         task++;
-    task->chore.run = job && way->stream ? run_on_device : run_on_host;
+    task->work_item.run = job && channel->stream ? run_on_device : run_on_host;
     task->unit = unit;
     task->job = job;
     task->piece = piece;
     task->pieces = job ? fwr_step_at(job, unit->node)->pieces : 1;
     task->complete = unit->pipeline->status == FWR_OK;
     task->result = FWR_RESULT_DONE;
-    task->given_at = unit->moved_at = unit->pipeline->moved_at = unit->pipeline->shell->sched.now;
+    task->given_at = unit->moved_at = unit->pipeline->moved_at =
+        unit->pipeline->executor->sched.now;
     move_to(task, FWR_TASK_QUEUED);
-    task->watch = (fwr_watch){.fence = traced ? task->timed_end : task->fence,
-                              .way = way,
-                              .expected = unit->expected / task->pieces,
-                              .inspect = note_completion,
-                              .done = device_work_done};
+    task->watch = (fwr_fence_poll){.fence = traced ? task->timed_end : task->fence,
+                                   .channel = channel,
+                                   .expected = unit->expected / task->pieces,
+                                   .inspect = note_completion,
+                                   .done = device_work_done};
 
     if (job && unit->loans)
-        fwr_loan_open(unit, job);
+        fwr_lease_open(unit, job);
     if (job && stage->ops->gate) {
         task->claim = stage->ops->gate->claim(stage);
         fwr_stage_recheck(stage);
     }
     count_task(unit, +1);
-    fwr_worker_give(way->worker, &task->chore);
+    fwr_worker_give(channel->worker, &task->work_item);
 }

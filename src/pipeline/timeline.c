@@ -31,9 +31,9 @@ static fwr_status marks_of(const fwr_device *device, const fwr_point *points, si
     return FWR_OK;
 }
 
-fwr_status fwr_party_terms_of(const fwr_device *device, const fwr_point *waits, size_t wait_count,
-                              const fwr_point *signals, size_t signal_count, bool lends,
-                              fwr_party_terms *terms) {
+fwr_status fwr_participant_terms_of(const fwr_device *device, const fwr_point *waits,
+                                    size_t wait_count, const fwr_point *signals,
+                                    size_t signal_count, bool lends, fwr_participant_terms *terms) {
     FWR_TRY(marks_of(device, waits, wait_count, lends, terms->waits));
     FWR_TRY(marks_of(device, signals, signal_count, false, terms->signals));
     terms->wait_count = (int)wait_count;
@@ -45,9 +45,9 @@ static void free_timeline(fwr_timeline *timeline) {
     fwr_device *device = timeline->device;
 
     fwr_worker_stop(&timeline->worker);
-    fwr_shell_enter(device->shell);
-    TAILQ_REMOVE(&device->shell->timelines, timeline, link);
-    fwr_shell_leave(device->shell);
+    fwr_executor_lock(device->executor);
+    TAILQ_REMOVE(&device->executor->timelines, timeline, link);
+    fwr_executor_unlock(device->executor);
     for (int i = 0; i < 2 * timeline->max_pending && timeline->promises[i].watch.fence; i++)
         device->ops->fence_destroy(device, timeline->promises[i].watch.fence);
     fwr_cond_destroy(&timeline->settled);
@@ -59,19 +59,19 @@ static fwr_status equip(fwr_timeline *timeline) {
     fwr_device *device = timeline->device;
 
     for (int i = 0; i < 2 * timeline->max_pending; i++) {
-        fwr_promise *promise = &timeline->promises[i];
+        fwr_deferred_signal *promise = &timeline->promises[i];
 
         promise->timeline = timeline;
         if (fwr_device_is_cuda(device))
             FWR_TRY(device->ops->fence_create(device, FWR_FENCE_POLLED, &promise->watch.fence));
     }
-    return fwr_worker_start(&timeline->worker, device->shell, "timeline", fwr_timeline_main);
+    return fwr_worker_start(&timeline->worker, device->executor, "timeline", fwr_timeline_main);
 }
 
 fwr_status fwr_timeline_open(fwr_device *device, const fwr_timeline_params *params,
                              fwr_timeline **result) {
     fwr_timeline *timeline =
-        calloc(1, sizeof *timeline + 2 * (size_t)params->max_pending * sizeof(fwr_promise));
+        calloc(1, sizeof *timeline + 2 * (size_t)params->max_pending * sizeof(fwr_deferred_signal));
     if (!timeline)
         return fwr_out_of_memory();
 
@@ -79,11 +79,11 @@ fwr_status fwr_timeline_open(fwr_device *device, const fwr_timeline_params *para
     timeline->device = device;
     timeline->max_pending = params->max_pending;
     snprintf(timeline->name, sizeof timeline->name, "%s", params->name);
-    fwr_counter_init(&timeline->counter, &device->shell->sched, timeline->name, params->value);
+    fwr_counter_init(&timeline->counter, &device->executor->sched, timeline->name, params->value);
     fwr_cond_init(&timeline->settled);
-    fwr_shell_enter(device->shell);
-    TAILQ_INSERT_TAIL(&device->shell->timelines, timeline, link);
-    fwr_shell_leave(device->shell);
+    fwr_executor_lock(device->executor);
+    TAILQ_INSERT_TAIL(&device->executor->timelines, timeline, link);
+    fwr_executor_unlock(device->executor);
 
     const fwr_status status = equip(timeline);
     if (status != FWR_OK) {
@@ -94,27 +94,27 @@ fwr_status fwr_timeline_open(fwr_device *device, const fwr_timeline_params *para
     return FWR_OK;
 }
 
-static bool has_promise_under_way(const fwr_timeline *timeline) {
+static bool has_promise_under_channel(const fwr_timeline *timeline) {
     for (int i = 0; i < 2 * timeline->max_pending; i++) {
-        if (timeline->promises[i].state > FWR_PROMISE_PARKED)
+        if (timeline->promises[i].state > FWR_DEFERRED_PARKED)
             return true;
     }
     return false;
 }
 
 fwr_status fwr_timeline_close(fwr_timeline *timeline) {
-    fwr_shell *shell = timeline->device->shell;
+    fwr_executor *executor = timeline->device->executor;
     const fwr_counter *counter = &timeline->counter;
     bool from_own_launch = false;
 
-    fwr_shell_enter(shell);
+    fwr_executor_lock(executor);
     for (int i = 0; i < 2 * timeline->max_pending; i++)
-        from_own_launch |= timeline->promises[i].state == FWR_PROMISE_DUE &&
-                           fwr_this_thread_launches(&timeline->promises[i].guest.party);
-    while (!from_own_launch && has_promise_under_way(timeline))
-        fwr_shell_sleep(shell, &timeline->settled, FWR_NEVER);
+        from_own_launch |= timeline->promises[i].state == FWR_DEFERRED_DUE &&
+                           fwr_this_thread_launches(&timeline->promises[i].guest.participant);
+    while (!from_own_launch && has_promise_under_channel(timeline))
+        fwr_executor_sleep(executor, &timeline->settled, FWR_NEVER);
     const bool in_use = !TAILQ_EMPTY(&counter->waits) || !TAILQ_EMPTY(&counter->signals);
-    fwr_shell_leave(shell);
+    fwr_executor_unlock(executor);
 
     if (from_own_launch)
         return fwr_fail(FWR_ERR_DEADLOCK,
@@ -139,12 +139,14 @@ fwr_status fwr_timeline_overdue(const fwr_timeline *timeline, uint64_t value) {
 
 static bool wait_is_behind_this_thread(const fwr_mark *wait, int depth);
 
-static bool is_behind_this_thread(const fwr_party *party, int depth) {
-    if (fwr_this_thread_launches(party) || (party->job && fwr_this_thread_holds_up(party->job)))
+static bool is_behind_this_thread(const fwr_participant *participant, int depth) {
+    if (fwr_this_thread_launches(participant) ||
+        (participant->job && fwr_this_thread_holds_up(participant->job)))
         return true;
 
-    for (int i = 0; depth > 0 && i < party->wait_count; i++) {
-        if (party->waits[i].counter && wait_is_behind_this_thread(&party->waits[i], depth - 1))
+    for (int i = 0; depth > 0 && i < participant->wait_count; i++) {
+        if (participant->waits[i].counter &&
+            wait_is_behind_this_thread(&participant->waits[i], depth - 1))
             return true;
     }
     return false;
@@ -159,7 +161,7 @@ static bool wait_is_behind_this_thread(const fwr_mark *wait, int depth) {
     TAILQ_FOREACH(signal, &wait->counter->signals, link) {
         if (signal->value < wait->value)
             continue;
-        if (!is_behind_this_thread(signal->party, depth))
+        if (!is_behind_this_thread(signal->participant, depth))
             return false;
         any |= signal->value == wait->value;
     }
@@ -167,26 +169,26 @@ static bool wait_is_behind_this_thread(const fwr_mark *wait, int depth) {
 }
 
 typedef struct waiter {
-    fwr_guest guest;
+    fwr_external_waiter guest;
     fwr_pipeline *own; /* whose stage waits, so that its abort ends the wait; or NULL */
     fwr_cond *ready;
 } waiter;
 
-static void wake_waiter(fwr_guest *guest) {
+static void wake_waiter(fwr_external_waiter *guest) {
     fwr_wake_all(((waiter *)guest)->ready);
 }
 
 /* With the lock. */
 static fwr_status sleep_until_ready(fwr_timeline *timeline, waiter *w, int64_t deadline) {
-    fwr_shell *shell = timeline->device->shell;
-    const fwr_mark *wait = &w->guest.party.waits[0];
+    fwr_executor *executor = timeline->device->executor;
+    const fwr_mark *wait = &w->guest.participant.waits[0];
 
-    fwr_shell_pump(shell);
-    while (w->guest.party.unmet > 0) {
+    fwr_executor_dispatch(executor);
+    while (w->guest.participant.unmet > 0) {
         if (w->own)
             FWR_TRY(fwr_pipeline_status(w->own));
         FWR_TRY(fwr_wait_prospects(wait));
-        if (deadline <= shell->sched.now)
+        if (deadline <= executor->sched.now)
             return fwr_timeline_overdue(timeline, wait->value);
         if (wait_is_behind_this_thread(wait, LONGEST_CHAIN))
             return fwr_fail(
@@ -194,20 +196,20 @@ static fwr_status sleep_until_ready(fwr_timeline *timeline, waiter *w, int64_t d
                 "a callback waits for timeline \"%s\" to reach %llu, which only work behind "
                 "that callback will signal; wait on another thread",
                 timeline->name, (unsigned long long)wait->value);
-        fwr_shell_sleep(shell, w->ready, deadline);
+        fwr_executor_sleep(executor, w->ready, deadline);
     }
     return FWR_OK;
 }
 
-fwr_status fwr_timeline_await(fwr_timeline *timeline, int priority, const fwr_party_terms *terms,
-                              int64_t deadline) {
+fwr_status fwr_timeline_await(fwr_timeline *timeline, int priority,
+                              const fwr_participant_terms *terms, int64_t deadline) {
     fwr_device *device = timeline->device;
-    fwr_shell *shell = device->shell;
+    fwr_executor *executor = device->executor;
     fwr_pipeline *own = fwr_this_thread_serves();
     fwr_cond ready;
     waiter w = {.guest.ready = wake_waiter, .ready = &ready};
 
-    if (own && own->shell == shell) {
+    if (own && own->executor == executor) {
         w.own = own;
         w.ready = &own->changed;
     }
@@ -215,14 +217,14 @@ fwr_status fwr_timeline_await(fwr_timeline *timeline, int priority, const fwr_pa
     /* The signaller may destroy the timeline, and the device with it, before this thread wakes. */
     fwr_device_retain(device);
     fwr_cond_init(&ready);
-    fwr_shell_enter(shell);
-    fwr_status status =
-        fwr_party_enter(&shell->sched, &w.guest.party, "a waiting thread", priority, terms);
+    fwr_executor_lock(executor);
+    fwr_status status = fwr_participant_enter(&executor->sched, &w.guest.participant,
+                                              "a waiting thread", priority, terms);
     if (status == FWR_OK) {
         status = sleep_until_ready(timeline, &w, deadline);
-        fwr_party_leave(&shell->sched, &w.guest.party, false);
+        fwr_participant_leave(&executor->sched, &w.guest.participant, false);
     }
-    fwr_shell_leave(shell);
+    fwr_executor_unlock(executor);
     fwr_cond_destroy(&ready);
     fwr_device_release(device);
     return status;

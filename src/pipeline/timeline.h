@@ -6,26 +6,26 @@
 
 #include <frameweir/timeline.h>
 
-typedef enum fwr_promise_state {
-    FWR_PROMISE_FREE,
-    FWR_PROMISE_PARKED, /* a deferred launch whose wait is not over */
-    FWR_PROMISE_DUE,    /* it is with the timeline's thread, or its fence is being recorded */
-    FWR_PROMISE_ON_STREAM,
-} fwr_promise_state;
+typedef enum fwr_deferred_state {
+    FWR_DEFERRED_FREE,
+    FWR_DEFERRED_PARKED, /* a deferred launch whose wait is not over */
+    FWR_DEFERRED_DUE,    /* it is with the timeline's thread, or its fence is being recorded */
+    FWR_DEFERRED_ON_STREAM,
+} fwr_deferred_state;
 
 /* Signals that the caller's stream will earn: with the work on it now, or with a deferred launch's.
  */
-typedef struct fwr_promise {
-    fwr_guest guest;
-    fwr_chore chore;
-    fwr_watch watch;
+typedef struct fwr_deferred_signal {
+    fwr_external_waiter guest;
+    fwr_work_item work_item;
+    fwr_fence_poll watch;
     fwr_timeline *timeline;
-    fwr_promise_state state;
+    fwr_deferred_state state;
     fwr_defer_params launch;
     uint64_t value; /* that a deferred launch waits for */
     int64_t deadline;
     bool timed_out;
-} fwr_promise;
+} fwr_deferred_signal;
 
 struct fwr_timeline {
     fwr_counter counter;
@@ -42,7 +42,8 @@ struct fwr_timeline {
     char cause[1024];
 
     int max_pending;
-    fwr_promise promises[]; /* `max_pending` for stream signals, then as many for launches */
+    fwr_deferred_signal
+        promises[]; /* `max_pending` for stream signals, then as many for launches */
 };
 
 /* ---- timeline.c. None is called with the lock. ---- */
@@ -52,8 +53,8 @@ fwr_status fwr_timeline_open(fwr_device *device, const fwr_timeline_params *para
 fwr_status fwr_timeline_close(fwr_timeline *timeline);
 
 /* Blocks until the one wait of `terms` is over. */
-fwr_status fwr_timeline_await(fwr_timeline *timeline, int priority, const fwr_party_terms *terms,
-                              int64_t deadline);
+fwr_status fwr_timeline_await(fwr_timeline *timeline, int priority,
+                              const fwr_participant_terms *terms, int64_t deadline);
 
 /* Sets the message of a wait that timed out. With the lock. */
 fwr_status fwr_timeline_overdue(const fwr_timeline *timeline, uint64_t value);
@@ -62,16 +63,16 @@ fwr_status fwr_timeline_overdue(const fwr_timeline *timeline, uint64_t value);
 
 void *fwr_timeline_main(void *worker);
 
-/* Whether `party` is a deferred launch that this thread has yet to run, or is running. */
-bool fwr_this_thread_launches(const fwr_party *party);
+/* Whether `participant` is a deferred launch that this thread has yet to run, or is running. */
+bool fwr_this_thread_launches(const fwr_participant *participant);
 
 /* With a NULL `launch`, signals after the work now on `stream`. Neither is called with the lock. */
-fwr_status fwr_promise_make(fwr_timeline *timeline, const fwr_defer_params *launch, void *stream,
-                            const fwr_party_terms *terms);
+fwr_status fwr_deferred_make(fwr_timeline *timeline, const fwr_defer_params *launch, void *stream,
+                             const fwr_participant_terms *terms);
 
 /* Checks a caller's waits and signals, which must be on timelines of `device`. */
-fwr_status fwr_party_terms_of(const fwr_device *device, const fwr_point *waits, size_t wait_count,
-                              const fwr_point *signals, size_t signal_count, bool lends,
-                              fwr_party_terms *terms);
+fwr_status fwr_participant_terms_of(const fwr_device *device, const fwr_point *waits,
+                                    size_t wait_count, const fwr_point *signals,
+                                    size_t signal_count, bool lends, fwr_participant_terms *terms);
 
 #endif

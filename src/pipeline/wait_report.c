@@ -13,7 +13,7 @@ enum {
 };
 
 static const char *name_of(const fwr_node *node) {
-    return ((const fwr_unit *)node->plan.user)->last->stage->name;
+    return ((const fwr_exec_node *)node->plan.user)->last->stage->name;
 }
 
 static void explain_input(FILE *out, const fwr_node *node) {
@@ -41,7 +41,7 @@ static const fwr_node *missing_input(const fwr_node *node) {
     return fwr_node_input(node, i);
 }
 
-static void explain_next(FILE *out, const fwr_unit *unit) {
+static void explain_next(FILE *out, const fwr_exec_node *unit) {
     const fwr_node *node = unit->node;
     const bool pulled = node->plan.role == FWR_ROLE_PULLED;
     const fwr_stage *stage = unit->last->stage;
@@ -86,7 +86,7 @@ static void explain_next(FILE *out, const fwr_unit *unit) {
 
 typedef struct calls {
     int count;
-    fwr_open_call open[FWR_MAX_OPEN_CALLS];
+    fwr_blocking_call open[FWR_MAX_BLOCKING_CALLS];
     int64_t now;
 } calls;
 
@@ -94,7 +94,7 @@ static double seconds_since(const calls *c, int64_t time) {
     return 1e-9 * (double)FWR_MAX(c->now - time, 0);
 }
 
-static const fwr_open_call *call_of(const calls *c, const fwr_worker *worker) {
+static const fwr_blocking_call *call_of(const calls *c, const fwr_worker *worker) {
     for (int i = 0; i < c->count; i++) {
         if (pthread_equal(c->open[i].thread, worker->thread.handle))
             return &c->open[i];
@@ -103,13 +103,13 @@ static const fwr_open_call *call_of(const calls *c, const fwr_worker *worker) {
 }
 
 /* By the name in the driver's manual, which lacks the symbol's version. */
-static void explain_call(FILE *out, const fwr_open_call *call) {
+static void explain_call(FILE *out, const fwr_blocking_call *call) {
     fprintf(out, "in the driver's %.*s", (int)strcspn(call->name, "_"), call->name);
 }
 
 static void explain_host_work(FILE *out, const calls *c, const fwr_task *task) {
     const fwr_stage *stage = task->unit->last->stage;
-    const fwr_open_call *call = call_of(c, task->way->worker);
+    const fwr_blocking_call *call = call_of(c, task->channel->worker);
     char outside[256] = "";
 
     if (stage->ops->explain)
@@ -129,7 +129,7 @@ static void explain_host_work(FILE *out, const calls *c, const fwr_task *task) {
 }
 
 static void explain_task(FILE *out, const calls *c, const fwr_task *task) {
-    const fwr_worker *worker = task->way->worker;
+    const fwr_worker *worker = task->channel->worker;
 
     if (task->job)
         fprintf(out, "runs job %lld", (long long)task->job->number);
@@ -140,7 +140,7 @@ static void explain_task(FILE *out, const calls *c, const fwr_task *task) {
     switch (atomic_load(&task->place)) {
     case FWR_TASK_QUEUED:
         fprintf(out, "and waits for %s",
-                worker == &worker->shell->device_thread ? "the device thread" : "its thread");
+                worker == &worker->executor->device_thread ? "the device thread" : "its thread");
         break;
     case FWR_TASK_ON_HOST:
         explain_host_work(out, c, task);
@@ -151,15 +151,15 @@ static void explain_task(FILE *out, const calls *c, const fwr_task *task) {
     fprintf(out, "; ");
 }
 
-static void explain_unit(FILE *out, const calls *c, const fwr_unit *unit) {
+static void explain_unit(FILE *out, const calls *c, const fwr_exec_node *unit) {
     char name[256];
 
-    fwr_unit_name(unit, name, sizeof name);
+    fwr_exec_node_name(unit, name, sizeof name);
     fprintf(out, "%s: ", name);
-    for (int way = 0; unit->track && way < unit->track->way_count; way++) {
+    for (int channel = 0; unit->track && channel < unit->track->channel_count; channel++) {
         for (int i = 0; i < FWR_MAX_DEPTH; i++) {
-            if (unit->track->ways[way].tasks[i].unit == unit)
-                explain_task(out, c, &unit->track->ways[way].tasks[i]);
+            if (unit->track->channels[channel].tasks[i].unit == unit)
+                explain_task(out, c, &unit->track->channels[channel].tasks[i]);
         }
     }
     if (unit->plan.role == FWR_ROLE_PUSHED)
@@ -174,19 +174,19 @@ static void explain_unit(FILE *out, const calls *c, const fwr_unit *unit) {
 
 /* The flow's own jobs, and the caller's threads and launches, which may be what they wait for. */
 static void explain_timelines(FILE *out, const fwr_flow *flow) {
-    const fwr_party *party;
+    const fwr_participant *participant;
     int count = 0;
 
-    TAILQ_FOREACH(party, &flow->sched->parties, link) {
-        const fwr_mark *wait = fwr_party_unmet_wait(party);
-        if (!wait || (party->job && party->job->flow != flow) || ++count > MOST_WAITS)
+    TAILQ_FOREACH(participant, &flow->sched->participants, link) {
+        const fwr_mark *wait = fwr_participant_unmet_wait(participant);
+        if (!wait || (participant->job && participant->job->flow != flow) || ++count > MOST_WAITS)
             continue;
 
         const fwr_mark *signal = fwr_mark_signaller(wait);
         char waiter[96], signaller[96] = "nobody";
-        fwr_party_describe(party, waiter, sizeof waiter);
+        fwr_participant_describe(participant, waiter, sizeof waiter);
         if (signal)
-            fwr_party_describe(signal->party, signaller, sizeof signaller);
+            fwr_participant_describe(signal->participant, signaller, sizeof signaller);
         fprintf(out,
                 "%s waits for timeline \"%s\" to reach %llu; it is at %llu, and %s has declared "
                 "that signal\n",
@@ -198,10 +198,10 @@ static void explain_timelines(FILE *out, const fwr_flow *flow) {
 }
 
 /* One that waits for the whole context holds up other threads' launches, so all are of interest. */
-static void explain_calls(FILE *out, const calls *c, const fwr_shell *shell) {
-    for (const fwr_open_call *call = c->open; call < c->open + c->count; call++) {
+static void explain_calls(FILE *out, const calls *c, const fwr_executor *executor) {
+    for (const fwr_blocking_call *call = c->open; call < c->open + c->count; call++) {
         fprintf(out, "%s has been ",
-                call == call_of(c, &shell->device_thread) ? "the device thread" : "a thread");
+                call == call_of(c, &executor->device_thread) ? "the device thread" : "a thread");
         explain_call(out, call);
         fprintf(out, " for %.1f s\n", seconds_since(c, call->since));
     }
@@ -209,14 +209,14 @@ static void explain_calls(FILE *out, const calls *c, const fwr_shell *shell) {
 
 char *fwr_pipeline_describe_waits(const fwr_pipeline *p) {
     const bool running = p->flow && p->phase != FWR_PHASE_ENDED;
-    calls c = {.now = p->shell->sched.now};
+    calls c = {.now = p->executor->sched.now};
     char *text = NULL;
     size_t size;
     FILE *out = open_memstream(&text, &size);
 
     if (!out)
         return NULL;
-    c.count = fwr_open_calls(c.now - BRIEF_CALL, c.open);
+    c.count = fwr_blocking_calls(c.now - BRIEF_CALL, c.open);
 
     if (!running && p->in_driver)
         fprintf(out, "the pipeline is being %s\n",
@@ -228,7 +228,7 @@ char *fwr_pipeline_describe_waits(const fwr_pipeline *p) {
     if (running)
         explain_timelines(out, p->flow);
     if (running || p->in_driver)
-        explain_calls(out, &c, p->shell);
+        explain_calls(out, &c, p->executor);
 
     const bool whole = !ferror(out);
     if (fclose(out) == 0 && whole)

@@ -19,13 +19,13 @@ bool fwr_this_thread_reports_on(const fwr_pipeline *p) {
     return reported == p;
 }
 
-static bool waits_for_frames_to_happen(const fwr_unit *unit) {
+static bool waits_for_frames_to_happen(const fwr_exec_node *unit) {
     return unit->plan.role == FWR_ROLE_READER &&
            (unit->last->stage->live || (unit->node->gate_closed && unit->node->running == 0));
 }
 
 static bool a_stage_runs(const fwr_pipeline *p) {
-    for (const fwr_unit *unit = p->units; unit < p->units + p->unit_count; unit++) {
+    for (const fwr_exec_node *unit = p->units; unit < p->units + p->unit_count; unit++) {
         if (unit->node->running > 0 && !waits_for_frames_to_happen(unit))
             return true;
     }
@@ -37,7 +37,7 @@ static bool a_stage_runs(const fwr_pipeline *p) {
 static bool job_is_held_up(const fwr_pipeline *p, const fwr_job *job) {
     bool pusher_waits = false;
 
-    for (const fwr_unit *unit = p->units; unit < p->units + p->unit_count; unit++) {
+    for (const fwr_exec_node *unit = p->units; unit < p->units + p->unit_count; unit++) {
         if (waits_for_frames_to_happen(unit) &&
             fwr_step_at(job, unit->node)->progress <= FWR_STEP_RUNNING)
             return false;
@@ -46,7 +46,7 @@ static bool job_is_held_up(const fwr_pipeline *p, const fwr_job *job) {
     if (job->missing_frames > 0)
         return pusher_waits;
 
-    for (const fwr_unit *unit = p->units; unit < p->units + p->unit_count; unit++) {
+    for (const fwr_exec_node *unit = p->units; unit < p->units + p->unit_count; unit++) {
         if (unit->plan.role == FWR_ROLE_PULLED && unit->node->next &&
             fwr_node_obstacle(unit->node) != FWR_OBSTACLE_INPUT)
             return p->sleepers > 0;
@@ -68,17 +68,17 @@ static void consider(const fwr_pipeline *p, int64_t *since, int64_t time) {
 
 /* Since when it has been kept from moving; FWR_NEVER if it is not, or has said so already. */
 static int64_t still_since(const fwr_pipeline *p) {
-    fwr_open_call calls[FWR_MAX_OPEN_CALLS];
+    fwr_blocking_call calls[FWR_MAX_BLOCKING_CALLS];
     int64_t since = FWR_NEVER;
 
     /* Compiling and building take their time, but no call of the driver should. */
-    for (int i = p->in_driver ? fwr_open_calls(FWR_NEVER, calls) - 1 : -1; i >= 0; i--)
+    for (int i = p->in_driver ? fwr_blocking_calls(FWR_NEVER, calls) - 1 : -1; i >= 0; i--)
         consider(p, &since, FWR_MAX(calls[i].since, p->moved_at));
     if (!p->flow || p->phase == FWR_PHASE_ENDED)
         return since;
 
     /* The rest of the pipeline goes on past a branch that is stuck. */
-    for (const fwr_unit *unit = p->units; unit < p->units + p->unit_count; unit++) {
+    for (const fwr_exec_node *unit = p->units; unit < p->units + p->unit_count; unit++) {
         if (unit->plan.role == FWR_ROLE_SINK && unit->node->branch && unit->node->branch->count > 0)
             consider(p, &since, unit->moved_at);
     }
@@ -90,11 +90,11 @@ static int64_t still_since(const fwr_pipeline *p) {
 /* Drops what a branch holds for a taker who does not come, so that the pipeline can end. Returns
  * when to look again. */
 static int64_t call_last_frames(fwr_pipeline *p) {
-    const int64_t now = p->shell->sched.now;
+    const int64_t now = p->executor->sched.now;
     int64_t next = FWR_NEVER;
 
     for (int i = 0; p->closed_at && p->phase == FWR_PHASE_RUNNING && i < p->unit_count; i++) {
-        fwr_unit *unit = &p->units[i];
+        fwr_exec_node *unit = &p->units[i];
         const fwr_stage *stage = unit->last->stage;
 
         if (!stage->sink || !unit->node->branch || (unit->track && !stage->ops->gate))
@@ -112,14 +112,14 @@ static int64_t call_last_frames(fwr_pipeline *p) {
 
 /* With the lock, which it lets go of for the log. */
 static void report(fwr_pipeline *p, int64_t since) {
-    const double seconds = 1e-9 * (double)(p->shell->sched.now - since);
+    const double seconds = 1e-9 * (double)(p->executor->sched.now - since);
     char *text = fwr_pipeline_describe_waits(p), *rest = text;
 
     /* What came to rest at about the same time is the same stall. */
-    p->reported_since = FWR_MAX(since, p->shell->sched.now - p->params.stall_after / 2);
+    p->reported_since = FWR_MAX(since, p->executor->sched.now - p->params.stall_after / 2);
     p->stalls++;
     p->watching++;
-    fwr_shell_leave(p->shell);
+    fwr_executor_unlock(p->executor);
 
     reported = p;
     fwr_warn(&p->params.log, "no progress for %.1f s; who waits for what:", seconds);
@@ -128,14 +128,14 @@ static void report(fwr_pipeline *p, int64_t since) {
     reported = NULL;
     free(text);
 
-    fwr_shell_enter(p->shell);
+    fwr_executor_lock(p->executor);
     if (--p->watching == 0)
         fwr_wake_all(&p->changed);
 }
 
 /* Returns when to look again. */
 static int64_t look_for_stall(fwr_pipeline *p) {
-    const int64_t now = p->shell->sched.now, limit = p->params.stall_after;
+    const int64_t now = p->executor->sched.now, limit = p->params.stall_after;
 
     if (limit < 0 || limit > FWR_NEVER / 2 ||
         !(p->in_driver || (p->flow && p->phase != FWR_PHASE_ENDED)))
@@ -152,28 +152,28 @@ static int64_t look_for_stall(fwr_pipeline *p) {
 
 void *fwr_watchdog_main(void *arg) {
     fwr_worker *worker = arg;
-    fwr_shell *shell = worker->shell;
+    fwr_executor *executor = worker->executor;
 
-    fwr_shell_enter(shell);
+    fwr_executor_lock(executor);
     while (!worker->closing) {
         int64_t next = FWR_NEVER;
         fwr_pipeline *p;
 
-        shell->watchdog_called = false;
-        TAILQ_FOREACH(p, &shell->pipelines, link) {
+        executor->watchdog_called = false;
+        TAILQ_FOREACH(p, &executor->pipelines, link) {
             const int64_t last_call = call_last_frames(p), stall = look_for_stall(p);
 
             next = FWR_MIN(next, FWR_MIN(last_call, stall));
         }
-        fwr_shell_pump(shell);
-        if (!shell->watchdog_called && !worker->closing)
-            fwr_shell_sleep(shell, &worker->wake, next);
+        fwr_executor_dispatch(executor);
+        if (!executor->watchdog_called && !worker->closing)
+            fwr_executor_sleep(executor, &worker->wake, next);
     }
-    fwr_shell_leave(shell);
+    fwr_executor_unlock(executor);
     return NULL;
 }
 
-void fwr_watchdog_call(fwr_shell *shell) {
-    shell->watchdog_called = true;
-    fwr_wake_one(&shell->watchdog.wake);
+void fwr_watchdog_call(fwr_executor *executor) {
+    executor->watchdog_called = true;
+    fwr_wake_one(&executor->watchdog.wake);
 }

@@ -4,7 +4,7 @@
 
 #include "rig/lens.h"
 
-static inline fwr_ray fwr_unit_ray(fwr_ray ray) {
+static inline fwr_ray fwr_exec_node_ray(fwr_ray ray) {
     const float scale = 1 / sqrtf(fwr_dot(ray, ray));
 
     return (fwr_ray){ray.x * scale, ray.y * scale, ray.z * scale};

@@ -33,7 +33,7 @@ static fwr_job *new_job(fwr_flow *flow, int64_t position) {
         job->visits[i] = (fwr_visit){.missing = flow->branches[i].entrances,
                                      .open_steps = flow->branches[i].node_count};
     TAILQ_INSERT_TAIL(&flow->waiting, job, link);
-    fwr_party_add(flow->sched, &job->party, job, flow->plan.priority);
+    fwr_participant_add(flow->sched, &job->participant, job, flow->plan.priority);
     return job;
 }
 
@@ -41,7 +41,7 @@ static fwr_job *new_job(fwr_flow *flow, int64_t position) {
 static void forget_job(fwr_job *job) {
     fwr_flow *flow = job->flow;
 
-    fwr_party_leave(flow->sched, &job->party, false);
+    fwr_participant_leave(flow->sched, &job->participant, false);
     TAILQ_REMOVE(&flow->waiting, job, link);
     TAILQ_INSERT_HEAD(&flow->unused, job, link);
     job->in_use = false;
@@ -83,7 +83,8 @@ static void go_live(fwr_job *job) {
 }
 
 static bool can_go_live(const fwr_job *job) {
-    return job && job->in_use && !job->live && job->missing_frames == 0 && job->party.unmet == 0;
+    return job && job->in_use && !job->live && job->missing_frames == 0 &&
+           job->participant.unmet == 0;
 }
 
 void fwr_job_proceed(fwr_job *job) {
@@ -105,9 +106,9 @@ static fwr_status apply_terms(fwr_job *job, const fwr_job_terms *terms) {
     fwr_sched *sched = job->flow->sched;
 
     /* A set that was cancelled while it formed only swallows its remaining frames. */
-    if (!terms || (job->outcome != FWR_OUTCOME_DELIVERED && !job->obliged))
+    if (!terms || (job->outcome != FWR_OUTCOME_DELIVERED && !job->kept_for_signal))
         return FWR_OK;
-    FWR_TRY(fwr_party_declare(sched, &job->party, &terms->timelines));
+    FWR_TRY(fwr_participant_declare(sched, &job->participant, &terms->timelines));
 
     if (terms->priority)
         fwr_job_rerank(job, terms->priority);
@@ -212,7 +213,7 @@ static void halt_from(fwr_flow *flow, int64_t position, fwr_outcome outcome) {
         fwr_job *job = &flow->jobs[i];
 
         if (job->in_use && job->position >= position &&
-            (job->obliged || fwr_job_has_pending_step(job)))
+            (job->kept_for_signal || fwr_job_has_pending_step(job)))
             fwr_job_halt(job, outcome);
     }
     close_flow(flow);
@@ -278,7 +279,7 @@ bool fwr_node_wants(const fwr_node *reader, int64_t position) {
         const fwr_job *job = &flow->jobs[i];
 
         if (job->in_use && job->position == position &&
-            (job->outcome == FWR_OUTCOME_DELIVERED || job->obliged) &&
+            (job->outcome == FWR_OUTCOME_DELIVERED || job->kept_for_signal) &&
             fwr_step_at(job, reader)->progress <= FWR_STEP_RUNNING)
             return true;
     }

@@ -11,101 +11,103 @@
 #include <stdio.h>
 
 /* Who has declared the very value of a wait that is not over, or NULL. */
-static fwr_party *promiser(const fwr_mark *wait) {
-    fwr_party *party = wait->party;
+static fwr_participant *promiser(const fwr_mark *wait) {
+    fwr_participant *participant = wait->participant;
 
     if (wait->signaller && wait->signaller->value == wait->value)
-        return wait->signaller->party;
-    for (int i = 0; i < party->signal_count; i++) {
-        if (party->signals[i].counter == wait->counter && party->signals[i].value == wait->value)
-            return party;
+        return wait->signaller->participant;
+    for (int i = 0; i < participant->signal_count; i++) {
+        if (participant->signals[i].counter == wait->counter &&
+            participant->signals[i].value == wait->value)
+            return participant;
     }
     return NULL;
 }
 
 /* The party that keeps this one from ending, or NULL; `*wait` is NULL if that is only by order.
  * Those that are known to end have been seen by search `ending`. */
-static fwr_party *blocker(const fwr_party *party, uint64_t ending, const fwr_mark **wait) {
-    for (int i = 0; i < party->wait_count; i++) {
-        *wait = &party->waits[i];
+static fwr_participant *blocker(const fwr_participant *participant, uint64_t ending,
+                                const fwr_mark **wait) {
+    for (int i = 0; i < participant->wait_count; i++) {
+        *wait = &participant->waits[i];
         if ((*wait)->counter && (*wait)->counter->reach < (*wait)->value && promiser(*wait))
             return promiser(*wait);
     }
 
-    fwr_job *older = fwr_job_older(party->job);
+    fwr_job *older = fwr_job_older(participant->job);
     *wait = NULL;
-    return older && !older->live && older->party.seen != ending ? &older->party : NULL;
+    return older && !older->live && older->participant.seen != ending ? &older->participant : NULL;
 }
 
 /* Puts the party on the stack if it now turns out to end. */
-static void try_to_end(fwr_party *party, uint64_t ending, fwr_party **stack) {
+static void try_to_end(fwr_participant *participant, uint64_t ending, fwr_participant **stack) {
     const fwr_mark *wait;
 
-    if (party->seen == ending || blocker(party, ending, &wait))
+    if (participant->seen == ending || blocker(participant, ending, &wait))
         return;
-    party->seen = ending;
-    party->next_seen = *stack;
-    *stack = party;
+    participant->seen = ending;
+    participant->next_seen = *stack;
+    *stack = participant;
 }
 
 /* Following each party that ends to those that wait for it settles a chain in one pass. */
-static void follow(fwr_party *stack, uint64_t ending) {
+static void follow(fwr_participant *stack, uint64_t ending) {
     while (stack) {
-        const fwr_party *party = stack;
-        fwr_job *younger = fwr_job_younger(party->job);
+        const fwr_participant *participant = stack;
+        fwr_job *younger = fwr_job_younger(participant->job);
 
-        stack = party->next_seen;
+        stack = participant->next_seen;
         if (younger)
-            try_to_end(&younger->party, ending, &stack);
+            try_to_end(&younger->participant, ending, &stack);
 
-        for (int i = 0; i < party->signal_count; i++) {
-            const fwr_mark *signal = &party->signals[i], *wait;
+        for (int i = 0; i < participant->signal_count; i++) {
+            const fwr_mark *signal = &participant->signals[i], *wait;
 
             if (signal->counter)
                 signal->counter->reach = FWR_MAX(signal->counter->reach, signal->value);
             LIST_FOREACH(wait, &signal->waiters, waiter_link) {
-                try_to_end(wait->party, ending, &stack);
+                try_to_end(wait->participant, ending, &stack);
             }
         }
     }
 }
 
 static void find_who_can_end(fwr_sched *sched, uint64_t ending) {
-    fwr_party *party;
+    fwr_participant *participant;
 
-    TAILQ_FOREACH(party, &sched->parties, link) {
-        for (int i = 0; i < party->wait_count; i++) {
-            if (party->waits[i].counter)
-                party->waits[i].counter->reach = 0;
+    TAILQ_FOREACH(participant, &sched->participants, link) {
+        for (int i = 0; i < participant->wait_count; i++) {
+            if (participant->waits[i].counter)
+                participant->waits[i].counter->reach = 0;
         }
     }
     for (bool changed = true; changed;) {
         changed = false;
-        TAILQ_FOREACH(party, &sched->parties, link) {
-            fwr_party *stack = NULL;
+        TAILQ_FOREACH(participant, &sched->participants, link) {
+            fwr_participant *stack = NULL;
 
-            try_to_end(party, ending, &stack);
+            try_to_end(participant, ending, &stack);
             changed |= stack != NULL;
             follow(stack, ending);
         }
     }
 }
 
-static fwr_status refuse(fwr_sched *sched, fwr_party *party, uint64_t ending) {
+static fwr_status refuse(fwr_sched *sched, fwr_participant *participant, uint64_t ending) {
     const uint64_t told = ++sched->searches;
 
     fwr_set_error("this would deadlock:");
 
-    for (fwr_party *next; party->seen != told; party = next) {
+    for (fwr_participant *next; participant->seen != told; participant = next) {
         char name[96], next_name[96];
         const fwr_mark *wait;
 
-        party->seen = told;
-        next = blocker(party, ending, &wait);
+        participant->seen = told;
+        next = blocker(participant, ending, &wait);
         if (!next)
             break;
-        fwr_party_describe(party, name, sizeof name);
-        fwr_party_describe(next, next_name, sizeof next_name);
+        fwr_participant_describe(participant, name, sizeof name);
+        fwr_participant_describe(next, next_name, sizeof next_name);
 
         if (wait)
             fwr_set_error("%s %s waits for timeline \"%s\" to reach %llu, which %s signals;",
@@ -119,28 +121,30 @@ static fwr_status refuse(fwr_sched *sched, fwr_party *party, uint64_t ending) {
 }
 
 /* A cycle has to leave the party and lead back to it. This spares most the full search. */
-static bool may_lie_on_a_cycle(const fwr_party *party, bool had_signals) {
-    const fwr_job *older = fwr_job_older(party->job);
+static bool may_lie_on_a_cycle(const fwr_participant *participant, bool had_signals) {
+    const fwr_job *older = fwr_job_older(participant->job);
     bool leaves = older && !older->live;
     /* An earlier signal may be all that keeps a ring open, though it is nobody's nearest. */
-    bool returns = had_signals || fwr_job_younger(party->job);
+    bool returns = had_signals || fwr_job_younger(participant->job);
 
-    for (int i = 0; i < party->wait_count; i++) {
-        const fwr_party *other = party->waits[i].counter ? promiser(&party->waits[i]) : NULL;
+    for (int i = 0; i < participant->wait_count; i++) {
+        const fwr_participant *other =
+            participant->waits[i].counter ? promiser(&participant->waits[i]) : NULL;
 
         leaves |= other != NULL;
-        returns |= other == party;
+        returns |= other == participant;
     }
-    for (int i = 0; i < party->signal_count; i++)
-        returns |= !LIST_EMPTY(&party->signals[i].waiters);
+    for (int i = 0; i < participant->signal_count; i++)
+        returns |= !LIST_EMPTY(&participant->signals[i].waiters);
     return leaves && returns;
 }
 
-fwr_status fwr_party_check_cycle(fwr_sched *sched, fwr_party *party, bool had_signals) {
-    if (!may_lie_on_a_cycle(party, had_signals))
+fwr_status fwr_participant_check_cycle(fwr_sched *sched, fwr_participant *participant,
+                                       bool had_signals) {
+    if (!may_lie_on_a_cycle(participant, had_signals))
         return FWR_OK;
 
     const uint64_t ending = ++sched->searches;
     find_who_can_end(sched, ending);
-    return party->seen == ending ? FWR_OK : refuse(sched, party, ending);
+    return participant->seen == ending ? FWR_OK : refuse(sched, participant, ending);
 }

@@ -6,24 +6,24 @@ void fwr_sched_init(fwr_sched *sched) {
     *sched = (fwr_sched){.next_deadline = FWR_NEVER};
     TAILQ_INIT(&sched->flows);
     TAILQ_INIT(&sched->changed);
-    TAILQ_INIT(&sched->stirred);
+    TAILQ_INIT(&sched->dirty);
     TAILQ_INIT(&sched->ended);
-    TAILQ_INIT(&sched->parties);
+    TAILQ_INIT(&sched->participants);
     TAILQ_INIT(&sched->ready);
     TAILQ_INIT(&sched->to_review);
-    TAILQ_INIT(&sched->doubted);
+    TAILQ_INIT(&sched->rank_dirty);
 }
 
-void fwr_lane_init(fwr_lane *lane, int ways, int depth, bool urgent_way) {
-    *lane = (fwr_lane){.ways = ways, .depth = depth, .urgent_way = urgent_way};
+void fwr_lane_init(fwr_lane *lane, int channels, int depth, bool urgent_channel) {
+    *lane = (fwr_lane){.channels = channels, .depth = depth, .urgent_channel = urgent_channel};
     TAILQ_INIT(&lane->nodes);
 }
 
 void fwr_lane_stir(fwr_sched *sched, fwr_lane *lane) {
-    if (lane->stirred)
+    if (lane->dirty)
         return;
-    lane->stirred = true;
-    TAILQ_INSERT_TAIL(&sched->stirred, lane, stirred_link);
+    lane->dirty = true;
+    TAILQ_INSERT_TAIL(&sched->dirty, lane, dirty_link);
 }
 
 void fwr_flow_touch(fwr_flow *flow) {
@@ -55,14 +55,14 @@ static bool next_ended_job(fwr_sched *sched, fwr_command *command) {
     return true;
 }
 
-static bool next_ready_party(fwr_sched *sched, fwr_command *command) {
-    fwr_party *party = TAILQ_FIRST(&sched->ready);
-    if (!party)
+static bool next_ready_participant(fwr_sched *sched, fwr_command *command) {
+    fwr_participant *participant = TAILQ_FIRST(&sched->ready);
+    if (!participant)
         return false;
 
-    TAILQ_REMOVE(&sched->ready, party, ready_link);
-    party->announced = false;
-    *command = (fwr_command){.kind = FWR_COMMAND_PARTY_READY, .party = party};
+    TAILQ_REMOVE(&sched->ready, participant, ready_link);
+    participant->announced = false;
+    *command = (fwr_command){.kind = FWR_COMMAND_PARTICIPANT_READY, .participant = participant};
     return true;
 }
 
@@ -79,11 +79,11 @@ static bool next_offer(fwr_sched *sched, fwr_command *command) {
 }
 
 static bool next_start(fwr_sched *sched, fwr_command *command) {
-    for (fwr_lane *lane; (lane = TAILQ_FIRST(&sched->stirred));) {
+    for (fwr_lane *lane; (lane = TAILQ_FIRST(&sched->dirty));) {
         if (fwr_lane_pick(lane, command))
             return true;
-        TAILQ_REMOVE(&sched->stirred, lane, stirred_link);
-        lane->stirred = false;
+        TAILQ_REMOVE(&sched->dirty, lane, dirty_link);
+        lane->dirty = false;
     }
     return false;
 }
@@ -103,12 +103,12 @@ static bool next_changed_flow(fwr_sched *sched, fwr_command *command) {
 /* Jobs whose waits are over, or that may no longer be needed. A list rather than calls from where
  * that happens, since one job's signal may release the next, down a chain of any length. */
 static void review_jobs(fwr_sched *sched) {
-    for (fwr_party *party; (party = TAILQ_FIRST(&sched->to_review));) {
-        fwr_job *job = party->job;
+    for (fwr_participant *participant; (participant = TAILQ_FIRST(&sched->to_review));) {
+        fwr_job *job = participant->job;
 
-        TAILQ_REMOVE(&sched->to_review, party, ready_link);
-        party->announced = false;
-        if (job->obliged && !fwr_party_needed(sched, party))
+        TAILQ_REMOVE(&sched->to_review, participant, ready_link);
+        participant->announced = false;
+        if (job->kept_for_signal && !fwr_participant_needed(sched, participant))
             fwr_job_halt(job, job->outcome);
         fwr_job_proceed(job);
     }
@@ -124,7 +124,7 @@ bool fwr_sched_next(fwr_sched *sched, fwr_command *command) {
         fwr_sched_advance(sched, sched->now);
     review_jobs(sched);
     fwr_sched_rank(sched);
-    if (next_ended_job(sched, command) || next_ready_party(sched, command))
+    if (next_ended_job(sched, command) || next_ready_participant(sched, command))
         return true;
 
     TAILQ_FOREACH(flow, &sched->changed, changed_link) {

@@ -12,7 +12,7 @@ enum {
 typedef struct choice {
     fwr_job *job;
     fwr_node *node;
-    int way;
+    int channel;
 } choice;
 
 /* What standing picks, and the oldest job of the node that has waited longest to start one. */
@@ -20,48 +20,48 @@ typedef struct choices {
     choice best, fair;
 } choices;
 
-static int least_loaded_way(const fwr_node *node) {
+static int least_loaded_channel(const fwr_node *node) {
     const int *load = node->plan.lane->load;
-    int way = 0;
+    int channel = 0;
 
-    for (int i = 1; i < node->plan.ways; i++) {
-        if (load[i] < load[way])
-            way = i;
+    for (int i = 1; i < node->plan.channels; i++) {
+        if (load[i] < load[channel])
+            channel = i;
     }
-    return way;
+    return channel;
 }
 
 /* -1 if the job must wait for its way. */
-static int way_for(const fwr_node *node, const fwr_job *job) {
+static int channel_for(const fwr_node *node, const fwr_job *job) {
     const fwr_lane *lane = node->plan.lane;
     if (!lane)
         return 0;
 
-    const bool urgent = lane->urgent_way && fwr_job_urgent(job);
-    int way;
+    const bool urgent = lane->urgent_channel && fwr_job_urgent(job);
+    int channel;
 
-    if (node->plan.way_of) {
-        way = fwr_step_at(job, node)->pinned_way;
+    if (node->plan.channel_of) {
+        channel = fwr_step_at(job, node)->pinned_channel;
     } else if (node->plan.ordered && node->running > 0) {
         /* Only one way keeps order, so changing to or from the urgent one waits for it to empty. */
-        if (urgent != (node->way == lane->ways))
+        if (urgent != (node->channel == lane->channels))
             return -1;
-        way = node->way;
+        channel = node->channel;
     } else {
-        way = urgent ? lane->ways : least_loaded_way(node);
+        channel = urgent ? lane->channels : least_loaded_channel(node);
     }
-    return lane->load[way] < lane->depth ? way : -1;
+    return lane->load[channel] < lane->depth ? channel : -1;
 }
 
 /* All but the reservation rule, which does not bind the oldest job. */
-static fwr_obstacle obstacle(const fwr_node *node, const fwr_job *job, int *way) {
+static fwr_obstacle obstacle(const fwr_node *node, const fwr_job *job, int *channel) {
     const fwr_job_step *step = fwr_step_at(job, node);
     const fwr_role role = node->plan.role;
 
     if (step->missing > 0)
         return FWR_OBSTACLE_INPUT;
-    *way = way_for(node, job);
-    if (*way < 0)
+    *channel = channel_for(node, job);
+    if (*channel < 0)
         return FWR_OBSTACLE_LANE;
     if (step->progress == FWR_STEP_RUNNING)
         return FWR_OBSTACLE_NONE;
@@ -79,23 +79,23 @@ static fwr_obstacle obstacle(const fwr_node *node, const fwr_job *job, int *way)
 }
 
 fwr_obstacle fwr_node_obstacle(const fwr_node *node) {
-    int way;
+    int channel;
 
-    return node->next ? obstacle(node, node->next, &way) : FWR_OBSTACLE_NO_JOB;
+    return node->next ? obstacle(node, node->next, &channel) : FWR_OBSTACLE_NO_JOB;
 }
 
 static void consider(choices *found, const choice *candidate) {
     const choice *best = &found->best;
 
-    if (!best->job || candidate->job->standing > best->job->standing ||
-        (candidate->job->standing == best->job->standing &&
+    if (!best->job || candidate->job->sort_key > best->job->sort_key ||
+        (candidate->job->sort_key == best->job->sort_key &&
          candidate->node->served < best->node->served))
         found->best = *candidate;
 }
 
 /* Only a job of higher standing passes the oldest: others would fill the pool with frames that are
  * not wanted yet. But a way that has jobs of its own need not idle while the oldest's is busy. */
-static void search_younger(fwr_node *node, bool any_standing, choices *found) {
+static void search_younger(fwr_node *node, bool any_sort_key, choices *found) {
     /* A reader looks no further ahead than its pool could hold, for the same reason. */
     const bool reader = node->plan.role == FWR_ROLE_READER;
     const int count = reader ? FWR_MIN(node->queued, node->free_slots) : node->queued;
@@ -105,9 +105,9 @@ static void search_younger(fwr_node *node, bool any_standing, choices *found) {
         choice candidate = {node->queue[i], node, 0};
         const fwr_job *job = candidate.job;
 
-        if (!any_standing && job->standing <= node->next->standing)
+        if (!any_sort_key && job->sort_key <= node->next->sort_key)
             return;
-        if (obstacle(node, job, &candidate.way) != FWR_OBSTACLE_NONE)
+        if (obstacle(node, job, &candidate.channel) != FWR_OBSTACLE_NONE)
             continue;
 
         if (node->plan.slots > 0 && fwr_step_at(job, node)->progress == FWR_STEP_WAITING) {
@@ -127,14 +127,14 @@ static void search(fwr_node *node, choices *found) {
     if (!oldest.job)
         return;
 
-    const bool can_start = obstacle(node, oldest.job, &oldest.way) == FWR_OBSTACLE_NONE;
+    const bool can_start = obstacle(node, oldest.job, &oldest.channel) == FWR_OBSTACLE_NONE;
     if (can_start) {
         consider(found, &oldest);
         if (!found->fair.job || node->next_served < found->fair.node->next_served)
             found->fair = oldest;
     }
     if (node->queued > 0)
-        search_younger(node, node->plan.way_of && !can_start, found);
+        search_younger(node, node->plan.channel_of && !can_start, found);
 }
 
 /* The count is the node's and not the lane's, where it would be reset by any start on a way that
@@ -146,8 +146,8 @@ static choice decide(const choices *found) {
 }
 
 static bool lane_full(const fwr_lane *lane) {
-    for (int way = 0; way < lane->ways + lane->urgent_way; way++) {
-        if (lane->load[way] < lane->depth)
+    for (int channel = 0; channel < lane->channels + lane->urgent_channel; channel++) {
+        if (lane->load[channel] < lane->depth)
             return false;
     }
     return true;
@@ -170,9 +170,9 @@ bool fwr_lane_pick(fwr_lane *lane, fwr_command *command) {
                              .flow = chosen.job->flow,
                              .job = chosen.job,
                              .node = chosen.node,
-                             .way = chosen.way,
+                             .channel = chosen.channel,
                              .piece = fwr_step_at(chosen.job, chosen.node)->started};
-    fwr_step_start(chosen.job, chosen.node, chosen.way);
+    fwr_step_start(chosen.job, chosen.node, chosen.channel);
     return true;
 }
 

@@ -18,7 +18,7 @@ static inline bool fwr_step_pending(const fwr_job_step *step) {
 }
 
 static inline bool fwr_job_urgent(const fwr_job *job) {
-    return job->party.rank > 0;
+    return job->participant.rank > 0;
 }
 
 /* The job just before this one in a flow that keeps order, or NULL. */
@@ -68,10 +68,10 @@ void fwr_branch_trim(fwr_branch *branch);
 /* queue.c */
 void fwr_step_enqueue(fwr_job *job, fwr_node *node);
 void fwr_step_dequeue(fwr_job *job, fwr_node *node);
-void fwr_job_update_standing(fwr_job *job);
+void fwr_job_update_sort_key(fwr_job *job);
 
 /* step.c */
-void fwr_step_start(fwr_job *job, fwr_node *node, int way);
+void fwr_step_start(fwr_job *job, fwr_node *node, int channel);
 void fwr_step_skip(fwr_job *job, fwr_node *node);
 bool fwr_job_has_pending_step(const fwr_job *job);
 void fwr_job_halt(fwr_job *job, fwr_outcome outcome);
@@ -81,22 +81,25 @@ void fwr_job_settle(fwr_job *job);
 bool fwr_lane_pick(fwr_lane *lane, fwr_command *command);
 
 /* rank.c */
-void fwr_party_set_priority(fwr_sched *sched, fwr_party *party, int priority);
+void fwr_participant_set_priority(fwr_sched *sched, fwr_participant *participant, int priority);
 /* Notes that what the party inherits may have changed; fwr_sched_rank() works it out. */
-void fwr_party_doubt(fwr_sched *sched, fwr_party *party);
-void fwr_party_stop_lending(fwr_sched *sched, fwr_party *party);
+void fwr_participant_doubt(fwr_sched *sched, fwr_participant *participant);
+void fwr_participant_stop_lending(fwr_sched *sched, fwr_participant *participant);
 void fwr_sched_rank(fwr_sched *sched);
 
 /* timeline.c */
-void fwr_party_add(fwr_sched *sched, fwr_party *party, fwr_job *job, int priority);
-fwr_status fwr_party_declare(fwr_sched *sched, fwr_party *party, const fwr_party_terms *terms);
-void fwr_party_drop_waits(fwr_party *party);
-void fwr_party_end_signals(fwr_party *party, bool give);
+void fwr_participant_add(fwr_sched *sched, fwr_participant *participant, fwr_job *job,
+                         int priority);
+fwr_status fwr_participant_declare(fwr_sched *sched, fwr_participant *participant,
+                                   const fwr_participant_terms *terms);
+void fwr_participant_drop_waits(fwr_participant *participant);
+void fwr_participant_end_signals(fwr_participant *participant, bool give);
 /* Whether a party that was not stopped waits for its signal, directly or through obliged jobs. */
-bool fwr_party_needed(fwr_sched *sched, fwr_party *party);
+bool fwr_participant_needed(fwr_sched *sched, fwr_participant *participant);
 
-/* cycle.c: fails, with the cycle in the message, if `party` could never end. `had_signals`
+/* cycle.c: fails, with the cycle in the message, if `participant` could never end. `had_signals`
  * says that it had declared some before the terms in question. */
-fwr_status fwr_party_check_cycle(fwr_sched *sched, fwr_party *party, bool had_signals);
+fwr_status fwr_participant_check_cycle(fwr_sched *sched, fwr_participant *participant,
+                                       bool had_signals);
 
 #endif

@@ -9,7 +9,7 @@
 #define URGENT_SPELL FWR_SECONDS(2)
 
 static bool goes_before(const fwr_job *a, const fwr_job *b) {
-    return a->standing != b->standing ? a->standing > b->standing : a->order < b->order;
+    return a->sort_key != b->sort_key ? a->sort_key > b->sort_key : a->order < b->order;
 }
 
 static int place_of(const fwr_job *job, const fwr_node *node) {
@@ -44,8 +44,8 @@ static void take_out(const fwr_job *job, fwr_node *node) {
 void fwr_step_enqueue(fwr_job *job, fwr_node *node) {
     fwr_job_step *step = fwr_step_at(job, node);
 
-    if (node->plan.way_of)
-        step->pinned_way = node->plan.way_of(node->plan.user, job->position);
+    if (node->plan.channel_of)
+        step->pinned_channel = node->plan.channel_of(node->plan.user, job->position);
     step->queued = !node->plan.ordered;
     if (step->queued)
         put_in(job, node);
@@ -59,20 +59,20 @@ void fwr_step_dequeue(fwr_job *job, fwr_node *node) {
     step->queued = false;
 }
 
-void fwr_job_update_standing(fwr_job *job) {
+void fwr_job_update_sort_key(fwr_job *job) {
     fwr_flow *flow = job->flow;
-    const int64_t standing = job->party.rank * (INT64_C(1) << 32) + job->party.priority;
+    const int64_t sort_key = job->participant.rank * (INT64_C(1) << 32) + job->participant.priority;
 
     if (fwr_job_urgent(job))
         flow->sched->urgent_until = flow->sched->now + URGENT_SPELL;
-    if (job->standing == standing)
+    if (job->sort_key == sort_key)
         return;
 
     for (int i = 0; i < flow->plan.node_count; i++) {
         if (job->steps[i].queued)
             take_out(job, &flow->nodes[i]);
     }
-    job->standing = standing;
+    job->sort_key = sort_key;
     for (int i = 0; i < flow->plan.node_count; i++) {
         if (job->steps[i].queued)
             put_in(job, &flow->nodes[i]);

@@ -7,92 +7,94 @@
 #include "base/arith.h"
 #include "sched/private.h"
 
-void fwr_party_doubt(fwr_sched *sched, fwr_party *party) {
-    if (party->doubted)
+void fwr_participant_doubt(fwr_sched *sched, fwr_participant *participant) {
+    if (participant->rank_dirty)
         return;
-    party->doubted = true;
-    TAILQ_INSERT_TAIL(&sched->doubted, party, doubt_link);
+    participant->rank_dirty = true;
+    TAILQ_INSERT_TAIL(&sched->rank_dirty, participant, doubt_link);
 }
 
-static void clear_doubt(fwr_sched *sched, fwr_party *party) {
-    TAILQ_REMOVE(&sched->doubted, party, doubt_link);
-    party->doubted = false;
+static void clear_doubt(fwr_sched *sched, fwr_participant *participant) {
+    TAILQ_REMOVE(&sched->rank_dirty, participant, doubt_link);
+    participant->rank_dirty = false;
 }
 
-void fwr_party_set_priority(fwr_sched *sched, fwr_party *party, int priority) {
-    if (party->priority == priority)
+void fwr_participant_set_priority(fwr_sched *sched, fwr_participant *participant, int priority) {
+    if (participant->priority == priority)
         return;
-    if (party->priority >= party->rank || priority > party->rank)
-        fwr_party_doubt(sched, party);
-    party->priority = priority;
-    if (party->job && !party->doubted)
-        fwr_job_update_standing(party->job);
+    if (participant->priority >= participant->rank || priority > participant->rank)
+        fwr_participant_doubt(sched, participant);
+    participant->priority = priority;
+    if (participant->job && !participant->rank_dirty)
+        fwr_job_update_sort_key(participant->job);
 }
 
 void fwr_job_rerank(fwr_job *job, int priority) {
     if (job->outcome == FWR_OUTCOME_DELIVERED)
-        fwr_party_set_priority(job->flow->sched, &job->party, job->flow->plan.priority + priority);
+        fwr_participant_set_priority(job->flow->sched, &job->participant,
+                                     job->flow->plan.priority + priority);
 }
 
 /* The party is leaving, and has no waits or signals left. */
-void fwr_party_stop_lending(fwr_sched *sched, fwr_party *party) {
-    fwr_job *older = fwr_job_older(party->job);
+void fwr_participant_stop_lending(fwr_sched *sched, fwr_participant *participant) {
+    fwr_job *older = fwr_job_older(participant->job);
 
     /* One that only handed the next job's rank on leaves no gap. */
-    if (older && (party->doubted ||
-                  (party->rank == party->priority && older->party.rank > older->party.priority)))
-        fwr_party_doubt(sched, &older->party);
-    if (party->doubted)
-        clear_doubt(sched, party);
+    if (older &&
+        (participant->rank_dirty || (participant->rank == participant->priority &&
+                                     older->participant.rank > older->participant.priority)))
+        fwr_participant_doubt(sched, &older->participant);
+    if (participant->rank_dirty)
+        clear_doubt(sched, participant);
 }
 
 /* Those that the party lends its rank to; returns how many. */
-static int heirs_of(const fwr_party *party, fwr_party *heirs[FWR_MAX_MARKS + 1]) {
-    fwr_job *older = fwr_job_older(party->job);
+static int heirs_of(const fwr_participant *participant, fwr_participant *heirs[FWR_MAX_MARKS + 1]) {
+    fwr_job *older = fwr_job_older(participant->job);
     int count = 0;
 
     if (older)
-        heirs[count++] = &older->party;
-    for (int i = 0; i < party->wait_count; i++) {
-        if (party->waits[i].signaller && party->waits[i].lends)
-            heirs[count++] = party->waits[i].signaller->party;
+        heirs[count++] = &older->participant;
+    for (int i = 0; i < participant->wait_count; i++) {
+        if (participant->waits[i].signaller && participant->waits[i].lends)
+            heirs[count++] = participant->waits[i].signaller->participant;
     }
     return count;
 }
 
-static void inherit(fwr_party *party) {
-    const fwr_job *younger = fwr_job_younger(party->job);
+static void inherit(fwr_participant *participant) {
+    const fwr_job *younger = fwr_job_younger(participant->job);
     const fwr_mark *wait;
 
     if (younger)
-        party->rank = FWR_MAX(party->rank, younger->party.rank);
-    for (int i = 0; i < party->signal_count; i++) {
-        LIST_FOREACH(wait, &party->signals[i].waiters, waiter_link) {
+        participant->rank = FWR_MAX(participant->rank, younger->participant.rank);
+    for (int i = 0; i < participant->signal_count; i++) {
+        LIST_FOREACH(wait, &participant->signals[i].waiters, waiter_link) {
             if (wait->lends)
-                party->rank = FWR_MAX(party->rank, wait->party->rank);
+                participant->rank = FWR_MAX(participant->rank, wait->participant->rank);
         }
     }
 }
 
 void fwr_sched_rank(fwr_sched *sched) {
-    fwr_party *party, *heirs[FWR_MAX_MARKS + 1];
+    fwr_participant *participant, *heirs[FWR_MAX_MARKS + 1];
 
-    TAILQ_FOREACH(party, &sched->doubted, doubt_link) {
-        for (int i = heirs_of(party, heirs) - 1; i >= 0; i--) {
-            if (heirs[i]->rank == party->rank && heirs[i]->rank > heirs[i]->priority)
-                fwr_party_doubt(sched, heirs[i]);
+    TAILQ_FOREACH(participant, &sched->rank_dirty, doubt_link) {
+        for (int i = heirs_of(participant, heirs) - 1; i >= 0; i--) {
+            if (heirs[i]->rank == participant->rank && heirs[i]->rank > heirs[i]->priority)
+                fwr_participant_doubt(sched, heirs[i]);
         }
-        party->rank = party->priority;
+        participant->rank = participant->priority;
     }
 
-    while ((party = TAILQ_FIRST(&sched->doubted))) {
-        clear_doubt(sched, party);
-        inherit(party);
-        for (int i = heirs_of(party, heirs) - 1; i >= 0; i--) {
-            if (heirs[i]->rank < party->rank)
-                fwr_party_doubt(sched, heirs[i]);
+    while ((participant = TAILQ_FIRST(&sched->rank_dirty))) {
+        clear_doubt(sched, participant);
+        inherit(participant);
+        for (int i = heirs_of(participant, heirs) - 1; i >= 0; i--) {
+            if (heirs[i]->rank < participant->rank)
+                fwr_participant_doubt(sched, heirs[i]);
         }
-        if (party->job)
-            fwr_job_update_standing(party->job);
+        if (participant->job)
+            fwr_job_update_sort_key(participant->job);
     }
 }

@@ -29,21 +29,21 @@
 
 #include "sched/timeline.h"
 
-#define FWR_MAX_WAYS 16
+#define FWR_MAX_CHANNELS 16
 
 typedef struct fwr_flow fwr_flow;
 typedef struct fwr_node fwr_node;
 typedef struct fwr_branch fwr_branch;
 
 typedef struct fwr_lane {
-    int ways;
-    int depth;       /* steps, or pieces of steps, that a way takes at once */
-    bool urgent_way; /* there is one more way, numbered `ways`, for urgent jobs alone */
+    int channels;
+    int depth;           /* steps, or pieces of steps, that a way takes at once */
+    bool urgent_channel; /* there is one more way, numbered `channels`, for urgent jobs alone */
 
-    int load[FWR_MAX_WAYS + 1];
+    int load[FWR_MAX_CHANNELS + 1];
     TAILQ_HEAD(, fwr_node) nodes;
-    bool stirred;
-    TAILQ_ENTRY(fwr_lane) stirred_link;
+    bool dirty;
+    TAILQ_ENTRY(fwr_lane) dirty_link;
 } fwr_lane;
 
 typedef enum fwr_role {
@@ -69,11 +69,11 @@ typedef struct fwr_node_plan {
     int keeps;
 
     bool ordered; /* takes jobs in their order, and on one way at a time */
-    int ways;     /* uses the first so many ways of its lane */
+    int channels; /* uses the first so many ways of its lane */
     int pieces;   /* into which a step is cut while there is urgent work; at least 1 */
 
     /* Optional and pure: the way that must run a position. */
-    int (*way_of)(void *user, int64_t position);
+    int (*channel_of)(void *user, int64_t position);
     void *user;
 } fwr_node_plan;
 
@@ -112,8 +112,8 @@ struct fwr_node {
     fwr_job **queue;
     int queued;
 
-    int running, way; /* pieces under way, and the way of the last */
-    int lent;         /* frames that the caller or the sink has */
+    int running, channel; /* pieces under way, and the way of the last */
+    int lent;             /* frames that the caller or the sink has */
     int64_t borrowed, submitted;
     /* When it last started a step, and one of `next`, in starts of the whole scheduler. */
     uint64_t served, next_served;
@@ -135,9 +135,9 @@ typedef struct fwr_job_step {
     int missing; /* inputs that are not complete */
     int slot;
     int pieces, started, finished;
-    int pinned_way; /* what `way_of` said */
+    int pinned_channel; /* what `channel_of` said */
     bool queued;
-    bool spoiled; /* it failed or was cut short, so its output is never read */
+    bool output_invalid; /* it failed or was cut short, so its output is never read */
 } fwr_job_step;
 
 typedef struct fwr_branch_plan {
@@ -173,20 +173,20 @@ typedef struct fwr_visit {
 } fwr_visit;
 
 struct fwr_job {
-    fwr_party party;
+    fwr_participant participant;
     fwr_flow *flow;
     int entry;        /* its place in the flow's table, which later jobs reuse */
     int64_t number;   /* counts the flow's jobs from 0 */
     int64_t position; /* the frame that readers give it */
     int64_t order;    /* among live jobs */
-    int64_t standing; /* its rank and then its own priority, as one number */
+    int64_t sort_key; /* its rank and then its own priority, as one number */
     int64_t deadline, admitted_at;
 
     bool in_use, live;
     bool admitted; /* it counts; a job that read past the end never does */
     /* Anything but DELIVERED means that it was stopped. Until then it stays DELIVERED. */
     fwr_outcome outcome;
-    bool obliged; /* stopped, but it works on because another party waits for its signal */
+    bool kept_for_signal; /* stopped, but it works on because another party waits for its signal */
 
     int open_steps, open_work, missing_frames, open_reads;
     int dropped_at; /* sinks whose branches gave it up, which leaves `outcome` as it is */
@@ -229,9 +229,9 @@ struct fwr_flow {
 
 struct fwr_sched {
     TAILQ_HEAD(, fwr_flow) flows, changed;
-    TAILQ_HEAD(, fwr_lane) stirred;
+    TAILQ_HEAD(, fwr_lane) dirty;
     struct fwr_job_list ended;
-    struct fwr_party_list parties, ready, to_review, doubted;
+    struct fwr_participant_list participants, ready, to_review, rank_dirty;
 
     int64_t now, next_deadline;
     int64_t urgent_until; /* copies go in pieces until then */
@@ -241,7 +241,7 @@ struct fwr_sched {
 };
 
 void fwr_sched_init(fwr_sched *sched);
-void fwr_lane_init(fwr_lane *lane, int ways, int depth, bool urgent_way);
+void fwr_lane_init(fwr_lane *lane, int channels, int depth, bool urgent_channel);
 
 /* Refuses a plan that could deadlock. A flow that has only readers starts at once. */
 fwr_status fwr_flow_create(fwr_sched *sched, const fwr_flow_plan *plan, fwr_flow **flow);
@@ -252,11 +252,11 @@ void fwr_flow_destroy(fwr_flow *flow);
 /* ---- Commands ---- */
 
 typedef enum fwr_command_kind {
-    FWR_COMMAND_START,        /* run `piece` of `job`'s step at `node` on `way` */
-    FWR_COMMAND_OFFERED,      /* `job` has reached `branch`; if that is over its quota, one goes */
-    FWR_COMMAND_JOB_ENDED,    /* `job` is readable until the next call */
-    FWR_COMMAND_PARTY_READY,  /* the waits of `party`, which is no job, are over */
-    FWR_COMMAND_FLOW_CHANGED, /* `flow` may have room, a frame to take, or have drained */
+    FWR_COMMAND_START,     /* run `piece` of `job`'s step at `node` on `channel` */
+    FWR_COMMAND_OFFERED,   /* `job` has reached `branch`; if that is over its quota, one goes */
+    FWR_COMMAND_JOB_ENDED, /* `job` is readable until the next call */
+    FWR_COMMAND_PARTICIPANT_READY, /* the waits of `participant`, which is no job, are over */
+    FWR_COMMAND_FLOW_CHANGED,      /* `flow` may have room, a frame to take, or have drained */
 } fwr_command_kind;
 
 typedef struct fwr_command {
@@ -265,8 +265,8 @@ typedef struct fwr_command {
     fwr_job *job;
     fwr_node *node;
     fwr_branch *branch;
-    fwr_party *party;
-    int way, piece;
+    fwr_participant *participant;
+    int channel, piece;
 } fwr_command;
 
 /* Call until it returns false, after every event. */
@@ -284,13 +284,14 @@ typedef enum fwr_step_result {
     FWR_RESULT_END,     /* a reader has no such frame */
 } fwr_step_result;
 
-/* Once for each start, and once after each submit, with `way` 0, when that frame is complete. */
-void fwr_step_finished(fwr_job *job, fwr_node *node, int way, fwr_step_result result);
+/* Once for each start, and once after each submit, with `channel` 0, when that frame is complete.
+ */
+void fwr_step_finished(fwr_job *job, fwr_node *node, int channel, fwr_step_result result);
 
 typedef struct fwr_job_terms {
     int priority;     /* above zero, with the flow's, is urgent */
     int64_t deadline; /* zero for none */
-    fwr_party_terms timelines;
+    fwr_participant_terms timelines;
 } fwr_job_terms;
 
 /* Whether its pool has a slot for a job that is not urgent. */

@@ -41,7 +41,7 @@ static void begin(fwr_job *job, fwr_node *node) {
         fwr_job_admit(job);
 }
 
-void fwr_step_start(fwr_job *job, fwr_node *node, int way) {
+void fwr_step_start(fwr_job *job, fwr_node *node, int channel) {
     fwr_job_step *step = fwr_step_at(job, node);
 
     if (step->progress == FWR_STEP_WAITING)
@@ -49,9 +49,9 @@ void fwr_step_start(fwr_job *job, fwr_node *node, int way) {
     step->started++;
 
     if (node->plan.lane)
-        node->plan.lane->load[way]++;
+        node->plan.lane->load[channel]++;
     node->running++;
-    node->way = way;
+    node->channel = channel;
     node->served = ++job->flow->sched->starts;
     if (job == node->next) {
         node->next_served = node->served;
@@ -95,11 +95,11 @@ static void complete(fwr_job *job, fwr_node *node) {
     step->progress = FWR_STEP_DONE;
     job->open_steps--;
     job->open_work -= node->plan.role != FWR_ROLE_PULLED;
-    job->open_reads -= node->plan.role == FWR_ROLE_READER && !step->spoiled;
+    job->open_reads -= node->plan.role == FWR_ROLE_READER && !step->output_invalid;
 
     release_inputs(job, node);
     if (fwr_role_is_sink(node->plan.role))
-        node->outcomes[step->spoiled ? job->outcome : FWR_OUTCOME_DELIVERED]++;
+        node->outcomes[step->output_invalid ? job->outcome : FWR_OUTCOME_DELIVERED]++;
     else
         hand_on(job, node);
     if (node->branch)
@@ -123,7 +123,7 @@ static void cut_short(fwr_job *job, fwr_node *node) {
     fwr_job_step *step = fwr_step_at(job, node);
 
     step->pieces = step->started;
-    step->spoiled = true;
+    step->output_invalid = true;
     move_on(job, node);
     if (step->finished == step->pieces)
         complete(job, node);
@@ -143,10 +143,10 @@ void fwr_job_halt(fwr_job *job, fwr_outcome outcome) {
 
     if (job->outcome == FWR_OUTCOME_DELIVERED)
         job->outcome = outcome;
-    job->obliged = false;
-    fwr_party_set_priority(flow->sched, &job->party, FWR_NO_PRIORITY);
-    fwr_party_drop_waits(&job->party);
-    fwr_party_end_signals(&job->party, false);
+    job->kept_for_signal = false;
+    fwr_participant_set_priority(flow->sched, &job->participant, FWR_NO_PRIORITY);
+    fwr_participant_drop_waits(&job->participant);
+    fwr_participant_end_signals(&job->participant, false);
 
     /* Consumers first, so that a step that is cut short finds none waiting for it. */
     for (int i = flow->plan.node_count - 1; i >= 0; i--) {
@@ -169,13 +169,13 @@ void fwr_job_settle(fwr_job *job) {
     if (!job->in_use)
         return;
     if (job->live && job->open_work == 0)
-        fwr_party_end_signals(&job->party, true);
+        fwr_participant_end_signals(&job->participant, true);
 
     /* An obliged job must go live to signal, even if it has no step left. */
-    if (job->open_steps > 0 || (job->obliged && !job->live))
+    if (job->open_steps > 0 || (job->kept_for_signal && !job->live))
         return;
 
-    fwr_party_leave(flow->sched, &job->party, false);
+    fwr_participant_leave(flow->sched, &job->participant, false);
     TAILQ_REMOVE(job->live ? &flow->live : &flow->waiting, job, link);
     TAILQ_INSERT_TAIL(&flow->sched->ended, job, link);
     job->in_use = false;
@@ -185,9 +185,9 @@ void fwr_job_settle(fwr_job *job) {
 /* Only the delivery to the caller is given up; the signal stands for all the rest. */
 static void oblige(fwr_job *job, fwr_outcome outcome) {
     job->outcome = outcome;
-    job->obliged = true;
-    fwr_party_set_priority(job->flow->sched, &job->party,
-                           FWR_MIN(job->party.priority, job->flow->plan.priority));
+    job->kept_for_signal = true;
+    fwr_participant_set_priority(job->flow->sched, &job->participant,
+                                 FWR_MIN(job->participant.priority, job->flow->plan.priority));
     for (int i = 0; i < job->flow->plan.node_count; i++) {
         fwr_node *node = &job->flow->nodes[i];
 
@@ -201,7 +201,7 @@ bool fwr_job_stop(fwr_job *job, fwr_outcome outcome) {
     if (job->outcome != FWR_OUTCOME_DELIVERED || !fwr_job_has_pending_step(job))
         return false;
 
-    if (fwr_party_needed(job->flow->sched, &job->party))
+    if (fwr_participant_needed(job->flow->sched, &job->participant))
         oblige(job, outcome);
     else
         fwr_job_halt(job, outcome);
@@ -209,16 +209,16 @@ bool fwr_job_stop(fwr_job *job, fwr_outcome outcome) {
     return true;
 }
 
-void fwr_step_finished(fwr_job *job, fwr_node *node, int way, fwr_step_result result) {
+void fwr_step_finished(fwr_job *job, fwr_node *node, int channel, fwr_step_result result) {
     fwr_job_step *step = fwr_step_at(job, node);
     fwr_flow *flow = job->flow;
 
     if (node->plan.lane)
-        node->plan.lane->load[way]--;
+        node->plan.lane->load[channel]--;
     node->running--;
 
     if (result != FWR_RESULT_DONE) {
-        step->spoiled = true;
+        step->output_invalid = true;
         if (result != FWR_RESULT_END && job->outcome == FWR_OUTCOME_DELIVERED)
             fwr_job_admit(job);
         fwr_job_halt(job, result == FWR_RESULT_FAILED ? FWR_OUTCOME_FAILED : FWR_OUTCOME_DROPPED);

@@ -10,38 +10,38 @@ void fwr_counter_init(fwr_counter *counter, fwr_sched *sched, const char *name, 
     TAILQ_INIT(&counter->signals);
 }
 
-static void announce(fwr_sched *sched, fwr_party *party) {
-    struct fwr_party_list *list = party->job ? &sched->to_review : &sched->ready;
+static void announce(fwr_sched *sched, fwr_participant *participant) {
+    struct fwr_participant_list *list = participant->job ? &sched->to_review : &sched->ready;
 
-    if (party->announced)
+    if (participant->announced)
         return;
-    party->announced = true;
-    TAILQ_INSERT_TAIL(list, party, ready_link);
+    participant->announced = true;
+    TAILQ_INSERT_TAIL(list, participant, ready_link);
 }
 
 static void set_signaller(fwr_mark *wait, fwr_mark *signal) {
     fwr_sched *sched = wait->counter->sched;
 
     if (wait->signaller) {
-        fwr_party *former = wait->signaller->party;
+        fwr_participant *former = wait->signaller->participant;
 
         LIST_REMOVE(wait, waiter_link);
         if (wait->lends && former->rank > former->priority)
-            fwr_party_doubt(sched, former);
-        if (former->job && former->job->obliged)
+            fwr_participant_doubt(sched, former);
+        if (former->job && former->job->kept_for_signal)
             announce(sched, former);
     }
 
     wait->signaller = signal;
     if (signal) {
         LIST_INSERT_HEAD(&signal->waiters, wait, waiter_link);
-        if (wait->lends && wait->party->rank > signal->party->rank)
-            fwr_party_doubt(sched, signal->party);
+        if (wait->lends && wait->participant->rank > signal->participant->rank)
+            fwr_participant_doubt(sched, signal->participant);
     }
 }
 
 static bool is_nearer(const fwr_mark *wait, const fwr_mark *signal, const fwr_mark *than) {
-    return signal->value >= wait->value && signal->party != wait->party &&
+    return signal->value >= wait->value && signal->participant != wait->participant &&
            (!than || signal->value < than->value);
 }
 
@@ -61,7 +61,7 @@ static void end_wait(fwr_mark *wait) {
     set_signaller(wait, NULL);
     TAILQ_REMOVE(&wait->counter->waits, wait, link);
     wait->counter = NULL;
-    wait->party->unmet--;
+    wait->participant->unmet--;
 }
 
 static void end_signal(fwr_mark *signal) {
@@ -83,8 +83,8 @@ void fwr_counter_raise(fwr_counter *counter, uint64_t value) {
         if (wait->value > value)
             continue;
         end_wait(wait);
-        if (wait->party->unmet == 0)
-            announce(counter->sched, wait->party);
+        if (wait->participant->unmet == 0)
+            announce(counter->sched, wait->participant);
     }
 }
 
@@ -92,27 +92,27 @@ const fwr_mark *fwr_mark_signaller(const fwr_mark *wait) {
     return wait->signaller;
 }
 
-const fwr_mark *fwr_party_unmet_wait(const fwr_party *party) {
-    for (int i = 0; i < party->wait_count; i++) {
-        if (party->waits[i].counter)
-            return &party->waits[i];
+const fwr_mark *fwr_participant_unmet_wait(const fwr_participant *participant) {
+    for (int i = 0; i < participant->wait_count; i++) {
+        if (participant->waits[i].counter)
+            return &participant->waits[i];
     }
     return NULL;
 }
 
-bool fwr_party_needed(fwr_sched *sched, fwr_party *party) {
+bool fwr_participant_needed(fwr_sched *sched, fwr_participant *participant) {
     const fwr_mark *wait;
 
-    party->seen = ++sched->searches;
-    party->next_seen = NULL;
-    for (fwr_party *last = party; party; party = party->next_seen) {
-        for (int i = 0; i < party->signal_count; i++) {
-            LIST_FOREACH(wait, &party->signals[i].waiters, waiter_link) {
-                fwr_party *waiter = wait->party;
+    participant->seen = ++sched->searches;
+    participant->next_seen = NULL;
+    for (fwr_participant *last = participant; participant; participant = participant->next_seen) {
+        for (int i = 0; i < participant->signal_count; i++) {
+            LIST_FOREACH(wait, &participant->signals[i].waiters, waiter_link) {
+                fwr_participant *waiter = wait->participant;
 
                 if (waiter->seen == sched->searches)
                     continue;
-                if (!waiter->job || !waiter->job->obliged)
+                if (!waiter->job || !waiter->job->kept_for_signal)
                     return true;
                 waiter->seen = sched->searches;
                 waiter->next_seen = NULL;
@@ -123,44 +123,47 @@ bool fwr_party_needed(fwr_sched *sched, fwr_party *party) {
     return false;
 }
 
-void fwr_party_describe(const fwr_party *party, char *text, size_t size) {
-    if (party->job)
-        snprintf(text, size, "job %lld", (long long)party->job->number);
+void fwr_participant_describe(const fwr_participant *participant, char *text, size_t size) {
+    if (participant->job)
+        snprintf(text, size, "job %lld", (long long)participant->job->number);
     else
-        snprintf(text, size, "%s", party->name);
+        snprintf(text, size, "%s", participant->name);
 }
 
-void fwr_party_add(fwr_sched *sched, fwr_party *party, fwr_job *job, int priority) {
+void fwr_participant_add(fwr_sched *sched, fwr_participant *participant, fwr_job *job,
+                         int priority) {
     fwr_job *older = fwr_job_older(job);
 
-    *party = (fwr_party){.job = job, .priority = priority, .rank = priority};
-    TAILQ_INSERT_TAIL(&sched->parties, party, link);
+    *participant = (fwr_participant){.job = job, .priority = priority, .rank = priority};
+    TAILQ_INSERT_TAIL(&sched->participants, participant, link);
     if (job)
-        fwr_job_update_standing(job);
-    if (older && older->party.rank < priority)
-        fwr_party_doubt(sched, &older->party);
+        fwr_job_update_sort_key(job);
+    if (older && older->participant.rank < priority)
+        fwr_participant_doubt(sched, &older->participant);
 }
 
-static fwr_mark mark_of(fwr_party *party, const fwr_mark_terms *terms) {
-    return (fwr_mark){
-        .counter = terms->counter, .value = terms->value, .lends = terms->lends, .party = party};
+static fwr_mark mark_of(fwr_participant *participant, const fwr_mark_terms *terms) {
+    return (fwr_mark){.counter = terms->counter,
+                      .value = terms->value,
+                      .lends = terms->lends,
+                      .participant = participant};
 }
 
-static void add_marks(fwr_party *party, const fwr_party_terms *terms) {
+static void add_marks(fwr_participant *participant, const fwr_participant_terms *terms) {
     for (int i = 0; i < terms->wait_count; i++) {
         if (terms->waits[i].counter->value >= terms->waits[i].value)
             continue;
 
-        fwr_mark *wait = &party->waits[party->wait_count++];
-        *wait = mark_of(party, &terms->waits[i]);
+        fwr_mark *wait = &participant->waits[participant->wait_count++];
+        *wait = mark_of(participant, &terms->waits[i]);
         TAILQ_INSERT_TAIL(&wait->counter->waits, wait, link);
-        party->unmet++;
+        participant->unmet++;
         find_signaller(wait);
     }
     for (int i = 0; i < terms->signal_count; i++) {
-        fwr_mark *signal = &party->signals[party->signal_count++], *wait;
+        fwr_mark *signal = &participant->signals[participant->signal_count++], *wait;
 
-        *signal = mark_of(party, &terms->signals[i]);
+        *signal = mark_of(participant, &terms->signals[i]);
         TAILQ_INSERT_TAIL(&signal->counter->signals, signal, link);
         TAILQ_FOREACH(wait, &signal->counter->waits, link) {
             if (is_nearer(wait, signal, wait->signaller))
@@ -169,8 +172,9 @@ static void add_marks(fwr_party *party, const fwr_party_terms *terms) {
     }
 }
 
-fwr_status fwr_party_declare(fwr_sched *sched, fwr_party *party, const fwr_party_terms *terms) {
-    const int waits = party->wait_count, signals = party->signal_count;
+fwr_status fwr_participant_declare(fwr_sched *sched, fwr_participant *participant,
+                                   const fwr_participant_terms *terms) {
+    const int waits = participant->wait_count, signals = participant->signal_count;
 
     if (terms->wait_count == 0 && terms->signal_count == 0)
         return FWR_OK;
@@ -178,51 +182,51 @@ fwr_status fwr_party_declare(fwr_sched *sched, fwr_party *party, const fwr_party
         return fwr_fail(FWR_ERR_USAGE, "a job may wait for %d timelines and signal %d, no more",
                         FWR_MAX_MARKS, FWR_MAX_MARKS);
 
-    add_marks(party, terms);
+    add_marks(participant, terms);
 
-    const fwr_status status = fwr_party_check_cycle(sched, party, signals > 0);
+    const fwr_status status = fwr_participant_check_cycle(sched, participant, signals > 0);
     if (status != FWR_OK) {
-        while (party->wait_count > waits)
-            end_wait(&party->waits[--party->wait_count]);
-        while (party->signal_count > signals)
-            end_signal(&party->signals[--party->signal_count]);
+        while (participant->wait_count > waits)
+            end_wait(&participant->waits[--participant->wait_count]);
+        while (participant->signal_count > signals)
+            end_signal(&participant->signals[--participant->signal_count]);
     }
     return status;
 }
 
-void fwr_party_drop_waits(fwr_party *party) {
-    for (int i = 0; i < party->wait_count; i++)
-        end_wait(&party->waits[i]);
+void fwr_participant_drop_waits(fwr_participant *participant) {
+    for (int i = 0; i < participant->wait_count; i++)
+        end_wait(&participant->waits[i]);
 }
 
-void fwr_party_end_signals(fwr_party *party, bool give) {
-    for (int i = 0; i < party->signal_count; i++) {
-        if (party->signals[i].counter && give)
-            fwr_counter_raise(party->signals[i].counter, party->signals[i].value);
-        end_signal(&party->signals[i]);
+void fwr_participant_end_signals(fwr_participant *participant, bool give) {
+    for (int i = 0; i < participant->signal_count; i++) {
+        if (participant->signals[i].counter && give)
+            fwr_counter_raise(participant->signals[i].counter, participant->signals[i].value);
+        end_signal(&participant->signals[i]);
     }
 }
 
-fwr_status fwr_party_enter(fwr_sched *sched, fwr_party *party, const char *name, int priority,
-                           const fwr_party_terms *terms) {
-    fwr_party_add(sched, party, NULL, priority);
-    party->name = name;
+fwr_status fwr_participant_enter(fwr_sched *sched, fwr_participant *participant, const char *name,
+                                 int priority, const fwr_participant_terms *terms) {
+    fwr_participant_add(sched, participant, NULL, priority);
+    participant->name = name;
 
-    const fwr_status status = fwr_party_declare(sched, party, terms);
+    const fwr_status status = fwr_participant_declare(sched, participant, terms);
     if (status != FWR_OK)
-        fwr_party_leave(sched, party, false);
+        fwr_participant_leave(sched, participant, false);
     return status;
 }
 
-void fwr_party_leave(fwr_sched *sched, fwr_party *party, bool signal) {
-    struct fwr_party_list *list = party->job ? &sched->to_review : &sched->ready;
+void fwr_participant_leave(fwr_sched *sched, fwr_participant *participant, bool signal) {
+    struct fwr_participant_list *list = participant->job ? &sched->to_review : &sched->ready;
 
-    fwr_party_drop_waits(party);
-    fwr_party_end_signals(party, signal);
-    fwr_party_stop_lending(sched, party);
+    fwr_participant_drop_waits(participant);
+    fwr_participant_end_signals(participant, signal);
+    fwr_participant_stop_lending(sched, participant);
 
-    if (party->announced)
-        TAILQ_REMOVE(list, party, ready_link);
-    party->announced = false;
-    TAILQ_REMOVE(&sched->parties, party, link);
+    if (participant->announced)
+        TAILQ_REMOVE(list, participant, ready_link);
+    participant->announced = false;
+    TAILQ_REMOVE(&sched->participants, participant, link);
 }

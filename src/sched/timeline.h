@@ -15,7 +15,7 @@
 
 typedef struct fwr_sched fwr_sched;
 typedef struct fwr_job fwr_job;
-typedef struct fwr_party fwr_party;
+typedef struct fwr_participant fwr_participant;
 typedef struct fwr_counter fwr_counter;
 
 /* A wait that is not over, or a signal that has not been given. */
@@ -23,7 +23,7 @@ typedef struct fwr_mark {
     fwr_counter *counter; /* NULL once it is over */
     uint64_t value;
     bool lends; /* a wait that passes its party's rank on */
-    fwr_party *party;
+    fwr_participant *participant;
     TAILQ_ENTRY(fwr_mark) link;
 
     struct fwr_mark *signaller;    /* of a wait; see fwr_mark_signaller() */
@@ -41,7 +41,7 @@ struct fwr_counter {
     uint64_t reach; /* scratch of the search for cycles */
 };
 
-struct fwr_party {
+struct fwr_participant {
     fwr_job *job;     /* NULL if it is the caller's */
     const char *name; /* of one of the caller's, for messages */
     int priority;
@@ -51,15 +51,15 @@ struct fwr_party {
     int wait_count, signal_count; /* declared */
     int unmet;                    /* waits that are not over */
 
-    bool announced; /* it is in the scheduler's list of ready parties, or of jobs to review */
-    bool doubted;   /* it is in the list of those whose rank may be out of date */
-    TAILQ_ENTRY(fwr_party) link, ready_link, doubt_link;
+    bool announced;  /* it is in the scheduler's list of ready parties, or of jobs to review */
+    bool rank_dirty; /* it is in the list of those whose rank may be out of date */
+    TAILQ_ENTRY(fwr_participant) link, ready_link, doubt_link;
 
     uint64_t seen; /* the last search that came to it */
-    fwr_party *next_seen;
+    fwr_participant *next_seen;
 };
 
-TAILQ_HEAD(fwr_party_list, fwr_party);
+TAILQ_HEAD(fwr_participant_list, fwr_participant);
 
 typedef struct fwr_mark_terms {
     fwr_counter *counter;
@@ -67,10 +67,10 @@ typedef struct fwr_mark_terms {
     bool lends;
 } fwr_mark_terms;
 
-typedef struct fwr_party_terms {
+typedef struct fwr_participant_terms {
     int wait_count, signal_count;
     fwr_mark_terms waits[FWR_MAX_MARKS], signals[FWR_MAX_MARKS];
-} fwr_party_terms;
+} fwr_participant_terms;
 
 /* `name` outlives the counter, which may be forgotten once both its lists are empty. */
 void fwr_counter_init(fwr_counter *counter, fwr_sched *sched, const char *name, uint64_t value);
@@ -79,21 +79,21 @@ void fwr_counter_init(fwr_counter *counter, fwr_sched *sched, const char *name, 
 void fwr_counter_raise(fwr_counter *counter, uint64_t value);
 
 /* Enters a party of the caller's; fails, with the cycle in the message, if it could never end. If
- * `unmet` is not zero afterwards, FWR_COMMAND_PARTY_READY comes when it is. */
-fwr_status fwr_party_enter(fwr_sched *sched, fwr_party *party, const char *name, int priority,
-                           const fwr_party_terms *terms);
+ * `unmet` is not zero afterwards, FWR_COMMAND_PARTICIPANT_READY comes when it is. */
+fwr_status fwr_participant_enter(fwr_sched *sched, fwr_participant *participant, const char *name,
+                                 int priority, const fwr_participant_terms *terms);
 
 /* Removes it, and gives its signals if `signal`. */
-void fwr_party_leave(fwr_sched *sched, fwr_party *party, bool signal);
+void fwr_participant_leave(fwr_sched *sched, fwr_participant *participant, bool signal);
 
 /* The first wait that is not over, or NULL. */
-const fwr_mark *fwr_party_unmet_wait(const fwr_party *party);
+const fwr_mark *fwr_participant_unmet_wait(const fwr_participant *participant);
 
 /* The lowest signal of another party that satisfies a wait, the first declared of equals; or NULL.
  */
 const fwr_mark *fwr_mark_signaller(const fwr_mark *wait);
 
 /* Writes "job 12", or the name of one of the caller's. */
-void fwr_party_describe(const fwr_party *party, char *text, size_t size);
+void fwr_participant_describe(const fwr_participant *participant, char *text, size_t size);
 
 #endif

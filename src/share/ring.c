@@ -12,7 +12,7 @@ static void free_ring(fwr_ring *ring) {
     for (int i = 0; i < ring->count; i++) {
         fwr_surface *surface = &ring->surfaces[i];
 
-        fwr_will_revoke(&surface->will);
+        fwr_exit_hook_remove(&surface->will);
         if (surface->import)
             ring->device->interop->forget(ring->device, surface->import);
         ring->graphics->ops->image_destroy(ring->graphics, &surface->shared);
@@ -90,16 +90,16 @@ fwr_status fwr_ring_open(fwr_device *device, fwr_graphics *graphics, const fwr_r
 }
 
 fwr_status fwr_ring_close(fwr_ring *ring) {
-    fwr_shell *shell = ring->device->shell;
+    fwr_executor *executor = ring->device->executor;
 
-    fwr_shell_enter(shell);
+    fwr_executor_lock(executor);
     const bool in_use = !TAILQ_EMPTY(&ring->stages);
     atomic_store(&ring->closing, !in_use);
     for (int i = 0; !in_use && i < ring->count; i++) {
         while (ring->surfaces[i].holder == FWR_HELD_BY_GRAPHICS)
-            fwr_shell_sleep(shell, &ring->changed, INT64_MAX);
+            fwr_executor_sleep(executor, &ring->changed, INT64_MAX);
     }
-    fwr_shell_leave(shell);
+    fwr_executor_unlock(executor);
 
     if (in_use)
         return fwr_fail(FWR_ERR_USAGE, "a pipeline still uses the ring \"%s\"; destroy that first",
@@ -174,14 +174,14 @@ static void abandon(fwr_surface *surface) {
     fwr_ring_changed(ring);
 }
 
-static void holder_ended(fwr_will *will) {
-    fwr_surface *surface = FWR_OWNER(will, fwr_surface, will);
-    fwr_shell *shell = surface->ring->device->shell;
+static void holder_ended(fwr_exit_hook *will) {
+    fwr_surface *surface = FWR_CONTAINER_OF(will, fwr_surface, will);
+    fwr_executor *executor = surface->ring->device->executor;
 
     fwr_set_error("the thread that held it ended without releasing it");
-    fwr_shell_enter(shell);
+    fwr_executor_lock(executor);
     abandon(surface);
-    fwr_shell_leave(shell);
+    fwr_executor_unlock(executor);
 }
 
 /* The stage that gives `key`: one that still runs, if there is one. */
@@ -226,7 +226,7 @@ static fwr_status check_prospects(const fwr_ring *ring, uint64_t key, int64_t de
                    : fwr_fail(FWR_ERR_ABANDONED, "the pipeline of \"%s\" failed or was aborted%s",
                               ring->name, giver->cause);
 
-    if (deadline <= ring->device->shell->sched.now) {
+    if (deadline <= ring->device->executor->sched.now) {
         snprintf(text, sizeof text, "timed out waiting for key %llu of \"%s\"",
                  (unsigned long long)key, ring->name);
         fwr_ring_explain(ring, text, sizeof text);
@@ -245,23 +245,23 @@ static fwr_status await_key(fwr_ring *ring, uint64_t key, int64_t deadline, fwr_
             return fwr_fail(FWR_ERR_DEADLOCK,
                             "a stage would wait for a surface that its own pipeline "
                             "gives; acquire it on another thread");
-        fwr_shell_sleep(ring->device->shell, &ring->changed, deadline);
+        fwr_executor_sleep(ring->device->executor, &ring->changed, deadline);
     }
     return *ring->abandoned ? fwr_fail(FWR_ERR_ABANDONED, "%s", ring->abandoned) : FWR_OK;
 }
 
 fwr_status fwr_ring_acquire(fwr_ring *ring, uint64_t key, int64_t deadline, fwr_surface **surface) {
-    fwr_shell_enter(ring->device->shell);
+    fwr_executor_lock(ring->device->executor);
     const fwr_status status = await_key(ring, key, deadline, surface);
-    fwr_shell_leave(ring->device->shell);
+    fwr_executor_unlock(ring->device->executor);
 
     if (status == FWR_OK)
-        fwr_will_make(&(*surface)->will, holder_ended);
+        fwr_exit_hook_add(&(*surface)->will, holder_ended);
     return status;
 }
 
-static fwr_status poll_signal(fwr_watch *watch) {
-    const fwr_surface *surface = FWR_OWNER(watch, fwr_surface, watch);
+static fwr_status poll_signal(fwr_fence_poll *watch) {
+    const fwr_surface *surface = FWR_CONTAINER_OF(watch, fwr_surface, watch);
     fwr_graphics *graphics = surface->ring->graphics;
     uint64_t value;
 
@@ -271,8 +271,8 @@ static fwr_status poll_signal(fwr_watch *watch) {
     return value >= surface->value ? FWR_OK : FWR_TIMEOUT;
 }
 
-static void signal_came(fwr_watch *watch) {
-    fwr_surface *surface = FWR_OWNER(watch, fwr_surface, watch);
+static void signal_came(fwr_fence_poll *watch) {
+    fwr_surface *surface = FWR_CONTAINER_OF(watch, fwr_surface, watch);
 
     surface->holder = FWR_HELD_BY_NOBODY;
     if (watch->status != FWR_OK)
@@ -282,10 +282,10 @@ static void signal_came(fwr_watch *watch) {
 
 fwr_status fwr_ring_release(fwr_surface *surface, uint64_t key, bool signalled) {
     fwr_ring *ring = surface->ring;
-    fwr_shell *shell = ring->device->shell;
+    fwr_executor *executor = ring->device->executor;
 
-    fwr_will_revoke(&surface->will);
-    fwr_shell_enter(shell);
+    fwr_exit_hook_remove(&surface->will);
+    fwr_executor_lock(executor);
     const bool held = surface->holder == FWR_HELD_BY_CALLER;
     if (held) {
         fwr_ring_hand_on(surface, key, signalled ? FWR_HELD_BY_GRAPHICS : FWR_HELD_BY_NOBODY);
@@ -293,10 +293,10 @@ fwr_status fwr_ring_release(fwr_surface *surface, uint64_t key, bool signalled) 
     }
     if (held && signalled) {
         surface->value++;
-        surface->watch = (fwr_watch){.poll = poll_signal, .done = signal_came};
-        fwr_shell_watch(shell, &surface->watch);
+        surface->watch = (fwr_fence_poll){.poll = poll_signal, .done = signal_came};
+        fwr_executor_poll_fence(executor, &surface->watch);
     }
-    fwr_shell_leave(shell);
+    fwr_executor_unlock(executor);
 
     return held ? FWR_OK
                 : fwr_fail(FWR_ERR_USAGE, "the surface of \"%s\" was released already", ring->name);

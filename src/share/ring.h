@@ -28,8 +28,8 @@ struct fwr_surface {
 
     fwr_shared_image shared;
     fwr_import *import;
-    fwr_watch watch;
-    fwr_will will;
+    fwr_fence_poll watch;
+    fwr_exit_hook will;
 };
 
 /* A stage that takes turns on a ring. */
@@ -37,7 +37,7 @@ typedef struct fwr_surface_stage {
     fwr_stage stage;
     fwr_ring *ring;
     uint64_t acquire_key, release_key;
-    bool newest, stamped;
+    bool newest, timestamped;
     bool input_ended;
     int64_t end_turn; /* then a source takes only surfaces that were released before this turn */
     bool ended, complete;

@@ -85,7 +85,7 @@ static fwr_status exchange(fwr_surface *surface, fwr_stream *stream, const fwr_i
         FWR_TRY(device->interop->exchange(device, stream, surface->import, frame, into_frame,
                                           surface->value));
     } else {
-        fwr_image_copy(device->team, &ring->format, into_frame ? frame : mapped,
+        fwr_image_copy(device->thread_pool, &ring->format, into_frame ? frame : mapped,
                        into_frame ? mapped : frame);
         FWR_TRY(ring->graphics->ops->semaphore_signal(ring->graphics, &surface->shared,
                                                       surface->value + 1));
@@ -102,13 +102,13 @@ static fwr_status surface_run(fwr_stage *stage, const fwr_step *step) {
 
     fwr_surface *surface = &s->ring->surfaces[step->claim];
     if (stage->sink) {
-        fwr_image_copy_stamp(&surface->picture, &step->inputs[0]->image);
+        fwr_image_copy_timestamp(&surface->picture, &step->inputs[0]->image);
         return exchange(surface, step->stream, &step->inputs[0]->image, false);
     }
 
     fwr_image *frame = &step->output->image;
-    fwr_image_copy_stamp(frame, &surface->picture);
-    if (!s->stamped) {
+    fwr_image_copy_timestamp(frame, &surface->picture);
+    if (!s->timestamped) {
         frame->pts = step->index;
         frame->duration = 1;
     }
@@ -119,32 +119,32 @@ static fwr_status surface_prepare(fwr_stage *stage, const fwr_stage_setup *setup
     const fwr_ring *ring = ((const fwr_surface_stage *)stage)->ring;
     (void)setup;
 
-    fwr_shell_enter(ring->device->shell);
+    fwr_executor_lock(ring->device->executor);
     const fwr_status status =
         *ring->abandoned ? fwr_fail(FWR_ERR_ABANDONED, "%s", ring->abandoned) : FWR_OK;
-    fwr_shell_leave(ring->device->shell);
+    fwr_executor_unlock(ring->device->executor);
     return status;
 }
 
 static fwr_status surface_finish(fwr_stage *stage, bool complete) {
     fwr_surface_stage *s = (fwr_surface_stage *)stage;
 
-    fwr_shell_enter(s->ring->device->shell);
+    fwr_executor_lock(s->ring->device->executor);
     s->ended = true;
     s->complete = complete;
     snprintf(s->cause, sizeof s->cause, ": %.250s", complete ? "" : stage->unit->pipeline->message);
     fwr_ring_changed(s->ring);
-    fwr_shell_leave(s->ring->device->shell);
+    fwr_executor_unlock(s->ring->device->executor);
     return FWR_OK;
 }
 
 static void surface_destroy(fwr_stage *stage) {
     fwr_surface_stage *s = (fwr_surface_stage *)stage;
-    fwr_shell *shell = s->ring->device->shell;
+    fwr_executor *executor = s->ring->device->executor;
 
-    fwr_shell_enter(shell);
+    fwr_executor_lock(executor);
     fwr_ring_detach(s);
-    fwr_shell_leave(shell);
+    fwr_executor_unlock(executor);
     free(s);
 }
 
@@ -180,9 +180,9 @@ fwr_status fwr_surface_stage_create(const fwr_surface_stage *model, fwr_stage **
     snprintf(s->stage.name, sizeof s->stage.name, "%s %s", s->stage.sink ? "write" : "read",
              ring->name);
 
-    fwr_shell_enter(ring->device->shell);
+    fwr_executor_lock(ring->device->executor);
     TAILQ_INSERT_TAIL(&ring->stages, s, link);
-    fwr_shell_leave(ring->device->shell);
+    fwr_executor_unlock(ring->device->executor);
     *stage = &s->stage;
     return FWR_OK;
 }

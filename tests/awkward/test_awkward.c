@@ -56,7 +56,7 @@ static const char *plain(void) {
     return clip("plain.ts", SMALL TONE H264 "-c:a aac");
 }
 
-static void late_clock_starts_at_zero_with_its_sound(void **state) {
+static void late_clock_starts_at_zero_with_its_audio(void **state) {
     const result *r = run(plain());
 
     (void)state;
@@ -83,7 +83,7 @@ static void gaps_and_variable_rates_stay(void **state) {
         assert_at(r, i, (i < 15 ? i : 3 * i - 30) / 30.0);
 }
 
-static void late_video_still_starts_after_the_sound(void **state) {
+static void late_video_still_starts_after_the_audio(void **state) {
     const result *r = run(
         clip("late.mp4", "-itsoffset 0.5 " SMALL TONE "-fps_mode passthrough " H264 "-c:a aac"));
 
@@ -236,9 +236,9 @@ static void any_name_is_a_file_also_when_live_or_continued(void **state) {
 
 int main(void) {
     const struct CMUnitTest tests[] = {
-        cmocka_unit_test(late_clock_starts_at_zero_with_its_sound),
+        cmocka_unit_test(late_clock_starts_at_zero_with_its_audio),
         cmocka_unit_test(gaps_and_variable_rates_stay),
-        cmocka_unit_test(late_video_still_starts_after_the_sound),
+        cmocka_unit_test(late_video_still_starts_after_the_audio),
         cmocka_unit_test(joined_streams_play_on_at_the_first_size),
         cmocka_unit_test(pixels_that_nvdec_refuses_arrive),
         cmocka_unit_test(colour_survives_each_matrix_and_range),

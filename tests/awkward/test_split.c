@@ -73,7 +73,7 @@ static void frames_come_on_demand_from_any_file(void **state) {
         assert_int_equal(found, 45);
         start_playback(p);
         for (int i = 0; i < 9; i++) {
-            assert_ok(fwr_request(p->pipeline, wanted[i], NULL, PATIENCE, NULL));
+            assert_ok(fwr_request(p->pipeline, wanted[i], NULL, TIMEOUT, NULL));
             assert_true(pull_frame(p));
             assert_int_equal(p->sums.of[i], s.sums.of[wanted[i]]);
         }
@@ -99,7 +99,7 @@ static void files_may_differ_in_their_parameter_sets(void **state) {
 }
 
 static void broadcast_stream_may_be_cut_at_any_byte(void **state) {
-    const char *whole = clip("whole.ts", PICTURE SOUND X264 "-c:a aac");
+    const char *whole = clip("whole.ts", PICTURE AUDIO X264 "-c:a aac");
     const sums expected = reference_sums(whole, "yuv420p");
 
     (void)state;
@@ -112,7 +112,7 @@ static void broadcast_stream_may_be_cut_at_any_byte(void **state) {
 }
 
 static void file_that_does_not_fit_is_named_with_the_reason(void **state) {
-    const char *first = clip("first.mp4", SHORT SOUND "-t 0.2 " X264 "-c:a aac");
+    const char *first = clip("first.mp4", SHORT AUDIO "-t 0.2 " X264 "-c:a aac");
     const char *const misfits[][3] = {
         {"wide.mp4", "-vf scale=352:192 " X264, "it is 352x192, not 320x192"},
         {"other.mkv", X264 "-c:a aac", "its container is matroska"},
@@ -123,7 +123,7 @@ static void file_that_does_not_fit_is_named_with_the_reason(void **state) {
 
     (void)state;
     for (int i = 0; i < 5; i++) {
-        const char *second = clip(misfits[i][0], test_text(SHORT SOUND "-t 0.2 %s", misfits[i][1]));
+        const char *second = clip(misfits[i][0], test_text(SHORT AUDIO "-t 0.2 %s", misfits[i][1]));
         const char *message =
             refusal(fwr_decoder_params(.url = first, THEN(second)), FWR_ERR_INPUT);
 

@@ -24,38 +24,38 @@ static void split_at(const char *name, const char *frames, const char *pattern) 
          name, frames, pattern);
 }
 
-static const char *sound_packets(const char *file) {
+static const char *audio_packets(const char *file) {
     return must("ffmpeg -v error -i %s -vn -c copy -f framemd5 - | grep '^0' | cut -d, -f6", file);
 }
 
 /* The steps from each packet of sound to the next, in samples, each once. */
-static const char *sound_steps(const char *file) {
+static const char *audio_steps(const char *file) {
     return must("ffprobe -v error -select_streams a -show_entries packet=pts -of default=nw=1:nk=1 "
                 "%s | awk 'NR > 1 { print $1 - last } { last = $1 }' | sort -u",
                 file);
 }
 
-static void sound_of_a_split_recording_is_that_of_the_whole(void **state) {
+static void audio_of_a_split_recording_is_that_of_the_whole(void **state) {
     (void)state;
     make_whole("whole.mp4", 72);
     split_at("whole.mp4", "24,48", "p%d.mp4");
     must(RUN "p0.mp4 --then p1.mp4 --then p2.mp4 -o joined.mp4");
     assert_int_equal(count_frames("joined.mp4"), 72);
-    assert_string_equal(sound_packets("joined.mp4"), sound_packets("whole.mp4"));
-    assert_string_equal(sound_steps("joined.mp4"), "1024\n");
+    assert_string_equal(audio_packets("joined.mp4"), audio_packets("whole.mp4"));
+    assert_string_equal(audio_steps("joined.mp4"), "1024\n");
 
     must(RUN "p0.mp4 --then p1.mp4 --then p2.mp4 --start 1.9 --duration 0.3 -o late.mp4");
     assert_int_equal(count_frames("late.mp4"), 9);
-    assert_contains(sound_packets("whole.mp4"), sound_packets("late.mp4"));
-    assert_in_range(strlen(sound_packets("late.mp4")) / 34, 14, 17);
+    assert_contains(audio_packets("whole.mp4"), audio_packets("late.mp4"));
+    assert_in_range(strlen(audio_packets("late.mp4")) / 34, 14, 17);
 }
 
-static void sound_of_separate_clips_neither_gaps_nor_drifts(void **state) {
+static void audio_of_separate_clips_neither_gaps_nor_drifts(void **state) {
     (void)state;
     make_whole("clip.mp4", 10);
     must(RUN "clip.mp4 $(for i in $(seq 29); do echo --then clip.mp4; done) -o many.mp4");
     assert_int_equal(count_frames("many.mp4"), 300);
-    assert_string_equal(sound_steps("many.mp4"), "1024\n");
+    assert_string_equal(audio_steps("many.mp4"), "1024\n");
 
     const double seconds =
         strtod(strchr(probe("many.mp4", "stream=duration -select_streams a"), '=') + 1, NULL);
@@ -96,8 +96,8 @@ static void wrong_use_is_explained_and_no_part_is_overwritten(void **state) {
 
 int main(void) {
     const struct CMUnitTest tests[] = {
-        cmocka_unit_test(sound_of_a_split_recording_is_that_of_the_whole),
-        cmocka_unit_test(sound_of_separate_clips_neither_gaps_nor_drifts),
+        cmocka_unit_test(audio_of_a_split_recording_is_that_of_the_whole),
+        cmocka_unit_test(audio_of_separate_clips_neither_gaps_nor_drifts),
         cmocka_unit_test(lenses_split_at_other_places_pair_as_if_whole),
         cmocka_unit_test(wrong_use_is_explained_and_no_part_is_overwritten),
     };

@@ -9,7 +9,7 @@
 
 /* Inputs of 2 s. No two of the picture's frames are alike. */
 #define PICTURE "-f lavfi -i testsrc2=s=320x192:r=30:d=2 "
-#define SOUND "-f lavfi -i sine=d=2:r=48000 "
+#define AUDIO "-f lavfi -i sine=d=2:r=48000 "
 
 /* Groups of 15 frames, with a B-frame that others refer to between two that nothing does. */
 #define X264_WITH(params)                             \

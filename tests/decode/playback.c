@@ -48,12 +48,12 @@ playback *open_playback(const fwr_decoder_params *params) {
 
 void start_playback(playback *p) {
     assert_ok(fwr_pipeline_start(p->pipeline));
-    p->ways = fwr_graph_stage(p->pipeline, 0)->ways;
+    p->ways = fwr_graph_stage(p->pipeline, 0)->channels;
 }
 
 bool pull_frame(playback *p) {
     fwr_frame *frame;
-    const fwr_status status = fwr_pull(p->output, PATIENCE, &frame);
+    const fwr_status status = fwr_pull(p->output, TIMEOUT, &frame);
 
     if (status == FWR_END)
         return false;
@@ -74,7 +74,7 @@ bool pull_frame(playback *p) {
 void close_playback(playback *p) {
     const fwr_decode_counts *counts = fwr_decoder_counts(fwr_graph_stage(p->pipeline, 0));
 
-    assert_ok(fwr_pipeline_finish(p->pipeline, PATIENCE));
+    assert_ok(fwr_pipeline_finish(p->pipeline, TIMEOUT));
     p->packets = counts->packets;
     p->copies = counts->copies;
     p->mapped = counts->mapped;

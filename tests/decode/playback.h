@@ -6,7 +6,7 @@
 
 #include <frameweir/job.h>
 
-#define PATIENCE FWR_SECONDS(60)
+#define TIMEOUT FWR_SECONDS(60)
 
 typedef struct playback {
     fwr_pipeline *pipeline;

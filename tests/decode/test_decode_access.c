@@ -9,8 +9,8 @@
 
 /* Ways with no pipeline, so that a test decides what is wanted, and when. */
 typedef struct bench {
-    fwr_footage footage;
-    fwr_decode_way way[3];
+    fwr_source footage;
+    fwr_decoder_instance way[3];
     int ways;
     fwr_pool pool, host;
     sums expected;
@@ -33,18 +33,18 @@ static bench *open_bench(const char *path, int ways, bool as_nvdec) {
 
     b = (bench){.ways = ways, .expected = reference_sums(path, "yuv420p")};
     b.outer = fwr_av_enter(NULL);
-    assert_ok(fwr_footage_open(&b.footage, fwr_decoder_params(.url = path), NULL));
-    assert_ok(fwr_footage_index(&b.footage, true));
+    assert_ok(fwr_source_open(&b.footage, fwr_decoder_params(.url = path), NULL));
+    assert_ok(fwr_source_index(&b.footage, true));
     assert_non_null(b.footage.index);
     for (int i = 0; i < ways; i++) {
-        assert_ok(fwr_decode_way_open(&b.way[i], &b.footage, has_nvdec() ? device : NULL, 1));
+        assert_ok(fwr_decoder_instance_open(&b.way[i], &b.footage, has_nvdec() ? device : NULL, 1));
         b.way[i].decoder.costly_flush |= as_nvdec && b.footage.syntax.h264;
     }
-    assert_ok(fwr_decode_way_begin(&b.way[0], &first));
+    assert_ok(fwr_decoder_instance_begin(&b.way[0], &first));
     assert_int_equal(first->format == AV_PIX_FMT_CUDA, has_nvdec());
     fwr_index_split(b.footage.index, 1, 1, &usual);
 
-    assert_ok(fwr_delivery_format(first, &format));
+    assert_ok(fwr_frame_copier_format(first, &format));
     assert_ok(fwr_pool_create(&b.pool, &format, has_nvdec() ? FWR_MEMORY_DEVICE : FWR_MEMORY_HOST,
                               1, &allocator));
     assert_ok(fwr_pool_create(&b.host, &format, FWR_MEMORY_HOST, 1, &allocator));
@@ -55,7 +55,7 @@ static bench *open_bench(const char *path, int ways, bool as_nvdec) {
         seeker->ways = ways;
         seeker->wanted = is_wanted;
         seeker->context = &b;
-        assert_ok(fwr_delivery_open(&b.way[i].delivery, &b.footage, device, &b.pool));
+        assert_ok(fwr_frame_copier_open(&b.way[i].delivery, &b.footage, device, &b.pool));
     }
     b.footage.counts.packets = 0;
     return &b;
@@ -63,24 +63,24 @@ static bench *open_bench(const char *path, int ways, bool as_nvdec) {
 
 static void close_bench(bench *b) {
     for (int i = 0; i < b->ways; i++)
-        fwr_decode_way_close(&b->way[i]);
+        fwr_decoder_instance_close(&b->way[i]);
     assert_int_equal(b->footage.counts.mapped, b->footage.counts.unmapped);
     assert_false(b->footage.remarks & FWR_REMARK_DAMAGE);
     fwr_pool_destroy(&b->pool);
     fwr_pool_destroy(&b->host);
-    fwr_footage_close(&b->footage);
+    fwr_source_close(&b->footage);
     fwr_av_leave(b->outer);
 }
 
 static void assert_frame(bench *b, int index) {
-    fwr_decode_way *way = &b->way[b->footage.index->frames[index].stretch % b->ways];
+    fwr_decoder_instance *way = &b->way[b->footage.index->frames[index].stretch % b->ways];
     fwr_device *device = test_device();
     const fwr_image_transfer download = {.format = &b->pool.format,
                                          .to = &b->host.frames[0].image,
                                          .from = &b->pool.frames[0].image,
                                          .from_memory = b->pool.memory};
 
-    assert_ok(fwr_decode_way_fill(way, index, &b->pool.frames[0].image));
+    assert_ok(fwr_decoder_instance_fill(way, index, &b->pool.frames[0].image));
     b->wanted[index] = false;
     assert_ok(fwr_device_transfer(device, way->decoder.stream, &download));
     if (has_nvdec()) {
@@ -127,8 +127,8 @@ static const char *closed_groups(void) {
 static void any_frame_of_any_container_is_exact(void **state) {
     (void)state;
     assert_exact(closed_groups());
-    assert_exact(clip("closed.ts", PICTURE SOUND X264 "-c:a aac"));
-    assert_exact(clip("no-b.mkv", PICTURE SOUND X264_WITH(":bframes=0") "-c:a aac"));
+    assert_exact(clip("closed.ts", PICTURE AUDIO X264 "-c:a aac"));
+    assert_exact(clip("no-b.mkv", PICTURE AUDIO X264_WITH(":bframes=0") "-c:a aac"));
     if (has_nvdec())
         return;
     assert_exact(clip("closed.mkv", PICTURE X264));
@@ -255,10 +255,10 @@ static void requests_come_back_exact_with_and_without_an_index(void **state) {
         fwr_job_id past;
 
         start_playback(p);
-        assert_ok(fwr_request(p->pipeline, CLIP_FRAMES, NULL, PATIENCE, &past));
-        assert_status(fwr_job_wait(p->pipeline, past, PATIENCE), FWR_DROPPED);
+        assert_ok(fwr_request(p->pipeline, CLIP_FRAMES, NULL, TIMEOUT, &past));
+        assert_status(fwr_job_wait(p->pipeline, past, TIMEOUT), FWR_DROPPED);
         for (int j = 0; j < FWR_COUNT(asked); j++)
-            assert_ok(fwr_request(p->pipeline, asked[j], NULL, PATIENCE, NULL));
+            assert_ok(fwr_request(p->pipeline, asked[j], NULL, TIMEOUT, NULL));
         for (int j = 0; j < FWR_COUNT(asked); j++) {
             assert_true(pull_frame(p));
             assert_int_equal(p->sums.of[j], expected.of[asked[j]]);
@@ -285,17 +285,17 @@ static void an_urgent_request_takes_its_reference_frames_past_a_full_queue(void 
 
     assert_ok(fwr_pipeline_start(p));
     for (int i = 0; i < CLIP_FRAMES - 1; i++)
-        assert_ok(fwr_request(p, i, NULL, PATIENCE, NULL));
+        assert_ok(fwr_request(p, i, NULL, TIMEOUT, NULL));
     assert_ok(fwr_request(
         p, URGENT,
         fwr_job_params(.priority = 1, .signals = &(fwr_point){decoded, 1}, .signal_count = 1),
-        PATIENCE, &urgent));
+        TIMEOUT, &urgent));
     assert_status(fwr_request(p, 0, NULL, FWR_MS(10), NULL), FWR_TIMEOUT);
 
     /* Nothing has been pulled, so the requests before it in its group are still stuck in the queue.
      */
-    assert_ok(fwr_timeline_wait(decoded, 1, NULL, PATIENCE));
-    assert_ok(fwr_pull(out, PATIENCE, &frame));
+    assert_ok(fwr_timeline_wait(decoded, 1, NULL, TIMEOUT));
+    assert_ok(fwr_pull(out, TIMEOUT, &frame));
     assert_int_equal(fwr_frame_job(frame), urgent);
     assert_int_equal(sum_of(fwr_frame_image(frame)), expected.of[URGENT]);
 

@@ -78,7 +78,7 @@ static void deep_still_keeps_its_depth(void **state) {
 
     assert_int_equal(p->info.format, FWR_RGBF32);
     start_playback(p);
-    assert_ok(fwr_pull(p->output, PATIENCE, &frame));
+    assert_ok(fwr_pull(p->output, TIMEOUT, &frame));
     for (int i = 0; i < 3; i++)
         assert_float_equal(((float *)fwr_frame_image(frame)->data[i])[5] * 255, expected[i], 2);
     fwr_pipeline_destroy(p->pipeline);
@@ -151,7 +151,7 @@ static void broken_still_in_a_series_is_named(void **state) {
 
     playback *p = open_playback(fwr_decoder_params(.url = place));
     start_playback(p);
-    assert_status(fwr_pipeline_wait(p->pipeline, PATIENCE), FWR_ERR_INPUT);
+    assert_status(fwr_pipeline_wait(p->pipeline, TIMEOUT), FWR_ERR_INPUT);
     assert_contains(fwr_pipeline_error(p->pipeline), "broken/2.pgm");
     fwr_pipeline_destroy(p->pipeline);
 }
@@ -217,7 +217,7 @@ static void unusable_files_are_refused_with_the_cause(void **state) {
     assert_contains(refusal_of(test_scratch("notes.txt")), "notes.txt");
     assert_contains(refusal_of(test_scratch("text.jpg")), "text.jpg");
     assert_contains(refusal_of(test_scratch("unfinished.mp4")), "never finished");
-    assert_contains(refusal_of(clip("sound.mp4", SOUND)), "sound.mp4 has no video");
+    assert_contains(refusal_of(clip("sound.mp4", AUDIO)), "sound.mp4 has no video");
 
     assert_contains(refusal(NULL, FWR_ERR_USAGE), "set .url");
     refusal(fwr_decoder_params(.url = video(), .start = -1), FWR_ERR_USAGE);
@@ -268,7 +268,7 @@ static void abort_wakes_a_decoder_on_a_silent_pipe(void **state) {
     assert_true(pull_frame(p));
     assert_status(fwr_pipeline_wait(p->pipeline, FWR_MS(100)), FWR_TIMEOUT);
     fwr_pipeline_abort(p->pipeline);
-    assert_status(fwr_pipeline_wait(p->pipeline, PATIENCE), FWR_CANCELLED);
+    assert_status(fwr_pipeline_wait(p->pipeline, TIMEOUT), FWR_CANCELLED);
     fwr_pipeline_destroy(p->pipeline);
     close(writer);
 }

@@ -94,7 +94,7 @@ static void random_cancels_return_every_surface(void **state) {
         int left = FWR_COUNT(jobs);
 
         for (int i = 0; i < FWR_COUNT(jobs); i++)
-            assert_ok(fwr_request(p->pipeline, test_random(&seed) % CLIP_FRAMES, NULL, PATIENCE,
+            assert_ok(fwr_request(p->pipeline, test_random(&seed) % CLIP_FRAMES, NULL, TIMEOUT,
                                   &jobs[i]));
         for (int i = 0; i < FWR_COUNT(jobs); i++) {
             if (test_random(&seed) % 8 && fwr_job_cancel(p->pipeline, jobs[i]) == FWR_OK)

@@ -14,14 +14,14 @@
 #define AAC_SECONDS (1024 / 48000.0)
 
 typedef struct listener {
-    fwr_sound *sound;
+    fwr_audio_reader *audio;
     AVRational time_base;
     int packets;
     double first, end; /* seconds */
 } listener;
 
-static fwr_recording *recording_of(const playback *p) {
-    return fwr_stage_recording(fwr_graph_stage(p->pipeline, 0));
+static fwr_source_info *recording_of(const playback *p) {
+    return fwr_stage_source_info(fwr_graph_stage(p->pipeline, 0));
 }
 
 static fwr_file_info describe(const char *path) {
@@ -35,7 +35,7 @@ static fwr_status listen_until(listener *l, int64_t until) {
     AVPacket *packet = av_packet_alloc();
     fwr_status status;
 
-    while ((status = fwr_sound_read(l->sound, until, packet)) == FWR_OK) {
+    while ((status = fwr_audio_reader_read(l->audio, until, packet)) == FWR_OK) {
         const double seconds = (double)packet->pts * av_q2d(l->time_base);
 
         if (!l->packets++)
@@ -56,15 +56,15 @@ static listener hear(const fwr_decoder_params *params) {
     listener both[2] = {0};
 
     for (int i = 0; i < 2; i++) {
-        both[i].time_base = recording_of(p)->sound_time_base;
-        assert_ok(fwr_sound_open(recording_of(p), &both[i].sound));
+        both[i].time_base = recording_of(p)->audio_time_base;
+        assert_ok(fwr_audio_reader_open(recording_of(p), &both[i].audio));
     }
     start_playback(p);
     while (pull_frame(p))
         listen_until(&both[0], llround(p->seconds[p->sums.count - 1] * 1e6));
     for (int i = 0; i < 2; i++) {
         assert_status(listen_until(&both[i], INT64_MAX), FWR_END);
-        fwr_sound_close(both[i].sound);
+        fwr_audio_reader_close(both[i].audio);
     }
     fwr_av_leave(outer);
     close_playback(p);
@@ -83,37 +83,37 @@ static listener hear_pipe(const char *path, fwr_decoder_params *params) {
     return heard;
 }
 
-static int sound_packets(const char *path) {
+static int audio_packets(const char *path) {
     return (int)strtol(test_must_run("ffprobe -v error -select_streams a -count_packets "
                                      "-show_entries stream=nb_read_packets -of csv=p=0 '%s'",
                                      path),
                        NULL, 10);
 }
 
-static const char *with_sound(const char *name) {
-    return clip(name, PICTURE SOUND X264 "-c:a aac");
+static const char *with_audio(const char *name) {
+    return clip(name, PICTURE AUDIO X264 "-c:a aac");
 }
 
-static void whole_sound_reaches_every_reader_from_files_and_pipes(void **state) {
+static void whole_audio_reaches_every_reader_from_files_and_pipes(void **state) {
     static const char *const names[] = {"a.mp4", "a.mkv", "a.ts"};
     (void)state;
 
     for (int i = 0; i < FWR_COUNT(names); i++) {
-        const char *path = with_sound(names[i]);
+        const char *path = with_audio(names[i]);
         const listener heard = hear(fwr_decoder_params(.url = path));
 
-        assert_int_equal(heard.packets, sound_packets(path));
+        assert_int_equal(heard.packets, audio_packets(path));
         assert_true(heard.first <= 0 && heard.first > -AAC_SECONDS - 0.001);
         if (i > 0)
             assert_int_equal(hear_pipe(path, fwr_decoder_params()).packets, heard.packets);
     }
 }
 
-static void sound_is_cut_with_the_frames(void **state) {
+static void audio_is_cut_with_the_frames(void **state) {
     const listener heard[] = {
-        hear(fwr_decoder_params(.url = with_sound("a.mp4"), .start = 1.2, .duration = 0.5)),
-        hear(fwr_decoder_params(.url = with_sound("a.mkv"), .start = 1.2, .duration = 0.5)),
-        hear_pipe(with_sound("a.ts"), fwr_decoder_params(.start = 1.2, .duration = 0.5))};
+        hear(fwr_decoder_params(.url = with_audio("a.mp4"), .start = 1.2, .duration = 0.5)),
+        hear(fwr_decoder_params(.url = with_audio("a.mkv"), .start = 1.2, .duration = 0.5)),
+        hear_pipe(with_audio("a.ts"), fwr_decoder_params(.start = 1.2, .duration = 0.5))};
     (void)state;
 
     for (int i = 0; i < FWR_COUNT(heard); i++) {
@@ -122,8 +122,8 @@ static void sound_is_cut_with_the_frames(void **state) {
     }
 }
 
-static void sound_runs_on_when_the_clock_starts_again(void **state) {
-    const char *part = with_sound("a.ts");
+static void audio_runs_on_when_the_clock_starts_again(void **state) {
+    const char *part = with_audio("a.ts");
     (void)state;
 
     test_must_run("cat '%s' '%s' >'%s'", part, part, test_scratch("reset.ts"));
@@ -134,7 +134,7 @@ static void video_tells_its_time_place_and_turn(void **state) {
     const char *path =
         clip("tagged.mp4", test_text("-i '%s' -c copy -metadata creation_time=2024-12-31T23:59:59Z "
                                      "-metadata location=-33.8568+151.2153+004.5/",
-                                     with_sound("a.mp4")));
+                                     with_audio("a.mp4")));
     const fwr_file_info info = describe(path);
     playback *p = open_playback(fwr_decoder_params(.url = path, .start = 1));
     (void)state;
@@ -211,25 +211,25 @@ static void damaged_exif_gives_sane_values_or_none(void **state) {
 }
 
 static void recording_knows_its_files_under_any_name(void **state) {
-    const char *path = with_sound("a.mp4");
+    const char *path = with_audio("a.mp4");
     playback *video = open_playback(fwr_decoder_params(.url = path));
     playback *stills = open_playback(fwr_decoder_params(.url = clip("%d.png", PICTURE "-t 0.1")));
     (void)state;
 
     test_must_run("ln -s '%s' '%s'", path, test_scratch("link.mp4"));
-    assert_true(fwr_recording_reads(recording_of(video), test_scratch("link.mp4")));
-    assert_false(fwr_recording_reads(recording_of(video), test_scratch("3.png")));
-    assert_true(fwr_recording_reads(recording_of(stills), test_scratch("./3.png")));
-    assert_false(fwr_recording_reads(recording_of(stills), test_scratch("4.png")));
+    assert_true(fwr_source_reads_file(recording_of(video), test_scratch("link.mp4")));
+    assert_false(fwr_source_reads_file(recording_of(video), test_scratch("3.png")));
+    assert_true(fwr_source_reads_file(recording_of(stills), test_scratch("./3.png")));
+    assert_false(fwr_source_reads_file(recording_of(stills), test_scratch("4.png")));
     fwr_pipeline_destroy(video->pipeline);
     fwr_pipeline_destroy(stills->pipeline);
 }
 
 int main(void) {
     const struct CMUnitTest tests[] = {
-        cmocka_unit_test(whole_sound_reaches_every_reader_from_files_and_pipes),
-        cmocka_unit_test(sound_is_cut_with_the_frames),
-        cmocka_unit_test(sound_runs_on_when_the_clock_starts_again),
+        cmocka_unit_test(whole_audio_reaches_every_reader_from_files_and_pipes),
+        cmocka_unit_test(audio_is_cut_with_the_frames),
+        cmocka_unit_test(audio_runs_on_when_the_clock_starts_again),
         cmocka_unit_test(video_tells_its_time_place_and_turn),
         cmocka_unit_test(stills_tell_their_exif_time_and_place),
         cmocka_unit_test(damaged_exif_gives_sane_values_or_none),

@@ -47,7 +47,7 @@ static void lossless_and_fragmented_files_play(void **state) {
     assert_like_ffmpeg(clip("a.y4m", PICTURE "-pix_fmt yuv420p"), "yuv420p", CLIP_FRAMES);
     assert_like_ffmpeg(clip("ffv1.mkv", PICTURE "-c:v ffv1"), "yuv420p", CLIP_FRAMES);
     assert_like_ffmpeg(clip("mjpeg.mov", PICTURE "-c:v mjpeg"), "yuvj420p", CLIP_FRAMES);
-    assert_like_ffmpeg(clip("parts.mp4", PICTURE SOUND X264 "-movflags frag_keyframe+empty_moov"),
+    assert_like_ffmpeg(clip("parts.mp4", PICTURE AUDIO X264 "-movflags frag_keyframe+empty_moov"),
                        "yuv420p", CLIP_FRAMES);
 }
 
@@ -56,7 +56,7 @@ static void avi_with_b_frames_keeps_its_order(void **state) {
     assert_steady(assert_like_ffmpeg(clip("a.avi", PICTURE X264), "yuv420p", CLIP_FRAMES), 0, 30);
 }
 
-static void raw_stream_wrapped_without_stamps_keeps_its_order(void **state) {
+static void raw_stream_wrapped_without_timestamps_keeps_its_order(void **state) {
     const char *raw = clip("a.h264", PICTURE X264);
     const char *wrapped = clip("wrapped.mp4", test_text("-r 30 -i '%s' -c copy", raw));
     const playback *p = play(fwr_decoder_params(.url = wrapped));
@@ -89,7 +89,7 @@ static void gap_stays(void **state) {
 
 static void late_video_stays_late(void **state) {
     const char *path =
-        clip("late.mp4", "-itsoffset 0.5 " PICTURE SOUND "-fps_mode passthrough " X264);
+        clip("late.mp4", "-itsoffset 0.5 " PICTURE AUDIO "-fps_mode passthrough " X264);
     (void)state;
 
     assert_steady(assert_like_ffmpeg(path, "yuv420p", CLIP_FRAMES), 0.5, 30);
@@ -287,7 +287,7 @@ int main(void) {
         cmocka_unit_test(every_container_gives_the_frames_and_the_rate),
         cmocka_unit_test(lossless_and_fragmented_files_play),
         cmocka_unit_test(avi_with_b_frames_keeps_its_order),
-        cmocka_unit_test(raw_stream_wrapped_without_stamps_keeps_its_order),
+        cmocka_unit_test(raw_stream_wrapped_without_timestamps_keeps_its_order),
         cmocka_unit_test(edit_list_hides_the_frames_before_it),
         cmocka_unit_test(gap_stays),
         cmocka_unit_test(late_video_stays_late),

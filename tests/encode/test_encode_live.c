@@ -43,7 +43,7 @@ static void assert_is_the_film(const char *path) {
     assert_true(worst_psnr(path, film, "yuv420p") > 30);
 }
 
-static void rtmp_and_rtsp_servers_get_picture_and_sound(void **state) {
+static void rtmp_and_rtsp_servers_get_picture_and_audio(void **state) {
     const char *schemes[] = {"rtmp", "rtsp"};
 
     (void)state;
@@ -292,7 +292,7 @@ static void what_cannot_be_sent_is_refused_before_connecting(void **state) {
 
 int main(void) {
     const struct CMUnitTest tests[] = {
-        cmocka_unit_test(rtmp_and_rtsp_servers_get_picture_and_sound),
+        cmocka_unit_test(rtmp_and_rtsp_servers_get_picture_and_audio),
         cmocka_unit_test(udp_carries_whole_packets_of_mpeg_ts),
         cmocka_unit_test(rtp_carries_whole_packets_of_mpeg_ts),
         cmocka_unit_test(playlist_is_written_only_when_live),

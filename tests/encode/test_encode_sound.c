@@ -9,7 +9,7 @@
 
 #define PICTURE "-f lavfi -i testsrc2=s=128x64:r=30:d=2 "
 /* Silence, and a tone from 1 s on. */
-#define SOUND "-f lavfi -i 'aevalsrc=gte(t\\,1)*sin(5000*t)/2:s=48000:d=2' "
+#define AUDIO "-f lavfi -i 'aevalsrc=gte(t\\,1)*sin(5000*t)/2:s=48000:d=2' "
 
 /* Seconds from the first frame to the tone. */
 static double tone_time(const char *path) {
@@ -27,30 +27,30 @@ static void assert_tone_at(const char *path, double seconds, double tolerance) {
         fail_msg("the tone of %s is at %.4f s, not %.4f s", path, found, seconds);
 }
 
-static const char *sound_packets(const char *path, const char *entries) {
+static const char *audio_packets(const char *path, const char *entries) {
     return test_must_run("ffprobe -v error -select_streams a -show_data_hash crc32 -show_entries "
                          "packet=%s -of default=nw=1 %s",
                          entries, path);
 }
 
-static void sound_is_copied_packet_for_packet(void **state) {
-    const char *input = make_clip("aac.mp4", PICTURE SOUND "-c:a aac");
+static void audio_is_copied_packet_for_packet(void **state) {
+    const char *input = make_clip("aac.mp4", PICTURE AUDIO "-c:a aac");
     const char *entries = "pts,duration,data_hash";
 
     (void)state;
-    assert_string_equal(sound_packets(must_encode(.input = input, .output = "copy.mp4"), entries),
-                        sound_packets(input, entries));
-    assert_string_equal(sound_packets(must_encode(.input = input, .output = "copy.mov"), entries),
-                        sound_packets(input, entries));
+    assert_string_equal(audio_packets(must_encode(.input = input, .output = "copy.mp4"), entries),
+                        audio_packets(input, entries));
+    assert_string_equal(audio_packets(must_encode(.input = input, .output = "copy.mov"), entries),
+                        audio_packets(input, entries));
 
     /* Matroska has no place for the packet before zero. */
     const char *path = must_encode(.input = input, .output = "copy.mkv");
-    assert_string_equal(sound_packets(path, "data_hash"),
-                        strchr(sound_packets(input, "data_hash"), '\n') + 1);
+    assert_string_equal(audio_packets(path, "data_hash"),
+                        strchr(audio_packets(input, "data_hash"), '\n') + 1);
     assert_contains(probe(path, "v", "stream=start_time"), "=0.000000");
 }
 
-static void sound_stays_in_step_between_containers(void **state) {
+static void audio_stays_in_step_between_containers(void **state) {
     const struct {
         const char *input, *arguments, *output, *codec;
         bool copied;
@@ -72,7 +72,7 @@ static void sound_stays_in_step_between_containers(void **state) {
     (void)state;
     for (int i = 0; i < FWR_COUNT(cases); i++) {
         job work = {
-            .input = make_clip(cases[i].input, test_text(PICTURE SOUND "%s", cases[i].arguments)),
+            .input = make_clip(cases[i].input, test_text(PICTURE AUDIO "%s", cases[i].arguments)),
             .output = cases[i].output};
 
         job_must_run(&work);
@@ -88,17 +88,17 @@ static void sound_stays_in_step_between_containers(void **state) {
     }
 }
 
-static void late_picture_still_starts_after_the_sound(void **state) {
+static void late_picture_still_starts_after_the_audio(void **state) {
     const char *input =
-        make_clip("late.mp4", "-itsoffset 0.5 " PICTURE SOUND "-fps_mode passthrough -c:a aac");
+        make_clip("late.mp4", "-itsoffset 0.5 " PICTURE AUDIO "-fps_mode passthrough -c:a aac");
 
     (void)state;
     assert_tone_at(must_encode(.input = input, .output = "late-out.mp4"), 0.5, 0.004);
     assert_tone_at(must_encode(.input = input, .output = "late-out.mkv"), 0.5, 0.004);
 }
 
-static void gaps_in_the_picture_leave_stamps_and_sound_alone(void **state) {
-    const char *input = make_clip("gaps.mp4", PICTURE SOUND
+static void gaps_in_the_picture_leave_timestamps_and_audio_alone(void **state) {
+    const char *input = make_clip("gaps.mp4", PICTURE AUDIO
                                   "-vf 'select=not(between(n\\,10\\,34))*lt(mod(n\\,7)\\,5)' "
                                   "-fps_mode passthrough -c:a aac");
     const char *options[] = {"bf=3", "bf=0"};
@@ -114,7 +114,7 @@ static void gaps_in_the_picture_leave_stamps_and_sound_alone(void **state) {
     }
 }
 
-static void sound_ends_with_a_picture_that_is_cut_short(void **state) {
+static void audio_ends_with_a_picture_that_is_cut_short(void **state) {
     const char *input = make_clip("long.mov", PICTURE "-f lavfi -i sine=d=9 -c:a pcm_s16le");
     const char *names[] = {"cut.mov", "cut.mp4"};
 
@@ -149,7 +149,7 @@ static void four_channels_stay_apart_when_they_are_encoded(void **state) {
 }
 
 static void channels_that_do_not_fit_are_mixed_down_with_a_notice(void **state) {
-    job work = {.input = make_clip("six.mkv", PICTURE SOUND "-ac 6 -c:a pcm_s16le"),
+    job work = {.input = make_clip("six.mkv", PICTURE AUDIO "-ac 6 -c:a pcm_s16le"),
                 .output = "six.mpg"};
 
     (void)state;
@@ -162,11 +162,11 @@ static void channels_that_do_not_fit_are_mixed_down_with_a_notice(void **state) 
 
 int main(void) {
     const struct CMUnitTest tests[] = {
-        cmocka_unit_test(sound_is_copied_packet_for_packet),
-        cmocka_unit_test(sound_stays_in_step_between_containers),
-        cmocka_unit_test(late_picture_still_starts_after_the_sound),
-        cmocka_unit_test(gaps_in_the_picture_leave_stamps_and_sound_alone),
-        cmocka_unit_test(sound_ends_with_a_picture_that_is_cut_short),
+        cmocka_unit_test(audio_is_copied_packet_for_packet),
+        cmocka_unit_test(audio_stays_in_step_between_containers),
+        cmocka_unit_test(late_picture_still_starts_after_the_audio),
+        cmocka_unit_test(gaps_in_the_picture_leave_timestamps_and_audio_alone),
+        cmocka_unit_test(audio_ends_with_a_picture_that_is_cut_short),
         cmocka_unit_test(four_channels_stay_apart_when_they_are_encoded),
         cmocka_unit_test(channels_that_do_not_fit_are_mixed_down_with_a_notice),
     };

@@ -198,27 +198,27 @@ static void odd_sides_are_cropped_with_a_notice(void **state) {
 }
 
 /* Milliseconds: a late start, a steady run, a gap, and then an uneven rate. */
-static int uneven_stamp(int number) {
+static int uneven_timestamp(int number) {
     return 500 + number * 40 + (number >= 20 ? 1500 : 0) + (number > 30 ? number % 3 * 9 : 0);
 }
 
 static void paint_uneven(const job *work, int number, fwr_image *image) {
     memset(image->data[0], 20 + 3 * number, fwr_image_size(work->frames.format, 320, 240));
-    image->pts = uneven_stamp(number);
+    image->pts = uneven_timestamp(number);
 }
 
-static void time_stamps_are_kept(void **state) {
+static void time_timestamps_are_kept(void **state) {
     const char *names[] = {"uneven.mp4", "uneven.mov", "uneven.mkv"};
 
     (void)state;
     for (int i = 0; i < FWR_COUNT(names); i++) {
         const char *path = must_encode(.frames = {.time_base = {1, 1000}, .frame_rate = {25, 1}},
                                        .count = 60, .paint = paint_uneven, .output = names[i]);
-        const char *stamps = probe(path, "v", "frame=pts_time"), *expected = "";
+        const char *timestamps = probe(path, "v", "frame=pts_time"), *expected = "";
 
         for (int n = 0; n < 60; n++)
-            expected = test_text("%spts_time=%.6f\n", expected, uneven_stamp(n) / 1000.0);
-        assert_string_equal(stamps, expected);
+            expected = test_text("%spts_time=%.6f\n", expected, uneven_timestamp(n) / 1000.0);
+        assert_string_equal(timestamps, expected);
     }
     assert_contains(
         probe(must_encode(.frames.frame_rate = {30000, 1001}, .count = 30, .output = "ntsc.mp4"),
@@ -233,7 +233,7 @@ static void paint_by_the_clock(const job *work, int number, fwr_image *image) {
                  (number >= 2 ? FWR_SECONDS(5) : 0);
 }
 
-static void stamps_from_a_clock_start_the_file_at_zero(void **state) {
+static void timestamps_from_a_clock_start_the_file_at_zero(void **state) {
     (void)state;
     for (int count = 3; count <= 4; count++) {
         job work = {.frames.time_base = {1, 1000000000},
@@ -252,7 +252,7 @@ static void paint_standing_still(const job *work, int number, fwr_image *image) 
     paint_uneven(work, number < 5 ? number : 3, image);
 }
 
-static void stamps_that_do_not_rise_lose_no_frame(void **state) {
+static void timestamps_that_do_not_rise_lose_no_frame(void **state) {
     job work = {.frames.time_base = {1, 1000}, .paint = paint_standing_still, .output = "back.mp4"};
 
     (void)state;
@@ -344,9 +344,9 @@ int main(void) {
         cmocka_unit_test(players_get_420_and_ten_bits_only_in_hevc),
         cmocka_unit_test(x264_reads_nv12_and_i420_with_no_stage_between),
         cmocka_unit_test(odd_sides_are_cropped_with_a_notice),
-        cmocka_unit_test(time_stamps_are_kept),
-        cmocka_unit_test(stamps_from_a_clock_start_the_file_at_zero),
-        cmocka_unit_test(stamps_that_do_not_rise_lose_no_frame),
+        cmocka_unit_test(time_timestamps_are_kept),
+        cmocka_unit_test(timestamps_from_a_clock_start_the_file_at_zero),
+        cmocka_unit_test(timestamps_that_do_not_rise_lose_no_frame),
         cmocka_unit_test(options_replace_the_defaults),
         cmocka_unit_test(wrong_codec_or_option_is_named),
         cmocka_unit_test(probe_tells_which_encoders_really_open),

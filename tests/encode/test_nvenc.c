@@ -48,14 +48,14 @@ static void paint(const job *work, int number, fwr_image *image) {
         image->pts = number * 3003 + (number > 20 ? 90000 : 0);
 }
 
-static int compare_stamps(const void *a, const void *b) {
+static int compare_timestamps(const void *a, const void *b) {
     return (*(const int64_t *)a > *(const int64_t *)b) -
            (*(const int64_t *)a < *(const int64_t *)b);
 }
 
 /* The file's time stamps in display order, after checking those of decoding. Returns their count.
  */
-static int read_stamps(const char *path, int64_t *stamps, int room) {
+static int read_timestamps(const char *path, int64_t *timestamps, int room) {
     AVFormatContext *file = NULL;
     AVPacket *packet = av_packet_alloc();
     int64_t last = INT64_MIN;
@@ -66,16 +66,16 @@ static int read_stamps(const char *path, int64_t *stamps, int room) {
     for (; count < room && av_read_frame(file, packet) >= 0; av_packet_unref(packet)) {
         assert_true(packet->dts > last && packet->dts <= packet->pts);
         last = packet->dts;
-        stamps[count++] = packet->pts;
+        timestamps[count++] = packet->pts;
     }
     av_packet_free(&packet);
     avformat_close_input(&file);
-    qsort(stamps, (size_t)count, sizeof *stamps, compare_stamps);
+    qsort(timestamps, (size_t)count, sizeof *timestamps, compare_timestamps);
     return count;
 }
 
 static void run_clean(job *work, const char *encoder) {
-    int64_t stamps[512];
+    int64_t timestamps[512];
 
     work->paint = paint;
     work->output = "clean.mp4";
@@ -93,9 +93,9 @@ static void run_clean(job *work, const char *encoder) {
     assert_int_equal(seen->sessions, 0);
     assert_int_equal(work->counts.delivered, work->count);
     assert_in_range(seen->most_held, 1, work->keeps + 1); /* one is the step's own */
-    assert_int_equal(read_stamps(work->path, stamps, FWR_COUNT(stamps)), work->count);
+    assert_int_equal(read_timestamps(work->path, timestamps, FWR_COUNT(timestamps)), work->count);
     for (int i = 0; work->frames.time_base.den && i < work->count; i++)
-        assert_int_equal(stamps[i], i * 3003 + (i > 20 ? 90000 : 0));
+        assert_int_equal(timestamps[i], i * 3003 + (i > 20 ? 90000 : 0));
 }
 
 static void nvenc_reads_pool_frames_on_its_own_stream_at_constant_quality(void **state) {
@@ -238,14 +238,14 @@ static void x264_takes_over_with_one_line_that_says_why(void **state) {
 
 static void failure_of_nvenc_keeps_what_it_gave_out(void **state) {
     job work = {.frames = {.format = FWR_NV12}, .count = 100, .paint = paint, .output = "cut.mp4"};
-    int64_t stamps[100];
+    int64_t timestamps[100];
 
     (void)state;
     seen->fail_at = 40;
     assert_contains(job_must_fail(&work, FWR_ERR_OUTPUT), "h264_nvenc failed");
     assert_string_equal(seen->fault, "");
     assert_int_equal(seen->sessions, 0);
-    assert_in_range(read_stamps(work.path, stamps, 100), 36, 39);
+    assert_in_range(read_timestamps(work.path, timestamps, 100), 36, 39);
 }
 
 static void wait_for_submitted(int count) {
@@ -259,7 +259,7 @@ static void wait_for_submitted(int count) {
 static void abort_gets_back_the_frames_that_nvenc_holds(void **state) {
     job work = {
         .frames = {.format = FWR_NV12}, .paint = paint, .output = "abort.mp4", .options = {"bf=3"}};
-    int64_t stamps[20];
+    int64_t timestamps[20];
 
     (void)state;
     job_build(&work);
@@ -275,7 +275,7 @@ static void abort_gets_back_the_frames_that_nvenc_holds(void **state) {
     assert_status(job_end(&work), FWR_CANCELLED);
     assert_string_equal(seen->fault, "");
     assert_int_equal(seen->verified, 10);
-    assert_int_equal(read_stamps(work.path, stamps, 20), 10);
+    assert_int_equal(read_timestamps(work.path, timestamps, 20), 10);
 }
 
 static void paint_swapped(const job *work, int number, fwr_image *image) {

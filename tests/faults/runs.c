@@ -80,7 +80,7 @@ void run_file_to_file(fwr_device *device, bool abandon, run_result *result) {
         if (note(result, fwr_pipeline_start(p))) {
             if (abandon)
                 fwr_pipeline_abort(p);
-            note(result, fwr_pipeline_finish(p, PATIENCE));
+            note(result, fwr_pipeline_finish(p, TIMEOUT));
         }
     }
     fwr_pipeline_destroy(p);
@@ -99,9 +99,9 @@ static void pass_frame(run_result *result, fwr_port *in, fwr_port *out, fwr_poin
     uint8_t pixels[WIDTH * HEIGHT];
     const fwr_job_params *signalling = fwr_job_params(.signals = &point, .signal_count = 1);
 
-    if (note(result, push_numbered(in, point.value, signalling, PATIENCE, NULL)) &&
-        note(result, fwr_timeline_wait(point.timeline, point.value, NULL, PATIENCE)) &&
-        note(result, fwr_pull_into(out, &(fwr_image){.data = {pixels}}, PATIENCE)))
+    if (note(result, push_numbered(in, point.value, signalling, TIMEOUT, NULL)) &&
+        note(result, fwr_timeline_wait(point.timeline, point.value, NULL, TIMEOUT)) &&
+        note(result, fwr_pull_into(out, &(fwr_image){.data = {pixels}}, TIMEOUT)))
         digest(result, pixels, sizeof pixels);
 }
 
@@ -140,14 +140,14 @@ static void use_memory_pipeline(fwr_pipeline *p, fwr_timeline *timeline, bool ab
 
     note(result, fwr_port_fd(in) < 0 || fwr_port_fd(out) < 0 ? FWR_ERR_MEMORY : FWR_OK);
     if (abandon) {
-        note(result, push_numbered(in, 0, NULL, PATIENCE, NULL));
+        note(result, push_numbered(in, 0, NULL, TIMEOUT, NULL));
         fwr_pipeline_abort(p);
     }
     for (uint64_t i = 1; i <= FRAMES && result->status == FWR_OK; i++)
         pass_frame(result, in, out, (fwr_point){timeline, i});
     take_text(result, fwr_pipeline_explain(p), "\nhost stage: ");
 
-    if (result->status == FWR_OK && note(result, fwr_pipeline_finish(p, PATIENCE))) {
+    if (result->status == FWR_OK && note(result, fwr_pipeline_finish(p, TIMEOUT))) {
         take_text(result, fwr_pipeline_stats(p), "\n");
         if (note(result, fwr_pipeline_write_trace(p, trace)))
             digest_trace(result);

@@ -51,10 +51,10 @@ static void assert_file_has(const char *path, int frames) {
     fwr_port *out = fwr_add_output(p, fwr_add_decoder(p, fwr_decoder_params(.url = path)), NULL);
     assert_ok(fwr_pipeline_start(p));
     for (int i = 0; i < frames; i++) {
-        assert_ok(fwr_pull(out, PATIENCE, &frame));
+        assert_ok(fwr_pull(out, TIMEOUT, &frame));
         fwr_release(frame);
     }
-    assert_status(fwr_pull(out, PATIENCE, &frame), FWR_END);
+    assert_status(fwr_pull(out, TIMEOUT, &frame), FWR_END);
     fwr_pipeline_destroy(p);
     fwr_device_close(cpu);
 }
@@ -76,7 +76,7 @@ static void a_kernel_that_crashes_wakes_everybody_and_keeps_the_recording(void *
         const fwr_job_id job = must_push(in, i, NULL);
 
         assert_int_equal(must_pull(out), i);
-        assert_ok(fwr_job_wait(p, job, PATIENCE));
+        assert_ok(fwr_job_wait(p, job, TIMEOUT));
     }
 
     fwr_job_params *last = waiting_for(go, 1);
@@ -112,7 +112,7 @@ static void a_kernel_that_crashes_wakes_everybody_and_keeps_the_recording(void *
     if (test_on_cuda())
         assert_contains(fwr_pipeline_error(p), "CUDA_ERROR_ILLEGAL_ADDRESS");
     else
-        assert_ok(fwr_pipeline_finish(bystander.p, PATIENCE));
+        assert_ok(fwr_pipeline_finish(bystander.p, TIMEOUT));
 
     fwr_counts *counts = fwr_counts(.admitted = 0);
     assert_ok(fwr_pipeline_counts(p, file, counts));
@@ -204,7 +204,7 @@ static void a_lost_signal_fails_waits_until_the_timeline_gets_there_otherwise(vo
     assert_ok(fwr_timeline_defer(first, 0,
                                  fwr_defer_params(.launch = refuse_to_launch, .signal_count = 1,
                                                   .signals = &(fwr_point){first, 2})));
-    assert_status(fwr_timeline_wait(second, 5, NULL, PATIENCE), FWR_ERR_CALLBACK);
+    assert_status(fwr_timeline_wait(second, 5, NULL, TIMEOUT), FWR_ERR_CALLBACK);
     assert_string_equal(fwr_last_error(),
                         "timeline \"second\" will not reach 5, since its signaller failed: "
                         "timeline \"first\" will not reach 2, since its signaller failed: "
@@ -212,7 +212,7 @@ static void a_lost_signal_fails_waits_until_the_timeline_gets_there_otherwise(vo
 
     assert_ok(fwr_timeline_signal(second, 4));
     assert_ok(fwr_timeline_wait(second, 4, NULL, FWR_NO_WAIT));
-    assert_status(fwr_timeline_wait(second, 9, NULL, PATIENCE), FWR_ERR_CALLBACK);
+    assert_status(fwr_timeline_wait(second, 9, NULL, TIMEOUT), FWR_ERR_CALLBACK);
     assert_ok(fwr_timeline_signal(second, 5));
     assert_status(fwr_timeline_wait(second, 9, NULL, MOMENT), FWR_TIMEOUT);
 
@@ -236,7 +236,7 @@ static void memory_that_runs_out_fails_one_pipeline_in_its_stages_name(void **st
     assert_ok(fwr_pipeline_start(p));
     must_push(in, 0, NULL);
     must_push(in, 1, NULL);
-    assert_status(fwr_pipeline_wait(p, PATIENCE), FWR_ERR_MEMORY);
+    assert_status(fwr_pipeline_wait(p, TIMEOUT), FWR_ERR_MEMORY);
     assert_string_equal(fwr_last_error(), "probe: out of host memory");
     assert_counts(p, NULL, 1, 0, 0, 1);
 
@@ -261,7 +261,7 @@ static void a_stage_that_is_stuck_delays_neither_the_news_nor_the_recording(void
     probe_await(&stuck, 1);
     must_push(in, 1, NULL);
 
-    assert_status(fwr_job_wait(p, job, PATIENCE), FWR_ERR_MEMORY);
+    assert_status(fwr_job_wait(p, job, TIMEOUT), FWR_ERR_MEMORY);
     probe_await_finish(&recording);
     probe_open(&stuck);
     fwr_pipeline_destroy(p);
@@ -282,7 +282,7 @@ static void a_stop_before_the_start_is_kept(void **state) {
             decodes ? fwr_add_decoder(p, fwr_decoder_params(.url = clip)) : add_grey_input(p, );
         fwr_port *out = fwr_add_output(p, source, NULL);
         assert_ok(fwr_pipeline_start(p));
-        assert_ok(fwr_pipeline_wait(p, PATIENCE));
+        assert_ok(fwr_pipeline_wait(p, TIMEOUT));
         assert_status(fwr_pull(out, FWR_NO_WAIT, &frame), FWR_END);
         assert_counts(p, NULL, 0, 0, 0, 0);
         fwr_pipeline_destroy(p);

@@ -37,7 +37,7 @@ static void assert_passes_unchanged(int width, int height) {
         fwr_add_output(p, fwr_add_scale(p, in, fwr_scale_params(.width = 8, .height = 8)), NULL);
 
     assert_ok(fwr_pipeline_start(p));
-    assert_ok(fwr_borrow(in, PATIENCE, &frame));
+    assert_ok(fwr_borrow(in, TIMEOUT, &frame));
     const fwr_image *image = fwr_frame_image(frame);
     for (int y = 0; y < height; y++) {
         for (int x = 0; x < width; x++)
@@ -45,7 +45,7 @@ static void assert_passes_unchanged(int width, int height) {
     }
     assert_ok(fwr_submit(frame));
 
-    assert_ok(fwr_pull(out, PATIENCE, &frame));
+    assert_ok(fwr_pull(out, TIMEOUT, &frame));
     image = fwr_frame_image(frame);
     for (int y = 0; y < height; y++) {
         for (int x = 0; x < width; x++) {
@@ -55,7 +55,7 @@ static void assert_passes_unchanged(int width, int height) {
     }
 
     /* The pattern has every grey equally often. Near the edges, their pixels weigh more. */
-    assert_ok(fwr_pull(small, PATIENCE, &frame));
+    assert_ok(fwr_pull(small, TIMEOUT, &frame));
     image = fwr_frame_image(frame);
     for (int i = 0; i < 16; i++)
         assert_in_range(((uint8_t *)image->data[0])[(2 + i / 4) * image->stride[0] + 2 + i % 4],

@@ -53,7 +53,7 @@ static void *pull_all(void *arg) {
     soak *s = arg;
     fwr_frame *frame;
 
-    while ((s->last_pull = fwr_pull(s->out, PATIENCE, &frame)) == FWR_OK) {
+    while ((s->last_pull = fwr_pull(s->out, TIMEOUT, &frame)) == FWR_OK) {
         count(&s->pulled, fwr_frame_image(frame));
         s->seen[fwr_frame_image(frame)->tag] = 1;
         fwr_release(frame);
@@ -163,7 +163,7 @@ static void counts_stay_exact_and_memory_stays_put(void **state) {
     const footprint early = footprint_now();
     push_some(&s, s.frames / 10, s.frames, &random, excused);
     const footprint late = footprint_now();
-    assert_ok(fwr_pipeline_finish(s.p, PATIENCE));
+    assert_ok(fwr_pipeline_finish(s.p, TIMEOUT));
     fwr_thread_join(&puller);
     heap_end();
 

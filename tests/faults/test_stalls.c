@@ -35,14 +35,14 @@ static int times_logged(const char *part) {
 }
 
 static void await_line(const char *part) {
-    for (const int64_t end = fwr_deadline(PATIENCE); !times_logged(part) && fwr_now() < end;)
+    for (const int64_t end = fwr_deadline(TIMEOUT); !times_logged(part) && fwr_now() < end;)
         fwr_sleep(FWR_MS(1));
     if (!times_logged(part))
         assert_contains(logged, part);
 }
 
 static void await_explanation(fwr_pipeline *p, const char *part) {
-    const int64_t end = fwr_deadline(PATIENCE);
+    const int64_t end = fwr_deadline(TIMEOUT);
     char *text;
 
     while (!strstr(text = fwr_pipeline_explain(p), part) && fwr_now() < end) {
@@ -135,7 +135,7 @@ static void frames_that_the_caller_keeps_are_reported_once_a_call_waits(void **s
 
     assert_ok(fwr_pipeline_start(p));
     must_push(in, 0, NULL);
-    assert_ok(fwr_pull(out, PATIENCE, &frame));
+    assert_ok(fwr_pull(out, TIMEOUT, &frame));
     fill(p, in, 1, 0);
 
     /* So far it is a player on pause, though a busy machine may have stalled a step on the way. */
@@ -177,7 +177,7 @@ static void a_stuck_preview_is_reported_while_the_rest_goes_on(void **state) {
     fwr_pipeline *p = watched_pipeline(STALL);
     probe preview = {.sink = true, .held = true};
     fwr_port *in = add_grey_input(p, ), *out = fwr_add_output(p, in, NULL);
-    const int64_t end = fwr_deadline(PATIENCE);
+    const int64_t end = fwr_deadline(TIMEOUT);
     (void)state;
 
     fwr_set_drop(p, add_probe(p, &in, 1, &preview), fwr_drop_params(.policy = FWR_DROP_NEWEST));
@@ -207,7 +207,7 @@ static void a_log_that_destroys_its_pipeline_only_aborts_it(void **state) {
     fwr_add_output(p, in, NULL);
     assert_ok(fwr_pipeline_start(p));
     must_push(in, 0, fwr_job_params(.waits = &(fwr_point){never, 1}, .wait_count = 1));
-    assert_status(fwr_pipeline_wait(p, PATIENCE), FWR_ERR_DEADLOCK);
+    assert_status(fwr_pipeline_wait(p, TIMEOUT), FWR_ERR_DEADLOCK);
     assert_contains(fwr_last_error(), "destroy it elsewhere");
     fwr_pipeline_destroy(p);
     assert_ok(fwr_timeline_destroy(never));

@@ -25,7 +25,7 @@ static fwr_video scaled(fwr_video from, int width, int height) {
     return take_video(stage);
 }
 
-static fwr_video moved(fwr_video from, fwr_move move) {
+static fwr_video moved(fwr_video from, fwr_crop_rotate move) {
     fwr_stage *stage;
 
     move.name = "move";
@@ -33,7 +33,7 @@ static fwr_video moved(fwr_video from, fwr_move move) {
         move.width = from.format.width;
         move.height = from.format.height;
     }
-    assert_ok(fwr_move_create(test_device(), &from, &move, &stage));
+    assert_ok(fwr_crop_rotate_create(test_device(), &from, &move, &stage));
     return take_video(stage);
 }
 
@@ -54,22 +54,26 @@ static void picture_keeps_its_shape_on_the_screen(void **state) {
     assert_aspect(scaled(square, 1280, 720), 0, 0);
     assert_aspect(scaled(square, 1440, 1080), 4, 3);
     assert_aspect(scaled(oblong, 1920, 1080), 0, 0);
-    assert_aspect(moved(oblong, (fwr_move){.transpose = true}), 3, 4);
-    assert_aspect(moved(oblong, (fwr_move){.width = 100, .height = 100}), 4, 3);
+    assert_aspect(moved(oblong, (fwr_crop_rotate){.transpose = true}), 3, 4);
+    assert_aspect(moved(oblong, (fwr_crop_rotate){.width = 100, .height = 100}), 4, 3);
 }
 
 static void panorama_keeps_its_place_on_the_sphere(void **state) {
     const fwr_video whole = video_of(2000, 1000, (fwr_rational){0}, (fwr_sphere){2000, 1000, 0, 0});
-    const fwr_video part = moved(whole, (fwr_move){.x = 100, .y = 40, .width = 600, .height = 400});
+    const fwr_video part =
+        moved(whole, (fwr_crop_rotate){.x = 100, .y = 40, .width = 600, .height = 400});
     (void)state;
 
     assert_sphere(part, (fwr_sphere){2000, 1000, 100, 40});
     assert_sphere(scaled(part, 300, 100), (fwr_sphere){1000, 250, 50, 10});
     assert_sphere(scaled(whole, 333, 167), (fwr_sphere){333, 167, 0, 0});
-    assert_sphere(moved(part, (fwr_move){.mirror_x = true}), (fwr_sphere){2000, 1000, 1300, 40});
-    assert_sphere(moved(part, (fwr_move){.mirror_y = true}), (fwr_sphere){2000, 1000, 100, 560});
-    assert_sphere(moved(whole, (fwr_move){.mirror_x = true, .mirror_y = true}), whole.sphere);
-    assert_sphere(moved(whole, (fwr_move){.transpose = true}), (fwr_sphere){0});
+    assert_sphere(moved(part, (fwr_crop_rotate){.mirror_x = true}),
+                  (fwr_sphere){2000, 1000, 1300, 40});
+    assert_sphere(moved(part, (fwr_crop_rotate){.mirror_y = true}),
+                  (fwr_sphere){2000, 1000, 100, 560});
+    assert_sphere(moved(whole, (fwr_crop_rotate){.mirror_x = true, .mirror_y = true}),
+                  whole.sphere);
+    assert_sphere(moved(whole, (fwr_crop_rotate){.transpose = true}), (fwr_sphere){0});
 }
 
 static void flat_picture_stays_flat(void **state) {
@@ -77,7 +81,8 @@ static void flat_picture_stays_flat(void **state) {
     (void)state;
 
     assert_sphere(scaled(flat, 320, 240), flat.sphere);
-    assert_sphere(moved(flat, (fwr_move){.x = 8, .y = 8, .width = 64, .height = 64}), flat.sphere);
+    assert_sphere(moved(flat, (fwr_crop_rotate){.x = 8, .y = 8, .width = 64, .height = 64}),
+                  flat.sphere);
 }
 
 int main(void) {

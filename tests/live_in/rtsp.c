@@ -48,14 +48,15 @@ void rtsp_answer(sender *s) {
     send(s->peer, answer, (size_t)size, MSG_NOSIGNAL);
 }
 
-static void send_rtp(sender *s, int track, bool last, int stamp, const uint8_t *data, size_t size) {
+static void send_rtp(sender *s, int track, bool last, int timestamp, const uint8_t *data,
+                     size_t size) {
     uint8_t packet[HEADERS + 8192] = {'$', (uint8_t)(2 * track), [4] = 0x80};
 
     AV_WB16(packet + 2, size + HEADERS - 4);
     packet[5] = (uint8_t)((track ? 0 : H264) | last << 7);
     s->count[track]++;
     AV_WB16(packet + 6, s->count[track]);
-    AV_WB32(packet + 8, stamp);
+    AV_WB32(packet + 8, timestamp);
     AV_WB32(packet + 12, track + 1);
     memcpy(packet + HEADERS, data, size);
     send(s->peer, packet, HEADERS + size, MSG_NOSIGNAL);
@@ -63,7 +64,7 @@ static void send_rtp(sender *s, int track, bool last, int stamp, const uint8_t *
 
 void rtsp_send(sender *s, const AVPacket *frame, int number) {
     const uint8_t *end = frame->data + frame->size;
-    uint8_t sound[SAMPLES];
+    uint8_t audio[SAMPLES];
 
     for (const uint8_t *unit = memmem(frame->data, (size_t)frame->size, "\0\0\1", 3); unit;) {
         const uint8_t *next = memmem(unit + 3, (size_t)(end - unit - 3), "\0\0\1", 3);
@@ -73,6 +74,6 @@ void rtsp_send(sender *s, const AVPacket *frame, int number) {
         unit = next;
     }
     for (int i = 0; i < SAMPLES; i++)
-        sound[i] = i % 16 < 8 ? 0x30 : 0xb0;
-    send_rtp(s, 1, false, (number - s->first) * SAMPLES, sound, sizeof sound);
+        audio[i] = i % 16 < 8 ? 0x30 : 0xb0;
+    send_rtp(s, 1, false, (number - s->first) * SAMPLES, audio, sizeof audio);
 }

@@ -8,8 +8,8 @@
 #define BOOT FWR_SECONDS(1000) /* our clock, when the first packet is sent */
 
 typedef struct link {
-    fwr_live_clock clock;
-    int64_t stamp, now; /* of the next packet */
+    fwr_clock_recovery clock;
+    int64_t timestamp, now; /* of the next packet */
 } link;
 
 static link connect_as(fwr_tempo tempo, bool counts_pauses) {
@@ -21,10 +21,10 @@ static int64_t send_packets(link *l, int count, int64_t apart) {
     for (int i = 0; i < count; i++) {
         const int64_t before = l->clock.running ? l->clock.last : -1;
 
-        fwr_live_clock_take(&l->clock, l->stamp, l->now, false);
-        assert_true(l->stamp + l->clock.shift > before);
-        assert_int_equal((l->stamp + l->clock.shift) % PERIOD, 0);
-        l->stamp += PERIOD;
+        fwr_clock_recovery_take(&l->clock, l->timestamp, l->now, false);
+        assert_true(l->timestamp + l->clock.shift > before);
+        assert_int_equal((l->timestamp + l->clock.shift) % PERIOD, 0);
+        l->timestamp += PERIOD;
         l->now += apart;
     }
     return l->clock.last;
@@ -39,8 +39,8 @@ static void anchor_follows_drift_through_a_day_of_jitter(void **state) {
         for (int64_t i = 0; i < 25 * 86400; i++) {
             const int64_t sent = BOOT + i * (PERIOD + drift);
 
-            fwr_live_clock_take(&l.clock, i * PERIOD, sent + test_random(&seed) % FWR_MS(30),
-                                false);
+            fwr_clock_recovery_take(&l.clock, i * PERIOD, sent + test_random(&seed) % FWR_MS(30),
+                                    false);
             assert_true(i < 100 || llabs(l.clock.anchor + i * PERIOD - sent) < FWR_MS(15));
         }
         assert_int_equal(l.clock.shift, 0);
@@ -52,10 +52,10 @@ static void sender_that_restarts_or_leaps_goes_on_in_real_time(void **state) {
 
     (void)state;
     assert_int_equal(send_packets(&l, 50, PERIOD), 49 * PERIOD);
-    l.stamp = 0;
+    l.timestamp = 0;
     l.now += 75 * PERIOD;
     assert_int_equal(send_packets(&l, 25, PERIOD), 149 * PERIOD);
-    l.stamp += FWR_SECONDS(3600);
+    l.timestamp += FWR_SECONDS(3600);
     assert_int_equal(send_packets(&l, 1, PERIOD), 150 * PERIOD);
     assert_int_equal(l.clock.anchor, BOOT);
 }
@@ -88,8 +88,8 @@ static void pause_of_our_own_making_is_not_the_senders(void **state) {
     (void)state;
     send_packets(&l, 50, PERIOD);
     l.now += 500 * PERIOD;
-    fwr_live_clock_take(&l.clock, l.stamp, l.now, true);
-    l.stamp += PERIOD;
+    fwr_clock_recovery_take(&l.clock, l.timestamp, l.now, true);
+    l.timestamp += PERIOD;
     assert_int_equal(send_packets(&l, 600, PERIOD / 6), 650 * PERIOD);
 }
 
@@ -100,11 +100,11 @@ static void pipe_is_pushed_only_once_it_keeps_to_real_time(void **state) {
     send_packets(&l, 500, PERIOD / 2);
     assert_int_equal(l.clock.tempo, FWR_TEMPO_UNKNOWN);
     l.clock.anchor = BOOT;
-    assert_int_equal(fwr_live_clock_due(&l.clock, l.clock.last, l.now), BOOT + 499 * PERIOD);
+    assert_int_equal(fwr_clock_recovery_due(&l.clock, l.clock.last, l.now), BOOT + 499 * PERIOD);
 
     send_packets(&l, 20, PERIOD);
     assert_int_equal(l.clock.tempo, FWR_TEMPO_PUSHED);
-    assert_int_equal(fwr_live_clock_due(&l.clock, l.clock.last, l.now), l.now);
+    assert_int_equal(fwr_clock_recovery_due(&l.clock, l.clock.last, l.now), l.now);
 }
 
 int main(void) {

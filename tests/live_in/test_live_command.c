@@ -32,7 +32,7 @@ static void assert_no_secret(const char *text) {
     assert_null(strstr(text, "tellnobody"));
 }
 
-static void camera_is_recorded_with_its_sound_and_without_its_secrets(void **state) {
+static void camera_is_recorded_with_its_audio_and_without_its_secrets(void **state) {
     const sender *s = sender_start(SENDER_RTSP);
 
     (void)state;
@@ -106,7 +106,7 @@ static void failures_name_the_server_and_no_secret(void **state) {
     close(closed);
 }
 
-static void pipe_of_any_container_keeps_its_frames_and_sound(void **state) {
+static void pipe_of_any_container_keeps_its_frames_and_audio(void **state) {
     static const char *const names[] = {"in.ts", "in.mkv", "in.flv"};
 
     (void)state;
@@ -187,12 +187,12 @@ static void stitch_calibrates_on_the_one_connection_or_says_why_not(void **state
 
 int main(void) {
     const struct CMUnitTest tests[] = {
-        cmocka_unit_test_teardown(camera_is_recorded_with_its_sound_and_without_its_secrets,
+        cmocka_unit_test_teardown(camera_is_recorded_with_its_audio_and_without_its_secrets,
                                   sender_end_all),
         cmocka_unit_test(aac_from_rtsp_can_be_copied_out_of_the_recording),
         cmocka_unit_test_teardown(second_file_has_the_first_frames_too, sender_end_all),
         cmocka_unit_test_teardown(failures_name_the_server_and_no_secret, sender_end_all),
-        cmocka_unit_test(pipe_of_any_container_keeps_its_frames_and_sound),
+        cmocka_unit_test(pipe_of_any_container_keeps_its_frames_and_audio),
         cmocka_unit_test(raw_frames_and_devices_are_read_by_their_format),
         cmocka_unit_test(sender_may_come_back_with_another_size),
         cmocka_unit_test(ctrl_c_finishes_a_recording_whose_sender_is_silent),

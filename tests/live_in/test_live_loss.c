@@ -10,7 +10,7 @@ static fwr_status drain(const viewer *v, fwr_timeout timeout) {
 
     for (int i = 0; (status = fwr_pull(v->outputs[0], timeout, &frame)) == FWR_OK; i++) {
         fwr_release(frame);
-        assert_true(i < PATIENCE_FRAMES);
+        assert_true(i < TIMEOUT_FRAMES);
     }
     return status;
 }
@@ -26,7 +26,7 @@ static void silent_sender_is_connected_to_again(void **state) {
         viewer_await_motion(v, 0);
         s->silent = true;
         while (!viewer_was_told(v, "has been silent for 1.5 s; connecting again")) {
-            assert_true(s->filmed < PATIENCE_FRAMES);
+            assert_true(s->filmed < TIMEOUT_FRAMES);
             sender_wait(s, 1);
         }
         s->away = true;
@@ -61,7 +61,7 @@ static void sender_that_stays_silent_is_given_up_as_a_failure(void **state) {
 
     (void)state;
     s->silent = true;
-    assert_status(drain(v, PATIENCE), FWR_ERR_INPUT);
+    assert_status(drain(v, TIMEOUT), FWR_ERR_INPUT);
     assert_contains(fwr_last_error(), "rtsp://***@127.0.0.1");
     assert_contains(fwr_last_error(), "has been silent for 1.5 s, and it did not come back");
     assert_null(strstr(fwr_last_error(), "tellnobody"));
@@ -93,7 +93,7 @@ static void stop_and_abort_end_a_wait_for_frames(void **state) {
 
         if (i % 2) {
             fwr_pipeline_abort(v->pipeline);
-            assert_status(fwr_pipeline_wait(v->pipeline, PATIENCE), FWR_CANCELLED);
+            assert_status(fwr_pipeline_wait(v->pipeline, TIMEOUT), FWR_CANCELLED);
         } else {
             viewer_end(v);
         }

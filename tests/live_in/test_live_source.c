@@ -16,7 +16,7 @@ static void rtsp_tcp_and_pipes_give_every_frame_in_order(void **state) {
 
     for (int i = 0; i < 3; i++) {
         viewer *v = viewer_start(
-            LIVE(.url = sender_start(kinds[i])->url, .duration = 0.7, .timeout = PATIENCE));
+            LIVE(.url = sender_start(kinds[i])->url, .duration = 0.7, .timeout = TIMEOUT));
 
         while (viewer_pull(v)) {
             assert_int_equal(v->step[0], 1);
@@ -30,7 +30,7 @@ static void rtsp_tcp_and_pipes_give_every_frame_in_order(void **state) {
 /* Were nothing dropped, the viewer would end 150 frames behind. */
 static void slow_sink_does_not_fall_behind(void **state) {
     sender *s = sender_start(SENDER_TCP);
-    viewer *v = viewer_start(fwr_decoder_params(.url = s->url, .live = true, .timeout = PATIENCE));
+    viewer *v = viewer_start(fwr_decoder_params(.url = s->url, .live = true, .timeout = TIMEOUT));
 
     (void)state;
     while (v->frames < 50) {
@@ -85,7 +85,7 @@ static void late_frames_of_a_file_are_dropped_and_counted(void **state) {
 }
 
 /* As those of a screen's capture do. */
-static void stamps_may_count_from_1970(void **state) {
+static void timestamps_may_count_from_1970(void **state) {
     const char *file = take_make(&(take){
         "epoch.mkv", 10, {SENDER_RATE, 1}, .arguments = TAKE_H264 "-output_ts_offset 1800000000"});
     viewer *v = viewer_start(LIVE(.url = file, .format = "matroska"));
@@ -141,7 +141,7 @@ int main(void) {
         live_test(slow_sink_does_not_fall_behind),
         live_test(file_and_pipe_that_could_run_ahead_play_in_real_time),
         live_test(late_frames_of_a_file_are_dropped_and_counted),
-        live_test(stamps_may_count_from_1970),
+        live_test(timestamps_may_count_from_1970),
         live_test(first_frame_can_be_seen_before_the_start),
         live_test(params_that_contradict_are_refused),
     };

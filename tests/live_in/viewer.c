@@ -58,11 +58,11 @@ viewer *viewer_start(fwr_decoder_params *params) {
 }
 
 bool viewer_pull(viewer *v) {
-    assert_true(v->frames < PATIENCE_FRAMES);
+    assert_true(v->frames < TIMEOUT_FRAMES);
     for (int i = 0; i < v->count; i++) {
         fwr_port_info *info = fwr_port_info(.width = 0);
         fwr_frame *frame;
-        const fwr_status status = fwr_pull(v->outputs[i], PATIENCE, &frame);
+        const fwr_status status = fwr_pull(v->outputs[i], TIMEOUT, &frame);
 
         if (status == FWR_END)
             return false;
@@ -103,7 +103,7 @@ fwr_counts viewer_end(viewer *v) {
     fwr_pipeline_stop(v->pipeline);
     while (viewer_pull(v))
         continue;
-    assert_ok(fwr_pipeline_wait(v->pipeline, PATIENCE));
+    assert_ok(fwr_pipeline_wait(v->pipeline, TIMEOUT));
     assert_ok(fwr_pipeline_counts(v->pipeline, v->outputs[0], &counts));
     assert_int_equal(counts.admitted, counts.delivered + counts.dropped + counts.cancelled);
     return counts;

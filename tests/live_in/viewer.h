@@ -4,8 +4,8 @@
 
 #include "sender.h"
 
-#define PATIENCE FWR_SECONDS(60)
-#define PATIENCE_FRAMES (60 * SENDER_RATE)
+#define TIMEOUT FWR_SECONDS(60)
+#define TIMEOUT_FRAMES (60 * SENDER_RATE)
 
 /* A busy machine must not pass for a silent sender or a slow sink. */
 #define LIVE(...) fwr_decoder_params(.live = true, .max_delay = FWR_FOREVER, __VA_ARGS__)

@@ -40,9 +40,9 @@ static const char *assert_same(const char *type, const char *command) {
 
 #define PROBE "ffprobe -v error -of csv $f -show_entries "
 #define PICTURES FFMPEG "-i $f -an -fps_mode passthrough -enc_time_base 1/1000 -f framemd5 -"
-#define SOUND PROBE "packet=pts,duration,data_hash -select_streams a -show_data_hash md5"
+#define AUDIO PROBE "packet=pts,duration,data_hash -select_streams a -show_data_hash md5"
 
-static void frames_stamps_sound_and_tags_are_those_of_a_single_run(void **state) {
+static void frames_timestamps_audio_and_tags_are_those_of_a_single_run(void **state) {
     (void)state;
     run_both_ways("stitch --dual-fisheye 200 --align off in.mp4 --codec-option bf=3", 3, "mp4",
                   "mp4");
@@ -50,7 +50,7 @@ static void frames_stamps_sound_and_tags_are_those_of_a_single_run(void **state)
     /* Each encoder chooses its own B-frames, so the packets' order may differ. */
     assert_same("mp4", PROBE "frame=pts -select_streams v | grep -o '^frame,[0-9]*'");
     assert_same("mp4", PROBE "packet=dts -select_streams v");
-    assert_same("mp4", SOUND);
+    assert_same("mp4", AUDIO);
     const char *tags = assert_same("mp4", PROBE "format=duration,start_time:format_tags:"
                                                 "stream=width,pix_fmt,color_space,time_base,"
                                                 "has_b_frames,duration:stream_side_data");
@@ -71,7 +71,7 @@ static void parts_are_cut_at_the_key_frames_of_the_input(void **state) {
     (void)state;
     run_both_ways("run pcm.mov --codec ffv1", 4, "mkv", "mkv");
     assert_same("mkv", PICTURES);
-    assert_same("mkv", SOUND);
+    assert_same("mkv", AUDIO);
 
     const char *counts = "";
     for (int k = 1; k <= 4; k++)
@@ -101,7 +101,7 @@ static void ranges_continuations_and_inputs_of_any_kind_give_the_same_pictures(v
             cases[i].notice);
         assert_same("mkv", PICTURES);
         if (!strstr(cases[i].job, "stills"))
-            assert_same("mkv", SOUND);
+            assert_same("mkv", AUDIO);
     }
 }
 
@@ -111,7 +111,7 @@ static void input_that_cannot_be_entered_midway_is_decoded_from_its_start(void *
     must(FFMPEG "-i in.mp4 -c:v mpeg4 -bf 2 -c:a copy old.mp4");
     assert_contains(run_both_ways("run old.mp4 --codec ffv1", 3, "mkv", "mkv"), "from its start");
     assert_same("mkv", PICTURES);
-    assert_same("mkv", SOUND);
+    assert_same("mkv", AUDIO);
 
     /* This file's length is that of its sound, so the last part finds no frame. */
     must("rm part*; " FFMPEG "-t 1.5 " PICTURE TONE "-c:v mpeg4 -c:a aac short.mkv; "
@@ -131,7 +131,7 @@ static int sharpest_step(const char *file) {
                        NULL, 10);
 }
 
-static void sound_that_is_encoded_anew_has_no_gap_or_click(void **state) {
+static void audio_that_is_encoded_anew_has_no_gap_or_click(void **state) {
     static const char *const types[][2] = {{"mp4", "mp4"}, {"mov", "mp4"}, {"webm", "webm"}};
 
     (void)state;
@@ -197,11 +197,11 @@ static void calibration_is_the_same_in_every_part(void **state) {
 
 int main(void) {
     const struct CMUnitTest tests[] = {
-        cmocka_unit_test(frames_stamps_sound_and_tags_are_those_of_a_single_run),
+        cmocka_unit_test(frames_timestamps_audio_and_tags_are_those_of_a_single_run),
         cmocka_unit_test(parts_are_cut_at_the_key_frames_of_the_input),
         cmocka_unit_test(ranges_continuations_and_inputs_of_any_kind_give_the_same_pictures),
         cmocka_unit_test(input_that_cannot_be_entered_midway_is_decoded_from_its_start),
-        cmocka_unit_test(sound_that_is_encoded_anew_has_no_gap_or_click),
+        cmocka_unit_test(audio_that_is_encoded_anew_has_no_gap_or_click),
         cmocka_unit_test(result_may_be_of_another_format_than_the_parts),
         cmocka_unit_test(exposure_does_not_jump_at_the_cuts),
         cmocka_unit_test(calibration_is_the_same_in_every_part),

@@ -45,14 +45,14 @@ fwr_status push_numbered(fwr_port *input, uint64_t number, const fwr_job_params 
 fwr_job_id must_push(fwr_port *input, uint64_t number, const fwr_job_params *params) {
     fwr_job_id job = 0;
 
-    assert_ok(push_numbered(input, number, params, PATIENCE, &job));
+    assert_ok(push_numbered(input, number, params, TIMEOUT, &job));
     return job;
 }
 
 uint64_t must_pull(fwr_port *output) {
     fwr_frame *frame;
 
-    assert_ok(fwr_pull(output, PATIENCE, &frame));
+    assert_ok(fwr_pull(output, TIMEOUT, &frame));
     const uint64_t tag = fwr_frame_image(frame)->tag;
     assert_true(is_numbered(fwr_frame_image(frame), tag));
     fwr_release(frame);
@@ -82,7 +82,7 @@ static int running_steps(fwr_pipeline *p) {
 }
 
 void await_rest(fwr_pipeline *p, int held) {
-    const int64_t deadline = fwr_deadline(PATIENCE);
+    const int64_t deadline = fwr_deadline(TIMEOUT);
 
     while (running_steps(p) > held) {
         assert_true(fwr_now() < deadline);
@@ -124,7 +124,7 @@ static fwr_status probe_run(fwr_stage *stage, const fwr_step *step) {
             return fwr_fail(FWR_ERR_CALLBACK, "input %d is not frame %d", i, (int)tag);
     }
     if (step->output)
-        fwr_image_copy(stage->device->team, &stage->video.format, &step->output->image,
+        fwr_image_copy(stage->device->thread_pool, &stage->video.format, &step->output->image,
                        &step->inputs[0]->image);
     return pr->visit ? pr->visit(pr, tag) : FWR_OK;
 }
@@ -181,7 +181,7 @@ fwr_port *add_probe(fwr_pipeline *p, fwr_port *const *inputs, int count, probe *
 }
 
 void probe_await(probe *pr, int count) {
-    const int64_t deadline = fwr_deadline(PATIENCE);
+    const int64_t deadline = fwr_deadline(TIMEOUT);
 
     fwr_lock(&pr->lock);
     while (pr->entered < count && fwr_cond_wait(&pr->changed, &pr->lock, deadline))
@@ -191,7 +191,7 @@ void probe_await(probe *pr, int count) {
 }
 
 void probe_await_finish(probe *pr) {
-    for (const int64_t deadline = fwr_deadline(PATIENCE); !pr->finished; fwr_sleep(FWR_MS(1)))
+    for (const int64_t deadline = fwr_deadline(TIMEOUT); !pr->finished; fwr_sleep(FWR_MS(1)))
         assert_true(fwr_now() < deadline);
 }
 

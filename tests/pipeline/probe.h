@@ -14,7 +14,7 @@ enum {
 };
 
 /* For what must happen; only a hang reaches it. */
-#define PATIENCE FWR_SECONDS(60)
+#define TIMEOUT FWR_SECONDS(60)
 /* For what must not. */
 #define MOMENT FWR_MS(30)
 

@@ -100,7 +100,7 @@ static void a_push_reads_device_memory_in_the_streams_order(void **state) {
     hold_stream(c);
     queue_copy(c, &c->card, true);
     c->card.tag = 4;
-    assert_ok(fwr_push(c->in, &c->card, PATIENCE));
+    assert_ok(fwr_push(c->in, &c->card, TIMEOUT));
 
     char *text = fwr_pipeline_explain(c->p);
     assert_contains(text, "waits for the caller's stream");
@@ -115,7 +115,7 @@ static void a_borrowed_device_frame_is_used_once_the_stream_has_filled_it(void *
 
     start(c, FWR_MEMORY_DEVICE, FWR_MEMORY_HOST);
     paint_numbered(&c->host, 6);
-    assert_ok(fwr_borrow(c->in, PATIENCE, &frame));
+    assert_ok(fwr_borrow(c->in, TIMEOUT, &frame));
     hold_stream(c);
     queue_copy(c, fwr_frame_image(frame), true);
     fwr_frame_image(frame)->stream = c->stream;
@@ -130,7 +130,7 @@ static void churn(const caller *c) {
         fwr_frame *frame;
 
         must_push(c->in, i, NULL);
-        assert_ok(fwr_pull(c->out, PATIENCE, &frame));
+        assert_ok(fwr_pull(c->out, TIMEOUT, &frame));
         fwr_frame_image(frame)->stream = FWR_NO_STREAM;
         fwr_release(frame);
     }
@@ -150,7 +150,7 @@ static void a_released_device_frame_is_not_reused_before_the_stream_has_read_it(
 
     start(c, FWR_MEMORY_HOST, FWR_MEMORY_DEVICE);
     must_push(c->in, 8, NULL);
-    assert_ok(fwr_pull(c->out, PATIENCE, &frame));
+    assert_ok(fwr_pull(c->out, TIMEOUT, &frame));
     hold_stream(c);
     queue_copy(c, fwr_frame_image(frame), false);
     fwr_frame_image(frame)->stream = c->stream;
@@ -164,7 +164,7 @@ static void a_pull_writes_device_memory_in_the_streams_order(void **state) {
     start(c, FWR_MEMORY_HOST, FWR_MEMORY_DEVICE);
     must_push(c->in, 9, NULL);
     hold_stream(c);
-    assert_ok(fwr_pull_into(c->out, &c->card, PATIENCE));
+    assert_ok(fwr_pull_into(c->out, &c->card, TIMEOUT));
     queue_copy(c, &c->card, false);
     assert_stream_reads(c, 9);
 }
@@ -199,7 +199,7 @@ static int wait_for_the_frame_before(void *user, const fwr_kernel_args *args, vo
         return c->device->ops->launch(c->device, stream, &hold);
     r->early = fwr_timeline_wait(r->first_done, 1, NULL, MOMENT);
     atomic_store(c->released, 1);
-    r->late = fwr_timeline_wait(r->first_done, 1, NULL, PATIENCE);
+    r->late = fwr_timeline_wait(r->first_done, 1, NULL, TIMEOUT);
     return 0;
 }
 
@@ -216,14 +216,14 @@ static void a_launch_may_wait_for_a_job_whose_work_it_has_queued(void **state) {
     c->out = fwr_add_output(c->p, c->out, NULL);
     assert_ok(fwr_pipeline_start(c->p));
     for (size_t i = 0; i < 2; i++) {
-        assert_ok(fwr_borrow(c->in, PATIENCE, &frame));
+        assert_ok(fwr_borrow(c->in, TIMEOUT, &frame));
         fwr_frame_image(frame)->stream = FWR_NO_STREAM;
         assert_ok(fwr_submit_job(
             frame, fwr_job_params(.signals = &(fwr_point){r.first_done, 1}, .signal_count = 1 - i),
             NULL));
     }
     for (int i = 0; i < 2; i++)
-        assert_ok(fwr_pull(c->out, PATIENCE, &frame));
+        assert_ok(fwr_pull(c->out, TIMEOUT, &frame));
 
     assert_int_equal(r.early, FWR_TIMEOUT);
     assert_int_equal(r.late, FWR_OK);

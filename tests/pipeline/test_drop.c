@@ -33,7 +33,7 @@ static void assert_output_keeps(fwr_drop_policy policy, int frames, uint64_t fir
     for (int i = 0; i < frames; i++)
         assert_int_equal(must_pull(out), first + i);
 
-    assert_ok(fwr_pipeline_finish(p, PATIENCE));
+    assert_ok(fwr_pipeline_finish(p, TIMEOUT));
     assert_counts(p, out, frames, 0, MANY - frames, 0);
     fwr_pipeline_destroy(p);
 }
@@ -88,7 +88,7 @@ static void a_stuck_preview_costs_a_recording_nothing(void **state) {
     assert_false(preview.finished);
 
     probe_open(&preview);
-    assert_ok(fwr_pipeline_finish(p, PATIENCE));
+    assert_ok(fwr_pipeline_finish(p, TIMEOUT));
     assert_true(recording.complete && preview.complete);
     assert_counts(p, shown, 3, 0, MANY - 3, 0);
     test_driver_unseal();
@@ -121,7 +121,7 @@ static void a_file_is_recorded_whole_past_an_output_that_nobody_pulls(void **sta
     fwr_port *out = fwr_add_output(p, source, fwr_output_params(.format = FWR_RGBA));
     set_drop(p, out, .policy = FWR_DROP_NEWEST);
     assert_ok(fwr_pipeline_start(p));
-    assert_ok(fwr_pipeline_wait(p, PATIENCE));
+    assert_ok(fwr_pipeline_wait(p, TIMEOUT));
 
     assert_counts(p, file, MANY, 0, 0, 0);
     assert_counts(p, out, 0, 0, MANY, 0);
@@ -196,7 +196,7 @@ static void fan_in_drops_whole_sets(void **state) {
     }
     probe_await(&join, 1);
     probe_open(&join);
-    assert_ok(fwr_pipeline_finish(p, PATIENCE));
+    assert_ok(fwr_pipeline_finish(p, TIMEOUT));
     assert_seen(&join, (uint64_t[]){0, MANY - 1}, 2);
     assert_int_equal(pair.entered, 2);
     assert_counts(p, sink, 2, 0, MANY - 2, 0);
@@ -216,7 +216,7 @@ static void a_slow_stage_before_two_dropping_sinks_blocks_no_source(void **state
     for (int i = 0; i < MANY; i++)
         must_push(in, i, NULL);
     probe_open(&shared);
-    assert_ok(fwr_pipeline_finish(p, PATIENCE));
+    assert_ok(fwr_pipeline_finish(p, TIMEOUT));
     assert_seen(&first, (uint64_t[]){0, MANY - 1}, 2);
     assert_counts(p, sinks[1], 2, 0, MANY - 2, 0);
     fwr_pipeline_destroy(p);
@@ -236,10 +236,10 @@ static void a_job_that_no_sink_got_was_dropped_and_still_signals(void **state) {
     const fwr_job_id lost =
         must_push(in, 1, fwr_job_params(.signals = &(fwr_point){timeline, 7}, .signal_count = 1));
 
-    assert_status(fwr_job_wait(p, lost, PATIENCE), FWR_DROPPED);
+    assert_status(fwr_job_wait(p, lost, TIMEOUT), FWR_DROPPED);
     assert_int_equal(fwr_timeline_value(timeline), 7);
     assert_int_equal(must_pull(out), 0);
-    assert_ok(fwr_job_wait(p, kept, PATIENCE));
+    assert_ok(fwr_job_wait(p, kept, TIMEOUT));
     fwr_pipeline_destroy(p);
     assert_ok(fwr_timeline_destroy(timeline));
 }

@@ -26,14 +26,14 @@ static void two_outputs_see_the_same_frame_without_a_copy(void **state) {
         fwr_frame *a, *b;
 
         must_push(in, i, NULL);
-        assert_ok(fwr_pull(first, PATIENCE, &a));
-        assert_ok(fwr_pull(second, PATIENCE, &b));
+        assert_ok(fwr_pull(first, TIMEOUT, &a));
+        assert_ok(fwr_pull(second, TIMEOUT, &b));
         assert_ptr_equal(fwr_frame_image(a)->data[0], fwr_frame_image(b)->data[0]);
         fwr_release(a);
         assert_true(is_numbered(fwr_frame_image(b), i));
         fwr_release(b);
     }
-    assert_ok(fwr_pipeline_finish(p, PATIENCE));
+    assert_ok(fwr_pipeline_finish(p, TIMEOUT));
     assert_counts(p, first, 50, 0, 0, 0);
     assert_counts(p, second, 50, 0, 0, 0);
     fwr_pipeline_destroy(p);
@@ -54,7 +54,7 @@ static void a_stage_gets_the_nth_frame_of_each_input_and_broken_sets_are_dropped
         must_push(b, i, NULL);
     }
 
-    assert_ok(fwr_pipeline_finish(p, PATIENCE));
+    assert_ok(fwr_pipeline_finish(p, TIMEOUT));
     assert_counts(p, NULL, 40, 0, 2, 0);
     assert_int_equal(joined.seen[39], 39);
     fwr_pipeline_destroy(p);
@@ -140,7 +140,7 @@ static void a_running_pipeline_survives_being_built_on(void **state) {
     fwr_port *in = add_grey_input(p, ), *out = fwr_add_output(p, in, NULL);
     (void)state;
 
-    assert_status(push_numbered(in, 0, NULL, PATIENCE, NULL), FWR_ERR_USAGE);
+    assert_status(push_numbered(in, 0, NULL, TIMEOUT, NULL), FWR_ERR_USAGE);
     assert_contains(fwr_last_error(), "has not started");
     assert_ok(fwr_pipeline_start(p));
     assert_status(fwr_pipeline_start(p), FWR_ERR_USAGE);
@@ -175,9 +175,9 @@ static void pools_shrink_to_the_memory_cap_or_say_what_they_need(void **state) {
     for (int i = 0; i < 10; i++) {
         fwr_frame *frame;
 
-        assert_ok(fwr_borrow(in, PATIENCE, &frame));
+        assert_ok(fwr_borrow(in, TIMEOUT, &frame));
         assert_ok(fwr_submit(frame));
-        assert_ok(fwr_pull(out, PATIENCE, &frame));
+        assert_ok(fwr_pull(out, TIMEOUT, &frame));
         if (i >= 4)
             fwr_release(frame);
     }

@@ -30,8 +30,8 @@ static bool stitch_once(const uint8_t *pixels, uint8_t *result) {
     fwr_rig_destroy(rig);
 
     assert_ok(fwr_pipeline_start(p));
-    assert_ok(fwr_push(in, &(fwr_image){.data = {(void *)pixels}}, PATIENCE));
-    assert_ok(fwr_pull_into(out, &(fwr_image){.data = {result}}, PATIENCE));
+    assert_ok(fwr_push(in, &(fwr_image){.data = {(void *)pixels}}, TIMEOUT));
+    assert_ok(fwr_pull_into(out, &(fwr_image){.data = {result}}, TIMEOUT));
 
     char *stats = fwr_pipeline_stats(p);
     const bool copies = strstr(stats, "upload") || strstr(stats, "download");

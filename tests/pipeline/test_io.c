@@ -69,8 +69,8 @@ static void round_trip(const fwr_format *format, int padding_in, int padding_out
         fwr_input_params(.width = format->width, .height = format->height, .format = format->pixel),
         NULL);
 
-    assert_ok(fwr_push(l.in, &sent, PATIENCE));
-    assert_ok(fwr_pull_into(l.out, &got, PATIENCE));
+    assert_ok(fwr_push(l.in, &sent, TIMEOUT));
+    assert_ok(fwr_pull_into(l.out, &got, TIMEOUT));
     assert_int_equal(got.format, format->pixel);
     assert_same_pixels(format, &got, &sent);
 
@@ -100,7 +100,7 @@ static void a_bottom_up_image_arrives_upright(void **state) {
     (void)state;
 
     paint_numbered(&image, 5);
-    assert_ok(fwr_push(l.in, &image, PATIENCE));
+    assert_ok(fwr_push(l.in, &image, TIMEOUT));
     assert_int_equal(must_pull(l.out), 5);
     fwr_pipeline_destroy(l.p);
 }
@@ -112,8 +112,8 @@ static void planes_that_are_not_given_follow_the_first(void **state) {
     (void)state;
 
     assert_int_equal(fwr_image_size(FWR_I420, 4, 2), sizeof packed);
-    assert_ok(fwr_push(l.in, &(fwr_image){.data = {packed}}, PATIENCE));
-    assert_ok(fwr_pull(l.out, PATIENCE, &frame));
+    assert_ok(fwr_push(l.in, &(fwr_image){.data = {packed}}, TIMEOUT));
+    assert_ok(fwr_pull(l.out, TIMEOUT, &frame));
     assert_memory_equal(fwr_frame_image(frame)->data[1], packed + 8, 2);
     assert_memory_equal(fwr_frame_image(frame)->data[2], packed + 10, 2);
     fwr_pipeline_destroy(l.p);
@@ -130,17 +130,17 @@ static void time_stamps_are_kept_or_counted(void **state) {
         fwr_image image = {.data = {pixels}, .pts = stamps[i], .duration = 33},
                   got = {.data = {pixels}};
 
-        assert_ok(fwr_push(stamped.in, &image, PATIENCE));
-        assert_ok(fwr_pull_into(stamped.out, &got, PATIENCE));
+        assert_ok(fwr_push(stamped.in, &image, TIMEOUT));
+        assert_ok(fwr_pull_into(stamped.out, &got, TIMEOUT));
         assert_int_equal(got.pts, stamps[i]);
         assert_int_equal(got.duration, 33);
 
         must_push(counted.in, 0, NULL);
-        assert_ok(fwr_pull_into(counted.out, &got, PATIENCE));
+        assert_ok(fwr_pull_into(counted.out, &got, TIMEOUT));
         assert_int_equal(got.pts, i);
     }
 
-    assert_status(fwr_push(counted.in, &(fwr_image){.data = {pixels}, .pts = 9}, PATIENCE),
+    assert_status(fwr_push(counted.in, &(fwr_image){.data = {pixels}, .pts = 9}, TIMEOUT),
                   FWR_ERR_USAGE);
     assert_contains(fwr_last_error(), "set time_base");
     fwr_pipeline_destroy(stamped.p);
@@ -173,7 +173,7 @@ static void a_full_pipeline_pushes_back_and_its_descriptors_say_so(void **state)
     assert_true(readable(room, 0));
     assert_false(readable(frames, 0));
 
-    assert_ok(fwr_pipeline_finish(l.p, PATIENCE));
+    assert_ok(fwr_pipeline_finish(l.p, TIMEOUT));
     assert_true(readable(frames, 0));
     assert_status(fwr_pull(l.out, FWR_NO_WAIT, &frame), FWR_END);
     fwr_pipeline_destroy(l.p);
@@ -197,8 +197,8 @@ static void the_caller_holds_no_more_frames_than_declared(void **state) {
     fwr_frame *held[4];
     (void)state;
 
-    assert_ok(fwr_borrow(l.in, PATIENCE, &held[0]));
-    assert_ok(fwr_borrow(l.in, PATIENCE, &held[1]));
+    assert_ok(fwr_borrow(l.in, TIMEOUT, &held[0]));
+    assert_ok(fwr_borrow(l.in, TIMEOUT, &held[1]));
     assert_status(fwr_borrow(l.in, MOMENT, &held[2]), FWR_TIMEOUT);
     fwr_release(held[0]);
     paint_numbered(fwr_frame_image(held[1]), 0);
@@ -207,7 +207,7 @@ static void the_caller_holds_no_more_frames_than_declared(void **state) {
 
     for (int i = 0; i < 3; i++) {
         must_push(l.in, (uint64_t)i + 1, NULL);
-        assert_ok(fwr_pull(l.out, PATIENCE, &held[i]));
+        assert_ok(fwr_pull(l.out, TIMEOUT, &held[i]));
     }
     assert_status(fwr_pull(l.out, MOMENT, &held[3]), FWR_TIMEOUT);
 
@@ -238,7 +238,7 @@ static void *produce(void *arg) {
     producer *self = arg;
 
     for (uint64_t i = 0; i < EACH && self->status == FWR_OK; i++)
-        self->status = push_numbered(self->in, self->first + i, NULL, PATIENCE, NULL);
+        self->status = push_numbered(self->in, self->first + i, NULL, TIMEOUT, NULL);
     return NULL;
 }
 
@@ -263,7 +263,7 @@ static void frames_from_many_threads_keep_each_threads_order(void **state) {
         assert_ok(producers[i].status);
     }
 
-    assert_ok(fwr_pipeline_finish(l.p, PATIENCE));
+    assert_ok(fwr_pipeline_finish(l.p, TIMEOUT));
     test_driver_unseal();
     assert_counts(l.p, l.out, PRODUCERS * EACH, 0, 0, 0);
     fwr_pipeline_destroy(l.p);
@@ -293,7 +293,7 @@ static void the_callers_buffers_serve_as_the_pools(void **state) {
         int slots[BUFFERS];
 
         for (int i = 0; i < BUFFERS; i++) {
-            assert_ok(fwr_borrow(l.in, PATIENCE, &frames[i]));
+            assert_ok(fwr_borrow(l.in, TIMEOUT, &frames[i]));
             slots[i] = fwr_frame_slot(frames[i]);
             assert_ptr_equal(fwr_frame_image(frames[i])->data[1], sources[slots[i]].data[1]);
             ((uint8_t *)sources[slots[i]].data[2])[0] = (uint8_t)round;
@@ -301,7 +301,7 @@ static void the_callers_buffers_serve_as_the_pools(void **state) {
         for (int i = 0; i < BUFFERS; i++)
             assert_ok(fwr_submit(frames[i]));
         for (int i = 0; i < BUFFERS; i++) {
-            assert_ok(fwr_pull(l.out, PATIENCE, &frames[i]));
+            assert_ok(fwr_pull(l.out, TIMEOUT, &frames[i]));
             assert_same_pixels(&format, &targets[fwr_frame_slot(frames[i])], &sources[slots[i]]);
             fwr_release(frames[i]);
         }
@@ -333,18 +333,18 @@ static void a_wrong_image_is_refused_and_the_pipeline_goes_on(void **state) {
     for (int i = 0; i < FWR_COUNT(wrong); i++) {
         fwr_image image = wrong[i].image;
 
-        assert_status(fwr_push(l.in, &image, PATIENCE), FWR_ERR_USAGE);
+        assert_status(fwr_push(l.in, &image, TIMEOUT), FWR_ERR_USAGE);
         assert_contains(fwr_last_error(), wrong[i].message);
-        assert_status(fwr_pull_into(l.out, &image, PATIENCE), FWR_ERR_USAGE);
+        assert_status(fwr_pull_into(l.out, &image, TIMEOUT), FWR_ERR_USAGE);
     }
-    assert_status(push_numbered(l.out, 0, NULL, PATIENCE, NULL), FWR_ERR_USAGE);
+    assert_status(push_numbered(l.out, 0, NULL, TIMEOUT, NULL), FWR_ERR_USAGE);
     assert_contains(fwr_last_error(), "output is not an input");
-    assert_status(fwr_push(l.in, NULL, PATIENCE), FWR_ERR_USAGE);
+    assert_status(fwr_push(l.in, NULL, TIMEOUT), FWR_ERR_USAGE);
 
     must_push(l.in, 3, NULL);
     assert_int_equal(must_pull(l.out), 3);
-    assert_ok(fwr_pipeline_finish(l.p, PATIENCE));
-    assert_status(push_numbered(l.in, 4, NULL, PATIENCE, NULL), FWR_ERR_USAGE);
+    assert_ok(fwr_pipeline_finish(l.p, TIMEOUT));
+    assert_status(push_numbered(l.in, 4, NULL, TIMEOUT, NULL), FWR_ERR_USAGE);
     assert_contains(fwr_last_error(), "the pipeline was finished");
     assert_counts(l.p, NULL, 1, 0, 0, 0);
     fwr_pipeline_destroy(l.p);

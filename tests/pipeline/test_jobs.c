@@ -26,10 +26,10 @@ static void a_cancelled_job_runs_no_further_step(void **state) {
     assert_status(fwr_job_cancel(l.p, jobs[3]), FWR_END);
 
     /* The step that runs finishes unseen, and its job ends only then. */
-    assert_status(fwr_job_wait(l.p, jobs[3], PATIENCE), FWR_CANCELLED);
+    assert_status(fwr_job_wait(l.p, jobs[3], TIMEOUT), FWR_CANCELLED);
     assert_status(fwr_job_wait(l.p, jobs[0], MOMENT), FWR_TIMEOUT);
     probe_open(&l.probe);
-    assert_status(fwr_job_wait(l.p, jobs[0], PATIENCE), FWR_CANCELLED);
+    assert_status(fwr_job_wait(l.p, jobs[0], TIMEOUT), FWR_CANCELLED);
 
     for (uint64_t i = 1; i < 6; i += i == 2 ? 2 : 1) {
         assert_int_equal(must_pull(l.out), i);
@@ -48,7 +48,7 @@ static void a_job_past_its_deadline_is_dropped_without_anybody_looking(void **st
 
     start_held(&l, false);
     const fwr_job_id late = must_push(l.in, 1, fwr_job_params(.deadline = MOMENT));
-    must_push(l.in, 2, fwr_job_params(.deadline = PATIENCE));
+    must_push(l.in, 2, fwr_job_params(.deadline = TIMEOUT));
 
     assert_status(fwr_job_wait(l.p, late, FWR_FOREVER), FWR_DROPPED);
     probe_open(&l.probe);
@@ -74,7 +74,7 @@ static void a_job_that_is_raised_passes_the_queue(void **state) {
     probe_await(&l.probe, 8);
 
     assert_memory_equal(l.probe.seen, ((uint64_t[]){0, 4, 6, 2, 3, 5, 7, 1}), 8 * sizeof(uint64_t));
-    assert_ok(fwr_pull(l.out, PATIENCE, &frame));
+    assert_ok(fwr_pull(l.out, TIMEOUT, &frame));
     assert_int_equal(fwr_frame_job(frame), jobs[4]);
     fwr_pipeline_destroy(l.p);
 }
@@ -107,7 +107,7 @@ static void an_urgent_job_gets_through_pools_that_others_fill(void **state) {
     assert_int_equal(l.probe.seen[entered], 999);
 
     await_rest(l.p, 0);
-    assert_ok(fwr_pull(l.out, PATIENCE, &frame));
+    assert_ok(fwr_pull(l.out, TIMEOUT, &frame));
     assert_true(is_numbered(fwr_frame_image(frame), 999));
     fwr_pipeline_destroy(l.p);
 }
@@ -135,7 +135,7 @@ static void a_frame_that_is_borrowed_for_an_urgent_job_stays_urgent(void **state
     fwr_pipeline_destroy(l.p);
 }
 
-static bool kernel_takes_the_urgent_way(int of_pipeline, int of_job) {
+static bool kernel_takes_the_urgent_channel(int of_pipeline, int of_job) {
     fwr_pipeline *p = fwr_pipeline_create(
         test_device(), fwr_pipeline_params(.priority = of_pipeline, .trace = true));
     fwr_port *in = add_grey_input(p, );
@@ -145,7 +145,7 @@ static bool kernel_takes_the_urgent_way(int of_pipeline, int of_job) {
 
     assert_ok(fwr_pipeline_start(p));
     must_push(in, 0, fwr_job_params(.priority = of_job));
-    assert_ok(fwr_pull(out, PATIENCE, &frame));
+    assert_ok(fwr_pull(out, TIMEOUT, &frame));
     assert_ok(fwr_pipeline_write_trace(p, trace));
     fwr_pipeline_destroy(p);
     return strstr(test_must_run("cat %s", trace), "compute, urgent") != NULL;
@@ -153,10 +153,10 @@ static bool kernel_takes_the_urgent_way(int of_pipeline, int of_job) {
 
 static void a_kernel_is_urgent_if_its_job_and_pipeline_add_up_to_that(void **state) {
     (void)state;
-    assert_false(kernel_takes_the_urgent_way(0, 0));
-    assert_true(kernel_takes_the_urgent_way(0, 1));
-    assert_true(kernel_takes_the_urgent_way(1, 0));
-    assert_false(kernel_takes_the_urgent_way(-2, 2));
+    assert_false(kernel_takes_the_urgent_channel(0, 0));
+    assert_true(kernel_takes_the_urgent_channel(0, 1));
+    assert_true(kernel_takes_the_urgent_channel(1, 0));
+    assert_false(kernel_takes_the_urgent_channel(-2, 2));
 }
 
 static void long_copies_arrive_whole_when_they_go_in_pieces(void **state) {
@@ -174,8 +174,8 @@ static void long_copies_arrive_whole_when_they_go_in_pieces(void **state) {
     assert_ok(fwr_pipeline_start(p));
 
     const int64_t copies = test_driver_calls("copy_up");
-    assert_ok(fwr_push(in, &(fwr_image){.data = {sent}}, PATIENCE));
-    assert_ok(fwr_pull_into(out, &(fwr_image){.data = {got}}, PATIENCE));
+    assert_ok(fwr_push(in, &(fwr_image){.data = {sent}}, TIMEOUT));
+    assert_ok(fwr_pull_into(out, &(fwr_image){.data = {got}}, TIMEOUT));
     assert_memory_equal(got, sent, size);
     assert_true(!test_on_cuda() || test_driver_calls("copy_up") - copies >= 4);
 
@@ -212,7 +212,7 @@ static void random_cancels_keep_the_counts_and_the_pictures(void **state) {
             assert_int_equal(must_pull(l.out), i - WINDOW);
     }
 
-    assert_ok(fwr_pipeline_finish(l.p, PATIENCE));
+    assert_ok(fwr_pipeline_finish(l.p, TIMEOUT));
     assert_in_range(cancels, JOBS / 10, JOBS / 2);
     assert_counts(l.p, NULL, JOBS - cancels, cancels, 0, 0);
     fwr_pipeline_destroy(l.p);

@@ -76,7 +76,7 @@ static void finishing_times_out_and_can_be_repeated(void **state) {
     assert_status(fwr_pipeline_finish(l.p, MOMENT), FWR_TIMEOUT);
 
     probe_open(&l.probe);
-    assert_ok(fwr_pipeline_finish(l.p, PATIENCE));
+    assert_ok(fwr_pipeline_finish(l.p, TIMEOUT));
     assert_true(l.probe.complete);
     assert_counts(l.p, NULL, 2, 0, 0, 0);
     fwr_pipeline_destroy(l.p);
@@ -89,7 +89,7 @@ static void an_abort_interrupts_a_sink_that_is_stuck_in_closing_its_file(void **
     start_line(&l, NULL);
     assert_status(fwr_pipeline_finish(l.p, MOMENT), FWR_TIMEOUT);
     fwr_pipeline_abort(l.p);
-    assert_status(fwr_pipeline_wait(l.p, PATIENCE), FWR_CANCELLED);
+    assert_status(fwr_pipeline_wait(l.p, TIMEOUT), FWR_CANCELLED);
     fwr_pipeline_destroy(l.p);
 }
 
@@ -147,7 +147,7 @@ static fwr_status pull_once(probe *pr, uint64_t tag) {
 }
 
 static void stages_of_two_pipelines_cannot_wait_for_each_other(void **state) {
-    const int64_t deadline = fwr_deadline(PATIENCE);
+    const int64_t deadline = fwr_deadline(TIMEOUT);
     calling_line c[2];
     fwr_job_id jobs[2];
     (void)state;
@@ -182,7 +182,7 @@ static void a_stage_cannot_destroy_its_own_pipeline(void **state) {
 
     start_line(&l, NULL);
     must_push(l.in, 0, NULL);
-    assert_status(fwr_pipeline_wait(l.p, PATIENCE), FWR_ERR_DEADLOCK);
+    assert_status(fwr_pipeline_wait(l.p, TIMEOUT), FWR_ERR_DEADLOCK);
     fwr_pipeline_destroy(l.p);
 }
 
@@ -267,7 +267,7 @@ static void the_statistics_and_the_trace_show_a_slow_stage(void **state) {
     await_rest(l.p, 1);
     fwr_sleep(fwr_now() - began);
     probe_open(&l.probe);
-    assert_ok(fwr_pipeline_finish(l.p, PATIENCE));
+    assert_ok(fwr_pipeline_finish(l.p, TIMEOUT));
 
     assert_statistics_show_dawdling(l.p, FRAMES);
     assert_trace_shows_dawdling(l.p, FRAMES);
@@ -312,7 +312,7 @@ static void pipelines_can_be_destroyed_at_any_moment(void **state) {
         start_line(&l, fwr_pipeline_params(.depth = 1));
         for (uint32_t frames = test_random(&random) % 4; frames > 0; frames--)
             must_push(l.in, frames, NULL);
-        assert_ok(fwr_borrow(l.in, PATIENCE, &frame));
+        assert_ok(fwr_borrow(l.in, TIMEOUT, &frame));
         fwr_pipeline_destroy(l.p);
         assert_true(l.probe.finished);
     }

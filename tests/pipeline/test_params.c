@@ -90,10 +90,9 @@ static void nor_do_jobs_and_images_and_the_pipeline_goes_on(void **state) {
     (void)state;
 
     assert_ok(fwr_pipeline_start(p));
-    assert_refused(fwr_push(in, &image, PATIENCE) != FWR_OK);
-    assert_refused(fwr_pull_into(out, &image, PATIENCE) != FWR_OK);
-    assert_refused(push_numbered(in, 1, fwr_job_params(.reserved[0] = 1), PATIENCE, NULL) !=
-                   FWR_OK);
+    assert_refused(fwr_push(in, &image, TIMEOUT) != FWR_OK);
+    assert_refused(fwr_pull_into(out, &image, TIMEOUT) != FWR_OK);
+    assert_refused(push_numbered(in, 1, fwr_job_params(.reserved[0] = 1), TIMEOUT, NULL) != FWR_OK);
     must_push(in, 2, NULL);
     assert_int_equal(must_pull(out), 2);
     fwr_pipeline_destroy(p);

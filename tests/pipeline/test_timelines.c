@@ -29,12 +29,12 @@ static void *signal_late(void *timeline) {
 
 static void a_thread_may_wait_before_the_signal_and_without_a_pipeline(void **state) {
     fwr_timeline *t = named("frames");
-    const int64_t limit = fwr_deadline(PATIENCE);
+    const int64_t limit = fwr_deadline(TIMEOUT);
     fwr_thread thread;
     (void)state;
 
     assert_ok(fwr_thread_start(&thread, "signaller", signal_late, t));
-    assert_ok(fwr_timeline_wait(t, 3, NULL, PATIENCE));
+    assert_ok(fwr_timeline_wait(t, 3, NULL, TIMEOUT));
     assert_true(fwr_now() < limit); /* the signal woke it */
     fwr_thread_join(&thread);
     assert_ok(fwr_timeline_signal(t, 2));
@@ -71,7 +71,7 @@ static void a_job_is_parked_until_its_signal_and_signals_before_it_is_pulled(voi
     assert_status(fwr_timeline_destroy(go), FWR_ERR_USAGE);
 
     assert_ok(fwr_timeline_signal(go, 1));
-    assert_ok(fwr_timeline_wait(done, 1, NULL, PATIENCE));
+    assert_ok(fwr_timeline_wait(done, 1, NULL, TIMEOUT));
     assert_int_equal(must_pull(l.out), 0);
 
     fwr_pipeline_destroy(l.p);
@@ -93,13 +93,13 @@ static void a_wait_that_closes_a_cycle_is_refused_with_the_cycle(void **state) {
                     "a waiting thread waits for timeline \"b\" to reach 1, which job 0 "
                     "signals; job 0 waits for timeline \"a\" to reach 1");
 
-    assert_status(push_numbered(l.in, 1, fwr_job_params(signals(a, 1)), PATIENCE, NULL),
+    assert_status(push_numbered(l.in, 1, fwr_job_params(signals(a, 1)), TIMEOUT, NULL),
                   FWR_ERR_DEADLOCK);
     assert_contains(fwr_last_error(), "job 1 comes after job 0 in a pipeline that keeps order");
 
     assert_ok(fwr_timeline_signal(a, 1));
     assert_int_equal(must_pull(l.out), 0);
-    assert_ok(fwr_pipeline_finish(l.p, PATIENCE));
+    assert_ok(fwr_pipeline_finish(l.p, TIMEOUT));
     assert_counts(l.p, NULL, 1, 0, 0, 0);
     fwr_pipeline_destroy(l.p);
     assert_ok(fwr_timeline_destroy(a));
@@ -132,7 +132,7 @@ static int turn_of_signaller(bool no_inheritance, bool cancel_waiter, bool cance
 
     for (int i = cancel_signaller; i < 6; i++)
         assert_true(must_pull(background.out) < 5 || !cancel_signaller);
-    assert_ok(fwr_pipeline_finish(background.p, PATIENCE));
+    assert_ok(fwr_pipeline_finish(background.p, TIMEOUT));
     if (!cancel_waiter)
         assert_int_equal(must_pull(urgent.out), 9);
     for (int i = 0; i < background.probe.entered; i++)
@@ -185,7 +185,7 @@ static void a_deferred_launch_runs_after_the_signal_and_passes_it_on(void **stat
     assert_status(fwr_timeline_wait(l.ran, 1, NULL, MOMENT), FWR_TIMEOUT);
 
     assert_ok(fwr_timeline_signal(go, 2));
-    assert_ok(fwr_timeline_wait(done, 1, NULL, PATIENCE));
+    assert_ok(fwr_timeline_wait(done, 1, NULL, TIMEOUT));
     assert_int_equal(l.status, FWR_OK);
     assert_int_equal(l.inside, FWR_ERR_DEADLOCK);
 
@@ -202,7 +202,7 @@ static void a_deferred_launch_that_is_never_signalled_times_out(void **state) {
     (void)state;
 
     assert_ok(fwr_timeline_defer(go, 7, params));
-    assert_ok(fwr_timeline_wait(l.ran, 1, NULL, PATIENCE));
+    assert_ok(fwr_timeline_wait(l.ran, 1, NULL, TIMEOUT));
     assert_int_equal(l.status, FWR_TIMEOUT);
     assert_contains(l.message, "timeline \"go\" to reach 7");
 
@@ -238,7 +238,7 @@ static void a_stage_cannot_wait_for_a_job_that_has_yet_to_pass_it(void **state) 
 
     start_deep_line(&l);
     must_push(l.in, 0, fwr_job_params(signals(t, 1)));
-    assert_status(fwr_pipeline_wait(l.p, PATIENCE), FWR_ERR_DEADLOCK);
+    assert_status(fwr_pipeline_wait(l.p, TIMEOUT), FWR_ERR_DEADLOCK);
     assert_contains(fwr_last_error(), "probe: a callback waits for timeline \"own\"");
     fwr_pipeline_destroy(l.p);
     assert_ok(fwr_timeline_destroy(t));
@@ -254,7 +254,7 @@ static void a_stage_may_take_turns_with_the_host_on_its_jobs_timeline(void **sta
     probe_await(&l.probe, 1);
     assert_status(fwr_pipeline_wait(l.p, MOMENT), FWR_TIMEOUT);
     assert_ok(fwr_timeline_signal(t, 1));
-    assert_ok(fwr_timeline_wait(t, 2, NULL, PATIENCE));
+    assert_ok(fwr_timeline_wait(t, 2, NULL, TIMEOUT));
     fwr_pipeline_destroy(l.p);
     assert_ok(fwr_timeline_destroy(t));
 }
@@ -269,7 +269,7 @@ static void an_abort_ends_the_wait_of_a_stage(void **state) {
     probe_await(&l.probe, 1);
     assert_status(fwr_pipeline_finish(l.p, MOMENT), FWR_TIMEOUT);
     fwr_pipeline_abort(l.p);
-    assert_status(fwr_pipeline_wait(l.p, PATIENCE), FWR_CANCELLED);
+    assert_status(fwr_pipeline_wait(l.p, TIMEOUT), FWR_CANCELLED);
     fwr_pipeline_destroy(l.p);
     assert_ok(fwr_timeline_destroy(t));
 }

@@ -25,32 +25,32 @@ static fwr_status make_call(waiter *w) {
 
     switch (w->call) {
     case WAIT_TO_PUSH:
-        while ((status = push_numbered(w->port, 0, NULL, PATIENCE, NULL)) == FWR_OK)
+        while ((status = push_numbered(w->port, 0, NULL, TIMEOUT, NULL)) == FWR_OK)
             continue;
         return status;
     case WAIT_TO_PULL:
-        while ((status = fwr_pull(w->port, PATIENCE, &frame)) == FWR_OK)
+        while ((status = fwr_pull(w->port, TIMEOUT, &frame)) == FWR_OK)
             fwr_release(frame);
         return status;
     case WAIT_ON_DESCRIPTOR:
-        if (poll(&(struct pollfd){fwr_port_fd(w->port), POLLIN, 0}, 1, PATIENCE / FWR_MS(1)) != 1)
+        if (poll(&(struct pollfd){fwr_port_fd(w->port), POLLIN, 0}, 1, TIMEOUT / FWR_MS(1)) != 1)
             return FWR_TIMEOUT;
         return fwr_pull(w->port, FWR_NO_WAIT, &frame);
     case WAIT_FOR_JOB:
-        return fwr_job_wait(w->pipeline, w->job, PATIENCE);
+        return fwr_job_wait(w->pipeline, w->job, TIMEOUT);
     case WAIT_FOR_PIPELINE:
-        return fwr_pipeline_wait(w->pipeline, PATIENCE);
+        return fwr_pipeline_wait(w->pipeline, TIMEOUT);
     case WAIT_TO_ACQUIRE:
-        return fwr_surface_acquire(w->ring, w->key, PATIENCE, &surface);
+        return fwr_surface_acquire(w->ring, w->key, TIMEOUT, &surface);
     default:
-        return fwr_timeline_wait(w->point.timeline, w->point.value, NULL, PATIENCE);
+        return fwr_timeline_wait(w->point.timeline, w->point.value, NULL, TIMEOUT);
     }
 }
 
 /* A call that nobody wakes still finds the news at its time limit, and returns the right status. */
 static void *sleep_in_call(void *arg) {
     waiter *w = arg;
-    const int64_t limit = fwr_deadline(PATIENCE);
+    const int64_t limit = fwr_deadline(TIMEOUT);
 
     wake_up(w, make_call(w));
     w->overslept = fwr_now() >= limit;
@@ -71,7 +71,7 @@ void waiters_start(waiter *waiters, int count) {
 }
 
 void waiters_expect(waiter *waiters, int count, fwr_status status, const char *cause) {
-    const int64_t deadline = fwr_deadline(PATIENCE);
+    const int64_t deadline = fwr_deadline(TIMEOUT);
 
     for (waiter *w = waiters; w < waiters + count; w++) {
         fwr_thread_join(&w->thread);

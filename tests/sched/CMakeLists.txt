@@ -48,15 +48,15 @@ sched_mutant(early_free step.c "if (node->plan.role == FWR_ROLE_PUSHED ||"
               node->plan.role == FWR_ROLE_PUSHED ||")
 sched_mutant(timeline_inheritance rank.c "if (wait->lends)" "if (false)")
 sched_mutant(order_inheritance rank.c "if (younger)" "if (false)")
-sched_mutant(lasting_rank rank.c "party->rank = party->priority"
-             "party->rank = FWR_MAX(party->rank, party->priority)")
-sched_mutant(blind_pick pick.c "candidate->job->standing > best->job->standing" "false")
+sched_mutant(lasting_rank rank.c "participant->rank = participant->priority"
+             "participant->rank = FWR_MAX(participant->rank, participant->priority)")
+sched_mutant(blind_pick pick.c "candidate->job->sort_key > best->job->sort_key" "false")
 sched_mutant(no_turns pick.c "MAX_OVERTAKES = 16" "MAX_OVERTAKES = 1000000")
 sched_mutant(urgent_room pick.c "fwr_job_urgent(job) ? 0 : node->plan.urgent_slots"
              "node->plan.urgent_slots")
 sched_mutant(deaf_cancel step.c "if (node->plan.role == FWR_ROLE_PUSHED ||"
              "if (node->plan.role == FWR_ROLE_PUSHED || (job->live && node->plan.pieces > 1) ||")
-sched_mutant(blind_to_order cycle.c "older->party.seen != ending" "false")
+sched_mutant(blind_to_order cycle.c "older->participant.seen != ending" "false")
 sched_mutant(no_quota build.c "producer->kept_slots += branch->plan.quota" "(void)0")
 sched_mutant(wrong_victim branch.c "stale ? stale : branch->held[branch->inside]"
              "stale ? stale : branch->held[branch->count - 1]")

@@ -35,7 +35,7 @@ fwr_status board_chain(board *b, fwr_node_plan *nodes, int count, bool on_demand
     for (int i = 0; i < count; i++) {
         nodes[i].input_count = i > 0;
         nodes[i].inputs = &before[i];
-        nodes[i].ways += !nodes[i].ways;
+        nodes[i].channels += !nodes[i].channels;
         nodes[i].pieces += !nodes[i].pieces;
     }
 
@@ -81,7 +81,7 @@ void board_finish(board *b, int running) {
     b->running_count--;
     memmove(&b->running[running], &b->running[running + 1],
             (size_t)(b->running_count - running) * sizeof step);
-    fwr_step_finished(step.job, step.node, step.way, FWR_RESULT_DONE);
+    fwr_step_finished(step.job, step.node, step.channel, FWR_RESULT_DONE);
     board_pump(b);
 }
 

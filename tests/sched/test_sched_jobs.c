@@ -89,11 +89,11 @@ static void an_ordered_sink_keeps_order_and_older_jobs_inherit(void **state) {
     board_player(b, true);
     const fwr_job *first = board_request(b, 0, plain);
     fwr_job *second = board_request(b, 1, urgent);
-    assert_int_equal(first->party.rank, 1);
+    assert_int_equal(first->participant.rank, 1);
 
     fwr_job_rerank(second, 0);
     board_pump(b);
-    assert_int_equal(first->party.rank, 0);
+    assert_int_equal(first->participant.rank, 0);
 
     fwr_job_rerank(second, 5);
     board_pump(b);

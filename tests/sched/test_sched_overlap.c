@@ -58,7 +58,7 @@ static int64_t time_scheduled(board *b, device d) {
     fwr_node_plan nodes[STAGES] = {
         {.role = FWR_ROLE_PUSHED, .slots = 3, .keeps = 1},
         {.role = FWR_ROLE_FILTER, .lane = &b->reading, .slots = 3},
-        {.role = FWR_ROLE_FILTER, .lane = &b->computing, .slots = 3, .ways = 2},
+        {.role = FWR_ROLE_FILTER, .lane = &b->computing, .slots = 3, .channels = 2},
         {.role = FWR_ROLE_FILTER, .lane = download, .slots = 4},
         {.role = FWR_ROLE_PULLED, .keeps = 1, .ordered = true},
     };

@@ -78,10 +78,10 @@ static void a_rank_passes_down_a_chain_of_waits_and_goes_with_its_lender(void **
     const fwr_job *first = board_request(b, 0, terms(NULL, 0, &b->a, 1));
     board_request(b, 1, terms(&b->a, 1, &b->b, 1));
     fwr_job *lender = board_request(b, 2, urgent);
-    assert_int_equal(first->party.rank, 9);
+    assert_int_equal(first->participant.rank, 9);
 
     cancel(b, lender);
-    assert_int_equal(first->party.rank, 0);
+    assert_int_equal(first->participant.rank, 0);
 }
 
 static void a_cancelled_job_works_on_for_one_that_waits_for_it(void **state) {

@@ -42,17 +42,17 @@ static void a_device_that_is_lost_before_its_signal_wakes_both_sides(void **stat
     (void)state;
 
     assert_ok(fwr_pipeline_start(p));
-    assert_ok(fwr_surface_acquire(next.ring, 0, PATIENCE, &surface));
+    assert_ok(fwr_surface_acquire(next.ring, 0, TIMEOUT, &surface));
     assert_ok(fwr_surface_release(surface, 1));
     waiters_start(&next, 1);
     lost = true;
 
-    assert_status(fwr_pull(out, PATIENCE, &frame), FWR_ERR_ABANDONED);
+    assert_status(fwr_pull(out, TIMEOUT, &frame), FWR_ERR_ABANDONED);
     assert_string_equal(fwr_last_error(),
                         "read screen: surface 0 of \"screen\" was abandoned: "
                         "vkGetSemaphoreCounterValue found the Vulkan device lost");
     waiters_expect(&next, 1, FWR_ERR_ABANDONED, "found the Vulkan device lost");
-    assert_status(fwr_pipeline_wait(p, PATIENCE), FWR_ERR_ABANDONED);
+    assert_status(fwr_pipeline_wait(p, TIMEOUT), FWR_ERR_ABANDONED);
     fwr_pipeline_destroy(p);
 
     p = fwr_pipeline_create(test_device(), NULL);
@@ -77,7 +77,7 @@ static void a_device_that_is_lost_under_the_pipeline_fails_its_stage(void **stat
     lost = true;
     must_push(in, 0, NULL);
 
-    assert_status(fwr_pipeline_wait(p, PATIENCE), FWR_ERR_DEVICE);
+    assert_status(fwr_pipeline_wait(p, TIMEOUT), FWR_ERR_DEVICE);
     waiters_expect(&display, 1, FWR_ERR_ABANDONED,
                    "write screen: vkSignalSemaphore found the Vulkan device lost");
     fwr_pipeline_destroy(p);
@@ -117,17 +117,17 @@ static void a_display_that_may_drop_holds_up_neither_the_source_nor_the_end(void
                  fwr_drop_params(.policy = FWR_DROP_OLDEST, .frames = 2));
     assert_ok(fwr_pipeline_start(p));
     must_push(in, 0, NULL);
-    assert_ok(fwr_surface_acquire(ring, 1, PATIENCE, &surface));
+    assert_ok(fwr_surface_acquire(ring, 1, TIMEOUT, &surface));
     for (int i = 1; i < 100; i++) {
         assert_ok(push_numbered(in, i, NULL, FWR_NO_WAIT, NULL));
         await_rest(p, 0);
     }
 
     assert_ok(fwr_surface_release_unused(surface, 0));
-    assert_ok(fwr_surface_acquire(ring, 1, PATIENCE, &surface));
+    assert_ok(fwr_surface_acquire(ring, 1, TIMEOUT, &surface));
     assert_in_range(fwr_surface_image(surface)->tag, 95, 98);
 
-    assert_ok(fwr_pipeline_finish(p, PATIENCE));
+    assert_ok(fwr_pipeline_finish(p, TIMEOUT));
     assert_counts(p, NULL, 2, 0, 98, 0);
     assert_ok(fwr_surface_release_unused(surface, 0));
     fwr_pipeline_destroy(p);

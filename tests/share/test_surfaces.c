@@ -14,7 +14,7 @@ static fwr_ring *grey_ring(int count) {
 static fwr_surface *acquire(fwr_ring *ring, uint64_t key) {
     fwr_surface *surface;
 
-    assert_ok(fwr_surface_acquire(ring, key, PATIENCE, &surface));
+    assert_ok(fwr_surface_acquire(ring, key, TIMEOUT, &surface));
     return surface;
 }
 
@@ -69,7 +69,7 @@ static void rendered_pictures_enter_a_pipeline_in_order(void **state) {
         assert_ok(fwr_surface_release(surface, 1));
     }
 
-    assert_ok(fwr_pipeline_finish(p, PATIENCE));
+    assert_ok(fwr_pipeline_finish(p, TIMEOUT));
     assert_counts(p, NULL, 300, 0, 0, 0);
     for (uint64_t i = 0; i < 300; i++)
         assert_int_equal(sink.seen[i], i);
@@ -93,9 +93,9 @@ static void finishing_takes_no_surface_that_is_released_after_it(void **state) {
     assert_ok(fwr_surface_release_unused(after, 1));
     give_signal(&shared);
 
-    assert_ok(fwr_pull(out, PATIENCE, &frame));
-    assert_status(fwr_pull(out, PATIENCE, &frame), FWR_END);
-    assert_ok(fwr_pipeline_finish(p, PATIENCE));
+    assert_ok(fwr_pull(out, TIMEOUT, &frame));
+    assert_status(fwr_pull(out, TIMEOUT, &frame), FWR_END);
+    assert_ok(fwr_pipeline_finish(p, TIMEOUT));
     assert_counts(p, NULL, 1, 0, 0, 0);
     close_both(p, ring);
 }
@@ -122,7 +122,7 @@ static void a_surface_changes_hands_only_after_the_renderers_signal(void **state
     fwr_free(text);
 
     give_signal(&shared);
-    assert_ok(fwr_pull(out, PATIENCE, &frame));
+    assert_ok(fwr_pull(out, TIMEOUT, &frame));
 
     /* A signal that never comes does not keep the ring from closing. */
     assert_ok(fwr_surface_release(acquire(ring, 0), 1));
@@ -150,7 +150,7 @@ static void a_renderer_gets_every_frame_and_then_the_end(void **state) {
         if (i > 0)
             assert_int_equal(show(acquire(ring, 1)), i - 1);
     }
-    assert_ok(fwr_pipeline_finish(p, PATIENCE));
+    assert_ok(fwr_pipeline_finish(p, TIMEOUT));
     fwr_pipeline_destroy(p);
 
     assert_int_equal(show(acquire(ring, 1)), 299);
@@ -168,7 +168,7 @@ static void a_display_takes_the_newest_frame_and_never_holds_the_pipeline_up(voi
     fwr_surface *on_show = acquire(ring, 1);
     for (uint64_t i = 1; i < 200; i++)
         must_push(in, i, NULL);
-    assert_ok(fwr_pipeline_finish(p, PATIENCE));
+    assert_ok(fwr_pipeline_finish(p, TIMEOUT));
 
     assert_int_equal(show(on_show), 0);
     assert_int_equal(show(acquire(ring, 1)), 199);
@@ -179,7 +179,7 @@ static void a_display_takes_the_newest_frame_and_never_holds_the_pipeline_up(voi
 static void *acquire_and_go_away(void *ring) {
     fwr_surface *surface;
 
-    fwr_surface_acquire(ring, 1, PATIENCE, &surface);
+    fwr_surface_acquire(ring, 1, TIMEOUT, &surface);
     return NULL;
 }
 
@@ -194,7 +194,7 @@ static void a_holder_that_goes_away_is_reported_as_abandoned(void **state) {
     must_push(in, 0, NULL);
     must_push(in, 1, NULL);
     assert_ok(fwr_thread_start(&holder, "holder", acquire_and_go_away, ring));
-    assert_status(fwr_pipeline_finish(p, PATIENCE), FWR_ERR_ABANDONED);
+    assert_status(fwr_pipeline_finish(p, TIMEOUT), FWR_ERR_ABANDONED);
     assert_contains(fwr_last_error(),
                     "surface 0 of \"screen\" was abandoned: the thread that held it");
     fwr_thread_join(&holder);
@@ -239,7 +239,7 @@ static void frames_are_converted_to_the_rings_format(void **state) {
 
     fwr_add_surface_output(p, in, ring, NULL);
     assert_ok(fwr_pipeline_start(p));
-    assert_ok(fwr_push(in, &(fwr_image){.data = {rgb}}, PATIENCE));
+    assert_ok(fwr_push(in, &(fwr_image){.data = {rgb}}, TIMEOUT));
     renderer_use(&screen, acquire(ring, 1), false);
     renderer_wait(&screen);
     assert_memory_equal(screen.pixels, ((uint8_t[]){3, 2, 1, 255, 6, 5, 4, 255, 9, 8, 7, 255}), 12);

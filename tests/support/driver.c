@@ -8,9 +8,9 @@
 #include <string.h>
 
 static void *find_symbol(const char *symbol) {
-    void *library = test_on_cuda() ? fwr_library_open("libcuda.so.1") : NULL;
+    void *library = test_on_cuda() ? fwr_dynlib_open("libcuda.so.1") : NULL;
 
-    return library ? fwr_library_symbol(library, symbol) : NULL;
+    return library ? fwr_dynlib_symbol(library, symbol) : NULL;
 }
 
 const fake_controls *test_fake(void) {

@@ -52,7 +52,7 @@ static double uniform(uint64_t *random) {
 }
 
 /* A tone, or with no pitch a noise, that dies away. */
-static void add_sound(float *scene, int length, int at, double seconds, double pitch, double level,
+static void add_audio(float *scene, int length, int at, double seconds, double pitch, double level,
                       uint64_t random) {
     for (int i = 0; i < seconds * RATE && at + i < length; i++) {
         const double wave = pitch > 0 ? sin(2 * M_PI * pitch * i / RATE) : 2 * uniform(&random) - 1;
@@ -66,25 +66,25 @@ static void play(float *scene, int length, scene_kind kind, uint64_t random) {
         const double seconds = 0.05 + 0.5 * uniform(&random);
         const double pitch = 2500 * uniform(&random) - 500, level = 0.15 * uniform(&random);
 
-        add_sound(scene, length, at, seconds, pitch, level, test_random(&random));
+        add_audio(scene, length, at, seconds, pitch, level, test_random(&random));
     }
     for (int at = 0; kind == SCENE_CLAPS && at < length;) {
         at += (int)(uniform(&random) * 6 * RATE);
-        add_sound(scene, length, at, 0.04, 0, 0.5, test_random(&random));
+        add_audio(scene, length, at, 0.04, 0, 0.5, test_random(&random));
     }
     for (int at = 0; kind == SCENE_TUNE && at < length; at += RATE / 4)
-        add_sound(scene, length, at, 0.25, 330 * exp2(test_random(&random) % 12 / 12.0), 0.1, 0);
+        add_audio(scene, length, at, 0.25, 330 * exp2(test_random(&random) % 12 / 12.0), 0.1, 0);
     if (kind == SCENE_ONE_CLAP)
-        add_sound(scene, length, 5 * RATE, 0.04, 0, 0.5, random);
+        add_audio(scene, length, 5 * RATE, 0.04, 0, 0.5, random);
     for (int at = 0; kind == SCENE_BEAT && at < length; at += RATE / 2)
-        add_sound(scene, length, at, 0.1, 0, 0.3, random);
+        add_audio(scene, length, at, 0.1, 0, 0.3, random);
     for (int i = 0; kind == SCENE_HISS && i < length; i++)
         scene[i] = (float)(0.17 * (uniform(&random) - 0.5));
     for (int i = 0; kind == SCENE_TONE && i < length; i++)
         scene[i] = (float)(0.1 * sin(2 * M_PI * 440 * i / RATE));
 }
 
-const char *take_sound(hearing h) {
+const char *take_audio(hearing h) {
     static int count;
     const char *path = test_scratch(test_text("sound%d.wav", ++count));
     const int length = (int)((h.from + h.seconds + 1) * RATE), samples = (int)(h.seconds * RATE);

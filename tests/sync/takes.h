@@ -48,6 +48,6 @@ typedef struct hearing {
 } hearing;
 
 /* Writes it, and returns the arguments that make it an input of `ffmpeg`. */
-const char *take_sound(hearing h);
+const char *take_audio(hearing h);
 
 #endif

@@ -12,7 +12,7 @@
 
 #include <math.h>
 
-#define PATIENCE FWR_SECONDS(60)
+#define TIMEOUT FWR_SECONDS(60)
 #define MPEG2 "-c:v mpeg2video -q:v 1 -bf 2"
 
 static const take steady = {"steady.mp4", 100, {30, 1}, .gap = 0};
@@ -63,22 +63,22 @@ static void begin(pairing *p, const fwr_decoder_params *leader, fwr_decoder_para
 }
 
 static bool pull_pair(pairing *p) {
-    int64_t stamps[3];
+    int64_t timestamps[3];
 
     for (int i = 0; i < 3; i++) {
         fwr_frame *frame;
-        const fwr_status status = fwr_pull(p->outputs[i], PATIENCE, &frame);
+        const fwr_status status = fwr_pull(p->outputs[i], TIMEOUT, &frame);
 
         if (status == FWR_END)
             return false;
         assert_ok(status);
         assert_true(p->count < TAKE_MOST_FRAMES);
         p->numbers[i][p->count] = take_number_of(*(uint8_t *)fwr_frame_image(frame)->data[0]);
-        stamps[i] = fwr_frame_image(frame)->pts;
+        timestamps[i] = fwr_frame_image(frame)->pts;
         fwr_release(frame);
     }
-    assert_int_equal(stamps[1], stamps[0]);
-    assert_int_equal(stamps[2], stamps[0]);
+    assert_int_equal(timestamps[1], timestamps[0]);
+    assert_int_equal(timestamps[2], timestamps[0]);
     p->count++;
     return true;
 }
@@ -86,9 +86,9 @@ static bool pull_pair(pairing *p) {
 static void end(pairing *p) {
     const fwr_stage *follower = fwr_graph_stage(p->pipeline, 1);
 
-    assert_ok(fwr_pipeline_finish(p->pipeline, PATIENCE));
+    assert_ok(fwr_pipeline_finish(p->pipeline, TIMEOUT));
     p->packets = fwr_decoder_counts(follower)->packets;
-    p->ways = follower->ways;
+    p->ways = follower->channels;
     fwr_pipeline_destroy(p->pipeline);
 }
 
@@ -183,7 +183,7 @@ static void inputs_without_an_index_go_by_their_rate(void **state) {
                   &steady, &quick, 0, 15, 35);
 }
 
-static void leader_that_cannot_seek_still_has_its_stamps(void **state) {
+static void leader_that_cannot_seek_still_has_its_timestamps(void **state) {
     (void)state;
     test_need_ffmpeg("encoder", "mpeg2video");
     check(&(take){"old.ts", 50, {25, 1}, .gap_at = 20, .gap = 7, .arguments = MPEG2}, &steady, 50);
@@ -210,7 +210,7 @@ static void range_and_offset_move_both(void **state) {
     assert_contains(p->notices, "slow.mp4 has no picture for the first 0.50 s");
 }
 
-static void sound_that_primes_does_not_shift_the_picture(void **state) {
+static void audio_that_primes_does_not_shift_the_picture(void **state) {
     const take heard = {
         "heard.mkv", 60, {60, 1}, .arguments = "-f lavfi -i sine=d=1 " TAKE_H264 "-c:a aac"};
 
@@ -229,7 +229,7 @@ static void frames_on_demand_are_paired_in_any_order(void **state) {
         begin(&p, fwr_decoder_params(.url = take_make(&steady), .on_demand = true),
               fwr_decoder_params(.url = take_make(followers[f])));
         for (int i = 0; i < 8; i++) {
-            assert_ok(fwr_request(p.pipeline, wanted[i], NULL, PATIENCE, NULL));
+            assert_ok(fwr_request(p.pipeline, wanted[i], NULL, TIMEOUT, NULL));
             assert_true(pull_pair(&p));
             assert_int_equal(p.numbers[1][i], nearest(followers[f], wanted[i] / 30.0));
         }
@@ -284,9 +284,9 @@ int main(void) {
         cmocka_unit_test(several_decoders_share_a_follower),
         cmocka_unit_test(shortest_input_ends_the_work_with_a_notice),
         cmocka_unit_test(inputs_without_an_index_go_by_their_rate),
-        cmocka_unit_test(leader_that_cannot_seek_still_has_its_stamps),
+        cmocka_unit_test(leader_that_cannot_seek_still_has_its_timestamps),
         cmocka_unit_test(range_and_offset_move_both),
-        cmocka_unit_test(sound_that_primes_does_not_shift_the_picture),
+        cmocka_unit_test(audio_that_primes_does_not_shift_the_picture),
         cmocka_unit_test(frames_on_demand_are_paired_in_any_order),
         cmocka_unit_test(tracks_share_a_clock_and_previews_are_none),
         cmocka_unit_test(follower_that_cannot_be_paired_is_refused),

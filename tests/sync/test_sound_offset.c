@@ -13,7 +13,7 @@ static const char *record(hearing h, const char *arguments) {
         &(take){test_text("take%d", ++count),
                 15,
                 {30, 1},
-                .arguments = test_text("%s" TAKE_H264 "%s", take_sound(h), arguments)});
+                .arguments = test_text("%s" TAKE_H264 "%s", take_audio(h), arguments)});
 }
 
 static void assert_offset(const char *first, const char *other, double expected) {

@@ -28,11 +28,11 @@ static int make_inputs(void **state) {
     take_make(&(take){"early.mov",
                       100,
                       {20, 1},
-                      .arguments = test_text("%s" TAKE_H264 "-c:a pcm_s16le", take_sound(early))});
+                      .arguments = test_text("%s" TAKE_H264 "-c:a pcm_s16le", take_audio(early))});
     take_make(&(take){"late.mp4",
                       60,
                       {20, 1},
-                      .arguments = test_text("%s" TAKE_H264 "-ar 22050", take_sound(late))});
+                      .arguments = test_text("%s" TAKE_H264 "-ar 22050", take_audio(late))});
     take_make(&(take){"mute.mp4", 10, {20, 1}, .gap = 0});
 
     clip_write("front.y4m", CLIP_FRONT_LENS, 128, 128, 2);
@@ -59,7 +59,7 @@ static void assert_frames(const char *name, int front, int back, int count) {
     assert_int_equal(i, count);
 }
 
-static void sound_lines_inputs_up_whichever_began_first(void **state) {
+static void audio_lines_inputs_up_whichever_began_first(void **state) {
     const char *said = must(IDEAL PLAIN "early.mov late.mp4 --sync audio -o a.y4m");
 
     (void)state;
@@ -81,7 +81,7 @@ static void start_counts_from_where_all_have_begun(void **state) {
     assert_frames("c.y4m", 50, 20, 10);
 }
 
-static void sound_is_cut_with_the_picture(void **state) {
+static void audio_is_cut_with_the_picture(void **state) {
     double offset;
 
     (void)state;
@@ -140,9 +140,9 @@ static void lenses_may_be_tracks_among_previews_and_cover_art(void **state) {
 
 int main(void) {
     const struct CMUnitTest tests[] = {
-        cmocka_unit_test(sound_lines_inputs_up_whichever_began_first),
+        cmocka_unit_test(audio_lines_inputs_up_whichever_began_first),
         cmocka_unit_test(start_counts_from_where_all_have_begun),
-        cmocka_unit_test(sound_is_cut_with_the_picture),
+        cmocka_unit_test(audio_is_cut_with_the_picture),
         cmocka_unit_test(offsets_that_cannot_be_had_are_refused),
         cmocka_unit_test(lenses_may_be_one_above_the_other),
         cmocka_unit_test(lenses_may_be_tracks_among_previews_and_cover_art),

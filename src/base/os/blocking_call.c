@@ -11,13 +11,13 @@ static struct {
     _Alignas(64) _Atomic(const char *) name; /* NULL while the entry is free */
     _Atomic(pthread_t) thread;
     _Atomic(int64_t) since; /* zero until the rest is written */
-} entries[FWR_MAX_OPEN_CALLS];
+} entries[FWR_MAX_BLOCKING_CALLS];
 
 static _Thread_local int last_entry;
 
-int fwr_call_begins(const char *name) {
-    for (int tries = 0; tries < FWR_MAX_OPEN_CALLS; tries++) {
-        const int at = (last_entry + tries) % FWR_MAX_OPEN_CALLS;
+int fwr_blocking_call_begin(const char *name) {
+    for (int tries = 0; tries < FWR_MAX_BLOCKING_CALLS; tries++) {
+        const int at = (last_entry + tries) % FWR_MAX_BLOCKING_CALLS;
         const char *none = NULL;
 
         if (atomic_compare_exchange_strong(&entries[at].name, &none, name)) {
@@ -29,18 +29,18 @@ int fwr_call_begins(const char *name) {
     return -1;
 }
 
-void fwr_call_ends(int ticket) {
+void fwr_blocking_call_end(int ticket) {
     if (ticket < 0)
         return;
     atomic_store_explicit(&entries[ticket].since, 0, memory_order_relaxed);
     atomic_store_explicit(&entries[ticket].name, NULL, memory_order_release);
 }
 
-int fwr_open_calls(int64_t before, fwr_open_call *calls) {
+int fwr_blocking_calls(int64_t before, fwr_blocking_call *calls) {
     int count = 0;
 
-    for (int i = 0; i < FWR_MAX_OPEN_CALLS; i++) {
-        fwr_open_call *call = &calls[count];
+    for (int i = 0; i < FWR_MAX_BLOCKING_CALLS; i++) {
+        fwr_blocking_call *call = &calls[count];
 
         call->since = entries[i].since;
         call->name = entries[i].name;

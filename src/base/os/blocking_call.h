@@ -7,20 +7,20 @@
 #include "base/os/thread.h"
 
 /* Calls beyond so many at once go unrecorded. */
-#define FWR_MAX_OPEN_CALLS 128
+#define FWR_MAX_BLOCKING_CALLS 128
 
-typedef struct fwr_open_call {
+typedef struct fwr_blocking_call {
     const char *name;
     int64_t since; /* on the clock of fwr_now() */
     pthread_t thread;
-} fwr_open_call;
+} fwr_blocking_call;
 
-/* `name` is static. Pass the result to fwr_call_ends(), on the same thread. */
-int fwr_call_begins(const char *name);
-void fwr_call_ends(int ticket);
+/* `name` is static. Pass the result to fwr_blocking_call_end(), on the same thread. */
+int fwr_blocking_call_begin(const char *name);
+void fwr_blocking_call_end(int ticket);
 
-/* Fills `calls`, which has room for FWR_MAX_OPEN_CALLS, with those that began by `before`, and
+/* Fills `calls`, which has room for FWR_MAX_BLOCKING_CALLS, with those that began by `before`, and
  * returns how many. */
-int fwr_open_calls(int64_t before, fwr_open_call *calls);
+int fwr_blocking_calls(int64_t before, fwr_blocking_call *calls);
 
 #endif

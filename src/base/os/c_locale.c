@@ -14,7 +14,7 @@ static void open_locale(void) {
     plain = newlocale(LC_ALL_MASK, "C", (locale_t)0);
 }
 
-void fwr_plain_locale_enter(void) {
+void fwr_c_locale_enter(void) {
     static fwr_once once = FWR_ONCE_INIT;
 
     fwr_call_once(&once, open_locale);
@@ -22,7 +22,7 @@ void fwr_plain_locale_enter(void) {
         outer = uselocale(plain);
 }
 
-void fwr_plain_locale_leave(void) {
+void fwr_c_locale_leave(void) {
     if (--depth == 0)
         uselocale(outer);
 }

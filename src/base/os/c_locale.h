@@ -3,8 +3,8 @@
 #ifndef FWR_BASE_OS_C_LOCALE_H
 #define FWR_BASE_OS_C_LOCALE_H
 
-/* Pairs nest. The last fwr_plain_locale_leave() gives the thread the locale that it had. */
-void fwr_plain_locale_enter(void);
-void fwr_plain_locale_leave(void);
+/* Pairs nest. The last fwr_c_locale_leave() gives the thread the locale that it had. */
+void fwr_c_locale_enter(void);
+void fwr_c_locale_leave(void);
 
 #endif

@@ -7,7 +7,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 
-void *fwr_library_open(const char *name) {
+void *fwr_dynlib_open(const char *name) {
     void *library = dlopen(name, RTLD_NOW | RTLD_LOCAL);
 
     if (!library)
@@ -15,7 +15,7 @@ void *fwr_library_open(const char *name) {
     return library;
 }
 
-void *fwr_library_symbol(void *library, const char *name) {
+void *fwr_dynlib_symbol(void *library, const char *name) {
     return dlsym(library, name);
 }
 

@@ -5,10 +5,10 @@
 #include <stddef.h>
 
 /* NULL on failure, with the loader's reason in fwr_last_error(). */
-void *fwr_library_open(const char *name);
+void *fwr_dynlib_open(const char *name);
 
 /* NULL if the library lacks it. */
-void *fwr_library_symbol(void *library, const char *name);
+void *fwr_dynlib_symbol(void *library, const char *name);
 
 /* The real path of the library that holds this address, which the caller frees; or NULL. */
 char *fwr_path_of_code(const void *address);

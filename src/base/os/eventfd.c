@@ -8,7 +8,7 @@
 #include <sys/eventfd.h>
 #include <unistd.h>
 
-fwr_status fwr_flag_open(fwr_flag *flag) {
+fwr_status fwr_eventfd_open(fwr_eventfd *flag) {
     if (flag->open)
         return FWR_OK;
 
@@ -19,13 +19,13 @@ fwr_status fwr_flag_open(fwr_flag *flag) {
     return FWR_OK;
 }
 
-void fwr_flag_close(fwr_flag *flag) {
+void fwr_eventfd_close(fwr_eventfd *flag) {
     if (flag->open)
         close(flag->fd);
-    *flag = (fwr_flag){0};
+    *flag = (fwr_eventfd){0};
 }
 
-void fwr_flag_set(fwr_flag *flag, bool raised) {
+void fwr_eventfd_set(fwr_eventfd *flag, bool raised) {
     eventfd_t count;
 
     if (!flag->open || flag->raised == raised)

@@ -5,16 +5,16 @@
 #include <frameweir/status.h>
 
 /* Starts zeroed and closed. The owner serialises all calls. */
-typedef struct fwr_flag {
+typedef struct fwr_eventfd {
     int fd;
     bool open, raised;
-} fwr_flag;
+} fwr_eventfd;
 
 /* Does nothing if it is open already. */
-fwr_status fwr_flag_open(fwr_flag *flag);
-void fwr_flag_close(fwr_flag *flag);
+fwr_status fwr_eventfd_open(fwr_eventfd *flag);
+void fwr_eventfd_close(fwr_eventfd *flag);
 
 /* Never blocks, and does nothing to a closed flag. */
-void fwr_flag_set(fwr_flag *flag, bool raised);
+void fwr_eventfd_set(fwr_eventfd *flag, bool raised);
 
 #endif

@@ -17,7 +17,7 @@
 
 enum {
     PIPE_BYTES = 1 << 20, /* the most that Linux grants by default */
-    PATIENCE_MS = 50      /* between looks at `interrupted` */
+    TIMEOUT_MS = 50       /* between looks at `interrupted` */
 };
 
 static fwr_status cannot_write(const char *name, int error) {
@@ -123,18 +123,18 @@ fwr_status fwr_outfile_open(fwr_outfile *file, const char *path, bool overwrite)
 static fwr_status keep_waiting(const fwr_outfile *file, int64_t since) {
     if (file->interrupted)
         return fwr_fail(FWR_CANCELLED, "nothing was reading %s", file->name);
-    if (file->patience > 0 && fwr_now() - since >= file->patience)
+    if (file->timeout > 0 && fwr_now() - since >= file->timeout)
         return fwr_fail(FWR_ERR_OUTPUT,
                         "cannot write %s: nothing read it for %.3g s; check the program at its "
                         "other end",
-                        file->name, 1e-9 * (double)file->patience);
+                        file->name, 1e-9 * (double)file->timeout);
     return FWR_OK;
 }
 
 static fwr_status wait_for_room(const fwr_outfile *file) {
     struct pollfd watch = {.fd = file->fd, .events = POLLOUT};
 
-    for (const int64_t since = fwr_now(); poll(&watch, 1, PATIENCE_MS) == 0;)
+    for (const int64_t since = fwr_now(); poll(&watch, 1, TIMEOUT_MS) == 0;)
         FWR_TRY(keep_waiting(file, since));
     return FWR_OK;
 }
@@ -148,7 +148,7 @@ static fwr_status begin(fwr_outfile *file) {
         if (errno != ENXIO)
             return cannot_write(file->name, errno);
         FWR_TRY(keep_waiting(file, since));
-        fwr_sleep(FWR_MS(PATIENCE_MS));
+        fwr_sleep(FWR_MS(TIMEOUT_MS));
     }
     if (file->seekable && ftruncate(file->fd, 0) != 0)
         return cannot_write(file->name, errno);

@@ -10,9 +10,9 @@
 /* Starts closed, and zeroed but for the first three fields. One thread at a time may use it; any
  * may set `interrupted`. */
 typedef struct fwr_outfile {
-    fwr_timeout patience; /* with a pipe that takes nothing; no limit unless it is above 0 */
-    bool live;            /* a pipe stays small, since all that waits in it is delay */
-    bool exclusive;       /* opening fails while another process has it open in this way */
+    fwr_timeout timeout; /* with a pipe that takes nothing; no limit unless it is above 0 */
+    bool live;           /* a pipe stays small, since all that waits in it is delay */
+    bool exclusive;      /* opening fails while another process has it open in this way */
 
     char *name;    /* for messages */
     char *created; /* the real path, if opening made the file */

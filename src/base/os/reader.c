@@ -12,7 +12,7 @@
 #include <unistd.h>
 
 enum {
-    PATIENCE_MS = 20, /* between two looks at the flag */
+    TIMEOUT_MS = 20,  /* between two looks at the flag */
     VIDEO_MAJOR = 81, /* Linux's number for Video4Linux devices */
 };
 
@@ -67,7 +67,7 @@ void fwr_reader_close(fwr_reader *reader) {
 bool fwr_reader_is_ready(const fwr_reader *reader) {
     struct pollfd watch = {.fd = reader->fd, .events = POLLIN};
 
-    return reader->seekable || poll(&watch, 1, PATIENCE_MS) > 0;
+    return reader->seekable || poll(&watch, 1, TIMEOUT_MS) > 0;
 }
 
 static int64_t read_pipe(const fwr_reader *reader, void *bytes, size_t size,

@@ -32,7 +32,7 @@ void fwr_lock(fwr_mutex *mutex) {
     pthread_mutex_lock(mutex);
 }
 
-void fwr_lock_briskly(fwr_mutex *mutex) {
+void fwr_lock_spinning(fwr_mutex *mutex) {
     if (pthread_mutex_trylock(mutex) == 0)
         return;
 

@@ -21,7 +21,7 @@ void fwr_lock(fwr_mutex *mutex);
 void fwr_unlock(fwr_mutex *mutex);
 
 /* For a lock that is held for a microsecond or two: tries that long before it sleeps. */
-void fwr_lock_briskly(fwr_mutex *mutex);
+void fwr_lock_spinning(fwr_mutex *mutex);
 
 void fwr_cond_init(fwr_cond *cond);
 void fwr_cond_destroy(fwr_cond *cond);

@@ -4,13 +4,13 @@
 static fwr_once once = FWR_ONCE_INIT;
 static pthread_key_t key;
 static fwr_mutex lock = FWR_MUTEX_INIT;
-static LIST_HEAD(, fwr_will) wills = LIST_HEAD_INITIALIZER(wills);
+static LIST_HEAD(, fwr_exit_hook) wills = LIST_HEAD_INITIALIZER(wills);
 
 static void thread_ends(void *value) {
     (void)value;
 
     fwr_lock(&lock);
-    for (fwr_will *will = LIST_FIRST(&wills), *next; will; will = next) {
+    for (fwr_exit_hook *will = LIST_FIRST(&wills), *next; will; will = next) {
         next = LIST_NEXT(will, link);
         if (!pthread_equal(will->maker, pthread_self()))
             continue;
@@ -25,7 +25,7 @@ static void create_key(void) {
     pthread_key_create(&key, thread_ends);
 }
 
-void fwr_will_make(fwr_will *will, void (*execute)(fwr_will *will)) {
+void fwr_exit_hook_add(fwr_exit_hook *will, void (*execute)(fwr_exit_hook *will)) {
     fwr_call_once(&once, create_key);
     pthread_setspecific(key, &wills);
 
@@ -36,7 +36,7 @@ void fwr_will_make(fwr_will *will, void (*execute)(fwr_will *will)) {
     fwr_unlock(&lock);
 }
 
-void fwr_will_revoke(fwr_will *will) {
+void fwr_exit_hook_remove(fwr_exit_hook *will) {
     fwr_lock(&lock);
     if (will->execute)
         LIST_REMOVE(will, link);

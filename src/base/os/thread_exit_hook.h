@@ -7,15 +7,15 @@
 #include <sys/queue.h>
 
 /* Starts zeroed. */
-typedef struct fwr_will {
-    void (*execute)(struct fwr_will *will); /* NULL unless it is in force */
+typedef struct fwr_exit_hook {
+    void (*execute)(struct fwr_exit_hook *will); /* NULL unless it is in force */
     pthread_t maker;
-    LIST_ENTRY(fwr_will) link;
-} fwr_will;
+    LIST_ENTRY(fwr_exit_hook) link;
+} fwr_exit_hook;
 
 /* `execute` runs on the ending thread, under a lock that both calls take: so it must call neither,
  * and they must not be called with a lock that it takes. Any thread may revoke, at any time. */
-void fwr_will_make(fwr_will *will, void (*execute)(fwr_will *will));
-void fwr_will_revoke(fwr_will *will);
+void fwr_exit_hook_add(fwr_exit_hook *will, void (*execute)(fwr_exit_hook *will));
+void fwr_exit_hook_remove(fwr_exit_hook *will);
 
 #endif

@@ -19,7 +19,7 @@ typedef struct loop {
     int helping; /* members still inside, the caller aside */
 } loop;
 
-struct fwr_team {
+struct fwr_thread_pool {
     fwr_mutex lock;
     fwr_cond work, left;
     loop *loops; /* oldest first */
@@ -38,8 +38,8 @@ static void run_slices(loop *l, int member) {
     }
 }
 
-static loop *loop_with_work(const fwr_team *team) {
-    loop *l = team->loops;
+static loop *loop_with_work(const fwr_thread_pool *thread_pool) {
+    loop *l = thread_pool->loops;
 
     while (l && atomic_load_explicit(&l->next_slice, memory_order_relaxed) >= l->slices)
         l = l->next;
@@ -47,102 +47,105 @@ static loop *loop_with_work(const fwr_team *team) {
 }
 
 static void *help(void *arg) {
-    fwr_team *team = arg;
+    fwr_thread_pool *thread_pool = arg;
 
-    fwr_lock(&team->lock);
-    while (!team->closing) {
-        loop *l = loop_with_work(team);
+    fwr_lock(&thread_pool->lock);
+    while (!thread_pool->closing) {
+        loop *l = loop_with_work(thread_pool);
         if (!l) {
-            fwr_cond_wait(&team->work, &team->lock, FWR_NEVER);
+            fwr_cond_wait(&thread_pool->work, &thread_pool->lock, FWR_NEVER);
             continue;
         }
 
         const int member = l->joined++;
         l->helping++;
-        fwr_unlock(&team->lock);
+        fwr_unlock(&thread_pool->lock);
         run_slices(l, member);
-        fwr_lock(&team->lock);
+        fwr_lock(&thread_pool->lock);
         if (--l->helping == 0)
-            fwr_wake_all(&team->left);
+            fwr_wake_all(&thread_pool->left);
     }
-    fwr_unlock(&team->lock);
+    fwr_unlock(&thread_pool->lock);
     return NULL;
 }
 
-fwr_status fwr_team_create(int size, fwr_team **result) {
-    fwr_team *team = calloc(1, sizeof *team + (size_t)size * sizeof(fwr_thread));
-    if (!team)
+fwr_status fwr_thread_pool_create(int size, fwr_thread_pool **result) {
+    fwr_thread_pool *thread_pool =
+        calloc(1, sizeof *thread_pool + (size_t)size * sizeof(fwr_thread));
+    if (!thread_pool)
         return fwr_out_of_memory();
 
-    team->size = size;
-    fwr_mutex_init(&team->lock);
-    fwr_cond_init(&team->work);
-    fwr_cond_init(&team->left);
+    thread_pool->size = size;
+    fwr_mutex_init(&thread_pool->lock);
+    fwr_cond_init(&thread_pool->work);
+    fwr_cond_init(&thread_pool->left);
     for (int i = 1; i < size; i++) {
-        const fwr_status status = fwr_thread_start(&team->threads[i], "team", help, team);
+        const fwr_status status =
+            fwr_thread_start(&thread_pool->threads[i], "team", help, thread_pool);
 
         if (status != FWR_OK) {
-            fwr_team_destroy(team);
+            fwr_thread_pool_destroy(thread_pool);
             return status;
         }
     }
-    *result = team;
+    *result = thread_pool;
     return FWR_OK;
 }
 
-void fwr_team_destroy(fwr_team *team) {
-    if (!team)
+void fwr_thread_pool_destroy(fwr_thread_pool *thread_pool) {
+    if (!thread_pool)
         return;
 
-    fwr_lock(&team->lock);
-    team->closing = true;
-    fwr_wake_all(&team->work);
-    fwr_unlock(&team->lock);
-    for (int i = 1; i < team->size; i++)
-        fwr_thread_join(&team->threads[i]);
+    fwr_lock(&thread_pool->lock);
+    thread_pool->closing = true;
+    fwr_wake_all(&thread_pool->work);
+    fwr_unlock(&thread_pool->lock);
+    for (int i = 1; i < thread_pool->size; i++)
+        fwr_thread_join(&thread_pool->threads[i]);
 
-    fwr_cond_destroy(&team->left);
-    fwr_cond_destroy(&team->work);
-    fwr_mutex_destroy(&team->lock);
-    free(team);
+    fwr_cond_destroy(&thread_pool->left);
+    fwr_cond_destroy(&thread_pool->work);
+    fwr_mutex_destroy(&thread_pool->lock);
+    free(thread_pool);
 }
 
-int fwr_team_size(const fwr_team *team) {
-    return team->size;
+int fwr_thread_pool_size(const fwr_thread_pool *thread_pool) {
+    return thread_pool->size;
 }
 
-static loop **link_to(fwr_team *team, const loop *l) {
-    loop **link = &team->loops;
+static loop **link_to(fwr_thread_pool *thread_pool, const loop *l) {
+    loop **link = &thread_pool->loops;
 
     while (*link != l)
         link = &(*link)->next;
     return link;
 }
 
-void fwr_team_run(fwr_team *team, int slices, fwr_slice_fn *function, void *context) {
+void fwr_parallel_for(fwr_thread_pool *thread_pool, int slices, fwr_slice_fn *function,
+                      void *context) {
     loop l = {.function = function, .context = context, .slices = slices, .joined = 1};
-    const int helpers = FWR_MIN(slices, team->size) - 1;
+    const int helpers = FWR_MIN(slices, thread_pool->size) - 1;
 
     if (helpers <= 0) {
         run_slices(&l, 0);
         return;
     }
 
-    fwr_lock(&team->lock);
-    *link_to(team, NULL) = &l;
-    fwr_unlock(&team->lock);
-    if (helpers == team->size - 1) {
-        fwr_wake_all(&team->work);
+    fwr_lock(&thread_pool->lock);
+    *link_to(thread_pool, NULL) = &l;
+    fwr_unlock(&thread_pool->lock);
+    if (helpers == thread_pool->size - 1) {
+        fwr_wake_all(&thread_pool->work);
     } else {
         for (int i = 0; i < helpers; i++)
-            fwr_wake_one(&team->work);
+            fwr_wake_one(&thread_pool->work);
     }
 
     run_slices(&l, 0);
 
-    fwr_lock(&team->lock);
-    *link_to(team, &l) = l.next;
+    fwr_lock(&thread_pool->lock);
+    *link_to(thread_pool, &l) = l.next;
     while (l.helping > 0)
-        fwr_cond_wait(&team->left, &team->lock, FWR_NEVER);
-    fwr_unlock(&team->lock);
+        fwr_cond_wait(&thread_pool->left, &thread_pool->lock, FWR_NEVER);
+    fwr_unlock(&thread_pool->lock);
 }

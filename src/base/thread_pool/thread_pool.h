@@ -4,18 +4,19 @@
 
 #include <frameweir/status.h>
 
-typedef struct fwr_team fwr_team;
+typedef struct fwr_thread_pool fwr_thread_pool;
 
 /* `member` is below the team's size, and no two threads of one run share it: it indexes scratch. */
 typedef void fwr_slice_fn(void *context, int slice, int member);
 
-/* `size` counts the thread that calls fwr_team_run(). */
-fwr_status fwr_team_create(int size, fwr_team **team);
-void fwr_team_destroy(fwr_team *team);
-int fwr_team_size(const fwr_team *team);
+/* `size` counts the thread that calls fwr_parallel_for(). */
+fwr_status fwr_thread_pool_create(int size, fwr_thread_pool **thread_pool);
+void fwr_thread_pool_destroy(fwr_thread_pool *thread_pool);
+int fwr_thread_pool_size(const fwr_thread_pool *thread_pool);
 
 /* Runs every slice once and returns when all are done. Several threads may call it at once. The
  * caller works too, so a run ends even if every other member is busy. Slices must not block. */
-void fwr_team_run(fwr_team *team, int slices, fwr_slice_fn *function, void *context);
+void fwr_parallel_for(fwr_thread_pool *thread_pool, int slices, fwr_slice_fn *function,
+                      void *context);
 
 #endif

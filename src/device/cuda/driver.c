@@ -15,9 +15,9 @@ static fwr_cuda_driver bound;
 
 #define RECORDER(field, symbol, types)                           \
     static CUresult record_##field FWR_CUDA_PARAMS types {       \
-        const int ticket = fwr_call_begins(symbol);              \
+        const int ticket = fwr_blocking_call_begin(symbol);      \
         const CUresult result = bound.field FWR_CUDA_ARGS types; \
-        fwr_call_ends(ticket);                                   \
+        fwr_blocking_call_end(ticket);                           \
         return result;                                           \
     }
 
@@ -51,7 +51,7 @@ static const char *bind_all(void *library, const binding *bindings, int count) {
     const char *missing = NULL;
 
     for (int i = 0; i < count; i++) {
-        void *address = fwr_library_symbol(library, bindings[i].symbol);
+        void *address = fwr_dynlib_symbol(library, bindings[i].symbol);
 
         memcpy((char *)&bound + bindings[i].offset, &address, sizeof address);
         if (!address)
@@ -61,7 +61,7 @@ static const char *bind_all(void *library, const binding *bindings, int count) {
 }
 
 static fwr_status open_driver(void) {
-    void *library = fwr_library_open("libcuda.so.1");
+    void *library = fwr_dynlib_open("libcuda.so.1");
     int version = 0;
 
     if (!library)

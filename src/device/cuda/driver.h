@@ -122,9 +122,9 @@ typedef struct fwr_cuda_driver {
     FWR_CUDA_INTEROP_CALLS(FWR_CUDA_FIELD)
 } fwr_cuda_driver;
 
-/* Valid once fwr_cuda_driver_load() has succeeded. Its calls are listed by fwr_open_calls() while
- * they last. A test may then replace or wrap entries, while
- * no other thread uses the library. */
+/* Valid once fwr_cuda_driver_load() has succeeded. Its calls are listed by fwr_blocking_calls()
+ * while they last. A test may then replace or wrap entries, while no other thread uses the library.
+ */
 extern fwr_cuda_driver fwr_cuda;
 
 /* Opens and starts the driver, once; later calls repeat the first one's result and message. */

@@ -34,7 +34,7 @@ typedef struct match {
     int lags;
 } match;
 
-static float faded(const fwr_sound_wave *wave, int i) {
+static float faded(const fwr_pcm *wave, int i) {
     const int inside = FWR_MIN(i - wave->begin, wave->end - i);
 
     if (inside >= wave->edge)
@@ -66,7 +66,7 @@ static void whiten(blocks *b) {
     }
 }
 
-static fwr_status cut(match *m, const fwr_sound_wave *wave, blocks *b) {
+static fwr_status cut(match *m, const fwr_pcm *wave, blocks *b) {
     b->count = FWR_DIV_UP(wave->end, BLOCK);
     b->spectra = av_calloc((size_t)b->count, sizeof *b->spectra);
     if (!b->spectra)
@@ -116,8 +116,7 @@ static fwr_status judge(const match *m, double *offset) {
     return FWR_OK;
 }
 
-static fwr_status find(match *m, const fwr_sound_wave *first, const fwr_sound_wave *other,
-                       double *offset) {
+static fwr_status find(match *m, const fwr_pcm *first, const fwr_pcm *other, double *offset) {
     m->in = av_calloc(SIZE, sizeof *m->in);
     m->out = av_calloc(SIZE, sizeof *m->out);
     if (!m->in || !m->out ||
@@ -135,8 +134,7 @@ static fwr_status find(match *m, const fwr_sound_wave *first, const fwr_sound_wa
     return judge(m, offset);
 }
 
-fwr_status fwr_wave_match(const fwr_sound_wave *first, const fwr_sound_wave *other,
-                          double *offset) {
+fwr_status fwr_wave_match(const fwr_pcm *first, const fwr_pcm *other, double *offset) {
     match m = {0};
     const fwr_status status = find(&m, first, other, offset);
 

@@ -19,7 +19,7 @@ enum {
 };
 
 /* Fills the moments from `first` on with each band's power. */
-static fwr_status measure_power(const float *samples, int first, fwr_sound_print *print) {
+static fwr_status measure_power(const float *samples, int first, fwr_audio_fingerprint *print) {
     _Alignas(64) AVComplexFloat wave[WINDOW], spectrum[WINDOW];
     float taper[WINDOW];
     AVTXContext *context;
@@ -67,7 +67,7 @@ static void keep_changes(float *row, int count, double least_power, float *level
     }
 }
 
-fwr_status fwr_sound_print_take(const fwr_sound_wave *wave, fwr_sound_print *print) {
+fwr_status fwr_audio_fingerprint_take(const fwr_pcm *wave, fwr_audio_fingerprint *print) {
     const int first = (wave->begin + wave->edge) / HOP;
 
     print->length = (wave->end - wave->edge - WINDOW) / HOP;

@@ -13,11 +13,11 @@ enum {
 };
 
 /* Moment 0 is at the footage's outset. Values are around 0, and exactly that without sound. */
-typedef struct fwr_sound_print {
+typedef struct fwr_audio_fingerprint {
     float *values; /* a row of `length` for each band; the owner frees it with av_free() */
     int length;
-} fwr_sound_print;
+} fwr_audio_fingerprint;
 
-fwr_status fwr_sound_print_take(const fwr_sound_wave *wave, fwr_sound_print *print);
+fwr_status fwr_audio_fingerprint_take(const fwr_pcm *wave, fwr_audio_fingerprint *print);
 
 #endif

@@ -26,15 +26,15 @@ enum {
 #define ALIKE 0.6 /* correlation */
 
 typedef struct slide {
-    fwr_sound_wave waves[2];
-    fwr_sound_print first, other;
+    fwr_pcm waves[2];
+    fwr_audio_fingerprint first, other;
     int size; /* of the transforms; FFmpeg 5 has quick ones only up to 131072 */
     AVTXContext *context;
     av_tx_fn transform;
     AVComplexFloat *in, *out, *sum;
 } slide;
 
-static const float *row_of(const fwr_sound_print *print, int band) {
+static const float *row_of(const fwr_audio_fingerprint *print, int band) {
     return &print->values[(ptrdiff_t)band * print->length];
 }
 
@@ -127,10 +127,10 @@ static bool find_match(const slide *s, double *offset) {
 }
 
 static fwr_status find(slide *s, const char *first, const char *other, double *offset) {
-    FWR_TRY(fwr_sound_wave_read(first, &s->waves[0]));
-    FWR_TRY(fwr_sound_wave_read(other, &s->waves[1]));
-    FWR_TRY(fwr_sound_print_take(&s->waves[0], &s->first));
-    FWR_TRY(fwr_sound_print_take(&s->waves[1], &s->other));
+    FWR_TRY(fwr_pcm_read(first, &s->waves[0]));
+    FWR_TRY(fwr_pcm_read(other, &s->waves[1]));
+    FWR_TRY(fwr_audio_fingerprint_take(&s->waves[0], &s->first));
+    FWR_TRY(fwr_audio_fingerprint_take(&s->waves[1], &s->other));
     FWR_TRY(correlate(s));
     if (find_match(s, offset))
         return FWR_OK;
@@ -144,7 +144,7 @@ static fwr_status find(slide *s, const char *first, const char *other, double *o
     return status;
 }
 
-fwr_status fwr_find_sound_offset(const char *first, const char *other, double *offset) {
+fwr_status fwr_find_audio_offset(const char *first, const char *other, double *offset) {
     slide s = {0};
     const fwr_log *outer = fwr_av_enter(NULL);
     const fwr_status status = find(&s, first, other, offset);

@@ -20,7 +20,7 @@ enum {
 #define SILENCE 1e-6F /* far below the last of 16 bits */
 
 typedef struct listener {
-    fwr_footage footage;
+    fwr_source footage;
     fwr_demuxer *demuxer;
     AVCodecContext *codec;
     SwrContext *resampler;
@@ -32,20 +32,20 @@ typedef struct listener {
     int begin, end; /* what was heard */
 } listener;
 
-static fwr_status open_sound(listener *l, const char *url) {
-    const fwr_footage *f = &l->footage;
+static fwr_status open_audio(listener *l, const char *url) {
+    const fwr_source *f = &l->footage;
 
-    FWR_TRY(fwr_footage_open(&l->footage, fwr_decoder_params(.url = url), NULL));
+    FWR_TRY(fwr_source_open(&l->footage, fwr_decoder_params(.url = url), NULL));
     if (!f->container.seekable)
         return fwr_fail(FWR_ERR_UNSUPPORTED,
                         "%s is a pipe, whose sound cannot be heard in advance; save it to a file, "
                         "or give the offset",
                         f->recording.name);
-    if (!f->recording.sound)
+    if (!f->recording.audio)
         return fwr_fail(FWR_ERR_INPUT, "%s has no sound to find the offset by; give the offset",
                         url);
 
-    const AVCodec *decoder = avcodec_find_decoder(f->recording.sound->codec_id);
+    const AVCodec *decoder = avcodec_find_decoder(f->recording.audio->codec_id);
     l->codec = avcodec_alloc_context3(decoder);
     l->resampler = swr_alloc();
     l->packet = av_packet_alloc();
@@ -53,19 +53,19 @@ static fwr_status open_sound(listener *l, const char *url) {
     l->resampled = av_frame_alloc();
     l->samples = av_calloc(MOST_SAMPLES, sizeof *l->samples);
     if (!l->codec || !l->resampler || !l->packet || !l->frame || !l->resampled || !l->samples ||
-        avcodec_parameters_to_context(l->codec, f->recording.sound) < 0)
+        avcodec_parameters_to_context(l->codec, f->recording.audio) < 0)
         return fwr_out_of_memory();
 
-    l->codec->pkt_timebase = f->recording.sound_time_base;
+    l->codec->pkt_timebase = f->recording.audio_time_base;
     const int code = decoder ? avcodec_open2(l->codec, decoder, NULL) : AVERROR_DECODER_NOT_FOUND;
     if (code < 0)
         return fwr_fail(FWR_ERR_UNSUPPORTED,
                         "cannot decode the %s sound of %s: %s; give the offset",
-                        avcodec_get_name(f->recording.sound->codec_id), url, fwr_av_error(code));
-    return fwr_demuxer_open(&f->container, FWR_DEMUX_SOUND, &l->demuxer);
+                        avcodec_get_name(f->recording.audio->codec_id), url, fwr_av_error(code));
+    return fwr_demuxer_open(&f->container, FWR_DEMUX_AUDIO, &l->demuxer);
 }
 
-static void close_sound(listener *l) {
+static void close_audio(listener *l) {
     fwr_demuxer_close(&l->demuxer);
     avcodec_free_context(&l->codec);
     swr_free(&l->resampler);
@@ -73,14 +73,15 @@ static void close_sound(listener *l) {
     av_frame_free(&l->frame);
     av_frame_free(&l->resampled);
     av_free(l->samples);
-    fwr_footage_close(&l->footage);
+    fwr_source_close(&l->footage);
 }
 
-static void follow_stamp(listener *l, int64_t stamp) {
-    const fwr_footage *f = &l->footage;
+static void follow_timestamp(listener *l, int64_t timestamp) {
+    const fwr_source *f = &l->footage;
     const AVRational sample = {1, RATE};
-    const int64_t place = av_sat_sub64(av_rescale_q(stamp, f->recording.sound_time_base, sample),
-                                       av_rescale_q(f->outset, f->time_base, sample));
+    const int64_t place =
+        av_sat_sub64(av_rescale_q(timestamp, f->recording.audio_time_base, sample),
+                     av_rescale_q(f->outset, f->time_base, sample));
 
     if (!l->end || place > l->next + SLIP || place < l->next - SLIP)
         l->next = FWR_CLAMP(place, INT_MIN, MOST_SAMPLES);
@@ -108,7 +109,7 @@ static fwr_status keep_frame(listener *l) {
                         l->footage.url, fwr_av_error(code));
 
     if (in->pts != AV_NOPTS_VALUE)
-        follow_stamp(l, in->pts);
+        follow_timestamp(l, in->pts);
     for (int i = 0; i < out->nb_samples && l->next < MOST_SAMPLES; i++, l->next++) {
         float sum = 0;
 
@@ -130,7 +131,7 @@ static fwr_status listen(listener *l) {
 
         if (status != FWR_OK)
             return status == FWR_END ? FWR_OK : status;
-        if (l->packet->stream_index != l->footage.container.sound ||
+        if (l->packet->stream_index != l->footage.container.audio ||
             avcodec_send_packet(l->codec, l->packet) < 0)
             continue;
         while (avcodec_receive_frame(l->codec, l->frame) >= 0)
@@ -139,7 +140,7 @@ static fwr_status listen(listener *l) {
     return FWR_OK;
 }
 
-static fwr_status hand_over(listener *l, fwr_sound_wave *wave) {
+static fwr_status hand_over(listener *l, fwr_pcm *wave) {
     const int length = l->end - l->begin, edge = FWR_MIN(EDGE, length / 8);
     const char *name = l->footage.url;
     float loudest = 0;
@@ -155,19 +156,19 @@ static fwr_status hand_over(listener *l, fwr_sound_wave *wave) {
         return fwr_fail(FWR_ERR_INPUT,
                         "the sound of %s is silence, which tells no offset; give the offset", name);
 
-    *wave = (fwr_sound_wave){l->samples, l->begin, l->end, edge};
+    *wave = (fwr_pcm){l->samples, l->begin, l->end, edge};
     l->samples = NULL;
     return FWR_OK;
 }
 
-fwr_status fwr_sound_wave_read(const char *url, fwr_sound_wave *wave) {
+fwr_status fwr_pcm_read(const char *url, fwr_pcm *wave) {
     listener l = {0};
-    fwr_status status = open_sound(&l, url);
+    fwr_status status = open_audio(&l, url);
 
     if (status == FWR_OK)
         status = listen(&l);
     if (status == FWR_OK)
         status = hand_over(&l, wave);
-    close_sound(&l);
+    close_audio(&l);
     return status;
 }

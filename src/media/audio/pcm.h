@@ -9,13 +9,13 @@ enum {
     FWR_WAVE_SECONDS = 120, /* the most that is listened to */
 };
 
-typedef struct fwr_sound_wave {
+typedef struct fwr_pcm {
     float *samples; /* from the footage's outset; the owner frees them with av_free() */
     int begin, end; /* what was heard; never silence */
     int edge;       /* samples at each end that say nothing: all recordings begin and end alike */
-} fwr_sound_wave;
+} fwr_pcm;
 
 /* Call it between fwr_av_enter() and fwr_av_leave(). */
-fwr_status fwr_sound_wave_read(const char *url, fwr_sound_wave *wave);
+fwr_status fwr_pcm_read(const char *url, fwr_pcm *wave);
 
 #endif

@@ -11,7 +11,7 @@
 
 #include <math.h>
 
-static void describe_recording(const fwr_recording *recording, fwr_file_info *info) {
+static void describe_recording(const fwr_source_info *recording, fwr_file_info *info) {
     const double anticlockwise =
         recording->turned ? av_display_rotation_get(recording->display_matrix) : 0;
 
@@ -23,15 +23,15 @@ static void describe_recording(const fwr_recording *recording, fwr_file_info *in
     info->latitude = recording->capture.latitude;
     info->longitude = recording->capture.longitude;
 
-    if (recording->sound) {
-        av_strlcpy(info->sound_codec, avcodec_get_name(recording->sound->codec_id),
+    if (recording->audio) {
+        av_strlcpy(info->sound_codec, avcodec_get_name(recording->audio->codec_id),
                    sizeof info->sound_codec);
-        info->sound_channels = recording->sound->ch_layout.nb_channels;
-        info->sound_rate = recording->sound->sample_rate;
+        info->sound_channels = recording->audio->ch_layout.nb_channels;
+        info->sound_rate = recording->audio->sample_rate;
     }
 }
 
-void fwr_footage_describe(const fwr_footage *f, const fwr_format *format, fwr_file_info *info) {
+void fwr_source_describe(const fwr_source *f, const fwr_format *format, fwr_file_info *info) {
     av_strlcpy(info->container, f->stills.count ? "image" : f->container.format->name,
                sizeof info->container);
     av_strlcpy(info->codec, avcodec_get_name(f->codec), sizeof info->codec);
@@ -49,28 +49,28 @@ void fwr_footage_describe(const fwr_footage *f, const fwr_format *format, fwr_fi
     describe_recording(&f->recording, info);
 }
 
-static fwr_status describe(fwr_footage *f, fwr_decode_way *way, const char *url,
+static fwr_status describe(fwr_source *f, fwr_decoder_instance *way, const char *url,
                            fwr_file_info *info) {
     const AVFrame *first;
     fwr_format format;
 
-    FWR_TRY(fwr_footage_open(f, fwr_decoder_params(.url = url), NULL));
-    FWR_TRY(fwr_footage_index(f, false));
-    FWR_TRY(fwr_decode_way_open(way, f, NULL, 1));
-    FWR_TRY(fwr_decode_way_begin(way, &first));
-    FWR_TRY(fwr_delivery_format(first, &format));
-    fwr_footage_describe(f, &format, info);
+    FWR_TRY(fwr_source_open(f, fwr_decoder_params(.url = url), NULL));
+    FWR_TRY(fwr_source_index(f, false));
+    FWR_TRY(fwr_decoder_instance_open(way, f, NULL, 1));
+    FWR_TRY(fwr_decoder_instance_begin(way, &first));
+    FWR_TRY(fwr_frame_copier_format(first, &format));
+    fwr_source_describe(f, &format, info);
     return FWR_OK;
 }
 
 fwr_status fwr_describe_file(const char *url, fwr_file_info *info) {
-    fwr_footage footage = {0};
-    fwr_decode_way way = {0};
+    fwr_source footage = {0};
+    fwr_decoder_instance way = {0};
     const fwr_log *outer = fwr_av_enter(NULL);
     const fwr_status status = describe(&footage, &way, url, info);
 
-    fwr_decode_way_close(&way);
-    fwr_footage_close(&footage);
+    fwr_decoder_instance_close(&way);
+    fwr_source_close(&footage);
     fwr_av_leave(outer);
     return status;
 }

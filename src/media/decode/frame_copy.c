@@ -21,7 +21,7 @@ static enum AVPixelFormat pixels_of(const AVFrame *frame) {
                              : (enum AVPixelFormat)frame->format;
 }
 
-fwr_status fwr_delivery_format(const AVFrame *frame, fwr_format *format) {
+fwr_status fwr_frame_copier_format(const AVFrame *frame, fwr_format *format) {
     const enum AVPixelFormat pixels = pixels_of(frame);
 
     *format = (fwr_format){.width = frame->width - (int)frame->crop_left,
@@ -31,8 +31,8 @@ fwr_status fwr_delivery_format(const AVFrame *frame, fwr_format *format) {
     return fwr_format_complete(format);
 }
 
-fwr_status fwr_delivery_open(fwr_delivery *d, fwr_footage *footage, fwr_device *device,
-                             const fwr_pool *pool) {
+fwr_status fwr_frame_copier_open(fwr_frame_copier *d, fwr_source *footage, fwr_device *device,
+                                 const fwr_pool *pool) {
     d->footage = footage;
     d->device = device;
     d->pool = pool;
@@ -41,7 +41,7 @@ fwr_status fwr_delivery_open(fwr_delivery *d, fwr_footage *footage, fwr_device *
     return FWR_OK;
 }
 
-void fwr_delivery_close(fwr_delivery *d) {
+void fwr_frame_copier_close(fwr_frame_copier *d) {
     sws_freeContext(d->scaler);
     av_frame_free(&d->downloaded);
     fwr_pool_destroy(&d->staging);
@@ -67,7 +67,7 @@ static fwr_image view_of(const AVFrame *frame, fwr_pixel_format pixel) {
 }
 
 /* The source may be unmapped or reused on return, so it waits even after a failure. */
-static fwr_status copy_to_card(fwr_delivery *d, fwr_stream *stream, const fwr_image *to,
+static fwr_status copy_to_card(fwr_frame_copier *d, fwr_stream *stream, const fwr_image *to,
                                const fwr_image *from, fwr_memory from_memory) {
     fwr_device *device = d->device;
     const fwr_image_transfer transfer = {.format = &d->pool->format,
@@ -82,7 +82,7 @@ static fwr_status copy_to_card(fwr_delivery *d, fwr_stream *stream, const fwr_im
     return status;
 }
 
-static fwr_status download(fwr_delivery *d, const AVFrame *surface) {
+static fwr_status download(fwr_frame_copier *d, const AVFrame *surface) {
     if (!d->downloaded)
         d->downloaded = av_frame_alloc();
     if (!d->downloaded)
@@ -105,7 +105,7 @@ static const int *coefficients(const fwr_format *format) {
                                                                     : SWS_CS_ITU601);
 }
 
-static fwr_status convert(fwr_delivery *d, const AVFrame *frame, const fwr_format *from,
+static fwr_status convert(fwr_frame_copier *d, const AVFrame *frame, const fwr_format *from,
                           const fwr_image *image) {
     const fwr_format *to = &d->pool->format;
     AVFrame view = {0};
@@ -128,7 +128,7 @@ static fwr_status convert(fwr_delivery *d, const AVFrame *frame, const fwr_forma
 }
 
 /* swscale writes into a row's padding, which the caller's own buffers may lack. */
-static fwr_status put_by_staging(fwr_delivery *d, const AVFrame *frame, const fwr_format *from,
+static fwr_status put_by_staging(fwr_frame_copier *d, const AVFrame *frame, const fwr_format *from,
                                  const fwr_image *to) {
     fwr_device *device = d->device;
     const fwr_allocator allocator = fwr_device_allocator(device);
@@ -139,7 +139,7 @@ static fwr_status put_by_staging(fwr_delivery *d, const AVFrame *frame, const fw
     const fwr_image *staged = &d->staging.frames[0].image;
     FWR_TRY(convert(d, frame, from, staged));
     if (!d->fence) {
-        fwr_image_copy(device->team, &d->pool->format, to, staged);
+        fwr_image_copy(device->thread_pool, &d->pool->format, to, staged);
         return FWR_OK;
     }
     if (!d->upload)
@@ -147,12 +147,12 @@ static fwr_status put_by_staging(fwr_delivery *d, const AVFrame *frame, const fw
     return copy_to_card(d, d->upload, to, staged, FWR_MEMORY_HOST);
 }
 
-fwr_status fwr_delivery_put(fwr_delivery *d, const AVFrame *frame, fwr_stream *stream,
-                            const fwr_image *to) {
+fwr_status fwr_frame_copier_put(fwr_frame_copier *d, const AVFrame *frame, fwr_stream *stream,
+                                const fwr_image *to) {
     const fwr_format *wanted = &d->pool->format;
     fwr_format format;
 
-    FWR_TRY(fwr_delivery_format(frame, &format));
+    FWR_TRY(fwr_frame_copier_format(frame, &format));
     format.color.siting = wanted->color.siting;
     atomic_fetch_add(&d->footage->counts.copies, 1);
 
@@ -162,12 +162,12 @@ fwr_status fwr_delivery_put(fwr_delivery *d, const AVFrame *frame, fwr_stream *s
 
         if (d->fence)
             return copy_to_card(d, stream, to, &from, FWR_MEMORY_DEVICE);
-        fwr_image_copy(d->device->team, wanted, to, &from);
+        fwr_image_copy(d->device->thread_pool, wanted, to, &from);
         return FWR_OK;
     }
 
     if ((format.width != wanted->width || format.height != wanted->height) &&
-        fwr_footage_first(d->footage, FWR_REMARK_CHANGE))
+        fwr_source_first(d->footage, FWR_REMARK_CHANGE))
         fwr_notice(d->footage->log, "%s changes size to %dx%d; such frames are scaled to %dx%d",
                    d->footage->recording.name, format.width, format.height, wanted->width,
                    wanted->height);

@@ -7,8 +7,8 @@
 
 #include "media/input/source.h"
 
-typedef struct fwr_delivery {
-    fwr_footage *footage;
+typedef struct fwr_frame_copier {
+    fwr_source *footage;
     fwr_device *device;
     const fwr_pool *pool;
     fwr_fence *fence;
@@ -18,18 +18,18 @@ typedef struct fwr_delivery {
     AVFrame *downloaded;
     fwr_pool staging;
     fwr_stream *upload;
-} fwr_delivery;
+} fwr_frame_copier;
 
 /* The format in which a port offers frames like this one. */
-fwr_status fwr_delivery_format(const AVFrame *frame, fwr_format *format);
+fwr_status fwr_frame_copier_format(const AVFrame *frame, fwr_format *format);
 
 /* Prepare. `delivery` is zeroed, and must be closed even after a failure. */
-fwr_status fwr_delivery_open(fwr_delivery *delivery, fwr_footage *footage, fwr_device *device,
-                             const fwr_pool *pool);
-void fwr_delivery_close(fwr_delivery *delivery);
+fwr_status fwr_frame_copier_open(fwr_frame_copier *delivery, fwr_source *footage,
+                                 fwr_device *device, const fwr_pool *pool);
+void fwr_frame_copier_close(fwr_frame_copier *delivery);
 
 /* `stream` is the one that a surface becomes ready on. The copy is complete on return. */
-fwr_status fwr_delivery_put(fwr_delivery *delivery, const AVFrame *frame, fwr_stream *stream,
-                            const fwr_image *to);
+fwr_status fwr_frame_copier_put(fwr_frame_copier *delivery, const AVFrame *frame,
+                                fwr_stream *stream, const fwr_image *to);
 
 #endif

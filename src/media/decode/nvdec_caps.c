@@ -36,8 +36,8 @@ typedef struct question {
 
 static void *ask(void *argument) {
     question *q = argument;
-    void *library = fwr_library_open("libnvcuvid.so.1");
-    void *symbol = library ? fwr_library_symbol(library, "cuvidGetDecoderCaps") : NULL;
+    void *library = fwr_dynlib_open("libnvcuvid.so.1");
+    void *symbol = library ? fwr_dynlib_symbol(library, "cuvidGetDecoderCaps") : NULL;
     int (*get_caps)(cuvid_caps * caps);
 
     memcpy(&get_caps, &symbol, sizeof get_caps);

@@ -35,29 +35,29 @@ static const sample samples[] = {
     {"av1", AV_CODEC_ID_AV1, "EgAKCwAAAAO9/fm18gCAMhIQAJAAAACgACABtTTPHXssJoA="},
 };
 
-static fwr_status decode(fwr_picture_decoder *decoder, const sample *s, AVPacket *packet,
+static fwr_status decode(fwr_video_decoder *decoder, const sample *s, AVPacket *packet,
                          AVFrame *frame) {
     if (av_new_packet(packet, (int)strlen(s->base64)) < 0)
         return fwr_out_of_memory();
     av_shrink_packet(packet, av_base64_decode(packet->data, s->base64, packet->size));
 
-    FWR_TRY(fwr_picture_decoder_send(decoder, packet));
-    const fwr_status status = fwr_picture_decoder_receive(decoder, frame);
+    FWR_TRY(fwr_video_decoder_send(decoder, packet));
+    const fwr_status status = fwr_video_decoder_receive(decoder, frame);
     if (status != FWR_TIMEOUT)
         return status;
-    FWR_TRY(fwr_picture_decoder_send(decoder, NULL));
-    return fwr_picture_decoder_receive(decoder, frame);
+    FWR_TRY(fwr_video_decoder_send(decoder, NULL));
+    return fwr_video_decoder_receive(decoder, frame);
 }
 
 /* On NVDEC if `device` is not NULL; `reason` then says why not. */
 static bool decodes(const sample *s, fwr_device *device, char *reason, size_t room) {
     AVCodecParameters video = {
         .codec_type = AVMEDIA_TYPE_VIDEO, .codec_id = s->codec, .width = SIDE, .height = SIDE};
-    fwr_footage footage = {.recording.name = "a test picture", .video = &video};
-    fwr_picture_decoder decoder = {0};
+    fwr_source footage = {.recording.name = "a test picture", .video = &video};
+    fwr_video_decoder decoder = {0};
     AVPacket *packet = av_packet_alloc();
     AVFrame *frame = av_frame_alloc();
-    fwr_status status = packet && frame ? fwr_picture_decoder_open(&decoder, &footage, device, 1)
+    fwr_status status = packet && frame ? fwr_video_decoder_open(&decoder, &footage, device, 1)
                                         : fwr_out_of_memory();
 
     if (status == FWR_OK)
@@ -72,7 +72,7 @@ static bool decodes(const sample *s, fwr_device *device, char *reason, size_t ro
                    room);
     av_frame_free(&frame);
     av_packet_free(&packet);
-    fwr_picture_decoder_close(&decoder);
+    fwr_video_decoder_close(&decoder);
     return worked;
 }
 

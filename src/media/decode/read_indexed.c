@@ -16,7 +16,7 @@ enum {
     NO_FRAME = -1,
 };
 
-fwr_status fwr_seeker_open(fwr_seeker *s, fwr_footage *footage, fwr_picture_decoder *decoder) {
+fwr_status fwr_seeker_open(fwr_seeker *s, fwr_source *footage, fwr_video_decoder *decoder) {
     s->footage = footage;
     s->decoder = decoder;
     s->ways = 1;
@@ -31,7 +31,7 @@ fwr_status fwr_seeker_open(fwr_seeker *s, fwr_footage *footage, fwr_picture_deco
 }
 
 static void drop_held(fwr_seeker *s) {
-    fwr_picture_decoder_release(s->decoder, s->frame);
+    fwr_video_decoder_release(s->decoder, s->frame);
     s->held = NO_FRAME;
 }
 
@@ -119,7 +119,7 @@ static void begin_run(fwr_seeker *s, int frame) {
         s->decoder->costly_flush && index->packets[entry].resets && !s->decoder->draining;
 
     if (s->run && !splice)
-        fwr_picture_decoder_flush(s->decoder);
+        fwr_video_decoder_flush(s->decoder);
     s->run++;
     s->expected_count = 0;
     move_to(s, entry);
@@ -133,7 +133,7 @@ static fwr_status send(fwr_seeker *s, AVPacket *packet, int frame) {
         packet->flags |= AV_PKT_FLAG_DISCARD;
     else
         expect(s, frame);
-    return fwr_picture_decoder_send(s->decoder, packet);
+    return fwr_video_decoder_send(s->decoder, packet);
 }
 
 static fwr_status feed_next(fwr_seeker *s, int target) {
@@ -144,7 +144,7 @@ static fwr_status feed_next(fwr_seeker *s, int target) {
     const fwr_status status = fwr_packet_reader_read(&s->reader, number, packet);
 
     if (status == FWR_END)
-        fwr_footage_warn_damaged(s->footage);
+        fwr_source_warn_damaged(s->footage);
     if (status != FWR_OK)
         return status == FWR_END ? FWR_OK : status;
     if (!wanted &&
@@ -197,14 +197,14 @@ static fwr_status feed(fwr_seeker *s, int target) {
     s->running = false;
     if (s->filler->data && s->decoder->costly_flush && s->fillers++ < MOST_FILLERS)
         return send(s, s->filler, NO_FRAME);
-    return fwr_picture_decoder_send(s->decoder, NULL);
+    return fwr_video_decoder_send(s->decoder, NULL);
 }
 
 /* Decodes until it holds `target`, or a later frame if that never came. FWR_END if none did. */
 static fwr_status pump(fwr_seeker *s, int target) {
     for (;;) {
         s->held = NO_FRAME;
-        const fwr_status status = fwr_picture_decoder_receive(s->decoder, s->frame);
+        const fwr_status status = fwr_video_decoder_receive(s->decoder, s->frame);
 
         if (status == FWR_TIMEOUT) {
             FWR_TRY(feed(s, target));
@@ -244,12 +244,12 @@ static fwr_status decode(fwr_seeker *s, int target, bool stepping) {
     if (s->held == target || (status != FWR_OK && status != FWR_END))
         return status;
     if (s->footage->stills.count)
-        FWR_TRY(fwr_check_size_complaint(s->footage->stills.paths[target]));
+        FWR_TRY(fwr_check_logged_size_error(s->footage->stills.paths[target]));
     if (s->footage->stills.count)
         return fwr_fail(FWR_ERR_INPUT, "cannot decode %s as %s%s%s; replace or remove it",
                         s->footage->stills.paths[target],
                         avcodec_get_name(s->footage->video->codec_id),
-                        fwr_av_complaint()[0] ? ": " : "", fwr_av_complaint());
+                        fwr_av_logged_error()[0] ? ": " : "", fwr_av_logged_error());
     if (s->eager)
         return status;
 
@@ -262,7 +262,7 @@ static void lend(const fwr_seeker *s, int frame, fwr_fetched *fetched) {
     fetched->frame = s->frame;
     fetched->stream = s->decoder->stream;
     fetched->pts = fwr_index_pts(s->footage->index, frame);
-    fetched->duration = fwr_footage_duration(s->footage, frame);
+    fetched->duration = fwr_source_duration(s->footage, frame);
 }
 
 fwr_status fwr_seeker_fetch(fwr_seeker *s, int frame, fwr_fetched *fetched) {
@@ -275,7 +275,7 @@ fwr_status fwr_seeker_fetch(fwr_seeker *s, int frame, fwr_fetched *fetched) {
         status = decode(s, frame, stepping);
     s->last_asked = frame;
     if (status == FWR_END || (status == FWR_OK && s->held != frame))
-        fwr_footage_warn_damaged(s->footage);
+        fwr_source_warn_damaged(s->footage);
     FWR_TRY(status);
     lend(s, frame, fetched);
     return FWR_OK;
@@ -287,14 +287,14 @@ void fwr_seeker_release(fwr_seeker *s) {
 }
 
 fwr_status fwr_seeker_begin(fwr_seeker *s, fwr_fetched *fetched) {
-    fwr_footage *f = s->footage;
+    fwr_source *f = s->footage;
     fwr_index *index = f->index;
 
     const fwr_status status = decode(s, index->first, true);
 
     s->eager = false;
     if (status == FWR_END)
-        return fwr_footage_no_frame(f, false);
+        return fwr_source_no_frame(f, false);
     FWR_TRY(status);
 
     if (s->held > index->first)

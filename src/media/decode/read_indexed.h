@@ -16,8 +16,8 @@
 #define FWR_SEEKER_DEPTH 64
 
 typedef struct fwr_seeker {
-    fwr_footage *footage;
-    fwr_picture_decoder *decoder;
+    fwr_source *footage;
+    fwr_video_decoder *decoder;
     fwr_packet_reader reader;
 
     /* It expects to be asked for the stretches whose number is `way` modulo `ways`, and among those
@@ -43,7 +43,7 @@ typedef struct fwr_seeker {
 } fwr_seeker;
 
 /* `seeker` is zeroed, and must be closed even after a failure. */
-fwr_status fwr_seeker_open(fwr_seeker *seeker, fwr_footage *footage, fwr_picture_decoder *decoder);
+fwr_status fwr_seeker_open(fwr_seeker *seeker, fwr_source *footage, fwr_video_decoder *decoder);
 void fwr_seeker_close(fwr_seeker *seeker);
 
 /* Decodes the first frame that can be decoded, and drops those before it from the index's range. */

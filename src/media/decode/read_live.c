@@ -9,13 +9,13 @@
 #define GRACE FWR_MS(120)
 /* A range ends this long after its time, even if the sender is silent. */
 #define OVERTIME FWR_SECONDS(1)
-#define SOUND_AHEAD FWR_SECONDS(1)
+#define AUDIO_AHEAD FWR_SECONDS(1)
 
 enum {
     FIRST_FRAME_TIMEOUTS = 4 /* a key frame may be that many timeouts away */
 };
 
-fwr_status fwr_tuner_open(fwr_tuner *t, fwr_footage *f, fwr_picture_decoder *decoder) {
+fwr_status fwr_tuner_open(fwr_tuner *t, fwr_source *f, fwr_video_decoder *decoder) {
     t->footage = f;
     t->decoder = decoder;
     t->shown = av_frame_alloc();
@@ -28,14 +28,14 @@ fwr_status fwr_tuner_open(fwr_tuner *t, fwr_footage *f, fwr_picture_decoder *dec
 void fwr_tuner_close(fwr_tuner *t) {
     fwr_receiver_close(&t->receiver);
     if (t->shown)
-        fwr_picture_decoder_release(t->decoder, t->shown);
+        fwr_video_decoder_release(t->decoder, t->shown);
     av_frame_free(&t->shown);
     av_frame_free(&t->incoming);
     av_packet_free(&t->pending.packet);
 }
 
 fwr_status fwr_tuner_begin(fwr_tuner *t, fwr_fetched *fetched) {
-    fwr_footage *f = t->footage;
+    fwr_source *f = t->footage;
     const fwr_timeout timeout = f->live.access.timeout;
     const bool bounded = t->receiver.reconnects && timeout > 0 && timeout < FWR_SECONDS(86400);
     const fwr_status status =
@@ -49,36 +49,36 @@ fwr_status fwr_tuner_begin(fwr_tuner *t, fwr_fetched *fetched) {
                         "more often, or give a longer timeout",
                         f->recording.name, (double)timeout * FIRST_FRAME_TIMEOUTS / FWR_SECONDS(1));
     if (status == FWR_END)
-        return fwr_footage_no_frame(f, false);
+        return fwr_source_no_frame(f, false);
     *fetched = (fwr_fetched){t->shown, 0, 0, t->stream};
     return status;
 }
 
-static bool is_steady(const fwr_footage *f) {
+static bool is_steady(const fwr_source *f) {
     return f->live.steady || f->leader || f->followers;
 }
 
-static fwr_live_clock read_clock(fwr_tuner *t) {
+static fwr_clock_recovery read_clock(fwr_tuner *t) {
     fwr_lock(&t->receiver.mutex);
-    const fwr_live_clock clock = t->receiver.clock;
+    const fwr_clock_recovery clock = t->receiver.clock;
     fwr_unlock(&t->receiver.mutex);
     return clock;
 }
 
 /* How much earlier than the group's time this source's frames are taken, by the offsets. */
-static int64_t lead_of(const fwr_footage *f) {
-    const fwr_footage *leader = f->leader ? f->leader : f;
+static int64_t lead_of(const fwr_source *f) {
+    const fwr_source *leader = f->leader ? f->leader : f;
     double least = leader->offset;
 
-    for (const fwr_footage *other = leader->followers; other; other = other->next_follower)
+    for (const fwr_source *other = leader->followers; other; other = other->next_follower)
         least = FWR_MIN(least, other->offset);
     return (int64_t)((f->offset - least) * FWR_SECONDS(1));
 }
 
 static int64_t due_of_shown(fwr_tuner *t) {
-    const fwr_live_clock clock = read_clock(t);
+    const fwr_clock_recovery clock = read_clock(t);
 
-    return fwr_live_clock_due(&clock, t->time, t->arrived_at);
+    return fwr_clock_recovery_due(&clock, t->time, t->arrived_at);
 }
 
 /* Frames that came in a heap, as at the start, may be late for a while, if ever less so. */
@@ -94,7 +94,7 @@ static bool is_shown_late(fwr_tuner *t) {
 
 /* What was read while the stream was studied seems to have arrived only after that. */
 static bool is_shown_stale(fwr_tuner *t) {
-    const fwr_live_clock clock = read_clock(t);
+    const fwr_clock_recovery clock = read_clock(t);
 
     return clock.tempo == FWR_TEMPO_PUSHED &&
            fwr_live_is_late(&t->footage->live, clock.anchor + t->time, 0);
@@ -113,7 +113,7 @@ static fwr_status find_first(fwr_tuner *t, int64_t start) {
 }
 
 static fwr_status start_playing(fwr_tuner *t) {
-    fwr_footage *f = t->footage;
+    fwr_source *f = t->footage;
     fwr_receiver *r = &t->receiver;
     const int64_t zero = fwr_live_zero(f), period = read_clock(t).period;
     const int64_t skip = (int64_t)(f->live.start * FWR_SECONDS(1));
@@ -131,10 +131,10 @@ static fwr_status start_playing(fwr_tuner *t) {
     if (is_steady(f)) {
         const int64_t frames = (waited + skip + period / 2) / period;
 
-        t->origin = t->stamp + av_rescale_q(frames, av_inv_q(f->frame_rate), f->time_base);
+        t->origin = t->timestamp + av_rescale_q(frames, av_inv_q(f->frame_rate), f->time_base);
     } else {
         FWR_TRY(find_first(t, t->time + skip));
-        t->origin = t->stamp;
+        t->origin = t->timestamp;
     }
 
     fwr_lock(&r->mutex);
@@ -145,7 +145,7 @@ static fwr_status start_playing(fwr_tuner *t) {
 
 /* A source that reconnects has told of its silence already. */
 static void say_silence(fwr_tuner *t) {
-    const fwr_footage *f = t->footage;
+    const fwr_source *f = t->footage;
     const fwr_timeout timeout = f->live.access.timeout;
     const bool silent = !t->receiver.reconnects && timeout != FWR_FOREVER &&
                         fwr_now() - atomic_load(&t->receiver.heard_at) > timeout;
@@ -166,8 +166,8 @@ static bool owes_a_drop(fwr_tuner *t) {
 }
 
 static fwr_status await_next(fwr_tuner *t) {
-    const fwr_footage *f = t->footage;
-    const int64_t end = fwr_stamp_to_time(av_sat_add64(t->origin, f->until), f->time_base);
+    const fwr_source *f = t->footage;
+    const int64_t end = fwr_timestamp_to_time(av_sat_add64(t->origin, f->until), f->time_base);
     fwr_status status;
 
     while ((status = fwr_tuner_advance(t, fwr_now() + FWR_LIVE_POLL)) == FWR_TIMEOUT) {
@@ -181,13 +181,13 @@ static fwr_status await_next(fwr_tuner *t) {
 }
 
 static fwr_status fetch_own(fwr_tuner *t, int64_t number) {
-    fwr_footage *f = t->footage;
+    fwr_source *f = t->footage;
 
     if (owes_a_drop(t))
         return FWR_DROPPED;
     if (!t->fresh)
         FWR_TRY(await_next(t));
-    if (t->stamp - t->origin >= f->until)
+    if (t->timestamp - t->origin >= f->until)
         return FWR_END;
 
     t->fresh = false;
@@ -200,13 +200,14 @@ static fwr_status fetch_own(fwr_tuner *t, int64_t number) {
 
 /* `tick` is on the frames' clock. The leader moves that clock's zero as its own clock drifts. */
 static fwr_status fetch_tick(fwr_tuner *t, int64_t number, int64_t tick) {
-    fwr_footage *f = t->footage;
-    const fwr_live_clock clock = read_clock(t);
+    fwr_source *f = t->footage;
+    const fwr_clock_recovery clock = read_clock(t);
 
     fwr_live *group = &(f->leader ? f->leader : f)->live;
 
     if (!f->leader) {
-        const int64_t zero = clock.anchor + fwr_stamp_to_time(t->origin, f->time_base) + lead_of(f);
+        const int64_t zero =
+            clock.anchor + fwr_timestamp_to_time(t->origin, f->time_base) + lead_of(f);
 
         if (zero < atomic_load(&group->zero_at) - clock.period)
             atomic_store(&group->hastened_at, fwr_now());
@@ -229,48 +230,49 @@ static fwr_status fetch_tick(fwr_tuner *t, int64_t number, int64_t tick) {
 }
 
 /* As far as `until`, on the frames' clock. */
-static fwr_status pass_sound_on(fwr_tuner *t, int64_t until) {
-    fwr_footage *f = t->footage;
+static fwr_status pass_audio_on(fwr_tuner *t, int64_t until) {
+    fwr_source *f = t->footage;
     fwr_status status = FWR_OK;
 
-    for (fwr_arrival sound; status == FWR_OK && f->recording.sound;) {
-        const AVRational time_base = f->recording.sound_time_base;
+    for (fwr_arrival audio; status == FWR_OK && f->recording.audio;) {
+        const AVRational time_base = f->recording.audio_time_base;
         const int64_t origin = av_rescale_q(t->origin, f->time_base, time_base);
-        const int64_t reach = origin + fwr_time_to_stamp(until, time_base);
+        const int64_t reach = origin + fwr_time_to_timestamp(until, time_base);
 
         fwr_lock(&t->receiver.mutex);
-        const bool due = fwr_backlog_peek(&t->receiver.sound, 0, &sound) &&
-                         sound.packet->pts < reach && fwr_backlog_pop(&t->receiver.sound, &sound);
+        const bool due = fwr_live_queue_peek(&t->receiver.audio, 0, &audio) &&
+                         audio.packet->pts < reach &&
+                         fwr_live_queue_pop(&t->receiver.audio, &audio);
         fwr_unlock(&t->receiver.mutex);
         if (!due)
             break;
 
-        fwr_shift_packet(sound.packet, -origin);
-        status = fwr_sound_queues_put(f, sound.packet);
-        av_packet_free(&sound.packet);
+        fwr_shift_packet(audio.packet, -origin);
+        status = fwr_audio_queues_put(f, audio.packet);
+        av_packet_free(&audio.packet);
     }
     return status;
 }
 
 fwr_status fwr_tuner_fetch(fwr_tuner *t, int64_t number, fwr_fetched *fetched) {
-    fwr_footage *f = t->footage;
-    const fwr_footage *leader = f->leader ? f->leader : f;
+    fwr_source *f = t->footage;
+    const fwr_source *leader = f->leader ? f->leader : f;
     fwr_status status;
     int64_t pts;
 
     if (!t->playing)
         FWR_TRY(start_playing(t));
     if (is_steady(f)) {
-        pts = fwr_pairing_leaders_pts(leader, number);
+        pts = fwr_frame_sync_leaders_pts(leader, number);
         status = !f->leader && pts >= f->until
                      ? FWR_END
-                     : fetch_tick(t, number, fwr_stamp_to_time(pts, leader->time_base));
+                     : fetch_tick(t, number, fwr_timestamp_to_time(pts, leader->time_base));
     } else {
         status = fetch_own(t, number);
-        pts = t->stamp - t->origin;
+        pts = t->timestamp - t->origin;
     }
 
-    FWR_TRY(pass_sound_on(t, fwr_stamp_to_time(pts, leader->time_base) + SOUND_AHEAD));
-    *fetched = (fwr_fetched){t->shown, pts, fwr_footage_frame_ticks(f), t->stream};
+    FWR_TRY(pass_audio_on(t, fwr_timestamp_to_time(pts, leader->time_base) + AUDIO_AHEAD));
+    *fetched = (fwr_fetched){t->shown, pts, fwr_source_frame_ticks(f), t->stream};
     return status;
 }

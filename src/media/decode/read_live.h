@@ -10,8 +10,8 @@
 #include "media/live/receiver.h"
 
 typedef struct fwr_tuner {
-    fwr_footage *footage;
-    fwr_picture_decoder *decoder;
+    fwr_source *footage;
+    fwr_video_decoder *decoder;
     fwr_receiver receiver;
 
     int connection;      /* whose packets the decoder is set up for */
@@ -22,9 +22,9 @@ typedef struct fwr_tuner {
 
     /* Times are the receiver's mended ones, in nanoseconds. */
     AVFrame *shown, *incoming;
-    fwr_stream *stream;  /* on which `shown` became ready */
-    int64_t stamp, time; /* of `shown` */
-    bool fresh;          /* it has been neither given nor dropped */
+    fwr_stream *stream;      /* on which `shown` became ready */
+    int64_t timestamp, time; /* of `shown` */
+    bool fresh;              /* it has been neither given nor dropped */
 
     bool playing;
     int64_t began_at;
@@ -33,7 +33,7 @@ typedef struct fwr_tuner {
 } fwr_tuner;
 
 /* `tuner` is zeroed, must not move, and must be closed even after a failure. */
-fwr_status fwr_tuner_open(fwr_tuner *tuner, fwr_footage *footage, fwr_picture_decoder *decoder);
+fwr_status fwr_tuner_open(fwr_tuner *tuner, fwr_source *footage, fwr_video_decoder *decoder);
 void fwr_tuner_close(fwr_tuner *tuner);
 
 /* Waits for the first frame, and lends it. */

@@ -5,7 +5,7 @@
 #include <libavutil/avstring.h>
 
 static fwr_status send_pending(fwr_tuner *t) {
-    const fwr_status status = fwr_picture_decoder_send(t->decoder, t->pending.packet);
+    const fwr_status status = fwr_video_decoder_send(t->decoder, t->pending.packet);
 
     t->arrived_at = t->pending.at;
     av_packet_free(&t->pending.packet);
@@ -14,7 +14,7 @@ static fwr_status send_pending(fwr_tuner *t) {
 
 /* The sender may have come back with another size or codec. */
 static fwr_status change_connection(fwr_tuner *t) {
-    fwr_footage *f = t->footage;
+    fwr_source *f = t->footage;
 
     fwr_lock(&t->receiver.mutex);
     const int code = avcodec_parameters_copy(f->video, t->receiver.codec);
@@ -24,7 +24,7 @@ static fwr_status change_connection(fwr_tuner *t) {
 
     f->syntax = fwr_nal_syntax_of(f->video);
     t->connection = t->pending.connection;
-    FWR_TRY(fwr_picture_decoder_reopen(t->decoder));
+    FWR_TRY(fwr_video_decoder_reopen(t->decoder));
     return send_pending(t);
 }
 
@@ -38,30 +38,30 @@ static fwr_status feed(fwr_tuner *t, int64_t deadline) {
 
     t->end = status;
     av_strlcpy(t->message, fwr_last_error(), sizeof t->message);
-    return fwr_picture_decoder_send(t->decoder, NULL);
+    return fwr_video_decoder_send(t->decoder, NULL);
 }
 
 static void show_incoming(fwr_tuner *t) {
-    const fwr_footage *f = t->footage;
+    const fwr_source *f = t->footage;
     const int64_t own = t->incoming->best_effort_timestamp;
 
     if (!t->shown->buf[0])
-        t->stamp = own == AV_NOPTS_VALUE ? 0 : own;
+        t->timestamp = own == AV_NOPTS_VALUE ? 0 : own;
     else if (own == AV_NOPTS_VALUE)
-        t->stamp += fwr_footage_frame_ticks(f);
+        t->timestamp += fwr_source_frame_ticks(f);
     else
-        t->stamp = FWR_MAX(own, t->stamp + 1);
-    t->time = fwr_stamp_to_time(t->stamp, f->time_base);
+        t->timestamp = FWR_MAX(own, t->timestamp + 1);
+    t->time = fwr_timestamp_to_time(t->timestamp, f->time_base);
     t->stream = t->decoder->stream;
     t->fresh = true;
 
-    fwr_picture_decoder_release(t->decoder, t->shown);
+    fwr_video_decoder_release(t->decoder, t->shown);
     av_frame_move_ref(t->shown, t->incoming);
 }
 
 fwr_status fwr_tuner_advance(fwr_tuner *t, int64_t deadline) {
     for (;;) {
-        const fwr_status status = fwr_picture_decoder_receive(t->decoder, t->incoming);
+        const fwr_status status = fwr_video_decoder_receive(t->decoder, t->incoming);
 
         if (status == FWR_OK)
             show_incoming(t);

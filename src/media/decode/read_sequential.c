@@ -5,11 +5,10 @@
 #include "media/input/concat.h"
 
 enum {
-    SOUND_SEARCH = 64 /* packets of video past the range, among which a pipe's sound may still be */
+    AUDIO_SEARCH = 64 /* packets of video past the range, among which a pipe's sound may still be */
 };
 
-fwr_status fwr_sequencer_open(fwr_sequencer *s, fwr_footage *footage,
-                              fwr_picture_decoder *decoder) {
+fwr_status fwr_sequencer_open(fwr_sequencer *s, fwr_source *footage, fwr_video_decoder *decoder) {
     s->footage = footage;
     s->decoder = decoder;
     s->demuxer = footage->demuxer;
@@ -23,7 +22,7 @@ fwr_status fwr_sequencer_open(fwr_sequencer *s, fwr_footage *footage,
 }
 
 void fwr_sequencer_release(fwr_sequencer *s) {
-    fwr_picture_decoder_release(s->decoder, s->frame);
+    fwr_video_decoder_release(s->decoder, s->frame);
 }
 
 void fwr_sequencer_close(fwr_sequencer *s) {
@@ -47,7 +46,7 @@ static fwr_status start_again(fwr_sequencer *s, int64_t index) {
     s->demuxer = fresh;
 
     fwr_sequencer_release(s);
-    fwr_picture_decoder_flush(s->decoder);
+    fwr_video_decoder_flush(s->decoder);
     s->taken = s->duration = 0;
     s->ended = false;
     return FWR_OK;
@@ -58,7 +57,7 @@ static fwr_status read_video(fwr_sequencer *s) {
         FWR_TRY(fwr_demuxer_read(s->demuxer, s->packet));
         if (s->packet->stream_index == s->footage->container.video)
             return FWR_OK;
-        FWR_TRY(fwr_sound_queues_put(s->footage, s->packet));
+        FWR_TRY(fwr_audio_queues_put(s->footage, s->packet));
     }
 }
 
@@ -66,22 +65,22 @@ static fwr_status feed(fwr_sequencer *s) {
     const fwr_status status = read_video(s);
 
     if (s->demuxer->damaged)
-        fwr_footage_warn_damaged(s->footage);
+        fwr_source_warn_damaged(s->footage);
     if (status == FWR_END) {
         if (s->demuxer->cut_short)
-            fwr_footage_warn_cut_short(s->footage);
-        return fwr_picture_decoder_send(s->decoder, NULL);
+            fwr_source_warn_cut_short(s->footage);
+        return fwr_video_decoder_send(s->decoder, NULL);
     }
     FWR_TRY(status);
     if (s->packet->flags & AV_PKT_FLAG_KEY)
-        FWR_TRY(fwr_chain_attach_header(s->footage->container.chain, s->demuxer->part, s->packet));
-    return fwr_picture_decoder_send(s->decoder, s->packet);
+        FWR_TRY(fwr_concat_attach_header(s->footage->container.chain, s->demuxer->part, s->packet));
+    return fwr_video_decoder_send(s->decoder, s->packet);
 }
 
-static void stamp(fwr_sequencer *s) {
-    const fwr_footage *f = s->footage;
-    const bool stamped = !(f->container.format->flags & AVFMT_NOTIMESTAMPS);
-    const int64_t own = stamped ? s->frame->best_effort_timestamp : AV_NOPTS_VALUE;
+static void timestamp(fwr_sequencer *s) {
+    const fwr_source *f = s->footage;
+    const bool timestamped = !(f->container.format->flags & AVFMT_NOTIMESTAMPS);
+    const int64_t own = timestamped ? s->frame->best_effort_timestamp : AV_NOPTS_VALUE;
 
     if (own != AV_NOPTS_VALUE && (!s->duration || own > s->pts))
         s->pts = own;
@@ -89,15 +88,15 @@ static void stamp(fwr_sequencer *s) {
         s->pts++; /* the least that rises, so that the stream's own stamps soon count again */
     else
         s->pts = s->duration ? s->pts + s->duration : f->zero;
-    s->duration = stamped && fwr_av_duration(s->frame) > 0 ? fwr_av_duration(s->frame)
-                                                           : fwr_footage_frame_ticks(f);
+    s->duration = timestamped && fwr_av_duration(s->frame) > 0 ? fwr_av_duration(s->frame)
+                                                               : fwr_source_frame_ticks(f);
 }
 
 /* The sound of a range's end may lie after its last frame in the pipe. */
-static fwr_status read_last_sound(fwr_sequencer *s) {
-    const bool piped = s->footage->recording.sound && !s->footage->container.seekable;
+static fwr_status read_last_audio(fwr_sequencer *s) {
+    const bool piped = s->footage->recording.audio && !s->footage->container.seekable;
 
-    for (int i = 0; piped && i < SOUND_SEARCH; i++)
+    for (int i = 0; piped && i < AUDIO_SEARCH; i++)
         FWR_TRY(read_video(s));
     return FWR_END;
 }
@@ -105,7 +104,7 @@ static fwr_status read_last_sound(fwr_sequencer *s) {
 static fwr_status advance(fwr_sequencer *s) {
     s->passed = s->taken ? s->pts : INT64_MIN;
     for (;;) {
-        const fwr_status status = fwr_picture_decoder_receive(s->decoder, s->frame);
+        const fwr_status status = fwr_video_decoder_receive(s->decoder, s->frame);
 
         if (status == FWR_TIMEOUT) {
             FWR_TRY(feed(s));
@@ -113,9 +112,9 @@ static fwr_status advance(fwr_sequencer *s) {
         }
         FWR_TRY(status);
 
-        stamp(s);
+        timestamp(s);
         if (s->pts >= s->footage->until)
-            return read_last_sound(s);
+            return read_last_audio(s);
         if (s->pts >= s->footage->from) {
             s->taken++;
             return FWR_OK;
@@ -133,9 +132,9 @@ fwr_status fwr_sequencer_fetch(fwr_sequencer *s, int64_t index, fwr_fetched *fet
         if (status == FWR_END) {
             s->ended = true;
             fwr_sequencer_release(s);
-            fwr_sound_queues_end(&s->footage->sound);
+            fwr_audio_queues_end(&s->footage->audio);
             if (!s->taken)
-                return fwr_footage_no_frame(s->footage, s->duration > 0);
+                return fwr_source_no_frame(s->footage, s->duration > 0);
         }
         FWR_TRY(status);
     }

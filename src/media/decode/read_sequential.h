@@ -6,8 +6,8 @@
 #include "media/decode/video_decoder.h"
 
 typedef struct fwr_sequencer {
-    fwr_footage *footage;
-    fwr_picture_decoder *decoder;
+    fwr_source *footage;
+    fwr_video_decoder *decoder;
     fwr_demuxer *demuxer;
     AVPacket *packet;
     AVFrame *frame;
@@ -18,8 +18,8 @@ typedef struct fwr_sequencer {
 } fwr_sequencer;
 
 /* `sequencer` is zeroed, and must be closed even after a failure. */
-fwr_status fwr_sequencer_open(fwr_sequencer *sequencer, fwr_footage *footage,
-                              fwr_picture_decoder *decoder);
+fwr_status fwr_sequencer_open(fwr_sequencer *sequencer, fwr_source *footage,
+                              fwr_video_decoder *decoder);
 void fwr_sequencer_close(fwr_sequencer *sequencer);
 
 /* Lends the `index`th frame of the range until the next call; FWR_END if there is none. */

@@ -10,7 +10,7 @@
 /* Opens the input and decodes its first frame. `params` is whole; `log` outlives the stage.
  * `leader` is the decoder that it follows, or NULL. */
 fwr_status fwr_decoder_create(fwr_device *device, const fwr_decoder_params *params,
-                              fwr_stage *leader, const fwr_log *log, fwr_impatience impatience,
+                              fwr_stage *leader, const fwr_log *log, fwr_interrupt_cb interrupt_cb,
                               fwr_stage **stage);
 
 /* The work that a decoder has done so far; see media/input/source.h. Any thread. */
@@ -26,7 +26,7 @@ typedef struct fwr_decoder_extent {
 fwr_decoder_extent fwr_decoder_extent_of(const fwr_stage *stage);
 
 /* The stamp that a frame will carry; exact if the decoder, or the one it follows, is indexed. */
-int64_t fwr_decoder_stamp(const fwr_stage *stage, int64_t number);
+int64_t fwr_decoder_timestamp(const fwr_stage *stage, int64_t number);
 
 /* Whether decoding may begin at that frame; false without an index. */
 bool fwr_decoder_is_key(const fwr_stage *stage, int64_t number);
@@ -40,7 +40,7 @@ const char *fwr_decoder_file(const fwr_stage *stage, int number);
 
 /* The bodies of the public functions of like names. */
 fwr_status fwr_decoder_copy_first(fwr_stage *stage, fwr_image *image);
-fwr_status fwr_find_sound_offset(const char *first, const char *other, double *offset);
+fwr_status fwr_find_audio_offset(const char *first, const char *other, double *offset);
 fwr_status fwr_decoder_find_frame(const fwr_stage *stage, double seconds, int64_t *index);
 fwr_status fwr_describe_file(const char *url, fwr_file_info *info);
 void fwr_describe_decoder(const fwr_stage *stage, fwr_file_info *info);

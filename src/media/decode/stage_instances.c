@@ -31,7 +31,7 @@ static bool software_splits(const fwr_decoder *d) {
 
 /* Frames leave in order, so a way keeps busy only if it has room for a whole stretch. Unless the
  * caller chose their number, there are only ways that have more to do than to open. */
-void fwr_decoder_plan_ways(fwr_decoder *d, int engines, bool chosen) {
+void fwr_decoder_plan_instances(fwr_decoder *d, int engines, bool chosen) {
     fwr_index *index = d->footage.index;
     const int opening = d->nvdec && !chosen ? fwr_nvdec_opening_cost(d->footage.video) : 1;
     const int shortest = d->nvdec ? SHORTEST_STRETCH : 1;
@@ -57,7 +57,7 @@ void fwr_decoder_plan_ways(fwr_decoder *d, int engines, bool chosen) {
 
     /* A stream with a few short groups and one that is most of it gains nothing. */
     ways = FWR_MIN(ways, FWR_MIN(stretches, FWR_DIV_UP(frames, usual)));
-    ways = FWR_MIN(ways, FWR_CLAMP(frames / opening, 1, FWR_MOST_WAYS));
-    d->stage.ways = (int)FWR_CLAMP(affordable, 1, (size_t)ways);
-    d->stage.frames_per_way = places;
+    ways = FWR_MIN(ways, FWR_CLAMP(frames / opening, 1, FWR_MAX_DECODER_INSTANCES));
+    d->stage.channels = (int)FWR_CLAMP(affordable, 1, (size_t)ways);
+    d->stage.frames_per_channel = places;
 }

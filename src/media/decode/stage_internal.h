@@ -4,19 +4,19 @@
 
 #include "media/decode/instance.h"
 
-#define FWR_MOST_WAYS 16
+#define FWR_MAX_DECODER_INSTANCES 16
 
 typedef struct fwr_decoder {
     fwr_stage stage;
-    fwr_footage footage;
+    fwr_source footage;
     bool nvdec, in_parts;
     int threads;                /* of each way, in software */
     int64_t first, end;         /* job N has frame `first` + N, if that is before `end` */
     const AVFrame *first_frame; /* lent by the first way until the pipeline starts */
-    fwr_decode_way way[FWR_MOST_WAYS];
+    fwr_decoder_instance way[FWR_MAX_DECODER_INSTANCES];
 } fwr_decoder;
 
 /* Sets the stage's ways and their memory. `chosen` says that the caller gave `engines`. */
-void fwr_decoder_plan_ways(fwr_decoder *decoder, int engines, bool chosen);
+void fwr_decoder_plan_instances(fwr_decoder *decoder, int engines, bool chosen);
 
 #endif

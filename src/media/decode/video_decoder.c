@@ -56,7 +56,7 @@ static bool survives_nvdec(const AVCodecContext *codec) {
 
 /* FFmpeg asks for each new sequence, and again without CUDA in the list if NVDEC failed to open. */
 static enum AVPixelFormat choose_format(AVCodecContext *codec, const enum AVPixelFormat *formats) {
-    fwr_picture_decoder *d = codec->opaque;
+    fwr_video_decoder *d = codec->opaque;
     const char *name = av_get_pix_fmt_name(codec->sw_pix_fmt);
     enum AVPixelFormat software = AV_PIX_FMT_NONE;
     bool offered = false;
@@ -74,9 +74,9 @@ static enum AVPixelFormat choose_format(AVCodecContext *codec, const enum AVPixe
         snprintf(d->refusal, sizeof d->refusal, "its size is odd");
     } else if (!offered) {
         snprintf(d->refusal, sizeof d->refusal, "%.190s",
-                 fwr_av_complaint()[0] ? fwr_av_complaint() : "its profile is not supported");
+                 fwr_av_logged_error()[0] ? fwr_av_logged_error() : "its profile is not supported");
     } else {
-        fwr_av_forget();
+        fwr_av_clear_error();
         return AV_PIX_FMT_CUDA;
     }
     /* Before the first picture it pays to start again, with threads. */
@@ -89,12 +89,12 @@ static enum AVPixelFormat choose_format(AVCodecContext *codec, const enum AVPixe
 static void overhear(void *user, fwr_log_level level, const char *line) {
     static const char *const signs[] = {"error while decoding MB", "The cu_qp_delta",
                                         "CABAC_MAX_BIN", "overread "};
-    fwr_footage *footage = user;
+    fwr_source *footage = user;
 
     fwr_log_write(footage->log, level, "%s", line);
     for (int i = 0; i < FWR_COUNT(signs); i++) {
         if (strstr(line, signs[i]))
-            fwr_footage_warn_damaged(footage);
+            fwr_source_warn_damaged(footage);
     }
 }
 
@@ -108,8 +108,8 @@ static void shorten_delay(AVCodecContext *codec) {
         codec->flags |= AV_CODEC_FLAG_LOW_DELAY;
 }
 
-static fwr_status open_codec(fwr_picture_decoder *d) {
-    const fwr_footage *f = d->footage;
+static fwr_status open_codec(fwr_video_decoder *d) {
+    const fwr_source *f = d->footage;
     const enum AVCodecID id = f->video->codec_id;
     const AVCodec *codec = d->cuda ? find_nvdec(id) : avcodec_find_decoder(id);
 
@@ -121,7 +121,7 @@ static fwr_status open_codec(fwr_picture_decoder *d) {
     if (!d->codec || avcodec_parameters_to_context(d->codec, f->video) < 0)
         return fwr_out_of_memory();
 
-    fwr_av_adopt(d->codec, &d->log);
+    fwr_av_attach_log(d->codec, &d->log);
     d->codec->pkt_timebase = f->time_base;
     d->codec->flags |= AV_CODEC_FLAG_UNALIGNED; /* or a crop on the left would be rounded */
     d->codec->thread_count = d->cuda ? 1 : d->threads;
@@ -149,16 +149,16 @@ static fwr_status open_codec(fwr_picture_decoder *d) {
     return FWR_OK;
 }
 
-static fwr_status give_up_nvdec(fwr_picture_decoder *d) {
+static fwr_status give_up_nvdec(fwr_video_decoder *d) {
     avcodec_free_context(&d->codec);
     av_buffer_unref(&d->cuda);
     d->stream = NULL;
-    fwr_av_forget();
+    fwr_av_clear_error();
     return open_codec(d);
 }
 
-fwr_status fwr_picture_decoder_open(fwr_picture_decoder *d, fwr_footage *footage,
-                                    fwr_device *device, int threads) {
+fwr_status fwr_video_decoder_open(fwr_video_decoder *d, fwr_source *footage, fwr_device *device,
+                                  int threads) {
     d->log = (fwr_log){overhear, footage};
     d->footage = footage;
     d->threads = threads;
@@ -179,7 +179,7 @@ fwr_status fwr_picture_decoder_open(fwr_picture_decoder *d, fwr_footage *footage
     return open_codec(d);
 }
 
-fwr_status fwr_picture_decoder_reopen(fwr_picture_decoder *d) {
+fwr_status fwr_video_decoder_reopen(fwr_video_decoder *d) {
     d->nvdec_ran = d->draining = d->delivered = false;
     d->sequence_header = 0;
     av_packet_unref(d->waiting);
@@ -191,27 +191,27 @@ fwr_status fwr_picture_decoder_reopen(fwr_picture_decoder *d) {
     return open_codec(d);
 }
 
-void fwr_picture_decoder_close(fwr_picture_decoder *d) {
+void fwr_video_decoder_close(fwr_video_decoder *d) {
     avcodec_free_context(&d->codec);
     av_buffer_unref(&d->cuda);
     av_packet_free(&d->waiting);
 }
 
 /* After a jump into an open group, the first packets fail for no fault of the file. */
-static fwr_status judge(fwr_picture_decoder *d, int code) {
+static fwr_status judge(fwr_video_decoder *d, int code) {
     if (d->cuda && (code == AVERROR_EXTERNAL || code == AVERROR(ENOMEM)))
         return fwr_fail(FWR_ERR_DEVICE, "NVDEC failed on %s: %s; try decoding it in software",
                         d->footage->recording.name, fwr_av_error(code));
     if (code == AVERROR(ENOMEM))
         return fwr_out_of_memory();
     if (code < 0 && d->delivered && !d->footage->stills.count)
-        fwr_footage_warn_damaged(d->footage);
+        fwr_source_warn_damaged(d->footage);
     return FWR_OK;
 }
 
 /* FFmpeg keeps NVDEC when H.264's sequence header changes but its size does not, and then runs out
  * of surfaces if the new one has more references. A flush makes it count them again. */
-static bool starts_new_sequence(fwr_picture_decoder *d, const AVPacket *packet) {
+static bool starts_new_sequence(fwr_video_decoder *d, const AVPacket *packet) {
     fwr_nal_facts facts = fwr_nal_inspect(&d->footage->syntax, packet->data, (size_t)packet->size);
     size_t size;
     const uint8_t *header = av_packet_get_side_data(packet, AV_PKT_DATA_NEW_EXTRADATA, &size);
@@ -224,7 +224,7 @@ static bool starts_new_sequence(fwr_picture_decoder *d, const AVPacket *packet) 
     return d->nvdec_ran && facts.resets;
 }
 
-fwr_status fwr_picture_decoder_send(fwr_picture_decoder *d, const AVPacket *packet) {
+fwr_status fwr_video_decoder_send(fwr_video_decoder *d, const AVPacket *packet) {
     if (packet && d->cuda && d->footage->syntax.h264 && starts_new_sequence(d, packet)) {
         if (av_packet_ref(d->waiting, packet) < 0)
             return fwr_out_of_memory();
@@ -243,17 +243,17 @@ fwr_status fwr_picture_decoder_send(fwr_picture_decoder *d, const AVPacket *pack
     return judge(d, code);
 }
 
-static fwr_status resume(fwr_picture_decoder *d) {
+static fwr_status resume(fwr_video_decoder *d) {
     avcodec_flush_buffers(d->codec);
     atomic_fetch_add(&d->footage->counts.flushes, 1);
 
-    const fwr_status status = fwr_picture_decoder_send(d, d->waiting);
+    const fwr_status status = fwr_video_decoder_send(d, d->waiting);
     av_packet_unref(d->waiting);
     return status;
 }
 
-fwr_status fwr_picture_decoder_receive(fwr_picture_decoder *d, AVFrame *frame) {
-    fwr_picture_decoder_release(d, frame);
+fwr_status fwr_video_decoder_receive(fwr_video_decoder *d, AVFrame *frame) {
+    fwr_video_decoder_release(d, frame);
 
     for (int code; (code = avcodec_receive_frame(d->codec, frame)) < 0;) {
         const bool empty = code == AVERROR(EAGAIN) || code == AVERROR_EOF;
@@ -272,13 +272,13 @@ fwr_status fwr_picture_decoder_receive(fwr_picture_decoder *d, AVFrame *frame) {
     return FWR_OK;
 }
 
-void fwr_picture_decoder_release(fwr_picture_decoder *d, AVFrame *frame) {
+void fwr_video_decoder_release(fwr_video_decoder *d, AVFrame *frame) {
     if (frame->buf[0] && frame->format == AV_PIX_FMT_CUDA)
         atomic_fetch_add(&d->footage->counts.unmapped, 1);
     av_frame_unref(frame);
 }
 
-void fwr_picture_decoder_flush(fwr_picture_decoder *d) {
+void fwr_video_decoder_flush(fwr_video_decoder *d) {
     avcodec_flush_buffers(d->codec);
     atomic_fetch_add(&d->footage->counts.flushes, 1);
     av_packet_unref(d->waiting);

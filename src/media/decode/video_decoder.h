@@ -4,9 +4,9 @@
 
 #include "media/input/source.h"
 
-typedef struct fwr_picture_decoder {
+typedef struct fwr_video_decoder {
     fwr_log log; /* first, so that the codec's `opaque` leads here */
-    fwr_footage *footage;
+    fwr_source *footage;
     AVCodecContext *codec;
     int threads; /* for software */
 
@@ -23,31 +23,31 @@ typedef struct fwr_picture_decoder {
     bool delivered; /* a frame came out since the last flush, so errors now mean damage */
     uint32_t sequence_header;
     AVPacket *waiting; /* has data while the pictures before a new sequence header drain */
-} fwr_picture_decoder;
+} fwr_video_decoder;
 
 /* Tries NVDEC if `device` is not NULL. Whether it takes the stream shows with the first packets.
  * `decoder` is zeroed, must not move, and must be closed even after a failure. */
-fwr_status fwr_picture_decoder_open(fwr_picture_decoder *decoder, fwr_footage *footage,
-                                    fwr_device *device, int threads);
-void fwr_picture_decoder_close(fwr_picture_decoder *decoder);
+fwr_status fwr_video_decoder_open(fwr_video_decoder *decoder, fwr_source *footage,
+                                  fwr_device *device, int threads);
+void fwr_video_decoder_close(fwr_video_decoder *decoder);
 
 /* Starts again, for the footage's `video` as it is now. Frames that were received stay valid. */
-fwr_status fwr_picture_decoder_reopen(fwr_picture_decoder *decoder);
+fwr_status fwr_video_decoder_reopen(fwr_video_decoder *decoder);
 
 /* Whether FFmpeg could use NVDEC for the codec at all. */
 bool fwr_nvdec_suits(enum AVCodecID codec);
 
-/* Only when fwr_picture_decoder_receive() has asked for it. NULL drains the decoder, which then
+/* Only when fwr_video_decoder_receive() has asked for it. NULL drains the decoder, which then
  * needs a flush. A broken packet is no failure. */
-fwr_status fwr_picture_decoder_send(fwr_picture_decoder *decoder, const AVPacket *packet);
+fwr_status fwr_video_decoder_send(fwr_video_decoder *decoder, const AVPacket *packet);
 
 /* Replaces `frame` with the next one. FWR_TIMEOUT, with no message, if it needs a packet first;
  * FWR_END once it is drained. */
-fwr_status fwr_picture_decoder_receive(fwr_picture_decoder *decoder, AVFrame *frame);
+fwr_status fwr_video_decoder_receive(fwr_video_decoder *decoder, AVFrame *frame);
 
 /* Empties a frame that was received, which unmaps its surface. */
-void fwr_picture_decoder_release(fwr_picture_decoder *decoder, AVFrame *frame);
+void fwr_video_decoder_release(fwr_video_decoder *decoder, AVFrame *frame);
 
-void fwr_picture_decoder_flush(fwr_picture_decoder *decoder);
+void fwr_video_decoder_flush(fwr_video_decoder *decoder);
 
 #endif

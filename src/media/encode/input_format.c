@@ -73,7 +73,8 @@ static av_pixel for_jpeg(fwr_pixel_format source) {
     return layout->chroma_shift_x ? AV_PIX_FMT_YUVJ422P : AV_PIX_FMT_YUVJ444P;
 }
 
-static fwr_status as_asked(const fwr_feed_request *request, const av_pixel *list, av_pixel *coded) {
+static fwr_status as_asked(const fwr_input_format_request *request, const av_pixel *list,
+                           av_pixel *coded) {
     *coded = request->asked;
     if (request->nvenc && *coded == AV_PIX_FMT_YUV420P)
         *coded = AV_PIX_FMT_NV12;
@@ -89,7 +90,7 @@ static fwr_status as_asked(const fwr_feed_request *request, const av_pixel *list
                     request->encoder->name, av_get_pix_fmt_name(request->asked), names);
 }
 
-static fwr_status choose_coded(const fwr_feed_request *request, av_pixel *coded) {
+static fwr_status choose_coded(const fwr_input_format_request *request, av_pixel *coded) {
     const AVCodec *encoder = request->encoder;
     const av_pixel *list = request->nvenc ? nvenc_pixels : fwr_av_pixel_formats(encoder);
     const fwr_pixel_format source = request->source->pixel;
@@ -134,7 +135,7 @@ static fwr_pixel_format carrier_of(av_pixel coded, fwr_pixel_format source) {
 }
 
 /* What the codec cannot state, it must have as its readers assume. AUTO keeps the source's. */
-static fwr_color color_for(const fwr_feed_request *request, fwr_pixel_format pixel) {
+static fwr_color color_for(const fwr_input_format_request *request, fwr_pixel_format pixel) {
     const AVCodec *encoder = request->encoder;
 
     if (encoder->id == AV_CODEC_ID_MJPEG || request->still)
@@ -156,7 +157,7 @@ static fwr_color color_for(const fwr_feed_request *request, fwr_pixel_format pix
                        .siting = FWR_SITING_LEFT};
 }
 
-static fwr_status make_sides_even(const fwr_feed_request *request, fwr_feed *feed) {
+static fwr_status make_sides_even(const fwr_input_format_request *request, fwr_input_format *feed) {
     const AVPixFmtDescriptor *desc = av_pix_fmt_desc_get(feed->coded);
     fwr_format *format = &feed->format;
 
@@ -172,7 +173,8 @@ static fwr_status make_sides_even(const fwr_feed_request *request, fwr_feed *fee
     return FWR_OK;
 }
 
-fwr_status fwr_feed_choose(const fwr_feed_request *request, fwr_feed *feed) {
+fwr_status fwr_input_format_choose(const fwr_input_format_request *request,
+                                   fwr_input_format *feed) {
     FWR_TRY(choose_coded(request, &feed->coded));
 
     fwr_pixel_format pixel = fwr_pixel_from_av(feed->coded);

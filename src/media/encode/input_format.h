@@ -6,23 +6,23 @@
 
 #include <libavcodec/avcodec.h>
 
-typedef struct fwr_feed {
+typedef struct fwr_input_format {
     fwr_format format; /* what the pipeline delivers; a side may be 1 less than the source's */
     /* What the encoder is given. It has the colour of `format`, and its bytes unless `repack`. */
     enum AVPixelFormat coded;
     bool repack;
-} fwr_feed;
+} fwr_input_format;
 
-typedef struct fwr_feed_request {
+typedef struct fwr_input_format_request {
     const AVCodec *encoder;
     const fwr_format *source;
     enum AVPixelFormat asked; /* by the user, or AV_PIX_FMT_NONE */
     bool still;
     bool nvenc;
     bool tags_siting; /* the encoder can state any chroma siting */
-} fwr_feed_request;
+} fwr_input_format_request;
 
 /* Keeps the source's format wherever the encoder takes it and players will show it right. */
-fwr_status fwr_feed_choose(const fwr_feed_request *request, fwr_feed *feed);
+fwr_status fwr_input_format_choose(const fwr_input_format_request *request, fwr_input_format *feed);
 
 #endif

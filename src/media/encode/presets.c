@@ -17,7 +17,7 @@
 /* The qualities keep a forest's foliage 40 dB or more from the lossless output. x264 and x265 get a
  * constant quantiser, as their CRF falls to 36 dB on small pictures of it. NVENC gets no B-frames:
  * some cards have none, and each costs four more frames of device memory. */
-static const fwr_recipe recipes[] = {
+static const fwr_preset recipes[] = {
     {"h264_nvenc", "qp=18", "preset=p4:bf=0", NULL, true, true},
     {"hevc_nvenc", "qp=18", "preset=p4:bf=0", NULL, true, true},
     {"av1_nvenc", "qp=45", "preset=p4:bf=0", NULL, true, false},
@@ -41,7 +41,7 @@ static const fwr_recipe recipes[] = {
 };
 
 /* FFmpeg's own lossy encoders would aim at 200 kb/s. */
-static const fwr_recipe general = {"", "q=2", "", NULL, false, false};
+static const fwr_preset general = {"", "q=2", "", NULL, false, false};
 
 /* What changes for a live stream. `capped` is the quality under a limit to the bit rate. */
 static const struct {
@@ -56,11 +56,11 @@ static const struct {
 #define BITS_PER_PIXEL 0.1
 #define LEAST_BIT_RATE 1e6
 
-const fwr_recipe *fwr_recipe_at(int index) {
+const fwr_preset *fwr_preset_at(int index) {
     return index >= 0 && index < FWR_COUNT(recipes) ? &recipes[index] : NULL;
 }
 
-const fwr_recipe *fwr_recipe_of(const AVCodec *encoder) {
+const fwr_preset *fwr_preset_of(const AVCodec *encoder) {
     for (int i = 0; i < FWR_COUNT(recipes); i++) {
         if (!strcmp(recipes[i].encoder, encoder->name))
             return &recipes[i];
@@ -199,23 +199,23 @@ static void limit_rate(AVCodecContext *codec) {
     codec->rc_buffer_size = (int)(codec->rc_max_rate / 2);
 }
 
-fwr_status fwr_recipe_apply(AVCodecContext *codec, const AVDictionary *options,
-                            fwr_recipe_use use) {
-    const fwr_recipe *recipe = fwr_recipe_of(codec->codec);
+fwr_status fwr_preset_apply(AVCodecContext *codec, const AVDictionary *options,
+                            fwr_preset_use use) {
+    const fwr_preset *recipe = fwr_preset_of(codec->codec);
     const char *quality = recipe->quality, *live = "";
 
-    for (int i = 0; use != FWR_RECIPE_FILE && i < FWR_COUNT(live_recipes); i++) {
+    for (int i = 0; use != FWR_PRESET_FILE && i < FWR_COUNT(live_recipes); i++) {
         if (!av_match_name(codec->codec->name, live_recipes[i].encoders))
             continue;
         live = live_recipes[i].settings;
-        if (use == FWR_RECIPE_NETWORK && !controls_rate(options)) {
+        if (use == FWR_PRESET_NETWORK && !controls_rate(options)) {
             quality = live_recipes[i].capped;
             limit_rate(codec);
         }
     }
 
     /* Each thread that takes whole frames holds one back. */
-    if (use != FWR_RECIPE_FILE)
+    if (use != FWR_PRESET_FILE)
         codec->thread_type = FF_THREAD_SLICE;
 
     /* FFV1 has a thread per slice, and four slices unless told. */

@@ -6,31 +6,31 @@
 
 #include <libavcodec/avcodec.h>
 
-typedef struct fwr_recipe {
+typedef struct fwr_preset {
     const char *encoder;
     const char *quality;  /* options that give way to any rate control of the user's */
     const char *settings; /* further options; both as KEY=VALUE:KEY=VALUE */
     const char *params;   /* the option that takes the library's own keys, "chromaloc" among them */
     bool in_place;        /* it has read a frame's pixels by the time it is next ready for one */
     bool usual;           /* `frameweir info` lists it */
-} fwr_recipe;
+} fwr_preset;
 
 /* In the order of preference among the encoders of a codec; NULL past the last. */
-const fwr_recipe *fwr_recipe_at(int index);
+const fwr_preset *fwr_preset_at(int index);
 
 /* Never NULL: an encoder that is not listed gets a general one. */
-const fwr_recipe *fwr_recipe_of(const AVCodec *encoder);
+const fwr_preset *fwr_preset_of(const AVCodec *encoder);
 
 /* The user's pix_fmt, or AV_PIX_FMT_NONE. */
 fwr_status fwr_options_pixel(const AVDictionary *options, enum AVPixelFormat *pixel);
 
-typedef enum fwr_recipe_use {
-    FWR_RECIPE_FILE,
-    FWR_RECIPE_LIVE,    /* each frame comes out at once */
-    FWR_RECIPE_NETWORK, /* and the bit rate has a limit */
-} fwr_recipe_use;
+typedef enum fwr_preset_use {
+    FWR_PRESET_FILE,
+    FWR_PRESET_LIVE,    /* each frame comes out at once */
+    FWR_PRESET_NETWORK, /* and the bit rate has a limit */
+} fwr_preset_use;
 
 /* Sets up a context that has its size, rate and colour, and is not open yet. */
-fwr_status fwr_recipe_apply(AVCodecContext *codec, const AVDictionary *options, fwr_recipe_use use);
+fwr_status fwr_preset_apply(AVCodecContext *codec, const AVDictionary *options, fwr_preset_use use);
 
 #endif

@@ -20,8 +20,8 @@ static candidates encoders_of(enum AVCodecID codec) {
     candidates found = {.codec = codec};
     const AVCodec *encoder;
 
-    for (int i = 0; fwr_recipe_at(i); i++) {
-        encoder = avcodec_find_encoder_by_name(fwr_recipe_at(i)->encoder);
+    for (int i = 0; fwr_preset_at(i); i++) {
+        encoder = avcodec_find_encoder_by_name(fwr_preset_at(i)->encoder);
         if (!encoder || encoder->id != codec)
             continue;
         if (fwr_is_nvenc(encoder))
@@ -64,21 +64,23 @@ static fwr_status look_up(const char *given, candidates *found) {
 }
 
 /* Whether NVENC would take the job as HEVC, which reaches 8192 pixels where H.264 stops at 4096. */
-static bool hevc_would_open(const fwr_coder_params *params, const fwr_container *container) {
+static bool hevc_would_open(const fwr_video_encoder_params *params,
+                            const fwr_container *container) {
     const AVCodec *encoder = encoders_of(AV_CODEC_ID_HEVC).nvenc;
-    fwr_coder *coder = NULL;
+    fwr_video_encoder *coder = NULL;
 
     if (!encoder || !fwr_container_holds(container, AV_CODEC_ID_HEVC) ||
-        fwr_coder_open(params, encoder, &coder) != FWR_OK)
+        fwr_video_encoder_open(params, encoder, &coder) != FWR_OK)
         return false;
-    fwr_coder_close(coder);
+    fwr_video_encoder_close(coder);
     return true;
 }
 
 /* Leaves `*coder` NULL, and the reason with any way out in `why`, if NVENC does not open. */
-static void try_nvenc(const fwr_coder_params *params, const AVCodec *encoder,
-                      const fwr_container *container, fwr_coder **coder, char *why, size_t room) {
-    const fwr_status status = fwr_coder_open(params, encoder, coder);
+static void try_nvenc(const fwr_video_encoder_params *params, const AVCodec *encoder,
+                      const fwr_container *container, fwr_video_encoder **coder, char *why,
+                      size_t room) {
+    const fwr_status status = fwr_video_encoder_open(params, encoder, coder);
     const char *reason = fwr_last_error();
 
     if (status == FWR_OK)
@@ -94,9 +96,9 @@ static void try_nvenc(const fwr_coder_params *params, const AVCodec *encoder,
         av_strlcat(why, "; --codec hevc encodes this size on the card", room);
 }
 
-static fwr_status open_other(const fwr_coder_params *params, const AVCodec *encoder,
-                             fwr_coder **coder) {
-    const fwr_status status = fwr_coder_open(params, encoder, coder);
+static fwr_status open_other(const fwr_video_encoder_params *params, const AVCodec *encoder,
+                             fwr_video_encoder **coder) {
+    const fwr_status status = fwr_video_encoder_open(params, encoder, coder);
     const fwr_format *format = &params->source->format;
 
     if (status == FWR_OK || status == FWR_ERR_USAGE)
@@ -107,8 +109,9 @@ static fwr_status open_other(const fwr_coder_params *params, const AVCodec *enco
                                                    : "name another codec");
 }
 
-fwr_status fwr_coder_choose(const fwr_coder_params *params, const char *name, const char *url,
-                            const fwr_container *container, fwr_coder **coder) {
+fwr_status fwr_video_encoder_choose(const fwr_video_encoder_params *params, const char *name,
+                                    const char *url, const fwr_container *container,
+                                    fwr_video_encoder **coder) {
     candidates found;
     char why[512] = "";
 
@@ -144,18 +147,18 @@ fwr_status fwr_coder_choose(const fwr_coder_params *params, const char *name, co
     return FWR_OK;
 }
 
-fwr_status fwr_coder_probe(fwr_device *device, const char *name) {
+fwr_status fwr_video_encoder_probe(fwr_device *device, const char *name) {
     const AVCodec *encoder = avcodec_find_encoder_by_name(name);
     fwr_video video = {.format = {.width = 320, .height = 240, .pixel = FWR_NV12},
                        .time_base = {1, 30},
                        .frame_rate = {30, 1}};
-    const fwr_coder_params params = {.device = device, .source = &video, .single = true};
-    fwr_coder *coder = NULL;
+    const fwr_video_encoder_params params = {.device = device, .source = &video, .single = true};
+    fwr_video_encoder *coder = NULL;
 
     if (!encoder || encoder->type != AVMEDIA_TYPE_VIDEO)
         return fwr_fail(FWR_ERR_UNSUPPORTED, "this FFmpeg was built without it");
     FWR_TRY(fwr_format_complete(&video.format));
-    FWR_TRY(fwr_coder_open(&params, encoder, &coder));
-    fwr_coder_close(coder);
+    FWR_TRY(fwr_video_encoder_open(&params, encoder, &coder));
+    fwr_video_encoder_close(coder);
     return FWR_OK;
 }

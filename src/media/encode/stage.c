@@ -17,15 +17,15 @@
 typedef struct encode_stage {
     fwr_stage stage;
     fwr_encode_host host;
-    fwr_outlet outlet;
+    fwr_output outlet;
     bool single; /* a still with no number in its name */
     bool is_part;
     fwr_part_writer part;
 
-    fwr_coder *coder;
+    fwr_video_encoder *coder;
     AVCodecParameters *codec;
     AVPacket *packet;
-    fwr_sound *sound;
+    fwr_audio_reader *audio;
 
     int64_t frames;
     atomic_bool writing;
@@ -37,12 +37,12 @@ static const fwr_stage_ops encode_ops;
 static const fwr_log *enter(const encode_stage *self) {
     const fwr_log *outer = fwr_av_enter(self->host.log);
 
-    fwr_av_conceal(self->outlet.url);
+    fwr_av_redact(self->outlet.url);
     return outer;
 }
 
 static void leave(const fwr_log *outer) {
-    fwr_av_conceal(NULL);
+    fwr_av_redact(NULL);
     fwr_av_leave(outer);
 }
 
@@ -51,9 +51,9 @@ static fwr_status check_not_used(void *context, const char *path) {
     const fwr_stage *other;
 
     for (int i = 0; (other = self->host.stage_at(self->host.pipeline, i)); i++) {
-        const fwr_recording *recording = fwr_stage_recording(other);
+        const fwr_source_info *recording = fwr_stage_source_info(other);
 
-        if (recording && fwr_recording_reads(recording, fwr_outfile_path(path)))
+        if (recording && fwr_source_reads_file(recording, fwr_outfile_path(path)))
             return fwr_fail(FWR_ERR_USAGE,
                             "%s is the input %s, which is never overwritten; choose another name",
                             strcmp(path, "-") ? path : self->outlet.name, recording->name);
@@ -70,13 +70,13 @@ static fwr_status prepare(fwr_stage *stage, const fwr_stage_setup *setup) {
 
     if (stage->memory == FWR_MEMORY_DEVICE)
         fwr_nvenc_check_pool(setup->inputs[0], self->host.log);
-    return self->part.kept ? FWR_OK : fwr_outlet_open(&self->outlet, check_not_used, self);
+    return self->part.kept ? FWR_OK : fwr_output_open(&self->outlet, check_not_used, self);
 }
 
 static fwr_status write_packet(encode_stage *self) {
     self->writing = true;
 
-    const fwr_status status = fwr_outlet_write(&self->outlet, self->packet);
+    const fwr_status status = fwr_output_write(&self->outlet, self->packet);
     self->writing = false;
     return status;
 }
@@ -85,12 +85,12 @@ static fwr_status write_packet(encode_stage *self) {
 static fwr_status encode(encode_stage *self, fwr_frame *frame) {
     bool dropped = false;
 
-    self->coder->wants_key = fwr_outlet_wants_key(&self->outlet);
+    self->coder->wants_key = fwr_output_wants_key(&self->outlet);
 
-    fwr_status status = fwr_coder_send(self->coder, frame);
+    fwr_status status = fwr_video_encoder_send(self->coder, frame);
     while (status == FWR_OK || status == FWR_DROPPED) {
         dropped |= status == FWR_DROPPED;
-        status = fwr_coder_receive(self->coder, self->packet);
+        status = fwr_video_encoder_receive(self->coder, self->packet);
         if (status == FWR_OK)
             status = write_packet(self);
         av_packet_unref(self->packet);
@@ -121,10 +121,10 @@ static fwr_status run(fwr_stage *stage, const fwr_step *step) {
                    self->outlet.name);
         self->host.sated(self->host.pipeline, stage);
     }
-    if ((self->single && self->frames > 1) || fwr_outlet_is_lost(&self->outlet)) {
+    if ((self->single && self->frames > 1) || fwr_output_is_lost(&self->outlet)) {
         /* Sound from a pipe would pile up for a reader that takes no more. */
-        fwr_sound_close(self->sound);
-        self->sound = NULL;
+        fwr_audio_reader_close(self->audio);
+        self->audio = NULL;
         self->broken = !self->single;
         return decline(self, frame, FWR_DROPPED);
     }
@@ -138,24 +138,24 @@ static fwr_status run(fwr_stage *stage, const fwr_step *step) {
 static fwr_status finish(fwr_stage *stage, bool complete) {
     encode_stage *self = (encode_stage *)stage;
     const fwr_log *outer = enter(self);
-    fwr_outcome first = {0};
+    fwr_first_error first = {0};
 
     /* After an abort too: the frames that the encoder has taken count as delivered. */
     if (self->frames && !self->broken)
-        fwr_outcome_note(&first, encode(self, NULL));
-    fwr_coder_close(self->coder);
+        fwr_first_error_keep(&first, encode(self, NULL));
+    fwr_video_encoder_close(self->coder);
     self->coder = NULL;
     if (self->is_part)
-        fwr_outcome_note(&first, fwr_part_writer_finish(&self->part, &self->outlet,
-                                                        complete && !self->broken,
-                                                        !self->host.stopped(self->host.pipeline)));
+        fwr_first_error_keep(
+            &first, fwr_part_writer_finish(&self->part, &self->outlet, complete && !self->broken,
+                                           !self->host.stopped(self->host.pipeline)));
     else
-        fwr_outcome_note(&first, fwr_outlet_finish(&self->outlet));
+        fwr_first_error_keep(&first, fwr_output_finish(&self->outlet));
     leave(outer);
 
     if (complete && !self->frames && !self->is_part)
         fwr_warn(self->host.log, "%s was not written, as no frame came", self->outlet.name);
-    return fwr_outcome_result(&first);
+    return fwr_first_error_status(&first);
 }
 
 static void interrupt(fwr_stage *stage) {
@@ -173,9 +173,9 @@ static void destroy(fwr_stage *stage) {
     encode_stage *self = (encode_stage *)stage;
     const fwr_log *outer = enter(self);
 
-    fwr_coder_close(self->coder);
-    fwr_sound_close(self->sound);
-    fwr_outlet_destroy(&self->outlet);
+    fwr_video_encoder_close(self->coder);
+    fwr_audio_reader_close(self->audio);
+    fwr_output_destroy(&self->outlet);
     fwr_part_record_free(&self->part.record);
     leave(outer);
 
@@ -196,7 +196,7 @@ static const fwr_stage_ops encode_ops = {
 fwr_status fwr_encode_status(fwr_stage *stage) {
     if (stage->ops != &encode_ops)
         return fwr_fail(FWR_ERR_USAGE, "%s is no encoder; pass the port of one", stage->name);
-    return fwr_outlet_status(&((encode_stage *)stage)->outlet);
+    return fwr_output_status(&((encode_stage *)stage)->outlet);
 }
 
 bool fwr_encode_part_is_finished(const fwr_stage *stage) {
@@ -206,14 +206,14 @@ bool fwr_encode_part_is_finished(const fwr_stage *stage) {
 static fwr_status open_coder(encode_stage *self, const fwr_video *source,
                              const fwr_encoder_params *params) {
     const fwr_container *container = &self->outlet.container;
-    const fwr_recipe_use live = container->address ? FWR_RECIPE_NETWORK : FWR_RECIPE_LIVE;
+    const fwr_preset_use live = container->address ? FWR_PRESET_NETWORK : FWR_PRESET_LIVE;
     AVDictionary *options = NULL;
     fwr_status status = fwr_options_parse("codec", params->options, &options);
-    const fwr_coder_params wanted = {
+    const fwr_video_encoder_params wanted = {
         .device = self->stage.device,
         .source = source,
         .options = options,
-        .use = params->live && !container->still ? live : FWR_RECIPE_FILE,
+        .use = params->live && !container->still ? live : FWR_PRESET_FILE,
         .still = container->still,
         .single = self->single,
         .global_header = container->format->flags & AVFMT_GLOBALHEADER,
@@ -221,8 +221,8 @@ static fwr_status open_coder(encode_stage *self, const fwr_video *source,
     };
 
     if (status == FWR_OK)
-        status =
-            fwr_coder_choose(&wanted, params->codec, self->outlet.name, container, &self->coder);
+        status = fwr_video_encoder_choose(&wanted, params->codec, self->outlet.name, container,
+                                          &self->coder);
     av_dict_free(&options);
     return status;
 }
@@ -250,14 +250,14 @@ static void describe_input(encode_stage *self, const fwr_video *source) {
         sphere->full_height = to->height;
 }
 
-static fwr_status read_sound(void *sound, int64_t until, AVPacket *packet) {
-    return fwr_sound_read(sound, until, packet);
+static fwr_status read_audio(void *audio, int64_t until, AVPacket *packet) {
+    return fwr_audio_reader_read(audio, until, packet);
 }
 
 static fwr_status describe_output(encode_stage *self, const fwr_encode_request *request) {
     const AVCodecContext *codec = self->coder->codec;
-    fwr_recording *recording = self->stage.video.recording;
-    fwr_sound_feed feed = {0};
+    fwr_source_info *recording = self->stage.video.recording;
+    fwr_audio_source feed = {0};
 
     if (avcodec_parameters_from_context(self->codec, codec) < 0)
         return fwr_out_of_memory();
@@ -267,26 +267,26 @@ static fwr_status describe_output(encode_stage *self, const fwr_encode_request *
         FWR_TRY(
             fwr_part_writer_init(&self->part, request, &self->stage, self->codec, &self->outlet));
 
-    if (recording && recording->sound && self->outlet.container.sound_codec != AV_CODEC_ID_NONE) {
-        FWR_TRY(fwr_sound_open(recording, &self->sound));
-        feed = (fwr_sound_feed){recording->name, recording->sound, recording->sound_time_base,
-                                read_sound, self->sound};
+    if (recording && recording->audio && self->outlet.container.sound_codec != AV_CODEC_ID_NONE) {
+        FWR_TRY(fwr_audio_reader_open(recording, &self->audio));
+        feed = (fwr_audio_source){recording->name, recording->audio, recording->audio_time_base,
+                                  read_audio, self->audio};
     }
-    FWR_TRY(fwr_outlet_describe(&self->outlet, &self->stage.video, self->codec,
-                                self->sound ? &feed : NULL,
+    FWR_TRY(fwr_output_describe(&self->outlet, &self->stage.video, self->codec,
+                                self->audio ? &feed : NULL,
                                 self->is_part ? &self->part.excerpt : NULL));
-    if (!self->outlet.muxer || !fwr_muxer_has_sound(self->outlet.muxer)) {
-        fwr_sound_close(self->sound);
-        self->sound = NULL;
+    if (!self->outlet.muxer || !fwr_muxer_has_audio(self->outlet.muxer)) {
+        fwr_audio_reader_close(self->audio);
+        self->audio = NULL;
     }
     return FWR_OK;
 }
 
 static fwr_status set_up(encode_stage *self, const fwr_encode_request *request) {
     const fwr_container *container = request->container;
-    fwr_outlet *outlet = &self->outlet;
+    fwr_output *outlet = &self->outlet;
 
-    FWR_TRY(fwr_outlet_init(outlet, request->params, container, self->host.log));
+    FWR_TRY(fwr_output_init(outlet, request->params, container, self->host.log));
     self->packet = av_packet_alloc();
     self->codec = avcodec_parameters_alloc();
     if (!self->packet || !self->codec)

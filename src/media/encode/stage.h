@@ -23,7 +23,7 @@ typedef struct fwr_encode_host {
 
 typedef struct fwr_encode_request {
     fwr_device *device;
-    const fwr_video *source; /* turned already as fwr_container_turn() asks */
+    const fwr_video *source; /* turned already as fwr_container_orientation() asks */
     const fwr_encoder_params *params;
     const fwr_container *container;
     fwr_encode_host host;

@@ -25,7 +25,7 @@ enum {
 
 /* Two kinds of fault are mere warnings to FFmpeg, so its lines are read while an encoder opens. */
 static void overhear(void *user, fwr_log_level level, const char *line) {
-    fwr_coder *coder = user;
+    fwr_video_encoder *coder = user;
     const char *text = line;
 
     fwr_log_write(coder->log, level, "%s", line);
@@ -40,10 +40,10 @@ static void overhear(void *user, fwr_log_level level, const char *line) {
         av_strlcpy(coder->limit, text, sizeof coder->limit);
 }
 
-static fwr_status open_codec(fwr_coder *coder) {
+static fwr_status open_codec(fwr_video_encoder *coder) {
     coder->listener = (fwr_log){overhear, coder};
-    fwr_av_adopt(coder->codec, &coder->listener);
-    fwr_av_forget();
+    fwr_av_attach_log(coder->codec, &coder->listener);
+    fwr_av_clear_error();
 
     coder->opening = true;
     const int code = avcodec_open2(coder->codec, NULL, NULL);
@@ -55,13 +55,13 @@ static fwr_status open_codec(fwr_coder *coder) {
     if (code >= 0)
         return FWR_OK;
 
-    const char *reason = coder->limit[0] ? coder->limit : fwr_av_complaint();
+    const char *reason = coder->limit[0] ? coder->limit : fwr_av_logged_error();
     if (strstr(reason, "unsupported device"))
         reason = "the card has no NVENC";
     return fwr_fail(FWR_ERR_UNSUPPORTED, "%s", reason[0] ? reason : fwr_av_error(code));
 }
 
-static void describe_pictures(fwr_coder *coder, const fwr_coder_params *params) {
+static void describe_pictures(fwr_video_encoder *coder, const fwr_video_encoder_params *params) {
     AVCodecContext *codec = coder->codec;
     const fwr_video *source = params->source;
     const fwr_av_color color = fwr_color_to_av(&coder->feed.format);
@@ -91,10 +91,10 @@ static void describe_pictures(fwr_coder *coder, const fwr_coder_params *params) 
 
 /* By time and not by count, since frames may be dropped. The encoder's own count must not come
  * first. */
-static void plan_key_frames(fwr_coder *coder, const fwr_coder_params *params) {
+static void plan_key_frames(fwr_video_encoder *coder, const fwr_video_encoder_params *params) {
     AVCodecContext *codec = coder->codec;
 
-    if (params->use == FWR_RECIPE_FILE || av_dict_get(params->options, "g", NULL, 0))
+    if (params->use == FWR_PRESET_FILE || av_dict_get(params->options, "g", NULL, 0))
         return;
     coder->key_time = FWR_MAX(av_rescale_q(KEY_SECONDS, (AVRational){1, 1},
                                            fwr_rational_to_av(params->source->time_base)),
@@ -102,7 +102,7 @@ static void plan_key_frames(fwr_coder *coder, const fwr_coder_params *params) {
     codec->gop_size = (int)FWR_CLAMP(2 * KEY_SECONDS * av_q2d(codec->framerate), 1, 600);
 }
 
-static fwr_status prepare_host_frames(fwr_coder *coder, bool in_place) {
+static fwr_status prepare_host_frames(fwr_video_encoder *coder, bool in_place) {
     const fwr_format *format = &coder->feed.format;
 
     if (!coder->feed.repack) {
@@ -126,16 +126,17 @@ static fwr_status prepare_host_frames(fwr_coder *coder, bool in_place) {
     return av_frame_get_buffer(frame, 0) < 0 ? fwr_out_of_memory() : FWR_OK;
 }
 
-static fwr_status set_up(fwr_coder *coder, const fwr_coder_params *params, const AVCodec *encoder) {
-    const fwr_recipe *recipe = fwr_recipe_of(encoder);
-    fwr_feed_request request = {.encoder = encoder,
-                                .source = &params->source->format,
-                                .still = params->still,
-                                .nvenc = fwr_is_nvenc(encoder),
-                                .tags_siting = recipe->params != NULL};
+static fwr_status set_up(fwr_video_encoder *coder, const fwr_video_encoder_params *params,
+                         const AVCodec *encoder) {
+    const fwr_preset *recipe = fwr_preset_of(encoder);
+    fwr_input_format_request request = {.encoder = encoder,
+                                        .source = &params->source->format,
+                                        .still = params->still,
+                                        .nvenc = fwr_is_nvenc(encoder),
+                                        .tags_siting = recipe->params != NULL};
 
     FWR_TRY(fwr_options_pixel(params->options, &request.asked));
-    FWR_TRY(fwr_feed_choose(&request, &coder->feed));
+    FWR_TRY(fwr_input_format_choose(&request, &coder->feed));
 
     coder->log = params->log;
     coder->picture = av_frame_alloc();
@@ -145,7 +146,7 @@ static fwr_status set_up(fwr_coder *coder, const fwr_coder_params *params, const
 
     describe_pictures(coder, params);
     plan_key_frames(coder, params);
-    FWR_TRY(fwr_recipe_apply(coder->codec, params->options, params->use));
+    FWR_TRY(fwr_preset_apply(coder->codec, params->options, params->use));
     if (params->global_header)
         coder->codec->flags |= AV_CODEC_FLAG_GLOBAL_HEADER;
 
@@ -161,9 +162,9 @@ static fwr_status set_up(fwr_coder *coder, const fwr_coder_params *params, const
     return FWR_OK;
 }
 
-fwr_status fwr_coder_open(const fwr_coder_params *params, const AVCodec *encoder,
-                          fwr_coder **result) {
-    fwr_coder *coder = calloc(1, sizeof *coder);
+fwr_status fwr_video_encoder_open(const fwr_video_encoder_params *params, const AVCodec *encoder,
+                                  fwr_video_encoder **result) {
+    fwr_video_encoder *coder = calloc(1, sizeof *coder);
 
     if (!coder)
         return fwr_out_of_memory();
@@ -172,11 +173,11 @@ fwr_status fwr_coder_open(const fwr_coder_params *params, const AVCodec *encoder
     if (status == FWR_OK)
         *result = coder;
     else
-        fwr_coder_close(coder);
+        fwr_video_encoder_close(coder);
     return status;
 }
 
-void fwr_coder_close(fwr_coder *coder) {
+void fwr_video_encoder_close(fwr_video_encoder *coder) {
     if (!coder)
         return;
     avcodec_free_context(&coder->codec);
@@ -188,13 +189,14 @@ void fwr_coder_close(fwr_coder *coder) {
 }
 
 /* No container takes time that stands still or runs back, and no recording should be lost to it. */
-static void remember_stamp(fwr_coder *coder, const fwr_image *image) {
+static void remember_timestamp(fwr_video_encoder *coder, const fwr_image *image) {
     int64_t pts = image->pts;
 
     if (coder->sent == 0) {
         coder->first_pts = pts;
     } else {
-        const int64_t before = coder->stamps[(coder->sent - 1) % FWR_CODER_STAMPS].pts;
+        const int64_t before =
+            coder->timestamps[(coder->sent - 1) % FWR_VIDEO_ENCODER_TIMESTAMPS].pts;
 
         if (pts <= before && !coder->warned_of_order) {
             fwr_warn(coder->log,
@@ -206,13 +208,13 @@ static void remember_stamp(fwr_coder *coder, const fwr_image *image) {
         pts = FWR_MAX(pts, av_sat_add64(before, 1));
     }
 
-    coder->stamps[coder->sent % FWR_CODER_STAMPS].pts = pts;
-    coder->stamps[coder->sent % FWR_CODER_STAMPS].duration =
+    coder->timestamps[coder->sent % FWR_VIDEO_ENCODER_TIMESTAMPS].pts = pts;
+    coder->timestamps[coder->sent % FWR_VIDEO_ENCODER_TIMESTAMPS].duration =
         image->duration > 0 ? image->duration : coder->period;
 }
 
-static bool is_key_due(fwr_coder *coder) {
-    const int64_t pts = coder->stamps[coder->sent % FWR_CODER_STAMPS].pts;
+static bool is_key_due(fwr_video_encoder *coder) {
+    const int64_t pts = coder->timestamps[coder->sent % FWR_VIDEO_ENCODER_TIMESTAMPS].pts;
     const bool due =
         coder->wants_key ||
         (coder->key_time && (coder->sent == 0 || av_sat_sub64(pts, coder->last_key) >=
@@ -224,7 +226,7 @@ static bool is_key_due(fwr_coder *coder) {
     return due;
 }
 
-static fwr_status repack(fwr_coder *coder, AVFrame *picture) {
+static fwr_status repack(fwr_video_encoder *coder, AVFrame *picture) {
     AVFrame *to = coder->repacked;
 
     if (av_frame_make_writable(to) < 0)
@@ -239,7 +241,7 @@ static fwr_status repack(fwr_coder *coder, AVFrame *picture) {
     return picture->buf[0] ? FWR_OK : fwr_out_of_memory();
 }
 
-static fwr_status fill_picture(fwr_coder *coder, fwr_frame *frame, AVFrame *picture) {
+static fwr_status fill_picture(fwr_video_encoder *coder, fwr_frame *frame, AVFrame *picture) {
     const AVCodecContext *codec = coder->codec;
 
     fwr_image_to_av(&frame->image, &coder->feed.format, picture);
@@ -259,17 +261,17 @@ static fwr_status fill_picture(fwr_coder *coder, fwr_frame *frame, AVFrame *pict
     return FWR_OK;
 }
 
-static fwr_status failed(const fwr_coder *coder, int code) {
+static fwr_status failed(const fwr_video_encoder *coder, int code) {
     return fwr_fail(code == AVERROR(ENOMEM) ? FWR_ERR_MEMORY : FWR_ERR_OUTPUT, "%s failed: %s",
                     coder->codec->codec->name, fwr_av_error(code));
 }
 
-fwr_status fwr_coder_send(fwr_coder *coder, fwr_frame *frame) {
+fwr_status fwr_video_encoder_send(fwr_video_encoder *coder, fwr_frame *frame) {
     AVFrame *picture = frame ? coder->picture : NULL;
     fwr_status status = FWR_OK;
 
     if (frame) {
-        remember_stamp(coder, &frame->image);
+        remember_timestamp(coder, &frame->image);
         status = fill_picture(coder, frame, picture);
         coder->sent++;
     }
@@ -286,13 +288,13 @@ fwr_status fwr_coder_send(fwr_coder *coder, fwr_frame *frame) {
 }
 
 /* Decoding starts before the first frame is shown. */
-static int64_t stamp_of(const fwr_coder *coder, int64_t number) {
+static int64_t timestamp_of(const fwr_video_encoder *coder, int64_t number) {
     if (number < 0)
         return av_sat_add64(coder->first_pts, number * coder->period);
-    return coder->stamps[number % FWR_CODER_STAMPS].pts;
+    return coder->timestamps[number % FWR_VIDEO_ENCODER_TIMESTAMPS].pts;
 }
 
-fwr_status fwr_coder_receive(fwr_coder *coder, AVPacket *packet) {
+fwr_status fwr_video_encoder_receive(fwr_video_encoder *coder, AVPacket *packet) {
     const int code = avcodec_receive_packet(coder->codec, packet);
 
     if (code == AVERROR(EAGAIN) || code == AVERROR_EOF)
@@ -306,15 +308,15 @@ fwr_status fwr_coder_receive(fwr_coder *coder, AVPacket *packet) {
     if (coder->keeps)
         decoded = coder->received - fwr_nvenc_reorder_depth(coder->codec);
     if (shown < 0 || shown >= coder->sent || decoded > shown ||
-        coder->sent - FWR_MAX(decoded, 0) > FWR_CODER_STAMPS)
+        coder->sent - FWR_MAX(decoded, 0) > FWR_VIDEO_ENCODER_TIMESTAMPS)
         return fwr_fail(FWR_ERR_OUTPUT,
                         "%s gave out frame %" PRId64 " at %" PRId64 " of %" PRId64
                         ", which is out of turn; name another encoder",
                         coder->codec->codec->name, shown, decoded, coder->sent);
 
-    packet->pts = stamp_of(coder, shown);
-    packet->dts = stamp_of(coder, decoded);
-    packet->duration = coder->stamps[shown % FWR_CODER_STAMPS].duration;
+    packet->pts = timestamp_of(coder, shown);
+    packet->dts = timestamp_of(coder, decoded);
+    packet->duration = coder->timestamps[shown % FWR_VIDEO_ENCODER_TIMESTAMPS].duration;
     coder->received++;
     return FWR_OK;
 }

@@ -11,22 +11,22 @@
 #include "media/ffmpeg/container.h"
 
 /* More than any encoder delays: x264 looks at most 250 frames ahead, on at most 128 threads. */
-#define FWR_CODER_STAMPS 1024
+#define FWR_VIDEO_ENCODER_TIMESTAMPS 1024
 
-typedef struct fwr_coder_params {
+typedef struct fwr_video_encoder_params {
     fwr_device *device;
     const fwr_video *source;
     const AVDictionary *options;
-    fwr_recipe_use use;
+    fwr_preset_use use;
     bool still;         /* each packet is a file */
     bool single;        /* there will be one frame */
     bool global_header; /* the container wants the codec's set-up apart from the packets */
     const fwr_log *log; /* may be NULL; outlives the coder */
-} fwr_coder_params;
+} fwr_video_encoder_params;
 
-typedef struct fwr_coder {
+typedef struct fwr_video_encoder {
     AVCodecContext *codec;
-    fwr_feed feed;
+    fwr_input_format feed;
     fwr_memory memory; /* in which it takes frames */
     int keeps;         /* as in fwr_stage */
 
@@ -48,31 +48,32 @@ typedef struct fwr_coder {
     bool warned_of_order;
     struct {
         int64_t pts, duration;
-    } stamps[FWR_CODER_STAMPS];
-} fwr_coder;
+    } timestamps[FWR_VIDEO_ENCODER_TIMESTAMPS];
+} fwr_video_encoder;
 
 /* FWR_ERR_USAGE means a fault in the options, and has a complete message. Any other message is
  * only the reason, in a few words. */
-fwr_status fwr_coder_open(const fwr_coder_params *params, const AVCodec *encoder,
-                          fwr_coder **coder);
+fwr_status fwr_video_encoder_open(const fwr_video_encoder_params *params, const AVCodec *encoder,
+                                  fwr_video_encoder **coder);
 
 /* Opens the best encoder for `name`, or for the container's own codec if that is NULL, and says in
  * the log what it settled for. `url` is for messages. */
-fwr_status fwr_coder_choose(const fwr_coder_params *params, const char *name, const char *url,
-                            const fwr_container *container, fwr_coder **coder);
+fwr_status fwr_video_encoder_choose(const fwr_video_encoder_params *params, const char *name,
+                                    const char *url, const fwr_container *container,
+                                    fwr_video_encoder **coder);
 
 /* Opens the encoder of that name for a small picture, and closes it. The message is the reason. */
-fwr_status fwr_coder_probe(fwr_device *device, const char *name);
+fwr_status fwr_video_encoder_probe(fwr_device *device, const char *name);
 
 /* Releases the frames that it keeps. NULL is ignored. */
-void fwr_coder_close(fwr_coder *coder);
+void fwr_video_encoder_close(fwr_video_encoder *coder);
 
 /* A NULL frame ends the input. Take every packet before sending again or, unless the coder keeps
  * frames, before the frame's memory is reused. */
-fwr_status fwr_coder_send(fwr_coder *coder, fwr_frame *frame);
+fwr_status fwr_video_encoder_send(fwr_video_encoder *coder, fwr_frame *frame);
 
 /* The next packet, stamped in the source's time base; FWR_END, with no message, if none is ready.
  */
-fwr_status fwr_coder_receive(fwr_coder *coder, AVPacket *packet);
+fwr_status fwr_video_encoder_receive(fwr_video_encoder *coder, AVPacket *packet);
 
 #endif

@@ -12,7 +12,7 @@ enum {
 };
 
 static int fail(fwr_av_output *output, fwr_status status) {
-    fwr_outcome_note(&output->outcome, status);
+    fwr_first_error_keep(&output->outcome, status);
     return AVERROR(EIO);
 }
 

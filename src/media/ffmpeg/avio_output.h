@@ -19,7 +19,7 @@ typedef struct fwr_av_output {
     size_t kept_size;
     int64_t position;
 
-    fwr_outcome outcome; /* why the file failed, of which FFmpeg would keep only a code */
+    fwr_first_error outcome; /* why the file failed, of which FFmpeg would keep only a code */
 } fwr_av_output;
 
 fwr_status fwr_av_output_open(fwr_av_output *output, bool writing, bool seekable);

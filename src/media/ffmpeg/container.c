@@ -50,11 +50,11 @@ bool fwr_container_holds(const fwr_container *container, enum AVCodecID codec) {
 }
 
 /* AAC from MPEG-TS comes with no set-up, which these formats send before its first packet. */
-bool fwr_container_holds_sound(const fwr_container *container, const AVCodecParameters *sound) {
-    if (sound->codec_id == AV_CODEC_ID_AAC && !sound->extradata_size &&
+bool fwr_container_holds_audio(const fwr_container *container, const AVCodecParameters *audio) {
+    if (audio->codec_id == AV_CODEC_ID_AAC && !audio->extradata_size &&
         av_match_name(container->format->name, "rtsp,dash"))
         return false;
-    return fwr_container_holds(container, sound->codec_id);
+    return fwr_container_holds(container, audio->codec_id);
 }
 
 static void choose_codecs(fwr_container *container) {
@@ -182,14 +182,14 @@ const int32_t *fwr_display_matrix(const fwr_video *video) {
     return video->recording->display_matrix;
 }
 
-fwr_turn fwr_container_turn(const fwr_container *container, const fwr_video *video) {
+fwr_orientation fwr_container_orientation(const fwr_container *container, const fwr_video *video) {
     const int32_t *matrix = fwr_display_matrix(video);
 
     if (!matrix || container->mp4)
-        return (fwr_turn){0};
+        return (fwr_orientation){0};
 
     /* The second row says where "down" goes, which a mirror from left to right does not change. */
     const double a = matrix[0], b = matrix[1], c = matrix[3], d = matrix[4];
-    return (fwr_turn){.mirror = a * d < b * c,
-                      .degrees = (int)(lround(atan2(-c, d) / M_PI_2) + 4) % 4 * 90};
+    return (fwr_orientation){.mirror = a * d < b * c,
+                             .degrees = (int)(lround(atan2(-c, d) / M_PI_2) + 4) % 4 * 90};
 }

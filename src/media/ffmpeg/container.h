@@ -23,18 +23,18 @@ fwr_status fwr_container_find(const char *url, const char *format, bool live,
 
 /* Whether players can be expected to play the codec from this format. */
 bool fwr_container_holds(const fwr_container *container, enum AVCodecID codec);
-bool fwr_container_holds_sound(const fwr_container *container, const AVCodecParameters *sound);
+bool fwr_container_holds_audio(const fwr_container *container, const AVCodecParameters *audio);
 
 /* A mirror image from left to right, if any, and then a clockwise turn. */
-typedef struct fwr_turn {
+typedef struct fwr_orientation {
     bool mirror;
     int degrees;
-} fwr_turn;
+} fwr_orientation;
 
 /* The matrix by which players should turn the frames, or NULL. */
 const int32_t *fwr_display_matrix(const fwr_video *video);
 
 /* What must be done to the pixels, because the format has no tag for it that players heed. */
-fwr_turn fwr_container_turn(const fwr_container *container, const fwr_video *video);
+fwr_orientation fwr_container_orientation(const fwr_container *container, const fwr_video *video);
 
 #endif

@@ -4,13 +4,13 @@
 
 #include <stdbool.h>
 
-typedef struct fwr_impatience {
-    bool (*given_up)(void *user);
+typedef struct fwr_interrupt_cb {
+    bool (*callback)(void *user);
     void *user;
-} fwr_impatience;
+} fwr_interrupt_cb;
 
-static inline bool fwr_has_given_up(const fwr_impatience *impatience) {
-    return impatience->given_up && impatience->given_up(impatience->user);
+static inline bool fwr_is_interrupted(const fwr_interrupt_cb *interrupt_cb) {
+    return interrupt_cb->callback && interrupt_cb->callback(interrupt_cb->user);
 }
 
 #endif

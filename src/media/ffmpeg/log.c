@@ -69,31 +69,31 @@ const fwr_log *fwr_av_enter(const fwr_log *log) {
     const fwr_log *outer = thread_log;
 
     /* FFmpeg reads options and writes tags with the locale's decimal mark. */
-    fwr_plain_locale_enter();
+    fwr_c_locale_enter();
     thread_log = log ? log : &silence;
-    fwr_av_forget();
+    fwr_av_clear_error();
     return outer;
 }
 
 void fwr_av_leave(const fwr_log *outer) {
     thread_log = outer;
-    fwr_plain_locale_leave();
+    fwr_c_locale_leave();
 }
 
-void fwr_av_conceal(const char *address) {
+void fwr_av_redact(const char *address) {
     concealed = address;
 }
 
-void fwr_av_adopt(AVCodecContext *codec, const fwr_log *log) {
+void fwr_av_attach_log(AVCodecContext *codec, const fwr_log *log) {
     codec->opaque = (void *)(log ? log : &silence);
     codec->get_encode_buffer = get_packet_buffer;
 }
 
-const char *fwr_av_complaint(void) {
+const char *fwr_av_logged_error(void) {
     return complaint;
 }
 
-void fwr_av_forget(void) {
+void fwr_av_clear_error(void) {
     complaint[0] = '\0';
 }
 

@@ -17,16 +17,16 @@ void fwr_av_leave(const fwr_log *outer);
 
 /* Until it is called with NULL, FFmpeg's lines on this thread lose the secrets of `address` even
  * where they quote only a piece of it. Whole addresses always do. */
-void fwr_av_conceal(const char *address);
+void fwr_av_redact(const char *address);
 
 /* As fwr_av_enter(), for a codec's own threads. Call it before avcodec_open2(); it takes the
  * context's `opaque`. `log` must outlive the context. */
-void fwr_av_adopt(AVCodecContext *codec, const fwr_log *log);
+void fwr_av_attach_log(AVCodecContext *codec, const fwr_log *log);
 
-/* The first error that FFmpeg logged on this thread since fwr_av_enter() or fwr_av_forget(), which
- * usually names the cause better than its code does; "" if none. */
-const char *fwr_av_complaint(void);
-void fwr_av_forget(void);
+/* The first error that FFmpeg logged on this thread since fwr_av_enter() or fwr_av_clear_error(),
+ * which usually names the cause better than its code does; "" if none. */
+const char *fwr_av_logged_error(void);
+void fwr_av_clear_error(void);
 
 /* The text of an AVERROR code, after the complaint if there is one. It lasts until this thread's
  * next call. */

@@ -28,8 +28,8 @@ fwr_status fwr_check_size(const char *name, int64_t width, int64_t height) {
                     name, (long long)width, (long long)height, FWR_MAX_SIDE);
 }
 
-fwr_status fwr_check_size_complaint(const char *name) {
-    const char *found = strstr(fwr_av_complaint(), COMPLAINT);
+fwr_status fwr_check_logged_size_error(const char *name) {
+    const char *found = strstr(fwr_av_logged_error(), COMPLAINT);
     char *rest;
 
     if (!found)

@@ -10,7 +10,7 @@
 fwr_status fwr_check_size(const char *name, int64_t width, int64_t height);
 
 /* Fails if FFmpeg's complaint on this thread is about a picture's size. */
-fwr_status fwr_check_size_complaint(const char *name);
+fwr_status fwr_check_logged_size_error(const char *name);
 
 /* A decoder's `get_buffer2`, for files whose size only their decoder reads. Complains as FFmpeg. */
 int fwr_get_limited_buffer(AVCodecContext *codec, AVFrame *frame, int flags);

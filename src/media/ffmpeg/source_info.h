@@ -18,7 +18,7 @@ typedef struct fwr_capture {
     double altitude;            /* metres above the sea */
 } fwr_capture;
 
-typedef struct fwr_recording {
+typedef struct fwr_source_info {
     const char *name; /* the decoder's url, for messages */
     fwr_capture capture;
 
@@ -26,31 +26,31 @@ typedef struct fwr_recording {
     bool turned;
     int32_t display_matrix[9];
 
-    const AVCodecParameters *sound; /* NULL if there is none */
-    AVRational sound_time_base;
-} fwr_recording;
+    const AVCodecParameters *audio; /* NULL if there is none */
+    AVRational audio_time_base;
+} fwr_source_info;
 
 /* The recording of a stage that is a decoder, else NULL. With fwr_graph_stage(), this finds every
  * input of a pipeline. */
-fwr_recording *fwr_stage_recording(const fwr_stage *stage);
+fwr_source_info *fwr_stage_source_info(const fwr_stage *stage);
 
 /* Whether the file at `path` is one that the decoder reads, under whatever name or link. */
-bool fwr_recording_reads(const fwr_recording *recording, const char *path);
+bool fwr_source_reads_file(const fwr_source_info *recording, const char *path);
 
 /* One encoder's place in the sound track. One thread at a time may use each. */
-typedef struct fwr_sound fwr_sound;
+typedef struct fwr_audio_reader fwr_audio_reader;
 
-/* For a recording with `sound`, before the pipeline's first step: at the latest in `prepare`. */
-fwr_status fwr_sound_open(fwr_recording *recording, fwr_sound **sound);
-void fwr_sound_close(fwr_sound *sound); /* NULL is ignored */
+/* For a recording with `audio`, before the pipeline's first step: at the latest in `prepare`. */
+fwr_status fwr_audio_reader_open(fwr_source_info *recording, fwr_audio_reader **audio);
+void fwr_audio_reader_close(fwr_audio_reader *audio); /* NULL is ignored */
 
 /* Moves the next packet into `packet`, if it starts before `until`, in microseconds on the frames'
- * clock. Its stamps are on that clock too, in `sound_time_base`, and rise. The first packets may
+ * clock. Its stamps are on that clock too, in `audio_time_base`, and rise. The first packets may
  * lie before zero, to prime the sound's decoder.
  *
  * FWR_TIMEOUT, with no message, if none is due yet; FWR_END after the last. It never waits for the
  * decoder. Drain it up to each frame's end as that frame is encoded, which keeps the memory
  * bounded. The track ends with the range, even if the pipeline stopped sooner. */
-fwr_status fwr_sound_read(fwr_sound *sound, int64_t until, AVPacket *packet);
+fwr_status fwr_audio_reader_read(fwr_audio_reader *audio, int64_t until, AVPacket *packet);
 
 #endif

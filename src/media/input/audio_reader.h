@@ -11,33 +11,33 @@
 #include <libavformat/avformat.h>
 #include <libavutil/fifo.h>
 
-struct fwr_footage;
+struct fwr_source;
 
 typedef struct fwr_packet_queue {
     AVFifo *packets; /* of AVPacket pointers */
     size_t bytes;
 } fwr_packet_queue;
 
-typedef struct fwr_sound_queues {
+typedef struct fwr_audio_queues {
     AVCodecParameters *parameters;
     fwr_mutex mutex;
-    fwr_sound *readers;
+    fwr_audio_reader *readers;
     fwr_packet_queue early; /* what came by before the readers were all known */
     bool readers_known, ended;
-} fwr_sound_queues;
+} fwr_audio_queues;
 
-void fwr_sound_queues_init(fwr_sound_queues *queues);
-void fwr_sound_queues_destroy(fwr_sound_queues *queues);
+void fwr_audio_queues_init(fwr_audio_queues *queues);
+void fwr_audio_queues_destroy(fwr_audio_queues *queues);
 
 /* Offers `stream` as the recording's sound. */
-fwr_status fwr_sound_queues_describe(struct fwr_footage *footage, const AVStream *stream);
+fwr_status fwr_audio_queues_describe(struct fwr_source *footage, const AVStream *stream);
 
 /* Says that no more readers will open. */
-void fwr_sound_queues_start(fwr_sound_queues *queues);
+void fwr_audio_queues_start(fwr_audio_queues *queues);
 
 /* Gives every reader a reference to a pipe's packet. */
-fwr_status fwr_sound_queues_put(struct fwr_footage *footage, const AVPacket *packet);
+fwr_status fwr_audio_queues_put(struct fwr_source *footage, const AVPacket *packet);
 
-void fwr_sound_queues_end(fwr_sound_queues *queues);
+void fwr_audio_queues_end(fwr_audio_queues *queues);
 
 #endif

@@ -32,13 +32,13 @@ static FWR_PRINTF(2) fwr_status misfit(const char *const names[2], const char *f
                     names[1], names[0], reason);
 }
 
-static fwr_status check_ordinary(const fwr_footage *f, const char *path) {
+static fwr_status check_ordinary(const fwr_source *f, const char *path) {
     if (!strcmp(path, "-") || fwr_file_kind_of(path) != FWR_FILE_OTHER || fwr_is_folder(path))
         return misfit((const char *[]){f->recording.name, path}, "it is no ordinary file");
     return FWR_OK;
 }
 
-static fwr_status look_at(const fwr_footage *f, const char *path, candidate *c) {
+static fwr_status look_at(const fwr_source *f, const char *path, candidate *c) {
     FWR_TRY(check_ordinary(f, path));
     c->container = (fwr_input_container){.path = path,
                                          .name = path,
@@ -53,7 +53,7 @@ static const AVStream *stream_of(const candidate *c, int number) {
     return c->demuxer->format->streams[number];
 }
 
-static fwr_status check_picture(const fwr_footage *f, const candidate *c) {
+static fwr_status check_picture(const fwr_source *f, const candidate *c) {
     const char *const names[2] = {f->recording.name, c->container.name};
     const AVCodecParameters *ours = f->video, *its = stream_of(c, c->container.video)->codecpar;
 
@@ -71,17 +71,17 @@ static fwr_status check_picture(const fwr_footage *f, const candidate *c) {
     return FWR_OK;
 }
 
-static fwr_status check_sound(const fwr_footage *f, const candidate *c) {
+static fwr_status check_audio(const fwr_source *f, const candidate *c) {
     const char *const names[2] = {f->recording.name, c->container.name};
-    const AVCodecParameters *ours = f->recording.sound;
+    const AVCodecParameters *ours = f->recording.audio;
 
-    if (!ours != (c->container.sound < 0))
+    if (!ours != (c->container.audio < 0))
         fwr_warn(f->log, "%s has no sound, but %s has; %s", names[ours != NULL], names[!ours],
                  ours ? "there is silence meanwhile" : "it is left out");
-    if (!ours || c->container.sound < 0)
+    if (!ours || c->container.audio < 0)
         return FWR_OK;
 
-    const AVCodecParameters *its = stream_of(c, c->container.sound)->codecpar;
+    const AVCodecParameters *its = stream_of(c, c->container.audio)->codecpar;
     if (its->codec_id == ours->codec_id && its->sample_rate == ours->sample_rate &&
         its->ch_layout.nb_channels == ours->ch_layout.nb_channels)
         return FWR_OK;
@@ -91,12 +91,12 @@ static fwr_status check_sound(const fwr_footage *f, const candidate *c) {
 }
 
 /* Whether one decoder can go on from the first file's packets to this one's. */
-static fwr_status check_coding(fwr_footage *f, const candidate *c) {
+static fwr_status check_coding(fwr_source *f, const candidate *c) {
     const char *const names[2] = {f->recording.name, c->container.name};
     const AVStream *stream = stream_of(c, c->container.video);
     const AVCodecParameters *ours = f->video, *its = stream->codecpar;
     const fwr_nal_syntax syntax = fwr_nal_syntax_of(its);
-    fwr_chain *chain = f->container.chain;
+    fwr_concat *chain = f->container.chain;
 
     if (chain->joins_bytes)
         return stream->id == f->demuxer->format->streams[f->container.video]->id
@@ -123,7 +123,7 @@ static fwr_status check_coding(fwr_footage *f, const candidate *c) {
 }
 
 /* Finds where a sample table's shown frames begin and end, in the chain's time base. */
-static fwr_status measure(const fwr_input_container *c, const fwr_chain *chain, int64_t *start,
+static fwr_status measure(const fwr_input_container *c, const fwr_concat *chain, int64_t *start,
                           int64_t *end) {
     AVPacket *packet = av_packet_alloc();
     fwr_input_container alone = *c;
@@ -134,7 +134,7 @@ static fwr_status measure(const fwr_input_container *c, const fwr_chain *chain, 
     *end = INT64_MIN;
 
     fwr_status status =
-        packet ? fwr_demuxer_open(&alone, FWR_DEMUX_STAMPS, &d) : fwr_out_of_memory();
+        packet ? fwr_demuxer_open(&alone, FWR_DEMUX_TIMESTAMPS, &d) : fwr_out_of_memory();
     while (status == FWR_OK && (status = fwr_demuxer_read(d, packet)) == FWR_OK) {
         if (packet->pts == AV_NOPTS_VALUE || packet->flags & AV_PKT_FLAG_DISCARD)
             continue;
@@ -152,25 +152,25 @@ static fwr_status measure(const fwr_input_container *c, const fwr_chain *chain, 
 }
 
 /* `*end` is where the video of the files before ends, if they have sample tables. */
-static fwr_status append(fwr_footage *f, const candidate *c, int64_t *end) {
-    fwr_chain *chain = f->container.chain;
-    fwr_chain_part *part = &chain->parts[chain->count++];
+static fwr_status append(fwr_source *f, const candidate *c, int64_t *end) {
+    fwr_concat *chain = f->container.chain;
+    fwr_concat_part *part = &chain->parts[chain->count++];
     const AVStream *stream = stream_of(c, c->container.video);
     const bool first = chain->count == 1;
 
-    *part = (fwr_chain_part){.path = av_strdup(c->container.path),
-                             .position = first ? 0 : f->container.size,
-                             .video = c->container.video,
-                             .sound = f->recording.sound ? c->container.sound : -1,
-                             .codec = avcodec_parameters_alloc(),
-                             .shift = first ? 0 : AV_NOPTS_VALUE};
+    *part = (fwr_concat_part){.path = av_strdup(c->container.path),
+                              .position = first ? 0 : f->container.size,
+                              .video = c->container.video,
+                              .audio = f->recording.audio ? c->container.audio : -1,
+                              .codec = avcodec_parameters_alloc(),
+                              .shift = first ? 0 : AV_NOPTS_VALUE};
     if (!part->path || !part->codec || avcodec_parameters_copy(part->codec, stream->codecpar) < 0)
         return fwr_out_of_memory();
     if (stream->start_time != AV_NOPTS_VALUE)
         part->start = av_rescale_q(stream->start_time, stream->time_base, chain->video_base);
     if (!first) {
         f->container.size += c->container.size;
-        f->seconds += fwr_footage_seconds(c->demuxer);
+        f->seconds += fwr_source_seconds(c->demuxer);
     }
     if (!c->container.sample_table)
         return FWR_OK;
@@ -183,44 +183,44 @@ static fwr_status append(fwr_footage *f, const candidate *c, int64_t *end) {
     return FWR_OK;
 }
 
-static fwr_status append_video(fwr_footage *f, const char *path, candidate *c, int64_t *end) {
+static fwr_status append_video(fwr_source *f, const char *path, candidate *c, int64_t *end) {
     FWR_TRY(look_at(f, path, c));
     FWR_TRY(check_picture(f, c));
     FWR_TRY(check_coding(f, c));
-    FWR_TRY(check_sound(f, c));
+    FWR_TRY(check_audio(f, c));
     return append(f, c, end);
 }
 
-static fwr_status append_stills(fwr_footage *f, const char *url, candidate *c,
-                                fwr_still_list *found) {
-    FWR_TRY(fwr_still_list_find(found, url, f->log));
+static fwr_status append_stills(fwr_source *f, const char *url, candidate *c,
+                                fwr_image_sequence *found) {
+    FWR_TRY(fwr_image_sequence_find(found, url, f->log));
     if (!found->count)
-        FWR_TRY(fwr_still_list_add(found, url));
+        FWR_TRY(fwr_image_sequence_add(found, url));
     FWR_TRY(look_at(f, found->paths[0], c));
     FWR_TRY(check_picture(f, c));
     for (int i = 0; i < found->count; i++)
-        FWR_TRY(fwr_still_list_add(&f->stills, found->paths[i]));
+        FWR_TRY(fwr_image_sequence_add(&f->stills, found->paths[i]));
     f->seconds = f->stills.count * av_q2d(f->time_base);
     return FWR_OK;
 }
 
-static fwr_status begin(fwr_footage *f, int count, int64_t *end) {
+static fwr_status begin(fwr_source *f, int count, int64_t *end) {
     const candidate first = {f->container, f->demuxer};
-    fwr_chain *chain = av_mallocz(sizeof *chain + (size_t)count * sizeof *chain->parts);
+    fwr_concat *chain = av_mallocz(sizeof *chain + (size_t)count * sizeof *chain->parts);
 
     if (!chain)
         return fwr_out_of_memory();
     chain->joins_bytes = fwr_demuxer_is(f->demuxer, "mpegts,mpeg") ||
                          f->container.format->flags & AVFMT_NOTIMESTAMPS;
     chain->video_base = f->time_base;
-    chain->sound_base = f->recording.sound_time_base;
+    chain->audio_base = f->recording.audio_time_base;
     chain->period = av_inv_q(f->frame_rate);
-    chain->frame_ticks = fwr_footage_frame_ticks(f);
+    chain->frame_ticks = fwr_source_frame_ticks(f);
     f->container.chain = chain;
     return append(f, &first, end);
 }
 
-fwr_status fwr_chain_open(fwr_footage *f, const char *const *paths) {
+fwr_status fwr_concat_open(fwr_source *f, const char *const *paths) {
     fwr_status status = FWR_OK;
     int64_t end = 0;
     int count = 1;
@@ -236,19 +236,19 @@ fwr_status fwr_chain_open(fwr_footage *f, const char *const *paths) {
 
     for (; status == FWR_OK && *paths; paths++) {
         candidate c = {0};
-        fwr_still_list found = {0};
+        fwr_image_sequence found = {0};
 
         status = f->stills.count ? append_stills(f, *paths, &c, &found)
                                  : append_video(f, *paths, &c, &end);
         fwr_demuxer_close(&c.demuxer);
-        fwr_still_list_free(&found);
+        fwr_image_sequence_free(&found);
     }
     /* It has read ahead as if its file were all. */
     fwr_demuxer_close(&f->demuxer);
     return status;
 }
 
-void fwr_chain_free(fwr_chain **chain) {
+void fwr_concat_free(fwr_concat **chain) {
     for (int i = 0; *chain && i < (*chain)->count; i++) {
         av_free((*chain)->parts[i].path);
         avcodec_parameters_free(&(*chain)->parts[i].codec);

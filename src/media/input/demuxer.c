@@ -31,11 +31,11 @@ static bool is_spliced(const fwr_demuxer *d) {
 static void discard_other_streams(fwr_demuxer *d) {
     const fwr_input_container *c = d->container;
     const bool video =
-        d->use != FWR_DEMUX_SOUND || clock_may_jump(d) || (is_spliced(d) && !c->sample_table);
-    const bool sound = d->use == FWR_DEMUX_SOUND || !c->seekable;
+        d->use != FWR_DEMUX_AUDIO || clock_may_jump(d) || (is_spliced(d) && !c->sample_table);
+    const bool audio = d->use == FWR_DEMUX_AUDIO || !c->seekable;
 
     for (int i = 0; i < (int)d->format->nb_streams; i++) {
-        if (!(video && i == d->video) && !(sound && i == d->sound))
+        if (!(video && i == d->video) && !(audio && i == d->audio))
             d->format->streams[i]->discard = AVDISCARD_ALL;
     }
 }
@@ -51,7 +51,7 @@ static fwr_status probe(fwr_demuxer *d, fwr_input_container *c) {
     c->size = d->reader.size;
     c->id = d->reader.id;
     d->video = c->video;
-    d->sound = c->sound;
+    d->audio = c->audio;
     return FWR_OK;
 }
 
@@ -59,27 +59,27 @@ static fwr_status join(fwr_demuxer *d) {
     const fwr_input_container *c = d->container;
 
     d->video = is_spliced(d) ? c->chain->parts[d->part].video : c->video;
-    d->sound = is_spliced(d) ? c->chain->parts[d->part].sound : c->sound;
+    d->audio = is_spliced(d) ? c->chain->parts[d->part].audio : c->audio;
 
-    const int needed = FWR_MAX(d->video, d->sound) + 1;
+    const int needed = FWR_MAX(d->video, d->audio) + 1;
     if ((int)d->format->nb_streams < needed ||
-        (d->use != FWR_DEMUX_BYTES && d->use != FWR_DEMUX_STAMPS))
+        (d->use != FWR_DEMUX_BYTES && d->use != FWR_DEMUX_TIMESTAMPS))
         FWR_TRY(fwr_demuxer_study(d));
     if ((int)d->format->nb_streams < needed)
         return fwr_fail(FWR_ERR_INPUT, "%s changed while it was read; try again", c->name);
-    d->io->direct = d->use == FWR_DEMUX_STAMPS;
+    d->io->direct = d->use == FWR_DEMUX_TIMESTAMPS;
     return FWR_OK;
 }
 
 /* Matroska's demuxer skips what it cannot parse, and tells only the log. */
 static void heed_complaint(fwr_demuxer *d) {
-    const char *complaint = fwr_av_complaint();
+    const char *complaint = fwr_av_logged_error();
 
     if (!complaint[0] || !fwr_demuxer_is(d, "matroska"))
         return;
     d->cut_short |= strstr(complaint, "ended prematurely") != NULL;
     d->damaged |= strstr(complaint, "EBML") || strstr(complaint, " element");
-    fwr_av_forget();
+    fwr_av_clear_error();
 }
 
 static fwr_status open_part(fwr_demuxer *d, fwr_input_container *to_probe) {
@@ -87,7 +87,7 @@ static fwr_status open_part(fwr_demuxer *d, fwr_input_container *to_probe) {
     FWR_TRY(to_probe ? probe(d, to_probe) : join(d));
     discard_other_streams(d);
     heed_complaint(d);
-    fwr_av_forget();
+    fwr_av_clear_error();
     return FWR_OK;
 }
 
@@ -113,7 +113,7 @@ static fwr_status create(const fwr_input_container *container, fwr_input_contain
     d->container = container;
     d->use = use;
     d->deadline = FWR_NEVER;
-    d->splice = (fwr_splice){AV_NOPTS_VALUE, AV_NOPTS_VALUE, .sound_joined = true};
+    d->splice = (fwr_splice){AV_NOPTS_VALUE, AV_NOPTS_VALUE, .audio_joined = true};
 
     const fwr_status status = open_part(d, to_probe);
     if (status != FWR_OK)
@@ -160,15 +160,15 @@ static void watch_losses(fwr_demuxer *d, const AVPacket *packet) {
 static void mend_clock(fwr_demuxer *d, AVPacket *packet) {
     const bool video = packet->stream_index == d->video;
 
-    if (fwr_stream_clock_mend(video ? &d->video_clock : &d->sound_clock,
-                              video ? NULL : &d->video_clock,
-                              d->format->streams[packet->stream_index]->time_base, packet))
+    if (fwr_discontinuity_mend(video ? &d->video_clock : &d->audio_clock,
+                               video ? NULL : &d->video_clock,
+                               d->format->streams[packet->stream_index]->time_base, packet))
         d->doubt = 0;
 }
 
 static bool ends_early(const fwr_demuxer *d, int code, int64_t before) {
     return code != AVERROR_EOF || d->doubt ||
-           (d->use == FWR_DEMUX_STAMPS &&
+           (d->use == FWR_DEMUX_TIMESTAMPS &&
             d->samples_read <= avformat_index_get_entries_count(d->format->streams[d->video])) ||
            (d->io && fwr_demuxer_is(d, "yuv4mpegpipe") && avio_tell(d->io) > before);
 }
@@ -180,7 +180,7 @@ static fwr_status read_any(fwr_demuxer *d, AVPacket *packet) {
     int code;
 
     av_packet_unref(packet);
-    if (d->use == FWR_DEMUX_STAMPS)
+    if (d->use == FWR_DEMUX_TIMESTAMPS)
         leave_next_unread(d);
     while ((code = av_read_frame(d->format, packet)) == AVERROR(EAGAIN) && c->live &&
            !fwr_demuxer_halted(d))
@@ -204,7 +204,7 @@ static fwr_status read_in_part(fwr_demuxer *d, AVPacket *packet) {
     do {
         FWR_TRY(read_any(d, packet));
     } while (!packet->size || d->format->streams[packet->stream_index]->discard == AVDISCARD_ALL ||
-             (packet->stream_index != d->video && packet->stream_index != d->sound));
+             (packet->stream_index != d->video && packet->stream_index != d->audio));
 
     if (packet->stream_index == d->video)
         watch_losses(d, packet);
@@ -230,7 +230,7 @@ fwr_status fwr_demuxer_read(fwr_demuxer *d, AVPacket *packet) {
 }
 
 /* A stamp of the whole's video, in a stream of the file that is open. */
-static int64_t own_stamp(const fwr_demuxer *d, int stream, int64_t pts) {
+static int64_t own_timestamp(const fwr_demuxer *d, int stream, int64_t pts) {
     AVStream *const *streams = d->format->streams;
 
     return av_rescale_q(pts - d->splice.video_shift,
@@ -243,24 +243,24 @@ bool fwr_demuxer_seek(fwr_demuxer *d, int64_t position, int64_t pts) {
     const fwr_input_container *c = d->container;
 
     if (is_spliced(d)) {
-        const int part = fwr_chain_part_at(c->chain, position);
+        const int part = fwr_concat_part_at(c->chain, position);
 
         if ((part != d->part || !d->format) && enter_part(d, part) != FWR_OK)
             return false;
     } else if (c->format->flags & AVFMT_TS_DISCONT) {
         return av_seek_frame(d->format, d->video, position, AVSEEK_FLAG_BYTE) >= 0;
     }
-    return av_seek_frame(d->format, d->video, own_stamp(d, d->video, pts), AVSEEK_FLAG_BACKWARD) >=
-           0;
+    return av_seek_frame(d->format, d->video, own_timestamp(d, d->video, pts),
+                         AVSEEK_FLAG_BACKWARD) >= 0;
 }
 
 /* Seeking only saves time, so its failure does not matter. */
-fwr_status fwr_demuxer_skip_sound(fwr_demuxer *d, int64_t pts) {
-    const int part = is_spliced(d) ? fwr_chain_part_shown_at(d->container->chain, pts) : 0;
+fwr_status fwr_demuxer_skip_audio(fwr_demuxer *d, int64_t pts) {
+    const int part = is_spliced(d) ? fwr_concat_part_shown_at(d->container->chain, pts) : 0;
 
     if (part)
         FWR_TRY(enter_part(d, part));
-    if (d->sound >= 0)
-        av_seek_frame(d->format, d->sound, own_stamp(d, d->sound, pts), AVSEEK_FLAG_BACKWARD);
+    if (d->audio >= 0)
+        av_seek_frame(d->format, d->audio, own_timestamp(d, d->audio, pts), AVSEEK_FLAG_BACKWARD);
     return FWR_OK;
 }

@@ -27,40 +27,40 @@ typedef struct fwr_input_container {
     const fwr_live_access *live; /* NULL unless it is a live stream */
     const atomic_bool *interrupted;
     const atomic_bool *stopped; /* ends an input that is not seekable */
-    fwr_impatience impatience;
+    fwr_interrupt_cb interrupt_cb;
     AVRational default_rate;
     int track; /* which of the largest video tracks */
 
     /* Set by the first demuxer that opens. */
     const AVInputFormat *format;
-    int video, sound; /* stream numbers; no sound is -1 */
+    int video, audio; /* stream numbers; no sound is -1 */
     int tracks;       /* how many are as large */
     int earliest;     /* the stream number of the one of those that starts first */
     bool seekable;
     bool sample_table;  /* MP4 and its kin: a packet is just the bytes at its position */
-    bool sound_unknown; /* a live stream has sound, which did not show in time what it is */
+    bool audio_unknown; /* a live stream has sound, which did not show in time what it is */
     bool still;         /* the whole file is one packet */
     int64_t size;
     fwr_file_id id;
 
-    struct fwr_chain *chain; /* NULL unless other files continue this one */
+    struct fwr_concat *chain; /* NULL unless other files continue this one */
 } fwr_input_container;
 
 typedef enum fwr_demuxer_use {
-    FWR_DEMUX_VIDEO,  /* the video's packets, and from a pipe the sound's too */
-    FWR_DEMUX_SOUND,  /* the sound's packets; those of the video may come too */
-    FWR_DEMUX_BYTES,  /* the video's packets, whose stamps nobody reads */
-    FWR_DEMUX_STAMPS, /* a sample table's stamps; only the heads of key packets have content */
+    FWR_DEMUX_VIDEO,      /* the video's packets, and from a pipe the sound's too */
+    FWR_DEMUX_AUDIO,      /* the sound's packets; those of the video may come too */
+    FWR_DEMUX_BYTES,      /* the video's packets, whose stamps nobody reads */
+    FWR_DEMUX_TIMESTAMPS, /* a sample table's stamps; only the heads of key packets have content */
 } fwr_demuxer_use;
 
-/* Bytes of a key packet that FWR_DEMUX_STAMPS reads. */
+/* Bytes of a key packet that FWR_DEMUX_TIMESTAMPS reads. */
 #define FWR_DEMUX_HEAD 16384
 
 /* Where the files of a chain meet, in the first one's time bases. */
 typedef struct fwr_splice {
-    int64_t video_end, sound_end; /* so far; AV_NOPTS_VALUE before the first packet */
-    int64_t video_shift, sound_shift;
-    bool sound_joined; /* this file's sound has been put against the last one's */
+    int64_t video_end, audio_end; /* so far; AV_NOPTS_VALUE before the first packet */
+    int64_t video_shift, audio_shift;
+    bool audio_joined; /* this file's sound has been put against the last one's */
 } fwr_splice;
 
 typedef struct fwr_demuxer {
@@ -75,16 +75,16 @@ typedef struct fwr_demuxer {
     /* The file that is open. */
     int part; /* its number in the chain */
     AVFormatContext *format;
-    int video, sound; /* its own stream numbers */
+    int video, audio; /* its own stream numbers */
     fwr_reader reader;
     AVIOContext *io;
     int64_t position;
     int read_error;
-    int samples_read; /* by FWR_DEMUX_STAMPS; the read that finds the end counts too */
+    int samples_read; /* by FWR_DEMUX_TIMESTAMPS; the read that finds the end counts too */
     int doubt;        /* packets of video until a loss counts as damage */
     int64_t unread_from, unread_to;
 
-    fwr_stream_clock video_clock, sound_clock;
+    fwr_discontinuity video_clock, audio_clock;
     fwr_splice splice;
 
     /* Of a network address. */
@@ -112,7 +112,7 @@ fwr_status fwr_demuxer_read(fwr_demuxer *demuxer, AVPacket *packet);
 bool fwr_demuxer_seek(fwr_demuxer *demuxer, int64_t position, int64_t pts);
 
 /* Skips a sample table's sound up to about this stamp of the video. */
-fwr_status fwr_demuxer_skip_sound(fwr_demuxer *demuxer, int64_t pts);
+fwr_status fwr_demuxer_skip_audio(fwr_demuxer *demuxer, int64_t pts);
 
 /* Whether a wait should end: the input was interrupted or stopped, or its deadline has passed. */
 bool fwr_demuxer_halted(fwr_demuxer *demuxer);

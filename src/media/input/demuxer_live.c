@@ -68,7 +68,7 @@ int fwr_demuxer_tune_live(fwr_demuxer *d, AVDictionary **options) {
 fwr_status fwr_demuxer_refuse_live(const fwr_demuxer *d, int code) {
     const fwr_input_container *c = d->container;
 
-    if (d->strayed || strstr(fwr_av_complaint(), "not on whitelist"))
+    if (d->strayed || strstr(fwr_av_logged_error(), "not on whitelist"))
         return fwr_fail(FWR_ERR_INPUT,
                         "%s refers to other addresses, which are not opened unasked; name one of "
                         "them, or if you trust it, give the option protocol_whitelist, such as "

@@ -23,7 +23,8 @@ bool fwr_demuxer_halted(fwr_demuxer *d) {
 
     d->timed_out |= d->deadline != FWR_NEVER && fwr_now() > d->deadline;
     return d->timed_out || atomic_load(c->interrupted) ||
-           (!d->reader.seekable && (atomic_load(c->stopped) || fwr_has_given_up(&c->impatience)));
+           (!d->reader.seekable &&
+            (atomic_load(c->stopped) || fwr_is_interrupted(&c->interrupt_cb)));
 }
 
 static int is_halted(void *opaque) {
@@ -38,7 +39,7 @@ static int64_t read_at(fwr_demuxer *d, uint8_t *bytes, int64_t size) {
     const fwr_input_container *c = d->container;
 
     if (spans_files(d))
-        return fwr_chain_read(c, &d->reader, &d->part, d->position, bytes, (size_t)size);
+        return fwr_concat_read(c, &d->reader, &d->part, d->position, bytes, (size_t)size);
     while (!fwr_reader_is_ready(&d->reader)) {
         if (fwr_demuxer_halted(d))
             return -EINTR;
@@ -122,7 +123,7 @@ fwr_status fwr_demuxer_refuse(const fwr_demuxer *d, int code) {
         return fwr_read_failure(name, d->read_error);
     if (code == AVERROR(ENOMEM))
         return fwr_out_of_memory();
-    FWR_TRY(fwr_check_size_complaint(name));
+    FWR_TRY(fwr_check_logged_size_error(name));
     if (is_opened_by_name(c))
         return fwr_demuxer_refuse_live(d, code);
     if (!d->position)
@@ -132,19 +133,19 @@ fwr_status fwr_demuxer_refuse(const fwr_demuxer *d, int code) {
                         "%s is not Y4M: %s; convert it with `ffmpeg -i FILE -f yuv4mpegpipe -`, or "
                         "read it as a live input",
                         name, fwr_av_error(code));
-    if (strstr(fwr_av_complaint(), "Format not on whitelist"))
+    if (strstr(fwr_av_logged_error(), "Format not on whitelist"))
         return fwr_fail(
             FWR_ERR_INPUT,
             "%s is or names a DASH manifest, which could open any address; if you trust "
             "it, convert it with `ffmpeg -i FILE -c copy OUT.mp4`",
             name);
-    if (strstr(fwr_av_complaint(), "not on whitelist"))
+    if (strstr(fwr_av_logged_error(), "not on whitelist"))
         return fwr_fail(FWR_ERR_INPUT,
                         "%s refers to a network address, which a file may not do; name that "
                         "address itself, or if you trust the file, read it as a live input with "
                         "the option protocol_whitelist, such as =file,rtp,udp",
                         name);
-    if (strstr(fwr_av_complaint(), "moov atom"))
+    if (strstr(fwr_av_logged_error(), "moov atom"))
         return fwr_fail(FWR_ERR_INPUT,
                         "%s has no index, so it is no MP4 or was never finished; copy it again, or "
                         "let the camera repair it",
@@ -230,7 +231,7 @@ fwr_status fwr_demuxer_open_format(fwr_demuxer *d) {
     if (d->io)
         d->format->flags |= AVFMT_FLAG_CUSTOM_IO;
     d->format->interrupt_callback = (AVIOInterruptCB){is_halted, d};
-    if (d->use == FWR_DEMUX_STAMPS)
+    if (d->use == FWR_DEMUX_TIMESTAMPS)
         d->format->flags |= AVFMT_FLAG_NOPARSE | AVFMT_FLAG_NOFILLIN;
 
     /* A file's name gives the probe its extension, and a playlist its folder. */

@@ -90,17 +90,17 @@ static fwr_status choose_video(const AVFormatContext *format, fwr_input_containe
 }
 
 /* A live stream's sound may not have shown what it is yet, and could then not be written. */
-static bool is_usable(const fwr_input_container *c, const AVCodecParameters *sound) {
-    return sound->codec_id != AV_CODEC_ID_NONE &&
-           (!c->live || (sound->sample_rate && sound->ch_layout.nb_channels));
+static bool is_usable(const fwr_input_container *c, const AVCodecParameters *audio) {
+    return audio->codec_id != AV_CODEC_ID_NONE &&
+           (!c->live || (audio->sample_rate && audio->ch_layout.nb_channels));
 }
 
 fwr_status fwr_demuxer_choose(fwr_demuxer *d, fwr_input_container *c) {
     FWR_TRY(choose_video(d->format, c));
-    c->sound = av_find_best_stream(d->format, AVMEDIA_TYPE_AUDIO, -1, c->video, NULL, 0);
-    c->sound_unknown = c->sound >= 0 && !is_usable(c, d->format->streams[c->sound]->codecpar);
-    if (c->sound < 0 || c->sound_unknown)
-        c->sound = -1;
+    c->audio = av_find_best_stream(d->format, AVMEDIA_TYPE_AUDIO, -1, c->video, NULL, 0);
+    c->audio_unknown = c->audio >= 0 && !is_usable(c, d->format->streams[c->audio]->codecpar);
+    if (c->audio < 0 || c->audio_unknown)
+        c->audio = -1;
     c->still = is_still(d);
 
     const AVCodecParameters *video = d->format->streams[c->video]->codecpar;

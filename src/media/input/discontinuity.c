@@ -16,8 +16,8 @@ void fwr_shift_packet(AVPacket *packet, int64_t shift) {
         packet->dts = av_sat_add64(packet->dts, shift);
 }
 
-bool fwr_stream_clock_mend(fwr_stream_clock *clock, const fwr_stream_clock *video,
-                           AVRational time_base, AVPacket *packet) {
+bool fwr_discontinuity_mend(fwr_discontinuity *clock, const fwr_discontinuity *video,
+                            AVRational time_base, AVPacket *packet) {
     const int64_t dts = packet->dts != AV_NOPTS_VALUE ? packet->dts : packet->pts;
     const int64_t pts = packet->pts != AV_NOPTS_VALUE ? packet->pts : dts;
 

@@ -6,17 +6,17 @@
 
 #include <stdbool.h>
 
-typedef struct fwr_stream_clock {
+typedef struct fwr_discontinuity {
     bool running;
     int jumps;
     AVRational time_base;
     int64_t shift, last_dts, end; /* `end` is where the latest picture or sound ends */
-} fwr_stream_clock;
+} fwr_discontinuity;
 
 /* Shifts the packet's stamps, and says whether the clock jumped before it. The sound follows its
  * `video` over a jump where it can, which keeps the two in step; for the video, that is NULL. */
-bool fwr_stream_clock_mend(fwr_stream_clock *clock, const fwr_stream_clock *video,
-                           AVRational time_base, AVPacket *packet);
+bool fwr_discontinuity_mend(fwr_discontinuity *clock, const fwr_discontinuity *video,
+                            AVRational time_base, AVPacket *packet);
 
 /* Adds to those of its stamps that it has. */
 void fwr_shift_packet(AVPacket *packet, int64_t shift);

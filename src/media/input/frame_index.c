@@ -15,10 +15,10 @@ enum {
     MOST_PACKETS = 1 << 25,
 };
 
-typedef struct stamp {
+typedef struct timestamp {
     int64_t pts;
     int packet;
-} stamp;
+} timestamp;
 
 bool fwr_index_suits(const AVCodecParameters *video) {
     const AVCodecDescriptor *codec = avcodec_descriptor_get(video->codec_id);
@@ -63,7 +63,7 @@ static fwr_status append(fwr_index *index, const fwr_demuxer *demuxer, const fwr
                                .entry = packet->flags & AV_PKT_FLAG_KEY};
 
     if (item.entry && (syntax->h264 || syntax->hevc)) {
-        const int known = demuxer->use == FWR_DEMUX_STAMPS ? FWR_DEMUX_HEAD : INT_MAX;
+        const int known = demuxer->use == FWR_DEMUX_TIMESTAMPS ? FWR_DEMUX_HEAD : INT_MAX;
         const fwr_nal_facts facts =
             fwr_nal_inspect(syntax, packet->data, (size_t)FWR_MIN(packet->size, known));
 
@@ -99,17 +99,17 @@ static fwr_status read_packets(fwr_index *index, fwr_demuxer *demuxer, const fwr
     return FWR_END;
 }
 
-static int compare_stamps(const void *a, const void *b) {
-    return FFDIFFSIGN(((const stamp *)a)->pts, ((const stamp *)b)->pts);
+static int compare_timestamps(const void *a, const void *b) {
+    return FFDIFFSIGN(((const timestamp *)a)->pts, ((const timestamp *)b)->pts);
 }
 
 /* Whatever precedes the first entry can only be tried from the start of the file. */
-static bool number_frames(fwr_index *index, stamp *order) {
+static bool number_frames(fwr_index *index, timestamp *order) {
     int entry = 0;
 
     for (int i = 0; i < index->packet_count; i++)
-        order[i] = (stamp){index->packets[i].pts, i};
-    qsort(order, (size_t)index->packet_count, sizeof *order, compare_stamps);
+        order[i] = (timestamp){index->packets[i].pts, i};
+    qsort(order, (size_t)index->packet_count, sizeof *order, compare_timestamps);
 
     for (int i = 0; i < index->packet_count; i++) {
         const int number = order[i].packet;
@@ -129,7 +129,7 @@ static bool number_frames(fwr_index *index, stamp *order) {
 }
 
 static fwr_status complete(fwr_index *index, bool *usable) {
-    stamp *order = av_calloc((size_t)index->packet_count, sizeof *order);
+    timestamp *order = av_calloc((size_t)index->packet_count, sizeof *order);
 
     index->frames = av_calloc((size_t)index->packet_count, sizeof *index->frames);
     const bool allocated = order && index->frames;

@@ -15,7 +15,7 @@
 #define DIGITS "0123456789"
 
 typedef struct search {
-    fwr_still_list *list;
+    fwr_image_sequence *list;
     char *folder; /* with its final slash, or "" */
     fwr_pattern pattern;
     int unnumbered; /* images in a folder that were left out */
@@ -26,7 +26,7 @@ bool fwr_named_as_still(const char *path) {
                               "dpx,tga,jp2");
 }
 
-fwr_status fwr_still_list_add(fwr_still_list *list, const char *path) {
+fwr_status fwr_image_sequence_add(fwr_image_sequence *list, const char *path) {
     if (list->count == list->room) {
         const int room = list->room * 2 + 16;
         char **larger = av_realloc_array(list->paths, (size_t)room, sizeof *larger);
@@ -43,16 +43,16 @@ fwr_status fwr_still_list_add(fwr_still_list *list, const char *path) {
     return FWR_OK;
 }
 
-void fwr_still_list_free(fwr_still_list *list) {
+void fwr_image_sequence_free(fwr_image_sequence *list) {
     for (int i = 0; i < list->count; i++)
         av_free(list->paths[i]);
     av_free(list->paths);
-    *list = (fwr_still_list){0};
+    *list = (fwr_image_sequence){0};
 }
 
 static fwr_status take(search *s, const char *name) {
     char *path = av_asprintf("%s%s", s->folder, name);
-    const fwr_status status = path ? fwr_still_list_add(s->list, path) : fwr_out_of_memory();
+    const fwr_status status = path ? fwr_image_sequence_add(s->list, path) : fwr_out_of_memory();
 
     av_free(path);
     return status;
@@ -124,7 +124,7 @@ static bool same_but_for_numbers(const char *a, const char *b) {
     }
 }
 
-static fwr_status put_in_order(fwr_still_list *list) {
+static fwr_status put_in_order(fwr_image_sequence *list) {
     char **paths = list->paths;
 
     qsort(paths, (size_t)list->count, sizeof *paths, compare_names);
@@ -174,7 +174,7 @@ static fwr_status find_by_pattern(search *s, const char *url) {
     return put_in_order(s->list);
 }
 
-fwr_status fwr_still_list_find(fwr_still_list *list, const char *url, const fwr_log *log) {
+fwr_status fwr_image_sequence_find(fwr_image_sequence *list, const char *url, const fwr_log *log) {
     search s = {.list = list};
     fwr_status status = FWR_OK;
     fwr_file_id id;

@@ -4,19 +4,19 @@
 
 #include "base/log.h"
 
-typedef struct fwr_still_list {
+typedef struct fwr_image_sequence {
     char **paths;
     int count, room;
-} fwr_still_list;
+} fwr_image_sequence;
 
 /* Fills a zeroed list if `url` is a folder, or a pattern with %d that is no file's name. For
  * anything else the list stays empty. */
-fwr_status fwr_still_list_find(fwr_still_list *list, const char *url, const fwr_log *log);
+fwr_status fwr_image_sequence_find(fwr_image_sequence *list, const char *url, const fwr_log *log);
 
 /* Appends a copy of `path`. */
-fwr_status fwr_still_list_add(fwr_still_list *list, const char *path);
+fwr_status fwr_image_sequence_add(fwr_image_sequence *list, const char *path);
 
-void fwr_still_list_free(fwr_still_list *list);
+void fwr_image_sequence_free(fwr_image_sequence *list);
 
 /* Whether the extension is that of a format which holds one picture. */
 bool fwr_named_as_still(const char *path);

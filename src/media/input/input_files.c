@@ -89,7 +89,7 @@ static void read_playlist(search *s, const char *path) {
     fwr_bytes_free(&text);
 }
 
-fwr_status fwr_input_files_note(const fwr_footage *f, fwr_bytes *files) {
+fwr_status fwr_input_files_note(const fwr_source *f, fwr_bytes *files) {
     const bool playlist = av_match_name(f->container.format->name, "concat,hls");
     const char *path = f->url;
     search s = {.files = files};
@@ -100,7 +100,7 @@ fwr_status fwr_input_files_note(const fwr_footage *f, fwr_bytes *files) {
         av_strstart(f->url, "file:", &path);
     if (f->container.live && f->container.path)
         note(&s, path, playlist);
-    for (int i = 0; (path = fwr_footage_file(f, i)); i++)
+    for (int i = 0; (path = fwr_source_file(f, i)); i++)
         note(&s, path, playlist);
 
     for (int i = 0; i < s.count; i++) {

@@ -4,11 +4,11 @@
 
 #include "base/bytes.h"
 
-struct fwr_footage;
+struct fwr_source;
 
 /* Notes those of opened footage in `files`, which the caller frees: its own, and those that its
  * playlist names. */
-fwr_status fwr_input_files_note(const struct fwr_footage *footage, fwr_bytes *files);
+fwr_status fwr_input_files_note(const struct fwr_source *footage, fwr_bytes *files);
 
 bool fwr_input_files_have(const fwr_bytes *files, const char *path);
 

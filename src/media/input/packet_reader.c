@@ -7,7 +7,7 @@ enum {
     READ_THROUGH = 1 << 20 /* bytes that are quicker to read than to seek over */
 };
 
-fwr_status fwr_packet_reader_open(fwr_packet_reader *r, fwr_footage *footage) {
+fwr_status fwr_packet_reader_open(fwr_packet_reader *r, fwr_source *footage) {
     const fwr_input_container *c = &footage->container;
 
     r->footage = footage;
@@ -26,7 +26,7 @@ void fwr_packet_reader_close(fwr_packet_reader *r) {
 }
 
 static fwr_status read_sample(fwr_packet_reader *r, int number, AVPacket *packet) {
-    const fwr_footage *f = r->footage;
+    const fwr_source *f = r->footage;
     const fwr_indexed_packet *sample = &f->index->packets[number];
 
     av_packet_unref(packet);
@@ -34,8 +34,8 @@ static fwr_status read_sample(fwr_packet_reader *r, int number, AVPacket *packet
         return fwr_out_of_memory();
 
     const int64_t got = f->container.chain
-                            ? fwr_chain_read(&f->container, &r->file, &r->part, sample->position,
-                                             packet->data, (size_t)sample->size)
+                            ? fwr_concat_read(&f->container, &r->file, &r->part, sample->position,
+                                              packet->data, (size_t)sample->size)
                             : fwr_reader_read(&r->file, sample->position, packet->data,
                                               (size_t)sample->size, &f->interrupted);
     if (got < 0)
@@ -87,10 +87,10 @@ static fwr_status find(fwr_packet_reader *r, int number, AVPacket *packet) {
 
 fwr_status fwr_packet_reader_read(fwr_packet_reader *r, int number, AVPacket *packet) {
     if (r->footage->stills.count)
-        return fwr_footage_read_still(r->footage, number, packet);
+        return fwr_source_read_still(r->footage, number, packet);
     FWR_TRY(r->demuxer ? find(r, number, packet) : read_sample(r, number, packet));
     if (!r->footage->index->packets[number].entry)
         return FWR_OK;
-    return fwr_chain_attach_header(r->footage->container.chain,
-                                   r->demuxer ? r->demuxer->part : r->part, packet);
+    return fwr_concat_attach_header(r->footage->container.chain,
+                                    r->demuxer ? r->demuxer->part : r->part, packet);
 }

@@ -5,7 +5,7 @@
 #include "media/input/source.h"
 
 typedef struct fwr_packet_reader {
-    fwr_footage *footage;
+    fwr_source *footage;
     fwr_reader file;      /* for a sample table */
     int part;             /* which of a chain that is */
     fwr_demuxer *demuxer; /* for any other container */
@@ -13,7 +13,7 @@ typedef struct fwr_packet_reader {
 } fwr_packet_reader;
 
 /* `reader` is zeroed, and must be closed even after a failure. */
-fwr_status fwr_packet_reader_open(fwr_packet_reader *reader, fwr_footage *footage);
+fwr_status fwr_packet_reader_open(fwr_packet_reader *reader, fwr_source *footage);
 void fwr_packet_reader_close(fwr_packet_reader *reader);
 
 /* Replaces `packet`, of which only the data counts. FWR_END if the container does not give that

@@ -21,11 +21,11 @@ static const AVRational NANOSECOND = {1, 1000000000};
 /* It depends on dozens of other libraries, so it is loaded only for a device. Its major version has
  * been libavformat's since FFmpeg 3. */
 static void load_devices(void) {
-    void *library = fwr_library_open("libavdevice.so." AV_STRINGIFY(LIBAVFORMAT_VERSION_MAJOR));
+    void *library = fwr_dynlib_open("libavdevice.so." AV_STRINGIFY(LIBAVFORMAT_VERSION_MAJOR));
     void (*register_all)(void) = NULL;
 
     if (library)
-        *(void **)&register_all = fwr_library_symbol(library, "avdevice_register_all");
+        *(void **)&register_all = fwr_dynlib_symbol(library, "avdevice_register_all");
     if (register_all)
         register_all();
 }
@@ -62,7 +62,7 @@ static fwr_status check_params(const fwr_decoder_params *p) {
     return FWR_OK;
 }
 
-fwr_status fwr_live_open(fwr_footage *f, const fwr_decoder_params *params) {
+fwr_status fwr_live_open(fwr_source *f, const fwr_decoder_params *params) {
     fwr_live *live = &f->live;
     fwr_live_access *access = &live->access;
     const char *format = params->format;
@@ -103,17 +103,17 @@ void fwr_live_close(fwr_live *live) {
     av_freep(&live->name);
 }
 
-fwr_status fwr_live_connect(fwr_footage *f) {
+fwr_status fwr_live_connect(fwr_source *f) {
     const int64_t deadline = fwr_deadline(f->live.access.timeout);
     fwr_status status;
 
-    fwr_av_conceal(f->url);
+    fwr_av_redact(f->url);
     while ((status = fwr_demuxer_probe(&f->container, &f->demuxer)) == FWR_TIMEOUT &&
            fwr_now() + RETRY < deadline && fwr_live_sleep(f, fwr_now() + RETRY) == FWR_OK)
-        fwr_av_forget();
-    fwr_av_conceal(NULL);
+        fwr_av_clear_error();
+    fwr_av_redact(NULL);
 
-    if (status == FWR_OK && f->container.sound_unknown)
+    if (status == FWR_OK && f->container.audio_unknown)
         fwr_warn(f->log,
                  "%s has sound that could not be made out in time, so it is left out; "
                  "give the option analyzeduration=3000000 to wait longer",
@@ -127,12 +127,12 @@ fwr_status fwr_live_connect(fwr_footage *f) {
     return status;
 }
 
-bool fwr_live_is_halted(const fwr_footage *f) {
+bool fwr_live_is_halted(const fwr_source *f) {
     return atomic_load(&f->interrupted) || atomic_load(&f->stopped) ||
-           fwr_has_given_up(&f->container.impatience);
+           fwr_is_interrupted(&f->container.interrupt_cb);
 }
 
-fwr_status fwr_live_sleep(const fwr_footage *f, int64_t until) {
+fwr_status fwr_live_sleep(const fwr_source *f, int64_t until) {
     while (!fwr_live_is_halted(f)) {
         const int64_t left = until - fwr_now();
 
@@ -143,7 +143,7 @@ fwr_status fwr_live_sleep(const fwr_footage *f, int64_t until) {
     return FWR_END;
 }
 
-int64_t fwr_live_zero(fwr_footage *f) {
+int64_t fwr_live_zero(fwr_source *f) {
     atomic_llong *zero_at = &(f->leader ? f->leader : f)->live.zero_at;
     long long unset = 0;
 
@@ -166,12 +166,12 @@ bool fwr_live_drops(fwr_live *live, bool late) {
 }
 
 /* About 109 years: devices count from 1970, and two such times can still be added up. */
-int64_t fwr_stamp_to_time(int64_t stamp, AVRational time_base) {
+int64_t fwr_timestamp_to_time(int64_t timestamp, AVRational time_base) {
     const int64_t most = INT64_C(3) << 60;
 
-    return av_clip64(av_rescale_q(stamp, time_base, NANOSECOND), -most, most);
+    return av_clip64(av_rescale_q(timestamp, time_base, NANOSECOND), -most, most);
 }
 
-int64_t fwr_time_to_stamp(int64_t time, AVRational time_base) {
+int64_t fwr_time_to_timestamp(int64_t time, AVRational time_base) {
     return av_rescale_q(time, NANOSECOND, time_base);
 }

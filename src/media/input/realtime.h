@@ -12,7 +12,7 @@
 
 #include <frameweir/decoder.h>
 
-struct fwr_footage;
+struct fwr_source;
 
 /* How often a wait looks at the flags that end it. */
 #define FWR_LIVE_POLL FWR_MS(20)
@@ -30,20 +30,20 @@ typedef struct fwr_live {
 } fwr_live;
 
 /* Reads the live part of `params`. If the input is a stream, it sets the container's `live`. */
-fwr_status fwr_live_open(struct fwr_footage *footage, const fwr_decoder_params *params);
+fwr_status fwr_live_open(struct fwr_source *footage, const fwr_decoder_params *params);
 void fwr_live_close(fwr_live *live);
 
 /* The first connection to a stream, which is tried again and again until the timeout. */
-fwr_status fwr_live_connect(struct fwr_footage *footage);
+fwr_status fwr_live_connect(struct fwr_source *footage);
 
 /* Whether the footage has been told to end, in whatever way. */
-bool fwr_live_is_halted(const struct fwr_footage *footage);
+bool fwr_live_is_halted(const struct fwr_source *footage);
 
 /* Sleeps until then; FWR_END if the footage is halted first. */
-fwr_status fwr_live_sleep(const struct fwr_footage *footage, int64_t until);
+fwr_status fwr_live_sleep(const struct fwr_source *footage, int64_t until);
 
 /* When the group's frames' clock was zero. The first to ask makes that now. */
-int64_t fwr_live_zero(struct fwr_footage *footage);
+int64_t fwr_live_zero(struct fwr_source *footage);
 
 /* Whether a frame that was due then is to be dropped, given this much beyond `max_delay`. */
 bool fwr_live_is_late(const fwr_live *live, int64_t due, int64_t beyond);
@@ -53,7 +53,7 @@ bool fwr_live_is_late(const fwr_live *live, int64_t due, int64_t beyond);
 bool fwr_live_drops(fwr_live *live, bool late);
 
 /* Between a stamp and nanoseconds. */
-int64_t fwr_stamp_to_time(int64_t stamp, AVRational time_base);
-int64_t fwr_time_to_stamp(int64_t time, AVRational time_base);
+int64_t fwr_timestamp_to_time(int64_t timestamp, AVRational time_base);
+int64_t fwr_time_to_timestamp(int64_t time, AVRational time_base);
 
 #endif

@@ -39,8 +39,8 @@ static fwr_status check_params(const fwr_decoder_params *params) {
     return FWR_OK;
 }
 
-static void read_geometry(fwr_footage *f, AVStream *stream) {
-    fwr_recording *recording = &f->recording;
+static void read_geometry(fwr_source *f, AVStream *stream) {
+    fwr_source_info *recording = &f->recording;
     const void *matrix =
         fwr_av_side_data(stream, AV_PKT_DATA_DISPLAYMATRIX, sizeof recording->display_matrix);
     const AVSphericalMapping *sphere =
@@ -66,7 +66,7 @@ static bool is_rate(AVRational rate) {
 }
 
 /* INT64_MAX if it is unknown, or there is no such stream. */
-static int64_t start_of(const fwr_footage *f, int number) {
+static int64_t start_of(const fwr_source *f, int number) {
     const AVStream *stream = number < 0 ? NULL : f->demuxer->format->streams[number];
 
     if (!stream || stream->start_time == AV_NOPTS_VALUE)
@@ -75,9 +75,9 @@ static int64_t start_of(const fwr_footage *f, int number) {
 }
 
 /* A recording begins with the earlier of its video and its sound, but not with priming. */
-static void find_origin(fwr_footage *f) {
+static void find_origin(fwr_source *f) {
     const int64_t video = start_of(f, f->container.earliest);
-    const int64_t origin = FWR_MIN(video, start_of(f, f->container.sound));
+    const int64_t origin = FWR_MIN(video, start_of(f, f->container.audio));
 
     if (origin == INT64_MAX)
         return;
@@ -85,7 +85,7 @@ static void find_origin(fwr_footage *f) {
     f->outset = (double)(video - origin) * av_q2d(f->time_base) < PRIMING ? video : origin;
 }
 
-double fwr_footage_seconds(const fwr_demuxer *demuxer) {
+double fwr_source_seconds(const fwr_demuxer *demuxer) {
     const AVStream *stream = demuxer->format->streams[demuxer->video];
 
     if (stream->duration > 0)
@@ -93,7 +93,7 @@ double fwr_footage_seconds(const fwr_demuxer *demuxer) {
     return (double)FWR_MAX(demuxer->format->duration, 0) / AV_TIME_BASE;
 }
 
-static fwr_status describe_video(fwr_footage *f) {
+static fwr_status describe_video(fwr_source *f) {
     AVFormatContext *format = f->demuxer->format;
     AVStream *stream = format->streams[f->container.video];
 
@@ -111,22 +111,22 @@ static fwr_status describe_video(fwr_footage *f) {
         if (!f->container.live)
             find_origin(f);
     }
-    f->seconds = f->container.live ? 0 : fwr_footage_seconds(f->demuxer);
+    f->seconds = f->container.live ? 0 : fwr_source_seconds(f->demuxer);
 
     read_geometry(f, stream);
     fwr_capture_from_tags(&f->recording.capture, format->metadata);
     fwr_capture_from_tags(&f->recording.capture, stream->metadata);
-    if (f->container.sound < 0)
+    if (f->container.audio < 0)
         return FWR_OK;
-    return fwr_sound_queues_describe(f, format->streams[f->container.sound]);
+    return fwr_audio_queues_describe(f, format->streams[f->container.audio]);
 }
 
-static fwr_status describe_stills(fwr_footage *f) {
+static fwr_status describe_stills(fwr_source *f) {
     if (!f->container.still)
         return fwr_fail(FWR_ERR_INPUT, "%s is no still; a series must be of single pictures",
                         f->container.path);
     if (!f->stills.count)
-        FWR_TRY(fwr_still_list_add(&f->stills, f->url));
+        FWR_TRY(fwr_image_sequence_add(&f->stills, f->url));
 
     fwr_demuxer_close(&f->demuxer);
     f->frame_rate = f->container.default_rate;
@@ -135,12 +135,12 @@ static fwr_status describe_stills(fwr_footage *f) {
     return FWR_OK;
 }
 
-static int64_t stamp_at(const fwr_footage *f, double seconds) {
+static int64_t timestamp_at(const fwr_source *f, double seconds) {
     return av_sat_add64(f->zero, (int64_t)ceil((seconds - FWR_TOLERANCE) / av_q2d(f->time_base)));
 }
 
 /* Seconds from the recording's start to the frame nearest the zero of the shared clock. */
-static double lead_of(const fwr_footage *f) {
+static double lead_of(const fwr_source *f) {
     const double rate = av_q2d(f->frame_rate);
 
     if (f->offset == 0)
@@ -148,12 +148,12 @@ static double lead_of(const fwr_footage *f) {
     return round(-f->offset * rate) / rate + (double)(f->outset - f->zero) * av_q2d(f->time_base);
 }
 
-static void set_range(fwr_footage *f, const fwr_decoder_params *params) {
+static void set_range(fwr_source *f, const fwr_decoder_params *params) {
     const double start = f->container.live ? 0 : params->start + lead_of(f);
     double seconds = FWR_MAX(f->seconds - FWR_MAX(start, 0), 0);
 
-    f->from = start > 0 || f->container.live ? stamp_at(f, start) : INT64_MIN;
-    f->until = params->duration > 0 ? stamp_at(f, start + params->duration) : INT64_MAX;
+    f->from = start > 0 || f->container.live ? timestamp_at(f, start) : INT64_MIN;
+    f->until = params->duration > 0 ? timestamp_at(f, start + params->duration) : INT64_MAX;
     if (params->duration > 0 && (!f->seconds || params->duration < seconds))
         seconds = params->duration;
     f->frame_count = llround(seconds * av_q2d(f->frame_rate));
@@ -161,10 +161,10 @@ static void set_range(fwr_footage *f, const fwr_decoder_params *params) {
         fwr_capture_advance(&f->recording.capture, (int64_t)FWR_MAX(start, 0));
 }
 
-fwr_status fwr_footage_open(fwr_footage *f, const fwr_decoder_params *params, const fwr_log *log) {
+fwr_status fwr_source_open(fwr_source *f, const fwr_decoder_params *params, const fwr_log *log) {
     fwr_input_container *c = &f->container;
 
-    fwr_sound_queues_init(&f->sound);
+    fwr_audio_queues_init(&f->audio);
     FWR_TRY(check_params(params));
     f->log = log;
     f->offset = params->offset;
@@ -176,7 +176,7 @@ fwr_status fwr_footage_open(fwr_footage *f, const fwr_decoder_params *params, co
     const bool piped = !strcmp(f->url, "-");
     FWR_TRY(fwr_live_open(f, params));
     if (!piped && !c->live)
-        FWR_TRY(fwr_still_list_find(&f->stills, f->url, log));
+        FWR_TRY(fwr_image_sequence_find(&f->stills, f->url, log));
     if (!piped)
         c->path = f->stills.count ? f->stills.paths[0] : f->url;
     c->name = piped ? "standard input" : c->live ? f->live.name : c->path;
@@ -194,19 +194,19 @@ fwr_status fwr_footage_open(fwr_footage *f, const fwr_decoder_params *params, co
 
     FWR_TRY(f->stills.count || c->still ? describe_stills(f) : describe_video(f));
     if (params->then && *params->then)
-        FWR_TRY(fwr_chain_open(f, params->then));
+        FWR_TRY(fwr_concat_open(f, params->then));
     set_range(f, params);
     return fwr_input_files_note(f, &f->files);
 }
 
-void fwr_footage_close(fwr_footage *f) {
-    fwr_sound_queues_destroy(&f->sound);
+void fwr_source_close(fwr_source *f) {
+    fwr_audio_queues_destroy(&f->audio);
     fwr_demuxer_close(&f->demuxer);
-    fwr_chain_free(&f->container.chain);
+    fwr_concat_free(&f->container.chain);
     fwr_live_close(&f->live);
     fwr_index_free(&f->index);
-    fwr_index_free(&f->stamps);
-    fwr_still_list_free(&f->stills);
+    fwr_index_free(&f->timestamps);
+    fwr_image_sequence_free(&f->stills);
     fwr_bytes_free(&f->files);
     avcodec_parameters_free(&f->video);
     av_freep(&f->url);

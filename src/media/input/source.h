@@ -31,21 +31,21 @@ typedef enum fwr_remark {
     FWR_REMARK_CUT_SHORT = 1 << 1,
     FWR_REMARK_CHANGE = 1 << 2,
     FWR_REMARK_SOFTWARE = 1 << 3,
-    FWR_REMARK_SOUND_LOST = 1 << 4,
+    FWR_REMARK_AUDIO_LOST = 1 << 4,
     FWR_REMARK_TURN = 1 << 5,
 } fwr_remark;
 
-typedef struct fwr_footage {
-    fwr_recording recording; /* first, so that a pointer to it is one to the footage */
+typedef struct fwr_source {
+    fwr_source_info recording; /* first, so that a pointer to it is one to the footage */
     char *url;
     const fwr_log *log;
     fwr_input_container container; /* of the first file, if they are stills */
-    fwr_still_list stills;         /* empty for a video */
+    fwr_image_sequence stills;     /* empty for a video */
     fwr_bytes files;               /* see media/input/input_files.h */
     bool turn_known;               /* the first still's orientation has been read */
     fwr_index *index;              /* NULL if there is none */
     fwr_demuxer *demuxer;          /* the one that probed, until a reader takes it over */
-    fwr_sound_queues sound;
+    fwr_audio_queues audio;
     fwr_live live;
 
     AVCodecParameters *video;
@@ -67,15 +67,15 @@ typedef struct fwr_footage {
      */
     int64_t outset;
     double offset;
-    struct fwr_footage *leader, *followers, *next_follower;
-    fwr_index *stamps;     /* of a leader with no index, if its packets have them; not to seek by */
+    struct fwr_source *leader, *followers, *next_follower;
+    fwr_index *timestamps; /* of a leader with no index, if its packets have them; not to seek by */
     atomic_llong given;    /* one more than the highest number that was filled */
     atomic_bool exhausted; /* a number was past its end */
 
     atomic_bool interrupted, stopped;
     atomic_int remarks;
     fwr_decode_counts counts;
-} fwr_footage;
+} fwr_source;
 
 /* A frame that a decoder lends, with its stamps in the file's own time. */
 typedef struct fwr_fetched {
@@ -85,49 +85,48 @@ typedef struct fwr_fetched {
 } fwr_fetched;
 
 /* Fills a zeroed footage, which must not move, and must be closed even after a failure. */
-fwr_status fwr_footage_open(fwr_footage *footage, const fwr_decoder_params *params,
-                            const fwr_log *log);
-void fwr_footage_close(fwr_footage *footage);
+fwr_status fwr_source_open(fwr_source *footage, const fwr_decoder_params *params,
+                           const fwr_log *log);
+void fwr_source_close(fwr_source *footage);
 
 /* The length that a probed file states; 0 if none. */
-double fwr_footage_seconds(const fwr_demuxer *demuxer);
+double fwr_source_seconds(const fwr_demuxer *demuxer);
 
 /* The `number`th file that it reads; NULL past the last. */
-const char *fwr_footage_file(const fwr_footage *footage, int number);
+const char *fwr_source_file(const fwr_source *footage, int number);
 
 /* Builds the index if the input allows one. Where that means reading a large file through, it is
  * done only if `needed`. */
-fwr_status fwr_footage_index(fwr_footage *footage, bool needed);
+fwr_status fwr_source_index(fwr_source *footage, bool needed);
 
 /* Says that the file is about to be read through, if that will take a while. */
-void fwr_footage_say_scan(const fwr_footage *footage);
+void fwr_source_say_scan(const fwr_source *footage);
 
 /* Fixes the clock and the capture time, once the stamp of the first frame taken is known. */
-void fwr_footage_begin(fwr_footage *footage, int64_t first_pts);
+void fwr_source_begin(fwr_source *footage, int64_t first_pts);
 
 /* The nominal length of a frame, in the time base. */
-int64_t fwr_footage_frame_ticks(const fwr_footage *footage);
+int64_t fwr_source_frame_ticks(const fwr_source *footage);
 
 /* The frame of the range that is on show at a time on the frames' clock; FWR_END if none is. */
-fwr_status fwr_footage_frame_at(const fwr_footage *footage, double seconds, int64_t *frame);
+fwr_status fwr_source_frame_at(const fwr_source *footage, double seconds, int64_t *frame);
 
 /* How long a frame of the index is on show. */
-int64_t fwr_footage_duration(const fwr_footage *footage, int frame);
+int64_t fwr_source_duration(const fwr_source *footage, int frame);
 
 /* Reads the `number`th still whole. */
-fwr_status fwr_footage_read_still(fwr_footage *footage, int number, AVPacket *packet);
+fwr_status fwr_source_read_still(fwr_source *footage, int number, AVPacket *packet);
 
 /* For footage that has begun, and whose frames are offered in `format`. */
-void fwr_footage_describe(const fwr_footage *footage, const fwr_format *format,
-                          fwr_file_info *info);
+void fwr_source_describe(const fwr_source *footage, const fwr_format *format, fwr_file_info *info);
 
 /* True the first time that it is asked about a remark. */
-bool fwr_footage_first(fwr_footage *footage, fwr_remark remark);
+bool fwr_source_first(fwr_source *footage, fwr_remark remark);
 
-void fwr_footage_warn_damaged(fwr_footage *footage);
-void fwr_footage_warn_cut_short(fwr_footage *footage);
+void fwr_source_warn_damaged(fwr_source *footage);
+void fwr_source_warn_cut_short(fwr_source *footage);
 
 /* The failure of an input that gave no frame at all. */
-fwr_status fwr_footage_no_frame(const fwr_footage *footage, bool all_too_early);
+fwr_status fwr_source_no_frame(const fwr_source *footage, bool all_too_early);
 
 #endif

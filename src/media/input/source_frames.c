@@ -12,12 +12,12 @@ enum {
     LARGEST_STILL = 1 << 30,
 };
 
-void fwr_footage_say_scan(const fwr_footage *f) {
+void fwr_source_say_scan(const fwr_source *f) {
     if (f->container.size > QUICK_SCAN)
         fwr_notice(f->log, "%s: reading it through once, to find its frames", f->container.name);
 }
 
-static fwr_status scan(fwr_footage *f) {
+static fwr_status scan(fwr_source *f) {
     const fwr_input_container *c = &f->container;
     fwr_demuxer *demuxer = f->demuxer;
 
@@ -25,16 +25,16 @@ static fwr_status scan(fwr_footage *f) {
     if (c->sample_table)
         fwr_demuxer_close(&demuxer);
     else
-        fwr_footage_say_scan(f);
+        fwr_source_say_scan(f);
     if (!demuxer)
-        FWR_TRY(
-            fwr_demuxer_open(c, c->sample_table ? FWR_DEMUX_STAMPS : FWR_DEMUX_VIDEO, &demuxer));
+        FWR_TRY(fwr_demuxer_open(c, c->sample_table ? FWR_DEMUX_TIMESTAMPS : FWR_DEMUX_VIDEO,
+                                 &demuxer));
 
     const fwr_status status = fwr_index_scan(demuxer, &f->syntax, f->until, &f->index);
     if (status == FWR_OK && demuxer->cut_short)
-        fwr_footage_warn_cut_short(f);
+        fwr_source_warn_cut_short(f);
     if (status == FWR_OK && demuxer->damaged)
-        fwr_footage_warn_damaged(f);
+        fwr_source_warn_damaged(f);
     fwr_demuxer_close(&demuxer);
     FWR_TRY(status);
 
@@ -45,7 +45,7 @@ static fwr_status scan(fwr_footage *f) {
     return FWR_OK;
 }
 
-fwr_status fwr_footage_index(fwr_footage *f, bool needed) {
+fwr_status fwr_source_index(fwr_source *f, bool needed) {
     const fwr_input_container *c = &f->container;
 
     if (f->stills.count)
@@ -60,35 +60,35 @@ fwr_status fwr_footage_index(fwr_footage *f, bool needed) {
     index->first = fwr_index_frame_at(index, f->from);
     index->end = fwr_index_frame_at(index, f->until);
     if (index->first >= index->end)
-        return fwr_footage_no_frame(f, true);
+        return fwr_source_no_frame(f, true);
     return FWR_OK;
 }
 
-int64_t fwr_footage_frame_ticks(const fwr_footage *f) {
+int64_t fwr_source_frame_ticks(const fwr_source *f) {
     return FWR_MAX(av_rescale_q(1, av_inv_q(f->frame_rate), f->time_base), 1);
 }
 
-void fwr_footage_begin(fwr_footage *f, int64_t first_pts) {
+void fwr_source_begin(fwr_source *f, int64_t first_pts) {
     f->first_pts = first_pts;
 
     /* The first frame is at zero, unless there is sound to hear before it. */
     if (f->from != INT64_MIN)
-        f->zero = first_pts - f->from <= fwr_footage_frame_ticks(f) ? first_pts : f->from;
-    if (!f->recording.sound || first_pts < f->zero)
+        f->zero = first_pts - f->from <= fwr_source_frame_ticks(f) ? first_pts : f->from;
+    if (!f->recording.audio || first_pts < f->zero)
         f->zero = first_pts;
     if (f->index)
         f->frame_count = f->index->end - f->index->first;
 }
 
-int64_t fwr_footage_duration(const fwr_footage *f, int frame) {
+int64_t fwr_source_duration(const fwr_source *f, int frame) {
     const fwr_index *index = f->index;
 
     if (frame + 1 < index->frame_count)
         return fwr_index_pts(index, frame + 1) - fwr_index_pts(index, frame);
-    return index->last_duration > 0 ? index->last_duration : fwr_footage_frame_ticks(f);
+    return index->last_duration > 0 ? index->last_duration : fwr_source_frame_ticks(f);
 }
 
-fwr_status fwr_footage_frame_at(const fwr_footage *f, double seconds, int64_t *frame) {
+fwr_status fwr_source_frame_at(const fwr_source *f, double seconds, int64_t *frame) {
     const fwr_index *index = f->index;
     bool ended;
 
@@ -101,7 +101,7 @@ fwr_status fwr_footage_frame_at(const fwr_footage *f, double seconds, int64_t *f
         const int last = index->end - 1;
 
         *frame = FWR_MAX(fwr_index_frame_at(index, pts + 1) - 1 - index->first, 0);
-        ended = pts >= fwr_index_pts(index, last) + fwr_footage_duration(f, last);
+        ended = pts >= fwr_index_pts(index, last) + fwr_source_duration(f, last);
     } else {
         *frame = (int64_t)((seconds + FWR_TOLERANCE) * av_q2d(f->frame_rate));
         ended = f->frame_count && *frame >= f->frame_count;
@@ -110,19 +110,19 @@ fwr_status fwr_footage_frame_at(const fwr_footage *f, double seconds, int64_t *f
 }
 
 /* A camera that looks straight down tags its pictures at random, and a film has but one shape. */
-static void compare_turn(fwr_footage *f, const char *path, const AVPacket *file) {
+static void compare_turn(fwr_source *f, const char *path, const AVPacket *file) {
     int32_t matrix[9] = {0};
 
-    fwr_turn_from_exif(matrix, file->data, (size_t)file->size);
+    fwr_orientation_from_exif(matrix, file->data, (size_t)file->size);
     if (memcmp(matrix, f->recording.display_matrix, sizeof matrix) != 0 &&
-        fwr_footage_first(f, FWR_REMARK_TURN))
+        fwr_source_first(f, FWR_REMARK_TURN))
         fwr_notice(f->log,
                    "%s has another orientation than the series' first still; all are "
                    "turned alike",
                    path);
 }
 
-fwr_status fwr_footage_read_still(fwr_footage *f, int number, AVPacket *packet) {
+fwr_status fwr_source_read_still(fwr_source *f, int number, AVPacket *packet) {
     const char *path = f->stills.paths[number];
     fwr_reader reader = {0};
     fwr_status status = FWR_OK;
@@ -152,25 +152,25 @@ fwr_status fwr_footage_read_still(fwr_footage *f, int number, AVPacket *packet) 
     return status;
 }
 
-bool fwr_footage_first(fwr_footage *f, fwr_remark remark) {
+bool fwr_source_first(fwr_source *f, fwr_remark remark) {
     return !(atomic_fetch_or(&f->remarks, (int)remark) & (int)remark);
 }
 
-void fwr_footage_warn_damaged(fwr_footage *f) {
-    if (fwr_footage_first(f, FWR_REMARK_DAMAGE))
+void fwr_source_warn_damaged(fwr_source *f) {
+    if (fwr_source_first(f, FWR_REMARK_DAMAGE))
         fwr_warn(f->log, "%s is damaged, so some frames are wrong or missing", f->recording.name);
 }
 
-void fwr_footage_warn_cut_short(fwr_footage *f) {
-    if (fwr_footage_first(f, FWR_REMARK_CUT_SHORT))
+void fwr_source_warn_cut_short(fwr_source *f) {
+    if (fwr_source_first(f, FWR_REMARK_CUT_SHORT))
         fwr_warn(f->log, "%s is cut short; the frames before the cut are taken", f->recording.name);
 }
 
-fwr_status fwr_footage_no_frame(const fwr_footage *f, bool all_too_early) {
+fwr_status fwr_source_no_frame(const fwr_source *f, bool all_too_early) {
     const char *name = f->recording.name;
-    const char *cause = fwr_av_complaint();
+    const char *cause = fwr_av_logged_error();
 
-    FWR_TRY(fwr_check_size_complaint(name));
+    FWR_TRY(fwr_check_logged_size_error(name));
     if (all_too_early && f->offset < 0)
         return fwr_fail(FWR_ERR_INPUT,
                         "%s has no frame in that range, which counts from %.3f s into it; check "
@@ -188,7 +188,7 @@ fwr_status fwr_footage_no_frame(const fwr_footage *f, bool all_too_early) {
                     name, cause[0] ? ": " : "", cause);
 }
 
-const char *fwr_footage_file(const fwr_footage *f, int number) {
+const char *fwr_source_file(const fwr_source *f, int number) {
     const fwr_input_container *c = &f->container;
 
     if (f->stills.count)
@@ -198,6 +198,6 @@ const char *fwr_footage_file(const fwr_footage *f, int number) {
     return number || c->live ? NULL : c->path;
 }
 
-bool fwr_recording_reads(const fwr_recording *recording, const char *path) {
-    return fwr_input_files_have(&((const fwr_footage *)recording)->files, path);
+bool fwr_source_reads_file(const fwr_source_info *recording, const char *path) {
+    return fwr_input_files_have(&((const fwr_source *)recording)->files, path);
 }

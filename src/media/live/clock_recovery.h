@@ -13,7 +13,7 @@ typedef enum fwr_tempo {
 } fwr_tempo;
 
 /* Starts zeroed, but for the first three fields. */
-typedef struct fwr_live_clock {
+typedef struct fwr_clock_recovery {
     fwr_tempo tempo;
     int64_t period;
     bool counts_pauses; /* a pause that the stamps do not show moves them on */
@@ -29,16 +29,17 @@ typedef struct fwr_live_clock {
     int64_t last, last_arrival; /* of the last packet */
     int64_t resumed_at;         /* when a new connection began, until its first packet; else 0 */
     bool held_up;               /* we stopped reading, so lateness is not the sender's */
-    int64_t since, since_stamp; /* where the stretch that is being watched began */
-    int64_t promptest;          /* the least arrival minus stamp in it */
-    int packets;                /* in it */
-} fwr_live_clock;
+    int64_t since, since_timestamp; /* where the stretch that is being watched began */
+    int64_t promptest;              /* the least arrival minus stamp in it */
+    int packets;                    /* in it */
+} fwr_clock_recovery;
 
 /* For each packet of video, in order; `shift` then applies to it and to the sound after it.
  * `held_up` says that reading paused before it, for want of room. */
-void fwr_live_clock_take(fwr_live_clock *clock, int64_t stamp, int64_t arrival, bool held_up);
+void fwr_clock_recovery_take(fwr_clock_recovery *clock, int64_t timestamp, int64_t arrival,
+                             bool held_up);
 
 /* When a frame is due, by its mended stamp and its packet's arrival. */
-int64_t fwr_live_clock_due(const fwr_live_clock *clock, int64_t stamp, int64_t arrival);
+int64_t fwr_clock_recovery_due(const fwr_clock_recovery *clock, int64_t timestamp, int64_t arrival);
 
 #endif

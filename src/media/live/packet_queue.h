@@ -9,29 +9,29 @@
 
 typedef struct fwr_arrival {
     AVPacket *packet;
-    int64_t stamp, at; /* nanoseconds: its mended time of decoding, and when it came */
-    int connection;    /* counts from 0 */
+    int64_t timestamp, at; /* nanoseconds: its mended time of decoding, and when it came */
+    int connection;        /* counts from 0 */
 } fwr_arrival;
 
 /* Starts zeroed. */
-typedef struct fwr_backlog {
+typedef struct fwr_live_queue {
     AVFifo *arrivals;
     size_t bytes;
-} fwr_backlog;
+} fwr_live_queue;
 
 /* Takes the content of `arrival.packet`, which stays the caller's. */
-fwr_status fwr_backlog_push(fwr_backlog *backlog, fwr_arrival arrival);
+fwr_status fwr_live_queue_push(fwr_live_queue *backlog, fwr_arrival arrival);
 
 /* False if there are not so many. The packet is lent by the first, and the caller's by the second.
  */
-bool fwr_backlog_peek(const fwr_backlog *backlog, size_t place, fwr_arrival *arrival);
-bool fwr_backlog_pop(fwr_backlog *backlog, fwr_arrival *arrival);
+bool fwr_live_queue_peek(const fwr_live_queue *backlog, size_t place, fwr_arrival *arrival);
+bool fwr_live_queue_pop(fwr_live_queue *backlog, fwr_arrival *arrival);
 
-size_t fwr_backlog_count(const fwr_backlog *backlog);
-bool fwr_backlog_is_full(const fwr_backlog *backlog);
+size_t fwr_live_queue_count(const fwr_live_queue *backlog);
+bool fwr_live_queue_is_full(const fwr_live_queue *backlog);
 
 /* Frees the oldest `count`. */
-void fwr_backlog_discard(fwr_backlog *backlog, size_t count);
-void fwr_backlog_free(fwr_backlog *backlog);
+void fwr_live_queue_discard(fwr_live_queue *backlog, size_t count);
+void fwr_live_queue_free(fwr_live_queue *backlog);
 
 #endif

@@ -46,29 +46,29 @@ static fwr_tempo tempo_of(const fwr_receiver *r) {
     return FWR_TEMPO_UNKNOWN;
 }
 
-static bool has_same_sound(const fwr_receiver *r) {
-    const AVCodecParameters *first = r->footage->recording.sound;
+static bool has_same_audio(const fwr_receiver *r) {
+    const AVCodecParameters *first = r->footage->recording.audio;
 
-    if (!first || r->container.sound < 0)
+    if (!first || r->container.audio < 0)
         return false;
 
-    const AVCodecParameters *now = r->demuxer->format->streams[r->container.sound]->codecpar;
+    const AVCodecParameters *now = r->demuxer->format->streams[r->container.audio]->codecpar;
     return now->codec_id == first->codec_id && now->sample_rate == first->sample_rate &&
            now->ch_layout.nb_channels == first->ch_layout.nb_channels;
 }
 
 static void begin_connection(fwr_receiver *r) {
-    r->stamped = !(r->container.format->flags & AVFMT_NOTIMESTAMPS);
-    r->has_sound = has_same_sound(r);
+    r->timestamped = !(r->container.format->flags & AVFMT_NOTIMESTAMPS);
+    r->has_audio = has_same_audio(r);
     r->has_video = false;
-    fwr_backlog_discard(&r->early_sound, SIZE_MAX);
+    fwr_live_queue_discard(&r->early_audio, SIZE_MAX);
     r->keyless = LONGEST_GROUP;
     r->demuxer->deadline = r->reconnects ? fwr_deadline(r->container.live->timeout) : FWR_NEVER;
 }
 
 /* Returns FWR_END if the sender closed it, and FWR_TIMEOUT, with the reason, if it was lost. */
 static fwr_status read_connection(fwr_receiver *r) {
-    fwr_footage *f = r->footage;
+    fwr_source *f = r->footage;
     fwr_status status;
 
     do {
@@ -76,7 +76,7 @@ static fwr_status read_connection(fwr_receiver *r) {
         if (status == FWR_OK)
             status = fwr_receiver_queue(r);
         if (r->demuxer->damaged)
-            fwr_footage_warn_damaged(f);
+            fwr_source_warn_damaged(f);
     } while (status == FWR_OK);
 
     if (status != FWR_END)
@@ -87,7 +87,7 @@ static fwr_status read_connection(fwr_receiver *r) {
     if (r->demuxer->cut_short && r->reconnects)
         return fwr_fail(FWR_TIMEOUT, "the connection to %s broke", f->recording.name);
     if (r->demuxer->cut_short)
-        fwr_footage_warn_cut_short(f);
+        fwr_source_warn_cut_short(f);
     return fwr_fail(FWR_END, "%s was closed by its sender", f->recording.name);
 }
 
@@ -100,7 +100,7 @@ static fwr_status adopt_connection(fwr_receiver *r) {
         return fwr_out_of_memory();
     }
     begin_connection(r);
-    if (r->footage->recording.sound && !r->has_sound)
+    if (r->footage->recording.audio && !r->has_audio)
         fwr_warn(r->footage->log, "%s no longer has the sound that it began with, so it is mute",
                  r->footage->recording.name);
 
@@ -115,7 +115,7 @@ static fwr_status adopt_connection(fwr_receiver *r) {
 
 /* FWR_TIMEOUT once it is time to give up. `*pause` doubles with each try. */
 static fwr_status reconnect(fwr_receiver *r, int64_t deadline, int64_t *pause) {
-    fwr_footage *f = r->footage;
+    fwr_source *f = r->footage;
     fwr_status status;
 
     do {
@@ -129,7 +129,7 @@ static fwr_status reconnect(fwr_receiver *r, int64_t deadline, int64_t *pause) {
             return FWR_TIMEOUT;
 
         *pause = FWR_MIN(2 * *pause, LONGEST_PAUSE);
-        fwr_av_forget();
+        fwr_av_clear_error();
         status = fwr_demuxer_probe(&r->container, &r->demuxer);
         if (status != FWR_OK)
             fwr_debug(f->log, "%s; trying again in %g s", fwr_last_error(), in_seconds(*pause));
@@ -144,7 +144,7 @@ static fwr_status reconnect(fwr_receiver *r, int64_t deadline, int64_t *pause) {
 }
 
 static fwr_status receive(fwr_receiver *r) {
-    fwr_footage *f = r->footage;
+    fwr_source *f = r->footage;
     const bool endless = r->reconnects && !has_an_end(r);
     int64_t pause = FIRST_PAUSE;
     char reason[sizeof r->message];
@@ -179,7 +179,7 @@ static void *run(void *argument) {
     fwr_receiver *r = argument;
     const fwr_log *outer = fwr_av_enter(r->footage->log);
 
-    fwr_av_conceal(r->footage->url);
+    fwr_av_redact(r->footage->url);
     const fwr_status status = receive(r);
 
     fwr_lock(&r->mutex);
@@ -193,20 +193,20 @@ static void *run(void *argument) {
     return NULL;
 }
 
-fwr_status fwr_receiver_open(fwr_receiver *r, fwr_footage *f) {
+fwr_status fwr_receiver_open(fwr_receiver *r, fwr_source *f) {
     const fwr_live_access *access = &f->live.access;
 
     fwr_mutex_init(&r->mutex);
     fwr_cond_init(&r->changed);
     r->footage = f;
     r->container = f->container;
-    r->container.impatience = (fwr_impatience){0};
+    r->container.interrupt_cb = (fwr_interrupt_cb){0};
     FFSWAP(fwr_demuxer *, r->demuxer, f->demuxer);
     r->demuxer->container = &r->container;
 
     r->reconnects = access->network || access->device || fwr_demuxer_is(r->demuxer, "sdp");
     r->clock.tempo = tempo_of(r);
-    r->clock.period = fwr_stamp_to_time(1, av_inv_q(f->frame_rate));
+    r->clock.period = fwr_timestamp_to_time(1, av_inv_q(f->frame_rate));
     r->heard_at = fwr_now();
     begin_connection(r);
 
@@ -225,9 +225,9 @@ void fwr_receiver_close(fwr_receiver *r) {
     fwr_demuxer_close(&r->demuxer);
     av_packet_free(&r->packet);
     avcodec_parameters_free(&r->codec);
-    fwr_backlog_free(&r->video);
-    fwr_backlog_free(&r->sound);
-    fwr_backlog_free(&r->early_sound);
+    fwr_live_queue_free(&r->video);
+    fwr_live_queue_free(&r->audio);
+    fwr_live_queue_free(&r->early_audio);
     fwr_cond_destroy(&r->changed);
     fwr_mutex_destroy(&r->mutex);
 }

@@ -10,7 +10,7 @@
 #define FWR_CATCH_UP FWR_MS(500)
 
 typedef struct fwr_receiver {
-    fwr_footage *footage;
+    fwr_source *footage;
     fwr_thread thread;
     bool reconnects;
 
@@ -18,17 +18,18 @@ typedef struct fwr_receiver {
     fwr_input_container container; /* of this connection */
     fwr_demuxer *demuxer;
     AVPacket *packet;
-    bool stamped;            /* this connection's packets have stamps */
-    bool has_sound;          /* and sound like the first one's */
-    bool has_video;          /* and one of video has come */
-    fwr_backlog early_sound; /* which came before that, and cannot be stamped until then */
-    int64_t next_time;       /* for a packet with no stamp */
-    int keyless;             /* packets that may yet be passed over, in wait for a key frame */
+    bool timestamped;           /* this connection's packets have stamps */
+    bool has_audio;             /* and sound like the first one's */
+    bool has_video;             /* and one of video has come */
+    fwr_live_queue early_audio; /* which came before that, and cannot be stamped until then */
+    int64_t next_time;          /* for a packet with no stamp */
+    int keyless;                /* packets that may yet be passed over, in wait for a key frame */
 
     fwr_mutex mutex; /* for the rest */
     fwr_cond changed;
-    fwr_backlog video, sound; /* stamped in the footage's time bases, from 0 at the first packet */
-    fwr_live_clock clock;
+    fwr_live_queue video,
+        audio; /* stamped in the footage's time bases, from 0 at the first packet */
+    fwr_clock_recovery clock;
     int connection;
     AVCodecParameters *codec; /* of the latest connection's video, if that is not the first */
     int64_t lost;             /* packets of video that were thrown away and not yet counted */
@@ -40,7 +41,7 @@ typedef struct fwr_receiver {
 
 /* Takes over the footage's demuxer. `receiver` is zeroed, must not move, and must be closed even
  * after a failure. */
-fwr_status fwr_receiver_open(fwr_receiver *receiver, fwr_footage *footage);
+fwr_status fwr_receiver_open(fwr_receiver *receiver, fwr_source *footage);
 void fwr_receiver_close(fwr_receiver *receiver);
 
 /* Gives the caller the next packet of video. FWR_TIMEOUT, with no message, if none has come by

@@ -60,8 +60,8 @@ void fwr_capture_advance(fwr_capture *capture, int64_t seconds) {
         memcpy(capture->time, text, ISO_TIME_LENGTH);
 }
 
-void fwr_capture_set_place(fwr_capture *capture, double latitude, double longitude,
-                           double altitude) {
+void fwr_capture_set_location(fwr_capture *capture, double latitude, double longitude,
+                              double altitude) {
     if (capture->has_place || !(fabs(latitude) <= 90 && fabs(longitude) <= 180))
         return;
     capture->has_place = true;
@@ -96,7 +96,7 @@ static void set_place(fwr_capture *capture, const char *text) {
     const double longitude = take_number(&text);
     const double altitude = take_number(&text);
 
-    fwr_capture_set_place(capture, latitude, longitude, altitude);
+    fwr_capture_set_location(capture, latitude, longitude, altitude);
 }
 
 static const char *tag(const AVDictionary *tags, const char *key) {

@@ -13,14 +13,14 @@ void fwr_capture_from_tags(fwr_capture *capture, const AVDictionary *tags);
 void fwr_capture_from_exif(fwr_capture *capture, const uint8_t *file, size_t size);
 
 /* The same file's orientation as a display matrix; false if it is upright. */
-bool fwr_turn_from_exif(int32_t matrix[9], const uint8_t *file, size_t size);
+bool fwr_orientation_from_exif(int32_t matrix[9], const uint8_t *file, size_t size);
 
 /* Sets the time from ISO 8601's or EXIF's form, unless it is known already. */
 void fwr_capture_set_time(fwr_capture *capture, const char *text);
 
 /* Likewise the place, if it is one on Earth. An unknown `altitude` is NAN. */
-void fwr_capture_set_place(fwr_capture *capture, double latitude, double longitude,
-                           double altitude);
+void fwr_capture_set_location(fwr_capture *capture, double latitude, double longitude,
+                              double altitude);
 
 /* Moves a known time later by whole seconds. */
 void fwr_capture_advance(fwr_capture *capture, int64_t seconds);

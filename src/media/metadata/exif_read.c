@@ -108,7 +108,7 @@ static void read_place(fwr_capture *capture, tiff t, size_t root) {
 
     /* A camera with no fix writes zeros. */
     if (latitude != 0 || longitude != 0)
-        fwr_capture_set_place(capture, latitude, longitude, altitude);
+        fwr_capture_set_location(capture, latitude, longitude, altitude);
 }
 
 static tiff in_jpeg(const uint8_t *file, size_t size) {
@@ -171,7 +171,7 @@ void fwr_capture_from_exif(fwr_capture *capture, const uint8_t *file, size_t siz
     read_place(capture, t, number(t, 4, 4));
 }
 
-bool fwr_turn_from_exif(int32_t matrix[9], const uint8_t *file, size_t size) {
+bool fwr_orientation_from_exif(int32_t matrix[9], const uint8_t *file, size_t size) {
     static const struct {
         int clockwise;
         bool mirrored;

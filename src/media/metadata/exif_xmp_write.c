@@ -172,12 +172,12 @@ static size_t make_xmp(char text[XMP_ROOM], const fwr_video *video) {
         sphere->left, sphere->top);
 }
 
-static void append(fwr_still_tags *tags, const void *data, size_t size) {
+static void append(fwr_still_metadata *tags, const void *data, size_t size) {
     memcpy(tags->bytes + tags->size, data, size);
     tags->size += size;
 }
 
-static void add_segment(fwr_still_tags *tags, const char *label, size_t label_size,
+static void add_segment(fwr_still_metadata *tags, const char *label, size_t label_size,
                         const void *data, size_t size) {
     uint8_t header[4] = {0xff, 0xe1};
 
@@ -188,8 +188,8 @@ static void add_segment(fwr_still_tags *tags, const char *label, size_t label_si
 }
 
 /* `label` begins with the chunk's type. */
-static void add_chunk(fwr_still_tags *tags, const char *label, size_t label_size, const void *data,
-                      size_t size) {
+static void add_chunk(fwr_still_metadata *tags, const char *label, size_t label_size,
+                      const void *data, size_t size) {
     const uint8_t *start = tags->bytes + tags->size + 4;
     uint8_t number[4];
 
@@ -202,8 +202,8 @@ static void add_chunk(fwr_still_tags *tags, const char *label, size_t label_size
     append(tags, number, sizeof number);
 }
 
-void fwr_still_tags_make(enum AVCodecID codec, const fwr_video *video, const AVPacket *packet,
-                         fwr_still_tags *tags) {
+void fwr_still_metadata_make(enum AVCodecID codec, const fwr_video *video, const AVPacket *packet,
+                             fwr_still_metadata *tags) {
     static const char jpeg_exif[] = "Exif\0", jpeg_xmp[] = "http://ns.adobe.com/xap/1.0/";
     static const char png_xmp[] = "iTXtXML:com.adobe.xmp\0\0\0\0";
     char xmp[XMP_ROOM];

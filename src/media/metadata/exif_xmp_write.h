@@ -6,15 +6,15 @@
 
 #include <libavcodec/avcodec.h>
 
-typedef struct fwr_still_tags {
+typedef struct fwr_still_metadata {
     size_t at; /* where in the encoder's packet they go */
     size_t size;
     uint8_t bytes[2048];
-} fwr_still_tags;
+} fwr_still_metadata;
 
 /* Makes the JPEG segments or PNG chunks for a packet, whose time stamp moves the capture time on.
  * Other codecs get none. */
-void fwr_still_tags_make(enum AVCodecID codec, const fwr_video *video, const AVPacket *packet,
-                         fwr_still_tags *tags);
+void fwr_still_metadata_make(enum AVCodecID codec, const fwr_video *video, const AVPacket *packet,
+                             fwr_still_metadata *tags);
 
 #endif

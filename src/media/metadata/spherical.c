@@ -126,8 +126,8 @@ static bool set_sphere(AVStream *stream, const fwr_container *container, const f
     return added;
 }
 
-fwr_status fwr_video_tags_set(AVFormatContext *format, const fwr_container *container,
-                              const fwr_video *video) {
+fwr_status fwr_video_metadata_set(AVFormatContext *format, const fwr_container *container,
+                                  const fwr_video *video) {
     AVStream *stream = format->streams[0];
     const int32_t *matrix = container->mp4 ? fwr_display_matrix(video) : NULL;
     char place[PLACE_SIZE];
@@ -232,7 +232,7 @@ static fwr_status add_sphere_v2(uint8_t **movie, size_t *size, const fwr_video *
     return add_box(movie, size, entry, FWR_COUNT(entry), "sv3d", body, sizeof body - 1);
 }
 
-fwr_status fwr_video_tags_extend(uint8_t **movie, size_t *size, const fwr_video *video) {
+fwr_status fwr_video_metadata_extend(uint8_t **movie, size_t *size, const fwr_video *video) {
     static const box_step user_data[] = {{"udta", 0}};
     char place[4 + PLACE_SIZE];
 

@@ -15,8 +15,8 @@ enum {
     TAIL_PACKETS = 128
 };
 
-struct fwr_output_sound {
-    fwr_sound_feed feed;
+struct fwr_audio_output {
+    fwr_audio_source feed;
     AVPacket *tail[TAIL_PACKETS];
     int tail_count, tail_taken;
     bool tail_read;
@@ -25,13 +25,13 @@ struct fwr_output_sound {
     AVRational time_base;
     AVPacket *packet;
 
-    AVBSFContext *filter;      /* when copying */
-    fwr_sound_recoder recoder; /* when encoding */
+    AVBSFContext *filter;         /* when copying */
+    fwr_audio_transcoder recoder; /* when encoding */
 };
 
 /* AAC from MPEG-TS has a header on each packet, which FFmpeg removes by itself for every container
  * but a fragmented MP4. */
-static fwr_status open_copy(fwr_output_sound *track, const fwr_sound_feed *feed, bool mp4) {
+static fwr_status open_copy(fwr_audio_output *track, const fwr_audio_source *feed, bool mp4) {
     const bool framed =
         mp4 && feed->codec->codec_id == AV_CODEC_ID_AAC && !feed->codec->extradata_size;
     int code = av_bsf_list_parse_str(framed ? "aac_adtstoasc" : NULL, &track->filter);
@@ -48,16 +48,16 @@ static fwr_status open_copy(fwr_output_sound *track, const fwr_sound_feed *feed,
     return fwr_av_require(code);
 }
 
-static fwr_status open_encoding(fwr_output_sound *track, const fwr_sound_feed *feed,
+static fwr_status open_encoding(fwr_audio_output *track, const fwr_audio_source *feed,
                                 const fwr_container *container) {
-    FWR_TRY(fwr_sound_recoder_open(&track->recoder, feed->codec, feed->time_base, container));
+    FWR_TRY(fwr_audio_transcoder_open(&track->recoder, feed->codec, feed->time_base, container));
     track->time_base = track->recoder.encoder->time_base;
     return fwr_av_require(avcodec_parameters_from_context(track->codec, track->recoder.encoder));
 }
 
-fwr_status fwr_output_sound_open(const fwr_sound_feed *feed, const fwr_container *container,
-                                 bool copy, fwr_output_sound **result) {
-    fwr_output_sound *track = calloc(1, sizeof *track);
+fwr_status fwr_audio_output_open(const fwr_audio_source *feed, const fwr_container *container,
+                                 bool copy, fwr_audio_output **result) {
+    fwr_audio_output *track = calloc(1, sizeof *track);
     fwr_status status;
 
     if (!track)
@@ -76,11 +76,11 @@ fwr_status fwr_output_sound_open(const fwr_sound_feed *feed, const fwr_container
     if (status == FWR_OK)
         *result = track;
     else
-        fwr_output_sound_close(track);
+        fwr_audio_output_close(track);
     return status;
 }
 
-void fwr_output_sound_close(fwr_output_sound *track) {
+void fwr_audio_output_close(fwr_audio_output *track) {
     if (!track)
         return;
     for (int i = 0; i < TAIL_PACKETS; i++)
@@ -88,26 +88,26 @@ void fwr_output_sound_close(fwr_output_sound *track) {
     avcodec_parameters_free(&track->codec);
     av_packet_free(&track->packet);
     av_bsf_free(&track->filter);
-    fwr_sound_recoder_close(&track->recoder);
+    fwr_audio_transcoder_close(&track->recoder);
     free(track);
 }
 
-const AVCodecParameters *fwr_output_sound_codec(const fwr_output_sound *track) {
+const AVCodecParameters *fwr_audio_output_codec(const fwr_audio_output *track) {
     return track->codec;
 }
 
-AVRational fwr_output_sound_time_base(const fwr_output_sound *track) {
+AVRational fwr_audio_output_time_base(const fwr_audio_output *track) {
     return track->time_base;
 }
 
-void fwr_output_sound_skip(fwr_output_sound *track, int64_t stamp) {
+void fwr_audio_output_skip(fwr_audio_output *track, int64_t timestamp) {
     if (!track->filter)
-        fwr_sound_recoder_skip(&track->recoder, stamp);
+        fwr_audio_transcoder_skip(&track->recoder, timestamp);
 }
 
 /* What follows the last frame is kept if the sound ends there. If it goes on, the picture was cut
  * short, by a stop or by a shorter input, and the sound is cut with it. */
-static fwr_status read_tail(fwr_output_sound *track, int64_t end) {
+static fwr_status read_tail(fwr_audio_output *track, int64_t end) {
     fwr_status status = FWR_OK;
     int count = 0;
 
@@ -123,8 +123,9 @@ static fwr_status read_tail(fwr_output_sound *track, int64_t end) {
     return status == FWR_END || status == FWR_TIMEOUT ? FWR_OK : status;
 }
 
-/* Fills `track->packet` as fwr_sound_read() does, but with `last` never gives FWR_TIMEOUT. */
-static fwr_status read_source(fwr_output_sound *track, int64_t until, bool last) {
+/* Fills `track->packet` as fwr_audio_reader_read() does, but with `last` never gives FWR_TIMEOUT.
+ */
+static fwr_status read_source(fwr_audio_output *track, int64_t until, bool last) {
     if (!track->tail_read) {
         const fwr_status status = track->feed.read(track->feed.context, until, track->packet);
 
@@ -139,7 +140,7 @@ static fwr_status read_source(fwr_output_sound *track, int64_t until, bool last)
 }
 
 /* A damaged packet is left out. */
-static fwr_status read_copy(fwr_output_sound *track, int64_t until, bool last, AVPacket *packet) {
+static fwr_status read_copy(fwr_audio_output *track, int64_t until, bool last, AVPacket *packet) {
     while (av_bsf_receive_packet(track->filter, packet) < 0) {
         const fwr_status status = read_source(track, until, last);
 
@@ -154,23 +155,24 @@ static fwr_status read_copy(fwr_output_sound *track, int64_t until, bool last, A
     return FWR_OK;
 }
 
-static fwr_status read_encoded(fwr_output_sound *track, int64_t until, bool last,
+static fwr_status read_encoded(fwr_audio_output *track, int64_t until, bool last,
                                AVPacket *packet) {
     fwr_status status;
 
-    while ((status = fwr_sound_recoder_receive(&track->recoder, packet)) == FWR_TIMEOUT) {
+    while ((status = fwr_audio_transcoder_receive(&track->recoder, packet)) == FWR_TIMEOUT) {
         status = read_source(track, until, last);
         if (status != FWR_OK && status != FWR_END)
             return status == FWR_TIMEOUT ? FWR_END : status;
 
-        status = fwr_sound_recoder_send(&track->recoder, status == FWR_OK ? track->packet : NULL);
+        status =
+            fwr_audio_transcoder_send(&track->recoder, status == FWR_OK ? track->packet : NULL);
         av_packet_unref(track->packet);
         FWR_TRY(status);
     }
     return status;
 }
 
-fwr_status fwr_output_sound_read(fwr_output_sound *track, int64_t until, bool last,
+fwr_status fwr_audio_output_read(fwr_audio_output *track, int64_t until, bool last,
                                  AVPacket *packet) {
     return track->filter ? read_copy(track, until, last, packet)
                          : read_encoded(track, until, last, packet);

@@ -27,7 +27,7 @@ static int rate_for(const AVCodec *encoder, int wanted) {
     return best;
 }
 
-static int open_encoder(fwr_sound_recoder *self, const AVCodec *codec, int rate,
+static int open_encoder(fwr_audio_transcoder *self, const AVCodec *codec, int rate,
                         const AVChannelLayout *layout, bool global_header) {
     const enum AVSampleFormat *formats = fwr_av_sample_formats(codec);
 
@@ -48,10 +48,10 @@ static int open_encoder(fwr_sound_recoder *self, const AVCodec *codec, int rate,
 
 /* The usual layout for a number of channels is the one that most players take. But of four, which
  * is what a spherical camera records, the usual one would mix the last two of a square into one. */
-static int open_best_encoder(fwr_sound_recoder *self, const AVCodec *codec,
-                             const AVCodecParameters *sound, bool global_header) {
+static int open_best_encoder(fwr_audio_transcoder *self, const AVCodec *codec,
+                             const AVCodecParameters *audio, bool global_header) {
     const AVChannelLayout square = AV_CHANNEL_LAYOUT_QUAD, stereo = AV_CHANNEL_LAYOUT_STEREO;
-    const AVChannelLayout *own = &sound->ch_layout;
+    const AVChannelLayout *own = &audio->ch_layout;
     AVChannelLayout usual;
 
     av_channel_layout_default(&usual, own->nb_channels);
@@ -65,33 +65,33 @@ static int open_best_encoder(fwr_sound_recoder *self, const AVCodec *codec,
 
     for (int i = 0; i < FWR_COUNT(layouts) && code < 0 && code != AVERROR(ENOMEM); i++) {
         if (layouts[i])
-            code = open_encoder(self, codec, sound->sample_rate, layouts[i], global_header);
+            code = open_encoder(self, codec, audio->sample_rate, layouts[i], global_header);
     }
     return code;
 }
 
-fwr_status fwr_sound_recoder_open(fwr_sound_recoder *self, const AVCodecParameters *sound,
-                                  AVRational time_base, const fwr_container *container) {
-    const AVCodec *decoder = avcodec_find_decoder(sound->codec_id);
+fwr_status fwr_audio_transcoder_open(fwr_audio_transcoder *self, const AVCodecParameters *audio,
+                                     AVRational time_base, const fwr_container *container) {
+    const AVCodec *decoder = avcodec_find_decoder(audio->codec_id);
     const AVCodec *encoder = avcodec_find_encoder(container->sound_codec);
     const bool global_header = container->format->flags & AVFMT_GLOBALHEADER;
 
     if (!decoder || !encoder)
         return fwr_fail(FWR_ERR_UNSUPPORTED, "this FFmpeg cannot %s %s",
                         decoder ? "encode" : "decode",
-                        avcodec_get_name(decoder ? container->sound_codec : sound->codec_id));
+                        avcodec_get_name(decoder ? container->sound_codec : audio->codec_id));
 
     self->decoder = avcodec_alloc_context3(decoder);
     self->resampler = swr_alloc();
     self->decoded = av_frame_alloc();
     self->samples = av_frame_alloc();
     if (!self->decoder || !self->resampler || !self->decoded || !self->samples ||
-        avcodec_parameters_to_context(self->decoder, sound) < 0)
+        avcodec_parameters_to_context(self->decoder, audio) < 0)
         return fwr_out_of_memory();
 
     self->decoder->pkt_timebase = time_base;
     FWR_TRY(fwr_av_require(avcodec_open2(self->decoder, NULL, NULL)));
-    FWR_TRY(fwr_av_require(open_best_encoder(self, encoder, sound, global_header)));
+    FWR_TRY(fwr_av_require(open_best_encoder(self, encoder, audio, global_header)));
 
     self->needed_from = INT64_MIN;
     self->next_pts = AV_NOPTS_VALUE;
@@ -100,7 +100,7 @@ fwr_status fwr_sound_recoder_open(fwr_sound_recoder *self, const AVCodecParamete
     return self->waiting ? FWR_OK : fwr_out_of_memory();
 }
 
-void fwr_sound_recoder_close(fwr_sound_recoder *self) {
+void fwr_audio_transcoder_close(fwr_audio_transcoder *self) {
     avcodec_free_context(&self->decoder);
     avcodec_free_context(&self->encoder);
     swr_free(&self->resampler);
@@ -110,11 +110,11 @@ void fwr_sound_recoder_close(fwr_sound_recoder *self) {
 }
 
 /* The encoder gets a second to settle, after which its packets fit those of one that heard all. */
-void fwr_sound_recoder_skip(fwr_sound_recoder *self, int64_t stamp) {
-    self->needed_from = stamp - self->encoder->sample_rate;
+void fwr_audio_transcoder_skip(fwr_audio_transcoder *self, int64_t timestamp) {
+    self->needed_from = timestamp - self->encoder->sample_rate;
 }
 
-static int shape_samples(fwr_sound_recoder *self) {
+static int shape_samples(fwr_audio_transcoder *self) {
     av_frame_unref(self->samples);
     self->samples->format = self->encoder->sample_fmt;
     self->samples->sample_rate = self->encoder->sample_rate;
@@ -122,7 +122,7 @@ static int shape_samples(fwr_sound_recoder *self) {
 }
 
 /* Channels that have no places, as ambisonic ones, pass in their order if there is room for all. */
-static int name_channels(const fwr_sound_recoder *self, AVChannelLayout *layout) {
+static int name_channels(const fwr_audio_transcoder *self, AVChannelLayout *layout) {
     const int count = layout->nb_channels;
 
     if (layout->order == AV_CHANNEL_ORDER_NATIVE)
@@ -135,7 +135,7 @@ static int name_channels(const fwr_sound_recoder *self, AVChannelLayout *layout)
 }
 
 /* A NULL frame empties the resampler. */
-static int resample(fwr_sound_recoder *self, AVFrame *frame) {
+static int resample(fwr_audio_transcoder *self, AVFrame *frame) {
     int code = shape_samples(self);
 
     if (code < 0 || (!frame && !swr_is_initialized(self->resampler)))
@@ -154,12 +154,12 @@ static int resample(fwr_sound_recoder *self, AVFrame *frame) {
                                self->samples->nb_samples);
 }
 
-static int take_decoded(fwr_sound_recoder *self) {
-    const int64_t stamp = self->decoded->best_effort_timestamp;
+static int take_decoded(fwr_audio_transcoder *self) {
+    const int64_t timestamp = self->decoded->best_effort_timestamp;
 
-    if (stamp != AV_NOPTS_VALUE) {
+    if (timestamp != AV_NOPTS_VALUE) {
         const int64_t pts =
-            av_rescale_q(stamp, self->decoder->pkt_timebase, self->encoder->time_base) -
+            av_rescale_q(timestamp, self->decoder->pkt_timebase, self->encoder->time_base) -
             av_audio_fifo_size(self->waiting);
 
         if (self->next_pts == AV_NOPTS_VALUE ||
@@ -171,7 +171,7 @@ static int take_decoded(fwr_sound_recoder *self) {
     return resample(self, self->decoded);
 }
 
-static int encode_waiting(fwr_sound_recoder *self, int count) {
+static int encode_waiting(fwr_audio_transcoder *self, int count) {
     AVFrame *samples = self->samples;
     int code = shape_samples(self);
 
@@ -187,13 +187,13 @@ static int encode_waiting(fwr_sound_recoder *self, int count) {
     return code < 0 ? code : avcodec_send_frame(self->encoder, samples);
 }
 
-fwr_status fwr_sound_recoder_send(fwr_sound_recoder *self, const AVPacket *packet) {
+fwr_status fwr_audio_transcoder_send(fwr_audio_transcoder *self, const AVPacket *packet) {
     const int code = !packet || packet->size > 0 ? avcodec_send_packet(self->decoder, packet) : 0;
 
     return code == AVERROR(ENOMEM) ? fwr_out_of_memory() : FWR_OK;
 }
 
-fwr_status fwr_sound_recoder_receive(fwr_sound_recoder *self, AVPacket *packet) {
+fwr_status fwr_audio_transcoder_receive(fwr_audio_transcoder *self, AVPacket *packet) {
     const int size = self->encoder->frame_size ? self->encoder->frame_size : ANY_FRAME_SIZE;
     int code;
 

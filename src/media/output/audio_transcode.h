@@ -9,7 +9,7 @@
 #include <libavutil/audio_fifo.h>
 
 /* Starts zeroed. Its owner may read `encoder`. */
-typedef struct fwr_sound_recoder {
+typedef struct fwr_audio_transcoder {
     AVCodecContext *decoder, *encoder;
     struct SwrContext *resampler;
     AVAudioFifo *waiting;
@@ -17,22 +17,22 @@ typedef struct fwr_sound_recoder {
     int64_t next_pts; /* of the first sample that waits */
     int64_t needed_from;
     bool source_ended;
-} fwr_sound_recoder;
+} fwr_audio_transcoder;
 
 /* FWR_ERR_UNSUPPORTED, with the reason in a few words, if FFmpeg cannot do it. Close it even after
  * a failure. */
-fwr_status fwr_sound_recoder_open(fwr_sound_recoder *self, const AVCodecParameters *sound,
-                                  AVRational time_base, const fwr_container *container);
-void fwr_sound_recoder_close(fwr_sound_recoder *self);
+fwr_status fwr_audio_transcoder_open(fwr_audio_transcoder *self, const AVCodecParameters *audio,
+                                     AVRational time_base, const fwr_container *container);
+void fwr_audio_transcoder_close(fwr_audio_transcoder *self);
 
-/* See fwr_output_sound_skip(). */
-void fwr_sound_recoder_skip(fwr_sound_recoder *self, int64_t stamp);
+/* See fwr_audio_output_skip(). */
+void fwr_audio_transcoder_skip(fwr_audio_transcoder *self, int64_t timestamp);
 
-/* Only when fwr_sound_recoder_receive() has asked for it. NULL ends the sound. A damaged packet
+/* Only when fwr_audio_transcoder_receive() has asked for it. NULL ends the sound. A damaged packet
  * leaves a hole, and is no failure. */
-fwr_status fwr_sound_recoder_send(fwr_sound_recoder *self, const AVPacket *packet);
+fwr_status fwr_audio_transcoder_send(fwr_audio_transcoder *self, const AVPacket *packet);
 
 /* FWR_TIMEOUT, with no message, if it needs a packet first; FWR_END after the last. */
-fwr_status fwr_sound_recoder_receive(fwr_sound_recoder *self, AVPacket *packet);
+fwr_status fwr_audio_transcoder_receive(fwr_audio_transcoder *self, AVPacket *packet);
 
 #endif

@@ -18,8 +18,8 @@ typedef struct indexer {
 } indexer;
 
 static fwr_status check(const indexer *work, int code) {
-    FWR_TRY(fwr_outcome_result(&work->reader.outcome));
-    FWR_TRY(fwr_outcome_result(&work->writer.outcome));
+    FWR_TRY(fwr_first_error_status(&work->reader.outcome));
+    FWR_TRY(fwr_first_error_status(&work->writer.outcome));
     return code < 0 ? fwr_fail(FWR_ERR_OUTPUT, "%s", fwr_av_error(code)) : FWR_OK;
 }
 
@@ -134,7 +134,7 @@ static fwr_status convert(indexer *work, const fwr_track_span *spans, const fwr_
     if (writer->kept_size < 8 || AV_RB32(writer->kept) != writer->kept_size)
         return fwr_fail(FWR_ERR_OUTPUT, "FFmpeg wrote no movie box");
 
-    FWR_TRY(fwr_video_tags_extend(&writer->kept, &writer->kept_size, video));
+    FWR_TRY(fwr_video_metadata_extend(&writer->kept, &writer->kept_size, video));
     FWR_TRY(fwr_outfile_write(file, end, writer->kept, writer->kept_size));
     return hide_fragments(file, end);
 }

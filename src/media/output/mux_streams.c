@@ -18,7 +18,7 @@ enum {
     AT_ONCE = 1 /* to FFmpeg, zero means no limit */
 };
 
-static fwr_status add_video_stream(const fwr_mux_layout *layout, AVFormatContext *format) {
+static fwr_status add_video_stream(const fwr_mux_streams *layout, AVFormatContext *format) {
     const fwr_container *container = layout->container;
     const fwr_video *video = layout->video;
     AVStream *stream = avformat_new_stream(format, NULL);
@@ -40,10 +40,10 @@ static fwr_status add_video_stream(const fwr_mux_layout *layout, AVFormatContext
     /* Apple's players refuse FFmpeg's default, "hev1". */
     if (container->mp4 && layout->codec->codec_id == AV_CODEC_ID_HEVC)
         stream->codecpar->codec_tag = MKTAG('h', 'v', 'c', '1');
-    return fwr_video_tags_set(format, container, video);
+    return fwr_video_metadata_set(format, container, video);
 }
 
-fwr_status fwr_mux_layout_describe(const fwr_mux_layout *layout, AVFormatContext **format) {
+fwr_status fwr_mux_streams_describe(const fwr_mux_streams *layout, AVFormatContext **format) {
     if (avformat_alloc_output_context2(format, layout->container->format, NULL, "") < 0)
         return fwr_out_of_memory();
 
@@ -52,18 +52,18 @@ fwr_status fwr_mux_layout_describe(const fwr_mux_layout *layout, AVFormatContext
     FWR_TRY(add_video_stream(layout, *format));
     if (layout->comment && av_dict_set(&(*format)->metadata, "comment", layout->comment, 0) < 0)
         return fwr_out_of_memory();
-    if (!layout->sound)
+    if (!layout->audio)
         return FWR_OK;
 
     AVStream *stream = avformat_new_stream(*format, NULL);
     if (!stream ||
-        avcodec_parameters_copy(stream->codecpar, fwr_output_sound_codec(layout->sound)) < 0)
+        avcodec_parameters_copy(stream->codecpar, fwr_audio_output_codec(layout->audio)) < 0)
         return fwr_out_of_memory();
-    stream->time_base = fwr_output_sound_time_base(layout->sound);
+    stream->time_base = fwr_audio_output_time_base(layout->audio);
     return FWR_OK;
 }
 
-int fwr_mux_layout_begin(const fwr_mux_layout *layout, AVFormatContext *format) {
+int fwr_mux_streams_begin(const fwr_mux_streams *layout, AVFormatContext *format) {
     const char *muxer = format->oformat->name;
     AVDictionary *options = NULL;
 
@@ -91,7 +91,7 @@ int fwr_mux_layout_begin(const fwr_mux_layout *layout, AVFormatContext *format) 
 }
 
 /* FWR_ERR_USAGE, with FFmpeg's reason, if the container refuses the streams. */
-static fwr_status rehearse(const fwr_mux_layout *layout) {
+static fwr_status rehearse(const fwr_mux_streams *layout) {
     fwr_av_output nowhere = {.keep_from = INT64_MAX};
     AVFormatContext *format = NULL;
 
@@ -99,16 +99,16 @@ static fwr_status rehearse(const fwr_mux_layout *layout) {
     if (layout->container->format->flags & AVFMT_NOFILE)
         return FWR_OK;
 
-    fwr_status status = fwr_mux_layout_describe(layout, &format);
+    fwr_status status = fwr_mux_streams_describe(layout, &format);
     if (status == FWR_OK)
         status = fwr_av_output_open(&nowhere, true, true);
     if (status == FWR_OK) {
-        fwr_av_forget();
+        fwr_av_clear_error();
         format->pb = nowhere.io;
         if (layout->container->address)
             nowhere.io->max_packet_size = 1472; /* RTP needs to know one */
 
-        const int code = fwr_mux_layout_begin(layout, format);
+        const int code = fwr_mux_streams_begin(layout, format);
         if (code < 0)
             status = fwr_fail(code == AVERROR(ENOMEM) ? FWR_ERR_MEMORY : FWR_ERR_USAGE, "%s",
                               fwr_av_error(code));
@@ -120,33 +120,33 @@ static fwr_status rehearse(const fwr_mux_layout *layout) {
     return status;
 }
 
-static fwr_status try_sound(fwr_mux_layout *layout, const fwr_sound_feed *feed, bool copy) {
-    FWR_TRY(fwr_output_sound_open(feed, layout->container, copy, &layout->sound));
+static fwr_status try_audio(fwr_mux_streams *layout, const fwr_audio_source *feed, bool copy) {
+    FWR_TRY(fwr_audio_output_open(feed, layout->container, copy, &layout->audio));
 
     const fwr_status status = rehearse(layout);
     if (status != FWR_OK) {
-        fwr_output_sound_close(layout->sound);
-        layout->sound = NULL;
+        fwr_audio_output_close(layout->audio);
+        layout->audio = NULL;
     }
     return status;
 }
 
-static bool is_mixed_down(const fwr_mux_layout *layout, const fwr_sound_feed *feed) {
-    return fwr_output_sound_codec(layout->sound)->ch_layout.nb_channels <
+static bool is_mixed_down(const fwr_mux_streams *layout, const fwr_audio_source *feed) {
+    return fwr_audio_output_codec(layout->audio)->ch_layout.nb_channels <
            feed->codec->ch_layout.nb_channels;
 }
 
-static fwr_status add_sound(fwr_mux_layout *layout, const fwr_sound_feed *feed) {
+static fwr_status add_audio(fwr_mux_streams *layout, const fwr_audio_source *feed) {
     const fwr_container *container = layout->container;
     const enum AVCodecID codec = feed->codec->codec_id;
-    fwr_status status = fwr_container_holds_sound(container, feed->codec)
-                            ? try_sound(layout, feed, true)
+    fwr_status status = fwr_container_holds_audio(container, feed->codec)
+                            ? try_audio(layout, feed, true)
                             : FWR_ERR_UNSUPPORTED;
 
     if (status == FWR_OK || status == FWR_ERR_MEMORY)
         return status;
 
-    status = try_sound(layout, feed, false);
+    status = try_audio(layout, feed, false);
     if (status == FWR_OK)
         fwr_notice(layout->log, "re-encoding the sound of %s as %s%s, since %s does not take %s",
                    feed->name, avcodec_get_name(container->sound_codec),
@@ -160,7 +160,7 @@ static fwr_status add_sound(fwr_mux_layout *layout, const fwr_sound_feed *feed) 
 }
 
 /* The protocols' options are children of the byte stream's, which the format's context lists. */
-static fwr_status check_options(const fwr_mux_layout *layout) {
+static fwr_status check_options(const fwr_mux_streams *layout) {
     const AVClass *general = avformat_get_class(), *own = layout->container->format->priv_class;
     const int flags = AV_OPT_SEARCH_FAKE_OBJ | AV_OPT_SEARCH_CHILDREN;
 
@@ -176,7 +176,7 @@ static fwr_status check_options(const fwr_mux_layout *layout) {
     return FWR_OK;
 }
 
-fwr_status fwr_mux_layout_settle(fwr_mux_layout *layout, const fwr_sound_feed *feed) {
+fwr_status fwr_mux_streams_settle(fwr_mux_streams *layout, const fwr_audio_source *feed) {
     FWR_TRY(check_options(layout));
 
     const fwr_status status = rehearse(layout);
@@ -187,5 +187,5 @@ fwr_status fwr_mux_layout_settle(fwr_mux_layout *layout, const fwr_sound_feed *f
                         layout->options ? "check the format's options" : "write .mkv or .mov");
     if (status != FWR_OK || !feed || layout->container->sound_codec == AV_CODEC_ID_NONE)
         return status;
-    return add_sound(layout, feed);
+    return add_audio(layout, feed);
 }

@@ -9,12 +9,12 @@
 /* The streams' numbers. */
 enum {
     FWR_TRACK_VIDEO,
-    FWR_TRACK_SOUND,
+    FWR_TRACK_AUDIO,
     FWR_TRACKS
 };
 
-/* The owner sets all but `sound`, to things that outlive it. */
-typedef struct fwr_mux_layout {
+/* The owner sets all but `audio`, to things that outlive it. */
+typedef struct fwr_mux_streams {
     const char *name; /* for messages */
     const fwr_container *container;
     const fwr_video *video;
@@ -24,17 +24,17 @@ typedef struct fwr_mux_layout {
     bool live;                   /* nothing is held back */
     const fwr_log *log;
 
-    fwr_output_sound *sound; /* NULL if the file has none; the owner closes it */
-} fwr_mux_layout;
+    fwr_audio_output *audio; /* NULL if the file has none; the owner closes it */
+} fwr_mux_streams;
 
 /* Fails, by writing the header to nowhere, if the container would refuse the video. Then chooses
  * whether `feed`, which may be NULL, is copied, re-encoded or left out. */
-fwr_status fwr_mux_layout_settle(fwr_mux_layout *layout, const fwr_sound_feed *feed);
+fwr_status fwr_mux_streams_settle(fwr_mux_streams *layout, const fwr_audio_source *feed);
 
 /* A context with its streams and tags. The caller frees it, even on failure. */
-fwr_status fwr_mux_layout_describe(const fwr_mux_layout *layout, AVFormatContext **format);
+fwr_status fwr_mux_streams_describe(const fwr_mux_streams *layout, AVFormatContext **format);
 
 /* Writes the header of such a context. Returns FFmpeg's code. */
-int fwr_mux_layout_begin(const fwr_mux_layout *layout, AVFormatContext *format);
+int fwr_mux_streams_begin(const fwr_mux_streams *layout, AVFormatContext *format);
 
 #endif

@@ -14,15 +14,15 @@
 
 enum {
     LATEST_START = 60,   /* seconds */
-    SOUND_DELAY = 500000 /* microseconds; more than any encoder of sound holds back */
+    AUDIO_DELAY = 500000 /* microseconds; more than any encoder of sound holds back */
 };
 
 struct fwr_muxer {
-    fwr_mux_layout layout;
+    fwr_mux_streams layout;
     fwr_outfile *file;
-    fwr_uplink *uplink;
+    fwr_network_output *uplink;
     fwr_mux_excerpt *excerpt;
-    AVPacket *sound_packet;
+    AVPacket *audio_packet;
 
     /* From the first packet on. */
     bool has_origin;
@@ -46,11 +46,11 @@ fwr_status fwr_muxer_create(const fwr_muxer_params *params, fwr_muxer **result) 
                          .file = params->file,
                          .uplink = params->uplink,
                          .excerpt = params->excerpt,
-                         .sound_packet = av_packet_alloc(),
+                         .audio_packet = av_packet_alloc(),
                          .video_end = INT64_MIN};
 
-    const fwr_status status = muxer->sound_packet
-                                  ? fwr_mux_layout_settle(&muxer->layout, params->sound)
+    const fwr_status status = muxer->audio_packet
+                                  ? fwr_mux_streams_settle(&muxer->layout, params->audio)
                                   : fwr_out_of_memory();
     if (status == FWR_OK)
         *result = muxer;
@@ -62,7 +62,7 @@ fwr_status fwr_muxer_create(const fwr_muxer_params *params, fwr_muxer **result) 
 void fwr_muxer_reset(fwr_muxer *muxer) {
     if (muxer->uplink && muxer->format) {
         /* RTSP and RTP let go of their sockets and inner muxers only in the trailer. */
-        fwr_uplink_hang_up(muxer->uplink);
+        fwr_network_output_hang_up(muxer->uplink);
         if (muxer->needs_trailer)
             av_write_trailer(muxer->format);
         avio_closep(&muxer->format->pb);
@@ -78,13 +78,13 @@ void fwr_muxer_destroy(fwr_muxer *muxer) {
     if (!muxer)
         return;
     fwr_muxer_reset(muxer);
-    fwr_output_sound_close(muxer->layout.sound);
-    av_packet_free(&muxer->sound_packet);
+    fwr_audio_output_close(muxer->layout.audio);
+    av_packet_free(&muxer->audio_packet);
     free(muxer);
 }
 
-bool fwr_muxer_has_sound(const fwr_muxer *muxer) {
-    return muxer->layout.sound != NULL;
+bool fwr_muxer_has_audio(const fwr_muxer *muxer) {
+    return muxer->layout.audio != NULL;
 }
 
 /* A write that failed half way is taken back, and so is a header with nothing after it. */
@@ -96,7 +96,7 @@ static fwr_status check_file(fwr_muxer *muxer, int code) {
         muxer->failed = true;
         fwr_outfile_cut(output->file,
                         muxer->whole_size > muxer->header_size ? muxer->whole_size : 0);
-        return fwr_outcome_result(&output->outcome);
+        return fwr_first_error_status(&output->outcome);
     }
     muxer->whole_size = output->file->size;
     if (code >= 0)
@@ -110,14 +110,14 @@ static fwr_status check(fwr_muxer *muxer, int code) {
     if (!muxer->uplink)
         return check_file(muxer, code);
 
-    const fwr_status status = fwr_uplink_check(muxer->uplink, muxer->format, code);
+    const fwr_status status = fwr_network_output_check(muxer->uplink, muxer->format, code);
     muxer->failed |= status != FWR_OK;
     return status;
 }
 
 static void arm(fwr_muxer *muxer) {
     if (muxer->uplink)
-        fwr_uplink_arm(muxer->uplink);
+        fwr_network_output_arm(muxer->uplink);
 }
 
 static fwr_status begin(fwr_muxer *muxer) {
@@ -125,16 +125,17 @@ static fwr_status begin(fwr_muxer *muxer) {
         muxer->last_dts[i] = muxer->last_pts[i] = AV_NOPTS_VALUE;
 
     muxer->failed = true;
-    FWR_TRY(fwr_mux_layout_describe(&muxer->layout, &muxer->format));
+    FWR_TRY(fwr_mux_streams_describe(&muxer->layout, &muxer->format));
     if (muxer->uplink) {
-        FWR_TRY(check(muxer, fwr_uplink_open(muxer->uplink, muxer->format, muxer->layout.options)));
+        FWR_TRY(check(
+            muxer, fwr_network_output_open(muxer->uplink, muxer->format, muxer->layout.options)));
     } else {
         muxer->output.file = muxer->file;
         FWR_TRY(fwr_av_output_open(&muxer->output, true, muxer->file->seekable));
         muxer->format->pb = muxer->output.io;
     }
 
-    const int code = fwr_mux_layout_begin(&muxer->layout, muxer->format);
+    const int code = fwr_mux_streams_begin(&muxer->layout, muxer->format);
     muxer->needs_trailer = code >= 0;
     FWR_TRY(check(muxer, code));
     muxer->header_size = muxer->whole_size;
@@ -144,37 +145,37 @@ static fwr_status begin(fwr_muxer *muxer) {
 
 static AVRational time_base_of(const fwr_muxer *muxer, int track) {
     return track == FWR_TRACK_VIDEO ? fwr_rational_to_av(muxer->layout.video->time_base)
-                                    : fwr_output_sound_time_base(muxer->layout.sound);
+                                    : fwr_audio_output_time_base(muxer->layout.audio);
 }
 
 /* A frame's stamp, in the time base of a track. */
-static int64_t in_track(const fwr_muxer *muxer, int track, int64_t stamp) {
-    return av_rescale_q_rnd(stamp, time_base_of(muxer, FWR_TRACK_VIDEO), time_base_of(muxer, track),
-                            AV_ROUND_NEAR_INF | AV_ROUND_PASS_MINMAX);
+static int64_t in_track(const fwr_muxer *muxer, int track, int64_t timestamp) {
+    return av_rescale_q_rnd(timestamp, time_base_of(muxer, FWR_TRACK_VIDEO),
+                            time_base_of(muxer, track), AV_ROUND_NEAR_INF | AV_ROUND_PASS_MINMAX);
 }
 
-static int64_t in_microseconds(const fwr_muxer *muxer, int64_t stamp) {
-    return av_rescale_q(stamp, time_base_of(muxer, FWR_TRACK_VIDEO), AV_TIME_BASE_Q);
+static int64_t in_microseconds(const fwr_muxer *muxer, int64_t timestamp) {
+    return av_rescale_q(timestamp, time_base_of(muxer, FWR_TRACK_VIDEO), AV_TIME_BASE_Q);
 }
 
 /* Only MP4's edit list and Opus's pre-skip can hide sound before zero. Elsewhere FFmpeg would make
  * room for it by moving every time stamp. */
 static bool can_place(const fwr_muxer *muxer, const AVPacket *packet) {
     return muxer->layout.container->mp4 || packet->pts >= 0 ||
-           (fwr_output_sound_codec(muxer->layout.sound)->codec_id == AV_CODEC_ID_OPUS &&
+           (fwr_audio_output_codec(muxer->layout.audio)->codec_id == AV_CODEC_ID_OPUS &&
             packet->pts + packet->duration > 0);
 }
 
 /* Matroska's readers subtract the pre-skip, which FFmpeg's muxer adds only from 6.0 on. */
 static void add_pre_skip(const fwr_muxer *muxer, AVPacket *packet) {
-    const AVCodecParameters *codec = fwr_output_sound_codec(muxer->layout.sound);
+    const AVCodecParameters *codec = fwr_audio_output_codec(muxer->layout.audio);
 
     if (LIBAVFORMAT_VERSION_MAJOR >= 60 || codec->codec_id != AV_CODEC_ID_OPUS ||
         !av_match_name(muxer->layout.container->format->name, "matroska,webm"))
         return;
 
     const int64_t delay = av_rescale_q(codec->initial_padding, (AVRational){1, 48000},
-                                       fwr_output_sound_time_base(muxer->layout.sound));
+                                       fwr_audio_output_time_base(muxer->layout.audio));
     packet->pts += delay;
     packet->dts += delay;
 }
@@ -185,7 +186,7 @@ static fwr_status put(fwr_muxer *muxer, int track, AVPacket *packet) {
     packet->stream_index = track;
     if (muxer->excerpt)
         FWR_TRY(muxer->excerpt->note(muxer->excerpt, packet, time_base_of(muxer, track)));
-    if (track == FWR_TRACK_SOUND)
+    if (track == FWR_TRACK_AUDIO)
         add_pre_skip(muxer, packet);
 
     packet->pts = av_sat_sub64(packet->pts, origin);
@@ -209,22 +210,22 @@ static fwr_status put(fwr_muxer *muxer, int track, AVPacket *packet) {
     return check(muxer, av_interleaved_write_frame(muxer->format, packet));
 }
 
-static bool is_wanted(const fwr_muxer *muxer, const AVPacket *sound) {
+static bool is_wanted(const fwr_muxer *muxer, const AVPacket *audio) {
     const fwr_mux_excerpt *excerpt = muxer->excerpt;
 
-    return muxer->format && can_place(muxer, sound) &&
-           (!excerpt || (sound->pts >= in_track(muxer, FWR_TRACK_SOUND, excerpt->from) &&
-                         sound->pts < in_track(muxer, FWR_TRACK_SOUND, excerpt->until)));
+    return muxer->format && can_place(muxer, audio) &&
+           (!excerpt || (audio->pts >= in_track(muxer, FWR_TRACK_AUDIO, excerpt->from) &&
+                         audio->pts < in_track(muxer, FWR_TRACK_AUDIO, excerpt->until)));
 }
 
-static fwr_status put_sound(fwr_muxer *muxer, int64_t until, bool last) {
-    AVPacket *packet = muxer->sound_packet;
-    fwr_status status = muxer->layout.sound ? FWR_OK : FWR_END;
+static fwr_status put_audio(fwr_muxer *muxer, int64_t until, bool last) {
+    AVPacket *packet = muxer->audio_packet;
+    fwr_status status = muxer->layout.audio ? FWR_OK : FWR_END;
 
     while (status == FWR_OK) {
-        status = fwr_output_sound_read(muxer->layout.sound, until, last, packet);
+        status = fwr_audio_output_read(muxer->layout.audio, until, last, packet);
         if (status == FWR_OK && is_wanted(muxer, packet))
-            status = put(muxer, FWR_TRACK_SOUND, packet);
+            status = put(muxer, FWR_TRACK_AUDIO, packet);
         av_packet_unref(packet);
     }
     return status == FWR_END ? FWR_OK : status;
@@ -234,14 +235,14 @@ static fwr_status put_sound(fwr_muxer *muxer, int64_t until, bool last) {
  * and MP4 would hide frames before zero. */
 static void choose_origin(fwr_muxer *muxer, int64_t first) {
     const int64_t time = in_microseconds(muxer, first);
-    fwr_output_sound *sound = muxer->layout.sound;
+    fwr_audio_output *audio = muxer->layout.audio;
 
     muxer->has_origin = true;
     if (muxer->excerpt && muxer->excerpt->from != INT64_MIN) {
         muxer->origin = muxer->excerpt->from;
-        if (sound)
-            fwr_output_sound_skip(sound, in_track(muxer, FWR_TRACK_SOUND, muxer->origin));
-    } else if (!sound && (first < 0 || time > (int64_t)LATEST_START * AV_TIME_BASE)) {
+        if (audio)
+            fwr_audio_output_skip(audio, in_track(muxer, FWR_TRACK_AUDIO, muxer->origin));
+    } else if (!audio && (first < 0 || time > (int64_t)LATEST_START * AV_TIME_BASE)) {
         muxer->origin = first;
         fwr_notice(muxer->layout.log, "%s starts at zero, with the frame stamped %" PRId64,
                    muxer->layout.name, first);
@@ -249,7 +250,7 @@ static void choose_origin(fwr_muxer *muxer, int64_t first) {
 }
 
 fwr_status fwr_muxer_skip(fwr_muxer *muxer, const AVPacket *packet) {
-    return put_sound(muxer, in_microseconds(muxer, packet->dts), false);
+    return put_audio(muxer, in_microseconds(muxer, packet->dts), false);
 }
 
 fwr_status fwr_muxer_write(fwr_muxer *muxer, AVPacket *packet) {
@@ -265,16 +266,16 @@ fwr_status fwr_muxer_write(fwr_muxer *muxer, AVPacket *packet) {
     /* A live stream is not sorted again. Elsewhere the frame goes first, so that a fragment which
      * its sound closes knows when it comes. */
     if (muxer->layout.live && !muxer->layout.container->mp4)
-        FWR_TRY(put_sound(muxer, now, false));
+        FWR_TRY(put_audio(muxer, now, false));
     FWR_TRY(put(muxer, FWR_TRACK_VIDEO, packet));
-    return put_sound(muxer, now, false);
+    return put_audio(muxer, now, false);
 }
 
 static fwr_status index_mp4(fwr_muxer *muxer) {
     AVFormatContext *index = NULL;
-    fwr_status status = fwr_mux_layout_describe(&muxer->layout, &index);
+    fwr_status status = fwr_mux_streams_describe(&muxer->layout, &index);
 
-    fwr_av_forget();
+    fwr_av_clear_error();
     if (status == FWR_OK)
         status = fwr_mp4_index(muxer->file, index, muxer->spans, muxer->layout.video);
     avformat_free_context(index);
@@ -284,17 +285,18 @@ static fwr_status index_mp4(fwr_muxer *muxer) {
                     fwr_last_error());
 }
 
-static fwr_status put_last_sound(fwr_muxer *muxer) {
+static fwr_status put_last_audio(fwr_muxer *muxer) {
     if (muxer->excerpt && muxer->excerpt->until != INT64_MAX)
-        return put_sound(muxer, in_microseconds(muxer, muxer->excerpt->until) + SOUND_DELAY, false);
-    return put_sound(muxer, muxer->video_end, true);
+        return put_audio(muxer, in_microseconds(muxer, muxer->excerpt->until) + AUDIO_DELAY, false);
+    return put_audio(muxer, muxer->video_end, true);
 }
 
 static fwr_status put_trailer(fwr_muxer *muxer) {
     arm(muxer);
     muxer->needs_trailer = false;
     FWR_TRY(check(muxer, av_write_trailer(muxer->format)));
-    return muxer->uplink ? check(muxer, fwr_uplink_close(muxer->uplink, muxer->format)) : FWR_OK;
+    return muxer->uplink ? check(muxer, fwr_network_output_close(muxer->uplink, muxer->format))
+                         : FWR_OK;
 }
 
 fwr_status fwr_muxer_finish(fwr_muxer *muxer) {
@@ -303,7 +305,7 @@ fwr_status fwr_muxer_finish(fwr_muxer *muxer) {
     if (!muxer->format)
         return FWR_OK;
     if (!muxer->failed)
-        status = put_last_sound(muxer);
+        status = put_last_audio(muxer);
     if (!muxer->failed) {
         const fwr_status ended = put_trailer(muxer);
 

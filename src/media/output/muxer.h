@@ -19,20 +19,20 @@ typedef struct fwr_mux_excerpt {
     fwr_status (*note)(struct fwr_mux_excerpt *self, const AVPacket *packet, AVRational time_base);
 } fwr_mux_excerpt;
 
-/* All that it points to outlives the muxer, but for the struct at `sound`. */
+/* All that it points to outlives the muxer, but for the struct at `audio`. */
 typedef struct fwr_muxer_params {
-    fwr_mux_layout layout;
-    const fwr_sound_feed *sound; /* may be NULL */
-    fwr_outfile *file;           /* open by the first packet, and untouched until then */
-    fwr_uplink *uplink;          /* if not NULL, takes the place of `file` */
-    fwr_mux_excerpt *excerpt;    /* may be NULL */
+    fwr_mux_streams layout;
+    const fwr_audio_source *audio; /* may be NULL */
+    fwr_outfile *file;             /* open by the first packet, and untouched until then */
+    fwr_network_output *uplink;    /* if not NULL, takes the place of `file` */
+    fwr_mux_excerpt *excerpt;      /* may be NULL */
 } fwr_muxer_params;
 
 /* Fails now if the container would refuse the video. */
 fwr_status fwr_muxer_create(const fwr_muxer_params *params, fwr_muxer **muxer);
 
 /* If not, it never reads the feed. */
-bool fwr_muxer_has_sound(const fwr_muxer *muxer);
+bool fwr_muxer_has_audio(const fwr_muxer *muxer);
 
 /* Takes the packet's content. Its stamps are in the video's time base. */
 fwr_status fwr_muxer_write(fwr_muxer *muxer, AVPacket *packet);

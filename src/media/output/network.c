@@ -13,22 +13,23 @@
 #define SRT_LINGER FWR_MS(500)
 
 static int must_give_up(void *opaque) {
-    fwr_uplink *uplink = opaque;
+    fwr_network_output *uplink = opaque;
 
     uplink->timed_out |= fwr_now() >= uplink->deadline;
     return uplink->timed_out || *uplink->interrupted;
 }
 
-void fwr_uplink_arm(fwr_uplink *uplink) {
+void fwr_network_output_arm(fwr_network_output *uplink) {
     uplink->deadline = fwr_deadline(uplink->timeout);
     uplink->timed_out = false;
-    fwr_av_forget();
+    fwr_av_clear_error();
 }
 
-int fwr_uplink_open(fwr_uplink *uplink, AVFormatContext *format, const AVDictionary *options) {
+int fwr_network_output_open(fwr_network_output *uplink, AVFormatContext *format,
+                            const AVDictionary *options) {
     AVDictionary *all = NULL;
 
-    fwr_uplink_arm(uplink);
+    fwr_network_output_arm(uplink);
     format->interrupt_callback = (AVIOInterruptCB){must_give_up, uplink};
     if (format->oformat->flags & AVFMT_NOFILE) {
         /* The prefix keeps a colon in a playlist's name from naming a protocol. */
@@ -51,7 +52,7 @@ int fwr_uplink_open(fwr_uplink *uplink, AVFormatContext *format, const AVDiction
     return code;
 }
 
-fwr_status fwr_uplink_check(fwr_uplink *uplink, AVFormatContext *format, int code) {
+fwr_status fwr_network_output_check(fwr_network_output *uplink, AVFormatContext *format, int code) {
     if (format->pb && code >= 0) {
         avio_flush(format->pb);
         code = format->pb->error;
@@ -72,15 +73,15 @@ fwr_status fwr_uplink_check(fwr_uplink *uplink, AVFormatContext *format, int cod
                     uplink->name, fwr_av_error(code));
 }
 
-int fwr_uplink_close(fwr_uplink *uplink, AVFormatContext *format) {
+int fwr_network_output_close(fwr_network_output *uplink, AVFormatContext *format) {
     const int64_t until = fwr_now() + (av_strstart(uplink->url, "srt:", NULL) ? SRT_LINGER : 0);
 
     while (fwr_now() < until && !*uplink->interrupted)
         fwr_sleep(FWR_MS(20));
-    fwr_uplink_arm(uplink);
+    fwr_network_output_arm(uplink);
     return avio_closep(&format->pb);
 }
 
-void fwr_uplink_hang_up(fwr_uplink *uplink) {
+void fwr_network_output_hang_up(fwr_network_output *uplink) {
     uplink->timed_out = true;
 }

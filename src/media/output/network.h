@@ -1,5 +1,5 @@
 /* A connection to a network address that a muxer writes to, on which every wait can end.
- * Call everything between fwr_av_enter() and fwr_av_leave(), under fwr_av_conceal(). */
+ * Call everything between fwr_av_enter() and fwr_av_leave(), under fwr_av_redact(). */
 #ifndef FWR_MEDIA_OUTPUT_NETWORK_H
 #define FWR_MEDIA_OUTPUT_NETWORK_H
 
@@ -10,7 +10,7 @@
 #include <stdatomic.h>
 
 /* Starts zeroed; the owner sets the first fields, which outlive it, and does not move it. */
-typedef struct fwr_uplink {
+typedef struct fwr_network_output {
     const char *url;
     const char *name; /* the same without its secrets */
     fwr_timeout timeout;
@@ -18,21 +18,22 @@ typedef struct fwr_uplink {
 
     int64_t deadline;
     bool timed_out;
-} fwr_uplink;
+} fwr_network_output;
 
 /* Connects `format`, unless its muxer will do that itself. Returns FFmpeg's code. */
-int fwr_uplink_open(fwr_uplink *uplink, AVFormatContext *format, const AVDictionary *options);
+int fwr_network_output_open(fwr_network_output *uplink, AVFormatContext *format,
+                            const AVDictionary *options);
 
 /* Starts the time limit anew, before a call that may write. */
-void fwr_uplink_arm(fwr_uplink *uplink);
+void fwr_network_output_arm(fwr_network_output *uplink);
 
 /* Judges the code of such a call. */
-fwr_status fwr_uplink_check(fwr_uplink *uplink, AVFormatContext *format, int code);
+fwr_status fwr_network_output_check(fwr_network_output *uplink, AVFormatContext *format, int code);
 
 /* Ends a stream whose trailer is written. Returns FFmpeg's code. */
-int fwr_uplink_close(fwr_uplink *uplink, AVFormatContext *format);
+int fwr_network_output_close(fwr_network_output *uplink, AVFormatContext *format);
 
 /* Makes every call give up at once, until the time limit is started anew. */
-void fwr_uplink_hang_up(fwr_uplink *uplink);
+void fwr_network_output_hang_up(fwr_network_output *uplink);
 
 #endif

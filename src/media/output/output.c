@@ -22,17 +22,17 @@
 #define FIRST_WAIT FWR_MS(250)
 #define LONGEST_WAIT FWR_SECONDS(8)
 
-static bool is_standard_output(const fwr_outlet *self) {
+static bool is_standard_output(const fwr_output *self) {
     return !strcmp(self->url, "-");
 }
 
 /* Whether FFmpeg opens it, and not we. */
-static bool is_linked(const fwr_outlet *self) {
+static bool is_linked(const fwr_output *self) {
     return self->container.address ||
            (!self->container.still && self->container.format->flags & AVFMT_NOFILE);
 }
 
-fwr_status fwr_outlet_init(fwr_outlet *self, const fwr_encoder_params *params,
+fwr_status fwr_output_init(fwr_output *self, const fwr_encoder_params *params,
                            const fwr_container *container, const fwr_log *log) {
     fwr_mutex_init(&self->mutex);
     self->container = *container;
@@ -49,13 +49,13 @@ fwr_status fwr_outlet_init(fwr_outlet *self, const fwr_encoder_params *params,
     self->optional = params->optional;
     self->numbered = container->still && fwr_is_numbered(self->url);
     self->file.live = params->live;
-    self->file.patience = params->timeout ? params->timeout
-                          : params->live  ? LIVE_TIMEOUT
-                                          : FWR_FOREVER;
-    self->uplink = (fwr_uplink){.url = self->url,
-                                .name = self->name,
-                                .timeout = self->file.patience,
-                                .interrupted = &self->file.interrupted};
+    self->file.timeout = params->timeout ? params->timeout
+                         : params->live  ? LIVE_TIMEOUT
+                                         : FWR_FOREVER;
+    self->uplink = (fwr_network_output){.url = self->url,
+                                        .name = self->name,
+                                        .timeout = self->file.timeout,
+                                        .interrupted = &self->file.interrupted};
     self->log = log;
 
     FWR_TRY(fwr_options_parse("format", params->format_options, &self->options));
@@ -64,8 +64,8 @@ fwr_status fwr_outlet_init(fwr_outlet *self, const fwr_encoder_params *params,
     return FWR_OK;
 }
 
-fwr_status fwr_outlet_describe(fwr_outlet *self, const fwr_video *video,
-                               const AVCodecParameters *codec, const fwr_sound_feed *sound,
+fwr_status fwr_output_describe(fwr_output *self, const fwr_video *video,
+                               const AVCodecParameters *codec, const fwr_audio_source *audio,
                                fwr_mux_excerpt *excerpt) {
     const fwr_container *container = &self->container;
 
@@ -90,7 +90,7 @@ fwr_status fwr_outlet_describe(fwr_outlet *self, const fwr_video *video,
                                                 .comment = excerpt ? excerpt->comment : NULL,
                                                 .live = self->file.live,
                                                 .log = self->log},
-                                     .sound = sound,
+                                     .audio = audio,
                                      .file = &self->file,
                                      .uplink = is_linked(self) ? &self->uplink : NULL,
                                      .excerpt = excerpt};
@@ -98,7 +98,7 @@ fwr_status fwr_outlet_describe(fwr_outlet *self, const fwr_video *video,
 }
 
 typedef struct claim {
-    const fwr_outlet *outlet;
+    const fwr_output *outlet;
     fwr_path_fn *may_write;
     void *context;
 } claim;
@@ -110,7 +110,7 @@ static fwr_status check_path(void *context, const char *path) {
     return c->outlet->overwrite ? FWR_OK : fwr_outfile_check_free(path);
 }
 
-static fwr_status open_next_still(fwr_outlet *self) {
+static fwr_status open_next_still(fwr_output *self) {
     char *path = fwr_numbered_path(self->url, self->stills + 1);
     const fwr_status status =
         path ? fwr_outfile_open(&self->file, path, self->overwrite) : fwr_out_of_memory();
@@ -119,7 +119,7 @@ static fwr_status open_next_still(fwr_outlet *self) {
     return status;
 }
 
-fwr_status fwr_outlet_open(fwr_outlet *self, fwr_path_fn *may_write, void *context) {
+fwr_status fwr_output_open(fwr_output *self, fwr_path_fn *may_write, void *context) {
     claim c = {self, may_write, context};
 
     if (self->container.address)
@@ -136,13 +136,13 @@ fwr_status fwr_outlet_open(fwr_outlet *self, fwr_path_fn *may_write, void *conte
     return fwr_outfile_open(&self->file, self->url, self->overwrite);
 }
 
-static fwr_status write_still(fwr_outlet *self, const AVPacket *packet) {
+static fwr_status write_still(fwr_output *self, const AVPacket *packet) {
     fwr_outfile *file = &self->file;
-    fwr_still_tags tags;
+    fwr_still_metadata tags;
 
     if (!file->open)
         FWR_TRY(open_next_still(self));
-    fwr_still_tags_make(self->codec->codec_id, self->video, packet, &tags);
+    fwr_still_metadata_make(self->codec->codec_id, self->video, packet, &tags);
 
     fwr_status status = fwr_outfile_write(file, 0, packet->data, tags.at);
     if (status == FWR_OK)
@@ -158,31 +158,31 @@ static fwr_status write_still(fwr_outlet *self, const AVPacket *packet) {
     return fwr_outfile_close(file);
 }
 
-static void set_trouble(fwr_outlet *self, fwr_status status) {
+static void set_trouble(fwr_output *self, fwr_status status) {
     fwr_lock(&self->mutex);
-    self->trouble = (fwr_outcome){0};
-    fwr_outcome_note(&self->trouble, status);
+    self->trouble = (fwr_first_error){0};
+    fwr_first_error_keep(&self->trouble, status);
     fwr_unlock(&self->mutex);
 }
 
-fwr_status fwr_outlet_status(fwr_outlet *self) {
+fwr_status fwr_output_status(fwr_output *self) {
     fwr_lock(&self->mutex);
-    const fwr_status status = fwr_outcome_result(&self->trouble);
+    const fwr_status status = fwr_first_error_status(&self->trouble);
     fwr_unlock(&self->mutex);
     return status;
 }
 
-static fwr_status close_all(fwr_outlet *self) {
-    fwr_outcome first = {0};
+static fwr_status close_all(fwr_output *self) {
+    fwr_first_error first = {0};
 
     if (self->muxer)
-        fwr_outcome_note(&first, fwr_muxer_finish(self->muxer));
-    fwr_outcome_note(&first, fwr_outfile_close(&self->file));
-    return fwr_outcome_result(&first);
+        fwr_first_error_keep(&first, fwr_muxer_finish(self->muxer));
+    fwr_first_error_keep(&first, fwr_outfile_close(&self->file));
+    return fwr_first_error_status(&first);
 }
 
 /* Only a stream can begin again. A file that did would lose what it has. */
-static void get_over(fwr_outlet *self, fwr_status status) {
+static void get_over(fwr_output *self, fwr_status status) {
     const bool stream =
         self->container.address ||
         (self->muxer && !is_linked(self) && !self->file.seekable && !is_standard_output(self));
@@ -197,21 +197,21 @@ static void get_over(fwr_outlet *self, fwr_status status) {
 
     /* A receiver that takes a connection only to drop it gets no more tries than one that refuses.
      */
-    if (fwr_now() - self->retry_at > self->file.patience + LONGEST_WAIT)
+    if (fwr_now() - self->retry_at > self->file.timeout + LONGEST_WAIT)
         self->wait = 0;
     self->wait = FWR_CLAMP(2 * self->wait, FIRST_WAIT, LONGEST_WAIT);
     self->retry_at = stream ? fwr_now() + self->wait : FWR_NEVER;
 }
 
-bool fwr_outlet_wants_key(const fwr_outlet *self) {
+bool fwr_output_wants_key(const fwr_output *self) {
     return self->trouble.status != FWR_OK && fwr_now() >= self->retry_at;
 }
 
-bool fwr_outlet_is_lost(const fwr_outlet *self) {
+bool fwr_output_is_lost(const fwr_output *self) {
     return self->retry_at == FWR_NEVER;
 }
 
-static fwr_status begin_again(fwr_outlet *self, AVPacket *packet) {
+static fwr_status begin_again(fwr_output *self, AVPacket *packet) {
     if (!self->container.address)
         FWR_TRY(fwr_outfile_open(&self->file, self->url, false));
     FWR_TRY(fwr_muxer_write(self->muxer, packet));
@@ -220,12 +220,12 @@ static fwr_status begin_again(fwr_outlet *self, AVPacket *packet) {
     return FWR_OK;
 }
 
-fwr_status fwr_outlet_write(fwr_outlet *self, AVPacket *packet) {
+fwr_status fwr_output_write(fwr_output *self, AVPacket *packet) {
     fwr_status status;
 
     if (self->trouble.status == FWR_OK) {
         status = self->muxer ? fwr_muxer_write(self->muxer, packet) : write_still(self, packet);
-    } else if (packet->flags & AV_PKT_FLAG_KEY && fwr_outlet_wants_key(self)) {
+    } else if (packet->flags & AV_PKT_FLAG_KEY && fwr_output_wants_key(self)) {
         status = begin_again(self, packet);
     } else {
         FWR_TRY(self->muxer ? fwr_muxer_skip(self->muxer, packet) : FWR_OK);
@@ -237,7 +237,7 @@ fwr_status fwr_outlet_write(fwr_outlet *self, AVPacket *packet) {
     return FWR_DROPPED;
 }
 
-fwr_status fwr_outlet_finish(fwr_outlet *self) {
+fwr_status fwr_output_finish(fwr_output *self) {
     const fwr_status status = close_all(self);
 
     if (status != FWR_ERR_OUTPUT || !self->optional)
@@ -246,7 +246,7 @@ fwr_status fwr_outlet_finish(fwr_outlet *self) {
     return FWR_OK;
 }
 
-void fwr_outlet_destroy(fwr_outlet *self) {
+void fwr_output_destroy(fwr_output *self) {
     fwr_muxer_destroy(self->muxer);
     fwr_outfile_close(&self->file);
     av_dict_free(&self->options);

@@ -12,7 +12,7 @@
 
 /* Starts zeroed, and does not move. One thread at a time may use it; any may ask its status, or set
  * `file.interrupted` to end its waits. */
-typedef struct fwr_outlet {
+typedef struct fwr_output {
     fwr_container container;
     char *url;
     char name[1024]; /* for messages */
@@ -26,39 +26,40 @@ typedef struct fwr_outlet {
     AVDictionary *options;
     const fwr_video *video;
     const AVCodecParameters *codec;
-    fwr_uplink uplink;
+    fwr_network_output uplink;
     int64_t stills;
 
     fwr_mutex mutex;
-    fwr_outcome trouble; /* of an optional outlet that is not writing; changed under the mutex */
+    fwr_first_error
+        trouble; /* of an optional outlet that is not writing; changed under the mutex */
     int64_t retry_at, wait;
-} fwr_outlet;
+} fwr_output;
 
 /* Takes all from `params` that is not about the codec. Destroy it even after a failure. */
-fwr_status fwr_outlet_init(fwr_outlet *outlet, const fwr_encoder_params *params,
+fwr_status fwr_output_init(fwr_output *outlet, const fwr_encoder_params *params,
                            const fwr_container *container, const fwr_log *log);
 
-/* Says what will come. All but the struct at `sound` outlives it; the last two may be NULL. */
-fwr_status fwr_outlet_describe(fwr_outlet *outlet, const fwr_video *video,
-                               const AVCodecParameters *codec, const fwr_sound_feed *sound,
+/* Says what will come. All but the struct at `audio` outlives it; the last two may be NULL. */
+fwr_status fwr_output_describe(fwr_output *outlet, const fwr_video *video,
+                               const AVCodecParameters *codec, const fwr_audio_source *audio,
                                fwr_mux_excerpt *excerpt);
 
 /* Claims the file, if `may_write` has nothing against it or against any still of the series. */
-fwr_status fwr_outlet_open(fwr_outlet *outlet, fwr_path_fn *may_write, void *context);
+fwr_status fwr_output_open(fwr_output *outlet, fwr_path_fn *may_write, void *context);
 
 /* May take the packet's content. FWR_DROPPED while an optional outlet is not writing. */
-fwr_status fwr_outlet_write(fwr_outlet *outlet, AVPacket *packet);
+fwr_status fwr_output_write(fwr_output *outlet, AVPacket *packet);
 
 /* Whether it would try to begin again at a key frame now; and whether it never will. */
-bool fwr_outlet_wants_key(const fwr_outlet *outlet);
-bool fwr_outlet_is_lost(const fwr_outlet *outlet);
+bool fwr_output_wants_key(const fwr_output *outlet);
+bool fwr_output_is_lost(const fwr_output *outlet);
 
 /* See fwr_encoder_status(). */
-fwr_status fwr_outlet_status(fwr_outlet *outlet);
+fwr_status fwr_output_status(fwr_output *outlet);
 
 /* Completes and closes the output, as far as it got. */
-fwr_status fwr_outlet_finish(fwr_outlet *outlet);
+fwr_status fwr_output_finish(fwr_output *outlet);
 
-void fwr_outlet_destroy(fwr_outlet *outlet);
+void fwr_output_destroy(fwr_output *outlet);
 
 #endif

@@ -19,7 +19,7 @@ typedef struct joining {
     fwr_part_set set;
     fwr_part_track tracks[FWR_TRACKS];
     fwr_video video;
-    fwr_outlet outlet;
+    fwr_output outlet;
     AVPacket *packet;
 
     int64_t *shown; /* every frame's stamp, rising */
@@ -27,7 +27,7 @@ typedef struct joining {
     int delay;
 } joining;
 
-static int by_stamp(const void *a, const void *b) {
+static int by_timestamp(const void *a, const void *b) {
     return FFDIFFSIGN(*(const int64_t *)a, *(const int64_t *)b);
 }
 
@@ -49,7 +49,7 @@ static fwr_status order_frames(joining *j) {
         for (int64_t i = 0; i < fwr_part_packet_count(&part->record, FWR_TRACK_VIDEO); i++)
             *next++ = fwr_part_packets(&part->record, FWR_TRACK_VIDEO)[i].pts;
     }
-    qsort(j->shown, (size_t)j->frames, sizeof *j->shown, by_stamp);
+    qsort(j->shown, (size_t)j->frames, sizeof *j->shown, by_timestamp);
     return FWR_OK;
 }
 
@@ -62,7 +62,7 @@ static int64_t decoding_time(const joining *j, int64_t place) {
     return j->shown[0] - (j->delay - place) * FWR_CLAMP(period, 1, INT64_C(1) << 48);
 }
 
-static fwr_status read_sound(void *track, int64_t until, AVPacket *packet) {
+static fwr_status read_audio(void *track, int64_t until, AVPacket *packet) {
     return fwr_part_track_read(track, until, packet);
 }
 
@@ -84,9 +84,9 @@ static fwr_status check_no_part(void *context, const char *path) {
 static fwr_status describe(joining *j) {
     const fwr_container *container = &j->outlet.container;
     fwr_part_record *first = &j->set.parts[0].record;
-    fwr_part_track *sound = &j->tracks[FWR_TRACK_SOUND];
+    fwr_part_track *audio = &j->tracks[FWR_TRACK_AUDIO];
     AVCodecParameters *codec = j->tracks[FWR_TRACK_VIDEO].codec;
-    const fwr_sound_feed feed = {"the parts", sound->codec, sound->time_base, read_sound, sound};
+    const fwr_audio_source feed = {"the parts", audio->codec, audio->time_base, read_audio, audio};
 
     if (container->still || container->format->video_codec == AV_CODEC_ID_WRAPPED_AVFRAME ||
         !fwr_container_holds(container, codec->codec_id))
@@ -110,7 +110,7 @@ static fwr_status describe(joining *j) {
 #if LIBAVCODEC_VERSION_INT >= AV_VERSION_INT(60, 31, 102)
     av_packet_side_data_free(&codec->coded_side_data, &codec->nb_coded_side_data);
 #endif
-    return fwr_outlet_describe(&j->outlet, &j->video, codec, sound->codec ? &feed : NULL, NULL);
+    return fwr_output_describe(&j->outlet, &j->video, codec, audio->codec ? &feed : NULL, NULL);
 }
 
 static fwr_status copy_frames(joining *j) {
@@ -119,7 +119,7 @@ static fwr_status copy_frames(joining *j) {
     for (int64_t i = 0; i < j->frames; i++) {
         FWR_TRY(fwr_part_track_read(&j->tracks[FWR_TRACK_VIDEO], INT64_MAX, j->packet));
         j->packet->dts = decoding_time(j, i);
-        FWR_TRY(fwr_outlet_write(&j->outlet, j->packet));
+        FWR_TRY(fwr_output_write(&j->outlet, j->packet));
         if (params->progress && !params->progress(params->user, i + 1, j->frames))
             return fwr_fail(FWR_CANCELLED, "joining was stopped, and %s is not written",
                             j->outlet.name);
@@ -137,7 +137,7 @@ static fwr_status join(joining *j) {
     for (int i = 0; i < FWR_TRACKS; i++)
         FWR_TRY(fwr_part_track_open(&j->tracks[i], &j->set, i));
     FWR_TRY(describe(j));
-    FWR_TRY(fwr_outlet_open(&j->outlet, check_no_part, j));
+    FWR_TRY(fwr_output_open(&j->outlet, check_no_part, j));
 
     /* Half a result could be taken for the whole, and the parts are still there. */
     const fwr_status status = copy_frames(j);
@@ -150,22 +150,22 @@ static fwr_status join(joining *j) {
 fwr_status fwr_join_parts(const fwr_join_params *params) {
     const fwr_encoder_params output = {.url = params->url, .overwrite = params->overwrite};
     fwr_container container;
-    fwr_outcome first = {0};
+    fwr_first_error first = {0};
 
     FWR_TRY(fwr_container_find(params->url, params->format, false, &container));
 
     joining j = {.params = params};
     const fwr_log *outer = fwr_av_enter(&params->log);
-    fwr_outcome_note(&first, fwr_outlet_init(&j.outlet, &output, &container, &params->log));
+    fwr_first_error_keep(&first, fwr_output_init(&j.outlet, &output, &container, &params->log));
     if (first.status == FWR_OK)
-        fwr_outcome_note(&first, join(&j));
+        fwr_first_error_keep(&first, join(&j));
 
-    fwr_outlet_destroy(&j.outlet);
+    fwr_output_destroy(&j.outlet);
     for (int i = 0; i < FWR_TRACKS; i++)
         fwr_part_track_close(&j.tracks[i]);
     fwr_part_set_free(&j.set);
     av_packet_free(&j.packet);
     free(j.shown);
     fwr_av_leave(outer);
-    return fwr_outcome_result(&first);
+    return fwr_first_error_status(&first);
 }

@@ -21,7 +21,7 @@ enum {
 static fwr_stage *next_decoder(const fwr_encode_host *host, int *index) {
     fwr_stage *stage;
 
-    while ((stage = host->stage_at(host->pipeline, (*index)++)) && !fwr_stage_recording(stage))
+    while ((stage = host->stage_at(host->pipeline, (*index)++)) && !fwr_stage_source_info(stage))
         continue;
     return stage;
 }
@@ -31,7 +31,7 @@ static fwr_status check_sources(const fwr_encode_host *host, bool *remembers) {
 
     for (int i = 0; (stage = host->stage_at(host->pipeline, i)); i++) {
         const fwr_stage_kind kind = stage->kind;
-        const bool decodes = fwr_stage_recording(stage) != NULL;
+        const bool decodes = fwr_stage_source_info(stage) != NULL;
         const fwr_decoder_extent extent =
             decodes ? fwr_decoder_extent_of(stage) : (fwr_decoder_extent){0};
 
@@ -91,7 +91,7 @@ static int64_t cut_at_key(const fwr_stage *decoder, int64_t frames, int64_t keys
 
 static void cut(const fwr_encode_host *host, const fwr_stage *decoder, int64_t frames,
                 const fwr_part_params *params, fwr_part_plan *plan) {
-    const char *name = fwr_stage_recording(decoder)->name;
+    const char *name = fwr_stage_source_info(decoder)->name;
     const int number = params->number, count = params->count;
     int64_t keys = 0, cuts[2];
 
@@ -132,7 +132,7 @@ fwr_status fwr_part_plan_make(const fwr_encode_host *host, const fwr_part_params
     if (!leader)
         return fwr_fail(FWR_ERR_USAGE, "a job in parts needs a decoder; add the part after it");
 
-    const char *name = fwr_stage_recording(leader)->name;
+    const char *name = fwr_stage_source_info(leader)->name;
     const int64_t frames = count_frames(host);
     if (frames == 0)
         return fwr_fail(FWR_ERR_UNSUPPORTED,
@@ -146,8 +146,8 @@ fwr_status fwr_part_plan_make(const fwr_encode_host *host, const fwr_part_params
 
     const double seconds = params->run_in > 0 ? params->run_in : remembers ? RUN_IN : 0;
     const double ticks = seconds * leader->video.time_base.den / leader->video.time_base.num;
-    const int64_t first = fwr_decoder_stamp(leader, plan->first);
-    while (plan->begin > 0 && (double)(first - fwr_decoder_stamp(leader, plan->begin)) < ticks)
+    const int64_t first = fwr_decoder_timestamp(leader, plan->first);
+    while (plan->begin > 0 && (double)(first - fwr_decoder_timestamp(leader, plan->begin)) < ticks)
         plan->begin--;
     return FWR_OK;
 }
@@ -157,7 +157,7 @@ void fwr_part_plan_narrow(const fwr_encode_host *host, int64_t begin, int64_t en
 
     for (int i = 0; (stage = host->stage_at(host->pipeline, i)); i++) {
         stage->first_index = begin;
-        if (fwr_stage_recording(stage))
+        if (fwr_stage_source_info(stage))
             fwr_decoder_narrow(stage, begin, end);
     }
 }

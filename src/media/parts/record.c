@@ -25,7 +25,7 @@ enum {
     LONGEST = 1 << 30 /* bytes of text */
 };
 
-#define LATEST_STAMP (INT64_C(1) << 61)
+#define LATEST_TIMESTAMP (INT64_C(1) << 61)
 
 typedef enum field_kind {
     FLAG,
@@ -184,7 +184,7 @@ static bool packets_from_json(fwr_bytes *packets, json_t *list) {
     for (size_t i = 0; i < json_array_size(list); i++) {
         const int64_t number = json_integer_value(json_array_get(list, i));
 
-        if (number < -LATEST_STAMP || number > LATEST_STAMP)
+        if (number < -LATEST_TIMESTAMP || number > LATEST_TIMESTAMP)
             return false;
         fwr_bytes_add(packets, &number, sizeof number);
     }

@@ -28,9 +28,9 @@ typedef struct fwr_part_record {
     char format[32];
     char encoder[64], set_up[FWR_DIGEST_SIZE];
 
-    fwr_video video;         /* its size, clock and sphere; no recording */
-    fwr_recording recording; /* its capture and turn */
-    int delay;               /* frames by which decoding runs ahead */
+    fwr_video video;           /* its size, clock and sphere; no recording */
+    fwr_source_info recording; /* its capture and turn */
+    int delay;                 /* frames by which decoding runs ahead */
     AVRational time_bases[FWR_TRACKS];
     fwr_bytes packets[FWR_TRACKS]; /* of fwr_part_packet, in the file's order */
 } fwr_part_record;

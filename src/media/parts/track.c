@@ -28,7 +28,7 @@ static int open_part(fwr_part_track *self) {
         &options, "protocol_whitelist=file:ignore_editlist=1:fflags=+noparse+nofillin", "=", ":",
         0);
 
-    fwr_av_forget();
+    fwr_av_clear_error();
     if (code >= 0)
         code =
             url ? avformat_open_input(&self->format, url,

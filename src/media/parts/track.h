@@ -23,7 +23,7 @@ typedef struct fwr_part_track {
 fwr_status fwr_part_track_open(fwr_part_track *self, const fwr_part_set *set, int track);
 void fwr_part_track_close(fwr_part_track *self);
 
-/* As fwr_sound_read(). A packet's decoding time is its `pts`. */
+/* As fwr_audio_reader_read(). A packet's decoding time is its `pts`. */
 fwr_status fwr_part_track_read(fwr_part_track *self, int64_t until, AVPacket *packet);
 
 #endif

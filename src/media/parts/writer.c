@@ -39,7 +39,7 @@ static void describe(fwr_part_record *record, const fwr_stage *stage,
 }
 
 /* Only this very part is replaced unasked, and only if it is unfinished. */
-static fwr_status judge(fwr_part_writer *part, fwr_outlet *outlet, const fwr_part_record *old,
+static fwr_status judge(fwr_part_writer *part, fwr_output *outlet, const fwr_part_record *old,
                         fwr_part_state state) {
     const fwr_part_record *own = &part->record;
     const char *difference = fwr_part_record_differs(old, own);
@@ -60,7 +60,7 @@ static fwr_status judge(fwr_part_writer *part, fwr_outlet *outlet, const fwr_par
     return FWR_OK;
 }
 
-static fwr_status look_at_file(fwr_part_writer *part, fwr_outlet *outlet) {
+static fwr_status look_at_file(fwr_part_writer *part, fwr_output *outlet) {
     fwr_part_record old = {0};
     fwr_part_state state;
 
@@ -74,7 +74,7 @@ static fwr_status look_at_file(fwr_part_writer *part, fwr_outlet *outlet) {
     return status;
 }
 
-static fwr_status check_outlet(const fwr_outlet *outlet, const fwr_encoder_params *params) {
+static fwr_status check_outlet(const fwr_output *outlet, const fwr_encoder_params *params) {
     const fwr_container *container = &outlet->container;
 
     if (!av_match_name(container->format->name, "mp4,mov,matroska,webm"))
@@ -93,7 +93,7 @@ static fwr_status check_outlet(const fwr_outlet *outlet, const fwr_encoder_param
 
 fwr_status fwr_part_writer_init(fwr_part_writer *part, const fwr_encode_request *request,
                                 fwr_stage *stage, const AVCodecParameters *codec,
-                                fwr_outlet *outlet) {
+                                fwr_output *outlet) {
     const fwr_encode_host *host = &request->host;
     const fwr_part_params *params = request->part;
     const fwr_part_plan *plan = &part->plan;
@@ -137,28 +137,29 @@ fwr_status fwr_part_writer_admit(fwr_part_writer *part, const fwr_step *step) {
     return number >= part->plan.first && number < part->plan.end ? FWR_OK : FWR_DROPPED;
 }
 
-fwr_status fwr_part_writer_finish(fwr_part_writer *part, fwr_outlet *outlet, bool whole,
+fwr_status fwr_part_writer_finish(fwr_part_writer *part, fwr_output *outlet, bool whole,
                                   bool ended) {
     fwr_part_record *record = &part->record;
-    fwr_outcome first = {0};
+    fwr_first_error first = {0};
 
     if (part->kept)
         return FWR_OK;
 
     record->ends_job = part->excerpt.until == INT64_MAX;
-    fwr_outcome_note(&first, fwr_muxer_finish(outlet->muxer));
+    fwr_first_error_keep(&first, fwr_muxer_finish(outlet->muxer));
 
     const bool complete = whole && first.status == FWR_OK && (ended || !record->ends_job);
     if (complete && fwr_part_packet_count(record, FWR_TRACK_VIDEO) == 0)
-        fwr_outcome_note(&first, fwr_fail(FWR_ERR_INPUT,
-                                          "an input is shorter than it says, and ends before part "
-                                          "%d of %d; join the parts before it",
-                                          record->number, record->count));
+        fwr_first_error_keep(&first,
+                             fwr_fail(FWR_ERR_INPUT,
+                                      "an input is shorter than it says, and ends before part "
+                                      "%d of %d; join the parts before it",
+                                      record->number, record->count));
     else if (complete)
-        fwr_outcome_note(&first,
-                         fwr_part_record_write(record, &outlet->file, outlet->container.mp4));
+        fwr_first_error_keep(&first,
+                             fwr_part_record_write(record, &outlet->file, outlet->container.mp4));
 
-    fwr_outcome_note(&first, fwr_outfile_close(&outlet->file));
+    fwr_first_error_keep(&first, fwr_outfile_close(&outlet->file));
     part->finished = complete && first.status == FWR_OK;
-    return fwr_outcome_result(&first);
+    return fwr_first_error_status(&first);
 }

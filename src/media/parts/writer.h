@@ -22,14 +22,14 @@ typedef struct fwr_part_writer {
  * with its codec chosen. */
 fwr_status fwr_part_writer_init(fwr_part_writer *part, const fwr_encode_request *request,
                                 fwr_stage *stage, const AVCodecParameters *codec,
-                                fwr_outlet *outlet);
+                                fwr_output *outlet);
 
 /* FWR_DROPPED, with no message, for a frame that is not the part's. */
 fwr_status fwr_part_writer_admit(fwr_part_writer *part, const fwr_step *step);
 
-/* In place of fwr_outlet_finish(). `whole`: every packet was written. `ended`: the input was not
+/* In place of fwr_output_finish(). `whole`: every packet was written. `ended`: the input was not
  * stopped or aborted. */
-fwr_status fwr_part_writer_finish(fwr_part_writer *part, fwr_outlet *outlet, bool whole,
+fwr_status fwr_part_writer_finish(fwr_part_writer *part, fwr_output *outlet, bool whole,
                                   bool ended);
 
 #endif

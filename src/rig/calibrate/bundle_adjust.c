@@ -149,15 +149,15 @@ static double anneal(problem *p, int rounds, double widest, double finest, fwr_r
 
     for (int round = 0; round < rounds; round++) {
         const double last = fmax(fmin(1.5 * measure_all(p), widest / 3), finest);
-        const double patience = widest * pow(last / widest, fmin(1.5 * round / rounds, 1));
+        const double timeout = widest * pow(last / widest, fmin(1.5 * round / rounds, 1));
 
         for (int i = 0; i < count; i++) {
             const fwr_match *match = &p->matches->items[i];
-            const double off = match->error / patience;
+            const double off = match->error / timeout;
 
             p->weights[i] = fwr_dot(match->site, shunned) > SHUNNED_COSINE
                                 ? 0
-                                : trust * 2 / patience / (1 + off * off);
+                                : trust * 2 / timeout / (1 + off * off);
         }
         descend(p);
     }

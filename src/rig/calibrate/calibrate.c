@@ -27,7 +27,7 @@ enum {
 };
 
 typedef struct session {
-    const fwr_album *album;
+    const fwr_pyramid *album;
     const fwr_log *log;
     fwr_rig *rig;
     double focal; /* pixels per radian, of the lens with the fewest */
@@ -288,7 +288,7 @@ static fwr_status run(session *s, const fwr_rig *rough, fwr_calibration *result)
     return judge(rig, rough, result);
 }
 
-fwr_status fwr_calibrate(const fwr_album *album, const fwr_rig *rough, const fwr_log *log,
+fwr_status fwr_calibrate(const fwr_pyramid *album, const fwr_rig *rough, const fwr_log *log,
                          fwr_rig *rig, fwr_calibration *result) {
     session *s = calloc(1, sizeof *s);
     if (!s)

@@ -14,7 +14,7 @@ enum {
 };
 
 typedef struct matcher {
-    const fwr_album *album;
+    const fwr_pyramid *album;
     const fwr_scene *scene;
     const fwr_search *search;
     fwr_patch wanted, window;
@@ -60,8 +60,8 @@ static bool match_site(matcher *m, fwr_ray centre, int frame, int a, int b, fwr_
     fwr_xy from, to;
     fwr_find find;
 
-    if (!fwr_patch_cut(&m->wanted, m->scene, a, fwr_album_photo(m->album, frame, a), &site, 0) ||
-        !fwr_patch_cut(&m->window, m->scene, b, fwr_album_photo(m->album, frame, b), &site,
+    if (!fwr_patch_cut(&m->wanted, m->scene, a, fwr_pyramid_photo(m->album, frame, a), &site, 0) ||
+        !fwr_patch_cut(&m->window, m->scene, b, fwr_pyramid_photo(m->album, frame, b), &site,
                        m->search->reach) ||
         !fwr_patch_find(&m->wanted, &m->window, &find) ||
         !fwr_lens_project(&lenses[a], fwr_site_ray(&site, find.from), &from) ||
@@ -95,7 +95,7 @@ static void match_lattice(matcher *m, fwr_matches *matches, int room) {
     }
 }
 
-fwr_status fwr_match_overlaps(const fwr_album *album, const fwr_scene *scene,
+fwr_status fwr_match_overlaps(const fwr_pyramid *album, const fwr_scene *scene,
                               const fwr_search *search, fwr_matches *matches) {
     const int room = 2 * search->sites;
     matcher *m = calloc(1, sizeof *m);

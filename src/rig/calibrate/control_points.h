@@ -29,7 +29,7 @@ typedef struct fwr_matches {
 } fwr_matches;
 
 /* Replaces `matches`, which starts zeroed. */
-fwr_status fwr_match_overlaps(const fwr_album *album, const fwr_scene *scene,
+fwr_status fwr_match_overlaps(const fwr_pyramid *album, const fwr_scene *scene,
                               const fwr_search *search, fwr_matches *matches);
 
 #endif

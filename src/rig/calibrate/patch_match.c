@@ -26,7 +26,7 @@ typedef struct node {
 
 fwr_site fwr_site_at(fwr_ray centre, float step) {
     const fwr_ray axis = fabsf(centre.y) < 0.9F ? (fwr_ray){0, 1, 0} : (fwr_ray){0, 0, 1};
-    const fwr_ray right = fwr_unit_ray(fwr_cross(axis, centre));
+    const fwr_ray right = fwr_exec_node_ray(fwr_cross(axis, centre));
 
     return (fwr_site){centre, right, fwr_cross(centre, right), step};
 }
@@ -34,9 +34,9 @@ fwr_site fwr_site_at(fwr_ray centre, float step) {
 fwr_ray fwr_site_ray(const fwr_site *s, fwr_xy place) {
     const float x = place.x * s->step, y = place.y * s->step;
 
-    return fwr_unit_ray((fwr_ray){s->centre.x + x * s->right.x + y * s->down.x,
-                                  s->centre.y + x * s->right.y + y * s->down.y,
-                                  s->centre.z + x * s->right.z + y * s->down.z});
+    return fwr_exec_node_ray((fwr_ray){s->centre.x + x * s->right.x + y * s->down.x,
+                                       s->centre.y + x * s->right.y + y * s->down.y,
+                                       s->centre.z + x * s->right.z + y * s->down.z});
 }
 
 static node between(node a, node b, float t) {

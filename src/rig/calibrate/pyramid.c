@@ -44,7 +44,7 @@ static bool same_luma(const fwr_photo *a, const fwr_photo *b) {
            x->height == y->height;
 }
 
-fwr_status fwr_album_reduce(fwr_album *album) {
+fwr_status fwr_pyramid_reduce(fwr_pyramid *album) {
     for (int i = 0; i < album->frames * album->lenses; i++) {
         fwr_photo *photo = &album->photos[i];
         const fwr_photo *twin = photo - i % album->lenses;
@@ -61,7 +61,7 @@ fwr_status fwr_album_reduce(fwr_album *album) {
     return FWR_OK;
 }
 
-void fwr_album_destroy(fwr_album *album) {
+void fwr_pyramid_destroy(fwr_pyramid *album) {
     for (int i = 0; album->photos && i < album->frames * album->lenses; i++)
         free(album->photos[i].owned);
     free(album->photos);

@@ -21,20 +21,20 @@ typedef struct fwr_photo {
     uint8_t *owned;
 } fwr_photo;
 
-typedef struct fwr_album {
+typedef struct fwr_pyramid {
     int frames, lenses;
     fwr_photo *photos; /* frame by frame */
-} fwr_album;
+} fwr_pyramid;
 
 /* Adds the smaller levels to photos that have their first. */
-fwr_status fwr_album_reduce(fwr_album *album);
-void fwr_album_destroy(fwr_album *album);
+fwr_status fwr_pyramid_reduce(fwr_pyramid *album);
+void fwr_pyramid_destroy(fwr_pyramid *album);
 
-static inline const fwr_photo *fwr_album_photo(const fwr_album *album, int frame, int lens) {
+static inline const fwr_photo *fwr_pyramid_photo(const fwr_pyramid *album, int frame, int lens) {
     return &album->photos[frame * album->lenses + lens];
 }
 
-static inline bool fwr_album_shares_image(const fwr_album *album, int a, int b) {
+static inline bool fwr_pyramid_shares_image(const fwr_pyramid *album, int a, int b) {
     return album->photos[a].luma[0].data == album->photos[b].luma[0].data;
 }
 

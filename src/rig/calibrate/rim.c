@@ -17,7 +17,7 @@ enum {
 #define MOST_UNLIKENESS 0.15
 
 typedef struct survey {
-    const fwr_album *album;
+    const fwr_pyramid *album;
     const fwr_scene *scene;
     int lens;
     fwr_optics optics;
@@ -89,8 +89,8 @@ static ring compare_ring(const survey *s, double depth) {
         if (!pair_up(s, spoke, depth, &pair))
             continue;
         for (int frame = 0; frame < s->album->frames; frame++, count++) {
-            const fwr_photo *a = fwr_album_photo(s->album, frame, s->lens);
-            const fwr_photo *b = fwr_album_photo(s->album, frame, pair.other);
+            const fwr_photo *a = fwr_pyramid_photo(s->album, frame, s->lens);
+            const fwr_photo *b = fwr_pyramid_photo(s->album, frame, pair.other);
             const double luma[2] = {fwr_raster_at(a->luma, pair.own),
                                     fwr_raster_at(b->luma, pair.theirs)};
 
@@ -112,7 +112,8 @@ static ring compare_ring(const survey *s, double depth) {
                   (n * products - sum[0] * sum[1]) / sqrt(fmax(spread, 1))};
 }
 
-double fwr_rim_width(const fwr_album *album, const fwr_rig *rig, const fwr_scene *scene, int lens) {
+double fwr_rim_width(const fwr_pyramid *album, const fwr_rig *rig, const fwr_scene *scene,
+                     int lens) {
     const fwr_lens *own = &rig->lenses[lens];
 
     if (!fwr_lens_is_circular(own) || !own->crop.set)

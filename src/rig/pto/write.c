@@ -14,11 +14,11 @@
 static void put(fwr_bytes *text, const char *before, double value) {
     char digits[32];
 
-    fwr_plain_locale_enter();
+    fwr_c_locale_enter();
     snprintf(digits, sizeof digits, "%.15g", value);
     if (strtod(digits, NULL) != value)
         snprintf(digits, sizeof digits, "%.17g", value);
-    fwr_plain_locale_leave();
+    fwr_c_locale_leave();
     fwr_bytes_print(text, "%s%s", before, digits);
 }
 

@@ -12,12 +12,12 @@
 /* Pixels by which a cubic may miss the model at a probe. */
 #define FWR_CUBIC_TOLERANCE 0.05F
 
-typedef struct fwr_warp_job {
+typedef struct fwr_warp_args {
     fwr_scene scene;
     fwr_warp *warp; /* with a zeroed header */
     uint32_t units; /* that it has room for */
     uint32_t lone;  /* not zero if the warp holds only the tile being built, as its first */
-} fwr_warp_job;
+} fwr_warp_args;
 
 /* A lens that the tile may use. Until it is stored, its cubic gives points of the lens's image. */
 typedef struct fwr_candidate {
@@ -41,7 +41,7 @@ typedef struct fwr_tile_work {
 } fwr_tile_work;
 
 /* Zero, and the tile is cramped, if the warp has no room. */
-FWR_INLINE uint32_t fwr_warp_claim(const fwr_warp_job *job, fwr_tile_work *work, size_t bytes) {
+FWR_INLINE uint32_t fwr_warp_claim(const fwr_warp_args *job, fwr_tile_work *work, size_t bytes) {
     const unsigned long long units = FWR_DIV_UP(bytes, FWR_WARP_UNIT);
     const unsigned long long offset = fwr_warp_fixed_units(job->lone ? 1 : job->scene.tile_count) +
                                       FWR_ATOMIC_ADD(&job->warp->asked, units);
@@ -87,14 +87,14 @@ FWR_INLINE void fwr_tile_probe(const fwr_scene *scene, fwr_tile tile, fwr_tile_w
         fwr_length(grid->step.x * FWR_TILE_WIDTH, grid->step.y * FWR_TILE_HEIGHT);
     const float spread = whole ? diagonal / 2 + 2e-3F : (float)FWR_PI;
 
-    for (int i = FWR_CREW_MEMBER; i < FWR_FIT_PROBES; i += FWR_CREW_SIZE) {
+    for (int i = FWR_THREAD_INDEX; i < FWR_FIT_PROBES; i += FWR_BLOCK_SIZE) {
         const fwr_xy probe = fwr_fit_probe(i);
 
         work->rays[i] = fwr_face_ray(scene, grid, face,
                                      (float)tile.x + ((probe.x + 1) * FWR_TILE_WIDTH - 1) / 2,
                                      (float)tile.y + ((probe.y + 1) * FWR_TILE_HEIGHT - 1) / 2);
     }
-    FWR_CREW_MEET();
+    FWR_BLOCK_SYNC();
 
     for (int index = 0; index < scene->lens_count; index++) {
         const fwr_lens_model *lens = &scene->lenses[index];
@@ -102,18 +102,18 @@ FWR_INLINE void fwr_tile_probe(const fwr_scene *scene, fwr_tile tile, fwr_tile_w
 
         if (lens->horizon + spread < (float)FWR_PI && ahead < cosf(lens->horizon + spread))
             continue;
-        for (int i = FWR_CREW_MEMBER; i < FWR_FIT_PROBES; i += FWR_CREW_SIZE)
+        for (int i = FWR_THREAD_INDEX; i < FWR_FIT_PROBES; i += FWR_BLOCK_SIZE)
             work->drawn[i] = fwr_lens_project(lens, work->rays[i], &work->probed[i]) && whole;
-        FWR_CREW_MEET();
-        if (FWR_CREW_MEMBER == 0)
+        FWR_BLOCK_SYNC();
+        if (FWR_THREAD_INDEX == 0)
             fwr_tile_add_candidate(scene, work, index);
-        FWR_CREW_MEET();
+        FWR_BLOCK_SYNC();
     }
 }
 
 /* Drops the candidates that can have no say anywhere in the tile, which for most tiles settles it.
  */
-FWR_INLINE void fwr_tile_shortlist(const fwr_warp_job *job, fwr_tile_work *work) {
+FWR_INLINE void fwr_tile_shortlist(const fwr_warp_args *job, fwr_tile_work *work) {
     float lead = -FWR_FAR;
     bool claimed = false;
     int kept = 0;
@@ -158,14 +158,14 @@ FWR_INLINE bool fwr_candidate_point(const fwr_scene *scene, fwr_tile tile,
     return fwr_lens_project(&scene->lenses[candidate->layer.lens], ray, point);
 }
 
-FWR_INLINE void fwr_tile_blend(const fwr_warp_job *job, fwr_tile tile, fwr_tile_work *work) {
+FWR_INLINE void fwr_tile_blend(const fwr_warp_args *job, fwr_tile tile, fwr_tile_work *work) {
     const fwr_scene *scene = &job->scene;
     const int count = work->count;
     unsigned long long used = 0, held = 0, gaps = 0;
     fwr_sight sights[FWR_RIG_MAX_LENSES];
     uint8_t alphas[FWR_RIG_MAX_LENSES];
 
-    for (int sample = FWR_CREW_MEMBER; sample < FWR_TILE_SAMPLES; sample += FWR_CREW_SIZE) {
+    for (int sample = FWR_THREAD_INDEX; sample < FWR_TILE_SAMPLES; sample += FWR_BLOCK_SIZE) {
         unsigned long long outside = 0, shown = 0;
 
         for (int i = 0; i < count; i++) {
@@ -191,13 +191,13 @@ FWR_INLINE void fwr_tile_blend(const fwr_warp_job *job, fwr_tile tile, fwr_tile_
         held |= shown & outside;
         gaps |= !shown;
     }
-    FWR_CREW_OR(&work->used, used);
-    FWR_CREW_OR(&work->held, held);
-    FWR_CREW_OR(&work->gaps, gaps);
+    FWR_BLOCK_OR(&work->used, used);
+    FWR_BLOCK_OR(&work->held, held);
+    FWR_BLOCK_OR(&work->gaps, gaps);
 }
 
 /* Stores the layers that are used, as a list that starts in the tile's own slot. */
-FWR_INLINE void fwr_tile_store(const fwr_warp_job *job, int index, fwr_tile_work *work) {
+FWR_INLINE void fwr_tile_store(const fwr_warp_args *job, int index, fwr_tile_work *work) {
     const fwr_warp_grid *grid = &job->scene.grid[fwr_tile_of(job->scene.grid, index).grid];
     fwr_layer *slot = (fwr_layer *)fwr_warp_tile(job->warp, job->lone ? 0 : index);
     fwr_layer *last = NULL;
@@ -233,13 +233,13 @@ FWR_INLINE void fwr_tile_store(const fwr_warp_job *job, int index, fwr_tile_work
     }
 }
 
-FWR_INLINE void fwr_tile_list_places(const fwr_warp_job *job, fwr_tile tile,
+FWR_INLINE void fwr_tile_list_places(const fwr_warp_args *job, fwr_tile tile,
                                      const fwr_candidate *candidate) {
     const fwr_warp_grid *grid = &job->scene.grid[tile.grid];
     const fwr_lens_area *area = &job->scene.lenses[candidate->layer.lens].area[tile.grid];
     fwr_xy *places = (fwr_xy *)fwr_warp_at(job->warp, candidate->layer.places);
 
-    for (int sample = FWR_CREW_MEMBER; sample < FWR_TILE_SAMPLES; sample += FWR_CREW_SIZE) {
+    for (int sample = FWR_THREAD_INDEX; sample < FWR_TILE_SAMPLES; sample += FWR_BLOCK_SIZE) {
         fwr_xy point;
 
         fwr_candidate_point(&job->scene, tile, candidate, sample, &point);
@@ -249,25 +249,25 @@ FWR_INLINE void fwr_tile_list_places(const fwr_warp_job *job, fwr_tile tile,
     }
 }
 
-FWR_INLINE void fwr_warp_build_tile(const fwr_warp_job *job, int index, fwr_tile_work *work) {
+FWR_INLINE void fwr_warp_build_tile(const fwr_warp_args *job, int index, fwr_tile_work *work) {
     const fwr_tile tile = fwr_tile_of(job->scene.grid, index);
 
-    if (FWR_CREW_MEMBER == 0) {
+    if (FWR_THREAD_INDEX == 0) {
         work->count = 0;
         work->held = work->gaps = 0;
         work->cramped = false;
     }
     fwr_tile_probe(&job->scene, tile, work);
-    if (FWR_CREW_MEMBER == 0)
+    if (FWR_THREAD_INDEX == 0)
         fwr_tile_shortlist(job, work);
-    FWR_CREW_MEET();
+    FWR_BLOCK_SYNC();
 
     if (work->count > 0 && !work->plain)
         fwr_tile_blend(job, tile, work);
-    FWR_CREW_MEET();
-    if (FWR_CREW_MEMBER == 0)
+    FWR_BLOCK_SYNC();
+    if (FWR_THREAD_INDEX == 0)
         fwr_tile_store(job, index, work);
-    FWR_CREW_MEET();
+    FWR_BLOCK_SYNC();
 
     for (int i = 0; i < work->count && !work->cramped; i++) {
         if (work->candidates[i].layer.places)

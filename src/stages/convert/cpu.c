@@ -296,6 +296,6 @@ FWR_ROW_INLINE void convert_band(const fwr_convert_args *args, int band, bool av
 FWR_SLICE_VARIANTS(convert_band)
 
 void fwr_convert_on_cpu(const fwr_device *device, fwr_convert_args *args) {
-    fwr_team_run(device->team, FWR_DIV_UP(args->plan.height, BAND),
-                 device->avx2 ? convert_band_avx2 : convert_band_plain, args);
+    fwr_parallel_for(device->thread_pool, FWR_DIV_UP(args->plan.height, BAND),
+                     device->avx2 ? convert_band_avx2 : convert_band_plain, args);
 }

@@ -130,6 +130,6 @@ FWR_ROW_INLINE void move_band(const fwr_move_args *args, int number, bool avx2) 
 FWR_SLICE_VARIANTS(move_band)
 
 void fwr_move_on_cpu(const fwr_device *device, fwr_move_args *args) {
-    fwr_team_run(device->team, args->plan.bands.count,
-                 device->avx2 ? move_band_avx2 : move_band_plain, args);
+    fwr_parallel_for(device->thread_pool, args->plan.bands.count,
+                     device->avx2 ? move_band_avx2 : move_band_plain, args);
 }

@@ -10,14 +10,14 @@
 #include <stdlib.h>
 #include <string.h>
 
-extern const unsigned char fwr_move_kernels[];
+extern const unsigned char fwr_crop_rotate_kernels[];
 
 typedef struct mover {
     fwr_filter filter;
     fwr_move_plan plan;
 } mover;
 
-fwr_pixel_format fwr_move_format(const fwr_move *move, fwr_pixel_format pixel) {
+fwr_pixel_format fwr_crop_rotate_format(const fwr_crop_rotate *move, fwr_pixel_format pixel) {
     const fwr_pixel_layout *layout = fwr_layout_of(pixel);
 
     if (move->transpose && layout->chroma_shift_x != layout->chroma_shift_y)
@@ -28,7 +28,7 @@ fwr_pixel_format fwr_move_format(const fwr_move *move, fwr_pixel_format pixel) {
 }
 
 /* A mirror keeps a panorama a panorama, with its place mirrored too. A quarter turn does not. */
-static fwr_sphere move_sphere(fwr_sphere sphere, const fwr_move *move) {
+static fwr_sphere move_sphere(fwr_sphere sphere, const fwr_crop_rotate *move) {
     if (!sphere.full_width || move->transpose)
         return (fwr_sphere){0};
 
@@ -41,7 +41,7 @@ static fwr_sphere move_sphere(fwr_sphere sphere, const fwr_move *move) {
     return sphere;
 }
 
-static void describe(fwr_video *video, const fwr_move *move) {
+static void describe(fwr_video *video, const fwr_crop_rotate *move) {
     video->format.width = move->transpose ? move->height : move->width;
     video->format.height = move->transpose ? move->width : move->height;
     video->sphere = move_sphere(video->sphere, move);
@@ -50,7 +50,7 @@ static void describe(fwr_video *video, const fwr_move *move) {
         video->pixel_aspect = (fwr_rational){video->pixel_aspect.den, video->pixel_aspect.num};
 }
 
-static void make_plan(const fwr_format *to, const fwr_move *move, int band_rows,
+static void make_plan(const fwr_format *to, const fwr_crop_rotate *move, int band_rows,
                       fwr_move_plan *plan) {
     const fwr_pixel_layout *layout = fwr_layout_of(to->pixel);
 
@@ -83,7 +83,7 @@ static void fill_args(const mover *self, const fwr_step *step, fwr_move_args *ar
 
 static fwr_status move_prepare(fwr_stage *stage, const fwr_stage_setup *setup) {
     (void)setup;
-    return fwr_filter_load((fwr_filter *)stage, fwr_move_kernels, "move_tiles");
+    return fwr_filter_load((fwr_filter *)stage, fwr_crop_rotate_kernels, "move_tiles");
 }
 
 static fwr_status move_run(fwr_stage *stage, const fwr_step *step) {
@@ -116,8 +116,8 @@ static const fwr_stage_ops move_ops = {
     .destroy = fwr_filter_destroy,
 };
 
-fwr_status fwr_move_create(fwr_device *device, const fwr_video *from, const fwr_move *move,
-                           fwr_stage **result) {
+fwr_status fwr_crop_rotate_create(fwr_device *device, const fwr_video *from,
+                                  const fwr_crop_rotate *move, fwr_stage **result) {
     mover *self = calloc(1, sizeof *self);
 
     if (!self)

@@ -31,7 +31,7 @@ static fwr_status host_run(fwr_stage *stage, const fwr_step *step) {
         return fwr_fail(FWR_ERR_CALLBACK, "its .run function returned %d for frame %lld", result,
                         (long long)step->number);
     if (step->output)
-        fwr_image_copy_stamp(&step->output->image, &output);
+        fwr_image_copy_timestamp(&step->output->image, &output);
     return FWR_OK;
 }
 

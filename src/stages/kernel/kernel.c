@@ -106,7 +106,8 @@ static void fill_args(const kernel_stage *kernel, const fwr_step *step, fwr_kern
         memcpy(args->values, step->values, kernel->stage.values_size);
 }
 
-static void stamp_args(const kernel_stage *kernel, const fwr_step *step, fwr_kernel_args *args) {
+static void timestamp_args(const kernel_stage *kernel, const fwr_step *step,
+                           fwr_kernel_args *args) {
     const fwr_rational unit = kernel->stage.video.time_base;
     const fwr_image *first = &step->inputs[0]->image;
 
@@ -122,7 +123,7 @@ static void kernel_record(const fwr_stage *stage, const fwr_step *step, fwr_laun
 
     fill_args(kernel, step, &args);
     if (!kernel->timeless)
-        stamp_args(kernel, step, &args);
+        timestamp_args(kernel, step, &args);
     kernel->form->describe(kernel->form, launch);
     memcpy(launch->args, &args, launch->args_size);
 }
@@ -135,12 +136,12 @@ static fwr_status kernel_run(fwr_stage *stage, const fwr_step *step) {
     if (kernel->update) {
         fwr_kernel_args seen = args;
 
-        stamp_args(kernel, step, &seen);
+        timestamp_args(kernel, step, &seen);
         FWR_TRY(
             fwr_callback_status(kernel->update(kernel->user, &seen, args.values), ".update", step));
     }
     if (!kernel->timeless)
-        stamp_args(kernel, step, &args);
+        timestamp_args(kernel, step, &args);
 
     if (kernel->form)
         return kernel->form->run(kernel->form, step, &args);

@@ -68,17 +68,17 @@ static void open_builtins(const char *folder) {
 
     nvrtc.version(&major, &minor);
     snprintf(name, sizeof name, "%s/libnvrtc-builtins.so.%d.%d", folder, major, minor);
-    (void)fwr_library_open(name);
+    (void)fwr_dynlib_open(name);
 }
 
 static bool try_library(const char *folder, int major) {
     char name[64];
 
     snprintf(name, sizeof name, "%slibnvrtc.so.%d", folder, major);
-    void *library = fwr_library_open(name);
+    void *library = fwr_dynlib_open(name);
 
     for (int i = 0; library && i < FWR_COUNT(bindings); i++) {
-        void *address = fwr_library_symbol(library, bindings[i].symbol);
+        void *address = fwr_dynlib_symbol(library, bindings[i].symbol);
 
         if (!address)
             return false;
@@ -87,7 +87,7 @@ static bool try_library(const char *folder, int major) {
     if (!library)
         return false;
 
-    char *path = fwr_path_of_code(fwr_library_symbol(library, "nvrtcVersion"));
+    char *path = fwr_path_of_code(fwr_dynlib_symbol(library, "nvrtcVersion"));
     char *beside = path ? fwr_path_folder(path) : NULL;
 
     if (beside)

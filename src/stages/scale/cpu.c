@@ -208,6 +208,6 @@ FWR_SLICE_VARIANTS(scale_band)
 void fwr_scale_on_cpu(const fwr_device *device, fwr_sample_type type, const fwr_scale_args *args) {
     scaling s = {args, type};
 
-    fwr_team_run(device->team, args->plan.bands.count,
-                 device->avx2 ? scale_band_avx2 : scale_band_plain, &s);
+    fwr_parallel_for(device->thread_pool, args->plan.bands.count,
+                     device->avx2 ? scale_band_avx2 : scale_band_plain, &s);
 }

@@ -18,7 +18,7 @@ static int invent_marks(sim *s, fwr_mark_terms *marks) {
     return count;
 }
 
-void sim_invent_timelines(sim *s, fwr_party_terms *terms) {
+void sim_invent_timelines(sim *s, fwr_participant_terms *terms) {
     terms->wait_count = invent_marks(s, terms->waits);
     terms->signal_count = invent_marks(s, terms->signals);
 }
@@ -35,13 +35,13 @@ static fwr_job_terms invent_terms(sim *s, int priority) {
 
 void sim_set_priority(sim *s, sim_job *job, int priority) {
     if (job->outcome == FWR_OUTCOME_DELIVERED)
-        job->party.priority = job->flow->plan.priority + priority;
+        job->participant.priority = job->flow->plan.priority + priority;
     s->ranks_stale = true;
 }
 
 /* Tells the model of terms that the scheduler has answered with `status`. */
 static void judge_terms(sim *s, sim_job *job, const fwr_job_terms *terms, fwr_status status) {
-    const sim_party before = job->party;
+    const sim_participant before = job->participant;
 
     SIM_TRACE(s, JOB " has priority %d and deadline %lld%s", JOB_OF(job), terms->priority,
               (long long)terms->deadline, status == FWR_OK ? "" : ", and is refused");
@@ -50,11 +50,11 @@ static void judge_terms(sim *s, sim_job *job, const fwr_job_terms *terms, fwr_st
         return;
     }
 
-    model_declare(s, &job->party, &terms->timelines);
+    model_declare(s, &job->participant, &terms->timelines);
     if (terms->timelines.wait_count + terms->timelines.signal_count > 0 || status != FWR_OK)
-        model_check_refusal(s, &job->party, status);
+        model_check_refusal(s, &job->participant, status);
     if (status != FWR_OK) {
-        job->party = before;
+        job->participant = before;
         return;
     }
     if (terms->priority)
@@ -70,7 +70,7 @@ static sim_job *open_job(sim *s, sim_flow *flow, fwr_job *unused, int64_t positi
 
     judge_terms(s, job, terms, status);
     if (status != FWR_OK) {
-        model_remove_party(s, &job->party);
+        model_remove_participant(s, &job->participant);
         flow->job_count--;
         flow->made--;
     }
@@ -267,15 +267,15 @@ static bool serve_flow(sim *s, sim_flow *flow) {
 
 void sim_guest_leaves(sim *s, sim_guest *guest, bool signal) {
     SIM_TRACE(s, "guest %d leaves%s", (int)(guest - s->guests), signal ? ", and signals" : "");
-    for (int i = 0; signal && i < guest->party.signal_count; i++) {
-        const sim_mark *mark = &guest->party.signals[i];
+    for (int i = 0; signal && i < guest->participant.signal_count; i++) {
+        const sim_mark *mark = &guest->participant.signals[i];
         uint64_t *value = &s->values[mark->counter - s->counters];
 
         *value = FWR_MAX(*value, mark->value);
     }
-    model_remove_party(s, &guest->party);
+    model_remove_participant(s, &guest->participant);
     guest->present = false;
-    fwr_party_leave(&s->sched, &guest->real, signal);
+    fwr_participant_leave(&s->sched, &guest->real, signal);
 }
 
 static bool a_ready_guest_leaves(sim *s) {

@@ -52,9 +52,9 @@ static const sim_job *oldest_at(const sim_node *node) {
 }
 
 static bool stands_above(const sim_job *a, const sim_job *b) {
-    if (a->party.rank != b->party.rank)
-        return a->party.rank > b->party.rank;
-    return a->party.priority > b->party.priority;
+    if (a->participant.rank != b->participant.rank)
+        return a->participant.rank > b->participant.rank;
+    return a->participant.priority > b->participant.priority;
 }
 
 static int jobs_before(const sim_job *job, const sim_node *node) {
@@ -69,21 +69,22 @@ static int jobs_before(const sim_job *job, const sim_node *node) {
     return count;
 }
 
-static bool may_use_way(const sim_job *job, const sim_node *node, int way) {
+static bool may_use_channel(const sim_job *job, const sim_node *node, int channel) {
     const sim_lane *lane = node->lane;
 
-    if (lane->load[way] >= lane->depth)
+    if (lane->load[channel] >= lane->depth)
         return false;
-    if (node->plan.way_of)
-        return way == node->plan.way_of(node->plan.user, job->position);
-    if (node->plan.ordered && node->running > 0 && way != node->way)
+    if (node->plan.channel_of)
+        return channel == node->plan.channel_of(node->plan.user, job->position);
+    if (node->plan.ordered && node->running > 0 && channel != node->channel)
         return false;
-    return lane->urgent_way && job->party.rank > 0 ? way == lane->ways : way < node->plan.ways;
+    return lane->urgent_channel && job->participant.rank > 0 ? channel == lane->channels
+                                                             : channel < node->plan.channels;
 }
 
-static bool has_way(const sim_job *job, const sim_node *node) {
-    for (int way = 0; node->lane && way <= node->lane->ways; way++) {
-        if (may_use_way(job, node, way))
+static bool has_channel(const sim_job *job, const sim_node *node) {
+    for (int channel = 0; node->lane && channel <= node->lane->channels; channel++) {
+        if (may_use_channel(job, node, channel))
             return true;
     }
     return !node->lane;
@@ -91,12 +92,13 @@ static bool has_way(const sim_job *job, const sim_node *node) {
 
 bool model_could_start(const sim_job *job, const sim_node *node) {
     if (!job->live || !(job->pending & node->bit) || (node->input_bits & ~job->done) ||
-        (node->gate_closed && !(job->begun & node->bit)) || !has_way(job, node) ||
+        (node->gate_closed && !(job->begun & node->bit)) || !has_channel(job, node) ||
         !model_may_enter(job, node))
         return false;
 
     const sim_job *oldest = oldest_at(node);
-    if (job != oldest && (node->plan.ordered || !(node->plan.way_of || stands_above(job, oldest))))
+    if (job != oldest &&
+        (node->plan.ordered || !(node->plan.channel_of || stands_above(job, oldest))))
         return false;
     if ((job->begun | job->flow->sinks) & node->bit)
         return true;
@@ -104,7 +106,7 @@ bool model_could_start(const sim_job *job, const sim_node *node) {
     const pool_use use = use_of(node, oldest);
     if (job != oldest && node->plan.role == FWR_ROLE_READER && jobs_before(job, node) >= use.free)
         return false;
-    return has_slot(node, &use, job->party.rank > 0, job == oldest);
+    return has_slot(node, &use, job->participant.rank > 0, job == oldest);
 }
 
 static bool sink_is_full(const sim_node *node) {
@@ -124,7 +126,7 @@ static const sim_job *highest_startable(const sim_node *node) {
     return highest;
 }
 
-static void check_safety(const sim *s, const sim_job *job, const sim_node *node, int way) {
+static void check_safety(const sim *s, const sim_job *job, const sim_node *node, int channel) {
     SIM_CHECK(s, !job->halted, JOB " starts a step after it was stopped", JOB_OF(job));
     SIM_CHECK(s, job->live, JOB " starts before its frames and timelines are there", JOB_OF(job));
     SIM_CHECK(s, job->pending & node->bit, JOB " has no step left at " NODE, JOB_OF(job),
@@ -146,13 +148,14 @@ static void check_safety(const sim *s, const sim_job *job, const sim_node *node,
     SIM_CHECK(s, model_may_enter(job, node), JOB " enters a branch out of turn", JOB_OF(job));
     SIM_CHECK(s, !sink_is_full(node), NODE " is given more frames than it may hold", NODE_OF(node));
     SIM_CHECK(s,
-              !node->lane || (way >= 0 && way <= node->lane->ways && may_use_way(job, node, way)),
-              JOB " starts on way %d, which is full or not for it", JOB_OF(job), way);
+              !node->lane || (channel >= 0 && channel <= node->lane->channels &&
+                              may_use_channel(job, node, channel)),
+              JOB " starts on way %d, which is full or not for it", JOB_OF(job), channel);
 }
 
 static void check_pieces(const sim *s, const sim_job *job, const sim_node *node, int piece) {
     const int pieces = job->real->steps[node->index].pieces;
-    bool urgent_work = job->party.rank > 0;
+    bool urgent_work = job->participant.rank > 0;
 
     for (int i = 0; i < s->flow_count; i++)
         urgent_work |= s->flows[i].real && s->flows[i].plan.urgent;
@@ -197,21 +200,22 @@ static void check_fairness(sim *s, const sim_job *job, sim_node *node) {
     s->sights[SIM_SAW_OVERTAKE] += !is_oldest;
 }
 
-void check_start(sim *s, sim_job *job, sim_node *node, int way, int piece) {
+void check_start(sim *s, sim_job *job, sim_node *node, int channel, int piece) {
     SIM_TRACE(s, JOB " starts at " NODE ": rank %d, way %d, piece %d, slot %d", JOB_OF(job),
-              NODE_OF(node), job->party.rank, way, piece, job->real->steps[node->index].slot);
-    check_safety(s, job, node, way);
+              NODE_OF(node), job->participant.rank, channel, piece,
+              job->real->steps[node->index].slot);
+    check_safety(s, job, node, channel);
     check_pieces(s, job, node, piece);
     check_fairness(s, job, node);
 
     if (piece == 0 && node->plan.urgent_slots > 0 &&
         use_of(node, NULL).plain == node->plan.slots - node->plan.urgent_slots) {
-        SIM_CHECK(s, job->party.rank > 0, JOB " takes the room of urgent jobs", JOB_OF(job));
+        SIM_CHECK(s, job->participant.rank > 0, JOB " takes the room of urgent jobs", JOB_OF(job));
         s->sights[SIM_SAW_URGENT_ROOM]++;
     }
     s->sights[SIM_SAW_STEP]++;
-    s->sights[SIM_SAW_INHERITANCE] += job->party.rank > job->party.priority;
-    s->sights[SIM_SAW_OBLIGED_STEP] += job->obliged;
+    s->sights[SIM_SAW_INHERITANCE] += job->participant.rank > job->participant.priority;
+    s->sights[SIM_SAW_KEPT_FOR_SIGNAL_STEP] += job->kept_for_signal;
 }
 
 void check_pools(sim *s, const sim_flow *flow) {
@@ -288,7 +292,7 @@ void check_at_rest(sim *s, sim_flow *flow) {
             const sim_job *idle = highest_startable(node);
 
             SIM_CHECK(s, !idle, "%s" JOB " could start at " NODE ", but is kept out",
-                      idle->party.rank > 0 ? "urgent " : "", JOB_OF(idle), NODE_OF(node));
+                      idle->participant.rank > 0 ? "urgent " : "", JOB_OF(idle), NODE_OF(node));
         }
         if ((flow->readers & node->bit) && sim_chance(s, 10))
             check_wants(s, node);

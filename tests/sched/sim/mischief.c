@@ -3,21 +3,22 @@
 
 static void guest_enters(sim *s, sim_guest *guest) {
     const int priority = sim_some_priority(s);
-    fwr_party_terms terms;
+    fwr_participant_terms terms;
 
     sim_invent_timelines(s, &terms);
-    const fwr_status status = fwr_party_enter(&s->sched, &guest->real, "a guest", priority, &terms);
+    const fwr_status status =
+        fwr_participant_enter(&s->sched, &guest->real, "a guest", priority, &terms);
     SIM_TRACE(s, "guest %d enters with priority %d%s", (int)(guest - s->guests), priority,
               status == FWR_OK ? "" : ", and is refused");
 
-    guest->party = (sim_party){.real = &guest->real, .priority = priority};
-    model_add_party(s, &guest->party);
-    model_declare(s, &guest->party, &terms);
-    model_check_refusal(s, &guest->party, status);
+    guest->participant = (sim_participant){.real = &guest->real, .priority = priority};
+    model_add_participant(s, &guest->participant);
+    model_declare(s, &guest->participant, &terms);
+    model_check_refusal(s, &guest->participant, status);
     guest->present = status == FWR_OK;
-    guest->ready = guest->party.wait_count == 0;
+    guest->ready = guest->participant.wait_count == 0;
     if (!guest->present)
-        model_remove_party(s, &guest->party);
+        model_remove_participant(s, &guest->participant);
 }
 
 static void host_signals(sim *s, const fwr_counter *counter, uint64_t value) {
@@ -101,10 +102,10 @@ bool sim_caller_meddles(sim *s) {
 
 /* Whether a signal is due from a set that only the caller can complete. */
 static bool half_a_set_signals(const sim *s) {
-    for (int i = 0; i < s->party_count; i++) {
-        const sim_job *job = s->parties[i]->job;
+    for (int i = 0; i < s->participant_count; i++) {
+        const sim_job *job = s->participants[i]->job;
 
-        if (job && job->party.signal_count > 0 && (job->pending & job->flow->pushed))
+        if (job && job->participant.signal_count > 0 && (job->pending & job->flow->pushed))
             return true;
     }
     return false;
@@ -127,13 +128,14 @@ static bool stubborn_callers_relent(sim *s) {
 /* Nothing moves. That is the scheduler's fault unless the host still owes a signal, one input has
  * run out before another, or a caller will not pull. */
 bool sim_caller_gives_up_waiting(sim *s) {
-    for (int i = 0; i < s->party_count; i++) {
-        const sim_party *party = s->parties[i];
+    for (int i = 0; i < s->participant_count; i++) {
+        const sim_participant *participant = s->participants[i];
 
-        for (int k = 0; k < party->wait_count; k++) {
-            const sim_mark *wait = &party->waits[k];
+        for (int k = 0; k < participant->wait_count; k++) {
+            const sim_mark *wait = &participant->waits[k];
 
-            if (!model_promised(s, wait) || half_a_set_signals(s) || !model_can_end(s, party)) {
+            if (!model_promised(s, wait) || half_a_set_signals(s) ||
+                !model_can_end(s, participant)) {
                 host_signals(s, wait->counter, wait->value);
                 return true;
             }

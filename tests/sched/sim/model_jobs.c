@@ -7,16 +7,17 @@ sim_job *model_add_job(sim *s, sim_flow *flow, fwr_job *real, int64_t position) 
     for (int i = 0; i < flow->job_count; i++)
         SIM_CHECK(s, flow->jobs[i] != job, "the entry of " JOB " is reused", JOB_OF(job));
 
-    *job = (sim_job){.party = {.job = job, .real = &real->party, .priority = flow->plan.priority},
-                     .flow = flow,
-                     .real = real,
-                     .number = flow->made++,
-                     .position = position,
-                     .deadline = FWR_NEVER,
-                     .must_count = !flow->self_fed,
-                     .pending = flow->all};
+    *job = (sim_job){
+        .participant = {.job = job, .real = &real->participant, .priority = flow->plan.priority},
+        .flow = flow,
+        .real = real,
+        .number = flow->made++,
+        .position = position,
+        .deadline = FWR_NEVER,
+        .must_count = !flow->self_fed,
+        .pending = flow->all};
     flow->jobs[flow->job_count++] = job;
-    model_add_party(s, &job->party);
+    model_add_participant(s, &job->participant);
     return job;
 }
 
@@ -27,7 +28,7 @@ void model_take_slot(sim *s, sim_node *node, int slot, sim_job *job, bool urgent
     node->slots[slot] = (sim_slot){.owner = job, .age = job ? job->age : 0, .urgent = urgent};
 }
 
-void model_begin(sim *s, sim_job *job, sim_node *node, int way) {
+void model_begin(sim *s, sim_job *job, sim_node *node, int channel) {
     sim_flow *flow = job->flow;
     const int n = node->index;
 
@@ -40,7 +41,7 @@ void model_begin(sim *s, sim_job *job, sim_node *node, int way) {
                 node->plan.keeps > 0;
             node->lent += node->plan.keeps > 0;
         } else if (!(flow->pushed & node->bit)) {
-            model_take_slot(s, node, job->slot[n], job, job->party.rank > 0);
+            model_take_slot(s, node, job->slot[n], job, job->participant.rank > 0);
         }
         job->must_count |= (flow->sinks & node->bit) || !(flow->readers & ~job->done);
     }
@@ -51,12 +52,12 @@ void model_begin(sim *s, sim_job *job, sim_node *node, int way) {
     if (++job->started[n] == job->pieces[n])
         job->pending &= ~node->bit;
     node->running++;
-    node->way = way;
+    node->channel = channel;
     if (node->lane)
-        node->lane->load[way]++;
+        node->lane->load[channel]++;
 }
 
-void model_finish(sim *s, sim_job *job, sim_node *node, int way, fwr_step_result result) {
+void model_finish(sim *s, sim_job *job, sim_node *node, int channel, fwr_step_result result) {
     const int n = node->index;
 
     if (node->plan.ordered) {
@@ -66,18 +67,18 @@ void model_finish(sim *s, sim_job *job, sim_node *node, int way, fwr_step_result
     }
     node->running--;
     if (node->lane)
-        node->lane->load[way]--;
+        node->lane->load[channel]--;
 
     if (result != FWR_RESULT_DONE) {
         s->sights[SIM_SAW_FAILURE] += result == FWR_RESULT_FAILED;
         job->must_count |= result != FWR_RESULT_END && job->outcome == FWR_OUTCOME_DELIVERED;
-        job->spoiled |= node->bit;
+        job->output_invalid |= node->bit;
         model_halt(s, job, result == FWR_RESULT_FAILED ? FWR_OUTCOME_FAILED : FWR_OUTCOME_DROPPED);
     }
     if (--job->flying[n] == 0) {
         job->running &= ~node->bit;
         if (job->started[n] == job->pieces[n])
-            job->done |= node->bit & ~job->spoiled;
+            job->done |= node->bit & ~job->output_invalid;
     }
     if (result == FWR_RESULT_END && !job->flow->plan.on_demand)
         model_halt_from(s, job->flow, job->position, FWR_OUTCOME_DROPPED);
@@ -90,10 +91,10 @@ void model_halt(sim *s, sim_job *job, fwr_outcome outcome) {
     if (job->outcome == FWR_OUTCOME_DELIVERED)
         job->outcome = outcome;
     job->halted = true;
-    job->obliged = false;
+    job->kept_for_signal = false;
     job->pending &= job->flow->pushed;
-    job->party.priority = SIM_NO_PRIORITY;
-    job->party.wait_count = job->party.signal_count = 0;
+    job->participant.priority = SIM_NO_PRIORITY;
+    job->participant.wait_count = job->participant.signal_count = 0;
     s->ranks_stale = true;
 }
 
@@ -102,11 +103,11 @@ bool model_stop(sim *s, sim_job *job, fwr_outcome outcome) {
         return false;
 
     job->outcome = outcome;
-    job->obliged = true;
+    job->kept_for_signal = true;
     job->pending &= ~job->flow->pulled;
-    job->party.priority = FWR_MIN(job->party.priority, job->flow->plan.priority);
+    job->participant.priority = FWR_MIN(job->participant.priority, job->flow->plan.priority);
     s->ranks_stale = true;
-    if (!model_needed(s, &job->party))
+    if (!model_needed(s, &job->participant))
         model_halt(s, job, outcome);
     return true;
 }
@@ -126,15 +127,15 @@ void model_halt_from(sim *s, sim_flow *flow, int64_t position, fwr_outcome outco
     for (int i = 0; i < flow->job_count; i++) {
         sim_job *job = flow->jobs[i];
 
-        if (job->position >= position && (job->pending || job->obliged))
+        if (job->position >= position && (job->pending || job->kept_for_signal))
             model_halt(s, job, outcome);
     }
     model_close(s, flow);
 }
 
 static void check_signals_given(const sim *s, const sim_job *job) {
-    for (int i = 0; i < job->party.signal_count; i++) {
-        const sim_mark *signal = &job->party.signals[i];
+    for (int i = 0; i < job->participant.signal_count; i++) {
+        const sim_mark *signal = &job->participant.signals[i];
 
         SIM_CHECK(s, signal->counter->value >= signal->value, JOB " withholds its signal",
                   JOB_OF(job));
@@ -171,12 +172,12 @@ void model_end_job(sim *s, sim_job *job) {
 
     for (flow->job_count--; at < flow->job_count; at++)
         flow->jobs[at] = flow->jobs[at + 1];
-    model_remove_party(s, &job->party);
+    model_remove_participant(s, &job->participant);
 }
 
 void model_settle(sim *s) {
-    for (int i = 0; s->odds.deadline && i < s->party_count; i++) {
-        sim_job *job = s->parties[i]->job;
+    for (int i = 0; s->odds.deadline && i < s->participant_count; i++) {
+        sim_job *job = s->participants[i]->job;
 
         if (job && job->deadline <= s->now && model_stop(s, job, FWR_OUTCOME_DROPPED)) {
             SIM_TRACE(s, JOB " misses its deadline", JOB_OF(job));
@@ -184,10 +185,10 @@ void model_settle(sim *s) {
         }
     }
 
-    for (int i = 0; s->odds.timeline && i < s->party_count; i++) {
-        sim_job *job = s->parties[i]->job;
+    for (int i = 0; s->odds.timeline && i < s->participant_count; i++) {
+        sim_job *job = s->participants[i]->job;
 
-        if (job && job->obliged && !model_needed(s, &job->party)) {
+        if (job && job->kept_for_signal && !model_needed(s, &job->participant)) {
             SIM_TRACE(s, JOB " is no longer needed", JOB_OF(job));
             model_halt(s, job, job->outcome);
         }
@@ -214,13 +215,13 @@ static void refresh_flow(sim *s, sim_flow *flow) {
     for (int i = 0; i < flow->job_count; i++) {
         sim_job *job = flow->jobs[i];
 
-        job->live = !held_up && !(job->pending & flow->pushed) && job->party.wait_count == 0;
+        job->live = !held_up && !(job->pending & flow->pushed) && job->participant.wait_count == 0;
         held_up = flow->ordered && !job->live;
         job->age = flow->ordered ? job->number : job->real->order;
 
         SIM_CHECK(s, job->real->live == job->live, JOB " should%s be live", JOB_OF(job),
                   job->live ? "" : " not");
-        SIM_CHECK(s, job->pending || job->running || (job->obliged && !job->live),
+        SIM_CHECK(s, job->pending || job->running || (job->kept_for_signal && !job->live),
                   JOB " has no step left, but does not end", JOB_OF(job));
         if (job->live && (job->done | job->skipped | flow->pulled) == flow->all)
             check_signals_given(s, job);

@@ -3,17 +3,17 @@
 
 #include <string.h>
 
-void model_add_party(sim *s, sim_party *party) {
-    s->parties[s->party_count++] = party;
+void model_add_participant(sim *s, sim_participant *participant) {
+    s->participants[s->participant_count++] = participant;
     s->ranks_stale = true;
 }
 
-void model_remove_party(sim *s, const sim_party *party) {
+void model_remove_participant(sim *s, const sim_participant *participant) {
     int at = 0;
 
-    while (s->parties[at] != party)
+    while (s->participants[at] != participant)
         at++;
-    s->parties[at] = s->parties[--s->party_count];
+    s->participants[at] = s->participants[--s->participant_count];
     s->ranks_stale = true;
 }
 
@@ -24,22 +24,24 @@ static sim_mark declare(sim *s, const char *verb, const fwr_mark_terms *terms) {
     return (sim_mark){terms->counter, terms->value, terms->lends, s->declarations++};
 }
 
-void model_declare(sim *s, sim_party *party, const fwr_party_terms *terms) {
+void model_declare(sim *s, sim_participant *participant, const fwr_participant_terms *terms) {
     s->earlier_declarations = s->declarations;
     for (int i = 0; i < terms->wait_count; i++) {
         if (terms->waits[i].value > s->values[terms->waits[i].counter - s->counters])
-            party->waits[party->wait_count++] = declare(s, "waits for", &terms->waits[i]);
+            participant->waits[participant->wait_count++] =
+                declare(s, "waits for", &terms->waits[i]);
     }
     for (int i = 0; i < terms->signal_count; i++)
-        party->signals[party->signal_count++] = declare(s, "signals", &terms->signals[i]);
+        participant->signals[participant->signal_count++] =
+            declare(s, "signals", &terms->signals[i]);
 }
 
 /* The party's lowest signal that satisfies a wait, or NULL. */
-static const sim_mark *signal_for(const sim_party *party, const sim_mark *wait) {
+static const sim_mark *signal_for(const sim_participant *participant, const sim_mark *wait) {
     const sim_mark *lowest = NULL;
 
-    for (int i = 0; i < party->signal_count; i++) {
-        const sim_mark *signal = &party->signals[i];
+    for (int i = 0; i < participant->signal_count; i++) {
+        const sim_mark *signal = &participant->signals[i];
 
         if (signal->counter == wait->counter && signal->value >= wait->value &&
             (!lowest || signal->value < lowest->value))
@@ -48,8 +50,8 @@ static const sim_mark *signal_for(const sim_party *party, const sim_mark *wait) 
     return lowest;
 }
 
-static bool declares(const sim_party *party, const sim_mark *wait) {
-    const sim_mark *signal = signal_for(party, wait);
+static bool declares(const sim_participant *participant, const sim_mark *wait) {
+    const sim_mark *signal = signal_for(participant, wait);
 
     return signal && signal->value == wait->value;
 }
@@ -57,12 +59,12 @@ static bool declares(const sim_party *party, const sim_mark *wait) {
 static bool a_job_may_have_signalled(const sim *s, const fwr_counter *counter) {
     const sim_mark reached = {.counter = counter, .value = counter->value};
 
-    for (int i = 0; i < s->party_count; i++) {
-        const sim_job *job = s->parties[i]->job;
+    for (int i = 0; i < s->participant_count; i++) {
+        const sim_job *job = s->participants[i]->job;
 
-        if (job && job->party.wait_count == 0 &&
+        if (job && job->participant.wait_count == 0 &&
             (job->done | job->skipped | job->flow->pulled) == job->flow->all &&
-            declares(&job->party, &reached))
+            declares(&job->participant, &reached))
             return true;
     }
     return false;
@@ -72,12 +74,12 @@ void model_observe_counters(sim *s) {
     if (!s->odds.timeline)
         return;
 
-    for (int i = 0; i < s->party_count; i++) {
-        sim_party *party = s->parties[i];
+    for (int i = 0; i < s->participant_count; i++) {
+        sim_participant *participant = s->participants[i];
 
-        for (int k = party->wait_count - 1; k >= 0; k--) {
-            if (party->waits[k].counter->value >= party->waits[k].value) {
-                party->waits[k] = party->waits[--party->wait_count];
+        for (int k = participant->wait_count - 1; k >= 0; k--) {
+            if (participant->waits[k].counter->value >= participant->waits[k].value) {
+                participant->waits[k] = participant->waits[--participant->wait_count];
                 s->ranks_stale = true;
             }
         }
@@ -96,151 +98,155 @@ void model_observe_counters(sim *s) {
 }
 
 /* The other party that has declared the lowest signal for a wait, and the first of equals. */
-static sim_party *signaller(const sim *s, const sim_party *waiter, const sim_mark *wait) {
+static sim_participant *signaller(const sim *s, const sim_participant *waiter,
+                                  const sim_mark *wait) {
     const sim_mark *best = NULL;
-    sim_party *party = NULL;
+    sim_participant *participant = NULL;
 
-    for (int i = 0; i < s->party_count; i++) {
-        const sim_mark *signal = s->parties[i] == waiter ? NULL : signal_for(s->parties[i], wait);
+    for (int i = 0; i < s->participant_count; i++) {
+        const sim_mark *signal =
+            s->participants[i] == waiter ? NULL : signal_for(s->participants[i], wait);
 
         if (signal && (!best || signal->value < best->value ||
                        (signal->value == best->value && signal->declared < best->declared))) {
             best = signal;
-            party = s->parties[i];
+            participant = s->participants[i];
         }
     }
-    return party;
+    return participant;
 }
 
 static void forget_finds(const sim *s) {
-    for (int i = 0; i < s->party_count; i++)
-        s->parties[i]->found = false;
+    for (int i = 0; i < s->participant_count; i++)
+        s->participants[i]->found = false;
 }
 
-static void find_signallers(const sim *s, const sim_party *waiter) {
+static void find_signallers(const sim *s, const sim_participant *waiter) {
     for (int i = 0; i < waiter->wait_count; i++) {
-        sim_party *party = signaller(s, waiter, &waiter->waits[i]);
+        sim_participant *participant = signaller(s, waiter, &waiter->waits[i]);
 
-        if (party && !party->found) {
-            party->found = true;
-            find_signallers(s, party);
+        if (participant && !participant->found) {
+            participant->found = true;
+            find_signallers(s, participant);
         }
     }
 }
 
-bool model_needed(sim *s, sim_party *party) {
+bool model_needed(sim *s, sim_participant *participant) {
     forget_finds(s);
-    for (int i = 0; i < s->party_count; i++) {
-        if (!s->parties[i]->job || s->parties[i]->job->outcome == FWR_OUTCOME_DELIVERED)
-            find_signallers(s, s->parties[i]);
+    for (int i = 0; i < s->participant_count; i++) {
+        if (!s->participants[i]->job || s->participants[i]->job->outcome == FWR_OUTCOME_DELIVERED)
+            find_signallers(s, s->participants[i]);
     }
-    return party->found;
+    return participant->found;
 }
 
-static bool comes_after(const sim_party *party, const sim_party *other) {
-    const sim_job *a = party->job, *b = other->job;
+static bool comes_after(const sim_participant *participant, const sim_participant *other) {
+    const sim_job *a = participant->job, *b = other->job;
 
     return a && b && a->flow == b->flow && a->flow->ordered && a->number > b->number;
 }
 
-static void lend(const sim *s, sim_party *party, int rank) {
-    const sim_flow *flow = party->job ? party->job->flow : NULL;
+static void lend(const sim *s, sim_participant *participant, int rank) {
+    const sim_flow *flow = participant->job ? participant->job->flow : NULL;
 
-    if (party->rank >= rank)
+    if (participant->rank >= rank)
         return;
-    party->rank = rank;
+    participant->rank = rank;
 
-    for (int i = 0; i < party->wait_count; i++) {
-        sim_party *heir = party->waits[i].lends ? signaller(s, party, &party->waits[i]) : NULL;
+    for (int i = 0; i < participant->wait_count; i++) {
+        sim_participant *heir =
+            participant->waits[i].lends ? signaller(s, participant, &participant->waits[i]) : NULL;
 
         if (heir)
             lend(s, heir, rank);
     }
-    for (int i = 0; flow && flow->ordered && flow->jobs[i] != party->job; i++)
-        lend(s, &flow->jobs[i]->party, rank);
+    for (int i = 0; flow && flow->ordered && flow->jobs[i] != participant->job; i++)
+        lend(s, &flow->jobs[i]->participant, rank);
 }
 
 void model_check_ranks(sim *s) {
-    for (int i = 0; s->ranks_stale && i < s->party_count; i++)
-        s->parties[i]->rank = SIM_NO_PRIORITY;
-    for (int i = 0; s->ranks_stale && i < s->party_count; i++)
-        lend(s, s->parties[i], s->parties[i]->priority);
+    for (int i = 0; s->ranks_stale && i < s->participant_count; i++)
+        s->participants[i]->rank = SIM_NO_PRIORITY;
+    for (int i = 0; s->ranks_stale && i < s->participant_count; i++)
+        lend(s, s->participants[i], s->participants[i]->priority);
     s->ranks_stale = false;
 
-    for (int i = 0; i < s->party_count; i++) {
-        const sim_party *party = s->parties[i];
+    for (int i = 0; i < s->participant_count; i++) {
+        const sim_participant *participant = s->participants[i];
 
-        if (party->real->rank == party->rank || party->rank == SIM_NO_PRIORITY)
+        if (participant->real->rank == participant->rank || participant->rank == SIM_NO_PRIORITY)
             continue;
-        SIM_CHECK(s, party->job, "a guest has rank %d, but inherits %d", party->real->rank,
-                  party->rank);
-        sim_fail(s, JOB " has rank %d, but inherits %d", JOB_OF(party->job), party->real->rank,
-                 party->rank);
+        SIM_CHECK(s, participant->job, "a guest has rank %d, but inherits %d",
+                  participant->real->rank, participant->rank);
+        sim_fail(s, JOB " has rank %d, but inherits %d", JOB_OF(participant->job),
+                 participant->real->rank, participant->rank);
     }
 }
 
 bool model_promised(const sim *s, const sim_mark *wait) {
-    for (int i = 0; i < s->party_count; i++) {
-        if (declares(s->parties[i], wait))
+    for (int i = 0; i < s->participant_count; i++) {
+        if (declares(s->participants[i], wait))
             return true;
     }
     return false;
 }
 
-static bool ends_after_those_found(const sim *s, const sim_party *party) {
-    for (int k = 0; k < party->wait_count; k++) {
-        bool over = !model_promised(s, &party->waits[k]);
+static bool ends_after_those_found(const sim *s, const sim_participant *participant) {
+    for (int k = 0; k < participant->wait_count; k++) {
+        bool over = !model_promised(s, &participant->waits[k]);
 
-        for (int i = 0; !over && i < s->party_count; i++)
-            over = s->parties[i]->found && signal_for(s->parties[i], &party->waits[k]);
+        for (int i = 0; !over && i < s->participant_count; i++)
+            over =
+                s->participants[i]->found && signal_for(s->participants[i], &participant->waits[k]);
         if (!over)
             return false;
     }
-    for (int i = 0; i < s->party_count; i++) {
-        if (!s->parties[i]->found && comes_after(party, s->parties[i]))
+    for (int i = 0; i < s->participant_count; i++) {
+        if (!s->participants[i]->found && comes_after(participant, s->participants[i]))
             return false;
     }
     return true;
 }
 
 /* Plays the future: lets parties end, one after another, for as long as any can. */
-bool model_can_end(sim *s, const sim_party *party) {
+bool model_can_end(sim *s, const sim_participant *participant) {
     forget_finds(s);
-    for (bool moved = true; moved && !party->found;) {
+    for (bool moved = true; moved && !participant->found;) {
         moved = false;
-        for (int i = 0; i < s->party_count; i++) {
-            if (!s->parties[i]->found && ends_after_those_found(s, s->parties[i]))
-                moved = s->parties[i]->found = true;
+        for (int i = 0; i < s->participant_count; i++) {
+            if (!s->participants[i]->found && ends_after_those_found(s, s->participants[i]))
+                moved = s->participants[i]->found = true;
         }
     }
-    return party->found;
+    return participant->found;
 }
 
 /* A ring that another signaller would have opened closes if that one fails, with no call to refuse.
  * Whether the party waits for such a ring rather than closing one. */
-static bool others_are_stuck_without(sim *s, sim_party *party) {
-    const sim_party whole = *party, nobody = {0};
+static bool others_are_stuck_without(sim *s, sim_participant *participant) {
+    const sim_participant whole = *participant, nobody = {0};
     bool stuck = false;
 
-    while (party->wait_count > 0 &&
-           party->waits[party->wait_count - 1].declared >= s->earlier_declarations)
-        party->wait_count--;
-    while (party->signal_count > 0 &&
-           party->signals[party->signal_count - 1].declared >= s->earlier_declarations)
-        party->signal_count--;
+    while (participant->wait_count > 0 &&
+           participant->waits[participant->wait_count - 1].declared >= s->earlier_declarations)
+        participant->wait_count--;
+    while (participant->signal_count > 0 &&
+           participant->signals[participant->signal_count - 1].declared >= s->earlier_declarations)
+        participant->signal_count--;
 
     model_can_end(s, &nobody);
-    for (int i = 0; i < s->party_count; i++)
-        stuck |= !s->parties[i]->found;
-    *party = whole;
+    for (int i = 0; i < s->participant_count; i++)
+        stuck |= !s->participants[i]->found;
+    *participant = whole;
     return stuck;
 }
 
-void model_check_refusal(sim *s, sim_party *party, fwr_status status) {
-    const bool can_end = model_can_end(s, party);
+void model_check_refusal(sim *s, sim_participant *participant, fwr_status status) {
+    const bool can_end = model_can_end(s, participant);
 
     if (status == FWR_OK) {
-        SIM_CHECK(s, can_end || others_are_stuck_without(s, party), "a cycle is not refused");
+        SIM_CHECK(s, can_end || others_are_stuck_without(s, participant), "a cycle is not refused");
         return;
     }
     SIM_CHECK(s, status == FWR_ERR_DEADLOCK && !can_end, "refused, though there is no cycle: %s",

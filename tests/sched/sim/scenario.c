@@ -26,18 +26,19 @@ static int sometimes_up_to(sim *s, int high) {
     return sim_chance(s, 50) ? sim_between(s, 1, high) : 0;
 }
 
-static sim_lane *add_lane(sim *s, int ways, bool urgent_way) {
+static sim_lane *add_lane(sim *s, int channels, bool urgent_channel) {
     sim_lane *lane = &s->lanes[s->lane_count++];
 
-    *lane = (sim_lane){.ways = ways, .depth = sim_between(s, 1, 2), .urgent_way = urgent_way};
-    fwr_lane_init(&lane->real, ways, lane->depth, urgent_way);
+    *lane = (sim_lane){
+        .channels = channels, .depth = sim_between(s, 1, 2), .urgent_channel = urgent_channel};
+    fwr_lane_init(&lane->real, channels, lane->depth, urgent_channel);
     return lane;
 }
 
-static int way_of(void *user, int64_t position) {
+static int channel_of(void *user, int64_t position) {
     const sim_node *node = user;
 
-    return (int)(position / node->group % node->plan.ways);
+    return (int)(position / node->group % node->plan.channels);
 }
 
 static sim_node *add_node(sim *s, sim_flow *flow, fwr_role role) {
@@ -45,8 +46,8 @@ static sim_node *add_node(sim *s, sim_flow *flow, fwr_role role) {
     sim_node *node = &flow->nodes[index];
 
     *node = (sim_node){.flow = flow, .index = index, .bit = 1U << index, .last_finished = -1};
-    node->plan =
-        (fwr_node_plan){.role = role, .inputs = node->inputs, .ways = 1, .pieces = 1, .user = node};
+    node->plan = (fwr_node_plan){
+        .role = role, .inputs = node->inputs, .channels = 1, .pieces = 1, .user = node};
     node->duration = sim_chance(s, 20) ? 200 : 20;
     node->hoards = sim_chance(s, 50);
     flow->all |= node->bit;
@@ -67,7 +68,7 @@ static void put_in_lane(sim *s, sim_node *node, sim_lane *lane) {
     node->gated = sim_chance(s, 10);
     lane->most_nodes++;
     node->plan.lane = &lane->real;
-    node->plan.ways = sim_between(s, 1, lane->ways);
+    node->plan.channels = sim_between(s, 1, lane->channels);
 }
 
 static void add_source(sim *s, sim_flow *flow, bool pushed, int frames) {
@@ -80,10 +81,10 @@ static void add_source(sim *s, sim_flow *flow, bool pushed, int frames) {
         return;
     }
 
-    put_in_lane(s, node, add_lane(s, sim_between(s, 1, SIM_WAYS), false));
+    put_in_lane(s, node, add_lane(s, sim_between(s, 1, SIM_CHANNELS), false));
     node->group = sim_between(s, 1, 4);
-    if (node->plan.ways > 1 && sim_chance(s, 80))
-        node->plan.way_of = way_of;
+    if (node->plan.channels > 1 && sim_chance(s, 80))
+        node->plan.channel_of = channel_of;
     else
         node->plan.ordered = !flow->plan.on_demand && sim_chance(s, 80);
     flow->readers |= node->bit;
@@ -237,7 +238,7 @@ static void trace_flow(const sim *s, const sim_flow *flow) {
         sim_print(
             s, "  " NODE ": %s%s%s, inputs %#x, lane %d, %d slots (%d urgent), keeps %d, branch %d",
             NODE_OF(node), roles[plan->role], plan->ordered ? ", ordered" : "",
-            plan->way_of ? ", pinned" : "", node->input_bits,
+            plan->channel_of ? ", pinned" : "", node->input_bits,
             node->lane ? (int)(node->lane - s->lanes) : -1, plan->slots, plan->urgent_slots,
             plan->keeps, plan->branch);
     }
@@ -262,7 +263,7 @@ void sim_invent(sim *s) {
     s->gap = 1 << sim_between(s, 0, 5);
 
     const int engines = sim_between(s, 1, 3);
-    add_lane(s, sim_between(s, 1, SIM_WAYS), sim_chance(s, 60));
+    add_lane(s, sim_between(s, 1, SIM_CHANNELS), sim_chance(s, 60));
     for (int i = 0; i < engines; i++)
         add_lane(s, 1, false);
 

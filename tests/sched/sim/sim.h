@@ -20,10 +20,10 @@ enum {
     SIM_SLOTS = 17 + 5 * SIM_QUOTA,
     SIM_SHARED_LANES = 4,
     SIM_LANES = SIM_SHARED_LANES + SIM_FLOWS * SIM_NODES,
-    SIM_WAYS = 4,
+    SIM_CHANNELS = 4,
     SIM_COUNTERS = 3,
     SIM_GUESTS = 4,
-    SIM_PARTIES = SIM_FLOWS * SIM_JOBS + SIM_GUESTS,
+    SIM_PARTICIPANTS = SIM_FLOWS * SIM_JOBS + SIM_GUESTS,
     SIM_TASKS = SIM_FLOWS * SIM_NODES * SIM_SLOTS,
 
     SIM_TURN = 16, /* starts that may pass a job before it has a turn */
@@ -40,32 +40,32 @@ typedef struct sim_mark {
     int declared; /* counts all declarations */
 } sim_mark;
 
-typedef struct sim_party {
+typedef struct sim_participant {
     sim_job *job; /* NULL for a guest */
-    const fwr_party *real;
+    const fwr_participant *real;
     int priority, rank;
     int wait_count, signal_count;
     sim_mark waits[FWR_MAX_MARKS], signals[FWR_MAX_MARKS];
     bool found; /* scratch of searches */
-} sim_party;
+} sim_participant;
 
 /* A party of the caller's. */
 typedef struct sim_guest {
-    sim_party party;
-    fwr_party real;
+    sim_participant participant;
+    fwr_participant real;
     bool present, ready;
 } sim_guest;
 
 struct sim_job {
-    sim_party party;
+    sim_participant participant;
     sim_flow *flow;
     fwr_job *real;
     int64_t number, position, deadline;
     int64_t age; /* its place among live jobs */
     fwr_outcome outcome;
-    bool live, obliged, halted, must_count;
+    bool live, kept_for_signal, halted, must_count;
 
-    unsigned pending, begun, running, spoiled, done; /* `done` is complete and unspoiled */
+    unsigned pending, begun, running, output_invalid, done; /* `done` is complete and unspoiled */
     /* Nodes of the branches that it has reached; that they gave up; and so counted as dropped. */
     unsigned offered, skipped, dropped;
     int outlived[SIM_NODES];
@@ -81,10 +81,10 @@ typedef struct sim_slot {
 
 typedef struct sim_lane {
     fwr_lane real;
-    int ways, depth;
-    bool urgent_way;
-    int load[SIM_WAYS + 1];
-    int64_t busy_until[SIM_WAYS + 1];
+    int channels, depth;
+    bool urgent_channel;
+    int load[SIM_CHANNELS + 1];
+    int64_t busy_until[SIM_CHANNELS + 1];
     int node_count, most_nodes;
     struct sim_node *nodes[SIM_FLOWS * SIM_NODES];
     int starts, turns;
@@ -116,7 +116,7 @@ typedef struct sim_node {
     int held_count, held[SIM_SLOTS], held_priority[SIM_SLOTS];
 
     sim_slot slots[SIM_SLOTS];
-    int lent, running, way;
+    int lent, running, channel;
     int passed; /* starts since its oldest job's last, at which that job could have started */
     int64_t last_finished;
     int64_t outcomes[FWR_OUTCOMES];
@@ -144,7 +144,7 @@ struct sim_flow {
 typedef struct sim_task {
     sim_job *job;
     sim_node *node;
-    int way;
+    int channel;
     int64_t end;
 } sim_task;
 
@@ -157,7 +157,7 @@ typedef enum sim_sight {
     SIM_SAW_INHERITANCE,
     SIM_SAW_CANCEL_IN_FLIGHT,
     SIM_SAW_CUT_COPY,
-    SIM_SAW_OBLIGED_STEP,
+    SIM_SAW_KEPT_FOR_SIGNAL_STEP,
     SIM_SAW_DEADLINE,
     SIM_SAW_FAILURE,
     SIM_SAW_BROKEN_SET,
@@ -186,11 +186,11 @@ typedef struct sim {
     fwr_sched sched;
     int64_t now;
     bool unpumped, ranks_stale;
-    int flow_count, lane_count, party_count, task_count;
+    int flow_count, lane_count, participant_count, task_count;
     int declarations, earlier_declarations; /* in all, and before the last terms */
     fwr_counter counters[SIM_COUNTERS];
     uint64_t values[SIM_COUNTERS];
-    sim_party *parties[SIM_PARTIES];
+    sim_participant *participants[SIM_PARTICIPANTS];
     sim_guest guests[SIM_GUESTS];
 
     /* Each is cleared when it comes into use. */
@@ -223,13 +223,13 @@ void sim_invent(sim *s);
 
 void sim_run(sim *s);
 void sim_pump(sim *s);
-void sim_launch(sim *s, sim_job *job, sim_node *node, int way);
+void sim_launch(sim *s, sim_job *job, sim_node *node, int channel);
 void sim_give_back(sim *s, sim_node *node, int held);
 void sim_set_gate(sim *s, sim_node *node, bool open);
 void sim_abort(sim *s, sim_flow *flow);
 
 int sim_some_priority(sim *s);
-void sim_invent_timelines(sim *s, fwr_party_terms *terms);
+void sim_invent_timelines(sim *s, fwr_participant_terms *terms);
 void sim_set_priority(sim *s, sim_job *job, int priority);
 sim_job *sim_set_that_lacks(const sim_flow *flow, unsigned nodes);
 void sim_close_flow(sim *s, sim_flow *flow);
@@ -245,8 +245,8 @@ bool sim_caller_gives_up_waiting(sim *s);
 
 sim_job *model_add_job(sim *s, sim_flow *flow, fwr_job *real, int64_t position);
 void model_take_slot(sim *s, sim_node *node, int slot, sim_job *job, bool urgent);
-void model_begin(sim *s, sim_job *job, sim_node *node, int way);
-void model_finish(sim *s, sim_job *job, sim_node *node, int way, fwr_step_result result);
+void model_begin(sim *s, sim_job *job, sim_node *node, int channel);
+void model_finish(sim *s, sim_job *job, sim_node *node, int channel, fwr_step_result result);
 void model_halt(sim *s, sim_job *job, fwr_outcome outcome);
 bool model_stop(sim *s, sim_job *job, fwr_outcome outcome);
 void model_close(sim *s, sim_flow *flow);
@@ -269,17 +269,17 @@ void check_isolation(sim *s, const sim_flow *flow);
 
 /* ---- model_parties.c ---- */
 
-void model_add_party(sim *s, sim_party *party);
-void model_remove_party(sim *s, const sim_party *party);
-void model_declare(sim *s, sim_party *party, const fwr_party_terms *terms);
+void model_add_participant(sim *s, sim_participant *participant);
+void model_remove_participant(sim *s, const sim_participant *participant);
+void model_declare(sim *s, sim_participant *participant, const fwr_participant_terms *terms);
 
 /* Checks each rise of a counter that the model was not told of, and forgets waits that are over. */
 void model_observe_counters(sim *s);
 
-bool model_needed(sim *s, sim_party *party);
+bool model_needed(sim *s, sim_participant *participant);
 bool model_promised(const sim *s, const sim_mark *wait);
-bool model_can_end(sim *s, const sim_party *party);
-void model_check_refusal(sim *s, sim_party *party, fwr_status status);
+bool model_can_end(sim *s, const sim_participant *participant);
+void model_check_refusal(sim *s, sim_participant *participant, fwr_status status);
 void model_check_ranks(sim *s);
 
 /* ---- checks.c ---- */
@@ -289,7 +289,7 @@ bool model_slot_held(const sim_node *node, int slot);
 /* Whether nothing keeps the job from starting, other than the frames that a sink holds. */
 bool model_could_start(const sim_job *job, const sim_node *node);
 
-void check_start(sim *s, sim_job *job, sim_node *node, int way, int piece);
+void check_start(sim *s, sim_job *job, sim_node *node, int channel, int piece);
 void check_pools(sim *s, const sim_flow *flow);
 void check_at_rest(sim *s, sim_flow *flow);
 void check_counts(sim *s, const sim_flow *flow);

@@ -1,16 +1,17 @@
 /* The simulated shell and device: carries out commands, finishes steps, and keeps time. */
 #include "sim.h"
 
-void sim_launch(sim *s, sim_job *job, sim_node *node, int way) {
+void sim_launch(sim *s, sim_job *job, sim_node *node, int channel) {
     const int stretch = sim_chance(s, 3) ? 20 : 1;
     int64_t end = sim_between(s, 1, node->duration * stretch);
 
     /* A way runs its steps in order; the caller's streams are independent. */
     if (node->lane)
-        end = node->lane->busy_until[way] = FWR_MAX(s->now, node->lane->busy_until[way]) + end;
+        end = node->lane->busy_until[channel] =
+            FWR_MAX(s->now, node->lane->busy_until[channel]) + end;
     else
         end = s->now + (sim_chance(s, 70) ? 0 : end);
-    s->tasks[s->task_count++] = (sim_task){job, node, way, end};
+    s->tasks[s->task_count++] = (sim_task){job, node, channel, end};
 }
 
 void sim_give_back(sim *s, sim_node *node, int held) {
@@ -61,8 +62,8 @@ static void finish(sim *s, int index) {
 
     SIM_TRACE(s, JOB " finishes at " NODE "%s", JOB_OF(task.job), NODE_OF(node),
               (const char *[]){"", ": failed", ": dropped", ": past the end"}[result]);
-    model_finish(s, task.job, node, task.way, result);
-    fwr_step_finished(task.job->real, node->real, task.way, result);
+    model_finish(s, task.job, node, task.channel, result);
+    fwr_step_finished(task.job->real, node->real, task.channel, result);
     model_observe_counters(s);
 
     if (result == FWR_RESULT_FAILED && sim_chance(s, 30))
@@ -93,12 +94,13 @@ static void retire(sim *s, sim_flow *flow) {
     flow->real = NULL;
 }
 
-static void guest_is_ready(sim *s, const fwr_party *real) {
+static void guest_is_ready(sim *s, const fwr_participant *real) {
     int i = 0;
 
     while (&s->guests[i].real != real)
         i++;
-    SIM_CHECK(s, s->guests[i].present && !s->guests[i].ready && !s->guests[i].party.wait_count,
+    SIM_CHECK(s,
+              s->guests[i].present && !s->guests[i].ready && !s->guests[i].participant.wait_count,
               "guest %d is wrongly told that its waits are over", i);
     s->guests[i].ready = true;
 }
@@ -107,7 +109,7 @@ static void obey(sim *s, const fwr_command *command) {
     sim_flow *flow = command->flow ? command->flow->plan.user : NULL;
 
     if (!flow) {
-        guest_is_ready(s, command->party);
+        guest_is_ready(s, command->participant);
     } else if (command->kind == FWR_COMMAND_FLOW_CHANGED) {
         flow->told = true;
         flow->drained = command->flow->drained;
@@ -117,9 +119,9 @@ static void obey(sim *s, const fwr_command *command) {
         sim_job *job = &flow->table[command->job->entry];
         sim_node *node = command->node->plan.user;
 
-        check_start(s, job, node, command->way, command->piece);
-        model_begin(s, job, node, command->way);
-        sim_launch(s, job, node, command->way);
+        check_start(s, job, node, command->channel, command->piece);
+        model_begin(s, job, node, command->channel);
+        sim_launch(s, job, node, command->channel);
         if (node->gated && sim_chance(s, 50))
             sim_set_gate(s, node, false);
     }
@@ -135,7 +137,7 @@ static bool obey_up_to_an_offer(sim *s) {
     for (; more && command.kind == FWR_COMMAND_JOB_ENDED;
          more = fwr_sched_next(&s->sched, &command))
         obey(s, &command);
-    for (; more && command.kind == FWR_COMMAND_PARTY_READY;
+    for (; more && command.kind == FWR_COMMAND_PARTICIPANT_READY;
          more = fwr_sched_next(&s->sched, &command))
         obey(s, &command);
     model_refresh(s);
@@ -160,7 +162,7 @@ void sim_pump(sim *s) {
     for (int i = 0; i < SIM_GUESTS; i++) {
         const sim_guest *guest = &s->guests[i];
 
-        SIM_CHECK(s, !guest->present || guest->ready || guest->party.wait_count > 0,
+        SIM_CHECK(s, !guest->present || guest->ready || guest->participant.wait_count > 0,
                   "guest %d is not told that its waits are over", i);
     }
     for (int i = 0; i < s->flow_count; i++) {
@@ -209,8 +211,8 @@ static void check_the_end(const sim *s) {
     for (int i = 0; i < s->flow_count; i++)
         SIM_CHECK(s, s->flows[i].drained, "deadlock: flow %d has %d jobs that cannot move", i,
                   s->flows[i].job_count);
-    SIM_CHECK(s, s->party_count == 0, "deadlock: a guest waits for ever");
-    SIM_CHECK(s, TAILQ_EMPTY(&s->sched.parties) && s->sched.urgent_flows == 0,
+    SIM_CHECK(s, s->participant_count == 0, "deadlock: a guest waits for ever");
+    SIM_CHECK(s, TAILQ_EMPTY(&s->sched.participants) && s->sched.urgent_flows == 0,
               "the scheduler remembers what has gone");
 
     for (int i = 0; i < SIM_COUNTERS; i++)

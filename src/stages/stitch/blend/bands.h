@@ -108,12 +108,12 @@ FWR_INLINE void fwr_bands_settle(const fwr_blend_plan *plan, int seam, int colum
 
 /* For a crew. */
 FWR_INLINE void fwr_seam_bands(const fwr_blend_plan *plan, int seam, fwr_bands_work *work) {
-    for (int column = FWR_CREW_MEMBER; column < FWR_SEAM_COLUMNS; column += FWR_CREW_SIZE)
+    for (int column = FWR_THREAD_INDEX; column < FWR_SEAM_COLUMNS; column += FWR_BLOCK_SIZE)
         fwr_bands_sample(plan, seam, column, work);
 
     for (int band = 0; band < FWR_BANDS; band++) {
-        FWR_CREW_MEET();
-        for (int column = FWR_CREW_MEMBER; column < FWR_SEAM_COLUMNS; column += FWR_CREW_SIZE) {
+        FWR_BLOCK_SYNC();
+        for (int column = FWR_THREAD_INDEX; column < FWR_SEAM_COLUMNS; column += FWR_BLOCK_SIZE) {
             float v[FWR_BLUR_VALUES];
 
             for (int i = 0; i < FWR_BLUR_VALUES; i++) {
@@ -126,7 +126,7 @@ FWR_INLINE void fwr_seam_bands(const fwr_blend_plan *plan, int seam, fwr_bands_w
             work->weights[band][column] = v[FWR_BLUR_WEIGHT];
         }
     }
-    for (int column = FWR_CREW_MEMBER; column < FWR_SEAM_COLUMNS; column += FWR_CREW_SIZE)
+    for (int column = FWR_THREAD_INDEX; column < FWR_SEAM_COLUMNS; column += FWR_BLOCK_SIZE)
         fwr_bands_settle(plan, seam, column, work);
 }
 
@@ -189,7 +189,7 @@ FWR_INLINE void fwr_node_add_band(const fwr_blend_plan *plan, int lens, const fw
 
 FWR_INLINE void fwr_node_tone(const fwr_blend_plan *plan, int index) {
     const fwr_overlaps *overlaps = &plan->overlaps;
-    const fwr_node node = overlaps->nodes[index];
+    const fwr_mesh_vertex node = overlaps->nodes[index];
     const fwr_link *links = overlaps->links + (size_t)index * overlaps->links_per_node;
     const fwr_light_state *light = plan->light;
     const float gain = light->falloff * node.shade.rim -

@@ -63,15 +63,15 @@ static void survey_row(void *context, int slice, int member) {
     fwr_survey_nodes(survey, lens, slice);
 }
 
-static void finish_survey(fwr_team *team, fwr_survey *survey) {
+static void finish_survey(fwr_thread_pool *thread_pool, fwr_survey *survey) {
     const fwr_overlaps *overlaps = &survey->overlaps;
     int rows = 0;
 
     for (int lens = 0; lens < overlaps->lens_count; lens++)
         rows += overlaps->meshes[lens].rows;
-    fwr_team_run(team, overlaps->seam_count * FWR_SEAM_COLUMNS / COLUMNS_PER_SLICE, survey_columns,
-                 survey);
-    fwr_team_run(team, rows, survey_row, survey);
+    fwr_parallel_for(thread_pool, overlaps->seam_count * FWR_SEAM_COLUMNS / COLUMNS_PER_SLICE,
+                     survey_columns, survey);
+    fwr_parallel_for(thread_pool, rows, survey_row, survey);
     fwr_survey_grafts(survey);
 }
 
@@ -102,7 +102,7 @@ static void pack_plan(fwr_blender *blender, const fwr_yuv_planes *corrected, pac
     to->seams = pack(p, from->seams, from->seam_count * sizeof(fwr_seam));
     to->cells = pack(p, from->cells, cells * sizeof(fwr_cell));
     to->meshes = pack(p, from->meshes, from->lens_count * sizeof(fwr_mesh));
-    to->nodes = pack(p, from->nodes, nodes * sizeof(fwr_node));
+    to->nodes = pack(p, from->nodes, nodes * sizeof(fwr_mesh_vertex));
     to->links = pack(p, from->links, nodes * from->links_per_node * sizeof(fwr_link));
     to->grafts = pack(p, from->grafts, from->graft_count * sizeof(int));
 
@@ -144,7 +144,7 @@ static fwr_status prepare(fwr_stage *stage, const fwr_stage_setup *setup) {
     fwr_yuv_planes corrected[FWR_RIG_MAX_LENSES] = {0};
 
     FWR_TRY(make_frames(blender, setup, corrected));
-    finish_survey(device->team, &blender->survey);
+    finish_survey(device->thread_pool, &blender->survey);
 
     const size_t bytes = plan_bytes(blender);
     FWR_TRY(device->ops->alloc(device, FWR_MEMORY_DEVICE, bytes, &blender->block));
@@ -168,7 +168,7 @@ static fwr_status prepare(fwr_stage *stage, const fwr_stage_setup *setup) {
 }
 
 /* Returns the step for the inner stage. */
-static fwr_step plan_step(const fwr_blender *blender, const fwr_step *step, fwr_blend_job *job) {
+static fwr_step plan_step(const fwr_blender *blender, const fwr_step *step, fwr_blend_args *job) {
     const fwr_rational base = blender->time_base;
     fwr_step inner = *step;
 
@@ -183,7 +183,7 @@ static fwr_step plan_step(const fwr_blender *blender, const fwr_step *step, fwr_
 
 static fwr_status run(fwr_stage *stage, const fwr_step *step) {
     const fwr_blender *blender = (const fwr_blender *)stage;
-    fwr_blend_job job;
+    fwr_blend_args job;
     const fwr_step inner = plan_step(blender, step, &job);
 
     if (fwr_device_is_cuda(stage->device))
@@ -195,7 +195,7 @@ static fwr_status run(fwr_stage *stage, const fwr_step *step) {
 
 static void record(const fwr_stage *stage, const fwr_step *step, fwr_launch *launches) {
     const fwr_blender *blender = (const fwr_blender *)stage;
-    fwr_blend_job job;
+    fwr_blend_args job;
     const fwr_step inner = plan_step(blender, step, &job);
 
     fwr_blend_cuda_record(blender, &job, launches);

@@ -6,7 +6,7 @@
 
 #define KERNEL(threads) extern "C" __global__ void __launch_bounds__(threads)
 
-KERNEL(FWR_CELL_THREADS) fwr_blend_read(const __grid_constant__ fwr_blend_job job) {
+KERNEL(FWR_CELL_THREADS) fwr_blend_read(const __grid_constant__ fwr_blend_args job) {
     const int cell = (int)(blockIdx.x * blockDim.x + threadIdx.x);
 
     if (cell == 0)
@@ -16,7 +16,7 @@ KERNEL(FWR_CELL_THREADS) fwr_blend_read(const __grid_constant__ fwr_blend_job jo
 }
 
 /* A block for each seam, and then three for each lens, since both leave most of the card idle. */
-KERNEL(FWR_SEAM_COLUMNS) fwr_blend_gauge(const __grid_constant__ fwr_blend_job job) {
+KERNEL(FWR_SEAM_COLUMNS) fwr_blend_gauge(const __grid_constant__ fwr_blend_args job) {
     __shared__ fwr_headroom_work work;
     const int channel = (int)blockIdx.x - job.plan.overlaps.seam_count;
 
@@ -68,7 +68,7 @@ static __device__ __forceinline__ row &run_at(const fwr_yuv_planes &planes, int 
 
 /* `planes` is 1 for grey and 2 where chroma is interleaved. */
 template <typename sample, int planes, int shift_x, int shift_y>
-static __device__ __forceinline__ void tone(const fwr_blend_job &job) {
+static __device__ __forceinline__ void tone(const fwr_blend_args &job) {
     constexpr int bytes = sizeof(sample), sites = FWR_TONE_WIDTH >> shift_x;
     constexpr int step = planes == 2 ? 2 : 1, chroma_rows = 2 >> shift_y;
     using luma_run = run<sample, FWR_TONE_WIDTH>;
@@ -153,10 +153,10 @@ static __device__ __forceinline__ void tone(const fwr_blend_job &job) {
     }
 }
 
-#define TONE_KERNEL(name, ...)                        \
-    KERNEL(FWR_TONE_THREADS_X *FWR_TONE_THREADS_Y)    \
-    name(const __grid_constant__ fwr_blend_job job) { \
-        tone<__VA_ARGS__>(job);                       \
+#define TONE_KERNEL(name, ...)                         \
+    KERNEL(FWR_TONE_THREADS_X *FWR_TONE_THREADS_Y)     \
+    name(const __grid_constant__ fwr_blend_args job) { \
+        tone<__VA_ARGS__>(job);                        \
     }
 
 TONE_KERNEL(fwr_tone_nv12, uint8_t, 2, 1, 1)
@@ -166,7 +166,7 @@ TONE_KERNEL(fwr_tone_i422, uint8_t, 3, 1, 0)
 TONE_KERNEL(fwr_tone_i444, uint8_t, 3, 0, 0)
 TONE_KERNEL(fwr_tone_grey, uint8_t, 1, 0, 0)
 
-KERNEL(FWR_GRAFT_THREADS) fwr_blend_graft(const __grid_constant__ fwr_blend_job job) {
+KERNEL(FWR_GRAFT_THREADS) fwr_blend_graft(const __grid_constant__ fwr_blend_args job) {
     __shared__ fwr_graft_work work;
 
     fwr_graft(&job, (int)blockIdx.x, &work);

@@ -25,15 +25,15 @@ typedef struct fwr_blender {
     int launch_count;
 } fwr_blender;
 
-void fwr_blend_cpu_run(fwr_device *device, fwr_blend_job *job);
-void fwr_blend_cpu_tone(const fwr_device *device, fwr_blend_job *job);
+void fwr_blend_cpu_run(fwr_device *device, fwr_blend_args *job);
+void fwr_blend_cpu_tone(const fwr_device *device, fwr_blend_args *job);
 
 fwr_status fwr_blend_cuda_prepare(fwr_blender *blender);
-void fwr_blend_cuda_record(const fwr_blender *blender, const fwr_blend_job *job,
+void fwr_blend_cuda_record(const fwr_blender *blender, const fwr_blend_args *job,
                            fwr_launch *launches);
 
 /* Instead, around an inner stage that queues its own work. */
-fwr_status fwr_blend_cuda_launch(const fwr_blender *blender, const fwr_blend_job *job,
+fwr_status fwr_blend_cuda_launch(const fwr_blender *blender, const fwr_blend_args *job,
                                  fwr_stream *stream);
 
 #endif

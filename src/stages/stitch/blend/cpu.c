@@ -11,7 +11,7 @@ enum {
 };
 
 static void read_cells(void *context, int slice, int member) {
-    const fwr_blend_job *job = context;
+    const fwr_blend_args *job = context;
     const int count = job->plan.overlaps.slot_count * FWR_SEAM_ROWS;
     (void)member;
 
@@ -58,7 +58,7 @@ static void tone_nodes(void *context, int slice, int member) {
 
 /* Flattened, so that luma and chroma each get a loop of their own. */
 __attribute__((flatten)) static void graft(void *context, int slice, int member) {
-    const fwr_blend_job *job = context;
+    const fwr_blend_args *job = context;
     const int end = FWR_MIN((slice + 1) * GRAFTS_PER_SLICE, job->plan.overlaps.graft_count);
     fwr_graft_work work;
     (void)member;
@@ -67,23 +67,25 @@ __attribute__((flatten)) static void graft(void *context, int slice, int member)
         fwr_graft(job, i, &work);
 }
 
-void fwr_blend_cpu_run(fwr_device *device, fwr_blend_job *job) {
+void fwr_blend_cpu_run(fwr_device *device, fwr_blend_args *job) {
     fwr_blend_plan *plan = &job->plan;
     const fwr_overlaps *overlaps = &plan->overlaps;
-    fwr_team *team = device->team;
+    fwr_thread_pool *thread_pool = device->thread_pool;
     fwr_light_work light;
 
     fwr_blend_tick(job);
-    fwr_team_run(team, FWR_DIV_UP(overlaps->slot_count * FWR_SEAM_ROWS, CELLS_PER_SLICE),
-                 read_cells, job);
-    fwr_team_run(team, overlaps->seam_count, gauge_and_route, plan);
+    fwr_parallel_for(thread_pool, FWR_DIV_UP(overlaps->slot_count * FWR_SEAM_ROWS, CELLS_PER_SLICE),
+                     read_cells, job);
+    fwr_parallel_for(thread_pool, overlaps->seam_count, gauge_and_route, plan);
     if (plan->exposure)
-        fwr_team_run(team, 3 * overlaps->lens_count, find_headroom, job);
+        fwr_parallel_for(thread_pool, 3 * overlaps->lens_count, find_headroom, job);
     fwr_light_update(plan, &light);
     if (plan->multiband)
-        fwr_team_run(team, overlaps->seam_count, split_bands, plan);
-    fwr_team_run(team, FWR_DIV_UP(overlaps->node_count, NODES_PER_SLICE), tone_nodes, plan);
+        fwr_parallel_for(thread_pool, overlaps->seam_count, split_bands, plan);
+    fwr_parallel_for(thread_pool, FWR_DIV_UP(overlaps->node_count, NODES_PER_SLICE), tone_nodes,
+                     plan);
     fwr_blend_cpu_tone(device, job);
     if (plan->multiband)
-        fwr_team_run(team, FWR_DIV_UP(overlaps->graft_count, GRAFTS_PER_SLICE), graft, job);
+        fwr_parallel_for(thread_pool, FWR_DIV_UP(overlaps->graft_count, GRAFTS_PER_SLICE), graft,
+                         job);
 }

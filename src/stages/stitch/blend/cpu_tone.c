@@ -138,7 +138,7 @@ FWR_ROW_INLINE void tone_sites(fwr_mix mix, float ceiling, form f, int r, int si
     }
 }
 
-FWR_ROW_INLINE void tone_two_rows(const fwr_blend_job *job, int lens, int y, form f) {
+FWR_ROW_INLINE void tone_two_rows(const fwr_blend_args *job, int lens, int y, form f) {
     const fwr_blend_plan *plan = &job->plan;
     const fwr_mesh *mesh = &plan->overlaps.meshes[lens];
     /* The last row of an odd height stands in for the one below it. */
@@ -164,7 +164,7 @@ static int slices_of(const fwr_mesh *mesh) {
     return FWR_DIV_UP(mesh->bottom - mesh->top, ROWS_PER_SLICE);
 }
 
-FWR_ROW_INLINE void tone_slice(const fwr_blend_job *job, int slice, bool avx2) {
+FWR_ROW_INLINE void tone_slice(const fwr_blend_args *job, int slice, bool avx2) {
     const fwr_coding *coding = &job->plan.coding;
     const fwr_mesh *meshes = job->plan.overlaps.meshes;
     int lens = 0;
@@ -192,11 +192,12 @@ FWR_ROW_INLINE void tone_slice(const fwr_blend_job *job, int slice, bool avx2) {
 
 FWR_SLICE_VARIANTS(tone_slice)
 
-void fwr_blend_cpu_tone(const fwr_device *device, fwr_blend_job *job) {
+void fwr_blend_cpu_tone(const fwr_device *device, fwr_blend_args *job) {
     const fwr_overlaps *overlaps = &job->plan.overlaps;
     int slices = 0;
 
     for (int lens = 0; lens < overlaps->lens_count; lens++)
         slices += slices_of(&overlaps->meshes[lens]);
-    fwr_team_run(device->team, slices, device->avx2 ? tone_slice_avx2 : tone_slice_plain, job);
+    fwr_parallel_for(device->thread_pool, slices, device->avx2 ? tone_slice_avx2 : tone_slice_plain,
+                     job);
 }

@@ -7,8 +7,8 @@
 
 extern const unsigned char fwr_blend_kernels[];
 
-_Static_assert(sizeof(fwr_blend_job) <= FWR_LAUNCH_ARGS_SIZE, "the arguments fit a launch");
-_Static_assert(offsetof(fwr_blend_job, plan) == 0, "a job's start serves as a plan");
+_Static_assert(sizeof(fwr_blend_args) <= FWR_LAUNCH_ARGS_SIZE, "the arguments fit a launch");
+_Static_assert(offsetof(fwr_blend_args, plan) == 0, "a job's start serves as a plan");
 
 typedef struct kernel {
     const char *name;
@@ -43,7 +43,7 @@ static fwr_status add_launch(fwr_blender *blender, const kernel *k) {
         launch->grid[axis] = FWR_MAX(k->grid[axis], 1);
         launch->block[axis] = axis < 2 ? FWR_MAX(k->block[axis], 1) : 1;
     }
-    launch->args_size = k->takes_frames ? sizeof(fwr_blend_job) : sizeof(fwr_blend_plan);
+    launch->args_size = k->takes_frames ? sizeof(fwr_blend_args) : sizeof(fwr_blend_plan);
     return device->ops->function_get(device, blender->module, k->name, &launch->function);
 }
 
@@ -100,18 +100,18 @@ fwr_status fwr_blend_cuda_prepare(fwr_blender *blender) {
     return FWR_OK;
 }
 
-static void fill_launch(const fwr_launch *shape, const fwr_blend_job *job, fwr_launch *launch) {
+static void fill_launch(const fwr_launch *shape, const fwr_blend_args *job, fwr_launch *launch) {
     memcpy(launch, shape, offsetof(fwr_launch, args));
     memcpy(launch->args, job, launch->args_size);
 }
 
-void fwr_blend_cuda_record(const fwr_blender *blender, const fwr_blend_job *job,
+void fwr_blend_cuda_record(const fwr_blender *blender, const fwr_blend_args *job,
                            fwr_launch *launches) {
     for (int i = 0; i < blender->launch_count; i++)
         fill_launch(&blender->launches[i], job, &launches[i]);
 }
 
-fwr_status fwr_blend_cuda_launch(const fwr_blender *blender, const fwr_blend_job *job,
+fwr_status fwr_blend_cuda_launch(const fwr_blender *blender, const fwr_blend_args *job,
                                  fwr_stream *stream) {
     fwr_device *device = blender->stage.device;
 

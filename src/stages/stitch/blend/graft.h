@@ -74,7 +74,7 @@ FWR_INLINE float fwr_in_square(const float *corners, fwr_xy at) {
                        fwr_between(corners[2], corners[3], at.x), at.y);
 }
 
-FWR_INLINE void fwr_donor_describe(const fwr_blend_job *job, fwr_donor *donor) {
+FWR_INLINE void fwr_donor_describe(const fwr_blend_args *job, fwr_donor *donor) {
     const fwr_blend_plan *plan = &job->plan;
 
     for (int corner = 0; corner < 4; corner++) {
@@ -173,7 +173,7 @@ FWR_INLINE void fwr_graft_sample(const fwr_coding *coding, const fwr_graft_work 
     }
 }
 
-FWR_INLINE void fwr_graft_plane(const fwr_blend_job *job, const fwr_graft_work *work, int node,
+FWR_INLINE void fwr_graft_plane(const fwr_blend_args *job, const fwr_graft_work *work, int node,
                                 bool chroma) {
     const fwr_coding *coding = &job->plan.coding;
     const int lens = job->plan.overlaps.nodes[node].lens;
@@ -183,7 +183,7 @@ FWR_INLINE void fwr_graft_plane(const fwr_blend_job *job, const fwr_graft_work *
     const int shift_x = chroma ? coding->shift_x : 0, shift_y = chroma ? coding->shift_y : 0;
     const int row_shift = mesh->shift - shift_x, count = 1 << (row_shift + mesh->shift - shift_y);
 
-    for (int i = FWR_CREW_MEMBER; i < count; i += FWR_CREW_SIZE) {
+    for (int i = FWR_THREAD_INDEX; i < count; i += FWR_BLOCK_SIZE) {
         const int x = (i & ((1 << row_shift) - 1)) << shift_x, y = i >> row_shift << shift_y;
         const fwr_xy at = {
             fwr_in_nodes(mesh, (float)x + (chroma ? coding->chroma_origin.x : 0.5F)),
@@ -195,12 +195,12 @@ FWR_INLINE void fwr_graft_plane(const fwr_blend_job *job, const fwr_graft_work *
 }
 
 /* For a crew, once the frames are toned. */
-FWR_INLINE void fwr_graft(const fwr_blend_job *job, int index, fwr_graft_work *work) {
+FWR_INLINE void fwr_graft(const fwr_blend_args *job, int index, fwr_graft_work *work) {
     const fwr_overlaps *overlaps = &job->plan.overlaps;
     const int node = overlaps->grafts[index];
     const fwr_link *links = overlaps->links + (size_t)node * overlaps->links_per_node;
 
-    if (FWR_CREW_MEMBER == 0) {
+    if (FWR_THREAD_INDEX == 0) {
         int count = 0;
 
         for (int i = 0; i < overlaps->links_per_node && count < FWR_MAX_DONORS; i++)
@@ -213,7 +213,7 @@ FWR_INLINE void fwr_graft(const fwr_blend_job *job, int index, fwr_graft_work *w
             work->own[c] =
                 fwr_channel_of(&job->plan, job->plan.corrected, overlaps->nodes[node].lens, c);
     }
-    FWR_CREW_MEET();
+    FWR_BLOCK_SYNC();
     if (work->count == 0)
         return;
     fwr_graft_plane(job, work, node, false);

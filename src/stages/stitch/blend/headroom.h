@@ -26,13 +26,13 @@ typedef struct fwr_headroom_work {
 } fwr_headroom_work;
 
 /* R, G or B, with the rig's light applied. */
-FWR_INLINE fwr_highlight fwr_highlight_read(const fwr_blend_job *job, int lens, int channel,
+FWR_INLINE fwr_highlight fwr_highlight_read(const fwr_blend_args *job, int lens, int channel,
                                             int sample) {
     const fwr_blend_plan *plan = &job->plan;
     const fwr_mesh *mesh = &plan->overlaps.meshes[lens];
     const int column = sample % FWR_HEADROOM_SIDE * mesh->columns / FWR_HEADROOM_SIDE;
     const int row = sample / FWR_HEADROOM_SIDE * mesh->rows / FWR_HEADROOM_SIDE;
-    const fwr_node node = plan->overlaps.nodes[mesh->first + row * mesh->columns + column];
+    const fwr_mesh_vertex node = plan->overlaps.nodes[mesh->first + row * mesh->columns + column];
     const int x = mesh->left + (column << mesh->shift), y = mesh->top + (row << mesh->shift);
     fwr_colour yuv = {{0, 0, 0}};
 
@@ -54,7 +54,7 @@ FWR_INLINE float fwr_headroom_steps(fwr_headroom_work *work, float from, float s
     const float first = expf(from), ratio = expf(step), last = expf(from + (FWR_SUMS - 1) * step);
     float losses[FWR_SUMS] = {0}; /* the first is the weight */
 
-    for (int i = FWR_CREW_MEMBER; i < FWR_HEADROOM_SAMPLES; i += FWR_CREW_SIZE) {
+    for (int i = FWR_THREAD_INDEX; i < FWR_HEADROOM_SAMPLES; i += FWR_BLOCK_SIZE) {
         const fwr_highlight sample = work->samples[i];
         const float weight = sample.weight * fwr_within((255 - sample.level) / 4, 0, 1);
         float level = sample.level * first;
@@ -76,17 +76,17 @@ FWR_INLINE float fwr_headroom_steps(fwr_headroom_work *work, float from, float s
 }
 
 /* For a crew: in coarse steps, and then in fine ones. */
-FWR_INLINE void fwr_lens_headroom(const fwr_blend_job *job, int lens, int channel,
+FWR_INLINE void fwr_lens_headroom(const fwr_blend_args *job, int lens, int channel,
                                   fwr_headroom_work *work) {
     float headroom = 0, step = FWR_MAX_GAIN;
 
-    for (int i = FWR_CREW_MEMBER; i < FWR_HEADROOM_SAMPLES; i += FWR_CREW_SIZE)
+    for (int i = FWR_THREAD_INDEX; i < FWR_HEADROOM_SAMPLES; i += FWR_BLOCK_SIZE)
         work->samples[i] = fwr_highlight_read(job, lens, channel, i);
     for (int round = 0; round < 3; round++) {
         step /= FWR_SUMS - 1;
         headroom += step * fwr_headroom_steps(work, headroom, step);
     }
-    if (FWR_CREW_MEMBER == 0)
+    if (FWR_THREAD_INDEX == 0)
         job->plan.light->headrooms[lens].c[channel] = headroom;
 }
 

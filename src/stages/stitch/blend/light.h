@@ -96,18 +96,18 @@ FWR_INLINE void fwr_light_follow(const fwr_blend_plan *plan, fwr_light_work *wor
     const float falloff = fwr_light_falloff(plan), pace = fwr_pace(plan, FWR_LIGHT_SECONDS);
     fwr_light_state *light = plan->light;
 
-    for (int lens = FWR_CREW_MEMBER; lens < count; lens += FWR_CREW_SIZE)
+    for (int lens = FWR_THREAD_INDEX; lens < count; lens += FWR_BLOCK_SIZE)
         work->gains[0][lens] = light->gains[lens];
     for (int round = 0; round < rounds; round++) {
-        FWR_CREW_MEET();
-        for (int lens = FWR_CREW_MEMBER; lens < count; lens += FWR_CREW_SIZE)
+        FWR_BLOCK_SYNC();
+        for (int lens = FWR_THREAD_INDEX; lens < count; lens += FWR_BLOCK_SIZE)
             work->gains[(round + 1) % 2][lens] =
                 fwr_light_relax(plan, work->gains[round % 2], lens, falloff);
     }
-    FWR_CREW_MEET();
+    FWR_BLOCK_SYNC();
 
     const fwr_colour anchor = fwr_light_anchor(work->gains[0], count);
-    for (int lens = FWR_CREW_MEMBER; lens < count; lens += FWR_CREW_SIZE) {
+    for (int lens = FWR_THREAD_INDEX; lens < count; lens += FWR_BLOCK_SIZE) {
         fwr_colour gain;
 
         for (int c = 0; c < 3; c++) {
@@ -118,8 +118,8 @@ FWR_INLINE void fwr_light_follow(const fwr_blend_plan *plan, fwr_light_work *wor
         light->reliefs[lens] =
             fwr_between(light->reliefs[lens], fwr_relief(gain, light->headrooms[lens]), pace);
     }
-    FWR_CREW_MEET();
-    if (FWR_CREW_MEMBER == 0) {
+    FWR_BLOCK_SYNC();
+    if (FWR_THREAD_INDEX == 0) {
         light->falloff = fwr_between(light->falloff, falloff, pace);
         light->dimming = 0;
         for (int lens = 0; lens < count; lens++)
@@ -131,7 +131,7 @@ FWR_INLINE void fwr_light_follow(const fwr_blend_plan *plan, fwr_light_work *wor
 FWR_INLINE void fwr_light_update(const fwr_blend_plan *plan, fwr_light_work *work) {
     if (plan->exposure)
         fwr_light_follow(plan, work);
-    for (int lens = FWR_CREW_MEMBER; lens < plan->overlaps.lens_count; lens += FWR_CREW_SIZE)
+    for (int lens = FWR_THREAD_INDEX; lens < plan->overlaps.lens_count; lens += FWR_BLOCK_SIZE)
         plan->light->mixes[lens] = fwr_light_mix(plan, lens);
 }
 

@@ -14,7 +14,7 @@
 #define FWR_GAUGE_STEP 4 /* one row in so many is enough */
 
 /* Once a frame, before all but the reading of cells. A step back in time starts afresh. */
-FWR_INLINE void fwr_blend_tick(const fwr_blend_job *job) {
+FWR_INLINE void fwr_blend_tick(const fwr_blend_args *job) {
     fwr_light_state *light = job->plan.light;
     const float elapsed = (float)(job->time - light->time);
 
@@ -35,7 +35,7 @@ FWR_INLINE fwr_xy fwr_cell_tap(const fwr_cell_view *view, int tap) {
 }
 
 /* The mean colour, and the luma at each tap. Chroma is read along a diagonal. */
-FWR_INLINE fwr_colour fwr_cell_look(const fwr_blend_job *job, int lens, const fwr_cell_view *view,
+FWR_INLINE fwr_colour fwr_cell_look(const fwr_blend_args *job, int lens, const fwr_cell_view *view,
                                     float *lumas) {
     const fwr_coding *coding = &job->plan.coding;
     const fwr_channel luma = fwr_channel_of(&job->plan, job->sources, lens, 0);
@@ -57,7 +57,7 @@ FWR_INLINE fwr_colour fwr_cell_look(const fwr_blend_job *job, int lens, const fw
     return mean;
 }
 
-FWR_INLINE void fwr_cell_read(const fwr_blend_job *job, int index) {
+FWR_INLINE void fwr_cell_read(const fwr_blend_args *job, int index) {
     const fwr_blend_plan *plan = &job->plan;
     const fwr_cell *cell = &plan->overlaps.cells[index];
     fwr_reading reading = {{{{0, 0, 0}}, {{0, 0, 0}}}, -1, 0, 0, 0, cell->passable};
@@ -136,18 +136,18 @@ FWR_INLINE void fwr_crew_total(float *sums, fwr_gauge_work *work) {
         for (int lanes = 16; lanes > 0; lanes /= 2)
             sums[i] += __shfl_xor_sync(0xffffffffU, sums[i], lanes);
 #endif
-        if (FWR_CREW_MEMBER % 32 == 0)
-            work->parts[FWR_CREW_MEMBER / 32][i] = sums[i];
+        if (FWR_THREAD_INDEX % 32 == 0)
+            work->parts[FWR_THREAD_INDEX / 32][i] = sums[i];
     }
-    FWR_CREW_MEET();
-    for (int i = FWR_CREW_MEMBER; i < FWR_SUMS; i += FWR_CREW_SIZE) {
+    FWR_BLOCK_SYNC();
+    for (int i = FWR_THREAD_INDEX; i < FWR_SUMS; i += FWR_BLOCK_SIZE) {
         float total = 0;
 
-        for (int part = 0; part < FWR_DIV_UP(FWR_CREW_SIZE, 32); part++)
+        for (int part = 0; part < FWR_DIV_UP(FWR_BLOCK_SIZE, 32); part++)
             total += work->parts[part][i];
         work->totals[i] = total;
     }
-    FWR_CREW_MEET();
+    FWR_BLOCK_SYNC();
     for (int i = 0; i < FWR_SUMS; i++)
         sums[i] = work->totals[i];
 }
@@ -194,7 +194,7 @@ FWR_INLINE void fwr_seam_gauge(const fwr_blend_plan *plan, int seam, fwr_gauge_w
         const float strictness = (float)round / 24; /* per level */
         float sums[FWR_SUMS] = {0};
 
-        for (int column = FWR_CREW_MEMBER; column < FWR_SEAM_COLUMNS; column += FWR_CREW_SIZE) {
+        for (int column = FWR_THREAD_INDEX; column < FWR_SEAM_COLUMNS; column += FWR_BLOCK_SIZE) {
             const int slot = overlaps->seams[seam].slots[column];
 
             if (slot == FWR_NO_SLOT)
@@ -211,7 +211,7 @@ FWR_INLINE void fwr_seam_gauge(const fwr_blend_plan *plan, int seam, fwr_gauge_w
         fwr_crew_total(sums, work);
         gauge = fwr_gauge_of(sums);
     }
-    if (FWR_CREW_MEMBER == 0)
+    if (FWR_THREAD_INDEX == 0)
         plan->seams[seam].gauge = gauge;
 }
 

@@ -62,11 +62,11 @@ typedef struct fwr_link {
     fwr_xy place; /* in the other lens */
 } fwr_link;
 
-typedef struct fwr_node {
+typedef struct fwr_mesh_vertex {
     fwr_shade shade;
     int lens;
     float depth; /* 0 wherever a seam may run, and smoothly up to 1 a `reach` further in */
-} fwr_node;
+} fwr_mesh_vertex;
 
 typedef struct fwr_mesh {
     int width, height;            /* of the image */
@@ -84,7 +84,7 @@ typedef struct fwr_overlaps {
     fwr_seam *seams;
     fwr_cell *cells;
     fwr_mesh *meshes;
-    fwr_node *nodes;
+    fwr_mesh_vertex *nodes;
     fwr_link *links;
     int *grafts; /* the top left nodes of the squares that a seam can give to another lens */
 } fwr_overlaps;

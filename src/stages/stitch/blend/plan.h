@@ -120,11 +120,11 @@ typedef struct fwr_blend_plan {
     fwr_yuv_planes *corrected; /* of each lens */
 } fwr_blend_plan;
 
-typedef struct fwr_blend_job {
+typedef struct fwr_blend_args {
     fwr_blend_plan plan;
     double time;
     fwr_yuv_planes sources[FWR_RIG_MAX_LENSES];
-} fwr_blend_job;
+} fwr_blend_args;
 
 FWR_INLINE float fwr_within(float x, float low, float high) {
     return fwr_least(fwr_most(x, low), high);

@@ -83,26 +83,26 @@ FWR_INLINE void fwr_route_advance(fwr_route_work *work, const int *totals, int *
 /* For a crew: the cheapest path over an even `count` of columns. It comes from row `end` and ends
  * there, or with -1, wherever is best. */
 FWR_INLINE void fwr_route_trace(fwr_route_work *work, int first, int count, int end) {
-    for (int i = FWR_CREW_MEMBER; i < FWR_SEAM_ROWS + 2 * FWR_MAX_TURN; i += FWR_CREW_SIZE) {
+    for (int i = FWR_THREAD_INDEX; i < FWR_SEAM_ROWS + 2 * FWR_MAX_TURN; i += FWR_BLOCK_SIZE) {
         const int row = i - FWR_MAX_TURN;
         const bool start = end < 0 ? row >= 0 && row < FWR_SEAM_ROWS : row == end;
 
         work->totals[0][i] = start ? 0 : FWR_NO_WAY;
         work->totals[1][i] = FWR_NO_WAY;
     }
-    FWR_CREW_MEET();
-    for (int i = 0; i < count && FWR_CREW_MEMBER < FWR_SEAM_ROWS; i += 2) {
+    FWR_BLOCK_SYNC();
+    for (int i = 0; i < count && FWR_THREAD_INDEX < FWR_SEAM_ROWS; i += 2) {
         int *even = work->totals[0] + FWR_MAX_TURN, *odd = work->totals[1] + FWR_MAX_TURN;
 
         for (int k = 0; k < FWR_OWN_ROWS; k++)
-            fwr_route_advance(work, even, odd, fwr_column(first + i), FWR_CREW_MEMBER + k);
+            fwr_route_advance(work, even, odd, fwr_column(first + i), FWR_THREAD_INDEX + k);
         FWR_ROWS_MEET();
         for (int k = 0; k < FWR_OWN_ROWS; k++)
-            fwr_route_advance(work, odd, even, fwr_column(first + i + 1), FWR_CREW_MEMBER + k);
+            fwr_route_advance(work, odd, even, fwr_column(first + i + 1), FWR_THREAD_INDEX + k);
         FWR_ROWS_MEET();
     }
 
-    if (FWR_CREW_MEMBER == 0) {
+    if (FWR_THREAD_INDEX == 0) {
         const int *totals = work->totals[0] + FWR_MAX_TURN;
         int row = end < 0 ? FWR_SEAM_MIDDLE : end;
 
@@ -113,7 +113,7 @@ FWR_INLINE void fwr_route_trace(fwr_route_work *work, int first, int count, int 
             row = work->before[row][fwr_column(first + i)];
         }
     }
-    FWR_CREW_MEET();
+    FWR_BLOCK_SYNC();
 }
 
 /* For a crew, once every cell is priced. */
@@ -121,12 +121,12 @@ FWR_INLINE void fwr_seam_route(const fwr_blend_plan *plan, int seam, fwr_route_w
     fwr_seam_state *state = &plan->seams[seam];
     const float pace = fwr_pace(plan, FWR_ROUTE_SECONDS);
 
-    for (int i = FWR_CREW_MEMBER; i < FWR_COUNT(work->costs.blocks); i += FWR_CREW_SIZE)
+    for (int i = FWR_THREAD_INDEX; i < FWR_COUNT(work->costs.blocks); i += FWR_BLOCK_SIZE)
         work->costs.blocks[i] = state->costs.blocks[i];
     fwr_route_trace(work, -FWR_RUN_UP, 2 * FWR_RUN_UP, -1);
     fwr_route_trace(work, 1, FWR_SEAM_COLUMNS, work->rows[0]);
 
-    for (int column = FWR_CREW_MEMBER; column < FWR_SEAM_COLUMNS; column += FWR_CREW_SIZE) {
+    for (int column = FWR_THREAD_INDEX; column < FWR_SEAM_COLUMNS; column += FWR_BLOCK_SIZE) {
         const int rows = work->rows[fwr_column(column - 1)] + 2 * work->rows[column] +
                          work->rows[fwr_column(column + 1)];
         const float lead = ((float)rows / 4 - FWR_SEAM_MIDDLE) * FWR_ROW_LEAD;

@@ -180,7 +180,8 @@ void fwr_survey_nodes(const fwr_survey *survey, int lens, int row) {
         const float depth = link_node(survey, lens, seams, count, point,
                                       overlaps->links + (size_t)node * overlaps->links_per_node);
 
-        overlaps->nodes[node] = (fwr_node){fwr_survey_shade(survey, lens, point), lens, depth};
+        overlaps->nodes[node] =
+            (fwr_mesh_vertex){fwr_survey_shade(survey, lens, point), lens, depth};
     }
 }
 
@@ -271,7 +272,7 @@ fwr_status fwr_survey_create(const fwr_rig *rig, int reach, bool seams, fwr_surv
 
     const size_t nodes = (size_t)overlaps->node_count;
     overlaps->cells = calloc((size_t)overlaps->slot_count * FWR_SEAM_ROWS + 1, sizeof(fwr_cell));
-    overlaps->nodes = calloc(nodes + 1, sizeof(fwr_node));
+    overlaps->nodes = calloc(nodes + 1, sizeof(fwr_mesh_vertex));
     overlaps->links = calloc(nodes * overlaps->links_per_node + 1, sizeof(fwr_link));
     overlaps->grafts = calloc(nodes + 1, sizeof(int));
     return overlaps->cells && overlaps->nodes && overlaps->links && overlaps->grafts

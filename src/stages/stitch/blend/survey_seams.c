@@ -70,9 +70,9 @@ static int find_borders(const fwr_survey *survey, uint64_t *borders) {
 
 static fwr_rotation strip_frame(fwr_ray first, fwr_ray second) {
     const fwr_ray between = {second.x - first.x, second.y - first.y, second.z - first.z};
-    const fwr_ray z = fwr_dot(between, between) > 1e-6F ? fwr_unit_ray(between) : first;
-    const fwr_ray x =
-        fwr_unit_ray(fwr_cross(fabsf(z.y) < 0.7F ? (fwr_ray){0, 1, 0} : (fwr_ray){1, 0, 0}, z));
+    const fwr_ray z = fwr_dot(between, between) > 1e-6F ? fwr_exec_node_ray(between) : first;
+    const fwr_ray x = fwr_exec_node_ray(
+        fwr_cross(fabsf(z.y) < 0.7F ? (fwr_ray){0, 1, 0} : (fwr_ray){1, 0, 0}, z));
 
     return (fwr_rotation){{x, fwr_cross(z, x), z}};
 }

@@ -20,7 +20,7 @@ typedef struct workshop {
     fwr_fence *fence;
     fwr_scene_arrays arrays;
     void *header; /* pinned */
-    fwr_hint_job hint_job;
+    fwr_hint_args hint_job;
 } workshop;
 
 fwr_status fwr_scene_arrays_upload(fwr_device *device, const fwr_scene *scene,
@@ -69,7 +69,8 @@ static void close_workshop(fwr_device *device, const workshop *shop) {
         ops->module_unload(device, shop->module);
 }
 
-static fwr_status build_on_cuda(fwr_device *device, const workshop *shop, const fwr_warp_job *job) {
+static fwr_status build_on_cuda(fwr_device *device, const workshop *shop,
+                                const fwr_warp_args *job) {
     const fwr_copy report = {.to = shop->header,
                              .from = job->warp,
                              .to_stride = sizeof(fwr_warp),
@@ -86,7 +87,7 @@ static fwr_status build_on_cuda(fwr_device *device, const workshop *shop, const 
     memcpy(launch.args, job, sizeof *job);
     FWR_TRY(device->ops->launch(device, shop->stream, &launch));
 
-    fwr_hint_job hint_job = shop->hint_job;
+    fwr_hint_args hint_job = shop->hint_job;
     hint_job.scene = job->scene;
     hint_job.warp = job->warp;
     launch.function = shop->hinter;
@@ -101,7 +102,7 @@ static fwr_status build_on_cuda(fwr_device *device, const workshop *shop, const 
 }
 
 static void build_slice(void *context, int slice, int member) {
-    const fwr_warp_job *job = context;
+    const fwr_warp_args *job = context;
     const int end = FWR_MIN((slice + 1) * TILES_PER_SLICE, job->scene.tile_count);
     fwr_tile_work work;
     (void)member;
@@ -116,7 +117,7 @@ size_t fwr_stitch_warp_bytes(const fwr_scene *scene) {
 }
 
 /* Tries the usual size first, and then what the building has asked for. */
-static fwr_status build(fwr_device *device, const workshop *shop, fwr_warp_job *job) {
+static fwr_status build(fwr_device *device, const workshop *shop, fwr_warp_args *job) {
     const uint32_t fixed = fwr_warp_fixed_units(job->scene.tile_count);
 
     for (unsigned long long units = fwr_stitch_warp_bytes(&job->scene) / FWR_WARP_UNIT;;) {
@@ -135,8 +136,8 @@ static fwr_status build(fwr_device *device, const workshop *shop, fwr_warp_job *
             FWR_TRY(build_on_cuda(device, shop, job));
             header = shop->header;
         } else {
-            fwr_team_run(device->team, FWR_DIV_UP(job->scene.tile_count, TILES_PER_SLICE),
-                         build_slice, job);
+            fwr_parallel_for(device->thread_pool,
+                             FWR_DIV_UP(job->scene.tile_count, TILES_PER_SLICE), build_slice, job);
         }
 
         if (fixed + header->asked <= units)
@@ -147,7 +148,7 @@ static fwr_status build(fwr_device *device, const workshop *shop, fwr_warp_job *
     }
 }
 
-static fwr_status build_with_hints(fwr_stitcher *stitcher, workshop *shop, fwr_warp_job *job) {
+static fwr_status build_with_hints(fwr_stitcher *stitcher, workshop *shop, fwr_warp_args *job) {
     fwr_device *device = stitcher->stage.device;
     void *hints;
 
@@ -161,7 +162,7 @@ static fwr_status build_with_hints(fwr_stitcher *stitcher, workshop *shop, fwr_w
 
 fwr_status fwr_stitch_build(fwr_stitcher *stitcher) {
     fwr_device *device = stitcher->stage.device;
-    fwr_warp_job job = {.scene = stitcher->scene};
+    fwr_warp_args job = {.scene = stitcher->scene};
     workshop shop = {0};
     const fwr_status status = fwr_device_is_cuda(device) ? build_with_hints(stitcher, &shop, &job)
                                                          : build(device, &shop, &job);

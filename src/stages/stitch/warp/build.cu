@@ -5,7 +5,7 @@
 #define DEVICE static __device__ __forceinline__
 
 /* A block to a tile. */
-extern "C" __global__ void fwr_build_warp(const __grid_constant__ fwr_warp_job job) {
+extern "C" __global__ void fwr_build_warp(const __grid_constant__ fwr_warp_args job) {
     __shared__ fwr_tile_work work;
 
     fwr_warp_build_tile(&job, (int)blockIdx.x, &work);
@@ -30,7 +30,7 @@ struct patches {
 };
 
 /* What a tile reads of a lens by a cubic. Rows that do not fill a patch are left out. */
-DEVICE patches patches_of(const fwr_hint_job &job, int tile, int grid, uint32_t lens) {
+DEVICE patches patches_of(const fwr_hint_args &job, int tile, int grid, uint32_t lens) {
     const fwr_layer *layer = fwr_warp_tile(job.warp, tile);
 
     while (layer && layer->lens != lens)
@@ -48,7 +48,7 @@ DEVICE patches patches_of(const fwr_hint_job &job, int tile, int grid, uint32_t 
 }
 
 /* Leaves out what the tile to the left and the three above have read already. */
-DEVICE void hint_source(const fwr_hint_job &job, int tile, uint32_t lens, hint_list &list) {
+DEVICE void hint_source(const fwr_hint_args &job, int tile, uint32_t lens, hint_list &list) {
     const int which = fwr_tile_of(job.scene.grid, tile).grid;
     const fwr_warp_grid &grid = job.scene.grid[which];
     const patches own = patches_of(job, tile, which, lens);
@@ -71,7 +71,7 @@ DEVICE void hint_source(const fwr_hint_job &job, int tile, uint32_t lens, hint_l
 }
 
 /* A thread to a tile. */
-extern "C" __global__ void fwr_build_hints(const __grid_constant__ fwr_hint_job job) {
+extern "C" __global__ void fwr_build_hints(const __grid_constant__ fwr_hint_args job) {
     const int tile = (int)(blockIdx.x * blockDim.x + threadIdx.x);
 
     if (tile >= job.scene.tile_count)

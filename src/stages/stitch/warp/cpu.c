@@ -117,7 +117,8 @@ static void paint_slice(void *context, int slice, int member) {
 }
 
 fwr_status fwr_stitch_cpu_prepare(fwr_stitcher *stitcher, const fwr_stage_setup *setup) {
-    const size_t count = (size_t)setup->ways * (size_t)fwr_team_size(stitcher->stage.device->team);
+    const size_t count =
+        (size_t)setup->channels * (size_t)fwr_thread_pool_size(stitcher->stage.device->thread_pool);
 
     stitcher->scratch = aligned_alloc(_Alignof(fwr_staging), count * sizeof(fwr_staging));
     return stitcher->scratch ? FWR_OK : fwr_out_of_memory();
@@ -125,10 +126,11 @@ fwr_status fwr_stitch_cpu_prepare(fwr_stitcher *stitcher, const fwr_stage_setup 
 
 fwr_status fwr_stitch_cpu_run(fwr_stage *stage, const fwr_step *step) {
     const fwr_stitcher *stitcher = (const fwr_stitcher *)stage;
-    fwr_team *team = stage->device->team;
+    fwr_thread_pool *thread_pool = stage->device->thread_pool;
     painting job = {.stitcher = stitcher,
                     .kernels = &fwr_plain_layer_kernels,
-                    .staging = (fwr_staging *)stitcher->scratch + step->way * fwr_team_size(team)};
+                    .staging = (fwr_staging *)stitcher->scratch +
+                               step->channel * fwr_thread_pool_size(thread_pool)};
 
 #ifdef __x86_64__
     if (stage->device->avx2)
@@ -139,6 +141,7 @@ fwr_status fwr_stitch_cpu_run(fwr_stage *stage, const fwr_step *step) {
         for (int lens = 0; lens < step->input_count; lens++)
             job.sources[lens][grid] = channels_of(&step->inputs[lens]->image, grid);
     }
-    fwr_team_run(team, FWR_DIV_UP(stitcher->scene.tile_count, TILES_PER_SLICE), paint_slice, &job);
+    fwr_parallel_for(thread_pool, FWR_DIV_UP(stitcher->scene.tile_count, TILES_PER_SLICE),
+                     paint_slice, &job);
     return FWR_OK;
 }

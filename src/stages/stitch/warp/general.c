@@ -46,7 +46,7 @@ static fwr_status prepare(fwr_stage *stage, const fwr_stage_setup *setup) {
 
     if (self->desc.moving)
         FWR_TRY(device->ops->alloc(device, FWR_MEMORY_DEVICE,
-                                   lone_bytes(self) * (size_t)self->crews * (size_t)setup->ways,
+                                   lone_bytes(self) * (size_t)self->crews * (size_t)setup->channels,
                                    &self->lone_warps));
     else
         FWR_TRY(fwr_stitch_build(self->base));
@@ -98,7 +98,7 @@ static void describe(const general *self, const fwr_step *step, fwr_general_args
         args->job.scene.mask_data = self->arrays.mask_data;
     }
     if (self->desc.moving) {
-        const size_t before = lone_bytes(self) * (size_t)self->crews * (size_t)step->way;
+        const size_t before = lone_bytes(self) * (size_t)self->crews * (size_t)step->channel;
 
         args->job.warp = (void *)((char *)self->lone_warps + before);
         args->job.units = fwr_lone_warp_units(args->job.scene.lens_count);
@@ -139,7 +139,7 @@ typedef struct painting {
 static void paint_slice(void *context, int slice, int member) {
     const painting *picture = context;
     const fwr_general_args *args = &picture->args;
-    const fwr_warp_job job = fwr_crew_job(args, args->job.lone ? member : 0);
+    const fwr_warp_args job = fwr_crew_job(args, args->job.lone ? member : 0);
     const int end = FWR_MIN((slice + 1) * TILES_PER_SLICE, job.scene.tile_count);
     fwr_tile_work work;
 
@@ -180,8 +180,8 @@ static fwr_status run(fwr_stage *stage, const fwr_step *step) {
         picture.paint = fwr_general_paint_avx2;
 #endif
     describe(self, step, &picture.args);
-    fwr_team_run(device->team, FWR_DIV_UP(self->base->scene.tile_count, TILES_PER_SLICE),
-                 paint_slice, &picture);
+    fwr_parallel_for(device->thread_pool, FWR_DIV_UP(self->base->scene.tile_count, TILES_PER_SLICE),
+                     paint_slice, &picture);
     return FWR_OK;
 }
 
@@ -212,7 +212,7 @@ static void make_moving(general *self) {
     self->crews =
         fwr_device_is_cuda(stage->device)
             ? FWR_MIN(FWR_CLAMP(fitting, FEWEST_CREWS, MOST_CREWS), self->base->scene.tile_count)
-            : fwr_team_size(stage->device->team);
+            : fwr_thread_pool_size(stage->device->thread_pool);
     stage->device_bytes = 3 * lone_bytes(self) * (size_t)self->crews;
     stage->values = &self->view;
     stage->values_size = sizeof self->view;

@@ -13,7 +13,7 @@ extern "C" __global__ void __launch_bounds__(FWR_FILTERING_THREADS)
 extern "C" __global__ void __launch_bounds__(FWR_GENERAL_THREADS)
     fwr_paint_moving(const __grid_constant__ fwr_general_args args) {
     __shared__ fwr_tile_work work;
-    __shared__ fwr_warp_job job;
+    __shared__ fwr_warp_args job;
 
     if (threadIdx.x == 0)
         job = fwr_crew_job(&args, (int)blockIdx.x);

@@ -22,7 +22,7 @@ typedef struct fwr_general_frame {
 
 typedef struct fwr_general_args {
     /* Its warp is the whole picture's; or if it is lone, the first of one for each crew. */
-    fwr_warp_job job;
+    fwr_warp_args job;
     int deep, cubic, filtered;
     int black; /* of the luma, in 8 bits */
     fwr_general_frame picture, sources[FWR_RIG_MAX_LENSES];
@@ -61,16 +61,16 @@ FWR_INLINE fwr_xy fwr_sample_step(const fwr_warp *warp, const fwr_layer *layer, 
     return a.x * a.x + a.y * a.y < b.x * b.x + b.y * b.y ? a : b;
 }
 
-FWR_SPECIALISED fwr_reader fwr_reader_of(const fwr_general_frame *frame, const fwr_warp_grid *grid,
-                                         int chroma, bool deep) {
-    const fwr_reader reader = {{frame->data[chroma], frame->data[2]},
-                               {frame->stride[chroma], frame->stride[2]},
-                               chroma && grid->scale.x < 1 ? (frame->width + 1) / 2 : frame->width,
-                               chroma && grid->scale.y < 1 ? (frame->height + 1) / 2
-                                                           : frame->height,
-                               chroma ? frame->chroma_step : 1 + deep,
-                               1 + chroma,
-                               deep};
+FWR_SPECIALISED fwr_plane_view fwr_reader_of(const fwr_general_frame *frame,
+                                             const fwr_warp_grid *grid, int chroma, bool deep) {
+    const fwr_plane_view reader = {
+        {frame->data[chroma], frame->data[2]},
+        {frame->stride[chroma], frame->stride[2]},
+        chroma && grid->scale.x < 1 ? (frame->width + 1) / 2 : frame->width,
+        chroma && grid->scale.y < 1 ? (frame->height + 1) / 2 : frame->height,
+        chroma ? frame->chroma_step : 1 + deep,
+        1 + chroma,
+        deep};
 
     return reader;
 }
@@ -80,7 +80,7 @@ FWR_SPECIALISED fwr_levels fwr_read_layer(const fwr_general_args *args, const fw
                                           bool deep) {
     const fwr_scene *scene = &args->job.scene;
     const fwr_warp_grid *grid = &scene->grid[tile.grid];
-    const fwr_reader from = fwr_reader_of(&args->sources[layer->lens], grid, tile.grid, deep);
+    const fwr_plane_view from = fwr_reader_of(&args->sources[layer->lens], grid, tile.grid, deep);
     const fwr_xy place = fwr_layer_place(warp, layer, x, y);
 
     if (args->filtered) {
@@ -112,8 +112,8 @@ FWR_SPECIALISED void fwr_paint_samples(const fwr_general_args *args, const fwr_w
     const int step = chroma ? picture->chroma_step : 1 + deep;
 
     tile.grid = chroma;
-    for (int sample = FWR_CREW_MEMBER; sample < FWR_TILE_WIDTH * tile.height;
-         sample += FWR_CREW_SIZE) {
+    for (int sample = FWR_THREAD_INDEX; sample < FWR_TILE_WIDTH * tile.height;
+         sample += FWR_BLOCK_SIZE) {
         const int x = sample % FWR_TILE_WIDTH, y = sample / FWR_TILE_WIDTH;
         fwr_levels levels = {{black, black}};
 
@@ -156,20 +156,20 @@ FWR_INLINE void fwr_general_paint(const fwr_general_args *args, const fwr_warp *
 }
 
 /* The job of the crew with that number. */
-FWR_INLINE fwr_warp_job fwr_crew_job(const fwr_general_args *args, int crew) {
-    fwr_warp_job job = args->job;
+FWR_INLINE fwr_warp_args fwr_crew_job(const fwr_general_args *args, int crew) {
+    fwr_warp_args job = args->job;
 
     job.warp = (fwr_warp *)fwr_warp_at(job.warp, (uint32_t)crew * job.units);
     return job;
 }
 
 /* Replaces the tile in a crew's lone warp, once all of the crew have done with the last one. */
-FWR_INLINE void fwr_build_lone_tile(const fwr_warp_job *job, int index, fwr_tile_work *work) {
-    if (FWR_CREW_MEMBER == 0)
+FWR_INLINE void fwr_build_lone_tile(const fwr_warp_args *job, int index, fwr_tile_work *work) {
+    if (FWR_THREAD_INDEX == 0)
         job->warp->asked = 0;
-    FWR_CREW_MEET();
+    FWR_BLOCK_SYNC();
     fwr_warp_build_tile(job, index, work);
-    FWR_CREW_MEET();
+    FWR_BLOCK_SYNC();
 }
 
 #if defined(__x86_64__) && !defined(__CUDACC__)

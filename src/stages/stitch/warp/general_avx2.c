@@ -29,7 +29,7 @@ FWR_AVX2_INLINE place_run places_of(const fwr_warp *warp, const fwr_layer *layer
 }
 
 /* Whether whole words around every place within `reach` of these are inside the plane. */
-FWR_AVX2_INLINE bool is_inside(const fwr_reader *from, place_run at, float reach) {
+FWR_AVX2_INLINE bool is_inside(const fwr_plane_view *from, place_run at, float reach) {
     const __m256 low = _mm256_cmp_ps(_mm256_min_ps(at.x, at.y), all(2 + reach), _CMP_GT_OQ);
     const __m256 right = _mm256_cmp_ps(at.x, all((float)from->width - 4 - reach), _CMP_LT_OQ);
     const __m256 bottom = _mm256_cmp_ps(at.y, all((float)from->height - 2 - reach), _CMP_LT_OQ);
@@ -51,7 +51,7 @@ FWR_AVX2_INLINE void weigh(__m256 t, int taps, __m256 *weights) {
 }
 
 /* Reads `taps` by `taps` samples around each place. A word brings as many as it holds. */
-FWR_AVX2_INLINE levels read_taps(const fwr_reader *from, place_run at, int taps) {
+FWR_AVX2_INLINE levels read_taps(const fwr_plane_view *from, place_run at, int taps) {
     const __m256 x = at.x - 0.5F, y = at.y - 0.5F;
     const __m256 column = _mm256_floor_ps(x), row = _mm256_floor_ps(y);
     const int bytes = 1 + from->deep, before = taps / 2 - 1;
@@ -100,8 +100,8 @@ typedef struct combs {
 } combs;
 
 /* As fwr_read_area(), for reads that stay in the area by themselves. */
-FWR_AVX2_INLINE levels read_area(const fwr_reader *from, place_run centre, combs across, combs down,
-                                 bool cubic) {
+FWR_AVX2_INLINE levels read_area(const fwr_plane_view *from, place_run centre, combs across,
+                                 combs down, bool cubic) {
     const float half_x = (float)across.count / 2, half_y = (float)down.count / 2;
     const bool sharp = cubic && across.count * down.count <= FWR_MOST_CUBIC_READS;
     levels sum = {{all(0), all(0)}};
@@ -157,8 +157,8 @@ FWR_AVX2_INLINE bool is_short(place_run from, place_run to) {
 
 /* False if the run is one for the plain reads. */
 FWR_AVX2_INLINE bool read_run(const fwr_general_args *args, const fwr_warp *warp,
-                              const fwr_layer *layer, fwr_tile tile, const fwr_reader *from, int x,
-                              int y, levels *read) {
+                              const fwr_layer *layer, fwr_tile tile, const fwr_plane_view *from,
+                              int x, int y, levels *read) {
     const place_run at = places_of(warp, layer, x, y);
 
     if (!args->filtered || (!layer->places && is_short(at, places_of(warp, layer, x + 1, y)) &&
@@ -196,8 +196,8 @@ FWR_AVX2_INLINE void paint_row(const fwr_general_args *args, const fwr_warp *war
                                const fwr_layer *layer, fwr_tile tile, int y, int step, bool deep,
                                levels *row) {
     const uint8_t *alphas = (const uint8_t *)fwr_warp_at(warp, layer->alphas) + y * FWR_TILE_WIDTH;
-    fwr_reader from = fwr_reader_of(&args->sources[layer->lens], &args->job.scene.grid[tile.grid],
-                                    tile.grid, deep);
+    fwr_plane_view from = fwr_reader_of(&args->sources[layer->lens],
+                                        &args->job.scene.grid[tile.grid], tile.grid, deep);
     /* A gather's offsets have 31 bits. */
     const bool small = (int64_t)from.stride[0] * from.height <= INT32_MAX;
 

@@ -24,25 +24,25 @@
 #define FWR_MOST_CUBIC_READS 4
 
 /* Y, or U and V, of one frame. */
-typedef struct fwr_reader {
+typedef struct fwr_plane_view {
     const uint8_t *data[2];
     int stride[2];
     int width, height;
     int step;     /* bytes from a sample to the next */
     int channels; /* 1 or 2 */
     bool deep;    /* samples have 16 bits */
-} fwr_reader;
+} fwr_plane_view;
 
 /* A value for each channel, in the units that it is stored in. */
 typedef struct fwr_levels {
     float of[2];
 } fwr_levels;
 
-FWR_SPECIALISED float fwr_read_at(const fwr_reader *from, const uint8_t *row, int offset) {
+FWR_SPECIALISED float fwr_read_at(const fwr_plane_view *from, const uint8_t *row, int offset) {
     return from->deep ? (float)*(const uint16_t *)(const void *)(row + offset) : (float)row[offset];
 }
 
-FWR_SPECIALISED fwr_levels fwr_read_linear(const fwr_reader *from, fwr_xy place) {
+FWR_SPECIALISED fwr_levels fwr_read_linear(const fwr_plane_view *from, fwr_xy place) {
     const float x = fwr_least(fwr_most(place.x - 0.5F, 0), (float)(from->width - 1));
     const float y = fwr_least(fwr_most(place.y - 0.5F, 0), (float)(from->height - 1));
     const int column = (int)x, row = (int)y;
@@ -62,7 +62,7 @@ FWR_SPECIALISED fwr_levels fwr_read_linear(const fwr_reader *from, fwr_xy place)
     return levels;
 }
 
-FWR_SPECIALISED fwr_levels fwr_read_cubic(const fwr_reader *from, fwr_xy place) {
+FWR_SPECIALISED fwr_levels fwr_read_cubic(const fwr_plane_view *from, fwr_xy place) {
     const float x = fwr_least(fwr_most(place.x - 0.5F, 0), (float)(from->width - 1));
     const float y = fwr_least(fwr_most(place.y - 0.5F, 0), (float)(from->height - 1));
     const int column = (int)x, row = (int)y, last = from->width - 1;
@@ -143,7 +143,7 @@ FWR_SPECIALISED fwr_xy fwr_place_hold(const fwr_lens_area *area, const fwr_warp_
 }
 
 /* The mean around `place` by two combs. No read leaves the area. */
-FWR_SPECIALISED fwr_levels fwr_read_area(const fwr_reader *from, const fwr_lens_area *area,
+FWR_SPECIALISED fwr_levels fwr_read_area(const fwr_plane_view *from, const fwr_lens_area *area,
                                          const fwr_warp_grid *grid, fwr_xy place, fwr_comb across,
                                          fwr_comb down, bool cubic) {
     const float half_x = (float)across.count / 2, half_y = (float)down.count / 2;

@@ -26,11 +26,11 @@ typedef struct fwr_hints {
     uint32_t hint[FWR_TILE_HINTS];
 } fwr_hints;
 
-typedef struct fwr_hint_job {
+typedef struct fwr_hint_args {
     fwr_scene scene;
     const fwr_warp *warp;
     fwr_hints *hints;     /* one for each tile */
     int64_t chroma_bytes; /* of an element of the sources' second plane */
-} fwr_hint_job;
+} fwr_hint_args;
 
 #endif
