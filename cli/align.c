@@ -20,12 +20,12 @@ static void keep_geometry(const char *reason) {
     report("keeping the ideal geometry: %s", reason);
 }
 
-static void calibrate(const snapshots *s, panorama *p, const job *j) {
+static void calibrate(const snapshots *s, panorama *p, const invocation *inv) {
     fwr_calibration *result = fwr_calibration(.points = 0);
     fwr_rig *rig;
 
     if (fwr_rig_calibrate(fwr_calibrate_params(.rig = p->rig, .images = s->images,
-                                               .frames = s->frames, .log = j->log),
+                                               .frames = s->frames, .log = inv->log),
                           &rig, result) != FWR_OK) {
         keep_geometry(fwr_last_error());
         return;
@@ -37,17 +37,18 @@ static void calibrate(const snapshots *s, panorama *p, const job *j) {
            result->points, result->error_before, result->error_after);
 }
 
-void align_lenses(const camera *c, panorama *p, const job *j, fwr_port *const *lenses) {
+void align_lenses(const camera *c, panorama *p, const invocation *inv, fwr_port *const *lenses) {
     snapshots *s = calloc(1, sizeof *s);
     if (!s) {
         keep_geometry("out of memory");
         return;
     }
 
-    const fwr_status status = snapshots_use_up(c, j) ? snapshots_peek(s, c, j, lenses)
-                                                     : snapshots_take(s, c, j, NULL, first_frames);
+    const fwr_status status = snapshots_use_up(c, inv)
+                                  ? snapshots_peek(s, c, inv, lenses)
+                                  : snapshots_take(s, c, inv, NULL, first_frames);
     if (status == FWR_OK)
-        calibrate(s, p, j);
+        calibrate(s, p, inv);
     else
         keep_geometry(s->error);
     snapshots_free(s);

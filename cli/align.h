@@ -13,6 +13,6 @@ typedef enum alignment {
 value_reader read_alignment; /* alignment */
 
 /* Replaces the panorama's rig with a better one, or says in a line why it stays. */
-void align_lenses(const camera *c, panorama *p, const job *j, fwr_port *const *lenses);
+void align_lenses(const camera *c, panorama *p, const invocation *inv, fwr_port *const *lenses);
 
 #endif

@@ -11,14 +11,14 @@
 #define STREAM_STRIDE 10
 
 typedef struct calibrating {
-    job job;
+    invocation invocation;
     panorama panorama;
     camera camera;
     snapshots snapshots;
     fwr_rig *rig;
 } calibrating;
 
-#define FIELD(name) .offset = offsetof(job, name)
+#define FIELD(name) .offset = offsetof(invocation, name)
 
 static const option calibrate_options[] = {
     {"output", "RIG.pto", "the rig to write; - is standard output", read_text, FIELD(output),
@@ -48,20 +48,22 @@ static void print_help(const option_group *groups) {
 }
 
 static exit_status take(calibrating *c, const fwr_log *log, stretch wanted) {
-    const fwr_status status = snapshots_take(&c->snapshots, &c->camera, &c->job, log, wanted);
+    const fwr_status status =
+        snapshots_take(&c->snapshots, &c->camera, &c->invocation, log, wanted);
 
     return report_status(status, c->snapshots.error);
 }
 
 /* Frames that are far apart show different things in the overlaps. */
 static exit_status take_snapshots(calibrating *c) {
-    const job *j = &c->job;
+    const invocation *inv = &c->invocation;
     const snapshots *s = &c->snapshots;
 
-    if (snapshots_use_up(&c->camera, j))
-        return take(c, &j->log, (stretch){j->start, j->duration, MAX_SNAPSHOTS, STREAM_STRIDE});
+    if (snapshots_use_up(&c->camera, inv))
+        return take(c, &inv->log,
+                    (stretch){inv->start, inv->duration, MAX_SNAPSHOTS, STREAM_STRIDE});
 
-    TRY(take(c, &j->log, (stretch){j->start, j->duration, 1, 1}));
+    TRY(take(c, &inv->log, (stretch){inv->start, inv->duration, 1, 1}));
     const int64_t frames = s->frames_left;
     const int count = frames < MAX_SNAPSHOTS ? (int)frames : MAX_SNAPSHOTS;
     const double period = (double)s->frame_rate.den / s->frame_rate.num;
@@ -69,9 +71,9 @@ static exit_status take_snapshots(calibrating *c) {
     /* Another input may end sooner, or be damaged further on; the frames so far then do. */
     for (int i = 1; i < count; i++) {
         const int64_t frame = i * frames / count;
-        const stretch one = {j->start + ((double)frame - 0.25) * period, 0, 1, 1};
+        const stretch one = {inv->start + ((double)frame - 0.25) * period, 0, 1, 1};
 
-        if (snapshots_take(&c->snapshots, &c->camera, j, NULL, one) != FWR_OK)
+        if (snapshots_take(&c->snapshots, &c->camera, inv, NULL, one) != FWR_OK)
             break;
     }
     return EXIT_DONE;
@@ -90,16 +92,16 @@ static exit_status make_dual_fisheye(calibrating *c) {
 
 static exit_status calibrate(calibrating *c) {
     fwr_calibration *result = fwr_calibration(.points = 0);
-    job *j = &c->job;
+    invocation *inv = &c->invocation;
 
-    j->log = report_log(j->verbose);
+    inv->log = report_log(inv->verbose);
     TRY(camera_check_options(&c->panorama));
-    if (!j->output)
+    if (!inv->output)
         return report_usage("there is no output; name one with -o, such as -o rig.pto");
-    TRY(input_check_options(j));
-    TRY(camera_take_inputs(&c->camera, &c->panorama, j));
-    TRY(files_check_not_implied("-o", j->output, ".pto", &j->files_read));
-    TRY(files_check_target("-o", j->output, &j->files_read, j->overwrite));
+    TRY(input_check_options(inv));
+    TRY(camera_take_inputs(&c->camera, &c->panorama, inv));
+    TRY(files_check_not_implied("-o", inv->output, ".pto", &inv->files_read));
+    TRY(files_check_target("-o", inv->output, &inv->files_read, inv->overwrite));
 
     TRY(take_snapshots(c));
     if (!c->panorama.rig)
@@ -108,15 +110,15 @@ static exit_status calibrate(calibrating *c) {
     const int frames = c->snapshots.frames;
     if (fwr_rig_calibrate(fwr_calibrate_params(.rig = c->panorama.rig,
                                                .images = c->snapshots.images, .frames = frames,
-                                               .log = j->log),
+                                               .log = inv->log),
                           &c->rig, result) != FWR_OK)
         return report_failure("cannot calibrate on %s: %s", c->camera.footage[0], fwr_last_error());
 
     TRY(report_call(
-        fwr_rig_save(c->rig, fwr_rig_save_params(.path = j->output, .files = c->camera.footage,
-                                                 .log = j->log, .overwrite = j->overwrite))));
+        fwr_rig_save(c->rig, fwr_rig_save_params(.path = inv->output, .files = c->camera.footage,
+                                                 .log = inv->log, .overwrite = inv->overwrite))));
     report("wrote %s from %d frame%s, with %d lens circle%s and %d control points",
-           files_is_standard(j->output) ? "the rig" : j->output, frames, frames == 1 ? "" : "s",
+           files_is_standard(inv->output) ? "the rig" : inv->output, frames, frames == 1 ? "" : "s",
            result->circles, result->circles == 1 ? "" : "s", result->points);
     report("median error: %.2f px before, %.2f px after", result->error_before,
            result->error_after);
@@ -128,8 +130,8 @@ exit_status verb_calibrate(char **words) {
     option_group groups[] = {
         {"The camera", camera_options, .settings = &c.panorama},
         {"Its timing", timing_options, .settings = &c.camera.timing},
-        {"The job", calibrate_options, .settings = &c.job},
-        {"Its inputs", input_options, .settings = &c.job.sourcing},
+        {"The job", calibrate_options, .settings = &c.invocation},
+        {"Its inputs", input_options, .settings = &c.invocation.sourcing},
         {0},
     };
 
@@ -138,11 +140,11 @@ exit_status verb_calibrate(char **words) {
         return EXIT_DONE;
     }
 
-    exit_status status = options_read(groups, words, &c.job.sourcing.inputs.names);
+    exit_status status = options_read(groups, words, &c.invocation.sourcing.inputs.names);
     if (status == EXIT_DONE)
         status = calibrate(&c);
     snapshots_free(&c.snapshots);
-    job_close(&c.job);
+    invocation_close(&c.invocation);
     fwr_rig_destroy(c.rig);
     fwr_rig_destroy(c.panorama.rig);
     return status;

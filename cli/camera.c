@@ -102,14 +102,14 @@ static exit_status take_rig_inputs(camera *c, const panorama *p) {
     return EXIT_DONE;
 }
 
-exit_status camera_take_inputs(camera *c, panorama *p, job *j) {
-    c->inputs = j->sourcing.inputs.names;
-    TRY(panorama_load(p, j));
+exit_status camera_take_inputs(camera *c, panorama *p, invocation *inv) {
+    c->inputs = inv->sourcing.inputs.names;
+    TRY(panorama_load(p, inv));
     TRY(p->rig ? take_rig_inputs(c, p) : take_dual_fisheye_inputs(c));
     for (int lens = 0; lens < c->lens_count; lens++)
-        TRY(input_will_read(j, c->footage[lens]));
-    for (int lens = 0; j->live && c->timing.by_sound && lens < c->lens_count; lens++)
-        if (input_is_stream(j, c->footage[lens]))
+        TRY(input_will_read(inv, c->footage[lens]));
+    for (int lens = 0; inv->live && c->timing.by_sound && lens < c->lens_count; lens++)
+        if (input_is_stream(inv, c->footage[lens]))
             return report_usage("--sync audio needs files; live streams are paired as they arrive, "
                                 "and --offset N=SECONDS corrects that");
     return timing_find(&c->timing, &c->inputs, c->footage, c->lens_count, c->began);
@@ -139,7 +139,7 @@ int camera_track(const camera *c, int lens, const fwr_port *first) {
 }
 
 /* A track is decoded once, however many lenses it has and however its file's name is spelled. */
-static exit_status add_decoder(const camera *c, job *j, int lens, fwr_port **lenses) {
+static exit_status add_decoder(const camera *c, invocation *inv, int lens, fwr_port **lenses) {
     const char *name = c->footage[lens];
     const int first = camera_first_sharer(c, lens);
     const int track = first < lens ? camera_track(c, lens, lenses[first]) : 0;
@@ -148,11 +148,11 @@ static exit_status add_decoder(const camera *c, job *j, int lens, fwr_port **len
         lenses[lens] = lenses[first];
         return EXIT_DONE;
     }
-    return job_add_input(j,
-                         fwr_decoder_params(.url = name, .follow = lens ? lenses[0] : NULL,
-                                            .offset = c->began[lens], .track = track,
-                                            .steady = j->live),
-                         &lenses[lens]);
+    return invocation_add_input(inv,
+                                fwr_decoder_params(.url = name, .follow = lens ? lenses[0] : NULL,
+                                                   .offset = c->began[lens], .track = track,
+                                                   .steady = inv->live),
+                                &lenses[lens]);
 }
 
 static void say_tracks(const camera *c, fwr_port *const *lenses, int lens) {
@@ -168,9 +168,9 @@ static void say_tracks(const camera *c, fwr_port *const *lenses, int lens) {
            split ? "taking a lens from each" : "taking only the first");
 }
 
-exit_status camera_add_decoders(const camera *c, job *j, fwr_port **lenses) {
+exit_status camera_add_decoders(const camera *c, invocation *inv, fwr_port **lenses) {
     for (int lens = 0; lens < c->lens_count; lens++)
-        TRY(add_decoder(c, j, lens, lenses));
+        TRY(add_decoder(c, inv, lens, lenses));
     for (int lens = 0; lens < c->lens_count; lens++)
         say_tracks(c, lenses, lens);
     return EXIT_DONE;

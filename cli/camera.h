@@ -22,7 +22,7 @@ exit_status camera_check_options(const panorama *p);
 
 /* Reads the rig, if it is a file, and gives each lens its footage, which the job will read, and
  * finds when that began. */
-exit_status camera_take_inputs(camera *c, panorama *p, job *j);
+exit_status camera_take_inputs(camera *c, panorama *p, invocation *inv);
 
 /* The first lens that has the same file. */
 int camera_first_sharer(const camera *c, int lens);
@@ -32,6 +32,6 @@ int camera_first_sharer(const camera *c, int lens);
 int camera_track(const camera *c, int lens, const fwr_port *first);
 
 /* Adds the decoders to the job, paired with the first, and gives each lens its port. */
-exit_status camera_add_decoders(const camera *c, job *j, fwr_port **lenses);
+exit_status camera_add_decoders(const camera *c, invocation *inv, fwr_port **lenses);
 
 #endif

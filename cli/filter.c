@@ -9,18 +9,18 @@ typedef struct filter_kind {
     const char *name;
     const char *form, *help;
     const char *implied; /* the arguments of the bare name; NULL if it needs some */
-    exit_status (*read)(filter *f, const char *label, job *j);
-    exit_status (*add)(filter *f, job *j, fwr_port **port);
+    exit_status (*read)(filter *f, const char *label, invocation *inv);
+    exit_status (*add)(filter *f, invocation *inv, fwr_port **port);
 } filter_kind;
 
 static bool is_side(int pixels) {
     return pixels >= 1 && pixels <= FWR_MAX_SIDE;
 }
 
-static exit_status read_scale(filter *f, const char *label, job *j) {
+static exit_status read_scale(filter *f, const char *label, invocation *inv) {
     int sides[2];
 
-    (void)j;
+    (void)inv;
     if (scan_integers(f->text, 'x', 2, sides) && (sides[0] == -1 || sides[1] == -1) &&
         (is_side(sides[0]) || is_side(sides[1]))) {
         f->size = sides[0] == -1 ? (picture_size){0, sides[1]} : (picture_size){sides[0], 0};
@@ -29,16 +29,16 @@ static exit_status read_scale(filter *f, const char *label, job *j) {
     return read_size(label, f->text, &f->size);
 }
 
-static exit_status add_scale(filter *f, job *j, fwr_port **port) {
-    *port = fwr_add_scale(j->pipeline, *port,
+static exit_status add_scale(filter *f, invocation *inv, fwr_port **port) {
+    *port = fwr_add_scale(inv->pipeline, *port,
                           fwr_scale_params(.width = f->size.width, .height = f->size.height));
-    return job_check_port(j, *port);
+    return invocation_check_port(inv, *port);
 }
 
-static exit_status read_crop(filter *f, const char *label, job *j) {
+static exit_status read_crop(filter *f, const char *label, invocation *inv) {
     int values[4];
 
-    (void)j;
+    (void)inv;
     if (!scan_integers(f->text, ':', 4, values) || !is_side(values[0]) || !is_side(values[1]) ||
         values[2] < 0 || values[3] < 0)
         return refuse_value(label, f->text, "WIDTH:HEIGHT:X:Y in pixels, such as 1920:960:0:60");
@@ -48,25 +48,25 @@ static exit_status read_crop(filter *f, const char *label, job *j) {
     return EXIT_DONE;
 }
 
-static exit_status add_crop(filter *f, job *j, fwr_port **port) {
+static exit_status add_crop(filter *f, invocation *inv, fwr_port **port) {
     *port = fwr_add_crop(
-        j->pipeline, *port,
+        inv->pipeline, *port,
         fwr_crop_params(.width = f->size.width, .height = f->size.height, .x = f->x, .y = f->y));
-    return job_check_port(j, *port);
+    return invocation_check_port(inv, *port);
 }
 
-static exit_status read_conversion(filter *f, const char *label, job *j) {
-    (void)j;
+static exit_status read_conversion(filter *f, const char *label, invocation *inv) {
+    (void)inv;
     return read_format(label, f->text, &f->format);
 }
 
-static exit_status add_conversion(filter *f, job *j, fwr_port **port) {
-    *port = fwr_add_convert(j->pipeline, *port, fwr_convert_params(.format = f->format));
-    return job_check_port(j, *port);
+static exit_status add_conversion(filter *f, invocation *inv, fwr_port **port) {
+    *port = fwr_add_convert(inv->pipeline, *port, fwr_convert_params(.format = f->format));
+    return invocation_check_port(inv, *port);
 }
 
-static exit_status read_flip(filter *f, const char *label, job *j) {
-    (void)j;
+static exit_status read_flip(filter *f, const char *label, invocation *inv) {
+    (void)inv;
     if (strcmp(f->text, "horizontal") == 0 || strcmp(f->text, "h") == 0)
         f->direction = FWR_FLIP_HORIZONTAL;
     else if (strcmp(f->text, "vertical") == 0 || strcmp(f->text, "v") == 0)
@@ -78,21 +78,21 @@ static exit_status read_flip(filter *f, const char *label, job *j) {
     return EXIT_DONE;
 }
 
-static exit_status add_flip(filter *f, job *j, fwr_port **port) {
-    *port = fwr_add_flip(j->pipeline, *port, fwr_flip_params(.direction = f->direction));
-    return job_check_port(j, *port);
+static exit_status add_flip(filter *f, invocation *inv, fwr_port **port) {
+    *port = fwr_add_flip(inv->pipeline, *port, fwr_flip_params(.direction = f->direction));
+    return invocation_check_port(inv, *port);
 }
 
-static exit_status read_rotate(filter *f, const char *label, job *j) {
-    (void)j;
+static exit_status read_rotate(filter *f, const char *label, invocation *inv) {
+    (void)inv;
     if (!scan_integers(f->text, 0, 1, &f->degrees) || f->degrees % 90 != 0)
         return refuse_value(label, f->text, "degrees clockwise: 90, 180, 270 or -90");
     return EXIT_DONE;
 }
 
-static exit_status add_rotate(filter *f, job *j, fwr_port **port) {
-    *port = fwr_add_rotate(j->pipeline, *port, fwr_rotate_params(.degrees = f->degrees));
-    return job_check_port(j, *port);
+static exit_status add_rotate(filter *f, invocation *inv, fwr_port **port) {
+    *port = fwr_add_rotate(inv->pipeline, *port, fwr_rotate_params(.degrees = f->degrees));
+    return invocation_check_port(inv, *port);
 }
 
 /* Ends `text` at its first ":KEY=", and returns the KEY; NULL if it has none. Other colons stay, as
@@ -126,7 +126,7 @@ static exit_status read_keys(filter *f, const char *label, option_group *group) 
     return EXIT_DONE;
 }
 
-static exit_status read_stitch(filter *f, const char *label, job *j) {
+static exit_status read_stitch(filter *f, const char *label, invocation *inv) {
     panorama *p = &f->panorama;
     int file_of_lens[FWR_MAX_INPUTS];
 
@@ -138,7 +138,7 @@ static exit_status read_stitch(filter *f, const char *label, job *j) {
         return read_fov(label, f->text, &p->fov);
 
     p->rig_file = f->text;
-    TRY(panorama_load(p, j));
+    TRY(panorama_load(p, inv));
 
     const int files = panorama_number_files(p, file_of_lens);
     if (files > 1)
@@ -148,7 +148,7 @@ static exit_status read_stitch(filter *f, const char *label, job *j) {
     return EXIT_DONE;
 }
 
-static exit_status add_stitch(filter *f, job *j, fwr_port **port) {
+static exit_status add_stitch(filter *f, invocation *inv, fwr_port **port) {
     fwr_port *lenses[FWR_MAX_INPUTS];
 
     for (int i = 0; i < FWR_MAX_INPUTS; i++)
@@ -159,10 +159,10 @@ static exit_status add_stitch(filter *f, job *j, fwr_port **port) {
             "the filter stitch takes the lenses as ideal and does not calibrate; for better "
             "seams use 'frameweir stitch --dual-fisheye %g', or a rig from 'frameweir calibrate'",
             f->panorama.fov);
-    return panorama_add(&f->panorama, j, lenses, port);
+    return panorama_add(&f->panorama, inv, lenses, port);
 }
 
-static exit_status read_kernel(filter *f, const char *label, job *j) {
+static exit_status read_kernel(filter *f, const char *label, invocation *inv) {
     static const option settings[] = {
         {"entry", "NAME", NULL, read_text, .offset = offsetof(filter, entry)},
         {"format", "NAME", NULL, read_format, .offset = offsetof(filter, format)},
@@ -178,25 +178,25 @@ static exit_status read_kernel(filter *f, const char *label, job *j) {
         f, label,
         &(option_group){"entry, format, size, scratch and pure", settings, .settings = f}));
     TRY(read_text(label, f->text, &f->file));
-    return job_will_read(j, f->file);
+    return invocation_will_read(inv, f->file);
 }
 
-static exit_status add_kernel(filter *f, job *j, fwr_port **port) {
+static exit_status add_kernel(filter *f, invocation *inv, fwr_port **port) {
     fwr_device_info *device = fwr_device_info(.index = 0);
 
     /* The library would ask for a twin in C, which a command line cannot give. */
-    TRY(report_call(fwr_device_describe(j->device, device)));
+    TRY(report_call(fwr_device_describe(inv->device, device)));
     if (device->kind != FWR_DEVICE_CUDA)
         return report_failure("%s is CUDA code, which the CPU device cannot run; use a machine "
                               "with an NVIDIA GPU, which 'frameweir info' then lists",
                               f->file);
 
     *port =
-        fwr_add_kernel(j->pipeline, *port,
+        fwr_add_kernel(inv->pipeline, *port,
                        fwr_kernel_params(.file = f->file, .entry = f->entry, .format = f->format,
                                          .width = f->size.width, .height = f->size.height,
                                          .scratch_size = f->scratch, .pure = f->pure));
-    return job_check_port(j, *port);
+    return invocation_check_port(inv, *port);
 }
 
 static const filter_kind kinds[] = {
@@ -257,7 +257,7 @@ static exit_status refuse_name(const char *name, int length) {
     return report_usage("there is no filter '%.*s'; use %s", length, name, names);
 }
 
-exit_status filter_read(filter *f, const char *description, job *j) {
+exit_status filter_read(filter *f, const char *description, invocation *inv) {
     const size_t length = strcspn(description, "=");
     char label[32];
 
@@ -278,11 +278,11 @@ exit_status filter_read(filter *f, const char *description, job *j) {
         return report_out_of_memory();
 
     snprintf(label, sizeof label, "the filter %s", f->kind->name);
-    return f->kind->read(f, label, j);
+    return f->kind->read(f, label, inv);
 }
 
-exit_status filter_add(filter *f, job *j, fwr_port **port) {
-    return f->kind->add(f, j, port);
+exit_status filter_add(filter *f, invocation *inv, fwr_port **port) {
+    return f->kind->add(f, inv, port);
 }
 
 void filter_free(filter *f) {

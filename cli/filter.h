@@ -24,10 +24,10 @@ typedef struct filter {
 void filter_print_help(void);
 
 /* `description` must last as long as the filter. */
-exit_status filter_read(filter *f, const char *description, job *j);
+exit_status filter_read(filter *f, const char *description, invocation *inv);
 
 /* Replaces `*port` with the filter's. */
-exit_status filter_add(filter *f, job *j, fwr_port **port);
+exit_status filter_add(filter *f, invocation *inv, fwr_port **port);
 
 void filter_free(filter *f);
 

@@ -2,7 +2,7 @@
 #include "input.h"
 
 #include "files.h"
-#include "job.h"
+#include "invocation.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -71,8 +71,8 @@ static exit_status check_continuations(const input_list *inputs) {
     return EXIT_DONE;
 }
 
-exit_status input_check_options(const job *j) {
-    const sourcing *s = &j->sourcing;
+exit_status input_check_options(const invocation *inv) {
+    const sourcing *s = &inv->sourcing;
     const char *of_typed = s->format          ? "--input-format"
                            : s->options.count ? "--input-option"
                                               : NULL;
@@ -81,7 +81,7 @@ exit_status input_check_options(const job *j) {
                           : s->max_delay     ? "--max-delay"
                                              : of_typed;
 
-    if (of_live && !j->live)
+    if (of_live && !inv->live)
         return report_usage("%s is for live inputs; add --live", of_live);
     if (of_typed && !s->inputs.names.count)
         return report_usage("%s is not for the files that a rig names; name the inputs", of_typed);
@@ -97,25 +97,25 @@ static const char *const *continuations_of(const input_list *inputs, const char 
     return NULL;
 }
 
-static bool may_be_no_file(const job *j, const char *name) {
-    return j->live && j->sourcing.inputs.names.count &&
-           (fwr_is_address(name) || j->sourcing.format);
+static bool may_be_no_file(const invocation *inv, const char *name) {
+    return inv->live && inv->sourcing.inputs.names.count &&
+           (fwr_is_address(name) || inv->sourcing.format);
 }
 
-exit_status input_will_read(job *j, const char *name) {
-    const char *const *then = continuations_of(&j->sourcing.inputs, name);
+exit_status input_will_read(invocation *inv, const char *name) {
+    const char *const *then = continuations_of(&inv->sourcing.inputs, name);
 
-    if (may_be_no_file(j, name))
-        TRY(read_word("an input's name", name, &j->files_read));
+    if (may_be_no_file(inv, name))
+        TRY(read_word("an input's name", name, &inv->files_read));
     else
-        TRY(job_will_read(j, name));
+        TRY(invocation_will_read(inv, name));
     for (; then && *then; then++)
-        TRY(job_will_read(j, *then));
+        TRY(invocation_will_read(inv, *then));
     return EXIT_DONE;
 }
 
-bool input_is_stream(const job *j, const char *name) {
-    return may_be_no_file(j, name) || j->sourcing.options.count || files_is_pipe(name);
+bool input_is_stream(const invocation *inv, const char *name) {
+    return may_be_no_file(inv, name) || inv->sourcing.options.count || files_is_pipe(name);
 }
 
 /* Where nobody is watching, a frame that is late is better than one that is lost. */
@@ -127,16 +127,16 @@ static fwr_timeout usual_delay(const encoding *e) {
     return e->keeps_all ? FWR_FOREVER : watched ? 0 : RECORDING_DELAY;
 }
 
-void input_complete(const job *j, fwr_decoder_params *params) {
-    const sourcing *s = &j->sourcing;
+void input_complete(const invocation *inv, fwr_decoder_params *params) {
+    const sourcing *s = &inv->sourcing;
 
     params->then = continuations_of(&s->inputs, params->url);
-    params->live = j->live;
+    params->live = inv->live;
     params->format = s->format;
     params->options = s->options.items;
     params->timeout = s->timeout;
     params->reconnect_for = s->reconnect_for;
-    params->max_delay = s->max_delay || !j->live ? s->max_delay : usual_delay(&j->encoding);
+    params->max_delay = s->max_delay || !inv->live ? s->max_delay : usual_delay(&inv->encoding);
 }
 
 void input_free(sourcing *s) {

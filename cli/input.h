@@ -5,7 +5,7 @@
 
 #include "options.h"
 
-struct job;
+struct invocation;
 
 typedef struct input_list {
     word_list names;                /* the command's operands */
@@ -22,17 +22,17 @@ typedef struct sourcing {
 extern const option input_options[];
 
 /* Fails if these options do not go with the job's others. */
-exit_status input_check_options(const struct job *j);
+exit_status input_check_options(const struct invocation *inv);
 
-/* As job_will_read(), for an input and the files that continue it. A name may be an address or a
- * device's only if it was typed. */
-exit_status input_will_read(struct job *j, const char *name);
+/* As invocation_will_read(), for an input and the files that continue it. A name may be an address
+ * or a device's only if it was typed. */
+exit_status input_will_read(struct invocation *inv, const char *name);
 
 /* Whether what is read from this input is gone afterwards. */
-bool input_is_stream(const struct job *j, const char *name);
+bool input_is_stream(const struct invocation *inv, const char *name);
 
 /* Gives `params`, which has its url, what the options say of that input. */
-void input_complete(const struct job *j, fwr_decoder_params *params);
+void input_complete(const struct invocation *inv, fwr_decoder_params *params);
 
 void input_free(sourcing *s);
 

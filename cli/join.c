@@ -1,9 +1,9 @@
 /* frameweir join: the parts of a job in, the whole of it out. */
 #include "files.h"
 #include "options.h"
+#include "progress.h"
 #include "signals.h"
 #include "verbs.h"
-#include "watch.h"
 
 #include <stdio.h>
 #include <stdlib.h>
@@ -44,7 +44,7 @@ static void print_help(const option_group *groups) {
 
 static bool show_progress(void *user, int64_t frames, int64_t total) {
     joining *j = user;
-    const double time = watch_now();
+    const double time = progress_now();
 
     j->frames = frames;
     if (time - j->drawn >= 0.1) {
@@ -60,7 +60,7 @@ static exit_status join(joining *j) {
     if (!j->output)
         return report_usage("there is no output; name one with -o, such as -o out.mp4");
 
-    j->began = j->drawn = watch_now();
+    j->began = j->drawn = progress_now();
     if (!files_is_pipe(j->output))
         signals_hold();
 

@@ -1,6 +1,6 @@
 /* Settles what each of a job's outputs is for, and adds its encoder. */
 #include "files.h"
-#include "job.h"
+#include "invocation.h"
 
 #include <stdio.h>
 #include <stdlib.h>
@@ -33,7 +33,7 @@ static bool is_playlist(const char *url) {
     return extension && (strcasecmp(extension, ".m3u8") == 0 || strcasecmp(extension, ".mpd") == 0);
 }
 
-static exit_status complete(job_output *o, const job_output *shared) {
+static exit_status complete(output_spec *o, const output_spec *shared) {
     const bool standard = files_is_standard(o->url);
 
     if (standard && isatty(STDOUT_FILENO))
@@ -51,30 +51,30 @@ static exit_status complete(job_output *o, const job_output *shared) {
 }
 
 /* A recording among several outputs loses frames only if an option names it. */
-static void choose_drop(const job *j, job_output *o) {
-    const encoding *e = &j->encoding;
+static void choose_drop(const invocation *inv, output_spec *o) {
+    const encoding *e = &inv->encoding;
 
     if (o->drop_given)
         return;
     if (e->shared.drop_given && (o != e->main || o->stream || e->count == 1))
         o->drop = e->shared.drop;
-    else if (j->live && (o->stream || o != e->main))
+    else if (inv->live && (o->stream || o != e->main))
         o->drop = FWR_DROP_OLDEST;
 }
 
-static exit_status check_distinct(const job_output *outputs, int count, const char *label,
+static exit_status check_distinct(const output_spec *outputs, int count, const char *label,
                                   const char *path) {
-    for (const job_output *o = outputs; o < outputs + count; o++)
+    for (const output_spec *o = outputs; o < outputs + count; o++)
         TRY(files_check_distinct("-o", o->url, label, path));
     return EXIT_DONE;
 }
 
-exit_status output_check_distinct(const job *j, const char *label, const char *path) {
-    return check_distinct(j->encoding.outputs, j->encoding.count, label, path);
+exit_status output_check_distinct(const invocation *inv, const char *label, const char *path) {
+    return check_distinct(inv->encoding.outputs, inv->encoding.count, label, path);
 }
 
-exit_status output_check_options(job *j) {
-    encoding *e = &j->encoding;
+exit_status output_check_options(invocation *inv) {
+    encoding *e = &inv->encoding;
 
     if (e->count == 0)
         return report_usage("there is no output; name one with -o, such as -o out.mp4");
@@ -89,22 +89,23 @@ exit_status output_check_options(job *j) {
         if (e->main->stream && !e->outputs[i].stream)
             e->main = &e->outputs[i];
     }
-    for (job_output *o = e->outputs; o < e->outputs + e->count; o++) {
-        choose_drop(j, o);
-        o->live = j->live;
-        o->optional = o != e->main && (o->stream || j->live);
+    for (output_spec *o = e->outputs; o < e->outputs + e->count; o++) {
+        choose_drop(inv, o);
+        o->live = inv->live;
+        o->optional = o != e->main && (o->stream || inv->live);
     }
     e->keeps_all = (e->main->drop_given || e->shared.drop_given) && e->main->drop == FWR_DROP_NEVER;
-    return e->part.count ? part_check_options(j) : EXIT_DONE;
+    return e->part.count ? part_check_options(inv) : EXIT_DONE;
 }
 
-exit_status output_check_targets(const job *j) {
-    const encoding *e = &j->encoding;
+exit_status output_check_targets(const invocation *inv) {
+    const encoding *e = &inv->encoding;
 
     /* The encoder checks numbered stills, whose names it alone knows, and a part that exists. */
-    for (const job_output *o = e->outputs; o < e->outputs + e->count; o++) {
+    for (const output_spec *o = e->outputs; o < e->outputs + e->count; o++) {
         if (!fwr_is_address(o->url) && (!strchr(o->url, '%') || access(o->url, F_OK) == 0))
-            TRY(files_check_target("-o", o->url, &j->files_read, j->overwrite || e->part.count));
+            TRY(files_check_target("-o", o->url, &inv->files_read,
+                                   inv->overwrite || e->part.count));
     }
     return EXIT_DONE;
 }
@@ -116,7 +117,7 @@ static bool has_any(const char *text, const char *const *parts) {
 }
 
 /* FFmpeg's full name of a format that has samples above 8 bits ends in their byte order. */
-static bool keeps_ten_bits(const job_output *o) {
+static bool keeps_ten_bits(const output_spec *o) {
     static const char *const codecs[] = {"hevc", "265", "av1", "vp9", "prores", "ffv1", NULL};
     static const char *const formats[] = {"le", "be", "p10", "p010", "p12", "p16", NULL};
 
@@ -128,7 +129,7 @@ static bool keeps_ten_bits(const job_output *o) {
 }
 
 bool output_keeps_ten_bits(const encoding *e) {
-    for (const job_output *o = e->outputs; o < e->outputs + e->count; o++) {
+    for (const output_spec *o = e->outputs; o < e->outputs + e->count; o++) {
         if (keeps_ten_bits(o))
             return true;
     }
@@ -136,7 +137,7 @@ bool output_keeps_ten_bits(const encoding *e) {
 }
 
 /* Delay does a file no harm, and what came while a live input was studied comes all at once. */
-static exit_status set_drop(job *j, const job_output *o) {
+static exit_status set_drop(invocation *inv, const output_spec *o) {
     fwr_drop_params *params = fwr_drop_params(.policy = o->drop);
     fwr_port_info *video = fwr_port_info(.width = 0);
 
@@ -146,40 +147,40 @@ static exit_status set_drop(job *j, const job_output *o) {
 
         params->frames = MIN(MAX(second, 2), MOST_FRAMES_FOR_A_FILE);
     }
-    return report_call(fwr_set_drop(j->pipeline, o->sink, params));
+    return report_call(fwr_set_drop(inv->pipeline, o->sink, params));
 }
 
-static exit_status add_one(job *j, job_output *o, fwr_port *source) {
+static exit_status add_one(invocation *inv, output_spec *o, fwr_port *source) {
     const fwr_encoder_params *params =
         fwr_encoder_params(.url = o->url, .codec = o->codec, .options = o->codec_options.items,
-                           .overwrite = j->overwrite, .live = j->live && o->stream,
+                           .overwrite = inv->overwrite, .live = inv->live && o->stream,
                            .optional = o->optional, .format = o->format,
                            .format_options = o->format_options.items, .timeout = o->timeout);
 
     if (o->size.width)
-        source = fwr_add_scale(j->pipeline, source,
+        source = fwr_add_scale(inv->pipeline, source,
                                fwr_scale_params(.width = o->size.width, .height = o->size.height));
-    if (j->encoding.part.count)
-        TRY(part_add(j, source, params, &o->sink));
+    if (inv->encoding.part.count)
+        TRY(part_add(inv, source, params, &o->sink));
     else
-        o->sink = fwr_add_encoder(j->pipeline, source, params);
-    TRY(job_check_port(j, o->sink));
-    return set_drop(j, o);
+        o->sink = fwr_add_encoder(inv->pipeline, source, params);
+    TRY(invocation_check_port(inv, o->sink));
+    return set_drop(inv, o);
 }
 
 /* The main one goes first, since the statistics' totals are the first sink's. */
-exit_status output_add(job *j, fwr_port *source) {
-    encoding *e = &j->encoding;
+exit_status output_add(invocation *inv, fwr_port *source) {
+    encoding *e = &inv->encoding;
 
-    TRY(add_one(j, &e->outputs[e->main - e->outputs], source));
-    for (job_output *o = e->outputs; o < e->outputs + e->count; o++) {
+    TRY(add_one(inv, &e->outputs[e->main - e->outputs], source));
+    for (output_spec *o = e->outputs; o < e->outputs + e->count; o++) {
         if (o != e->main)
-            TRY(add_one(j, o, source));
+            TRY(add_one(inv, o, source));
     }
     return EXIT_DONE;
 }
 
-static void free_one(job_output *o) {
+static void free_one(output_spec *o) {
     free(o->codec_options.items);
     free(o->format_options.items);
 }

@@ -6,7 +6,7 @@
 
 #define MAX_OUTPUTS 16
 
-typedef struct job_output {
+typedef struct output_spec {
     const char *url, *codec, *format;
     word_list codec_options, format_options;
     picture_size size;
@@ -20,36 +20,37 @@ typedef struct job_output {
     bool live;       /* its frames may be dropped at their source */
     bool optional;   /* its failure does not end the job */
     fwr_port *sink;
-} job_output;
+} output_spec;
 
 typedef struct encoding {
-    job_part part;
-    job_output outputs[MAX_OUTPUTS];
-    job_output shared; /* what was given with no output's number */
+    part_spec part;
+    output_spec outputs[MAX_OUTPUTS];
+    output_spec shared; /* what was given with no output's number */
     int count;
     int highest; /* of the outputs' numbers that options have named */
 
     /* From output_check_options() on. */
-    const job_output *main; /* the first file, which is the recording; else the first */
-    bool keeps_all;         /* the user asked that it lose no frame */
+    const output_spec *main; /* the first file, which is the recording; else the first */
+    bool keeps_all;          /* the user asked that it lose no frame */
 } encoding;
 
 extern const option encoding_options[];
 
 /* Completes each output with the shared options and the defaults, and fails if they clash. */
-exit_status output_check_options(struct job *j);
+exit_status output_check_options(struct invocation *inv);
 
 /* Fails if an output is `path`, the value of the option `label`, which may be NULL. */
-exit_status output_check_distinct(const struct job *j, const char *label, const char *path);
+exit_status output_check_distinct(const struct invocation *inv, const char *label,
+                                  const char *path);
 
 /* Fails if an output could not be written, or would replace what it must not. */
-exit_status output_check_targets(const struct job *j);
+exit_status output_check_targets(const struct invocation *inv);
 
 /* Whether any output's codec, or the pixel format that it is given, has room for ten bits. */
 bool output_keeps_ten_bits(const encoding *e);
 
 /* Adds what writes `source` to each of the job's outputs. */
-exit_status output_add(struct job *j, fwr_port *source);
+exit_status output_add(struct invocation *inv, fwr_port *source);
 
 void output_free(encoding *e);
 

@@ -15,7 +15,7 @@ static exit_status read_output(const char *label, const char *text, void *target
 }
 
 /* Takes any number off `*text`, and finds the output that it means. */
-static exit_status pick(const char *label, const char **text, encoding *e, job_output **chosen) {
+static exit_status pick(const char *label, const char **text, encoding *e, output_spec **chosen) {
     const size_t digits = strspn(*text, "0123456789");
 
     *chosen = &e->shared;
@@ -36,7 +36,7 @@ static exit_status check_once(const char *label, bool given) {
 }
 
 static exit_status read_codec(const char *label, const char *text, void *target) {
-    job_output *o;
+    output_spec *o;
 
     TRY(pick(label, &text, target, &o));
     TRY(check_once(label, o->codec));
@@ -44,14 +44,14 @@ static exit_status read_codec(const char *label, const char *text, void *target)
 }
 
 static exit_status read_codec_option(const char *label, const char *text, void *target) {
-    job_output *o;
+    output_spec *o;
 
     TRY(pick(label, &text, target, &o));
     return read_key_value(label, text, &o->codec_options);
 }
 
 static exit_status read_container(const char *label, const char *text, void *target) {
-    job_output *o;
+    output_spec *o;
 
     TRY(pick(label, &text, target, &o));
     TRY(check_once(label, o->format));
@@ -59,14 +59,14 @@ static exit_status read_container(const char *label, const char *text, void *tar
 }
 
 static exit_status read_format_option(const char *label, const char *text, void *target) {
-    job_output *o;
+    output_spec *o;
 
     TRY(pick(label, &text, target, &o));
     return read_key_value(label, text, &o->format_options);
 }
 
 static exit_status read_output_size(const char *label, const char *text, void *target) {
-    job_output *o;
+    output_spec *o;
 
     TRY(pick(label, &text, target, &o));
     TRY(check_once(label, o->size.width));
@@ -74,7 +74,7 @@ static exit_status read_output_size(const char *label, const char *text, void *t
 }
 
 static exit_status read_output_timeout(const char *label, const char *text, void *target) {
-    job_output *o;
+    output_spec *o;
 
     TRY(pick(label, &text, target, &o));
     TRY(check_once(label, o->timeout != 0));
@@ -82,7 +82,7 @@ static exit_status read_output_timeout(const char *label, const char *text, void
 }
 
 static exit_status read_drop(const char *label, const char *text, void *target) {
-    job_output *o;
+    output_spec *o;
 
     TRY(pick(label, &text, target, &o));
     TRY(check_once(label, o->drop_given));

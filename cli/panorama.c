@@ -31,11 +31,11 @@ const option panorama_options[] = {
     {0},
 };
 
-exit_status panorama_load(panorama *p, job *j) {
+exit_status panorama_load(panorama *p, invocation *inv) {
     if (!p->rig_file)
         return EXIT_DONE;
-    TRY(report_call(fwr_rig_load(p->rig_file, &j->log, &p->rig)));
-    return job_will_read(j, p->rig_file);
+    TRY(report_call(fwr_rig_load(p->rig_file, &inv->log, &p->rig)));
+    return invocation_will_read(inv, p->rig_file);
 }
 
 int panorama_number_files(const panorama *p, int file_of_lens[FWR_MAX_INPUTS]) {
@@ -107,18 +107,18 @@ exit_status panorama_make_rig(panorama *p, fwr_port *const *lenses, const char *
     return panorama_make_dual_fisheye(p, sizes, lenses[0] == lenses[1], names);
 }
 
-exit_status panorama_add(panorama *p, job *j, fwr_port *const *lenses, fwr_port **port) {
+exit_status panorama_add(panorama *p, invocation *inv, fwr_port *const *lenses, fwr_port **port) {
     fwr_port_info *first = fwr_port_info(.width = 0);
 
     TRY(report_call(fwr_port_describe(lenses[0], first)));
 
-    const bool deep = first->format == FWR_P010 && output_keeps_ten_bits(&j->encoding);
+    const bool deep = first->format == FWR_P010 && output_keeps_ten_bits(&inv->encoding);
     *port = fwr_add_stitch(
-        j->pipeline, lenses, fwr_rig_lens_count(p->rig),
+        inv->pipeline, lenses, fwr_rig_lens_count(p->rig),
         fwr_stitch_params(.rig = p->rig, .width = p->size.width, .height = p->size.height,
                           .blend = p->blend, .exposure = p->exposure, .yaw = p->yaw,
                           .pitch = p->pitch, .roll = p->roll, .projection = p->projection,
                           .fov = p->view_fov, .interpolation = p->interpolation,
                           .format = deep ? FWR_P010 : FWR_FORMAT_AUTO));
-    return job_check_port(j, *port);
+    return invocation_check_port(inv, *port);
 }

@@ -2,7 +2,7 @@
 #ifndef CLI_PANORAMA_H
 #define CLI_PANORAMA_H
 
-#include "job.h"
+#include "invocation.h"
 
 typedef struct panorama {
     const char *rig_file; /* or else `fov` is set */
@@ -22,7 +22,7 @@ typedef struct panorama {
 extern const option panorama_options[];
 
 /* Reads the rig, if it is a file. */
-exit_status panorama_load(panorama *p, job *j);
+exit_status panorama_load(panorama *p, invocation *inv);
 
 /* Numbers the files that the rig names from 0, gives each lens that of its own, and counts them. */
 int panorama_number_files(const panorama *p, int file_of_lens[FWR_MAX_INPUTS]);
@@ -39,6 +39,6 @@ exit_status panorama_make_dual_fisheye(panorama *p, const picture_size sizes[2],
 exit_status panorama_make_rig(panorama *p, fwr_port *const *lenses, const char *const names[2]);
 
 /* Adds the stitcher, with a port for each lens of the rig. */
-exit_status panorama_add(panorama *p, job *j, fwr_port *const *lenses, fwr_port **port);
+exit_status panorama_add(panorama *p, invocation *inv, fwr_port *const *lenses, fwr_port **port);
 
 #endif

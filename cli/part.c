@@ -1,6 +1,6 @@
 /* Reads --part, and tells the library which of the command line decides the pictures. */
 #include "files.h"
-#include "job.h"
+#include "invocation.h"
 
 #include <stdio.h>
 #include <stdlib.h>
@@ -15,7 +15,7 @@ static const char *const free_options[] = {
     "offset", "output-timeout", "drop",   NULL};
 
 exit_status read_part(const char *label, const char *text, void *target) {
-    job_part *part = target;
+    part_spec *part = target;
     int numbers[2];
 
     if (!scan_integers(text, '/', 2, numbers) || numbers[0] < 1 || numbers[0] > numbers[1])
@@ -27,16 +27,16 @@ exit_status read_part(const char *label, const char *text, void *target) {
     return EXIT_DONE;
 }
 
-void part_listen(job_part *part, option_group *groups) {
+void part_listen(part_spec *part, option_group *groups) {
     part->options = groups;
     for (; groups->options; groups++)
         groups->said = &part->said;
 }
 
-exit_status part_check_options(job *j) {
-    encoding *e = &j->encoding;
+exit_status part_check_options(invocation *inv) {
+    encoding *e = &inv->encoding;
 
-    if (j->live)
+    if (inv->live)
         return report_usage("--part needs a recording, and --live has none to cut; keep one");
     if (e->count > 1)
         return report_usage("--part writes one file; give one -o");
@@ -55,11 +55,12 @@ static bool is_free(const option *o) {
 }
 
 /* A file that a filter names counts by its content, and not by its path. */
-static exit_status print_value(FILE *text, const char *value, const job *j, word_list *files) {
+static exit_status print_value(FILE *text, const char *value, const invocation *inv,
+                               word_list *files) {
     const char *equals = strchr(value, '=');
 
-    for (int i = 0; equals && i < j->files_read.count; i++) {
-        const char *path = j->files_read.items[i];
+    for (int i = 0; equals && i < inv->files_read.count; i++) {
+        const char *path = inv->files_read.items[i];
         const size_t length = strlen(path);
 
         if (strncmp(equals + 1, path, length) == 0 && strchr(":", equals[1 + length]) &&
@@ -73,24 +74,25 @@ static exit_status print_value(FILE *text, const char *value, const job *j, word
 }
 
 /* In the order of the tables, since that of the command line matters only within an option. */
-static exit_status print_settings(FILE *text, const job *j, word_list *files) {
-    const word_list said = j->encoding.part.said;
+static exit_status print_settings(FILE *text, const invocation *inv, word_list *files) {
+    const word_list said = inv->encoding.part.said;
 
-    for (const option_group *group = j->encoding.part.options; group->options; group++) {
+    for (const option_group *group = inv->encoding.part.options; group->options; group++) {
         for (const option *o = group->options; o->name; o++) {
             for (int i = 0; !is_free(o) && i < said.count; i += 2) {
                 if (said.items[i] != o->name)
                     continue;
                 fprintf(text, "--%s ", o->name);
-                TRY(print_value(text, said.items[i + 1], j, files));
+                TRY(print_value(text, said.items[i + 1], inv, files));
             }
         }
     }
     return EXIT_DONE;
 }
 
-exit_status part_add(job *j, fwr_port *source, const fwr_encoder_params *encoder, fwr_port **sink) {
-    const job_part *part = &j->encoding.part;
+exit_status part_add(invocation *inv, fwr_port *source, const fwr_encoder_params *encoder,
+                     fwr_port **sink) {
+    const part_spec *part = &inv->encoding.part;
     word_list files = {0};
     char *settings = NULL;
     size_t size;
@@ -99,11 +101,11 @@ exit_status part_add(job *j, fwr_port *source, const fwr_encoder_params *encoder
     if (!text)
         return report_out_of_memory();
 
-    exit_status status = print_settings(text, j, &files);
+    exit_status status = print_settings(text, inv, &files);
     if (fclose(text) != 0 && status == EXIT_DONE)
         status = report_out_of_memory();
     if (status == EXIT_DONE)
-        *sink = fwr_add_part(j->pipeline, source,
+        *sink = fwr_add_part(inv->pipeline, source,
                              fwr_part_params(.number = part->number, .count = part->count,
                                              .settings = settings, .files = files.items,
                                              .rig = part->rig),

@@ -4,10 +4,10 @@
 
 #include "options.h"
 
-struct job;
+struct invocation;
 
 /* The Kth of N stretches of a job; zeros for all of it. */
-typedef struct job_part {
+typedef struct part_spec {
     int number, count;
 
     bool resumes; /* its file exists, so the reports of that run may too, and are replaced */
@@ -16,18 +16,18 @@ typedef struct job_part {
 
     const option_group *options;
     word_list said;
-} job_part;
+} part_spec;
 
-value_reader read_part; /* job_part */
+value_reader read_part; /* part_spec */
 
 /* Has the options noted as they are read. `groups` last as long as the job. */
-void part_listen(job_part *part, option_group *groups);
+void part_listen(part_spec *part, option_group *groups);
 
 /* Fails if the job's other options do not go with a part. */
-exit_status part_check_options(struct job *j);
+exit_status part_check_options(struct invocation *inv);
 
 /* Adds the encoder of the job's part. */
-exit_status part_add(struct job *j, fwr_port *source, const fwr_encoder_params *encoder,
+exit_status part_add(struct invocation *inv, fwr_port *source, const fwr_encoder_params *encoder,
                      fwr_port **sink);
 
 #endif

@@ -7,7 +7,7 @@
 #include <string.h>
 
 typedef struct running {
-    job job;
+    invocation invocation;
     word_list descriptions;
     filter *filters; /* one for each description */
 } running;
@@ -55,12 +55,12 @@ static exit_status turn_stills(running *r, fwr_port **port) {
     TRY(report_call(fwr_decoder_describe(*port, input)));
     if (strcmp(input->container, "image") != 0 || stitches(r))
         return EXIT_DONE;
-    *port = fwr_add_upright(r->job.pipeline, *port);
-    return job_check_port(&r->job, *port);
+    *port = fwr_add_upright(r->invocation.pipeline, *port);
+    return invocation_check_port(&r->invocation, *port);
 }
 
 static exit_status run(running *r) {
-    const word_list *inputs = &r->job.sourcing.inputs.names;
+    const word_list *inputs = &r->invocation.sourcing.inputs.names;
     const int count = r->descriptions.count;
     fwr_port *port;
 
@@ -71,32 +71,33 @@ static exit_status run(running *r) {
                             "their folder, for a split recording use --then, and for several "
                             "lenses 'frameweir stitch'",
                             inputs->items[0], inputs->items[1]);
-    TRY(job_check_options(&r->job));
+    TRY(invocation_check_options(&r->invocation));
 
     r->filters = calloc((size_t)count + 1, sizeof *r->filters);
     if (!r->filters)
         return report_out_of_memory();
     for (int i = 0; i < count; i++)
-        TRY(filter_read(&r->filters[i], r->descriptions.items[i], &r->job));
-    TRY(input_will_read(&r->job, inputs->items[0]));
+        TRY(filter_read(&r->filters[i], r->descriptions.items[i], &r->invocation));
+    TRY(input_will_read(&r->invocation, inputs->items[0]));
 
-    TRY(job_open(&r->job));
-    TRY(job_add_input(
-        &r->job, fwr_decoder_params(.url = inputs->items[0], .steady = r->job.live && stitches(r)),
+    TRY(invocation_open(&r->invocation));
+    TRY(invocation_add_input(
+        &r->invocation,
+        fwr_decoder_params(.url = inputs->items[0], .steady = r->invocation.live && stitches(r)),
         &port));
     TRY(turn_stills(r, &port));
     for (int i = 0; i < count; i++)
-        TRY(filter_add(&r->filters[i], &r->job, &port));
-    return job_run(&r->job, port);
+        TRY(filter_add(&r->filters[i], &r->invocation, &port));
+    return invocation_run(&r->invocation, port);
 }
 
 exit_status verb_run(char **words) {
     running r = {0};
     option_group groups[] = {
         {"The chain", filter_options, .settings = &r},
-        {"The job", job_options, .settings = &r.job},
-        {"Its input", input_options, .settings = &r.job.sourcing},
-        {"Its output", encoding_options, .settings = &r.job.encoding},
+        {"The job", invocation_options, .settings = &r.invocation},
+        {"Its input", input_options, .settings = &r.invocation.sourcing},
+        {"Its output", encoding_options, .settings = &r.invocation.encoding},
         {0},
     };
 
@@ -105,12 +106,12 @@ exit_status verb_run(char **words) {
         return EXIT_DONE;
     }
 
-    part_listen(&r.job.encoding.part, groups);
+    part_listen(&r.invocation.encoding.part, groups);
 
-    exit_status status = options_read(groups, words, &r.job.sourcing.inputs.names);
+    exit_status status = options_read(groups, words, &r.invocation.sourcing.inputs.names);
     if (status == EXIT_DONE)
         status = run(&r);
-    job_close(&r.job);
+    invocation_close(&r.invocation);
     for (int i = 0; r.filters && i < r.descriptions.count; i++)
         filter_free(&r.filters[i]);
     free(r.filters);

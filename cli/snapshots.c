@@ -15,9 +15,9 @@ typedef struct reading {
     fwr_port *decoders[FWR_MAX_INPUTS], *outputs[FWR_MAX_INPUTS];
 } reading;
 
-bool snapshots_use_up(const camera *c, const job *j) {
+bool snapshots_use_up(const camera *c, const invocation *inv) {
     for (int lens = 0; lens < c->lens_count; lens++)
-        if (input_is_stream(j, c->footage[lens]))
+        if (input_is_stream(inv, c->footage[lens]))
             return true;
     return false;
 }
@@ -28,18 +28,18 @@ static fwr_status note(snapshots *s, fwr_status status, const char *message) {
     return status;
 }
 
-static fwr_status open_lens(snapshots *s, reading *r, const camera *c, const job *j, int lens,
-                            stretch wanted) {
+static fwr_status open_lens(snapshots *s, reading *r, const camera *c, const invocation *inv,
+                            int lens, stretch wanted) {
     const int first = camera_first_sharer(c, lens);
     const int track = first < lens ? camera_track(c, lens, r->decoders[first]) : 0;
-    fwr_port_info *leader = fwr_port_info(.frame_rate = j->frame_rate);
+    fwr_port_info *leader = fwr_port_info(.frame_rate = inv->frame_rate);
 
     r->reader[lens] = track ? lens : first;
     if (r->reader[lens] < lens)
         return FWR_OK;
     if (track && files_is_pipe(c->footage[lens]))
         return note(s, FWR_ERR_UNSUPPORTED, "a pipe can give only one track; save it to a file");
-    if (lens && !j->frame_rate.num)
+    if (lens && !inv->frame_rate.num)
         fwr_port_describe(r->decoders[0], leader);
 
     fwr_pipeline *pipeline = r->pipelines[lens] = fwr_pipeline_create(r->device, NULL);
@@ -50,10 +50,10 @@ static fwr_status open_lens(snapshots *s, reading *r, const camera *c, const job
         fwr_decoder_params(.url = c->footage[lens], .start = wanted.start,
                            .duration = wanted.duration, .frame_rate = leader->frame_rate,
                            .offset = c->began[lens], .track = track);
-    input_complete(j, params);
+    input_complete(inv, params);
 
     /* A file need not play in real time to be looked at. */
-    if (!input_is_stream(j, params->url)) {
+    if (!input_is_stream(inv, params->url)) {
         params->live = false;
         params->timeout = params->reconnect_for = params->max_delay = 0;
     }
@@ -115,7 +115,7 @@ static fwr_status read_set(snapshots *s, const reading *r, bool keep) {
     return status;
 }
 
-fwr_status snapshots_take(snapshots *s, const camera *c, const job *j, const fwr_log *log,
+fwr_status snapshots_take(snapshots *s, const camera *c, const invocation *inv, const fwr_log *log,
                           stretch wanted) {
     const int goal = s->frames + wanted.count;
     reading r = {.lens_count = c->lens_count};
@@ -124,7 +124,7 @@ fwr_status snapshots_take(snapshots *s, const camera *c, const job *j, const fwr
 
     note(s, status, fwr_last_error());
     for (int lens = 0; status == FWR_OK && lens < r.lens_count; lens++)
-        status = open_lens(s, &r, c, j, lens, wanted);
+        status = open_lens(s, &r, c, inv, lens, wanted);
     for (int i = 0; status == FWR_OK && s->frames < goal && s->frames < MAX_SNAPSHOTS; i++)
         status = read_set(s, &r, i % wanted.every == 0);
 
@@ -137,7 +137,8 @@ fwr_status snapshots_take(snapshots *s, const camera *c, const job *j, const fwr
                 "there is no frame to look at; check --start and --duration against the input");
 }
 
-static fwr_status peek_lens(snapshots *s, const job *j, fwr_port *const *lenses, int lens) {
+static fwr_status peek_lens(snapshots *s, const invocation *inv, fwr_port *const *lenses,
+                            int lens) {
     fwr_port_info *video = fwr_port_info(.width = 0);
 
     for (int earlier = 0; earlier < lens; earlier++) {
@@ -150,15 +151,16 @@ static fwr_status peek_lens(snapshots *s, const job *j, fwr_port *const *lenses,
     if (make_image(s, lens, video) != FWR_OK)
         return FWR_ERR_MEMORY;
 
-    const fwr_status status = fwr_decoder_peek(j->pipeline, lenses[lens], &s->images[lens]);
+    const fwr_status status = fwr_decoder_peek(inv->pipeline, lenses[lens], &s->images[lens]);
     return note(s, status, fwr_last_error());
 }
 
-fwr_status snapshots_peek(snapshots *s, const camera *c, const job *j, fwr_port *const *lenses) {
+fwr_status snapshots_peek(snapshots *s, const camera *c, const invocation *inv,
+                          fwr_port *const *lenses) {
     fwr_status status = FWR_OK;
 
     for (int lens = 0; status == FWR_OK && lens < c->lens_count; lens++)
-        status = peek_lens(s, j, lenses, lens);
+        status = peek_lens(s, inv, lenses, lens);
     s->frames = status == FWR_OK;
     return status;
 }

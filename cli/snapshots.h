@@ -18,7 +18,7 @@ typedef struct snapshots {
 } snapshots;
 
 /* Whether an input is gone once it has been read. */
-bool snapshots_use_up(const camera *c, const job *j);
+bool snapshots_use_up(const camera *c, const invocation *inv);
 
 typedef struct stretch {
     double start, duration; /* seconds; a duration of 0 reaches to the end */
@@ -28,11 +28,12 @@ typedef struct stretch {
 
 /* Adds frames of a stretch, up to MAX_SNAPSHOTS in all. Prints nothing but the warnings of `log`,
  * which may be NULL; a failure's message is in `error`. */
-fwr_status snapshots_take(snapshots *s, const camera *c, const job *j, const fwr_log *log,
+fwr_status snapshots_take(snapshots *s, const camera *c, const invocation *inv, const fwr_log *log,
                           stretch wanted);
 
 /* Takes the first frames of the job's own decoders instead, which uses nothing up. */
-fwr_status snapshots_peek(snapshots *s, const camera *c, const job *j, fwr_port *const *lenses);
+fwr_status snapshots_peek(snapshots *s, const camera *c, const invocation *inv,
+                          fwr_port *const *lenses);
 
 void snapshots_free(snapshots *s);
 

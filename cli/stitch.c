@@ -6,7 +6,7 @@
 #include <stdlib.h>
 
 typedef struct stitching {
-    job job;
+    invocation invocation;
     panorama panorama;
     camera camera;
     alignment align;
@@ -45,20 +45,20 @@ static exit_status stitch(stitching *s) {
     fwr_port *lenses[FWR_MAX_INPUTS], *stitched;
 
     TRY(camera_check_options(p));
-    TRY(job_check_options(&s->job));
-    TRY(camera_take_inputs(&s->camera, p, &s->job));
+    TRY(invocation_check_options(&s->invocation));
+    TRY(camera_take_inputs(&s->camera, p, &s->invocation));
 
-    TRY(job_open(&s->job));
-    TRY(camera_add_decoders(&s->camera, &s->job, lenses));
+    TRY(invocation_open(&s->invocation));
+    TRY(camera_add_decoders(&s->camera, &s->invocation, lenses));
 
     const char *const names[2] = {s->camera.footage[0],
                                   s->camera.inputs.count == 2 ? s->camera.footage[1] : NULL};
     TRY(panorama_make_rig(p, lenses, names));
     if (!p->rig_file && s->align == ALIGN_AUTO)
-        align_lenses(&s->camera, p, &s->job, lenses);
-    TRY(panorama_add(p, &s->job, lenses, &stitched));
-    s->job.encoding.part.rig = p->rig;
-    return job_run(&s->job, stitched);
+        align_lenses(&s->camera, p, &s->invocation, lenses);
+    TRY(panorama_add(p, &s->invocation, lenses, &stitched));
+    s->invocation.encoding.part.rig = p->rig;
+    return invocation_run(&s->invocation, stitched);
 }
 
 exit_status verb_stitch(char **words) {
@@ -68,9 +68,9 @@ exit_status verb_stitch(char **words) {
         {"Its lenses", align_options, .settings = &s},
         {"Its timing", timing_options, .settings = &s.camera.timing},
         {"The panorama", panorama_options, .settings = &s.panorama},
-        {"The job", job_options, .settings = &s.job},
-        {"Its inputs", input_options, .settings = &s.job.sourcing},
-        {"Its output", encoding_options, .settings = &s.job.encoding},
+        {"The job", invocation_options, .settings = &s.invocation},
+        {"Its inputs", input_options, .settings = &s.invocation.sourcing},
+        {"Its output", encoding_options, .settings = &s.invocation.encoding},
         {0},
     };
 
@@ -79,12 +79,12 @@ exit_status verb_stitch(char **words) {
         return EXIT_DONE;
     }
 
-    part_listen(&s.job.encoding.part, groups);
+    part_listen(&s.invocation.encoding.part, groups);
 
-    exit_status status = options_read(groups, words, &s.job.sourcing.inputs.names);
+    exit_status status = options_read(groups, words, &s.invocation.sourcing.inputs.names);
     if (status == EXIT_DONE)
         status = stitch(&s);
-    job_close(&s.job);
+    invocation_close(&s.invocation);
     fwr_rig_destroy(s.panorama.rig);
     return status;
 }

@@ -21,7 +21,7 @@ function(fwr_fuzz name seeds)
   endif()
 endfunction()
 
-set(replaced options_read options_ask_for_help job_will_read fwr_rig_load report
+set(replaced options_read options_ask_for_help invocation_will_read fwr_rig_load report
   report_where_help_is)
 list(TRANSFORM replaced PREPEND -Wl,--wrap=)
 

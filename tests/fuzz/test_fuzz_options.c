@@ -64,7 +64,7 @@ static int known_count;
 exit_status __real_options_read(option_group *groups, char **words, word_list *operands);
 exit_status __wrap_options_read(option_group *groups, char **words, word_list *operands);
 bool __wrap_options_ask_for_help(char **words);
-exit_status __wrap_job_will_read(job *j, const char *path);
+exit_status __wrap_invocation_will_read(invocation *inv, const char *path);
 fwr_status __wrap_fwr_rig_load(const char *path, const fwr_log *log, fwr_rig **rig);
 void __wrap_report(const char *format, ...) __attribute__((format(printf, 1, 2)));
 void __wrap_report_where_help_is(void);
@@ -81,7 +81,7 @@ static void learn(const option *o) {
 static exit_status read_filters(const word_list *descriptions) {
     for (int i = 0; i < descriptions->count; i++) {
         filter f = {0};
-        const exit_status status = filter_read(&f, descriptions->items[i], &(job){0});
+        const exit_status status = filter_read(&f, descriptions->items[i], &(invocation){0});
 
         filter_free(&f);
         TRY(status);
@@ -110,8 +110,8 @@ bool __wrap_options_ask_for_help(char **words) {
     return false;
 }
 
-exit_status __wrap_job_will_read(job *j, const char *path) {
-    (void)j;
+exit_status __wrap_invocation_will_read(invocation *inv, const char *path) {
+    (void)inv;
     (void)path;
     return EXIT_DONE;
 }

@@ -1,13 +1,13 @@
 /* What `stitch` and `run` share: a pipeline from files to a file, and the options of both ends. */
-#ifndef CLI_JOB_H
-#define CLI_JOB_H
+#ifndef CLI_INVOCATION_H
+#define CLI_INVOCATION_H
 
 #include "input.h"
 #include "output.h"
 
-/* Starts zeroed. A verb reads its options into it, calls job_open(), adds its inputs and stages,
- * and calls job_run(); and job_close() in any case. */
-typedef struct job {
+/* Starts zeroed. A verb reads its options into it, calls invocation_open(), adds its inputs and
+ * stages, and calls invocation_run(); and invocation_close() in any case. */
+typedef struct invocation {
     const char *output, *stats, *trace;
     sourcing sourcing;
     encoding encoding;
@@ -19,34 +19,34 @@ typedef struct job {
     int copy_engines;
     bool live, overwrite, verbose;
 
-    word_list files_read; /* see job_will_read() */
+    word_list files_read; /* see invocation_will_read() */
 
     fwr_log log;
     fwr_device *device;
     fwr_pipeline *pipeline;
-} job;
+} invocation;
 
-extern const option job_options[];
+extern const option invocation_options[];
 
 /* Fails if the options that were read do not make a job. */
-exit_status job_check_options(job *j);
+exit_status invocation_check_options(invocation *inv);
 
 /* Notes a file that nothing may overwrite, and fails if it is plainly unreadable. `path` must last
  * as long as the job. */
-exit_status job_will_read(job *j, const char *path);
+exit_status invocation_will_read(invocation *inv, const char *path);
 
 /* Checks the files to be written, opens the device and makes an empty pipeline. */
-exit_status job_open(job *j);
+exit_status invocation_open(invocation *inv);
 
 /* Fails, with the pipeline's message, if a stage could not be added. */
-exit_status job_check_port(const job *j, const fwr_port *port);
+exit_status invocation_check_port(const invocation *inv, const fwr_port *port);
 
 /* Completes `params` with the job's range and frame rate, and adds that decoder. */
-exit_status job_add_input(job *j, fwr_decoder_params *params, fwr_port **port);
+exit_status invocation_add_input(invocation *inv, fwr_decoder_params *params, fwr_port **port);
 
 /* Encodes `source` to the output, shows progress, obeys Ctrl-C and writes the reports. */
-exit_status job_run(job *j, fwr_port *source);
+exit_status invocation_run(invocation *inv, fwr_port *source);
 
-void job_close(job *j);
+void invocation_close(invocation *inv);
 
 #endif

@@ -1,5 +1,5 @@
 /* The wait for a pipeline's end. A first signal finishes the file, and a second abandons it. */
-#include "watch.h"
+#include "progress.h"
 
 #include "signals.h"
 
@@ -15,14 +15,14 @@
 /* For closing the file after the second signal. */
 #define LAST_WAIT FWR_SECONDS(1)
 
-double watch_now(void) {
+double progress_now(void) {
     struct timespec time;
 
     clock_gettime(CLOCK_MONOTONIC, &time);
     return (double)time.tv_sec + (double)time.tv_nsec * 1e-9;
 }
 
-static fwr_counts counts_of(fwr_pipeline *pipeline, const job_output *o) {
+static fwr_counts counts_of(fwr_pipeline *pipeline, const output_spec *o) {
     fwr_counts *counts = fwr_counts(.delivered = 0);
 
     fwr_pipeline_counts(pipeline, o->sink, counts);
@@ -48,7 +48,7 @@ static void explain(fwr_pipeline *pipeline) {
 }
 
 /* What a still leaves out, and what a part only runs in on, is no loss to speak of. */
-static void say_result(fwr_pipeline *pipeline, const job_output *o, double seconds) {
+static void say_result(fwr_pipeline *pipeline, const output_spec *o, double seconds) {
     const fwr_counts counts = counts_of(pipeline, o);
     const long long frames = counts.delivered;
     fwr_port_info *video = fwr_port_info(.width = 0);
@@ -65,7 +65,7 @@ static void say_result(fwr_pipeline *pipeline, const job_output *o, double secon
 static exit_status say_results(fwr_pipeline *pipeline, const encoding *e, double seconds) {
     exit_status status = EXIT_DONE;
 
-    for (const job_output *o = e->outputs; o < e->outputs + e->count; o++) {
+    for (const output_spec *o = e->outputs; o < e->outputs + e->count; o++) {
         if (counts_of(pipeline, o).delivered)
             say_result(pipeline, o, seconds);
         if (fwr_encoder_status(o->sink) != FWR_OK)
@@ -77,7 +77,7 @@ static exit_status say_results(fwr_pipeline *pipeline, const encoding *e, double
 static exit_status run_to_end(fwr_pipeline *pipeline, const encoding *e, bool *started) {
     fwr_port_info *video = fwr_port_info(.frame_count = 0);
     const char *name = e->main->name;
-    const double began = watch_now();
+    const double began = progress_now();
     int stopped_by = 0;
 
     fwr_port_describe(e->main->sink, video);
@@ -99,7 +99,7 @@ static exit_status run_to_end(fwr_pipeline *pipeline, const encoding *e, bool *s
         if (signals_take_question())
             explain(pipeline);
         report_progress(counts_of(pipeline, e->main).delivered, video->frame_count,
-                        watch_now() - began);
+                        progress_now() - began);
     }
     report_progress_end();
     TRY(report_status(status, fwr_pipeline_error(pipeline)));
@@ -114,7 +114,7 @@ static exit_status run_to_end(fwr_pipeline *pipeline, const encoding *e, bool *s
         return report_failure("no frame reached %s; %s", name,
                               stopped_by ? "the job was stopped before the first"
                                          : "check --start and --duration against the input");
-    TRY(say_results(pipeline, e, watch_now() - began));
+    TRY(say_results(pipeline, e, progress_now() - began));
 
     /* Ctrl-C is how a person ends a recording. A batch system that ends one must not see success.
      */
@@ -123,7 +123,7 @@ static exit_status run_to_end(fwr_pipeline *pipeline, const encoding *e, bool *s
     return EXIT_DONE;
 }
 
-exit_status watch_pipeline(fwr_pipeline *pipeline, const encoding *e, bool *started) {
+exit_status progress_run(fwr_pipeline *pipeline, const encoding *e, bool *started) {
     *started = false;
     if (fwr_part_is_finished(e->main->sink)) {
         report("%s is part %d of %d already; remove it to have it done again", e->main->name,

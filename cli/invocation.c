@@ -1,0 +1,186 @@
+/* Opens a job's pipeline, runs it, and writes its reports. */
+#include "invocation.h"
+
+#include "files.h"
+#include "progress.h"
+#include "signals.h"
+
+#include <errno.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#define FIELD(name) .offset = offsetof(invocation, name)
+
+const option invocation_options[] = {
+    {"overwrite", NULL, "replace existing files, though never an input", FIELD(overwrite)},
+    {"start", "TIME", "skip to this time, in seconds or [H:]M:S", read_time, FIELD(start)},
+    {"duration", "TIME", "take only this much", read_duration, FIELD(duration)},
+    {"live", NULL,
+     "take and send streams as they come: network\n"
+     "addresses, pipes and cameras; a file plays in\nreal time",
+     FIELD(live)},
+    {"frame-rate", "RATE", "of numbered images; default 30", read_frame_rate, FIELD(frame_rate)},
+    {"device", "NAME", "auto (the default), cpu, cuda or cuda:N", read_device, FIELD(choice)},
+    {"memory", "AMOUNT", "the most that frames may take on the device,\nsuch as 512M or 2G",
+     read_budget, FIELD(memory)},
+    {"copy-engines", "N", "order copies as for a card with N copy engines", read_engines,
+     FIELD(copy_engines)},
+    {"stats", "FILE.json",
+     "write counts, each lane's load and the\nbottleneck; - is standard output", read_text,
+     FIELD(stats)},
+    {"trace", "FILE.json", "write a timeline that Perfetto opens", read_text, FIELD(trace)},
+    {"stall-after", "TIME",
+     "say who waits for what when nothing has moved\nthis long; default 10, or never", read_timeout,
+     FIELD(stall_after)},
+    {"verbose", NULL, "say more, for a bug report", FIELD(verbose)},
+    {0},
+};
+
+exit_status invocation_check_options(invocation *inv) {
+    inv->log = report_log(inv->verbose);
+    signals_allow_questions();
+    TRY(input_check_options(inv));
+
+    TRY(output_check_options(inv));
+    if (inv->trace && files_is_standard(inv->trace))
+        return refuse_value("--trace", inv->trace, "the name of a file");
+
+    TRY(output_check_distinct(inv, "--stats", inv->stats));
+    TRY(output_check_distinct(inv, "--trace", inv->trace));
+    return files_check_distinct("--stats", inv->stats, "--trace", inv->trace);
+}
+
+exit_status invocation_will_read(invocation *inv, const char *path) {
+    if (fwr_is_address(path) && access(path, F_OK) != 0) {
+        char shown[1024];
+
+        snprintf(shown, sizeof shown, "%s", path);
+        fwr_redact(shown, sizeof shown, true);
+        return report_failure("%s is a network address; %sdownload it, and name the file", shown,
+                              inv->live ? "" : "add --live for a stream, or ");
+    }
+    if (files_may_read(path))
+        return read_word("an input's name", path, &inv->files_read);
+    return report_failure("cannot open %s: %s; check its %s", path, strerror(errno),
+                          errno == EACCES ? "permissions" : "name and folder");
+}
+
+/* A part that is taken up again finds its own earlier reports. */
+static bool may_replace_reports(const invocation *inv) {
+    return inv->overwrite || inv->encoding.part.resumes;
+}
+
+static exit_status check_report(const invocation *inv, const char *label, const char *path) {
+    if (!path)
+        return EXIT_DONE;
+    TRY(files_check_not_implied(label, path, ".json", &inv->files_read));
+    return files_check_target(label, path, &inv->files_read, may_replace_reports(inv));
+}
+
+exit_status invocation_open(invocation *inv) {
+    TRY(output_check_targets(inv));
+    TRY(check_report(inv, "--stats", inv->stats));
+    TRY(check_report(inv, "--trace", inv->trace));
+
+    const fwr_status status =
+        fwr_device_open(fwr_device_params(.kind = inv->choice.kind, .index = inv->choice.index,
+                                          .copy_engines = inv->copy_engines, .log = inv->log),
+                        &inv->device);
+    if (status != FWR_OK)
+        return report_failure("%s; 'frameweir info' lists the devices, and --device cpu needs no "
+                              "GPU",
+                              fwr_last_error());
+
+    inv->pipeline = fwr_pipeline_create(
+        inv->device, fwr_pipeline_params(.memory = inv->memory, .trace = inv->trace != NULL,
+                                         .stall_after = inv->stall_after));
+    return inv->pipeline ? EXIT_DONE : report_failure("%s", fwr_last_error());
+}
+
+exit_status invocation_check_port(const invocation *inv, const fwr_port *port) {
+    if (port)
+        return EXIT_DONE;
+
+    /* A pipeline that failed to build starts nothing, and gives the status of that failure. */
+    const fwr_status status = fwr_pipeline_start(inv->pipeline);
+    return report_status(status, fwr_pipeline_error(inv->pipeline));
+}
+
+exit_status invocation_add_input(invocation *inv, fwr_decoder_params *params, fwr_port **port) {
+    input_complete(inv, params);
+    params->frame_rate = inv->frame_rate;
+    params->in_parts = inv->encoding.part.count > 0;
+    if (!params->follow) {
+        params->start = inv->start;
+        params->duration = inv->duration;
+    }
+    *port = fwr_add_decoder(inv->pipeline, params);
+    TRY(invocation_check_port(inv, *port));
+
+    fwr_port_info *video = fwr_port_info(.width = 0);
+    TRY(report_call(fwr_port_describe(*port, video)));
+
+    const fwr_rational own = video->frame_rate, asked = inv->frame_rate;
+    if (!params->follow && (int64_t)own.num * asked.den != (int64_t)asked.num * own.den)
+        report("warning: %s keeps its own %.5g frames/s; --frame-rate is for numbered images",
+               params->url, (double)own.num / own.den);
+    return EXIT_DONE;
+}
+
+static FILE *open_stats(const invocation *inv) {
+    struct stat info;
+
+    if (files_is_standard(inv->stats))
+        return stdout;
+
+    /* A file may have taken the name while the job ran. */
+    const bool special = stat(inv->stats, &info) == 0 && !S_ISREG(info.st_mode);
+    return fopen(inv->stats, may_replace_reports(inv) || special ? "w" : "wx");
+}
+
+static exit_status write_stats(const invocation *inv) {
+    char *text = fwr_pipeline_stats(inv->pipeline);
+    if (!text)
+        return report_failure("%s", fwr_last_error());
+
+    FILE *file = open_stats(inv);
+    bool written = file && fprintf(file, "%s\n", text) >= 0;
+    if (file && file != stdout)
+        written &= fclose(file) == 0;
+    if (!written)
+        report("cannot write %s: %s", inv->stats, strerror(errno));
+    fwr_free(text);
+    return written ? EXIT_DONE : EXIT_FAILED;
+}
+
+static exit_status write_reports(const invocation *inv) {
+    const exit_status status = inv->stats ? write_stats(inv) : EXIT_DONE;
+
+    if (inv->trace)
+        TRY(report_call(fwr_pipeline_write_trace(inv->pipeline, inv->trace)));
+    return status;
+}
+
+exit_status invocation_run(invocation *inv, fwr_port *source) {
+    TRY(output_add(inv, source));
+
+    bool started;
+    const exit_status ran = progress_run(inv->pipeline, &inv->encoding, &started);
+
+    /* The reports matter most when the job failed, but a failed start leaves no file. Nor does a
+     * part that ended before its first frame, whose reports would be in the next try's way. */
+    const bool vanished = inv->encoding.part.count && access(inv->encoding.main->url, F_OK) != 0;
+    const exit_status reported = started && !vanished ? write_reports(inv) : EXIT_DONE;
+    return ran != EXIT_DONE ? ran : reported;
+}
+
+void invocation_close(invocation *inv) {
+    fwr_pipeline_destroy(inv->pipeline);
+    fwr_device_close(inv->device);
+    input_free(&inv->sourcing);
+    output_free(&inv->encoding);
+    free(inv->files_read.items);
+}
