@@ -1,4 +1,5 @@
-/* Calibration: from a rough rig and a few frames, a rig whose lenses meet. And saving a rig. */
+/* Calibration: refines an approximate rig on a few frames so that its lenses align, and saves
+ * rigs. */
 #ifndef FRAMEWEIR_CALIBRATE_H
 #define FRAMEWEIR_CALIBRATE_H
 
@@ -16,26 +17,26 @@ typedef struct fwr_calibrate_params {
     const fwr_image *images;
     int frames; /* default 1 */
     int reserved;
-    fwr_log log; /* gets each step's figures, as FWR_LOG_DEBUG */
+    fwr_log log; /* gets each step's statistics, as FWR_LOG_DEBUG */
 } fwr_calibrate_params;
 
 #define fwr_calibrate_params(...) FWR_PARAMS(fwr_calibrate_params, __VA_ARGS__)
 
 typedef struct fwr_calibration {
     size_t struct_size;
-    int points;  /* control points: places that two lenses were found to share */
+    int points;  /* control points: features that were matched between two lenses */
     int circles; /* lenses whose image circle was found */
-    /* The median distance between the two sides of those points, in pixels of the images, with the
-     * rough rig and with the new one. */
+    /* The median reprojection error of those points, in pixels of the images, with the initial rig
+     * and with the new one. */
     double error_before, error_after;
 } fwr_calibration;
 
 #define fwr_calibration(...) FWR_PARAMS(fwr_calibration, __VA_ARGS__)
 
 /* Fits each lens's orientation, field of view, centre and distortion to the images, and crops
- * circular fisheyes to their circle, less its rim. The first lens keeps its orientation. The caller
- * owns the new rig, which has the images' size. `result` may be NULL; else the caller has set its
- * `struct_size`. Too little texture in the overlaps gives FWR_ERR_INPUT, and no rig.
+ * circular fisheyes to their image circle, less its dark rim. The first lens keeps its orientation.
+ * The caller owns the new rig, which has the images' size. `result` may be NULL; else the caller
+ * has set its `struct_size`. Too little texture in the overlaps gives FWR_ERR_INPUT, and no rig.
  * Keeps nothing. Any thread; blocks while it computes, for under a second with two lenses. */
 FWR_API fwr_status fwr_rig_calibrate(const fwr_calibrate_params *params, fwr_rig **rig,
                                      fwr_calibration *result);
@@ -43,7 +44,7 @@ FWR_API fwr_status fwr_rig_calibrate(const fwr_calibrate_params *params, fwr_rig
 typedef struct fwr_rig_save_params {
     size_t struct_size;
     const char *path; /* required; "-" is standard output */
-    /* The path of each lens's footage, or NULL where it has none. Default: the rig's own. */
+    /* The path of each lens's input, or NULL where it has none. Default: the rig's own. */
     const char *const *files;
     fwr_log log; /* is warned of a file name that the format cannot hold */
     bool overwrite;

@@ -8,86 +8,87 @@
 typedef struct fwr_decoder_params {
     size_t struct_size;
     /* A video or a still; a folder of numbered stills; a pattern such as "shot%04d.png", if no file
-     * has that very name; a named pipe; or "-" for Y4M on standard input. With `live`, also an
-     * address such as "rtsp://...", a camera such as "/dev/video0", or any format on "-". */
+     * has that very name; a named pipe; or "-" for Y4M on standard input. With `live`, also a URL
+     * such as "rtsp://...", a camera such as "/dev/video0", or any format on "-". */
     const char *url;
-    /* Seconds. Takes the frames from `start` to before `start` + `duration`, exactly, and the sound
-     * with them. Time stamps count from there, or from the start of the file. Default: all. */
+    /* Seconds. Takes the frames from `start` to before `start` + `duration`, exactly, and the audio
+     * with them. Timestamps count from there, or from the start of the file. Default: all. */
     double start, duration;
     fwr_rational frame_rate; /* of stills, and of streams that state none; default 30/1 */
-    /* The most NVDEC decoders that work on this file side by side. Default: one for each of the
-     * card's engines, or fewer for a short file. */
+    /* The most NVDEC decoder instances that work on this file in parallel. Default: one for each of
+     * the GPU's engines, or fewer for a short file. */
     int max_decoders;
     bool software; /* decode on the CPU even where NVDEC could */
     /* Decode only the frames that fwr_request() asks for, in any order; frame 0 is at `start`. */
     bool on_demand;
     char reserved_1[2];
-    /* An earlier decoder of the pipeline, whose frames, time stamps and range this one is to have:
-     * for each it gives its own frame that is nearest in time. Leave `start` and `duration` zero.
-     */
+    /* The reference input: an earlier decoder of the pipeline, whose frame count, timestamps and
+     * range this one is to have. For each reference frame, this one gives its own that is nearest
+     * in time. Leave `start` and `duration` zero. */
     fwr_port *follow;
-    /* Seconds. When this file began, on a clock that it shares with those that follow it or that it
-     * follows, and on which `start` counts. Negative if it began before that clock's zero. */
+    /* Seconds. When this file began, on the clock that a reference input shares with its secondary
+     * inputs, and on which `start` counts. Negative if it began before that clock's zero. */
     double offset;
     int track;     /* which of the file's largest video tracks, from 0 */
-    bool in_parts; /* find all its frames first, so that the job can be cut into parts */
-    /* Frames come in real time. A stream is read as it arrives, and connected to again if it is
-     * lost; a file's frames wait for their time. Set it only for a `url` that the user gave. */
+    bool in_parts; /* index all its frames first, so that the job can be cut into parts */
+    /* Frames come in real time. A stream is read as it arrives, and reconnected if it is lost; a
+     * file is paced by its timestamps. Set it only for a `url` that the user gave. */
     bool live;
-    /* Live: a frame comes for each tick of the frame rate, the last one again if the stream is
-     * silent. Streams that follow or are followed always do so. */
+    /* Live: constant frame rate; the last frame is repeated while the stream stalls. Streams that
+     * are synchronised with `follow` always do so. */
     bool steady;
     char reserved_2;
     /* The files that continue `url`, for a recording that the camera split, ending with NULL. They
-     * play as one, and must agree in container, codec, size and kind of sound. */
+     * are concatenated, and must agree in container, codec, size and audio format. */
     const char *const *then;
-    const char *format; /* live: FFmpeg's name of the format or device; default: found out */
+    const char *format;         /* live: FFmpeg's name of the format or device; default: probed */
     const char *const *options; /* live: FFmpeg's for the input, as "KEY=VALUE", ending with NULL */
-    fwr_timeout timeout;        /* live: a stream that is silent this long is lost; default 5 s */
-    /* Live: how long a lost stream is tried again; default for ever. Then it ends if its sender
-     * closed it, and else fails. */
+    fwr_timeout timeout;        /* live: a stream with no data for this long is lost; default 5 s */
+    /* Live: how long to try to reconnect a lost stream; default for ever. Then it ends if its
+     * sender closed it, and else fails. */
     fwr_timeout reconnect_for;
-    /* Live: a frame that the pipeline has had no room for this long is dropped; default 0.2 s. */
+    /* Live: a frame that has waited this long for a free buffer is dropped; default 0.2 s. */
     fwr_timeout max_delay;
 } fwr_decoder_params;
 
 #define fwr_decoder_params(...) FWR_PARAMS(fwr_decoder_params, __VA_ARGS__)
 
 /* Adds a source that reads a file. NVDEC's frames stay in device memory; what it refuses is decoded
- * in software, with a notice. Pictures come as they are stored, not turned.
- * The building thread; blocks while it opens the file and decodes the first frame. For a pipe or
- * a stream, fwr_pipeline_abort() on another thread ends that wait. */
+ * in software, with a notice. Pictures come as they are stored, not rotated.
+ * The building thread; blocks while it opens the file and decodes the first frame. For a pipe or a
+ * stream, fwr_pipeline_abort() on another thread ends that wait. */
 FWR_API fwr_port *fwr_add_decoder(fwr_pipeline *pipeline, const fwr_decoder_params *params);
 
 /* Copies a decoder's first frame into the caller's `image` in host memory, converted to that
- * image's format if it has one. The frame is not used up, so a stream can be calibrated on before
+ * image's format if it has one. The frame is not consumed, so a stream can be calibrated on before
  * it is stitched. Keeps nothing. The building thread, before the start; blocks while it copies. */
 FWR_API fwr_status fwr_decoder_peek(fwr_pipeline *pipeline, fwr_port *decoder, fwr_image *image);
 
-/* The number of a decoder's frame that is on show `seconds` after the zero of its time stamps, for
+/* The number of a decoder's frame that is displayed `seconds` after the zero of its timestamps, for
  * fwr_request(). FWR_END from the end of the last frame on. For a file without an index, the number
  * follows from the frame rate. Any thread; does not block. */
 FWR_API fwr_status fwr_decoder_frame_at(const fwr_port *decoder, double seconds, int64_t *index);
 
-/* Finds by their sound how many seconds after the file `first` the file `other` began; negative if
- * before. It compares the first two minutes of each, and gives FWR_ERR_INPUT if one has no sound or
- * no match is clear. Keeps nothing. Any thread; blocks while it decodes that sound. */
+/* Finds by cross-correlating their audio how many seconds after the file `first` the file `other`
+ * began; negative if before. It compares the first two minutes of each, and gives FWR_ERR_INPUT if
+ * one has no audio or no match is clear. Keeps nothing. Any thread; blocks while it decodes that
+ * audio. */
 FWR_API fwr_status fwr_file_find_offset(const char *first, const char *other, double *offset);
 
 typedef struct fwr_file_info {
     size_t struct_size;
     char container[32], codec[32]; /* FFmpeg's names */
     char stored_format[32];        /* FFmpeg's name for the pixels in the file */
-    char sound_codec[32];          /* "" without sound */
+    char sound_codec[32];          /* "" without audio */
     char capture_time[40];         /* ISO 8601, with a zone if the file has one; "" if unknown */
     int width, height;
     fwr_pixel_format format; /* what a software decoder's port has */
     fwr_color color;
-    int rotation; /* degrees clockwise by which a player turns the picture */
+    int rotation; /* degrees clockwise by which a player rotates the picture */
     fwr_rational frame_rate;
     int sound_channels, sound_rate;
-    bool spherical; /* the video is tagged as equirectangular */
-    bool has_place;
+    bool spherical; /* the video's metadata says that it is equirectangular */
+    bool has_place; /* it has a GPS location */
     char reserved_1[2];
     double latitude, longitude; /* degrees north and east */
     double duration;            /* seconds; 0 if unknown */
@@ -106,9 +107,9 @@ FWR_API fwr_status fwr_file_describe(const char *url, fwr_file_info *info);
  * its port's. Any thread; does not block. */
 FWR_API fwr_status fwr_decoder_describe(const fwr_port *decoder, fwr_file_info *info);
 
-/* Turns frames as their file says they are to be shown, by a still's EXIF orientation or a video's
- * rotation, so that later filters see them upright. Without it the encoder sees to that. Returns
- * `source` if there is nothing to do. The pipeline owns the port.
+/* Rotates frames to their display orientation, by a still's EXIF orientation or a video's rotation,
+ * so that later filters see them upright. Without it the encoder sees to that. Returns `source` if
+ * there is nothing to do. The pipeline owns the port.
  * The building thread; does not block. */
 FWR_API fwr_port *fwr_add_upright(fwr_pipeline *pipeline, fwr_port *source);
 

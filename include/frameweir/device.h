@@ -1,4 +1,4 @@
-/* A device runs pipelines: a CUDA card, or the CPU. */
+/* A device runs pipelines: a CUDA GPU, or the CPU. */
 #ifndef FRAMEWEIR_DEVICE_H
 #define FRAMEWEIR_DEVICE_H
 
@@ -15,10 +15,10 @@ typedef enum fwr_device_kind {
 typedef struct fwr_device_params {
     size_t struct_size;
     fwr_device_kind kind;
-    int index;        /* which CUDA card */
+    int index;        /* which CUDA GPU */
     int threads;      /* for CPU kernels and staging copies; default: the cores this process has */
-    int copy_engines; /* default: what the card reports; 1 puts uploads and downloads in one lane */
-    /* The CUcontext to work in, which must outlive the device. Default: the card's primary context,
+    int copy_engines; /* default: what the GPU reports; 1 puts uploads and downloads in one lane */
+    /* The CUcontext to work in, which must outlive the device. Default: the GPU's primary context,
      * which is the one that the CUDA runtime uses. */
     void *cuda_context;
     fwr_log log; /* also the default log of the device's pipelines */
@@ -27,11 +27,12 @@ typedef struct fwr_device_params {
 #define fwr_device_params(...) FWR_PARAMS(fwr_device_params, __VA_ARGS__)
 
 /* Opens a device, which the caller owns. All pipelines on one device share its copy engines and
- * streams by priority, so open each card once. FWR_DEVICE_CUDA never falls back to the CPU.
+ * streams by priority, so open each GPU once. FWR_DEVICE_CUDA never falls back to the CPU.
  * Any thread; blocks while the driver starts. */
 FWR_API fwr_status fwr_device_open(const fwr_device_params *params, fwr_device **device);
 
-/* Gives up the caller's device; it closes once its last pipeline is destroyed. NULL is ignored.
+/* Releases the caller's reference to the device; it closes once its last pipeline is destroyed.
+ * NULL is ignored.
  * Any thread but the library's own; blocks while the driver frees. */
 FWR_API void fwr_device_close(fwr_device *device);
 
@@ -40,11 +41,11 @@ typedef struct fwr_device_info {
     fwr_device_kind kind; /* never FWR_DEVICE_AUTO */
     int index;
     const char *id;   /* "cpu" or "cuda:0"; like `name`, it lasts as long as the device */
-    const char *name; /* the card's name, or the CPU's instruction set */
+    const char *name; /* the GPU's name, or the CPU's instruction set */
     int threads;
     int copy_engines;       /* 0 on the CPU */
     int compute_capability; /* 90 for 9.0; 0 on the CPU */
-    int integrated;         /* 1 if the card shares the host's memory */
+    int integrated;         /* 1 if the GPU shares the host's memory */
     size_t memory;          /* bytes */
     void *cuda_context;
 } fwr_device_info;
@@ -54,7 +55,7 @@ typedef struct fwr_device_info {
 /* Fills `info`, whose `struct_size` the caller has set. Any thread; does not block. */
 FWR_API fwr_status fwr_device_describe(const fwr_device *device, fwr_device_info *info);
 
-/* The number of CUDA cards; when it is 0, fwr_last_error() says why.
+/* The number of CUDA GPUs; when it is 0, fwr_last_error() says why.
  * Any thread; blocks while the driver starts. */
 FWR_API int fwr_cuda_device_count(void);
 

@@ -7,8 +7,8 @@
 typedef struct fwr_encoder_params {
     size_t struct_size;
     /* The file, whose extension picks the format; "-" is Y4M on standard output. In a still's name,
-     * %d or %04d stands for the frame's number, from 1. Without it the first frame is written.
-     * With `live`, also an address that FFmpeg can open, or a playlist such as "live.m3u8". */
+     * %d or %04d stands for the frame's number, from 1. Without it the first frame is written. With
+     * `live`, also a URL that FFmpeg can open, or a playlist such as "live.m3u8". */
     const char *url;
     /* A codec ("h264", "hevc", "ffv1") or one of FFmpeg's encoders ("libx264", "hevc_nvenc").
      * Default: H.264, or the format's own codec. On the CUDA device a codec goes to NVENC if that
@@ -17,13 +17,12 @@ typedef struct fwr_encoder_params {
     /* The encoder's options as "KEY=VALUE", ending with NULL. Default: constant quality. */
     const char *const *options;
     bool overwrite; /* replace an existing file; an input of the pipeline is never replaced */
-    /* Someone is watching: the encoder and the format hold no frame back, a key frame comes every
-     * two seconds, and on a network the bit rate has a limit. See fwr_set_drop() for a receiver
-     * that is too slow. */
+    /* Low latency: the encoder and the muxer buffer no frames, a keyframe comes every two seconds,
+     * and on a network the bitrate is capped. See fwr_set_drop() for a receiver that is too
+     * slow. */
     bool live;
     /* If writing fails once the pipeline runs, the pipeline goes on, and this sink drops its
-     * frames. An address or a named pipe is opened anew until that works. See fwr_encoder_status().
-     */
+     * frames. A URL or a named pipe is reopened until that works. See fwr_encoder_status(). */
     bool optional;
     char reserved[5];
     /* One of FFmpeg's muxers ("mpegts", "matroska") or an extension ("mkv"). Default: by the
@@ -31,16 +30,16 @@ typedef struct fwr_encoder_params {
     const char *format;
     /* The muxer's and the protocol's options as "KEY=VALUE", ending with NULL. */
     const char *const *format_options;
-    /* How long an address or a pipe may take nothing before that is a failure. Default: 10 s if
+    /* How long a URL or a pipe may accept no data before that is a failure. Default: 10 s if
      * `live`, else FWR_FOREVER. */
     fwr_timeout timeout;
 } fwr_encoder_params;
 
 #define fwr_encoder_params(...) FWR_PARAMS(fwr_encoder_params, __VA_ARGS__)
 
-/* Adds a sink that encodes `source`, with the sound, capture time and place of the file that the
- * frames stem from. Nothing is written before fwr_pipeline_start() has succeeded, and the file is
- * complete when fwr_pipeline_wait() returns. An address is connected to with the first frame. The
+/* Adds a sink that encodes `source`, with the audio, capture time and GPS location of the file that
+ * the frames come from. Nothing is written before fwr_pipeline_start() has succeeded, and the file
+ * is complete when fwr_pipeline_wait() returns. A URL is connected to with the first frame. The
  * pipeline owns the port.
  * The building thread; blocks while the encoder opens. */
 FWR_API fwr_port *fwr_add_encoder(fwr_pipeline *pipeline, fwr_port *source,

@@ -1,6 +1,6 @@
 /* The built-in filters. Each runs on either device, takes every pixel format and every size, and
- * keeps the time stamp and tag of its frames. A filter that would change nothing adds no stage,
- * and returns `source`. */
+ * keeps the timestamp and tag of its frames. A filter that would change nothing adds no stage, and
+ * returns `source`. */
 #ifndef FRAMEWEIR_FILTERS_H
 #define FRAMEWEIR_FILTERS_H
 
@@ -21,8 +21,8 @@ FWR_API fwr_port *fwr_add_convert(fwr_pipeline *pipeline, fwr_port *source,
 
 typedef struct fwr_scale_params {
     size_t struct_size;
-    /* One side may be zero. It then keeps the picture's shape, and is even if the format halves
-     * its chroma that way. */
+    /* One side may be zero. It then keeps the aspect ratio, and is even if the format subsamples
+     * its chroma in that direction. */
     int width, height;
 } fwr_scale_params;
 
@@ -41,15 +41,15 @@ typedef struct fwr_crop_params {
 
 #define fwr_crop_params(...) FWR_PARAMS(fwr_crop_params, __VA_ARGS__)
 
-/* Keeps a rectangle, which must lie inside the picture. No sample changes: at an odd offset, halved
- * chroma starts with the sample that covers the first pixel. The pipeline owns the port.
+/* Keeps a rectangle, which must lie inside the picture. No sample changes: at an odd offset,
+ * subsampled chroma starts with the sample that covers the first pixel. The pipeline owns the port.
  * The building thread; does not block. */
 FWR_API fwr_port *fwr_add_crop(fwr_pipeline *pipeline, fwr_port *source,
                                const fwr_crop_params *params);
 
 typedef enum fwr_flip {
-    FWR_FLIP_HORIZONTAL = 0, /* left and right change places */
-    FWR_FLIP_VERTICAL = 1,   /* top and bottom do */
+    FWR_FLIP_HORIZONTAL = 0, /* swaps left and right */
+    FWR_FLIP_VERTICAL = 1,   /* swaps top and bottom */
     FWR_FLIP_BOTH = 2,
 } fwr_flip;
 
@@ -74,7 +74,7 @@ typedef struct fwr_rotate_params {
 
 #define fwr_rotate_params(...) FWR_PARAMS(fwr_rotate_params, __VA_ARGS__)
 
-/* Turns the picture. No sample changes, except that a quarter turn resamples 4:2:2 chroma. The
+/* Rotates the picture. No sample changes, except that 90 and 270 degrees resample 4:2:2 chroma. The
  * pipeline owns the port. The building thread; does not block. */
 FWR_API fwr_port *fwr_add_rotate(fwr_pipeline *pipeline, fwr_port *source,
                                  const fwr_rotate_params *params);

@@ -7,13 +7,13 @@
 #define FWR_MAX_PLANES 4
 #define FWR_MAX_SIDE 32768 /* pixels */
 
-/* Halved sides round up, so every format takes odd sizes. */
+/* Subsampled plane sizes round up, so every format takes odd sizes. */
 typedef enum fwr_pixel_format {
     FWR_FORMAT_AUTO = 0,
-    FWR_I420 = 1,    /* planes Y, U, V; chroma halved both ways */
-    FWR_NV12 = 2,    /* planes Y, UV; chroma halved both ways */
+    FWR_I420 = 1,    /* planes Y, U, V; 4:2:0 */
+    FWR_NV12 = 2,    /* planes Y, UV; 4:2:0 */
     FWR_P010 = 3,    /* as NV12, with 10 bits at the top of 16-bit words */
-    FWR_I422 = 4,    /* planes Y, U, V; chroma halved across */
+    FWR_I422 = 4,    /* planes Y, U, V; 4:2:2 */
     FWR_YUYV = 5,    /* one plane of Y0 U Y1 V */
     FWR_UYVY = 6,    /* one plane of U Y0 V Y1 */
     FWR_I444 = 7,    /* planes Y, U, V */

@@ -6,8 +6,8 @@
  *   the caller's, pinned once     `.buffers`, then as in the first row
  *   the device's                  `.memory`, then as in the first or second row
  *
- * A time limit of FWR_NO_WAIT makes any of these calls non-blocking. Each returns the pipeline's
- * error once it has failed, and FWR_CANCELLED once it was aborted. */
+ * A timeout of FWR_NO_WAIT makes any of these calls non-blocking. Each returns the pipeline's error
+ * once it has failed, and FWR_CANCELLED once it was aborted. */
 #ifndef FRAMEWEIR_IO_H
 #define FRAMEWEIR_IO_H
 
@@ -22,13 +22,13 @@ typedef struct fwr_input_params {
     fwr_pixel_format format;
     fwr_color color;
     fwr_memory memory;
-    /* The most frames that the caller fills at once; further calls wait their turn. Default: 4,
-     * or fewer if memory is short; with `buffers`, all that are free. */
+    /* The most frames that the caller fills at once; further calls block. Default: 4, or fewer if
+     * memory is short; with `buffers`, all that are free. */
     int max_held;
     int queue; /* frames that may wait for the next stage; default: the pipeline's `depth` */
     fwr_rational frame_rate; /* default 30/1 */
-    /* Seconds per unit of `pts`. Without it, frames are stamped 0, 1, 2... at `frame_rate` in the
-     * order of their arrival, and a frame that brings a `pts` of its own is refused. */
+    /* Seconds per unit of `pts`. Without it, frames get the timestamps 0, 1, 2... at `frame_rate`
+     * in the order of their arrival, and a frame that brings a `pts` of its own is refused. */
     fwr_rational time_base;
     int reserved;
     /* The caller's own host buffers, to serve as the pool. They are pinned at the start, and must
@@ -53,8 +53,8 @@ FWR_API fwr_status fwr_push(fwr_port *input, const fwr_image *image, fwr_timeout
  * Any number of threads; blocks up to `timeout` while the pipeline is full. */
 FWR_API fwr_status fwr_borrow(fwr_port *input, fwr_timeout timeout, fwr_frame **frame);
 
-/* Sends a borrowed frame on its way; it is the pipeline's again whatever the result. A device frame
- * is used once the work now on its image's `stream` is complete. Any thread; does not block. */
+/* Submits a borrowed frame; it is the pipeline's again whatever the result. A device frame is used
+ * once the work now on its image's `stream` is complete. Any thread; does not block. */
 FWR_API fwr_status fwr_submit(fwr_frame *frame);
 
 /* The value that one stage is given for one frame; see `values` in <frameweir/kernel.h>. */
@@ -68,7 +68,7 @@ typedef struct fwr_values {
  * The thread that holds the frame; does not block. */
 FWR_API fwr_status fwr_frame_set_values(fwr_frame *frame, const fwr_values *values);
 
-/* Copies `image` into a borrowed frame, with its time stamp and tag, as fwr_push() would.
+/* Copies `image` into a borrowed frame, with its timestamp and tag, as fwr_push() would.
  * The thread that holds the frame; blocks only for the copy. */
 FWR_API fwr_status fwr_frame_fill(fwr_frame *frame, const fwr_image *image);
 
@@ -90,7 +90,7 @@ typedef struct fwr_output_params {
 
 #define fwr_output_params(...) FWR_PARAMS(fwr_output_params, __VA_ARGS__)
 
-/* Adds a sink that the caller empties. The building thread; does not block. */
+/* Adds a sink that the caller pulls from. The building thread; does not block. */
 FWR_API fwr_port *fwr_add_output(fwr_pipeline *pipeline, fwr_port *source,
                                  const fwr_output_params *params);
 
@@ -98,7 +98,7 @@ FWR_API fwr_port *fwr_add_output(fwr_pipeline *pipeline, fwr_port *source,
  * Any number of threads; blocks up to `timeout`. */
 FWR_API fwr_status fwr_pull(fwr_port *output, fwr_timeout timeout, fwr_frame **frame);
 
-/* Copies the next frame into the caller's planes, and sets the image's size, format, time stamp and
+/* Copies the next frame into the caller's planes, and sets the image's size, format, timestamp and
  * tag. Device memory is written on `image->stream`, so later work on that stream sees the frame.
  * FWR_END after the last. Any number of threads; blocks up to `timeout`, and for the copy. */
 FWR_API fwr_status fwr_pull_into(fwr_port *output, fwr_image *image, fwr_timeout timeout);
@@ -111,13 +111,13 @@ FWR_API void fwr_release(fwr_frame *frame);
  * and `stream`, which starts as the default stream. The holding thread; does not block. */
 FWR_API fwr_image *fwr_frame_image(fwr_frame *frame);
 
-/* The frame's place in its pool; with `.buffers`, the index of the caller's buffer.
+/* The frame's index in its pool; with `.buffers`, the index of the caller's buffer.
  * The holding thread; does not block. */
 FWR_API int fwr_frame_slot(const fwr_frame *frame);
 
-/* A descriptor for poll() and its kin. It is readable while a push or borrow on this input, or a
- * pull on this output, would not wait. The pipeline owns it: neither read nor close it. -1 on
- * failure. Any thread, after the start; does not block. */
+/* A file descriptor for poll(), select() or epoll. It is readable while a push or borrow on this
+ * input, or a pull on this output, would not wait. The pipeline owns it: neither read nor close it.
+ * -1 on failure. Any thread, after the start; does not block. */
 FWR_API int fwr_port_fd(fwr_port *port);
 
 #endif

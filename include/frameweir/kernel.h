@@ -37,7 +37,7 @@ typedef struct fwr_kernel_params {
      * its frames there may leave out `graph_inputs` or `graph_output`, and saves those copies. */
     fwr_kernel_args *graph_args;
 
-    /* The twin for the CPU device, which computes the whole frame. */
+    /* The implementation for the CPU device, which computes the whole frame. */
     int (*cpu)(void *user, const fwr_kernel_args *args);
 
     /* The inputs after the first. They may differ in size. */
@@ -66,7 +66,7 @@ typedef struct fwr_kernel_params {
     void *user;
 
     /* The output depends on the inputs and values alone, and the scratch memory is only read.
-     * Frames may then run side by side. Otherwise they run one after another, in order. */
+     * Frames may then run concurrently. Otherwise they run one after another, in order. */
     bool pure;
     /* `launch` queues the same work whenever its arguments are the same, so that work may be
      * captured as a CUDA graph and replayed without calling it. */

@@ -1,8 +1,8 @@
 /* A long job in parts, each done by its own process on any machine, and then joined.
  *
- * Every process builds the same pipeline, with `in_parts` set on each decoder that follows no
- * other, and ends it with fwr_add_part() in place of fwr_add_encoder(). fwr_join() then makes the
- * file that a single run would have: the same frames, time stamps, sound and tags. */
+ * Every process builds the same pipeline, with `in_parts` set on each decoder that has no `follow`,
+ * and ends it with fwr_add_part() in place of fwr_add_encoder(). fwr_join() then makes the file
+ * that a single run would have: the same frames, timestamps, audio and metadata. */
 #ifndef FRAMEWEIR_PARTS_H
 #define FRAMEWEIR_PARTS_H
 
@@ -19,8 +19,8 @@ typedef struct fwr_part_params {
     const char *settings;     /* any text for what else decides the pictures; no paths */
     const char *const *files; /* others whose content does, such as a kernel's; ends with NULL */
     const fwr_rig *rig;
-    /* Seconds of earlier frames that pass through the stages and are not written, so that a stage
-     * that remembers has the state of a single run. Default: 1.5 if there is such a stage. */
+    /* Pre-roll: seconds of earlier frames that pass through the stages and are not written, so that
+     * a stateful stage has the state of a single run. Default: 1.5 if there is such a stage. */
     double run_in;
 } fwr_part_params;
 
@@ -28,9 +28,9 @@ typedef struct fwr_part_params {
 
 /* Adds an encoder for one part, an .mp4, .mov, .mkv or .webm file that also plays by itself, and
  * narrows every decoder to that part's frames. Add it after all other stages. The frames of the
- * run-in, and one after the part, count as dropped. An unfinished part in the file is replaced. If
- * the file is this part already, it is kept, and the pipeline has no frames. The pipeline owns the
- * port. The building thread; blocks while the encoder opens and the inputs are sampled. */
+ * pre-roll, and one after the part, count as dropped. An unfinished part in the file is replaced.
+ * If the file is this part already, it is kept, and the pipeline has no frames. The pipeline owns
+ * the port. The building thread; blocks while the encoder opens and the inputs are sampled. */
 FWR_API fwr_port *fwr_add_part(fwr_pipeline *pipeline, fwr_port *source,
                                const fwr_part_params *part, const fwr_encoder_params *encoder);
 
@@ -52,10 +52,10 @@ typedef struct fwr_join_params {
 
 #define fwr_join_params(...) FWR_PARAMS(fwr_join_params, __VA_ARGS__)
 
-/* Joins all the parts of a job without encoding the video again. FWR_ERR_INPUT, before anything is
- * written, names each part that is missing, unfinished or of another job. A later failure removes
- * the new file. Keeps nothing. Any thread that blocks SIGPIPE; blocks until the file is complete.
- */
+/* Joins all the parts of a job by remuxing, without encoding the video again. FWR_ERR_INPUT, before
+ * anything is written, names each part that is missing, unfinished or of another job. A later
+ * failure removes the new file. Keeps nothing. Any thread that blocks SIGPIPE; blocks until the
+ * file is complete. */
 FWR_API fwr_status fwr_join(const fwr_join_params *params);
 
 #endif

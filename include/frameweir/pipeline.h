@@ -23,19 +23,19 @@ typedef struct fwr_pipeline_params {
     /* The most bytes that pools and decoders may take on the device, and again on the host.
      * Default: what the device has free. */
     size_t memory;
-    /* Frames that may wait between two stages, beside those at work. Default 1; on the CUDA device,
-     * more if they are below 1 MB. */
+    /* Frames that may wait between two stages, beside those being processed. Default 1; on the CUDA
+     * device, more if they are below 1 MB. */
     int depth;
     int priority; /* added to that of each job; see <frameweir/job.h> */
-    /* Room in each pool that only urgent jobs take. By default there is room for one if the caller
-     * makes the jobs and a sink takes them in any order. Setting it also tells the device to send
-     * long copies in pieces from the start, rather than from the first urgent job on. */
+    /* Buffers in each pool that are reserved for urgent jobs. By default there is one if the caller
+     * makes the jobs and a sink takes them in any order. Setting it also tells the device to split
+     * long copies into chunks from the start, rather than from the first urgent job on. */
     int urgent_jobs;
     int max_requests; /* that may be open at once, for decoders on demand; default 1024 */
     bool trace; /* time every step, on the device's own clock, for fwr_pipeline_write_trace() */
     char reserved[7];
     fwr_log log; /* default: the device's */
-    /* With work in hand and no progress for this long, the log is warned once, with what
+    /* With work pending and no progress for this long, the log is warned once, with what
      * fwr_pipeline_explain() says. Default 10 seconds; FWR_FOREVER for never. */
     fwr_timeout stall_after;
 } fwr_pipeline_params;
@@ -74,8 +74,8 @@ FWR_API void fwr_pipeline_abort(fwr_pipeline *pipeline);
  * never changes. Any thread; does not block. */
 FWR_API const char *fwr_pipeline_error(fwr_pipeline *pipeline);
 
-/* Aborts the pipeline if it still runs, and frees it with its ports and frames, those in the
- * caller's hands too. NULL is ignored. No other call on the pipeline may be under way or follow.
+/* Aborts the pipeline if it still runs, and frees it with its ports and frames, those that the
+ * caller holds too. NULL is ignored. No other call on the pipeline may be under way or follow.
  * Any thread but a stage's; blocks until the steps already running have ended, and the caller's
  * streams have done with the device frames that were submitted or released. */
 FWR_API void fwr_pipeline_destroy(fwr_pipeline *pipeline);
@@ -83,8 +83,8 @@ FWR_API void fwr_pipeline_destroy(fwr_pipeline *pipeline);
 /* What becomes of frames when a sink is slower than its source. */
 typedef enum fwr_drop_policy {
     FWR_DROP_NEVER = 0,  /* they wait, and in the end so does the source */
-    FWR_DROP_OLDEST = 1, /* the frame that has waited longest goes, for the least delay */
-    FWR_DROP_NEWEST = 2, /* the frame that arrives goes, and those that wait are kept */
+    FWR_DROP_OLDEST = 1, /* the frame that has waited longest is dropped, for low latency */
+    FWR_DROP_NEWEST = 2, /* the frame that arrives is dropped, and those that wait are kept */
 } fwr_drop_policy;
 
 #define FWR_MAX_DROPPING_SINKS 63 /* in a pipeline */
@@ -92,17 +92,17 @@ typedef enum fwr_drop_policy {
 typedef struct fwr_drop_params {
     size_t struct_size;
     fwr_drop_policy policy;
-    /* The most frames that are on their way to the sink, up to 1024. Default: those of 200 ms at
-     * its frame rate, from 2 to 48. */
+    /* The most frames that are in flight to the sink, up to 1024. Default: those of 200 ms at its
+     * frame rate, from 2 to 48. */
     int frames;
 } fwr_drop_params;
 
 #define fwr_drop_params(...) FWR_PARAMS(fwr_drop_params, __VA_ARGS__)
 
-/* Lets any sink lose frames rather than hold up the source and the other sinks. They are dropped
- * before the stages that serve only such sinks, which have buffers of their own, and are counted
- * in fwr_pipeline_counts(). The sink takes its frames in order. Once the input has ended, an output
- * or surface that takes nothing for a second loses the rest. A later call replaces this one.
+/* Lets any sink drop frames rather than hold up the source and the other sinks. They are dropped
+ * before the stages that serve only such sinks, which have buffers of their own, and are counted in
+ * fwr_pipeline_counts(). The sink takes its frames in order. Once the input has ended, an output or
+ * surface that takes nothing for a second loses the rest. A later call replaces this one.
  * The building thread; does not block. */
 FWR_API fwr_status fwr_set_drop(fwr_pipeline *pipeline, fwr_port *sink,
                                 const fwr_drop_params *params);
@@ -136,7 +136,7 @@ typedef struct fwr_link_params {
 
 #define fwr_link_params(...) FWR_PARAMS(fwr_link_params, __VA_ARGS__)
 
-/* A port that stands for one added later, so that a graph can be built in any order.
+/* A placeholder for a port that is added later, so that a graph can be built in any order.
  * The building thread; does not block. */
 FWR_API fwr_port *fwr_add_link(fwr_pipeline *pipeline, const fwr_link_params *params);
 

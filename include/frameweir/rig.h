@@ -1,9 +1,9 @@
-/* A rig says where each lens of a 360° camera looks, and how it bends light. It is read from one of
- * Hugin's .pto files, or made for an ideal pair of fisheyes.
+/* A rig holds the orientation, projection and distortion of each lens of a 360° camera. It is read
+ * from one of Hugin's .pto files, or made for an ideal pair of fisheyes.
  *
- * A rig never changes once made, so any number of threads may read it at once. It fits footage of
- * any resolution that has the shape of its own images. Lenses count from 0 here, as in the file,
- * and images from 1 in messages. */
+ * A rig never changes once made, so any number of threads may read it at once. It fits inputs of
+ * any resolution that have the aspect ratio of its own images. Lenses count from 0 here, as in the
+ * file, and images from 1 in messages. */
 #ifndef FRAMEWEIR_RIG_H
 #define FRAMEWEIR_RIG_H
 
@@ -11,13 +11,13 @@
 
 typedef struct fwr_rig fwr_rig;
 
-/* Reads a .pto file of up to 64 images and 16 MB into a rig, which the caller owns. What the file
- * asks for and frameweir leaves out goes to `log`, which may be NULL and is not kept. A broken file
- * gives FWR_ERR_INPUT, with its line in the message. Any thread; blocks on the file. */
+/* Reads a .pto file of up to 64 images and 16 MB into a rig, which the caller owns. Features of the
+ * file that frameweir ignores are reported to `log`, which may be NULL and is not kept. A broken
+ * file gives FWR_ERR_INPUT, with its line in the message. Any thread; blocks on the file. */
 FWR_API fwr_status fwr_rig_load(const char *path, const fwr_log *log, fwr_rig **rig);
 
-/* As fwr_rig_load(), from the text of such a file, which is not kept. File names count from the
- * current folder. Any thread; blocks while it looks for those files. */
+/* As fwr_rig_load(), from the text of such a file, which is not kept. File names are relative to
+ * the current folder. Any thread; blocks while it looks for those files. */
 FWR_API fwr_status fwr_rig_parse(const char *text, const fwr_log *log, fwr_rig **rig);
 
 typedef struct fwr_dual_fisheye_params {
@@ -43,7 +43,7 @@ FWR_API void fwr_rig_destroy(fwr_rig *rig);
 /* From 1 to 64; 0 for NULL. Any thread; does not block. */
 FWR_API int fwr_rig_lens_count(const fwr_rig *rig);
 
-/* The path of the file that a lens names, counted from the rig's folder. If that does not exist,
+/* The path of the file that a lens names, relative to the rig's folder. If that does not exist,
  * folders are dropped from the front of the name until it does, or until only the last part is
  * left. It is a local path, never a URL, and lenses with equal names have equal paths. NULL if the
  * lens names none. The rig owns the text. Any thread; does not block. */

@@ -18,7 +18,7 @@ typedef struct fwr_counts {
 FWR_API fwr_status fwr_pipeline_counts(fwr_pipeline *pipeline, const fwr_port *sink,
                                        fwr_counts *counts);
 
-/* The statistics as JSON: counts, each lane's busy share, latency percentiles and the bottleneck.
+/* The statistics as JSON: counts, each lane's utilisation, latency percentiles and the bottleneck.
  * The caller frees the text with fwr_free(); NULL on failure. Any thread; does not block. */
 FWR_API char *fwr_pipeline_stats(fwr_pipeline *pipeline);
 

@@ -1,4 +1,4 @@
-/* What every part of the API shares: results, time limits, params structs and the log. */
+/* What every part of the API shares: status codes, timeouts, params structs and the log. */
 #ifndef FRAMEWEIR_STATUS_H
 #define FRAMEWEIR_STATUS_H
 
@@ -33,7 +33,7 @@
 typedef enum fwr_status {
     FWR_OK = 0,
     FWR_END = 1,         /* there are no more frames */
-    FWR_TIMEOUT = 2,     /* the time limit passed; nothing changed, so the call may be repeated */
+    FWR_TIMEOUT = 2,     /* the timeout expired; nothing changed, so the call may be repeated */
     FWR_CANCELLED = 3,   /* the pipeline was aborted, or the job cancelled */
     FWR_DROPPED = 4,     /* the job missed its deadline, lacked an input, or met slow sinks */
     FWR_ERR_USAGE = 16,  /* the call or its arguments are wrong */
@@ -55,7 +55,7 @@ FWR_API const char *fwr_last_error(void);
 /* The library's version, such as "0.1.0". Static text. Any thread; does not block. */
 FWR_API const char *fwr_version(void);
 
-/* A time limit in nanoseconds. The macros take fractions too, as in FWR_SECONDS(0.5). */
+/* A timeout in nanoseconds. The macros take fractions too, as in FWR_SECONDS(0.5). */
 typedef int64_t fwr_timeout;
 
 #define FWR_FOREVER ((fwr_timeout)-1)
@@ -75,7 +75,7 @@ typedef enum fwr_log_level {
 
 /* Where messages go; the library itself never prints. `write` may be called from several threads at
  * once, with no lock held, and `line` has no newline. While it blocks, so does the stage or the
- * watch for stalls that called it. Errors are returned, not logged. */
+ * stall watchdog that called it. Errors are returned, not logged. */
 typedef struct fwr_log {
     void (*write)(void *user, fwr_log_level level, const char *line);
     void *user;

@@ -8,26 +8,27 @@
 
 /* What happens where several lenses see the same point. */
 typedef enum fwr_blend {
-    FWR_BLEND_AUTO = 0,    /* the best looking; now FWR_BLEND_MULTIBAND */
+    FWR_BLEND_AUTO = 0,    /* the best looking, which is FWR_BLEND_MULTIBAND */
     FWR_BLEND_NONE = 1,    /* each pixel from the lens whose edge is farthest */
     FWR_BLEND_FEATHER = 2, /* the lenses fade into each other around that seam */
-    /* The seam goes around what the lenses disagree on, such as near objects. Detail changes lens
-     * right at it, and coarser differences fade over up to 45 degrees. */
+    /* The seam is routed around parallax, such as that of near objects. High frequencies switch
+     * lens right at it, and lower ones are blended over up to 45 degrees. */
     FWR_BLEND_MULTIBAND = 3,
 } fwr_blend;
 
 /* The rig's exposure, white balance and vignetting are applied with any of these. */
 typedef enum fwr_exposure {
-    FWR_EXPOSURE_DEFAULT = 0, /* now FWR_EXPOSURE_AUTO */
+    FWR_EXPOSURE_DEFAULT = 0, /* FWR_EXPOSURE_AUTO */
     FWR_EXPOSURE_OFF = 1,
-    /* Measures the overlaps, and brings each lens's gain, colour and fall-off to those of the
-     * brightest. It follows a change within a second of the time stamps. */
+    /* Measures the overlaps, and matches each lens's gain, colour and vignetting to those of the
+     * brightest. It adapts to a change within a second, by the timestamps. */
     FWR_EXPOSURE_AUTO = 2,
 } fwr_exposure;
 
 typedef enum fwr_projection {
     FWR_PROJECTION_EQUIRECT = 0,
-    /* Faces right, left and up, over down, front and back, as the Spherical Video tags mean. */
+    /* Faces right, left and up, over down, front and back, as the Spherical Video metadata
+     * defines. */
     FWR_PROJECTION_CUBEMAP = 1,
     FWR_PROJECTION_RECTILINEAR = 2,   /* a flat view in which straight lines stay straight */
     FWR_PROJECTION_STEREOGRAPHIC = 3, /* a flat view of any width; looking down, a little planet */
@@ -38,7 +39,7 @@ typedef enum fwr_interpolation {
     FWR_INTERPOLATION_CUBIC = 1, /* Catmull-Rom: sharper, and slower */
 } fwr_interpolation;
 
-/* Where one frame looks. Degrees, as in fwr_stitch_params. */
+/* The view direction of one frame. Degrees, as in fwr_stitch_params. */
 typedef struct fwr_view {
     double yaw, pitch, roll;
     double fov; /* zero for the stitcher's own; only a flat view can have another */
@@ -47,11 +48,12 @@ typedef struct fwr_view {
 typedef struct fwr_stitch_params {
     size_t struct_size;
     const fwr_rig *rig; /* required; the caller may destroy it once the call returns */
-    /* Of the picture. Default: the rig's; with one side given, the other keeps the rig's shape. */
+    /* Of the picture. Default: the rig's; with one side given, the other keeps the rig's aspect
+     * ratio. */
     int width, height;
     fwr_pixel_format format; /* default: that of the first lens, but FWR_NV12 for FWR_P010 */
     fwr_blend blend;
-    /* Degrees by which the view turns, as a camera would: first to the right (yaw), then up
+    /* Degrees by which the view rotates, as a camera would: first to the right (yaw), then up
      * (pitch), then clockwise as seen from behind it (roll). So the centre of the picture shows
      * what the rig has at longitude `yaw` and latitude `pitch`. */
     double yaw, pitch, roll;
@@ -63,13 +65,13 @@ typedef struct fwr_stitch_params {
     double fov;
 
     /* Called before each frame, in order and with no lock held, to change the view that it would
-     * have had. `frame` is the first lens's, for its time stamp and tag, and `index` counts from 0.
+     * have had. `frame` is the first lens's, for its timestamp and tag, and `index` counts from 0.
      * Returns 0, or anything else to fail the pipeline. It implies `moving`. */
     int (*steer)(void *user, const fwr_image *frame, int64_t index, fwr_view *view);
     void *user;
     bool moving; /* frames may have views of their own; see fwr_frame_set_view() */
 
-    /* Reads each sample at one point even if the picture is much coarser than the lenses. */
+    /* No antialiasing, even if the picture's resolution is much lower than the lenses'. */
     bool allow_aliasing;
     char reserved[2];
 
@@ -80,8 +82,8 @@ typedef struct fwr_stitch_params {
 
 /* Adds a stitcher. `lenses` has a port for each lens of the rig, in its order; lenses side by side
  * in one picture repeat that port. A port may have another size than the rig says, if it has the
- * same shape. What no lens sees is black. Time stamps, sound and tags are those of the first port.
- * The pipeline owns the result. The building thread; does not block. */
+ * same aspect ratio. What no lens sees is black. Timestamps, audio and metadata are those of the
+ * first port. The pipeline owns the result. The building thread; does not block. */
 FWR_API fwr_port *fwr_add_stitch(fwr_pipeline *pipeline, fwr_port *const *lenses, int count,
                                  const fwr_stitch_params *params);
 

@@ -1,4 +1,4 @@
-/* A surface is an image that a graphics API and pipelines own in turns, without a host copy.
+/* A surface is an image that a graphics API and pipelines own alternately, without a host copy.
  *
  * It is handed over as a keyed mutex is: its holder releases it with a key, and it goes to whoever
  * acquires that key. A pipeline's stages acquire and release by themselves. Their wait is the
@@ -50,7 +50,7 @@ FWR_API fwr_status fwr_surface_release_unused(fwr_surface *surface, uint64_t key
  * set. It has no planes. Valid while the caller holds it. The holder; does not block. */
 FWR_API fwr_image *fwr_surface_image(fwr_surface *surface);
 
-/* Its place in the ring, from 0. The holder; does not block. */
+/* Its index in the ring, from 0. The holder; does not block. */
 FWR_API int fwr_surface_index(const fwr_surface *surface);
 
 /* The frames that a `newest` output has written to the ring and that nobody acquired.
@@ -74,9 +74,9 @@ FWR_API fwr_port *fwr_add_surface_input(fwr_pipeline *pipeline, fwr_ring *ring,
 typedef struct fwr_surface_output_params {
     size_t struct_size;
     uint64_t acquire_key, release_key; /* they must differ; if both are 0, they are 0 and 1 */
-    /* For a display: acquiring `release_key` gives the newest frame, and older ones are written
-     * over. The ring needs three surfaces or more; while the display holds one, the pipeline never
-     * waits. */
+    /* For a display: acquiring `release_key` gives the newest frame, and older ones are
+     * overwritten. The ring needs three surfaces or more; while the display holds one, the pipeline
+     * never waits. */
     bool newest;
     char reserved[7];
 } fwr_surface_output_params;

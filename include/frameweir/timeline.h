@@ -1,8 +1,8 @@
-/* A timeline is a rising counter that jobs, host threads and the caller's own streams signal and
+/* A timeline is a monotonic counter that jobs, host threads and the caller's own streams signal and
  * wait for, with or without a pipeline. Jobs name theirs in fwr_job_params.
  *
  * A wait may come before its signal exists. It is parked on the host: nothing spins or waits on the
- * card, so the signaller can still load its kernel, free memory or do anything else.
+ * GPU, so the signaller can still load its kernel, free memory or do anything else.
  *
  * Whoever declares a signal beforehand inherits the priority of those who wait for it. A
  * declaration that would close a cycle of waits is refused with FWR_ERR_DEADLOCK, and the cycle in
@@ -19,7 +19,7 @@
 typedef struct fwr_timeline_params {
     size_t struct_size;
     const char *name; /* for messages */
-    uint64_t value;   /* at first */
+    uint64_t value;   /* initial */
     /* The most stream signals, and again deferred launches, that may be open at once. Default 16.
      */
     int max_pending;
@@ -33,8 +33,8 @@ typedef struct fwr_timeline_params {
 FWR_API fwr_timeline *fwr_timeline_create(fwr_device *device, const fwr_timeline_params *params);
 
 /* Frees it. FWR_ERR_USAGE, and nothing happens, while anybody waits for it or has declared a
- * signal; signals that streams still owe are awaited. NULL is ignored. Any thread but the library's
- * own; blocks until those streams have got there. */
+ * signal; pending stream signals are awaited. NULL is ignored. Any thread but the library's own;
+ * blocks until those streams have reached them. */
 FWR_API fwr_status fwr_timeline_destroy(fwr_timeline *timeline);
 
 /* Any thread; does not block. */
@@ -49,7 +49,7 @@ FWR_API fwr_status fwr_timeline_signal_after(fwr_timeline *timeline, uint64_t va
 
 typedef struct fwr_wait_params {
     size_t struct_size;
-    int priority; /* lent to whoever will signal */
+    int priority; /* inherited by whoever will signal */
     int reserved;
     /* What this thread promises to signal once the wait is over. It is only a declaration, for the
      * length of the wait, so that a cycle through this thread is refused and priority passes on. */
@@ -76,7 +76,7 @@ typedef struct fwr_defer_params {
     void *user;
     void *stream;        /* the caller's own; passed to `launch` */
     fwr_timeout timeout; /* default: none */
-    int priority;        /* lent to whoever will signal */
+    int priority;        /* inherited by whoever will signal */
     int reserved;
     /* Given once the work that `launch` put on `stream` is complete. */
     const fwr_point *signals;

@@ -24,8 +24,8 @@ typedef struct fwr_vulkan_params {
 
 #define fwr_vulkan_params(...) FWR_PARAMS(fwr_vulkan_params, __VA_ARGS__)
 
-/* Finds the physical device to render on: the same card, or for the CPU device the first with
- * Vulkan 1.2. Reads only `get_proc_address` and `instance`. Any thread; does not block. */
+/* Finds the physical device to render on: the same GPU, or for the CPU device the first with Vulkan
+ * 1.2. Reads only `get_proc_address` and `instance`. Any thread; does not block. */
 FWR_API fwr_status fwr_vulkan_pick(fwr_device *device, const fwr_vulkan_params *vulkan,
                                    VkPhysicalDevice *physical_device);
 
@@ -41,7 +41,7 @@ FWR_API fwr_ring *fwr_vulkan_ring_create(fwr_device *device, const fwr_vulkan_pa
  * `signal_value` when it is done with the image. The ring owns both handles. */
 typedef struct fwr_vulkan_image {
     size_t struct_size;
-    VkImage image; /* in VK_IMAGE_LAYOUT_GENERAL whenever it changes hands */
+    VkImage image; /* in VK_IMAGE_LAYOUT_GENERAL whenever its owner changes */
     VkSemaphore semaphore;
     uint64_t wait_value, signal_value;
     VkFormat format;
