@@ -80,11 +80,11 @@ static void pump(driver *d) {
 
 static void request(driver *d, const load *l, fwr_flow *flow) {
     const uint64_t number = (uint64_t)flow->next_number;
-    const fwr_job_terms terms = {.priority = l->priorities ? (int)(nrand48(d->random) % 100) : 0,
-                                 .timelines = {.wait_count = l->chained,
-                                               .signal_count = l->chained,
-                                               .waits = {{&d->chain, number, true}},
-                                               .signals = {{&d->chain, number + 1, false}}}};
+    const fwr_job_args terms = {.priority = l->priorities ? (int)(nrand48(d->random) % 100) : 0,
+                                .timelines = {.wait_count = l->chained,
+                                              .signal_count = l->chained,
+                                              .waits = {{&d->chain, number, true}},
+                                              .signals = {{&d->chain, number + 1, false}}}};
     fwr_job *job;
 
     must(fwr_flow_request(flow, flow->next_number, &terms, &job));
@@ -98,8 +98,8 @@ static void serve(driver *d, const load *l, fwr_flow *flow) {
     while (l->requests && flow->unused_count > 0)
         request(d, l, flow);
 
-    if (!l->requests && fwr_node_can_lend(source, 0)) {
-        const int slot = fwr_node_lend(source, 0);
+    if (!l->requests && fwr_node_can_lease(source, 0)) {
+        const int slot = fwr_node_lease(source, 0);
 
         pump(d);
         must(fwr_node_submit(source, slot, NULL, &job));
@@ -111,7 +111,7 @@ static void serve(driver *d, const load *l, fwr_flow *flow) {
         const int slot = fwr_node_take(output, &job);
 
         pump(d);
-        fwr_node_give_back(output, slot);
+        fwr_node_release(output, slot);
         pump(d);
         d->delivered++;
     }

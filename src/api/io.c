@@ -113,7 +113,7 @@ fwr_status fwr_frame_set_values(fwr_frame *frame, const fwr_values *values) {
 }
 
 fwr_status fwr_submit_job(fwr_frame *frame, const fwr_job_params *params, fwr_job_id *job) {
-    fwr_job_terms terms;
+    fwr_job_args terms;
 
     FWR_TRY(check_borrowed(frame));
 
@@ -133,7 +133,7 @@ fwr_status fwr_submit(fwr_frame *frame) {
 
 fwr_status fwr_push_job(fwr_port *input, const fwr_image *given, const fwr_job_params *params,
                         fwr_timeout timeout, fwr_job_id *job) {
-    fwr_job_terms terms;
+    fwr_job_args terms;
     fwr_image image;
     fwr_frame *frame;
 

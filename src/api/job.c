@@ -14,7 +14,7 @@ fwr_status fwr_check_priority(int priority) {
 }
 
 fwr_status fwr_job_terms_of(const fwr_pipeline *p, const fwr_job_params *given,
-                            fwr_job_terms *terms) {
+                            fwr_job_args *terms) {
     fwr_job_params params;
 
     FWR_TRY(FWR_READ_PARAMS(&params, given));
@@ -39,7 +39,7 @@ static fwr_status sleep_for_jobs(fwr_pipeline *p, int64_t deadline, const char *
 }
 
 /* With the lock. */
-static fwr_status request(fwr_pipeline *p, int64_t index, const fwr_job_terms *terms,
+static fwr_status request(fwr_pipeline *p, int64_t index, const fwr_job_args *terms,
                           int64_t deadline, fwr_job_id *id) {
     fwr_job *job;
 
@@ -67,7 +67,7 @@ static fwr_status request(fwr_pipeline *p, int64_t index, const fwr_job_terms *t
 fwr_status fwr_request(fwr_pipeline *p, int64_t index, const fwr_job_params *params,
                        fwr_timeout timeout, fwr_job_id *job) {
     const int64_t deadline = fwr_deadline(timeout);
-    fwr_job_terms terms;
+    fwr_job_args terms;
 
     if (!p)
         return no_pipeline();
@@ -133,7 +133,7 @@ static fwr_status await_job(fwr_pipeline *p, fwr_job_id id, int64_t deadline) {
     fwr_job *job;
 
     while ((status = find(p, id, &job)) == FWR_OK) {
-        const fwr_mark *wait = fwr_participant_unmet_wait(&job->participant);
+        const fwr_sync_point *wait = fwr_participant_unmet_wait(&job->participant);
 
         /* Its fate is sealed, however long the steps that run may take. */
         if (job->outcome != FWR_OUTCOME_DELIVERED)

@@ -60,7 +60,7 @@ fwr_status fwr_timeline_signal(fwr_timeline *timeline, uint64_t value) {
 }
 
 fwr_status fwr_timeline_signal_after(fwr_timeline *timeline, uint64_t value, void *stream) {
-    fwr_participant_terms terms;
+    fwr_participant_args terms;
 
     FWR_TRY(check(timeline));
     FWR_TRY(fwr_participant_terms_of(timeline->device, NULL, 0, &(fwr_point){timeline, value}, 1,
@@ -70,7 +70,7 @@ fwr_status fwr_timeline_signal_after(fwr_timeline *timeline, uint64_t value, voi
 
 static fwr_status terms_of_wait(fwr_timeline *timeline, uint64_t value, int priority,
                                 const fwr_point *signals, size_t signal_count,
-                                fwr_participant_terms *terms) {
+                                fwr_participant_args *terms) {
     FWR_TRY(check(timeline));
     FWR_TRY(fwr_check_priority(priority));
     return fwr_participant_terms_of(timeline->device, &(fwr_point){timeline, value}, 1, signals,
@@ -81,7 +81,7 @@ fwr_status fwr_timeline_wait(fwr_timeline *timeline, uint64_t value, const fwr_w
                              fwr_timeout timeout) {
     const int64_t deadline = fwr_deadline(timeout);
     fwr_wait_params params;
-    fwr_participant_terms terms;
+    fwr_participant_args terms;
 
     FWR_TRY(FWR_READ_PARAMS(&params, given));
     FWR_TRY(FWR_CHECK_RESERVED(params.reserved));
@@ -93,7 +93,7 @@ fwr_status fwr_timeline_wait(fwr_timeline *timeline, uint64_t value, const fwr_w
 fwr_status fwr_timeline_defer(fwr_timeline *timeline, uint64_t value,
                               const fwr_defer_params *given) {
     fwr_defer_params params;
-    fwr_participant_terms terms;
+    fwr_participant_args terms;
 
     FWR_TRY(FWR_READ_PARAMS(&params, given));
     FWR_TRY(FWR_CHECK_RESERVED(params.reserved));

@@ -25,8 +25,8 @@ bool fwr_this_thread_launches(const fwr_participant *participant) {
 /* With the lock, on the thread that has the message. */
 static void end_promise(fwr_deferred_signal *promise, fwr_status status) {
     fwr_participant_fail(&promise->guest.participant, status, fwr_last_error());
-    fwr_participant_leave(promise->timeline->counter.sched, &promise->guest.participant,
-                          status == FWR_OK);
+    fwr_participant_unregister(promise->timeline->counter.sched, &promise->guest.participant,
+                               status == FWR_OK);
     promise->state = FWR_DEFERRED_FREE;
     fwr_wake_all(&promise->timeline->settled);
 }
@@ -145,7 +145,7 @@ void *fwr_timeline_main(void *arg) {
 
 /* With the lock. */
 static fwr_status enter(fwr_timeline *timeline, const fwr_defer_params *launch,
-                        const fwr_participant_terms *terms, fwr_deferred_signal **result) {
+                        const fwr_participant_args *terms, fwr_deferred_signal **result) {
     fwr_deferred_signal *promise = &timeline->promises[launch ? timeline->max_pending : 0];
     const fwr_deferred_signal *end = promise + timeline->max_pending;
 
@@ -157,9 +157,9 @@ static fwr_status enter(fwr_timeline *timeline, const fwr_defer_params *launch,
             "timeline \"%s\" has %d %s open already; try again later, or raise max_pending",
             timeline->name, timeline->max_pending, launch ? "deferred launches" : "stream signals");
 
-    FWR_TRY(fwr_participant_enter(timeline->counter.sched, &promise->guest.participant,
-                                  launch ? "a deferred launch" : "a stream",
-                                  launch ? launch->priority : 0, terms));
+    FWR_TRY(fwr_participant_register(timeline->counter.sched, &promise->guest.participant,
+                                     launch ? "a deferred launch" : "a stream",
+                                     launch ? launch->priority : 0, terms));
     promise->state = launch ? FWR_DEFERRED_PARKED : FWR_DEFERRED_DUE;
     *result = promise;
     if (!launch)
@@ -178,7 +178,7 @@ static fwr_status enter(fwr_timeline *timeline, const fwr_defer_params *launch,
 }
 
 fwr_status fwr_deferred_make(fwr_timeline *timeline, const fwr_defer_params *launch, void *stream,
-                             const fwr_participant_terms *terms) {
+                             const fwr_participant_args *terms) {
     fwr_executor *executor = timeline->device->executor;
     fwr_deferred_signal *promise;
 

@@ -205,7 +205,7 @@ void fwr_executor_check_device(fwr_executor *executor);
 void fwr_participant_fail(const fwr_participant *participant, fwr_status status, const char *cause);
 
 /* With the lock. Fails if a wait that is not over is in vain, because a signal was lost. */
-fwr_status fwr_wait_prospects(const fwr_mark *wait);
+fwr_status fwr_wait_prospects(const fwr_sync_point *wait);
 
 /* With the lock. Tells those who wait in vain; true if that has failed a pipeline. */
 bool fwr_executor_end_hopeless_waits(fwr_executor *executor);

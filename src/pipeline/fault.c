@@ -22,7 +22,7 @@ static void break_timeline(fwr_timeline *timeline, uint64_t value, fwr_status st
 void fwr_participant_fail(const fwr_participant *participant, fwr_status status,
                           const char *cause) {
     for (int i = 0; status >= FWR_ERR_USAGE && i < participant->signal_count; i++) {
-        const fwr_mark *signal = &participant->signals[i];
+        const fwr_sync_point *signal = &participant->signals[i];
 
         if (signal->counter)
             break_timeline(FWR_CONTAINER_OF(signal->counter, fwr_timeline, counter), signal->value,
@@ -30,14 +30,14 @@ void fwr_participant_fail(const fwr_participant *participant, fwr_status status,
     }
 }
 
-static bool is_hopeless(const fwr_mark *wait) {
+static bool is_hopeless(const fwr_sync_point *wait) {
     const fwr_timeline *timeline = FWR_CONTAINER_OF(wait->counter, fwr_timeline, counter);
 
-    return !fwr_mark_signaller(wait) &&
+    return !fwr_wait_signaller(wait) &&
            (timeline->lost_value > timeline->counter.value || timeline->device->executor->lost);
 }
 
-fwr_status fwr_wait_prospects(const fwr_mark *wait) {
+fwr_status fwr_wait_prospects(const fwr_sync_point *wait) {
     if (!is_hopeless(wait))
         return FWR_OK;
 
@@ -49,7 +49,7 @@ fwr_status fwr_wait_prospects(const fwr_mark *wait) {
                     broken ? timeline->cause : timeline->device->executor->loss);
 }
 
-static const fwr_mark *hopeless_wait(const fwr_participant *participant) {
+static const fwr_sync_point *hopeless_wait(const fwr_participant *participant) {
     for (int i = 0; i < participant->wait_count; i++) {
         if (participant->waits[i].counter && is_hopeless(&participant->waits[i]))
             return &participant->waits[i];
@@ -58,7 +58,7 @@ static const fwr_mark *hopeless_wait(const fwr_participant *participant) {
 }
 
 /* The message is another thread's business, so this one's stays as it is. */
-static void fail_waiting_job(fwr_job *job, const fwr_mark *wait) {
+static void fail_waiting_job(fwr_job *job, const fwr_sync_point *wait) {
     fwr_pipeline *p = job->flow->plan.user;
     char own[FWR_MESSAGE_SIZE];
 
@@ -81,7 +81,7 @@ bool fwr_executor_end_hopeless_waits(fwr_executor *executor) {
     }
 
     TAILQ_FOREACH(participant, &executor->sched.participants, link) {
-        const fwr_mark *wait = hopeless_wait(participant);
+        const fwr_sync_point *wait = hopeless_wait(participant);
 
         if (wait && participant->job) {
             fail_waiting_job(participant->job, wait);

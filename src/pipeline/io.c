@@ -13,7 +13,7 @@ static bool would_not_wait(fwr_exec_node *unit, int priority) {
     if (unit->pipeline->status != FWR_OK)
         return true;
     if (unit->plan.role == FWR_ROLE_PUSHED)
-        return unit->node->flow->closed || fwr_node_can_lend(unit->node, priority);
+        return unit->node->flow->closed || fwr_node_can_lease(unit->node, priority);
     return fwr_node_exhausted(unit->node) || fwr_node_can_take(unit->node);
 }
 
@@ -29,7 +29,7 @@ void fwr_endpoint_update(fwr_exec_node *unit) {
 
     /* An endpoint is busy while the pipeline waits for the caller: to fill it, or to empty it. */
     const bool waited_for =
-        pushed ? !p->flow->closed && fwr_node_has_room(unit->node)
+        pushed ? !p->flow->closed && fwr_node_has_free_slot(unit->node)
                : unit->node->next && fwr_node_obstacle(unit->node) != FWR_OBSTACLE_INPUT;
     fwr_meter_set(&unit->meter, p->executor->sched.now, waited_for);
     unit->lane_meter = unit->meter;
@@ -103,7 +103,7 @@ static fwr_status borrow(fwr_exec_node *input, int priority, fwr_timeout timeout
         return refuse_closed(input);
 
     const fwr_image blank = {0};
-    fwr_frame_lease *loan = lend(input, &input->last->pool, fwr_node_lend(input->node, priority));
+    fwr_frame_lease *loan = lend(input, &input->last->pool, fwr_node_lease(input->node, priority));
 
     fwr_image_copy_timestamp(&loan->frame.image, &blank);
     loan->priority = priority;
@@ -157,7 +157,7 @@ static void settle(fwr_frame_lease *loan, fwr_status status) {
         fwr_step_finished(loan->job, unit->node, 0,
                           status == FWR_OK ? FWR_RESULT_DONE : FWR_RESULT_FAILED);
     else
-        fwr_node_give_back(unit->node, loan->frame.slot);
+        fwr_node_release(unit->node, loan->frame.slot);
     loan->job = NULL;
     if (status != FWR_OK)
         fwr_pipeline_cancel_all(p);
@@ -227,7 +227,7 @@ static void hand_values(const fwr_frame_lease *loan, const fwr_job *job) {
 }
 
 /* With the lock. */
-static fwr_status join_job(fwr_frame_lease *loan, const fwr_job_terms *terms) {
+static fwr_status join_job(fwr_frame_lease *loan, const fwr_job_args *terms) {
     fwr_exec_node *input = loan->unit;
     const fwr_endpoint *endpoint = (const fwr_endpoint *)input->last->stage;
     fwr_image *image = &input->last->pool.frames[loan->frame.slot].image;
@@ -255,7 +255,7 @@ static fwr_status join_job(fwr_frame_lease *loan, const fwr_job_terms *terms) {
     return FWR_OK;
 }
 
-fwr_status fwr_lease_submit(fwr_frame_lease *loan, const fwr_job_terms *terms, fwr_job_id *job) {
+fwr_status fwr_lease_submit(fwr_frame_lease *loan, const fwr_job_args *terms, fwr_job_id *job) {
     fwr_executor *executor = loan->unit->pipeline->executor;
     bool marked;
     const fwr_status marking = mark_callers_stream(loan, &marked);

@@ -250,7 +250,7 @@ void fwr_pipeline_stage_finished(fwr_pipeline *pipeline);
 
 fwr_status fwr_lease_borrow(fwr_exec_node *input, int priority, fwr_timeout timeout,
                             fwr_frame **frame);
-fwr_status fwr_lease_submit(fwr_frame_lease *loan, const fwr_job_terms *terms, fwr_job_id *job);
+fwr_status fwr_lease_submit(fwr_frame_lease *loan, const fwr_job_args *terms, fwr_job_id *job);
 fwr_status fwr_lease_pull(fwr_exec_node *output, fwr_timeout timeout, fwr_frame **frame);
 void fwr_lease_release(fwr_frame_lease *loan);
 

@@ -12,10 +12,10 @@ enum {
     LONGEST_CHAIN = 6
 };
 
-_Static_assert(FWR_MAX_POINTS <= FWR_MAX_MARKS, "the scheduler holds every point of a job");
+_Static_assert(FWR_MAX_POINTS <= FWR_MAX_SYNC_POINTS, "the scheduler holds every point of a job");
 
 static fwr_status marks_of(const fwr_device *device, const fwr_point *points, size_t count,
-                           bool lends, fwr_mark_terms *marks) {
+                           bool donates, fwr_sync_point_args *marks) {
     if (count > FWR_MAX_POINTS || (count > 0 && !points))
         return fwr_fail(FWR_ERR_USAGE,
                         "give up to %d waits and as many signals, each with its array",
@@ -26,15 +26,16 @@ static fwr_status marks_of(const fwr_device *device, const fwr_point *points, si
             return fwr_fail(FWR_ERR_USAGE,
                             "a timeline is NULL or of another device; make it on the "
                             "device that uses it");
-        marks[i] = (fwr_mark_terms){&points[i].timeline->counter, points[i].value, lends};
+        marks[i] = (fwr_sync_point_args){&points[i].timeline->counter, points[i].value, donates};
     }
     return FWR_OK;
 }
 
 fwr_status fwr_participant_terms_of(const fwr_device *device, const fwr_point *waits,
                                     size_t wait_count, const fwr_point *signals,
-                                    size_t signal_count, bool lends, fwr_participant_terms *terms) {
-    FWR_TRY(marks_of(device, waits, wait_count, lends, terms->waits));
+                                    size_t signal_count, bool donates,
+                                    fwr_participant_args *terms) {
+    FWR_TRY(marks_of(device, waits, wait_count, donates, terms->waits));
     FWR_TRY(marks_of(device, signals, signal_count, false, terms->signals));
     terms->wait_count = (int)wait_count;
     terms->signal_count = (int)signal_count;
@@ -137,7 +138,7 @@ fwr_status fwr_timeline_overdue(const fwr_timeline *timeline, uint64_t value) {
         timeline->name, (unsigned long long)value, (unsigned long long)timeline->counter.value);
 }
 
-static bool wait_is_behind_this_thread(const fwr_mark *wait, int depth);
+static bool wait_is_behind_this_thread(const fwr_sync_point *wait, int depth);
 
 static bool is_behind_this_thread(const fwr_participant *participant, int depth) {
     if (fwr_this_thread_launches(participant) ||
@@ -154,8 +155,8 @@ static bool is_behind_this_thread(const fwr_participant *participant, int depth)
 
 /* Whether its very value is declared, and no signaller can get there before this thread's callback
  * returns. As in the search for cycles, any other value is taken to be the host's to signal. */
-static bool wait_is_behind_this_thread(const fwr_mark *wait, int depth) {
-    const fwr_mark *signal;
+static bool wait_is_behind_this_thread(const fwr_sync_point *wait, int depth) {
+    const fwr_sync_point *signal;
     bool any = false;
 
     TAILQ_FOREACH(signal, &wait->counter->signals, link) {
@@ -181,7 +182,7 @@ static void wake_waiter(fwr_external_waiter *guest) {
 /* With the lock. */
 static fwr_status sleep_until_ready(fwr_timeline *timeline, waiter *w, int64_t deadline) {
     fwr_executor *executor = timeline->device->executor;
-    const fwr_mark *wait = &w->guest.participant.waits[0];
+    const fwr_sync_point *wait = &w->guest.participant.waits[0];
 
     fwr_executor_dispatch(executor);
     while (w->guest.participant.unmet > 0) {
@@ -202,7 +203,7 @@ static fwr_status sleep_until_ready(fwr_timeline *timeline, waiter *w, int64_t d
 }
 
 fwr_status fwr_timeline_await(fwr_timeline *timeline, int priority,
-                              const fwr_participant_terms *terms, int64_t deadline) {
+                              const fwr_participant_args *terms, int64_t deadline) {
     fwr_device *device = timeline->device;
     fwr_executor *executor = device->executor;
     fwr_pipeline *own = fwr_this_thread_serves();
@@ -218,11 +219,11 @@ fwr_status fwr_timeline_await(fwr_timeline *timeline, int priority,
     fwr_device_retain(device);
     fwr_cond_init(&ready);
     fwr_executor_lock(executor);
-    fwr_status status = fwr_participant_enter(&executor->sched, &w.guest.participant,
-                                              "a waiting thread", priority, terms);
+    fwr_status status = fwr_participant_register(&executor->sched, &w.guest.participant,
+                                                 "a waiting thread", priority, terms);
     if (status == FWR_OK) {
         status = sleep_until_ready(timeline, &w, deadline);
-        fwr_participant_leave(&executor->sched, &w.guest.participant, false);
+        fwr_participant_unregister(&executor->sched, &w.guest.participant, false);
     }
     fwr_executor_unlock(executor);
     fwr_cond_destroy(&ready);

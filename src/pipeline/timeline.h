@@ -54,7 +54,7 @@ fwr_status fwr_timeline_close(fwr_timeline *timeline);
 
 /* Blocks until the one wait of `terms` is over. */
 fwr_status fwr_timeline_await(fwr_timeline *timeline, int priority,
-                              const fwr_participant_terms *terms, int64_t deadline);
+                              const fwr_participant_args *terms, int64_t deadline);
 
 /* Sets the message of a wait that timed out. With the lock. */
 fwr_status fwr_timeline_overdue(const fwr_timeline *timeline, uint64_t value);
@@ -68,11 +68,11 @@ bool fwr_this_thread_launches(const fwr_participant *participant);
 
 /* With a NULL `launch`, signals after the work now on `stream`. Neither is called with the lock. */
 fwr_status fwr_deferred_make(fwr_timeline *timeline, const fwr_defer_params *launch, void *stream,
-                             const fwr_participant_terms *terms);
+                             const fwr_participant_args *terms);
 
 /* Checks a caller's waits and signals, which must be on timelines of `device`. */
 fwr_status fwr_participant_terms_of(const fwr_device *device, const fwr_point *waits,
                                     size_t wait_count, const fwr_point *signals,
-                                    size_t signal_count, bool lends, fwr_participant_terms *terms);
+                                    size_t signal_count, bool donates, fwr_participant_args *terms);
 
 #endif

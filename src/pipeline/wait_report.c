@@ -25,7 +25,7 @@ static void explain_input(FILE *out, const fwr_node *node) {
     else if (node->next)
         fprintf(out, "waits for the caller to push the frame of job %lld",
                 (long long)node->next->number);
-    else if (fwr_node_can_lend(node, 0))
+    else if (fwr_node_can_lease(node, 0))
         fprintf(out, "waits for the caller to push");
     else
         fprintf(out, "is full");
@@ -178,11 +178,11 @@ static void explain_timelines(FILE *out, const fwr_flow *flow) {
     int count = 0;
 
     TAILQ_FOREACH(participant, &flow->sched->participants, link) {
-        const fwr_mark *wait = fwr_participant_unmet_wait(participant);
+        const fwr_sync_point *wait = fwr_participant_unmet_wait(participant);
         if (!wait || (participant->job && participant->job->flow != flow) || ++count > MOST_WAITS)
             continue;
 
-        const fwr_mark *signal = fwr_mark_signaller(wait);
+        const fwr_sync_point *signal = fwr_wait_signaller(wait);
         char waiter[96], signaller[96] = "nobody";
         fwr_participant_describe(participant, waiter, sizeof waiter);
         if (signal)

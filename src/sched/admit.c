@@ -41,7 +41,7 @@ static fwr_job *new_job(fwr_flow *flow, int64_t position) {
 static void forget_job(fwr_job *job) {
     fwr_flow *flow = job->flow;
 
-    fwr_participant_leave(flow->sched, &job->participant, false);
+    fwr_participant_unregister(flow->sched, &job->participant, false);
     TAILQ_REMOVE(&flow->waiting, job, link);
     TAILQ_INSERT_HEAD(&flow->unused, job, link);
     job->in_use = false;
@@ -102,7 +102,7 @@ void fwr_flow_feed(fwr_flow *flow) {
         go_live(new_job(flow, flow->next_number));
 }
 
-static fwr_status apply_terms(fwr_job *job, const fwr_job_terms *terms) {
+static fwr_status apply_terms(fwr_job *job, const fwr_job_args *terms) {
     fwr_sched *sched = job->flow->sched;
 
     /* A set that was cancelled while it formed only swallows its remaining frames. */
@@ -119,7 +119,7 @@ static fwr_status apply_terms(fwr_job *job, const fwr_job_terms *terms) {
     return FWR_OK;
 }
 
-static fwr_status open_job(fwr_flow *flow, int64_t position, const fwr_job_terms *terms,
+static fwr_status open_job(fwr_flow *flow, int64_t position, const fwr_job_args *terms,
                            fwr_job **result) {
     fwr_job *job = new_job(flow, position);
     const fwr_status status = apply_terms(job, terms);
@@ -137,14 +137,14 @@ static fwr_status open_job(fwr_flow *flow, int64_t position, const fwr_job_terms
     return FWR_OK;
 }
 
-fwr_status fwr_flow_request(fwr_flow *flow, int64_t position, const fwr_job_terms *terms,
+fwr_status fwr_flow_request(fwr_flow *flow, int64_t position, const fwr_job_args *terms,
                             fwr_job **job) {
     FWR_TRY(open_job(flow, position, terms, job));
     fwr_job_proceed(*job);
     return FWR_OK;
 }
 
-bool fwr_node_can_lend(const fwr_node *pushed, int priority) {
+bool fwr_node_can_lease(const fwr_node *pushed, int priority) {
     const fwr_flow *flow = pushed->flow;
     const bool urgent = priority + flow->plan.priority > 0;
     const int64_t places = flow->next_number - pushed->submitted + flow->unused_count;
@@ -154,13 +154,13 @@ bool fwr_node_can_lend(const fwr_node *pushed, int priority) {
            fwr_slot_free_for(pushed, urgent);
 }
 
-int fwr_node_lend(fwr_node *pushed, int priority) {
+int fwr_node_lease(fwr_node *pushed, int priority) {
     pushed->lent++;
     fwr_flow_touch(pushed->flow);
     return fwr_slot_take(pushed, pushed->borrowed++, priority + pushed->flow->plan.priority > 0);
 }
 
-fwr_status fwr_node_submit(fwr_node *pushed, int slot, const fwr_job_terms *terms,
+fwr_status fwr_node_submit(fwr_node *pushed, int slot, const fwr_job_args *terms,
                            fwr_job **result) {
     fwr_flow *flow = pushed->flow;
     fwr_job *job = pushed->next;

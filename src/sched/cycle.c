@@ -11,7 +11,7 @@
 #include <stdio.h>
 
 /* Who has declared the very value of a wait that is not over, or NULL. */
-static fwr_participant *promiser(const fwr_mark *wait) {
+static fwr_participant *promiser(const fwr_sync_point *wait) {
     fwr_participant *participant = wait->participant;
 
     if (wait->signaller && wait->signaller->value == wait->value)
@@ -27,7 +27,7 @@ static fwr_participant *promiser(const fwr_mark *wait) {
 /* The party that keeps this one from ending, or NULL; `*wait` is NULL if that is only by order.
  * Those that are known to end have been seen by search `ending`. */
 static fwr_participant *blocker(const fwr_participant *participant, uint64_t ending,
-                                const fwr_mark **wait) {
+                                const fwr_sync_point **wait) {
     for (int i = 0; i < participant->wait_count; i++) {
         *wait = &participant->waits[i];
         if ((*wait)->counter && (*wait)->counter->reach < (*wait)->value && promiser(*wait))
@@ -41,7 +41,7 @@ static fwr_participant *blocker(const fwr_participant *participant, uint64_t end
 
 /* Puts the party on the stack if it now turns out to end. */
 static void try_to_end(fwr_participant *participant, uint64_t ending, fwr_participant **stack) {
-    const fwr_mark *wait;
+    const fwr_sync_point *wait;
 
     if (participant->seen == ending || blocker(participant, ending, &wait))
         return;
@@ -61,7 +61,7 @@ static void follow(fwr_participant *stack, uint64_t ending) {
             try_to_end(&younger->participant, ending, &stack);
 
         for (int i = 0; i < participant->signal_count; i++) {
-            const fwr_mark *signal = &participant->signals[i], *wait;
+            const fwr_sync_point *signal = &participant->signals[i], *wait;
 
             if (signal->counter)
                 signal->counter->reach = FWR_MAX(signal->counter->reach, signal->value);
@@ -100,7 +100,7 @@ static fwr_status refuse(fwr_sched *sched, fwr_participant *participant, uint64_
 
     for (fwr_participant *next; participant->seen != told; participant = next) {
         char name[96], next_name[96];
-        const fwr_mark *wait;
+        const fwr_sync_point *wait;
 
         participant->seen = told;
         next = blocker(participant, ending, &wait);

@@ -91,7 +91,7 @@ void fwr_sched_rank(fwr_sched *sched);
 void fwr_participant_add(fwr_sched *sched, fwr_participant *participant, fwr_job *job,
                          int priority);
 fwr_status fwr_participant_declare(fwr_sched *sched, fwr_participant *participant,
-                                   const fwr_participant_terms *terms);
+                                   const fwr_participant_args *terms);
 void fwr_participant_drop_waits(fwr_participant *participant);
 void fwr_participant_end_signals(fwr_participant *participant, bool give);
 /* Whether a party that was not stopped waits for its signal, directly or through obliged jobs. */

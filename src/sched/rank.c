@@ -49,14 +49,15 @@ void fwr_participant_stop_lending(fwr_sched *sched, fwr_participant *participant
 }
 
 /* Those that the party lends its rank to; returns how many. */
-static int heirs_of(const fwr_participant *participant, fwr_participant *heirs[FWR_MAX_MARKS + 1]) {
+static int heirs_of(const fwr_participant *participant,
+                    fwr_participant *heirs[FWR_MAX_SYNC_POINTS + 1]) {
     fwr_job *older = fwr_job_older(participant->job);
     int count = 0;
 
     if (older)
         heirs[count++] = &older->participant;
     for (int i = 0; i < participant->wait_count; i++) {
-        if (participant->waits[i].signaller && participant->waits[i].lends)
+        if (participant->waits[i].signaller && participant->waits[i].donates)
             heirs[count++] = participant->waits[i].signaller->participant;
     }
     return count;
@@ -64,20 +65,20 @@ static int heirs_of(const fwr_participant *participant, fwr_participant *heirs[F
 
 static void inherit(fwr_participant *participant) {
     const fwr_job *younger = fwr_job_younger(participant->job);
-    const fwr_mark *wait;
+    const fwr_sync_point *wait;
 
     if (younger)
         participant->rank = FWR_MAX(participant->rank, younger->participant.rank);
     for (int i = 0; i < participant->signal_count; i++) {
         LIST_FOREACH(wait, &participant->signals[i].waiters, waiter_link) {
-            if (wait->lends)
+            if (wait->donates)
                 participant->rank = FWR_MAX(participant->rank, wait->participant->rank);
         }
     }
 }
 
 void fwr_sched_rank(fwr_sched *sched) {
-    fwr_participant *participant, *heirs[FWR_MAX_MARKS + 1];
+    fwr_participant *participant, *heirs[FWR_MAX_SYNC_POINTS + 1];
 
     TAILQ_FOREACH(participant, &sched->rank_dirty, doubt_link) {
         for (int i = heirs_of(participant, heirs) - 1; i >= 0; i--) {

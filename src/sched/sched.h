@@ -288,24 +288,24 @@ typedef enum fwr_step_result {
  */
 void fwr_step_finished(fwr_job *job, fwr_node *node, int channel, fwr_step_result result);
 
-typedef struct fwr_job_terms {
+typedef struct fwr_job_args {
     int priority;     /* above zero, with the flow's, is urgent */
     int64_t deadline; /* zero for none */
-    fwr_participant_terms timelines;
-} fwr_job_terms;
+    fwr_participant_args timelines;
+} fwr_job_args;
 
 /* Whether its pool has a slot for a job that is not urgent. */
-bool fwr_node_has_room(const fwr_node *node);
+bool fwr_node_has_free_slot(const fwr_node *node);
 
-bool fwr_node_can_lend(const fwr_node *pushed, int priority);
-int fwr_node_lend(fwr_node *pushed, int priority);
+bool fwr_node_can_lease(const fwr_node *pushed, int priority);
+int fwr_node_lease(fwr_node *pushed, int priority);
 
 /* Joins a lent slot to the oldest job that lacks this node's frame, in a flow that is not closed.
  * Fails if `terms` close a cycle, and then the slot is still lent. `terms` may be NULL. */
-fwr_status fwr_node_submit(fwr_node *pushed, int slot, const fwr_job_terms *terms, fwr_job **job);
+fwr_status fwr_node_submit(fwr_node *pushed, int slot, const fwr_job_args *terms, fwr_job **job);
 
 /* Makes a job in a flow on demand that is not closed and has an unused one. Fails likewise. */
-fwr_status fwr_flow_request(fwr_flow *flow, int64_t position, const fwr_job_terms *terms,
+fwr_status fwr_flow_request(fwr_flow *flow, int64_t position, const fwr_job_args *terms,
                             fwr_job **job);
 
 bool fwr_node_can_take(fwr_node *pulled);
@@ -317,7 +317,7 @@ int fwr_node_take(fwr_node *pulled, fwr_job **job);
 bool fwr_node_exhausted(const fwr_node *node);
 
 /* Ends a loan: of a pushed node's own slot, or of the input slot of a sink. */
-void fwr_node_give_back(fwr_node *node, int slot);
+void fwr_node_release(fwr_node *node, int slot);
 
 /* A node starts no new step while its gate is closed: it needs something from outside the flow. */
 void fwr_node_set_gate(fwr_node *node, bool open);

@@ -6,7 +6,7 @@ bool fwr_slot_free_for(const fwr_node *node, bool urgent) {
            (urgent || node->plain_slots < node->plan.slots - node->plan.urgent_slots);
 }
 
-bool fwr_node_has_room(const fwr_node *node) {
+bool fwr_node_has_free_slot(const fwr_node *node) {
     return fwr_slot_free_for(node, false);
 }
 
@@ -41,7 +41,7 @@ void fwr_slot_release(fwr_node *node, int slot) {
     node->plain_slots -= !node->slots[slot].urgent;
 }
 
-void fwr_node_give_back(fwr_node *node, int slot) {
+void fwr_node_release(fwr_node *node, int slot) {
     node->lent--;
     fwr_slot_release(node->plan.role == FWR_ROLE_PUSHED ? node : fwr_node_input(node, 0), slot);
     fwr_flow_touch(node->flow);

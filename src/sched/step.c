@@ -175,7 +175,7 @@ void fwr_job_settle(fwr_job *job) {
     if (job->open_steps > 0 || (job->kept_for_signal && !job->live))
         return;
 
-    fwr_participant_leave(flow->sched, &job->participant, false);
+    fwr_participant_unregister(flow->sched, &job->participant, false);
     TAILQ_REMOVE(job->live ? &flow->live : &flow->waiting, job, link);
     TAILQ_INSERT_TAIL(&flow->sched->ended, job, link);
     job->in_use = false;

@@ -19,14 +19,14 @@ static void announce(fwr_sched *sched, fwr_participant *participant) {
     TAILQ_INSERT_TAIL(list, participant, ready_link);
 }
 
-static void set_signaller(fwr_mark *wait, fwr_mark *signal) {
+static void set_signaller(fwr_sync_point *wait, fwr_sync_point *signal) {
     fwr_sched *sched = wait->counter->sched;
 
     if (wait->signaller) {
         fwr_participant *former = wait->signaller->participant;
 
         LIST_REMOVE(wait, waiter_link);
-        if (wait->lends && former->rank > former->priority)
+        if (wait->donates && former->rank > former->priority)
             fwr_participant_doubt(sched, former);
         if (former->job && former->job->kept_for_signal)
             announce(sched, former);
@@ -35,18 +35,19 @@ static void set_signaller(fwr_mark *wait, fwr_mark *signal) {
     wait->signaller = signal;
     if (signal) {
         LIST_INSERT_HEAD(&signal->waiters, wait, waiter_link);
-        if (wait->lends && wait->participant->rank > signal->participant->rank)
+        if (wait->donates && wait->participant->rank > signal->participant->rank)
             fwr_participant_doubt(sched, signal->participant);
     }
 }
 
-static bool is_nearer(const fwr_mark *wait, const fwr_mark *signal, const fwr_mark *than) {
+static bool is_nearer(const fwr_sync_point *wait, const fwr_sync_point *signal,
+                      const fwr_sync_point *than) {
     return signal->value >= wait->value && signal->participant != wait->participant &&
            (!than || signal->value < than->value);
 }
 
-static void find_signaller(fwr_mark *wait) {
-    fwr_mark *signal, *nearest = NULL;
+static void find_signaller(fwr_sync_point *wait) {
+    fwr_sync_point *signal, *nearest = NULL;
 
     TAILQ_FOREACH(signal, &wait->counter->signals, link) {
         if (is_nearer(wait, signal, nearest))
@@ -55,7 +56,7 @@ static void find_signaller(fwr_mark *wait) {
     set_signaller(wait, nearest);
 }
 
-static void end_wait(fwr_mark *wait) {
+static void end_wait(fwr_sync_point *wait) {
     if (!wait->counter)
         return;
     set_signaller(wait, NULL);
@@ -64,7 +65,7 @@ static void end_wait(fwr_mark *wait) {
     wait->participant->unmet--;
 }
 
-static void end_signal(fwr_mark *signal) {
+static void end_signal(fwr_sync_point *signal) {
     if (!signal->counter)
         return;
     TAILQ_REMOVE(&signal->counter->signals, signal, link);
@@ -78,7 +79,7 @@ void fwr_counter_raise(fwr_counter *counter, uint64_t value) {
         return;
     counter->value = value;
 
-    for (fwr_mark *wait = TAILQ_FIRST(&counter->waits), *next; wait; wait = next) {
+    for (fwr_sync_point *wait = TAILQ_FIRST(&counter->waits), *next; wait; wait = next) {
         next = TAILQ_NEXT(wait, link);
         if (wait->value > value)
             continue;
@@ -88,11 +89,11 @@ void fwr_counter_raise(fwr_counter *counter, uint64_t value) {
     }
 }
 
-const fwr_mark *fwr_mark_signaller(const fwr_mark *wait) {
+const fwr_sync_point *fwr_wait_signaller(const fwr_sync_point *wait) {
     return wait->signaller;
 }
 
-const fwr_mark *fwr_participant_unmet_wait(const fwr_participant *participant) {
+const fwr_sync_point *fwr_participant_unmet_wait(const fwr_participant *participant) {
     for (int i = 0; i < participant->wait_count; i++) {
         if (participant->waits[i].counter)
             return &participant->waits[i];
@@ -101,7 +102,7 @@ const fwr_mark *fwr_participant_unmet_wait(const fwr_participant *participant) {
 }
 
 bool fwr_participant_needed(fwr_sched *sched, fwr_participant *participant) {
-    const fwr_mark *wait;
+    const fwr_sync_point *wait;
 
     participant->seen = ++sched->searches;
     participant->next_seen = NULL;
@@ -142,26 +143,26 @@ void fwr_participant_add(fwr_sched *sched, fwr_participant *participant, fwr_job
         fwr_participant_doubt(sched, &older->participant);
 }
 
-static fwr_mark mark_of(fwr_participant *participant, const fwr_mark_terms *terms) {
-    return (fwr_mark){.counter = terms->counter,
-                      .value = terms->value,
-                      .lends = terms->lends,
-                      .participant = participant};
+static fwr_sync_point mark_of(fwr_participant *participant, const fwr_sync_point_args *terms) {
+    return (fwr_sync_point){.counter = terms->counter,
+                            .value = terms->value,
+                            .donates = terms->donates,
+                            .participant = participant};
 }
 
-static void add_marks(fwr_participant *participant, const fwr_participant_terms *terms) {
+static void add_marks(fwr_participant *participant, const fwr_participant_args *terms) {
     for (int i = 0; i < terms->wait_count; i++) {
         if (terms->waits[i].counter->value >= terms->waits[i].value)
             continue;
 
-        fwr_mark *wait = &participant->waits[participant->wait_count++];
+        fwr_sync_point *wait = &participant->waits[participant->wait_count++];
         *wait = mark_of(participant, &terms->waits[i]);
         TAILQ_INSERT_TAIL(&wait->counter->waits, wait, link);
         participant->unmet++;
         find_signaller(wait);
     }
     for (int i = 0; i < terms->signal_count; i++) {
-        fwr_mark *signal = &participant->signals[participant->signal_count++], *wait;
+        fwr_sync_point *signal = &participant->signals[participant->signal_count++], *wait;
 
         *signal = mark_of(participant, &terms->signals[i]);
         TAILQ_INSERT_TAIL(&signal->counter->signals, signal, link);
@@ -173,14 +174,15 @@ static void add_marks(fwr_participant *participant, const fwr_participant_terms 
 }
 
 fwr_status fwr_participant_declare(fwr_sched *sched, fwr_participant *participant,
-                                   const fwr_participant_terms *terms) {
+                                   const fwr_participant_args *terms) {
     const int waits = participant->wait_count, signals = participant->signal_count;
 
     if (terms->wait_count == 0 && terms->signal_count == 0)
         return FWR_OK;
-    if (waits + terms->wait_count > FWR_MAX_MARKS || signals + terms->signal_count > FWR_MAX_MARKS)
+    if (waits + terms->wait_count > FWR_MAX_SYNC_POINTS ||
+        signals + terms->signal_count > FWR_MAX_SYNC_POINTS)
         return fwr_fail(FWR_ERR_USAGE, "a job may wait for %d timelines and signal %d, no more",
-                        FWR_MAX_MARKS, FWR_MAX_MARKS);
+                        FWR_MAX_SYNC_POINTS, FWR_MAX_SYNC_POINTS);
 
     add_marks(participant, terms);
 
@@ -207,18 +209,19 @@ void fwr_participant_end_signals(fwr_participant *participant, bool give) {
     }
 }
 
-fwr_status fwr_participant_enter(fwr_sched *sched, fwr_participant *participant, const char *name,
-                                 int priority, const fwr_participant_terms *terms) {
+fwr_status fwr_participant_register(fwr_sched *sched, fwr_participant *participant,
+                                    const char *name, int priority,
+                                    const fwr_participant_args *terms) {
     fwr_participant_add(sched, participant, NULL, priority);
     participant->name = name;
 
     const fwr_status status = fwr_participant_declare(sched, participant, terms);
     if (status != FWR_OK)
-        fwr_participant_leave(sched, participant, false);
+        fwr_participant_unregister(sched, participant, false);
     return status;
 }
 
-void fwr_participant_leave(fwr_sched *sched, fwr_participant *participant, bool signal) {
+void fwr_participant_unregister(fwr_sched *sched, fwr_participant *participant, bool signal) {
     struct fwr_participant_list *list = participant->job ? &sched->to_review : &sched->ready;
 
     fwr_participant_drop_waits(participant);

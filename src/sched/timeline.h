@@ -11,7 +11,7 @@
 
 #include <sys/queue.h>
 
-#define FWR_MAX_MARKS 4 /* waits of one party, and signals */
+#define FWR_MAX_SYNC_POINTS 4 /* waits of one party, and signals */
 
 typedef struct fwr_sched fwr_sched;
 typedef struct fwr_job fwr_job;
@@ -19,25 +19,25 @@ typedef struct fwr_participant fwr_participant;
 typedef struct fwr_counter fwr_counter;
 
 /* A wait that is not over, or a signal that has not been given. */
-typedef struct fwr_mark {
+typedef struct fwr_sync_point {
     fwr_counter *counter; /* NULL once it is over */
     uint64_t value;
-    bool lends; /* a wait that passes its party's rank on */
+    bool donates; /* a wait that passes its party's rank on */
     fwr_participant *participant;
-    TAILQ_ENTRY(fwr_mark) link;
+    TAILQ_ENTRY(fwr_sync_point) link;
 
-    struct fwr_mark *signaller;    /* of a wait; see fwr_mark_signaller() */
-    LIST_HEAD(, fwr_mark) waiters; /* of a signal: the waits whose signaller it is */
-    LIST_ENTRY(fwr_mark) waiter_link;
-} fwr_mark;
+    struct fwr_sync_point *signaller;    /* of a wait; see fwr_wait_signaller() */
+    LIST_HEAD(, fwr_sync_point) waiters; /* of a signal: the waits whose signaller it is */
+    LIST_ENTRY(fwr_sync_point) waiter_link;
+} fwr_sync_point;
 
-TAILQ_HEAD(fwr_mark_list, fwr_mark);
+TAILQ_HEAD(fwr_sync_point_list, fwr_sync_point);
 
 struct fwr_counter {
     fwr_sched *sched;
     const char *name;
     uint64_t value;
-    struct fwr_mark_list waits, signals;
+    struct fwr_sync_point_list waits, signals;
     uint64_t reach; /* scratch of the search for cycles */
 };
 
@@ -47,7 +47,7 @@ struct fwr_participant {
     int priority;
     int rank; /* the highest priority of itself and all that depend on it */
 
-    fwr_mark waits[FWR_MAX_MARKS], signals[FWR_MAX_MARKS];
+    fwr_sync_point waits[FWR_MAX_SYNC_POINTS], signals[FWR_MAX_SYNC_POINTS];
     int wait_count, signal_count; /* declared */
     int unmet;                    /* waits that are not over */
 
@@ -61,16 +61,16 @@ struct fwr_participant {
 
 TAILQ_HEAD(fwr_participant_list, fwr_participant);
 
-typedef struct fwr_mark_terms {
+typedef struct fwr_sync_point_args {
     fwr_counter *counter;
     uint64_t value;
-    bool lends;
-} fwr_mark_terms;
+    bool donates;
+} fwr_sync_point_args;
 
-typedef struct fwr_participant_terms {
+typedef struct fwr_participant_args {
     int wait_count, signal_count;
-    fwr_mark_terms waits[FWR_MAX_MARKS], signals[FWR_MAX_MARKS];
-} fwr_participant_terms;
+    fwr_sync_point_args waits[FWR_MAX_SYNC_POINTS], signals[FWR_MAX_SYNC_POINTS];
+} fwr_participant_args;
 
 /* `name` outlives the counter, which may be forgotten once both its lists are empty. */
 void fwr_counter_init(fwr_counter *counter, fwr_sched *sched, const char *name, uint64_t value);
@@ -80,18 +80,19 @@ void fwr_counter_raise(fwr_counter *counter, uint64_t value);
 
 /* Enters a party of the caller's; fails, with the cycle in the message, if it could never end. If
  * `unmet` is not zero afterwards, FWR_COMMAND_PARTICIPANT_READY comes when it is. */
-fwr_status fwr_participant_enter(fwr_sched *sched, fwr_participant *participant, const char *name,
-                                 int priority, const fwr_participant_terms *terms);
+fwr_status fwr_participant_register(fwr_sched *sched, fwr_participant *participant,
+                                    const char *name, int priority,
+                                    const fwr_participant_args *terms);
 
 /* Removes it, and gives its signals if `signal`. */
-void fwr_participant_leave(fwr_sched *sched, fwr_participant *participant, bool signal);
+void fwr_participant_unregister(fwr_sched *sched, fwr_participant *participant, bool signal);
 
 /* The first wait that is not over, or NULL. */
-const fwr_mark *fwr_participant_unmet_wait(const fwr_participant *participant);
+const fwr_sync_point *fwr_participant_unmet_wait(const fwr_participant *participant);
 
 /* The lowest signal of another party that satisfies a wait, the first declared of equals; or NULL.
  */
-const fwr_mark *fwr_mark_signaller(const fwr_mark *wait);
+const fwr_sync_point *fwr_wait_signaller(const fwr_sync_point *wait);
 
 /* Writes "job 12", or the name of one of the caller's. */
 void fwr_participant_describe(const fwr_participant *participant, char *text, size_t size);

@@ -46,7 +46,7 @@ sched_mutant(kept_frames slots.c "node->kept_slots - 1" "1")
 sched_mutant(early_free step.c "if (node->plan.role == FWR_ROLE_PUSHED ||"
              "if (job->steps[i].progress == FWR_STEP_RUNNING ? release_inputs(job, node) : (void)0, \
               node->plan.role == FWR_ROLE_PUSHED ||")
-sched_mutant(timeline_inheritance rank.c "if (wait->lends)" "if (false)")
+sched_mutant(timeline_inheritance rank.c "if (wait->donates)" "if (false)")
 sched_mutant(order_inheritance rank.c "if (younger)" "if (false)")
 sched_mutant(lasting_rank rank.c "participant->rank = participant->priority"
              "participant->rank = FWR_MAX(participant->rank, participant->priority)")

@@ -66,7 +66,7 @@ void board_pump(board *b) {
     }
 }
 
-fwr_job *board_request(board *b, int64_t position, fwr_job_terms terms) {
+fwr_job *board_request(board *b, int64_t position, fwr_job_args terms) {
     fwr_job *job = NULL;
 
     assert_ok(fwr_flow_request(b->flow, position, &terms, &job));
@@ -98,7 +98,7 @@ int64_t board_pull(board *b) {
 
     const int slot = fwr_node_take(b->output, &job);
     const int64_t position = job->position;
-    fwr_node_give_back(b->output, slot);
+    fwr_node_release(b->output, slot);
     board_pump(b);
     return position;
 }

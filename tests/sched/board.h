@@ -38,7 +38,7 @@ void board_player(board *b, bool ordered);
 void board_pump(board *b);
 
 /* These pump. */
-fwr_job *board_request(board *b, int64_t position, fwr_job_terms terms);
+fwr_job *board_request(board *b, int64_t position, fwr_job_args terms);
 void board_finish(board *b, int running);
 void board_finish_all(board *b);
 

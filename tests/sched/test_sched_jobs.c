@@ -1,7 +1,7 @@
 /* Pools, cancels, deadlines and priorities, each in the smallest case that shows it. */
 #include "board.h"
 
-static const fwr_job_terms plain = {0}, urgent = {.priority = 1};
+static const fwr_job_args plain = {0}, urgent = {.priority = 1};
 
 static void a_pool_that_a_sink_could_empty_is_refused(void **state) {
     board *b = *state;
@@ -44,7 +44,7 @@ static void a_job_is_dropped_at_its_deadline(void **state) {
 
     board_player(b, true);
     board_request(b, 0, plain);
-    board_request(b, 1, (fwr_job_terms){.deadline = 100});
+    board_request(b, 1, (fwr_job_args){.deadline = 100});
     board_request(b, 2, plain);
 
     fwr_sched_advance(&b->sched, 99);
@@ -63,7 +63,7 @@ static void a_job_that_comes_after_its_deadline_starts_nothing(void **state) {
 
     board_player(b, true);
     fwr_sched_advance(&b->sched, 100);
-    board_request(b, 0, (fwr_job_terms){.deadline = 50});
+    board_request(b, 0, (fwr_job_args){.deadline = 50});
     assert_int_equal(b->starts, 0);
     assert_int_equal(b->ended[FWR_OUTCOME_DROPPED], 1);
 }

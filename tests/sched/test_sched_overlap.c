@@ -46,8 +46,8 @@ static void push_what_fits(board *b) {
     fwr_node *input = &b->flow->nodes[INPUT];
     fwr_job *job;
 
-    while (input->submitted < FRAMES && fwr_node_can_lend(input, 0)) {
-        assert_ok(fwr_node_submit(input, fwr_node_lend(input, 0), NULL, &job));
+    while (input->submitted < FRAMES && fwr_node_can_lease(input, 0)) {
+        assert_ok(fwr_node_submit(input, fwr_node_lease(input, 0), NULL, &job));
         fwr_step_finished(job, input, 0, FWR_RESULT_DONE);
         board_pump(b);
     }

@@ -2,12 +2,12 @@
 #include "board.h"
 
 /* Either counter may be NULL. */
-static fwr_job_terms terms(fwr_counter *wait, uint64_t awaited, fwr_counter *signal,
-                           uint64_t signalled) {
-    return (fwr_job_terms){.timelines = {.wait_count = wait != NULL,
-                                         .signal_count = signal != NULL,
-                                         .waits = {{wait, awaited, true}},
-                                         .signals = {{signal, signalled, false}}}};
+static fwr_job_args terms(fwr_counter *wait, uint64_t awaited, fwr_counter *signal,
+                          uint64_t signalled) {
+    return (fwr_job_args){.timelines = {.wait_count = wait != NULL,
+                                        .signal_count = signal != NULL,
+                                        .waits = {{wait, awaited, true}},
+                                        .signals = {{signal, signalled, false}}}};
 }
 
 static void cancel(board *b, fwr_job *job) {
@@ -44,7 +44,7 @@ static void jobs_may_take_turns_with_the_host_on_one_timeline(void **state) {
 
 static void a_cycle_is_refused_and_spelled_out(void **state) {
     board *b = *state;
-    const fwr_job_terms closing = terms(&b->b, 1, &b->a, 1), own = terms(&b->a, 7, &b->a, 7);
+    const fwr_job_args closing = terms(&b->b, 1, &b->a, 1), own = terms(&b->a, 7, &b->a, 7);
     fwr_job *job;
 
     board_player(b, false);
@@ -71,7 +71,7 @@ static void a_ring_that_another_signaller_opens_is_no_cycle(void **state) {
 
 static void a_rank_passes_down_a_chain_of_waits_and_goes_with_its_lender(void **state) {
     board *b = *state;
-    fwr_job_terms urgent = terms(&b->b, 1, NULL, 0);
+    fwr_job_args urgent = terms(&b->b, 1, NULL, 0);
 
     urgent.priority = 9;
     board_player(b, false);

@@ -6,25 +6,25 @@ int sim_some_priority(sim *s) {
 }
 
 /* Values just ahead of the counters make waits and signals meet often. */
-static int invent_marks(sim *s, fwr_mark_terms *marks) {
+static int invent_marks(sim *s, fwr_sync_point_args *marks) {
     int count = 0;
 
-    while (count < FWR_MAX_MARKS / 2 && sim_chance(s, count ? 25 : 60)) {
+    while (count < FWR_MAX_SYNC_POINTS / 2 && sim_chance(s, count ? 25 : 60)) {
         fwr_counter *counter = &s->counters[sim_between(s, 0, SIM_COUNTERS - 1)];
         const int ahead = sim_chance(s, 5) ? 0 : sim_between(s, 1, 3);
 
-        marks[count++] = (fwr_mark_terms){counter, counter->value + ahead, sim_chance(s, 90)};
+        marks[count++] = (fwr_sync_point_args){counter, counter->value + ahead, sim_chance(s, 90)};
     }
     return count;
 }
 
-void sim_invent_timelines(sim *s, fwr_participant_terms *terms) {
+void sim_invent_timelines(sim *s, fwr_participant_args *terms) {
     terms->wait_count = invent_marks(s, terms->waits);
     terms->signal_count = invent_marks(s, terms->signals);
 }
 
-static fwr_job_terms invent_terms(sim *s, int priority) {
-    fwr_job_terms terms = {.priority = priority};
+static fwr_job_args invent_terms(sim *s, int priority) {
+    fwr_job_args terms = {.priority = priority};
 
     if (sim_chance(s, s->odds.deadline))
         terms.deadline = s->now + (sim_chance(s, 10) ? 0 : sim_between(s, 1, 300));
@@ -40,7 +40,7 @@ void sim_set_priority(sim *s, sim_job *job, int priority) {
 }
 
 /* Tells the model of terms that the scheduler has answered with `status`. */
-static void judge_terms(sim *s, sim_job *job, const fwr_job_terms *terms, fwr_status status) {
+static void judge_terms(sim *s, sim_job *job, const fwr_job_args *terms, fwr_status status) {
     const sim_participant before = job->participant;
 
     SIM_TRACE(s, JOB " has priority %d and deadline %lld%s", JOB_OF(job), terms->priority,
@@ -65,7 +65,7 @@ static void judge_terms(sim *s, sim_job *job, const fwr_job_terms *terms, fwr_st
 
 /* `unused` is the entry that the scheduler used, or tried to. */
 static sim_job *open_job(sim *s, sim_flow *flow, fwr_job *unused, int64_t position,
-                         const fwr_job_terms *terms, fwr_status status) {
+                         const fwr_job_args *terms, fwr_status status) {
     sim_job *job = model_add_job(s, flow, unused, position);
 
     judge_terms(s, job, terms, status);
@@ -78,7 +78,7 @@ static sim_job *open_job(sim *s, sim_flow *flow, fwr_job *unused, int64_t positi
 }
 
 static void request(sim *s, sim_flow *flow) {
-    const fwr_job_terms terms = invent_terms(s, sim_some_priority(s));
+    const fwr_job_args terms = invent_terms(s, sim_some_priority(s));
     const int64_t position = sim_between(s, 0, flow->nodes[0].frames);
     fwr_job *unused = TAILQ_FIRST(&flow->real->unused), *real;
 
@@ -97,7 +97,7 @@ sim_job *sim_set_that_lacks(const sim_flow *flow, unsigned nodes) {
 
 static void submit(sim *s, sim_node *node, int held) {
     sim_flow *flow = node->flow;
-    const fwr_job_terms terms = invent_terms(s, node->held_priority[held]);
+    const fwr_job_args terms = invent_terms(s, node->held_priority[held]);
     const int slot = node->held[held];
     sim_job *job = sim_set_that_lacks(flow, node->bit);
     fwr_job *unused = TAILQ_FIRST(&flow->real->unused), *real;
@@ -123,7 +123,7 @@ static void submit(sim *s, sim_node *node, int held) {
 }
 
 static void borrow(sim *s, sim_node *node, int priority) {
-    const int slot = fwr_node_lend(node->real, priority);
+    const int slot = fwr_node_lease(node->real, priority);
 
     SIM_TRACE(s, NODE " lends slot %d", NODE_OF(node), slot);
     model_take_slot(s, node, slot, NULL, priority + node->flow->plan.priority > 0);
@@ -137,9 +137,9 @@ static void borrow(sim *s, sim_node *node, int priority) {
 static bool push(sim *s, sim_node *node) {
     int priority = sim_some_priority(s);
 
-    if (!fwr_node_can_lend(node->real, priority))
+    if (!fwr_node_can_lease(node->real, priority))
         priority = 0;
-    if (node->frames > 0 && fwr_node_can_lend(node->real, priority) &&
+    if (node->frames > 0 && fwr_node_can_lease(node->real, priority) &&
         (node->hoards || node->held_count == 0)) {
         borrow(s, node, priority);
         return true;
@@ -275,7 +275,7 @@ void sim_guest_leaves(sim *s, sim_guest *guest, bool signal) {
     }
     model_remove_participant(s, &guest->participant);
     guest->present = false;
-    fwr_participant_leave(&s->sched, &guest->real, signal);
+    fwr_participant_unregister(&s->sched, &guest->real, signal);
 }
 
 static bool a_ready_guest_leaves(sim *s) {

@@ -243,7 +243,7 @@ static bool check_lending(const sim *s, const sim_node *node, bool urgent) {
     const bool can = !flow->closed && node->lent < places &&
                      node->lent < node->plan.keeps + (urgent ? node->plan.urgent_slots : 0) &&
                      has_slot(node, &use, urgent, true);
-    SIM_CHECK(s, fwr_node_can_lend(node->real, urgent - flow->plan.priority) == can,
+    SIM_CHECK(s, fwr_node_can_lease(node->real, urgent - flow->plan.priority) == can,
               NODE " should%s lend to %s job", NODE_OF(node), can ? "" : " not",
               urgent ? "an urgent" : "a plain");
     return can;

@@ -3,11 +3,11 @@
 
 static void guest_enters(sim *s, sim_guest *guest) {
     const int priority = sim_some_priority(s);
-    fwr_participant_terms terms;
+    fwr_participant_args terms;
 
     sim_invent_timelines(s, &terms);
     const fwr_status status =
-        fwr_participant_enter(&s->sched, &guest->real, "a guest", priority, &terms);
+        fwr_participant_register(&s->sched, &guest->real, "a guest", priority, &terms);
     SIM_TRACE(s, "guest %d enters with priority %d%s", (int)(guest - s->guests), priority,
               status == FWR_OK ? "" : ", and is refused");
 

@@ -17,14 +17,14 @@ void model_remove_participant(sim *s, const sim_participant *participant) {
     s->ranks_stale = true;
 }
 
-static sim_mark declare(sim *s, const char *verb, const fwr_mark_terms *terms) {
+static sim_mark declare(sim *s, const char *verb, const fwr_sync_point_args *terms) {
     SIM_TRACE(s, "  and %s %s = %llu%s", verb, terms->counter->name,
-              (unsigned long long)terms->value, terms->lends ? "" : ", lending nothing");
+              (unsigned long long)terms->value, terms->donates ? "" : ", lending nothing");
     s->ranks_stale = true;
-    return (sim_mark){terms->counter, terms->value, terms->lends, s->declarations++};
+    return (sim_mark){terms->counter, terms->value, terms->donates, s->declarations++};
 }
 
-void model_declare(sim *s, sim_participant *participant, const fwr_participant_terms *terms) {
+void model_declare(sim *s, sim_participant *participant, const fwr_participant_args *terms) {
     s->earlier_declarations = s->declarations;
     for (int i = 0; i < terms->wait_count; i++) {
         if (terms->waits[i].value > s->values[terms->waits[i].counter - s->counters])
@@ -155,8 +155,9 @@ static void lend(const sim *s, sim_participant *participant, int rank) {
     participant->rank = rank;
 
     for (int i = 0; i < participant->wait_count; i++) {
-        sim_participant *heir =
-            participant->waits[i].lends ? signaller(s, participant, &participant->waits[i]) : NULL;
+        sim_participant *heir = participant->waits[i].donates
+                                    ? signaller(s, participant, &participant->waits[i])
+                                    : NULL;
 
         if (heir)
             lend(s, heir, rank);

@@ -36,7 +36,7 @@ typedef struct sim_job sim_job;
 typedef struct sim_mark {
     const fwr_counter *counter;
     uint64_t value;
-    bool lends;
+    bool donates;
     int declared; /* counts all declarations */
 } sim_mark;
 
@@ -45,7 +45,7 @@ typedef struct sim_participant {
     const fwr_participant *real;
     int priority, rank;
     int wait_count, signal_count;
-    sim_mark waits[FWR_MAX_MARKS], signals[FWR_MAX_MARKS];
+    sim_mark waits[FWR_MAX_SYNC_POINTS], signals[FWR_MAX_SYNC_POINTS];
     bool found; /* scratch of searches */
 } sim_participant;
 
@@ -229,7 +229,7 @@ void sim_set_gate(sim *s, sim_node *node, bool open);
 void sim_abort(sim *s, sim_flow *flow);
 
 int sim_some_priority(sim *s);
-void sim_invent_timelines(sim *s, fwr_participant_terms *terms);
+void sim_invent_timelines(sim *s, fwr_participant_args *terms);
 void sim_set_priority(sim *s, sim_job *job, int priority);
 sim_job *sim_set_that_lacks(const sim_flow *flow, unsigned nodes);
 void sim_close_flow(sim *s, sim_flow *flow);
@@ -271,7 +271,7 @@ void check_isolation(sim *s, const sim_flow *flow);
 
 void model_add_participant(sim *s, sim_participant *participant);
 void model_remove_participant(sim *s, const sim_participant *participant);
-void model_declare(sim *s, sim_participant *participant, const fwr_participant_terms *terms);
+void model_declare(sim *s, sim_participant *participant, const fwr_participant_args *terms);
 
 /* Checks each rise of a counter that the model was not told of, and forgets waits that are over. */
 void model_observe_counters(sim *s);

@@ -24,7 +24,7 @@ void sim_give_back(sim *s, sim_node *node, int held) {
     node->held_priority[held] = node->held_priority[node->held_count];
     node->lent--;
     pool->slots[slot].loans--;
-    fwr_node_give_back(node->real, slot);
+    fwr_node_release(node->real, slot);
 }
 
 void sim_set_gate(sim *s, sim_node *node, bool open) {
