@@ -23,7 +23,7 @@ static fwr_raster raster_of(const fwr_image *image, const fwr_format *format, in
 }
 
 /* `first` is the same lens's image of the first frame. */
-static fwr_status take_photo(const fwr_image *given, const fwr_image *first, fwr_photo *photo) {
+static fwr_status take_photo(const fwr_image *given, const fwr_image *first, fwr_pyramid *photo) {
     fwr_format format = {given->width, given->height, given->format, {0}};
     fwr_image image = *given;
 
@@ -45,19 +45,19 @@ static fwr_status take_photo(const fwr_image *given, const fwr_image *first, fwr
     return FWR_OK;
 }
 
-static fwr_status fill_album(const fwr_image *images, fwr_pyramid *album) {
+static fwr_status fill_album(const fwr_image *images, fwr_pyramid_set *album) {
     const int count = album->frames * album->lenses;
 
-    album->photos = calloc((size_t)count, sizeof *album->photos);
-    if (!album->photos)
+    album->pyramids = calloc((size_t)count, sizeof *album->pyramids);
+    if (!album->pyramids)
         return fwr_out_of_memory();
     for (int i = 0; i < count; i++)
-        FWR_TRY(take_photo(&images[i], &images[i % album->lenses], &album->photos[i]));
-    return fwr_pyramid_reduce(album);
+        FWR_TRY(take_photo(&images[i], &images[i % album->lenses], &album->pyramids[i]));
+    return fwr_pyramid_set_build(album);
 }
 
 /* The caller frees the album and both rigs in any case. */
-static fwr_status calibrate(const fwr_calibrate_params *p, fwr_pyramid *album, fwr_rig **rough,
+static fwr_status calibrate(const fwr_calibrate_params *p, fwr_pyramid_set *album, fwr_rig **rough,
                             fwr_rig **rig, fwr_calibration *result) {
     fwr_calibration found = {.struct_size = sizeof found};
     fwr_lens_source footage[FWR_RIG_MAX_LENSES];
@@ -86,11 +86,11 @@ fwr_status fwr_rig_calibrate(const fwr_calibrate_params *params, fwr_rig **rig,
         return fwr_fail(FWR_ERR_USAGE, "calibration cannot take %d frames; give from 1 to %d",
                         p.frames, FWR_MAX_CALIBRATION_FRAMES);
 
-    fwr_pyramid album = {.frames = FWR_MAX(p.frames, 1), .lenses = p.rig->lens_count};
+    fwr_pyramid_set album = {.frames = FWR_MAX(p.frames, 1), .lenses = p.rig->lens_count};
     fwr_rig *rough = NULL, *fitted = NULL;
     const fwr_status status = calibrate(&p, &album, &rough, &fitted, result);
 
-    fwr_pyramid_destroy(&album);
+    fwr_pyramid_set_destroy(&album);
     fwr_rig_destroy(rough);
     if (status == FWR_OK)
         *rig = fitted;

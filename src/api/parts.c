@@ -16,15 +16,15 @@ static void add_crop(fwr_bytes *numbers, const fwr_crop *crop) {
 }
 
 static void add_lens(fwr_bytes *numbers, const fwr_lens *l) {
-    const fwr_lens_light *light = &l->light;
+    const fwr_lens_photometry *photometry = &l->photometry;
 
     ADD_NUMBERS(numbers, l->width, l->height, l->type, l->fov, l->yaw, l->pitch, l->roll, l->a,
                 l->b, l->c, l->shift_x, l->shift_y, l->shear_x, l->shear_y);
     add_crop(numbers, &l->crop);
-    ADD_NUMBERS(numbers, light->exposure, light->red, light->blue, light->vignetting_x,
-                light->vignetting_y, light->vignetting_mode);
-    fwr_bytes_add(numbers, light->vignetting, sizeof light->vignetting);
-    fwr_bytes_add(numbers, light->response, sizeof light->response);
+    ADD_NUMBERS(numbers, photometry->exposure, photometry->red, photometry->blue,
+                photometry->vignetting_x, photometry->vignetting_y, photometry->vignetting_mode);
+    fwr_bytes_add(numbers, photometry->vignetting, sizeof photometry->vignetting);
+    fwr_bytes_add(numbers, photometry->response, sizeof photometry->response);
 }
 
 /* All of it that bears on the pictures, which the names of its files do not. */

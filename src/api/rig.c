@@ -105,7 +105,7 @@ fwr_status fwr_rig_dual_fisheye(const fwr_dual_fisheye_params *params, fwr_rig *
             .shift_x = shift_x,
             .shift_y = shift_y,
             .crop = {true, left, left + side, top, top + side},
-            .light = FWR_NEUTRAL_LIGHT,
+            .photometry = FWR_NEUTRAL_PHOTOMETRY,
         };
     }
     (*rig)->lens_count = 2;

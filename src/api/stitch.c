@@ -69,7 +69,7 @@ static fwr_pixel_format source_pixel(fwr_port *const *lenses, int count) {
         if (chroma_density(format_of(lenses[i])->pixel) > chroma_density(richest))
             richest = format_of(lenses[i])->pixel;
     }
-    if (fwr_stitch_takes(richest))
+    if (fwr_stitch_supports(richest))
         return richest;
     return chroma_density(richest) == 4   ? FWR_I444
            : chroma_density(richest) == 2 ? FWR_I422
@@ -81,7 +81,7 @@ static fwr_pixel_format picture_pixel(fwr_pixel_format source, fwr_pixel_format 
     if (source == FWR_GRAY8 || source == FWR_P010 ||
         chroma_density(wanted) < chroma_density(source))
         return source;
-    if (fwr_stitch_takes(wanted))
+    if (fwr_stitch_supports(wanted))
         return wanted;
     return chroma_density(wanted) == 4 ? FWR_I444 : source;
 }
@@ -149,7 +149,7 @@ static fwr_status add_fitted(fwr_pipeline *pipeline, fwr_port **lenses, fwr_rig 
                 : fwr_stitch_create(fwr_graph_device(pipeline), &desc, &stage));
     FWR_TRY(fwr_blend_wrap(&(fwr_blend_desc){.rig = rig,
                                              .source = &source,
-                                             .reach = desc.reach,
+                                             .filter_margin = desc.filter_margin,
                                              .multiband = params->blend == FWR_BLEND_MULTIBAND,
                                              .exposure = params->exposure == FWR_EXPOSURE_AUTO},
                            &stage));

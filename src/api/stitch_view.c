@@ -93,7 +93,7 @@ static fwr_status shrink_lenses(fwr_pipeline *pipeline, fwr_port **lenses, fwr_r
         if (factor < 1) {
             footage[i] = shrunk(&rig->lenses[i], factor);
             FWR_TRY(scale_port(pipeline, lenses, rig->lens_count, i, &footage[i]));
-            desc->reach = SCALE_REACH;
+            desc->filter_margin = SCALE_REACH;
         }
 
         const fwr_format *format = &fwr_port_video(lenses[i])->format;
@@ -111,7 +111,7 @@ static fwr_status shrink_lenses(fwr_pipeline *pipeline, fwr_port **lenses, fwr_r
 fwr_status fwr_stitch_plan_reads(fwr_pipeline *pipeline, fwr_port **lenses, fwr_rig *rig,
                                  const fwr_stitch_params *params, fwr_stitch_desc *desc) {
     desc->cubic = params->interpolation == FWR_INTERPOLATION_CUBIC;
-    desc->reach = desc->cubic ? CUBIC_REACH : 0;
+    desc->filter_margin = desc->cubic ? CUBIC_REACH : 0;
     desc->moving = params->moving || params->steer;
     desc->fov = params->fov ? params->fov : fwr_window_fov(&desc->window);
     desc->steer = params->steer;
@@ -124,7 +124,7 @@ fwr_status fwr_stitch_plan_reads(fwr_pipeline *pipeline, fwr_port **lenses, fwr_
     if (!desc->filtered)
         FWR_TRY(shrink_lenses(pipeline, lenses, rig, desc));
 
-    const double limit = desc->reach == SCALE_REACH ? COARSEST_SCALED : COARSEST;
+    const double limit = desc->filter_margin == SCALE_REACH ? COARSEST_SCALED : COARSEST;
     for (int i = 0; i < rig->lens_count; i++)
         desc->filtered = desc->filtered || aliases(&rig->lenses[i], &desc->window, limit);
     return FWR_OK;

@@ -17,7 +17,7 @@
 #define FWR_FAR 1e6F
 
 /* Pixels from a point to the farthest centre that a bilinear read there takes in, rounded up. */
-#define FWR_BILINEAR_REACH 1.5F
+#define FWR_BILINEAR_RADIUS 1.5F
 
 /* Pixels by which a lens may be stretched to meet another; see seam.h. */
 #define FWR_LENS_RIM 4.0F
@@ -63,25 +63,25 @@ typedef struct fwr_lens_model {
     /* Past these the projection or the radial terms fold back on themselves. */
     float max_angle, max_ideal_radius, max_radius;
     /* No ray that is farther from the axis than this angle has anything to do with the lens. */
-    float horizon;
+    float cull_angle;
 
     fwr_lens_area area[2]; /* for luma and for chroma */
-    float reach;           /* pixels by which those are narrowed, for reads wider than bilinear */
+    float filter_margin;   /* pixels by which those are narrowed, for reads wider than bilinear */
     fwr_lens_masks excluded, included;
 } fwr_lens_model;
 
 /* Unlike fminf() and fmaxf(), these are one instruction on every host. */
-FWR_INLINE float fwr_least(float a, float b) {
+FWR_INLINE float fwr_minf(float a, float b) {
     return a < b ? a : b;
 }
 
-FWR_INLINE float fwr_most(float a, float b) {
+FWR_INLINE float fwr_maxf(float a, float b) {
     return a > b ? a : b;
 }
 
 /* Where two lenses only just meet, each must be stretched over what both have been narrowed by. */
 FWR_INLINE float fwr_lens_rim(const fwr_lens_model *lens) {
-    return FWR_LENS_RIM + 2 * lens->reach;
+    return FWR_LENS_RIM + 2 * lens->filter_margin;
 }
 
 FWR_INLINE float fwr_length(float x, float y) {
@@ -133,7 +133,7 @@ FWR_INLINE bool fwr_lens_project(const fwr_lens_model *lens, fwr_ray rig_ray, fw
         x = lens->focal * atan2f(ray.x, ray.z);
         y = lens->focal * atan2f(ray.y, fwr_length(ray.x, ray.z));
     } else {
-        const float sine = fwr_most(fwr_length(ray.x, ray.y), 1e-12F);
+        const float sine = fwr_maxf(fwr_length(ray.x, ray.y), 1e-12F);
         const float angle = atan2f(sine, ray.z);
 
         if (angle >= lens->max_angle)
@@ -171,16 +171,16 @@ FWR_INLINE float fwr_polygons_distance(const float *polygon, int count, fwr_xy p
             const float bx = polygon[0] - p.x, by = polygon[1] - p.y;
             const float dx = bx - ax, dy = by - ay;
             const float along = -(ax * dx + ay * dy) / (dx * dx + dy * dy + 1e-12F);
-            const float t = fwr_least(fwr_most(along, 0), 1);
+            const float t = fwr_minf(fwr_maxf(along, 0), 1);
             const float x = ax + t * dx, y = ay + t * dy;
 
-            nearest = fwr_least(nearest, x * x + y * y);
+            nearest = fwr_minf(nearest, x * x + y * y);
             if ((ay > 0) != (by > 0) && (ax * dy > ay * dx) == (by > 0))
                 winding += by > 0 ? 1 : -1;
             ax = bx;
             ay = by;
         }
-        distance = fwr_least(distance, winding ? -sqrtf(nearest) : sqrtf(nearest));
+        distance = fwr_minf(distance, winding ? -sqrtf(nearest) : sqrtf(nearest));
     }
     return distance;
 }
@@ -189,38 +189,38 @@ FWR_INLINE float fwr_polygons_distance(const float *polygon, int count, fwr_xy p
  */
 FWR_INLINE float fwr_masks_distance(const fwr_lens_masks *masks, const float *data, fwr_xy p) {
     const float last = FWR_MASK_NODES - 1.001F;
-    const float x = fwr_least(fwr_most(p.x / masks->cell, 0), last);
-    const float y = fwr_least(fwr_most(p.y / masks->cell, 0), last);
+    const float x = fwr_minf(fwr_maxf(p.x / masks->cell, 0), last);
+    const float y = fwr_minf(fwr_maxf(p.y / masks->cell, 0), last);
     const float *above = data + masks->table + (int)y * FWR_MASK_NODES + (int)x;
     const float *below = above + FWR_MASK_NODES;
     const float fx = x - (float)(int)x, fy = y - (float)(int)y;
     const float top = above[0] + fx * (above[1] - above[0]);
     const float distance = top + fy * (below[0] + fx * (below[1] - below[0]) - top);
 
-    if (fabsf(distance) > masks->cell + FWR_BILINEAR_REACH)
+    if (fabsf(distance) > masks->cell + FWR_BILINEAR_RADIUS)
         return distance;
     return fwr_polygons_distance(data + masks->polygons, masks->count, p);
 }
 
 /* Pixels from a point to the edge of the area, negative outside. */
 FWR_INLINE float fwr_area_margin(const fwr_lens_area *area, fwr_xy p) {
-    const float across = fwr_least(p.x - area->left, area->right - p.x);
-    const float down = fwr_least(p.y - area->top, area->bottom - p.y);
+    const float across = fwr_minf(p.x - area->left, area->right - p.x);
+    const float down = fwr_minf(p.y - area->top, area->bottom - p.y);
     const float around = area->radius - fwr_length(p.x - area->centre.x, p.y - area->centre.y);
 
-    return fwr_least(fwr_least(across, down), around);
+    return fwr_minf(fwr_minf(across, down), around);
 }
 
 /* The point itself, or if it is outside the area, one on its edge. */
-FWR_INLINE fwr_xy fwr_area_hold(const fwr_lens_area *area, fwr_xy p) {
+FWR_INLINE fwr_xy fwr_area_clamp(const fwr_lens_area *area, fwr_xy p) {
     const float distance = fwr_length(p.x - area->centre.x, p.y - area->centre.y);
 
     if (distance > area->radius) {
         p.x = area->centre.x + (p.x - area->centre.x) * area->radius / distance;
         p.y = area->centre.y + (p.y - area->centre.y) * area->radius / distance;
     }
-    p.x = fwr_least(fwr_most(p.x, area->left), area->right);
-    p.y = fwr_least(fwr_most(p.y, area->top), area->bottom);
+    p.x = fwr_minf(fwr_maxf(p.x, area->left), area->right);
+    p.y = fwr_minf(fwr_maxf(p.y, area->top), area->bottom);
     return p;
 }
 
@@ -235,13 +235,13 @@ FWR_INLINE float fwr_lens_margin(const fwr_lens_model *lens, const float *mask_d
         const float radius = fwr_length((x - lens->shear.x * y) * unshear - lens->shift.x,
                                         (y - lens->shear.y * x) * unshear - lens->shift.y);
 
-        margin = fwr_least(margin, lens->max_radius - radius);
+        margin = fwr_minf(margin, lens->max_radius - radius);
     }
     if (lens->excluded.count) {
-        const float clear =
-            fwr_masks_distance(&lens->excluded, mask_data, p) - FWR_BILINEAR_REACH - lens->reach;
+        const float clear = fwr_masks_distance(&lens->excluded, mask_data, p) -
+                            FWR_BILINEAR_RADIUS - lens->filter_margin;
 
-        margin = fwr_least(margin, clear > 0 ? clear : clear - fwr_lens_rim(lens));
+        margin = fwr_minf(margin, clear > 0 ? clear : clear - fwr_lens_rim(lens));
     }
     return margin;
 }

@@ -6,13 +6,14 @@
 /* Pixels by which a ray that was found may miss its point. */
 #define TOLERANCE 0.05
 
-fwr_optics fwr_optics_of(const fwr_lens *lens) {
-    return (fwr_optics){.lens = *lens,
-                        .focal = fwr_lens_focal(lens),
-                        .to_rig = fwr_rotation_by(lens->yaw, lens->pitch, lens->roll)};
+fwr_lens_inverse fwr_lens_inverse_of(const fwr_lens *lens) {
+    return (fwr_lens_inverse){.lens = *lens,
+                              .focal = fwr_lens_focal(lens),
+                              .to_rig =
+                                  fwr_rotation_from_euler(lens->yaw, lens->pitch, lens->roll)};
 }
 
-static void read_angles(fwr_optics *optics) {
+static void read_angles(fwr_lens_inverse *optics) {
     double(*m)[3] = optics->to_rig.row;
     const double level = hypot(m[1][0], m[1][1]);
     /* Straight up or down, yaw and roll are one turn. */
@@ -24,13 +25,13 @@ static void read_angles(fwr_optics *optics) {
     optics->lens.roll = upright ? 0 : atan2(m[1][0], m[1][1]) / FWR_RADIANS(1);
 }
 
-void fwr_optics_turn(fwr_optics *optics, const double turn[3]) {
+void fwr_lens_inverse_rotate(fwr_lens_inverse *optics, const double turn[3]) {
     const double angle = sqrt(turn[0] * turn[0] + turn[1] * turn[1] + turn[2] * turn[2]);
     if (angle == 0)
         return;
 
     const double k[3] = {turn[0] / angle, turn[1] / angle, turn[2] / angle};
-    const fwr_exact_rotation before = optics->to_rig;
+    const fwr_rotation_double before = optics->to_rig;
     const double(*m)[3] = before.row;
 
     for (int column = 0; column < 3; column++) {
@@ -102,7 +103,7 @@ static double angle_at(fwr_lens_type type, double radius) {
     }
 }
 
-double fwr_optics_ray(const fwr_optics *optics, fwr_xy point, double ray[3]) {
+double fwr_lens_unproject(const fwr_lens_inverse *optics, fwr_xy point, double ray[3]) {
     const fwr_lens *lens = &optics->lens;
     const double g = lens->shear_x / lens->height, t = lens->shear_y / lens->width;
     const double u = point.x - lens->width / 2.0, v = point.y - lens->height / 2.0;

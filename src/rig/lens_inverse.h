@@ -4,21 +4,21 @@
 
 #include "rig/ray.h"
 
-typedef struct fwr_optics {
+typedef struct fwr_lens_inverse {
     fwr_lens lens; /* its angles are not used, and its pointers not owned */
     double focal;
-    fwr_exact_rotation to_rig;
-} fwr_optics;
+    fwr_rotation_double to_rig;
+} fwr_lens_inverse;
 
-fwr_optics fwr_optics_of(const fwr_lens *lens);
+fwr_lens_inverse fwr_lens_inverse_of(const fwr_lens *lens);
 
 /* Turns the lens around the rig's axis `turn`, whose length is the angle in radians, and sets its
  * yaw, pitch and roll to match. */
-void fwr_optics_turn(fwr_optics *optics, const double turn[3]);
+void fwr_lens_inverse_rotate(fwr_lens_inverse *optics, const double turn[3]);
 
 /* Finds the rig's ray that the lens draws at a point, and returns how many pixels from its axis an
  * ideal lens would draw that. If no ray is drawn there, it gives a near one and returns INFINITY.
  */
-double fwr_optics_ray(const fwr_optics *optics, fwr_xy point, double ray[3]);
+double fwr_lens_unproject(const fwr_lens_inverse *optics, fwr_xy point, double ray[3]);
 
 #endif

@@ -4,7 +4,7 @@
 
 #include "rig/lens.h"
 
-static inline fwr_ray fwr_exec_node_ray(fwr_ray ray) {
+static inline fwr_ray fwr_normalize(fwr_ray ray) {
     const float scale = 1 / sqrtf(fwr_dot(ray, ray));
 
     return (fwr_ray){ray.x * scale, ray.y * scale, ray.z * scale};
@@ -23,19 +23,19 @@ static inline fwr_ray fwr_lattice_ray(int index, int count) {
 }
 
 /* A fwr_rotation in double precision. */
-typedef struct fwr_exact_rotation {
+typedef struct fwr_rotation_double {
     double row[3][3];
-} fwr_exact_rotation;
+} fwr_rotation_double;
 
 /* From the frame of a camera that has turned by these degrees, to the frame that it turned in. */
-static inline fwr_exact_rotation fwr_rotation_by(double yaw, double pitch, double roll) {
+static inline fwr_rotation_double fwr_rotation_from_euler(double yaw, double pitch, double roll) {
     const double cy = cos(FWR_RADIANS(yaw)), sy = sin(FWR_RADIANS(yaw));
     const double cp = cos(FWR_RADIANS(pitch)), sp = sin(FWR_RADIANS(pitch));
     const double cr = cos(FWR_RADIANS(roll)), sr = sin(FWR_RADIANS(roll));
 
-    return (fwr_exact_rotation){{{cy * cr + sy * sp * sr, sy * sp * cr - cy * sr, sy * cp},
-                                 {cp * sr, cp * cr, -sp},
-                                 {cy * sp * sr - sy * cr, sy * sr + cy * sp * cr, cy * cp}}};
+    return (fwr_rotation_double){{{cy * cr + sy * sp * sr, sy * sp * cr - cy * sr, sy * cp},
+                                  {cp * sr, cp * cr, -sp},
+                                  {cy * sp * sr - sy * cr, sy * sr + cy * sp * cr, cy * cp}}};
 }
 
 #endif

@@ -138,8 +138,8 @@ static void scale_lens(fwr_rig *rig, int index, const fwr_lens_source *footage) 
     lens->shift_y *= y;
     lens->shear_x *= x;
     lens->shear_y *= y;
-    lens->light.vignetting_x *= x;
-    lens->light.vignetting_y *= y;
+    lens->photometry.vignetting_x *= x;
+    lens->photometry.vignetting_y *= y;
     lens->crop.left *= x;
     lens->crop.right *= x;
     lens->crop.top *= y;

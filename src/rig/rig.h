@@ -43,13 +43,13 @@ typedef struct fwr_mask {
     double (*points)[2];
 } fwr_mask;
 
-typedef struct fwr_lens_light {
+typedef struct fwr_lens_photometry {
     double exposure, red, blue;        /* Eev, Er, Eb */
     double vignetting[4];              /* Va to Vd */
     double vignetting_x, vignetting_y; /* Vx, Vy */
     int vignetting_mode;               /* Vm */
     double response[5];                /* Ra to Re */
-} fwr_lens_light;
+} fwr_lens_photometry;
 
 typedef struct fwr_lens {
     int width, height;
@@ -60,7 +60,7 @@ typedef struct fwr_lens {
     double shift_x, shift_y; /* d, e */
     double shear_x, shear_y; /* g, t */
     fwr_crop crop;
-    fwr_lens_light light;
+    fwr_lens_photometry photometry;
     char *file; /* as written; NULL if none */
     char *path; /* where that file is; see fwr_rig_lens_file() */
     int line;   /* in the rig file; 0 if the rig was not read from one */
@@ -116,7 +116,7 @@ const char *fwr_lens_type_name(int type);
 const char *fwr_panorama_type_name(int type);
 
 /* The values that change nothing, as an image line with no light fields has them. */
-#define FWR_NEUTRAL_LIGHT \
-    ((fwr_lens_light){.red = 1, .blue = 1, .vignetting = {1}, .vignetting_mode = 5})
+#define FWR_NEUTRAL_PHOTOMETRY \
+    ((fwr_lens_photometry){.red = 1, .blue = 1, .vignetting = {1}, .vignetting_mode = 5})
 
 #endif

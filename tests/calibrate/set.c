@@ -40,10 +40,11 @@ static double noise(const double ray[3], double frequency, int seed) {
     return sum;
 }
 
-static double world(const fwr_optics *optics, int lens, fwr_xy p, const set_options *options) {
+static double world(const fwr_lens_inverse *optics, int lens, fwr_xy p,
+                    const set_options *options) {
     double ray[3];
 
-    fwr_optics_ray(optics, p, ray);
+    fwr_lens_unproject(optics, p, ray);
     if (options->blank || (options->only && ray[0] < cos(FWR_RADIANS(options->only))))
         return 120;
     if (lens == 1 && ray[1] > 0.7)
@@ -53,7 +54,7 @@ static double world(const fwr_optics *optics, int lens, fwr_xy p, const set_opti
 
 static void film_lens(const fwr_rig *rig, int index, const set_options *options, fwr_image *image) {
     const fwr_lens *lens = &rig->lenses[index];
-    const fwr_optics optics = fwr_optics_of(lens);
+    const fwr_lens_inverse optics = fwr_lens_inverse_of(lens);
     const fwr_circle circle = fwr_lens_circle(lens);
     uint8_t *luma = image->data[0], *blue = luma + (size_t)image->width * (size_t)image->height;
     uint64_t random = (uint64_t)index + 1;
@@ -111,11 +112,11 @@ double set_error(const fwr_rig *truth, const fwr_rig *rig) {
         RAYS = 8000
     };
     static double errors[RAYS * FWR_RIG_MAX_LENSES];
-    fwr_scene known, tried;
+    fwr_geometry known, tried;
     int count = 0;
 
-    assert_ok(fwr_scene_create(&(fwr_scene_params){.rig = truth}, &known));
-    assert_ok(fwr_scene_create(&(fwr_scene_params){.rig = rig}, &tried));
+    assert_ok(fwr_geometry_create(&(fwr_geometry_params){.rig = truth}, &known));
+    assert_ok(fwr_geometry_create(&(fwr_geometry_params){.rig = rig}, &tried));
     for (int i = 0; i < RAYS; i++) {
         const fwr_ray ray = fwr_lattice_ray(i, RAYS);
         int seen = 0;
@@ -131,8 +132,8 @@ double set_error(const fwr_rig *truth, const fwr_rig *rig) {
         }
         count += seen > 1 ? seen : 0;
     }
-    fwr_scene_destroy(&known);
-    fwr_scene_destroy(&tried);
+    fwr_geometry_destroy(&known);
+    fwr_geometry_destroy(&tried);
 
     assert_true(count > 100);
     return fwr_quantile(errors, count, 0.5);

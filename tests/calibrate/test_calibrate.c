@@ -109,7 +109,7 @@ static void coloured_rim_and_housing_are_cropped_away(void **state) {
 
         assert_recovers(&s, ROUGH_PAIR(212), 1);
         for (int i = 0; i < 2; i++)
-            assert_in_range(fwr_lens_circle(&s.rig->lenses[i]).radius - FWR_BILINEAR_REACH,
+            assert_in_range(fwr_lens_circle(&s.rig->lenses[i]).radius - FWR_BILINEAR_RADIUS,
                             298 - 15, 298 - 9);
         wrap(&s);
     }
@@ -203,23 +203,23 @@ static void rays_of_every_lens_type_project_back_to_their_points(void **state) {
         fwr_rig *rig = set_rig(test_text("i w800 h600 f%d v120 y40 p-70 r15 a0.01 b-0.03 c0.02 "
                                          "d9 e-7 g5 t-3\n",
                                          types[i]));
-        fwr_optics optics = fwr_optics_of(rig->lenses);
-        fwr_scene scene;
+        fwr_lens_inverse optics = fwr_lens_inverse_of(rig->lenses);
+        fwr_geometry scene;
 
-        fwr_optics_turn(&optics, (double[]){0.3, -0.2, 0.1});
+        fwr_lens_inverse_rotate(&optics, (double[]){0.3, -0.2, 0.1});
         rig->lenses[0] = optics.lens;
-        assert_ok(fwr_scene_create(&(fwr_scene_params){.rig = rig}, &scene));
+        assert_ok(fwr_geometry_create(&(fwr_geometry_params){.rig = rig}, &scene));
         for (int k = 0; k < 25; k++) {
             const int column = k % 5, row = k / 5;
             const fwr_xy point = {100 + 150.0F * column, 80 + 110.0F * row};
             double ray[3];
             fwr_xy back;
 
-            fwr_optics_ray(&optics, point, ray);
+            fwr_lens_unproject(&optics, point, ray);
             assert_true(fwr_lens_project(scene.lenses, (fwr_ray){ray[0], ray[1], ray[2]}, &back));
             assert_true(fwr_length(back.x - point.x, back.y - point.y) < 0.01F);
         }
-        fwr_scene_destroy(&scene);
+        fwr_geometry_destroy(&scene);
         fwr_rig_destroy(rig);
     }
 }

@@ -80,7 +80,7 @@ static double correlation(const sums *s) {
 }
 
 /* False unless both rigs have the ray in held-out sectors of both lenses, and inside the crops. */
-static bool look_up(const fwr_scene scenes[2], const fwr_image images[2], fwr_ray ray,
+static bool look_up(const fwr_geometry scenes[2], const fwr_image images[2], fwr_ray ray,
                     double seen[2][2]) {
     for (int i = 0; i < 4; i++) {
         const fwr_lens_model *lens = &scenes[i / 2].lenses[i % 2];
@@ -92,14 +92,14 @@ static bool look_up(const fwr_scene scenes[2], const fwr_image images[2], fwr_ra
         if (!fwr_lens_project(lens, ray, &p) || fwr_area_margin(lens->area, p) < 0 ||
             !is_held_out(image, p))
             return false;
-        seen[i / 2][i % 2] = fwr_raster_at(&luma, p);
+        seen[i / 2][i % 2] = fwr_raster_sample(&luma, p);
     }
     return true;
 }
 
 /* The correlation of the lenses within 3 degrees of the seam, for each rig: over all of it, and as
  * the mean of tiles of 2 degrees, which only fine detail can raise. */
-static void judge(const fwr_scene scenes[2], const fwr_image images[2], double whole[2],
+static void judge(const fwr_geometry scenes[2], const fwr_image images[2], double whole[2],
                   double tiled[2]) {
     sums all[2] = {0};
     int tiles = 0;
@@ -139,7 +139,7 @@ static void compare_with_hugin(const char *front, const char *back, const char *
     const fwr_image images[2] = {load(front), load(back)};
     double whole[2], tiled[2] = {0, 0};
     fwr_rig *ideal, *rigs[2];
-    fwr_scene scenes[2];
+    fwr_geometry scenes[2];
 
     assert_ok(fwr_rig_dual_fisheye(fwr_dual_fisheye_params(.fov = 190, .width = images[0].width,
                                                            .height = images[0].height, .images = 2),
@@ -149,13 +149,13 @@ static void compare_with_hugin(const char *front, const char *back, const char *
     assert_ok(fwr_rig_load(test_shared(given), NULL, &rigs[1]));
 
     for (int i = 0; i < 2; i++)
-        assert_ok(fwr_scene_create(&(fwr_scene_params){.rig = rigs[i]}, &scenes[i]));
+        assert_ok(fwr_geometry_create(&(fwr_geometry_params){.rig = rigs[i]}, &scenes[i]));
     judge(scenes, images, whole, tiled);
     print_message("%s: correlation %.4f against %.4f; in tiles %.4f against %.4f\n", front,
                   whole[0], whole[1], tiled[0], tiled[1]);
 
     for (int i = 0; i < 2; i++) {
-        fwr_scene_destroy(&scenes[i]);
+        fwr_geometry_destroy(&scenes[i]);
         fwr_rig_destroy(rigs[i]);
         free(images[i].data[0]);
         free(shown[i].data[0]);

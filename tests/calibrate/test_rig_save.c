@@ -24,31 +24,31 @@ static void assert_same_numbers(const double *a, const double *b, int count) {
         assert_true(fabs(a[i] - b[i]) < 1e-9);
 }
 
-#define NUMBERS(l)                       \
-    ((double[]){(l)->width,              \
-                (l)->height,             \
-                (l)->type,               \
-                (l)->fov,                \
-                (l)->yaw,                \
-                (l)->pitch,              \
-                (l)->roll,               \
-                (l)->a,                  \
-                (l)->b,                  \
-                (l)->c,                  \
-                (l)->shift_x,            \
-                (l)->shift_y,            \
-                (l)->shear_x,            \
-                (l)->shear_y,            \
-                (l)->crop.set,           \
-                (l)->crop.left,          \
-                (l)->crop.right,         \
-                (l)->crop.top,           \
-                (l)->crop.bottom,        \
-                (l)->light.exposure,     \
-                (l)->light.red,          \
-                (l)->light.blue,         \
-                (l)->light.vignetting_x, \
-                (l)->light.vignetting_y})
+#define NUMBERS(l)                            \
+    ((double[]){(l)->width,                   \
+                (l)->height,                  \
+                (l)->type,                    \
+                (l)->fov,                     \
+                (l)->yaw,                     \
+                (l)->pitch,                   \
+                (l)->roll,                    \
+                (l)->a,                       \
+                (l)->b,                       \
+                (l)->c,                       \
+                (l)->shift_x,                 \
+                (l)->shift_y,                 \
+                (l)->shear_x,                 \
+                (l)->shear_y,                 \
+                (l)->crop.set,                \
+                (l)->crop.left,               \
+                (l)->crop.right,              \
+                (l)->crop.top,                \
+                (l)->crop.bottom,             \
+                (l)->photometry.exposure,     \
+                (l)->photometry.red,          \
+                (l)->photometry.blue,         \
+                (l)->photometry.vignetting_x, \
+                (l)->photometry.vignetting_y})
 
 static void saved_rig_reads_back_the_same(void **state) {
     fwr_rig *rig, *back;
@@ -63,8 +63,8 @@ static void saved_rig_reads_back_the_same(void **state) {
         const fwr_lens *a = &rig->lenses[i], *b = &back->lenses[i];
 
         assert_same_numbers(NUMBERS(a), NUMBERS(b), sizeof NUMBERS(a) / sizeof(double));
-        assert_same_numbers(a->light.vignetting, b->light.vignetting, 4);
-        assert_same_numbers(a->light.response, b->light.response, 5);
+        assert_same_numbers(a->photometry.vignetting, b->photometry.vignetting, 4);
+        assert_same_numbers(a->photometry.response, b->photometry.response, 5);
     }
     assert_int_equal(back->mask_count, 2);
     for (int i = 0; i < 2; i++) {

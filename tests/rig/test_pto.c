@@ -45,7 +45,7 @@ static void every_field_reaches_its_place(void **state) {
         "k i0 t0" TRIANGLE "v y0\nc n0 N0 x1,5 y2 X3 Y4 t0\n");
     const fwr_panorama *p = &rig->panorama;
     const fwr_lens *l = &rig->lenses[0];
-    const fwr_lens_light *light = &l->light;
+    const fwr_lens_photometry *photometry = &l->photometry;
 
     assert_string_equal(test_text("%d %d %d %g %g %g %g %g %g", p->type, p->width, p->height,
                                   p->fov, p->exposure, p->crop.left, p->crop.right, p->crop.top,
@@ -55,12 +55,14 @@ static void every_field_reaches_its_place(void **state) {
                                   l->type, l->fov, l->yaw, l->pitch, l->roll, l->a, l->b, l->c,
                                   l->shift_x, l->shift_y, l->shear_x, l->shear_y),
                         "1920 1080 21 200.5 90 -8 7 0.1 -0.2 3e-05 10 11 12 13");
-    assert_string_equal(test_text("%g %g %g %g %g %g %g %g %g", light->exposure, light->red,
-                                  light->blue, light->vignetting[0], light->vignetting[1],
-                                  light->vignetting[2], light->vignetting[3], light->vignetting_x,
-                                  light->vignetting_y),
+    assert_string_equal(test_text("%g %g %g %g %g %g %g %g %g", photometry->exposure,
+                                  photometry->red, photometry->blue, photometry->vignetting[0],
+                                  photometry->vignetting[1], photometry->vignetting[2],
+                                  photometry->vignetting[3], photometry->vignetting_x,
+                                  photometry->vignetting_y),
                         "6 1.1 0.9 1 14 15 16 17 18");
-    assert_memory_equal(light->response, ((double[]){1, 2, 3, 4, 5}), sizeof light->response);
+    assert_memory_equal(photometry->response, ((double[]){1, 2, 3, 4, 5}),
+                        sizeof photometry->response);
     assert_string_equal(
         test_text("%g %g %g %g", l->crop.left, l->crop.right, l->crop.top, l->crop.bottom),
         "-1 1900 2 1090");
@@ -78,10 +80,11 @@ static void absent_fields_change_nothing(void **state) {
     fwr_rig *rig = parse(PANORAMA IMAGE "\n" IMAGE "S0,0,0,0 Vb0.5\n" IMAGE "C1,2,3,4 # y5");
     const fwr_lens *l = rig->lenses;
 
-    assert_true(l[0].light.red == 1 && l[0].light.blue == 1 && l[0].light.vignetting[0] == 1);
+    assert_true(l[0].photometry.red == 1 && l[0].photometry.blue == 1 &&
+                l[0].photometry.vignetting[0] == 1);
     assert_false(l[0].crop.set || l[1].crop.set || rig->panorama.crop.set);
     assert_null(fwr_rig_lens_file(rig, 0));
-    assert_true(l[1].light.vignetting[1] == 0);
+    assert_true(l[1].photometry.vignetting[1] == 0);
     assert_contains(logged, "line 3: the vignetting terms are ignored without Vm5");
     assert_true(l[2].crop.set && l[2].crop.bottom == 4 && l[2].yaw == 0);
     fwr_rig_destroy(rig);
@@ -106,7 +109,8 @@ static void links_take_the_earlier_value(void **state) {
                                         "i w9 h9 f2 v=1 b=1 y=0 p5 TrX=0 j=0\n");
     const fwr_lens *l = rig->lenses;
 
-    assert_true(l[1].fov == 170 && l[1].b == 0.25 && l[1].light.exposure == 3 && l[1].pitch == 2);
+    assert_true(l[1].fov == 170 && l[1].b == 0.25 && l[1].photometry.exposure == 3 &&
+                l[1].pitch == 2);
     assert_true(l[2].fov == 170 && l[2].b == 0.25);
     assert_true(l[2].yaw == 10 && l[2].pitch == 20 && l[2].roll == 30);
     fwr_rig_destroy(rig);

@@ -15,8 +15,8 @@ static const char rig_text[] =
 static const char *lens_text(const fwr_lens *l) {
     return test_text("%dx%d v%g y%g b%g d%g e%g g%g t%g Vx%g Vy%g S%g,%g,%g,%g", l->width,
                      l->height, l->fov, l->yaw, l->b, l->shift_x, l->shift_y, l->shear_x,
-                     l->shear_y, l->light.vignetting_x, l->light.vignetting_y, l->crop.left,
-                     l->crop.right, l->crop.top, l->crop.bottom);
+                     l->shear_y, l->photometry.vignetting_x, l->photometry.vignetting_y,
+                     l->crop.left, l->crop.right, l->crop.top, l->crop.bottom);
 }
 
 static fwr_status fit(int width, int height, fwr_rig **fitted) {

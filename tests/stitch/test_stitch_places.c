@@ -234,7 +234,7 @@ static void survey_rig(const char *name, const char *path, int turn) {
             .panorama = *panorama, .lens_count = 1, .lenses = &rig->lenses[index], .masks = masks};
 
         /* The waves must come out as they went in. */
-        alone.lenses->light = FWR_NEUTRAL_LIGHT;
+        alone.lenses->photometry = FWR_NEUTRAL_PHOTOMETRY;
         alone.panorama.exposure = 0;
         for (int i = 0; i < rig->mask_count; i++) {
             if (rig->masks[i].lens == index) {

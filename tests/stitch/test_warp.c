@@ -51,29 +51,29 @@ typedef struct tally {
     double worst; /* pixels */
 } tally;
 
-static void check_sample(const fwr_scene *scene, const fwr_warp *warp, int index, int x, int y,
-                         tally *sum) {
-    const fwr_tile tile = fwr_tile_of(scene->grid, index);
-    const fwr_warp_grid *grid = &scene->grid[tile.grid];
-    const fwr_ray ray = fwr_scene_ray(scene, grid, (float)(tile.x + x), (float)(tile.y + y));
+static void check_sample(const fwr_geometry *geometry, const fwr_warp *warp, int index, int x,
+                         int y, tally *sum) {
+    const fwr_tile tile = fwr_tile_of(geometry->grid, index);
+    const fwr_warp_grid *grid = &geometry->grid[tile.grid];
+    const fwr_ray ray = fwr_geometry_ray(geometry, grid, (float)(tile.x + x), (float)(tile.y + y));
     uint8_t exact[MAX_LENSES] = {0}, stored[MAX_LENSES] = {0};
     fwr_sight sights[MAX_LENSES] = {0};
     fwr_xy points[MAX_LENSES] = {0};
     double shares[2][MAX_LENSES];
 
-    for (int i = 0; i < scene->lens_count; i++) {
-        const bool drawn = fwr_lens_project(&scene->lenses[i], ray, &points[i]);
+    for (int i = 0; i < geometry->lens_count; i++) {
+        const bool drawn = fwr_lens_project(&geometry->lenses[i], ray, &points[i]);
 
-        sights[i] = fwr_lens_sight(&scene->lenses[i], scene->mask_data, drawn, points[i]);
+        sights[i] = fwr_lens_sight(&geometry->lenses[i], geometry->mask_data, drawn, points[i]);
     }
-    fwr_share_out(sights, scene->lens_count, scene->fade, exact);
+    fwr_share_out(sights, geometry->lens_count, geometry->fade, exact);
 
     for (const fwr_layer *layer = fwr_warp_tile(warp, index); layer && layer->lens != FWR_NO_LENS;
          layer = fwr_layer_next(warp, layer)) {
         const uint8_t *alphas = fwr_warp_at(warp, layer->alphas);
         const fwr_xy place = fwr_layer_place(warp, layer, x, y);
         const fwr_xy point =
-            fwr_area_hold(&scene->lenses[layer->lens].area[tile.grid], points[layer->lens]);
+            fwr_area_clamp(&geometry->lenses[layer->lens].area[tile.grid], points[layer->lens]);
 
         stored[layer->lens] = layer->alphas ? alphas[y * FWR_TILE_WIDTH + x] : FWR_OPAQUE;
         sum->listed += layer->places != 0;
@@ -84,25 +84,25 @@ static void check_sample(const fwr_scene *scene, const fwr_warp *warp, int index
                                         (place.y - grid->offset.y) / grid->scale.y - point.y));
     }
 
-    to_shares(exact, scene->lens_count, shares[0]);
-    to_shares(stored, scene->lens_count, shares[1]);
-    for (int i = 0; i < scene->lens_count; i++)
+    to_shares(exact, geometry->lens_count, shares[0]);
+    to_shares(stored, geometry->lens_count, shares[1]);
+    for (int i = 0; i < geometry->lens_count; i++)
         sum->strays += fabs(shares[0][i] - shares[1][i]) > 0.05;
     sum->samples++;
 }
 
-static void check_scene(const fwr_scene *scene, tally *sum) {
+static void check_scene(const fwr_geometry *geometry, tally *sum) {
     fwr_device *device = test_device();
-    fwr_stitcher stitcher = {.stage.device = device, .scene = *scene};
+    fwr_stitcher stitcher = {.stage.device = device, .geometry = *geometry};
 
     assert_ok(fwr_stitch_build(&stitcher));
-    for (int index = 0; index < scene->tile_count; index++) {
-        const fwr_tile tile = fwr_tile_of(scene->grid, index);
+    for (int index = 0; index < geometry->tile_count; index++) {
+        const fwr_tile tile = fwr_tile_of(geometry->grid, index);
 
         /* A fifth of the samples, on a lattice that touches every row and column. */
         for (int y = 0; y < tile.height; y++) {
             for (int x = (2 * y + index) % 5; x < tile.width; x += 5)
-                check_sample(scene, stitcher.warp, index, x, y, sum);
+                check_sample(geometry, stitcher.warp, index, x, y, sum);
         }
     }
     device->ops->free(device, FWR_MEMORY_DEVICE, stitcher.warp);
@@ -118,23 +118,23 @@ static void warp_gives_what_the_lens_model_gives(void **state) {
         const int width = i % 4 == 3 ? 1800 : 700;
         const char *text = "p f2 w100 h50 v360\n";
         const long strays = sum.strays;
-        fwr_scene scene;
+        fwr_geometry geometry;
 
         for (int lens = 0; lens <= i % MAX_LENSES; lens++)
             text = test_text("%s%s", text, random_lens(&seed, lens));
 
         fwr_rig *rig = rig_from(text);
         const double step = 2 * FWR_PI / width;
-        assert_ok(
-            fwr_scene_create(&(fwr_scene_params){.rig = rig,
-                                                 .window = {width, width / 2, -FWR_PI, -FWR_PI / 2,
-                                                            step, step, FWR_PROJECTION_EQUIRECT},
-                                                 .source_chroma = chroma,
-                                                 .picture_chroma = chroma,
-                                                 .feather = i % 3 != 0},
-                             &scene));
-        check_scene(&scene, &sum);
-        fwr_scene_destroy(&scene);
+        assert_ok(fwr_geometry_create(
+            &(fwr_geometry_params){.rig = rig,
+                                   .window = {width, width / 2, -FWR_PI, -FWR_PI / 2, step, step,
+                                              FWR_PROJECTION_EQUIRECT},
+                                   .source_chroma = chroma,
+                                   .picture_chroma = chroma,
+                                   .feather = i % 3 != 0},
+            &geometry));
+        check_scene(&geometry, &sum);
+        fwr_geometry_destroy(&geometry);
         fwr_rig_destroy(rig);
 
         /* A cubic's error may put a sample that is right on an edge on its other side. */

@@ -20,18 +20,18 @@ enum {
 #define CLEARLY_LESS 0.8
 
 typedef struct problem {
-    fwr_adjuster *adjuster;
+    fwr_bundle_parameters *adjuster;
     fwr_matches *matches;
-    fwr_optics *optics;   /* of each lens */
-    double *weights;      /* of each match */
-    double (*rays)[2][3]; /* likewise, as last measured */
-    double *work;         /* for cminpack */
+    fwr_lens_inverse *optics; /* of each lens */
+    double *weights;          /* of each match */
+    double (*rays)[2][3];     /* likewise, as last measured */
+    double *work;             /* for cminpack */
     int *pivots;
 } problem;
 
-static void ray_of(const fwr_optics *optics, const fwr_control_point *point, int side,
+static void ray_of(const fwr_lens_inverse *optics, const fwr_control_point *point, int side,
                    double ray[3]) {
-    fwr_optics_ray(optics, (fwr_xy){point->x[side], point->y[side]}, ray);
+    fwr_lens_unproject(optics, (fwr_xy){point->x[side], point->y[side]}, ray);
 }
 
 /* In pixels rather than radians, or else shrinking every lens would count as a better fit. */
@@ -47,7 +47,8 @@ static void gap_between(const fwr_match *match, double rays[2][3], double focal,
 static void measure(const problem *p, ptrdiff_t index, double gap[2]) {
     const fwr_match *match = &p->matches->items[index];
     double(*rays)[3] = p->rays[index];
-    const fwr_optics *a = &p->optics[match->point.lens[0]], *b = &p->optics[match->point.lens[1]];
+    const fwr_lens_inverse *a = &p->optics[match->point.lens[0]],
+                           *b = &p->optics[match->point.lens[1]];
 
     ray_of(a, &match->point, 0, rays[0]);
     ray_of(b, &match->point, 1, rays[1]);
@@ -57,12 +58,12 @@ static void measure(const problem *p, ptrdiff_t index, double gap[2]) {
 /* Adds what one term of one lens does to the gaps of that lens's matches. */
 static void differentiate(const problem *p, const double *values, int lens, int term,
                           const double *residuals, double *column) {
-    const fwr_optics nudged = fwr_adjuster_optics(p->adjuster, values, lens, term);
+    const fwr_lens_inverse nudged = fwr_bundle_lens_at(p->adjuster, values, lens, term);
 
     for (ptrdiff_t i = 0; i < p->matches->count; i++) {
         const fwr_match *match = &p->matches->items[i];
         const int side = match->point.lens[1] == lens;
-        const fwr_optics *other = &p->optics[match->point.lens[!side]];
+        const fwr_lens_inverse *other = &p->optics[match->point.lens[!side]];
         double rays[2][3], gap[2];
 
         if (match->point.lens[side] != lens)
@@ -71,13 +72,14 @@ static void differentiate(const problem *p, const double *values, int lens, int 
         memcpy(rays[!side], p->rays[i][!side], sizeof rays[0]);
         gap_between(match, rays, (nudged.focal + other->focal) / 2, gap);
         for (int k = 0; k < 2; k++)
-            column[2 * i + k] += (gap[k] * p->weights[i] - residuals[2 * i + k]) / FWR_NUDGE;
+            column[2 * i + k] +=
+                (gap[k] * p->weights[i] - residuals[2 * i + k]) / FWR_DIFFERENCE_STEP;
     }
 }
 
 static void place_lenses(const problem *p, const double *values) {
     for (int i = 0; i < p->adjuster->lens_count; i++)
-        p->optics[i] = fwr_adjuster_optics(p->adjuster, values, i, -1);
+        p->optics[i] = fwr_bundle_lens_at(p->adjuster, values, i, -1);
 }
 
 /* For lmder(). The rows are two for each match, then one that holds each unknown. It asks for
@@ -103,7 +105,7 @@ static int evaluate(void *context, int rows, int count, const double *values, do
     for (ptrdiff_t i = 0; i < count; i++)
         jacobian[i * stride + rows - count + i] = 1;
     for (int lens = 0; lens < p->adjuster->lens_count; lens++) {
-        for (int term = 0; term < FWR_LENS_TERMS; term++) {
+        for (int term = 0; term < FWR_LENS_PARAMETERS; term++) {
             const ptrdiff_t unknown = p->adjuster->unknown[lens][term];
 
             if (unknown >= 0)
@@ -186,8 +188,8 @@ static void fit(problem *p, double widest, double finest) {
     anneal(p, 3, fmax(3 * least, finest), finest, none);
 }
 
-fwr_status fwr_adjust(fwr_adjuster *adjuster, fwr_matches *matches, double widest, double finest,
-                      fwr_rig *rig) {
+fwr_status fwr_bundle_adjust(fwr_bundle_parameters *adjuster, fwr_matches *matches, double widest,
+                             double finest, fwr_rig *rig) {
     const size_t n = (size_t)adjuster->unknown_count, m = 2 * (size_t)matches->count + n;
 
     if (!matches->count || !n)
@@ -216,15 +218,15 @@ fwr_status fwr_adjust(fwr_adjuster *adjuster, fwr_matches *matches, double wides
     return ready ? FWR_OK : fwr_out_of_memory();
 }
 
-fwr_status fwr_rig_error(const fwr_rig *rig, const fwr_control_point *points, int count,
-                         double *error) {
+fwr_status fwr_reprojection_error(const fwr_rig *rig, const fwr_control_point *points, int count,
+                                  double *error) {
     double *errors = calloc((size_t)count + 1, sizeof *errors);
     if (!errors)
         return fwr_out_of_memory();
 
     for (int i = 0; i < count; i++) {
-        const fwr_optics a = fwr_optics_of(&rig->lenses[points[i].lens[0]]);
-        const fwr_optics b = fwr_optics_of(&rig->lenses[points[i].lens[1]]);
+        const fwr_lens_inverse a = fwr_lens_inverse_of(&rig->lenses[points[i].lens[0]]);
+        const fwr_lens_inverse b = fwr_lens_inverse_of(&rig->lenses[points[i].lens[1]]);
         double p[3], q[3];
 
         ray_of(&a, &points[i], 0, p);

@@ -27,29 +27,29 @@ enum {
 };
 
 typedef struct session {
-    const fwr_pyramid *album;
+    const fwr_pyramid_set *album;
     const fwr_log *log;
     fwr_rig *rig;
     double focal; /* pixels per radian, of the lens with the fewest */
     bool centred[FWR_RIG_MAX_LENSES];
-    fwr_adjuster adjuster, shelved;
+    fwr_bundle_parameters adjuster, shelved;
     fwr_matches matches;
     fwr_lens kept[FWR_RIG_MAX_LENSES]; /* from before a pass that may fail */
 } session;
 
-static fwr_status make_scene(const fwr_rig *rig, fwr_scene *scene) {
-    return fwr_scene_create(&(fwr_scene_params){.rig = rig}, scene);
+static fwr_status make_scene(const fwr_rig *rig, fwr_geometry *scene) {
+    return fwr_geometry_create(&(fwr_geometry_params){.rig = rig}, scene);
 }
 
 static fwr_status match(session *s, double step, int reach, double margin, int sites) {
-    const fwr_search search = {step, reach, margin,
-                               FWR_MIN(sites * s->rig->lens_count, MOST_SITES)};
-    fwr_scene scene;
+    const fwr_match_search search = {step, reach, margin,
+                                     FWR_MIN(sites * s->rig->lens_count, MOST_SITES)};
+    fwr_geometry scene;
     fwr_status status = make_scene(s->rig, &scene);
 
     if (status == FWR_OK)
-        status = fwr_match_overlaps(s->album, &scene, &search, &s->matches);
-    fwr_scene_destroy(&scene);
+        status = fwr_find_control_points(s->album, &scene, &search, &s->matches);
+    fwr_geometry_destroy(&scene);
     return status;
 }
 
@@ -69,24 +69,24 @@ static void keep_agreeing(session *s, double step, double limit) {
 }
 
 static int find_loose_lens(const session *s) {
-    return fwr_find_loose_lens(s->rig, &s->adjuster, &s->matches);
+    return fwr_find_unconstrained_lens(s->rig, &s->adjuster, &s->matches);
 }
 
 static fwr_status far_pass(session *s, double step) {
     const double sample = step * s->focal;
-    const int reach = (int)fmax(FWR_PATCH_REACH * COARSEST_STEP / step, NEAR_REACH);
+    const int reach = (int)fmax(FWR_MAX_SEARCH_RADIUS * COARSEST_STEP / step, NEAR_REACH);
 
     /* The lenses may overlap where the rough rig has a gap. */
     FWR_TRY(match(s, step, reach, -FWR_RADIANS(2), COARSE_SITES));
-    fwr_adjuster_init(&s->adjuster, s->rig, s->centred, &s->matches);
+    fwr_bundle_parameters_init(&s->adjuster, s->rig, s->centred, &s->matches);
     if (!s->adjuster.unknown_count)
         return fwr_fail(FWR_ERR_INPUT,
                         "no two lenses of %s overlap, so there is nothing to match; check their "
                         "fields of view",
                         fwr_rig_name(s->rig));
 
-    FWR_TRY(fwr_adjust(&s->adjuster, &s->matches, reach * sample, sample, s->rig));
-    FWR_TRY(fwr_adjust(&s->adjuster, &s->matches, 6 * sample, sample, s->rig));
+    FWR_TRY(fwr_bundle_adjust(&s->adjuster, &s->matches, reach * sample, sample, s->rig));
+    FWR_TRY(fwr_bundle_adjust(&s->adjuster, &s->matches, 6 * sample, sample, s->rig));
     keep_agreeing(s, step, AGREEMENT * sample);
     return FWR_OK;
 }
@@ -95,7 +95,8 @@ static fwr_status near_pass(session *s, double step, int sites) {
     const double sample = step * s->focal;
 
     FWR_TRY(match(s, step, NEAR_REACH, 0, sites));
-    FWR_TRY(fwr_adjust(&s->adjuster, &s->matches, 2 * NEAR_REACH * sample, sample / 5, s->rig));
+    FWR_TRY(
+        fwr_bundle_adjust(&s->adjuster, &s->matches, 2 * NEAR_REACH * sample, sample / 5, s->rig));
     keep_agreeing(s, step, AGREEMENT * sample);
     return FWR_OK;
 }
@@ -114,7 +115,7 @@ static fwr_status keep_points(session *s) {
 }
 
 static fwr_status cut_rims(session *s) {
-    fwr_scene scene;
+    fwr_geometry scene;
     const fwr_status status = make_scene(s->rig, &scene);
 
     for (int i = 0; status == FWR_OK && i < s->rig->lens_count; i++) {
@@ -127,7 +128,7 @@ static fwr_status cut_rims(session *s) {
         circle.radius -= width;
         fwr_lens_set_circle(&s->rig->lenses[i], circle);
     }
-    fwr_scene_destroy(&scene);
+    fwr_geometry_destroy(&scene);
     return status;
 }
 
@@ -191,8 +192,8 @@ static bool widen_lenses(session *s, const fwr_rig *rough) {
 
 /* The angle by which the fit has moved a lens's axis. */
 static double tilt_of(const session *s, int lens) {
-    const fwr_exact_rotation a = fwr_optics_of(&s->kept[lens]).to_rig;
-    const fwr_exact_rotation b = fwr_optics_of(&s->rig->lenses[lens]).to_rig;
+    const fwr_rotation_double a = fwr_lens_inverse_of(&s->kept[lens]).to_rig;
+    const fwr_rotation_double b = fwr_lens_inverse_of(&s->rig->lenses[lens]).to_rig;
     double cosine = 0;
 
     for (int i = 0; i < 3; i++)
@@ -202,7 +203,7 @@ static double tilt_of(const session *s, int lens) {
 
 static fwr_status keep_and_measure(session *s, double *error) {
     FWR_TRY(keep_points(s));
-    return fwr_rig_error(s->rig, s->rig->points, s->rig->point_count, error);
+    return fwr_reprojection_error(s->rig, s->rig->points, s->rig->point_count, error);
 }
 
 /* Near ground looks like a narrower lens on one side of the seam. A pair that starts too narrow
@@ -252,8 +253,8 @@ static void restore_geometry(fwr_rig *rig, const fwr_rig *rough) {
 
 static fwr_status judge(fwr_rig *rig, const fwr_rig *rough, fwr_calibration *result) {
     result->points = rig->point_count;
-    FWR_TRY(fwr_rig_error(rough, rig->points, rig->point_count, &result->error_before));
-    FWR_TRY(fwr_rig_error(rig, rig->points, rig->point_count, &result->error_after));
+    FWR_TRY(fwr_reprojection_error(rough, rig->points, rig->point_count, &result->error_before));
+    FWR_TRY(fwr_reprojection_error(rig, rig->points, rig->point_count, &result->error_after));
 
     if (result->error_before < result->error_after + LEAST_GAIN) {
         restore_geometry(rig, rough);
@@ -266,7 +267,7 @@ static fwr_status run(session *s, const fwr_rig *rough, fwr_calibration *result)
     fwr_rig *rig = s->rig;
 
     for (int i = 0; i < rig->lens_count; i++) {
-        s->centred[i] = fwr_circle_find(s->album, rig, i);
+        s->centred[i] = fwr_find_image_circle(s->album, rig, i);
         s->focal = fmin(s->focal, fwr_lens_focal(&rig->lenses[i]));
         s->kept[i] = rig->lenses[i];
         result->circles += s->centred[i];
@@ -288,7 +289,7 @@ static fwr_status run(session *s, const fwr_rig *rough, fwr_calibration *result)
     return judge(rig, rough, result);
 }
 
-fwr_status fwr_calibrate(const fwr_pyramid *album, const fwr_rig *rough, const fwr_log *log,
+fwr_status fwr_calibrate(const fwr_pyramid_set *album, const fwr_rig *rough, const fwr_log *log,
                          fwr_rig *rig, fwr_calibration *result) {
     session *s = calloc(1, sizeof *s);
     if (!s)

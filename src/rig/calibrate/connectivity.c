@@ -49,14 +49,14 @@ static uint64_t tied_to(const fwr_rig *rig, const fwr_matches *matches, int lens
     return tied;
 }
 
-int fwr_find_loose_lens(const fwr_rig *rig, const fwr_adjuster *adjuster,
-                        const fwr_matches *matches) {
+int fwr_find_unconstrained_lens(const fwr_rig *rig, const fwr_bundle_parameters *adjuster,
+                                const fwr_matches *matches) {
     uint64_t tied = 0;
 
     for (int lens = 0; lens < rig->lens_count; lens++) {
         int count;
 
-        if (!fwr_adjuster_fits(adjuster, lens))
+        if (!fwr_bundle_lens_is_free(adjuster, lens))
             continue;
         if (!tied)
             tied = tied_to(rig, matches, lens, 0);

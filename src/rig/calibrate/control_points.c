@@ -14,9 +14,9 @@ enum {
 };
 
 typedef struct matcher {
-    const fwr_pyramid *album;
-    const fwr_scene *scene;
-    const fwr_search *search;
+    const fwr_pyramid_set *album;
+    const fwr_geometry *scene;
+    const fwr_match_search *search;
     fwr_patch wanted, window;
 } matcher;
 
@@ -49,23 +49,24 @@ static int choose_lattice(const matcher *m) {
         m->album->frames * 4 * FWR_PI / (closest * closest));
 }
 
-static fwr_ray direction_on(const fwr_site *site, float x, float y) {
+static fwr_ray direction_on(const fwr_tangent_plane *site, float x, float y) {
     return (fwr_ray){x * site->right.x + y * site->down.x, x * site->right.y + y * site->down.y,
                      x * site->right.z + y * site->down.z};
 }
 
 static bool match_site(matcher *m, fwr_ray centre, int frame, int a, int b, fwr_match *match) {
-    const fwr_site site = fwr_site_at(centre, m->search->step);
+    const fwr_tangent_plane site = fwr_tangent_plane_at(centre, m->search->step);
     const fwr_lens_model *lenses = m->scene->lenses;
     fwr_xy from, to;
-    fwr_find find;
+    fwr_patch_match find;
 
-    if (!fwr_patch_cut(&m->wanted, m->scene, a, fwr_pyramid_photo(m->album, frame, a), &site, 0) ||
-        !fwr_patch_cut(&m->window, m->scene, b, fwr_pyramid_photo(m->album, frame, b), &site,
-                       m->search->reach) ||
-        !fwr_patch_find(&m->wanted, &m->window, &find) ||
-        !fwr_lens_project(&lenses[a], fwr_site_ray(&site, find.from), &from) ||
-        !fwr_lens_project(&lenses[b], fwr_site_ray(&site, find.to), &to))
+    if (!fwr_patch_extract(&m->wanted, m->scene, a, fwr_pyramid_set_get(m->album, frame, a), &site,
+                           0) ||
+        !fwr_patch_extract(&m->window, m->scene, b, fwr_pyramid_set_get(m->album, frame, b), &site,
+                           m->search->reach) ||
+        !fwr_patch_search(&m->wanted, &m->window, &find) ||
+        !fwr_lens_project(&lenses[a], fwr_tangent_plane_ray(&site, find.from), &from) ||
+        !fwr_lens_project(&lenses[b], fwr_tangent_plane_ray(&site, find.to), &to))
         return false;
 
     *match = (fwr_match){.point = {{a, b}, {from.x, to.x}, {from.y, to.y}},
@@ -95,8 +96,8 @@ static void match_lattice(matcher *m, fwr_matches *matches, int room) {
     }
 }
 
-fwr_status fwr_match_overlaps(const fwr_pyramid *album, const fwr_scene *scene,
-                              const fwr_search *search, fwr_matches *matches) {
+fwr_status fwr_find_control_points(const fwr_pyramid_set *album, const fwr_geometry *scene,
+                                   const fwr_match_search *search, fwr_matches *matches) {
     const int room = 2 * search->sites;
     matcher *m = calloc(1, sizeof *m);
 

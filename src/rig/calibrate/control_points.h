@@ -15,12 +15,12 @@ typedef struct fwr_match {
     float error; /* pixels, weighted so; see adjust.h */
 } fwr_match;
 
-typedef struct fwr_search {
+typedef struct fwr_match_search {
     float step;   /* radians from one sample of a patch to the next */
     int reach;    /* samples by which the lenses may disagree */
     float margin; /* radians that a site lies inside both lenses, at least; may be negative */
     int sites;    /* about how many to try */
-} fwr_search;
+} fwr_match_search;
 
 typedef struct fwr_matches {
     fwr_match *items; /* the owner frees it */
@@ -29,7 +29,7 @@ typedef struct fwr_matches {
 } fwr_matches;
 
 /* Replaces `matches`, which starts zeroed. */
-fwr_status fwr_match_overlaps(const fwr_pyramid *album, const fwr_scene *scene,
-                              const fwr_search *search, fwr_matches *matches);
+fwr_status fwr_find_control_points(const fwr_pyramid_set *album, const fwr_geometry *scene,
+                                   const fwr_match_search *search, fwr_matches *matches);
 
 #endif

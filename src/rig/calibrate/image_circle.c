@@ -23,7 +23,7 @@ typedef struct box {
 } box;
 
 typedef struct search {
-    const fwr_pyramid *album;
+    const fwr_pyramid_set *album;
     int lens;
     fwr_circle rough;
     box own;
@@ -48,7 +48,7 @@ void fwr_lens_set_circle(fwr_lens *lens, fwr_circle c) {
 
 /* Lenses in one image part halfway between them, which for two is the image's middle. Other sides
  * are left open. */
-static box own_part(const fwr_pyramid *album, const fwr_rig *rig, int index) {
+static box own_part(const fwr_pyramid_set *album, const fwr_rig *rig, int index) {
     const fwr_lens *lens = &rig->lenses[index];
     const fwr_circle own = fwr_lens_circle(lens);
     box part = {{{-FWR_FAR, FWR_FAR}, {-FWR_FAR, FWR_FAR}}};
@@ -61,7 +61,7 @@ static box own_part(const fwr_pyramid *album, const fwr_rig *rig, int index) {
         const double between =
             fabs((from + to) / 2 - middle) < own.radius / 4 ? middle : (from + to) / 2;
 
-        if (!fwr_pyramid_shares_image(album, index, i) || fabs(to - from) < own.radius)
+        if (!fwr_lenses_share_image(album, index, i) || fabs(to - from) < own.radius)
             continue;
         if (to > from)
             part.side[axis][1] = fmin(part.side[axis][1], between);
@@ -72,7 +72,7 @@ static box own_part(const fwr_pyramid *album, const fwr_rig *rig, int index) {
 }
 
 static bool is_own(const search *s, fwr_xy p) {
-    const fwr_raster *image = fwr_pyramid_photo(s->album, 0, s->lens)->luma;
+    const fwr_raster *image = fwr_pyramid_set_get(s->album, 0, s->lens)->luma;
 
     return p.x >= fmax(s->own.side[0][0], 0) && p.x <= fmin(s->own.side[0][1], image->width) &&
            p.y >= fmax(s->own.side[1][0], 0) && p.y <= fmin(s->own.side[1][1], image->height);
@@ -83,8 +83,8 @@ static float brightness(const search *s, fwr_xy p, float spacing) {
     float sum = 0;
 
     for (int frame = 0; frame < s->album->frames; frame++)
-        sum +=
-            fwr_raster_at(fwr_photo_level(fwr_pyramid_photo(s->album, frame, s->lens), spacing), p);
+        sum += fwr_raster_sample(
+            fwr_pyramid_level(fwr_pyramid_set_get(s->album, frame, s->lens), spacing), p);
     return sum / s->album->frames;
 }
 
@@ -98,10 +98,10 @@ static float find_drop(const float *profile, int count) {
         float outside = 0;
 
         for (int k = i + EDGE_STEPS; k < FWR_MIN(i + BEYOND_STEPS, count); k++)
-            outside = fwr_most(outside, profile[k]);
+            outside = fwr_maxf(outside, profile[k]);
 
         const float score = (inside - outside) / (outside + BLACK);
-        if (inside - outside >= LEAST_DROP && score > fwr_most(best, 0.3F)) {
+        if (inside - outside >= LEAST_DROP && score > fwr_maxf(best, 0.3F)) {
             best = score;
             half = (inside + outside) / 2;
             at = i;
@@ -243,7 +243,7 @@ static fwr_circle inscribe(fwr_circle c, const box *part) {
     return (fwr_circle){x, y, fmin(radius, c.radius - hypot(x - c.x, y - c.y))};
 }
 
-bool fwr_circle_find(const fwr_pyramid *album, fwr_rig *rig, int index) {
+bool fwr_find_image_circle(const fwr_pyramid_set *album, fwr_rig *rig, int index) {
     fwr_lens *lens = &rig->lenses[index];
     search s = {album, index, fwr_lens_circle(lens), .own = own_part(album, rig, index)};
     fwr_circle circle = {0};

@@ -20,7 +20,7 @@ static bool are_alike(const fwr_rig *rig, const fwr_lens *a, const fwr_lens *b) 
     return a->fov == b->fov && a->a == b->a && a->b == b->b && a->c == b->c;
 }
 
-static void link_lens(fwr_adjuster *adjuster, int index, int to) {
+static void link_lens(fwr_bundle_parameters *adjuster, int index, int to) {
     fwr_lens *own = &adjuster->first[index], *other = &adjuster->first[to];
 
     own->fov = other->fov = (own->fov + other->fov) / 2;
@@ -31,8 +31,8 @@ static void link_lens(fwr_adjuster *adjuster, int index, int to) {
         adjuster->unknown[index][term] = adjuster->unknown[to][term];
 }
 
-void fwr_adjuster_init(fwr_adjuster *adjuster, const fwr_rig *rig, const bool *centred,
-                       const fwr_matches *matches) {
+void fwr_bundle_parameters_init(fwr_bundle_parameters *adjuster, const fwr_rig *rig,
+                                const bool *centred, const fwr_matches *matches) {
     bool anchored = false;
 
     memset(adjuster, 0, sizeof *adjuster);
@@ -54,21 +54,22 @@ void fwr_adjuster_init(fwr_adjuster *adjuster, const fwr_rig *rig, const bool *c
             like++;
         if (like < i)
             link_lens(adjuster, i, like);
-        for (int term = anchored ? TURN : FOV; term < FWR_LENS_TERMS; term++)
+        for (int term = anchored ? TURN : FOV; term < FWR_LENS_PARAMETERS; term++)
             if (adjuster->unknown[i][term] < 0)
                 adjuster->unknown[i][term] = adjuster->unknown_count++;
         anchored = true;
     }
 }
 
-fwr_optics fwr_adjuster_optics(const fwr_adjuster *adjuster, const double *values, int index,
-                               int nudged) {
+fwr_lens_inverse fwr_bundle_lens_at(const fwr_bundle_parameters *adjuster, const double *values,
+                                    int index, int nudged) {
     fwr_lens lens = adjuster->first[index];
-    double change[FWR_LENS_TERMS];
+    double change[FWR_LENS_PARAMETERS];
 
-    for (int term = 0; term < FWR_LENS_TERMS; term++) {
+    for (int term = 0; term < FWR_LENS_PARAMETERS; term++) {
         const int unknown = adjuster->unknown[index][term];
-        const double value = unknown < 0 ? 0 : values[unknown] + (term == nudged ? FWR_NUDGE : 0);
+        const double value =
+            unknown < 0 ? 0 : values[unknown] + (term == nudged ? FWR_DIFFERENCE_STEP : 0);
 
         change[term] = value * adjuster->leeway[index][term];
     }
@@ -81,11 +82,11 @@ fwr_optics fwr_adjuster_optics(const fwr_adjuster *adjuster, const double *value
     lens.shift_x += change[CENTRE];
     lens.shift_y += change[CENTRE + 1];
 
-    fwr_optics optics = fwr_optics_of(&lens);
-    fwr_optics_turn(&optics, &change[TURN]);
+    fwr_lens_inverse optics = fwr_lens_inverse_of(&lens);
+    fwr_lens_inverse_rotate(&optics, &change[TURN]);
     return optics;
 }
 
-bool fwr_adjuster_fits(const fwr_adjuster *adjuster, int lens) {
+bool fwr_bundle_lens_is_free(const fwr_bundle_parameters *adjuster, int lens) {
     return adjuster->unknown[lens][CENTRE] >= 0;
 }

@@ -6,11 +6,11 @@
 #include <string.h>
 
 enum {
-    ROOM = FWR_PATCH_ROOM,
+    ROOM = FWR_PATCH_MAX_SIZE,
     CELL = 4, /* samples between the nodes at which the lens model is asked */
     NODES = ROOM / CELL + 2,
-    OFFSETS = 2 * FWR_PATCH_REACH + 1,
-    LEAST_SHARED = FWR_PATCH_SIDE * FWR_PATCH_SIDE / 5,
+    OFFSETS = 2 * FWR_MAX_SEARCH_RADIUS + 1,
+    LEAST_SHARED = FWR_PATCH_SIZE * FWR_PATCH_SIZE / 5,
 };
 
 #define LEAST_DETAIL 0.6F   /* levels, as a root mean square */
@@ -24,19 +24,19 @@ typedef struct node {
     float x, y, margin;
 } node;
 
-fwr_site fwr_site_at(fwr_ray centre, float step) {
+fwr_tangent_plane fwr_tangent_plane_at(fwr_ray centre, float step) {
     const fwr_ray axis = fabsf(centre.y) < 0.9F ? (fwr_ray){0, 1, 0} : (fwr_ray){0, 0, 1};
-    const fwr_ray right = fwr_exec_node_ray(fwr_cross(axis, centre));
+    const fwr_ray right = fwr_normalize(fwr_cross(axis, centre));
 
-    return (fwr_site){centre, right, fwr_cross(centre, right), step};
+    return (fwr_tangent_plane){centre, right, fwr_cross(centre, right), step};
 }
 
-fwr_ray fwr_site_ray(const fwr_site *s, fwr_xy place) {
+fwr_ray fwr_tangent_plane_ray(const fwr_tangent_plane *s, fwr_xy place) {
     const float x = place.x * s->step, y = place.y * s->step;
 
-    return fwr_exec_node_ray((fwr_ray){s->centre.x + x * s->right.x + y * s->down.x,
-                                       s->centre.y + x * s->right.y + y * s->down.y,
-                                       s->centre.z + x * s->right.z + y * s->down.z});
+    return fwr_normalize((fwr_ray){s->centre.x + x * s->right.x + y * s->down.x,
+                                   s->centre.y + x * s->right.y + y * s->down.y,
+                                   s->centre.z + x * s->right.z + y * s->down.z});
 }
 
 static node between(node a, node b, float t) {
@@ -45,16 +45,17 @@ static node between(node a, node b, float t) {
 }
 
 /* Fills `detail` with plain luma, and `seen`, for `side` samples each way. */
-static void sample(fwr_patch *patch, const fwr_scene *scene, int index, const fwr_photo *photo,
-                   const fwr_site *site, int side) {
+static void sample(fwr_patch *patch, const fwr_geometry *scene, int index, const fwr_pyramid *photo,
+                   const fwr_tangent_plane *site, int side) {
     const fwr_lens_model *lens = &scene->lenses[index];
-    const fwr_raster *raster = fwr_photo_level(photo, site->step * lens->focal);
+    const fwr_raster *raster = fwr_pyramid_level(photo, site->step * lens->focal);
     const float middle = (side - 1) / 2.0F, clearance = 1 / raster->scale.x - 1;
     node nodes[NODES][NODES] = {0};
 
     for (int y = 0; y < side / CELL + 2; y++) {
         for (int x = 0; x < side / CELL + 2; x++) {
-            const fwr_ray ray = fwr_site_ray(site, (fwr_xy){x * CELL - middle, y * CELL - middle});
+            const fwr_ray ray =
+                fwr_tangent_plane_ray(site, (fwr_xy){x * CELL - middle, y * CELL - middle});
             fwr_xy p;
             const bool drawn = fwr_lens_project(lens, ray, &p);
 
@@ -74,7 +75,7 @@ static void sample(fwr_patch *patch, const fwr_scene *scene, int index, const fw
             const bool seen = at.margin > clearance;
 
             patch->seen[y][x] = seen;
-            patch->detail[y][x] = seen ? fwr_raster_at(raster, (fwr_xy){at.x, at.y}) : 0;
+            patch->detail[y][x] = seen ? fwr_raster_sample(raster, (fwr_xy){at.x, at.y}) : 0;
         }
     }
 }
@@ -94,9 +95,9 @@ static void sum_around(float (*values)[ROOM], int y, int side, float *near, floa
     }
 }
 
-bool fwr_patch_cut(fwr_patch *patch, const fwr_scene *scene, int lens, const fwr_photo *photo,
-                   const fwr_site *site, int reach) {
-    const int side = FWR_PATCH_SIDE + 2 * reach;
+bool fwr_patch_extract(fwr_patch *patch, const fwr_geometry *scene, int lens,
+                       const fwr_pyramid *photo, const fwr_tangent_plane *site, int reach) {
+    const int side = FWR_PATCH_SIZE + 2 * reach;
 
     sample(patch, scene, lens, photo, site, side + 2 * FWR_PATCH_BORDER);
     patch->side = side;
@@ -127,8 +128,8 @@ bool fwr_patch_cut(fwr_patch *patch, const fwr_scene *scene, int lens, const fwr
 static float product(const float (*patch)[ROOM], const float (*window)[ROOM], int x, int y) {
     quad sums[3] = {{0}};
 
-    for (int row = 0; row < FWR_PATCH_SIDE; row++) {
-        for (int i = 0; i < FWR_PATCH_SIDE / 4; i++) {
+    for (int row = 0; row < FWR_PATCH_SIZE; row++) {
+        for (int i = 0; i < FWR_PATCH_SIZE / 4; i++) {
             quad a, b;
 
             memcpy(&a, patch[row] + 4 * (ptrdiff_t)i, sizeof a);
@@ -178,7 +179,7 @@ static bool has_rival(comparison (*map)[OFFSETS], int size, int x, int y) {
 }
 
 /* Fits a paraboloid to the peak, and sets `to` to the offset of its top. */
-static bool shape_peak(comparison (*map)[OFFSETS], int x, int y, fwr_find *find) {
+static bool shape_peak(comparison (*map)[OFFSETS], int x, int y, fwr_patch_match *find) {
     float c[3][3];
 
     for (int i = 0; i < 9; i++) {
@@ -203,11 +204,11 @@ static bool shape_peak(comparison (*map)[OFFSETS], int x, int y, fwr_find *find)
 
 /* The offset was measured where the shared detail is, which need not be the middle. */
 static fwr_xy centre_of_detail(const fwr_patch *wanted, const fwr_patch *window, int x, int y) {
-    const float middle = (FWR_PATCH_SIDE - 1) / 2.0F;
+    const float middle = (FWR_PATCH_SIZE - 1) / 2.0F;
     float total = 0, across = 0, down = 0;
 
-    for (int v = 0; v < FWR_PATCH_SIDE; v++) {
-        for (int u = 0; u < FWR_PATCH_SIDE; u++) {
+    for (int v = 0; v < FWR_PATCH_SIZE; v++) {
+        for (int u = 0; u < FWR_PATCH_SIZE; u++) {
             const float weight = wanted->square[v][u] * window->seen[y + v][x + u];
 
             total += weight;
@@ -218,8 +219,8 @@ static fwr_xy centre_of_detail(const fwr_patch *wanted, const fwr_patch *window,
     return (fwr_xy){across / total - middle, down / total - middle};
 }
 
-bool fwr_patch_find(const fwr_patch *wanted, const fwr_patch *window, fwr_find *find) {
-    const int reach = (window->side - FWR_PATCH_SIDE) / 2, size = 2 * reach + 1;
+bool fwr_patch_search(const fwr_patch *wanted, const fwr_patch *window, fwr_patch_match *find) {
+    const int reach = (window->side - FWR_PATCH_SIZE) / 2, size = 2 * reach + 1;
     comparison map[OFFSETS][OFFSETS] = {0};
     int x = 0, y = 0;
 

@@ -15,14 +15,14 @@ static void halve_row(const uint8_t *above, const uint8_t *below, uint8_t *restr
         row[x] = (above[2 * x] + above[2 * x + 1] + below[2 * x] + below[2 * x + 1] + 2) >> 2;
 }
 
-static fwr_status reduce(fwr_photo *photo) {
+static fwr_status reduce(fwr_pyramid *photo) {
     /* A quarter, a sixteenth and so on add up to less than a third. */
     uint8_t *next = malloc((size_t)photo->luma[0].width * (size_t)photo->luma[0].height / 3 + 1);
     if (!next)
         return fwr_out_of_memory();
     photo->owned = next;
 
-    for (photo->levels = 1; photo->levels < FWR_PHOTO_LEVELS; photo->levels++) {
+    for (photo->levels = 1; photo->levels < FWR_PYRAMID_LEVELS; photo->levels++) {
         const fwr_raster *from = &photo->luma[photo->levels - 1];
         const int width = from->width / 2, height = from->height / 2;
 
@@ -37,17 +37,17 @@ static fwr_status reduce(fwr_photo *photo) {
     return FWR_OK;
 }
 
-static bool same_luma(const fwr_photo *a, const fwr_photo *b) {
+static bool same_luma(const fwr_pyramid *a, const fwr_pyramid *b) {
     const fwr_raster *x = a->luma, *y = b->luma;
 
     return x->data == y->data && x->stride == y->stride && x->width == y->width &&
            x->height == y->height;
 }
 
-fwr_status fwr_pyramid_reduce(fwr_pyramid *album) {
+fwr_status fwr_pyramid_set_build(fwr_pyramid_set *album) {
     for (int i = 0; i < album->frames * album->lenses; i++) {
-        fwr_photo *photo = &album->photos[i];
-        const fwr_photo *twin = photo - i % album->lenses;
+        fwr_pyramid *photo = &album->pyramids[i];
+        const fwr_pyramid *twin = photo - i % album->lenses;
 
         while (!same_luma(twin, photo))
             twin++;
@@ -61,14 +61,14 @@ fwr_status fwr_pyramid_reduce(fwr_pyramid *album) {
     return FWR_OK;
 }
 
-void fwr_pyramid_destroy(fwr_pyramid *album) {
-    for (int i = 0; album->photos && i < album->frames * album->lenses; i++)
-        free(album->photos[i].owned);
-    free(album->photos);
-    album->photos = NULL;
+void fwr_pyramid_set_destroy(fwr_pyramid_set *album) {
+    for (int i = 0; album->pyramids && i < album->frames * album->lenses; i++)
+        free(album->pyramids[i].owned);
+    free(album->pyramids);
+    album->pyramids = NULL;
 }
 
-const fwr_raster *fwr_photo_level(const fwr_photo *photo, float spacing) {
+const fwr_raster *fwr_pyramid_level(const fwr_pyramid *photo, float spacing) {
     int level = 0;
 
     while (level + 1 < photo->levels && spacing * photo->luma[level + 1].scale.x > 0.75F)

@@ -4,7 +4,7 @@
 
 #include "rig/lens.h"
 
-#define FWR_PHOTO_LEVELS 8
+#define FWR_PYRAMID_LEVELS 8
 
 typedef struct fwr_raster {
     const uint8_t *data;
@@ -14,37 +14,38 @@ typedef struct fwr_raster {
     fwr_xy scale; /* samples for each pixel of the lens's image */
 } fwr_raster;
 
-typedef struct fwr_photo {
-    fwr_raster luma[FWR_PHOTO_LEVELS]; /* the caller's, then each half the size of the last */
-    fwr_raster chroma[2];              /* the caller's; no data for grey */
+typedef struct fwr_pyramid {
+    fwr_raster luma[FWR_PYRAMID_LEVELS]; /* the caller's, then each half the size of the last */
+    fwr_raster chroma[2];                /* the caller's; no data for grey */
     int levels;
     uint8_t *owned;
-} fwr_photo;
-
-typedef struct fwr_pyramid {
-    int frames, lenses;
-    fwr_photo *photos; /* frame by frame */
 } fwr_pyramid;
 
-/* Adds the smaller levels to photos that have their first. */
-fwr_status fwr_pyramid_reduce(fwr_pyramid *album);
-void fwr_pyramid_destroy(fwr_pyramid *album);
+typedef struct fwr_pyramid_set {
+    int frames, lenses;
+    fwr_pyramid *pyramids; /* frame by frame */
+} fwr_pyramid_set;
 
-static inline const fwr_photo *fwr_pyramid_photo(const fwr_pyramid *album, int frame, int lens) {
-    return &album->photos[frame * album->lenses + lens];
+/* Adds the smaller levels to photos that have their first. */
+fwr_status fwr_pyramid_set_build(fwr_pyramid_set *album);
+void fwr_pyramid_set_destroy(fwr_pyramid_set *album);
+
+static inline const fwr_pyramid *fwr_pyramid_set_get(const fwr_pyramid_set *album, int frame,
+                                                     int lens) {
+    return &album->pyramids[frame * album->lenses + lens];
 }
 
-static inline bool fwr_pyramid_shares_image(const fwr_pyramid *album, int a, int b) {
-    return album->photos[a].luma[0].data == album->photos[b].luma[0].data;
+static inline bool fwr_lenses_share_image(const fwr_pyramid_set *album, int a, int b) {
+    return album->pyramids[a].luma[0].data == album->pyramids[b].luma[0].data;
 }
 
 /* The level to read at points that are this many pixels apart. */
-const fwr_raster *fwr_photo_level(const fwr_photo *photo, float spacing);
+const fwr_raster *fwr_pyramid_level(const fwr_pyramid *photo, float spacing);
 
 /* Bilinear, at a point of the lens's image; clamped at the edges. */
-static inline float fwr_raster_at(const fwr_raster *raster, fwr_xy p) {
-    const float x = fwr_least(fwr_most(p.x * raster->scale.x - 0.5F, 0), raster->width - 1.0F);
-    const float y = fwr_least(fwr_most(p.y * raster->scale.y - 0.5F, 0), raster->height - 1.0F);
+static inline float fwr_raster_sample(const fwr_raster *raster, fwr_xy p) {
+    const float x = fwr_minf(fwr_maxf(p.x * raster->scale.x - 0.5F, 0), raster->width - 1.0F);
+    const float y = fwr_minf(fwr_maxf(p.y * raster->scale.y - 0.5F, 0), raster->height - 1.0F);
     const int column = (int)x, row = (int)y;
     const int right = column + 1 < raster->width ? raster->pitch : 0;
     const uint8_t *above = raster->data + row * raster->stride + (ptrdiff_t)column * raster->pitch;

@@ -17,10 +17,10 @@ enum {
 #define MOST_UNLIKENESS 0.15
 
 typedef struct survey {
-    const fwr_pyramid *album;
-    const fwr_scene *scene;
+    const fwr_pyramid_set *album;
+    const fwr_geometry *scene;
     int lens;
-    fwr_optics optics;
+    fwr_lens_inverse optics;
     fwr_circle circle;
 } survey;
 
@@ -33,7 +33,7 @@ typedef struct pairing {
 
 static bool pair_up(const survey *s, int spoke, double depth, pairing *pair) {
     const double angle = 2 * FWR_PI * spoke / SPOKES;
-    const double radius = s->circle.radius - FWR_BILINEAR_REACH - 0.5 - depth;
+    const double radius = s->circle.radius - FWR_BILINEAR_RADIUS - 0.5 - depth;
     const fwr_lens_model *lenses = s->scene->lenses;
     double ray[3];
 
@@ -42,7 +42,7 @@ static bool pair_up(const survey *s, int spoke, double depth, pairing *pair) {
     if (fwr_lens_margin(&lenses[s->lens], s->scene->mask_data, pair->own) < 0)
         return false;
 
-    fwr_optics_ray(&s->optics, pair->own, ray);
+    fwr_lens_unproject(&s->optics, pair->own, ray);
     for (int i = 0; i < s->scene->lens_count; i++) {
         fwr_xy point;
 
@@ -89,18 +89,18 @@ static ring compare_ring(const survey *s, double depth) {
         if (!pair_up(s, spoke, depth, &pair))
             continue;
         for (int frame = 0; frame < s->album->frames; frame++, count++) {
-            const fwr_photo *a = fwr_pyramid_photo(s->album, frame, s->lens);
-            const fwr_photo *b = fwr_pyramid_photo(s->album, frame, pair.other);
-            const double luma[2] = {fwr_raster_at(a->luma, pair.own),
-                                    fwr_raster_at(b->luma, pair.theirs)};
+            const fwr_pyramid *a = fwr_pyramid_set_get(s->album, frame, s->lens);
+            const fwr_pyramid *b = fwr_pyramid_set_get(s->album, frame, pair.other);
+            const double luma[2] = {fwr_raster_sample(a->luma, pair.own),
+                                    fwr_raster_sample(b->luma, pair.theirs)};
 
             products += luma[0] * luma[1];
             for (int k = 0; k < 2; k++) {
                 sum[k] += luma[k];
                 squares[k] += luma[k] * luma[k];
                 if (a->chroma[k].data && b->chroma[k].data)
-                    tint[k] += fwr_raster_at(&a->chroma[k], pair.own) -
-                               fwr_raster_at(&b->chroma[k], pair.theirs);
+                    tint[k] += fwr_raster_sample(&a->chroma[k], pair.own) -
+                               fwr_raster_sample(&b->chroma[k], pair.theirs);
             }
         }
     }
@@ -112,14 +112,14 @@ static ring compare_ring(const survey *s, double depth) {
                   (n * products - sum[0] * sum[1]) / sqrt(fmax(spread, 1))};
 }
 
-double fwr_rim_width(const fwr_pyramid *album, const fwr_rig *rig, const fwr_scene *scene,
+double fwr_rim_width(const fwr_pyramid_set *album, const fwr_rig *rig, const fwr_geometry *scene,
                      int lens) {
     const fwr_lens *own = &rig->lenses[lens];
 
     if (!fwr_lens_is_circular(own) || !own->crop.set)
         return 0;
 
-    const survey s = {album, scene, lens, fwr_optics_of(own), fwr_lens_circle(own)};
+    const survey s = {album, scene, lens, fwr_lens_inverse_of(own), fwr_lens_circle(own)};
     const double overlap = fmin(narrow_overlap(&s), s.circle.radius / 4);
     const double step = DEEPEST_CUT * overlap / RINGS;
     const ring clean = compare_ring(&s, overlap / 2);

@@ -32,20 +32,20 @@ static const struct variable {
     {"e", offsetof(fwr_lens, shift_y), true},
     {"g", offsetof(fwr_lens, shear_x), true},
     {"t", offsetof(fwr_lens, shear_y), true},
-    {"Eev", offsetof(fwr_lens, light.exposure), false},
-    {"Er", offsetof(fwr_lens, light.red), false},
-    {"Eb", offsetof(fwr_lens, light.blue), false},
-    {"Va", offsetof(fwr_lens, light.vignetting[0]), true},
-    {"Vb", offsetof(fwr_lens, light.vignetting[1]), true},
-    {"Vc", offsetof(fwr_lens, light.vignetting[2]), true},
-    {"Vd", offsetof(fwr_lens, light.vignetting[3]), true},
-    {"Vx", offsetof(fwr_lens, light.vignetting_x), true},
-    {"Vy", offsetof(fwr_lens, light.vignetting_y), true},
-    {"Ra", offsetof(fwr_lens, light.response[0]), true},
-    {"Rb", offsetof(fwr_lens, light.response[1]), true},
-    {"Rc", offsetof(fwr_lens, light.response[2]), true},
-    {"Rd", offsetof(fwr_lens, light.response[3]), true},
-    {"Re", offsetof(fwr_lens, light.response[4]), true},
+    {"Eev", offsetof(fwr_lens, photometry.exposure), false},
+    {"Er", offsetof(fwr_lens, photometry.red), false},
+    {"Eb", offsetof(fwr_lens, photometry.blue), false},
+    {"Va", offsetof(fwr_lens, photometry.vignetting[0]), true},
+    {"Vb", offsetof(fwr_lens, photometry.vignetting[1]), true},
+    {"Vc", offsetof(fwr_lens, photometry.vignetting[2]), true},
+    {"Vd", offsetof(fwr_lens, photometry.vignetting[3]), true},
+    {"Vx", offsetof(fwr_lens, photometry.vignetting_x), true},
+    {"Vy", offsetof(fwr_lens, photometry.vignetting_y), true},
+    {"Ra", offsetof(fwr_lens, photometry.response[0]), true},
+    {"Rb", offsetof(fwr_lens, photometry.response[1]), true},
+    {"Rc", offsetof(fwr_lens, photometry.response[2]), true},
+    {"Rd", offsetof(fwr_lens, photometry.response[3]), true},
+    {"Re", offsetof(fwr_lens, photometry.response[4]), true},
 };
 
 static const char *const image_fields[] = {
@@ -257,19 +257,19 @@ static fwr_status read_type(const fwr_pto_line *line, fwr_lens *lens) {
     return FWR_OK;
 }
 
-static fwr_status read_light(const fwr_pto_reader *reader, fwr_lens_light *light) {
+static fwr_status read_light(const fwr_pto_reader *reader, fwr_lens_photometry *photometry) {
     const fwr_pto_line *line = &reader->line;
     int mode = 0;
 
-    if (light->red <= 0 || light->blue <= 0)
+    if (photometry->red <= 0 || photometry->blue <= 0)
         return fwr_pto_fail(line, "the white balance (Er, Eb) must be above 0; use 1 for none");
 
     FWR_TRY(fwr_pto_integer(line, "Vm", 0, 99, &mode));
-    double *terms = light->vignetting;
+    double *terms = photometry->vignetting;
     if (mode != RADIAL_VIGNETTING && (terms[0] != 1 || terms[1] || terms[2] || terms[3])) {
         fwr_warn(reader->log, "%s, line %d: the vignetting terms are ignored without Vm5",
                  line->source, line->number);
-        memcpy(terms, FWR_NEUTRAL_LIGHT.vignetting, sizeof light->vignetting);
+        memcpy(terms, FWR_NEUTRAL_PHOTOMETRY.vignetting, sizeof photometry->vignetting);
     }
     if (fwr_pto_field(line, "Vf"))
         fwr_warn(reader->log, "%s, line %d: the flat-field image (Vf) is not applied", line->source,
@@ -301,14 +301,14 @@ fwr_status fwr_pto_read_image(fwr_pto_reader *reader, char *text) {
 
     const int image = rig->lens_count++;
     fwr_lens *lens = &rig->lenses[image];
-    *lens = (fwr_lens){.light = FWR_NEUTRAL_LIGHT, .line = line->number};
+    *lens = (fwr_lens){.photometry = FWR_NEUTRAL_PHOTOMETRY, .line = line->number};
 
     FWR_TRY(fwr_pto_split(line, text, image_fields));
     FWR_TRY(read_size(line, &lens->width, &lens->height));
     FWR_TRY(read_variables(reader, image));
     FWR_TRY(read_type(line, lens));
     FWR_TRY(check_translation(line, image));
-    FWR_TRY(read_light(reader, &lens->light));
+    FWR_TRY(read_light(reader, &lens->photometry));
 
     /* C is an older name of the crop. */
     FWR_TRY(read_crop(line, fwr_pto_field(line, "S") ? "S" : "C", &lens->crop));

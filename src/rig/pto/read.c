@@ -49,8 +49,8 @@ static void mention_response(const fwr_pto_reader *reader) {
     for (int i = 0; i < reader->rig->lens_count; i++) {
         const fwr_lens *lens = &reader->rig->lenses[i];
 
-        for (int term = 0; term < FWR_COUNT(lens->light.response); term++) {
-            if (lens->light.response[term] == 0)
+        for (int term = 0; term < FWR_COUNT(lens->photometry.response); term++) {
+            if (lens->photometry.response[term] == 0)
                 continue;
             fwr_notice(reader->log,
                        "%s, line %d: the camera's response curve (Ra to Re) is not applied, so "

@@ -65,7 +65,7 @@ static int first_alike(const fwr_rig *rig, int index) {
 
 static void put_lens(fwr_bytes *text, const fwr_rig *rig, int index) {
     const fwr_lens *l = &rig->lenses[index];
-    const fwr_lens_light *light = &l->light;
+    const fwr_lens_photometry *photometry = &l->photometry;
     const int alike = first_alike(rig, index);
 
     fwr_bytes_print(text, "i w%d h%d f%d", l->width, l->height, (int)l->type);
@@ -77,11 +77,11 @@ static void put_lens(fwr_bytes *text, const fwr_rig *rig, int index) {
     put_all(text, (const char *[]){" y", " p", " r", " d", " e", " g", " t", NULL},
             (double[]){l->yaw, l->pitch, l->roll, l->shift_x, l->shift_y, l->shear_x, l->shear_y});
     put_all(text, (const char *[]){" Eev", " Er", " Eb", " Vx", " Vy", NULL},
-            (double[]){light->exposure, light->red, light->blue, light->vignetting_x,
-                       light->vignetting_y});
-    put_all(text, (const char *[]){" Va", " Vb", " Vc", " Vd", NULL}, light->vignetting);
-    put_all(text, (const char *[]){" Ra", " Rb", " Rc", " Rd", " Re", NULL}, light->response);
-    fwr_bytes_print(text, " Vm%d", light->vignetting_mode);
+            (double[]){photometry->exposure, photometry->red, photometry->blue,
+                       photometry->vignetting_x, photometry->vignetting_y});
+    put_all(text, (const char *[]){" Va", " Vb", " Vc", " Vd", NULL}, photometry->vignetting);
+    put_all(text, (const char *[]){" Ra", " Rb", " Rc", " Rd", " Re", NULL}, photometry->response);
+    fwr_bytes_print(text, " Vm%d", photometry->vignetting_mode);
     put_crop(text, &l->crop, l->width, l->height);
 }
 

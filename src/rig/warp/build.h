@@ -13,7 +13,7 @@
 #define FWR_CUBIC_TOLERANCE 0.05F
 
 typedef struct fwr_warp_args {
-    fwr_scene scene;
+    fwr_geometry geometry;
     fwr_warp *warp; /* with a zeroed header */
     uint32_t units; /* that it has room for */
     uint32_t lone;  /* not zero if the warp holds only the tile being built, as its first */
@@ -43,8 +43,9 @@ typedef struct fwr_tile_work {
 /* Zero, and the tile is cramped, if the warp has no room. */
 FWR_INLINE uint32_t fwr_warp_claim(const fwr_warp_args *job, fwr_tile_work *work, size_t bytes) {
     const unsigned long long units = FWR_DIV_UP(bytes, FWR_WARP_UNIT);
-    const unsigned long long offset = fwr_warp_fixed_units(job->lone ? 1 : job->scene.tile_count) +
-                                      FWR_ATOMIC_ADD(&job->warp->asked, units);
+    const unsigned long long offset =
+        fwr_warp_fixed_units(job->lone ? 1 : job->geometry.tile_count) +
+        FWR_ATOMIC_ADD(&job->warp->asked, units);
 
     if (offset + units <= job->units)
         return (uint32_t)offset;
@@ -52,8 +53,9 @@ FWR_INLINE uint32_t fwr_warp_claim(const fwr_warp_args *job, fwr_tile_work *work
     return 0;
 }
 
-FWR_INLINE void fwr_tile_add_candidate(const fwr_scene *scene, fwr_tile_work *work, int index) {
-    const fwr_lens_model *lens = &scene->lenses[index];
+FWR_INLINE void fwr_tile_add_candidate(const fwr_geometry *geometry, fwr_tile_work *work,
+                                       int index) {
+    const fwr_lens_model *lens = &geometry->lenses[index];
     fwr_candidate *candidate = &work->candidates[work->count++];
     fwr_layer *layer = &candidate->layer;
     const fwr_fit fit = fwr_fit_cubic(work->probed, layer);
@@ -63,13 +65,13 @@ FWR_INLINE void fwr_tile_add_candidate(const fwr_scene *scene, fwr_tile_work *wo
     candidate->fits = fit.error <= FWR_CUBIC_TOLERANCE;
     for (int i = 0; i < FWR_FIT_PROBES; i++)
         candidate->fits = candidate->fits && work->drawn[i];
-    candidate->centre = fwr_lens_sight(lens, scene->mask_data, work->drawn[FWR_FIT_CENTRE],
+    candidate->centre = fwr_lens_sight(lens, geometry->mask_data, work->drawn[FWR_FIT_CENTRE],
                                        work->probed[FWR_FIT_CENTRE]);
 
     /* A distance changes no faster than its point moves, but for the shear and the masks' tables.
      */
     const float rate = 1.05F + 2 * (fabsf(lens->shear.x) + fabsf(lens->shear.y));
-    const float table = fwr_most(lens->excluded.count ? lens->excluded.cell : 0,
+    const float table = fwr_maxf(lens->excluded.count ? lens->excluded.cell : 0,
                                  lens->included.count ? lens->included.cell : 0);
     candidate->slack = candidate->fits
                            ? (rate * fit.radius + 1.5F * table + fwr_lens_rim(lens)) / lens->focal
@@ -77,12 +79,12 @@ FWR_INLINE void fwr_tile_add_candidate(const fwr_scene *scene, fwr_tile_work *wo
 }
 
 /* Makes a candidate of each lens whose horizon the tile reaches into. */
-FWR_INLINE void fwr_tile_probe(const fwr_scene *scene, fwr_tile tile, fwr_tile_work *work) {
-    const fwr_warp_grid *grid = &scene->grid[tile.grid];
-    const int face = fwr_scene_face(scene, grid, tile.x, tile.y);
+FWR_INLINE void fwr_tile_probe(const fwr_geometry *geometry, fwr_tile tile, fwr_tile_work *work) {
+    const fwr_warp_grid *grid = &geometry->grid[tile.grid];
+    const int face = fwr_geometry_face(geometry, grid, tile.x, tile.y);
     /* Across faces of a cubemap the rays jump, so the probes say nothing of the rest. */
-    const bool whole =
-        face == fwr_scene_face(scene, grid, tile.x + tile.width - 1, tile.y + tile.height - 1);
+    const bool whole = face == fwr_geometry_face(geometry, grid, tile.x + tile.width - 1,
+                                                 tile.y + tile.height - 1);
     const float diagonal =
         fwr_length(grid->step.x * FWR_TILE_WIDTH, grid->step.y * FWR_TILE_HEIGHT);
     const float spread = whole ? diagonal / 2 + 2e-3F : (float)FWR_PI;
@@ -90,23 +92,23 @@ FWR_INLINE void fwr_tile_probe(const fwr_scene *scene, fwr_tile tile, fwr_tile_w
     for (int i = FWR_THREAD_INDEX; i < FWR_FIT_PROBES; i += FWR_BLOCK_SIZE) {
         const fwr_xy probe = fwr_fit_probe(i);
 
-        work->rays[i] = fwr_face_ray(scene, grid, face,
+        work->rays[i] = fwr_face_ray(geometry, grid, face,
                                      (float)tile.x + ((probe.x + 1) * FWR_TILE_WIDTH - 1) / 2,
                                      (float)tile.y + ((probe.y + 1) * FWR_TILE_HEIGHT - 1) / 2);
     }
     FWR_BLOCK_SYNC();
 
-    for (int index = 0; index < scene->lens_count; index++) {
-        const fwr_lens_model *lens = &scene->lenses[index];
+    for (int index = 0; index < geometry->lens_count; index++) {
+        const fwr_lens_model *lens = &geometry->lenses[index];
         const float ahead = fwr_dot(lens->from_rig.row[2], work->rays[FWR_FIT_CENTRE]);
 
-        if (lens->horizon + spread < (float)FWR_PI && ahead < cosf(lens->horizon + spread))
+        if (lens->cull_angle + spread < (float)FWR_PI && ahead < cosf(lens->cull_angle + spread))
             continue;
         for (int i = FWR_THREAD_INDEX; i < FWR_FIT_PROBES; i += FWR_BLOCK_SIZE)
             work->drawn[i] = fwr_lens_project(lens, work->rays[i], &work->probed[i]) && whole;
         FWR_BLOCK_SYNC();
         if (FWR_THREAD_INDEX == 0)
-            fwr_tile_add_candidate(scene, work, index);
+            fwr_tile_add_candidate(geometry, work, index);
         FWR_BLOCK_SYNC();
     }
 }
@@ -121,12 +123,12 @@ FWR_INLINE void fwr_tile_shortlist(const fwr_warp_args *job, fwr_tile_work *work
     for (int i = 0; i < work->count; i++) {
         const fwr_candidate *c = &work->candidates[i];
 
-        lead = fwr_most(lead, c->centre.margin - c->slack);
-        claimed = claimed || (job->scene.lenses[c->layer.lens].included.count &&
-                              c->centre.claim + c->slack > -FWR_CLAIM_FADE);
+        lead = fwr_maxf(lead, c->centre.margin - c->slack);
+        claimed = claimed || (job->geometry.lenses[c->layer.lens].included.count &&
+                              c->centre.claim + c->slack > -FWR_INCLUDE_MASK_FADE);
     }
 
-    const float needed = claimed ? -FWR_CLAIM_FADE : fwr_most(lead - job->scene.fade, 0);
+    const float needed = claimed ? -FWR_INCLUDE_MASK_FADE : fwr_maxf(lead - job->geometry.fade, 0);
     for (int i = 0; i < work->count; i++) {
         const fwr_candidate *c = &work->candidates[i];
 
@@ -143,7 +145,7 @@ FWR_INLINE void fwr_tile_shortlist(const fwr_warp_args *job, fwr_tile_work *work
 }
 
 /* Samples past the picture's edge repeat the last one inside. */
-FWR_INLINE bool fwr_candidate_point(const fwr_scene *scene, fwr_tile tile,
+FWR_INLINE bool fwr_candidate_point(const fwr_geometry *geometry, fwr_tile tile,
                                     const fwr_candidate *candidate, int sample, fwr_xy *point) {
     const int x = FWR_MIN(sample % FWR_TILE_WIDTH, tile.width - 1);
     const int y = FWR_MIN(sample / FWR_TILE_WIDTH, tile.height - 1);
@@ -153,13 +155,13 @@ FWR_INLINE bool fwr_candidate_point(const fwr_scene *scene, fwr_tile tile,
         return true;
     }
 
-    const fwr_ray ray =
-        fwr_scene_ray(scene, &scene->grid[tile.grid], (float)(tile.x + x), (float)(tile.y + y));
-    return fwr_lens_project(&scene->lenses[candidate->layer.lens], ray, point);
+    const fwr_ray ray = fwr_geometry_ray(geometry, &geometry->grid[tile.grid], (float)(tile.x + x),
+                                         (float)(tile.y + y));
+    return fwr_lens_project(&geometry->lenses[candidate->layer.lens], ray, point);
 }
 
 FWR_INLINE void fwr_tile_blend(const fwr_warp_args *job, fwr_tile tile, fwr_tile_work *work) {
-    const fwr_scene *scene = &job->scene;
+    const fwr_geometry *geometry = &job->geometry;
     const int count = work->count;
     unsigned long long used = 0, held = 0, gaps = 0;
     fwr_sight sights[FWR_RIG_MAX_LENSES];
@@ -169,17 +171,17 @@ FWR_INLINE void fwr_tile_blend(const fwr_warp_args *job, fwr_tile tile, fwr_tile
         unsigned long long outside = 0, shown = 0;
 
         for (int i = 0; i < count; i++) {
-            const fwr_lens_model *lens = &scene->lenses[work->candidates[i].layer.lens];
+            const fwr_lens_model *lens = &geometry->lenses[work->candidates[i].layer.lens];
             fwr_xy point;
             const bool drawn =
-                fwr_candidate_point(scene, tile, &work->candidates[i], sample, &point);
+                fwr_candidate_point(geometry, tile, &work->candidates[i], sample, &point);
 
-            sights[i] = fwr_lens_sight(lens, scene->mask_data, drawn, point);
+            sights[i] = fwr_lens_sight(lens, geometry->mask_data, drawn, point);
             if (sights[i].margin < sights[i].rim &&
                 fwr_area_margin(&lens->area[tile.grid], point) < 0)
                 outside |= 1ULL << i;
         }
-        fwr_share_out(sights, count, scene->fade, alphas);
+        fwr_share_out(sights, count, geometry->fade, alphas);
 
         for (int i = 0; i < count; i++) {
             if (!work->cramped)
@@ -198,7 +200,7 @@ FWR_INLINE void fwr_tile_blend(const fwr_warp_args *job, fwr_tile tile, fwr_tile
 
 /* Stores the layers that are used, as a list that starts in the tile's own slot. */
 FWR_INLINE void fwr_tile_store(const fwr_warp_args *job, int index, fwr_tile_work *work) {
-    const fwr_warp_grid *grid = &job->scene.grid[fwr_tile_of(job->scene.grid, index).grid];
+    const fwr_warp_grid *grid = &job->geometry.grid[fwr_tile_of(job->geometry.grid, index).grid];
     fwr_layer *slot = (fwr_layer *)fwr_warp_tile(job->warp, job->lone ? 0 : index);
     fwr_layer *last = NULL;
 
@@ -235,29 +237,29 @@ FWR_INLINE void fwr_tile_store(const fwr_warp_args *job, int index, fwr_tile_wor
 
 FWR_INLINE void fwr_tile_list_places(const fwr_warp_args *job, fwr_tile tile,
                                      const fwr_candidate *candidate) {
-    const fwr_warp_grid *grid = &job->scene.grid[tile.grid];
-    const fwr_lens_area *area = &job->scene.lenses[candidate->layer.lens].area[tile.grid];
+    const fwr_warp_grid *grid = &job->geometry.grid[tile.grid];
+    const fwr_lens_area *area = &job->geometry.lenses[candidate->layer.lens].area[tile.grid];
     fwr_xy *places = (fwr_xy *)fwr_warp_at(job->warp, candidate->layer.places);
 
     for (int sample = FWR_THREAD_INDEX; sample < FWR_TILE_SAMPLES; sample += FWR_BLOCK_SIZE) {
         fwr_xy point;
 
-        fwr_candidate_point(&job->scene, tile, candidate, sample, &point);
-        point = fwr_area_hold(area, point);
+        fwr_candidate_point(&job->geometry, tile, candidate, sample, &point);
+        point = fwr_area_clamp(area, point);
         places[sample].x = point.x * grid->scale.x + grid->offset.x;
         places[sample].y = point.y * grid->scale.y + grid->offset.y;
     }
 }
 
 FWR_INLINE void fwr_warp_build_tile(const fwr_warp_args *job, int index, fwr_tile_work *work) {
-    const fwr_tile tile = fwr_tile_of(job->scene.grid, index);
+    const fwr_tile tile = fwr_tile_of(job->geometry.grid, index);
 
     if (FWR_THREAD_INDEX == 0) {
         work->count = 0;
         work->held = work->gaps = 0;
         work->cramped = false;
     }
-    fwr_tile_probe(&job->scene, tile, work);
+    fwr_tile_probe(&job->geometry, tile, work);
     if (FWR_THREAD_INDEX == 0)
         fwr_tile_shortlist(job, work);
     FWR_BLOCK_SYNC();

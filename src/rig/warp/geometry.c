@@ -18,7 +18,7 @@ enum {
 static const fwr_sampling luma = {1, 1, {0.5F, 0.5F}};
 
 static fwr_rotation rotation_of(double yaw, double pitch, double roll) {
-    const fwr_exact_rotation exact = fwr_rotation_by(yaw, pitch, roll);
+    const fwr_rotation_double exact = fwr_rotation_from_euler(yaw, pitch, roll);
     fwr_rotation rotation;
 
     for (int i = 0; i < 3; i++)
@@ -58,12 +58,12 @@ static float max_angle_of(fwr_lens_type type) {
 
 /* Narrows [*low, *high] to the centres of the samples whose pixels all lie in [from, to). A side at
  * the image's edge stays as it is, since reads are clamped there. */
-static void narrow(double from, double to, int size, int step, float origin, int reach, float *low,
-                   float *high) {
+static void narrow(double from, double to, int size, int step, float origin, int filter_margin,
+                   float *low, float *high) {
     if (round(from) > 0)
-        *low = ceil(round(from) / step) * step + origin + reach;
+        *low = ceil(round(from) / step) * step + origin + filter_margin;
     if (round(to) < size)
-        *high = (floor(round(to) / step) - 1) * step + origin - reach;
+        *high = (floor(round(to) / step) - 1) * step + origin - filter_margin;
 }
 
 static bool is_ideal(const fwr_lens *lens) {
@@ -71,7 +71,8 @@ static bool is_ideal(const fwr_lens *lens) {
            !lens->shear_y;
 }
 
-static fwr_lens_area area_of(const fwr_lens *lens, const fwr_sampling *sampling, int reach) {
+static fwr_lens_area area_of(const fwr_lens *lens, const fwr_sampling *sampling,
+                             int filter_margin) {
     const fwr_crop *crop = &lens->crop;
     fwr_lens_area area = {.right = lens->width, .bottom = lens->height, .radius = FWR_FAR};
 
@@ -92,12 +93,13 @@ static fwr_lens_area area_of(const fwr_lens *lens, const fwr_sampling *sampling,
         const int step = FWR_MAX(sampling->step_x, sampling->step_y);
 
         area.centre = (fwr_xy){(crop->left + crop->right) / 2, (crop->top + crop->bottom) / 2};
-        area.radius = fmax(diameter / 2 - FWR_BILINEAR_REACH * (2.0 * step - 1) - reach, 0);
+        area.radius =
+            fmax(diameter / 2 - FWR_BILINEAR_RADIUS * (2.0 * step - 1) - filter_margin, 0);
     } else {
-        narrow(crop->left, crop->right, lens->width, sampling->step_x, sampling->origin.x, reach,
-               &area.left, &area.right);
-        narrow(crop->top, crop->bottom, lens->height, sampling->step_y, sampling->origin.y, reach,
-               &area.top, &area.bottom);
+        narrow(crop->left, crop->right, lens->width, sampling->step_x, sampling->origin.x,
+               filter_margin, &area.left, &area.right);
+        narrow(crop->top, crop->bottom, lens->height, sampling->step_y, sampling->origin.y,
+               filter_margin, &area.top, &area.bottom);
     }
     return area;
 }
@@ -111,8 +113,8 @@ static double extent_of(const fwr_lens *lens, const fwr_lens_model *model) {
         hypot(fmax(x - area->left, area->right - x), fmax(y - area->top, area->bottom - y));
     const double circle = hypot(x - area->centre.x, y - area->centre.y) + area->radius;
     const double beyond =
-        fwr_lens_rim(model) + (model->included.count ? FWR_CLAIM_FADE * model->focal : 0);
-    const double shear = fwr_most(fabsf(model->shear.x), fabsf(model->shear.y));
+        fwr_lens_rim(model) + (model->included.count ? FWR_INCLUDE_MASK_FADE * model->focal : 0);
+    const double shear = fwr_maxf(fabsf(model->shear.x), fabsf(model->shear.y));
 
     return (fmin(corner, circle) + 2 * beyond) / fmax(1 - shear, 1e-3);
 }
@@ -135,7 +137,7 @@ static void find_limits(const fwr_lens *lens, fwr_lens_model *model) {
         ideal = next;
         radius = drawn;
     }
-    model->horizon = end * step / SCAN_STEPS;
+    model->cull_angle = end * step / SCAN_STEPS;
     if (radius <= extent && !(flat && step > SCAN_STEPS)) {
         model->max_radius = radius;
         model->max_ideal_radius = ideal;
@@ -154,7 +156,7 @@ static void find_limits(const fwr_lens *lens, fwr_lens_model *model) {
     }
 }
 
-static void model_lens(const fwr_lens *lens, const fwr_sampling *chroma, int reach,
+static void model_lens(const fwr_lens *lens, const fwr_sampling *chroma, int filter_margin,
                        fwr_lens_model *model) {
     model->from_rig = inverse_of(rotation_of(lens->yaw, lens->pitch, lens->roll));
     model->type = lens->type;
@@ -168,10 +170,10 @@ static void model_lens(const fwr_lens *lens, const fwr_sampling *chroma, int rea
     model->shear = (fwr_xy){lens->shear_x / lens->height, lens->shear_y / lens->width};
     model->middle = (fwr_xy){lens->width / 2.0, lens->height / 2.0};
     model->max_angle = max_angle_of(lens->type);
-    model->reach = (float)reach;
-    model->area[0] = area_of(lens, &luma, reach);
-    model->area[1] =
-        area_of(lens, chroma->step_x ? chroma : &luma, reach + (reach && chroma->step_x > 1));
+    model->filter_margin = (float)filter_margin;
+    model->area[0] = area_of(lens, &luma, filter_margin);
+    model->area[1] = area_of(lens, chroma->step_x ? chroma : &luma,
+                             filter_margin + (filter_margin && chroma->step_x > 1));
     find_limits(lens, model);
 }
 
@@ -218,9 +220,9 @@ static int model_all_masks(const fwr_rig *rig, fwr_lens_model *models, float *da
     return floats;
 }
 
-static void add_grid(fwr_scene *scene, fwr_warp_grid *grid, const fwr_window *window,
+static void add_grid(fwr_geometry *geometry, fwr_warp_grid *grid, const fwr_window *window,
                      const fwr_sampling *picture, const fwr_sampling *source) {
-    grid->first_tile = scene->tile_count;
+    grid->first_tile = geometry->tile_count;
     if (!picture->step_x)
         return;
 
@@ -233,48 +235,49 @@ static void add_grid(fwr_scene *scene, fwr_warp_grid *grid, const fwr_window *wi
     grid->scale = (fwr_xy){1.0F / source->step_x, 1.0F / source->step_y};
     grid->offset =
         (fwr_xy){0.5F - source->origin.x * grid->scale.x, 0.5F - source->origin.y * grid->scale.y};
-    scene->tile_count += grid->columns * FWR_DIV_UP(grid->height, FWR_TILE_HEIGHT);
+    geometry->tile_count += grid->columns * FWR_DIV_UP(grid->height, FWR_TILE_HEIGHT);
 }
 
-fwr_status fwr_scene_create(const fwr_scene_params *params, fwr_scene *scene) {
+fwr_status fwr_geometry_create(const fwr_geometry_params *params, fwr_geometry *geometry) {
     const fwr_rig *rig = params->rig;
     fwr_lens_model *models = calloc((size_t)rig->lens_count, sizeof *models);
 
-    *scene = (fwr_scene){.lenses = models,
-                         .lens_count = rig->lens_count,
-                         .fade = params->feather ? FWR_RADIANS(FEATHER_DEGREES) : 0,
-                         .projection = params->window.projection,
-                         .view = rotation_of(params->yaw, params->pitch, params->roll)};
+    *geometry = (fwr_geometry){.lenses = models,
+                               .lens_count = rig->lens_count,
+                               .fade = params->feather ? FWR_RADIANS(FEATHER_DEGREES) : 0,
+                               .projection = params->window.projection,
+                               .view = rotation_of(params->yaw, params->pitch, params->roll)};
     if (!models)
         return fwr_out_of_memory();
 
-    scene->mask_floats = model_all_masks(rig, models, NULL);
-    float *mask_data = calloc((size_t)scene->mask_floats + 1, sizeof *mask_data);
-    scene->mask_data = mask_data;
+    geometry->mask_floats = model_all_masks(rig, models, NULL);
+    float *mask_data = calloc((size_t)geometry->mask_floats + 1, sizeof *mask_data);
+    geometry->mask_data = mask_data;
     if (!mask_data)
         return fwr_out_of_memory();
     model_all_masks(rig, models, mask_data);
 
     for (int i = 0; i < rig->lens_count; i++)
-        model_lens(&rig->lenses[i], &params->source_chroma, params->reach, &models[i]);
-    add_grid(scene, &scene->grid[0], &params->window, &luma, &luma);
-    add_grid(scene, &scene->grid[1], &params->window, &params->picture_chroma,
+        model_lens(&rig->lenses[i], &params->source_chroma, params->filter_margin, &models[i]);
+    add_grid(geometry, &geometry->grid[0], &params->window, &luma, &luma);
+    add_grid(geometry, &geometry->grid[1], &params->window, &params->picture_chroma,
              &params->source_chroma);
     return FWR_OK;
 }
 
-void fwr_scene_aim(fwr_scene *scene, double yaw, double pitch, double roll, double span) {
-    scene->view = rotation_of(yaw, pitch, roll);
-    for (int i = 0; i < FWR_COUNT(scene->grid); i++) {
-        fwr_warp_grid *grid = &scene->grid[i];
+void fwr_geometry_set_view(fwr_geometry *geometry, double yaw, double pitch, double roll,
+                           double span) {
+    geometry->view = rotation_of(yaw, pitch, roll);
+    for (int i = 0; i < FWR_COUNT(geometry->grid); i++) {
+        fwr_warp_grid *grid = &geometry->grid[i];
 
         grid->origin = (fwr_xy){grid->origin.x * span, grid->origin.y * span};
         grid->step = (fwr_xy){grid->step.x * span, grid->step.y * span};
     }
 }
 
-void fwr_scene_destroy(fwr_scene *scene) {
-    free((void *)scene->lenses);
-    free((void *)scene->mask_data);
-    *scene = (fwr_scene){0};
+void fwr_geometry_destroy(fwr_geometry *geometry) {
+    free((void *)geometry->lenses);
+    free((void *)geometry->mask_data);
+    *geometry = (fwr_geometry){0};
 }

@@ -31,7 +31,7 @@ typedef struct fwr_warp_grid {
     fwr_xy scale, offset;
 } fwr_warp_grid;
 
-typedef struct fwr_scene {
+typedef struct fwr_geometry {
     const fwr_lens_model *lenses;
     const float *mask_data;
     int lens_count, mask_floats;
@@ -43,23 +43,25 @@ typedef struct fwr_scene {
     fwr_projection projection;
     /* From the picture's rays to the rig's. */
     fwr_rotation view;
-} fwr_scene;
+} fwr_geometry;
 
-typedef struct fwr_scene_params {
+typedef struct fwr_geometry_params {
     const fwr_rig *rig; /* fitted to the footage */
     fwr_window window;
     fwr_sampling source_chroma, picture_chroma;
     double yaw, pitch, roll; /* degrees */
     bool feather;
-    int reach; /* pixels by which reads take in more than bilinear ones of the footage would */
-} fwr_scene_params;
+    int filter_margin; /* pixels by which reads take in more than bilinear ones of the footage would
+                        */
+} fwr_geometry_params;
 
-/* Leaves a scene that fwr_scene_destroy() accepts, even on failure. */
-fwr_status fwr_scene_create(const fwr_scene_params *params, fwr_scene *scene);
-void fwr_scene_destroy(fwr_scene *scene);
+/* Leaves a scene that fwr_geometry_destroy() accepts, even on failure. */
+fwr_status fwr_geometry_create(const fwr_geometry_params *params, fwr_geometry *geometry);
+void fwr_geometry_destroy(fwr_geometry *geometry);
 
 /* Gives a copy of a scene another view, in which the picture spans `span` times as much. */
-void fwr_scene_aim(fwr_scene *scene, double yaw, double pitch, double roll, double span);
+void fwr_geometry_set_view(fwr_geometry *geometry, double yaw, double pitch, double roll,
+                           double span);
 
 /* Pixels per radian at the centre of the lens's image, before its radial terms. */
 double fwr_lens_focal(const fwr_lens *lens);
@@ -68,8 +70,9 @@ double fwr_lens_focal(const fwr_lens *lens);
 bool fwr_lens_is_circular(const fwr_lens *lens);
 
 /* The face of a cubemap, from 0 to 5, that a sample is on. Other projections have only face 0. */
-FWR_INLINE int fwr_scene_face(const fwr_scene *scene, const fwr_warp_grid *grid, int x, int y) {
-    if (scene->projection != FWR_PROJECTION_CUBEMAP)
+FWR_INLINE int fwr_geometry_face(const fwr_geometry *geometry, const fwr_warp_grid *grid, int x,
+                                 int y) {
+    if (geometry->projection != FWR_PROJECTION_CUBEMAP)
         return 0;
     return FWR_CLAMP(3 * x / grid->width, 0, 2) + (2 * y >= grid->height ? 3 : 0);
 }
@@ -86,32 +89,33 @@ FWR_INLINE fwr_ray fwr_cube_ray(int face, float right, float down) {
 }
 
 /* The rig's ray for a place in a grid, counted in samples. It may lie past the edge of `face`. */
-FWR_INLINE fwr_ray fwr_face_ray(const fwr_scene *scene, const fwr_warp_grid *grid, int face,
+FWR_INLINE fwr_ray fwr_face_ray(const fwr_geometry *geometry, const fwr_warp_grid *grid, int face,
                                 float x, float y) {
     const float right = grid->origin.x + x * grid->step.x, down = grid->origin.y + y * grid->step.y;
 
-    if (scene->projection == FWR_PROJECTION_EQUIRECT) {
+    if (geometry->projection == FWR_PROJECTION_EQUIRECT) {
         const fwr_ray ray = {cosf(down) * sinf(right), sinf(down), cosf(down) * cosf(right)};
 
-        return fwr_rotate(&scene->view, ray);
+        return fwr_rotate(&geometry->view, ray);
     }
 
     fwr_ray ray = {right, down, 1};
-    if (scene->projection == FWR_PROJECTION_CUBEMAP)
+    if (geometry->projection == FWR_PROJECTION_CUBEMAP)
         ray = fwr_cube_ray(face, right, down);
-    if (scene->projection == FWR_PROJECTION_STEREOGRAPHIC)
+    if (geometry->projection == FWR_PROJECTION_STEREOGRAPHIC)
         ray.z = 1 - (right * right + down * down) / 4;
 
     const float scale = 1 / sqrtf(fwr_dot(ray, ray));
     const fwr_ray unit = {ray.x * scale, ray.y * scale, ray.z * scale};
-    return fwr_rotate(&scene->view, unit);
+    return fwr_rotate(&geometry->view, unit);
 }
 
-FWR_INLINE fwr_ray fwr_scene_ray(const fwr_scene *scene, const fwr_warp_grid *grid, float x,
-                                 float y) {
-    const int face = fwr_scene_face(scene, grid, (int)floorf(x + 0.5F), (int)floorf(y + 0.5F));
+FWR_INLINE fwr_ray fwr_geometry_ray(const fwr_geometry *geometry, const fwr_warp_grid *grid,
+                                    float x, float y) {
+    const int face =
+        fwr_geometry_face(geometry, grid, (int)floorf(x + 0.5F), (int)floorf(y + 0.5F));
 
-    return fwr_face_ray(scene, grid, face, x, y);
+    return fwr_face_ray(geometry, grid, face, x, y);
 }
 
 #endif

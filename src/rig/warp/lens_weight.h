@@ -9,7 +9,7 @@
 #include "rig/warp/map.h"
 
 /* Radians around a mask that includes, across which the other lenses give way. */
-#define FWR_CLAIM_FADE 0.05F
+#define FWR_INCLUDE_MASK_FADE 0.05F
 
 /* What one lens has of a ray. All are radians, as measured at the lens's centre. */
 typedef struct fwr_sight {
@@ -26,10 +26,10 @@ FWR_INLINE fwr_sight fwr_lens_sight(const fwr_lens_model *lens, const float *mas
 
     if (!drawn)
         return sight;
-    sight.margin = fwr_least(fwr_lens_margin(lens, mask_data, point) * radians, (float)FWR_PI);
+    sight.margin = fwr_minf(fwr_lens_margin(lens, mask_data, point) * radians, (float)FWR_PI);
     if (lens->included.count)
-        sight.claim = fwr_least(sight.margin,
-                                -fwr_masks_distance(&lens->included, mask_data, point) * radians);
+        sight.claim = fwr_minf(sight.margin,
+                               -fwr_masks_distance(&lens->included, mask_data, point) * radians);
     return sight;
 }
 
@@ -40,15 +40,15 @@ FWR_INLINE void fwr_yield_to_claims(fwr_sight *sights, int count) {
 
     for (int i = 1; i < count; i++)
         first = sights[i].claim > sights[first].claim ? i : first;
-    if (sights[first].claim <= -FWR_CLAIM_FADE)
+    if (sights[first].claim <= -FWR_INCLUDE_MASK_FADE)
         return;
 
     for (int i = 0; i < count; i++) {
-        const float behind = fwr_least(sights[first].claim - sights[i].claim, FWR_CLAIM_FADE);
-        const float yielded = fwr_least(behind, FWR_CLAIM_FADE + sights[first].claim);
+        const float behind = fwr_minf(sights[first].claim - sights[i].claim, FWR_INCLUDE_MASK_FADE);
+        const float yielded = fwr_minf(behind, FWR_INCLUDE_MASK_FADE + sights[first].claim);
 
         if (sights[i].margin > 0)
-            sights[i].margin *= 1 - yielded / FWR_CLAIM_FADE;
+            sights[i].margin *= 1 - yielded / FWR_INCLUDE_MASK_FADE;
     }
 }
 
@@ -73,7 +73,7 @@ FWR_INLINE void fwr_share_out(fwr_sight *sights, int count, float fade, uint8_t 
     }
 
     /* Squares, so that a fade starts and ends without a crease. */
-    const float least = fwr_most(lead - fade, 0);
+    const float least = fwr_maxf(lead - fade, 0);
     float total = 0;
     for (int i = 0, bottom = 0; i < count; i++) {
         if (sights[i].margin <= least)
@@ -81,7 +81,7 @@ FWR_INLINE void fwr_share_out(fwr_sight *sights, int count, float fade, uint8_t 
 
         const float share = (sights[i].margin - least) * (sights[i].margin - least) + 1e-20F;
         total += share;
-        alphas[i] = (uint8_t)(int)fwr_least(FWR_OPAQUE * share / total + 0.5F, FWR_OPAQUE);
+        alphas[i] = (uint8_t)(int)fwr_minf(FWR_OPAQUE * share / total + 0.5F, FWR_OPAQUE);
         for (; alphas[i] == FWR_OPAQUE && bottom < i; bottom++)
             alphas[bottom] = 0;
     }

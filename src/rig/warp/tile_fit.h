@@ -85,8 +85,8 @@ FWR_INLINE fwr_fit fwr_fit_cubic(const fwr_xy *probed, fwr_layer *layer) {
         const fwr_xy probe = fwr_fit_probe(i), p = probed[i];
         const fwr_xy fitted = fwr_cubic_at(layer, probe.x, probe.y);
 
-        fit.error = fwr_most(fit.error, fwr_length(fitted.x - p.x, fitted.y - p.y));
-        fit.radius = fwr_most(fit.radius, fwr_length(centre.x - p.x, centre.y - p.y));
+        fit.error = fwr_maxf(fit.error, fwr_length(fitted.x - p.x, fitted.y - p.y));
+        fit.radius = fwr_maxf(fit.radius, fwr_length(centre.x - p.x, centre.y - p.y));
     }
     return fit;
 }

@@ -38,7 +38,8 @@ FWR_AVX2_INLINE __m256i weave(const thirds *t, __m256i a, __m256i b, __m256i c, 
            (c & t->places[(first + 2) % 3]);
 }
 
-FWR_TARGET_AVX2 void fwr_split_rgb_avx2(const uint8_t *from, int count, uint8_t *const to[3]) {
+FWR_TARGET_AVX2 void fwr_deinterleave_rgb_avx2(const uint8_t *from, int count,
+                                               uint8_t *const to[3]) {
     uint8_t *const channel[3] = {to[0], to[1], to[2]};
     const thirds t = make_thirds();
 
@@ -55,7 +56,7 @@ FWR_TARGET_AVX2 void fwr_split_rgb_avx2(const uint8_t *from, int count, uint8_t 
     }
 }
 
-FWR_TARGET_AVX2 void fwr_join_rgb_avx2(const uint8_t *const from[3], int count, uint8_t *to) {
+FWR_TARGET_AVX2 void fwr_interleave_rgb_avx2(const uint8_t *const from[3], int count, uint8_t *to) {
     const uint8_t *const channel[3] = {from[0], from[1], from[2]};
     const thirds t = make_thirds();
 
@@ -101,8 +102,9 @@ FWR_AVX2_INLINE void blend(int taps, const uint8_t *const *from, const float *we
     }
 }
 
-FWR_TARGET_AVX2 void fwr_blend_rows_avx2(int taps, const uint8_t *const *rows, const float *weight,
-                                         bool across, int count, int16_t *to) {
+FWR_TARGET_AVX2 void fwr_filter_vertical_avx2(int taps, const uint8_t *const *rows,
+                                              const float *weight, bool across, int count,
+                                              int16_t *to) {
     const float scale = across ? 8 : 128;
 
     if (taps == 1)
@@ -124,8 +126,8 @@ FWR_AVX2_INLINE __m256i four_taps(const int16_t *from, const __m256i *pairs) {
                             _mm256_madd_epi16(load(from + 2), pairs[1]));
 }
 
-FWR_TARGET_AVX2 void fwr_filter_across_avx2(const fwr_chroma_axis *axis, const int16_t *from,
-                                            int count, int16_t *to) {
+FWR_TARGET_AVX2 void fwr_filter_horizontal_avx2(const fwr_chroma_axis *axis, const int16_t *from,
+                                                int count, int16_t *to) {
     const int16_t *even = from - 1 + axis->first[0], *odd = from - 1 + axis->first[1];
     const float *w = axis->weight[0] + axis->first[0], *odd_w = axis->weight[1] + axis->first[1];
     const __m256i weights[2] = {weight_of(w[0], 16), weight_of(w[1], 16)};
@@ -157,8 +159,9 @@ FWR_TARGET_AVX2 void fwr_filter_across_avx2(const fwr_chroma_axis *axis, const i
 }
 
 /* The partial sums may wrap; the whole does not. */
-FWR_TARGET_AVX2 void fwr_mix_avx2(const fwr_fixed_mix *mix, const int16_t *a, const int16_t *b,
-                                  const int16_t *c, int count, uint8_t *to) {
+FWR_TARGET_AVX2 void fwr_apply_matrix_avx2(const fwr_fixed_matrix_row *mix, const int16_t *a,
+                                           const int16_t *b, const int16_t *c, int count,
+                                           uint8_t *to) {
     const int16_t *const input[3] = {a, b, c};
     const __m256i share[3] = {_mm256_set1_epi16(mix->share[0]), _mm256_set1_epi16(mix->share[1]),
                               _mm256_set1_epi16(mix->share[2])};

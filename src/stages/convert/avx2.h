@@ -2,7 +2,7 @@
  *
  * They compute in 16 bits, on samples times 128, which doubles what a vector holds and stays within
  * a tenth of a code. Rows of 16-bit values must have room for 32 more than `count`, which is at
- * least FWR_AVX2_LEAST. None of this exists unless FWR_HAVE_AVX2. */
+ * least FWR_AVX2_MIN_COUNT. None of this exists unless FWR_HAVE_AVX2. */
 #ifndef FWR_STAGES_CONVERT_AVX2_H
 #define FWR_STAGES_CONVERT_AVX2_H
 
@@ -12,15 +12,15 @@
 #include <math.h>
 
 /* Gives the output less 128, with `fraction` bits after the point. */
-typedef struct fwr_fixed_mix {
+typedef struct fwr_fixed_matrix_row {
     int16_t share[3], added;
     int fraction;
-} fwr_fixed_mix;
+} fwr_fixed_matrix_row;
 
 /* One row of a plan's mix, with as many bits as its shares and its extremes leave. */
-static inline fwr_fixed_mix fwr_fixed_mix_of(const float mix[4]) {
+static inline fwr_fixed_matrix_row fwr_fixed_matrix_row_of(const float mix[4]) {
     float low = mix[3] - 127.5F, high = low, largest = 0;
-    fwr_fixed_mix fixed = {.fraction = 7};
+    fwr_fixed_matrix_row fixed = {.fraction = 7};
 
     for (int in = 0; in < 3; in++) {
         low += FWR_MIN(mix[in], 0) * 255;
@@ -36,16 +36,16 @@ static inline fwr_fixed_mix fwr_fixed_mix_of(const float mix[4]) {
     return fixed;
 }
 
-void fwr_split_rgb_avx2(const uint8_t *from, int count, uint8_t *const to[3]);
-void fwr_join_rgb_avx2(const uint8_t *const from[3], int count, uint8_t *to);
+void fwr_deinterleave_rgb_avx2(const uint8_t *from, int count, uint8_t *const to[3]);
+void fwr_interleave_rgb_avx2(const uint8_t *const from[3], int count, uint8_t *to);
 
 /* If the result goes `across` next, it is only times 8, and that filter does the rest. */
-void fwr_blend_rows_avx2(int taps, const uint8_t *const *rows, const float *weight, bool across,
-                         int count, int16_t *to);
-void fwr_filter_across_avx2(const fwr_chroma_axis *axis, const int16_t *from, int count,
-                            int16_t *to);
+void fwr_filter_vertical_avx2(int taps, const uint8_t *const *rows, const float *weight,
+                              bool across, int count, int16_t *to);
+void fwr_filter_horizontal_avx2(const fwr_chroma_axis *axis, const int16_t *from, int count,
+                                int16_t *to);
 
-void fwr_mix_avx2(const fwr_fixed_mix *mix, const int16_t *a, const int16_t *b, const int16_t *c,
-                  int count, uint8_t *to);
+void fwr_apply_matrix_avx2(const fwr_fixed_matrix_row *mix, const int16_t *a, const int16_t *b,
+                           const int16_t *c, int count, uint8_t *to);
 
 #endif

@@ -18,11 +18,11 @@ typedef struct convert {
     bool repacks; /* on CUDA: between I420 and NV12, with no arithmetic */
 } convert;
 
-static bool is_packed_rgb(const fwr_convert_side *side) {
+static bool is_packed_rgb(const fwr_convert_format *side) {
     return side->packing == FWR_PACKING_RGB || side->packing == FWR_PACKING_RGBA;
 }
 
-static bool is_420(const fwr_convert_side *side) {
+static bool is_420(const fwr_convert_format *side) {
     return side->chroma_shift_y && side->type == FWR_SAMPLE_8;
 }
 
@@ -37,7 +37,7 @@ static void adapt_mix_to_cuda(fwr_convert_plan *plan) {
             const int column =
                 in < 3 && is_packed_rgb(&old.from) ? old.from.channel[in].offset : in;
 
-            plan->mix[row][column] = old.mix[out][in] / fwr_sample_top(old.to.type);
+            plan->mix[row][column] = old.mix[out][in] / fwr_sample_max(old.to.type);
         }
     }
 }
@@ -79,14 +79,14 @@ static const char *kernel_of(const convert *self) {
                                                {"nv12_to_rgb", "nv12_to_rgba"}};
     static const char *const general[2][2] = {{"whole_to_whole", "whole_to_halved"},
                                               {"halved_to_whole", "halved_to_halved"}};
-    const fwr_convert_side *from = &self->plan.from, *to = &self->plan.to;
+    const fwr_convert_format *from = &self->plan.from, *to = &self->plan.to;
 
     if (self->repacks)
         return "repack_420";
     if (is_packed_rgb(from) && is_420(to))
         return from->packing == FWR_PACKING_RGB ? "rgb_to_420" : "rgba_to_420";
     if (is_420(from) && is_packed_rgb(to))
-        return from_420[from->packing == FWR_PACKING_PAIRS][to->packing == FWR_PACKING_RGBA];
+        return from_420[from->packing == FWR_PACKING_SEMI_PLANAR][to->packing == FWR_PACKING_RGBA];
     return general[from->chroma_shift_x][to->chroma_shift_x];
 }
 
@@ -113,7 +113,7 @@ static fwr_status convert_run(fwr_stage *stage, const fwr_step *step) {
 static void convert_record(const fwr_stage *stage, const fwr_step *step, fwr_launch *launches) {
     const convert *self = (const convert *)stage;
     const fwr_extent block = {FWR_WARP, FWR_CONVERT_WARPS};
-    const int lanes = FWR_WARP - 2 * fwr_convert_spare_lanes(&self->plan);
+    const int lanes = FWR_WARP - 2 * fwr_convert_halo_lanes(&self->plan);
     const int run = self->repacks ? FWR_REPACK_RUN : FWR_CONVERT_RUN;
     const fwr_extent grid = {FWR_DIV_UP(self->plan.width, lanes * run),
                              FWR_DIV_UP(self->plan.height, 2 * block.y)};

@@ -82,7 +82,7 @@ FWR_DEVICE void make_chroma(const fwr_convert_args &a, int y, int run, float (&t
 }
 
 template <bool FROM_HALVED, bool TO_HALVED> FWR_DEVICE void convert(const fwr_convert_args &a) {
-    const place at = place_of(a.plan, fwr_convert_spare_lanes(&a.plan));
+    const place at = place_of(a.plan, fwr_convert_halo_lanes(&a.plan));
 
 #pragma unroll 1
     for (int y = top_row(); y < min(top_row() + 2, a.plan.height); y++) {
@@ -139,7 +139,7 @@ KERNEL(repack_420) {
     fwr_load_words(fwr_planes_row(&a.from, 0, 2 * y), run, upper);
     fwr_load_words(fwr_planes_row(&a.from, 0, lower_y), run, lower);
 
-    if (a.plan.from.packing == FWR_PACKING_PAIRS) {
+    if (a.plan.from.packing == FWR_PACKING_SEMI_PLANAR) {
         fwr_load_words(fwr_planes_row(&a.from, 1, y), run, pairs);
         FWR_UNROLL
         for (int i = 0; i < 2; i++) {
@@ -156,7 +156,7 @@ KERNEL(repack_420) {
 
     fwr_store_words(fwr_planes_row(&a.to, 0, 2 * y), run, upper);
     fwr_store_words(fwr_planes_row(&a.to, 0, lower_y), run, lower);
-    if (a.plan.to.packing == FWR_PACKING_PAIRS) {
+    if (a.plan.to.packing == FWR_PACKING_SEMI_PLANAR) {
         fwr_store_words(fwr_planes_row(&a.to, 1, y), run, pairs);
     } else {
         fwr_store_words(fwr_planes_row(&a.to, 1, y), run, u);

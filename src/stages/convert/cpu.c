@@ -25,7 +25,7 @@ typedef union values {
 typedef struct piece {
     const fwr_convert_args *args;
     bool fixed;
-    fwr_fixed_mix fixed_mix[3];
+    fwr_fixed_matrix_row fixed_mix[3];
 
     /* In pixels; `left` is even. */
     int left, width;
@@ -50,20 +50,20 @@ typedef struct piece {
 
 /* A side has at most one plane with several channels, and channel 1 is in it. */
 FWR_ROW_INLINE void split_row(piece *p, int y, uint8_t (*to)[ROOM]) {
-    const fwr_convert_side *side = &p->args->plan.from;
+    const fwr_convert_format *side = &p->args->plan.from;
     const fwr_channel_layout *channel = side->channel;
     const int count = p->from_end[1] - p->from_start[1];
     const uint8_t *from =
         fwr_planes_row(&p->args->from, channel[1].plane, y) + p->from_start[1] * channel[1].step;
     const int red = channel[0].offset;
 
-    if (side->packing == FWR_PACKING_PAIRS_10) {
-        split_words((const fwr_loose_u16 *)from, count, (fwr_loose_u16 *)to[1],
-                    (fwr_loose_u16 *)to[2]);
-    } else if (side->packing == FWR_PACKING_PAIRS) {
+    if (side->packing == FWR_PACKING_SEMI_PLANAR_10) {
+        split_words((const fwr_unaligned_u16 *)from, count, (fwr_unaligned_u16 *)to[1],
+                    (fwr_unaligned_u16 *)to[2]);
+    } else if (side->packing == FWR_PACKING_SEMI_PLANAR) {
         split_bytes(from, 2, count, to[1], to[2], NULL, NULL);
     } else if (side->packing == FWR_PACKING_RGB && IS_FIXED(p)) {
-        fwr_split_rgb_avx2(from, count, (uint8_t *[]){to[red], to[1], to[2 - red]});
+        fwr_deinterleave_rgb_avx2(from, count, (uint8_t *[]){to[red], to[1], to[2 - red]});
     } else if (side->packing == FWR_PACKING_RGB) {
         split_bytes(from, 3, count, to[red], to[1], to[2 - red], NULL);
     } else if (side->packing == FWR_PACKING_RGBA) {
@@ -79,7 +79,7 @@ FWR_ROW_INLINE void split_row(piece *p, int y, uint8_t (*to)[ROOM]) {
 
 /* The samples of one channel in row `y` of its plane, side by side, from `from_start` on. */
 FWR_ROW_INLINE const uint8_t *input_row(piece *p, int c, int y) {
-    const fwr_convert_side *side = &p->args->plan.from;
+    const fwr_convert_format *side = &p->args->plan.from;
     const fwr_channel_layout *channel = &side->channel[c];
     const int kept = y % KEPT_ROWS;
 
@@ -96,7 +96,7 @@ FWR_ROW_INLINE const uint8_t *input_row(piece *p, int c, int y) {
 
 /* Likewise for a channel that is not filtered, from the piece's own first sample on. */
 FWR_ROW_INLINE const uint8_t *copied_row(piece *p, int c, int y) {
-    const fwr_convert_side *side = &p->args->plan.from;
+    const fwr_convert_format *side = &p->args->plan.from;
     const int left = c ? p->left >> side->chroma_shift_x : p->left;
 
     return input_row(p, c, y) + (left - p->from_start[c > 0]) * (int)side->type;
@@ -104,7 +104,7 @@ FWR_ROW_INLINE const uint8_t *copied_row(piece *p, int c, int y) {
 
 /* Leaves in `input[c]` that channel's values at `count` samples of the filter's output row `y`. */
 FWR_ROW_INLINE void resample(piece *p, const fwr_chroma_filter *filter, int c, int y, int count) {
-    const fwr_convert_side *side = &p->args->plan.from;
+    const fwr_convert_format *side = &p->args->plan.from;
     const int height = c ? side->chroma_height : p->args->plan.height;
     const int before = (c ? p->left >> side->chroma_shift_x : p->left) - p->from_start[c > 0];
     const int phase = y & filter->y.up, first = filter->y.first[phase];
@@ -128,11 +128,11 @@ FWR_ROW_INLINE void resample(piece *p, const fwr_chroma_filter *filter, int c, i
     if (IS_FIXED(p)) {
         int16_t *blended = across ? p->blended.fixed + 16 : p->input[c].fixed;
 
-        fwr_blend_rows_avx2(filter->y.taps, rows, weight, across, reach, blended);
+        fwr_filter_vertical_avx2(filter->y.taps, rows, weight, across, reach, blended);
         if (across) {
             blended[-1] = blended[0];
             blended[reach] = blended[reach + 1] = blended[reach - 1];
-            fwr_filter_across_avx2(&filter->x, blended + before, count, p->input[c].fixed);
+            fwr_filter_horizontal_avx2(&filter->x, blended + before, count, p->input[c].fixed);
         }
     } else {
         float *blended = across ? p->blended.real + 8 : p->input[c].real;
@@ -153,8 +153,8 @@ FWR_ROW_INLINE void mix_row(const piece *p, int out, int count, uint8_t *to) {
     const float *input[3];
 
     if (IS_FIXED(p)) {
-        fwr_mix_avx2(&p->fixed_mix[out], p->input[0].fixed, p->input[1].fixed, p->input[2].fixed,
-                     count, to);
+        fwr_apply_matrix_avx2(&p->fixed_mix[out], p->input[0].fixed, p->input[1].fixed,
+                              p->input[2].fixed, count, to);
         return;
     }
 
@@ -228,13 +228,13 @@ FWR_ROW_INLINE void join_row(piece *p, int y) {
         fwr_planes_row(&p->args->to, channel[1].plane, y) + (p->left >> shift) * channel[1].step;
     const int red = channel[0].offset;
 
-    if (plan->to.packing == FWR_PACKING_PAIRS_10) {
-        join_words((fwr_loose_u16 *)to, count, (const fwr_loose_u16 *)from[1],
-                   (const fwr_loose_u16 *)from[2]);
-    } else if (plan->to.packing == FWR_PACKING_PAIRS) {
+    if (plan->to.packing == FWR_PACKING_SEMI_PLANAR_10) {
+        join_words((fwr_unaligned_u16 *)to, count, (const fwr_unaligned_u16 *)from[1],
+                   (const fwr_unaligned_u16 *)from[2]);
+    } else if (plan->to.packing == FWR_PACKING_SEMI_PLANAR) {
         join_bytes(to, 2, count, from[1], from[2], NULL, NULL);
     } else if (plan->to.packing == FWR_PACKING_RGB && IS_FIXED(p)) {
-        fwr_join_rgb_avx2((const uint8_t *[]){from[red], from[1], from[2 - red]}, count, to);
+        fwr_interleave_rgb_avx2((const uint8_t *[]){from[red], from[1], from[2 - red]}, count, to);
     } else if (plan->to.packing == FWR_PACKING_RGB) {
         join_bytes(to, 3, count, from[red], from[1], from[2 - red], NULL);
     } else if (plan->to.packing == FWR_PACKING_RGBA) {
@@ -262,7 +262,7 @@ FWR_ROW_INLINE void start_piece(piece *p, int left, int width) {
 }
 
 FWR_ROW_INLINE void convert_band(const fwr_convert_args *args, int band, bool avx2) {
-    const fwr_convert_side *to = &args->plan.to;
+    const fwr_convert_format *to = &args->plan.to;
     const bool has_chroma = to->channel[1].step != 0;
     const int bottom = FWR_MIN((band + 1) * BAND, args->plan.height);
     /* Pieces of one size, so that the last is never too short for a vector. */
@@ -272,9 +272,9 @@ FWR_ROW_INLINE void convert_band(const fwr_convert_args *args, int band, bool av
 
     p.args = args;
     p.fixed = avx2 && args->plan.from.type == FWR_SAMPLE_8 && to->type == FWR_SAMPLE_8 &&
-              args->plan.width >= 2 * FWR_AVX2_LEAST;
+              args->plan.width >= 2 * FWR_AVX2_MIN_COUNT;
     for (int out = 0; IS_FIXED(&p) && out < 3; out++)
-        p.fixed_mix[out] = fwr_fixed_mix_of(args->plan.mix[out]);
+        p.fixed_mix[out] = fwr_fixed_matrix_row_of(args->plan.mix[out]);
     memset(p.opaque, 255, sizeof p.opaque);
 
     for (int left = 0; left < args->plan.width; left += width) {

@@ -30,16 +30,16 @@ FWR_ROW_INLINE void join_bytes(uint8_t *restrict to, int ways, int count, const 
     }
 }
 
-FWR_ROW_INLINE void split_words(const fwr_loose_u16 *restrict from, int count,
-                                fwr_loose_u16 *restrict a, fwr_loose_u16 *restrict b) {
+FWR_ROW_INLINE void split_words(const fwr_unaligned_u16 *restrict from, int count,
+                                fwr_unaligned_u16 *restrict a, fwr_unaligned_u16 *restrict b) {
     for (int i = 0; i < count; i++) {
         a[i] = from[2 * i];
         b[i] = from[2 * i + 1];
     }
 }
 
-FWR_ROW_INLINE void join_words(fwr_loose_u16 *restrict to, int count, const fwr_loose_u16 *a,
-                               const fwr_loose_u16 *b) {
+FWR_ROW_INLINE void join_words(fwr_unaligned_u16 *restrict to, int count,
+                               const fwr_unaligned_u16 *a, const fwr_unaligned_u16 *b) {
     for (int i = 0; i < count; i++) {
         to[2 * i] = a[i];
         to[2 * i + 1] = b[i];

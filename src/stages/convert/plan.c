@@ -11,8 +11,8 @@ static const struct {
     fwr_channel_layout channel[4];
 } layouts[FWR_LAST_FORMAT + 1] = {
     [FWR_I420] = {FWR_PACKING_PLANAR, {{0, 0, 1}, {1, 0, 1}, {2, 0, 1}}},
-    [FWR_NV12] = {FWR_PACKING_PAIRS, {{0, 0, 1}, {1, 0, 2}, {1, 1, 2}}},
-    [FWR_P010] = {FWR_PACKING_PAIRS_10, {{0, 0, 2}, {1, 0, 4}, {1, 2, 4}}},
+    [FWR_NV12] = {FWR_PACKING_SEMI_PLANAR, {{0, 0, 1}, {1, 0, 2}, {1, 1, 2}}},
+    [FWR_P010] = {FWR_PACKING_SEMI_PLANAR_10, {{0, 0, 2}, {1, 0, 4}, {1, 2, 4}}},
     [FWR_I422] = {FWR_PACKING_PLANAR, {{0, 0, 1}, {1, 0, 1}, {2, 0, 1}}},
     [FWR_YUYV] = {FWR_PACKING_422, {{0, 0, 2}, {0, 1, 4}, {0, 3, 4}}},
     [FWR_UYVY] = {FWR_PACKING_422, {{0, 1, 2}, {0, 0, 4}, {0, 2, 4}}},
@@ -25,9 +25,9 @@ static const struct {
     [FWR_RGBF32] = {FWR_PACKING_PLANAR_FLOAT, {{0, 0, 4}, {1, 0, 4}, {2, 0, 4}}},
 };
 
-static fwr_convert_side side_of(const fwr_format *format) {
+static fwr_convert_format side_of(const fwr_format *format) {
     const fwr_pixel_layout *layout = fwr_layout_of(format->pixel);
-    fwr_convert_side side = {
+    fwr_convert_format side = {
         .packing = layouts[format->pixel].packing,
         .type = fwr_sample_type_of(format->pixel),
         .chroma_shift_x = layout->chroma_shift_x,

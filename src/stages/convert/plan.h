@@ -24,20 +24,20 @@ typedef enum fwr_packing {
     FWR_PACKING_PLANAR,
     FWR_PACKING_PLANAR_FLOAT,
     FWR_PACKING_GRAY,
-    FWR_PACKING_PAIRS, /* of U and V */
-    FWR_PACKING_PAIRS_10,
+    FWR_PACKING_SEMI_PLANAR, /* of U and V */
+    FWR_PACKING_SEMI_PLANAR_10,
     FWR_PACKING_422,
     FWR_PACKING_RGB,
     FWR_PACKING_RGBA
 } fwr_packing;
 
-typedef struct fwr_convert_side {
+typedef struct fwr_convert_format {
     fwr_channel_layout channel[4];
     fwr_packing packing;
     fwr_sample_type type;
     int chroma_shift_x, chroma_shift_y;
     int chroma_width, chroma_height; /* of channels 1 and 2 */
-} fwr_convert_side;
+} fwr_convert_format;
 
 /* A tent filter along one axis, between grids that are as dense as each other or differ by two. */
 typedef struct fwr_chroma_axis {
@@ -65,7 +65,7 @@ typedef struct fwr_rgb_420 {
 
 typedef struct fwr_convert_plan {
     int width, height;
-    fwr_convert_side from, to;
+    fwr_convert_format from, to;
     /* From the grid of the input's channels 1 and 2 to that of the pixels, and to that of the
      * output's channels 1 and 2. Chroma takes from channel 0 only if that is red, on the same grid.
      */
@@ -94,7 +94,7 @@ FWR_INLINE int fwr_chroma_start(const fwr_chroma_axis *axis, int i) {
 }
 
 /* Lanes at each end of a warp that only fetch chroma for their neighbours. */
-FWR_INLINE int fwr_convert_spare_lanes(const fwr_convert_plan *plan) {
+FWR_INLINE int fwr_convert_halo_lanes(const fwr_convert_plan *plan) {
     const int luma_takes_chroma = plan->mix[0][1] != 0 || plan->mix[0][2] != 0;
 
     return plan->to_chroma.x.taps > 1 || (luma_takes_chroma && plan->to_pixels.x.taps > 1);

@@ -69,7 +69,7 @@ template <int BYTES> FWR_DEVICE void packed_to_420(const fwr_convert_args &a) {
     }
     mix_chroma(plan, input, chroma);
 
-    if (plan.to.packing == FWR_PACKING_PAIRS) {
+    if (plan.to.packing == FWR_PACKING_SEMI_PLANAR) {
         write_run<FWR_SAMPLE_8, 2>(a.to, 1, top / 2, at, chroma);
     } else {
         write_run<FWR_SAMPLE_8, 1>(a.to, 1, top / 2, at, chroma);
@@ -96,7 +96,7 @@ FWR_DEVICE void read_centred_chroma(const fwr_convert_args &a, int y, int run,
     }
     FWR_UNROLL
     for (int i = 0; i < RUN; i++)
-        to[i / HALF_RUN][i % HALF_RUN] = fwr_raised_byte(words, i) - (FWR_TWO_23 + 128);
+        to[i / HALF_RUN][i % HALF_RUN] = fwr_biased_byte(words, i) - (FWR_TWO_23 + 128);
 }
 
 template <int BYTES, bool PAIRS> FWR_DEVICE void packed_from_420(const fwr_convert_args &a) {
@@ -132,7 +132,7 @@ template <int BYTES, bool PAIRS> FWR_DEVICE void packed_from_420(const fwr_conve
         FWR_UNROLL
         for (int i = 0; i < RUN; i++) {
             const float grey =
-                shares.luma_share * (fwr_raised_byte(luma[r], i) - (FWR_TWO_23 + shares.luma_zero));
+                shares.luma_share * (fwr_biased_byte(luma[r], i) - (FWR_TWO_23 + shares.luma_zero));
 
             pixels[0][i] = fmaf(shares.outer_share[0], chroma[0][i], grey);
             pixels[1][i] = fmaf(shares.green_share[0], chroma[0][i],

@@ -183,7 +183,7 @@ FWR_DEVICE void write_pixels(const fwr_convert_args &a, int y, const place &at,
 }
 
 /* Turns UYVY into YUYV, and back. */
-FWR_DEVICE void put_luma_first(const fwr_convert_side &side, uint32_t (&quads)[HALF_RUN]) {
+FWR_DEVICE void put_luma_first(const fwr_convert_format &side, uint32_t (&quads)[HALF_RUN]) {
     FWR_UNROLL
     for (int i = 0; i < HALF_RUN; i++)
         quads[i] = __byte_perm(quads[i], 0, side.channel[0].offset ? 0x2301 : 0x3210);
@@ -202,7 +202,7 @@ FWR_DEVICE void read_luma(const fwr_convert_args &a, int y, int run, float (&to)
         FWR_UNROLL
         for (int i = 0; i < RUN; i++)
             to[i] = fwr_sample_of<FWR_SAMPLE_8>(quads, 2 * i);
-    } else if (packing == FWR_PACKING_PAIRS_10) {
+    } else if (packing == FWR_PACKING_SEMI_PLANAR_10) {
         read_run<FWR_SAMPLE_10, 1>(row, run, &to);
     } else {
         read_run<FWR_SAMPLE_8, 1>(row, run, &to);
@@ -220,9 +220,9 @@ FWR_DEVICE void read_chroma(const fwr_convert_args &a, int y, int run, float (&t
         FWR_UNROLL
         for (int i = 0; i < RUN; i++)
             to[i % 2][i / 2] = fwr_sample_of<FWR_SAMPLE_8>(quads, 2 * i + 1);
-    } else if (packing == FWR_PACKING_PAIRS_10) {
+    } else if (packing == FWR_PACKING_SEMI_PLANAR_10) {
         read_run<FWR_SAMPLE_10, 2>(fwr_planes_row(&a.from, 1, y), run, to);
-    } else if (packing == FWR_PACKING_PAIRS) {
+    } else if (packing == FWR_PACKING_SEMI_PLANAR) {
         read_run<FWR_SAMPLE_8, 2>(fwr_planes_row(&a.from, 1, y), run, to);
     } else {
         read_run<FWR_SAMPLE_8, 1>(fwr_planes_row(&a.from, 1, y), run, to);
@@ -247,13 +247,13 @@ FWR_DEVICE void write_halved(const fwr_convert_args &a, int y, const place &at, 
         });
         put_luma_first(a.plan.to, quads);
         write_words(a.to, 0, y, at, quads);
-    } else if (packing == FWR_PACKING_PAIRS_10) {
+    } else if (packing == FWR_PACKING_SEMI_PLANAR_10) {
         write_run<FWR_SAMPLE_10, 1>(a.to, 0, y, at, &luma);
         if (with_chroma)
             write_run<FWR_SAMPLE_10, 2>(a.to, 1, chroma_y, at, chroma);
     } else {
         write_run<FWR_SAMPLE_8, 1>(a.to, 0, y, at, &luma);
-        if (with_chroma && packing == FWR_PACKING_PAIRS) {
+        if (with_chroma && packing == FWR_PACKING_SEMI_PLANAR) {
             write_run<FWR_SAMPLE_8, 2>(a.to, 1, chroma_y, at, chroma);
         } else if (with_chroma) {
             write_run<FWR_SAMPLE_8, 1>(a.to, 1, chroma_y, at, chroma);

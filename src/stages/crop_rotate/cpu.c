@@ -24,9 +24,9 @@ FWR_ROW_INLINE void reverse_row(int size, const uint8_t *restrict last, int coun
                                 uint8_t *restrict to) {
     for (int i = 0; i < count; i++) {
         if (size == 2)
-            ((fwr_loose_u16 *)to)[i] = ((const fwr_loose_u16 *)last)[-i];
+            ((fwr_unaligned_u16 *)to)[i] = ((const fwr_unaligned_u16 *)last)[-i];
         else if (size == 4)
-            ((fwr_loose_u32 *)to)[i] = ((const fwr_loose_u32 *)last)[-i];
+            ((fwr_unaligned_u32 *)to)[i] = ((const fwr_unaligned_u32 *)last)[-i];
         else
             memcpy(to + i * size, last - i * size, (size_t)size);
     }
@@ -101,11 +101,11 @@ FWR_ROW_INLINE void move_elements(int size, bool transpose, band b) {
     }
 }
 
-FWR_ROW_INLINE void move_band(const fwr_move_args *args, int number, bool avx2) {
-    const fwr_move_plan *plan = &args->plan;
+FWR_ROW_INLINE void move_band(const fwr_crop_rotate_args *args, int number, bool avx2) {
+    const fwr_crop_rotate_plan *plan = &args->plan;
     const int index = fwr_plane_of_band(&plan->bands, number);
-    const fwr_move_plane *plane = &plan->plane[index];
-    const int top = (number - plan->bands.first[index]) * FWR_MOVE_CPU_BAND;
+    const fwr_crop_rotate_plane *plane = &plan->plane[index];
+    const int top = (number - plan->bands.first[index]) * FWR_CROP_ROTATE_CPU_BAND;
     const int x = plane->x + (plan->transpose ? plan->step_x * top : 0);
     const int y = plane->y + (plan->transpose ? 0 : plan->step_y * top);
     const band b = {.to = fwr_planes_row(&args->to, index, top),
@@ -114,7 +114,7 @@ FWR_ROW_INLINE void move_band(const fwr_move_args *args, int number, bool avx2) 
                     .from_stride = args->from.stride[index] * plan->step_y,
                     .step_x = plan->step_x,
                     .width = plane->width,
-                    .rows = FWR_MIN(FWR_MOVE_CPU_BAND, plane->height - top)};
+                    .rows = FWR_MIN(FWR_CROP_ROTATE_CPU_BAND, plane->height - top)};
 
     (void)avx2;
     if (plane->element_bytes == 1)
@@ -129,7 +129,7 @@ FWR_ROW_INLINE void move_band(const fwr_move_args *args, int number, bool avx2) 
 
 FWR_SLICE_VARIANTS(move_band)
 
-void fwr_move_on_cpu(const fwr_device *device, fwr_move_args *args) {
+void fwr_crop_rotate_on_cpu(const fwr_device *device, fwr_crop_rotate_args *args) {
     fwr_parallel_for(device->thread_pool, args->plan.bands.count,
                      device->avx2 ? move_band_avx2 : move_band_plain, args);
 }

@@ -14,7 +14,7 @@ extern const unsigned char fwr_crop_rotate_kernels[];
 
 typedef struct mover {
     fwr_filter filter;
-    fwr_move_plan plan;
+    fwr_crop_rotate_plan plan;
 } mover;
 
 fwr_pixel_format fwr_crop_rotate_format(const fwr_crop_rotate *move, fwr_pixel_format pixel) {
@@ -51,7 +51,7 @@ static void describe(fwr_video *video, const fwr_crop_rotate *move) {
 }
 
 static void make_plan(const fwr_format *to, const fwr_crop_rotate *move, int band_rows,
-                      fwr_move_plan *plan) {
+                      fwr_crop_rotate_plan *plan) {
     const fwr_pixel_layout *layout = fwr_layout_of(to->pixel);
 
     plan->bands = fwr_bands_of(to, band_rows);
@@ -60,7 +60,7 @@ static void make_plan(const fwr_format *to, const fwr_crop_rotate *move, int ban
     plan->transpose = move->transpose;
 
     for (int i = 0; i < layout->planes; i++) {
-        fwr_move_plane *plane = &plan->plane[i];
+        fwr_crop_rotate_plane *plane = &plan->plane[i];
 
         plane->width = fwr_plane_width(to, i);
         plane->height = fwr_plane_height(to, i);
@@ -74,7 +74,7 @@ static void make_plan(const fwr_format *to, const fwr_crop_rotate *move, int ban
     }
 }
 
-static void fill_args(const mover *self, const fwr_step *step, fwr_move_args *args) {
+static void fill_args(const mover *self, const fwr_step *step, fwr_crop_rotate_args *args) {
     memset(args, 0, sizeof *args);
     args->from = fwr_planes_of(step->inputs[0]);
     args->to = fwr_planes_of(step->output);
@@ -87,25 +87,26 @@ static fwr_status move_prepare(fwr_stage *stage, const fwr_stage_setup *setup) {
 }
 
 static fwr_status move_run(fwr_stage *stage, const fwr_step *step) {
-    fwr_move_args args;
+    fwr_crop_rotate_args args;
 
     fill_args((const mover *)stage, step, &args);
-    fwr_move_on_cpu(stage->device, &args);
+    fwr_crop_rotate_on_cpu(stage->device, &args);
     return FWR_OK;
 }
 
 static void move_record(const fwr_stage *stage, const fwr_step *step, fwr_launch *launches) {
     const mover *self = (const mover *)stage;
     fwr_extent grid = {0, self->plan.bands.count};
-    fwr_move_args args;
+    fwr_crop_rotate_args args;
 
     for (int i = 0; i < FWR_FILTER_PLANES; i++) {
-        const fwr_move_plane *plane = &self->plan.plane[i];
+        const fwr_crop_rotate_plane *plane = &self->plan.plane[i];
 
-        grid.x = FWR_MAX(grid.x, FWR_DIV_UP(plane->width * plane->element_bytes, FWR_MOVE_TILE));
+        grid.x =
+            FWR_MAX(grid.x, FWR_DIV_UP(plane->width * plane->element_bytes, FWR_CROP_ROTATE_TILE));
     }
     fill_args(self, step, &args);
-    fwr_filter_record(&self->filter, grid, (fwr_extent){FWR_WARP, FWR_MOVE_WARPS}, &args,
+    fwr_filter_record(&self->filter, grid, (fwr_extent){FWR_WARP, FWR_CROP_ROTATE_WARPS}, &args,
                       sizeof args, launches);
 }
 
@@ -128,7 +129,8 @@ fwr_status fwr_crop_rotate_create(fwr_device *device, const fwr_video *from,
     snprintf(stage->name, sizeof stage->name, "%s", move->name);
     describe(&stage->video, move);
     make_plan(&stage->video.format, move,
-              fwr_device_is_cuda(device) ? FWR_MOVE_TILE : FWR_MOVE_CPU_BAND, &self->plan);
+              fwr_device_is_cuda(device) ? FWR_CROP_ROTATE_TILE : FWR_CROP_ROTATE_CPU_BAND,
+              &self->plan);
     *result = stage;
     return FWR_OK;
 }

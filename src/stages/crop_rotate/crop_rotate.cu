@@ -6,8 +6,8 @@
 #include "stages/crop_rotate/plan.h"
 #include "stages/filter/words.cuh"
 
-constexpr int TILE = FWR_MOVE_TILE;
-constexpr int THREADS = FWR_WARP * FWR_MOVE_WARPS;
+constexpr int TILE = FWR_CROP_ROTATE_TILE;
+constexpr int THREADS = FWR_WARP * FWR_CROP_ROTATE_WARPS;
 constexpr int LOAD = 16; /* bytes */
 
 /* The largest part has a tile's rows, and with elements cut at both ends, two more loads in each.
@@ -26,11 +26,11 @@ FWR_DEVICE int lowest(int first, int step, int count) {
 }
 
 extern "C" __global__ void __launch_bounds__(THREADS)
-    move_tiles(const __grid_constant__ fwr_move_args a) {
+    move_tiles(const __grid_constant__ fwr_crop_rotate_args a) {
     __shared__ uint32_t part[MOST_LOADS * LOAD / 4 + TILE + TILE / FWR_WARP];
-    const fwr_move_plan &plan = a.plan;
+    const fwr_crop_rotate_plan &plan = a.plan;
     const int index = fwr_plane_of_band(&plan.bands, blockIdx.y);
-    const fwr_move_plane &plane = plan.plane[index];
+    const fwr_crop_rotate_plane &plane = plan.plane[index];
     const int size = plane.element_bytes;
     const int left = blockIdx.x * TILE, right = min(left + TILE, plane.width * size);
     const int top = (blockIdx.y - plan.bands.first[index]) * TILE;
@@ -91,7 +91,7 @@ extern "C" __global__ void __launch_bounds__(THREADS)
     }
 
 #pragma unroll 4
-    for (int row = threadIdx.y; row < rows; row += FWR_MOVE_WARPS) {
+    for (int row = threadIdx.y; row < rows; row += FWR_CROP_ROTATE_WARPS) {
         const uint8_t *bytes = (const uint8_t *)part + (plan.transpose ? across(row) : down(row));
 
         ((uint32_t *)fwr_planes_row(&a.to, index, top + row))[word] =

@@ -24,7 +24,7 @@
 
 /* The fewest samples that a loop written for AVX2 takes. Its last vector overlaps the one before.
  */
-#define FWR_AVX2_LEAST 32
+#define FWR_AVX2_MIN_COUNT 32
 
 /* Defines the slice functions NAME_plain and NAME_avx2 from the inline NAME(context, slice, avx2).
  */
@@ -45,9 +45,9 @@
 #define FWR_SHUFFLE(indices, a, b, ...) __builtin_shuffle(a, b, (indices){__VA_ARGS__})
 #endif
 
-typedef uint16_t fwr_loose_u16 __attribute__((aligned(1), may_alias));
-typedef uint32_t fwr_loose_u32 __attribute__((aligned(1), may_alias));
-typedef float fwr_loose_float __attribute__((aligned(1), may_alias));
+typedef uint16_t fwr_unaligned_u16 __attribute__((aligned(1), may_alias));
+typedef uint32_t fwr_unaligned_u32 __attribute__((aligned(1), may_alias));
+typedef float fwr_unaligned_float __attribute__((aligned(1), may_alias));
 
 /* Written so that a NaN becomes 0. */
 FWR_ROW_INLINE float fwr_saturate(float value, float top) {
@@ -57,7 +57,7 @@ FWR_ROW_INLINE float fwr_saturate(float value, float top) {
 }
 
 /* `value` is far inside the range of an int, which is much the cheaper to clamp. */
-FWR_ROW_INLINE int fwr_round_within(float value, int top) {
+FWR_ROW_INLINE int fwr_round_clamp(float value, int top) {
     // NOLINTNEXTLINE(bugprone-incorrect-roundings): below zero the result is clamped anyway
     const int rounded = (int)(value + 0.5F);
     const int positive = FWR_MAX(rounded, 0);
@@ -69,18 +69,18 @@ FWR_ROW_INLINE float fwr_row_get(fwr_sample_type type, const uint8_t *row, int i
     if (type == FWR_SAMPLE_8)
         return (float)row[i];
     if (type == FWR_SAMPLE_10)
-        return (float)(((const fwr_loose_u16 *)row)[i] >> FWR_SAMPLE_10_SHIFT);
-    return fwr_saturate(((const fwr_loose_float *)row)[i], 1.0F);
+        return (float)(((const fwr_unaligned_u16 *)row)[i] >> FWR_SAMPLE_10_SHIFT);
+    return fwr_saturate(((const fwr_unaligned_float *)row)[i], 1.0F);
 }
 
 FWR_ROW_INLINE void fwr_row_put(fwr_sample_type type, uint8_t *row, int i, float value) {
     if (type == FWR_SAMPLE_8)
-        row[i] = (uint8_t)fwr_round_within(value, 255);
+        row[i] = (uint8_t)fwr_round_clamp(value, 255);
     else if (type == FWR_SAMPLE_10)
-        ((fwr_loose_u16 *)row)[i] =
-            (uint16_t)(fwr_round_within(value, 1023) << FWR_SAMPLE_10_SHIFT);
+        ((fwr_unaligned_u16 *)row)[i] =
+            (uint16_t)(fwr_round_clamp(value, 1023) << FWR_SAMPLE_10_SHIFT);
     else
-        ((fwr_loose_float *)row)[i] = fwr_saturate(value, 1.0F);
+        ((fwr_unaligned_float *)row)[i] = fwr_saturate(value, 1.0F);
 }
 
 #endif

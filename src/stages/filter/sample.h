@@ -44,7 +44,7 @@ FWR_INLINE int fwr_plane_of_band(const fwr_bands *bands, int band) {
     return (band >= bands->first[1]) + (band >= bands->first[2]);
 }
 
-FWR_INLINE float fwr_sample_top(fwr_sample_type type) {
+FWR_INLINE float fwr_sample_max(fwr_sample_type type) {
     return type == FWR_SAMPLE_8 ? 255.0F : type == FWR_SAMPLE_10 ? 1023.0F : 1.0F;
 }
 

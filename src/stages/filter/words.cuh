@@ -57,14 +57,14 @@ FWR_DEVICE void fwr_store_words(uint8_t *row, int index, const uint32_t (&words)
 }
 
 /* The `i`th byte of a run of words, plus 2^23. */
-FWR_DEVICE float fwr_raised_byte(const uint32_t *words, int i) {
+FWR_DEVICE float fwr_biased_byte(const uint32_t *words, int i) {
     return __uint_as_float(__byte_perm(words[i / 4], FWR_TWO_23_BITS, 0x7440 + i % 4));
 }
 
 /* The `i`th sample of a run of words. */
 template <fwr_sample_type TYPE> FWR_DEVICE float fwr_sample_of(const uint32_t *words, int i) {
     if (TYPE == FWR_SAMPLE_8)
-        return fwr_raised_byte(words, i) - FWR_TWO_23;
+        return fwr_biased_byte(words, i) - FWR_TWO_23;
     if (TYPE == FWR_SAMPLE_10)
         return __uint_as_float((words[i / 2] >> (i % 2 * 16 + FWR_SAMPLE_10_SHIFT) & 1023) |
                                FWR_TWO_23_BITS) -
@@ -78,7 +78,7 @@ template <fwr_sample_type TYPE> FWR_DEVICE uint32_t fwr_bits_of(float share) {
         return __float_as_uint(__saturatef(share));
 
     const uint32_t bits =
-        __float_as_uint(fmaf(__saturatef(share), fwr_sample_top(TYPE), FWR_TWO_23));
+        __float_as_uint(fmaf(__saturatef(share), fwr_sample_max(TYPE), FWR_TWO_23));
     return TYPE == FWR_SAMPLE_10 ? bits << FWR_SAMPLE_10_SHIFT : bits;
 }
 

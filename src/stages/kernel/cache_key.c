@@ -18,7 +18,7 @@ enum {
 
 typedef struct search {
     fwr_bytes *key;
-    const fwr_source *source;
+    const fwr_cuda_source *source;
     fwr_bytes seen; /* paths, each with its NUL */
     int files, depth;
 } search;
@@ -57,8 +57,8 @@ static bool add_file(search *s, const char *folder, const char *name, size_t nam
     bool known = !path.failed;
 
     if (found && !seen_before(s, found)) {
-        known =
-            ++s->files <= MAX_FILES && fwr_file_read(found, FWR_CODE_LIMIT, &text, &size) == FWR_OK;
+        known = ++s->files <= MAX_FILES &&
+                fwr_file_read(found, FWR_MAX_CODE_BYTES, &text, &size) == FWR_OK;
         if (known) {
             fwr_bytes_add_field(s->key, text, size);
             known = add_includes(s, text, found);
@@ -117,7 +117,7 @@ static bool add_includes(search *s, const char *text, const char *includer) {
     return known;
 }
 
-bool fwr_key_add_source(fwr_bytes *key, const fwr_source *source) {
+bool fwr_cache_key_add_source(fwr_bytes *key, const fwr_cuda_source *source) {
     search s = {.key = key, .source = source};
     bool known = true;
 

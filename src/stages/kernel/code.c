@@ -107,9 +107,10 @@ static fwr_status take_source(const fwr_kernel_params *params, const char *path,
     static const char *const no_options[] = {NULL};
 
     FWR_TRY(trim_text(path, &text, &size));
-    return fwr_compile(&(fwr_source){text, path, params->options ? params->options : no_options,
-                                     FWR_MAX((int)params->more_input_count + 1, LEAST_INPUT_ROOM)},
-                       capability, log, code);
+    return fwr_compile(
+        &(fwr_cuda_source){text, path, params->options ? params->options : no_options,
+                           FWR_MAX((int)params->more_input_count + 1, LEAST_INPUT_ROOM)},
+        capability, log, code);
 }
 
 static fwr_status take_file(const fwr_kernel_params *params, int capability, const fwr_log *log,
@@ -118,7 +119,7 @@ static fwr_status take_file(const fwr_kernel_params *params, int capability, con
     char *data;
     size_t size;
 
-    FWR_TRY(fwr_file_read(params->file, FWR_CODE_LIMIT, &data, &size));
+    FWR_TRY(fwr_file_read(params->file, FWR_MAX_CODE_BYTES, &data, &size));
 
     const fwr_status status =
         is_binary(data, size) || (extension && !strcasecmp(extension, ".ptx"))

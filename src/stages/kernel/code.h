@@ -7,7 +7,7 @@
 #include <frameweir/kernel.h>
 
 /* The largest source, header or module that is read. */
-#define FWR_CODE_LIMIT ((size_t)256 << 20)
+#define FWR_MAX_CODE_BYTES ((size_t)256 << 20)
 
 /* Either part may be empty. The driver is given the machine code if there is any. */
 typedef struct fwr_code {
@@ -19,20 +19,20 @@ fwr_status fwr_code_get(const fwr_kernel_params *params, int capability, const f
                         fwr_code *code);
 void fwr_code_free(fwr_code *code);
 
-typedef struct fwr_source {
+typedef struct fwr_cuda_source {
     const char *text;
     const char *path;           /* in diagnostics; its folder is searched for includes */
     const char *const *options; /* ending with NULL */
     int input_room;             /* FWR_KERNEL_INPUT_ROOM */
-} fwr_source;
+} fwr_cuda_source;
 
 /* Compiles with NVRTC, unless the cache on disk has the result. */
-fwr_status fwr_compile(const fwr_source *source, int capability, const fwr_log *log,
+fwr_status fwr_compile(const fwr_cuda_source *source, int capability, const fwr_log *log,
                        fwr_code *code);
 
 /* Adds the source, its options and every file that it may include to a cache key. Returns false if
  * those files cannot be told without compiling. */
-bool fwr_key_add_source(fwr_bytes *key, const fwr_source *source);
+bool fwr_cache_key_add_source(fwr_bytes *key, const fwr_cuda_source *source);
 
 typedef struct fwr_signature {
     int parameters;

@@ -7,10 +7,10 @@
 
 static const char shelf[] = "kernels";
 
-static bool make_key(const fwr_source *source, int capability, fwr_bytes *key) {
-    fwr_nvrtc_identify(key);
+static bool make_key(const fwr_cuda_source *source, int capability, fwr_bytes *key) {
+    fwr_nvrtc_add_to_key(key);
     fwr_bytes_add_field(key, &capability, sizeof capability);
-    return fwr_key_add_source(key, source);
+    return fwr_cache_key_add_source(key, source);
 }
 
 /* A cached value is the PTX, a NUL, and the machine code. */
@@ -28,7 +28,7 @@ static bool read_cached(const fwr_bytes *key, fwr_code *code) {
     return found;
 }
 
-static void write_cached(const fwr_source *source, int capability, const fwr_bytes *key,
+static void write_cached(const fwr_cuda_source *source, int capability, const fwr_bytes *key,
                          const fwr_code *code, const fwr_log *log) {
     fwr_bytes key_now = {0}, value = {0};
 
@@ -56,7 +56,7 @@ static void log_lines(const fwr_log *log, const char *text) {
     }
 }
 
-fwr_status fwr_compile(const fwr_source *source, int capability, const fwr_log *log,
+fwr_status fwr_compile(const fwr_cuda_source *source, int capability, const fwr_log *log,
                        fwr_code *code) {
     fwr_bytes key = {0}, warnings = {0};
     fwr_status status;

@@ -16,7 +16,7 @@ enum {
 };
 
 typedef struct compiled_form {
-    fwr_form form;
+    fwr_launcher form;
     const fwr_stage *stage;
     const fwr_log *log;
 
@@ -148,7 +148,7 @@ static fwr_status fit_to_function(compiled_form *c) {
     return FWR_OK;
 }
 
-static fwr_status compiled_prepare(fwr_form *form, const fwr_stage_setup *setup) {
+static fwr_status compiled_prepare(fwr_launcher *form, const fwr_stage_setup *setup) {
     compiled_form *c = (compiled_form *)form;
     fwr_device *device = c->stage->device;
     (void)setup;
@@ -165,7 +165,7 @@ static fwr_status compiled_prepare(fwr_form *form, const fwr_stage_setup *setup)
     return status;
 }
 
-static void compiled_describe(const fwr_form *form, fwr_launch *launch) {
+static void compiled_describe(const fwr_launcher *form, fwr_launch *launch) {
     const compiled_form *c = (const compiled_form *)form;
 
     launch->function = c->function;
@@ -175,7 +175,7 @@ static void compiled_describe(const fwr_form *form, fwr_launch *launch) {
     launch->args_size = (unsigned)c->signature.size;
 }
 
-static fwr_status compiled_run(fwr_form *form, const fwr_step *step, fwr_kernel_args *args) {
+static fwr_status compiled_run(fwr_launcher *form, const fwr_step *step, fwr_kernel_args *args) {
     fwr_device *device = ((compiled_form *)form)->stage->device;
     fwr_launch launch;
 
@@ -184,7 +184,7 @@ static fwr_status compiled_run(fwr_form *form, const fwr_step *step, fwr_kernel_
     return device->ops->launch(device, step->stream, &launch);
 }
 
-static void compiled_destroy(fwr_form *form) {
+static void compiled_destroy(fwr_launcher *form) {
     compiled_form *c = (compiled_form *)form;
 
     c->stage->device->ops->module_unload(c->stage->device, c->module);
@@ -193,14 +193,14 @@ static void compiled_destroy(fwr_form *form) {
     free(c);
 }
 
-fwr_status fwr_compiled_form_create(const fwr_stage *stage, const fwr_log *log,
-                                    const fwr_kernel_params *params, fwr_form **form) {
+fwr_status fwr_module_launcher_create(const fwr_stage *stage, const fwr_log *log,
+                                      const fwr_kernel_params *params, fwr_launcher **form) {
     compiled_form *c = calloc(1, sizeof *c);
 
     if (!c)
         return fwr_out_of_memory();
     *form = &c->form;
-    c->form = (fwr_form){compiled_prepare, compiled_run, compiled_describe, compiled_destroy};
+    c->form = (fwr_launcher){compiled_prepare, compiled_run, compiled_describe, compiled_destroy};
     c->stage = stage;
     c->log = log;
     c->input_count = 1 + (int)params->more_input_count;

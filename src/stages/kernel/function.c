@@ -19,7 +19,7 @@ typedef struct capture {
 } capture;
 
 typedef struct function_form {
-    fwr_form form;
+    fwr_launcher form;
     const fwr_stage *stage;
     int (*launch)(void *user, const fwr_kernel_args *args, void *stream);
     void *user;
@@ -68,7 +68,7 @@ static fwr_status capture_graph(const function_form *f, const fwr_step *step,
                         "its stream, or leave out .capture",
                         fwr_last_error());
     FWR_TRY(fwr_callback_status(result, ".launch", step));
-    return fwr_vet_graph(*graph);
+    return fwr_validate_cuda_graph(*graph);
 }
 
 static fwr_status adopt_graph(capture *c, CUgraph graph) {
@@ -98,7 +98,7 @@ static fwr_status capture_again(const function_form *f, const fwr_step *step,
     return status;
 }
 
-static fwr_status function_run(fwr_form *form, const fwr_step *step, fwr_kernel_args *args) {
+static fwr_status function_run(fwr_launcher *form, const fwr_step *step, fwr_kernel_args *args) {
     function_form *f = (function_form *)form;
 
     /* Libraries set themselves up in their first call, in ways that a capture does not allow. */
@@ -113,7 +113,7 @@ static fwr_status function_run(fwr_form *form, const fwr_step *step, fwr_kernel_
     return fwr_cuda_check(fwr_cuda.exec_launch(c->exec, (CUstream)step->stream), "cuGraphLaunch");
 }
 
-static void function_destroy(fwr_form *form) {
+static void function_destroy(fwr_launcher *form) {
     function_form *f = (function_form *)form;
     const bool entered = fwr_cuda_enter(f->stage->device);
 
@@ -126,8 +126,8 @@ static void function_destroy(fwr_form *form) {
     free(f);
 }
 
-fwr_status fwr_function_form_create(const fwr_stage *stage, const fwr_kernel_params *params,
-                                    fwr_form **form) {
+fwr_status fwr_function_launcher_create(const fwr_stage *stage, const fwr_kernel_params *params,
+                                        fwr_launcher **form) {
     function_form *f = malloc(sizeof *f);
 
     if (!f)

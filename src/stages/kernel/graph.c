@@ -13,7 +13,7 @@ typedef struct graph_buffer {
 } graph_buffer;
 
 typedef struct graph_form {
-    fwr_form form;
+    fwr_launcher form;
     const fwr_stage *stage;
     CUgraphExec exec;
     graph_buffer inputs[FWR_KERNEL_MAX_INPUTS], output;
@@ -62,7 +62,7 @@ static fwr_status complete_buffer(const fwr_device *device, graph_buffer *buffer
     return FWR_OK;
 }
 
-static fwr_status graph_prepare(fwr_form *form, const fwr_stage_setup *setup) {
+static fwr_status graph_prepare(fwr_launcher *form, const fwr_stage_setup *setup) {
     graph_form *g = (graph_form *)form;
     fwr_device *device = g->stage->device;
 
@@ -107,7 +107,7 @@ static fwr_status send_args(const graph_form *g, const fwr_step *step,
                                          .from_memory = FWR_MEMORY_HOST});
 }
 
-static fwr_status graph_run(fwr_form *form, const fwr_step *step, fwr_kernel_args *args) {
+static fwr_status graph_run(fwr_launcher *form, const fwr_step *step, fwr_kernel_args *args) {
     const graph_form *g = (graph_form *)form;
     const bool copies_output = g->output.image.data[0];
 
@@ -117,10 +117,10 @@ static fwr_status graph_run(fwr_form *form, const fwr_step *step, fwr_kernel_arg
         if (!input->image.data[0])
             continue;
         FWR_TRY(copy_image(g, step, input->format, &input->image, &step->inputs[i]->image));
-        fwr_kernel_image_point(&args->input[i], &input->image);
+        fwr_kernel_image_set_planes(&args->input[i], &input->image);
     }
     if (copies_output)
-        fwr_kernel_image_point(&args->output, &g->output.image);
+        fwr_kernel_image_set_planes(&args->output, &g->output.image);
     if (g->device_args)
         FWR_TRY(send_args(g, step, args));
 
@@ -130,7 +130,7 @@ static fwr_status graph_run(fwr_form *form, const fwr_step *step, fwr_kernel_arg
                : FWR_OK;
 }
 
-static void graph_destroy(fwr_form *form) {
+static void graph_destroy(fwr_launcher *form) {
     graph_form *g = (graph_form *)form;
     fwr_device *device = g->stage->device;
     const bool entered = fwr_cuda_enter(device);
@@ -164,19 +164,19 @@ static fwr_status take_buffers(graph_form *g, const fwr_kernel_params *params) {
     return FWR_OK;
 }
 
-fwr_status fwr_graph_form_create(const fwr_stage *stage, const fwr_kernel_params *params,
-                                 fwr_form **form) {
+fwr_status fwr_graph_launcher_create(const fwr_stage *stage, const fwr_kernel_params *params,
+                                     fwr_launcher **form) {
     graph_form *g = calloc(1, sizeof *g);
 
     if (!g)
         return fwr_out_of_memory();
     *form = &g->form;
-    g->form = (fwr_form){.prepare = graph_prepare, .run = graph_run, .destroy = graph_destroy};
+    g->form = (fwr_launcher){.prepare = graph_prepare, .run = graph_run, .destroy = graph_destroy};
     g->stage = stage;
     FWR_TRY(take_buffers(g, params));
 
     const bool entered = fwr_cuda_enter(stage->device);
-    fwr_status status = fwr_vet_graph(params->graph);
+    fwr_status status = fwr_validate_cuda_graph(params->graph);
 
     if (status == FWR_OK)
         status = fwr_cuda_instantiate(stage->device, params->graph, &g->exec);

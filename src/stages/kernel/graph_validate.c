@@ -109,6 +109,6 @@ static fwr_status vet_nodes(CUgraph graph, const char *whose) {
     return status;
 }
 
-fwr_status fwr_vet_graph(void *graph) {
+fwr_status fwr_validate_cuda_graph(void *graph) {
     return vet_nodes(graph, "its graph");
 }

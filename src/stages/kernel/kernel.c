@@ -14,7 +14,7 @@ _Static_assert(sizeof(fwr_kernel_args) <= FWR_LAUNCH_ARGS_SIZE, "the arguments f
 
 typedef struct kernel_stage {
     fwr_stage stage;
-    fwr_form *form; /* NULL on the CPU device */
+    fwr_launcher *form; /* NULL on the CPU device */
 
     int (*cpu)(void *user, const fwr_kernel_args *args);
     int (*update)(void *user, const fwr_kernel_args *args, void *values);
@@ -100,8 +100,8 @@ static fwr_status kernel_prepare(fwr_stage *stage, const fwr_stage_setup *setup)
 static void fill_args(const kernel_stage *kernel, const fwr_step *step, fwr_kernel_args *args) {
     memcpy(args, &kernel->blank, sizeof *args);
     for (int i = 0; i < step->input_count; i++)
-        fwr_kernel_image_point(&args->input[i], &step->inputs[i]->image);
-    fwr_kernel_image_point(&args->output, &step->output->image);
+        fwr_kernel_image_set_planes(&args->input[i], &step->inputs[i]->image);
+    fwr_kernel_image_set_planes(&args->output, &step->output->image);
     if (step->values)
         memcpy(args->values, step->values, kernel->stage.values_size);
 }
@@ -209,10 +209,10 @@ static fwr_status create_form(kernel_stage *kernel, const fwr_log *log,
                               const fwr_kernel_params *params) {
 #ifdef FWR_HAVE_CUDA
     if (params->launch)
-        return fwr_function_form_create(&kernel->stage, params, &kernel->form);
+        return fwr_function_launcher_create(&kernel->stage, params, &kernel->form);
     if (params->graph)
-        return fwr_graph_form_create(&kernel->stage, params, &kernel->form);
-    return fwr_compiled_form_create(&kernel->stage, log, params, &kernel->form);
+        return fwr_graph_launcher_create(&kernel->stage, params, &kernel->form);
+    return fwr_module_launcher_create(&kernel->stage, log, params, &kernel->form);
 #else
     (void)kernel;
     (void)log;

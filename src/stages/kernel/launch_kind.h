@@ -1,5 +1,5 @@
 /* The forms that the user's code takes on the CUDA device. The stage works out each frame's
- * arguments, and its form gets them to the card. A form's own struct begins with fwr_form. */
+ * arguments, and its form gets them to the card. A form's own struct begins with fwr_launcher. */
 #ifndef FWR_STAGES_KERNEL_LAUNCH_KIND_H
 #define FWR_STAGES_KERNEL_LAUNCH_KIND_H
 
@@ -8,32 +8,32 @@
 
 #include <frameweir/kernel.h>
 
-typedef struct fwr_form fwr_form;
+typedef struct fwr_launcher fwr_launcher;
 
-struct fwr_form {
+struct fwr_launcher {
     /* Optional. */
-    fwr_status (*prepare)(fwr_form *form, const fwr_stage_setup *setup);
+    fwr_status (*prepare)(fwr_launcher *form, const fwr_stage_setup *setup);
     /* Queues one frame's work on the step's stream. It may change `args`. */
-    fwr_status (*run)(fwr_form *form, const fwr_step *step, fwr_kernel_args *args);
+    fwr_status (*run)(fwr_launcher *form, const fwr_step *step, fwr_kernel_args *args);
     /* Only if that work is one launch: describes it, but for the bytes of its arguments. */
-    void (*describe)(const fwr_form *form, fwr_launch *launch);
-    void (*destroy)(fwr_form *form);
+    void (*describe)(const fwr_launcher *form, fwr_launch *launch);
+    void (*destroy)(fwr_launcher *form);
 };
 
 /* `stage` outlives the form. `*form` is the caller's to destroy unless it is NULL, even on failure.
  */
-fwr_status fwr_compiled_form_create(const fwr_stage *stage, const fwr_log *log,
-                                    const fwr_kernel_params *params, fwr_form **form);
-fwr_status fwr_function_form_create(const fwr_stage *stage, const fwr_kernel_params *params,
-                                    fwr_form **form);
-fwr_status fwr_graph_form_create(const fwr_stage *stage, const fwr_kernel_params *params,
-                                 fwr_form **form);
+fwr_status fwr_module_launcher_create(const fwr_stage *stage, const fwr_log *log,
+                                      const fwr_kernel_params *params, fwr_launcher **form);
+fwr_status fwr_function_launcher_create(const fwr_stage *stage, const fwr_kernel_params *params,
+                                        fwr_launcher **form);
+fwr_status fwr_graph_launcher_create(const fwr_stage *stage, const fwr_kernel_params *params,
+                                     fwr_launcher **form);
 
 /* Refuses a CUgraph with a node, at any depth, that breaks rule 1 or 2. */
-fwr_status fwr_vet_graph(void *graph);
+fwr_status fwr_validate_cuda_graph(void *graph);
 
 /* Points a kernel's image at these planes. */
-static inline void fwr_kernel_image_point(fwr_kernel_image *to, const fwr_image *from) {
+static inline void fwr_kernel_image_set_planes(fwr_kernel_image *to, const fwr_image *from) {
     for (int i = 0; i < FWR_MAX_PLANES; i++) {
         to->data[i] = from->data[i];
         to->stride[i] = (int)from->stride[i];

@@ -123,7 +123,7 @@ fwr_status fwr_nvrtc_load(void) {
     return FWR_OK;
 }
 
-void fwr_nvrtc_identify(fwr_bytes *key) {
+void fwr_nvrtc_add_to_key(fwr_bytes *key) {
     int version[2] = {0};
 
     nvrtc.version(&version[0], &version[1]);
@@ -163,8 +163,8 @@ static bool names_architecture(const char *option) {
     return !strncmp(option, "-arch", 5) || !strncmp(option, "--gpu-architecture", 18);
 }
 
-static fwr_status build(void *program, const fwr_source *source, int capability, fwr_code *code,
-                        fwr_bytes *log) {
+static fwr_status build(void *program, const fwr_cuda_source *source, int capability,
+                        fwr_code *code, fwr_bytes *log) {
     char room[48], architecture[32];
     const char *options[MAX_OPTIONS + 5] = {"--pre-include=frameweir/kernel_args.h", room};
     const int best = best_architecture(capability);
@@ -203,7 +203,7 @@ static fwr_status build(void *program, const fwr_source *source, int capability,
     return FWR_OK;
 }
 
-fwr_status fwr_nvrtc_compile(const fwr_source *source, int capability, fwr_code *code,
+fwr_status fwr_nvrtc_compile(const fwr_cuda_source *source, int capability, fwr_code *code,
                              fwr_bytes *warnings) {
     /* A source that nvcc compiles too may include the host's header, and needs only its first. */
     const char *const names[] = {"frameweir/kernel_args.h", "frameweir/kernel.h"};

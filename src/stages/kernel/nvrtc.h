@@ -8,10 +8,10 @@
 fwr_status fwr_nvrtc_load(void);
 
 /* Adds what tells this compiler, and the headers that it is given, from any other. */
-void fwr_nvrtc_identify(fwr_bytes *key);
+void fwr_nvrtc_add_to_key(fwr_bytes *key);
 
 /* `warnings` receives what the compiler said about a source that did compile. */
-fwr_status fwr_nvrtc_compile(const fwr_source *source, int capability, fwr_code *code,
+fwr_status fwr_nvrtc_compile(const fwr_cuda_source *source, int capability, fwr_code *code,
                              fwr_bytes *warnings);
 
 #endif

@@ -4,8 +4,8 @@
 #if FWR_HAVE_AVX2
 #include <immintrin.h>
 
-FWR_TARGET_AVX2 void fwr_scale_down_avx2(const fwr_scale_axis *axis, const uint8_t *from,
-                                         ptrdiff_t stride, int y, int count, float *sum) {
+FWR_TARGET_AVX2 void fwr_scale_vertical_avx2(const fwr_scale_axis *axis, const uint8_t *from,
+                                             ptrdiff_t stride, int y, int count, float *sum) {
     const __m256i zero = _mm256_setzero_si256();
     const __m256 unit = _mm256_set1_ps(1.0F / FWR_SCALE_WEIGHT_ONE);
     const uint32_t *pairs = axis->pairs + y;

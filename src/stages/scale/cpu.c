@@ -158,7 +158,7 @@ FWR_ROW_INLINE void scale_tile(fwr_sample_type type, bool avx2, const fwr_scale_
         const int count = FWR_MIN(CHUNK / channels, end - start);
 
         /* Whole vectors, where the row has them, spare the loops their slow ends. */
-        const int samples = FWR_MIN(FWR_ROUND_UP(count * channels, FWR_AVX2_LEAST),
+        const int samples = FWR_MIN(FWR_ROUND_UP(count * channels, FWR_AVX2_MIN_COUNT),
                                     (plane->x.from_count - start) * channels);
         const uint8_t *from = args->from.data[index] + start * element_bytes;
 
@@ -166,8 +166,8 @@ FWR_ROW_INLINE void scale_tile(fwr_sample_type type, bool avx2, const fwr_scale_
             const int y = top + FWR_MIN(r, height - 1);
             float *sum = (float *)&rows[r * ROW];
 
-            if (FWR_HAVE_AVX2 && avx2 && samples >= FWR_AVX2_LEAST)
-                fwr_scale_down_avx2(&plane->y, from, args->from.stride[index], y, samples, sum);
+            if (FWR_HAVE_AVX2 && avx2 && samples >= FWR_AVX2_MIN_COUNT)
+                fwr_scale_vertical_avx2(&plane->y, from, args->from.stride[index], y, samples, sum);
             else
                 filter_down(type, &plane->y, from, args->from.stride[index], y, samples, sum);
         }
@@ -181,7 +181,7 @@ FWR_ROW_INLINE void scale_tile(fwr_sample_type type, bool avx2, const fwr_scale_
     for (int r = 0; r < height; r++) {
         uint8_t *to = fwr_planes_row(&args->to, index, top + r) + left * element_bytes;
 
-        if (FWR_HAVE_AVX2 && avx2 && width * channels >= FWR_AVX2_LEAST)
+        if (FWR_HAVE_AVX2 && avx2 && width * channels >= FWR_AVX2_MIN_COUNT)
             fwr_scale_write_avx2((const float *)&rows[r * ROW], width * channels, to);
         else
             write_row(type, (const float *)&rows[r * ROW], width * channels, to);

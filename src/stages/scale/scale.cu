@@ -12,7 +12,7 @@ static_assert(THREADS * COLUMNS * ROWS == CHUNK * BAND);
 
 /* The full scale of a sum of the first pass. */
 template <fwr_sample_type TYPE> FWR_DEVICE float sum_top() {
-    return fwr_sample_top(TYPE) * (TYPE == FWR_SAMPLE_8 ? FWR_SCALE_WEIGHT_ONE : 1);
+    return fwr_sample_max(TYPE) * (TYPE == FWR_SAMPLE_8 ? FWR_SCALE_WEIGHT_ONE : 1);
 }
 
 /* The first pass, for the columns at `from` and the output rows from `top` on. */

@@ -37,7 +37,7 @@ FWR_INLINE fwr_colour fwr_reading_lit(const fwr_blend_plan *plan, const fwr_read
         rgb.c[c] *= expf(gains->c[c] + falloff - plan->light->dimming);
 
     fwr_colour yuv = fwr_mixed(&plan->coding.to_yuv, rgb);
-    yuv.c[0] = fwr_least(yuv.c[0], fwr_ceiling(&plan->coding, 0));
+    yuv.c[0] = fwr_minf(yuv.c[0], fwr_ceiling(&plan->coding, 0));
     return yuv;
 }
 
@@ -60,7 +60,7 @@ FWR_INLINE void fwr_bands_sample(const fwr_blend_plan *plan, int seam, int colum
 
         const fwr_colour first = fwr_reading_lit(plan, &reading, &plan->overlaps.cells[index], 0);
         const fwr_colour second = fwr_reading_lit(plan, &reading, &plan->overlaps.cells[index], 1);
-        const float near = fwr_most(FWR_BAND_ROWS - fabsf((float)row - middle), 0);
+        const float near = fwr_maxf(FWR_BAND_ROWS - fabsf((float)row - middle), 0);
         const float detail = reading.mismatch / 3;
         const float colour = fwr_gauge_miss(&state->gauge, &reading) / 24;
         const float weight = near / (FWR_BAND_ROWS * FWR_BAND_ROWS) /
@@ -132,7 +132,7 @@ FWR_INLINE void fwr_seam_bands(const fwr_blend_plan *plan, int seam, fwr_bands_w
 
 /* As in a feather: a lens's share, before all are scaled to add up to one. */
 FWR_INLINE float fwr_share_of(float lead, float best, float fade) {
-    const float share = fwr_most(lead - best + fade, 0);
+    const float share = fwr_maxf(lead - best + fade, 0);
 
     return share * share;
 }
@@ -159,13 +159,13 @@ FWR_INLINE fwr_band fwr_link_blurred(const fwr_blend_plan *plan, const fwr_link 
  * so no step is left wherever the seam runs. */
 FWR_INLINE void fwr_node_add_band(const fwr_blend_plan *plan, int lens, const fwr_link *links,
                                   int count, int band, fwr_colour *offset) {
-    const float fade = fwr_least(FWR_BAND_FADE * (float)(1 << band), plan->overlaps.reach);
+    const float fade = fwr_minf(FWR_BAND_FADE * (float)(1 << band), plan->overlaps.reach);
     float best = 0;
 
     if (links[0].lead < -fade - FWR_SEAM_MIDDLE * FWR_ROW_LEAD)
         return;
     for (int i = 0; i < count; i++)
-        best = fwr_most(best, links[i].lead - fwr_link_sign(&links[i], lens) *
+        best = fwr_maxf(best, links[i].lead - fwr_link_sign(&links[i], lens) *
                                                   fwr_link_blurred(plan, &links[i], band).lead);
 
     fwr_colour sum = {{0, 0, 0}};

@@ -267,7 +267,8 @@ fwr_status fwr_blend_wrap(const fwr_blend_desc *desc, fwr_stage **stage) {
     blender->stage.ops = &blend_ops;
     blender->stage.pure = false;
 
-    const fwr_status status = fwr_survey_create(desc->rig, desc->reach, measures, &blender->survey);
+    const fwr_status status =
+        fwr_survey_create(desc->rig, desc->filter_margin, measures, &blender->survey);
     if (status != FWR_OK) {
         destroy(&blender->stage);
     } else if (!lit && blender->survey.overlaps.slot_count == 0) {

@@ -13,7 +13,7 @@ typedef struct fwr_blend_desc {
     const fwr_video *source; /* the first lens's; the others have its pixel format and colour */
     bool multiband;          /* the inner stage must then not feather */
     bool exposure;
-    int reach; /* the inner stage's; see fwr_scene_params */
+    int filter_margin; /* the inner stage's; see fwr_geometry_params */
 } fwr_blend_desc;
 
 /* Replaces `*stage` by one that owns it, unless there is nothing to correct. On failure it is

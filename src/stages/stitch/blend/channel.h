@@ -20,33 +20,33 @@ FWR_INLINE unsigned fwr_sample_for(float level, int bytes) {
 }
 
 /* One channel of one frame. */
-typedef struct fwr_channel {
+typedef struct fwr_blend_channel {
     uint8_t *data;
     int stride, step, bytes, width, height;
     float zero;
-} fwr_channel;
+} fwr_blend_channel;
 
-FWR_INLINE fwr_channel fwr_channel_of(const fwr_blend_plan *plan, const fwr_yuv_planes *frames,
-                                      int lens, int index) {
+FWR_INLINE fwr_blend_channel fwr_channel_of(const fwr_blend_plan *plan,
+                                            const fwr_yuv_planes *frames, int lens, int index) {
     const fwr_coding *coding = &plan->coding;
     const fwr_mesh *mesh = &plan->overlaps.meshes[lens];
-    const fwr_channel channel = {frames[lens].data[index],
-                                 frames[lens].stride[index],
-                                 coding->bytes * (index ? coding->chroma_step : 1),
-                                 coding->bytes,
-                                 ((mesh->width - 1) >> (index ? coding->shift_x : 0)) + 1,
-                                 ((mesh->height - 1) >> (index ? coding->shift_y : 0)) + 1,
-                                 fwr_zero_level(coding, index)};
+    const fwr_blend_channel channel = {frames[lens].data[index],
+                                       frames[lens].stride[index],
+                                       coding->bytes * (index ? coding->chroma_step : 1),
+                                       coding->bytes,
+                                       ((mesh->width - 1) >> (index ? coding->shift_x : 0)) + 1,
+                                       ((mesh->height - 1) >> (index ? coding->shift_y : 0)) + 1,
+                                       fwr_zero_level(coding, index)};
 
     return channel;
 }
 
-FWR_INLINE uint8_t *fwr_channel_at(const fwr_channel *channel, int x, int y) {
+FWR_INLINE uint8_t *fwr_channel_at(const fwr_blend_channel *channel, int x, int y) {
     return channel->data + (ptrdiff_t)y * channel->stride + x * channel->step;
 }
 
 /* Clamped to the image. */
-FWR_INLINE float fwr_channel_read(const fwr_channel *channel, int x, int y) {
+FWR_INLINE float fwr_channel_read(const fwr_blend_channel *channel, int x, int y) {
     const uint8_t *at = fwr_channel_at(channel, FWR_CLAMP(x, 0, channel->width - 1),
                                        FWR_CLAMP(y, 0, channel->height - 1));
 
@@ -54,7 +54,7 @@ FWR_INLINE float fwr_channel_read(const fwr_channel *channel, int x, int y) {
            channel->zero;
 }
 
-FWR_INLINE void fwr_channel_write(const fwr_channel *channel, int x, int y, float level) {
+FWR_INLINE void fwr_channel_write(const fwr_blend_channel *channel, int x, int y, float level) {
     const unsigned sample = fwr_sample_for(level + channel->zero, channel->bytes);
 
     if (channel->bytes == 2)
@@ -77,7 +77,7 @@ FWR_INLINE int fwr_sample_before(float position) {
     return (int)(position + 4) - 4;
 }
 
-FWR_INLINE float fwr_channel_linear(const fwr_channel *channel, fwr_xy at) {
+FWR_INLINE float fwr_channel_linear(const fwr_blend_channel *channel, fwr_xy at) {
     const int x = fwr_sample_before(at.x), y = fwr_sample_before(at.y);
     const float right = at.x - (float)x;
 

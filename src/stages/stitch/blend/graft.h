@@ -18,13 +18,13 @@ typedef struct fwr_donor {
     float x[4], y[4];
     float gains[4], offsets[3][4];
     fwr_mix mix;
-    fwr_channel channels[3];
+    fwr_blend_channel channels[3];
 } fwr_donor;
 
 typedef struct fwr_graft_work {
     fwr_donor donors[FWR_MAX_DONORS];
     int count;
-    fwr_channel own[3]; /* corrected */
+    fwr_blend_channel own[3]; /* corrected */
 } fwr_graft_work;
 
 FWR_INLINE const fwr_link *fwr_node_link(const fwr_overlaps *overlaps, int node, int seam) {
@@ -58,8 +58,8 @@ FWR_INLINE bool fwr_donor_find(const fwr_blend_plan *plan, int node, int seam, f
         donor->x[corner] = link->place.x;
         donor->y[corner] = link->place.y;
         /* Wherever the seam is, a lens's share ends before its image does. */
-        donor->leads[corner] = fwr_least(link->lead - fwr_link_sign(link, lens) * moved,
-                                         2 * link->room - FWR_DETAIL_FADE);
+        donor->leads[corner] = fwr_minf(link->lead - fwr_link_sign(link, lens) * moved,
+                                        2 * link->room - FWR_DETAIL_FADE);
         shows = shows || donor->leads[corner] > -FWR_DETAIL_FADE;
 
         /* An equirectangular image wraps around here. */
@@ -92,7 +92,7 @@ FWR_INLINE void fwr_donor_describe(const fwr_blend_args *job, fwr_donor *donor) 
 
 /* Of luma. What is grafted is sampled twice, and a linear filter would leave it softer than the
  * rest. */
-FWR_INLINE float fwr_channel_cubic(const fwr_channel *channel, fwr_xy at) {
+FWR_INLINE float fwr_channel_cubic(const fwr_blend_channel *channel, fwr_xy at) {
     const int x = fwr_sample_before(at.x), y = fwr_sample_before(at.y);
     float across[4], down[4], sum = 0;
 
@@ -114,7 +114,7 @@ FWR_INLINE float fwr_channel_cubic(const fwr_channel *channel, fwr_xy at) {
     return sum - channel->zero;
 }
 
-FWR_INLINE float fwr_channel_nearest(const fwr_channel *channel, fwr_xy at) {
+FWR_INLINE float fwr_channel_nearest(const fwr_blend_channel *channel, fwr_xy at) {
     return fwr_channel_read(channel, fwr_sample_before(at.x + 0.5F),
                             fwr_sample_before(at.y + 0.5F));
 }
@@ -142,7 +142,7 @@ FWR_INLINE void fwr_graft_sample(const fwr_coding *coding, const fwr_graft_work 
     float sums[2] = {0, 0}, best = 0, given = 0;
 
     for (int i = 0; i < work->count; i++)
-        best = fwr_most(best, fwr_in_square(work->donors[i].leads, at));
+        best = fwr_maxf(best, fwr_in_square(work->donors[i].leads, at));
     for (int i = 0; i < work->count; i++) {
         const fwr_donor *donor = &work->donors[i];
         const float share = fwr_share_of(fwr_in_square(donor->leads, at), best, FWR_DETAIL_FADE);
@@ -165,7 +165,7 @@ FWR_INLINE void fwr_graft_sample(const fwr_coding *coding, const fwr_graft_work 
                                     y << (chroma ? coding->shift_y : 0), coding->bytes);
     const float kept = fwr_share_of(0, best, FWR_DETAIL_FADE);
     for (int k = 0; k < count; k++) {
-        const fwr_channel *own = &work->own[first + k];
+        const fwr_blend_channel *own = &work->own[first + k];
 
         fwr_channel_write(own, x, y,
                           (sums[k] + given * dither + kept * fwr_channel_read(own, x, y)) /

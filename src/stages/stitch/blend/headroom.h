@@ -37,7 +37,7 @@ FWR_INLINE fwr_highlight fwr_highlight_read(const fwr_blend_args *job, int lens,
     fwr_colour yuv = {{0, 0, 0}};
 
     for (int c = 0; c < 3 && c < plan->coding.channels; c++) {
-        const fwr_channel plane = fwr_channel_of(plan, job->sources, lens, c);
+        const fwr_blend_channel plane = fwr_channel_of(plan, job->sources, lens, c);
 
         yuv.c[c] = fwr_channel_read(&plane, x >> (c ? plan->coding.shift_x : 0),
                                     y >> (c ? plan->coding.shift_y : 0));
@@ -64,10 +64,10 @@ FWR_INLINE float fwr_headroom_steps(fwr_headroom_work *work, float from, float s
             continue;
         for (int k = 1; k < FWR_SUMS; k++) {
             level *= ratio;
-            losses[k] += weight * fwr_most(level - 255, 0);
+            losses[k] += weight * fwr_maxf(level - 255, 0);
         }
     }
-    fwr_crew_total(losses, &work->totals);
+    fwr_block_sum(losses, &work->totals);
 
     float steps = 0;
     for (int k = 1; k < FWR_SUMS; k++)
@@ -96,9 +96,9 @@ FWR_INLINE float fwr_relief(fwr_colour gain, fwr_colour headroom) {
     float excess = 0;
 
     for (int c = 0; c < 3; c++)
-        excess = fwr_most(excess, gain.c[c] - headroom.c[c]);
-    excess = fwr_least(excess, 2 * (excess - FWR_GAIN_ERROR));
-    return fwr_most(fwr_least(excess, fwr_brightness(gain)), 0);
+        excess = fwr_maxf(excess, gain.c[c] - headroom.c[c]);
+    excess = fwr_minf(excess, 2 * (excess - FWR_GAIN_ERROR));
+    return fwr_maxf(fwr_minf(excess, fwr_brightness(gain)), 0);
 }
 
 #endif

@@ -41,7 +41,7 @@ FWR_INLINE fwr_colour fwr_light_relax(const fwr_blend_plan *plan, const fwr_colo
             continue;
 
         const fwr_gauge *gauge = &plan->seams[seam].gauge;
-        const float trust = (pair[0] == lens ? 1.0F : -1.0F) * fwr_least(gauge->weight / 4, 1);
+        const float trust = (pair[0] == lens ? 1.0F : -1.0F) * fwr_minf(gauge->weight / 4, 1);
         for (int c = 0; c < 3; c++)
             sum.c[c] += gauge->weight * (gains[pair[pair[0] == lens]].c[c] +
                                          trust * (logf(gauge->ratio.c[c]) - falloff * gauge->rim));
@@ -60,7 +60,7 @@ FWR_INLINE fwr_colour fwr_light_anchor(const fwr_colour *gains, int count) {
     float least = FWR_FAR, total = 0;
 
     for (int lens = 0; lens < count; lens++)
-        least = fwr_least(least, fwr_brightness(gains[lens]));
+        least = fwr_minf(least, fwr_brightness(gains[lens]));
     for (int lens = 0; lens < count; lens++) {
         const float weight = expf(FWR_ANCHOR_SHARPNESS * (least - fwr_brightness(gains[lens])));
 

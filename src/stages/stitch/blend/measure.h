@@ -38,7 +38,7 @@ FWR_INLINE fwr_xy fwr_cell_tap(const fwr_cell_view *view, int tap) {
 FWR_INLINE fwr_colour fwr_cell_look(const fwr_blend_args *job, int lens, const fwr_cell_view *view,
                                     float *lumas) {
     const fwr_coding *coding = &job->plan.coding;
-    const fwr_channel luma = fwr_channel_of(&job->plan, job->sources, lens, 0);
+    const fwr_blend_channel luma = fwr_channel_of(&job->plan, job->sources, lens, 0);
     fwr_colour mean = {{0, 0, 0}};
 
     for (int tap = 0; tap < FWR_CELL_TAPS; tap++) {
@@ -47,7 +47,7 @@ FWR_INLINE fwr_colour fwr_cell_look(const fwr_blend_args *job, int lens, const f
         mean.c[0] += lumas[tap] / FWR_CELL_TAPS;
     }
     for (int c = 1; c < 3 && coding->channels > 1; c++) {
-        const fwr_channel chroma = fwr_channel_of(&job->plan, job->sources, lens, c);
+        const fwr_blend_channel chroma = fwr_channel_of(&job->plan, job->sources, lens, c);
 
         for (int tap = 0; tap < FWR_CELL_TAPS; tap += 4)
             mean.c[c] +=
@@ -74,27 +74,27 @@ FWR_INLINE void fwr_cell_read(const fwr_blend_args *job, int index) {
 
         means[side] = yuv.c[0];
         for (int c = 0; c < 3; c++) {
-            peak = fwr_most(peak, rgb.c[c]);
+            peak = fwr_maxf(peak, rgb.c[c]);
             reading.rgb[side].c[c] =
                 rgb.c[c] * cell->view[side].shade.gain * plan->overlaps.meshes[lens].gains[c];
         }
     }
 
     /* Detail is compared at equal brightness, but noise in the dark is not blown up. */
-    const float even = sqrtf((fwr_most(means[1], 0) + 8) / (fwr_most(means[0], 0) + 8));
+    const float even = sqrtf((fwr_maxf(means[1], 0) + 8) / (fwr_maxf(means[0], 0) + 8));
     reading.mismatch = 0;
     for (int tap = 0; tap < FWR_CELL_TAPS; tap++)
         reading.mismatch +=
             fabsf((lumas[0][tap] - means[0]) * even - (lumas[1][tap] - means[1]) / even) /
             FWR_CELL_TAPS;
 
-    reading.ratio = logf(fwr_most(fwr_brightness(reading.rgb[1]), 1) /
-                         fwr_most(fwr_brightness(reading.rgb[0]), 1));
+    reading.ratio = logf(fwr_maxf(fwr_brightness(reading.rgb[1]), 1) /
+                         fwr_maxf(fwr_brightness(reading.rgb[0]), 1));
     reading.rim = cell->view[0].shade.rim - cell->view[1].shade.rim;
 
-    const float lit = fwr_within((fwr_least(means[0], means[1]) - 4) / 40, 0, 1);
+    const float lit = fwr_within((fwr_minf(means[0], means[1]) - 4) / 40, 0, 1);
     const float unclipped = fwr_within((FWR_UNCLIPPED - peak) / 8, 0, 1);
-    const float inside = fwr_least(cell->room / (float)FWR_RADIANS(2), 1);
+    const float inside = fwr_minf(cell->room / (float)FWR_RADIANS(2), 1);
     reading.weight =
         lit * lit * unclipped * inside / (1 + reading.mismatch * reading.mismatch / 16);
     plan->readings[index] = reading;
@@ -123,14 +123,14 @@ enum {
 };
 
 /* The most members that a crew may have. It has a multiple of 32 on CUDA. */
-#define FWR_MAX_CREW 1024
+#define FWR_MAX_BLOCK_SIZE 1024
 
 typedef struct fwr_gauge_work {
-    float parts[FWR_MAX_CREW / 32][FWR_SUMS], totals[FWR_SUMS];
+    float parts[FWR_MAX_BLOCK_SIZE / 32][FWR_SUMS], totals[FWR_SUMS];
 } fwr_gauge_work;
 
 /* Gives every member the sums of all, added in the same order each time. */
-FWR_INLINE void fwr_crew_total(float *sums, fwr_gauge_work *work) {
+FWR_INLINE void fwr_block_sum(float *sums, fwr_gauge_work *work) {
     for (int i = 0; i < FWR_SUMS; i++) {
 #ifdef __CUDA_ARCH__
         for (int lanes = 16; lanes > 0; lanes /= 2)
@@ -174,9 +174,9 @@ FWR_INLINE fwr_gauge fwr_gauge_of(const float *sums) {
     gauge.weight = sums[FWR_SUM_WEIGHT];
     for (int c = 0; c < 3; c++)
         gauge.ratio.c[c] =
-            fwr_most(sums[FWR_SUM_SECOND + c], floor) / fwr_most(sums[FWR_SUM_FIRST + c], floor);
+            fwr_maxf(sums[FWR_SUM_SECOND + c], floor) / fwr_maxf(sums[FWR_SUM_FIRST + c], floor);
     gauge.rim = sums[FWR_SUM_RIM] / weight;
-    gauge.spread = fwr_most(sums[FWR_SUM_RIM_SQUARED] - gauge.rim * sums[FWR_SUM_RIM], 0);
+    gauge.spread = fwr_maxf(sums[FWR_SUM_RIM_SQUARED] - gauge.rim * sums[FWR_SUM_RIM], 0);
     gauge.trend = sums[FWR_SUM_PRODUCT] - gauge.rim * sums[FWR_SUM_RATIO];
     gauge.slope = gauge.trend / (gauge.spread + 1e-3F);
     for (int c = 0; c < 3; c++)
@@ -208,7 +208,7 @@ FWR_INLINE void fwr_seam_gauge(const fwr_blend_plan *plan, int seam, fwr_gauge_w
                 fwr_gauge_add(&reading, reading.weight / (doubt * doubt), sums);
             }
         }
-        fwr_crew_total(sums, work);
+        fwr_block_sum(sums, work);
         gauge = fwr_gauge_of(sums);
     }
     if (FWR_THREAD_INDEX == 0)

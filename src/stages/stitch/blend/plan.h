@@ -127,7 +127,7 @@ typedef struct fwr_blend_args {
 } fwr_blend_args;
 
 FWR_INLINE float fwr_within(float x, float low, float high) {
-    return fwr_least(fwr_most(x, low), high);
+    return fwr_minf(fwr_maxf(x, low), high);
 }
 
 FWR_INLINE float fwr_between(float a, float b, float share) {

@@ -14,7 +14,7 @@
 #define FWR_CHANGE_COST 6
 
 #define FWR_IMPASSABLE 255
-#define FWR_NO_WAY (1 << 20)
+#define FWR_NO_PATH (1 << 20)
 
 /* Columns to either side of the first that decide where the route starts and ends. */
 #define FWR_RUN_UP 48
@@ -57,18 +57,18 @@ FWR_INLINE void fwr_route_price(const fwr_blend_plan *plan, int seam, int column
             plan->readings[FWR_CLAMP(row + i, 0, FWR_SEAM_ROWS - 1) * slots + slot];
 
         cost += (i ? 1.0F : 2.0F) *
-                (fwr_most(reading.mismatch, 0) + fwr_gauge_miss(&state->gauge, &reading) / 2);
+                (fwr_maxf(reading.mismatch, 0) + fwr_gauge_miss(&state->gauge, &reading) / 2);
     }
     if (plan->light->elapsed < FWR_FAR && row != state->rows[column])
         cost += FWR_CHANGE_COST + cost / 4;
-    state->costs.at[row][column] = (uint8_t)(int)fwr_least(cost, FWR_IMPASSABLE - 1);
+    state->costs.at[row][column] = (uint8_t)(int)fwr_minf(cost, FWR_IMPASSABLE - 1);
 }
 
 /* Each way in is ranked as one number: its total, and below that the row that it comes from. */
 FWR_INLINE void fwr_route_advance(fwr_route_work *work, const int *totals, int *next, int column,
                                   int row) {
     const int cost = work->costs.at[row][column];
-    int best = FWR_NO_WAY * 256;
+    int best = FWR_NO_PATH * 256;
 
     for (int turn = -FWR_MAX_TURN; turn <= FWR_MAX_TURN; turn++) {
         const int total = totals[row + turn] + FWR_TURN_COST * (turn < 0 ? -turn : turn);
@@ -77,7 +77,7 @@ FWR_INLINE void fwr_route_advance(fwr_route_work *work, const int *totals, int *
         best = FWR_MIN(rank, best);
     }
     work->before[row][column] = (uint8_t)best;
-    next[row] = FWR_MIN((best >> 8) + (cost == FWR_IMPASSABLE ? 32 * cost : cost), FWR_NO_WAY);
+    next[row] = FWR_MIN((best >> 8) + (cost == FWR_IMPASSABLE ? 32 * cost : cost), FWR_NO_PATH);
 }
 
 /* For a crew: the cheapest path over an even `count` of columns. It comes from row `end` and ends
@@ -87,8 +87,8 @@ FWR_INLINE void fwr_route_trace(fwr_route_work *work, int first, int count, int 
         const int row = i - FWR_MAX_TURN;
         const bool start = end < 0 ? row >= 0 && row < FWR_SEAM_ROWS : row == end;
 
-        work->totals[0][i] = start ? 0 : FWR_NO_WAY;
-        work->totals[1][i] = FWR_NO_WAY;
+        work->totals[0][i] = start ? 0 : FWR_NO_PATH;
+        work->totals[1][i] = FWR_NO_PATH;
     }
     FWR_BLOCK_SYNC();
     for (int i = 0; i < count && FWR_THREAD_INDEX < FWR_SEAM_ROWS; i += 2) {

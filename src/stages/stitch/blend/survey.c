@@ -21,7 +21,7 @@ enum {
 /* Stops. Hugin writes the panorama's exposure with fewer digits than the images'. */
 #define SAME_EXPOSURE 1e-3
 
-static bool vignettes(const fwr_lens_light *light) {
+static bool vignettes(const fwr_lens_photometry *light) {
     const double *terms = light->vignetting;
 
     return terms[0] != 1 || terms[1] || terms[2] || terms[3];
@@ -29,7 +29,7 @@ static bool vignettes(const fwr_lens_light *light) {
 
 bool fwr_rig_corrects_light(const fwr_rig *rig) {
     for (int i = 0; i < rig->lens_count; i++) {
-        const fwr_lens_light *light = &rig->lenses[i].light;
+        const fwr_lens_photometry *light = &rig->lenses[i].photometry;
 
         if (fabs(light->exposure - rig->panorama.exposure) > SAME_EXPOSURE || light->red != 1 ||
             light->blue != 1 || vignettes(light))
@@ -44,8 +44,8 @@ static float undo(double factor) {
 }
 
 fwr_shade fwr_survey_shade(const fwr_survey *survey, int lens, fwr_xy point) {
-    const fwr_lens_model *model = &survey->scene.lenses[lens];
-    const fwr_lens_light *light = &survey->optics[lens].lens.light;
+    const fwr_lens_model *model = &survey->geometry.lenses[lens];
+    const fwr_lens_photometry *light = &survey->optics[lens].lens.photometry;
     const fwr_lens_area *area = &model->area[0];
     const float x = point.x - model->middle.x, y = point.y - model->middle.y;
     fwr_shade shade = {.gain = 1};
@@ -60,8 +60,8 @@ fwr_shade fwr_survey_shade(const fwr_survey *survey, int lens, fwr_xy point) {
     }
     if (model->type != FWR_LENS_EQUIRECTANGULAR) {
         const float corner = fwr_length(area->right - area->left, area->bottom - area->top) / 2;
-        const float edge = fwr_most(fwr_least(area->radius, corner), 1);
-        const float r = fwr_least(fwr_length(x - model->shift.x, y - model->shift.y) / edge, 1);
+        const float edge = fwr_maxf(fwr_minf(area->radius, corner), 1);
+        const float r = fwr_minf(fwr_length(x - model->shift.x, y - model->shift.y) / edge, 1);
 
         shade.rim = powf(r, RIM_POWER);
     }
@@ -69,34 +69,34 @@ fwr_shade fwr_survey_shade(const fwr_survey *survey, int lens, fwr_xy point) {
 }
 
 fwr_sight fwr_survey_sight(const fwr_survey *survey, int lens, fwr_ray ray, fwr_xy *point) {
-    const fwr_lens_model *model = &survey->scene.lenses[lens];
+    const fwr_lens_model *model = &survey->geometry.lenses[lens];
     const bool drawn = fwr_lens_project(model, ray, point);
-    fwr_sight sight = fwr_lens_sight(model, survey->scene.mask_data, drawn, *point);
+    fwr_sight sight = fwr_lens_sight(model, survey->geometry.mask_data, drawn, *point);
 
     if (sight.margin < 0) {
         const float ahead = FWR_CLAMP(fwr_dot(model->from_rig.row[2], ray), -1, 1);
 
-        sight.margin = fwr_least(drawn ? sight.margin : 0, model->horizon - acosf(ahead));
+        sight.margin = fwr_minf(drawn ? sight.margin : 0, model->cull_angle - acosf(ahead));
     }
     return sight;
 }
 
 float fwr_survey_room(const fwr_survey *survey, int lens, float margin) {
-    return margin - READ_GUARD / survey->scene.lenses[lens].focal;
+    return margin - READ_GUARD / survey->geometry.lenses[lens].focal;
 }
 
 /* The ray that the lens draws at a point. False if there is none, or only one past a fold. */
 static bool ray_of(const fwr_survey *survey, int lens, fwr_xy point, fwr_ray *ray) {
     double exact[3];
-    const double radius = fwr_optics_ray(&survey->optics[lens], point, exact);
+    const double radius = fwr_lens_unproject(&survey->optics[lens], point, exact);
 
     *ray = (fwr_ray){exact[0], exact[1], exact[2]};
-    return radius < survey->scene.lenses[lens].max_ideal_radius;
+    return radius < survey->geometry.lenses[lens].max_ideal_radius;
 }
 
 /* The angle from one node to the next, if the lens has masks: their corners can fall between. */
 static float mask_slack(const fwr_survey *survey, int masked, int meshed) {
-    const fwr_lens_model *lenses = survey->scene.lenses;
+    const fwr_lens_model *lenses = survey->geometry.lenses;
 
     if (!lenses[masked].excluded.count && !lenses[meshed].included.count)
         return 0;
@@ -121,7 +121,7 @@ static float depth_of(const fwr_overlaps *overlaps, const fwr_link *links) {
     if (links[0].seam == FWR_NO_SEAM)
         return 1;
 
-    const float in = fwr_most(-links[0].lead - FWR_SEAM_MIDDLE * FWR_ROW_LEAD, 0) / overlaps->reach;
+    const float in = fwr_maxf(-links[0].lead - FWR_SEAM_MIDDLE * FWR_ROW_LEAD, 0) / overlaps->reach;
     return in * in * (3 - 2 * in);
 }
 
@@ -129,7 +129,7 @@ static float depth_of(const fwr_overlaps *overlaps, const fwr_link *links) {
 static float link_node(const fwr_survey *survey, int lens, const int *seams, int count,
                        fwr_xy point, fwr_link *links) {
     const fwr_overlaps *overlaps = &survey->overlaps;
-    const fwr_lens_model *model = &survey->scene.lenses[lens];
+    const fwr_lens_model *model = &survey->geometry.lenses[lens];
     fwr_sight sights[FWR_RIG_MAX_LENSES];
     fwr_link found[FWR_RIG_MAX_LENSES];
     fwr_ray ray;
@@ -145,7 +145,7 @@ static float link_node(const fwr_survey *survey, int lens, const int *seams, int
         found[i] = (fwr_link){.seam = seams[i], .other = pair[pair[0] == lens]};
         sights[i] = fwr_survey_sight(survey, found[i].other, ray, &found[i].place);
     }
-    sights[count] = fwr_lens_sight(model, survey->scene.mask_data, true, point);
+    sights[count] = fwr_lens_sight(model, survey->geometry.mask_data, true, point);
     fwr_yield_to_claims(sights, count + 1);
 
     for (int i = 0; i < count; i++) {
@@ -188,7 +188,7 @@ void fwr_survey_nodes(const fwr_survey *survey, int lens, int row) {
 /* Whether the warp may read the square from this lens, and a seam may give it to another. */
 static bool is_contested(const fwr_survey *survey, int lens, int node) {
     const fwr_overlaps *overlaps = &survey->overlaps;
-    const float read = FWR_ROW_LEAD / 2 + 2 * READ_GUARD / survey->scene.lenses[lens].focal;
+    const float read = FWR_ROW_LEAD / 2 + 2 * READ_GUARD / survey->geometry.lenses[lens].focal;
     bool shown = false, near = false;
 
     for (int corner = 0; corner < 4; corner++) {
@@ -219,8 +219,8 @@ void fwr_survey_grafts(fwr_survey *survey) {
 }
 
 static void span(float low, float high, float centre, float radius, int size, int *from, int *to) {
-    const float first = fwr_most(low, centre - radius) - MESH_BORDER;
-    const float last = fwr_least(high, centre + radius) + MESH_BORDER;
+    const float first = fwr_maxf(low, centre - radius) - MESH_BORDER;
+    const float last = fwr_minf(high, centre + radius) + MESH_BORDER;
 
     *from = (int)FWR_CLAMP(first, 0, size - 1) / MESH_ALIGN * MESH_ALIGN;
     *to = FWR_MIN(FWR_ROUND_UP((int)FWR_CLAMP(last, *from + 1, size), MESH_ALIGN), size);
@@ -228,15 +228,15 @@ static void span(float low, float high, float centre, float radius, int size, in
 
 static fwr_mesh mesh_of(const fwr_rig *rig, const fwr_lens *lens, const fwr_lens_model *model) {
     const fwr_lens_area *area = &model->area[0];
-    const double exposure = exp2(rig->panorama.exposure - lens->light.exposure);
+    const double exposure = exp2(rig->panorama.exposure - lens->photometry.exposure);
     fwr_mesh mesh = {.width = lens->width,
                      .height = lens->height,
                      /* Straight lines between nodes then stay within a tenth of a pixel. */
                      .shift = model->focal >= 800   ? 4
                               : model->focal >= 250 ? 3
                                                     : 2,
-                     .gains = {undo(exposure * lens->light.red), undo(exposure),
-                               undo(exposure * lens->light.blue)}};
+                     .gains = {undo(exposure * lens->photometry.red), undo(exposure),
+                               undo(exposure * lens->photometry.blue)}};
 
     span(area->left, area->right, area->centre.x, area->radius, lens->width, &mesh.left,
          &mesh.right);
@@ -247,22 +247,24 @@ static fwr_mesh mesh_of(const fwr_rig *rig, const fwr_lens *lens, const fwr_lens
     return mesh;
 }
 
-fwr_status fwr_survey_create(const fwr_rig *rig, int reach, bool seams, fwr_survey *survey) {
+fwr_status fwr_survey_create(const fwr_rig *rig, int filter_margin, bool seams,
+                             fwr_survey *survey) {
     fwr_overlaps *overlaps = &survey->overlaps;
 
     *overlaps = (fwr_overlaps){.lens_count = rig->lens_count};
-    FWR_TRY(fwr_scene_create(&(fwr_scene_params){.rig = rig, .reach = reach}, &survey->scene));
+    FWR_TRY(fwr_geometry_create(&(fwr_geometry_params){.rig = rig, .filter_margin = filter_margin},
+                                &survey->geometry));
     overlaps->meshes = calloc((size_t)rig->lens_count, sizeof *overlaps->meshes);
     if (!overlaps->meshes)
         return fwr_out_of_memory();
 
     for (int i = 0; i < rig->lens_count; i++) {
-        const float horizon = survey->scene.lenses[i].horizon + FWR_RADIANS(3);
+        const float horizon = survey->geometry.lenses[i].cull_angle + FWR_RADIANS(3);
         fwr_mesh *mesh = &overlaps->meshes[i];
 
-        survey->optics[i] = fwr_optics_of(&rig->lenses[i]);
+        survey->optics[i] = fwr_lens_inverse_of(&rig->lenses[i]);
         survey->horizon_cosines[i] = horizon < FWR_PI ? cosf(horizon) : -2;
-        *mesh = mesh_of(rig, &rig->lenses[i], &survey->scene.lenses[i]);
+        *mesh = mesh_of(rig, &rig->lenses[i], &survey->geometry.lenses[i]);
         mesh->first = overlaps->node_count;
         if (__builtin_add_overflow(mesh->first, mesh->columns * mesh->rows, &overlaps->node_count))
             return fwr_out_of_memory();
@@ -290,5 +292,5 @@ void fwr_survey_destroy(fwr_survey *survey) {
     free(overlaps->links);
     free(overlaps->grafts);
     survey->overlaps = (fwr_overlaps){0};
-    fwr_scene_destroy(&survey->scene);
+    fwr_geometry_destroy(&survey->geometry);
 }

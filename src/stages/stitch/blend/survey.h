@@ -8,8 +8,8 @@
 
 typedef struct fwr_survey {
     fwr_overlaps overlaps;
-    fwr_scene scene; /* for its lenses and masks */
-    fwr_optics optics[FWR_RIG_MAX_LENSES];
+    fwr_geometry geometry; /* for its lenses and masks */
+    fwr_lens_inverse optics[FWR_RIG_MAX_LENSES];
     float horizon_cosines[FWR_RIG_MAX_LENSES]; /* with some room to spare */
 } fwr_survey;
 
@@ -17,9 +17,9 @@ typedef struct fwr_survey {
 bool fwr_rig_corrects_light(const fwr_rig *rig);
 
 /* Finds the seams, or with `seams` false takes it that there are none, and lays out the meshes.
- * `rig` and `reach` are as in fwr_scene_params. Leaves a survey that fwr_survey_destroy() accepts,
- * even on failure. */
-fwr_status fwr_survey_create(const fwr_rig *rig, int reach, bool seams, fwr_survey *survey);
+ * `rig` and `filter_margin` are as in fwr_geometry_params. Leaves a survey that
+ * fwr_survey_destroy() accepts, even on failure. */
+fwr_status fwr_survey_create(const fwr_rig *rig, int filter_margin, bool seams, fwr_survey *survey);
 void fwr_survey_destroy(fwr_survey *survey);
 
 /* Then, in any order: the cells of one column of one seam, and one row of one lens's nodes. */

@@ -21,7 +21,7 @@ enum {
 #define COLUMN_ANGLE (float)(2 * FWR_PI / FWR_SEAM_COLUMNS)
 
 static fwr_ray axis_of(const fwr_survey *survey, int lens) {
-    return survey->scene.lenses[lens].from_rig.row[2];
+    return survey->geometry.lenses[lens].from_rig.row[2];
 }
 
 static bool may_see(const fwr_survey *survey, int lens, fwr_ray ray) {
@@ -30,7 +30,7 @@ static bool may_see(const fwr_survey *survey, int lens, fwr_ray ray) {
 
 /* The margins of all lenses, as the warp has them. */
 static void look(const fwr_survey *survey, fwr_ray ray, fwr_sight *sights) {
-    const int count = FWR_MAX(survey->scene.lens_count, 1);
+    const int count = FWR_MAX(survey->geometry.lens_count, 1);
 
     for (int lens = 0; lens < count; lens++) {
         fwr_xy point;
@@ -50,7 +50,7 @@ static int find_borders(const fwr_survey *survey, uint64_t *borders) {
         int best = 0, second = 1;
 
         look(survey, fwr_lattice_ray(probe, SPHERE_PROBES), sights);
-        for (int lens = 1; lens < survey->scene.lens_count; lens++) {
+        for (int lens = 1; lens < survey->geometry.lens_count; lens++) {
             if (sights[lens].margin > sights[best].margin) {
                 second = best;
                 best = lens;
@@ -70,9 +70,9 @@ static int find_borders(const fwr_survey *survey, uint64_t *borders) {
 
 static fwr_rotation strip_frame(fwr_ray first, fwr_ray second) {
     const fwr_ray between = {second.x - first.x, second.y - first.y, second.z - first.z};
-    const fwr_ray z = fwr_dot(between, between) > 1e-6F ? fwr_exec_node_ray(between) : first;
-    const fwr_ray x = fwr_exec_node_ray(
-        fwr_cross(fabsf(z.y) < 0.7F ? (fwr_ray){0, 1, 0} : (fwr_ray){1, 0, 0}, z));
+    const fwr_ray z = fwr_dot(between, between) > 1e-6F ? fwr_normalize(between) : first;
+    const fwr_ray x =
+        fwr_normalize(fwr_cross(fabsf(z.y) < 0.7F ? (fwr_ray){0, 1, 0} : (fwr_ray){1, 0, 0}, z));
 
     return (fwr_rotation){{x, fwr_cross(z, x), z}};
 }
@@ -129,11 +129,11 @@ static float lead_over_others(const fwr_survey *survey, const fwr_seam *seam,
                               const fwr_sight *sights) {
     float other = -FWR_FAR;
 
-    for (int lens = 0; lens < survey->scene.lens_count; lens++) {
+    for (int lens = 0; lens < survey->geometry.lens_count; lens++) {
         if (lens != seam->lens[0] && lens != seam->lens[1])
-            other = fwr_most(other, sights[lens].margin);
+            other = fwr_maxf(other, sights[lens].margin);
     }
-    return (fwr_least(sights[seam->lens[0]].margin, sights[seam->lens[1]].margin) - other) / 2;
+    return (fwr_minf(sights[seam->lens[0]].margin, sights[seam->lens[1]].margin) - other) / 2;
 }
 
 static bool lenses_meet(const fwr_survey *survey, const fwr_seam *seam, int column) {
@@ -141,7 +141,7 @@ static bool lenses_meet(const fwr_survey *survey, const fwr_seam *seam, int colu
     fwr_sight sights[FWR_RIG_MAX_LENSES];
 
     /* Two lenses meet in nearly every column, and looking costs as much as it would save. */
-    if (survey->scene.lens_count == 2)
+    if (survey->geometry.lens_count == 2)
         return true;
 
     find_tilts(survey, seam, column, tilts);
@@ -163,7 +163,7 @@ static void add_seam(fwr_survey *survey, int first, int second) {
 
     /* A fade must be over before it comes to lenses that these two do not border on. */
     const float apart = acosf(FWR_CLAMP(fwr_dot(a, b), -1, 1));
-    overlaps->reach = fwr_least(overlaps->reach, fwr_most(apart / 3, FWR_RADIANS(4)));
+    overlaps->reach = fwr_minf(overlaps->reach, fwr_maxf(apart / 3, FWR_RADIANS(4)));
 }
 
 fwr_status fwr_survey_find_seams(fwr_survey *survey) {
@@ -196,7 +196,7 @@ fwr_status fwr_survey_find_seams(fwr_survey *survey) {
 /* False if the lens does not draw the whole cell in one piece. */
 static bool view_cell(const fwr_survey *survey, int lens, const fwr_ray *rays,
                       fwr_cell_view *view) {
-    const fwr_lens_model *model = &survey->scene.lenses[lens];
+    const fwr_lens_model *model = &survey->geometry.lenses[lens];
     fwr_xy points[3];
 
     for (int i = 0; i < 3; i++) {
@@ -224,7 +224,7 @@ static void survey_cell(const fwr_survey *survey, int column, int row, float til
 
         if (!view_cell(survey, lens, rays, &cell->view[side]))
             return;
-        room = fwr_least(room, fwr_survey_room(survey, lens, sights[lens].margin));
+        room = fwr_minf(room, fwr_survey_room(survey, lens, sights[lens].margin));
     }
 
     /* Towards a point where three lenses meet, each seam returns to the middle. */

@@ -42,7 +42,7 @@ FWR_INLINE fwr_tone fwr_tone_at(const fwr_tone *tones, const fwr_mesh *mesh, fwr
  * clipped within reach of the bands. */
 FWR_INLINE float fwr_toned(fwr_colour row, fwr_colour yuv, float gain, float offset,
                            float ceiling) {
-    return fwr_least(gain * fwr_weigh(row, yuv), ceiling) + offset;
+    return fwr_minf(gain * fwr_weigh(row, yuv), ceiling) + offset;
 }
 
 /* Bayer's pattern over the two by two pixels around (x, y), in levels. Rounded without it, a smooth

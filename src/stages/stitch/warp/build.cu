@@ -39,7 +39,7 @@ DEVICE patches patches_of(const fwr_hint_args &job, int tile, int grid, uint32_t
         return {0, -1, 0, -1};
 
     const fwr_taps taps = fwr_cubic_taps(layer);
-    const fwr_xy middle = job.scene.lenses[lens].middle, scale = job.scene.grid[grid].scale;
+    const fwr_xy middle = job.geometry.lenses[lens].middle, scale = job.geometry.grid[grid].scale;
     const int width = (int)(2 * middle.x * scale.x), height = (int)(2 * middle.y * scale.y);
     const int across = FWR_LINE_BYTES / (grid ? (int)job.chroma_bytes : 1);
     return {max(taps.first[0], 0) / across, min(taps.last[0], width - 1) / across,
@@ -49,8 +49,8 @@ DEVICE patches patches_of(const fwr_hint_args &job, int tile, int grid, uint32_t
 
 /* Leaves out what the tile to the left and the three above have read already. */
 DEVICE void hint_source(const fwr_hint_args &job, int tile, uint32_t lens, hint_list &list) {
-    const int which = fwr_tile_of(job.scene.grid, tile).grid;
-    const fwr_warp_grid &grid = job.scene.grid[which];
+    const int which = fwr_tile_of(job.geometry.grid, tile).grid;
+    const fwr_warp_grid &grid = job.geometry.grid[which];
     const patches own = patches_of(job, tile, which, lens);
     patches known[4];
 
@@ -74,7 +74,7 @@ DEVICE void hint_source(const fwr_hint_args &job, int tile, uint32_t lens, hint_
 extern "C" __global__ void fwr_build_hints(const __grid_constant__ fwr_hint_args job) {
     const int tile = (int)(blockIdx.x * blockDim.x + threadIdx.x);
 
-    if (tile >= job.scene.tile_count)
+    if (tile >= job.geometry.tile_count)
         return;
 
     const fwr_layer *first = fwr_warp_tile(job.warp, tile);

@@ -9,8 +9,8 @@
 #include <string.h>
 
 static uint8_t read_bilinear(const fwr_channels *source, int channel, fwr_xy place) {
-    const float x = fwr_least(fwr_most(place.x - 0.5F, 0), (float)source->width - 1);
-    const float y = fwr_least(fwr_most(place.y - 0.5F, 0), (float)source->height - 1);
+    const float x = fwr_minf(fwr_maxf(place.x - 0.5F, 0), (float)source->width - 1);
+    const float y = fwr_minf(fwr_maxf(place.y - 0.5F, 0), (float)source->height - 1);
     const int column = (int)x, row = (int)y;
     const uint8_t *above =
         source->data[channel] + row * source->stride[channel] + column * source->step;
@@ -19,7 +19,7 @@ static uint8_t read_bilinear(const fwr_channels *source, int channel, fwr_xy pla
     const float top = above[0] + (x - column) * (above[right] - above[0]);
     const float bottom = below[0] + (x - column) * (below[right] - below[0]);
 
-    return (uint8_t)(int)fwr_least(top + (y - row) * (bottom - top) + 0.5F, 255);
+    return (uint8_t)(int)fwr_minf(top + (y - row) * (bottom - top) + 0.5F, 255);
 }
 
 static void sample(const fwr_warp *warp, const fwr_layer *layer, const fwr_channels *source,
@@ -90,7 +90,7 @@ static fwr_channels channels_of(const fwr_image *image, int grid) {
 
 static void paint_tile(const painting *job, int index, fwr_staging *staging) {
     const fwr_warp *warp = job->stitcher->warp;
-    const fwr_tile tile = fwr_tile_of(job->stitcher->scene.grid, index);
+    const fwr_tile tile = fwr_tile_of(job->stitcher->geometry.grid, index);
     const fwr_layer *layer = fwr_warp_tile(warp, index);
     fwr_painted_tile patch, above;
 
@@ -110,7 +110,7 @@ static void paint_tile(const painting *job, int index, fwr_staging *staging) {
 
 static void paint_slice(void *context, int slice, int member) {
     const painting *job = context;
-    const int end = FWR_MIN((slice + 1) * TILES_PER_SLICE, job->stitcher->scene.tile_count);
+    const int end = FWR_MIN((slice + 1) * TILES_PER_SLICE, job->stitcher->geometry.tile_count);
 
     for (int tile = slice * TILES_PER_SLICE; tile < end; tile++)
         paint_tile(job, tile, &job->staging[member]);
@@ -136,12 +136,12 @@ fwr_status fwr_stitch_cpu_run(fwr_stage *stage, const fwr_step *step) {
     if (stage->device->avx2)
         job.kernels = &fwr_avx2_layer_kernels;
 #endif
-    for (int grid = 0; grid < 2 && stitcher->scene.grid[grid].width; grid++) {
+    for (int grid = 0; grid < 2 && stitcher->geometry.grid[grid].width; grid++) {
         job.picture[grid] = channels_of(&step->output->image, grid);
         for (int lens = 0; lens < step->input_count; lens++)
             job.sources[lens][grid] = channels_of(&step->inputs[lens]->image, grid);
     }
-    fwr_parallel_for(thread_pool, FWR_DIV_UP(stitcher->scene.tile_count, TILES_PER_SLICE),
+    fwr_parallel_for(thread_pool, FWR_DIV_UP(stitcher->geometry.tile_count, TILES_PER_SLICE),
                      paint_slice, &job);
     return FWR_OK;
 }

@@ -89,8 +89,8 @@ void fwr_stitch_cuda_record(const fwr_stage *stage, const fwr_step *step, fwr_la
     memset(&args, 0, sizeof args);
     args.warp = stitcher->warp;
     args.hints = stitcher->hints;
-    args.tile_count = stitcher->scene.tile_count;
-    memcpy(args.grid, stitcher->scene.grid, sizeof args.grid);
+    args.tile_count = stitcher->geometry.tile_count;
+    memcpy(args.grid, stitcher->geometry.grid, sizeof args.grid);
     args.black = fwr_stitch_black(stitcher, 0);
     for (int plane = 0; plane < FWR_COUNT(args.planes); plane++) {
         args.planes[plane] = step->output->image.data[plane];

@@ -17,8 +17,8 @@ enum {
     TILES_PER_SLICE = 8,
     /* On CUDA, each way has as many lone warps as fit in these bytes, within these limits. */
     LONE_BYTES = 64 << 20,
-    FEWEST_CREWS = 64,
-    MOST_CREWS = 2048
+    MIN_BLOCKS = 64,
+    MAX_BLOCKS = 2048
 };
 
 typedef struct general {
@@ -27,17 +27,17 @@ typedef struct general {
     fwr_stitch_desc desc; /* without what it pointed to */
     fwr_view view;        /* of a frame that is given none */
 
-    void *lone_warps; /* `crews` for each way */
-    int crews;
+    void *lone_warps; /* `block_count` for each way */
+    int block_count;
 
     /* On the CUDA device. */
     fwr_module *module;
     fwr_function *paint;
-    fwr_scene_arrays arrays;
+    fwr_geometry_arrays arrays;
 } general;
 
 static size_t lone_bytes(const general *self) {
-    return (size_t)fwr_lone_warp_units(self->base->scene.lens_count) * FWR_WARP_UNIT;
+    return (size_t)fwr_lone_warp_units(self->base->geometry.lens_count) * FWR_WARP_UNIT;
 }
 
 static fwr_status prepare(fwr_stage *stage, const fwr_stage_setup *setup) {
@@ -46,7 +46,8 @@ static fwr_status prepare(fwr_stage *stage, const fwr_stage_setup *setup) {
 
     if (self->desc.moving)
         FWR_TRY(device->ops->alloc(device, FWR_MEMORY_DEVICE,
-                                   lone_bytes(self) * (size_t)self->crews * (size_t)setup->channels,
+                                   lone_bytes(self) * (size_t)self->block_count *
+                                       (size_t)setup->channels,
                                    &self->lone_warps));
     else
         FWR_TRY(fwr_stitch_build(self->base));
@@ -57,7 +58,7 @@ static fwr_status prepare(fwr_stage *stage, const fwr_stage_setup *setup) {
     FWR_TRY(device->ops->function_get(device, self->module,
                                       self->desc.moving ? "fwr_paint_moving" : "fwr_paint_general",
                                       &self->paint));
-    return fwr_scene_arrays_upload(device, &self->base->scene, &self->arrays);
+    return fwr_geometry_arrays_upload(device, &self->base->geometry, &self->arrays);
 }
 
 static fwr_general_frame frame_of(const fwr_image *image) {
@@ -78,32 +79,32 @@ static fwr_general_frame frame_of(const fwr_image *image) {
 }
 
 /* Values that were set as plain bytes have not been checked, and a step cannot refuse them. */
-static void aim(const general *self, const fwr_view *given, fwr_scene *scene) {
+static void aim(const general *self, const fwr_view *given, fwr_geometry *geometry) {
     const fwr_view *view =
         fwr_stitch_check_view(&self->stage, given) == FWR_OK ? given : &self->view;
-    const double span = fwr_is_flat(scene->projection) && view->fov
-                            ? fwr_view_span(scene->projection, view->fov) /
-                                  fwr_view_span(scene->projection, self->view.fov)
+    const double span = fwr_is_flat(geometry->projection) && view->fov
+                            ? fwr_view_span(geometry->projection, view->fov) /
+                                  fwr_view_span(geometry->projection, self->view.fov)
                             : 1;
 
-    fwr_scene_aim(scene, view->yaw, view->pitch, view->roll, span);
+    fwr_geometry_set_view(geometry, view->yaw, view->pitch, view->roll, span);
 }
 
 static void describe(const general *self, const fwr_step *step, fwr_general_args *args) {
     memset(args, 0, sizeof *args);
-    memcpy(&args->job.scene, &self->base->scene, sizeof args->job.scene);
+    memcpy(&args->job.geometry, &self->base->geometry, sizeof args->job.geometry);
     args->job.warp = self->base->warp;
     if (self->arrays.lenses) {
-        args->job.scene.lenses = self->arrays.lenses;
-        args->job.scene.mask_data = self->arrays.mask_data;
+        args->job.geometry.lenses = self->arrays.lenses;
+        args->job.geometry.mask_data = self->arrays.mask_data;
     }
     if (self->desc.moving) {
-        const size_t before = lone_bytes(self) * (size_t)self->crews * (size_t)step->channel;
+        const size_t before = lone_bytes(self) * (size_t)self->block_count * (size_t)step->channel;
 
         args->job.warp = (void *)((char *)self->lone_warps + before);
-        args->job.units = fwr_lone_warp_units(args->job.scene.lens_count);
+        args->job.units = fwr_lone_warp_units(args->job.geometry.lens_count);
         args->job.lone = true;
-        aim(self, step->values, &args->job.scene);
+        aim(self, step->values, &args->job.geometry);
     }
 
     args->deep = self->desc.pixel == FWR_P010;
@@ -117,7 +118,7 @@ static void describe(const general *self, const fwr_step *step, fwr_general_args
 
 static void record(const fwr_stage *stage, const fwr_step *step, fwr_launch *launches) {
     const general *self = (const general *)stage;
-    const int blocks = self->desc.moving ? self->crews : self->base->scene.tile_count;
+    const int blocks = self->desc.moving ? self->block_count : self->base->geometry.tile_count;
     const bool filtering = self->desc.filtered && !self->desc.moving;
     fwr_general_args args;
 
@@ -139,8 +140,8 @@ typedef struct painting {
 static void paint_slice(void *context, int slice, int member) {
     const painting *picture = context;
     const fwr_general_args *args = &picture->args;
-    const fwr_warp_args job = fwr_crew_job(args, args->job.lone ? member : 0);
-    const int end = FWR_MIN((slice + 1) * TILES_PER_SLICE, job.scene.tile_count);
+    const fwr_warp_args job = fwr_block_args(args, args->job.lone ? member : 0);
+    const int end = FWR_MIN((slice + 1) * TILES_PER_SLICE, job.geometry.tile_count);
     fwr_tile_work work;
 
     for (int tile = slice * TILES_PER_SLICE; tile < end; tile++) {
@@ -180,8 +181,9 @@ static fwr_status run(fwr_stage *stage, const fwr_step *step) {
         picture.paint = fwr_general_paint_avx2;
 #endif
     describe(self, step, &picture.args);
-    fwr_parallel_for(device->thread_pool, FWR_DIV_UP(self->base->scene.tile_count, TILES_PER_SLICE),
-                     paint_slice, &picture);
+    fwr_parallel_for(device->thread_pool,
+                     FWR_DIV_UP(self->base->geometry.tile_count, TILES_PER_SLICE), paint_slice,
+                     &picture);
     return FWR_OK;
 }
 
@@ -191,7 +193,7 @@ static void destroy(fwr_stage *stage) {
 
     if (self->lone_warps)
         device->ops->free(device, FWR_MEMORY_DEVICE, self->lone_warps);
-    fwr_scene_arrays_free(device, &self->arrays);
+    fwr_geometry_arrays_free(device, &self->arrays);
     if (self->module)
         device->ops->module_unload(device, self->module);
     self->base->stage.ops->destroy(&self->base->stage);
@@ -209,11 +211,11 @@ static void make_moving(general *self) {
     fwr_stage *stage = &self->stage;
     const int fitting = (int)(LONE_BYTES / lone_bytes(self));
 
-    self->crews =
+    self->block_count =
         fwr_device_is_cuda(stage->device)
-            ? FWR_MIN(FWR_CLAMP(fitting, FEWEST_CREWS, MOST_CREWS), self->base->scene.tile_count)
+            ? FWR_MIN(FWR_CLAMP(fitting, MIN_BLOCKS, MAX_BLOCKS), self->base->geometry.tile_count)
             : fwr_thread_pool_size(stage->device->thread_pool);
-    stage->device_bytes = 3 * lone_bytes(self) * (size_t)self->crews;
+    stage->device_bytes = 3 * lone_bytes(self) * (size_t)self->block_count;
     stage->values = &self->view;
     stage->values_size = sizeof self->view;
     if (self->desc.steer) {

@@ -16,8 +16,8 @@ extern "C" __global__ void __launch_bounds__(FWR_GENERAL_THREADS)
     __shared__ fwr_warp_args job;
 
     if (threadIdx.x == 0)
-        job = fwr_crew_job(&args, (int)blockIdx.x);
-    for (int tile = (int)blockIdx.x; tile < args.job.scene.tile_count; tile += (int)gridDim.x) {
+        job = fwr_block_args(&args, (int)blockIdx.x);
+    for (int tile = (int)blockIdx.x; tile < args.job.geometry.tile_count; tile += (int)gridDim.x) {
         fwr_build_lone_tile(&job, tile, &work);
         fwr_general_paint(&args, job.warp, fwr_warp_tile(job.warp, 0), tile);
     }

@@ -78,8 +78,8 @@ FWR_SPECIALISED fwr_plane_view fwr_reader_of(const fwr_general_frame *frame,
 FWR_SPECIALISED fwr_levels fwr_read_layer(const fwr_general_args *args, const fwr_warp *warp,
                                           const fwr_layer *layer, fwr_tile tile, int x, int y,
                                           bool deep) {
-    const fwr_scene *scene = &args->job.scene;
-    const fwr_warp_grid *grid = &scene->grid[tile.grid];
+    const fwr_geometry *geometry = &args->job.geometry;
+    const fwr_warp_grid *grid = &geometry->grid[tile.grid];
     const fwr_plane_view from = fwr_reader_of(&args->sources[layer->lens], grid, tile.grid, deep);
     const fwr_xy place = fwr_layer_place(warp, layer, x, y);
 
@@ -88,7 +88,7 @@ FWR_SPECIALISED fwr_levels fwr_read_layer(const fwr_general_args *args, const fw
         const fwr_comb down = fwr_comb_for(fwr_sample_step(warp, layer, tile, x, y, 1));
 
         if (across.count * down.count > 1)
-            return fwr_read_area(&from, &scene->lenses[layer->lens].area[tile.grid], grid, place,
+            return fwr_read_area(&from, &geometry->lenses[layer->lens].area[tile.grid], grid, place,
                                  across, down, args->cubic);
     }
     return args->cubic ? fwr_read_cubic(&from, place) : fwr_read_linear(&from, place);
@@ -98,9 +98,9 @@ FWR_SPECIALISED fwr_levels fwr_read_layer(const fwr_general_args *args, const fw
 FWR_SPECIALISED void fwr_write_level(uint8_t *to, float level, bool deep) {
     if (deep)
         *(uint16_t *)(void *)to =
-            (uint16_t)((int)fwr_least(fwr_most(level / 64 + 0.5F, 0), 1023) << 6);
+            (uint16_t)((int)fwr_minf(fwr_maxf(level / 64 + 0.5F, 0), 1023) << 6);
     else
-        *to = (uint8_t)(int)fwr_least(fwr_most(level + 0.5F, 0), 255);
+        *to = (uint8_t)(int)fwr_minf(fwr_maxf(level + 0.5F, 0), 255);
 }
 
 /* `chroma` repeats the tile's grid, as a constant. */
@@ -143,7 +143,7 @@ FWR_SPECIALISED void fwr_paint_samples(const fwr_general_args *args, const fwr_w
 /* `first` is the tile's first layer in `warp`. */
 FWR_INLINE void fwr_general_paint(const fwr_general_args *args, const fwr_warp *warp,
                                   const fwr_layer *first, int index) {
-    const fwr_tile tile = fwr_tile_of(args->job.scene.grid, index);
+    const fwr_tile tile = fwr_tile_of(args->job.geometry.grid, index);
 
     if (args->deep && tile.grid)
         fwr_paint_samples(args, warp, first, tile, 1, true);
@@ -156,10 +156,10 @@ FWR_INLINE void fwr_general_paint(const fwr_general_args *args, const fwr_warp *
 }
 
 /* The job of the crew with that number. */
-FWR_INLINE fwr_warp_args fwr_crew_job(const fwr_general_args *args, int crew) {
+FWR_INLINE fwr_warp_args fwr_block_args(const fwr_general_args *args, int block) {
     fwr_warp_args job = args->job;
 
-    job.warp = (fwr_warp *)fwr_warp_at(job.warp, (uint32_t)crew * job.units);
+    job.warp = (fwr_warp *)fwr_warp_at(job.warp, (uint32_t)block * job.units);
     return job;
 }
 

@@ -124,7 +124,7 @@ FWR_AVX2_INLINE levels read_area(const fwr_plane_view *from, place_run centre, c
 }
 
 /* False if the lanes differ in their counts, or a comb may leave the lens's area. */
-FWR_TARGET_AVX2 static bool find_combs(const fwr_scene *scene, const fwr_warp *warp,
+FWR_TARGET_AVX2 static bool find_combs(const fwr_geometry *geometry, const fwr_warp *warp,
                                        const fwr_layer *layer, fwr_tile tile, int x, int y,
                                        combs *found, float *most_reach) {
     for (int lane = 0; lane < LANES; lane++) {
@@ -132,7 +132,8 @@ FWR_TARGET_AVX2 static bool find_combs(const fwr_scene *scene, const fwr_warp *w
                                  fwr_comb_for(fwr_sample_step(warp, layer, tile, x + lane, y, 1))};
         const float reach = fwr_combs_reach(own[0], own[1]);
 
-        if (fwr_place_margin(&scene->lenses[layer->lens].area[tile.grid], &scene->grid[tile.grid],
+        if (fwr_place_margin(&geometry->lenses[layer->lens].area[tile.grid],
+                             &geometry->grid[tile.grid],
                              fwr_layer_place(warp, layer, x + lane, y)) < reach)
             return false;
         for (int axis = 0; axis < 2; axis++) {
@@ -142,7 +143,7 @@ FWR_TARGET_AVX2 static bool find_combs(const fwr_scene *scene, const fwr_warp *w
             found[axis].pitch.x[lane] = own[axis].pitch.x;
             found[axis].pitch.y[lane] = own[axis].pitch.y;
         }
-        *most_reach = fwr_most(*most_reach, reach);
+        *most_reach = fwr_maxf(*most_reach, reach);
     }
     return true;
 }
@@ -171,7 +172,7 @@ FWR_AVX2_INLINE bool read_run(const fwr_general_args *args, const fwr_warp *warp
 
     combs found[2] = {{0}};
     float reach = 0;
-    if (!find_combs(&args->job.scene, warp, layer, tile, x, y, found, &reach) ||
+    if (!find_combs(&args->job.geometry, warp, layer, tile, x, y, found, &reach) ||
         !is_inside(from, at, reach))
         return false;
     *read = read_area(from, at, found[0], found[1], args->cubic);
@@ -197,7 +198,7 @@ FWR_AVX2_INLINE void paint_row(const fwr_general_args *args, const fwr_warp *war
                                levels *row) {
     const uint8_t *alphas = (const uint8_t *)fwr_warp_at(warp, layer->alphas) + y * FWR_TILE_WIDTH;
     fwr_plane_view from = fwr_reader_of(&args->sources[layer->lens],
-                                        &args->job.scene.grid[tile.grid], tile.grid, deep);
+                                        &args->job.geometry.grid[tile.grid], tile.grid, deep);
     /* A gather's offsets have 31 bits. */
     const bool small = (int64_t)from.stride[0] * from.height <= INT32_MAX;
 
@@ -285,7 +286,7 @@ FWR_AVX2_INLINE void paint(const fwr_general_args *args, const fwr_warp *warp,
 
 FWR_TARGET_AVX2 void fwr_general_paint_avx2(const fwr_general_args *args, const fwr_warp *warp,
                                             const fwr_layer *first, int index) {
-    const fwr_tile tile = fwr_tile_of(args->job.scene.grid, index);
+    const fwr_tile tile = fwr_tile_of(args->job.geometry.grid, index);
 
     if (args->deep && tile.grid)
         paint(args, warp, first, tile, 1, 4, true);

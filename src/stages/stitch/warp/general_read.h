@@ -43,8 +43,8 @@ FWR_SPECIALISED float fwr_read_at(const fwr_plane_view *from, const uint8_t *row
 }
 
 FWR_SPECIALISED fwr_levels fwr_read_linear(const fwr_plane_view *from, fwr_xy place) {
-    const float x = fwr_least(fwr_most(place.x - 0.5F, 0), (float)(from->width - 1));
-    const float y = fwr_least(fwr_most(place.y - 0.5F, 0), (float)(from->height - 1));
+    const float x = fwr_minf(fwr_maxf(place.x - 0.5F, 0), (float)(from->width - 1));
+    const float y = fwr_minf(fwr_maxf(place.y - 0.5F, 0), (float)(from->height - 1));
     const int column = (int)x, row = (int)y;
     const int left = column * from->step, right = FWR_MIN(column + 1, from->width - 1) * from->step;
     const float across = x - (float)column, down = y - (float)row;
@@ -63,8 +63,8 @@ FWR_SPECIALISED fwr_levels fwr_read_linear(const fwr_plane_view *from, fwr_xy pl
 }
 
 FWR_SPECIALISED fwr_levels fwr_read_cubic(const fwr_plane_view *from, fwr_xy place) {
-    const float x = fwr_least(fwr_most(place.x - 0.5F, 0), (float)(from->width - 1));
-    const float y = fwr_least(fwr_most(place.y - 0.5F, 0), (float)(from->height - 1));
+    const float x = fwr_minf(fwr_maxf(place.x - 0.5F, 0), (float)(from->width - 1));
+    const float y = fwr_minf(fwr_maxf(place.y - 0.5F, 0), (float)(from->height - 1));
     const int column = (int)x, row = (int)y, last = from->width - 1;
     const int offsets[4] = {FWR_MAX(column - 1, 0) * from->step, column * from->step,
                             FWR_MIN(column + 1, last) * from->step,
@@ -105,7 +105,7 @@ FWR_SPECIALISED fwr_comb fwr_comb_for(fwr_xy step) {
         return comb;
 
     const float reach = sqrtf(excess);
-    comb.count = 2 + 2 * (int)fwr_least(reach / FWR_READ_PITCH, FWR_MOST_READS / 2.0F - 1);
+    comb.count = 2 + 2 * (int)fwr_minf(reach / FWR_READ_PITCH, FWR_MOST_READS / 2.0F - 1);
 
     /* This pitch gives every count the variance of the smooth tent. */
     const float share = 2 * reach / sqrtf(square * (float)(comb.count * comb.count + 2));
@@ -136,7 +136,7 @@ FWR_SPECIALISED fwr_xy fwr_place_hold(const fwr_lens_area *area, const fwr_warp_
     fwr_xy point = {(place.x - grid->offset.x) / grid->scale.x,
                     (place.y - grid->offset.y) / grid->scale.y};
 
-    point = fwr_area_hold(area, point);
+    point = fwr_area_clamp(area, point);
     place.x = point.x * grid->scale.x + grid->offset.x;
     place.y = point.y * grid->scale.y + grid->offset.y;
     return place;

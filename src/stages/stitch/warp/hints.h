@@ -27,7 +27,7 @@ typedef struct fwr_hints {
 } fwr_hints;
 
 typedef struct fwr_hint_args {
-    fwr_scene scene;
+    fwr_geometry geometry;
     const fwr_warp *warp;
     fwr_hints *hints;     /* one for each tile */
     int64_t chroma_bytes; /* of an element of the sources' second plane */

@@ -7,7 +7,7 @@
 
 #include <stdlib.h>
 
-bool fwr_stitch_takes(fwr_pixel_format pixel) {
+bool fwr_stitch_supports(fwr_pixel_format pixel) {
     return pixel == FWR_NV12 || pixel == FWR_I420 || pixel == FWR_I422 || pixel == FWR_I444 ||
            pixel == FWR_GRAY8;
 }
@@ -50,7 +50,7 @@ static void destroy(fwr_stage *stage) {
     fwr_stitch_cuda_release(stitcher);
     if (stitcher->warp)
         stage->device->ops->free(stage->device, FWR_MEMORY_DEVICE, stitcher->warp);
-    fwr_scene_destroy(&stitcher->scene);
+    fwr_geometry_destroy(&stitcher->geometry);
     free(stitcher->scratch);
     free(stitcher);
 }
@@ -87,21 +87,21 @@ fwr_status fwr_stitch_create(fwr_device *device, const fwr_stitch_desc *desc, fw
                                   .launches = 1};
     stitcher->source_pixel = desc->source->format.pixel;
 
-    const fwr_scene_params params = {.rig = desc->rig,
-                                     .window = desc->window,
-                                     .source_chroma = chroma_of(&desc->source->format),
-                                     .picture_chroma = chroma_of(&video.format),
-                                     .yaw = desc->yaw,
-                                     .pitch = desc->pitch,
-                                     .roll = desc->roll,
-                                     .reach = desc->reach,
-                                     .feather = desc->feather};
-    const fwr_status status = fwr_scene_create(&params, &stitcher->scene);
+    const fwr_geometry_params params = {.rig = desc->rig,
+                                        .window = desc->window,
+                                        .source_chroma = chroma_of(&desc->source->format),
+                                        .picture_chroma = chroma_of(&video.format),
+                                        .yaw = desc->yaw,
+                                        .pitch = desc->pitch,
+                                        .roll = desc->roll,
+                                        .filter_margin = desc->filter_margin,
+                                        .feather = desc->feather};
+    const fwr_status status = fwr_geometry_create(&params, &stitcher->geometry);
     if (status != FWR_OK) {
         destroy(&stitcher->stage);
         return status;
     }
-    stitcher->stage.device_bytes = fwr_stitch_warp_bytes(&stitcher->scene);
+    stitcher->stage.device_bytes = fwr_stitch_warp_bytes(&stitcher->geometry);
     *stage = &stitcher->stage;
     return FWR_OK;
 }

@@ -13,7 +13,7 @@ typedef struct fwr_stitch_desc {
     /* The first lens's frames. The others have the same pixel format and colour. */
     const fwr_video *source;
     fwr_pixel_format pixel; /* of the picture; grey if and only if the source is */
-    int reach;              /* see fwr_scene_params */
+    int filter_margin;      /* see fwr_geometry_params */
 
     /* What only the general stage can do, besides FWR_P010. */
     bool cubic;
@@ -25,7 +25,7 @@ typedef struct fwr_stitch_desc {
 } fwr_stitch_desc;
 
 /* Whether the kernels read and write that format. They never change the matrix or the range. */
-bool fwr_stitch_takes(fwr_pixel_format pixel);
+bool fwr_stitch_supports(fwr_pixel_format pixel);
 
 /* The stage's inputs are one for each lens, in device memory. Nothing of `desc` is kept. */
 fwr_status fwr_stitch_create(fwr_device *device, const fwr_stitch_desc *desc, fwr_stage **stage);

@@ -7,7 +7,7 @@
 
 typedef struct fwr_stitcher {
     fwr_stage stage;
-    fwr_scene scene;
+    fwr_geometry geometry;
     fwr_pixel_format source_pixel;
     fwr_warp *warp; /* in device memory */
 
@@ -31,17 +31,17 @@ static inline uint8_t fwr_stitch_black(const fwr_stitcher *stitcher, int grid) {
 }
 
 /* Copies, on the CUDA device, of what a scene points to. */
-typedef struct fwr_scene_arrays {
+typedef struct fwr_geometry_arrays {
     void *lenses, *mask_data;
-} fwr_scene_arrays;
+} fwr_geometry_arrays;
 
 /* Prepare. `arrays` starts zeroed, and is the caller's to free even on failure. */
-fwr_status fwr_scene_arrays_upload(fwr_device *device, const fwr_scene *scene,
-                                   fwr_scene_arrays *arrays);
-void fwr_scene_arrays_free(fwr_device *device, const fwr_scene_arrays *arrays);
+fwr_status fwr_geometry_arrays_upload(fwr_device *device, const fwr_geometry *geometry,
+                                      fwr_geometry_arrays *arrays);
+void fwr_geometry_arrays_free(fwr_device *device, const fwr_geometry_arrays *arrays);
 
 /* Bytes that are enough for most warps of the scene's size. */
-size_t fwr_stitch_warp_bytes(const fwr_scene *scene);
+size_t fwr_stitch_warp_bytes(const fwr_geometry *geometry);
 
 /* Prepare. Allocates the scene's warp, with its hints on CUDA, and has the device build them. They
  * are the stitcher's to free even on failure. */
