@@ -1,6 +1,6 @@
 /* The public functions on devices. */
 #include "base/params.h"
-#include "pipeline/pipeline.h"
+#include "pipeline/run/pipeline.h"
 
 const char *fwr_version(void) {
     return FWR_VERSION;

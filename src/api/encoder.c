@@ -8,7 +8,7 @@
 #include "media/encode/stage.h"
 #include "media/encode/video_encoder.h"
 #include "media/ffmpeg/log.h"
-#include "pipeline/pipeline.h"
+#include "pipeline/run/pipeline.h"
 
 #include <frameweir/filters.h>
 

@@ -2,7 +2,7 @@
 #include "api/graph.h"
 #include "base/arith.h"
 #include "base/params.h"
-#include "pipeline/pipeline.h"
+#include "pipeline/run/pipeline.h"
 
 #include <stdio.h>
 #include <stdlib.h>

@@ -1,7 +1,7 @@
 /* The public functions that move frames in and out. */
 #include "api/graph.h"
 #include "api/job.h"
-#include "pipeline/pipeline.h"
+#include "pipeline/run/pipeline.h"
 
 #include <string.h>
 

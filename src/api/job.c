@@ -3,8 +3,8 @@
 
 #include "base/os/clock.h"
 #include "base/params.h"
-#include "pipeline/pipeline.h"
-#include "pipeline/timeline.h"
+#include "pipeline/run/pipeline.h"
+#include "pipeline/sync/timeline.h"
 
 fwr_status fwr_check_priority(int priority) {
     if (priority < -FWR_MAX_PRIORITY || priority > FWR_MAX_PRIORITY)

@@ -4,7 +4,7 @@
 #include "base/params.h"
 #include "media/encode/stage.h"
 #include "media/parts/join.h"
-#include "pipeline/pipeline.h"
+#include "pipeline/run/pipeline.h"
 #include "rig/rig.h"
 
 #define ADD_NUMBERS(bytes, ...) \

@@ -1,5 +1,5 @@
 /* The public functions that make, start and end a pipeline. */
-#include "pipeline/pipeline.h"
+#include "pipeline/run/pipeline.h"
 #include "api/graph.h"
 #include "api/job.h"
 #include "base/os/clock.h"

@@ -1,7 +1,7 @@
 /* The public functions that report on a pipeline. */
-#include "api/json.h"
+#include "pipeline/report/json.h"
 #include "base/params.h"
-#include "pipeline/pipeline.h"
+#include "pipeline/run/pipeline.h"
 
 #include <frameweir/stats.h>
 

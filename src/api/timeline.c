@@ -1,5 +1,5 @@
 /* The public functions on timelines. */
-#include "pipeline/timeline.h"
+#include "pipeline/sync/timeline.h"
 #include "api/job.h"
 #include "base/error.h"
 #include "base/os/clock.h"

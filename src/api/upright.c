@@ -3,7 +3,7 @@
 
 #include "api/graph.h"
 #include "base/error.h"
-#include "pipeline/pipeline.h"
+#include "pipeline/run/pipeline.h"
 
 #include <frameweir/decoder.h>
 #include <frameweir/filters.h>

@@ -2,7 +2,7 @@
 #include "share/ring.h"
 
 #include "base/os/handle.h"
-#include "pipeline/pipeline.h"
+#include "pipeline/run/pipeline.h"
 
 #include <stdio.h>
 #include <stdlib.h>

@@ -3,7 +3,7 @@
 #define FWR_SHARE_RING_H
 
 #include "base/os/thread_exit_hook.h"
-#include "pipeline/executor.h"
+#include "pipeline/run/executor.h"
 #include "pipeline/stage.h"
 #include "share/graphics.h"
 

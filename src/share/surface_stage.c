@@ -1,7 +1,7 @@
 /* The source and the sink that take turns on a ring: a gate, and one copy on the device. */
 #include "base/error.h"
 #include "frame/copy.h"
-#include "pipeline/pipeline.h"
+#include "pipeline/run/pipeline.h"
 #include "share/ring.h"
 
 #include <stdio.h>

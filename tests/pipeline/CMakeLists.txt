@@ -1,7 +1,7 @@
 add_library(pipeline_probe STATIC line.c probe.c waiters.c)
 target_link_libraries(pipeline_probe PRIVATE test_support)
 
-foreach(name io graph life jobs timelines drop)
+foreach(name io graph lifecycle jobs timelines drop)
   fwr_test(${name} DEVICES FAKE)
   target_link_libraries(test_${name} PRIVATE pipeline_probe)
 endforeach()

@@ -1,8 +1,8 @@
 /* Timelines, and host threads that wait for them. */
-#include "pipeline/timeline.h"
+#include "pipeline/sync/timeline.h"
 
 #include "base/os/clock.h"
-#include "pipeline/pipeline.h"
+#include "pipeline/run/pipeline.h"
 
 #include <stdio.h>
 #include <stdlib.h>

@@ -7,12 +7,12 @@
  * The device thread submits the library's own copies and kernels, and polls fences. A step is given
  * to the device only when its inputs are complete, so no stream ever waits for another. Stages that
  * may block (decoders, encoders, user code) have threads of their own. */
-#ifndef FWR_PIPELINE_EXECUTOR_H
-#define FWR_PIPELINE_EXECUTOR_H
+#ifndef FWR_PIPELINE_RUN_EXECUTOR_H
+#define FWR_PIPELINE_RUN_EXECUTOR_H
 
 #include "base/os/thread.h"
 #include "device/device.h"
-#include "pipeline/device_clock.h"
+#include "pipeline/run/device_clock.h"
 #include "sched/sched.h"
 
 #define FWR_MAX_DEPTH 2

@@ -3,7 +3,7 @@
  * Stages that lead to the same sinks, all of which may drop, make a branch. Frames are dropped at
  * its entrance, so that they cost it nothing. */
 #include "base/arith.h"
-#include "pipeline/pipeline.h"
+#include "pipeline/run/pipeline.h"
 
 #include <stdlib.h>
 

@@ -4,7 +4,7 @@
 #include "base/arith.h"
 #include "base/error.h"
 #include "base/os/clock.h"
-#include "pipeline/timeline.h"
+#include "pipeline/sync/timeline.h"
 
 #include <stdio.h>
 

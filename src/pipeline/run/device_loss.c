@@ -1,8 +1,8 @@
 /* How a failure reaches those who depend on it: other pipelines of a device that is lost, and
  * whoever waits for a signal that will not come. */
 #include "base/arith.h"
-#include "pipeline/pipeline.h"
-#include "pipeline/timeline.h"
+#include "pipeline/run/pipeline.h"
+#include "pipeline/sync/timeline.h"
 
 #include <stdio.h>
 #include <string.h>

@@ -1,6 +1,6 @@
 /* A running pipeline's state: how it fails, how it ends, and how callers wait for it. */
 #include "base/os/clock.h"
-#include "pipeline/pipeline.h"
+#include "pipeline/run/pipeline.h"
 
 #include <stdio.h>
 #include <string.h>

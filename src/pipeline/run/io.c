@@ -1,6 +1,6 @@
 /* Frames in the hands of the caller or of a sink: lending them, and taking them back. */
 #include "base/os/clock.h"
-#include "pipeline/pipeline.h"
+#include "pipeline/run/pipeline.h"
 
 #include <string.h>
 

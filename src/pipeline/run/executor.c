@@ -1,9 +1,9 @@
 /* A device's scheduler under its lock, and the lanes that all its pipelines share. */
-#include "pipeline/executor.h"
+#include "pipeline/run/executor.h"
 
 #include "base/error.h"
 #include "base/os/clock.h"
-#include "pipeline/pipeline.h"
+#include "pipeline/run/pipeline.h"
 
 #include <stdlib.h>
 

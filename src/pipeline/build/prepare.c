@@ -1,7 +1,7 @@
 /* Allocates and loads all that a pipeline needs before its first frame (rule 2), and frees it
  * again. */
 #include "base/arith.h"
-#include "pipeline/pipeline.h"
+#include "pipeline/run/pipeline.h"
 
 #include <stdlib.h>
 #include <string.h>

@@ -1,7 +1,7 @@
 /* Says in words who waits for what. */
 #include "base/arith.h"
 #include "base/os/blocking_call.h"
-#include "pipeline/pipeline.h"
+#include "pipeline/run/pipeline.h"
 
 #include <stdio.h>
 #include <stdlib.h>

@@ -1,8 +1,8 @@
 /* The inside of a timeline. */
-#ifndef FWR_PIPELINE_TIMELINE_H
-#define FWR_PIPELINE_TIMELINE_H
+#ifndef FWR_PIPELINE_SYNC_TIMELINE_H
+#define FWR_PIPELINE_SYNC_TIMELINE_H
 
-#include "pipeline/executor.h"
+#include "pipeline/run/executor.h"
 
 #include <frameweir/timeline.h>
 

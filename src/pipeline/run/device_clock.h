@@ -1,6 +1,6 @@
 /* Puts the times at which fences completed on the host's clock. One thread uses it at a time. */
-#ifndef FWR_PIPELINE_DEVICE_CLOCK_H
-#define FWR_PIPELINE_DEVICE_CLOCK_H
+#ifndef FWR_PIPELINE_RUN_DEVICE_CLOCK_H
+#define FWR_PIPELINE_RUN_DEVICE_CLOCK_H
 
 #include "device/device.h"
 

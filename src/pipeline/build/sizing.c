@@ -7,7 +7,7 @@
  */
 #include "base/arith.h"
 #include "base/os/sysinfo.h"
-#include "pipeline/pipeline.h"
+#include "pipeline/run/pipeline.h"
 
 enum {
     SLACK_STEPS = 8,

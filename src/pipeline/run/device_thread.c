@@ -6,7 +6,7 @@
  * sleeps. */
 #include "base/arith.h"
 #include "base/os/clock.h"
-#include "pipeline/executor.h"
+#include "pipeline/run/executor.h"
 
 /* Nanoseconds. */
 enum {

@@ -1,6 +1,6 @@
 /* Turns the ports that were added into the scheduler's nodes. */
 #include "base/arith.h"
-#include "pipeline/pipeline.h"
+#include "pipeline/run/pipeline.h"
 
 #include <stdlib.h>
 

@@ -1,5 +1,5 @@
 /* The stage that uploads, downloads, or copies to and from the caller's buffers. */
-#include "pipeline/pipeline.h"
+#include "pipeline/run/pipeline.h"
 
 #include <stdio.h>
 #include <stdlib.h>

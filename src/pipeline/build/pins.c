@@ -4,7 +4,7 @@
  * lie within one range. Planes that were allocated apart may well share a page, so ranges that do
  * are pinned as one. */
 #include "base/os/sysinfo.h"
-#include "pipeline/pipeline.h"
+#include "pipeline/run/pipeline.h"
 
 #include <stdlib.h>
 

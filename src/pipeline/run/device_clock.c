@@ -1,5 +1,5 @@
 /* Times fences against an epoch, a fence whose host time is known. */
-#include "pipeline/device_clock.h"
+#include "pipeline/run/device_clock.h"
 
 #include "base/error.h"
 #include "base/os/clock.h"

@@ -1,6 +1,6 @@
 /* Runs a unit's stages on the frames of a job. */
 #include "base/arith.h"
-#include "pipeline/pipeline.h"
+#include "pipeline/run/pipeline.h"
 
 #include <stdio.h>
 #include <stdlib.h>

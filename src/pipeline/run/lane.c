@@ -1,7 +1,7 @@
 /* The streams, fences and worker threads behind a lane. */
 #include "base/error.h"
 #include "base/os/clock.h"
-#include "pipeline/executor.h"
+#include "pipeline/run/executor.h"
 
 #include <stdlib.h>
 

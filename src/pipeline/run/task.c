@@ -1,6 +1,6 @@
 /* A task's way from the scheduler to a worker, to the device, and back. */
 #include "base/os/clock.h"
-#include "pipeline/pipeline.h"
+#include "pipeline/run/pipeline.h"
 
 static _Thread_local const fwr_task *served;
 

@@ -1,7 +1,7 @@
 /* Writes a pipeline's steps in the Trace Event format, with a row for each way of each lane. */
-#include "api/json.h"
+#include "pipeline/report/json.h"
 #include "base/arith.h"
-#include "pipeline/pipeline.h"
+#include "pipeline/run/pipeline.h"
 
 #include <frameweir/stats.h>
 

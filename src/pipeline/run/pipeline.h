@@ -2,13 +2,13 @@
  *
  * The builder adds PORTS, a stage each. At the start they are gathered into UNITS, which are the
  * scheduler's nodes: most have one stage, but a run of CUDA kernels is one unit and one graph. */
-#ifndef FWR_PIPELINE_PIPELINE_H
-#define FWR_PIPELINE_PIPELINE_H
+#ifndef FWR_PIPELINE_RUN_PIPELINE_H
+#define FWR_PIPELINE_RUN_PIPELINE_H
 
 #include "base/error.h"
 #include "base/os/eventfd.h"
-#include "pipeline/executor.h"
-#include "pipeline/meter.h"
+#include "pipeline/run/executor.h"
+#include "pipeline/run/meter.h"
 #include "pipeline/stage.h"
 
 #include <frameweir/job.h>

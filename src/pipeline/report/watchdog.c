@@ -5,7 +5,7 @@
 #include "base/log.h"
 #include "base/os/blocking_call.h"
 #include "base/os/clock.h"
-#include "pipeline/pipeline.h"
+#include "pipeline/run/pipeline.h"
 
 #include <stdlib.h>
 #include <string.h>

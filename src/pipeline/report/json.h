@@ -1,6 +1,6 @@
 /* Names as JSON text. */
-#ifndef FWR_API_JSON_H
-#define FWR_API_JSON_H
+#ifndef FWR_PIPELINE_REPORT_JSON_H
+#define FWR_PIPELINE_REPORT_JSON_H
 
 #include <jansson.h>
 

@@ -1,5 +1,5 @@
 /* Busy times and percentiles, in fixed memory. */
-#include "pipeline/meter.h"
+#include "pipeline/run/meter.h"
 
 #include "base/arith.h"
 

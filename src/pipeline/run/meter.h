@@ -1,6 +1,6 @@
 /* What a pipeline measures of itself. All of it is kept under the scheduler's lock. */
-#ifndef FWR_PIPELINE_METER_H
-#define FWR_PIPELINE_METER_H
+#ifndef FWR_PIPELINE_RUN_METER_H
+#define FWR_PIPELINE_RUN_METER_H
 
 #include <frameweir/status.h>
 
