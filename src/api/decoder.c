@@ -5,7 +5,7 @@
 #include "base/error.h"
 #include "base/params.h"
 #include "media/ffmpeg/source_info.h"
-#include "pipeline/run/pipeline.h"
+#include "pipeline/graph.h"
 
 static bool callback(void *pipeline) {
     return fwr_graph_given_up(pipeline);

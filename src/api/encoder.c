@@ -3,12 +3,13 @@
 
 #include "api/graph.h"
 #include "api/upright.h"
+#include "base/error.h"
 #include "base/params.h"
 #include "media/encode/presets.h"
 #include "media/encode/stage.h"
 #include "media/encode/video_encoder.h"
 #include "media/ffmpeg/log.h"
-#include "pipeline/run/pipeline.h"
+#include "pipeline/graph.h"
 
 #include <frameweir/filters.h>
 

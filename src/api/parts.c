@@ -1,10 +1,11 @@
 /* The public functions of <frameweir/parts.h>. */
 #include "api/encoder.h"
 #include "api/graph.h"
+#include "base/error.h"
 #include "base/params.h"
 #include "media/encode/stage.h"
 #include "media/parts/join.h"
-#include "pipeline/run/pipeline.h"
+#include "pipeline/graph.h"
 #include "rig/rig.h"
 
 #define ADD_NUMBERS(bytes, ...) \

@@ -3,7 +3,7 @@
 
 #include "api/graph.h"
 #include "base/error.h"
-#include "pipeline/run/pipeline.h"
+#include "pipeline/graph.h"
 #include "rig/warp/projection.h"
 #include "stages/scale/scale.h"
 #include "stages/stitch/blend/blend.h"

@@ -3,7 +3,7 @@
 
 #include "api/graph.h"
 #include "base/error.h"
-#include "pipeline/run/pipeline.h"
+#include "pipeline/graph.h"
 
 #include <frameweir/decoder.h>
 #include <frameweir/filters.h>

@@ -58,9 +58,6 @@ typedef struct fwr_step {
     struct fwr_exec_node *unit; /* the pipeline's own */
 } fwr_step;
 
-/* For a decoder's `run`: whether frame `index` may yet be asked of it, as far as is known now. */
-bool fwr_step_wanted(const fwr_step *step, int64_t index);
-
 /* What `prepare` is told. Every frame that a step will see is in one of these pools, at its `slot`.
  */
 typedef struct fwr_stage_setup {

@@ -8,6 +8,7 @@
 #include "media/ffmpeg/log.h"
 #include "media/ffmpeg/pixfmt.h"
 #include "media/input/frame_sync.h"
+#include "pipeline/run/stage_calls.h"
 
 #include <libavutil/avstring.h>
 

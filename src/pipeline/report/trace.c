@@ -1,6 +1,6 @@
 /* Writes a pipeline's steps in the Trace Event format, with a row for each way of each lane. */
-#include "pipeline/report/json.h"
 #include "base/arith.h"
+#include "pipeline/report/json.h"
 #include "pipeline/run/pipeline.h"
 
 #include <frameweir/stats.h>
