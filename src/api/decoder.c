@@ -8,7 +8,7 @@
 #include "pipeline/graph.h"
 
 static bool callback(void *pipeline) {
-    return fwr_graph_given_up(pipeline);
+    return fwr_graph_interrupted(pipeline);
 }
 
 static fwr_status add_decoder(fwr_pipeline *pipeline, const fwr_decoder_params *given,

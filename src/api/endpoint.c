@@ -60,7 +60,7 @@ static fwr_status add_input(fwr_pipeline *p, const fwr_input_params *given, fwr_
                             .time_base = params.time_base},
                   .memory = params.memory},
         .max_held = params.max_held ? params.max_held : held,
-        .least_held = params.buffers ? 1 : FWR_MAX(params.max_held, 1),
+        .min_held = params.buffers ? 1 : FWR_MAX(params.max_held, 1),
         .queue = params.queue,
         .timestamped = params.time_base.num != 0,
     };

@@ -64,11 +64,11 @@ bool fwr_graph_stopped(fwr_pipeline *p) {
     return stopped;
 }
 
-bool fwr_graph_given_up(fwr_pipeline *p) {
+bool fwr_graph_interrupted(fwr_pipeline *p) {
     fwr_executor_lock(p->executor);
-    const bool callback = p->stopped || p->status != FWR_OK;
+    const bool interrupted = p->stopped || p->status != FWR_OK;
     fwr_executor_unlock(p->executor);
-    return callback;
+    return interrupted;
 }
 
 const fwr_log *fwr_graph_log(const fwr_pipeline *p) {
@@ -163,7 +163,7 @@ fwr_status fwr_graph_copy(fwr_pipeline *p, fwr_port *source, fwr_memory memory,
     return fwr_port_set_buffers(*port, buffers, buffer_count);
 }
 
-static bool lies_in(const fwr_port *port, fwr_memory memory) {
+static bool is_in_memory(const fwr_port *port, fwr_memory memory) {
     const fwr_device *device = port->pipeline->device;
 
     if (port->buffers)
@@ -179,7 +179,7 @@ static fwr_port *inserted_after(const fwr_port *source, const fwr_format *format
     for (int i = 0; i < p->port_count; i++) {
         fwr_port *port = p->ports[i];
 
-        if (port->inserted && port->inputs[0] == source && lies_in(port, memory) &&
+        if (port->inserted && port->inputs[0] == source && is_in_memory(port, memory) &&
             fwr_format_equal(&port->stage->video.format, format))
             return port;
     }
@@ -187,7 +187,7 @@ static fwr_port *inserted_after(const fwr_port *source, const fwr_format *format
 }
 
 static fwr_status move_to(fwr_pipeline *p, fwr_port **port, fwr_memory memory) {
-    if (lies_in(*port, memory))
+    if (is_in_memory(*port, memory))
         return FWR_OK;
 
     fwr_port *moved = inserted_after(*port, &(*port)->stage->video.format, memory);

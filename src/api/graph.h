@@ -31,7 +31,7 @@ fwr_device *fwr_graph_device(const fwr_pipeline *pipeline);
 /* Whether fwr_pipeline_stop() has been called; and whether that has, or it has failed or was
  * aborted. Any thread, at any time, without the lock. */
 bool fwr_graph_stopped(fwr_pipeline *pipeline);
-bool fwr_graph_given_up(fwr_pipeline *pipeline);
+bool fwr_graph_interrupted(fwr_pipeline *pipeline);
 
 /* Lasts as long as the pipeline. */
 const fwr_log *fwr_graph_log(const fwr_pipeline *pipeline);

@@ -28,7 +28,7 @@ static fwr_status check_endpoint(const fwr_port *port, fwr_stage_kind kind, cons
 }
 
 static fwr_status check_borrowed(const fwr_frame *frame) {
-    if (!frame || frame->loan->unit->plan.role != FWR_ROLE_PUSHED)
+    if (!frame || frame->lease->node->plan.role != FWR_ROLE_PUSHED)
         return fwr_fail(FWR_ERR_USAGE, "the frame is not from fwr_borrow()");
     return FWR_OK;
 }
@@ -39,7 +39,7 @@ static fwr_status check_image(const fwr_port *port, const fwr_image *given, fwr_
 
     *image = *given;
     if (fwr_image_complete(image, &stage->video.format) != FWR_OK)
-        return fwr_name_error(stage->name, FWR_ERR_USAGE);
+        return fwr_prefix_error(stage->name, FWR_ERR_USAGE);
     if (stage->memory == FWR_MEMORY_HOST || !fwr_device_is_cuda(stage->device))
         return FWR_OK;
 
@@ -56,7 +56,7 @@ static fwr_status check_image(const fwr_port *port, const fwr_image *given, fwr_
 
 /* Copies between a frame and the caller's image, on that image's stream. */
 static fwr_status copy_pixels(fwr_frame *frame, const fwr_image *image, bool into_frame) {
-    const fwr_stage *stage = frame->loan->unit->last->stage;
+    const fwr_stage *stage = frame->lease->node->last->stage;
     const fwr_image_transfer copy = {.format = &stage->video.format,
                                      .to = into_frame ? &frame->image : image,
                                      .from = into_frame ? image : &frame->image,
@@ -67,7 +67,7 @@ static fwr_status copy_pixels(fwr_frame *frame, const fwr_image *image, bool int
 
     const fwr_status status = fwr_device_transfer(stage->device, image->stream, &copy);
     if (status != FWR_OK) {
-        fwr_name_error(stage->name, status);
+        fwr_prefix_error(stage->name, status);
         fwr_executor_check_device(stage->device->executor);
     }
     return status;
@@ -77,7 +77,7 @@ fwr_status fwr_borrow_for(fwr_port *input, int priority, fwr_timeout timeout, fw
     FWR_TRY(check_endpoint(input, FWR_STAGE_INPUT, frame));
     *frame = NULL;
     FWR_TRY(fwr_check_priority(priority));
-    return fwr_lease_borrow(input->unit, priority, timeout, frame);
+    return fwr_io_borrow(input->node, priority, timeout, frame);
 }
 
 fwr_status fwr_borrow(fwr_port *input, fwr_timeout timeout, fwr_frame **frame) {
@@ -88,8 +88,8 @@ fwr_status fwr_frame_fill(fwr_frame *frame, const fwr_image *given) {
     fwr_image image;
 
     FWR_TRY(check_borrowed(frame));
-    FWR_TRY(check_endpoint(frame->loan->unit->last, FWR_STAGE_INPUT, given));
-    FWR_TRY(check_image(frame->loan->unit->last, given, &image));
+    FWR_TRY(check_endpoint(frame->lease->node->last, FWR_STAGE_INPUT, given));
+    FWR_TRY(check_image(frame->lease->node->last, given, &image));
     fwr_image_copy_timestamp(&frame->image, &image);
     return copy_pixels(frame, &image, true);
 }
@@ -97,9 +97,9 @@ fwr_status fwr_frame_fill(fwr_frame *frame, const fwr_image *given) {
 fwr_status fwr_frame_set_values(fwr_frame *frame, const fwr_values *values) {
     FWR_TRY(check_borrowed(frame));
 
-    fwr_frame_lease *loan = frame->loan;
+    fwr_frame_lease *lease = frame->lease;
     if (!values || !values->data || !values->stage ||
-        values->stage->pipeline != loan->unit->pipeline)
+        values->stage->pipeline != lease->node->pipeline)
         return fwr_fail(FWR_ERR_USAGE,
                         "values need their data, and a stage of the frame's pipeline");
 
@@ -107,24 +107,24 @@ fwr_status fwr_frame_set_values(fwr_frame *frame, const fwr_values *values) {
     if (values->size == 0 || values->size != port->stage->values_size)
         return fwr_fail(FWR_ERR_USAGE, "%s takes %zu bytes of values, not %zu; set its values_size",
                         port->stage->name, port->stage->values_size, values->size);
-    memcpy(loan->values + port->values_at, values->data, values->size);
-    loan->values_set[port->index] = true;
+    memcpy(lease->values + port->values_at, values->data, values->size);
+    lease->values_set[port->index] = true;
     return FWR_OK;
 }
 
 fwr_status fwr_submit_job(fwr_frame *frame, const fwr_job_params *params, fwr_job_id *job) {
-    fwr_job_args terms;
+    fwr_job_args args;
 
     FWR_TRY(check_borrowed(frame));
 
-    const fwr_status status = fwr_job_terms_of(frame->loan->unit->pipeline, params, &terms);
+    const fwr_status status = fwr_job_args_of(frame->lease->node->pipeline, params, &args);
     if (status != FWR_OK) {
         fwr_release(frame);
         return status;
     }
-    if (!terms.priority)
-        terms.priority = frame->loan->priority;
-    return fwr_lease_submit(frame->loan, &terms, job);
+    if (!args.priority)
+        args.priority = frame->lease->priority;
+    return fwr_io_submit(frame->lease, &args, job);
 }
 
 fwr_status fwr_submit(fwr_frame *frame) {
@@ -133,14 +133,14 @@ fwr_status fwr_submit(fwr_frame *frame) {
 
 fwr_status fwr_push_job(fwr_port *input, const fwr_image *given, const fwr_job_params *params,
                         fwr_timeout timeout, fwr_job_id *job) {
-    fwr_job_args terms;
+    fwr_job_args args;
     fwr_image image;
     fwr_frame *frame;
 
     FWR_TRY(check_endpoint(input, FWR_STAGE_INPUT, given));
     FWR_TRY(check_image(input, given, &image));
-    FWR_TRY(fwr_job_terms_of(input->pipeline, params, &terms));
-    FWR_TRY(fwr_lease_borrow(input->unit, terms.priority, timeout, &frame));
+    FWR_TRY(fwr_job_args_of(input->pipeline, params, &args));
+    FWR_TRY(fwr_io_borrow(input->node, args.priority, timeout, &frame));
 
     fwr_image_copy_timestamp(&frame->image, &image);
     const fwr_status status = copy_pixels(frame, &image, true);
@@ -148,7 +148,7 @@ fwr_status fwr_push_job(fwr_port *input, const fwr_image *given, const fwr_job_p
         fwr_release(frame);
         return status;
     }
-    return fwr_lease_submit(frame->loan, &terms, job);
+    return fwr_io_submit(frame->lease, &args, job);
 }
 
 fwr_status fwr_push(fwr_port *input, const fwr_image *image, fwr_timeout timeout) {
@@ -158,7 +158,7 @@ fwr_status fwr_push(fwr_port *input, const fwr_image *image, fwr_timeout timeout
 fwr_status fwr_pull(fwr_port *output, fwr_timeout timeout, fwr_frame **frame) {
     FWR_TRY(check_endpoint(output, FWR_STAGE_OUTPUT, frame));
     *frame = NULL;
-    return fwr_lease_pull(output->unit, timeout, frame);
+    return fwr_io_pull(output->node, timeout, frame);
 }
 
 fwr_status fwr_pull_into(fwr_port *output, fwr_image *given, fwr_timeout timeout) {
@@ -167,7 +167,7 @@ fwr_status fwr_pull_into(fwr_port *output, fwr_image *given, fwr_timeout timeout
 
     FWR_TRY(check_endpoint(output, FWR_STAGE_OUTPUT, given));
     FWR_TRY(check_image(output, given, &image));
-    FWR_TRY(fwr_lease_pull(output->unit, timeout, &frame));
+    FWR_TRY(fwr_io_pull(output->node, timeout, &frame));
 
     given->width = image.width;
     given->height = image.height;
@@ -180,8 +180,8 @@ fwr_status fwr_pull_into(fwr_port *output, fwr_image *given, fwr_timeout timeout
 }
 
 void fwr_release(fwr_frame *frame) {
-    if (frame && frame->loan)
-        fwr_lease_release(frame->loan);
+    if (frame && frame->lease)
+        fwr_lease_release(frame->lease);
 }
 
 fwr_image *fwr_frame_image(fwr_frame *frame) {
@@ -193,7 +193,7 @@ int fwr_frame_slot(const fwr_frame *frame) {
 }
 
 fwr_job_id fwr_frame_job(const fwr_frame *frame) {
-    return frame && frame->loan ? frame->loan->job_id : 0;
+    return frame && frame->lease ? frame->lease->job_id : 0;
 }
 
 int fwr_port_fd(fwr_port *port) {
@@ -202,10 +202,10 @@ int fwr_port_fd(fwr_port *port) {
     if (check_endpoint(port, output ? FWR_STAGE_OUTPUT : FWR_STAGE_INPUT, port) != FWR_OK)
         return -1;
 
-    fwr_exec_node *unit = port->unit;
+    fwr_exec_node *node = port->node;
     fwr_executor_lock(port->pipeline->executor);
-    const int fd = fwr_eventfd_open(&unit->flag) == FWR_OK ? unit->flag.fd : -1;
-    fwr_endpoint_update(unit);
+    const int fd = fwr_eventfd_open(&node->eventfd) == FWR_OK ? node->eventfd.fd : -1;
+    fwr_endpoint_update(node);
     fwr_executor_unlock(port->pipeline->executor);
     return fd;
 }

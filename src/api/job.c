@@ -13,17 +13,16 @@ fwr_status fwr_check_priority(int priority) {
     return FWR_OK;
 }
 
-fwr_status fwr_job_terms_of(const fwr_pipeline *p, const fwr_job_params *given,
-                            fwr_job_args *terms) {
+fwr_status fwr_job_args_of(const fwr_pipeline *p, const fwr_job_params *given, fwr_job_args *args) {
     fwr_job_params params;
 
     FWR_TRY(FWR_READ_PARAMS(&params, given));
     FWR_TRY(FWR_CHECK_RESERVED(params.reserved));
     FWR_TRY(fwr_check_priority(params.priority));
-    terms->priority = params.priority;
-    terms->deadline = params.deadline ? fwr_deadline(params.deadline) : 0;
-    return fwr_participant_terms_of(p->device, params.waits, params.wait_count, params.signals,
-                                    params.signal_count, !params.no_inheritance, &terms->timelines);
+    args->priority = params.priority;
+    args->deadline = params.deadline ? fwr_deadline(params.deadline) : 0;
+    return fwr_participant_args_of(p->device, params.waits, params.wait_count, params.signals,
+                                   params.signal_count, !params.no_inheritance, &args->timelines);
 }
 
 static fwr_status no_pipeline(void) {
@@ -32,14 +31,14 @@ static fwr_status no_pipeline(void) {
 
 /* With the lock. */
 static fwr_status sleep_for_jobs(fwr_pipeline *p, int64_t deadline, const char *call) {
-    p->job_sleepers++;
+    p->job_waiters++;
     const fwr_status status = fwr_pipeline_sleep(p, &p->changed, deadline, call);
-    p->job_sleepers--;
+    p->job_waiters--;
     return status;
 }
 
 /* With the lock. */
-static fwr_status request(fwr_pipeline *p, int64_t index, const fwr_job_args *terms,
+static fwr_status request(fwr_pipeline *p, int64_t index, const fwr_job_args *args,
                           int64_t deadline, fwr_job_id *id) {
     fwr_job *job;
 
@@ -57,8 +56,8 @@ static fwr_status request(fwr_pipeline *p, int64_t index, const fwr_job_args *te
     if (p->flow->closed)
         return fwr_fail(FWR_ERR_USAGE, "the pipeline was finished or stopped; start a new one");
 
-    FWR_TRY(fwr_flow_request(p->flow, index, terms, &job));
-    p->moved_at = p->executor->sched.now;
+    FWR_TRY(fwr_flow_request(p->flow, index, args, &job));
+    p->progress_at = p->executor->sched.now;
     if (id)
         *id = fwr_job_id_of(job);
     return FWR_OK;
@@ -67,14 +66,14 @@ static fwr_status request(fwr_pipeline *p, int64_t index, const fwr_job_args *te
 fwr_status fwr_request(fwr_pipeline *p, int64_t index, const fwr_job_params *params,
                        fwr_timeout timeout, fwr_job_id *job) {
     const int64_t deadline = fwr_deadline(timeout);
-    fwr_job_args terms;
+    fwr_job_args args;
 
     if (!p)
         return no_pipeline();
-    FWR_TRY(fwr_job_terms_of(p, params, &terms));
+    FWR_TRY(fwr_job_args_of(p, params, &args));
 
     fwr_executor_lock(p->executor);
-    const fwr_status status = request(p, index, &terms, deadline, job);
+    const fwr_status status = request(p, index, &args, deadline, job);
     fwr_executor_unlock(p->executor);
     return status;
 }
@@ -146,7 +145,7 @@ static fwr_status await_job(fwr_pipeline *p, fwr_job_id id, int64_t deadline) {
         FWR_TRY(sleep_for_jobs(p, deadline, "fwr_job_wait()"));
     }
 
-    const uint64_t record = status == FWR_END ? p->job_record[number % FWR_JOB_RECORD] : 0;
+    const uint64_t record = status == FWR_END ? p->job_history[number % FWR_JOB_HISTORY] : 0;
     if (record / FWR_OUTCOMES != (uint64_t)number + 1)
         return status;
 

@@ -9,7 +9,7 @@
 fwr_status fwr_check_priority(int priority);
 
 /* `params` may be NULL. */
-fwr_status fwr_job_terms_of(const fwr_pipeline *pipeline, const fwr_job_params *params,
-                            fwr_job_args *terms);
+fwr_status fwr_job_args_of(const fwr_pipeline *pipeline, const fwr_job_params *params,
+                           fwr_job_args *args);
 
 #endif

@@ -40,7 +40,7 @@ fwr_port *fwr_add_link(fwr_pipeline *p, const fwr_link_params *params) {
 }
 
 /* If `port` takes frames from `link`, leaves the way between them in fwr_last_error(). */
-static bool stems_from(const fwr_port *port, const fwr_port *link, bool *seen) {
+static bool depends_on(const fwr_port *port, const fwr_port *link, bool *seen) {
     if (port == link) {
         fwr_set_error("%s", link->stage->name);
         return true;
@@ -50,7 +50,7 @@ static bool stems_from(const fwr_port *port, const fwr_port *link, bool *seen) {
     seen[port->index] = true;
 
     for (int i = 0; i < port->input_count; i++) {
-        if (stems_from(port->inputs[i], link, seen)) {
+        if (depends_on(port->inputs[i], link, seen)) {
             fwr_set_error("%s -> %s", fwr_last_error(), port->stage->name);
             return true;
         }
@@ -65,7 +65,7 @@ static fwr_status connect_link(fwr_pipeline *p, fwr_port *source, fwr_port *link
     if (link->stage->kind != FWR_STAGE_LINK || link->input_count > 0)
         return fwr_fail(FWR_ERR_USAGE, "%s is not an open link; make one with fwr_add_link()",
                         link->stage->name);
-    if (stems_from(source, link, seen))
+    if (depends_on(source, link, seen))
         return fwr_fail(
             FWR_ERR_USAGE,
             "the graph would have a cycle: %s -> %s; to use an earlier frame, keep it in "

@@ -48,7 +48,7 @@ fwr_pipeline *fwr_pipeline_create(fwr_device *device, const fwr_pipeline_params 
         p->params.log = device->log;
     p->params.stall_after = params.stall_after ? params.stall_after : DEFAULT_STALL;
     fwr_cond_init(&p->changed);
-    TAILQ_INIT(&p->dependences);
+    TAILQ_INIT(&p->dependencies);
 
     fwr_executor_lock(p->executor);
     TAILQ_INSERT_TAIL(&p->executor->pipelines, p, link);
@@ -89,9 +89,9 @@ fwr_status fwr_set_drop(fwr_pipeline *p, fwr_port *sink, const fwr_drop_params *
 static void set_in_driver(fwr_pipeline *p, bool in_driver) {
     fwr_executor_lock(p->executor);
     p->in_driver = in_driver;
-    p->moved_at = p->executor->sched.now;
+    p->progress_at = p->executor->sched.now;
     if (in_driver)
-        fwr_watchdog_call(p->executor);
+        fwr_executor_wake_watchdog(p->executor);
     fwr_executor_unlock(p->executor);
 }
 
@@ -192,7 +192,7 @@ void fwr_pipeline_destroy(fwr_pipeline *p) {
     if (!p)
         return;
 
-    const bool from_within = fwr_this_thread_serves() == p || fwr_this_thread_reports_on(p);
+    const bool from_within = fwr_this_thread_pipeline() == p || fwr_this_thread_reports_on(p);
     fwr_executor_lock(p->executor);
     if (from_within)
         fwr_pipeline_set_error(p, NULL,
@@ -200,17 +200,17 @@ void fwr_pipeline_destroy(fwr_pipeline *p) {
                                         "a stage or log tried to destroy its own pipeline; "
                                         "abort it there, and destroy it elsewhere"));
     abort_pipeline(p);
-    while (!from_within && p->flow && (p->phase != FWR_PHASE_ENDED || p->watching > 0))
+    while (!from_within && p->flow && (p->phase != FWR_PHASE_ENDED || p->references > 0))
         fwr_executor_sleep(p->executor, &p->changed, FWR_NEVER);
     fwr_executor_unlock(p->executor);
     if (from_within)
         return;
 
     set_in_driver(p, true);
-    fwr_pipeline_dismantle(p);
+    fwr_pipeline_free_resources(p);
 
     fwr_executor_lock(p->executor);
-    while (p->watching > 0)
+    while (p->references > 0)
         fwr_executor_sleep(p->executor, &p->changed, FWR_NEVER);
     TAILQ_REMOVE(&p->executor->pipelines, p, link);
     fwr_executor_unlock(p->executor);

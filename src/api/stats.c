@@ -1,6 +1,6 @@
 /* The public functions that report on a pipeline. */
-#include "pipeline/report/json.h"
 #include "base/params.h"
+#include "pipeline/report/json.h"
 #include "pipeline/run/pipeline.h"
 
 #include <frameweir/stats.h>
@@ -33,11 +33,11 @@ static fwr_counts counts_at(const fwr_pipeline *p, const fwr_port *sink) {
     if (!p->flow)
         return (fwr_counts){0};
 
-    const int64_t *outcomes = sink->unit->node->outcomes;
+    const int64_t *outcomes = sink->node->sched_node->outcomes;
     return (fwr_counts){.admitted = p->flow->admitted,
-                        .delivered = outcomes[FWR_OUTCOME_DELIVERED] - sink->unit->declined,
+                        .delivered = outcomes[FWR_OUTCOME_DELIVERED] - sink->node->discarded,
                         .cancelled = outcomes[FWR_OUTCOME_CANCELLED],
-                        .dropped = outcomes[FWR_OUTCOME_DROPPED] + sink->unit->declined,
+                        .dropped = outcomes[FWR_OUTCOME_DROPPED] + sink->node->discarded,
                         .failed = outcomes[FWR_OUTCOME_FAILED]};
 }
 
@@ -76,14 +76,14 @@ static double share_of(const fwr_pipeline *p, const fwr_meter *meter) {
     return fwr_meter_share(meter, clock_of(p), clock_of(p) - p->started_at);
 }
 
-static const char *lane_name(const fwr_exec_node *unit) {
-    return unit->track ? unit->track->name : unit->last->stage->name;
+static const char *lane_name(const fwr_exec_node *node) {
+    return node->runner ? node->runner->name : node->last->stage->name;
 }
 
-static json_t *unit_name_json(const fwr_exec_node *unit) {
+static json_t *node_name_json(const fwr_exec_node *node) {
     char name[256];
 
-    fwr_exec_node_name(unit, name, sizeof name);
+    fwr_exec_node_name(node, name, sizeof name);
     return fwr_json_name(name);
 }
 
@@ -98,24 +98,24 @@ static json_t *append(json_t *array, json_t *item) {
 static json_t *lanes_json(const fwr_pipeline *p) {
     json_t *lanes = json_array();
 
-    for (int i = 0; i < p->unit_count; i++) {
-        const fwr_exec_node *unit = &p->units[i];
+    for (int i = 0; i < p->node_count; i++) {
+        const fwr_exec_node *node = &p->nodes[i];
 
-        if (unit->lane_owner == unit)
-            lanes = append(lanes, json_pack("{so sf sI}", "name", fwr_json_name(lane_name(unit)),
-                                            "busy", share_of(p, &unit->lane_meter), "steps",
-                                            (json_int_t)unit->lane_meter.steps));
+        if (node->lane_owner == node)
+            lanes = append(lanes, json_pack("{so sf sI}", "name", fwr_json_name(lane_name(node)),
+                                            "busy", share_of(p, &node->lane_meter), "steps",
+                                            (json_int_t)node->lane_meter.steps));
     }
     return lanes;
 }
 
-static json_t *stage_json(const fwr_pipeline *p, const fwr_exec_node *unit) {
+static json_t *stage_json(const fwr_pipeline *p, const fwr_exec_node *node) {
     static const char *const policies[] = {
         [FWR_DROP_OLDEST] = "oldest", [FWR_DROP_NEWEST] = "newest"};
-    const fwr_port *port = unit->last;
-    json_t *stage = json_pack("{so so sf si si}", "name", unit_name_json(unit), "lane",
-                              fwr_json_name(lane_name(unit)), "busy", share_of(p, &unit->meter),
-                              "pool", unit->plan.slots, "ways", unit->plan.channels);
+    const fwr_port *port = node->last;
+    json_t *stage = json_pack("{so so sf si si}", "name", node_name_json(node), "lane",
+                              fwr_json_name(lane_name(node)), "busy", share_of(p, &node->meter),
+                              "pool", node->plan.slots, "ways", node->plan.channels);
 
     if ((port->drop.policy &&
          json_object_set_new(stage, "drop", json_string(policies[port->drop.policy]))) ||
@@ -129,22 +129,22 @@ static json_t *stage_json(const fwr_pipeline *p, const fwr_exec_node *unit) {
 static json_t *stages_json(const fwr_pipeline *p) {
     json_t *stages = json_array();
 
-    for (int i = 0; i < p->unit_count; i++)
-        stages = append(stages, stage_json(p, &p->units[i]));
+    for (int i = 0; i < p->node_count; i++)
+        stages = append(stages, stage_json(p, &p->nodes[i]));
     return stages;
 }
 
 /* The busiest stage of the busiest lane. */
 static const fwr_exec_node *bottleneck(const fwr_pipeline *p) {
-    const fwr_exec_node *found = p->units;
+    const fwr_exec_node *found = p->nodes;
 
-    for (const fwr_exec_node *unit = p->units; unit < p->units + p->unit_count; unit++) {
-        const bool same_lane = unit->lane_owner == found->lane_owner;
+    for (const fwr_exec_node *node = p->nodes; node < p->nodes + p->node_count; node++) {
+        const bool same_lane = node->lane_owner == found->lane_owner;
 
-        if (same_lane ? share_of(p, &unit->meter) > share_of(p, &found->meter)
-                      : share_of(p, &unit->lane_owner->lane_meter) >
+        if (same_lane ? share_of(p, &node->meter) > share_of(p, &found->meter)
+                      : share_of(p, &node->lane_owner->lane_meter) >
                             share_of(p, &found->lane_owner->lane_meter))
-            found = unit;
+            found = node;
     }
     return found;
 }
@@ -167,7 +167,7 @@ static json_t *stats_json(const fwr_pipeline *p) {
         codec_json(p, FWR_STAGE_DECODE), "encoder", codec_json(p, FWR_STAGE_ENCODE), "seconds",
         seconds, "frames_per_second", seconds > 0 ? delivered / seconds : 0.0, "frames",
         counts_json(p, first_sink(p)), "latency_ms", latency_json(&p->latency), "bottleneck",
-        fwr_json_name(lane_name(slowest)), "bottleneck_stage", unit_name_json(slowest), "lanes",
+        fwr_json_name(lane_name(slowest)), "bottleneck_stage", node_name_json(slowest), "lanes",
         lanes_json(p), "stages", stages_json(p), "stalls", (json_int_t)p->stalls, "memory",
         "device_bytes", (json_int_t)p->device_bytes, "host_bytes", (json_int_t)p->host_bytes);
 }

@@ -31,7 +31,7 @@ fwr_status fwr_surface_release_unused(fwr_surface *surface, uint64_t key) {
 }
 
 fwr_image *fwr_surface_image(fwr_surface *surface) {
-    return surface ? &surface->picture : NULL;
+    return surface ? &surface->image : NULL;
 }
 
 int fwr_surface_index(const fwr_surface *surface) {

@@ -60,46 +60,46 @@ fwr_status fwr_timeline_signal(fwr_timeline *timeline, uint64_t value) {
 }
 
 fwr_status fwr_timeline_signal_after(fwr_timeline *timeline, uint64_t value, void *stream) {
-    fwr_participant_args terms;
+    fwr_participant_args args;
 
     FWR_TRY(check(timeline));
-    FWR_TRY(fwr_participant_terms_of(timeline->device, NULL, 0, &(fwr_point){timeline, value}, 1,
-                                     false, &terms));
-    return fwr_deferred_make(timeline, NULL, stream, &terms);
+    FWR_TRY(fwr_participant_args_of(timeline->device, NULL, 0, &(fwr_point){timeline, value}, 1,
+                                    false, &args));
+    return fwr_deferred_add(timeline, NULL, stream, &args);
 }
 
-static fwr_status terms_of_wait(fwr_timeline *timeline, uint64_t value, int priority,
-                                const fwr_point *signals, size_t signal_count,
-                                fwr_participant_args *terms) {
+static fwr_status args_of_wait(fwr_timeline *timeline, uint64_t value, int priority,
+                               const fwr_point *signals, size_t signal_count,
+                               fwr_participant_args *args) {
     FWR_TRY(check(timeline));
     FWR_TRY(fwr_check_priority(priority));
-    return fwr_participant_terms_of(timeline->device, &(fwr_point){timeline, value}, 1, signals,
-                                    signal_count, true, terms);
+    return fwr_participant_args_of(timeline->device, &(fwr_point){timeline, value}, 1, signals,
+                                   signal_count, true, args);
 }
 
 fwr_status fwr_timeline_wait(fwr_timeline *timeline, uint64_t value, const fwr_wait_params *given,
                              fwr_timeout timeout) {
     const int64_t deadline = fwr_deadline(timeout);
     fwr_wait_params params;
-    fwr_participant_args terms;
+    fwr_participant_args args;
 
     FWR_TRY(FWR_READ_PARAMS(&params, given));
     FWR_TRY(FWR_CHECK_RESERVED(params.reserved));
-    FWR_TRY(terms_of_wait(timeline, value, params.priority, params.signals, params.signal_count,
-                          &terms));
-    return fwr_timeline_await(timeline, params.priority, &terms, deadline);
+    FWR_TRY(
+        args_of_wait(timeline, value, params.priority, params.signals, params.signal_count, &args));
+    return fwr_timeline_await(timeline, params.priority, &args, deadline);
 }
 
 fwr_status fwr_timeline_defer(fwr_timeline *timeline, uint64_t value,
                               const fwr_defer_params *given) {
     fwr_defer_params params;
-    fwr_participant_args terms;
+    fwr_participant_args args;
 
     FWR_TRY(FWR_READ_PARAMS(&params, given));
     FWR_TRY(FWR_CHECK_RESERVED(params.reserved));
     if (!params.launch)
         return fwr_fail(FWR_ERR_USAGE, "a deferred launch needs its function; set launch");
-    FWR_TRY(terms_of_wait(timeline, value, params.priority, params.signals, params.signal_count,
-                          &terms));
-    return fwr_deferred_make(timeline, &params, params.stream, &terms);
+    FWR_TRY(
+        args_of_wait(timeline, value, params.priority, params.signals, params.signal_count, &args));
+    return fwr_deferred_add(timeline, &params, params.stream, &args);
 }

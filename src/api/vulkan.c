@@ -57,10 +57,10 @@ fwr_status fwr_vulkan_describe(const fwr_surface *surface, fwr_vulkan_image *ima
     return fwr_params_write(image, &ours, sizeof ours);
 }
 
-static void record_barrier(const fwr_surface *surface, VkCommandBuffer commands, bool taking) {
+static void record_barrier(const fwr_surface *surface, VkCommandBuffer commands, bool acquire) {
     if (surface && commands)
         fwr_vulkan_barrier((const fwr_vulkan *)surface->ring->graphics, &surface->shared, commands,
-                           taking);
+                           acquire);
 }
 
 void fwr_vulkan_begin_use(const fwr_surface *surface, VkCommandBuffer commands) {

@@ -19,7 +19,7 @@ struct fwr_frame {
     fwr_image image;
     int slot; /* its index in the pool */
     struct fwr_frame_lease
-        *loan; /* set on a frame that a caller or a sink may keep until fwr_release() */
+        *lease; /* set on a frame that a caller or a sink may keep until fwr_release() */
 };
 
 typedef struct fwr_allocator {

@@ -15,7 +15,7 @@
 typedef struct fwr_endpoint {
     fwr_stage stage;
     int max_held, queue;
-    int least_held; /* the frames that an input must be able to lend at once, whatever the memory */
+    int min_held; /* the frames that an input must be able to lend at once, whatever the memory */
     bool timestamped; /* an input whose frames bring their own time stamps */
 } fwr_endpoint;
 
@@ -36,7 +36,7 @@ struct fwr_port {
     int buffer_count;
 
     /* From the start on. */
-    struct fwr_exec_node *unit;
+    struct fwr_exec_node *node;
     int consumers;
     fwr_pool pool; /* inside a run of kernels, a frame for each way */
     const fwr_pool **input_pools;

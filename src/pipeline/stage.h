@@ -55,7 +55,7 @@ typedef struct fwr_step {
     fwr_stream *stream;         /* FWR_STAGE_LAUNCH on CUDA */
     int piece, pieces;          /* FWR_STAGE_COPY */
     int claim;                  /* from the stage's gate */
-    struct fwr_exec_node *unit; /* the pipeline's own */
+    struct fwr_exec_node *node; /* the pipeline's own */
 } fwr_step;
 
 /* What `prepare` is told. Every frame that a step will see is in one of these pools, at its `slot`.
@@ -84,7 +84,7 @@ typedef struct fwr_gate_ops {
 
 /* With the scheduler's lock held, at any time: its gate may have changed; or the pipeline must fail
  * in its name, with fwr_last_error(). */
-void fwr_stage_recheck(fwr_stage *stage);
+void fwr_stage_update_gate(fwr_stage *stage);
 void fwr_stage_fail(fwr_stage *stage, fwr_status status);
 
 typedef struct fwr_stage_ops {
@@ -165,7 +165,7 @@ struct fwr_stage {
     size_t values_size;
     const void *values;
 
-    struct fwr_exec_node *unit; /* the pipeline's own, while it runs */
+    struct fwr_exec_node *node; /* the pipeline's own, while it runs */
 };
 
 #endif

@@ -12,7 +12,7 @@ static void free_ring(fwr_ring *ring) {
     for (int i = 0; i < ring->count; i++) {
         fwr_surface *surface = &ring->surfaces[i];
 
-        fwr_exit_hook_remove(&surface->will);
+        fwr_exit_hook_remove(&surface->exit_hook);
         if (surface->import)
             ring->device->interop->forget(ring->device, surface->import);
         ring->graphics->ops->image_destroy(ring->graphics, &surface->shared);
@@ -30,8 +30,8 @@ static fwr_status add_surface(fwr_ring *ring) {
     fwr_export *exported = &surface->shared.exported;
 
     surface->ring = ring;
-    surface->turn = ring->turns++;
-    surface->picture =
+    surface->sequence = ring->next_sequence++;
+    surface->image =
         (fwr_image){.width = format->width, .height = format->height, .format = format->pixel};
     exported->memory = exported->semaphore = -1;
 
@@ -116,23 +116,23 @@ int fwr_ring_find(const fwr_ring *ring, uint64_t key, bool last) {
 
         if ((surface->holder == FWR_HELD_BY_NOBODY || surface->holder == FWR_HELD_BY_GRAPHICS) &&
             surface->key == key &&
-            (found < 0 || (surface->turn > ring->surfaces[found].turn) == last))
+            (found < 0 || (surface->sequence > ring->surfaces[found].sequence) == last))
             found = i;
     }
     return found;
 }
 
-void fwr_ring_hand_on(fwr_surface *surface, uint64_t key, fwr_holder holder) {
+void fwr_ring_set_holder(fwr_surface *surface, uint64_t key, fwr_holder holder) {
     surface->key = key;
     surface->holder = holder;
-    surface->turn = surface->ring->turns++;
+    surface->sequence = surface->ring->next_sequence++;
 }
 
 void fwr_ring_changed(fwr_ring *ring) {
     fwr_surface_stage *stage;
 
     TAILQ_FOREACH(stage, &ring->stages, link) {
-        fwr_stage_recheck(&stage->stage);
+        fwr_stage_update_gate(&stage->stage);
     }
     fwr_wake_all(&ring->changed);
 }
@@ -142,12 +142,12 @@ void fwr_ring_detach(fwr_surface_stage *stage) {
 
     TAILQ_REMOVE(&ring->stages, stage, link);
     stage->ended = true;
-    ring->departed[stage->stage.sink] = *stage;
+    ring->destroyed[stage->stage.sink] = *stage;
     fwr_ring_changed(ring);
 }
 
 void fwr_ring_explain(const fwr_ring *ring, char *text, size_t size) {
-    static const char *const places[] = {"free with key", "held by the caller, who acquired key",
+    static const char *const states[] = {"free with key", "held by the caller, who acquired key",
                                          "awaiting its signal, with key",
                                          "held by a stage, with key"};
 
@@ -155,7 +155,7 @@ void fwr_ring_explain(const fwr_ring *ring, char *text, size_t size) {
         const size_t length = strlen(text);
 
         snprintf(text + length, size - length, "; surface %d is %s %llu", i,
-                 places[ring->surfaces[i].holder], (unsigned long long)ring->surfaces[i].key);
+                 states[ring->surfaces[i].holder], (unsigned long long)ring->surfaces[i].key);
     }
 }
 
@@ -174,8 +174,8 @@ static void abandon(fwr_surface *surface) {
     fwr_ring_changed(ring);
 }
 
-static void holder_ended(fwr_exit_hook *will) {
-    fwr_surface *surface = FWR_CONTAINER_OF(will, fwr_surface, will);
+static void holder_exited(fwr_exit_hook *exit_hook) {
+    fwr_surface *surface = FWR_CONTAINER_OF(exit_hook, fwr_surface, exit_hook);
     fwr_executor *executor = surface->ring->device->executor;
 
     fwr_set_error("the thread that held it ended without releasing it");
@@ -185,7 +185,7 @@ static void holder_ended(fwr_exit_hook *will) {
 }
 
 /* The stage that gives `key`: one that still runs, if there is one. */
-static const fwr_surface_stage *giver_of(const fwr_ring *ring, uint64_t key) {
+static const fwr_surface_stage *releaser_of(const fwr_ring *ring, uint64_t key) {
     const fwr_surface_stage *stage, *found = NULL;
 
     TAILQ_FOREACH(stage, &ring->stages, link) {
@@ -193,16 +193,16 @@ static const fwr_surface_stage *giver_of(const fwr_ring *ring, uint64_t key) {
             found = stage;
     }
     for (int i = 0; !found && i < 2; i++) {
-        if (ring->departed[i].ended && ring->departed[i].release_key == key)
-            found = &ring->departed[i];
+        if (ring->destroyed[i].ended && ring->destroyed[i].release_key == key)
+            found = &ring->destroyed[i];
     }
     return found;
 }
 
 /* With the lock. */
 static fwr_surface *take(fwr_ring *ring, uint64_t key) {
-    const fwr_surface_stage *giver = giver_of(ring, key);
-    const bool newest = giver && giver->newest;
+    const fwr_surface_stage *releaser = releaser_of(ring, key);
+    const bool newest = releaser && releaser->newest;
     const int index = fwr_ring_find(ring, key, newest);
 
     if (index < 0 || ring->surfaces[index].holder != FWR_HELD_BY_NOBODY)
@@ -210,21 +210,22 @@ static fwr_surface *take(fwr_ring *ring, uint64_t key) {
     ring->surfaces[index].holder = FWR_HELD_BY_CALLER;
 
     for (int stale; newest && (stale = fwr_ring_find(ring, key, false)) >= 0; ring->skipped++)
-        fwr_ring_hand_on(&ring->surfaces[stale], giver->acquire_key, ring->surfaces[stale].holder);
+        fwr_ring_set_holder(&ring->surfaces[stale], releaser->acquire_key,
+                            ring->surfaces[stale].holder);
     fwr_ring_changed(ring);
     return &ring->surfaces[index];
 }
 
 /* With the lock: FWR_OK if it is worth waiting for `key`. */
-static fwr_status check_prospects(const fwr_ring *ring, uint64_t key, int64_t deadline) {
-    const fwr_surface_stage *giver = giver_of(ring, key);
+static fwr_status check_can_wait(const fwr_ring *ring, uint64_t key, int64_t deadline) {
+    const fwr_surface_stage *releaser = releaser_of(ring, key);
     char text[1024];
 
-    if (giver && giver->ended && fwr_ring_find(ring, key, false) < 0)
-        return giver->complete
+    if (releaser && releaser->ended && fwr_ring_find(ring, key, false) < 0)
+        return releaser->complete
                    ? fwr_fail(FWR_END, "the pipeline of \"%s\" has ended", ring->name)
                    : fwr_fail(FWR_ERR_ABANDONED, "the pipeline of \"%s\" failed or was aborted%s",
-                              ring->name, giver->cause);
+                              ring->name, releaser->cause);
 
     if (deadline <= ring->device->executor->sched.now) {
         snprintf(text, sizeof text, "timed out waiting for key %llu of \"%s\"",
@@ -238,10 +239,11 @@ static fwr_status check_prospects(const fwr_ring *ring, uint64_t key, int64_t de
 /* With the lock. */
 static fwr_status await_key(fwr_ring *ring, uint64_t key, int64_t deadline, fwr_surface **surface) {
     while (!*ring->abandoned && !(*surface = take(ring, key))) {
-        const fwr_surface_stage *giver = giver_of(ring, key);
+        const fwr_surface_stage *releaser = releaser_of(ring, key);
 
-        FWR_TRY(check_prospects(ring, key, deadline));
-        if (giver && giver->stage.unit && giver->stage.unit->pipeline == fwr_this_thread_serves())
+        FWR_TRY(check_can_wait(ring, key, deadline));
+        if (releaser && releaser->stage.node &&
+            releaser->stage.node->pipeline == fwr_this_thread_pipeline())
             return fwr_fail(FWR_ERR_DEADLOCK,
                             "a stage would wait for a surface that its own pipeline "
                             "gives; acquire it on another thread");
@@ -256,12 +258,12 @@ fwr_status fwr_ring_acquire(fwr_ring *ring, uint64_t key, int64_t deadline, fwr_
     fwr_executor_unlock(ring->device->executor);
 
     if (status == FWR_OK)
-        fwr_exit_hook_add(&(*surface)->will, holder_ended);
+        fwr_exit_hook_add(&(*surface)->exit_hook, holder_exited);
     return status;
 }
 
-static fwr_status poll_signal(fwr_fence_poll *watch) {
-    const fwr_surface *surface = FWR_CONTAINER_OF(watch, fwr_surface, watch);
+static fwr_status poll_signal(fwr_fence_poll *poll) {
+    const fwr_surface *surface = FWR_CONTAINER_OF(poll, fwr_surface, poll);
     fwr_graphics *graphics = surface->ring->graphics;
     uint64_t value;
 
@@ -271,11 +273,11 @@ static fwr_status poll_signal(fwr_fence_poll *watch) {
     return value >= surface->value ? FWR_OK : FWR_TIMEOUT;
 }
 
-static void signal_came(fwr_fence_poll *watch) {
-    fwr_surface *surface = FWR_CONTAINER_OF(watch, fwr_surface, watch);
+static void signal_done(fwr_fence_poll *poll) {
+    fwr_surface *surface = FWR_CONTAINER_OF(poll, fwr_surface, poll);
 
     surface->holder = FWR_HELD_BY_NOBODY;
-    if (watch->status != FWR_OK)
+    if (poll->status != FWR_OK)
         abandon(surface);
     fwr_ring_changed(surface->ring);
 }
@@ -284,17 +286,17 @@ fwr_status fwr_ring_release(fwr_surface *surface, uint64_t key, bool signalled) 
     fwr_ring *ring = surface->ring;
     fwr_executor *executor = ring->device->executor;
 
-    fwr_exit_hook_remove(&surface->will);
+    fwr_exit_hook_remove(&surface->exit_hook);
     fwr_executor_lock(executor);
     const bool held = surface->holder == FWR_HELD_BY_CALLER;
     if (held) {
-        fwr_ring_hand_on(surface, key, signalled ? FWR_HELD_BY_GRAPHICS : FWR_HELD_BY_NOBODY);
+        fwr_ring_set_holder(surface, key, signalled ? FWR_HELD_BY_GRAPHICS : FWR_HELD_BY_NOBODY);
         fwr_ring_changed(ring);
     }
     if (held && signalled) {
         surface->value++;
-        surface->watch = (fwr_fence_poll){.poll = poll_signal, .done = signal_came};
-        fwr_executor_poll_fence(executor, &surface->watch);
+        surface->poll = (fwr_fence_poll){.query = poll_signal, .done = signal_done};
+        fwr_executor_poll_fence(executor, &surface->poll);
     }
     fwr_executor_unlock(executor);
 

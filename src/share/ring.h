@@ -20,16 +20,16 @@ struct fwr_surface {
     fwr_ring *ring;
     fwr_holder holder;
     uint64_t key;
-    int64_t turn; /* of its release, among all of the ring's */
+    int64_t sequence; /* of its release, among all of the ring's */
 
     /* These are its holder's. */
     uint64_t value; /* that its semaphore has reached */
-    fwr_image picture;
+    fwr_image image;
 
     fwr_shared_image shared;
     fwr_import *import;
-    fwr_fence_poll watch;
-    fwr_exit_hook will;
+    fwr_fence_poll poll;
+    fwr_exit_hook exit_hook;
 };
 
 /* A stage that takes turns on a ring. */
@@ -39,7 +39,8 @@ typedef struct fwr_surface_stage {
     uint64_t acquire_key, release_key;
     bool newest, timestamped;
     bool input_ended;
-    int64_t end_turn; /* then a source takes only surfaces that were released before this turn */
+    int64_t
+        end_sequence; /* then a source takes only surfaces that were released before this turn */
     bool ended, complete;
     char cause[256]; /* of an end that was not complete, after a colon */
     TAILQ_ENTRY(fwr_surface_stage) link;
@@ -54,8 +55,8 @@ struct fwr_ring {
     fwr_cond changed;
     TAILQ_HEAD(, fwr_surface_stage) stages;
     /* The last stages that were destroyed, a source and a sink, for callers who come too late. */
-    fwr_surface_stage departed[2];
-    int64_t turns, skipped;
+    fwr_surface_stage destroyed[2];
+    int64_t next_sequence, skipped;
     char abandoned[256]; /* why; "" if it is not */
     atomic_bool closing;
 
@@ -78,7 +79,7 @@ fwr_status fwr_ring_release(fwr_surface *surface, uint64_t key, bool signalled);
 /* The first or the last that was released with `key`, or -1; it may still await its signal. */
 int fwr_ring_find(const fwr_ring *ring, uint64_t key, bool last);
 
-void fwr_ring_hand_on(fwr_surface *surface, uint64_t key, fwr_holder holder);
+void fwr_ring_set_holder(fwr_surface *surface, uint64_t key, fwr_holder holder);
 
 void fwr_ring_detach(fwr_surface_stage *stage);
 

@@ -8,17 +8,18 @@
 #include <stdlib.h>
 
 /* The surface that has waited longest for it, or -1; it may still await its signal. */
-static int first_in_line(const fwr_surface_stage *s) {
+static int oldest_surface(const fwr_surface_stage *s) {
     const int index = fwr_ring_find(s->ring, s->acquire_key, false);
 
-    return index >= 0 && s->input_ended && s->ring->surfaces[index].turn >= s->end_turn ? -1
-                                                                                        : index;
+    return index >= 0 && s->input_ended && s->ring->surfaces[index].sequence >= s->end_sequence
+               ? -1
+               : index;
 }
 
 /* The surface that its next step would get, or -1. */
 static int next_surface(const fwr_surface_stage *s) {
     const fwr_ring *ring = s->ring;
-    const int index = first_in_line(s);
+    const int index = oldest_surface(s);
 
     if (index >= 0 && ring->surfaces[index].holder == FWR_HELD_BY_NOBODY)
         return index;
@@ -36,14 +37,14 @@ static int next_surface(const fwr_surface_stage *s) {
 static bool gate_open(const fwr_stage *stage) {
     const fwr_surface_stage *s = (const fwr_surface_stage *)stage;
 
-    return next_surface(s) >= 0 || (s->input_ended && first_in_line(s) < 0);
+    return next_surface(s) >= 0 || (s->input_ended && oldest_surface(s) < 0);
 }
 
 static void gate_end_input(fwr_stage *stage) {
     fwr_surface_stage *s = (fwr_surface_stage *)stage;
 
     s->input_ended = true;
-    s->end_turn = s->ring->turns;
+    s->end_sequence = s->ring->next_sequence;
 }
 
 static int gate_claim(fwr_stage *stage) {
@@ -63,8 +64,8 @@ static void gate_unclaim(fwr_stage *stage, int claim, bool done) {
 
     if (claim < 0)
         return;
-    fwr_ring_hand_on(&s->ring->surfaces[claim], done ? s->release_key : s->acquire_key,
-                     FWR_HELD_BY_NOBODY);
+    fwr_ring_set_holder(&s->ring->surfaces[claim], done ? s->release_key : s->acquire_key,
+                        FWR_HELD_BY_NOBODY);
     fwr_ring_changed(s->ring);
 }
 
@@ -102,12 +103,12 @@ static fwr_status surface_run(fwr_stage *stage, const fwr_step *step) {
 
     fwr_surface *surface = &s->ring->surfaces[step->claim];
     if (stage->sink) {
-        fwr_image_copy_timestamp(&surface->picture, &step->inputs[0]->image);
+        fwr_image_copy_timestamp(&surface->image, &step->inputs[0]->image);
         return exchange(surface, step->stream, &step->inputs[0]->image, false);
     }
 
     fwr_image *frame = &step->output->image;
-    fwr_image_copy_timestamp(frame, &surface->picture);
+    fwr_image_copy_timestamp(frame, &surface->image);
     if (!s->timestamped) {
         frame->pts = step->index;
         frame->duration = 1;
@@ -132,7 +133,7 @@ static fwr_status surface_finish(fwr_stage *stage, bool complete) {
     fwr_executor_lock(s->ring->device->executor);
     s->ended = true;
     s->complete = complete;
-    snprintf(s->cause, sizeof s->cause, ": %.250s", complete ? "" : stage->unit->pipeline->message);
+    snprintf(s->cause, sizeof s->cause, ": %.250s", complete ? "" : stage->node->pipeline->message);
     fwr_ring_changed(s->ring);
     fwr_executor_unlock(s->ring->device->executor);
     return FWR_OK;

@@ -63,6 +63,6 @@ void fwr_vulkan_image_destroy(fwr_graphics *graphics, fwr_shared_image *image);
 
 /* The barrier with which the caller's queue takes the image over, or gives it up. */
 void fwr_vulkan_barrier(const fwr_vulkan *vk, const fwr_shared_image *image,
-                        VkCommandBuffer commands, bool taking);
+                        VkCommandBuffer commands, bool acquire);
 
 #endif

@@ -150,7 +150,7 @@ static VkImageMemoryBarrier barrier_on(const fwr_shared_image *image) {
 }
 
 void fwr_vulkan_barrier(const fwr_vulkan *vk, const fwr_shared_image *image,
-                        VkCommandBuffer commands, bool taking) {
+                        VkCommandBuffer commands, bool acquire) {
     const VkPipelineStageFlags ours = VK_PIPELINE_STAGE_ALL_COMMANDS_BIT;
     const VkPipelineStageFlags theirs = vk->exports ? ours : VK_PIPELINE_STAGE_HOST_BIT;
     const VkAccessFlags our_access = VK_ACCESS_MEMORY_READ_BIT | VK_ACCESS_MEMORY_WRITE_BIT;
@@ -158,18 +158,18 @@ void fwr_vulkan_barrier(const fwr_vulkan *vk, const fwr_shared_image *image,
         vk->exports ? 0 : VK_ACCESS_HOST_READ_BIT | VK_ACCESS_HOST_WRITE_BIT;
     VkImageMemoryBarrier barrier = barrier_on(image);
 
-    barrier.srcAccessMask = taking ? their_access : our_access;
-    barrier.dstAccessMask = taking ? our_access : their_access;
+    barrier.srcAccessMask = acquire ? their_access : our_access;
+    barrier.dstAccessMask = acquire ? our_access : their_access;
     if (vk->exports) {
-        barrier.srcQueueFamilyIndex = taking ? VK_QUEUE_FAMILY_EXTERNAL : vk->params.queue_family;
-        barrier.dstQueueFamilyIndex = taking ? vk->params.queue_family : VK_QUEUE_FAMILY_EXTERNAL;
+        barrier.srcQueueFamilyIndex = acquire ? VK_QUEUE_FAMILY_EXTERNAL : vk->params.queue_family;
+        barrier.dstQueueFamilyIndex = acquire ? vk->params.queue_family : VK_QUEUE_FAMILY_EXTERNAL;
     }
-    vk->CmdPipelineBarrier(commands, taking ? theirs : ours, taking ? ours : theirs, 0, 0, NULL, 0,
-                           NULL, 1, &barrier);
+    vk->CmdPipelineBarrier(commands, acquire ? theirs : ours, acquire ? ours : theirs, 0, 0, NULL,
+                           0, NULL, 1, &barrier);
 }
 
-static fwr_status submit_first_layout(const fwr_vulkan *vk, const fwr_shared_image *shared,
-                                      VkCommandPool pool) {
+static fwr_status submit_initial_layout(const fwr_vulkan *vk, const fwr_shared_image *shared,
+                                        VkCommandPool pool) {
     const VkCommandBufferAllocateInfo wanted = {.sType =
                                                     VK_STRUCTURE_TYPE_COMMAND_BUFFER_ALLOCATE_INFO,
                                                 .commandPool = pool,
@@ -196,13 +196,13 @@ static fwr_status submit_first_layout(const fwr_vulkan *vk, const fwr_shared_ima
 
 /* Leaving the undefined layout may discard the pixels, so it is done before a pipeline writes any.
  */
-static fwr_status set_first_layout(const fwr_vulkan *vk, const fwr_shared_image *shared) {
+static fwr_status set_initial_layout(const fwr_vulkan *vk, const fwr_shared_image *shared) {
     const VkCommandPoolCreateInfo info = {.sType = VK_STRUCTURE_TYPE_COMMAND_POOL_CREATE_INFO,
                                           .queueFamilyIndex = vk->params.queue_family};
     VkCommandPool pool;
 
     VK_TRY(CreateCommandPool, vk->params.device, &info, NULL, &pool);
-    const fwr_status status = submit_first_layout(vk, shared, pool);
+    const fwr_status status = submit_initial_layout(vk, shared, pool);
     vk->DestroyCommandPool(vk->params.device, pool, NULL);
     return status;
 }
@@ -214,7 +214,7 @@ fwr_status fwr_vulkan_image_create(fwr_graphics *graphics, const fwr_format *for
     FWR_TRY(create_image(vk, format, image));
     FWR_TRY(bind_memory(vk, image));
     FWR_TRY(create_semaphore(vk, image));
-    FWR_TRY(set_first_layout(vk, image));
+    FWR_TRY(set_initial_layout(vk, image));
     return vk->exports ? export_handles(vk, image) : map_image(vk, image);
 }
 

@@ -35,23 +35,24 @@ static int quota_of(const fwr_pipeline *p, const fwr_port *sink) {
 }
 
 /* Sets `reach` to the sinks that each unit leads to, and lists those that may drop. */
-static fwr_status trace_sinks(const fwr_pipeline *p, uint64_t *reach, const fwr_port **sinks) {
+static fwr_status find_reachable_sinks(const fwr_pipeline *p, uint64_t *reach,
+                                       const fwr_port **sinks) {
     int count = 0;
 
-    for (int i = p->unit_count - 1; i >= 0; i--) {
-        const fwr_exec_node *unit = &p->units[i];
+    for (int i = p->node_count - 1; i >= 0; i--) {
+        const fwr_exec_node *node = &p->nodes[i];
 
-        if (unit->last->drop.policy != FWR_DROP_NEVER) {
+        if (node->last->drop.policy != FWR_DROP_NEVER) {
             if (count == FWR_MAX_DROPPING_SINKS)
                 return fwr_fail(FWR_ERR_USAGE, "at most %d sinks of a pipeline may drop frames",
                                 FWR_MAX_DROPPING_SINKS);
-            sinks[count] = unit->last;
+            sinks[count] = node->last;
             reach[i] = UINT64_C(1) << count++;
-        } else if (unit->last->stage->sink) {
+        } else if (node->last->stage->sink) {
             reach[i] = BLOCKING;
         }
-        for (int k = 0; k < unit->plan.input_count; k++)
-            reach[unit->inputs[k]] |= reach[i];
+        for (int k = 0; k < node->plan.input_count; k++)
+            reach[node->inputs[k]] |= reach[i];
     }
     return FWR_OK;
 }
@@ -74,23 +75,23 @@ fwr_status fwr_pipeline_find_branches(fwr_pipeline *p) {
     uint64_t reach[FWR_MAX_PORTS] = {0};
     const fwr_port *sinks[FWR_MAX_DROPPING_SINKS];
 
-    FWR_TRY(trace_sinks(p, reach, sinks));
-    p->branches = calloc((unsigned)p->unit_count, sizeof *p->branches);
+    FWR_TRY(find_reachable_sinks(p, reach, sinks));
+    p->branches = calloc((unsigned)p->node_count, sizeof *p->branches);
     if (!p->branches)
         return fwr_out_of_memory();
 
-    for (int i = 0; i < p->unit_count; i++) {
-        fwr_node_plan *plan = &p->units[i].plan;
+    for (int i = 0; i < p->node_count; i++) {
+        fwr_node_plan *plan = &p->nodes[i].plan;
 
         if (plan->input_count == 0 || (reach[i] & BLOCKING))
             continue;
         for (int k = 0; k < i && !plan->branch; k++)
-            plan->branch = reach[k] == reach[i] ? p->units[k].plan.branch : 0;
+            plan->branch = reach[k] == reach[i] ? p->nodes[k].plan.branch : 0;
         if (!plan->branch) {
             p->branches[p->branch_count] = plan_branch(p, reach[i], sinks);
             plan->branch = ++p->branch_count;
         }
-        plan->ordered |= p->units[i].last->stage->sink;
+        plan->ordered |= p->nodes[i].last->stage->sink;
 
         /* One job at work in each stage keeps them all busy; the rest of the quota waits outside,
          * where dropping it is free. */
@@ -100,15 +101,15 @@ fwr_status fwr_pipeline_find_branches(fwr_pipeline *p) {
     return FWR_OK;
 }
 
-int fwr_exec_node_quotas(const fwr_exec_node *unit) {
-    const fwr_pipeline *p = unit->pipeline;
+int fwr_exec_node_branch_slots(const fwr_exec_node *node) {
+    const fwr_pipeline *p = node->pipeline;
     int frames = 0;
 
     for (int branch = 1; branch <= p->branch_count; branch++) {
         bool fed = false;
 
-        for (int i = 0; branch != unit->plan.branch && i < p->unit_count; i++)
-            fed |= p->units[i].plan.branch == branch && fwr_exec_node_feeds(unit, &p->units[i]);
+        for (int i = 0; branch != node->plan.branch && i < p->node_count; i++)
+            fed |= p->nodes[i].plan.branch == branch && fwr_exec_node_feeds(node, &p->nodes[i]);
         frames += fed ? p->branches[branch - 1].quota : 0;
     }
     return frames;

@@ -45,31 +45,31 @@ static fwr_status pin_ranges(fwr_pipeline *p, range *ranges, size_t count) {
     qsort(ranges, count, sizeof *ranges, by_start);
 
     for (size_t i = 0; i < count;) {
-        range joined = ranges[i];
+        range merged = ranges[i];
         bool pinned;
 
-        for (i++; i < count && ranges[i].start / page <= joined.end / page; i++) {
-            if (ranges[i].end > joined.end)
-                joined.end = ranges[i].end;
+        for (i++; i < count && ranges[i].start / page <= merged.end / page; i++) {
+            if (ranges[i].end > merged.end)
+                merged.end = ranges[i].end;
         }
-        FWR_TRY(p->device->ops->pin(p->device, (void *)joined.start, joined.end - joined.start,
+        FWR_TRY(p->device->ops->pin(p->device, (void *)merged.start, merged.end - merged.start,
                                     &pinned));
         if (pinned)
-            p->pinned[p->pinned_count++] = (void *)joined.start;
+            p->pinned[p->pinned_count++] = (void *)merged.start;
     }
     return FWR_OK;
 }
 
 fwr_status fwr_pipeline_pin_buffers(fwr_pipeline *p) {
-    size_t most = 0;
+    size_t capacity = 0;
 
     for (int i = 0; i < p->port_count; i++)
-        most += (size_t)p->ports[i]->buffer_count * FWR_MAX_PLANES;
-    if (most == 0 || !fwr_device_is_cuda(p->device))
+        capacity += (size_t)p->ports[i]->buffer_count * FWR_MAX_PLANES;
+    if (capacity == 0 || !fwr_device_is_cuda(p->device))
         return FWR_OK;
 
-    range *ranges = calloc(most, sizeof *ranges);
-    p->pinned = calloc(most, sizeof(void *));
+    range *ranges = calloc(capacity, sizeof *ranges);
+    p->pinned = calloc(capacity, sizeof(void *));
 
     const fwr_status status =
         ranges && p->pinned ? pin_ranges(p, ranges, list_ranges(p, ranges)) : fwr_out_of_memory();

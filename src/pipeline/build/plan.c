@@ -6,7 +6,7 @@
 
 enum {
     /* A longer copy would hold an urgent one up; shorter ones cost the bus its speed. */
-    PIECE_BYTES = 2 << 20,
+    CHUNK_BYTES = 2 << 20,
     /* Below this, launching costs more than running, and only more streams help. */
     SMALL_FRAME_BYTES = 1 << 20,
     VALUES_ALIGN = 16,
@@ -37,7 +37,7 @@ static fwr_status resolve_links(fwr_pipeline *p) {
 }
 
 static fwr_status check_ends(fwr_pipeline *p) {
-    bool in_turn = false, on_demand = false;
+    bool sequential = false, on_demand = false;
 
     if (p->port_count == 0)
         return fwr_fail(FWR_ERR_USAGE, "the pipeline is empty; add a source and a sink");
@@ -50,9 +50,9 @@ static fwr_status check_ends(fwr_pipeline *p) {
                             "nothing takes the frames of %s; add an output or an encoder after it",
                             stage->name);
         if (p->ports[i]->input_count == 0)
-            *(stage->on_demand ? &on_demand : &in_turn) = true;
+            *(stage->on_demand ? &on_demand : &sequential) = true;
     }
-    if (on_demand && in_turn)
+    if (on_demand && sequential)
         return fwr_fail(FWR_ERR_USAGE,
                         "a decoder on demand shares its pipeline with a source that is "
                         "not; put every source on demand, or none");
@@ -61,7 +61,7 @@ static fwr_status check_ends(fwr_pipeline *p) {
 }
 
 /* Whether the port's stage can join the end of its input's run of kernels. */
-static bool continues_run(const fwr_port *port) {
+static bool extends_kernel_chain(const fwr_port *port) {
     if (port->stage->kind != FWR_STAGE_KERNEL || !fwr_device_is_cuda(port->pipeline->device))
         return false;
 
@@ -74,49 +74,50 @@ static bool continues_run(const fwr_port *port) {
 }
 
 /* Gives the port a unit, after those of all that it depends on. */
-static fwr_status place(fwr_pipeline *p, fwr_port *port) {
-    if (port->unit)
+static fwr_status assign_node(fwr_pipeline *p, fwr_port *port) {
+    if (port->node)
         return FWR_OK;
     for (int i = 0; i < port->input_count; i++)
-        FWR_TRY(place(p, port->inputs[i]));
+        FWR_TRY(assign_node(p, port->inputs[i]));
 
-    fwr_exec_node *unit = continues_run(port) ? port->inputs[0]->unit : &p->units[p->unit_count];
-    if (!unit->pipeline) {
-        *unit = (fwr_exec_node){.pipeline = p, .first = port, .last = port};
-        fwr_cond_init(&unit->turn);
-        p->unit_count++;
+    fwr_exec_node *node =
+        extends_kernel_chain(port) ? port->inputs[0]->node : &p->nodes[p->node_count];
+    if (!node->pipeline) {
+        *node = (fwr_exec_node){.pipeline = p, .first = port, .last = port};
+        fwr_cond_init(&node->ready_cond);
+        p->node_count++;
     }
 
-    fwr_port **ports = realloc(unit->ports, (size_t)(unit->port_count + 1) * sizeof(fwr_port *));
+    fwr_port **ports = realloc(node->ports, (size_t)(node->port_count + 1) * sizeof(fwr_port *));
     if (!ports)
         return fwr_out_of_memory();
-    unit->ports = ports;
-    ports[unit->port_count++] = unit->last = port;
-    port->unit = unit;
+    node->ports = ports;
+    ports[node->port_count++] = node->last = port;
+    port->node = node;
 
     port->values_at = p->values_size;
     p->values_size += FWR_ROUND_UP(port->stage->values_size, VALUES_ALIGN);
     return FWR_OK;
 }
 
-static void list_inputs(fwr_exec_node *unit) {
-    fwr_node_plan *plan = &unit->plan;
+static void list_inputs(fwr_exec_node *node) {
+    fwr_node_plan *plan = &node->plan;
 
-    plan->inputs = unit->inputs;
-    for (int i = 0; i < unit->first->input_count; i++) {
-        const int index = (int)(unit->first->inputs[i]->unit - unit->pipeline->units);
+    plan->inputs = node->inputs;
+    for (int i = 0; i < node->first->input_count; i++) {
+        const int index = (int)(node->first->inputs[i]->node - node->pipeline->nodes);
         int known = 0;
 
-        while (known < plan->input_count && unit->inputs[known] != index)
+        while (known < plan->input_count && node->inputs[known] != index)
             known++;
         if (known == plan->input_count)
-            unit->inputs[plan->input_count++] = index;
+            node->inputs[plan->input_count++] = index;
     }
 }
 
 bool fwr_exec_node_feeds(const fwr_exec_node *producer, const fwr_exec_node *consumer) {
     for (int i = 0; i < consumer->plan.input_count; i++) {
-        if (&consumer->pipeline->units[consumer->inputs[i]] == producer)
+        if (&consumer->pipeline->nodes[consumer->inputs[i]] == producer)
             return true;
     }
     return false;
@@ -137,29 +138,29 @@ static fwr_role role_of(const fwr_port *port) {
     }
 }
 
-static fwr_lane_runner *copy_track(const fwr_exec_node *unit) {
-    const fwr_executor *executor = unit->pipeline->executor;
-    const fwr_memory from = unit->first->inputs[0]->stage->memory, to = unit->last->stage->memory;
+static fwr_lane_runner *copy_lane(const fwr_exec_node *node) {
+    const fwr_executor *executor = node->pipeline->executor;
+    const fwr_memory from = node->first->inputs[0]->stage->memory, to = node->last->stage->memory;
 
     if (from == to)
         return executor->compute;
     return to == FWR_MEMORY_DEVICE ? executor->upload : executor->download;
 }
 
-static void plan_unit(fwr_exec_node *unit) {
-    const fwr_stage *stage = unit->last->stage;
-    const bool cuda = fwr_device_is_cuda(unit->pipeline->device);
+static void plan_node(fwr_exec_node *node) {
+    const fwr_stage *stage = node->last->stage;
+    const bool cuda = fwr_device_is_cuda(node->pipeline->device);
     const size_t bytes = fwr_frame_bytes(&stage->video.format);
-    fwr_node_plan *plan = &unit->plan;
+    fwr_node_plan *plan = &node->plan;
 
-    *plan = (fwr_node_plan){.role = role_of(unit->last),
+    *plan = (fwr_node_plan){.role = role_of(node->last),
                             .keeps = stage->keeps,
                             .channels = 1,
                             .pieces = 1,
-                            .user = unit};
-    list_inputs(unit);
-    for (int i = 0; i < unit->port_count; i++)
-        plan->ordered |= !unit->ports[i]->stage->pure;
+                            .user = node};
+    list_inputs(node);
+    for (int i = 0; i < node->port_count; i++)
+        plan->ordered |= !node->ports[i]->stage->pure;
 
     switch (stage->kind) {
     case FWR_STAGE_INPUT:
@@ -168,14 +169,14 @@ static void plan_unit(fwr_exec_node *unit) {
         plan->ordered &= stage->kind == FWR_STAGE_OUTPUT;
         break;
     case FWR_STAGE_KERNEL:
-        unit->track = unit->pipeline->executor->compute;
+        node->runner = node->pipeline->executor->compute;
         if (!plan->ordered)
-            plan->channels = bytes < SMALL_FRAME_BYTES ? unit->track->lane.channels : 2;
+            plan->channels = bytes < SMALL_FRAME_BYTES ? node->runner->lane.channels : 2;
         break;
     case FWR_STAGE_COPY:
-        unit->track = copy_track(unit);
+        node->runner = copy_lane(node);
         if (cuda)
-            plan->pieces = (int)FWR_DIV_UP(bytes, PIECE_BYTES);
+            plan->pieces = (int)FWR_DIV_UP(bytes, CHUNK_BYTES);
         break;
     case FWR_STAGE_DECODE:
         plan->channels = FWR_CLAMP(stage->channels, 1, FWR_MAX_CHANNELS);
@@ -191,9 +192,9 @@ static fwr_status check_connected(const fwr_pipeline *p) {
 
     for (bool changed = true; changed;) {
         changed = false;
-        for (int i = 0; i < p->unit_count; i++) {
-            for (int k = 0; k < p->units[i].plan.input_count; k++) {
-                const int input = p->units[i].inputs[k];
+        for (int i = 0; i < p->node_count; i++) {
+            for (int k = 0; k < p->nodes[i].plan.input_count; k++) {
+                const int input = p->nodes[i].inputs[k];
 
                 if (reached[i] != reached[input])
                     changed = reached[i] = reached[input] = true;
@@ -201,11 +202,11 @@ static fwr_status check_connected(const fwr_pipeline *p) {
         }
     }
 
-    for (int i = 0; i < p->unit_count; i++) {
+    for (int i = 0; i < p->node_count; i++) {
         if (!reached[i])
             return fwr_fail(FWR_ERR_USAGE,
                             "%s and %s are not connected; give each a pipeline of its own",
-                            p->units[0].first->stage->name, p->units[i].first->stage->name);
+                            p->nodes[0].first->stage->name, p->nodes[i].first->stage->name);
     }
     return FWR_OK;
 }
@@ -214,17 +215,17 @@ fwr_status fwr_pipeline_plan(fwr_pipeline *p) {
     FWR_TRY(resolve_links(p));
     FWR_TRY(check_ends(p));
 
-    p->unit_count = 0;
-    p->units = calloc((unsigned)p->port_count, sizeof *p->units);
-    if (!p->units)
+    p->node_count = 0;
+    p->nodes = calloc((unsigned)p->port_count, sizeof *p->nodes);
+    if (!p->nodes)
         return fwr_out_of_memory();
 
     for (int i = 0; i < p->port_count; i++) {
         if (p->ports[i]->stage->kind != FWR_STAGE_LINK)
-            FWR_TRY(place(p, p->ports[i]));
+            FWR_TRY(assign_node(p, p->ports[i]));
     }
-    for (int i = 0; i < p->unit_count; i++)
-        plan_unit(&p->units[i]);
+    for (int i = 0; i < p->node_count; i++)
+        plan_node(&p->nodes[i]);
     FWR_TRY(check_connected(p));
     return fwr_pipeline_find_branches(p);
 }

@@ -26,7 +26,7 @@ static fwr_status clear_padding(fwr_device *device, const fwr_pool *pool) {
 
 static fwr_status create_pool(fwr_port *port) {
     const fwr_stage *stage = port->stage;
-    const fwr_exec_node *unit = port->unit;
+    const fwr_exec_node *node = port->node;
     fwr_device *device = port->pipeline->device;
     const fwr_allocator allocator =
         port->host_reads ? fwr_device_pinned_allocator(device) : fwr_device_allocator(device);
@@ -42,70 +42,70 @@ static fwr_status create_pool(fwr_port *port) {
     if (port->buffers)
         return fwr_pool_adopt(&port->pool, &stage->video.format, port->buffers, port->buffer_count);
     FWR_TRY(fwr_pool_create(&port->pool, &stage->video.format, stage->memory,
-                            port == unit->last ? unit->plan.slots : unit->scratch_sets,
+                            port == node->last ? node->plan.slots : node->scratch_sets,
                             &allocator));
     return stage->memory == FWR_MEMORY_DEVICE && !port->host_reads
                ? clear_padding(device, &port->pool)
                : FWR_OK;
 }
 
-static fwr_status create_track(fwr_exec_node *unit) {
-    fwr_pipeline *p = unit->pipeline;
-    const fwr_stage *stage = unit->last->stage;
+static fwr_status create_lane(fwr_exec_node *node) {
+    fwr_pipeline *p = node->pipeline;
+    const fwr_stage *stage = node->last->stage;
     const bool launches = stage->kind == FWR_STAGE_LAUNCH && fwr_device_is_cuda(p->device);
 
-    if (unit->plan.role == FWR_ROLE_PUSHED || unit->plan.role == FWR_ROLE_PULLED) {
-        unit->lane_owner = unit;
+    if (node->plan.role == FWR_ROLE_PUSHED || node->plan.role == FWR_ROLE_PULLED) {
+        node->lane_owner = node;
         return FWR_OK;
     }
 
-    if (!unit->track) {
+    if (!node->runner) {
         const fwr_lane_runner_plan plan = {
             .name = stage->name,
-            .channels = unit->plan.channels,
+            .channels = node->plan.channels,
             .depth = launches ? FWR_MAX_DEPTH : 1,
             .urgent_channel = launches,
             .streams = launches,
             .threading = launches ? FWR_THREADING_ONE_THREAD : FWR_THREADING_PER_CHANNEL,
         };
-        unit->owns_track = true;
-        unit->meter.capacity = unit->lane_meter.capacity = plan.channels;
-        FWR_TRY(fwr_lane_runner_create(p->executor, &plan, &unit->track));
+        node->owns_runner = true;
+        node->meter.capacity = node->lane_meter.capacity = plan.channels;
+        FWR_TRY(fwr_lane_runner_create(p->executor, &plan, &node->runner));
     }
-    unit->plan.lane = &unit->track->lane;
+    node->plan.lane = &node->runner->lane;
 
-    unit->lane_owner = p->units;
-    while (unit->lane_owner->track != unit->track)
-        unit->lane_owner++;
+    node->lane_owner = p->nodes;
+    while (node->lane_owner->runner != node->runner)
+        node->lane_owner++;
     return FWR_OK;
 }
 
-static fwr_status create_loans(fwr_exec_node *unit) {
-    fwr_pipeline *p = unit->pipeline;
-    const bool pushed = unit->plan.role == FWR_ROLE_PUSHED;
+static fwr_status create_leases(fwr_exec_node *node) {
+    fwr_pipeline *p = node->pipeline;
+    const bool pushed = node->plan.role == FWR_ROLE_PUSHED;
 
-    if (unit->plan.keeps == 0)
+    if (node->plan.keeps == 0)
         return FWR_OK;
 
-    const fwr_pool *pool = pushed ? &unit->last->pool : &unit->first->inputs[0]->pool;
-    const bool fenced = unit->plan.role != FWR_ROLE_SINK && fwr_device_is_cuda(p->device) &&
-                        unit->last->stage->memory == FWR_MEMORY_DEVICE;
+    const fwr_pool *pool = pushed ? &node->last->pool : &node->first->inputs[0]->pool;
+    const bool fenced = node->plan.role != FWR_ROLE_SINK && fwr_device_is_cuda(p->device) &&
+                        node->last->stage->memory == FWR_MEMORY_DEVICE;
 
-    unit->loans = calloc((size_t)pool->count, sizeof *unit->loans);
-    if (!unit->loans)
+    node->leases = calloc((size_t)pool->count, sizeof *node->leases);
+    if (!node->leases)
         return fwr_out_of_memory();
-    unit->loan_count = pool->count;
+    node->lease_count = pool->count;
 
     for (int i = 0; i < pool->count; i++) {
-        fwr_frame_lease *loan = &unit->loans[i];
+        fwr_frame_lease *lease = &node->leases[i];
 
-        loan->unit = unit;
+        lease->node = node;
         if (fenced)
-            FWR_TRY(p->device->ops->fence_create(p->device, FWR_FENCE_POLLED, &loan->watch.fence));
+            FWR_TRY(p->device->ops->fence_create(p->device, FWR_FENCE_POLLED, &lease->poll.fence));
         if (pushed && p->values_size) {
-            loan->values = malloc(p->values_size);
-            loan->values_set = calloc((size_t)p->port_count, sizeof(bool));
-            if (!loan->values || !loan->values_set)
+            lease->values = malloc(p->values_size);
+            lease->values_set = calloc((size_t)p->port_count, sizeof(bool));
+            if (!lease->values || !lease->values_set)
                 return fwr_out_of_memory();
         }
     }
@@ -117,65 +117,65 @@ static int job_count(const fwr_pipeline *p) {
 
     if (p->on_demand)
         return p->params.max_requests ? p->params.max_requests : DEFAULT_REQUESTS;
-    for (int i = 0; i < p->unit_count; i++)
-        jobs += p->units[i].plan.slots;
+    for (int i = 0; i < p->node_count; i++)
+        jobs += p->nodes[i].plan.slots;
     return FWR_MIN(jobs, FWR_MAX_JOBS);
 }
 
-static fwr_status create_records(fwr_pipeline *p) {
+static fwr_status create_job_storage(fwr_pipeline *p) {
     const size_t jobs = (size_t)job_count(p);
 
-    p->job_record = calloc(FWR_JOB_RECORD, sizeof *p->job_record);
-    p->first_values = calloc(p->values_size + 1, 1);
+    p->job_history = calloc(FWR_JOB_HISTORY, sizeof *p->job_history);
+    p->default_values = calloc(p->values_size + 1, 1);
     p->values = malloc(jobs * p->values_size + 1);
     p->spans = calloc(p->params.trace ? FWR_TRACE_SPANS : 1, sizeof *p->spans);
-    if (!p->job_record || !p->first_values || !p->values || !p->spans)
+    if (!p->job_history || !p->default_values || !p->values || !p->spans)
         return fwr_out_of_memory();
 
     for (int i = 0; i < p->port_count; i++) {
         const fwr_port *port = p->ports[i];
 
         if (port->stage->values)
-            memcpy(p->first_values + port->values_at, port->stage->values,
+            memcpy(p->default_values + port->values_at, port->stage->values,
                    port->stage->values_size);
     }
     for (size_t i = 0; i < jobs; i++)
-        memcpy(p->values + i * p->values_size, p->first_values, p->values_size);
+        memcpy(p->values + i * p->values_size, p->default_values, p->values_size);
     return FWR_OK;
 }
 
-static fwr_status in_the_name_of(const fwr_exec_node *unit, fwr_status status) {
+static fwr_status prefix_error(const fwr_exec_node *node, fwr_status status) {
     char name[256];
 
     if (status == FWR_OK)
         return FWR_OK;
-    fwr_exec_node_name(unit, name, sizeof name);
-    return fwr_name_error(name, status);
+    fwr_exec_node_name(node, name, sizeof name);
+    return fwr_prefix_error(name, status);
 }
 
-static fwr_status prepare_stages(fwr_exec_node *unit) {
-    for (int i = 0; i < unit->port_count; i++) {
-        fwr_port *port = unit->ports[i];
+static fwr_status prepare_stages(fwr_exec_node *node) {
+    for (int i = 0; i < node->port_count; i++) {
+        fwr_port *port = node->ports[i];
         fwr_stage *stage = port->stage;
         const fwr_stage_setup setup = {port->input_pools, port->input_count,
-                                       stage->sink ? NULL : &port->pool, unit->scratch_sets};
+                                       stage->sink ? NULL : &port->pool, node->scratch_sets};
         const fwr_status status = stage->ops->prepare ? stage->ops->prepare(stage, &setup) : FWR_OK;
 
         if (status != FWR_OK)
-            return fwr_name_error(stage->name, status);
+            return fwr_prefix_error(stage->name, status);
     }
-    return in_the_name_of(unit, fwr_exec_node_prepare_launches(unit));
+    return prefix_error(node, fwr_exec_node_prepare_launches(node));
 }
 
 static fwr_status set_running(fwr_pipeline *p) {
-    fwr_node_plan *nodes = calloc((unsigned)p->unit_count, sizeof *nodes);
-    if (!nodes)
+    fwr_node_plan *plans = calloc((unsigned)p->node_count, sizeof *plans);
+    if (!plans)
         return fwr_out_of_memory();
-    for (int i = 0; i < p->unit_count; i++)
-        nodes[i] = p->units[i].plan;
+    for (int i = 0; i < p->node_count; i++)
+        plans[i] = p->nodes[i].plan;
 
-    const fwr_flow_plan plan = {.node_count = p->unit_count,
-                                .nodes = nodes,
+    const fwr_flow_plan plan = {.node_count = p->node_count,
+                                .nodes = plans,
                                 .branch_count = p->branch_count,
                                 .branches = p->branches,
                                 .jobs = job_count(p),
@@ -191,66 +191,66 @@ static fwr_status set_running(fwr_pipeline *p) {
     if (status == FWR_OK)
         status = fwr_flow_create(&p->executor->sched, &plan, &p->flow);
     if (status == FWR_OK) {
-        for (int i = 0; i < p->unit_count; i++) {
-            p->units[i].node = &p->flow->nodes[i];
-            p->units[i].last->stage->unit = &p->units[i];
-            fwr_stage_recheck(p->units[i].last->stage);
+        for (int i = 0; i < p->node_count; i++) {
+            p->nodes[i].sched_node = &p->flow->nodes[i];
+            p->nodes[i].last->stage->node = &p->nodes[i];
+            fwr_stage_update_gate(p->nodes[i].last->stage);
         }
         p->phase = FWR_PHASE_RUNNING;
         atomic_store_explicit(&p->started, true, memory_order_release);
-        p->started_at = p->moved_at = p->executor->sched.now;
+        p->started_at = p->progress_at = p->executor->sched.now;
         if (p->stopped)
             fwr_pipeline_end_input(p);
     }
     fwr_executor_unlock(p->executor);
 
-    free(nodes);
+    free(plans);
     return status;
 }
 
 fwr_status fwr_pipeline_prepare(fwr_pipeline *p) {
-    for (int i = 0; i < p->unit_count; i++) {
-        fwr_exec_node *unit = &p->units[i];
+    for (int i = 0; i < p->node_count; i++) {
+        fwr_exec_node *node = &p->nodes[i];
 
-        for (int k = 0; k < unit->port_count; k++) {
-            const fwr_status status = create_pool(unit->ports[k]);
+        for (int k = 0; k < node->port_count; k++) {
+            const fwr_status status = create_pool(node->ports[k]);
 
             if (status != FWR_OK)
-                return fwr_name_error(unit->ports[k]->stage->name, status);
+                return fwr_prefix_error(node->ports[k]->stage->name, status);
         }
-        FWR_TRY(in_the_name_of(unit, create_track(unit)));
-        FWR_TRY(in_the_name_of(unit, create_loans(unit)));
+        FWR_TRY(prefix_error(node, create_lane(node)));
+        FWR_TRY(prefix_error(node, create_leases(node)));
     }
     FWR_TRY(fwr_pipeline_pin_buffers(p));
-    FWR_TRY(create_records(p));
+    FWR_TRY(create_job_storage(p));
 
     for (int sinks = 0; sinks <= 1; sinks++) {
-        for (int i = 0; i < p->unit_count; i++) {
-            if (p->units[i].last->stage->sink == sinks)
-                FWR_TRY(prepare_stages(&p->units[i]));
+        for (int i = 0; i < p->node_count; i++) {
+            if (p->nodes[i].last->stage->sink == sinks)
+                FWR_TRY(prepare_stages(&p->nodes[i]));
         }
     }
     return set_running(p);
 }
 
-static void free_unit(fwr_exec_node *unit) {
-    fwr_device *device = unit->pipeline->device;
+static void free_node(fwr_exec_node *node) {
+    fwr_device *device = node->pipeline->device;
 
-    if (unit->owns_track)
-        fwr_lane_runner_destroy(unit->track);
-    for (int i = 0; i < unit->loan_count; i++) {
-        if (unit->loans[i].watch.fence)
-            device->ops->fence_destroy(device, unit->loans[i].watch.fence);
-        free(unit->loans[i].values);
-        free(unit->loans[i].values_set);
+    if (node->owns_runner)
+        fwr_lane_runner_destroy(node->runner);
+    for (int i = 0; i < node->lease_count; i++) {
+        if (node->leases[i].poll.fence)
+            device->ops->fence_destroy(device, node->leases[i].poll.fence);
+        free(node->leases[i].values);
+        free(node->leases[i].values_set);
     }
-    free(unit->loans);
-    free(unit->ports);
-    fwr_eventfd_close(&unit->flag);
-    fwr_cond_destroy(&unit->turn);
+    free(node->leases);
+    free(node->ports);
+    fwr_eventfd_close(&node->eventfd);
+    fwr_cond_destroy(&node->ready_cond);
 }
 
-void fwr_pipeline_dismantle(fwr_pipeline *p) {
+void fwr_pipeline_free_resources(fwr_pipeline *p) {
     /* With the flow gone, a frame that a stage gives back as it is destroyed is simply forgotten.
      */
     fwr_executor_lock(p->executor);
@@ -258,16 +258,16 @@ void fwr_pipeline_dismantle(fwr_pipeline *p) {
         fwr_flow_destroy(p->flow);
     p->flow = NULL;
     p->closed_at = 0;
-    for (int i = 0; i < p->unit_count; i++)
-        p->units[i].last->stage->unit = NULL;
+    for (int i = 0; i < p->node_count; i++)
+        p->nodes[i].last->stage->node = NULL;
     fwr_executor_unlock(p->executor);
 
-    for (int i = 0; i < p->unit_count; i++)
-        fwr_exec_node_free_launches(&p->units[i]);
+    for (int i = 0; i < p->node_count; i++)
+        fwr_exec_node_free_launches(&p->nodes[i]);
     for (int i = p->port_count - 1; i >= 0; i--)
         p->ports[i]->stage->ops->destroy(p->ports[i]->stage);
-    for (int i = 0; i < p->unit_count; i++)
-        free_unit(&p->units[i]);
+    for (int i = 0; i < p->node_count; i++)
+        free_node(&p->nodes[i]);
 
     fwr_pipeline_unpin_buffers(p);
     for (int i = 0; i < p->port_count; i++) {
@@ -277,10 +277,10 @@ void fwr_pipeline_dismantle(fwr_pipeline *p) {
         free(p->ports[i]->buffers);
         free(p->ports[i]);
     }
-    free(p->units);
+    free(p->nodes);
     free(p->branches);
-    free(p->job_record);
-    free(p->first_values);
+    free(p->job_history);
+    free(p->default_values);
     free(p->values);
     free(p->spans);
 }

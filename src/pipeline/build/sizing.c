@@ -16,20 +16,20 @@ enum {
     SMALL_POOL_FRAME_BYTES = 1 << 20,
 };
 
-static int at_work(const fwr_exec_node *unit) {
-    const fwr_stage *stage = unit->last->stage;
-    const bool cuda = fwr_device_is_cuda(unit->pipeline->device);
+static int frames_in_flight(const fwr_exec_node *node) {
+    const fwr_stage *stage = node->last->stage;
+    const bool cuda = fwr_device_is_cuda(node->pipeline->device);
 
     switch (stage->kind) {
     case FWR_STAGE_INPUT:
-        return unit->plan.keeps;
+        return node->plan.keeps;
     case FWR_STAGE_OUTPUT:
         return 0;
     case FWR_STAGE_DECODE:
-        return unit->plan.channels > 1 ? unit->plan.channels * FWR_MAX(stage->frames_per_channel, 1)
+        return node->plan.channels > 1 ? node->plan.channels * FWR_MAX(stage->frames_per_channel, 1)
                                        : 1;
     case FWR_STAGE_KERNEL:
-        return unit->plan.channels * (cuda ? 2 : 1);
+        return node->plan.channels * (cuda ? 2 : 1);
     case FWR_STAGE_COPY:
     case FWR_STAGE_LAUNCH:
         return cuda ? 2 : 1;
@@ -38,68 +38,69 @@ static int at_work(const fwr_exec_node *unit) {
     }
 }
 
-static int urgent_room(const fwr_pipeline *p) {
+static int urgent_slots(const fwr_pipeline *p) {
     bool callers_jobs = p->on_demand, any_order = false;
 
     if (p->params.urgent_jobs)
         return p->params.urgent_jobs;
-    for (int i = 0; i < p->unit_count; i++) {
-        callers_jobs |= p->units[i].plan.role == FWR_ROLE_PUSHED;
-        any_order |= p->units[i].last->stage->sink && !p->units[i].plan.ordered;
+    for (int i = 0; i < p->node_count; i++) {
+        callers_jobs |= p->nodes[i].plan.role == FWR_ROLE_PUSHED;
+        any_order |= p->nodes[i].last->stage->sink && !p->nodes[i].plan.ordered;
     }
     return callers_jobs && any_order;
 }
 
 /* NULL unless it is an input. */
-static const fwr_endpoint *as_input(const fwr_exec_node *unit) {
-    const fwr_stage *stage = unit->last->stage;
+static const fwr_endpoint *as_input(const fwr_exec_node *node) {
+    const fwr_stage *stage = node->last->stage;
 
     return stage->kind == FWR_STAGE_INPUT ? (const fwr_endpoint *)stage : NULL;
 }
 
 /* Zero if the caller left it open. */
-static int given_depth(const fwr_exec_node *unit) {
-    const fwr_endpoint *input = as_input(unit);
+static int given_depth(const fwr_exec_node *node) {
+    const fwr_endpoint *input = as_input(node);
 
-    return input && input->queue ? input->queue : unit->pipeline->params.depth;
+    return input && input->queue ? input->queue : node->pipeline->params.depth;
 }
 
-static int wanted_slack(const fwr_exec_node *unit, int consumers_work) {
-    const fwr_stage *stage = unit->last->stage;
-    const int slack = at_work(unit) + consumers_work + FWR_MAX(given_depth(unit), 1) - 1;
+static int wanted_slack(const fwr_exec_node *node, int consumers_in_flight) {
+    const fwr_stage *stage = node->last->stage;
+    const int slack =
+        frames_in_flight(node) + consumers_in_flight + FWR_MAX(given_depth(node), 1) - 1;
 
-    if (stage->video.frame_count > 0 && !unit->pipeline->on_demand)
+    if (stage->video.frame_count > 0 && !node->pipeline->on_demand)
         return (int)FWR_MIN(slack, stage->video.frame_count);
     return slack;
 }
 
 /* Behind one, every frame that waits in a pool is delay. */
 static bool has_live_source(const fwr_pipeline *p) {
-    for (int i = 0; i < p->unit_count; i++) {
-        if (p->units[i].last->stage->live)
+    for (int i = 0; i < p->node_count; i++) {
+        if (p->nodes[i].last->stage->live)
             return true;
     }
     return false;
 }
 
 /* `slack` is the share of what it wants, in SLACK_STEPS. */
-static fwr_status size_pool(fwr_exec_node *unit, int slack) {
-    const fwr_pipeline *p = unit->pipeline;
-    const fwr_port *port = unit->last;
-    fwr_node_plan *plan = &unit->plan;
-    int kept = fwr_exec_node_quotas(unit), consumers_work = 0;
+static fwr_status size_pool(fwr_exec_node *node, int slack) {
+    const fwr_pipeline *p = node->pipeline;
+    const fwr_port *port = node->last;
+    fwr_node_plan *plan = &node->plan;
+    int kept = fwr_exec_node_branch_slots(node), consumers_in_flight = 0;
 
-    for (int i = 0; i < p->unit_count; i++) {
-        if (fwr_exec_node_feeds(unit, &p->units[i])) {
-            kept += p->units[i].plan.keeps;
-            consumers_work = FWR_MAX(consumers_work, at_work(&p->units[i]));
+    for (int i = 0; i < p->node_count; i++) {
+        if (fwr_exec_node_feeds(node, &p->nodes[i])) {
+            kept += p->nodes[i].plan.keeps;
+            consumers_in_flight = FWR_MAX(consumers_in_flight, frames_in_flight(&p->nodes[i]));
         }
     }
 
-    plan->urgent_slots = port->buffers ? p->params.urgent_jobs : urgent_room(p);
-    const fwr_endpoint *input = as_input(unit);
-    const int set_aside = kept + plan->urgent_slots;
-    const int needed = set_aside + (input ? input->least_held : 1);
+    plan->urgent_slots = port->buffers ? p->params.urgent_jobs : urgent_slots(p);
+    const fwr_endpoint *input = as_input(node);
+    const int reserved = kept + plan->urgent_slots;
+    const int needed = reserved + (input ? input->min_held : 1);
     if (port->buffers) {
         plan->slots = port->buffer_count;
         if (plan->slots < needed)
@@ -111,10 +112,10 @@ static fwr_status size_pool(fwr_exec_node *unit, int slack) {
         return FWR_OK;
     }
 
-    int wanted = set_aside + 1 + wanted_slack(unit, consumers_work);
+    int wanted = reserved + 1 + wanted_slack(node, consumers_in_flight);
     if (fwr_device_is_cuda(p->device) && port->stage->video.frame_count != 1 &&
         fwr_frame_bytes(&port->stage->video.format) < SMALL_POOL_FRAME_BYTES &&
-        !given_depth(unit) && !has_live_source(p))
+        !given_depth(node) && !has_live_source(p))
         wanted = FWR_MAX(wanted, SMALL_POOL);
     /* Inside a branch, more frames than it lets in would never be used. */
     if (plan->branch)
@@ -124,16 +125,16 @@ static fwr_status size_pool(fwr_exec_node *unit, int slack) {
     return FWR_OK;
 }
 
-static void count_bytes(fwr_pipeline *p, const fwr_exec_node *unit) {
-    for (int i = 0; i < unit->port_count; i++) {
-        const fwr_port *port = unit->ports[i];
+static void count_bytes(fwr_pipeline *p, const fwr_exec_node *node) {
+    for (int i = 0; i < node->port_count; i++) {
+        const fwr_port *port = node->ports[i];
         const fwr_stage *stage = port->stage;
         const bool on_host = stage->memory == FWR_MEMORY_HOST && fwr_device_is_cuda(p->device) &&
                              !p->device->info.integrated;
-        const int frames = port == unit->last ? unit->plan.slots : unit->scratch_sets;
+        const int frames = port == node->last ? node->plan.slots : node->scratch_sets;
 
         p->device_bytes += stage->device_bytes *
-                           (size_t)(stage->kind == FWR_STAGE_DECODE ? unit->plan.channels : 1);
+                           (size_t)(stage->kind == FWR_STAGE_DECODE ? node->plan.channels : 1);
         if (!port->buffers)
             *(on_host ? &p->host_bytes : &p->device_bytes) +=
                 (size_t)frames * fwr_frame_bytes(&stage->video.format);
@@ -143,29 +144,29 @@ static void count_bytes(fwr_pipeline *p, const fwr_exec_node *unit) {
 static fwr_status size_all(fwr_pipeline *p, int slack) {
     p->device_bytes = p->host_bytes = 0;
 
-    for (int i = 0; i < p->unit_count; i++) {
-        fwr_exec_node *unit = &p->units[i];
-        const fwr_stage_kind kind = unit->last->stage->kind;
+    for (int i = 0; i < p->node_count; i++) {
+        fwr_exec_node *node = &p->nodes[i];
+        const fwr_stage_kind kind = node->last->stage->kind;
 
-        unit->scratch_sets =
-            unit->plan.channels + (kind == FWR_STAGE_KERNEL || kind == FWR_STAGE_COPY ||
+        node->scratch_sets =
+            node->plan.channels + (kind == FWR_STAGE_KERNEL || kind == FWR_STAGE_COPY ||
                                    (kind == FWR_STAGE_LAUNCH && fwr_device_is_cuda(p->device)));
-        if (!unit->last->stage->sink)
-            FWR_TRY(size_pool(unit, slack));
-        count_bytes(p, unit);
+        if (!node->last->stage->sink)
+            FWR_TRY(size_pool(node, slack));
+        count_bytes(p, node);
     }
     return FWR_OK;
 }
 
-static bool drop_a_decoder(fwr_pipeline *p) {
+static bool remove_decoder_instance(fwr_pipeline *p) {
     fwr_exec_node *widest = NULL;
 
-    for (int i = 0; i < p->unit_count; i++) {
-        fwr_exec_node *unit = &p->units[i];
+    for (int i = 0; i < p->node_count; i++) {
+        fwr_exec_node *node = &p->nodes[i];
 
-        if (unit->plan.role == FWR_ROLE_READER &&
-            unit->plan.channels > (widest ? widest->plan.channels : 1))
-            widest = unit;
+        if (node->plan.role == FWR_ROLE_READER &&
+            node->plan.channels > (widest ? widest->plan.channels : 1))
+            widest = node;
     }
     if (widest)
         widest->plan.channels--;
@@ -178,13 +179,13 @@ static int channel_of(void *user, int64_t position) {
     return stage->ops->channel_of(stage, position);
 }
 
-static void settle_decoders(fwr_pipeline *p) {
-    for (int i = 0; i < p->unit_count; i++) {
-        fwr_node_plan *plan = &p->units[i].plan;
+static void configure_decoders(fwr_pipeline *p) {
+    for (int i = 0; i < p->node_count; i++) {
+        fwr_node_plan *plan = &p->nodes[i].plan;
 
         if (plan->role != FWR_ROLE_READER)
             continue;
-        p->units[i].last->stage->channels = plan->channels;
+        p->nodes[i].last->stage->channels = plan->channels;
         plan->channel_of = plan->channels > 1 ? channel_of : NULL;
         plan->ordered = plan->channels == 1 && !p->on_demand;
     }
@@ -207,7 +208,7 @@ fwr_status fwr_pipeline_size(fwr_pipeline *p) {
         if (p->device_bytes <= FWR_MIN(cap, available / 2) &&
             p->host_bytes <= FWR_MIN(cap, host / 2))
             break;
-        if (!drop_a_decoder(p) && slack-- == 0)
+        if (!remove_decoder_instance(p) && slack-- == 0)
             break;
     }
 
@@ -228,6 +229,6 @@ fwr_status fwr_pipeline_size(fwr_pipeline *p) {
                         "the pipeline needs at least %zu MB of pinned memory, but the host has %zu "
                         "MB; use a smaller size",
                         megabytes(p->host_bytes), host >> 20);
-    settle_decoders(p);
+    configure_decoders(p);
     return FWR_OK;
 }

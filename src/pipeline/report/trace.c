@@ -13,7 +13,7 @@
 #define ROWS_PER_LANE (FWR_MAX_CHANNELS + 1)
 
 static int row_of(const fwr_pipeline *p, const fwr_span *span) {
-    return 1 + (int)(p->units[span->unit].lane_owner - p->units) * ROWS_PER_LANE + span->channel;
+    return 1 + (int)(p->nodes[span->node].lane_owner - p->nodes) * ROWS_PER_LANE + span->channel;
 }
 
 static bool write_event(FILE *file, json_t *event) {
@@ -25,25 +25,25 @@ static bool write_event(FILE *file, json_t *event) {
 }
 
 static json_t *row_event(const fwr_pipeline *p, const fwr_span *span) {
-    const fwr_lane_runner *track = p->units[span->unit].track;
+    const fwr_lane_runner *runner = p->nodes[span->node].runner;
     char name[128];
 
-    if (span->channel == track->lane.channels)
-        snprintf(name, sizeof name, "%s, urgent", track->name);
+    if (span->channel == runner->lane.channels)
+        snprintf(name, sizeof name, "%s, urgent", runner->name);
     else
-        snprintf(name, sizeof name, span->channel ? "%s, way %d" : "%s", track->name,
+        snprintf(name, sizeof name, span->channel ? "%s, way %d" : "%s", runner->name,
                  span->channel + 1);
     return json_pack("{ss ss si si s{so}}", "ph", "M", "name", "thread_name", "pid", 1, "tid",
                      row_of(p, span), "args", "name", fwr_json_name(name));
 }
 
 static json_t *span_event(const fwr_pipeline *p, const fwr_span *span) {
-    const fwr_exec_node *unit = &p->units[span->unit];
+    const fwr_exec_node *node = &p->nodes[span->node];
     char name[256];
 
-    fwr_exec_node_name(unit, name, sizeof name);
+    fwr_exec_node_name(node, name, sizeof name);
     return json_pack("{ss so so si si sf sf s{sI}}", "ph", "X", "name", fwr_json_name(name), "cat",
-                     fwr_json_name(unit->track->name), "pid", 1, "tid", row_of(p, span), "ts",
+                     fwr_json_name(node->runner->name), "pid", 1, "tid", row_of(p, span), "ts",
                      1e-3 * (double)FWR_MAX(span->begin - p->started_at, 0), "dur",
                      1e-3 * (double)FWR_MAX(span->end - span->begin, 0), "args", "job",
                      (json_int_t)span->job);

@@ -8,66 +8,67 @@
 #include <string.h>
 
 enum {
-    BRIEF_CALL = 1000000, /* nanoseconds; a call that began since is not worth a line */
-    MOST_WAITS = 16
+    MIN_CALL_TIME = 1000000, /* nanoseconds; a call that began since is not worth a line */
+    MAX_WAITS = 16
 };
 
-static const char *name_of(const fwr_node *node) {
-    return ((const fwr_exec_node *)node->plan.user)->last->stage->name;
+static const char *name_of(const fwr_node *sched_node) {
+    return ((const fwr_exec_node *)sched_node->plan.user)->last->stage->name;
 }
 
-static void explain_input(FILE *out, const fwr_node *node) {
-    if (node->running > 0)
-        fprintf(out, "waits for the caller's stream to finish %d frames; ", node->running);
+static void explain_input(FILE *out, const fwr_node *sched_node) {
+    if (sched_node->running > 0)
+        fprintf(out, "waits for the caller's stream to finish %d frames; ", sched_node->running);
 
-    if (node->flow->closed)
+    if (sched_node->flow->closed)
         fprintf(out, "has ended");
-    else if (node->next)
+    else if (sched_node->next)
         fprintf(out, "waits for the caller to push the frame of job %lld",
-                (long long)node->next->number);
-    else if (fwr_node_can_lease(node, 0))
+                (long long)sched_node->next->number);
+    else if (fwr_node_can_lease(sched_node, 0))
         fprintf(out, "waits for the caller to push");
     else
         fprintf(out, "is full");
-    if (node->lent > 0)
-        fprintf(out, "; the caller holds %d of its frames", node->lent);
+    if (sched_node->lent > 0)
+        fprintf(out, "; the caller holds %d of its frames", sched_node->lent);
 }
 
-static const fwr_node *missing_input(const fwr_node *node) {
+static const fwr_node *missing_input(const fwr_node *sched_node) {
     int i = 0;
 
-    while (fwr_step_at(node->next, fwr_node_input(node, i))->progress == FWR_STEP_DONE)
+    while (fwr_step_at(sched_node->next, fwr_node_input(sched_node, i))->progress == FWR_STEP_DONE)
         i++;
-    return fwr_node_input(node, i);
+    return fwr_node_input(sched_node, i);
 }
 
-static void explain_next(FILE *out, const fwr_exec_node *unit) {
-    const fwr_node *node = unit->node;
-    const bool pulled = node->plan.role == FWR_ROLE_PULLED;
-    const fwr_stage *stage = unit->last->stage;
+static void explain_next(FILE *out, const fwr_exec_node *node) {
+    const fwr_node *sched_node = node->sched_node;
+    const bool pulled = sched_node->plan.role == FWR_ROLE_PULLED;
+    const fwr_stage *stage = node->last->stage;
     char outside[256];
 
-    if (!node->next) {
+    if (!sched_node->next) {
         fprintf(out, "has no job waiting");
         return;
     }
 
-    const long long job = node->next->number;
-    switch (fwr_node_obstacle(node)) {
+    const long long job = sched_node->next->number;
+    switch (fwr_node_obstacle(sched_node)) {
     case FWR_OBSTACLE_NONE:
         fprintf(out, "job %lld waits for the caller to pull it", job);
         break;
     case FWR_OBSTACLE_NO_JOB:
         break;
     case FWR_OBSTACLE_INPUT:
-        fprintf(out, "job %lld waits for %s", job, name_of(missing_input(node)));
+        fprintf(out, "job %lld waits for %s", job, name_of(missing_input(sched_node)));
         break;
     case FWR_OBSTACLE_POOL:
-        fprintf(out, "job %lld waits for one of the %d frames of its pool", job, node->plan.slots);
+        fprintf(out, "job %lld waits for one of the %d frames of its pool", job,
+                sched_node->plan.slots);
         break;
     case FWR_OBSTACLE_KEPT:
         fprintf(out, "job %lld waits for %s to release one of %d frames", job,
-                pulled ? "the caller" : "the stage", node->lent);
+                pulled ? "the caller" : "the stage", sched_node->lent);
         break;
     case FWR_OBSTACLE_GATE:
         stage->ops->gate->explain(stage, outside, sizeof outside);
@@ -75,11 +76,11 @@ static void explain_next(FILE *out, const fwr_exec_node *unit) {
         break;
     case FWR_OBSTACLE_BRANCH:
         fprintf(out, "job %lld waits to enter a branch that may drop, which works on %d frames",
-                job, node->branch->inside);
+                job, sched_node->branch->inside);
         break;
     case FWR_OBSTACLE_LANE:
         fprintf(out, "job %lld waits for the lane \"%s\"", job,
-                unit->track ? unit->track->name : "");
+                node->runner ? node->runner->name : "");
         break;
     }
 }
@@ -108,7 +109,7 @@ static void explain_call(FILE *out, const fwr_blocking_call *call) {
 }
 
 static void explain_host_work(FILE *out, const calls *c, const fwr_task *task) {
-    const fwr_stage *stage = task->unit->last->stage;
+    const fwr_stage *stage = task->node->last->stage;
     const fwr_blocking_call *call = call_of(c, task->channel->worker);
     char outside[256] = "";
 
@@ -135,9 +136,9 @@ static void explain_task(FILE *out, const calls *c, const fwr_task *task) {
         fprintf(out, "runs job %lld", (long long)task->job->number);
     else
         fprintf(out, "is finishing");
-    fprintf(out, " for %.1f s, ", seconds_since(c, task->given_at));
+    fprintf(out, " for %.1f s, ", seconds_since(c, task->queued_at));
 
-    switch (atomic_load(&task->place)) {
+    switch (atomic_load(&task->state)) {
     case FWR_TASK_QUEUED:
         fprintf(out, "and waits for %s",
                 worker == &worker->executor->device_thread ? "the device thread" : "its thread");
@@ -151,24 +152,24 @@ static void explain_task(FILE *out, const calls *c, const fwr_task *task) {
     fprintf(out, "; ");
 }
 
-static void explain_unit(FILE *out, const calls *c, const fwr_exec_node *unit) {
+static void explain_node(FILE *out, const calls *c, const fwr_exec_node *node) {
     char name[256];
 
-    fwr_exec_node_name(unit, name, sizeof name);
+    fwr_exec_node_name(node, name, sizeof name);
     fprintf(out, "%s: ", name);
-    for (int channel = 0; unit->track && channel < unit->track->channel_count; channel++) {
+    for (int channel = 0; node->runner && channel < node->runner->channel_count; channel++) {
         for (int i = 0; i < FWR_MAX_DEPTH; i++) {
-            if (unit->track->channels[channel].tasks[i].unit == unit)
-                explain_task(out, c, &unit->track->channels[channel].tasks[i]);
+            if (node->runner->channels[channel].tasks[i].node == node)
+                explain_task(out, c, &node->runner->channels[channel].tasks[i]);
         }
     }
-    if (unit->plan.role == FWR_ROLE_PUSHED)
-        explain_input(out, unit->node);
+    if (node->plan.role == FWR_ROLE_PUSHED)
+        explain_input(out, node->sched_node);
     else
-        explain_next(out, unit);
-    if (unit->sleepers > 0)
-        fprintf(out, "; %d of the caller's threads wait%s here", unit->sleepers,
-                unit->sleepers == 1 ? "s" : "");
+        explain_next(out, node);
+    if (node->waiters > 0)
+        fprintf(out, "; %d of the caller's threads wait%s here", node->waiters,
+                node->waiters == 1 ? "s" : "");
     fputc('\n', out);
 }
 
@@ -179,7 +180,7 @@ static void explain_timelines(FILE *out, const fwr_flow *flow) {
 
     TAILQ_FOREACH(participant, &flow->sched->participants, link) {
         const fwr_sync_point *wait = fwr_participant_unmet_wait(participant);
-        if (!wait || (participant->job && participant->job->flow != flow) || ++count > MOST_WAITS)
+        if (!wait || (participant->job && participant->job->flow != flow) || ++count > MAX_WAITS)
             continue;
 
         const fwr_sync_point *signal = fwr_wait_signaller(wait);
@@ -193,8 +194,8 @@ static void explain_timelines(FILE *out, const fwr_flow *flow) {
                 waiter, wait->counter->name, (unsigned long long)wait->value,
                 (unsigned long long)wait->counter->value, signaller);
     }
-    if (count > MOST_WAITS)
-        fprintf(out, "%d more wait for timelines\n", count - MOST_WAITS);
+    if (count > MAX_WAITS)
+        fprintf(out, "%d more wait for timelines\n", count - MAX_WAITS);
 }
 
 /* One that waits for the whole context holds up other threads' launches, so all are of interest. */
@@ -216,15 +217,15 @@ char *fwr_pipeline_describe_waits(const fwr_pipeline *p) {
 
     if (!out)
         return NULL;
-    c.count = fwr_blocking_calls(c.now - BRIEF_CALL, c.open);
+    c.count = fwr_blocking_calls(c.now - MIN_CALL_TIME, c.open);
 
     if (!running && p->in_driver)
         fprintf(out, "the pipeline is being %s\n",
                 p->status == FWR_OK && p->phase == FWR_PHASE_BUILDING ? "started" : "freed");
     else if (!running)
         fprintf(out, "the pipeline is not running\n");
-    for (int i = 0; running && i < p->unit_count; i++)
-        explain_unit(out, &c, &p->units[i]);
+    for (int i = 0; running && i < p->node_count; i++)
+        explain_node(out, &c, &p->nodes[i]);
     if (running)
         explain_timelines(out, p->flow);
     if (running || p->in_driver)

@@ -11,7 +11,7 @@
 #include <string.h>
 
 /* How long, after the input's end, the last frames wait for a caller or display that may drop. */
-#define LAST_CALL FWR_SECONDS(1)
+#define DRAIN_TIMEOUT FWR_SECONDS(1)
 
 static _Thread_local const fwr_pipeline *reported;
 
@@ -19,14 +19,15 @@ bool fwr_this_thread_reports_on(const fwr_pipeline *p) {
     return reported == p;
 }
 
-static bool waits_for_frames_to_happen(const fwr_exec_node *unit) {
-    return unit->plan.role == FWR_ROLE_READER &&
-           (unit->last->stage->live || (unit->node->gate_closed && unit->node->running == 0));
+static bool waits_for_live_input(const fwr_exec_node *node) {
+    return node->plan.role == FWR_ROLE_READER &&
+           (node->last->stage->live ||
+            (node->sched_node->gate_closed && node->sched_node->running == 0));
 }
 
-static bool a_stage_runs(const fwr_pipeline *p) {
-    for (const fwr_exec_node *unit = p->units; unit < p->units + p->unit_count; unit++) {
-        if (unit->node->running > 0 && !waits_for_frames_to_happen(unit))
+static bool has_running_stage(const fwr_pipeline *p) {
+    for (const fwr_exec_node *node = p->nodes; node < p->nodes + p->node_count; node++) {
+        if (node->sched_node->running > 0 && !waits_for_live_input(node))
             return true;
     }
     return p->finishing > 0;
@@ -34,31 +35,31 @@ static bool a_stage_runs(const fwr_pipeline *p) {
 
 /* It is the caller's choice to push no more, or to pull no more, unless that keeps a call waiting.
  */
-static bool job_is_held_up(const fwr_pipeline *p, const fwr_job *job) {
+static bool job_is_blocked(const fwr_pipeline *p, const fwr_job *job) {
     bool pusher_waits = false;
 
-    for (const fwr_exec_node *unit = p->units; unit < p->units + p->unit_count; unit++) {
-        if (waits_for_frames_to_happen(unit) &&
-            fwr_step_at(job, unit->node)->progress <= FWR_STEP_RUNNING)
+    for (const fwr_exec_node *node = p->nodes; node < p->nodes + p->node_count; node++) {
+        if (waits_for_live_input(node) &&
+            fwr_step_at(job, node->sched_node)->progress <= FWR_STEP_RUNNING)
             return false;
-        pusher_waits |= unit->plan.role == FWR_ROLE_PUSHED && unit->sleepers > 0;
+        pusher_waits |= node->plan.role == FWR_ROLE_PUSHED && node->waiters > 0;
     }
     if (job->missing_frames > 0)
         return pusher_waits;
 
-    for (const fwr_exec_node *unit = p->units; unit < p->units + p->unit_count; unit++) {
-        if (unit->plan.role == FWR_ROLE_PULLED && unit->node->next &&
-            fwr_node_obstacle(unit->node) != FWR_OBSTACLE_INPUT)
-            return p->sleepers > 0;
+    for (const fwr_exec_node *node = p->nodes; node < p->nodes + p->node_count; node++) {
+        if (node->plan.role == FWR_ROLE_PULLED && node->sched_node->next &&
+            fwr_node_obstacle(node->sched_node) != FWR_OBSTACLE_INPUT)
+            return p->waiters > 0;
     }
     return true;
 }
 
-static bool has_work_in_hand(const fwr_pipeline *p) {
+static bool has_pending_work(const fwr_pipeline *p) {
     const fwr_job *oldest =
         TAILQ_EMPTY(&p->flow->live) ? TAILQ_FIRST(&p->flow->waiting) : TAILQ_FIRST(&p->flow->live);
 
-    return a_stage_runs(p) || (oldest && job_is_held_up(p, oldest));
+    return has_running_stage(p) || (oldest && job_is_blocked(p, oldest));
 }
 
 static void consider(const fwr_pipeline *p, int64_t *since, int64_t time) {
@@ -67,45 +68,46 @@ static void consider(const fwr_pipeline *p, int64_t *since, int64_t time) {
 }
 
 /* Since when it has been kept from moving; FWR_NEVER if it is not, or has said so already. */
-static int64_t still_since(const fwr_pipeline *p) {
+static int64_t stalled_since(const fwr_pipeline *p) {
     fwr_blocking_call calls[FWR_MAX_BLOCKING_CALLS];
     int64_t since = FWR_NEVER;
 
     /* Compiling and building take their time, but no call of the driver should. */
     for (int i = p->in_driver ? fwr_blocking_calls(FWR_NEVER, calls) - 1 : -1; i >= 0; i--)
-        consider(p, &since, FWR_MAX(calls[i].since, p->moved_at));
+        consider(p, &since, FWR_MAX(calls[i].since, p->progress_at));
     if (!p->flow || p->phase == FWR_PHASE_ENDED)
         return since;
 
     /* The rest of the pipeline goes on past a branch that is stuck. */
-    for (const fwr_exec_node *unit = p->units; unit < p->units + p->unit_count; unit++) {
-        if (unit->plan.role == FWR_ROLE_SINK && unit->node->branch && unit->node->branch->count > 0)
-            consider(p, &since, unit->moved_at);
+    for (const fwr_exec_node *node = p->nodes; node < p->nodes + p->node_count; node++) {
+        if (node->plan.role == FWR_ROLE_SINK && node->sched_node->branch &&
+            node->sched_node->branch->count > 0)
+            consider(p, &since, node->progress_at);
     }
-    if (has_work_in_hand(p))
-        consider(p, &since, p->moved_at);
+    if (has_pending_work(p))
+        consider(p, &since, p->progress_at);
     return since;
 }
 
 /* Drops what a branch holds for a taker who does not come, so that the pipeline can end. Returns
  * when to look again. */
-static int64_t call_last_frames(fwr_pipeline *p) {
+static int64_t drop_unclaimed_frames(fwr_pipeline *p) {
     const int64_t now = p->executor->sched.now;
     int64_t next = FWR_NEVER;
 
-    for (int i = 0; p->closed_at && p->phase == FWR_PHASE_RUNNING && i < p->unit_count; i++) {
-        fwr_exec_node *unit = &p->units[i];
-        const fwr_stage *stage = unit->last->stage;
+    for (int i = 0; p->closed_at && p->phase == FWR_PHASE_RUNNING && i < p->node_count; i++) {
+        fwr_exec_node *node = &p->nodes[i];
+        const fwr_stage *stage = node->last->stage;
 
-        if (!stage->sink || !unit->node->branch || (unit->track && !stage->ops->gate))
+        if (!stage->sink || !node->sched_node->branch || (node->runner && !stage->ops->gate))
             continue;
 
-        const fwr_obstacle obstacle = fwr_node_obstacle(unit->node);
-        const int64_t due = FWR_MAX(p->closed_at, unit->moved_at) + LAST_CALL;
+        const fwr_obstacle obstacle = fwr_node_obstacle(node->sched_node);
+        const int64_t due = FWR_MAX(p->closed_at, node->progress_at) + DRAIN_TIMEOUT;
         if (due <= now && (obstacle == FWR_OBSTACLE_NONE || obstacle == FWR_OBSTACLE_KEPT ||
                            obstacle == FWR_OBSTACLE_GATE))
-            fwr_branch_shed(unit->node->branch);
-        next = FWR_MIN(next, due > now ? due : now + LAST_CALL / 10);
+            fwr_branch_shed(node->sched_node->branch);
+        next = FWR_MIN(next, due > now ? due : now + DRAIN_TIMEOUT / 10);
     }
     return next;
 }
@@ -118,7 +120,7 @@ static void report(fwr_pipeline *p, int64_t since) {
     /* What came to rest at about the same time is the same stall. */
     p->reported_since = FWR_MAX(since, p->executor->sched.now - p->params.stall_after / 2);
     p->stalls++;
-    p->watching++;
+    p->references++;
     fwr_executor_unlock(p->executor);
 
     reported = p;
@@ -129,19 +131,19 @@ static void report(fwr_pipeline *p, int64_t since) {
     free(text);
 
     fwr_executor_lock(p->executor);
-    if (--p->watching == 0)
+    if (--p->references == 0)
         fwr_wake_all(&p->changed);
 }
 
 /* Returns when to look again. */
-static int64_t look_for_stall(fwr_pipeline *p) {
+static int64_t check_for_stall(fwr_pipeline *p) {
     const int64_t now = p->executor->sched.now, limit = p->params.stall_after;
 
     if (limit < 0 || limit > FWR_NEVER / 2 ||
         !(p->in_driver || (p->flow && p->phase != FWR_PHASE_ENDED)))
         return FWR_NEVER;
 
-    const int64_t since = still_since(p);
+    const int64_t since = stalled_since(p);
     if (since == FWR_NEVER)
         return now + limit;
     if (since + limit > now)
@@ -159,21 +161,21 @@ void *fwr_watchdog_main(void *arg) {
         int64_t next = FWR_NEVER;
         fwr_pipeline *p;
 
-        executor->watchdog_called = false;
+        executor->watchdog_woken = false;
         TAILQ_FOREACH(p, &executor->pipelines, link) {
-            const int64_t last_call = call_last_frames(p), stall = look_for_stall(p);
+            const int64_t drain = drop_unclaimed_frames(p), stall = check_for_stall(p);
 
-            next = FWR_MIN(next, FWR_MIN(last_call, stall));
+            next = FWR_MIN(next, FWR_MIN(drain, stall));
         }
         fwr_executor_dispatch(executor);
-        if (!executor->watchdog_called && !worker->closing)
+        if (!executor->watchdog_woken && !worker->closing)
             fwr_executor_sleep(executor, &worker->wake, next);
     }
     fwr_executor_unlock(executor);
     return NULL;
 }
 
-void fwr_watchdog_call(fwr_executor *executor) {
-    executor->watchdog_called = true;
+void fwr_executor_wake_watchdog(fwr_executor *executor) {
+    executor->watchdog_woken = true;
     fwr_wake_one(&executor->watchdog.wake);
 }

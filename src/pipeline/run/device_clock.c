@@ -5,7 +5,7 @@
 #include "base/os/clock.h"
 
 /* The driver gives intervals as floats, which beyond this no longer hold a microsecond. */
-#define EPOCH_LIFE FWR_SECONDS(4)
+#define EPOCH_LIFETIME FWR_SECONDS(4)
 
 fwr_status fwr_device_clock_start(fwr_device_clock *clock, fwr_device *device) {
     clock->device = device;
@@ -34,7 +34,7 @@ static fwr_status renew(fwr_device_clock *clock) {
     int64_t interval;
 
     if (!clock->renewing) {
-        clock->renewing = fwr_now() - clock->epoch_time > EPOCH_LIFE;
+        clock->renewing = fwr_now() - clock->epoch_time > EPOCH_LIFETIME;
         return clock->renewing ? device->ops->fence_record(device, clock->next_epoch, clock->stream)
                                : FWR_OK;
     }

@@ -7,8 +7,8 @@
 #include <stdio.h>
 #include <string.h>
 
-static void break_timeline(fwr_timeline *timeline, uint64_t value, fwr_status status,
-                           const char *cause) {
+static void record_lost_signal(fwr_timeline *timeline, uint64_t value, fwr_status status,
+                               const char *cause) {
     if (value <= timeline->counter.value)
         return;
     if (timeline->lost_value <= timeline->counter.value) {
@@ -19,26 +19,26 @@ static void break_timeline(fwr_timeline *timeline, uint64_t value, fwr_status st
     timeline->device->executor->signals_lost = true;
 }
 
-void fwr_participant_fail(const fwr_participant *participant, fwr_status status,
-                          const char *cause) {
+void fwr_participant_lose_signals(const fwr_participant *participant, fwr_status status,
+                                  const char *cause) {
     for (int i = 0; status >= FWR_ERR_USAGE && i < participant->signal_count; i++) {
         const fwr_sync_point *signal = &participant->signals[i];
 
         if (signal->counter)
-            break_timeline(FWR_CONTAINER_OF(signal->counter, fwr_timeline, counter), signal->value,
-                           status, cause);
+            record_lost_signal(FWR_CONTAINER_OF(signal->counter, fwr_timeline, counter),
+                               signal->value, status, cause);
     }
 }
 
-static bool is_hopeless(const fwr_sync_point *wait) {
+static bool is_unsatisfiable(const fwr_sync_point *wait) {
     const fwr_timeline *timeline = FWR_CONTAINER_OF(wait->counter, fwr_timeline, counter);
 
     return !fwr_wait_signaller(wait) &&
            (timeline->lost_value > timeline->counter.value || timeline->device->executor->lost);
 }
 
-fwr_status fwr_wait_prospects(const fwr_sync_point *wait) {
-    if (!is_hopeless(wait))
+fwr_status fwr_wait_status(const fwr_sync_point *wait) {
+    if (!is_unsatisfiable(wait))
         return FWR_OK;
 
     const fwr_timeline *timeline = FWR_CONTAINER_OF(wait->counter, fwr_timeline, counter);
@@ -49,9 +49,9 @@ fwr_status fwr_wait_prospects(const fwr_sync_point *wait) {
                     broken ? timeline->cause : timeline->device->executor->loss);
 }
 
-static const fwr_sync_point *hopeless_wait(const fwr_participant *participant) {
+static const fwr_sync_point *unsatisfiable_wait(const fwr_participant *participant) {
     for (int i = 0; i < participant->wait_count; i++) {
-        if (participant->waits[i].counter && is_hopeless(&participant->waits[i]))
+        if (participant->waits[i].counter && is_unsatisfiable(&participant->waits[i]))
             return &participant->waits[i];
     }
     return NULL;
@@ -63,7 +63,7 @@ static void fail_waiting_job(fwr_job *job, const fwr_sync_point *wait) {
     char own[FWR_MESSAGE_SIZE];
 
     snprintf(own, sizeof own, "%s", fwr_last_error());
-    const fwr_status status = fwr_wait_prospects(wait);
+    const fwr_status status = fwr_wait_status(wait);
     fwr_set_error("job %lld cannot start: %s", (long long)job->number, fwr_last_error());
     fwr_pipeline_set_error(p, NULL, status);
     fwr_job_stop(job, FWR_OUTCOME_FAILED);
@@ -71,7 +71,7 @@ static void fail_waiting_job(fwr_job *job, const fwr_sync_point *wait) {
     fwr_set_error("%s", own);
 }
 
-bool fwr_executor_end_hopeless_waits(fwr_executor *executor) {
+bool fwr_fail_unsatisfiable_waits(fwr_executor *executor) {
     const fwr_timeline *timeline;
     fwr_participant *participant;
 
@@ -81,7 +81,7 @@ bool fwr_executor_end_hopeless_waits(fwr_executor *executor) {
     }
 
     TAILQ_FOREACH(participant, &executor->sched.participants, link) {
-        const fwr_sync_point *wait = hopeless_wait(participant);
+        const fwr_sync_point *wait = unsatisfiable_wait(participant);
 
         if (wait && participant->job) {
             fail_waiting_job(participant->job, wait);
@@ -95,45 +95,45 @@ bool fwr_executor_end_hopeless_waits(fwr_executor *executor) {
 
 /* A kernel that crashes fails whichever call comes next, on any thread, and its own step never
  * completes. So the culprit is among the kernels that are on the device. */
-static bool is_suspect(const fwr_task *task, const fwr_exec_node *unit) {
-    const fwr_stage_kind kind = unit->last->stage->kind;
+static bool is_running_kernel(const fwr_task *task, const fwr_exec_node *node) {
+    const fwr_stage_kind kind = node->last->stage->kind;
 
-    return task->unit == unit && task->job &&
+    return task->node == node && task->job &&
            (kind == FWR_STAGE_KERNEL || kind == FWR_STAGE_LAUNCH) &&
-           (task->place == FWR_TASK_ON_DEVICE || task->place == FWR_TASK_ON_HOST);
+           (task->state == FWR_TASK_ON_DEVICE || task->state == FWR_TASK_ON_HOST);
 }
 
 /* Fails their jobs, and appends their names to `names`. */
-static void accuse(const fwr_pipeline *p, char *names, size_t size) {
-    for (const fwr_exec_node *unit = p->units; unit < p->units + p->unit_count; unit++) {
-        bool suspect = false;
+static void fail_running_kernels(const fwr_pipeline *p, char *names, size_t size) {
+    for (const fwr_exec_node *node = p->nodes; node < p->nodes + p->node_count; node++) {
+        bool running = false;
         char name[256];
 
-        for (int i = 0; unit->track && i < unit->track->channel_count * FWR_MAX_DEPTH; i++) {
+        for (int i = 0; node->runner && i < node->runner->channel_count * FWR_MAX_DEPTH; i++) {
             const fwr_task *task =
-                &unit->track->channels[i / FWR_MAX_DEPTH].tasks[i % FWR_MAX_DEPTH];
+                &node->runner->channels[i / FWR_MAX_DEPTH].tasks[i % FWR_MAX_DEPTH];
 
-            if (is_suspect(task, unit)) {
+            if (is_running_kernel(task, node)) {
                 fwr_job_stop(task->job, FWR_OUTCOME_FAILED);
-                suspect = true;
+                running = true;
             }
         }
-        fwr_exec_node_name(unit, name, sizeof name);
-        if (suspect)
+        fwr_exec_node_name(node, name, sizeof name);
+        if (running)
             snprintf(names + strlen(names), size - strlen(names), "%s%s", *names ? " or " : "",
                      name);
     }
 }
 
 /* With the lock. The driver's words are in fwr_last_error(). */
-static void lose_device(fwr_executor *executor) {
+static void handle_device_loss(fwr_executor *executor) {
     char names[512] = "";
     fwr_pipeline *p;
 
     executor->lost = executor->signals_lost = true;
     TAILQ_FOREACH(p, &executor->pipelines, link) {
         if (p->flow)
-            accuse(p, names, sizeof names);
+            fail_running_kernels(p, names, sizeof names);
     }
     snprintf(executor->loss, sizeof executor->loss, "%s: %.400s",
              *names ? names : "work outside the pipelines", fwr_last_error());
@@ -155,7 +155,7 @@ void fwr_executor_check_device(fwr_executor *executor) {
         return;
     fwr_executor_lock(executor);
     if (!executor->lost)
-        lose_device(executor);
+        handle_device_loss(executor);
     fwr_set_error("%s", executor->loss);
     fwr_executor_unlock(executor);
 }

@@ -13,13 +13,13 @@ enum {
     SPIN_BEFORE = 60000,
     SPIN_AFTER = 100000,
     SPIN_WHEN_IDLE = 30000, /* spares a fast producer the cost of waking this thread */
-    SHORTEST_NAP = 20000,
-    LONGEST_NAP = 1000000,
+    MIN_SLEEP = 20000,
+    MAX_SLEEP = 1000000,
 };
 
 typedef struct poller {
     fwr_executor *executor;
-    struct fwr_fence_poll_list watches, complete;
+    struct fwr_fence_poll_list polls, complete;
     struct fwr_work_item_list work_items;
     uint64_t round;
     int64_t next_poll; /* FWR_NEVER if there is nothing to poll */
@@ -29,32 +29,32 @@ typedef struct poller {
 static _Thread_local poller *this_poller;
 
 void fwr_executor_wake(fwr_executor *executor) {
-    atomic_store_explicit(&executor->news, true, memory_order_relaxed);
+    atomic_store_explicit(&executor->wake_pending, true, memory_order_relaxed);
     if (executor->asleep_until) {
         executor->asleep_until = 0;
         fwr_wake_one(&executor->device_thread.wake);
     }
 }
 
-void fwr_executor_poll_fence(fwr_executor *executor, fwr_fence_poll *watch) {
-    watch->since = 0;
-    TAILQ_INSERT_TAIL(&executor->new_watches, watch, link);
+void fwr_executor_poll_fence(fwr_executor *executor, fwr_fence_poll *poll) {
+    poll->since = 0;
+    TAILQ_INSERT_TAIL(&executor->new_polls, poll, link);
     fwr_executor_wake(executor);
 }
 
-void fwr_device_thread_watch(fwr_fence_poll *watch) {
-    watch->since = 0;
-    TAILQ_INSERT_TAIL(&this_poller->watches, watch, link);
+void fwr_device_thread_poll_fence(fwr_fence_poll *poll) {
+    poll->since = 0;
+    TAILQ_INSERT_TAIL(&this_poller->polls, poll, link);
 }
 
-static int64_t nap_for(const fwr_fence_poll *watch, int64_t now) {
-    const int64_t left = watch->since + watch->expected - now;
+static int64_t sleep_time(const fwr_fence_poll *poll, int64_t now) {
+    const int64_t left = poll->since + poll->expected - now;
 
     if (left > SPIN_BEFORE)
-        return FWR_MIN(left / 2, LONGEST_NAP);
+        return FWR_MIN(left / 2, MAX_SLEEP);
     if (-left < SPIN_AFTER)
         return 0;
-    return FWR_CLAMP(-left / 8, SHORTEST_NAP, LONGEST_NAP);
+    return FWR_CLAMP(-left / 8, MIN_SLEEP, MAX_SLEEP);
 }
 
 static void poll_fences(poller *p) {
@@ -63,31 +63,31 @@ static void poll_fences(poller *p) {
 
     p->round++;
     p->next_poll = FWR_NEVER;
-    for (fwr_fence_poll *watch = TAILQ_FIRST(&p->watches), *next; watch; watch = next) {
-        next = TAILQ_NEXT(watch, link);
-        if (watch->channel && watch->channel->stalled_round == p->round)
+    for (fwr_fence_poll *poll = TAILQ_FIRST(&p->polls), *next; poll; poll = next) {
+        next = TAILQ_NEXT(poll, link);
+        if (poll->channel && poll->channel->stalled_round == p->round)
             continue;
-        if (!watch->since)
-            watch->since = now;
+        if (!poll->since)
+            poll->since = now;
 
-        watch->status =
-            watch->poll ? watch->poll(watch) : device->ops->fence_poll(device, watch->fence);
-        if (watch->status == FWR_TIMEOUT) {
-            if (watch->channel)
-                watch->channel->stalled_round = p->round;
-            p->next_poll = FWR_MIN(p->next_poll, now + nap_for(watch, now));
+        poll->status =
+            poll->query ? poll->query(poll) : device->ops->fence_poll(device, poll->fence);
+        if (poll->status == FWR_TIMEOUT) {
+            if (poll->channel)
+                poll->channel->stalled_round = p->round;
+            p->next_poll = FWR_MIN(p->next_poll, now + sleep_time(poll, now));
             continue;
         }
 
-        watch->took = now - watch->since;
-        if (watch->inspect && watch->status == FWR_OK)
-            watch->inspect(watch);
-        TAILQ_REMOVE(&p->watches, watch, link);
-        TAILQ_INSERT_TAIL(&p->complete, watch, link);
+        poll->took = now - poll->since;
+        if (poll->inspect && poll->status == FWR_OK)
+            poll->inspect(poll);
+        TAILQ_REMOVE(&p->polls, poll, link);
+        TAILQ_INSERT_TAIL(&p->complete, poll, link);
         p->last_complete = now;
 
         /* A thread has one message, so a failure is reported before another can replace it. */
-        if (watch->status != FWR_OK) {
+        if (poll->status != FWR_OK) {
             fwr_executor_check_device(p->executor);
             p->next_poll = now;
             return;
@@ -105,7 +105,7 @@ static void work(poller *p) {
     for (;;) {
         poll_fences(p);
         if (!TAILQ_EMPTY(&p->complete) ||
-            atomic_load_explicit(&p->executor->news, memory_order_relaxed))
+            atomic_load_explicit(&p->executor->wake_pending, memory_order_relaxed))
             return;
 
         const int64_t now = fwr_now();
@@ -120,7 +120,7 @@ void *fwr_device_thread_main(void *arg) {
     fwr_executor *executor = worker->executor;
     poller p = {.executor = executor, .next_poll = FWR_NEVER};
 
-    TAILQ_INIT(&p.watches);
+    TAILQ_INIT(&p.polls);
     TAILQ_INIT(&p.complete);
     TAILQ_INIT(&p.work_items);
     this_poller = &p;
@@ -131,21 +131,21 @@ void *fwr_device_thread_main(void *arg) {
     while (!worker->closing) {
         const bool idle = TAILQ_EMPTY(&p.complete);
 
-        for (fwr_fence_poll *watch; (watch = TAILQ_FIRST(&p.complete));) {
-            TAILQ_REMOVE(&p.complete, watch, link);
-            watch->done(watch);
+        for (fwr_fence_poll *poll; (poll = TAILQ_FIRST(&p.complete));) {
+            TAILQ_REMOVE(&p.complete, poll, link);
+            poll->done(poll);
         }
         fwr_executor_dispatch(executor);
 
-        if (idle && TAILQ_EMPTY(&worker->work_items) && TAILQ_EMPTY(&executor->new_watches)) {
+        if (idle && TAILQ_EMPTY(&worker->work_items) && TAILQ_EMPTY(&executor->new_polls)) {
             executor->asleep_until =
                 FWR_MAX(1, FWR_MIN(p.next_poll, executor->sched.next_deadline));
             fwr_executor_sleep(executor, &worker->wake, executor->asleep_until);
             executor->asleep_until = 0;
         }
         TAILQ_CONCAT(&p.work_items, &worker->work_items, link);
-        TAILQ_CONCAT(&p.watches, &executor->new_watches, link);
-        atomic_store_explicit(&executor->news, false, memory_order_relaxed);
+        TAILQ_CONCAT(&p.polls, &executor->new_polls, link);
+        atomic_store_explicit(&executor->wake_pending, false, memory_order_relaxed);
 
         fwr_unlock(&executor->lock);
         work(&p);

@@ -7,7 +7,7 @@
 
 #include <stdlib.h>
 
-static fwr_status create_cpu_tracks(fwr_executor *executor) {
+static fwr_status create_cpu_lanes(fwr_executor *executor) {
     /* Each kernel uses the whole team; a second way fills the cores that the first leaves idle. */
     const fwr_lane_runner_plan compute = {"compute", 2, 1, true, false, FWR_THREADING_PER_CHANNEL};
     const fwr_status status = fwr_lane_runner_create(executor, &compute, &executor->compute);
@@ -16,7 +16,7 @@ static fwr_status create_cpu_tracks(fwr_executor *executor) {
     return status;
 }
 
-static fwr_status create_cuda_tracks(fwr_executor *executor) {
+static fwr_status create_cuda_lanes(fwr_executor *executor) {
     /* Copy engines ignore priority and starve one stream for another, so everybody's copies go on
      * one stream per engine, in the scheduler's order. Two at a time leave the engine no gap. */
     const bool one_engine = executor->device->info.copy_engines < 2;
@@ -44,12 +44,11 @@ fwr_status fwr_executor_create(fwr_device *device) {
     executor->device = device;
     fwr_mutex_init(&executor->lock);
     fwr_sched_init(&executor->sched);
-    TAILQ_INIT(&executor->new_watches);
+    TAILQ_INIT(&executor->new_polls);
     TAILQ_INIT(&executor->pipelines);
     TAILQ_INIT(&executor->timelines);
 
-    FWR_TRY(fwr_device_is_cuda(device) ? create_cuda_tracks(executor)
-                                       : create_cpu_tracks(executor));
+    FWR_TRY(fwr_device_is_cuda(device) ? create_cuda_lanes(executor) : create_cpu_lanes(executor));
     FWR_TRY(fwr_worker_start(&executor->watchdog, executor, "watchdog", fwr_watchdog_main));
     return fwr_worker_start(&executor->device_thread, executor, "device", fwr_device_thread_main);
 }
@@ -92,7 +91,8 @@ static void obey(fwr_executor *executor) {
         case FWR_COMMAND_OFFERED:
             /* Its sink has been idle until now, not stuck. */
             if (command.branch->count == 1 && command.branch->sink)
-                ((fwr_exec_node *)command.branch->sink->plan.user)->moved_at = executor->sched.now;
+                ((fwr_exec_node *)command.branch->sink->plan.user)->progress_at =
+                    executor->sched.now;
             break;
         case FWR_COMMAND_JOB_ENDED:
             fwr_pipeline_job_ended(command.flow->plan.user, command.job);
@@ -111,13 +111,13 @@ static void obey(fwr_executor *executor) {
 void fwr_executor_dispatch(fwr_executor *executor) {
     do
         obey(executor);
-    while (executor->signals_lost && fwr_executor_end_hopeless_waits(executor));
+    while (executor->signals_lost && fwr_fail_unsatisfiable_waits(executor));
 
     if (executor->sched.next_deadline < executor->asleep_until)
         fwr_executor_wake(executor);
 }
 
-static void catch_up(fwr_executor *executor) {
+static void advance_clock(fwr_executor *executor) {
     const bool had_deadline = executor->sched.next_deadline != FWR_NEVER;
 
     fwr_sched_advance(&executor->sched, fwr_now());
@@ -127,7 +127,7 @@ static void catch_up(fwr_executor *executor) {
 
 void fwr_executor_lock(fwr_executor *executor) {
     fwr_lock_spinning(&executor->lock);
-    catch_up(executor);
+    advance_clock(executor);
 }
 
 void fwr_executor_unlock(fwr_executor *executor) {
@@ -138,6 +138,6 @@ void fwr_executor_unlock(fwr_executor *executor) {
 bool fwr_executor_sleep(fwr_executor *executor, fwr_cond *cond, int64_t deadline) {
     const bool in_time = fwr_cond_wait(cond, &executor->lock, deadline);
 
-    catch_up(executor);
+    advance_clock(executor);
     return in_time;
 }

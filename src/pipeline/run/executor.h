@@ -27,11 +27,11 @@ typedef struct fwr_fence_poll {
     fwr_channel *channel; /* whose fences complete in order; NULL on a foreign stream */
     int64_t expected;     /* nanoseconds that it will probably take once it is first in its way */
     /* Optional: takes the place of the fence, with the results of fence_poll. */
-    fwr_status (*poll)(struct fwr_fence_poll *watch);
+    fwr_status (*query)(struct fwr_fence_poll *poll);
     /* Optional; on the device thread without the lock, before `done`. */
-    void (*inspect)(struct fwr_fence_poll *watch);
+    void (*inspect)(struct fwr_fence_poll *poll);
     /* On the device thread, with the lock. If `status` is an error, fwr_last_error() says which. */
-    void (*done)(struct fwr_fence_poll *watch);
+    void (*done)(struct fwr_fence_poll *poll);
 
     int64_t since, took;
     fwr_status status;
@@ -56,29 +56,29 @@ typedef struct fwr_worker {
     bool closing;
 } fwr_worker;
 
-typedef enum fwr_task_place {
+typedef enum fwr_task_state {
     FWR_TASK_QUEUED,
     FWR_TASK_ON_HOST,
     FWR_TASK_ON_DEVICE,
     FWR_TASK_COMPLETE,
-} fwr_task_place;
+} fwr_task_state;
 
 /* A piece of a step from its start to its end; without a job, a stage's `finish`. */
 typedef struct fwr_task {
     fwr_work_item work_item;
-    fwr_fence_poll watch;
+    fwr_fence_poll poll;
     fwr_channel *channel;
     fwr_fence *fence, *timed_begin, *timed_end;
 
-    fwr_exec_node *unit; /* NULL while the task is free */
+    fwr_exec_node *node; /* NULL while the task is free */
     fwr_job *job;
     int piece, pieces;
     int claim;
     bool complete; /* for `finish` */
     fwr_step_result result;
     int64_t begin, end; /* for the trace */
-    int64_t given_at;
-    _Atomic(fwr_task_place) place; /* for reports; changes without the lock */
+    int64_t queued_at;
+    _Atomic(fwr_task_state) state; /* for reports; changes without the lock */
 } fwr_task;
 
 struct fwr_channel {
@@ -122,15 +122,15 @@ struct fwr_executor {
     fwr_lane_runner *upload, *download, *compute;
 
     fwr_worker device_thread;
-    struct fwr_fence_poll_list new_watches;
-    int64_t asleep_until; /* the device thread; zero while it is awake */
-    atomic_bool news;     /* lets it spin without the lock */
+    struct fwr_fence_poll_list new_polls;
+    int64_t asleep_until;     /* the device thread; zero while it is awake */
+    atomic_bool wake_pending; /* lets it spin without the lock */
     fwr_device_clock clock;
 
     TAILQ_HEAD(, fwr_pipeline) pipelines;
     TAILQ_HEAD(, fwr_timeline) timelines;
     fwr_worker watchdog;
-    bool watchdog_called;
+    bool watchdog_woken;
 
     bool lost; /* the device is of no further use, and `loss` says why */
     char loss[1024];
@@ -163,15 +163,15 @@ bool fwr_executor_sleep(fwr_executor *executor, fwr_cond *cond, int64_t deadline
  * of times while one is in vain. */
 typedef struct fwr_external_waiter {
     fwr_participant participant;
-    void (*ready)(struct fwr_external_waiter *guest);
+    void (*ready)(struct fwr_external_waiter *waiter);
 } fwr_external_waiter;
 
 /* ---- track.c ---- */
 
-/* Without the lock. `*track` is set whenever there is something to destroy. */
+/* Without the lock. `*runner` is set whenever there is something to destroy. */
 fwr_status fwr_lane_runner_create(fwr_executor *executor, const fwr_lane_runner_plan *plan,
-                                  fwr_lane_runner **track);
-void fwr_lane_runner_destroy(fwr_lane_runner *track);
+                                  fwr_lane_runner **runner);
+void fwr_lane_runner_destroy(fwr_lane_runner *runner);
 
 /* Without the lock. Stopping lets it finish its chores first, and accepts a zeroed worker. */
 fwr_status fwr_worker_start(fwr_worker *worker, fwr_executor *executor, const char *name,
@@ -182,18 +182,18 @@ void fwr_worker_stop(fwr_worker *worker);
 void *fwr_worker_main(void *worker);
 
 /* With the lock. */
-void fwr_worker_give(fwr_worker *worker, fwr_work_item *work_item);
+void fwr_worker_enqueue(fwr_worker *worker, fwr_work_item *work_item);
 
 /* ---- device_thread.c ---- */
 
 void *fwr_device_thread_main(void *worker);
 
 /* With the lock. The fence has been recorded. */
-void fwr_executor_poll_fence(fwr_executor *executor, fwr_fence_poll *watch);
+void fwr_executor_poll_fence(fwr_executor *executor, fwr_fence_poll *poll);
 void fwr_executor_wake(fwr_executor *executor);
 
 /* As fwr_executor_poll_fence(), from a chore of the device thread, which needs no lock for it. */
-void fwr_device_thread_watch(fwr_fence_poll *watch);
+void fwr_device_thread_poll_fence(fwr_fence_poll *poll);
 
 /* ---- fault.c ---- */
 
@@ -202,20 +202,21 @@ void fwr_device_thread_watch(fwr_fence_poll *watch);
 void fwr_executor_check_device(fwr_executor *executor);
 
 /* With the lock. If `status` is an error, the signals that the party still owes are lost. */
-void fwr_participant_fail(const fwr_participant *participant, fwr_status status, const char *cause);
+void fwr_participant_lose_signals(const fwr_participant *participant, fwr_status status,
+                                  const char *cause);
 
 /* With the lock. Fails if a wait that is not over is in vain, because a signal was lost. */
-fwr_status fwr_wait_prospects(const fwr_sync_point *wait);
+fwr_status fwr_wait_status(const fwr_sync_point *wait);
 
 /* With the lock. Tells those who wait in vain; true if that has failed a pipeline. */
-bool fwr_executor_end_hopeless_waits(fwr_executor *executor);
+bool fwr_fail_unsatisfiable_waits(fwr_executor *executor);
 
 /* ---- watchdog.c ---- */
 
 void *fwr_watchdog_main(void *worker);
 
 /* With the lock: a pipeline has begun to start, to end or to be freed. */
-void fwr_watchdog_call(fwr_executor *executor);
+void fwr_executor_wake_watchdog(fwr_executor *executor);
 
 #define FWR_CONTAINER_OF(pointer, type, member) ((type *)((char *)(pointer)-offsetof(type, member)))
 

@@ -50,7 +50,7 @@ void fwr_worker_stop(fwr_worker *worker) {
     *worker = (fwr_worker){0};
 }
 
-void fwr_worker_give(fwr_worker *worker, fwr_work_item *work_item) {
+void fwr_worker_enqueue(fwr_worker *worker, fwr_work_item *work_item) {
     TAILQ_INSERT_TAIL(&worker->work_items, work_item, link);
     if (worker == &worker->executor->device_thread)
         fwr_executor_wake(worker->executor);
@@ -85,18 +85,18 @@ static void destroy_stream(fwr_device *device, fwr_channel *channel) {
 
 fwr_status fwr_lane_runner_create(fwr_executor *executor, const fwr_lane_runner_plan *plan,
                                   fwr_lane_runner **result) {
-    fwr_lane_runner *track = calloc(1, sizeof *track);
-    if (!track)
+    fwr_lane_runner *runner = calloc(1, sizeof *runner);
+    if (!runner)
         return fwr_out_of_memory();
 
-    *result = track;
-    fwr_lane_init(&track->lane, plan->channels, plan->depth, plan->urgent_channel);
-    track->name = plan->name;
-    track->executor = executor;
-    track->channel_count = plan->channels + plan->urgent_channel;
+    *result = runner;
+    fwr_lane_init(&runner->lane, plan->channels, plan->depth, plan->urgent_channel);
+    runner->name = plan->name;
+    runner->executor = executor;
+    runner->channel_count = plan->channels + plan->urgent_channel;
 
-    for (int i = 0; i < track->channel_count; i++) {
-        fwr_channel *channel = &track->channels[i];
+    for (int i = 0; i < runner->channel_count; i++) {
+        fwr_channel *channel = &runner->channels[i];
 
         channel->number = i;
         for (int t = 0; t < FWR_MAX_DEPTH; t++)
@@ -107,21 +107,21 @@ fwr_status fwr_lane_runner_create(fwr_executor *executor, const fwr_lane_runner_
         if (plan->threading == FWR_THREADING_DEVICE_THREAD) {
             channel->worker = &executor->device_thread;
         } else if (plan->threading == FWR_THREADING_ONE_THREAD && i > 0) {
-            channel->worker = &track->workers[0];
+            channel->worker = &runner->workers[0];
         } else {
-            channel->worker = &track->workers[i];
+            channel->worker = &runner->workers[i];
             FWR_TRY(fwr_worker_start(channel->worker, executor, plan->name, fwr_worker_main));
         }
     }
     return FWR_OK;
 }
 
-void fwr_lane_runner_destroy(fwr_lane_runner *track) {
-    if (!track)
+void fwr_lane_runner_destroy(fwr_lane_runner *runner) {
+    if (!runner)
         return;
-    for (int i = 0; i < track->channel_count; i++)
-        fwr_worker_stop(&track->workers[i]);
-    for (int i = 0; i < track->channel_count; i++)
-        destroy_stream(track->executor->device, &track->channels[i]);
-    free(track);
+    for (int i = 0; i < runner->channel_count; i++)
+        fwr_worker_stop(&runner->workers[i]);
+    for (int i = 0; i < runner->channel_count; i++)
+        destroy_stream(runner->executor->device, &runner->channels[i]);
+    free(runner);
 }

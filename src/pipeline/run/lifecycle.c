@@ -6,32 +6,32 @@
 #include <string.h>
 
 /* A stage of one pipeline sleeps in a call on another. */
-typedef struct fwr_dependence {
+typedef struct fwr_dependency {
     const fwr_pipeline *on;
-    TAILQ_ENTRY(fwr_dependence) link;
-} fwr_dependence;
+    TAILQ_ENTRY(fwr_dependency) link;
+} fwr_dependency;
 
-fwr_status fwr_name_error(const char *name, fwr_status status) {
+fwr_status fwr_prefix_error(const char *name, fwr_status status) {
     return fwr_fail(status, "%s: %s", name, fwr_last_error());
 }
 
-void fwr_pipeline_set_error(fwr_pipeline *p, const fwr_exec_node *unit, fwr_status status) {
+void fwr_pipeline_set_error(fwr_pipeline *p, const fwr_exec_node *node, fwr_status status) {
     char name[256] = "";
 
     if (p->status != FWR_OK)
         return;
-    if (unit)
-        fwr_exec_node_name(unit, name, sizeof name);
+    if (node)
+        fwr_exec_node_name(node, name, sizeof name);
 
     /* From a stage, results such as FWR_TIMEOUT would tell a caller to try again. */
-    p->status = unit && status < FWR_ERR_USAGE ? FWR_ERR_CALLBACK : status;
+    p->status = node && status < FWR_ERR_USAGE ? FWR_ERR_CALLBACK : status;
 
     /* The thread's own message stays as it is: a device that fails does so for every pipeline. */
-    snprintf(p->message, sizeof p->message, "%s%s%s", name, unit ? ": " : "", fwr_last_error());
+    snprintf(p->message, sizeof p->message, "%s%s%s", name, node ? ": " : "", fwr_last_error());
 
     for (int i = 0; p->flow && i < p->flow->plan.jobs; i++) {
         if (p->flow->jobs[i].in_use)
-            fwr_participant_fail(&p->flow->jobs[i].participant, p->status, p->message);
+            fwr_participant_lose_signals(&p->flow->jobs[i].participant, p->status, p->message);
     }
 }
 
@@ -49,18 +49,18 @@ void fwr_pipeline_cancel_all(fwr_pipeline *p) {
     fwr_wake_all(&p->changed);
 }
 
-void fwr_stage_recheck(fwr_stage *stage) {
-    const fwr_exec_node *unit = stage->unit;
+void fwr_stage_update_gate(fwr_stage *stage) {
+    const fwr_exec_node *node = stage->node;
 
-    if (unit && stage->ops->gate)
-        fwr_node_set_gate(unit->node, stage->ops->gate->open(stage));
+    if (node && stage->ops->gate)
+        fwr_node_set_gate(node->sched_node, stage->ops->gate->open(stage));
 }
 
 void fwr_stage_fail(fwr_stage *stage, fwr_status status) {
-    if (!stage->unit || stage->unit->pipeline->phase != FWR_PHASE_RUNNING)
+    if (!stage->node || stage->node->pipeline->phase != FWR_PHASE_RUNNING)
         return;
-    fwr_pipeline_set_error(stage->unit->pipeline, stage->unit, status);
-    fwr_pipeline_cancel_all(stage->unit->pipeline);
+    fwr_pipeline_set_error(stage->node->pipeline, stage->node, status);
+    fwr_pipeline_cancel_all(stage->node->pipeline);
 }
 
 fwr_status fwr_pipeline_status(const fwr_pipeline *p) {
@@ -76,20 +76,20 @@ fwr_status fwr_pipeline_usable(const fwr_pipeline *p) {
 }
 
 static bool depends_on(const fwr_pipeline *p, const fwr_pipeline *other) {
-    const fwr_dependence *dependence;
+    const fwr_dependency *dependency;
 
     if (p == other)
         return true;
-    TAILQ_FOREACH(dependence, &p->dependences, link) {
-        if (depends_on(dependence->on, other))
+    TAILQ_FOREACH(dependency, &p->dependencies, link) {
+        if (depends_on(dependency->on, other))
             return true;
     }
     return false;
 }
 
 fwr_status fwr_pipeline_sleep(fwr_pipeline *p, fwr_cond *cond, int64_t deadline, const char *call) {
-    fwr_pipeline *own = fwr_this_thread_serves();
-    fwr_dependence dependence = {.on = p};
+    fwr_pipeline *own = fwr_this_thread_pipeline();
+    fwr_dependency dependency = {.on = p};
 
     if (deadline <= p->executor->sched.now)
         return fwr_fail(FWR_TIMEOUT, "%s timed out; fwr_pipeline_explain() says what waits", call);
@@ -105,12 +105,12 @@ fwr_status fwr_pipeline_sleep(fwr_pipeline *p, fwr_cond *cond, int64_t deadline,
                         call);
 
     if (own)
-        TAILQ_INSERT_TAIL(&own->dependences, &dependence, link);
-    p->sleepers++;
+        TAILQ_INSERT_TAIL(&own->dependencies, &dependency, link);
+    p->waiters++;
     fwr_executor_sleep(p->executor, cond, deadline);
-    p->sleepers--;
+    p->waiters--;
     if (own)
-        TAILQ_REMOVE(&own->dependences, &dependence, link);
+        TAILQ_REMOVE(&own->dependencies, &dependency, link);
     return FWR_OK;
 }
 
@@ -125,7 +125,7 @@ void fwr_pipeline_end_input(fwr_pipeline *p) {
             stage->ops->stop(stage);
         if (!p->input_ended && stage->ops->gate && !stage->sink) {
             stage->ops->gate->end_input(stage);
-            fwr_stage_recheck(stage);
+            fwr_stage_update_gate(stage);
         }
     }
     p->input_ended = true;
@@ -141,12 +141,12 @@ void fwr_pipeline_job_ended(fwr_pipeline *p, const fwr_job *job) {
         job->outcome == FWR_OUTCOME_DELIVERED && job->dropped_at == p->flow->sink_count;
     const fwr_outcome outcome = lost ? FWR_OUTCOME_DROPPED : job->outcome;
 
-    p->job_record[job->number % FWR_JOB_RECORD] =
+    p->job_history[job->number % FWR_JOB_HISTORY] =
         (uint64_t)(job->number + 1) * FWR_OUTCOMES + outcome;
     if (job->admitted && outcome == FWR_OUTCOME_DELIVERED)
         fwr_histogram_add(&p->latency, p->executor->sched.now - job->admitted_at);
 
-    memcpy(p->values + (size_t)job->entry * p->values_size, p->first_values, p->values_size);
+    memcpy(p->values + (size_t)job->entry * p->values_size, p->default_values, p->values_size);
 }
 
 void fwr_pipeline_stage_finished(fwr_pipeline *p) {
@@ -157,47 +157,48 @@ void fwr_pipeline_stage_finished(fwr_pipeline *p) {
     fwr_wake_all(&p->changed);
 }
 
-static void finish_stage(fwr_exec_node *unit) {
-    if (unit->finished || !unit->owns_track || !unit->last->stage->ops->finish)
+static void finish_stage(fwr_exec_node *node) {
+    if (node->finished || !node->owns_runner || !node->last->stage->ops->finish)
         return;
-    unit->finished = true;
-    unit->pipeline->finishing++;
-    fwr_task_start(unit, NULL, 0, 0);
+    node->finished = true;
+    node->pipeline->finishing++;
+    fwr_task_start(node, NULL, 0, 0);
 }
 
 static void finish_stages(fwr_pipeline *p) {
     p->phase = FWR_PHASE_FINISHING;
     p->finishing++;
-    for (int i = 0; i < p->unit_count; i++)
-        finish_stage(&p->units[i]);
+    for (int i = 0; i < p->node_count; i++)
+        finish_stage(&p->nodes[i]);
     fwr_pipeline_stage_finished(p);
 }
 
 /* A recording is closed when it has its last frame, however long a preview takes over its own, or
  * after a failure some stage over its step. So is a surface's stage, for which others wait. */
-static void finish_sated_sinks(fwr_pipeline *p) {
-    for (int i = 0; i < p->unit_count; i++) {
-        const fwr_node *node = p->units[i].node;
-        const fwr_stage *stage = p->units[i].last->stage;
+static void finish_drained_sinks(fwr_pipeline *p) {
+    for (int i = 0; i < p->node_count; i++) {
+        const fwr_node *sched_node = p->nodes[i].sched_node;
+        const fwr_stage *stage = p->nodes[i].last->stage;
 
-        if ((stage->sink || stage->ops->gate) && node->running == 0 && fwr_node_exhausted(node))
-            finish_stage(&p->units[i]);
+        if ((stage->sink || stage->ops->gate) && sched_node->running == 0 &&
+            fwr_node_exhausted(sched_node))
+            finish_stage(&p->nodes[i]);
     }
 }
 
 void fwr_pipeline_changed(fwr_pipeline *p) {
-    for (int i = 0; i < p->unit_count; i++) {
-        if (!p->units[i].track)
-            fwr_endpoint_update(&p->units[i]);
+    for (int i = 0; i < p->node_count; i++) {
+        if (!p->nodes[i].runner)
+            fwr_endpoint_update(&p->nodes[i]);
     }
-    if (p->job_sleepers > 0)
+    if (p->job_waiters > 0)
         fwr_wake_all(&p->changed);
     if (p->branch_count > 0 && p->flow->closed && !p->closed_at) {
         p->closed_at = p->executor->sched.now;
-        fwr_watchdog_call(p->executor);
+        fwr_executor_wake_watchdog(p->executor);
     }
     if (p->flow->drained && p->phase == FWR_PHASE_RUNNING)
         finish_stages(p);
     else if (p->flow->closed && (p->branch_count > 0 || p->status != FWR_OK))
-        finish_sated_sinks(p);
+        finish_drained_sinks(p);
 }

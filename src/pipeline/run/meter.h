@@ -32,7 +32,7 @@ int64_t fwr_histogram_percentile(const fwr_histogram *histogram, double share);
 typedef struct fwr_span {
     int64_t begin, end;
     int64_t job; /* -1 for a stage's finish */
-    int unit, channel;
+    int node, channel;
 } fwr_span;
 
 #endif

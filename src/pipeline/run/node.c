@@ -7,36 +7,37 @@
 #include <string.h>
 
 /* The frames that a step works on. Those inside a run of kernels belong to its way. */
-typedef struct places {
+typedef struct step_binding {
     const fwr_job *job; /* NULL at the start, where `output` stands in for every slot */
     int output, channel;
     unsigned char *values;
-} places;
+} step_binding;
 
-static fwr_frame *input_frame(const fwr_exec_node *unit, const fwr_port *input, const places *at) {
-    if (input->unit == unit)
-        return &input->pool.frames[at->channel];
-    if (!at->job)
-        return &input->pool.frames[at->output % input->pool.count];
+static fwr_frame *input_frame(const fwr_exec_node *node, const fwr_port *input,
+                              const step_binding *binding) {
+    if (input->node == node)
+        return &input->pool.frames[binding->channel];
+    if (!binding->job)
+        return &input->pool.frames[binding->output % input->pool.count];
 
-    const int slot = fwr_step_at(at->job, input->unit->node)->slot;
-    return unit->loans ? &unit->loans[slot].frame : &input->pool.frames[slot];
+    const int slot = fwr_step_at(binding->job, input->node->sched_node)->slot;
+    return node->leases ? &node->leases[slot].frame : &input->pool.frames[slot];
 }
 
-static fwr_step step_of(fwr_exec_node *unit, const fwr_port *port, const places *at,
+static fwr_step step_of(fwr_exec_node *node, const fwr_port *port, const step_binding *binding,
                         fwr_frame **inputs) {
     fwr_step step = {.inputs = inputs,
                      .input_count = port->input_count,
-                     .index = at->job ? at->job->position : 0,
-                     .values = port->stage->values_size ? at->values + port->values_at : NULL,
-                     .channel = at->channel,
-                     .unit = unit};
+                     .index = binding->job ? binding->job->position : 0,
+                     .values = port->stage->values_size ? binding->values + port->values_at : NULL,
+                     .channel = binding->channel,
+                     .node = node};
 
     step.number = port->stage->first_index + step.index;
     for (int i = 0; i < port->input_count; i++)
-        inputs[i] = input_frame(unit, port->inputs[i], at);
+        inputs[i] = input_frame(node, port->inputs[i], binding);
     if (!port->stage->sink)
-        step.output = &port->pool.frames[port == unit->last ? at->output : at->channel];
+        step.output = &port->pool.frames[port == node->last ? binding->output : binding->channel];
     return step;
 }
 
@@ -48,13 +49,13 @@ static void timestamp_output(const fwr_step *step) {
                                  step->input_count > 0 ? &step->inputs[0]->image : &blank);
 }
 
-static void record_launches(fwr_exec_node *unit, const places *at) {
-    fwr_launch *launches = unit->launches;
+static void record_launches(fwr_exec_node *node, const step_binding *binding) {
+    fwr_launch *launches = node->launches;
 
-    for (int i = 0; i < unit->port_count; i++) {
-        const fwr_stage *stage = unit->ports[i]->stage;
+    for (int i = 0; i < node->port_count; i++) {
+        const fwr_stage *stage = node->ports[i]->stage;
         fwr_frame *inputs[FWR_MAX_INPUTS];
-        const fwr_step step = step_of(unit, unit->ports[i], at, inputs);
+        const fwr_step step = step_of(node, node->ports[i], binding, inputs);
 
         timestamp_output(&step);
         stage->ops->record(stage, &step, launches);
@@ -62,108 +63,109 @@ static void record_launches(fwr_exec_node *unit, const places *at) {
     }
 }
 
-static int replay_count(const fwr_exec_node *unit) {
-    return unit->scratch_sets * unit->plan.slots;
+static int replay_count(const fwr_exec_node *node) {
+    return node->scratch_sets * node->plan.slots;
 }
 
-static size_t replay_inputs_size(const fwr_exec_node *unit) {
-    return (size_t)unit->plan.input_count * sizeof(int) + unit->pipeline->values_size;
+static size_t replay_inputs_size(const fwr_exec_node *node) {
+    return (size_t)node->plan.input_count * sizeof(int) + node->pipeline->values_size;
 }
 
-fwr_status fwr_exec_node_prepare_launches(fwr_exec_node *unit) {
-    fwr_device *device = unit->pipeline->device;
+fwr_status fwr_exec_node_prepare_launches(fwr_exec_node *node) {
+    fwr_device *device = node->pipeline->device;
 
-    if (unit->last->stage->kind != FWR_STAGE_KERNEL || !fwr_device_is_cuda(device))
+    if (node->last->stage->kind != FWR_STAGE_KERNEL || !fwr_device_is_cuda(device))
         return FWR_OK;
 
-    for (int i = 0; i < unit->port_count; i++)
-        unit->launch_count += unit->ports[i]->stage->launches;
-    unit->launches = calloc((size_t)unit->launch_count + 1, sizeof *unit->launches);
-    if (!unit->launches)
+    for (int i = 0; i < node->port_count; i++)
+        node->launch_count += node->ports[i]->stage->launches;
+    node->launches = calloc((size_t)node->launch_count + 1, sizeof *node->launches);
+    if (!node->launches)
         return fwr_out_of_memory();
-    if (unit->launch_count < 2)
+    if (node->launch_count < 2)
         return FWR_OK;
 
-    unit->replays = calloc((size_t)replay_count(unit), sizeof(fwr_replay *));
-    unit->replay_inputs = calloc((size_t)replay_count(unit), replay_inputs_size(unit));
-    if (!unit->replays || !unit->replay_inputs)
+    node->replays = calloc((size_t)replay_count(node), sizeof(fwr_replay *));
+    node->replay_inputs = calloc((size_t)replay_count(node), replay_inputs_size(node));
+    if (!node->replays || !node->replay_inputs)
         return fwr_out_of_memory();
 
-    for (int i = 0; i < replay_count(unit); i++) {
-        const places at = {NULL, i % unit->plan.slots, i / unit->plan.slots,
-                           unit->pipeline->first_values};
+    for (int i = 0; i < replay_count(node); i++) {
+        const step_binding binding = {NULL, i % node->plan.slots, i / node->plan.slots,
+                                      node->pipeline->default_values};
 
-        record_launches(unit, &at);
-        FWR_TRY(device->ops->replay_create(device, unit->launches, unit->launch_count,
-                                           &unit->replays[i]));
+        record_launches(node, &binding);
+        FWR_TRY(device->ops->replay_create(device, node->launches, node->launch_count,
+                                           &node->replays[i]));
     }
     return FWR_OK;
 }
 
-void fwr_exec_node_free_launches(fwr_exec_node *unit) {
-    fwr_device *device = unit->pipeline->device;
+void fwr_exec_node_free_launches(fwr_exec_node *node) {
+    fwr_device *device = node->pipeline->device;
 
-    for (int i = 0; unit->replays && i < replay_count(unit) && unit->replays[i]; i++)
-        device->ops->replay_destroy(device, unit->replays[i]);
-    free(unit->replays);
-    free(unit->replay_inputs);
-    free(unit->launches);
+    for (int i = 0; node->replays && i < replay_count(node) && node->replays[i]; i++)
+        device->ops->replay_destroy(device, node->replays[i]);
+    free(node->replays);
+    free(node->replay_inputs);
+    free(node->launches);
 }
 
-static bool replace(unsigned char **kept, const void *bytes, size_t size) {
-    const bool differs = memcmp(*kept, bytes, size) != 0;
+static bool replace(unsigned char **cached, const void *bytes, size_t size) {
+    const bool differs = memcmp(*cached, bytes, size) != 0;
 
     if (differs)
-        memcpy(*kept, bytes, size);
-    *kept += size;
+        memcpy(*cached, bytes, size);
+    *cached += size;
     return differs;
 }
 
 /* Notes a step's input slots and values with its replay, and says whether the last step's differed.
  */
-static bool inputs_changed(const fwr_exec_node *unit, const places *at, int replay) {
-    unsigned char *kept = unit->replay_inputs + (size_t)replay * replay_inputs_size(unit);
+static bool inputs_changed(const fwr_exec_node *node, const step_binding *binding, int replay) {
+    unsigned char *cached = node->replay_inputs + (size_t)replay * replay_inputs_size(node);
     bool changed = false;
 
-    for (int i = 0; i < unit->plan.input_count; i++) {
-        const int slot_from_one = at->job->steps[unit->inputs[i]].slot + 1;
+    for (int i = 0; i < node->plan.input_count; i++) {
+        const int slot_from_one = binding->job->steps[node->inputs[i]].slot + 1;
 
-        changed |= replace(&kept, &slot_from_one, sizeof slot_from_one);
+        changed |= replace(&cached, &slot_from_one, sizeof slot_from_one);
     }
-    return replace(&kept, at->values, unit->pipeline->values_size) || changed;
+    return replace(&cached, binding->values, node->pipeline->values_size) || changed;
 }
 
-static fwr_status launch_kernels(fwr_exec_node *unit, const places *at, fwr_stream *stream) {
-    fwr_device *device = unit->pipeline->device;
-    const int replay = at->channel * unit->plan.slots + at->output;
+static fwr_status launch_kernels(fwr_exec_node *node, const step_binding *binding,
+                                 fwr_stream *stream) {
+    fwr_device *device = node->pipeline->device;
+    const int replay = binding->channel * node->plan.slots + binding->output;
 
     /* For small frames, describing and comparing the launches would take longer than making them.
      */
-    if (unit->replays && !unit->plan.ordered && !inputs_changed(unit, at, replay)) {
-        fwr_image_copy_timestamp(&unit->last->pool.frames[at->output].image,
-                                 &input_frame(unit, unit->first->inputs[0], at)->image);
-        return device->ops->replay_launch(device, stream, unit->replays[replay], NULL);
+    if (node->replays && !node->plan.ordered && !inputs_changed(node, binding, replay)) {
+        fwr_image_copy_timestamp(&node->last->pool.frames[binding->output].image,
+                                 &input_frame(node, node->first->inputs[0], binding)->image);
+        return device->ops->replay_launch(device, stream, node->replays[replay], NULL);
     }
 
-    record_launches(unit, at);
-    if (!unit->replays)
-        return device->ops->launch(device, stream, unit->launches);
-    return device->ops->replay_launch(device, stream, unit->replays[replay], unit->launches);
+    record_launches(node, binding);
+    if (!node->replays)
+        return device->ops->launch(device, stream, node->launches);
+    return device->ops->replay_launch(device, stream, node->replays[replay], node->launches);
 }
 
-fwr_status fwr_exec_node_run(fwr_exec_node *unit, const fwr_task *task) {
-    const fwr_pipeline *p = unit->pipeline;
+fwr_status fwr_exec_node_run(fwr_exec_node *node, const fwr_task *task) {
+    const fwr_pipeline *p = node->pipeline;
     /* The urgent way has the last number, whichever ways before it the unit leaves unused. */
-    const places at = {task->job, fwr_step_at(task->job, unit->node)->slot,
-                       FWR_MIN(task->channel->number, unit->scratch_sets - 1),
-                       p->values + (size_t)task->job->entry * p->values_size};
+    const step_binding binding = {task->job, fwr_step_at(task->job, node->sched_node)->slot,
+                                  FWR_MIN(task->channel->number, node->scratch_sets - 1),
+                                  p->values + (size_t)task->job->entry * p->values_size};
 
-    if (unit->launches)
-        return launch_kernels(unit, &at, task->channel->stream);
+    if (node->launches)
+        return launch_kernels(node, &binding, task->channel->stream);
 
-    fwr_stage *stage = unit->last->stage;
+    fwr_stage *stage = node->last->stage;
     fwr_frame *inputs[FWR_MAX_INPUTS];
-    fwr_step step = step_of(unit, unit->last, &at, inputs);
+    fwr_step step = step_of(node, node->last, &binding, inputs);
 
     step.stream = task->channel->stream;
     step.claim = task->claim;
@@ -174,19 +176,19 @@ fwr_status fwr_exec_node_run(fwr_exec_node *unit, const fwr_task *task) {
 }
 
 bool fwr_step_wanted(const fwr_step *step, int64_t index) {
-    fwr_executor *executor = step->unit->pipeline->executor;
+    fwr_executor *executor = step->node->pipeline->executor;
 
     fwr_executor_lock(executor);
-    const bool wanted = fwr_node_wants(step->unit->node, index);
+    const bool wanted = fwr_node_wants(step->node->sched_node, index);
     fwr_executor_unlock(executor);
     return wanted;
 }
 
-void fwr_exec_node_name(const fwr_exec_node *unit, char *text, size_t size) {
+void fwr_exec_node_name(const fwr_exec_node *node, char *text, size_t size) {
     text[0] = '\0';
-    for (int i = 0; i < unit->port_count; i++) {
+    for (int i = 0; i < node->port_count; i++) {
         const size_t length = strlen(text);
 
-        snprintf(text + length, size - length, "%s%s", i ? " + " : "", unit->ports[i]->stage->name);
+        snprintf(text + length, size - length, "%s%s", i ? " + " : "", node->ports[i]->stage->name);
     }
 }

@@ -15,18 +15,18 @@
 #include <frameweir/job.h>
 #include <frameweir/pipeline.h>
 
-#define FWR_JOB_RECORD 16384
+#define FWR_JOB_HISTORY 16384
 
 /* A frame while a caller or a sink has it. */
 typedef struct fwr_frame_lease {
     fwr_frame frame;
-    fwr_exec_node *unit;
+    fwr_exec_node *node;
     bool out;
     fwr_job_id job_id;
     int priority; /* that it was borrowed for */
 
-    fwr_fence_poll watch; /* of the caller's stream, for device memory */
-    fwr_job *job;         /* that waits for the watch */
+    fwr_fence_poll poll; /* of the caller's stream, for device memory */
+    fwr_job *job;        /* that waits for the watch */
 
     unsigned char *values; /* for the job that it will join, laid out as that job's */
     bool *values_set;      /* by port */
@@ -39,10 +39,10 @@ struct fwr_exec_node {
     fwr_port *first, *last;
     int inputs[FWR_MAX_INPUTS];
     fwr_node_plan plan;
-    fwr_node *node;
+    fwr_node *sched_node;
 
-    fwr_lane_runner *track;
-    bool owns_track;
+    fwr_lane_runner *runner;
+    bool owns_runner;
     int scratch_sets; /* the ways that its stages know of */
     int64_t expected; /* nanoseconds that a step takes on the device */
 
@@ -52,19 +52,19 @@ struct fwr_exec_node {
     fwr_replay **replays;         /* by way, then by output slot; NULL for a single launch */
     unsigned char *replay_inputs; /* what each replay last ran on */
 
-    int loan_count;
-    fwr_frame_lease *loans; /* by slot */
+    int lease_count;
+    fwr_frame_lease *leases; /* by slot */
 
     /* An input or an output. */
-    fwr_cond turn;
-    int sleepers;
-    fwr_eventfd flag;
-    atomic_bool open; /* a call would not wait */
-    bool spin_first;  /* the last wait was too short to be worth sleeping for */
+    fwr_cond ready_cond;
+    int waiters;
+    fwr_eventfd eventfd;
+    atomic_bool ready; /* a call would not wait */
+    bool spin_first;   /* the last wait was too short to be worth sleeping for */
 
-    int64_t moved_at; /* when it last began or ended a step, or its idle branch got work */
-    bool finished;    /* its stage has been told to finish */
-    int64_t declined; /* frames that its sink was given, and had no use for */
+    int64_t progress_at; /* when it last began or ended a step, or its idle branch got work */
+    bool finished;       /* its stage has been told to finish */
+    int64_t discarded;   /* frames that its sink was given, and had no use for */
     fwr_meter meter;
     fwr_exec_node
         *lane_owner; /* the first unit on its track, which has the pipeline's meter for it */
@@ -84,14 +84,14 @@ struct fwr_pipeline {
     fwr_pipeline_params params;
 
     fwr_port *ports[FWR_MAX_PORTS];
-    fwr_exec_node *units;
+    fwr_exec_node *nodes;
     fwr_branch_plan *branches;
-    int port_count, unit_count, branch_count;
+    int port_count, node_count, branch_count;
     bool on_demand;
     atomic_bool started; /* so that the units can be read without the lock */
 
     size_t values_size;
-    unsigned char *first_values, *values; /* what each job's start as; those of each job */
+    unsigned char *default_values, *values; /* what each job's start as; those of each job */
     size_t device_bytes, host_bytes;
     int pinned_count;
     void **pinned;
@@ -104,16 +104,16 @@ struct fwr_pipeline {
     bool input_ended; /* by the caller */
     bool stopped;     /* by fwr_pipeline_stop(), perhaps before the start */
     int finishing;    /* stages in `finish` */
-    int watching;     /* loans that wait for the caller's streams, and the watchdog while it logs */
+    int references;   /* loans that wait for the caller's streams, and the watchdog while it logs */
     fwr_cond changed;
-    int sleepers, job_sleepers;               /* in any call; in one that waits for a job */
-    uint64_t *job_record;                     /* (number + 1) * FWR_OUTCOMES + outcome, by number */
-    TAILQ_HEAD(, fwr_dependence) dependences; /* calls that its stages sleep in */
+    int waiters, job_waiters; /* in any call; in one that waits for a job */
+    uint64_t *job_history;    /* (number + 1) * FWR_OUTCOMES + outcome, by number */
+    TAILQ_HEAD(, fwr_dependency) dependencies; /* calls that its stages sleep in */
 
     /* For the watchdog. */
     TAILQ_ENTRY(fwr_pipeline) link;
     bool in_driver; /* it is being started or freed */
-    int64_t moved_at, closed_at, reported_since, stalls;
+    int64_t progress_at, closed_at, reported_since, stalls;
 
     int64_t started_at, ended_at;
     fwr_histogram latency;
@@ -137,7 +137,7 @@ bool fwr_exec_node_feeds(const fwr_exec_node *producer, const fwr_exec_node *con
 fwr_status fwr_pipeline_find_branches(fwr_pipeline *pipeline);
 
 /* branches.c: the frames of the unit's pool that other branches may hold. */
-int fwr_exec_node_quotas(const fwr_exec_node *unit);
+int fwr_exec_node_branch_slots(const fwr_exec_node *node);
 
 /* sizing.c: sets each unit's slots and ways to fit the memory. */
 fwr_status fwr_pipeline_size(fwr_pipeline *pipeline);
@@ -146,7 +146,7 @@ fwr_status fwr_pipeline_size(fwr_pipeline *pipeline);
 fwr_status fwr_pipeline_prepare(fwr_pipeline *pipeline);
 
 /* prepare.c: frees what those above made, and the stages. The pipeline has ended. */
-void fwr_pipeline_dismantle(fwr_pipeline *pipeline);
+void fwr_pipeline_free_resources(fwr_pipeline *pipeline);
 
 /* pins.c */
 fwr_status fwr_pipeline_pin_buffers(fwr_pipeline *pipeline);
@@ -158,25 +158,25 @@ fwr_status fwr_transfer_create(fwr_device *device, const fwr_video *video, fwr_m
 
 /* ---- unit.c, without the lock ---- */
 
-fwr_status fwr_exec_node_prepare_launches(fwr_exec_node *unit);
-void fwr_exec_node_free_launches(fwr_exec_node *unit);
+fwr_status fwr_exec_node_prepare_launches(fwr_exec_node *node);
+void fwr_exec_node_free_launches(fwr_exec_node *node);
 
 /* Runs a piece of the job's step, or on a way with a stream, submits it. */
-fwr_status fwr_exec_node_run(fwr_exec_node *unit, const fwr_task *task);
+fwr_status fwr_exec_node_run(fwr_exec_node *node, const fwr_task *task);
 
 /* The names of its stages, joined. */
-void fwr_exec_node_name(const fwr_exec_node *unit, char *text, size_t size);
+void fwr_exec_node_name(const fwr_exec_node *node, char *text, size_t size);
 
 /* ---- task.c, with the lock ---- */
 
 /* With no job, has the unit's stage finish. */
-void fwr_task_start(fwr_exec_node *unit, fwr_job *job, int channel, int piece);
+void fwr_task_start(fwr_exec_node *node, fwr_job *job, int channel, int piece);
 
 /* The pipeline whose stage this thread is running, or NULL. Needs no lock. */
-fwr_pipeline *fwr_this_thread_serves(void);
+fwr_pipeline *fwr_this_thread_pipeline(void);
 
 /* Whether the job cannot pass that stage until this thread has returned from it. */
-bool fwr_this_thread_holds_up(const fwr_job *job);
+bool fwr_this_thread_blocks(const fwr_job *job);
 
 /* ---- watchdog.c ---- */
 
@@ -185,14 +185,14 @@ bool fwr_this_thread_reports_on(const fwr_pipeline *pipeline);
 
 /* ---- life.c, with the lock ---- */
 
-/* Keeps `status` and fwr_last_error() if they are the first. `unit` may be NULL. */
-void fwr_pipeline_set_error(fwr_pipeline *pipeline, const fwr_exec_node *unit, fwr_status status);
+/* Keeps `status` and fwr_last_error() if they are the first. `node` may be NULL. */
+void fwr_pipeline_set_error(fwr_pipeline *pipeline, const fwr_exec_node *node, fwr_status status);
 
 /* After a blame: cancels every job, and interrupts the stages. */
 void fwr_pipeline_cancel_all(fwr_pipeline *pipeline);
 
 /* Puts a stage's name before fwr_last_error(), and returns `status`. Needs no lock. */
-fwr_status fwr_name_error(const char *name, fwr_status status);
+fwr_status fwr_prefix_error(const char *name, fwr_status status);
 
 /* The kept status, with its message made this thread's. */
 fwr_status fwr_pipeline_status(const fwr_pipeline *pipeline);
@@ -214,17 +214,17 @@ void fwr_pipeline_stage_finished(fwr_pipeline *pipeline);
 
 /* ---- loan.c, which takes the lock itself unless it says otherwise ---- */
 
-fwr_status fwr_lease_borrow(fwr_exec_node *input, int priority, fwr_timeout timeout,
-                            fwr_frame **frame);
-fwr_status fwr_lease_submit(fwr_frame_lease *loan, const fwr_job_args *terms, fwr_job_id *job);
-fwr_status fwr_lease_pull(fwr_exec_node *output, fwr_timeout timeout, fwr_frame **frame);
-void fwr_lease_release(fwr_frame_lease *loan);
+fwr_status fwr_io_borrow(fwr_exec_node *input, int priority, fwr_timeout timeout,
+                         fwr_frame **frame);
+fwr_status fwr_io_submit(fwr_frame_lease *lease, const fwr_job_args *args, fwr_job_id *job);
+fwr_status fwr_io_pull(fwr_exec_node *output, fwr_timeout timeout, fwr_frame **frame);
+void fwr_lease_release(fwr_frame_lease *lease);
 
 /* With the lock: lends a sink its input for a step. */
-fwr_frame_lease *fwr_lease_open(fwr_exec_node *sink, const fwr_job *job);
+fwr_frame_lease *fwr_lease_open_sink(fwr_exec_node *sink, const fwr_job *job);
 
 /* With the lock: wakes those who wait at an input or output, and sets its descriptor. */
-void fwr_endpoint_update(fwr_exec_node *unit);
+void fwr_endpoint_update(fwr_exec_node *node);
 
 /* ---- explain.c, with the lock ---- */
 

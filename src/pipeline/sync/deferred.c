@@ -14,89 +14,90 @@ bool fwr_this_thread_launches(const fwr_participant *participant) {
     const fwr_timeline *timeline = launching_for;
 
     for (int i = 0; timeline && i < timeline->max_pending; i++) {
-        const fwr_deferred_signal *promise = &timeline->promises[timeline->max_pending + i];
+        const fwr_deferred_signal *deferred = &timeline->deferred[timeline->max_pending + i];
 
-        if (participant == &promise->guest.participant)
-            return promise->state != FWR_DEFERRED_ON_STREAM;
+        if (participant == &deferred->waiter.participant)
+            return deferred->state != FWR_DEFERRED_ON_STREAM;
     }
     return false;
 }
 
 /* With the lock, on the thread that has the message. */
-static void end_promise(fwr_deferred_signal *promise, fwr_status status) {
-    fwr_participant_fail(&promise->guest.participant, status, fwr_last_error());
-    fwr_participant_unregister(promise->timeline->counter.sched, &promise->guest.participant,
+static void complete_deferred(fwr_deferred_signal *deferred, fwr_status status) {
+    fwr_participant_lose_signals(&deferred->waiter.participant, status, fwr_last_error());
+    fwr_participant_unregister(deferred->timeline->counter.sched, &deferred->waiter.participant,
                                status == FWR_OK);
-    promise->state = FWR_DEFERRED_FREE;
-    fwr_wake_all(&promise->timeline->settled);
+    deferred->state = FWR_DEFERRED_FREE;
+    fwr_wake_all(&deferred->timeline->deferred_done);
 }
 
-static void stream_got_there(fwr_fence_poll *watch) {
-    end_promise(FWR_CONTAINER_OF(watch, fwr_deferred_signal, watch), watch->status);
+static void stream_done(fwr_fence_poll *poll) {
+    complete_deferred(FWR_CONTAINER_OF(poll, fwr_deferred_signal, poll), poll->status);
 }
 
 /* The work is on `stream`, unless `status` says that it failed. */
-static fwr_status follow_stream(fwr_deferred_signal *promise, void *stream, fwr_status status) {
-    fwr_device *device = promise->timeline->device;
-    const bool fenced = promise->watch.fence && stream != FWR_NO_STREAM &&
-                        promise->guest.participant.signal_count > 0;
+static fwr_status signal_after_stream(fwr_deferred_signal *deferred, void *stream,
+                                      fwr_status status) {
+    fwr_device *device = deferred->timeline->device;
+    const bool fenced = deferred->poll.fence && stream != FWR_NO_STREAM &&
+                        deferred->waiter.participant.signal_count > 0;
 
     if (status == FWR_OK && fenced)
-        status = device->ops->fence_record(device, promise->watch.fence, stream);
+        status = device->ops->fence_record(device, deferred->poll.fence, stream);
     if (status >= FWR_ERR_USAGE)
         fwr_executor_check_device(device->executor);
 
     fwr_executor_lock(device->executor);
     if (status == FWR_OK && fenced) {
-        promise->state = FWR_DEFERRED_ON_STREAM;
-        promise->watch.done = stream_got_there;
-        fwr_executor_poll_fence(device->executor, &promise->watch);
+        deferred->state = FWR_DEFERRED_ON_STREAM;
+        deferred->poll.done = stream_done;
+        fwr_executor_poll_fence(device->executor, &deferred->poll);
     } else {
-        end_promise(promise, status);
+        complete_deferred(deferred, status);
     }
     fwr_executor_unlock(device->executor);
     return status;
 }
 
 /* With the lock. */
-static void make_due(fwr_external_waiter *guest) {
-    fwr_deferred_signal *promise = (fwr_deferred_signal *)guest;
+static void mark_ready(fwr_external_waiter *waiter) {
+    fwr_deferred_signal *deferred = (fwr_deferred_signal *)waiter;
 
-    if (promise->state != FWR_DEFERRED_PARKED)
+    if (deferred->state != FWR_DEFERRED_WAITING)
         return;
-    promise->state = FWR_DEFERRED_DUE;
-    fwr_worker_give(&promise->timeline->worker, &promise->work_item);
+    deferred->state = FWR_DEFERRED_READY;
+    fwr_worker_enqueue(&deferred->timeline->worker, &deferred->work_item);
 }
 
 /* With the lock. Makes the launches that are out of time due, and says when the next will be. */
-static int64_t time_out(fwr_timeline *timeline) {
+static int64_t expire_launches(fwr_timeline *timeline) {
     int64_t next = FWR_NEVER;
 
     for (int i = 0; i < timeline->max_pending; i++) {
-        fwr_deferred_signal *promise = &timeline->promises[timeline->max_pending + i];
+        fwr_deferred_signal *deferred = &timeline->deferred[timeline->max_pending + i];
 
-        if (promise->state != FWR_DEFERRED_PARKED)
+        if (deferred->state != FWR_DEFERRED_WAITING)
             continue;
-        if (promise->deadline > timeline->counter.sched->now) {
-            next = FWR_MIN(next, promise->deadline);
+        if (deferred->deadline > timeline->counter.sched->now) {
+            next = FWR_MIN(next, deferred->deadline);
             continue;
         }
-        promise->timed_out = true;
-        make_due(&promise->guest);
+        deferred->timed_out = true;
+        mark_ready(&deferred->waiter);
     }
     return next;
 }
 
 /* With the lock. */
-static fwr_status result_of_wait(const fwr_deferred_signal *promise) {
-    if (promise->timed_out)
-        return fwr_timeline_overdue(promise->timeline, promise->value);
-    if (promise->guest.participant.unmet == 0)
+static fwr_status result_of_wait(const fwr_deferred_signal *deferred) {
+    if (deferred->timed_out)
+        return fwr_timeline_timeout_error(deferred->timeline, deferred->value);
+    if (deferred->waiter.participant.unmet == 0)
         return FWR_OK;
-    FWR_TRY(fwr_wait_prospects(&promise->guest.participant.waits[0]));
+    FWR_TRY(fwr_wait_status(&deferred->waiter.participant.waits[0]));
     /* Another signaller has come forward, but only after the launch was given up. */
     return fwr_fail(FWR_ERR_ABANDONED, "a signaller of timeline \"%s\" failed",
-                    promise->timeline->name);
+                    deferred->timeline->name);
 }
 
 static fwr_status run_launch(const fwr_defer_params *launch, fwr_status waited) {
@@ -123,20 +124,20 @@ void *fwr_timeline_main(void *arg) {
 
     fwr_executor_lock(executor);
     while (!worker->closing) {
-        const int64_t next_timeout = time_out(timeline);
+        const int64_t next_timeout = expire_launches(timeline);
         fwr_work_item *work_item = TAILQ_FIRST(&worker->work_items);
         if (!work_item) {
             fwr_executor_sleep(executor, &worker->wake, next_timeout);
             continue;
         }
 
-        fwr_deferred_signal *promise = FWR_CONTAINER_OF(work_item, fwr_deferred_signal, work_item);
-        const fwr_defer_params *launch = &promise->launch;
-        const fwr_status waited = result_of_wait(promise);
+        fwr_deferred_signal *deferred = FWR_CONTAINER_OF(work_item, fwr_deferred_signal, work_item);
+        const fwr_defer_params *launch = &deferred->launch;
+        const fwr_status waited = result_of_wait(deferred);
 
         TAILQ_REMOVE(&worker->work_items, work_item, link);
         fwr_executor_unlock(executor);
-        follow_stream(promise, launch->stream, run_launch(launch, waited));
+        signal_after_stream(deferred, launch->stream, run_launch(launch, waited));
         fwr_executor_lock(executor);
     }
     fwr_executor_unlock(executor);
@@ -144,47 +145,48 @@ void *fwr_timeline_main(void *arg) {
 }
 
 /* With the lock. */
-static fwr_status enter(fwr_timeline *timeline, const fwr_defer_params *launch,
-                        const fwr_participant_args *terms, fwr_deferred_signal **result) {
-    fwr_deferred_signal *promise = &timeline->promises[launch ? timeline->max_pending : 0];
-    const fwr_deferred_signal *end = promise + timeline->max_pending;
+static fwr_status register_deferred(fwr_timeline *timeline, const fwr_defer_params *launch,
+                                    const fwr_participant_args *args,
+                                    fwr_deferred_signal **result) {
+    fwr_deferred_signal *deferred = &timeline->deferred[launch ? timeline->max_pending : 0];
+    const fwr_deferred_signal *end = deferred + timeline->max_pending;
 
-    while (promise < end && promise->state != FWR_DEFERRED_FREE)
-        promise++;
-    if (promise == end)
+    while (deferred < end && deferred->state != FWR_DEFERRED_FREE)
+        deferred++;
+    if (deferred == end)
         return fwr_fail(
             FWR_TIMEOUT,
             "timeline \"%s\" has %d %s open already; try again later, or raise max_pending",
             timeline->name, timeline->max_pending, launch ? "deferred launches" : "stream signals");
 
-    FWR_TRY(fwr_participant_register(timeline->counter.sched, &promise->guest.participant,
+    FWR_TRY(fwr_participant_register(timeline->counter.sched, &deferred->waiter.participant,
                                      launch ? "a deferred launch" : "a stream",
-                                     launch ? launch->priority : 0, terms));
-    promise->state = launch ? FWR_DEFERRED_PARKED : FWR_DEFERRED_DUE;
-    *result = promise;
+                                     launch ? launch->priority : 0, args));
+    deferred->state = launch ? FWR_DEFERRED_WAITING : FWR_DEFERRED_READY;
+    *result = deferred;
     if (!launch)
         return FWR_OK;
 
-    promise->guest.ready = make_due;
-    promise->launch = *launch;
-    promise->value = terms->waits[0].value;
-    promise->deadline = launch->timeout ? fwr_deadline(launch->timeout) : FWR_NEVER;
-    promise->timed_out = false;
-    if (promise->guest.participant.unmet == 0)
-        make_due(&promise->guest);
-    else if (promise->deadline != FWR_NEVER)
+    deferred->waiter.ready = mark_ready;
+    deferred->launch = *launch;
+    deferred->value = args->waits[0].value;
+    deferred->deadline = launch->timeout ? fwr_deadline(launch->timeout) : FWR_NEVER;
+    deferred->timed_out = false;
+    if (deferred->waiter.participant.unmet == 0)
+        mark_ready(&deferred->waiter);
+    else if (deferred->deadline != FWR_NEVER)
         fwr_wake_one(&timeline->worker.wake);
     return FWR_OK;
 }
 
-fwr_status fwr_deferred_make(fwr_timeline *timeline, const fwr_defer_params *launch, void *stream,
-                             const fwr_participant_args *terms) {
+fwr_status fwr_deferred_add(fwr_timeline *timeline, const fwr_defer_params *launch, void *stream,
+                            const fwr_participant_args *args) {
     fwr_executor *executor = timeline->device->executor;
-    fwr_deferred_signal *promise;
+    fwr_deferred_signal *deferred;
 
     fwr_executor_lock(executor);
-    const fwr_status status = enter(timeline, launch, terms, &promise);
+    const fwr_status status = register_deferred(timeline, launch, args, &deferred);
     fwr_executor_unlock(executor);
 
-    return status != FWR_OK || launch ? status : follow_stream(promise, stream, FWR_OK);
+    return status != FWR_OK || launch ? status : signal_after_stream(deferred, stream, FWR_OK);
 }

@@ -9,13 +9,13 @@
 
 /* How far a callback's wait is followed from signaller to signaller. */
 enum {
-    LONGEST_CHAIN = 6
+    MAX_CHAIN_DEPTH = 6
 };
 
 _Static_assert(FWR_MAX_POINTS <= FWR_MAX_SYNC_POINTS, "the scheduler holds every point of a job");
 
-static fwr_status marks_of(const fwr_device *device, const fwr_point *points, size_t count,
-                           bool donates, fwr_sync_point_args *marks) {
+static fwr_status sync_points_of(const fwr_device *device, const fwr_point *points, size_t count,
+                                 bool donates, fwr_sync_point_args *sync_points) {
     if (count > FWR_MAX_POINTS || (count > 0 && !points))
         return fwr_fail(FWR_ERR_USAGE,
                         "give up to %d waits and as many signals, each with its array",
@@ -26,19 +26,19 @@ static fwr_status marks_of(const fwr_device *device, const fwr_point *points, si
             return fwr_fail(FWR_ERR_USAGE,
                             "a timeline is NULL or of another device; make it on the "
                             "device that uses it");
-        marks[i] = (fwr_sync_point_args){&points[i].timeline->counter, points[i].value, donates};
+        sync_points[i] =
+            (fwr_sync_point_args){&points[i].timeline->counter, points[i].value, donates};
     }
     return FWR_OK;
 }
 
-fwr_status fwr_participant_terms_of(const fwr_device *device, const fwr_point *waits,
-                                    size_t wait_count, const fwr_point *signals,
-                                    size_t signal_count, bool donates,
-                                    fwr_participant_args *terms) {
-    FWR_TRY(marks_of(device, waits, wait_count, donates, terms->waits));
-    FWR_TRY(marks_of(device, signals, signal_count, false, terms->signals));
-    terms->wait_count = (int)wait_count;
-    terms->signal_count = (int)signal_count;
+fwr_status fwr_participant_args_of(const fwr_device *device, const fwr_point *waits,
+                                   size_t wait_count, const fwr_point *signals, size_t signal_count,
+                                   bool donates, fwr_participant_args *args) {
+    FWR_TRY(sync_points_of(device, waits, wait_count, donates, args->waits));
+    FWR_TRY(sync_points_of(device, signals, signal_count, false, args->signals));
+    args->wait_count = (int)wait_count;
+    args->signal_count = (int)signal_count;
     return FWR_OK;
 }
 
@@ -49,22 +49,22 @@ static void free_timeline(fwr_timeline *timeline) {
     fwr_executor_lock(device->executor);
     TAILQ_REMOVE(&device->executor->timelines, timeline, link);
     fwr_executor_unlock(device->executor);
-    for (int i = 0; i < 2 * timeline->max_pending && timeline->promises[i].watch.fence; i++)
-        device->ops->fence_destroy(device, timeline->promises[i].watch.fence);
-    fwr_cond_destroy(&timeline->settled);
+    for (int i = 0; i < 2 * timeline->max_pending && timeline->deferred[i].poll.fence; i++)
+        device->ops->fence_destroy(device, timeline->deferred[i].poll.fence);
+    fwr_cond_destroy(&timeline->deferred_done);
     free(timeline);
     fwr_device_release(device);
 }
 
-static fwr_status equip(fwr_timeline *timeline) {
+static fwr_status create_fences_and_worker(fwr_timeline *timeline) {
     fwr_device *device = timeline->device;
 
     for (int i = 0; i < 2 * timeline->max_pending; i++) {
-        fwr_deferred_signal *promise = &timeline->promises[i];
+        fwr_deferred_signal *deferred = &timeline->deferred[i];
 
-        promise->timeline = timeline;
+        deferred->timeline = timeline;
         if (fwr_device_is_cuda(device))
-            FWR_TRY(device->ops->fence_create(device, FWR_FENCE_POLLED, &promise->watch.fence));
+            FWR_TRY(device->ops->fence_create(device, FWR_FENCE_POLLED, &deferred->poll.fence));
     }
     return fwr_worker_start(&timeline->worker, device->executor, "timeline", fwr_timeline_main);
 }
@@ -81,12 +81,12 @@ fwr_status fwr_timeline_open(fwr_device *device, const fwr_timeline_params *para
     timeline->max_pending = params->max_pending;
     snprintf(timeline->name, sizeof timeline->name, "%s", params->name);
     fwr_counter_init(&timeline->counter, &device->executor->sched, timeline->name, params->value);
-    fwr_cond_init(&timeline->settled);
+    fwr_cond_init(&timeline->deferred_done);
     fwr_executor_lock(device->executor);
     TAILQ_INSERT_TAIL(&device->executor->timelines, timeline, link);
     fwr_executor_unlock(device->executor);
 
-    const fwr_status status = equip(timeline);
+    const fwr_status status = create_fences_and_worker(timeline);
     if (status != FWR_OK) {
         free_timeline(timeline);
         return status;
@@ -95,9 +95,9 @@ fwr_status fwr_timeline_open(fwr_device *device, const fwr_timeline_params *para
     return FWR_OK;
 }
 
-static bool has_promise_under_channel(const fwr_timeline *timeline) {
+static bool has_deferred_in_flight(const fwr_timeline *timeline) {
     for (int i = 0; i < 2 * timeline->max_pending; i++) {
-        if (timeline->promises[i].state > FWR_DEFERRED_PARKED)
+        if (timeline->deferred[i].state > FWR_DEFERRED_WAITING)
             return true;
     }
     return false;
@@ -110,10 +110,10 @@ fwr_status fwr_timeline_close(fwr_timeline *timeline) {
 
     fwr_executor_lock(executor);
     for (int i = 0; i < 2 * timeline->max_pending; i++)
-        from_own_launch |= timeline->promises[i].state == FWR_DEFERRED_DUE &&
-                           fwr_this_thread_launches(&timeline->promises[i].guest.participant);
-    while (!from_own_launch && has_promise_under_channel(timeline))
-        fwr_executor_sleep(executor, &timeline->settled, FWR_NEVER);
+        from_own_launch |= timeline->deferred[i].state == FWR_DEFERRED_READY &&
+                           fwr_this_thread_launches(&timeline->deferred[i].waiter.participant);
+    while (!from_own_launch && has_deferred_in_flight(timeline))
+        fwr_executor_sleep(executor, &timeline->deferred_done, FWR_NEVER);
     const bool in_use = !TAILQ_EMPTY(&counter->waits) || !TAILQ_EMPTY(&counter->signals);
     fwr_executor_unlock(executor);
 
@@ -132,22 +132,22 @@ fwr_status fwr_timeline_close(fwr_timeline *timeline) {
     return FWR_OK;
 }
 
-fwr_status fwr_timeline_overdue(const fwr_timeline *timeline, uint64_t value) {
+fwr_status fwr_timeline_timeout_error(const fwr_timeline *timeline, uint64_t value) {
     return fwr_fail(
         FWR_TIMEOUT, "timed out waiting for timeline \"%s\" to reach %llu; it is at %llu",
         timeline->name, (unsigned long long)value, (unsigned long long)timeline->counter.value);
 }
 
-static bool wait_is_behind_this_thread(const fwr_sync_point *wait, int depth);
+static bool wait_depends_on_this_thread(const fwr_sync_point *wait, int depth);
 
-static bool is_behind_this_thread(const fwr_participant *participant, int depth) {
+static bool depends_on_this_thread(const fwr_participant *participant, int depth) {
     if (fwr_this_thread_launches(participant) ||
-        (participant->job && fwr_this_thread_holds_up(participant->job)))
+        (participant->job && fwr_this_thread_blocks(participant->job)))
         return true;
 
     for (int i = 0; depth > 0 && i < participant->wait_count; i++) {
         if (participant->waits[i].counter &&
-            wait_is_behind_this_thread(&participant->waits[i], depth - 1))
+            wait_depends_on_this_thread(&participant->waits[i], depth - 1))
             return true;
     }
     return false;
@@ -155,43 +155,43 @@ static bool is_behind_this_thread(const fwr_participant *participant, int depth)
 
 /* Whether its very value is declared, and no signaller can get there before this thread's callback
  * returns. As in the search for cycles, any other value is taken to be the host's to signal. */
-static bool wait_is_behind_this_thread(const fwr_sync_point *wait, int depth) {
+static bool wait_depends_on_this_thread(const fwr_sync_point *wait, int depth) {
     const fwr_sync_point *signal;
     bool any = false;
 
     TAILQ_FOREACH(signal, &wait->counter->signals, link) {
         if (signal->value < wait->value)
             continue;
-        if (!is_behind_this_thread(signal->participant, depth))
+        if (!depends_on_this_thread(signal->participant, depth))
             return false;
         any |= signal->value == wait->value;
     }
     return any;
 }
 
-typedef struct waiter {
-    fwr_external_waiter guest;
+typedef struct thread_waiter {
+    fwr_external_waiter waiter;
     fwr_pipeline *own; /* whose stage waits, so that its abort ends the wait; or NULL */
     fwr_cond *ready;
-} waiter;
+} thread_waiter;
 
-static void wake_waiter(fwr_external_waiter *guest) {
-    fwr_wake_all(((waiter *)guest)->ready);
+static void wake_waiter(fwr_external_waiter *waiter) {
+    fwr_wake_all(((thread_waiter *)waiter)->ready);
 }
 
 /* With the lock. */
-static fwr_status sleep_until_ready(fwr_timeline *timeline, waiter *w, int64_t deadline) {
+static fwr_status sleep_until_ready(fwr_timeline *timeline, thread_waiter *w, int64_t deadline) {
     fwr_executor *executor = timeline->device->executor;
-    const fwr_sync_point *wait = &w->guest.participant.waits[0];
+    const fwr_sync_point *wait = &w->waiter.participant.waits[0];
 
     fwr_executor_dispatch(executor);
-    while (w->guest.participant.unmet > 0) {
+    while (w->waiter.participant.unmet > 0) {
         if (w->own)
             FWR_TRY(fwr_pipeline_status(w->own));
-        FWR_TRY(fwr_wait_prospects(wait));
+        FWR_TRY(fwr_wait_status(wait));
         if (deadline <= executor->sched.now)
-            return fwr_timeline_overdue(timeline, wait->value);
-        if (wait_is_behind_this_thread(wait, LONGEST_CHAIN))
+            return fwr_timeline_timeout_error(timeline, wait->value);
+        if (wait_depends_on_this_thread(wait, MAX_CHAIN_DEPTH))
             return fwr_fail(
                 FWR_ERR_DEADLOCK,
                 "a callback waits for timeline \"%s\" to reach %llu, which only work behind "
@@ -203,12 +203,12 @@ static fwr_status sleep_until_ready(fwr_timeline *timeline, waiter *w, int64_t d
 }
 
 fwr_status fwr_timeline_await(fwr_timeline *timeline, int priority,
-                              const fwr_participant_args *terms, int64_t deadline) {
+                              const fwr_participant_args *args, int64_t deadline) {
     fwr_device *device = timeline->device;
     fwr_executor *executor = device->executor;
-    fwr_pipeline *own = fwr_this_thread_serves();
+    fwr_pipeline *own = fwr_this_thread_pipeline();
     fwr_cond ready;
-    waiter w = {.guest.ready = wake_waiter, .ready = &ready};
+    thread_waiter w = {.waiter.ready = wake_waiter, .ready = &ready};
 
     if (own && own->executor == executor) {
         w.own = own;
@@ -219,11 +219,11 @@ fwr_status fwr_timeline_await(fwr_timeline *timeline, int priority,
     fwr_device_retain(device);
     fwr_cond_init(&ready);
     fwr_executor_lock(executor);
-    fwr_status status = fwr_participant_register(&executor->sched, &w.guest.participant,
-                                                 "a waiting thread", priority, terms);
+    fwr_status status = fwr_participant_register(&executor->sched, &w.waiter.participant,
+                                                 "a waiting thread", priority, args);
     if (status == FWR_OK) {
         status = sleep_until_ready(timeline, &w, deadline);
-        fwr_participant_unregister(&executor->sched, &w.guest.participant, false);
+        fwr_participant_unregister(&executor->sched, &w.waiter.participant, false);
     }
     fwr_executor_unlock(executor);
     fwr_cond_destroy(&ready);
