@@ -4,7 +4,7 @@
 
 #include "media/ffmpeg/avio_output.h"
 #include "media/ffmpeg/log.h"
-#include "media/metadata/spherical.h"
+#include "media/metadata/video_metadata.h"
 
 #include <libavutil/intreadwrite.h>
 

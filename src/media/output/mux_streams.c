@@ -5,7 +5,7 @@
 #include "media/ffmpeg/log.h"
 #include "media/ffmpeg/options.h"
 #include "media/ffmpeg/pixfmt.h"
-#include "media/metadata/spherical.h"
+#include "media/metadata/video_metadata.h"
 
 #include <libavutil/avstring.h>
 #include <libavutil/opt.h>

@@ -1,5 +1,5 @@
 /* Writes the tags of video files. The sphere's boxes follow Google's Spherical Video RFCs. */
-#include "media/metadata/spherical.h"
+#include "media/metadata/video_metadata.h"
 
 #include "base/arith.h"
 #include "base/error.h"

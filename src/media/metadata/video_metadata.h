@@ -1,7 +1,7 @@
 /* What a video file says of its pictures: the sphere, the turn, and when and where they were taken.
  */
-#ifndef FWR_MEDIA_METADATA_SPHERICAL_H
-#define FWR_MEDIA_METADATA_SPHERICAL_H
+#ifndef FWR_MEDIA_METADATA_VIDEO_METADATA_H
+#define FWR_MEDIA_METADATA_VIDEO_METADATA_H
 
 #include "media/ffmpeg/container.h"
 
