@@ -4,6 +4,7 @@
 #include "api/graph.h"
 #include "base/error.h"
 #include "base/params.h"
+#include "media/audio/offset.h"
 #include "media/ffmpeg/source_info.h"
 #include "pipeline/graph.h"
 

@@ -6,8 +6,8 @@
 #include "base/error.h"
 #include "base/params.h"
 #include "media/encode/presets.h"
+#include "media/encode/select.h"
 #include "media/encode/stage.h"
-#include "media/encode/video_encoder.h"
 #include "media/ffmpeg/log.h"
 #include "pipeline/graph.h"
 

@@ -4,8 +4,11 @@
 #include "api/graph.h"
 #include "base/arith.h"
 #include "base/os/file.h"
+#include "media/decode/stage.h"
 #include "media/ffmpeg/log.h"
-#include "media/metadata/capture.h"
+#include "media/input/audio_reader.h"
+#include "media/input/source.h"
+#include "media/metadata/exif_read.h"
 
 #include <math.h>
 #include <stdio.h>

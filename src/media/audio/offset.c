@@ -2,9 +2,10 @@
  * Where that is in doubt, the waves themselves decide.
  *
  * A lag is the moment of the first print that moment 0 of the other lies on. */
-#include "media/decode/stage.h"
+#include "media/audio/offset.h"
 
 #include "base/arith.h"
+#include "base/error.h"
 #include "media/audio/cross_correlate.h"
 #include "media/audio/fingerprint.h"
 #include "media/ffmpeg/log.h"

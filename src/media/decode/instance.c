@@ -2,7 +2,7 @@
 #include "media/decode/instance.h"
 
 #include "media/input/frame_sync.h"
-#include "media/metadata/capture.h"
+#include "media/metadata/exif_read.h"
 
 fwr_status fwr_decoder_instance_open(fwr_decoder_instance *way, fwr_source *footage,
                                      fwr_device *device, int threads) {

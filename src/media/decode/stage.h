@@ -3,6 +3,7 @@
 #define FWR_MEDIA_DECODE_STAGE_H
 
 #include "media/ffmpeg/interrupt.h"
+#include "media/ffmpeg/source_info.h"
 #include "pipeline/stage.h"
 
 #include <frameweir/decoder.h>
@@ -12,6 +13,10 @@
 fwr_status fwr_decoder_create(fwr_device *device, const fwr_decoder_params *params,
                               fwr_stage *leader, const fwr_log *log, fwr_interrupt_cb interrupt_cb,
                               fwr_stage **stage);
+
+/* NULL unless the stage is a decoder. With fwr_graph_stage(), this finds every input of a pipeline.
+ */
+fwr_source_info *fwr_stage_source_info(const fwr_stage *stage);
 
 /* The work that a decoder has done so far; see media/input/source.h. Any thread. */
 const struct fwr_decode_counts *fwr_decoder_counts(const fwr_stage *stage);
@@ -40,7 +45,6 @@ const char *fwr_decoder_file(const fwr_stage *stage, int number);
 
 /* The bodies of the public functions of like names. */
 fwr_status fwr_decoder_copy_first(fwr_stage *stage, fwr_image *image);
-fwr_status fwr_find_audio_offset(const char *first, const char *other, double *offset);
 fwr_status fwr_decoder_find_frame(const fwr_stage *stage, double seconds, int64_t *index);
 fwr_status fwr_describe_file(const char *url, fwr_file_info *info);
 void fwr_describe_decoder(const fwr_stage *stage, fwr_file_info *info);

@@ -3,6 +3,7 @@
 #define FWR_MEDIA_DECODE_STAGE_INTERNAL_H
 
 #include "media/decode/instance.h"
+#include "pipeline/stage.h"
 
 #define FWR_MAX_DECODER_INSTANCES 16
 

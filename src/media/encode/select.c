@@ -1,5 +1,5 @@
 /* Finds the encoder for a codec's name, NVENC first, and says why it settled for another. */
-#include "media/encode/video_encoder.h"
+#include "media/encode/select.h"
 
 #include "media/encode/nvenc.h"
 #include "media/encode/presets.h"

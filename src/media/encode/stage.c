@@ -1,11 +1,14 @@
 /* Joins a coder to an outlet, and guards the files that it must not replace. */
 #include "media/encode/stage.h"
 
+#include "media/decode/stage.h"
 #include "media/encode/nvenc.h"
-#include "media/encode/video_encoder.h"
+#include "media/encode/select.h"
 #include "media/ffmpeg/log.h"
 #include "media/ffmpeg/options.h"
 #include "media/ffmpeg/source_info.h"
+#include "media/input/audio_reader.h"
+#include "media/input/source.h"
 #include "media/parts/writer.h"
 
 #include <libavutil/avstring.h>

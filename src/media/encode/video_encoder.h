@@ -8,7 +8,6 @@
 #include "frame/video.h"
 #include "media/encode/input_format.h"
 #include "media/encode/presets.h"
-#include "media/ffmpeg/container.h"
 
 /* More than any encoder delays: x264 looks at most 250 frames ahead, on at most 128 threads. */
 #define FWR_VIDEO_ENCODER_TIMESTAMPS 1024
@@ -55,15 +54,6 @@ typedef struct fwr_video_encoder {
  * only the reason, in a few words. */
 fwr_status fwr_video_encoder_open(const fwr_video_encoder_params *params, const AVCodec *encoder,
                                   fwr_video_encoder **coder);
-
-/* Opens the best encoder for `name`, or for the container's own codec if that is NULL, and says in
- * the log what it settled for. `url` is for messages. */
-fwr_status fwr_video_encoder_choose(const fwr_video_encoder_params *params, const char *name,
-                                    const char *url, const fwr_container *container,
-                                    fwr_video_encoder **coder);
-
-/* Opens the encoder of that name for a small picture, and closes it. The message is the reason. */
-fwr_status fwr_video_encoder_probe(fwr_device *device, const char *name);
 
 /* Releases the frames that it keeps. NULL is ignored. */
 void fwr_video_encoder_close(fwr_video_encoder *coder);

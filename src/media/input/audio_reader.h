@@ -13,6 +13,22 @@
 
 struct fwr_source;
 
+/* One encoder's place in the sound track. One thread at a time may use each. */
+typedef struct fwr_audio_reader fwr_audio_reader;
+
+/* For a recording with `audio`, before the pipeline's first step: at the latest in `prepare`. */
+fwr_status fwr_audio_reader_open(fwr_source_info *recording, fwr_audio_reader **audio);
+void fwr_audio_reader_close(fwr_audio_reader *audio); /* NULL is ignored */
+
+/* Moves the next packet into `packet`, if it starts before `until`, in microseconds on the frames'
+ * clock. Its stamps are on that clock too, in `audio_time_base`, and rise. The first packets may
+ * lie before zero, to prime the sound's decoder.
+ *
+ * FWR_TIMEOUT, with no message, if none is due yet; FWR_END after the last. It never waits for the
+ * decoder. Drain it up to each frame's end as that frame is encoded, which keeps the memory
+ * bounded. The track ends with the range, even if the pipeline stopped sooner. */
+fwr_status fwr_audio_reader_read(fwr_audio_reader *audio, int64_t until, AVPacket *packet);
+
 typedef struct fwr_packet_queue {
     AVFifo *packets; /* of AVPacket pointers */
     size_t bytes;

@@ -6,6 +6,7 @@
 #define FWR_MEDIA_INPUT_SOURCE_H
 
 #include "base/bytes.h"
+#include "device/device.h"
 #include "media/ffmpeg/source_info.h"
 #include "media/input/audio_reader.h"
 #include "media/input/frame_index.h"
@@ -128,5 +129,8 @@ void fwr_source_warn_cut_short(fwr_source *footage);
 
 /* The failure of an input that gave no frame at all. */
 fwr_status fwr_source_no_frame(const fwr_source *footage, bool all_too_early);
+
+/* Whether `path` is a file that the source reads, under any name or link. */
+bool fwr_source_reads_file(const fwr_source_info *recording, const char *path);
 
 #endif

@@ -5,7 +5,7 @@
 #include "media/input/concat.h"
 #include "media/input/input_files.h"
 #include "media/input/source.h"
-#include "media/metadata/capture.h"
+#include "media/metadata/exif_read.h"
 
 enum {
     QUICK_SCAN = 1 << 28, /* bytes that can be read through with no wait worth a word */

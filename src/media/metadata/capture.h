@@ -9,12 +9,6 @@
 /* Both fill in only what `capture` still lacks, and ignore what makes no sense. */
 void fwr_capture_from_tags(fwr_capture *capture, const AVDictionary *tags);
 
-/* `file` is a whole JPEG, PNG, WebP or TIFF file. */
-void fwr_capture_from_exif(fwr_capture *capture, const uint8_t *file, size_t size);
-
-/* The same file's orientation as a display matrix; false if it is upright. */
-bool fwr_orientation_from_exif(int32_t matrix[9], const uint8_t *file, size_t size);
-
 /* Sets the time from ISO 8601's or EXIF's form, unless it is known already. */
 void fwr_capture_set_time(fwr_capture *capture, const char *text);
 

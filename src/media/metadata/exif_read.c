@@ -1,6 +1,6 @@
 /* Reads the time, the place and the orientation from EXIF. FFmpeg 5.1 does so for JPEG alone, and
  * later releases name the values differently. */
-#include "media/metadata/capture.h"
+#include "media/metadata/exif_read.h"
 
 #include "base/arith.h"
 

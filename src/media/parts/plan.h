@@ -3,7 +3,7 @@
 #ifndef FWR_MEDIA_PARTS_PLAN_H
 #define FWR_MEDIA_PARTS_PLAN_H
 
-#include "media/encode/stage.h"
+#include "media/output/encode_request.h"
 #include "media/parts/digest.h"
 
 #include <frameweir/parts.h>

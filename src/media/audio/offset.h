@@ -1,0 +1,11 @@
+/* Finds the time offset between two inputs from their audio. */
+#ifndef FWR_MEDIA_AUDIO_OFFSET_H
+#define FWR_MEDIA_AUDIO_OFFSET_H
+
+#include <frameweir/status.h>
+
+/* Sets `*offset` to the seconds by which the file `other` started after the file `first`.
+ * FWR_ERR_INPUT if their audio has no clear match. */
+fwr_status fwr_find_audio_offset(const char *first, const char *other, double *offset);
+
+#endif
