@@ -108,7 +108,7 @@ static fwr_status compose(const fwr_rig *rig, const fwr_rig_save_params *p, fwr_
         const char *file = p->files ? p->files[i] : rig->lenses[i].path;
 
         if (file && strcmp(file, "-") != 0) {
-            names[i] = fwr_path_seen_from(p->path, file);
+            names[i] = fwr_path_relative(p->path, file);
             named = named && names[i];
         }
     }

@@ -3,13 +3,8 @@
 
 #include "base/os/file.h"
 
-#include <errno.h>
-#include <fcntl.h>
-#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/stat.h>
-#include <unistd.h>
 
 /* Keys share this many file names, which bounds a shelf without any cleaning. */
 #define PLACES 4096
@@ -73,49 +68,19 @@ bool fwr_cache_get(const char *shelf, const fwr_bytes *key, fwr_bytes *value) {
     return found;
 }
 
-/* Private to the user, since entries are code that will be run. A failure shows at the next step.
- */
-static void make_folders_of(char *path) {
-    for (char *slash = strchr(path + 1, '/'); slash; slash = strchr(slash + 1, '/')) {
-        *slash = '\0';
-        mkdir(path, 0700);
-        *slash = '/';
-    }
-}
-
-/* Readers see the old file or the new one, never a part. */
-static fwr_status replace(const char *path, char *draft, const fwr_bytes *entry) {
-    make_folders_of(draft);
-
-    const int fd = mkostemp(draft, O_CLOEXEC);
-    if (fd < 0)
-        return fwr_fail(FWR_ERR_OUTPUT, "cannot write %s: %s", path, strerror(errno));
-
-    errno = ENOSPC; /* the reason for a short write */
-    const bool whole = write(fd, entry->data, entry->size) == (ssize_t)entry->size;
-    if (close(fd) == 0 && whole && rename(draft, path) == 0)
-        return FWR_OK;
-
-    fwr_set_error("cannot write %s: %s", path, strerror(errno));
-    unlink(draft);
-    return FWR_ERR_OUTPUT;
-}
-
+/* Entries are code that will be run, so they are private to the user. */
 fwr_status fwr_cache_put(const char *shelf, const fwr_bytes *key, const fwr_bytes *value) {
     const uint64_t sum = checksum(value->data, value->size);
-    fwr_bytes path = {0}, draft = {0}, entry = {0};
+    fwr_bytes path = {0}, entry = {0};
     fwr_status status = FWR_OK;
 
     if (locate(shelf, key, &path)) {
-        fwr_bytes_print(&draft, "%s.XXXXXX", path.data);
         fwr_bytes_add(&entry, &sum, sizeof sum);
         fwr_bytes_add_field(&entry, key->data, key->size);
         fwr_bytes_add(&entry, value->data, value->size);
-        status = draft.failed || entry.failed ? fwr_out_of_memory()
-                                              : replace(path.data, draft.data, &entry);
+        status = entry.failed ? fwr_out_of_memory() : fwr_file_replace_private(path.data, &entry);
     }
     fwr_bytes_free(&entry);
-    fwr_bytes_free(&draft);
     fwr_bytes_free(&path);
     return status;
 }

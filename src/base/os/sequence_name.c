@@ -2,7 +2,7 @@
 #include "base/os/sequence_name.h"
 
 #include "base/error.h"
-#include "base/os/folder.h"
+#include "base/os/file.h"
 
 #include <inttypes.h>
 #include <stdio.h>

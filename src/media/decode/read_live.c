@@ -42,7 +42,7 @@ fwr_status fwr_tuner_begin(fwr_tuner *t, fwr_fetched *fetched) {
         fwr_tuner_advance(t, bounded ? fwr_now() + FIRST_FRAME_TIMEOUTS * timeout : FWR_NEVER);
 
     if (status != FWR_OK && fwr_live_is_halted(f))
-        return fwr_read_failure(f->recording.name, -EINTR);
+        return fwr_read_failure(f->recording.name, -FWR_OS_INTERRUPTED);
     if (status == FWR_TIMEOUT)
         return fwr_fail(FWR_ERR_INPUT,
                         "%s sent no frame that could be decoded in %g s; have it send key frames "

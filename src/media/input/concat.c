@@ -2,7 +2,7 @@
 #include "media/input/concat.h"
 
 #include "base/arith.h"
-#include "base/os/folder.h"
+#include "base/os/file.h"
 #include "media/input/source.h"
 
 #include <libavutil/avstring.h>

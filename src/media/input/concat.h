@@ -40,9 +40,9 @@ void fwr_concat_free(fwr_concat **chain);
 int fwr_concat_part_at(const fwr_concat *chain, int64_t position);
 int fwr_concat_part_shown_at(const fwr_concat *chain, int64_t pts);
 
-/* As fwr_reader_read(), from the file that has `position`, and at most to that file's end. `reader`
+/* As fwr_infile_read(), from the file that has `position`, and at most to that file's end. `reader`
  * has file number `*part` open, or none; both are moved on as needed. */
-int64_t fwr_concat_read(const fwr_input_container *container, fwr_reader *reader, int *part,
+int64_t fwr_concat_read(const fwr_input_container *container, fwr_infile *reader, int *part,
                         int64_t position, void *bytes, size_t size);
 
 /* For a packet of that file at which decoding may begin. `chain` may be NULL. */

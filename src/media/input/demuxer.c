@@ -190,7 +190,7 @@ static fwr_status read_any(fwr_demuxer *d, AVPacket *packet) {
     if (d->timed_out || (!c->seekable && atomic_load(c->stopped)))
         return FWR_END;
     if (d->read_error || atomic_load(c->interrupted))
-        return fwr_read_failure(c->name, d->read_error ? d->read_error : -EINTR);
+        return fwr_read_failure(c->name, d->read_error ? d->read_error : -FWR_OS_INTERRUPTED);
     if (code == AVERROR(ENOMEM))
         return fwr_out_of_memory();
     if (code < 0 || (c->sample_table && packet->flags & AV_PKT_FLAG_CORRUPT)) {

@@ -6,7 +6,7 @@
 #ifndef FWR_MEDIA_INPUT_DEMUXER_H
 #define FWR_MEDIA_INPUT_DEMUXER_H
 
-#include "base/os/reader.h"
+#include "base/os/file.h"
 #include "media/ffmpeg/interrupt.h"
 #include "media/input/discontinuity.h"
 
@@ -76,7 +76,7 @@ typedef struct fwr_demuxer {
     int part; /* its number in the chain */
     AVFormatContext *format;
     int video, audio; /* its own stream numbers */
-    fwr_reader reader;
+    fwr_infile reader;
     AVIOContext *io;
     int64_t position;
     int read_error;
@@ -120,7 +120,7 @@ bool fwr_demuxer_halted(fwr_demuxer *demuxer);
 /* Whether its format is among these, which have commas between them. */
 bool fwr_demuxer_is(const fwr_demuxer *demuxer, const char *formats);
 
-/* The status and message for what fwr_reader_read() returned. */
+/* The status and message for what fwr_infile_read() returned. */
 fwr_status fwr_read_failure(const char *name, int64_t result);
 
 #endif

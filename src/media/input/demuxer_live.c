@@ -78,7 +78,7 @@ fwr_status fwr_demuxer_refuse_live(const fwr_demuxer *d, int code) {
         return fwr_fail(FWR_TIMEOUT, "nothing came from %s for %g s", c->name,
                         (double)c->live->timeout / FWR_SECONDS(1));
     if (code == AVERROR_EXIT)
-        return fwr_read_failure(c->name, -EINTR);
+        return fwr_read_failure(c->name, -FWR_OS_INTERRUPTED);
     if (code == AVERROR_HTTP_UNAUTHORIZED || code == AVERROR_HTTP_FORBIDDEN)
         return fwr_fail(FWR_ERR_INPUT, "%s refuses access: %s; check the user and the password",
                         c->name, av_err2str(code));

@@ -40,11 +40,11 @@ static int64_t read_at(fwr_demuxer *d, uint8_t *bytes, int64_t size) {
 
     if (spans_files(d))
         return fwr_concat_read(c, &d->reader, &d->part, d->position, bytes, (size_t)size);
-    while (!fwr_reader_is_ready(&d->reader)) {
+    while (!fwr_infile_is_ready(&d->reader)) {
         if (fwr_demuxer_halted(d))
-            return -EINTR;
+            return -FWR_OS_INTERRUPTED;
     }
-    return fwr_reader_read(&d->reader, d->position, bytes, (size_t)size, c->interrupted);
+    return fwr_infile_read(&d->reader, d->position, bytes, (size_t)size, c->interrupted);
 }
 
 static int read_bytes(void *opaque, uint8_t *bytes, int size) {
@@ -78,10 +78,10 @@ static int64_t seek_bytes(void *opaque, int64_t offset, int whence) {
 }
 
 fwr_status fwr_read_failure(const char *name, int64_t result) {
-    if (result == -EINTR)
+    if (result == -FWR_OS_INTERRUPTED)
         return fwr_fail(FWR_CANCELLED, "reading %s was interrupted", name);
     return fwr_fail(FWR_ERR_INPUT, "cannot read %s: %s; check the disk that it is on", name,
-                    strerror((int)-result));
+                    fwr_os_error_text((fwr_os_error)-result));
 }
 
 static bool is_opened_by_name(const fwr_input_container *c) {
@@ -91,7 +91,7 @@ static bool is_opened_by_name(const fwr_input_container *c) {
 static fwr_status open_reader(fwr_demuxer *d, const char *path) {
     const char *name = d->part ? path : d->container->name;
 
-    if (fwr_reader_open(&d->reader, path) != FWR_OK) {
+    if (fwr_infile_open(&d->reader, path) != FWR_OK) {
         if (path && strstr(path, "://"))
             return fwr_fail(FWR_ERR_INPUT,
                             "there is no file of that name, and only a live input may be a network "
@@ -256,7 +256,7 @@ void fwr_demuxer_close_format(fwr_demuxer *d) {
     if (d->io)
         av_freep(&d->io->buffer);
     avio_context_free(&d->io);
-    fwr_reader_close(&d->reader);
+    fwr_infile_close(&d->reader);
     d->position = d->unread_from = d->unread_to = 0;
     d->samples_read = d->doubt = 0;
 }

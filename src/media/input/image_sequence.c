@@ -2,8 +2,7 @@
  */
 #include "media/input/image_sequence.h"
 
-#include "base/os/folder.h"
-#include "base/os/reader.h"
+#include "base/os/file.h"
 #include "base/os/sequence_name.h"
 
 #include <libavformat/avformat.h>

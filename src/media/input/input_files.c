@@ -3,7 +3,7 @@
 #include "media/input/input_files.h"
 
 #include "base/arith.h"
-#include "base/os/range.h"
+#include "base/os/file.h"
 #include "media/input/source.h"
 
 #include <libavutil/avstring.h>
@@ -74,18 +74,19 @@ static void read_line(search *s, const char *playlist, char *line, bool hls) {
 
 /* One that cannot be read is left for its demuxer to complain of. */
 static void read_playlist(search *s, const char *path) {
-    fwr_reader reader = {0};
+    fwr_infile reader = {0};
     fwr_bytes text = {0};
 
-    if (fwr_reader_open(&reader, path) == FWR_OK && reader.size &&
-        fwr_range_read(&reader, 0, FWR_MIN(reader.size, LONGEST_PLAYLIST), &text) == FWR_OK) {
+    if (fwr_infile_open(&reader, path) == FWR_OK && reader.size &&
+        fwr_infile_read_range(&reader, 0, FWR_MIN(reader.size, LONGEST_PLAYLIST), &text) ==
+            FWR_OK) {
         const bool hls = av_strstart(text.data, "#EXTM3U", NULL);
 
         for (char *rest = text.data, *line; rest && (line = av_strtok(rest, "\r\n", &rest));)
             read_line(s, path, line, hls);
     }
     s->files->failed |= text.failed;
-    fwr_reader_close(&reader);
+    fwr_infile_close(&reader);
     fwr_bytes_free(&text);
 }
 

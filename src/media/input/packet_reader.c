@@ -15,13 +15,13 @@ fwr_status fwr_packet_reader_open(fwr_packet_reader *r, fwr_source *footage) {
         return FWR_OK;
     if (!c->sample_table)
         return fwr_demuxer_open(c, FWR_DEMUX_BYTES, &r->demuxer);
-    if (fwr_reader_open(&r->file, c->path) != FWR_OK)
+    if (fwr_infile_open(&r->file, c->path) != FWR_OK)
         return fwr_fail(FWR_ERR_INPUT, "cannot open %s again: %s", c->name, fwr_last_error());
     return FWR_OK;
 }
 
 void fwr_packet_reader_close(fwr_packet_reader *r) {
-    fwr_reader_close(&r->file);
+    fwr_infile_close(&r->file);
     fwr_demuxer_close(&r->demuxer);
 }
 
@@ -36,7 +36,7 @@ static fwr_status read_sample(fwr_packet_reader *r, int number, AVPacket *packet
     const int64_t got = f->container.chain
                             ? fwr_concat_read(&f->container, &r->file, &r->part, sample->position,
                                               packet->data, (size_t)sample->size)
-                            : fwr_reader_read(&r->file, sample->position, packet->data,
+                            : fwr_infile_read(&r->file, sample->position, packet->data,
                                               (size_t)sample->size, &f->interrupted);
     if (got < 0)
         return fwr_read_failure(f->container.name, got);

@@ -6,7 +6,7 @@
 
 typedef struct fwr_packet_reader {
     fwr_source *footage;
-    fwr_reader file;      /* for a sample table */
+    fwr_infile file;      /* for a sample table */
     int part;             /* which of a chain that is */
     fwr_demuxer *demuxer; /* for any other container */
     int next;             /* the packet that the demuxer would give */

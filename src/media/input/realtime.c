@@ -119,7 +119,7 @@ fwr_status fwr_live_connect(fwr_source *f) {
                  "give the option analyzeduration=3000000 to wait longer",
                  f->container.name);
     if (status != FWR_OK && fwr_live_is_halted(f))
-        return fwr_read_failure(f->container.name, -EINTR);
+        return fwr_read_failure(f->container.name, -FWR_OS_INTERRUPTED);
     if (status == FWR_TIMEOUT)
         return fwr_fail(FWR_ERR_INPUT,
                         "%s; check the address and start its sender, or give a longer timeout",

@@ -124,11 +124,11 @@ static void compare_turn(fwr_source *f, const char *path, const AVPacket *file) 
 
 fwr_status fwr_source_read_still(fwr_source *f, int number, AVPacket *packet) {
     const char *path = f->stills.paths[number];
-    fwr_reader reader = {0};
+    fwr_infile reader = {0};
     fwr_status status = FWR_OK;
 
     av_packet_unref(packet);
-    if (fwr_reader_open(&reader, path) != FWR_OK)
+    if (fwr_infile_open(&reader, path) != FWR_OK)
         return fwr_fail(FWR_ERR_INPUT, "cannot open %s: %s; check its name and rights", path,
                         fwr_last_error());
 
@@ -141,14 +141,14 @@ fwr_status fwr_source_read_still(fwr_source *f, int number, AVPacket *packet) {
         status = fwr_out_of_memory();
     } else {
         const int64_t got =
-            fwr_reader_read(&reader, 0, packet->data, (size_t)packet->size, &f->interrupted);
+            fwr_infile_read(&reader, 0, packet->data, (size_t)packet->size, &f->interrupted);
 
         if (got != packet->size)
-            status = fwr_read_failure(path, got < 0 ? got : -EIO);
+            status = fwr_read_failure(path, got < 0 ? got : -FWR_OS_IO_ERROR);
         else if (f->turn_known)
             compare_turn(f, path, packet);
     }
-    fwr_reader_close(&reader);
+    fwr_infile_close(&reader);
     return status;
 }
 

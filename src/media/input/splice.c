@@ -23,18 +23,18 @@ int fwr_concat_part_shown_at(const fwr_concat *chain, int64_t pts) {
     return part;
 }
 
-int64_t fwr_concat_read(const fwr_input_container *c, fwr_reader *reader, int *part,
+int64_t fwr_concat_read(const fwr_input_container *c, fwr_infile *reader, int *part,
                         int64_t position, void *bytes, size_t size) {
     const int wanted = fwr_concat_part_at(c->chain, position);
     const fwr_concat_part *file = &c->chain->parts[wanted];
 
     if (wanted != *part || !reader->open) {
-        fwr_reader_close(reader);
+        fwr_infile_close(reader);
         *part = wanted;
-        if (fwr_reader_open(reader, file->path) != FWR_OK)
-            return -ENOENT;
+        if (fwr_infile_open(reader, file->path) != FWR_OK)
+            return -FWR_OS_NOT_FOUND;
     }
-    return fwr_reader_read(reader, position - file->position, bytes, size, c->interrupted);
+    return fwr_infile_read(reader, position - file->position, bytes, size, c->interrupted);
 }
 
 fwr_status fwr_concat_attach_header(const fwr_concat *chain, int part, AVPacket *packet) {

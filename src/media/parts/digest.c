@@ -2,7 +2,7 @@
 #include "media/parts/digest.h"
 
 #include "base/arith.h"
-#include "base/os/range.h"
+#include "base/os/file.h"
 
 #include <libavutil/md5.h>
 
@@ -23,19 +23,20 @@ void fwr_digest(const void *data, size_t size, char digest[FWR_DIGEST_SIZE]) {
         snprintf(digest + 2 * i, 3, "%02x", sum[i]);
 }
 
-static fwr_status sample(const fwr_reader *reader, fwr_bytes *pieces) {
+static fwr_status sample(const fwr_infile *reader, fwr_bytes *pieces) {
     const int64_t step = FWR_MAX((reader->size - PIECE) / (PIECES - 1), PIECE);
 
     for (int64_t i = 0; i < PIECES && i * step < reader->size; i++)
-        FWR_TRY(fwr_range_read(reader, i * step, FWR_MIN(reader->size - i * step, PIECE), pieces));
+        FWR_TRY(fwr_infile_read_range(reader, i * step, FWR_MIN(reader->size - i * step, PIECE),
+                                      pieces));
     return FWR_OK;
 }
 
 fwr_status fwr_digest_add_file(fwr_bytes *bytes, const char *path) {
     char digest[FWR_DIGEST_SIZE];
-    fwr_reader reader = {0};
+    fwr_infile reader = {0};
     fwr_bytes pieces = {0};
-    fwr_status status = fwr_reader_open(&reader, path);
+    fwr_status status = fwr_infile_open(&reader, path);
 
     if (status == FWR_OK)
         status = sample(&reader, &pieces);
@@ -43,7 +44,7 @@ fwr_status fwr_digest_add_file(fwr_bytes *bytes, const char *path) {
         fwr_digest(pieces.data, pieces.size, digest);
         fwr_bytes_print(bytes, "%" PRId64 " %s\n", reader.size, digest);
     }
-    fwr_reader_close(&reader);
+    fwr_infile_close(&reader);
     fwr_bytes_free(&pieces);
     if (status == FWR_OK || status == FWR_ERR_MEMORY)
         return status;

@@ -2,7 +2,7 @@
 #include "media/parts/join.h"
 
 #include "base/arith.h"
-#include "base/os/reader.h"
+#include "base/os/file.h"
 #include "media/ffmpeg/log.h"
 #include "media/ffmpeg/pixfmt.h"
 #include "media/output/output.h"

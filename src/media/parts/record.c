@@ -2,7 +2,7 @@
 #include "media/parts/record.h"
 
 #include "base/arith.h"
-#include "base/os/range.h"
+#include "base/os/file.h"
 
 #include <frameweir/parts.h>
 
@@ -216,17 +216,18 @@ static bool from_json(fwr_part_record *r, json_t *root) {
            is_positive((AVRational){r->video.frame_rate.num, r->video.frame_rate.den});
 }
 
-static fwr_status read_tail(const fwr_reader *reader, fwr_part_record *record, fwr_bytes *bytes,
+static fwr_status read_tail(const fwr_infile *reader, fwr_part_record *record, fwr_bytes *bytes,
                             fwr_part_state *state) {
     if (reader->size < FOOTER)
         return FWR_OK;
-    FWR_TRY(fwr_range_read(reader, reader->size - FOOTER, FOOTER, bytes));
+    FWR_TRY(fwr_infile_read_range(reader, reader->size - FOOTER, FOOTER, bytes));
 
     const uint64_t size = AV_RB64(bytes->data);
     if (memcmp(bytes->data + 8, SEAL, 8) != 0 || size > LONGEST ||
         (int64_t)size > reader->size - FOOTER)
         return FWR_OK;
-    FWR_TRY(fwr_range_read(reader, reader->size - FOOTER - (int64_t)size, (int64_t)size, bytes));
+    FWR_TRY(
+        fwr_infile_read_range(reader, reader->size - FOOTER - (int64_t)size, (int64_t)size, bytes));
 
     json_error_t error;
     json_t *root = json_loadb(bytes->data + FOOTER, size, 0, &error);
@@ -239,12 +240,12 @@ static fwr_status read_tail(const fwr_reader *reader, fwr_part_record *record, f
     return FWR_OK;
 }
 
-static fwr_status read_head(const fwr_reader *reader, fwr_part_record *record, fwr_bytes *bytes,
+static fwr_status read_head(const fwr_infile *reader, fwr_part_record *record, fwr_bytes *bytes,
                             fwr_part_state *state) {
     const size_t words = strcspn(FWR_PART_MARK, "%");
 
     bytes->size = 0;
-    FWR_TRY(fwr_range_read(reader, 0, FWR_MIN(reader->size, HEAD), bytes));
+    FWR_TRY(fwr_infile_read_range(reader, 0, FWR_MIN(reader->size, HEAD), bytes));
 
     const char *mark = memmem(bytes->data, bytes->size, FWR_PART_MARK, words);
     record->number = record->count = 0;
@@ -255,16 +256,16 @@ static fwr_status read_head(const fwr_reader *reader, fwr_part_record *record, f
 }
 
 fwr_status fwr_part_record_read(const char *path, fwr_part_record *record, fwr_part_state *state) {
-    fwr_reader reader = {0};
+    fwr_infile reader = {0};
     fwr_bytes bytes = {0};
-    fwr_status status = fwr_reader_open(&reader, path);
+    fwr_status status = fwr_infile_open(&reader, path);
 
     *state = FWR_PART_NONE;
     if (status == FWR_OK && reader.seekable)
         status = read_tail(&reader, record, &bytes, state);
     if (status == FWR_OK && reader.seekable && *state == FWR_PART_NONE)
         status = read_head(&reader, record, &bytes, state);
-    fwr_reader_close(&reader);
+    fwr_infile_close(&reader);
     fwr_bytes_free(&bytes);
     if (status == FWR_OK || status == FWR_ERR_MEMORY)
         return status;

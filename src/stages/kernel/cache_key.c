@@ -53,7 +53,7 @@ static bool add_file(search *s, const char *folder, const char *name, size_t nam
     size_t size;
 
     fwr_bytes_print(&path, "%s/%.*s", *name == '/' ? "" : folder, (int)name_length, name);
-    char *found = path.failed ? NULL : fwr_path_of_file(path.data);
+    char *found = path.failed ? NULL : fwr_path_canonical(path.data);
     bool known = !path.failed;
 
     if (found && !seen_before(s, found)) {
