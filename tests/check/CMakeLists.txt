@@ -1,5 +1,5 @@
 add_compile_options(-Wno-missing-field-initializers)
-foreach(name explain work)
+foreach(name explain replay work)
   fwr_test(check_${name})
   target_link_libraries(test_check_${name} PRIVATE frameweir_explain)
 endforeach()
@@ -29,6 +29,20 @@ endforeach()
 fwr_check_program(check_cases hangs.o mixed.o correct.o)
 target_link_libraries(check_cases PRIVATE CUDA::cudart_static CUDA::cuda_driver)
 
+# As one unit: nvcc takes seconds to read the C++ headers, for each file and architecture.
+file(GLOB applications CONFIGURE_DEPENDS applications/*.cu)
+list(TRANSFORM applications REPLACE "(.+)" "#include \"\\1\"\n")
+list(JOIN applications "" includes)
+file(CONFIGURE OUTPUT applications.cu CONTENT "${includes}")
+add_custom_command(OUTPUT applications.o
+  COMMAND ${CUDAToolkit_NVCC_EXECUTABLE} -c -g -std=c++17 ${FWR_NVCC_FLAGS} -Xcompiler=-fPIC
+    -MD -MF applications.d -o ${CMAKE_CURRENT_BINARY_DIR}/applications.o
+    ${CMAKE_CURRENT_BINARY_DIR}/applications.cu
+  DEPENDS ${CMAKE_CURRENT_BINARY_DIR}/applications.cu DEPFILE applications.d VERBATIM)
+fwr_check_program(check_applications applications/main.cpp applications/unload_in_forked_worker.cpp
+  applications.o)
+target_link_libraries(check_applications PRIVATE CUDA::cudart_static CUDA::cuda_driver)
+
 fwr_check_program(check_host_waits programs/host_waits.cpp)
 target_link_libraries(check_host_waits PRIVATE CUDA::cuda_driver)
 
@@ -36,9 +50,9 @@ add_library(test_check_runs STATIC host_cases.c runs.c)
 target_link_libraries(test_check_runs PUBLIC test_support)
 add_dependencies(test_check_runs frameweir_command check_host_waits)
 
-fwr_test(check_gpu CUDA_ONLY TIMEOUT 500)
+fwr_test(check_gpu CUDA_ONLY TIMEOUT 560)
 target_link_libraries(test_check_gpu PRIVATE test_check_runs)
-add_dependencies(test_check_gpu check_cases record cancel signal stitch_yuv)
+add_dependencies(test_check_gpu check_applications check_cases record cancel signal stitch_yuv)
 
 add_library(check_mock_cuda SHARED mock_cuda.c)
 target_include_directories(check_mock_cuda SYSTEM

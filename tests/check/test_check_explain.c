@@ -1,4 +1,4 @@
-/* The analysis, on states that were recorded on an H200, and on those with one fact changed.
+/* The analysis, on states that were recorded on a GPU, and on those with one fact changed.
  *
  * A state is an entry under "states" in what `frameweir check --json` writes. */
 #include "explain/explain.h"
@@ -92,9 +92,6 @@ static void each_recorded_deadlock_is_of_its_kind(void **state) {
         {"pageable_copy", "likely", "\"pageable-copy\", \"spinning-kernel\"", "pinned memory"},
         {"default_stream", "likely", "\"default-stream\", \"spinning-kernel\"",
          "cudaStreamNonBlocking"},
-        {"writer_behind_lock", "likely", "\"free\", \"wait-value\"",
-         "\"if stream 13 waits for thread 1 instead\", \"kinds\": [\"free\", \"wait-value\"], "
-         "\"remedy\": \"release the lock before calling cudaFreeArray; or free only"},
         {"wait_value", "likely", "\"wait-value\"", "likely thread 1 would write"},
     };
 
@@ -152,7 +149,7 @@ static void a_guess_comes_with_the_others_who_could_signal(void **state) {
         BY_STREAM " if stream 13 waits for thread 2 instead " BY_THREAD;
 
     (void)state;
-    load_hang("barrier_and_full_queue");
+    load_hang("applications/barrier_and_full_queue");
     assert_string_equal(guesses(),
                         BY_THREAD " if stream 13 waits for stream 14 instead " BY_STREAM);
 
@@ -193,7 +190,7 @@ static void a_guess_comes_with_the_location_of_every_other_thread(void **state) 
 
 static void a_queued_write_names_the_writer_though_a_thread_sleeps(void **state) {
     (void)state;
-    load_hang("write_behind_host_function");
+    load_hang("applications/write_behind_host_function");
     hang.streams[2].head.awaited_stream = 0;
     assert_string_equal(classification(), "none");
 

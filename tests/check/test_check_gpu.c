@@ -1,5 +1,5 @@
-/* `frameweir check` on a real GPU. FWR_CHECK_RUNS repeats the cases of each kind that many times,
- * and an argument selects tests by a pattern. */
+/* `frameweir check` on a real GPU. FWR_CHECK_RUNS repeats the cases of each kind and the
+ * applications, and an argument selects tests by a pattern. */
 #include "runs.h"
 
 #include <stdlib.h>
@@ -68,12 +68,17 @@ static const char *host_waits(void) {
     return test_built("tests/check_host_waits");
 }
 
-static void each_kind_is_reported_and_its_fix_is_clean(void **state) {
+static long repeats(void) {
     const char *runs = getenv("FWR_CHECK_RUNS");
+
+    return runs ? strtol(runs, NULL, 10) : 1;
+}
+
+static void each_kind_is_reported_and_its_fix_is_clean(void **state) {
     batch b = {0};
 
     (void)state;
-    for (long left = runs ? strtol(runs, NULL, 10) : 1; left > 0; left--) {
+    for (long left = repeats(); left > 0; left--) {
         batch_add(&b, cases(), kinds, COUNT(kinds));
         host_cases_add_hangs(&b, host_waits(), false);
         batch_add_fixed(&b, cases(), kinds, COUNT(kinds));
@@ -87,6 +92,51 @@ static void each_variant_is_reported_and_its_fix_is_clean(void **state) {
     (void)state;
     batch_add(&b, cases(), variants, COUNT(variants));
     batch_add_fixed(&b, cases(), variants, COUNT(variants));
+    batch_run(&b, CONCURRENCY);
+}
+
+/* "`text` at FILE:LINE", for the first line of that file in applications/ that contains `code`. */
+static const char *at(const char *text, const char *file, const char *code) {
+    const char *found = test_must_run("grep -nF '%s' tests/check/applications/%s", code, file);
+
+    return test_text("%s at %s:%ld", text, file, strtol(found, NULL, 10));
+}
+
+/* They reach CUDA and their locks through classes, templates and threads, as real programs do. */
+static void each_application_is_reported_and_its_fix_is_clean(void **state) {
+    const char *const once = "free_inside_call_once.cu";
+    const char *const pageable = "pageable_copy_behind_spin_lock.cu";
+    const char *const stack = "stack_growth_behind_host_node.cu";
+    const char *const unload = "unload_in_forked_worker.cpp";
+    const char *const value = "write_value_behind_host_function.cu";
+    const expectation hangs[] = {
+        {"free_inside_call_once", "host-function-wait free", true,
+         .says = {"4 parties", at("document_lock`", once, "stamping(document_lock)"),
+                  at("", once, "&Lexicon::complete"),
+                  at("is in cudaFree", "handles.cuh", "cudaFree(")}},
+        {"pageable_copy_behind_spin_lock", "host-function-wait pageable-copy", true,
+         .says = {at("is in cudaMemcpyAsync", pageable, "cudaMemcpyAsync("), "frame_tracked",
+                  at("totals_lock`", pageable, "pthread_spin_lock("),
+                  at("journal_lock`", pageable, "reading(journal_lock)")}},
+        {"stack_growth_behind_host_node", "host-function-wait stack-growth", true,
+         .says = {"host node planner::claim_map", "map_free`", "trace_route<1024>",
+                  at("", stack, "trace_route<DEPTH><<<")}},
+        {"unload_in_forked_worker", "module-load spinning-kernel",
+         .says = {at("is in cuModuleUnload", unload, "cuModuleUnload("),
+                  at("serve_requests, from cuLaunchKernel", unload, "cuLaunchKernel(")}},
+        {"write_value_behind_host_function", "host-function-wait wait-value",
+         .says = {"3 parties", at("manifest_lock`", value, "noting(manifest_lock)"),
+                  at("is in cudaStreamSynchronize", value, "Synchronize(labelling.get())"),
+                  at("cuStreamWaitValue32", "gate.cuh", "cuStreamWaitValue32(")}},
+    };
+    const char *program = test_built("tests/check_applications");
+    batch b = {0};
+
+    (void)state;
+    for (long left = repeats(); left > 0; left--) {
+        batch_add(&b, program, hangs, COUNT(hangs));
+        batch_add_fixed(&b, program, hangs, COUNT(hangs));
+    }
     batch_run(&b, CONCURRENCY);
 }
 
@@ -227,6 +277,7 @@ int main(int argc, char **argv) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(each_kind_is_reported_and_its_fix_is_clean),
         cmocka_unit_test(each_variant_is_reported_and_its_fix_is_clean),
+        cmocka_unit_test(each_application_is_reported_and_its_fix_is_clean),
         cmocka_unit_test(every_wait_of_a_host_function_is_seen),
         cmocka_unit_test(correct_programs_run_to_completion),
         cmocka_unit_test(lost_overlap_is_reported_for_frame_loops),
