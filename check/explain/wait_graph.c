@@ -368,7 +368,7 @@ static bool add_hardware_queue(wait_graph *w, edge e, const call_state *head) {
 
 /* The edges of a stream whose first work has been pending for STALL_SECONDS. */
 static void add_stream_edges(wait_graph *w, int index) {
-    const stream_state *stream = w->parties[index].stream;
+    const stream_state *stream = &w->state->streams[index - w->state->thread_count];
     const call_state *head = &stream->head;
     edge e = {.from = index, .certain = true};
 
