@@ -118,8 +118,9 @@ static exit_status calibrate(calibrating *c) {
         fwr_rig_save(c->rig, fwr_rig_save_params(.path = inv->output, .files = c->camera.footage,
                                                  .log = inv->log, .overwrite = inv->overwrite))));
     report("wrote %s from %d frame%s, with %d lens circle%s and %d control points",
-           files_is_standard(inv->output) ? "the rig" : inv->output, frames, frames == 1 ? "" : "s",
-           result->circles, result->circles == 1 ? "" : "s", result->points);
+           fwr_path_is_standard(inv->output) ? "the rig" : inv->output, frames,
+           frames == 1 ? "" : "s", result->circles, result->circles == 1 ? "" : "s",
+           result->points);
     report("median error: %.2f px before, %.2f px after", result->error_before,
            result->error_after);
     return EXIT_DONE;

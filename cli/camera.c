@@ -3,7 +3,6 @@
 
 #include "files.h"
 
-#include <errno.h>
 #include <stdio.h>
 #include <string.h>
 
@@ -51,14 +50,16 @@ static exit_status take_named_file(camera *c, const panorama *p, int lens) {
         return report_usage("%s, line %d: image %d names no file; name the inputs after the rig, "
                             "one for each lens",
                             p->rig_file, info->line, lens + 1);
-    if (fwr_is_address(path) || files_is_pipe(path))
+    if (fwr_is_address(path) || fwr_path_is_pipe(path))
         return report_failure("%s, line %d: %s is no file, and a rig may name only files; name the "
                               "inputs on the command line",
                               p->rig_file, info->line, path);
-    if (!files_may_read(path))
+
+    const fwr_os_error error = files_read_error(path);
+    if (error)
         return report_failure("%s, line %d: cannot open %s: %s; put that file beside the rig, or "
                               "name the inputs on the command line",
-                              p->rig_file, info->line, path, strerror(errno));
+                              p->rig_file, info->line, path, fwr_os_error_text(error));
     c->footage[lens] = path;
     return EXIT_DONE;
 }
@@ -77,7 +78,7 @@ static exit_status refuse_input_count(const camera *c, const panorama *p, int fi
 static bool has_track_for_each_lens(const camera *c) {
     fwr_file_info *info = fwr_file_info(.tracks = 0);
 
-    return c->inputs.count == 1 && !files_is_pipe(c->inputs.items[0]) &&
+    return c->inputs.count == 1 && !fwr_path_is_pipe(c->inputs.items[0]) &&
            fwr_file_describe(c->inputs.items[0], info) == FWR_OK && info->tracks == c->lens_count;
 }
 
@@ -118,7 +119,7 @@ exit_status camera_take_inputs(camera *c, panorama *p, invocation *inv) {
 int camera_first_sharer(const camera *c, int lens) {
     int first = 0;
 
-    while (first < lens && !files_are_same(c->footage[first], c->footage[lens]))
+    while (first < lens && !fwr_paths_are_same(c->footage[first], c->footage[lens]))
         first++;
     return first;
 }
@@ -128,7 +129,7 @@ int camera_track(const camera *c, int lens, const fwr_port *first) {
     int sharers = 0, earlier = 0;
 
     for (int other = 0; other < c->lens_count; other++) {
-        const bool shares = files_are_same(c->footage[other], c->footage[lens]);
+        const bool shares = fwr_paths_are_same(c->footage[other], c->footage[lens]);
 
         sharers += shares;
         earlier += shares && other < lens;

@@ -1,14 +1,12 @@
 /* frameweir check: reads the options, and becomes the watcher that is built from check/. */
+#include "base/os/path.h"
+#include "base/os/process.h"
 #include "options.h"
 #include "verbs.h"
 
-#include <errno.h>
-#include <limits.h>
-#include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
-#include <unistd.h>
 
 #define WATCHER "frameweir-watcher"
 
@@ -54,46 +52,62 @@ static void print_help(const option_group *groups) {
           stdout);
 }
 
-/* In a build it lies beside the command; installed, with the private libraries. */
-static exit_status find_watcher(char path[PATH_MAX]) {
-    char folder[PATH_MAX];
+/* In a build tree it is beside the command; once installed, with the private libraries. The caller
+ * frees `*path`, even on failure. */
+static exit_status find_watcher(const char *folder, char **path) {
+    const char *const subfolders[] = {".", FWR_PRIVATE_LIBDIR};
+    const size_t size = strlen(folder) + sizeof "/./" FWR_PRIVATE_LIBDIR WATCHER;
 
-    if (FWR_CHECK_LACKS[0])
-        return report_failure("check is not in this build, which lacked %s; install that and "
-                              "build again",
-                              FWR_CHECK_LACKS);
-    if (!realpath("/proc/self/exe", folder))
-        return report_failure("check needs /proc, to watch other processes: %s", strerror(errno));
-    *strrchr(folder, '/') = '\0';
+    *path = malloc(size);
+    if (!*path)
+        return report_out_of_memory();
 
-    const char *const places[] = {".", FWR_PRIVATE_LIBDIR};
-    for (size_t i = 0; i < sizeof places / sizeof *places; i++)
-        if (snprintf(path, PATH_MAX, "%s/%s/" WATCHER, folder, places[i]) < PATH_MAX &&
-            access(path, X_OK) == 0)
+    for (size_t i = 0; i < sizeof subfolders / sizeof *subfolders; i++) {
+        snprintf(*path, size, "%s/%s/" WATCHER, folder, subfolders[i]);
+        if (fwr_path_access(*path, FWR_MAY_EXECUTE) == FWR_OS_OK)
             return EXIT_DONE;
-    return report_failure("check needs %s, which is missing; install frameweir again", path);
+    }
+    return report_failure("check needs %s, which is missing; install frameweir again", *path);
 }
 
-static exit_status become_watcher(const check_settings *settings, const word_list *program) {
-    char path[PATH_MAX], timeout[32];
+static exit_status exec_watcher(const char *path, const check_settings *settings,
+                                const word_list *program) {
+    char timeout[32];
 
-    TRY(find_watcher(path));
     snprintf(timeout, sizeof timeout, "%.17g", settings->timeout);
 
     const char *const first[] = {path, timeout, settings->json ? settings->json : ""};
     const size_t ahead = sizeof first / sizeof *first;
-    char **words = calloc(ahead + (size_t)program->count + 1, sizeof *words);
-    if (!words)
+    const char **argv = calloc(ahead + (size_t)program->count + 1, sizeof *argv);
+    if (!argv)
         return report_out_of_memory();
-    memcpy(words, first, sizeof first);
-    memcpy(words + ahead, program->items, (size_t)program->count * sizeof *words);
+    memcpy(argv, first, sizeof first);
+    memcpy(argv + ahead, program->items, (size_t)program->count * sizeof *argv);
 
-    /* The program would inherit that main() ignores these. */
-    signal(SIGPIPE, SIG_DFL);
-    signal(SIGXFSZ, SIG_DFL);
-    execv(path, words);
-    free(words);
-    return report_failure("cannot start %s: %s", path, strerror(errno));
+    const fwr_os_error error = fwr_process_exec(argv);
+    free(argv);
+    return report_failure("cannot start %s: %s", path, fwr_os_error_text(error));
+}
+
+static exit_status run_watcher(const check_settings *settings, const word_list *program) {
+    if (FWR_CHECK_LACKS[0])
+        return report_failure("check is not in this build, which lacked %s; install that and "
+                              "build again",
+                              FWR_CHECK_LACKS);
+
+    char *self = fwr_process_executable();
+    if (!self)
+        return report_failure("check needs /proc, to watch other processes: %s",
+                              fwr_os_error_text(fwr_os_last_error()));
+
+    char *folder = fwr_path_folder(self), *path = NULL;
+    exit_status status = folder ? find_watcher(folder, &path) : report_out_of_memory();
+    if (status == EXIT_DONE)
+        status = exec_watcher(path, settings, program);
+    free(path);
+    free(folder);
+    free(self);
+    return status;
 }
 
 /* The program's own words are not read at all: they may be empty, or look like options. */
@@ -114,7 +128,7 @@ static exit_status read_and_run(option_group *groups, char **words, word_list *s
     TRY(read);
     if (program.count == 0)
         return report_usage("check needs a program to run: frameweir check -- ./app");
-    return become_watcher(groups->settings, &program);
+    return run_watcher(groups->settings, &program);
 }
 
 exit_status verb_check(char **words) {

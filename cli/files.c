@@ -30,36 +30,18 @@ static bool same_inode(const char *a, const char *b) {
            first.st_ino == second.st_ino;
 }
 
-bool files_is_standard(const char *path) {
-    return strcmp(path, "-") == 0;
-}
-
-bool files_are_same(const char *a, const char *b) {
-    char first[PATH_MAX], second[PATH_MAX];
-
-    if (strcmp(a, b) == 0 || files_is_standard(a) || files_is_standard(b))
-        return strcmp(a, b) == 0;
-    return same_inode(a, b) || (strcmp(last_part(a), last_part(b)) == 0 && *last_part(a) &&
-                                same_inode(folder_of(a, first), folder_of(b, second)));
-}
-
-bool files_is_pipe(const char *path) {
-    struct stat info;
-
-    return files_is_standard(path) ||
-           (stat(path, &info) == 0 && !S_ISREG(info.st_mode) && !S_ISDIR(info.st_mode));
-}
-
-bool files_may_read(const char *path) {
-    /* A name with a percent sign may be a pattern, which only the decoder can judge. */
-    return files_is_standard(path) || strchr(path, '%') || access(path, R_OK) == 0;
+fwr_os_error files_read_error(const char *path) {
+    /* A name with a percent sign may be a pattern, which only the decoder can resolve. */
+    if (fwr_path_is_standard(path) || strchr(path, '%'))
+        return FWR_OS_OK;
+    return fwr_path_access(path, FWR_MAY_READ);
 }
 
 exit_status files_check_distinct(const char *label, const char *path, const char *other_label,
                                  const char *other) {
-    if (path && other && strcmp(path, "/dev/null") != 0 && files_are_same(path, other))
+    if (path && other && !fwr_path_is_null_device(path) && fwr_paths_are_same(path, other))
         return report_usage("%s and %s both write to %s; give each its own file", label,
-                            other_label, files_is_standard(path) ? "standard output" : path);
+                            other_label, fwr_path_is_standard(path) ? "standard output" : path);
     return EXIT_DONE;
 }
 
@@ -82,7 +64,8 @@ static exit_status check_new(const char *label, const char *path) {
 /* Whether `input` is the file `target`, by name or as what standard input was opened on. */
 static bool is_read_from(const struct stat *target, const char *input) {
     struct stat info;
-    const int failed = files_is_standard(input) ? fstat(STDIN_FILENO, &info) : stat(input, &info);
+    const int failed =
+        fwr_path_is_standard(input) ? fstat(STDIN_FILENO, &info) : stat(input, &info);
 
     return !failed && info.st_dev == target->st_dev && info.st_ino == target->st_ino;
 }
@@ -91,7 +74,7 @@ exit_status files_check_target(const char *label, const char *path, const word_l
                                bool overwrite) {
     struct stat info;
 
-    if (files_is_standard(path))
+    if (fwr_path_is_standard(path))
         return EXIT_DONE;
     if (stat(path, &info) != 0)
         return check_new(label, path);
@@ -114,7 +97,7 @@ exit_status files_check_target(const char *label, const char *path, const word_l
 }
 
 static bool is_playlist(const char *path) {
-    FILE *file = files_is_pipe(path) ? NULL : fopen(path, "re");
+    FILE *file = fwr_path_is_pipe(path) ? NULL : fopen(path, "re");
     char opening[sizeof "ffconcat"] = "";
 
     if (!file)
@@ -131,12 +114,12 @@ exit_status files_check_not_implied(const char *label, const char *path, const c
     char own[PATH_MAX], theirs[PATH_MAX];
     const char *extension = strrchr(last_part(path), '.'), *folder = folder_of(path, own);
 
-    if (access(path, F_OK) != 0 || !extension || strcasecmp(extension, own_extension) == 0)
+    if (!fwr_path_exists(path) || !extension || strcasecmp(extension, own_extension) == 0)
         return EXIT_DONE;
 
     for (int i = 0; i < inputs->count; i++) {
         const char *input = inputs->items[i];
-        const bool pattern = strchr(input, '%') && access(input, F_OK) != 0;
+        const bool pattern = strchr(input, '%') && !fwr_path_exists(input);
 
         if (same_inode(folder, pattern ? folder_of(input, theirs) : input))
             return report_usage("%s lies among the images of %s, which are never overwritten; "

@@ -2,19 +2,11 @@
 #ifndef CLI_FILES_H
 #define CLI_FILES_H
 
+#include "base/os/path.h"
 #include "values.h"
 
-/* Whether it stands for standard input or output. */
-bool files_is_standard(const char *path);
-
-/* Whether two paths lead to one file, or would once it is written. */
-bool files_are_same(const char *a, const char *b);
-
-/* Whether what is read from `path` is gone afterwards. */
-bool files_is_pipe(const char *path);
-
-/* Fails if `path` can be told at once to be missing or unreadable; `errno` then says why. */
-bool files_may_read(const char *path);
+/* Why `path` cannot be read, if that can be told without opening it; else FWR_OS_OK. */
+fwr_os_error files_read_error(const char *path);
 
 /* Fails if the values of two options, of which either may be NULL, are one file. */
 exit_status files_check_distinct(const char *label, const char *path, const char *other_label,

@@ -112,7 +112,7 @@ static exit_status print_lenses(const fwr_rig *rig) {
         if (info->masks)
             printf("  masks: %d\n", info->masks);
         if (file)
-            printf("  file: %s%s\n", file, files_may_read(file) ? "" : " (not found)");
+            printf("  file: %s%s\n", file, files_read_error(file) ? " (not found)" : "");
     }
     return EXIT_DONE;
 }

@@ -52,7 +52,7 @@ static bool are_same_files(const word_list *a, const word_list *b) {
     bool same = a->count == b->count;
 
     for (int i = 0; same && i < a->count; i++)
-        same = files_are_same(a->items[i], b->items[i]);
+        same = fwr_paths_are_same(a->items[i], b->items[i]);
     return same;
 }
 
@@ -61,7 +61,7 @@ static exit_status check_continuations(const input_list *inputs) {
     for (int i = 0; i < inputs->names.count && i < FWR_MAX_INPUTS; i++) {
         for (int earlier = 0; inputs->then[i].count && earlier < i; earlier++) {
             if (inputs->then[earlier].count &&
-                files_are_same(inputs->names.items[earlier], inputs->names.items[i]) &&
+                fwr_paths_are_same(inputs->names.items[earlier], inputs->names.items[i]) &&
                 !are_same_files(&inputs->then[earlier], &inputs->then[i]))
                 return report_usage("inputs %d and %d are one file, which cannot go on in two "
                                     "ways; give both the same --then",
@@ -91,7 +91,7 @@ exit_status input_check_options(const invocation *inv) {
 /* An input may be typed once for each of its lenses, and continued at any of those places. */
 static const char *const *continuations_of(const input_list *inputs, const char *name) {
     for (int i = 0; i < inputs->names.count && i < FWR_MAX_INPUTS; i++) {
-        if (inputs->then[i].count && files_are_same(inputs->names.items[i], name))
+        if (inputs->then[i].count && fwr_paths_are_same(inputs->names.items[i], name))
             return inputs->then[i].items;
     }
     return NULL;
@@ -115,7 +115,7 @@ exit_status input_will_read(invocation *inv, const char *name) {
 }
 
 bool input_is_stream(const invocation *inv, const char *name) {
-    return may_be_no_file(inv, name) || inv->sourcing.options.count || files_is_pipe(name);
+    return may_be_no_file(inv, name) || inv->sourcing.options.count || fwr_path_is_pipe(name);
 }
 
 /* Where nobody is watching, a frame that is late is better than one that is lost. */

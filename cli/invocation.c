@@ -1,16 +1,13 @@
 /* Opens a job's pipeline, runs it, and writes its reports. */
 #include "invocation.h"
 
+#include "base/os/signals.h"
+#include "base/os/text_file.h"
 #include "files.h"
 #include "progress.h"
-#include "signals.h"
 
-#include <errno.h>
 #include <stdio.h>
 #include <stdlib.h>
-#include <string.h>
-#include <sys/stat.h>
-#include <unistd.h>
 
 #define FIELD(name) .offset = offsetof(invocation, name)
 
@@ -41,11 +38,11 @@ const option invocation_options[] = {
 
 exit_status invocation_check_options(invocation *inv) {
     inv->log = report_log(inv->verbose);
-    signals_allow_questions();
+    fwr_status_request_catch();
     TRY(input_check_options(inv));
 
     TRY(output_check_options(inv));
-    if (inv->trace && files_is_standard(inv->trace))
+    if (inv->trace && fwr_path_is_standard(inv->trace))
         return refuse_value("--trace", inv->trace, "the name of a file");
 
     TRY(output_check_distinct(inv, "--stats", inv->stats));
@@ -54,7 +51,7 @@ exit_status invocation_check_options(invocation *inv) {
 }
 
 exit_status invocation_will_read(invocation *inv, const char *path) {
-    if (fwr_is_address(path) && access(path, F_OK) != 0) {
+    if (fwr_is_address(path) && !fwr_path_exists(path)) {
         char shown[1024];
 
         snprintf(shown, sizeof shown, "%s", path);
@@ -62,10 +59,12 @@ exit_status invocation_will_read(invocation *inv, const char *path) {
         return report_failure("%s is a network address; %sdownload it, and name the file", shown,
                               inv->live ? "" : "add --live for a stream, or ");
     }
-    if (files_may_read(path))
+
+    const fwr_os_error error = files_read_error(path);
+    if (!error)
         return read_word("an input's name", path, &inv->files_read);
-    return report_failure("cannot open %s: %s; check its %s", path, strerror(errno),
-                          errno == EACCES ? "permissions" : "name and folder");
+    return report_failure("cannot open %s: %s; check its %s", path, fwr_os_error_text(error),
+                          error == FWR_OS_ACCESS_DENIED ? "permissions" : "name and folder");
 }
 
 /* A part that is taken up again finds its own earlier reports. */
@@ -131,14 +130,10 @@ exit_status invocation_add_input(invocation *inv, fwr_decoder_params *params, fw
 }
 
 static FILE *open_stats(const invocation *inv) {
-    struct stat info;
-
-    if (files_is_standard(inv->stats))
-        return stdout;
-
-    /* A file may have taken the name while the job ran. */
-    const bool special = stat(inv->stats, &info) == 0 && !S_ISREG(info.st_mode);
-    return fopen(inv->stats, may_replace_reports(inv) || special ? "w" : "wx");
+    /* Exclusive unless it may replace, since a file may have taken the name during the run. */
+    return fwr_path_is_standard(inv->stats)
+               ? stdout
+               : fwr_text_file_create(inv->stats, may_replace_reports(inv));
 }
 
 static exit_status write_stats(const invocation *inv) {
@@ -151,7 +146,7 @@ static exit_status write_stats(const invocation *inv) {
     if (file && file != stdout)
         written &= fclose(file) == 0;
     if (!written)
-        report("cannot write %s: %s", inv->stats, strerror(errno));
+        report("cannot write %s: %s", inv->stats, fwr_os_error_text(fwr_os_last_error()));
     fwr_free(text);
     return written ? EXIT_DONE : EXIT_FAILED;
 }
@@ -172,7 +167,7 @@ exit_status invocation_run(invocation *inv, fwr_port *source) {
 
     /* The reports matter most when the job failed, but a failed start leaves no file. Nor does a
      * part that ended before its first frame, whose reports would be in the next try's way. */
-    const bool vanished = inv->encoding.part.count && access(inv->encoding.main->url, F_OK) != 0;
+    const bool vanished = inv->encoding.part.count && !fwr_path_exists(inv->encoding.main->url);
     const exit_status reported = started && !vanished ? write_reports(inv) : EXIT_DONE;
     return ran != EXIT_DONE ? ran : reported;
 }

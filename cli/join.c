@@ -1,8 +1,8 @@
 /* frameweir join: the parts of a job in, the whole of it out. */
+#include "base/os/signals.h"
 #include "files.h"
 #include "options.h"
 #include "progress.h"
-#include "signals.h"
 #include "verbs.h"
 
 #include <stdio.h>
@@ -51,7 +51,7 @@ static bool show_progress(void *user, int64_t frames, int64_t total) {
         j->drawn = time;
         report_progress(frames, total, time - j->began);
     }
-    return !signals_take();
+    return !fwr_signal_take();
 }
 
 static exit_status join(joining *j) {
@@ -61,8 +61,8 @@ static exit_status join(joining *j) {
         return report_usage("there is no output; name one with -o, such as -o out.mp4");
 
     j->began = j->drawn = progress_now();
-    if (!files_is_pipe(j->output))
-        signals_hold();
+    if (!fwr_path_is_pipe(j->output))
+        fwr_signals_catch();
 
     const fwr_status status =
         fwr_join(fwr_join_params(.parts = j->parts.items, .url = j->output, .format = j->format,
@@ -71,7 +71,7 @@ static exit_status join(joining *j) {
     report_progress_end();
     TRY(report_call(status));
     report("wrote %s; joined %d part%s of %lld frame%s in all",
-           files_is_standard(j->output) ? "standard output" : j->output, j->parts.count,
+           fwr_path_is_standard(j->output) ? "standard output" : j->output, j->parts.count,
            j->parts.count == 1 ? "" : "s", (long long)j->frames, j->frames == 1 ? "" : "s");
     return EXIT_DONE;
 }

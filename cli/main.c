@@ -1,12 +1,9 @@
 /* The frameweir command: picks the verb. */
+#include "base/os/process.h"
 #include "verbs.h"
 
-#include <errno.h>
-#include <fcntl.h>
-#include <signal.h>
 #include <stdio.h>
 #include <string.h>
-#include <unistd.h>
 
 static const struct verb {
     const char *name, *summary;
@@ -73,26 +70,14 @@ static exit_status dispatch(char **words) {
     return EXIT_DONE;
 }
 
-/* A file would take the number of a closed one, and then get the messages. Each is opened the wrong
- * way round, so that it still fails. */
-static void occupy_closed_streams(void) {
-    for (int fd = STDIN_FILENO; fd <= STDERR_FILENO; fd++) {
-        if (fcntl(fd, F_GETFD) < 0 &&
-            open("/dev/null", O_CLOEXEC | (fd == STDIN_FILENO ? O_WRONLY : O_RDONLY)) < 0)
-            return;
-    }
-}
-
 /* The locale stays "C", so numbers are read and written the same way everywhere. */
 int main(int count, char **words) {
-    /* A closed pipe and a file size limit are then errors of a write, with a message. */
-    signal(SIGPIPE, SIG_IGN);
-    signal(SIGXFSZ, SIG_IGN);
-    occupy_closed_streams();
+    fwr_process_init();
     report_set_words(words);
 
     const exit_status status = dispatch(count > 0 ? words + 1 : words);
     if ((fflush(stdout) != 0 || ferror(stdout)) && status == EXIT_DONE)
-        return report_failure("cannot write to standard output: %s", strerror(errno));
+        return report_failure("cannot write to standard output: %s",
+                              fwr_os_error_text(fwr_os_last_error()));
     return (int)status;
 }

@@ -1,4 +1,5 @@
 /* Settles what each of a job's outputs is for, and adds its encoder. */
+#include "base/os/process.h"
 #include "files.h"
 #include "invocation.h"
 
@@ -6,8 +7,6 @@
 #include <stdlib.h>
 #include <string.h>
 #include <strings.h>
-#include <sys/param.h>
-#include <unistd.h>
 
 enum {
     MOST_FRAMES_FOR_A_FILE = 60
@@ -34,14 +33,14 @@ static bool is_playlist(const char *url) {
 }
 
 static exit_status complete(output_spec *o, const output_spec *shared) {
-    const bool standard = files_is_standard(o->url);
+    const bool standard = fwr_path_is_standard(o->url);
 
-    if (standard && isatty(STDOUT_FILENO))
+    if (standard && fwr_is_terminal(stdout))
         return report_usage("-o - would write video to the terminal; pipe it into a program");
 
     snprintf(o->name, sizeof o->name, "%s", standard ? "standard output" : o->url);
     fwr_redact(o->name, sizeof o->name, true);
-    o->stream = fwr_is_address(o->url) || files_is_pipe(o->url) || is_playlist(o->url);
+    o->stream = fwr_is_address(o->url) || fwr_path_is_pipe(o->url) || is_playlist(o->url);
     o->codec = o->codec ? o->codec : shared->codec;
     o->format = o->format ? o->format : shared->format;
     o->size = o->size.width ? o->size : shared->size;
@@ -103,7 +102,7 @@ exit_status output_check_targets(const invocation *inv) {
 
     /* The encoder checks numbered stills, whose names it alone knows, and a part that exists. */
     for (const output_spec *o = e->outputs; o < e->outputs + e->count; o++) {
-        if (!fwr_is_address(o->url) && (!strchr(o->url, '%') || access(o->url, F_OK) == 0))
+        if (!fwr_is_address(o->url) && (!strchr(o->url, '%') || fwr_path_exists(o->url)))
             TRY(files_check_target("-o", o->url, &inv->files_read,
                                    inv->overwrite || e->part.count));
     }
@@ -145,7 +144,9 @@ static exit_status set_drop(invocation *inv, const output_spec *o) {
     if (!o->stream && video->frame_rate.den > 0) {
         const int second = (video->frame_rate.num - 1) / video->frame_rate.den + 1;
 
-        params->frames = MIN(MAX(second, 2), MOST_FRAMES_FOR_A_FILE);
+        params->frames = second < 2                        ? 2
+                         : second < MOST_FRAMES_FOR_A_FILE ? second
+                                                           : MOST_FRAMES_FOR_A_FILE;
     }
     return report_call(fwr_set_drop(inv->pipeline, o->sink, params));
 }

@@ -5,7 +5,6 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
-#include <unistd.h>
 
 /* Options that suit a job to a machine, or whose effect the library compares itself. Any other, one
  * that is added later too, must be the same in all parts. */
@@ -42,7 +41,7 @@ exit_status part_check_options(invocation *inv) {
         return report_usage("--part writes one file; give one -o");
     if (e->main->drop != FWR_DROP_NEVER)
         return report_usage("--part needs every frame; leave out --drop");
-    e->part.resumes = access(e->main->url, F_OK) == 0;
+    e->part.resumes = fwr_path_exists(e->main->url);
     return EXIT_DONE;
 }
 
@@ -64,7 +63,7 @@ static exit_status print_value(FILE *text, const char *value, const invocation *
         const size_t length = strlen(path);
 
         if (strncmp(equals + 1, path, length) == 0 && strchr(":", equals[1 + length]) &&
-            !files_is_pipe(path)) {
+            !fwr_path_is_pipe(path)) {
             fprintf(text, "%.*s%s\n", (int)(equals - value), value, equals + 1 + length);
             return read_word("a file's name", path, files);
         }

@@ -1,13 +1,11 @@
 /* The wait for a pipeline's end. A first signal finishes the file, and a second abandons it. */
 #include "progress.h"
 
-#include "signals.h"
+#include "base/os/clock.h"
+#include "base/os/process.h"
+#include "base/os/signals.h"
 
-#include <signal.h>
 #include <stdio.h>
-#include <string.h>
-#include <time.h>
-#include <unistd.h>
 
 /* Signals within one tick count as one, since `timeout` and its kin send each twice. */
 #define TICK FWR_MS(100)
@@ -16,10 +14,7 @@
 #define LAST_WAIT FWR_SECONDS(1)
 
 double progress_now(void) {
-    struct timespec time;
-
-    clock_gettime(CLOCK_MONOTONIC, &time);
-    return (double)time.tv_sec + (double)time.tv_nsec * 1e-9;
+    return 1e-9 * (double)fwr_now();
 }
 
 static fwr_counts counts_of(fwr_pipeline *pipeline, const output_spec *o) {
@@ -36,7 +31,7 @@ static exit_status abandon(fwr_pipeline *pipeline, const char *name) {
 
     /* Destroying the pipeline would wait for whatever holds it up. */
     if (fwr_pipeline_wait(pipeline, LAST_WAIT) == FWR_TIMEOUT)
-        _exit(EXIT_FAILED);
+        fwr_process_exit_now(EXIT_FAILED);
     return EXIT_FAILED;
 }
 
@@ -78,7 +73,7 @@ static exit_status run_to_end(fwr_pipeline *pipeline, const encoding *e, bool *s
     fwr_port_info *video = fwr_port_info(.frame_count = 0);
     const char *name = e->main->name;
     const double began = progress_now();
-    int stopped_by = 0;
+    fwr_signal stopped_by = FWR_SIGNAL_NONE;
 
     fwr_port_describe(e->main->sink, video);
 
@@ -86,17 +81,17 @@ static exit_status run_to_end(fwr_pipeline *pipeline, const encoding *e, bool *s
     *started = status == FWR_OK;
 
     while (*started && (status = fwr_pipeline_wait(pipeline, TICK)) == FWR_TIMEOUT) {
-        const int number = signals_take();
+        const fwr_signal received = fwr_signal_take();
 
-        if (number && stopped_by)
+        if (received && stopped_by)
             return abandon(pipeline, name);
-        if (number) {
-            stopped_by = number;
+        if (received) {
+            stopped_by = received;
             fwr_pipeline_stop(pipeline);
             report("finishing %s; press Ctrl-C %sto stop at once", name,
-                   number == SIGINT ? "again " : "");
+                   received == FWR_SIGNAL_INTERRUPT ? "again " : "");
         }
-        if (signals_take_question())
+        if (fwr_status_request_take())
             explain(pipeline);
         report_progress(counts_of(pipeline, e->main).delivered, video->frame_count,
                         progress_now() - began);
@@ -106,7 +101,7 @@ static exit_status run_to_end(fwr_pipeline *pipeline, const encoding *e, bool *s
 
     /* A signal to a whole group also ends the program that feeds us, which looks like the end. */
     if (!stopped_by)
-        stopped_by = signals_take();
+        stopped_by = fwr_signal_take();
 
     if (e->part.count && !fwr_part_is_finished(e->main->sink))
         return report_failure("%s is unfinished, as the job was stopped; run it again", name);
@@ -118,8 +113,9 @@ static exit_status run_to_end(fwr_pipeline *pipeline, const encoding *e, bool *s
 
     /* Ctrl-C is how a person ends a recording. A batch system that ends one must not see success.
      */
-    if (stopped_by && stopped_by != SIGINT && !e->part.count)
-        return report_failure("%s: %s ends before its input does", strsignal(stopped_by), name);
+    if (stopped_by && stopped_by != FWR_SIGNAL_INTERRUPT && !e->part.count)
+        return report_failure("%s: %s ends before its input does", fwr_signal_text(stopped_by),
+                              name);
     return EXIT_DONE;
 }
 
@@ -132,8 +128,8 @@ exit_status progress_run(fwr_pipeline *pipeline, const encoding *e, bool *starte
     }
 
     /* Before and after, a signal may simply kill the process, since no output is open. */
-    signals_hold();
+    fwr_signals_catch();
     const exit_status status = run_to_end(pipeline, e, started);
-    signals_release();
+    fwr_signals_restore();
     return status;
 }

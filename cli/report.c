@@ -1,14 +1,13 @@
 /* Messages and the progress line. */
 #include "report.h"
+#include "base/os/process.h"
 
 #include <ctype.h>
 #include <math.h>
 #include <stdarg.h>
 #include <stdatomic.h>
 #include <stdio.h>
-#include <stdlib.h>
 #include <string.h>
-#include <unistd.h>
 
 #define ERASE_LINE "\r\033[K"
 
@@ -87,14 +86,8 @@ fwr_log report_log(bool verbose) {
     return (fwr_log){.write = verbose ? write_everything : write_notices};
 }
 
-static bool on_terminal(void) {
-    const char *terminal = getenv("TERM");
-
-    return isatty(STDERR_FILENO) && !(terminal && strcmp(terminal, "dumb") == 0);
-}
-
 void report_progress(int64_t frames, int64_t total, double seconds) {
-    if (!on_terminal())
+    if (!fwr_is_ansi_terminal(stderr))
         return;
 
     const double rate = seconds > 0 ? (double)frames / seconds : 0;

@@ -37,7 +37,7 @@ static fwr_status open_lens(snapshots *s, reading *r, const camera *c, const inv
     r->reader[lens] = track ? lens : first;
     if (r->reader[lens] < lens)
         return FWR_OK;
-    if (track && files_is_pipe(c->footage[lens]))
+    if (track && fwr_path_is_pipe(c->footage[lens]))
         return note(s, FWR_ERR_UNSUPPORTED, "a pipe can give only one track; save it to a file");
     if (lens && !inv->frame_rate.num)
         fwr_port_describe(r->decoders[0], leader);

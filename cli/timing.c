@@ -54,7 +54,7 @@ const option timing_options[] = {
 static int place_of(const char *path, const char *const *paths, int count) {
     int place = 0;
 
-    while (place < count && !files_are_same(paths[place], path))
+    while (place < count && !fwr_paths_are_same(paths[place], path))
         place++;
     return place;
 }

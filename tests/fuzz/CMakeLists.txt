@@ -4,7 +4,7 @@ list(FILTER command EXCLUDE REGEX "/main\\.c$")
 add_library(command_parts STATIC ${command})
 target_compile_definitions(command_parts PRIVATE
   $<TARGET_PROPERTY:frameweir_command,COMPILE_DEFINITIONS>)
-target_link_libraries(command_parts PUBLIC test_support)
+target_link_libraries(command_parts PUBLIC command_os test_support)
 
 add_library(fuzz_guided OBJECT guided.c)
 target_link_libraries(fuzz_guided PUBLIC test_support)

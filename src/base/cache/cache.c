@@ -2,6 +2,7 @@
 #include "base/cache/cache.h"
 
 #include "base/os/file.h"
+#include "base/os/sysinfo.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -21,8 +22,8 @@ static uint64_t checksum(const char *data, size_t size) {
 
 /* False if there is no cache. */
 static bool locate(const char *shelf, const fwr_bytes *key, fwr_bytes *path) {
-    const char *own = secure_getenv("FRAMEWEIR_CACHE"), *shared = secure_getenv("XDG_CACHE_HOME");
-    const char *home = secure_getenv("HOME");
+    const char *own = fwr_secure_env("FRAMEWEIR_CACHE"), *shared = fwr_secure_env("XDG_CACHE_HOME");
+    const char *home = fwr_secure_env("HOME");
     const uint64_t sum = checksum(key->data, key->size);
 
     if (own && *own)

@@ -9,7 +9,7 @@
  */
 static struct {
     _Alignas(64) _Atomic(const char *) name; /* NULL while the entry is free */
-    _Atomic(pthread_t) thread;
+    _Atomic(fwr_thread_id) thread;
     _Atomic(int64_t) since; /* zero until the rest is written */
 } entries[FWR_MAX_BLOCKING_CALLS];
 
@@ -21,7 +21,8 @@ int fwr_blocking_call_begin(const char *name) {
         const char *none = NULL;
 
         if (atomic_compare_exchange_strong(&entries[at].name, &none, name)) {
-            atomic_store_explicit(&entries[at].thread, pthread_self(), memory_order_release);
+            atomic_store_explicit(&entries[at].thread, fwr_current_thread_id(),
+                                  memory_order_release);
             atomic_store_explicit(&entries[at].since, fwr_now(), memory_order_release);
             return last_entry = at;
         }

@@ -12,7 +12,7 @@
 typedef struct fwr_blocking_call {
     const char *name;
     int64_t since; /* on the clock of fwr_now() */
-    pthread_t thread;
+    fwr_thread_id thread;
 } fwr_blocking_call;
 
 /* `name` is static. Pass the result to fwr_blocking_call_end(), on the same thread. */

@@ -1,7 +1,5 @@
-/* The monotonic clock. */
+/* Clocks on POSIX. */
 #include "base/os/clock.h"
-
-#include <time.h>
 
 int64_t fwr_now(void) {
     struct timespec now;
@@ -22,4 +20,8 @@ void fwr_sleep(int64_t nanoseconds) {
     const struct timespec span = {nanoseconds / FWR_SECONDS(1), nanoseconds % FWR_SECONDS(1)};
 
     nanosleep(&span, NULL);
+}
+
+bool fwr_utc_from_unix_time(int64_t seconds, struct tm *utc) {
+    return gmtime_r(&(time_t){(time_t)seconds}, utc) != NULL;
 }

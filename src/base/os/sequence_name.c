@@ -24,7 +24,7 @@ static size_t character_length(const char *at) {
     return at[0] == '%' && at[1] == '%' ? 2 : 1;
 }
 
-static void copy_unescaped(char to[NAME_MAX + 1], const char *from, const char *end) {
+static void copy_unescaped(char to[FWR_MAX_FILE_NAME + 1], const char *from, const char *end) {
     for (; from < end; from += character_length(from))
         *to++ = *from;
     *to = '\0';
@@ -35,7 +35,7 @@ bool fwr_pattern_parse(const char *path, fwr_pattern *pattern) {
 
     for (const char *at = name; *at; at += character_length(at))
         place = place_length(at) ? at : place;
-    if (!place || strlen(name) > NAME_MAX)
+    if (!place || strlen(name) > FWR_MAX_FILE_NAME)
         return false;
 
     pattern->folder = (int)(name - path);

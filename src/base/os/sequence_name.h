@@ -4,12 +4,14 @@
 
 #include <frameweir/status.h>
 
-#include <limits.h>
+/* Bytes in a file's own name, the limit of common file systems. */
+#define FWR_MAX_FILE_NAME 255
 
 typedef struct fwr_pattern {
-    int folder;                                     /* bytes of the path, with the last slash */
-    char before[NAME_MAX + 1], after[NAME_MAX + 1]; /* the number, in the file's own name */
-    int digits;                                     /* that zeros pad it to; 0 for a plain %d */
+    int folder; /* bytes of the path, with the last slash */
+    char before[FWR_MAX_FILE_NAME + 1],
+        after[FWR_MAX_FILE_NAME + 1]; /* the number, in the file's own name */
+    int digits;                       /* that zeros pad it to; 0 for a plain %d */
 } fwr_pattern;
 
 /* False if `path` has no place for a number. That is the last %d or %0Nd in the file's own name, in

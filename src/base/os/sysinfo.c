@@ -49,3 +49,7 @@ bool fwr_host_has_avx2(void) {
     return false;
 #endif
 }
+
+const char *fwr_secure_env(const char *name) {
+    return secure_getenv(name);
+}

@@ -1,4 +1,4 @@
-/* What this machine offers. */
+/* The machine's cores, memory and instruction sets, and the process's environment. */
 #ifndef FWR_BASE_OS_SYSINFO_H
 #define FWR_BASE_OS_SYSINFO_H
 
@@ -15,5 +15,9 @@ size_t fwr_host_memory(void);
 
 /* AVX2 with FMA. FRAMEWEIR_SIMD=none in the environment denies it, which selects the C kernels. */
 bool fwr_host_has_avx2(void);
+
+/* The value of an environment variable. NULL if it is unset, or if the process has privileges that
+ * its user lacks, as a setuid program does. */
+const char *fwr_secure_env(const char *name);
 
 #endif

@@ -102,6 +102,14 @@ fwr_status fwr_thread_start(fwr_thread *thread, const char *name, void *(*main)(
     return FWR_OK;
 }
 
+fwr_thread_id fwr_current_thread_id(void) {
+    return (fwr_thread_id)pthread_self();
+}
+
+fwr_thread_id fwr_thread_id_of(const fwr_thread *thread) {
+    return (fwr_thread_id)thread->handle;
+}
+
 void fwr_thread_join(fwr_thread *thread) {
     if (thread->started)
         pthread_join(thread->handle, NULL);

@@ -31,6 +31,11 @@ void fwr_wake_all(fwr_cond *cond);
 /* Returns false once `deadline`, on the clock of fwr_now(), has passed. May wake for no reason. */
 bool fwr_cond_wait(fwr_cond *cond, fwr_mutex *mutex, int64_t deadline);
 
+/* Distinguishes the threads that are running; compare with ==. */
+typedef uintptr_t fwr_thread_id;
+
+fwr_thread_id fwr_current_thread_id(void);
+
 typedef struct fwr_thread {
     pthread_t handle;
     bool started;
@@ -38,6 +43,8 @@ typedef struct fwr_thread {
 
 /* The thread blocks all signals, which leaves them to the application's threads. */
 fwr_status fwr_thread_start(fwr_thread *thread, const char *name, void *(*main)(void *), void *arg);
+
+fwr_thread_id fwr_thread_id_of(const fwr_thread *thread);
 
 /* Does nothing for a zeroed thread that never started. */
 void fwr_thread_join(fwr_thread *thread);

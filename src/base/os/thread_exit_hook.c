@@ -12,7 +12,7 @@ static void thread_ends(void *value) {
     fwr_lock(&lock);
     for (fwr_exit_hook *will = LIST_FIRST(&wills), *next; will; will = next) {
         next = LIST_NEXT(will, link);
-        if (!pthread_equal(will->maker, pthread_self()))
+        if (will->thread != fwr_current_thread_id())
             continue;
         LIST_REMOVE(will, link);
         will->execute(will);
@@ -31,7 +31,7 @@ void fwr_exit_hook_add(fwr_exit_hook *will, void (*execute)(fwr_exit_hook *will)
 
     fwr_lock(&lock);
     will->execute = execute;
-    will->maker = pthread_self();
+    will->thread = fwr_current_thread_id();
     LIST_INSERT_HEAD(&wills, will, link);
     fwr_unlock(&lock);
 }

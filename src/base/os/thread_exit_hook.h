@@ -9,7 +9,7 @@
 /* Starts zeroed. */
 typedef struct fwr_exit_hook {
     void (*execute)(struct fwr_exit_hook *will); /* NULL unless it is in force */
-    pthread_t maker;
+    fwr_thread_id thread;
     LIST_ENTRY(fwr_exit_hook) link;
 } fwr_exit_hook;
 

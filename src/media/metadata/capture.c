@@ -2,6 +2,7 @@
 #include "media/metadata/capture.h"
 
 #include "base/arith.h"
+#include "base/os/clock.h"
 
 #include <libavutil/avstring.h>
 #include <libavutil/parseutils.h>
@@ -55,8 +56,9 @@ void fwr_capture_advance(fwr_capture *capture, int64_t seconds) {
     if (!av_small_strptime(capture->time, ISO_TIME, &time))
         return;
 
-    const time_t later = av_timegm(&time) + seconds;
-    if (gmtime_r(&later, &time) && strftime(text, sizeof text, ISO_TIME, &time) == ISO_TIME_LENGTH)
+    const int64_t later = av_timegm(&time) + seconds;
+    if (fwr_utc_from_unix_time(later, &time) &&
+        strftime(text, sizeof text, ISO_TIME, &time) == ISO_TIME_LENGTH)
         memcpy(capture->time, text, ISO_TIME_LENGTH);
 }
 

@@ -2,6 +2,7 @@
 #include "media/metadata/exif_xmp_write.h"
 
 #include "base/arith.h"
+#include "base/os/clock.h"
 #include "media/ffmpeg/source_info.h"
 
 #include <libavutil/bswap.h>
@@ -112,8 +113,9 @@ static uint32_t add_time(tiff *exif, const fwr_capture *capture, int64_t later) 
         return 0;
 
     microseconds = av_sat_add64(microseconds, later);
-    const time_t seconds = (time_t)av_rescale_rnd(microseconds, 1, AV_TIME_BASE, AV_ROUND_DOWN);
-    if (!gmtime_r(&seconds, &parts) || !strftime(text, 20, "%Y:%m:%d %H:%M:%S", &parts))
+    const int64_t seconds = av_rescale_rnd(microseconds, 1, AV_TIME_BASE, AV_ROUND_DOWN);
+    if (!fwr_utc_from_unix_time(seconds, &parts) ||
+        !strftime(text, 20, "%Y:%m:%d %H:%M:%S", &parts))
         return 0;
 
     const uint32_t offset = begin_directory(exif);

@@ -1,11 +1,11 @@
 /* Writes a pipeline's steps in the Trace Event format, with a row for each way of each lane. */
 #include "base/arith.h"
+#include "base/os/text_file.h"
 #include "pipeline/report/json.h"
 #include "pipeline/run/pipeline.h"
 
 #include <frameweir/stats.h>
 
-#include <errno.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -69,13 +69,15 @@ static bool write_spans(const fwr_pipeline *p, FILE *file, const fwr_span *spans
 
 static fwr_status write_file(const fwr_pipeline *p, const char *path, const fwr_span *spans,
                              int64_t total) {
-    FILE *file = fopen(path, "we");
+    FILE *file = fwr_text_file_create(path, true);
     if (!file)
-        return fwr_fail(FWR_ERR_OUTPUT, "cannot create %s: %s", path, strerror(errno));
+        return fwr_fail(FWR_ERR_OUTPUT, "cannot create %s: %s", path,
+                        fwr_os_error_text(fwr_os_last_error()));
 
     const bool written = write_spans(p, file, spans, total);
     if (fclose(file) != 0 || !written)
-        return fwr_fail(FWR_ERR_OUTPUT, "cannot write %s: %s", path, strerror(errno));
+        return fwr_fail(FWR_ERR_OUTPUT, "cannot write %s: %s", path,
+                        fwr_os_error_text(fwr_os_last_error()));
     return FWR_OK;
 }
 

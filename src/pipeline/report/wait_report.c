@@ -97,7 +97,7 @@ static double seconds_since(const calls *c, int64_t time) {
 
 static const fwr_blocking_call *call_of(const calls *c, const fwr_worker *worker) {
     for (int i = 0; i < c->count; i++) {
-        if (pthread_equal(c->open[i].thread, worker->thread.handle))
+        if (c->open[i].thread == fwr_thread_id_of(&worker->thread))
             return &c->open[i];
     }
     return NULL;
