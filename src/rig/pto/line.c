@@ -1,7 +1,7 @@
 /* Cuts a .pto line into fields, and reads their values. */
 #include "rig/pto/line.h"
 
-#include "base/decimal.h"
+#include "rig/pto/decimal.h"
 
 #include <math.h>
 #include <stdarg.h>

@@ -1,5 +1,5 @@
 /* Reads numbers in the C locale, whichever the application has set. */
-#include "base/decimal.h"
+#include "rig/pto/decimal.h"
 
 #include "base/os/c_locale.h"
 
