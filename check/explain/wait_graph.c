@@ -9,6 +9,10 @@ enum {
     FULL_QUEUE = 64
 };
 
+static const stream_state *stream_of(const wait_graph *w, int index) {
+    return &w->state->streams[index - w->state->thread_count];
+}
+
 /* If memory runs out, the edge is left out. */
 static void add_edge(wait_graph *w, edge e) {
     if (w->edge_count == w->edge_capacity) {
@@ -36,7 +40,7 @@ static int add_streams(wait_graph *w, edge e, int context, uint64_t order, int t
     int added = 0;
 
     for (e.to = w->state->thread_count; e.to < w->party_count; e.to++) {
-        const stream_state *stream = w->parties[e.to].stream;
+        const stream_state *stream = stream_of(w, e.to);
 
         if (e.to != e.from && stream->pending && stream->head.context == context &&
             stream->head.order < order && (!traits || stream->traits & traits)) {
@@ -114,7 +118,7 @@ static bool blocks_host_function(const hang_state *state, const thread_state *th
 static int add_own_stream(wait_graph *w, edge e, const call_state *call) {
     e.to = wait_graph_stream_party(w, call->stream);
 
-    const bool older = e.to >= 0 && w->parties[e.to].stream->head.order < call->order;
+    const bool older = e.to >= 0 && stream_of(w, e.to)->head.order < call->order;
     if (older)
         add_edge(w, e);
 
@@ -150,7 +154,7 @@ static wait_reason context_wide_reason(const call_state *call) {
 static bool has_full_queue(const wait_graph *w, const call_state *call) {
     const int own = wait_graph_stream_party(w, call->stream);
 
-    return call->kind == CALL_QUEUE && own >= 0 && w->parties[own].stream->pending >= FULL_QUEUE;
+    return call->kind == CALL_QUEUE && own >= 0 && stream_of(w, own)->pending >= FULL_QUEUE;
 }
 
 /* The thread that has been longest in a call that blocks this call, or -1. */
@@ -184,7 +188,7 @@ static int add_explicit_wait(wait_graph *w, edge e, const call_state *call) {
     case CALL_WAIT_EVENT:
         e.reason = FOR_EVENT;
         e.to = wait_graph_stream_party(w, call->awaited_stream);
-        if (e.to < 0 || w->parties[e.to].stream->head.order > call->awaited_order)
+        if (e.to < 0 || stream_of(w, e.to)->head.order > call->awaited_order)
             return 0;
         add_edge(w, e);
         return 1;
@@ -199,7 +203,7 @@ static void add_fullest_stream(wait_graph *w, edge e, const call_state *call) {
 
     e.to = -1;
     for (int i = w->state->thread_count; i < w->party_count; i++) {
-        const stream_state *stream = w->parties[i].stream;
+        const stream_state *stream = stream_of(w, i);
 
         if (stream->head.context == call->context && stream->pending > most) {
             most = stream->pending;
@@ -316,7 +320,7 @@ static bool add_loads(wait_graph *w, edge e, const call_state *head) {
 static bool add_event(wait_graph *w, edge e, const call_state *head) {
     e.reason = FOR_EVENT;
     e.to = head->work == WORK_WAIT_EVENT ? wait_graph_stream_party(w, head->awaited_stream) : -1;
-    if (e.to < 0 || e.to == e.from || w->parties[e.to].stream->head.order > head->awaited_order)
+    if (e.to < 0 || e.to == e.from || stream_of(w, e.to)->head.order > head->awaited_order)
         return false;
     add_edge(w, e);
     return true;
@@ -357,7 +361,7 @@ static bool add_hardware_queue(wait_graph *w, edge e, const call_state *head) {
     e.reason = FOR_HARDWARE_QUEUE;
     e.certain = false;
     for (e.to = w->state->thread_count; e.to < w->party_count; e.to++) {
-        const stream_state *other = w->parties[e.to].stream;
+        const stream_state *other = stream_of(w, e.to);
 
         if (stream_is_at_wait_value(other) && other->head.context == head->context &&
             other->head.order < head->order)
@@ -368,7 +372,7 @@ static bool add_hardware_queue(wait_graph *w, edge e, const call_state *head) {
 
 /* The edges of a stream whose first work has been pending for STALL_SECONDS. */
 static void add_stream_edges(wait_graph *w, int index) {
-    const stream_state *stream = &w->state->streams[index - w->state->thread_count];
+    const stream_state *stream = stream_of(w, index);
     const call_state *head = &stream->head;
     edge e = {.from = index, .certain = true};
 
@@ -446,7 +450,7 @@ bool wait_graph_build(wait_graph *w, const hang_state *state) {
 
     for (int i = 0; i < w->party_count; i++)
         if (!w->parties[i].ignored && w->parties[i].seconds >= STALL_SECONDS)
-            (w->parties[i].thread ? add_thread_edges : add_stream_edges)(w, i);
+            (i < state->thread_count ? add_thread_edges : add_stream_edges)(w, i);
     find_blocked(w);
     return true;
 }
