@@ -1,12 +1,15 @@
-/* How jobs enter a flow, and how the input ends. */
+/* How jobs enter a flow: pushed, requested, or made for each frame of its readers. */
+#include "sched/admit.h"
+
 #include "base/arith.h"
 #include "base/error.h"
 #include "base/os/clock.h"
-#include "sched/private.h"
-
-static bool feeds_itself(const fwr_flow *flow) {
-    return flow->pushed_count == 0 && !flow->plan.on_demand;
-}
+#include "sched/dirty.h"
+#include "sched/job.h"
+#include "sched/participant.h"
+#include "sched/slots.h"
+#include "sched/state.h"
+#include "sched/step.h"
 
 static fwr_job *new_job(fwr_flow *flow, int64_t position) {
     fwr_job *job = TAILQ_FIRST(&flow->unused);
@@ -49,57 +52,9 @@ static void forget_job(fwr_job *job) {
     flow->next_number--;
 }
 
-void fwr_job_admit(fwr_job *job) {
-    if (job->admitted)
-        return;
-    job->admitted = true;
-    job->admitted_at = job->flow->sched->now;
-    job->flow->admitted++;
-}
-
-static void go_live(fwr_job *job) {
-    fwr_flow *flow = job->flow;
-
-    TAILQ_REMOVE(&flow->waiting, job, link);
-    TAILQ_INSERT_TAIL(&flow->live, job, link);
-    job->live = true;
-    job->order = flow->next_order++;
-
-    for (int i = 0; i < flow->plan.node_count; i++) {
-        fwr_node *node = &flow->nodes[i];
-
-        if (node->plan.role == FWR_ROLE_PUSHED || !fwr_step_pending(&job->steps[i]))
-            continue;
-        if (!node->next)
-            node->next = job;
-        if (job->steps[i].missing == 0)
-            fwr_step_enqueue(job, node);
-    }
-    for (int i = 0; i < flow->plan.branch_count; i++) {
-        if (!flow->branches[i].next && job->visits[i].state == FWR_VISIT_UPSTREAM)
-            flow->branches[i].next = job;
-    }
-    fwr_flow_touch(flow);
-}
-
-static bool can_go_live(const fwr_job *job) {
-    return job && job->in_use && !job->live && job->missing_frames == 0 &&
-           job->participant.unmet == 0;
-}
-
-void fwr_job_proceed(fwr_job *job) {
-    fwr_flow *flow = job->flow;
-
-    for (fwr_job *next; can_go_live(next = flow->ordered ? TAILQ_FIRST(&flow->waiting) : job);) {
-        go_live(next);
-        fwr_job_settle(next);
-    }
-    fwr_job_settle(job);
-}
-
 void fwr_flow_feed(fwr_flow *flow) {
-    while (feeds_itself(flow) && !flow->closed && flow->unused_count > 0)
-        go_live(new_job(flow, flow->next_number));
+    while (fwr_flow_feeds_itself(flow) && !flow->closed && flow->unused_count > 0)
+        fwr_job_go_live(new_job(flow, flow->next_number));
 }
 
 static fwr_status apply_terms(fwr_job *job, const fwr_job_args *terms) {
@@ -180,93 +135,6 @@ fwr_status fwr_node_submit(fwr_node *pushed, int slot, const fwr_job_args *terms
     fwr_flow_touch(flow);
     *result = job;
     return FWR_OK;
-}
-
-static void drop_broken_sets(fwr_flow *flow) {
-    for (int i = 0; i < flow->plan.node_count; i++) {
-        if (flow->nodes[i].plan.role == FWR_ROLE_PUSHED)
-            flow->nodes[i].next = NULL;
-    }
-
-    for (fwr_job *job = TAILQ_LAST(&flow->waiting, fwr_job_list), *older;
-         job && job->missing_frames > 0; job = older) {
-        older = TAILQ_PREV(job, fwr_job_list, link);
-        fwr_job_halt(job, FWR_OUTCOME_DROPPED);
-        for (int i = 0; i < flow->plan.node_count; i++) {
-            if (job->steps[i].progress == FWR_STEP_WAITING)
-                fwr_step_skip(job, &flow->nodes[i]);
-        }
-        job->missing_frames = 0;
-        fwr_job_proceed(job);
-    }
-}
-
-static void close_flow(fwr_flow *flow) {
-    flow->closed = true;
-    drop_broken_sets(flow);
-    fwr_flow_touch(flow);
-}
-
-static void halt_from(fwr_flow *flow, int64_t position, fwr_outcome outcome) {
-    /* All are halted before any is settled, so that none gives a signal for another's sake. */
-    for (int i = 0; i < flow->plan.jobs; i++) {
-        fwr_job *job = &flow->jobs[i];
-
-        if (job->in_use && job->position >= position &&
-            (job->kept_for_signal || fwr_job_has_pending_step(job)))
-            fwr_job_halt(job, outcome);
-    }
-    close_flow(flow);
-    for (int i = 0; i < flow->plan.jobs; i++)
-        fwr_job_proceed(&flow->jobs[i]);
-}
-
-void fwr_flow_end_at(fwr_flow *flow, int64_t position) {
-    halt_from(flow, position, FWR_OUTCOME_DROPPED);
-}
-
-void fwr_flow_close(fwr_flow *flow) {
-    if (!feeds_itself(flow))
-        close_flow(flow);
-}
-
-void fwr_flow_stop(fwr_flow *flow) {
-    int64_t end = FWR_NEVER;
-
-    for (int i = 0; feeds_itself(flow) && i < flow->plan.node_count; i++) {
-        const fwr_node *node = &flow->nodes[i];
-
-        if (node->plan.role == FWR_ROLE_READER && node->next)
-            end = FWR_MIN(end, node->next->position);
-    }
-    if (end == FWR_NEVER)
-        close_flow(flow);
-    else
-        fwr_flow_end_at(flow, end);
-}
-
-void fwr_flow_abort(fwr_flow *flow) {
-    halt_from(flow, INT64_MIN, FWR_OUTCOME_CANCELLED);
-}
-
-void fwr_sched_advance(fwr_sched *sched, int64_t now) {
-    fwr_flow *flow;
-
-    sched->now = FWR_MAX(sched->now, now);
-    if (sched->now < sched->next_deadline)
-        return;
-
-    sched->next_deadline = FWR_NEVER;
-    TAILQ_FOREACH(flow, &sched->flows, link) {
-        for (int i = 0; i < flow->plan.jobs; i++) {
-            fwr_job *job = &flow->jobs[i];
-
-            if (job->in_use && job->deadline <= sched->now)
-                fwr_job_stop(job, FWR_OUTCOME_DROPPED);
-            else if (job->in_use)
-                sched->next_deadline = FWR_MIN(sched->next_deadline, job->deadline);
-        }
-    }
 }
 
 bool fwr_node_wants(const fwr_node *reader, int64_t position) {

@@ -1,6 +1,8 @@
 /* Makes and removes flows. */
 #include "base/error.h"
-#include "sched/private.h"
+#include "sched/admit.h"
+#include "sched/dirty.h"
+#include "sched/state.h"
 
 #include <stdlib.h>
 

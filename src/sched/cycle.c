@@ -4,9 +4,11 @@
  * if a higher value is declared: a job may well wait for 1 and signal 2. Any other wait needs one
  * of the parties that signal its value or more. In a flow that keeps order, a job also waits for
  * the one before it. */
+#include "sched/cycle.h"
+
 #include "base/arith.h"
 #include "base/error.h"
-#include "sched/private.h"
+#include "sched/state.h"
 
 #include <stdio.h>
 
@@ -91,6 +93,13 @@ static void find_who_can_end(fwr_sched *sched, uint64_t ending) {
             follow(stack, ending);
         }
     }
+}
+
+void fwr_participant_describe(const fwr_participant *participant, char *text, size_t size) {
+    if (participant->job)
+        snprintf(text, size, "job %lld", (long long)participant->job->number);
+    else
+        snprintf(text, size, "%s", participant->name);
 }
 
 static fwr_status refuse(fwr_sched *sched, fwr_participant *participant, uint64_t ending) {

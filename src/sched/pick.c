@@ -1,6 +1,11 @@
 /* Which step goes next: by standing, then in turns between nodes, then by age. */
+#include "sched/pick.h"
+
 #include "base/arith.h"
-#include "sched/private.h"
+#include "sched/branch.h"
+#include "sched/slots.h"
+#include "sched/state.h"
+#include "sched/step.h"
 
 #include <limits.h>
 

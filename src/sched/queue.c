@@ -1,6 +1,9 @@
 /* Each node's queue of the jobs that could start there, kept sorted so that picking one does not
  * depend on how many requests are open. */
-#include "sched/private.h"
+#include "sched/queue.h"
+
+#include "sched/dirty.h"
+#include "sched/state.h"
 
 #include <string.h>
 

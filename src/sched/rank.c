@@ -4,8 +4,11 @@
  * and all who may owe their rank to them fall back to their own priority, and inherit afresh. So a
  * rank is gone as soon as its lender is, even among parties that lend to each other in a ring, and
  * an event costs no more than the ranks that it puts in doubt. */
+#include "sched/rank.h"
+
 #include "base/arith.h"
-#include "sched/private.h"
+#include "sched/queue.h"
+#include "sched/state.h"
 
 void fwr_participant_doubt(fwr_sched *sched, fwr_participant *participant) {
     if (participant->rank_dirty)
@@ -35,7 +38,6 @@ void fwr_job_rerank(fwr_job *job, int priority) {
                                      job->flow->plan.priority + priority);
 }
 
-/* The party is leaving, and has no waits or signals left. */
 void fwr_participant_stop_lending(fwr_sched *sched, fwr_participant *participant) {
     fwr_job *older = fwr_job_older(participant->job);
 

@@ -1,5 +1,7 @@
 /* Who may take a slot of a pool: the reservation rule. */
-#include "sched/private.h"
+#include "sched/slots.h"
+
+#include "sched/dirty.h"
 
 bool fwr_slot_free_for(const fwr_node *node, bool urgent) {
     return node->free_slots > 0 &&

@@ -1,7 +1,11 @@
-/* A step's life, and with it a job's: started, finished or skipped, and the slots that this frees.
- */
+/* The life cycle of a step: started, completed or skipped, and the slots that this frees. */
+#include "sched/step.h"
+
 #include "base/arith.h"
-#include "sched/private.h"
+#include "sched/branch.h"
+#include "sched/queue.h"
+#include "sched/slots.h"
+#include "sched/state.h"
 
 /* The job has nothing left to start at this node. */
 static void move_on(fwr_job *job, fwr_node *node) {
@@ -18,6 +22,14 @@ static int input_slot(const fwr_job *job, const fwr_node *node, int input) {
 
 static bool cuts_copies(const fwr_sched *sched) {
     return sched->urgent_flows > 0 || sched->now < sched->urgent_until;
+}
+
+void fwr_job_admit(fwr_job *job) {
+    if (job->admitted)
+        return;
+    job->admitted = true;
+    job->admitted_at = job->flow->sched->now;
+    job->flow->admitted++;
 }
 
 static void begin(fwr_job *job, fwr_node *node) {
@@ -88,8 +100,7 @@ static void hand_on(fwr_job *job, fwr_node *node) {
     fwr_slot_release(node, slot);
 }
 
-/* The last piece that will ever run has finished. */
-static void complete(fwr_job *job, fwr_node *node) {
+void fwr_step_complete(fwr_job *job, fwr_node *node) {
     fwr_job_step *step = fwr_step_at(job, node);
 
     step->progress = FWR_STEP_DONE;
@@ -119,115 +130,12 @@ void fwr_step_skip(fwr_job *job, fwr_node *node) {
         fwr_branch_step_ends(node->branch, job);
 }
 
-static void cut_short(fwr_job *job, fwr_node *node) {
+void fwr_step_cut_short(fwr_job *job, fwr_node *node) {
     fwr_job_step *step = fwr_step_at(job, node);
 
     step->pieces = step->started;
     step->output_invalid = true;
     move_on(job, node);
     if (step->finished == step->pieces)
-        complete(job, node);
-}
-
-bool fwr_job_has_pending_step(const fwr_job *job) {
-    for (int i = 0; i < job->flow->plan.node_count; i++) {
-        if (fwr_step_pending(&job->steps[i]))
-            return true;
-    }
-    return false;
-}
-
-/* Skips all that has not started, but for the places of pushed frames that have yet to come. */
-void fwr_job_halt(fwr_job *job, fwr_outcome outcome) {
-    fwr_flow *flow = job->flow;
-
-    if (job->outcome == FWR_OUTCOME_DELIVERED)
-        job->outcome = outcome;
-    job->kept_for_signal = false;
-    fwr_participant_set_priority(flow->sched, &job->participant, FWR_NO_PRIORITY);
-    fwr_participant_drop_waits(&job->participant);
-    fwr_participant_end_signals(&job->participant, false);
-
-    /* Consumers first, so that a step that is cut short finds none waiting for it. */
-    for (int i = flow->plan.node_count - 1; i >= 0; i--) {
-        fwr_node *node = &flow->nodes[i];
-
-        if (node->plan.role == FWR_ROLE_PUSHED || !fwr_step_pending(&job->steps[i]))
-            continue;
-        if (job->steps[i].progress == FWR_STEP_WAITING)
-            fwr_step_skip(job, node);
-        else
-            cut_short(job, node);
-    }
-    fwr_flow_touch(flow);
-}
-
-/* Gives the job's signals once its work is done, and ends it once all its steps are. */
-void fwr_job_settle(fwr_job *job) {
-    fwr_flow *flow = job->flow;
-
-    if (!job->in_use)
-        return;
-    if (job->live && job->open_work == 0)
-        fwr_participant_end_signals(&job->participant, true);
-
-    /* An obliged job must go live to signal, even if it has no step left. */
-    if (job->open_steps > 0 || (job->kept_for_signal && !job->live))
-        return;
-
-    fwr_participant_unregister(flow->sched, &job->participant, false);
-    TAILQ_REMOVE(job->live ? &flow->live : &flow->waiting, job, link);
-    TAILQ_INSERT_TAIL(&flow->sched->ended, job, link);
-    job->in_use = false;
-    fwr_flow_touch(flow);
-}
-
-/* Only the delivery to the caller is given up; the signal stands for all the rest. */
-static void oblige(fwr_job *job, fwr_outcome outcome) {
-    job->outcome = outcome;
-    job->kept_for_signal = true;
-    fwr_participant_set_priority(job->flow->sched, &job->participant,
-                                 FWR_MIN(job->participant.priority, job->flow->plan.priority));
-    for (int i = 0; i < job->flow->plan.node_count; i++) {
-        fwr_node *node = &job->flow->nodes[i];
-
-        if (node->plan.role == FWR_ROLE_PULLED && job->steps[i].progress == FWR_STEP_WAITING)
-            fwr_step_skip(job, node);
-    }
-    fwr_flow_touch(job->flow);
-}
-
-bool fwr_job_stop(fwr_job *job, fwr_outcome outcome) {
-    if (job->outcome != FWR_OUTCOME_DELIVERED || !fwr_job_has_pending_step(job))
-        return false;
-
-    if (fwr_participant_needed(job->flow->sched, &job->participant))
-        oblige(job, outcome);
-    else
-        fwr_job_halt(job, outcome);
-    fwr_job_proceed(job);
-    return true;
-}
-
-void fwr_step_finished(fwr_job *job, fwr_node *node, int channel, fwr_step_result result) {
-    fwr_job_step *step = fwr_step_at(job, node);
-    fwr_flow *flow = job->flow;
-
-    if (node->plan.lane)
-        node->plan.lane->load[channel]--;
-    node->running--;
-
-    if (result != FWR_RESULT_DONE) {
-        step->output_invalid = true;
-        if (result != FWR_RESULT_END && job->outcome == FWR_OUTCOME_DELIVERED)
-            fwr_job_admit(job);
-        fwr_job_halt(job, result == FWR_RESULT_FAILED ? FWR_OUTCOME_FAILED : FWR_OUTCOME_DROPPED);
-    }
-    if (++step->finished == step->pieces)
-        complete(job, node);
-
-    if (result == FWR_RESULT_END && !flow->plan.on_demand)
-        fwr_flow_end_at(flow, job->position);
-    fwr_job_proceed(job);
-    fwr_flow_touch(flow);
+        fwr_step_complete(job, node);
 }

@@ -1,8 +1,11 @@
 /* Counters, and the waits and signals that parties declare on them. */
-#include "base/error.h"
-#include "sched/private.h"
+#include "sched/participant.h"
 
-#include <stdio.h>
+#include "base/error.h"
+#include "sched/cycle.h"
+#include "sched/queue.h"
+#include "sched/rank.h"
+#include "sched/state.h"
 
 void fwr_counter_init(fwr_counter *counter, fwr_sched *sched, const char *name, uint64_t value) {
     *counter = (fwr_counter){.sched = sched, .name = name, .value = value};
@@ -122,13 +125,6 @@ bool fwr_participant_needed(fwr_sched *sched, fwr_participant *participant) {
         }
     }
     return false;
-}
-
-void fwr_participant_describe(const fwr_participant *participant, char *text, size_t size) {
-    if (participant->job)
-        snprintf(text, size, "job %lld", (long long)participant->job->number);
-    else
-        snprintf(text, size, "%s", participant->name);
 }
 
 void fwr_participant_add(fwr_sched *sched, fwr_participant *participant, fwr_job *job,

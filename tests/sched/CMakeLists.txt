@@ -43,7 +43,7 @@ endfunction()
 
 sched_mutant(reservation slots.c "node->kept_slots - 1" "node->kept_slots")
 sched_mutant(kept_frames slots.c "node->kept_slots - 1" "1")
-sched_mutant(early_free step.c "if (node->plan.role == FWR_ROLE_PUSHED ||"
+sched_mutant(early_free job.c "if (node->plan.role == FWR_ROLE_PUSHED ||"
              "if (job->steps[i].progress == FWR_STEP_RUNNING ? release_inputs(job, node) : (void)0, \
               node->plan.role == FWR_ROLE_PUSHED ||")
 sched_mutant(timeline_inheritance rank.c "if (wait->donates)" "if (false)")
@@ -54,13 +54,13 @@ sched_mutant(blind_pick pick.c "candidate->job->sort_key > best->job->sort_key" 
 sched_mutant(no_turns pick.c "MAX_OVERTAKES = 16" "MAX_OVERTAKES = 1000000")
 sched_mutant(urgent_room pick.c "fwr_job_urgent(job) ? 0 : node->plan.urgent_slots"
              "node->plan.urgent_slots")
-sched_mutant(deaf_cancel step.c "if (node->plan.role == FWR_ROLE_PUSHED ||"
+sched_mutant(deaf_cancel job.c "if (node->plan.role == FWR_ROLE_PUSHED ||"
              "if (node->plan.role == FWR_ROLE_PUSHED || (job->live && node->plan.pieces > 1) ||")
 sched_mutant(blind_to_order cycle.c "older->participant.seen != ending" "false")
 sched_mutant(no_quota build.c "producer->kept_slots += branch->plan.quota" "(void)0")
-sched_mutant(wrong_victim branch.c "stale ? stale : branch->held[branch->inside]"
+sched_mutant(wrong_victim drop.c "stale ? stale : branch->held[branch->inside]"
              "stale ? stale : branch->held[branch->count - 1]")
-sched_mutant(stale_frames branch.c "stale ? stale :" "false ? stale :")
+sched_mutant(stale_frames drop.c "stale ? stale :" "false ? stale :")
 sched_mutant(open_branch branch.c "branch->inside < branch->plan.inside" "true")
-sched_mutant(half_a_set branch.c "drop(node->consumers[k]->branch, job)" "(void)0")
-sched_mutant(silent_drop branch.c "job->open_work -= node->plan.role != FWR_ROLE_PULLED" "(void)0")
+sched_mutant(half_a_set drop.c "drop(node->consumers[k]->branch, job)" "(void)0")
+sched_mutant(silent_drop drop.c "job->open_work -= node->plan.role != FWR_ROLE_PULLED" "(void)0")

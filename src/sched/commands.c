@@ -1,6 +1,11 @@
 /* Notes where something may have changed, and gives out the scheduler's commands. */
 #include "base/os/clock.h"
-#include "sched/private.h"
+#include "sched/admit.h"
+#include "sched/drop.h"
+#include "sched/job.h"
+#include "sched/participant.h"
+#include "sched/pick.h"
+#include "sched/rank.h"
 
 void fwr_sched_init(fwr_sched *sched) {
     *sched = (fwr_sched){.next_deadline = FWR_NEVER};
@@ -17,30 +22,6 @@ void fwr_sched_init(fwr_sched *sched) {
 void fwr_lane_init(fwr_lane *lane, int channels, int depth, bool urgent_channel) {
     *lane = (fwr_lane){.channels = channels, .depth = depth, .urgent_channel = urgent_channel};
     TAILQ_INIT(&lane->nodes);
-}
-
-void fwr_lane_stir(fwr_sched *sched, fwr_lane *lane) {
-    if (lane->dirty)
-        return;
-    lane->dirty = true;
-    TAILQ_INSERT_TAIL(&sched->dirty, lane, dirty_link);
-}
-
-void fwr_flow_touch(fwr_flow *flow) {
-    for (int i = 0; i < flow->plan.node_count; i++) {
-        if (flow->nodes[i].plan.lane)
-            fwr_lane_stir(flow->sched, flow->nodes[i].plan.lane);
-    }
-    if (!flow->changed) {
-        flow->changed = true;
-        TAILQ_INSERT_TAIL(&flow->sched->changed, flow, changed_link);
-    }
-}
-
-void fwr_node_set_gate(fwr_node *node, bool open) {
-    if (open && node->gate_closed)
-        fwr_flow_touch(node->flow);
-    node->gate_closed = !open;
 }
 
 static bool next_ended_job(fwr_sched *sched, fwr_command *command) {

@@ -1,0 +1,9 @@
+/* Tells the scheduler where a step may have become able to start. */
+#ifndef FWR_SCHED_DIRTY_H
+#define FWR_SCHED_DIRTY_H
+
+#include "sched/sched.h"
+
+void fwr_flow_touch(fwr_flow *flow);
+
+#endif
