@@ -41,7 +41,7 @@ static fwr_job *new_job(fwr_flow *flow, int64_t position) {
 }
 
 /* Undoes the last new_job(). */
-static void forget_job(fwr_job *job) {
+static void discard_job(fwr_job *job) {
     fwr_flow *flow = job->flow;
 
     fwr_participant_unregister(flow->sched, &job->participant, false);
@@ -57,30 +57,30 @@ void fwr_flow_feed(fwr_flow *flow) {
         fwr_job_go_live(new_job(flow, flow->next_number));
 }
 
-static fwr_status apply_terms(fwr_job *job, const fwr_job_args *terms) {
+static fwr_status apply_args(fwr_job *job, const fwr_job_args *args) {
     fwr_sched *sched = job->flow->sched;
 
     /* A set that was cancelled while it formed only swallows its remaining frames. */
-    if (!terms || (job->outcome != FWR_OUTCOME_DELIVERED && !job->kept_for_signal))
+    if (!args || (job->outcome != FWR_OUTCOME_DELIVERED && !job->kept_for_signal))
         return FWR_OK;
-    FWR_TRY(fwr_participant_declare(sched, &job->participant, &terms->timelines));
+    FWR_TRY(fwr_participant_declare(sched, &job->participant, &args->timelines));
 
-    if (terms->priority)
-        fwr_job_rerank(job, terms->priority);
-    if (terms->deadline) {
-        job->deadline = FWR_MIN(job->deadline, terms->deadline);
+    if (args->priority)
+        fwr_job_rerank(job, args->priority);
+    if (args->deadline) {
+        job->deadline = FWR_MIN(job->deadline, args->deadline);
         sched->next_deadline = FWR_MIN(sched->next_deadline, job->deadline);
     }
     return FWR_OK;
 }
 
-static fwr_status open_job(fwr_flow *flow, int64_t position, const fwr_job_args *terms,
+static fwr_status open_job(fwr_flow *flow, int64_t position, const fwr_job_args *args,
                            fwr_job **result) {
     fwr_job *job = new_job(flow, position);
-    const fwr_status status = apply_terms(job, terms);
+    const fwr_status status = apply_args(job, args);
 
     if (status != FWR_OK) {
-        forget_job(job);
+        discard_job(job);
         return status;
     }
     fwr_job_admit(job);
@@ -92,9 +92,9 @@ static fwr_status open_job(fwr_flow *flow, int64_t position, const fwr_job_args 
     return FWR_OK;
 }
 
-fwr_status fwr_flow_request(fwr_flow *flow, int64_t position, const fwr_job_args *terms,
+fwr_status fwr_flow_request(fwr_flow *flow, int64_t position, const fwr_job_args *args,
                             fwr_job **job) {
-    FWR_TRY(open_job(flow, position, terms, job));
+    FWR_TRY(open_job(flow, position, args, job));
     fwr_job_proceed(*job);
     return FWR_OK;
 }
@@ -102,27 +102,26 @@ fwr_status fwr_flow_request(fwr_flow *flow, int64_t position, const fwr_job_args
 bool fwr_node_can_lease(const fwr_node *pushed, int priority) {
     const fwr_flow *flow = pushed->flow;
     const bool urgent = priority + flow->plan.priority > 0;
-    const int64_t places = flow->next_number - pushed->submitted + flow->unused_count;
+    const int64_t free_jobs = flow->next_number - pushed->submitted + flow->unused_count;
     const int limit = pushed->plan.keeps + (urgent ? pushed->plan.urgent_slots : 0);
 
-    return !flow->closed && pushed->lent < limit && pushed->lent < places &&
+    return !flow->closed && pushed->lent < limit && pushed->lent < free_jobs &&
            fwr_slot_free_for(pushed, urgent);
 }
 
 int fwr_node_lease(fwr_node *pushed, int priority) {
     pushed->lent++;
-    fwr_flow_touch(pushed->flow);
+    fwr_flow_mark_dirty(pushed->flow);
     return fwr_slot_take(pushed, pushed->borrowed++, priority + pushed->flow->plan.priority > 0);
 }
 
-fwr_status fwr_node_submit(fwr_node *pushed, int slot, const fwr_job_args *terms,
-                           fwr_job **result) {
+fwr_status fwr_node_submit(fwr_node *pushed, int slot, const fwr_job_args *args, fwr_job **result) {
     fwr_flow *flow = pushed->flow;
     fwr_job *job = pushed->next;
 
-    FWR_TRY(job ? apply_terms(job, terms) : open_job(flow, flow->next_number, terms, &job));
+    FWR_TRY(job ? apply_args(job, args) : open_job(flow, flow->next_number, args, &job));
 
-    /* Sets that are not whole are the last of the waiting jobs, in their order. */
+    /* Incomplete sets are the last of the waiting jobs, in their order. */
     pushed->next = TAILQ_NEXT(job, link);
     pushed->lent--;
     pushed->submitted++;
@@ -132,7 +131,7 @@ fwr_status fwr_node_submit(fwr_node *pushed, int slot, const fwr_job_args *terms
     job->missing_frames--;
 
     fwr_job_proceed(job);
-    fwr_flow_touch(flow);
+    fwr_flow_mark_dirty(flow);
     *result = job;
     return FWR_OK;
 }

@@ -26,7 +26,7 @@ void fwr_branch_step_begins(fwr_branch *branch, fwr_job *job) {
     visit->state = FWR_VISIT_INSIDE;
     branch->inside++;
     /* The next in the queue may enter now, and its first step may be in another lane. */
-    fwr_flow_touch(job->flow);
+    fwr_flow_mark_dirty(job->flow);
 }
 
 void fwr_branch_step_ends(fwr_branch *branch, fwr_job *job) {

@@ -164,7 +164,7 @@ fwr_status fwr_flow_create(fwr_sched *sched, const fwr_flow_plan *plan, fwr_flow
     sched->urgent_flows += plan->urgent;
     sched->branch_count += plan->branch_count;
     fwr_flow_feed(flow);
-    fwr_flow_touch(flow);
+    fwr_flow_mark_dirty(flow);
     *result = flow;
     return FWR_OK;
 }

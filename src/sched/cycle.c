@@ -1,9 +1,10 @@
-/* Finds parties that could never end because they wait for each other, and spells the cycle out.
+/* Finds participants that could never end because they wait for each other, and describes the
+ * cycle.
  *
  * A wait for a value that nobody has declared is taken to be one that the host will satisfy, even
  * if a higher value is declared: a job may well wait for 1 and signal 2. Any other wait needs one
- * of the parties that signal its value or more. In a flow that keeps order, a job also waits for
- * the one before it. */
+ * of the participants that signal its value or more. In a flow that keeps order, a job also waits
+ * for the one before it. */
 #include "sched/cycle.h"
 
 #include "base/arith.h"
@@ -13,7 +14,7 @@
 #include <stdio.h>
 
 /* Who has declared the very value of a wait that is not over, or NULL. */
-static fwr_participant *promiser(const fwr_sync_point *wait) {
+static fwr_participant *exact_signaller(const fwr_sync_point *wait) {
     fwr_participant *participant = wait->participant;
 
     if (wait->signaller && wait->signaller->value == wait->value)
@@ -26,14 +27,14 @@ static fwr_participant *promiser(const fwr_sync_point *wait) {
     return NULL;
 }
 
-/* The party that keeps this one from ending, or NULL; `*wait` is NULL if that is only by order.
- * Those that are known to end have been seen by search `ending`. */
+/* The participant that keeps this one from ending, or NULL; `*wait` is NULL if that is only by
+ * order. Those that are known to end have been seen by search `ending`. */
 static fwr_participant *blocker(const fwr_participant *participant, uint64_t ending,
                                 const fwr_sync_point **wait) {
     for (int i = 0; i < participant->wait_count; i++) {
         *wait = &participant->waits[i];
-        if ((*wait)->counter && (*wait)->counter->reach < (*wait)->value && promiser(*wait))
-            return promiser(*wait);
+        if ((*wait)->counter && (*wait)->counter->reach < (*wait)->value && exact_signaller(*wait))
+            return exact_signaller(*wait);
     }
 
     fwr_job *older = fwr_job_older(participant->job);
@@ -41,7 +42,7 @@ static fwr_participant *blocker(const fwr_participant *participant, uint64_t end
     return older && !older->live && older->participant.seen != ending ? &older->participant : NULL;
 }
 
-/* Puts the party on the stack if it now turns out to end. */
+/* Puts the participant on the stack if it now turns out to end. */
 static void try_to_end(fwr_participant *participant, uint64_t ending, fwr_participant **stack) {
     const fwr_sync_point *wait;
 
@@ -52,7 +53,7 @@ static void try_to_end(fwr_participant *participant, uint64_t ending, fwr_partic
     *stack = participant;
 }
 
-/* Following each party that ends to those that wait for it settles a chain in one pass. */
+/* Following each participant that ends to those that wait for it settles a chain in one pass. */
 static void follow(fwr_participant *stack, uint64_t ending) {
     while (stack) {
         const fwr_participant *participant = stack;
@@ -74,7 +75,7 @@ static void follow(fwr_participant *stack, uint64_t ending) {
     }
 }
 
-static void find_who_can_end(fwr_sched *sched, uint64_t ending) {
+static void find_those_that_can_end(fwr_sched *sched, uint64_t ending) {
     fwr_participant *participant;
 
     TAILQ_FOREACH(participant, &sched->participants, link) {
@@ -103,15 +104,15 @@ void fwr_participant_describe(const fwr_participant *participant, char *text, si
 }
 
 static fwr_status refuse(fwr_sched *sched, fwr_participant *participant, uint64_t ending) {
-    const uint64_t told = ++sched->searches;
+    const uint64_t visited = ++sched->searches;
 
     fwr_set_error("this would deadlock:");
 
-    for (fwr_participant *next; participant->seen != told; participant = next) {
+    for (fwr_participant *next; participant->seen != visited; participant = next) {
         char name[96], next_name[96];
         const fwr_sync_point *wait;
 
-        participant->seen = told;
+        participant->seen = visited;
         next = blocker(participant, ending, &wait);
         if (!next)
             break;
@@ -129,16 +130,16 @@ static fwr_status refuse(fwr_sched *sched, fwr_participant *participant, uint64_
     return fwr_fail(FWR_ERR_DEADLOCK, "%s remove one of these waits", fwr_last_error());
 }
 
-/* A cycle has to leave the party and lead back to it. This spares most the full search. */
+/* A cycle has to leave the participant and lead back to it. This spares most the full search. */
 static bool may_lie_on_a_cycle(const fwr_participant *participant, bool had_signals) {
     const fwr_job *older = fwr_job_older(participant->job);
     bool leaves = older && !older->live;
-    /* An earlier signal may be all that keeps a ring open, though it is nobody's nearest. */
+    /* An earlier signal may be all that keeps a cycle open, though it is nobody's nearest. */
     bool returns = had_signals || fwr_job_younger(participant->job);
 
     for (int i = 0; i < participant->wait_count; i++) {
         const fwr_participant *other =
-            participant->waits[i].counter ? promiser(&participant->waits[i]) : NULL;
+            participant->waits[i].counter ? exact_signaller(&participant->waits[i]) : NULL;
 
         leaves |= other != NULL;
         returns |= other == participant;
@@ -154,6 +155,6 @@ fwr_status fwr_participant_check_cycle(fwr_sched *sched, fwr_participant *partic
         return FWR_OK;
 
     const uint64_t ending = ++sched->searches;
-    find_who_can_end(sched, ending);
+    find_those_that_can_end(sched, ending);
     return participant->seen == ending ? FWR_OK : refuse(sched, participant, ending);
 }

@@ -4,6 +4,6 @@
 
 #include "sched/sched.h"
 
-void fwr_flow_touch(fwr_flow *flow);
+void fwr_flow_mark_dirty(fwr_flow *flow);
 
 #endif

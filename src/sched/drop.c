@@ -36,7 +36,7 @@ static fwr_job *stale_job(const fwr_branch *branch) {
         const fwr_job_step *step = fwr_step_at(job, branch->sink);
 
         if (step->progress == FWR_STEP_WAITING && step->missing == 0 &&
-            ++fwr_visit_at(job, branch)->outlived > branch->plan.quota)
+            ++fwr_visit_at(job, branch)->drops_survived > branch->plan.quota)
             stale = job;
     }
     return stale;
@@ -60,7 +60,7 @@ bool fwr_branch_offer(fwr_branch *branch, fwr_command *command) {
     fwr_visit_at(job, branch)->state = FWR_VISIT_QUEUED;
     branch->held[branch->count++] = job;
     fwr_branch_advance(branch);
-    fwr_flow_touch(job->flow);
+    fwr_flow_mark_dirty(job->flow);
     *command =
         (fwr_command){.kind = FWR_COMMAND_OFFERED, .flow = job->flow, .job = job, .branch = branch};
 
@@ -88,7 +88,7 @@ bool fwr_branch_shed(fwr_branch *branch) {
             (last && last->progress == FWR_STEP_WAITING && last->missing == 0)) {
             drop(branch, job);
             fwr_job_settle(job);
-            fwr_flow_touch(job->flow);
+            fwr_flow_mark_dirty(job->flow);
         }
     }
     return branch->count < before;

@@ -39,7 +39,7 @@ void fwr_job_halt(fwr_job *job, fwr_outcome outcome) {
         else
             fwr_step_cut_short(job, node);
     }
-    fwr_flow_touch(flow);
+    fwr_flow_mark_dirty(flow);
 }
 
 void fwr_job_settle(fwr_job *job) {
@@ -50,7 +50,7 @@ void fwr_job_settle(fwr_job *job) {
     if (job->live && job->open_work == 0)
         fwr_participant_end_signals(&job->participant, true);
 
-    /* An obliged job must go live to signal, even if it has no step left. */
+    /* A job kept for its signal must go live to signal, even if it has no step left. */
     if (job->open_steps > 0 || (job->kept_for_signal && !job->live))
         return;
 
@@ -58,7 +58,7 @@ void fwr_job_settle(fwr_job *job) {
     TAILQ_REMOVE(job->live ? &flow->live : &flow->waiting, job, link);
     TAILQ_INSERT_TAIL(&flow->sched->ended, job, link);
     job->in_use = false;
-    fwr_flow_touch(flow);
+    fwr_flow_mark_dirty(flow);
 }
 
 void fwr_job_go_live(fwr_job *job) {
@@ -83,7 +83,7 @@ void fwr_job_go_live(fwr_job *job) {
         if (!flow->branches[i].next && job->visits[i].state == FWR_VISIT_UPSTREAM)
             flow->branches[i].next = job;
     }
-    fwr_flow_touch(flow);
+    fwr_flow_mark_dirty(flow);
 }
 
 static bool can_go_live(const fwr_job *job) {
@@ -102,7 +102,7 @@ void fwr_job_proceed(fwr_job *job) {
 }
 
 /* Only the delivery to the caller is given up; the signal stands for all the rest. */
-static void oblige(fwr_job *job, fwr_outcome outcome) {
+static void keep_for_signal(fwr_job *job, fwr_outcome outcome) {
     job->outcome = outcome;
     job->kept_for_signal = true;
     fwr_participant_set_priority(job->flow->sched, &job->participant,
@@ -113,7 +113,7 @@ static void oblige(fwr_job *job, fwr_outcome outcome) {
         if (node->plan.role == FWR_ROLE_PULLED && job->steps[i].progress == FWR_STEP_WAITING)
             fwr_step_skip(job, node);
     }
-    fwr_flow_touch(job->flow);
+    fwr_flow_mark_dirty(job->flow);
 }
 
 bool fwr_job_stop(fwr_job *job, fwr_outcome outcome) {
@@ -121,14 +121,14 @@ bool fwr_job_stop(fwr_job *job, fwr_outcome outcome) {
         return false;
 
     if (fwr_participant_needed(job->flow->sched, &job->participant))
-        oblige(job, outcome);
+        keep_for_signal(job, outcome);
     else
         fwr_job_halt(job, outcome);
     fwr_job_proceed(job);
     return true;
 }
 
-static void drop_broken_sets(fwr_flow *flow) {
+static void drop_incomplete_sets(fwr_flow *flow) {
     for (int i = 0; i < flow->plan.node_count; i++) {
         if (flow->nodes[i].plan.role == FWR_ROLE_PUSHED)
             flow->nodes[i].next = NULL;
@@ -149,8 +149,8 @@ static void drop_broken_sets(fwr_flow *flow) {
 
 static void close_flow(fwr_flow *flow) {
     flow->closed = true;
-    drop_broken_sets(flow);
-    fwr_flow_touch(flow);
+    drop_incomplete_sets(flow);
+    fwr_flow_mark_dirty(flow);
 }
 
 static void halt_from(fwr_flow *flow, int64_t position, fwr_outcome outcome) {
@@ -235,5 +235,5 @@ void fwr_step_finished(fwr_job *job, fwr_node *node, int channel, fwr_step_resul
     if (result == FWR_RESULT_END && !flow->plan.on_demand)
         end_flow_at(flow, job->position);
     fwr_job_proceed(job);
-    fwr_flow_touch(flow);
+    fwr_flow_mark_dirty(flow);
 }

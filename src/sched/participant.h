@@ -10,7 +10,7 @@ void fwr_participant_add(fwr_sched *sched, fwr_participant *participant, fwr_job
 
 /* Adds waits and signals; all or, on failure, none. */
 fwr_status fwr_participant_declare(fwr_sched *sched, fwr_participant *participant,
-                                   const fwr_participant_args *terms);
+                                   const fwr_participant_args *args);
 
 void fwr_participant_drop_waits(fwr_participant *participant);
 void fwr_participant_end_signals(fwr_participant *participant, bool give);

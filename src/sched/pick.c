@@ -1,4 +1,4 @@
-/* Which step goes next: by standing, then in turns between nodes, then by age. */
+/* Which step goes next: by sort key, then in turns between nodes, then by age. */
 #include "sched/pick.h"
 
 #include "base/arith.h"
@@ -20,7 +20,7 @@ typedef struct choice {
     int channel;
 } choice;
 
-/* What standing picks, and the oldest job of the node that has waited longest to start one. */
+/* What the sort key picks, and the oldest job of the node that has waited longest to start one. */
 typedef struct choices {
     choice best, fair;
 } choices;
@@ -36,7 +36,7 @@ static int least_loaded_channel(const fwr_node *node) {
     return channel;
 }
 
-/* -1 if the job must wait for its way. */
+/* -1 if the job must wait for its channel. */
 static int channel_for(const fwr_node *node, const fwr_job *job) {
     const fwr_lane *lane = node->plan.lane;
     if (!lane)
@@ -48,7 +48,8 @@ static int channel_for(const fwr_node *node, const fwr_job *job) {
     if (node->plan.channel_of) {
         channel = fwr_step_at(job, node)->pinned_channel;
     } else if (node->plan.ordered && node->running > 0) {
-        /* Only one way keeps order, so changing to or from the urgent one waits for it to empty. */
+        /* Only one channel keeps order, so changing to or from the urgent one waits for it to
+         * empty. */
         if (urgent != (node->channel == lane->channels))
             return -1;
         channel = node->channel;
@@ -98,8 +99,9 @@ static void consider(choices *found, const choice *candidate) {
         found->best = *candidate;
 }
 
-/* Only a job of higher standing passes the oldest: others would fill the pool with frames that are
- * not wanted yet. But a way that has jobs of its own need not idle while the oldest's is busy. */
+/* Only a job of higher sort key passes the oldest: others would fill the pool with frames that are
+ * not wanted yet. But a channel that has jobs of its own need not idle while the oldest's is busy.
+ */
 static void search_younger(fwr_node *node, bool any_sort_key, choices *found) {
     /* A reader looks no further ahead than its pool could hold, for the same reason. */
     const bool reader = node->plan.role == FWR_ROLE_READER;
@@ -142,8 +144,8 @@ static void search(fwr_node *node, choices *found) {
         search_younger(node, node->plan.channel_of && !can_start, found);
 }
 
-/* The count is the node's and not the lane's, where it would be reset by any start on a way that
- * the starving node cannot use. */
+/* The count is the node's and not the lane's, where it would be reset by any start on a channel
+ * that the starving node cannot use. */
 static choice decide(const choices *found) {
     if (found->fair.job && ++found->fair.node->overtakes > MAX_OVERTAKES)
         return found->fair;

@@ -7,15 +7,15 @@
 
 #include <string.h>
 
-/* Urgent jobs come in spells, and whole copies that are already queued would hold the next one up.
+/* Urgent jobs come in bursts, and whole copies that are already queued would hold the next one up.
  */
-#define URGENT_SPELL FWR_SECONDS(2)
+#define URGENT_PERIOD FWR_SECONDS(2)
 
 static bool goes_before(const fwr_job *a, const fwr_job *b) {
     return a->sort_key != b->sort_key ? a->sort_key > b->sort_key : a->order < b->order;
 }
 
-static int place_of(const fwr_job *job, const fwr_node *node) {
+static int lower_bound(const fwr_job *job, const fwr_node *node) {
     int low = 0;
 
     for (int high = node->queued; low < high;) {
@@ -29,16 +29,16 @@ static int place_of(const fwr_job *job, const fwr_node *node) {
     return low;
 }
 
-static void put_in(fwr_job *job, fwr_node *node) {
-    const int at = place_of(job, node);
+static void insert(fwr_job *job, fwr_node *node) {
+    const int at = lower_bound(job, node);
 
     memmove(&node->queue[at + 1], &node->queue[at], (size_t)(node->queued - at) * sizeof job);
     node->queue[at] = job;
     node->queued++;
 }
 
-static void take_out(const fwr_job *job, fwr_node *node) {
-    const int at = place_of(job, node);
+static void erase(const fwr_job *job, fwr_node *node) {
+    const int at = lower_bound(job, node);
 
     node->queued--;
     memmove(&node->queue[at], &node->queue[at + 1], (size_t)(node->queued - at) * sizeof job);
@@ -51,14 +51,14 @@ void fwr_step_enqueue(fwr_job *job, fwr_node *node) {
         step->pinned_channel = node->plan.channel_of(node->plan.user, job->position);
     step->queued = !node->plan.ordered;
     if (step->queued)
-        put_in(job, node);
+        insert(job, node);
 }
 
 void fwr_step_dequeue(fwr_job *job, fwr_node *node) {
     fwr_job_step *step = fwr_step_at(job, node);
 
     if (step->queued)
-        take_out(job, node);
+        erase(job, node);
     step->queued = false;
 }
 
@@ -67,18 +67,18 @@ void fwr_job_update_sort_key(fwr_job *job) {
     const int64_t sort_key = job->participant.rank * (INT64_C(1) << 32) + job->participant.priority;
 
     if (fwr_job_urgent(job))
-        flow->sched->urgent_until = flow->sched->now + URGENT_SPELL;
+        flow->sched->urgent_until = flow->sched->now + URGENT_PERIOD;
     if (job->sort_key == sort_key)
         return;
 
     for (int i = 0; i < flow->plan.node_count; i++) {
         if (job->steps[i].queued)
-            take_out(job, &flow->nodes[i]);
+            erase(job, &flow->nodes[i]);
     }
     job->sort_key = sort_key;
     for (int i = 0; i < flow->plan.node_count; i++) {
         if (job->steps[i].queued)
-            put_in(job, &flow->nodes[i]);
+            insert(job, &flow->nodes[i]);
     }
-    fwr_flow_touch(flow);
+    fwr_flow_mark_dirty(flow);
 }

@@ -5,10 +5,10 @@
  * calls. Only fwr_flow_create() allocates.
  *
  * One scheduler serves a device. A FLOW is one pipeline: a graph of NODES, each with a pool of
- * SLOTS for its output. A JOB is one set of frames on its way through a flow, and has a STEP at
- * every node. Steps run in LANES, which flows may share. A lane has WAYS (streams or threads), each
- * of which runs its steps in order and takes only a few at a time; the rest waits here, where it
- * can still be cancelled or re-ranked.
+ * SLOTS for its output. A JOB is one set of frames passing through a flow, and has a STEP at
+ * every node. Steps run in LANES, which flows may share. A lane has CHANNELS (streams or threads),
+ * each of which runs its steps in order and takes only a few at a time; the rest waits here, where
+ * it can still be cancelled or re-ranked.
  *
  * A job is WAITING until all its pushed frames are there and its timelines have been reached. Then
  * it is LIVE, and has a place in the order of the flow's live jobs.
@@ -37,8 +37,8 @@ typedef struct fwr_branch fwr_branch;
 
 typedef struct fwr_lane {
     int channels;
-    int depth;           /* steps, or pieces of steps, that a way takes at once */
-    bool urgent_channel; /* there is one more way, numbered `channels`, for urgent jobs alone */
+    int depth;           /* steps, or pieces of steps, that a channel takes at once */
+    bool urgent_channel; /* there is one more channel, numbered `channels`, for urgent jobs alone */
 
     int load[FWR_MAX_CHANNELS + 1];
     TAILQ_HEAD(, fwr_node) nodes;
@@ -68,11 +68,11 @@ typedef struct fwr_node_plan {
     /* Pushed and pulled: frames in the caller's hands at once. Sink: frames kept between steps. */
     int keeps;
 
-    bool ordered; /* takes jobs in their order, and on one way at a time */
-    int channels; /* uses the first so many ways of its lane */
+    bool ordered; /* takes jobs in their order, and on one channel at a time */
+    int channels; /* uses the first so many channels of its lane */
     int pieces;   /* into which a step is cut while there is urgent work; at least 1 */
 
-    /* Optional and pure: the way that must run a position. */
+    /* Optional and pure: the channel that must run a position. */
     int (*channel_of)(void *user, int64_t position);
     void *user;
 } fwr_node_plan;
@@ -102,17 +102,17 @@ struct fwr_node {
 
     fwr_slot *slots;
     int free_slots;
-    int plain_slots; /* taken by jobs that were not urgent */
-    int kept_slots;  /* the most that its sinks, and the branches that it feeds, may keep */
+    int normal_slots; /* taken by jobs that were not urgent */
+    int kept_slots;   /* the most that its sinks, and the branches that it feeds, may keep */
 
     /* The oldest job with something left to start here. For a pushed node, that lacks its frame. */
     fwr_job *next;
     /* Unless it is ordered: the live jobs that have their inputs and something left to start here,
-     * by standing and then by age. */
+     * by sort key and then by age. */
     fwr_job **queue;
     int queued;
 
-    int running, channel; /* pieces under way, and the way of the last */
+    int running, channel; /* pieces under way, and the channel of the last */
     int lent;             /* frames that the caller or the sink has */
     int64_t borrowed, submitted;
     /* When it last started a step, and one of `next`, in starts of the whole scheduler. */
@@ -169,7 +169,7 @@ typedef struct fwr_visit {
     fwr_visit_state state;
     int missing; /* entrances that are not complete */
     int open_steps;
-    int outlived; /* jobs that were dropped while this one waited for the sink alone */
+    int drops_survived; /* jobs that were dropped while this one waited for the sink alone */
 } fwr_visit;
 
 struct fwr_job {
@@ -186,7 +186,8 @@ struct fwr_job {
     bool admitted; /* it counts; a job that read past the end never does */
     /* Anything but DELIVERED means that it was stopped. Until then it stays DELIVERED. */
     fwr_outcome outcome;
-    bool kept_for_signal; /* stopped, but it works on because another party waits for its signal */
+    bool kept_for_signal; /* stopped, but it works on because another participant waits for its
+                             signal */
 
     int open_steps, open_work, missing_frames, open_reads;
     int dropped_at; /* sinks whose branches gave it up, which leaves `outcome` as it is */
@@ -256,7 +257,7 @@ typedef enum fwr_command_kind {
     FWR_COMMAND_OFFERED,   /* `job` has reached `branch`; if that is over its quota, one goes */
     FWR_COMMAND_JOB_ENDED, /* `job` is readable until the next call */
     FWR_COMMAND_PARTICIPANT_READY, /* the waits of `participant`, which is no job, are over */
-    FWR_COMMAND_FLOW_CHANGED,      /* `flow` may have room, a frame to take, or have drained */
+    FWR_COMMAND_FLOW_CHANGED, /* `flow` may have a free slot, a frame to take, or have drained */
 } fwr_command_kind;
 
 typedef struct fwr_command {
@@ -300,23 +301,23 @@ bool fwr_node_has_free_slot(const fwr_node *node);
 bool fwr_node_can_lease(const fwr_node *pushed, int priority);
 int fwr_node_lease(fwr_node *pushed, int priority);
 
-/* Joins a lent slot to the oldest job that lacks this node's frame, in a flow that is not closed.
- * Fails if `terms` close a cycle, and then the slot is still lent. `terms` may be NULL. */
-fwr_status fwr_node_submit(fwr_node *pushed, int slot, const fwr_job_args *terms, fwr_job **job);
+/* Joins a leased slot to the oldest job that lacks this node's frame, in a flow that is not closed.
+ * Fails if `args` close a cycle, and then the slot is still leased. `args` may be NULL. */
+fwr_status fwr_node_submit(fwr_node *pushed, int slot, const fwr_job_args *args, fwr_job **job);
 
 /* Makes a job in a flow on demand that is not closed and has an unused one. Fails likewise. */
-fwr_status fwr_flow_request(fwr_flow *flow, int64_t position, const fwr_job_args *terms,
+fwr_status fwr_flow_request(fwr_flow *flow, int64_t position, const fwr_job_args *args,
                             fwr_job **job);
 
 bool fwr_node_can_take(fwr_node *pulled);
 
-/* Delivers the next frame, and lends its slot, of the node before, to the caller. */
+/* Delivers the next frame, and leases its slot, of the node before, to the caller. */
 int fwr_node_take(fwr_node *pulled, fwr_job **job);
 
 /* Whether a node will never start another step. */
 bool fwr_node_exhausted(const fwr_node *node);
 
-/* Ends a loan: of a pushed node's own slot, or of the input slot of a sink. */
+/* Ends a lease: of a pushed node's own slot, or of the input slot of a sink. */
 void fwr_node_release(fwr_node *node, int slot);
 
 /* A node starts no new step while its gate is closed: it needs something from outside the flow. */
@@ -330,7 +331,7 @@ void fwr_job_rerank(fwr_job *job, int priority);
 /* Drops the jobs that wait at the branch's entrance or for its sink; false if there were none. */
 bool fwr_branch_shed(fwr_branch *branch);
 
-/* No more submits or requests; sets that are not whole are dropped. Readers go on. */
+/* No more submits or requests; incomplete sets are dropped. Readers go on. */
 void fwr_flow_close(fwr_flow *flow);
 
 /* Also ends a flow of readers, before the first frame that is not being read yet. */

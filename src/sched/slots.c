@@ -5,7 +5,7 @@
 
 bool fwr_slot_free_for(const fwr_node *node, bool urgent) {
     return node->free_slots > 0 &&
-           (urgent || node->plain_slots < node->plan.slots - node->plan.urgent_slots);
+           (urgent || node->normal_slots < node->plan.slots - node->plan.urgent_slots);
 }
 
 bool fwr_node_has_free_slot(const fwr_node *node) {
@@ -32,7 +32,7 @@ int fwr_slot_take(fwr_node *node, int64_t order, bool urgent) {
 
     node->slots[slot] = (fwr_slot){.references = 1, .order = order, .urgent = urgent};
     node->free_slots--;
-    node->plain_slots += !urgent;
+    node->normal_slots += !urgent;
     return slot;
 }
 
@@ -40,11 +40,11 @@ void fwr_slot_release(fwr_node *node, int slot) {
     if (--node->slots[slot].references > 0)
         return;
     node->free_slots++;
-    node->plain_slots -= !node->slots[slot].urgent;
+    node->normal_slots -= !node->slots[slot].urgent;
 }
 
 void fwr_node_release(fwr_node *node, int slot) {
     node->lent--;
     fwr_slot_release(node->plan.role == FWR_ROLE_PUSHED ? node : fwr_node_input(node, 0), slot);
-    fwr_flow_touch(node->flow);
+    fwr_flow_mark_dirty(node->flow);
 }

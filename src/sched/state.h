@@ -4,7 +4,7 @@
 
 #include "sched/sched.h"
 
-/* The priority of a job that has been halted, and so lends nothing. */
+/* The priority of a job that has been halted, and so donates nothing. */
 #define FWR_NO_PRIORITY (-(1 << 30))
 
 static inline bool fwr_role_is_sink(fwr_role role) {

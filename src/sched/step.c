@@ -8,7 +8,7 @@
 #include "sched/state.h"
 
 /* The job has nothing left to start at this node. */
-static void move_on(fwr_job *job, fwr_node *node) {
+static void advance_node(fwr_job *job, fwr_node *node) {
     if (node->plan.role == FWR_ROLE_PUSHED)
         return;
     fwr_step_dequeue(job, node);
@@ -20,7 +20,7 @@ static int input_slot(const fwr_job *job, const fwr_node *node, int input) {
     return job->steps[node->plan.inputs[input]].slot;
 }
 
-static bool cuts_copies(const fwr_sched *sched) {
+static bool splits_copies(const fwr_sched *sched) {
     return sched->urgent_flows > 0 || sched->now < sched->urgent_until;
 }
 
@@ -37,7 +37,7 @@ static void begin(fwr_job *job, fwr_node *node) {
     const fwr_role role = node->plan.role;
 
     step->progress = FWR_STEP_RUNNING;
-    step->pieces = cuts_copies(job->flow->sched) ? node->plan.pieces : 1;
+    step->pieces = splits_copies(job->flow->sched) ? node->plan.pieces : 1;
     if (node->branch)
         fwr_branch_step_begins(node->branch, job);
 
@@ -70,7 +70,7 @@ void fwr_step_start(fwr_job *job, fwr_node *node, int channel) {
         node->overtakes = 0;
     }
     if (step->started == step->pieces)
-        move_on(job, node);
+        advance_node(job, node);
 }
 
 /* A complete output has one reference for each step that was waiting for it at the time. */
@@ -81,7 +81,7 @@ static void release_inputs(fwr_job *job, fwr_node *node) {
     }
 }
 
-static void hand_on(fwr_job *job, fwr_node *node) {
+static void pass_to_consumers(fwr_job *job, fwr_node *node) {
     const int slot = fwr_step_at(job, node)->slot;
 
     for (int i = 0; i < node->consumer_count; i++) {
@@ -112,7 +112,7 @@ void fwr_step_complete(fwr_job *job, fwr_node *node) {
     if (fwr_role_is_sink(node->plan.role))
         node->outcomes[step->output_invalid ? job->outcome : FWR_OUTCOME_DELIVERED]++;
     else
-        hand_on(job, node);
+        pass_to_consumers(job, node);
     if (node->branch)
         fwr_branch_step_ends(node->branch, job);
 }
@@ -125,7 +125,7 @@ void fwr_step_skip(fwr_job *job, fwr_node *node) {
     if (fwr_role_is_sink(node->plan.role) && job->admitted)
         node->outcomes[job->outcome == FWR_OUTCOME_DELIVERED ? FWR_OUTCOME_DROPPED
                                                              : job->outcome]++;
-    move_on(job, node);
+    advance_node(job, node);
     if (node->branch)
         fwr_branch_step_ends(node->branch, job);
 }
@@ -135,7 +135,7 @@ void fwr_step_cut_short(fwr_job *job, fwr_node *node) {
 
     step->pieces = step->started;
     step->output_invalid = true;
-    move_on(job, node);
+    advance_node(job, node);
     if (step->finished == step->pieces)
         fwr_step_complete(job, node);
 }

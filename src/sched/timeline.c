@@ -1,4 +1,4 @@
-/* Counters, and the waits and signals that parties declare on them. */
+/* Counters, and the waits and signals that participants declare on them. */
 #include "sched/participant.h"
 
 #include "base/error.h"
@@ -30,7 +30,7 @@ static void set_signaller(fwr_sync_point *wait, fwr_sync_point *signal) {
 
         LIST_REMOVE(wait, waiter_link);
         if (wait->donates && former->rank > former->priority)
-            fwr_participant_doubt(sched, former);
+            fwr_participant_mark_dirty(sched, former);
         if (former->job && former->job->kept_for_signal)
             announce(sched, former);
     }
@@ -39,7 +39,7 @@ static void set_signaller(fwr_sync_point *wait, fwr_sync_point *signal) {
     if (signal) {
         LIST_INSERT_HEAD(&signal->waiters, wait, waiter_link);
         if (wait->donates && wait->participant->rank > signal->participant->rank)
-            fwr_participant_doubt(sched, signal->participant);
+            fwr_participant_mark_dirty(sched, signal->participant);
     }
 }
 
@@ -136,31 +136,31 @@ void fwr_participant_add(fwr_sched *sched, fwr_participant *participant, fwr_job
     if (job)
         fwr_job_update_sort_key(job);
     if (older && older->participant.rank < priority)
-        fwr_participant_doubt(sched, &older->participant);
+        fwr_participant_mark_dirty(sched, &older->participant);
 }
 
-static fwr_sync_point mark_of(fwr_participant *participant, const fwr_sync_point_args *terms) {
-    return (fwr_sync_point){.counter = terms->counter,
-                            .value = terms->value,
-                            .donates = terms->donates,
+static fwr_sync_point sync_point_of(fwr_participant *participant, const fwr_sync_point_args *args) {
+    return (fwr_sync_point){.counter = args->counter,
+                            .value = args->value,
+                            .donates = args->donates,
                             .participant = participant};
 }
 
-static void add_marks(fwr_participant *participant, const fwr_participant_args *terms) {
-    for (int i = 0; i < terms->wait_count; i++) {
-        if (terms->waits[i].counter->value >= terms->waits[i].value)
+static void add_sync_points(fwr_participant *participant, const fwr_participant_args *args) {
+    for (int i = 0; i < args->wait_count; i++) {
+        if (args->waits[i].counter->value >= args->waits[i].value)
             continue;
 
         fwr_sync_point *wait = &participant->waits[participant->wait_count++];
-        *wait = mark_of(participant, &terms->waits[i]);
+        *wait = sync_point_of(participant, &args->waits[i]);
         TAILQ_INSERT_TAIL(&wait->counter->waits, wait, link);
         participant->unmet++;
         find_signaller(wait);
     }
-    for (int i = 0; i < terms->signal_count; i++) {
+    for (int i = 0; i < args->signal_count; i++) {
         fwr_sync_point *signal = &participant->signals[participant->signal_count++], *wait;
 
-        *signal = mark_of(participant, &terms->signals[i]);
+        *signal = sync_point_of(participant, &args->signals[i]);
         TAILQ_INSERT_TAIL(&signal->counter->signals, signal, link);
         TAILQ_FOREACH(wait, &signal->counter->waits, link) {
             if (is_nearer(wait, signal, wait->signaller))
@@ -170,17 +170,17 @@ static void add_marks(fwr_participant *participant, const fwr_participant_args *
 }
 
 fwr_status fwr_participant_declare(fwr_sched *sched, fwr_participant *participant,
-                                   const fwr_participant_args *terms) {
+                                   const fwr_participant_args *args) {
     const int waits = participant->wait_count, signals = participant->signal_count;
 
-    if (terms->wait_count == 0 && terms->signal_count == 0)
+    if (args->wait_count == 0 && args->signal_count == 0)
         return FWR_OK;
-    if (waits + terms->wait_count > FWR_MAX_SYNC_POINTS ||
-        signals + terms->signal_count > FWR_MAX_SYNC_POINTS)
+    if (waits + args->wait_count > FWR_MAX_SYNC_POINTS ||
+        signals + args->signal_count > FWR_MAX_SYNC_POINTS)
         return fwr_fail(FWR_ERR_USAGE, "a job may wait for %d timelines and signal %d, no more",
                         FWR_MAX_SYNC_POINTS, FWR_MAX_SYNC_POINTS);
 
-    add_marks(participant, terms);
+    add_sync_points(participant, args);
 
     const fwr_status status = fwr_participant_check_cycle(sched, participant, signals > 0);
     if (status != FWR_OK) {
@@ -207,11 +207,11 @@ void fwr_participant_end_signals(fwr_participant *participant, bool give) {
 
 fwr_status fwr_participant_register(fwr_sched *sched, fwr_participant *participant,
                                     const char *name, int priority,
-                                    const fwr_participant_args *terms) {
+                                    const fwr_participant_args *args) {
     fwr_participant_add(sched, participant, NULL, priority);
     participant->name = name;
 
-    const fwr_status status = fwr_participant_declare(sched, participant, terms);
+    const fwr_status status = fwr_participant_declare(sched, participant, args);
     if (status != FWR_OK)
         fwr_participant_unregister(sched, participant, false);
     return status;
@@ -222,7 +222,7 @@ void fwr_participant_unregister(fwr_sched *sched, fwr_participant *participant, 
 
     fwr_participant_drop_waits(participant);
     fwr_participant_end_signals(participant, signal);
-    fwr_participant_stop_lending(sched, participant);
+    fwr_participant_stop_donating(sched, participant);
 
     if (participant->announced)
         TAILQ_REMOVE(list, participant, ready_link);

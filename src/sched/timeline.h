@@ -1,9 +1,9 @@
-/* The scheduler's side of timelines: rising counters, and the parties that wait for and signal
+/* The scheduler's side of timelines: rising counters, and the participants that wait for and signal
  * them.
  *
- * A party is a job, or something of the caller's: a waiting thread, a deferred launch, a stream
- * that will signal. It declares its waits and signals beforehand, which lets priority pass from
- * waiter to signaller, and lets a cycle be refused before anybody sleeps in it. */
+ * A participant is a job, or something of the caller's: a waiting thread, a deferred launch, a
+ * stream that will signal. It declares its waits and signals beforehand, which lets priority pass
+ * from waiter to signaller, and lets a cycle be refused before anybody sleeps in it. */
 #ifndef FWR_SCHED_TIMELINE_H
 #define FWR_SCHED_TIMELINE_H
 
@@ -11,7 +11,7 @@
 
 #include <sys/queue.h>
 
-#define FWR_MAX_SYNC_POINTS 4 /* waits of one party, and signals */
+#define FWR_MAX_SYNC_POINTS 4 /* waits of one participant, and signals */
 
 typedef struct fwr_sched fwr_sched;
 typedef struct fwr_job fwr_job;
@@ -22,7 +22,7 @@ typedef struct fwr_counter fwr_counter;
 typedef struct fwr_sync_point {
     fwr_counter *counter; /* NULL once it is over */
     uint64_t value;
-    bool donates; /* a wait that passes its party's rank on */
+    bool donates; /* a wait that passes its participant's rank on */
     fwr_participant *participant;
     TAILQ_ENTRY(fwr_sync_point) link;
 
@@ -51,9 +51,9 @@ struct fwr_participant {
     int wait_count, signal_count; /* declared */
     int unmet;                    /* waits that are not over */
 
-    bool announced;  /* it is in the scheduler's list of ready parties, or of jobs to review */
+    bool announced;  /* it is in the scheduler's list of ready participants, or of jobs to review */
     bool rank_dirty; /* it is in the list of those whose rank may be out of date */
-    TAILQ_ENTRY(fwr_participant) link, ready_link, doubt_link;
+    TAILQ_ENTRY(fwr_participant) link, ready_link, dirty_link;
 
     uint64_t seen; /* the last search that came to it */
     fwr_participant *next_seen;
@@ -78,11 +78,11 @@ void fwr_counter_init(fwr_counter *counter, fwr_sched *sched, const char *name, 
 /* A value that is not above the present one changes nothing. */
 void fwr_counter_raise(fwr_counter *counter, uint64_t value);
 
-/* Enters a party of the caller's; fails, with the cycle in the message, if it could never end. If
- * `unmet` is not zero afterwards, FWR_COMMAND_PARTICIPANT_READY comes when it is. */
+/* Enters a participant of the caller's; fails, with the cycle in the message, if it could never
+ * end. If `unmet` is not zero afterwards, FWR_COMMAND_PARTICIPANT_READY comes when it is. */
 fwr_status fwr_participant_register(fwr_sched *sched, fwr_participant *participant,
                                     const char *name, int priority,
-                                    const fwr_participant_args *terms);
+                                    const fwr_participant_args *args);
 
 /* Removes it, and gives its signals if `signal`. */
 void fwr_participant_unregister(fwr_sched *sched, fwr_participant *participant, bool signal);
@@ -90,7 +90,8 @@ void fwr_participant_unregister(fwr_sched *sched, fwr_participant *participant, 
 /* The first wait that is not over, or NULL. */
 const fwr_sync_point *fwr_participant_unmet_wait(const fwr_participant *participant);
 
-/* The lowest signal of another party that satisfies a wait, the first declared of equals; or NULL.
+/* The lowest signal of another participant that satisfies a wait, the first declared of equals; or
+ * NULL.
  */
 const fwr_sync_point *fwr_wait_signaller(const fwr_sync_point *wait);
 

@@ -11,11 +11,11 @@ endfunction()
 
 sched_program(sched_sim $<TARGET_OBJECTS:sched_simulator>)
 
-add_library(sched_board STATIC board.c)
-target_link_libraries(sched_board PRIVATE test_support)
+add_library(sched_harness STATIC harness.c)
+target_link_libraries(sched_harness PRIVATE test_support)
 foreach(name sched_jobs sched_timelines sched_overlap)
   fwr_test(${name})
-  target_link_libraries(test_${name} PRIVATE sched_board)
+  target_link_libraries(test_${name} PRIVATE sched_harness)
 endforeach()
 
 fwr_test(sched_simulation TIMEOUT 300)
@@ -52,7 +52,7 @@ sched_mutant(lasting_rank rank.c "participant->rank = participant->priority"
              "participant->rank = FWR_MAX(participant->rank, participant->priority)")
 sched_mutant(blind_pick pick.c "candidate->job->sort_key > best->job->sort_key" "false")
 sched_mutant(no_turns pick.c "MAX_OVERTAKES = 16" "MAX_OVERTAKES = 1000000")
-sched_mutant(urgent_room pick.c "fwr_job_urgent(job) ? 0 : node->plan.urgent_slots"
+sched_mutant(urgent_slot pick.c "fwr_job_urgent(job) ? 0 : node->plan.urgent_slots"
              "node->plan.urgent_slots")
 sched_mutant(deaf_cancel job.c "if (node->plan.role == FWR_ROLE_PUSHED ||"
              "if (node->plan.role == FWR_ROLE_PUSHED || (job->live && node->plan.pieces > 1) ||")

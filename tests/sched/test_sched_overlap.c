@@ -1,6 +1,6 @@
 /* Copies and kernels overlap on a device whose engines each run their queue strictly in the order
  * of issue, as older Jetson boards do. Time is simulated, in microseconds. */
-#include "board.h"
+#include "harness.h"
 
 #include "base/arith.h"
 
@@ -42,18 +42,18 @@ static int64_t time_frame_by_frame(device d, int streams) {
     return stream_done[(FRAMES - 1) % streams];
 }
 
-static void push_what_fits(board *b) {
+static void push_what_fits(harness *b) {
     fwr_node *input = &b->flow->nodes[INPUT];
     fwr_job *job;
 
     while (input->submitted < FRAMES && fwr_node_can_lease(input, 0)) {
         assert_ok(fwr_node_submit(input, fwr_node_lease(input, 0), NULL, &job));
         fwr_step_finished(job, input, 0, FWR_RESULT_DONE);
-        board_pump(b);
+        harness_dispatch(b);
     }
 }
 
-static int64_t time_scheduled(board *b, device d) {
+static int64_t time_scheduled(harness *b, device d) {
     fwr_lane *download = d.copy_engines == 1 ? &b->reading : &b->writing;
     fwr_node_plan nodes[STAGES] = {
         {.role = FWR_ROLE_PUSHED, .slots = 3, .keeps = 1},
@@ -68,7 +68,7 @@ static int64_t time_scheduled(board *b, device d) {
     fwr_lane_init(&b->reading, 1, 2, false);
     fwr_lane_init(&b->writing, 1, 2, false);
     fwr_lane_init(&b->computing, 4, 2, true);
-    assert_ok(board_chain(b, nodes, STAGES, false));
+    assert_ok(harness_chain(b, nodes, STAGES, false));
 
     while (b->ended[FWR_OUTCOME_DELIVERED] < FRAMES) {
         int64_t soonest = INT64_MAX;
@@ -88,9 +88,9 @@ static int64_t time_scheduled(board *b, device d) {
         }
 
         now = soonest + NOTICE;
-        board_finish(b, first);
+        harness_finish(b, first);
         while (fwr_node_can_take(b->output))
-            board_pull(b);
+            harness_pull(b);
     }
     return now;
 }
@@ -125,8 +125,8 @@ static void both_copies_overlap_on_two_engines(void **state) {
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(two_streams_alone_gain_nothing_on_one_engine),
-        board_test(copies_overlap_kernels_on_one_engine),
-        board_test(both_copies_overlap_on_two_engines),
+        harness_test(copies_overlap_kernels_on_one_engine),
+        harness_test(both_copies_overlap_on_two_engines),
     };
 
     return cmocka_run_group_tests(tests, NULL, NULL);

@@ -30,12 +30,12 @@ static unsigned long seed_of(const char *failure) {
 }
 
 /* One fault breaks several rules, and the first to notice may not be the check in question. */
-static void assert_caught(const char *name, const char *complaint) {
+static void assert_caught(const char *name, const char *message) {
     const char *failure = failure_of(name, 0);
 
-    for (int tries = 0; tries < 50 && !strstr(failure, complaint); tries++)
+    for (int tries = 0; tries < 50 && !strstr(failure, message); tries++)
         failure = failure_of(name, seed_of(failure) + 1);
-    assert_contains(failure, complaint);
+    assert_contains(failure, message);
 }
 
 static void leaving_no_slot_for_the_oldest_job_is_caught(void **state) {
@@ -59,7 +59,7 @@ static void dropping_inheritance_is_caught(void **state) {
     assert_caught("order_inheritance", "but inherits");
 }
 
-static void keeping_a_rank_after_its_lender_has_gone_is_caught(void **state) {
+static void keeping_a_rank_after_its_donor_has_gone_is_caught(void **state) {
     (void)state;
     assert_caught("lasting_rank", "but inherits");
 }
@@ -74,9 +74,9 @@ static void starving_background_work_is_caught(void **state) {
     assert_caught("no_turns", "starves");
 }
 
-static void keeping_an_urgent_job_out_of_its_room_is_caught(void **state) {
+static void keeping_an_urgent_job_from_its_reserved_slot_is_caught(void **state) {
     (void)state;
-    assert_caught("urgent_room", "but is kept out");
+    assert_caught("urgent_slot", "but is kept out");
 }
 
 static void going_on_with_a_cancelled_copy_is_caught(void **state) {
@@ -133,10 +133,10 @@ int main(void) {
         cmocka_unit_test(forgetting_the_frames_that_sinks_keep_is_caught),
         cmocka_unit_test(freeing_a_cancelled_buffer_early_is_caught),
         cmocka_unit_test(dropping_inheritance_is_caught),
-        cmocka_unit_test(keeping_a_rank_after_its_lender_has_gone_is_caught),
+        cmocka_unit_test(keeping_a_rank_after_its_donor_has_gone_is_caught),
         cmocka_unit_test(passing_a_higher_rank_is_caught),
         cmocka_unit_test(starving_background_work_is_caught),
-        cmocka_unit_test(keeping_an_urgent_job_out_of_its_room_is_caught),
+        cmocka_unit_test(keeping_an_urgent_job_from_its_reserved_slot_is_caught),
         cmocka_unit_test(going_on_with_a_cancelled_copy_is_caught),
         cmocka_unit_test(missing_a_cycle_is_caught),
         cmocka_unit_test(a_branch_without_a_quota_of_its_own_is_caught),

@@ -6,31 +6,31 @@ int sim_some_priority(sim *s) {
 }
 
 /* Values just ahead of the counters make waits and signals meet often. */
-static int invent_marks(sim *s, fwr_sync_point_args *marks) {
+static int generate_sync_points(sim *s, fwr_sync_point_args *points) {
     int count = 0;
 
     while (count < FWR_MAX_SYNC_POINTS / 2 && sim_chance(s, count ? 25 : 60)) {
         fwr_counter *counter = &s->counters[sim_between(s, 0, SIM_COUNTERS - 1)];
         const int ahead = sim_chance(s, 5) ? 0 : sim_between(s, 1, 3);
 
-        marks[count++] = (fwr_sync_point_args){counter, counter->value + ahead, sim_chance(s, 90)};
+        points[count++] = (fwr_sync_point_args){counter, counter->value + ahead, sim_chance(s, 90)};
     }
     return count;
 }
 
-void sim_invent_timelines(sim *s, fwr_participant_args *terms) {
-    terms->wait_count = invent_marks(s, terms->waits);
-    terms->signal_count = invent_marks(s, terms->signals);
+void sim_generate_timelines(sim *s, fwr_participant_args *args) {
+    args->wait_count = generate_sync_points(s, args->waits);
+    args->signal_count = generate_sync_points(s, args->signals);
 }
 
-static fwr_job_args invent_terms(sim *s, int priority) {
-    fwr_job_args terms = {.priority = priority};
+static fwr_job_args generate_args(sim *s, int priority) {
+    fwr_job_args args = {.priority = priority};
 
     if (sim_chance(s, s->odds.deadline))
-        terms.deadline = s->now + (sim_chance(s, 10) ? 0 : sim_between(s, 1, 300));
+        args.deadline = s->now + (sim_chance(s, 10) ? 0 : sim_between(s, 1, 300));
     if (sim_chance(s, s->odds.timeline))
-        sim_invent_timelines(s, &terms.timelines);
-    return terms;
+        sim_generate_timelines(s, &args.timelines);
+    return args;
 }
 
 void sim_set_priority(sim *s, sim_job *job, int priority) {
@@ -39,36 +39,36 @@ void sim_set_priority(sim *s, sim_job *job, int priority) {
     s->ranks_stale = true;
 }
 
-/* Tells the model of terms that the scheduler has answered with `status`. */
-static void judge_terms(sim *s, sim_job *job, const fwr_job_args *terms, fwr_status status) {
+/* Tells the model of arguments that the scheduler has answered with `status`. */
+static void check_args(sim *s, sim_job *job, const fwr_job_args *args, fwr_status status) {
     const sim_participant before = job->participant;
 
-    SIM_TRACE(s, JOB " has priority %d and deadline %lld%s", JOB_OF(job), terms->priority,
-              (long long)terms->deadline, status == FWR_OK ? "" : ", and is refused");
+    SIM_TRACE(s, JOB " has priority %d and deadline %lld%s", JOB_OF(job), args->priority,
+              (long long)args->deadline, status == FWR_OK ? "" : ", and is refused");
     if (job->halted) {
         SIM_CHECK(s, status == FWR_OK, JOB " was stopped, yet refuses a frame", JOB_OF(job));
         return;
     }
 
-    model_declare(s, &job->participant, &terms->timelines);
-    if (terms->timelines.wait_count + terms->timelines.signal_count > 0 || status != FWR_OK)
+    model_declare(s, &job->participant, &args->timelines);
+    if (args->timelines.wait_count + args->timelines.signal_count > 0 || status != FWR_OK)
         model_check_refusal(s, &job->participant, status);
     if (status != FWR_OK) {
         job->participant = before;
         return;
     }
-    if (terms->priority)
-        sim_set_priority(s, job, terms->priority);
-    if (terms->deadline)
-        job->deadline = FWR_MIN(job->deadline, terms->deadline);
+    if (args->priority)
+        sim_set_priority(s, job, args->priority);
+    if (args->deadline)
+        job->deadline = FWR_MIN(job->deadline, args->deadline);
 }
 
 /* `unused` is the entry that the scheduler used, or tried to. */
 static sim_job *open_job(sim *s, sim_flow *flow, fwr_job *unused, int64_t position,
-                         const fwr_job_args *terms, fwr_status status) {
+                         const fwr_job_args *args, fwr_status status) {
     sim_job *job = model_add_job(s, flow, unused, position);
 
-    judge_terms(s, job, terms, status);
+    check_args(s, job, args, status);
     if (status != FWR_OK) {
         model_remove_participant(s, &job->participant);
         flow->job_count--;
@@ -78,13 +78,13 @@ static sim_job *open_job(sim *s, sim_flow *flow, fwr_job *unused, int64_t positi
 }
 
 static void request(sim *s, sim_flow *flow) {
-    const fwr_job_args terms = invent_terms(s, sim_some_priority(s));
+    const fwr_job_args args = generate_args(s, sim_some_priority(s));
     const int64_t position = sim_between(s, 0, flow->nodes[0].frames);
     fwr_job *unused = TAILQ_FIRST(&flow->real->unused), *real;
 
     flow->requests--;
-    open_job(s, flow, unused, position, &terms,
-             fwr_flow_request(flow->real, position, &terms, &real));
+    open_job(s, flow, unused, position, &args,
+             fwr_flow_request(flow->real, position, &args, &real));
 }
 
 sim_job *sim_set_that_lacks(const sim_flow *flow, unsigned nodes) {
@@ -97,17 +97,17 @@ sim_job *sim_set_that_lacks(const sim_flow *flow, unsigned nodes) {
 
 static void submit(sim *s, sim_node *node, int held) {
     sim_flow *flow = node->flow;
-    const fwr_job_args terms = invent_terms(s, node->held_priority[held]);
+    const fwr_job_args args = generate_args(s, node->held_priority[held]);
     const int slot = node->held[held];
     sim_job *job = sim_set_that_lacks(flow, node->bit);
     fwr_job *unused = TAILQ_FIRST(&flow->real->unused), *real;
 
-    SIM_CHECK(s, job || unused, "a frame was lent at " NODE " with no job for it", NODE_OF(node));
-    const fwr_status status = fwr_node_submit(node->real, slot, &terms, &real);
+    SIM_CHECK(s, job || unused, "a frame was leased at " NODE " with no job for it", NODE_OF(node));
+    const fwr_status status = fwr_node_submit(node->real, slot, &args, &real);
     if (job)
-        judge_terms(s, job, &terms, status);
+        check_args(s, job, &args, status);
     else
-        job = open_job(s, flow, unused, flow->made, &terms, status);
+        job = open_job(s, flow, unused, flow->made, &args, status);
     if (status != FWR_OK)
         return;
 
@@ -116,7 +116,7 @@ static void submit(sim *s, sim_node *node, int held) {
     node->held[held] = node->held[node->held_count];
     node->held_priority[held] = node->held_priority[node->held_count];
     node->lent--;
-    node->slots[slot].loans--;
+    node->slots[slot].leases--;
     node->slots[slot].owner = job;
     model_begin(s, job, node, 0);
     sim_launch(s, job, node, 0);
@@ -125,9 +125,9 @@ static void submit(sim *s, sim_node *node, int held) {
 static void borrow(sim *s, sim_node *node, int priority) {
     const int slot = fwr_node_lease(node->real, priority);
 
-    SIM_TRACE(s, NODE " lends slot %d", NODE_OF(node), slot);
+    SIM_TRACE(s, NODE " leases slot %d", NODE_OF(node), slot);
     model_take_slot(s, node, slot, NULL, priority + node->flow->plan.priority > 0);
-    node->slots[slot].loans++;
+    node->slots[slot].leases++;
     node->lent++;
     node->frames--;
     node->held_priority[node->held_count] = priority;
@@ -140,7 +140,7 @@ static bool push(sim *s, sim_node *node) {
     if (!fwr_node_can_lease(node->real, priority))
         priority = 0;
     if (node->frames > 0 && fwr_node_can_lease(node->real, priority) &&
-        (node->hoards || node->held_count == 0)) {
+        (node->holds_most || node->held_count == 0)) {
         borrow(s, node, priority);
         return true;
     }
@@ -149,7 +149,7 @@ static bool push(sim *s, sim_node *node) {
 
     const int held = sim_between(s, 0, node->held_count - 1);
     if (node->flow->closed || sim_chance(s, 2))
-        sim_give_back(s, node, held);
+        sim_release(s, node, held);
     else
         submit(s, node, held);
     return true;
@@ -172,17 +172,17 @@ static bool empty(sim *s, sim_node *node) {
     const sim_flow *flow = node->flow;
     bool must_let_go = false;
 
-    if (node->plan.role == FWR_ROLE_PULLED && !s->unpumped && !node->stubborn) {
+    if (node->plan.role == FWR_ROLE_PULLED && !s->undispatched && !node->never_pulls) {
         if (flow->open & node->bit) {
             take(s, node);
             return true;
         }
-        for (int i = 0; node->hoards && node->held_count > 0 && i < flow->job_count; i++)
+        for (int i = 0; node->holds_most && node->held_count > 0 && i < flow->job_count; i++)
             must_let_go |= model_could_start(flow->jobs[i], node);
     }
-    if (node->held_count == 0 || (node->hoards && !must_let_go))
+    if (node->held_count == 0 || (node->holds_most && !must_let_go))
         return false;
-    sim_give_back(s, node, sim_between(s, 0, node->held_count - 1));
+    sim_release(s, node, sim_between(s, 0, node->held_count - 1));
     return true;
 }
 
@@ -209,7 +209,7 @@ static void start_flow(sim *s, sim_flow *flow) {
         if (node->lane)
             node->lane->nodes[node->lane->node_count++] = node;
     }
-    sim_pump(s);
+    sim_dispatch(s);
 }
 
 void sim_close_flow(sim *s, sim_flow *flow) {
@@ -233,7 +233,7 @@ unsigned sim_spent_inputs(const sim_flow *flow) {
 static bool serve_node(sim *s, sim_node *node) {
     sim_flow *flow = node->flow;
 
-    if (node->gate_closed && (!node->hoards || s->task_count == 0)) {
+    if (node->gate_closed && (!node->holds_most || s->task_count == 0)) {
         sim_set_gate(s, node, true);
         return true;
     }
@@ -265,23 +265,24 @@ static bool serve_flow(sim *s, sim_flow *flow) {
     return true;
 }
 
-void sim_guest_leaves(sim *s, sim_guest *guest, bool signal) {
-    SIM_TRACE(s, "guest %d leaves%s", (int)(guest - s->guests), signal ? ", and signals" : "");
-    for (int i = 0; signal && i < guest->participant.signal_count; i++) {
-        const sim_mark *mark = &guest->participant.signals[i];
-        uint64_t *value = &s->values[mark->counter - s->counters];
+void sim_unregister_external(sim *s, sim_external *external, bool signal) {
+    SIM_TRACE(s, "external participant %d leaves%s", (int)(external - s->externals),
+              signal ? ", and signals" : "");
+    for (int i = 0; signal && i < external->participant.signal_count; i++) {
+        const sim_sync_point *point = &external->participant.signals[i];
+        uint64_t *value = &s->values[point->counter - s->counters];
 
-        *value = FWR_MAX(*value, mark->value);
+        *value = FWR_MAX(*value, point->value);
     }
-    model_remove_participant(s, &guest->participant);
-    guest->present = false;
-    fwr_participant_unregister(&s->sched, &guest->real, signal);
+    model_remove_participant(s, &external->participant);
+    external->present = false;
+    fwr_participant_unregister(&s->sched, &external->real, signal);
 }
 
-static bool a_ready_guest_leaves(sim *s) {
-    for (int i = 0; i < SIM_GUESTS; i++) {
-        if (s->guests[i].present && s->guests[i].ready) {
-            sim_guest_leaves(s, &s->guests[i], true);
+static bool unregister_a_ready_external(sim *s) {
+    for (int i = 0; i < SIM_EXTERNALS; i++) {
+        if (s->externals[i].present && s->externals[i].ready) {
+            sim_unregister_external(s, &s->externals[i], true);
             return true;
         }
     }
@@ -289,11 +290,11 @@ static bool a_ready_guest_leaves(sim *s) {
 }
 
 bool sim_caller_works(sim *s) {
-    if (s->odds.timeline && sim_chance(s, 10) && a_ready_guest_leaves(s))
+    if (s->odds.timeline && sim_chance(s, 10) && unregister_a_ready_external(s))
         return true;
     for (int i = 0, first = sim_between(s, 0, s->flow_count - 1); i < s->flow_count; i++) {
         if (serve_flow(s, &s->flows[(first + i) % s->flow_count]))
             return true;
     }
-    return s->task_count == 0 && a_ready_guest_leaves(s);
+    return s->task_count == 0 && unregister_a_ready_external(s);
 }

@@ -4,7 +4,7 @@
 bool model_slot_held(const sim_node *node, int slot) {
     const sim_job *owner = node->slots[slot].owner;
 
-    return node->slots[slot].loans > 0 ||
+    return node->slots[slot].leases > 0 ||
            (owner && ((owner->pending | owner->running) & (node->bit | node->consumer_bits)));
 }
 
@@ -51,7 +51,7 @@ static const sim_job *oldest_at(const sim_node *node) {
     return oldest;
 }
 
-static bool stands_above(const sim_job *a, const sim_job *b) {
+static bool outranks(const sim_job *a, const sim_job *b) {
     if (a->participant.rank != b->participant.rank)
         return a->participant.rank > b->participant.rank;
     return a->participant.priority > b->participant.priority;
@@ -64,7 +64,7 @@ static int jobs_before(const sim_job *job, const sim_node *node) {
         const sim_job *other = node->flow->jobs[i];
 
         count += other->live && (other->pending & node->bit) &&
-                 (stands_above(other, job) || (!stands_above(job, other) && other->age < job->age));
+                 (outranks(other, job) || (!outranks(job, other) && other->age < job->age));
     }
     return count;
 }
@@ -97,8 +97,7 @@ bool model_could_start(const sim_job *job, const sim_node *node) {
         return false;
 
     const sim_job *oldest = oldest_at(node);
-    if (job != oldest &&
-        (node->plan.ordered || !(node->plan.channel_of || stands_above(job, oldest))))
+    if (job != oldest && (node->plan.ordered || !(node->plan.channel_of || outranks(job, oldest))))
         return false;
     if ((job->begun | job->flow->sinks) & node->bit)
         return true;
@@ -120,7 +119,7 @@ static const sim_job *highest_startable(const sim_node *node) {
     for (int i = 0; !sink_is_full(node) && i < node->flow->job_count; i++) {
         const sim_job *job = node->flow->jobs[i];
 
-        if ((!highest || stands_above(job, highest)) && model_could_start(job, node))
+        if ((!highest || outranks(job, highest)) && model_could_start(job, node))
             highest = job;
     }
     return highest;
@@ -150,7 +149,7 @@ static void check_safety(const sim *s, const sim_job *job, const sim_node *node,
     SIM_CHECK(s,
               !node->lane || (channel >= 0 && channel <= node->lane->channels &&
                               may_use_channel(job, node, channel)),
-              JOB " starts on way %d, which is full or not for it", JOB_OF(job), channel);
+              JOB " starts on channel %d, which is full or not for it", JOB_OF(job), channel);
 }
 
 static void check_pieces(const sim *s, const sim_job *job, const sim_node *node, int piece) {
@@ -165,28 +164,28 @@ static void check_pieces(const sim *s, const sim_job *job, const sim_node *node,
 }
 
 static void check_fairness(sim *s, const sim_job *job, sim_node *node) {
-    sim_node *const *rivals = node->lane ? node->lane->nodes : &node;
+    sim_node *const *competitors = node->lane ? node->lane->nodes : &node;
     const int count = node->lane ? node->lane->node_count : 1;
     const int most = node->lane ? node->lane->most_nodes : 1;
     const bool is_oldest = job == oldest_at(node);
     bool turn = false;
 
     for (int i = 0; i < count; i++) {
-        const sim_job *highest = highest_startable(rivals[i]);
+        const sim_job *highest = highest_startable(competitors[i]);
         if (!highest)
             continue;
 
-        if (stands_above(highest, job)) {
+        if (outranks(highest, job)) {
             SIM_CHECK(s, is_oldest && node->passed >= SIM_TURN,
                       JOB " passes " JOB " of higher rank", JOB_OF(job), JOB_OF(highest));
             turn = true;
         }
 
         /* Each of the other nodes may be owed a turn first. */
-        const sim_job *oldest = oldest_at(rivals[i]);
-        if ((oldest != job || rivals[i] != node) && model_could_start(oldest, rivals[i]))
-            SIM_CHECK(s, ++rivals[i]->passed <= (SIM_TURN + 1) * most, JOB " starves at " NODE,
-                      JOB_OF(oldest), NODE_OF(rivals[i]));
+        const sim_job *oldest = oldest_at(competitors[i]);
+        if ((oldest != job || competitors[i] != node) && model_could_start(oldest, competitors[i]))
+            SIM_CHECK(s, ++competitors[i]->passed <= (SIM_TURN + 1) * most, JOB " starves at " NODE,
+                      JOB_OF(oldest), NODE_OF(competitors[i]));
     }
 
     if (is_oldest)
@@ -196,12 +195,12 @@ static void check_fairness(sim *s, const sim_job *job, sim_node *node) {
         SIM_CHECK(s, node->lane->turns * (SIM_TURN + 1) <= ++node->lane->starts,
                   "background work has more than its share of turns");
     }
-    s->sights[SIM_SAW_TURN] += turn;
-    s->sights[SIM_SAW_OVERTAKE] += !is_oldest;
+    s->coverage[SIM_SAW_TURN] += turn;
+    s->coverage[SIM_SAW_OVERTAKE] += !is_oldest;
 }
 
 void check_start(sim *s, sim_job *job, sim_node *node, int channel, int piece) {
-    SIM_TRACE(s, JOB " starts at " NODE ": rank %d, way %d, piece %d, slot %d", JOB_OF(job),
+    SIM_TRACE(s, JOB " starts at " NODE ": rank %d, channel %d, piece %d, slot %d", JOB_OF(job),
               NODE_OF(node), job->participant.rank, channel, piece,
               job->real->steps[node->index].slot);
     check_safety(s, job, node, channel);
@@ -210,12 +209,12 @@ void check_start(sim *s, sim_job *job, sim_node *node, int channel, int piece) {
 
     if (piece == 0 && node->plan.urgent_slots > 0 &&
         use_of(node, NULL).plain == node->plan.slots - node->plan.urgent_slots) {
-        SIM_CHECK(s, job->participant.rank > 0, JOB " takes the room of urgent jobs", JOB_OF(job));
-        s->sights[SIM_SAW_URGENT_ROOM]++;
+        SIM_CHECK(s, job->participant.rank > 0, JOB " takes the slot of urgent jobs", JOB_OF(job));
+        s->coverage[SIM_SAW_URGENT_SLOT]++;
     }
-    s->sights[SIM_SAW_STEP]++;
-    s->sights[SIM_SAW_INHERITANCE] += job->participant.rank > job->participant.priority;
-    s->sights[SIM_SAW_KEPT_FOR_SIGNAL_STEP] += job->kept_for_signal;
+    s->coverage[SIM_SAW_STEP]++;
+    s->coverage[SIM_SAW_INHERITANCE] += job->participant.rank > job->participant.priority;
+    s->coverage[SIM_SAW_KEPT_FOR_SIGNAL_STEP] += job->kept_for_signal;
 }
 
 void check_pools(sim *s, const sim_flow *flow) {
@@ -232,19 +231,19 @@ void check_pools(sim *s, const sim_flow *flow) {
     }
 }
 
-static bool check_lending(const sim *s, const sim_node *node, bool urgent) {
+static bool check_leasing(const sim *s, const sim_node *node, bool urgent) {
     const sim_flow *flow = node->flow;
     const pool_use use = use_of(node, NULL);
-    int places = flow->plan.jobs;
+    int free_jobs = flow->plan.jobs;
 
     for (int i = 0; i < flow->job_count; i++)
-        places -= !(flow->jobs[i]->pending & node->bit);
+        free_jobs -= !(flow->jobs[i]->pending & node->bit);
 
-    const bool can = !flow->closed && node->lent < places &&
+    const bool can = !flow->closed && node->lent < free_jobs &&
                      node->lent < node->plan.keeps + (urgent ? node->plan.urgent_slots : 0) &&
                      has_slot(node, &use, urgent, true);
     SIM_CHECK(s, fwr_node_can_lease(node->real, urgent - flow->plan.priority) == can,
-              NODE " should%s lend to %s job", NODE_OF(node), can ? "" : " not",
+              NODE " should%s lease to %s job", NODE_OF(node), can ? "" : " not",
               urgent ? "an urgent" : "a plain");
     return can;
 }
@@ -283,8 +282,8 @@ void check_at_rest(sim *s, sim_flow *flow) {
         const sim_node *node = &flow->nodes[i];
 
         if (flow->pushed & node->bit) {
-            open |= check_lending(s, node, false) ? node->bit : 0;
-            open |= check_lending(s, node, true) ? node->bit << SIM_NODES : 0;
+            open |= check_leasing(s, node, false) ? node->bit : 0;
+            open |= check_leasing(s, node, true) ? node->bit << SIM_NODES : 0;
         } else if (flow->pulled & node->bit) {
             open |= check_taking(s, node) ? node->bit : 0;
             open |= fwr_node_exhausted(node->real) ? node->bit << SIM_NODES : 0;
@@ -299,12 +298,12 @@ void check_at_rest(sim *s, sim_flow *flow) {
     }
 
     open |= (unsigned)(flow->job_count < flow->plan.jobs) << 30;
-    SIM_CHECK(s, flow->told || !(open & ~flow->open), "the callers of flow %d are not woken",
+    SIM_CHECK(s, flow->visited || !(open & ~flow->open), "the callers of flow %d are not woken",
               flow->index);
     SIM_CHECK(s, flow->drained == (flow->closed && flow->job_count == 0),
               "flow %d should%s have drained", flow->index, flow->drained ? " not" : "");
     flow->open = open;
-    flow->told = false;
+    flow->visited = false;
 }
 
 void check_counts(sim *s, const sim_flow *flow) {

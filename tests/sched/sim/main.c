@@ -16,18 +16,18 @@ enum {
     HANG_SECONDS = 60
 };
 
-static const char *const sight_names[SIM_SIGHTS] = {
+static const char *const coverage_names[SIM_COVERAGE_POINTS] = {
     [SIM_SAW_STEP] = "steps",
     [SIM_SAW_OVERTAKE] = "overtakes",
     [SIM_SAW_TURN] = "turns of background work",
-    [SIM_SAW_URGENT_ROOM] = "urgent starts in a pool that was full for others",
+    [SIM_SAW_URGENT_SLOT] = "urgent starts in a pool that was full for others",
     [SIM_SAW_INHERITANCE] = "steps at an inherited rank",
     [SIM_SAW_CANCEL_IN_FLIGHT] = "stops with a step in flight",
     [SIM_SAW_CUT_COPY] = "stops between pieces",
     [SIM_SAW_KEPT_FOR_SIGNAL_STEP] = "steps of a stopped job for another's sake",
     [SIM_SAW_DEADLINE] = "deadlines missed",
     [SIM_SAW_FAILURE] = "failures",
-    [SIM_SAW_BROKEN_SET] = "sets that were not whole",
+    [SIM_SAW_INCOMPLETE_SET] = "incomplete sets",
     [SIM_SAW_CYCLE] = "cycles refused",
     [SIM_SAW_GATE] = "gates closed",
     [SIM_SAW_DROP] = "jobs dropped by a branch",
@@ -73,7 +73,7 @@ void sim_print(const sim *s, const char *format, ...) {
     fflush(stdout);
 }
 
-static void run_seed(const char *program, uint64_t seed, bool tracing, int64_t *sights) {
+static void run_seed(const char *program, uint64_t seed, bool tracing, int64_t *coverage) {
     static sim s;
 
     snprintf(replay_line, sizeof replay_line, "replay with: %s %llu\n", program,
@@ -83,8 +83,8 @@ static void run_seed(const char *program, uint64_t seed, bool tracing, int64_t *
     memset(&s, 0, offsetof(sim, flows));
     s.seed = seed;
     s.tracing = tracing;
-    s.sights = sights;
-    sim_invent(&s);
+    s.coverage = coverage;
+    sim_generate(&s);
     sim_run(&s);
 }
 
@@ -97,7 +97,7 @@ static bool parse(const char *text, unsigned long long *number) {
 
 int main(int argc, char **argv) {
     unsigned long long first, count = 1;
-    int64_t sights[SIM_SIGHTS] = {0};
+    int64_t coverage[SIM_COVERAGE_POINTS] = {0};
 
     if (argc < 2 || argc > 3 || !parse(argv[1], &first) || (argc == 3 && !parse(argv[2], &count))) {
         fprintf(stderr, "usage: %s SEED         replay one schedule\n", argv[0]);
@@ -113,10 +113,10 @@ int main(int argc, char **argv) {
 #endif
 
     for (uint64_t i = 0; i < count; i++)
-        run_seed(argv[0], first + i, argc == 2, sights);
+        run_seed(argv[0], first + i, argc == 2, coverage);
 
     printf("%llu schedules passed, with\n", count);
-    for (int i = 0; i < SIM_SIGHTS; i++)
-        printf("  %lld %s\n", (long long)sights[i], sight_names[i]);
+    for (int i = 0; i < SIM_COVERAGE_POINTS; i++)
+        printf("  %lld %s\n", (long long)coverage[i], coverage_names[i]);
     return 0;
 }

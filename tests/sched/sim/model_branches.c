@@ -70,8 +70,8 @@ static void drop(sim *s, sim_job *job, const sim_branch *branch) {
 
     SIM_TRACE(s, JOB " is dropped at nodes %#x", JOB_OF(job), lost);
     SIM_CHECK(s, !(lost & job->running), JOB " is dropped while it runs", JOB_OF(job));
-    s->sights[SIM_SAW_DROP]++;
-    s->sights[SIM_SAW_SHARED_DROP] += lost != branch->nodes;
+    s->coverage[SIM_SAW_DROP]++;
+    s->coverage[SIM_SAW_SHARED_DROP] += lost != branch->nodes;
     job->skipped |= lost & job->pending;
     if (job->outcome == FWR_OUTCOME_DELIVERED)
         job->dropped |= lost & job->pending;
@@ -88,10 +88,10 @@ static sim_job *victim_of(sim *s, sim_job *newest, const sim_branch *branch) {
         sim_job *job = flow->jobs[i];
 
         if (waits_for_the_sink(branch, job) &&
-            ++job->outlived[branch->sink->index] > branch->plan.quota && !stale)
+            ++job->drops_survived[branch->sink->index] > branch->plan.quota && !stale)
             stale = job;
     }
-    s->sights[SIM_SAW_STALE_DROP] += stale != NULL;
+    s->coverage[SIM_SAW_STALE_DROP] += stale != NULL;
     return stale ? stale : oldest_of(flow, branch, is_queued);
 }
 
@@ -131,7 +131,7 @@ void check_isolation(sim *s, const sim_flow *flow) {
     int quotas = 0;
 
     for (int i = 0; i < flow->plan.node_count; i++) {
-        if (flow->nodes[i].stubborn) {
+        if (flow->nodes[i].never_pulls) {
             stuck |= flow->nodes[i].branch->nodes;
             quotas += flow->nodes[i].branch->plan.quota;
         }
@@ -144,5 +144,5 @@ void check_isolation(sim *s, const sim_flow *flow) {
     for (int i = 0; i < flow->job_count; i++)
         SIM_CHECK(s, !(flow->jobs[i]->pending & ~stuck), "a sink that may drop holds up " JOB,
                   JOB_OF(flow->jobs[i]));
-    s->sights[SIM_SAW_STUCK_SINK]++;
+    s->coverage[SIM_SAW_STUCK_SINK]++;
 }

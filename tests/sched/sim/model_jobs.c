@@ -37,7 +37,7 @@ void model_begin(sim *s, sim_job *job, sim_node *node, int channel) {
         job->pieces[n] = job->real->steps[n].pieces;
 
         if (flow->sinks & node->bit) {
-            flow->nodes[node->inputs[0]].slots[job->slot[node->inputs[0]]].loans +=
+            flow->nodes[node->inputs[0]].slots[job->slot[node->inputs[0]]].leases +=
                 node->plan.keeps > 0;
             node->lent += node->plan.keeps > 0;
         } else if (!(flow->pushed & node->bit)) {
@@ -48,7 +48,7 @@ void model_begin(sim *s, sim_job *job, sim_node *node, int channel) {
 
     job->begun |= node->bit;
     job->running |= node->bit;
-    job->flying[n]++;
+    job->in_flight[n]++;
     if (++job->started[n] == job->pieces[n])
         job->pending &= ~node->bit;
     node->running++;
@@ -70,12 +70,12 @@ void model_finish(sim *s, sim_job *job, sim_node *node, int channel, fwr_step_re
         node->lane->load[channel]--;
 
     if (result != FWR_RESULT_DONE) {
-        s->sights[SIM_SAW_FAILURE] += result == FWR_RESULT_FAILED;
+        s->coverage[SIM_SAW_FAILURE] += result == FWR_RESULT_FAILED;
         job->must_count |= result != FWR_RESULT_END && job->outcome == FWR_OUTCOME_DELIVERED;
         job->output_invalid |= node->bit;
         model_halt(s, job, result == FWR_RESULT_FAILED ? FWR_OUTCOME_FAILED : FWR_OUTCOME_DROPPED);
     }
-    if (--job->flying[n] == 0) {
+    if (--job->in_flight[n] == 0) {
         job->running &= ~node->bit;
         if (job->started[n] == job->pieces[n])
             job->done |= node->bit & ~job->output_invalid;
@@ -85,8 +85,8 @@ void model_finish(sim *s, sim_job *job, sim_node *node, int channel, fwr_step_re
 }
 
 void model_halt(sim *s, sim_job *job, fwr_outcome outcome) {
-    s->sights[SIM_SAW_CANCEL_IN_FLIGHT] += job->running && !job->halted;
-    s->sights[SIM_SAW_CUT_COPY] += (job->pending & job->begun) != 0;
+    s->coverage[SIM_SAW_CANCEL_IN_FLIGHT] += job->running && !job->halted;
+    s->coverage[SIM_SAW_CUT_COPY] += (job->pending & job->begun) != 0;
 
     if (job->outcome == FWR_OUTCOME_DELIVERED)
         job->outcome = outcome;
@@ -116,7 +116,7 @@ void model_close(sim *s, sim_flow *flow) {
     flow->closed = true;
     for (int i = 0; i < flow->job_count; i++) {
         if (flow->jobs[i]->pending & flow->pushed) {
-            s->sights[SIM_SAW_BROKEN_SET]++;
+            s->coverage[SIM_SAW_INCOMPLETE_SET]++;
             model_halt(s, flow->jobs[i], FWR_OUTCOME_DROPPED);
             flow->jobs[i]->pending = 0;
         }
@@ -135,7 +135,7 @@ void model_halt_from(sim *s, sim_flow *flow, int64_t position, fwr_outcome outco
 
 static void check_signals_given(const sim *s, const sim_job *job) {
     for (int i = 0; i < job->participant.signal_count; i++) {
-        const sim_mark *signal = &job->participant.signals[i];
+        const sim_sync_point *signal = &job->participant.signals[i];
 
         SIM_CHECK(s, signal->counter->value >= signal->value, JOB " withholds its signal",
                   JOB_OF(job));
@@ -181,7 +181,7 @@ void model_settle(sim *s) {
 
         if (job && job->deadline <= s->now && model_stop(s, job, FWR_OUTCOME_DROPPED)) {
             SIM_TRACE(s, JOB " misses its deadline", JOB_OF(job));
-            s->sights[SIM_SAW_DEADLINE]++;
+            s->coverage[SIM_SAW_DEADLINE]++;
         }
     }
 

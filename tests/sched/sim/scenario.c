@@ -1,4 +1,4 @@
-/* Invents a device, its flows and the habits of their callers from a seed. */
+/* Generates a device, its flows and the behaviour of their callers from a seed. */
 #include "sim.h"
 
 #include <stdlib.h>
@@ -13,7 +13,7 @@ bool sim_chance(sim *s, int percent) {
 }
 
 /* Neighbouring seeds would otherwise give related numbers. */
-static void sow(sim *s) {
+static void seed_random(sim *s) {
     uint64_t mixed = (s->seed + 1) * 0x9e3779b97f4a7c15U;
 
     mixed = (mixed ^ (mixed >> 31)) * 0xbf58476d1ce4e5b9U;
@@ -49,7 +49,7 @@ static sim_node *add_node(sim *s, sim_flow *flow, fwr_role role) {
     node->plan = (fwr_node_plan){
         .role = role, .inputs = node->inputs, .channels = 1, .pieces = 1, .user = node};
     node->duration = sim_chance(s, 20) ? 200 : 20;
-    node->hoards = sim_chance(s, 50);
+    node->holds_most = sim_chance(s, 50);
     flow->all |= node->bit;
     return node;
 }
@@ -160,7 +160,7 @@ static void join_branch(sim *s, sim_flow *flow, sim_node *node) {
     if (flow->sinks & node->bit) {
         branch->sink = node;
         node->plan.ordered = true;
-        node->stubborn = (flow->pulled & node->bit) && sim_chance(s, 40);
+        node->never_pulls = (flow->pulled & node->bit) && sim_chance(s, 40);
     }
 }
 
@@ -187,13 +187,13 @@ static void size_pools(sim *s, sim_flow *flow) {
         node->plan.urgent_slots = sim_chance(s, 90) ? urgent : 0;
         node->plan.slots = node->kept + node->plan.urgent_slots + 1 + sim_between(s, 0, slack);
 
-        /* Without some room at the entrance, no two jobs would ever meet. */
+        /* Without a queue at the entrance, no two jobs would ever meet. */
         if (node->plan.input_count == 0 && sim_chance(s, 60))
             node->plan.slots += sim_between(s, 1, 6);
     }
 }
 
-static void invent_flow(sim *s, sim_flow *flow, int engines, int frames) {
+static void generate_flow(sim *s, sim_flow *flow, int engines, int frames) {
     const int kind = sim_between(s, 0, 9), ordered_odds = sometimes_up_to(s, 50);
     const int sources = sim_chance(s, 65) ? 1 : sim_between(s, 2, 3);
 
@@ -208,7 +208,7 @@ static void invent_flow(sim *s, sim_flow *flow, int engines, int frames) {
         flow->plan.priority = sim_between(s, -2, 2);
     flow->requests = flow->plan.on_demand ? frames : 0;
 
-    /* A job has room for the timelines of two pushed frames. */
+    /* A job holds the timelines of two pushed frames. */
     for (int i = 0; i < sources; i++)
         add_source(s, flow, kind >= 2 && kind < 7 && (i == 0 || (i == 1 && sim_chance(s, 70))),
                    frames);
@@ -244,10 +244,10 @@ static void trace_flow(const sim *s, const sim_flow *flow) {
     }
 }
 
-void sim_invent(sim *s) {
+void sim_generate(sim *s) {
     static const char *const names[SIM_COUNTERS] = {"a", "b", "c"};
 
-    sow(s);
+    seed_random(s);
     fwr_sched_init(&s->sched);
     for (int i = 0; i < SIM_COUNTERS; i++)
         fwr_counter_init(&s->counters[i], &s->sched, names[i], 0);
@@ -269,10 +269,10 @@ void sim_invent(sim *s) {
 
     /* Most faults show in a few frames. Starvation takes many. */
     const int frames = sim_chance(s, 2) ? 120 : 12;
-    s->mischief = sim_between(s, 0, frames);
+    s->disturbances = sim_between(s, 0, frames);
     s->flow_count = sim_between(s, 1, SIM_FLOWS);
     for (int i = 0; i < s->flow_count; i++) {
-        invent_flow(s, &s->flows[i], engines, sim_between(s, 0, frames));
+        generate_flow(s, &s->flows[i], engines, sim_between(s, 0, frames));
         if (s->tracing)
             trace_flow(s, &s->flows[i]);
     }

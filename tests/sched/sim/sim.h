@@ -22,8 +22,8 @@ enum {
     SIM_LANES = SIM_SHARED_LANES + SIM_FLOWS * SIM_NODES,
     SIM_CHANNELS = 4,
     SIM_COUNTERS = 3,
-    SIM_GUESTS = 4,
-    SIM_PARTICIPANTS = SIM_FLOWS * SIM_JOBS + SIM_GUESTS,
+    SIM_EXTERNALS = 4,
+    SIM_PARTICIPANTS = SIM_FLOWS * SIM_JOBS + SIM_EXTERNALS,
     SIM_TASKS = SIM_FLOWS * SIM_NODES * SIM_SLOTS,
 
     SIM_TURN = 16, /* starts that may pass a job before it has a turn */
@@ -33,28 +33,28 @@ enum {
 typedef struct sim_flow sim_flow;
 typedef struct sim_job sim_job;
 
-typedef struct sim_mark {
+typedef struct sim_sync_point {
     const fwr_counter *counter;
     uint64_t value;
     bool donates;
     int declared; /* counts all declarations */
-} sim_mark;
+} sim_sync_point;
 
 typedef struct sim_participant {
-    sim_job *job; /* NULL for a guest */
+    sim_job *job; /* NULL for an external participant */
     const fwr_participant *real;
     int priority, rank;
     int wait_count, signal_count;
-    sim_mark waits[FWR_MAX_SYNC_POINTS], signals[FWR_MAX_SYNC_POINTS];
+    sim_sync_point waits[FWR_MAX_SYNC_POINTS], signals[FWR_MAX_SYNC_POINTS];
     bool found; /* scratch of searches */
 } sim_participant;
 
-/* A party of the caller's. */
-typedef struct sim_guest {
+/* A participant of the caller's. */
+typedef struct sim_external {
     sim_participant participant;
     fwr_participant real;
     bool present, ready;
-} sim_guest;
+} sim_external;
 
 struct sim_job {
     sim_participant participant;
@@ -65,17 +65,17 @@ struct sim_job {
     fwr_outcome outcome;
     bool live, kept_for_signal, halted, must_count;
 
-    unsigned pending, begun, running, output_invalid, done; /* `done` is complete and unspoiled */
+    unsigned pending, begun, running, output_invalid, done; /* `done` is complete and valid */
     /* Nodes of the branches that it has reached; that they gave up; and so counted as dropped. */
     unsigned offered, skipped, dropped;
-    int outlived[SIM_NODES];
-    int slot[SIM_NODES], pieces[SIM_NODES], started[SIM_NODES], flying[SIM_NODES];
+    int drops_survived[SIM_NODES];
+    int slot[SIM_NODES], pieces[SIM_NODES], started[SIM_NODES], in_flight[SIM_NODES];
 };
 
 typedef struct sim_slot {
     sim_job *owner; /* the last job to take it, until that ends */
     int64_t age;
-    int loans;
+    int leases;
     bool urgent;
 } sim_slot;
 
@@ -108,11 +108,11 @@ typedef struct sim_node {
 
     /* How the world behaves here. */
     int duration;
-    int frames;  /* that a reader has, or that the caller has yet to push */
-    int group;   /* of positions that share a way */
-    bool hoards; /* the caller or the sink holds as many frames as it may, as long as it may */
+    int frames;      /* that a reader has, or that the caller has yet to push */
+    int group;       /* of positions that share a channel */
+    bool holds_most; /* the caller or the sink holds as many frames as it may, as long as it may */
     bool gated, gate_closed;
-    bool stubborn; /* it may drop, and its caller pulls nothing while anything else can move */
+    bool never_pulls; /* it may drop, and its caller pulls nothing while anything else can move */
     int held_count, held[SIM_SLOTS], held_priority[SIM_SLOTS];
 
     sim_slot slots[SIM_SLOTS];
@@ -137,7 +137,7 @@ struct sim_flow {
     int job_count;
     int64_t made, counted;
     bool started, closed, drained;
-    bool told;     /* of a change, by the commands in hand */
+    bool visited;  /* of a change, by the commands in hand */
     unsigned open; /* the calls that would not have had to wait, after the last commands */
 };
 
@@ -148,50 +148,50 @@ typedef struct sim_task {
     int64_t end;
 } sim_task;
 
-/* What the checks would be idle without. */
-typedef enum sim_sight {
+/* Coverage: the situations without which the checks would have nothing to judge. */
+typedef enum sim_coverage {
     SIM_SAW_STEP,
     SIM_SAW_OVERTAKE,
     SIM_SAW_TURN,
-    SIM_SAW_URGENT_ROOM,
+    SIM_SAW_URGENT_SLOT,
     SIM_SAW_INHERITANCE,
     SIM_SAW_CANCEL_IN_FLIGHT,
     SIM_SAW_CUT_COPY,
     SIM_SAW_KEPT_FOR_SIGNAL_STEP,
     SIM_SAW_DEADLINE,
     SIM_SAW_FAILURE,
-    SIM_SAW_BROKEN_SET,
+    SIM_SAW_INCOMPLETE_SET,
     SIM_SAW_CYCLE,
     SIM_SAW_GATE,
     SIM_SAW_DROP,
     SIM_SAW_SHARED_DROP,
     SIM_SAW_STALE_DROP,
     SIM_SAW_STUCK_SINK,
-    SIM_SIGHTS
-} sim_sight;
+    SIM_COVERAGE_POINTS
+} sim_coverage;
 
 typedef struct sim {
     uint64_t seed;
     unsigned short random[3];
     bool tracing;
-    int64_t *sights;
+    int64_t *coverage;
 
     /* In percent; many schedules have none of one kind, so that the others run long. */
     struct {
         int priority, deadline, timeline, cancel, failure, ending, batch, drop;
     } odds;
-    int gap;      /* the longest that callers pause */
-    int mischief; /* disturbances left */
+    int gap;          /* the longest that callers pause */
+    int disturbances; /* disturbances left */
 
     fwr_sched sched;
     int64_t now;
-    bool unpumped, ranks_stale;
+    bool undispatched, ranks_stale;
     int flow_count, lane_count, participant_count, task_count;
-    int declarations, earlier_declarations; /* in all, and before the last terms */
+    int declarations, earlier_declarations; /* in all, and before the last arguments */
     fwr_counter counters[SIM_COUNTERS];
     uint64_t values[SIM_COUNTERS];
     sim_participant *participants[SIM_PARTICIPANTS];
-    sim_guest guests[SIM_GUESTS];
+    sim_external externals[SIM_EXTERNALS];
 
     /* Each is cleared when it comes into use. */
     sim_flow flows[SIM_FLOWS];
@@ -217,28 +217,28 @@ void sim_print(const sim *s, const char *format, ...) FWR_PRINTF(2);
 
 int sim_between(sim *s, int low, int high);
 bool sim_chance(sim *s, int percent);
-void sim_invent(sim *s);
+void sim_generate(sim *s);
 
-/* ---- world.c, callers.c and mischief.c ---- */
+/* ---- world.c, callers.c and disturbances.c ---- */
 
 void sim_run(sim *s);
-void sim_pump(sim *s);
+void sim_dispatch(sim *s);
 void sim_launch(sim *s, sim_job *job, sim_node *node, int channel);
-void sim_give_back(sim *s, sim_node *node, int held);
+void sim_release(sim *s, sim_node *node, int held);
 void sim_set_gate(sim *s, sim_node *node, bool open);
 void sim_abort(sim *s, sim_flow *flow);
 
 int sim_some_priority(sim *s);
-void sim_invent_timelines(sim *s, fwr_participant_args *terms);
+void sim_generate_timelines(sim *s, fwr_participant_args *args);
 void sim_set_priority(sim *s, sim_job *job, int priority);
 sim_job *sim_set_that_lacks(const sim_flow *flow, unsigned nodes);
 void sim_close_flow(sim *s, sim_flow *flow);
 unsigned sim_spent_inputs(const sim_flow *flow);
-void sim_guest_leaves(sim *s, sim_guest *guest, bool signal);
+void sim_unregister_external(sim *s, sim_external *external, bool signal);
 
 /* Each returns false if there was nothing that it could do. */
 bool sim_caller_works(sim *s);
-bool sim_caller_meddles(sim *s);
+bool sim_caller_disturbs(sim *s);
 bool sim_caller_gives_up_waiting(sim *s);
 
 /* ---- model_jobs.c ---- */
@@ -267,17 +267,17 @@ bool model_shed(sim *s, sim_flow *flow, const sim_branch *branch);
 void check_branches(const sim *s, const sim_flow *flow);
 void check_isolation(sim *s, const sim_flow *flow);
 
-/* ---- model_parties.c ---- */
+/* ---- model_participants.c ---- */
 
 void model_add_participant(sim *s, sim_participant *participant);
 void model_remove_participant(sim *s, const sim_participant *participant);
-void model_declare(sim *s, sim_participant *participant, const fwr_participant_args *terms);
+void model_declare(sim *s, sim_participant *participant, const fwr_participant_args *args);
 
 /* Checks each rise of a counter that the model was not told of, and forgets waits that are over. */
 void model_observe_counters(sim *s);
 
 bool model_needed(sim *s, sim_participant *participant);
-bool model_promised(const sim *s, const sim_mark *wait);
+bool model_promised(const sim *s, const sim_sync_point *wait);
 bool model_can_end(sim *s, const sim_participant *participant);
 void model_check_refusal(sim *s, sim_participant *participant, fwr_status status);
 void model_check_ranks(sim *s);

@@ -1,11 +1,11 @@
-/* The simulated shell and device: carries out commands, finishes steps, and keeps time. */
+/* The simulated executor and device: carries out commands, finishes steps, and keeps time. */
 #include "sim.h"
 
 void sim_launch(sim *s, sim_job *job, sim_node *node, int channel) {
-    const int stretch = sim_chance(s, 3) ? 20 : 1;
-    int64_t end = sim_between(s, 1, node->duration * stretch);
+    const int slowdown = sim_chance(s, 3) ? 20 : 1;
+    int64_t end = sim_between(s, 1, node->duration * slowdown);
 
-    /* A way runs its steps in order; the caller's streams are independent. */
+    /* A channel runs its steps in order; the caller's streams are independent. */
     if (node->lane)
         end = node->lane->busy_until[channel] =
             FWR_MAX(s->now, node->lane->busy_until[channel]) + end;
@@ -14,7 +14,7 @@ void sim_launch(sim *s, sim_job *job, sim_node *node, int channel) {
     s->tasks[s->task_count++] = (sim_task){job, node, channel, end};
 }
 
-void sim_give_back(sim *s, sim_node *node, int held) {
+void sim_release(sim *s, sim_node *node, int held) {
     const int slot = node->held[held];
     sim_node *pool = node->plan.input_count ? &node->flow->nodes[node->inputs[0]] : node;
 
@@ -23,13 +23,13 @@ void sim_give_back(sim *s, sim_node *node, int held) {
     node->held[held] = node->held[node->held_count];
     node->held_priority[held] = node->held_priority[node->held_count];
     node->lent--;
-    pool->slots[slot].loans--;
+    pool->slots[slot].leases--;
     fwr_node_release(node->real, slot);
 }
 
 void sim_set_gate(sim *s, sim_node *node, bool open) {
     SIM_TRACE(s, "the gate of " NODE " %s", NODE_OF(node), open ? "opens" : "closes");
-    s->sights[SIM_SAW_GATE] += !open;
+    s->coverage[SIM_SAW_GATE] += !open;
     node->gate_closed = !open;
     fwr_node_set_gate(node->real, open);
 }
@@ -57,7 +57,7 @@ static void finish(sim *s, int index) {
     if (node->plan.role == FWR_ROLE_SINK && node->plan.keeps > 0) {
         node->held[node->held_count++] = task.job->slot[node->inputs[0]];
         if (node->held_count > node->plan.keeps)
-            sim_give_back(s, node, sim_between(s, 0, node->held_count - 1));
+            sim_release(s, node, sim_between(s, 0, node->held_count - 1));
     }
 
     SIM_TRACE(s, JOB " finishes at " NODE "%s", JOB_OF(task.job), NODE_OF(node),
@@ -74,14 +74,14 @@ static void retire(sim *s, sim_flow *flow) {
     check_counts(s, flow);
     for (int i = 0; i < flow->plan.node_count; i++) {
         while (flow->nodes[i].held_count > 0)
-            sim_give_back(s, &flow->nodes[i], 0);
+            sim_release(s, &flow->nodes[i], 0);
     }
 
     for (int i = 0; i < flow->plan.node_count; i++) {
         const sim_node *node = &flow->nodes[i];
 
-        SIM_CHECK(s, node->real->free_slots == node->plan.slots && node->real->plain_slots == 0,
-                  "a slot of " NODE " did not come home", NODE_OF(node));
+        SIM_CHECK(s, node->real->free_slots == node->plan.slots && node->real->normal_slots == 0,
+                  "a slot of " NODE " was not released", NODE_OF(node));
         for (int k = 0; node->lane && k < node->lane->node_count; k++) {
             if (node->lane->nodes[k] == node)
                 node->lane->nodes[k] = node->lane->nodes[--node->lane->node_count];
@@ -94,24 +94,25 @@ static void retire(sim *s, sim_flow *flow) {
     flow->real = NULL;
 }
 
-static void guest_is_ready(sim *s, const fwr_participant *real) {
+static void external_is_ready(sim *s, const fwr_participant *real) {
     int i = 0;
 
-    while (&s->guests[i].real != real)
+    while (&s->externals[i].real != real)
         i++;
     SIM_CHECK(s,
-              s->guests[i].present && !s->guests[i].ready && !s->guests[i].participant.wait_count,
-              "guest %d is wrongly told that its waits are over", i);
-    s->guests[i].ready = true;
+              s->externals[i].present && !s->externals[i].ready &&
+                  !s->externals[i].participant.wait_count,
+              "external participant %d is wrongly told that its waits are over", i);
+    s->externals[i].ready = true;
 }
 
-static void obey(sim *s, const fwr_command *command) {
+static void execute(sim *s, const fwr_command *command) {
     sim_flow *flow = command->flow ? command->flow->plan.user : NULL;
 
     if (!flow) {
-        guest_is_ready(s, command->participant);
+        external_is_ready(s, command->participant);
     } else if (command->kind == FWR_COMMAND_FLOW_CHANGED) {
-        flow->told = true;
+        flow->visited = true;
         flow->drained = command->flow->drained;
     } else if (command->kind == FWR_COMMAND_JOB_ENDED) {
         model_end_job(s, &flow->table[command->job->entry]);
@@ -128,7 +129,7 @@ static void obey(sim *s, const fwr_command *command) {
 }
 
 /* An offer may drop a job, which is an event of its own; then this returns true. */
-static bool obey_up_to_an_offer(sim *s) {
+static bool execute_up_to_an_offer(sim *s) {
     fwr_command command;
     bool more = fwr_sched_next(&s->sched, &command);
 
@@ -136,10 +137,10 @@ static bool obey_up_to_an_offer(sim *s) {
     model_settle(s);
     for (; more && command.kind == FWR_COMMAND_JOB_ENDED;
          more = fwr_sched_next(&s->sched, &command))
-        obey(s, &command);
+        execute(s, &command);
     for (; more && command.kind == FWR_COMMAND_PARTICIPANT_READY;
          more = fwr_sched_next(&s->sched, &command))
-        obey(s, &command);
+        execute(s, &command);
     model_refresh(s);
 
     if (more && command.kind == FWR_COMMAND_OFFERED) {
@@ -150,20 +151,20 @@ static bool obey_up_to_an_offer(sim *s) {
     }
     for (; more; more = fwr_sched_next(&s->sched, &command)) {
         SIM_CHECK(s, command.kind != FWR_COMMAND_OFFERED, "a job is offered after a start");
-        obey(s, &command);
+        execute(s, &command);
     }
     return false;
 }
 
-void sim_pump(sim *s) {
-    while (obey_up_to_an_offer(s))
+void sim_dispatch(sim *s) {
+    while (execute_up_to_an_offer(s))
         continue;
 
-    for (int i = 0; i < SIM_GUESTS; i++) {
-        const sim_guest *guest = &s->guests[i];
+    for (int i = 0; i < SIM_EXTERNALS; i++) {
+        const sim_external *external = &s->externals[i];
 
-        SIM_CHECK(s, !guest->present || guest->ready || guest->participant.wait_count > 0,
-                  "guest %d is not told that its waits are over", i);
+        SIM_CHECK(s, !external->present || external->ready || external->participant.wait_count > 0,
+                  "external participant %d is not told that its waits are over", i);
     }
     for (int i = 0; i < s->flow_count; i++) {
         if (s->flows[i].real)
@@ -171,7 +172,7 @@ void sim_pump(sim *s) {
         if (s->flows[i].real && s->flows[i].drained)
             retire(s, &s->flows[i]);
     }
-    s->unpumped = false;
+    s->undispatched = false;
 }
 
 static void pass_time(sim *s, int64_t until) {
@@ -180,15 +181,15 @@ static void pass_time(sim *s, int64_t until) {
     s->now = FWR_MAX(s->now, until);
     fwr_sched_advance(&s->sched, s->now);
     if (due)
-        sim_pump(s);
+        sim_dispatch(s);
 }
 
-/* The shell may post several events before it asks for commands. */
+/* The executor may post several events before it asks for commands. */
 static void after_event(sim *s) {
     model_observe_counters(s);
-    s->unpumped = true;
+    s->undispatched = true;
     if (!sim_chance(s, s->odds.batch)) {
-        sim_pump(s);
+        sim_dispatch(s);
         return;
     }
     for (int i = 0; i < s->flow_count; i++) {
@@ -211,13 +212,13 @@ static void check_the_end(const sim *s) {
     for (int i = 0; i < s->flow_count; i++)
         SIM_CHECK(s, s->flows[i].drained, "deadlock: flow %d has %d jobs that cannot move", i,
                   s->flows[i].job_count);
-    SIM_CHECK(s, s->participant_count == 0, "deadlock: a guest waits for ever");
+    SIM_CHECK(s, s->participant_count == 0, "deadlock: an external participant waits forever");
     SIM_CHECK(s, TAILQ_EMPTY(&s->sched.participants) && s->sched.urgent_flows == 0,
               "the scheduler remembers what has gone");
 
     for (int i = 0; i < SIM_COUNTERS; i++)
         SIM_CHECK(s, TAILQ_EMPTY(&s->counters[i].waits) && TAILQ_EMPTY(&s->counters[i].signals),
-                  "a timeline remembers a party that has gone");
+                  "a timeline remembers a participant that has gone");
 }
 
 void sim_run(sim *s) {
@@ -233,10 +234,10 @@ void sim_run(sim *s) {
 
         pass_time(s, callers_wake);
         callers_wake = s->now + sim_between(s, 0, s->gap);
-        if ((sim_chance(s, 15) && sim_caller_meddles(s)) || sim_caller_works(s)) {
+        if ((sim_chance(s, 15) && sim_caller_disturbs(s)) || sim_caller_works(s)) {
             after_event(s);
-        } else if (s->unpumped) {
-            sim_pump(s);
+        } else if (s->undispatched) {
+            sim_dispatch(s);
         } else if (s->task_count > 0) {
             callers_wake = s->tasks[first_task(s)].end + sim_between(s, 0, s->gap);
         } else {

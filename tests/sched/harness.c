@@ -1,11 +1,11 @@
 /* A scheduler that a test drives by hand. */
-#include "board.h"
+#include "harness.h"
 
 #include <stdlib.h>
 #include <string.h>
 
-int board_set_up(void **state) {
-    board *b = *state = calloc(1, sizeof *b);
+int harness_set_up(void **state) {
+    harness *b = *state = calloc(1, sizeof *b);
     if (!b)
         return -1;
 
@@ -18,8 +18,8 @@ int board_set_up(void **state) {
     return 0;
 }
 
-int board_tear_down(void **state) {
-    board *b = *state;
+int harness_tear_down(void **state) {
+    harness *b = *state;
 
     if (b->flow)
         fwr_flow_destroy(b->flow);
@@ -27,10 +27,10 @@ int board_tear_down(void **state) {
     return 0;
 }
 
-fwr_status board_chain(board *b, fwr_node_plan *nodes, int count, bool on_demand) {
-    static const int before[BOARD_NODES] = {-1, 0, 1, 2, 3};
+fwr_status harness_chain(harness *b, fwr_node_plan *nodes, int count, bool on_demand) {
+    static const int before[HARNESS_NODES] = {-1, 0, 1, 2, 3};
     const fwr_flow_plan plan = {
-        .node_count = count, .nodes = nodes, .jobs = BOARD_JOBS, .on_demand = on_demand};
+        .node_count = count, .nodes = nodes, .jobs = HARNESS_JOBS, .on_demand = on_demand};
 
     for (int i = 0; i < count; i++) {
         nodes[i].input_count = i > 0;
@@ -45,17 +45,17 @@ fwr_status board_chain(board *b, fwr_node_plan *nodes, int count, bool on_demand
     return status;
 }
 
-void board_player(board *b, bool ordered) {
+void harness_player(harness *b, bool ordered) {
     fwr_node_plan nodes[] = {
         {.role = FWR_ROLE_READER, .lane = &b->reading, .slots = 4, .urgent_slots = 1},
         {.role = FWR_ROLE_FILTER, .lane = &b->computing, .slots = 5, .urgent_slots = 1},
         {.role = FWR_ROLE_PULLED, .keeps = 1, .ordered = ordered},
     };
 
-    assert_ok(board_chain(b, nodes, 3, true));
+    assert_ok(harness_chain(b, nodes, 3, true));
 }
 
-void board_pump(board *b) {
+void harness_dispatch(harness *b) {
     for (fwr_command command; fwr_sched_next(&b->sched, &command);) {
         if (command.kind == FWR_COMMAND_JOB_ENDED)
             b->ended[command.job->outcome]++;
@@ -66,15 +66,15 @@ void board_pump(board *b) {
     }
 }
 
-fwr_job *board_request(board *b, int64_t position, fwr_job_args terms) {
+fwr_job *harness_request(harness *b, int64_t position, fwr_job_args args) {
     fwr_job *job = NULL;
 
-    assert_ok(fwr_flow_request(b->flow, position, &terms, &job));
-    board_pump(b);
+    assert_ok(fwr_flow_request(b->flow, position, &args, &job));
+    harness_dispatch(b);
     return job;
 }
 
-void board_finish(board *b, int running) {
+void harness_finish(harness *b, int running) {
     assert_true(running < b->running_count);
 
     const fwr_command step = b->running[running];
@@ -82,23 +82,23 @@ void board_finish(board *b, int running) {
     memmove(&b->running[running], &b->running[running + 1],
             (size_t)(b->running_count - running) * sizeof step);
     fwr_step_finished(step.job, step.node, step.channel, FWR_RESULT_DONE);
-    board_pump(b);
+    harness_dispatch(b);
 }
 
-void board_finish_all(board *b) {
+void harness_finish_all(harness *b) {
     while (b->running_count > 0)
-        board_finish(b, 0);
+        harness_finish(b, 0);
 }
 
-int64_t board_pull(board *b) {
+int64_t harness_pull(harness *b) {
     fwr_job *job;
 
     while (!fwr_node_can_take(b->output))
-        board_finish(b, 0);
+        harness_finish(b, 0);
 
     const int slot = fwr_node_take(b->output, &job);
     const int64_t position = job->position;
     fwr_node_release(b->output, slot);
-    board_pump(b);
+    harness_dispatch(b);
     return position;
 }

@@ -1,24 +1,24 @@
 /* All that the simulated callers may do beside their work, and what they do when nothing moves. */
 #include "sim.h"
 
-static void guest_enters(sim *s, sim_guest *guest) {
+static void register_external(sim *s, sim_external *external) {
     const int priority = sim_some_priority(s);
-    fwr_participant_args terms;
+    fwr_participant_args args;
 
-    sim_invent_timelines(s, &terms);
-    const fwr_status status =
-        fwr_participant_register(&s->sched, &guest->real, "a guest", priority, &terms);
-    SIM_TRACE(s, "guest %d enters with priority %d%s", (int)(guest - s->guests), priority,
-              status == FWR_OK ? "" : ", and is refused");
+    sim_generate_timelines(s, &args);
+    const fwr_status status = fwr_participant_register(&s->sched, &external->real,
+                                                       "an external participant", priority, &args);
+    SIM_TRACE(s, "external participant %d enters with priority %d%s",
+              (int)(external - s->externals), priority, status == FWR_OK ? "" : ", and is refused");
 
-    guest->participant = (sim_participant){.real = &guest->real, .priority = priority};
-    model_add_participant(s, &guest->participant);
-    model_declare(s, &guest->participant, &terms);
-    model_check_refusal(s, &guest->participant, status);
-    guest->present = status == FWR_OK;
-    guest->ready = guest->participant.wait_count == 0;
-    if (!guest->present)
-        model_remove_participant(s, &guest->participant);
+    external->participant = (sim_participant){.real = &external->real, .priority = priority};
+    model_add_participant(s, &external->participant);
+    model_declare(s, &external->participant, &args);
+    model_check_refusal(s, &external->participant, status);
+    external->present = status == FWR_OK;
+    external->ready = external->participant.wait_count == 0;
+    if (!external->present)
+        model_remove_participant(s, &external->participant);
 }
 
 static void host_signals(sim *s, const fwr_counter *counter, uint64_t value) {
@@ -29,16 +29,16 @@ static void host_signals(sim *s, const fwr_counter *counter, uint64_t value) {
     fwr_counter_raise(&s->counters[index], value);
 }
 
-static void meddle_with_timelines(sim *s) {
-    sim_guest *guest = &s->guests[sim_between(s, 0, SIM_GUESTS - 1)];
+static void disturb_timelines(sim *s) {
+    sim_external *external = &s->externals[sim_between(s, 0, SIM_EXTERNALS - 1)];
     const fwr_counter *counter = &s->counters[sim_between(s, 0, SIM_COUNTERS - 1)];
 
     if (sim_chance(s, 20))
         host_signals(s, counter, counter->value + sim_between(s, 0, 2));
-    else if (guest->present)
-        sim_guest_leaves(s, guest, false);
+    else if (external->present)
+        sim_unregister_external(s, external, false);
     else
-        guest_enters(s, guest);
+        register_external(s, external);
 }
 
 static void stop_flow(sim *s, sim_flow *flow) {
@@ -55,7 +55,7 @@ static void shed(sim *s, const sim_node *node) {
     SIM_CHECK(s, fwr_branch_shed(node->real->branch) == any, "shedding gives the wrong answer");
 }
 
-static bool meddle_with_job(sim *s, sim_job *job) {
+static bool disturb_job(sim *s, sim_job *job) {
     /* It may have ended, with the command yet to come. */
     if (!job->real->in_use)
         return false;
@@ -75,12 +75,12 @@ static bool meddle_with_job(sim *s, sim_job *job) {
     return true;
 }
 
-bool sim_caller_meddles(sim *s) {
+bool sim_caller_disturbs(sim *s) {
     sim_flow *flow = &s->flows[sim_between(s, 0, s->flow_count - 1)];
 
-    if (s->mischief == 0 || !flow->real || flow->job_count == 0)
+    if (s->disturbances == 0 || !flow->real || flow->job_count == 0)
         return false;
-    s->mischief--;
+    s->disturbances--;
 
     sim_node *node = &flow->nodes[sim_between(s, 0, flow->plan.node_count - 1)];
     if (node->gated)
@@ -88,9 +88,9 @@ bool sim_caller_meddles(sim *s) {
     else if (node->branch && sim_chance(s, 10))
         shed(s, node);
     else if (sim_chance(s, s->odds.timeline / 2))
-        meddle_with_timelines(s);
+        disturb_timelines(s);
     else if (!sim_chance(s, s->odds.ending))
-        return meddle_with_job(s, flow->jobs[sim_between(s, 0, flow->job_count - 1)]);
+        return disturb_job(s, flow->jobs[sim_between(s, 0, flow->job_count - 1)]);
     else if (sim_chance(s, 40))
         stop_flow(s, flow);
     else if (sim_chance(s, 50))
@@ -111,15 +111,15 @@ static bool half_a_set_signals(const sim *s) {
     return false;
 }
 
-static bool stubborn_callers_relent(sim *s) {
+static bool idle_callers_start_pulling(sim *s) {
     bool any = false;
 
     for (sim_flow *flow = s->flows; flow < s->flows + s->flow_count; flow++) {
         if (flow->real)
             check_isolation(s, flow);
         for (int i = 0; i < flow->plan.node_count; i++) {
-            any |= flow->nodes[i].stubborn;
-            flow->nodes[i].stubborn = false;
+            any |= flow->nodes[i].never_pulls;
+            flow->nodes[i].never_pulls = false;
         }
     }
     return any;
@@ -132,7 +132,7 @@ bool sim_caller_gives_up_waiting(sim *s) {
         const sim_participant *participant = s->participants[i];
 
         for (int k = 0; k < participant->wait_count; k++) {
-            const sim_mark *wait = &participant->waits[k];
+            const sim_sync_point *wait = &participant->waits[k];
 
             if (!model_promised(s, wait) || half_a_set_signals(s) ||
                 !model_can_end(s, participant)) {
@@ -148,5 +148,5 @@ bool sim_caller_gives_up_waiting(sim *s) {
             return true;
         }
     }
-    return stubborn_callers_relent(s);
+    return idle_callers_start_pulling(s);
 }

@@ -17,31 +17,32 @@ void model_remove_participant(sim *s, const sim_participant *participant) {
     s->ranks_stale = true;
 }
 
-static sim_mark declare(sim *s, const char *verb, const fwr_sync_point_args *terms) {
-    SIM_TRACE(s, "  and %s %s = %llu%s", verb, terms->counter->name,
-              (unsigned long long)terms->value, terms->donates ? "" : ", lending nothing");
+static sim_sync_point declare(sim *s, const char *verb, const fwr_sync_point_args *args) {
+    SIM_TRACE(s, "  and %s %s = %llu%s", verb, args->counter->name, (unsigned long long)args->value,
+              args->donates ? "" : ", donating nothing");
     s->ranks_stale = true;
-    return (sim_mark){terms->counter, terms->value, terms->donates, s->declarations++};
+    return (sim_sync_point){args->counter, args->value, args->donates, s->declarations++};
 }
 
-void model_declare(sim *s, sim_participant *participant, const fwr_participant_args *terms) {
+void model_declare(sim *s, sim_participant *participant, const fwr_participant_args *args) {
     s->earlier_declarations = s->declarations;
-    for (int i = 0; i < terms->wait_count; i++) {
-        if (terms->waits[i].value > s->values[terms->waits[i].counter - s->counters])
+    for (int i = 0; i < args->wait_count; i++) {
+        if (args->waits[i].value > s->values[args->waits[i].counter - s->counters])
             participant->waits[participant->wait_count++] =
-                declare(s, "waits for", &terms->waits[i]);
+                declare(s, "waits for", &args->waits[i]);
     }
-    for (int i = 0; i < terms->signal_count; i++)
+    for (int i = 0; i < args->signal_count; i++)
         participant->signals[participant->signal_count++] =
-            declare(s, "signals", &terms->signals[i]);
+            declare(s, "signals", &args->signals[i]);
 }
 
-/* The party's lowest signal that satisfies a wait, or NULL. */
-static const sim_mark *signal_for(const sim_participant *participant, const sim_mark *wait) {
-    const sim_mark *lowest = NULL;
+/* The participant's lowest signal that satisfies a wait, or NULL. */
+static const sim_sync_point *signal_for(const sim_participant *participant,
+                                        const sim_sync_point *wait) {
+    const sim_sync_point *lowest = NULL;
 
     for (int i = 0; i < participant->signal_count; i++) {
-        const sim_mark *signal = &participant->signals[i];
+        const sim_sync_point *signal = &participant->signals[i];
 
         if (signal->counter == wait->counter && signal->value >= wait->value &&
             (!lowest || signal->value < lowest->value))
@@ -50,14 +51,14 @@ static const sim_mark *signal_for(const sim_participant *participant, const sim_
     return lowest;
 }
 
-static bool declares(const sim_participant *participant, const sim_mark *wait) {
-    const sim_mark *signal = signal_for(participant, wait);
+static bool declares(const sim_participant *participant, const sim_sync_point *wait) {
+    const sim_sync_point *signal = signal_for(participant, wait);
 
     return signal && signal->value == wait->value;
 }
 
 static bool a_job_may_have_signalled(const sim *s, const fwr_counter *counter) {
-    const sim_mark reached = {.counter = counter, .value = counter->value};
+    const sim_sync_point reached = {.counter = counter, .value = counter->value};
 
     for (int i = 0; i < s->participant_count; i++) {
         const sim_job *job = s->participants[i]->job;
@@ -97,14 +98,14 @@ void model_observe_counters(sim *s) {
     }
 }
 
-/* The other party that has declared the lowest signal for a wait, and the first of equals. */
+/* The other participant that has declared the lowest signal for a wait, and the first of equals. */
 static sim_participant *signaller(const sim *s, const sim_participant *waiter,
-                                  const sim_mark *wait) {
-    const sim_mark *best = NULL;
+                                  const sim_sync_point *wait) {
+    const sim_sync_point *best = NULL;
     sim_participant *participant = NULL;
 
     for (int i = 0; i < s->participant_count; i++) {
-        const sim_mark *signal =
+        const sim_sync_point *signal =
             s->participants[i] == waiter ? NULL : signal_for(s->participants[i], wait);
 
         if (signal && (!best || signal->value < best->value ||
@@ -147,7 +148,7 @@ static bool comes_after(const sim_participant *participant, const sim_participan
     return a && b && a->flow == b->flow && a->flow->ordered && a->number > b->number;
 }
 
-static void lend(const sim *s, sim_participant *participant, int rank) {
+static void donate(const sim *s, sim_participant *participant, int rank) {
     const sim_flow *flow = participant->job ? participant->job->flow : NULL;
 
     if (participant->rank >= rank)
@@ -155,22 +156,22 @@ static void lend(const sim *s, sim_participant *participant, int rank) {
     participant->rank = rank;
 
     for (int i = 0; i < participant->wait_count; i++) {
-        sim_participant *heir = participant->waits[i].donates
-                                    ? signaller(s, participant, &participant->waits[i])
-                                    : NULL;
+        sim_participant *donee = participant->waits[i].donates
+                                     ? signaller(s, participant, &participant->waits[i])
+                                     : NULL;
 
-        if (heir)
-            lend(s, heir, rank);
+        if (donee)
+            donate(s, donee, rank);
     }
     for (int i = 0; flow && flow->ordered && flow->jobs[i] != participant->job; i++)
-        lend(s, &flow->jobs[i]->participant, rank);
+        donate(s, &flow->jobs[i]->participant, rank);
 }
 
 void model_check_ranks(sim *s) {
     for (int i = 0; s->ranks_stale && i < s->participant_count; i++)
         s->participants[i]->rank = SIM_NO_PRIORITY;
     for (int i = 0; s->ranks_stale && i < s->participant_count; i++)
-        lend(s, s->participants[i], s->participants[i]->priority);
+        donate(s, s->participants[i], s->participants[i]->priority);
     s->ranks_stale = false;
 
     for (int i = 0; i < s->participant_count; i++) {
@@ -178,14 +179,14 @@ void model_check_ranks(sim *s) {
 
         if (participant->real->rank == participant->rank || participant->rank == SIM_NO_PRIORITY)
             continue;
-        SIM_CHECK(s, participant->job, "a guest has rank %d, but inherits %d",
+        SIM_CHECK(s, participant->job, "an external participant has rank %d, but inherits %d",
                   participant->real->rank, participant->rank);
         sim_fail(s, JOB " has rank %d, but inherits %d", JOB_OF(participant->job),
                  participant->real->rank, participant->rank);
     }
 }
 
-bool model_promised(const sim *s, const sim_mark *wait) {
+bool model_promised(const sim *s, const sim_sync_point *wait) {
     for (int i = 0; i < s->participant_count; i++) {
         if (declares(s->participants[i], wait))
             return true;
@@ -210,7 +211,7 @@ static bool ends_after_those_found(const sim *s, const sim_participant *particip
     return true;
 }
 
-/* Plays the future: lets parties end, one after another, for as long as any can. */
+/* Plays the future: lets participants end, one after another, for as long as any can. */
 bool model_can_end(sim *s, const sim_participant *participant) {
     forget_finds(s);
     for (bool moved = true; moved && !participant->found;) {
@@ -223,8 +224,8 @@ bool model_can_end(sim *s, const sim_participant *participant) {
     return participant->found;
 }
 
-/* A ring that another signaller would have opened closes if that one fails, with no call to refuse.
- * Whether the party waits for such a ring rather than closing one. */
+/* A cycle that another signaller would have opened closes if that one fails, with no call to
+ * refuse. Whether the participant waits for such a cycle rather than closing one. */
 static bool others_are_stuck_without(sim *s, sim_participant *participant) {
     const sim_participant whole = *participant, nobody = {0};
     bool stuck = false;
@@ -254,5 +255,5 @@ void model_check_refusal(sim *s, sim_participant *participant, fwr_status status
               fwr_last_error());
     SIM_CHECK(s, strstr(fwr_last_error(), "waits for timeline"), "no cycle is spelled out in: %s",
               fwr_last_error());
-    s->sights[SIM_SAW_CYCLE]++;
+    s->coverage[SIM_SAW_CYCLE]++;
 }
