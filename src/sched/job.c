@@ -27,18 +27,7 @@ void fwr_job_halt(fwr_job *job, fwr_outcome outcome) {
     fwr_participant_set_priority(flow->sched, &job->participant, FWR_NO_PRIORITY);
     fwr_participant_drop_waits(&job->participant);
     fwr_participant_end_signals(&job->participant, false);
-
-    /* Consumers first, so that a step that is cut short finds none waiting for it. */
-    for (int i = flow->plan.node_count - 1; i >= 0; i--) {
-        fwr_node *node = &flow->nodes[i];
-
-        if (node->plan.role == FWR_ROLE_PUSHED || !fwr_step_pending(&job->steps[i]))
-            continue;
-        if (job->steps[i].progress == FWR_STEP_WAITING)
-            fwr_step_skip(job, node);
-        else
-            fwr_step_cut_short(job, node);
-    }
+    fwr_steps_cancel(job);
     fwr_flow_mark_dirty(flow);
 }
 

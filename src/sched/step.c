@@ -130,7 +130,7 @@ void fwr_step_skip(fwr_job *job, fwr_node *node) {
         fwr_branch_step_ends(node->branch, job);
 }
 
-void fwr_step_cut_short(fwr_job *job, fwr_node *node) {
+static void cut_short(fwr_job *job, fwr_node *node) {
     fwr_job_step *step = fwr_step_at(job, node);
 
     step->pieces = step->started;
@@ -138,4 +138,20 @@ void fwr_step_cut_short(fwr_job *job, fwr_node *node) {
     advance_node(job, node);
     if (step->finished == step->pieces)
         fwr_step_complete(job, node);
+}
+
+void fwr_steps_cancel(fwr_job *job) {
+    fwr_flow *flow = job->flow;
+
+    /* Consumers first, so that a step that is cut short finds none waiting for it. */
+    for (int i = flow->plan.node_count - 1; i >= 0; i--) {
+        fwr_node *node = &flow->nodes[i];
+
+        if (node->plan.role == FWR_ROLE_PUSHED || !fwr_step_pending(&job->steps[i]))
+            continue;
+        if (job->steps[i].progress == FWR_STEP_WAITING)
+            fwr_step_skip(job, node);
+        else
+            cut_short(job, node);
+    }
 }

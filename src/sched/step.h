@@ -16,7 +16,8 @@ void fwr_step_complete(fwr_job *job, fwr_node *node);
 /* For a step that has not started. */
 void fwr_step_skip(fwr_job *job, fwr_node *node);
 
-/* For one that has: no further piece starts, and its output is never read. */
-void fwr_step_cut_short(fwr_job *job, fwr_node *node);
+/* Skips the steps that have not started, but for those of pushed frames. One that is between pieces
+ * starts no more of them, and its output is never read. */
+void fwr_steps_cancel(fwr_job *job);
 
 #endif

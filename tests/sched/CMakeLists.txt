@@ -43,7 +43,7 @@ endfunction()
 
 sched_mutant(reservation slots.c "node->kept_slots - 1" "node->kept_slots")
 sched_mutant(kept_frames slots.c "node->kept_slots - 1" "1")
-sched_mutant(early_free job.c "if (node->plan.role == FWR_ROLE_PUSHED ||"
+sched_mutant(early_free step.c "if (node->plan.role == FWR_ROLE_PUSHED ||"
              "if (job->steps[i].progress == FWR_STEP_RUNNING ? release_inputs(job, node) : (void)0, \
               node->plan.role == FWR_ROLE_PUSHED ||")
 sched_mutant(timeline_inheritance rank.c "if (wait->donates)" "if (false)")
@@ -54,7 +54,7 @@ sched_mutant(blind_pick pick.c "candidate->job->sort_key > best->job->sort_key" 
 sched_mutant(no_turns pick.c "MAX_OVERTAKES = 16" "MAX_OVERTAKES = 1000000")
 sched_mutant(urgent_slot pick.c "fwr_job_urgent(job) ? 0 : node->plan.urgent_slots"
              "node->plan.urgent_slots")
-sched_mutant(deaf_cancel job.c "if (node->plan.role == FWR_ROLE_PUSHED ||"
+sched_mutant(deaf_cancel step.c "if (node->plan.role == FWR_ROLE_PUSHED ||"
              "if (node->plan.role == FWR_ROLE_PUSHED || (job->live && node->plan.pieces > 1) ||")
 sched_mutant(blind_to_order cycle.c "older->participant.seen != ending" "false")
 sched_mutant(no_quota build.c "producer->kept_slots += branch->plan.quota" "(void)0")
