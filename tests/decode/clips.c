@@ -3,6 +3,7 @@
 
 #include "base/arith.h"
 #include "frame/format.h"
+#include "support/clip_cache.h"
 
 #include <libavutil/adler32.h>
 
@@ -34,8 +35,7 @@ const char *clip(const char *name, const char *arguments) {
         if (strstr(request, rare_parts[i].words))
             test_need_ffmpeg(rare_parts[i].kind, rare_parts[i].name);
     }
-    test_must_run("ffmpeg -v error -nostdin %s '%s'", arguments, path);
-    return path;
+    return test_ffmpeg_output(name, arguments);
 }
 
 uint32_t sum_of(const fwr_image *image) {

@@ -4,6 +4,7 @@
 #include "api/graph.h"
 #include "base/os/clock.h"
 #include "base/os/thread.h"
+#include "support/clip_cache.h"
 
 #include <libavcodec/avcodec.h>
 #include <libavformat/avformat.h>
@@ -170,10 +171,7 @@ const char *job_must_fail(job *work, fwr_status status) {
 }
 
 const char *make_clip(const char *name, const char *arguments) {
-    const char *path = test_scratch(name);
-
-    test_must_run("ffmpeg -v error -y %s '%s'", arguments, path);
-    return path;
+    return test_ffmpeg_output(name, arguments);
 }
 
 const char *probe(const char *path, const char *stream, const char *entries) {
