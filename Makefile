@@ -1,16 +1,23 @@
-# A short front for CMake. Only `demo`, `test` and `package` install packages, and they say which.
+# A front end for CMake. Only `demo`, `test` and `package` install packages, and they say which.
 BUILD ?= build
 JOBS ?= $(shell nproc)
+# More tests than cores, because those of live streams and timeouts mostly sleep.
+TEST_JOBS ?= $(shell expr $(JOBS) + 2)
 CMAKE_FLAGS ?=
 PREFIX ?=
 
 MAKEFLAGS += --no-print-directory
 .PHONY: all demo test install package clean
 
+# The kernels are compiled for every GPU architecture, except by `make test`. Every target passes
+# the setting, so none inherits it from the target that ran before.
+native = OFF
+test: native = ON
+
 # $(call build,TARGET). The tests are left out where their library is missing.
 define build
 @tools/packages check build
-@cmake -S . -B $(BUILD) --log-level=NOTICE \
+@cmake -S . -B $(BUILD) --log-level=NOTICE -DFWR_CUDA_NATIVE=$(native) \
   -DFWR_TESTS=$$(pkg-config --exists cmocka && echo ON || echo OFF) $(CMAKE_FLAGS)
 @cmake --build $(BUILD) --parallel $(JOBS) --target $(1)
 endef
@@ -28,7 +35,7 @@ demo:
 test:
 	@tools/packages install build package test
 	$(call build,all)
-	ctest --test-dir $(BUILD) --parallel $(JOBS) --output-on-failure --no-tests=error
+	ctest --test-dir $(BUILD) --parallel $(TEST_JOBS) --output-on-failure --no-tests=error
 
 # Into PREFIX, by default /usr/local, where the loader sees a new library only after ldconfig.
 install:
