@@ -1,3 +1,5 @@
+set(test_labels address)
+
 add_library(test_command STATIC command.c clips.c)
 target_link_libraries(test_command PUBLIC test_support)
 add_dependencies(test_command frameweir_command)
@@ -7,9 +9,14 @@ fwr_test(cli_files DEVICES)
 fwr_test(cli_stitch DEVICES)
 fwr_test(cli_views DEVICES)
 fwr_test(cli_run DEVICES)
-fwr_test(cli_job DEVICES)
 fwr_test(cli_outputs DEVICES)
+
+set(test_labels address thread)
+fwr_test(cli_job DEVICES)
+
+set(test_labels "")
 fwr_test(cli_samples DEVICES TIMEOUT 300)
+
 foreach(name usage files stitch views run job outputs samples)
   target_link_libraries(test_cli_${name} PRIVATE test_command)
 endforeach()

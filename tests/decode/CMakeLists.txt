@@ -1,7 +1,16 @@
-set(decode_support clips.c playback.c)
+add_library(decode_support STATIC clips.c playback.c)
+target_link_libraries(decode_support PUBLIC test_support)
 
-fwr_test(decode_video DEVICES FAKE SOURCES ${decode_support})
-fwr_test(decode_files DEVICES SOURCES ${decode_support})
-fwr_test(decode_access DEVICES SOURCES ${decode_support})
-fwr_test(decode_nvdec CUDA_ONLY SOURCES ${decode_support})
-fwr_test(decode_recording SOURCES ${decode_support})
+function(decode_test name)
+  fwr_test(${name} ${ARGN})
+  target_link_libraries(test_${name} PRIVATE decode_support)
+endfunction()
+
+set(test_labels address)
+decode_test(decode_files DEVICES)
+decode_test(decode_nvdec CUDA_ONLY)
+decode_test(decode_recording)
+
+set(test_labels address thread)
+decode_test(decode_video DEVICES FAKE)
+decode_test(decode_access DEVICES)

@@ -1,3 +1,5 @@
+set(test_labels address thread)
+
 fwr_test(device_memory DEVICES FAKE)
 
 if(FWR_HAVE_CUDA)

@@ -11,15 +11,19 @@ function(fwr_encode_test name)
   target_link_libraries(test_${name} PRIVATE encode_job)
 endfunction()
 
+fwr_encode_test(encode_quality DEVICES TIMEOUT 300)
+
+set(test_labels address)
 fwr_encode_test(encode_video DEVICES)
 fwr_encode_test(encode_tags)
 fwr_encode_test(encode_sound)
 fwr_encode_test(encode_files)
+
+set(test_labels address thread)
 fwr_encode_test(encode_live DEVICES FAKE)
 fwr_encode_test(encode_pipes DEVICES)
 fwr_encode_test(encode_faults DEVICES)
 target_link_libraries(test_encode_faults PRIVATE failing_disk)
-fwr_encode_test(encode_quality DEVICES TIMEOUT 300)
 
 pkg_check_modules(FFNVCODEC QUIET ffnvcodec)
 if(FWR_HAVE_CUDA AND FFNVCODEC_FOUND)

@@ -1,3 +1,5 @@
+set(test_labels thread)
+
 fwr_test(stitch_yuv DEVICES)
 add_dependencies(test_stitch_yuv stitch_yuv)
 fwr_test(waiting_examples DEVICES)

@@ -1,3 +1,5 @@
+set(test_labels address thread)
+
 add_library(fault_rig STATIC fragile.c)
 target_link_libraries(fault_rig PUBLIC pipeline_probe test_support)
 fwr_embed_kernels(fault_rig test_fault_kernels kernels.cu)
@@ -20,9 +22,14 @@ if(FWR_SANITIZE MATCHES "address|thread")
   endforeach()
 endif()
 
-fwr_test(nth DEVICES FAKE TIMEOUT 300 SOURCES calls.c holdings.c runs.c)
-fwr_test(long_run DEVICES FAKE TIMEOUT 600 SOURCES calls.c)
 fwr_test(limits DEVICES FAKE SOURCES calls.c)
+
+set(test_labels address)
+fwr_test(nth DEVICES FAKE TIMEOUT 300 SOURCES calls.c holdings.c runs.c)
+
+set(test_labels "")
+fwr_test(long_run DEVICES FAKE TIMEOUT 600 SOURCES calls.c)
+
 foreach(name nth long_run limits)
   target_link_libraries(test_${name} PRIVATE fault_rig fault_heap)
 endforeach()

@@ -1,3 +1,5 @@
+set(test_labels address)
+
 add_library(test_pictures STATIC picture.c swscale.c)
 target_link_libraries(test_pictures PUBLIC test_support)
 

@@ -1,3 +1,5 @@
+set(test_labels address)
+
 # The command without its main(), for the tests of its parsers.
 file(GLOB command CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/cli/*.c)
 list(FILTER command EXCLUDE REGEX "/main\\.c$")

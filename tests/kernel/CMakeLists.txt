@@ -1,3 +1,5 @@
+set(test_labels address thread)
+
 add_library(kernel_test_rig STATIC rig.c)
 target_link_libraries(kernel_test_rig PUBLIC test_support)
 fwr_embed_kernels(kernel_test_rig test_user_kernels kernels.cu)

@@ -1,3 +1,5 @@
+set(test_labels address thread)
+
 add_library(test_sender STATIC sender.c rtsp.c ../sync/takes.c)
 target_link_libraries(test_sender PUBLIC test_support)
 

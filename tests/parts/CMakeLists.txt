@@ -1,3 +1,5 @@
+set(test_labels address)
+
 fwr_test(parts_join DEVICES)
 fwr_test(parts_refusals)
 fwr_test(parts_cluster)

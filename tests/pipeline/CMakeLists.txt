@@ -1,3 +1,5 @@
+set(test_labels address thread)
+
 add_library(pipeline_probe STATIC line.c probe.c waiters.c)
 target_link_libraries(pipeline_probe PRIVATE test_support)
 

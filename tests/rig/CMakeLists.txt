@@ -1,3 +1,5 @@
+set(test_labels address)
+
 fwr_test(pto)
 fwr_test(pto_errors)
 fwr_test(pto_properties)

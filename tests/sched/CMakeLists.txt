@@ -1,3 +1,5 @@
+set(test_labels address)
+
 file(GLOB simulator CONFIGURE_DEPENDS sim/*.c)
 add_library(sched_simulator OBJECT ${simulator})
 target_link_libraries(sched_simulator PUBLIC frameweir_internal)
@@ -6,6 +8,7 @@ target_link_libraries(sched_simulator PUBLIC frameweir_internal)
 function(sched_program name)
   add_executable(${name} ${ARGN})
   target_link_libraries(${name} PRIVATE frameweir_internal)
+  target_link_options(${name} PRIVATE ${test_linker})
   set_target_properties(${name} PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/tests)
 endfunction()
 

@@ -1,3 +1,5 @@
+set(test_labels address thread)
+
 if(FWR_HAVE_VULKAN)
   add_library(share_screen STATIC screen.c)
   target_include_directories(share_screen PUBLIC ${PROJECT_SOURCE_DIR}/examples)
