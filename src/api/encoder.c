@@ -22,18 +22,18 @@ static bool stopped(void *pipeline) {
 }
 
 /* Spares the rest of a long file, unless someone else wants frames or the caller brings them. */
-static void stop_if_alone(void *pipeline, const fwr_stage *sated) {
+static void stop_if_alone(void *pipeline, const fwr_stage *done) {
     const fwr_stage *stage;
 
     for (int i = 0; (stage = fwr_graph_stage(pipeline, i)); i++) {
-        if (stage != sated &&
+        if (stage != done &&
             (stage->sink || stage->kind == FWR_STAGE_INPUT || stage->kind == FWR_STAGE_HOST))
             return;
     }
     fwr_pipeline_stop(pipeline);
 }
 
-static fwr_status fit(fwr_pipeline *pipeline, const fwr_stage *stage, fwr_port **source) {
+static fwr_status adapt_source(fwr_pipeline *pipeline, const fwr_stage *stage, fwr_port **source) {
     const fwr_format *from = &fwr_port_video(*source)->format, *to = &stage->video.format;
 
     if (to->width != from->width || to->height != from->height) {
@@ -55,19 +55,19 @@ fwr_status fwr_graph_add_encoder(fwr_pipeline *pipeline, fwr_port *source,
     FWR_TRY(FWR_READ_PARAMS(&params, given));
     FWR_TRY(FWR_CHECK_RESERVED(params.reserved));
     FWR_TRY(fwr_container_find(params.url, params.format, params.live, &container));
-    FWR_TRY(fwr_graph_turn(pipeline, &container, &source));
+    FWR_TRY(fwr_graph_autorotate(pipeline, &container, &source));
 
     const fwr_encode_request request = {
         .device = fwr_graph_device(pipeline),
         .source = fwr_port_video(source),
         .params = &params,
         .container = &container,
-        .host = {pipeline, fwr_graph_log(pipeline), stage_at, stop_if_alone, stopped},
+        .graph = {pipeline, fwr_graph_log(pipeline), stage_at, stop_if_alone, stopped},
         .part = part,
         .rig = rig};
     FWR_TRY(fwr_encode_create(&request, &stage));
 
-    const fwr_status status = fit(pipeline, stage, &source);
+    const fwr_status status = adapt_source(pipeline, stage, &source);
     if (status != FWR_OK) {
         stage->ops->destroy(stage);
         return status;
@@ -90,11 +90,11 @@ fwr_status fwr_encoder_status(const fwr_port *port) {
 }
 
 const char *fwr_encoder_name(int index) {
-    const fwr_preset *recipe;
+    const fwr_preset *preset;
 
-    for (int i = 0; (recipe = fwr_preset_at(i)); i++) {
-        if (recipe->usual && index-- == 0)
-            return recipe->encoder;
+    for (int i = 0; (preset = fwr_preset_at(i)); i++) {
+        if (preset->listed && index-- == 0)
+            return preset->encoder;
     }
     return NULL;
 }

@@ -8,24 +8,25 @@
 #include <frameweir/decoder.h>
 #include <frameweir/filters.h>
 
-fwr_status fwr_graph_turn(fwr_pipeline *pipeline, const fwr_container *container, fwr_port **port) {
+fwr_status fwr_graph_autorotate(fwr_pipeline *pipeline, const fwr_container *container,
+                                fwr_port **port) {
     FWR_TRY(fwr_graph_check(pipeline, port, 1));
 
-    const fwr_orientation turn = fwr_container_orientation(container, fwr_port_video(*port));
-    if (turn.mirror)
+    const fwr_orientation orientation = fwr_container_orientation(container, fwr_port_video(*port));
+    if (orientation.mirror)
         *port = fwr_add_flip(pipeline, *port, NULL);
-    if (turn.degrees)
-        *port = fwr_add_rotate(pipeline, *port, fwr_rotate_params(.degrees = turn.degrees));
+    if (orientation.degrees)
+        *port = fwr_add_rotate(pipeline, *port, fwr_rotate_params(.degrees = orientation.degrees));
     FWR_TRY(fwr_graph_check(pipeline, port, 1));
 
     /* Else an encoder would turn it once more. */
-    if (turn.mirror || turn.degrees)
+    if (orientation.mirror || orientation.degrees)
         (*port)->stage->video.upright = true;
     return FWR_OK;
 }
 
 fwr_port *fwr_add_upright(fwr_pipeline *pipeline, fwr_port *source) {
-    const fwr_status status = fwr_graph_turn(pipeline, &(fwr_container){0}, &source);
+    const fwr_status status = fwr_graph_autorotate(pipeline, &(fwr_container){0}, &source);
 
     return fwr_graph_keep(pipeline, status) ? source : NULL;
 }

@@ -7,6 +7,7 @@
 #include <frameweir/pipeline.h>
 
 /* Replaces `*port` with one that is upright, unless `container` can tag the turn instead. */
-fwr_status fwr_graph_turn(fwr_pipeline *pipeline, const fwr_container *container, fwr_port **port);
+fwr_status fwr_graph_autorotate(fwr_pipeline *pipeline, const fwr_container *container,
+                                fwr_port **port);
 
 #endif

@@ -6,6 +6,6 @@
 #include "media/audio/pcm.h"
 
 /* The seconds by which `other` began later; FWR_END, with no message, if no match stands out. */
-fwr_status fwr_wave_match(const fwr_pcm *first, const fwr_pcm *other, double *offset);
+fwr_status fwr_cross_correlate(const fwr_pcm *first, const fwr_pcm *other, double *offset);
 
 #endif

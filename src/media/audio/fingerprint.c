@@ -11,34 +11,36 @@
 #include <math.h>
 
 enum {
-    HOP = FWR_WAVE_RATE / FWR_PRINT_RATE,
+    HOP = FWR_PCM_RATE / FWR_FINGERPRINT_RATE,
     WINDOW = 128,
     LOWEST_BIN = 2,
-    NEIGHBOURS = 12,     /* moments on each side, against which one counts as loud or soft */
-    FAINTEST_BAND = 1000 /* a band this much below the mean has only the codec's noise */
+    NEIGHBOURS = 12,         /* moments on each side, against which one counts as loud or soft */
+    NOISE_FLOOR_RATIO = 1000 /* a band this much below the mean has only the codec's noise */
 };
 
 /* Fills the moments from `first` on with each band's power. */
-static fwr_status measure_power(const float *samples, int first, fwr_audio_fingerprint *print) {
-    _Alignas(64) AVComplexFloat wave[WINDOW], spectrum[WINDOW];
-    float taper[WINDOW];
+static fwr_status measure_power(const float *samples, int first,
+                                fwr_audio_fingerprint *fingerprint) {
+    _Alignas(64) AVComplexFloat windowed[WINDOW], spectrum[WINDOW];
+    float hann[WINDOW];
     AVTXContext *context;
     av_tx_fn transform;
 
     if (av_tx_init(&context, &transform, AV_TX_FLOAT_FFT, 0, WINDOW, &(float){1}, 0) < 0)
         return fwr_out_of_memory();
     for (int i = 0; i < WINDOW; i++)
-        taper[i] = (float)pow(sin(M_PI * (i + 0.5) / WINDOW), 2);
+        hann[i] = (float)pow(sin(M_PI * (i + 0.5) / WINDOW), 2);
 
-    for (int moment = first; moment < print->length; moment++) {
+    for (int frame = first; frame < fingerprint->length; frame++) {
         for (int i = 0; i < WINDOW; i++)
-            wave[i] = (AVComplexFloat){samples[moment * HOP + i] * taper[i], 0};
-        transform(context, spectrum, wave, sizeof *wave);
+            windowed[i] = (AVComplexFloat){samples[frame * HOP + i] * hann[i], 0};
+        transform(context, spectrum, windowed, sizeof *windowed);
 
-        for (int band = 0; band < FWR_PRINT_BANDS; band++) {
+        for (int band = 0; band < FWR_FINGERPRINT_BANDS; band++) {
             const AVComplexFloat bin = spectrum[LOWEST_BIN + band];
 
-            print->values[band * print->length + moment] = bin.re * bin.re + bin.im * bin.im;
+            fingerprint->values[band * fingerprint->length + frame] =
+                bin.re * bin.re + bin.im * bin.im;
         }
     }
     av_tx_uninit(&context);
@@ -55,11 +57,11 @@ static double mean_of(const float *values, int count) {
 
 /* The logarithm keeps one loud bang from outweighing all else, and what is far below the band's
  * mean, where each microphone has its own hiss, hardly counts. */
-static void keep_changes(float *row, int count, double least_power, float *levels) {
-    const float usual = (float)(mean_of(row, count) + least_power);
+static void high_pass_log_power(float *row, int count, double noise_floor, float *levels) {
+    const float reference = (float)(mean_of(row, count) + noise_floor);
 
     for (int i = 0; i < count; i++)
-        levels[i] = log1pf(row[i] / usual);
+        levels[i] = log1pf(row[i] / reference);
     for (int i = 0; i < count; i++) {
         const int from = FWR_MAX(i - NEIGHBOURS, 0), to = FWR_MIN(i + NEIGHBOURS + 1, count);
 
@@ -67,22 +69,24 @@ static void keep_changes(float *row, int count, double least_power, float *level
     }
 }
 
-fwr_status fwr_audio_fingerprint_take(const fwr_pcm *wave, fwr_audio_fingerprint *print) {
-    const int first = (wave->begin + wave->edge) / HOP;
+fwr_status fwr_audio_fingerprint_compute(const fwr_pcm *pcm, fwr_audio_fingerprint *fingerprint) {
+    const int first = (pcm->begin + pcm->edge) / HOP;
 
-    print->length = (wave->end - wave->edge - WINDOW) / HOP;
-    print->values = av_calloc((size_t)print->length * FWR_PRINT_BANDS, sizeof *print->values);
-    if (!print->values)
+    fingerprint->length = (pcm->end - pcm->edge - WINDOW) / HOP;
+    fingerprint->values =
+        av_calloc((size_t)fingerprint->length * FWR_FINGERPRINT_BANDS, sizeof *fingerprint->values);
+    if (!fingerprint->values)
         return fwr_out_of_memory();
-    FWR_TRY(measure_power(wave->samples, first, print));
+    FWR_TRY(measure_power(pcm->samples, first, fingerprint));
 
-    const double mean = mean_of(print->values, print->length * FWR_PRINT_BANDS);
-    float *levels = av_calloc((size_t)print->length, sizeof *levels);
+    const double mean = mean_of(fingerprint->values, fingerprint->length * FWR_FINGERPRINT_BANDS);
+    float *levels = av_calloc((size_t)fingerprint->length, sizeof *levels);
     if (!levels)
         return fwr_out_of_memory();
-    for (int band = 0; band < FWR_PRINT_BANDS; band++)
-        keep_changes(&print->values[band * print->length + first], print->length - first,
-                     mean / FAINTEST_BAND + FLT_MIN, levels);
+    for (int band = 0; band < FWR_FINGERPRINT_BANDS; band++)
+        high_pass_log_power(&fingerprint->values[band * fingerprint->length + first],
+                            fingerprint->length - first, mean / NOISE_FLOOR_RATIO + FLT_MIN,
+                            levels);
     av_free(levels);
     return FWR_OK;
 }

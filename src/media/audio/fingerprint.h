@@ -8,8 +8,8 @@
 #include "media/audio/pcm.h"
 
 enum {
-    FWR_PRINT_RATE = 250, /* moments in a second */
-    FWR_PRINT_BANDS = 56, /* from 125 Hz to 3.6 kHz */
+    FWR_FINGERPRINT_RATE = 250, /* moments in a second */
+    FWR_FINGERPRINT_BANDS = 56, /* from 125 Hz to 3.6 kHz */
 };
 
 /* Moment 0 is at the footage's outset. Values are around 0, and exactly that without sound. */
@@ -18,6 +18,6 @@ typedef struct fwr_audio_fingerprint {
     int length;
 } fwr_audio_fingerprint;
 
-fwr_status fwr_audio_fingerprint_take(const fwr_pcm *wave, fwr_audio_fingerprint *print);
+fwr_status fwr_audio_fingerprint_compute(const fwr_pcm *pcm, fwr_audio_fingerprint *fingerprint);
 
 #endif

@@ -15,33 +15,34 @@
 #include <math.h>
 
 enum {
-    PEAK = FWR_PRINT_RATE / 20, /* lags on each side that belong to a match, its echoes included */
-    EVENT = FWR_PRINT_RATE / 4, /* moments that count as one thing heard */
-    MANY_EVENTS = 8,
+    PEAK_HALF_WIDTH = FWR_FINGERPRINT_RATE /
+                      20, /* lags on each side that belong to a match, its echoes included */
+    EVENT_FRAMES = FWR_FINGERPRINT_RATE / 4, /* moments that count as one thing heard */
+    MIN_EVENTS = 8,
 };
 
-#define ABOVE_CHANCE 8.0 /* times the other lags' root mean square; noise reaches about 6 */
-#define ABOVE_RIVAL 1.3  /* times the best other lag */
+#define MIN_PEAK_TO_RMS 8.0 /* times the other lags' root mean square; noise reaches about 6 */
+#define MIN_PEAK_RATIO 1.3  /* times the best other lag */
 /* A few bangs may meet by chance, so a match of few events needs one of these too. */
-#define FAR_ABOVE_RIVAL 3.5
-#define ALIKE 0.6 /* correlation */
+#define STRONG_PEAK_RATIO 3.5
+#define MIN_CORRELATION 0.6 /* correlation */
 
-typedef struct slide {
-    fwr_pcm waves[2];
+typedef struct correlator {
+    fwr_pcm pcm[2];
     fwr_audio_fingerprint first, other;
     int size; /* of the transforms; FFmpeg 5 has quick ones only up to 131072 */
     AVTXContext *context;
     av_tx_fn transform;
     AVComplexFloat *in, *out, *sum;
-} slide;
+} correlator;
 
-static const float *row_of(const fwr_audio_fingerprint *print, int band) {
-    return &print->values[(ptrdiff_t)band * print->length];
+static const float *row_of(const fwr_audio_fingerprint *fingerprint, int band) {
+    return &fingerprint->values[(ptrdiff_t)band * fingerprint->length];
 }
 
 /* One transform gives the spectra of two real rows, as its even and its odd part. The sum is of the
  * product's conjugate, which a forward transform then turns into the correlation. */
-static void add_band(slide *s, int band) {
+static void add_band(correlator *s, int band) {
     const float *a = row_of(&s->first, band), *b = row_of(&s->other, band);
 
     for (int i = 0; i < s->size; i++)
@@ -58,7 +59,7 @@ static void add_band(slide *s, int band) {
     }
 }
 
-static fwr_status correlate(slide *s) {
+static fwr_status correlate(correlator *s) {
     for (s->size = 1; s->size < s->first.length + s->other.length;)
         s->size *= 2;
 
@@ -69,26 +70,26 @@ static fwr_status correlate(slide *s) {
         av_tx_init(&s->context, &s->transform, AV_TX_FLOAT_FFT, 0, s->size, &(float){1}, 0) < 0)
         return fwr_out_of_memory();
 
-    for (int band = 0; band < FWR_PRINT_BANDS; band++)
+    for (int band = 0; band < FWR_FINGERPRINT_BANDS; band++)
         add_band(s, band);
     s->transform(s->context, s->out, s->sum, sizeof *s->sum);
     return FWR_OK;
 }
 
-static double score(const slide *s, int lag) {
+static double score(const correlator *s, int lag) {
     return s->out[(lag + s->size) & (s->size - 1)].re;
 }
 
 /* Whether the agreement at a lag is spread over many events, or else is close. */
-static bool is_borne_out(const slide *s, int lag) {
+static bool is_well_supported(const correlator *s, int lag) {
     const int end = FWR_MIN(s->first.length, s->other.length + lag);
     double sum = 0, squares = 0, first_energy = 0, other_energy = 0;
 
-    for (int from = FWR_MAX(lag, 0); from < end; from += EVENT) {
+    for (int from = FWR_MAX(lag, 0); from < end; from += EVENT_FRAMES) {
         double event = 0;
 
-        for (int band = 0; band < FWR_PRINT_BANDS; band++) {
-            for (int i = from; i < FWR_MIN(from + EVENT, end); i++) {
+        for (int band = 0; band < FWR_FINGERPRINT_BANDS; band++) {
+            for (int i = from; i < FWR_MIN(from + EVENT_FRAMES, end); i++) {
                 const double a = row_of(&s->first, band)[i], b = row_of(&s->other, band)[i - lag];
 
                 event += a * b;
@@ -99,60 +100,63 @@ static bool is_borne_out(const slide *s, int lag) {
         sum += event;
         squares += event * event;
     }
-    return sum * sum > MANY_EVENTS * squares || sum > ALIKE * sqrt(first_energy * other_energy);
+    return sum * sum > MIN_EVENTS * squares ||
+           sum > MIN_CORRELATION * sqrt(first_energy * other_energy);
 }
 
-static bool find_match(const slide *s, double *offset) {
+static bool find_peak(const correlator *s, double *offset) {
     const int lowest = 1 - s->other.length, end = s->first.length;
-    double rival = 0, squares = 0;
+    double second_peak = 0, squares = 0;
     int best = 0;
 
     for (int lag = lowest; lag < end; lag++)
         best = score(s, lag) > score(s, best) ? lag : best;
     for (int lag = lowest; lag < end; lag++) {
-        if (abs(lag - best) > PEAK) {
-            rival = fmax(rival, score(s, lag));
+        if (abs(lag - best) > PEAK_HALF_WIDTH) {
+            second_peak = fmax(second_peak, score(s, lag));
             squares += score(s, lag) * score(s, lag);
         }
     }
 
     const double peak = score(s, best), before = score(s, best - 1), after = score(s, best + 1);
-    if (!(peak > ABOVE_CHANCE * sqrt(squares / (end - lowest)) && peak > ABOVE_RIVAL * rival &&
-          (peak > FAR_ABOVE_RIVAL * rival || is_borne_out(s, best))))
+    if (!(peak > MIN_PEAK_TO_RMS * sqrt(squares / (end - lowest)) &&
+          peak > MIN_PEAK_RATIO * second_peak &&
+          (peak > STRONG_PEAK_RATIO * second_peak || is_well_supported(s, best))))
         return false;
 
     /* The top of the parabola through the three. */
-    const double bend = 2 * peak - before - after;
-    *offset = (best + (bend > 0 ? (after - before) / (2 * bend) : 0)) / FWR_PRINT_RATE;
+    const double curvature = 2 * peak - before - after;
+    *offset =
+        (best + (curvature > 0 ? (after - before) / (2 * curvature) : 0)) / FWR_FINGERPRINT_RATE;
     return true;
 }
 
-static fwr_status find(slide *s, const char *first, const char *other, double *offset) {
-    FWR_TRY(fwr_pcm_read(first, &s->waves[0]));
-    FWR_TRY(fwr_pcm_read(other, &s->waves[1]));
-    FWR_TRY(fwr_audio_fingerprint_take(&s->waves[0], &s->first));
-    FWR_TRY(fwr_audio_fingerprint_take(&s->waves[1], &s->other));
+static fwr_status find(correlator *s, const char *first, const char *other, double *offset) {
+    FWR_TRY(fwr_pcm_read(first, &s->pcm[0]));
+    FWR_TRY(fwr_pcm_read(other, &s->pcm[1]));
+    FWR_TRY(fwr_audio_fingerprint_compute(&s->pcm[0], &s->first));
+    FWR_TRY(fwr_audio_fingerprint_compute(&s->pcm[1], &s->other));
     FWR_TRY(correlate(s));
-    if (find_match(s, offset))
+    if (find_peak(s, offset))
         return FWR_OK;
 
-    const fwr_status status = fwr_wave_match(&s->waves[0], &s->waves[1], offset);
+    const fwr_status status = fwr_cross_correlate(&s->pcm[0], &s->pcm[1], offset);
     if (status == FWR_END)
         return fwr_fail(FWR_ERR_INPUT,
                         "the sound of %s has no clear match in that of %s, in their first %d s; "
                         "check that they are of one take, or give the offset",
-                        other, first, FWR_WAVE_SECONDS);
+                        other, first, FWR_PCM_MAX_SECONDS);
     return status;
 }
 
 fwr_status fwr_find_audio_offset(const char *first, const char *other, double *offset) {
-    slide s = {0};
+    correlator s = {0};
     const fwr_log *outer = fwr_av_enter(NULL);
     const fwr_status status = find(&s, first, other, offset);
 
     av_tx_uninit(&s.context);
-    av_free(s.waves[0].samples);
-    av_free(s.waves[1].samples);
+    av_free(s.pcm[0].samples);
+    av_free(s.pcm[1].samples);
     av_free(s.in);
     av_free(s.out);
     av_free(s.sum);

@@ -10,8 +10,8 @@
 #include <math.h>
 
 enum {
-    RATE = FWR_WAVE_RATE,
-    MOST_SAMPLES = FWR_WAVE_SECONDS * RATE,
+    RATE = FWR_PCM_RATE,
+    MOST_SAMPLES = FWR_PCM_MAX_SECONDS * RATE,
     LEAST_SAMPLES = RATE / 4,
     SLIP = RATE / 50, /* samples by which a stamp must be off to mean a gap */
     EDGE = RATE / 10,
@@ -140,7 +140,7 @@ static fwr_status listen(listener *l) {
     return FWR_OK;
 }
 
-static fwr_status hand_over(listener *l, fwr_pcm *wave) {
+static fwr_status hand_over(listener *l, fwr_pcm *pcm) {
     const int length = l->end - l->begin, edge = FWR_MIN(EDGE, length / 8);
     const char *name = l->footage.url;
     float loudest = 0;
@@ -156,19 +156,19 @@ static fwr_status hand_over(listener *l, fwr_pcm *wave) {
         return fwr_fail(FWR_ERR_INPUT,
                         "the sound of %s is silence, which tells no offset; give the offset", name);
 
-    *wave = (fwr_pcm){l->samples, l->begin, l->end, edge};
+    *pcm = (fwr_pcm){l->samples, l->begin, l->end, edge};
     l->samples = NULL;
     return FWR_OK;
 }
 
-fwr_status fwr_pcm_read(const char *url, fwr_pcm *wave) {
+fwr_status fwr_pcm_read(const char *url, fwr_pcm *pcm) {
     listener l = {0};
     fwr_status status = open_audio(&l, url);
 
     if (status == FWR_OK)
         status = listen(&l);
     if (status == FWR_OK)
-        status = hand_over(&l, wave);
+        status = hand_over(&l, pcm);
     close_audio(&l);
     return status;
 }

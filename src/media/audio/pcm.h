@@ -5,8 +5,8 @@
 #include <frameweir/status.h>
 
 enum {
-    FWR_WAVE_RATE = 8000,
-    FWR_WAVE_SECONDS = 120, /* the most that is listened to */
+    FWR_PCM_RATE = 8000,
+    FWR_PCM_MAX_SECONDS = 120, /* the most that is listened to */
 };
 
 typedef struct fwr_pcm {
@@ -16,6 +16,6 @@ typedef struct fwr_pcm {
 } fwr_pcm;
 
 /* Call it between fwr_av_enter() and fwr_av_leave(). */
-fwr_status fwr_pcm_read(const char *url, fwr_pcm *wave);
+fwr_status fwr_pcm_read(const char *url, fwr_pcm *pcm);
 
 #endif

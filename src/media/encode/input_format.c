@@ -51,7 +51,8 @@ static av_pixel closest(const av_pixel *list, fwr_pixel_format source) {
 }
 
 /* Video for players is 4:2:0, in 10 bits only with the codecs that they decode so. */
-static av_pixel for_players(const AVCodec *encoder, const av_pixel *list, fwr_pixel_format source) {
+static av_pixel for_playback(const AVCodec *encoder, const av_pixel *list,
+                             fwr_pixel_format source) {
     if (source == FWR_P010 && is_one_of(encoder, "hevc,vp9,av1")) {
         if (listed(list, AV_PIX_FMT_P010LE))
             return AV_PIX_FMT_P010LE;
@@ -73,9 +74,9 @@ static av_pixel for_jpeg(fwr_pixel_format source) {
     return layout->chroma_shift_x ? AV_PIX_FMT_YUVJ422P : AV_PIX_FMT_YUVJ444P;
 }
 
-static fwr_status as_asked(const fwr_input_format_request *request, const av_pixel *list,
-                           av_pixel *coded) {
-    *coded = request->asked;
+static fwr_status use_requested(const fwr_input_format_request *request, const av_pixel *list,
+                                av_pixel *coded) {
+    *coded = request->requested;
     if (request->nvenc && *coded == AV_PIX_FMT_YUV420P)
         *coded = AV_PIX_FMT_NV12;
     if (request->nvenc && *coded == AV_PIX_FMT_YUV420P10LE)
@@ -87,7 +88,7 @@ static fwr_status as_asked(const fwr_input_format_request *request, const av_pix
     for (; *list != AV_PIX_FMT_NONE; list++)
         av_strlcatf(names, sizeof names, "%s%s", names[0] ? ", " : "", av_get_pix_fmt_name(*list));
     return fwr_fail(FWR_ERR_USAGE, "%s does not take pix_fmt=%s; use one of %s",
-                    request->encoder->name, av_get_pix_fmt_name(request->asked), names);
+                    request->encoder->name, av_get_pix_fmt_name(request->requested), names);
 }
 
 static fwr_status choose_coded(const fwr_input_format_request *request, av_pixel *coded) {
@@ -95,8 +96,8 @@ static fwr_status choose_coded(const fwr_input_format_request *request, av_pixel
     const av_pixel *list = request->nvenc ? nvenc_pixels : fwr_av_pixel_formats(encoder);
     const fwr_pixel_format source = request->source->pixel;
 
-    if (request->asked != AV_PIX_FMT_NONE)
-        return as_asked(request, list, coded);
+    if (request->requested != AV_PIX_FMT_NONE)
+        return use_requested(request, list, coded);
     if (!list)
         list = planar;
 
@@ -110,7 +111,7 @@ static fwr_status choose_coded(const fwr_input_format_request *request, av_pixel
     else if (is_lossless(encoder) || properties(encoder) & AV_CODEC_PROP_INTRA_ONLY)
         *coded = closest(list, source);
     else
-        *coded = for_players(encoder, list, source);
+        *coded = for_playback(encoder, list, source);
 
     if (*coded == AV_PIX_FMT_NONE)
         return fwr_fail(FWR_ERR_UNSUPPORTED,
@@ -121,7 +122,7 @@ static fwr_status choose_coded(const fwr_input_format_request *request, av_pixel
 
 /* The format of ours from which `coded` is a mere change of packing or depth, so that colour is
  * always converted by the pipeline's own kernels. */
-static fwr_pixel_format carrier_of(av_pixel coded, fwr_pixel_format source) {
+static fwr_pixel_format intermediate_format(av_pixel coded, fwr_pixel_format source) {
     const AVPixFmtDescriptor *desc = av_pix_fmt_desc_get(coded);
     const bool alpha = desc->flags & AV_PIX_FMT_FLAG_ALPHA && fwr_layout_of(source)->alpha;
 
@@ -150,16 +151,17 @@ static fwr_color color_for(const fwr_input_format_request *request, fwr_pixel_fo
     }
 
     if (is_one_of(encoder, "h264,hevc,vp9,av1"))
-        return (fwr_color){.siting = request->tags_siting ? FWR_SITING_AUTO : FWR_SITING_LEFT};
+        return (fwr_color){.siting = request->signals_siting ? FWR_SITING_AUTO : FWR_SITING_LEFT};
     return (fwr_color){.matrix = is_one_of(encoder, "mpeg2video,prores,dnxhd") ? FWR_MATRIX_AUTO
                                                                                : FWR_BT601,
                        .range = FWR_RANGE_LIMITED,
                        .siting = FWR_SITING_LEFT};
 }
 
-static fwr_status make_sides_even(const fwr_input_format_request *request, fwr_input_format *feed) {
-    const AVPixFmtDescriptor *desc = av_pix_fmt_desc_get(feed->coded);
-    fwr_format *format = &feed->format;
+static fwr_status crop_to_even_size(const fwr_input_format_request *request,
+                                    fwr_input_format *input) {
+    const AVPixFmtDescriptor *desc = av_pix_fmt_desc_get(input->coded);
+    fwr_format *format = &input->format;
 
     if (request->still || is_lossless(request->encoder) ||
         is_one_of(request->encoder, "mjpeg,vp8,vp9,webp"))
@@ -174,23 +176,23 @@ static fwr_status make_sides_even(const fwr_input_format_request *request, fwr_i
 }
 
 fwr_status fwr_input_format_choose(const fwr_input_format_request *request,
-                                   fwr_input_format *feed) {
-    FWR_TRY(choose_coded(request, &feed->coded));
+                                   fwr_input_format *input) {
+    FWR_TRY(choose_coded(request, &input->coded));
 
-    fwr_pixel_format pixel = fwr_pixel_from_av(feed->coded);
-    feed->repack = !pixel;
-    if (feed->repack)
-        pixel = carrier_of(feed->coded, request->source->pixel);
+    fwr_pixel_format pixel = fwr_pixel_from_av(input->coded);
+    input->repack = !pixel;
+    if (input->repack)
+        pixel = intermediate_format(input->coded, request->source->pixel);
 
     fwr_color color = color_for(request, pixel);
-    if (av_strstart(av_get_pix_fmt_name(feed->coded), "yuvj", NULL))
+    if (av_strstart(av_get_pix_fmt_name(input->coded), "yuvj", NULL))
         color.range = FWR_RANGE_FULL;
-    FWR_TRY(fwr_format_derive(request->source, pixel, &color, &feed->format));
+    FWR_TRY(fwr_format_derive(request->source, pixel, &color, &input->format));
 
     /* Viewers take an untagged still for sRGB, which is how video looks on the same screen. They
      * would darken one that states video's own transfer curve. */
-    if (request->still && feed->format.color.transfer != AVCOL_TRC_SMPTE2084 &&
-        feed->format.color.transfer != AVCOL_TRC_ARIB_STD_B67)
-        feed->format.color.primaries = feed->format.color.transfer = 0;
-    return make_sides_even(request, feed);
+    if (request->still && input->format.color.transfer != AVCOL_TRC_SMPTE2084 &&
+        input->format.color.transfer != AVCOL_TRC_ARIB_STD_B67)
+        input->format.color.primaries = input->format.color.transfer = 0;
+    return crop_to_even_size(request, input);
 }

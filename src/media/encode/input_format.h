@@ -16,13 +16,14 @@ typedef struct fwr_input_format {
 typedef struct fwr_input_format_request {
     const AVCodec *encoder;
     const fwr_format *source;
-    enum AVPixelFormat asked; /* by the user, or AV_PIX_FMT_NONE */
+    enum AVPixelFormat requested; /* by the user, or AV_PIX_FMT_NONE */
     bool still;
     bool nvenc;
-    bool tags_siting; /* the encoder can state any chroma siting */
+    bool signals_siting; /* the encoder can state any chroma siting */
 } fwr_input_format_request;
 
 /* Keeps the source's format wherever the encoder takes it and players will show it right. */
-fwr_status fwr_input_format_choose(const fwr_input_format_request *request, fwr_input_format *feed);
+fwr_status fwr_input_format_choose(const fwr_input_format_request *request,
+                                   fwr_input_format *input);
 
 #endif

@@ -48,7 +48,7 @@ fwr_status fwr_nvenc_attach(AVCodecContext *codec, fwr_device *device) {
  * B-frames and look-ahead made of it. Each held frame takes a surface, and FFmpeg fetches a packet
  * before the last one is taken. The result is at least 1, since frames are released by reference.
  */
-int fwr_nvenc_keeps(const AVCodecContext *codec) {
+int fwr_nvenc_held_frames(const AVCodecContext *codec) {
     int64_t surfaces;
 
     if (av_opt_get_int(codec->priv_data, "surfaces", 0, &surfaces) < 0 || surfaces < 1)
@@ -75,13 +75,13 @@ static void release(void *frame, uint8_t *data) {
     fwr_release(frame);
 }
 
-fwr_status fwr_nvenc_wrap(const AVCodecContext *codec, fwr_frame *frame, AVFrame *picture) {
-    picture->format = AV_PIX_FMT_CUDA;
-    picture->hw_frames_ctx = av_buffer_ref(codec->hw_frames_ctx);
-    if (picture->hw_frames_ctx)
-        picture->buf[0] =
+fwr_status fwr_nvenc_wrap(const AVCodecContext *codec, fwr_frame *frame, AVFrame *av_frame) {
+    av_frame->format = AV_PIX_FMT_CUDA;
+    av_frame->hw_frames_ctx = av_buffer_ref(codec->hw_frames_ctx);
+    if (av_frame->hw_frames_ctx)
+        av_frame->buf[0] =
             av_buffer_create(frame->image.data[0], 0, release, frame, AV_BUFFER_FLAG_READONLY);
-    if (picture->buf[0])
+    if (av_frame->buf[0])
         return FWR_OK;
 
     fwr_release(frame);

@@ -17,7 +17,7 @@ bool fwr_is_nvenc(const AVCodec *encoder);
 fwr_status fwr_nvenc_attach(AVCodecContext *codec, fwr_device *device);
 
 /* For an open context: the most frames that it holds when it asks for another. */
-int fwr_nvenc_keeps(const AVCodecContext *codec);
+int fwr_nvenc_held_frames(const AVCodecContext *codec);
 
 /* For an open context: the most frames by which a packet precedes its place in display order. */
 int fwr_nvenc_reorder_depth(const AVCodecContext *codec);
@@ -25,8 +25,8 @@ int fwr_nvenc_reorder_depth(const AVCodecContext *codec);
 /* Warns if the pool has more frames than FFmpeg keeps registered. */
 void fwr_nvenc_check_pool(const fwr_pool *pool, const fwr_log *log);
 
-/* Makes `picture`, which points at the planes of `frame`, a device frame whose last reference calls
- * fwr_release(). On failure the frame is released at once. */
-fwr_status fwr_nvenc_wrap(const AVCodecContext *codec, fwr_frame *frame, AVFrame *picture);
+/* Makes `av_frame`, which points at the planes of `frame`, a device frame whose last reference
+ * calls fwr_release(). On failure the frame is released at once. */
+fwr_status fwr_nvenc_wrap(const AVCodecContext *codec, fwr_frame *frame, AVFrame *av_frame);
 
 #endif

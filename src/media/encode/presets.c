@@ -17,7 +17,7 @@
 /* The qualities keep a forest's foliage 40 dB or more from the lossless output. x264 and x265 get a
  * constant quantiser, as their CRF falls to 36 dB on small pictures of it. NVENC gets no B-frames:
  * some cards have none, and each costs four more frames of device memory. */
-static const fwr_preset recipes[] = {
+static const fwr_preset presets[] = {
     {"h264_nvenc", "qp=18", "preset=p4:bf=0", NULL, true, true},
     {"hevc_nvenc", "qp=18", "preset=p4:bf=0", NULL, true, true},
     {"av1_nvenc", "qp=45", "preset=p4:bf=0", NULL, true, false},
@@ -41,12 +41,12 @@ static const fwr_preset recipes[] = {
 };
 
 /* FFmpeg's own lossy encoders would aim at 200 kb/s. */
-static const fwr_preset general = {"", "q=2", "", NULL, false, false};
+static const fwr_preset fallback = {"", "q=2", "", NULL, false, false};
 
 /* What changes for a live stream. `capped` is the quality under a limit to the bit rate. */
 static const struct {
     const char *encoders, *settings, *capped;
-} live_recipes[] = {
+} live_presets[] = {
     {"h264_nvenc,hevc_nvenc,av1_nvenc", "tune=ll:zerolatency=1:delay=0:forced-idr=1", "rc=cbr"},
     {"libx264,libx264rgb,libx265", "tune=zerolatency:forced-idr=1", "crf=19"},
     {"libvpx-vp9,libvpx,libaom-av1", "lag-in-frames=0", "crf=14"},
@@ -54,21 +54,21 @@ static const struct {
 
 /* On a network: 6.2 Mb/s for 1920x1080 at 30 frames a second, as streaming services ask. */
 #define BITS_PER_PIXEL 0.1
-#define LEAST_BIT_RATE 1e6
+#define MIN_BIT_RATE 1e6
 
 const fwr_preset *fwr_preset_at(int index) {
-    return index >= 0 && index < FWR_COUNT(recipes) ? &recipes[index] : NULL;
+    return index >= 0 && index < FWR_COUNT(presets) ? &presets[index] : NULL;
 }
 
 const fwr_preset *fwr_preset_of(const AVCodec *encoder) {
-    for (int i = 0; i < FWR_COUNT(recipes); i++) {
-        if (!strcmp(recipes[i].encoder, encoder->name))
-            return &recipes[i];
+    for (int i = 0; i < FWR_COUNT(presets); i++) {
+        if (!strcmp(presets[i].encoder, encoder->name))
+            return &presets[i];
     }
-    return &general;
+    return &fallback;
 }
 
-fwr_status fwr_options_pixel(const AVDictionary *options, enum AVPixelFormat *pixel) {
+fwr_status fwr_options_pix_fmt(const AVDictionary *options, enum AVPixelFormat *pixel) {
     const AVDictionaryEntry *entry = av_dict_get(options, "pix_fmt", NULL, AV_DICT_MATCH_CASE);
 
     *pixel = entry ? av_get_pix_fmt(entry->value) : AV_PIX_FMT_NONE;
@@ -141,7 +141,7 @@ static fwr_status check_x264_names(const AVDictionaryEntry *entry) {
     return FWR_OK;
 }
 
-static fwr_status set_users(AVCodecContext *codec, const AVDictionary *options) {
+static fwr_status set_user_options(AVCodecContext *codec, const AVDictionary *options) {
     const char *name = codec->codec->name;
 
     for (const AVDictionaryEntry *entry = NULL; (entry = fwr_options_next(options, entry));) {
@@ -182,7 +182,7 @@ static fwr_status add_params(AVCodecContext *codec, const char *option) {
     return code < 0 ? fwr_out_of_memory() : FWR_OK;
 }
 
-static bool controls_rate(const AVDictionary *options) {
+static bool sets_rate_control(const AVDictionary *options) {
     for (const AVDictionaryEntry *entry = NULL; (entry = fwr_options_next(options, entry));) {
         if (av_match_name(entry->key, RATE_CONTROL_KEYS))
             return true;
@@ -191,26 +191,26 @@ static bool controls_rate(const AVDictionary *options) {
 }
 
 /* The buffer is half a second's worth, which is what a key frame may add to the delay. */
-static void limit_rate(AVCodecContext *codec) {
+static void cap_bitrate(AVCodecContext *codec) {
     const double pixels = (double)codec->width * codec->height * av_q2d(codec->framerate);
 
     codec->bit_rate = codec->rc_max_rate =
-        (int64_t)FWR_CLAMP(pixels * BITS_PER_PIXEL, LEAST_BIT_RATE, INT_MAX);
+        (int64_t)FWR_CLAMP(pixels * BITS_PER_PIXEL, MIN_BIT_RATE, INT_MAX);
     codec->rc_buffer_size = (int)(codec->rc_max_rate / 2);
 }
 
 fwr_status fwr_preset_apply(AVCodecContext *codec, const AVDictionary *options,
                             fwr_preset_use use) {
-    const fwr_preset *recipe = fwr_preset_of(codec->codec);
-    const char *quality = recipe->quality, *live = "";
+    const fwr_preset *preset = fwr_preset_of(codec->codec);
+    const char *quality = preset->quality, *live = "";
 
-    for (int i = 0; use != FWR_PRESET_FILE && i < FWR_COUNT(live_recipes); i++) {
-        if (!av_match_name(codec->codec->name, live_recipes[i].encoders))
+    for (int i = 0; use != FWR_PRESET_FILE && i < FWR_COUNT(live_presets); i++) {
+        if (!av_match_name(codec->codec->name, live_presets[i].encoders))
             continue;
-        live = live_recipes[i].settings;
-        if (use == FWR_PRESET_NETWORK && !controls_rate(options)) {
-            quality = live_recipes[i].capped;
-            limit_rate(codec);
+        live = live_presets[i].settings;
+        if (use == FWR_PRESET_NETWORK && !sets_rate_control(options)) {
+            quality = live_presets[i].capped;
+            cap_bitrate(codec);
         }
     }
 
@@ -222,10 +222,10 @@ fwr_status fwr_preset_apply(AVCodecContext *codec, const AVDictionary *options,
     if (codec->codec_id == AV_CODEC_ID_FFV1 && codec->width >= 1280 && codec->height >= 720)
         codec->slices = 16;
 
-    if (!controls_rate(options))
+    if (!sets_rate_control(options))
         FWR_TRY(set_defaults(codec, quality));
-    FWR_TRY(set_defaults(codec, recipe->settings));
+    FWR_TRY(set_defaults(codec, preset->settings));
     FWR_TRY(set_defaults(codec, live));
-    FWR_TRY(set_users(codec, options));
-    return recipe->params ? add_params(codec, recipe->params) : FWR_OK;
+    FWR_TRY(set_user_options(codec, options));
+    return preset->params ? add_params(codec, preset->params) : FWR_OK;
 }

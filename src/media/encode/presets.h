@@ -12,7 +12,7 @@ typedef struct fwr_preset {
     const char *settings; /* further options; both as KEY=VALUE:KEY=VALUE */
     const char *params;   /* the option that takes the library's own keys, "chromaloc" among them */
     bool in_place;        /* it has read a frame's pixels by the time it is next ready for one */
-    bool usual;           /* `frameweir info` lists it */
+    bool listed;          /* `frameweir info` lists it */
 } fwr_preset;
 
 /* In the order of preference among the encoders of a codec; NULL past the last. */
@@ -22,7 +22,7 @@ const fwr_preset *fwr_preset_at(int index);
 const fwr_preset *fwr_preset_of(const AVCodec *encoder);
 
 /* The user's pix_fmt, or AV_PIX_FMT_NONE. */
-fwr_status fwr_options_pixel(const AVDictionary *options, enum AVPixelFormat *pixel);
+fwr_status fwr_options_pix_fmt(const AVDictionary *options, enum AVPixelFormat *pixel);
 
 typedef enum fwr_preset_use {
     FWR_PRESET_FILE,

@@ -12,11 +12,11 @@
 /* The encoders to try. Either may be NULL. */
 typedef struct candidates {
     enum AVCodecID codec;
-    const AVCodec *nvenc, *other;
+    const AVCodec *nvenc, *software;
 } candidates;
 
 static candidates encoders_of(enum AVCodecID codec) {
-    const int unusual = AV_CODEC_CAP_HARDWARE | AV_CODEC_CAP_HYBRID | AV_CODEC_CAP_EXPERIMENTAL;
+    const int excluded = AV_CODEC_CAP_HARDWARE | AV_CODEC_CAP_HYBRID | AV_CODEC_CAP_EXPERIMENTAL;
     candidates found = {.codec = codec};
     const AVCodec *encoder;
 
@@ -26,14 +26,14 @@ static candidates encoders_of(enum AVCodecID codec) {
             continue;
         if (fwr_is_nvenc(encoder))
             found.nvenc = encoder;
-        else if (!found.other)
-            found.other = encoder;
+        else if (!found.software)
+            found.software = encoder;
     }
 
-    for (void *cursor = NULL; !found.other && (encoder = av_codec_iterate(&cursor));) {
+    for (void *cursor = NULL; !found.software && (encoder = av_codec_iterate(&cursor));) {
         if (encoder->id == codec && av_codec_is_encoder(encoder) &&
-            !(encoder->capabilities & unusual))
-            found.other = encoder;
+            !(encoder->capabilities & excluded))
+            found.software = encoder;
     }
     return found;
 }
@@ -54,7 +54,7 @@ static fwr_status look_up(const char *given, candidates *found) {
     if (codec && codec->type == AVMEDIA_TYPE_VIDEO)
         *found = encoders_of(codec->id);
     else if (encoder && encoder->type == AVMEDIA_TYPE_VIDEO)
-        *found = (candidates){.codec = encoder->id, .other = encoder};
+        *found = (candidates){.codec = encoder->id, .software = encoder};
     else
         return fwr_fail(FWR_ERR_USAGE,
                         "this FFmpeg has no video codec or encoder \"%s\"; use h264, hevc, ffv1, "
@@ -67,38 +67,39 @@ static fwr_status look_up(const char *given, candidates *found) {
 static bool hevc_would_open(const fwr_video_encoder_params *params,
                             const fwr_container *container) {
     const AVCodec *encoder = encoders_of(AV_CODEC_ID_HEVC).nvenc;
-    fwr_video_encoder *coder = NULL;
+    fwr_video_encoder *result = NULL;
 
-    if (!encoder || !fwr_container_holds(container, AV_CODEC_ID_HEVC) ||
-        fwr_video_encoder_open(params, encoder, &coder) != FWR_OK)
+    if (!encoder || !fwr_container_supports(container, AV_CODEC_ID_HEVC) ||
+        fwr_video_encoder_open(params, encoder, &result) != FWR_OK)
         return false;
-    fwr_video_encoder_close(coder);
+    fwr_video_encoder_close(result);
     return true;
 }
 
-/* Leaves `*coder` NULL, and the reason with any way out in `why`, if NVENC does not open. */
+/* Leaves `*result` NULL, and the reason with any way out in `fallback_reason`, if NVENC does not
+ * open. */
 static void try_nvenc(const fwr_video_encoder_params *params, const AVCodec *encoder,
-                      const fwr_container *container, fwr_video_encoder **coder, char *why,
-                      size_t room) {
-    const fwr_status status = fwr_video_encoder_open(params, encoder, coder);
+                      const fwr_container *container, fwr_video_encoder **result,
+                      char *fallback_reason, size_t capacity) {
+    const fwr_status status = fwr_video_encoder_open(params, encoder, result);
     const char *reason = fwr_last_error();
 
     if (status == FWR_OK)
         return;
     if (status == FWR_ERR_USAGE) {
-        snprintf(why, room, "%.*s", (int)strcspn(reason, ";"), reason);
+        snprintf(fallback_reason, capacity, "%.*s", (int)strcspn(reason, ";"), reason);
         return;
     }
 
-    snprintf(why, room, "%s does not open: %.300s", encoder->name, reason);
-    if (encoder->id == AV_CODEC_ID_H264 && strstr(why, " exceeds ") &&
+    snprintf(fallback_reason, capacity, "%s does not open: %.300s", encoder->name, reason);
+    if (encoder->id == AV_CODEC_ID_H264 && strstr(fallback_reason, " exceeds ") &&
         hevc_would_open(params, container))
-        av_strlcat(why, "; --codec hevc encodes this size on the card", room);
+        av_strlcat(fallback_reason, "; --codec hevc encodes this size on the card", capacity);
 }
 
-static fwr_status open_other(const fwr_video_encoder_params *params, const AVCodec *encoder,
-                             fwr_video_encoder **coder) {
-    const fwr_status status = fwr_video_encoder_open(params, encoder, coder);
+static fwr_status open_software(const fwr_video_encoder_params *params, const AVCodec *encoder,
+                                fwr_video_encoder **result) {
+    const fwr_status status = fwr_video_encoder_open(params, encoder, result);
     const fwr_format *format = &params->source->format;
 
     if (status == FWR_OK || status == FWR_ERR_USAGE)
@@ -109,11 +110,11 @@ static fwr_status open_other(const fwr_video_encoder_params *params, const AVCod
                                                    : "name another codec");
 }
 
-fwr_status fwr_video_encoder_choose(const fwr_video_encoder_params *params, const char *name,
+fwr_status fwr_video_encoder_select(const fwr_video_encoder_params *params, const char *name,
                                     const char *url, const fwr_container *container,
-                                    fwr_video_encoder **coder) {
+                                    fwr_video_encoder **result) {
     candidates found;
-    char why[512] = "";
+    char fallback_reason[512] = "";
 
     if (name && name[0])
         FWR_TRY(look_up(name, &found));
@@ -121,29 +122,30 @@ fwr_status fwr_video_encoder_choose(const fwr_video_encoder_params *params, cons
         found = encoders_of(container->video_codec);
 
     const char *codec = avcodec_get_name(found.codec);
-    if (!fwr_container_holds(container, found.codec))
+    if (!fwr_container_supports(container, found.codec))
         return fwr_fail(FWR_ERR_USAGE, "%s: a %s file cannot hold %s; write .mkv or .mov instead",
                         url, container->extension, codec);
 
-    *coder = NULL;
+    *result = NULL;
     if (found.nvenc && fwr_device_is_cuda(params->device))
-        try_nvenc(params, found.nvenc, container, coder, why, sizeof why);
+        try_nvenc(params, found.nvenc, container, result, fallback_reason, sizeof fallback_reason);
     else if (fwr_device_is_cuda(params->device) && av_match_name(codec, "h264,hevc") &&
              !encoders_of(found.codec).nvenc)
-        av_strlcpy(why, "this FFmpeg was built without NVENC", sizeof why);
+        av_strlcpy(fallback_reason, "this FFmpeg was built without NVENC", sizeof fallback_reason);
 
-    if (!*coder && !found.other)
+    if (!*result && !found.software)
         return fwr_fail(FWR_ERR_UNSUPPORTED,
                         "%s: this FFmpeg has no software encoder for %s%s%s; name another codec",
-                        url, codec, why[0] ? ", and " : "", why);
-    if (!*coder)
-        FWR_TRY(open_other(params, found.other, coder));
+                        url, codec, fallback_reason[0] ? ", and " : "", fallback_reason);
+    if (!*result)
+        FWR_TRY(open_software(params, found.software, result));
 
-    const char *chosen = (*coder)->codec->codec->name;
-    if ((*coder)->memory == FWR_MEMORY_DEVICE)
+    const char *chosen = (*result)->codec->codec->name;
+    if ((*result)->memory == FWR_MEMORY_DEVICE)
         fwr_notice(params->log, "encoding %s on the card with %s", url, chosen);
-    else if (why[0])
-        fwr_notice(params->log, "encoding %s on the CPU with %s, as %s", url, chosen, why);
+    else if (fallback_reason[0])
+        fwr_notice(params->log, "encoding %s on the CPU with %s, as %s", url, chosen,
+                   fallback_reason);
     return FWR_OK;
 }
 
@@ -153,12 +155,12 @@ fwr_status fwr_video_encoder_probe(fwr_device *device, const char *name) {
                        .time_base = {1, 30},
                        .frame_rate = {30, 1}};
     const fwr_video_encoder_params params = {.device = device, .source = &video, .single = true};
-    fwr_video_encoder *coder = NULL;
+    fwr_video_encoder *result = NULL;
 
     if (!encoder || encoder->type != AVMEDIA_TYPE_VIDEO)
         return fwr_fail(FWR_ERR_UNSUPPORTED, "this FFmpeg was built without it");
     FWR_TRY(fwr_format_complete(&video.format));
-    FWR_TRY(fwr_video_encoder_open(&params, encoder, &coder));
-    fwr_video_encoder_close(coder);
+    FWR_TRY(fwr_video_encoder_open(&params, encoder, &result));
+    fwr_video_encoder_close(result);
     return FWR_OK;
 }

@@ -8,9 +8,9 @@
 
 /* Opens the best encoder for `name`, or for the container's own codec if that is NULL, and says in
  * the log what it settled for. `url` is for messages. */
-fwr_status fwr_video_encoder_choose(const fwr_video_encoder_params *params, const char *name,
+fwr_status fwr_video_encoder_select(const fwr_video_encoder_params *params, const char *name,
                                     const char *url, const fwr_container *container,
-                                    fwr_video_encoder **coder);
+                                    fwr_video_encoder **result);
 
 /* Opens the encoder of that name for a small picture, and closes it. The message is the reason. */
 fwr_status fwr_video_encoder_probe(fwr_device *device, const char *name);

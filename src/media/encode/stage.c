@@ -19,28 +19,28 @@
 
 typedef struct encode_stage {
     fwr_stage stage;
-    fwr_encode_host host;
-    fwr_output outlet;
+    fwr_graph_callbacks graph;
+    fwr_output output;
     bool single; /* a still with no number in its name */
     bool is_part;
     fwr_part_writer part;
 
-    fwr_video_encoder *coder;
+    fwr_video_encoder *encoder;
     AVCodecParameters *codec;
     AVPacket *packet;
     fwr_audio_reader *audio;
 
     int64_t frames;
     atomic_bool writing;
-    bool broken; /* no more packets can be written */
+    bool failed; /* no more packets can be written */
 } encode_stage;
 
 static const fwr_stage_ops encode_ops;
 
 static const fwr_log *enter(const encode_stage *self) {
-    const fwr_log *outer = fwr_av_enter(self->host.log);
+    const fwr_log *outer = fwr_av_enter(self->graph.log);
 
-    fwr_av_redact(self->outlet.url);
+    fwr_av_redact(self->output.url);
     return outer;
 }
 
@@ -53,17 +53,17 @@ static fwr_status check_not_used(void *context, const char *path) {
     const encode_stage *self = context;
     const fwr_stage *other;
 
-    for (int i = 0; (other = self->host.stage_at(self->host.pipeline, i)); i++) {
+    for (int i = 0; (other = self->graph.stage_at(self->graph.pipeline, i)); i++) {
         const fwr_source_info *recording = fwr_stage_source_info(other);
 
         if (recording && fwr_source_reads_file(recording, fwr_outfile_path(path)))
             return fwr_fail(FWR_ERR_USAGE,
                             "%s is the input %s, which is never overwritten; choose another name",
-                            strcmp(path, "-") ? path : self->outlet.name, recording->name);
+                            strcmp(path, "-") ? path : self->output.name, recording->name);
         if (other->ops == &encode_ops &&
-            fwr_outfile_is(&((const encode_stage *)other)->outlet.file, fwr_outfile_path(path)))
+            fwr_outfile_is(&((const encode_stage *)other)->output.file, fwr_outfile_path(path)))
             return fwr_fail(FWR_ERR_USAGE, "two encoders would write %s; give each its own file",
-                            self->outlet.name);
+                            self->output.name);
     }
     return FWR_OK;
 }
@@ -72,14 +72,15 @@ static fwr_status prepare(fwr_stage *stage, const fwr_stage_setup *setup) {
     encode_stage *self = (encode_stage *)stage;
 
     if (stage->memory == FWR_MEMORY_DEVICE)
-        fwr_nvenc_check_pool(setup->inputs[0], self->host.log);
-    return self->part.kept ? FWR_OK : fwr_output_open(&self->outlet, check_not_used, self);
+        fwr_nvenc_check_pool(setup->inputs[0], self->graph.log);
+    return self->part.already_finished ? FWR_OK
+                                       : fwr_output_open(&self->output, check_not_used, self);
 }
 
 static fwr_status write_packet(encode_stage *self) {
     self->writing = true;
 
-    const fwr_status status = fwr_output_write(&self->outlet, self->packet);
+    const fwr_status status = fwr_output_write(&self->output, self->packet);
     self->writing = false;
     return status;
 }
@@ -88,23 +89,23 @@ static fwr_status write_packet(encode_stage *self) {
 static fwr_status encode(encode_stage *self, fwr_frame *frame) {
     bool dropped = false;
 
-    self->coder->wants_key = fwr_output_wants_key(&self->outlet);
+    self->encoder->force_keyframe = fwr_output_needs_keyframe(&self->output);
 
-    fwr_status status = fwr_video_encoder_send(self->coder, frame);
+    fwr_status status = fwr_video_encoder_send(self->encoder, frame);
     while (status == FWR_OK || status == FWR_DROPPED) {
         dropped |= status == FWR_DROPPED;
-        status = fwr_video_encoder_receive(self->coder, self->packet);
+        status = fwr_video_encoder_receive(self->encoder, self->packet);
         if (status == FWR_OK)
             status = write_packet(self);
         av_packet_unref(self->packet);
     }
-    self->broken = status != FWR_END;
-    if (self->broken)
+    self->failed = status != FWR_END;
+    if (self->failed)
         return status;
     return dropped && frame ? FWR_DROPPED : FWR_OK;
 }
 
-static fwr_status decline(const encode_stage *self, fwr_frame *frame, fwr_status status) {
+static fwr_status skip_frame(const encode_stage *self, fwr_frame *frame, fwr_status status) {
     if (self->stage.keeps)
         fwr_release(frame);
     return status;
@@ -113,23 +114,23 @@ static fwr_status decline(const encode_stage *self, fwr_frame *frame, fwr_status
 static fwr_status run(fwr_stage *stage, const fwr_step *step) {
     encode_stage *self = (encode_stage *)stage;
     fwr_frame *frame = step->inputs[0];
-    const fwr_status admitted = self->is_part ? fwr_part_writer_admit(&self->part, step) : FWR_OK;
+    const fwr_status accepted = self->is_part ? fwr_part_writer_accept(&self->part, step) : FWR_OK;
 
-    if (admitted != FWR_OK)
-        return decline(self, frame, admitted);
+    if (accepted != FWR_OK)
+        return skip_frame(self, frame, accepted);
     self->frames++;
     if (self->single && self->frames == 2) {
-        fwr_notice(self->host.log,
+        fwr_notice(self->graph.log,
                    "%s takes only the first frame; put %%04d in its name to get them all",
-                   self->outlet.name);
-        self->host.sated(self->host.pipeline, stage);
+                   self->output.name);
+        self->graph.on_sink_done(self->graph.pipeline, stage);
     }
-    if ((self->single && self->frames > 1) || fwr_output_is_lost(&self->outlet)) {
+    if ((self->single && self->frames > 1) || fwr_output_is_disabled(&self->output)) {
         /* Sound from a pipe would pile up for a reader that takes no more. */
         fwr_audio_reader_close(self->audio);
         self->audio = NULL;
-        self->broken = !self->single;
-        return decline(self, frame, FWR_DROPPED);
+        self->failed = !self->single;
+        return skip_frame(self, frame, FWR_DROPPED);
     }
 
     const fwr_log *outer = enter(self);
@@ -144,41 +145,41 @@ static fwr_status finish(fwr_stage *stage, bool complete) {
     fwr_first_error first = {0};
 
     /* After an abort too: the frames that the encoder has taken count as delivered. */
-    if (self->frames && !self->broken)
+    if (self->frames && !self->failed)
         fwr_first_error_keep(&first, encode(self, NULL));
-    fwr_video_encoder_close(self->coder);
-    self->coder = NULL;
+    fwr_video_encoder_close(self->encoder);
+    self->encoder = NULL;
     if (self->is_part)
         fwr_first_error_keep(
-            &first, fwr_part_writer_finish(&self->part, &self->outlet, complete && !self->broken,
-                                           !self->host.stopped(self->host.pipeline)));
+            &first, fwr_part_writer_finish(&self->part, &self->output, complete && !self->failed,
+                                           !self->graph.stopped(self->graph.pipeline)));
     else
-        fwr_first_error_keep(&first, fwr_output_finish(&self->outlet));
+        fwr_first_error_keep(&first, fwr_output_finish(&self->output));
     leave(outer);
 
     if (complete && !self->frames && !self->is_part)
-        fwr_warn(self->host.log, "%s was not written, as no frame came", self->outlet.name);
+        fwr_warn(self->graph.log, "%s was not written, as no frame came", self->output.name);
     return fwr_first_error_status(&first);
 }
 
 static void interrupt(fwr_stage *stage) {
-    ((encode_stage *)stage)->outlet.file.interrupted = true;
+    ((encode_stage *)stage)->output.file.interrupted = true;
 }
 
 static void explain(const fwr_stage *stage, char *text, size_t size) {
     const encode_stage *self = (const encode_stage *)stage;
 
     if (self->writing)
-        av_strlcatf(text, size, "%s to take what is written", self->outlet.name);
+        av_strlcatf(text, size, "%s to take what is written", self->output.name);
 }
 
 static void destroy(fwr_stage *stage) {
     encode_stage *self = (encode_stage *)stage;
     const fwr_log *outer = enter(self);
 
-    fwr_video_encoder_close(self->coder);
+    fwr_video_encoder_close(self->encoder);
     fwr_audio_reader_close(self->audio);
-    fwr_output_destroy(&self->outlet);
+    fwr_output_destroy(&self->output);
     fwr_part_record_free(&self->part.record);
     leave(outer);
 
@@ -199,20 +200,20 @@ static const fwr_stage_ops encode_ops = {
 fwr_status fwr_encode_status(fwr_stage *stage) {
     if (stage->ops != &encode_ops)
         return fwr_fail(FWR_ERR_USAGE, "%s is no encoder; pass the port of one", stage->name);
-    return fwr_output_status(&((encode_stage *)stage)->outlet);
+    return fwr_output_status(&((encode_stage *)stage)->output);
 }
 
 bool fwr_encode_part_is_finished(const fwr_stage *stage) {
     return stage->ops == &encode_ops && ((const encode_stage *)stage)->part.finished;
 }
 
-static fwr_status open_coder(encode_stage *self, const fwr_video *source,
-                             const fwr_encoder_params *params) {
-    const fwr_container *container = &self->outlet.container;
-    const fwr_preset_use live = container->address ? FWR_PRESET_NETWORK : FWR_PRESET_LIVE;
+static fwr_status open_encoder(encode_stage *self, const fwr_video *source,
+                               const fwr_encoder_params *params) {
+    const fwr_container *container = &self->output.container;
+    const fwr_preset_use live = container->is_url ? FWR_PRESET_NETWORK : FWR_PRESET_LIVE;
     AVDictionary *options = NULL;
     fwr_status status = fwr_options_parse("codec", params->options, &options);
-    const fwr_video_encoder_params wanted = {
+    const fwr_video_encoder_params encoder_params = {
         .device = self->stage.device,
         .source = source,
         .options = options,
@@ -220,30 +221,30 @@ static fwr_status open_coder(encode_stage *self, const fwr_video *source,
         .still = container->still,
         .single = self->single,
         .global_header = container->format->flags & AVFMT_GLOBALHEADER,
-        .log = self->host.log,
+        .log = self->graph.log,
     };
 
     if (status == FWR_OK)
-        status = fwr_video_encoder_choose(&wanted, params->codec, self->outlet.name, container,
-                                          &self->coder);
+        status = fwr_video_encoder_select(&encoder_params, params->codec, self->output.name,
+                                          container, &self->encoder);
     av_dict_free(&options);
     return status;
 }
 
-static void describe_input(encode_stage *self, const fwr_video *source) {
-    const fwr_format *from = &source->format, *to = &self->coder->feed.format;
+static void set_input_format(encode_stage *self, const fwr_video *source) {
+    const fwr_format *from = &source->format, *to = &self->encoder->input.format;
     fwr_stage *stage = &self->stage;
     fwr_sphere *sphere = &stage->video.sphere;
 
     stage->video = *source;
     stage->video.format = *to;
-    stage->memory = self->coder->memory;
-    stage->keeps = self->coder->keeps;
-    av_strlcpy(stage->detail, self->coder->codec->codec->name, sizeof stage->detail);
+    stage->memory = self->encoder->memory;
+    stage->keeps = self->encoder->keeps;
+    av_strlcpy(stage->detail, self->encoder->codec->codec->name, sizeof stage->detail);
 
     if (to->width != from->width || to->height != from->height)
-        fwr_notice(self->host.log, "%s needs even sides, so %s is cropped from %dx%d to %dx%d",
-                   stage->detail, self->outlet.name, from->width, from->height, to->width,
+        fwr_notice(self->graph.log, "%s needs even sides, so %s is cropped from %dx%d to %dx%d",
+                   stage->detail, self->output.name, from->width, from->height, to->width,
                    to->height);
 
     /* A whole sphere stays whole: a slit would show more than a stretch by one pixel does. */
@@ -257,10 +258,10 @@ static fwr_status read_audio(void *audio, int64_t until, AVPacket *packet) {
     return fwr_audio_reader_read(audio, until, packet);
 }
 
-static fwr_status describe_output(encode_stage *self, const fwr_encode_request *request) {
-    const AVCodecContext *codec = self->coder->codec;
+static fwr_status set_output_streams(encode_stage *self, const fwr_encode_request *request) {
+    const AVCodecContext *codec = self->encoder->codec;
     fwr_source_info *recording = self->stage.video.recording;
-    fwr_audio_source feed = {0};
+    fwr_audio_source audio_source = {0};
 
     if (avcodec_parameters_from_context(self->codec, codec) < 0)
         return fwr_out_of_memory();
@@ -268,17 +269,17 @@ static fwr_status describe_output(encode_stage *self, const fwr_encode_request *
         self->codec->format = codec->sw_pix_fmt;
     if (self->is_part)
         FWR_TRY(
-            fwr_part_writer_init(&self->part, request, &self->stage, self->codec, &self->outlet));
+            fwr_part_writer_init(&self->part, request, &self->stage, self->codec, &self->output));
 
-    if (recording && recording->audio && self->outlet.container.sound_codec != AV_CODEC_ID_NONE) {
+    if (recording && recording->audio && self->output.container.audio_codec != AV_CODEC_ID_NONE) {
         FWR_TRY(fwr_audio_reader_open(recording, &self->audio));
-        feed = (fwr_audio_source){recording->name, recording->audio, recording->audio_time_base,
-                                  read_audio, self->audio};
+        audio_source = (fwr_audio_source){recording->name, recording->audio,
+                                          recording->audio_time_base, read_audio, self->audio};
     }
-    FWR_TRY(fwr_output_describe(&self->outlet, &self->stage.video, self->codec,
-                                self->audio ? &feed : NULL,
-                                self->is_part ? &self->part.excerpt : NULL));
-    if (!self->outlet.muxer || !fwr_muxer_has_audio(self->outlet.muxer)) {
+    FWR_TRY(fwr_output_set_streams(&self->output, &self->stage.video, self->codec,
+                                   self->audio ? &audio_source : NULL,
+                                   self->is_part ? &self->part.segment : NULL));
+    if (!self->output.muxer || !fwr_muxer_has_audio(self->output.muxer)) {
         fwr_audio_reader_close(self->audio);
         self->audio = NULL;
     }
@@ -287,21 +288,21 @@ static fwr_status describe_output(encode_stage *self, const fwr_encode_request *
 
 static fwr_status set_up(encode_stage *self, const fwr_encode_request *request) {
     const fwr_container *container = request->container;
-    fwr_output *outlet = &self->outlet;
+    fwr_output *output = &self->output;
 
-    FWR_TRY(fwr_output_init(outlet, request->params, container, self->host.log));
+    FWR_TRY(fwr_output_init(output, request->params, container, self->graph.log));
     self->packet = av_packet_alloc();
     self->codec = avcodec_parameters_alloc();
     if (!self->packet || !self->codec)
         return fwr_out_of_memory();
 
-    self->single = container->still && !outlet->numbered;
+    self->single = container->still && !output->numbered;
     av_strlcatf(self->stage.name, sizeof self->stage.name, "encode %s",
-                container->address ? outlet->name : av_basename(outlet->name));
+                container->is_url ? output->name : av_basename(output->name));
 
-    FWR_TRY(open_coder(self, request->source, request->params));
-    describe_input(self, request->source);
-    return describe_output(self, request);
+    FWR_TRY(open_encoder(self, request->source, request->params));
+    set_input_format(self, request->source);
+    return set_output_streams(self, request);
 }
 
 fwr_status fwr_encode_create(const fwr_encode_request *request, fwr_stage **stage) {
@@ -311,10 +312,10 @@ fwr_status fwr_encode_create(const fwr_encode_request *request, fwr_stage **stag
         return fwr_out_of_memory();
     self->stage = (fwr_stage){
         .ops = &encode_ops, .kind = FWR_STAGE_ENCODE, .device = request->device, .sink = true};
-    self->host = request->host;
+    self->graph = request->graph;
     self->is_part = request->part != NULL;
 
-    const fwr_log *outer = fwr_av_enter(self->host.log);
+    const fwr_log *outer = fwr_av_enter(self->graph.log);
     const fwr_status status = set_up(self, request);
     fwr_av_leave(outer);
 

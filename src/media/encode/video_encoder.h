@@ -25,25 +25,27 @@ typedef struct fwr_video_encoder_params {
 
 typedef struct fwr_video_encoder {
     AVCodecContext *codec;
-    fwr_input_format feed;
+    fwr_input_format input;
     fwr_memory memory; /* in which it takes frames */
     int keeps;         /* as in fwr_stage */
 
-    bool wants_key; /* the owner sets it to make the next frame a key frame */
+    bool force_keyframe; /* the owner sets it to make the next frame a key frame */
 
     /* The rest is private. */
     const fwr_log *log;
-    fwr_log listener;
+    fwr_log codec_log;
     bool opening;
-    char bad_param[256]; /* a key in x264-params or x265-params */
-    char limit[256];     /* what NVENC cannot do */
+    char bad_param[256];   /* a key in x264-params or x265-params */
+    char unsupported[256]; /* what NVENC cannot do */
 
-    AVFrame *picture, *repacked;
+    AVFrame *av_frame, *repacked;
     struct SwsContext *repacker;
-    AVBufferRef *borrowed; /* stands for a pool's host memory, if the encoder reads in place */
-    int64_t sent, received, period;
+    AVBufferRef
+        *placeholder_buffer; /* stands for a pool's host memory, if the encoder reads in place */
+    int64_t sent, received, frame_duration;
     int64_t first_pts;
-    int64_t key_time, last_key; /* in the source's time base; 0 leaves it to the encoder */
+    int64_t keyframe_interval,
+        last_keyframe; /* in the source's time base; 0 leaves it to the encoder */
     bool warned_of_order;
     struct {
         int64_t pts, duration;
@@ -53,17 +55,17 @@ typedef struct fwr_video_encoder {
 /* FWR_ERR_USAGE means a fault in the options, and has a complete message. Any other message is
  * only the reason, in a few words. */
 fwr_status fwr_video_encoder_open(const fwr_video_encoder_params *params, const AVCodec *encoder,
-                                  fwr_video_encoder **coder);
+                                  fwr_video_encoder **self);
 
 /* Releases the frames that it keeps. NULL is ignored. */
-void fwr_video_encoder_close(fwr_video_encoder *coder);
+void fwr_video_encoder_close(fwr_video_encoder *self);
 
 /* A NULL frame ends the input. Take every packet before sending again or, unless the coder keeps
  * frames, before the frame's memory is reused. */
-fwr_status fwr_video_encoder_send(fwr_video_encoder *coder, fwr_frame *frame);
+fwr_status fwr_video_encoder_send(fwr_video_encoder *self, fwr_frame *frame);
 
 /* The next packet, stamped in the source's time base; FWR_END, with no message, if none is ready.
  */
-fwr_status fwr_video_encoder_receive(fwr_video_encoder *coder, AVPacket *packet);
+fwr_status fwr_video_encoder_receive(fwr_video_encoder *self, AVPacket *packet);
 
 #endif

@@ -11,51 +11,51 @@ enum {
     READ_BUFFER = 1 << 12 /* reading back skips from one small header to the next */
 };
 
-static int fail(fwr_av_output *output, fwr_status status) {
-    fwr_first_error_keep(&output->outcome, status);
+static int fail(fwr_avio_output *output, fwr_status status) {
+    fwr_first_error_keep(&output->error, status);
     return AVERROR(EIO);
 }
 
-static fwr_status keep(fwr_av_output *output, const uint8_t *data, size_t size) {
-    if (output->position < output->keep_from)
+static fwr_status write_to_buffer(fwr_avio_output *output, const uint8_t *data, size_t size) {
+    if (output->position < output->buffer_from)
         return FWR_OK;
 
-    const size_t at = (size_t)(output->position - output->keep_from);
-    if (at + size > output->kept_size) {
-        uint8_t *larger = av_realloc(output->kept, at + size);
+    const size_t at = (size_t)(output->position - output->buffer_from);
+    if (at + size > output->buffered_size) {
+        uint8_t *larger = av_realloc(output->buffered, at + size);
 
         if (!larger)
             return fwr_out_of_memory();
-        output->kept = larger;
-        output->kept_size = at + size;
+        output->buffered = larger;
+        output->buffered_size = at + size;
     }
-    memcpy(output->kept + at, data, size);
+    memcpy(output->buffered + at, data, size);
     return FWR_OK;
 }
 
 static int write_bytes(void *opaque, fwr_av_bytes data, int size) {
-    fwr_av_output *output = opaque;
+    fwr_avio_output *output = opaque;
 
-    if (output->outcome.status != FWR_OK)
+    if (output->error.status != FWR_OK)
         return AVERROR(EIO);
 
     const fwr_status status =
         output->file ? fwr_outfile_write(output->file, output->position, data, (size_t)size)
-                     : keep(output, data, (size_t)size);
+                     : write_to_buffer(output, data, (size_t)size);
     if (status != FWR_OK)
         return fail(output, status);
     output->position += size;
     return size;
 }
 
-static int read_bytes(void *opaque, uint8_t *data, int room) {
-    fwr_av_output *output = opaque;
-    const int size = (int)FWR_MIN(room, output->file->size - output->position);
+static int read_bytes(void *opaque, uint8_t *data, int capacity) {
+    fwr_avio_output *output = opaque;
+    const int size = (int)FWR_MIN(capacity, output->file->size - output->position);
     fwr_status status = FWR_OK;
 
     if (size <= 0)
         return AVERROR_EOF;
-    if (output->blank)
+    if (output->read_zeros)
         memset(data, 0, (size_t)size);
     else
         status = fwr_outfile_read(output->file, output->position, data, (size_t)size);
@@ -66,7 +66,7 @@ static int read_bytes(void *opaque, uint8_t *data, int room) {
 }
 
 static int64_t seek(void *opaque, int64_t offset, int whence) {
-    fwr_av_output *output = opaque;
+    fwr_avio_output *output = opaque;
 
     if (whence == AVSEEK_SIZE)
         return output->file ? output->file->size : output->position;
@@ -75,7 +75,7 @@ static int64_t seek(void *opaque, int64_t offset, int whence) {
     return output->position = offset;
 }
 
-fwr_status fwr_av_output_open(fwr_av_output *output, bool writing, bool seekable) {
+fwr_status fwr_avio_output_open(fwr_avio_output *output, bool writing, bool seekable) {
     const int size = writing ? WRITE_BUFFER : READ_BUFFER;
     uint8_t *buffer = av_malloc((size_t)size);
 
@@ -88,9 +88,9 @@ fwr_status fwr_av_output_open(fwr_av_output *output, bool writing, bool seekable
     return fwr_out_of_memory();
 }
 
-void fwr_av_output_close(fwr_av_output *output) {
+void fwr_avio_output_close(fwr_avio_output *output) {
     if (output->io)
         av_free(output->io->buffer);
     avio_context_free(&output->io);
-    av_freep(&output->kept);
+    av_freep(&output->buffered);
 }

@@ -8,23 +8,23 @@
 #include <libavformat/avio.h>
 
 /* Starts zeroed; the owner sets the first fields, and does not move it while it is open. */
-typedef struct fwr_av_output {
-    /* NULL to write nowhere, but for the bytes from `keep_from` on, which go to `kept`. */
+typedef struct fwr_avio_output {
+    /* NULL to write nowhere, but for the bytes from `buffer_from` on, which go to `buffered`. */
     fwr_outfile *file;
-    int64_t keep_from;
-    bool blank; /* reading gives zeros, and leaves the disk alone */
+    int64_t buffer_from;
+    bool read_zeros; /* reading gives zeros, and leaves the disk alone */
 
     AVIOContext *io;
-    uint8_t *kept;
-    size_t kept_size;
+    uint8_t *buffered;
+    size_t buffered_size;
     int64_t position;
 
-    fwr_first_error outcome; /* why the file failed, of which FFmpeg would keep only a code */
-} fwr_av_output;
+    fwr_first_error error; /* why the file failed, of which FFmpeg would keep only a code */
+} fwr_avio_output;
 
-fwr_status fwr_av_output_open(fwr_av_output *output, bool writing, bool seekable);
+fwr_status fwr_avio_output_open(fwr_avio_output *output, bool writing, bool seekable);
 
 /* Drops whatever was not flushed. */
-void fwr_av_output_close(fwr_av_output *output);
+void fwr_avio_output_close(fwr_avio_output *output);
 
 #endif

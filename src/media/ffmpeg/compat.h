@@ -63,14 +63,14 @@ static inline bool fwr_av_add_side_data(AVStream *stream, enum AVPacketSideDataT
     AVCodecParameters *codec = stream->codecpar;
     const AVPacketSideData *entry =
         av_packet_side_data_new(&codec->coded_side_data, &codec->nb_coded_side_data, type, size, 0);
-    uint8_t *room = entry ? entry->data : NULL;
+    uint8_t *buffer = entry ? entry->data : NULL;
 #else
-    uint8_t *room = av_stream_new_side_data(stream, type, size);
+    uint8_t *buffer = av_stream_new_side_data(stream, type, size);
 #endif
 
-    if (room)
-        memcpy(room, data, size);
-    return room != NULL;
+    if (buffer)
+        memcpy(buffer, data, size);
+    return buffer != NULL;
 }
 
 #endif

@@ -15,7 +15,7 @@
 
 #define MP4_MUXERS "mp4,mov,ipod,3gp,3g2,psp,f4v"
 #define TS_MUXERS "mpegts,rtp_mpegts,hls"
-#define USUAL_EXTENSIONS ".mp4, .mov, .mkv, .ts, .y4m, .jpg or .png"
+#define COMMON_EXTENSIONS ".mp4, .mov, .mkv, .ts, .y4m, .jpg or .png"
 
 /* Where FFmpeg would write more than players take: MPEG-TS wraps any codec as private data. */
 static const struct {
@@ -35,7 +35,7 @@ static const struct {
     {"ogg,ogv", AVMEDIA_TYPE_AUDIO, "vorbis,opus,flac"},
 };
 
-bool fwr_container_holds(const fwr_container *container, enum AVCodecID codec) {
+bool fwr_container_supports(const fwr_container *container, enum AVCodecID codec) {
     if (container->still)
         return codec == container->video_codec;
 
@@ -50,27 +50,27 @@ bool fwr_container_holds(const fwr_container *container, enum AVCodecID codec) {
 }
 
 /* AAC from MPEG-TS comes with no set-up, which these formats send before its first packet. */
-bool fwr_container_holds_audio(const fwr_container *container, const AVCodecParameters *audio) {
+bool fwr_container_supports_audio(const fwr_container *container, const AVCodecParameters *audio) {
     if (audio->codec_id == AV_CODEC_ID_AAC && !audio->extradata_size &&
         av_match_name(container->format->name, "rtsp,dash"))
         return false;
-    return fwr_container_holds(container, audio->codec_id);
+    return fwr_container_supports(container, audio->codec_id);
 }
 
 static void choose_codecs(fwr_container *container) {
     const AVOutputFormat *format = container->format;
 
-    container->sound_codec = format->audio_codec;
+    container->audio_codec = format->audio_codec;
     if (av_match_name(format->name, MP4_MUXERS ",matroska,flv,avi,nut,rtsp,dash," TS_MUXERS)) {
         container->video_codec = AV_CODEC_ID_H264;
-        container->sound_codec = AV_CODEC_ID_AAC;
+        container->audio_codec = AV_CODEC_ID_AAC;
     } else if (av_match_name(format->name, "mpeg,vob")) {
         container->video_codec = AV_CODEC_ID_H264; /* MPEG-1 stops at 4095 pixels */
     }
 }
 
 /* The address is not repeated, as it may hold a password. */
-static fwr_status check_address(const char *url, bool live) {
+static fwr_status check_url(const char *url, bool live) {
     const int scheme = (int)strcspn(url, ":");
 
     if (av_stristart(url, "file://", NULL))
@@ -88,7 +88,7 @@ static fwr_status check_address(const char *url, bool live) {
 }
 
 /* Where a protocol carries any bytes, a path that ends like a file says which. */
-static void format_of_address(const char *url, char *format, size_t room) {
+static void format_of_url(const char *url, char *format, size_t capacity) {
     const char *path = strchr(strstr(url, "://") + strlen("://"), '/');
     char name[1024] = "";
 
@@ -97,79 +97,79 @@ static void format_of_address(const char *url, char *format, size_t room) {
 
     const char *extension = strrchr(av_basename(name), '.');
     if (av_strstart(url, "rtmp", NULL))
-        av_strlcpy(format, "flv", room);
+        av_strlcpy(format, "flv", capacity);
     else if (av_strstart(url, "rtsp", NULL))
-        av_strlcpy(format, "rtsp", room);
+        av_strlcpy(format, "rtsp", capacity);
     else if (av_strstart(url, "rtp:", NULL) || av_strstart(url, "srtp:", NULL))
-        av_strlcpy(format, "rtp_mpegts", room);
+        av_strlcpy(format, "rtp_mpegts", capacity);
     else
         av_strlcpy(format, extension && av_guess_format(NULL, extension, NULL) ? extension : ".ts",
-                   room);
+                   capacity);
 }
 
-static fwr_status find_muxer(const char *url, const char *named, fwr_container *container) {
+static fwr_status find_muxer(const char *url, const char *format_name, fwr_container *container) {
     char *extension = container->extension;
-    const size_t room = sizeof container->extension;
-    const char *own = strcmp(url, "-") ? strrchr(av_basename(url), '.') : ".y4m";
+    const size_t capacity = sizeof container->extension;
+    const char *url_extension = strcmp(url, "-") ? strrchr(av_basename(url), '.') : ".y4m";
 
-    if (named)
-        av_strlcpy(extension, named, room);
-    else if (container->address)
-        format_of_address(url, extension, room);
-    else if (own)
-        av_strlcpy(extension, own, room);
+    if (format_name)
+        av_strlcpy(extension, format_name, capacity);
+    else if (container->is_url)
+        format_of_url(url, extension, capacity);
+    else if (url_extension)
+        av_strlcpy(extension, url_extension, capacity);
     else
         return fwr_fail(FWR_ERR_USAGE,
-                        "%s has no extension to pick a format by; end it in " USUAL_EXTENSIONS,
+                        "%s has no extension to pick a format by; end it in " COMMON_EXTENSIONS,
                         url);
 
     if (extension[0] != '.' && (container->format = av_guess_format(extension, NULL, NULL)))
         return FWR_OK;
-    if (named && named[0] != '.')
-        snprintf(extension, room, ".%s", named);
+    if (format_name && format_name[0] != '.')
+        snprintf(extension, capacity, ".%s", format_name);
     container->format = av_guess_format(NULL, extension, NULL);
     if (container->format)
         return FWR_OK;
     return fwr_fail(FWR_ERR_USAGE,
-                    "%s: this FFmpeg writes no format called %s; use " USUAL_EXTENSIONS, url,
-                    named ? named : extension);
+                    "%s: this FFmpeg writes no format called %s; use " COMMON_EXTENSIONS, url,
+                    format_name ? format_name : extension);
 }
 
-fwr_status fwr_container_find(const char *url, const char *named, bool live,
+fwr_status fwr_container_find(const char *url, const char *format_name, bool live,
                               fwr_container *container) {
     if (!url || !url[0])
         return fwr_fail(FWR_ERR_USAGE, "the encoder has no file; set .url, such as \"out.mp4\"");
 
-    *container = (fwr_container){.address = fwr_is_address(url)};
-    if (container->address)
-        FWR_TRY(check_address(url, live));
-    FWR_TRY(find_muxer(url, named && named[0] ? named : NULL, container));
+    *container = (fwr_container){.is_url = fwr_is_address(url)};
+    if (container->is_url)
+        FWR_TRY(check_url(url, live));
+    FWR_TRY(find_muxer(url, format_name && format_name[0] ? format_name : NULL, container));
 
     const AVOutputFormat *format = container->format;
     const char *extension = container->extension;
     container->video_codec = av_guess_codec(format, NULL, extension, NULL, AVMEDIA_TYPE_VIDEO);
     container->still = !strcmp(format->name, "image2");
     container->mp4 = av_match_name(format->name, MP4_MUXERS);
-    container->holds_sphere = av_match_name(format->name, MP4_MUXERS ",matroska,webm");
+    container->supports_spherical = av_match_name(format->name, MP4_MUXERS ",matroska,webm");
 
     /* A sound format's "video" is its cover picture, and a playlist is many files. */
     const bool playlist = !container->still && format->flags & AVFMT_NOFILE;
     if (!container->still &&
         ((playlist && !live) || !format->video_codec || format->video_codec == AV_CODEC_ID_PNG))
         return fwr_fail(FWR_ERR_USAGE, "%s: %s is not a video file or a still; use %s%s", url,
-                        extension, USUAL_EXTENSIONS, playlist ? ", or send with --live" : "");
-    if ((container->still && container->address) || (playlist && !strcmp(url, "-")))
+                        extension, COMMON_EXTENSIONS, playlist ? ", or send with --live" : "");
+    if ((container->still && container->is_url) || (playlist && !strcmp(url, "-")))
         return fwr_fail(FWR_ERR_USAGE, "%s cannot carry %s; name a format such as mpegts", url,
                         extension);
-    if (playlist && !container->address && strpbrk(av_basename(url), ":%?#"))
+    if (playlist && !container->is_url && strpbrk(av_basename(url), ":%?#"))
         return fwr_fail(FWR_ERR_USAGE,
                         "%s: a playlist's segments take its name, and players read theirs as "
                         "addresses; leave out : %% ? and #",
                         url);
 
     if (container->still)
-        container->holds_sphere = container->video_codec == AV_CODEC_ID_MJPEG ||
-                                  container->video_codec == AV_CODEC_ID_PNG;
+        container->supports_spherical = container->video_codec == AV_CODEC_ID_MJPEG ||
+                                        container->video_codec == AV_CODEC_ID_PNG;
     choose_codecs(container);
     return FWR_OK;
 }

@@ -9,11 +9,11 @@
 typedef struct fwr_container {
     const AVOutputFormat *format;
     char extension[32];                      /* with its dot, or the muxer's name */
-    enum AVCodecID video_codec, sound_codec; /* the defaults; no sound if AV_CODEC_ID_NONE */
+    enum AVCodecID video_codec, audio_codec; /* the defaults; no sound if AV_CODEC_ID_NONE */
     bool still;                              /* a file per picture */
     bool mp4;                                /* MP4, MOV or their kin */
-    bool holds_sphere;
-    bool address; /* on a network */
+    bool supports_spherical;
+    bool is_url; /* on a network */
 } fwr_container;
 
 /* `format` is the name of a muxer or an extension, or NULL to go by `url`. Addresses and playlists
@@ -22,8 +22,8 @@ fwr_status fwr_container_find(const char *url, const char *format, bool live,
                               fwr_container *container);
 
 /* Whether players can be expected to play the codec from this format. */
-bool fwr_container_holds(const fwr_container *container, enum AVCodecID codec);
-bool fwr_container_holds_audio(const fwr_container *container, const AVCodecParameters *audio);
+bool fwr_container_supports(const fwr_container *container, enum AVCodecID codec);
+bool fwr_container_supports_audio(const fwr_container *container, const AVCodecParameters *audio);
 
 /* A mirror image from left to right, if any, and then a clockwise turn. */
 typedef struct fwr_orientation {

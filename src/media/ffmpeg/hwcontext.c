@@ -22,7 +22,7 @@ static void free_stream(AVHWDeviceContext *context) {
     av_free(owned);
 }
 
-static fwr_status fill(fwr_device *device, AVBufferRef *reference, fwr_stream **stream) {
+static fwr_status init_context(fwr_device *device, AVBufferRef *reference, fwr_stream **stream) {
     AVHWDeviceContext *context = (AVHWDeviceContext *)reference->data;
     AVCUDADeviceContext *cuda = context->hwctx;
     owned_stream *owned = av_mallocz(sizeof *owned);
@@ -52,7 +52,7 @@ fwr_status fwr_av_cuda_create(fwr_device *device, AVBufferRef **context, fwr_str
     if (!*context)
         return fwr_fail(FWR_ERR_UNSUPPORTED, "this FFmpeg was built without CUDA");
 
-    const fwr_status status = fill(device, *context, stream);
+    const fwr_status status = init_context(device, *context, stream);
     if (status != FWR_OK)
         av_buffer_unref(context);
     return status;

@@ -14,10 +14,10 @@ enum {
     LINE_SIZE = 512
 };
 
-static const fwr_log silence;
+static const fwr_log null_log;
 static _Thread_local const fwr_log *thread_log;
-static _Thread_local const char *concealed;
-static _Thread_local char complaint[LINE_SIZE];
+static _Thread_local const char *redacted_url;
+static _Thread_local char logged_error[LINE_SIZE];
 
 /* Its address marks a context as ours, and survives the copies that codec threads work on. */
 static int get_packet_buffer(AVCodecContext *codec, AVPacket *packet, int flags) {
@@ -32,7 +32,7 @@ static const fwr_log *log_of(void *object) {
     return codec->get_encode_buffer == get_packet_buffer ? codec->opaque : thread_log;
 }
 
-static void route(void *object, int level, const char *format, va_list args) {
+static void log_callback(void *object, int level, const char *format, va_list args) {
     const fwr_log *log = log_of(object);
 
     if (!log) {
@@ -45,14 +45,14 @@ static void route(void *object, int level, const char *format, va_list args) {
 
     char line[FWR_MESSAGE_SIZE];
     vsnprintf(line, sizeof line, format, args);
-    fwr_redact_echoes(line, sizeof line, concealed);
+    fwr_redact_echoes(line, sizeof line, redacted_url);
     line[strcspn(line, "\r\n")] = '\0';
     for (size_t end = strlen(line); end && strchr(". ", line[end - 1]); end--)
         line[end - 1] = '\0';
     if (!line[0])
         return;
-    if (level <= AV_LOG_ERROR && !complaint[0])
-        av_strlcpy(complaint, line, sizeof complaint);
+    if (level <= AV_LOG_ERROR && !logged_error[0])
+        av_strlcpy(logged_error, line, sizeof logged_error);
 
     /* The log is the application's code, which may use FFmpeg too. */
     const fwr_log *outer = thread_log;
@@ -62,7 +62,7 @@ static void route(void *object, int level, const char *format, va_list args) {
 }
 
 __attribute__((constructor)) static void install(void) {
-    av_log_set_callback(route);
+    av_log_set_callback(log_callback);
 }
 
 const fwr_log *fwr_av_enter(const fwr_log *log) {
@@ -70,7 +70,7 @@ const fwr_log *fwr_av_enter(const fwr_log *log) {
 
     /* FFmpeg reads options and writes tags with the locale's decimal mark. */
     fwr_c_locale_enter();
-    thread_log = log ? log : &silence;
+    thread_log = log ? log : &null_log;
     fwr_av_clear_error();
     return outer;
 }
@@ -80,28 +80,28 @@ void fwr_av_leave(const fwr_log *outer) {
     fwr_c_locale_leave();
 }
 
-void fwr_av_redact(const char *address) {
-    concealed = address;
+void fwr_av_redact(const char *url) {
+    redacted_url = url;
 }
 
 void fwr_av_attach_log(AVCodecContext *codec, const fwr_log *log) {
-    codec->opaque = (void *)(log ? log : &silence);
+    codec->opaque = (void *)(log ? log : &null_log);
     codec->get_encode_buffer = get_packet_buffer;
 }
 
 const char *fwr_av_logged_error(void) {
-    return complaint;
+    return logged_error;
 }
 
 void fwr_av_clear_error(void) {
-    complaint[0] = '\0';
+    logged_error[0] = '\0';
 }
 
 const char *fwr_av_error(int code) {
     static _Thread_local char text[LINE_SIZE + AV_ERROR_MAX_STRING_SIZE + 4];
 
-    if (complaint[0])
-        snprintf(text, sizeof text, "%s (%s)", complaint, av_err2str(code));
+    if (logged_error[0])
+        snprintf(text, sizeof text, "%s (%s)", logged_error, av_err2str(code));
     else
         av_strerror(code, text, sizeof text);
     return text;

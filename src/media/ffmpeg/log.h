@@ -15,9 +15,9 @@
 const fwr_log *fwr_av_enter(const fwr_log *log);
 void fwr_av_leave(const fwr_log *outer);
 
-/* Until it is called with NULL, FFmpeg's lines on this thread lose the secrets of `address` even
+/* Until it is called with NULL, FFmpeg's lines on this thread lose the secrets of `url` even
  * where they quote only a piece of it. Whole addresses always do. */
-void fwr_av_redact(const char *address);
+void fwr_av_redact(const char *url);
 
 /* As fwr_av_enter(), for a codec's own threads. Call it before avcodec_open2(); it takes the
  * context's `opaque`. `log` must outlive the context. */

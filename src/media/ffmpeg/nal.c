@@ -22,9 +22,9 @@ enum {
     HEVC_VPS = 32,
     HEVC_SPS = 33,
     HEVC_PPS = 34,
-    HEVC_UNKNOWN_LAYER = 7, /* above every temporal id */
+    HEVC_UNKNOWN_TEMPORAL_ID = 7, /* above every temporal id */
     HVCC_HEADER = 23,
-    SLICE_PEEK = 4, /* bytes of a slice that are looked at */
+    SLICE_PREFIX_BYTES = 4, /* bytes of a slice that are looked at */
 };
 
 typedef struct span {
@@ -57,13 +57,13 @@ static span next_unit(const fwr_nal_syntax *syntax, span *rest) {
             size = size << 8 | rest->data[0];
     } else {
         skip(rest, before_start_code(*rest) + 3);
-        size =
-            rest->size && is_slice(syntax, rest->data[0]) ? SLICE_PEEK : before_start_code(*rest);
+        size = rest->size && is_slice(syntax, rest->data[0]) ? SLICE_PREFIX_BYTES
+                                                             : before_start_code(*rest);
     }
 
     span unit = {rest->data, FWR_MIN(size, rest->size)};
     skip(rest, size);
-    while (unit.size > SLICE_PEEK && !unit.data[unit.size - 1])
+    while (unit.size > SLICE_PREFIX_BYTES && !unit.data[unit.size - 1])
         unit.size--;
     return unit;
 }
@@ -78,7 +78,7 @@ static size_t sei_number(span *s) {
     return value;
 }
 
-static bool recovers_at_once(span sei) {
+static bool is_exact_recovery_point(span sei) {
     for (skip(&sei, 1); sei.size > 2;) {
         const size_t type = sei_number(&sei);
         const size_t size = sei_number(&sei);
@@ -92,7 +92,7 @@ static bool recovers_at_once(span sei) {
 }
 
 static fwr_nal_facts inspect_h264(const fwr_nal_syntax *syntax, span rest) {
-    fwr_nal_facts facts = {0};
+    fwr_nal_facts info = {0};
     bool parameters = false;
     bool recovers = false;
 
@@ -101,21 +101,21 @@ static fwr_nal_facts inspect_h264(const fwr_nal_syntax *syntax, span rest) {
         const int type = unit.size ? unit.data[0] & 31 : 0;
 
         if (type >= H264_SLICE && type <= H264_IDR) {
-            facts.resets = type == H264_IDR;
-            facts.entry = facts.resets || recovers;
-            facts.droppable = !(unit.data[0] & 0x60) && !parameters;
+            info.resets = type == H264_IDR;
+            info.entry = info.resets || recovers;
+            info.droppable = !(unit.data[0] & 0x60) && !parameters;
             break;
         }
         if (type == H264_SPS)
-            facts.sequence_header = av_adler32_update(1, unit.data, unit.size);
+            info.sequence_header = av_adler32_update(1, unit.data, unit.size);
         parameters |= type == H264_SPS || type == H264_PPS;
-        recovers |= type == H264_SEI && recovers_at_once(unit);
+        recovers |= type == H264_SEI && is_exact_recovery_point(unit);
     }
-    return facts;
+    return info;
 }
 
 static fwr_nal_facts inspect_hevc(const fwr_nal_syntax *syntax, span rest) {
-    fwr_nal_facts facts = {0};
+    fwr_nal_facts info = {0};
     bool parameters = false;
 
     while (rest.size) {
@@ -126,14 +126,14 @@ static fwr_nal_facts inspect_hevc(const fwr_nal_syntax *syntax, span rest) {
 
         const int type = unit.data[0] >> 1 & 63;
         if (type < HEVC_VPS) {
-            facts.entry = type >= HEVC_FIRST_IRAP && type <= HEVC_LAST_IRAP;
-            facts.droppable = type <= HEVC_LAST_NON_REFERENCE && type % 2 == 0 && !parameters &&
-                              (unit.data[1] & 7) - 1 == syntax->top_layer;
+            info.entry = type >= HEVC_FIRST_IRAP && type <= HEVC_LAST_IRAP;
+            info.droppable = type <= HEVC_LAST_NON_REFERENCE && type % 2 == 0 && !parameters &&
+                             (unit.data[1] & 7) - 1 == syntax->top_layer;
             break;
         }
         parameters |= type <= HEVC_PPS;
     }
-    return facts;
+    return info;
 }
 
 fwr_nal_facts fwr_nal_inspect(const fwr_nal_syntax *syntax, const uint8_t *data, size_t size) {
@@ -144,7 +144,7 @@ fwr_nal_facts fwr_nal_inspect(const fwr_nal_syntax *syntax, const uint8_t *data,
     return syntax->hevc ? inspect_hevc(syntax, packet) : (fwr_nal_facts){0};
 }
 
-static void note_layers(fwr_nal_syntax *syntax, span unit) {
+static void read_max_temporal_id(fwr_nal_syntax *syntax, span unit) {
     if (unit.size > 2 && (unit.data[0] >> 1 & 63) == HEVC_SPS)
         syntax->top_layer = unit.data[2] >> 1 & 7;
 }
@@ -158,14 +158,14 @@ static void read_hvcc(fwr_nal_syntax *syntax, span rest) {
         int count = AV_RB16(rest.data + 1);
 
         for (skip(&rest, 3); count > 0 && rest.size; count--)
-            note_layers(syntax, next_unit(&in_array, &rest));
+            read_max_temporal_id(syntax, next_unit(&in_array, &rest));
     }
 }
 
 fwr_nal_syntax fwr_nal_syntax_of(const AVCodecParameters *video) {
     fwr_nal_syntax syntax = {.h264 = video->codec_id == AV_CODEC_ID_H264,
                              .hevc = video->codec_id == AV_CODEC_ID_HEVC,
-                             .top_layer = HEVC_UNKNOWN_LAYER};
+                             .top_layer = HEVC_UNKNOWN_TEMPORAL_ID};
     span extra = {video->extradata, (size_t)video->extradata_size};
 
     if (syntax.h264 && extra.size > 4 && extra.data[0] == 1) {
@@ -174,7 +174,7 @@ fwr_nal_syntax fwr_nal_syntax_of(const AVCodecParameters *video) {
         read_hvcc(&syntax, extra);
     } else if (syntax.hevc) {
         while (extra.size)
-            note_layers(&syntax, next_unit(&syntax, &extra));
+            read_max_temporal_id(&syntax, next_unit(&syntax, &extra));
     }
     return syntax;
 }

@@ -43,15 +43,15 @@ fwr_pixel_format fwr_pixel_nearest(enum AVPixelFormat pixel) {
     if (same || !desc)
         return same;
 
-    const bool deep = desc->comp[0].depth > 8;
+    const bool high_depth = desc->comp[0].depth > 8;
     const bool alpha = desc->flags & AV_PIX_FMT_FLAG_ALPHA;
 
     if (desc->flags & (AV_PIX_FMT_FLAG_RGB | AV_PIX_FMT_FLAG_PAL))
-        return alpha ? FWR_RGBA : deep ? FWR_RGBF32 : FWR_RGB24;
+        return alpha ? FWR_RGBA : high_depth ? FWR_RGBF32 : FWR_RGB24;
     if (desc->nb_components <= 2)
-        return alpha ? FWR_RGBA : deep ? FWR_RGBF32 : FWR_GRAY8;
+        return alpha ? FWR_RGBA : high_depth ? FWR_RGBF32 : FWR_GRAY8;
     /* Depth counts for more than chroma resolution: graded or HDR footage bands in 8 bits. */
-    if (deep)
+    if (high_depth)
         return FWR_P010;
     if (!desc->log2_chroma_w)
         return FWR_I444;

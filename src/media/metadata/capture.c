@@ -31,11 +31,11 @@ static void append_zone(char *time, size_t size, const char *zone) {
 }
 
 void fwr_capture_set_time(fwr_capture *capture, const char *text) {
-    static const char *const forms[] = {ISO_TIME, "%Y-%m-%d %H:%M:%S", "%Y:%m:%d %H:%M:%S"};
+    static const char *const formats[] = {ISO_TIME, "%Y-%m-%d %H:%M:%S", "%Y:%m:%d %H:%M:%S"};
 
-    for (int i = 0; i < FWR_COUNT(forms) && !capture->time[0]; i++) {
+    for (int i = 0; i < FWR_COUNT(formats) && !capture->time[0]; i++) {
         struct tm time = {0};
-        const char *rest = av_small_strptime(text, forms[i], &time);
+        const char *rest = av_small_strptime(text, formats[i], &time);
 
         if (!rest || time.tm_year + 1900 < FIRST_YEAR)
             continue;
@@ -74,7 +74,7 @@ void fwr_capture_set_location(fwr_capture *capture, double latitude, double long
 }
 
 /* Takes a signed decimal off the front of `*text`; NAN if there is none. */
-static double take_number(const char **text) {
+static double parse_number(const char **text) {
     const char *c = *text;
     double value = 0;
     double scale = 1;
@@ -93,23 +93,23 @@ static double take_number(const char **text) {
 }
 
 /* ISO 6709 in degrees: "+48.8577+002.2950+035.0/". */
-static void set_place(fwr_capture *capture, const char *text) {
-    const double latitude = take_number(&text);
-    const double longitude = take_number(&text);
-    const double altitude = take_number(&text);
+static void parse_location(fwr_capture *capture, const char *text) {
+    const double latitude = parse_number(&text);
+    const double longitude = parse_number(&text);
+    const double altitude = parse_number(&text);
 
     fwr_capture_set_location(capture, latitude, longitude, altitude);
 }
 
-static const char *tag(const AVDictionary *tags, const char *key) {
-    const AVDictionaryEntry *entry = av_dict_get(tags, key, NULL, 0);
+static const char *value_of(const AVDictionary *metadata, const char *key) {
+    const AVDictionaryEntry *entry = av_dict_get(metadata, key, NULL, 0);
 
     return entry ? entry->value : "";
 }
 
-void fwr_capture_from_tags(fwr_capture *capture, const AVDictionary *tags) {
-    fwr_capture_set_time(capture, tag(tags, "com.apple.quicktime.creationdate"));
-    fwr_capture_set_time(capture, tag(tags, "creation_time"));
-    set_place(capture, tag(tags, "com.apple.quicktime.location.ISO6709"));
-    set_place(capture, tag(tags, "location"));
+void fwr_capture_from_tags(fwr_capture *capture, const AVDictionary *metadata) {
+    fwr_capture_set_time(capture, value_of(metadata, "com.apple.quicktime.creationdate"));
+    fwr_capture_set_time(capture, value_of(metadata, "creation_time"));
+    parse_location(capture, value_of(metadata, "com.apple.quicktime.location.ISO6709"));
+    parse_location(capture, value_of(metadata, "location"));
 }

@@ -7,7 +7,7 @@
 #include <libavutil/dict.h>
 
 /* Both fill in only what `capture` still lacks, and ignore what makes no sense. */
-void fwr_capture_from_tags(fwr_capture *capture, const AVDictionary *tags);
+void fwr_capture_from_tags(fwr_capture *capture, const AVDictionary *metadata);
 
 /* Sets the time from ISO 8601's or EXIF's form, unless it is known already. */
 void fwr_capture_set_time(fwr_capture *capture, const char *text);

@@ -15,6 +15,6 @@ typedef struct fwr_still_metadata {
 /* Makes the JPEG segments or PNG chunks for a packet, whose time stamp moves the capture time on.
  * Other codecs get none. */
 void fwr_still_metadata_make(enum AVCodecID codec, const fwr_video *video, const AVPacket *packet,
-                             fwr_still_metadata *tags);
+                             fwr_still_metadata *metadata);
 
 #endif

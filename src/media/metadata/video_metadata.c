@@ -15,17 +15,18 @@
 
 enum {
     BOX_HEADER = 8,
-    PLACE_SIZE = 64,
+    LOCATION_SIZE = 64,
     XML_SIZE = 1536
 };
 
 /* The margins of one axis as parts of 2^32. Their sum is rounded up and the first down, from which
  * readers get back the exact pixels. */
-static void margins(int start, int length, int full, uint32_t *before, uint32_t *after) {
-    const int spare = FWR_MAX(full - length, 0);
+static void projection_bounds(int start, int length, int full, uint32_t *before, uint32_t *after) {
+    const int cropped = FWR_MAX(full - length, 0);
 
-    *before = (uint32_t)av_rescale_rnd(FWR_CLAMP(start, 0, spare), UINT32_MAX, full, AV_ROUND_DOWN);
-    *after = (uint32_t)av_rescale_rnd(spare, UINT32_MAX, full, AV_ROUND_UP) - *before;
+    *before =
+        (uint32_t)av_rescale_rnd(FWR_CLAMP(start, 0, cropped), UINT32_MAX, full, AV_ROUND_DOWN);
+    *after = (uint32_t)av_rescale_rnd(cropped, UINT32_MAX, full, AV_ROUND_UP) - *before;
 }
 
 static void map_sphere(const fwr_video *video, AVSphericalMapping *map) {
@@ -35,10 +36,10 @@ static void map_sphere(const fwr_video *video, AVSphericalMapping *map) {
         map->projection = AV_SPHERICAL_CUBEMAP;
         return;
     }
-    margins(sphere->left, video->format.width, sphere->full_width, &map->bound_left,
-            &map->bound_right);
-    margins(sphere->top, video->format.height, sphere->full_height, &map->bound_top,
-            &map->bound_bottom);
+    projection_bounds(sphere->left, video->format.width, sphere->full_width, &map->bound_left,
+                      &map->bound_right);
+    projection_bounds(sphere->top, video->format.height, sphere->full_height, &map->bound_top,
+                      &map->bound_bottom);
     map->projection = map->bound_left || map->bound_right || map->bound_top || map->bound_bottom
                           ? AV_SPHERICAL_EQUIRECTANGULAR_TILE
                           : AV_SPHERICAL_EQUIRECTANGULAR;
@@ -48,12 +49,12 @@ static void map_sphere(const fwr_video *video, AVSphericalMapping *map) {
 static void append_signed(char *text, double value, int digits, int decimals) {
     const long long unit = llround(pow(10, decimals)), units = llround(fabs(value) * (double)unit);
 
-    av_strlcatf(text, PLACE_SIZE, "%c%0*lld.%0*lld", value < 0 ? '-' : '+', digits, units / unit,
+    av_strlcatf(text, LOCATION_SIZE, "%c%0*lld.%0*lld", value < 0 ? '-' : '+', digits, units / unit,
                 decimals, units % unit);
 }
 
 /* ISO 6709; false if the place is unknown. */
-static bool format_place(const fwr_video *video, char text[PLACE_SIZE]) {
+static bool format_location(const fwr_video *video, char text[LOCATION_SIZE]) {
     const fwr_capture *capture = video->recording ? &video->recording->capture : NULL;
 
     if (!capture || !capture->has_place)
@@ -63,24 +64,24 @@ static bool format_place(const fwr_video *video, char text[PLACE_SIZE]) {
     append_signed(text, capture->longitude, 3, 6);
     if (capture->has_altitude)
         append_signed(text, capture->altitude, 1, 3);
-    av_strlcat(text, "/", PLACE_SIZE);
+    av_strlcat(text, "/", LOCATION_SIZE);
     return true;
 }
 
 static bool set_time(AVFormatContext *format, const fwr_capture *capture) {
-    const char *clock = strchr(capture->time, 'T');
+    const char *time_of_day = strchr(capture->time, 'T');
     char time[sizeof capture->time + 1];
 
-    if (!clock)
+    if (!time_of_day)
         return true;
 
     /* Files keep UTC. With no zone known, the digits stay as they are on every machine. */
-    snprintf(time, sizeof time, "%s%s", capture->time, strpbrk(clock, "Z+-") ? "" : "Z");
+    snprintf(time, sizeof time, "%s%s", capture->time, strpbrk(time_of_day, "Z+-") ? "" : "Z");
     return av_dict_set(&format->metadata, "creation_time", time, 0) >= 0;
 }
 
 /* The older form of the sphere's tags, which has no cubemap. */
-static void append_sphere_xml(char xml[XML_SIZE], const fwr_video *video) {
+static void append_spherical_xml(char xml[XML_SIZE], const fwr_video *video) {
     const fwr_sphere *sphere = &video->sphere;
     const struct {
         const char *name;
@@ -107,11 +108,12 @@ static void append_sphere_xml(char xml[XML_SIZE], const fwr_video *video) {
     av_strlcat(xml, "</rdf:SphericalVideo>", XML_SIZE);
 }
 
-static bool set_sphere(AVStream *stream, const fwr_container *container, const fwr_video *video) {
+static bool set_spherical(AVStream *stream, const fwr_container *container,
+                          const fwr_video *video) {
     char xml[XML_SIZE] = "";
 
-    append_sphere_xml(xml, video);
-    if (container->holds_sphere && !container->mp4 && !video->cubemap &&
+    append_spherical_xml(xml, video);
+    if (container->supports_spherical && !container->mp4 && !video->cubemap &&
         av_dict_set(&stream->metadata, "spherical-video", xml, 0) < 0)
         return false;
 
@@ -130,13 +132,14 @@ fwr_status fwr_video_metadata_set(AVFormatContext *format, const fwr_container *
                                   const fwr_video *video) {
     AVStream *stream = format->streams[0];
     const int32_t *matrix = container->mp4 ? fwr_display_matrix(video) : NULL;
-    char place[PLACE_SIZE];
+    char location[LOCATION_SIZE];
 
-    if ((fwr_is_sphere(video) && !set_sphere(stream, container, video)) ||
+    if ((fwr_is_sphere(video) && !set_spherical(stream, container, video)) ||
         (matrix &&
          !fwr_av_add_side_data(stream, AV_PKT_DATA_DISPLAYMATRIX, matrix, 9 * sizeof *matrix)) ||
         (video->recording && !set_time(format, &video->recording->capture)) ||
-        (format_place(video, place) && av_dict_set(&format->metadata, "location", place, 0) < 0))
+        (format_location(video, location) &&
+         av_dict_set(&format->metadata, "location", location, 0) < 0))
         return fwr_out_of_memory();
     return FWR_OK;
 }
@@ -148,15 +151,15 @@ typedef struct box_step {
 } box_step;
 
 /* The offset of the child, or 0. */
-static size_t find_child(const uint8_t *movie, size_t parent, size_t fields, const char *type) {
-    const size_t end = parent + AV_RB32(movie + parent);
+static size_t find_child(const uint8_t *moov, size_t parent, size_t fields, const char *type) {
+    const size_t end = parent + AV_RB32(moov + parent);
 
     for (size_t at = parent + BOX_HEADER + fields; at + BOX_HEADER <= end;) {
-        const size_t size = AV_RB32(movie + at);
+        const size_t size = AV_RB32(moov + at);
 
         if (size < BOX_HEADER || size > end - at)
             break;
-        if (!type || !memcmp(movie + at + 4, type, 4))
+        if (!type || !memcmp(moov + at + 4, type, 4))
             return at;
         at += size;
     }
@@ -165,20 +168,20 @@ static size_t find_child(const uint8_t *movie, size_t parent, size_t fields, con
 
 /* Makes a new box the last child of the one at the end of `path`, unless it has one of that type.
  */
-static fwr_status add_box(uint8_t **movie, size_t *size, const box_step *path, int steps,
+static fwr_status add_box(uint8_t **moov, size_t *size, const box_step *path, int steps,
                           const char *type, const void *body, size_t body_size) {
     const size_t added = BOX_HEADER + body_size;
     size_t parents[8] = {0}, fields = 0;
 
     for (int i = 0; i < steps; fields = path[i++].fields) {
-        parents[i + 1] = find_child(*movie, parents[i], fields, path[i].type);
+        parents[i + 1] = find_child(*moov, parents[i], fields, path[i].type);
         if (!parents[i + 1])
             return FWR_OK;
     }
-    if (find_child(*movie, parents[steps], fields, type))
+    if (find_child(*moov, parents[steps], fields, type))
         return FWR_OK;
 
-    uint8_t *data = av_realloc(*movie, *size + added);
+    uint8_t *data = av_realloc(*moov, *size + added);
     if (!data)
         return fwr_out_of_memory();
 
@@ -190,21 +193,21 @@ static fwr_status add_box(uint8_t **movie, size_t *size, const box_step *path, i
     for (int i = 0; i <= steps; i++)
         AV_WB32(data + parents[i], AV_RB32(data + parents[i]) + added);
 
-    *movie = data;
+    *moov = data;
     *size += added;
     return FWR_OK;
 }
 
-static fwr_status add_sphere_v1(uint8_t **movie, size_t *size, const fwr_video *video) {
+static fwr_status add_spherical_v1(uint8_t **moov, size_t *size, const fwr_video *video) {
     static const box_step track[] = {{"trak", 0}};
     /* The box's identifier comes first. */
     char body[XML_SIZE] = "\xff\xcc\x82\x63\xf8\x55\x4a\x93\x88\x14\x58\x7a\x02\x52\x1f\xdd";
 
-    append_sphere_xml(body, video);
-    return add_box(movie, size, track, FWR_COUNT(track), "uuid", body, strlen(body));
+    append_spherical_xml(body, video);
+    return add_box(moov, size, track, FWR_COUNT(track), "uuid", body, strlen(body));
 }
 
-static fwr_status add_sphere_v2(uint8_t **movie, size_t *size, const fwr_video *video) {
+static fwr_status add_spherical_v2(uint8_t **moov, size_t *size, const fwr_video *video) {
     static const box_step entry[] = {{"trak", 0}, {"mdia", 0}, {"minf", 0},
                                      {"stbl", 0}, {"stsd", 8}, {NULL, 78}};
     /* Who wrote it; then the projection, of a pose of zero and the four margins. */
@@ -222,29 +225,29 @@ static fwr_status add_sphere_v2(uint8_t **movie, size_t *size, const fwr_video *
         AV_WB32(bounds - 12, 0x14);
         AV_WB32(bounds - 8, MKBETAG('c', 'b', 'm', 'p'));
         AV_WB64(bounds, 0);
-        return add_box(movie, size, entry, FWR_COUNT(entry), "sv3d", body, sizeof body - 9);
+        return add_box(moov, size, entry, FWR_COUNT(entry), "sv3d", body, sizeof body - 9);
     }
     map_sphere(video, &map);
     AV_WB32(bounds, map.bound_top);
     AV_WB32(bounds + 4, map.bound_bottom);
     AV_WB32(bounds + 8, map.bound_left);
     AV_WB32(bounds + 12, map.bound_right);
-    return add_box(movie, size, entry, FWR_COUNT(entry), "sv3d", body, sizeof body - 1);
+    return add_box(moov, size, entry, FWR_COUNT(entry), "sv3d", body, sizeof body - 1);
 }
 
-fwr_status fwr_video_metadata_extend(uint8_t **movie, size_t *size, const fwr_video *video) {
+fwr_status fwr_video_metadata_add_boxes(uint8_t **moov, size_t *size, const fwr_video *video) {
     static const box_step user_data[] = {{"udta", 0}};
-    char place[4 + PLACE_SIZE];
+    char location[4 + LOCATION_SIZE];
 
     if (video->sphere.full_width)
-        FWR_TRY(add_sphere_v1(movie, size, video));
+        FWR_TRY(add_spherical_v1(moov, size, video));
     if (fwr_is_sphere(video))
-        FWR_TRY(add_sphere_v2(movie, size, video));
-    if (!format_place(video, place + 4))
+        FWR_TRY(add_spherical_v2(moov, size, video));
+    if (!format_location(video, location + 4))
         return FWR_OK;
 
-    const size_t length = strlen(place + 4);
-    AV_WB16(place, length);
-    AV_WB16(place + 2, 0x55c4); /* the language "und" */
-    return add_box(movie, size, user_data, FWR_COUNT(user_data), "\xa9xyz", place, 4 + length);
+    const size_t length = strlen(location + 4);
+    AV_WB16(location, length);
+    AV_WB16(location + 2, 0x55c4); /* the language "und" */
+    return add_box(moov, size, user_data, FWR_COUNT(user_data), "\xa9xyz", location, 4 + length);
 }

@@ -12,6 +12,6 @@ fwr_status fwr_video_metadata_set(AVFormatContext *format, const fwr_container *
 /* Adds what they cannot to an MP4's movie box, in memory from av_malloc() that may move: the older
  * form of the spherical tags, which is all that some players and editors read; the newer form in
  * MOV; and the place as phones write it. */
-fwr_status fwr_video_metadata_extend(uint8_t **movie, size_t *size, const fwr_video *video);
+fwr_status fwr_video_metadata_add_boxes(uint8_t **moov, size_t *size, const fwr_video *video);
 
 #endif

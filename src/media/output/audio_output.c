@@ -16,7 +16,7 @@ enum {
 };
 
 struct fwr_audio_output {
-    fwr_audio_source feed;
+    fwr_audio_source source;
     AVPacket *tail[TAIL_PACKETS];
     int tail_count, tail_taken;
     bool tail_read;
@@ -25,21 +25,21 @@ struct fwr_audio_output {
     AVRational time_base;
     AVPacket *packet;
 
-    AVBSFContext *filter;         /* when copying */
-    fwr_audio_transcoder recoder; /* when encoding */
+    AVBSFContext *filter;            /* when copying */
+    fwr_audio_transcoder transcoder; /* when encoding */
 };
 
 /* AAC from MPEG-TS has a header on each packet, which FFmpeg removes by itself for every container
  * but a fragmented MP4. */
-static fwr_status open_copy(fwr_audio_output *track, const fwr_audio_source *feed, bool mp4) {
-    const bool framed =
-        mp4 && feed->codec->codec_id == AV_CODEC_ID_AAC && !feed->codec->extradata_size;
-    int code = av_bsf_list_parse_str(framed ? "aac_adtstoasc" : NULL, &track->filter);
+static fwr_status open_copy(fwr_audio_output *track, const fwr_audio_source *source, bool mp4) {
+    const bool adts =
+        mp4 && source->codec->codec_id == AV_CODEC_ID_AAC && !source->codec->extradata_size;
+    int code = av_bsf_list_parse_str(adts ? "aac_adtstoasc" : NULL, &track->filter);
 
     if (code >= 0)
-        code = avcodec_parameters_copy(track->filter->par_in, feed->codec);
+        code = avcodec_parameters_copy(track->filter->par_in, source->codec);
     if (code >= 0) {
-        track->filter->time_base_in = track->time_base = feed->time_base;
+        track->filter->time_base_in = track->time_base = source->time_base;
         code = av_bsf_init(track->filter);
     }
     if (code >= 0)
@@ -48,30 +48,31 @@ static fwr_status open_copy(fwr_audio_output *track, const fwr_audio_source *fee
     return fwr_av_require(code);
 }
 
-static fwr_status open_encoding(fwr_audio_output *track, const fwr_audio_source *feed,
-                                const fwr_container *container) {
-    FWR_TRY(fwr_audio_transcoder_open(&track->recoder, feed->codec, feed->time_base, container));
-    track->time_base = track->recoder.encoder->time_base;
-    return fwr_av_require(avcodec_parameters_from_context(track->codec, track->recoder.encoder));
+static fwr_status open_transcode(fwr_audio_output *track, const fwr_audio_source *source,
+                                 const fwr_container *container) {
+    FWR_TRY(
+        fwr_audio_transcoder_open(&track->transcoder, source->codec, source->time_base, container));
+    track->time_base = track->transcoder.encoder->time_base;
+    return fwr_av_require(avcodec_parameters_from_context(track->codec, track->transcoder.encoder));
 }
 
-fwr_status fwr_audio_output_open(const fwr_audio_source *feed, const fwr_container *container,
+fwr_status fwr_audio_output_open(const fwr_audio_source *source, const fwr_container *container,
                                  bool copy, fwr_audio_output **result) {
     fwr_audio_output *track = calloc(1, sizeof *track);
     fwr_status status;
 
     if (!track)
         return fwr_out_of_memory();
-    track->feed = *feed;
+    track->source = *source;
     track->codec = avcodec_parameters_alloc();
     track->packet = av_packet_alloc();
 
     if (!track->codec || !track->packet)
         status = fwr_out_of_memory();
     else if (copy)
-        status = open_copy(track, feed, container->mp4);
+        status = open_copy(track, source, container->mp4);
     else
-        status = open_encoding(track, feed, container);
+        status = open_transcode(track, source, container);
 
     if (status == FWR_OK)
         *result = track;
@@ -88,7 +89,7 @@ void fwr_audio_output_close(fwr_audio_output *track) {
     avcodec_parameters_free(&track->codec);
     av_packet_free(&track->packet);
     av_bsf_free(&track->filter);
-    fwr_audio_transcoder_close(&track->recoder);
+    fwr_audio_transcoder_close(&track->transcoder);
     free(track);
 }
 
@@ -102,7 +103,7 @@ AVRational fwr_audio_output_time_base(const fwr_audio_output *track) {
 
 void fwr_audio_output_skip(fwr_audio_output *track, int64_t timestamp) {
     if (!track->filter)
-        fwr_audio_transcoder_skip(&track->recoder, timestamp);
+        fwr_audio_transcoder_skip(&track->transcoder, timestamp);
 }
 
 /* What follows the last frame is kept if the sound ends there. If it goes on, the picture was cut
@@ -116,8 +117,8 @@ static fwr_status read_tail(fwr_audio_output *track, int64_t end) {
         track->tail[count] = av_packet_alloc();
         if (!track->tail[count])
             return fwr_out_of_memory();
-        status =
-            track->feed.read(track->feed.context, av_sat_add64(end, TAIL_TIME), track->tail[count]);
+        status = track->source.read(track->source.context, av_sat_add64(end, TAIL_TIME),
+                                    track->tail[count]);
     }
     track->tail_count = status == FWR_END ? count - 1 : 0;
     return status == FWR_END || status == FWR_TIMEOUT ? FWR_OK : status;
@@ -127,7 +128,7 @@ static fwr_status read_tail(fwr_audio_output *track, int64_t end) {
  */
 static fwr_status read_source(fwr_audio_output *track, int64_t until, bool last) {
     if (!track->tail_read) {
-        const fwr_status status = track->feed.read(track->feed.context, until, track->packet);
+        const fwr_status status = track->source.read(track->source.context, until, track->packet);
 
         if (status != FWR_TIMEOUT || !last)
             return status;
@@ -155,17 +156,17 @@ static fwr_status read_copy(fwr_audio_output *track, int64_t until, bool last, A
     return FWR_OK;
 }
 
-static fwr_status read_encoded(fwr_audio_output *track, int64_t until, bool last,
-                               AVPacket *packet) {
+static fwr_status read_transcoded(fwr_audio_output *track, int64_t until, bool last,
+                                  AVPacket *packet) {
     fwr_status status;
 
-    while ((status = fwr_audio_transcoder_receive(&track->recoder, packet)) == FWR_TIMEOUT) {
+    while ((status = fwr_audio_transcoder_receive(&track->transcoder, packet)) == FWR_TIMEOUT) {
         status = read_source(track, until, last);
         if (status != FWR_OK && status != FWR_END)
             return status == FWR_TIMEOUT ? FWR_END : status;
 
         status =
-            fwr_audio_transcoder_send(&track->recoder, status == FWR_OK ? track->packet : NULL);
+            fwr_audio_transcoder_send(&track->transcoder, status == FWR_OK ? track->packet : NULL);
         av_packet_unref(track->packet);
         FWR_TRY(status);
     }
@@ -175,5 +176,5 @@ static fwr_status read_encoded(fwr_audio_output *track, int64_t until, bool last
 fwr_status fwr_audio_output_read(fwr_audio_output *track, int64_t until, bool last,
                                  AVPacket *packet) {
     return track->filter ? read_copy(track, until, last, packet)
-                         : read_encoded(track, until, last, packet);
+                         : read_transcoded(track, until, last, packet);
 }

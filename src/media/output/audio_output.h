@@ -18,7 +18,7 @@ typedef struct fwr_audio_output fwr_audio_output;
 
 /* Unless `copy`, the sound is encoded with the container's own codec. FWR_ERR_UNSUPPORTED, with the
  * reason in a few words, if FFmpeg cannot do that. */
-fwr_status fwr_audio_output_open(const fwr_audio_source *feed, const fwr_container *container,
+fwr_status fwr_audio_output_open(const fwr_audio_source *source, const fwr_container *container,
                                  bool copy, fwr_audio_output **track);
 void fwr_audio_output_close(fwr_audio_output *track); /* NULL is ignored */
 

@@ -11,12 +11,12 @@
 #include <stdlib.h>
 
 enum {
-    BITS_PER_CHANNEL = 96000, /* a second */
-    ANY_FRAME_SIZE = 1024,    /* samples, for encoders that have no size of their own */
-    GAP_PART = 20             /* a hole of more than this part of a second is kept */
+    BITS_PER_CHANNEL = 96000,  /* a second */
+    DEFAULT_FRAME_SIZE = 1024, /* samples, for encoders that have no size of their own */
+    GAP_DIVISOR = 20           /* a hole of more than this part of a second is kept */
 };
 
-static int rate_for(const AVCodec *encoder, int wanted) {
+static int nearest_sample_rate(const AVCodec *encoder, int wanted) {
     const int *rates = fwr_av_sample_rates(encoder);
     int best = rates ? rates[0] : wanted;
 
@@ -37,7 +37,7 @@ static int open_encoder(fwr_audio_transcoder *self, const AVCodec *codec, int ra
         return AVERROR(ENOMEM);
 
     encoder->sample_fmt = formats ? formats[0] : AV_SAMPLE_FMT_S16;
-    encoder->sample_rate = rate_for(codec, rate);
+    encoder->sample_rate = nearest_sample_rate(codec, rate);
     encoder->time_base = (AVRational){1, encoder->sample_rate};
     encoder->bit_rate =
         (int64_t)FWR_MIN(BITS_PER_CHANNEL, 3 * encoder->sample_rate) * layout->nb_channels;
@@ -50,17 +50,17 @@ static int open_encoder(fwr_audio_transcoder *self, const AVCodec *codec, int ra
  * is what a spherical camera records, the usual one would mix the last two of a square into one. */
 static int open_best_encoder(fwr_audio_transcoder *self, const AVCodec *codec,
                              const AVCodecParameters *audio, bool global_header) {
-    const AVChannelLayout square = AV_CHANNEL_LAYOUT_QUAD, stereo = AV_CHANNEL_LAYOUT_STEREO;
-    const AVChannelLayout *own = &audio->ch_layout;
-    AVChannelLayout usual;
+    const AVChannelLayout quad = AV_CHANNEL_LAYOUT_QUAD, stereo = AV_CHANNEL_LAYOUT_STEREO;
+    const AVChannelLayout *source = &audio->ch_layout;
+    AVChannelLayout standard;
 
-    av_channel_layout_default(&usual, own->nb_channels);
+    av_channel_layout_default(&standard, source->nb_channels);
 
     /* With no header for the file, AAC would state another layout only in its first packet. */
-    const bool named = own->order == AV_CHANNEL_ORDER_NATIVE && global_header;
-    const bool four = own->nb_channels == 4;
-    const AVChannelLayout *const layouts[] = {four && named ? own : NULL, &usual,
-                                              four ? &square : NULL, &stereo};
+    const bool has_native_layout = source->order == AV_CHANNEL_ORDER_NATIVE && global_header;
+    const bool four = source->nb_channels == 4;
+    const AVChannelLayout *const layouts[] = {four && has_native_layout ? source : NULL, &standard,
+                                              four ? &quad : NULL, &stereo};
     int code = AVERROR(EINVAL);
 
     for (int i = 0; i < FWR_COUNT(layouts) && code < 0 && code != AVERROR(ENOMEM); i++) {
@@ -73,13 +73,13 @@ static int open_best_encoder(fwr_audio_transcoder *self, const AVCodec *codec,
 fwr_status fwr_audio_transcoder_open(fwr_audio_transcoder *self, const AVCodecParameters *audio,
                                      AVRational time_base, const fwr_container *container) {
     const AVCodec *decoder = avcodec_find_decoder(audio->codec_id);
-    const AVCodec *encoder = avcodec_find_encoder(container->sound_codec);
+    const AVCodec *encoder = avcodec_find_encoder(container->audio_codec);
     const bool global_header = container->format->flags & AVFMT_GLOBALHEADER;
 
     if (!decoder || !encoder)
         return fwr_fail(FWR_ERR_UNSUPPORTED, "this FFmpeg cannot %s %s",
                         decoder ? "encode" : "decode",
-                        avcodec_get_name(decoder ? container->sound_codec : audio->codec_id));
+                        avcodec_get_name(decoder ? container->audio_codec : audio->codec_id));
 
     self->decoder = avcodec_alloc_context3(decoder);
     self->resampler = swr_alloc();
@@ -93,28 +93,28 @@ fwr_status fwr_audio_transcoder_open(fwr_audio_transcoder *self, const AVCodecPa
     FWR_TRY(fwr_av_require(avcodec_open2(self->decoder, NULL, NULL)));
     FWR_TRY(fwr_av_require(open_best_encoder(self, encoder, audio, global_header)));
 
-    self->needed_from = INT64_MIN;
+    self->encode_from = INT64_MIN;
     self->next_pts = AV_NOPTS_VALUE;
-    self->waiting = av_audio_fifo_alloc(self->encoder->sample_fmt,
-                                        self->encoder->ch_layout.nb_channels, 8 * ANY_FRAME_SIZE);
-    return self->waiting ? FWR_OK : fwr_out_of_memory();
+    self->fifo = av_audio_fifo_alloc(self->encoder->sample_fmt,
+                                     self->encoder->ch_layout.nb_channels, 8 * DEFAULT_FRAME_SIZE);
+    return self->fifo ? FWR_OK : fwr_out_of_memory();
 }
 
 void fwr_audio_transcoder_close(fwr_audio_transcoder *self) {
     avcodec_free_context(&self->decoder);
     avcodec_free_context(&self->encoder);
     swr_free(&self->resampler);
-    av_audio_fifo_free(self->waiting);
+    av_audio_fifo_free(self->fifo);
     av_frame_free(&self->decoded);
     av_frame_free(&self->samples);
 }
 
 /* The encoder gets a second to settle, after which its packets fit those of one that heard all. */
 void fwr_audio_transcoder_skip(fwr_audio_transcoder *self, int64_t timestamp) {
-    self->needed_from = timestamp - self->encoder->sample_rate;
+    self->encode_from = timestamp - self->encoder->sample_rate;
 }
 
-static int shape_samples(fwr_audio_transcoder *self) {
+static int reset_samples(fwr_audio_transcoder *self) {
     av_frame_unref(self->samples);
     self->samples->format = self->encoder->sample_fmt;
     self->samples->sample_rate = self->encoder->sample_rate;
@@ -122,7 +122,7 @@ static int shape_samples(fwr_audio_transcoder *self) {
 }
 
 /* Channels that have no places, as ambisonic ones, pass in their order if there is room for all. */
-static int name_channels(const fwr_audio_transcoder *self, AVChannelLayout *layout) {
+static int assign_layout(const fwr_audio_transcoder *self, AVChannelLayout *layout) {
     const int count = layout->nb_channels;
 
     if (layout->order == AV_CHANNEL_ORDER_NATIVE)
@@ -136,11 +136,11 @@ static int name_channels(const fwr_audio_transcoder *self, AVChannelLayout *layo
 
 /* A NULL frame empties the resampler. */
 static int resample(fwr_audio_transcoder *self, AVFrame *frame) {
-    int code = shape_samples(self);
+    int code = reset_samples(self);
 
     if (code < 0 || (!frame && !swr_is_initialized(self->resampler)))
         return code;
-    if (frame && (code = name_channels(self, &frame->ch_layout)) < 0)
+    if (frame && (code = assign_layout(self, &frame->ch_layout)) < 0)
         return code;
 
     code = swr_convert_frame(self->resampler, self->samples, frame);
@@ -150,20 +150,20 @@ static int resample(fwr_audio_transcoder *self, AVFrame *frame) {
     }
     if (code < 0 || !self->samples->nb_samples)
         return code;
-    return av_audio_fifo_write(self->waiting, (void **)self->samples->extended_data,
+    return av_audio_fifo_write(self->fifo, (void **)self->samples->extended_data,
                                self->samples->nb_samples);
 }
 
-static int take_decoded(fwr_audio_transcoder *self) {
+static int queue_decoded(fwr_audio_transcoder *self) {
     const int64_t timestamp = self->decoded->best_effort_timestamp;
 
     if (timestamp != AV_NOPTS_VALUE) {
         const int64_t pts =
             av_rescale_q(timestamp, self->decoder->pkt_timebase, self->encoder->time_base) -
-            av_audio_fifo_size(self->waiting);
+            av_audio_fifo_size(self->fifo);
 
         if (self->next_pts == AV_NOPTS_VALUE ||
-            pts - self->next_pts > self->encoder->sample_rate / GAP_PART)
+            pts - self->next_pts > self->encoder->sample_rate / GAP_DIVISOR)
             self->next_pts = pts;
     }
     if (self->next_pts == AV_NOPTS_VALUE)
@@ -171,19 +171,19 @@ static int take_decoded(fwr_audio_transcoder *self) {
     return resample(self, self->decoded);
 }
 
-static int encode_waiting(fwr_audio_transcoder *self, int count) {
+static int encode_from_fifo(fwr_audio_transcoder *self, int count) {
     AVFrame *samples = self->samples;
-    int code = shape_samples(self);
+    int code = reset_samples(self);
 
     samples->nb_samples = count;
     samples->pts = self->next_pts;
     self->next_pts += count;
-    if (code >= 0 && samples->pts < self->needed_from)
-        return av_audio_fifo_drain(self->waiting, count);
+    if (code >= 0 && samples->pts < self->encode_from)
+        return av_audio_fifo_drain(self->fifo, count);
     if (code >= 0)
         code = av_frame_get_buffer(samples, 0);
     if (code >= 0)
-        code = av_audio_fifo_read(self->waiting, (void **)samples->extended_data, count);
+        code = av_audio_fifo_read(self->fifo, (void **)samples->extended_data, count);
     return code < 0 ? code : avcodec_send_frame(self->encoder, samples);
 }
 
@@ -194,18 +194,18 @@ fwr_status fwr_audio_transcoder_send(fwr_audio_transcoder *self, const AVPacket 
 }
 
 fwr_status fwr_audio_transcoder_receive(fwr_audio_transcoder *self, AVPacket *packet) {
-    const int size = self->encoder->frame_size ? self->encoder->frame_size : ANY_FRAME_SIZE;
+    const int size = self->encoder->frame_size ? self->encoder->frame_size : DEFAULT_FRAME_SIZE;
     int code;
 
     while ((code = avcodec_receive_packet(self->encoder, packet)) == AVERROR(EAGAIN)) {
-        const int waiting = av_audio_fifo_size(self->waiting);
+        const int queued = av_audio_fifo_size(self->fifo);
 
-        if (waiting >= size || (self->source_ended && waiting)) {
-            code = encode_waiting(self, FWR_MIN(waiting, size));
+        if (queued >= size || (self->source_ended && queued)) {
+            code = encode_from_fifo(self, FWR_MIN(queued, size));
         } else if (self->source_ended) {
             code = avcodec_send_frame(self->encoder, NULL);
         } else if ((code = avcodec_receive_frame(self->decoder, self->decoded)) >= 0) {
-            code = take_decoded(self);
+            code = queue_decoded(self);
         } else if (code == AVERROR_EOF) {
             self->source_ended = true;
             code = resample(self, NULL);

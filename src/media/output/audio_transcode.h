@@ -12,10 +12,10 @@
 typedef struct fwr_audio_transcoder {
     AVCodecContext *decoder, *encoder;
     struct SwrContext *resampler;
-    AVAudioFifo *waiting;
+    AVAudioFifo *fifo;
     AVFrame *decoded, *samples;
     int64_t next_pts; /* of the first sample that waits */
-    int64_t needed_from;
+    int64_t encode_from;
     bool source_ended;
 } fwr_audio_transcoder;
 

@@ -11,39 +11,39 @@
 #include <stdlib.h>
 #include <string.h>
 
-typedef struct indexer {
-    fwr_av_output reader, writer;
+typedef struct finalizer {
+    fwr_avio_output reader, writer;
     AVFormatContext *fragments, *index;
     AVPacket *packet;
-} indexer;
+} finalizer;
 
-static fwr_status check(const indexer *work, int code) {
-    FWR_TRY(fwr_first_error_status(&work->reader.outcome));
-    FWR_TRY(fwr_first_error_status(&work->writer.outcome));
+static fwr_status check(const finalizer *self, int code) {
+    FWR_TRY(fwr_first_error_status(&self->reader.error));
+    FWR_TRY(fwr_first_error_status(&self->writer.error));
     return code < 0 ? fwr_fail(FWR_ERR_OUTPUT, "%s", fwr_av_error(code)) : FWR_OK;
 }
 
-static fwr_status open_fragments(indexer *work) {
+static fwr_status open_fragments(finalizer *self) {
     AVDictionary *options = NULL;
 
-    FWR_TRY(fwr_av_output_open(&work->reader, false, true));
-    work->fragments = avformat_alloc_context();
-    if (!work->fragments || av_dict_set(&options, "ignore_editlist", "1", 0) < 0)
+    FWR_TRY(fwr_avio_output_open(&self->reader, false, true));
+    self->fragments = avformat_alloc_context();
+    if (!self->fragments || av_dict_set(&options, "ignore_editlist", "1", 0) < 0)
         return fwr_out_of_memory();
-    work->fragments->pb = work->reader.io;
-    work->fragments->flags |= AVFMT_FLAG_NOPARSE | AVFMT_FLAG_NOFILLIN;
+    self->fragments->pb = self->reader.io;
+    self->fragments->flags |= AVFMT_FLAG_NOPARSE | AVFMT_FLAG_NOFILLIN;
 
     const int code =
-        avformat_open_input(&work->fragments, "", av_find_input_format("mov"), &options);
+        avformat_open_input(&self->fragments, "", av_find_input_format("mov"), &options);
     av_dict_free(&options);
-    FWR_TRY(check(work, code));
-    if (work->fragments->nb_streams != work->index->nb_streams)
+    FWR_TRY(check(self, code));
+    if (self->fragments->nb_streams != self->index->nb_streams)
         return fwr_fail(FWR_ERR_OUTPUT, "it does not have the tracks that were written");
     return FWR_OK;
 }
 
 /* The samples are in the file's own form by now, and so must the codec's set-up be. */
-static fwr_status adopt_set_up(AVCodecParameters *to, const AVCodecParameters *from) {
+static fwr_status copy_extradata(AVCodecParameters *to, const AVCodecParameters *from) {
     const enum AVCodecID id = to->codec_id;
 
     if (!from->extradata_size || (to->extradata_size && id != AV_CODEC_ID_H264 &&
@@ -59,53 +59,53 @@ static fwr_status adopt_set_up(AVCodecParameters *to, const AVCodecParameters *f
     return FWR_OK;
 }
 
-static fwr_status open_index(indexer *work) {
+static fwr_status open_index(finalizer *self) {
     /* The muxer does not look into these codecs' samples, so a long file need not be read again. */
-    work->reader.blank = true;
-    for (unsigned i = 0; i < work->index->nb_streams; i++) {
-        AVCodecParameters *codec = work->index->streams[i]->codecpar;
+    self->reader.read_zeros = true;
+    for (unsigned i = 0; i < self->index->nb_streams; i++) {
+        AVCodecParameters *codec = self->index->streams[i]->codecpar;
         const enum AVCodecID id = codec->codec_id;
 
-        FWR_TRY(adopt_set_up(codec, work->fragments->streams[i]->codecpar));
+        FWR_TRY(copy_extradata(codec, self->fragments->streams[i]->codecpar));
         if (id != AV_CODEC_ID_H264 && id != AV_CODEC_ID_HEVC && id != AV_CODEC_ID_AAC &&
             !av_get_exact_bits_per_sample(id))
-            work->reader.blank = false;
+            self->reader.read_zeros = false;
     }
 
-    FWR_TRY(fwr_av_output_open(&work->writer, true, true));
-    work->writer.io->direct = 1;
-    work->index->pb = work->writer.io;
-    work->index->flags &= ~AVFMT_FLAG_AUTO_BSF;
-    return check(work, avformat_write_header(work->index, NULL));
+    FWR_TRY(fwr_avio_output_open(&self->writer, true, true));
+    self->writer.io->direct = 1;
+    self->index->pb = self->writer.io;
+    self->index->flags &= ~AVFMT_FLAG_AUTO_BSF;
+    return check(self, avformat_write_header(self->index, NULL));
 }
 
-static fwr_status list_samples(indexer *work, const fwr_track_span *spans) {
-    AVPacket *packet = work->packet;
+static fwr_status index_samples(finalizer *self, const fwr_track_timing *timings) {
+    AVPacket *packet = self->packet;
     int64_t shifts[] = {AV_NOPTS_VALUE, AV_NOPTS_VALUE};
     int code;
 
-    while ((code = av_read_frame(work->fragments, packet)) >= 0) {
+    while ((code = av_read_frame(self->fragments, packet)) >= 0) {
         const int track = packet->stream_index;
         const int64_t end = packet->pos + packet->size;
 
         if (shifts[track] == AV_NOPTS_VALUE)
-            shifts[track] = spans[track].first_dts - packet->dts;
+            shifts[track] = timings[track].first_dts - packet->dts;
         packet->pts += shifts[track];
         packet->dts += shifts[track];
-        packet->duration = spans[track].last_duration;
+        packet->duration = timings[track].last_duration;
 
-        avio_seek(work->writer.io, packet->pos, SEEK_SET);
-        code = av_write_frame(work->index, packet);
+        avio_seek(self->writer.io, packet->pos, SEEK_SET);
+        code = av_write_frame(self->index, packet);
         av_packet_unref(packet);
-        FWR_TRY(check(work, code));
-        if (avio_tell(work->writer.io) != end)
+        FWR_TRY(check(self, code));
+        if (avio_tell(self->writer.io) != end)
             return fwr_fail(FWR_ERR_OUTPUT, "its samples would change in size");
     }
-    return check(work, code == AVERROR_EOF ? 0 : code);
+    return check(self, code == AVERROR_EOF ? 0 : code);
 }
 
 /* The box after the file type is the fragments' own movie box. */
-static fwr_status hide_fragments(fwr_outfile *file, int64_t end) {
+static fwr_status wrap_in_mdat(fwr_outfile *file, int64_t end) {
     uint8_t header[16];
 
     FWR_TRY(fwr_outfile_read(file, 0, header, 4));
@@ -117,40 +117,41 @@ static fwr_status hide_fragments(fwr_outfile *file, int64_t end) {
     return fwr_outfile_write(file, start, header, sizeof header);
 }
 
-static fwr_status convert(indexer *work, const fwr_track_span *spans, const fwr_video *video) {
-    fwr_outfile *file = work->reader.file;
-    fwr_av_output *writer = &work->writer;
+static fwr_status finalize(finalizer *self, const fwr_track_timing *timings,
+                           const fwr_video *video) {
+    fwr_outfile *file = self->reader.file;
+    fwr_avio_output *writer = &self->writer;
     const int64_t end = file->size;
 
-    work->packet = av_packet_alloc();
-    if (!work->packet)
+    self->packet = av_packet_alloc();
+    if (!self->packet)
         return fwr_out_of_memory();
-    FWR_TRY(open_fragments(work));
-    FWR_TRY(open_index(work));
-    FWR_TRY(list_samples(work, spans));
+    FWR_TRY(open_fragments(self));
+    FWR_TRY(open_index(self));
+    FWR_TRY(index_samples(self, timings));
 
     avio_seek(writer->io, end, SEEK_SET);
-    FWR_TRY(check(work, av_write_trailer(work->index)));
-    if (writer->kept_size < 8 || AV_RB32(writer->kept) != writer->kept_size)
+    FWR_TRY(check(self, av_write_trailer(self->index)));
+    if (writer->buffered_size < 8 || AV_RB32(writer->buffered) != writer->buffered_size)
         return fwr_fail(FWR_ERR_OUTPUT, "FFmpeg wrote no movie box");
 
-    FWR_TRY(fwr_video_metadata_extend(&writer->kept, &writer->kept_size, video));
-    FWR_TRY(fwr_outfile_write(file, end, writer->kept, writer->kept_size));
-    return hide_fragments(file, end);
+    FWR_TRY(fwr_video_metadata_add_boxes(&writer->buffered, &writer->buffered_size, video));
+    FWR_TRY(fwr_outfile_write(file, end, writer->buffered, writer->buffered_size));
+    return wrap_in_mdat(file, end);
 }
 
-fwr_status fwr_mp4_index(fwr_outfile *file, AVFormatContext *index, const fwr_track_span *spans,
-                         const fwr_video *video) {
+fwr_status fwr_mp4_finalize(fwr_outfile *file, AVFormatContext *index,
+                            const fwr_track_timing *timings, const fwr_video *video) {
     const int64_t end = file->size;
-    indexer work = {.reader = {.file = file}, .writer = {.keep_from = end}, .index = index};
-    const fwr_status status = convert(&work, spans, video);
+    finalizer self = {.reader = {.file = file}, .writer = {.buffer_from = end}, .index = index};
+    const fwr_status status = finalize(&self, timings, video);
 
     if (status != FWR_OK)
         fwr_outfile_cut(file, end);
     index->pb = NULL;
-    av_packet_free(&work.packet);
-    avformat_close_input(&work.fragments);
-    fwr_av_output_close(&work.reader);
-    fwr_av_output_close(&work.writer);
+    av_packet_free(&self.packet);
+    avformat_close_input(&self.fragments);
+    fwr_avio_output_close(&self.reader);
+    fwr_avio_output_close(&self.writer);
     return status;
 }

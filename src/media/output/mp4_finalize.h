@@ -13,14 +13,14 @@
 #include <libavformat/avformat.h>
 
 /* What the fragments do not tell exactly, in the track's time base. */
-typedef struct fwr_track_span {
+typedef struct fwr_track_timing {
     int64_t first_dts;
     int64_t last_duration; /* of the packet that is shown last */
-} fwr_track_span;
+} fwr_track_timing;
 
 /* `index` has the streams and tags that the file was written with, no header yet and no stream of
- * bytes; `spans` has an entry for each stream. After a failure the file is as it was. */
-fwr_status fwr_mp4_index(fwr_outfile *file, AVFormatContext *index, const fwr_track_span *spans,
-                         const fwr_video *video);
+ * bytes; `timings` has an entry for each stream. After a failure the file is as it was. */
+fwr_status fwr_mp4_finalize(fwr_outfile *file, AVFormatContext *index,
+                            const fwr_track_timing *timings, const fwr_video *video);
 
 #endif

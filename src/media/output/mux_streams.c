@@ -15,15 +15,15 @@ enum {
     FRAGMENT_TIME = 500000,
     INTERLEAVE_TIME = 250000,
     LIVE_FRAGMENT_TIME = 100000,
-    AT_ONCE = 1 /* to FFmpeg, zero means no limit */
+    MIN_INTERLEAVE_TIME = 1 /* to FFmpeg, zero means no limit */
 };
 
-static fwr_status add_video_stream(const fwr_mux_streams *layout, AVFormatContext *format) {
-    const fwr_container *container = layout->container;
-    const fwr_video *video = layout->video;
+static fwr_status add_video_stream(const fwr_mux_streams *streams, AVFormatContext *format) {
+    const fwr_container *container = streams->container;
+    const fwr_video *video = streams->video;
     AVStream *stream = avformat_new_stream(format, NULL);
 
-    if (!stream || avcodec_parameters_copy(stream->codecpar, layout->codec) < 0)
+    if (!stream || avcodec_parameters_copy(stream->codecpar, streams->codec) < 0)
         return fwr_out_of_memory();
 
     /* Formats with a fixed rate take it from the time base. */
@@ -34,56 +34,56 @@ static fwr_status add_video_stream(const fwr_mux_streams *layout, AVFormatContex
     /* MP4 holds the time between two frames in 31 bits, which in nanoseconds is two seconds. */
     if (container->mp4 && stream->time_base.den > AV_TIME_BASE)
         stream->time_base = AV_TIME_BASE_Q;
-    stream->sample_aspect_ratio = layout->codec->sample_aspect_ratio;
+    stream->sample_aspect_ratio = streams->codec->sample_aspect_ratio;
     stream->codecpar->codec_tag = 0;
 
     /* Apple's players refuse FFmpeg's default, "hev1". */
-    if (container->mp4 && layout->codec->codec_id == AV_CODEC_ID_HEVC)
+    if (container->mp4 && streams->codec->codec_id == AV_CODEC_ID_HEVC)
         stream->codecpar->codec_tag = MKTAG('h', 'v', 'c', '1');
     return fwr_video_metadata_set(format, container, video);
 }
 
-fwr_status fwr_mux_streams_describe(const fwr_mux_streams *layout, AVFormatContext **format) {
-    if (avformat_alloc_output_context2(format, layout->container->format, NULL, "") < 0)
+fwr_status fwr_mux_streams_alloc_context(const fwr_mux_streams *streams, AVFormatContext **format) {
+    if (avformat_alloc_output_context2(format, streams->container->format, NULL, "") < 0)
         return fwr_out_of_memory();
 
     /* For the sphere in MP4, and for 10 bits in Y4M. */
     (*format)->strict_std_compliance = FF_COMPLIANCE_UNOFFICIAL;
-    FWR_TRY(add_video_stream(layout, *format));
-    if (layout->comment && av_dict_set(&(*format)->metadata, "comment", layout->comment, 0) < 0)
+    FWR_TRY(add_video_stream(streams, *format));
+    if (streams->comment && av_dict_set(&(*format)->metadata, "comment", streams->comment, 0) < 0)
         return fwr_out_of_memory();
-    if (!layout->audio)
+    if (!streams->audio)
         return FWR_OK;
 
     AVStream *stream = avformat_new_stream(*format, NULL);
     if (!stream ||
-        avcodec_parameters_copy(stream->codecpar, fwr_audio_output_codec(layout->audio)) < 0)
+        avcodec_parameters_copy(stream->codecpar, fwr_audio_output_codec(streams->audio)) < 0)
         return fwr_out_of_memory();
-    stream->time_base = fwr_audio_output_time_base(layout->audio);
+    stream->time_base = fwr_audio_output_time_base(streams->audio);
     return FWR_OK;
 }
 
-int fwr_mux_streams_begin(const fwr_mux_streams *layout, AVFormatContext *format) {
+int fwr_mux_streams_write_header(const fwr_mux_streams *streams, AVFormatContext *format) {
     const char *muxer = format->oformat->name;
     AVDictionary *options = NULL;
 
     format->flush_packets = 1;
-    format->max_interleave_delta = layout->live ? AT_ONCE : INTERLEAVE_TIME;
-    if (layout->container->mp4) {
+    format->max_interleave_delta = streams->live ? MIN_INTERLEAVE_TIME : INTERLEAVE_TIME;
+    if (streams->container->mp4) {
         /* The delay lets the movie box say where each track starts. */
         av_opt_set(format->priv_data, "movflags", "+delay_moov+skip_trailer", 0);
         av_opt_set_int(format->priv_data, "frag_duration",
-                       layout->live ? LIVE_FRAGMENT_TIME : FRAGMENT_TIME, 0);
+                       streams->live ? LIVE_FRAGMENT_TIME : FRAGMENT_TIME, 0);
     } else if (av_match_name(muxer, "matroska,webm")) {
         av_opt_set_int(format->priv_data, "cluster_time_limit",
-                       layout->live ? 0 : FRAGMENT_TIME / 1000, 0);
+                       streams->live ? 0 : FRAGMENT_TIME / 1000, 0);
     } else if (av_match_name(muxer, "flv") && !format->pb->seekable) {
         av_opt_set(format->priv_data, "flvflags", "+no_duration_filesize", 0);
-    } else if (av_match_name(muxer, "mpegts") && layout->live) {
+    } else if (av_match_name(muxer, "mpegts") && streams->live) {
         av_opt_set_int(format->priv_data, "pes_payload_size", 0, 0);
     }
 
-    int code = av_dict_copy(&options, layout->options, 0);
+    int code = av_dict_copy(&options, streams->options, 0);
     if (code >= 0)
         code = avformat_write_header(format, &options);
     av_dict_free(&options);
@@ -91,101 +91,102 @@ int fwr_mux_streams_begin(const fwr_mux_streams *layout, AVFormatContext *format
 }
 
 /* FWR_ERR_USAGE, with FFmpeg's reason, if the container refuses the streams. */
-static fwr_status rehearse(const fwr_mux_streams *layout) {
-    fwr_av_output nowhere = {.keep_from = INT64_MAX};
+static fwr_status dry_run(const fwr_mux_streams *streams) {
+    fwr_avio_output null_output = {.buffer_from = INT64_MAX};
     AVFormatContext *format = NULL;
 
     /* Such a muxer opens its address itself, so there is no trying it. */
-    if (layout->container->format->flags & AVFMT_NOFILE)
+    if (streams->container->format->flags & AVFMT_NOFILE)
         return FWR_OK;
 
-    fwr_status status = fwr_mux_streams_describe(layout, &format);
+    fwr_status status = fwr_mux_streams_alloc_context(streams, &format);
     if (status == FWR_OK)
-        status = fwr_av_output_open(&nowhere, true, true);
+        status = fwr_avio_output_open(&null_output, true, true);
     if (status == FWR_OK) {
         fwr_av_clear_error();
-        format->pb = nowhere.io;
-        if (layout->container->address)
-            nowhere.io->max_packet_size = 1472; /* RTP needs to know one */
+        format->pb = null_output.io;
+        if (streams->container->is_url)
+            null_output.io->max_packet_size = 1472; /* RTP needs to know one */
 
-        const int code = fwr_mux_streams_begin(layout, format);
+        const int code = fwr_mux_streams_write_header(streams, format);
         if (code < 0)
             status = fwr_fail(code == AVERROR(ENOMEM) ? FWR_ERR_MEMORY : FWR_ERR_USAGE, "%s",
                               fwr_av_error(code));
-        else if (layout->container->address)
+        else if (streams->container->is_url)
             av_write_trailer(format); /* RTP frees its inner muxers only here */
     }
     avformat_free_context(format);
-    fwr_av_output_close(&nowhere);
+    fwr_avio_output_close(&null_output);
     return status;
 }
 
-static fwr_status try_audio(fwr_mux_streams *layout, const fwr_audio_source *feed, bool copy) {
-    FWR_TRY(fwr_audio_output_open(feed, layout->container, copy, &layout->audio));
+static fwr_status try_audio(fwr_mux_streams *streams, const fwr_audio_source *source, bool copy) {
+    FWR_TRY(fwr_audio_output_open(source, streams->container, copy, &streams->audio));
 
-    const fwr_status status = rehearse(layout);
+    const fwr_status status = dry_run(streams);
     if (status != FWR_OK) {
-        fwr_audio_output_close(layout->audio);
-        layout->audio = NULL;
+        fwr_audio_output_close(streams->audio);
+        streams->audio = NULL;
     }
     return status;
 }
 
-static bool is_mixed_down(const fwr_mux_streams *layout, const fwr_audio_source *feed) {
-    return fwr_audio_output_codec(layout->audio)->ch_layout.nb_channels <
-           feed->codec->ch_layout.nb_channels;
+static bool is_downmixed(const fwr_mux_streams *streams, const fwr_audio_source *source) {
+    return fwr_audio_output_codec(streams->audio)->ch_layout.nb_channels <
+           source->codec->ch_layout.nb_channels;
 }
 
-static fwr_status add_audio(fwr_mux_streams *layout, const fwr_audio_source *feed) {
-    const fwr_container *container = layout->container;
-    const enum AVCodecID codec = feed->codec->codec_id;
-    fwr_status status = fwr_container_holds_audio(container, feed->codec)
-                            ? try_audio(layout, feed, true)
+static fwr_status add_audio(fwr_mux_streams *streams, const fwr_audio_source *source) {
+    const fwr_container *container = streams->container;
+    const enum AVCodecID codec = source->codec->codec_id;
+    fwr_status status = fwr_container_supports_audio(container, source->codec)
+                            ? try_audio(streams, source, true)
                             : FWR_ERR_UNSUPPORTED;
 
     if (status == FWR_OK || status == FWR_ERR_MEMORY)
         return status;
 
-    status = try_audio(layout, feed, false);
+    status = try_audio(streams, source, false);
     if (status == FWR_OK)
-        fwr_notice(layout->log, "re-encoding the sound of %s as %s%s, since %s does not take %s",
-                   feed->name, avcodec_get_name(container->sound_codec),
-                   is_mixed_down(layout, feed) ? ", mixed down to stereo" : "",
+        fwr_notice(streams->log, "re-encoding the sound of %s as %s%s, since %s does not take %s",
+                   source->name, avcodec_get_name(container->audio_codec),
+                   is_downmixed(streams, source) ? ", mixed down to stereo" : "",
                    container->extension,
-                   codec == container->sound_codec ? "it in this form" : avcodec_get_name(codec));
+                   codec == container->audio_codec ? "it in this form" : avcodec_get_name(codec));
     else if (status != FWR_ERR_MEMORY)
-        fwr_warn(layout->log, "%s gets no sound, since %s does not take %s and %s; write .mkv",
-                 layout->name, container->extension, avcodec_get_name(codec), fwr_last_error());
+        fwr_warn(streams->log, "%s gets no sound, since %s does not take %s and %s; write .mkv",
+                 streams->name, container->extension, avcodec_get_name(codec), fwr_last_error());
     return status == FWR_ERR_MEMORY ? status : FWR_OK;
 }
 
 /* The protocols' options are children of the byte stream's, which the format's context lists. */
-static fwr_status check_options(const fwr_mux_streams *layout) {
-    const AVClass *general = avformat_get_class(), *own = layout->container->format->priv_class;
+static fwr_status check_options(const fwr_mux_streams *streams) {
+    const AVClass *generic = avformat_get_class(),
+                  *private_class = streams->container->format->priv_class;
     const int flags = AV_OPT_SEARCH_FAKE_OBJ | AV_OPT_SEARCH_CHILDREN;
 
     for (const AVDictionaryEntry *entry = NULL;
-         (entry = fwr_options_next(layout->options, entry));) {
-        if (!(own && av_opt_find(&own, entry->key, NULL, 0, flags)) &&
-            !av_opt_find(&general, entry->key, NULL, 0,
-                         layout->container->address ? flags : AV_OPT_SEARCH_FAKE_OBJ))
+         (entry = fwr_options_next(streams->options, entry));) {
+        if (!(private_class && av_opt_find(&private_class, entry->key, NULL, 0, flags)) &&
+            !av_opt_find(&generic, entry->key, NULL, 0,
+                         streams->container->is_url ? flags : AV_OPT_SEARCH_FAKE_OBJ))
             return fwr_fail(FWR_ERR_USAGE,
                             "%s: there is no format option \"%s\"; `ffmpeg -h muxer=%s` lists them",
-                            layout->name, entry->key, layout->container->format->name);
+                            streams->name, entry->key, streams->container->format->name);
     }
     return FWR_OK;
 }
 
-fwr_status fwr_mux_streams_settle(fwr_mux_streams *layout, const fwr_audio_source *feed) {
-    FWR_TRY(check_options(layout));
+fwr_status fwr_mux_streams_negotiate(fwr_mux_streams *streams, const fwr_audio_source *source) {
+    FWR_TRY(check_options(streams));
 
-    const fwr_status status = rehearse(layout);
+    const fwr_status status = dry_run(streams);
     if (status == FWR_ERR_USAGE)
-        return fwr_fail(status, "%s: a %s file cannot hold this %s video: %s; %s", layout->name,
-                        layout->container->extension, avcodec_get_name(layout->codec->codec_id),
+        return fwr_fail(status, "%s: a %s file cannot hold this %s video: %s; %s", streams->name,
+                        streams->container->extension, avcodec_get_name(streams->codec->codec_id),
                         fwr_last_error(),
-                        layout->options ? "check the format's options" : "write .mkv or .mov");
-    if (status != FWR_OK || !feed || layout->container->sound_codec == AV_CODEC_ID_NONE)
+                        streams->options ? "check the format's options" : "write .mkv or .mov");
+    if (status != FWR_OK || !source || streams->container->audio_codec == AV_CODEC_ID_NONE)
         return status;
-    return add_audio(layout, feed);
+    return add_audio(streams, source);
 }

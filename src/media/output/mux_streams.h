@@ -28,13 +28,13 @@ typedef struct fwr_mux_streams {
 } fwr_mux_streams;
 
 /* Fails, by writing the header to nowhere, if the container would refuse the video. Then chooses
- * whether `feed`, which may be NULL, is copied, re-encoded or left out. */
-fwr_status fwr_mux_streams_settle(fwr_mux_streams *layout, const fwr_audio_source *feed);
+ * whether `source`, which may be NULL, is copied, re-encoded or left out. */
+fwr_status fwr_mux_streams_negotiate(fwr_mux_streams *streams, const fwr_audio_source *source);
 
 /* A context with its streams and tags. The caller frees it, even on failure. */
-fwr_status fwr_mux_streams_describe(const fwr_mux_streams *layout, AVFormatContext **format);
+fwr_status fwr_mux_streams_alloc_context(const fwr_mux_streams *streams, AVFormatContext **format);
 
 /* Writes the header of such a context. Returns FFmpeg's code. */
-int fwr_mux_streams_begin(const fwr_mux_streams *layout, AVFormatContext *format);
+int fwr_mux_streams_write_header(const fwr_mux_streams *streams, AVFormatContext *format);
 
 #endif

@@ -13,15 +13,15 @@
 #include <stdlib.h>
 
 enum {
-    LATEST_START = 60,   /* seconds */
-    AUDIO_DELAY = 500000 /* microseconds; more than any encoder of sound holds back */
+    MAX_START_TIME = 60,     /* seconds */
+    MAX_AUDIO_DELAY = 500000 /* microseconds; more than any encoder of sound holds back */
 };
 
 struct fwr_muxer {
-    fwr_mux_streams layout;
+    fwr_mux_streams streams;
     fwr_outfile *file;
-    fwr_network_output *uplink;
-    fwr_mux_excerpt *excerpt;
+    fwr_network_output *network;
+    fwr_mux_segment *segment;
     AVPacket *audio_packet;
 
     /* From the first packet on. */
@@ -29,10 +29,10 @@ struct fwr_muxer {
     int64_t origin;    /* the frames' time stamp that is zero in the file */
     int64_t video_end; /* microseconds on the frames' clock */
     AVFormatContext *format;
-    fwr_av_output output;
+    fwr_avio_output output;
     int64_t header_size;
-    int64_t whole_size; /* bytes up to the end of the last whole frame, fragment or cluster */
-    fwr_track_span spans[FWR_TRACKS];
+    int64_t valid_size; /* bytes up to the end of the last whole frame, fragment or cluster */
+    fwr_track_timing timings[FWR_TRACKS];
     int64_t last_dts[FWR_TRACKS], last_pts[FWR_TRACKS];
     bool needs_trailer, failed;
 };
@@ -42,15 +42,15 @@ fwr_status fwr_muxer_create(const fwr_muxer_params *params, fwr_muxer **result) 
 
     if (!muxer)
         return fwr_out_of_memory();
-    *muxer = (fwr_muxer){.layout = params->layout,
+    *muxer = (fwr_muxer){.streams = params->streams,
                          .file = params->file,
-                         .uplink = params->uplink,
-                         .excerpt = params->excerpt,
+                         .network = params->network,
+                         .segment = params->segment,
                          .audio_packet = av_packet_alloc(),
                          .video_end = INT64_MIN};
 
     const fwr_status status = muxer->audio_packet
-                                  ? fwr_mux_streams_settle(&muxer->layout, params->audio)
+                                  ? fwr_mux_streams_negotiate(&muxer->streams, params->audio)
                                   : fwr_out_of_memory();
     if (status == FWR_OK)
         *result = muxer;
@@ -60,17 +60,17 @@ fwr_status fwr_muxer_create(const fwr_muxer_params *params, fwr_muxer **result) 
 }
 
 void fwr_muxer_reset(fwr_muxer *muxer) {
-    if (muxer->uplink && muxer->format) {
+    if (muxer->network && muxer->format) {
         /* RTSP and RTP let go of their sockets and inner muxers only in the trailer. */
-        fwr_network_output_hang_up(muxer->uplink);
+        fwr_network_output_abort(muxer->network);
         if (muxer->needs_trailer)
             av_write_trailer(muxer->format);
         avio_closep(&muxer->format->pb);
     }
     avformat_free_context(muxer->format);
-    fwr_av_output_close(&muxer->output);
+    fwr_avio_output_close(&muxer->output);
     muxer->format = NULL;
-    muxer->output = (fwr_av_output){0};
+    muxer->output = (fwr_avio_output){0};
     muxer->needs_trailer = muxer->failed = false;
 }
 
@@ -78,114 +78,114 @@ void fwr_muxer_destroy(fwr_muxer *muxer) {
     if (!muxer)
         return;
     fwr_muxer_reset(muxer);
-    fwr_audio_output_close(muxer->layout.audio);
+    fwr_audio_output_close(muxer->streams.audio);
     av_packet_free(&muxer->audio_packet);
     free(muxer);
 }
 
 bool fwr_muxer_has_audio(const fwr_muxer *muxer) {
-    return muxer->layout.audio != NULL;
+    return muxer->streams.audio != NULL;
 }
 
 /* A write that failed half way is taken back, and so is a header with nothing after it. */
 static fwr_status check_file(fwr_muxer *muxer, int code) {
-    fwr_av_output *output = &muxer->output;
+    fwr_avio_output *output = &muxer->output;
 
     avio_flush(output->io);
-    if (output->outcome.status != FWR_OK) {
+    if (output->error.status != FWR_OK) {
         muxer->failed = true;
         fwr_outfile_cut(output->file,
-                        muxer->whole_size > muxer->header_size ? muxer->whole_size : 0);
-        return fwr_first_error_status(&output->outcome);
+                        muxer->valid_size > muxer->header_size ? muxer->valid_size : 0);
+        return fwr_first_error_status(&output->error);
     }
-    muxer->whole_size = output->file->size;
+    muxer->valid_size = output->file->size;
     if (code >= 0)
         return FWR_OK;
     return fwr_fail(code == AVERROR(ENOMEM) ? FWR_ERR_MEMORY : FWR_ERR_OUTPUT,
-                    "cannot write %s: %s", muxer->layout.name, fwr_av_error(code));
+                    "cannot write %s: %s", muxer->streams.name, fwr_av_error(code));
 }
 
 /* Judges a call that may have written. */
 static fwr_status check(fwr_muxer *muxer, int code) {
-    if (!muxer->uplink)
+    if (!muxer->network)
         return check_file(muxer, code);
 
-    const fwr_status status = fwr_network_output_check(muxer->uplink, muxer->format, code);
+    const fwr_status status = fwr_network_output_check(muxer->network, muxer->format, code);
     muxer->failed |= status != FWR_OK;
     return status;
 }
 
-static void arm(fwr_muxer *muxer) {
-    if (muxer->uplink)
-        fwr_network_output_arm(muxer->uplink);
+static void reset_timeout(fwr_muxer *muxer) {
+    if (muxer->network)
+        fwr_network_output_reset_timeout(muxer->network);
 }
 
-static fwr_status begin(fwr_muxer *muxer) {
+static fwr_status write_header(fwr_muxer *muxer) {
     for (int i = 0; i < FWR_TRACKS; i++)
         muxer->last_dts[i] = muxer->last_pts[i] = AV_NOPTS_VALUE;
 
     muxer->failed = true;
-    FWR_TRY(fwr_mux_streams_describe(&muxer->layout, &muxer->format));
-    if (muxer->uplink) {
+    FWR_TRY(fwr_mux_streams_alloc_context(&muxer->streams, &muxer->format));
+    if (muxer->network) {
         FWR_TRY(check(
-            muxer, fwr_network_output_open(muxer->uplink, muxer->format, muxer->layout.options)));
+            muxer, fwr_network_output_open(muxer->network, muxer->format, muxer->streams.options)));
     } else {
         muxer->output.file = muxer->file;
-        FWR_TRY(fwr_av_output_open(&muxer->output, true, muxer->file->seekable));
+        FWR_TRY(fwr_avio_output_open(&muxer->output, true, muxer->file->seekable));
         muxer->format->pb = muxer->output.io;
     }
 
-    const int code = fwr_mux_streams_begin(&muxer->layout, muxer->format);
+    const int code = fwr_mux_streams_write_header(&muxer->streams, muxer->format);
     muxer->needs_trailer = code >= 0;
     FWR_TRY(check(muxer, code));
-    muxer->header_size = muxer->whole_size;
+    muxer->header_size = muxer->valid_size;
     muxer->failed = false;
     return FWR_OK;
 }
 
 static AVRational time_base_of(const fwr_muxer *muxer, int track) {
-    return track == FWR_TRACK_VIDEO ? fwr_rational_to_av(muxer->layout.video->time_base)
-                                    : fwr_audio_output_time_base(muxer->layout.audio);
+    return track == FWR_TRACK_VIDEO ? fwr_rational_to_av(muxer->streams.video->time_base)
+                                    : fwr_audio_output_time_base(muxer->streams.audio);
 }
 
 /* A frame's stamp, in the time base of a track. */
-static int64_t in_track(const fwr_muxer *muxer, int track, int64_t timestamp) {
+static int64_t to_track_time(const fwr_muxer *muxer, int track, int64_t timestamp) {
     return av_rescale_q_rnd(timestamp, time_base_of(muxer, FWR_TRACK_VIDEO),
                             time_base_of(muxer, track), AV_ROUND_NEAR_INF | AV_ROUND_PASS_MINMAX);
 }
 
-static int64_t in_microseconds(const fwr_muxer *muxer, int64_t timestamp) {
+static int64_t to_microseconds(const fwr_muxer *muxer, int64_t timestamp) {
     return av_rescale_q(timestamp, time_base_of(muxer, FWR_TRACK_VIDEO), AV_TIME_BASE_Q);
 }
 
 /* Only MP4's edit list and Opus's pre-skip can hide sound before zero. Elsewhere FFmpeg would make
  * room for it by moving every time stamp. */
-static bool can_place(const fwr_muxer *muxer, const AVPacket *packet) {
-    return muxer->layout.container->mp4 || packet->pts >= 0 ||
-           (fwr_audio_output_codec(muxer->layout.audio)->codec_id == AV_CODEC_ID_OPUS &&
+static bool can_mux_audio(const fwr_muxer *muxer, const AVPacket *packet) {
+    return muxer->streams.container->mp4 || packet->pts >= 0 ||
+           (fwr_audio_output_codec(muxer->streams.audio)->codec_id == AV_CODEC_ID_OPUS &&
             packet->pts + packet->duration > 0);
 }
 
 /* Matroska's readers subtract the pre-skip, which FFmpeg's muxer adds only from 6.0 on. */
 static void add_pre_skip(const fwr_muxer *muxer, AVPacket *packet) {
-    const AVCodecParameters *codec = fwr_audio_output_codec(muxer->layout.audio);
+    const AVCodecParameters *codec = fwr_audio_output_codec(muxer->streams.audio);
 
     if (LIBAVFORMAT_VERSION_MAJOR >= 60 || codec->codec_id != AV_CODEC_ID_OPUS ||
-        !av_match_name(muxer->layout.container->format->name, "matroska,webm"))
+        !av_match_name(muxer->streams.container->format->name, "matroska,webm"))
         return;
 
     const int64_t delay = av_rescale_q(codec->initial_padding, (AVRational){1, 48000},
-                                       fwr_audio_output_time_base(muxer->layout.audio));
+                                       fwr_audio_output_time_base(muxer->streams.audio));
     packet->pts += delay;
     packet->dts += delay;
 }
 
-static fwr_status put(fwr_muxer *muxer, int track, AVPacket *packet) {
-    const int64_t origin = in_track(muxer, track, muxer->origin);
+static fwr_status write_packet(fwr_muxer *muxer, int track, AVPacket *packet) {
+    const int64_t origin = to_track_time(muxer, track, muxer->origin);
 
     packet->stream_index = track;
-    if (muxer->excerpt)
-        FWR_TRY(muxer->excerpt->note(muxer->excerpt, packet, time_base_of(muxer, track)));
+    if (muxer->segment)
+        FWR_TRY(muxer->segment->on_packet(muxer->segment, packet, time_base_of(muxer, track)));
     if (track == FWR_TRACK_AUDIO)
         add_pre_skip(muxer, packet);
 
@@ -196,7 +196,7 @@ static fwr_status put(fwr_muxer *muxer, int track, AVPacket *packet) {
 
     /* A coarser time base may give two packets the same tick. */
     if (muxer->last_dts[track] == AV_NOPTS_VALUE)
-        muxer->spans[track].first_dts = packet->dts;
+        muxer->timings[track].first_dts = packet->dts;
     else
         packet->dts = FWR_MAX(packet->dts, muxer->last_dts[track] + 1);
     packet->pts = FWR_MAX(packet->pts, packet->dts);
@@ -204,28 +204,28 @@ static fwr_status put(fwr_muxer *muxer, int track, AVPacket *packet) {
 
     if (packet->pts > muxer->last_pts[track]) {
         muxer->last_pts[track] = packet->pts;
-        muxer->spans[track].last_duration = packet->duration;
+        muxer->timings[track].last_duration = packet->duration;
     }
-    arm(muxer);
+    reset_timeout(muxer);
     return check(muxer, av_interleaved_write_frame(muxer->format, packet));
 }
 
-static bool is_wanted(const fwr_muxer *muxer, const AVPacket *audio) {
-    const fwr_mux_excerpt *excerpt = muxer->excerpt;
+static bool should_write_audio(const fwr_muxer *muxer, const AVPacket *audio) {
+    const fwr_mux_segment *segment = muxer->segment;
 
-    return muxer->format && can_place(muxer, audio) &&
-           (!excerpt || (audio->pts >= in_track(muxer, FWR_TRACK_AUDIO, excerpt->from) &&
-                         audio->pts < in_track(muxer, FWR_TRACK_AUDIO, excerpt->until)));
+    return muxer->format && can_mux_audio(muxer, audio) &&
+           (!segment || (audio->pts >= to_track_time(muxer, FWR_TRACK_AUDIO, segment->from) &&
+                         audio->pts < to_track_time(muxer, FWR_TRACK_AUDIO, segment->until)));
 }
 
-static fwr_status put_audio(fwr_muxer *muxer, int64_t until, bool last) {
+static fwr_status write_audio(fwr_muxer *muxer, int64_t until, bool last) {
     AVPacket *packet = muxer->audio_packet;
-    fwr_status status = muxer->layout.audio ? FWR_OK : FWR_END;
+    fwr_status status = muxer->streams.audio ? FWR_OK : FWR_END;
 
     while (status == FWR_OK) {
-        status = fwr_audio_output_read(muxer->layout.audio, until, last, packet);
-        if (status == FWR_OK && is_wanted(muxer, packet))
-            status = put(muxer, FWR_TRACK_AUDIO, packet);
+        status = fwr_audio_output_read(muxer->streams.audio, until, last, packet);
+        if (status == FWR_OK && should_write_audio(muxer, packet))
+            status = write_packet(muxer, FWR_TRACK_AUDIO, packet);
         av_packet_unref(packet);
     }
     return status == FWR_END ? FWR_OK : status;
@@ -234,69 +234,70 @@ static fwr_status put_audio(fwr_muxer *muxer, int64_t until, bool last) {
 /* Stamps from a camera's or the system's clock would give a file that opens with hours of nothing,
  * and MP4 would hide frames before zero. */
 static void choose_origin(fwr_muxer *muxer, int64_t first) {
-    const int64_t time = in_microseconds(muxer, first);
-    fwr_audio_output *audio = muxer->layout.audio;
+    const int64_t time = to_microseconds(muxer, first);
+    fwr_audio_output *audio = muxer->streams.audio;
 
     muxer->has_origin = true;
-    if (muxer->excerpt && muxer->excerpt->from != INT64_MIN) {
-        muxer->origin = muxer->excerpt->from;
+    if (muxer->segment && muxer->segment->from != INT64_MIN) {
+        muxer->origin = muxer->segment->from;
         if (audio)
-            fwr_audio_output_skip(audio, in_track(muxer, FWR_TRACK_AUDIO, muxer->origin));
-    } else if (!audio && (first < 0 || time > (int64_t)LATEST_START * AV_TIME_BASE)) {
+            fwr_audio_output_skip(audio, to_track_time(muxer, FWR_TRACK_AUDIO, muxer->origin));
+    } else if (!audio && (first < 0 || time > (int64_t)MAX_START_TIME * AV_TIME_BASE)) {
         muxer->origin = first;
-        fwr_notice(muxer->layout.log, "%s starts at zero, with the frame stamped %" PRId64,
-                   muxer->layout.name, first);
+        fwr_notice(muxer->streams.log, "%s starts at zero, with the frame stamped %" PRId64,
+                   muxer->streams.name, first);
     }
 }
 
 fwr_status fwr_muxer_skip(fwr_muxer *muxer, const AVPacket *packet) {
-    return put_audio(muxer, in_microseconds(muxer, packet->dts), false);
+    return write_audio(muxer, to_microseconds(muxer, packet->dts), false);
 }
 
 fwr_status fwr_muxer_write(fwr_muxer *muxer, AVPacket *packet) {
-    const int64_t now = in_microseconds(muxer, packet->dts);
-    const int64_t end = in_microseconds(muxer, av_sat_add64(packet->pts, packet->duration));
+    const int64_t now = to_microseconds(muxer, packet->dts);
+    const int64_t end = to_microseconds(muxer, av_sat_add64(packet->pts, packet->duration));
 
     if (!muxer->has_origin)
         choose_origin(muxer, packet->pts);
     if (!muxer->format)
-        FWR_TRY(begin(muxer));
+        FWR_TRY(write_header(muxer));
     muxer->video_end = FWR_MAX(muxer->video_end, end);
 
     /* A live stream is not sorted again. Elsewhere the frame goes first, so that a fragment which
      * its sound closes knows when it comes. */
-    if (muxer->layout.live && !muxer->layout.container->mp4)
-        FWR_TRY(put_audio(muxer, now, false));
-    FWR_TRY(put(muxer, FWR_TRACK_VIDEO, packet));
-    return put_audio(muxer, now, false);
+    if (muxer->streams.live && !muxer->streams.container->mp4)
+        FWR_TRY(write_audio(muxer, now, false));
+    FWR_TRY(write_packet(muxer, FWR_TRACK_VIDEO, packet));
+    return write_audio(muxer, now, false);
 }
 
-static fwr_status index_mp4(fwr_muxer *muxer) {
+static fwr_status finalize_mp4(fwr_muxer *muxer) {
     AVFormatContext *index = NULL;
-    fwr_status status = fwr_mux_streams_describe(&muxer->layout, &index);
+    fwr_status status = fwr_mux_streams_alloc_context(&muxer->streams, &index);
 
     fwr_av_clear_error();
     if (status == FWR_OK)
-        status = fwr_mp4_index(muxer->file, index, muxer->spans, muxer->layout.video);
+        status = fwr_mp4_finalize(muxer->file, index, muxer->timings, muxer->streams.video);
     avformat_free_context(index);
     if (status == FWR_OK)
         return FWR_OK;
-    return fwr_fail(status, "%s plays, but stays in fragments: %s", muxer->layout.name,
+    return fwr_fail(status, "%s plays, but stays in fragments: %s", muxer->streams.name,
                     fwr_last_error());
 }
 
-static fwr_status put_last_audio(fwr_muxer *muxer) {
-    if (muxer->excerpt && muxer->excerpt->until != INT64_MAX)
-        return put_audio(muxer, in_microseconds(muxer, muxer->excerpt->until) + AUDIO_DELAY, false);
-    return put_audio(muxer, muxer->video_end, true);
+static fwr_status write_last_audio(fwr_muxer *muxer) {
+    if (muxer->segment && muxer->segment->until != INT64_MAX)
+        return write_audio(muxer, to_microseconds(muxer, muxer->segment->until) + MAX_AUDIO_DELAY,
+                           false);
+    return write_audio(muxer, muxer->video_end, true);
 }
 
-static fwr_status put_trailer(fwr_muxer *muxer) {
-    arm(muxer);
+static fwr_status write_trailer(fwr_muxer *muxer) {
+    reset_timeout(muxer);
     muxer->needs_trailer = false;
     FWR_TRY(check(muxer, av_write_trailer(muxer->format)));
-    return muxer->uplink ? check(muxer, fwr_network_output_close(muxer->uplink, muxer->format))
-                         : FWR_OK;
+    return muxer->network ? check(muxer, fwr_network_output_close(muxer->network, muxer->format))
+                          : FWR_OK;
 }
 
 fwr_status fwr_muxer_finish(fwr_muxer *muxer) {
@@ -305,17 +306,17 @@ fwr_status fwr_muxer_finish(fwr_muxer *muxer) {
     if (!muxer->format)
         return FWR_OK;
     if (!muxer->failed)
-        status = put_last_audio(muxer);
+        status = write_last_audio(muxer);
     if (!muxer->failed) {
-        const fwr_status ended = put_trailer(muxer);
+        const fwr_status ended = write_trailer(muxer);
 
         status = status == FWR_OK ? ended : status;
     }
 
     /* Fragments that a full disk cut short are left as they are: they play. A format option may
      * have asked for fragments, or for another form that cannot be indexed. */
-    if (status == FWR_OK && !muxer->failed && muxer->layout.container->mp4 && !muxer->uplink &&
-        muxer->file->seekable && !av_dict_get(muxer->layout.options, "movflags", NULL, 0))
-        return index_mp4(muxer);
+    if (status == FWR_OK && !muxer->failed && muxer->streams.container->mp4 && !muxer->network &&
+        muxer->file->seekable && !av_dict_get(muxer->streams.options, "movflags", NULL, 0))
+        return finalize_mp4(muxer);
     return status;
 }

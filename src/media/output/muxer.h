@@ -10,22 +10,23 @@
 typedef struct fwr_muxer fwr_muxer;
 
 /* For a file that is only a stretch of a job. It starts at zero, and has that stretch's sound. */
-typedef struct fwr_mux_excerpt {
+typedef struct fwr_mux_segment {
     const char *comment;
     /* The stamp of its first frame, set before that is written, and of the frame after its last,
      * set before the file is finished. INT64_MIN and INT64_MAX at the ends of the job. */
     int64_t from, until;
     /* Sees each packet that is written, with its track's number and its stamps in the job. */
-    fwr_status (*note)(struct fwr_mux_excerpt *self, const AVPacket *packet, AVRational time_base);
-} fwr_mux_excerpt;
+    fwr_status (*on_packet)(struct fwr_mux_segment *self, const AVPacket *packet,
+                            AVRational time_base);
+} fwr_mux_segment;
 
 /* All that it points to outlives the muxer, but for the struct at `audio`. */
 typedef struct fwr_muxer_params {
-    fwr_mux_streams layout;
+    fwr_mux_streams streams;
     const fwr_audio_source *audio; /* may be NULL */
     fwr_outfile *file;             /* open by the first packet, and untouched until then */
-    fwr_network_output *uplink;    /* if not NULL, takes the place of `file` */
-    fwr_mux_excerpt *excerpt;      /* may be NULL */
+    fwr_network_output *network;   /* if not NULL, takes the place of `file` */
+    fwr_mux_segment *segment;      /* may be NULL */
 } fwr_muxer_params;
 
 /* Fails now if the container would refuse the video. */

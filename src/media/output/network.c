@@ -12,47 +12,48 @@
 /* SRT's receiver holds data back for its latency, by default 0.12 s, and loses that at a close. */
 #define SRT_LINGER FWR_MS(500)
 
-static int must_give_up(void *opaque) {
-    fwr_network_output *uplink = opaque;
+static int should_interrupt(void *opaque) {
+    fwr_network_output *network = opaque;
 
-    uplink->timed_out |= fwr_now() >= uplink->deadline;
-    return uplink->timed_out || *uplink->interrupted;
+    network->timed_out |= fwr_now() >= network->deadline;
+    return network->timed_out || *network->interrupted;
 }
 
-void fwr_network_output_arm(fwr_network_output *uplink) {
-    uplink->deadline = fwr_deadline(uplink->timeout);
-    uplink->timed_out = false;
+void fwr_network_output_reset_timeout(fwr_network_output *network) {
+    network->deadline = fwr_deadline(network->timeout);
+    network->timed_out = false;
     fwr_av_clear_error();
 }
 
-int fwr_network_output_open(fwr_network_output *uplink, AVFormatContext *format,
+int fwr_network_output_open(fwr_network_output *network, AVFormatContext *format,
                             const AVDictionary *options) {
     AVDictionary *all = NULL;
 
-    fwr_network_output_arm(uplink);
-    format->interrupt_callback = (AVIOInterruptCB){must_give_up, uplink};
+    fwr_network_output_reset_timeout(network);
+    format->interrupt_callback = (AVIOInterruptCB){should_interrupt, network};
     if (format->oformat->flags & AVFMT_NOFILE) {
         /* The prefix keeps a colon in a playlist's name from naming a protocol. */
         av_free(format->url);
-        format->url = av_asprintf("%s%s", strstr(uplink->url, "://") ? "" : "file:", uplink->url);
+        format->url = av_asprintf("%s%s", strstr(network->url, "://") ? "" : "file:", network->url);
         return format->url ? 0 : AVERROR(ENOMEM);
     }
 
     /* Receivers of MPEG-TS expect seven whole packets in a datagram. Left to itself, FFmpeg may
      * hand a stream key to any server, whatever its certificate. */
     int code = av_dict_parse_string(&all, "tcp_nodelay=1:tls_verify=1", "=", ":", 0);
-    if (code >= 0 && av_strstart(uplink->url, "udp", NULL))
+    if (code >= 0 && av_strstart(network->url, "udp", NULL))
         code = av_dict_set(&all, "pkt_size", "1316", 0);
     if (code >= 0)
         code = av_dict_copy(&all, options, 0);
     if (code >= 0)
-        code = avio_open2(&format->pb, uplink->url, AVIO_FLAG_WRITE, &format->interrupt_callback,
+        code = avio_open2(&format->pb, network->url, AVIO_FLAG_WRITE, &format->interrupt_callback,
                           &all);
     av_dict_free(&all);
     return code;
 }
 
-fwr_status fwr_network_output_check(fwr_network_output *uplink, AVFormatContext *format, int code) {
+fwr_status fwr_network_output_check(fwr_network_output *network, AVFormatContext *format,
+                                    int code) {
     if (format->pb && code >= 0) {
         avio_flush(format->pb);
         code = format->pb->error;
@@ -61,27 +62,27 @@ fwr_status fwr_network_output_check(fwr_network_output *uplink, AVFormatContext 
         return FWR_OK;
     if (code == AVERROR(ENOMEM))
         return fwr_out_of_memory();
-    if (*uplink->interrupted)
-        return fwr_fail(FWR_CANCELLED, "%s was cut off", uplink->name);
-    if (uplink->timed_out)
+    if (*network->interrupted)
+        return fwr_fail(FWR_CANCELLED, "%s was cut off", network->name);
+    if (network->timed_out)
         return fwr_fail(FWR_ERR_OUTPUT,
                         "cannot send to %s: it took nothing for %.3g s; check the network and "
                         "the receiver",
-                        uplink->name, 1e-9 * (double)uplink->timeout);
+                        network->name, 1e-9 * (double)network->timeout);
 
     return fwr_fail(FWR_ERR_OUTPUT, "cannot send to %s: %s; check the address and its receiver",
-                    uplink->name, fwr_av_error(code));
+                    network->name, fwr_av_error(code));
 }
 
-int fwr_network_output_close(fwr_network_output *uplink, AVFormatContext *format) {
-    const int64_t until = fwr_now() + (av_strstart(uplink->url, "srt:", NULL) ? SRT_LINGER : 0);
+int fwr_network_output_close(fwr_network_output *network, AVFormatContext *format) {
+    const int64_t until = fwr_now() + (av_strstart(network->url, "srt:", NULL) ? SRT_LINGER : 0);
 
-    while (fwr_now() < until && !*uplink->interrupted)
+    while (fwr_now() < until && !*network->interrupted)
         fwr_sleep(FWR_MS(20));
-    fwr_network_output_arm(uplink);
+    fwr_network_output_reset_timeout(network);
     return avio_closep(&format->pb);
 }
 
-void fwr_network_output_hang_up(fwr_network_output *uplink) {
-    uplink->timed_out = true;
+void fwr_network_output_abort(fwr_network_output *network) {
+    network->timed_out = true;
 }

@@ -21,19 +21,19 @@ typedef struct fwr_network_output {
 } fwr_network_output;
 
 /* Connects `format`, unless its muxer will do that itself. Returns FFmpeg's code. */
-int fwr_network_output_open(fwr_network_output *uplink, AVFormatContext *format,
+int fwr_network_output_open(fwr_network_output *network, AVFormatContext *format,
                             const AVDictionary *options);
 
 /* Starts the time limit anew, before a call that may write. */
-void fwr_network_output_arm(fwr_network_output *uplink);
+void fwr_network_output_reset_timeout(fwr_network_output *network);
 
 /* Judges the code of such a call. */
-fwr_status fwr_network_output_check(fwr_network_output *uplink, AVFormatContext *format, int code);
+fwr_status fwr_network_output_check(fwr_network_output *network, AVFormatContext *format, int code);
 
 /* Ends a stream whose trailer is written. Returns FFmpeg's code. */
-int fwr_network_output_close(fwr_network_output *uplink, AVFormatContext *format);
+int fwr_network_output_close(fwr_network_output *network, AVFormatContext *format);
 
 /* Makes every call give up at once, until the time limit is started anew. */
-void fwr_network_output_hang_up(fwr_network_output *uplink);
+void fwr_network_output_abort(fwr_network_output *network);
 
 #endif

@@ -19,16 +19,16 @@
 #define LIVE_TIMEOUT FWR_SECONDS(10)
 
 /* Between tries to open an optional output anew. The wait doubles with each failure. */
-#define FIRST_WAIT FWR_MS(250)
-#define LONGEST_WAIT FWR_SECONDS(8)
+#define MIN_BACKOFF FWR_MS(250)
+#define MAX_BACKOFF FWR_SECONDS(8)
 
 static bool is_standard_output(const fwr_output *self) {
     return !strcmp(self->url, "-");
 }
 
 /* Whether FFmpeg opens it, and not we. */
-static bool is_linked(const fwr_output *self) {
-    return self->container.address ||
+static bool is_opened_by_ffmpeg(const fwr_output *self) {
+    return self->container.is_url ||
            (!self->container.still && self->container.format->flags & AVFMT_NOFILE);
 }
 
@@ -52,10 +52,10 @@ fwr_status fwr_output_init(fwr_output *self, const fwr_encoder_params *params,
     self->file.timeout = params->timeout ? params->timeout
                          : params->live  ? LIVE_TIMEOUT
                                          : FWR_FOREVER;
-    self->uplink = (fwr_network_output){.url = self->url,
-                                        .name = self->name,
-                                        .timeout = self->file.timeout,
-                                        .interrupted = &self->file.interrupted};
+    self->network = (fwr_network_output){.url = self->url,
+                                         .name = self->name,
+                                         .timeout = self->file.timeout,
+                                         .interrupted = &self->file.interrupted};
     self->log = log;
 
     FWR_TRY(fwr_options_parse("format", params->format_options, &self->options));
@@ -64,9 +64,9 @@ fwr_status fwr_output_init(fwr_output *self, const fwr_encoder_params *params,
     return FWR_OK;
 }
 
-fwr_status fwr_output_describe(fwr_output *self, const fwr_video *video,
-                               const AVCodecParameters *codec, const fwr_audio_source *audio,
-                               fwr_mux_excerpt *excerpt) {
+fwr_status fwr_output_set_streams(fwr_output *self, const fwr_video *video,
+                                  const AVCodecParameters *codec, const fwr_audio_source *audio,
+                                  fwr_mux_segment *segment) {
     const fwr_container *container = &self->container;
 
     self->video = video;
@@ -74,7 +74,7 @@ fwr_status fwr_output_describe(fwr_output *self, const fwr_video *video,
     if (video->cubemap && container->still)
         fwr_notice(self->log, "viewers will show %s flat, as stills have no tag for a cubemap",
                    self->name);
-    else if (fwr_is_sphere(video) && !container->holds_sphere && !is_linked(self) &&
+    else if (fwr_is_sphere(video) && !container->supports_spherical && !is_opened_by_ffmpeg(self) &&
              strcmp(container->format->name, "yuv4mpegpipe") != 0)
         fwr_notice(self->log, "players will show %s flat, as %s has no tag for a sphere; write %s",
                    self->name, container->extension,
@@ -82,36 +82,36 @@ fwr_status fwr_output_describe(fwr_output *self, const fwr_video *video,
     if (container->still)
         return FWR_OK;
 
-    const fwr_muxer_params params = {.layout = {.name = self->name,
-                                                .container = container,
-                                                .video = video,
-                                                .codec = codec,
-                                                .options = self->options,
-                                                .comment = excerpt ? excerpt->comment : NULL,
-                                                .live = self->file.live,
-                                                .log = self->log},
+    const fwr_muxer_params params = {.streams = {.name = self->name,
+                                                 .container = container,
+                                                 .video = video,
+                                                 .codec = codec,
+                                                 .options = self->options,
+                                                 .comment = segment ? segment->comment : NULL,
+                                                 .live = self->file.live,
+                                                 .log = self->log},
                                      .audio = audio,
                                      .file = &self->file,
-                                     .uplink = is_linked(self) ? &self->uplink : NULL,
-                                     .excerpt = excerpt};
+                                     .network = is_opened_by_ffmpeg(self) ? &self->network : NULL,
+                                     .segment = segment};
     return fwr_muxer_create(&params, &self->muxer);
 }
 
-typedef struct claim {
-    const fwr_output *outlet;
+typedef struct path_check {
+    const fwr_output *output;
     fwr_path_fn *may_write;
     void *context;
-} claim;
+} path_check;
 
 static fwr_status check_path(void *context, const char *path) {
-    const claim *c = context;
+    const path_check *c = context;
 
     FWR_TRY(c->may_write(c->context, path));
-    return c->outlet->overwrite ? FWR_OK : fwr_outfile_check_free(path);
+    return c->output->overwrite ? FWR_OK : fwr_outfile_check_free(path);
 }
 
 static fwr_status open_next_still(fwr_output *self) {
-    char *path = fwr_numbered_path(self->url, self->stills + 1);
+    char *path = fwr_numbered_path(self->url, self->stills_written + 1);
     const fwr_status status =
         path ? fwr_outfile_open(&self->file, path, self->overwrite) : fwr_out_of_memory();
 
@@ -120,11 +120,11 @@ static fwr_status open_next_still(fwr_output *self) {
 }
 
 fwr_status fwr_output_open(fwr_output *self, fwr_path_fn *may_write, void *context) {
-    claim c = {self, may_write, context};
+    path_check c = {self, may_write, context};
 
-    if (self->container.address)
+    if (self->container.is_url)
         return FWR_OK;
-    if (is_linked(self))
+    if (is_opened_by_ffmpeg(self))
         return check_path(&c, self->url);
 
     /* How many stills will come is not known, so any file of the series is in the way. */
@@ -138,36 +138,36 @@ fwr_status fwr_output_open(fwr_output *self, fwr_path_fn *may_write, void *conte
 
 static fwr_status write_still(fwr_output *self, const AVPacket *packet) {
     fwr_outfile *file = &self->file;
-    fwr_still_metadata tags;
+    fwr_still_metadata metadata;
 
     if (!file->open)
         FWR_TRY(open_next_still(self));
-    fwr_still_metadata_make(self->codec->codec_id, self->video, packet, &tags);
+    fwr_still_metadata_make(self->codec->codec_id, self->video, packet, &metadata);
 
-    fwr_status status = fwr_outfile_write(file, 0, packet->data, tags.at);
+    fwr_status status = fwr_outfile_write(file, 0, packet->data, metadata.at);
     if (status == FWR_OK)
-        status = fwr_outfile_write(file, file->size, tags.bytes, tags.size);
+        status = fwr_outfile_write(file, file->size, metadata.bytes, metadata.size);
     if (status == FWR_OK)
-        status = fwr_outfile_write(file, file->size, packet->data + tags.at,
-                                   (size_t)packet->size - tags.at);
+        status = fwr_outfile_write(file, file->size, packet->data + metadata.at,
+                                   (size_t)packet->size - metadata.at);
     if (status != FWR_OK) {
         fwr_outfile_cut(file, 0);
         return status;
     }
-    self->stills++;
+    self->stills_written++;
     return fwr_outfile_close(file);
 }
 
-static void set_trouble(fwr_output *self, fwr_status status) {
+static void set_error(fwr_output *self, fwr_status status) {
     fwr_lock(&self->mutex);
-    self->trouble = (fwr_first_error){0};
-    fwr_first_error_keep(&self->trouble, status);
+    self->error = (fwr_first_error){0};
+    fwr_first_error_keep(&self->error, status);
     fwr_unlock(&self->mutex);
 }
 
 fwr_status fwr_output_status(fwr_output *self) {
     fwr_lock(&self->mutex);
-    const fwr_status status = fwr_first_error_status(&self->trouble);
+    const fwr_status status = fwr_first_error_status(&self->error);
     fwr_unlock(&self->mutex);
     return status;
 }
@@ -182,40 +182,40 @@ static fwr_status close_all(fwr_output *self) {
 }
 
 /* Only a stream can begin again. A file that did would lose what it has. */
-static void get_over(fwr_output *self, fwr_status status) {
+static void handle_failure(fwr_output *self, fwr_status status) {
     const bool stream =
-        self->container.address ||
-        (self->muxer && !is_linked(self) && !self->file.seekable && !is_standard_output(self));
+        self->container.is_url || (self->muxer && !is_opened_by_ffmpeg(self) &&
+                                   !self->file.seekable && !is_standard_output(self));
 
-    if (self->trouble.status == FWR_OK)
+    if (self->error.status == FWR_OK)
         fwr_warn(self->log, "%s; going on without it%s", fwr_last_error(),
                  stream ? ", and trying again" : "");
-    set_trouble(self, status);
+    set_error(self, status);
     close_all(self);
     if (self->muxer)
         fwr_muxer_reset(self->muxer);
 
     /* A receiver that takes a connection only to drop it gets no more tries than one that refuses.
      */
-    if (fwr_now() - self->retry_at > self->file.timeout + LONGEST_WAIT)
-        self->wait = 0;
-    self->wait = FWR_CLAMP(2 * self->wait, FIRST_WAIT, LONGEST_WAIT);
-    self->retry_at = stream ? fwr_now() + self->wait : FWR_NEVER;
+    if (fwr_now() - self->retry_at > self->file.timeout + MAX_BACKOFF)
+        self->backoff = 0;
+    self->backoff = FWR_CLAMP(2 * self->backoff, MIN_BACKOFF, MAX_BACKOFF);
+    self->retry_at = stream ? fwr_now() + self->backoff : FWR_NEVER;
 }
 
-bool fwr_output_wants_key(const fwr_output *self) {
-    return self->trouble.status != FWR_OK && fwr_now() >= self->retry_at;
+bool fwr_output_needs_keyframe(const fwr_output *self) {
+    return self->error.status != FWR_OK && fwr_now() >= self->retry_at;
 }
 
-bool fwr_output_is_lost(const fwr_output *self) {
+bool fwr_output_is_disabled(const fwr_output *self) {
     return self->retry_at == FWR_NEVER;
 }
 
-static fwr_status begin_again(fwr_output *self, AVPacket *packet) {
-    if (!self->container.address)
+static fwr_status reconnect(fwr_output *self, AVPacket *packet) {
+    if (!self->container.is_url)
         FWR_TRY(fwr_outfile_open(&self->file, self->url, false));
     FWR_TRY(fwr_muxer_write(self->muxer, packet));
-    set_trouble(self, FWR_OK);
+    set_error(self, FWR_OK);
     fwr_notice(self->log, "%s is back", self->name);
     return FWR_OK;
 }
@@ -223,17 +223,17 @@ static fwr_status begin_again(fwr_output *self, AVPacket *packet) {
 fwr_status fwr_output_write(fwr_output *self, AVPacket *packet) {
     fwr_status status;
 
-    if (self->trouble.status == FWR_OK) {
+    if (self->error.status == FWR_OK) {
         status = self->muxer ? fwr_muxer_write(self->muxer, packet) : write_still(self, packet);
-    } else if (packet->flags & AV_PKT_FLAG_KEY && fwr_output_wants_key(self)) {
-        status = begin_again(self, packet);
+    } else if (packet->flags & AV_PKT_FLAG_KEY && fwr_output_needs_keyframe(self)) {
+        status = reconnect(self, packet);
     } else {
         FWR_TRY(self->muxer ? fwr_muxer_skip(self->muxer, packet) : FWR_OK);
         return FWR_DROPPED;
     }
     if (status != FWR_ERR_OUTPUT || !self->optional)
         return status;
-    get_over(self, status);
+    handle_failure(self, status);
     return FWR_DROPPED;
 }
 
@@ -242,7 +242,7 @@ fwr_status fwr_output_finish(fwr_output *self) {
 
     if (status != FWR_ERR_OUTPUT || !self->optional)
         return status;
-    set_trouble(self, status);
+    set_error(self, status);
     return FWR_OK;
 }
 

@@ -26,40 +26,39 @@ typedef struct fwr_output {
     AVDictionary *options;
     const fwr_video *video;
     const AVCodecParameters *codec;
-    fwr_network_output uplink;
-    int64_t stills;
+    fwr_network_output network;
+    int64_t stills_written;
 
     fwr_mutex mutex;
-    fwr_first_error
-        trouble; /* of an optional outlet that is not writing; changed under the mutex */
-    int64_t retry_at, wait;
+    fwr_first_error error; /* of an optional outlet that is not writing; changed under the mutex */
+    int64_t retry_at, backoff;
 } fwr_output;
 
 /* Takes all from `params` that is not about the codec. Destroy it even after a failure. */
-fwr_status fwr_output_init(fwr_output *outlet, const fwr_encoder_params *params,
+fwr_status fwr_output_init(fwr_output *output, const fwr_encoder_params *params,
                            const fwr_container *container, const fwr_log *log);
 
 /* Says what will come. All but the struct at `audio` outlives it; the last two may be NULL. */
-fwr_status fwr_output_describe(fwr_output *outlet, const fwr_video *video,
-                               const AVCodecParameters *codec, const fwr_audio_source *audio,
-                               fwr_mux_excerpt *excerpt);
+fwr_status fwr_output_set_streams(fwr_output *output, const fwr_video *video,
+                                  const AVCodecParameters *codec, const fwr_audio_source *audio,
+                                  fwr_mux_segment *segment);
 
 /* Claims the file, if `may_write` has nothing against it or against any still of the series. */
-fwr_status fwr_output_open(fwr_output *outlet, fwr_path_fn *may_write, void *context);
+fwr_status fwr_output_open(fwr_output *output, fwr_path_fn *may_write, void *context);
 
 /* May take the packet's content. FWR_DROPPED while an optional outlet is not writing. */
-fwr_status fwr_output_write(fwr_output *outlet, AVPacket *packet);
+fwr_status fwr_output_write(fwr_output *output, AVPacket *packet);
 
 /* Whether it would try to begin again at a key frame now; and whether it never will. */
-bool fwr_output_wants_key(const fwr_output *outlet);
-bool fwr_output_is_lost(const fwr_output *outlet);
+bool fwr_output_needs_keyframe(const fwr_output *output);
+bool fwr_output_is_disabled(const fwr_output *output);
 
 /* See fwr_encoder_status(). */
-fwr_status fwr_output_status(fwr_output *outlet);
+fwr_status fwr_output_status(fwr_output *output);
 
 /* Completes and closes the output, as far as it got. */
-fwr_status fwr_output_finish(fwr_output *outlet);
+fwr_status fwr_output_finish(fwr_output *output);
 
-void fwr_output_destroy(fwr_output *outlet);
+void fwr_output_destroy(fwr_output *output);
 
 #endif

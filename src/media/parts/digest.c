@@ -11,8 +11,8 @@
 #include <string.h>
 
 enum {
-    PIECES = 16,
-    PIECE = 1 << 16 /* bytes */
+    CHUNKS = 16,
+    CHUNK_SIZE = 1 << 16 /* bytes */
 };
 
 void fwr_digest(const void *data, size_t size, char digest[FWR_DIGEST_SIZE]) {
@@ -23,29 +23,29 @@ void fwr_digest(const void *data, size_t size, char digest[FWR_DIGEST_SIZE]) {
         snprintf(digest + 2 * i, 3, "%02x", sum[i]);
 }
 
-static fwr_status sample(const fwr_infile *reader, fwr_bytes *pieces) {
-    const int64_t step = FWR_MAX((reader->size - PIECE) / (PIECES - 1), PIECE);
+static fwr_status read_chunks(const fwr_infile *reader, fwr_bytes *chunks) {
+    const int64_t step = FWR_MAX((reader->size - CHUNK_SIZE) / (CHUNKS - 1), CHUNK_SIZE);
 
-    for (int64_t i = 0; i < PIECES && i * step < reader->size; i++)
-        FWR_TRY(fwr_infile_read_range(reader, i * step, FWR_MIN(reader->size - i * step, PIECE),
-                                      pieces));
+    for (int64_t i = 0; i < CHUNKS && i * step < reader->size; i++)
+        FWR_TRY(fwr_infile_read_range(reader, i * step,
+                                      FWR_MIN(reader->size - i * step, CHUNK_SIZE), chunks));
     return FWR_OK;
 }
 
 fwr_status fwr_digest_add_file(fwr_bytes *bytes, const char *path) {
     char digest[FWR_DIGEST_SIZE];
     fwr_infile reader = {0};
-    fwr_bytes pieces = {0};
+    fwr_bytes chunks = {0};
     fwr_status status = fwr_infile_open(&reader, path);
 
     if (status == FWR_OK)
-        status = sample(&reader, &pieces);
+        status = read_chunks(&reader, &chunks);
     if (status == FWR_OK) {
-        fwr_digest(pieces.data, pieces.size, digest);
+        fwr_digest(chunks.data, chunks.size, digest);
         fwr_bytes_print(bytes, "%" PRId64 " %s\n", reader.size, digest);
     }
     fwr_infile_close(&reader);
-    fwr_bytes_free(&pieces);
+    fwr_bytes_free(&chunks);
     if (status == FWR_OK || status == FWR_ERR_MEMORY)
         return status;
     return fwr_fail(FWR_ERR_INPUT, "cannot read %s: %s", path, fwr_last_error());

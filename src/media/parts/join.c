@@ -11,21 +11,21 @@
 #include <stdlib.h>
 
 enum {
-    LONGEST_DELAY = 64 /* frames; no codec reorders further */
+    MAX_REORDER_DELAY = 64 /* frames; no codec reorders further */
 };
 
-typedef struct joining {
+typedef struct joiner {
     const fwr_join_params *params;
     fwr_part_set set;
     fwr_part_track tracks[FWR_TRACKS];
     fwr_video video;
-    fwr_output outlet;
+    fwr_output output;
     AVPacket *packet;
 
-    int64_t *shown; /* every frame's stamp, rising */
+    int64_t *sorted_pts; /* every frame's stamp, rising */
     int64_t frames;
     int delay;
-} joining;
+} joiner;
 
 static int by_timestamp(const void *a, const void *b) {
     return FFDIFFSIGN(*(const int64_t *)a, *(const int64_t *)b);
@@ -33,33 +33,34 @@ static int by_timestamp(const void *a, const void *b) {
 
 /* A frame is decoded when the one `delay` places before it is shown. Each part's encoder had to
  * guess those times at its start, and one that got very few frames may have used no delay. */
-static fwr_status order_frames(joining *j) {
+static fwr_status sort_timestamps(joiner *j) {
     const fwr_part_file *end = j->set.parts + j->set.count;
 
     for (const fwr_part_file *part = j->set.parts; part < end; part++) {
         j->frames += fwr_part_packet_count(&part->record, FWR_TRACK_VIDEO);
-        j->delay = FWR_CLAMP(part->record.delay, j->delay, LONGEST_DELAY);
+        j->delay = FWR_CLAMP(part->record.delay, j->delay, MAX_REORDER_DELAY);
     }
-    j->shown = calloc((size_t)j->frames + 1, sizeof *j->shown);
-    if (!j->shown)
+    j->sorted_pts = calloc((size_t)j->frames + 1, sizeof *j->sorted_pts);
+    if (!j->sorted_pts)
         return fwr_out_of_memory();
 
-    int64_t *next = j->shown;
+    int64_t *next = j->sorted_pts;
     for (const fwr_part_file *part = j->set.parts; part < end; part++) {
         for (int64_t i = 0; i < fwr_part_packet_count(&part->record, FWR_TRACK_VIDEO); i++)
             *next++ = fwr_part_packets(&part->record, FWR_TRACK_VIDEO)[i].pts;
     }
-    qsort(j->shown, (size_t)j->frames, sizeof *j->shown, by_timestamp);
+    qsort(j->sorted_pts, (size_t)j->frames, sizeof *j->sorted_pts, by_timestamp);
     return FWR_OK;
 }
 
-static int64_t decoding_time(const joining *j, int64_t place) {
-    const int64_t period = av_rescale_q(1, av_inv_q(fwr_rational_to_av(j->video.frame_rate)),
-                                        fwr_rational_to_av(j->video.time_base));
+static int64_t dts_of(const joiner *j, int64_t index) {
+    const int64_t frame_duration =
+        av_rescale_q(1, av_inv_q(fwr_rational_to_av(j->video.frame_rate)),
+                     fwr_rational_to_av(j->video.time_base));
 
-    if (place >= j->delay)
-        return j->shown[place - j->delay];
-    return j->shown[0] - (j->delay - place) * FWR_CLAMP(period, 1, INT64_C(1) << 48);
+    if (index >= j->delay)
+        return j->sorted_pts[index - j->delay];
+    return j->sorted_pts[0] - (j->delay - index) * FWR_CLAMP(frame_duration, 1, INT64_C(1) << 48);
 }
 
 static fwr_status read_audio(void *track, int64_t until, AVPacket *packet) {
@@ -67,7 +68,7 @@ static fwr_status read_audio(void *track, int64_t until, AVPacket *packet) {
 }
 
 static fwr_status check_no_part(void *context, const char *path) {
-    const joining *j = context;
+    const joiner *j = context;
     fwr_file_id target, part;
 
     for (int i = 0; i < j->set.count && fwr_file_identify(fwr_outfile_path(path), &target); i++) {
@@ -76,28 +77,29 @@ static fwr_status check_no_part(void *context, const char *path) {
             return fwr_fail(FWR_ERR_USAGE,
                             "%s is one of the parts, which are never overwritten; choose another "
                             "name",
-                            j->outlet.name);
+                            j->output.name);
     }
     return FWR_OK;
 }
 
-static fwr_status describe(joining *j) {
-    const fwr_container *container = &j->outlet.container;
+static fwr_status set_streams(joiner *j) {
+    const fwr_container *container = &j->output.container;
     fwr_part_record *first = &j->set.parts[0].record;
     fwr_part_track *audio = &j->tracks[FWR_TRACK_AUDIO];
     AVCodecParameters *codec = j->tracks[FWR_TRACK_VIDEO].codec;
-    const fwr_audio_source feed = {"the parts", audio->codec, audio->time_base, read_audio, audio};
+    const fwr_audio_source audio_source = {"the parts", audio->codec, audio->time_base, read_audio,
+                                           audio};
 
     if (container->still || container->format->video_codec == AV_CODEC_ID_WRAPPED_AVFRAME ||
-        !fwr_container_holds(container, codec->codec_id))
+        !fwr_container_supports(container, codec->codec_id))
         return fwr_fail(FWR_ERR_USAGE,
                         "%s: a %s file cannot hold the parts' %s; write .mkv or .mov",
-                        j->outlet.name, container->extension, avcodec_get_name(codec->codec_id));
+                        j->output.name, container->extension, avcodec_get_name(codec->codec_id));
     if (first->recording.turned && !container->mp4)
         return fwr_fail(FWR_ERR_USAGE,
                         "%s: the parts are tagged to be shown turned, which %s cannot say; write "
                         ".mp4 or .mov",
-                        j->outlet.name, container->extension);
+                        j->output.name, container->extension);
 
     j->video = first->video;
     j->video.recording = &first->recording;
@@ -110,62 +112,63 @@ static fwr_status describe(joining *j) {
 #if LIBAVCODEC_VERSION_INT >= AV_VERSION_INT(60, 31, 102)
     av_packet_side_data_free(&codec->coded_side_data, &codec->nb_coded_side_data);
 #endif
-    return fwr_output_describe(&j->outlet, &j->video, codec, audio->codec ? &feed : NULL, NULL);
+    return fwr_output_set_streams(&j->output, &j->video, codec, audio->codec ? &audio_source : NULL,
+                                  NULL);
 }
 
-static fwr_status copy_frames(joining *j) {
+static fwr_status copy_packets(joiner *j) {
     const fwr_join_params *params = j->params;
 
     for (int64_t i = 0; i < j->frames; i++) {
         FWR_TRY(fwr_part_track_read(&j->tracks[FWR_TRACK_VIDEO], INT64_MAX, j->packet));
-        j->packet->dts = decoding_time(j, i);
-        FWR_TRY(fwr_output_write(&j->outlet, j->packet));
+        j->packet->dts = dts_of(j, i);
+        FWR_TRY(fwr_output_write(&j->output, j->packet));
         if (params->progress && !params->progress(params->user, i + 1, j->frames))
             return fwr_fail(FWR_CANCELLED, "joining was stopped, and %s is not written",
-                            j->outlet.name);
+                            j->output.name);
     }
-    return fwr_muxer_finish(j->outlet.muxer);
+    return fwr_muxer_finish(j->output.muxer);
 }
 
-static fwr_status join(joining *j) {
+static fwr_status join(joiner *j) {
     j->packet = av_packet_alloc();
     if (!j->packet)
         return fwr_out_of_memory();
 
     FWR_TRY(fwr_part_set_read(&j->set, j->params->parts));
-    FWR_TRY(order_frames(j));
+    FWR_TRY(sort_timestamps(j));
     for (int i = 0; i < FWR_TRACKS; i++)
         FWR_TRY(fwr_part_track_open(&j->tracks[i], &j->set, i));
-    FWR_TRY(describe(j));
-    FWR_TRY(fwr_output_open(&j->outlet, check_no_part, j));
+    FWR_TRY(set_streams(j));
+    FWR_TRY(fwr_output_open(&j->output, check_no_part, j));
 
     /* Half a result could be taken for the whole, and the parts are still there. */
-    const fwr_status status = copy_frames(j);
+    const fwr_status status = copy_packets(j);
     if (status == FWR_OK)
-        return fwr_outfile_close(&j->outlet.file);
-    fwr_outfile_cut(&j->outlet.file, 0);
+        return fwr_outfile_close(&j->output.file);
+    fwr_outfile_cut(&j->output.file, 0);
     return status;
 }
 
 fwr_status fwr_join_parts(const fwr_join_params *params) {
-    const fwr_encoder_params output = {.url = params->url, .overwrite = params->overwrite};
+    const fwr_encoder_params encoder = {.url = params->url, .overwrite = params->overwrite};
     fwr_container container;
     fwr_first_error first = {0};
 
     FWR_TRY(fwr_container_find(params->url, params->format, false, &container));
 
-    joining j = {.params = params};
+    joiner j = {.params = params};
     const fwr_log *outer = fwr_av_enter(&params->log);
-    fwr_first_error_keep(&first, fwr_output_init(&j.outlet, &output, &container, &params->log));
+    fwr_first_error_keep(&first, fwr_output_init(&j.output, &encoder, &container, &params->log));
     if (first.status == FWR_OK)
         fwr_first_error_keep(&first, join(&j));
 
-    fwr_output_destroy(&j.outlet);
+    fwr_output_destroy(&j.output);
     for (int i = 0; i < FWR_TRACKS; i++)
         fwr_part_track_close(&j.tracks[i]);
     fwr_part_set_free(&j.set);
     av_packet_free(&j.packet);
-    free(j.shown);
+    free(j.sorted_pts);
     fwr_av_leave(outer);
     return fwr_first_error_status(&first);
 }

@@ -17,16 +17,16 @@ typedef struct fwr_part_plan {
 } fwr_part_plan;
 
 /* Fails unless all the pipeline's sources are decoders that can be cut. */
-fwr_status fwr_part_plan_make(const fwr_encode_host *host, const fwr_part_params *params,
+fwr_status fwr_part_plan_make(const fwr_graph_callbacks *graph, const fwr_part_params *params,
                               fwr_part_plan *plan);
 
 /* Gives the pipeline the frames from `begin` to before `end`. */
-void fwr_part_plan_narrow(const fwr_encode_host *host, int64_t begin, int64_t end);
+void fwr_part_plan_set_range(const fwr_graph_callbacks *graph, int64_t begin, int64_t end);
 
-fwr_status fwr_part_digest_inputs(const fwr_encode_host *host, char digest[FWR_DIGEST_SIZE]);
+fwr_status fwr_part_digest_inputs(const fwr_graph_callbacks *graph, char digest[FWR_DIGEST_SIZE]);
 
 /* Of all else that decides the pictures, but for the rig. */
-fwr_status fwr_part_digest_options(const fwr_encode_host *host, const fwr_part_params *params,
+fwr_status fwr_part_digest_options(const fwr_graph_callbacks *graph, const fwr_part_params *params,
                                    const fwr_encoder_params *encoder, const fwr_video *source,
                                    const char *codec, char digest[FWR_DIGEST_SIZE]);
 

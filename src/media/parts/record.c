@@ -1,4 +1,5 @@
-/* Writes and reads a part's record: JSON in a box that readers skip, then its size and a seal. */
+/* Writes and reads a part's record: JSON in a box that demuxers skip, then its size and a magic
+ * number. */
 #include "media/parts/record.h"
 
 #include "base/arith.h"
@@ -14,18 +15,18 @@
 #include <stdlib.h>
 #include <string.h>
 
-#define SEAL "fwrpart1"
+#define MAGIC "fwrpart1"
 
 /* Calibrating on another kind of processor may round differently. Degrees, pixels or factors. */
 #define RIG_TOLERANCE 1e-4
 
 enum {
-    FOOTER = 16,      /* the size of the text, and the seal */
-    HEAD = 1 << 16,   /* bytes within which the comment lies */
-    LONGEST = 1 << 30 /* bytes of text */
+    FOOTER_SIZE = 16,       /* the size of the JSON, and the magic number */
+    HEAD_SIZE = 1 << 16,    /* bytes within which the comment lies */
+    MAX_JSON_SIZE = 1 << 30 /* bytes */
 };
 
-#define LATEST_TIMESTAMP (INT64_C(1) << 61)
+#define MAX_TIMESTAMP (INT64_C(1) << 61)
 
 typedef enum field_kind {
     FLAG,
@@ -37,7 +38,7 @@ typedef enum field_kind {
 #define FIELD(key, kind, member) \
     { key, kind, offsetof(fwr_part_record, member), sizeof((fwr_part_record){0}).member }
 
-/* Parts outlive the release that wrote them, so keys may only be added. */
+/* Later releases must read these records, so keys may be added but never renamed. */
 static const struct field {
     const char *key;
     field_kind kind;
@@ -50,7 +51,7 @@ static const struct field {
     FIELD("options", TEXT, options),
     FIELD("format", TEXT, format),
     FIELD("encoder", TEXT, encoder),
-    FIELD("set_up", TEXT, set_up),
+    FIELD("set_up", TEXT, extradata),
     FIELD("width", INTEGERS, video.format.width),
     FIELD("height", INTEGERS, video.format.height),
     FIELD("frame_rate", INTEGERS, video.frame_rate),
@@ -98,7 +99,7 @@ static json_t *field_to_json(const fwr_part_record *record, const struct field *
     return field->kind == REAL ? json_real(*(const double *)value) : json_string(value);
 }
 
-static char *to_text(const fwr_part_record *record) {
+static char *to_json(const fwr_part_record *record) {
     json_t *root = json_object();
     int code =
         json_object_set_new(root, "rig", list_to_json(record->rig.data, record->rig.size, 0));
@@ -132,23 +133,23 @@ static fwr_status extend_segment(fwr_outfile *file, int64_t end) {
 
 fwr_status fwr_part_record_write(const fwr_part_record *record, fwr_outfile *file, bool mp4) {
     const int64_t end = file->size;
-    char *text = to_text(record);
+    char *text = to_json(record);
     const size_t size = text ? strlen(text) : 0;
-    uint8_t header[9], footer[FOOTER];
+    uint8_t header[9], footer[FOOTER_SIZE];
     fwr_bytes box = {.failed = !text};
 
     if (mp4) {
-        AV_WB32(header, 8 + size + FOOTER);
+        AV_WB32(header, 8 + size + FOOTER_SIZE);
         AV_WL32(header + 4, MKTAG('f', 'r', 'e', 'e'));
     } else {
         header[0] = 0xec; /* EBML's Void, with a size of eight bytes */
-        AV_WB64(header + 1, UINT64_C(1) << 56 | (size + FOOTER));
+        AV_WB64(header + 1, UINT64_C(1) << 56 | (size + FOOTER_SIZE));
     }
     AV_WB64(footer, size);
-    memcpy(footer + 8, SEAL, sizeof SEAL - 1);
+    memcpy(footer + 8, MAGIC, sizeof MAGIC - 1);
     fwr_bytes_add(&box, header, mp4 ? 8 : 9);
     fwr_bytes_add(&box, text, size);
-    fwr_bytes_add(&box, footer, FOOTER);
+    fwr_bytes_add(&box, footer, FOOTER_SIZE);
     free(text);
 
     fwr_status status = fwr_bytes_status(&box);
@@ -184,7 +185,7 @@ static bool packets_from_json(fwr_bytes *packets, json_t *list) {
     for (size_t i = 0; i < json_array_size(list); i++) {
         const int64_t number = json_integer_value(json_array_get(list, i));
 
-        if (number < -LATEST_TIMESTAMP || number > LATEST_TIMESTAMP)
+        if (number < -MAX_TIMESTAMP || number > MAX_TIMESTAMP)
             return false;
         fwr_bytes_add(packets, &number, sizeof number);
     }
@@ -198,39 +199,39 @@ static bool is_positive(AVRational value) {
 /* False if it is not a record that we could have written. */
 static bool from_json(fwr_part_record *r, json_t *root) {
     json_t *rig = json_object_get(root, "rig");
-    bool whole = true;
+    bool valid = true;
 
     for (int i = 0; i < FWR_COUNT(fields); i++)
-        whole &= field_from_json(r, &fields[i], json_object_get(root, fields[i].key));
+        valid &= field_from_json(r, &fields[i], json_object_get(root, fields[i].key));
     for (size_t i = 0; i < json_array_size(rig); i++)
         fwr_bytes_add(&r->rig, &(double){json_number_value(json_array_get(rig, i))},
                       sizeof(double));
     for (int i = 0; i < FWR_TRACKS; i++) {
-        whole &= packets_from_json(&r->packets[i], json_object_get(root, track_keys[i]));
-        whole &= !r->packets[i].size || is_positive(r->time_bases[i]);
+        valid &= packets_from_json(&r->packets[i], json_object_get(root, track_keys[i]));
+        valid &= !r->packets[i].size || is_positive(r->time_bases[i]);
     }
     r->video.time_base = (fwr_rational){r->time_bases[0].num, r->time_bases[0].den};
 
-    return whole && r->number >= 1 && r->number <= r->count && r->count <= FWR_MAX_PARTS &&
+    return valid && r->number >= 1 && r->number <= r->count && r->count <= FWR_MAX_PARTS &&
            r->delay >= 0 && r->packets[FWR_TRACK_VIDEO].size &&
            is_positive((AVRational){r->video.frame_rate.num, r->video.frame_rate.den});
 }
 
 static fwr_status read_tail(const fwr_infile *reader, fwr_part_record *record, fwr_bytes *bytes,
                             fwr_part_state *state) {
-    if (reader->size < FOOTER)
+    if (reader->size < FOOTER_SIZE)
         return FWR_OK;
-    FWR_TRY(fwr_infile_read_range(reader, reader->size - FOOTER, FOOTER, bytes));
+    FWR_TRY(fwr_infile_read_range(reader, reader->size - FOOTER_SIZE, FOOTER_SIZE, bytes));
 
     const uint64_t size = AV_RB64(bytes->data);
-    if (memcmp(bytes->data + 8, SEAL, 8) != 0 || size > LONGEST ||
-        (int64_t)size > reader->size - FOOTER)
+    if (memcmp(bytes->data + 8, MAGIC, 8) != 0 || size > MAX_JSON_SIZE ||
+        (int64_t)size > reader->size - FOOTER_SIZE)
         return FWR_OK;
-    FWR_TRY(
-        fwr_infile_read_range(reader, reader->size - FOOTER - (int64_t)size, (int64_t)size, bytes));
+    FWR_TRY(fwr_infile_read_range(reader, reader->size - FOOTER_SIZE - (int64_t)size, (int64_t)size,
+                                  bytes));
 
     json_error_t error;
-    json_t *root = json_loadb(bytes->data + FOOTER, size, 0, &error);
+    json_t *root = json_loadb(bytes->data + FOOTER_SIZE, size, 0, &error);
     if (root && from_json(record, root))
         *state = FWR_PART_FINISHED;
     json_decref(root);
@@ -242,15 +243,15 @@ static fwr_status read_tail(const fwr_infile *reader, fwr_part_record *record, f
 
 static fwr_status read_head(const fwr_infile *reader, fwr_part_record *record, fwr_bytes *bytes,
                             fwr_part_state *state) {
-    const size_t words = strcspn(FWR_PART_MARK, "%");
+    const size_t prefix_length = strcspn(FWR_PART_COMMENT, "%");
 
     bytes->size = 0;
-    FWR_TRY(fwr_infile_read_range(reader, 0, FWR_MIN(reader->size, HEAD), bytes));
+    FWR_TRY(fwr_infile_read_range(reader, 0, FWR_MIN(reader->size, HEAD_SIZE), bytes));
 
-    const char *mark = memmem(bytes->data, bytes->size, FWR_PART_MARK, words);
+    const char *comment = memmem(bytes->data, bytes->size, FWR_PART_COMMENT, prefix_length);
     record->number = record->count = 0;
     if (!bytes->size ||
-        (mark && av_sscanf(mark, FWR_PART_MARK, &record->number, &record->count) == 2))
+        (comment && av_sscanf(comment, FWR_PART_COMMENT, &record->number, &record->count) == 2))
         *state = FWR_PART_UNFINISHED;
     return FWR_OK;
 }

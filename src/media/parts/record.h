@@ -11,7 +11,7 @@
 #include "media/output/mux_streams.h"
 #include "media/parts/digest.h"
 
-#define FWR_PART_MARK "frameweir part %d of %d."
+#define FWR_PART_COMMENT "frameweir part %d of %d."
 
 typedef struct fwr_part_packet {
     int64_t pts, duration, size;
@@ -26,7 +26,7 @@ typedef struct fwr_part_record {
     char inputs[FWR_DIGEST_SIZE], options[FWR_DIGEST_SIZE];
     fwr_bytes rig; /* doubles */
     char format[32];
-    char encoder[64], set_up[FWR_DIGEST_SIZE];
+    char encoder[64], extradata[FWR_DIGEST_SIZE];
 
     fwr_video video;           /* its size, clock and sphere; no recording */
     fwr_source_info recording; /* its capture and turn */

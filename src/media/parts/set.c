@@ -7,24 +7,24 @@
 #include <string.h>
 
 enum {
-    MOST_COMPLAINTS = 12 /* lines; what follows is only counted */
+    MAX_ERRORS = 12 /* lines; what follows is only counted */
 };
 
-typedef struct complaints {
+typedef struct error_list {
     fwr_bytes text;
     int count;
-} complaints;
+} error_list;
 
-#define COMPLAIN(c, ...)                              \
-    do {                                              \
-        if ((c)->count++ < MOST_COMPLAINTS) {         \
-            fwr_bytes_print(&(c)->text, "\n  ");      \
-            fwr_bytes_print(&(c)->text, __VA_ARGS__); \
-        }                                             \
+#define ADD_ERROR(errors, ...)                             \
+    do {                                                   \
+        if ((errors)->count++ < MAX_ERRORS) {              \
+            fwr_bytes_print(&(errors)->text, "\n  ");      \
+            fwr_bytes_print(&(errors)->text, __VA_ARGS__); \
+        }                                                  \
     } while (0)
 
 static bool same_encoding(const fwr_part_record *a, const fwr_part_record *b) {
-    return !strcmp(a->encoder, b->encoder) && !strcmp(a->set_up, b->set_up);
+    return !strcmp(a->encoder, b->encoder) && !strcmp(a->extradata, b->extradata);
 }
 
 /* The job is the one that most files belong to; of two such, the one that is named first. */
@@ -47,38 +47,38 @@ static const fwr_part_file *find_job(const fwr_part_set *set) {
     return best;
 }
 
-/* `named` has the file of each number so far. */
-static void judge(const fwr_part_file *part, const fwr_part_file *job, const char **named,
-                  complaints *c) {
+/* `path_of_part` has the file of each number so far. */
+static void check_part(const fwr_part_file *part, const fwr_part_file *job,
+                       const char **path_of_part, error_list *errors) {
     const fwr_part_record *record = &part->record;
     const char *path = part->path;
 
     /* There is a job if any part is finished. */
     if (part->state == FWR_PART_UNFINISHED && record->count) {
-        COMPLAIN(c, "%s, part %d of %d, is unfinished; run that part again", path, record->number,
-                 record->count);
+        ADD_ERROR(errors, "%s, part %d of %d, is unfinished; run that part again", path,
+                  record->number, record->count);
     } else if (part->state == FWR_PART_UNFINISHED || !job) {
-        COMPLAIN(c, "%s is empty, and so unfinished; run that part again", path);
+        ADD_ERROR(errors, "%s is empty, and so unfinished; run that part again", path);
     } else if (fwr_part_record_differs(record, &job->record)) {
-        COMPLAIN(c, "%s, part %d of %d, is of another job than %s: it was made with %s", path,
-                 record->number, record->count, job->path,
-                 fwr_part_record_differs(record, &job->record));
+        ADD_ERROR(errors, "%s, part %d of %d, is of another job than %s: it was made with %s", path,
+                  record->number, record->count, job->path,
+                  fwr_part_record_differs(record, &job->record));
     } else if (!same_encoding(record, &job->record)) {
-        COMPLAIN(c,
-                 "%s was encoded by %s, and does not fit what %s made for %s; remove it, and run "
-                 "that part with --codec %s, on the same kind of device and the same FFmpeg",
-                 path, record->encoder, job->record.encoder, job->path, job->record.encoder);
-    } else if (named[record->number]) {
-        COMPLAIN(c, "%s and %s are both part %d of %d; name one", named[record->number], path,
-                 record->number, record->count);
+        ADD_ERROR(errors,
+                  "%s was encoded by %s, and does not fit what %s made for %s; remove it, and run "
+                  "that part with --codec %s, on the same kind of device and the same FFmpeg",
+                  path, record->encoder, job->record.encoder, job->path, job->record.encoder);
+    } else if (path_of_part[record->number]) {
+        ADD_ERROR(errors, "%s and %s are both part %d of %d; name one",
+                  path_of_part[record->number], path, record->number, record->count);
     }
     if (job && record->count == job->record.count && record->number >= 1 &&
-        record->number <= record->count && !named[record->number])
-        named[record->number] = path;
+        record->number <= record->count && !path_of_part[record->number])
+        path_of_part[record->number] = path;
 }
 
 static void find_missing(const fwr_part_set *set, const fwr_part_record *job,
-                         const char *const *named, complaints *c) {
+                         const char *const *path_of_part, error_list *errors) {
     int last = job->count;
 
     /* An input whose length was only an estimate may end before the last part. */
@@ -90,41 +90,41 @@ static void find_missing(const fwr_part_set *set, const fwr_part_record *job,
     for (int number = 1; number <= last; number++) {
         const int first = number;
 
-        while (number <= last && !named[number])
+        while (number <= last && !path_of_part[number])
             number++;
         if (number - first == 1)
-            COMPLAIN(c, "part %d of %d is missing; make it with --part %d/%d", first, job->count,
-                     first, job->count);
+            ADD_ERROR(errors, "part %d of %d is missing; make it with --part %d/%d", first,
+                      job->count, first, job->count);
         else if (number > first)
-            COMPLAIN(c, "parts %d to %d of %d are missing", first, number - 1, job->count);
+            ADD_ERROR(errors, "parts %d to %d of %d are missing", first, number - 1, job->count);
     }
 }
 
-static fwr_status examine(fwr_part_set *set, complaints *c) {
+static fwr_status check_parts(fwr_part_set *set, error_list *errors) {
     for (fwr_part_file *part = set->parts; part < set->parts + set->count; part++) {
         const fwr_status status = fwr_part_record_read(part->path, &part->record, &part->state);
 
         if (status == FWR_ERR_MEMORY)
             return status;
         if (status != FWR_OK)
-            COMPLAIN(c, "%s", fwr_last_error());
+            ADD_ERROR(errors, "%s", fwr_last_error());
         else if (part->state == FWR_PART_NONE)
-            COMPLAIN(c, "%s is no part; only what --part wrote can be joined", part->path);
+            ADD_ERROR(errors, "%s is no part; only what --part wrote can be joined", part->path);
     }
 
     const fwr_part_file *job = find_job(set);
-    const char **named = calloc(FWR_MAX_PARTS + 1, sizeof *named);
-    if (!named)
+    const char **path_of_part = calloc(FWR_MAX_PARTS + 1, sizeof *path_of_part);
+    if (!path_of_part)
         return fwr_out_of_memory();
 
     for (const fwr_part_file *part = set->parts; part < set->parts + set->count; part++) {
         if (part->state != FWR_PART_NONE)
-            judge(part, job, named, c);
+            check_part(part, job, path_of_part, errors);
     }
     if (job)
-        find_missing(set, &job->record, named, c);
-    free(named);
-    return fwr_bytes_status(&c->text);
+        find_missing(set, &job->record, path_of_part, errors);
+    free(path_of_part);
+    return fwr_bytes_status(&errors->text);
 }
 
 static int by_number(const void *a, const void *b) {
@@ -132,7 +132,7 @@ static int by_number(const void *a, const void *b) {
 }
 
 fwr_status fwr_part_set_read(fwr_part_set *set, const char *const *paths) {
-    complaints c = {0};
+    error_list errors = {0};
     int count = 0;
 
     while (paths && paths[count] && count <= FWR_MAX_PARTS)
@@ -146,12 +146,12 @@ fwr_status fwr_part_set_read(fwr_part_set *set, const char *const *paths) {
     for (; set->count < count; set->count++)
         set->parts[set->count].path = paths[set->count];
 
-    fwr_status status = examine(set, &c);
-    if (c.count > MOST_COMPLAINTS)
-        fwr_bytes_print(&c.text, "\n  and %d more", c.count - MOST_COMPLAINTS);
-    if (status == FWR_OK && c.count)
-        status = fwr_fail(FWR_ERR_INPUT, "cannot join the parts:%s", c.text.data);
-    fwr_bytes_free(&c.text);
+    fwr_status status = check_parts(set, &errors);
+    if (errors.count > MAX_ERRORS)
+        fwr_bytes_print(&errors.text, "\n  and %d more", errors.count - MAX_ERRORS);
+    if (status == FWR_OK && errors.count)
+        status = fwr_fail(FWR_ERR_INPUT, "cannot join the parts:%s", errors.text.data);
+    fwr_bytes_free(&errors.text);
     qsort(set->parts, (size_t)count, sizeof *set->parts, by_number);
     return status;
 }

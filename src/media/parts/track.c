@@ -49,7 +49,7 @@ static int open_part(fwr_part_track *self) {
 static fwr_status advance(fwr_part_track *self) {
     while (self->part < self->set->count && self->next == count_in(self, self->part)) {
         avformat_close_input(&self->format);
-        av_packet_unref(self->spare);
+        av_packet_unref(self->pcm_remainder);
         self->part++;
         self->next = 0;
     }
@@ -61,8 +61,8 @@ static fwr_status advance(fwr_part_track *self) {
 }
 
 fwr_status fwr_part_track_open(fwr_part_track *self, const fwr_part_set *set, int track) {
-    *self = (fwr_part_track){.set = set, .track = track, .spare = av_packet_alloc()};
-    if (!self->spare)
+    *self = (fwr_part_track){.set = set, .track = track, .pcm_remainder = av_packet_alloc()};
+    if (!self->pcm_remainder)
         return fwr_out_of_memory();
 
     const fwr_status status = advance(self);
@@ -81,10 +81,10 @@ fwr_status fwr_part_track_open(fwr_part_track *self, const fwr_part_set *set, in
 void fwr_part_track_close(fwr_part_track *self) {
     avformat_close_input(&self->format);
     avcodec_parameters_free(&self->codec);
-    av_packet_free(&self->spare);
+    av_packet_free(&self->pcm_remainder);
 }
 
-static int read_stored(const fwr_part_track *self, AVPacket *packet) {
+static int demux_packet(const fwr_part_track *self, AVPacket *packet) {
     int code;
 
     do {
@@ -95,20 +95,20 @@ static int read_stored(const fwr_part_track *self, AVPacket *packet) {
 }
 
 /* MOV keeps no borders between packets of raw sound. */
-static int read_raw(fwr_part_track *self, int64_t size, AVPacket *packet) {
-    AVPacket *spare = self->spare;
+static int read_pcm(fwr_part_track *self, int64_t size, AVPacket *packet) {
+    AVPacket *pcm_remainder = self->pcm_remainder;
     int code =
         size > 0 && size < INT_MAX / 2 ? av_new_packet(packet, (int)size) : AVERROR_INVALIDDATA;
 
     for (int filled = 0; code >= 0 && filled < size;) {
-        if (spare->size == 0 && (code = read_stored(self, spare)) < 0)
+        if (pcm_remainder->size == 0 && (code = demux_packet(self, pcm_remainder)) < 0)
             break;
 
-        const int taken = FWR_MIN(spare->size, packet->size - filled);
-        memcpy(packet->data + filled, spare->data, (size_t)taken);
+        const int taken = FWR_MIN(pcm_remainder->size, packet->size - filled);
+        memcpy(packet->data + filled, pcm_remainder->data, (size_t)taken);
         filled += taken;
-        spare->data += taken;
-        spare->size -= taken;
+        pcm_remainder->data += taken;
+        pcm_remainder->size -= taken;
     }
     packet->flags = AV_PKT_FLAG_KEY;
     return code;
@@ -118,16 +118,16 @@ fwr_status fwr_part_track_read(fwr_part_track *self, int64_t until, AVPacket *pa
     FWR_TRY(advance(self));
 
     const fwr_part_record *record = &self->set->parts[self->part].record;
-    const fwr_part_packet *noted = &fwr_part_packets(record, self->track)[self->next];
+    const fwr_part_packet *recorded = &fwr_part_packets(record, self->track)[self->next];
     if (until != INT64_MAX &&
-        av_compare_ts(noted->pts, self->time_base, until, AV_TIME_BASE_Q) >= 0)
+        av_compare_ts(recorded->pts, self->time_base, until, AV_TIME_BASE_Q) >= 0)
         return FWR_TIMEOUT;
 
     const enum AVCodecID codec = self->codec->codec_id;
-    const bool raw = av_strstart(avcodec_get_name(codec), "pcm_", NULL);
+    const bool pcm = av_strstart(avcodec_get_name(codec), "pcm_", NULL);
     av_packet_unref(packet);
 
-    const int code = raw ? read_raw(self, noted->size, packet) : read_stored(self, packet);
+    const int code = pcm ? read_pcm(self, recorded->size, packet) : demux_packet(self, packet);
     if (code < 0)
         return damaged(self, code);
 
@@ -135,8 +135,8 @@ fwr_status fwr_part_track_read(fwr_part_track *self, int64_t until, AVPacket *pa
     if (self->next++ == 0)
         av_packet_free_side_data(packet);
     packet->flags &= AV_PKT_FLAG_KEY;
-    packet->pts = packet->dts = noted->pts;
-    packet->duration = noted->duration;
+    packet->pts = packet->dts = recorded->pts;
+    packet->duration = recorded->duration;
     packet->pos = -1;
     return FWR_OK;
 }

@@ -16,7 +16,7 @@ typedef struct fwr_part_track {
     int part;     /* the one that is open, or is to be opened next */
     int64_t next; /* of its packets */
     AVFormatContext *format;
-    AVPacket *spare; /* raw sound that was read and not yet given */
+    AVPacket *pcm_remainder; /* raw sound that was read and not yet given */
 } fwr_part_track;
 
 /* Close it even after a failure. */

@@ -7,13 +7,13 @@
 
 #include <stdio.h>
 
-static fwr_status note_packet(fwr_mux_excerpt *excerpt, const AVPacket *packet,
-                              AVRational time_base) {
-    fwr_part_record *record = &((fwr_part_writer *)excerpt)->record;
+static fwr_status record_packet(fwr_mux_segment *segment, const AVPacket *packet,
+                                AVRational time_base) {
+    fwr_part_record *record = &((fwr_part_writer *)segment)->record;
     const int track = packet->stream_index;
-    const fwr_part_packet noted = {packet->pts, packet->duration, packet->size};
+    const fwr_part_packet recorded = {packet->pts, packet->duration, packet->size};
 
-    fwr_bytes_add(&record->packets[track], &noted, sizeof noted);
+    fwr_bytes_add(&record->packets[track], &recorded, sizeof recorded);
     FWR_TRY(fwr_bytes_status(&record->packets[track]));
     record->time_bases[track] = time_base;
     if (track == FWR_TRACK_VIDEO && packet->dts < fwr_part_packets(record, track)->pts)
@@ -21,8 +21,8 @@ static fwr_status note_packet(fwr_mux_excerpt *excerpt, const AVPacket *packet,
     return FWR_OK;
 }
 
-static void describe(fwr_part_record *record, const fwr_stage *stage,
-                     const AVCodecParameters *codec, const fwr_container *container) {
+static void init_record(fwr_part_record *record, const fwr_stage *stage,
+                        const AVCodecParameters *codec, const fwr_container *container) {
     const fwr_video *video = &stage->video;
     const int32_t *matrix = container->mp4 ? fwr_display_matrix(video) : NULL;
 
@@ -35,120 +35,122 @@ static void describe(fwr_part_record *record, const fwr_stage *stage,
 
     av_strlcpy(record->format, container->format->name, sizeof record->format);
     av_strlcpy(record->encoder, stage->detail, sizeof record->encoder);
-    fwr_digest(codec->extradata, (size_t)codec->extradata_size, record->set_up);
+    fwr_digest(codec->extradata, (size_t)codec->extradata_size, record->extradata);
 }
 
 /* Only this very part is replaced unasked, and only if it is unfinished. */
-static fwr_status judge(fwr_part_writer *part, fwr_output *outlet, const fwr_part_record *old,
-                        fwr_part_state state) {
-    const fwr_part_record *own = &part->record;
-    const char *difference = fwr_part_record_differs(old, own);
-    const bool same = old->number == own->number && old->count == own->count;
+static fwr_status check_existing_part(fwr_part_writer *part, fwr_output *output,
+                                      const fwr_part_record *old, fwr_part_state state) {
+    const fwr_part_record *expected = &part->record;
+    const char *difference = fwr_part_record_differs(old, expected);
+    const bool same = old->number == expected->number && old->count == expected->count;
 
     if (state == FWR_PART_FINISHED && same && !difference) {
-        part->finished = part->kept = true;
+        part->finished = part->already_finished = true;
     } else if (state == FWR_PART_UNFINISHED && (same || !old->count)) {
-        fwr_notice(outlet->log, "%s is unfinished, so it is done again", outlet->name);
-        outlet->overwrite = true;
-    } else if (state != FWR_PART_NONE && !outlet->overwrite) {
+        fwr_notice(output->log, "%s is unfinished, so it is done again", output->name);
+        output->overwrite = true;
+    } else if (state != FWR_PART_NONE && !output->overwrite) {
         return fwr_fail(FWR_ERR_OUTPUT,
                         "%s is part %d of %d%s%s; choose another name, or replace it with "
                         "--overwrite",
-                        outlet->name, old->number, old->count, same ? ", but made with " : "",
+                        output->name, old->number, old->count, same ? ", but made with " : "",
                         same ? difference : "");
     }
     return FWR_OK;
 }
 
-static fwr_status look_at_file(fwr_part_writer *part, fwr_output *outlet) {
+static fwr_status check_existing_file(fwr_part_writer *part, fwr_output *output) {
     fwr_part_record old = {0};
     fwr_part_state state;
 
-    if (!fwr_path_exists(outlet->url))
+    if (!fwr_path_exists(output->url))
         return FWR_OK;
 
-    fwr_status status = fwr_part_record_read(outlet->url, &old, &state);
+    fwr_status status = fwr_part_record_read(output->url, &old, &state);
     if (status == FWR_OK)
-        status = judge(part, outlet, &old, state);
+        status = check_existing_part(part, output, &old, state);
     fwr_part_record_free(&old);
     return status;
 }
 
-static fwr_status check_outlet(const fwr_output *outlet, const fwr_encoder_params *params) {
-    const fwr_container *container = &outlet->container;
+static fwr_status check_output(const fwr_output *output, const fwr_encoder_params *params) {
+    const fwr_container *container = &output->container;
 
     if (!av_match_name(container->format->name, "mp4,mov,matroska,webm"))
         return fwr_fail(FWR_ERR_USAGE,
                         "%s: a part is an .mp4, .mov, .mkv or .webm file; for lossless parts write "
                         ".mkv with --codec ffv1",
-                        outlet->name);
-    if (container->address || params->live || params->optional || outlet->options ||
-        fwr_outfile_is_stream(outlet->url))
+                        output->name);
+    if (container->is_url || params->live || params->optional || output->options ||
+        fwr_outfile_is_stream(output->url))
         return fwr_fail(FWR_ERR_USAGE,
                         "%s: a part is an ordinary file, which is not live and takes no format "
                         "option",
-                        outlet->name);
+                        output->name);
     return FWR_OK;
 }
 
 fwr_status fwr_part_writer_init(fwr_part_writer *part, const fwr_encode_request *request,
                                 fwr_stage *stage, const AVCodecParameters *codec,
-                                fwr_output *outlet) {
-    const fwr_encode_host *host = &request->host;
+                                fwr_output *output) {
+    const fwr_graph_callbacks *graph = &request->graph;
     const fwr_part_params *params = request->part;
     const fwr_part_plan *plan = &part->plan;
     fwr_part_record *record = &part->record;
 
-    FWR_TRY(check_outlet(outlet, request->params));
-    FWR_TRY(fwr_part_plan_make(host, params, &part->plan));
-    snprintf(part->mark, sizeof part->mark, FWR_PART_MARK, params->number, params->count);
-    part->excerpt = (fwr_mux_excerpt){part->mark, INT64_MIN, INT64_MAX, note_packet};
+    FWR_TRY(check_output(output, request->params));
+    FWR_TRY(fwr_part_plan_make(graph, params, &part->plan));
+    snprintf(part->comment, sizeof part->comment, FWR_PART_COMMENT, params->number, params->count);
+    part->segment = (fwr_mux_segment){part->comment, INT64_MIN, INT64_MAX, record_packet};
     stage->video.frame_count = plan->frames;
 
     record->number = params->number;
     record->count = params->count;
-    describe(record, stage, codec, &outlet->container);
+    init_record(record, stage, codec, &output->container);
     fwr_bytes_add(&record->rig, request->rig->data, request->rig->size);
     FWR_TRY(fwr_bytes_status(&record->rig));
-    FWR_TRY(fwr_part_digest_inputs(host, record->inputs));
-    FWR_TRY(fwr_part_digest_options(host, params, request->params, request->source,
+    FWR_TRY(fwr_part_digest_inputs(graph, record->inputs));
+    FWR_TRY(fwr_part_digest_options(graph, params, request->params, request->source,
                                     avcodec_get_name(codec->codec_id), record->options));
-    FWR_TRY(look_at_file(part, outlet));
-    outlet->file.exclusive = true;
+    FWR_TRY(check_existing_file(part, output));
+    output->file.exclusive = true;
 
     /* The frame after the part tells where its sound ends. */
-    if (part->kept)
-        fwr_part_plan_narrow(host, 0, 0);
+    if (part->already_finished)
+        fwr_part_plan_set_range(graph, 0, 0);
     else
-        fwr_part_plan_narrow(host, plan->begin, plan->end == INT64_MAX ? INT64_MAX : plan->end + 1);
+        fwr_part_plan_set_range(graph, plan->begin,
+                                plan->end == INT64_MAX ? INT64_MAX : plan->end + 1);
     return FWR_OK;
 }
 
-fwr_status fwr_part_writer_admit(fwr_part_writer *part, const fwr_step *step) {
+fwr_status fwr_part_writer_accept(fwr_part_writer *part, const fwr_step *step) {
     const int64_t number = part->plan.begin + step->index, pts = step->inputs[0]->image.pts;
 
     if (step->index != part->seen++)
         return fwr_fail(FWR_ERR_USAGE,
                         "a part needs every frame; let none be dropped or cancelled");
     if (number == part->plan.first && number > 0)
-        part->excerpt.from = pts;
+        part->segment.from = pts;
     if (number == part->plan.end)
-        part->excerpt.until = pts;
+        part->segment.until = pts;
     return number >= part->plan.first && number < part->plan.end ? FWR_OK : FWR_DROPPED;
 }
 
-fwr_status fwr_part_writer_finish(fwr_part_writer *part, fwr_output *outlet, bool whole,
-                                  bool ended) {
+fwr_status fwr_part_writer_finish(fwr_part_writer *part, fwr_output *output, bool all_written,
+                                  bool input_ended) {
     fwr_part_record *record = &part->record;
     fwr_first_error first = {0};
 
-    if (part->kept)
+    if (part->already_finished)
         return FWR_OK;
 
-    record->ends_job = part->excerpt.until == INT64_MAX;
-    fwr_first_error_keep(&first, fwr_muxer_finish(outlet->muxer));
+    record->ends_job = part->segment.until == INT64_MAX;
+    fwr_first_error_keep(&first, fwr_muxer_finish(output->muxer));
 
-    const bool complete = whole && first.status == FWR_OK && (ended || !record->ends_job);
+    const bool complete =
+        all_written && first.status == FWR_OK && (input_ended || !record->ends_job);
     if (complete && fwr_part_packet_count(record, FWR_TRACK_VIDEO) == 0)
         fwr_first_error_keep(&first,
                              fwr_fail(FWR_ERR_INPUT,
@@ -157,9 +159,9 @@ fwr_status fwr_part_writer_finish(fwr_part_writer *part, fwr_output *outlet, boo
                                       record->number, record->count));
     else if (complete)
         fwr_first_error_keep(&first,
-                             fwr_part_record_write(record, &outlet->file, outlet->container.mp4));
+                             fwr_part_record_write(record, &output->file, output->container.mp4));
 
-    fwr_first_error_keep(&first, fwr_outfile_close(&outlet->file));
+    fwr_first_error_keep(&first, fwr_outfile_close(&output->file));
     part->finished = complete && first.status == FWR_OK;
     return fwr_first_error_status(&first);
 }
