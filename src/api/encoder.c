@@ -1,4 +1,4 @@
-/* Adds an encoder, with the turn, crop and conversion that its file needs. */
+/* Adds an encoder, with the rotation, crop and conversion that its output needs. */
 #include "api/encoder.h"
 
 #include "api/graph.h"
@@ -21,7 +21,8 @@ static bool stopped(void *pipeline) {
     return fwr_graph_stopped(pipeline);
 }
 
-/* Spares the rest of a long file, unless someone else wants frames or the caller brings them. */
+/* Stops decoding the rest of a long file, unless another stage needs frames or the caller pushes
+ * them. */
 static void stop_if_alone(void *pipeline, const fwr_stage *done) {
     const fwr_stage *stage;
 

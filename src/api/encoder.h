@@ -6,8 +6,8 @@
 
 #include <frameweir/parts.h>
 
-/* `part` is whole, or NULL for an ordinary encoder. `rig` has the doubles that stand for its rig.
- */
+/* `part` has been through FWR_READ_PARAMS(), or is NULL for an ordinary encoder. `rig` holds its
+ * rig's parameters, as doubles. */
 fwr_status fwr_graph_add_encoder(fwr_pipeline *pipeline, fwr_port *source,
                                  const fwr_encoder_params *given, const fwr_part_params *part,
                                  const fwr_bytes *rig, fwr_port **port);

@@ -28,7 +28,8 @@ static void add_lens(fwr_bytes *numbers, const fwr_lens *l) {
     fwr_bytes_add(numbers, photometry->response, sizeof photometry->response);
 }
 
-/* All of it that bears on the pictures, which the names of its files do not. */
+/* Adds all that affects the pixels, which file names do not. Parts store this list, so it must not
+ * change. */
 static void add_rig(fwr_bytes *numbers, const fwr_rig *rig) {
     const fwr_panorama *p = &rig->panorama;
 

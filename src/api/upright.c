@@ -1,4 +1,4 @@
-/* Adds the mirror and the turn that a display matrix stands for. */
+/* Adds the flip and the rotation that a display matrix describes. */
 #include "api/upright.h"
 
 #include "api/graph.h"
@@ -19,7 +19,7 @@ fwr_status fwr_graph_autorotate(fwr_pipeline *pipeline, const fwr_container *con
         *port = fwr_add_rotate(pipeline, *port, fwr_rotate_params(.degrees = orientation.degrees));
     FWR_TRY(fwr_graph_check(pipeline, port, 1));
 
-    /* Else an encoder would turn it once more. */
+    /* Keeps an encoder from applying the matrix again. */
     if (orientation.mirror || orientation.degrees)
         (*port)->stage->video.upright = true;
     return FWR_OK;

@@ -1,4 +1,4 @@
-/* Turns pictures as their recording says that they are shown. */
+/* Rotates frames as their input's display matrix says. */
 #ifndef FWR_API_UPRIGHT_H
 #define FWR_API_UPRIGHT_H
 
@@ -6,7 +6,7 @@
 
 #include <frameweir/pipeline.h>
 
-/* Replaces `*port` with one that is upright, unless `container` can tag the turn instead. */
+/* Replaces `*port` with an upright one, unless `container` can store the display matrix instead. */
 fwr_status fwr_graph_autorotate(fwr_pipeline *pipeline, const fwr_container *container,
                                 fwr_port **port);
 

@@ -259,7 +259,7 @@ static void full_disk_is_an_error_and_leaves_what_plays(void **state) {
          &whole);
     job work = {.count = 40, .output = "nearly.mp4"};
     assert_int_equal(count_frames(run_out_of_room(&work, (rlim_t)whole.st_size - 100)), 40);
-    assert_contains(work.error, "plays, but stays in fragments");
+    assert_contains(work.error, "plays, but stays fragmented");
 }
 
 /* Returns the end to read from. */

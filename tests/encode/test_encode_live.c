@@ -217,7 +217,7 @@ static void silent_server_times_out_and_abort_need_not_wait_for_that(void **stat
             fwr_pipeline_abort(work.pipeline);
             assert_status(job_end(&work), FWR_CANCELLED);
         } else {
-            assert_contains(job_must_fail(&work, FWR_ERR_OUTPUT), "took nothing for 0.2 s");
+            assert_contains(job_must_fail(&work, FWR_ERR_OUTPUT), "accepted no data for 0.2 s");
         }
         close(server);
     }

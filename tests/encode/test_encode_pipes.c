@@ -147,7 +147,7 @@ static void named_pipe_without_a_reader_times_out_or_yields_to_abort(void **stat
         assert_status(fwr_pipeline_finish(work.pipeline, FWR_MS(20)), FWR_TIMEOUT);
 
         char *waits = fwr_pipeline_explain(work.pipeline);
-        said = strstr(waits, "unread.y4m to take what is written") != NULL;
+        said = strstr(waits, "unread.y4m to accept more data") != NULL;
         fwr_free(waits);
     }
     fwr_pipeline_abort(work.pipeline);

@@ -78,7 +78,7 @@ static void audio_stays_in_step_between_containers(void **state) {
         job_must_run(&work);
         assert_contains(probe(work.path, "a", "stream=codec_name"),
                         test_text("=%s\n", cases[i].codec));
-        assert_int_equal(strstr(work.log, "re-encoding the sound") == NULL, cases[i].copied);
+        assert_int_equal(strstr(work.log, "re-encoding the audio") == NULL, cases[i].copied);
         assert_tone_at(work.path, tone_time(work.input), 0.004);
         assert_int_equal(count_frames(work.path), 60);
 

@@ -82,7 +82,7 @@ static void format_without_a_sphere_tag_says_so(void **state) {
 
     (void)state;
     job_must_run(&work);
-    assert_contains(work.log, "flat, as .ts has no tag for a sphere");
+    assert_contains(work.log, "flat, as .ts has no spherical metadata");
 }
 
 static void time_and_place_reach_videos_and_stills(void **state) {

@@ -257,7 +257,7 @@ static void timestamps_that_do_not_rise_lose_no_frame(void **state) {
 
     (void)state;
     assert_int_equal(count_frames(job_must_run(&work)), 10);
-    assert_contains(work.log, "frame 5 has the time stamp 620");
+    assert_contains(work.log, "frame 5 has the timestamp 620");
 }
 
 static void options_replace_the_defaults(void **state) {

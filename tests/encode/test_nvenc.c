@@ -86,7 +86,7 @@ static void run_clean(job *work, const char *encoder) {
                   work->options[0] ? work->options[0] : "", work->keeps, seen->most_held,
                   seen->registrations);
 
-    assert_contains(work->log, test_text("on the card with %s", encoder));
+    assert_contains(work->log, test_text("on the GPU with %s", encoder));
     assert_string_equal(work->encoder, encoder);
     assert_string_equal(seen->fault, "");
     assert_int_equal(seen->verified, work->count);
@@ -229,11 +229,11 @@ static void x264_takes_over_with_one_line_that_says_why(void **state) {
     assert_ok(fwr_encoder_probe(test_device(), "hevc_nvenc"));
 
     seen->no_encoder = true;
-    expect_x264(&absent, "the card has no NVENC");
+    expect_x264(&absent, "the GPU has no NVENC");
     assert_null(strstr(absent.log, "hevc"));
     assert_status(fwr_encoder_probe(test_device(), "hevc_nvenc"), FWR_ERR_UNSUPPORTED);
     assert_contains(must_refuse(FWR_ERR_UNSUPPORTED, .output = "named.mp4", .codec = "h264_nvenc"),
-                    "the card has no NVENC");
+                    "the GPU has no NVENC");
 }
 
 static void failure_of_nvenc_keeps_what_it_gave_out(void **state) {

@@ -87,7 +87,7 @@ static void ranges_continuations_and_inputs_of_any_kind_give_the_same_pictures(v
     } cases[] = {
         {"run in.mp4 --start 0.5 --duration 1.7", "", 2},
         {"run in.mp4 --then in2.mp4 --start 3", "", 3},
-        {"run in.mp4 --duration 0.2", "1 key frame for 5 parts", 5},
+        {"run in.mp4 --duration 0.2", "1 keyframe for 5 parts", 5},
         {"run in.ts", "", 2},
         {"run stills --frame-rate 12", "", 2},
     };

@@ -1,5 +1,5 @@
-/* Correlates two whitened waves. FFmpeg 5 has no quick transform as long as they are, so each is
- * cut into blocks, and the pairs of blocks that are equally far apart are summed. */
+/* Cross-correlates two whitened signals. FFmpeg 5 has no fast FFT of their length, so each is cut
+ * into blocks, and the products of blocks at the same distance are summed. */
 #include "media/audio/cross_correlate.h"
 
 #include "base/arith.h"
@@ -15,10 +15,10 @@ enum {
     BLOCK = 1 << 16,
     FFT_SIZE = 2 * BLOCK,
     BAND = 128,                         /* bins that are whitened alike: 8 Hz */
-    PEAK_HALF_WIDTH = FWR_PCM_RATE / 4, /* lags on each side that belong to a match: about a note */
+    PEAK_HALF_WIDTH = FWR_PCM_RATE / 4, /* half the width of a peak, in lags: about one note */
 };
 
-#define MIN_PEAK_RATIO 2.1 /* times the best other lag */
+#define MIN_PEAK_RATIO 2.1 /* to the second peak */
 
 typedef struct blocks {
     AVComplexFloat (*spectra)[FFT_SIZE];
@@ -42,7 +42,7 @@ static float faded(const fwr_pcm *pcm, int i) {
     return inside > 0 ? pcm->samples[i] * (float)pow(sin(M_PI_2 * inside / pcm->edge), 2) : 0;
 }
 
-/* Only bands above the mean are levelled; raising the faint ones would let the beat decide. */
+/* Only bands above the mean power are flattened; boosting weak ones would let the beat dominate. */
 static void whiten(blocks *b) {
     double power[FFT_SIZE / BAND] = {0}, sum = 0;
 
@@ -81,7 +81,7 @@ static fwr_status transform_blocks(correlator *m, const fwr_pcm *pcm, blocks *b)
     return FWR_OK;
 }
 
-/* The sum is of the product's conjugate, which a forward transform turns into the correlation. */
+/* Sums the conjugate of the cross-spectrum, which a forward FFT turns into the correlation. */
 static void add_pairs(correlator *m, int distance) {
     float *middle = &m->scores[(ptrdiff_t)(m->other.count + distance) * BLOCK];
 
@@ -100,7 +100,7 @@ static void add_pairs(correlator *m, int distance) {
         middle[lag] += m->out[(lag + FFT_SIZE) % FFT_SIZE].re;
 }
 
-/* The sign is that of the microphones' wiring. */
+/* Compares magnitudes, since the microphones' polarity may differ. */
 static fwr_status find_peak(const correlator *m, double *offset) {
     float second_peak = 0;
     int best = 0;

@@ -1,4 +1,4 @@
-/* Takes a wave's short spectra, and keeps what changes in them. */
+/* Computes a spectrogram, and high-pass filters the log power of each band over time. */
 #include "media/audio/fingerprint.h"
 
 #include "base/arith.h"
@@ -14,11 +14,11 @@ enum {
     HOP = FWR_PCM_RATE / FWR_FINGERPRINT_RATE,
     WINDOW = 128,
     LOWEST_BIN = 2,
-    NEIGHBOURS = 12,         /* moments on each side, against which one counts as loud or soft */
-    NOISE_FLOOR_RATIO = 1000 /* a band this much below the mean has only the codec's noise */
+    NEIGHBOURS = 12,         /* frames on each side in the moving average */
+    NOISE_FLOOR_RATIO = 1000 /* a band this far below the mean power has only codec noise */
 };
 
-/* Fills the moments from `first` on with each band's power. */
+/* Fills the frames from `first` on with each band's power. */
 static fwr_status measure_power(const float *samples, int first,
                                 fwr_audio_fingerprint *fingerprint) {
     _Alignas(64) AVComplexFloat windowed[WINDOW], spectrum[WINDOW];
@@ -55,8 +55,8 @@ static double mean_of(const float *values, int count) {
     return sum / count;
 }
 
-/* The logarithm keeps one loud bang from outweighing all else, and what is far below the band's
- * mean, where each microphone has its own hiss, hardly counts. */
+/* The logarithm keeps one loud transient from dominating. Power far below the band's mean, where
+ * each microphone has its own noise, hardly counts. */
 static void high_pass_log_power(float *row, int count, double noise_floor, float *levels) {
     const float reference = (float)(mean_of(row, count) + noise_floor);
 

@@ -1,18 +1,19 @@
-/* How the loudness of a recording's sound moves at each pitch.
+/* An audio fingerprint: how the power in each frequency band changes over time.
  *
- * Two microphones agree on that whatever their gain, tone, polarity and sample rate, and clocks
- * that drift apart do not blur it, as they do the wave itself. */
+ * Two microphones agree on it whatever their gain, frequency response, polarity and sample rate,
+ * and clock drift does not blur it as it does the waveform. */
 #ifndef FWR_MEDIA_AUDIO_FINGERPRINT_H
 #define FWR_MEDIA_AUDIO_FINGERPRINT_H
 
 #include "media/audio/pcm.h"
 
 enum {
-    FWR_FINGERPRINT_RATE = 250, /* moments in a second */
+    FWR_FINGERPRINT_RATE = 250, /* spectrogram frames per second */
     FWR_FINGERPRINT_BANDS = 56, /* from 125 Hz to 3.6 kHz */
 };
 
-/* Moment 0 is at the footage's outset. Values are around 0, and exactly that without sound. */
+/* Frame 0 is at the start of the input. Values are around 0, and exactly 0 where there is no
+ * audio. */
 typedef struct fwr_audio_fingerprint {
     float *values; /* a row of `length` for each band; the owner frees it with av_free() */
     int length;

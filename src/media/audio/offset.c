@@ -1,7 +1,7 @@
-/* Slides the prints of two sounds along each other, and judges the place where they agree best.
- * Where that is in doubt, the waves themselves decide.
+/* Cross-correlates the fingerprints of two inputs. If that has no clear peak, it cross-correlates
+ * their waveforms.
  *
- * A lag is the moment of the first print that moment 0 of the other lies on. */
+ * A lag is the frame of the first fingerprint that coincides with frame 0 of the other. */
 #include "media/audio/offset.h"
 
 #include "base/arith.h"
@@ -15,22 +15,23 @@
 #include <math.h>
 
 enum {
-    PEAK_HALF_WIDTH = FWR_FINGERPRINT_RATE /
-                      20, /* lags on each side that belong to a match, its echoes included */
-    EVENT_FRAMES = FWR_FINGERPRINT_RATE / 4, /* moments that count as one thing heard */
+    PEAK_HALF_WIDTH =
+        FWR_FINGERPRINT_RATE / 20,           /* half the width of a peak, in lags, with echoes */
+    EVENT_FRAMES = FWR_FINGERPRINT_RATE / 4, /* the length of one acoustic event */
     MIN_EVENTS = 8,
 };
 
-#define MIN_PEAK_TO_RMS 8.0 /* times the other lags' root mean square; noise reaches about 6 */
-#define MIN_PEAK_RATIO 1.3  /* times the best other lag */
-/* A few bangs may meet by chance, so a match of few events needs one of these too. */
+#define MIN_PEAK_TO_RMS 8.0 /* over the other lags' RMS; noise reaches about 6 */
+#define MIN_PEAK_RATIO 1.3  /* to the second peak */
+/* A few transients may coincide by chance, so a peak from few events must also pass one of
+ * these. */
 #define STRONG_PEAK_RATIO 3.5
-#define MIN_CORRELATION 0.6 /* correlation */
+#define MIN_CORRELATION 0.6
 
 typedef struct correlator {
     fwr_pcm pcm[2];
     fwr_audio_fingerprint first, other;
-    int size; /* of the transforms; FFmpeg 5 has quick ones only up to 131072 */
+    int size; /* of the FFTs; FFmpeg 5 has fast ones only up to 131072 */
     AVTXContext *context;
     av_tx_fn transform;
     AVComplexFloat *in, *out, *sum;
@@ -40,8 +41,8 @@ static const float *row_of(const fwr_audio_fingerprint *fingerprint, int band) {
     return &fingerprint->values[(ptrdiff_t)band * fingerprint->length];
 }
 
-/* One transform gives the spectra of two real rows, as its even and its odd part. The sum is of the
- * product's conjugate, which a forward transform then turns into the correlation. */
+/* One FFT gives the spectra of two real rows, as its even and odd parts. Sums the conjugate of the
+ * cross-spectrum, which a forward FFT then turns into the correlation. */
 static void add_band(correlator *s, int band) {
     const float *a = row_of(&s->first, band), *b = row_of(&s->other, band);
 
@@ -80,7 +81,7 @@ static double score(const correlator *s, int lag) {
     return s->out[(lag + s->size) & (s->size - 1)].re;
 }
 
-/* Whether the agreement at a lag is spread over many events, or else is close. */
+/* Whether the correlation at a lag is spread over many events, or else is high when normalized. */
 static bool is_well_supported(const correlator *s, int lag) {
     const int end = FWR_MIN(s->first.length, s->other.length + lag);
     double sum = 0, squares = 0, first_energy = 0, other_energy = 0;
@@ -124,7 +125,7 @@ static bool find_peak(const correlator *s, double *offset) {
           (peak > STRONG_PEAK_RATIO * second_peak || is_well_supported(s, best))))
         return false;
 
-    /* The top of the parabola through the three. */
+    /* Parabolic interpolation of the peak. */
     const double curvature = 2 * peak - before - after;
     *offset =
         (best + (curvature > 0 ? (after - before) / (2 * curvature) : 0)) / FWR_FINGERPRINT_RATE;
@@ -143,7 +144,7 @@ static fwr_status find(correlator *s, const char *first, const char *other, doub
     const fwr_status status = fwr_cross_correlate(&s->pcm[0], &s->pcm[1], offset);
     if (status == FWR_END)
         return fwr_fail(FWR_ERR_INPUT,
-                        "the sound of %s has no clear match in that of %s, in their first %d s; "
+                        "the audio of %s has no clear match in that of %s, in their first %d s; "
                         "check that they are of one take, or give the offset",
                         other, first, FWR_PCM_MAX_SECONDS);
     return status;

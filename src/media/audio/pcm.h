@@ -1,4 +1,4 @@
-/* The start of a recording's sound, in mono at a low rate, to compare with another's. */
+/* The start of an input's audio as mono PCM at a low sample rate, for correlation. */
 #ifndef FWR_MEDIA_AUDIO_PCM_H
 #define FWR_MEDIA_AUDIO_PCM_H
 
@@ -6,13 +6,13 @@
 
 enum {
     FWR_PCM_RATE = 8000,
-    FWR_PCM_MAX_SECONDS = 120, /* the most that is listened to */
+    FWR_PCM_MAX_SECONDS = 120, /* how much is decoded */
 };
 
 typedef struct fwr_pcm {
-    float *samples; /* from the footage's outset; the owner frees them with av_free() */
-    int begin, end; /* what was heard; never silence */
-    int edge;       /* samples at each end that say nothing: all recordings begin and end alike */
+    float *samples; /* from the start of the input; the owner frees them with av_free() */
+    int begin, end; /* the range that was decoded; never all silence */
+    int edge;       /* samples to ignore at each end, where all inputs look alike */
 } fwr_pcm;
 
 /* Call it between fwr_av_enter() and fwr_av_leave(). */

@@ -1,4 +1,4 @@
-/* Chooses the pixel format, colour and size that an encoder is fed. */
+/* Negotiates the pixel format, colour properties and size of an encoder's input. */
 #include "media/encode/input_format.h"
 
 #include "base/error.h"
@@ -10,11 +10,11 @@
 
 typedef enum AVPixelFormat av_pixel;
 
-/* For encoders that take anything: what readers of Y4M and raw video expect. */
+/* For encoders that accept any format: what readers of Y4M and raw video expect. */
 static const av_pixel planar[] = {AV_PIX_FMT_YUV420P, AV_PIX_FMT_YUV422P,     AV_PIX_FMT_YUV444P,
                                   AV_PIX_FMT_GRAY8,   AV_PIX_FMT_YUV420P10LE, AV_PIX_FMT_NONE};
 
-/* Those whose planes lie in a pool's frame as NVENC reads them: in one block, with one pitch. */
+/* Formats that a pool lays out as NVENC reads them: in one allocation, with one pitch. */
 static const av_pixel nvenc_pixels[] = {AV_PIX_FMT_NV12, AV_PIX_FMT_P010LE, AV_PIX_FMT_YUV444P,
                                         AV_PIX_FMT_NONE};
 
@@ -50,7 +50,7 @@ static av_pixel closest(const av_pixel *list, fwr_pixel_format source) {
     return best;
 }
 
-/* Video for players is 4:2:0, in 10 bits only with the codecs that they decode so. */
+/* Players expect 4:2:0, and decode 10 bits only with some codecs. */
 static av_pixel for_playback(const AVCodec *encoder, const av_pixel *list,
                              fwr_pixel_format source) {
     if (source == FWR_P010 && is_one_of(encoder, "hevc,vp9,av1")) {
@@ -120,8 +120,8 @@ static fwr_status choose_coded(const fwr_input_format_request *request, av_pixel
     return FWR_OK;
 }
 
-/* The format of ours from which `coded` is a mere change of packing or depth, so that colour is
- * always converted by the pipeline's own kernels. */
+/* Our format that differs from `coded` only in packing or depth, so that colour is always converted
+ * by the pipeline's own kernels. */
 static fwr_pixel_format intermediate_format(av_pixel coded, fwr_pixel_format source) {
     const AVPixFmtDescriptor *desc = av_pix_fmt_desc_get(coded);
     const bool alpha = desc->flags & AV_PIX_FMT_FLAG_ALPHA && fwr_layout_of(source)->alpha;
@@ -135,7 +135,8 @@ static fwr_pixel_format intermediate_format(av_pixel coded, fwr_pixel_format sou
     return desc->log2_chroma_h ? FWR_I420 : desc->log2_chroma_w ? FWR_I422 : FWR_I444;
 }
 
-/* What the codec cannot state, it must have as its readers assume. AUTO keeps the source's. */
+/* Properties that the codec cannot signal must be those that decoders assume. AUTO keeps the
+ * source's. */
 static fwr_color color_for(const fwr_input_format_request *request, fwr_pixel_format pixel) {
     const AVCodec *encoder = request->encoder;
 
@@ -189,8 +190,8 @@ fwr_status fwr_input_format_choose(const fwr_input_format_request *request,
         color.range = FWR_RANGE_FULL;
     FWR_TRY(fwr_format_derive(request->source, pixel, &color, &input->format));
 
-    /* Viewers take an untagged still for sRGB, which is how video looks on the same screen. They
-     * would darken one that states video's own transfer curve. */
+    /* Viewers assume sRGB for a still with no colour metadata, which matches how video looks on the
+     * same screen. They would darken one that signals video's transfer function. */
     if (request->still && input->format.color.transfer != AVCOL_TRC_SMPTE2084 &&
         input->format.color.transfer != AVCOL_TRC_ARIB_STD_B67)
         input->format.color.primaries = input->format.color.transfer = 0;

@@ -1,4 +1,4 @@
-/* The form in which frames must reach an encoder. */
+/* The format in which frames must reach an encoder. */
 #ifndef FWR_MEDIA_ENCODE_INPUT_FORMAT_H
 #define FWR_MEDIA_ENCODE_INPUT_FORMAT_H
 
@@ -8,7 +8,7 @@
 
 typedef struct fwr_input_format {
     fwr_format format; /* what the pipeline delivers; a side may be 1 less than the source's */
-    /* What the encoder is given. It has the colour of `format`, and its bytes unless `repack`. */
+    /* What the encoder is given. It has the colour of `format`, and its layout unless `repack`. */
     enum AVPixelFormat coded;
     bool repack;
 } fwr_input_format;
@@ -19,7 +19,7 @@ typedef struct fwr_input_format_request {
     enum AVPixelFormat requested; /* by the user, or AV_PIX_FMT_NONE */
     bool still;
     bool nvenc;
-    bool signals_siting; /* the encoder can state any chroma siting */
+    bool signals_siting; /* the encoder can signal any chroma siting */
 } fwr_input_format_request;
 
 /* Keeps the source's format wherever the encoder takes it and players will show it right. */

@@ -1,4 +1,4 @@
-/* Hands a pool's device frames to NVENC. The figures are those of FFmpeg's nvenc.c, 5.1 to 9.0. */
+/* Passes a pool's device frames to NVENC. The limits are those of FFmpeg's nvenc.c, 5.1 to 9.0. */
 #include "media/encode/nvenc.h"
 
 #include "base/arith.h"
@@ -11,7 +11,7 @@
 #include <string.h>
 
 enum {
-    MAX_REGISTERED = 64, /* addresses that FFmpeg remembers; also its limit of surfaces */
+    MAX_REGISTERED = 64, /* device pointers that FFmpeg caches; also its limit of surfaces */
     MAX_B_FRAMES = 7     /* that a preset may choose */
 };
 

@@ -1,8 +1,8 @@
-/* What it takes for FFmpeg's NVENC encoders to read a pool's device frames where they lie.
+/* Zero-copy input from a pool's device frames to FFmpeg's NVENC encoders.
  *
- * FFmpeg registers each frame's address at its first use, and keeps a reference to the frame until
- * it has fetched that picture's packet, by when the hardware has read it. NVENC works on a stream
- * of the encoder's own. A step's input is complete, so that stream has nothing to wait for. */
+ * FFmpeg registers each frame's device pointer at its first use, and holds a reference to the frame
+ * until it has fetched that picture's packet, by when the hardware has read it. NVENC runs on the
+ * encoder's own CUDA stream. A step's input is complete, so that stream has nothing to wait for. */
 #ifndef FWR_MEDIA_ENCODE_NVENC_H
 #define FWR_MEDIA_ENCODE_NVENC_H
 
@@ -13,13 +13,13 @@
 
 bool fwr_is_nvenc(const AVCodec *encoder);
 
-/* Turns a context that is set up for host frames, and not open yet, to the device's. */
+/* Switches a context that is configured for host frames, and not open yet, to device frames. */
 fwr_status fwr_nvenc_attach(AVCodecContext *codec, fwr_device *device);
 
 /* For an open context: the most frames that it holds when it asks for another. */
 int fwr_nvenc_held_frames(const AVCodecContext *codec);
 
-/* For an open context: the most frames by which a packet precedes its place in display order. */
+/* For an open context: the most frames by which decode order runs ahead of display order. */
 int fwr_nvenc_reorder_depth(const AVCodecContext *codec);
 
 /* Warns if the pool has more frames than FFmpeg keeps registered. */

@@ -14,9 +14,9 @@
 
 #define RATE_CONTROL_KEYS "b,maxrate,crf,qp,cq,rc,cbr,q,global_quality,quality,distance,lossless"
 
-/* The qualities keep a forest's foliage 40 dB or more from the lossless output. x264 and x265 get a
- * constant quantiser, as their CRF falls to 36 dB on small pictures of it. NVENC gets no B-frames:
- * some cards have none, and each costs four more frames of device memory. */
+/* These qualities keep the PSNR of foliage at 40 dB or more. x264 and x265 get a constant QP, as
+ * their CRF falls to 36 dB on small pictures of it. NVENC gets no B-frames: some GPUs do not
+ * support them, and each costs four more frames of device memory. */
 static const fwr_preset presets[] = {
     {"h264_nvenc", "qp=18", "preset=p4:bf=0", NULL, true, true},
     {"hevc_nvenc", "qp=18", "preset=p4:bf=0", NULL, true, true},
@@ -43,7 +43,7 @@ static const fwr_preset presets[] = {
 /* FFmpeg's own lossy encoders would aim at 200 kb/s. */
 static const fwr_preset fallback = {"", "q=2", "", NULL, false, false};
 
-/* What changes for a live stream. `capped` is the quality under a limit to the bit rate. */
+/* Low-latency settings. `capped` is the rate control under a bitrate cap. */
 static const struct {
     const char *encoders, *settings, *capped;
 } live_presets[] = {
@@ -173,7 +173,7 @@ static fwr_status add_params(AVCodecContext *codec, const char *option) {
         code = av_dict_set_int(&params, "chromaloc", codec->chroma_sample_location - 1, keep);
     if (code >= 0 && codec->codec_id == AV_CODEC_ID_HEVC)
         code = av_dict_set(&params, "log-level", "none", keep);
-    /* x265 would put the machine's number of cores into the set-up, which parts must share. */
+    /* x265 would write the machine's core count into the extradata, which parts must share. */
     if (code >= 0 && codec->codec_id == AV_CODEC_ID_HEVC)
         code = av_dict_set(&params, "info", "0", keep);
     if (code >= 0)
@@ -190,7 +190,7 @@ static bool sets_rate_control(const AVDictionary *options) {
     return false;
 }
 
-/* The buffer is half a second's worth, which is what a key frame may add to the delay. */
+/* The VBV buffer holds half a second, which bounds the latency that a keyframe adds. */
 static void cap_bitrate(AVCodecContext *codec) {
     const double pixels = (double)codec->width * codec->height * av_q2d(codec->framerate);
 
@@ -214,7 +214,7 @@ fwr_status fwr_preset_apply(AVCodecContext *codec, const AVDictionary *options,
         }
     }
 
-    /* Each thread that takes whole frames holds one back. */
+    /* Frame threading adds a frame of latency for each thread. */
     if (use != FWR_PRESET_FILE)
         codec->thread_type = FF_THREAD_SLICE;
 

@@ -8,17 +8,17 @@
 
 typedef struct fwr_preset {
     const char *encoder;
-    const char *quality;  /* options that give way to any rate control of the user's */
+    const char *quality;  /* options that the user's rate control replaces */
     const char *settings; /* further options; both as KEY=VALUE:KEY=VALUE */
     const char *params;   /* the option that takes the library's own keys, "chromaloc" among them */
-    bool in_place;        /* it has read a frame's pixels by the time it is next ready for one */
+    bool in_place;        /* it has read a frame's pixels before it accepts the next */
     bool listed;          /* `frameweir info` lists it */
 } fwr_preset;
 
 /* In the order of preference among the encoders of a codec; NULL past the last. */
 const fwr_preset *fwr_preset_at(int index);
 
-/* Never NULL: an encoder that is not listed gets a general one. */
+/* Never NULL: an encoder that is not in the table gets a fallback. */
 const fwr_preset *fwr_preset_of(const AVCodec *encoder);
 
 /* The user's pix_fmt, or AV_PIX_FMT_NONE. */
@@ -26,8 +26,8 @@ fwr_status fwr_options_pix_fmt(const AVDictionary *options, enum AVPixelFormat *
 
 typedef enum fwr_preset_use {
     FWR_PRESET_FILE,
-    FWR_PRESET_LIVE,    /* each frame comes out at once */
-    FWR_PRESET_NETWORK, /* and the bit rate has a limit */
+    FWR_PRESET_LIVE,    /* each frame is output at once */
+    FWR_PRESET_NETWORK, /* the same, with a bitrate cap */
 } fwr_preset_use;
 
 /* Sets up a context that has its size, rate and colour, and is not open yet. */

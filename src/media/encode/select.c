@@ -1,4 +1,4 @@
-/* Finds the encoder for a codec's name, NVENC first, and says why it settled for another. */
+/* Finds the encoder for a codec name, prefers NVENC, and logs the reason for a fallback. */
 #include "media/encode/select.h"
 
 #include "media/encode/nvenc.h"
@@ -63,7 +63,7 @@ static fwr_status look_up(const char *given, candidates *found) {
     return FWR_OK;
 }
 
-/* Whether NVENC would take the job as HEVC, which reaches 8192 pixels where H.264 stops at 4096. */
+/* Whether NVENC opens as HEVC, which reaches 8192 pixels where H.264 stops at 4096. */
 static bool hevc_would_open(const fwr_video_encoder_params *params,
                             const fwr_container *container) {
     const AVCodec *encoder = encoders_of(AV_CODEC_ID_HEVC).nvenc;
@@ -76,8 +76,8 @@ static bool hevc_would_open(const fwr_video_encoder_params *params,
     return true;
 }
 
-/* Leaves `*result` NULL, and the reason with any way out in `fallback_reason`, if NVENC does not
- * open. */
+/* If NVENC does not open, leaves `*result` NULL, and puts the reason and any remedy in
+ * `fallback_reason`. */
 static void try_nvenc(const fwr_video_encoder_params *params, const AVCodec *encoder,
                       const fwr_container *container, fwr_video_encoder **result,
                       char *fallback_reason, size_t capacity) {
@@ -94,7 +94,7 @@ static void try_nvenc(const fwr_video_encoder_params *params, const AVCodec *enc
     snprintf(fallback_reason, capacity, "%s does not open: %.300s", encoder->name, reason);
     if (encoder->id == AV_CODEC_ID_H264 && strstr(fallback_reason, " exceeds ") &&
         hevc_would_open(params, container))
-        av_strlcat(fallback_reason, "; --codec hevc encodes this size on the card", capacity);
+        av_strlcat(fallback_reason, "; --codec hevc encodes this size on the GPU", capacity);
 }
 
 static fwr_status open_software(const fwr_video_encoder_params *params, const AVCodec *encoder,
@@ -142,7 +142,7 @@ fwr_status fwr_video_encoder_select(const fwr_video_encoder_params *params, cons
 
     const char *chosen = (*result)->codec->codec->name;
     if ((*result)->memory == FWR_MEMORY_DEVICE)
-        fwr_notice(params->log, "encoding %s on the card with %s", url, chosen);
+        fwr_notice(params->log, "encoding %s on the GPU with %s", url, chosen);
     else if (fallback_reason[0])
         fwr_notice(params->log, "encoding %s on the CPU with %s, as %s", url, chosen,
                    fallback_reason);

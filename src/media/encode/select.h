@@ -6,8 +6,8 @@
 #include "media/encode/video_encoder.h"
 #include "media/ffmpeg/container.h"
 
-/* Opens the best encoder for `name`, or for the container's own codec if that is NULL, and says in
- * the log what it settled for. `url` is for messages. */
+/* Opens the best encoder for `name`, or for the container's default codec if that is NULL, and logs
+ * the choice. `url` is for messages. */
 fwr_status fwr_video_encoder_select(const fwr_video_encoder_params *params, const char *name,
                                     const char *url, const fwr_container *container,
                                     fwr_video_encoder **result);

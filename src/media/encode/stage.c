@@ -1,4 +1,4 @@
-/* Joins a coder to an outlet, and guards the files that it must not replace. */
+/* The encode stage: feeds frames to the encoder and its packets to the output. */
 #include "media/encode/stage.h"
 
 #include "media/decode/stage.h"
@@ -85,7 +85,7 @@ static fwr_status write_packet(encode_stage *self) {
     return status;
 }
 
-/* A NULL frame empties the encoder. */
+/* A NULL frame flushes the encoder. */
 static fwr_status encode(encode_stage *self, fwr_frame *frame) {
     bool dropped = false;
 
@@ -126,7 +126,7 @@ static fwr_status run(fwr_stage *stage, const fwr_step *step) {
         self->graph.on_sink_done(self->graph.pipeline, stage);
     }
     if ((self->single && self->frames > 1) || fwr_output_is_disabled(&self->output)) {
-        /* Sound from a pipe would pile up for a reader that takes no more. */
+        /* Audio from a pipe would queue up for a reader that reads no more. */
         fwr_audio_reader_close(self->audio);
         self->audio = NULL;
         self->failed = !self->single;
@@ -170,7 +170,7 @@ static void explain(const fwr_stage *stage, char *text, size_t size) {
     const encode_stage *self = (const encode_stage *)stage;
 
     if (self->writing)
-        av_strlcatf(text, size, "%s to take what is written", self->output.name);
+        av_strlcatf(text, size, "%s to accept more data", self->output.name);
 }
 
 static void destroy(fwr_stage *stage) {
@@ -247,7 +247,7 @@ static void set_input_format(encode_stage *self, const fwr_video *source) {
                    stage->detail, self->output.name, from->width, from->height, to->width,
                    to->height);
 
-    /* A whole sphere stays whole: a slit would show more than a stretch by one pixel does. */
+    /* A full panorama stays full: a gap would be more visible than scaling by one pixel. */
     if (sphere->full_width == from->width)
         sphere->full_width = to->width;
     if (sphere->full_height == from->height)

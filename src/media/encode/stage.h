@@ -4,8 +4,8 @@
 
 #include "media/output/encode_request.h"
 
-/* The stage's `video` and `memory` say how its frames must come, which may be a row or a column
- * short of the source's. */
+/* The stage's `video` and `memory` give the input that it needs, which may be a row or a column
+ * smaller than the source. */
 fwr_status fwr_encode_create(const fwr_encode_request *request, fwr_stage **stage);
 
 /* See fwr_part_is_finished(). */

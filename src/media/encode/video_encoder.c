@@ -1,8 +1,8 @@
 /* Drives an FFmpeg video encoder.
  *
- * The encoder sees frames numbered 0, 1, 2... at a steady rate, and the real time stamps are put
- * back on its packets. Several encoders need that: MPEG-2 and MPEG-4 take only some time bases, and
- * FFmpeg 5.1 gives NVENC's B-frames wrong decoding times in most. */
+ * The encoder sees frames numbered 0, 1, 2... at a constant rate, and the real timestamps are
+ * restored on its packets. Several encoders need that: MPEG-2 and MPEG-4 accept only some time
+ * bases, and in most FFmpeg 5.1 gives NVENC's B-frames a wrong DTS. */
 #include "media/encode/video_encoder.h"
 
 #include "base/arith.h"
@@ -20,10 +20,11 @@
 #include <string.h>
 
 enum {
-    KEYFRAME_INTERVAL = 2 /* between a live stream's key frames, at which receivers can join */
+    KEYFRAME_INTERVAL = 2 /* seconds, in a live stream; receivers join at a keyframe */
 };
 
-/* Two kinds of fault are mere warnings to FFmpeg, so its lines are read while an encoder opens. */
+/* FFmpeg reports bad x264/x265 parameters and NVENC's limits only as warnings, so its log is parsed
+ * while an encoder opens. */
 static void intercept_log(void *user, fwr_log_level level, const char *line) {
     fwr_video_encoder *self = user;
     const char *text = line;
@@ -57,7 +58,7 @@ static fwr_status open_codec(fwr_video_encoder *self) {
 
     const char *reason = self->unsupported[0] ? self->unsupported : fwr_av_logged_error();
     if (strstr(reason, "unsupported device"))
-        reason = "the card has no NVENC";
+        reason = "the GPU has no NVENC";
     return fwr_fail(FWR_ERR_UNSUPPORTED, "%s", reason[0] ? reason : fwr_av_error(code));
 }
 
@@ -89,8 +90,8 @@ static void set_codec_parameters(fwr_video_encoder *self, const fwr_video_encode
         codec->thread_type = FF_THREAD_SLICE;
 }
 
-/* By time and not by count, since frames may be dropped. The encoder's own count must not come
- * first. */
+/* Keyframes are forced by time, not by count, since frames may be dropped. The GOP size is set long
+ * enough not to expire first. */
 static void set_keyframe_interval(fwr_video_encoder *self, const fwr_video_encoder_params *params) {
     AVCodecContext *codec = self->codec;
 
@@ -188,7 +189,8 @@ void fwr_video_encoder_close(fwr_video_encoder *self) {
     free(self);
 }
 
-/* No container takes time that stands still or runs back, and no recording should be lost to it. */
+/* Containers need strictly increasing timestamps. Others are corrected, rather than failing the
+ * output. */
 static void record_timestamp(fwr_video_encoder *self, const fwr_image *image) {
     int64_t pts = image->pts;
 
@@ -200,7 +202,7 @@ static void record_timestamp(fwr_video_encoder *self, const fwr_image *image) {
 
         if (pts <= before && !self->warned_of_order) {
             fwr_warn(self->log,
-                     "frame %" PRId64 " has the time stamp %" PRId64 ", not after the last one's "
+                     "frame %" PRId64 " has the timestamp %" PRId64 ", not after the last one's "
                      "%" PRId64 "; such frames are written one tick after the last",
                      self->sent, pts, before);
             self->warned_of_order = true;
@@ -255,7 +257,7 @@ static fwr_status fill_av_frame(fwr_video_encoder *self, fwr_frame *frame, AVFra
     if (self->repacker)
         return repack(self, av_frame);
 
-    /* FFmpeg copies a frame that has no reference, as encoders that hold on to frames need. */
+    /* FFmpeg copies a frame that is not reference-counted, as encoders that hold frames need. */
     av_frame->format = codec->pix_fmt;
     av_frame->buf[0] = self->placeholder_buffer;
     return FWR_OK;
@@ -287,7 +289,7 @@ fwr_status fwr_video_encoder_send(fwr_video_encoder *self, fwr_frame *frame) {
     return status;
 }
 
-/* Decoding starts before the first frame is shown. */
+/* A negative `number` is a DTS before the first PTS, and is extrapolated. */
 static int64_t timestamp_of(const fwr_video_encoder *self, int64_t number) {
     if (number < 0)
         return av_sat_add64(self->first_pts, number * self->frame_duration);
@@ -310,8 +312,8 @@ fwr_status fwr_video_encoder_receive(fwr_video_encoder *self, AVPacket *packet) 
     if (display_index < 0 || display_index >= self->sent || decode_index > display_index ||
         self->sent - FWR_MAX(decode_index, 0) > FWR_VIDEO_ENCODER_TIMESTAMPS)
         return fwr_fail(FWR_ERR_OUTPUT,
-                        "%s gave out frame %" PRId64 " at %" PRId64 " of %" PRId64
-                        ", which is out of turn; name another encoder",
+                        "%s output frame %" PRId64 " at %" PRId64 " of %" PRId64
+                        ", which is out of order; name another encoder",
                         self->codec->codec->name, display_index, decode_index, self->sent);
 
     packet->pts = timestamp_of(self, display_index);

@@ -1,5 +1,5 @@
-/* One of FFmpeg's video encoders, open: frames in, packets out. It knows nothing of files.
- * Call everything between fwr_av_enter() and fwr_av_leave(). */
+/* An open FFmpeg video encoder: frames in, packets out. Call everything between fwr_av_enter() and
+ * fwr_av_leave(). */
 #ifndef FWR_MEDIA_ENCODE_VIDEO_ENCODER_H
 #define FWR_MEDIA_ENCODE_VIDEO_ENCODER_H
 
@@ -19,8 +19,8 @@ typedef struct fwr_video_encoder_params {
     fwr_preset_use use;
     bool still;         /* each packet is a file */
     bool single;        /* there will be one frame */
-    bool global_header; /* the container wants the codec's set-up apart from the packets */
-    const fwr_log *log; /* may be NULL; outlives the coder */
+    bool global_header; /* the container needs extradata, not in-band headers */
+    const fwr_log *log; /* may be NULL; outlives the encoder */
 } fwr_video_encoder_params;
 
 typedef struct fwr_video_encoder {
@@ -29,7 +29,7 @@ typedef struct fwr_video_encoder {
     fwr_memory memory; /* in which it takes frames */
     int keeps;         /* as in fwr_stage */
 
-    bool force_keyframe; /* the owner sets it to make the next frame a key frame */
+    bool force_keyframe; /* the owner sets it for the next frame */
 
     /* The rest is private. */
     const fwr_log *log;
@@ -41,7 +41,7 @@ typedef struct fwr_video_encoder {
     AVFrame *av_frame, *repacked;
     struct SwsContext *repacker;
     AVBufferRef
-        *placeholder_buffer; /* stands for a pool's host memory, if the encoder reads in place */
+        *placeholder_buffer; /* keeps FFmpeg from copying a host frame that is read in place */
     int64_t sent, received, frame_duration;
     int64_t first_pts;
     int64_t keyframe_interval,
@@ -52,20 +52,20 @@ typedef struct fwr_video_encoder {
     } timestamps[FWR_VIDEO_ENCODER_TIMESTAMPS];
 } fwr_video_encoder;
 
-/* FWR_ERR_USAGE means a fault in the options, and has a complete message. Any other message is
- * only the reason, in a few words. */
+/* FWR_ERR_USAGE means a bad option, and has a complete message. Any other message is only a short
+ * reason. */
 fwr_status fwr_video_encoder_open(const fwr_video_encoder_params *params, const AVCodec *encoder,
                                   fwr_video_encoder **self);
 
 /* Releases the frames that it keeps. NULL is ignored. */
 void fwr_video_encoder_close(fwr_video_encoder *self);
 
-/* A NULL frame ends the input. Take every packet before sending again or, unless the coder keeps
+/* A NULL frame flushes. Receive every packet before sending again and, unless the encoder keeps
  * frames, before the frame's memory is reused. */
 fwr_status fwr_video_encoder_send(fwr_video_encoder *self, fwr_frame *frame);
 
-/* The next packet, stamped in the source's time base; FWR_END, with no message, if none is ready.
- */
+/* The next packet, with timestamps in the source's time base; FWR_END, with no message, if none is
+ * ready. */
 fwr_status fwr_video_encoder_receive(fwr_video_encoder *self, AVPacket *packet);
 
 #endif

@@ -1,4 +1,4 @@
-/* The callbacks of an AVIOContext. */
+/* The read, write and seek callbacks of an AVIOContext. */
 #include "media/ffmpeg/avio_output.h"
 
 #include "base/arith.h"
@@ -8,7 +8,7 @@
 
 enum {
     WRITE_BUFFER = 1 << 18,
-    READ_BUFFER = 1 << 12 /* reading back skips from one small header to the next */
+    READ_BUFFER = 1 << 12 /* small, as reading back seeks from one box header to the next */
 };
 
 static int fail(fwr_avio_output *output, fwr_status status) {

@@ -8,7 +8,7 @@
 #include <stdbool.h>
 #include <string.h>
 
-/* What an encoder takes: a list with FFmpeg's usual end mark, or NULL for anything. */
+/* What an encoder supports: a list with FFmpeg's usual terminator, or NULL for anything. */
 #if LIBAVCODEC_VERSION_INT >= AV_VERSION_INT(61, 13, 100)
 static inline const void *fwr_av_supported(const AVCodec *codec, enum AVCodecConfig what) {
     const void *list = NULL;
@@ -25,7 +25,7 @@ static inline const void *fwr_av_supported(const AVCodec *codec, enum AVCodecCon
 #define fwr_av_sample_rates(codec) ((codec)->supported_samplerates)
 #endif
 
-/* What an AVIOContext's write function is given. */
+/* The buffer type of an AVIOContext's write callback. */
 #if LIBAVFORMAT_VERSION_MAJOR >= 61
 typedef const uint8_t *fwr_av_bytes;
 #else

@@ -1,4 +1,4 @@
-/* Maps extensions to FFmpeg's muxers. */
+/* Maps extensions and URLs to FFmpeg's muxers. */
 #include "media/ffmpeg/container.h"
 
 #include "base/arith.h"
@@ -17,7 +17,8 @@
 #define TS_MUXERS "mpegts,rtp_mpegts,hls"
 #define COMMON_EXTENSIONS ".mp4, .mov, .mkv, .ts, .y4m, .jpg or .png"
 
-/* Where FFmpeg would write more than players take: MPEG-TS wraps any codec as private data. */
+/* Limits muxers that accept more codecs than players do: MPEG-TS wraps any codec as private
+ * data. */
 static const struct {
     const char *muxers;
     enum AVMediaType type;
@@ -45,11 +46,11 @@ bool fwr_container_supports(const fwr_container *container, enum AVCodecID codec
             return av_match_name(avcodec_get_name(codec), playable[i].codecs);
     }
 
-    /* A muxer that cannot tell gets its say when the header is rehearsed. */
+    /* A muxer that cannot answer is tested later, by a dry run of its header. */
     return avformat_query_codec(container->format, codec, FF_COMPLIANCE_NORMAL) != 0;
 }
 
-/* AAC from MPEG-TS comes with no set-up, which these formats send before its first packet. */
+/* AAC from MPEG-TS has no extradata, which RTSP and DASH must send before the first packet. */
 bool fwr_container_supports_audio(const fwr_container *container, const AVCodecParameters *audio) {
     if (audio->codec_id == AV_CODEC_ID_AAC && !audio->extradata_size &&
         av_match_name(container->format->name, "rtsp,dash"))
@@ -69,25 +70,25 @@ static void choose_codecs(fwr_container *container) {
     }
 }
 
-/* The address is not repeated, as it may hold a password. */
+/* Messages do not repeat the URL, which may hold a password. */
 static fwr_status check_url(const char *url, bool live) {
     const int scheme = (int)strcspn(url, ":");
 
     if (av_stristart(url, "file://", NULL))
-        return fwr_fail(FWR_ERR_USAGE, "cannot write to a file:// address; give the file's path");
+        return fwr_fail(FWR_ERR_USAGE, "cannot write to a file:// URL; give the file's path");
     if (!live)
         return fwr_fail(FWR_ERR_UNSUPPORTED,
-                        "cannot write to a %.*s:// address; name a file, or send with --live",
-                        scheme, url);
+                        "cannot write to a %.*s:// URL; name a file, or send with --live", scheme,
+                        url);
     if (!avio_find_protocol_name(url) && !av_strstart(url, "rtsp", NULL))
         return fwr_fail(FWR_ERR_UNSUPPORTED,
-                        "this FFmpeg cannot send to a %.*s:// address; `ffmpeg -protocols` lists "
+                        "this FFmpeg cannot send to a %.*s:// URL; `ffmpeg -protocols` lists "
                         "those that it can",
                         scheme, url);
     return FWR_OK;
 }
 
-/* Where a protocol carries any bytes, a path that ends like a file says which. */
+/* For a protocol that can carry any format, the extension of the URL's path selects one. */
 static void format_of_url(const char *url, char *format, size_t capacity) {
     const char *path = strchr(strstr(url, "://") + strlen("://"), '/');
     char name[1024] = "";
@@ -152,7 +153,7 @@ fwr_status fwr_container_find(const char *url, const char *format_name, bool liv
     container->mp4 = av_match_name(format->name, MP4_MUXERS);
     container->supports_spherical = av_match_name(format->name, MP4_MUXERS ",matroska,webm");
 
-    /* A sound format's "video" is its cover picture, and a playlist is many files. */
+    /* An audio format's video codec is for cover art, and a playlist is many files. */
     const bool playlist = !container->still && format->flags & AVFMT_NOFILE;
     if (!container->still &&
         ((playlist && !live) || !format->video_codec || format->video_codec == AV_CODEC_ID_PNG))
@@ -164,7 +165,7 @@ fwr_status fwr_container_find(const char *url, const char *format_name, bool liv
     if (playlist && !container->is_url && strpbrk(av_basename(url), ":%?#"))
         return fwr_fail(FWR_ERR_USAGE,
                         "%s: a playlist's segments take its name, and players read theirs as "
-                        "addresses; leave out : %% ? and #",
+                        "URLs; leave out : %% ? and #",
                         url);
 
     if (container->still)
@@ -175,7 +176,7 @@ fwr_status fwr_container_find(const char *url, const char *format_name, bool liv
 }
 
 const int32_t *fwr_display_matrix(const fwr_video *video) {
-    /* A sphere is upright already: the tag describes the camera's own frames. */
+    /* A stitched panorama is upright already: the matrix describes the camera's own frames. */
     if (!video->recording || !video->recording->turned || video->sphere.full_width ||
         video->upright)
         return NULL;
@@ -188,7 +189,7 @@ fwr_orientation fwr_container_orientation(const fwr_container *container, const 
     if (!matrix || container->mp4)
         return (fwr_orientation){0};
 
-    /* The second row says where "down" goes, which a mirror from left to right does not change. */
+    /* The second row maps the downward direction, which a horizontal flip does not change. */
     const double a = matrix[0], b = matrix[1], c = matrix[3], d = matrix[4];
     return (fwr_orientation){.mirror = a * d < b * c,
                              .degrees = (int)(lround(atan2(-c, d) / M_PI_2) + 4) % 4 * 90};

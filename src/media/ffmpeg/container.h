@@ -1,4 +1,4 @@
-/* The file format that an output's name picks, and what that format can hold. */
+/* The container format that an output's name selects, and what that format supports. */
 #ifndef FWR_MEDIA_FFMPEG_CONTAINER_H
 #define FWR_MEDIA_FFMPEG_CONTAINER_H
 
@@ -9,14 +9,14 @@
 typedef struct fwr_container {
     const AVOutputFormat *format;
     char extension[32];                      /* with its dot, or the muxer's name */
-    enum AVCodecID video_codec, audio_codec; /* the defaults; no sound if AV_CODEC_ID_NONE */
+    enum AVCodecID video_codec, audio_codec; /* defaults; AV_CODEC_ID_NONE for no audio */
     bool still;                              /* a file per picture */
-    bool mp4;                                /* MP4, MOV or their kin */
+    bool mp4;                                /* MP4, MOV or another ISO base media format */
     bool supports_spherical;
-    bool is_url; /* on a network */
+    bool is_url; /* a network URL, not a path */
 } fwr_container;
 
-/* `format` is the name of a muxer or an extension, or NULL to go by `url`. Addresses and playlists
+/* `format` is the name of a muxer or an extension, or NULL to guess from `url`. URLs and playlists
  * need `live`. */
 fwr_status fwr_container_find(const char *url, const char *format, bool live,
                               fwr_container *container);
@@ -25,16 +25,17 @@ fwr_status fwr_container_find(const char *url, const char *format, bool live,
 bool fwr_container_supports(const fwr_container *container, enum AVCodecID codec);
 bool fwr_container_supports_audio(const fwr_container *container, const AVCodecParameters *audio);
 
-/* A mirror image from left to right, if any, and then a clockwise turn. */
+/* An optional horizontal flip, then a clockwise rotation. */
 typedef struct fwr_orientation {
     bool mirror;
     int degrees;
 } fwr_orientation;
 
-/* The matrix by which players should turn the frames, or NULL. */
+/* The display matrix that still applies to the frames, or NULL. */
 const int32_t *fwr_display_matrix(const fwr_video *video);
 
-/* What must be done to the pixels, because the format has no tag for it that players heed. */
+/* What must be applied to the pixels, because the format has no display matrix that players
+ * honour. */
 fwr_orientation fwr_container_orientation(const fwr_container *container, const fwr_video *video);
 
 #endif

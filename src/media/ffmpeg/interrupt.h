@@ -1,4 +1,4 @@
-/* Asked again and again while an input is opened: whether the caller has lost interest. */
+/* A callback like AVIOInterruptCB, polled while an input is opened: true abandons the open. */
 #ifndef FWR_MEDIA_FFMPEG_INTERRUPT_H
 #define FWR_MEDIA_FFMPEG_INTERRUPT_H
 

@@ -1,4 +1,5 @@
-/* Tells FFmpeg's lines about our work from those about the application's. */
+/* Routes FFmpeg's log lines: those about our work to our log, the application's to FFmpeg's
+ * default. */
 #include "media/ffmpeg/log.h"
 
 #include "base/error.h"
@@ -19,7 +20,8 @@ static _Thread_local const fwr_log *thread_log;
 static _Thread_local const char *redacted_url;
 static _Thread_local char logged_error[LINE_SIZE];
 
-/* Its address marks a context as ours, and survives the copies that codec threads work on. */
+/* This function pointer marks a context as ours, and survives in the copies that codec threads
+ * use. */
 static int get_packet_buffer(AVCodecContext *codec, AVPacket *packet, int flags) {
     return avcodec_default_get_encode_buffer(codec, packet, flags);
 }
@@ -68,7 +70,7 @@ __attribute__((constructor)) static void install(void) {
 const fwr_log *fwr_av_enter(const fwr_log *log) {
     const fwr_log *outer = thread_log;
 
-    /* FFmpeg reads options and writes tags with the locale's decimal mark. */
+    /* FFmpeg parses options and formats metadata with the locale's decimal separator. */
     fwr_c_locale_enter();
     thread_log = log ? log : &null_log;
     fwr_av_clear_error();

@@ -10,13 +10,14 @@
 
 #include <libavcodec/avcodec.h>
 
-/* Brackets every use of FFmpeg: until fwr_av_leave(), what it says on this thread goes to `log`,
- * which may be NULL, as debug lines. Pairs nest; pass fwr_av_leave() what fwr_av_enter() gave. */
+/* Brackets every use of FFmpeg: until fwr_av_leave(), what it logs on this thread goes to `log`,
+ * which may be NULL, at debug level. Pairs nest; pass fwr_av_leave() what fwr_av_enter()
+ * returned. */
 const fwr_log *fwr_av_enter(const fwr_log *log);
 void fwr_av_leave(const fwr_log *outer);
 
-/* Until it is called with NULL, FFmpeg's lines on this thread lose the secrets of `url` even
- * where they quote only a piece of it. Whole addresses always do. */
+/* Until it is called with NULL, the credentials of `url` are redacted from FFmpeg's lines on this
+ * thread, even where they quote only a piece of it. Whole URLs are always redacted. */
 void fwr_av_redact(const char *url);
 
 /* As fwr_av_enter(), for a codec's own threads. Call it before avcodec_open2(); it takes the
@@ -28,7 +29,7 @@ void fwr_av_attach_log(AVCodecContext *codec, const fwr_log *log);
 const char *fwr_av_logged_error(void);
 void fwr_av_clear_error(void);
 
-/* The text of an AVERROR code, after the complaint if there is one. It lasts until this thread's
+/* The text of an AVERROR code, after the logged error if there is one. Valid until this thread's
  * next call. */
 const char *fwr_av_error(int code);
 

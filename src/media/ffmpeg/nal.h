@@ -1,8 +1,8 @@
-/* What the headers of an H.264 or HEVC packet say about its place among the pictures.
+/* Reads from the NAL headers of an H.264 or HEVC packet how it depends on other pictures.
  *
- * Containers mark key frames at which decoding cannot really begin, and FFmpeg's `skip_frame` drops
- * HEVC pictures that a higher temporal layer refers to. Exact access needs the stream's own word.
- */
+ * Containers flag keyframes that are not random access points, and FFmpeg's `skip_frame` drops HEVC
+ * pictures that a higher temporal layer refers to. Frame-exact seeking needs the bitstream's own
+ * flags. */
 #ifndef FWR_MEDIA_FFMPEG_NAL_H
 #define FWR_MEDIA_FFMPEG_NAL_H
 
@@ -12,12 +12,12 @@
 
 typedef struct fwr_nal_syntax {
     bool h264, hevc;
-    int length_bytes; /* before each unit; 0 for start codes */
+    int length_bytes; /* size of each unit's length prefix; 0 for Annex B */
     int top_layer;    /* HEVC's highest temporal id */
 } fwr_nal_syntax;
 
 typedef struct fwr_nal_facts {
-    bool entry;               /* this picture and all shown after it need no earlier packet */
+    bool entry;               /* it and all later in display order need no earlier packet */
     bool resets;              /* an H.264 IDR picture, which may follow any packet with no flush */
     bool droppable;           /* no other picture needs this packet */
     uint32_t sequence_header; /* a checksum of its SPS; 0 if it has none */
@@ -25,7 +25,7 @@ typedef struct fwr_nal_facts {
 
 fwr_nal_syntax fwr_nal_syntax_of(const AVCodecParameters *video);
 
-/* Reads up to the first slice, so the head of a packet is enough. What it cannot tell is false. */
+/* Reads up to the first slice, so the start of a packet is enough. What is unknown is false. */
 fwr_nal_facts fwr_nal_inspect(const fwr_nal_syntax *syntax, const uint8_t *data, size_t size);
 
 #endif

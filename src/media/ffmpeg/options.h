@@ -1,4 +1,4 @@
-/* The user's options for FFmpeg, as its dictionaries. */
+/* Parses the user's options for FFmpeg into an AVDictionary. */
 #ifndef FWR_MEDIA_FFMPEG_OPTIONS_H
 #define FWR_MEDIA_FFMPEG_OPTIONS_H
 
@@ -6,7 +6,7 @@
 
 #include <libavutil/dict.h>
 
-/* Parses "KEY=VALUE" texts, which end with NULL. `kind` is for messages. The caller frees
+/* `texts` is a NULL-terminated list of "KEY=VALUE". `kind` is for messages. The caller frees
  * `*options`, even on failure. */
 fwr_status fwr_options_parse(const char *kind, const char *const *texts, AVDictionary **options);
 

@@ -50,7 +50,8 @@ fwr_pixel_format fwr_pixel_nearest(enum AVPixelFormat pixel) {
         return alpha ? FWR_RGBA : high_depth ? FWR_RGBF32 : FWR_RGB24;
     if (desc->nb_components <= 2)
         return alpha ? FWR_RGBA : high_depth ? FWR_RGBF32 : FWR_GRAY8;
-    /* Depth counts for more than chroma resolution: graded or HDR footage bands in 8 bits. */
+    /* Bit depth matters more than chroma resolution: graded or HDR video shows banding in 8
+     * bits. */
     if (high_depth)
         return FWR_P010;
     if (!desc->log2_chroma_w)

@@ -1,4 +1,4 @@
-/* Pixel formats, colour and images, to and from FFmpeg's terms. */
+/* Converts pixel formats, colour properties and images to and from FFmpeg's types. */
 #ifndef FWR_MEDIA_FFMPEG_PIXFMT_H
 #define FWR_MEDIA_FFMPEG_PIXFMT_H
 
@@ -8,10 +8,10 @@
 
 enum AVPixelFormat fwr_pixel_to_av(fwr_pixel_format pixel);
 
-/* The format with the same bytes, the "yuvj" ones included; FWR_FORMAT_AUTO if there is none. */
+/* The format with the same layout, "yuvj" formats included; FWR_FORMAT_AUTO if there is none. */
 fwr_pixel_format fwr_pixel_from_av(enum AVPixelFormat pixel);
 
-/* The same; where there is none, the format that loses least. */
+/* As fwr_pixel_from_av(), but falls back on the format that loses least. */
 fwr_pixel_format fwr_pixel_nearest(enum AVPixelFormat pixel);
 
 typedef struct fwr_av_color {
@@ -25,11 +25,11 @@ typedef struct fwr_av_color {
 /* `format` is complete. */
 fwr_av_color fwr_color_to_av(const fwr_format *format);
 
-/* The colour of a decoded frame whose pixels are `pixel`. What is untagged stays AUTO. */
+/* The colour properties of a decoded frame whose format is `pixel`. Unspecified ones stay AUTO. */
 fwr_color fwr_color_from_av(const AVFrame *frame, enum AVPixelFormat pixel);
 
 /* Points `frame` at the planes of `image`, and sets its size, format and colour. It takes no
- * reference, and leaves the time stamp alone. */
+ * reference, and leaves the timestamp alone. */
 void fwr_image_to_av(const fwr_image *image, const fwr_format *format, AVFrame *frame);
 
 /* A view of the planes of `frame`, whose bytes are laid out as `pixel`. */

@@ -1,4 +1,4 @@
-/* Gives our limit and FFmpeg's one message. */
+/* Reports our size limit and FFmpeg's with one message. */
 #include "media/ffmpeg/size_limit.h"
 
 #include "frame/format.h"

@@ -1,4 +1,5 @@
-/* The largest picture that is read. A larger one is refused by its header, before it has memory. */
+/* The limit on an input's frame size. A larger frame is rejected by its header, before
+ * allocation. */
 #ifndef FWR_MEDIA_FFMPEG_SIZE_LIMIT_H
 #define FWR_MEDIA_FFMPEG_SIZE_LIMIT_H
 
@@ -6,13 +7,14 @@
 
 #include <libavcodec/avcodec.h>
 
-/* A side that is unknown is zero. */
+/* Pass zero for a dimension that is unknown. */
 fwr_status fwr_check_size(const char *name, int64_t width, int64_t height);
 
-/* Fails if FFmpeg's complaint on this thread is about a picture's size. */
+/* Fails if the error that FFmpeg logged on this thread is about a picture's size. */
 fwr_status fwr_check_logged_size_error(const char *name);
 
-/* A decoder's `get_buffer2`, for files whose size only their decoder reads. Complains as FFmpeg. */
+/* A decoder's `get_buffer2`, for formats whose size only the decoder parses. It logs an oversized
+ * picture in FFmpeg's words, for fwr_check_logged_size_error(). */
 int fwr_get_limited_buffer(AVCodecContext *codec, AVFrame *frame, int flags);
 
 #endif

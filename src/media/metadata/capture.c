@@ -1,4 +1,4 @@
-/* Reads times and places from a container's tags. */
+/* Parses capture times and GPS locations. */
 #include "media/metadata/capture.h"
 
 #include "base/arith.h"
@@ -73,7 +73,7 @@ void fwr_capture_set_location(fwr_capture *capture, double latitude, double long
     capture->altitude = capture->has_altitude ? altitude : 0;
 }
 
-/* Takes a signed decimal off the front of `*text`; NAN if there is none. */
+/* Consumes a signed decimal from the start of `*text`; NAN if there is none. */
 static double parse_number(const char **text) {
     const char *c = *text;
     double value = 0;

@@ -1,4 +1,4 @@
-/* When and where a recording was made, from a container's tags or a still's EXIF. */
+/* Sets the capture time and GPS location of an input. */
 #ifndef FWR_MEDIA_METADATA_CAPTURE_H
 #define FWR_MEDIA_METADATA_CAPTURE_H
 
@@ -6,13 +6,14 @@
 
 #include <libavutil/dict.h>
 
-/* Both fill in only what `capture` still lacks, and ignore what makes no sense. */
+/* Fills in what `capture` still lacks from a container's or a stream's metadata. Ignores invalid
+ * values. */
 void fwr_capture_from_tags(fwr_capture *capture, const AVDictionary *metadata);
 
-/* Sets the time from ISO 8601's or EXIF's form, unless it is known already. */
+/* Sets the time from ISO 8601 or EXIF syntax, unless it is known already. */
 void fwr_capture_set_time(fwr_capture *capture, const char *text);
 
-/* Likewise the place, if it is one on Earth. An unknown `altitude` is NAN. */
+/* Sets the location if it is valid, unless it is known already. An unknown `altitude` is NAN. */
 void fwr_capture_set_location(fwr_capture *capture, double latitude, double longitude,
                               double altitude);
 

@@ -1,5 +1,4 @@
-/* Reads the time, the place and the orientation from EXIF. FFmpeg 5.1 does so for JPEG alone, and
- * later releases name the values differently. */
+/* Parses EXIF. FFmpeg 5.1 does so only for JPEG, and later releases name the values differently. */
 #include "media/metadata/exif_read.h"
 
 #include "base/arith.h"
@@ -136,7 +135,7 @@ static tiff in_png(const uint8_t *file, size_t size) {
     return (tiff){0};
 }
 
-/* Some writers keep the label that the data has in a JPEG. */
+/* Some writers keep the "Exif" prefix that the data has in a JPEG. */
 static tiff in_webp(const uint8_t *file, size_t size) {
     for (size_t at = 12; at + 8 <= size;) {
         const size_t length = AV_RL32(file + at + 4);

@@ -4,10 +4,10 @@
 
 #include "media/metadata/capture.h"
 
-/* `file` is a whole JPEG, PNG, WebP or TIFF file. */
+/* Fills in what `capture` still lacks. `file` is a whole JPEG, PNG, WebP or TIFF file. */
 void fwr_capture_from_exif(fwr_capture *capture, const uint8_t *file, size_t size);
 
-/* The same file's orientation as a display matrix; false if it is upright. */
+/* The orientation of such a file as a display matrix; false if it is upright. */
 bool fwr_orientation_from_exif(int32_t matrix[9], const uint8_t *file, size_t size);
 
 #endif

@@ -1,4 +1,5 @@
-/* Writes the tags of video files. The sphere's boxes follow Google's Spherical Video RFCs. */
+/* Sets stream side data and adds MP4 boxes. Spherical metadata follows Google's Spherical Video
+ * RFCs. */
 #include "media/metadata/video_metadata.h"
 
 #include "base/arith.h"
@@ -19,8 +20,8 @@ enum {
     XML_SIZE = 1536
 };
 
-/* The margins of one axis as parts of 2^32. Their sum is rounded up and the first down, from which
- * readers get back the exact pixels. */
+/* The cropping of one axis, in 0.32 fixed point. The sum is rounded up and the first bound down, so
+ * that readers get back the exact pixels. */
 static void projection_bounds(int start, int length, int full, uint32_t *before, uint32_t *after) {
     const int cropped = FWR_MAX(full - length, 0);
 
@@ -45,7 +46,7 @@ static void map_sphere(const fwr_video *video, AVSphericalMapping *map) {
                           : AV_SPHERICAL_EQUIRECTANGULAR;
 }
 
-/* In whole numbers, as printf() would use the application's decimal sign. */
+/* Formats with integers, as "%f" would use the application's decimal separator. */
 static void append_signed(char *text, double value, int digits, int decimals) {
     const long long unit = llround(pow(10, decimals)), units = llround(fabs(value) * (double)unit);
 
@@ -53,7 +54,7 @@ static void append_signed(char *text, double value, int digits, int decimals) {
                 decimals, units % unit);
 }
 
-/* ISO 6709; false if the place is unknown. */
+/* ISO 6709; false if the location is unknown. */
 static bool format_location(const fwr_video *video, char text[LOCATION_SIZE]) {
     const fwr_capture *capture = video->recording ? &video->recording->capture : NULL;
 
@@ -75,12 +76,13 @@ static bool set_time(AVFormatContext *format, const fwr_capture *capture) {
     if (!time_of_day)
         return true;
 
-    /* Files keep UTC. With no zone known, the digits stay as they are on every machine. */
+    /* Containers store UTC. A time with no zone is taken as UTC, so that every machine writes the
+     * same. */
     snprintf(time, sizeof time, "%s%s", capture->time, strpbrk(time_of_day, "Z+-") ? "" : "Z");
     return av_dict_set(&format->metadata, "creation_time", time, 0) >= 0;
 }
 
-/* The older form of the sphere's tags, which has no cubemap. */
+/* Spherical Video V1, which has no cubemap. */
 static void append_spherical_xml(char xml[XML_SIZE], const fwr_video *video) {
     const fwr_sphere *sphere = &video->sphere;
     const struct {
@@ -144,7 +146,7 @@ fwr_status fwr_video_metadata_set(AVFormatContext *format, const fwr_container *
     return FWR_OK;
 }
 
-/* A step on the way down from the movie box. */
+/* One level of a path down from the moov box. */
 typedef struct box_step {
     const char *type; /* NULL for the first child, whatever it is */
     size_t fields;    /* bytes before its children */
@@ -166,8 +168,7 @@ static size_t find_child(const uint8_t *moov, size_t parent, size_t fields, cons
     return 0;
 }
 
-/* Makes a new box the last child of the one at the end of `path`, unless it has one of that type.
- */
+/* Appends a child to the box at the end of `path`, unless that has one of this type. */
 static fwr_status add_box(uint8_t **moov, size_t *size, const box_step *path, int steps,
                           const char *type, const void *body, size_t body_size) {
     const size_t added = BOX_HEADER + body_size;
@@ -200,7 +201,7 @@ static fwr_status add_box(uint8_t **moov, size_t *size, const box_step *path, in
 
 static fwr_status add_spherical_v1(uint8_t **moov, size_t *size, const fwr_video *video) {
     static const box_step track[] = {{"trak", 0}};
-    /* The box's identifier comes first. */
+    /* The box's UUID comes first. */
     char body[XML_SIZE] = "\xff\xcc\x82\x63\xf8\x55\x4a\x93\x88\x14\x58\x7a\x02\x52\x1f\xdd";
 
     append_spherical_xml(body, video);
@@ -210,7 +211,7 @@ static fwr_status add_spherical_v1(uint8_t **moov, size_t *size, const fwr_video
 static fwr_status add_spherical_v2(uint8_t **moov, size_t *size, const fwr_video *video) {
     static const box_step entry[] = {{"trak", 0}, {"mdia", 0}, {"minf", 0},
                                      {"stbl", 0}, {"stsd", 8}, {NULL, 78}};
-    /* Who wrote it; then the projection, of a pose of zero and the four margins. */
+    /* svhd names the writer; proj holds prhd, with a zero pose, and equi, with the four bounds. */
     uint8_t body[] = "\0\0\0\x16svhd\0\0\0\0frameweir\0"
                      "\0\0\0\x3cproj"
                      "\0\0\0\x18prhd\0\0\0\0\0\0\0\0\0\0\0\0\0\0\0\0"
@@ -220,7 +221,7 @@ static fwr_status add_spherical_v2(uint8_t **moov, size_t *size, const fwr_video
     AVSphericalMapping map;
 
     if (video->cubemap) {
-        /* The last box has a layout and a padding of zero in place of the margins. */
+        /* cbmp replaces equi, with a layout and a padding of zero in place of the bounds. */
         AV_WB32(body + AV_RB32(body), 0x34);
         AV_WB32(bounds - 12, 0x14);
         AV_WB32(bounds - 8, MKBETAG('c', 'b', 'm', 'p'));

@@ -1,4 +1,4 @@
-/* Takes sound from its feed up to the end of the picture, and copies it or has it encoded. */
+/* Reads audio packets up to the end of the video, and stream-copies or transcodes them. */
 #include "media/output/audio_output.h"
 
 #include "base/error.h"
@@ -9,7 +9,7 @@
 
 #include <stdlib.h>
 
-/* A camera's sound runs a little past its last frame. */
+/* A camera's audio runs a little past its last frame. */
 enum {
     TAIL_TIME = 250000, /* microseconds */
     TAIL_PACKETS = 128
@@ -25,12 +25,12 @@ struct fwr_audio_output {
     AVRational time_base;
     AVPacket *packet;
 
-    AVBSFContext *filter;            /* when copying */
-    fwr_audio_transcoder transcoder; /* when encoding */
+    AVBSFContext *filter;            /* for stream copy */
+    fwr_audio_transcoder transcoder; /* for transcoding */
 };
 
-/* AAC from MPEG-TS has a header on each packet, which FFmpeg removes by itself for every container
- * but a fragmented MP4. */
+/* AAC from MPEG-TS has ADTS headers, which FFmpeg strips by itself for every container but a
+ * fragmented MP4. */
 static fwr_status open_copy(fwr_audio_output *track, const fwr_audio_source *source, bool mp4) {
     const bool adts =
         mp4 && source->codec->codec_id == AV_CODEC_ID_AAC && !source->codec->extradata_size;
@@ -106,8 +106,8 @@ void fwr_audio_output_skip(fwr_audio_output *track, int64_t timestamp) {
         fwr_audio_transcoder_skip(&track->transcoder, timestamp);
 }
 
-/* What follows the last frame is kept if the sound ends there. If it goes on, the picture was cut
- * short, by a stop or by a shorter input, and the sound is cut with it. */
+/* Audio after the last frame is kept if it ends within TAIL_TIME. If it goes on, the video was cut
+ * short, by a stop or by a shorter input, and the audio is cut with it. */
 static fwr_status read_tail(fwr_audio_output *track, int64_t end) {
     fwr_status status = FWR_OK;
     int count = 0;
@@ -140,7 +140,7 @@ static fwr_status read_source(fwr_audio_output *track, int64_t until, bool last)
     return FWR_OK;
 }
 
-/* A damaged packet is left out. */
+/* A corrupt packet is skipped. */
 static fwr_status read_copy(fwr_audio_output *track, int64_t until, bool last, AVPacket *packet) {
     while (av_bsf_receive_packet(track->filter, packet) < 0) {
         const fwr_status status = read_source(track, until, last);

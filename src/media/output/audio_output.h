@@ -1,11 +1,11 @@
-/* A recording's sound as packets for one output: copied, or encoded anew.
- * Call everything between fwr_av_enter() and fwr_av_leave(). */
+/* The audio packets of one output, stream-copied or transcoded from an input. Call everything
+ * between fwr_av_enter() and fwr_av_leave(). */
 #ifndef FWR_MEDIA_OUTPUT_AUDIO_OUTPUT_H
 #define FWR_MEDIA_OUTPUT_AUDIO_OUTPUT_H
 
 #include "media/ffmpeg/container.h"
 
-/* Where the sound comes from. `read` is as fwr_audio_reader_read(). */
+/* Where the audio comes from. `read` has the contract of fwr_audio_reader_read(). */
 typedef struct fwr_audio_source {
     const char *name; /* for messages */
     const AVCodecParameters *codec;
@@ -16,8 +16,8 @@ typedef struct fwr_audio_source {
 
 typedef struct fwr_audio_output fwr_audio_output;
 
-/* Unless `copy`, the sound is encoded with the container's own codec. FWR_ERR_UNSUPPORTED, with the
- * reason in a few words, if FFmpeg cannot do that. */
+/* Unless `copy`, the audio is transcoded to the container's default codec. FWR_ERR_UNSUPPORTED,
+ * with a short reason, if FFmpeg cannot do that. */
 fwr_status fwr_audio_output_open(const fwr_audio_source *source, const fwr_container *container,
                                  bool copy, fwr_audio_output **track);
 void fwr_audio_output_close(fwr_audio_output *track); /* NULL is ignored */
@@ -25,12 +25,12 @@ void fwr_audio_output_close(fwr_audio_output *track); /* NULL is ignored */
 const AVCodecParameters *fwr_audio_output_codec(const fwr_audio_output *track);
 AVRational fwr_audio_output_time_base(const fwr_audio_output *track);
 
-/* Says that packets before this stamp, in the track's time base, will be thrown away, so that they
- * need not be encoded. The later ones still begin at the same samples. */
+/* Announces that packets before `timestamp`, in the track's time base, will be discarded, so they
+ * need not be encoded. Later packets still begin at the same samples. */
 void fwr_audio_output_skip(fwr_audio_output *track, int64_t timestamp);
 
-/* The next packet of the sound before `until`, in microseconds on the frames' clock; FWR_END, with
- * no message, if none is ready. With `last`, `until` is the end of the last frame. */
+/* The next audio packet before `until`, in microseconds on the video's timeline; FWR_END, with no
+ * message, if none is ready. With `last`, `until` is the end of the last frame. */
 fwr_status fwr_audio_output_read(fwr_audio_output *track, int64_t until, bool last,
                                  AVPacket *packet);
 

@@ -1,4 +1,4 @@
-/* Resamples what a decoder gives, and deals it out in the encoder's frames. */
+/* Decodes audio, resamples it into a FIFO, and encodes that in frames of the encoder's size. */
 #include "media/output/audio_transcode.h"
 
 #include "base/arith.h"
@@ -11,9 +11,9 @@
 #include <stdlib.h>
 
 enum {
-    BITS_PER_CHANNEL = 96000,  /* a second */
-    DEFAULT_FRAME_SIZE = 1024, /* samples, for encoders that have no size of their own */
-    GAP_DIVISOR = 20           /* a hole of more than this part of a second is kept */
+    BITS_PER_CHANNEL = 96000,  /* per second */
+    DEFAULT_FRAME_SIZE = 1024, /* samples, for encoders with no fixed frame size */
+    GAP_DIVISOR = 20           /* a gap of over 1/20 s is kept in the timestamps */
 };
 
 static int nearest_sample_rate(const AVCodec *encoder, int wanted) {
@@ -46,8 +46,9 @@ static int open_encoder(fwr_audio_transcoder *self, const AVCodec *codec, int ra
     return avcodec_open2(encoder, NULL, NULL);
 }
 
-/* The usual layout for a number of channels is the one that most players take. But of four, which
- * is what a spherical camera records, the usual one would mix the last two of a square into one. */
+/* The default layout for a channel count is the one that most players support. But for four
+ * channels, which a 360° camera records, it would mix the two back channels of a quad layout into
+ * one. */
 static int open_best_encoder(fwr_audio_transcoder *self, const AVCodec *codec,
                              const AVCodecParameters *audio, bool global_header) {
     const AVChannelLayout quad = AV_CHANNEL_LAYOUT_QUAD, stereo = AV_CHANNEL_LAYOUT_STEREO;
@@ -56,7 +57,7 @@ static int open_best_encoder(fwr_audio_transcoder *self, const AVCodec *codec,
 
     av_channel_layout_default(&standard, source->nb_channels);
 
-    /* With no header for the file, AAC would state another layout only in its first packet. */
+    /* Without a global header, AAC would signal another layout only in its first packet. */
     const bool has_native_layout = source->order == AV_CHANNEL_ORDER_NATIVE && global_header;
     const bool four = source->nb_channels == 4;
     const AVChannelLayout *const layouts[] = {four && has_native_layout ? source : NULL, &standard,
@@ -109,7 +110,8 @@ void fwr_audio_transcoder_close(fwr_audio_transcoder *self) {
     av_frame_free(&self->samples);
 }
 
-/* The encoder gets a second to settle, after which its packets fit those of one that heard all. */
+/* The encoder is primed with a second of audio, after which its packets can be spliced with those
+ * of an encoder that ran from the start. */
 void fwr_audio_transcoder_skip(fwr_audio_transcoder *self, int64_t timestamp) {
     self->encode_from = timestamp - self->encoder->sample_rate;
 }
@@ -121,7 +123,8 @@ static int reset_samples(fwr_audio_transcoder *self) {
     return av_channel_layout_copy(&self->samples->ch_layout, &self->encoder->ch_layout);
 }
 
-/* Channels that have no places, as ambisonic ones, pass in their order if there is room for all. */
+/* Channels with no speaker positions, such as ambisonic ones, keep their order if the encoder has
+ * as many. */
 static int assign_layout(const fwr_audio_transcoder *self, AVChannelLayout *layout) {
     const int count = layout->nb_channels;
 
@@ -134,7 +137,7 @@ static int assign_layout(const fwr_audio_transcoder *self, AVChannelLayout *layo
     return 0;
 }
 
-/* A NULL frame empties the resampler. */
+/* A NULL frame flushes the resampler. */
 static int resample(fwr_audio_transcoder *self, AVFrame *frame) {
     int code = reset_samples(self);
 
@@ -223,6 +226,6 @@ fwr_status fwr_audio_transcoder_receive(fwr_audio_transcoder *self, AVPacket *pa
     if (code == AVERROR(ENOMEM))
         return fwr_out_of_memory();
     return fwr_fail(FWR_ERR_OUTPUT,
-                    "cannot encode the sound as %s: %s; write .mkv, which copies it",
+                    "cannot encode the audio as %s: %s; write .mkv, which copies it",
                     self->encoder->codec->name, fwr_av_error(code));
 }

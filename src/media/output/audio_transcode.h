@@ -1,5 +1,5 @@
-/* Decodes sound and encodes it again, with a container's own codec.
- * Call everything between fwr_av_enter() and fwr_av_leave(). */
+/* Transcodes audio to a container's default codec. Call everything between fwr_av_enter() and
+ * fwr_av_leave(). */
 #ifndef FWR_MEDIA_OUTPUT_AUDIO_TRANSCODE_H
 #define FWR_MEDIA_OUTPUT_AUDIO_TRANSCODE_H
 
@@ -14,13 +14,13 @@ typedef struct fwr_audio_transcoder {
     struct SwrContext *resampler;
     AVAudioFifo *fifo;
     AVFrame *decoded, *samples;
-    int64_t next_pts; /* of the first sample that waits */
+    int64_t next_pts; /* of the first sample in `fifo` */
     int64_t encode_from;
     bool source_ended;
 } fwr_audio_transcoder;
 
-/* FWR_ERR_UNSUPPORTED, with the reason in a few words, if FFmpeg cannot do it. Close it even after
- * a failure. */
+/* FWR_ERR_UNSUPPORTED, with a short reason, if FFmpeg cannot do it. Close it even after a
+ * failure. */
 fwr_status fwr_audio_transcoder_open(fwr_audio_transcoder *self, const AVCodecParameters *audio,
                                      AVRational time_base, const fwr_container *container);
 void fwr_audio_transcoder_close(fwr_audio_transcoder *self);
@@ -28,8 +28,8 @@ void fwr_audio_transcoder_close(fwr_audio_transcoder *self);
 /* See fwr_audio_output_skip(). */
 void fwr_audio_transcoder_skip(fwr_audio_transcoder *self, int64_t timestamp);
 
-/* Only when fwr_audio_transcoder_receive() has asked for it. NULL ends the sound. A damaged packet
- * leaves a hole, and is no failure. */
+/* Only after fwr_audio_transcoder_receive() has asked for it. NULL ends the stream. A corrupt
+ * packet leaves a gap, and is not an error. */
 fwr_status fwr_audio_transcoder_send(fwr_audio_transcoder *self, const AVPacket *packet);
 
 /* FWR_TIMEOUT, with no message, if it needs a packet first; FWR_END after the last. */

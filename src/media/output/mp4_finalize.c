@@ -1,5 +1,5 @@
-/* Has FFmpeg's demuxer list the fragments' samples, and its muxer pretend to write each one at the
- * place that it already has. Only the movie box that the muxer then writes is kept. */
+/* Lists the fragments' samples with FFmpeg's demuxer, and remuxes each to a null output at the
+ * offset that it already has. Only the moov box that the muxer then writes is kept. */
 #include "media/output/mp4_finalize.h"
 
 #include "media/ffmpeg/avio_output.h"
@@ -42,7 +42,7 @@ static fwr_status open_fragments(finalizer *self) {
     return FWR_OK;
 }
 
-/* The samples are in the file's own form by now, and so must the codec's set-up be. */
+/* The samples are in MP4's length-prefixed form, so the extradata must be in MP4's form too. */
 static fwr_status copy_extradata(AVCodecParameters *to, const AVCodecParameters *from) {
     const enum AVCodecID id = to->codec_id;
 
@@ -60,7 +60,7 @@ static fwr_status copy_extradata(AVCodecParameters *to, const AVCodecParameters 
 }
 
 static fwr_status open_index(finalizer *self) {
-    /* The muxer does not look into these codecs' samples, so a long file need not be read again. */
+    /* The muxer does not parse these codecs' samples, so a long file need not be read again. */
     self->reader.read_zeros = true;
     for (unsigned i = 0; i < self->index->nb_streams; i++) {
         AVCodecParameters *codec = self->index->streams[i]->codecpar;
@@ -104,7 +104,8 @@ static fwr_status index_samples(finalizer *self, const fwr_track_timing *timings
     return check(self, code == AVERROR_EOF ? 0 : code);
 }
 
-/* The box after the file type is the fragments' own movie box. */
+/* Turns all from the fragmented file's moov box, which follows ftyp, up to `end` into one mdat
+ * box. */
 static fwr_status wrap_in_mdat(fwr_outfile *file, int64_t end) {
     uint8_t header[16];
 
@@ -133,7 +134,7 @@ static fwr_status finalize(finalizer *self, const fwr_track_timing *timings,
     avio_seek(writer->io, end, SEEK_SET);
     FWR_TRY(check(self, av_write_trailer(self->index)));
     if (writer->buffered_size < 8 || AV_RB32(writer->buffered) != writer->buffered_size)
-        return fwr_fail(FWR_ERR_OUTPUT, "FFmpeg wrote no movie box");
+        return fwr_fail(FWR_ERR_OUTPUT, "FFmpeg wrote no moov box");
 
     FWR_TRY(fwr_video_metadata_add_boxes(&writer->buffered, &writer->buffered_size, video));
     FWR_TRY(fwr_outfile_write(file, end, writer->buffered, writer->buffered_size));

@@ -1,4 +1,4 @@
-/* Sets up an FFmpeg muxer, and finds out beforehand what it will take. */
+/* Configures an FFmpeg muxer, and finds out with a dry run which streams it accepts. */
 #include "media/output/mux_streams.h"
 
 #include "media/ffmpeg/avio_output.h"
@@ -47,7 +47,7 @@ fwr_status fwr_mux_streams_alloc_context(const fwr_mux_streams *streams, AVForma
     if (avformat_alloc_output_context2(format, streams->container->format, NULL, "") < 0)
         return fwr_out_of_memory();
 
-    /* For the sphere in MP4, and for 10 bits in Y4M. */
+    /* For spherical metadata in MP4, and for 10 bits in Y4M. */
     (*format)->strict_std_compliance = FF_COMPLIANCE_UNOFFICIAL;
     FWR_TRY(add_video_stream(streams, *format));
     if (streams->comment && av_dict_set(&(*format)->metadata, "comment", streams->comment, 0) < 0)
@@ -70,7 +70,7 @@ int fwr_mux_streams_write_header(const fwr_mux_streams *streams, AVFormatContext
     format->flush_packets = 1;
     format->max_interleave_delta = streams->live ? MIN_INTERLEAVE_TIME : INTERLEAVE_TIME;
     if (streams->container->mp4) {
-        /* The delay lets the movie box say where each track starts. */
+        /* delay_moov lets the moov box give each track's start time. */
         av_opt_set(format->priv_data, "movflags", "+delay_moov+skip_trailer", 0);
         av_opt_set_int(format->priv_data, "frag_duration",
                        streams->live ? LIVE_FRAGMENT_TIME : FRAGMENT_TIME, 0);
@@ -90,12 +90,13 @@ int fwr_mux_streams_write_header(const fwr_mux_streams *streams, AVFormatContext
     return code;
 }
 
-/* FWR_ERR_USAGE, with FFmpeg's reason, if the container refuses the streams. */
+/* Writes the header to a null output. FWR_ERR_USAGE, with FFmpeg's reason, if the muxer rejects the
+ * streams. */
 static fwr_status dry_run(const fwr_mux_streams *streams) {
     fwr_avio_output null_output = {.buffer_from = INT64_MAX};
     AVFormatContext *format = NULL;
 
-    /* Such a muxer opens its address itself, so there is no trying it. */
+    /* Such a muxer opens its URL itself, so it cannot be tried without side effects. */
     if (streams->container->format->flags & AVFMT_NOFILE)
         return FWR_OK;
 
@@ -106,7 +107,7 @@ static fwr_status dry_run(const fwr_mux_streams *streams) {
         fwr_av_clear_error();
         format->pb = null_output.io;
         if (streams->container->is_url)
-            null_output.io->max_packet_size = 1472; /* RTP needs to know one */
+            null_output.io->max_packet_size = 1472; /* RTP requires one */
 
         const int code = fwr_mux_streams_write_header(streams, format);
         if (code < 0)
@@ -148,18 +149,19 @@ static fwr_status add_audio(fwr_mux_streams *streams, const fwr_audio_source *so
 
     status = try_audio(streams, source, false);
     if (status == FWR_OK)
-        fwr_notice(streams->log, "re-encoding the sound of %s as %s%s, since %s does not take %s",
+        fwr_notice(streams->log, "re-encoding the audio of %s as %s%s, since %s does not take %s",
                    source->name, avcodec_get_name(container->audio_codec),
                    is_downmixed(streams, source) ? ", mixed down to stereo" : "",
                    container->extension,
                    codec == container->audio_codec ? "it in this form" : avcodec_get_name(codec));
     else if (status != FWR_ERR_MEMORY)
-        fwr_warn(streams->log, "%s gets no sound, since %s does not take %s and %s; write .mkv",
+        fwr_warn(streams->log, "%s gets no audio, since %s does not take %s and %s; write .mkv",
                  streams->name, container->extension, avcodec_get_name(codec), fwr_last_error());
     return status == FWR_ERR_MEMORY ? status : FWR_OK;
 }
 
-/* The protocols' options are children of the byte stream's, which the format's context lists. */
+/* The protocols' options are children of AVIOContext's class, which is a child of
+ * AVFormatContext's. */
 static fwr_status check_options(const fwr_mux_streams *streams) {
     const AVClass *generic = avformat_get_class(),
                   *private_class = streams->container->format->priv_class;

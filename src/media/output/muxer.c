@@ -1,4 +1,4 @@
-/* Drives an FFmpeg muxer, so that the file plays whenever writing stops. */
+/* Drives an FFmpeg muxer so that the file is playable whenever writing stops. */
 #include "media/output/muxer.h"
 
 #include "base/arith.h"
@@ -14,7 +14,7 @@
 
 enum {
     MAX_START_TIME = 60,     /* seconds */
-    MAX_AUDIO_DELAY = 500000 /* microseconds; more than any encoder of sound holds back */
+    MAX_AUDIO_DELAY = 500000 /* microseconds; more than any audio encoder delays */
 };
 
 struct fwr_muxer {
@@ -24,14 +24,14 @@ struct fwr_muxer {
     fwr_mux_segment *segment;
     AVPacket *audio_packet;
 
-    /* From the first packet on. */
+    /* Set from the first packet on. */
     bool has_origin;
-    int64_t origin;    /* the frames' time stamp that is zero in the file */
-    int64_t video_end; /* microseconds on the frames' clock */
+    int64_t origin;    /* the video timestamp that is zero in the file */
+    int64_t video_end; /* microseconds on the video's timeline */
     AVFormatContext *format;
     fwr_avio_output output;
     int64_t header_size;
-    int64_t valid_size; /* bytes up to the end of the last whole frame, fragment or cluster */
+    int64_t valid_size; /* bytes up to the end of the last complete frame, fragment or cluster */
     fwr_track_timing timings[FWR_TRACKS];
     int64_t last_dts[FWR_TRACKS], last_pts[FWR_TRACKS];
     bool needs_trailer, failed;
@@ -61,7 +61,7 @@ fwr_status fwr_muxer_create(const fwr_muxer_params *params, fwr_muxer **result) 
 
 void fwr_muxer_reset(fwr_muxer *muxer) {
     if (muxer->network && muxer->format) {
-        /* RTSP and RTP let go of their sockets and inner muxers only in the trailer. */
+        /* RTSP and RTP free their sockets and inner muxers only in the trailer. */
         fwr_network_output_abort(muxer->network);
         if (muxer->needs_trailer)
             av_write_trailer(muxer->format);
@@ -87,7 +87,8 @@ bool fwr_muxer_has_audio(const fwr_muxer *muxer) {
     return muxer->streams.audio != NULL;
 }
 
-/* A write that failed half way is taken back, and so is a header with nothing after it. */
+/* After a failed write, truncates the file to its valid size, or to nothing if that is only a
+ * header. */
 static fwr_status check_file(fwr_muxer *muxer, int code) {
     fwr_avio_output *output = &muxer->output;
 
@@ -105,7 +106,7 @@ static fwr_status check_file(fwr_muxer *muxer, int code) {
                     "cannot write %s: %s", muxer->streams.name, fwr_av_error(code));
 }
 
-/* Judges a call that may have written. */
+/* Checks the result of a call that may have written. */
 static fwr_status check(fwr_muxer *muxer, int code) {
     if (!muxer->network)
         return check_file(muxer, code);
@@ -148,7 +149,7 @@ static AVRational time_base_of(const fwr_muxer *muxer, int track) {
                                     : fwr_audio_output_time_base(muxer->streams.audio);
 }
 
-/* A frame's stamp, in the time base of a track. */
+/* Rescales a video timestamp to the time base of a track. */
 static int64_t to_track_time(const fwr_muxer *muxer, int track, int64_t timestamp) {
     return av_rescale_q_rnd(timestamp, time_base_of(muxer, FWR_TRACK_VIDEO),
                             time_base_of(muxer, track), AV_ROUND_NEAR_INF | AV_ROUND_PASS_MINMAX);
@@ -158,8 +159,8 @@ static int64_t to_microseconds(const fwr_muxer *muxer, int64_t timestamp) {
     return av_rescale_q(timestamp, time_base_of(muxer, FWR_TRACK_VIDEO), AV_TIME_BASE_Q);
 }
 
-/* Only MP4's edit list and Opus's pre-skip can hide sound before zero. Elsewhere FFmpeg would make
- * room for it by moving every time stamp. */
+/* Only MP4's edit list and Opus's pre-skip can hide audio before zero. In other formats FFmpeg
+ * would shift every timestamp to fit it in. */
 static bool can_mux_audio(const fwr_muxer *muxer, const AVPacket *packet) {
     return muxer->streams.container->mp4 || packet->pts >= 0 ||
            (fwr_audio_output_codec(muxer->streams.audio)->codec_id == AV_CODEC_ID_OPUS &&
@@ -231,8 +232,8 @@ static fwr_status write_audio(fwr_muxer *muxer, int64_t until, bool last) {
     return status == FWR_END ? FWR_OK : status;
 }
 
-/* Stamps from a camera's or the system's clock would give a file that opens with hours of nothing,
- * and MP4 would hide frames before zero. */
+/* Timestamps from a camera's or the system's clock would give a file that starts with hours of
+ * nothing, and MP4 would hide frames before zero. */
 static void choose_origin(fwr_muxer *muxer, int64_t first) {
     const int64_t time = to_microseconds(muxer, first);
     fwr_audio_output *audio = muxer->streams.audio;
@@ -244,7 +245,8 @@ static void choose_origin(fwr_muxer *muxer, int64_t first) {
             fwr_audio_output_skip(audio, to_track_time(muxer, FWR_TRACK_AUDIO, muxer->origin));
     } else if (!audio && (first < 0 || time > (int64_t)MAX_START_TIME * AV_TIME_BASE)) {
         muxer->origin = first;
-        fwr_notice(muxer->streams.log, "%s starts at zero, with the frame stamped %" PRId64,
+        fwr_notice(muxer->streams.log,
+                   "%s starts at zero, with the frame whose timestamp is %" PRId64,
                    muxer->streams.name, first);
     }
 }
@@ -263,8 +265,8 @@ fwr_status fwr_muxer_write(fwr_muxer *muxer, AVPacket *packet) {
         FWR_TRY(write_header(muxer));
     muxer->video_end = FWR_MAX(muxer->video_end, end);
 
-    /* A live stream is not sorted again. Elsewhere the frame goes first, so that a fragment which
-     * its sound closes knows when it comes. */
+    /* A live stream is not interleaved again, so earlier audio goes first. Otherwise the frame goes
+     * first, so that its time is known if the audio closes a fragment. */
     if (muxer->streams.live && !muxer->streams.container->mp4)
         FWR_TRY(write_audio(muxer, now, false));
     FWR_TRY(write_packet(muxer, FWR_TRACK_VIDEO, packet));
@@ -281,7 +283,7 @@ static fwr_status finalize_mp4(fwr_muxer *muxer) {
     avformat_free_context(index);
     if (status == FWR_OK)
         return FWR_OK;
-    return fwr_fail(status, "%s plays, but stays in fragments: %s", muxer->streams.name,
+    return fwr_fail(status, "%s plays, but stays fragmented: %s", muxer->streams.name,
                     fwr_last_error());
 }
 
@@ -313,8 +315,8 @@ fwr_status fwr_muxer_finish(fwr_muxer *muxer) {
         status = status == FWR_OK ? ended : status;
     }
 
-    /* Fragments that a full disk cut short are left as they are: they play. A format option may
-     * have asked for fragments, or for another form that cannot be indexed. */
+    /* A file that a full disk cut short stays fragmented, and plays. So does one with the user's
+     * movflags, which may ask for fragments or for a layout that cannot be converted. */
     if (status == FWR_OK && !muxer->failed && muxer->streams.container->mp4 && !muxer->network &&
         muxer->file->seekable && !av_dict_get(muxer->streams.options, "movflags", NULL, 0))
         return finalize_mp4(muxer);

@@ -1,4 +1,4 @@
-/* Opens FFmpeg's network protocols for writing, with a time limit. */
+/* Opens FFmpeg's network protocols for writing, with a timeout. */
 #include "media/output/network.h"
 
 #include "base/error.h"
@@ -9,7 +9,7 @@
 
 #include <string.h>
 
-/* SRT's receiver holds data back for its latency, by default 0.12 s, and loses that at a close. */
+/* An SRT receiver buffers data for its latency, by default 0.12 s, and loses that at a close. */
 #define SRT_LINGER FWR_MS(500)
 
 static int should_interrupt(void *opaque) {
@@ -32,14 +32,14 @@ int fwr_network_output_open(fwr_network_output *network, AVFormatContext *format
     fwr_network_output_reset_timeout(network);
     format->interrupt_callback = (AVIOInterruptCB){should_interrupt, network};
     if (format->oformat->flags & AVFMT_NOFILE) {
-        /* The prefix keeps a colon in a playlist's name from naming a protocol. */
+        /* The prefix keeps a colon in a playlist's name from being parsed as a protocol. */
         av_free(format->url);
         format->url = av_asprintf("%s%s", strstr(network->url, "://") ? "" : "file:", network->url);
         return format->url ? 0 : AVERROR(ENOMEM);
     }
 
-    /* Receivers of MPEG-TS expect seven whole packets in a datagram. Left to itself, FFmpeg may
-     * hand a stream key to any server, whatever its certificate. */
+    /* Receivers of MPEG-TS expect seven whole packets in a datagram. By default FFmpeg does not
+     * verify TLS certificates, and could send a stream key to any server. */
     int code = av_dict_parse_string(&all, "tcp_nodelay=1:tls_verify=1", "=", ":", 0);
     if (code >= 0 && av_strstart(network->url, "udp", NULL))
         code = av_dict_set(&all, "pkt_size", "1316", 0);
@@ -63,14 +63,14 @@ fwr_status fwr_network_output_check(fwr_network_output *network, AVFormatContext
     if (code == AVERROR(ENOMEM))
         return fwr_out_of_memory();
     if (*network->interrupted)
-        return fwr_fail(FWR_CANCELLED, "%s was cut off", network->name);
+        return fwr_fail(FWR_CANCELLED, "%s was interrupted", network->name);
     if (network->timed_out)
         return fwr_fail(FWR_ERR_OUTPUT,
-                        "cannot send to %s: it took nothing for %.3g s; check the network and "
+                        "cannot send to %s: it accepted no data for %.3g s; check the network and "
                         "the receiver",
                         network->name, 1e-9 * (double)network->timeout);
 
-    return fwr_fail(FWR_ERR_OUTPUT, "cannot send to %s: %s; check the address and its receiver",
+    return fwr_fail(FWR_ERR_OUTPUT, "cannot send to %s: %s; check the URL and its receiver",
                     network->name, fwr_av_error(code));
 }
 

@@ -1,5 +1,5 @@
-/* A connection to a network address that a muxer writes to, on which every wait can end.
- * Call everything between fwr_av_enter() and fwr_av_leave(), under fwr_av_redact(). */
+/* A muxer's connection to a URL, on which every wait has a timeout and can be interrupted. Call
+ * everything between fwr_av_enter() and fwr_av_leave(), under fwr_av_redact(). */
 #ifndef FWR_MEDIA_OUTPUT_NETWORK_H
 #define FWR_MEDIA_OUTPUT_NETWORK_H
 
@@ -12,7 +12,7 @@
 /* Starts zeroed; the owner sets the first fields, which outlive it, and does not move it. */
 typedef struct fwr_network_output {
     const char *url;
-    const char *name; /* the same without its secrets */
+    const char *name; /* the URL with its credentials redacted */
     fwr_timeout timeout;
     const atomic_bool *interrupted;
 
@@ -24,16 +24,16 @@ typedef struct fwr_network_output {
 int fwr_network_output_open(fwr_network_output *network, AVFormatContext *format,
                             const AVDictionary *options);
 
-/* Starts the time limit anew, before a call that may write. */
+/* Restarts the timeout, before a call that may write. */
 void fwr_network_output_reset_timeout(fwr_network_output *network);
 
-/* Judges the code of such a call. */
+/* Flushes, and converts the result of such a call to a status. */
 fwr_status fwr_network_output_check(fwr_network_output *network, AVFormatContext *format, int code);
 
 /* Ends a stream whose trailer is written. Returns FFmpeg's code. */
 int fwr_network_output_close(fwr_network_output *network, AVFormatContext *format);
 
-/* Makes every call give up at once, until the time limit is started anew. */
+/* Makes every call fail at once, until the timeout is restarted. */
 void fwr_network_output_abort(fwr_network_output *network);
 
 #endif

@@ -1,5 +1,5 @@
-/* Opens an output, hands packets to its muxer or to a file per still, and gets over its failures.
- */
+/* Opens an output, routes packets to its muxer or to a file per still, and reconnects after
+ * failures. */
 #include "media/output/output.h"
 
 #include "base/arith.h"
@@ -18,7 +18,7 @@
 
 #define LIVE_TIMEOUT FWR_SECONDS(10)
 
-/* Between tries to open an optional output anew. The wait doubles with each failure. */
+/* The backoff before an optional output is reopened. It doubles with each failure. */
 #define MIN_BACKOFF FWR_MS(250)
 #define MAX_BACKOFF FWR_SECONDS(8)
 
@@ -26,7 +26,7 @@ static bool is_standard_output(const fwr_output *self) {
     return !strcmp(self->url, "-");
 }
 
-/* Whether FFmpeg opens it, and not we. */
+/* True for a URL or a playlist. */
 static bool is_opened_by_ffmpeg(const fwr_output *self) {
     return self->container.is_url ||
            (!self->container.still && self->container.format->flags & AVFMT_NOFILE);
@@ -72,13 +72,13 @@ fwr_status fwr_output_set_streams(fwr_output *self, const fwr_video *video,
     self->video = video;
     self->codec = codec;
     if (video->cubemap && container->still)
-        fwr_notice(self->log, "viewers will show %s flat, as stills have no tag for a cubemap",
+        fwr_notice(self->log, "viewers will show %s flat, as stills have no cubemap metadata",
                    self->name);
     else if (fwr_is_sphere(video) && !container->supports_spherical && !is_opened_by_ffmpeg(self) &&
              strcmp(container->format->name, "yuv4mpegpipe") != 0)
-        fwr_notice(self->log, "players will show %s flat, as %s has no tag for a sphere; write %s",
-                   self->name, container->extension,
-                   container->still ? ".jpg or .png" : ".mp4 or .mkv");
+        fwr_notice(
+            self->log, "players will show %s flat, as %s has no spherical metadata; write %s",
+            self->name, container->extension, container->still ? ".jpg or .png" : ".mp4 or .mkv");
     if (container->still)
         return FWR_OK;
 
@@ -127,7 +127,7 @@ fwr_status fwr_output_open(fwr_output *self, fwr_path_fn *may_write, void *conte
     if (is_opened_by_ffmpeg(self))
         return check_path(&c, self->url);
 
-    /* How many stills will come is not known, so any file of the series is in the way. */
+    /* The number of stills is unknown, so any existing file of the sequence is a conflict. */
     if (self->numbered) {
         FWR_TRY(fwr_numbered_visit(self->url, check_path, &c));
         return open_next_still(self);
@@ -181,7 +181,7 @@ static fwr_status close_all(fwr_output *self) {
     return fwr_first_error_status(&first);
 }
 
-/* Only a stream can begin again. A file that did would lose what it has. */
+/* Only a stream can be reopened. A file would lose what it holds. */
 static void handle_failure(fwr_output *self, fwr_status status) {
     const bool stream =
         self->container.is_url || (self->muxer && !is_opened_by_ffmpeg(self) &&
@@ -195,8 +195,8 @@ static void handle_failure(fwr_output *self, fwr_status status) {
     if (self->muxer)
         fwr_muxer_reset(self->muxer);
 
-    /* A receiver that takes a connection only to drop it gets no more tries than one that refuses.
-     */
+    /* The backoff is reset only after a stable connection, so a receiver that accepts and then
+     * drops gets no more attempts than one that refuses. */
     if (fwr_now() - self->retry_at > self->file.timeout + MAX_BACKOFF)
         self->backoff = 0;
     self->backoff = FWR_CLAMP(2 * self->backoff, MIN_BACKOFF, MAX_BACKOFF);

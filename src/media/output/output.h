@@ -1,5 +1,5 @@
-/* Where encoded packets go: a video file, a file per still, a pipe or an address.
- * Call everything between fwr_av_enter() and fwr_av_leave(), with its `url` concealed. */
+/* The destination of encoded packets: a video file, a file per still, a pipe or a URL. Call
+ * everything between fwr_av_enter() and fwr_av_leave(), with its `url` under fwr_av_redact(). */
 #ifndef FWR_MEDIA_OUTPUT_OUTPUT_H
 #define FWR_MEDIA_OUTPUT_OUTPUT_H
 
@@ -30,7 +30,7 @@ typedef struct fwr_output {
     int64_t stills_written;
 
     fwr_mutex mutex;
-    fwr_first_error error; /* of an optional outlet that is not writing; changed under the mutex */
+    fwr_first_error error; /* why an optional output is not writing; written under the mutex */
     int64_t retry_at, backoff;
 } fwr_output;
 
@@ -38,25 +38,26 @@ typedef struct fwr_output {
 fwr_status fwr_output_init(fwr_output *output, const fwr_encoder_params *params,
                            const fwr_container *container, const fwr_log *log);
 
-/* Says what will come. All but the struct at `audio` outlives it; the last two may be NULL. */
+/* Sets the streams. All but the struct at `audio` outlives the output; the last two may be NULL. */
 fwr_status fwr_output_set_streams(fwr_output *output, const fwr_video *video,
                                   const AVCodecParameters *codec, const fwr_audio_source *audio,
                                   fwr_mux_segment *segment);
 
-/* Claims the file, if `may_write` has nothing against it or against any still of the series. */
+/* Opens the file, if `may_write` allows it and every existing still of a sequence. */
 fwr_status fwr_output_open(fwr_output *output, fwr_path_fn *may_write, void *context);
 
-/* May take the packet's content. FWR_DROPPED while an optional outlet is not writing. */
+/* May take ownership of the packet's data. FWR_DROPPED while an optional output is not writing. */
 fwr_status fwr_output_write(fwr_output *output, AVPacket *packet);
 
-/* Whether it would try to begin again at a key frame now; and whether it never will. */
+/* For an optional output that failed: whether it would reconnect at a keyframe now; whether it
+ * never will. */
 bool fwr_output_needs_keyframe(const fwr_output *output);
 bool fwr_output_is_disabled(const fwr_output *output);
 
 /* See fwr_encoder_status(). */
 fwr_status fwr_output_status(fwr_output *output);
 
-/* Completes and closes the output, as far as it got. */
+/* Finalizes what was written, and closes the output. */
 fwr_status fwr_output_finish(fwr_output *output);
 
 void fwr_output_destroy(fwr_output *output);

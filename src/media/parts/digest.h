@@ -1,4 +1,4 @@
-/* Short names for long contents, by which two processes tell that they have the same. */
+/* Content hashes, by which processes detect that they work on the same job. */
 #ifndef FWR_MEDIA_PARTS_DIGEST_H
 #define FWR_MEDIA_PARTS_DIGEST_H
 
@@ -6,11 +6,11 @@
 
 #define FWR_DIGEST_SIZE 33 /* hexadecimal, with its NUL */
 
-/* It guards against mistakes, not against forgery. */
+/* MD5: it detects mistakes, not tampering. */
 void fwr_digest(const void *data, size_t size, char digest[FWR_DIGEST_SIZE]);
 
-/* Adds what stands for a file under any name: its size, and a digest of all of it or, past a
- * megabyte, of pieces spread over it. */
+/* Appends a file's identity, whatever its name: its size, and a digest of all of it or, past a
+ * megabyte, of evenly spaced chunks. */
 fwr_status fwr_digest_add_file(fwr_bytes *bytes, const char *path);
 
 #endif

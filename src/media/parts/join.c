@@ -1,4 +1,5 @@
-/* Hands the parts' packets to an outlet, as the encoder of a single run would have. */
+/* Remuxes the parts' packets into one output, as the encoder of a single run would have written
+ * them. */
 #include "media/parts/join.h"
 
 #include "base/arith.h"
@@ -22,7 +23,7 @@ typedef struct joiner {
     fwr_output output;
     AVPacket *packet;
 
-    int64_t *sorted_pts; /* every frame's stamp, rising */
+    int64_t *sorted_pts; /* of every frame */
     int64_t frames;
     int delay;
 } joiner;
@@ -31,8 +32,9 @@ static int by_timestamp(const void *a, const void *b) {
     return FFDIFFSIGN(*(const int64_t *)a, *(const int64_t *)b);
 }
 
-/* A frame is decoded when the one `delay` places before it is shown. Each part's encoder had to
- * guess those times at its start, and one that got very few frames may have used no delay. */
+/* The DTS of packet N is the PTS of frame N - `delay` in display order. It is recomputed, because
+ * each part's encoder had to extrapolate its first ones, and one with very few frames may have used
+ * no delay. */
 static fwr_status sort_timestamps(joiner *j) {
     const fwr_part_file *end = j->set.parts + j->set.count;
 
@@ -97,7 +99,7 @@ static fwr_status set_streams(joiner *j) {
                         j->output.name, container->extension, avcodec_get_name(codec->codec_id));
     if (first->recording.turned && !container->mp4)
         return fwr_fail(FWR_ERR_USAGE,
-                        "%s: the parts are tagged to be shown turned, which %s cannot say; write "
+                        "%s: the parts have rotation metadata, which %s cannot store; write "
                         ".mp4 or .mov",
                         j->output.name, container->extension);
 
@@ -108,7 +110,8 @@ static fwr_status set_streams(joiner *j) {
                                      ? fwr_rational_to_av(j->video.pixel_aspect)
                                      : (AVRational){1, 1};
 
-    /* From 6.1 on the demuxer leaves the sphere here, and it would be written twice. */
+    /* From FFmpeg 6.1 on the demuxer leaves spherical side data here, which would be written
+     * twice. */
 #if LIBAVCODEC_VERSION_INT >= AV_VERSION_INT(60, 31, 102)
     av_packet_side_data_free(&codec->coded_side_data, &codec->nb_coded_side_data);
 #endif
@@ -142,7 +145,7 @@ static fwr_status join(joiner *j) {
     FWR_TRY(set_streams(j));
     FWR_TRY(fwr_output_open(&j->output, check_no_part, j));
 
-    /* Half a result could be taken for the whole, and the parts are still there. */
+    /* A partial result could be mistaken for the whole, and the parts still exist. */
     const fwr_status status = copy_packets(j);
     if (status == FWR_OK)
         return fwr_outfile_close(&j->output.file);

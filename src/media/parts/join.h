@@ -1,10 +1,10 @@
-/* Puts the parts of a job together. */
+/* Joins the parts of a job into one file. */
 #ifndef FWR_MEDIA_PARTS_JOIN_H
 #define FWR_MEDIA_PARTS_JOIN_H
 
 #include <frameweir/parts.h>
 
-/* The body of fwr_join(). `params` is whole. */
+/* Implements fwr_join(). `params` has been through FWR_READ_PARAMS(). */
 fwr_status fwr_join_parts(const fwr_join_params *params);
 
 #endif

@@ -1,4 +1,4 @@
-/* Cuts a job at the first input's key frames, and takes its digests. */
+/* Splits a job at the first input's keyframes, and computes its digests. */
 #include "media/parts/plan.h"
 
 #include "base/arith.h"
@@ -68,8 +68,8 @@ static int64_t next_keyframe(const fwr_stage *decoder, int64_t after, int64_t fr
     return after;
 }
 
-/* Where part `number` + 1 begins: at the key frame nearest its even share, that leaves one for each
- * later part. There are `keyframes` after the first frame. */
+/* The first frame of part `number` + 1: the keyframe nearest to an even split that leaves a
+ * keyframe for each later part. `keyframes` counts those after the first frame. */
 static int64_t keyframe_boundary(const fwr_stage *decoder, int64_t frames, int64_t keyframes,
                                  int number, int count) {
     int64_t cut = 0;
@@ -98,12 +98,10 @@ static void split(const fwr_graph_callbacks *graph, const fwr_stage *decoder, in
     for (int64_t keyframe = 0; (keyframe = next_keyframe(decoder, keyframe, frames)) < frames;)
         keyframes++;
     if (!fwr_decoder_extent_of(decoder).indexed)
-        fwr_notice(graph->log,
-                   "%s cannot be entered midway, so each part decodes it from its start", name);
+        fwr_notice(graph->log, "%s is not seekable, so each part decodes it from its start", name);
     else if (keyframes + 1 < count)
         fwr_notice(graph->log,
-                   "%s has %" PRId64
-                   " key frame%s for %d parts, so they are cut between key frames",
+                   "%s has %" PRId64 " keyframe%s for %d parts, so they are cut between keyframes",
                    name, keyframes + 1, keyframes ? "s" : "", count);
 
     for (int i = 0; i < 2; i++) {
@@ -128,7 +126,7 @@ fwr_status fwr_part_plan_make(const fwr_graph_callbacks *graph, const fwr_part_p
                         "there is no part %d of %d; they count from 1, to at most %d",
                         params->number, params->count, FWR_MAX_PARTS);
     if (!(params->run_in >= 0))
-        return fwr_fail(FWR_ERR_USAGE, "a part's run-in cannot be negative");
+        return fwr_fail(FWR_ERR_USAGE, "a part's pre-roll (.run_in) cannot be negative");
     FWR_TRY(check_sources(graph, &stateful));
     if (!reference)
         return fwr_fail(FWR_ERR_USAGE, "a job in parts needs a decoder; add the part after it");
@@ -196,7 +194,7 @@ fwr_status fwr_part_digest_inputs(const fwr_graph_callbacks *graph, char digest[
     return finish_digest(&text, status, digest);
 }
 
-/* The order of the options does not matter, nor do those that suit the encoder to a machine. */
+/* Adds the options in sorted order, without `threads`, which depends on the machine. */
 static void add_codec_options(fwr_bytes *text, const char *const *options) {
     for (const char *last = "", *least; options; last = least) {
         least = NULL;

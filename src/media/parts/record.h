@@ -1,8 +1,8 @@
-/* What a part of a job says about itself.
+/* The record that describes a part of a job.
  *
- * A part is an ordinary video file. A comment at its head says that it is a part, and the record,
- * which is appended last of all where players do not look, that it is finished. The record has the
- * job's own time stamps, so nothing depends on how the container rounds or shifts them. */
+ * A part is an ordinary video file. A comment in its header marks it as a part. The record is
+ * appended last, where players do not look, and marks it as finished. It holds the job's own
+ * timestamps, so nothing depends on how the container rounds or shifts them. */
 #ifndef FWR_MEDIA_PARTS_RECORD_H
 #define FWR_MEDIA_PARTS_RECORD_H
 
@@ -28,9 +28,9 @@ typedef struct fwr_part_record {
     char format[32];
     char encoder[64], extradata[FWR_DIGEST_SIZE];
 
-    fwr_video video;           /* its size, clock and sphere; no recording */
-    fwr_source_info recording; /* its capture and turn */
-    int delay;                 /* frames by which decoding runs ahead */
+    fwr_video video;           /* its size, rates and projection only */
+    fwr_source_info recording; /* its capture and display matrix only */
+    int delay;                 /* the reorder delay, in frames */
     AVRational time_bases[FWR_TRACKS];
     fwr_bytes packets[FWR_TRACKS]; /* of fwr_part_packet, in the file's order */
 } fwr_part_record;
@@ -55,7 +55,7 @@ typedef enum fwr_part_state {
 /* Fills a zeroed record, which the caller frees even on failure. */
 fwr_status fwr_part_record_read(const char *path, fwr_part_record *record, fwr_part_state *state);
 
-/* NULL if they are of one job; else what `record` was made with, as in "other inputs". */
+/* NULL if they belong to one job; else how `record` differs, as in "other inputs". */
 const char *fwr_part_record_differs(const fwr_part_record *record, const fwr_part_record *job);
 
 void fwr_part_record_free(fwr_part_record *record);

@@ -1,4 +1,4 @@
-/* Reads the records of the files that are to be joined, and finds all that is wrong with them. */
+/* Reads the records of the files to join, and reports every error in the set at once. */
 #include "media/parts/set.h"
 
 #include <frameweir/parts.h>
@@ -47,7 +47,7 @@ static const fwr_part_file *find_job(const fwr_part_set *set) {
     return best;
 }
 
-/* `path_of_part` has the file of each number so far. */
+/* `path_of_part` maps each part number seen so far to its file. */
 static void check_part(const fwr_part_file *part, const fwr_part_file *job,
                        const char **path_of_part, error_list *errors) {
     const fwr_part_record *record = &part->record;

@@ -16,8 +16,8 @@ typedef struct fwr_part_set {
     int count;
 } fwr_part_set;
 
-/* `paths` end with NULL, and outlive the set. FWR_ERR_INPUT names each that does not belong, and
- * each part that is missing. Free the set even after a failure. */
+/* `paths` is NULL-terminated, and outlives the set. FWR_ERR_INPUT names each file that does not
+ * belong, and each part that is missing. Free the set even after a failure. */
 fwr_status fwr_part_set_read(fwr_part_set *set, const char *const *paths);
 
 void fwr_part_set_free(fwr_part_set *set);

@@ -1,4 +1,4 @@
-/* Takes the packets' bytes from the parts' containers, and all else from their records. */
+/* Demuxes the packets' data from the parts, and takes their timing from the records. */
 #include "media/parts/track.h"
 
 #include "base/arith.h"
@@ -94,7 +94,7 @@ static int demux_packet(const fwr_part_track *self, AVPacket *packet) {
     return code >= 0 && packet->flags & AV_PKT_FLAG_CORRUPT ? AVERROR_INVALIDDATA : code;
 }
 
-/* MOV keeps no borders between packets of raw sound. */
+/* MOV does not keep the packet boundaries of PCM audio, so they are restored from the record. */
 static int read_pcm(fwr_part_track *self, int64_t size, AVPacket *packet) {
     AVPacket *pcm_remainder = self->pcm_remainder;
     int code =
@@ -131,7 +131,7 @@ fwr_status fwr_part_track_read(fwr_part_track *self, int64_t until, AVPacket *pa
     if (code < 0)
         return damaged(self, code);
 
-    /* A demuxer has the samples at the start of each file skipped. */
+    /* Drops the skip-samples side data that the demuxer puts at the start of each file. */
     if (self->next++ == 0)
         av_packet_free_side_data(packet);
     packet->flags &= AV_PKT_FLAG_KEY;

@@ -1,5 +1,5 @@
-/* One track of a job, read through all its parts, with the stamps that their records give.
- * Call everything between fwr_av_enter() and fwr_av_leave(). */
+/* Reads one track of a job through all its parts, with the timestamps of their records. Call
+ * everything between fwr_av_enter() and fwr_av_leave(). */
 #ifndef FWR_MEDIA_PARTS_TRACK_H
 #define FWR_MEDIA_PARTS_TRACK_H
 
@@ -14,16 +14,16 @@ typedef struct fwr_part_track {
     const fwr_part_set *set;
     int track;
     int part;     /* the one that is open, or is to be opened next */
-    int64_t next; /* of its packets */
+    int64_t next; /* the index of its next packet */
     AVFormatContext *format;
-    AVPacket *pcm_remainder; /* raw sound that was read and not yet given */
+    AVPacket *pcm_remainder; /* demuxed and not yet returned */
 } fwr_part_track;
 
 /* Close it even after a failure. */
 fwr_status fwr_part_track_open(fwr_part_track *self, const fwr_part_set *set, int track);
 void fwr_part_track_close(fwr_part_track *self);
 
-/* As fwr_audio_reader_read(). A packet's decoding time is its `pts`. */
+/* As fwr_audio_reader_read(). A packet's DTS is set to its PTS. */
 fwr_status fwr_part_track_read(fwr_part_track *self, int64_t until, AVPacket *packet);
 
 #endif

@@ -1,4 +1,4 @@
-/* Picks a part's frames, notes its packets, and seals its file. */
+/* Selects a part's frames, records its packets, and appends the record to its file. */
 #include "media/parts/writer.h"
 
 #include "base/os/path.h"
@@ -38,7 +38,7 @@ static void init_record(fwr_part_record *record, const fwr_stage *stage,
     fwr_digest(codec->extradata, (size_t)codec->extradata_size, record->extradata);
 }
 
-/* Only this very part is replaced unasked, and only if it is unfinished. */
+/* Without `overwrite`, only an unfinished file of the same part is replaced. */
 static fwr_status check_existing_part(fwr_part_writer *part, fwr_output *output,
                                       const fwr_part_record *old, fwr_part_state state) {
     const fwr_part_record *expected = &part->record;
@@ -116,7 +116,7 @@ fwr_status fwr_part_writer_init(fwr_part_writer *part, const fwr_encode_request 
     FWR_TRY(check_existing_file(part, output));
     output->file.exclusive = true;
 
-    /* The frame after the part tells where its sound ends. */
+    /* The timestamp of the frame after the part is where its audio ends. */
     if (part->already_finished)
         fwr_part_plan_set_range(graph, 0, 0);
     else
