@@ -1,37 +1,32 @@
-/* The camera of `stitch` and `calibrate`: how it is described, and which input each lens has. */
+/* The options that describe a camera, and opening it as they say. */
 #ifndef CLI_CAMERA_H
 #define CLI_CAMERA_H
 
-#include "panorama.h"
+#include "invocation.h"
 #include "timing.h"
 
+/* Starts zeroed. The owner closes `handle`. */
 typedef struct camera {
-    word_list inputs; /* as typed; the job's own list */
+    const char *rig_file; /* or else `fov` is set */
+    double fov;
     timing timing;
 
-    int lens_count;
-    const char *footage[FWR_MAX_INPUTS]; /* of each lens */
-    double began[FWR_MAX_INPUTS];        /* likewise, as a decoder's offset */
+    fwr_camera *handle;
 } camera;
 
-/* --rig and --dual-fisheye, whose settings are a panorama. */
+/* --rig and --dual-fisheye. */
 extern const option camera_options[];
 
 /* Fails unless just one of them was given. */
-exit_status camera_check_options(const panorama *p);
+exit_status camera_check_options(const camera *c);
 
-/* Reads the rig, if it is a file, and gives each lens its footage, which the job will read, and
- * finds when that began. */
-exit_status camera_take_inputs(camera *c, panorama *p, invocation *inv);
+/* Opens it on the job's inputs, notes the files that it will read, and sets or finds the offsets.
+ */
+exit_status camera_open(camera *c, invocation *inv);
 
-/* The first lens that has the same file. */
-int camera_first_sharer(const camera *c, int lens);
+/* Opens it for a filter, whose frames have all the lenses and are called `name` in messages. */
+exit_status camera_open_for_filter(camera *c, invocation *inv, const char *name);
 
-/* Lenses that share a file take a track each if it has just as many, unless its picture is two
- * squares for two lenses. `first` is the decoder of the first of them. */
-int camera_track(const camera *c, int lens, const fwr_port *first);
-
-/* Adds the decoders to the job, paired with the first, and gives each lens its port. */
-exit_status camera_add_decoders(const camera *c, invocation *inv, fwr_port **lenses);
+fwr_camera_info camera_info(const camera *c);
 
 #endif

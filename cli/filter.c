@@ -8,7 +8,7 @@
 typedef struct filter_kind {
     const char *name;
     const char *form, *help;
-    const char *implied; /* the arguments of the bare name; NULL if it needs some */
+    const char *default_arguments; /* of the bare name; NULL if it needs some */
     exit_status (*read)(filter *f, const char *label, invocation *inv);
     exit_status (*add)(filter *f, invocation *inv, fwr_port **port);
 } filter_kind;
@@ -127,39 +127,25 @@ static exit_status read_keys(filter *f, const char *label, option_group *group) 
 }
 
 static exit_status read_stitch(filter *f, const char *label, invocation *inv) {
-    panorama *p = &f->panorama;
-    int file_of_lens[FWR_MAX_INPUTS];
-
     TRY(read_keys(f, label,
                   &(option_group){
                       "size, blend, exposure, yaw, pitch, roll, projection, fov and interpolation",
-                      panorama_options, .settings = p}));
+                      panorama_options, .settings = &f->panorama}));
     if (f->text[strspn(f->text, "0123456789.,-")] == '\0')
-        return read_fov(label, f->text, &p->fov);
-
-    p->rig_file = f->text;
-    TRY(panorama_load(p, inv));
-
-    const int files = panorama_number_files(p, file_of_lens);
-    if (files > 1)
-        return report_usage("the lenses of %s are in %d files, but run has one input; use "
-                            "'frameweir stitch --rig %s'",
-                            p->rig_file, files, p->rig_file);
-    return EXIT_DONE;
+        TRY(read_fov(label, f->text, &f->camera.fov));
+    else
+        f->camera.rig_file = f->text;
+    return camera_open_for_filter(&f->camera, inv, f->description);
 }
 
 static exit_status add_stitch(filter *f, invocation *inv, fwr_port **port) {
-    fwr_port *lenses[FWR_MAX_INPUTS];
-
-    for (int i = 0; i < FWR_MAX_INPUTS; i++)
-        lenses[i] = *port;
-    TRY(panorama_make_rig(&f->panorama, lenses, (const char *[]){f->description, NULL}));
-    if (!f->panorama.rig_file)
+    TRY(panorama_add(&f->panorama, f->camera.handle, inv, port));
+    if (!f->camera.rig_file)
         report(
             "the filter stitch takes the lenses as ideal and does not calibrate; for better "
             "seams use 'frameweir stitch --dual-fisheye %g', or a rig from 'frameweir calibrate'",
-            f->panorama.fov);
-    return panorama_add(&f->panorama, inv, lenses, port);
+            f->camera.fov);
+    return EXIT_DONE;
 }
 
 static exit_status read_kernel(filter *f, const char *label, invocation *inv) {
@@ -172,7 +158,7 @@ static exit_status read_kernel(filter *f, const char *label, invocation *inv) {
         {0},
     };
 
-    /* What a decoder gives differs from file to file, and from device to device. */
+    /* A decoder's pixel format differs from file to file, and from device to device. */
     f->format = FWR_RGBA;
     TRY(read_keys(
         f, label,
@@ -184,7 +170,7 @@ static exit_status read_kernel(filter *f, const char *label, invocation *inv) {
 static exit_status add_kernel(filter *f, invocation *inv, fwr_port **port) {
     fwr_device_info *device = fwr_device_info(.index = 0);
 
-    /* The library would ask for a twin in C, which a command line cannot give. */
+    /* The library would ask for a CPU implementation, which a command line cannot give. */
     TRY(report_call(fwr_device_describe(inv->device, device)));
     if (device->kind != FWR_DEVICE_CUDA)
         return report_failure("%s is CUDA code, which the CPU device cannot run; use a machine "
@@ -200,12 +186,13 @@ static exit_status add_kernel(filter *f, invocation *inv, fwr_port **port) {
 }
 
 static const filter_kind kinds[] = {
-    {"scale", "scale=WxH", "resize; -1 for a side keeps the shape", NULL, read_scale, add_scale},
+    {"scale", "scale=WxH", "resize; -1 for a side keeps the aspect ratio", NULL, read_scale,
+     add_scale},
     {"crop", "crop=W:H:X:Y", "keep a rectangle", NULL, read_crop, add_crop},
     {"format", "format=NAME", "convert to nv12, p010, i444, gray8, rgb24...", NULL, read_conversion,
      add_conversion},
     {"flip", "flip[=h|v|both]", "mirror; by default left to right", "h", read_flip, add_flip},
-    {"rotate", "rotate[=DEGREES]", "turn clockwise by 90 (the default), 180 or 270", "90",
+    {"rotate", "rotate[=DEGREES]", "rotate clockwise by 90 (the default), 180 or 270", "90",
      read_rotate, add_rotate},
     {"stitch", "stitch=RIG.pto|FOV",
      "stitch lenses that share the picture; may end\n"
@@ -269,7 +256,8 @@ exit_status filter_read(filter *f, const char *description, invocation *inv) {
     if (!f->kind)
         return refuse_name(description, (int)length);
 
-    const char *arguments = description[length] ? description + length + 1 : f->kind->implied;
+    const char *arguments =
+        description[length] ? description + length + 1 : f->kind->default_arguments;
     if (!arguments || !*arguments)
         return report_usage("the filter %s needs arguments: --filter %s", f->kind->name,
                             f->kind->form);
@@ -286,6 +274,6 @@ exit_status filter_add(filter *f, invocation *inv, fwr_port **port) {
 }
 
 void filter_free(filter *f) {
-    fwr_rig_destroy(f->panorama.rig);
+    fwr_camera_close(f->camera.handle);
     free(f->text);
 }

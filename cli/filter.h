@@ -2,6 +2,7 @@
 #ifndef CLI_FILTER_H
 #define CLI_FILTER_H
 
+#include "camera.h"
 #include "panorama.h"
 
 /* Starts zeroed. The fields after `text` serve one kind each, or a few. */
@@ -15,6 +16,7 @@ typedef struct filter {
     fwr_pixel_format format;
     fwr_flip direction;
     int degrees;
+    camera camera;
     panorama panorama;
     const char *file, *entry;
     size_t scratch;

@@ -1,13 +1,11 @@
 /* Reads --then and the options of live inputs, and hands them to decoders. */
 #include "input.h"
 
-#include "files.h"
 #include "invocation.h"
 
 #include <stdlib.h>
-#include <string.h>
 
-#define RECORDING_DELAY FWR_SECONDS(2)
+#define RECORDING_MAX_DELAY FWR_SECONDS(2)
 
 #define FIELD(name) .offset = offsetof(sourcing, name)
 
@@ -29,12 +27,12 @@ const option input_options[] = {
      "continues the input before it, for a recording\nthat the camera split; may be repeated",
      read_then, FIELD(inputs), .repeats = true},
     {"timeout", "TIME",
-     "a live input that is silent this long is lost, and\nconnected to again; "
+     "a live input with no data for this long is lost,\nand reconnected; "
      "default 5, or never",
      read_timeout, FIELD(timeout)},
     {"give-up-after", "TIME",
-     "stop trying a lost input after this long; 0 for\nat once, default never", read_time_limit,
-     FIELD(reconnect_for)},
+     "stop reconnecting a lost input after this long; 0\nfor at once, default never",
+     read_time_limit, FIELD(reconnect_for)},
     {"max-delay", "TIME",
      "drop a live frame that has waited this long for\nthe pipeline; default 0.2, or 2 if all "
      "outputs\nare files; or never",
@@ -48,53 +46,22 @@ const option input_options[] = {
     {0},
 };
 
-static bool are_same_files(const word_list *a, const word_list *b) {
-    bool same = a->count == b->count;
-
-    for (int i = 0; same && i < a->count; i++)
-        same = fwr_paths_are_same(a->items[i], b->items[i]);
-    return same;
-}
-
-/* A file is decoded once, however often it is typed. */
-static exit_status check_continuations(const input_list *inputs) {
-    for (int i = 0; i < inputs->names.count && i < FWR_MAX_INPUTS; i++) {
-        for (int earlier = 0; inputs->then[i].count && earlier < i; earlier++) {
-            if (inputs->then[earlier].count &&
-                fwr_paths_are_same(inputs->names.items[earlier], inputs->names.items[i]) &&
-                !are_same_files(&inputs->then[earlier], &inputs->then[i]))
-                return report_usage("inputs %d and %d are one file, which cannot go on in two "
-                                    "ways; give both the same --then",
-                                    earlier + 1, i + 1);
-        }
-    }
-    return EXIT_DONE;
-}
-
 exit_status input_check_options(const invocation *inv) {
     const sourcing *s = &inv->sourcing;
-    const char *of_typed = s->format          ? "--input-format"
-                           : s->options.count ? "--input-option"
-                                              : NULL;
-    const char *of_live = s->timeout         ? "--timeout"
-                          : s->reconnect_for ? "--give-up-after"
-                          : s->max_delay     ? "--max-delay"
-                                             : of_typed;
+    const char *needs_inputs = s->format          ? "--input-format"
+                               : s->options.count ? "--input-option"
+                                                  : NULL;
+    const char *needs_live = s->timeout         ? "--timeout"
+                             : s->reconnect_for ? "--give-up-after"
+                             : s->max_delay     ? "--max-delay"
+                                                : needs_inputs;
 
-    if (of_live && !inv->live)
-        return report_usage("%s is for live inputs; add --live", of_live);
-    if (of_typed && !s->inputs.names.count)
-        return report_usage("%s is not for the files that a rig names; name the inputs", of_typed);
-    return check_continuations(&s->inputs);
-}
-
-/* An input may be typed once for each of its lenses, and continued at any of those places. */
-static const char *const *continuations_of(const input_list *inputs, const char *name) {
-    for (int i = 0; i < inputs->names.count && i < FWR_MAX_INPUTS; i++) {
-        if (inputs->then[i].count && fwr_paths_are_same(inputs->names.items[i], name))
-            return inputs->then[i].items;
-    }
-    return NULL;
+    if (needs_live && !inv->live)
+        return report_usage("%s is for live inputs; add --live", needs_live);
+    if (needs_inputs && !s->inputs.names.count)
+        return report_usage("%s is not for the files that a rig names; name the inputs",
+                            needs_inputs);
+    return EXIT_DONE;
 }
 
 static bool may_be_no_file(const invocation *inv, const char *name) {
@@ -102,8 +69,8 @@ static bool may_be_no_file(const invocation *inv, const char *name) {
            (fwr_is_address(name) || inv->sourcing.format);
 }
 
-exit_status input_will_read(invocation *inv, const char *name) {
-    const char *const *then = continuations_of(&inv->sourcing.inputs, name);
+exit_status input_will_read(invocation *inv, int index, const char *name) {
+    const char *const *then = inv->sourcing.inputs.then[index].items;
 
     if (may_be_no_file(inv, name))
         TRY(read_word("an input's name", name, &inv->files_read));
@@ -114,29 +81,49 @@ exit_status input_will_read(invocation *inv, const char *name) {
     return EXIT_DONE;
 }
 
-bool input_is_stream(const invocation *inv, const char *name) {
-    return may_be_no_file(inv, name) || inv->sourcing.options.count || fwr_path_is_pipe(name);
-}
-
-/* Where nobody is watching, a frame that is late is better than one that is lost. */
-static fwr_timeout usual_delay(const encoding *e) {
-    bool watched = false;
+/* If all outputs are files, latency does no harm, and a late frame beats a dropped one. */
+static fwr_timeout default_max_delay(const encoding *e) {
+    bool streams = false;
 
     for (int i = 0; i < e->count; i++)
-        watched |= e->outputs[i].stream;
-    return e->keeps_all ? FWR_FOREVER : watched ? 0 : RECORDING_DELAY;
+        streams |= e->outputs[i].stream;
+    return e->keeps_all ? FWR_FOREVER : streams ? 0 : RECORDING_MAX_DELAY;
 }
 
-void input_complete(const invocation *inv, fwr_decoder_params *params) {
+fwr_decoder_params input_decoder_params(const invocation *inv) {
     const sourcing *s = &inv->sourcing;
+    const fwr_timeout max_delay =
+        s->max_delay || !inv->live ? s->max_delay : default_max_delay(&inv->encoding);
 
-    params->then = continuations_of(&s->inputs, params->url);
-    params->live = inv->live;
-    params->format = s->format;
-    params->options = s->options.items;
-    params->timeout = s->timeout;
-    params->reconnect_for = s->reconnect_for;
-    params->max_delay = s->max_delay || !inv->live ? s->max_delay : usual_delay(&inv->encoding);
+    return *fwr_decoder_params(.start = inv->start, .duration = inv->duration,
+                               .frame_rate = inv->frame_rate,
+                               .in_parts = inv->encoding.part.count > 0, .live = inv->live,
+                               .format = s->format, .options = s->options.items,
+                               .timeout = s->timeout, .reconnect_for = s->reconnect_for,
+                               .max_delay = max_delay);
+}
+
+exit_status input_add_decoder(const invocation *inv, bool steady, fwr_port **port) {
+    fwr_decoder_params params = input_decoder_params(inv);
+
+    params.url = inv->sourcing.inputs.names.items[0];
+    params.then = inv->sourcing.inputs.then[0].items;
+    params.steady = steady;
+    *port = fwr_add_decoder(inv->pipeline, &params);
+    TRY(invocation_check_port(inv, *port));
+    return input_check_frame_rate(inv, params.url, *port);
+}
+
+exit_status input_check_frame_rate(const invocation *inv, const char *name, const fwr_port *port) {
+    fwr_port_info *video = fwr_port_info(.width = 0);
+
+    TRY(report_call(fwr_port_describe(port, video)));
+
+    const fwr_rational own = video->frame_rate, asked = inv->frame_rate;
+    if ((int64_t)own.num * asked.den != (int64_t)asked.num * own.den)
+        report("warning: %s keeps its own %.5g frames/s; --frame-rate is for numbered images", name,
+               (double)own.num / own.den);
+    return EXIT_DONE;
 }
 
 void input_free(sourcing *s) {

@@ -1,5 +1,4 @@
-/* The start of a job's pipeline: the inputs as they were typed, and the options for reading them.
- */
+/* The inputs as they were typed, and the options for reading them. */
 #ifndef CLI_INPUT_H
 #define CLI_INPUT_H
 
@@ -24,15 +23,19 @@ extern const option input_options[];
 /* Fails if these options do not go with the job's others. */
 exit_status input_check_options(const struct invocation *inv);
 
-/* As invocation_will_read(), for an input and the files that continue it. A name may be an address
- * or a device's only if it was typed. */
-exit_status input_will_read(struct invocation *inv, const char *name);
+/* As invocation_will_read(), for the input of this index and the files that continue it. A name may
+ * be a URL or a device's only if it was typed. */
+exit_status input_will_read(struct invocation *inv, int index, const char *name);
 
-/* Whether what is read from this input is gone afterwards. */
-bool input_is_stream(const struct invocation *inv, const char *name);
+/* What the options say of every input's decoder. */
+fwr_decoder_params input_decoder_params(const struct invocation *inv);
 
-/* Gives `params`, which has its url, what the options say of that input. */
-void input_complete(const struct invocation *inv, fwr_decoder_params *params);
+/* Adds the decoder of a job with one input. `steady` is as in fwr_decoder_params. */
+exit_status input_add_decoder(const struct invocation *inv, bool steady, fwr_port **port);
+
+/* Warns if --frame-rate had no effect on the input `name`, whose frames reach `port`. */
+exit_status input_check_frame_rate(const struct invocation *inv, const char *name,
+                                   const fwr_port *port);
 
 void input_free(sourcing *s);
 

@@ -108,27 +108,6 @@ exit_status invocation_check_port(const invocation *inv, const fwr_port *port) {
     return report_status(status, fwr_pipeline_error(inv->pipeline));
 }
 
-exit_status invocation_add_input(invocation *inv, fwr_decoder_params *params, fwr_port **port) {
-    input_complete(inv, params);
-    params->frame_rate = inv->frame_rate;
-    params->in_parts = inv->encoding.part.count > 0;
-    if (!params->follow) {
-        params->start = inv->start;
-        params->duration = inv->duration;
-    }
-    *port = fwr_add_decoder(inv->pipeline, params);
-    TRY(invocation_check_port(inv, *port));
-
-    fwr_port_info *video = fwr_port_info(.width = 0);
-    TRY(report_call(fwr_port_describe(*port, video)));
-
-    const fwr_rational own = video->frame_rate, asked = inv->frame_rate;
-    if (!params->follow && (int64_t)own.num * asked.den != (int64_t)asked.num * own.den)
-        report("warning: %s keeps its own %.5g frames/s; --frame-rate is for numbered images",
-               params->url, (double)own.num / own.den);
-    return EXIT_DONE;
-}
-
 static FILE *open_stats(const invocation *inv) {
     /* Exclusive unless it may replace, since a file may have taken the name during the run. */
     return fwr_path_is_standard(inv->stats)

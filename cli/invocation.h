@@ -41,9 +41,6 @@ exit_status invocation_open(invocation *inv);
 /* Fails, with the pipeline's message, if a stage could not be added. */
 exit_status invocation_check_port(const invocation *inv, const fwr_port *port);
 
-/* Completes `params` with the job's range and frame rate, and adds that decoder. */
-exit_status invocation_add_input(invocation *inv, fwr_decoder_params *params, fwr_port **port);
-
 /* Encodes `source` to the output, shows progress, obeys Ctrl-C and writes the reports. */
 exit_status invocation_run(invocation *inv, fwr_port *source);
 

@@ -109,32 +109,6 @@ exit_status output_check_targets(const invocation *inv) {
     return EXIT_DONE;
 }
 
-static bool has_any(const char *text, const char *const *parts) {
-    while (*parts && !strcasestr(text, *parts))
-        parts++;
-    return *parts != NULL;
-}
-
-/* FFmpeg's full name of a format that has samples above 8 bits ends in their byte order. */
-static bool keeps_ten_bits(const output_spec *o) {
-    static const char *const codecs[] = {"hevc", "265", "av1", "vp9", "prores", "ffv1", NULL};
-    static const char *const formats[] = {"le", "be", "p10", "p010", "p12", "p16", NULL};
-
-    for (int i = o->codec_options.count - 1; i >= 0; i--) {
-        if (strncmp(o->codec_options.items[i], "pix_fmt=", strlen("pix_fmt=")) == 0)
-            return has_any(o->codec_options.items[i], formats);
-    }
-    return o->codec && has_any(o->codec, codecs);
-}
-
-bool output_keeps_ten_bits(const encoding *e) {
-    for (const output_spec *o = e->outputs; o < e->outputs + e->count; o++) {
-        if (keeps_ten_bits(o))
-            return true;
-    }
-    return false;
-}
-
 /* Delay does a file no harm, and what came while a live input was studied comes all at once. */
 static exit_status set_drop(invocation *inv, const output_spec *o) {
     fwr_drop_params *params = fwr_drop_params(.policy = o->drop);

@@ -46,9 +46,6 @@ exit_status output_check_distinct(const struct invocation *inv, const char *labe
 /* Fails if an output could not be written, or would replace what it must not. */
 exit_status output_check_targets(const struct invocation *inv);
 
-/* Whether any output's codec, or the pixel format that it is given, has room for ten bits. */
-bool output_keeps_ten_bits(const encoding *e);
-
 /* Adds what writes `source` to each of the job's outputs. */
 exit_status output_add(struct invocation *inv, fwr_port *source);
 

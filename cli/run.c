@@ -6,15 +6,15 @@
 #include <stdlib.h>
 #include <string.h>
 
-typedef struct running {
+typedef struct run_state {
     invocation invocation;
     word_list descriptions;
     filter *filters; /* one for each description */
-} running;
+} run_state;
 
 static const option filter_options[] = {
     {"filter", "NAME=ARGS", "one of the filters below; may be repeated, and\nthey apply in order",
-     read_word, .offset = offsetof(running, descriptions), .repeats = true},
+     read_word, .offset = offsetof(run_state, descriptions), .repeats = true},
     {0},
 };
 
@@ -23,8 +23,8 @@ static void print_help(const option_group *groups) {
           "Sends a video or images through filters, on the GPU if there is one.\n"
           "\n"
           "The input is a video, a still, a folder of numbered images, a pattern such as\n"
-          "shot%04d.png, or - for Y4M on standard input. With --live it may also be an\n"
-          "address such as rtsp://..., or a camera such as /dev/video0.\n",
+          "shot%04d.png, or - for Y4M on standard input. With --live it may also be a\n"
+          "URL such as rtsp://..., or a camera such as /dev/video0.\n",
           stdout);
     options_print(groups);
     filter_print_help();
@@ -39,27 +39,26 @@ static void print_help(const option_group *groups) {
           stdout);
 }
 
-static bool stitches(const running *r) {
+static bool has_stitch_filter(const run_state *r) {
     bool found = false;
 
     for (int i = 0; i < r->descriptions.count; i++)
-        found |= r->filters[i].panorama.rig_file || r->filters[i].panorama.fov > 0;
+        found |= r->filters[i].camera.handle != NULL;
     return found;
 }
 
-/* Filters see a photograph as its viewer does, but a rig describes the pixels as they are stored.
- */
-static exit_status turn_stills(running *r, fwr_port **port) {
+/* Filters get a still in its EXIF orientation, but a rig describes the pixels as stored. */
+static exit_status orient_stills(run_state *r, fwr_port **port) {
     fwr_file_info *input = fwr_file_info(.width = 0);
 
     TRY(report_call(fwr_decoder_describe(*port, input)));
-    if (strcmp(input->container, "image") != 0 || stitches(r))
+    if (strcmp(input->container, "image") != 0 || has_stitch_filter(r))
         return EXIT_DONE;
     *port = fwr_add_upright(r->invocation.pipeline, *port);
     return invocation_check_port(&r->invocation, *port);
 }
 
-static exit_status run(running *r) {
+static exit_status run(run_state *r) {
     const word_list *inputs = &r->invocation.sourcing.inputs.names;
     const int count = r->descriptions.count;
     fwr_port *port;
@@ -78,21 +77,18 @@ static exit_status run(running *r) {
         return report_out_of_memory();
     for (int i = 0; i < count; i++)
         TRY(filter_read(&r->filters[i], r->descriptions.items[i], &r->invocation));
-    TRY(input_will_read(&r->invocation, inputs->items[0]));
+    TRY(input_will_read(&r->invocation, 0, inputs->items[0]));
 
     TRY(invocation_open(&r->invocation));
-    TRY(invocation_add_input(
-        &r->invocation,
-        fwr_decoder_params(.url = inputs->items[0], .steady = r->invocation.live && stitches(r)),
-        &port));
-    TRY(turn_stills(r, &port));
+    TRY(input_add_decoder(&r->invocation, r->invocation.live && has_stitch_filter(r), &port));
+    TRY(orient_stills(r, &port));
     for (int i = 0; i < count; i++)
         TRY(filter_add(&r->filters[i], &r->invocation, &port));
     return invocation_run(&r->invocation, port);
 }
 
 exit_status verb_run(char **words) {
-    running r = {0};
+    run_state r = {0};
     option_group groups[] = {
         {"The chain", filter_options, .settings = &r},
         {"The job", invocation_options, .settings = &r.invocation},

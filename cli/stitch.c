@@ -1,24 +1,15 @@
-/* frameweir stitch: the footage of a rig's lenses in, a panorama out. */
-#include "align.h"
+/* frameweir stitch: the inputs of a camera's lenses in, a panorama out. */
+#include "camera.h"
+#include "panorama.h"
 #include "verbs.h"
 
 #include <stdio.h>
-#include <stdlib.h>
 
-typedef struct stitching {
+typedef struct stitch_state {
     invocation invocation;
     panorama panorama;
     camera camera;
-    alignment align;
-} stitching;
-
-static const option align_options[] = {
-    {"align", "WHEN",
-     "auto (the default) calibrates a dual fisheye on\nits first frames; off keeps the ideal "
-     "geometry",
-     read_alignment, .offset = offsetof(stitching, align)},
-    {0},
-};
+} stitch_state;
 
 static void print_help(const option_group *groups) {
     fputs("Usage: frameweir stitch (--rig RIG.pto | --dual-fisheye FOV) [INPUT]... -o OUTPUT\n"
@@ -27,7 +18,7 @@ static void print_help(const option_group *groups) {
           "Give an input for each lens, in the rig's order; lenses that share a file need it\n"
           "only once. Without inputs, the files that the rig names are taken from beside it.\n"
           "An input is a video, a still, a folder of numbered images, or - for Y4M; with\n"
-          "--live also an address such as rtsp://..., or a camera such as /dev/video0.\n",
+          "--live also a URL such as rtsp://..., or a camera such as /dev/video0.\n",
           stdout);
     options_print(groups);
     fputs("\n"
@@ -40,32 +31,28 @@ static void print_help(const option_group *groups) {
           stdout);
 }
 
-static exit_status stitch(stitching *s) {
-    panorama *p = &s->panorama;
-    fwr_port *lenses[FWR_MAX_INPUTS], *stitched;
+static exit_status stitch(stitch_state *s) {
+    invocation *inv = &s->invocation;
+    fwr_port *stitched = NULL;
 
-    TRY(camera_check_options(p));
-    TRY(invocation_check_options(&s->invocation));
-    TRY(camera_take_inputs(&s->camera, p, &s->invocation));
+    TRY(camera_check_options(&s->camera));
+    TRY(invocation_check_options(inv));
+    TRY(camera_open(&s->camera, inv));
 
-    TRY(invocation_open(&s->invocation));
-    TRY(camera_add_decoders(&s->camera, &s->invocation, lenses));
+    TRY(invocation_open(inv));
+    TRY(panorama_add(&s->panorama, s->camera.handle, inv, &stitched));
 
-    const char *const names[2] = {s->camera.footage[0],
-                                  s->camera.inputs.count == 2 ? s->camera.footage[1] : NULL};
-    TRY(panorama_make_rig(p, lenses, names));
-    if (!p->rig_file && s->align == ALIGN_AUTO)
-        align_lenses(&s->camera, p, &s->invocation, lenses);
-    TRY(panorama_add(p, &s->invocation, lenses, &stitched));
-    s->invocation.encoding.part.rig = p->rig;
-    return invocation_run(&s->invocation, stitched);
+    const fwr_camera_info info = camera_info(&s->camera);
+    TRY(input_check_frame_rate(inv, info.lens_urls[0], stitched));
+    inv->encoding.part.rig = info.rig;
+    return invocation_run(inv, stitched);
 }
 
 exit_status verb_stitch(char **words) {
-    stitching s = {0};
+    stitch_state s = {0};
     option_group groups[] = {
-        {"The camera", camera_options, .settings = &s.panorama},
-        {"Its lenses", align_options, .settings = &s},
+        {"The camera", camera_options, .settings = &s.camera},
+        {"Its lenses", align_options, .settings = &s.panorama},
         {"Its timing", timing_options, .settings = &s.camera.timing},
         {"The panorama", panorama_options, .settings = &s.panorama},
         {"The job", invocation_options, .settings = &s.invocation},
@@ -85,6 +72,6 @@ exit_status verb_stitch(char **words) {
     if (status == EXIT_DONE)
         status = stitch(&s);
     invocation_close(&s.invocation);
-    fwr_rig_destroy(s.panorama.rig);
+    fwr_camera_close(s.camera.handle);
     return status;
 }

@@ -10,15 +10,14 @@ typedef struct input_offsets {
 } input_offsets;
 
 typedef struct timing {
-    bool by_sound;
+    bool by_audio;
     input_offsets offsets;
 } timing;
 
 extern const option timing_options[];
 
-/* Sets when each lens's `footage` began, in seconds on a clock that is zero once all have. `inputs`
- * are those that were typed; without any, the different files are numbered instead. */
-exit_status timing_find(const timing *t, const word_list *inputs, const char *const *footage,
-                        int lens_count, double *began);
+/* Gives the offsets to a camera of `count` inputs, and prints those that it finds from the audio.
+ */
+exit_status timing_apply(const timing *t, fwr_camera *handle, int count);
 
 #endif

@@ -29,6 +29,8 @@ typedef struct fwr_calibration {
     /* The median reprojection error of those points, in pixels of the images, with the initial rig
      * and with the new one. */
     double error_before, error_after;
+    int frames; /* that were used */
+    int reserved;
 } fwr_calibration;
 
 #define fwr_calibration(...) FWR_PARAMS(fwr_calibration, __VA_ARGS__)

@@ -3,6 +3,7 @@
 #define FRAMEWEIR_H
 
 #include <frameweir/calibrate.h>
+#include <frameweir/camera.h>
 #include <frameweir/decoder.h>
 #include <frameweir/device.h>
 #include <frameweir/encoder.h>

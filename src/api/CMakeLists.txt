@@ -1,4 +1,4 @@
-file(GLOB sources CONFIGURE_DEPENDS *.c)
+file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.c)
 if(NOT FWR_HAVE_VULKAN)
   list(FILTER sources EXCLUDE REGEX "/vulkan\\.c$")
 endif()

@@ -59,7 +59,7 @@ static fwr_status fill_album(const fwr_image *images, fwr_pyramid_set *album) {
 /* The caller frees the album and both rigs in any case. */
 static fwr_status calibrate(const fwr_calibrate_params *p, fwr_pyramid_set *album, fwr_rig **rough,
                             fwr_rig **rig, fwr_calibration *result) {
-    fwr_calibration found = {.struct_size = sizeof found};
+    fwr_calibration found = {.struct_size = sizeof found, .frames = album->frames};
     fwr_lens_source footage[FWR_RIG_MAX_LENSES];
 
     FWR_TRY(fill_album(p->images, album));

@@ -1,11 +1,12 @@
 /* The public functions of <frameweir/rig.h>. */
-#include "rig/rig.h"
+#include "api/rig.h"
 
 #include "base/arith.h"
 #include "base/error.h"
 #include "base/os/file.h"
 #include "base/params.h"
 #include "rig/pto/read.h"
+#include "rig/rig.h"
 
 #include <frameweir/image.h>
 
@@ -54,12 +55,22 @@ fwr_status fwr_rig_parse(const char *text, const fwr_log *log, fwr_rig **rig) {
     return status;
 }
 
-static fwr_status check_dual_fisheye(const fwr_dual_fisheye_params *p) {
-    if (!(p->fov >= 90 && p->fov <= 360))
+fwr_status fwr_check_fisheye_fov(double fov) {
+    if (!(fov >= 90 && fov <= 360))
         return fwr_fail(FWR_ERR_USAGE,
                         "a dual fisheye cannot have a field of view of %g; give the degrees across "
                         "one lens, from 90 to 360",
-                        p->fov);
+                        fov);
+    return FWR_OK;
+}
+
+/* A scaled video has each side rounded to an even number. */
+bool fwr_is_two_squares(int width, int height) {
+    return abs(width - 2 * height) <= 2 || abs(height - 2 * width) <= 2;
+}
+
+static fwr_status check_dual_fisheye(const fwr_dual_fisheye_params *p) {
+    FWR_TRY(fwr_check_fisheye_fov(p->fov));
     if (p->images < 0 || p->images > 2)
         return fwr_fail(FWR_ERR_USAGE, "a dual fisheye has 1 or 2 images, not %d", p->images);
     if (p->width < 2 || p->height < 1 || p->width > FWR_MAX_SIDE || p->height > FWR_MAX_SIDE ||
@@ -68,9 +79,7 @@ static fwr_status check_dual_fisheye(const fwr_dual_fisheye_params *p) {
                         "a dual fisheye cannot have images of %dx%d; a lens may be from 1 to %d "
                         "pixels wide",
                         p->width, p->height, FWR_MAX_SIDE / 2);
-
-    /* Scaled footage has each side rounded to an even number. */
-    if (p->images < 2 && abs(p->width - 2 * p->height) > 2 && abs(p->height - 2 * p->width) > 2)
+    if (p->images < 2 && !fwr_is_two_squares(p->width, p->height))
         return fwr_fail(FWR_ERR_INPUT,
                         "%dx%d is not two squares, side by side or one above the other; crop it to "
                         "2:1 or 1:2, give an image for each lens, or use a rig from Hugin",

@@ -19,7 +19,7 @@ Every public function, type and constant. `<frameweir/frameweir.h>` includes all
 """
 
 # The rest follow in the order of the alphabet.
-FIRST = "status device image pipeline io decoder encoder filters rig stitch calibrate".split()
+FIRST = "status device image pipeline io decoder encoder filters rig stitch calibrate camera".split()
 
 COMMENT = r"/\*(?:(?!\*/).)*\*/"
 PIECE = re.compile(

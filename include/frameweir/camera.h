@@ -1,0 +1,140 @@
+/* A camera is a recording or a live feed from several lenses: its inputs, the lenses in each, their
+ * offsets in time, and its rig. This is all that `frameweir stitch` and `frameweir calibrate` do.
+ *
+ *     fwr_camera_open(fwr_camera_params(.inputs = files, .fov = 193), &camera);
+ *     fwr_add_encoder(p, fwr_add_camera(p, camera, NULL), fwr_encoder_params(.url = "out.mp4"));
+ *
+ * Inputs count from 0 here, and from 1 in messages. Without `inputs`, they are the different files
+ * that the rig names. Use a camera on one thread at a time. */
+#ifndef FRAMEWEIR_CAMERA_H
+#define FRAMEWEIR_CAMERA_H
+
+#include <frameweir/calibrate.h>
+#include <frameweir/decoder.h>
+#include <frameweir/encoder.h>
+#include <frameweir/stitch.h>
+
+typedef struct fwr_camera fwr_camera;
+
+typedef struct fwr_camera_params {
+    size_t struct_size;
+    /* Each is a decoder's `url`; ends with NULL. Give one for each lens, in the rig's order; or one
+     * for each different file that the rig names; or one with a video track for each lens. A dual
+     * fisheye takes two, or one with both lenses: side by side, one above the other, or in two
+     * tracks. Default: the files that the rig names. */
+    const char *const *inputs;
+    /* Set one of these two: a .pto file, or the degrees across each lens of a dual fisheye. */
+    const char *rig_file;
+    double fov;
+    /* How to read every input: the range, `live` and its options, `in_parts` and so on. The range
+     * counts from when all inputs have begun. Leave `url`, `follow`, `offset`, `track` and `then`
+     * zero, since the camera sets them. */
+    const fwr_decoder_params *decoder;
+    /* In place of `inputs`, if all lenses are in the frames of a port, which fwr_add_camera() then
+     * takes as `source`: what messages call those frames. */
+    const char *source_name;
+    /* For loading the rig and for fwr_camera_calibrate(); it must outlive the camera. */
+    fwr_log log;
+} fwr_camera_params;
+
+#define fwr_camera_params(...) FWR_PARAMS(fwr_camera_params, __VA_ARGS__)
+
+/* Loads the rig and assigns each lens to an input. The caller owns the camera. It consumes nothing
+ * from a pipe or a stream. FWR_ERR_USAGE if the number of inputs does not fit the lenses.
+ * Any thread; blocks on the rig's file, and may decode one frame to count a file's tracks. */
+FWR_API fwr_status fwr_camera_open(const fwr_camera_params *params, fwr_camera **camera);
+
+/* Frees a camera. Pipelines that it was added to do not need it. NULL is ignored.
+ * Any thread; does not block. */
+FWR_API void fwr_camera_close(fwr_camera *camera);
+
+/* Sets the files that continue an input, as `then` in fwr_decoder_params. A file that is among the
+ * inputs twice has one continuation. The list is copied. Any thread; does not block. */
+FWR_API fwr_status fwr_camera_set_then(fwr_camera *camera, int input, const char *const *then);
+
+/* Sets how many seconds after input 0 a later input began; negative if before. By default all began
+ * together. A file that is among the inputs twice has one offset. Any thread; does not block. */
+FWR_API fwr_status fwr_camera_set_offset(fwr_camera *camera, int input, double seconds);
+
+/* Finds the offsets that are not known yet with fwr_file_find_offset(), in order, and rounds them
+ * to milliseconds. After a failure, those before it are kept. FWR_ERR_USAGE for live streams.
+ * Any thread; blocks while it decodes up to two minutes of each input's audio. */
+FWR_API fwr_status fwr_camera_sync_audio(fwr_camera *camera);
+
+typedef enum fwr_align {
+    /* Calibrates a dual fisheye on the first frames of the recording, whatever the range, so that
+     * all ranges get the same rig. If that fails, the ideal geometry stays, with a notice. */
+    FWR_ALIGN_AUTO = 0,
+    FWR_ALIGN_OFF = 1,
+} fwr_align;
+
+typedef struct fwr_camera_stitch_params {
+    size_t struct_size;
+    /* The picture. Its `rig` may be NULL; else it replaces the camera's, and is not aligned. */
+    const fwr_stitch_params *stitch;
+    /* The encoders that will take the result, ending with NULL. Unless `stitch` sets a format, a
+     * 10-bit input is stitched at 10 bits if one of them has a codec or a `pix_fmt` option that
+     * keeps them, and else at 8. Only `codec` and `options` are read. */
+    const fwr_encoder_params *const *encoders;
+    fwr_port *source; /* only for a camera with a `source_name`; its lenses are not aligned */
+    fwr_align align;
+    int reserved;
+} fwr_camera_stitch_params;
+
+#define fwr_camera_stitch_params(...) FWR_PARAMS(fwr_camera_stitch_params, __VA_ARGS__)
+
+/* Adds a decoder for each track that has a lens, synchronised with the first, and a stitcher.
+ * Timestamps, audio and metadata are those of the first lens. The pipeline owns the port.
+ * The building thread; blocks as fwr_add_decoder() does, and while it aligns the lenses.
+ * fwr_pipeline_abort() on another thread ends its waits for frames. */
+FWR_API fwr_port *fwr_add_camera(fwr_pipeline *pipeline, fwr_camera *camera,
+                                 const fwr_camera_stitch_params *params);
+
+typedef struct fwr_camera_calibrate_params {
+    size_t struct_size;
+    /* For reading the frames. After FWR_TIMEOUT, what was read from a pipe or a stream is gone.
+     * Default: FWR_FOREVER. */
+    fwr_timeout timeout;
+} fwr_camera_calibrate_params;
+
+#define fwr_camera_calibrate_params(...) FWR_PARAMS(fwr_camera_calibrate_params, __VA_ARGS__)
+
+/* Runs fwr_rig_calibrate() on up to six frames: spread over the range of files, or every tenth of a
+ * pipe or a stream. They are decoded on the CPU. The caller owns the new rig, and the camera keeps
+ * its own. `result` may be NULL; else the caller has set its `struct_size`.
+ * Any thread; blocks up to `timeout`, and while it computes. */
+FWR_API fwr_status fwr_camera_calibrate(const fwr_camera *camera,
+                                        const fwr_camera_calibrate_params *params, fwr_rig **rig,
+                                        fwr_calibration *result);
+
+/* The camera owns all that this points to. */
+typedef struct fwr_camera_info {
+    size_t struct_size;
+    int inputs, lenses;
+    const char *const *lens_urls; /* the input of each lens, for `files` of fwr_rig_save() */
+    /* For fwr_add_part() and fwr_rig_save(): that of `rig_file`. For a dual fisheye it is NULL
+     * until fwr_add_camera() has made and aligned one, which lasts until the next such call. */
+    const fwr_rig *rig;
+} fwr_camera_info;
+
+#define fwr_camera_info(...) FWR_PARAMS(fwr_camera_info, __VA_ARGS__)
+
+/* Fills `info`, whose `struct_size` the caller has set. Any thread; does not block. */
+FWR_API fwr_status fwr_camera_describe(const fwr_camera *camera, fwr_camera_info *info);
+
+typedef struct fwr_camera_input_info {
+    size_t struct_size;
+    const char *url;      /* the camera owns it */
+    double offset;        /* seconds after input 0 */
+    bool offset_known;    /* it was set or measured, or this is the file of input 0 */
+    bool offset_measured; /* by fwr_camera_sync_audio(), on this very input */
+    char reserved[6];
+} fwr_camera_input_info;
+
+#define fwr_camera_input_info(...) FWR_PARAMS(fwr_camera_input_info, __VA_ARGS__)
+
+/* Fills `info`, whose `struct_size` the caller has set. Any thread; does not block. */
+FWR_API fwr_status fwr_camera_describe_input(const fwr_camera *camera, int input,
+                                             fwr_camera_input_info *info);
+
+#endif

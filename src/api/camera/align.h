@@ -1,0 +1,11 @@
+/* Lens alignment: calibrates a dual fisheye on the first frames of what is to be stitched. */
+#ifndef FWR_API_CAMERA_ALIGN_H
+#define FWR_API_CAMERA_ALIGN_H
+
+#include "api/camera/camera.h"
+
+/* Replaces the camera's rig with a better one, or tells the pipeline's log why it stays. `lenses`
+ * are the camera's decoders in that pipeline. */
+void fwr_camera_align(fwr_camera *camera, fwr_pipeline *pipeline, fwr_port *const *lenses);
+
+#endif

@@ -1,0 +1,114 @@
+/* Calibrates a camera on frames from all along its inputs. */
+#include "api/camera/dual_fisheye.h"
+#include "api/camera/inputs.h"
+#include "api/camera/samples.h"
+#include "base/arith.h"
+#include "base/error.h"
+#include "base/os/clock.h"
+#include "base/params.h"
+
+/* Frames between samples of a stream, whose length is unknown. */
+#define STREAM_STRIDE 10
+
+static bool has_passed(void *deadline) {
+    return fwr_now() >= *(const int64_t *)deadline;
+}
+
+/* Frames that are far apart show different things in the overlaps. */
+static fwr_status sample_files(const fwr_camera *camera, fwr_sample_request request,
+                               fwr_samples *samples) {
+    FWR_TRY(fwr_samples_read(samples, camera, &request));
+
+    const int64_t frames = samples->range_frames;
+    const int count = (int)FWR_MIN(frames, FWR_MAX_SAMPLES);
+    const double period = (double)samples->frame_rate.den / samples->frame_rate.num;
+
+    /* The first read has logged what there is to say about the inputs. */
+    request.log = (fwr_log){0};
+    request.duration = 0;
+    for (int i = 1; i < count; i++) {
+        const int64_t frame = i * frames / count;
+
+        /* A little before the frame, so that rounding its timestamp cannot skip it. */
+        request.start = camera->decoder.start + ((double)frame - 0.25) * period;
+
+        /* Another input may end sooner, or be damaged further on; the frames so far then do. */
+        const fwr_status status = fwr_samples_read(samples, camera, &request);
+        if (status != FWR_OK)
+            return fwr_is_interrupted(&request.interrupt_cb) ? status : FWR_OK;
+    }
+    return FWR_OK;
+}
+
+static fwr_status sample(const fwr_camera *camera, fwr_timeout timeout, fwr_samples *samples) {
+    const bool stream = fwr_camera_has_stream(camera);
+    int64_t deadline = fwr_deadline(timeout ? timeout : FWR_FOREVER);
+    const fwr_sample_request request = {.start = camera->decoder.start,
+                                        .duration = camera->decoder.duration,
+                                        .count = stream ? FWR_MAX_SAMPLES : 1,
+                                        .stride = stream ? STREAM_STRIDE : 1,
+                                        .log = camera->log,
+                                        .interrupt_cb = {has_passed, &deadline}};
+    const fwr_status status = stream ? fwr_samples_read(samples, camera, &request)
+                                     : sample_files(camera, request, samples);
+
+    if (status != FWR_OK && has_passed(&deadline))
+        return fwr_fail(FWR_TIMEOUT,
+                        "%s did not give its frames for calibration within %g s; check its sender, "
+                        "or allow more time",
+                        camera->lens_urls[0], (double)timeout / FWR_SECONDS(1));
+    return status;
+}
+
+static fwr_status calibrate(const fwr_camera *camera, const fwr_samples *samples, fwr_rig **rig,
+                            fwr_calibration *result) {
+    const fwr_image *images = samples->images;
+    fwr_rig *ideal = NULL;
+
+    if (camera->fov > 0) {
+        const fwr_lens_source sizes[2] = {{.width = images[0].width, .height = images[0].height},
+                                          {.width = images[1].width, .height = images[1].height}};
+
+        FWR_TRY(fwr_camera_dual_fisheye(camera, sizes, images[0].data[0] == images[1].data[0],
+                                        &camera->log, &ideal));
+    }
+
+    const fwr_status status =
+        fwr_rig_calibrate(fwr_calibrate_params(.rig = ideal ? ideal : camera->rig, .images = images,
+                                               .frames = samples->frames, .log = camera->log),
+                          rig, result);
+    fwr_rig_destroy(ideal);
+
+    /* The images are the input's, so a refusal of them is no fault of the caller. */
+    if (status != FWR_OK)
+        return fwr_fail(status == FWR_ERR_USAGE ? FWR_ERR_INPUT : status,
+                        "cannot calibrate on %s: %s", camera->lens_urls[0], fwr_last_error());
+    return FWR_OK;
+}
+
+fwr_status fwr_camera_calibrate(const fwr_camera *camera, const fwr_camera_calibrate_params *given,
+                                fwr_rig **rig, fwr_calibration *result) {
+    fwr_camera_calibrate_params params;
+
+    if (!rig)
+        return fwr_fail(FWR_ERR_USAGE, "fwr_camera_calibrate() needs a pointer for the new rig");
+    *rig = NULL;
+    FWR_TRY(fwr_camera_check(camera));
+    FWR_TRY(FWR_READ_PARAMS(&params, given));
+    if (result)
+        FWR_TRY(fwr_params_write(result, fwr_calibration(.points = 0), sizeof *result));
+    if (camera->has_source)
+        return fwr_fail(FWR_ERR_USAGE,
+                        "a camera with a .source_name has no inputs to calibrate on; "
+                        "give its frames to fwr_rig_calibrate()");
+
+    fwr_samples *samples = fwr_samples_create();
+    if (!samples)
+        return FWR_ERR_MEMORY;
+
+    fwr_status status = sample(camera, params.timeout, samples);
+    if (status == FWR_OK)
+        status = calibrate(camera, samples, rig, result);
+    fwr_samples_destroy(samples);
+    return status;
+}

@@ -1,0 +1,38 @@
+/* The state of an opened camera, which the files of this folder share. */
+#ifndef FWR_API_CAMERA_CAMERA_H
+#define FWR_API_CAMERA_CAMERA_H
+
+#include <frameweir/camera.h>
+
+typedef struct fwr_camera_input {
+    char *url;
+    /* The first input that is the same file, under whatever name; this one's own index if there is
+     * no earlier one. A file is decoded once, so only that input has its offset. */
+    int canonical;
+    char **then; /* as it was set on this input; NULL for none */
+
+    double offset; /* seconds after input 0 */
+    bool offset_known, offset_measured;
+    bool offset_set; /* through this input, which need not be the canonical one */
+} fwr_camera_input;
+
+struct fwr_camera {
+    fwr_log log;
+    double fov;   /* degrees, of a dual fisheye; 0 if the rig is from a file */
+    fwr_rig *rig; /* see fwr_camera_info */
+
+    /* What all decoders share. Its strings are the next two. */
+    fwr_decoder_params decoder;
+    char *format, **options;
+
+    bool has_source;      /* the only input stands for a port, and its `url` is just a name */
+    bool inputs_from_rig; /* the caller did not name them, so none may be a URL or a device */
+    int input_count;
+    fwr_camera_input inputs[FWR_MAX_INPUTS];
+
+    int lens_count;
+    int lens_inputs[FWR_MAX_INPUTS];       /* indices of canonical inputs */
+    const char *lens_urls[FWR_MAX_INPUTS]; /* as spelled for that lens, by an input or the rig */
+};
+
+#endif

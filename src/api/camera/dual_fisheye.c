@@ -1,0 +1,39 @@
+/* Works out the layout of a dual fisheye from the size of its pictures. */
+#include "api/camera/dual_fisheye.h"
+
+#include "api/rig.h"
+#include "base/arith.h"
+#include "base/log.h"
+
+fwr_status fwr_camera_dual_fisheye(const fwr_camera *camera, const fwr_lens_source sizes[2],
+                                   bool one_picture, const fwr_log *log, fwr_rig **rig) {
+    const char *name = camera->lens_urls[0];
+    const int width = sizes[0].width, height = sizes[0].height, side = FWR_MIN(width, height);
+
+    if (width != sizes[1].width || height != sizes[1].height)
+        return fwr_fail(FWR_ERR_INPUT,
+                        "%s is %dx%d, but %s is %dx%d; give two lenses of one size, or use a rig",
+                        name, width, height, camera->lens_urls[1], sizes[1].width, sizes[1].height);
+
+    /* A file with both lenses may be given once for each, as it may with a rig. */
+    const bool packed =
+        one_picture && (camera->input_count == 1 || fwr_is_two_squares(width, height));
+    const fwr_status status =
+        fwr_rig_dual_fisheye(fwr_dual_fisheye_params(.fov = camera->fov, .width = width,
+                                                     .height = height, .images = packed ? 1 : 2),
+                             rig);
+
+    /* The size is the input's, so a refusal of it is no fault of the caller. */
+    if (status != FWR_OK)
+        return fwr_fail(status == FWR_ERR_USAGE ? FWR_ERR_INPUT : status, "%s: %s", name,
+                        fwr_last_error());
+
+    if (packed && height > width)
+        fwr_notice(log, "%s is %dx%d, so its lenses are one above the other", name, width, height);
+    if (!packed && width != height)
+        fwr_notice(log, "%s is %dx%d, so the %g degrees span the %dx%d square in its middle", name,
+                   width, height, camera->fov, side, side);
+    if (camera->fov < 180)
+        fwr_warn(log, "two lenses of %g degrees leave a black gap between them", camera->fov);
+    return FWR_OK;
+}

@@ -1,0 +1,24 @@
+/* A camera's inputs: which are the same file, which are streams, and how each is decoded. */
+#ifndef FWR_API_CAMERA_INPUTS_H
+#define FWR_API_CAMERA_INPUTS_H
+
+#include "api/camera/camera.h"
+
+/* Each fails if the caller's camera is NULL; the second also if it has no such input. */
+fwr_status fwr_camera_check(const fwr_camera *camera);
+fwr_status fwr_camera_check_input(const fwr_camera *camera, int input);
+
+/* The first input that is the file `url`, under whatever name; `input_count` if there is none. */
+int fwr_camera_find_input(const fwr_camera *camera, const char *url);
+
+/* Appends an input. The caller keeps their number within FWR_MAX_INPUTS. */
+fwr_status fwr_camera_add_input(fwr_camera *camera, const char *url);
+
+/* Whether any input, or the one at `url`, can be read only once. */
+bool fwr_camera_has_stream(const fwr_camera *camera);
+bool fwr_camera_is_stream(const fwr_camera *camera, const char *url);
+
+/* The shared params, with the `url`, `then` and `offset` of a lens. They point into the camera. */
+fwr_decoder_params fwr_camera_decoder_params(const fwr_camera *camera, int lens);
+
+#endif

@@ -1,0 +1,129 @@
+/* Adds a camera to a pipeline: its decoders, its aligned rig and the stitcher. */
+#include "api/camera/align.h"
+#include "api/camera/bit_depth.h"
+#include "api/camera/dual_fisheye.h"
+#include "api/camera/inputs.h"
+#include "api/camera/lenses.h"
+#include "api/graph.h"
+#include "base/log.h"
+#include "base/params.h"
+
+static fwr_status check_params(const fwr_camera *camera, const fwr_camera_stitch_params *params,
+                               const fwr_rig *rig) {
+    FWR_TRY(FWR_CHECK_RESERVED(params->reserved));
+    if ((unsigned)params->align > FWR_ALIGN_OFF)
+        return fwr_fail(FWR_ERR_USAGE, "%d is no alignment; use FWR_ALIGN_AUTO or FWR_ALIGN_OFF",
+                        (int)params->align);
+    if (camera->has_source != (params->source != NULL))
+        return fwr_fail(FWR_ERR_USAGE,
+                        "set both the camera's .source_name and this call's .source, or neither");
+    if (rig && rig->lens_count != camera->lens_count)
+        return fwr_fail(FWR_ERR_USAGE,
+                        "the camera has %d lenses, but %s has %d; use a rig of this camera",
+                        camera->lens_count, fwr_rig_name(rig), rig->lens_count);
+    return FWR_OK;
+}
+
+static fwr_status add_decoder(fwr_pipeline *pipeline, const fwr_camera *camera, int lens,
+                              fwr_port **lenses) {
+    const fwr_lens_track where = fwr_camera_lens_track(camera, lens, lenses);
+
+    if (where.owner != lens) {
+        lenses[lens] = lenses[where.owner];
+        return FWR_OK;
+    }
+
+    fwr_decoder_params params = fwr_camera_decoder_params(camera, lens);
+    params.track = where.track;
+    params.steady = params.live;
+    if (lens > 0) {
+        params.follow = lenses[0];
+        params.start = params.duration = 0;
+    }
+    lenses[lens] = fwr_add_decoder(pipeline, &params);
+    return fwr_graph_check(pipeline, &lenses[lens], 1);
+}
+
+static void log_tracks(const fwr_log *log, const fwr_camera *camera, fwr_port *const *lenses,
+                       int lens) {
+    fwr_file_info *video = fwr_file_info(.width = 0);
+    bool split = false;
+
+    if (fwr_camera_first_lens_in_file(camera, lens) != lens ||
+        fwr_decoder_describe(lenses[lens], video) != FWR_OK || video->tracks < 2)
+        return;
+    for (int later = lens + 1; later < camera->lens_count; later++)
+        split |= camera->lens_inputs[later] == camera->lens_inputs[lens] &&
+                 lenses[later] != lenses[lens];
+    fwr_notice(log, "%s has %d video tracks; %s", camera->lens_urls[lens], video->tracks,
+               split ? "taking a lens from each" : "taking only the first");
+}
+
+/* Gives each lens its port: `source` if that is not NULL, else a decoder. */
+static fwr_status add_lenses(fwr_pipeline *pipeline, const fwr_camera *camera, fwr_port *source,
+                             fwr_port **lenses) {
+    if (source) {
+        for (int lens = 0; lens < camera->lens_count; lens++)
+            lenses[lens] = source;
+        return fwr_graph_check(pipeline, &source, 1);
+    }
+
+    for (int lens = 0; lens < camera->lens_count; lens++)
+        FWR_TRY(add_decoder(pipeline, camera, lens, lenses));
+    for (int lens = 0; lens < camera->lens_count; lens++)
+        log_tracks(fwr_graph_log(pipeline), camera, lenses, lens);
+    return FWR_OK;
+}
+
+static fwr_status make_dual_fisheye(fwr_pipeline *pipeline, fwr_camera *camera,
+                                    fwr_port *const *lenses, fwr_align align) {
+    fwr_lens_source sizes[2];
+    fwr_rig *rig;
+
+    for (int i = 0; i < 2; i++) {
+        const fwr_format *format = &fwr_port_video(lenses[i])->format;
+
+        sizes[i] = (fwr_lens_source){.width = format->width, .height = format->height};
+    }
+    FWR_TRY(fwr_camera_dual_fisheye(camera, sizes, lenses[0] == lenses[1], fwr_graph_log(pipeline),
+                                    &rig));
+    fwr_rig_destroy(camera->rig);
+    camera->rig = rig;
+
+    if (align == FWR_ALIGN_AUTO && !camera->has_source)
+        fwr_camera_align(camera, pipeline, lenses);
+    return FWR_OK;
+}
+
+static fwr_status add_camera(fwr_pipeline *pipeline, fwr_camera *camera,
+                             const fwr_camera_stitch_params *given, fwr_port **port) {
+    fwr_port *lenses[FWR_MAX_INPUTS] = {0};
+    fwr_camera_stitch_params params;
+    fwr_stitch_params stitch;
+    bool ten_bits;
+
+    FWR_TRY(fwr_graph_check(pipeline, NULL, 0));
+    FWR_TRY(fwr_camera_check(camera));
+    FWR_TRY(FWR_READ_PARAMS(&params, given));
+    FWR_TRY(FWR_READ_PARAMS(&stitch, params.stitch));
+    FWR_TRY(check_params(camera, &params, stitch.rig));
+    FWR_TRY(fwr_encoders_keep_ten_bits(params.encoders, &ten_bits));
+
+    FWR_TRY(add_lenses(pipeline, camera, params.source, lenses));
+    if (!stitch.rig && camera->fov > 0)
+        FWR_TRY(make_dual_fisheye(pipeline, camera, lenses, params.align));
+
+    stitch.struct_size = sizeof stitch;
+    stitch.rig = stitch.rig ? stitch.rig : camera->rig;
+    if (!stitch.format && ten_bits && fwr_port_video(lenses[0])->format.pixel == FWR_P010)
+        stitch.format = FWR_P010;
+    *port = fwr_add_stitch(pipeline, lenses, camera->lens_count, &stitch);
+    return fwr_graph_check(pipeline, port, 1);
+}
+
+fwr_port *fwr_add_camera(fwr_pipeline *pipeline, fwr_camera *camera,
+                         const fwr_camera_stitch_params *params) {
+    fwr_port *port = NULL;
+
+    return fwr_graph_keep(pipeline, add_camera(pipeline, camera, params, &port)) ? port : NULL;
+}
