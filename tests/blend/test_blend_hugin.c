@@ -1,6 +1,6 @@
 /* Compares blending with enblend's, and the rig's light with nona's. */
 #include "base/arith.h"
-#include "blend/shoot.h"
+#include "blend/ray_tracer.h"
 #include "stitch/oracle.h"
 
 #include <math.h>

@@ -1,6 +1,6 @@
 /* Seams go around near objects, anywhere on the sphere, and hold still. */
 #include "base/arith.h"
-#include "blend/shoot.h"
+#include "blend/ray_tracer.h"
 
 #include <math.h>
 #include <string.h>

@@ -1,5 +1,5 @@
 /* Calibration on footage that was rendered through a known rig. */
-#include "calibrate/set.h"
+#include "calibrate/synthetic.h"
 #include "rig/calibrate/image_circle.h"
 #include "rig/lens_inverse.h"
 

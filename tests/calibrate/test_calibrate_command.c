@@ -1,5 +1,5 @@
 /* `frameweir calibrate`, and `stitch --align`, as a user runs them. */
-#include "calibrate/set.h"
+#include "calibrate/synthetic.h"
 #include "cli/clips.h"
 #include "cli/command.h"
 

@@ -2,7 +2,7 @@
  *
  * Every other sector of each lens is painted over and masked before the fit, and both rigs are then
  * judged on those sectors of the originals only. */
-#include "calibrate/set.h"
+#include "calibrate/synthetic.h"
 #include "rig/calibrate/pyramid.h"
 
 #include <stdlib.h>

@@ -1,13 +1,13 @@
 set(test_labels address thread)
 
-add_library(kernel_test_rig STATIC rig.c)
-target_link_libraries(kernel_test_rig PUBLIC test_support)
-fwr_embed_kernels(kernel_test_rig test_user_kernels kernels.cu)
+add_library(kernel_test_fixture STATIC fixture.c)
+target_link_libraries(kernel_test_fixture PUBLIC test_support)
+fwr_embed_kernels(kernel_test_fixture test_user_kernels kernels.cu)
 
 # kernel_test(NAME ...) is fwr_test() with the pipelines and kernels that these tests share.
 function(kernel_test name)
   fwr_test(${name} ${ARGN})
-  target_link_libraries(test_${name} PRIVATE kernel_test_rig)
+  target_link_libraries(test_${name} PRIVATE kernel_test_fixture)
 endfunction()
 
 kernel_test(kernel DEVICES FAKE)

@@ -1,5 +1,5 @@
 /* Ordinary code as a filter or a sink. */
-#include "rig.h"
+#include "fixture.h"
 
 static uint8_t *pixel_at(const fwr_image *image, int x, int y) {
     return (uint8_t *)image->data[0] + y * image->stride[0] + x;

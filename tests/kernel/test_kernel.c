@@ -1,5 +1,5 @@
 /* What every form of the user's kernel can do, on both devices. */
-#include "rig.h"
+#include "fixture.h"
 
 #include <string.h>
 

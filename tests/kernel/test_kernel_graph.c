@@ -1,5 +1,5 @@
 /* The caller's own graphs, and launch functions that are captured into graphs. */
-#include "rig.h"
+#include "fixture.h"
 
 #include "base/os/thread.h"
 #include "device/cuda/context.h"

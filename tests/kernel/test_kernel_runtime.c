@@ -1,5 +1,5 @@
 /* A program that uses the CUDA runtime mixes with the library. */
-#include "rig.h"
+#include "fixture.h"
 #include "runtime.h"
 
 static int counted(int frame, int x, int y) {

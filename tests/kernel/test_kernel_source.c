@@ -1,5 +1,5 @@
 /* Kernels given as source, PTX or binaries: diagnostics, entries, and the cache on disk. */
-#include "rig.h"
+#include "fixture.h"
 
 #include "base/os/thread.h"
 #include "stages/kernel/code.h"

@@ -1,6 +1,6 @@
 /* The shape that deadlocks hand-written pipelines: four producers, a stage that frees device memory
  * while others launch, and a sink that falls behind. */
-#include "rig.h"
+#include "fixture.h"
 
 #include "base/os/clock.h"
 #include "base/os/thread.h"

@@ -1,13 +1,13 @@
-add_library(test_studio STATIC studio.c globe.c oracle.c)
-target_link_libraries(test_studio PUBLIC test_support)
+add_library(stitch_test_fixture STATIC fixture.c globe.c oracle.c)
+target_link_libraries(stitch_test_fixture PUBLIC test_support)
 
 function(stitch_test name)
   fwr_test(${name} ${ARGN})
-  target_link_libraries(test_${name} PRIVATE test_studio)
+  target_link_libraries(test_${name} PRIVATE stitch_test_fixture)
 endfunction()
 
 stitch_test(stitch_formats DEVICES)
-stitch_test(stitch_places DEVICES)
+stitch_test(stitch_coordinates DEVICES)
 stitch_test(stitch_nona DEVICES)
 stitch_test(stitch_driver CUDA_ONLY FAKE)
 stitch_test(warp)

@@ -2,7 +2,7 @@
 #ifndef TESTS_STITCH_GLOBE_H
 #define TESTS_STITCH_GLOBE_H
 
-#include "stitch/studio.h"
+#include "stitch/fixture.h"
 
 /* Degrees, as in a rig. */
 typedef struct pose {

@@ -1,5 +1,5 @@
 /* What the stitcher asks of the CUDA driver: all at the start, and nothing left behind. */
-#include "stitch/studio.h"
+#include "stitch/fixture.h"
 #include "support/driver.h"
 
 static const char masked_pair[] = "p f2 w256 h128 v360\n"

@@ -1,7 +1,7 @@
 /* Compares stitched pictures with what Hugin's nona renders from the same rig. */
 #include "base/arith.h"
+#include "stitch/fixture.h"
 #include "stitch/oracle.h"
-#include "stitch/studio.h"
 
 #include <math.h>
 #include <stdlib.h>

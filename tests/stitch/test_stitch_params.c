@@ -1,7 +1,7 @@
 /* What the stitcher makes of its params and of a rig's panorama line, before any frame. */
 #include "api/graph.h"
 #include "base/arith.h"
-#include "stitch/studio.h"
+#include "stitch/fixture.h"
 
 #include <math.h>
 #include <string.h>

@@ -1,6 +1,6 @@
 /* How lenses are read: without aliasing, by a cubic, at ten bits, and never outside a crop. */
 #include "base/arith.h"
-#include "stitch/studio.h"
+#include "stitch/fixture.h"
 
 #include <math.h>
 #include <stdlib.h>

@@ -2,7 +2,7 @@
  * short cuts that must change nothing. */
 #include "rig/warp/lens_weight.h"
 #include "stages/stitch/warp/stitcher.h"
-#include "stitch/studio.h"
+#include "stitch/fixture.h"
 
 #include <stdlib.h>
 

@@ -12,5 +12,5 @@ add_custom_command(OUTPUT ${embedded} DEPENDS ${header} VERBATIM
 add_custom_target(fwr_kernel_args_header DEPENDS ${embedded})
 add_dependencies(frameweir_objects fwr_kernel_args_header)
 
-fwr_sources(cache_key.c code.c compile.c compiled.c function.c graph.c graph_validate.c nvrtc.c
-  ptx.c ${embedded})
+fwr_sources(cache_key.c code.c compile.c function_launcher.c graph_launcher.c graph_validate.c
+  module_launcher.c nvrtc.c ptx.c ${embedded})

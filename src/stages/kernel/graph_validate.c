@@ -1,7 +1,7 @@
 /* Looks through a CUDA graph for nodes that could make the card wait for the host. */
 #include "base/os/dynlib.h"
 #include "device/cuda/driver.h"
-#include "stages/kernel/launch_kind.h"
+#include "stages/kernel/launcher.h"
 
 #include <stdio.h>
 #include <stdlib.h>

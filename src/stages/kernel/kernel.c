@@ -1,7 +1,7 @@
 /* What all forms of the user's kernel share: arguments, scratch memory, values and hooks. */
 #include "stages/kernel/kernel.h"
 
-#include "stages/kernel/launch_kind.h"
+#include "stages/kernel/launcher.h"
 
 #include <stdio.h>
 #include <stdlib.h>

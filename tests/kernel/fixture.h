@@ -1,6 +1,6 @@
 /* A small pipeline of grey frames around the stage under test, and that stage in every form. */
-#ifndef TESTS_KERNEL_RIG_H
-#define TESTS_KERNEL_RIG_H
+#ifndef TESTS_KERNEL_FIXTURE_H
+#define TESTS_KERNEL_FIXTURE_H
 
 #include "device/device.h"
 #include "support/driver.h"

@@ -1,5 +1,5 @@
 /* Renders value noise through a rig, and measures one rig against another. */
-#include "calibrate/set.h"
+#include "calibrate/synthetic.h"
 
 #include "rig/calibrate/image_circle.h"
 #include "rig/calibrate/quantile.h"

@@ -1,6 +1,6 @@
 /* Lenses that differ in light are evened out, in every format, and steadily. */
 #include "base/arith.h"
-#include "blend/shoot.h"
+#include "blend/ray_tracer.h"
 
 #include <math.h>
 #include <string.h>

@@ -1,6 +1,6 @@
 /* A film set: a world with detail in every direction, filmed through a rig that is known. */
-#ifndef TESTS_CALIBRATE_SET_H
-#define TESTS_CALIBRATE_SET_H
+#ifndef TESTS_CALIBRATE_SYNTHETIC_H
+#define TESTS_CALIBRATE_SYNTHETIC_H
 
 #include "rig/warp/geometry.h"
 #include "support/test.h"

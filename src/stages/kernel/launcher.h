@@ -1,7 +1,7 @@
 /* The forms that the user's code takes on the CUDA device. The stage works out each frame's
  * arguments, and its form gets them to the card. A form's own struct begins with fwr_launcher. */
-#ifndef FWR_STAGES_KERNEL_LAUNCH_KIND_H
-#define FWR_STAGES_KERNEL_LAUNCH_KIND_H
+#ifndef FWR_STAGES_KERNEL_LAUNCHER_H
+#define FWR_STAGES_KERNEL_LAUNCHER_H
 
 #include "base/error.h"
 #include "pipeline/stage.h"

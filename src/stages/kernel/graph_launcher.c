@@ -1,7 +1,7 @@
 /* The caller's own CUDA graph. Its pointers are fixed, so frames are copied to and from the buffers
  * that it names, or it is told in device memory where they are. */
 #include "device/cuda/context.h"
-#include "stages/kernel/launch_kind.h"
+#include "stages/kernel/launcher.h"
 
 #include <limits.h>
 #include <stdlib.h>

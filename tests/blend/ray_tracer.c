@@ -1,5 +1,5 @@
 /* Traces rays through a small world. It shares no code with the lens model. */
-#include "blend/shoot.h"
+#include "blend/ray_tracer.h"
 
 #include "base/arith.h"
 

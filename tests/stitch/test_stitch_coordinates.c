@@ -5,8 +5,8 @@
  * it wherever it can be used. */
 #include "base/arith.h"
 #include "rig/rig.h"
+#include "stitch/fixture.h"
 #include "stitch/oracle.h"
-#include "stitch/studio.h"
 
 #include <math.h>
 #include <stdio.h>

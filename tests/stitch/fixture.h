@@ -1,6 +1,6 @@
 /* Pictures, rigs and whole stitches, for the stitcher's tests. */
-#ifndef TESTS_STITCH_STUDIO_H
-#define TESTS_STITCH_STUDIO_H
+#ifndef TESTS_STITCH_FIXTURE_H
+#define TESTS_STITCH_FIXTURE_H
 
 #include "frame/format.h"
 #include "support/test.h"

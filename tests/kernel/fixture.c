@@ -1,5 +1,5 @@
 /* Builds, feeds and checks the tests' pipelines, and gives the fake driver its doubles. */
-#include "rig.h"
+#include "fixture.h"
 
 #include "base/error.h"
 #include "pixels.h"

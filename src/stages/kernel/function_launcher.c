@@ -3,7 +3,7 @@
  * A capture freezes its pointers and values. So there is one for each set of buffers that frames
  * have come in, and it is made again when the values differ. */
 #include "device/cuda/context.h"
-#include "stages/kernel/launch_kind.h"
+#include "stages/kernel/launcher.h"
 
 #include <stdlib.h>
 #include <string.h>

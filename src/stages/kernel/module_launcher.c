@@ -3,7 +3,7 @@
 #include "base/log.h"
 #include "device/cuda/context.h"
 #include "stages/kernel/code.h"
-#include "stages/kernel/launch_kind.h"
+#include "stages/kernel/launcher.h"
 
 #include <stdlib.h>
 #include <string.h>

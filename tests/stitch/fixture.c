@@ -1,5 +1,5 @@
 /* Makes and compares pictures, and runs them through the public stitcher. */
-#include "stitch/studio.h"
+#include "stitch/fixture.h"
 
 #include "base/arith.h"
 #include "device/device.h"

@@ -1,8 +1,8 @@
 /* Footage of a known world through imperfect lenses, and measures of how it was stitched. */
-#ifndef TESTS_BLEND_SHOOT_H
-#define TESTS_BLEND_SHOOT_H
+#ifndef TESTS_BLEND_RAY_TRACER_H
+#define TESTS_BLEND_RAY_TRACER_H
 
-#include "stitch/studio.h"
+#include "stitch/fixture.h"
 
 /* Params for all that the blend stage does. */
 #define EVEN .blend = FWR_BLEND_MULTIBAND, .exposure = FWR_EXPOSURE_AUTO
