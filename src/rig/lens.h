@@ -93,10 +93,10 @@ FWR_INLINE float fwr_dot(fwr_ray a, fwr_ray b) {
 }
 
 FWR_INLINE fwr_ray fwr_rotate(const fwr_rotation *rotation, fwr_ray ray) {
-    const fwr_ray turned = {fwr_dot(rotation->row[0], ray), fwr_dot(rotation->row[1], ray),
-                            fwr_dot(rotation->row[2], ray)};
+    const fwr_ray rotated = {fwr_dot(rotation->row[0], ray), fwr_dot(rotation->row[1], ray),
+                             fwr_dot(rotation->row[2], ray)};
 
-    return turned;
+    return rotated;
 }
 
 /* How far from the centre, in focal lengths, an ideal lens draws a ray `angle` off its axis. */

@@ -13,25 +13,26 @@ fwr_lens_inverse fwr_lens_inverse_of(const fwr_lens *lens) {
                                   fwr_rotation_from_euler(lens->yaw, lens->pitch, lens->roll)};
 }
 
-static void read_angles(fwr_lens_inverse *optics) {
-    double(*m)[3] = optics->to_rig.row;
+static void update_euler_angles(fwr_lens_inverse *inverse) {
+    double(*m)[3] = inverse->to_rig.row;
     const double level = hypot(m[1][0], m[1][1]);
     /* Straight up or down, yaw and roll are one turn. */
-    const bool upright = level < 1e-9;
+    const bool gimbal_lock = level < 1e-9;
 
-    optics->lens.pitch = atan2(-m[1][2], level) / FWR_RADIANS(1);
-    optics->lens.yaw =
-        (upright ? atan2(-m[2][0], m[0][0]) : atan2(m[0][2], m[2][2])) / FWR_RADIANS(1);
-    optics->lens.roll = upright ? 0 : atan2(m[1][0], m[1][1]) / FWR_RADIANS(1);
+    inverse->lens.pitch = atan2(-m[1][2], level) / FWR_RADIANS(1);
+    inverse->lens.yaw =
+        (gimbal_lock ? atan2(-m[2][0], m[0][0]) : atan2(m[0][2], m[2][2])) / FWR_RADIANS(1);
+    inverse->lens.roll = gimbal_lock ? 0 : atan2(m[1][0], m[1][1]) / FWR_RADIANS(1);
 }
 
-void fwr_lens_inverse_rotate(fwr_lens_inverse *optics, const double turn[3]) {
-    const double angle = sqrt(turn[0] * turn[0] + turn[1] * turn[1] + turn[2] * turn[2]);
+void fwr_lens_inverse_rotate(fwr_lens_inverse *inverse, const double axis_angle[3]) {
+    const double angle = sqrt(axis_angle[0] * axis_angle[0] + axis_angle[1] * axis_angle[1] +
+                              axis_angle[2] * axis_angle[2]);
     if (angle == 0)
         return;
 
-    const double k[3] = {turn[0] / angle, turn[1] / angle, turn[2] / angle};
-    const fwr_rotation_double before = optics->to_rig;
+    const double k[3] = {axis_angle[0] / angle, axis_angle[1] / angle, axis_angle[2] / angle};
+    const fwr_rotation_double before = inverse->to_rig;
     const double(*m)[3] = before.row;
 
     for (int column = 0; column < 3; column++) {
@@ -40,20 +41,20 @@ void fwr_lens_inverse_rotate(fwr_lens_inverse *optics, const double turn[3]) {
         for (int i = 0; i < 3; i++) {
             const int j = (i + 1) % 3, l = (i + 2) % 3;
 
-            optics->to_rig.row[i][column] =
+            inverse->to_rig.row[i][column] =
                 m[i][column] * cos(angle) +
                 (k[j] * m[l][column] - k[l] * m[j][column]) * sin(angle) +
                 k[i] * along * (1 - cos(angle));
         }
     }
-    read_angles(optics);
+    update_euler_angles(inverse);
 }
 
-/* Finds the radius that the radial terms turn into `drawn`, by Newton's method. Both are pixels.
- * False if it is not found. */
-static bool undistort(const fwr_lens *lens, double drawn, double *ideal) {
+/* Finds the radius that the radial terms turn into `distorted`, by Newton's method. Both are
+ * pixels. False if it is not found. */
+static bool undistort(const fwr_lens *lens, double distorted, double *ideal) {
     const double unit = FWR_MIN(lens->width, lens->height) / 2.0;
-    const double d = 1 - lens->a - lens->b - lens->c, wanted = drawn / unit;
+    const double d = 1 - lens->a - lens->b - lens->c, wanted = distorted / unit;
     double r = wanted, excess = 0;
 
     for (int i = 0; i < 20; i++) {
@@ -69,7 +70,7 @@ static bool undistort(const fwr_lens *lens, double drawn, double *ideal) {
 }
 
 /* The most that fwr_lens_radius() gives. */
-static double widest_radius(fwr_lens_type type) {
+static double max_radius_of(fwr_lens_type type) {
     switch (type) {
     case FWR_LENS_ORTHOGRAPHIC:
         return 1;
@@ -103,32 +104,32 @@ static double angle_at(fwr_lens_type type, double radius) {
     }
 }
 
-double fwr_lens_unproject(const fwr_lens_inverse *optics, fwr_xy point, double ray[3]) {
-    const fwr_lens *lens = &optics->lens;
+double fwr_lens_unproject(const fwr_lens_inverse *inverse, fwr_xy point, double ray[3]) {
+    const fwr_lens *lens = &inverse->lens;
     const double g = lens->shear_x / lens->height, t = lens->shear_y / lens->width;
     const double u = point.x - lens->width / 2.0, v = point.y - lens->height / 2.0;
     const double x = (u - g * v) / (1 - g * t) - lens->shift_x;
     const double y = (v - t * u) / (1 - g * t) - lens->shift_y;
     const double radius = fmax(sqrt(x * x + y * y), 1e-9);
-    double ideal, own[3];
+    double ideal, local[3];
     const bool found = undistort(lens, radius, &ideal);
-    const double scale = ideal / radius / optics->focal;
+    const double scale = ideal / radius / inverse->focal;
 
     if (lens->type == FWR_LENS_EQUIRECTANGULAR) {
-        own[0] = cos(y * scale) * sin(x * scale);
-        own[1] = sin(y * scale);
-        own[2] = cos(y * scale) * cos(x * scale);
+        local[0] = cos(y * scale) * sin(x * scale);
+        local[1] = sin(y * scale);
+        local[2] = cos(y * scale) * cos(x * scale);
     } else {
         const double angle = angle_at(lens->type, fabs(radius * scale));
 
-        own[0] = sin(angle) * x / radius;
-        own[1] = sin(angle) * y / radius;
-        own[2] = cos(angle);
+        local[0] = sin(angle) * x / radius;
+        local[1] = sin(angle) * y / radius;
+        local[2] = cos(angle);
     }
     for (int i = 0; i < 3; i++) {
-        const double *row = optics->to_rig.row[i];
+        const double *row = inverse->to_rig.row[i];
 
-        ray[i] = row[0] * own[0] + row[1] * own[1] + row[2] * own[2];
+        ray[i] = row[0] * local[0] + row[1] * local[1] + row[2] * local[2];
     }
-    return found && radius * scale < widest_radius(lens->type) ? ideal : INFINITY;
+    return found && radius * scale < max_radius_of(lens->type) ? ideal : INFINITY;
 }

@@ -12,13 +12,13 @@ typedef struct fwr_lens_inverse {
 
 fwr_lens_inverse fwr_lens_inverse_of(const fwr_lens *lens);
 
-/* Turns the lens around the rig's axis `turn`, whose length is the angle in radians, and sets its
- * yaw, pitch and roll to match. */
-void fwr_lens_inverse_rotate(fwr_lens_inverse *optics, const double turn[3]);
+/* Turns the lens around the rig's axis `axis_angle`, whose length is the angle in radians, and sets
+ * its yaw, pitch and roll to match. */
+void fwr_lens_inverse_rotate(fwr_lens_inverse *inverse, const double axis_angle[3]);
 
 /* Finds the rig's ray that the lens draws at a point, and returns how many pixels from its axis an
  * ideal lens would draw that. If no ray is drawn there, it gives a near one and returns INFINITY.
  */
-double fwr_lens_unproject(const fwr_lens_inverse *optics, fwr_xy point, double ray[3]);
+double fwr_lens_unproject(const fwr_lens_inverse *inverse, fwr_xy point, double ray[3]);
 
 #endif

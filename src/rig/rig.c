@@ -55,12 +55,12 @@ static bool copy_text(char **copy, const char *text) {
     return *copy || !text;
 }
 
-fwr_status fwr_rig_create(const char *path, int room, fwr_rig **rig) {
+fwr_status fwr_rig_create(const char *path, int capacity, fwr_rig **rig) {
     *rig = calloc(1, sizeof **rig);
     if (!*rig)
         return fwr_out_of_memory();
 
-    (*rig)->lenses = calloc((size_t)room, sizeof *(*rig)->lenses);
+    (*rig)->lenses = calloc((size_t)capacity, sizeof *(*rig)->lenses);
     if (!(*rig)->lenses || !copy_text(&(*rig)->path, path)) {
         free((*rig)->lenses);
         free(*rig);
@@ -104,18 +104,18 @@ fwr_status fwr_rig_add_mask(fwr_rig *rig, const fwr_mask *mask) {
 }
 
 /* Scaled footage has each side rounded to an even number, so each may be off by a pixel. */
-static bool same_shape(const fwr_lens *lens, const fwr_lens_source *footage) {
+static bool same_shape(const fwr_lens *lens, const fwr_lens_source *source) {
     const int64_t skew =
-        (int64_t)footage->width * lens->height - (int64_t)footage->height * lens->width;
+        (int64_t)source->width * lens->height - (int64_t)source->height * lens->width;
 
     return llabs(skew) <= lens->width + lens->height;
 }
 
-static fwr_status check_shape(const fwr_rig *rig, int index, const fwr_lens_source *footage) {
+static fwr_status check_shape(const fwr_rig *rig, int index, const fwr_lens_source *source) {
     const fwr_lens *lens = &rig->lenses[index];
     char input[32], line[32] = "";
 
-    if (same_shape(lens, footage))
+    if (same_shape(lens, source))
         return FWR_OK;
 
     snprintf(input, sizeof input, "input %d", index + 1);
@@ -123,17 +123,17 @@ static fwr_status check_shape(const fwr_rig *rig, int index, const fwr_lens_sour
         snprintf(line, sizeof line, " (line %d)", lens->line);
     return fwr_fail(FWR_ERR_INPUT,
                     "%s is %dx%d, but image %d of %s%s is %dx%d; use a rig of the same shape",
-                    footage->name ? footage->name : input, footage->width, footage->height,
-                    index + 1, fwr_rig_name(rig), line, lens->width, lens->height);
+                    source->name ? source->name : input, source->width, source->height, index + 1,
+                    fwr_rig_name(rig), line, lens->width, lens->height);
 }
 
-static void scale_lens(fwr_rig *rig, int index, const fwr_lens_source *footage) {
+static void scale_lens(fwr_rig *rig, int index, const fwr_lens_source *source) {
     fwr_lens *lens = &rig->lenses[index];
-    const double x = (double)footage->width / lens->width;
-    const double y = (double)footage->height / lens->height;
+    const double x = (double)source->width / lens->width;
+    const double y = (double)source->height / lens->height;
 
-    lens->width = footage->width;
-    lens->height = footage->height;
+    lens->width = source->width;
+    lens->height = source->height;
     lens->shift_x *= x;
     lens->shift_y *= y;
     lens->shear_x *= x;
@@ -171,7 +171,7 @@ static fwr_status copy_parts(fwr_rig *copy, const fwr_rig *rig) {
     return FWR_OK;
 }
 
-fwr_status fwr_rig_fit(const fwr_rig *rig, const fwr_lens_source *footage, fwr_rig **fitted) {
+fwr_status fwr_rig_fit(const fwr_rig *rig, const fwr_lens_source *source, fwr_rig **fitted) {
     fwr_rig *copy;
 
     *fitted = NULL;
@@ -179,8 +179,8 @@ fwr_status fwr_rig_fit(const fwr_rig *rig, const fwr_lens_source *footage, fwr_r
 
     fwr_status status = copy_parts(copy, rig);
     for (int i = 0; status == FWR_OK && i < rig->lens_count; i++) {
-        status = check_shape(rig, i, &footage[i]);
-        scale_lens(copy, i, &footage[i]);
+        status = check_shape(rig, i, &source[i]);
+        scale_lens(copy, i, &source[i]);
     }
 
     if (status == FWR_OK)

@@ -93,7 +93,7 @@ struct fwr_rig {
 };
 
 /* An empty rig with room for that many lenses, for fwr_rig_destroy(). `path` may be NULL. */
-fwr_status fwr_rig_create(const char *path, int room, fwr_rig **rig);
+fwr_status fwr_rig_create(const char *path, int capacity, fwr_rig **rig);
 
 /* Adds a copy of `mask`. */
 fwr_status fwr_rig_add_mask(fwr_rig *rig, const fwr_mask *mask);
@@ -104,9 +104,9 @@ typedef struct fwr_lens_source {
     const char *name; /* for messages; may be NULL */
 } fwr_lens_source;
 
-/* Makes a copy of `rig` whose lenses have the sizes of `footage`, one for each, with every position
+/* Makes a copy of `rig` whose lenses have the sizes of `source`, one for each, with every position
  * scaled to match. The panorama stays. Footage of another shape gives FWR_ERR_INPUT. */
-fwr_status fwr_rig_fit(const fwr_rig *rig, const fwr_lens_source *footage, fwr_rig **fitted);
+fwr_status fwr_rig_fit(const fwr_rig *rig, const fwr_lens_source *source, fwr_rig **fitted);
 
 /* The rig's path, or words that stand for it in a message. */
 const char *fwr_rig_name(const fwr_rig *rig);

@@ -11,9 +11,9 @@ static double dot(vector a, vector b) {
     return a.x * b.x + a.y * b.y + a.z * b.z;
 }
 
-static vector along(vector from, double distance, vector way) {
-    return (vector){from.x + distance * way.x, from.y + distance * way.y,
-                    from.z + distance * way.z};
+static vector along(vector from, double distance, vector direction) {
+    return (vector){from.x + distance * direction.x, from.y + distance * direction.y,
+                    from.z + distance * direction.z};
 }
 
 static vector scaled(vector v, double factor) {
@@ -89,7 +89,7 @@ static rgb recorded(const stand *s, double x, double y) {
     const double sine = sin(angle) / radius;
     const vector d =
         along(along(scaled(s->ahead, cos(angle)), sine * u, s->right), sine * v, s->up);
-    const double kept = lens->falloff ? pow(1 - lens->falloff * pow(radius, 14), 1 / 2.2) : 1;
+    const double kept = lens->vignetting ? pow(1 - lens->vignetting * pow(radius, 14), 1 / 2.2) : 1;
     rgb colour = seen(s->scene, scaled(s->ahead, lens->reach), d);
     for (int c = 0; c < 3; c++)
         colour.c[c] = colour.c[c] * kept * (1 - lens->loss.c[c]) + lens->flare * v;
@@ -110,7 +110,7 @@ static uint8_t rounded(double level) {
     return (uint8_t)(int)FWR_CLAMP(level + 0.5, 0, 255);
 }
 
-picture shoot(const world *scene, const camera *lens, int height, fwr_pixel_format pixel) {
+picture render(const world *scene, const camera *lens, int height, fwr_pixel_format pixel) {
     const picture image = picture_create(lens->fov ? height : 2 * height, height, pixel,
                                          &(fwr_color){.matrix = FWR_BT709});
     const stand s = {scene,
@@ -133,8 +133,8 @@ picture shoot(const world *scene, const camera *lens, int height, fwr_pixel_form
         for (int y = 0; y < rows; y++) {
             for (int x = 0; x < width; x++)
                 *picture_at(&image, c, x, y) =
-                    rounded(coded(recorded(&s, picture_place(&image.format, c, 0, x),
-                                           picture_place(&image.format, c, 1, y)),
+                    rounded(coded(recorded(&s, picture_coordinate(&image.format, c, 0, x),
+                                           picture_coordinate(&image.format, c, 1, y)),
                                   pixel, c));
         }
     }
@@ -226,9 +226,9 @@ double error_around(const picture *a, const picture *b, vector centre, double de
     return sqrt(sum / count);
 }
 
-take take_start(const picture *like, int count, const fwr_stitch_params *params) {
+stitch_session session_start(const picture *like, int count, const fwr_stitch_params *params) {
     const fwr_format *format = &like->format;
-    take t = {.pipeline = fwr_pipeline_create(test_device(), NULL), .count = count};
+    stitch_session t = {.pipeline = fwr_pipeline_create(test_device(), NULL), .count = count};
 
     for (int i = 0; i < count; i++)
         t.lenses[i] = fwr_add_input(
@@ -241,7 +241,7 @@ take take_start(const picture *like, int count, const fwr_stitch_params *params)
     return t;
 }
 
-picture take_frame(take *t, const picture *images) {
+picture session_frame(stitch_session *t, const picture *images) {
     for (int i = 0; i < t->count; i++)
         assert_ok(fwr_push(t->lenses[i], &(fwr_image){.data = {images[i].data}, .pts = t->time},
                            FWR_SECONDS(100)));
@@ -249,7 +249,7 @@ picture take_frame(take *t, const picture *images) {
     return pull_picture(t->output);
 }
 
-void take_end(take *t) {
+void session_end(stitch_session *t) {
     assert_ok(fwr_pipeline_finish(t->pipeline, FWR_SECONDS(100)));
     fwr_pipeline_destroy(t->pipeline);
 }

@@ -27,14 +27,15 @@ typedef struct world {
 /* An equidistant fisheye, or with no `fov` the whole panorama. Angles are degrees. */
 typedef struct camera {
     double fov, yaw, pitch;
-    double reach;   /* metres from the rig's centre, along its axis */
-    rgb loss;       /* the share of each channel's level that it loses */
-    double falloff; /* the share of light that it loses at its edge, most of it in the last 15° */
+    double reach; /* metres from the rig's centre, along its axis */
+    rgb loss;     /* the share of each channel's level that it loses */
+    double
+        vignetting; /* the share of light that it loses at its edge, most of it in the last 15° */
     double flare;   /* levels that it adds at its top, and takes at its bottom */
 } camera;
 
 /* In RGB24, grey, or an 8-bit YUV format with limited BT.709. */
-picture shoot(const world *scene, const camera *lens, int height, fwr_pixel_format pixel);
+picture render(const world *scene, const camera *lens, int height, fwr_pixel_format pixel);
 
 /* The rig of such lenses with images of that side. `light` goes on each image's line. */
 const char *rig_text(const camera *lenses, int count, int side, int width,
@@ -58,15 +59,15 @@ double worst_step(const picture *panorama, const picture *truth, int from, int t
 double error_around(const picture *a, const picture *b, vector centre, double degrees);
 
 /* A running stitch of 30 frames a second. */
-typedef struct take {
+typedef struct stitch_session {
     fwr_pipeline *pipeline;
     fwr_port *lenses[FWR_MAX_INPUTS], *output;
     int count;
     int64_t time; /* frames */
-} take;
+} stitch_session;
 
-take take_start(const picture *like, int count, const fwr_stitch_params *params);
-picture take_frame(take *t, const picture *images);
-void take_end(take *t);
+stitch_session session_start(const picture *like, int count, const fwr_stitch_params *params);
+picture session_frame(stitch_session *t, const picture *images);
+void session_end(stitch_session *t);
 
 #endif

@@ -22,7 +22,7 @@ static picture stitch(const camera *lenses, int count, int side, fwr_pixel_forma
     picture images[FWR_MAX_INPUTS];
 
     for (int i = 0; i < count; i++)
-        images[i] = shoot(&far, &lenses[i], side, pixel);
+        images[i] = render(&far, &lenses[i], side, pixel);
     params.rig = rig;
 
     const picture stitched = stitch_on(test_device(), images, count, &params);
@@ -38,7 +38,7 @@ typedef struct score {
 static score score_of(const char *name, camera first, camera second, int side,
                       fwr_pixel_format pixel, const fwr_stitch_params *params) {
     picture stitched = stitch((camera[]){first, second}, 2, side, pixel, params);
-    picture truth = shoot(&far, &(camera){0}, HEIGHT, pixel);
+    picture truth = render(&far, &(camera){0}, HEIGHT, pixel);
     const score s = {worst_step(&stitched, &truth, 0, 358),
                      error_around(&stitched, &truth, (vector){0}, WHOLE)};
 
@@ -78,11 +78,11 @@ static void exposure_and_bands_each_work_alone(void **state) {
     assert_true(bands.error > 20);
 }
 
-static void fall_off_that_the_rig_omits_is_lessened(void **state) {
+static void vignetting_that_the_rig_omits_is_reduced(void **state) {
     camera first = front, second = back;
     (void)state;
 
-    first.falloff = second.falloff = 0.5;
+    first.vignetting = second.vignetting = 0.5;
     const score off =
         score_of("fall-off left", first, second, SIDE, FWR_NV12,
                  fwr_stitch_params(.blend = FWR_BLEND_MULTIBAND, .exposure = FWR_EXPOSURE_OFF));
@@ -116,7 +116,7 @@ static void six_lenses_are_evened_out_together(void **state) {
     }
 
     picture stitched = stitch(lenses, 6, 400, FWR_NV12, fwr_stitch_params(EVEN));
-    picture truth = shoot(&far, &(camera){0}, HEIGHT, FWR_NV12);
+    picture truth = render(&far, &(camera){0}, HEIGHT, FWR_NV12);
     for (int i = 0; i < 36; i++) {
         const vector a = direction_of(lenses[i / 6].yaw, lenses[i / 6].pitch);
         const vector b = direction_of(lenses[i % 6].yaw, lenses[i % 6].pitch);
@@ -153,12 +153,12 @@ static void cubic_and_steered_stitches_are_evened_out_too(void **state) {
 static void ten_bits_are_evened_out_as_ten_bits(void **state) {
     const camera lenses[] = {front, dim};
     fwr_rig *rig = rig_from(rig_text(lenses, 2, SIDE, 2 * HEIGHT, NULL));
-    picture deep[2], truth = shoot(&far, &(camera){0}, HEIGHT, FWR_NV12);
+    picture deep[2], truth = render(&far, &(camera){0}, HEIGHT, FWR_NV12);
     size_t between = 0;
     (void)state;
 
     for (int i = 0; i < 2; i++) {
-        picture image = shoot(&far, &lenses[i], SIDE, FWR_NV12);
+        picture image = render(&far, &lenses[i], SIDE, FWR_NV12);
 
         deep[i] = picture_create(SIDE, SIDE, FWR_P010, &image.format.color);
         for (size_t k = 0; k < image.size; k++)
@@ -196,19 +196,19 @@ static double mean_behind(const picture *panorama) {
     return sum;
 }
 
-static void jump_in_light_settles_smoothly_within_a_second(void **state) {
+static void exposure_jump_settles_smoothly_within_a_second(void **state) {
     fwr_rig *rig = rig_from(rig_text((camera[]){front, back}, 2, SIDE, 2 * HEIGHT, NULL));
-    picture images[] = {shoot(&far, &front, SIDE, FWR_NV12), shoot(&far, &back, SIDE, FWR_NV12)};
-    take t = take_start(images, 2, fwr_stitch_params(.rig = rig, EVEN));
-    picture before = take_frame(&t, images);
+    picture images[] = {render(&far, &front, SIDE, FWR_NV12), render(&far, &back, SIDE, FWR_NV12)};
+    stitch_session t = session_start(images, 2, fwr_stitch_params(.rig = rig, EVEN));
+    picture before = session_frame(&t, images);
     const double level = mean_behind(&before);
     double last = 0;
     (void)state;
 
     picture_destroy(&images[1]);
-    images[1] = shoot(&far, &dim, SIDE, FWR_NV12);
+    images[1] = render(&far, &dim, SIDE, FWR_NV12);
     for (int frame = 0; frame < 30; frame++) {
-        picture stitched = take_frame(&t, images);
+        picture stitched = session_frame(&t, images);
         const double now = mean_behind(&stitched);
 
         if (frame == 0 ? now > level - 20 : now < last - 0.1 || now > last + 8)
@@ -224,12 +224,12 @@ static void jump_in_light_settles_smoothly_within_a_second(void **state) {
 
     /* Going back in time starts afresh. */
     picture_destroy(&images[1]);
-    images[1] = shoot(&far, &back, SIDE, FWR_NV12);
+    images[1] = render(&far, &back, SIDE, FWR_NV12);
     t.time = 0;
-    picture again = take_frame(&t, images);
+    picture again = session_frame(&t, images);
     assert_true(picture_distance(&again, &before) <= 1);
 
-    take_end(&t);
+    session_end(&t);
     picture_destroy(&again);
     picture_destroy(&before);
     pictures_destroy(images, 2);
@@ -249,9 +249,9 @@ static void stitch_against_the_light(bool capped, picture p[4]) {
     const world sunward = {.glare = 170, .capped = capped};
     fwr_rig *rig = rig_from(rig_text((camera[]){front, dim}, 2, SIDE, 2 * HEIGHT, NULL));
 
-    p[0] = shoot(&sunward, &front, SIDE, FWR_NV12);
-    p[1] = shoot(&sunward, &dim, SIDE, FWR_NV12);
-    p[2] = shoot(&sunward, &(camera){0}, HEIGHT, FWR_NV12);
+    p[0] = render(&sunward, &front, SIDE, FWR_NV12);
+    p[1] = render(&sunward, &dim, SIDE, FWR_NV12);
+    p[2] = render(&sunward, &(camera){0}, HEIGHT, FWR_NV12);
     p[3] = stitch_on(test_device(), p, 2, fwr_stitch_params(.rig = rig, EVEN));
     fwr_rig_destroy(rig);
 }
@@ -287,7 +287,7 @@ static void covered_lens_changes_neither_itself_nor_the_other(void **state) {
     covered.loss = (rgb){{1, 1, 1}};
     picture stitched =
         stitch((camera[]){front, covered}, 2, SIDE, FWR_NV12, fwr_stitch_params(EVEN));
-    picture truth = shoot(&far, &(camera){0}, HEIGHT, FWR_NV12);
+    picture truth = render(&far, &(camera){0}, HEIGHT, FWR_NV12);
     assert_true(error_around(&stitched, &truth, direction_of(0, 0), 50) < 1.5);
     assert_true(mean_behind(&stitched) < 0.5);
     picture_destroy(&stitched);
@@ -318,12 +318,12 @@ int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(darkened_and_tinted_lens_leaves_no_step_in_any_format),
         cmocka_unit_test(exposure_and_bands_each_work_alone),
-        cmocka_unit_test(fall_off_that_the_rig_omits_is_lessened),
+        cmocka_unit_test(vignetting_that_the_rig_omits_is_reduced),
         cmocka_unit_test(flare_that_no_gain_explains_fades_across_the_seam),
         cmocka_unit_test(six_lenses_are_evened_out_together),
         cmocka_unit_test(cubic_and_steered_stitches_are_evened_out_too),
         cmocka_unit_test(ten_bits_are_evened_out_as_ten_bits),
-        cmocka_unit_test(jump_in_light_settles_smoothly_within_a_second),
+        cmocka_unit_test(exposure_jump_settles_smoothly_within_a_second),
         cmocka_unit_test(highlights_that_only_the_darker_lens_holds_are_kept),
         cmocka_unit_test(white_that_was_only_darkened_is_white_again),
         cmocka_unit_test(covered_lens_changes_neither_itself_nor_the_other),

@@ -61,9 +61,9 @@ static void parallax_costs_no_more_than_with_enblend(void **state) {
 
     for (int i = 0; i < FWR_COUNT(radii); i++) {
         const world scene = {.ball = direction_of(90, 5), .radius = radii[i]};
-        picture p[5] = {shoot(&scene, &lenses[0], SIDE, FWR_RGB24),
-                        shoot(&scene, &lenses[1], SIDE, FWR_RGB24),
-                        shoot(&scene, &(camera){0}, HEIGHT, FWR_RGB24)};
+        picture p[5] = {render(&scene, &lenses[0], SIDE, FWR_RGB24),
+                        render(&scene, &lenses[1], SIDE, FWR_RGB24),
+                        render(&scene, &(camera){0}, HEIGHT, FWR_RGB24)};
 
         p[3] = ask_hugin(enblend, text, p, 2);
         p[4] = stitch_on(test_device(), p, 2, fwr_stitch_params(.rig = rig, EVEN));
@@ -80,13 +80,13 @@ static void parallax_costs_no_more_than_with_enblend(void **state) {
 }
 
 /* nona is given the same transfer curve, by way of linear samples. */
-static void light_of_the_rig_is_applied_as_nona_applies_it(void **state) {
+static void photometry_of_the_rig_is_applied_as_nona_applies_it(void **state) {
     static const char *const light[] = {
         "Eev-0.6 Er1.25 Eb0.85 Va1 Vb-0.7 Vc0.3 Vd-0.2 Vx40 Vy-25 Vm5"};
     static const camera lens = {.fov = 195};
     const char *text = rig_text(&lens, 1, SIDE, 2 * HEIGHT, light);
     fwr_rig *rig = rig_from(text);
-    picture image = shoot(&(world){0}, &lens, SIDE, FWR_RGB24);
+    picture image = render(&(world){0}, &lens, SIDE, FWR_RGB24);
     picture ours = stitch_on(test_device(), &image, 1, fwr_stitch_params(.rig = rig));
     picture theirs = ask_hugin(
         "ffmpeg -v error -y -i 0.ppm -vf "
@@ -98,7 +98,7 @@ static void light_of_the_rig_is_applied_as_nona_applies_it(void **state) {
         "'format=rgb48,lutrgb=r=gammaval(1/2.2):g=gammaval(1/2.2):b=gammaval(1/2.2)' "
         "-f rawvideo -pix_fmt rgb24 answer",
         text, &image, 1);
-    picture unlit = shoot(&(world){0}, &(camera){0}, HEIGHT, FWR_RGB24);
+    picture unlit = render(&(world){0}, &(camera){0}, HEIGHT, FWR_RGB24);
     (void)state;
 
     const double error = error_around(&ours, &theirs, direction_of(0, 0), 94);
@@ -147,7 +147,7 @@ static void sunlit_sky_has_half_the_step_that_enblend_leaves(void **state) {
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(parallax_costs_no_more_than_with_enblend),
-        cmocka_unit_test(light_of_the_rig_is_applied_as_nona_applies_it),
+        cmocka_unit_test(photometry_of_the_rig_is_applied_as_nona_applies_it),
         cmocka_unit_test(sunlit_sky_has_half_the_step_that_enblend_leaves),
     };
 

@@ -27,7 +27,7 @@ static set set_up(double longitude, double latitude) {
              .rig = rig_from(rig_text(lenses, 2, SIDE, 2 * HEIGHT, NULL))};
 
     for (int i = 0; i < 2; i++)
-        s.images[i] = shoot(&s.scene, &lenses[i], SIDE, FWR_NV12);
+        s.images[i] = render(&s.scene, &lenses[i], SIDE, FWR_NV12);
     return s;
 }
 
@@ -42,7 +42,7 @@ static picture through_one(const set *s, int lens) {
 
     even.loss = (rgb){0};
     fwr_rig *rig = rig_from(rig_text(&even, 1, SIDE, 2 * HEIGHT, NULL));
-    picture image = shoot(&s->scene, &even, SIDE, FWR_NV12);
+    picture image = render(&s->scene, &even, SIDE, FWR_NV12);
     const picture stitched = stitch_on(test_device(), &image, 1, fwr_stitch_params(.rig = rig));
 
     picture_destroy(&image);
@@ -78,18 +78,18 @@ static void near_ball_comes_whole_from_one_lens(void **state) {
 
 static void still_scene_gives_the_same_picture_from_the_first_frame_on(void **state) {
     set s = set_up(0, 10);
-    take t = take_start(s.images, 2, fwr_stitch_params(.rig = s.rig, EVEN));
-    picture first = take_frame(&t, s.images);
+    stitch_session t = session_start(s.images, 2, fwr_stitch_params(.rig = s.rig, EVEN));
+    picture first = session_frame(&t, s.images);
     (void)state;
 
     for (int frame = 1; frame < 6; frame++) {
-        picture next = take_frame(&t, s.images);
+        picture next = session_frame(&t, s.images);
 
         assert_true(picture_distance(&first, &next) <= 1);
         assert_true(test_psnr(first.data, next.data, first.size) > 75);
         picture_destroy(&next);
     }
-    take_end(&t);
+    session_end(&t);
     picture_destroy(&first);
     strike(&s);
 }
@@ -119,10 +119,10 @@ static double worst_patch(const picture *a, const picture *b) {
 }
 
 /* The noise is a level up or down, as a codec leaves it; it moves the patches by itself too. */
-static void noise_moves_neither_the_seam_nor_the_light(void **state) {
+static void noise_moves_neither_the_seam_nor_the_gains(void **state) {
     set s = set_up(0, 10);
     picture noisy[2], last = {0};
-    take t = take_start(s.images, 2, fwr_stitch_params(.rig = s.rig, EVEN));
+    stitch_session t = session_start(s.images, 2, fwr_stitch_params(.rig = s.rig, EVEN));
     uint64_t seed = 7;
     double worst = 0;
     (void)state;
@@ -134,7 +134,7 @@ static void noise_moves_neither_the_seam_nor_the_light(void **state) {
             noisy[i % 2].data[i / 2] =
                 (uint8_t)(s.images[i % 2].data[i / 2] + test_random(&seed) % 3 - 1);
 
-        const picture next = take_frame(&t, noisy);
+        const picture next = session_frame(&t, noisy);
         if (frame > 0) {
             worst = fmax(worst, worst_patch(&last, &next));
             assert_true(error_around(&last, &next, s.scene.ball, 5) < 3);
@@ -145,7 +145,7 @@ static void noise_moves_neither_the_seam_nor_the_light(void **state) {
     print_message("the worst patch moves by %.2f levels\n", worst);
     assert_true(worst < 0.5);
 
-    take_end(&t);
+    session_end(&t);
     picture_destroy(&last);
     pictures_destroy(noisy, 2);
     strike(&s);
@@ -153,13 +153,14 @@ static void noise_moves_neither_the_seam_nor_the_light(void **state) {
 
 static void seam_gives_way_to_a_ball_that_arrives(void **state) {
     set empty = set_up(90, 0), s = set_up(0, -30);
-    take t = take_start(s.images, 2, fwr_stitch_params(.rig = s.rig, EVEN));
-    picture last = take_frame(&t, empty.images), alone[] = {through_one(&s, 0), through_one(&s, 1)};
+    stitch_session t = session_start(s.images, 2, fwr_stitch_params(.rig = s.rig, EVEN));
+    picture last = session_frame(&t, empty.images),
+            alone[] = {through_one(&s, 0), through_one(&s, 1)};
     (void)state;
 
     for (int frame = 0; frame < 8; frame++) {
         picture_destroy(&last);
-        last = take_frame(&t, s.images);
+        last = session_frame(&t, s.images);
     }
 
     const double error = fmin(error_around(&last, &alone[0], s.scene.ball, 5),
@@ -167,7 +168,7 @@ static void seam_gives_way_to_a_ball_that_arrives(void **state) {
     print_message("after 8 frames, %.2f levels from one lens\n", error);
     assert_true(error < 5);
 
-    take_end(&t);
+    session_end(&t);
     picture_destroy(&last);
     pictures_destroy(alone, 2);
     strike(&empty);
@@ -215,7 +216,7 @@ int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(near_ball_comes_whole_from_one_lens),
         cmocka_unit_test(still_scene_gives_the_same_picture_from_the_first_frame_on),
-        cmocka_unit_test(noise_moves_neither_the_seam_nor_the_light),
+        cmocka_unit_test(noise_moves_neither_the_seam_nor_the_gains),
         cmocka_unit_test(seam_gives_way_to_a_ball_that_arrives),
         cmocka_unit_test(seam_never_takes_what_a_mask_leaves_out),
         cmocka_unit_test(device_agrees_with_the_plain_c_kernels),

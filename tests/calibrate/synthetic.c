@@ -9,7 +9,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-fwr_rig *set_rig(const char *lenses) {
+fwr_rig *synthetic_rig(const char *lenses) {
     fwr_rig *rig;
 
     assert_ok(fwr_rig_parse(test_text("p f2 w800 h400 v360\n%s", lenses), NULL, &rig));
@@ -28,10 +28,10 @@ static double noise(const double ray[3], double frequency, int seed) {
     double t[3], sum = 0;
 
     for (int i = 0; i < 3; i++) {
-        const double place = ray[i] * frequency + 1000.3 * (seed + 1);
+        const double position = ray[i] * frequency + 1000.3 * (seed + 1);
 
-        cell[i] = (uint32_t)place;
-        t[i] = place - cell[i];
+        cell[i] = (uint32_t)position;
+        t[i] = position - cell[i];
         t[i] = t[i] * t[i] * (3 - 2 * t[i]);
     }
     for (uint32_t i = 0; i < 8; i++)
@@ -40,11 +40,11 @@ static double noise(const double ray[3], double frequency, int seed) {
     return sum;
 }
 
-static double world(const fwr_lens_inverse *optics, int lens, fwr_xy p,
-                    const set_options *options) {
+static double scene_luma(const fwr_lens_inverse *inverse, int lens, fwr_xy p,
+                         const synthetic_options *options) {
     double ray[3];
 
-    fwr_lens_unproject(optics, p, ray);
+    fwr_lens_unproject(inverse, p, ray);
     if (options->blank || (options->only && ray[0] < cos(FWR_RADIANS(options->only))))
         return 120;
     if (lens == 1 && ray[1] > 0.7)
@@ -52,9 +52,10 @@ static double world(const fwr_lens_inverse *optics, int lens, fwr_xy p,
     return 120 + 45 * noise(ray, 17, options->seed) + 35 * noise(ray, 47, options->seed);
 }
 
-static void film_lens(const fwr_rig *rig, int index, const set_options *options, fwr_image *image) {
+static void render_lens(const fwr_rig *rig, int index, const synthetic_options *options,
+                        fwr_image *image) {
     const fwr_lens *lens = &rig->lenses[index];
-    const fwr_lens_inverse optics = fwr_lens_inverse_of(lens);
+    const fwr_lens_inverse inverse = fwr_lens_inverse_of(lens);
     const fwr_circle circle = fwr_lens_circle(lens);
     uint8_t *luma = image->data[0], *blue = luma + (size_t)image->width * (size_t)image->height;
     uint64_t random = (uint64_t)index + 1;
@@ -69,18 +70,18 @@ static void film_lens(const fwr_rig *rig, int index, const set_options *options,
             if (depth <= -0.5)
                 continue;
 
-            const double light =
-                (depth < options->housing ? 120 : world(&optics, index, p, options)) *
+            const double level =
+                (depth < options->housing ? 120 : scene_luma(&inverse, index, p, options)) *
                 (1 - 0.05 * index);
             luma[y * image->width + x] =
-                (uint8_t)(16 + light * fmin(depth + 0.5, 1) + test_random(&random) % 5);
+                (uint8_t)(16 + level * fmin(depth + 0.5, 1) + test_random(&random) % 5);
             if (depth > 0 && depth < options->rim)
                 blue[y / 2 * (image->width / 2) + x / 2] = 200;
         }
     }
 }
 
-fwr_image set_film(const fwr_rig *rig, int first, int count, set_options options) {
+fwr_image synthetic_image(const fwr_rig *rig, int first, int count, synthetic_options options) {
     const int width = rig->lenses[first].width, height = rig->lenses[first].height;
     const size_t size = fwr_image_size(FWR_I420, width, height);
     fwr_image image = {
@@ -90,11 +91,11 @@ fwr_image set_film(const fwr_rig *rig, int first, int count, set_options options
     memset(image.data[0], 128, size);
     memset(image.data[0], 16, (size_t)width * (size_t)height);
     for (int lens = first; lens < first + count; lens++)
-        film_lens(rig, lens, &options, &image);
+        render_lens(rig, lens, &options, &image);
     return image;
 }
 
-void set_write_clip(const char *name, const fwr_image *image, int frames) {
+void synthetic_write_clip(const char *name, const fwr_image *image, int frames) {
     const size_t size = fwr_image_size(FWR_I420, image->width, image->height);
     FILE *file = fopen(test_scratch(name), "wb");
 
@@ -107,7 +108,7 @@ void set_write_clip(const char *name, const fwr_image *image, int frames) {
     assert_int_equal(fclose(file), 0);
 }
 
-double set_error(const fwr_rig *truth, const fwr_rig *rig) {
+double synthetic_rig_error(const fwr_rig *truth, const fwr_rig *rig) {
     enum {
         RAYS = 8000
     };

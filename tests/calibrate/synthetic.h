@@ -5,27 +5,27 @@
 #include "rig/warp/geometry.h"
 #include "support/test.h"
 
-typedef struct set_options {
+typedef struct synthetic_options {
     int seed;        /* another seed, another world */
     double parallax; /* degrees by which the second lens sees the lowest part displaced */
     double rim;      /* pixels at the edge of each circle that are blue */
     double housing;  /* pixels there that show plain grey instead of the world */
     double only;     /* if not 0, all is blank but within these degrees of the right */
     bool blank;      /* nothing but the sensor's noise */
-} set_options;
+} synthetic_options;
 
 /* The caller destroys it. `lenses` are its image lines. */
-fwr_rig *set_rig(const char *lenses);
+fwr_rig *synthetic_rig(const char *lenses);
 
 /* An I420 image, for the caller to free, of `count` lenses that share it. Beyond a lens's crop it
  * is black, and each lens is darker than the one before. */
-fwr_image set_film(const fwr_rig *rig, int first, int count, set_options options);
+fwr_image synthetic_image(const fwr_rig *rig, int first, int count, synthetic_options options);
 
 /* Writes the image as a Y4M clip in the scratch folder. */
-void set_write_clip(const char *name, const fwr_image *image, int frames);
+void synthetic_write_clip(const char *name, const fwr_image *image, int frames);
 
 /* The median distance, in pixels, from where `truth` draws the rays of its overlaps to where `rig`
  * does. */
-double set_error(const fwr_rig *truth, const fwr_rig *rig);
+double synthetic_rig_error(const fwr_rig *truth, const fwr_rig *rig);
 
 #endif

@@ -15,42 +15,42 @@
     "i w640 h600 f2 v" #v " y0 p0 r0 d18 e5 S40,636,7,603\n" \
     "i w640 h600 f2 v=0 y182 p-1.5 r2.3 d4 e-9 S26,622,-7,589\n"
 
-typedef struct shoot {
+typedef struct fixture {
     fwr_rig *truth, *rig;
     fwr_image images[8];
     fwr_calibration result;
-} shoot;
+} fixture;
 
-static shoot film(const char *lenses, set_options options) {
-    shoot s = {.truth = set_rig(lenses), .result = *fwr_calibration(.points = 0)};
+static fixture set_up(const char *lenses, synthetic_options options) {
+    fixture s = {.truth = synthetic_rig(lenses), .result = *fwr_calibration(.points = 0)};
 
     for (int i = 0; i < s.truth->lens_count; i++)
-        s.images[i] = set_film(s.truth, i, 1, options);
+        s.images[i] = synthetic_image(s.truth, i, 1, options);
     return s;
 }
 
-static fwr_status calibrate(shoot *s, const char *lenses, int frames) {
-    fwr_rig *rough = set_rig(lenses);
+static fwr_status calibrate(fixture *s, const char *lenses, int frames) {
+    fwr_rig *initial = synthetic_rig(lenses);
 
     fwr_rig_destroy(s->rig);
-    const fwr_status status =
-        fwr_rig_calibrate(fwr_calibrate_params(.rig = rough, .images = s->images, .frames = frames),
-                          &s->rig, &s->result);
+    const fwr_status status = fwr_rig_calibrate(
+        fwr_calibrate_params(.rig = initial, .images = s->images, .frames = frames), &s->rig,
+        &s->result);
     if (status == FWR_OK)
         print_message("from %.2f px to %.3f px; %d points, from %.2f px to %.3f px\n",
-                      set_error(s->truth, rough), set_error(s->truth, s->rig), s->result.points,
-                      s->result.error_before, s->result.error_after);
-    fwr_rig_destroy(rough);
+                      synthetic_rig_error(s->truth, initial), synthetic_rig_error(s->truth, s->rig),
+                      s->result.points, s->result.error_before, s->result.error_after);
+    fwr_rig_destroy(initial);
     return status;
 }
 
-static void assert_recovers(shoot *s, const char *rough, int frames) {
-    assert_ok(calibrate(s, rough, frames));
-    assert_true(set_error(s->truth, s->rig) < 0.5);
+static void assert_recovers(fixture *s, const char *initial, int frames) {
+    assert_ok(calibrate(s, initial, frames));
+    assert_true(synthetic_rig_error(s->truth, s->rig) < 0.5);
     assert_true(s->result.error_before > 5 && s->result.error_after < 0.5);
 }
 
-static void wrap(shoot *s) {
+static void tear_down(fixture *s) {
     for (int i = 0; i < FWR_COUNT(s->images); i++)
         free(s->images[i].data[0]);
     fwr_rig_destroy(s->truth);
@@ -58,7 +58,7 @@ static void wrap(shoot *s) {
 }
 
 static void rough_pair_comes_within_half_a_pixel(void **state) {
-    shoot s = film(PAIR, (set_options){0});
+    fixture s = set_up(PAIR, (synthetic_options){0});
 
     (void)state;
     assert_recovers(&s, ROUGH_PAIR(212), 1);
@@ -70,59 +70,59 @@ static void rough_pair_comes_within_half_a_pixel(void **state) {
     const fwr_circle circle = fwr_lens_circle(&s.rig->lenses[1]);
     assert_true(hypot(circle.x - 315, circle.y - 303) < 1);
     assert_in_range(circle.radius, 293, 297);
-    wrap(&s);
+    tear_down(&s);
 }
 
 static void rig_that_is_right_stays_as_it_is(void **state) {
-    shoot s = film(PAIR, (set_options){0});
+    fixture s = set_up(PAIR, (synthetic_options){0});
 
     (void)state;
     assert_ok(calibrate(&s, PAIR, 1));
-    assert_true(set_error(s.truth, s.rig) == 0);
-    wrap(&s);
+    assert_true(synthetic_rig_error(s.truth, s.rig) == 0);
+    tear_down(&s);
 }
 
 static void field_of_view_may_be_that_of_a_small_circle(void **state) {
-    shoot s =
-        film("i w500 h500 f2 v245 y0 S50,450,50,450\ni w500 h500 f2 v=0 y181 S50,450,50,450\n",
-             (set_options){0});
+    fixture s =
+        set_up("i w500 h500 f2 v245 y0 S50,450,50,450\ni w500 h500 f2 v=0 y181 S50,450,50,450\n",
+               (synthetic_options){0});
 
     (void)state;
     assert_recovers(&s, "i w500 h500 f2 v193 y0\ni w500 h500 f2 v=0 y180\n", 1);
-    wrap(&s);
+    tear_down(&s);
 }
 
 static void near_objects_do_not_pull_the_fit(void **state) {
-    shoot s = film(PAIR, (set_options){.parallax = 1.2});
+    fixture s = set_up(PAIR, (synthetic_options){.parallax = 1.2});
 
     (void)state;
     assert_recovers(&s, ROUGH_PAIR(204), 1);
-    wrap(&s);
+    tear_down(&s);
 }
 
 static void coloured_rim_and_housing_are_cropped_away(void **state) {
-    static const set_options edges[] = {{.rim = 9}, {.housing = 9}};
+    static const synthetic_options edges[] = {{.rim = 9}, {.housing = 9}};
 
     (void)state;
     for (int edge = 0; edge < FWR_COUNT(edges); edge++) {
-        shoot s = film(PAIR, edges[edge]);
+        fixture s = set_up(PAIR, edges[edge]);
 
         assert_recovers(&s, ROUGH_PAIR(212), 1);
         for (int i = 0; i < 2; i++)
             assert_in_range(fwr_lens_circle(&s.rig->lenses[i]).radius - FWR_BILINEAR_RADIUS,
                             298 - 15, 298 - 9);
-        wrap(&s);
+        tear_down(&s);
     }
 }
 
 static void lenses_that_fill_their_frames_are_fitted_without_circles(void **state) {
-    shoot s = film("i w320 h320 f0 v110 b-0.015 y0 p0 r0 d3 e-2\n"
-                   "i w320 h320 f0 v=0 b=0 y91 p1 r-1 d-2 e1\n"
-                   "i w320 h320 f0 v=0 b=0 y179 p-1 r0 d0 e4\n"
-                   "i w320 h320 f0 v=0 b=0 y-90 p0 r1 d1 e1\n"
-                   "i w320 h320 f0 v=0 b=0 y0 p90 r0 d-3 e0\n"
-                   "i w320 h320 f0 v=0 b=0 y10 p-89 r9 d2 e-3\n",
-                   (set_options){0});
+    fixture s = set_up("i w320 h320 f0 v110 b-0.015 y0 p0 r0 d3 e-2\n"
+                       "i w320 h320 f0 v=0 b=0 y91 p1 r-1 d-2 e1\n"
+                       "i w320 h320 f0 v=0 b=0 y179 p-1 r0 d0 e4\n"
+                       "i w320 h320 f0 v=0 b=0 y-90 p0 r1 d1 e1\n"
+                       "i w320 h320 f0 v=0 b=0 y0 p90 r0 d-3 e0\n"
+                       "i w320 h320 f0 v=0 b=0 y10 p-89 r9 d2 e-3\n",
+                       (synthetic_options){0});
 
     (void)state;
     assert_recovers(&s,
@@ -135,11 +135,11 @@ static void lenses_that_fill_their_frames_are_fitted_without_circles(void **stat
                     1);
     assert_int_equal(s.result.circles, 0);
     assert_true(fabs(s.rig->lenses[5].b + 0.015) < 0.005);
-    wrap(&s);
+    tear_down(&s);
 }
 
 static void blank_overlaps_give_no_rig(void **state) {
-    shoot s = film(PAIR, (set_options){.blank = true});
+    fixture s = set_up(PAIR, (synthetic_options){.blank = true});
 
     (void)state;
     assert_status(calibrate(&s, PAIR, 1), FWR_ERR_INPUT);
@@ -148,33 +148,33 @@ static void blank_overlaps_give_no_rig(void **state) {
 
     /* A later frame may have what the first lacks. */
     for (int i = 0; i < 2; i++)
-        s.images[2 + i] = set_film(s.truth, i, 1, (set_options){0});
+        s.images[2 + i] = synthetic_image(s.truth, i, 1, (synthetic_options){0});
     assert_recovers(&s, ROUGH_PAIR(204), 2);
-    wrap(&s);
+    tear_down(&s);
 }
 
 static void detail_in_one_spot_gives_no_rig(void **state) {
-    shoot s = film(PAIR, (set_options){.only = 12});
+    fixture s = set_up(PAIR, (synthetic_options){.only = 12});
 
     (void)state;
     assert_status(calibrate(&s, PAIR, 1), FWR_ERR_INPUT);
     assert_contains(fwr_last_error(), "too little texture");
-    wrap(&s);
+    tear_down(&s);
 }
 
-static void lenses_in_different_worlds_give_no_rig(void **state) {
-    shoot s = {.truth = set_rig(PAIR)};
+static void lenses_that_see_different_scenes_give_no_rig(void **state) {
+    fixture s = {.truth = synthetic_rig(PAIR)};
 
     (void)state;
     for (int i = 0; i < 2; i++)
-        s.images[i] = set_film(s.truth, i, 1, (set_options){.seed = i});
+        s.images[i] = synthetic_image(s.truth, i, 1, (synthetic_options){.seed = i});
     assert_status(calibrate(&s, PAIR, 1), FWR_ERR_INPUT);
     assert_contains(fwr_last_error(), "too little texture");
-    wrap(&s);
+    tear_down(&s);
 }
 
 static void wrong_arguments_are_named(void **state) {
-    shoot s = film("i w64 h64 f0 v50 y0\ni w64 h64 f0 v50 y180\n", (set_options){0});
+    fixture s = set_up("i w64 h64 f0 v50 y0\ni w64 h64 f0 v50 y180\n", (synthetic_options){0});
 
     (void)state;
     assert_status(calibrate(&s, "i w64 h64 f0 v50 y0\ni w64 h64 f0 v50 y180\n", 1), FWR_ERR_INPUT);
@@ -192,7 +192,7 @@ static void wrong_arguments_are_named(void **state) {
     assert_status(calibrate(&s, PAIR, 1), FWR_ERR_USAGE);
     assert_contains(fwr_last_error(), "i420");
     assert_status(fwr_rig_calibrate(NULL, &s.rig, NULL), FWR_ERR_USAGE);
-    wrap(&s);
+    tear_down(&s);
 }
 
 static void rays_of_every_lens_type_project_back_to_their_points(void **state) {
@@ -200,14 +200,15 @@ static void rays_of_every_lens_type_project_back_to_their_points(void **state) {
 
     (void)state;
     for (int i = 0; i < FWR_COUNT(types); i++) {
-        fwr_rig *rig = set_rig(test_text("i w800 h600 f%d v120 y40 p-70 r15 a0.01 b-0.03 c0.02 "
-                                         "d9 e-7 g5 t-3\n",
-                                         types[i]));
-        fwr_lens_inverse optics = fwr_lens_inverse_of(rig->lenses);
+        fwr_rig *rig =
+            synthetic_rig(test_text("i w800 h600 f%d v120 y40 p-70 r15 a0.01 b-0.03 c0.02 "
+                                    "d9 e-7 g5 t-3\n",
+                                    types[i]));
+        fwr_lens_inverse inverse = fwr_lens_inverse_of(rig->lenses);
         fwr_geometry scene;
 
-        fwr_lens_inverse_rotate(&optics, (double[]){0.3, -0.2, 0.1});
-        rig->lenses[0] = optics.lens;
+        fwr_lens_inverse_rotate(&inverse, (double[]){0.3, -0.2, 0.1});
+        rig->lenses[0] = inverse.lens;
         assert_ok(fwr_geometry_create(&(fwr_geometry_params){.rig = rig}, &scene));
         for (int k = 0; k < 25; k++) {
             const int column = k % 5, row = k / 5;
@@ -215,7 +216,7 @@ static void rays_of_every_lens_type_project_back_to_their_points(void **state) {
             double ray[3];
             fwr_xy back;
 
-            fwr_lens_unproject(&optics, point, ray);
+            fwr_lens_unproject(&inverse, point, ray);
             assert_true(fwr_lens_project(scene.lenses, (fwr_ray){ray[0], ray[1], ray[2]}, &back));
             assert_true(fwr_length(back.x - point.x, back.y - point.y) < 0.01F);
         }
@@ -234,7 +235,7 @@ int main(void) {
         cmocka_unit_test(lenses_that_fill_their_frames_are_fitted_without_circles),
         cmocka_unit_test(blank_overlaps_give_no_rig),
         cmocka_unit_test(detail_in_one_spot_gives_no_rig),
-        cmocka_unit_test(lenses_in_different_worlds_give_no_rig),
+        cmocka_unit_test(lenses_that_see_different_scenes_give_no_rig),
         cmocka_unit_test(wrong_arguments_are_named),
         cmocka_unit_test(rays_of_every_lens_type_project_back_to_their_points),
     };

@@ -15,13 +15,14 @@
 
 static fwr_rig *truth;
 
-static int film(void **state) {
+static int set_up(void **state) {
     (void)state;
-    truth = set_rig(CAMERA);
+    truth = synthetic_rig(CAMERA);
     for (int blank = 0; blank < 2; blank++) {
-        const fwr_image image = set_film(truth, 0, 2, (set_options){.rim = 5, .blank = blank});
+        const fwr_image image =
+            synthetic_image(truth, 0, 2, (synthetic_options){.rim = 5, .blank = blank});
 
-        set_write_clip(blank ? "blank.y4m" : "dual.y4m", &image, blank ? 1 : 3);
+        synthetic_write_clip(blank ? "blank.y4m" : "dual.y4m", &image, blank ? 1 : 3);
         free(image.data[0]);
     }
 
@@ -30,7 +31,7 @@ static int film(void **state) {
                         fwr_rig_save_params(.files = files, .path = test_scratch("truth.pto")));
 }
 
-static int wrap(void **state) {
+static int tear_down(void **state) {
     (void)state;
     fwr_rig_destroy(truth);
     return 0;
@@ -40,7 +41,7 @@ static void assert_is_the_camera(const char *name) {
     fwr_rig *rig;
 
     assert_ok(fwr_rig_load(test_scratch(name), NULL, &rig));
-    assert_true(set_error(truth, rig) < 0.5);
+    assert_true(synthetic_rig_error(truth, rig) < 0.5);
     fwr_rig_destroy(rig);
 }
 
@@ -50,13 +51,13 @@ static double psnr_of(const char *a, const char *b) {
     return test_psnr(first.luma, second.luma, (size_t)first.width * (size_t)first.height);
 }
 
-static void rig_is_written_and_names_its_footage(void **state) {
-    const char *said = must("mkdir rigs && " CALIBRATE "dual.y4m -o rigs/camera.pto");
+static void rig_is_written_and_names_its_inputs(void **state) {
+    const char *output = must("mkdir rigs && " CALIBRATE "dual.y4m -o rigs/camera.pto");
 
     (void)state;
-    assert_contains(said, "from 3 frames, with 2 lens circles");
-    assert_true(test_number_after(said, "median error: ") > 5);
-    assert_true(test_number_after(said, "px before, ") < 0.5);
+    assert_contains(output, "from 3 frames, with 2 lens circles");
+    assert_true(test_number_after(output, "median error: ") > 5);
+    assert_true(test_number_after(output, "px before, ") < 0.5);
     assert_is_the_camera("rigs/camera.pto");
 
     must(STITCH "--rig rigs/camera.pto -o named.y4m");
@@ -92,13 +93,14 @@ static void hugin_agrees_with_the_control_points(void **state) {
     assert_contains(checked, "All images are connected");
     assert_true(test_number_after(checked, "Mean error        : ") < 0.3);
 
-    const char *places = must("for rig in hugin truth; do "
-                              "echo 600 200 | pano_trafo -r $rig.pto 1; done");
-    double place[4];
-    char *end = (char *)places;
+    const char *positions = must("for rig in hugin truth; do "
+                                 "echo 600 200 | pano_trafo -r $rig.pto 1; done");
+    double position[4];
+    char *end = (char *)positions;
     for (int i = 0; i < 4; i++)
-        place[i] = strtod(end, &end);
-    assert_true(place[0] > 400 && hypot(place[0] - place[2], place[1] - place[3]) < 0.5);
+        position[i] = strtod(end, &end);
+    assert_true(position[0] > 400 &&
+                hypot(position[0] - position[2], position[1] - position[3]) < 0.5);
 }
 
 static void too_little_texture_writes_nothing(void **state) {
@@ -147,7 +149,7 @@ static void stitch_with_too_little_texture_keeps_the_ideal_geometry(void **state
 
 int main(void) {
     const struct CMUnitTest tests[] = {
-        cmocka_unit_test(rig_is_written_and_names_its_footage),
+        cmocka_unit_test(rig_is_written_and_names_its_inputs),
         cmocka_unit_test(lenses_are_found_in_tracks_and_at_offsets),
         cmocka_unit_test(hugin_agrees_with_the_control_points),
         cmocka_unit_test(too_little_texture_writes_nothing),
@@ -157,5 +159,5 @@ int main(void) {
     };
 
     test_device();
-    return cmocka_run_group_tests(tests, film, wrap);
+    return cmocka_run_group_tests(tests, set_up, tear_down);
 }

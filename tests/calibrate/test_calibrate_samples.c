@@ -99,8 +99,8 @@ static bool look_up(const fwr_geometry scenes[2], const fwr_image images[2], fwr
 
 /* The correlation of the lenses within 3 degrees of the seam, for each rig: over all of it, and as
  * the mean of tiles of 2 degrees, which only fine detail can raise. */
-static void judge(const fwr_geometry scenes[2], const fwr_image images[2], double whole[2],
-                  double tiled[2]) {
+static void measure_correlation(const fwr_geometry scenes[2], const fwr_image images[2],
+                                double whole[2], double tiled[2]) {
     sums all[2] = {0};
     int tiles = 0;
 
@@ -150,7 +150,7 @@ static void compare_with_hugin(const char *front, const char *back, const char *
 
     for (int i = 0; i < 2; i++)
         assert_ok(fwr_geometry_create(&(fwr_geometry_params){.rig = rigs[i]}, &scenes[i]));
-    judge(scenes, images, whole, tiled);
+    measure_correlation(scenes, images, whole, tiled);
     print_message("%s: correlation %.4f against %.4f; in tiles %.4f against %.4f\n", front,
                   whole[0], whole[1], tiled[0], tiled[1]);
 

@@ -232,8 +232,8 @@ void assert_pictures_near(const picture *got, const picture *expected, int steps
                  fwr_format_name(got->format));
 }
 
-void assert_pictures_alike(const picture *got, const picture *expected, double decibels,
-                           const char *what) {
+void assert_psnr_at_least(const picture *got, const picture *expected, double decibels,
+                          const char *what) {
     assert_same_shape(got, expected, what);
     for (int c = 0; c < picture_channels(got); c++) {
         double squares = 0;

@@ -75,8 +75,8 @@ fwr_device *reference_device(void);
 void assert_pictures_near(const picture *got, const picture *expected, int steps, const char *what);
 
 /* Fails if any channel is below `decibels` of peak signal to noise. */
-void assert_pictures_alike(const picture *got, const picture *expected, double decibels,
-                           const char *what);
+void assert_psnr_at_least(const picture *got, const picture *expected, double decibels,
+                          const char *what);
 
 /* Fails unless the filter is refused as wrong usage, with `message` in the reason. */
 void assert_filter_refused(int width, int height, filter f, const char *message);

@@ -33,7 +33,7 @@ static void every_pair_agrees_with_swscale(void **state) {
         for (int i = 0; i < FORMATS; i++) {
             picture expected = picture_by_swscale(&from, &got[i]);
 
-            assert_pictures_alike(&got[i], &expected, 45, name_pair(&from, &expected));
+            assert_psnr_at_least(&got[i], &expected, 45, name_pair(&from, &expected));
             picture_free(&expected);
             picture_free(&got[i]);
         }
@@ -107,10 +107,10 @@ static void every_pair_agrees_with_the_plain_cpu_kernels(void **state) {
 
     FOR_EACH_FORMAT(format) {
         for (int n = 0; n < 4; n++) {
-            const int turn = n + (int)format;
-            const fwr_color color = {1 + turn % 3, 1 + turn % 2, 1 + turn % 3, 0, 0};
+            const int variant = n + (int)format;
+            const fwr_color color = {1 + variant % 3, 1 + variant % 2, 1 + variant % 3, 0, 0};
             const fwr_color wanted =
-                n % 2 ? (fwr_color){1 + n % 3, 1 + n / 2, 1 + turn / 2 % 3, 0, 0} : color;
+                n % 2 ? (fwr_color){1 + n % 3, 1 + n / 2, 1 + variant / 2 % 3, 0, 0} : color;
             picture from = picture_noise(format, sizes[n][0], sizes[n][1], color);
             picture got[FORMATS], expected[FORMATS];
 
@@ -266,7 +266,7 @@ static void floats_outside_their_range_are_clamped(void **state) {
                     flat(FWR_RGBF32, none, (double[]){255, 255, 255}), 0);
 }
 
-static void tags_alone_can_be_changed(void **state) {
+static void colour_metadata_alone_can_be_changed(void **state) {
     picture from = picture_noise(FWR_NV12, 9, 9, HD);
     picture got =
         picture_filter(&from, (filter){CONVERT, .color = {.primaries = 9, .transfer = 16}});
@@ -274,7 +274,7 @@ static void tags_alone_can_be_changed(void **state) {
 
     assert_int_equal(got.color.primaries, 9);
     assert_int_equal(got.color.transfer, 16);
-    assert_pictures_near(&got, &from, 0, "new tags");
+    assert_pictures_near(&got, &from, 0, "new metadata");
     picture_free(&from);
     picture_free(&got);
 }
@@ -306,7 +306,7 @@ int main(void) {
         cmocka_unit_test(known_colours_get_their_codes),
         cmocka_unit_test(siting_is_honoured_to_and_from_rgb),
         cmocka_unit_test(floats_outside_their_range_are_clamped),
-        cmocka_unit_test(tags_alone_can_be_changed),
+        cmocka_unit_test(colour_metadata_alone_can_be_changed),
         cmocka_unit_test(odd_packed_rows_end_with_their_last_luma_twice),
         cmocka_unit_test(unknown_formats_and_colours_are_refused),
     };

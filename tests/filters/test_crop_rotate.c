@@ -17,7 +17,7 @@ static filter rotate(int degrees) {
     return (filter){ROTATE, .degrees = degrees};
 }
 
-static bool is_quarter_turn(const filter *f) {
+static bool swaps_axes(const filter *f) {
     return f->kind == ROTATE && f->degrees % 180;
 }
 
@@ -25,13 +25,13 @@ static bool is_422(const picture *p) {
     return picture_shift_x(p, 1) && !picture_shift_y(p, 1);
 }
 
-static const char *name_move(const picture *from, const filter *f) {
+static const char *name_transform(const picture *from, const filter *f) {
     return test_text("%dx%d %s, filter %d (%dx%d at %d,%d; direction %d; %d degrees)", from->width,
                      from->height, fwr_format_name(from->format), f->kind, f->width, f->height,
                      f->x, f->y, f->direction, f->degrees);
 }
 
-static double moved_sample(const picture *from, const filter *f, int c, int x, int y) {
+static double expected_sample(const picture *from, const filter *f, int c, int x, int y) {
     const int right = picture_columns(from, c) - 1, bottom = picture_rows(from, c) - 1;
 
     if (f->kind == CROP)
@@ -54,9 +54,9 @@ static double moved_sample(const picture *from, const filter *f, int c, int x, i
 }
 
 /* A quarter turn resamples 4:2:2 chroma, which is left to a test of its own. */
-static void assert_moved(const picture *from, const filter *f, const picture *got) {
-    int width = is_quarter_turn(f) ? from->height : from->width;
-    int height = is_quarter_turn(f) ? from->width : from->height;
+static void assert_transformed(const picture *from, const filter *f, const picture *got) {
+    int width = swaps_axes(f) ? from->height : from->width;
+    int height = swaps_axes(f) ? from->width : from->height;
 
     if (f->kind == CROP) {
         width = f->width ? f->width : width - f->x;
@@ -65,15 +65,16 @@ static void assert_moved(const picture *from, const filter *f, const picture *go
 
     picture expected = picture_blank(from->format, width, height, from->color);
     for (int c = 0; c < picture_channels(from); c++) {
-        const bool resampled = c && is_422(from) && is_quarter_turn(f);
+        const bool resampled = c && is_422(from) && swaps_axes(f);
 
         for (int y = 0; y < picture_rows(&expected, c); y++) {
             for (int x = 0; x < picture_columns(&expected, c); x++)
                 picture_set(&expected, c, x, y,
-                            resampled ? picture_get(got, c, x, y) : moved_sample(from, f, c, x, y));
+                            resampled ? picture_get(got, c, x, y)
+                                      : expected_sample(from, f, c, x, y));
         }
     }
-    assert_pictures_near(got, &expected, 0, name_move(from, f));
+    assert_pictures_near(got, &expected, 0, name_transform(from, f));
     picture_free(&expected);
 }
 
@@ -99,7 +100,7 @@ static void every_sample_of_every_format_moves_unchanged(void **state) {
 
         picture_filter_each(test_device(), &from, filters, count, got);
         for (int i = 0; i < count; i++) {
-            assert_moved(&from, &filters[i], &got[i]);
+            assert_transformed(&from, &filters[i], &got[i]);
             picture_free(&got[i]);
         }
         picture_free(&from);
@@ -107,7 +108,7 @@ static void every_sample_of_every_format_moves_unchanged(void **state) {
 }
 
 /* U rises across the picture and V down it, so each sample's value tells where it was taken. */
-static void quarter_turn_resamples_422_chroma_to_its_sites(void **state) {
+static void rotation_by_90_degrees_resamples_422_chroma_to_its_sites(void **state) {
     (void)state;
 
     for (int n = 0; n < 6; n++) {
@@ -186,7 +187,7 @@ static void results_are_ffmpegs_byte_for_byte(void **state) {
     }
 }
 
-static void impossible_moves_are_refused(void **state) {
+static void impossible_transforms_are_refused(void **state) {
     (void)state;
     assert_filter_refused(64, 48, crop(32, 32, 33, 0),
                           "cannot crop 32x32 at 33,0 from a picture of 64x48");
@@ -201,9 +202,9 @@ static void impossible_moves_are_refused(void **state) {
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(every_sample_of_every_format_moves_unchanged),
-        cmocka_unit_test(quarter_turn_resamples_422_chroma_to_its_sites),
+        cmocka_unit_test(rotation_by_90_degrees_resamples_422_chroma_to_its_sites),
         cmocka_unit_test(results_are_ffmpegs_byte_for_byte),
-        cmocka_unit_test(impossible_moves_are_refused),
+        cmocka_unit_test(impossible_transforms_are_refused),
     };
 
     test_device();

@@ -14,7 +14,7 @@ enum {
 
 /* Each plane is a block of its own that ends with its last row, so that a sanitizer sees past it.
  */
-static fwr_image loose_image(const fwr_format *format) {
+static fwr_image unaligned_image(const fwr_format *format) {
     fwr_image image = {0};
 
     for (int i = 0; i < fwr_layout_of(format->pixel)->planes; i++) {
@@ -52,8 +52,8 @@ static void assert_same_as_in_pools(const picture *from, filter f) {
     picture expected = picture_filter(from, f);
     const fwr_format in = {from->width, from->height, from->format, {0}};
     const fwr_format out = {expected.width, expected.height, expected.format, {0}};
-    fwr_image inputs[2] = {loose_image(&in), loose_image(&in)};
-    fwr_image outputs[2] = {loose_image(&out), loose_image(&out)};
+    fwr_image inputs[2] = {unaligned_image(&in), unaligned_image(&in)};
+    fwr_image outputs[2] = {unaligned_image(&out), unaligned_image(&out)};
     fwr_pipeline *p = fwr_pipeline_create(test_device(), NULL);
     fwr_port *input = fwr_add_input(p, fwr_input_params(.width = in.width, .height = in.height,
                                                         .format = in.pixel, .max_held = 1,

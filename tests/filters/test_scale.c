@@ -28,7 +28,7 @@ static void every_format_agrees_with_swscale(void **state) {
             picture expected = picture_by_swscale(&from, &got[i]);
 
             assert_int_equal(got[i].format, format);
-            assert_pictures_alike(&got[i], &expected, 50, name_scaling(&from, &expected));
+            assert_psnr_at_least(&got[i], &expected, 50, name_scaling(&from, &expected));
             picture_free(&expected);
             picture_free(&got[i]);
         }
@@ -166,7 +166,7 @@ static void chroma_keeps_its_siting(void **state) {
     }
 }
 
-static void side_of_zero_keeps_the_shape(void **state) {
+static void side_of_zero_keeps_the_aspect_ratio(void **state) {
     static const struct {
         fwr_pixel_format format;
         int asked[2], given[2];
@@ -204,7 +204,7 @@ int main(void) {
         cmocka_unit_test(zone_plate_does_not_alias),
         cmocka_unit_test(longest_row_and_column_shrink_to_their_mean),
         cmocka_unit_test(chroma_keeps_its_siting),
-        cmocka_unit_test(side_of_zero_keeps_the_shape),
+        cmocka_unit_test(side_of_zero_keeps_the_aspect_ratio),
         cmocka_unit_test(impossible_sizes_are_refused),
     };
 

@@ -1,10 +1,10 @@
 /* Kernels that are launched with <<<>>>, in the context that the runtime shares with frameweir. */
 #include "runtime.h"
 
-static const int most_pixels = 4096;
+static const int max_pixels = 4096;
 
 static __device__ int count;
-static __device__ unsigned char graph_pixels[2][most_pixels];
+static __device__ unsigned char graph_pixels[2][max_pixels];
 
 static __global__ void add_count(fwr_kernel_image to, fwr_kernel_image from) {
     const int x = threadIdx.x, y = blockIdx.x;
@@ -48,11 +48,11 @@ fwr_port *runtime_add_graph(fwr_pipeline *pipeline, fwr_port *source, bool alloc
 
     fwr_port_describe(source, &info);
     cudaGetSymbolAddress(reinterpret_cast<void **>(&pixels), graph_pixels);
-    const fwr_image input = {{pixels}}, output = {{pixels + most_pixels}};
+    const fwr_image input = {{pixels}}, output = {{pixels + max_pixels}};
 
     cudaStreamCreateWithFlags(&stream, cudaStreamNonBlocking);
     cudaStreamBeginCapture(stream, cudaStreamCaptureModeThreadLocal);
-    queue_frame({{pixels + most_pixels}, {info.width}, info.width, info.height},
+    queue_frame({{pixels + max_pixels}, {info.width}, info.width, info.height},
                 {{pixels}, {info.width}}, stream);
     if (allocating && cudaMallocAsync(&spare, 100, stream) == cudaSuccess)
         cudaFreeAsync(spare, stream);

@@ -12,8 +12,8 @@
     "__global__ void fill(fwr_kernel_args args) { *args.output.data[0] = " value "; }"
 
 static fwr_port *add(const fwr_kernel_params *params) {
-    rig_open(1);
-    return fwr_add_kernel(rig.pipeline, rig.inputs[0], params);
+    fixture_open(1);
+    return fwr_add_kernel(fixture.pipeline, fixture.inputs[0], params);
 }
 
 static void errors_have_their_file_and_line(void **state) {
@@ -38,19 +38,19 @@ static void errors_have_their_file_and_line(void **state) {
 
 static void warnings_go_to_the_log(void **state) {
     (void)state;
-    assert_ok(rig_start(add(fwr_kernel_params(.source = FILL("1; int idle")))));
-    assert_contains(rig.log, "\"idle\" was declared but never referenced");
+    assert_ok(fixture_start(add(fwr_kernel_params(.source = FILL("1; int idle")))));
+    assert_contains(fixture.log, "\"idle\" was declared but never referenced");
 }
 
 static void files_as_editors_save_them_compile(void **state) {
     static const char wide[] = "\xff\xfe/\0/\0\n\0";
     (void)state;
 
-    assert_ok(
-        rig_start(add(fwr_kernel_params(.file = test_write_text(
-                                            "r\xc3\xa9 \"1\".cu",
-                                            "\xef\xbb\xbf#include <frameweir/kernel.h>\r\n#define "
-                                            "TWO \\\r\n 2\r\n// caf\xe9\r\n" FILL("TWO"))))));
+    assert_ok(fixture_start(
+        add(fwr_kernel_params(.file = test_write_text(
+                                  "r\xc3\xa9 \"1\".cu",
+                                  "\xef\xbb\xbf#include <frameweir/kernel.h>\r\n#define "
+                                  "TWO \\\r\n 2\r\n// caf\xe9\r\n" FILL("TWO"))))));
     assert_refused(add(fwr_kernel_params(.file = test_write("wide.cu", wide, sizeof wide))),
                    FWR_ERR_INPUT, "save it as UTF-8");
 }
@@ -59,7 +59,7 @@ static void entry_is_the_only_kernel_or_must_be_named(void **state) {
     static const char two[] = FILL("1") "extern \"C\" __global__ void fill_too(fwr_kernel_args) {}";
     (void)state;
 
-    assert_ok(rig_start(add(fwr_kernel_params(.source = two, .entry = "fill"))));
+    assert_ok(fixture_start(add(fwr_kernel_params(.source = two, .entry = "fill"))));
     assert_refused(add(fwr_kernel_params(.source = two)), FWR_ERR_USAGE,
                    "name the entry, one of fill, fill_too");
     assert_refused(add(fwr_kernel_params(.source = two, .entry = "fil")), FWR_ERR_USAGE,
@@ -78,50 +78,51 @@ static void kernel_with_other_parameters_is_refused(void **state) {
     assert_refused(add(fwr_kernel_params(.source = "__global__ void k(int, fwr_kernel_args) {}")),
                    FWR_ERR_USAGE, "it takes several parameters");
 
-    rig_use_form(binary, FORM_CUBIN, "combine_indirectly");
+    fixture_use_kind(binary, KIND_CUBIN, "combine_indirectly");
     assert_refused(add(binary), FWR_ERR_USAGE,
                    "combine_indirectly: it takes a parameter of another size");
 }
 
 static int first_input_32_times(int frame, int x, int y) {
-    return 32 * 33 / 2 * rig_pixel(0, frame, x, y) + frame;
+    return 32 * 33 / 2 * fixture_pixel(0, frame, x, y) + frame;
 }
 
-static void source_gets_room_for_its_inputs_and_a_module_without_it_is_refused(void **state) {
+static void source_is_compiled_for_its_input_count_and_a_smaller_module_is_refused(void **state) {
     fwr_port *more[FWR_KERNEL_MAX_INPUTS - 1];
     (void)state;
 
-    for (code_form form = FORM_SOURCE; form <= FORM_FAT_BINARY; form++) {
+    for (code_kind kind = KIND_SOURCE; kind <= KIND_FAT_BINARY; kind++) {
         fwr_kernel_params *params = fwr_kernel_params(.more_inputs = more, .more_input_count = 31);
 
-        rig_open(1);
+        fixture_open(1);
         for (int i = 0; i < 31; i++)
-            more[i] = rig.inputs[0];
-        rig_use_form(params, form, "combine");
+            more[i] = fixture.inputs[0];
+        fixture_use_kind(params, kind, "combine");
 
-        fwr_port *port = fwr_add_kernel(rig.pipeline, rig.inputs[0], params);
-        if (form == FORM_PTX || form == FORM_CUBIN) {
+        fwr_port *port = fwr_add_kernel(fixture.pipeline, fixture.inputs[0], params);
+        if (kind == KIND_PTX || kind == KIND_CUBIN) {
             assert_refused(port, FWR_ERR_USAGE, "32 inputs, but was compiled with room for 4");
             continue;
         }
-        assert_ok(rig_start(port));
-        assert_ok(rig_run());
-        rig_check(rig_form_name(form), WIDTH, HEIGHT, first_input_32_times);
+        assert_ok(fixture_start(port));
+        assert_ok(fixture_run());
+        fixture_check(fixture_kind_name(kind), WIDTH, HEIGHT, first_input_32_times);
     }
 }
 
 static void modules_load_from_files_and_broken_ones_are_refused(void **state) {
     (void)state;
-    for (code_form form = FORM_PTX; form <= FORM_FAT_BINARY; form++) {
+    for (code_kind kind = KIND_PTX; kind <= KIND_FAT_BINARY; kind++) {
         fwr_kernel_params *params = fwr_kernel_params(.name = "module");
 
-        rig_use_form(params, form, "combine");
+        fixture_use_kind(params, kind, "combine");
         const size_t size = params->module_size ? params->module_size : strlen(params->module);
-        const char *name = form == FORM_PTX ? "module.PTX" : "module.bin";
+        const char *name = kind == KIND_PTX ? "module.PTX" : "module.bin";
 
-        assert_ok(rig_start(add(fwr_kernel_params(.file = test_write(name, params->module, size),
-                                                  .entry = "combine"))));
-        if (form == FORM_PTX)
+        assert_ok(
+            fixture_start(add(fwr_kernel_params(.file = test_write(name, params->module, size),
+                                                .entry = "combine"))));
+        if (kind == KIND_PTX)
             continue;
 
         assert_refused(add(fwr_kernel_params(.file = test_scratch(name))), FWR_ERR_USAGE,
@@ -136,7 +137,7 @@ static void modules_load_from_files_and_broken_ones_are_refused(void **state) {
                    "source goes in .source");
 }
 
-static void launch_shapes_past_the_cards_limits_are_refused(void **state) {
+static void launch_dimensions_past_the_gpus_limits_are_refused(void **state) {
     (void)state;
     assert_refused(add(fwr_kernel_params(.source = FILL("1"), .block = {65536, 65536})),
                    FWR_ERR_USAGE, "allows 1024");
@@ -175,7 +176,7 @@ static void cache_is_keyed_by_all_that_changes_the_result(void **state) {
     const char *options[] = {test_text("-I%s", test_scratch("far")), "-DEXTRA=0", NULL};
     const fwr_kernel_params *params =
         fwr_kernel_params(.file = test_scratch("keyed.cu"), .options = options);
-    char other_card[300];
+    char other_gpu[300];
     (void)state;
 
     test_must_run("mkdir -p '%s/inner'", test_scratch("far"));
@@ -185,8 +186,8 @@ static void cache_is_keyed_by_all_that_changes_the_result(void **state) {
     assert_made(params, 101, "compiled");
     assert_made(params, 101, "from the cache");
 
-    assert_true(compiles_to(params, 80, 101, other_card));
-    assert_contains(other_card, "compiled");
+    assert_true(compiles_to(params, 80, 101, other_gpu));
+    assert_contains(other_gpu, "compiled");
     test_write_text("far/inner/value.h", "#define VALUE 102\n");
     assert_made(params, 102, "compiled");
     options[1] = "-DEXTRA=1";
@@ -263,21 +264,21 @@ static void cache_that_is_off_or_unwritable_only_costs_time(void **state) {
 
 int main(void) {
     const struct CMUnitTest tests[] = {
-        rig_test(errors_have_their_file_and_line),
-        rig_test(warnings_go_to_the_log),
-        rig_test(files_as_editors_save_them_compile),
-        rig_test(entry_is_the_only_kernel_or_must_be_named),
-        rig_test(kernel_with_other_parameters_is_refused),
-        rig_test(source_gets_room_for_its_inputs_and_a_module_without_it_is_refused),
-        rig_test(modules_load_from_files_and_broken_ones_are_refused),
-        rig_test(launch_shapes_past_the_cards_limits_are_refused),
-        rig_test(cache_is_keyed_by_all_that_changes_the_result),
-        rig_test(source_whose_includes_are_computed_is_not_cached),
-        rig_test(damaged_entry_is_compiled_again),
-        rig_test(threads_that_fill_the_cache_at_once_leave_one_whole_entry),
-        rig_test(cache_that_is_off_or_unwritable_only_costs_time),
+        fixture_test(errors_have_their_file_and_line),
+        fixture_test(warnings_go_to_the_log),
+        fixture_test(files_as_editors_save_them_compile),
+        fixture_test(entry_is_the_only_kernel_or_must_be_named),
+        fixture_test(kernel_with_other_parameters_is_refused),
+        fixture_test(source_is_compiled_for_its_input_count_and_a_smaller_module_is_refused),
+        fixture_test(modules_load_from_files_and_broken_ones_are_refused),
+        fixture_test(launch_dimensions_past_the_gpus_limits_are_refused),
+        fixture_test(cache_is_keyed_by_all_that_changes_the_result),
+        fixture_test(source_whose_includes_are_computed_is_not_cached),
+        fixture_test(damaged_entry_is_compiled_again),
+        fixture_test(threads_that_fill_the_cache_at_once_leave_one_whole_entry),
+        fixture_test(cache_that_is_off_or_unwritable_only_costs_time),
     };
 
-    rig_init();
+    fixture_init();
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

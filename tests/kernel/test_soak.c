@@ -10,7 +10,7 @@
 enum {
     PRODUCERS = 4,
     FREE_EVERY = 16, /* frames */
-    DOZE_EVERY = 200
+    SLEEP_EVERY = 200
 };
 
 typedef struct producer {
@@ -37,8 +37,8 @@ static void *produce(void *arg) {
     for (uint64_t tag = p->number; tag < (uint64_t)frame_count && !p->status; tag += PRODUCERS) {
         for (int i = 0; i < WIDTH * HEIGHT; i++)
             pixels[i] = pixel_of(tag, i);
-        p->status =
-            fwr_push(rig.inputs[0], &(fwr_image){.data = {pixels}, .tag = tag}, FWR_SECONDS(20));
+        p->status = fwr_push(fixture.inputs[0], &(fwr_image){.data = {pixels}, .tag = tag},
+                             FWR_SECONDS(20));
     }
     return NULL;
 }
@@ -59,16 +59,16 @@ static int copy_and_free(void *user, const fwr_host_step *step) {
 }
 
 static fwr_port *build(void) {
-    rig_open(0);
-    fwr_port *port = rig.inputs[0] = fwr_add_input(
-        rig.pipeline, fwr_input_params(.width = WIDTH, .height = HEIGHT, .format = FWR_GRAY8));
+    fixture_open(0);
+    fwr_port *port = fixture.inputs[0] = fwr_add_input(
+        fixture.pipeline, fwr_input_params(.width = WIDTH, .height = HEIGHT, .format = FWR_GRAY8));
 
     for (int value = 1; value <= 2; value++)
-        port = rig_add_combine(
+        port = fixture_add_combine(
             port, fwr_kernel_params(.values = &value, .values_size = sizeof(int), .pure = true));
-    port = fwr_add_host_stage(rig.pipeline, port, fwr_host_stage_params(.run = copy_and_free));
-    port = rig_add_combine(port, fwr_kernel_params(.name = "index"));
-    return fwr_add_output(rig.pipeline, port, NULL);
+    port = fwr_add_host_stage(fixture.pipeline, port, fwr_host_stage_params(.run = copy_and_free));
+    port = fixture_add_combine(port, fwr_kernel_params(.name = "index"));
+    return fwr_add_output(fixture.pipeline, port, NULL);
 }
 
 static void check_frame(const fwr_image *image, int index, uint64_t *next_tags) {
@@ -93,7 +93,7 @@ static void frames_arrive_complete_and_in_order_with_nothing_allocated(void **st
     fwr_frame *frame;
     (void)state;
 
-    assert_ok(fwr_pipeline_start(rig.pipeline));
+    assert_ok(fwr_pipeline_start(fixture.pipeline));
     test_driver_seal();
     for (int i = 0; i < PRODUCERS; i++) {
         producers[i].number = next_tags[i] = (uint64_t)i;
@@ -102,16 +102,16 @@ static void frames_arrive_complete_and_in_order_with_nothing_allocated(void **st
 
     for (int index = 0; index < frame_count; index++) {
         assert_ok(fwr_pull(output, FWR_SECONDS(20), &frame));
-        if (index % DOZE_EVERY == 0)
+        if (index % SLEEP_EVERY == 0)
             fwr_sleep(FWR_MS(2));
         check_frame(fwr_frame_image(frame), index, next_tags);
         fwr_release(frame);
     }
-    assert_ok(fwr_pipeline_finish(rig.pipeline, FWR_SECONDS(20)));
+    assert_ok(fwr_pipeline_finish(fixture.pipeline, FWR_SECONDS(20)));
     assert_status(fwr_pull(output, FWR_NO_WAIT, &frame), FWR_END);
     test_driver_unseal();
 
-    assert_ok(fwr_pipeline_counts(rig.pipeline, output, counts));
+    assert_ok(fwr_pipeline_counts(fixture.pipeline, output, counts));
     assert_int_equal(counts->admitted, frame_count);
     assert_int_equal(counts->delivered, frame_count);
     assert_int_equal(frees, test_on_cuda() ? frame_count / FREE_EVERY : 0);
@@ -123,10 +123,10 @@ static void frames_arrive_complete_and_in_order_with_nothing_allocated(void **st
 }
 
 static int join_and_close(void **state) {
-    fwr_pipeline_abort(rig.pipeline);
+    fwr_pipeline_abort(fixture.pipeline);
     for (int i = 0; i < PRODUCERS; i++)
         fwr_thread_join(&producers[i].thread);
-    return rig_close(state);
+    return fixture_close(state);
 }
 
 int main(void) {
@@ -135,7 +135,7 @@ int main(void) {
                                   join_and_close),
     };
 
-    rig_init();
+    fixture_init();
     frame_count = test_on_cuda() && !test_fake() ? 100000 : 4000;
     if (test_on_cuda()) {
         driver_alloc = test_driver_symbol("cuMemAlloc_v2");

@@ -122,7 +122,7 @@ static void ask_free() {
 /* Whether an urgent kernel that needs a producer's result ends before a long kernel of middling
  * priority, which fills the card with blocks of a millisecond. */
 static const char *race(int producer_priority, int middle, int highest) {
-    cudaStream_t producer = new_stream(producer_priority), crowd = new_stream(middle),
+    cudaStream_t producer = new_stream(producer_priority), background = new_stream(middle),
                  consumer = new_stream(highest);
     cudaEvent_t produced = {}, consumed = {}, halfway = {};
     int processors;
@@ -132,9 +132,9 @@ static const char *race(int producer_priority, int middle, int highest) {
         MUST(cudaEventCreate(event));
 
     /* The producer has blocks for several rounds, so that no gap lets it through by luck. */
-    work<<<processors * 400, BLOCK, 0, crowd>>>();
-    MUST(cudaEventRecord(halfway, crowd));
-    work<<<processors * 400, BLOCK, 0, crowd>>>();
+    work<<<processors * 400, BLOCK, 0, background>>>();
+    MUST(cudaEventRecord(halfway, background));
+    work<<<processors * 400, BLOCK, 0, background>>>();
     work<<<processors * 16, BLOCK, 0, producer>>>();
     MUST(cudaEventRecord(produced, producer));
     MUST(cudaStreamWaitEvent(consumer, produced));

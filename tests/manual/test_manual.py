@@ -49,7 +49,7 @@ def read(name):
 
 
 def nodes(tag):
-    """Each node of that kind in any page, with its page and its place for messages."""
+    """Each node of that kind in any page, with its page and its file and line for messages."""
     for page in [*ROOT.glob("*.md"), *(p for name in FOLDERS for p in (ROOT / name).rglob("*.md"))]:
         for node in parse(page).iter(tag):
             yield (
@@ -110,7 +110,7 @@ class Links(unittest.TestCase):
         ]
         self.assertGreater(len(links), 100)
         self.assertEqual(
-            [f"{place}: {link}" for page, place, link in links if not resolves(page, link)], []
+            [f"{location}: {link}" for page, location, link in links if not resolves(page, link)], []
         )
 
     def test_a_broken_link_is_noticed(self):
@@ -119,8 +119,8 @@ class Links(unittest.TestCase):
 
     def test_every_path_that_a_page_names_exists(self):
         named = [
-            (place, node.text)
-            for page, place, node in nodes("code")
+            (location, node.text)
+            for page, location, node in nodes("code")
             if re.fullmatch(rf"({'|'.join(FOLDERS)})/[\w./-]+", node.text)
             and not re.search("negate|guarded", node.text)
         ]
@@ -131,14 +131,14 @@ class Links(unittest.TestCase):
 class Code(unittest.TestCase):
     def test_every_excerpt_stands_in_the_file_that_its_fence_names(self):
         excerpts = [
-            (place, node) for _, place, node in nodes("code_block") if "/" in node.get("info", "")
+            (location, node) for _, location, node in nodes("code_block") if "/" in node.get("info", "")
         ]
         self.assertGreaterEqual(len(excerpts), 5)
-        for place, node in excerpts:
+        for location, node in excerpts:
             lines = read(node.get("info").split()[1]).splitlines(keepends=True)
             count = node.text.count("\n")
             runs = (dedent("".join(lines[i : i + count])) for i in range(len(lines)))
-            self.assertTrue(node.text in runs, f"{place} differs from its file")
+            self.assertTrue(node.text in runs, f"{location} differs from its file")
 
     def test_every_name_that_a_page_uses_is_in_the_source(self):
         files = [p for name in FOLDERS if name != "docs" for p in (ROOT / name).rglob("*")]
@@ -147,9 +147,9 @@ class Code(unittest.TestCase):
         source = b"".join(p.read_bytes() for p in files if p.is_file() and p.suffix != ".md")
         known = set(re.findall(r"(?:fwr|FWR)_\w+", source.decode("utf-8", "replace")))
         unknown = [
-            f"{place}: {name}"
+            f"{location}: {name}"
             for tag in ("code", "code_block")
-            for _, place, node in nodes(tag)
+            for _, location, node in nodes(tag)
             for name in re.findall(r"\b(?:fwr|FWR)_\w*[^\W_]\b", node.text)
             if name not in known and not re.search("negate|guarded", name.lower())
         ]

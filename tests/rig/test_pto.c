@@ -33,7 +33,7 @@ static const char *masks_of(const char *lines) {
     return text;
 }
 
-static void every_field_reaches_its_place(void **state) {
+static void every_field_is_read(void **state) {
     (void)state;
     fwr_rig *rig = parse(
         "# hugin project file\n"
@@ -220,7 +220,7 @@ static void every_sample_rig_loads(void **state) {
 
 int main(void) {
     const struct CMUnitTest tests[] = {
-        cmocka_unit_test(every_field_reaches_its_place),
+        cmocka_unit_test(every_field_is_read),
         cmocka_unit_test(absent_fields_change_nothing),
         cmocka_unit_test(every_lens_type_is_read),
         cmocka_unit_test(links_take_the_earlier_value),

@@ -7,12 +7,12 @@
 #define PANORAMA "p f2 w400 h200 v360\n"
 #define IMAGE "i w100 h80 f2 v190 "
 
-static void expect_refusal(const char *text, const char *place, const char *cause) {
+static void expect_refusal(const char *text, const char *location, const char *cause) {
     fwr_rig *rig;
 
     assert_status(fwr_rig_parse(text, NULL, &rig), FWR_ERR_INPUT);
     assert_null(rig);
-    assert_contains(fwr_last_error(), place);
+    assert_contains(fwr_last_error(), location);
     assert_contains(fwr_last_error(), cause);
     assert_contains(fwr_last_error(), "; ");
 }
@@ -96,12 +96,12 @@ static const char *repeated(const char *part, size_t count) {
 
 /* Between `head` and `tail`, `part` may stand `most` times and no more. */
 static void expect_limit(const char *head, const char *part, size_t most, const char *tail,
-                         const char *place, const char *cause) {
+                         const char *location, const char *cause) {
     fwr_rig *rig;
 
     assert_ok(fwr_rig_parse(test_text("%s%s%s", head, repeated(part, most), tail), NULL, &rig));
     fwr_rig_destroy(rig);
-    expect_refusal(test_text("%s%s%s", head, repeated(part, most + 1), tail), place, cause);
+    expect_refusal(test_text("%s%s%s", head, repeated(part, most + 1), tail), location, cause);
 }
 
 static void limits_hold_exactly(void **state) {

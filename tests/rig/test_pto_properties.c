@@ -10,9 +10,9 @@
 #include <string.h>
 
 enum {
-    MOST_LENSES = 6,
+    MAX_LENSES = 6,
     VALUES = 11,
-    ROOM = 8192,
+    CAPACITY = 8192,
     DEFAULT_SEEDS = 5000,
 };
 
@@ -40,9 +40,9 @@ typedef struct sample {
     struct sample_lens {
         int width, height, type;
         double values[VALUES];
-    } lenses[MOST_LENSES];
-    char text[ROOM];
-    unsigned char roles[ROOM]; /* byte_role */
+    } lenses[MAX_LENSES];
+    char text[CAPACITY];
+    unsigned char roles[CAPACITY]; /* byte_role */
 } sample;
 
 static int below(sample *s, int limit) {
@@ -56,7 +56,7 @@ static int below(sample *s, int limit) {
 static void append(sample *s, const char *text) {
     const size_t used = strlen(s->text);
 
-    snprintf(s->text + used, ROOM - used, "%s", text);
+    snprintf(s->text + used, CAPACITY - used, "%s", text);
 }
 
 /* Appends a field or a line, and gives all bytes after its first this role. */
@@ -68,7 +68,7 @@ static void append_as(sample *s, const char *text, byte_role role) {
         s->roles[i] = (unsigned char)role;
 }
 
-static void write_value(sample *s, int lens, int value, char *field, size_t room) {
+static void write_value(sample *s, int lens, int value, char *field, size_t capacity) {
     double *own = &s->lenses[lens].values[value];
     const char *name = value_names[value];
 
@@ -77,15 +77,15 @@ static void write_value(sample *s, int lens, int value, char *field, size_t room
         const int target = below(s, lens);
 
         *own = s->lenses[target].values[value];
-        snprintf(field, room, "%s=%d", name, target);
+        snprintf(field, capacity, "%s=%d", name, target);
         return;
     }
 
     *own = value == 0 ? 1 + below(s, 178000) / 1000.0 : (below(s, 360000) - 180000) / 997.0;
     if (below(s, 2))
-        snprintf(field, room, "%s%.17g", name, *own);
+        snprintf(field, capacity, "%s%.17g", name, *own);
     else
-        snprintf(field, room, "%s%+.16e", name, *own);
+        snprintf(field, capacity, "%s%+.16e", name, *own);
 }
 
 static void write_image(sample *s, int index) {
@@ -123,7 +123,7 @@ static void write_image(sample *s, int index) {
 
 static void make_sample(sample *s, int seed) {
     *s = (sample){.random = (uint64_t)seed};
-    s->lens_count = 1 + below(s, MOST_LENSES);
+    s->lens_count = 1 + below(s, MAX_LENSES);
 
     const char *newline = ONE_OF(s, "\n", "\r\n", "\r");
     append(s, ONE_OF(s, "", "\xEF\xBB\xBF"));
@@ -186,7 +186,7 @@ static void any_spelling_of_a_rig_reads_as_that_rig(void **state) {
  * result holds only for the first edit of a sample: an edit that stays inside a comment changes
  * nothing, and one that puts into a number what no number has makes the rig invalid. */
 static damage_effect damage(sample *s) {
-    char rest[ROOM];
+    char rest[CAPACITY];
     const int length = (int)strlen(s->text), at = below(s, length + 1), end = at + below(s, 6);
 
     snprintf(rest, sizeof rest, "%s", end < length && below(s, 20) ? s->text + end : "");
@@ -207,21 +207,21 @@ static damage_effect damage(sample *s) {
     return DAMAGE_UNKNOWN;
 }
 
-static bool is_sound(const fwr_rig *rig) {
-    bool sound = rig->lens_count >= 1 && rig->panorama.width >= 1 && rig->panorama.fov > 0;
+static bool is_valid(const fwr_rig *rig) {
+    bool valid = rig->lens_count >= 1 && rig->panorama.width >= 1 && rig->panorama.fov > 0;
 
     for (const fwr_lens *l = rig->lenses; l < rig->lenses + rig->lens_count; l++)
-        sound &= l->width >= 1 && l->width <= FWR_MAX_SIDE && l->height >= 1 &&
+        valid &= l->width >= 1 && l->width <= FWR_MAX_SIDE && l->height >= 1 &&
                  l->height <= FWR_MAX_SIDE && fwr_lens_type_name((int)l->type) && l->fov > 0 &&
                  isfinite(l->yaw + l->pitch + l->roll + l->a + l->b + l->c + l->shift_x +
                           l->shift_y + l->shear_x + l->shear_y) &&
                  (!l->crop.set || (l->crop.left < l->crop.right && l->crop.top < l->crop.bottom));
     for (int i = 0; i < rig->mask_count; i++)
-        sound &= rig->masks[i].lens < rig->lens_count && rig->masks[i].point_count >= 3;
-    return sound;
+        valid &= rig->masks[i].lens < rig->lens_count && rig->masks[i].point_count >= 3;
+    return valid;
 }
 
-static void damaged_rig_is_sound_or_refused_with_a_remedy(void **state) {
+static void damaged_rig_is_valid_or_refused_with_a_remedy(void **state) {
     sample s;
 
     (void)state;
@@ -234,7 +234,7 @@ static void damaged_rig_is_sound_or_refused_with_a_remedy(void **state) {
 
         const fwr_status status = fwr_rig_parse(s.text, NULL, &rig);
         const char *message = fwr_last_error();
-        if (status == FWR_OK ? !is_sound(rig)
+        if (status == FWR_OK ? !is_valid(rig)
                              : status != FWR_ERR_INPUT || strncmp(message, "the rig", 7) != 0 ||
                                    !strstr(message, "; "))
             fail_msg("seed %d gave %d (%s):\n%s", seed, status, message, s.text);
@@ -272,7 +272,7 @@ static void damage_is_ignored_in_a_comment_and_refused_in_a_number(void **state)
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(any_spelling_of_a_rig_reads_as_that_rig),
-        cmocka_unit_test(damaged_rig_is_sound_or_refused_with_a_remedy),
+        cmocka_unit_test(damaged_rig_is_valid_or_refused_with_a_remedy),
         cmocka_unit_test(damage_is_ignored_in_a_comment_and_refused_in_a_number),
     };
 

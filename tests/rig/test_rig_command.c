@@ -6,7 +6,7 @@
 
 #define LENS "i w64 h64 f2 v200"
 
-static int write_footage(void **state) {
+static int write_inputs(void **state) {
     (void)state;
     must("mkdir 'my cam'");
     clip_write("my cam/front.y4m", CLIP_FRONT_LENS, 64, 64, 2);
@@ -49,7 +49,7 @@ static void sides_of_32768_pixels_are_stitched(void **state) {
 }
 
 /* The footage does not exist, so these messages come before it is sought. */
-static void rig_past_a_limit_is_refused_before_any_footage_is_opened(void **state) {
+static void rig_past_a_limit_is_refused_before_any_input_is_opened(void **state) {
     static const char *const cases[][2] = {
         {"echo 'p w128 h64 v360'; yes '" LENS " n\"absent\"' | head -n 65", "limit of 64"},
         {"echo 'p w32769 h64 v360'; echo '" LENS " n\"absent\"'", "from 1 to 32768"},
@@ -81,10 +81,10 @@ int main(void) {
         cmocka_unit_test(rig_saved_on_windows_gives_the_same_video),
         cmocka_unit_test(decimal_comma_is_refused_with_its_line),
         cmocka_unit_test(sides_of_32768_pixels_are_stitched),
-        cmocka_unit_test(rig_past_a_limit_is_refused_before_any_footage_is_opened),
+        cmocka_unit_test(rig_past_a_limit_is_refused_before_any_input_is_opened),
         cmocka_unit_test(stitch_filter_says_when_it_has_no_measured_rig),
     };
 
     test_device();
-    return cmocka_run_group_tests(tests, write_footage, NULL);
+    return cmocka_run_group_tests(tests, write_inputs, NULL);
 }

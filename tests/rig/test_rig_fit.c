@@ -20,11 +20,11 @@ static const char *lens_text(const fwr_lens *l) {
 }
 
 static fwr_status fit(int width, int height, fwr_rig **fitted) {
-    const fwr_lens_source footage[] = {{1352, 1312, NULL}, {width, height, "back.mp4"}};
+    const fwr_lens_source source[] = {{1352, 1312, NULL}, {width, height, "back.mp4"}};
     fwr_rig *rig;
 
     assert_ok(fwr_rig_parse(rig_text, NULL, &rig));
-    const fwr_status status = fwr_rig_fit(rig, footage, fitted);
+    const fwr_status status = fwr_rig_fit(rig, source, fitted);
     assert_int_equal(rig->lenses[0].width, 2704);
     assert_true(rig->masks[0].points[0][0] == 100);
     fwr_rig_destroy(rig);

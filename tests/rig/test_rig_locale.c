@@ -115,8 +115,8 @@ static void rig_from_windows_gives_the_same_files_in_any_locale(void **state) {
     test_must_run("grep -aq '00:00:00[.]1' '%s'", test_scratch("turkish.mkv"));
 }
 
-static void place_of_a_recording_is_read_in_any_locale(void **state) {
-    const char *path = test_scratch("place.mp4");
+static void gps_location_is_read_in_any_locale(void **state) {
+    const char *path = test_scratch("location.mp4");
     fwr_file_info *info = fwr_file_info(.tracks = 0);
 
     (void)state;
@@ -156,7 +156,7 @@ int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test_teardown(rig_from_windows_gives_the_same_files_in_any_locale,
                                   leave_turkish),
-        cmocka_unit_test_teardown(place_of_a_recording_is_read_in_any_locale, leave_turkish),
+        cmocka_unit_test_teardown(gps_location_is_read_in_any_locale, leave_turkish),
         cmocka_unit_test_teardown(numbers_of_a_rig_are_read_in_any_locale, leave_turkish),
         cmocka_unit_test_teardown(decimal_comma_is_refused_where_it_is_the_custom_too,
                                   leave_turkish),

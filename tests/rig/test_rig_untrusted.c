@@ -25,17 +25,17 @@ static int start_listening(void **state) {
 }
 
 /* The system completes a connection by itself, and keeps it until it is asked for. */
-static bool was_called(void) {
+static bool was_connected(void) {
     const int connection = accept(listener, NULL, NULL);
 
     return connection >= 0 && close(connection) == 0;
 }
 
-/* `form` has a %s for the listener's host and port. */
-static const char *at_listener(const char *form) {
-    const char *place = strstr(form, "%s");
+/* `pattern` has a %s for the listener's host and port. */
+static const char *at_listener(const char *pattern) {
+    const char *location = strstr(pattern, "%s");
 
-    return test_text("%.*s127.0.0.1:%d%s", (int)(place - form), form, port, place + 2);
+    return test_text("%.*s127.0.0.1:%d%s", (int)(location - pattern), pattern, port, location + 2);
 }
 
 static void write_rig(const char *first, const char *second) {
@@ -44,7 +44,7 @@ static void write_rig(const char *first, const char *second) {
                                          first, second));
 }
 
-static void expect_no_call(const char *name, int status) {
+static void expect_no_connection(const char *name, int status) {
     static const char *const lines[] = {
         "stitch --device cpu -o out.y4m", "stitch --device cpu --live -o out.y4m",
         "stitch --device cpu --sync audio -o out.y4m", "calibrate -o out.pto"};
@@ -54,53 +54,53 @@ static void expect_no_call(const char *name, int status) {
         const test_result result =
             shell("timeout -s KILL 60 frameweir %s --overwrite --rig rig.pto", lines[i]);
 
-        if (was_called() || result.status != (i < 2 ? status : 1))
-            fail_msg("%s with '%s' gave %d, or called:\n%s", lines[i], name, result.status,
+        if (was_connected() || result.status != (i < 2 ? status : 1))
+            fail_msg("%s with '%s' gave %d, or connected:\n%s", lines[i], name, result.status,
                      result.output);
     }
 }
 
 /* So the other tests can fail. */
-static void address_that_the_user_types_is_called(void **state) {
+static void url_on_the_command_line_is_opened(void **state) {
     (void)state;
-    assert_false(was_called());
+    assert_false(was_connected());
     shell("frameweir run --device cpu --live --timeout 1 --give-up-after 0 %s -o typed.y4m",
           at_listener("tcp://%s"));
-    assert_true(was_called());
-    while (was_called())
+    assert_true(was_connected());
+    while (was_connected())
         continue;
 }
 
-static const char *const addresses[] = {"tcp://%s",
-                                        "rtsp://%s/a",
-                                        "http://%s/a%d.png",
-                                        "concat:lens.y4m|tcp://%s",
-                                        "subfile,,start,0,end,0,,:tcp://%s",
-                                        NULL};
+static const char *const urls[] = {"tcp://%s",
+                                   "rtsp://%s/a",
+                                   "http://%s/a%d.png",
+                                   "concat:lens.y4m|tcp://%s",
+                                   "subfile,,start,0,end,0,,:tcp://%s",
+                                   NULL};
 
 /* With two names that end alike, neither is shortened, so the whole address is the path. */
-static void address_in_a_rig_is_a_missing_file(void **state) {
+static void url_in_a_rig_is_a_missing_file(void **state) {
     (void)state;
-    for (const char *const *form = addresses; *form; form++) {
-        const char *name = at_listener(*form);
+    for (const char *const *pattern = urls; *pattern; pattern++) {
+        const char *name = at_listener(*pattern);
 
         write_rig(name, test_text("other/%s", name));
-        expect_no_call(name, 1);
+        expect_no_connection(name, 1);
     }
     write_rig(at_listener("tcp:\\\\%s"), "lens.y4m");
-    expect_no_call("backslashes", 1);
+    expect_no_connection("backslashes", 1);
 }
 
-static void address_that_is_also_a_path_is_read_as_that_file(void **state) {
+static void url_that_is_also_a_path_is_read_as_that_file(void **state) {
     const char *name = at_listener("tcp://%s");
 
     (void)state;
     must("mkdir tcp: && cp lens.y4m '%s'", name);
     write_rig(name, "lens.y4m");
-    expect_no_call(name, 0);
+    expect_no_connection(name, 0);
 }
 
-static void playlist_that_a_rig_names_opens_no_address(void **state) {
+static void playlist_that_a_rig_names_opens_no_url(void **state) {
     static const char *const lists[][2] = {
         {"list.m3u8",
          "#EXTM3U\n#EXT-X-TARGETDURATION:1\n#EXTINF:1,\nhttp://%s/a.ts\n#EXT-X-ENDLIST\n"},
@@ -117,16 +117,16 @@ static void playlist_that_a_rig_names_opens_no_address(void **state) {
     for (size_t i = 0; i < sizeof lists / sizeof *lists; i++) {
         test_write_text(lists[i][0], at_listener(lists[i][1]));
         write_rig(lists[i][0], "lens.y4m");
-        expect_no_call(lists[i][0], 1);
+        expect_no_connection(lists[i][0], 1);
     }
 }
 
 int main(void) {
     const struct CMUnitTest tests[] = {
-        cmocka_unit_test(address_that_the_user_types_is_called),
-        cmocka_unit_test(address_in_a_rig_is_a_missing_file),
-        cmocka_unit_test(address_that_is_also_a_path_is_read_as_that_file),
-        cmocka_unit_test(playlist_that_a_rig_names_opens_no_address),
+        cmocka_unit_test(url_on_the_command_line_is_opened),
+        cmocka_unit_test(url_in_a_rig_is_a_missing_file),
+        cmocka_unit_test(url_that_is_also_a_path_is_read_as_that_file),
+        cmocka_unit_test(playlist_that_a_rig_names_opens_no_url),
     };
 
     return cmocka_run_group_tests(tests, start_listening, NULL);

@@ -56,7 +56,7 @@ uint8_t *picture_at(const picture *image, int channel, int x, int y) {
     return chroma + (channel - 1) * width * picture_height(image, channel) + index;
 }
 
-double picture_place(const fwr_format *format, int channel, int axis, int index) {
+double picture_coordinate(const fwr_format *format, int channel, int axis, int index) {
     const fwr_pixel_layout *layout = fwr_layout_of(format->pixel);
     const fwr_siting siting = format->color.siting;
 

@@ -29,7 +29,7 @@ int picture_width(const picture *image, int channel);
 int picture_height(const picture *image, int channel);
 
 /* Where a sample lies along the axis, 0 for x and 1 for y, in pixels from the picture's corner. */
-double picture_place(const fwr_format *format, int channel, int axis, int index);
+double picture_coordinate(const fwr_format *format, int channel, int axis, int index);
 
 void picture_fill(const picture *image, int channel, int value);
 void picture_fill_noise(const picture *image, uint64_t seed);

@@ -89,8 +89,8 @@ static void draw(const picture *image, projection *project, double fov, pose cam
     for (int channel = 0; channel < picture_channels(image); channel++) {
         for (int y = 0; y < picture_height(image, channel); y++) {
             for (int x = 0; x < picture_width(image, channel); x++) {
-                const double across = picture_place(format, channel, 0, x) / format->width;
-                const double down = picture_place(format, channel, 1, y) / format->height;
+                const double across = picture_coordinate(format, channel, 0, x) / format->width;
+                const double down = picture_coordinate(format, channel, 1, y) / format->height;
                 const place at = {across, down, 2 * across - 1,
                                   (1 - 2 * down) * format->height / format->width};
 

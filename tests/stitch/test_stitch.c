@@ -45,7 +45,7 @@ static void two_fisheyes_give_the_panorama_from_every_view(void **state) {
     fwr_rig_destroy(rig);
 }
 
-static void footage_and_pictures_may_have_any_size(void **state) {
+static void inputs_and_output_may_have_any_size(void **state) {
     static const int sizes[][2] = {{1, 1},     {2, 1},     {3, 5},     {65, 33},
                                    {333, 167}, {641, 100}, {1090, 545}};
     fwr_rig *rig = rig_from(back_to_back);
@@ -109,7 +109,7 @@ static void sixty_four_lenses_may_overlap_at_will(void **state) {
     }
 }
 
-static void whole_sphere_as_a_lens_turns_without_a_line_or_a_hole(void **state) {
+static void whole_sphere_as_a_lens_rotates_without_a_line_or_a_hole(void **state) {
     fwr_rig *rig = rig_from("p f2 w600 h300 v360\ni w1600 h800 f4 v360 y0 p0 r0\n");
     picture like = picture_create(1600, 800, FWR_I420, NULL);
     picture sphere = globe_panorama(&like, (pose){0, 0, 0});
@@ -311,10 +311,10 @@ static void each_frame_is_stitched_from_its_own_images(void **state) {
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(two_fisheyes_give_the_panorama_from_every_view),
-        cmocka_unit_test(footage_and_pictures_may_have_any_size),
+        cmocka_unit_test(inputs_and_output_may_have_any_size),
         cmocka_unit_test(faces_of_a_cube_meet_without_a_crack),
         cmocka_unit_test(sixty_four_lenses_may_overlap_at_will),
-        cmocka_unit_test(whole_sphere_as_a_lens_turns_without_a_line_or_a_hole),
+        cmocka_unit_test(whole_sphere_as_a_lens_rotates_without_a_line_or_a_hole),
         cmocka_unit_test(seams_lie_in_the_middle_of_the_overlap),
         cmocka_unit_test(what_no_lens_sees_is_black),
         cmocka_unit_test(nothing_is_read_from_outside_a_crop),

@@ -79,10 +79,11 @@ static void ask_pano_trafo(survey *s, const fwr_crop *crop) {
     for (int i = 0; i < PROBES; i++) {
         const probe *p = &s->probes[i];
 
-        fprintf(
-            points, "%.1f %.1f\n",
-            picture_place(&s->picture, p->channel, 0, p->x) - 0.5 + (crop->set ? crop->left : 0),
-            picture_place(&s->picture, p->channel, 1, p->y) - 0.5 + (crop->set ? crop->top : 0));
+        fprintf(points, "%.1f %.1f\n",
+                picture_coordinate(&s->picture, p->channel, 0, p->x) - 0.5 +
+                    (crop->set ? crop->left : 0),
+                picture_coordinate(&s->picture, p->channel, 1, p->y) - 0.5 +
+                    (crop->set ? crop->top : 0));
     }
     assert_int_equal(fclose(points), 0);
     test_must_run("cat '%s' >'%s'", s->path, test_scratch("asked.pto"));
@@ -165,8 +166,8 @@ static double error_along(const survey *s, int index, int axis) {
     const int plane = p->channel > 0;
     const int count =
         axis ? fwr_plane_height(&s->source, plane) : fwr_plane_width(&s->source, plane);
-    const double first = picture_place(&s->source, plane, axis, 0);
-    const double step = picture_place(&s->source, plane, axis, 1) - first;
+    const double first = picture_coordinate(&s->source, plane, axis, 0);
+    const double step = picture_coordinate(&s->source, plane, axis, 1) - first;
     /* Between the last sample and the image's edge there is only that sample to read. */
     const double expected =
         FWR_CLAMP((s->expected[index][axis] + 0.5 - first) / step, 0, count - 1);

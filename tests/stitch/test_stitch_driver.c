@@ -50,7 +50,7 @@ static void frames_need_nothing_made_or_loaded(void **state) {
     picture_destroy(&image);
 }
 
-static void failed_start_leaves_nothing_on_the_card(void **state) {
+static void failed_start_leaves_nothing_on_the_gpu(void **state) {
     const fake_controls *fake = test_fake();
 
     if (!fake) {
@@ -81,10 +81,10 @@ int main(void) {
         cmocka_unit_test_prestate(frames_need_nothing_made_or_loaded, (void *)&kinds[1]),
         cmocka_unit_test_prestate(frames_need_nothing_made_or_loaded, (void *)&kinds[2]),
         cmocka_unit_test_prestate(frames_need_nothing_made_or_loaded, (void *)&kinds[3]),
-        cmocka_unit_test_prestate(failed_start_leaves_nothing_on_the_card, (void *)&kinds[0]),
-        cmocka_unit_test_prestate(failed_start_leaves_nothing_on_the_card, (void *)&kinds[1]),
-        cmocka_unit_test_prestate(failed_start_leaves_nothing_on_the_card, (void *)&kinds[2]),
-        cmocka_unit_test_prestate(failed_start_leaves_nothing_on_the_card, (void *)&kinds[3]),
+        cmocka_unit_test_prestate(failed_start_leaves_nothing_on_the_gpu, (void *)&kinds[0]),
+        cmocka_unit_test_prestate(failed_start_leaves_nothing_on_the_gpu, (void *)&kinds[1]),
+        cmocka_unit_test_prestate(failed_start_leaves_nothing_on_the_gpu, (void *)&kinds[2]),
+        cmocka_unit_test_prestate(failed_start_leaves_nothing_on_the_gpu, (void *)&kinds[3]),
     };
 
     test_driver_watch();

@@ -80,7 +80,7 @@ static fwr_pixel_format check_formats(const shoot *s, fwr_pixel_format first,
     return stitched.format.pixel;
 }
 
-static void picture_has_the_format_of_the_footage(void **state) {
+static void output_has_the_format_of_the_input(void **state) {
     for (fwr_pixel_format pixel = FWR_I420; pixel <= FWR_LAST_FORMAT; pixel++)
         assert_int_equal(check_formats(*state, pixel, pixel, NULL, FWR_FORMAT_AUTO),
                          pixel == FWR_P010 ? FWR_NV12 : pixel);
@@ -167,7 +167,7 @@ static void tuned_kernels_agree_with_plain_c_on_noise(void **state) {
 
 int main(void) {
     const struct CMUnitTest tests[] = {
-        cmocka_unit_test(picture_has_the_format_of_the_footage),
+        cmocka_unit_test(output_has_the_format_of_the_input),
         cmocka_unit_test(picture_has_the_format_that_is_asked_for),
         cmocka_unit_test(lenses_may_differ_in_format_and_colour),
         cmocka_unit_test(full_chroma_keeps_its_resolution),

@@ -100,7 +100,7 @@ static void fast_formats_need_no_conversion(void **state) {
     }
 }
 
-static void deep_footage_gets_a_notice(void **state) {
+static void ten_bit_input_gets_a_notice(void **state) {
     const fwr_format footage = {.width = 500, .height = 500, .pixel = FWR_P010};
     (void)state;
 
@@ -159,7 +159,7 @@ int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(size_and_sphere_follow_the_rig_and_the_params),
         cmocka_unit_test(fast_formats_need_no_conversion),
-        cmocka_unit_test(deep_footage_gets_a_notice),
+        cmocka_unit_test(ten_bit_input_gets_a_notice),
         cmocka_unit_test(misuse_is_refused_with_its_cause),
         cmocka_unit_test(file_of_another_shape_is_named),
     };

@@ -112,7 +112,7 @@ static void assert_deep_ramp(const picture *image, const fwr_stitch_params *para
     for (int channel = 0; channel < 3; channel++) {
         for (int y = 0; y < picture_height(&stitched, channel); y++) {
             const double share =
-                picture_place(&stitched.format, channel, 1, y) / stitched.format.height;
+                picture_coordinate(&stitched.format, channel, 1, y) / stitched.format.height;
 
             for (int x = 0; x < picture_width(&stitched, channel); x++) {
                 const int sample = *deep_at(&stitched, channel, x, y);
@@ -136,7 +136,7 @@ static void ten_bits_stay_ten(void **state) {
     for (int channel = 0; channel < 3; channel++) {
         for (int y = 0; y < picture_height(&image, channel); y++) {
             const long level =
-                lround(ramp(channel, picture_place(&image.format, channel, 1, y) / 400));
+                lround(ramp(channel, picture_coordinate(&image.format, channel, 1, y) / 400));
 
             for (int x = 0; x < picture_width(&image, channel); x++)
                 *deep_at(&image, channel, x, y) = (uint16_t)(level << 6);
@@ -170,8 +170,8 @@ static void wider_reads_stay_inside_the_crop(void **state) {
         for (int y = 0; y < picture_height(&image, channel); y++) {
             for (int x = 0; x < picture_width(&image, channel); x++) {
                 const double radius =
-                    hypot(fmod(picture_place(&image.format, channel, 0, x), 512) - 256,
-                          picture_place(&image.format, channel, 1, y) - 256);
+                    hypot(fmod(picture_coordinate(&image.format, channel, 0, x), 512) - 256,
+                          picture_coordinate(&image.format, channel, 1, y) - 256);
 
                 *picture_at(&image, channel, x, y) = radius < 256 ? 100 : 235;
             }

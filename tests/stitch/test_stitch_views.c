@@ -103,7 +103,7 @@ static void push_pair(const graph *g, const fwr_view *view) {
     }
 }
 
-static void sizes_and_tags_follow_the_projection(void **state) {
+static void sizes_and_metadata_follow_the_projection(void **state) {
     static const struct {
         fwr_projection projection;
         double fov;
@@ -261,7 +261,7 @@ static void a_view_is_checked_when_it_is_set(void **state) {
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(each_projection_shows_the_panorama),
-        cmocka_unit_test(sizes_and_tags_follow_the_projection),
+        cmocka_unit_test(sizes_and_metadata_follow_the_projection),
         cmocka_unit_test(impossible_pictures_are_refused),
         cmocka_unit_test(each_frame_may_have_its_own_view),
         cmocka_unit_test(bands_and_exposure_work_with_a_view_that_moves),

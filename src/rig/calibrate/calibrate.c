@@ -14,47 +14,48 @@
 #include <string.h>
 
 #define COARSEST_STEP FWR_RADIANS(0.5)
-#define AGREEMENT 2.0  /* samples within which a match agrees with the rig */
-#define LEAST_GAIN 0.1 /* pixels */
-#define DOUBTFUL_TILT FWR_RADIANS(2)
+#define INLIER_THRESHOLD 2.0 /* samples within which a match agrees with the rig */
+#define MIN_IMPROVEMENT 0.1  /* pixels */
+#define SUSPECT_TILT FWR_RADIANS(2)
 
 enum {
-    NEAR_REACH = 7,      /* samples */
-    COARSE_SITES = 80,   /* for each lens */
-    FINE_SITES = 250,    /* likewise */
-    MOST_SITES = 3000,   /* of a pass */
-    LEAST_AGREEING = 35, /* percent of all matches; chance gives about 7 */
+    FINE_RADIUS = 7,         /* samples */
+    COARSE_CANDIDATES = 80,  /* for each lens */
+    FINE_CANDIDATES = 250,   /* likewise */
+    MAX_CANDIDATES = 3000,   /* of a pass */
+    MIN_INLIER_PERCENT = 35, /* percent of all matches; chance gives about 7 */
 };
 
-typedef struct session {
-    const fwr_pyramid_set *album;
+typedef struct calibrator {
+    const fwr_pyramid_set *images;
     const fwr_log *log;
     fwr_rig *rig;
     double focal; /* pixels per radian, of the lens with the fewest */
-    bool centred[FWR_RIG_MAX_LENSES];
-    fwr_bundle_parameters adjuster, shelved;
+    bool centre_known[FWR_RIG_MAX_LENSES];
+    fwr_bundle_parameters parameters, saved_parameters;
     fwr_matches matches;
-    fwr_lens kept[FWR_RIG_MAX_LENSES]; /* from before a pass that may fail */
-} session;
+    fwr_lens saved_lenses[FWR_RIG_MAX_LENSES]; /* from before a pass that may fail */
+} calibrator;
 
-static fwr_status make_scene(const fwr_rig *rig, fwr_geometry *scene) {
-    return fwr_geometry_create(&(fwr_geometry_params){.rig = rig}, scene);
+static fwr_status create_model(const fwr_rig *rig, fwr_geometry *model) {
+    return fwr_geometry_create(&(fwr_geometry_params){.rig = rig}, model);
 }
 
-static fwr_status match(session *s, double step, int reach, double margin, int sites) {
-    const fwr_match_search search = {step, reach, margin,
-                                     FWR_MIN(sites * s->rig->lens_count, MOST_SITES)};
-    fwr_geometry scene;
-    fwr_status status = make_scene(s->rig, &scene);
+static fwr_status find_matches(calibrator *s, double step, int radius, double margin,
+                               int candidates) {
+    const fwr_match_search search = {step, radius, margin,
+                                     FWR_MIN(candidates * s->rig->lens_count, MAX_CANDIDATES)};
+    fwr_geometry model;
+    fwr_status status = create_model(s->rig, &model);
 
     if (status == FWR_OK)
-        status = fwr_find_control_points(s->album, &scene, &search, &s->matches);
-    fwr_geometry_destroy(&scene);
+        status = fwr_find_control_points(s->images, &model, &search, &s->matches);
+    fwr_geometry_destroy(&model);
     return status;
 }
 
 /* Drops the matches that are more than `limit` pixels off. */
-static void keep_agreeing(session *s, double step, double limit) {
+static void drop_outliers(calibrator *s, double step, double limit) {
     fwr_matches *m = &s->matches;
     const int found = m->count;
 
@@ -64,44 +65,44 @@ static void keep_agreeing(session *s, double step, double limit) {
             m->items[m->count++] = m->items[i];
     fwr_debug(s->log, "calibration at %.3f degrees a sample: %d matches, of which %d agree",
               step / FWR_RADIANS(1), found, m->count);
-    if (m->count * 100 < found * LEAST_AGREEING)
+    if (m->count * 100 < found * MIN_INLIER_PERCENT)
         m->count = 0;
 }
 
-static int find_loose_lens(const session *s) {
-    return fwr_find_unconstrained_lens(s->rig, &s->adjuster, &s->matches);
+static int find_unconstrained_lens(const calibrator *s) {
+    return fwr_find_unconstrained_lens(s->rig, &s->parameters, &s->matches);
 }
 
-static fwr_status far_pass(session *s, double step) {
+static fwr_status coarse_pass(calibrator *s, double step) {
     const double sample = step * s->focal;
-    const int reach = (int)fmax(FWR_MAX_SEARCH_RADIUS * COARSEST_STEP / step, NEAR_REACH);
+    const int radius = (int)fmax(FWR_MAX_SEARCH_RADIUS * COARSEST_STEP / step, FINE_RADIUS);
 
     /* The lenses may overlap where the rough rig has a gap. */
-    FWR_TRY(match(s, step, reach, -FWR_RADIANS(2), COARSE_SITES));
-    fwr_bundle_parameters_init(&s->adjuster, s->rig, s->centred, &s->matches);
-    if (!s->adjuster.unknown_count)
+    FWR_TRY(find_matches(s, step, radius, -FWR_RADIANS(2), COARSE_CANDIDATES));
+    fwr_bundle_parameters_init(&s->parameters, s->rig, s->centre_known, &s->matches);
+    if (!s->parameters.unknown_count)
         return fwr_fail(FWR_ERR_INPUT,
                         "no two lenses of %s overlap, so there is nothing to match; check their "
                         "fields of view",
                         fwr_rig_name(s->rig));
 
-    FWR_TRY(fwr_bundle_adjust(&s->adjuster, &s->matches, reach * sample, sample, s->rig));
-    FWR_TRY(fwr_bundle_adjust(&s->adjuster, &s->matches, 6 * sample, sample, s->rig));
-    keep_agreeing(s, step, AGREEMENT * sample);
+    FWR_TRY(fwr_bundle_adjust(&s->parameters, &s->matches, radius * sample, sample, s->rig));
+    FWR_TRY(fwr_bundle_adjust(&s->parameters, &s->matches, 6 * sample, sample, s->rig));
+    drop_outliers(s, step, INLIER_THRESHOLD * sample);
     return FWR_OK;
 }
 
-static fwr_status near_pass(session *s, double step, int sites) {
+static fwr_status fine_pass(calibrator *s, double step, int candidates) {
     const double sample = step * s->focal;
 
-    FWR_TRY(match(s, step, NEAR_REACH, 0, sites));
-    FWR_TRY(
-        fwr_bundle_adjust(&s->adjuster, &s->matches, 2 * NEAR_REACH * sample, sample / 5, s->rig));
-    keep_agreeing(s, step, AGREEMENT * sample);
+    FWR_TRY(find_matches(s, step, FINE_RADIUS, 0, candidates));
+    FWR_TRY(fwr_bundle_adjust(&s->parameters, &s->matches, 2 * FINE_RADIUS * sample, sample / 5,
+                              s->rig));
+    drop_outliers(s, step, INLIER_THRESHOLD * sample);
     return FWR_OK;
 }
 
-static fwr_status keep_points(session *s) {
+static fwr_status store_control_points(calibrator *s) {
     fwr_control_point *points = calloc((size_t)s->matches.count + 1, sizeof *points);
     if (!points)
         return fwr_out_of_memory();
@@ -114,12 +115,12 @@ static fwr_status keep_points(session *s) {
     return FWR_OK;
 }
 
-static fwr_status cut_rims(session *s) {
-    fwr_geometry scene;
-    const fwr_status status = make_scene(s->rig, &scene);
+static fwr_status crop_rims(calibrator *s) {
+    fwr_geometry model;
+    const fwr_status status = create_model(s->rig, &model);
 
     for (int i = 0; status == FWR_OK && i < s->rig->lens_count; i++) {
-        const double width = fwr_rim_width(s->album, s->rig, &scene, i);
+        const double width = fwr_rim_width(s->images, s->rig, &model, i);
         fwr_circle circle = fwr_lens_circle(&s->rig->lenses[i]);
 
         if (width == 0)
@@ -128,30 +129,30 @@ static fwr_status cut_rims(session *s) {
         circle.radius -= width;
         fwr_lens_set_circle(&s->rig->lenses[i], circle);
     }
-    fwr_geometry_destroy(&scene);
+    fwr_geometry_destroy(&model);
     return status;
 }
 
 /* Soft footage, or a scene that is near all around, has nothing to match at the finest steps. The
  * last pass that held then stands. */
-static fwr_status refine(session *s, double step) {
-    const size_t bytes = (size_t)s->rig->lens_count * sizeof *s->kept;
-    const double finest = 1 / s->focal;
+static fwr_status refine(calibrator *s, double step) {
+    const size_t bytes = (size_t)s->rig->lens_count * sizeof *s->saved_lenses;
+    const double finest_step = 1 / s->focal;
 
     do {
-        step = step < 3 * finest ? finest : step / 2;
-        memcpy(s->kept, s->rig->lenses, bytes);
-        FWR_TRY(near_pass(s, step, FINE_SITES));
-        if (find_loose_lens(s) >= 0 || s->matches.count < s->rig->point_count / 3) {
-            memcpy(s->rig->lenses, s->kept, bytes);
+        step = step < 3 * finest_step ? finest_step : step / 2;
+        memcpy(s->saved_lenses, s->rig->lenses, bytes);
+        FWR_TRY(fine_pass(s, step, FINE_CANDIDATES));
+        if (find_unconstrained_lens(s) >= 0 || s->matches.count < s->rig->point_count / 3) {
+            memcpy(s->rig->lenses, s->saved_lenses, bytes);
             break;
         }
-        FWR_TRY(keep_points(s));
-    } while (step > finest);
+        FWR_TRY(store_control_points(s));
+    } while (step > finest_step);
     return FWR_OK;
 }
 
-static fwr_status refuse_texture(const session *s, int lens) {
+static fwr_status fail_for_texture(const calibrator *s, int lens) {
     if (s->rig->lens_count == 2 || !s->matches.count)
         return fwr_fail(FWR_ERR_INPUT, "there is too little texture that matches where the lenses "
                                        "overlap; film distant detail all around the camera, and "
@@ -163,25 +164,26 @@ static fwr_status refuse_texture(const session *s, int lens) {
 }
 
 /* FWR_ERR_INPUT if the lenses do not come to meet. */
-static fwr_status make_meet(session *s, double step) {
-    FWR_TRY(far_pass(s, fmax(COARSEST_STEP, step)));
-    FWR_TRY(near_pass(s, step, 2 * COARSE_SITES));
+static fwr_status align_coarsely(calibrator *s, double step) {
+    FWR_TRY(coarse_pass(s, fmax(COARSEST_STEP, step)));
+    FWR_TRY(fine_pass(s, step, 2 * COARSE_CANDIDATES));
 
-    const int loose = find_loose_lens(s);
-    return loose < 0 ? FWR_OK : refuse_texture(s, loose);
+    const int unconstrained = find_unconstrained_lens(s);
+    return unconstrained < 0 ? FWR_OK : fail_for_texture(s, unconstrained);
 }
 
 /* Where a circle is much smaller than its crop, the field of view may have been meant for the
- * circle. Starts again that way, from the `kept` lenses; false if there is no such circle. */
-static bool widen_lenses(session *s, const fwr_rig *rough) {
+ * circle. Starts again that way, from the `saved_lenses` lenses; false if there is no such circle.
+ */
+static bool widen_lenses(calibrator *s, const fwr_rig *initial) {
     bool widened = false;
 
-    for (int i = 0; i < rough->lens_count; i++) {
+    for (int i = 0; i < initial->lens_count; i++) {
         fwr_lens *lens = &s->rig->lenses[i];
-        const double ratio =
-            fwr_lens_circle(&rough->lenses[i]).radius / fwr_lens_circle(&s->kept[i]).radius;
+        const double ratio = fwr_lens_circle(&initial->lenses[i]).radius /
+                             fwr_lens_circle(&s->saved_lenses[i]).radius;
 
-        *lens = s->kept[i];
+        *lens = s->saved_lenses[i];
         if (lens->type == FWR_LENS_CIRCULAR_FISHEYE && ratio > 1.03) {
             lens->fov *= ratio;
             widened = true;
@@ -191,8 +193,8 @@ static bool widen_lenses(session *s, const fwr_rig *rough) {
 }
 
 /* The angle by which the fit has moved a lens's axis. */
-static double tilt_of(const session *s, int lens) {
-    const fwr_rotation_double a = fwr_lens_inverse_of(&s->kept[lens]).to_rig;
+static double tilt_of(const calibrator *s, int lens) {
+    const fwr_rotation_double a = fwr_lens_inverse_of(&s->saved_lenses[lens]).to_rig;
     const fwr_rotation_double b = fwr_lens_inverse_of(&s->rig->lenses[lens]).to_rig;
     double cosine = 0;
 
@@ -201,48 +203,48 @@ static double tilt_of(const session *s, int lens) {
     return acos(fmin(cosine, 1));
 }
 
-static fwr_status keep_and_measure(session *s, double *error) {
-    FWR_TRY(keep_points(s));
+static fwr_status store_and_measure(calibrator *s, double *error) {
+    FWR_TRY(store_control_points(s));
     return fwr_reprojection_error(s->rig, s->rig->points, s->rig->point_count, error);
 }
 
 /* Near ground looks like a narrower lens on one side of the seam. A pair that starts too narrow
  * matches it best, and tilts towards it. So a pair that has tilted starts again, level and wider
  * by that angle, and the closer fit stands. */
-static fwr_status doubt_tilt(session *s, double step) {
+static fwr_status retry_if_tilted(calibrator *s, double step) {
     const double tilt = tilt_of(s, s->rig->lens_count - 1);
     double tilted, level;
 
-    if (s->rig->lens_count != 2 || tilt < DOUBTFUL_TILT)
+    if (s->rig->lens_count != 2 || tilt < SUSPECT_TILT)
         return FWR_OK;
-    FWR_TRY(keep_and_measure(s, &tilted));
+    FWR_TRY(store_and_measure(s, &tilted));
 
     const fwr_lens fitted[2] = {s->rig->lenses[0], s->rig->lenses[1]};
     const int found = s->matches.count;
-    s->shelved = s->adjuster;
+    s->saved_parameters = s->parameters;
     for (int i = 0; i < 2; i++) {
-        s->rig->lenses[i] = s->kept[i];
+        s->rig->lenses[i] = s->saved_lenses[i];
         s->rig->lenses[i].fov = fitted[i].fov * (1 + tilt / FWR_PI);
     }
 
-    const fwr_status status = make_meet(s, step);
+    const fwr_status status = align_coarsely(s, step);
     if (status != FWR_ERR_INPUT) {
         FWR_TRY(status);
-        FWR_TRY(keep_and_measure(s, &level));
+        FWR_TRY(store_and_measure(s, &level));
         fwr_debug(s->log, "a tilted fit is %.2f px off, and one from level %.2f", tilted, level);
         if (level < tilted && 3 * s->matches.count > 2 * found)
             return FWR_OK;
     }
 
     memcpy(s->rig->lenses, fitted, sizeof fitted);
-    s->adjuster = s->shelved;
-    return near_pass(s, step, 2 * COARSE_SITES);
+    s->parameters = s->saved_parameters;
+    return fine_pass(s, step, 2 * COARSE_CANDIDATES);
 }
 
 /* A fit that gains nothing would only add its own noise to a rig that is right. */
-static void restore_geometry(fwr_rig *rig, const fwr_rig *rough) {
+static void restore_geometry(fwr_rig *rig, const fwr_rig *initial) {
     for (int i = 0; i < rig->lens_count; i++) {
-        fwr_lens lens = rough->lenses[i];
+        fwr_lens lens = initial->lenses[i];
 
         lens.crop = rig->lenses[i].crop;
         lens.file = rig->lenses[i].file;
@@ -251,56 +253,56 @@ static void restore_geometry(fwr_rig *rig, const fwr_rig *rough) {
     }
 }
 
-static fwr_status judge(fwr_rig *rig, const fwr_rig *rough, fwr_calibration *result) {
+static fwr_status report_result(fwr_rig *rig, const fwr_rig *initial, fwr_calibration *result) {
     result->points = rig->point_count;
-    FWR_TRY(fwr_reprojection_error(rough, rig->points, rig->point_count, &result->error_before));
+    FWR_TRY(fwr_reprojection_error(initial, rig->points, rig->point_count, &result->error_before));
     FWR_TRY(fwr_reprojection_error(rig, rig->points, rig->point_count, &result->error_after));
 
-    if (result->error_before < result->error_after + LEAST_GAIN) {
-        restore_geometry(rig, rough);
+    if (result->error_before < result->error_after + MIN_IMPROVEMENT) {
+        restore_geometry(rig, initial);
         result->error_after = result->error_before;
     }
     return FWR_OK;
 }
 
-static fwr_status run(session *s, const fwr_rig *rough, fwr_calibration *result) {
+static fwr_status run(calibrator *s, const fwr_rig *initial, fwr_calibration *result) {
     fwr_rig *rig = s->rig;
 
     for (int i = 0; i < rig->lens_count; i++) {
-        s->centred[i] = fwr_find_image_circle(s->album, rig, i);
+        s->centre_known[i] = fwr_find_image_circle(s->images, rig, i);
         s->focal = fmin(s->focal, fwr_lens_focal(&rig->lenses[i]));
-        s->kept[i] = rig->lenses[i];
-        result->circles += s->centred[i];
+        s->saved_lenses[i] = rig->lenses[i];
+        result->circles += s->centre_known[i];
     }
     if (FWR_RADIANS(s->focal) < 1)
         return fwr_fail(FWR_ERR_INPUT, "there is too little texture in pictures of less than a "
                                        "pixel for each degree; use larger ones");
 
     const double step = fmax(COARSEST_STEP / 2, 1 / s->focal);
-    fwr_status status = make_meet(s, step);
-    if (status == FWR_ERR_INPUT && widen_lenses(s, rough))
-        status = make_meet(s, step);
+    fwr_status status = align_coarsely(s, step);
+    if (status == FWR_ERR_INPUT && widen_lenses(s, initial))
+        status = align_coarsely(s, step);
     FWR_TRY(status);
-    FWR_TRY(doubt_tilt(s, step));
+    FWR_TRY(retry_if_tilted(s, step));
 
-    FWR_TRY(keep_points(s));
-    FWR_TRY(cut_rims(s));
+    FWR_TRY(store_control_points(s));
+    FWR_TRY(crop_rims(s));
     FWR_TRY(refine(s, step));
-    return judge(rig, rough, result);
+    return report_result(rig, initial, result);
 }
 
-fwr_status fwr_calibrate(const fwr_pyramid_set *album, const fwr_rig *rough, const fwr_log *log,
+fwr_status fwr_calibrate(const fwr_pyramid_set *images, const fwr_rig *initial, const fwr_log *log,
                          fwr_rig *rig, fwr_calibration *result) {
-    session *s = calloc(1, sizeof *s);
+    calibrator *s = calloc(1, sizeof *s);
     if (!s)
         return fwr_out_of_memory();
 
-    s->album = album;
+    s->images = images;
     s->log = log;
     s->rig = rig;
     s->focal = FWR_FAR;
 
-    const fwr_status status = run(s, rough, result);
+    const fwr_status status = run(s, initial, result);
     free(s->matches.items);
     free(s);
     return status;

@@ -6,8 +6,8 @@
 
 #include <frameweir/calibrate.h>
 
-/* Changes `rig`, which starts as a copy of `rough`; both have the sizes of the album's photos. */
-fwr_status fwr_calibrate(const fwr_pyramid_set *album, const fwr_rig *rough, const fwr_log *log,
+/* Changes `rig`, which starts as a copy of `initial`; both have the sizes of the album's photos. */
+fwr_status fwr_calibrate(const fwr_pyramid_set *images, const fwr_rig *initial, const fwr_log *log,
                          fwr_rig *rig, fwr_calibration *result);
 
 #endif

@@ -2,11 +2,11 @@
 #include "rig/calibrate/connectivity.h"
 
 /* Of a lens's matches, in halves of its shorter side. */
-#define LEAST_SPREAD 0.35
+#define MIN_SPREAD 0.35
 
 enum {
-    LEAST_MATCHES = 12,  /* of a lens */
-    LEAST_OF_A_PAIR = 4, /* that tie two lenses together */
+    MIN_MATCHES = 12,     /* of a lens */
+    MIN_PAIR_MATCHES = 4, /* that tie two lenses together */
 };
 
 /* The root mean square distance of a lens's matches from their middle. Matches in one spot cannot
@@ -33,10 +33,11 @@ static double spread_of(const fwr_rig *rig, const fwr_matches *matches, int lens
 }
 
 /* The lenses that a chain of matched pairs leads to from `lens`, as bits. */
-static uint64_t tied_to(const fwr_rig *rig, const fwr_matches *matches, int lens, uint64_t tied) {
+static uint64_t connected_component(const fwr_rig *rig, const fwr_matches *matches, int lens,
+                                    uint64_t connected) {
     int shared[FWR_RIG_MAX_LENSES] = {0};
 
-    tied |= 1ULL << lens;
+    connected |= 1ULL << lens;
     for (int i = 0; i < matches->count; i++) {
         const int *pair = matches->items[i].point.lens;
 
@@ -44,24 +45,24 @@ static uint64_t tied_to(const fwr_rig *rig, const fwr_matches *matches, int lens
             shared[pair[0] + pair[1] - lens]++;
     }
     for (int other = 0; other < rig->lens_count; other++)
-        if (shared[other] >= LEAST_OF_A_PAIR && !(tied >> other & 1))
-            tied = tied_to(rig, matches, other, tied);
-    return tied;
+        if (shared[other] >= MIN_PAIR_MATCHES && !(connected >> other & 1))
+            connected = connected_component(rig, matches, other, connected);
+    return connected;
 }
 
-int fwr_find_unconstrained_lens(const fwr_rig *rig, const fwr_bundle_parameters *adjuster,
+int fwr_find_unconstrained_lens(const fwr_rig *rig, const fwr_bundle_parameters *parameters,
                                 const fwr_matches *matches) {
-    uint64_t tied = 0;
+    uint64_t connected = 0;
 
     for (int lens = 0; lens < rig->lens_count; lens++) {
         int count;
 
-        if (!fwr_bundle_lens_is_free(adjuster, lens))
+        if (!fwr_bundle_lens_is_free(parameters, lens))
             continue;
-        if (!tied)
-            tied = tied_to(rig, matches, lens, 0);
-        if (spread_of(rig, matches, lens, &count) < LEAST_SPREAD || count < LEAST_MATCHES ||
-            !(tied >> lens & 1))
+        if (!connected)
+            connected = connected_component(rig, matches, lens, 0);
+        if (spread_of(rig, matches, lens, &count) < MIN_SPREAD || count < MIN_MATCHES ||
+            !(connected >> lens & 1))
             return lens;
     }
     return -1;

@@ -5,7 +5,7 @@
 #include "rig/calibrate/parameters.h"
 
 /* The first lens that is being fitted and that the matches do not pin down; -1 if there is none. */
-int fwr_find_unconstrained_lens(const fwr_rig *rig, const fwr_bundle_parameters *adjuster,
+int fwr_find_unconstrained_lens(const fwr_rig *rig, const fwr_bundle_parameters *parameters,
                                 const fwr_matches *matches);
 
 #endif

@@ -7,29 +7,29 @@
 
 typedef struct fwr_match {
     fwr_control_point point;
-    fwr_ray site;
+    fwr_ray direction;
     /* On the sphere there: the direction in which the place is surest, and the one across it, in
-     * which it is `roundness` times as sure. */
-    fwr_ray sure, across;
-    float roundness;
+     * which it is `isotropy` times as sure. */
+    fwr_ray major_axis, minor_axis;
+    float isotropy;
     float error; /* pixels, weighted so; see adjust.h */
 } fwr_match;
 
 typedef struct fwr_match_search {
-    float step;   /* radians from one sample of a patch to the next */
-    int reach;    /* samples by which the lenses may disagree */
-    float margin; /* radians that a site lies inside both lenses, at least; may be negative */
-    int sites;    /* about how many to try */
+    float step;     /* radians from one sample of a patch to the next */
+    int radius;     /* samples by which the lenses may disagree */
+    float margin;   /* radians that a site lies inside both lenses, at least; may be negative */
+    int candidates; /* about how many to try */
 } fwr_match_search;
 
 typedef struct fwr_matches {
     fwr_match *items; /* the owner frees it */
     int count;
-    int sites[FWR_RIG_MAX_LENSES]; /* tried, for each lens */
+    int candidates[FWR_RIG_MAX_LENSES]; /* tried, for each lens */
 } fwr_matches;
 
 /* Replaces `matches`, which starts zeroed. */
-fwr_status fwr_find_control_points(const fwr_pyramid_set *album, const fwr_geometry *scene,
+fwr_status fwr_find_control_points(const fwr_pyramid_set *images, const fwr_geometry *model,
                                    const fwr_match_search *search, fwr_matches *matches);
 
 #endif

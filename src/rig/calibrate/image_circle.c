@@ -3,19 +3,19 @@
 #include "rig/calibrate/image_circle.h"
 
 enum {
-    SPOKES = 240,
+    SCAN_LINES = 240,
     STEPS = 256,       /* along a spoke, from NEAREST to FARTHEST */
     EDGE_STEPS = 5,    /* from the middle of an edge to either side of it */
     BEYOND_STEPS = 40, /* past an edge, all must be darker for so long */
-    LEAST_DROP = 12,   /* levels */
+    MIN_CONTRAST = 12, /* levels */
     BLACK = 20,        /* the brightest that padding is, in either range */
 };
 
 /* In radii of the rough circle. */
-#define NEAREST 0.72
-#define FARTHEST 1.3
+#define MIN_RADIUS 0.72
+#define MAX_RADIUS 1.3
 #define TOLERANCE 0.005
-#define DEEPEST_PADDING 0.08
+#define MAX_PADDING 0.08
 
 /* The part of an image that is one lens's own: low and high, in x and in y. */
 typedef struct box {
@@ -23,12 +23,12 @@ typedef struct box {
 } box;
 
 typedef struct search {
-    const fwr_pyramid_set *album;
+    const fwr_pyramid_set *images;
     int lens;
-    fwr_circle rough;
+    fwr_circle initial;
     box own;
     int count;
-    fwr_xy edges[SPOKES];
+    fwr_xy edges[SCAN_LINES];
 } search;
 
 fwr_circle fwr_lens_circle(const fwr_lens *lens) {
@@ -48,7 +48,7 @@ void fwr_lens_set_circle(fwr_lens *lens, fwr_circle c) {
 
 /* Lenses in one image part halfway between them, which for two is the image's middle. Other sides
  * are left open. */
-static box own_part(const fwr_pyramid_set *album, const fwr_rig *rig, int index) {
+static box lens_region(const fwr_pyramid_set *images, const fwr_rig *rig, int index) {
     const fwr_lens *lens = &rig->lenses[index];
     const fwr_circle own = fwr_lens_circle(lens);
     box part = {{{-FWR_FAR, FWR_FAR}, {-FWR_FAR, FWR_FAR}}};
@@ -61,7 +61,7 @@ static box own_part(const fwr_pyramid_set *album, const fwr_rig *rig, int index)
         const double between =
             fabs((from + to) / 2 - middle) < own.radius / 4 ? middle : (from + to) / 2;
 
-        if (!fwr_lenses_share_image(album, index, i) || fabs(to - from) < own.radius)
+        if (!fwr_lenses_share_image(images, index, i) || fabs(to - from) < own.radius)
             continue;
         if (to > from)
             part.side[axis][1] = fmin(part.side[axis][1], between);
@@ -71,8 +71,8 @@ static box own_part(const fwr_pyramid_set *album, const fwr_rig *rig, int index)
     return part;
 }
 
-static bool is_own(const search *s, fwr_xy p) {
-    const fwr_raster *image = fwr_pyramid_set_get(s->album, 0, s->lens)->luma;
+static bool in_region(const search *s, fwr_xy p) {
+    const fwr_raster *image = fwr_pyramid_set_get(s->images, 0, s->lens)->luma;
 
     return p.x >= fmax(s->own.side[0][0], 0) && p.x <= fmin(s->own.side[0][1], image->width) &&
            p.y >= fmax(s->own.side[1][0], 0) && p.y <= fmin(s->own.side[1][1], image->height);
@@ -82,14 +82,14 @@ static bool is_own(const search *s, fwr_xy p) {
 static float brightness(const search *s, fwr_xy p, float spacing) {
     float sum = 0;
 
-    for (int frame = 0; frame < s->album->frames; frame++)
+    for (int frame = 0; frame < s->images->frames; frame++)
         sum += fwr_raster_sample(
-            fwr_pyramid_level(fwr_pyramid_set_get(s->album, frame, s->lens), spacing), p);
-    return sum / s->album->frames;
+            fwr_pyramid_level(fwr_pyramid_set_get(s->images, frame, s->lens), spacing), p);
+    return sum / s->images->frames;
 }
 
 /* The step at which the profile falls halfway into the dark, or 0 if it never does. */
-static float find_drop(const float *profile, int count) {
+static float find_falling_edge(const float *profile, int count) {
     float best = 0, half = 0;
     int at = 0;
 
@@ -101,7 +101,7 @@ static float find_drop(const float *profile, int count) {
             outside = fwr_maxf(outside, profile[k]);
 
         const float score = (inside - outside) / (outside + BLACK);
-        if (inside - outside >= LEAST_DROP && score > fwr_maxf(best, 0.3F)) {
+        if (inside - outside >= MIN_CONTRAST && score > fwr_maxf(best, 0.3F)) {
             best = score;
             half = (inside + outside) / 2;
             at = i;
@@ -116,10 +116,10 @@ static float find_drop(const float *profile, int count) {
     return i + (profile[i] - half) / (profile[i] - profile[i + 1]);
 }
 
-static void walk_spoke(search *s, double angle) {
-    const double start = NEAREST * s->rough.radius;
-    const double step = (FARTHEST - NEAREST) * s->rough.radius / STEPS;
-    const fwr_xy first = {s->rough.x + start * cos(angle), s->rough.y + start * sin(angle)};
+static void scan_radially(search *s, double angle) {
+    const double start = MIN_RADIUS * s->initial.radius;
+    const double step = (MAX_RADIUS - MIN_RADIUS) * s->initial.radius / STEPS;
+    const fwr_xy first = {s->initial.x + start * cos(angle), s->initial.y + start * sin(angle)};
     const fwr_xy stride = {step * cos(angle), step * sin(angle)};
     float profile[STEPS];
     int count = 0;
@@ -127,18 +127,19 @@ static void walk_spoke(search *s, double angle) {
     for (; count < STEPS; count++) {
         const fwr_xy p = {first.x + count * stride.x, first.y + count * stride.y};
 
-        if (!is_own(s, p))
+        if (!in_region(s, p))
             break;
         profile[count] = brightness(s, p, step);
     }
 
-    const float drop = find_drop(profile, count);
-    if (drop > 0)
-        s->edges[s->count++] = (fwr_xy){first.x + drop * stride.x, first.y + drop * stride.y};
+    const float edge_step = find_falling_edge(profile, count);
+    if (edge_step > 0)
+        s->edges[s->count++] =
+            (fwr_xy){first.x + edge_step * stride.x, first.y + edge_step * stride.y};
 }
 
 /* Least squares on x² + y², which is linear. The radius is 0 for points on a line. */
-static fwr_circle circle_through(const fwr_xy *points, int count) {
+static fwr_circle fit_circle(const fwr_xy *points, int count) {
     double mx = 0, my = 0, xx = 0, xy = 0, yy = 0, xr = 0, yr = 0;
 
     for (int i = 0; i < count; i++) {
@@ -163,50 +164,50 @@ static fwr_circle circle_through(const fwr_xy *points, int count) {
     return (fwr_circle){mx + x, my + y, sqrt(x * x + y * y + (xx + yy) / count)};
 }
 
-static int gather_near(const search *s, fwr_circle circle, fwr_xy *near) {
-    const double tolerance = fmax(TOLERANCE * s->rough.radius, 1);
+static int collect_inliers(const search *s, fwr_circle circle, fwr_xy *inliers) {
+    const double tolerance = fmax(TOLERANCE * s->initial.radius, 1);
     int count = 0;
 
     for (int i = 0; i < s->count; i++) {
         const fwr_xy p = s->edges[i];
 
         if (fabs(fwr_length(p.x - circle.x, p.y - circle.y) - circle.radius) < tolerance)
-            near[count++] = p;
+            inliers[count++] = p;
     }
     return count;
 }
 
-static bool agree_on_circle(const search *s, fwr_circle *circle) {
-    fwr_xy near[SPOKES];
-    int most = 0;
+static bool find_consensus_circle(const search *s, fwr_circle *circle) {
+    fwr_xy inliers[SCAN_LINES];
+    int best_count = 0;
 
     for (int parts = 3; parts <= 6; parts++) {
         for (int i = 0; i < s->count; i++) {
             const fwr_xy three[3] = {s->edges[i], s->edges[(i + s->count / parts) % s->count],
                                      s->edges[(i + 2 * s->count / parts) % s->count]};
-            const fwr_circle tried = circle_through(three, 3);
-            const int count = gather_near(s, tried, near);
+            const fwr_circle tried = fit_circle(three, 3);
+            const int count = collect_inliers(s, tried, inliers);
 
-            if (count > most) {
-                most = count;
+            if (count > best_count) {
+                best_count = count;
                 *circle = tried;
             }
         }
     }
-    if (most < FWR_MAX(SPOKES / 5, s->count / 3))
+    if (best_count < FWR_MAX(SCAN_LINES / 5, s->count / 3))
         return false;
 
     for (int round = 0; round < 3; round++)
-        *circle = circle_through(near, gather_near(s, *circle, near));
-    return hypot(circle->x - s->rough.x, circle->y - s->rough.y) < s->rough.radius / 4 &&
-           circle->radius > NEAREST * s->rough.radius;
+        *circle = fit_circle(inliers, collect_inliers(s, *circle, inliers));
+    return hypot(circle->x - s->initial.x, circle->y - s->initial.y) < s->initial.radius / 4 &&
+           circle->radius > MIN_RADIUS * s->initial.radius;
 }
 
-/* Whether the line across the circle, at `place` on an axis, is black all along. */
-static bool is_black(const search *s, fwr_circle c, int axis, double place) {
+/* Whether the line across the circle, at `position` on an axis, is black all along. */
+static bool is_black(const search *s, fwr_circle c, int axis, double position) {
     for (int i = -16; i <= 16; i++) {
         const double along = (axis ? c.x : c.y) + i * c.radius / 64;
-        const fwr_xy p = {axis ? along : place, axis ? place : along};
+        const fwr_xy p = {axis ? along : position, axis ? position : along};
 
         if (brightness(s, p, 1) > BLACK)
             return false;
@@ -215,17 +216,17 @@ static bool is_black(const search *s, fwr_circle c, int axis, double place) {
 }
 
 /* Footage that was padded to a square has black bars that cut into the circle. */
-static void leave_out_padding(search *s, fwr_circle c) {
+static void exclude_padding(search *s, fwr_circle c) {
     for (int i = 0; i < 4; i++) {
         const int axis = i / 2, high = i % 2, outwards = high ? 1 : -1;
         const double edge = (axis ? c.y : c.x) + outwards * c.radius;
-        const int deepest = (int)(DEEPEST_PADDING * c.radius);
+        const int max_depth = (int)(MAX_PADDING * c.radius);
         double *side = &s->own.side[axis][high];
         int depth = 0;
 
-        while (depth < deepest && is_black(s, c, axis, edge - outwards * depth))
+        while (depth < max_depth && is_black(s, c, axis, edge - outwards * depth))
             depth++;
-        if (depth > 0 && depth < deepest)
+        if (depth > 0 && depth < max_depth)
             *side = outwards * fmin(outwards * *side, outwards * edge - depth - 2);
     }
 }
@@ -243,16 +244,16 @@ static fwr_circle inscribe(fwr_circle c, const box *part) {
     return (fwr_circle){x, y, fmin(radius, c.radius - hypot(x - c.x, y - c.y))};
 }
 
-bool fwr_find_image_circle(const fwr_pyramid_set *album, fwr_rig *rig, int index) {
+bool fwr_find_image_circle(const fwr_pyramid_set *images, fwr_rig *rig, int index) {
     fwr_lens *lens = &rig->lenses[index];
-    search s = {album, index, fwr_lens_circle(lens), .own = own_part(album, rig, index)};
+    search s = {images, index, fwr_lens_circle(lens), .own = lens_region(images, rig, index)};
     fwr_circle circle = {0};
 
     if (!fwr_lens_is_circular(lens))
         return false;
-    for (int i = 0; i < SPOKES; i++)
-        walk_spoke(&s, 2 * FWR_PI * i / SPOKES);
-    if (!agree_on_circle(&s, &circle))
+    for (int i = 0; i < SCAN_LINES; i++)
+        scan_radially(&s, 2 * FWR_PI * i / SCAN_LINES);
+    if (!find_consensus_circle(&s, &circle))
         return false;
 
     lens->shift_x = circle.x - lens->width / 2.0;
@@ -260,7 +261,7 @@ bool fwr_find_image_circle(const fwr_pyramid_set *album, fwr_rig *rig, int index
 
     /* The edge was taken where half of the light is gone. */
     circle.radius -= 1 + TOLERANCE * circle.radius;
-    leave_out_padding(&s, circle);
+    exclude_padding(&s, circle);
     fwr_lens_set_circle(lens, inscribe(circle, &s.own));
     return true;
 }

@@ -17,6 +17,6 @@ void fwr_lens_set_circle(fwr_lens *lens, fwr_circle circle);
 
 /* Looks for the edge of the picture near that of the lens's crop. If it is a circle, moves the
  * lens's centre to its middle, and crops to what is recorded of it. */
-bool fwr_find_image_circle(const fwr_pyramid_set *album, fwr_rig *rig, int lens);
+bool fwr_find_image_circle(const fwr_pyramid_set *images, fwr_rig *rig, int lens);
 
 #endif

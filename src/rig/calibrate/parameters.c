@@ -5,14 +5,14 @@
 
 /* Where each kind starts among a lens's terms. */
 enum {
-    TURN = 0,
+    ROTATION = 0,
     FOV = 3,
     RADIAL = 4,
     CENTRE = 7,
 };
 
 /* Two lenses alone cannot show a difference in their fields of view, so close is alike for them. */
-static bool are_alike(const fwr_rig *rig, const fwr_lens *a, const fwr_lens *b) {
+static bool share_intrinsics(const fwr_rig *rig, const fwr_lens *a, const fwr_lens *b) {
     if (a->type != b->type || a->width != b->width || a->height != b->height)
         return false;
     if (rig->lens_count == 2)
@@ -20,58 +20,61 @@ static bool are_alike(const fwr_rig *rig, const fwr_lens *a, const fwr_lens *b) 
     return a->fov == b->fov && a->a == b->a && a->b == b->b && a->c == b->c;
 }
 
-static void link_lens(fwr_bundle_parameters *adjuster, int index, int to) {
-    fwr_lens *own = &adjuster->first[index], *other = &adjuster->first[to];
+static void link_lens(fwr_bundle_parameters *parameters, int index, int to) {
+    fwr_lens *own = &parameters->initial[index], *other = &parameters->initial[to];
 
     own->fov = other->fov = (own->fov + other->fov) / 2;
     own->a = other->a = (own->a + other->a) / 2;
     own->b = other->b = (own->b + other->b) / 2;
     own->c = other->c = (own->c + other->c) / 2;
-    for (int term = FOV; term < CENTRE; term++)
-        adjuster->unknown[index][term] = adjuster->unknown[to][term];
+    for (int parameter = FOV; parameter < CENTRE; parameter++)
+        parameters->unknown[index][parameter] = parameters->unknown[to][parameter];
 }
 
-void fwr_bundle_parameters_init(fwr_bundle_parameters *adjuster, const fwr_rig *rig,
-                                const bool *centred, const fwr_matches *matches) {
+void fwr_bundle_parameters_init(fwr_bundle_parameters *parameters, const fwr_rig *rig,
+                                const bool *centre_known, const fwr_matches *matches) {
     bool anchored = false;
 
-    memset(adjuster, 0, sizeof *adjuster);
-    memset(adjuster->unknown, -1, sizeof adjuster->unknown);
-    adjuster->lens_count = rig->lens_count;
+    memset(parameters, 0, sizeof *parameters);
+    memset(parameters->unknown, -1, sizeof parameters->unknown);
+    parameters->lens_count = rig->lens_count;
     for (int i = 0; i < rig->lens_count; i++) {
         const fwr_lens *lens = &rig->lenses[i];
-        const double turn = FWR_RADIANS(5);
-        const double centre = FWR_MIN(lens->width, lens->height) * (centred[i] ? 0.002 : 0.02);
-        const double leeway[] = {turn, turn, turn, 0.04, 0.003, 0.01, 0.003, centre, centre};
-        int like = 0;
+        const double rotation = FWR_RADIANS(5);
+        const double centre = FWR_MIN(lens->width, lens->height) * (centre_known[i] ? 0.002 : 0.02);
+        const double sigma[] = {rotation, rotation, rotation, 0.04,  0.003,
+                                0.01,     0.003,    centre,   centre};
+        int shared = 0;
 
-        adjuster->first[i] = *lens;
-        memcpy(adjuster->leeway[i], leeway, sizeof leeway);
-        if (!matches->sites[i])
+        parameters->initial[i] = *lens;
+        memcpy(parameters->sigma[i], sigma, sizeof sigma);
+        if (!matches->candidates[i])
             continue;
 
-        while (like < i && !(matches->sites[like] && are_alike(rig, lens, &rig->lenses[like])))
-            like++;
-        if (like < i)
-            link_lens(adjuster, i, like);
-        for (int term = anchored ? TURN : FOV; term < FWR_LENS_PARAMETERS; term++)
-            if (adjuster->unknown[i][term] < 0)
-                adjuster->unknown[i][term] = adjuster->unknown_count++;
+        while (shared < i &&
+               !(matches->candidates[shared] && share_intrinsics(rig, lens, &rig->lenses[shared])))
+            shared++;
+        if (shared < i)
+            link_lens(parameters, i, shared);
+        for (int parameter = anchored ? ROTATION : FOV; parameter < FWR_LENS_PARAMETERS;
+             parameter++)
+            if (parameters->unknown[i][parameter] < 0)
+                parameters->unknown[i][parameter] = parameters->unknown_count++;
         anchored = true;
     }
 }
 
-fwr_lens_inverse fwr_bundle_lens_at(const fwr_bundle_parameters *adjuster, const double *values,
-                                    int index, int nudged) {
-    fwr_lens lens = adjuster->first[index];
+fwr_lens_inverse fwr_bundle_lens_at(const fwr_bundle_parameters *parameters, const double *values,
+                                    int index, int perturbed) {
+    fwr_lens lens = parameters->initial[index];
     double change[FWR_LENS_PARAMETERS];
 
-    for (int term = 0; term < FWR_LENS_PARAMETERS; term++) {
-        const int unknown = adjuster->unknown[index][term];
+    for (int parameter = 0; parameter < FWR_LENS_PARAMETERS; parameter++) {
+        const int unknown = parameters->unknown[index][parameter];
         const double value =
-            unknown < 0 ? 0 : values[unknown] + (term == nudged ? FWR_DIFFERENCE_STEP : 0);
+            unknown < 0 ? 0 : values[unknown] + (parameter == perturbed ? FWR_DIFFERENCE_STEP : 0);
 
-        change[term] = value * adjuster->leeway[index][term];
+        change[parameter] = value * parameters->sigma[index][parameter];
     }
     lens.fov *= exp(change[FOV]);
     if (lens.type == FWR_LENS_RECTILINEAR || lens.type == FWR_LENS_STEREOGRAPHIC)
@@ -82,11 +85,11 @@ fwr_lens_inverse fwr_bundle_lens_at(const fwr_bundle_parameters *adjuster, const
     lens.shift_x += change[CENTRE];
     lens.shift_y += change[CENTRE + 1];
 
-    fwr_lens_inverse optics = fwr_lens_inverse_of(&lens);
-    fwr_lens_inverse_rotate(&optics, &change[TURN]);
-    return optics;
+    fwr_lens_inverse inverse = fwr_lens_inverse_of(&lens);
+    fwr_lens_inverse_rotate(&inverse, &change[ROTATION]);
+    return inverse;
 }
 
-bool fwr_bundle_lens_is_free(const fwr_bundle_parameters *adjuster, int lens) {
-    return adjuster->unknown[lens][CENTRE] >= 0;
+bool fwr_bundle_lens_is_free(const fwr_bundle_parameters *parameters, int lens) {
+    return parameters->unknown[lens][CENTRE] >= 0;
 }

@@ -15,24 +15,24 @@
  * narrower. So each unknown is also held, weakly, to its first value. */
 typedef struct fwr_bundle_parameters {
     int lens_count, unknown_count;
-    fwr_lens first[FWR_RIG_MAX_LENSES];
-    int unknown[FWR_RIG_MAX_LENSES][FWR_LENS_PARAMETERS]; /* its index; -1 for a term that stays */
-    double leeway[FWR_RIG_MAX_LENSES]
-                 [FWR_LENS_PARAMETERS]; /* how far off a first value is likely */
+    fwr_lens initial[FWR_RIG_MAX_LENSES];
+    int unknown[FWR_RIG_MAX_LENSES][FWR_LENS_PARAMETERS];  /* its index; -1 for a term that stays */
+    double sigma[FWR_RIG_MAX_LENSES][FWR_LENS_PARAMETERS]; /* how far off a first value is likely */
     double values[FWR_RIG_MAX_LENSES * FWR_LENS_PARAMETERS]; /* in leeways from the first value */
 } fwr_bundle_parameters;
 
-/* `centred` tells the lenses whose centre is that of their circle. Lenses that `matches` has no
- * sites for stay as they are, and so does the orientation of the first that it has. */
-void fwr_bundle_parameters_init(fwr_bundle_parameters *adjuster, const fwr_rig *rig,
-                                const bool *centred, const fwr_matches *matches);
+/* `centre_known` tells the lenses whose centre is that of their circle. Lenses that `matches` has
+ * no sites for stay as they are, and so does the orientation of the first that it has. */
+void fwr_bundle_parameters_init(fwr_bundle_parameters *parameters, const fwr_rig *rig,
+                                const bool *centre_known, const fwr_matches *matches);
 
 /* False for a lens that stays as it is. */
-bool fwr_bundle_lens_is_free(const fwr_bundle_parameters *adjuster, int lens);
+bool fwr_bundle_lens_is_free(const fwr_bundle_parameters *parameters, int lens);
 
-/* A lens at these values, with the term `nudged`, unless that is -1, FWR_DIFFERENCE_STEP further.
+/* A lens at these values, with the term `perturbed`, unless that is -1, FWR_DIFFERENCE_STEP
+ * further.
  */
-fwr_lens_inverse fwr_bundle_lens_at(const fwr_bundle_parameters *adjuster, const double *values,
-                                    int index, int nudged);
+fwr_lens_inverse fwr_bundle_lens_at(const fwr_bundle_parameters *parameters, const double *values,
+                                    int index, int perturbed);
 
 #endif

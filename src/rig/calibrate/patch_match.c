@@ -6,19 +6,19 @@
 #include <string.h>
 
 enum {
-    ROOM = FWR_PATCH_MAX_SIZE,
+    MAX_SIZE = FWR_PATCH_MAX_SIZE,
     CELL = 4, /* samples between the nodes at which the lens model is asked */
-    NODES = ROOM / CELL + 2,
+    NODES = MAX_SIZE / CELL + 2,
     OFFSETS = 2 * FWR_MAX_SEARCH_RADIUS + 1,
-    LEAST_SHARED = FWR_PATCH_SIZE * FWR_PATCH_SIZE / 5,
+    MIN_VALID_SAMPLES = FWR_PATCH_SIZE * FWR_PATCH_SIZE / 5,
 };
 
-#define LEAST_DETAIL 0.6F   /* levels, as a root mean square */
-#define LEAST_LIKENESS 0.6F /* a correlation */
-#define CLOSEST_RIVAL 0.85F /* of the best peak's score */
-#define LEAST_ROUNDNESS 0.15F
+#define MIN_DETAIL 0.6F      /* levels, as a root mean square */
+#define MIN_NCC 0.6F         /* a correlation */
+#define MAX_PEAK_RATIO 0.85F /* of the best peak's score */
+#define MIN_ISOTROPY 0.15F
 
-typedef float quad __attribute__((vector_size(16)));
+typedef float float4 __attribute__((vector_size(16)));
 
 typedef struct node {
     float x, y, margin;
@@ -31,36 +31,36 @@ fwr_tangent_plane fwr_tangent_plane_at(fwr_ray centre, float step) {
     return (fwr_tangent_plane){centre, right, fwr_cross(centre, right), step};
 }
 
-fwr_ray fwr_tangent_plane_ray(const fwr_tangent_plane *s, fwr_xy place) {
-    const float x = place.x * s->step, y = place.y * s->step;
+fwr_ray fwr_tangent_plane_ray(const fwr_tangent_plane *s, fwr_xy offset) {
+    const float x = offset.x * s->step, y = offset.y * s->step;
 
     return fwr_normalize((fwr_ray){s->centre.x + x * s->right.x + y * s->down.x,
                                    s->centre.y + x * s->right.y + y * s->down.y,
                                    s->centre.z + x * s->right.z + y * s->down.z});
 }
 
-static node between(node a, node b, float t) {
+static node lerp(node a, node b, float t) {
     return (node){a.x + t * (b.x - a.x), a.y + t * (b.y - a.y),
                   a.margin + t * (b.margin - a.margin)};
 }
 
-/* Fills `detail` with plain luma, and `seen`, for `side` samples each way. */
-static void sample(fwr_patch *patch, const fwr_geometry *scene, int index, const fwr_pyramid *photo,
-                   const fwr_tangent_plane *site, int side) {
-    const fwr_lens_model *lens = &scene->lenses[index];
-    const fwr_raster *raster = fwr_pyramid_level(photo, site->step * lens->focal);
+/* Fills `detail` with plain luma, and `valid`, for `side` samples each way. */
+static void sample(fwr_patch *patch, const fwr_geometry *model, int index,
+                   const fwr_pyramid *pyramid, const fwr_tangent_plane *plane, int side) {
+    const fwr_lens_model *lens = &model->lenses[index];
+    const fwr_raster *raster = fwr_pyramid_level(pyramid, plane->step * lens->focal);
     const float middle = (side - 1) / 2.0F, clearance = 1 / raster->scale.x - 1;
     node nodes[NODES][NODES] = {0};
 
     for (int y = 0; y < side / CELL + 2; y++) {
         for (int x = 0; x < side / CELL + 2; x++) {
             const fwr_ray ray =
-                fwr_tangent_plane_ray(site, (fwr_xy){x * CELL - middle, y * CELL - middle});
+                fwr_tangent_plane_ray(plane, (fwr_xy){x * CELL - middle, y * CELL - middle});
             fwr_xy p;
-            const bool drawn = fwr_lens_project(lens, ray, &p);
+            const bool projected = fwr_lens_project(lens, ray, &p);
 
             nodes[y][x] =
-                (node){p.x, p.y, drawn ? fwr_lens_margin(lens, scene->mask_data, p) : -FWR_FAR};
+                (node){p.x, p.y, projected ? fwr_lens_margin(lens, model->mask_data, p) : -FWR_FAR};
         }
     }
 
@@ -69,68 +69,69 @@ static void sample(fwr_patch *patch, const fwr_geometry *scene, int index, const
         const float down = (float)(y % CELL) / CELL;
 
         for (int x = 0; x < side; x++) {
-            const node left = between(above[x / CELL], below[x / CELL], down);
-            const node right = between(above[x / CELL + 1], below[x / CELL + 1], down);
-            const node at = between(left, right, (float)(x % CELL) / CELL);
-            const bool seen = at.margin > clearance;
+            const node left = lerp(above[x / CELL], below[x / CELL], down);
+            const node right = lerp(above[x / CELL + 1], below[x / CELL + 1], down);
+            const node at = lerp(left, right, (float)(x % CELL) / CELL);
+            const bool valid = at.margin > clearance;
 
-            patch->seen[y][x] = seen;
-            patch->detail[y][x] = seen ? fwr_raster_sample(raster, (fwr_xy){at.x, at.y}) : 0;
+            patch->valid[y][x] = valid;
+            patch->detail[y][x] = valid ? fwr_raster_sample(raster, (fwr_xy){at.x, at.y}) : 0;
         }
     }
 }
 
 /* Sums over the 3x3 and the 7x7 samples around each of the row `y`, less the border. */
-static void sum_around(float (*values)[ROOM], int y, int side, float *near, float *wide) {
-    float three[ROOM] = {0}, seven[ROOM] = {0};
+static void box_sums(float (*values)[MAX_SIZE], int y, int side, float *narrow, float *wide) {
+    float three[MAX_SIZE] = {0}, seven[MAX_SIZE] = {0};
 
     for (int x = 0; x < side + 2 * FWR_PATCH_BORDER; x++) {
         three[x] = values[y + 2][x] + values[y + 3][x] + values[y + 4][x];
         seven[x] = three[x] + values[y][x] + values[y + 1][x] + values[y + 5][x] + values[y + 6][x];
     }
     for (int x = 0; x < side; x++) {
-        near[x] = three[x + 2] + three[x + 3] + three[x + 4];
+        narrow[x] = three[x + 2] + three[x + 3] + three[x + 4];
         wide[x] = seven[x] + seven[x + 1] + seven[x + 2] + seven[x + 3] + seven[x + 4] +
                   seven[x + 5] + seven[x + 6];
     }
 }
 
-bool fwr_patch_extract(fwr_patch *patch, const fwr_geometry *scene, int lens,
-                       const fwr_pyramid *photo, const fwr_tangent_plane *site, int reach) {
-    const int side = FWR_PATCH_SIZE + 2 * reach;
+bool fwr_patch_extract(fwr_patch *patch, const fwr_geometry *model, int lens,
+                       const fwr_pyramid *pyramid, const fwr_tangent_plane *plane, int radius) {
+    const int side = FWR_PATCH_SIZE + 2 * radius;
 
-    sample(patch, scene, lens, photo, site, side + 2 * FWR_PATCH_BORDER);
+    sample(patch, model, lens, pyramid, plane, side + 2 * FWR_PATCH_BORDER);
     patch->side = side;
     patch->count = patch->energy = 0;
 
     /* In place: a row's result needs only that row and those below. */
     for (int y = 0; y < side; y++) {
-        float near[ROOM], wide[ROOM], near_seen[ROOM], wide_seen[ROOM];
+        float narrow[MAX_SIZE], wide[MAX_SIZE], narrow_valid[MAX_SIZE], wide_valid[MAX_SIZE];
 
-        sum_around(patch->detail, y, side, near, wide);
-        sum_around(patch->seen, y, side, near_seen, wide_seen);
+        box_sums(patch->detail, y, side, narrow, wide);
+        box_sums(patch->valid, y, side, narrow_valid, wide_valid);
         for (int x = 0; x < side; x++) {
-            const bool seen = near_seen[x] == 9 && wide_seen[x] >= 42;
-            const float detail = seen ? near[x] / 9 - wide[x] / wide_seen[x] : 0;
+            const bool valid = narrow_valid[x] == 9 && wide_valid[x] >= 42;
+            const float detail = valid ? narrow[x] / 9 - wide[x] / wide_valid[x] : 0;
 
             patch->detail[y][x] = detail;
             patch->square[y][x] = detail * detail;
-            patch->seen[y][x] = seen;
-            patch->count += seen;
+            patch->valid[y][x] = valid;
+            patch->count += valid;
             patch->energy += detail * detail;
         }
     }
-    return patch->count >= LEAST_SHARED &&
-           patch->energy >= LEAST_DETAIL * LEAST_DETAIL * patch->count;
+    return patch->count >= MIN_VALID_SAMPLES &&
+           patch->energy >= MIN_DETAIL * MIN_DETAIL * patch->count;
 }
 
 /* The sum of products of a patch's samples with those of a window, from (x, y) on. */
-static float product(const float (*patch)[ROOM], const float (*window)[ROOM], int x, int y) {
-    quad sums[3] = {{0}};
+static float correlate(const float (*patch)[MAX_SIZE], const float (*window)[MAX_SIZE], int x,
+                       int y) {
+    float4 sums[3] = {{0}};
 
     for (int row = 0; row < FWR_PATCH_SIZE; row++) {
         for (int i = 0; i < FWR_PATCH_SIZE / 4; i++) {
-            quad a, b;
+            float4 a, b;
 
             memcpy(&a, patch[row] + 4 * (ptrdiff_t)i, sizeof a);
             memcpy(&b, window[y + row] + x + 4 * (ptrdiff_t)i, sizeof b);
@@ -138,26 +139,28 @@ static float product(const float (*patch)[ROOM], const float (*window)[ROOM], in
         }
     }
 
-    const quad sum = sums[0] + sums[1] + sums[2];
+    const float4 sum = sums[0] + sums[1] + sums[2];
     return sum[0] + sum[1] + sum[2] + sum[3];
 }
 
 typedef struct comparison {
-    float likeness; /* the correlation */
-    float score;    /* less where fewer samples are shared, since chance then goes further */
+    float ncc;   /* the correlation */
+    float score; /* less where fewer samples are shared, since chance then goes further */
 } comparison;
 
-static comparison compare(const fwr_patch *wanted, const fwr_patch *window, int x, int y) {
+static comparison compare(const fwr_patch *patch, const fwr_patch *window, int x, int y) {
     const bool whole = window->count == (float)(window->side * window->side);
-    const float own = whole ? wanted->energy : product(wanted->square, window->seen, x, y);
-    const float shared = own / wanted->energy;
+    const float patch_energy =
+        whole ? patch->energy : correlate(patch->square, window->valid, x, y);
+    const float shared = patch_energy / patch->energy;
 
-    if (shared * wanted->count < LEAST_SHARED)
+    if (shared * patch->count < MIN_VALID_SAMPLES)
         return (comparison){-1, -1};
 
-    const float theirs = product(wanted->seen, window->square, x, y);
-    const float likeness = product(wanted->detail, window->detail, x, y) / sqrtf(own * theirs + 1);
-    return (comparison){likeness, likeness * sqrtf(sqrtf(shared))};
+    const float window_energy = correlate(patch->valid, window->square, x, y);
+    const float ncc =
+        correlate(patch->detail, window->detail, x, y) / sqrtf(patch_energy * window_energy + 1);
+    return (comparison){ncc, ncc * sqrtf(sqrtf(shared))};
 }
 
 /* Whether no neighbour scores higher. */
@@ -169,21 +172,21 @@ static bool is_peak(comparison (*map)[OFFSETS], int size, int x, int y) {
     return true;
 }
 
-static bool has_rival(comparison (*map)[OFFSETS], int size, int x, int y) {
+static bool has_second_peak(comparison (*map)[OFFSETS], int size, int x, int y) {
     for (int v = 0; v < size; v++)
         for (int u = 0; u < size; u++)
-            if (map[v][u].score > CLOSEST_RIVAL * map[y][x].score && (u != x || v != y) &&
+            if (map[v][u].score > MAX_PEAK_RATIO * map[y][x].score && (u != x || v != y) &&
                 is_peak(map, size, u, v))
                 return true;
     return false;
 }
 
 /* Fits a paraboloid to the peak, and sets `to` to the offset of its top. */
-static bool shape_peak(comparison (*map)[OFFSETS], int x, int y, fwr_patch_match *find) {
+static bool refine_peak(comparison (*map)[OFFSETS], int x, int y, fwr_patch_match *match) {
     float c[3][3];
 
     for (int i = 0; i < 9; i++) {
-        c[i / 3][i % 3] = map[y + i / 3 - 1][x + i % 3 - 1].likeness;
+        c[i / 3][i % 3] = map[y + i / 3 - 1][x + i % 3 - 1].ncc;
         if (c[i / 3][i % 3] == -1)
             return false;
     }
@@ -196,20 +199,20 @@ static bool shape_peak(comparison (*map)[OFFSETS], int x, int y, fwr_patch_match
         return false;
 
     const float determinant = xx * yy - xy * xy, angle = atan2f(2 * xy, xx - yy) / 2;
-    find->to = (fwr_xy){(gx * yy - gy * xy) / determinant, (gy * xx - gx * xy) / determinant};
-    find->sharp = (fwr_xy){cosf(angle), sinf(angle)};
-    find->roundness = sqrtf((mean - spread) / (mean + spread));
-    return find->roundness >= LEAST_ROUNDNESS && fwr_length(find->to.x, find->to.y) < 1.5F;
+    match->to = (fwr_xy){(gx * yy - gy * xy) / determinant, (gy * xx - gx * xy) / determinant};
+    match->major_axis = (fwr_xy){cosf(angle), sinf(angle)};
+    match->isotropy = sqrtf((mean - spread) / (mean + spread));
+    return match->isotropy >= MIN_ISOTROPY && fwr_length(match->to.x, match->to.y) < 1.5F;
 }
 
 /* The offset was measured where the shared detail is, which need not be the middle. */
-static fwr_xy centre_of_detail(const fwr_patch *wanted, const fwr_patch *window, int x, int y) {
+static fwr_xy centre_of_detail(const fwr_patch *patch, const fwr_patch *window, int x, int y) {
     const float middle = (FWR_PATCH_SIZE - 1) / 2.0F;
     float total = 0, across = 0, down = 0;
 
     for (int v = 0; v < FWR_PATCH_SIZE; v++) {
         for (int u = 0; u < FWR_PATCH_SIZE; u++) {
-            const float weight = wanted->square[v][u] * window->seen[y + v][x + u];
+            const float weight = patch->square[v][u] * window->valid[y + v][x + u];
 
             total += weight;
             across += weight * u;
@@ -219,26 +222,26 @@ static fwr_xy centre_of_detail(const fwr_patch *wanted, const fwr_patch *window,
     return (fwr_xy){across / total - middle, down / total - middle};
 }
 
-bool fwr_patch_search(const fwr_patch *wanted, const fwr_patch *window, fwr_patch_match *find) {
-    const int reach = (window->side - FWR_PATCH_SIZE) / 2, size = 2 * reach + 1;
+bool fwr_patch_search(const fwr_patch *patch, const fwr_patch *window, fwr_patch_match *match) {
+    const int radius = (window->side - FWR_PATCH_SIZE) / 2, size = 2 * radius + 1;
     comparison map[OFFSETS][OFFSETS] = {0};
     int x = 0, y = 0;
 
     for (int v = 0; v < size; v++) {
         for (int u = 0; u < size; u++) {
-            map[v][u] = compare(wanted, window, u, v);
+            map[v][u] = compare(patch, window, u, v);
             if (map[v][u].score > map[y][x].score) {
                 x = u;
                 y = v;
             }
         }
     }
-    if (FWR_MIN(x, y) == 0 || FWR_MAX(x, y) == size - 1 || map[y][x].likeness < LEAST_LIKENESS ||
-        has_rival(map, size, x, y) || !shape_peak(map, x, y, find))
+    if (FWR_MIN(x, y) == 0 || FWR_MAX(x, y) == size - 1 || map[y][x].ncc < MIN_NCC ||
+        has_second_peak(map, size, x, y) || !refine_peak(map, x, y, match))
         return false;
 
-    find->from = centre_of_detail(wanted, window, x, y);
-    find->to.x += find->from.x + (float)(x - reach);
-    find->to.y += find->from.y + (float)(y - reach);
+    match->from = centre_of_detail(patch, window, x, y);
+    match->to.x += match->from.x + (float)(x - radius);
+    match->to.y += match->from.y + (float)(y - radius);
     return true;
 }

@@ -20,31 +20,31 @@ typedef struct fwr_tangent_plane {
 fwr_tangent_plane fwr_tangent_plane_at(fwr_ray centre, float step);
 
 /* The ray through a place, in samples from the centre. */
-fwr_ray fwr_tangent_plane_ray(const fwr_tangent_plane *site, fwr_xy place);
+fwr_ray fwr_tangent_plane_ray(const fwr_tangent_plane *plane, fwr_xy offset);
 
 /* Fine detail only, so that exposure and vignetting do not count. */
 typedef struct fwr_patch {
     int side;
-    float count, energy; /* the sums of `seen` and `square` */
-    /* All three are 0 where the lens does not see; elsewhere `seen` is 1. */
+    float count, energy; /* the sums of `valid` and `square` */
+    /* All three are 0 where the lens does not see; elsewhere `valid` is 1. */
     float detail[FWR_PATCH_MAX_SIZE][FWR_PATCH_MAX_SIZE],
         square[FWR_PATCH_MAX_SIZE][FWR_PATCH_MAX_SIZE];
-    float seen[FWR_PATCH_MAX_SIZE][FWR_PATCH_MAX_SIZE];
+    float valid[FWR_PATCH_MAX_SIZE][FWR_PATCH_MAX_SIZE];
 } fwr_patch;
 
-/* Cuts a patch of FWR_PATCH_SIZE, and `reach` more all around. False if it shows too little. */
-bool fwr_patch_extract(fwr_patch *patch, const fwr_geometry *scene, int lens,
-                       const fwr_pyramid *photo, const fwr_tangent_plane *site, int reach);
+/* Cuts a patch of FWR_PATCH_SIZE, and `radius` more all around. False if it shows too little. */
+bool fwr_patch_extract(fwr_patch *patch, const fwr_geometry *model, int lens,
+                       const fwr_pyramid *pyramid, const fwr_tangent_plane *plane, int radius);
 
 typedef struct fwr_patch_match {
     fwr_xy from, to; /* the same place in the two patches, in samples from the site's centre */
     /* The sharp direction of the likeness's peak, as a unit vector, and how sharp the peak is
      * across that, from 0 for a straight edge to 1. */
-    fwr_xy sharp;
-    float roundness;
+    fwr_xy major_axis;
+    float isotropy;
 } fwr_patch_match;
 
-/* False unless `wanted` is clearly at one place in `window`. */
-bool fwr_patch_search(const fwr_patch *wanted, const fwr_patch *window, fwr_patch_match *find);
+/* False unless `patch` is clearly at one place in `window`. */
+bool fwr_patch_search(const fwr_patch *patch, const fwr_patch *window, fwr_patch_match *match);
 
 #endif

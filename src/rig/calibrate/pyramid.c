@@ -6,7 +6,7 @@
 #include <stdlib.h>
 
 enum {
-    SMALLEST_SIDE = 16
+    MIN_SIDE = 16
 };
 
 static void halve_row(const uint8_t *above, const uint8_t *below, uint8_t *restrict row,
@@ -15,20 +15,21 @@ static void halve_row(const uint8_t *above, const uint8_t *below, uint8_t *restr
         row[x] = (above[2 * x] + above[2 * x + 1] + below[2 * x] + below[2 * x + 1] + 2) >> 2;
 }
 
-static fwr_status reduce(fwr_pyramid *photo) {
+static fwr_status build_levels(fwr_pyramid *pyramid) {
     /* A quarter, a sixteenth and so on add up to less than a third. */
-    uint8_t *next = malloc((size_t)photo->luma[0].width * (size_t)photo->luma[0].height / 3 + 1);
+    uint8_t *next =
+        malloc((size_t)pyramid->luma[0].width * (size_t)pyramid->luma[0].height / 3 + 1);
     if (!next)
         return fwr_out_of_memory();
-    photo->owned = next;
+    pyramid->owned = next;
 
-    for (photo->levels = 1; photo->levels < FWR_PYRAMID_LEVELS; photo->levels++) {
-        const fwr_raster *from = &photo->luma[photo->levels - 1];
+    for (pyramid->levels = 1; pyramid->levels < FWR_PYRAMID_LEVELS; pyramid->levels++) {
+        const fwr_raster *from = &pyramid->luma[pyramid->levels - 1];
         const int width = from->width / 2, height = from->height / 2;
 
-        if (FWR_MIN(width, height) < SMALLEST_SIDE)
+        if (FWR_MIN(width, height) < MIN_SIDE)
             break;
-        photo->luma[photo->levels] =
+        pyramid->luma[pyramid->levels] =
             (fwr_raster){next, width, 1, width, height, {from->scale.x / 2, from->scale.y / 2}};
         for (ptrdiff_t y = 0; y < height; y++, next += width)
             halve_row(from->data + 2 * y * from->stride, from->data + (2 * y + 1) * from->stride,
@@ -44,34 +45,34 @@ static bool same_luma(const fwr_pyramid *a, const fwr_pyramid *b) {
            x->height == y->height;
 }
 
-fwr_status fwr_pyramid_set_build(fwr_pyramid_set *album) {
-    for (int i = 0; i < album->frames * album->lenses; i++) {
-        fwr_pyramid *photo = &album->pyramids[i];
-        const fwr_pyramid *twin = photo - i % album->lenses;
+fwr_status fwr_pyramid_set_build(fwr_pyramid_set *images) {
+    for (int i = 0; i < images->frames * images->lenses; i++) {
+        fwr_pyramid *pyramid = &images->pyramids[i];
+        const fwr_pyramid *same = pyramid - i % images->lenses;
 
-        while (!same_luma(twin, photo))
-            twin++;
-        if (twin == photo) {
-            FWR_TRY(reduce(photo));
+        while (!same_luma(same, pyramid))
+            same++;
+        if (same == pyramid) {
+            FWR_TRY(build_levels(pyramid));
         } else {
-            *photo = *twin;
-            photo->owned = NULL;
+            *pyramid = *same;
+            pyramid->owned = NULL;
         }
     }
     return FWR_OK;
 }
 
-void fwr_pyramid_set_destroy(fwr_pyramid_set *album) {
-    for (int i = 0; album->pyramids && i < album->frames * album->lenses; i++)
-        free(album->pyramids[i].owned);
-    free(album->pyramids);
-    album->pyramids = NULL;
+void fwr_pyramid_set_destroy(fwr_pyramid_set *images) {
+    for (int i = 0; images->pyramids && i < images->frames * images->lenses; i++)
+        free(images->pyramids[i].owned);
+    free(images->pyramids);
+    images->pyramids = NULL;
 }
 
-const fwr_raster *fwr_pyramid_level(const fwr_pyramid *photo, float spacing) {
+const fwr_raster *fwr_pyramid_level(const fwr_pyramid *pyramid, float spacing) {
     int level = 0;
 
-    while (level + 1 < photo->levels && spacing * photo->luma[level + 1].scale.x > 0.75F)
+    while (level + 1 < pyramid->levels && spacing * pyramid->luma[level + 1].scale.x > 0.75F)
         level++;
-    return &photo->luma[level];
+    return &pyramid->luma[level];
 }

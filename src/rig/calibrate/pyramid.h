@@ -27,20 +27,20 @@ typedef struct fwr_pyramid_set {
 } fwr_pyramid_set;
 
 /* Adds the smaller levels to photos that have their first. */
-fwr_status fwr_pyramid_set_build(fwr_pyramid_set *album);
-void fwr_pyramid_set_destroy(fwr_pyramid_set *album);
+fwr_status fwr_pyramid_set_build(fwr_pyramid_set *images);
+void fwr_pyramid_set_destroy(fwr_pyramid_set *images);
 
-static inline const fwr_pyramid *fwr_pyramid_set_get(const fwr_pyramid_set *album, int frame,
+static inline const fwr_pyramid *fwr_pyramid_set_get(const fwr_pyramid_set *images, int frame,
                                                      int lens) {
-    return &album->pyramids[frame * album->lenses + lens];
+    return &images->pyramids[frame * images->lenses + lens];
 }
 
-static inline bool fwr_lenses_share_image(const fwr_pyramid_set *album, int a, int b) {
-    return album->pyramids[a].luma[0].data == album->pyramids[b].luma[0].data;
+static inline bool fwr_lenses_share_image(const fwr_pyramid_set *images, int a, int b) {
+    return images->pyramids[a].luma[0].data == images->pyramids[b].luma[0].data;
 }
 
 /* The level to read at points that are this many pixels apart. */
-const fwr_raster *fwr_pyramid_level(const fwr_pyramid *photo, float spacing);
+const fwr_raster *fwr_pyramid_level(const fwr_pyramid *pyramid, float spacing);
 
 /* Bilinear, at a point of the lens's image; clamped at the edges. */
 static inline float fwr_raster_sample(const fwr_raster *raster, fwr_xy p) {

@@ -7,90 +7,91 @@
 #include "rig/lens_inverse.h"
 
 enum {
-    SPOKES = 1024,
+    RING_SAMPLES = 1024,
     RINGS = 16,
 };
 
-#define DEEPEST_CUT 0.35 /* of a narrow part of the overlap */
-#define MOST_DIMMING 0.2 /* as a logarithm */
-#define MOST_TINT 2.0    /* levels of chroma */
-#define MOST_UNLIKENESS 0.15
+#define MAX_CROP 0.35    /* of a narrow part of the overlap */
+#define MAX_LOG_GAIN 0.2 /* as a logarithm */
+#define MAX_TINT 2.0     /* levels of chroma */
+#define MAX_NCC_DROP 0.15
 
-typedef struct survey {
-    const fwr_pyramid_set *album;
-    const fwr_geometry *scene;
+typedef struct rim_search {
+    const fwr_pyramid_set *images;
+    const fwr_geometry *model;
     int lens;
-    fwr_lens_inverse optics;
+    fwr_lens_inverse inverse;
     fwr_circle circle;
-} survey;
+} rim_search;
 
 /* One place, in this lens and in the other that has it farthest from its edge. */
-typedef struct pairing {
+typedef struct correspondence {
     fwr_xy own, theirs;
     int other;
     float margin; /* of the other, in this lens's pixels */
-} pairing;
+} correspondence;
 
-static bool pair_up(const survey *s, int spoke, double depth, pairing *pair) {
-    const double angle = 2 * FWR_PI * spoke / SPOKES;
+static bool find_correspondence(const rim_search *s, int sample, double depth,
+                                correspondence *pair) {
+    const double angle = 2 * FWR_PI * sample / RING_SAMPLES;
     const double radius = s->circle.radius - FWR_BILINEAR_RADIUS - 0.5 - depth;
-    const fwr_lens_model *lenses = s->scene->lenses;
+    const fwr_lens_model *lenses = s->model->lenses;
     double ray[3];
 
-    *pair =
-        (pairing){.own = {s->circle.x + radius * cos(angle), s->circle.y + radius * sin(angle)}};
-    if (fwr_lens_margin(&lenses[s->lens], s->scene->mask_data, pair->own) < 0)
+    *pair = (correspondence){
+        .own = {s->circle.x + radius * cos(angle), s->circle.y + radius * sin(angle)}};
+    if (fwr_lens_margin(&lenses[s->lens], s->model->mask_data, pair->own) < 0)
         return false;
 
-    fwr_lens_unproject(&s->optics, pair->own, ray);
-    for (int i = 0; i < s->scene->lens_count; i++) {
+    fwr_lens_unproject(&s->inverse, pair->own, ray);
+    for (int i = 0; i < s->model->lens_count; i++) {
         fwr_xy point;
 
         if (i == s->lens ||
             !fwr_lens_project(&lenses[i], (fwr_ray){ray[0], ray[1], ray[2]}, &point))
             continue;
 
-        const float margin = fwr_lens_margin(&lenses[i], s->scene->mask_data, point) *
+        const float margin = fwr_lens_margin(&lenses[i], s->model->mask_data, point) *
                              lenses[s->lens].focal / lenses[i].focal;
         if (margin > pair->margin)
-            *pair = (pairing){pair->own, point, i, margin};
+            *pair = (correspondence){pair->own, point, i, margin};
     }
     return pair->margin > 0;
 }
 
 /* The width that nine tenths of the overlap exceed; 0 if there is hardly any. */
-static double narrow_overlap(const survey *s) {
-    double widths[SPOKES];
+static double narrow_overlap(const rim_search *s) {
+    double widths[RING_SAMPLES];
     int count = 0;
 
-    for (int spoke = 0; spoke < SPOKES; spoke++) {
-        pairing pair;
+    for (int sample = 0; sample < RING_SAMPLES; sample++) {
+        correspondence pair;
 
-        if (pair_up(s, spoke, 0, &pair))
+        if (find_correspondence(s, sample, 0, &pair))
             widths[count++] = pair.margin;
     }
-    return count >= SPOKES / 8 ? fwr_quantile(widths, count, 0.1) : 0;
+    return count >= RING_SAMPLES / 8 ? fwr_quantile(widths, count, 0.1) : 0;
 }
 
 /* A ring against the same places in the other lenses. */
 typedef struct ring {
-    double gain;     /* a logarithm */
-    double tint[2];  /* levels of U and V */
-    double likeness; /* the correlation of their luma */
+    double gain;    /* a logarithm */
+    double tint[2]; /* levels of U and V */
+    double ncc;     /* the correlation of their luma */
 } ring;
 
-static ring compare_ring(const survey *s, double depth) {
+static ring compare_ring(const rim_search *s, double depth) {
     double sum[2] = {0, 0}, squares[2] = {0, 0}, products = 0, tint[2] = {0, 0};
     int count = 0;
 
-    for (int spoke = 0; spoke < SPOKES; spoke++) {
-        pairing pair;
+    for (int sample = 0; sample < RING_SAMPLES; sample++) {
+        correspondence pair;
 
-        if (!pair_up(s, spoke, depth, &pair))
+        if (!find_correspondence(s, sample, depth, &pair))
             continue;
-        for (int frame = 0; frame < s->album->frames; frame++, count++) {
-            const fwr_pyramid *a = fwr_pyramid_set_get(s->album, frame, s->lens);
-            const fwr_pyramid *b = fwr_pyramid_set_get(s->album, frame, pair.other);
+        for (int frame = 0; frame < s->images->frames; frame++, count++) {
+            const fwr_pyramid *a = fwr_pyramid_set_get(s->images, frame, s->lens);
+            const fwr_pyramid *b = fwr_pyramid_set_get(s->images, frame, pair.other);
             const double luma[2] = {fwr_raster_sample(a->luma, pair.own),
                                     fwr_raster_sample(b->luma, pair.theirs)};
 
@@ -112,24 +113,23 @@ static ring compare_ring(const survey *s, double depth) {
                   (n * products - sum[0] * sum[1]) / sqrt(fmax(spread, 1))};
 }
 
-double fwr_rim_width(const fwr_pyramid_set *album, const fwr_rig *rig, const fwr_geometry *scene,
+double fwr_rim_width(const fwr_pyramid_set *images, const fwr_rig *rig, const fwr_geometry *model,
                      int lens) {
     const fwr_lens *own = &rig->lenses[lens];
 
     if (!fwr_lens_is_circular(own) || !own->crop.set)
         return 0;
 
-    const survey s = {album, scene, lens, fwr_lens_inverse_of(own), fwr_lens_circle(own)};
+    const rim_search s = {images, model, lens, fwr_lens_inverse_of(own), fwr_lens_circle(own)};
     const double overlap = fmin(narrow_overlap(&s), s.circle.radius / 4);
-    const double step = DEEPEST_CUT * overlap / RINGS;
+    const double step = MAX_CROP * overlap / RINGS;
     const ring clean = compare_ring(&s, overlap / 2);
 
     for (int i = RINGS - 1; i >= 0; i--) {
         const ring r = compare_ring(&s, i * step);
 
-        if (fabs(r.gain - clean.gain) > MOST_DIMMING ||
-            clean.likeness - r.likeness > MOST_UNLIKENESS ||
-            hypot(r.tint[0] - clean.tint[0], r.tint[1] - clean.tint[1]) > MOST_TINT)
+        if (fabs(r.gain - clean.gain) > MAX_LOG_GAIN || clean.ncc - r.ncc > MAX_NCC_DROP ||
+            hypot(r.tint[0] - clean.tint[0], r.tint[1] - clean.tint[1]) > MAX_TINT)
             return (i + 1) * step;
     }
     return 0;

@@ -8,7 +8,7 @@
 
 /* Pixels to take off the radius of a circular lens's crop. The scene is that of the rig, whose
  * lenses already meet. Leaves some of every overlap, even if the other lens is cut as well. */
-double fwr_rim_width(const fwr_pyramid_set *album, const fwr_rig *rig, const fwr_geometry *scene,
+double fwr_rim_width(const fwr_pyramid_set *images, const fwr_rig *rig, const fwr_geometry *model,
                      int lens);
 
 #endif

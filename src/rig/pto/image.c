@@ -155,7 +155,7 @@ static fwr_status read_link(const fwr_pto_line *line, const char *name, int imag
 }
 
 /* Joins the group of `image`, the newest, to that of `other`. */
-static void join(int *groups, int image, int other) {
+static void merge_groups(int *groups, int image, int other) {
     const int from = groups[image], to = groups[other];
 
     for (int i = 0; i <= image; i++)
@@ -181,7 +181,7 @@ static fwr_status read_variables(fwr_pto_reader *reader, int image) {
         }
         *value_in(lens, v) = *value_in(&lenses[target], v);
         if (v->of_lens)
-            join(reader->lens_group, image, target);
+            merge_groups(reader->lens_group, image, target);
     }
 
     /* In Hugin, a linked yaw brings the pitch and the roll with it, unless they link elsewhere. */
@@ -197,7 +197,7 @@ static fwr_status read_variables(fwr_pto_reader *reader, int image) {
 
     FWR_TRY(read_link(line, "j", image, &target));
     if (target >= 0)
-        join(reader->stack_group, image, target);
+        merge_groups(reader->stack_group, image, target);
     return FWR_OK;
 }
 
@@ -257,7 +257,7 @@ static fwr_status read_type(const fwr_pto_line *line, fwr_lens *lens) {
     return FWR_OK;
 }
 
-static fwr_status read_light(const fwr_pto_reader *reader, fwr_lens_photometry *photometry) {
+static fwr_status read_photometry(const fwr_pto_reader *reader, fwr_lens_photometry *photometry) {
     const fwr_pto_line *line = &reader->line;
     int mode = 0;
 
@@ -308,7 +308,7 @@ fwr_status fwr_pto_read_image(fwr_pto_reader *reader, char *text) {
     FWR_TRY(read_variables(reader, image));
     FWR_TRY(read_type(line, lens));
     FWR_TRY(check_translation(line, image));
-    FWR_TRY(read_light(reader, &lens->photometry));
+    FWR_TRY(read_photometry(reader, &lens->photometry));
 
     /* C is an older name of the crop. */
     FWR_TRY(read_crop(line, fwr_pto_field(line, "S") ? "S" : "C", &lens->crop));

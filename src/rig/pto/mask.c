@@ -87,7 +87,7 @@ fwr_status fwr_pto_read_mask(fwr_pto_reader *reader, char *text) {
     return read_polygon(reader, points, &mask->polygon);
 }
 
-static bool concerns(const fwr_pto_reader *reader, const fwr_pto_mask *mask, int image) {
+static bool mask_applies_to(const fwr_pto_reader *reader, const fwr_pto_mask *mask, int image) {
     const int own = mask->polygon.lens;
 
     if (mask->type == EXCLUDE_FROM_LENS)
@@ -97,7 +97,7 @@ static bool concerns(const fwr_pto_reader *reader, const fwr_pto_mask *mask, int
     return image == own;
 }
 
-static bool look_alike(const fwr_lens *a, const fwr_lens *b) {
+static bool same_geometry(const fwr_lens *a, const fwr_lens *b) {
     return a->width == b->width && a->height == b->height && a->type == b->type &&
            a->fov == b->fov && a->yaw == b->yaw && a->pitch == b->pitch && a->roll == b->roll &&
            a->shift_x == b->shift_x && a->shift_y == b->shift_y;
@@ -137,10 +137,10 @@ static fwr_status apply_mask(fwr_pto_reader *reader, const fwr_pto_mask *mask) {
         return FWR_OK;
 
     for (polygon.lens = 0; polygon.lens < rig->lens_count; polygon.lens++) {
-        if (!concerns(reader, mask, polygon.lens))
+        if (!mask_applies_to(reader, mask, polygon.lens))
             continue;
         if (mask->type == EXCLUDE_FROM_STACK &&
-            !look_alike(&rig->lenses[own], &rig->lenses[polygon.lens]))
+            !same_geometry(&rig->lenses[own], &rig->lenses[polygon.lens]))
             fwr_warn(reader->log,
                      "%s, line %d: the stack's mask covers the same pixels of image %d, although "
                      "that looks elsewhere; give that image a mask of its own",
@@ -151,7 +151,7 @@ static fwr_status apply_mask(fwr_pto_reader *reader, const fwr_pto_mask *mask) {
 }
 
 /* The image keeps its place, so that inputs and links count as they do in the file. */
-static fwr_status hide_image(fwr_pto_reader *reader, int image) {
+static fwr_status mask_whole_image(fwr_pto_reader *reader, int image) {
     const fwr_lens *lens = &reader->rig->lenses[image];
     const double w = lens->width, h = lens->height;
     double corners[4][2] = {{-w, -h}, {2 * w, -h}, {2 * w, 2 * h}, {-w, 2 * h}};
@@ -167,6 +167,6 @@ fwr_status fwr_pto_apply_masks(fwr_pto_reader *reader) {
         FWR_TRY(apply_mask(reader, &reader->masks[i]));
     for (int image = 0; image < reader->rig->lens_count; image++)
         if (is_disabled(reader, image))
-            FWR_TRY(hide_image(reader, image));
+            FWR_TRY(mask_whole_image(reader, image));
     return FWR_OK;
 }

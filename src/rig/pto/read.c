@@ -45,7 +45,7 @@ static fwr_status read_line(fwr_pto_reader *reader, char *text) {
     }
 }
 
-static void mention_response(const fwr_pto_reader *reader) {
+static void notice_response_curve(const fwr_pto_reader *reader) {
     for (int i = 0; i < reader->rig->lens_count; i++) {
         const fwr_lens *lens = &reader->rig->lenses[i];
 
@@ -91,7 +91,7 @@ static fwr_status read_text(fwr_pto_reader *reader, char *text, size_t size) {
                         "%s has no panorama; add a line such as 'p f2 w4096 h2048 v360'", name);
 
     FWR_TRY(fwr_pto_apply_masks(reader));
-    mention_response(reader);
+    notice_response_curve(reader);
     return fwr_pto_find_files(reader->rig);
 }
 

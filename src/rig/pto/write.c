@@ -54,7 +54,7 @@ static void put_name(fwr_bytes *text, const char *name, int index, const fwr_log
 }
 
 /* The first lens with the same optics, which may be the lens itself. */
-static int first_alike(const fwr_rig *rig, int index) {
+static int first_with_same_intrinsics(const fwr_rig *rig, int index) {
     const fwr_lens *own = &rig->lenses[index], *l = rig->lenses;
 
     while (l->type != own->type || l->width != own->width || l->height != own->height ||
@@ -66,7 +66,7 @@ static int first_alike(const fwr_rig *rig, int index) {
 static void put_lens(fwr_bytes *text, const fwr_rig *rig, int index) {
     const fwr_lens *l = &rig->lenses[index];
     const fwr_lens_photometry *photometry = &l->photometry;
-    const int alike = first_alike(rig, index);
+    const int alike = first_with_same_intrinsics(rig, index);
 
     fwr_bytes_print(text, "i w%d h%d f%d", l->width, l->height, (int)l->type);
     if (alike < index)
@@ -95,7 +95,7 @@ static void put_mask(fwr_bytes *text, const fwr_mask *mask) {
 /* What Hugin's optimiser should vary: only what stays put without being held to a first value. */
 static void put_variables(fwr_bytes *text, const fwr_rig *rig) {
     for (int i = 0; i < rig->lens_count; i++) {
-        if (first_alike(rig, i) == i)
+        if (first_with_same_intrinsics(rig, i) == i)
             fwr_bytes_print(text, "v v%d\n", i);
         if (i > 0)
             fwr_bytes_print(text, "v y%d\nv p%d\nv r%d\n", i, i, i);

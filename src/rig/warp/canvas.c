@@ -8,7 +8,7 @@
 #include <stdlib.h>
 
 /* The lenses must resolve this many times more than the panorama for that to be worth a notice. */
-#define WASTE 1.1
+#define UNDERSAMPLING 1.1
 
 static fwr_window whole_sphere(int width, int height) {
     return (fwr_window){width,
@@ -80,12 +80,13 @@ static void resize(fwr_window *window, int width, int height) {
     window->height = height;
 }
 
-static void tell_of_waste(const fwr_rig *rig, const fwr_window *window, const fwr_log *log) {
+static void notice_lost_resolution(const fwr_rig *rig, const fwr_window *window,
+                                   const fwr_log *log) {
     double finest = 0;
 
     for (int i = 0; i < rig->lens_count; i++)
         finest = fmax(finest, fwr_lens_focal(&rig->lenses[i]) * window->step_x);
-    if (finest < WASTE)
+    if (finest < UNDERSAMPLING)
         return;
 
     const int width = 2 * FWR_MIN(scaled_side(window->width, finest / 2), FWR_MAX_SIDE / 2);
@@ -105,7 +106,7 @@ fwr_status fwr_panorama_window(const fwr_rig *rig, int width, int height, const 
     if (width || height)
         resize(window, width, height);
     else
-        tell_of_waste(rig, window, log);
+        notice_lost_resolution(rig, window, log);
 
     const double across = window->width * window->step_x / FWR_RADIANS(1);
     const double down = window->height * window->step_y / FWR_RADIANS(1);

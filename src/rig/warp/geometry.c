@@ -130,12 +130,12 @@ static void find_limits(const fwr_lens *lens, fwr_lens_model *model) {
     model->max_radius = FWR_FAR;
     for (; step <= SCAN_STEPS && radius <= extent; step++) {
         const float next = model->focal * fwr_lens_radius(lens->type, end * step / SCAN_STEPS);
-        const double drawn = (double)next * fwr_lens_distortion(model, next);
+        const double distorted = (double)next * fwr_lens_distortion(model, next);
 
-        if (drawn < radius * (1 - 1e-6))
+        if (distorted < radius * (1 - 1e-6))
             break;
         ideal = next;
-        radius = drawn;
+        radius = distorted;
     }
     model->cull_angle = end * step / SCAN_STEPS;
     if (radius <= extent && !(flat && step > SCAN_STEPS)) {

@@ -7,8 +7,8 @@
 
 static const struct {
     const char *name;
-    double usual_fov, widest_fov;
-    double shape; /* height over width */
+    double default_fov, max_fov;
+    double aspect; /* height over width */
 } kinds[] = {
     [FWR_PROJECTION_EQUIRECT] = {"an equirectangular picture", 0, 360, 0},
     [FWR_PROJECTION_CUBEMAP] = {"a cubemap", 0, 0, 0},
@@ -21,13 +21,13 @@ fwr_status fwr_check_fov(fwr_projection projection, double fov) {
         return fwr_fail(FWR_ERR_USAGE,
                         "%d is no projection; set one, such as FWR_PROJECTION_CUBEMAP",
                         (int)projection);
-    if (fov == 0 || (fov >= 1 && fov <= kinds[projection].widest_fov))
+    if (fov == 0 || (fov >= 1 && fov <= kinds[projection].max_fov))
         return FWR_OK;
     if (projection == FWR_PROJECTION_CUBEMAP)
         return fwr_fail(FWR_ERR_USAGE, "a cubemap shows the whole sphere; leave the field of view "
                                        "out, or choose another projection");
     return fwr_fail(FWR_ERR_USAGE, "%s cannot span %g°; give a field of view from 1 to %g%s",
-                    kinds[projection].name, fov, kinds[projection].widest_fov,
+                    kinds[projection].name, fov, kinds[projection].max_fov,
                     projection == FWR_PROJECTION_RECTILINEAR ? ", or make it stereographic" : "");
 }
 
@@ -105,20 +105,20 @@ static fwr_status cube_window(const fwr_rig *rig, int width, int height, fwr_win
 static fwr_window centred_window(const fwr_rig *rig, const fwr_stitch_params *params) {
     const fwr_projection projection = params->projection;
     const bool flat = fwr_is_flat(projection);
-    const double fov = params->fov ? params->fov : kinds[projection].usual_fov;
+    const double fov = params->fov ? params->fov : kinds[projection].default_fov;
     const double span = fwr_view_span(projection, fov), equator = equator_of(rig);
-    const double shape = flat ? kinds[projection].shape : fmin(FWR_PI / span, 1);
+    const double aspect = flat ? kinds[projection].aspect : fmin(FWR_PI / span, 1);
     const double natural = span * equator / (2 * FWR_PI);
     int width = params->width, height = params->height;
 
     if (!width && height)
-        width = nearest_multiple(height / shape, 2);
+        width = nearest_multiple(height / aspect, 2);
     else if (!width && flat)
         width = nearest_multiple(FWR_CLAMP(natural, equator / 4, equator / 2), 32);
     else if (!width)
         width = nearest_multiple(natural, 2);
     if (!height)
-        height = nearest_multiple(width * shape, 2);
+        height = nearest_multiple(width * aspect, 2);
 
     const double step_x = span / width, step_y = flat ? step_x : fmin(step_x, FWR_PI / height);
     return (fwr_window){width, height, -span / 2, -step_y * height / 2, step_x, step_y, projection};

@@ -14,9 +14,9 @@ FWR_AVX2_INLINE void store(void *to, __m256i vector) {
 
 /* Sixteen pixels fill three half vectors. Each place in them holds each channel once, so a channel
  * is gathered by taking every third byte of each, and one shuffle puts it in order. */
-typedef struct thirds {
-    __m256i places[3], gather[3], scatter[3];
-} thirds;
+typedef struct rgb_masks {
+    __m256i select[3], gather[3], scatter[3];
+} rgb_masks;
 
 #define SIXTEEN(f, k)                                                                         \
     f(0, k), f(1, k), f(2, k), f(3, k), f(4, k), f(5, k), f(6, k), f(7, k), f(8, k), f(9, k), \
@@ -24,24 +24,25 @@ typedef struct thirds {
 #define BOTH_HALVES(f, k) _mm256_setr_epi8(SIXTEEN(f, k), SIXTEEN(f, k))
 #define EACH_CHANNEL(f) \
     { BOTH_HALVES(f, 0), BOTH_HALVES(f, 1), BOTH_HALVES(f, 2) }
-#define PLACE(i, k) ((i) % 3 == (k) ? -1 : 0)
+#define SELECT(i, k) ((i) % 3 == (k) ? -1 : 0)
 #define GATHER(i, k) ((3 * (i) + (k)) % 16)
 #define SCATTER(i, k) (11 * ((i) + 16 - (k)) % 16) /* 3 * 11 is 1 modulo 16 */
 
-FWR_AVX2_INLINE thirds make_thirds(void) {
-    return (thirds){EACH_CHANNEL(PLACE), EACH_CHANNEL(GATHER), EACH_CHANNEL(SCATTER)};
+FWR_AVX2_INLINE rgb_masks make_rgb_masks(void) {
+    return (rgb_masks){EACH_CHANNEL(SELECT), EACH_CHANNEL(GATHER), EACH_CHANNEL(SCATTER)};
 }
 
 /* Takes each of the vectors at every third byte, the first of them from byte `first` on. */
-FWR_AVX2_INLINE __m256i weave(const thirds *t, __m256i a, __m256i b, __m256i c, int first) {
-    return (a & t->places[first % 3]) | (b & t->places[(first + 1) % 3]) |
-           (c & t->places[(first + 2) % 3]);
+FWR_AVX2_INLINE __m256i select_bytes(const rgb_masks *t, __m256i a, __m256i b, __m256i c,
+                                     int first) {
+    return (a & t->select[first % 3]) | (b & t->select[(first + 1) % 3]) |
+           (c & t->select[(first + 2) % 3]);
 }
 
 FWR_TARGET_AVX2 void fwr_deinterleave_rgb_avx2(const uint8_t *from, int count,
                                                uint8_t *const to[3]) {
     uint8_t *const channel[3] = {to[0], to[1], to[2]};
-    const thirds t = make_thirds();
+    const rgb_masks t = make_rgb_masks();
 
     for (int next = 0; next < count; next += 32) {
         const int i = FWR_MIN(next, count - 32);
@@ -52,13 +53,13 @@ FWR_TARGET_AVX2 void fwr_deinterleave_rgb_avx2(const uint8_t *from, int count,
             part[k] = _mm256_loadu2_m128i(halves + 3 + k, halves + k);
         for (int c = 0; c < 3; c++)
             store(channel[c] + i,
-                  _mm256_shuffle_epi8(weave(&t, part[0], part[2], part[1], c), t.gather[c]));
+                  _mm256_shuffle_epi8(select_bytes(&t, part[0], part[2], part[1], c), t.gather[c]));
     }
 }
 
 FWR_TARGET_AVX2 void fwr_interleave_rgb_avx2(const uint8_t *const from[3], int count, uint8_t *to) {
     const uint8_t *const channel[3] = {from[0], from[1], from[2]};
-    const thirds t = make_thirds();
+    const rgb_masks t = make_rgb_masks();
 
     for (int next = 0; next < count; next += 32) {
         const int i = FWR_MIN(next, count - 32);
@@ -67,7 +68,7 @@ FWR_TARGET_AVX2 void fwr_interleave_rgb_avx2(const uint8_t *const from[3], int c
         for (int c = 0; c < 3; c++)
             spread[c] = _mm256_shuffle_epi8(load(channel[c] + i), t.scatter[c]);
         for (int k = 0; k < 3; k++)
-            part[k] = weave(&t, spread[0], spread[1], spread[2], 3 - k);
+            part[k] = select_bytes(&t, spread[0], spread[1], spread[2], 3 - k);
         store(to + 3 * i, _mm256_permute2x128_si256(part[0], part[1], 0x20));
         store(to + 3 * i + 32, _mm256_permute2x128_si256(part[2], part[0], 0x30));
         store(to + 3 * i + 64, _mm256_permute2x128_si256(part[1], part[2], 0x31));
@@ -79,8 +80,8 @@ FWR_AVX2_INLINE __m256i weight_of(float weight, float scale) {
     return _mm256_set1_epi16((int16_t)(weight * scale));
 }
 
-FWR_AVX2_INLINE void blend(int taps, const uint8_t *const *from, const float *weight, float scale,
-                           int count, int16_t *to) {
+FWR_AVX2_INLINE void filter_rows(int taps, const uint8_t *const *from, const float *weight,
+                                 float scale, int count, int16_t *to) {
     const uint8_t *rows[FWR_CHROMA_TAPS];
     __m256i weights[FWR_CHROMA_TAPS];
 
@@ -103,16 +104,16 @@ FWR_AVX2_INLINE void blend(int taps, const uint8_t *const *from, const float *we
 }
 
 FWR_TARGET_AVX2 void fwr_filter_vertical_avx2(int taps, const uint8_t *const *rows,
-                                              const float *weight, bool across, int count,
+                                              const float *weight, bool horizontal, int count,
                                               int16_t *to) {
-    const float scale = across ? 8 : 128;
+    const float scale = horizontal ? 8 : 128;
 
     if (taps == 1)
-        blend(1, rows, weight, scale, count, to);
+        filter_rows(1, rows, weight, scale, count, to);
     else if (taps == 2)
-        blend(2, rows, weight, scale, count, to);
+        filter_rows(2, rows, weight, scale, count, to);
     else
-        blend(4, rows, weight, scale, count, to);
+        filter_rows(4, rows, weight, scale, count, to);
 }
 
 FWR_AVX2_INLINE __m256i two_taps(const int16_t *from, const __m256i *weights) {
@@ -159,23 +160,25 @@ FWR_TARGET_AVX2 void fwr_filter_horizontal_avx2(const fwr_chroma_axis *axis, con
 }
 
 /* The partial sums may wrap; the whole does not. */
-FWR_TARGET_AVX2 void fwr_apply_matrix_avx2(const fwr_fixed_matrix_row *mix, const int16_t *a,
+FWR_TARGET_AVX2 void fwr_apply_matrix_avx2(const fwr_fixed_matrix_row *matrix, const int16_t *a,
                                            const int16_t *b, const int16_t *c, int count,
                                            uint8_t *to) {
     const int16_t *const input[3] = {a, b, c};
-    const __m256i share[3] = {_mm256_set1_epi16(mix->share[0]), _mm256_set1_epi16(mix->share[1]),
-                              _mm256_set1_epi16(mix->share[2])};
-    const __m256i added = _mm256_set1_epi16(mix->added);
-    const __m128i fraction = _mm_cvtsi32_si128(mix->fraction);
+    const __m256i coefficient[3] = {_mm256_set1_epi16(matrix->coefficient[0]),
+                                    _mm256_set1_epi16(matrix->coefficient[1]),
+                                    _mm256_set1_epi16(matrix->coefficient[2])};
+    const __m256i bias = _mm256_set1_epi16(matrix->bias);
+    const __m128i fraction = _mm_cvtsi32_si128(matrix->fraction);
 
     for (int next = 0; next < count; next += 32) {
         const int i = FWR_MIN(next, count - 32);
-        __m256i sum[2] = {added, added};
+        __m256i sum[2] = {bias, bias};
 
         for (int half = 0; half < 2; half++) {
             for (int in = 0; in < 3; in++)
-                sum[half] = _mm256_add_epi16(
-                    sum[half], _mm256_mulhrs_epi16(load(input[in] + i + 16 * half), share[in]));
+                sum[half] =
+                    _mm256_add_epi16(sum[half], _mm256_mulhrs_epi16(load(input[in] + i + 16 * half),
+                                                                    coefficient[in]));
             sum[half] = _mm256_sra_epi16(sum[half], fraction);
         }
         store(to + i, _mm256_permute4x64_epi64(_mm256_packs_epi16(sum[0], sum[1]), 0xd8) ^

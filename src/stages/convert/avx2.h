@@ -13,39 +13,39 @@
 
 /* Gives the output less 128, with `fraction` bits after the point. */
 typedef struct fwr_fixed_matrix_row {
-    int16_t share[3], added;
+    int16_t coefficient[3], bias;
     int fraction;
 } fwr_fixed_matrix_row;
 
 /* One row of a plan's mix, with as many bits as its shares and its extremes leave. */
-static inline fwr_fixed_matrix_row fwr_fixed_matrix_row_of(const float mix[4]) {
-    float low = mix[3] - 127.5F, high = low, largest = 0;
+static inline fwr_fixed_matrix_row fwr_fixed_matrix_row_of(const float matrix[4]) {
+    float low = matrix[3] - 127.5F, high = low, largest = 0;
     fwr_fixed_matrix_row fixed = {.fraction = 7};
 
     for (int in = 0; in < 3; in++) {
-        low += FWR_MIN(mix[in], 0) * 255;
-        high += FWR_MAX(mix[in], 0) * 255;
-        largest = fmaxf(largest, fabsf(mix[in]) * 256);
+        low += FWR_MIN(matrix[in], 0) * 255;
+        high += FWR_MAX(matrix[in], 0) * 255;
+        largest = fmaxf(largest, fabsf(matrix[in]) * 256);
     }
     while (ldexpf(fmaxf(fmaxf(-low, high), largest), fixed.fraction) > 32760)
         fixed.fraction--;
 
     for (int in = 0; in < 3; in++)
-        fixed.share[in] = (int16_t)lroundf(ldexpf(mix[in], 8 + fixed.fraction));
-    fixed.added = (int16_t)lroundf(ldexpf(mix[3] - 127.5F, fixed.fraction));
+        fixed.coefficient[in] = (int16_t)lroundf(ldexpf(matrix[in], 8 + fixed.fraction));
+    fixed.bias = (int16_t)lroundf(ldexpf(matrix[3] - 127.5F, fixed.fraction));
     return fixed;
 }
 
 void fwr_deinterleave_rgb_avx2(const uint8_t *from, int count, uint8_t *const to[3]);
 void fwr_interleave_rgb_avx2(const uint8_t *const from[3], int count, uint8_t *to);
 
-/* If the result goes `across` next, it is only times 8, and that filter does the rest. */
+/* If the result goes `horizontal` next, it is only times 8, and that filter does the rest. */
 void fwr_filter_vertical_avx2(int taps, const uint8_t *const *rows, const float *weight,
-                              bool across, int count, int16_t *to);
+                              bool horizontal, int count, int16_t *to);
 void fwr_filter_horizontal_avx2(const fwr_chroma_axis *axis, const int16_t *from, int count,
                                 int16_t *to);
 
-void fwr_apply_matrix_avx2(const fwr_fixed_matrix_row *mix, const int16_t *a, const int16_t *b,
+void fwr_apply_matrix_avx2(const fwr_fixed_matrix_row *matrix, const int16_t *a, const int16_t *b,
                            const int16_t *c, int count, uint8_t *to);
 
 #endif

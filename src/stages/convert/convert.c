@@ -18,17 +18,17 @@ typedef struct convert {
     bool repacks; /* on CUDA: between I420 and NV12, with no arithmetic */
 } convert;
 
-static bool is_packed_rgb(const fwr_convert_format *side) {
-    return side->packing == FWR_PACKING_RGB || side->packing == FWR_PACKING_RGBA;
+static bool is_packed_rgb(const fwr_convert_format *layout) {
+    return layout->packing == FWR_PACKING_RGB || layout->packing == FWR_PACKING_RGBA;
 }
 
-static bool is_420(const fwr_convert_format *side) {
-    return side->chroma_shift_y && side->type == FWR_SAMPLE_8;
+static bool is_420(const fwr_convert_format *layout) {
+    return layout->chroma_shift_y && layout->type == FWR_SAMPLE_8;
 }
 
 /* The CUDA kernels take RGB channels in the order of their bytes, and mix to values of 0 to 1,
  * which the hardware clamps for free. */
-static void adapt_mix_to_cuda(fwr_convert_plan *plan) {
+static void adapt_matrix_to_cuda(fwr_convert_plan *plan) {
     const fwr_convert_plan old = *plan;
 
     for (int out = 0; out < 3; out++) {
@@ -37,7 +37,7 @@ static void adapt_mix_to_cuda(fwr_convert_plan *plan) {
             const int column =
                 in < 3 && is_packed_rgb(&old.from) ? old.from.channel[in].offset : in;
 
-            plan->mix[row][column] = old.mix[out][in] / fwr_sample_max(old.to.type);
+            plan->matrix[row][column] = old.matrix[out][in] / fwr_sample_max(old.to.type);
         }
     }
 }
@@ -47,13 +47,13 @@ static uint32_t pair_of(float low, float high, float scale) {
 }
 
 static void plan_from_rgb(fwr_convert_plan *plan) {
-    const float *luma = plan->mix[0], *rows = plan->to_chroma.y.weight[0];
+    const float *luma = plan->matrix[0], *rows = plan->to_chroma.y.weight[0];
     const float one = 255.0F * 65536;
 
     plan->rgb_420 = (fwr_rgb_420){
         .luma_pairs = {{pair_of(luma[0], luma[1], one), pair_of(luma[2], 0, one)},
                        {pair_of(0, luma[0], one), pair_of(luma[1], luma[2], one)}},
-        .luma_added = (uint32_t)lroundf(luma[3] * one) + 32768,
+        .luma_bias = (uint32_t)lroundf(luma[3] * one) + 32768,
         .row_pairs = {pair_of(rows[0], rows[1], 8), pair_of(rows[2], rows[3], 8)},
     };
     for (int tap = 0; tap < FWR_CHROMA_TAPS; tap++)
@@ -61,14 +61,14 @@ static void plan_from_rgb(fwr_convert_plan *plan) {
 }
 
 static void plan_to_rgb(fwr_convert_plan *plan) {
-    const float *green = plan->mix[1];
-    const int first = plan->mix[0][1] != 0 ? 1 : 2, other = 3 - first;
+    const float *green = plan->matrix[1];
+    const int first = plan->matrix[0][1] != 0 ? 1 : 2, other = 3 - first;
 
     plan->rgb_420 = (fwr_rgb_420){
         .luma_zero = roundf(-(green[3] + 128 * (green[1] + green[2])) / green[0]),
-        .luma_share = green[0],
-        .outer_share = {plan->mix[0][first], plan->mix[2][other]},
-        .green_share = {green[first], green[other]},
+        .luma_coefficient = green[0],
+        .outer_coefficient = {plan->matrix[0][first], plan->matrix[2][other]},
+        .green_coefficient = {green[first], green[other]},
         .first_takes_u = first == 1,
     };
 }
@@ -77,8 +77,8 @@ static void plan_to_rgb(fwr_convert_plan *plan) {
 static const char *kernel_of(const convert *self) {
     static const char *const from_420[2][2] = {{"i420_to_rgb", "i420_to_rgba"},
                                                {"nv12_to_rgb", "nv12_to_rgba"}};
-    static const char *const general[2][2] = {{"whole_to_whole", "whole_to_halved"},
-                                              {"halved_to_whole", "halved_to_halved"}};
+    static const char *const general[2][2] = {{"full_to_full", "full_to_subsampled"},
+                                              {"subsampled_to_full", "subsampled_to_subsampled"}};
     const fwr_convert_format *from = &self->plan.from, *to = &self->plan.to;
 
     if (self->repacks)
@@ -143,7 +143,7 @@ fwr_status fwr_convert_create(fwr_device *device, const fwr_video *from, const f
     if (fwr_device_is_cuda(device)) {
         self->repacks = is_420(&plan->from) && is_420(&plan->to) && plan->copied[0] &&
                         plan->copied[1] && plan->copied[2];
-        adapt_mix_to_cuda(plan);
+        adapt_matrix_to_cuda(plan);
         if (is_packed_rgb(&plan->from) && is_420(&plan->to))
             plan_from_rgb(plan);
         else if (is_420(&plan->from) && is_packed_rgb(&plan->to))

@@ -6,8 +6,8 @@
 
 /* Sums the rows that `read` gives, for output row `y` of the filter. */
 template <int READ, int CHANNELS, int N, typename Read>
-FWR_DEVICE void filter_down(const fwr_convert_plan &plan, const fwr_chroma_axis &axis, int y,
-                            float (&sum)[CHANNELS][N], Read read) {
+FWR_DEVICE void filter_vertical(const fwr_convert_plan &plan, const fwr_chroma_axis &axis, int y,
+                                float (&sum)[CHANNELS][N], Read read) {
     const int phase = y & axis.up;
 
 #pragma unroll 1
@@ -23,16 +23,17 @@ FWR_DEVICE void filter_down(const fwr_convert_plan &plan, const fwr_chroma_axis 
 
 /* Resamples halved chroma to row `y` of another grid. */
 template <int M>
-FWR_DEVICE void resample_halved(const fwr_convert_args &a, const fwr_chroma_filter &filter, int y,
-                                int run, float (*to)[M]) {
+FWR_DEVICE void resample_subsampled(const fwr_convert_args &a, const fwr_chroma_filter &filter,
+                                    int y, int run, float (*to)[M]) {
     float sum[2][HALF_RUN] = {};
 
-    filter_down<2>(a.plan, filter.y, y, sum,
-                   [&](int from_y, float(&row)[2][HALF_RUN]) { read_chroma(a, from_y, run, row); });
+    filter_vertical<2>(a.plan, filter.y, y, sum, [&](int from_y, float(&row)[2][HALF_RUN]) {
+        read_chroma(a, from_y, run, row);
+    });
     FWR_UNROLL
     for (int c = 0; c < 2; c++) {
         if (M > HALF_RUN || filter.x.taps > 1) {
-            filter_across(a.plan, filter.x, run, sum[c], to[c]);
+            filter_horizontal(a.plan, filter.x, run, sum[c], to[c]);
         } else {
             FWR_UNROLL
             for (int i = 0; i < HALF_RUN; i++)
@@ -42,66 +43,68 @@ FWR_DEVICE void resample_halved(const fwr_convert_args &a, const fwr_chroma_filt
 }
 
 /* The input's channels at the pixels of row `y`. */
-template <bool FROM_HALVED, bool TO_HALVED>
+template <bool FROM_SUBSAMPLED, bool TO_SUBSAMPLED>
 FWR_DEVICE void input_at_pixels(const fwr_convert_args &a, int y, int run, float (&to)[4][RUN]) {
     FWR_UNROLL
     for (int i = 0; i < RUN; i++) {
         to[1][i] = to[2][i] = 0;
         to[FWR_ALPHA][i] = 255;
     }
-    if (!FROM_HALVED) {
+    if (!FROM_SUBSAMPLED) {
         read_pixels(a, y, run, to);
         return;
     }
 
     read_luma(a, y, run, to[0]);
-    if (a.plan.mix[0][1] != 0 || a.plan.mix[0][2] != 0 ||
-        (!TO_HALVED && a.plan.to.packing != FWR_PACKING_GRAY))
-        resample_halved(a, a.plan.to_pixels, y, run, to + 1);
+    if (a.plan.matrix[0][1] != 0 || a.plan.matrix[0][2] != 0 ||
+        (!TO_SUBSAMPLED && a.plan.to.packing != FWR_PACKING_GRAY))
+        resample_subsampled(a, a.plan.to_pixels, y, run, to + 1);
 }
 
 /* Row `y` of the output's halved chroma. */
-template <bool FROM_HALVED>
+template <bool FROM_SUBSAMPLED>
 FWR_DEVICE void make_chroma(const fwr_convert_args &a, int y, int run, float (&to)[2][HALF_RUN]) {
     const fwr_chroma_filter &filter = a.plan.to_chroma;
     float input[3][HALF_RUN] = {};
 
-    if (FROM_HALVED) {
-        resample_halved(a, filter, y, run, input + 1);
+    if (FROM_SUBSAMPLED) {
+        resample_subsampled(a, filter, y, run, input + 1);
     } else {
         float sum[3][RUN] = {};
 
-        filter_down<4>(a.plan, filter.y, y, sum, [&](int from_y, float(&row)[4][RUN]) {
+        filter_vertical<4>(a.plan, filter.y, y, sum, [&](int from_y, float(&row)[4][RUN]) {
             input_at_pixels<false, true>(a, from_y, run, row);
         });
         FWR_UNROLL
         for (int c = 0; c < 3; c++)
-            filter_across(a.plan, filter.x, run, sum[c], input[c]);
+            filter_horizontal(a.plan, filter.x, run, sum[c], input[c]);
     }
-    mix_chroma(a.plan, input, to);
+    apply_chroma_matrix(a.plan, input, to);
 }
 
-template <bool FROM_HALVED, bool TO_HALVED> FWR_DEVICE void convert(const fwr_convert_args &a) {
-    const place at = place_of(a.plan, fwr_convert_halo_lanes(&a.plan));
+template <bool FROM_SUBSAMPLED, bool TO_SUBSAMPLED>
+FWR_DEVICE void convert(const fwr_convert_args &a) {
+    const run_position at = run_position_of(a.plan, fwr_convert_halo_lanes(&a.plan));
 
 #pragma unroll 1
     for (int y = top_row(); y < min(top_row() + 2, a.plan.height); y++) {
-        const bool with_chroma = TO_HALVED && !(y & a.plan.to.chroma_shift_y);
+        const bool with_chroma = TO_SUBSAMPLED && !(y & a.plan.to.chroma_shift_y);
         float input[4][RUN], output[4][RUN], chroma[2][HALF_RUN] = {};
 
         if (with_chroma)
-            make_chroma<FROM_HALVED>(a, y >> a.plan.to.chroma_shift_y, at.run, chroma);
-        input_at_pixels<FROM_HALVED, TO_HALVED>(a, y, at.run, input);
+            make_chroma<FROM_SUBSAMPLED>(a, y >> a.plan.to.chroma_shift_y, at.run, chroma);
+        input_at_pixels<FROM_SUBSAMPLED, TO_SUBSAMPLED>(a, y, at.run, input);
 
         FWR_UNROLL
         for (int i = 0; i < RUN; i++) {
             FWR_UNROLL
             for (int c = 0; c < 3; c++)
-                output[c][i] = mix(a.plan.mix[c], input[0][i], input[1][i], input[2][i]);
+                output[c][i] =
+                    apply_matrix(a.plan.matrix[c], input[0][i], input[1][i], input[2][i]);
             output[FWR_ALPHA][i] = input[FWR_ALPHA][i] * (1.0F / 255);
         }
-        if (TO_HALVED)
-            write_halved(a, y, at, with_chroma, output[0], chroma);
+        if (TO_SUBSAMPLED)
+            write_subsampled(a, y, at, with_chroma, output[0], chroma);
         else
             write_pixels(a, y, at, output);
     }
@@ -116,10 +119,10 @@ template <bool FROM_HALVED, bool TO_HALVED> FWR_DEVICE void convert(const fwr_co
         __VA_ARGS__(a);       \
     }
 
-CONVERSION(whole_to_whole, convert<false, false>)
-CONVERSION(whole_to_halved, convert<false, true>)
-CONVERSION(halved_to_whole, convert<true, false>)
-CONVERSION(halved_to_halved, convert<true, true>)
+CONVERSION(full_to_full, convert<false, false>)
+CONVERSION(full_to_subsampled, convert<false, true>)
+CONVERSION(subsampled_to_full, convert<true, false>)
+CONVERSION(subsampled_to_subsampled, convert<true, true>)
 CONVERSION(rgb_to_420, packed_to_420<3>)
 CONVERSION(rgba_to_420, packed_to_420<4>)
 CONVERSION(i420_to_rgb, packed_from_420<3, false>)

@@ -9,23 +9,23 @@
 #include <string.h>
 
 enum {
-    PIECE = 2048, /* pixels, at most */
+    CHUNK = 2048, /* pixels, at most */
     BAND = 32,    /* rows of a slice */
     MARGIN = 2,   /* samples that a chroma filter reaches past either end of a piece */
-    ROOM = PIECE + 64,
-    KEPT_ROWS = FWR_CHROMA_TAPS
+    CAPACITY = CHUNK + 64,
+    CACHED_ROWS = FWR_CHROMA_TAPS
 };
 
 /* One channel's values along a piece: in fixed point for the AVX2 loops. */
 typedef union values {
-    _Alignas(32) float real[ROOM];
-    int16_t fixed[ROOM];
+    _Alignas(32) float real[CAPACITY];
+    int16_t fixed[CAPACITY];
 } values;
 
-typedef struct piece {
+typedef struct chunk {
     const fwr_convert_args *args;
     bool fixed;
-    fwr_fixed_matrix_row fixed_mix[3];
+    fwr_fixed_matrix_row fixed_matrix[3];
 
     /* In pixels; `left` is even. */
     int left, width;
@@ -33,82 +33,82 @@ typedef struct piece {
     int from_start[2], from_end[2];
 
     /* The last few input rows whose channels had to be split. */
-    int split_y[KEPT_ROWS];
-    _Alignas(32) uint8_t split[KEPT_ROWS][4][ROOM];
+    int planar_y[CACHED_ROWS];
+    _Alignas(32) uint8_t planar[CACHED_ROWS][4][CAPACITY];
 
-    values blended, input[3];
+    values filtered, input[3];
 
     /* The output row by channel, and room for those that are joined afterwards. */
     const uint8_t *output[4];
-    _Alignas(32) uint8_t mixed[3][2 * ROOM];
-    _Alignas(32) uint8_t paired[ROOM];
-    _Alignas(32) uint8_t opaque[ROOM];
-} piece;
+    _Alignas(32) uint8_t converted[3][2 * CAPACITY];
+    _Alignas(32) uint8_t paired[CAPACITY];
+    _Alignas(32) uint8_t opaque[CAPACITY];
+} chunk;
 
 /* A macro, so that no build for another processor refers to the AVX2 loops. */
 #define IS_FIXED(p) (FWR_HAVE_AVX2 && (p)->fixed)
 
 /* A side has at most one plane with several channels, and channel 1 is in it. */
-FWR_ROW_INLINE void split_row(piece *p, int y, uint8_t (*to)[ROOM]) {
-    const fwr_convert_format *side = &p->args->plan.from;
-    const fwr_channel_layout *channel = side->channel;
+FWR_ROW_INLINE void deinterleave_row(chunk *p, int y, uint8_t (*to)[CAPACITY]) {
+    const fwr_convert_format *layout = &p->args->plan.from;
+    const fwr_channel_layout *channel = layout->channel;
     const int count = p->from_end[1] - p->from_start[1];
     const uint8_t *from =
         fwr_planes_row(&p->args->from, channel[1].plane, y) + p->from_start[1] * channel[1].step;
     const int red = channel[0].offset;
 
-    if (side->packing == FWR_PACKING_SEMI_PLANAR_10) {
-        split_words((const fwr_unaligned_u16 *)from, count, (fwr_unaligned_u16 *)to[1],
-                    (fwr_unaligned_u16 *)to[2]);
-    } else if (side->packing == FWR_PACKING_SEMI_PLANAR) {
-        split_bytes(from, 2, count, to[1], to[2], NULL, NULL);
-    } else if (side->packing == FWR_PACKING_RGB && IS_FIXED(p)) {
+    if (layout->packing == FWR_PACKING_SEMI_PLANAR_10) {
+        deinterleave_words((const fwr_unaligned_u16 *)from, count, (fwr_unaligned_u16 *)to[1],
+                           (fwr_unaligned_u16 *)to[2]);
+    } else if (layout->packing == FWR_PACKING_SEMI_PLANAR) {
+        deinterleave_bytes(from, 2, count, to[1], to[2], NULL, NULL);
+    } else if (layout->packing == FWR_PACKING_RGB && IS_FIXED(p)) {
         fwr_deinterleave_rgb_avx2(from, count, (uint8_t *[]){to[red], to[1], to[2 - red]});
-    } else if (side->packing == FWR_PACKING_RGB) {
-        split_bytes(from, 3, count, to[red], to[1], to[2 - red], NULL);
-    } else if (side->packing == FWR_PACKING_RGBA) {
-        split_bytes(from, 4, count, to[red], to[1], to[2 - red], to[3]);
+    } else if (layout->packing == FWR_PACKING_RGB) {
+        deinterleave_bytes(from, 3, count, to[red], to[1], to[2 - red], NULL);
+    } else if (layout->packing == FWR_PACKING_RGBA) {
+        deinterleave_bytes(from, 4, count, to[red], to[1], to[2 - red], to[3]);
     } else {
         const int luma_second = channel[0].offset;
 
-        split_bytes(from, 2, 2 * count, to[luma_second ? 3 : 0], to[luma_second ? 0 : 3], NULL,
-                    NULL);
-        split_bytes(to[3], 2, count, to[1], to[2], NULL, NULL);
+        deinterleave_bytes(from, 2, 2 * count, to[luma_second ? 3 : 0], to[luma_second ? 0 : 3],
+                           NULL, NULL);
+        deinterleave_bytes(to[3], 2, count, to[1], to[2], NULL, NULL);
     }
 }
 
 /* The samples of one channel in row `y` of its plane, side by side, from `from_start` on. */
-FWR_ROW_INLINE const uint8_t *input_row(piece *p, int c, int y) {
-    const fwr_convert_format *side = &p->args->plan.from;
-    const fwr_channel_layout *channel = &side->channel[c];
-    const int kept = y % KEPT_ROWS;
+FWR_ROW_INLINE const uint8_t *input_row(chunk *p, int c, int y) {
+    const fwr_convert_format *layout = &p->args->plan.from;
+    const fwr_channel_layout *channel = &layout->channel[c];
+    const int slot = y % CACHED_ROWS;
 
-    if (channel->step == (int)side->type)
+    if (channel->step == (int)layout->type)
         return fwr_planes_row(&p->args->from, channel->plane, y) +
                p->from_start[c > 0] * channel->step;
 
-    if (p->split_y[kept] != y) {
-        split_row(p, y, p->split[kept]);
-        p->split_y[kept] = y;
+    if (p->planar_y[slot] != y) {
+        deinterleave_row(p, y, p->planar[slot]);
+        p->planar_y[slot] = y;
     }
-    return p->split[kept][c];
+    return p->planar[slot][c];
 }
 
 /* Likewise for a channel that is not filtered, from the piece's own first sample on. */
-FWR_ROW_INLINE const uint8_t *copied_row(piece *p, int c, int y) {
-    const fwr_convert_format *side = &p->args->plan.from;
-    const int left = c ? p->left >> side->chroma_shift_x : p->left;
+FWR_ROW_INLINE const uint8_t *copied_row(chunk *p, int c, int y) {
+    const fwr_convert_format *layout = &p->args->plan.from;
+    const int left = c ? p->left >> layout->chroma_shift_x : p->left;
 
-    return input_row(p, c, y) + (left - p->from_start[c > 0]) * (int)side->type;
+    return input_row(p, c, y) + (left - p->from_start[c > 0]) * (int)layout->type;
 }
 
 /* Leaves in `input[c]` that channel's values at `count` samples of the filter's output row `y`. */
-FWR_ROW_INLINE void resample(piece *p, const fwr_chroma_filter *filter, int c, int y, int count) {
-    const fwr_convert_format *side = &p->args->plan.from;
-    const int height = c ? side->chroma_height : p->args->plan.height;
-    const int before = (c ? p->left >> side->chroma_shift_x : p->left) - p->from_start[c > 0];
+FWR_ROW_INLINE void resample(chunk *p, const fwr_chroma_filter *filter, int c, int y, int count) {
+    const fwr_convert_format *layout = &p->args->plan.from;
+    const int height = c ? layout->chroma_height : p->args->plan.height;
+    const int before = (c ? p->left >> layout->chroma_shift_x : p->left) - p->from_start[c > 0];
     const int phase = y & filter->y.up, first = filter->y.first[phase];
-    const bool across = filter->x.taps > 1;
+    const bool horizontal = filter->x.taps > 1;
     const uint8_t *rows[FWR_CHROMA_TAPS];
 
     for (int tap = 0; tap < FWR_CHROMA_TAPS; tap++) {
@@ -116,61 +116,61 @@ FWR_ROW_INLINE void resample(piece *p, const fwr_chroma_filter *filter, int c, i
 
         if (tap == 0 || tap < filter->y.taps)
             rows[tap] = input_row(p, c, FWR_CLAMP(row, 0, height - 1)) +
-                        (across ? 0 : before * (int)side->type);
+                        (horizontal ? 0 : before * (int)layout->type);
         else
             rows[tap] = rows[0];
     }
 
     const float *weight = filter->y.weight[phase] + first;
-    const int reach = across ? p->from_end[c > 0] - p->from_start[c > 0] : count;
+    const int reach = horizontal ? p->from_end[c > 0] - p->from_start[c > 0] : count;
 
     /* Beyond the picture, its edge samples repeat. */
     if (IS_FIXED(p)) {
-        int16_t *blended = across ? p->blended.fixed + 16 : p->input[c].fixed;
+        int16_t *filtered = horizontal ? p->filtered.fixed + 16 : p->input[c].fixed;
 
-        fwr_filter_vertical_avx2(filter->y.taps, rows, weight, across, reach, blended);
-        if (across) {
-            blended[-1] = blended[0];
-            blended[reach] = blended[reach + 1] = blended[reach - 1];
-            fwr_filter_horizontal_avx2(&filter->x, blended + before, count, p->input[c].fixed);
+        fwr_filter_vertical_avx2(filter->y.taps, rows, weight, horizontal, reach, filtered);
+        if (horizontal) {
+            filtered[-1] = filtered[0];
+            filtered[reach] = filtered[reach + 1] = filtered[reach - 1];
+            fwr_filter_horizontal_avx2(&filter->x, filtered + before, count, p->input[c].fixed);
         }
     } else {
-        float *blended = across ? p->blended.real + 8 : p->input[c].real;
+        float *filtered = horizontal ? p->filtered.real + 8 : p->input[c].real;
 
-        blend_rows(side->type, filter->y.taps, rows, weight, reach, blended);
-        if (across) {
-            blended[-1] = blended[0];
-            blended[reach] = blended[reach + 1] = blended[reach - 1];
-            filter_across(&filter->x, blended + before, count, p->input[c].real);
+        filter_vertical(layout->type, filter->y.taps, rows, weight, reach, filtered);
+        if (horizontal) {
+            filtered[-1] = filtered[0];
+            filtered[reach] = filtered[reach + 1] = filtered[reach - 1];
+            filter_horizontal(&filter->x, filtered + before, count, p->input[c].real);
         }
     }
 }
 
-FWR_ROW_INLINE void mix_row(const piece *p, int out, int count, uint8_t *to) {
-    static const float unused[PIECE];
+FWR_ROW_INLINE void apply_matrix_row(const chunk *p, int out, int count, uint8_t *to) {
+    static const float unused[CHUNK];
     const fwr_convert_plan *plan = &p->args->plan;
-    const float *mix = plan->mix[out];
+    const float *matrix = plan->matrix[out];
     const float *input[3];
 
     if (IS_FIXED(p)) {
-        fwr_apply_matrix_avx2(&p->fixed_mix[out], p->input[0].fixed, p->input[1].fixed,
+        fwr_apply_matrix_avx2(&p->fixed_matrix[out], p->input[0].fixed, p->input[1].fixed,
                               p->input[2].fixed, count, to);
         return;
     }
 
     for (int in = 0; in < 3; in++)
-        input[in] = mix[in] != 0 ? p->input[in].real : unused;
+        input[in] = matrix[in] != 0 ? p->input[in].real : unused;
 
     if (plan->to.type == FWR_SAMPLE_8)
-        mix_type(FWR_SAMPLE_8, input, mix, count, to);
+        apply_matrix(FWR_SAMPLE_8, input, matrix, count, to);
     else if (plan->to.type == FWR_SAMPLE_10)
-        mix_type(FWR_SAMPLE_10, input, mix, count, to);
+        apply_matrix(FWR_SAMPLE_10, input, matrix, count, to);
     else
-        mix_type(FWR_SAMPLE_FLOAT, input, mix, count, to);
+        apply_matrix(FWR_SAMPLE_FLOAT, input, matrix, count, to);
 }
 
 /* Makes row `y` of the output channels from `first` to before `end`, which lie on one grid. */
-FWR_ROW_INLINE void make_channels(piece *p, int first, int end, int y) {
+FWR_ROW_INLINE void make_channels(chunk *p, int first, int end, int y) {
     static const fwr_chroma_filter unfiltered = {{.taps = 1}, {.first = {1}, .taps = 1}};
     const fwr_convert_plan *plan = &p->args->plan;
     const int shift = first ? plan->to.chroma_shift_x : 0;
@@ -181,7 +181,7 @@ FWR_ROW_INLINE void make_channels(piece *p, int first, int end, int y) {
         bool needed = false;
 
         for (int out = first; out < end; out++)
-            needed |= !plan->copied[out] && plan->mix[out][in] != 0;
+            needed |= !plan->copied[out] && plan->matrix[out][in] != 0;
         if (needed)
             resample(p, first ? &plan->to_chroma : to_pixels, in, y, count);
     }
@@ -189,7 +189,7 @@ FWR_ROW_INLINE void make_channels(piece *p, int first, int end, int y) {
     for (int out = first; out < end; out++) {
         const fwr_channel_layout *channel = &plan->to.channel[out];
         const bool alone = channel->step == (int)plan->to.type;
-        uint8_t *to = p->mixed[out];
+        uint8_t *to = p->converted[out];
 
         if (alone)
             to = fwr_planes_row(&p->args->to, channel->plane, y) +
@@ -197,28 +197,28 @@ FWR_ROW_INLINE void make_channels(piece *p, int first, int end, int y) {
         p->output[out] = plan->copied[out] ? copied_row(p, out, y) : to;
 
         if (!plan->copied[out])
-            mix_row(p, out, count, to);
+            apply_matrix_row(p, out, count, to);
         else if (alone)
             memcpy(to, p->output[out], (size_t)count * (size_t)channel->step);
     }
 }
 
 /* At an odd width the last quad has room for one more luma sample, and repeats the one before. */
-FWR_ROW_INLINE void join_packed_422(piece *p, uint8_t *to, int quads) {
+FWR_ROW_INLINE void interleave_packed_422(chunk *p, uint8_t *to, int macropixels) {
     const bool luma_second = p->args->plan.to.channel[0].offset;
     const uint8_t *luma = p->output[0];
     uint8_t *chroma = p->paired;
 
-    join_bytes(chroma, 2, quads, p->output[1], p->output[2], NULL, NULL);
-    join_bytes(to, 2, p->width, luma_second ? chroma : luma, luma_second ? luma : chroma, NULL,
-               NULL);
+    interleave_bytes(chroma, 2, macropixels, p->output[1], p->output[2], NULL, NULL);
+    interleave_bytes(to, 2, p->width, luma_second ? chroma : luma, luma_second ? luma : chroma,
+                     NULL, NULL);
     if (p->width % 2) {
         to[2 * p->width + luma_second] = luma[p->width - 1];
         to[2 * p->width + !luma_second] = chroma[p->width];
     }
 }
 
-FWR_ROW_INLINE void join_row(piece *p, int y) {
+FWR_ROW_INLINE void interleave_row(chunk *p, int y) {
     const fwr_convert_plan *plan = &p->args->plan;
     const fwr_channel_layout *channel = plan->to.channel;
     const int shift = plan->to.chroma_shift_x;
@@ -229,25 +229,25 @@ FWR_ROW_INLINE void join_row(piece *p, int y) {
     const int red = channel[0].offset;
 
     if (plan->to.packing == FWR_PACKING_SEMI_PLANAR_10) {
-        join_words((fwr_unaligned_u16 *)to, count, (const fwr_unaligned_u16 *)from[1],
-                   (const fwr_unaligned_u16 *)from[2]);
+        interleave_words((fwr_unaligned_u16 *)to, count, (const fwr_unaligned_u16 *)from[1],
+                         (const fwr_unaligned_u16 *)from[2]);
     } else if (plan->to.packing == FWR_PACKING_SEMI_PLANAR) {
-        join_bytes(to, 2, count, from[1], from[2], NULL, NULL);
+        interleave_bytes(to, 2, count, from[1], from[2], NULL, NULL);
     } else if (plan->to.packing == FWR_PACKING_RGB && IS_FIXED(p)) {
         fwr_interleave_rgb_avx2((const uint8_t *[]){from[red], from[1], from[2 - red]}, count, to);
     } else if (plan->to.packing == FWR_PACKING_RGB) {
-        join_bytes(to, 3, count, from[red], from[1], from[2 - red], NULL);
+        interleave_bytes(to, 3, count, from[red], from[1], from[2 - red], NULL);
     } else if (plan->to.packing == FWR_PACKING_RGBA) {
         const uint8_t *alpha =
             plan->from.channel[FWR_ALPHA].step ? copied_row(p, FWR_ALPHA, y) : p->opaque;
 
-        join_bytes(to, 4, count, from[red], from[1], from[2 - red], alpha);
+        interleave_bytes(to, 4, count, from[red], from[1], from[2 - red], alpha);
     } else {
-        join_packed_422(p, to, count);
+        interleave_packed_422(p, to, count);
     }
 }
 
-FWR_ROW_INLINE void start_piece(piece *p, int left, int width) {
+FWR_ROW_INLINE void start_chunk(chunk *p, int left, int width) {
     const fwr_convert_plan *plan = &p->args->plan;
     const int shift = plan->from.chroma_shift_x;
 
@@ -257,8 +257,8 @@ FWR_ROW_INLINE void start_piece(piece *p, int left, int width) {
     p->from_end[1] = FWR_MIN(((left + width) >> shift) + MARGIN, plan->from.chroma_width);
     p->from_start[0] = p->from_start[1] << shift;
     p->from_end[0] = FWR_MIN(p->from_end[1] << shift, plan->width);
-    for (int i = 0; i < KEPT_ROWS; i++)
-        p->split_y[i] = -1;
+    for (int i = 0; i < CACHED_ROWS; i++)
+        p->planar_y[i] = -1;
 }
 
 FWR_ROW_INLINE void convert_band(const fwr_convert_args *args, int band, bool avx2) {
@@ -267,18 +267,18 @@ FWR_ROW_INLINE void convert_band(const fwr_convert_args *args, int band, bool av
     const int bottom = FWR_MIN((band + 1) * BAND, args->plan.height);
     /* Pieces of one size, so that the last is never too short for a vector. */
     const int width =
-        FWR_ROUND_UP(FWR_DIV_UP(args->plan.width, FWR_DIV_UP(args->plan.width, PIECE)), 16);
-    piece p;
+        FWR_ROUND_UP(FWR_DIV_UP(args->plan.width, FWR_DIV_UP(args->plan.width, CHUNK)), 16);
+    chunk p;
 
     p.args = args;
     p.fixed = avx2 && args->plan.from.type == FWR_SAMPLE_8 && to->type == FWR_SAMPLE_8 &&
               args->plan.width >= 2 * FWR_AVX2_MIN_COUNT;
     for (int out = 0; IS_FIXED(&p) && out < 3; out++)
-        p.fixed_mix[out] = fwr_fixed_matrix_row_of(args->plan.mix[out]);
+        p.fixed_matrix[out] = fwr_fixed_matrix_row_of(args->plan.matrix[out]);
     memset(p.opaque, 255, sizeof p.opaque);
 
     for (int left = 0; left < args->plan.width; left += width) {
-        start_piece(&p, left, width);
+        start_chunk(&p, left, width);
 
         for (int y = band * BAND; y < bottom; y++) {
             const bool chroma_row = has_chroma && !(y & to->chroma_shift_y);
@@ -288,7 +288,7 @@ FWR_ROW_INLINE void convert_band(const fwr_convert_args *args, int band, bool av
             for (int grid = 0; grid < grids; grid++)
                 make_channels(&p, grid, grid ? 3 : on_pixels, grid ? y >> to->chroma_shift_y : y);
             if (chroma_row && to->channel[1].step != (int)to->type)
-                join_row(&p, y >> to->chroma_shift_y);
+                interleave_row(&p, y >> to->chroma_shift_y);
         }
     }
 }

@@ -5,49 +5,51 @@
 #include "stages/convert/plan.h"
 #include "stages/filter/rows.h"
 
-FWR_ROW_INLINE void split_bytes(const uint8_t *restrict from, int ways, int count,
-                                uint8_t *restrict a, uint8_t *restrict b, uint8_t *restrict c,
-                                uint8_t *restrict d) {
+FWR_ROW_INLINE void deinterleave_bytes(const uint8_t *restrict from, int channels, int count,
+                                       uint8_t *restrict a, uint8_t *restrict b,
+                                       uint8_t *restrict c, uint8_t *restrict d) {
     for (int i = 0; i < count; i++) {
-        a[i] = from[ways * i];
-        b[i] = from[ways * i + 1];
-        if (ways > 2)
-            c[i] = from[ways * i + 2];
-        if (ways > 3)
-            d[i] = from[ways * i + 3];
+        a[i] = from[channels * i];
+        b[i] = from[channels * i + 1];
+        if (channels > 2)
+            c[i] = from[channels * i + 2];
+        if (channels > 3)
+            d[i] = from[channels * i + 3];
     }
 }
 
-FWR_ROW_INLINE void join_bytes(uint8_t *restrict to, int ways, int count, const uint8_t *a,
-                               const uint8_t *b, const uint8_t *c, const uint8_t *d) {
+FWR_ROW_INLINE void interleave_bytes(uint8_t *restrict to, int channels, int count,
+                                     const uint8_t *a, const uint8_t *b, const uint8_t *c,
+                                     const uint8_t *d) {
     for (int i = 0; i < count; i++) {
-        to[ways * i] = a[i];
-        to[ways * i + 1] = b[i];
-        if (ways > 2)
-            to[ways * i + 2] = c[i];
-        if (ways > 3)
-            to[ways * i + 3] = d[i];
+        to[channels * i] = a[i];
+        to[channels * i + 1] = b[i];
+        if (channels > 2)
+            to[channels * i + 2] = c[i];
+        if (channels > 3)
+            to[channels * i + 3] = d[i];
     }
 }
 
-FWR_ROW_INLINE void split_words(const fwr_unaligned_u16 *restrict from, int count,
-                                fwr_unaligned_u16 *restrict a, fwr_unaligned_u16 *restrict b) {
+FWR_ROW_INLINE void deinterleave_words(const fwr_unaligned_u16 *restrict from, int count,
+                                       fwr_unaligned_u16 *restrict a,
+                                       fwr_unaligned_u16 *restrict b) {
     for (int i = 0; i < count; i++) {
         a[i] = from[2 * i];
         b[i] = from[2 * i + 1];
     }
 }
 
-FWR_ROW_INLINE void join_words(fwr_unaligned_u16 *restrict to, int count,
-                               const fwr_unaligned_u16 *a, const fwr_unaligned_u16 *b) {
+FWR_ROW_INLINE void interleave_words(fwr_unaligned_u16 *restrict to, int count,
+                                     const fwr_unaligned_u16 *a, const fwr_unaligned_u16 *b) {
     for (int i = 0; i < count; i++) {
         to[2 * i] = a[i];
         to[2 * i + 1] = b[i];
     }
 }
 
-FWR_ROW_INLINE void blend_taps(fwr_sample_type type, int taps, const uint8_t *const *rows,
-                               const float *weight, int count, float *restrict to) {
+FWR_ROW_INLINE void filter_taps(fwr_sample_type type, int taps, const uint8_t *const *rows,
+                                const float *weight, int count, float *restrict to) {
     for (int i = 0; i < count; i++) {
         float sum = fwr_row_get(type, rows[0], i);
 
@@ -60,29 +62,29 @@ FWR_ROW_INLINE void blend_taps(fwr_sample_type type, int taps, const uint8_t *co
     }
 }
 
-FWR_ROW_INLINE void blend_type(fwr_sample_type type, int taps, const uint8_t *const *rows,
-                               const float *weight, int count, float *to) {
+FWR_ROW_INLINE void filter_rows_of_type(fwr_sample_type type, int taps, const uint8_t *const *rows,
+                                        const float *weight, int count, float *to) {
     if (taps == 1)
-        blend_taps(type, 1, rows, weight, count, to);
+        filter_taps(type, 1, rows, weight, count, to);
     else if (taps == 2)
-        blend_taps(type, 2, rows, weight, count, to);
+        filter_taps(type, 2, rows, weight, count, to);
     else
-        blend_taps(type, 4, rows, weight, count, to);
+        filter_taps(type, 4, rows, weight, count, to);
 }
 
-FWR_ROW_INLINE void blend_rows(fwr_sample_type type, int taps, const uint8_t *const *rows,
-                               const float *weight, int count, float *to) {
+FWR_ROW_INLINE void filter_vertical(fwr_sample_type type, int taps, const uint8_t *const *rows,
+                                    const float *weight, int count, float *to) {
     if (type == FWR_SAMPLE_8)
-        blend_type(FWR_SAMPLE_8, taps, rows, weight, count, to);
+        filter_rows_of_type(FWR_SAMPLE_8, taps, rows, weight, count, to);
     else if (type == FWR_SAMPLE_10)
-        blend_type(FWR_SAMPLE_10, taps, rows, weight, count, to);
+        filter_rows_of_type(FWR_SAMPLE_10, taps, rows, weight, count, to);
     else
-        blend_type(FWR_SAMPLE_FLOAT, taps, rows, weight, count, to);
+        filter_rows_of_type(FWR_SAMPLE_FLOAT, taps, rows, weight, count, to);
 }
 
 /* `from` starts at the input sample of output sample 0. Going up, `count` is rounded up to even. */
-FWR_ROW_INLINE void filter_across(const fwr_chroma_axis *axis, const float *restrict from,
-                                  int count, float *restrict to) {
+FWR_ROW_INLINE void filter_horizontal(const fwr_chroma_axis *axis, const float *restrict from,
+                                      int count, float *restrict to) {
     const float *even = from - 1 + axis->first[0], *odd = from - 1 + axis->first[1];
     const float *w = axis->weight[0] + axis->first[0], *odd_w = axis->weight[1] + axis->first[1];
 
@@ -101,13 +103,13 @@ FWR_ROW_INLINE void filter_across(const fwr_chroma_axis *axis, const float *rest
     }
 }
 
-FWR_ROW_INLINE void mix_type(fwr_sample_type type, const float *const *input, const float *mix,
-                             int count, uint8_t *restrict to) {
+FWR_ROW_INLINE void apply_matrix(fwr_sample_type type, const float *const *input,
+                                 const float *matrix, int count, uint8_t *restrict to) {
     const float *a = input[0], *b = input[1], *c = input[2];
-    const float ka = mix[0], kb = mix[1], kc = mix[2], added = mix[3];
+    const float ka = matrix[0], kb = matrix[1], kc = matrix[2], bias = matrix[3];
 
     for (int i = 0; i < count; i++)
-        fwr_row_put(type, to, i, added + ka * a[i] + kb * b[i] + kc * c[i]);
+        fwr_row_put(type, to, i, bias + ka * a[i] + kb * b[i] + kc * c[i]);
 }
 
 #endif

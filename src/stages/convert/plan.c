@@ -25,9 +25,9 @@ static const struct {
     [FWR_RGBF32] = {FWR_PACKING_PLANAR_FLOAT, {{0, 0, 4}, {1, 0, 4}, {2, 0, 4}}},
 };
 
-static fwr_convert_format side_of(const fwr_format *format) {
+static fwr_convert_format convert_format_of(const fwr_format *format) {
     const fwr_pixel_layout *layout = fwr_layout_of(format->pixel);
-    fwr_convert_format side = {
+    fwr_convert_format result = {
         .packing = layouts[format->pixel].packing,
         .type = fwr_sample_type_of(format->pixel),
         .chroma_shift_x = layout->chroma_shift_x,
@@ -36,8 +36,8 @@ static fwr_convert_format side_of(const fwr_format *format) {
         .chroma_height = FWR_DIV_UP(format->height, 1 << layout->chroma_shift_y),
     };
 
-    memcpy(side.channel, layouts[format->pixel].channel, sizeof side.channel);
-    return side;
+    memcpy(result.channel, layouts[format->pixel].channel, sizeof result.channel);
+    return result;
 }
 
 static fwr_chroma_axis axis_between(fwr_grid from, fwr_grid to) {
@@ -49,10 +49,10 @@ static fwr_chroma_axis axis_between(fwr_grid from, fwr_grid to) {
 
         axis.first[phase] = (int)floor(center - radius) + 2;
         for (int tap = 0; tap < FWR_CHROMA_TAPS; tap++) {
-            const double share = 1 - fabs(tap - 1 - center) / radius;
+            const double coefficient = 1 - fabs(tap - 1 - center) / radius;
 
-            if (share > 0) {
-                axis.weight[phase][tap] = (float)(share / radius);
+            if (coefficient > 0) {
+                axis.weight[phase][tap] = (float)(coefficient / radius);
                 axis.taps = FWR_MAX(axis.taps, tap + 1 - axis.first[phase]);
             }
         }
@@ -61,21 +61,21 @@ static fwr_chroma_axis axis_between(fwr_grid from, fwr_grid to) {
 }
 
 /* A sample is `zero` + `unit` times the signal, which is 0 to 1, or -0.5 to 0.5 for chroma. */
-typedef struct coding {
+typedef struct quantization {
     double zero, unit;
-} coding;
+} quantization;
 
-static coding coding_of(const fwr_format *format, int channel) {
+static quantization quantization_of(const fwr_format *format, int channel) {
     const fwr_pixel_layout *layout = fwr_layout_of(format->pixel);
     const bool chroma = channel > 0 && !layout->rgb;
 
     if (fwr_sample_type_of(format->pixel) == FWR_SAMPLE_FLOAT)
-        return (coding){0, 1};
+        return (quantization){0, 1};
 
     const double step = 1 << (layout->bits - 8);
     if (format->color.range == FWR_RANGE_FULL)
-        return (coding){chroma ? 128 * step : 0, 256 * step - 1};
-    return chroma ? (coding){128 * step, 224 * step} : (coding){16 * step, 219 * step};
+        return (quantization){chroma ? 128 * step : 0, 256 * step - 1};
+    return chroma ? (quantization){128 * step, 224 * step} : (quantization){16 * step, 219 * step};
 }
 
 static void signal_to_rgb(const fwr_format *format, double signal[3]) {
@@ -107,14 +107,14 @@ static void signal_from_rgb(const fwr_format *format, double signal[3]) {
 
 /* Follows each input channel through RGB to the output. Shares that are zero but for rounding stay
  * zero, since kernels skip the channels that an output does not take from. */
-static void make_mix(const fwr_format *from, const fwr_format *to, float mix[3][4]) {
-    double added[3];
+static void make_matrix(const fwr_format *from, const fwr_format *to, float matrix[3][4]) {
+    double bias[3];
 
     for (int out = 0; out < 3; out++)
-        added[out] = coding_of(to, out).zero;
+        bias[out] = quantization_of(to, out).zero;
 
     for (int in = 0; in < 3 && layouts[from->pixel].channel[in].step; in++) {
-        const coding input = coding_of(from, in);
+        const quantization input = quantization_of(from, in);
         double signal[3] = {0};
 
         signal[in] = 1;
@@ -124,19 +124,19 @@ static void make_mix(const fwr_format *from, const fwr_format *to, float mix[3][
         for (int out = 0; out < 3; out++) {
             if (fabs(signal[out]) < 1e-9)
                 continue;
-            mix[out][in] = (float)(signal[out] * coding_of(to, out).unit / input.unit);
-            added[out] -= mix[out][in] * input.zero;
+            matrix[out][in] = (float)(signal[out] * quantization_of(to, out).unit / input.unit);
+            bias[out] -= matrix[out][in] * input.zero;
         }
     }
     for (int out = 0; out < 3; out++)
-        mix[out][3] = (float)added[out];
+        matrix[out][3] = (float)bias[out];
 }
 
 static bool is_copied(const fwr_convert_plan *plan, int channel) {
     const fwr_chroma_filter *filter = &plan->to_chroma;
 
     for (int in = 0; in < 4; in++) {
-        if (plan->mix[channel][in] != (float)(in == channel))
+        if (plan->matrix[channel][in] != (float)(in == channel))
             return false;
     }
     return plan->from.type == plan->to.type &&
@@ -149,14 +149,14 @@ void fwr_convert_plan_make(const fwr_format *from, const fwr_format *to, fwr_con
     *plan = (fwr_convert_plan){
         .width = from->width,
         .height = from->height,
-        .from = side_of(from),
-        .to = side_of(to),
+        .from = convert_format_of(from),
+        .to = convert_format_of(to),
         .to_pixels = {axis_between(fwr_chroma_columns(from), pixels),
                       axis_between(fwr_chroma_rows(from), pixels)},
         .to_chroma = {axis_between(fwr_chroma_columns(from), fwr_chroma_columns(to)),
                       axis_between(fwr_chroma_rows(from), fwr_chroma_rows(to))},
     };
-    make_mix(from, to, plan->mix);
+    make_matrix(from, to, plan->matrix);
     for (int channel = 0; channel < 3; channel++)
         plan->copied[channel] = is_copied(plan, channel);
 }

@@ -55,11 +55,11 @@ typedef struct fwr_chroma_filter {
  * two 16-bit weights, the first in the low half. */
 typedef struct fwr_rgb_420 {
     /* From RGB. Luma is in 16.16 fixed point, for a pixel that starts on an even or an odd byte. */
-    uint32_t luma_pairs[2][2], luma_added;
+    uint32_t luma_pairs[2][2], luma_bias;
     uint32_t row_pairs[2]; /* in eighths */
     /* To RGB, from centred samples: the first byte takes from one chroma channel, the third from
      * the other, and green from both. */
-    float luma_zero, luma_share, outer_share[2], green_share[2];
+    float luma_zero, luma_coefficient, outer_coefficient[2], green_coefficient[2];
     int first_takes_u;
 } fwr_rgb_420;
 
@@ -70,8 +70,8 @@ typedef struct fwr_convert_plan {
      * output's channels 1 and 2. Chroma takes from channel 0 only if that is red, on the same grid.
      */
     fwr_chroma_filter to_pixels, to_chroma;
-    float mix[3][4]; /* [output][input], in the samples' own units; the last column is added */
-    int copied[3];   /* whether that channel comes through bit for bit */
+    float matrix[3][4]; /* [output][input], in the samples' own units; the last column is added */
+    int copied[3];      /* whether that channel comes through bit for bit */
     fwr_rgb_420 rgb_420;
 } fwr_convert_plan;
 
@@ -95,7 +95,7 @@ FWR_INLINE int fwr_chroma_start(const fwr_chroma_axis *axis, int i) {
 
 /* Lanes at each end of a warp that only fetch chroma for their neighbours. */
 FWR_INLINE int fwr_convert_halo_lanes(const fwr_convert_plan *plan) {
-    const int luma_takes_chroma = plan->mix[0][1] != 0 || plan->mix[0][2] != 0;
+    const int luma_takes_chroma = plan->matrix[0][1] != 0 || plan->matrix[0][2] != 0;
 
     return plan->to_chroma.x.taps > 1 || (luma_takes_chroma && plan->to_pixels.x.taps > 1);
 }

@@ -19,7 +19,7 @@ FWR_DEVICE void make_luma(const fwr_rgb_420 &plan, const uint32_t *pixels,
         const int half = pixel * BYTES / 2;
         const uint32_t *pairs = plan.luma_pairs[pixel * BYTES % 2];
 
-        return add_bytes(add_bytes(plan.luma_added, pixels, half, pairs[0]), pixels, half + 1,
+        return add_bytes(add_bytes(plan.luma_bias, pixels, half, pairs[0]), pixels, half + 1,
                          pairs[1]);
     };
 
@@ -32,7 +32,7 @@ FWR_DEVICE void make_luma(const fwr_rgb_420 &plan, const uint32_t *pixels,
 template <int BYTES> FWR_DEVICE void packed_to_420(const fwr_convert_args &a) {
     constexpr int WORDS = RUN * BYTES / 4;
     const fwr_convert_plan &plan = a.plan;
-    const place at = place_of(plan, 1);
+    const run_position at = run_position_of(plan, 1);
     const int top = top_row();
     uint32_t rows[FWR_CHROMA_TAPS][WORDS], luma[RUN / 4];
     int y[FWR_CHROMA_TAPS], down[RUN * BYTES] = {};
@@ -65,9 +65,9 @@ template <int BYTES> FWR_DEVICE void packed_to_420(const fwr_convert_args &a) {
         FWR_UNROLL
         for (int i = 0; i < RUN; i++)
             channel[i] = (float)down[i * BYTES + c];
-        filter_across(plan, plan.to_chroma.x, at.run, channel, input[c]);
+        filter_horizontal(plan, plan.to_chroma.x, at.run, channel, input[c]);
     }
-    mix_chroma(plan, input, chroma);
+    apply_chroma_matrix(plan, input, chroma);
 
     if (plan.to.packing == FWR_PACKING_SEMI_PLANAR) {
         write_run<FWR_SAMPLE_8, 2>(a.to, 1, top / 2, at, chroma);
@@ -101,8 +101,8 @@ FWR_DEVICE void read_centred_chroma(const fwr_convert_args &a, int y, int run,
 
 template <int BYTES, bool PAIRS> FWR_DEVICE void packed_from_420(const fwr_convert_args &a) {
     const fwr_convert_plan &plan = a.plan;
-    const fwr_rgb_420 &shares = plan.rgb_420;
-    const place at = place_of(plan, 1);
+    const fwr_rgb_420 &coefficients = plan.rgb_420;
+    const run_position at = run_position_of(plan, 1);
     const int top = top_row(), y[2] = {top, min(top + 1, plan.height - 1)};
     uint32_t luma[2][RUN / 4];
     float rows[3][2][HALF_RUN];
@@ -127,17 +127,18 @@ template <int BYTES, bool PAIRS> FWR_DEVICE void packed_from_420(const fwr_conve
             FWR_UNROLL
             for (int i = 0; i < HALF_RUN; i++)
                 down[i] = fmaf(weight[r], rows[r][c][i], weight[r + 1] * rows[r + 1][c][i]);
-            filter_across(plan, plan.to_pixels.x, at.run, down, chroma[c]);
+            filter_horizontal(plan, plan.to_pixels.x, at.run, down, chroma[c]);
         }
         FWR_UNROLL
         for (int i = 0; i < RUN; i++) {
             const float grey =
-                shares.luma_share * (fwr_biased_byte(luma[r], i) - (FWR_TWO_23 + shares.luma_zero));
+                coefficients.luma_coefficient *
+                (fwr_biased_byte(luma[r], i) - (FWR_TWO_23 + coefficients.luma_zero));
 
-            pixels[0][i] = fmaf(shares.outer_share[0], chroma[0][i], grey);
-            pixels[1][i] = fmaf(shares.green_share[0], chroma[0][i],
-                                fmaf(shares.green_share[1], chroma[1][i], grey));
-            pixels[2][i] = fmaf(shares.outer_share[1], chroma[1][i], grey);
+            pixels[0][i] = fmaf(coefficients.outer_coefficient[0], chroma[0][i], grey);
+            pixels[1][i] = fmaf(coefficients.green_coefficient[0], chroma[0][i],
+                                fmaf(coefficients.green_coefficient[1], chroma[1][i], grey));
+            pixels[2][i] = fmaf(coefficients.outer_coefficient[1], chroma[1][i], grey);
             pixels[FWR_ALPHA][i] = 1;
         }
         if (r == 0 || y[1] > top)

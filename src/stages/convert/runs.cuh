@@ -13,17 +13,17 @@ constexpr int RUN = FWR_CONVERT_RUN;
 constexpr int HALF_RUN = RUN / 2;
 
 /* Where a thread's run lies along the row. */
-struct place {
+struct run_position {
     int run;                  /* clamped to the row, so it can always be read */
     bool writes;              /* false past the row's end, and in a spare lane */
     int first_run, warp_runs; /* of the lanes that write */
 };
 
-FWR_DEVICE place place_of(const fwr_convert_plan &plan, int spare) {
+FWR_DEVICE run_position run_position_of(const fwr_convert_plan &plan, int halo) {
     const int runs = FWR_DIV_UP(plan.width, RUN);
-    const int first = blockIdx.x * (FWR_WARP - 2 * spare);
-    const int count = min(FWR_WARP - 2 * spare, runs - first);
-    const int lane = (int)threadIdx.x - spare;
+    const int first = blockIdx.x * (FWR_WARP - 2 * halo);
+    const int count = min(FWR_WARP - 2 * halo, runs - first);
+    const int lane = (int)threadIdx.x - halo;
 
     return {max(min(first + lane, runs - 1), 0), lane >= 0 && lane < count, first, count};
 }
@@ -34,8 +34,8 @@ FWR_DEVICE int top_row() {
 
 /* Filters N samples of the run to M. The picture's edge samples repeat beyond it. */
 template <int N, int M>
-FWR_DEVICE void filter_across(const fwr_convert_plan &plan, const fwr_chroma_axis &axis, int run,
-                              const float (&from)[N], float (&to)[M]) {
+FWR_DEVICE void filter_horizontal(const fwr_convert_plan &plan, const fwr_chroma_axis &axis,
+                                  int run, const float (&from)[N], float (&to)[M]) {
     const int left = plan.from.chroma_width - run * N;
     float wide[N + 2];
 
@@ -64,15 +64,16 @@ FWR_DEVICE void filter_across(const fwr_convert_plan &plan, const fwr_chroma_axi
     }
 }
 
-FWR_DEVICE float mix(const float (&row)[4], float a, float b, float c) {
+FWR_DEVICE float apply_matrix(const float (&row)[4], float a, float b, float c) {
     return fmaf(row[0], a, fmaf(row[1], b, fmaf(row[2], c, row[3])));
 }
 
-FWR_DEVICE void mix_chroma(const fwr_convert_plan &plan, const float (&from)[3][HALF_RUN],
-                           float (&to)[2][HALF_RUN]) {
+FWR_DEVICE void apply_chroma_matrix(const fwr_convert_plan &plan, const float (&from)[3][HALF_RUN],
+                                    float (&to)[2][HALF_RUN]) {
     FWR_UNROLL
     for (int i = 0; i < RUN; i++)
-        to[i % 2][i / 2] = mix(plan.mix[1 + i % 2], from[0][i / 2], from[1][i / 2], from[2][i / 2]);
+        to[i % 2][i / 2] =
+            apply_matrix(plan.matrix[1 + i % 2], from[0][i / 2], from[1][i / 2], from[2][i / 2]);
 }
 
 /* Fills N samples of each of the CHANNELS that take turns in a row. */
@@ -89,7 +90,7 @@ FWR_DEVICE void read_run(const uint8_t *row, int run, float (*to)[N]) {
 /* A run longer than one store would fill part of each sector with each store, which costs as much
  * as all of it. So the warp deals those runs out again, and its lanes write side by side. */
 template <int N>
-FWR_DEVICE void write_words(const fwr_planes &planes, int plane, int y, const place &at,
+FWR_DEVICE void write_words(const fwr_planes &planes, int plane, int y, const run_position &at,
                             const uint32_t (&words)[N]) {
     uint8_t *row = fwr_planes_row(&planes, plane, y);
 
@@ -98,11 +99,11 @@ FWR_DEVICE void write_words(const fwr_planes &planes, int plane, int y, const pl
             fwr_store_words(row, at.run, words);
     } else {
         constexpr int WIDE = N % 4 ? 2 : 4, STORES = N / WIDE;
-        struct alignas(4 * WIDE) piece {
+        struct alignas(4 * WIDE) chunk {
             uint32_t words[WIDE];
         };
-        __shared__ piece dealt[FWR_CONVERT_WARPS][FWR_WARP * STORES];
-        piece *ours = dealt[threadIdx.y];
+        __shared__ chunk staging[FWR_CONVERT_WARPS][FWR_WARP * STORES];
+        chunk *warp_staging = staging[threadIdx.y];
         const int first = at.first_run * STORES;
         const int count =
             min(at.warp_runs * STORES, (int)planes.stride[plane] / (4 * WIDE) - first);
@@ -110,13 +111,13 @@ FWR_DEVICE void write_words(const fwr_planes &planes, int plane, int y, const pl
         __syncwarp();
         FWR_UNROLL
         for (int i = 0; i < STORES; i++) {
-            piece part;
+            chunk part;
 
             FWR_UNROLL
             for (int word = 0; word < WIDE; word++)
                 part.words[word] = words[i * WIDE + word];
             if (at.writes)
-                ours[(at.run - at.first_run) * STORES + i] = part;
+                warp_staging[(at.run - at.first_run) * STORES + i] = part;
         }
         __syncwarp();
         FWR_UNROLL
@@ -124,13 +125,13 @@ FWR_DEVICE void write_words(const fwr_planes &planes, int plane, int y, const pl
             const int index = i * FWR_WARP + threadIdx.x;
 
             if (index < count)
-                ((piece *)row)[first + index] = ours[index];
+                ((chunk *)row)[first + index] = warp_staging[index];
         }
     }
 }
 
 template <fwr_sample_type TYPE, int CHANNELS, int N>
-FWR_DEVICE void write_run(const fwr_planes &planes, int plane, int y, const place &at,
+FWR_DEVICE void write_run(const fwr_planes &planes, int plane, int y, const run_position &at,
                           const float (*from)[N]) {
     uint32_t words[CHANNELS * N * TYPE / 4];
 
@@ -160,7 +161,7 @@ FWR_DEVICE void read_pixels(const fwr_convert_args &a, int y, int run, float (&t
     }
 }
 
-FWR_DEVICE void write_pixels(const fwr_convert_args &a, int y, const place &at,
+FWR_DEVICE void write_pixels(const fwr_convert_args &a, int y, const run_position &at,
                              const float (&from)[4][RUN]) {
     const fwr_planes &planes = a.to;
     const fwr_packing packing = a.plan.to.packing;
@@ -183,10 +184,11 @@ FWR_DEVICE void write_pixels(const fwr_convert_args &a, int y, const place &at,
 }
 
 /* Turns UYVY into YUYV, and back. */
-FWR_DEVICE void put_luma_first(const fwr_convert_format &side, uint32_t (&quads)[HALF_RUN]) {
+FWR_DEVICE void put_luma_first(const fwr_convert_format &layout,
+                               uint32_t (&macropixels)[HALF_RUN]) {
     FWR_UNROLL
     for (int i = 0; i < HALF_RUN; i++)
-        quads[i] = __byte_perm(quads[i], 0, side.channel[0].offset ? 0x2301 : 0x3210);
+        macropixels[i] = __byte_perm(macropixels[i], 0, layout.channel[0].offset ? 0x2301 : 0x3210);
 }
 
 /* The rest is for formats with halved chroma. */
@@ -195,13 +197,13 @@ FWR_DEVICE void read_luma(const fwr_convert_args &a, int y, int run, float (&to)
     const uint8_t *row = fwr_planes_row(&a.from, 0, y);
 
     if (packing == FWR_PACKING_422) {
-        uint32_t quads[HALF_RUN];
+        uint32_t macropixels[HALF_RUN];
 
-        fwr_load_words(row, run, quads);
-        put_luma_first(a.plan.from, quads);
+        fwr_load_words(row, run, macropixels);
+        put_luma_first(a.plan.from, macropixels);
         FWR_UNROLL
         for (int i = 0; i < RUN; i++)
-            to[i] = fwr_sample_of<FWR_SAMPLE_8>(quads, 2 * i);
+            to[i] = fwr_sample_of<FWR_SAMPLE_8>(macropixels, 2 * i);
     } else if (packing == FWR_PACKING_SEMI_PLANAR_10) {
         read_run<FWR_SAMPLE_10, 1>(row, run, &to);
     } else {
@@ -213,13 +215,13 @@ FWR_DEVICE void read_chroma(const fwr_convert_args &a, int y, int run, float (&t
     const fwr_packing packing = a.plan.from.packing;
 
     if (packing == FWR_PACKING_422) {
-        uint32_t quads[HALF_RUN];
+        uint32_t macropixels[HALF_RUN];
 
-        fwr_load_words(fwr_planes_row(&a.from, 0, y), run, quads);
-        put_luma_first(a.plan.from, quads);
+        fwr_load_words(fwr_planes_row(&a.from, 0, y), run, macropixels);
+        put_luma_first(a.plan.from, macropixels);
         FWR_UNROLL
         for (int i = 0; i < RUN; i++)
-            to[i % 2][i / 2] = fwr_sample_of<FWR_SAMPLE_8>(quads, 2 * i + 1);
+            to[i % 2][i / 2] = fwr_sample_of<FWR_SAMPLE_8>(macropixels, 2 * i + 1);
     } else if (packing == FWR_PACKING_SEMI_PLANAR_10) {
         read_run<FWR_SAMPLE_10, 2>(fwr_planes_row(&a.from, 1, y), run, to);
     } else if (packing == FWR_PACKING_SEMI_PLANAR) {
@@ -230,23 +232,24 @@ FWR_DEVICE void read_chroma(const fwr_convert_args &a, int y, int run, float (&t
     }
 }
 
-FWR_DEVICE void write_halved(const fwr_convert_args &a, int y, const place &at, bool with_chroma,
-                             const float (&luma)[RUN], const float (&chroma)[2][HALF_RUN]) {
+FWR_DEVICE void write_subsampled(const fwr_convert_args &a, int y, const run_position &at,
+                                 bool with_chroma, const float (&luma)[RUN],
+                                 const float (&chroma)[2][HALF_RUN]) {
     const fwr_packing packing = a.plan.to.packing;
     const int chroma_y = y >> a.plan.to.chroma_shift_y;
 
     if (packing == FWR_PACKING_422) {
         /* At an odd width the last quad repeats its luma sample. */
         const int pixels = a.plan.width - at.run * RUN;
-        uint32_t quads[HALF_RUN];
+        uint32_t macropixels[HALF_RUN];
 
-        fwr_pack_words<FWR_SAMPLE_8>(quads, [&](int i) {
+        fwr_pack_words<FWR_SAMPLE_8>(macropixels, [&](int i) {
             if (i % 2)
                 return chroma[i / 2 % 2][i / 4];
             return i / 2 == pixels ? luma[i / 4 * 2] : luma[i / 2];
         });
-        put_luma_first(a.plan.to, quads);
-        write_words(a.to, 0, y, at, quads);
+        put_luma_first(a.plan.to, macropixels);
+        write_words(a.to, 0, y, at, macropixels);
     } else if (packing == FWR_PACKING_SEMI_PLANAR_10) {
         write_run<FWR_SAMPLE_10, 1>(a.to, 0, y, at, &luma);
         if (with_chroma)

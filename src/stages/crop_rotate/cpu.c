@@ -87,7 +87,7 @@ FWR_ROW_INLINE void transpose_band(int size, const band *b) {
     }
 }
 
-FWR_ROW_INLINE void move_elements(int size, bool transpose, band b) {
+FWR_ROW_INLINE void copy_elements(int size, bool transpose, band b) {
     if (transpose) {
         transpose_band(size, &b);
         return;
@@ -101,7 +101,7 @@ FWR_ROW_INLINE void move_elements(int size, bool transpose, band b) {
     }
 }
 
-FWR_ROW_INLINE void move_band(const fwr_crop_rotate_args *args, int number, bool avx2) {
+FWR_ROW_INLINE void transform_band(const fwr_crop_rotate_args *args, int number, bool avx2) {
     const fwr_crop_rotate_plan *plan = &args->plan;
     const int index = fwr_plane_of_band(&plan->bands, number);
     const fwr_crop_rotate_plane *plane = &plan->plane[index];
@@ -118,18 +118,18 @@ FWR_ROW_INLINE void move_band(const fwr_crop_rotate_args *args, int number, bool
 
     (void)avx2;
     if (plane->element_bytes == 1)
-        move_elements(1, plan->transpose, b);
+        copy_elements(1, plan->transpose, b);
     else if (plane->element_bytes == 2)
-        move_elements(2, plan->transpose, b);
+        copy_elements(2, plan->transpose, b);
     else if (plane->element_bytes == 3)
-        move_elements(3, plan->transpose, b);
+        copy_elements(3, plan->transpose, b);
     else
-        move_elements(4, plan->transpose, b);
+        copy_elements(4, plan->transpose, b);
 }
 
-FWR_SLICE_VARIANTS(move_band)
+FWR_SLICE_VARIANTS(transform_band)
 
 void fwr_crop_rotate_on_cpu(const fwr_device *device, fwr_crop_rotate_args *args) {
     fwr_parallel_for(device->thread_pool, args->plan.bands.count,
-                     device->avx2 ? move_band_avx2 : move_band_plain, args);
+                     device->avx2 ? transform_band_avx2 : transform_band_plain, args);
 }

@@ -12,52 +12,53 @@
 
 extern const unsigned char fwr_crop_rotate_kernels[];
 
-typedef struct mover {
+typedef struct crop_rotate {
     fwr_filter filter;
     fwr_crop_rotate_plan plan;
-} mover;
+} crop_rotate;
 
-fwr_pixel_format fwr_crop_rotate_format(const fwr_crop_rotate *move, fwr_pixel_format pixel) {
+fwr_pixel_format fwr_crop_rotate_format(const fwr_crop_rotate *transform, fwr_pixel_format pixel) {
     const fwr_pixel_layout *layout = fwr_layout_of(pixel);
 
-    if (move->transpose && layout->chroma_shift_x != layout->chroma_shift_y)
+    if (transform->transpose && layout->chroma_shift_x != layout->chroma_shift_y)
         return FWR_I444;
-    if (fwr_is_packed_422(pixel) && (move->mirror_x || move->x % 2 || move->width % 2))
+    if (fwr_is_packed_422(pixel) &&
+        (transform->mirror_x || transform->x % 2 || transform->width % 2))
         return FWR_I422;
     return pixel;
 }
 
 /* A mirror keeps a panorama a panorama, with its place mirrored too. A quarter turn does not. */
-static fwr_sphere move_sphere(fwr_sphere sphere, const fwr_crop_rotate *move) {
-    if (!sphere.full_width || move->transpose)
+static fwr_sphere transform_sphere(fwr_sphere sphere, const fwr_crop_rotate *transform) {
+    if (!sphere.full_width || transform->transpose)
         return (fwr_sphere){0};
 
-    sphere.left = (sphere.left + move->x) % sphere.full_width;
-    sphere.top += move->y;
-    if (move->mirror_x)
-        sphere.left = (2 * sphere.full_width - sphere.left - move->width) % sphere.full_width;
-    if (move->mirror_y)
-        sphere.top = sphere.full_height - sphere.top - move->height;
+    sphere.left = (sphere.left + transform->x) % sphere.full_width;
+    sphere.top += transform->y;
+    if (transform->mirror_x)
+        sphere.left = (2 * sphere.full_width - sphere.left - transform->width) % sphere.full_width;
+    if (transform->mirror_y)
+        sphere.top = sphere.full_height - sphere.top - transform->height;
     return sphere;
 }
 
-static void describe(fwr_video *video, const fwr_crop_rotate *move) {
-    video->format.width = move->transpose ? move->height : move->width;
-    video->format.height = move->transpose ? move->width : move->height;
-    video->sphere = move_sphere(video->sphere, move);
+static void describe(fwr_video *video, const fwr_crop_rotate *transform) {
+    video->format.width = transform->transpose ? transform->height : transform->width;
+    video->format.height = transform->transpose ? transform->width : transform->height;
+    video->sphere = transform_sphere(video->sphere, transform);
     video->cubemap = false;
-    if (move->transpose && video->pixel_aspect.num)
+    if (transform->transpose && video->pixel_aspect.num)
         video->pixel_aspect = (fwr_rational){video->pixel_aspect.den, video->pixel_aspect.num};
 }
 
-static void make_plan(const fwr_format *to, const fwr_crop_rotate *move, int band_rows,
+static void make_plan(const fwr_format *to, const fwr_crop_rotate *transform, int band_rows,
                       fwr_crop_rotate_plan *plan) {
     const fwr_pixel_layout *layout = fwr_layout_of(to->pixel);
 
     plan->bands = fwr_bands_of(to, band_rows);
-    plan->step_x = move->mirror_x ? -1 : 1;
-    plan->step_y = move->mirror_y ? -1 : 1;
-    plan->transpose = move->transpose;
+    plan->step_x = transform->mirror_x ? -1 : 1;
+    plan->step_y = transform->mirror_y ? -1 : 1;
+    plan->transpose = transform->transpose;
 
     for (int i = 0; i < layout->planes; i++) {
         fwr_crop_rotate_plane *plane = &plan->plane[i];
@@ -65,37 +66,37 @@ static void make_plan(const fwr_format *to, const fwr_crop_rotate *move, int ban
         plane->width = fwr_plane_width(to, i);
         plane->height = fwr_plane_height(to, i);
         plane->element_bytes = layout->plane[i].element_bytes;
-        plane->x = move->x >> layout->plane[i].shift_x;
-        plane->y = move->y >> layout->plane[i].shift_y;
-        if (move->mirror_x)
-            plane->x += (move->transpose ? plane->height : plane->width) - 1;
-        if (move->mirror_y)
-            plane->y += (move->transpose ? plane->width : plane->height) - 1;
+        plane->x = transform->x >> layout->plane[i].shift_x;
+        plane->y = transform->y >> layout->plane[i].shift_y;
+        if (transform->mirror_x)
+            plane->x += (transform->transpose ? plane->height : plane->width) - 1;
+        if (transform->mirror_y)
+            plane->y += (transform->transpose ? plane->width : plane->height) - 1;
     }
 }
 
-static void fill_args(const mover *self, const fwr_step *step, fwr_crop_rotate_args *args) {
+static void fill_args(const crop_rotate *self, const fwr_step *step, fwr_crop_rotate_args *args) {
     memset(args, 0, sizeof *args);
     args->from = fwr_planes_of(step->inputs[0]);
     args->to = fwr_planes_of(step->output);
     args->plan = self->plan;
 }
 
-static fwr_status move_prepare(fwr_stage *stage, const fwr_stage_setup *setup) {
+static fwr_status crop_rotate_prepare(fwr_stage *stage, const fwr_stage_setup *setup) {
     (void)setup;
-    return fwr_filter_load((fwr_filter *)stage, fwr_crop_rotate_kernels, "move_tiles");
+    return fwr_filter_load((fwr_filter *)stage, fwr_crop_rotate_kernels, "crop_rotate_tiles");
 }
 
-static fwr_status move_run(fwr_stage *stage, const fwr_step *step) {
+static fwr_status crop_rotate_run(fwr_stage *stage, const fwr_step *step) {
     fwr_crop_rotate_args args;
 
-    fill_args((const mover *)stage, step, &args);
+    fill_args((const crop_rotate *)stage, step, &args);
     fwr_crop_rotate_on_cpu(stage->device, &args);
     return FWR_OK;
 }
 
-static void move_record(const fwr_stage *stage, const fwr_step *step, fwr_launch *launches) {
-    const mover *self = (const mover *)stage;
+static void crop_rotate_record(const fwr_stage *stage, const fwr_step *step, fwr_launch *launches) {
+    const crop_rotate *self = (const crop_rotate *)stage;
     fwr_extent grid = {0, self->plan.bands.count};
     fwr_crop_rotate_args args;
 
@@ -110,25 +111,25 @@ static void move_record(const fwr_stage *stage, const fwr_step *step, fwr_launch
                       sizeof args, launches);
 }
 
-static const fwr_stage_ops move_ops = {
-    .prepare = move_prepare,
-    .run = move_run,
-    .record = move_record,
+static const fwr_stage_ops crop_rotate_ops = {
+    .prepare = crop_rotate_prepare,
+    .run = crop_rotate_run,
+    .record = crop_rotate_record,
     .destroy = fwr_filter_destroy,
 };
 
 fwr_status fwr_crop_rotate_create(fwr_device *device, const fwr_video *from,
-                                  const fwr_crop_rotate *move, fwr_stage **result) {
-    mover *self = calloc(1, sizeof *self);
+                                  const fwr_crop_rotate *transform, fwr_stage **result) {
+    crop_rotate *self = calloc(1, sizeof *self);
 
     if (!self)
         return fwr_out_of_memory();
 
     fwr_stage *stage = &self->filter.stage;
-    fwr_filter_init(&self->filter, &move_ops, device, from);
-    snprintf(stage->name, sizeof stage->name, "%s", move->name);
-    describe(&stage->video, move);
-    make_plan(&stage->video.format, move,
+    fwr_filter_init(&self->filter, &crop_rotate_ops, device, from);
+    snprintf(stage->name, sizeof stage->name, "%s", transform->name);
+    describe(&stage->video, transform);
+    make_plan(&stage->video.format, transform,
               fwr_device_is_cuda(device) ? FWR_CROP_ROTATE_TILE : FWR_CROP_ROTATE_CPU_BAND,
               &self->plan);
     *result = stage;

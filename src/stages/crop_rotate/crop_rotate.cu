@@ -12,7 +12,7 @@ constexpr int LOAD = 16; /* bytes */
 
 /* The largest part has a tile's rows, and with elements cut at both ends, two more loads in each.
  */
-constexpr int MOST_LOADS = TILE * (TILE / LOAD + 2);
+constexpr int MAX_LOADS = TILE * (TILE / LOAD + 2);
 
 /* Where a row of the part begins, in bytes. The extra words put the rows that the lanes of a warp
  * read together, be they one or four apart, in different banks. */
@@ -26,8 +26,8 @@ FWR_DEVICE int lowest(int first, int step, int count) {
 }
 
 extern "C" __global__ void __launch_bounds__(THREADS)
-    move_tiles(const __grid_constant__ fwr_crop_rotate_args a) {
-    __shared__ uint32_t part[MOST_LOADS * LOAD / 4 + TILE + TILE / FWR_WARP];
+    crop_rotate_tiles(const __grid_constant__ fwr_crop_rotate_args a) {
+    __shared__ uint32_t region[MAX_LOADS * LOAD / 4 + TILE + TILE / FWR_WARP];
     const fwr_crop_rotate_plan &plan = a.plan;
     const int index = fwr_plane_of_band(&plan.bands, blockIdx.y);
     const fwr_crop_rotate_plane &plane = plan.plane[index];
@@ -44,29 +44,30 @@ extern "C" __global__ void __launch_bounds__(THREADS)
     const int x = plane.x + plan.step_x * (plan.transpose ? top : column);
     const int y = plane.y + plan.step_y * (plan.transpose ? column : top);
     const int width = plan.transpose ? rows : columns, height = plan.transpose ? columns : rows;
-    const int part_left = lowest(x, plan.step_x, width), part_top = lowest(y, plan.step_y, height);
-    const int first_load = part_left * size / LOAD;
-    const int row_loads = FWR_DIV_UP((part_left + width) * size, LOAD) - first_load;
+    const int region_left = lowest(x, plan.step_x, width),
+              region_top = lowest(y, plan.step_y, height);
+    const int first_load = region_left * size / LOAD;
+    const int row_loads = FWR_DIV_UP((region_left + width) * size, LOAD) - first_load;
 
-    constexpr int TURNS = MOST_LOADS / THREADS;
+    constexpr int ITERATIONS = MAX_LOADS / THREADS;
     const int reciprocal = FWR_DIV_UP(1 << 20, row_loads);
-    uint32_t loaded[TURNS][4];
-    int target[TURNS];
+    uint32_t loaded[ITERATIONS][4];
+    int target[ITERATIONS];
 
     FWR_UNROLL
-    for (int turn = 0; turn < TURNS; turn++) {
-        const int n = turn * THREADS + threadIdx.y * FWR_WARP + threadIdx.x;
+    for (int iteration = 0; iteration < ITERATIONS; iteration++) {
+        const int n = iteration * THREADS + threadIdx.y * FWR_WARP + threadIdx.x;
         const int row = n * reciprocal >> 20, load = n - row * row_loads;
 
-        target[turn] = row < height ? (row_start(row, row_loads) + load * LOAD) / 4 : -1;
+        target[iteration] = row < height ? (row_start(row, row_loads) + load * LOAD) / 4 : -1;
         if (row < height)
-            fwr_load_words(fwr_planes_row(&a.from, index, part_top + row), first_load + load,
-                           loaded[turn]);
+            fwr_load_words(fwr_planes_row(&a.from, index, region_top + row), first_load + load,
+                           loaded[iteration]);
     }
     FWR_UNROLL
-    for (int i = 0; i < TURNS * 4; i++) {
+    for (int i = 0; i < ITERATIONS * 4; i++) {
         if (target[i / 4] >= 0)
-            part[target[i / 4] + i % 4] = loaded[i / 4][i % 4];
+            region[target[i / 4] + i % 4] = loaded[i / 4][i % 4];
     }
     __syncthreads();
 
@@ -74,7 +75,7 @@ extern "C" __global__ void __launch_bounds__(THREADS)
         return (x + plan.step_x * steps) * size - first_load * LOAD;
     };
     const auto down = [&](int steps) {
-        return row_start(y + plan.step_y * steps - part_top, row_loads);
+        return row_start(y + plan.step_y * steps - region_top, row_loads);
     };
     const int word = left / 4 + threadIdx.x;
     const int size_reciprocal = FWR_DIV_UP(1 << 16, size);
@@ -92,7 +93,7 @@ extern "C" __global__ void __launch_bounds__(THREADS)
 
 #pragma unroll 4
     for (int row = threadIdx.y; row < rows; row += FWR_CROP_ROTATE_WARPS) {
-        const uint8_t *bytes = (const uint8_t *)part + (plan.transpose ? across(row) : down(row));
+        const uint8_t *bytes = (const uint8_t *)region + (plan.transpose ? across(row) : down(row));
 
         ((uint32_t *)fwr_planes_row(&a.to, index, top + row))[word] =
             bytes[offset[0]] | bytes[offset[1]] << 8 | bytes[offset[2]] << 16 |

@@ -12,10 +12,10 @@ typedef struct fwr_crop_rotate {
 } fwr_crop_rotate;
 
 /* `pixel` if its planes can be moved so, or else the nearest format whose planes can. */
-fwr_pixel_format fwr_crop_rotate_format(const fwr_crop_rotate *move, fwr_pixel_format pixel);
+fwr_pixel_format fwr_crop_rotate_format(const fwr_crop_rotate *transform, fwr_pixel_format pixel);
 
 /* The rectangle lies inside `from`, whose format is one that fwr_crop_rotate_format() gives. */
 fwr_status fwr_crop_rotate_create(fwr_device *device, const fwr_video *from,
-                                  const fwr_crop_rotate *move, fwr_stage **stage);
+                                  const fwr_crop_rotate *transform, fwr_stage **stage);
 
 #endif

@@ -29,12 +29,12 @@
 /* Defines the slice functions NAME_plain and NAME_avx2 from the inline NAME(context, slice, avx2).
  */
 #define FWR_SLICE_VARIANTS(name)                                                    \
-    static void name##_plain(void *context, int slice, int member) {                \
-        (void)member;                                                               \
+    static void name##_plain(void *context, int slice, int worker) {                \
+        (void)worker;                                                               \
         name(context, slice, false);                                                \
     }                                                                               \
-    FWR_TARGET_AVX2 static void name##_avx2(void *context, int slice, int member) { \
-        (void)member;                                                               \
+    FWR_TARGET_AVX2 static void name##_avx2(void *context, int slice, int worker) { \
+        (void)worker;                                                               \
         name(context, slice, FWR_HAVE_AVX2);                                        \
     }
 
@@ -50,19 +50,19 @@ typedef uint32_t fwr_unaligned_u32 __attribute__((aligned(1), may_alias));
 typedef float fwr_unaligned_float __attribute__((aligned(1), may_alias));
 
 /* Written so that a NaN becomes 0. */
-FWR_ROW_INLINE float fwr_saturate(float value, float top) {
+FWR_ROW_INLINE float fwr_saturate(float value, float max) {
     const float positive = value > 0.0F ? value : 0.0F;
 
-    return positive < top ? positive : top;
+    return positive < max ? positive : max;
 }
 
 /* `value` is far inside the range of an int, which is much the cheaper to clamp. */
-FWR_ROW_INLINE int fwr_round_clamp(float value, int top) {
+FWR_ROW_INLINE int fwr_round_clamp(float value, int max) {
     // NOLINTNEXTLINE(bugprone-incorrect-roundings): below zero the result is clamped anyway
     const int rounded = (int)(value + 0.5F);
     const int positive = FWR_MAX(rounded, 0);
 
-    return FWR_MIN(positive, top);
+    return FWR_MIN(positive, max);
 }
 
 FWR_ROW_INLINE float fwr_row_get(fwr_sample_type type, const uint8_t *row, int i) {

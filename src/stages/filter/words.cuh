@@ -72,20 +72,20 @@ template <fwr_sample_type TYPE> FWR_DEVICE float fwr_sample_of(const uint32_t *w
     return __saturatef(__uint_as_float(words[i]));
 }
 
-/* The bits of the sample nearest to `share` of the full scale; above them is junk. */
-template <fwr_sample_type TYPE> FWR_DEVICE uint32_t fwr_bits_of(float share) {
+/* The bits of the sample nearest to `normalized` of the full scale; above them is junk. */
+template <fwr_sample_type TYPE> FWR_DEVICE uint32_t fwr_bits_of(float normalized) {
     if (TYPE == FWR_SAMPLE_FLOAT)
-        return __float_as_uint(__saturatef(share));
+        return __float_as_uint(__saturatef(normalized));
 
     const uint32_t bits =
-        __float_as_uint(fmaf(__saturatef(share), fwr_sample_max(TYPE), FWR_TWO_23));
+        __float_as_uint(fmaf(__saturatef(normalized), fwr_sample_max(TYPE), FWR_TWO_23));
     return TYPE == FWR_SAMPLE_10 ? bits << FWR_SAMPLE_10_SHIFT : bits;
 }
 
-/* Fills words with the samples `share(0)`, `share(1)`... */
-template <fwr_sample_type TYPE, int N, typename Shares>
-FWR_DEVICE void fwr_pack_words(uint32_t (&words)[N], Shares share) {
-    const auto bits = [&](int i) { return fwr_bits_of<TYPE>(share(i)); };
+/* Fills words with the samples `sample(0)`, `sample(1)`... */
+template <fwr_sample_type TYPE, int N, typename Source>
+FWR_DEVICE void fwr_pack_words(uint32_t (&words)[N], Source sample) {
+    const auto bits = [&](int i) { return fwr_bits_of<TYPE>(sample(i)); };
 
     FWR_UNROLL
     for (int i = 0; i < N; i++) {

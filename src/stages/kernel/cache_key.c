@@ -72,7 +72,7 @@ static bool add_file(search *s, const char *folder, const char *name, size_t nam
     return known;
 }
 
-static bool add_beside(search *s, const char *file, const char *name, size_t length) {
+static bool add_from_folder_of(search *s, const char *file, const char *name, size_t length) {
     char *folder = fwr_path_folder(file);
     const bool known = folder && add_file(s, folder, name, length);
 
@@ -80,9 +80,9 @@ static bool add_beside(search *s, const char *file, const char *name, size_t len
     return known;
 }
 
-static bool add_everywhere(search *s, const char *includer, const char *name, size_t length) {
-    bool known =
-        add_beside(s, includer, name, length) && add_beside(s, s->source->path, name, length);
+static bool add_from_search_path(search *s, const char *includer, const char *name, size_t length) {
+    bool known = add_from_folder_of(s, includer, name, length) &&
+                 add_from_folder_of(s, s->source->path, name, length);
 
     for (const char *const *option = s->source->options; known && *option; option++) {
         if (folder_of_option(*option))
@@ -92,7 +92,7 @@ static bool add_everywhere(search *s, const char *includer, const char *name, si
 }
 
 /* Whether the word "include" at `word` asks for a file, as in #include and __has_include. */
-static bool asks_for_file(const char *text, const char *word) {
+static bool is_include_directive(const char *text, const char *word) {
     if (word - text >= 6 && !strncmp(word - 6, "__has_", 6))
         return true;
     while (word > text && strchr(" \t\\\r\n", word[-1]))
@@ -109,9 +109,9 @@ static bool add_includes(search *s, const char *text, const char *includer) {
         at += strncmp(at, "_next", 5) ? 0 : 5;
         at += strspn(at, " \t(");
         if (*at == '"' || *at == '<')
-            known = add_everywhere(s, includer, at + 1, strcspn(at + 1, "\">\n"));
+            known = add_from_search_path(s, includer, at + 1, strcspn(at + 1, "\">\n"));
         else
-            known = !asks_for_file(text, word);
+            known = !is_include_directive(text, word);
     }
     s->depth--;
     return known;
@@ -123,7 +123,7 @@ bool fwr_cache_key_add_source(fwr_bytes *key, const fwr_cuda_source *source) {
 
     fwr_bytes_add_text_field(key, source->path);
     fwr_bytes_add_text_field(key, source->text);
-    fwr_bytes_add_field(key, &source->input_room, sizeof source->input_room);
+    fwr_bytes_add_field(key, &source->input_capacity, sizeof source->input_capacity);
     for (const char *const *option = source->options; *option; option++) {
         fwr_bytes_add_text_field(key, *option);
         if (!folder_of_option(*option) &&

@@ -14,7 +14,7 @@
 /* A kernel that names an input it was not given should still compile cleanly. Four keep the
  * arguments within 1 KB. */
 enum {
-    LEAST_INPUT_ROOM = 4
+    MIN_INPUT_CAPACITY = 4
 };
 
 static const char fat_magic[] = "\x50\xed\x55\xba";
@@ -44,7 +44,7 @@ static bool lies_within(uint64_t start, uint64_t length, size_t size) {
 }
 
 /* The driver is not told a binary's size, and would read past the end of one that was cut short. */
-static bool is_whole(const char *data, size_t size) {
+static bool is_complete(const char *data, size_t size) {
     Elf64_Ehdr elf;
     fat_header fat;
 
@@ -76,13 +76,13 @@ static fwr_status trim_text(const char *what, const char **text, size_t *size) {
     return FWR_OK;
 }
 
-static fwr_status take_module(const fwr_kernel_params *params, const char *what, const char *data,
+static fwr_status load_module(const fwr_kernel_params *params, const char *what, const char *data,
                               size_t size, fwr_code *code) {
     if (params->options && params->options[0])
         return fwr_fail(FWR_ERR_USAGE, "%s is compiled already, so it takes no .options", what);
 
     if (is_binary(data, size)) {
-        if (!is_whole(data, size))
+        if (!is_complete(data, size))
             return fwr_fail(FWR_ERR_INPUT, "%s is cut short at %zu bytes%s", what, size,
                             params->file ? "; build it again"
                                          : "; set .module_size to its full size");
@@ -102,18 +102,18 @@ static fwr_status take_module(const fwr_kernel_params *params, const char *what,
 }
 
 /* `text` ends in a NUL. */
-static fwr_status take_source(const fwr_kernel_params *params, const char *path, const char *text,
+static fwr_status load_source(const fwr_kernel_params *params, const char *path, const char *text,
                               size_t size, int capability, const fwr_log *log, fwr_code *code) {
     static const char *const no_options[] = {NULL};
 
     FWR_TRY(trim_text(path, &text, &size));
     return fwr_compile(
         &(fwr_cuda_source){text, path, params->options ? params->options : no_options,
-                           FWR_MAX((int)params->more_input_count + 1, LEAST_INPUT_ROOM)},
+                           FWR_MAX((int)params->more_input_count + 1, MIN_INPUT_CAPACITY)},
         capability, log, code);
 }
 
-static fwr_status take_file(const fwr_kernel_params *params, int capability, const fwr_log *log,
+static fwr_status load_file(const fwr_kernel_params *params, int capability, const fwr_log *log,
                             fwr_code *code) {
     const char *extension = strrchr(params->file, '.');
     char *data;
@@ -123,8 +123,8 @@ static fwr_status take_file(const fwr_kernel_params *params, int capability, con
 
     const fwr_status status =
         is_binary(data, size) || (extension && !strcasecmp(extension, ".ptx"))
-            ? take_module(params, params->file, data, size, code)
-            : take_source(params, params->file, data, size, capability, log, code);
+            ? load_module(params, params->file, data, size, code)
+            : load_source(params, params->file, data, size, capability, log, code);
     free(data);
     return status;
 }
@@ -134,11 +134,11 @@ fwr_status fwr_code_get(const fwr_kernel_params *params, int capability, const f
     const char *name = params->name ? params->name : params->entry;
 
     if (params->file)
-        return take_file(params, capability, log, code);
+        return load_file(params, capability, log, code);
     if (params->module)
-        return take_module(params, "the module", params->module,
+        return load_module(params, "the module", params->module,
                            params->module_size ? params->module_size : strlen(params->module),
                            code);
-    return take_source(params, name ? name : "source", params->source, strlen(params->source),
+    return load_source(params, name ? name : "source", params->source, strlen(params->source),
                        capability, log, code);
 }

@@ -23,7 +23,7 @@ typedef struct fwr_cuda_source {
     const char *text;
     const char *path;           /* in diagnostics; its folder is searched for includes */
     const char *const *options; /* ending with NULL */
-    int input_room;             /* FWR_KERNEL_INPUT_ROOM */
+    int input_capacity;         /* FWR_KERNEL_INPUT_ROOM */
 } fwr_cuda_source;
 
 /* Compiles with NVRTC, unless the cache on disk has the result. */

@@ -5,7 +5,7 @@
 
 #include <string.h>
 
-static const char shelf[] = "kernels";
+static const char cache_section[] = "kernels";
 
 static bool make_key(const fwr_cuda_source *source, int capability, fwr_bytes *key) {
     fwr_nvrtc_add_to_key(key);
@@ -16,7 +16,7 @@ static bool make_key(const fwr_cuda_source *source, int capability, fwr_bytes *k
 /* A cached value is the PTX, a NUL, and the machine code. */
 static bool read_cached(const fwr_bytes *key, fwr_code *code) {
     fwr_bytes value = {0};
-    const bool found = fwr_cache_get(shelf, key, &value) && strlen(value.data) < value.size;
+    const bool found = fwr_cache_get(cache_section, key, &value) && strlen(value.data) < value.size;
 
     if (found) {
         const size_t length = strlen(value.data);
@@ -37,7 +37,7 @@ static void write_cached(const fwr_cuda_source *source, int capability, const fw
 
     /* If a header was edited while the compiler ran, there is no telling which text it read. */
     if (make_key(source, capability, &key_now) && fwr_bytes_equal(key, &key_now) && !value.failed &&
-        fwr_cache_put(shelf, key, &value) != FWR_OK)
+        fwr_cache_put(cache_section, key, &value) != FWR_OK)
         fwr_notice(log,
                    "%s will be compiled at every start: %s; set FRAMEWEIR_CACHE to a folder that "
                    "can be written",

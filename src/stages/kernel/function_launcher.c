@@ -18,15 +18,15 @@ typedef struct capture {
     fwr_kernel_args args;
 } capture;
 
-typedef struct function_form {
-    fwr_launcher form;
+typedef struct function_launcher {
+    fwr_launcher launcher;
     const fwr_stage *stage;
     int (*launch)(void *user, const fwr_kernel_args *args, void *stream);
     void *user;
 
     capture *captures; /* NULL unless the user opted in */
     int64_t runs;
-} function_form;
+} function_launcher;
 
 static bool same_buffers(const fwr_kernel_args *a, const fwr_kernel_args *b) {
     if (a->output.data[0] != b->output.data[0])
@@ -39,20 +39,20 @@ static bool same_buffers(const fwr_kernel_args *a, const fwr_kernel_args *b) {
 }
 
 /* The capture for these buffers or, failing that, the one that has been idle longest. */
-static capture *place_for(const function_form *f, const fwr_kernel_args *args) {
-    capture *idlest = f->captures;
+static capture *find_capture(const function_launcher *f, const fwr_kernel_args *args) {
+    capture *least_recent = f->captures;
 
     for (capture *c = f->captures; c < f->captures + MAX_CAPTURES; c++) {
         if (!c->exec || same_buffers(&c->args, args))
             return c;
-        if (c->last_use < idlest->last_use)
-            idlest = c;
+        if (c->last_use < least_recent->last_use)
+            least_recent = c;
     }
-    return idlest;
+    return least_recent;
 }
 
 /* In thread-local mode, since the global one would forbid calls on the application's threads. */
-static fwr_status capture_graph(const function_form *f, const fwr_step *step,
+static fwr_status capture_graph(const function_launcher *f, const fwr_step *step,
                                 const fwr_kernel_args *args, CUgraph *graph) {
     CUstream stream = (CUstream)step->stream;
 
@@ -84,7 +84,7 @@ static fwr_status adopt_graph(capture *c, CUgraph graph) {
     return fwr_cuda_check(fwr_cuda.exec_create(&c->exec, graph, 0), "cuGraphInstantiate");
 }
 
-static fwr_status capture_again(const function_form *f, const fwr_step *step,
+static fwr_status capture_again(const function_launcher *f, const fwr_step *step,
                                 const fwr_kernel_args *args, capture *c) {
     CUgraph graph = NULL;
     fwr_status status = capture_graph(f, step, args, &graph);
@@ -98,14 +98,15 @@ static fwr_status capture_again(const function_form *f, const fwr_step *step,
     return status;
 }
 
-static fwr_status function_run(fwr_launcher *form, const fwr_step *step, fwr_kernel_args *args) {
-    function_form *f = (function_form *)form;
+static fwr_status function_run(fwr_launcher *launcher, const fwr_step *step,
+                               fwr_kernel_args *args) {
+    function_launcher *f = (function_launcher *)launcher;
 
     /* Libraries set themselves up in their first call, in ways that a capture does not allow. */
     if (!f->captures || f->runs++ == 0)
         return fwr_callback_status(f->launch(f->user, args, step->stream), ".launch", step);
 
-    capture *c = place_for(f, args);
+    capture *c = find_capture(f, args);
     if (!c->last_use || !same_buffers(&c->args, args) ||
         memcmp(c->args.values, args->values, (size_t)args->values_size) != 0)
         FWR_TRY(capture_again(f, step, args, c));
@@ -113,8 +114,8 @@ static fwr_status function_run(fwr_launcher *form, const fwr_step *step, fwr_ker
     return fwr_cuda_check(fwr_cuda.exec_launch(c->exec, (CUstream)step->stream), "cuGraphLaunch");
 }
 
-static void function_destroy(fwr_launcher *form) {
-    function_form *f = (function_form *)form;
+static void function_destroy(fwr_launcher *launcher) {
+    function_launcher *f = (function_launcher *)launcher;
     const bool entered = fwr_cuda_enter(f->stage->device);
 
     for (int i = 0; f->captures && i < MAX_CAPTURES; i++) {
@@ -127,18 +128,18 @@ static void function_destroy(fwr_launcher *form) {
 }
 
 fwr_status fwr_function_launcher_create(const fwr_stage *stage, const fwr_kernel_params *params,
-                                        fwr_launcher **form) {
-    function_form *f = malloc(sizeof *f);
+                                        fwr_launcher **launcher) {
+    function_launcher *f = malloc(sizeof *f);
 
     if (!f)
         return fwr_out_of_memory();
-    *f = (function_form){
-        .form = {.run = function_run, .destroy = function_destroy},
+    *f = (function_launcher){
+        .launcher = {.run = function_run, .destroy = function_destroy},
         .stage = stage,
         .launch = params->launch,
         .user = params->user,
         .captures = params->capture ? calloc(MAX_CAPTURES, sizeof(capture)) : NULL,
     };
-    *form = &f->form;
+    *launcher = &f->launcher;
     return params->capture && !f->captures ? fwr_out_of_memory() : FWR_OK;
 }

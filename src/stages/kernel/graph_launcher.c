@@ -12,8 +12,8 @@ typedef struct graph_buffer {
     const fwr_format *format;
 } graph_buffer;
 
-typedef struct graph_form {
-    fwr_launcher form;
+typedef struct graph_launcher {
+    fwr_launcher launcher;
     const fwr_stage *stage;
     CUgraphExec exec;
     graph_buffer inputs[FWR_KERNEL_MAX_INPUTS], output;
@@ -22,7 +22,7 @@ typedef struct graph_form {
     /* Pinned, with a place for each output frame, which no other step has until this one is done.
      */
     fwr_kernel_args *staged_args;
-} graph_form;
+} graph_launcher;
 
 static fwr_status check_device_range(const fwr_device *device, const void *start, size_t size) {
     CUpointer_attribute attributes[] = {CU_POINTER_ATTRIBUTE_MEMORY_TYPE};
@@ -62,8 +62,8 @@ static fwr_status complete_buffer(const fwr_device *device, graph_buffer *buffer
     return FWR_OK;
 }
 
-static fwr_status graph_prepare(fwr_launcher *form, const fwr_stage_setup *setup) {
-    graph_form *g = (graph_form *)form;
+static fwr_status graph_prepare(fwr_launcher *launcher, const fwr_stage_setup *setup) {
+    graph_launcher *g = (graph_launcher *)launcher;
     fwr_device *device = g->stage->device;
 
     for (int i = 0; i < setup->input_count; i++) {
@@ -82,8 +82,8 @@ static fwr_status graph_prepare(fwr_launcher *form, const fwr_stage_setup *setup
                               (void **)&g->staged_args);
 }
 
-static fwr_status copy_image(const graph_form *g, const fwr_step *step, const fwr_format *format,
-                             const fwr_image *to, const fwr_image *from) {
+static fwr_status copy_image(const graph_launcher *g, const fwr_step *step,
+                             const fwr_format *format, const fwr_image *to, const fwr_image *from) {
     return fwr_device_transfer(g->stage->device, step->stream,
                                &(fwr_image_transfer){.format = format,
                                                      .to = to,
@@ -92,7 +92,7 @@ static fwr_status copy_image(const graph_form *g, const fwr_step *step, const fw
                                                      .from_memory = FWR_MEMORY_DEVICE});
 }
 
-static fwr_status send_args(const graph_form *g, const fwr_step *step,
+static fwr_status send_args(const graph_launcher *g, const fwr_step *step,
                             const fwr_kernel_args *args) {
     fwr_device *device = g->stage->device;
     fwr_kernel_args *staged = &g->staged_args[step->output->slot];
@@ -107,8 +107,8 @@ static fwr_status send_args(const graph_form *g, const fwr_step *step,
                                          .from_memory = FWR_MEMORY_HOST});
 }
 
-static fwr_status graph_run(fwr_launcher *form, const fwr_step *step, fwr_kernel_args *args) {
-    const graph_form *g = (graph_form *)form;
+static fwr_status graph_run(fwr_launcher *launcher, const fwr_step *step, fwr_kernel_args *args) {
+    const graph_launcher *g = (graph_launcher *)launcher;
     const bool copies_output = g->output.image.data[0];
 
     for (int i = 0; i < step->input_count; i++) {
@@ -130,8 +130,8 @@ static fwr_status graph_run(fwr_launcher *form, const fwr_step *step, fwr_kernel
                : FWR_OK;
 }
 
-static void graph_destroy(fwr_launcher *form) {
-    graph_form *g = (graph_form *)form;
+static void graph_destroy(fwr_launcher *launcher) {
+    graph_launcher *g = (graph_launcher *)launcher;
     fwr_device *device = g->stage->device;
     const bool entered = fwr_cuda_enter(device);
 
@@ -142,7 +142,7 @@ static void graph_destroy(fwr_launcher *form) {
     free(g);
 }
 
-static fwr_status take_buffers(graph_form *g, const fwr_kernel_params *params) {
+static fwr_status take_buffers(graph_launcher *g, const fwr_kernel_params *params) {
     bool all_named = params->graph_output && params->graph_output->data[0];
 
     if (params->graph_output)
@@ -165,13 +165,14 @@ static fwr_status take_buffers(graph_form *g, const fwr_kernel_params *params) {
 }
 
 fwr_status fwr_graph_launcher_create(const fwr_stage *stage, const fwr_kernel_params *params,
-                                     fwr_launcher **form) {
-    graph_form *g = calloc(1, sizeof *g);
+                                     fwr_launcher **launcher) {
+    graph_launcher *g = calloc(1, sizeof *g);
 
     if (!g)
         return fwr_out_of_memory();
-    *form = &g->form;
-    g->form = (fwr_launcher){.prepare = graph_prepare, .run = graph_run, .destroy = graph_destroy};
+    *launcher = &g->launcher;
+    g->launcher =
+        (fwr_launcher){.prepare = graph_prepare, .run = graph_run, .destroy = graph_destroy};
     g->stage = stage;
     FWR_TRY(take_buffers(g, params));
 

@@ -12,13 +12,13 @@ enum {
     CONDITIONAL_NODE = 13
 };
 
-static fwr_status vet_nodes(CUgraph graph, const char *whose);
+static fwr_status validate_nodes(CUgraph graph, const char *graph_name);
 
-static fwr_status refuse(const char *place, const char *what, const char *remedy) {
-    return fwr_fail(FWR_ERR_USAGE, "%s is %s; %s", place, what, remedy);
+static fwr_status refuse(const char *location, const char *what, const char *remedy) {
+    return fwr_fail(FWR_ERR_USAGE, "%s is %s; %s", location, what, remedy);
 }
 
-static fwr_status refuse_host_node(CUgraphNode node, const char *place) {
+static fwr_status refuse_host_node(CUgraphNode node, const char *location) {
     CUDA_HOST_NODE_PARAMS host = {0};
     char function[256];
     void *address;
@@ -29,10 +29,10 @@ static fwr_status refuse_host_node(CUgraphNode node, const char *place) {
     return fwr_fail(FWR_ERR_USAGE,
                     "%s is a host node, which calls %s and makes the card wait for the host; do "
                     "that work in fwr_add_host_stage()",
-                    place, function);
+                    location, function);
 }
 
-static fwr_status vet_memory_ops(CUgraphNode node, const char *place) {
+static fwr_status validate_memory_ops(CUgraphNode node, const char *location) {
     CUDA_BATCH_MEM_OP_NODE_PARAMS batch;
 
     FWR_TRY(
@@ -41,16 +41,16 @@ static fwr_status vet_memory_ops(CUgraphNode node, const char *place) {
         const CUstreamBatchMemOpType type = batch.paramArray[i].operation;
 
         if (type == CU_STREAM_MEM_OP_WAIT_VALUE_32 || type == CU_STREAM_MEM_OP_WAIT_VALUE_64)
-            return refuse(place, "a wait-value node, which could hold the card for ever",
+            return refuse(location, "a wait-value node, which could hold the card for ever",
                           "wait on the host before pushing the frame");
     }
     return FWR_OK;
 }
 
-static fwr_status vet_node(CUgraphNode node, const char *place) {
+static fwr_status validate_node(CUgraphNode node, const char *location) {
     CUgraphNodeType type;
     CUgraph child;
-    char whose[512];
+    char graph_name[512];
 
     FWR_TRY(fwr_cuda_check(fwr_cuda.node_type(node, &type), "cuGraphNodeGetType"));
     switch ((int)type) {
@@ -64,29 +64,29 @@ static fwr_status vet_node(CUgraphNode node, const char *place) {
         return FWR_OK;
     case CU_GRAPH_NODE_TYPE_GRAPH:
         FWR_TRY(fwr_cuda_check(fwr_cuda.node_child(node, &child), "cuGraphChildGraphNodeGetGraph"));
-        snprintf(whose, sizeof whose, "the child graph in %.400s", place);
-        return vet_nodes(child, whose);
+        snprintf(graph_name, sizeof graph_name, "the child graph in %.400s", location);
+        return validate_nodes(child, graph_name);
     case CU_GRAPH_NODE_TYPE_HOST:
-        return refuse_host_node(node, place);
+        return refuse_host_node(node, location);
     case CU_GRAPH_NODE_TYPE_BATCH_MEM_OP:
-        return vet_memory_ops(node, place);
+        return validate_memory_ops(node, location);
     case CU_GRAPH_NODE_TYPE_WAIT_EVENT:
-        return refuse(place, "an event wait node, which could hold the card for ever",
+        return refuse(location, "an event wait node, which could hold the card for ever",
                       "wait on the host before pushing the frame");
     case CU_GRAPH_NODE_TYPE_EXT_SEMAS_WAIT:
-        return refuse(place, "a semaphore wait node, which could hold the card for ever",
+        return refuse(location, "a semaphore wait node, which could hold the card for ever",
                       "wait on the host before pushing the frame");
     case CU_GRAPH_NODE_TYPE_MEM_ALLOC:
     case CU_GRAPH_NODE_TYPE_MEM_FREE:
-        return refuse(place, "a memory node, which allocates or frees for every frame",
+        return refuse(location, "a memory node, which allocates or frees for every frame",
                       "allocate beforehand, or use .scratch_size");
     default:
-        return refuse(place, "of a kind that this release does not know to be safe",
+        return refuse(location, "of a kind that this release does not know to be safe",
                       "upgrade libframeweir, or launch the graph from a .launch function");
     }
 }
 
-static fwr_status vet_nodes(CUgraph graph, const char *whose) {
+static fwr_status validate_nodes(CUgraph graph, const char *graph_name) {
     size_t count = 0;
 
     FWR_TRY(fwr_cuda_check(fwr_cuda.graph_nodes(graph, NULL, &count), "cuGraphGetNodes"));
@@ -100,15 +100,15 @@ static fwr_status vet_nodes(CUgraph graph, const char *whose) {
     fwr_status status =
         fwr_cuda_check(fwr_cuda.graph_nodes(graph, nodes, &count), "cuGraphGetNodes");
     for (size_t i = 0; status == FWR_OK && i < count; i++) {
-        char place[600];
+        char location[600];
 
-        snprintf(place, sizeof place, "node %zu of %s", i, whose);
-        status = vet_node(nodes[i], place);
+        snprintf(location, sizeof location, "node %zu of %s", i, graph_name);
+        status = validate_node(nodes[i], location);
     }
     free(nodes);
     return status;
 }
 
 fwr_status fwr_validate_cuda_graph(void *graph) {
-    return vet_nodes(graph, "its graph");
+    return validate_nodes(graph, "its graph");
 }

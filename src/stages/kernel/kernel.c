@@ -14,7 +14,7 @@ _Static_assert(sizeof(fwr_kernel_args) <= FWR_LAUNCH_ARGS_SIZE, "the arguments f
 
 typedef struct kernel_stage {
     fwr_stage stage;
-    fwr_launcher *form; /* NULL on the CPU device */
+    fwr_launcher *launcher; /* NULL on the CPU device */
 
     int (*cpu)(void *user, const fwr_kernel_args *args);
     int (*update)(void *user, const fwr_kernel_args *args, void *values);
@@ -22,9 +22,9 @@ typedef struct kernel_stage {
     void *user;
 
     /* It is not told which frame it works on, so the same buffers mean the same arguments. */
-    bool timeless;
+    bool frame_independent;
     /* All that is the same for every frame, and the initial values. */
-    fwr_kernel_args blank;
+    fwr_kernel_args base_args;
 } kernel_stage;
 
 static void describe_pool(fwr_kernel_image *image, const fwr_pool *pool) {
@@ -41,7 +41,7 @@ static void describe_pool(fwr_kernel_image *image, const fwr_pool *pool) {
 }
 
 static fwr_status call_prepare(const kernel_stage *kernel, fwr_stream *stream) {
-    const int result = kernel->prepare(kernel->user, &kernel->blank, stream);
+    const int result = kernel->prepare(kernel->user, &kernel->base_args, stream);
 
     return result ? fwr_fail(FWR_ERR_CALLBACK, "its .prepare function returned %d", result)
                   : FWR_OK;
@@ -77,28 +77,28 @@ static fwr_status call_prepare_on_stream(const kernel_stage *kernel) {
 
 static fwr_status kernel_prepare(fwr_stage *stage, const fwr_stage_setup *setup) {
     kernel_stage *kernel = (kernel_stage *)stage;
-    fwr_kernel_args *blank = &kernel->blank;
+    fwr_kernel_args *base_args = &kernel->base_args;
     fwr_device *device = stage->device;
 
-    blank->input_count = setup->input_count;
+    base_args->input_count = setup->input_count;
     for (int i = 0; i < setup->input_count; i++)
-        describe_pool(&blank->input[i], setup->inputs[i]);
-    describe_pool(&blank->output, setup->output);
+        describe_pool(&base_args->input[i], setup->inputs[i]);
+    describe_pool(&base_args->output, setup->output);
 
-    if (blank->scratch_size) {
-        FWR_TRY(
-            device->ops->alloc(device, FWR_MEMORY_DEVICE, blank->scratch_size, &blank->scratch));
-        FWR_TRY(device->ops->clear(device, blank->scratch, blank->scratch_size));
+    if (base_args->scratch_size) {
+        FWR_TRY(device->ops->alloc(device, FWR_MEMORY_DEVICE, base_args->scratch_size,
+                                   &base_args->scratch));
+        FWR_TRY(device->ops->clear(device, base_args->scratch, base_args->scratch_size));
     }
-    if (kernel->form && kernel->form->prepare)
-        FWR_TRY(kernel->form->prepare(kernel->form, setup));
+    if (kernel->launcher && kernel->launcher->prepare)
+        FWR_TRY(kernel->launcher->prepare(kernel->launcher, setup));
     if (!kernel->prepare)
         return FWR_OK;
-    return kernel->form ? call_prepare_on_stream(kernel) : call_prepare(kernel, NULL);
+    return kernel->launcher ? call_prepare_on_stream(kernel) : call_prepare(kernel, NULL);
 }
 
 static void fill_args(const kernel_stage *kernel, const fwr_step *step, fwr_kernel_args *args) {
-    memcpy(args, &kernel->blank, sizeof *args);
+    memcpy(args, &kernel->base_args, sizeof *args);
     for (int i = 0; i < step->input_count; i++)
         fwr_kernel_image_set_planes(&args->input[i], &step->inputs[i]->image);
     fwr_kernel_image_set_planes(&args->output, &step->output->image);
@@ -106,7 +106,7 @@ static void fill_args(const kernel_stage *kernel, const fwr_step *step, fwr_kern
         memcpy(args->values, step->values, kernel->stage.values_size);
 }
 
-static void timestamp_args(const kernel_stage *kernel, const fwr_step *step,
+static void set_frame_info(const kernel_stage *kernel, const fwr_step *step,
                            fwr_kernel_args *args) {
     const fwr_rational unit = kernel->stage.video.time_base;
     const fwr_image *first = &step->inputs[0]->image;
@@ -122,9 +122,9 @@ static void kernel_record(const fwr_stage *stage, const fwr_step *step, fwr_laun
     fwr_kernel_args args;
 
     fill_args(kernel, step, &args);
-    if (!kernel->timeless)
-        timestamp_args(kernel, step, &args);
-    kernel->form->describe(kernel->form, launch);
+    if (!kernel->frame_independent)
+        set_frame_info(kernel, step, &args);
+    kernel->launcher->describe(kernel->launcher, launch);
     memcpy(launch->args, &args, launch->args_size);
 }
 
@@ -136,25 +136,25 @@ static fwr_status kernel_run(fwr_stage *stage, const fwr_step *step) {
     if (kernel->update) {
         fwr_kernel_args seen = args;
 
-        timestamp_args(kernel, step, &seen);
+        set_frame_info(kernel, step, &seen);
         FWR_TRY(
             fwr_callback_status(kernel->update(kernel->user, &seen, args.values), ".update", step));
     }
-    if (!kernel->timeless)
-        timestamp_args(kernel, step, &args);
+    if (!kernel->frame_independent)
+        set_frame_info(kernel, step, &args);
 
-    if (kernel->form)
-        return kernel->form->run(kernel->form, step, &args);
+    if (kernel->launcher)
+        return kernel->launcher->run(kernel->launcher, step, &args);
     return fwr_callback_status(kernel->cpu(kernel->user, &args), ".cpu", step);
 }
 
 static void kernel_destroy(fwr_stage *stage) {
     kernel_stage *kernel = (kernel_stage *)stage;
 
-    if (kernel->form)
-        kernel->form->destroy(kernel->form);
-    if (kernel->blank.scratch)
-        stage->device->ops->free(stage->device, FWR_MEMORY_DEVICE, kernel->blank.scratch);
+    if (kernel->launcher)
+        kernel->launcher->destroy(kernel->launcher);
+    if (kernel->base_args.scratch)
+        stage->device->ops->free(stage->device, FWR_MEMORY_DEVICE, kernel->base_args.scratch);
     free(kernel);
 }
 
@@ -163,16 +163,16 @@ static const fwr_stage_ops kernel_ops = {.prepare = kernel_prepare,
                                          .record = kernel_record,
                                          .destroy = kernel_destroy};
 
-static fwr_status check_form(const fwr_kernel_params *p, bool on_cuda) {
+static fwr_status check_code_fields(const fwr_kernel_params *p, bool on_cuda) {
     const int compiled = !!p->source + !!p->file + !!p->module;
-    const int forms = compiled + !!p->launch + !!p->graph;
+    const int kinds = compiled + !!p->launch + !!p->graph;
     const bool shaped = p->block[0] || p->block[1] || p->block[2] || p->grid[0] || p->grid[1] ||
                         p->grid[2] || p->shared_size;
 
-    if (forms > 1)
+    if (kinds > 1)
         return fwr_fail(FWR_ERR_USAGE,
                         "set only one of .source, .file, .module, .launch and .graph");
-    if (on_cuda && forms == 0)
+    if (on_cuda && kinds == 0)
         return fwr_fail(FWR_ERR_USAGE, "it has no code for the CUDA device; set .source, .file, "
                                        ".module, .launch or .graph, or use fwr_add_host_stage()");
     if (!on_cuda && !p->cpu)
@@ -180,12 +180,12 @@ static fwr_status check_form(const fwr_kernel_params *p, bool on_cuda) {
                         "it has no twin for the CPU device, which cannot run CUDA code; use a CUDA "
                         "device, or give it a .cpu function");
 
-    if (forms && !compiled && (p->entry || p->options || shaped))
+    if (kinds && !compiled && (p->entry || p->options || shaped))
         return fwr_fail(FWR_ERR_USAGE, ".entry, .options, .block, .grid and .shared_size only go "
                                        "with .source, .file or .module");
-    if (forms && !p->graph && (p->graph_inputs || p->graph_output || p->graph_args))
+    if (kinds && !p->graph && (p->graph_inputs || p->graph_output || p->graph_args))
         return fwr_fail(FWR_ERR_USAGE, ".graph_inputs, .graph_output and .graph_args need .graph");
-    if (forms && !p->launch && p->capture)
+    if (kinds && !p->launch && p->capture)
         return fwr_fail(FWR_ERR_USAGE,
                         ".capture needs .launch; the other forms are replayed anyway");
     return FWR_OK;
@@ -205,14 +205,14 @@ static fwr_status check_sizes(const fwr_kernel_params *p) {
     return FWR_OK;
 }
 
-static fwr_status create_form(kernel_stage *kernel, const fwr_log *log,
-                              const fwr_kernel_params *params) {
+static fwr_status create_launcher(kernel_stage *kernel, const fwr_log *log,
+                                  const fwr_kernel_params *params) {
 #ifdef FWR_HAVE_CUDA
     if (params->launch)
-        return fwr_function_launcher_create(&kernel->stage, params, &kernel->form);
+        return fwr_function_launcher_create(&kernel->stage, params, &kernel->launcher);
     if (params->graph)
-        return fwr_graph_launcher_create(&kernel->stage, params, &kernel->form);
-    return fwr_module_launcher_create(&kernel->stage, log, params, &kernel->form);
+        return fwr_graph_launcher_create(&kernel->stage, params, &kernel->launcher);
+    return fwr_module_launcher_create(&kernel->stage, log, params, &kernel->launcher);
 #else
     (void)kernel;
     (void)log;
@@ -226,26 +226,26 @@ static fwr_status set_up(kernel_stage *kernel, const fwr_log *log,
     fwr_stage *stage = &kernel->stage;
     const bool on_cuda = fwr_device_is_cuda(stage->device);
 
-    FWR_TRY(check_form(params, on_cuda));
+    FWR_TRY(check_code_fields(params, on_cuda));
     FWR_TRY(check_sizes(params));
 
     kernel->cpu = params->cpu;
     kernel->update = params->update;
     kernel->prepare = params->prepare;
     kernel->user = params->user;
-    kernel->timeless = params->pure || params->capture;
-    kernel->blank.scratch_size = stage->device_bytes = params->scratch_size;
-    kernel->blank.values_size = (int)params->values_size;
+    kernel->frame_independent = params->pure || params->capture;
+    kernel->base_args.scratch_size = stage->device_bytes = params->scratch_size;
+    kernel->base_args.values_size = (int)params->values_size;
     if (params->values)
-        memcpy(kernel->blank.values, params->values, params->values_size);
-    stage->values = kernel->blank.values;
+        memcpy(kernel->base_args.values, params->values, params->values_size);
+    stage->values = kernel->base_args.values;
     stage->values_size = params->values_size;
 
     if (on_cuda)
-        FWR_TRY(create_form(kernel, log, params));
+        FWR_TRY(create_launcher(kernel, log, params));
 
     /* Only a kernel with no host code of the user's may run in the shared lane. */
-    if (kernel->form && kernel->form->describe && !params->update) {
+    if (kernel->launcher && kernel->launcher->describe && !params->update) {
         stage->kind = FWR_STAGE_KERNEL;
         stage->launches = 1;
         stage->pure = params->pure;

@@ -12,22 +12,23 @@ typedef struct fwr_launcher fwr_launcher;
 
 struct fwr_launcher {
     /* Optional. */
-    fwr_status (*prepare)(fwr_launcher *form, const fwr_stage_setup *setup);
+    fwr_status (*prepare)(fwr_launcher *launcher, const fwr_stage_setup *setup);
     /* Queues one frame's work on the step's stream. It may change `args`. */
-    fwr_status (*run)(fwr_launcher *form, const fwr_step *step, fwr_kernel_args *args);
+    fwr_status (*run)(fwr_launcher *launcher, const fwr_step *step, fwr_kernel_args *args);
     /* Only if that work is one launch: describes it, but for the bytes of its arguments. */
-    void (*describe)(const fwr_launcher *form, fwr_launch *launch);
-    void (*destroy)(fwr_launcher *form);
+    void (*describe)(const fwr_launcher *launcher, fwr_launch *launch);
+    void (*destroy)(fwr_launcher *launcher);
 };
 
-/* `stage` outlives the form. `*form` is the caller's to destroy unless it is NULL, even on failure.
+/* `stage` outlives the form. `*launcher` is the caller's to destroy unless it is NULL, even on
+ * failure.
  */
 fwr_status fwr_module_launcher_create(const fwr_stage *stage, const fwr_log *log,
-                                      const fwr_kernel_params *params, fwr_launcher **form);
+                                      const fwr_kernel_params *params, fwr_launcher **launcher);
 fwr_status fwr_function_launcher_create(const fwr_stage *stage, const fwr_kernel_params *params,
-                                        fwr_launcher **form);
+                                        fwr_launcher **launcher);
 fwr_status fwr_graph_launcher_create(const fwr_stage *stage, const fwr_kernel_params *params,
-                                     fwr_launcher **form);
+                                     fwr_launcher **launcher);
 
 /* Refuses a CUgraph with a node, at any depth, that breaks rule 1 or 2. */
 fwr_status fwr_validate_cuda_graph(void *graph);

@@ -15,8 +15,8 @@ enum {
     MAX_GRID_SIDE = 65535 /* but for the first */
 };
 
-typedef struct compiled_form {
-    fwr_launcher form;
+typedef struct module_launcher {
+    fwr_launcher launcher;
     const fwr_stage *stage;
     const fwr_log *log;
 
@@ -28,10 +28,10 @@ typedef struct compiled_form {
     size_t shared_size;
     int input_count;
     fwr_signature signature;
-} compiled_form;
+} module_launcher;
 
 /* A binary does not list its kernels, so a C++ name can only be tried. */
-static fwr_status find_in_binary(compiled_form *c) {
+static fwr_status find_in_binary(module_launcher *c) {
     fwr_device *device = c->stage->device;
     fwr_bytes mangled = {0};
     fwr_status status = device->ops->function_get(device, c->module, c->symbol.data, &c->function);
@@ -51,7 +51,7 @@ static fwr_status find_in_binary(compiled_form *c) {
 }
 
 /* Leaves the signature as it is where the driver cannot tell. */
-static void ask_for_signature(compiled_form *c) {
+static void query_signature(module_launcher *c) {
     CUfunction function = (CUfunction)c->function;
     size_t offset, size = 0, second_size;
 
@@ -67,53 +67,53 @@ static void ask_for_signature(compiled_form *c) {
             size};
 }
 
-static fwr_status check_signature(const compiled_form *c) {
+static fwr_status check_signature(const module_launcher *c) {
     const size_t fixed = offsetof(fwr_kernel_args, input), size = c->signature.size;
-    const char *fault = NULL;
+    const char *problem = NULL;
 
     if (c->signature.parameters != 1)
-        fault = c->signature.parameters ? "several parameters" : "no parameter";
+        problem = c->signature.parameters ? "several parameters" : "no parameter";
     else if (size <= fixed || size > sizeof(fwr_kernel_args) ||
              (size - fixed) % sizeof(fwr_kernel_image))
-        fault = "a parameter of another size";
-    if (fault)
+        problem = "a parameter of another size";
+    if (problem)
         return fwr_fail(FWR_ERR_USAGE,
                         "it takes %s, but is given one fwr_kernel_args; declare it as in "
                         "<frameweir/kernel_args.h>",
-                        fault);
+                        problem);
 
-    const int room = (int)((size - fixed) / sizeof(fwr_kernel_image));
-    if (room < c->input_count)
+    const int capacity = (int)((size - fixed) / sizeof(fwr_kernel_image));
+    if (capacity < c->input_count)
         return fwr_fail(
             FWR_ERR_USAGE,
             "it has %d inputs, but was compiled with room for %d; raise FWR_KERNEL_INPUT_ROOM",
-            c->input_count, room);
+            c->input_count, capacity);
     return FWR_OK;
 }
 
-static fwr_status attribute(const compiled_form *c, CUfunction_attribute which, int *value) {
+static fwr_status attribute(const module_launcher *c, CUfunction_attribute which, int *value) {
     return fwr_cuda_check(fwr_cuda.function_attribute(value, which, (CUfunction)c->function),
                           "cuFuncGetAttribute");
 }
 
-static fwr_status choose_shape(compiled_form *c) {
+static fwr_status choose_dimensions(module_launcher *c) {
     const fwr_format *output = &c->stage->video.format;
     const unsigned pixels[3] = {(unsigned)output->width, (unsigned)output->height, 1};
     unsigned *block = c->block, *grid = c->grid;
-    int most;
+    int max_threads;
 
-    FWR_TRY(attribute(c, CU_FUNC_ATTRIBUTE_MAX_THREADS_PER_BLOCK, &most));
+    FWR_TRY(attribute(c, CU_FUNC_ATTRIBUTE_MAX_THREADS_PER_BLOCK, &max_threads));
     if (!block[0] && !block[1] && !block[2]) {
-        block[0] = (unsigned)FWR_MIN(most, WARP);
-        block[1] = (unsigned)FWR_MIN(most, DEFAULT_THREADS) / WARP;
+        block[0] = (unsigned)FWR_MIN(max_threads, WARP);
+        block[1] = (unsigned)FWR_MIN(max_threads, DEFAULT_THREADS) / WARP;
     }
     for (int i = 0; i < 3; i++)
         block[i] = FWR_MAX(block[i], 1);
-    if ((double)block[0] * block[1] * block[2] > most || block[2] > MAX_BLOCK_DEPTH)
+    if ((double)block[0] * block[1] * block[2] > max_threads || block[2] > MAX_BLOCK_DEPTH)
         return fwr_fail(
             FWR_ERR_USAGE,
             "its block is %ux%ux%u threads, but this kernel allows %d in all and %d deep", block[0],
-            block[1], block[2], most, MAX_BLOCK_DEPTH);
+            block[1], block[2], max_threads, MAX_BLOCK_DEPTH);
 
     for (int i = 0; i < 3; i++)
         grid[i] = grid[i] ? grid[i] : FWR_DIV_UP(pixels[i], block[i]);
@@ -123,13 +123,13 @@ static fwr_status choose_shape(compiled_form *c) {
     return FWR_OK;
 }
 
-static fwr_status fit_to_function(compiled_form *c) {
+static fwr_status fit_to_function(module_launcher *c) {
     int stack;
 
     if (!c->code.ptx.size)
-        ask_for_signature(c);
+        query_signature(c);
     FWR_TRY(check_signature(c));
-    FWR_TRY(choose_shape(c));
+    FWR_TRY(choose_dimensions(c));
 
     if (c->shared_size &&
         (c->shared_size > INT32_MAX ||
@@ -148,8 +148,8 @@ static fwr_status fit_to_function(compiled_form *c) {
     return FWR_OK;
 }
 
-static fwr_status compiled_prepare(fwr_launcher *form, const fwr_stage_setup *setup) {
-    compiled_form *c = (compiled_form *)form;
+static fwr_status module_prepare(fwr_launcher *launcher, const fwr_stage_setup *setup) {
+    module_launcher *c = (module_launcher *)launcher;
     fwr_device *device = c->stage->device;
     (void)setup;
 
@@ -165,8 +165,8 @@ static fwr_status compiled_prepare(fwr_launcher *form, const fwr_stage_setup *se
     return status;
 }
 
-static void compiled_describe(const fwr_launcher *form, fwr_launch *launch) {
-    const compiled_form *c = (const compiled_form *)form;
+static void module_describe(const fwr_launcher *launcher, fwr_launch *launch) {
+    const module_launcher *c = (const module_launcher *)launcher;
 
     launch->function = c->function;
     memcpy(launch->grid, c->grid, sizeof c->grid);
@@ -175,17 +175,17 @@ static void compiled_describe(const fwr_launcher *form, fwr_launch *launch) {
     launch->args_size = (unsigned)c->signature.size;
 }
 
-static fwr_status compiled_run(fwr_launcher *form, const fwr_step *step, fwr_kernel_args *args) {
-    fwr_device *device = ((compiled_form *)form)->stage->device;
+static fwr_status module_run(fwr_launcher *launcher, const fwr_step *step, fwr_kernel_args *args) {
+    fwr_device *device = ((module_launcher *)launcher)->stage->device;
     fwr_launch launch;
 
-    compiled_describe(form, &launch);
+    module_describe(launcher, &launch);
     memcpy(launch.args, args, launch.args_size);
     return device->ops->launch(device, step->stream, &launch);
 }
 
-static void compiled_destroy(fwr_launcher *form) {
-    compiled_form *c = (compiled_form *)form;
+static void module_destroy(fwr_launcher *launcher) {
+    module_launcher *c = (module_launcher *)launcher;
 
     c->stage->device->ops->module_unload(c->stage->device, c->module);
     fwr_bytes_free(&c->symbol);
@@ -194,13 +194,13 @@ static void compiled_destroy(fwr_launcher *form) {
 }
 
 fwr_status fwr_module_launcher_create(const fwr_stage *stage, const fwr_log *log,
-                                      const fwr_kernel_params *params, fwr_launcher **form) {
-    compiled_form *c = calloc(1, sizeof *c);
+                                      const fwr_kernel_params *params, fwr_launcher **launcher) {
+    module_launcher *c = calloc(1, sizeof *c);
 
     if (!c)
         return fwr_out_of_memory();
-    *form = &c->form;
-    c->form = (fwr_launcher){compiled_prepare, compiled_run, compiled_describe, compiled_destroy};
+    *launcher = &c->launcher;
+    c->launcher = (fwr_launcher){module_prepare, module_run, module_describe, module_destroy};
     c->stage = stage;
     c->log = log;
     c->input_count = 1 + (int)params->more_input_count;

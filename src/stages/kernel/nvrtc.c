@@ -88,16 +88,16 @@ static bool try_library(const char *folder, int major) {
         return false;
 
     char *path = fwr_path_of_code(fwr_dynlib_symbol(library, "nvrtcVersion"));
-    char *beside = path ? fwr_path_folder(path) : NULL;
+    char *directory = path ? fwr_path_folder(path) : NULL;
 
-    if (beside)
-        open_builtins(beside);
+    if (directory)
+        open_builtins(directory);
     snprintf(library_path, sizeof library_path, "%s", path ? path : name);
     snprintf(toolkit_includes[0], sizeof toolkit_includes[0], "-I%s/../include",
-             beside ? beside : "/usr/local/cuda/lib64");
+             directory ? directory : "/usr/local/cuda/lib64");
     snprintf(toolkit_includes[1], sizeof toolkit_includes[1], "-I%s/../include/cccl",
-             beside ? beside : "/usr/local/cuda/lib64");
-    free(beside);
+             directory ? directory : "/usr/local/cuda/lib64");
+    free(directory);
     free(path);
     return true;
 }
@@ -152,10 +152,10 @@ static fwr_status fetch(void *program, const result_calls *calls, bool is_text, 
     if (calls->size(program, &size) || size <= 1)
         return FWR_OK;
 
-    char *room = fwr_bytes_extend(bytes, size);
-    if (!room || calls->get(program, room))
+    char *buffer = fwr_bytes_extend(bytes, size);
+    if (!buffer || calls->get(program, buffer))
         return fwr_out_of_memory();
-    bytes->size = is_text ? strlen(room) : size;
+    bytes->size = is_text ? strlen(buffer) : size;
     return FWR_OK;
 }
 
@@ -165,13 +165,13 @@ static bool names_architecture(const char *option) {
 
 static fwr_status build(void *program, const fwr_cuda_source *source, int capability,
                         fwr_code *code, fwr_bytes *log) {
-    char room[48], architecture[32];
-    const char *options[MAX_OPTIONS + 5] = {"--pre-include=frameweir/kernel_args.h", room};
+    char buffer[48], architecture[32];
+    const char *options[MAX_OPTIONS + 5] = {"--pre-include=frameweir/kernel_args.h", buffer};
     const int best = best_architecture(capability);
     bool has_architecture = false;
     int count = 2;
 
-    snprintf(room, sizeof room, "-DFWR_KERNEL_INPUT_ROOM=%d", source->input_room);
+    snprintf(buffer, sizeof buffer, "-DFWR_KERNEL_INPUT_ROOM=%d", source->input_capacity);
 
     for (const char *const *option = source->options; *option; option++) {
         if (option - source->options == MAX_OPTIONS)

@@ -12,7 +12,7 @@
 extern const unsigned char fwr_scale_kernels[];
 
 enum {
-    NARROWEST_TILE = 8 /* elements; a narrower one would redo too much of its neighbours' work */
+    MIN_TILE_WIDTH = 8 /* elements; a narrower one would redo too much of its neighbours' work */
 };
 
 typedef struct scaler {
@@ -25,8 +25,8 @@ typedef struct scaler {
     void *tables; /* in device memory */
 } scaler;
 
-static int64_t common_divisor(int64_t a, int64_t b) {
-    return b ? common_divisor(b, a % b) : a;
+static int64_t gcd(int64_t a, int64_t b) {
+    return b ? gcd(b, a % b) : a;
 }
 
 /* The picture keeps its shape on the screen, so its pixels take up any difference. */
@@ -36,7 +36,7 @@ static fwr_rational scale_aspect(const fwr_video *from, int width, int height) {
                                  : (fwr_rational){1, 1};
     int64_t num = (int64_t)old.num * from->format.width * height;
     int64_t den = (int64_t)old.den * from->format.height * width;
-    const int64_t divisor = common_divisor(num, den);
+    const int64_t divisor = gcd(num, den);
 
     num /= divisor;
     den /= divisor;
@@ -71,10 +71,10 @@ static fwr_sphere scale_sphere(const fwr_video *from, int width, int height) {
 
 /* A chunk may start early, and `first` is rounded: both cost a little room. */
 static int tile_width(const fwr_scale_plane *plane, const fwr_resampling *columns) {
-    const int room = (FWR_SCALE_CHUNK - FWR_SCALE_ALIGN) / plane->channels - plane->x.taps - 1;
-    const int fitting = (int)((int64_t)room * columns->to_pixels / columns->from_pixels) + 1;
+    const int capacity = (FWR_SCALE_CHUNK - FWR_SCALE_ALIGN) / plane->channels - plane->x.taps - 1;
+    const int fitting = (int)((int64_t)capacity * columns->to_pixels / columns->from_pixels) + 1;
 
-    return FWR_CLAMP(fitting, NARROWEST_TILE, FWR_SCALE_TILE / plane->channels);
+    return FWR_CLAMP(fitting, MIN_TILE_WIDTH, FWR_SCALE_TILE / plane->channels);
 }
 
 static void make_plan(scaler *self, const fwr_format *from, const fwr_format *to) {

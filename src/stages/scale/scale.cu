@@ -11,14 +11,14 @@ constexpr int COLUMNS = FWR_SCALE_ALIGN, ROWS = 4;
 static_assert(THREADS * COLUMNS * ROWS == CHUNK * BAND);
 
 /* The full scale of a sum of the first pass. */
-template <fwr_sample_type TYPE> FWR_DEVICE float sum_top() {
+template <fwr_sample_type TYPE> FWR_DEVICE float sum_max() {
     return fwr_sample_max(TYPE) * (TYPE == FWR_SAMPLE_8 ? FWR_SCALE_WEIGHT_ONE : 1);
 }
 
 /* The first pass, for the columns at `from` and the output rows from `top` on. */
 template <fwr_sample_type TYPE>
-FWR_DEVICE void filter_down(const uint8_t *from, uint32_t stride, const fwr_scale_axis &axis,
-                            int top, float (&sum)[ROWS][COLUMNS]) {
+FWR_DEVICE void filter_vertical(const uint8_t *from, uint32_t stride, const fwr_scale_axis &axis,
+                                int top, float (&sum)[ROWS][COLUMNS]) {
     constexpr int WORDS = COLUMNS * TYPE / 4;
     const uint8_t *table = TYPE == FWR_SAMPLE_8 ? (const uint8_t *)(axis.pairs + top)
                                                 : (const uint8_t *)(axis.weights + top);
@@ -77,8 +77,9 @@ FWR_DEVICE int slot_of(int column) {
 typedef float4 chunk_sums[BAND / ROWS][CHUNK + CHUNK / 8];
 
 /* The second pass, for one column of the output. */
-FWR_DEVICE void filter_across(const chunk_sums &chunk, int column, int channels,
-                              const float *weights, uint32_t pitch, int taps, float (&sum)[BAND]) {
+FWR_DEVICE void filter_horizontal(const chunk_sums &chunk, int column, int channels,
+                                  const float *weights, uint32_t pitch, int taps,
+                                  float (&sum)[BAND]) {
     const auto add = [&](float weight) {
         FWR_UNROLL
         for (int i = 0; i < BAND / ROWS; i++) {
@@ -107,7 +108,7 @@ template <fwr_sample_type TYPE>
 FWR_DEVICE void write_column(uint8_t *to, uint32_t stride, int rows, const float (&sum)[BAND]) {
     FWR_UNROLL
     for (int r = 0; r < BAND; r++) {
-        const uint32_t bits = fwr_bits_of<TYPE>(sum[r] * (1 / sum_top<TYPE>()));
+        const uint32_t bits = fwr_bits_of<TYPE>(sum[r] * (1 / sum_max<TYPE>()));
         uint8_t *at = to + r * stride;
 
         if (r < rows && TYPE == FWR_SAMPLE_8)
@@ -151,8 +152,8 @@ template <fwr_sample_type TYPE> FWR_DEVICE void scale_tile(const fwr_scale_args 
         if (start + own < end) {
             float down[ROWS][COLUMNS] = {};
 
-            filter_down<TYPE>(a.from.data[index] + (uint32_t)(start + own) * TYPE,
-                              a.from.stride[index], plane.y, top + group * ROWS, down);
+            filter_vertical<TYPE>(a.from.data[index] + (uint32_t)(start + own) * TYPE,
+                                  a.from.stride[index], plane.y, top + group * ROWS, down);
             FWR_UNROLL
             for (int i = 0; i < COLUMNS; i++)
                 chunk[group][slot_of(own) + i] =
@@ -167,8 +168,9 @@ template <fwr_sample_type TYPE> FWR_DEVICE void scale_tile(const fwr_scale_args 
             const int done = column < 0 ? FWR_DIV_UP(-column, channels) : 0;
             const int stop = last ? x.taps : min(x.taps, FWR_DIV_UP(CHUNK - column, channels));
 
-            filter_across(chunk, column + done * channels, channels,
-                          x.weights + (left + element + done * x.pitch), x.pitch, stop - done, sum);
+            filter_horizontal(chunk, column + done * channels, channels,
+                              x.weights + (left + element + done * x.pitch), x.pitch, stop - done,
+                              sum);
             if (last) {
                 write_column<TYPE>(to + sample * TYPE, a.to.stride[index], plane.y.count - top,
                                    sum);
@@ -201,36 +203,37 @@ constexpr int HALVE_PAIRS = FWR_HALVE_TAPS / 2;
 
 /* The second pass. `left` samples of the run and after it are inside the picture. */
 template <int CHANNELS>
-FWR_DEVICE void halve_across(const int (&down)[HALVE_IN], const float (&weights)[FWR_HALVE_TAPS],
-                             bool first, int left, uint32_t (&words)[FWR_HALVE_RUN / 4]) {
-    constexpr int REACH = FWR_HALVE_BEFORE * CHANNELS;
-    float wide[REACH + HALVE_IN + REACH];
-    float *own = wide + REACH;
+FWR_DEVICE void halve_horizontal(const int (&down)[HALVE_IN],
+                                 const float (&weights)[FWR_HALVE_TAPS], bool first, int left,
+                                 uint32_t (&words)[FWR_HALVE_RUN / 4]) {
+    constexpr int HALO = FWR_HALVE_BEFORE * CHANNELS;
+    float wide[HALO + HALVE_IN + HALO];
+    float *own = wide + HALO;
 
     FWR_UNROLL
     for (int i = 0; i < HALVE_IN; i++)
         own[i] = (float)down[i];
     FWR_UNROLL
-    for (int i = 0; i < REACH; i++) {
-        const float before = __shfl_up_sync(FWR_ALL_LANES, own[HALVE_IN - REACH + i], 1);
+    for (int i = 0; i < HALO; i++) {
+        const float before = __shfl_up_sync(FWR_ALL_LANES, own[HALVE_IN - HALO + i], 1);
 
         wide[i] = first ? own[i % CHANNELS] : before;
         own[HALVE_IN + i] = __shfl_down_sync(FWR_ALL_LANES, own[i], 1);
     }
-    if (left < HALVE_IN + REACH) {
+    if (left < HALVE_IN + HALO) {
         FWR_UNROLL
-        for (int i = CHANNELS; i < HALVE_IN + REACH; i++)
+        for (int i = CHANNELS; i < HALVE_IN + HALO; i++)
             own[i] = i < left ? own[i] : own[i - CHANNELS];
     }
 
     fwr_pack_words<FWR_SAMPLE_8>(words, [&](int i) {
-        const float *reach = wide + i / CHANNELS * 2 * CHANNELS + i % CHANNELS;
+        const float *window = wide + i / CHANNELS * 2 * CHANNELS + i % CHANNELS;
         float sum = 0;
 
         FWR_UNROLL
         for (int tap = 0; tap < FWR_HALVE_TAPS; tap++)
-            sum += weights[tap] * reach[tap * CHANNELS];
-        return sum * (1 / sum_top<FWR_SAMPLE_8>());
+            sum += weights[tap] * window[tap * CHANNELS];
+        return sum * (1 / sum_max<FWR_SAMPLE_8>());
     });
 }
 
@@ -275,8 +278,8 @@ template <int CHANNELS> FWR_DEVICE void halve_tile(const fwr_scale_args &a, int 
             for (int pair = 0; pair < HALVE_PAIRS; pair++)
                 fwr_add_pair(down + 4 * i, pairs[r + pair][i], plane.halve_y[pair]);
         }
-        halve_across<CHANNELS>(down, plane.halve_x, run == 0,
-                               plane.x.from_count * CHANNELS - run * HALVE_IN, words);
+        halve_horizontal<CHANNELS>(down, plane.halve_x, run == 0,
+                                   plane.x.from_count * CHANNELS - run * HALVE_IN, words);
         if (writes && top + r < plane.y.count)
             fwr_store_words(fwr_planes_row(&a.to, index, top + r), run, words);
     }

@@ -17,7 +17,7 @@ static double ratio_of(const fwr_resampling *r) {
 }
 
 /* When shrinking, the filter is as wide as the output's samples are apart. */
-static double stretch_of(const fwr_resampling *r) {
+static double filter_scale_of(const fwr_resampling *r) {
     return fmax(ratio_of(r), 1);
 }
 
@@ -28,33 +28,33 @@ static double center_of(const fwr_resampling *r, int n) {
     return (pixel - r->grid.offset) / (1 << r->grid.shift);
 }
 
-static int reach_of(const fwr_resampling *r) {
-    return r->from_pixels == r->to_pixels ? 1 : (int)ceil(4 * stretch_of(r));
+static int support_of(const fwr_resampling *r) {
+    return r->from_pixels == r->to_pixels ? 1 : (int)ceil(4 * filter_scale_of(r));
 }
 
 /* Adds the weights of output sample `n` to `weights`, `step` apart, for the input samples from
  * `first` to `last`. What falls beyond either of those goes to it. */
-static void spread(const fwr_resampling *r, int n, int start, int first, int last, float *weights,
-                   size_t step) {
-    const double center = center_of(r, n), stretch = stretch_of(r);
-    const int end = start + reach_of(r);
-    double total = 0, held = 0;
+static void compute_weights(const fwr_resampling *r, int n, int start, int first, int last,
+                            float *weights, size_t step) {
+    const double center = center_of(r, n), filter_scale = filter_scale_of(r);
+    const int end = start + support_of(r);
+    double total = 0, pending = 0;
 
     for (int i = start; i < end; i++)
-        total += cubic((i - center) / stretch);
+        total += cubic((i - center) / filter_scale);
     for (int i = start; i < end; i++) {
         const int sample = FWR_CLAMP(i, first, last);
 
-        held += cubic((i - center) / stretch) / total;
+        pending += cubic((i - center) / filter_scale) / total;
         if (i + 1 == end || FWR_CLAMP(i + 1, first, last) != sample) {
-            weights[(size_t)(sample - first) * step] = (float)held;
-            held = 0;
+            weights[(size_t)(sample - first) * step] = (float)pending;
+            pending = 0;
         }
     }
 }
 
 /* Each weight passes its rounding error on, so that they add up to one exactly. */
-static void fix_weights(const float *weights, int taps, size_t step, uint32_t *pairs) {
+static void quantize_weights(const float *weights, int taps, size_t step, uint32_t *pairs) {
     double sum = 0;
     long given = 0;
 
@@ -74,7 +74,7 @@ fwr_scale_axis fwr_scale_axis_of(const fwr_resampling *r) {
     return (fwr_scale_axis){.from_count = from_count,
                             .count = count,
                             .pitch = FWR_ROUND_UP(count, FWR_SCALE_BAND),
-                            .taps = FWR_MIN(reach_of(r), from_count)};
+                            .taps = FWR_MIN(support_of(r), from_count)};
 }
 
 size_t fwr_scale_tables_size(const fwr_scale_axis *axis) {
@@ -83,7 +83,7 @@ size_t fwr_scale_tables_size(const fwr_scale_axis *axis) {
 }
 
 void fwr_scale_tables_make(const fwr_resampling *r, fwr_scale_axis *axis, void *memory,
-                           const void *home) {
+                           const void *device_address) {
     const size_t pitch = (size_t)axis->pitch, weight_count = pitch * (size_t)axis->taps;
     int *first = memory;
     float *weights = (float *)(first + pitch);
@@ -91,14 +91,14 @@ void fwr_scale_tables_make(const fwr_resampling *r, fwr_scale_axis *axis, void *
 
     for (int n = 0; n < axis->count; n++) {
         const int start =
-            reach_of(r) == 1 ? n : (int)floor(center_of(r, n) - 2 * stretch_of(r)) + 1;
+            support_of(r) == 1 ? n : (int)floor(center_of(r, n) - 2 * filter_scale_of(r)) + 1;
 
         first[n] = FWR_CLAMP(start, 0, axis->from_count - axis->taps);
-        spread(r, n, start, first[n], first[n] + axis->taps - 1, weights + n, pitch);
-        fix_weights(weights + n, axis->taps, pitch, pairs + n);
+        compute_weights(r, n, start, first[n], first[n] + axis->taps - 1, weights + n, pitch);
+        quantize_weights(weights + n, axis->taps, pitch, pairs + n);
     }
 
-    axis->first = home;
+    axis->first = device_address;
     axis->weights = (const float *)(axis->first + pitch);
     axis->pairs = (const uint32_t *)(axis->weights + weight_count);
 }
@@ -107,8 +107,8 @@ void fwr_halving_weights(const fwr_resampling *r, float weights[FWR_HALVE_TAPS],
                          uint32_t pairs[FWR_HALVE_TAPS / 2]) {
     const int first = -FWR_HALVE_BEFORE;
 
-    spread(r, 0, first, first, first + FWR_HALVE_TAPS - 1, weights, 1);
+    compute_weights(r, 0, first, first, first + FWR_HALVE_TAPS - 1, weights, 1);
     for (int i = 0; i < FWR_HALVE_TAPS / 2; i++)
         pairs[i] = 0;
-    fix_weights(weights, FWR_HALVE_TAPS, 1, pairs);
+    quantize_weights(weights, FWR_HALVE_TAPS, 1, pairs);
 }

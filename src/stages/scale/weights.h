@@ -17,9 +17,10 @@ fwr_scale_axis fwr_scale_axis_of(const fwr_resampling *resampling);
 
 size_t fwr_scale_tables_size(const fwr_scale_axis *axis);
 
-/* Writes the axis's tables into zeroed `memory`, and points it at their later place, `home`. */
+/* Writes the axis's tables into zeroed `memory`, and points it at their later place,
+ * `device_address`. */
 void fwr_scale_tables_make(const fwr_resampling *resampling, fwr_scale_axis *axis, void *memory,
-                           const void *home);
+                           const void *device_address);
 
 /* The weights that every sample has when the axis is halved. */
 void fwr_halving_weights(const fwr_resampling *resampling, float weights[FWR_HALVE_TAPS],
