@@ -16,13 +16,13 @@
 /* Pixels: farther than any image reaches. */
 #define FWR_FAR 1e6F
 
-/* Pixels from a point to the farthest centre that a bilinear read there takes in, rounded up. */
+/* Pixels from a point to the farthest centre of a tap of its bilinear sample, rounded up. */
 #define FWR_BILINEAR_RADIUS 1.5F
 
-/* Pixels by which a lens may be stretched to meet another; see seam.h. */
+/* Pixels by which a lens may be extended to meet another; see warp/lens_weight.h. */
 #define FWR_LENS_RIM 4.0F
 
-/* Nodes along each side of a mask's table of distances. */
+/* Nodes along each side of a mask's signed distance field. */
 #define FWR_MASK_NODES 128
 
 typedef struct fwr_xy {
@@ -37,36 +37,38 @@ typedef struct fwr_rotation {
     fwr_ray row[3];
 } fwr_rotation;
 
-/* Where a bilinear read takes in nothing from outside the crop: in the rectangle and the circle. */
+/* Where bilinear sampling reads nothing from outside the crop: the intersection of the rectangle
+ * and the circle. */
 typedef struct fwr_lens_area {
     float left, right, top, bottom;
     fwr_xy centre;
     float radius;
 } fwr_lens_area;
 
-/* The polygons of one kind on one lens. Both offsets count floats of the scene's `mask_data`. */
+/* The include or the exclude masks of one lens. Both offsets count floats of the rig model's
+ * `mask_data`. */
 typedef struct fwr_lens_masks {
     int count;
     int polygons; /* each is its number of points, then their x and y */
-    int table;    /* distances at nodes that are `cell` pixels apart, row by row */
+    int table;    /* signed distances at nodes `cell` pixels apart, row by row */
     float cell;
 } fwr_lens_masks;
 
 typedef struct fwr_lens_model {
     fwr_rotation from_rig;
     fwr_lens_type type;
-    float focal;     /* pixels per radian at the centre, before the radial terms */
-    float radial[4]; /* the factor's terms, highest first, for a radius in units of `unit` */
+    float focal;     /* pixels per radian at the centre, before radial distortion */
+    float radial[4]; /* the distortion polynomial, highest power first, of radius / `unit` */
     float unit;
     fwr_xy shift, shear, middle;
 
-    /* Past these the projection or the radial terms fold back on themselves. */
+    /* Beyond these the projection or the distortion is no longer monotonic. */
     float max_angle, max_ideal_radius, max_radius;
-    /* No ray that is farther from the axis than this angle has anything to do with the lens. */
+    /* Rays farther from the axis than this angle cannot affect the lens. */
     float cull_angle;
 
     fwr_lens_area area[2]; /* for luma and for chroma */
-    float filter_margin;   /* pixels by which those are narrowed, for reads wider than bilinear */
+    float filter_margin;   /* pixels by which those are narrowed, for filters wider than bilinear */
     fwr_lens_masks excluded, included;
 } fwr_lens_model;
 
@@ -79,7 +81,7 @@ FWR_INLINE float fwr_maxf(float a, float b) {
     return a > b ? a : b;
 }
 
-/* Where two lenses only just meet, each must be stretched over what both have been narrowed by. */
+/* Where two lenses only just meet, each must be extended over the filter margins of both. */
 FWR_INLINE float fwr_lens_rim(const fwr_lens_model *lens) {
     return FWR_LENS_RIM + 2 * lens->filter_margin;
 }
@@ -99,7 +101,8 @@ FWR_INLINE fwr_ray fwr_rotate(const fwr_rotation *rotation, fwr_ray ray) {
     return rotated;
 }
 
-/* How far from the centre, in focal lengths, an ideal lens draws a ray `angle` off its axis. */
+/* The distance from the centre, in focal lengths, at which an ideal lens projects a ray `angle` off
+ * its axis. */
 FWR_INLINE float fwr_lens_radius(fwr_lens_type type, float angle) {
     switch (type) {
     case FWR_LENS_RECTILINEAR:
@@ -123,7 +126,8 @@ FWR_INLINE float fwr_lens_distortion(const fwr_lens_model *lens, float ideal_rad
     return ((lens->radial[0] * r + lens->radial[1]) * r + lens->radial[2]) * r + lens->radial[3];
 }
 
-/* Where the lens draws a ray of the rig, whatever its crop and masks. False if nowhere. */
+/* Projects a ray of the rig into the lens's image, ignoring the crop and the masks. False if the
+ * ray has no projection. */
 FWR_INLINE bool fwr_lens_project(const fwr_lens_model *lens, fwr_ray rig_ray, fwr_xy *point) {
     const fwr_ray ray = fwr_rotate(&lens->from_rig, rig_ray);
     float x, y;
@@ -156,8 +160,8 @@ FWR_INLINE bool fwr_lens_project(const fwr_lens_model *lens, fwr_ray rig_ray, fw
     return true;
 }
 
-/* Pixels from a point to the nearest polygon, negative inside one. As in Hugin, inside is wherever
- * the outline winds around. */
+/* The signed distance in pixels from a point to the nearest polygon, negative inside one. As in
+ * Hugin, inside follows the nonzero winding rule. */
 FWR_INLINE float fwr_polygons_distance(const float *polygon, int count, fwr_xy p) {
     float distance = FWR_FAR;
 
@@ -185,8 +189,8 @@ FWR_INLINE float fwr_polygons_distance(const float *polygon, int count, fwr_xy p
     return distance;
 }
 
-/* The same from the table, so that the cost hardly depends on the polygons; exact near an outline.
- */
+/* The same from the distance field, so that the cost hardly depends on the polygons; exact near an
+ * outline. */
 FWR_INLINE float fwr_masks_distance(const fwr_lens_masks *masks, const float *data, fwr_xy p) {
     const float last = FWR_MASK_NODES - 1.001F;
     const float x = fwr_minf(fwr_maxf(p.x / masks->cell, 0), last);
@@ -224,7 +228,7 @@ FWR_INLINE fwr_xy fwr_area_clamp(const fwr_lens_area *area, fwr_xy p) {
     return p;
 }
 
-/* Pixels from a point to the edge of what the lens can give, negative outside. A masked point is
+/* Pixels from a point to the edge of the lens's usable image, negative outside. A masked point is
  * outside the rim too. */
 FWR_INLINE float fwr_lens_margin(const fwr_lens_model *lens, const float *mask_data, fwr_xy p) {
     float margin = fwr_area_margin(&lens->area[0], p);

@@ -1,9 +1,9 @@
-/* Undoes the steps of fwr_lens_project(), last first. */
+/* Inverts the steps of fwr_lens_project(), in reverse order. */
 #include "rig/lens_inverse.h"
 
 #include "rig/warp/geometry.h"
 
-/* Pixels by which a ray that was found may miss its point. */
+/* The reprojection error, in pixels, up to which undistortion counts as converged. */
 #define TOLERANCE 0.05
 
 fwr_lens_inverse fwr_lens_inverse_of(const fwr_lens *lens) {
@@ -16,7 +16,7 @@ fwr_lens_inverse fwr_lens_inverse_of(const fwr_lens *lens) {
 static void update_euler_angles(fwr_lens_inverse *inverse) {
     double(*m)[3] = inverse->to_rig.row;
     const double level = hypot(m[1][0], m[1][1]);
-    /* Straight up or down, yaw and roll are one turn. */
+    /* Straight up or down, yaw and roll rotate about the same axis. */
     const bool gimbal_lock = level < 1e-9;
 
     inverse->lens.pitch = atan2(-m[1][2], level) / FWR_RADIANS(1);
@@ -50,8 +50,8 @@ void fwr_lens_inverse_rotate(fwr_lens_inverse *inverse, const double axis_angle[
     update_euler_angles(inverse);
 }
 
-/* Finds the radius that the radial terms turn into `distorted`, by Newton's method. Both are
- * pixels. False if it is not found. */
+/* Inverts the radial distortion by Newton's method. Both radii are in pixels. False if it does not
+ * converge. */
 static bool undistort(const fwr_lens *lens, double distorted, double *ideal) {
     const double unit = FWR_MIN(lens->width, lens->height) / 2.0;
     const double d = 1 - lens->a - lens->b - lens->c, wanted = distorted / unit;
@@ -69,7 +69,7 @@ static bool undistort(const fwr_lens *lens, double distorted, double *ideal) {
     return fabs(excess) * unit < TOLERANCE && r >= 0;
 }
 
-/* The most that fwr_lens_radius() gives. */
+/* The maximum of fwr_lens_radius(). */
 static double max_radius_of(fwr_lens_type type) {
     switch (type) {
     case FWR_LENS_ORTHOGRAPHIC:

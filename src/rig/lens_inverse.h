@@ -1,4 +1,5 @@
-/* The lens model backwards, from a point to its ray, and exact enough to differentiate. */
+/* The inverse lens model, from a point to its ray. It is in double precision, so that it can be
+ * differentiated numerically. */
 #ifndef FWR_RIG_LENS_INVERSE_H
 #define FWR_RIG_LENS_INVERSE_H
 
@@ -12,13 +13,12 @@ typedef struct fwr_lens_inverse {
 
 fwr_lens_inverse fwr_lens_inverse_of(const fwr_lens *lens);
 
-/* Turns the lens around the rig's axis `axis_angle`, whose length is the angle in radians, and sets
- * its yaw, pitch and roll to match. */
+/* Rotates the lens about an axis of the rig, whose length is the angle in radians, and updates its
+ * yaw, pitch and roll. */
 void fwr_lens_inverse_rotate(fwr_lens_inverse *inverse, const double axis_angle[3]);
 
-/* Finds the rig's ray that the lens draws at a point, and returns how many pixels from its axis an
- * ideal lens would draw that. If no ray is drawn there, it gives a near one and returns INFINITY.
- */
+/* Finds the rig's ray that projects to a point, and returns the point's undistorted radius in
+ * pixels. If no ray projects there, it gives a nearby one and returns INFINITY. */
 double fwr_lens_unproject(const fwr_lens_inverse *inverse, fwr_xy point, double ray[3]);
 
 #endif

@@ -1,4 +1,4 @@
-/* Geometry of rays that only the host needs. */
+/* Vector and rotation arithmetic that only the host needs. */
 #ifndef FWR_RIG_RAY_H
 #define FWR_RIG_RAY_H
 
@@ -27,7 +27,8 @@ typedef struct fwr_rotation_double {
     double row[3][3];
 } fwr_rotation_double;
 
-/* From the frame of a camera that has turned by these degrees, to the frame that it turned in. */
+/* The rotation from the frame of a camera with these Euler angles, in degrees, to its parent
+ * frame. */
 static inline fwr_rotation_double fwr_rotation_from_euler(double yaw, double pitch, double roll) {
     const double cy = cos(FWR_RADIANS(yaw)), sy = sin(FWR_RADIANS(yaw));
     const double cp = cos(FWR_RADIANS(pitch)), sp = sin(FWR_RADIANS(pitch));

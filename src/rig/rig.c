@@ -1,4 +1,4 @@
-/* Makes, frees and scales rigs. */
+/* Creates, frees and scales rigs. */
 #include "rig/rig.h"
 
 #include "base/error.h"
@@ -103,7 +103,7 @@ fwr_status fwr_rig_add_mask(fwr_rig *rig, const fwr_mask *mask) {
     return FWR_OK;
 }
 
-/* Scaled footage has each side rounded to an even number, so each may be off by a pixel. */
+/* Scaled video has each side rounded to an even number, so each may be off by a pixel. */
 static bool same_shape(const fwr_lens *lens, const fwr_lens_source *source) {
     const int64_t skew =
         (int64_t)source->width * lens->height - (int64_t)source->height * lens->width;

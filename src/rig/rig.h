@@ -35,10 +35,10 @@ typedef struct fwr_crop {
 } fwr_crop;
 
 /* A polygon on one lens. The parser has applied Hugin's mask types 2 to 4 to each lens that they
- * concern, so only these two kinds are left. */
+ * cover, so only include and exclude masks are left. */
 typedef struct fwr_mask {
     int lens;
-    bool include; /* cut out of the other lenses, rather than left out of this one */
+    bool include; /* masked out of the other lenses, rather than out of this one */
     int point_count;
     double (*points)[2];
 } fwr_mask;
@@ -75,7 +75,7 @@ typedef struct fwr_panorama {
     int line;
 } fwr_panorama;
 
-/* One place in the images of two lenses. A pixel's centre is at a half. */
+/* Corresponding points in the images of two lenses. Pixel centres are at half-integers. */
 typedef struct fwr_control_point {
     int lens[2];
     double x[2], y[2];
@@ -89,33 +89,33 @@ struct fwr_rig {
     int mask_count;
     fwr_mask *masks;
     int point_count;
-    fwr_control_point *points; /* only calibration makes them, and no copy has them */
+    fwr_control_point *points; /* set only by calibration, and never copied */
 };
 
-/* An empty rig with room for that many lenses, for fwr_rig_destroy(). `path` may be NULL. */
+/* An empty rig with that capacity of lenses, for fwr_rig_destroy(). `path` may be NULL. */
 fwr_status fwr_rig_create(const char *path, int capacity, fwr_rig **rig);
 
 /* Adds a copy of `mask`. */
 fwr_status fwr_rig_add_mask(fwr_rig *rig, const fwr_mask *mask);
 
-/* What one lens is to be fed with. */
+/* The input of one lens. */
 typedef struct fwr_lens_source {
     int width, height;
     const char *name; /* for messages; may be NULL */
 } fwr_lens_source;
 
-/* Makes a copy of `rig` whose lenses have the sizes of `source`, one for each, with every position
- * scaled to match. The panorama stays. Footage of another shape gives FWR_ERR_INPUT. */
+/* Makes a copy of `rig` whose lenses have the sizes in `source`, one for each, with every position
+ * scaled to match. The panorama is unchanged. Another aspect ratio gives FWR_ERR_INPUT. */
 fwr_status fwr_rig_fit(const fwr_rig *rig, const fwr_lens_source *source, fwr_rig **fitted);
 
-/* The rig's path, or words that stand for it in a message. */
+/* The rig's path, or "the rig", for messages. */
 const char *fwr_rig_name(const fwr_rig *rig);
 
 /* NULL for a number that is not among the types above. */
 const char *fwr_lens_type_name(int type);
 const char *fwr_panorama_type_name(int type);
 
-/* The values that change nothing, as an image line with no light fields has them. */
+/* The values that change nothing: those of an image line with no photometric fields. */
 #define FWR_NEUTRAL_PHOTOMETRY \
     ((fwr_lens_photometry){.red = 1, .blue = 1, .vignetting = {1}, .vignetting_mode = 5})
 

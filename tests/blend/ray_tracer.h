@@ -1,4 +1,4 @@
-/* Footage of a known world through imperfect lenses, and measures of how it was stitched. */
+/* Images of a known world through imperfect lenses, and measures of how it was stitched. */
 #ifndef TESTS_BLEND_RAY_TRACER_H
 #define TESTS_BLEND_RAY_TRACER_H
 

@@ -1,4 +1,4 @@
-/* Lenses that differ in light are evened out, in every format, and steadily. */
+/* Lenses that differ in exposure are compensated, in every format, and steadily. */
 #include "base/arith.h"
 #include "blend/ray_tracer.h"
 

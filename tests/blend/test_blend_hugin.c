@@ -1,4 +1,4 @@
-/* Compares blending with enblend's, and the rig's light with nona's. */
+/* Compares blending with enblend's, and the rig's photometry with nona's. */
 #include "base/arith.h"
 #include "blend/ray_tracer.h"
 #include "stitch/oracle.h"
@@ -103,7 +103,7 @@ static void photometry_of_the_rig_is_applied_as_nona_applies_it(void **state) {
 
     const double error = error_around(&ours, &theirs, direction_of(0, 0), 94);
     const double change = error_around(&unlit, &theirs, direction_of(0, 0), 94);
-    print_message("%.2f levels from nona, which changes the footage by %.2f\n", error, change);
+    print_message("%.2f levels from nona, which changes the input by %.2f\n", error, change);
     assert_true(error < 1.5 && change > 10);
     picture_destroy(&image);
     picture_destroy(&ours);

@@ -1,4 +1,5 @@
-/* A film set: a world with detail in every direction, filmed through a rig that is known. */
+/* Synthetic images for calibration: a scene with texture in every direction, rendered through a
+ * known rig. */
 #ifndef TESTS_CALIBRATE_SYNTHETIC_H
 #define TESTS_CALIBRATE_SYNTHETIC_H
 
@@ -6,10 +7,10 @@
 #include "support/test.h"
 
 typedef struct synthetic_options {
-    int seed;        /* another seed, another world */
+    int seed;        /* selects the scene */
     double parallax; /* degrees by which the second lens sees the lowest part displaced */
     double rim;      /* pixels at the edge of each circle that are blue */
-    double housing;  /* pixels there that show plain grey instead of the world */
+    double housing;  /* pixels there that show plain grey instead of the scene */
     double only;     /* if not 0, all is blank but within these degrees of the right */
     bool blank;      /* nothing but the sensor's noise */
 } synthetic_options;
@@ -24,8 +25,8 @@ fwr_image synthetic_image(const fwr_rig *rig, int first, int count, synthetic_op
 /* Writes the image as a Y4M clip in the scratch folder. */
 void synthetic_write_clip(const char *name, const fwr_image *image, int frames);
 
-/* The median distance, in pixels, from where `truth` draws the rays of its overlaps to where `rig`
- * does. */
+/* The median distance, in pixels, between the projections by `truth` and by `rig` of the rays in
+ * the overlaps. */
 double synthetic_rig_error(const fwr_rig *truth, const fwr_rig *rig);
 
 #endif

@@ -1,4 +1,4 @@
-/* Calibration on footage that was rendered through a known rig. */
+/* Calibration on images that were rendered through a known rig. */
 #include "calibrate/synthetic.h"
 #include "rig/calibrate/image_circle.h"
 #include "rig/lens_inverse.h"
@@ -66,7 +66,7 @@ static void rough_pair_comes_within_half_a_pixel(void **state) {
     assert_int_equal(s.result.circles, 2);
     assert_true(s.rig->lenses[0].fov == s.rig->lenses[1].fov);
 
-    /* A clean edge costs next to nothing. */
+    /* A clean edge is hardly cropped. */
     const fwr_circle circle = fwr_lens_circle(&s.rig->lenses[1]);
     assert_true(hypot(circle.x - 315, circle.y - 303) < 1);
     assert_in_range(circle.radius, 293, 297);

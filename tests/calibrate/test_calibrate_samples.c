@@ -1,7 +1,8 @@
-/* Calibration on real footage, from 190 degrees alone, against the rigs that were made in Hugin.
+/* Calibration on real photographs, from a field of view of 190 degrees alone, against the rigs that
+ * were made in Hugin.
  *
- * Every other sector of each lens is painted over and masked before the fit, and both rigs are then
- * judged on those sectors of the originals only. */
+ * Every other sector of each lens is held out: blacked out and masked before the fit. Both rigs are
+ * then evaluated on those sectors of the originals only. */
 #include "calibrate/synthetic.h"
 #include "rig/calibrate/pyramid.h"
 
@@ -97,8 +98,8 @@ static bool look_up(const fwr_geometry scenes[2], const fwr_image images[2], fwr
     return true;
 }
 
-/* The correlation of the lenses within 3 degrees of the seam, for each rig: over all of it, and as
- * the mean of tiles of 2 degrees, which only fine detail can raise. */
+/* The NCC of the lenses within 3 degrees of the seam, for each rig: over all of it, and as the mean
+ * of tiles of 2 degrees, which only fine detail can raise. */
 static void measure_correlation(const fwr_geometry scenes[2], const fwr_image images[2],
                                 double whole[2], double tiled[2]) {
     sums all[2] = {0};

@@ -142,7 +142,8 @@ fwr_port *filter_add(fwr_pipeline *p, fwr_port *source, const filter *f) {
     }
 }
 
-/* Expected pictures are often made in the shape of the result, which must not vouch for itself. */
+/* Expected pictures often take their size and format from the result, so those are checked
+ * separately. */
 static void assert_as_asked(const fwr_port_info *got, const filter *f) {
     assert_true(!f->width || got->width == f->width);
     assert_true(!f->height || got->height == f->height);

@@ -1,6 +1,6 @@
-/* Pictures for the filters' tests: made up, run through a pipeline, and compared.
+/* Pictures for the filters' tests: generated, run through a pipeline, and compared.
  *
- * This knows how each format lies in memory by itself, so that it can judge the library. */
+ * It has its own description of each format's memory layout, independent of the library's. */
 #ifndef TESTS_FILTERS_PICTURE_H
 #define TESTS_FILTERS_PICTURE_H
 
@@ -74,7 +74,7 @@ fwr_device *reference_device(void);
 /* Fails, saying where and `what`, if a sample differs by more than `steps` of its own depth. */
 void assert_pictures_near(const picture *got, const picture *expected, int steps, const char *what);
 
-/* Fails if any channel is below `decibels` of peak signal to noise. */
+/* Fails if the PSNR of any channel is below `decibels`. */
 void assert_psnr_at_least(const picture *got, const picture *expected, double decibels,
                           const char *what);
 

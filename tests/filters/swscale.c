@@ -1,4 +1,5 @@
-/* Runs libswscale, the oracle for conversions and resizing, told all that the pictures say. */
+/* Runs libswscale, the oracle for conversions and resizing, with the pictures' matrix, range and
+ * siting. */
 #include "picture.h"
 
 #include <libavutil/frame.h>

@@ -67,8 +67,8 @@ static double resampled(const picture *from, int c, const picture *to, int to_ch
     return sum;
 }
 
-/* With noise, a sample taken from the wrong place shows. The widths straddle those of the kernels'
- * runs, warps and pieces. */
+/* With noise, a sample taken from the wrong position shows. The widths straddle those of the
+ * kernels' runs, warps and chunks. */
 static void chroma_is_filtered_from_its_old_sites_to_its_new(void **state) {
     static const int sizes[][2] = {{1, 1}, {2, 2}, {7, 5}, {243, 9}, {2054, 4}, {16, 35}};
     (void)state;

@@ -53,7 +53,7 @@ static double expected_sample(const picture *from, const filter *f, int c, int x
     }
 }
 
-/* A quarter turn resamples 4:2:2 chroma, which is left to a test of its own. */
+/* Rotating by 90 degrees resamples 4:2:2 chroma, which is left to a test of its own. */
 static void assert_transformed(const picture *from, const filter *f, const picture *got) {
     int width = swaps_axes(f) ? from->height : from->width;
     int height = swaps_axes(f) ? from->width : from->height;

@@ -1,5 +1,5 @@
-/* The filters between the caller's own buffers. Those have no alignment, and the bytes between
- * their rows are not the library's to touch. */
+/* The filters between the caller's own buffers. Those have no alignment, and the library must not
+ * touch the padding between their rows. */
 #include "picture.h"
 
 #include "frame/format.h"

@@ -1,4 +1,4 @@
-/* What the filters make of a video's pixel shape and of its place on the sphere. */
+/* How the filters change a video's pixel aspect ratio and its position on the sphere. */
 #include "stages/crop_rotate/crop_rotate.h"
 #include "stages/scale/scale.h"
 #include "support/test.h"

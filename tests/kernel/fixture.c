@@ -1,4 +1,4 @@
-/* Builds, feeds and checks the tests' pipelines, and gives the fake driver its doubles. */
+/* Builds, feeds and checks the tests' pipelines, and gives the fake driver its mock kernels. */
 #include "fixture.h"
 
 #include "base/error.h"

@@ -1,4 +1,5 @@
-/* A small pipeline of grey frames around the stage under test, and that stage in every form. */
+/* The fixture of the kernel tests: a small pipeline of grey frames around the stage under test, and
+ * that stage with every kind of code. */
 #ifndef TESTS_KERNEL_FIXTURE_H
 #define TESTS_KERNEL_FIXTURE_H
 
@@ -36,7 +37,7 @@ typedef struct kernel_fixture {
     fwr_image metadata[FRAMES];
     int received;
 
-    /* For the forms that launch by themselves. */
+    /* For the kinds that launch by themselves. */
     fwr_module *module;
     fwr_function *function;
     fwr_stream *stream;
@@ -57,14 +58,14 @@ void fixture_open(int input_count);
 int fixture_close(void **state);
 #define fixture_test(name) cmocka_unit_test_teardown(name, fixture_close)
 
-/* Gives `params` the kernel "combine" or "accumulate" of kernels.cu in that form. */
+/* Gives `params` the kernel "combine" or "accumulate" of kernels.cu as that kind of code. */
 void fixture_use_kind(fwr_kernel_params *params, code_kind kind, const char *kernel);
 const char *fixture_kind_name(code_kind kind);
 
-/* Adds "combine" in a form that the device under test needs no compiler for. */
+/* Adds "combine" as a kind that the device under test needs no compiler for. */
 fwr_port *fixture_add_combine(fwr_port *source, fwr_kernel_params *params);
 
-/* The forms of the device under test. */
+/* The kinds that the device under test runs. */
 #define FIRST_KIND (test_on_cuda() ? KIND_SOURCE : KIND_CPU)
 #define FOR_EACH_KIND(kind) \
     for (code_kind kind = FIRST_KIND; (kind) < (test_on_cuda() ? KINDS : KIND_SOURCE); (kind)++)
@@ -76,7 +77,7 @@ uint8_t fixture_pixel(int input, int frame, int x, int y);
 
 /* Adds the sink that keeps what comes out of `port`, and starts. */
 fwr_status fixture_start(fwr_port *port);
-/* Frame n has the time stamp 10 * n, in hundredths of a second, and the tag 1000 + n. */
+/* Frame n has the timestamp 10 * n, in hundredths of a second, and the tag 1000 + n. */
 fwr_status fixture_push(int frame, const fwr_values *values);
 /* Pushes FRAMES frames and finishes; returns the pipeline's failure, or else a push's. */
 fwr_status fixture_run(void);
@@ -94,7 +95,7 @@ int fixture_unchanged(int frame, int x, int y);
         assert_contains(fwr_pipeline_error(fixture.pipeline), part); \
     } while (0)
 
-/* A launch of one of the kernels over a picture of any size that the rig has. */
+/* A launch of one of the kernels that covers a picture of any of the fixture's sizes. */
 fwr_launch fixture_launch_of(fwr_function *function, const void *args, size_t size);
 void fixture_load(const char *symbol);
 

@@ -1,4 +1,4 @@
-/* What every form of the user's kernel can do, on both devices. */
+/* What every kind of user kernel can do, on both devices. */
 #include "fixture.h"
 
 #include <string.h>
@@ -287,7 +287,7 @@ static void misuse_is_refused_with_its_remedy(void **state) {
     fixture_open(1);
     assert_refused(fwr_add_kernel(fixture.pipeline, fixture.inputs[0], NULL),
                    test_on_cuda() ? FWR_ERR_USAGE : FWR_ERR_UNSUPPORTED,
-                   test_on_cuda() ? "no code for the CUDA device" : "no twin for the CPU device");
+                   test_on_cuda() ? "no code for the CUDA device" : "no code for the CPU device");
     fixture_open(1);
     assert_refused(add(FIRST_KIND, "combine", fixture.inputs[0],
                        fwr_kernel_params(.scratch_size = (size_t)1 << 50)),

@@ -101,7 +101,7 @@ static void source_is_compiled_for_its_input_count_and_a_smaller_module_is_refus
 
         fwr_port *port = fwr_add_kernel(fixture.pipeline, fixture.inputs[0], params);
         if (kind == KIND_PTX || kind == KIND_CUBIN) {
-            assert_refused(port, FWR_ERR_USAGE, "32 inputs, but was compiled with room for 4");
+            assert_refused(port, FWR_ERR_USAGE, "32 inputs, but was compiled for at most 4");
             continue;
         }
         assert_ok(fixture_start(port));
@@ -129,7 +129,7 @@ static void modules_load_from_files_and_broken_ones_are_refused(void **state) {
                        "name the entry");
         assert_refused(add(fwr_kernel_params(.file = test_write(name, params->module, size - 1),
                                              .entry = "combine")),
-                       FWR_ERR_INPUT, "cut short");
+                       FWR_ERR_INPUT, "truncated");
         params->module_size = 0;
         assert_refused(add(params), FWR_ERR_INPUT, "set .module_size");
     }

@@ -1,5 +1,5 @@
-/* The shape that deadlocks hand-written pipelines: four producers, a stage that frees device memory
- * while others launch, and a sink that falls behind. */
+/* The topology that deadlocks hand-written pipelines: four producers, a stage that frees device
+ * memory while others launch, and a sink that falls behind. */
 #include "fixture.h"
 
 #include "base/os/clock.h"

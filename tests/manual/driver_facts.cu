@@ -119,8 +119,8 @@ static void ask_free() {
     try_call("cudaFreeAsync", [&](cudaStream_t) { return cudaFreeAsync(ordered, other); });
 }
 
-/* Whether an urgent kernel that needs a producer's result ends before a long kernel of middling
- * priority, which fills the card with blocks of a millisecond. */
+/* Whether an urgent kernel that needs a producer's result ends before a long kernel of medium
+ * priority, which fills the GPU with blocks of a millisecond. */
 static const char *race(int producer_priority, int middle, int highest) {
     cudaStream_t producer = new_stream(producer_priority), background = new_stream(middle),
                  consumer = new_stream(highest);

@@ -109,9 +109,8 @@ class Links(unittest.TestCase):
             for *where, node in nodes(tag)
         ]
         self.assertGreater(len(links), 100)
-        self.assertEqual(
-            [f"{location}: {link}" for page, location, link in links if not resolves(page, link)], []
-        )
+        broken = [f"{where}: {link}" for page, where, link in links if not resolves(page, link)]
+        self.assertEqual(broken, [])
 
     def test_a_broken_link_is_noticed(self):
         for link in ("absent.md", "rigs.md#absent", "#absent", "../../outside", "../LICENSE#a"):
@@ -131,7 +130,7 @@ class Links(unittest.TestCase):
 class Code(unittest.TestCase):
     def test_every_excerpt_stands_in_the_file_that_its_fence_names(self):
         excerpts = [
-            (location, node) for _, location, node in nodes("code_block") if "/" in node.get("info", "")
+            (where, node) for _, where, node in nodes("code_block") if "/" in node.get("info", "")
         ]
         self.assertGreaterEqual(len(excerpts), 5)
         for location, node in excerpts:

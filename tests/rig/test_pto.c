@@ -1,4 +1,4 @@
-/* What a sound .pto file means: its fields, links, masks and file names. */
+/* What a valid .pto file means: its fields, links, masks and file names. */
 #include "support/test.h"
 
 #include "rig/rig.h"

@@ -1,5 +1,5 @@
 /* Seeded properties of the .pto parser: any spelling of a rig reads as that rig, and damage gives
- * either a sound rig or a message. FWR_TEST_SEEDS sets how many seeds are tried. */
+ * either a valid rig or a message. FWR_TEST_SEEDS sets how many seeds are tried. */
 #include "support/test.h"
 
 #include "rig/rig.h"

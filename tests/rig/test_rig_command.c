@@ -35,7 +35,7 @@ static void decimal_comma_is_refused_with_its_line(void **state) {
                    "comma.pto, line 3: 'y180,5' has a comma");
 }
 
-/* An equirectangular lens in a panorama of its own size gives the footage back. */
+/* An equirectangular lens in a panorama of its own size reproduces the input. */
 static void sides_of_32768_pixels_are_stitched(void **state) {
     (void)state;
     clip_write("strip.y4m", CLIP_NOISE, FWR_MAX_SIDE, 8, 1);
@@ -48,7 +48,7 @@ static void sides_of_32768_pixels_are_stitched(void **state) {
     assert_true(test_psnr(given.luma, made.luma, (size_t)FWR_MAX_SIDE * 8) > 30);
 }
 
-/* The footage does not exist, so these messages come before it is sought. */
+/* The input does not exist, so these messages come before it is opened. */
 static void rig_past_a_limit_is_refused_before_any_input_is_opened(void **state) {
     static const char *const cases[][2] = {
         {"echo 'p w128 h64 v360'; yes '" LENS " n\"absent\"' | head -n 65", "limit of 64"},

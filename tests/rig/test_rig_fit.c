@@ -1,4 +1,4 @@
-/* Rigs made to suit footage: scaled to its size, or built for a dual fisheye. */
+/* Rigs made to suit their inputs: scaled to their size, or built for a dual fisheye. */
 #include "support/test.h"
 
 #include "rig/rig.h"

@@ -1,5 +1,5 @@
-/* A rig from a stranger, with whatever files came beside it, cannot make the command open a network
- * address. The addresses are those of this program's own listener. */
+/* An untrusted rig, with whatever files came beside it, cannot make the command open a URL. The
+ * URLs point at this program's own listener. */
 #include "cli/clips.h"
 #include "cli/command.h"
 
@@ -24,7 +24,7 @@ static int start_listening(void **state) {
     return 0;
 }
 
-/* The system completes a connection by itself, and keeps it until it is asked for. */
+/* The system completes a connection by itself, and queues it until accept(). */
 static bool was_connected(void) {
     const int connection = accept(listener, NULL, NULL);
 
@@ -49,7 +49,7 @@ static void expect_no_connection(const char *name, int status) {
         "stitch --device cpu -o out.y4m", "stitch --device cpu --live -o out.y4m",
         "stitch --device cpu --sync audio -o out.y4m", "calibrate -o out.pto"};
 
-    /* The last two fail on any of this footage, which has neither sound nor texture. */
+    /* The last two fail on any of these inputs, which have neither audio nor texture. */
     for (int i = 0; i < 4; i++) {
         const test_result result =
             shell("timeout -s KILL 60 frameweir %s --overwrite --rig rig.pto", lines[i]);
@@ -60,7 +60,7 @@ static void expect_no_connection(const char *name, int status) {
     }
 }
 
-/* So the other tests can fail. */
+/* Shows that the other tests can fail. */
 static void url_on_the_command_line_is_opened(void **state) {
     (void)state;
     assert_false(was_connected());
@@ -78,7 +78,7 @@ static const char *const urls[] = {"tcp://%s",
                                    "subfile,,start,0,end,0,,:tcp://%s",
                                    NULL};
 
-/* With two names that end alike, neither is shortened, so the whole address is the path. */
+/* With two names that end alike, neither is shortened, so the whole URL is the path. */
 static void url_in_a_rig_is_a_missing_file(void **state) {
     (void)state;
     for (const char *const *pattern = urls; *pattern; pattern++) {

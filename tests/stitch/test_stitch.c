@@ -1,4 +1,4 @@
-/* Stitches footage of a known panorama: seams, poles, views, crops and many lenses. */
+/* Stitches images of a known panorama: seams, poles, views, crops and many lenses. */
 #include "base/arith.h"
 #include "stitch/globe.h"
 

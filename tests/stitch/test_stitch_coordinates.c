@@ -1,4 +1,5 @@
-/* Compares the places that the shipped kernels read with those that Hugin's pano_trafo gives.
+/* Compares the source coordinates that the shipped kernels read with those that Hugin's pano_trafo
+ * gives.
  *
  * A lens is fed with sine and cosine waves along each axis, so the phase of an output sample tells
  * where it was read, to about 0.02 pixels. Each lens is stitched alone, which makes the kernel use

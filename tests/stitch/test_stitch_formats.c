@@ -9,7 +9,7 @@ static const char back_to_back[] = "p f2 w330 h165 v360\n"
                                    "i w301 h301 f2 v200 y0 p0 r0 S0,301,0,301\n"
                                    "i w301 h301 f2 v200 y180 p0 r0 S0,301,0,301\n";
 
-/* Converts footage and results, and is the reference for the tuned kernels. */
+/* Converts inputs and results, and is the reference for the tuned kernels. */
 static fwr_device *plain;
 
 static picture converted(const picture *image, fwr_pixel_format pixel, const fwr_color *color) {

@@ -12,23 +12,23 @@ static const char lens_line[] = "i w500 h500 f2 v180 y0 p0 r0\n";
 typedef struct outcome {
     fwr_video video;
     int kernels;
-    const char *said; /* the log, or the error */
+    const char *log; /* the log, or the error */
 } outcome;
 
 static void collect(void *user, fwr_log_level level, const char *line) {
     outcome *result = user;
 
     if (level <= FWR_LOG_NOTICE)
-        result->said = test_text("%s%s\n", result->said, line);
+        result->log = test_text("%s%s\n", result->log, line);
 }
 
-static outcome add(const char *panorama, const fwr_format *footage, int count,
+static outcome add(const char *panorama, const fwr_format *source, int count,
                    fwr_stitch_params params) {
-    outcome result = {.said = ""};
+    outcome result = {.log = ""};
     fwr_pipeline *pipeline =
         fwr_pipeline_create(test_device(), fwr_pipeline_params(.log = {collect, &result}));
     fwr_rig *rig = panorama ? rig_from(test_text("%s\n%s", panorama, lens_line)) : NULL;
-    fwr_port *input = add_input_like(pipeline, footage);
+    fwr_port *input = add_input_like(pipeline, source);
 
     params.struct_size = sizeof params;
     params.rig = rig;
@@ -37,7 +37,7 @@ static outcome add(const char *panorama, const fwr_format *footage, int count,
     if (port)
         result.video = *fwr_port_video(port);
     else
-        result.said = test_text("error: %s", fwr_pipeline_error(pipeline));
+        result.log = test_text("error: %s", fwr_pipeline_error(pipeline));
     for (int i = 0; fwr_graph_stage(pipeline, i); i++)
         result.kernels += fwr_graph_stage(pipeline, i)->kind == FWR_STAGE_KERNEL;
     fwr_pipeline_destroy(pipeline);
@@ -52,7 +52,7 @@ static void size_and_sphere_follow_the_rig_and_the_params(void **state) {
         const char *panorama;
         int asked[2], size[2];
         fwr_sphere sphere;
-        const char *said;
+        const char *log;
     } cases[] = {
         {"p f2 w1000 h500 v360", {0, 0}, {1000, 500}, {1000, 500, 0, 0}, ""},
         {"p f2 w999 h500 v360", {0, 0}, {1000, 500}, {1000, 500, 0, 0}, ""},
@@ -79,20 +79,20 @@ static void size_and_sphere_follow_the_rig_and_the_params(void **state) {
 
         if (got.video.format.width != cases[i].size[0] ||
             got.video.format.height != cases[i].size[1] ||
-            memcmp(sphere, &cases[i].sphere, sizeof *sphere) != 0 || !*got.said != !*cases[i].said)
+            memcmp(sphere, &cases[i].sphere, sizeof *sphere) != 0 || !*got.log != !*cases[i].log)
             fail_msg("case %d: %dx%d at %d, %d of %dx%d; %s", i, got.video.format.width,
                      got.video.format.height, sphere->left, sphere->top, sphere->full_width,
-                     sphere->full_height, got.said);
-        assert_contains(got.said, cases[i].said);
+                     sphere->full_height, got.log);
+        assert_contains(got.log, cases[i].log);
     }
 }
 
 static void fast_formats_need_no_conversion(void **state) {
     (void)state;
     for (int i = 0; i < 4; i++) {
-        const fwr_format footage = {
+        const fwr_format source = {
             500, 500, i & 1 ? FWR_NV12 : FWR_I420, {.range = FWR_RANGE_FULL}};
-        const outcome got = add("p f2 w1000 h500 v360", &footage, 1,
+        const outcome got = add("p f2 w1000 h500 v360", &source, 1,
                                 (fwr_stitch_params){.format = i & 2 ? FWR_NV12 : FWR_I420});
 
         assert_int_equal(got.kernels, 1);
@@ -101,10 +101,10 @@ static void fast_formats_need_no_conversion(void **state) {
 }
 
 static void ten_bit_input_gets_a_notice(void **state) {
-    const fwr_format footage = {.width = 500, .height = 500, .pixel = FWR_P010};
+    const fwr_format source = {.width = 500, .height = 500, .pixel = FWR_P010};
     (void)state;
 
-    assert_contains(add("p f2 w1000 h500 v360", &footage, 1, (fwr_stitch_params){0}).said,
+    assert_contains(add("p f2 w1000 h500 v360", &source, 1, (fwr_stitch_params){0}).log,
                     "stitching it at 8");
 }
 
@@ -114,7 +114,7 @@ static void misuse_is_refused_with_its_cause(void **state) {
         const char *panorama;
         int count;
         fwr_stitch_params params;
-        const char *said;
+        const char *log;
     } cases[] = {
         {NULL, 1, {0}, "has no rig"},
         {sphere, 2, {0}, "is 1 and not 2"},
@@ -132,12 +132,12 @@ static void misuse_is_refused_with_its_cause(void **state) {
     (void)state;
 
     for (int i = 0; i < FWR_COUNT(cases); i++) {
-        const char *said = add(cases[i].panorama, &square, cases[i].count, cases[i].params).said;
+        const char *log = add(cases[i].panorama, &square, cases[i].count, cases[i].params).log;
 
-        assert_contains(said, "error: ");
-        assert_contains(said, cases[i].said);
+        assert_contains(log, "error: ");
+        assert_contains(log, cases[i].log);
     }
-    assert_contains(add(sphere, &wide, 1, (fwr_stitch_params){0}).said, "is 640x480, but image 1");
+    assert_contains(add(sphere, &wide, 1, (fwr_stitch_params){0}).log, "is 640x480, but image 1");
     assert_null(fwr_add_stitch(NULL, NULL, 1, NULL));
 }
 

@@ -122,7 +122,7 @@ static void assert_deep_ramp(const picture *image, const fwr_stitch_params *para
             }
         }
     }
-    /* The footage and the picture are each rounded. By way of 8 bits it would be 2 or more. */
+    /* The input and the picture are each rounded. By way of 8 bits it would be 2 or more. */
     if (worst > 1.05)
         fail_msg("%d wide: off by %.2f", stitched.format.width, worst);
     picture_destroy(&stitched);

@@ -1,5 +1,7 @@
-/* Levenberg-Marquardt on the gaps between matched rays. Between rounds the matches are weighted
- * anew (Geman-McClure), so that false ones and near objects lose their say. */
+/* Bundle adjustment by Levenberg-Marquardt on the residuals between matched rays.
+ *
+ * The fit is iteratively reweighted with the Geman-McClure loss, so that outliers (false matches
+ * and the parallax of near objects) lose their influence. */
 #include "rig/calibrate/bundle_adjust.h"
 
 #include "base/error.h"
@@ -12,7 +14,7 @@
 enum {
     FEW_LENSES = 8,
     STEPS_PER_ROUND = 3,
-    /* Neighbouring matches share their parallax, so more than these add no certainty. */
+    /* Neighbouring matches have correlated parallax, so more than these add no information. */
     INDEPENDENT_PER_LENS = 50,
 };
 
@@ -24,8 +26,8 @@ typedef struct problem {
     fwr_matches *matches;
     fwr_lens_inverse *inverse; /* of each lens */
     double *weights;           /* of each match */
-    double (*rays)[2][3];      /* likewise, as last measured */
-    double *work;              /* for cminpack */
+    double (*rays)[2][3];      /* of each match, as last evaluated */
+    double *work;              /* workspace of cminpack */
     int *pivots;
 } problem;
 
@@ -34,7 +36,7 @@ static void ray_of(const fwr_lens_inverse *inverse, const fwr_control_point *poi
     fwr_lens_unproject(inverse, (fwr_xy){point->x[side], point->y[side]}, ray);
 }
 
-/* In pixels rather than radians, or else shrinking every lens would count as a better fit. */
+/* In pixels rather than radians, or else narrowing every lens would count as a better fit. */
 static void residual_between(const fwr_match *match, double rays[2][3], double focal,
                              double residual[2]) {
     const double x = rays[0][0] - rays[1][0], y = rays[0][1] - rays[1][1];
@@ -58,7 +60,7 @@ static void evaluate_match(const problem *p, ptrdiff_t index, double residual[2]
     residual_between(match, rays, (a->focal + b->focal) / 2, residual);
 }
 
-/* Adds what one term of one lens does to the gaps of that lens's matches. */
+/* Adds the forward difference for one parameter of one lens to a column of the Jacobian. */
 static void add_jacobian_column(const problem *p, const double *values, int lens, int parameter,
                                 const double *residuals, double *column) {
     const fwr_lens_inverse perturbed = fwr_bundle_lens_at(p->parameters, values, lens, parameter);
@@ -85,8 +87,8 @@ static void set_lenses(const problem *p, const double *values) {
         p->inverse[i] = fwr_bundle_lens_at(p->parameters, values, i, -1);
 }
 
-/* For lmder(). The rows are two for each match, then one that holds each unknown. It asks for
- * the Jacobian only at the values whose residuals it asked for last. */
+/* The callback of lmder(). There are two rows for each match, then a prior for each unknown.
+ * lmder() asks for the Jacobian only at the values whose residuals it evaluated last. */
 static int evaluate(void *context, int rows, int count, const double *values, double *residuals,
                     double *jacobian, int stride, int request) {
     const problem *p = context;
@@ -119,7 +121,7 @@ static int evaluate(void *context, int rows, int count, const double *values, do
     return 0;
 }
 
-/* A round ends after a few steps, whether or not it has converged, and never ends worse. */
+/* Stops after a few steps, converged or not. The cost never increases. */
 static void run_levenberg_marquardt(problem *p) {
     const int n = p->parameters->unknown_count, m = 2 * p->matches->count + n;
     double *residuals = p->work, *scratch = residuals + m, *scales = scratch + m, *qtf = scales + n;
@@ -146,8 +148,9 @@ static double update_errors(const problem *p) {
     return fwr_quantile(p->work, p->matches->count, 0.5);
 }
 
-/* Fits for some rounds, without the matches around `excluded` unless that is zero. The patience
- * falls from `max_scale` to about the median error, which is returned. */
+/* Runs rounds of the reweighted fit, ignoring the matches around the direction `excluded` unless
+ * that is zero. The scale of the loss falls from `max_scale` to about the median error, which is
+ * returned. */
 static double fit_reweighted(problem *p, int rounds, double max_scale, double min_scale,
                              fwr_ray excluded) {
     const int count = p->matches->count;
@@ -171,8 +174,8 @@ static double fit_reweighted(problem *p, int rounds, double max_scale, double mi
     return update_errors(p);
 }
 
-/* Something near and large, such as the ground, shifts a whole side's matches alike, and a few
- * lenses can bend halfway to them. So the fit is also tried without each side in turn. */
+/* A large near object, such as the ground, shifts all matches on one side alike, and a rig of few
+ * lenses can fit that parallax in part. So the fit is also tried without each side in turn. */
 static void fit(problem *p, double max_scale, double min_scale) {
     static const fwr_ray none,
         sides[] = {{0, 1, 0}, {0, -1, 0}, {1, 0, 0}, {-1, 0, 0}, {0, 0, 1}, {0, 0, -1}};

@@ -1,5 +1,6 @@
-/* Finds the circles, then matches and fits in passes: first far and coarsely, at last near and at
- * the footage's own resolution. Each pass cuts its patches with the rig of the one before. */
+/* Finds the image circles, then alternates matching and bundle adjustment, coarse to fine: first
+ * with a wide search at low resolution, last with a narrow one at the input's resolution. Each pass
+ * extracts its patches with the rig that the previous pass fitted. */
 #include "rig/calibrate/calibrate.h"
 
 #include "base/error.h"
@@ -14,23 +15,23 @@
 #include <string.h>
 
 #define COARSEST_STEP FWR_RADIANS(0.5)
-#define INLIER_THRESHOLD 2.0 /* samples within which a match agrees with the rig */
+#define INLIER_THRESHOLD 2.0 /* the largest error of an inlier, in samples */
 #define MIN_IMPROVEMENT 0.1  /* pixels */
 #define SUSPECT_TILT FWR_RADIANS(2)
 
 enum {
     FINE_RADIUS = 7,         /* samples */
     COARSE_CANDIDATES = 80,  /* for each lens */
-    FINE_CANDIDATES = 250,   /* likewise */
+    FINE_CANDIDATES = 250,   /* for each lens */
     MAX_CANDIDATES = 3000,   /* of a pass */
-    MIN_INLIER_PERCENT = 35, /* percent of all matches; chance gives about 7 */
+    MIN_INLIER_PERCENT = 35, /* of all matches; chance gives about 7 */
 };
 
 typedef struct calibrator {
     const fwr_pyramid_set *images;
     const fwr_log *log;
     fwr_rig *rig;
-    double focal; /* pixels per radian, of the lens with the fewest */
+    double focal; /* pixels per radian, the lowest of any lens */
     bool centre_known[FWR_RIG_MAX_LENSES];
     fwr_bundle_parameters parameters, saved_parameters;
     fwr_matches matches;
@@ -54,7 +55,7 @@ static fwr_status find_matches(calibrator *s, double step, int radius, double ma
     return status;
 }
 
-/* Drops the matches that are more than `limit` pixels off. */
+/* Drops the matches whose error exceeds `limit` pixels, or all if too few are inliers. */
 static void drop_outliers(calibrator *s, double step, double limit) {
     fwr_matches *m = &s->matches;
     const int found = m->count;
@@ -63,7 +64,7 @@ static void drop_outliers(calibrator *s, double step, double limit) {
     for (int i = 0; i < found; i++)
         if (m->items[i].error <= limit)
             m->items[m->count++] = m->items[i];
-    fwr_debug(s->log, "calibration at %.3f degrees a sample: %d matches, of which %d agree",
+    fwr_debug(s->log, "calibration at %.3f degrees per sample: %d matches, %d inliers",
               step / FWR_RADIANS(1), found, m->count);
     if (m->count * 100 < found * MIN_INLIER_PERCENT)
         m->count = 0;
@@ -77,7 +78,7 @@ static fwr_status coarse_pass(calibrator *s, double step) {
     const double sample = step * s->focal;
     const int radius = (int)fmax(FWR_MAX_SEARCH_RADIUS * COARSEST_STEP / step, FINE_RADIUS);
 
-    /* The lenses may overlap where the rough rig has a gap. */
+    /* The lenses may overlap where the initial rig has a gap. */
     FWR_TRY(find_matches(s, step, radius, -FWR_RADIANS(2), COARSE_CANDIDATES));
     fwr_bundle_parameters_init(&s->parameters, s->rig, s->centre_known, &s->matches);
     if (!s->parameters.unknown_count)
@@ -133,8 +134,8 @@ static fwr_status crop_rims(calibrator *s) {
     return status;
 }
 
-/* Soft footage, or a scene that is near all around, has nothing to match at the finest steps. The
- * last pass that held then stands. */
+/* A blurred input, or a scene that is near all around, has nothing to match at the finest levels.
+ * The result of the last successful pass is then kept. */
 static fwr_status refine(calibrator *s, double step) {
     const size_t bytes = (size_t)s->rig->lens_count * sizeof *s->saved_lenses;
     const double finest_step = 1 / s->focal;
@@ -163,7 +164,7 @@ static fwr_status fail_for_texture(const calibrator *s, int lens) {
                     lens + 1);
 }
 
-/* FWR_ERR_INPUT if the lenses do not come to meet. */
+/* FWR_ERR_INPUT if the matches leave a lens unconstrained. */
 static fwr_status align_coarsely(calibrator *s, double step) {
     FWR_TRY(coarse_pass(s, fmax(COARSEST_STEP, step)));
     FWR_TRY(fine_pass(s, step, 2 * COARSE_CANDIDATES));
@@ -172,9 +173,9 @@ static fwr_status align_coarsely(calibrator *s, double step) {
     return unconstrained < 0 ? FWR_OK : fail_for_texture(s, unconstrained);
 }
 
-/* Where a circle is much smaller than its crop, the field of view may have been meant for the
- * circle. Starts again that way, from the `saved_lenses` lenses; false if there is no such circle.
- */
+/* Where an image circle is much smaller than its crop, the field of view may have been meant for
+ * the circle. Resets the lenses to `saved_lenses` on that assumption; false if there is no such
+ * circle. */
 static bool widen_lenses(calibrator *s, const fwr_rig *initial) {
     bool widened = false;
 
@@ -208,9 +209,9 @@ static fwr_status store_and_measure(calibrator *s, double *error) {
     return fwr_reprojection_error(s->rig, s->rig->points, s->rig->point_count, error);
 }
 
-/* Near ground looks like a narrower lens on one side of the seam. A pair that starts too narrow
- * matches it best, and tilts towards it. So a pair that has tilted starts again, level and wider
- * by that angle, and the closer fit stands. */
+/* The parallax of near ground looks like a narrower lens on one side of the seam. A pair whose
+ * initial field of view is too narrow fits that best, and tilts towards it. So a tilted pair is
+ * fitted again, from level and wider by the tilt, and the fit with the lower error is kept. */
 static fwr_status retry_if_tilted(calibrator *s, double step) {
     const double tilt = tilt_of(s, s->rig->lens_count - 1);
     double tilted, level;
@@ -231,7 +232,8 @@ static fwr_status retry_if_tilted(calibrator *s, double step) {
     if (status != FWR_ERR_INPUT) {
         FWR_TRY(status);
         FWR_TRY(store_and_measure(s, &level));
-        fwr_debug(s->log, "a tilted fit is %.2f px off, and one from level %.2f", tilted, level);
+        fwr_debug(s->log, "median error: %.2f px for the tilted fit, %.2f px from level", tilted,
+                  level);
         if (level < tilted && 3 * s->matches.count > 2 * found)
             return FWR_OK;
     }
@@ -241,7 +243,7 @@ static fwr_status retry_if_tilted(calibrator *s, double step) {
     return fine_pass(s, step, 2 * COARSE_CANDIDATES);
 }
 
-/* A fit that gains nothing would only add its own noise to a rig that is right. */
+/* A fit that does not lower the error would only add noise to a rig that is correct. */
 static void restore_geometry(fwr_rig *rig, const fwr_rig *initial) {
     for (int i = 0; i < rig->lens_count; i++) {
         fwr_lens lens = initial->lenses[i];

@@ -1,4 +1,4 @@
-/* Calibration from end to end. */
+/* Calibrates a rig from its images. */
 #ifndef FWR_RIG_CALIBRATE_CALIBRATE_H
 #define FWR_RIG_CALIBRATE_CALIBRATE_H
 
@@ -6,7 +6,7 @@
 
 #include <frameweir/calibrate.h>
 
-/* Changes `rig`, which starts as a copy of `initial`; both have the sizes of the album's photos. */
+/* Changes `rig`, which starts as a copy of `initial`; both have the sizes of `images`. */
 fwr_status fwr_calibrate(const fwr_pyramid_set *images, const fwr_rig *initial, const fwr_log *log,
                          fwr_rig *rig, fwr_calibration *result);
 

@@ -1,16 +1,17 @@
-/* Counts each lens's matches, measures their spread, and follows them from lens to lens. */
+/* Counts each lens's matches, measures their spread, and finds the connected component of the graph
+ * of matched lenses. */
 #include "rig/calibrate/connectivity.h"
 
-/* Of a lens's matches, in halves of its shorter side. */
+/* Of a lens's matches, in units of half its shorter side. */
 #define MIN_SPREAD 0.35
 
 enum {
     MIN_MATCHES = 12,     /* of a lens */
-    MIN_PAIR_MATCHES = 4, /* that tie two lenses together */
+    MIN_PAIR_MATCHES = 4, /* for an edge between two lenses */
 };
 
-/* The root mean square distance of a lens's matches from their middle. Matches in one spot cannot
- * tell a turn from a wider lens. */
+/* The RMS distance of a lens's matches from their centroid. Matches in one spot cannot separate a
+ * rotation from a change in the field of view. */
 static double spread_of(const fwr_rig *rig, const fwr_matches *matches, int lens, int *count) {
     const fwr_lens *own = &rig->lenses[lens];
     double x = 0, y = 0, squares = 0;
@@ -32,7 +33,7 @@ static double spread_of(const fwr_rig *rig, const fwr_matches *matches, int lens
            (FWR_MIN(own->width, own->height) / 2.0);
 }
 
-/* The lenses that a chain of matched pairs leads to from `lens`, as bits. */
+/* The lenses that are connected to `lens` through matched pairs, as a bit mask. */
 static uint64_t connected_component(const fwr_rig *rig, const fwr_matches *matches, int lens,
                                     uint64_t connected) {
     int shared[FWR_RIG_MAX_LENSES] = {0};

@@ -1,4 +1,5 @@
-/* Lays a lattice of sites over the sphere, and compares each pair of lenses that sees one. */
+/* Places candidate points on a Fibonacci lattice over the sphere, and matches a patch at each
+ * between every pair of lenses that sees it. */
 #include "rig/calibrate/control_points.h"
 
 #include "base/error.h"
@@ -10,7 +11,7 @@
 enum {
     AREA_SAMPLES = 4096, /* of the lattice that measures the overlaps' area */
     MAX_LATTICE_POINTS = 200000,
-    MIN_SPACING = 6, /* samples; nearer sites of one frame would only repeat each other */
+    MIN_SPACING = 6, /* samples; closer points of one frame would be redundant */
 };
 
 typedef struct matcher {
@@ -34,7 +35,7 @@ static int list_lenses(const matcher *m, fwr_ray ray, int *lenses) {
     return count;
 }
 
-/* The lattice that gives the sites that are asked for. */
+/* The number of lattice points that gives about as many candidates as are asked for. */
 static int choose_lattice(const matcher *m) {
     const double closest = MIN_SPACING * m->search->step;
     int lenses[FWR_RIG_MAX_LENSES], pairs = 0;

@@ -1,4 +1,4 @@
-/* Finds places that two lenses share, spread evenly over all overlaps and frames. */
+/* Finds control points, spread evenly over all overlaps and frames. */
 #ifndef FWR_RIG_CALIBRATE_CONTROL_POINTS_H
 #define FWR_RIG_CALIBRATE_CONTROL_POINTS_H
 
@@ -8,17 +8,17 @@
 typedef struct fwr_match {
     fwr_control_point point;
     fwr_ray direction;
-    /* On the sphere there: the direction in which the place is surest, and the one across it, in
-     * which it is `isotropy` times as sure. */
+    /* Tangents of the sphere at `direction`: the one along which the match is most precise, and the
+     * one perpendicular to it, along which it is `isotropy` times as precise. */
     fwr_ray major_axis, minor_axis;
     float isotropy;
-    float error; /* pixels, weighted so; see adjust.h */
+    float error; /* pixels, weighted by that precision; see bundle_adjust.h */
 } fwr_match;
 
 typedef struct fwr_match_search {
     float step;     /* radians from one sample of a patch to the next */
-    int radius;     /* samples by which the lenses may disagree */
-    float margin;   /* radians that a site lies inside both lenses, at least; may be negative */
+    int radius;     /* of the search, in samples */
+    float margin;   /* radians that a candidate must lie inside both lenses; may be negative */
     int candidates; /* about how many to try */
 } fwr_match_search;
 

@@ -1,23 +1,24 @@
-/* Walks outwards along spokes to where the picture gives way to darkness, and takes the circle that
- * most of those places agree on. Dark scenery at the edge only costs its own spokes. */
+/* Detects the edge between the image and the dark surround along radial scan lines, and fits the
+ * circle with the most inliers, as RANSAC does. Dark scenery at the edge only makes its own scan
+ * lines outliers. */
 #include "rig/calibrate/image_circle.h"
 
 enum {
     SCAN_LINES = 240,
-    STEPS = 256,       /* along a spoke, from NEAREST to FARTHEST */
+    STEPS = 256,       /* along a scan line, from MIN_RADIUS to MAX_RADIUS */
     EDGE_STEPS = 5,    /* from the middle of an edge to either side of it */
-    BEYOND_STEPS = 40, /* past an edge, all must be darker for so long */
-    MIN_CONTRAST = 12, /* levels */
-    BLACK = 20,        /* the brightest that padding is, in either range */
+    BEYOND_STEPS = 40, /* past an edge, all of which must be darker */
+    MIN_CONTRAST = 12, /* luma levels */
+    BLACK = 20,        /* the highest luma of padding, in either range */
 };
 
-/* In radii of the rough circle. */
+/* In radii of the initial circle. */
 #define MIN_RADIUS 0.72
 #define MAX_RADIUS 1.3
 #define TOLERANCE 0.005
 #define MAX_PADDING 0.08
 
-/* The part of an image that is one lens's own: low and high, in x and in y. */
+/* The region of an image that belongs to one lens: low and high, in x and in y. */
 typedef struct box {
     double side[2][2];
 } box;
@@ -46,8 +47,8 @@ void fwr_lens_set_circle(fwr_lens *lens, fwr_circle c) {
                             floor(c.y + c.radius)};
 }
 
-/* Lenses in one image part halfway between them, which for two is the image's middle. Other sides
- * are left open. */
+/* Lenses that share an image are divided halfway between their centres, which for two is the
+ * image's middle. The other sides are unbounded. */
 static box lens_region(const fwr_pyramid_set *images, const fwr_rig *rig, int index) {
     const fwr_lens *lens = &rig->lenses[index];
     const fwr_circle own = fwr_lens_circle(lens);
@@ -88,7 +89,8 @@ static float brightness(const search *s, fwr_xy p, float spacing) {
     return sum / s->images->frames;
 }
 
-/* The step at which the profile falls halfway into the dark, or 0 if it never does. */
+/* The step at which the profile has fallen halfway to the dark level, or 0 if it has no such
+ * edge. */
 static float find_falling_edge(const float *profile, int count) {
     float best = 0, half = 0;
     int at = 0;
@@ -138,7 +140,8 @@ static void scan_radially(search *s, double angle) {
             (fwr_xy){first.x + edge_step * stride.x, first.y + edge_step * stride.y};
 }
 
-/* Least squares on x² + y², which is linear. The radius is 0 for points on a line. */
+/* An algebraic least-squares fit, which is linear in x² + y². The radius is 0 for collinear
+ * points. */
 static fwr_circle fit_circle(const fwr_xy *points, int count) {
     double mx = 0, my = 0, xx = 0, xy = 0, yy = 0, xr = 0, yr = 0;
 
@@ -203,7 +206,7 @@ static bool find_consensus_circle(const search *s, fwr_circle *circle) {
            circle->radius > MIN_RADIUS * s->initial.radius;
 }
 
-/* Whether the line across the circle, at `position` on an axis, is black all along. */
+/* Whether the line at `position` on an axis is black across the middle of the circle. */
 static bool is_black(const search *s, fwr_circle c, int axis, double position) {
     for (int i = -16; i <= 16; i++) {
         const double along = (axis ? c.x : c.y) + i * c.radius / 64;
@@ -215,7 +218,7 @@ static bool is_black(const search *s, fwr_circle c, int axis, double position) {
     return true;
 }
 
-/* Footage that was padded to a square has black bars that cut into the circle. */
+/* Video that was padded to a square has black bars that cut into the circle. */
 static void exclude_padding(search *s, fwr_circle c) {
     for (int i = 0; i < 4; i++) {
         const int axis = i / 2, high = i % 2, outwards = high ? 1 : -1;
@@ -231,7 +234,7 @@ static void exclude_padding(search *s, fwr_circle c) {
     }
 }
 
-/* A large circle that lies in both. */
+/* A large circle inside both the circle and the box. */
 static fwr_circle inscribe(fwr_circle c, const box *part) {
     const double left = fmax(c.x - c.radius, part->side[0][0]);
     const double right = fmin(c.x + c.radius, part->side[0][1]);
@@ -259,7 +262,7 @@ bool fwr_find_image_circle(const fwr_pyramid_set *images, fwr_rig *rig, int inde
     lens->shift_x = circle.x - lens->width / 2.0;
     lens->shift_y = circle.y - lens->height / 2.0;
 
-    /* The edge was taken where half of the light is gone. */
+    /* The edge was detected at half brightness, so the usable circle is a little smaller. */
     circle.radius -= 1 + TOLERANCE * circle.radius;
     exclude_padding(&s, circle);
     fwr_lens_set_circle(lens, inscribe(circle, &s.own));

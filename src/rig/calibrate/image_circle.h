@@ -1,4 +1,4 @@
-/* Finds the circle that a fisheye draws on its sensor. */
+/* Finds a fisheye's image circle. */
 #ifndef FWR_RIG_CALIBRATE_IMAGE_CIRCLE_H
 #define FWR_RIG_CALIBRATE_IMAGE_CIRCLE_H
 
@@ -15,8 +15,8 @@ fwr_circle fwr_lens_circle(const fwr_lens *lens);
 /* Crops the lens to whole pixels inside the circle. */
 void fwr_lens_set_circle(fwr_lens *lens, fwr_circle circle);
 
-/* Looks for the edge of the picture near that of the lens's crop. If it is a circle, moves the
- * lens's centre to its middle, and crops to what is recorded of it. */
+/* Searches for the image circle near the edge of the lens's crop. If there is one, moves the lens's
+ * centre to the circle's, crops to the part that the image holds, and returns true. */
 bool fwr_find_image_circle(const fwr_pyramid_set *images, fwr_rig *rig, int lens);
 
 #endif

@@ -1,9 +1,9 @@
-/* Numbers a rig's unknowns, and turns their values into lenses. */
+/* Assigns indices to a rig's free parameters, and converts their values into lenses. */
 #include "rig/calibrate/parameters.h"
 
 #include <string.h>
 
-/* Where each kind starts among a lens's terms. */
+/* The first index of each group among a lens's parameters. */
 enum {
     ROTATION = 0,
     FOV = 3,
@@ -11,7 +11,8 @@ enum {
     CENTRE = 7,
 };
 
-/* Two lenses alone cannot show a difference in their fields of view, so close is alike for them. */
+/* Two lenses alone cannot reveal a difference between their fields of view, so a pair shares its
+ * intrinsics even if they are only close. */
 static bool share_intrinsics(const fwr_rig *rig, const fwr_lens *a, const fwr_lens *b) {
     if (a->type != b->type || a->width != b->width || a->height != b->height)
         return false;

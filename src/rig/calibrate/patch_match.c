@@ -1,4 +1,5 @@
-/* Cuts patches, and compares them by normalised correlation over the samples that both have. */
+/* Extracts band-pass filtered patches, and compares them by normalised cross-correlation (NCC) over
+ * the samples that are valid in both. */
 #include "rig/calibrate/patch_match.h"
 
 #include "rig/ray.h"
@@ -7,15 +8,15 @@
 
 enum {
     MAX_SIZE = FWR_PATCH_MAX_SIZE,
-    CELL = 4, /* samples between the nodes at which the lens model is asked */
+    CELL = 4, /* samples between the grid nodes at which the lens model is evaluated */
     NODES = MAX_SIZE / CELL + 2,
     OFFSETS = 2 * FWR_MAX_SEARCH_RADIUS + 1,
     MIN_VALID_SAMPLES = FWR_PATCH_SIZE * FWR_PATCH_SIZE / 5,
 };
 
-#define MIN_DETAIL 0.6F      /* levels, as a root mean square */
-#define MIN_NCC 0.6F         /* a correlation */
-#define MAX_PEAK_RATIO 0.85F /* of the best peak's score */
+#define MIN_DETAIL 0.6F      /* RMS, in luma levels */
+#define MIN_NCC 0.6F         /* of the best peak */
+#define MAX_PEAK_RATIO 0.85F /* of the second peak's score to the best's */
 #define MIN_ISOTROPY 0.15F
 
 typedef float float4 __attribute__((vector_size(16)));
@@ -44,7 +45,7 @@ static node lerp(node a, node b, float t) {
                   a.margin + t * (b.margin - a.margin)};
 }
 
-/* Fills `detail` with plain luma, and `valid`, for `side` samples each way. */
+/* Fills `detail` with unfiltered luma, and `valid`, for `side` by `side` samples. */
 static void sample(fwr_patch *patch, const fwr_geometry *model, int index,
                    const fwr_pyramid *pyramid, const fwr_tangent_plane *plane, int side) {
     const fwr_lens_model *lens = &model->lenses[index];
@@ -80,7 +81,7 @@ static void sample(fwr_patch *patch, const fwr_geometry *model, int index,
     }
 }
 
-/* Sums over the 3x3 and the 7x7 samples around each of the row `y`, less the border. */
+/* Box sums over the 3x3 and the 7x7 samples around each sample of row `y`, without the border. */
 static void box_sums(float (*values)[MAX_SIZE], int y, int side, float *narrow, float *wide) {
     float three[MAX_SIZE] = {0}, seven[MAX_SIZE] = {0};
 
@@ -124,7 +125,7 @@ bool fwr_patch_extract(fwr_patch *patch, const fwr_geometry *model, int lens,
            patch->energy >= MIN_DETAIL * MIN_DETAIL * patch->count;
 }
 
-/* The sum of products of a patch's samples with those of a window, from (x, y) on. */
+/* The dot product of a patch with the part of a window whose corner is (x, y). */
 static float correlate(const float (*patch)[MAX_SIZE], const float (*window)[MAX_SIZE], int x,
                        int y) {
     float4 sums[3] = {{0}};
@@ -144,8 +145,8 @@ static float correlate(const float (*patch)[MAX_SIZE], const float (*window)[MAX
 }
 
 typedef struct comparison {
-    float ncc;   /* the correlation */
-    float score; /* less where fewer samples are shared, since chance then goes further */
+    float ncc;   /* from -1 to 1 */
+    float score; /* lower where fewer samples are valid, since chance peaks are higher there */
 } comparison;
 
 static comparison compare(const fwr_patch *patch, const fwr_patch *window, int x, int y) {
@@ -181,7 +182,8 @@ static bool has_second_peak(comparison (*map)[OFFSETS], int size, int x, int y) 
     return false;
 }
 
-/* Fits a paraboloid to the peak, and sets `to` to the offset of its top. */
+/* Sub-sample refinement: fits a paraboloid to the peak, and sets `to` to the offset of its
+ * maximum. */
 static bool refine_peak(comparison (*map)[OFFSETS], int x, int y, fwr_patch_match *match) {
     float c[3][3];
 
@@ -205,7 +207,8 @@ static bool refine_peak(comparison (*map)[OFFSETS], int x, int y, fwr_patch_matc
     return match->isotropy >= MIN_ISOTROPY && fwr_length(match->to.x, match->to.y) < 1.5F;
 }
 
-/* The offset was measured where the shared detail is, which need not be the middle. */
+/* The centroid of the shared detail. The offset was measured there, and not necessarily at the
+ * patch's middle. */
 static fwr_xy centre_of_detail(const fwr_patch *patch, const fwr_patch *window, int x, int y) {
     const float middle = (FWR_PATCH_SIZE - 1) / 2.0F;
     float total = 0, across = 0, down = 0;

@@ -1,4 +1,4 @@
-/* Halves the luma of an album's photos, level by level. */
+/* Builds the luma pyramids with a 2x2 box filter. */
 #include "rig/calibrate/pyramid.h"
 
 #include "base/error.h"

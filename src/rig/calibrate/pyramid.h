@@ -1,4 +1,4 @@
-/* The frames that a calibration looks at, each at several scales. */
+/* Image pyramids of the frames that a calibration uses. */
 #ifndef FWR_RIG_CALIBRATE_PYRAMID_H
 #define FWR_RIG_CALIBRATE_PYRAMID_H
 
@@ -9,7 +9,7 @@
 typedef struct fwr_raster {
     const uint8_t *data;
     ptrdiff_t stride;
-    int pitch; /* bytes from a sample to the next */
+    int pitch; /* bytes from one sample to the next */
     int width, height;
     fwr_xy scale; /* samples for each pixel of the lens's image */
 } fwr_raster;
@@ -23,10 +23,11 @@ typedef struct fwr_pyramid {
 
 typedef struct fwr_pyramid_set {
     int frames, lenses;
-    fwr_pyramid *pyramids; /* frame by frame */
+    fwr_pyramid *pyramids; /* [frame][lens] */
 } fwr_pyramid_set;
 
-/* Adds the smaller levels to photos that have their first. */
+/* Adds the smaller levels to pyramids that have level 0. Lenses that share an image share its
+ * levels. */
 fwr_status fwr_pyramid_set_build(fwr_pyramid_set *images);
 void fwr_pyramid_set_destroy(fwr_pyramid_set *images);
 
@@ -39,7 +40,7 @@ static inline bool fwr_lenses_share_image(const fwr_pyramid_set *images, int a, 
     return images->pyramids[a].luma[0].data == images->pyramids[b].luma[0].data;
 }
 
-/* The level to read at points that are this many pixels apart. */
+/* The level to sample at points that are this many pixels apart. */
 const fwr_raster *fwr_pyramid_level(const fwr_pyramid *pyramid, float spacing);
 
 /* Bilinear, at a point of the lens's image; clamped at the edges. */

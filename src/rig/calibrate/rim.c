@@ -1,5 +1,5 @@
-/* Compares rings near a lens's edge with what other lenses see there. Exposure and white balance
- * make the same difference in every ring; the rim is where the difference changes. */
+/* Compares rings near a lens's edge with what the other lenses see there. Exposure and white
+ * balance cause the same difference in every ring; the rim begins where the difference changes. */
 #include "rig/calibrate/rim.h"
 
 #include "rig/calibrate/image_circle.h"
@@ -11,8 +11,8 @@ enum {
     RINGS = 16,
 };
 
-#define MAX_CROP 0.35    /* of a narrow part of the overlap */
-#define MAX_LOG_GAIN 0.2 /* as a logarithm */
+#define MAX_CROP 0.35    /* as a fraction of the overlap's narrow width */
+#define MAX_LOG_GAIN 0.2 /* natural logarithm */
 #define MAX_TINT 2.0     /* levels of chroma */
 #define MAX_NCC_DROP 0.15
 
@@ -24,7 +24,7 @@ typedef struct rim_search {
     fwr_circle circle;
 } rim_search;
 
-/* One place, in this lens and in the other that has it farthest from its edge. */
+/* A point of this lens, and the same ray in the other lens that has it farthest from its edge. */
 typedef struct correspondence {
     fwr_xy own, theirs;
     int other;
@@ -59,7 +59,7 @@ static bool find_correspondence(const rim_search *s, int sample, double depth,
     return pair->margin > 0;
 }
 
-/* The width that nine tenths of the overlap exceed; 0 if there is hardly any. */
+/* The 10th percentile of the overlap's width; 0 if there is hardly any overlap. */
 static double narrow_overlap(const rim_search *s) {
     double widths[RING_SAMPLES];
     int count = 0;
@@ -73,11 +73,11 @@ static double narrow_overlap(const rim_search *s) {
     return count >= RING_SAMPLES / 8 ? fwr_quantile(widths, count, 0.1) : 0;
 }
 
-/* A ring against the same places in the other lenses. */
+/* A ring compared with the corresponding points of the other lenses. */
 typedef struct ring {
-    double gain;    /* a logarithm */
+    double gain;    /* natural logarithm */
     double tint[2]; /* levels of U and V */
-    double ncc;     /* the correlation of their luma */
+    double ncc;     /* of their luma */
 } ring;
 
 static ring compare_ring(const rim_search *s, double depth) {

@@ -1,5 +1,5 @@
-/* Finds the files that a rig names. Rigs travel, so the names are often those of another machine.
- */
+/* Resolves the file names in a rig. They are often paths of the machine that the rig was made
+ * on. */
 #include "rig/pto/read.h"
 
 #include "base/error.h"
@@ -9,7 +9,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-/* The path of `name`, counted from the rig's folder. NULL if memory ran out. */
+/* The path of `name`, relative to the rig's folder. NULL if memory ran out. */
 static char *resolve_relative(const fwr_rig *rig, const char *name) {
     const char *folder = rig->path ? rig->path : "";
     const char *slash = *name == '/' ? NULL : strrchr(folder, '/');
@@ -46,7 +46,8 @@ static const char *normalize_name(const fwr_lens *lens, char *name) {
     return name;
 }
 
-/* Whether the search led two different names, such as a/0001.mp4 and b/0001.mp4, to one file. */
+/* Whether the search resolved two different names, such as a/0001.mp4 and b/0001.mp4, to one
+ * file. */
 static bool path_collides(const fwr_rig *rig, const fwr_lens *lens) {
     char own[FWR_RIG_MAX_PATH], theirs[FWR_RIG_MAX_PATH];
 

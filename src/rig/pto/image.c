@@ -1,4 +1,5 @@
-/* Reads the lines of a .pto file that describe a picture: the panorama, and each lens's image. */
+/* Parses the p line of a .pto file, which describes the panorama, and the i lines, which describe
+ * the lenses' images. */
 #include "rig/pto/parser.h"
 
 #include "base/arith.h"
@@ -154,7 +155,7 @@ static fwr_status read_link(const fwr_pto_line *line, const char *name, int imag
                         name, text, image - 1);
 }
 
-/* Joins the group of `image`, the newest, to that of `other`. */
+/* Merges the group of `image`, the newest, into that of `other`. */
 static void merge_groups(int *groups, int image, int other) {
     const int from = groups[image], to = groups[other];
 

@@ -1,4 +1,4 @@
-/* Cuts a .pto line into fields, and reads their values. */
+/* Splits a .pto line into fields, and parses their values. */
 #include "rig/pto/line.h"
 
 #include "rig/pto/decimal.h"

@@ -24,14 +24,14 @@ void fwr_pto_set_error(const char *source, int line, const char *format, ...) FW
 #define fwr_pto_fail(line, ...) \
     (fwr_pto_set_error((line)->source, (line)->number, __VA_ARGS__), FWR_ERR_INPUT)
 
-/* Cuts `text`, which follows the line's letter, into those fields that are among `names`; others
+/* Splits `text`, which follows the line's letter, into those fields that are among `names`; others
  * are skipped. `names` ends with NULL, and has at most FWR_PTO_MAX_FIELDS. */
 fwr_status fwr_pto_split(fwr_pto_line *line, char *text, const char *const *names);
 
 /* NULL if the line lacks the field. */
 const char *fwr_pto_field(const fwr_pto_line *line, const char *name);
 
-/* Fails if the line lacks the field, which stands for `meaning`. */
+/* Fails if the line lacks the field. `meaning` describes the field in the message. */
 fwr_status fwr_pto_require(const fwr_pto_line *line, const char *name, const char *meaning);
 
 /* Each of these leaves its result alone if the line lacks the field. */

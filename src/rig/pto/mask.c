@@ -14,8 +14,8 @@ enum {
     EXCLUDE_FROM_LENS,
 };
 
-/* Of the file, and again of the rig, which has a copy of a mask for each image that it covers.
- * Building a warp takes time in proportion to the points. */
+/* Limits of the file, and again of the rig, which has a copy of a mask for each image that it
+ * covers. Building a warp takes time in proportion to the points. */
 enum {
     MAX_MASKS = 1024,
     MAX_POINTS = 16384,
@@ -131,7 +131,7 @@ static fwr_status apply_mask(fwr_pto_reader *reader, const fwr_pto_mask *mask) {
                             own, rig->lens_count - 1);
     }
 
-    /* The rest of a stack shows the same area, so it is no loss that they give way too. */
+    /* The rest of a stack shows the same area, so nothing is lost by masking those images too. */
     polygon.include = mask->type == INCLUDE || mask->type == INCLUDE_IN_STACK;
     if (polygon.include && is_disabled(reader, own))
         return FWR_OK;
@@ -150,7 +150,7 @@ static fwr_status apply_mask(fwr_pto_reader *reader, const fwr_pto_mask *mask) {
     return FWR_OK;
 }
 
-/* The image keeps its place, so that inputs and links count as they do in the file. */
+/* The image keeps its index, so that inputs and links are numbered as in the file. */
 static fwr_status mask_whole_image(fwr_pto_reader *reader, int image) {
     const fwr_lens *lens = &reader->rig->lenses[image];
     const double w = lens->width, h = lens->height;

@@ -1,4 +1,4 @@
-/* What is known part of the way through a .pto file, and the readers of each kind of line. */
+/* The state of the .pto parser, which the parsers of each kind of line share. */
 #ifndef FWR_RIG_PTO_PARSER_H
 #define FWR_RIG_PTO_PARSER_H
 
@@ -11,7 +11,7 @@ typedef struct fwr_pto_mask {
 } fwr_pto_mask;
 
 typedef struct fwr_pto_reader {
-    fwr_rig *rig; /* with room for FWR_RIG_MAX_LENSES */
+    fwr_rig *rig; /* with a capacity of FWR_RIG_MAX_LENSES */
     const fwr_log *log;
     fwr_pto_line line;
 
@@ -25,7 +25,7 @@ typedef struct fwr_pto_reader {
     /* As written: a mask may come before its image. */
     fwr_pto_mask *masks;
     int mask_count, point_count;
-    int applied_points; /* that the rig has been given */
+    int applied_points; /* added to the rig so far */
 } fwr_pto_reader;
 
 /* `text` follows the line's letter. */

@@ -1,4 +1,4 @@
-/* Walks the lines of a .pto file. */
+/* Splits a .pto file into lines, and passes each to the parser of its kind. */
 #include "rig/pto/read.h"
 
 #include "base/arith.h"

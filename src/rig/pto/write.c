@@ -1,4 +1,4 @@
-/* Turns a rig into the lines of a .pto file. */
+/* Serialises a rig as the lines of a .pto file. */
 #include "rig/pto/write.h"
 
 #include "base/arith.h"
@@ -27,7 +27,7 @@ static void put_all(fwr_bytes *text, const char *const *names, const double *val
         put(text, *names++, *values++);
 }
 
-/* Hugin reads whole numbers only. A sliver keeps a pixel of the image's `side`. */
+/* Hugin reads integers only. A crop that would round to nothing keeps one pixel inside `side`. */
 static void put_edges(fwr_bytes *text, const char *before, double from, double to, long side) {
     const long first = FWR_MIN(lround(from), side - 1), least = FWR_MAX(first, 0) + 1;
 
@@ -53,7 +53,7 @@ static void put_name(fwr_bytes *text, const char *name, int index, const fwr_log
     fwr_bytes_print(text, " n\"%s\"\n", name ? name : "");
 }
 
-/* The first lens with the same optics, which may be the lens itself. */
+/* The first lens with the same intrinsics, which may be the lens itself. */
 static int first_with_same_intrinsics(const fwr_rig *rig, int index) {
     const fwr_lens *own = &rig->lenses[index], *l = rig->lenses;
 
@@ -92,7 +92,7 @@ static void put_mask(fwr_bytes *text, const fwr_mask *mask) {
     fwr_bytes_print(text, "\"\n");
 }
 
-/* What Hugin's optimiser should vary: only what stays put without being held to a first value. */
+/* The variables for Hugin's optimiser: only those that are well constrained without a prior. */
 static void put_variables(fwr_bytes *text, const fwr_rig *rig) {
     for (int i = 0; i < rig->lens_count; i++) {
         if (first_with_same_intrinsics(rig, i) == i)
@@ -103,7 +103,7 @@ static void put_variables(fwr_bytes *text, const fwr_rig *rig) {
     fwr_bytes_print(text, "v\n\n");
 }
 
-/* Hugin counts from the first pixel's centre. */
+/* Hugin's origin is the centre of the first pixel. */
 static void put_point(fwr_bytes *text, const fwr_control_point *p) {
     const char *const names[2][2] = {{" x", " y"}, {" X", " Y"}};
 

@@ -1,7 +1,7 @@
 /* Builds a warp, tile by tile and in any order. For the host and the CUDA kernels.
  *
- * A crew builds each tile: the threads of a block on CUDA, and a single thread on the host. All of
- * a crew take the same branches, except that one of them, the first, keeps the books. */
+ * A block builds each tile: a thread block on CUDA, and a single thread on the host. All its
+ * threads take the same branches, except that only the first updates the shared state. */
 #ifndef FWR_RIG_WARP_BUILD_H
 #define FWR_RIG_WARP_BUILD_H
 
@@ -27,7 +27,7 @@ typedef struct fwr_candidate {
     float slack; /* radians by which a sight elsewhere in the tile may differ from that */
 } fwr_candidate;
 
-/* What a crew shares. The sets have a bit for each candidate. */
+/* What the threads of a block share. The sets have a bit for each candidate. */
 typedef struct fwr_tile_work {
     fwr_ray rays[FWR_FIT_PROBES];
     fwr_xy probed[FWR_FIT_PROBES];

@@ -1,4 +1,5 @@
-/* Reads a rig's panorama line as a part of the sphere, and scales it to the size that is wanted. */
+/* Converts a rig's panorama line into a window on the sphere, and scales it to the requested
+ * size. */
 #include "rig/warp/canvas.h"
 
 #include "base/log.h"
@@ -7,7 +8,7 @@
 
 #include <stdlib.h>
 
-/* The lenses must resolve this many times more than the panorama for that to be worth a notice. */
+/* A notice is logged if the lenses have at least this many times the panorama's resolution. */
 #define UNDERSAMPLING 1.1
 
 static fwr_window whole_sphere(int width, int height) {
@@ -58,7 +59,7 @@ static fwr_status rig_window(const fwr_rig *rig, const fwr_log *log, fwr_window 
     return FWR_OK;
 }
 
-/* Even, so that every encoder takes it. */
+/* Even, so that every encoder accepts it. */
 static int scaled_side(int side, double factor) {
     return 2 * (int)fmax(fmin(round(side * factor / 2), 1e9), 1);
 }

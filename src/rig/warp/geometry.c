@@ -1,4 +1,4 @@
-/* Turns a rig and a view into the numbers that the warp's builder works with. */
+/* Computes a warp's geometry from a rig and a view. */
 #include "rig/warp/geometry.h"
 
 #include "base/error.h"
@@ -8,7 +8,7 @@
 
 #include <stdlib.h>
 
-/* A wider fade hides more of a difference in brightness, but doubles more of what is near. */
+/* A wider feather hides more of an exposure difference, but shows more ghosting of near objects. */
 #define FEATHER_DEGREES 10
 
 enum {
@@ -36,7 +36,7 @@ static fwr_rotation inverse_of(fwr_rotation rotation) {
 double fwr_lens_focal(const fwr_lens *lens) {
     const double half = FWR_RADIANS(lens->fov) / 2;
 
-    /* Hugin lets this lens's radius go on growing past 90°, by mirroring the sine. */
+    /* Hugin lets this lens's radius keep growing past 90°, by mirroring the sine. */
     if (lens->type == FWR_LENS_ORTHOGRAPHIC) {
         const double folds = round(half / FWR_PI);
 
@@ -57,7 +57,7 @@ static float max_angle_of(fwr_lens_type type) {
 }
 
 /* Narrows [*low, *high] to the centres of the samples whose pixels all lie in [from, to). A side at
- * the image's edge stays as it is, since reads are clamped there. */
+ * the image's edge is unchanged, since sampling is clamped there. */
 static void narrow(double from, double to, int size, int step, float origin, int filter_margin,
                    float *low, float *high) {
     if (round(from) > 0)
@@ -76,7 +76,7 @@ static fwr_lens_area area_of(const fwr_lens *lens, const fwr_sampling *sampling,
     const fwr_crop *crop = &lens->crop;
     fwr_lens_area area = {.right = lens->width, .bottom = lens->height, .radius = FWR_FAR};
 
-    /* A whole sphere has no edge where it meets itself. */
+    /* A full equirectangular image wraps around, so it has no edge there. */
     if (lens->type == FWR_LENS_EQUIRECTANGULAR && lens->fov == 360 && is_ideal(lens)) {
         area.left = -FWR_FAR;
         area.right = FWR_FAR;
@@ -119,7 +119,7 @@ static double extent_of(const fwr_lens *lens, const fwr_lens_model *model) {
     return (fmin(corner, circle) + 2 * beyond) / fmax(1 - shear, 1e-3);
 }
 
-/* Walks outwards from the axis, until the image ends or the lens folds back. */
+/* Scans outwards from the axis, until the image ends or the distortion stops being monotonic. */
 static void find_limits(const fwr_lens *lens, fwr_lens_model *model) {
     const bool flat = lens->type == FWR_LENS_EQUIRECTANGULAR;
     const double end = flat ? hypot(FWR_PI, FWR_PI / 2) + 0.01 : model->max_angle;
@@ -144,7 +144,8 @@ static void find_limits(const fwr_lens *lens, fwr_lens_model *model) {
         return;
     }
 
-    /* A fold beyond the image's edge would bring far rays back into it. */
+    /* A distortion that turns back beyond the image's edge would project far rays into the
+     * image. */
     for (model->max_ideal_radius = FWR_FAR; step <= SCAN_STEPS; step++) {
         const float next = model->focal * fwr_lens_radius(lens->type, end * step / SCAN_STEPS);
 
@@ -189,7 +190,7 @@ static fwr_lens_masks model_masks(const fwr_rig *rig, int index, bool include, f
 
         if (mask->lens != index || mask->include != include || mask->point_count < 3)
             continue;
-        /* Hugin counts a polygon's points from the first pixel's centre. */
+        /* Hugin's origin for a polygon is the centre of the first pixel. */
         for (int k = 0; data && k < 2 * mask->point_count; k++)
             data[*floats + 1 + k] = mask->points[k / 2][k % 2] + 0.5;
         if (data)

@@ -1,4 +1,5 @@
-/* All that a warp is built from, as plain data that can be copied to a device. */
+/* The geometry of a stitch: the lens models, the output's sample grids and the view. It is plain
+ * data that can be copied to a device, and all that a warp is built from. */
 #ifndef FWR_RIG_WARP_GEOMETRY_H
 #define FWR_RIG_WARP_GEOMETRY_H
 
@@ -6,28 +7,28 @@
 
 #include <frameweir/stitch.h>
 
-/* The part of a projection's plane that a picture shows. The plane's unit is a radian at the view's
- * centre, and no more than that anywhere. A cubemap's plane is 6 by 4, from its corner. */
+/* The rectangle of a projection's plane that the output shows. The plane's unit is a radian at the
+ * view's centre, and no more than that anywhere. A cubemap's plane is 6 by 4, from its corner. */
 typedef struct fwr_window {
     int width, height;
-    double left, top;      /* from the view's centre to the picture's corner */
+    double left, top;      /* from the view's centre to the output's corner */
     double step_x, step_y; /* of a pixel */
     fwr_projection projection;
 } fwr_window;
 
-/* Where chroma samples lie: the first at `origin`, in luma pixels from the corner, then every
- * `step` pixels. All zero for grey. */
+/* Chroma siting: the first sample lies at `origin`, in luma pixels from the corner, and the others
+ * every `step` pixels. All zero for grey. */
 typedef struct fwr_sampling {
     int step_x, step_y;
     fwr_xy origin;
 } fwr_sampling;
 
-/* The samples of the picture's luma, or of its chroma. */
+/* The sample grid of the output's luma, or of its chroma. */
 typedef struct fwr_warp_grid {
     int width, height;
     int first_tile, columns;
     fwr_xy origin, step; /* in the plane: sample (0, 0), and from one to the next */
-    /* From a point of a lens to the same place in its plane of this kind. */
+    /* From a point of a lens's image to coordinates in its luma or chroma plane. */
     fwr_xy scale, offset;
 } fwr_warp_grid;
 
@@ -38,32 +39,32 @@ typedef struct fwr_geometry {
 
     fwr_warp_grid grid[2]; /* luma and chroma */
     int tile_count;
-    float fade; /* radians across which lenses blend; zero for none */
+    float fade; /* radians across which lenses are feathered; zero for none */
 
     fwr_projection projection;
-    /* From the picture's rays to the rig's. */
+    /* From the output's rays to the rig's. */
     fwr_rotation view;
 } fwr_geometry;
 
 typedef struct fwr_geometry_params {
-    const fwr_rig *rig; /* fitted to the footage */
+    const fwr_rig *rig; /* fitted to the inputs */
     fwr_window window;
     fwr_sampling source_chroma, picture_chroma;
     double yaw, pitch, roll; /* degrees */
     bool feather;
-    int filter_margin; /* pixels by which reads take in more than bilinear ones of the footage would
-                        */
+    int filter_margin; /* pixels by which the sampling filter is wider than bilinear */
 } fwr_geometry_params;
 
 /* Leaves a scene that fwr_geometry_destroy() accepts, even on failure. */
 fwr_status fwr_geometry_create(const fwr_geometry_params *params, fwr_geometry *geometry);
 void fwr_geometry_destroy(fwr_geometry *geometry);
 
-/* Gives a copy of a scene another view, in which the picture spans `span` times as much. */
+/* Gives a copy of a geometry another view, in which the output spans `span` times as much. */
 void fwr_geometry_set_view(fwr_geometry *geometry, double yaw, double pitch, double roll,
                            double span);
 
-/* Pixels per radian at the centre of the lens's image, before its radial terms. */
+/* The focal length in pixels per radian at the centre of the lens's image, before radial
+ * distortion. */
 double fwr_lens_focal(const fwr_lens *lens);
 
 /* Whether the lens's crop is a circle rather than a rectangle. */
@@ -88,7 +89,7 @@ FWR_INLINE fwr_ray fwr_cube_ray(int face, float right, float down) {
     return face < 2 ? across : face < 4 ? upright : ahead;
 }
 
-/* The rig's ray for a place in a grid, counted in samples. It may lie past the edge of `face`. */
+/* The rig's ray for a position in a grid, in samples. It may lie past the edge of `face`. */
 FWR_INLINE fwr_ray fwr_face_ray(const fwr_geometry *geometry, const fwr_warp_grid *grid, int face,
                                 float x, float y) {
     const float right = grid->origin.x + x * grid->step.x, down = grid->origin.y + y * grid->step.y;

@@ -1,5 +1,5 @@
-/* Gives each projection its window, at the resolution of the rig's panorama unless a size is set.
- */
+/* Computes each projection's window, at the resolution of the rig's panorama unless a size is
+ * set. */
 #include "rig/warp/projection.h"
 
 #include "base/error.h"
@@ -84,7 +84,7 @@ static fwr_status cube_window(const fwr_rig *rig, int width, int height, fwr_win
     /* A face has whole chroma samples. By default it has whole macroblocks too. */
     const int unit = width || height ? 2 : 16;
     const int fitting = FWR_MIN(nearest_multiple(wanted, unit), FWR_MAX_SIDE / 3 / unit * unit);
-    /* A side that is given is kept to, even if the other is then refused as too long. */
+    /* A side that is given is kept, even if the other is then refused as too long. */
     const int face = width || height ? nearest_multiple(wanted, unit) : fitting;
 
     if (width % 6 || height % 4)

@@ -1,4 +1,4 @@
-/* Chooses the picture for any projection and field of view. */
+/* Chooses the output's window for any projection and field of view. */
 #ifndef FWR_RIG_WARP_PROJECTION_H
 #define FWR_RIG_WARP_PROJECTION_H
 
@@ -19,10 +19,12 @@ double fwr_view_span(fwr_projection projection, double fov);
 /* The degrees that a window's width spans; zero for a cubemap. */
 double fwr_window_fov(const fwr_window *window);
 
-/* How many times the angle of a pixel at the centre is that of one at the middle of a side. */
+/* The angle of a pixel at the centre, divided by that of one at the middle of the side farthest
+ * from it. */
 double fwr_window_stretch(const fwr_window *window);
 
-/* Of `params`, it takes the size and a checked projection and field of view. `rig` is fitted. */
+/* Uses the size in `params`, and its validated projection and field of view. `rig` is fitted to the
+ * inputs. */
 fwr_status fwr_view_window(const fwr_rig *rig, const fwr_stitch_params *params, const fwr_log *log,
                            fwr_window *window);
 

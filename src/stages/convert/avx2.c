@@ -12,8 +12,9 @@ FWR_AVX2_INLINE void store(void *to, __m256i vector) {
     _mm256_storeu_si256(to, vector);
 }
 
-/* Sixteen pixels fill three half vectors. Each place in them holds each channel once, so a channel
- * is gathered by taking every third byte of each, and one shuffle puts it in order. */
+/* Sixteen RGB pixels fill three 128-bit lanes. At each byte position the three hold each channel
+ * once, so a channel is gathered by selecting every third byte of each, and one shuffle puts it in
+ * order. */
 typedef struct rgb_masks {
     __m256i select[3], gather[3], scatter[3];
 } rgb_masks;
@@ -32,7 +33,7 @@ FWR_AVX2_INLINE rgb_masks make_rgb_masks(void) {
     return (rgb_masks){EACH_CHANNEL(SELECT), EACH_CHANNEL(GATHER), EACH_CHANNEL(SCATTER)};
 }
 
-/* Takes each of the vectors at every third byte, the first of them from byte `first` on. */
+/* Selects every third byte of each vector, starting for `a` at byte `first`. */
 FWR_AVX2_INLINE __m256i select_bytes(const rgb_masks *t, __m256i a, __m256i b, __m256i c,
                                      int first) {
     return (a & t->select[first % 3]) | (b & t->select[(first + 1) % 3]) |
@@ -159,7 +160,7 @@ FWR_TARGET_AVX2 void fwr_filter_horizontal_avx2(const fwr_chroma_axis *axis, con
     }
 }
 
-/* The partial sums may wrap; the whole does not. */
+/* The partial sums may overflow; the total does not. */
 FWR_TARGET_AVX2 void fwr_apply_matrix_avx2(const fwr_fixed_matrix_row *matrix, const int16_t *a,
                                            const int16_t *b, const int16_t *c, int count,
                                            uint8_t *to) {

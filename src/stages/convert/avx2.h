@@ -1,8 +1,8 @@
 /* The loops of "stages/convert/loops.h" for AVX2, where both formats have 8 bits.
  *
- * They compute in 16 bits, on samples times 128, which doubles what a vector holds and stays within
- * a tenth of a code. Rows of 16-bit values must have room for 32 more than `count`, which is at
- * least FWR_AVX2_MIN_COUNT. None of this exists unless FWR_HAVE_AVX2. */
+ * They compute in 16-bit fixed point, on samples times 128, which doubles what a vector holds and
+ * stays within a tenth of a code value. Rows of 16-bit values need a capacity of 32 more than
+ * `count`, which is at least FWR_AVX2_MIN_COUNT. None of this exists unless FWR_HAVE_AVX2. */
 #ifndef FWR_STAGES_CONVERT_AVX2_H
 #define FWR_STAGES_CONVERT_AVX2_H
 
@@ -11,13 +11,14 @@
 
 #include <math.h>
 
-/* Gives the output less 128, with `fraction` bits after the point. */
+/* Gives the output minus 128, with `fraction` fractional bits. */
 typedef struct fwr_fixed_matrix_row {
     int16_t coefficient[3], bias;
     int fraction;
 } fwr_fixed_matrix_row;
 
-/* One row of a plan's mix, with as many bits as its shares and its extremes leave. */
+/* One row of a plan's matrix, with as many fractional bits as its coefficients and its output range
+ * allow. */
 static inline fwr_fixed_matrix_row fwr_fixed_matrix_row_of(const float matrix[4]) {
     float low = matrix[3] - 127.5F, high = low, largest = 0;
     fwr_fixed_matrix_row fixed = {.fraction = 7};
@@ -39,7 +40,8 @@ static inline fwr_fixed_matrix_row fwr_fixed_matrix_row_of(const float matrix[4]
 void fwr_deinterleave_rgb_avx2(const uint8_t *from, int count, uint8_t *const to[3]);
 void fwr_interleave_rgb_avx2(const uint8_t *const from[3], int count, uint8_t *to);
 
-/* If the result goes `horizontal` next, it is only times 8, and that filter does the rest. */
+/* If a `horizontal` filter follows, the result is only scaled by 8, and that filter scales by the
+ * remaining 16. */
 void fwr_filter_vertical_avx2(int taps, const uint8_t *const *rows, const float *weight,
                               bool horizontal, int count, int16_t *to);
 void fwr_filter_horizontal_avx2(const fwr_chroma_axis *axis, const int16_t *from, int count,

@@ -26,8 +26,8 @@ static bool is_420(const fwr_convert_format *layout) {
     return layout->chroma_shift_y && layout->type == FWR_SAMPLE_8;
 }
 
-/* The CUDA kernels take RGB channels in the order of their bytes, and mix to values of 0 to 1,
- * which the hardware clamps for free. */
+/* The CUDA kernels take RGB channels in byte order, and produce values of 0 to 1, which the
+ * hardware saturates for free. */
 static void adapt_matrix_to_cuda(fwr_convert_plan *plan) {
     const fwr_convert_plan old = *plan;
 

@@ -1,7 +1,7 @@
 /* Conversions on CUDA.
  *
- * A thread converts a run of pixels in two rows, all in registers. It filters chroma down the
- * picture first, and then takes the one sample that it lacks on either side from the next lane. */
+ * A thread converts a run of pixels in two rows, all in registers. It filters chroma vertically
+ * first, and then gets the one sample that it lacks on either side by a warp shuffle. */
 #include "stages/convert/rgb_420.cuh"
 
 /* Sums the rows that `read` gives, for output row `y` of the filter. */
@@ -21,7 +21,7 @@ FWR_DEVICE void filter_vertical(const fwr_convert_plan &plan, const fwr_chroma_a
     }
 }
 
-/* Resamples halved chroma to row `y` of another grid. */
+/* Resamples subsampled chroma to row `y` of another grid. */
 template <int M>
 FWR_DEVICE void resample_subsampled(const fwr_convert_args &a, const fwr_chroma_filter &filter,
                                     int y, int run, float (*to)[M]) {
@@ -61,7 +61,7 @@ FWR_DEVICE void input_at_pixels(const fwr_convert_args &a, int y, int run, float
         resample_subsampled(a, a.plan.to_pixels, y, run, to + 1);
 }
 
-/* Row `y` of the output's halved chroma. */
+/* Row `y` of the output's subsampled chroma. */
 template <bool FROM_SUBSAMPLED>
 FWR_DEVICE void make_chroma(const fwr_convert_args &a, int y, int run, float (&to)[2][HALF_RUN]) {
     const fwr_chroma_filter &filter = a.plan.to_chroma;

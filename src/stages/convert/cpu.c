@@ -1,8 +1,8 @@
 /* Conversions on the CPU.
  *
- * A row is converted in pieces that stay in the first-level cache: split into channels, filtered
- * down and across, mixed, and joined again. Each of those is a simple loop over one kind of sample,
- * and a channel skips the ones that it has no need of. */
+ * A row is converted in chunks that fit the L1 cache: deinterleaved into channels, filtered
+ * vertically and horizontally, multiplied by the colour matrix, and interleaved again. Each step is
+ * a simple loop over one sample type, and a channel skips the steps that it does not need. */
 #include "stages/convert/avx2.h"
 #include "stages/convert/loops.h"
 
@@ -11,12 +11,12 @@
 enum {
     CHUNK = 2048, /* pixels, at most */
     BAND = 32,    /* rows of a slice */
-    MARGIN = 2,   /* samples that a chroma filter reaches past either end of a piece */
+    MARGIN = 2,   /* samples that a chroma filter reads past either end of a chunk */
     CAPACITY = CHUNK + 64,
     CACHED_ROWS = FWR_CHROMA_TAPS
 };
 
-/* One channel's values along a piece: in fixed point for the AVX2 loops. */
+/* One channel's values along a chunk: in fixed point for the AVX2 loops. */
 typedef union values {
     _Alignas(32) float real[CAPACITY];
     int16_t fixed[CAPACITY];
@@ -29,16 +29,16 @@ typedef struct chunk {
 
     /* In pixels; `left` is even. */
     int left, width;
-    /* The input samples in reach: of channel 0, and of the others. */
+    /* The range of input samples that is read: of channel 0, and of the others. */
     int from_start[2], from_end[2];
 
-    /* The last few input rows whose channels had to be split. */
+    /* A cache of the last few input rows that had to be deinterleaved. */
     int planar_y[CACHED_ROWS];
     _Alignas(32) uint8_t planar[CACHED_ROWS][4][CAPACITY];
 
     values filtered, input[3];
 
-    /* The output row by channel, and room for those that are joined afterwards. */
+    /* The output row by channel, and buffers for those that are interleaved afterwards. */
     const uint8_t *output[4];
     _Alignas(32) uint8_t converted[3][2 * CAPACITY];
     _Alignas(32) uint8_t paired[CAPACITY];
@@ -48,7 +48,7 @@ typedef struct chunk {
 /* A macro, so that no build for another processor refers to the AVX2 loops. */
 #define IS_FIXED(p) (FWR_HAVE_AVX2 && (p)->fixed)
 
-/* A side has at most one plane with several channels, and channel 1 is in it. */
+/* A format has at most one plane with several channels, and channel 1 is in it. */
 FWR_ROW_INLINE void deinterleave_row(chunk *p, int y, uint8_t (*to)[CAPACITY]) {
     const fwr_convert_format *layout = &p->args->plan.from;
     const fwr_channel_layout *channel = layout->channel;
@@ -77,7 +77,7 @@ FWR_ROW_INLINE void deinterleave_row(chunk *p, int y, uint8_t (*to)[CAPACITY]) {
     }
 }
 
-/* The samples of one channel in row `y` of its plane, side by side, from `from_start` on. */
+/* The contiguous samples of one channel in row `y` of its plane, from `from_start` on. */
 FWR_ROW_INLINE const uint8_t *input_row(chunk *p, int c, int y) {
     const fwr_convert_format *layout = &p->args->plan.from;
     const fwr_channel_layout *channel = &layout->channel[c];
@@ -94,7 +94,7 @@ FWR_ROW_INLINE const uint8_t *input_row(chunk *p, int c, int y) {
     return p->planar[slot][c];
 }
 
-/* Likewise for a channel that is not filtered, from the piece's own first sample on. */
+/* Likewise for a channel that is not filtered, from the chunk's first sample on. */
 FWR_ROW_INLINE const uint8_t *copied_row(chunk *p, int c, int y) {
     const fwr_convert_format *layout = &p->args->plan.from;
     const int left = c ? p->left >> layout->chroma_shift_x : p->left;
@@ -203,7 +203,7 @@ FWR_ROW_INLINE void make_channels(chunk *p, int first, int end, int y) {
     }
 }
 
-/* At an odd width the last quad has room for one more luma sample, and repeats the one before. */
+/* At an odd width the last macropixel has a spare luma sample, which repeats the one before. */
 FWR_ROW_INLINE void interleave_packed_422(chunk *p, uint8_t *to, int macropixels) {
     const bool luma_second = p->args->plan.to.channel[0].offset;
     const uint8_t *luma = p->output[0];
@@ -265,7 +265,7 @@ FWR_ROW_INLINE void convert_band(const fwr_convert_args *args, int band, bool av
     const fwr_convert_format *to = &args->plan.to;
     const bool has_chroma = to->channel[1].step != 0;
     const int bottom = FWR_MIN((band + 1) * BAND, args->plan.height);
-    /* Pieces of one size, so that the last is never too short for a vector. */
+    /* Chunks of equal size, so that the last is never too short for a vector. */
     const int width =
         FWR_ROUND_UP(FWR_DIV_UP(args->plan.width, FWR_DIV_UP(args->plan.width, CHUNK)), 16);
     chunk p;

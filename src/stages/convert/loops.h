@@ -82,7 +82,8 @@ FWR_ROW_INLINE void filter_vertical(fwr_sample_type type, int taps, const uint8_
         filter_rows_of_type(FWR_SAMPLE_FLOAT, taps, rows, weight, count, to);
 }
 
-/* `from` starts at the input sample of output sample 0. Going up, `count` is rounded up to even. */
+/* `from` starts at the input sample of output sample 0. When upsampling, `count` is rounded up to
+ * even. */
 FWR_ROW_INLINE void filter_horizontal(const fwr_chroma_axis *axis, const float *restrict from,
                                       int count, float *restrict to) {
     const float *even = from - 1 + axis->first[0], *odd = from - 1 + axis->first[1];

@@ -1,4 +1,4 @@
-/* Works out a conversion's channels, chroma filters and colour matrix. */
+/* Computes a conversion's channel layouts, chroma filters and colour matrix. */
 #include "stages/convert/plan.h"
 
 #include "stages/filter/filter.h"
@@ -105,8 +105,8 @@ static void signal_from_rgb(const fwr_format *format, double signal[3]) {
     signal[0] = luma;
 }
 
-/* Follows each input channel through RGB to the output. Shares that are zero but for rounding stay
- * zero, since kernels skip the channels that an output does not take from. */
+/* Transforms each input channel through RGB to the output. Coefficients that are zero but for
+ * rounding are left at zero, since kernels skip the channels that an output does not use. */
 static void make_matrix(const fwr_format *from, const fwr_format *to, float matrix[3][4]) {
     double bias[3];
 

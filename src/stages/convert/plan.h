@@ -1,8 +1,8 @@
 /* A conversion as plain data, which the CPU and CUDA kernels both follow.
  *
  * An image has up to four channels: Y, U, V or R, G, B, and alpha. Each output sample is an affine
- * mix of the input's channels, after those have been resampled to where that sample lies. So chroma
- * is filtered once, straight from its old grid to its new one, and rounded once. */
+ * combination of the input's channels, after those have been resampled to that sample's position.
+ * So chroma is filtered once, straight from its old grid to its new one, and rounded once. */
 #ifndef FWR_STAGES_CONVERT_PLAN_H
 #define FWR_STAGES_CONVERT_PLAN_H
 
@@ -24,7 +24,7 @@ typedef enum fwr_packing {
     FWR_PACKING_PLANAR,
     FWR_PACKING_PLANAR_FLOAT,
     FWR_PACKING_GRAY,
-    FWR_PACKING_SEMI_PLANAR, /* of U and V */
+    FWR_PACKING_SEMI_PLANAR, /* U and V interleaved */
     FWR_PACKING_SEMI_PLANAR_10,
     FWR_PACKING_422,
     FWR_PACKING_RGB,
@@ -39,10 +39,11 @@ typedef struct fwr_convert_format {
     int chroma_width, chroma_height; /* of channels 1 and 2 */
 } fwr_convert_format;
 
-/* A tent filter along one axis, between grids that are as dense as each other or differ by two. */
+/* A tent filter along one axis, between grids of equal density or a ratio of two. */
 typedef struct fwr_chroma_axis {
-    int up, down; /* 1 if the new grid is the denser, or the coarser */
-    /* For even and odd samples, which differ only going up. They start at fwr_chroma_start(). */
+    int up, down; /* 1 when upsampling, or downsampling */
+    /* For even and odd samples, which differ only when upsampling. They start at
+     * fwr_chroma_start(). */
     float weight[2][FWR_CHROMA_TAPS];
     int first[2], taps; /* the weights that are not zero */
 } fwr_chroma_axis;
@@ -57,8 +58,8 @@ typedef struct fwr_rgb_420 {
     /* From RGB. Luma is in 16.16 fixed point, for a pixel that starts on an even or an odd byte. */
     uint32_t luma_pairs[2][2], luma_bias;
     uint32_t row_pairs[2]; /* in eighths */
-    /* To RGB, from centred samples: the first byte takes from one chroma channel, the third from
-     * the other, and green from both. */
+    /* To RGB, from centred samples: the first byte depends on one chroma channel, the third on the
+     * other, and green on both. */
     float luma_zero, luma_coefficient, outer_coefficient[2], green_coefficient[2];
     int first_takes_u;
 } fwr_rgb_420;
@@ -67,15 +68,15 @@ typedef struct fwr_convert_plan {
     int width, height;
     fwr_convert_format from, to;
     /* From the grid of the input's channels 1 and 2 to that of the pixels, and to that of the
-     * output's channels 1 and 2. Chroma takes from channel 0 only if that is red, on the same grid.
-     */
+     * output's channels 1 and 2. Chroma depends on channel 0 only if that is red, on the same
+     * grid. */
     fwr_chroma_filter to_pixels, to_chroma;
-    float matrix[3][4]; /* [output][input], in the samples' own units; the last column is added */
-    int copied[3];      /* whether that channel comes through bit for bit */
+    float matrix[3][4]; /* [output][input], in code values; the last column is the bias */
+    int copied[3];      /* whether that channel is copied bit for bit */
     fwr_rgb_420 rgb_420;
 } fwr_convert_plan;
 
-/* What a kernel is given. */
+/* The kernel's arguments. */
 typedef struct fwr_convert_args {
     fwr_planes from, to;
     fwr_convert_plan plan;

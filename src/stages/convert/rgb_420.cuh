@@ -1,7 +1,7 @@
 /* Between packed RGB and 8-bit 4:2:0 on CUDA.
  *
- * These are the commonest conversions, and the general kernels have too many instructions to keep
- * up with memory on them. Here a thread loads all the rows in its reach once, at the start. */
+ * These are the commonest conversions, and the general kernels are compute-bound on them. Here a
+ * thread loads all the rows that it needs once, at the start. */
 #ifndef FWR_STAGES_CONVERT_RGB_420_CUH
 #define FWR_STAGES_CONVERT_RGB_420_CUH
 
@@ -77,7 +77,7 @@ template <int BYTES> FWR_DEVICE void packed_to_420(const fwr_convert_args &a) {
     }
 }
 
-/* Gives first the channel that the first byte of a pixel takes from. */
+/* The first channel returned is the one that the first byte of a pixel depends on. */
 template <bool PAIRS>
 FWR_DEVICE void read_centred_chroma(const fwr_convert_args &a, int y, int run,
                                     float (&to)[2][HALF_RUN]) {

@@ -1,8 +1,8 @@
-/* A thread's run of pixels, as floats by channel: filtered along the row, and read and written in
+/* A thread's run of pixels, as floats by channel: filtered horizontally, and loaded and stored in
  * each packing.
  *
- * A run may reach past the end of its row. Pools pad their rows, and what lies there is not used.
- * Samples are read in their own units, and written from shares of the full scale. */
+ * A run may extend past the end of its row. Pools pad their rows, and the padding is not used.
+ * Samples are loaded as code values, and stored from values normalised to 0..1. */
 #ifndef FWR_STAGES_CONVERT_RUNS_CUH
 #define FWR_STAGES_CONVERT_RUNS_CUH
 
@@ -15,7 +15,7 @@ constexpr int HALF_RUN = RUN / 2;
 /* Where a thread's run lies along the row. */
 struct run_position {
     int run;                  /* clamped to the row, so it can always be read */
-    bool writes;              /* false past the row's end, and in a spare lane */
+    bool writes;              /* false past the row's end, and in a halo lane */
     int first_run, warp_runs; /* of the lanes that write */
 };
 
@@ -54,7 +54,7 @@ FWR_DEVICE void filter_horizontal(const fwr_convert_plan &plan, const fwr_chroma
     for (int i = 0; i < M; i++) {
         const float *weight = axis.weight[M > N ? i % 2 : 0];
         const float *reach = wide + i * N / M;
-        /* Going up, a sample lies between two others. */
+        /* When upsampling, a sample lies between two others. */
         const int first = M > N ? i % 2 : 0, end = M > N ? first + 2 : M < N ? 4 : 3;
 
         to[i] = weight[first] * reach[first];
@@ -76,7 +76,7 @@ FWR_DEVICE void apply_chroma_matrix(const fwr_convert_plan &plan, const float (&
             apply_matrix(plan.matrix[1 + i % 2], from[0][i / 2], from[1][i / 2], from[2][i / 2]);
 }
 
-/* Fills N samples of each of the CHANNELS that take turns in a row. */
+/* Loads N samples of each of the CHANNELS that are interleaved in a row. */
 template <fwr_sample_type TYPE, int CHANNELS, int N>
 FWR_DEVICE void read_run(const uint8_t *row, int run, float (*to)[N]) {
     uint32_t words[CHANNELS * N * TYPE / 4];
@@ -87,8 +87,9 @@ FWR_DEVICE void read_run(const uint8_t *row, int run, float (*to)[N]) {
         to[i % CHANNELS][i / CHANNELS] = fwr_sample_of<TYPE>(words, i);
 }
 
-/* A run longer than one store would fill part of each sector with each store, which costs as much
- * as all of it. So the warp deals those runs out again, and its lanes write side by side. */
+/* A run longer than one store would write part of each sector with each store, which costs as much
+ * as all of it. So the warp transposes such runs through shared memory, and its stores are
+ * coalesced. */
 template <int N>
 FWR_DEVICE void write_words(const fwr_planes &planes, int plane, int y, const run_position &at,
                             const uint32_t (&words)[N]) {
@@ -191,7 +192,7 @@ FWR_DEVICE void put_luma_first(const fwr_convert_format &layout,
         macropixels[i] = __byte_perm(macropixels[i], 0, layout.channel[0].offset ? 0x2301 : 0x3210);
 }
 
-/* The rest is for formats with halved chroma. */
+/* The rest is for formats with subsampled chroma. */
 FWR_DEVICE void read_luma(const fwr_convert_args &a, int y, int run, float (&to)[RUN]) {
     const fwr_packing packing = a.plan.from.packing;
     const uint8_t *row = fwr_planes_row(&a.from, 0, y);
@@ -239,7 +240,7 @@ FWR_DEVICE void write_subsampled(const fwr_convert_args &a, int y, const run_pos
     const int chroma_y = y >> a.plan.to.chroma_shift_y;
 
     if (packing == FWR_PACKING_422) {
-        /* At an odd width the last quad repeats its luma sample. */
+        /* At an odd width the last macropixel repeats its luma sample. */
         const int pixels = a.plan.width - at.run * RUN;
         uint32_t macropixels[HALF_RUN];
 

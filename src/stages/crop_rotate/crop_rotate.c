@@ -1,5 +1,4 @@
-/* The stage that crops, flips and rotates: its plan, and what becomes of the video's description.
- */
+/* The stage that crops, flips and rotates: its plan, and the metadata of its output. */
 #include "stages/crop_rotate/crop_rotate.h"
 
 #include "base/error.h"
@@ -28,7 +27,8 @@ fwr_pixel_format fwr_crop_rotate_format(const fwr_crop_rotate *transform, fwr_pi
     return pixel;
 }
 
-/* A mirror keeps a panorama a panorama, with its place mirrored too. A quarter turn does not. */
+/* A flipped panorama is still a panorama, with its position on the sphere mirrored too. A
+ * transposed one is not. */
 static fwr_sphere transform_sphere(fwr_sphere sphere, const fwr_crop_rotate *transform) {
     if (!sphere.full_width || transform->transpose)
         return (fwr_sphere){0};

@@ -1,8 +1,8 @@
 /* Crop, flip and rotate on CUDA.
  *
- * A block loads the part of the input that its tile comes from into shared memory, as it lies. Each
- * lane then picks its four bytes of each output row from there. So device memory sees only aligned
- * runs, whatever the direction, the offset and the size of an element. */
+ * A block loads the input region of its tile into shared memory, unchanged. Each lane then gathers
+ * its four bytes of each output row from there. So all accesses to device memory are aligned and
+ * coalesced, whatever the direction, the offset and the size of an element. */
 #include "stages/crop_rotate/plan.h"
 #include "stages/filter/words.cuh"
 
@@ -10,12 +10,12 @@ constexpr int TILE = FWR_CROP_ROTATE_TILE;
 constexpr int THREADS = FWR_WARP * FWR_CROP_ROTATE_WARPS;
 constexpr int LOAD = 16; /* bytes */
 
-/* The largest part has a tile's rows, and with elements cut at both ends, two more loads in each.
- */
+/* The largest region has a tile's rows and, with partial elements at both ends, two more loads in
+ * each. */
 constexpr int MAX_LOADS = TILE * (TILE / LOAD + 2);
 
-/* Where a row of the part begins, in bytes. The extra words put the rows that the lanes of a warp
- * read together, be they one or four apart, in different banks. */
+/* Where a row of the region begins, in bytes. The padding avoids bank conflicts between the rows
+ * that a warp reads together, whether they are one or four apart. */
 FWR_DEVICE int row_start(int row, int row_loads) {
     return row * (row_loads * LOAD + 4) + row / FWR_WARP * 4;
 }
@@ -38,7 +38,7 @@ extern "C" __global__ void __launch_bounds__(THREADS)
     if (left >= right)
         return;
 
-    /* The tile in elements, and then the part: where it is first read, and what it covers. */
+    /* The tile in elements, and then the input region: its first element, and its extent. */
     const int column = left / size, columns = (right - 1) / size - column + 1;
     const int rows = min(TILE, plane.height - top);
     const int x = plane.x + plan.step_x * (plan.transpose ? top : column);

@@ -1,4 +1,4 @@
-/* The stage behind crop, flip and rotate, which moves samples and changes none. */
+/* The stage behind crop, flip and rotate, which rearranges samples without changing them. */
 #ifndef FWR_STAGES_CROP_ROTATE_CROP_ROTATE_H
 #define FWR_STAGES_CROP_ROTATE_CROP_ROTATE_H
 
@@ -11,7 +11,7 @@ typedef struct fwr_crop_rotate {
     bool mirror_x, mirror_y, transpose;
 } fwr_crop_rotate;
 
-/* `pixel` if its planes can be moved so, or else the nearest format whose planes can. */
+/* `pixel` if its planes can be transformed so, or else the nearest format whose planes can. */
 fwr_pixel_format fwr_crop_rotate_format(const fwr_crop_rotate *transform, fwr_pixel_format pixel);
 
 /* The rectangle lies inside `from`, whose format is one that fwr_crop_rotate_format() gives. */

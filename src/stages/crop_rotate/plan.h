@@ -1,4 +1,4 @@
-/* A move as plain data, which the CPU and CUDA kernels both follow. */
+/* A crop, flip or rotation as plain data, which the CPU and CUDA kernels both follow. */
 #ifndef FWR_STAGES_CROP_ROTATE_PLAN_H
 #define FWR_STAGES_CROP_ROTATE_PLAN_H
 
@@ -11,7 +11,7 @@ enum {
 };
 
 /* The output's element at (column, row) is the input's at (x + step_x * column, y + step_y * row).
- * When transposed, column and row change places in that sum. */
+ * When transposed, column and row are swapped in that sum. */
 typedef struct fwr_crop_rotate_plane {
     int width, height; /* of the output, in elements */
     int element_bytes;
@@ -25,7 +25,7 @@ typedef struct fwr_crop_rotate_plan {
     int transpose;
 } fwr_crop_rotate_plan;
 
-/* What a kernel is given. */
+/* The kernel's arguments. */
 typedef struct fwr_crop_rotate_args {
     fwr_planes from, to;
     fwr_crop_rotate_plan plan;

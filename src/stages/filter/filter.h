@@ -1,4 +1,5 @@
-/* What the built-in filters share as stages: one input, one CUDA launch, or one run of the team. */
+/* What the built-in filters share as stages: one input, and one CUDA launch or one parallel loop on
+ * the thread pool. */
 #ifndef FWR_STAGES_FILTER_FILTER_H
 #define FWR_STAGES_FILTER_FILTER_H
 
@@ -43,7 +44,7 @@ typedef struct fwr_grid {
     double offset;
 } fwr_grid;
 
-/* For formats without halved chroma, these are the grids of the pixels. */
+/* For formats without subsampled chroma, these are the grids of the pixels. */
 fwr_grid fwr_chroma_columns(const fwr_format *format);
 fwr_grid fwr_chroma_rows(const fwr_format *format);
 

@@ -22,8 +22,7 @@
 
 #define FWR_AVX2_INLINE FWR_TARGET_AVX2 FWR_ROW_INLINE
 
-/* The fewest samples that a loop written for AVX2 takes. Its last vector overlaps the one before.
- */
+/* The fewest samples that an AVX2 loop accepts. Its last vector overlaps the one before. */
 #define FWR_AVX2_MIN_COUNT 32
 
 /* Defines the slice functions NAME_plain and NAME_avx2 from the inline NAME(context, slice, avx2).

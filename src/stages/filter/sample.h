@@ -7,7 +7,7 @@
 #include <stddef.h>
 #include <stdint.h>
 
-/* The value is the size in bytes. Kernels compute on floats in the sample's own units. */
+/* The value is the size in bytes. Kernels compute on floats that hold code values. */
 typedef enum fwr_sample_type {
     FWR_SAMPLE_8 = 1,    /* 0 to 255 */
     FWR_SAMPLE_10 = 2,   /* 0 to 1023, at the top of 16 bits */
@@ -15,7 +15,7 @@ typedef enum fwr_sample_type {
 } fwr_sample_type;
 
 enum {
-    FWR_WARP = 32, /* CUDA threads that run in step */
+    FWR_WARP = 32, /* threads of a CUDA warp */
     FWR_FILTER_PLANES = 3,
     FWR_SAMPLE_10_SHIFT = 6
 };
@@ -34,7 +34,7 @@ FWR_INLINE uint8_t *fwr_planes_row(const fwr_planes *planes, int plane, int y) {
 #endif
 }
 
-/* Work is shared out in bands of rows, which are numbered through all planes. */
+/* Work is divided into bands of rows, which are numbered through all planes. */
 typedef struct fwr_bands {
     int first[FWR_FILTER_PLANES]; /* of each plane; `count` for one that the format lacks */
     int count;

@@ -1,4 +1,5 @@
-/* Between floats and the words that hold samples, for the built-in filters' CUDA kernels.
+/* Conversions between floats and packed 32-bit words of samples, for the built-in filters' CUDA
+ * kernels.
  *
  * The conversion instructions run at an eighth of the rate of arithmetic. So these use the fact
  * that an integer n below 2^23 is the low bits of the float 2^23 + n. */
@@ -72,7 +73,7 @@ template <fwr_sample_type TYPE> FWR_DEVICE float fwr_sample_of(const uint32_t *w
     return __saturatef(__uint_as_float(words[i]));
 }
 
-/* The bits of the sample nearest to `normalized` of the full scale; above them is junk. */
+/* Quantises a value of 0 to 1. The bits above the sample's own are undefined. */
 template <fwr_sample_type TYPE> FWR_DEVICE uint32_t fwr_bits_of(float normalized) {
     if (TYPE == FWR_SAMPLE_FLOAT)
         return __float_as_uint(__saturatef(normalized));
@@ -99,7 +100,7 @@ FWR_DEVICE void fwr_pack_words(uint32_t (&words)[N], Source sample) {
     }
 }
 
-/* The bytes of two rows in turn, ready for fwr_add_pair(). */
+/* Interleaves the bytes of two rows, for fwr_add_pair(). */
 FWR_DEVICE uint2 fwr_interleave(uint32_t upper, uint32_t lower) {
     return make_uint2(__byte_perm(upper, lower, 0x5140), __byte_perm(upper, lower, 0x7362));
 }

@@ -6,7 +6,7 @@
 
 #include <frameweir/kernel.h>
 
-/* `video` is what it puts out or, as a sink, takes. */
+/* `video` describes its output or, for a sink, its input. */
 fwr_status fwr_host_stage_create(fwr_device *device, const fwr_host_stage_params *params,
                                  const fwr_video *video, fwr_stage **stage);
 

@@ -1,7 +1,7 @@
-/* Gathers all of the user's that can change what a source compiles to.
+/* Builds the cache key from all the user's input that can change what a source compiles to.
  *
- * NVRTC does not say which files it read. So every name that looks included is sought in every
- * folder, whatever #if stands around it: a file too many only costs a compilation. */
+ * NVRTC does not report which files it read. So every name that looks included is looked up in
+ * every include folder, whatever #if surrounds it: an extra file only costs a compilation. */
 #include "stages/kernel/code.h"
 
 #include "base/os/file.h"
@@ -91,7 +91,7 @@ static bool add_from_search_path(search *s, const char *includer, const char *na
     return known;
 }
 
-/* Whether the word "include" at `word` asks for a file, as in #include and __has_include. */
+/* Whether the word "include" at `word` is that of #include or __has_include. */
 static bool is_include_directive(const char *text, const char *word) {
     if (word - text >= 6 && !strncmp(word - 6, "__has_", 6))
         return true;

@@ -1,4 +1,4 @@
-/* Tells source, PTX and binaries apart, and checks that a binary is whole. */
+/* Distinguishes source, PTX and binaries, and checks that a binary is not truncated. */
 #include "stages/kernel/code.h"
 
 #include "base/arith.h"
@@ -43,7 +43,7 @@ static bool lies_within(uint64_t start, uint64_t length, size_t size) {
     return start <= size && length <= size - start;
 }
 
-/* The driver is not told a binary's size, and would read past the end of one that was cut short. */
+/* The driver is not told a binary's size, and would read past the end of a truncated one. */
 static bool is_complete(const char *data, size_t size) {
     Elf64_Ehdr elf;
     fat_header fat;
@@ -59,7 +59,7 @@ static bool is_complete(const char *data, size_t size) {
            lies_within(elf.e_phoff, (uint64_t)elf.e_phnum * elf.e_phentsize, size);
 }
 
-/* Drops the NULs that may end text and the mark that some editors put before it. */
+/* Drops trailing NULs and a leading byte order mark. */
 static fwr_status trim_text(const char *what, const char **text, size_t *size) {
     while (*size && !(*text)[*size - 1])
         --*size;
@@ -83,7 +83,7 @@ static fwr_status load_module(const fwr_kernel_params *params, const char *what,
 
     if (is_binary(data, size)) {
         if (!is_complete(data, size))
-            return fwr_fail(FWR_ERR_INPUT, "%s is cut short at %zu bytes%s", what, size,
+            return fwr_fail(FWR_ERR_INPUT, "%s is truncated at %zu bytes%s", what, size,
                             params->file ? "; build it again"
                                          : "; set .module_size to its full size");
         fwr_bytes_add(&code->binary, data, size);

@@ -14,7 +14,8 @@ typedef struct fwr_code {
     fwr_bytes ptx, binary;
 } fwr_code;
 
-/* `capability` is the card's. `code` starts zeroed, and is the caller's to free even on failure. */
+/* `capability` is the GPU's compute capability. `code` starts zeroed, and is the caller's to free
+ * even on failure. */
 fwr_status fwr_code_get(const fwr_kernel_params *params, int capability, const fwr_log *log,
                         fwr_code *code);
 void fwr_code_free(fwr_code *code);
@@ -31,7 +32,7 @@ fwr_status fwr_compile(const fwr_cuda_source *source, int capability, const fwr_
                        fwr_code *code);
 
 /* Adds the source, its options and every file that it may include to a cache key. Returns false if
- * those files cannot be told without compiling. */
+ * those files cannot be determined without compiling. */
 bool fwr_cache_key_add_source(fwr_bytes *key, const fwr_cuda_source *source);
 
 typedef struct fwr_signature {

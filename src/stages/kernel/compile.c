@@ -70,8 +70,9 @@ fwr_status fwr_compile(const fwr_cuda_source *source, int capability, const fwr_
     } else if ((status = fwr_nvrtc_compile(source, capability, code, &warnings)) == FWR_OK) {
         log_lines(log, warnings.data);
         fwr_debug(log, "compiled %s%s", source->path,
-                  cacheable ? ""
-                            : ", which is not cached since its includes cannot be told beforehand");
+                  cacheable
+                      ? ""
+                      : ", which is not cached since its includes are known only to the compiler");
         if (cacheable)
             write_cached(source, capability, &key, code, log);
     }

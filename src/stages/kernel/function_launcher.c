@@ -1,7 +1,8 @@
-/* The user's function that launches on the stream it is handed, called or replayed.
+/* The launcher for the user's .launch function, which is called for each frame or replayed from a
+ * stream capture.
  *
  * A capture freezes its pointers and values. So there is one for each set of buffers that frames
- * have come in, and it is made again when the values differ. */
+ * have used, and it is captured again when the values differ. */
 #include "device/cuda/context.h"
 #include "stages/kernel/launcher.h"
 
@@ -38,7 +39,7 @@ static bool same_buffers(const fwr_kernel_args *a, const fwr_kernel_args *b) {
     return true;
 }
 
-/* The capture for these buffers or, failing that, the one that has been idle longest. */
+/* The capture for these buffers or, failing that, the least recently used one. */
 static capture *find_capture(const function_launcher *f, const fwr_kernel_args *args) {
     capture *least_recent = f->captures;
 
@@ -102,7 +103,8 @@ static fwr_status function_run(fwr_launcher *launcher, const fwr_step *step,
                                fwr_kernel_args *args) {
     function_launcher *f = (function_launcher *)launcher;
 
-    /* Libraries set themselves up in their first call, in ways that a capture does not allow. */
+    /* Libraries initialise themselves in their first call, with driver calls that a capture
+     * forbids. */
     if (!f->captures || f->runs++ == 0)
         return fwr_callback_status(f->launch(f->user, args, step->stream), ".launch", step);
 

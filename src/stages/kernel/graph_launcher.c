@@ -1,12 +1,12 @@
-/* The caller's own CUDA graph. Its pointers are fixed, so frames are copied to and from the buffers
- * that it names, or it is told in device memory where they are. */
+/* The launcher for the caller's own CUDA graph. Its pointers are fixed, so frames are copied to and
+ * from the buffers that it names, or their addresses are passed in device memory. */
 #include "device/cuda/context.h"
 #include "stages/kernel/launcher.h"
 
 #include <limits.h>
 #include <stdlib.h>
 
-/* A buffer of the graph's; without pixels where it reads the frame in place. */
+/* A buffer of the graph's; its data is NULL where the graph accesses the frame in place. */
 typedef struct graph_buffer {
     fwr_image image;
     const fwr_format *format;
@@ -19,8 +19,8 @@ typedef struct graph_launcher {
     graph_buffer inputs[FWR_KERNEL_MAX_INPUTS], output;
 
     fwr_kernel_args *device_args;
-    /* Pinned, with a place for each output frame, which no other step has until this one is done.
-     */
+    /* Pinned, with a slot for each output frame, which no other step uses until this one is
+     * done. */
     fwr_kernel_args *staged_args;
 } graph_launcher;
 

@@ -1,4 +1,4 @@
-/* Looks through a CUDA graph for nodes that could make the card wait for the host. */
+/* Walks a CUDA graph for nodes that could make the GPU wait for the host, or that allocate. */
 #include "base/os/dynlib.h"
 #include "device/cuda/driver.h"
 #include "stages/kernel/launcher.h"
@@ -27,7 +27,7 @@ static fwr_status refuse_host_node(CUgraphNode node, const char *location) {
     memcpy(&address, &host.fn, sizeof address);
     fwr_name_of_code(address, function, sizeof function);
     return fwr_fail(FWR_ERR_USAGE,
-                    "%s is a host node, which calls %s and makes the card wait for the host; do "
+                    "%s is a host node, which calls %s and makes the GPU wait for the host; do "
                     "that work in fwr_add_host_stage()",
                     location, function);
 }
@@ -41,7 +41,7 @@ static fwr_status validate_memory_ops(CUgraphNode node, const char *location) {
         const CUstreamBatchMemOpType type = batch.paramArray[i].operation;
 
         if (type == CU_STREAM_MEM_OP_WAIT_VALUE_32 || type == CU_STREAM_MEM_OP_WAIT_VALUE_64)
-            return refuse(location, "a wait-value node, which could hold the card for ever",
+            return refuse(location, "a wait-value node, which could block the GPU for ever",
                           "wait on the host before pushing the frame");
     }
     return FWR_OK;
@@ -71,10 +71,10 @@ static fwr_status validate_node(CUgraphNode node, const char *location) {
     case CU_GRAPH_NODE_TYPE_BATCH_MEM_OP:
         return validate_memory_ops(node, location);
     case CU_GRAPH_NODE_TYPE_WAIT_EVENT:
-        return refuse(location, "an event wait node, which could hold the card for ever",
+        return refuse(location, "an event wait node, which could block the GPU for ever",
                       "wait on the host before pushing the frame");
     case CU_GRAPH_NODE_TYPE_EXT_SEMAS_WAIT:
-        return refuse(location, "a semaphore wait node, which could hold the card for ever",
+        return refuse(location, "a semaphore wait node, which could block the GPU for ever",
                       "wait on the host before pushing the frame");
     case CU_GRAPH_NODE_TYPE_MEM_ALLOC:
     case CU_GRAPH_NODE_TYPE_MEM_FREE:

@@ -1,4 +1,4 @@
-/* What all forms of the user's kernel share: arguments, scratch memory, values and hooks. */
+/* What all kinds of user kernel share: arguments, scratch memory, values and hooks. */
 #include "stages/kernel/kernel.h"
 
 #include "stages/kernel/launcher.h"
@@ -21,7 +21,7 @@ typedef struct kernel_stage {
     int (*prepare)(void *user, const fwr_kernel_args *args, void *stream);
     void *user;
 
-    /* It is not told which frame it works on, so the same buffers mean the same arguments. */
+    /* The kernel gets no frame index or timestamp, so the same buffers mean the same arguments. */
     bool frame_independent;
     /* All that is the same for every frame, and the initial values. */
     fwr_kernel_args base_args;
@@ -177,7 +177,7 @@ static fwr_status check_code_fields(const fwr_kernel_params *p, bool on_cuda) {
                                        ".module, .launch or .graph, or use fwr_add_host_stage()");
     if (!on_cuda && !p->cpu)
         return fwr_fail(FWR_ERR_UNSUPPORTED,
-                        "it has no twin for the CPU device, which cannot run CUDA code; use a CUDA "
+                        "it has no code for the CPU device, which cannot run CUDA code; use a CUDA "
                         "device, or give it a .cpu function");
 
     if (kinds && !compiled && (p->entry || p->options || shaped))
@@ -187,7 +187,7 @@ static fwr_status check_code_fields(const fwr_kernel_params *p, bool on_cuda) {
         return fwr_fail(FWR_ERR_USAGE, ".graph_inputs, .graph_output and .graph_args need .graph");
     if (kinds && !p->launch && p->capture)
         return fwr_fail(FWR_ERR_USAGE,
-                        ".capture needs .launch; the other forms are replayed anyway");
+                        ".capture needs .launch; the other kinds of code are replayed anyway");
     return FWR_OK;
 }
 
@@ -244,7 +244,7 @@ static fwr_status set_up(kernel_stage *kernel, const fwr_log *log,
     if (on_cuda)
         FWR_TRY(create_launcher(kernel, log, params));
 
-    /* Only a kernel with no host code of the user's may run in the shared lane. */
+    /* Only a kernel without user code on the host may run in the shared lane. */
     if (kernel->launcher && kernel->launcher->describe && !params->update) {
         stage->kind = FWR_STAGE_KERNEL;
         stage->launches = 1;

@@ -1,5 +1,8 @@
-/* The forms that the user's code takes on the CUDA device. The stage works out each frame's
- * arguments, and its form gets them to the card. A form's own struct begins with fwr_launcher. */
+/* The interface of the launchers, which run each kind of user code on the CUDA device.
+ *
+ * The stage computes each frame's arguments, and its launcher submits the work to the GPU. A
+ * launcher's own struct begins with fwr_launcher. Its stage outlives it. A create function that
+ * fails may still have set its result, which the caller then destroys. */
 #ifndef FWR_STAGES_KERNEL_LAUNCHER_H
 #define FWR_STAGES_KERNEL_LAUNCHER_H
 
@@ -15,7 +18,7 @@ struct fwr_launcher {
     fwr_status (*prepare)(fwr_launcher *launcher, const fwr_stage_setup *setup);
     /* Queues one frame's work on the step's stream. It may change `args`. */
     fwr_status (*run)(fwr_launcher *launcher, const fwr_step *step, fwr_kernel_args *args);
-    /* Only if that work is one launch: describes it, but for the bytes of its arguments. */
+    /* Only if that work is one launch: describes it, except for the bytes of its arguments. */
     void (*describe)(const fwr_launcher *launcher, fwr_launch *launch);
     void (*destroy)(fwr_launcher *launcher);
 };

@@ -1,4 +1,4 @@
-/* A kernel that the library launches itself, from source, PTX or a binary. */
+/* The launcher for a kernel in a CUDA module, which comes from source, PTX or a binary. */
 #include "base/arith.h"
 #include "base/log.h"
 #include "device/cuda/context.h"
@@ -12,7 +12,7 @@ enum {
     WARP = 32,
     DEFAULT_THREADS = 256,
     MAX_BLOCK_DEPTH = 64,
-    MAX_GRID_SIDE = 65535 /* but for the first */
+    MAX_GRID_SIDE = 65535 /* in y and z */
 };
 
 typedef struct module_launcher {
@@ -50,7 +50,7 @@ static fwr_status find_in_binary(module_launcher *c) {
     return status;
 }
 
-/* Leaves the signature as it is where the driver cannot tell. */
+/* Leaves the signature unchanged where the driver cannot report it. */
 static void query_signature(module_launcher *c) {
     CUfunction function = (CUfunction)c->function;
     size_t offset, size = 0, second_size;
@@ -86,7 +86,7 @@ static fwr_status check_signature(const module_launcher *c) {
     if (capacity < c->input_count)
         return fwr_fail(
             FWR_ERR_USAGE,
-            "it has %d inputs, but was compiled with room for %d; raise FWR_KERNEL_INPUT_ROOM",
+            "it has %d inputs, but was compiled for at most %d; raise FWR_KERNEL_INPUT_ROOM",
             c->input_count, capacity);
     return FWR_OK;
 }
@@ -136,7 +136,7 @@ static fwr_status fit_to_function(module_launcher *c) {
          fwr_cuda.function_set_attribute((CUfunction)c->function,
                                          CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES,
                                          (int)c->shared_size) != CUDA_SUCCESS))
-        return fwr_fail(FWR_ERR_USAGE, "this card cannot give a block %zu bytes of shared memory",
+        return fwr_fail(FWR_ERR_USAGE, "this GPU cannot give a block %zu bytes of shared memory",
                         c->shared_size);
 
     FWR_TRY(attribute(c, CU_FUNC_ATTRIBUTE_LOCAL_SIZE_BYTES, &stack));

@@ -61,7 +61,8 @@ static int newest_major;
 static char library_path[4096]; /* empty unless it is open; has the patch level in its name */
 static char toolkit_includes[2][4200];
 
-/* NVRTC asks for them by their bare name, which fails where only its own path was known. */
+/* NVRTC opens its builtins by their bare name, which fails if its folder is not on the loader's
+ * path. */
 static void open_builtins(const char *folder) {
     char name[sizeof library_path + 64];
     int major = 0, minor = 0;
@@ -133,7 +134,7 @@ void fwr_nvrtc_add_to_key(fwr_bytes *key) {
     fwr_bytes_add_text_field(key, fwr_version());
 }
 
-/* The card's own architecture or, if this release is too old to know it, the newest before it. */
+/* The GPU's own architecture or, if this NVRTC is too old to know it, the newest before it. */
 static int best_architecture(int capability) {
     int known[MAX_ARCHITECTURES], count = 0, best = 0;
 
@@ -205,7 +206,8 @@ static fwr_status build(void *program, const fwr_cuda_source *source, int capabi
 
 fwr_status fwr_nvrtc_compile(const fwr_cuda_source *source, int capability, fwr_code *code,
                              fwr_bytes *warnings) {
-    /* A source that nvcc compiles too may include the host's header, and needs only its first. */
+    /* A source that nvcc compiles too may include the host's header, of which it needs only
+     * kernel_args.h. */
     const char *const names[] = {"frameweir/kernel_args.h", "frameweir/kernel.h"};
     const char *const headers[] = {(const char *)fwr_kernel_args_header, ""};
     void *program = NULL;

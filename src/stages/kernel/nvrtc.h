@@ -7,10 +7,10 @@
 /* Opens the newest release whose code the driver can load, once. The driver must be loaded. */
 fwr_status fwr_nvrtc_load(void);
 
-/* Adds what tells this compiler, and the headers that it is given, from any other. */
+/* Adds what identifies this compiler, and the headers that it is given, to a cache key. */
 void fwr_nvrtc_add_to_key(fwr_bytes *key);
 
-/* `warnings` receives what the compiler said about a source that did compile. */
+/* `warnings` receives the compiler's log for a source that did compile. */
 fwr_status fwr_nvrtc_compile(const fwr_cuda_source *source, int capability, fwr_code *code,
                              fwr_bytes *warnings);
 

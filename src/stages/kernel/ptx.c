@@ -28,7 +28,7 @@ static const char *skip_blanks(const char *at) {
     }
 }
 
-/* A word, a quoted string or one sign. */
+/* A word, a quoted string or one punctuation mark. */
 static size_t token_length(const char *at) {
     const size_t word = strcspn(at, SPACE "\"/()[]{},;");
 
@@ -48,7 +48,7 @@ static bool same(const char *text, size_t length, const char *word) {
     return length == strlen(word) && !memcmp(text, word, length);
 }
 
-/* C++ spells a function outside any namespace as _Z, its name's length, its name and its types. */
+/* C++ mangles a function outside any namespace as _Z, its name's length, its name and its types. */
 static void find_name(ptx_entry *entry) {
     char *name = NULL;
     const size_t length =

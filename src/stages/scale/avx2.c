@@ -27,7 +27,7 @@ FWR_TARGET_AVX2 void fwr_scale_vertical_avx2(const fwr_scale_axis *axis, const u
                                      _mm256_unpackhi_epi8(upper, lower)};
             const __m256i pair = _mm256_set1_epi32((int)pairs[tap / 2 * pair_step]);
 
-            /* A tile reads too many rows, too briefly, for the processor to see what comes next. */
+            /* A tile reads too many rows, too briefly, for the hardware prefetcher. */
             __builtin_prefetch(row + (i & 32 ? stride : 0) + FWR_SCALE_CHUNK);
 
             for (int k = 0; k < 4; k++) {

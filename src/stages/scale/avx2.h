@@ -7,7 +7,7 @@
 #include "stages/filter/rows.h"
 #include "stages/scale/plan.h"
 
-/* The first pass for output row `y`, with the weights in fixed point. */
+/* The vertical pass for output row `y`, with the weights in fixed point. */
 void fwr_scale_vertical_avx2(const fwr_scale_axis *axis, const uint8_t *from, ptrdiff_t stride,
                              int y, int count, float *sum);
 

@@ -1,7 +1,8 @@
 /* Resizing on the CPU.
  *
- * The first pass runs along rows. Its sums are then transposed, so that a vector holds one column
- * of the band's eight rows, and the second pass is as simple whatever its taps and channels. */
+ * The first pass filters vertically, vectorised along rows. Its sums are then transposed, so that a
+ * vector holds one column of the band's eight rows, and the second, horizontal pass is as simple
+ * whatever its taps and channels. */
 #include "stages/scale/avx2.h"
 
 #include <string.h>
@@ -107,8 +108,7 @@ FWR_ROW_INLINE void add_columns(int channels, int taps, chunk k, const float8 *r
     }
 }
 
-/* Enlarging, and shrinking by up to 1.5 and 2, have so few taps that a loop over them would show.
- */
+/* Upscaling, and downscaling by up to 1.5 and 2, have so few taps that unrolling them matters. */
 FWR_ROW_INLINE void add_channels(int channels, chunk k, const float8 *columns, float8 *sums) {
     if (k.axis->taps == 4)
         add_columns(channels, 4, k, columns, sums);
@@ -148,7 +148,7 @@ FWR_ROW_INLINE void scale_tile(fwr_sample_type type, bool avx2, const fwr_scale_
     const int end = plane->x.first[left + width - 1] + plane->x.taps;
     const int squares = FWR_DIV_UP(width * channels, ROWS);
 
-    /* A line more than a power of two keeps the rows in different sets of the cache. */
+    /* One cache line more than a power of two keeps the rows in different cache sets. */
     enum {
         ROW = TILE / ROWS + 2
     };
@@ -158,7 +158,7 @@ FWR_ROW_INLINE void scale_tile(fwr_sample_type type, bool avx2, const fwr_scale_
     for (int start = plane->x.first[left]; start < end; start += CHUNK / channels) {
         const int count = FWR_MIN(CHUNK / channels, end - start);
 
-        /* Whole vectors, where the row has them, spare the loops their slow ends. */
+        /* Rounding up to whole vectors, where the row has them, avoids the loops' scalar tails. */
         const int samples = FWR_MIN(FWR_ROUND_UP(count * channels, FWR_AVX2_MIN_COUNT),
                                     (plane->x.from_count - start) * channels);
         const uint8_t *from = args->from.data[index] + start * element_bytes;

@@ -1,8 +1,9 @@
 /* A resize as plain data, which the CPU and CUDA kernels both follow.
  *
- * Each plane is filtered down its columns and then along its rows, a tile of the output at a time.
- * The sums of the first pass stay on the chip, a chunk of columns at a time. A tile is as wide as
- * lets its columns fit one chunk; at extreme ratios they take several. */
+ * Each plane is filtered vertically (the first pass) and then horizontally (the second), a tile of
+ * the output at a time. The sums of the first pass stay in cache or shared memory, a chunk of
+ * columns at a time. A tile is as wide as lets its columns fit one chunk; at extreme ratios they
+ * take several. */
 #ifndef FWR_STAGES_SCALE_PLAN_H
 #define FWR_STAGES_SCALE_PLAN_H
 
@@ -46,7 +47,7 @@ typedef struct fwr_scale_plan {
     fwr_bands bands;
 } fwr_scale_plan;
 
-/* What a kernel is given. */
+/* The kernel's arguments. */
 typedef struct fwr_scale_args {
     fwr_planes from, to;
     fwr_scale_plan plan;

@@ -1,4 +1,4 @@
-/* The stage that resizes: its plan, its tables, and what becomes of the video's description. */
+/* The stage that resizes: its plan, its weight tables, and the metadata of its output. */
 #include "stages/scale/scale.h"
 
 #include "base/error.h"
@@ -29,7 +29,7 @@ static int64_t gcd(int64_t a, int64_t b) {
     return b ? gcd(b, a % b) : a;
 }
 
-/* The picture keeps its shape on the screen, so its pixels take up any difference. */
+/* The display aspect ratio is kept, so the pixel aspect ratio absorbs any difference. */
 static fwr_rational scale_aspect(const fwr_video *from, int width, int height) {
     const fwr_rational old = from->pixel_aspect.num > 0 && from->pixel_aspect.den > 0
                                  ? from->pixel_aspect
@@ -69,7 +69,7 @@ static fwr_sphere scale_sphere(const fwr_video *from, int width, int height) {
     return sphere;
 }
 
-/* A chunk may start early, and `first` is rounded: both cost a little room. */
+/* A chunk may start early, and `first` is rounded: both cost a little capacity. */
 static int tile_width(const fwr_scale_plane *plane, const fwr_resampling *columns) {
     const int capacity = (FWR_SCALE_CHUNK - FWR_SCALE_ALIGN) / plane->channels - plane->x.taps - 1;
     const int fitting = (int)((int64_t)capacity * columns->to_pixels / columns->from_pixels) + 1;

@@ -195,9 +195,8 @@ SCALING(scale_8, FWR_SAMPLE_8)
 SCALING(scale_10, FWR_SAMPLE_10)
 SCALING(scale_float, FWR_SAMPLE_FLOAT)
 
-/* Halving needs no shared memory. A thread loads each of its input rows once, and takes the columns
- * that it lacks from the next lanes; the first and the last lane of a warp only serve the others.
- */
+/* Halving needs no shared memory. A thread loads each of its input rows once, and gets the columns
+ * that it lacks by warp shuffles; the first and the last lane of a warp only load the halo. */
 constexpr int HALVE_IN = 2 * FWR_HALVE_RUN;
 constexpr int HALVE_PAIRS = FWR_HALVE_TAPS / 2;
 

@@ -16,7 +16,7 @@ static double ratio_of(const fwr_resampling *r) {
     return (double)r->from_pixels / r->to_pixels;
 }
 
-/* When shrinking, the filter is as wide as the output's samples are apart. */
+/* When downscaling, the filter is widened by the ratio, so that it does not alias. */
 static double filter_scale_of(const fwr_resampling *r) {
     return fmax(ratio_of(r), 1);
 }
@@ -32,8 +32,8 @@ static int support_of(const fwr_resampling *r) {
     return r->from_pixels == r->to_pixels ? 1 : (int)ceil(4 * filter_scale_of(r));
 }
 
-/* Adds the weights of output sample `n` to `weights`, `step` apart, for the input samples from
- * `first` to `last`. What falls beyond either of those goes to it. */
+/* Stores the weights of output sample `n` in `weights`, `step` apart, for the input samples from
+ * `first` to `last`. Taps beyond either of those are clamped to it. */
 static void compute_weights(const fwr_resampling *r, int n, int start, int first, int last,
                             float *weights, size_t step) {
     const double center = center_of(r, n), filter_scale = filter_scale_of(r);
@@ -53,7 +53,7 @@ static void compute_weights(const fwr_resampling *r, int n, int start, int first
     }
 }
 
-/* Each weight passes its rounding error on, so that they add up to one exactly. */
+/* Each weight carries its rounding error to the next, so that they sum to exactly one. */
 static void quantize_weights(const float *weights, int taps, size_t step, uint32_t *pairs) {
     double sum = 0;
     long given = 0;

@@ -5,8 +5,8 @@
 #include "stages/filter/filter.h"
 #include "stages/scale/plan.h"
 
-/* One channel along one axis of a resize. The picture's edges stay its edges, and the channel's
- * samples keep their place among the pixels. */
+/* One channel along one axis of a resize. The picture's edges map to its edges, and the channel
+ * keeps its siting. */
 typedef struct fwr_resampling {
     int from_pixels, to_pixels;
     fwr_grid grid;
@@ -17,8 +17,8 @@ fwr_scale_axis fwr_scale_axis_of(const fwr_resampling *resampling);
 
 size_t fwr_scale_tables_size(const fwr_scale_axis *axis);
 
-/* Writes the axis's tables into zeroed `memory`, and points it at their later place,
- * `device_address`. */
+/* Writes the axis's tables into zeroed `memory`, and points the axis at `device_address`, where
+ * they will be copied. */
 void fwr_scale_tables_make(const fwr_resampling *resampling, fwr_scale_axis *axis, void *memory,
                            const void *device_address);
 

@@ -106,7 +106,7 @@ FWR_INLINE void fwr_bands_settle(const fwr_blend_plan *plan, int seam, int colum
     }
 }
 
-/* For a crew. */
+/* For a block. */
 FWR_INLINE void fwr_seam_bands(const fwr_blend_plan *plan, int seam, fwr_bands_work *work) {
     for (int column = FWR_THREAD_INDEX; column < FWR_SEAM_COLUMNS; column += FWR_BLOCK_SIZE)
         fwr_bands_sample(plan, seam, column, work);

@@ -15,7 +15,7 @@ KERNEL(FWR_CELL_THREADS) fwr_blend_read(const __grid_constant__ fwr_blend_args j
         fwr_cell_read(&job, cell);
 }
 
-/* A block for each seam, and then three for each lens, since both leave most of the card idle. */
+/* A block for each seam, and then three for each lens, since both leave most of the GPU idle. */
 KERNEL(FWR_SEAM_COLUMNS) fwr_blend_gauge(const __grid_constant__ fwr_blend_args job) {
     __shared__ fwr_headroom_work work;
     const int channel = (int)blockIdx.x - job.plan.overlaps.seam_count;

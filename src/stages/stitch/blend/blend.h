@@ -1,7 +1,7 @@
-/* Multiband blending and light, as a stage around the stitch stage.
+/* Multiband blending and exposure compensation, as a stage that wraps the stitch stage.
  *
  * For each frame it writes a corrected copy of every lens's image, and has the inner stage warp
- * those. So it knows nothing of the picture's size, projection or view. */
+ * those. So it knows nothing of the output's size, projection or view. */
 #ifndef FWR_STAGES_STITCH_BLEND_BLEND_H
 #define FWR_STAGES_STITCH_BLEND_BLEND_H
 
@@ -9,7 +9,7 @@
 #include "rig/rig.h"
 
 typedef struct fwr_blend_desc {
-    const fwr_rig *rig;      /* fitted to the footage */
+    const fwr_rig *rig;      /* fitted to the inputs */
     const fwr_video *source; /* the first lens's; the others have its pixel format and colour */
     bool multiband;          /* the inner stage must then not feather */
     bool exposure;
@@ -20,7 +20,7 @@ typedef struct fwr_blend_desc {
  * destroyed. Nothing of `desc` is kept. */
 fwr_status fwr_blend_wrap(const fwr_blend_desc *desc, fwr_stage **stage);
 
-/* The stage inside, or any other stage itself. */
+/* The wrapped stage of a blend stage; any other stage is returned itself. */
 fwr_stage *fwr_blend_inner(fwr_stage *stage);
 
 #endif

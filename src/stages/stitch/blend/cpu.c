@@ -1,4 +1,4 @@
-/* The blend stage on the CPU device: the passes of one frame, shared out among the team. */
+/* The blend stage on the CPU device: the passes of one frame, shared out among the thread pool. */
 #include "stages/stitch/blend/blender.h"
 #include "stages/stitch/blend/graft.h"
 #include "stages/stitch/blend/light.h"

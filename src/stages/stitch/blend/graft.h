@@ -194,7 +194,7 @@ FWR_INLINE void fwr_graft_plane(const fwr_blend_args *job, const fwr_graft_work 
     }
 }
 
-/* For a crew, once the frames are toned. */
+/* For a block, once the frames are toned. */
 FWR_INLINE void fwr_graft(const fwr_blend_args *job, int index, fwr_graft_work *work) {
     const fwr_overlaps *overlaps = &job->plan.overlaps;
     const int node = overlaps->grafts[index];

@@ -48,8 +48,8 @@ FWR_INLINE fwr_highlight fwr_highlight_read(const fwr_blend_args *job, int lens,
     return highlight;
 }
 
-/* For a crew. Of the gains that are one to ten steps above `from`, how many steps are borne. What
- * is clipped in the footage already has nothing to lose. */
+/* For a block. Of the gains that are one to ten steps above `from`, how many steps are borne. What
+ * is clipped in the input already has nothing to lose. */
 FWR_INLINE float fwr_headroom_steps(fwr_headroom_work *work, float from, float step) {
     const float first = expf(from), ratio = expf(step), last = expf(from + (FWR_SUMS - 1) * step);
     float losses[FWR_SUMS] = {0}; /* the first is the weight */
@@ -75,7 +75,7 @@ FWR_INLINE float fwr_headroom_steps(fwr_headroom_work *work, float from, float s
     return steps;
 }
 
-/* For a crew: in coarse steps, and then in fine ones. */
+/* For a block: in coarse steps, and then in fine ones. */
 FWR_INLINE void fwr_lens_headroom(const fwr_blend_args *job, int lens, int channel,
                                   fwr_headroom_work *work) {
     float headroom = 0, step = FWR_MAX_GAIN;

@@ -89,7 +89,7 @@ FWR_INLINE fwr_mix fwr_light_mix(const fwr_blend_plan *plan, int lens) {
     return mix;
 }
 
-/* For a crew: least squares over all seams, by relaxation. */
+/* For a block: least squares over all seams, by relaxation. */
 FWR_INLINE void fwr_light_follow(const fwr_blend_plan *plan, fwr_light_work *work) {
     const int count = plan->overlaps.lens_count;
     const int rounds = count == 2 ? 2 : FWR_MIN(8 * count, 96);
@@ -127,7 +127,7 @@ FWR_INLINE void fwr_light_follow(const fwr_blend_plan *plan, fwr_light_work *wor
     }
 }
 
-/* For a crew. */
+/* For a block. */
 FWR_INLINE void fwr_light_update(const fwr_blend_plan *plan, fwr_light_work *work) {
     if (plan->exposure)
         fwr_light_follow(plan, work);

@@ -122,7 +122,7 @@ enum {
     FWR_SUMS
 };
 
-/* The most members that a crew may have. It has a multiple of 32 on CUDA. */
+/* The most threads that a block may have. It has a multiple of 32 on CUDA. */
 #define FWR_MAX_BLOCK_SIZE 1024
 
 typedef struct fwr_gauge_work {
@@ -184,7 +184,7 @@ FWR_INLINE fwr_gauge fwr_gauge_of(const float *sums) {
     return gauge;
 }
 
-/* For a crew. Each round trusts less in the cells that disagree with the one before, such as those
+/* For a block. Each round trusts less in the cells that disagree with the one before, such as those
  * in which the lenses see different things. */
 FWR_INLINE void fwr_seam_gauge(const fwr_blend_plan *plan, int seam, fwr_gauge_work *work) {
     const fwr_overlaps *overlaps = &plan->overlaps;

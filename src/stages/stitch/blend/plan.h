@@ -35,7 +35,7 @@ typedef struct __attribute__((aligned(16))) fwr_reading {
     float mismatch;    /* levels by which their detail differs; negative for a cell left out */
     float weight;      /* in the measure of light */
     float ratio;       /* the logarithm of the second's brightness over the first's */
-    /* From the cell, so that a seam's crew has less to load. */
+    /* From the cell, so that a seam's block has less to load. */
     float rim; /* the first lens's less the second's */
     bool passable;
 } fwr_reading;
@@ -111,7 +111,7 @@ typedef struct fwr_blend_plan {
     fwr_overlaps overlaps;
     fwr_coding coding;
     bool multiband, exposure;
-    float period; /* seconds between frames whose time stamps are the same */
+    float period; /* seconds between frames whose timestamps are the same */
 
     fwr_light_state *light;
     fwr_seam_state *seams;

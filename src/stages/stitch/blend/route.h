@@ -80,7 +80,7 @@ FWR_INLINE void fwr_route_advance(fwr_route_work *work, const int *totals, int *
     next[row] = FWR_MIN((best >> 8) + (cost == FWR_IMPASSABLE ? 32 * cost : cost), FWR_NO_PATH);
 }
 
-/* For a crew: the cheapest path over an even `count` of columns. It comes from row `end` and ends
+/* For a block: the cheapest path over an even `count` of columns. It comes from row `end` and ends
  * there, or with -1, wherever is best. */
 FWR_INLINE void fwr_route_trace(fwr_route_work *work, int first, int count, int end) {
     for (int i = FWR_THREAD_INDEX; i < FWR_SEAM_ROWS + 2 * FWR_MAX_TURN; i += FWR_BLOCK_SIZE) {
@@ -116,7 +116,7 @@ FWR_INLINE void fwr_route_trace(fwr_route_work *work, int first, int count, int 
     FWR_BLOCK_SYNC();
 }
 
-/* For a crew, once every cell is priced. */
+/* For a block, once every cell is priced. */
 FWR_INLINE void fwr_seam_route(const fwr_blend_plan *plan, int seam, fwr_route_work *work) {
     fwr_seam_state *state = &plan->seams[seam];
     const float pace = fwr_pace(plan, FWR_ROUTE_SECONDS);

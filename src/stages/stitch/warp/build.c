@@ -1,4 +1,4 @@
-/* Has a device build a warp: the CPU with its team, CUDA with two launches. */
+/* Has a device build a warp: the CPU with its thread pool, CUDA with two launches. */
 #include "rig/warp/build.h"
 #include "base/error.h"
 #include "stages/stitch/warp/stitcher.h"

@@ -1,4 +1,4 @@
-/* Builds a warp on the card, and then the hints for prefetching what it reads. */
+/* Builds a warp on the GPU, and then the hints for prefetching what it reads. */
 #include "rig/warp/build.h"
 #include "stages/stitch/warp/hints.h"
 

@@ -66,7 +66,7 @@ enum {
 typedef struct painting {
     const fwr_stitcher *stitcher;
     const fwr_layer_kernels *kernels;
-    fwr_staging *staging; /* one for each member of the team */
+    fwr_staging *staging; /* one for each worker of the thread pool */
     fwr_channels picture[2], sources[FWR_RIG_MAX_LENSES][2];
 } painting;
 

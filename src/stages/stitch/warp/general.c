@@ -15,7 +15,7 @@ _Static_assert(sizeof(fwr_general_args) <= FWR_LAUNCH_ARGS_SIZE, "the arguments 
 
 enum {
     TILES_PER_SLICE = 8,
-    /* On CUDA, each way has as many lone warps as fit in these bytes, within these limits. */
+    /* On CUDA, each channel has as many lone warps as fit in these bytes, within these limits. */
     LONE_BYTES = 64 << 20,
     MIN_BLOCKS = 64,
     MAX_BLOCKS = 2048
@@ -27,7 +27,7 @@ typedef struct general {
     fwr_stitch_desc desc; /* without what it pointed to */
     fwr_view view;        /* of a frame that is given none */
 
-    void *lone_warps; /* `block_count` for each way */
+    void *lone_warps; /* `block_count` for each channel */
     int block_count;
 
     /* On the CUDA device. */
@@ -260,7 +260,8 @@ fwr_status fwr_stitch_check_view(const fwr_stage *stage, const fwr_view *view) {
     if (fwr_is_flat(self->desc.window.projection))
         return fwr_check_fov(self->desc.window.projection, view->fov);
     if (view->fov != 0 && view->fov != self->view.fov)
-        return fwr_fail(FWR_ERR_USAGE, "a sphere's field of view cannot change, as its tags state "
-                                       "it; leave it at zero, or choose a flat projection");
+        return fwr_fail(FWR_ERR_USAGE,
+                        "a sphere's field of view cannot change, as its metadata states "
+                        "it; leave it at zero, or choose a flat projection");
     return FWR_OK;
 }

@@ -1,6 +1,6 @@
 /* Paints a tile in every way that the tuned kernels cannot. For the host and the CUDA kernels.
  *
- * A moving view has no warp that lasts. Each crew builds one tile into a small warp of its own,
+ * A moving view has no warp that lasts. Each block builds one tile into a small warp of its own,
  * paints it and goes on to the next, so the room for the worst tile is all that any view needs. */
 #ifndef FWR_STAGES_STITCH_WARP_GENERAL_H
 #define FWR_STAGES_STITCH_WARP_GENERAL_H
@@ -21,7 +21,7 @@ typedef struct fwr_general_frame {
 } fwr_general_frame;
 
 typedef struct fwr_general_args {
-    /* Its warp is the whole picture's; or if it is lone, the first of one for each crew. */
+    /* Its warp is the whole picture's; or if it is lone, the first of one for each block. */
     fwr_warp_args job;
     int deep, cubic, filtered;
     int black; /* of the luma, in 8 bits */
@@ -155,7 +155,7 @@ FWR_INLINE void fwr_general_paint(const fwr_general_args *args, const fwr_warp *
         fwr_paint_samples(args, warp, first, tile, 0, false);
 }
 
-/* The job of the crew with that number. */
+/* The job of the block with that number. */
 FWR_INLINE fwr_warp_args fwr_block_args(const fwr_general_args *args, int block) {
     fwr_warp_args job = args->job;
 
@@ -163,7 +163,7 @@ FWR_INLINE fwr_warp_args fwr_block_args(const fwr_general_args *args, int block)
     return job;
 }
 
-/* Replaces the tile in a crew's lone warp, once all of the crew have done with the last one. */
+/* Replaces the tile in a block's lone warp, once all of the block have done with the last one. */
 FWR_INLINE void fwr_build_lone_tile(const fwr_warp_args *job, int index, fwr_tile_work *work) {
     if (FWR_THREAD_INDEX == 0)
         job->warp->asked = 0;

@@ -1,4 +1,4 @@
-/* Makes, prepares and frees the stitch stage, for either device. */
+/* Creates, prepares and frees the stitch stage, for either device. */
 #include "stages/stitch/warp/stitch.h"
 
 #include "base/error.h"

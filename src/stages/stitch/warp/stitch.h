@@ -6,18 +6,18 @@
 #include "rig/warp/geometry.h"
 
 typedef struct fwr_stitch_desc {
-    const fwr_rig *rig; /* fitted to the footage */
+    const fwr_rig *rig; /* fitted to the inputs */
     fwr_window window;
     double yaw, pitch, roll;
     bool feather;
     /* The first lens's frames. The others have the same pixel format and colour. */
     const fwr_video *source;
-    fwr_pixel_format pixel; /* of the picture; grey if and only if the source is */
+    fwr_pixel_format pixel; /* of the output; grey if and only if the source is */
     int filter_margin;      /* see fwr_geometry_params */
 
     /* What only the general stage can do, besides FWR_P010. */
     bool cubic;
-    bool filtered; /* each sample is the mean of the part of a lens that it covers */
+    bool filtered; /* antialiased: each sample is the mean of its footprint in a lens */
     bool moving;
     double fov; /* of the window, in degrees */
     int (*steer)(void *user, const fwr_image *frame, int64_t index, fwr_view *view);
@@ -30,13 +30,13 @@ bool fwr_stitch_supports(fwr_pixel_format pixel);
 /* The stage's inputs are one for each lens, in device memory. Nothing of `desc` is kept. */
 fwr_status fwr_stitch_create(fwr_device *device, const fwr_stitch_desc *desc, fwr_stage **stage);
 
-/* Whether the tuned kernels cannot make this picture, so that it takes the general stage. */
+/* Whether the tuned kernels cannot make this output, so that it needs the general stage. */
 static inline bool fwr_stitch_is_general(const fwr_stitch_desc *desc) {
     return desc->cubic || desc->filtered || desc->moving || desc->pixel == FWR_P010;
 }
 
-/* As fwr_stitch_create(), for any `desc`. FWR_P010 is both its source and its picture, or neither.
- * If it is moving, its values are a fwr_view. */
+/* As fwr_stitch_create(), for any `desc`. Its source and its output are both FWR_P010, or neither
+ * is. If it is moving, its values are a fwr_view. */
 fwr_status fwr_general_stitch_create(fwr_device *device, const fwr_stitch_desc *desc,
                                      fwr_stage **stage);
 
