@@ -22,6 +22,9 @@
 /* Pixels by which a lens may be extended to meet another; see warp/lens_weight.h. */
 #define FWR_LENS_RIM 4.0F
 
+/* Radians around an include mask, across which the other lenses fade out. */
+#define FWR_INCLUDE_MASK_FADE 0.05F
+
 /* Nodes along each side of a mask's signed distance field. */
 #define FWR_MASK_NODES 128
 
@@ -71,6 +74,13 @@ typedef struct fwr_lens_model {
     float filter_margin;   /* pixels by which those are narrowed, for filters wider than bilinear */
     fwr_lens_masks excluded, included;
 } fwr_lens_model;
+
+/* The focal length in pixels per radian at the centre of the lens's image, before radial
+ * distortion. */
+double fwr_lens_focal(const fwr_lens *lens);
+
+/* Whether the lens's crop is a circle rather than a rectangle. */
+bool fwr_lens_is_circular(const fwr_lens *lens);
 
 /* Unlike fminf() and fmaxf(), these are one instruction on every host. */
 FWR_INLINE float fwr_minf(float a, float b) {

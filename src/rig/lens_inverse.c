@@ -1,8 +1,6 @@
 /* Inverts the steps of fwr_lens_project(), in reverse order. */
 #include "rig/lens_inverse.h"
 
-#include "rig/warp/geometry.h"
-
 /* The reprojection error, in pixels, up to which undistortion counts as converged. */
 #define TOLERANCE 0.05
 

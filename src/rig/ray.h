@@ -39,4 +39,14 @@ static inline fwr_rotation_double fwr_rotation_from_euler(double yaw, double pit
                                   {cy * sp * sr - sy * cr, sy * sr + cy * sp * cr, cy * cp}}};
 }
 
+/* The same in single precision, as the kernels take it. */
+static inline fwr_rotation fwr_rotation_of(double yaw, double pitch, double roll) {
+    const fwr_rotation_double exact = fwr_rotation_from_euler(yaw, pitch, roll);
+    fwr_rotation rotation;
+
+    for (int i = 0; i < 3; i++)
+        rotation.row[i] = (fwr_ray){exact.row[i][0], exact.row[i][1], exact.row[i][2]};
+    return rotation;
+}
+
 #endif

@@ -113,11 +113,11 @@ double synthetic_rig_error(const fwr_rig *truth, const fwr_rig *rig) {
         RAYS = 8000
     };
     static double errors[RAYS * FWR_RIG_MAX_LENSES];
-    fwr_geometry known, tried;
+    fwr_rig_model known, tried;
     int count = 0;
 
-    assert_ok(fwr_geometry_create(&(fwr_geometry_params){.rig = truth}, &known));
-    assert_ok(fwr_geometry_create(&(fwr_geometry_params){.rig = rig}, &tried));
+    assert_ok(fwr_rig_model_create(truth, &(fwr_sampling){0}, 0, &known));
+    assert_ok(fwr_rig_model_create(rig, &(fwr_sampling){0}, 0, &tried));
     for (int i = 0; i < RAYS; i++) {
         const fwr_ray ray = fwr_lattice_ray(i, RAYS);
         int seen = 0;
@@ -133,8 +133,8 @@ double synthetic_rig_error(const fwr_rig *truth, const fwr_rig *rig) {
         }
         count += seen > 1 ? seen : 0;
     }
-    fwr_geometry_destroy(&known);
-    fwr_geometry_destroy(&tried);
+    fwr_rig_model_destroy(&known);
+    fwr_rig_model_destroy(&tried);
 
     assert_true(count > 100);
     return fwr_quantile(errors, count, 0.5);

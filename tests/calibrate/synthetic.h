@@ -3,7 +3,7 @@
 #ifndef TESTS_CALIBRATE_SYNTHETIC_H
 #define TESTS_CALIBRATE_SYNTHETIC_H
 
-#include "rig/warp/geometry.h"
+#include "rig/model.h"
 #include "support/test.h"
 
 typedef struct synthetic_options {

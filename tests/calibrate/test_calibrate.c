@@ -205,11 +205,11 @@ static void rays_of_every_lens_type_project_back_to_their_points(void **state) {
                                     "d9 e-7 g5 t-3\n",
                                     types[i]));
         fwr_lens_inverse inverse = fwr_lens_inverse_of(rig->lenses);
-        fwr_geometry scene;
+        fwr_rig_model model;
 
         fwr_lens_inverse_rotate(&inverse, (double[]){0.3, -0.2, 0.1});
         rig->lenses[0] = inverse.lens;
-        assert_ok(fwr_geometry_create(&(fwr_geometry_params){.rig = rig}, &scene));
+        assert_ok(fwr_rig_model_create(rig, &(fwr_sampling){0}, 0, &model));
         for (int k = 0; k < 25; k++) {
             const int column = k % 5, row = k / 5;
             const fwr_xy point = {100 + 150.0F * column, 80 + 110.0F * row};
@@ -217,10 +217,10 @@ static void rays_of_every_lens_type_project_back_to_their_points(void **state) {
             fwr_xy back;
 
             fwr_lens_unproject(&inverse, point, ray);
-            assert_true(fwr_lens_project(scene.lenses, (fwr_ray){ray[0], ray[1], ray[2]}, &back));
+            assert_true(fwr_lens_project(model.lenses, (fwr_ray){ray[0], ray[1], ray[2]}, &back));
             assert_true(fwr_length(back.x - point.x, back.y - point.y) < 0.01F);
         }
-        fwr_geometry_destroy(&scene);
+        fwr_rig_model_destroy(&model);
         fwr_rig_destroy(rig);
     }
 }

@@ -81,10 +81,10 @@ static double correlation(const sums *s) {
 }
 
 /* False unless both rigs have the ray in held-out sectors of both lenses, and inside the crops. */
-static bool look_up(const fwr_geometry scenes[2], const fwr_image images[2], fwr_ray ray,
+static bool look_up(const fwr_rig_model models[2], const fwr_image images[2], fwr_ray ray,
                     double seen[2][2]) {
     for (int i = 0; i < 4; i++) {
-        const fwr_lens_model *lens = &scenes[i / 2].lenses[i % 2];
+        const fwr_lens_model *lens = &models[i / 2].lenses[i % 2];
         const fwr_image *image = &images[i % 2];
         const fwr_raster luma = {image->data[0], image->width,  1,
                                  image->width,   image->height, {1, 1}};
@@ -100,7 +100,7 @@ static bool look_up(const fwr_geometry scenes[2], const fwr_image images[2], fwr
 
 /* The NCC of the lenses within 3 degrees of the seam, for each rig: over all of it, and as the mean
  * of tiles of 2 degrees, which only fine detail can raise. */
-static void measure_correlation(const fwr_geometry scenes[2], const fwr_image images[2],
+static void measure_correlation(const fwr_rig_model models[2], const fwr_image images[2],
                                 double whole[2], double tiled[2]) {
     sums all[2] = {0};
     int tiles = 0;
@@ -115,7 +115,7 @@ static void measure_correlation(const fwr_geometry scenes[2], const fwr_image im
                                  cos(across) * sin(along * SAMPLE), sin(across)};
             double seen[2][2];
 
-            if (!look_up(scenes, images, ray, seen))
+            if (!look_up(models, images, ray, seen))
                 continue;
             for (int rig = 0; rig < 2; rig++) {
                 add(&own[rig], seen[rig][0], seen[rig][1]);
@@ -140,7 +140,7 @@ static void compare_with_hugin(const char *front, const char *back, const char *
     const fwr_image images[2] = {load(front), load(back)};
     double whole[2], tiled[2] = {0, 0};
     fwr_rig *ideal, *rigs[2];
-    fwr_geometry scenes[2];
+    fwr_rig_model models[2];
 
     assert_ok(fwr_rig_dual_fisheye(fwr_dual_fisheye_params(.fov = 190, .width = images[0].width,
                                                            .height = images[0].height, .images = 2),
@@ -150,13 +150,13 @@ static void compare_with_hugin(const char *front, const char *back, const char *
     assert_ok(fwr_rig_load(test_shared(given), NULL, &rigs[1]));
 
     for (int i = 0; i < 2; i++)
-        assert_ok(fwr_geometry_create(&(fwr_geometry_params){.rig = rigs[i]}, &scenes[i]));
-    measure_correlation(scenes, images, whole, tiled);
+        assert_ok(fwr_rig_model_create(rigs[i], &(fwr_sampling){0}, 0, &models[i]));
+    measure_correlation(models, images, whole, tiled);
     print_message("%s: correlation %.4f against %.4f; in tiles %.4f against %.4f\n", front,
                   whole[0], whole[1], tiled[0], tiled[1]);
 
     for (int i = 0; i < 2; i++) {
-        fwr_geometry_destroy(&scenes[i]);
+        fwr_rig_model_destroy(&models[i]);
         fwr_rig_destroy(rigs[i]);
         free(images[i].data[0]);
         free(shown[i].data[0]);

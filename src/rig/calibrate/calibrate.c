@@ -38,20 +38,20 @@ typedef struct calibrator {
     fwr_lens saved_lenses[FWR_RIG_MAX_LENSES]; /* from before a pass that may fail */
 } calibrator;
 
-static fwr_status create_model(const fwr_rig *rig, fwr_geometry *model) {
-    return fwr_geometry_create(&(fwr_geometry_params){.rig = rig}, model);
+static fwr_status create_model(const fwr_rig *rig, fwr_rig_model *model) {
+    return fwr_rig_model_create(rig, &(fwr_sampling){0}, 0, model);
 }
 
 static fwr_status find_matches(calibrator *s, double step, int radius, double margin,
                                int candidates) {
     const fwr_match_search search = {step, radius, margin,
                                      FWR_MIN(candidates * s->rig->lens_count, MAX_CANDIDATES)};
-    fwr_geometry model;
+    fwr_rig_model model;
     fwr_status status = create_model(s->rig, &model);
 
     if (status == FWR_OK)
         status = fwr_find_control_points(s->images, &model, &search, &s->matches);
-    fwr_geometry_destroy(&model);
+    fwr_rig_model_destroy(&model);
     return status;
 }
 
@@ -117,7 +117,7 @@ static fwr_status store_control_points(calibrator *s) {
 }
 
 static fwr_status crop_rims(calibrator *s) {
-    fwr_geometry model;
+    fwr_rig_model model;
     const fwr_status status = create_model(s->rig, &model);
 
     for (int i = 0; status == FWR_OK && i < s->rig->lens_count; i++) {
@@ -130,7 +130,7 @@ static fwr_status crop_rims(calibrator *s) {
         circle.radius -= width;
         fwr_lens_set_circle(&s->rig->lenses[i], circle);
     }
-    fwr_geometry_destroy(&model);
+    fwr_rig_model_destroy(&model);
     return status;
 }
 

@@ -16,7 +16,7 @@ enum {
 
 typedef struct matcher {
     const fwr_pyramid_set *images;
-    const fwr_geometry *model;
+    const fwr_rig_model *model;
     const fwr_match_search *search;
     fwr_patch patch, window;
 } matcher;
@@ -98,7 +98,7 @@ static void match_lattice(matcher *m, fwr_matches *matches, int capacity) {
     }
 }
 
-fwr_status fwr_find_control_points(const fwr_pyramid_set *images, const fwr_geometry *model,
+fwr_status fwr_find_control_points(const fwr_pyramid_set *images, const fwr_rig_model *model,
                                    const fwr_match_search *search, fwr_matches *matches) {
     const int capacity = 2 * search->candidates;
     matcher *m = calloc(1, sizeof *m);

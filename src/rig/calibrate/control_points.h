@@ -3,7 +3,7 @@
 #define FWR_RIG_CALIBRATE_CONTROL_POINTS_H
 
 #include "rig/calibrate/pyramid.h"
-#include "rig/warp/geometry.h"
+#include "rig/model.h"
 
 typedef struct fwr_match {
     fwr_control_point point;
@@ -29,7 +29,7 @@ typedef struct fwr_matches {
 } fwr_matches;
 
 /* Replaces `matches`, which starts zeroed. */
-fwr_status fwr_find_control_points(const fwr_pyramid_set *images, const fwr_geometry *model,
+fwr_status fwr_find_control_points(const fwr_pyramid_set *images, const fwr_rig_model *model,
                                    const fwr_match_search *search, fwr_matches *matches);
 
 #endif

@@ -3,7 +3,7 @@
 #define FWR_RIG_CALIBRATE_IMAGE_CIRCLE_H
 
 #include "rig/calibrate/pyramid.h"
-#include "rig/warp/geometry.h"
+#include "rig/lens.h"
 
 typedef struct fwr_circle {
     double x, y, radius;

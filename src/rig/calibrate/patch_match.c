@@ -46,7 +46,7 @@ static node lerp(node a, node b, float t) {
 }
 
 /* Fills `detail` with unfiltered luma, and `valid`, for `side` by `side` samples. */
-static void sample(fwr_patch *patch, const fwr_geometry *model, int index,
+static void sample(fwr_patch *patch, const fwr_rig_model *model, int index,
                    const fwr_pyramid *pyramid, const fwr_tangent_plane *plane, int side) {
     const fwr_lens_model *lens = &model->lenses[index];
     const fwr_raster *raster = fwr_pyramid_level(pyramid, plane->step * lens->focal);
@@ -96,7 +96,7 @@ static void box_sums(float (*values)[MAX_SIZE], int y, int side, float *narrow, 
     }
 }
 
-bool fwr_patch_extract(fwr_patch *patch, const fwr_geometry *model, int lens,
+bool fwr_patch_extract(fwr_patch *patch, const fwr_rig_model *model, int lens,
                        const fwr_pyramid *pyramid, const fwr_tangent_plane *plane, int radius) {
     const int side = FWR_PATCH_SIZE + 2 * radius;
 

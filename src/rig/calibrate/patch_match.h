@@ -4,7 +4,7 @@
 #define FWR_RIG_CALIBRATE_PATCH_MATCH_H
 
 #include "rig/calibrate/pyramid.h"
-#include "rig/warp/geometry.h"
+#include "rig/model.h"
 
 /* All in samples. */
 #define FWR_PATCH_SIZE 24        /* of the template */
@@ -35,7 +35,7 @@ typedef struct fwr_patch {
 
 /* Extracts a patch of FWR_PATCH_SIZE plus `radius` on every side. False if it has too few valid
  * samples or too little texture. */
-bool fwr_patch_extract(fwr_patch *patch, const fwr_geometry *model, int lens,
+bool fwr_patch_extract(fwr_patch *patch, const fwr_rig_model *model, int lens,
                        const fwr_pyramid *pyramid, const fwr_tangent_plane *plane, int radius);
 
 typedef struct fwr_patch_match {

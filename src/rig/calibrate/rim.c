@@ -18,7 +18,7 @@ enum {
 
 typedef struct rim_search {
     const fwr_pyramid_set *images;
-    const fwr_geometry *model;
+    const fwr_rig_model *model;
     int lens;
     fwr_lens_inverse inverse;
     fwr_circle circle;
@@ -113,7 +113,7 @@ static ring compare_ring(const rim_search *s, double depth) {
                   (n * products - sum[0] * sum[1]) / sqrt(fmax(spread, 1))};
 }
 
-double fwr_rim_width(const fwr_pyramid_set *images, const fwr_rig *rig, const fwr_geometry *model,
+double fwr_rim_width(const fwr_pyramid_set *images, const fwr_rig *rig, const fwr_rig_model *model,
                      int lens) {
     const fwr_lens *own = &rig->lenses[lens];
 

@@ -4,12 +4,12 @@
 #define FWR_RIG_CALIBRATE_RIM_H
 
 #include "rig/calibrate/pyramid.h"
-#include "rig/warp/geometry.h"
+#include "rig/model.h"
 
 /* Pixels to subtract from the radius of a circular lens's crop. `model` is that of `rig`, whose
  * lenses are aligned already. Leaves some of every overlap, even if the other lens is cropped
  * too. */
-double fwr_rim_width(const fwr_pyramid_set *images, const fwr_rig *rig, const fwr_geometry *model,
+double fwr_rim_width(const fwr_pyramid_set *images, const fwr_rig *rig, const fwr_rig_model *model,
                      int lens);
 
 #endif

@@ -1,6 +1,6 @@
 /* Resolves the file names in a rig. They are often paths of the machine that the rig was made
  * on. */
-#include "rig/pto/read.h"
+#include "rig/pto/files.h"
 
 #include "base/error.h"
 #include "base/os/path.h"

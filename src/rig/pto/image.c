@@ -1,6 +1,6 @@
 /* Parses the p line of a .pto file, which describes the panorama, and the i lines, which describe
  * the lenses' images. */
-#include "rig/pto/parser.h"
+#include "rig/pto/image.h"
 
 #include "base/arith.h"
 #include "base/log.h"

@@ -1,5 +1,5 @@
 /* Reads a .pto file's masks, and reduces Hugin's five types to the two that a rig has. */
-#include "rig/pto/parser.h"
+#include "rig/pto/mask.h"
 
 #include "base/log.h"
 

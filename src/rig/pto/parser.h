@@ -28,12 +28,4 @@ typedef struct fwr_pto_reader {
     int applied_points; /* added to the rig so far */
 } fwr_pto_reader;
 
-/* `text` follows the line's letter. */
-fwr_status fwr_pto_read_panorama(fwr_pto_reader *reader, char *text);
-fwr_status fwr_pto_read_image(fwr_pto_reader *reader, char *text);
-fwr_status fwr_pto_read_mask(fwr_pto_reader *reader, char *text);
-
-/* Gives the rig its masks, once every line is read. */
-fwr_status fwr_pto_apply_masks(fwr_pto_reader *reader);
-
 #endif

@@ -3,7 +3,9 @@
 
 #include "base/arith.h"
 #include "base/log.h"
-#include "rig/pto/parser.h"
+#include "rig/pto/files.h"
+#include "rig/pto/image.h"
+#include "rig/pto/mask.h"
 
 #include <stdlib.h>
 #include <string.h>

@@ -10,7 +10,4 @@
 fwr_status fwr_pto_parse(char *text, size_t size, const char *path, const fwr_log *log,
                          fwr_rig **rig);
 
-/* Sets each lens's `path` from its `file`. */
-fwr_status fwr_pto_find_files(fwr_rig *rig);
-
 #endif

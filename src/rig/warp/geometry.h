@@ -3,7 +3,7 @@
 #ifndef FWR_RIG_WARP_GEOMETRY_H
 #define FWR_RIG_WARP_GEOMETRY_H
 
-#include "rig/lens.h"
+#include "rig/model.h"
 
 #include <frameweir/stitch.h>
 
@@ -16,13 +16,6 @@ typedef struct fwr_window {
     fwr_projection projection;
 } fwr_window;
 
-/* Chroma siting: the first sample lies at `origin`, in luma pixels from the corner, and the others
- * every `step` pixels. All zero for grey. */
-typedef struct fwr_sampling {
-    int step_x, step_y;
-    fwr_xy origin;
-} fwr_sampling;
-
 /* The sample grid of the output's luma, or of its chroma. */
 typedef struct fwr_warp_grid {
     int width, height;
@@ -33,6 +26,7 @@ typedef struct fwr_warp_grid {
 } fwr_warp_grid;
 
 typedef struct fwr_geometry {
+    /* Those of a fwr_rig_model. */
     const fwr_lens_model *lenses;
     const float *mask_data;
     int lens_count, mask_floats;
@@ -62,13 +56,6 @@ void fwr_geometry_destroy(fwr_geometry *geometry);
 /* Gives a copy of a geometry another view, in which the output spans `span` times as much. */
 void fwr_geometry_set_view(fwr_geometry *geometry, double yaw, double pitch, double roll,
                            double span);
-
-/* The focal length in pixels per radian at the centre of the lens's image, before radial
- * distortion. */
-double fwr_lens_focal(const fwr_lens *lens);
-
-/* Whether the lens's crop is a circle rather than a rectangle. */
-bool fwr_lens_is_circular(const fwr_lens *lens);
 
 /* The face of a cubemap, from 0 to 5, that a sample is on. Other projections have only face 0. */
 FWR_INLINE int fwr_geometry_face(const fwr_geometry *geometry, const fwr_warp_grid *grid, int x,

@@ -8,9 +8,6 @@
 
 #include "rig/warp/map.h"
 
-/* Radians around a mask that includes, across which the other lenses give way. */
-#define FWR_INCLUDE_MASK_FADE 0.05F
-
 /* What one lens has of a ray. All are radians, as measured at the lens's centre. */
 typedef struct fwr_sight {
     float margin; /* to the edge of what it can give; negative outside */
