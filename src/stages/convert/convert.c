@@ -2,6 +2,7 @@
 #include "stages/convert/convert.h"
 
 #include "base/error.h"
+#include "stages/convert/cpu.h"
 #include "stages/convert/plan.h"
 #include "stages/filter/filter.h"
 

@@ -3,6 +3,8 @@
  * A row is converted in chunks that fit the L1 cache: deinterleaved into channels, filtered
  * vertically and horizontally, multiplied by the colour matrix, and interleaved again. Each step is
  * a simple loop over one sample type, and a channel skips the steps that it does not need. */
+#include "stages/convert/cpu.h"
+
 #include "stages/convert/avx2.h"
 #include "stages/convert/loops.h"
 

@@ -102,10 +102,9 @@ FWR_INLINE int fwr_convert_halo_lanes(const fwr_convert_plan *plan) {
 }
 
 #ifndef __CUDACC__
-#include "device/device.h"
+#include "frame/format.h"
 
 void fwr_convert_plan_make(const fwr_format *from, const fwr_format *to, fwr_convert_plan *plan);
-void fwr_convert_on_cpu(const fwr_device *device, fwr_convert_args *args);
 #endif
 
 #endif

@@ -1,5 +1,6 @@
 /* Crop, flip and rotate on the CPU. */
-#include "stages/crop_rotate/plan.h"
+#include "stages/crop_rotate/cpu.h"
+
 #include "stages/filter/rows.h"
 
 #include <string.h>

@@ -2,6 +2,7 @@
 #include "stages/crop_rotate/crop_rotate.h"
 
 #include "base/error.h"
+#include "stages/crop_rotate/cpu.h"
 #include "stages/crop_rotate/plan.h"
 #include "stages/filter/filter.h"
 

@@ -31,10 +31,4 @@ typedef struct fwr_crop_rotate_args {
     fwr_crop_rotate_plan plan;
 } fwr_crop_rotate_args;
 
-#ifndef __CUDACC__
-#include "device/device.h"
-
-void fwr_crop_rotate_on_cpu(const fwr_device *device, fwr_crop_rotate_args *args);
-#endif
-
 #endif

@@ -2,7 +2,7 @@
  *
  * NVRTC does not report which files it read. So every name that looks included is looked up in
  * every include folder, whatever #if surrounds it: an extra file only costs a compilation. */
-#include "stages/kernel/code.h"
+#include "stages/kernel/cache_key.h"
 
 #include "base/os/file.h"
 #include "base/os/path.h"

@@ -4,6 +4,7 @@
 #include "base/arith.h"
 #include "base/error.h"
 #include "base/os/file.h"
+#include "stages/kernel/compile.h"
 
 #include <elf.h>
 #include <stdio.h>

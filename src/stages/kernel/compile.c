@@ -1,6 +1,9 @@
-/* Compiles source through the cache on disk. */
+/* Looks a source up in the cache on disk, and compiles and stores it on a miss. */
+#include "stages/kernel/compile.h"
+
 #include "base/cache/cache.h"
 #include "base/log.h"
+#include "stages/kernel/cache_key.h"
 #include "stages/kernel/nvrtc.h"
 
 #include <string.h>

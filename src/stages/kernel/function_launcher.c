@@ -3,8 +3,10 @@
  *
  * A capture freezes its pointers and values. So there is one for each set of buffers that frames
  * have used, and it is captured again when the values differ. */
+#include "stages/kernel/function_launcher.h"
+
 #include "device/cuda/context.h"
-#include "stages/kernel/launcher.h"
+#include "stages/kernel/graph_validate.h"
 
 #include <stdlib.h>
 #include <string.h>

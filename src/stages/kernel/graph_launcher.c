@@ -1,7 +1,9 @@
 /* The launcher for the caller's own CUDA graph. Its pointers are fixed, so frames are copied to and
  * from the buffers that it names, or their addresses are passed in device memory. */
+#include "stages/kernel/graph_launcher.h"
+
 #include "device/cuda/context.h"
-#include "stages/kernel/launcher.h"
+#include "stages/kernel/graph_validate.h"
 
 #include <limits.h>
 #include <stdlib.h>

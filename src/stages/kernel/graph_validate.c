@@ -1,7 +1,8 @@
 /* Walks a CUDA graph for nodes that could make the GPU wait for the host, or that allocate. */
+#include "stages/kernel/graph_validate.h"
+
 #include "base/os/dynlib.h"
 #include "device/cuda/driver.h"
-#include "stages/kernel/launcher.h"
 
 #include <stdio.h>
 #include <stdlib.h>

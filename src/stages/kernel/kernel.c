@@ -1,7 +1,9 @@
 /* What all kinds of user kernel share: arguments, scratch memory, values and hooks. */
 #include "stages/kernel/kernel.h"
 
-#include "stages/kernel/launcher.h"
+#include "stages/kernel/function_launcher.h"
+#include "stages/kernel/graph_launcher.h"
+#include "stages/kernel/module_launcher.h"
 
 #include <stdio.h>
 #include <stdlib.h>

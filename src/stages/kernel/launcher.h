@@ -23,19 +23,6 @@ struct fwr_launcher {
     void (*destroy)(fwr_launcher *launcher);
 };
 
-/* `stage` outlives the form. `*launcher` is the caller's to destroy unless it is NULL, even on
- * failure.
- */
-fwr_status fwr_module_launcher_create(const fwr_stage *stage, const fwr_log *log,
-                                      const fwr_kernel_params *params, fwr_launcher **launcher);
-fwr_status fwr_function_launcher_create(const fwr_stage *stage, const fwr_kernel_params *params,
-                                        fwr_launcher **launcher);
-fwr_status fwr_graph_launcher_create(const fwr_stage *stage, const fwr_kernel_params *params,
-                                     fwr_launcher **launcher);
-
-/* Refuses a CUgraph with a node, at any depth, that breaks rule 1 or 2. */
-fwr_status fwr_validate_cuda_graph(void *graph);
-
 /* Points a kernel's image at these planes. */
 static inline void fwr_kernel_image_set_planes(fwr_kernel_image *to, const fwr_image *from) {
     for (int i = 0; i < FWR_MAX_PLANES; i++) {

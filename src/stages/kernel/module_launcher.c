@@ -1,9 +1,11 @@
 /* The launcher for a kernel in a CUDA module, which comes from source, PTX or a binary. */
+#include "stages/kernel/module_launcher.h"
+
 #include "base/arith.h"
 #include "base/log.h"
 #include "device/cuda/context.h"
 #include "stages/kernel/code.h"
-#include "stages/kernel/launcher.h"
+#include "stages/kernel/ptx.h"
 
 #include <stdlib.h>
 #include <string.h>

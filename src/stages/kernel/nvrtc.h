@@ -3,6 +3,7 @@
 #define FWR_STAGES_KERNEL_NVRTC_H
 
 #include "stages/kernel/code.h"
+#include "stages/kernel/cuda_source.h"
 
 /* Opens the newest release whose code the driver can load, once. The driver must be loaded. */
 fwr_status fwr_nvrtc_load(void);

@@ -1,5 +1,5 @@
 /* Reads the names and parameters of the kernels in PTX. */
-#include "stages/kernel/code.h"
+#include "stages/kernel/ptx.h"
 
 #include "base/error.h"
 

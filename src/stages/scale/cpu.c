@@ -3,6 +3,8 @@
  * The first pass filters vertically, vectorised along rows. Its sums are then transposed, so that a
  * vector holds one column of the band's eight rows, and the second, horizontal pass is as simple
  * whatever its taps and channels. */
+#include "stages/scale/cpu.h"
+
 #include "stages/scale/avx2.h"
 
 #include <string.h>

@@ -53,10 +53,4 @@ typedef struct fwr_scale_args {
     fwr_scale_plan plan;
 } fwr_scale_args;
 
-#ifndef __CUDACC__
-#include "device/device.h"
-
-void fwr_scale_on_cpu(const fwr_device *device, fwr_sample_type type, const fwr_scale_args *args);
-#endif
-
 #endif

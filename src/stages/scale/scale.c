@@ -2,6 +2,7 @@
 #include "stages/scale/scale.h"
 
 #include "base/error.h"
+#include "stages/scale/cpu.h"
 #include "stages/scale/weights.h"
 
 #include <limits.h>
