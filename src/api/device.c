@@ -1,6 +1,8 @@
 /* The public functions on devices. */
+#include "base/error.h"
 #include "base/params.h"
-#include "pipeline/run/pipeline.h"
+#include "pipeline/build/runtime.h"
+#include "pipeline/run/executor.h"
 
 const char *fwr_version(void) {
     return FWR_VERSION;
@@ -11,13 +13,13 @@ fwr_status fwr_device_open(const fwr_device_params *given, fwr_device **result) 
     fwr_device *device;
 
     if (!result)
-        return fwr_fail(FWR_ERR_USAGE, "fwr_device_open() needs a place for the device");
+        return fwr_fail(FWR_ERR_USAGE, "fwr_device_open() needs a pointer for the result");
     *result = NULL;
     FWR_TRY(FWR_READ_PARAMS(&params, given));
     FWR_TRY(fwr_device_create(&params, &device));
 
     fwr_device_retain(device);
-    const fwr_status status = fwr_executor_create(device);
+    const fwr_status status = fwr_runtime_create(device);
     if (status != FWR_OK) {
         fwr_device_release(device);
         return status;

@@ -1,8 +1,8 @@
 /* The public functions that add inputs and outputs. */
 #include "api/graph.h"
 #include "base/arith.h"
+#include "base/error.h"
 #include "base/params.h"
-#include "pipeline/run/pipeline.h"
 
 #include <stdio.h>
 #include <stdlib.h>

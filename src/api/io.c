@@ -1,19 +1,8 @@
 /* The public functions that move frames in and out. */
-#include "api/graph.h"
+#include "pipeline/run/io.h"
 #include "api/job.h"
-#include "pipeline/run/pipeline.h"
-
-#include <string.h>
-
-static fwr_status check_usable(fwr_pipeline *p) {
-    if (atomic_load_explicit(&p->started, memory_order_acquire))
-        return FWR_OK;
-
-    fwr_executor_lock(p->executor);
-    const fwr_status status = fwr_pipeline_usable(p);
-    fwr_executor_unlock(p->executor);
-    return status;
-}
+#include "base/error.h"
+#include "pipeline/run/lifecycle.h"
 
 static fwr_status check_endpoint(const fwr_port *port, fwr_stage_kind kind, const void *argument) {
     if (!port)
@@ -23,12 +12,12 @@ static fwr_status check_endpoint(const fwr_port *port, fwr_stage_kind kind, cons
                         port->stage->name, kind == FWR_STAGE_INPUT ? "input" : "output",
                         kind == FWR_STAGE_INPUT ? "input" : "output");
     if (!argument)
-        return fwr_fail(FWR_ERR_USAGE, "the image or the place for the frame is NULL");
-    return check_usable(port->pipeline);
+        return fwr_fail(FWR_ERR_USAGE, "the image or the frame pointer is NULL");
+    return fwr_lifecycle_check_started(port->pipeline);
 }
 
 static fwr_status check_borrowed(const fwr_frame *frame) {
-    if (!frame || frame->lease->node->plan.role != FWR_ROLE_PUSHED)
+    if (!frame || fwr_io_port_of(frame)->stage->kind != FWR_STAGE_INPUT)
         return fwr_fail(FWR_ERR_USAGE, "the frame is not from fwr_borrow()");
     return FWR_OK;
 }
@@ -54,30 +43,11 @@ static fwr_status check_image(const fwr_port *port, const fwr_image *given, fwr_
     return FWR_OK;
 }
 
-/* Copies between a frame and the caller's image, on that image's stream. */
-static fwr_status copy_pixels(fwr_frame *frame, const fwr_image *image, bool into_frame) {
-    const fwr_stage *stage = frame->lease->node->last->stage;
-    const fwr_image_transfer copy = {.format = &stage->video.format,
-                                     .to = into_frame ? &frame->image : image,
-                                     .from = into_frame ? image : &frame->image,
-                                     .to_memory = stage->memory,
-                                     .from_memory = stage->memory};
-
-    frame->image.stream = image->stream;
-
-    const fwr_status status = fwr_device_transfer(stage->device, image->stream, &copy);
-    if (status != FWR_OK) {
-        fwr_prefix_error(stage->name, status);
-        fwr_executor_check_device(stage->device->executor);
-    }
-    return status;
-}
-
 fwr_status fwr_borrow_for(fwr_port *input, int priority, fwr_timeout timeout, fwr_frame **frame) {
     FWR_TRY(check_endpoint(input, FWR_STAGE_INPUT, frame));
     *frame = NULL;
     FWR_TRY(fwr_check_priority(priority));
-    return fwr_io_borrow(input->node, priority, timeout, frame);
+    return fwr_io_borrow(input, priority, timeout, frame);
 }
 
 fwr_status fwr_borrow(fwr_port *input, fwr_timeout timeout, fwr_frame **frame) {
@@ -88,18 +58,17 @@ fwr_status fwr_frame_fill(fwr_frame *frame, const fwr_image *given) {
     fwr_image image;
 
     FWR_TRY(check_borrowed(frame));
-    FWR_TRY(check_endpoint(frame->lease->node->last, FWR_STAGE_INPUT, given));
-    FWR_TRY(check_image(frame->lease->node->last, given, &image));
+    FWR_TRY(check_endpoint(fwr_io_port_of(frame), FWR_STAGE_INPUT, given));
+    FWR_TRY(check_image(fwr_io_port_of(frame), given, &image));
     fwr_image_copy_timestamp(&frame->image, &image);
-    return copy_pixels(frame, &image, true);
+    return fwr_io_copy(frame, &image, true);
 }
 
 fwr_status fwr_frame_set_values(fwr_frame *frame, const fwr_values *values) {
     FWR_TRY(check_borrowed(frame));
 
-    fwr_frame_lease *lease = frame->lease;
     if (!values || !values->data || !values->stage ||
-        values->stage->pipeline != lease->node->pipeline)
+        values->stage->pipeline != fwr_io_port_of(frame)->pipeline)
         return fwr_fail(FWR_ERR_USAGE,
                         "values need their data, and a stage of the frame's pipeline");
 
@@ -107,8 +76,7 @@ fwr_status fwr_frame_set_values(fwr_frame *frame, const fwr_values *values) {
     if (values->size == 0 || values->size != port->stage->values_size)
         return fwr_fail(FWR_ERR_USAGE, "%s takes %zu bytes of values, not %zu; set its values_size",
                         port->stage->name, port->stage->values_size, values->size);
-    memcpy(lease->values + port->values_at, values->data, values->size);
-    lease->values_set[port->index] = true;
+    fwr_io_set_values(frame, port, values->data);
     return FWR_OK;
 }
 
@@ -117,14 +85,12 @@ fwr_status fwr_submit_job(fwr_frame *frame, const fwr_job_params *params, fwr_jo
 
     FWR_TRY(check_borrowed(frame));
 
-    const fwr_status status = fwr_job_args_of(frame->lease->node->pipeline, params, &args);
+    const fwr_status status = fwr_job_args_of(fwr_io_port_of(frame)->pipeline, params, &args);
     if (status != FWR_OK) {
         fwr_release(frame);
         return status;
     }
-    if (!args.priority)
-        args.priority = frame->lease->priority;
-    return fwr_io_submit(frame->lease, &args, job);
+    return fwr_io_submit(frame, &args, job);
 }
 
 fwr_status fwr_submit(fwr_frame *frame) {
@@ -140,15 +106,15 @@ fwr_status fwr_push_job(fwr_port *input, const fwr_image *given, const fwr_job_p
     FWR_TRY(check_endpoint(input, FWR_STAGE_INPUT, given));
     FWR_TRY(check_image(input, given, &image));
     FWR_TRY(fwr_job_args_of(input->pipeline, params, &args));
-    FWR_TRY(fwr_io_borrow(input->node, args.priority, timeout, &frame));
+    FWR_TRY(fwr_io_borrow(input, args.priority, timeout, &frame));
 
     fwr_image_copy_timestamp(&frame->image, &image);
-    const fwr_status status = copy_pixels(frame, &image, true);
+    const fwr_status status = fwr_io_copy(frame, &image, true);
     if (status != FWR_OK) {
         fwr_release(frame);
         return status;
     }
-    return fwr_io_submit(frame->lease, &args, job);
+    return fwr_io_submit(frame, &args, job);
 }
 
 fwr_status fwr_push(fwr_port *input, const fwr_image *image, fwr_timeout timeout) {
@@ -158,7 +124,7 @@ fwr_status fwr_push(fwr_port *input, const fwr_image *image, fwr_timeout timeout
 fwr_status fwr_pull(fwr_port *output, fwr_timeout timeout, fwr_frame **frame) {
     FWR_TRY(check_endpoint(output, FWR_STAGE_OUTPUT, frame));
     *frame = NULL;
-    return fwr_io_pull(output->node, timeout, frame);
+    return fwr_io_pull(output, timeout, frame);
 }
 
 fwr_status fwr_pull_into(fwr_port *output, fwr_image *given, fwr_timeout timeout) {
@@ -167,21 +133,16 @@ fwr_status fwr_pull_into(fwr_port *output, fwr_image *given, fwr_timeout timeout
 
     FWR_TRY(check_endpoint(output, FWR_STAGE_OUTPUT, given));
     FWR_TRY(check_image(output, given, &image));
-    FWR_TRY(fwr_io_pull(output->node, timeout, &frame));
+    FWR_TRY(fwr_io_pull(output, timeout, &frame));
 
     given->width = image.width;
     given->height = image.height;
     given->format = image.format;
     fwr_image_copy_timestamp(given, &frame->image);
 
-    const fwr_status status = copy_pixels(frame, &image, false);
+    const fwr_status status = fwr_io_copy(frame, &image, false);
     fwr_release(frame);
     return status;
-}
-
-void fwr_release(fwr_frame *frame) {
-    if (frame && frame->lease)
-        fwr_lease_release(frame->lease);
 }
 
 fwr_image *fwr_frame_image(fwr_frame *frame) {
@@ -193,7 +154,7 @@ int fwr_frame_slot(const fwr_frame *frame) {
 }
 
 fwr_job_id fwr_frame_job(const fwr_frame *frame) {
-    return frame && frame->lease ? frame->lease->job_id : 0;
+    return frame ? fwr_io_job_of(frame) : 0;
 }
 
 int fwr_port_fd(fwr_port *port) {
@@ -201,11 +162,5 @@ int fwr_port_fd(fwr_port *port) {
 
     if (check_endpoint(port, output ? FWR_STAGE_OUTPUT : FWR_STAGE_INPUT, port) != FWR_OK)
         return -1;
-
-    fwr_exec_node *node = port->node;
-    fwr_executor_lock(port->pipeline->executor);
-    const int fd = fwr_eventfd_open(&node->eventfd) == FWR_OK ? node->eventfd.fd : -1;
-    fwr_endpoint_update(node);
-    fwr_executor_unlock(port->pipeline->executor);
-    return fd;
+    return fwr_io_descriptor(port);
 }

@@ -1,4 +1,4 @@
-/* Checks what callers say of jobs. */
+/* Validates the caller's job parameters. */
 #ifndef FWR_API_JOB_H
 #define FWR_API_JOB_H
 

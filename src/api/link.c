@@ -1,8 +1,8 @@
-/* Ports that stand for later ones, which is the only way to write a cycle, and where one is
- * refused. */
+/* Links: placeholders for ports that are added later. They are the only way to write a cycle, so
+ * cycles are refused here. */
 #include "api/graph.h"
+#include "base/error.h"
 #include "base/params.h"
-#include "pipeline/run/pipeline.h"
 
 #include <stdio.h>
 #include <stdlib.h>
@@ -39,7 +39,7 @@ fwr_port *fwr_add_link(fwr_pipeline *p, const fwr_link_params *params) {
     return fwr_graph_keep(p, add_link(p, params, &port)) ? port : NULL;
 }
 
-/* If `port` takes frames from `link`, leaves the way between them in fwr_last_error(). */
+/* If `port` takes frames from `link`, leaves the path between them in fwr_last_error(). */
 static bool depends_on(const fwr_port *port, const fwr_port *link, bool *seen) {
     if (port == link) {
         fwr_set_error("%s", link->stage->name);

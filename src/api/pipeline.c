@@ -1,14 +1,11 @@
-/* The public functions that make, start and end a pipeline. */
-#include "pipeline/run/pipeline.h"
+/* The public functions that create, start and end a pipeline. */
 #include "api/graph.h"
 #include "api/job.h"
+#include "base/error.h"
 #include "base/os/clock.h"
 #include "base/params.h"
-
-#include <stdio.h>
-#include <stdlib.h>
-
-#define DEFAULT_STALL FWR_SECONDS(10)
+#include "pipeline/build/setup.h"
+#include "pipeline/run/lifecycle.h"
 
 static fwr_status check_params(const fwr_pipeline_params *params) {
     FWR_TRY(FWR_CHECK_RESERVED(params->reserved));
@@ -33,27 +30,7 @@ fwr_pipeline *fwr_pipeline_create(fwr_device *device, const fwr_pipeline_params 
     }
     if (FWR_READ_PARAMS(&params, given) != FWR_OK || check_params(&params) != FWR_OK)
         return NULL;
-
-    fwr_pipeline *p = calloc(1, sizeof *p);
-    if (!p) {
-        (void)fwr_out_of_memory();
-        return NULL;
-    }
-
-    fwr_device_retain(device);
-    p->device = device;
-    p->executor = device->executor;
-    p->params = params;
-    if (!params.log.write)
-        p->params.log = device->log;
-    p->params.stall_after = params.stall_after ? params.stall_after : DEFAULT_STALL;
-    fwr_cond_init(&p->changed);
-    TAILQ_INIT(&p->dependencies);
-
-    fwr_executor_lock(p->executor);
-    TAILQ_INSERT_TAIL(&p->executor->pipelines, p, link);
-    fwr_executor_unlock(p->executor);
-    return p;
+    return fwr_setup_create(device, &params);
 }
 
 static fwr_status set_drop(fwr_pipeline *p, fwr_port *sink, const fwr_drop_params *given) {
@@ -85,69 +62,21 @@ fwr_status fwr_set_drop(fwr_pipeline *p, fwr_port *sink, const fwr_drop_params *
     return status;
 }
 
-/* Starting and freeing may wait in the driver for all else on the card, which is a stall too. */
-static void set_in_driver(fwr_pipeline *p, bool in_driver) {
-    fwr_executor_lock(p->executor);
-    p->in_driver = in_driver;
-    p->progress_at = p->executor->sched.now;
-    if (in_driver)
-        fwr_executor_wake_watchdog(p->executor);
-    fwr_executor_unlock(p->executor);
-}
-
-static fwr_status start(fwr_pipeline *p) {
-    FWR_TRY(fwr_pipeline_plan(p));
-    FWR_TRY(fwr_pipeline_size(p));
-    return fwr_pipeline_prepare(p);
-}
-
 fwr_status fwr_pipeline_start(fwr_pipeline *p) {
     FWR_TRY(fwr_graph_check(p, NULL, 0));
 
-    set_in_driver(p, true);
-    const fwr_status status = start(p);
-    set_in_driver(p, false);
-    if (status != FWR_OK)
-        fwr_executor_check_device(p->executor);
+    const fwr_status status = fwr_setup_start(p);
     fwr_graph_keep(p, status);
     return status;
 }
 
 void fwr_pipeline_stop(fwr_pipeline *p) {
-    if (!p)
-        return;
-    fwr_executor_lock(p->executor);
-    p->stopped |= p->phase <= FWR_PHASE_RUNNING;
-    fwr_pipeline_end_input(p);
-    fwr_executor_unlock(p->executor);
-}
-
-/* With the lock. */
-static fwr_status await_end(fwr_pipeline *p, int64_t deadline, const char *call) {
-    if (p->phase == FWR_PHASE_BUILDING)
-        return fwr_pipeline_usable(p);
-
-    while (p->phase != FWR_PHASE_ENDED) {
-        const fwr_status status = fwr_pipeline_sleep(p, &p->changed, deadline, call);
-
-        if (status != FWR_OK)
-            return status;
-    }
-    return fwr_pipeline_status(p);
+    if (p)
+        fwr_lifecycle_stop(p);
 }
 
 static fwr_status wait_or_finish(fwr_pipeline *p, fwr_timeout timeout, bool finish) {
-    if (!p)
-        return fwr_graph_check(p, NULL, 0);
-
-    const int64_t deadline = fwr_deadline(timeout);
-    fwr_executor_lock(p->executor);
-    if (finish)
-        fwr_pipeline_end_input(p);
-    const fwr_status status =
-        await_end(p, deadline, finish ? "fwr_pipeline_finish()" : "fwr_pipeline_wait()");
-    fwr_executor_unlock(p->executor);
-    return status;
+    return p ? fwr_lifecycle_wait(p, fwr_deadline(timeout), finish) : fwr_graph_check(p, NULL, 0);
 }
 
 fwr_status fwr_pipeline_wait(fwr_pipeline *p, fwr_timeout timeout) {
@@ -158,64 +87,16 @@ fwr_status fwr_pipeline_finish(fwr_pipeline *p, fwr_timeout timeout) {
     return wait_or_finish(p, timeout, true);
 }
 
-/* With the lock. It leaves this thread's last error alone, since cleaning up often follows one. */
-static void abort_pipeline(fwr_pipeline *p) {
-    if (p->phase == FWR_PHASE_ENDED)
-        return;
-    if (p->status == FWR_OK) {
-        p->status = FWR_CANCELLED;
-        snprintf(p->message, sizeof p->message, "the pipeline was aborted");
-    }
-    fwr_pipeline_cancel_all(p);
-    fwr_executor_dispatch(p->executor);
-}
-
 void fwr_pipeline_abort(fwr_pipeline *p) {
-    if (!p)
-        return;
-    fwr_executor_lock(p->executor);
-    abort_pipeline(p);
-    fwr_executor_unlock(p->executor);
+    if (p)
+        fwr_lifecycle_abort(p);
 }
 
 const char *fwr_pipeline_error(fwr_pipeline *p) {
-    if (!p)
-        return fwr_last_error();
-
-    fwr_executor_lock(p->executor);
-    const char *message = p->status == FWR_OK ? "" : p->message;
-    fwr_executor_unlock(p->executor);
-    return message;
+    return p ? fwr_lifecycle_error(p) : fwr_last_error();
 }
 
 void fwr_pipeline_destroy(fwr_pipeline *p) {
-    if (!p)
-        return;
-
-    const bool from_within = fwr_this_thread_pipeline() == p || fwr_this_thread_reports_on(p);
-    fwr_executor_lock(p->executor);
-    if (from_within)
-        fwr_pipeline_set_error(p, NULL,
-                               fwr_fail(FWR_ERR_DEADLOCK,
-                                        "a stage or log tried to destroy its own pipeline; "
-                                        "abort it there, and destroy it elsewhere"));
-    abort_pipeline(p);
-    while (!from_within && p->flow && (p->phase != FWR_PHASE_ENDED || p->references > 0))
-        fwr_executor_sleep(p->executor, &p->changed, FWR_NEVER);
-    fwr_executor_unlock(p->executor);
-    if (from_within)
-        return;
-
-    set_in_driver(p, true);
-    fwr_pipeline_free_resources(p);
-
-    fwr_executor_lock(p->executor);
-    while (p->references > 0)
-        fwr_executor_sleep(p->executor, &p->changed, FWR_NEVER);
-    TAILQ_REMOVE(&p->executor->pipelines, p, link);
-    fwr_executor_unlock(p->executor);
-
-    fwr_cond_destroy(&p->changed);
-    fwr_device_release(p->device);
-    free(p);
+    if (p)
+        fwr_setup_destroy(p);
 }

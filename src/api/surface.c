@@ -4,6 +4,7 @@
 #include "base/os/clock.h"
 #include "base/params.h"
 #include "share/ring.h"
+#include "share/surface_stage.h"
 
 fwr_status fwr_ring_destroy(fwr_ring *ring) {
     return ring ? fwr_ring_close(ring) : FWR_OK;
@@ -12,7 +13,7 @@ fwr_status fwr_ring_destroy(fwr_ring *ring) {
 fwr_status fwr_surface_acquire(fwr_ring *ring, uint64_t key, fwr_timeout timeout,
                                fwr_surface **surface) {
     if (!ring || !surface)
-        return fwr_fail(FWR_ERR_USAGE, "the ring or the place for the surface is NULL");
+        return fwr_fail(FWR_ERR_USAGE, "the ring or the surface pointer is NULL");
     *surface = NULL;
     return fwr_ring_acquire(ring, key, fwr_deadline(timeout), surface);
 }
@@ -39,13 +40,7 @@ int fwr_surface_index(const fwr_surface *surface) {
 }
 
 int64_t fwr_ring_skipped(fwr_ring *ring) {
-    if (!ring)
-        return 0;
-
-    fwr_executor_lock(ring->device->executor);
-    const int64_t skipped = ring->skipped;
-    fwr_executor_unlock(ring->device->executor);
-    return skipped;
+    return ring ? fwr_ring_skipped_count(ring) : 0;
 }
 
 static fwr_status check_ring(const fwr_pipeline *p, const fwr_ring *ring) {

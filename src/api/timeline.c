@@ -4,6 +4,7 @@
 #include "base/error.h"
 #include "base/os/clock.h"
 #include "base/params.h"
+#include "pipeline/sync/deferred.h"
 
 enum {
     DEFAULT_PENDING = 16,
@@ -41,21 +42,12 @@ static fwr_status check(const fwr_timeline *timeline) {
 }
 
 uint64_t fwr_timeline_value(fwr_timeline *timeline) {
-    if (!timeline)
-        return 0;
-
-    fwr_executor_lock(timeline->device->executor);
-    const uint64_t value = timeline->counter.value;
-    fwr_executor_unlock(timeline->device->executor);
-    return value;
+    return timeline ? fwr_timeline_read(timeline) : 0;
 }
 
 fwr_status fwr_timeline_signal(fwr_timeline *timeline, uint64_t value) {
     FWR_TRY(check(timeline));
-
-    fwr_executor_lock(timeline->device->executor);
-    fwr_counter_raise(&timeline->counter, value);
-    fwr_executor_unlock(timeline->device->executor);
+    fwr_timeline_raise(timeline, value);
     return FWR_OK;
 }
 
@@ -63,8 +55,8 @@ fwr_status fwr_timeline_signal_after(fwr_timeline *timeline, uint64_t value, voi
     fwr_participant_args args;
 
     FWR_TRY(check(timeline));
-    FWR_TRY(fwr_participant_args_of(timeline->device, NULL, 0, &(fwr_point){timeline, value}, 1,
-                                    false, &args));
+    FWR_TRY(fwr_participant_args_of(fwr_timeline_device(timeline), NULL, 0,
+                                    &(fwr_point){timeline, value}, 1, false, &args));
     return fwr_deferred_add(timeline, NULL, stream, &args);
 }
 
@@ -73,8 +65,8 @@ static fwr_status args_of_wait(fwr_timeline *timeline, uint64_t value, int prior
                                fwr_participant_args *args) {
     FWR_TRY(check(timeline));
     FWR_TRY(fwr_check_priority(priority));
-    return fwr_participant_args_of(timeline->device, &(fwr_point){timeline, value}, 1, signals,
-                                   signal_count, true, args);
+    return fwr_participant_args_of(fwr_timeline_device(timeline), &(fwr_point){timeline, value}, 1,
+                                   signals, signal_count, true, args);
 }
 
 fwr_status fwr_timeline_wait(fwr_timeline *timeline, uint64_t value, const fwr_wait_params *given,

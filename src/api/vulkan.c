@@ -1,4 +1,4 @@
-/* The public functions that speak Vulkan. */
+/* The public functions of <frameweir/vulkan.h>. */
 #include "share/vulkan.h"
 #include "base/arith.h"
 #include "base/error.h"
@@ -10,7 +10,7 @@ fwr_status fwr_vulkan_pick(fwr_device *device, const fwr_vulkan_params *given,
     fwr_vulkan_params params;
 
     if (!device || !physical_device)
-        return fwr_fail(FWR_ERR_USAGE, "the device or the place for the physical device is NULL");
+        return fwr_fail(FWR_ERR_USAGE, "the device or the physical device pointer is NULL");
     FWR_TRY(FWR_READ_PARAMS(&params, given));
     return fwr_vulkan_find(device, &params, physical_device);
 }

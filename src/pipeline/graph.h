@@ -2,6 +2,7 @@
 #ifndef FWR_PIPELINE_GRAPH_H
 #define FWR_PIPELINE_GRAPH_H
 
+#include "base/error.h"
 #include "pipeline/stage.h"
 
 #include <frameweir/job.h>
@@ -15,8 +16,8 @@
 typedef struct fwr_endpoint {
     fwr_stage stage;
     int max_held, queue;
-    int min_held; /* the frames that an input must be able to lend at once, whatever the memory */
-    bool timestamped; /* an input whose frames bring their own time stamps */
+    int min_held; /* frames that the caller can always borrow at once, even if memory is short */
+    bool timestamped; /* an input whose frames carry their own timestamps */
 } fwr_endpoint;
 
 struct fwr_port {
@@ -35,12 +36,21 @@ struct fwr_port {
     fwr_image *buffers;
     int buffer_count;
 
-    /* From the start on. */
+    /* Set when the pipeline starts. */
     struct fwr_exec_node *node;
     int consumers;
-    fwr_pool pool; /* inside a run of kernels, a frame for each way */
+    fwr_pool pool; /* inside a kernel chain, one frame per channel */
     const fwr_pool **input_pools;
-    size_t values_at; /* in a job's values */
+    size_t values_at; /* offset in a job's values */
 };
+
+static inline const fwr_video *fwr_port_video(const fwr_port *port) {
+    return &port->stage->video;
+}
+
+/* Prefixes fwr_last_error() with the name of a stage or node, and returns `status`. */
+static inline fwr_status fwr_prefix_error(const char *name, fwr_status status) {
+    return fwr_fail(status, "%s: %s", name, fwr_last_error());
+}
 
 #endif

@@ -1,8 +1,9 @@
-/* What a stage is to the pipeline.
+/* The stage interface: what a decoder, filter or encoder implements to run in a pipeline.
  *
- * A stage never waits for another and knows of none. The pipeline calls it with inputs that are
- * complete and an output that is reserved, with no lock held and the device's context current. A
- * failure is a status and fwr_fail()'s message; the pipeline adds the stage's name.
+ * A stage never waits for another and knows of none. The pipeline calls it with complete inputs and
+ * a reserved output, with no lock held and the device's context current. A failure is a status and
+ * fwr_fail()'s message; the pipeline adds the stage's name. run/stage_calls.h has the calls in the
+ * other direction.
  *
  * A stage's own struct begins with fwr_stage, whose fields its constructor fills in. */
 #ifndef FWR_PIPELINE_STAGE_H
@@ -15,13 +16,13 @@ typedef struct fwr_stage fwr_stage;
 
 /* Where a stage's steps run. */
 typedef enum fwr_stage_kind {
-    /* A source with a thread of its own. `run` fills the output, sets its time stamp, and returns
-     * when the pixels are complete; FWR_END when there is no such frame. FWR_DROPPED gives the
-     * frame up, and with it the whole job: other sources may then not be asked for theirs. */
+    /* A source with its own thread. `run` fills the output, sets its timestamp, and returns when
+     * the pixels are complete; FWR_END when there is no such frame. FWR_DROPPED drops the frame,
+     * and with it the whole job: other sources may then not be asked for theirs. */
     FWR_STAGE_DECODE,
     /* The library's kernels, or the user's compiled ones, in the device's shared compute lane. On
      * CUDA `record` describes the launches, so that neighbours can be replayed as one graph. On the
-     * CPU `run` computes with the device's team. Neither may block or call user code. */
+     * CPU `run` computes on the device's thread pool. Neither may block or call user code. */
     FWR_STAGE_KERNEL,
     /* User code that queues device work: `run` on a thread of its own, on `step->stream`, which is
      * the stage's own too. On the CPU device `run` does the work itself. May be a source
@@ -29,8 +30,8 @@ typedef enum fwr_stage_kind {
     FWR_STAGE_LAUNCH,
     /* User code on frames in host memory: `run` on a thread of its own. May be a sink. */
     FWR_STAGE_HOST,
-    /* A sink with a thread of its own: `run`, then `finish` once. `run` returns FWR_DROPPED for a
-     * frame that it has no use for. */
+    /* A sink with its own thread: `run`, then `finish` once. `run` returns FWR_DROPPED for a frame
+     * that it discards. */
     FWR_STAGE_ENCODE,
 
     /* The pipeline's own. */
@@ -44,13 +45,14 @@ typedef enum fwr_stage_kind {
 typedef struct fwr_step {
     fwr_frame *const *inputs; /* read-only; as many as the stage was added with */
     int input_count;
-    /* NULL for a sink. A filter finds it stamped like its first input, and may change that. */
+    /* NULL for a sink. It starts with the timestamp of the first input, which a filter may
+     * change. */
     fwr_frame *output;
     int64_t index;  /* the job's number from 0, which for a decoder is the frame wanted */
     int64_t number; /* what the user's code is told; in a part, the number in the whole job */
     void *values;   /* this job's copy of the stage's values; the stage may change it */
-    /* Steps that run at the same time have different ways, or are in order on one stream. So memory
-     * that a step needs only while it runs is allocated once for each way. */
+    /* Concurrent steps have different channels, or are in order on one stream. So scratch memory is
+     * allocated once per channel. */
     int channel;
     fwr_stream *stream;         /* FWR_STAGE_LAUNCH on CUDA */
     int piece, pieces;          /* FWR_STAGE_COPY */
@@ -67,8 +69,8 @@ typedef struct fwr_stage_setup {
     int channels;
 } fwr_stage_setup;
 
-/* For a FWR_STAGE_LAUNCH whose steps need something that it shares with the outside, so that the
- * wait for it is the scheduler's (rules 3 and 5). All are called with the scheduler's lock held. */
+/* A gate: for a FWR_STAGE_LAUNCH whose steps need an external resource, so that the scheduler does
+ * the waiting (rules 3 and 5). All are called with the scheduler's lock held. */
 typedef struct fwr_gate_ops {
     /* Whether a step could start now. */
     bool (*open)(const fwr_stage *stage);
@@ -82,11 +84,6 @@ typedef struct fwr_gate_ops {
     void (*explain)(const fwr_stage *stage, char *text, size_t size);
 } fwr_gate_ops;
 
-/* With the scheduler's lock held, at any time: its gate may have changed; or the pipeline must fail
- * in its name, with fwr_last_error(). */
-void fwr_stage_update_gate(fwr_stage *stage);
-void fwr_stage_fail(fwr_stage *stage, fwr_status status);
-
 typedef struct fwr_stage_ops {
     /* Optional. Allocates and loads all that the steps will need (rule 2), on the starting thread.
      * Sinks are prepared last, so that little can fail once a file exists. */
@@ -95,13 +92,14 @@ typedef struct fwr_stage_ops {
     fwr_status (*run)(fwr_stage *stage, const fwr_step *step);
 
     /* Fills in `stage->launches` launches, which run in order, with the same functions every time.
-     * It is also called at the start, on frames with no content, so it must have no effects.
-     * A pure stage's launches follow from its frames' addresses, its way and its values alone, and
-     * it is not asked again while those stay the same. */
+     * It is also called at the start, on frames with no content, so it must have no side effects. A
+     * pure stage's launches depend only on its frames' addresses, its channel and its values, and
+     * it is not called again while those stay the same. */
     void (*record)(const fwr_stage *stage, const fwr_step *step, fwr_launch *launches);
 
-    /* For a decoder with several ways: the one, below `stage->channels`, that is to decode a frame.
-     * Called with the scheduler's lock held, so it is quick, and its answer never changes. */
+    /* For a decoder with several instances: the channel, below `stage->channels`, that decodes a
+     * frame. Called with the scheduler's lock held, so it must be quick, and its answer never
+     * changes. */
     int (*channel_of)(const fwr_stage *stage, int64_t index);
 
     /* Optional, for stages with a thread. Called there once after the last step of a pipeline that
@@ -119,8 +117,8 @@ typedef struct fwr_stage_ops {
      * waits for a frame to return FWR_END. */
     void (*stop)(fwr_stage *stage);
 
-    /* Optional. What a `run` or `finish` that is under way waits for, as in "waits for ..."; it may
-     * leave `text` empty. Called on any thread with the scheduler's lock held. */
+    /* Optional. What a `run` or `finish` in progress waits for, as in "waits for ..."; it may leave
+     * `text` empty. Called on any thread with the scheduler's lock held. */
     void (*explain)(const fwr_stage *stage, char *text, size_t size);
 
     /* Frees the stage in whatever state it is, before its pools go. A stage that was prepared but
@@ -142,7 +140,7 @@ struct fwr_stage {
     fwr_video video;   /* what it puts out; for a sink, what it takes */
     fwr_memory memory; /* of its output; for a sink, of its input */
 
-    /* Its steps depend on their inputs and values alone, so they may overlap and change places. */
+    /* Its steps depend only on their inputs and values, so they may overlap and be reordered. */
     bool pure;
 
     /* For a sink: the most frames that it keeps between steps. If not zero, each step's input is
@@ -152,11 +150,11 @@ struct fwr_stage {
     int launches;        /* that `record` fills in; may be set as late as `prepare` */
     size_t device_bytes; /* that `prepare` will allocate, roughly, for the memory budget */
 
-    /* For a decoder. It can run `channels` steps at once (0 means 1), each way on a thread of its
-     * own and needing `device_bytes`, and `frames_per_channel` frames of the pool to keep busy. The
+    /* For a decoder. It can run `channels` instances at once (0 means 1). Each has its own thread,
+     * and needs `device_bytes` and, to stay busy, `frames_per_channel` frames of the pool. The
      * pipeline lowers `channels` to fit memory before `prepare`. */
     int channels, frames_per_channel;
-    bool live;      /* its `run` waits for frames to happen, so a long one is no stall */
+    bool live;      /* its `run` waits for frames to arrive, so a long one is no stall */
     bool on_demand; /* it is asked only for frames that the caller requests, in any order */
 
     int64_t first_index; /* the number that the user's code is told for job 0 */

@@ -1,5 +1,5 @@
 fwr_sources(ring.c surface_stage.c)
 if(FWR_HAVE_VULKAN)
-  fwr_sources(vulkan.c vulkan_image.c)
+  fwr_sources(vulkan.c)
   target_include_directories(frameweir_objects SYSTEM PUBLIC ${VULKAN_INCLUDE_DIRS})
 endif()

@@ -1,4 +1,4 @@
-/* The table behind which a graphics API stands. An API's own header has the calls that need its
+/* The table of operations of a graphics API. An API's own header has the calls that need its
  * types. */
 #ifndef FWR_SHARE_GRAPHICS_H
 #define FWR_SHARE_GRAPHICS_H
@@ -7,7 +7,7 @@
 
 typedef struct fwr_graphics fwr_graphics;
 
-/* An image, and a counting semaphore that starts at 0. */
+/* An image, and a timeline semaphore that starts at 0. */
 typedef struct fwr_shared_image {
     uint64_t image, memory, semaphore; /* the API's handles */
     fwr_export exported;               /* for a device that imports */

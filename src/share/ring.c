@@ -1,8 +1,8 @@
-/* Hands surfaces over by key, and notices when a holder has gone. */
+/* Hands surfaces over by key, and detects a holder that has exited. */
 #include "share/ring.h"
 
 #include "base/os/handle.h"
-#include "pipeline/run/pipeline.h"
+#include "pipeline/run/stage_calls.h"
 
 #include <stdio.h>
 #include <stdlib.h>
@@ -164,12 +164,11 @@ static void abandon(fwr_surface *surface) {
     fwr_ring *ring = surface->ring;
     fwr_surface_stage *stage;
 
-    if (!*ring->abandoned)
-        snprintf(ring->abandoned, sizeof ring->abandoned,
-                 "surface %d of \"%s\" was abandoned: %.140s", (int)(surface - ring->surfaces),
-                 ring->name, fwr_last_error());
+    fwr_set_error("surface %d of \"%s\" was abandoned: %.140s", (int)(surface - ring->surfaces),
+                  ring->name, fwr_last_error());
+    fwr_first_error_keep(&ring->error, FWR_ERR_ABANDONED);
     TAILQ_FOREACH(stage, &ring->stages, link) {
-        fwr_stage_fail(&stage->stage, fwr_fail(FWR_ERR_ABANDONED, "%s", ring->abandoned));
+        fwr_stage_fail(&stage->stage, fwr_first_error_status(&ring->error));
     }
     fwr_ring_changed(ring);
 }
@@ -184,7 +183,7 @@ static void holder_exited(fwr_exit_hook *exit_hook) {
     fwr_executor_unlock(executor);
 }
 
-/* The stage that gives `key`: one that still runs, if there is one. */
+/* The stage that releases surfaces with `key`; one that still runs, if there is one. */
 static const fwr_surface_stage *releaser_of(const fwr_ring *ring, uint64_t key) {
     const fwr_surface_stage *stage, *found = NULL;
 
@@ -216,7 +215,7 @@ static fwr_surface *take(fwr_ring *ring, uint64_t key) {
     return &ring->surfaces[index];
 }
 
-/* With the lock: FWR_OK if it is worth waiting for `key`. */
+/* With the lock. FWR_OK if `key` may still come, and the deadline has not passed. */
 static fwr_status check_can_wait(const fwr_ring *ring, uint64_t key, int64_t deadline) {
     const fwr_surface_stage *releaser = releaser_of(ring, key);
     char text[1024];
@@ -227,7 +226,7 @@ static fwr_status check_can_wait(const fwr_ring *ring, uint64_t key, int64_t dea
                    : fwr_fail(FWR_ERR_ABANDONED, "the pipeline of \"%s\" failed or was aborted%s",
                               ring->name, releaser->cause);
 
-    if (deadline <= ring->device->executor->sched.now) {
+    if (deadline <= fwr_executor_now(ring->device->executor)) {
         snprintf(text, sizeof text, "timed out waiting for key %llu of \"%s\"",
                  (unsigned long long)key, ring->name);
         fwr_ring_explain(ring, text, sizeof text);
@@ -238,18 +237,17 @@ static fwr_status check_can_wait(const fwr_ring *ring, uint64_t key, int64_t dea
 
 /* With the lock. */
 static fwr_status await_key(fwr_ring *ring, uint64_t key, int64_t deadline, fwr_surface **surface) {
-    while (!*ring->abandoned && !(*surface = take(ring, key))) {
+    while (ring->error.status == FWR_OK && !(*surface = take(ring, key))) {
         const fwr_surface_stage *releaser = releaser_of(ring, key);
 
         FWR_TRY(check_can_wait(ring, key, deadline));
-        if (releaser && releaser->stage.node &&
-            releaser->stage.node->pipeline == fwr_this_thread_pipeline())
+        if (releaser && fwr_this_thread_in_pipeline_of(&releaser->stage))
             return fwr_fail(FWR_ERR_DEADLOCK,
                             "a stage would wait for a surface that its own pipeline "
                             "gives; acquire it on another thread");
         fwr_executor_sleep(ring->device->executor, &ring->changed, deadline);
     }
-    return *ring->abandoned ? fwr_fail(FWR_ERR_ABANDONED, "%s", ring->abandoned) : FWR_OK;
+    return fwr_first_error_status(&ring->error);
 }
 
 fwr_status fwr_ring_acquire(fwr_ring *ring, uint64_t key, int64_t deadline, fwr_surface **surface) {
@@ -302,4 +300,11 @@ fwr_status fwr_ring_release(fwr_surface *surface, uint64_t key, bool signalled) 
 
     return held ? FWR_OK
                 : fwr_fail(FWR_ERR_USAGE, "the surface of \"%s\" was released already", ring->name);
+}
+
+int64_t fwr_ring_skipped_count(fwr_ring *ring) {
+    fwr_executor_lock(ring->device->executor);
+    const int64_t skipped = ring->skipped;
+    fwr_executor_unlock(ring->device->executor);
+    return skipped;
 }

@@ -1,8 +1,9 @@
-/* The source and the sink that take turns on a ring: a gate, and one copy on the device. */
+/* The source and the sink on a ring: a gate, and one copy on the device. */
+#include "share/surface_stage.h"
+
 #include "base/error.h"
 #include "frame/copy.h"
-#include "pipeline/run/pipeline.h"
-#include "share/ring.h"
+#include "pipeline/run/stage_calls.h"
 
 #include <stdio.h>
 #include <stdlib.h>
@@ -26,7 +27,7 @@ static int next_surface(const fwr_surface_stage *s) {
     if (!s->newest)
         return -1;
 
-    /* A frame that the display has passed over can go, as long as a newer one stays. */
+    /* A frame that the display has skipped can be overwritten, as long as a newer one remains. */
     const int stale = fwr_ring_find(ring, s->release_key, false);
     return stale != fwr_ring_find(ring, s->release_key, true) &&
                    ring->surfaces[stale].holder == FWR_HELD_BY_NOBODY
@@ -121,8 +122,7 @@ static fwr_status surface_prepare(fwr_stage *stage, const fwr_stage_setup *setup
     (void)setup;
 
     fwr_executor_lock(ring->device->executor);
-    const fwr_status status =
-        *ring->abandoned ? fwr_fail(FWR_ERR_ABANDONED, "%s", ring->abandoned) : FWR_OK;
+    const fwr_status status = fwr_first_error_status(&ring->error);
     fwr_executor_unlock(ring->device->executor);
     return status;
 }
@@ -133,7 +133,8 @@ static fwr_status surface_finish(fwr_stage *stage, bool complete) {
     fwr_executor_lock(s->ring->device->executor);
     s->ended = true;
     s->complete = complete;
-    snprintf(s->cause, sizeof s->cause, ": %.250s", complete ? "" : stage->node->pipeline->message);
+    snprintf(s->cause, sizeof s->cause, ": %.250s",
+             complete ? "" : fwr_stage_pipeline_error(stage));
     fwr_ring_changed(s->ring);
     fwr_executor_unlock(s->ring->device->executor);
     return FWR_OK;
@@ -167,7 +168,7 @@ fwr_status fwr_surface_stage_create(const fwr_surface_stage *model, fwr_stage **
     if (model->newest && ring->count < 3)
         return fwr_fail(
             FWR_ERR_USAGE,
-            "the ring \"%s\" has %d surfaces, but `newest` needs three: one on show, one "
+            "the ring \"%s\" has %d surfaces, but `newest` needs three: one displayed, one "
             "ready, and one being written",
             ring->name, ring->count);
 

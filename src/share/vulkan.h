@@ -1,4 +1,4 @@
-/* Vulkan behind the graphics table. */
+/* The Vulkan implementation of fwr_graphics_ops, and the calls that need Vulkan's types. */
 #ifndef FWR_SHARE_VULKAN_H
 #define FWR_SHARE_VULKAN_H
 
@@ -44,24 +44,15 @@ typedef struct fwr_vulkan {
     PFN_vkGetSemaphoreFdKHR GetSemaphoreFdKHR;
 } fwr_vulkan;
 
-/* ---- vulkan.c ---- */
-
+/* The first physical device that can share images with `device`. */
 fwr_status fwr_vulkan_find(fwr_device *device, const fwr_vulkan_params *params,
                            VkPhysicalDevice *found);
 fwr_status fwr_vulkan_open(fwr_device *device, const fwr_vulkan_params *params,
                            fwr_graphics **graphics);
 
-fwr_status fwr_vulkan_check(VkResult result, const char *call);
-
-/* ---- vulkan_image.c ---- */
-
 VkFormat fwr_vulkan_format(fwr_pixel_format format);
 
-fwr_status fwr_vulkan_image_create(fwr_graphics *graphics, const fwr_format *format,
-                                   fwr_shared_image *image);
-void fwr_vulkan_image_destroy(fwr_graphics *graphics, fwr_shared_image *image);
-
-/* The barrier with which the caller's queue takes the image over, or gives it up. */
+/* Records the barrier with which the caller's queue acquires or releases the image. */
 void fwr_vulkan_barrier(const fwr_vulkan *vk, const fwr_shared_image *image,
                         VkCommandBuffer commands, bool acquire);
 

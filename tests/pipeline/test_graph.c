@@ -100,7 +100,7 @@ static void a_graph_with_loose_ends_is_refused(void **state) {
 
     p = create();
     fwr_add_output(p, grey_link(p), NULL);
-    assert_refused(p, FWR_ERR_USAGE, "link 1 stands for nothing");
+    assert_refused(p, FWR_ERR_USAGE, "link 1 has no source");
 
     p = create();
     fwr_add_output(p, add_grey_input(p, ), NULL);

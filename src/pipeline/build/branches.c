@@ -1,7 +1,9 @@
-/* Finds the stages that serve only sinks that may drop, and gives them their quotas.
+/* Finds the stages that serve only dropping sinks, and gives them their quotas.
  *
- * Stages that lead to the same sinks, all of which may drop, make a branch. Frames are dropped at
- * its entrance, so that they cost it nothing. */
+ * Stages that lead to the same sinks, all of which may drop, form a branch. Frames are dropped at
+ * its entrance, before any work is spent on them. */
+#include "pipeline/build/branches.h"
+
 #include "base/arith.h"
 #include "pipeline/run/pipeline.h"
 
@@ -34,7 +36,7 @@ static int quota_of(const fwr_pipeline *p, const fwr_port *sink) {
     return quota;
 }
 
-/* Sets `reach` to the sinks that each unit leads to, and lists those that may drop. */
+/* Sets `reach` to the sinks that each node leads to, and lists those that may drop. */
 static fwr_status find_reachable_sinks(const fwr_pipeline *p, uint64_t *reach,
                                        const fwr_port **sinks) {
     int count = 0;
@@ -93,8 +95,8 @@ fwr_status fwr_pipeline_find_branches(fwr_pipeline *p) {
         }
         plan->ordered |= p->nodes[i].last->stage->sink;
 
-        /* One job at work in each stage keeps them all busy; the rest of the quota waits outside,
-         * where dropping it is free. */
+        /* One job in flight per stage keeps them all busy; the rest of the quota waits at the
+         * entrance, where dropping costs nothing. */
         fwr_branch_plan *branch = &p->branches[plan->branch - 1];
         branch->inside = FWR_MAX(FWR_MIN(branch->inside + 1, branch->quota / 2), 1);
     }

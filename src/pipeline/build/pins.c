@@ -1,8 +1,10 @@
 /* Pins the caller's buffers, once.
  *
- * The driver pins whole pages, refuses a range that shares one with another, and wants each copy to
- * lie within one range. Planes that were allocated apart may well share a page, so ranges that do
- * are pinned as one. */
+ * The driver pins whole pages, refuses a range that shares a page with another, and needs each copy
+ * to lie within one range. Separately allocated planes may share a page, so such ranges are
+ * merged. */
+#include "pipeline/build/pins.h"
+
 #include "base/os/sysinfo.h"
 #include "pipeline/run/pipeline.h"
 

@@ -1,11 +1,14 @@
-/* Turns the ports that were added into the scheduler's nodes. */
+/* Groups the ports into execution nodes, and plans the scheduler's node for each. */
+#include "pipeline/build/plan.h"
+
 #include "base/arith.h"
+#include "pipeline/build/branches.h"
 #include "pipeline/run/pipeline.h"
 
 #include <stdlib.h>
 
 enum {
-    /* A longer copy would hold an urgent one up; shorter ones cost the bus its speed. */
+    /* A longer copy would delay an urgent one; shorter ones lose bus bandwidth. */
     CHUNK_BYTES = 2 << 20,
     /* Below this, launching costs more than running, and only more streams help. */
     SMALL_FRAME_BYTES = 1 << 20,
@@ -15,7 +18,7 @@ enum {
 static fwr_status resolve_links(fwr_pipeline *p) {
     for (int i = 0; i < p->port_count; i++) {
         if (p->ports[i]->stage->kind == FWR_STAGE_LINK && p->ports[i]->input_count == 0)
-            return fwr_fail(FWR_ERR_USAGE, "%s stands for nothing; call fwr_connect() on it",
+            return fwr_fail(FWR_ERR_USAGE, "%s has no source; call fwr_connect() on it",
                             p->ports[i]->stage->name);
     }
 
@@ -60,7 +63,7 @@ static fwr_status check_ends(fwr_pipeline *p) {
     return FWR_OK;
 }
 
-/* Whether the port's stage can join the end of its input's run of kernels. */
+/* Whether the port's stage can be appended to the kernel chain that ends in its input. */
 static bool extends_kernel_chain(const fwr_port *port) {
     if (port->stage->kind != FWR_STAGE_KERNEL || !fwr_device_is_cuda(port->pipeline->device))
         return false;
@@ -73,7 +76,7 @@ static bool extends_kernel_chain(const fwr_port *port) {
     return before->stage->kind == FWR_STAGE_KERNEL && before->consumers == port->input_count;
 }
 
-/* Gives the port a unit, after those of all that it depends on. */
+/* Assigns the port to a node, after all the ports that it depends on. */
 static fwr_status assign_node(fwr_pipeline *p, fwr_port *port) {
     if (port->node)
         return FWR_OK;
@@ -113,14 +116,6 @@ static void list_inputs(fwr_exec_node *node) {
         if (known == plan->input_count)
             node->inputs[plan->input_count++] = index;
     }
-}
-
-bool fwr_exec_node_feeds(const fwr_exec_node *producer, const fwr_exec_node *consumer) {
-    for (int i = 0; i < consumer->plan.input_count; i++) {
-        if (&consumer->pipeline->nodes[consumer->inputs[i]] == producer)
-            return true;
-    }
-    return false;
 }
 
 static fwr_role role_of(const fwr_port *port) {
@@ -186,7 +181,7 @@ static void plan_node(fwr_exec_node *node) {
     }
 }
 
-/* Sources share their jobs, so two separate graphs in one pipeline would hold each other up. */
+/* Sources share their jobs, so two separate graphs in one pipeline would block each other. */
 static fwr_status check_connected(const fwr_pipeline *p) {
     bool reached[FWR_MAX_PORTS] = {true};
 

@@ -1,6 +1,11 @@
 /* Allocates and loads all that a pipeline needs before its first frame (rule 2), and frees it
  * again. */
+#include "pipeline/build/prepare.h"
+
 #include "base/arith.h"
+#include "pipeline/build/pins.h"
+#include "pipeline/run/lease.h"
+#include "pipeline/run/lifecycle.h"
 #include "pipeline/run/pipeline.h"
 
 #include <stdlib.h>
@@ -10,8 +15,7 @@ enum {
     DEFAULT_REQUESTS = 1024
 };
 
-/* Kernels load whole words, which may reach into a row's padding, so that must have been written.
- */
+/* Kernels load whole words, which may reach into a row's padding, so it must be initialised. */
 static fwr_status clear_padding(fwr_device *device, const fwr_pool *pool) {
     const fwr_format *format = &pool->format;
     const size_t bytes = fwr_frame_bytes(format);
@@ -144,7 +148,7 @@ static fwr_status create_job_storage(fwr_pipeline *p) {
     return FWR_OK;
 }
 
-static fwr_status prefix_error(const fwr_exec_node *node, fwr_status status) {
+static fwr_status name_node_error(const fwr_exec_node *node, fwr_status status) {
     char name[256];
 
     if (status == FWR_OK)
@@ -164,48 +168,7 @@ static fwr_status prepare_stages(fwr_exec_node *node) {
         if (status != FWR_OK)
             return fwr_prefix_error(stage->name, status);
     }
-    return prefix_error(node, fwr_exec_node_prepare_launches(node));
-}
-
-static fwr_status set_running(fwr_pipeline *p) {
-    fwr_node_plan *plans = calloc((unsigned)p->node_count, sizeof *plans);
-    if (!plans)
-        return fwr_out_of_memory();
-    for (int i = 0; i < p->node_count; i++)
-        plans[i] = p->nodes[i].plan;
-
-    const fwr_flow_plan plan = {.node_count = p->node_count,
-                                .nodes = plans,
-                                .branch_count = p->branch_count,
-                                .branches = p->branches,
-                                .jobs = job_count(p),
-                                .on_demand = p->on_demand,
-                                .priority = p->params.priority,
-                                .urgent = p->params.urgent_jobs > 0 || p->params.priority > 0,
-                                .user = p};
-
-    fwr_executor_lock(p->executor);
-    fwr_status status = fwr_pipeline_status(p);
-    if (status == FWR_OK && p->executor->lost)
-        status = fwr_fail(FWR_ERR_DEVICE, "%s", p->executor->loss);
-    if (status == FWR_OK)
-        status = fwr_flow_create(&p->executor->sched, &plan, &p->flow);
-    if (status == FWR_OK) {
-        for (int i = 0; i < p->node_count; i++) {
-            p->nodes[i].sched_node = &p->flow->nodes[i];
-            p->nodes[i].last->stage->node = &p->nodes[i];
-            fwr_stage_update_gate(p->nodes[i].last->stage);
-        }
-        p->phase = FWR_PHASE_RUNNING;
-        atomic_store_explicit(&p->started, true, memory_order_release);
-        p->started_at = p->progress_at = p->executor->sched.now;
-        if (p->stopped)
-            fwr_pipeline_end_input(p);
-    }
-    fwr_executor_unlock(p->executor);
-
-    free(plans);
-    return status;
+    return name_node_error(node, fwr_exec_node_prepare_launches(node));
 }
 
 fwr_status fwr_pipeline_prepare(fwr_pipeline *p) {
@@ -218,8 +181,8 @@ fwr_status fwr_pipeline_prepare(fwr_pipeline *p) {
             if (status != FWR_OK)
                 return fwr_prefix_error(node->ports[k]->stage->name, status);
         }
-        FWR_TRY(prefix_error(node, create_lane(node)));
-        FWR_TRY(prefix_error(node, create_leases(node)));
+        FWR_TRY(name_node_error(node, create_lane(node)));
+        FWR_TRY(name_node_error(node, create_leases(node)));
     }
     FWR_TRY(fwr_pipeline_pin_buffers(p));
     FWR_TRY(create_job_storage(p));
@@ -230,7 +193,7 @@ fwr_status fwr_pipeline_prepare(fwr_pipeline *p) {
                 FWR_TRY(prepare_stages(&p->nodes[i]));
         }
     }
-    return set_running(p);
+    return fwr_lifecycle_start(p, job_count(p));
 }
 
 static void free_node(fwr_exec_node *node) {
@@ -251,8 +214,7 @@ static void free_node(fwr_exec_node *node) {
 }
 
 void fwr_pipeline_free_resources(fwr_pipeline *p) {
-    /* With the flow gone, a frame that a stage gives back as it is destroyed is simply forgotten.
-     */
+    /* With the flow gone, fwr_release() from a stage's `destroy` does nothing. */
     fwr_executor_lock(p->executor);
     if (p->flow)
         fwr_flow_destroy(p->flow);

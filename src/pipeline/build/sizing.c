@@ -1,12 +1,15 @@
-/* How many frames each pool has.
+/* Computes how many frames each pool has.
  *
- * A pool needs what its sinks and branches may keep, the room for urgent jobs, and one more, or for
- * an input as many as the caller said it would fill at once: with that the pipeline cannot
- * deadlock. To keep every lane busy it wants slack besides: what its stage and the next have at
- * work, and what may wait between them. If memory is short, parallel decoders go first, then slack.
- */
+ * A pool needs what its sinks and branches may hold, the slots reserved for urgent jobs, and one
+ * more; an input instead needs as many more as the caller may borrow at once. With that the
+ * pipeline cannot deadlock. To keep every lane busy a pool also wants slack: the frames in flight
+ * in its stage and the next, and those queued between them. If memory is short, decoder instances
+ * are reduced first, then slack. */
+#include "pipeline/build/sizing.h"
+
 #include "base/arith.h"
 #include "base/os/sysinfo.h"
+#include "pipeline/build/branches.h"
 #include "pipeline/run/pipeline.h"
 
 enum {
@@ -57,7 +60,7 @@ static const fwr_endpoint *as_input(const fwr_exec_node *node) {
     return stage->kind == FWR_STAGE_INPUT ? (const fwr_endpoint *)stage : NULL;
 }
 
-/* Zero if the caller left it open. */
+/* Zero if the caller did not set it. */
 static int given_depth(const fwr_exec_node *node) {
     const fwr_endpoint *input = as_input(node);
 
@@ -74,7 +77,7 @@ static int wanted_slack(const fwr_exec_node *node, int consumers_in_flight) {
     return slack;
 }
 
-/* Behind one, every frame that waits in a pool is delay. */
+/* With a live source, every frame that waits in a pool adds latency. */
 static bool has_live_source(const fwr_pipeline *p) {
     for (int i = 0; i < p->node_count; i++) {
         if (p->nodes[i].last->stage->live)
@@ -83,7 +86,7 @@ static bool has_live_source(const fwr_pipeline *p) {
     return false;
 }
 
-/* `slack` is the share of what it wants, in SLACK_STEPS. */
+/* The pool gets `slack` / SLACK_STEPS of the slack that it wants. */
 static fwr_status size_pool(fwr_exec_node *node, int slack) {
     const fwr_pipeline *p = node->pipeline;
     const fwr_port *port = node->last;
@@ -117,7 +120,7 @@ static fwr_status size_pool(fwr_exec_node *node, int slack) {
         fwr_frame_bytes(&port->stage->video.format) < SMALL_POOL_FRAME_BYTES &&
         !given_depth(node) && !has_live_source(p))
         wanted = FWR_MAX(wanted, SMALL_POOL);
-    /* Inside a branch, more frames than it lets in would never be used. */
+    /* Inside a branch, more frames than it admits at once would never be used. */
     if (plan->branch)
         wanted = FWR_MIN(wanted, needed + p->branches[plan->branch - 1].inside);
     plan->slots =

@@ -1,5 +1,7 @@
 /* The stage that uploads, downloads, or copies to and from the caller's buffers. */
-#include "pipeline/run/pipeline.h"
+#include "pipeline/build/transfer.h"
+
+#include "base/error.h"
 
 #include <stdio.h>
 #include <stdlib.h>

@@ -1,10 +1,10 @@
-/* Writes a pipeline's steps in the Trace Event format, with a row for each way of each lane. */
+/* Writes a pipeline's steps in the Trace Event format, with a row for each channel of each lane. */
+#include "pipeline/report/trace.h"
+
 #include "base/arith.h"
 #include "base/os/text_file.h"
 #include "pipeline/report/json.h"
 #include "pipeline/run/pipeline.h"
-
-#include <frameweir/stats.h>
 
 #include <stdio.h>
 #include <stdlib.h>
@@ -31,7 +31,7 @@ static json_t *row_event(const fwr_pipeline *p, const fwr_span *span) {
     if (span->channel == runner->lane.channels)
         snprintf(name, sizeof name, "%s, urgent", runner->name);
     else
-        snprintf(name, sizeof name, span->channel ? "%s, way %d" : "%s", runner->name,
+        snprintf(name, sizeof name, span->channel ? "%s, channel %d" : "%s", runner->name,
                  span->channel + 1);
     return json_pack("{ss ss si si s{so}}", "ph", "M", "name", "thread_name", "pid", 1, "tid",
                      row_of(p, span), "args", "name", fwr_json_name(name));
@@ -81,11 +81,11 @@ static fwr_status write_file(const fwr_pipeline *p, const char *path, const fwr_
     return FWR_OK;
 }
 
-fwr_status fwr_pipeline_write_trace(fwr_pipeline *p, const char *path) {
-    if (!p || !path || !p->params.trace || !atomic_load(&p->started))
-        return fwr_fail(FWR_ERR_USAGE, "a trace needs a path, and a pipeline that was started with "
-                                       ".trace in its params");
+bool fwr_trace_available(const fwr_pipeline *p) {
+    return p->params.trace && atomic_load(&p->started);
+}
 
+fwr_status fwr_trace_write(fwr_pipeline *p, const char *path) {
     fwr_span *spans = malloc(FWR_TRACE_SPANS * sizeof *spans);
     if (!spans)
         return fwr_out_of_memory();

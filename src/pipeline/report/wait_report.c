@@ -1,4 +1,6 @@
-/* Says in words who waits for what. */
+/* Describes what each stage, timeline waiter and driver call is waiting for. */
+#include "pipeline/report/wait_report.h"
+
 #include "base/arith.h"
 #include "base/os/blocking_call.h"
 #include "pipeline/run/pipeline.h"
@@ -8,7 +10,7 @@
 #include <string.h>
 
 enum {
-    MIN_CALL_TIME = 1000000, /* nanoseconds; a call that began since is not worth a line */
+    MIN_CALL_TIME = 1000000, /* nanoseconds; shorter driver calls are not listed */
     MAX_WAITS = 16
 };
 
@@ -103,7 +105,7 @@ static const fwr_blocking_call *call_of(const calls *c, const fwr_worker *worker
     return NULL;
 }
 
-/* By the name in the driver's manual, which lacks the symbol's version. */
+/* Uses the documented name, without the symbol's version suffix. */
 static void explain_call(FILE *out, const fwr_blocking_call *call) {
     fprintf(out, "in the driver's %.*s", (int)strcspn(call->name, "_"), call->name);
 }
@@ -198,7 +200,7 @@ static void explain_timelines(FILE *out, const fwr_flow *flow) {
         fprintf(out, "%d more wait for timelines\n", count - MAX_WAITS);
 }
 
-/* One that waits for the whole context holds up other threads' launches, so all are of interest. */
+/* A call that synchronises the context blocks other threads' launches, so all calls are listed. */
 static void explain_calls(FILE *out, const calls *c, const fwr_executor *executor) {
     for (const fwr_blocking_call *call = c->open; call < c->open + c->count; call++) {
         fprintf(out, "%s has been ",
@@ -208,7 +210,7 @@ static void explain_calls(FILE *out, const calls *c, const fwr_executor *executo
     }
 }
 
-char *fwr_pipeline_describe_waits(const fwr_pipeline *p) {
+char *fwr_wait_report_locked(const fwr_pipeline *p) {
     const bool running = p->flow && p->phase != FWR_PHASE_ENDED;
     calls c = {.now = p->executor->sched.now};
     char *text = NULL;
@@ -221,7 +223,7 @@ char *fwr_pipeline_describe_waits(const fwr_pipeline *p) {
 
     if (!running && p->in_driver)
         fprintf(out, "the pipeline is being %s\n",
-                p->status == FWR_OK && p->phase == FWR_PHASE_BUILDING ? "started" : "freed");
+                p->error.status == FWR_OK && p->phase == FWR_PHASE_BUILDING ? "started" : "freed");
     else if (!running)
         fprintf(out, "the pipeline is not running\n");
     for (int i = 0; running && i < p->node_count; i++)
@@ -236,4 +238,14 @@ char *fwr_pipeline_describe_waits(const fwr_pipeline *p) {
         return text;
     free(text);
     return NULL;
+}
+
+char *fwr_wait_report(fwr_pipeline *p) {
+    fwr_executor_lock(p->executor);
+    char *text = fwr_wait_report_locked(p);
+    fwr_executor_unlock(p->executor);
+
+    if (!text)
+        (void)fwr_out_of_memory();
+    return text;
 }

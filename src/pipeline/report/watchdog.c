@@ -1,10 +1,14 @@
-/* The thread that notices when a pipeline stands still, and tells its log who waits for what.
+/* The watchdog thread: logs a wait report when a pipeline stalls, and drops the last frames of a
+ * dropping sink whose consumer does not take them.
  *
- * It calls neither the driver nor a stage, so it works whatever they are stuck in. */
+ * It runs no step and calls no driver, so it works wherever the other threads are blocked. */
+#include "pipeline/report/watchdog.h"
+
 #include "base/arith.h"
 #include "base/log.h"
 #include "base/os/blocking_call.h"
 #include "base/os/clock.h"
+#include "pipeline/report/wait_report.h"
 #include "pipeline/run/pipeline.h"
 
 #include <stdlib.h>
@@ -33,8 +37,7 @@ static bool has_running_stage(const fwr_pipeline *p) {
     return p->finishing > 0;
 }
 
-/* It is the caller's choice to push no more, or to pull no more, unless that keeps a call waiting.
- */
+/* A caller that stops pushing or pulling is no stall, unless another call is blocked by that. */
 static bool job_is_blocked(const fwr_pipeline *p, const fwr_job *job) {
     bool pusher_waits = false;
 
@@ -67,12 +70,12 @@ static void consider(const fwr_pipeline *p, int64_t *since, int64_t time) {
         *since = time;
 }
 
-/* Since when it has been kept from moving; FWR_NEVER if it is not, or has said so already. */
+/* When the stall began; FWR_NEVER if there is none, or it has been reported. */
 static int64_t stalled_since(const fwr_pipeline *p) {
     fwr_blocking_call calls[FWR_MAX_BLOCKING_CALLS];
     int64_t since = FWR_NEVER;
 
-    /* Compiling and building take their time, but no call of the driver should. */
+    /* Compiling and building may be slow, but no single driver call should be. */
     for (int i = p->in_driver ? fwr_blocking_calls(FWR_NEVER, calls) - 1 : -1; i >= 0; i--)
         consider(p, &since, FWR_MAX(calls[i].since, p->progress_at));
     if (!p->flow || p->phase == FWR_PHASE_ENDED)
@@ -89,8 +92,8 @@ static int64_t stalled_since(const fwr_pipeline *p) {
     return since;
 }
 
-/* Drops what a branch holds for a taker who does not come, so that the pipeline can end. Returns
- * when to look again. */
+/* Drops the frames that a branch's consumer has not taken, so that the pipeline can end. Returns
+ * the time of the next check. */
 static int64_t drop_unclaimed_frames(fwr_pipeline *p) {
     const int64_t now = p->executor->sched.now;
     int64_t next = FWR_NEVER;
@@ -112,12 +115,12 @@ static int64_t drop_unclaimed_frames(fwr_pipeline *p) {
     return next;
 }
 
-/* With the lock, which it lets go of for the log. */
+/* With the lock, which it releases while it calls the log. */
 static void report(fwr_pipeline *p, int64_t since) {
     const double seconds = 1e-9 * (double)(p->executor->sched.now - since);
-    char *text = fwr_pipeline_describe_waits(p), *rest = text;
+    char *text = fwr_wait_report_locked(p), *rest = text;
 
-    /* What came to rest at about the same time is the same stall. */
+    /* Whatever stopped at about the same time counts as the same stall. */
     p->reported_since = FWR_MAX(since, p->executor->sched.now - p->params.stall_after / 2);
     p->stalls++;
     p->references++;
@@ -135,7 +138,7 @@ static void report(fwr_pipeline *p, int64_t since) {
         fwr_wake_all(&p->changed);
 }
 
-/* Returns when to look again. */
+/* Returns the time of the next check. */
 static int64_t check_for_stall(fwr_pipeline *p) {
     const int64_t now = p->executor->sched.now, limit = p->params.stall_after;
 
@@ -173,9 +176,4 @@ void *fwr_watchdog_main(void *arg) {
     }
     fwr_executor_unlock(executor);
     return NULL;
-}
-
-void fwr_executor_wake_watchdog(fwr_executor *executor) {
-    executor->watchdog_woken = true;
-    fwr_wake_one(&executor->watchdog.wake);
 }

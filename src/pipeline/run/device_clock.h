@@ -1,4 +1,4 @@
-/* Puts the times at which fences completed on the host's clock. One thread uses it at a time. */
+/* Converts the completion times of fences to the host's clock. One thread uses it at a time. */
 #ifndef FWR_PIPELINE_RUN_DEVICE_CLOCK_H
 #define FWR_PIPELINE_RUN_DEVICE_CLOCK_H
 

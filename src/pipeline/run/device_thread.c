@@ -1,12 +1,17 @@
-/* The device thread: submits the library's own work, notices when it is complete, and keeps time.
+/* The device thread: submits the library's own work, detects its completion, and advances the
+ * scheduler's clock.
  *
- * The driver has no way to announce completion that is both quick and free of callbacks, so fences
- * are polled. The thread knows roughly how long each step takes: it sleeps through most of that,
- * spins around the expected end, and backs off if the step is late. With nothing on the device it
+ * The driver has no completion notification that is both quick and free of callbacks, so fences are
+ * polled. The thread has an estimate of each step's duration: it sleeps through most of that, spins
+ * around the expected end, and backs off if the step is late. With nothing on the device it
  * sleeps. */
+#include "pipeline/run/device_thread.h"
+
 #include "base/arith.h"
 #include "base/os/clock.h"
-#include "pipeline/run/executor.h"
+#include "pipeline/run/device_loss.h"
+#include "pipeline/run/executor_internal.h"
+#include "pipeline/run/lane.h"
 
 /* Nanoseconds. */
 enum {
@@ -27,20 +32,6 @@ typedef struct poller {
 } poller;
 
 static _Thread_local poller *this_poller;
-
-void fwr_executor_wake(fwr_executor *executor) {
-    atomic_store_explicit(&executor->wake_pending, true, memory_order_relaxed);
-    if (executor->asleep_until) {
-        executor->asleep_until = 0;
-        fwr_wake_one(&executor->device_thread.wake);
-    }
-}
-
-void fwr_executor_poll_fence(fwr_executor *executor, fwr_fence_poll *poll) {
-    poll->since = 0;
-    TAILQ_INSERT_TAIL(&executor->new_polls, poll, link);
-    fwr_executor_wake(executor);
-}
 
 void fwr_device_thread_poll_fence(fwr_fence_poll *poll) {
     poll->since = 0;
@@ -86,7 +77,7 @@ static void poll_fences(poller *p) {
         TAILQ_INSERT_TAIL(&p->complete, poll, link);
         p->last_complete = now;
 
-        /* A thread has one message, so a failure is reported before another can replace it. */
+        /* fwr_last_error() holds one message, so report this failure before the next poll. */
         if (poll->status != FWR_OK) {
             fwr_executor_check_device(p->executor);
             p->next_poll = now;
@@ -95,7 +86,7 @@ static void poll_fences(poller *p) {
     }
 }
 
-/* Works and polls without the lock, until there is something to report or time to sleep. */
+/* Submits and polls without the lock, until a fence completes or it is time to sleep. */
 static void work(poller *p) {
     for (fwr_work_item *work_item; (work_item = TAILQ_FIRST(&p->work_items));) {
         TAILQ_REMOVE(&p->work_items, work_item, link);

@@ -1,10 +1,10 @@
-/* What a pipeline measures of itself. All of it is kept under the scheduler's lock. */
+/* Utilisation meters, latency histograms and trace spans. All are updated under the lock. */
 #ifndef FWR_PIPELINE_RUN_METER_H
 #define FWR_PIPELINE_RUN_METER_H
 
 #include <frameweir/status.h>
 
-/* How long something was busy. It is fully so with `capacity` things at work. */
+/* Accumulates busy time. Utilisation is 1 while `capacity` tasks are active. */
 typedef struct fwr_meter {
     int capacity, active;
     int64_t since, busy;
@@ -13,7 +13,7 @@ typedef struct fwr_meter {
 
 void fwr_meter_set(fwr_meter *meter, int64_t now, int active);
 
-/* The share of `elapsed` nanoseconds, up to `now`, for which it was busy. */
+/* Its utilisation, 0 to 1, over the `elapsed` nanoseconds before `now`. */
 double fwr_meter_share(const fwr_meter *meter, int64_t now, int64_t elapsed);
 
 /* Durations, in 16 buckets to an octave. */

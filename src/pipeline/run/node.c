@@ -1,14 +1,17 @@
-/* Runs a unit's stages on the frames of a job. */
+/* Runs a node's stages on the frames of a job. */
+#include "pipeline/run/node.h"
+
 #include "base/arith.h"
+#include "pipeline/run/lease.h"
 #include "pipeline/run/pipeline.h"
 
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
-/* The frames that a step works on. Those inside a run of kernels belong to its way. */
+/* Selects a step's frames and values. Frames inside a kernel chain belong to the channel. */
 typedef struct step_binding {
-    const fwr_job *job; /* NULL at the start, where `output` stands in for every slot */
+    const fwr_job *job; /* NULL while preparing, when `output` selects every slot */
     int output, channel;
     unsigned char *values;
 } step_binding;
@@ -120,8 +123,7 @@ static bool replace(unsigned char **cached, const void *bytes, size_t size) {
     return differs;
 }
 
-/* Notes a step's input slots and values with its replay, and says whether the last step's differed.
- */
+/* Stores a step's input slots and values with its replay; true if the last step's differed. */
 static bool inputs_changed(const fwr_exec_node *node, const step_binding *binding, int replay) {
     unsigned char *cached = node->replay_inputs + (size_t)replay * replay_inputs_size(node);
     bool changed = false;
@@ -139,8 +141,7 @@ static fwr_status launch_kernels(fwr_exec_node *node, const step_binding *bindin
     fwr_device *device = node->pipeline->device;
     const int replay = binding->channel * node->plan.slots + binding->output;
 
-    /* For small frames, describing and comparing the launches would take longer than making them.
-     */
+    /* For small frames, recording and comparing the launches would cost more than the launch. */
     if (node->replays && !node->plan.ordered && !inputs_changed(node, binding, replay)) {
         fwr_image_copy_timestamp(&node->last->pool.frames[binding->output].image,
                                  &input_frame(node, node->first->inputs[0], binding)->image);
@@ -155,7 +156,7 @@ static fwr_status launch_kernels(fwr_exec_node *node, const step_binding *bindin
 
 fwr_status fwr_exec_node_run(fwr_exec_node *node, const fwr_task *task) {
     const fwr_pipeline *p = node->pipeline;
-    /* The urgent way has the last number, whichever ways before it the unit leaves unused. */
+    /* The urgent channel uses the last scratch set, however many channels the node has. */
     const step_binding binding = {task->job, fwr_step_at(task->job, node->sched_node)->slot,
                                   FWR_MIN(task->channel->number, node->scratch_sets - 1),
                                   p->values + (size_t)task->job->entry * p->values_size};
@@ -175,13 +176,12 @@ fwr_status fwr_exec_node_run(fwr_exec_node *node, const fwr_task *task) {
     return stage->ops->run(stage, &step);
 }
 
-bool fwr_step_wanted(const fwr_step *step, int64_t index) {
-    fwr_executor *executor = step->node->pipeline->executor;
-
-    fwr_executor_lock(executor);
-    const bool wanted = fwr_node_wants(step->node->sched_node, index);
-    fwr_executor_unlock(executor);
-    return wanted;
+bool fwr_exec_node_feeds(const fwr_exec_node *producer, const fwr_exec_node *consumer) {
+    for (int i = 0; i < consumer->plan.input_count; i++) {
+        if (&consumer->pipeline->nodes[consumer->inputs[i]] == producer)
+            return true;
+    }
+    return false;
 }
 
 void fwr_exec_node_name(const fwr_exec_node *node, char *text, size_t size) {

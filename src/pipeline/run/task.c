@@ -1,30 +1,14 @@
-/* A task's way from the scheduler to a worker, to the device, and back. */
+/* Takes a task from the scheduler to a worker, to the device, and back. */
+#include "pipeline/run/task.h"
+
 #include "base/os/clock.h"
+#include "pipeline/run/device_loss.h"
+#include "pipeline/run/device_thread.h"
+#include "pipeline/run/failure.h"
+#include "pipeline/run/lease.h"
 #include "pipeline/run/pipeline.h"
-
-static _Thread_local const fwr_task *current_task;
-
-fwr_pipeline *fwr_this_thread_pipeline(void) {
-    return current_task ? current_task->node->pipeline : NULL;
-}
-
-bool fwr_this_thread_blocks(const fwr_job *job) {
-    const fwr_work_item *work_item;
-
-    if (!current_task || job->flow != current_task->node->sched_node->flow)
-        return false;
-    if (job == current_task->job ||
-        fwr_step_at(job, current_task->node->sched_node)->progress == FWR_STEP_WAITING)
-        return true;
-
-    /* A step that has started is behind this one, or else on the device, where it ends by itself.
-     */
-    TAILQ_FOREACH(work_item, &current_task->channel->worker->work_items, link) {
-        if (((const fwr_task *)work_item)->job == job)
-            return true;
-    }
-    return false;
-}
+#include "pipeline/run/reentrancy.h"
+#include "pipeline/run/stage_calls.h"
 
 static void set_state(fwr_task *task, fwr_task_state state) {
     atomic_store_explicit(&task->state, state, memory_order_relaxed);
@@ -36,6 +20,14 @@ static void count_task(fwr_exec_node *node, int change) {
 
     for (int i = 0; i < 2; i++)
         fwr_meter_set(meters[i], now, meters[i]->active + change);
+}
+
+static void stage_finished(fwr_pipeline *p) {
+    if (--p->finishing > 0 || p->phase != FWR_PHASE_FINISHING)
+        return;
+    p->phase = FWR_PHASE_ENDED;
+    p->ended_at = p->executor->sched.now;
+    fwr_wake_all(&p->changed);
 }
 
 /* With the lock. */
@@ -62,16 +54,17 @@ static void retire(fwr_task *task) {
     if (task->job)
         fwr_step_finished(task->job, node->sched_node, task->channel->number, task->result);
     else
-        fwr_pipeline_stage_finished(p);
+        stage_finished(p);
 }
 
-/* With the lock, on the thread that has the message. */
+/* With the lock, on the thread whose fwr_last_error() belongs to `status`. */
 static void record_result(fwr_task *task, fwr_status status) {
     fwr_exec_node *node = task->node;
     const bool reader = task->job && node->plan.role == FWR_ROLE_READER;
 
-    /* A decoder that was interrupted, or read on past the end of the work, has done no harm. */
-    if (reader && (status == FWR_END || (status != FWR_OK && node->pipeline->status != FWR_OK))) {
+    /* It is no error if a decoder was interrupted, or read past the end of its input. */
+    if (reader &&
+        (status == FWR_END || (status != FWR_OK && node->pipeline->error.status != FWR_OK))) {
         task->result = FWR_RESULT_END;
     } else if (status == FWR_DROPPED && reader && node->last->stage->kind == FWR_STAGE_DECODE) {
         task->result = FWR_RESULT_DROPPED;
@@ -111,7 +104,7 @@ static void device_work_done(fwr_fence_poll *poll) {
     fwr_exec_node *node = task->node;
     const int64_t took = poll->took * task->pieces;
 
-    /* Too long a guess is slept through, so it falls at once and rises slowly. */
+    /* An overestimate is slept through, so the estimate falls at once and rises slowly. */
     node->expected = took < node->expected ? took : node->expected + (took - node->expected) / 4;
     retire_with(task, poll->status);
 }
@@ -125,10 +118,10 @@ static fwr_status run_stage(fwr_task *task) {
 
     if (ops->range_begin)
         ops->range_begin(stage->name);
-    current_task = task;
+    fwr_this_thread_set_task(task);
     set_state(task, FWR_TASK_ON_HOST);
     status = task->job ? fwr_exec_node_run(node, task) : stage->ops->finish(stage, task->complete);
-    current_task = NULL;
+    fwr_this_thread_set_task(NULL);
     if (ops->range_end)
         ops->range_end();
     return status;
@@ -168,8 +161,7 @@ static void run_on_device(fwr_work_item *work_item) {
         fwr_executor_unlock(executor);
     }
 
-    /* Even a step that failed may have queued some work, which must end before its frames are free.
-     */
+    /* A failed step may have queued work too, which must complete before its frames are freed. */
     status = device->ops->fence_record(device, task->poll.fence, stream);
     set_state(task, FWR_TASK_ON_DEVICE);
     if (status != FWR_OK)
@@ -200,7 +192,7 @@ void fwr_task_start(fwr_exec_node *node, fwr_job *job, int channel_number, int p
     task->job = job;
     task->piece = piece;
     task->pieces = job ? fwr_step_at(job, node->sched_node)->pieces : 1;
-    task->complete = node->pipeline->status == FWR_OK;
+    task->complete = node->pipeline->error.status == FWR_OK;
     task->result = FWR_RESULT_DONE;
     task->queued_at = node->progress_at = node->pipeline->progress_at =
         node->pipeline->executor->sched.now;
@@ -219,4 +211,20 @@ void fwr_task_start(fwr_exec_node *node, fwr_job *job, int channel_number, int p
     }
     count_task(node, +1);
     fwr_worker_enqueue(channel->worker, &task->work_item);
+}
+
+void fwr_task_finish_stage(fwr_exec_node *node) {
+    if (node->finished || !node->owns_runner || !node->last->stage->ops->finish)
+        return;
+    node->finished = true;
+    node->pipeline->finishing++;
+    fwr_task_start(node, NULL, 0, 0);
+}
+
+void fwr_task_finish_all(fwr_pipeline *p) {
+    p->phase = FWR_PHASE_FINISHING;
+    p->finishing++;
+    for (int i = 0; i < p->node_count; i++)
+        fwr_task_finish_stage(&p->nodes[i]);
+    stage_finished(p);
 }

@@ -1,10 +1,15 @@
-/* The caller's own streams as signallers, and launches that are deferred until a signal.
+/* Runs deferred launches, and gives signals when the caller's stream completes.
  *
- * A stream is never made to wait. Its work is held back on the host, and its progress is polled. */
+ * A stream never waits for a timeline: its work is held back on the host, and its fence is
+ * polled. */
+#include "pipeline/sync/deferred.h"
+
 #include "base/arith.h"
 #include "base/error.h"
 #include "base/os/clock.h"
-#include "pipeline/sync/timeline.h"
+#include "pipeline/run/device_loss.h"
+#include "pipeline/sync/timeline_internal.h"
+#include "pipeline/sync/wait_error.h"
 
 #include <stdio.h>
 
@@ -22,7 +27,7 @@ bool fwr_this_thread_launches(const fwr_participant *participant) {
     return false;
 }
 
-/* With the lock, on the thread that has the message. */
+/* With the lock, on the thread whose fwr_last_error() belongs to `status`. */
 static void complete_deferred(fwr_deferred_signal *deferred, fwr_status status) {
     fwr_participant_lose_signals(&deferred->waiter.participant, status, fwr_last_error());
     fwr_participant_unregister(deferred->timeline->counter.sched, &deferred->waiter.participant,
@@ -69,7 +74,7 @@ static void mark_ready(fwr_external_waiter *waiter) {
     fwr_worker_enqueue(&deferred->timeline->worker, &deferred->work_item);
 }
 
-/* With the lock. Makes the launches that are out of time due, and says when the next will be. */
+/* With the lock. Marks the launches that have timed out as ready, and returns the next deadline. */
 static int64_t expire_launches(fwr_timeline *timeline) {
     int64_t next = FWR_NEVER;
 
@@ -95,7 +100,7 @@ static fwr_status result_of_wait(const fwr_deferred_signal *deferred) {
     if (deferred->waiter.participant.unmet == 0)
         return FWR_OK;
     FWR_TRY(fwr_wait_status(&deferred->waiter.participant.waits[0]));
-    /* Another signaller has come forward, but only after the launch was given up. */
+    /* Another signaller has been declared, but only after the launch was abandoned. */
     return fwr_fail(FWR_ERR_ABANDONED, "a signaller of timeline \"%s\" failed",
                     deferred->timeline->name);
 }
@@ -114,7 +119,7 @@ static fwr_status run_launch(const fwr_defer_params *launch, fwr_status waited) 
                             : fwr_fail(status, "a deferred launch returned %d", (int)status);
 }
 
-void *fwr_timeline_main(void *arg) {
+void *fwr_deferred_main(void *arg) {
     fwr_worker *worker = arg;
     fwr_timeline *timeline = FWR_CONTAINER_OF(worker, fwr_timeline, worker);
     fwr_executor *executor = worker->executor;

@@ -1,8 +1,13 @@
-/* Timelines, and host threads that wait for them. */
+/* Timelines, and the host threads that wait for them. */
 #include "pipeline/sync/timeline.h"
 
 #include "base/os/clock.h"
+#include "pipeline/run/failure.h"
 #include "pipeline/run/pipeline.h"
+#include "pipeline/run/reentrancy.h"
+#include "pipeline/sync/deferred.h"
+#include "pipeline/sync/timeline_internal.h"
+#include "pipeline/sync/wait_error.h"
 
 #include <stdio.h>
 #include <stdlib.h>
@@ -66,7 +71,7 @@ static fwr_status create_fences_and_worker(fwr_timeline *timeline) {
         if (fwr_device_is_cuda(device))
             FWR_TRY(device->ops->fence_create(device, FWR_FENCE_POLLED, &deferred->poll.fence));
     }
-    return fwr_worker_start(&timeline->worker, device->executor, "timeline", fwr_timeline_main);
+    return fwr_worker_start(&timeline->worker, device->executor, "timeline", fwr_deferred_main);
 }
 
 fwr_status fwr_timeline_open(fwr_device *device, const fwr_timeline_params *params,
@@ -132,10 +137,21 @@ fwr_status fwr_timeline_close(fwr_timeline *timeline) {
     return FWR_OK;
 }
 
-fwr_status fwr_timeline_timeout_error(const fwr_timeline *timeline, uint64_t value) {
-    return fwr_fail(
-        FWR_TIMEOUT, "timed out waiting for timeline \"%s\" to reach %llu; it is at %llu",
-        timeline->name, (unsigned long long)value, (unsigned long long)timeline->counter.value);
+fwr_device *fwr_timeline_device(const fwr_timeline *timeline) {
+    return timeline->device;
+}
+
+uint64_t fwr_timeline_read(fwr_timeline *timeline) {
+    fwr_executor_lock(timeline->device->executor);
+    const uint64_t value = timeline->counter.value;
+    fwr_executor_unlock(timeline->device->executor);
+    return value;
+}
+
+void fwr_timeline_raise(fwr_timeline *timeline, uint64_t value) {
+    fwr_executor_lock(timeline->device->executor);
+    fwr_counter_raise(&timeline->counter, value);
+    fwr_executor_unlock(timeline->device->executor);
 }
 
 static bool wait_depends_on_this_thread(const fwr_sync_point *wait, int depth);
@@ -153,8 +169,9 @@ static bool depends_on_this_thread(const fwr_participant *participant, int depth
     return false;
 }
 
-/* Whether its very value is declared, and no signaller can get there before this thread's callback
- * returns. As in the search for cycles, any other value is taken to be the host's to signal. */
+/* Whether a signal of exactly this value is declared, and no signaller can reach it before this
+ * thread's callback returns. As in cycle detection, the host is assumed to signal any other
+ * value. */
 static bool wait_depends_on_this_thread(const fwr_sync_point *wait, int depth) {
     const fwr_sync_point *signal;
     bool any = false;

@@ -1,0 +1,95 @@
+/* Leases frames, and returns their slots once the caller's stream is done with them. */
+#include "pipeline/run/lease.h"
+
+#include "pipeline/run/device_loss.h"
+#include "pipeline/run/failure.h"
+#include "pipeline/run/pipeline.h"
+
+fwr_frame_lease *fwr_lease_open(fwr_exec_node *node, const fwr_pool *pool, int slot) {
+    fwr_frame_lease *lease = &node->leases[slot];
+
+    lease->frame = pool->frames[slot];
+    lease->frame.lease = lease;
+    lease->frame.image.stream = NULL;
+    lease->held = true;
+    return lease;
+}
+
+fwr_frame_lease *fwr_lease_open_sink(fwr_exec_node *sink, const fwr_job *job) {
+    const fwr_port *input = sink->first->inputs[0];
+    fwr_frame_lease *lease =
+        fwr_lease_open(sink, &input->pool, fwr_step_at(job, input->node->sched_node)->slot);
+
+    lease->job_id = fwr_job_id_of(job);
+    return lease;
+}
+
+/* With the lock: nothing outside the pipeline uses the frame any more. */
+static void return_slot(fwr_frame_lease *lease, fwr_status status) {
+    fwr_exec_node *node = lease->node;
+    fwr_pipeline *p = node->pipeline;
+
+    if (status != FWR_OK)
+        fwr_pipeline_set_error(p, node, status);
+    if (lease->job)
+        fwr_step_finished(lease->job, node->sched_node, 0,
+                          status == FWR_OK ? FWR_RESULT_DONE : FWR_RESULT_FAILED);
+    else
+        fwr_node_release(node->sched_node, lease->frame.slot);
+    lease->job = NULL;
+    if (status != FWR_OK)
+        fwr_pipeline_cancel_all(p);
+}
+
+static void callers_stream_done(fwr_fence_poll *poll) {
+    fwr_frame_lease *lease = FWR_CONTAINER_OF(poll, fwr_frame_lease, poll);
+    fwr_pipeline *p = lease->node->pipeline;
+
+    return_slot(lease, poll->status);
+    if (--p->references == 0)
+        fwr_wake_all(&p->changed);
+}
+
+fwr_status fwr_lease_record_fence(fwr_frame_lease *lease, bool *fenced) {
+    fwr_device *device = lease->node->pipeline->device;
+
+    *fenced = false;
+    if (!lease->poll.fence || lease->frame.image.stream == FWR_NO_STREAM)
+        return FWR_OK;
+
+    const fwr_status status =
+        device->ops->fence_record(device, lease->poll.fence, lease->frame.image.stream);
+    if (status != FWR_OK)
+        fwr_executor_check_device(device->executor);
+    *fenced = status == FWR_OK;
+    return status;
+}
+
+void fwr_lease_close(fwr_frame_lease *lease, bool fenced, fwr_status fence_status) {
+    fwr_pipeline *p = lease->node->pipeline;
+
+    lease->held = false;
+    if (!fenced) {
+        return_slot(lease, fence_status);
+        return;
+    }
+    lease->poll.done = callers_stream_done;
+    p->references++;
+    fwr_executor_poll_fence(p->executor, &lease->poll);
+}
+
+/* The public function is defined here because sinks call it too. */
+void fwr_release(fwr_frame *frame) {
+    if (!frame || !frame->lease)
+        return;
+
+    fwr_frame_lease *lease = frame->lease;
+    fwr_pipeline *p = lease->node->pipeline;
+    bool fenced;
+    const fwr_status fence_status = fwr_lease_record_fence(lease, &fenced);
+
+    fwr_executor_lock(p->executor);
+    if (p->flow && lease->held)
+        fwr_lease_close(lease, fenced, fence_status);
+    fwr_executor_unlock(p->executor);
+}
