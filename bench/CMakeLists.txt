@@ -3,8 +3,8 @@ add_custom_target(bench_commit BYPRODUCTS commit.h VERBATIM
     -DOUTPUT=${CMAKE_CURRENT_BINARY_DIR}/commit.h -P ${CMAKE_CURRENT_SOURCE_DIR}/Commit.cmake)
 
 # All but the benchmarks themselves, so that tests can run others through it.
-add_library(bench_harness STATIC card.c harness.c noise.c picture.c shares.c
-  sphere.c stream.c suite.c)
+add_library(bench_harness STATIC gpu.c harness.c picture.c stream.c suite.c utilization.c
+  workload_noise.c workload_stitch.c)
 add_dependencies(bench_harness bench_commit)
 target_include_directories(bench_harness PUBLIC . PRIVATE ${CMAKE_CURRENT_BINARY_DIR})
 target_link_libraries(bench_harness

@@ -1,5 +1,5 @@
 /* The kernels of the baselines, and the one that benchmarks hand to frameweir. */
-#include "stir.h"
+#include "hash.h"
 
 #include <frameweir/kernel_args.h>
 

@@ -1,7 +1,7 @@
 /* Calls NPP, which not every CUDA installation has. The types mirror those of its nppdefs.h. */
 #include "npp.h"
 
-#include "card.h"
+#include "gpu.h"
 
 #include <dlfcn.h>
 #include <stdlib.h>

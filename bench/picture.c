@@ -1,7 +1,7 @@
 /* Makes, moves and compares pictures. */
 #include "picture.h"
 
-#include "card.h"
+#include "gpu.h"
 
 #include <math.h>
 #include <stdlib.h>

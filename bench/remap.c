@@ -1,7 +1,7 @@
 /* Builds dense maps, and applies them plane by plane. */
 #include "remap.h"
 
-#include "card.h"
+#include "gpu.h"
 #include "workload.h"
 
 #include <stdlib.h>

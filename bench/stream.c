@@ -1,7 +1,7 @@
 /* Feeds and empties a pipeline through the public API. */
 #include "stream.h"
 
-#include "shares.h"
+#include "utilization.h"
 
 #include <stdlib.h>
 

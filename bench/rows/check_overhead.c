@@ -3,7 +3,7 @@
  * Each side is a process that sets the job up once and then runs it whenever it is asked, so that
  * the two take turns as in every other benchmark. */
 #include "benchmarks.h"
-#include "card.h"
+#include "gpu.h"
 #include "process.h"
 #include "stream.h"
 

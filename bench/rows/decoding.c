@@ -1,9 +1,9 @@
 /* Real footage through NVDEC: against FFmpeg, with requests cancelled, and the memory it takes. */
 #include "benchmarks.h"
-#include "card.h"
 #include "clip.h"
 #include "ffmpeg.h"
-#include "shares.h"
+#include "gpu.h"
+#include "utilization.h"
 
 #include <math.h>
 #include <stdio.h>

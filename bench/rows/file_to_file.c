@@ -1,8 +1,8 @@
 /* A file stitched to H.264, against the same encoder with nothing else to wait for. */
 #include "benchmarks.h"
-#include "card.h"
 #include "clip.h"
-#include "shares.h"
+#include "gpu.h"
+#include "utilization.h"
 
 #include <string.h>
 

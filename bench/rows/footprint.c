@@ -1,6 +1,6 @@
 /* What one 8K stream costs besides its work: time to start, memory, and the CPU when idle. */
 #include "benchmarks.h"
-#include "card.h"
+#include "gpu.h"
 #include "stream.h"
 
 #include <time.h>

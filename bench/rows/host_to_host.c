@@ -1,6 +1,6 @@
 /* The 8K job from host memory to host memory, where the bus sets the pace. */
 #include "benchmarks.h"
-#include "card.h"
+#include "gpu.h"
 #include "remap.h"
 #include "stream.h"
 

@@ -1,6 +1,6 @@
 /* An urgent job that waits, through a timeline, for the last of a long queue of 8K jobs. */
 #include "benchmarks.h"
-#include "card.h"
+#include "gpu.h"
 #include "stream.h"
 
 #include <math.h>

@@ -1,6 +1,6 @@
 /* How long an urgent job takes while another pipeline of the device fills the bus. */
 #include "benchmarks.h"
-#include "card.h"
+#include "gpu.h"
 #include "stream.h"
 
 #include <math.h>

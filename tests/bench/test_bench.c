@@ -18,7 +18,7 @@ static test_result run_program(const char *program, const char *arguments) {
 }
 
 static const char *run(const char *arguments, int status) {
-    const test_result result = run_program("tests/trial_bench", arguments);
+    const test_result result = run_program("tests/mock_bench", arguments);
 
     if (result.status != status)
         fail_msg("exit status %d, not %d:\n%s", result.status, status, result.output);

@@ -15,8 +15,8 @@ fwr_encode_test(encode_quality DEVICES TIMEOUT 300)
 
 set(test_labels address)
 fwr_encode_test(encode_video DEVICES)
-fwr_encode_test(encode_tags)
-fwr_encode_test(encode_sound)
+fwr_encode_test(encode_metadata)
+fwr_encode_test(encode_audio)
 fwr_encode_test(encode_files)
 
 set(test_labels address thread)
@@ -27,15 +27,15 @@ target_link_libraries(test_encode_faults PRIVATE failing_disk)
 
 pkg_check_modules(FFNVCODEC QUIET ffnvcodec)
 if(FWR_HAVE_CUDA AND FFNVCODEC_FOUND)
-  add_library(nvenc_double SHARED nvenc_double.c)
-  target_include_directories(nvenc_double SYSTEM PRIVATE
+  add_library(nvenc_mock SHARED nvenc_mock.c)
+  target_include_directories(nvenc_mock SYSTEM PRIVATE
     ${CUDAToolkit_INCLUDE_DIRS} ${FFNVCODEC_INCLUDE_DIRS})
-  target_link_libraries(nvenc_double PRIVATE ${CMAKE_DL_LIBS})
-  set_target_properties(nvenc_double PROPERTIES OUTPUT_NAME nvidia-encode SOVERSION 1
+  target_link_libraries(nvenc_mock PRIVATE ${CMAKE_DL_LIBS})
+  set_target_properties(nvenc_mock PROPERTIES OUTPUT_NAME nvidia-encode SOVERSION 1
     C_VISIBILITY_PRESET default LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/tests/nvenc)
 
   fwr_encode_test(nvenc CUDA_ONLY FAKE)
-  add_dependencies(test_nvenc nvenc_double)
+  add_dependencies(test_nvenc nvenc_mock)
 elseif(FWR_HAVE_CUDA)
   message(STATUS "NVENC is not tested: its headers (ffnvcodec) are not installed")
 endif()

@@ -1,6 +1,6 @@
 /* The NVENC path, through FFmpeg's own encoders, against the double of the encoder library. */
 #include "job.h"
-#include "nvenc_double.h"
+#include "nvenc_mock.h"
 #include "support/loopback.h"
 
 #include "base/arith.h"
@@ -17,7 +17,7 @@
 #include <string.h>
 #include <unistd.h>
 
-static nvenc_double_state *seen;
+static nvenc_mock_state *seen;
 
 static int reset(void **state) {
     (void)state;
@@ -36,12 +36,12 @@ static void paint(const job *work, int number, fwr_image *image) {
 
     for (int row = 0; row < rows; row++) {
         for (int column = 0; column < columns; column++)
-            *next++ = nvenc_double_byte(number, row, column);
+            *next++ = nvenc_mock_byte(number, row, column);
     }
     for (int plane = 0; format == FWR_I420 && plane < 2; plane++) {
         for (int row = 0; row < chroma_height; row++) {
             for (int column = 0; column < chroma_width; column++)
-                *next++ = nvenc_double_byte(number, height / 2 * 2 + row, 2 * column + plane);
+                *next++ = nvenc_mock_byte(number, height / 2 * 2 + row, 2 * column + plane);
         }
     }
     if (work->frames.time_base.den)
@@ -285,7 +285,7 @@ static void paint_swapped(const job *work, int number, fwr_image *image) {
 static void paint_all_but_the_last_byte(const job *work, int number, fwr_image *image) {
     paint(work, number, image);
     if (number == 6)
-        ((uint8_t *)image->data[0])[320 * 360 - 1] = nvenc_double_byte(5, 359, 319);
+        ((uint8_t *)image->data[0])[320 * 360 - 1] = nvenc_mock_byte(5, 359, 319);
 }
 
 static void double_notices_wrong_order_and_missing_pixels(void **state) {
@@ -336,7 +336,7 @@ static void load_double(char **argv) {
     }
 
     void *library = dlopen("libnvidia-encode.so.1", RTLD_NOW);
-    seen = library ? dlsym(library, "nvenc_double") : NULL;
+    seen = library ? dlsym(library, "nvenc_mock") : NULL;
     if (!seen) {
         printf("the double is not in %s: %s\n", folder, dlerror());
         exit(EXIT_FAILURE);

@@ -1,11 +1,11 @@
 set(test_labels address)
 
 fwr_test(parts_join DEVICES)
-fwr_test(parts_refusals)
+fwr_test(parts_validation)
 fwr_test(parts_cluster)
 fwr_test(parts_stored)
 fwr_test(parts_library DEVICES)
-foreach(name join refusals cluster stored library)
+foreach(name join validation cluster stored library)
   target_link_libraries(test_parts_${name} PRIVATE test_command)
 endforeach()
 target_link_libraries(test_parts_library PRIVATE failing_disk)

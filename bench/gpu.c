@@ -1,5 +1,5 @@
 /* Opens the CUDA driver, and wraps the calls that baselines make outside their timed loops. */
-#include "card.h"
+#include "gpu.h"
 
 #include <dlfcn.h>
 #include <string.h>

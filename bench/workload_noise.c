@@ -1,6 +1,6 @@
 /* Workloads on noise, whose results are exact. */
-#include "card.h"
-#include "stir.h"
+#include "gpu.h"
+#include "hash.h"
 #include "workload.h"
 
 #include <string.h>

@@ -1,6 +1,6 @@
 /* The 8K job with its frames on the card, where the kernel alone sets the pace. */
 #include "benchmarks.h"
-#include "card.h"
+#include "gpu.h"
 #include "npp.h"
 #include "stream.h"
 

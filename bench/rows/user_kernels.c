@@ -1,6 +1,6 @@
 /* A user's kernels in a pipeline, against the same kernels launched by hand. */
 #include "benchmarks.h"
-#include "card.h"
+#include "gpu.h"
 #include "stream.h"
 
 #include <math.h>

@@ -1,6 +1,6 @@
 /* Arithmetic of adjustable length, which kernels do and the host checks. */
-#ifndef BENCH_STIR_H
-#define BENCH_STIR_H
+#ifndef BENCH_HASH_H
+#define BENCH_HASH_H
 
 #ifdef __CUDACC__
 #define STIR_FUNCTION static __device__ inline

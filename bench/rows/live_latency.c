@@ -2,8 +2,8 @@
  *
  * Each frame shows its number as a row of bars, so the reader knows when it was sent. */
 #include "benchmarks.h"
-#include "card.h"
 #include "ffmpeg.h"
+#include "gpu.h"
 
 #include <math.h>
 #include <netinet/in.h>

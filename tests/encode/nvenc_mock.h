@@ -1,7 +1,7 @@
 /* What a test shares with the double of libnvidia-encode.so.1: the pictures it expects, its
  * switches, and what it saw. */
-#ifndef TESTS_ENCODE_NVENC_DOUBLE_H
-#define TESTS_ENCODE_NVENC_DOUBLE_H
+#ifndef TESTS_ENCODE_NVENC_MOCK_H
+#define TESTS_ENCODE_NVENC_MOCK_H
 
 #include <stdatomic.h>
 #include <stdbool.h>
@@ -10,12 +10,12 @@
 /* The byte that the `frame`th picture of a session has in a row, counted through all its planes.
  * The first byte is the frame's number, and no byte is the same in two frames less than 256 apart.
  */
-static inline uint8_t nvenc_double_byte(int frame, int row, int column) {
+static inline uint8_t nvenc_mock_byte(int frame, int row, int column) {
     return (uint8_t)(frame + row * 7 + column * 3 + (row * column >> 6));
 }
 
-/* The library's symbol "nvenc_double". A test zeroes it while no session is open. */
-typedef struct nvenc_double_state {
+/* The library's symbol "nvenc_mock". A test zeroes it while no session is open. */
+typedef struct nvenc_mock_state {
     /* Switches. */
     bool no_encoder;      /* as on a card without NVENC */
     int fail_at;          /* the picture, from 1, that is refused */
@@ -32,6 +32,6 @@ typedef struct nvenc_double_state {
     void *context, *stream;
     int faults;
     char fault[200]; /* the first */
-} nvenc_double_state;
+} nvenc_mock_state;
 
 #endif

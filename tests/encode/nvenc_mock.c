@@ -4,7 +4,7 @@
  * which is the earliest that the hardware may, and when its bitstream is locked, which is the
  * latest. It holds pictures back for B-frames and look-ahead, and gives them out in coding order.
  * Packets have real parameter sets and no real slices, so they can be muxed but not played. */
-#include "nvenc_double.h"
+#include "nvenc_mock.h"
 
 #include <cuda.h>
 #include <ffnvcodec/nvEncodeAPI.h>
@@ -15,7 +15,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-nvenc_double_state nvenc_double;
+nvenc_mock_state nvenc_mock;
 
 typedef struct surface {
     NV_ENC_REGISTER_RESOURCE shape;
@@ -51,27 +51,27 @@ __attribute__((format(printf, 1, 2))) static void fault(const char *format, ...)
     va_list args;
 
     va_start(args, format);
-    if (nvenc_double.faults++ == 0)
-        vsnprintf(nvenc_double.fault, sizeof nvenc_double.fault, format, args);
+    if (nvenc_mock.faults++ == 0)
+        vsnprintf(nvenc_mock.fault, sizeof nvenc_mock.fault, format, args);
     va_end(args);
 }
 
 static NVENCSTATUS open_session(NV_ENC_OPEN_ENCODE_SESSION_EX_PARAMS *params, void **handle) {
-    if (nvenc_double.no_encoder || params->deviceType != NV_ENC_DEVICE_TYPE_CUDA)
+    if (nvenc_mock.no_encoder || params->deviceType != NV_ENC_DEVICE_TYPE_CUDA)
         return NV_ENC_ERR_UNSUPPORTED_DEVICE;
 
     session *self = *handle = calloc(1, sizeof *self);
     if (!self)
         return NV_ENC_ERR_OUT_OF_MEMORY;
-    nvenc_double.context = self->context = params->device;
-    nvenc_double.sessions++;
+    nvenc_mock.context = self->context = params->device;
+    nvenc_mock.sessions++;
     return NV_ENC_SUCCESS;
 }
 
 static NVENCSTATUS destroy_session(void *handle) {
     session *self = handle;
 
-    nvenc_double.sessions--;
+    nvenc_mock.sessions--;
     free(self->pixels);
     free(self);
     return NV_ENC_SUCCESS;
@@ -120,8 +120,8 @@ static NVENCSTATUS preset(void *handle, GUID codec, GUID name, NV_ENC_TUNING_INF
     config->gopLength = 250;
     config->frameIntervalP = 4;
     config->rcParams.rateControlMode = NV_ENC_PARAMS_RC_VBR;
-    config->rcParams.enableLookahead = nvenc_double.preset_lookahead > 0;
-    config->rcParams.lookaheadDepth = (uint16_t)nvenc_double.preset_lookahead;
+    config->rcParams.enableLookahead = nvenc_mock.preset_lookahead > 0;
+    config->rcParams.lookaheadDepth = (uint16_t)nvenc_mock.preset_lookahead;
     return NV_ENC_SUCCESS;
 }
 
@@ -134,10 +134,10 @@ static NVENCSTATUS initialize(void *handle, NV_ENC_INITIALIZE_PARAMS *params) {
     self->height = (int)params->encodeHeight;
     self->group_size = params->encodeConfig->frameIntervalP;
     self->lookahead = rate->enableLookahead ? rate->lookaheadDepth : 0;
-    nvenc_double.constant_quality = rate->rateControlMode == NV_ENC_PARAMS_RC_CONSTQP;
-    nvenc_double.constant_rate =
+    nvenc_mock.constant_quality = rate->rateControlMode == NV_ENC_PARAMS_RC_CONSTQP;
+    nvenc_mock.constant_rate =
         rate->rateControlMode == NV_ENC_PARAMS_RC_CBR ? (int)rate->averageBitRate : 0;
-    nvenc_double.low_latency =
+    nvenc_mock.low_latency =
         params->tuningInfo == NV_ENC_TUNING_INFO_LOW_LATENCY && rate->zeroReorderDelay;
     return self->width % 2 || self->height % 2 ? NV_ENC_ERR_INVALID_PARAM : NV_ENC_SUCCESS;
 }
@@ -148,7 +148,7 @@ static NVENCSTATUS set_streams(void *handle, NV_ENC_CUSTREAM_PTR input,
 
     (void)output;
     self->stream = input;
-    nvenc_double.stream = *self->stream;
+    nvenc_mock.stream = *self->stream;
     return NV_ENC_SUCCESS;
 }
 
@@ -187,7 +187,7 @@ static NVENCSTATUS register_surface(void *handle, NV_ENC_REGISTER_RESOURCE *para
     if (!input)
         return NV_ENC_ERR_OUT_OF_MEMORY;
     input->shape = *params;
-    nvenc_double.registrations++;
+    nvenc_mock.registrations++;
     return NV_ENC_SUCCESS;
 }
 
@@ -240,7 +240,7 @@ static bool check_surface(session *self, const surface *input, int number, bool 
         for (int column = 0; column < columns; column++) {
             const int found = self->pixels[(size_t)row * pitch + (size_t)column];
 
-            if (found == nvenc_double_byte(number, row, column))
+            if (found == nvenc_mock_byte(number, row, column))
                 continue;
             fault("picture %d %s: row %d, byte %d is %d", number,
                   late            ? "was reused before it was read"
@@ -277,7 +277,7 @@ static NVENCSTATUS encode_picture(void *handle, NV_ENC_PIC_PARAMS *params) {
         self->ended = true;
         return NV_ENC_SUCCESS;
     }
-    if (self->submitted + 1 == nvenc_double.fail_at)
+    if (self->submitted + 1 == nvenc_mock.fail_at)
         return NV_ENC_ERR_GENERIC;
 
     *out = (bitstream){.input = input,
@@ -290,9 +290,9 @@ static NVENCSTATUS encode_picture(void *handle, NV_ENC_PIC_PARAMS *params) {
     input->unread = true;
     check_surface(self, input, out->number, false);
 
-    if (self->submitted - self->locked > nvenc_double.most_held)
-        nvenc_double.most_held = self->submitted - self->locked;
-    nvenc_double.submitted++;
+    if (self->submitted - self->locked > nvenc_mock.most_held)
+        nvenc_mock.most_held = self->submitted - self->locked;
+    nvenc_mock.submitted++;
 
     self->group[self->group_count++] = out;
     if (out->number > 0 && self->group_count < self->group_size)
@@ -310,7 +310,7 @@ static NVENCSTATUS lock_bitstream(void *handle, NV_ENC_LOCK_BITSTREAM *params) {
         fault("the wait for picture %d would never end", out->number);
         return NV_ENC_ERR_INVALID_CALL;
     }
-    nvenc_double.verified += check_surface(self, out->input, out->number, true);
+    nvenc_mock.verified += check_surface(self, out->input, out->number, true);
     out->input->unread = false;
 
     const bool key = out->type == NV_ENC_PIC_TYPE_IDR;
@@ -346,8 +346,8 @@ NVENCSTATUS NvEncodeAPIGetMaxSupportedVersion(uint32_t *version) {
 NVENCSTATUS NvEncodeAPICreateInstance(NV_ENCODE_API_FUNCTION_LIST *list) {
     void *driver = dlopen("libcuda.so.1", RTLD_NOW);
 
-    nvenc_double.other_api = list->version != NV_ENCODE_API_FUNCTION_LIST_VER;
-    if (!driver || nvenc_double.other_api)
+    nvenc_mock.other_api = list->version != NV_ENCODE_API_FUNCTION_LIST_VER;
+    if (!driver || nvenc_mock.other_api)
         return NV_ENC_ERR_INVALID_VERSION;
     *(void **)&current_context = dlsym(driver, "cuCtxGetCurrent");
     *(void **)&download = dlsym(driver, "cuMemcpyDtoHAsync_v2");

@@ -1,6 +1,6 @@
 /* Prints where a pipeline's time went, which explains a row. */
-#ifndef BENCH_SHARES_H
-#define BENCH_SHARES_H
+#ifndef BENCH_UTILIZATION_H
+#define BENCH_UTILIZATION_H
 
 #include "harness.h"
 

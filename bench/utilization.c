@@ -1,5 +1,5 @@
 /* Turns a pipeline's statistics into each lane's and each stage's share of a stretch of time. */
-#include "shares.h"
+#include "utilization.h"
 
 #include <jansson.h>
 

@@ -2,8 +2,8 @@
  *
  * It is opened at run time, so that the program starts on any machine. The few types that it needs
  * are spelled out here, so that the program also builds without the toolkit. */
-#ifndef BENCH_CARD_H
-#define BENCH_CARD_H
+#ifndef BENCH_GPU_H
+#define BENCH_GPU_H
 
 #include "harness.h"
 
