@@ -35,7 +35,7 @@ void bench_memory(void);
 void bench_clip_memory(void);
 void bench_idle(void);
 
-void bench_live_delay(void);
-void bench_live_delay_cpu(void);
+void bench_live_latency(void);
+void bench_live_latency_cpu(void);
 
 #endif

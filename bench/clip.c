@@ -18,10 +18,10 @@ static char *sample_path(const char *name) {
 const char *clip_path(int frames) {
     char *sample = sample_path("dual.mp4");
     char *path = bench_text("%s/looped-%d.mp4", settings.scratch, frames);
-    char *loops = bench_text("%d", frames / CLIP_GROUP - 1);
+    char *loops = bench_text("%d", frames / CLIP_GOP - 1);
 
     if (access(path, R_OK) != 0)
-        ffmpeg_run(PROCESS_WORDS("-stream_loop", loops, "-i", sample, "-an", "-c", "copy", path));
+        ffmpeg_run(PROCESS_ARGS("-stream_loop", loops, "-i", sample, "-an", "-c", "copy", path));
     free(sample);
     free(loops);
     return path;
@@ -83,13 +83,13 @@ picture clip_take(const clip_reader *reader, fwr_frame *frame) {
     return copy;
 }
 
-void clip_expect(const clip_reader *reader, fwr_frame *frame, const picture *truth,
+void clip_expect(const clip_reader *reader, fwr_frame *frame, const picture *reference,
                  tolerance allowed) {
-    picture got = picture_like(truth);
+    picture got = picture_like(reference);
 
     picture_load(&got, fwr_frame_image(frame), reader->memory);
     fwr_release(frame);
-    picture_expect(truth, 0, got.pixels, allowed, "frameweir");
+    picture_expect(reference, 0, got.pixels, allowed, "frameweir");
     picture_free(&got);
 }
 
@@ -104,10 +104,10 @@ picture clip_reference(clip_filter *filter, int index) {
     char *path = sample_path("dual.mp4");
     fwr_device *device = bench_open(fwr_device_params(.kind = FWR_DEVICE_CPU));
     clip_reader reader = clip_open(device, &(clip_plan){.path = path, .filter = filter});
-    const picture reference = clip_take(&reader, clip_pull(&reader, index + 1));
+    const picture result = clip_take(&reader, clip_pull(&reader, index + 1));
 
     fwr_pipeline_destroy(reader.pipeline);
     fwr_device_close(device);
     free(path);
-    return reference;
+    return result;
 }

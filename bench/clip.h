@@ -1,4 +1,4 @@
-/* Real footage: the sample forest/dual.mp4, looped, and pipelines that read it. */
+/* Real video: the sample forest/dual.mp4, looped, and pipelines that read it. */
 #ifndef BENCH_CLIP_H
 #define BENCH_CLIP_H
 
@@ -6,14 +6,14 @@
 
 #define CLIP_WIDTH 3840
 #define CLIP_HEIGHT 1920
-#define CLIP_GROUP 30 /* the sample's frames, of which the first alone is a key frame */
+#define CLIP_GOP 30 /* the sample's length: one GOP */
 #define CLIP_FRAMES 900
 
-/* Between the pictures of two devices. */
-#define CLIP_SAME_PICTURE ((tolerance){.decibels = 45, .worst = 255})
+/* The tolerance between the output of two devices. */
+#define CLIP_SAME_PICTURE ((tolerance){.min_psnr = 45, .max_error = 255})
 
-/* A file of so many frames, a multiple of CLIP_GROUP, which is made once in a run. Leaves the
- * benchmark out if the sample is absent. */
+/* A file of `frames` frames, a multiple of CLIP_GOP, which is made once in a run. Skips the
+ * benchmark if the sample is absent. */
 const char *clip_path(int frames);
 
 typedef fwr_port *clip_filter(fwr_pipeline *pipeline, fwr_port *source);
@@ -38,14 +38,14 @@ typedef struct clip_reader {
 
 clip_reader clip_open(fwr_device *device, const clip_plan *plan);
 
-/* Pulls `count` frames, whose time stamps must rise, and returns the last, still held. */
+/* Pulls `count` frames, whose timestamps must rise, and returns the last, still held. */
 fwr_frame *clip_pull(clip_reader *reader, int count);
 
 /* Releases the frame, and returns a copy. */
 picture clip_take(const clip_reader *reader, fwr_frame *frame);
 
 /* Releases the frame, and checks it. */
-void clip_expect(const clip_reader *reader, fwr_frame *frame, const picture *truth,
+void clip_expect(const clip_reader *reader, fwr_frame *frame, const picture *reference,
                  tolerance allowed);
 
 /* Checks that no frame is left. */

@@ -1,4 +1,4 @@
-/* Starts FFmpeg, and times it by its reports of progress. */
+/* Starts FFmpeg, and times it by its progress reports. */
 #include "ffmpeg.h"
 
 #include <stdlib.h>
@@ -33,7 +33,7 @@ void ffmpeg_finish(process p) {
 }
 
 void ffmpeg_need(const char *listing, const char *feature) {
-    const process p = ffmpeg_start(PROCESS_WORDS(listing));
+    const process p = ffmpeg_start(PROCESS_ARGS(listing));
     bool found = false;
 
     for (char word[64]; fscanf(p.output, "%63s", word) == 1;)
@@ -47,22 +47,22 @@ void ffmpeg_run(const char *const *arguments) {
     ffmpeg_finish(ffmpeg_start(arguments));
 }
 
-void ffmpeg_expect(const char *const *arguments, const picture *truth, tolerance allowed) {
-    const process p = spawn(arguments, PROCESS_WORDS("-frames:v", "1", "-f", "rawvideo", "-"));
-    picture got = picture_like(truth);
+void ffmpeg_expect(const char *const *arguments, const picture *reference, tolerance allowed) {
+    const process p = spawn(arguments, PROCESS_ARGS("-frames:v", "1", "-f", "rawvideo", "-"));
+    picture got = picture_like(reference);
     const bool whole = fread(got.pixels, got.size, 1, p.output) == 1 && fgetc(p.output) == EOF;
 
     if (!whole)
         bench_fail("ffmpeg did not make one picture of %zu bytes", got.size);
     ffmpeg_finish(p);
-    picture_expect(truth, 0, got.pixels, allowed, "ffmpeg");
+    picture_expect(reference, 0, got.pixels, allowed, "ffmpeg");
     picture_free(&got);
 }
 
 double ffmpeg_rate(const char *const *arguments, int frames) {
     char *count = bench_text("%d", frames);
-    const process p = spawn(arguments, PROCESS_WORDS("-frames:v", count, "-progress", "pipe:1",
-                                                     "-stats_period", "0.02", "-f", "null", "-"));
+    const process p = spawn(arguments, PROCESS_ARGS("-frames:v", count, "-progress", "pipe:1",
+                                                    "-stats_period", "0.02", "-f", "null", "-"));
     struct {
         long frames;
         double time;

@@ -5,19 +5,19 @@
 #include "picture.h"
 #include "process.h"
 
-/* Leaves the benchmark out unless `ffmpeg LISTING`, such as -filters, names `feature`. */
+/* Skips the benchmark unless `ffmpeg LISTING`, such as -filters, names `feature`. */
 void ffmpeg_need(const char *listing, const char *feature);
 
-/* To its end, or beside the benchmark. It must succeed. */
+/* Runs it to completion, or in the background. It must succeed. */
 void ffmpeg_run(const char *const *arguments);
 process ffmpeg_start(const char *const *arguments);
 void ffmpeg_finish(process p);
 
 /* Checks the first frame that it makes. */
-void ffmpeg_expect(const char *const *arguments, const picture *truth, tolerance allowed);
+void ffmpeg_expect(const char *const *arguments, const picture *reference, tolerance allowed);
 
-/* Has it discard so many frames, and returns its frames per second from its first report of
- * progress to its last but one. Its start and its exit thus cost it nothing. */
+/* Runs it for `frames` frames into a null muxer, and returns its frames per second from its first
+ * progress report to its last but one, which excludes start-up and exit. */
 double ffmpeg_rate(const char *const *arguments, int frames);
 
 #endif

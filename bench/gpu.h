@@ -1,16 +1,16 @@
-/* The CUDA driver, for baselines and for reaching frames on the card.
+/* The CUDA driver API, for baselines and for access to frames in device memory.
  *
- * It is opened at run time, so that the program starts on any machine. The few types that it needs
- * are spelled out here, so that the program also builds without the toolkit. */
+ * It is loaded at run time, so that the program starts on any machine. The few types that it needs
+ * are declared here, so that the program also builds without the toolkit. */
 #ifndef BENCH_GPU_H
 #define BENCH_GPU_H
 
 #include "harness.h"
 
-#define CARD_STREAM_NON_BLOCKING 1 /* the flag that card_stream() gives */
+#define GPU_STREAM_NON_BLOCKING 1 /* the flag that gpu_stream() gives */
 
 /* X(field, symbol, parameter types). Handles and device addresses are pointers. */
-#define CARD_CALLS(X)                                                                        \
+#define GPU_CALLS(X)                                                                         \
     X(error_string, "cuGetErrorString", (int, const char **))                                \
     X(attribute, "cuDeviceGetAttribute", (int *, int, int))                                  \
     X(primary_retain, "cuDevicePrimaryCtxRetain", (void **, int))                            \
@@ -33,46 +33,46 @@
        void **, void **))
 
 /* NOLINTNEXTLINE(bugprone-macro-parentheses): the arguments are parts of a declaration. */
-#define CARD_FIELD(field, symbol, types) int(*field) types;
+#define GPU_FIELD(field, symbol, types) int(*field) types;
 
-typedef struct card_driver {
-    CARD_CALLS(CARD_FIELD)
-} card_driver;
+typedef struct gpu_driver {
+    GPU_CALLS(GPU_FIELD)
+} gpu_driver;
 
-extern card_driver card;
+extern gpu_driver gpu;
 
-#define CARD_OK(call) card_require(call, #call)
-void card_require(int result, const char *call);
+#define GPU_OK(call) gpu_require(call, #call)
+void gpu_require(int result, const char *call);
 
-/* Leaves the benchmark out if there is no card. */
-void card_need(void);
+/* Skips the benchmark if there is no GPU. */
+void gpu_skip_if_absent(void);
 
-/* The same, and then creates the first card's primary context, which frameweir uses too, and makes
+/* The same, and then retains the first GPU's primary context, which frameweir uses too, and makes
  * it current on this thread. */
-void card_open(void);
+void gpu_open(void);
 
-/* The same, and then opens that card for frameweir. */
-fwr_device *card_device(void);
+/* The same, and then opens that GPU for frameweir. */
+fwr_device *gpu_device(void);
 
 /* What these create lasts until the process ends. */
-void *card_stream(void);
-uint8_t *card_alloc(size_t bytes);
-uint8_t *card_alloc_pinned(size_t bytes);
-void *card_kernel(const char *name); /* of kernels.cu */
+void *gpu_stream(void);
+uint8_t *gpu_alloc(size_t bytes);
+uint8_t *gpu_alloc_pinned(size_t bytes);
+void *gpu_kernel(const char *name); /* of kernels.cu */
 
 /* Queues a kernel with a thread for each pixel. */
-void card_launch(void *kernel, int width, int height, void *stream, void **arguments);
+void gpu_launch(void *kernel, int width, int height, void *stream, void **arguments);
 
-/* These are complete on return. */
-void card_write(void *to, const void *from, size_t bytes);
-void card_read(void *to, const void *from, size_t bytes);
-void card_clear(void *memory, size_t bytes);
+/* These are synchronous. */
+void gpu_write(void *to, const void *from, size_t bytes);
+void gpu_read(void *to, const void *from, size_t bytes);
+void gpu_clear(void *memory, size_t bytes);
 
 /* In bytes, by all processes. */
-double card_memory_used(void);
+double gpu_memory_used(void);
 
 /* kernels.cu as a fat binary. */
 extern const unsigned char bench_kernels[];
-size_t card_kernels_size(void);
+size_t gpu_kernels_size(void);
 
 #endif

@@ -24,28 +24,28 @@ static const char *running;
 static json_t *rows, *measurements;
 static atomic_int failures;
 
-static void print_line(const char *opening, const char *format, va_list arguments) {
+static void print_line(const char *prefix, const char *format, va_list arguments) {
     flockfile(stderr);
-    fprintf(stderr, "  %s", opening);
+    fprintf(stderr, "  %s", prefix);
     vfprintf(stderr, format, arguments);
     fputc('\n', stderr);
     funlockfile(stderr);
 }
 
-#define PRINT_LINE(opening, format)             \
-    do {                                        \
-        va_list arguments;                      \
-        va_start(arguments, format);            \
-        print_line(opening, format, arguments); \
-        va_end(arguments);                      \
+#define PRINT_LINE(prefix, format)             \
+    do {                                       \
+        va_list arguments;                     \
+        va_start(arguments, format);           \
+        print_line(prefix, format, arguments); \
+        va_end(arguments);                     \
     } while (0)
 
 void bench_note(const char *format, ...) {
     PRINT_LINE("", format);
 }
 
-void bench_expect(bool holds, const char *format, ...) {
-    if (!holds && atomic_fetch_add(&failures, 1) < FAILURES_SHOWN)
+void bench_expect(bool condition, const char *format, ...) {
+    if (!condition && atomic_fetch_add(&failures, 1) < FAILURES_SHOWN)
         PRINT_LINE("check failed: ", format);
 }
 
@@ -55,7 +55,7 @@ void bench_fail(const char *format, ...) {
 }
 
 void bench_skip(const char *format, ...) {
-    PRINT_LINE("left out: ", format);
+    PRINT_LINE("skipped: ", format);
     _exit(failures ? EXIT_FAILURE : BENCH_SKIPPED);
 }
 
@@ -111,30 +111,30 @@ int bench_cores(void) {
     return sched_getaffinity(0, sizeof cores, &cores) == 0 ? CPU_COUNT(&cores) : 1;
 }
 
-typedef struct spread {
+typedef struct parallel_loop {
     void (*work)(void *state, int index);
     void *state;
     int count;
     atomic_int next;
-} spread;
+} parallel_loop;
 
 static void *take_indices(void *argument) {
-    spread *s = argument;
+    parallel_loop *s = argument;
 
     for (int index; (index = atomic_fetch_add(&s->next, 1)) < s->count;)
         s->work(s->state, index);
     return NULL;
 }
 
-void bench_spread(int count, void (*work)(void *state, int index), void *state) {
-    const int helpers = (int)fmin(bench_cores() - 1, MAX_THREADS);
-    spread s = {.work = work, .state = state, .count = count};
+void bench_parallel_for(int count, void (*work)(void *state, int index), void *state) {
+    const int workers = (int)fmin(bench_cores() - 1, MAX_THREADS);
+    parallel_loop s = {.work = work, .state = state, .count = count};
     pthread_t threads[MAX_THREADS];
 
-    for (int i = 0; i < helpers; i++)
+    for (int i = 0; i < workers; i++)
         threads[i] = bench_thread(take_indices, &s);
     take_indices(&s);
-    for (int i = 0; i < helpers; i++)
+    for (int i = 0; i < workers; i++)
         pthread_join(threads[i], NULL);
 }
 
@@ -151,7 +151,7 @@ void bench_sleep(double seconds) {
     nanosleep(&span, NULL);
 }
 
-double bench_uneven(int index) {
+double bench_quasirandom(int index) {
     const double golden_ratio = 1.6180339887;
 
     return fmod(index * golden_ratio, 1);
@@ -168,30 +168,31 @@ double bench_median(double *values, int count) {
     return (values[(count - 1) / 2] + values[count / 2]) / 2;
 }
 
-double bench_percentile(double *values, int count, double share) {
+double bench_percentile(double *values, int count, double fraction) {
     qsort(values, (size_t)count, sizeof *values, ascending);
-    return values[(int)fmax(ceil(share * count), 1) - 1];
+    return values[(int)fmax(ceil(fraction * count), 1) - 1];
 }
 
-static bool is_figure(double value) {
+static bool is_valid_result(double value) {
     return isfinite(value) && value > 0;
 }
 
-bench_figures bench_alternate(bench_side *ours, bench_side *baseline, void *state) {
+bench_results bench_alternate(bench_side *ours, bench_side *baseline, void *state) {
     double our[BENCH_MAX_REPEATS], their[BENCH_MAX_REPEATS];
 
     for (int i = 0; i < settings.repeats; i++) {
         our[i] = ours(state);
         their[i] = baseline(state);
         bench_note("run %d: %.5g against %.5g", i + 1, our[i], their[i]);
-        bench_expect(is_figure(our[i]) && is_figure(their[i]), "that run measured nothing");
+        bench_expect(is_valid_result(our[i]) && is_valid_result(their[i]),
+                     "that run measured nothing");
     }
-    return (bench_figures){bench_median(our, settings.repeats),
+    return (bench_results){bench_median(our, settings.repeats),
                            bench_median(their, settings.repeats)};
 }
 
 void bench_compare(bench_unit unit, bench_side *ours, bench_side *baseline, void *state) {
-    const bench_figures median = bench_alternate(ours, baseline, state);
+    const bench_results median = bench_alternate(ours, baseline, state);
     const bool rate = unit == BENCH_FRAMES_PER_SECOND;
     const double ratio = rate ? median.ours / median.baseline : median.baseline / median.ours;
 

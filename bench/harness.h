@@ -13,7 +13,7 @@
 #define BENCH_MAX_REPEATS 99
 #define BENCH_SKIPPED 77 /* the exit status of a benchmark that cannot run here */
 
-/* No sound pipeline makes a call wait this long. */
+/* No call to a working pipeline waits this long. */
 #define BENCH_TIMEOUT FWR_SECONDS(10)
 
 typedef struct bench_settings {
@@ -33,12 +33,12 @@ typedef enum bench_unit {
 /* Runs one side once, checks its output, and returns its figure. */
 typedef double bench_side(void *state);
 
-typedef struct bench_figures {
+typedef struct bench_results {
     double ours, baseline;
-} bench_figures;
+} bench_results;
 
-/* Runs the two sides in turn, and returns each one's median. */
-bench_figures bench_alternate(bench_side *ours, bench_side *baseline, void *state);
+/* Alternates the two sides, and returns each one's median. */
+bench_results bench_alternate(bench_side *ours, bench_side *baseline, void *state);
 
 /* Does the same, and reports the result as this benchmark's row. */
 void bench_compare(bench_unit unit, bench_side *ours, bench_side *baseline, void *state);
@@ -68,17 +68,17 @@ pthread_t bench_thread(void *(*main)(void *), void *argument);
 int bench_cores(void);
 
 /* Calls `work` for each index below `count`, on all cores. */
-void bench_spread(int count, void (*work)(void *state, int index), void *state);
+void bench_parallel_for(int count, void (*work)(void *state, int index), void *state);
 
 double bench_now(void); /* seconds */
 void bench_sleep(double seconds);
 
-/* A sequence that covers 0 to 1 evenly and never repeats. */
-double bench_uneven(int index);
+/* A low-discrepancy sequence: it covers 0 to 1 evenly and never repeats. */
+double bench_quasirandom(int index);
 
-/* Both sort `values`. The percentile is the value of the nearest rank, for a `share` up to 1. */
+/* Both sort `values`. The percentile is the value of the nearest rank, for a `fraction` up to 1. */
 double bench_median(double *values, int count);
-double bench_percentile(double *values, int count, double share);
+double bench_percentile(double *values, int count, double fraction);
 
 /* Runs a benchmark in this process, writes what it reported to `path` as JSON, and exits. */
 _Noreturn void bench_run(const char *name, void (*run)(void), const char *path);

@@ -3,7 +3,7 @@
 
 #include <frameweir/kernel_args.h>
 
-extern "C" __global__ void stir_stage(const __grid_constant__ fwr_kernel_args args) {
+extern "C" __global__ void hash_stage(const __grid_constant__ fwr_kernel_args args) {
     const int x = blockIdx.x * blockDim.x + threadIdx.x;
     const int y = blockIdx.y * blockDim.y + threadIdx.y;
 
@@ -12,17 +12,17 @@ extern "C" __global__ void stir_stage(const __grid_constant__ fwr_kernel_args ar
 
     const unsigned *from = FWR_ROW(const unsigned, args.input[0], 0, y);
     unsigned *to = FWR_ROW(unsigned, args.output, 0, y);
-    to[x] = stir(from[x], *FWR_VALUES(int, args));
+    to[x] = hash_pixel(from[x], *FWR_VALUES(int, args));
 }
 
 /* The same work with as few arguments as can be, which makes a plain launch as cheap as can be. */
-extern "C" __global__ void stir_plain(unsigned *to, const unsigned *from, int width, int height,
+extern "C" __global__ void hash_plain(unsigned *to, const unsigned *from, int width, int height,
                                       int rounds) {
     const int x = blockIdx.x * blockDim.x + threadIdx.x;
     const int y = blockIdx.y * blockDim.y + threadIdx.y;
 
     if (x < width && y < height)
-        to[y * width + x] = stir(from[y * width + x], rounds);
+        to[y * width + x] = hash_pixel(from[y * width + x], rounds);
 }
 
 /* Bilinear, between two planes of one size. */

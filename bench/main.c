@@ -6,30 +6,30 @@
 #include <string.h>
 
 static const benchmark benchmarks[] = {
-    {"stitch-kernel", "gpu", bench_stitch_kernel, 10, "8K on the card, against NPP's remap"},
+    {"stitch-kernel", "gpu", bench_stitch_kernel, 10, "8K on the GPU, against NPP's remap"},
     {"stitch-multiband", "gpu", bench_stitch_multiband, 10, "the same with multiband and exposure"},
     {"host-pinned", "gpu", bench_host_pinned, 10, "8K in pinned memory, against its copies alone"},
-    {"host-malloc", "gpu", bench_host_malloc, 10, "8K in ordinary memory, against pinning frames"},
+    {"host-malloc", "gpu", bench_host_malloc, 10, "8K in pageable memory, against pinning frames"},
     {"one-copy-engine", "gpu", bench_one_copy_engine, 10, "one copy lane, against no overlap"},
     {"small-frames", "gpu", bench_small_frames, 10, "8 kernels on 320x240, against plain launches"},
-    {"decode-stitch", "gpu", bench_decode_stitch, 15, "real footage, against FFmpeg only decoding"},
-    {"decode-scale", "gpu", bench_decode_scale, 30, "real footage halved, against scale_cuda"},
+    {"decode-stitch", "gpu", bench_decode_stitch, 15, "real video, against FFmpeg only decoding"},
+    {"decode-scale", "gpu", bench_decode_scale, 30, "real video halved, against scale_cuda"},
     {"file-to-file", "gpu", bench_file_to_file, 30, "stitched to H.264, against the encoder alone"},
-    {"cancel", "gpu", bench_cancel, 15, "all but key frames cancelled, against none"},
-    {"urgent", "gpu", bench_urgent, 10, "p99 on a full bus, against the median on an idle card"},
+    {"cancel", "gpu", bench_cancel, 15, "all but keyframes cancelled, against none"},
+    {"urgent", "gpu", bench_urgent, 10, "p99 on a full bus, against the median on an idle GPU"},
     {"inherit", "gpu", bench_inherit, 10, "p99 behind 64 8K jobs, against no inheritance"},
     {"check-overhead", "gpu", bench_check_overhead, 10, "host-pinned under check, against without"},
     {"stitch-cpu", "cpu", bench_stitch_cpu, 60, "3840x1920 on the CPU, against FFmpeg's v360"},
 
-    {"memory-floor", "gpu", bench_memory_floor, 10, "the 8K kernel beside a copy on the card"},
+    {"memory-floor", "gpu", bench_memory_floor, 10, "the 8K kernel beside a copy on the GPU"},
     {"six-lenses", "gpu", bench_six_lenses, 10, "the 8K kernel with six lenses beside two"},
     {"many-pipelines", "gpu", bench_many_pipelines, 10, "16 pipelines at 1080p beside one at 8K"},
     {"first-frame", "gpu", bench_first_frame, 10, "from a CUDA context to the first 8K frame"},
-    {"memory", "gpu", bench_memory, 10, "card memory of an 8K stream, with and without a cap"},
+    {"memory", "gpu", bench_memory, 10, "GPU memory of an 8K stream, with and without a cap"},
     {"clip-memory", "gpu", bench_clip_memory, 15, "memory of a clip, longer and with a cap"},
     {"idle", "gpu", bench_idle, 10, "processor time of an idle pipeline"},
-    {"live-delay", "gpu", bench_live_delay, 30, "1080p from UDP to a prompt reader and a slow one"},
-    {"live-delay-cpu", "cpu", bench_live_delay_cpu, 30, "the same on the CPU"},
+    {"live-delay", "gpu", bench_live_latency, 30, "1080p from UDP to a fast and a slow reader"},
+    {"live-delay-cpu", "cpu", bench_live_latency_cpu, 30, "the same on the CPU"},
 };
 
 int main(int argc, char **argv) {

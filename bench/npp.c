@@ -41,8 +41,8 @@ static int (*remap_8u)(const uint8_t *from, npp_size, int from_step, npp_rectang
                        int interpolation, npp_context);
 static npp_context context;
 
-static void *open_part(const char *folder, const char *part, int version) {
-    char *path = bench_text("%slibnpp%s.so.%d", folder, part, version);
+static void *open_library(const char *folder, const char *name, int version) {
+    char *path = bench_text("%slibnpp%s.so.%d", folder, name, version);
     void *library = dlopen(path, RTLD_NOW);
 
     free(path);
@@ -55,8 +55,8 @@ static void *open_geometry(void) {
     for (int version = 13; version >= 12; version--) {
         for (int i = 0; i < BENCH_COUNT(folders); i++) {
             /* The loader might not find the core library that the other needs. */
-            if (open_part(folders[i], "c", version))
-                return open_part(folders[i], "ig", version);
+            if (open_library(folders[i], "c", version))
+                return open_library(folders[i], "ig", version);
         }
     }
     return NULL;
@@ -65,7 +65,7 @@ static void *open_geometry(void) {
 static int attribute(int which) {
     int value;
 
-    CARD_OK(card.attribute(&value, which, 0));
+    GPU_OK(gpu.attribute(&value, which, 0));
     return value;
 }
 
@@ -83,7 +83,7 @@ void npp_open(void) {
                             .shared_memory_per_block = (size_t)attribute(SHARED_MEMORY_PER_BLOCK),
                             .capability_major = attribute(CAPABILITY_MAJOR),
                             .capability_minor = attribute(CAPABILITY_MINOR),
-                            .stream_flags = CARD_STREAM_NON_BLOCKING};
+                            .stream_flags = GPU_STREAM_NON_BLOCKING};
 }
 
 void npp_remap(const plane_map *map, uint8_t *to, const uint8_t *from, void *stream) {

@@ -4,7 +4,7 @@
 
 #include "remap.h"
 
-/* Leaves the benchmark out if NPP is not installed. The card is open. */
+/* Skips the benchmark if NPP is not installed. Call it after gpu_open(). */
 void npp_open(void);
 
 /* Bilinear, with nppiRemap_8u_C1R_Ctx. */

@@ -8,7 +8,7 @@
 #include <string.h>
 
 enum {
-    PARTS = 64, /* into which work on a picture is cut */
+    CHUNKS = 64, /* for parallel work on a picture */
 };
 
 picture picture_create(fwr_pixel_format format, int width, int height) {
@@ -44,34 +44,35 @@ void picture_fill_noise(picture *p) {
     }
 }
 
-static size_t part_start(const picture *p, int part) {
-    return p->size * (size_t)part / PARTS;
+static size_t chunk_start(const picture *p, int chunk) {
+    return p->size * (size_t)chunk / CHUNKS;
 }
 
-typedef struct brightening {
+typedef struct brighten_args {
     const picture *from;
     uint8_t *to;
     int by;
-} brightening;
+} brighten_args;
 
-static void brighten_part(void *state, int part) {
-    const brightening b = *(brightening *)state;
+static void brighten_chunk(void *state, int chunk) {
+    const brighten_args b = *(brighten_args *)state;
     const uint8_t *from = b.from->pixels;
 
-    for (size_t i = part_start(b.from, part), end = part_start(b.from, part + 1); i < end; i++)
+    for (size_t i = chunk_start(b.from, chunk), end = chunk_start(b.from, chunk + 1); i < end; i++)
         b.to[i] = (uint8_t)(from[i] + b.by);
 }
 
 void picture_write_variant(const picture *p, int variant, uint8_t *to) {
-    bench_spread(PARTS, brighten_part, &(brightening){p, to, variant * PICTURE_VARIANT_STEP});
+    bench_parallel_for(CHUNKS, brighten_chunk,
+                       &(brighten_args){p, to, variant * PICTURE_VARIANT_STEP});
 }
 
 static void copy_on_host(void *to, const void *from, size_t bytes) {
     memcpy(to, from, bytes);
 }
 
-static void move(const picture *p, const fwr_image *frame, bool into_frame,
-                 void (*copy)(void *, const void *, size_t)) {
+static void copy_planes(const picture *p, const fwr_image *frame, bool into_frame,
+                        void (*copy)(void *, const void *, size_t)) {
     plane planes[3];
     const int count = picture_planes(p, planes);
 
@@ -90,57 +91,57 @@ static void move(const picture *p, const fwr_image *frame, bool into_frame,
 }
 
 void picture_store(const picture *p, const fwr_image *to, fwr_memory memory) {
-    move(p, to, true, memory == FWR_MEMORY_DEVICE ? card_write : copy_on_host);
+    copy_planes(p, to, true, memory == FWR_MEMORY_DEVICE ? gpu_write : copy_on_host);
 }
 
 void picture_load(picture *p, const fwr_image *from, fwr_memory memory) {
     if (from->width != p->width || from->height != p->height || from->format != p->format)
         bench_fail("a frame is %dx%d %s, not %dx%d %s", from->width, from->height,
                    fwr_format_name(from->format), p->width, p->height, fwr_format_name(p->format));
-    move(p, from, false, memory == FWR_MEMORY_DEVICE ? card_read : copy_on_host);
+    copy_planes(p, from, false, memory == FWR_MEMORY_DEVICE ? gpu_read : copy_on_host);
 }
 
 typedef struct comparison {
-    const picture *truth;
+    const picture *reference;
     const uint8_t *got;
     int brighter;
-    uint64_t squares[PARTS];
-    int worst[PARTS];
+    uint64_t squares[CHUNKS];
+    int worst[CHUNKS];
 } comparison;
 
-static void compare_part(void *state, int part) {
+static void compare_chunk(void *state, int chunk) {
     comparison *c = state;
-    const size_t end = part_start(c->truth, part + 1);
+    const size_t end = chunk_start(c->reference, chunk + 1);
     uint64_t squares = 0;
     int worst = 0;
 
-    for (size_t i = part_start(c->truth, part); i < end; i++) {
-        const int error = abs(c->got[i] - (uint8_t)(c->truth->pixels[i] + c->brighter));
+    for (size_t i = chunk_start(c->reference, chunk); i < end; i++) {
+        const int error = abs(c->got[i] - (uint8_t)(c->reference->pixels[i] + c->brighter));
 
         squares += (unsigned)(error * error);
         worst = error > worst ? error : worst;
     }
-    c->squares[part] = squares;
-    c->worst[part] = worst;
+    c->squares[chunk] = squares;
+    c->worst[chunk] = worst;
 }
 
-void picture_expect(const picture *truth, int variant, const uint8_t *got, tolerance allowed,
+void picture_expect(const picture *reference, int variant, const uint8_t *got, tolerance allowed,
                     const char *who) {
-    comparison c = {.truth = truth, .got = got, .brighter = variant * PICTURE_VARIANT_STEP};
+    comparison c = {.reference = reference, .got = got, .brighter = variant * PICTURE_VARIANT_STEP};
     double squares = 0;
-    int worst_part = 0;
+    int worst_chunk = 0;
 
-    bench_spread(PARTS, compare_part, &c);
-    for (int part = 0; part < PARTS; part++) {
-        squares += (double)c.squares[part];
-        worst_part = c.worst[part] > c.worst[worst_part] ? part : worst_part;
+    bench_parallel_for(CHUNKS, compare_chunk, &c);
+    for (int chunk = 0; chunk < CHUNKS; chunk++) {
+        squares += (double)c.squares[chunk];
+        worst_chunk = c.worst[chunk] > c.worst[worst_chunk] ? chunk : worst_chunk;
     }
 
-    const double decibels = 10 * log10(255.0 * 255.0 * (double)truth->size / squares);
+    const double psnr = 10 * log10(255.0 * 255.0 * (double)reference->size / squares);
     bench_expect(
-        decibels >= allowed.decibels && c.worst[worst_part] <= allowed.worst,
-        "%s drew a wrong picture: %.1f dB (at least %.0f), and an error of %d (at most %d) "
+        psnr >= allowed.min_psnr && c.worst[worst_chunk] <= allowed.max_error,
+        "%s produced a wrong picture: %.1f dB (at least %.0f), and an error of %d (at most %d) "
         "%d%% of the way through it",
-        who, decibels, allowed.decibels, c.worst[worst_part], allowed.worst,
-        100 * worst_part / PARTS);
+        who, psnr, allowed.min_psnr, c.worst[worst_chunk], allowed.max_error,
+        100 * worst_chunk / CHUNKS);
 }

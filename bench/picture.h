@@ -37,14 +37,14 @@ void picture_store(const picture *p, const fwr_image *to, fwr_memory memory);
 void picture_load(picture *p, const fwr_image *from, fwr_memory memory);
 
 typedef struct tolerance {
-    double decibels; /* the least PSNR */
-    int worst;       /* the largest error of any byte */
+    double min_psnr; /* dB */
+    int max_error;   /* of any byte */
 } tolerance;
 
 #define PICTURE_EXACT ((tolerance){0, 0})
 
-/* Checks every byte of `got`, which `who` made, against a variant of `truth`. */
-void picture_expect(const picture *truth, int variant, const uint8_t *got, tolerance allowed,
+/* Checks every byte of `got`, which `who` made, against a variant of `reference`. */
+void picture_expect(const picture *reference, int variant, const uint8_t *got, tolerance allowed,
                     const char *who);
 
 #endif

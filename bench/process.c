@@ -12,7 +12,7 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-process process_start(const char *const *words) {
+process process_start(const char *const *argv) {
     int input[2], output[2];
 
     if (pipe2(input, O_CLOEXEC) != 0 || pipe2(output, O_CLOEXEC) != 0)
@@ -26,13 +26,13 @@ process process_start(const char *const *words) {
         prctl(PR_SET_PDEATHSIG, SIGKILL);
         dup2(input[0], STDIN_FILENO);
         dup2(output[1], STDOUT_FILENO);
-        execvp(words[0], (char *const *)words);
+        execvp(argv[0], (char *const *)argv);
         _exit(PROCESS_NOT_FOUND);
     }
 
     const process p = {id, fdopen(input[1], "w"), fdopen(output[0], "r")};
     if (id < 0 || !p.input || !p.output)
-        bench_fail("cannot start %s: %s", words[0], strerror(errno));
+        bench_fail("cannot start %s: %s", argv[0], strerror(errno));
     close(input[0]);
     close(output[1]);
     return p;

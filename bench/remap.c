@@ -9,13 +9,13 @@
 static plane_map create_plane(int lens_side, bool chroma) {
     const int height = chroma ? lens_side / 2 : lens_side;
     const size_t bytes = 2 * (size_t)height * (size_t)height * sizeof(float);
-    const plane_map map = {2 * height, height, (void *)card_alloc(bytes),
-                           (void *)card_alloc(bytes)};
+    const plane_map map = {2 * height, height, (void *)gpu_alloc(bytes),
+                           (void *)gpu_alloc(bytes)};
     float *x = bench_alloc(bytes), *y = bench_alloc(bytes);
 
     workload_two_lens_maps(lens_side, chroma, x, y);
-    card_write(map.x, x, bytes);
-    card_write(map.y, y, bytes);
+    gpu_write(map.x, x, bytes);
+    gpu_write(map.y, y, bytes);
     free(x);
     free(y);
     return map;
@@ -39,7 +39,7 @@ void remap_plane(const plane_map *given, uint8_t *to, const uint8_t *from, void 
     plane_map map = *given;
 
     if (!kernel)
-        kernel = card_kernel("remap");
-    card_launch(kernel, map.width, map.height, stream,
+        kernel = gpu_kernel("remap");
+    gpu_launch(kernel, map.width, map.height, stream,
                 (void *[]){&to, &from, &map.x, &map.y, &map.width, &map.height});
 }

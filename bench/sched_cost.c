@@ -9,7 +9,7 @@
 
 enum {
     FRAMES = 100000,
-    MOST_FLOWS = 16,
+    MAX_FLOWS = 16,
     RING = 64
 };
 
@@ -71,7 +71,7 @@ static fwr_flow *make_flow(driver *d, const load *l) {
     return flow;
 }
 
-static void pump(driver *d) {
+static void dispatch(driver *d) {
     for (fwr_command command; fwr_sched_next(&d->sched, &command);) {
         if (command.kind == FWR_COMMAND_START)
             d->ring[d->started++ % RING] = command;
@@ -80,15 +80,15 @@ static void pump(driver *d) {
 
 static void request(driver *d, const load *l, fwr_flow *flow) {
     const uint64_t number = (uint64_t)flow->next_number;
-    const fwr_job_args terms = {.priority = l->priorities ? (int)(nrand48(d->random) % 100) : 0,
-                                .timelines = {.wait_count = l->chained,
-                                              .signal_count = l->chained,
-                                              .waits = {{&d->chain, number, true}},
-                                              .signals = {{&d->chain, number + 1, false}}}};
+    const fwr_job_args args = {.priority = l->priorities ? (int)(nrand48(d->random) % 100) : 0,
+                               .timelines = {.wait_count = l->chained,
+                                             .signal_count = l->chained,
+                                             .waits = {{&d->chain, number, true}},
+                                             .signals = {{&d->chain, number + 1, false}}}};
     fwr_job *job;
 
-    must(fwr_flow_request(flow, flow->next_number, &terms, &job));
-    pump(d);
+    must(fwr_flow_request(flow, flow->next_number, &args, &job));
+    dispatch(d);
 }
 
 static void serve(driver *d, const load *l, fwr_flow *flow) {
@@ -101,25 +101,25 @@ static void serve(driver *d, const load *l, fwr_flow *flow) {
     if (!l->requests && fwr_node_can_lease(source, 0)) {
         const int slot = fwr_node_lease(source, 0);
 
-        pump(d);
+        dispatch(d);
         must(fwr_node_submit(source, slot, NULL, &job));
         fwr_step_finished(job, source, 0, FWR_RESULT_DONE);
-        pump(d);
+        dispatch(d);
     }
 
     while (fwr_node_can_take(output)) {
         const int slot = fwr_node_take(output, &job);
 
-        pump(d);
+        dispatch(d);
         fwr_node_release(output, slot);
-        pump(d);
+        dispatch(d);
         d->delivered++;
     }
 }
 
 static double microseconds_per_frame(const load *l) {
     driver d = {0};
-    fwr_flow *flows[MOST_FLOWS];
+    fwr_flow *flows[MAX_FLOWS];
 
     fwr_sched_init(&d.sched);
     fwr_counter_init(&d.chain, &d.sched, "chain", 0);
@@ -129,9 +129,9 @@ static double microseconds_per_frame(const load *l) {
         flows[i] = make_flow(&d, l);
 
     const clock_t began = clock();
-    for (int turn = 0; d.delivered < FRAMES; turn++) {
-        serve(&d, l, flows[turn % l->flows]);
-        for (const unsigned started = d.started; d.finished < started; pump(&d)) {
+    for (int round = 0; d.delivered < FRAMES; round++) {
+        serve(&d, l, flows[round % l->flows]);
+        for (const unsigned started = d.started; d.finished < started; dispatch(&d)) {
             const fwr_command *step = &d.ring[d.finished++ % RING];
 
             fwr_step_finished(step->job, step->node, step->channel, FWR_RESULT_DONE);
@@ -148,7 +148,7 @@ int main(void) {
     static const load loads[] = {
         {"push, kernels, pull", 1, .ordered = true},
         {"push, upload, kernels, download, pull", 1, .copies = true, .ordered = true},
-        {"the same in 16 pipelines", MOST_FLOWS, .copies = true, .ordered = true},
+        {"the same in 16 pipelines", MAX_FLOWS, .copies = true, .ordered = true},
         {"10 requests with priorities", 1, 10, .priorities = true},
         {"1,000 requests with priorities", 1, 1000, .priorities = true},
         {"10,000 requests with priorities", 1, 10000, .priorities = true},

@@ -9,7 +9,7 @@
 #define LAST_FRAME 0x100u
 
 static fwr_memory memory_of(const stream *s) {
-    return s->plan.memory == STREAM_CARD ? FWR_MEMORY_DEVICE : FWR_MEMORY_HOST;
+    return s->plan.memory == STREAM_DEVICE ? FWR_MEMORY_DEVICE : FWR_MEMORY_HOST;
 }
 
 stream *stream_start(fwr_device *device, const stream_plan *plan) {
@@ -32,19 +32,19 @@ stream *stream_start(fwr_device *device, const stream_plan *plan) {
 
     s->staged = picture_like(&w->inputs[0]);
     s->last = picture_like(&w->result);
-    for (int i = 0; plan->memory == STREAM_ORDINARY && i < STREAM_OWN_FRAMES; i++) {
-        s->own_inputs[i] = picture_like(&w->inputs[0]);
-        s->own_outputs[i] = picture_like(&w->result);
-        picture_write_variant(&w->inputs[0], i, s->own_inputs[i].pixels);
+    for (int i = 0; plan->memory == STREAM_PAGEABLE && i < STREAM_PAGEABLE_FRAMES; i++) {
+        s->pageable_inputs[i] = picture_like(&w->inputs[0]);
+        s->pageable_outputs[i] = picture_like(&w->result);
+        picture_write_variant(&w->inputs[0], i, s->pageable_inputs[i].pixels);
     }
     return s;
 }
 
 void stream_close(stream *s) {
     fwr_pipeline_destroy(s->pipeline);
-    for (int i = 0; i < STREAM_OWN_FRAMES; i++) {
-        picture_free(&s->own_inputs[i]);
-        picture_free(&s->own_outputs[i]);
+    for (int i = 0; i < STREAM_PAGEABLE_FRAMES; i++) {
+        picture_free(&s->pageable_inputs[i]);
+        picture_free(&s->pageable_outputs[i]);
     }
     picture_free(&s->staged);
     picture_free(&s->last);
@@ -73,7 +73,7 @@ static void submit(stream *s, int input, fwr_frame *frame, bool last, const fwr_
     BENCH_OK(fwr_submit_job(frame, job, NULL));
 }
 
-/* Sends one frame to each input. False if the first has no room within `timeout`. */
+/* Sends one frame to each input. False if the first has no free frame within `timeout`. */
 static bool try_send(stream *s, bool last, const fwr_job_params *job, fwr_timeout timeout) {
     for (int i = 0; i < s->plan.work->input_count; i++) {
         fwr_frame *frame;
@@ -90,9 +90,9 @@ static bool try_send(stream *s, bool last, const fwr_job_params *job, fwr_timeou
 }
 
 static void send_frame(stream *s, bool last, const fwr_job_params *job) {
-    if (s->plan.memory == STREAM_ORDINARY) {
-        const unsigned variant = (unsigned)(s->sent++ % STREAM_OWN_FRAMES);
-        const fwr_image image = {.data = {s->own_inputs[variant].pixels},
+    if (s->plan.memory == STREAM_PAGEABLE) {
+        const unsigned variant = (unsigned)(s->sent++ % STREAM_PAGEABLE_FRAMES);
+        const fwr_image image = {.data = {s->pageable_inputs[variant].pixels},
                                  .tag = variant | (last ? LAST_FRAME : 0)};
 
         BENCH_OK(fwr_push(s->inputs[0], &image, BENCH_TIMEOUT));
@@ -106,15 +106,15 @@ static void keep_stats(const stream *s, char **stats) {
     *stats = fwr_pipeline_stats(s->pipeline);
 }
 
-/* Returns the moment of its arrival if it was the last frame, and otherwise zero. */
+/* Returns the time of its arrival if it was the last frame, and otherwise zero. */
 static double receive_frame(stream *s, bool keep) {
     /* One fewer than the variants, so that a buffer's stale picture is a wrong one. */
-    const picture *own = &s->own_outputs[s->received % (STREAM_OWN_FRAMES - 1)];
+    const picture *own = &s->pageable_outputs[s->received % (STREAM_PAGEABLE_FRAMES - 1)];
     fwr_image *image = &(fwr_image){.data = {own->pixels}};
     fwr_frame *frame = NULL;
     double arrival = 0;
 
-    if (s->plan.memory == STREAM_ORDINARY) {
+    if (s->plan.memory == STREAM_PAGEABLE) {
         BENCH_OK(fwr_pull_into(s->output, image, BENCH_TIMEOUT));
     } else {
         BENCH_OK(fwr_pull(s->output, BENCH_TIMEOUT, &frame));
@@ -153,7 +153,7 @@ static void *feed(void *argument) {
     return NULL;
 }
 
-double stream_flow(stream *s) {
+double stream_run(stream *s) {
     double ended = 0;
 
     if (s->plan.window == 0) {
@@ -183,14 +183,14 @@ double stream_rate(stream *s, double seconds) {
 
     const double began = bench_now();
     s->until = began + seconds;
-    const double ended = stream_flow(s);
+    const double ended = stream_run(s);
 
     stream_check(s);
     return (double)(s->received - before) / (ended - began);
 }
 
 void stream_note(const stream *s) {
-    shares_note(s->stats[0], s->stats[1]);
+    utilization_note(s->stats[0], s->stats[1]);
 }
 
 double stream_latency(stream *s, const fwr_job_params *job, bool keep) {
@@ -203,13 +203,13 @@ double stream_latency(stream *s, const fwr_job_params *job, bool keep) {
 stream *stream_open(fwr_device *device, const stream_plan *plan) {
     stream *s = stream_start(device, plan);
 
-    /* While nothing is pulled the pipeline backs up, until every slot has been lent. */
-    while (plan->memory != STREAM_ORDINARY && try_send(s, false, NULL, FWR_MS(20)))
+    /* While nothing is pulled the pipeline backs up, until every slot has been borrowed. */
+    while (plan->memory != STREAM_PAGEABLE && try_send(s, false, NULL, FWR_MS(20)))
         continue;
     while (s->received < s->sent)
         receive_frame(s, false);
 
-    for (int i = 0; plan->memory == STREAM_ORDINARY && i < STREAM_OWN_FRAMES; i++)
+    for (int i = 0; plan->memory == STREAM_PAGEABLE && i < STREAM_PAGEABLE_FRAMES; i++)
         stream_latency(s, NULL, false);
     stream_latency(s, NULL, true);
     stream_check(s);

@@ -7,19 +7,19 @@
 #include <stdatomic.h>
 
 #define STREAM_MAX_SLOTS 256
-#define STREAM_OWN_FRAMES 4 /* each way, in ordinary memory */
+#define STREAM_PAGEABLE_FRAMES 4 /* per direction, in pageable memory */
 
 typedef enum stream_memory {
-    STREAM_POOL,     /* the pools' host frames, which are pinned if there is a card */
-    STREAM_CARD,     /* the pools' device frames */
-    STREAM_ORDINARY, /* the benchmark's own, from calloc() */
+    STREAM_POOL,     /* the pools' host frames, which are pinned if there is a GPU */
+    STREAM_DEVICE,   /* the pools' device frames */
+    STREAM_PAGEABLE, /* the benchmark's own, from calloc() */
 } stream_memory;
 
 typedef struct stream_plan {
     const workload *work;
     stream_memory memory;
     const fwr_pipeline_params *params; /* may be NULL */
-    /* Frames that one thread keeps under way. With 0, a second thread feeds the pipeline. */
+    /* Frames that one thread keeps in flight. With 0, a second thread feeds the pipeline. */
     int window;
 } stream_plan;
 
@@ -29,7 +29,7 @@ typedef struct stream {
     fwr_port *inputs[WORKLOAD_MAX_INPUTS], *output;
 
     bool filled[WORKLOAD_MAX_INPUTS][STREAM_MAX_SLOTS];
-    picture own_inputs[STREAM_OWN_FRAMES], own_outputs[STREAM_OWN_FRAMES];
+    picture pageable_inputs[STREAM_PAGEABLE_FRAMES], pageable_outputs[STREAM_PAGEABLE_FRAMES];
     picture staged, last; /* on its way into a frame; the last that came out */
     int last_variant;
 
@@ -48,9 +48,10 @@ stream *stream_open(fwr_device *device, const stream_plan *plan);
 
 void stream_close(stream *s);
 
-/* Sends frames until `s->until`, but at least one, and receives them all. Returns the moment at
- * which the last came out, which stream_check() then checks. Any thread, unless on the card. */
-double stream_flow(stream *s);
+/* Sends frames until `s->until`, but at least one, and receives them all. Returns the time at which
+ * the last came out, which stream_check() then checks. Any thread, unless the frames are in device
+ * memory. */
+double stream_run(stream *s);
 void stream_check(const stream *s);
 
 /* Does both, and returns the frames per second, filling and draining included. */

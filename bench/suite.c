@@ -22,7 +22,7 @@
 
 enum {
     EXIT_USAGE = 2,
-    GO_ON = -1,
+    CONTINUE = -1,
     WHOLE_CLIP_FACTOR = 10,
 };
 
@@ -44,18 +44,18 @@ static void print_help(const suite *s) {
          "  --repeats N   take the median of N runs (default 5)\n"
          "  --whole       give slow sides the whole clip, and every trial\n"
          "  --trace FILE  write a trace of host-pinned\n\n"
-         "Sample footage is read from $FWR_TEST_SHARED (default ../shared).\n");
+         "Sample videos are read from $FWR_TEST_SHARED (default ../shared).\n");
     for (const benchmark *b = s->list; b < s->list + s->count; b++)
         printf("  %-16s %-4s %s\n", b->name, b->group, b->summary);
 }
 
-static bool answers_to(const benchmark *b, const char *name) {
+static bool matches(const benchmark *b, const char *name) {
     return strcmp(name, b->name) == 0 || strcmp(name, b->group) == 0;
 }
 
 static bool is_known(const suite *s, const char *name) {
     for (int i = 0; i < s->count; i++) {
-        if (answers_to(&s->list[i], name))
+        if (matches(&s->list[i], name))
             return true;
     }
     fprintf(stderr, "frameweir-bench: there is no benchmark %s; --help lists them\n", name);
@@ -64,7 +64,7 @@ static bool is_known(const suite *s, const char *name) {
 
 static bool is_chosen(const suite *s, const benchmark *b) {
     for (int i = 0; i < s->name_count; i++) {
-        if (answers_to(b, s->names[i]))
+        if (matches(b, s->names[i]))
             return true;
     }
     return s->name_count == 0;
@@ -82,7 +82,7 @@ static bool read_repeats(const char *text) {
     return true;
 }
 
-/* Returns an exit status, or GO_ON. */
+/* Returns an exit status, or CONTINUE. */
 static int read_arguments(suite *s, int argc, char **argv) {
     static const struct option options[] = {
         {"json", required_argument, NULL, 'j'},  {"repeats", required_argument, NULL, 'r'},
@@ -111,7 +111,7 @@ static int read_arguments(suite *s, int argc, char **argv) {
         if (!is_known(s, s->names[i]))
             return EXIT_USAGE;
     }
-    return GO_ON;
+    return CONTINUE;
 }
 
 /* Returns 0 in the new process, which dies with this one, or after `seconds`. */
@@ -157,13 +157,13 @@ static char *processor_name(void) {
 
 static _Noreturn void write_hardware(const char *path) {
     fwr_device_info *info = fwr_device_info();
-    const char *card = "";
+    const char *gpu = "";
 
     BENCH_OK(fwr_device_describe(bench_open(NULL), info));
     if (info->kind == FWR_DEVICE_CUDA)
-        card = bench_text("%s, %d copy engines; ", info->name, info->copy_engines);
+        gpu = bench_text("%s, %d copy engines; ", info->name, info->copy_engines);
 
-    const json_t *text = json_sprintf("%s%s, %d cores", card, processor_name(), info->threads);
+    const json_t *text = json_sprintf("%s%s, %d cores", gpu, processor_name(), info->threads);
     _exit(json_dump_file(text, path, JSON_ENCODE_ANY) == 0 ? EXIT_SUCCESS : EXIT_FAILURE);
 }
 
@@ -254,8 +254,9 @@ static bool run_chosen(const suite *s) {
     return saved && passed && !interrupted;
 }
 
-static int remove_entry(const char *path, const struct stat *status, int kind, struct FTW *place) {
-    (void)status, (void)kind, (void)place;
+static int remove_entry(const char *path, const struct stat *status, int kind,
+                        struct FTW *position) {
+    (void)status, (void)kind, (void)position;
     return remove(path);
 }
 
@@ -267,7 +268,7 @@ int suite_main(int argc, char **argv, const benchmark *list, int count) {
     suite s = {.list = list, .count = count};
     const int status = read_arguments(&s, argc, argv);
 
-    if (status != GO_ON)
+    if (status != CONTINUE)
         return status;
 
     const char *temporary = getenv("TMPDIR");

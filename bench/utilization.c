@@ -1,4 +1,5 @@
-/* Turns a pipeline's statistics into each lane's and each stage's share of a stretch of time. */
+/* Computes the utilization of each lane and stage over an interval, from a pipeline's
+ * statistics. */
 #include "utilization.h"
 
 #include <jansson.h>
@@ -46,7 +47,7 @@ static void note_summary(const json_t *before, const json_t *after) {
     }
 }
 
-void shares_note(const char *before_text, const char *after_text) {
+void utilization_note(const char *before_text, const char *after_text) {
     json_t *before = json_loads(before_text, 0, NULL), *after = json_loads(after_text, 0, NULL);
     const json_t *stage;
 
@@ -54,16 +55,16 @@ void shares_note(const char *before_text, const char *after_text) {
         bench_fail("the pipeline has no statistics");
     note_summary(before, after);
     for (size_t i = 0; (stage = item_of(after, "stages", i)); i++)
-        bench_note("  %3.0f%% busy, pool %3.0f, ways %.0f: %.50s",
+        bench_note("  %3.0f%% busy, pool %3.0f, channels %.0f: %.50s",
                    percent_busy(before, after, "stages", i), number_at(stage, "pool"),
                    number_at(stage, "ways"), text_at(stage, "name"));
     json_decref(before);
     json_decref(after);
 }
 
-void shares_note_pipeline(fwr_pipeline *pipeline) {
+void utilization_note_pipeline(fwr_pipeline *pipeline) {
     char *now = fwr_pipeline_stats(pipeline);
 
-    shares_note(NULL, now);
+    utilization_note(NULL, now);
     fwr_free(now);
 }

@@ -5,9 +5,9 @@
 #include "harness.h"
 
 /* Between two results of fwr_pipeline_stats(); a NULL `before` stands for the start. */
-void shares_note(const char *before, const char *after);
+void utilization_note(const char *before, const char *after);
 
 /* From the start until now. */
-void shares_note_pipeline(fwr_pipeline *pipeline);
+void utilization_note_pipeline(fwr_pipeline *pipeline);
 
 #endif

@@ -17,11 +17,11 @@ struct workload {
 
     fwr_rig *rig; /* for stitching */
     int input_count;
-    int kernels, rounds; /* for stirring */
+    int kernels, rounds; /* for the hash kernels */
     bool multiband;      /* with automatic exposure; else feathered, with none */
 };
 
-/* The 8K job has lenses of this many pixels each way. */
+/* The 8K job has lenses of this many pixels a side. */
 #define LENS_8K 3840
 #define DUAL_FISHEYE_FOV 193
 
@@ -36,10 +36,10 @@ workload workload_six_lenses(fwr_pixel_format format, int panorama_height);
  * The middle of the first sample is at 0, 0. */
 void workload_two_lens_maps(int lens_side, bool chroma, float *x, float *y);
 
-/* A row of kernels on RGBA, each of which does `rounds` of stir() on every pixel. */
-workload workload_stir(int width, int height, int kernels, int rounds);
+/* A chain of kernels on RGBA, each of which does `rounds` of hash_pixel() on every pixel. */
+workload workload_hash(int width, int height, int kernels, int rounds);
 
-/* Turns NV12 upside down. */
+/* Flips NV12 vertically. */
 workload workload_flip(int width, int height);
 
 #endif

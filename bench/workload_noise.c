@@ -5,10 +5,10 @@
 
 #include <string.h>
 
-/* The rounds of stir() that the host spends on one check. */
+/* The rounds of hash_pixel() that the host spends on one check. */
 #define CHECKED_ROUNDS 8000000
 
-static workload on_noise(fwr_pixel_format format, int width, int height) {
+static workload noise_workload(fwr_pixel_format format, int width, int height) {
     workload w = {.input_count = 1,
                   .inputs = {picture_create(format, width, height)},
                   .result = {.format = format, .width = width, .height = height}};
@@ -17,20 +17,21 @@ static workload on_noise(fwr_pixel_format format, int width, int height) {
     return w;
 }
 
-static fwr_port *add_stirring(const workload *w, fwr_pipeline *pipeline, fwr_port *const *inputs) {
+static fwr_port *add_hash_kernels(const workload *w, fwr_pipeline *pipeline,
+                                  fwr_port *const *inputs) {
     fwr_port *port = inputs[0];
 
     for (int i = 0; i < w->kernels; i++)
         port = fwr_add_kernel(pipeline, port,
-                              fwr_kernel_params(.name = "stir", .module = bench_kernels,
-                                                .module_size = card_kernels_size(),
-                                                .entry = "stir_stage", .values = &w->rounds,
+                              fwr_kernel_params(.name = "hash", .module = bench_kernels,
+                                                .module_size = gpu_kernels_size(),
+                                                .entry = "hash_stage", .values = &w->rounds,
                                                 .values_size = sizeof w->rounds, .pure = true));
     return port;
 }
 
 /* The host cannot repeat all of a long kernel's work, so it then takes evenly spread pixels. */
-static void expect_stirred(const workload *w, int variant, const uint8_t *got, const char *who) {
+static void expect_hashed(const workload *w, int variant, const uint8_t *got, const char *who) {
     const size_t pixels = w->inputs[0].size / 4;
     const int rounds = w->kernels * w->rounds;
     const size_t step = (pixels * (size_t)rounds / CHECKED_ROUNDS) | 1;
@@ -43,20 +44,20 @@ static void expect_stirred(const workload *w, int variant, const uint8_t *got, c
         for (int i = 0; i < 4; i++)
             bytes[i] = (uint8_t)(w->inputs[0].pixels[4 * at + i] + variant * PICTURE_VARIANT_STEP);
         memcpy(&pixel, bytes, sizeof pixel);
-        pixel = stir(pixel, rounds);
+        pixel = hash_pixel(pixel, rounds);
         wrong += memcmp(&pixel, got + 4 * at, sizeof pixel) != 0;
     }
     bench_expect(wrong == 0, "%s has %zu wrong pixels among %zu", who, wrong,
                  (pixels + step - 1) / step);
 }
 
-workload workload_stir(int width, int height, int kernels, int rounds) {
-    workload w = on_noise(FWR_RGBA, width, height);
+workload workload_hash(int width, int height, int kernels, int rounds) {
+    workload w = noise_workload(FWR_RGBA, width, height);
 
     w.kernels = kernels;
     w.rounds = rounds;
-    w.build = add_stirring;
-    w.expect = expect_stirred;
+    w.build = add_hash_kernels;
+    w.expect = expect_hashed;
     return w;
 }
 
@@ -70,7 +71,7 @@ static void expect_flipped(const workload *w, int variant, const uint8_t *got, c
 }
 
 workload workload_flip(int width, int height) {
-    workload w = on_noise(FWR_NV12, width, height);
+    workload w = noise_workload(FWR_NV12, width, height);
     fwr_image upside_down = {0};
     plane planes[3];
 

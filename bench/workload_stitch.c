@@ -1,6 +1,6 @@
-/* Workloads that stitch: footage of a patterned sphere, and the panorama that it must give.
+/* Stitching workloads: fisheye images of a patterned sphere, and the panorama that they must give.
  *
- * The geometry here owes nothing to the library's, so the two check each other. */
+ * The geometry here is independent of the library's, so the two check each other. */
 #include "workload.h"
 
 #include <math.h>
@@ -10,7 +10,7 @@
 #define RADIANS (PI / 180)
 #define SIX_LENS_FOV 110
 
-/* Right, up and ahead. */
+/* Right, up and forward. */
 typedef struct direction {
     float x, y, z;
 } direction;
@@ -20,59 +20,60 @@ typedef struct lens {
     float fov, yaw, pitch;
 } lens;
 
-typedef struct place {
+typedef struct point {
     float x, y;
-} place;
+} point;
 
 /* In luma pixels from the corner. Chroma sits on the left column, between the rows. */
-static place place_of(bool chroma, int column, int row) {
-    return chroma ? (place){2.0f * column + 0.5f, 2.0f * row + 1}
-                  : (place){column + 0.5f, row + 0.5f};
+static point sample_position(bool chroma, int column, int row) {
+    return chroma ? (point){2.0f * column + 0.5f, 2.0f * row + 1}
+                  : (point){column + 0.5f, row + 0.5f};
 }
 
-static direction through_panorama(place at, int height) {
+static direction panorama_ray(point at, int height) {
     const float longitude = (at.x / height - 1) * PI, latitude = (0.5f - at.y / height) * PI;
 
     return (direction){cosf(latitude) * sinf(longitude), sinf(latitude),
                        cosf(latitude) * cosf(longitude)};
 }
 
-typedef struct painting {
+typedef struct render_args {
     picture *canvas;
-    const lens *lenses; /* side by side; NULL for the panorama */
-    place turns[2][2];  /* the cosine and sine of each one's yaw and pitch */
-    float detail;       /* radians of the finest wave per radian of the sphere */
-} painting;
+    const lens *lenses;    /* side by side; NULL for the panorama */
+    point rotations[2][2]; /* the cosine and sine of each one's yaw and pitch */
+    float detail;          /* radians of the finest wave per radian of the sphere */
+} render_args;
 
-static direction through_lens(const painting *p, place at) {
+static direction lens_ray(const render_args *p, point at) {
     const int side = p->canvas->height, index = (int)at.x / side;
     const float scale = p->lenses[index].fov * RADIANS / side;
     const float u = (at.x - (index + 0.5f) * side) * scale, v = (0.5f * side - at.y) * scale;
-    const float angle = sqrtf(u * u + v * v), shrink = sinf(angle) / angle, ahead = cosf(angle);
-    const place yaw = p->turns[index][0], pitch = p->turns[index][1];
-    const float x = u * shrink, y = v * shrink, z = ahead * pitch.x - y * pitch.y;
+    const float angle = sqrtf(u * u + v * v), shrink = sinf(angle) / angle, forward = cosf(angle);
+    const point yaw = p->rotations[index][0], pitch = p->rotations[index][1];
+    const float x = u * shrink, y = v * shrink, z = forward * pitch.x - y * pitch.y;
 
-    return (direction){x * yaw.x + z * yaw.y, y * pitch.x + ahead * pitch.y, z * yaw.x - x * yaw.y};
+    return (direction){x * yaw.x + z * yaw.y, y * pitch.x + forward * pitch.y,
+                       z * yaw.x - x * yaw.y};
 }
 
-static direction seen_at(const painting *p, place at) {
-    return p->lenses ? through_lens(p, at) : through_panorama(at, p->canvas->height);
+static direction direction_at(const render_args *p, point at) {
+    return p->lenses ? lens_ray(p, at) : panorama_ray(at, p->canvas->height);
 }
 
-/* It leaves room for the brightest variant. */
+/* Leaves headroom for the brightest variant. */
 static uint8_t pattern(float coarse, float fine) {
     return (uint8_t)(110.5f + 45 * coarse + 40 * sinf(fine));
 }
 
-static void paint_row(void *state, int row) {
-    const painting *p = state;
+static void render_row(void *state, int row) {
+    const render_args *p = state;
     const picture *canvas = p->canvas;
     const int step = canvas->format == FWR_NV12 ? 2 : 1;
     plane planes[3];
 
     picture_planes(canvas, planes);
     for (int column = 0; column < canvas->width; column++) {
-        const direction d = seen_at(p, place_of(false, column, row));
+        const direction d = direction_at(p, sample_position(false, column, row));
 
         canvas->pixels[(size_t)row * canvas->width + column] =
             pattern(d.y, p->detail * (0.6f * d.x + 0.48f * d.y + 0.64f * d.z));
@@ -83,7 +84,7 @@ static void paint_row(void *state, int row) {
     uint8_t *u = canvas->pixels + planes[1].offset + (size_t)(row / 2) * planes[1].row_bytes;
     uint8_t *v = u + (step == 2 ? 1 : planes[2].offset - planes[1].offset);
     for (int column = 0; column < canvas->width / 2; column++) {
-        const direction d = seen_at(p, place_of(true, column, row / 2));
+        const direction d = direction_at(p, sample_position(true, column, row / 2));
 
         u[column * step] = pattern(d.x, p->detail / 4 * d.y);
         v[column * step] = pattern(d.z, p->detail / 4 * d.x);
@@ -91,16 +92,17 @@ static void paint_row(void *state, int row) {
 }
 
 /* The finest wave is some 30 pixels of the panorama long, so half a pixel's shift is noticed. */
-static picture paint(fwr_pixel_format format, int side, const lens *lenses, int count,
-                     int panorama_height) {
+static picture render(fwr_pixel_format format, int side, const lens *lenses, int count,
+                      int panorama_height) {
     picture canvas = picture_create(format, count * side, side);
-    painting p = {.canvas = &canvas, .lenses = lenses, .detail = panorama_height / 15.0f};
+    render_args p = {.canvas = &canvas, .lenses = lenses, .detail = panorama_height / 15.0f};
 
     for (int i = 0; lenses && i < count; i++) {
-        p.turns[i][0] = (place){cosf(lenses[i].yaw * RADIANS), sinf(lenses[i].yaw * RADIANS)};
-        p.turns[i][1] = (place){cosf(lenses[i].pitch * RADIANS), sinf(lenses[i].pitch * RADIANS)};
+        p.rotations[i][0] = (point){cosf(lenses[i].yaw * RADIANS), sinf(lenses[i].yaw * RADIANS)};
+        p.rotations[i][1] =
+            (point){cosf(lenses[i].pitch * RADIANS), sinf(lenses[i].pitch * RADIANS)};
     }
-    bench_spread(side, paint_row, &p);
+    bench_parallel_for(side, render_row, &p);
     return canvas;
 }
 
@@ -118,21 +120,21 @@ static fwr_port *add_stitch(const workload *w, fwr_pipeline *pipeline, fwr_port 
 }
 
 static void expect_panorama(const workload *w, int variant, const uint8_t *got, const char *who) {
-    picture_expect(&w->result, variant, got, (tolerance){.decibels = 46, .worst = 6}, who);
+    picture_expect(&w->result, variant, got, (tolerance){.min_psnr = 46, .max_error = 6}, who);
 }
 
-static workload stitching(fwr_pixel_format format, int height, int input_count) {
+static workload stitch_workload(fwr_pixel_format format, int height, int input_count) {
     return (workload){.input_count = input_count,
-                      .result = paint(format, height, NULL, 2, height),
+                      .result = render(format, height, NULL, 2, height),
                       .build = add_stitch,
                       .expect = expect_panorama};
 }
 
 workload workload_two_lenses(fwr_pixel_format format, int side) {
     static const lens lenses[] = {{DUAL_FISHEYE_FOV, 0, 0}, {DUAL_FISHEYE_FOV, 180, 0}};
-    workload w = stitching(format, side, 1);
+    workload w = stitch_workload(format, side, 1);
 
-    w.inputs[0] = paint(format, side, lenses, 2, side);
+    w.inputs[0] = render(format, side, lenses, 2, side);
     BENCH_OK(fwr_rig_dual_fisheye(
         fwr_dual_fisheye_params(.fov = DUAL_FISHEYE_FOV, .width = 2 * side, .height = side),
         &w.rig));
@@ -145,7 +147,7 @@ workload workload_six_lenses(fwr_pixel_format format, int height) {
         {SIX_LENS_FOV, -90, 0}, {SIX_LENS_FOV, 0, 90}, {SIX_LENS_FOV, 0, -90},
     };
     const int side = 64 * (int)lround(height / sqrt(3) / 64);
-    workload w = stitching(format, height, BENCH_COUNT(lenses));
+    workload w = stitch_workload(format, height, BENCH_COUNT(lenses));
     char *text = bench_text("p f2 w%d h%d v360\n", 2 * height, height);
 
     for (int i = 0; i < w.input_count; i++) {
@@ -154,31 +156,31 @@ workload workload_six_lenses(fwr_pixel_format format, int height) {
 
         free(text);
         text = longer;
-        w.inputs[i] = paint(format, side, &lenses[i], 1, height);
+        w.inputs[i] = render(format, side, &lenses[i], 1, height);
     }
     BENCH_OK(fwr_rig_parse(text, NULL, &w.rig));
     free(text);
     return w;
 }
 
-typedef struct mapping {
+typedef struct map_args {
     int side;
     bool chroma;
     float *x, *y;
-} mapping;
+} map_args;
 
 static void map_row(void *state, int row) {
-    const mapping *m = state;
+    const map_args *m = state;
     const int step = m->chroma ? 2 : 1, width = 2 * m->side / step;
-    const place first = place_of(m->chroma, 0, 0);
+    const point first = sample_position(m->chroma, 0, 0);
 
     for (int column = 0; column < width; column++) {
-        const direction d = through_panorama(place_of(m->chroma, column, row), m->side);
+        const direction d = panorama_ray(sample_position(m->chroma, column, row), m->side);
         const bool back = d.z < 0;
         const float off_axis = sqrtf(d.x * d.x + d.y * d.y);
         const float scale =
             atan2f(off_axis, fabsf(d.z)) / off_axis * m->side / (DUAL_FISHEYE_FOV * RADIANS);
-        const place at = {(back + 0.5f) * m->side + (back ? -d.x : d.x) * scale,
+        const point at = {(back + 0.5f) * m->side + (back ? -d.x : d.x) * scale,
                           0.5f * m->side - d.y * scale};
 
         m->x[(size_t)row * width + column] = (at.x - first.x) / step;
@@ -187,5 +189,5 @@ static void map_row(void *state, int row) {
 }
 
 void workload_two_lens_maps(int side, bool chroma, float *x, float *y) {
-    bench_spread(chroma ? side / 2 : side, map_row, &(mapping){side, chroma, x, y});
+    bench_parallel_for(chroma ? side / 2 : side, map_row, &(map_args){side, chroma, x, y});
 }

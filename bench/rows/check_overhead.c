@@ -21,7 +21,7 @@ typedef struct servers {
 /* Each byte on standard input is answered with a rate. */
 void bench_serve_host_job(void) {
     const workload work = workload_two_lenses(FWR_I420, LENS_8K);
-    stream *s = stream_open(card_device(), &(stream_plan){.work = &work, .memory = STREAM_POOL});
+    stream *s = stream_open(gpu_device(), &(stream_plan){.work = &work, .memory = STREAM_POOL});
 
     for (char request; read(STDIN_FILENO, &request, 1) == 1;) {
         const double rate = stream_rate(s, SECONDS);
@@ -32,33 +32,33 @@ void bench_serve_host_job(void) {
     stream_close(s);
 }
 
-static double ask(const process *p) {
+static double request_rate(const process *p) {
     double rate;
 
     if (fputc(0, p->input) == EOF || fflush(p->input) != 0 ||
         fread(&rate, sizeof rate, 1, p->output) != 1)
-        bench_fail("the job has ended before its time");
+        bench_fail("the job has exited early");
     return rate;
 }
 
 /* Returns once the job has run for the first time. */
-static process start(const char *const *words) {
-    const process p = process_start(words);
+static process start(const char *const *argv) {
+    const process p = process_start(argv);
 
-    ask(&p);
+    request_rate(&p);
     return p;
 }
 
 static double run_checked(void *state) {
-    return ask(&((servers *)state)->checked);
+    return request_rate(&((servers *)state)->checked);
 }
 
 static double run_plain(void *state) {
-    return ask(&((servers *)state)->plain);
+    return request_rate(&((servers *)state)->plain);
 }
 
 /* A check that saw nothing would cost nothing. */
-static void expect_watched(const char *path) {
+static void expect_instrumented(const char *path) {
     json_t *report = json_load_file(path, 0, NULL);
 
     bench_expect(json_is_true(json_object_get(report, "used_cuda")) &&
@@ -69,16 +69,16 @@ static void expect_watched(const char *path) {
 }
 
 void bench_check_overhead(void) {
-    card_need();
+    gpu_skip_if_absent();
 
     char *report = bench_text("%s/check.json", settings.scratch);
-    servers s = {.plain = start(PROCESS_WORDS(process_self(), BENCH_SERVE))};
+    servers s = {.plain = start(PROCESS_ARGS(process_self(), BENCH_SERVE))};
 
-    s.checked = start(PROCESS_WORDS(process_command(), "check", "--json", report, "--",
-                                    process_self(), BENCH_SERVE));
+    s.checked = start(PROCESS_ARGS(process_command(), "check", "--json", report, "--",
+                                   process_self(), BENCH_SERVE));
     bench_compare(BENCH_FRAMES_PER_SECOND, run_checked, run_plain, &s);
     bench_expect(process_finish(s.plain) == 0, "the job has failed");
     bench_expect(process_finish(s.checked) == 0, "the job has failed under check");
-    expect_watched(report);
+    expect_instrumented(report);
     free(report);
 }

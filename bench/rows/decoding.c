@@ -1,4 +1,4 @@
-/* Real footage through NVDEC: against FFmpeg, with requests cancelled, and the memory it takes. */
+/* Real video through NVDEC: against FFmpeg, with requests cancelled, and the memory it takes. */
 #include "benchmarks.h"
 #include "clip.h"
 #include "ffmpeg.h"
@@ -11,11 +11,11 @@
 #include <unistd.h>
 
 enum {
-    /* FFmpeg's pace is steady, and these take it most of a second. */
+    /* FFmpeg's rate is steady, and these take it most of a second. */
     FFMPEG_FRAMES = 240,
 
-    /* More groups of pictures than any card has decoders. */
-    SHORT_CLIP = 9 * CLIP_GROUP,
+    /* More GOPs than any GPU has NVDEC engines. */
+    SHORT_CLIP = 9 * CLIP_GOP,
     MEMORY_CAP = 2000000000,
 };
 
@@ -24,26 +24,27 @@ enum {
 #define HALVE_AND_DOWNLOAD "scale_cuda=1920:960,hwdownload,format=nv12"
 
 /* The two scalers' filters differ. */
-#define ANOTHER_SCALER ((tolerance){.decibels = 28, .worst = 255})
+#define ANOTHER_SCALER ((tolerance){.min_psnr = 28, .max_error = 255})
 
-typedef struct decoding {
+typedef struct decode_bench {
     fwr_device *device;
     clip_plan plan;
     picture last; /* what the clip's last frame must become */
     int runs;
     double starts[BENCH_MAX_REPEATS]; /* seconds from an empty pipeline to the first frame */
-} decoding;
+} decode_bench;
 
-static decoding prepare(clip_filter *filter, fwr_memory memory) {
-    fwr_device *device = card_device();
+static decode_bench prepare(clip_filter *filter, fwr_memory memory) {
+    fwr_device *device = gpu_device();
 
-    return (decoding){.device = device,
-                      .plan = {.path = clip_path(CLIP_FRAMES), .filter = filter, .memory = memory},
-                      .last = clip_reference(filter, CLIP_GROUP - 1)};
+    return (decode_bench){
+        .device = device,
+        .plan = {.path = clip_path(CLIP_FRAMES), .filter = filter, .memory = memory},
+        .last = clip_reference(filter, CLIP_GOP - 1)};
 }
 
 static double read_clip(void *state) {
-    decoding *d = state;
+    decode_bench *d = state;
     const double opening = bench_now();
     clip_reader reader = clip_open(d->device, &d->plan);
     const double began = bench_now();
@@ -57,21 +58,21 @@ static double read_clip(void *state) {
     clip_expect_end(&reader);
     d->starts[d->runs++] = first - opening;
     if (d->runs == settings.repeats)
-        shares_note_pipeline(reader.pipeline);
+        utilization_note_pipeline(reader.pipeline);
     fwr_pipeline_destroy(reader.pipeline);
     return CLIP_FRAMES / seconds;
 }
 
 /* The filter does no work, but refuses frames that were decoded in software. */
 static double ffmpeg_decodes(void *state) {
-    const decoding *d = state;
+    const decode_bench *d = state;
 
-    return ffmpeg_rate(PROCESS_WORDS(ON_NVDEC, "-i", d->plan.path, "-vf", "format=cuda"),
+    return ffmpeg_rate(PROCESS_ARGS(ON_NVDEC, "-i", d->plan.path, "-vf", "format=cuda"),
                        settings.whole ? CLIP_FRAMES : FFMPEG_FRAMES);
 }
 
 void bench_decode_stitch(void) {
-    decoding d = prepare(clip_stitch, FWR_MEMORY_DEVICE);
+    decode_bench d = prepare(clip_stitch, FWR_MEMORY_DEVICE);
 
     ffmpeg_need("-hwaccels", "cuda");
     bench_compare(BENCH_FRAMES_PER_SECOND, read_clip, ffmpeg_decodes, &d);
@@ -79,36 +80,36 @@ void bench_decode_stitch(void) {
 }
 
 static double ffmpeg_scales(void *state) {
-    const decoding *d = state;
+    const decode_bench *d = state;
 
-    return ffmpeg_rate(PROCESS_WORDS(ON_NVDEC, "-i", d->plan.path, "-vf", HALVE_AND_DOWNLOAD),
+    return ffmpeg_rate(PROCESS_ARGS(ON_NVDEC, "-i", d->plan.path, "-vf", HALVE_AND_DOWNLOAD),
                        settings.whole ? CLIP_FRAMES : FFMPEG_FRAMES);
 }
 
-static void check_ffmpeg_scales(const decoding *d) {
+static void check_ffmpeg_scales(const decode_bench *d) {
     picture first = clip_reference(clip_halve, 0);
 
-    ffmpeg_expect(PROCESS_WORDS(ON_NVDEC, "-i", d->plan.path, "-vf", HALVE_AND_DOWNLOAD), &first,
+    ffmpeg_expect(PROCESS_ARGS(ON_NVDEC, "-i", d->plan.path, "-vf", HALVE_AND_DOWNLOAD), &first,
                   ANOTHER_SCALER);
     picture_free(&first);
 }
 
 void bench_decode_scale(void) {
-    decoding d = prepare(clip_halve, FWR_MEMORY_HOST);
+    decode_bench d = prepare(clip_halve, FWR_MEMORY_HOST);
 
     ffmpeg_need("-filters", "scale_cuda");
     check_ffmpeg_scales(&d);
     bench_compare(BENCH_FRAMES_PER_SECOND, read_clip, ffmpeg_scales, &d);
 }
 
-typedef struct requesting {
+typedef struct cancel_bench {
     clip_reader reader;
-    picture key, last;
-} requesting;
+    picture keyframe, last;
+} cancel_bench;
 
 /* Requests every frame, and keeps one in `every`. Returns the milliseconds until those have come.
  */
-static double request_clip(requesting *r, int every, const picture *last_kept) {
+static double request_clip(cancel_bench *r, int every, const picture *last_kept) {
     fwr_pipeline *pipeline = r->reader.pipeline;
     fwr_job_id jobs[CLIP_FRAMES];
     const double began = bench_now();
@@ -132,26 +133,26 @@ static double request_clip(requesting *r, int every, const picture *last_kept) {
     return 1e3 * seconds;
 }
 
-static double key_frames(void *state) {
-    return request_clip(state, CLIP_GROUP, &((requesting *)state)->key);
+static double keyframes_only(void *state) {
+    return request_clip(state, CLIP_GOP, &((cancel_bench *)state)->keyframe);
 }
 
 static double all_frames(void *state) {
-    return request_clip(state, 1, &((requesting *)state)->last);
+    return request_clip(state, 1, &((cancel_bench *)state)->last);
 }
 
 void bench_cancel(void) {
-    decoding d = prepare(clip_stitch, FWR_MEMORY_DEVICE);
+    decode_bench d = prepare(clip_stitch, FWR_MEMORY_DEVICE);
 
     d.plan.on_demand = true;
-    requesting r = {clip_open(d.device, &d.plan), clip_reference(clip_stitch, 0), d.last};
+    cancel_bench r = {clip_open(d.device, &d.plan), clip_reference(clip_stitch, 0), d.last};
 
-    bench_compare(BENCH_MILLISECONDS, key_frames, all_frames, &r);
-    shares_note_pipeline(r.reader.pipeline);
+    bench_compare(BENCH_MILLISECONDS, keyframes_only, all_frames, &r);
+    utilization_note_pipeline(r.reader.pipeline);
 }
 
 typedef struct megabytes {
-    double card, host;
+    double gpu, host;
 } megabytes;
 
 static double resident_megabytes(void) {
@@ -164,41 +165,40 @@ static double resident_megabytes(void) {
     return strtod(pages, NULL) * (double)sysconf(_SC_PAGESIZE) / 1e6;
 }
 
-/* The most, looking after each group of pictures: of the card beyond `before`, and of the host. */
-static megabytes most_memory(const decoding *d, int frames, size_t cap, double before) {
+/* The peak memory, sampled after each GOP: of the GPU beyond `before`, and of the host. */
+static megabytes peak_memory(const decode_bench *d, int frames, size_t cap, double before) {
     clip_plan plan = d->plan;
-    megabytes most = {0};
+    megabytes peak = {0};
 
     plan.path = clip_path(frames);
     plan.memory_cap = cap;
     clip_reader reader = clip_open(d->device, &plan);
 
-    for (int done = CLIP_GROUP; done <= frames; done += CLIP_GROUP) {
-        fwr_frame *frame = clip_pull(&reader, CLIP_GROUP);
+    for (int done = CLIP_GOP; done <= frames; done += CLIP_GOP) {
+        fwr_frame *frame = clip_pull(&reader, CLIP_GOP);
 
-        most.card = fmax(most.card, (card_memory_used() - before) / 1e6);
-        most.host = fmax(most.host, resident_megabytes());
+        peak.gpu = fmax(peak.gpu, (gpu_memory_used() - before) / 1e6);
+        peak.host = fmax(peak.host, resident_megabytes());
         if (done == frames)
             clip_expect(&reader, frame, &d->last, CLIP_SAME_PICTURE);
         else
             fwr_release(frame);
     }
     if (cap)
-        shares_note_pipeline(reader.pipeline);
+        utilization_note_pipeline(reader.pipeline);
     fwr_pipeline_destroy(reader.pipeline);
-    return most;
+    return peak;
 }
 
 void bench_clip_memory(void) {
-    const decoding d = prepare(clip_stitch, FWR_MEMORY_DEVICE);
-    const double before = card_memory_used();
-    const megabytes brief = most_memory(&d, SHORT_CLIP, 0, before);
-    const megabytes longer = most_memory(&d, 10 * SHORT_CLIP, 0, before);
+    const decode_bench d = prepare(clip_stitch, FWR_MEMORY_DEVICE);
+    const double before = gpu_memory_used();
+    const megabytes shorter = peak_memory(&d, SHORT_CLIP, 0, before);
+    const megabytes longer = peak_memory(&d, 10 * SHORT_CLIP, 0, before);
 
-    bench_measured("clip-card", brief.card, "MB");
-    bench_measured("clip-card-10x", longer.card, "MB");
-    bench_measured("clip-card-cap-2000", most_memory(&d, SHORT_CLIP, MEMORY_CAP, before).card,
-                   "MB");
-    bench_measured("clip-host", brief.host, "MB");
+    bench_measured("clip-card", shorter.gpu, "MB");
+    bench_measured("clip-card-10x", longer.gpu, "MB");
+    bench_measured("clip-card-cap-2000", peak_memory(&d, SHORT_CLIP, MEMORY_CAP, before).gpu, "MB");
+    bench_measured("clip-host", shorter.host, "MB");
     bench_measured("clip-host-10x", longer.host, "MB");
 }

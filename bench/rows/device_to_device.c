@@ -1,4 +1,4 @@
-/* The 8K job with its frames on the card, where the kernel alone sets the pace. */
+/* The 8K job with its frames in device memory, which the kernel alone limits. */
 #include "benchmarks.h"
 #include "gpu.h"
 #include "npp.h"
@@ -15,64 +15,64 @@ enum {
 
 #define SECONDS 0.15
 
-typedef struct on_card {
+typedef struct device_to_device {
     workload work, nv12;
     stream *ours;
     uint8_t *inputs[BASELINE_FRAMES], *outputs[BASELINE_FRAMES];
     void *streams[STREAMS];
     picture fetched;
     frame_map map;
-} on_card;
+} device_to_device;
 
 static stream *open_stream(fwr_device *device, const workload *work) {
-    return stream_open(device, &(stream_plan){.work = work, .memory = STREAM_CARD});
+    return stream_open(device, &(stream_plan){.work = work, .memory = STREAM_DEVICE});
 }
 
 /* NVDEC gives NV12, so frameweir takes that. NPP's remap cannot, and gets the same picture in the
  * planes that it is best at. */
-static void prepare(on_card *c, fwr_device *device, bool multiband) {
+static void prepare(device_to_device *c, fwr_device *device, bool multiband) {
     c->work = workload_two_lenses(FWR_I420, LENS_8K);
     c->nv12 = workload_two_lenses(FWR_NV12, LENS_8K);
     c->nv12.multiband = multiband;
     c->fetched = picture_like(&c->work.result);
     for (int i = 0; i < STREAMS; i++)
-        c->streams[i] = card_stream();
+        c->streams[i] = gpu_stream();
     for (int i = 0; i < BASELINE_FRAMES; i++) {
-        c->inputs[i] = card_alloc(c->fetched.size);
-        c->outputs[i] = card_alloc(c->fetched.size);
+        c->inputs[i] = gpu_alloc(c->fetched.size);
+        c->outputs[i] = gpu_alloc(c->fetched.size);
         picture_write_variant(&c->work.inputs[0], i, c->fetched.pixels);
-        card_write(c->inputs[i], c->fetched.pixels, c->fetched.size);
+        gpu_write(c->inputs[i], c->fetched.pixels, c->fetched.size);
     }
     c->ours = open_stream(device, &c->nv12);
 }
 
 static double stitch(void *state) {
-    return 1e3 / stream_rate(((on_card *)state)->ours, SECONDS);
+    return 1e3 / stream_rate(((device_to_device *)state)->ours, SECONDS);
 }
 
 /* Returns milliseconds per frame, and leaves the last output in `fetched`. */
-static double time_frames(on_card *c, int count,
-                          void (*queue)(on_card *, int frame, void *stream)) {
+static double time_frames(device_to_device *c, int count,
+                          void (*queue)(device_to_device *, int frame, void *stream)) {
     const int checked = BASELINE_FRAMES - 1;
 
-    card_clear(c->outputs[checked], c->fetched.size);
+    gpu_clear(c->outputs[checked], c->fetched.size);
     const double began = bench_now();
     for (int i = 0; i < count; i++)
         queue(c, i % BASELINE_FRAMES, c->streams[i % STREAMS]);
     for (int i = 0; i < STREAMS; i++)
-        CARD_OK(card.wait(c->streams[i]));
+        GPU_OK(gpu.wait(c->streams[i]));
     const double seconds = bench_now() - began;
 
-    card_read(c->fetched.pixels, c->outputs[checked], c->fetched.size);
+    gpu_read(c->fetched.pixels, c->outputs[checked], c->fetched.size);
     return 1e3 * seconds / count;
 }
 
-static void queue_remap(on_card *c, int frame, void *on) {
-    remap_frame(&c->map, npp_remap, c->outputs[frame], c->inputs[frame], on);
+static void queue_remap(device_to_device *c, int frame, void *cuda_stream) {
+    remap_frame(&c->map, npp_remap, c->outputs[frame], c->inputs[frame], cuda_stream);
 }
 
 static double remap_with_npp(void *state) {
-    on_card *c = state;
+    device_to_device *c = state;
     const double milliseconds = time_frames(c, REMAPPED_FRAMES, queue_remap);
 
     c->work.expect(&c->work, BASELINE_FRAMES - 1, c->fetched.pixels, "NPP");
@@ -80,8 +80,8 @@ static double remap_with_npp(void *state) {
 }
 
 static void compare_with_npp(bool multiband) {
-    fwr_device *device = card_device();
-    on_card c;
+    fwr_device *device = gpu_device();
+    device_to_device c;
 
     npp_open();
     c.map = remap_create(LENS_8K);
@@ -100,12 +100,12 @@ void bench_stitch_multiband(void) {
     compare_with_npp(true);
 }
 
-static void queue_copy(on_card *c, int frame, void *on) {
-    CARD_OK(card.copy(c->outputs[frame], c->inputs[frame], c->fetched.size, on));
+static void queue_copy(device_to_device *c, int frame, void *cuda_stream) {
+    GPU_OK(gpu.copy(c->outputs[frame], c->inputs[frame], c->fetched.size, cuda_stream));
 }
 
 static double copy_frames(void *state) {
-    on_card *c = state;
+    device_to_device *c = state;
     const double milliseconds = time_frames(c, COPIED_FRAMES, queue_copy);
 
     picture_expect(&c->work.inputs[0], BASELINE_FRAMES - 1, c->fetched.pixels, PICTURE_EXACT,
@@ -114,13 +114,13 @@ static double copy_frames(void *state) {
 }
 
 void bench_memory_floor(void) {
-    fwr_device *device = card_device();
-    on_card c;
+    fwr_device *device = gpu_device();
+    device_to_device c;
 
     prepare(&c, device, false);
-    const bench_figures nv12 = bench_alternate(stitch, copy_frames, &c);
+    const bench_results nv12 = bench_alternate(stitch, copy_frames, &c);
     c.ours = open_stream(device, &c.work);
-    const bench_figures i420 = bench_alternate(stitch, copy_frames, &c);
+    const bench_results i420 = bench_alternate(stitch, copy_frames, &c);
 
     bench_measured("memory-floor", nv12.baseline, "ms");
     bench_measured("kernel-over-floor", nv12.ours / nv12.baseline, "times");
@@ -136,11 +136,11 @@ static double second_rate(void *streams) {
 }
 
 void bench_six_lenses(void) {
-    fwr_device *device = card_device();
+    fwr_device *device = gpu_device();
     const workload six = workload_six_lenses(FWR_NV12, LENS_8K);
     const workload two = workload_two_lenses(FWR_NV12, LENS_8K);
     stream *streams[] = {open_stream(device, &six), open_stream(device, &two)};
-    const bench_figures rate = bench_alternate(first_rate, second_rate, streams);
+    const bench_results rate = bench_alternate(first_rate, second_rate, streams);
 
     stream_note(streams[0]);
     bench_measured("six-lenses", 100 * rate.ours / rate.baseline, "% of two lenses");

@@ -1,4 +1,4 @@
-/* The 8K job from host memory to host memory, where the bus sets the pace. */
+/* The 8K job from host memory to host memory, which PCIe bandwidth limits. */
 #include "benchmarks.h"
 #include "gpu.h"
 #include "remap.h"
@@ -23,7 +23,7 @@ typedef struct host_to_host {
     size_t size; /* of a frame, in and out alike */
     stream *ours;
     uint8_t *inputs[HOST_FRAMES], *outputs[HOST_FRAMES];
-    uint8_t *card_inputs[STREAMS], *card_outputs[STREAMS];
+    uint8_t *gpu_inputs[STREAMS], *gpu_outputs[STREAMS];
     void *streams[STREAMS];
     frame_map map;
 } host_to_host;
@@ -32,16 +32,16 @@ static void prepare(host_to_host *h, fwr_device *device, stream_memory memory) {
     h->work = workload_two_lenses(FWR_I420, LENS_8K);
     h->size = h->work.result.size;
     for (int i = 0; i < HOST_FRAMES; i++) {
-        h->inputs[i] = memory == STREAM_POOL ? card_alloc_pinned(h->size) : bench_alloc(h->size);
-        h->outputs[i] = memory == STREAM_POOL ? card_alloc_pinned(h->size) : bench_alloc(h->size);
+        h->inputs[i] = memory == STREAM_POOL ? gpu_alloc_pinned(h->size) : bench_alloc(h->size);
+        h->outputs[i] = memory == STREAM_POOL ? gpu_alloc_pinned(h->size) : bench_alloc(h->size);
         picture_write_variant(&h->work.inputs[0], i, h->inputs[i]);
         memset(h->outputs[i], 1, h->size);
     }
     for (int i = 0; i < STREAMS; i++) {
-        h->card_inputs[i] = card_alloc(h->size);
-        h->card_outputs[i] = card_alloc(h->size);
-        h->streams[i] = card_stream();
-        card_write(h->card_outputs[i], h->work.result.pixels, h->size);
+        h->gpu_inputs[i] = gpu_alloc(h->size);
+        h->gpu_outputs[i] = gpu_alloc(h->size);
+        h->streams[i] = gpu_stream();
+        gpu_write(h->gpu_outputs[i], h->work.result.pixels, h->size);
     }
     h->ours = stream_open(device, &(stream_plan){.work = &h->work, .memory = memory});
 }
@@ -56,21 +56,21 @@ static double copy_both_ways(void *state) {
     const int last = (COPIED_FRAMES - 1) % HOST_FRAMES;
 
     memset(h->outputs[last], 0, h->size);
-    card_clear(h->card_inputs[0], h->size);
+    gpu_clear(h->gpu_inputs[0], h->size);
 
     const double began = bench_now();
     for (int i = 0; i < COPIED_FRAMES; i++) {
         const int frame = i % HOST_FRAMES;
 
-        CARD_OK(card.upload(h->card_inputs[0], h->inputs[frame], h->size, h->streams[0]));
-        CARD_OK(card.download(h->outputs[frame], h->card_outputs[0], h->size, h->streams[1]));
+        GPU_OK(gpu.upload(h->gpu_inputs[0], h->inputs[frame], h->size, h->streams[0]));
+        GPU_OK(gpu.download(h->outputs[frame], h->gpu_outputs[0], h->size, h->streams[1]));
     }
     for (int i = 0; i < STREAMS; i++)
-        CARD_OK(card.wait(h->streams[i]));
+        GPU_OK(gpu.wait(h->streams[i]));
     const double seconds = bench_now() - began;
 
     picture_expect(&h->work.result, 0, h->outputs[last], PICTURE_EXACT, "the download");
-    card_read(h->outputs[last], h->card_inputs[0], h->size);
+    gpu_read(h->outputs[last], h->gpu_inputs[0], h->size);
     picture_expect(&h->work.inputs[0], last, h->outputs[last], PICTURE_EXACT, "the upload");
     return COPIED_FRAMES / seconds;
 }
@@ -86,7 +86,7 @@ static void write_trace(fwr_device *device, const workload *work) {
 }
 
 void bench_host_pinned(void) {
-    fwr_device *device = card_device();
+    fwr_device *device = gpu_device();
     host_to_host h;
 
     prepare(&h, device, STREAM_POOL);
@@ -97,13 +97,13 @@ void bench_host_pinned(void) {
 }
 
 static void finish_frame(host_to_host *h, int number) {
-    CARD_OK(card.wait(h->streams[number % STREAMS]));
-    CARD_OK(card.unpin(h->inputs[number % HOST_FRAMES]));
-    CARD_OK(card.unpin(h->outputs[number % HOST_FRAMES]));
+    GPU_OK(gpu.wait(h->streams[number % STREAMS]));
+    GPU_OK(gpu.unpin(h->inputs[number % HOST_FRAMES]));
+    GPU_OK(gpu.unpin(h->outputs[number % HOST_FRAMES]));
 }
 
 /* Unpinning waits for all that is queued. So each frame is pinned while the one before it runs, and
- * queued once that one is unpinned: the card's work then hides behind the pinning. */
+ * queued once that one is unpinned: the GPU's work then hides behind the pinning. */
 static double pin_each_frame(void *state) {
     host_to_host *h = state;
     const int last = (PINNED_FRAMES - 1) % HOST_FRAMES;
@@ -112,16 +112,15 @@ static double pin_each_frame(void *state) {
 
     const double began = bench_now();
     for (int i = 0; i < PINNED_FRAMES; i++) {
-        const int frame = i % HOST_FRAMES, way = i % STREAMS;
+        const int frame = i % HOST_FRAMES, s = i % STREAMS;
 
-        CARD_OK(card.pin(h->inputs[frame], h->size, 0));
-        CARD_OK(card.pin(h->outputs[frame], h->size, 0));
+        GPU_OK(gpu.pin(h->inputs[frame], h->size, 0));
+        GPU_OK(gpu.pin(h->outputs[frame], h->size, 0));
         if (i > 0)
             finish_frame(h, i - 1);
-        CARD_OK(card.upload(h->card_inputs[way], h->inputs[frame], h->size, h->streams[way]));
-        remap_frame(&h->map, remap_plane, h->card_outputs[way], h->card_inputs[way],
-                    h->streams[way]);
-        CARD_OK(card.download(h->outputs[frame], h->card_outputs[way], h->size, h->streams[way]));
+        GPU_OK(gpu.upload(h->gpu_inputs[s], h->inputs[frame], h->size, h->streams[s]));
+        remap_frame(&h->map, remap_plane, h->gpu_outputs[s], h->gpu_inputs[s], h->streams[s]);
+        GPU_OK(gpu.download(h->outputs[frame], h->gpu_outputs[s], h->size, h->streams[s]));
     }
     finish_frame(h, PINNED_FRAMES - 1);
     const double seconds = bench_now() - began;
@@ -131,13 +130,13 @@ static double pin_each_frame(void *state) {
 }
 
 void bench_host_malloc(void) {
-    fwr_device *device = card_device();
+    fwr_device *device = gpu_device();
     host_to_host h;
 
     h.map = remap_create(LENS_8K);
-    prepare(&h, device, STREAM_ORDINARY);
-    remap_frame(&h.map, remap_plane, h.card_outputs[0], h.card_inputs[0], h.streams[0]);
-    CARD_OK(card.wait(h.streams[0])); /* the kernel is now loaded */
+    prepare(&h, device, STREAM_PAGEABLE);
+    remap_frame(&h.map, remap_plane, h.gpu_outputs[0], h.gpu_inputs[0], h.streams[0]);
+    GPU_OK(gpu.wait(h.streams[0])); /* the kernel is now loaded */
 
     bench_compare(BENCH_FRAMES_PER_SECOND, stitch, pin_each_frame, &h);
     stream_note(h.ours);
@@ -148,10 +147,10 @@ typedef struct runner {
     double ended;
 } runner;
 
-typedef struct crowd {
+typedef struct many_pipelines {
     runner small[SMALL_PIPELINES];
     stream *large;
-} crowd;
+} many_pipelines;
 
 static double gigapixels(const stream *s) {
     return 1e-9 * s->last.width * s->last.height;
@@ -160,12 +159,12 @@ static double gigapixels(const stream *s) {
 static void *run_small(void *argument) {
     runner *r = argument;
 
-    r->ended = stream_flow(r->stream);
+    r->ended = stream_run(r->stream);
     return NULL;
 }
 
 static double all_small(void *state) {
-    runner *small = ((crowd *)state)->small;
+    runner *small = ((many_pipelines *)state)->small;
     pthread_t threads[SMALL_PIPELINES];
     const double began = bench_now();
     double ended = began;
@@ -188,20 +187,20 @@ static double all_small(void *state) {
 }
 
 static double one_large(void *state) {
-    stream *large = ((crowd *)state)->large;
+    stream *large = ((many_pipelines *)state)->large;
 
     return stream_rate(large, SECONDS) * gigapixels(large);
 }
 
 void bench_many_pipelines(void) {
-    fwr_device *device = card_device();
+    fwr_device *device = gpu_device();
     const workload small = workload_two_lenses(FWR_I420, LENS_1080P);
     const workload large = workload_two_lenses(FWR_I420, LENS_8K);
-    crowd c = {.large = stream_open(device, &(stream_plan){.work = &large})};
+    many_pipelines c = {.large = stream_open(device, &(stream_plan){.work = &large})};
 
     for (int i = 0; i < SMALL_PIPELINES; i++)
         c.small[i].stream = stream_open(device, &(stream_plan){.work = &small, .window = 3});
 
-    const bench_figures rate = bench_alternate(all_small, one_large, &c);
+    const bench_results rate = bench_alternate(all_small, one_large, &c);
     bench_measured("many-pipelines", 100 * rate.ours / rate.baseline, "% of one 8K stream");
 }

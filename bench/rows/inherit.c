@@ -21,7 +21,7 @@ enum {
 };
 
 /* Seconds. The urgent job meets the first job of the queue in every phase. */
-#define LONGEST_PAUSE 0.0015
+#define MAX_PAUSE 0.0015
 
 typedef struct queue {
     workload work;
@@ -121,7 +121,7 @@ static double p99(queue *q, bool inherit, int trials) {
     double latency[TRIALS];
 
     for (int i = 0; i < trials; i++)
-        latency[i] = 1e3 * trial(q, inherit, bench_uneven(i) * LONGEST_PAUSE, i == trials - 1);
+        latency[i] = 1e3 * trial(q, inherit, bench_quasirandom(i) * MAX_PAUSE, i == trials - 1);
     bench_note("%s inheritance: median %.3f ms of %d trials", inherit ? "with" : "without",
                bench_median(latency, trials), trials);
     return bench_percentile(latency, trials, 0.99);
@@ -136,7 +136,7 @@ static double without_inheritance(void *state) {
 }
 
 void bench_inherit(void) {
-    fwr_device *device = card_device();
+    fwr_device *device = gpu_device();
     const workload small = workload_flip(1920, 1080);
     queue q = {.work = workload_two_lenses(FWR_I420, LENS_8K),
                .done = {fwr_timeline_create(device, fwr_timeline_params(.name = "queue")), 0}};

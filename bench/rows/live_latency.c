@@ -1,4 +1,4 @@
-/* How late the frames of a live stream leave `frameweir run`, for a prompt reader and a slow one.
+/* The latency of a live stream through `frameweir run`, for a fast reader and a slow one.
  *
  * Each frame shows its number as a row of bars, so the reader knows when it was sent. */
 #include "benchmarks.h"
@@ -18,25 +18,25 @@ enum {
     HEIGHT = 1080,
     RATE = 30,
     BITS = 10,
-    MOST_FRAMES = 1 << BITS,
+    MAX_FRAMES = 1 << BITS,
     BAR_WIDTH = WIDTH / BITS,
     BAR_HEIGHT = 128,
 };
 
-/* The share of the frames that it has time for which a reader must get. */
-#define LEAST_SHARE 0.8
+/* A reader must get this fraction of the frames that it has time for. */
+#define MIN_RECEIVED_FRACTION 0.8
 
-typedef struct camera {
+typedef struct sender {
     process encoder;
-    _Atomic double sent[MOST_FRAMES]; /* when each frame was given to the encoder */
+    _Atomic double sent[MAX_FRAMES]; /* when each frame was given to the encoder */
     atomic_bool stopped;
-} camera;
+} sender;
 
-typedef struct delays {
+typedef struct latencies {
     double median, worst; /* milliseconds */
-} delays;
+} latencies;
 
-static char *free_address(void) {
+static char *free_udp_url(void) {
     struct sockaddr_in address = {.sin_family = AF_INET, .sin_addr = {htonl(INADDR_LOOPBACK)}};
     socklen_t size = sizeof address;
     const int fd = socket(AF_INET, SOCK_DGRAM | SOCK_CLOEXEC, 0);
@@ -49,7 +49,7 @@ static char *free_address(void) {
 }
 
 /* Stripes roll beneath the bars. */
-static void paint(const picture *frame, int number) {
+static void draw_frame(const picture *frame, int number) {
     for (int y = 0; y < HEIGHT; y++) {
         uint8_t *row = frame->pixels + (size_t)y * WIDTH;
 
@@ -72,14 +72,14 @@ static void sleep_until(double time) {
     bench_sleep(fmax(time - bench_now(), 0));
 }
 
-static void *film(void *argument) {
-    camera *c = argument;
+static void *send_frames(void *argument) {
+    sender *c = argument;
     picture frame = picture_create(FWR_I420, WIDTH, HEIGHT);
     const double began = bench_now();
 
     memset(frame.pixels, 128, frame.size);
-    for (int number = 0; number < MOST_FRAMES && !c->stopped; number++) {
-        paint(&frame, number);
+    for (int number = 0; number < MAX_FRAMES && !c->stopped; number++) {
+        draw_frame(&frame, number);
         sleep_until(began + (double)number / RATE);
         c->sent[number] = bench_now();
         if (fwrite(frame.pixels, frame.size, 1, c->encoder.input) != 1 || fflush(c->encoder.input))
@@ -90,9 +90,9 @@ static void *film(void *argument) {
 }
 
 /* Reads Y4M to its end, at no more than `rate` frames a second. */
-static delays watch(FILE *video, const camera *c, double rate) {
+static latencies receive_frames(FILE *video, const sender *c, double rate) {
     picture frame = picture_create(FWR_I420, WIDTH, HEIGHT);
-    double late[MOST_FRAMES];
+    double latency[MAX_FRAMES];
     int count = 0, first = 0, last = -1;
     char line[256];
 
@@ -107,35 +107,35 @@ static delays watch(FILE *video, const camera *c, double rate) {
             bench_fail("frame %d came after frame %d, or before it was sent", number, last);
         first = count ? first : number;
         last = number;
-        late[count++] = 1e3 * (bench_now() - c->sent[number]);
+        latency[count++] = 1e3 * (bench_now() - c->sent[number]);
         sleep_until(asked + 1 / rate);
     }
     picture_free(&frame);
 
-    if (count < RATE || count < LEAST_SHARE * fmin(rate / RATE, 1) * (last - first))
+    if (count < RATE || count < MIN_RECEIVED_FRACTION * fmin(rate / RATE, 1) * (last - first))
         bench_fail("the reader got only %d of frames %d to %d", count, first, last);
-    bench_note("%d of frames %d to %d; the first was %.0f ms late", count, first, last, late[0]);
-    return (delays){bench_median(late, count), bench_percentile(late, count, 1)};
+    bench_note("%d of frames %d to %d; the first was %.0f ms late", count, first, last, latency[0]);
+    return (latencies){bench_median(latency, count), bench_percentile(latency, count, 1)};
 }
 
-static delays relay(const char *device, double rate) {
-    char *address = free_address(), *size = bench_text("%dx%d", WIDTH, HEIGHT);
-    camera c = {.encoder = ffmpeg_start(
-                    PROCESS_WORDS("-f", "rawvideo", "-video_size", size, "-framerate", "30", "-i",
-                                  "-", "-c:v", "libx264", "-preset", "ultrafast", "-tune",
-                                  "zerolatency", "-g", "15", "-f", "mpegts", address))};
-    const pthread_t thread = bench_thread(film, &c);
+static latencies relay(const char *device, double rate) {
+    char *url = free_udp_url(), *size = bench_text("%dx%d", WIDTH, HEIGHT);
+    sender c = {.encoder = ffmpeg_start(
+                    PROCESS_ARGS("-f", "rawvideo", "-video_size", size, "-framerate", "30", "-i",
+                                 "-", "-c:v", "libx264", "-preset", "ultrafast", "-tune",
+                                 "zerolatency", "-g", "15", "-f", "mpegts", url))};
+    const pthread_t thread = bench_thread(send_frames, &c);
     const process job =
-        process_start(PROCESS_WORDS(process_command(), "run", "--live", address, "--device", device,
-                                    "--duration", settings.whole ? "8" : "3", "-o", "-"));
-    const delays found = watch(job.output, &c, rate);
+        process_start(PROCESS_ARGS(process_command(), "run", "--live", url, "--device", device,
+                                   "--duration", settings.whole ? "8" : "3", "-o", "-"));
+    const latencies found = receive_frames(job.output, &c, rate);
 
     bench_expect(process_finish(job) == 0, "frameweir did not succeed");
     c.stopped = true;
     pthread_join(thread, NULL);
     ffmpeg_finish(c.encoder);
     free(size);
-    free(address);
+    free(url);
     return found;
 }
 
@@ -143,7 +143,7 @@ static void measure(const char *name, const char *device, double rate) {
     double medians[BENCH_MAX_REPEATS], worst = 0;
 
     for (int i = 0; i < settings.repeats; i++) {
-        const delays found = relay(device, rate);
+        const latencies found = relay(device, rate);
 
         medians[i] = found.median;
         worst = fmax(worst, found.worst);
@@ -163,11 +163,11 @@ static void measure_both_readers(const char *device) {
     measure("live-slow", device, RATE / 2.0);
 }
 
-void bench_live_delay(void) {
-    card_need();
+void bench_live_latency(void) {
+    gpu_skip_if_absent();
     measure_both_readers("cuda");
 }
 
-void bench_live_delay_cpu(void) {
+void bench_live_latency_cpu(void) {
     measure_both_readers("cpu");
 }

@@ -12,16 +12,17 @@ enum {
 
 #define SECONDS 0.5
 
-/* v360 places pixels its own way, up to a pixel from where the rig has them. */
-#define ANOTHER_GEOMETRY ((tolerance){.decibels = 28, .worst = 40})
+/* v360 has its own lens geometry, up to a pixel from the rig's. */
+#define ANOTHER_GEOMETRY ((tolerance){.min_psnr = 28, .max_error = 40})
 
-typedef struct on_cpu {
+typedef struct cpu_bench {
     stream *ours;
     const char *const *arguments;
-} on_cpu;
+} cpu_bench;
 
-/* As many frames as ours goes round, so that neither side keeps its input in a cache. */
-static char *write_footage(const stream *s, int *count) {
+/* As many frames as our input pool cycles through, so that neither side keeps its input in a
+ * cache. */
+static char *write_input(const stream *s, int *count) {
     const picture *lenses = &s->plan.work->inputs[0];
     char *path = bench_text("%s/lenses.yuv", settings.scratch);
     FILE *file = fopen(path, "we");
@@ -35,11 +36,11 @@ static char *write_footage(const stream *s, int *count) {
 }
 
 static double stitch(void *state) {
-    return stream_rate(((on_cpu *)state)->ours, SECONDS);
+    return stream_rate(((cpu_bench *)state)->ours, SECONDS);
 }
 
 static double v360(void *state) {
-    return ffmpeg_rate(((on_cpu *)state)->arguments, FRAMES_PER_THREAD * bench_cores());
+    return ffmpeg_rate(((cpu_bench *)state)->arguments, FRAMES_PER_THREAD * bench_cores());
 }
 
 void bench_stitch_cpu(void) {
@@ -48,18 +49,18 @@ void bench_stitch_cpu(void) {
     const workload work = workload_two_lenses(FWR_I420, LENS);
     fwr_device *device =
         bench_open(fwr_device_params(.kind = FWR_DEVICE_CPU, .threads = bench_cores()));
-    on_cpu c = {.ours = stream_open(device, &(stream_plan){.work = &work})};
+    cpu_bench c = {.ours = stream_open(device, &(stream_plan){.work = &work})};
 
     /* The loop filter repeats frames without reading or copying them. */
     int frames;
-    const char *footage = write_footage(c.ours, &frames);
+    const char *input = write_input(c.ours, &frames);
     const char *filters =
         bench_text("loop=-1:%d,setpts=N/TB/25,v360=dfisheye:equirect:interp=linear:ih_fov=%d:"
                    "iv_fov=%d:yaw=180:w=%d:h=%d",
                    frames, DUAL_FISHEYE_FOV, DUAL_FISHEYE_FOV, 2 * LENS, LENS);
-    c.arguments = PROCESS_WORDS("-filter_threads", bench_text("%d", bench_cores()), "-f",
-                                "rawvideo", "-pixel_format", "yuv420p", "-video_size",
-                                bench_text("%dx%d", 2 * LENS, LENS), "-i", footage, "-vf", filters);
+    c.arguments = PROCESS_ARGS("-filter_threads", bench_text("%d", bench_cores()), "-f", "rawvideo",
+                               "-pixel_format", "yuv420p", "-video_size",
+                               bench_text("%dx%d", 2 * LENS, LENS), "-i", input, "-vf", filters);
 
     ffmpeg_expect(c.arguments, &work.result, ANOTHER_GEOMETRY);
     bench_compare(BENCH_FRAMES_PER_SECOND, stitch, v360, &c);

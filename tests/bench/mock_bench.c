@@ -81,7 +81,7 @@ static void workloads(void) {
 
     for (int i = 0; i < BENCH_COUNT(all); i++)
         run_workload(&all[i], STREAM_POOL, i % 2 ? 0 : 2);
-    run_workload(&all[0], STREAM_ORDINARY, 0);
+    run_workload(&all[0], STREAM_PAGEABLE, 0);
 }
 
 /* The baselines' maps, applied as their kernels apply them. */

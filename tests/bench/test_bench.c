@@ -77,9 +77,9 @@ static void measurements_have_a_list_of_their_own(void **state) {
     assert_list("measurements", "[{\"name\": \"p99\", \"value\": 198.0, \"unit\": \"ms\"}]");
 }
 
-static void benchmark_that_cannot_run_says_why_and_is_left_out(void **state) {
+static void benchmark_that_cannot_run_says_why_and_is_skipped(void **state) {
     (void)state;
-    assert_contains(run("absent rate", 0), "left out: it needs a unicorn");
+    assert_contains(run("absent rate", 0), "skipped: it needs a unicorn");
     assert_list("rows", RATE_ROW);
 }
 
@@ -88,8 +88,8 @@ static void fault_fails_the_run_but_not_the_other_rows(void **state) {
         {"wrong", "check failed: the output is wrong"},
         {"empty", "measured nothing"},
         {"crash", "failed: Killed"},
-        {"bad-rig", "frameweir drew a wrong picture"},
-        {"bad-pixel", "frameweir drew a wrong picture"},
+        {"bad-rig", "frameweir produced a wrong picture"},
+        {"bad-pixel", "frameweir produced a wrong picture"},
     };
 
     (void)state;
@@ -105,7 +105,7 @@ static void hang_ends_at_its_time_limit(void **state) {
     assert_int_equal(json_array_size(json_object_get(results, "rows")), 1);
 }
 
-static void right_pictures_pass_their_checks(void **state) {
+static void correct_pictures_pass_their_checks(void **state) {
     (void)state;
     run("pictures", 0);
 }
@@ -125,12 +125,12 @@ static void unwritable_results_are_refused_before_any_benchmark(void **state) {
     assert_null(strstr(output, "run 1"));
 }
 
-static void gpu_rows_are_left_out_without_a_card(void **state) {
+static void gpu_rows_are_skipped_without_a_gpu(void **state) {
     (void)state;
     const test_result result = run_program("frameweir-bench", "gpu");
 
     assert_int_equal(result.status, 0);
-    assert_contains(result.output, "left out: it needs a CUDA card");
+    assert_contains(result.output, "skipped: it needs a CUDA GPU");
     assert_list("rows", "[]");
     assert_list("measurements", "[]");
 }
@@ -142,13 +142,13 @@ int main(void) {
         cmocka_unit_test(longer_time_gives_a_ratio_below_one),
         cmocka_unit_test(even_number_of_repeats_takes_the_middle_two),
         cmocka_unit_test(measurements_have_a_list_of_their_own),
-        cmocka_unit_test(benchmark_that_cannot_run_says_why_and_is_left_out),
+        cmocka_unit_test(benchmark_that_cannot_run_says_why_and_is_skipped),
         cmocka_unit_test(fault_fails_the_run_but_not_the_other_rows),
         cmocka_unit_test(hang_ends_at_its_time_limit),
-        cmocka_unit_test(right_pictures_pass_their_checks),
+        cmocka_unit_test(correct_pictures_pass_their_checks),
         cmocka_unit_test(wrong_usage_runs_nothing),
         cmocka_unit_test(unwritable_results_are_refused_before_any_benchmark),
-        cmocka_unit_test(gpu_rows_are_left_out_without_a_card),
+        cmocka_unit_test(gpu_rows_are_skipped_without_a_gpu),
     };
 
     return cmocka_run_group_tests(tests, NULL, NULL);

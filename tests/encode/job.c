@@ -76,8 +76,8 @@ fwr_status job_push(job *work, int number) {
     fwr_image image = {.data = {malloc(size)}};
 
     assert_non_null(image.data[0]);
-    if (work->paint) {
-        work->paint(work, number, &image);
+    if (work->draw) {
+        work->draw(work, number, &image);
     } else {
         memset(image.data[0], 128, size);
         memset(image.data[0], 20 + 3 * number, (size_t)frames->width * (size_t)frames->height);
@@ -88,7 +88,7 @@ fwr_status job_push(job *work, int number) {
     return status;
 }
 
-void paint_noise(const job *work, int number, fwr_image *image) {
+void draw_noise(const job *work, int number, fwr_image *image) {
     const fwr_input_params *frames = &work->frames;
     uint64_t seed = (uint64_t)number;
     uint8_t *bytes = image->data[0];

@@ -7,28 +7,28 @@
 
 typedef struct job job;
 
-/* Fills in the pixels, and perhaps the stamps, of a frame in host memory with no padding. */
-typedef void job_paint_fn(const job *work, int number, fwr_image *image);
+/* Fills in the pixels, and perhaps the timestamps, of a frame in host memory with no padding. */
+typedef void job_draw_fn(const job *work, int number, fwr_image *image);
 
-job_paint_fn paint_noise;
+job_draw_fn draw_noise;
 
 struct job {
     /* A file; or frames, by default 10 of 320x240 I420 in which frame N is a flat 20 + 3N. */
     const char *input;
     fwr_input_params frames;
-    job_paint_fn *paint;
+    job_draw_fn *draw;
     fwr_sphere sphere;
     int count;
 
     bool overwrite, live;
     bool verbose;       /* keeps a trace, and FFmpeg's lines too */
-    const char *output; /* in the scratch folder, unless it is "-", absolute or an address */
+    const char *output; /* in the scratch folder, unless it is "-", absolute or a URL */
     const char *codec;
     const char *options[5];
     const char *format, *format_option;
     fwr_timeout timeout;
 
-    /* What came of it. */
+    /* Results. */
     fwr_pipeline *pipeline;
     fwr_port *source, *sink;
     const char *path;

@@ -1,4 +1,4 @@
-/* A double of libnvidia-encode.so.1 that encodes nothing, and checks every surface it is given.
+/* A mock of libnvidia-encode.so.1 that encodes nothing, and checks every surface it is given.
  *
  * It reads a surface twice, on the stream that it was told to use: when the picture is submitted,
  * which is the earliest that the hardware may, and when its bitstream is locked, which is the
@@ -25,10 +25,10 @@ typedef struct surface {
 typedef struct bitstream {
     surface *input;
     int number;         /* of the picture that was submitted with it */
-    uint64_t submitted; /* that picture's time stamp */
+    uint64_t submitted; /* that picture's timestamp */
     uint64_t coded;     /* that of the picture which it holds */
     NV_ENC_PIC_TYPE type;
-    bool forced_key, complete;
+    bool forced_idr, complete;
     uint8_t bytes[8];
 } bitstream;
 
@@ -36,10 +36,10 @@ typedef struct session {
     CUcontext context;
     CUstream *stream;
     bool hevc, ended;
-    int width, height, group_size, lookahead;
+    int width, height, mini_gop_size, lookahead;
     int submitted, locked;
-    bitstream *group[8]; /* pictures that wait for the one they refer to */
-    int group_count;
+    bitstream *mini_gop[8]; /* pictures that wait for the one they refer to */
+    int mini_gop_count;
     uint8_t *pixels;
 } session;
 
@@ -83,8 +83,8 @@ static NVENCSTATUS count_codecs(void *handle, uint32_t *count) {
     return NV_ENC_SUCCESS;
 }
 
-static NVENCSTATUS list_codecs(void *handle, GUID *codecs, uint32_t room, uint32_t *count) {
-    if (room < 2)
+static NVENCSTATUS list_codecs(void *handle, GUID *codecs, uint32_t capacity, uint32_t *count) {
+    if (capacity < 2)
         return NV_ENC_ERR_INVALID_PARAM;
     codecs[0] = NV_ENC_CODEC_H264_GUID;
     codecs[1] = NV_ENC_CODEC_HEVC_GUID;
@@ -132,10 +132,10 @@ static NVENCSTATUS initialize(void *handle, NV_ENC_INITIALIZE_PARAMS *params) {
     self->hevc = is_hevc(&params->encodeGUID);
     self->width = (int)params->encodeWidth;
     self->height = (int)params->encodeHeight;
-    self->group_size = params->encodeConfig->frameIntervalP;
+    self->mini_gop_size = params->encodeConfig->frameIntervalP;
     self->lookahead = rate->enableLookahead ? rate->lookaheadDepth : 0;
     nvenc_mock.constant_quality = rate->rateControlMode == NV_ENC_PARAMS_RC_CONSTQP;
-    nvenc_mock.constant_rate =
+    nvenc_mock.cbr_bitrate =
         rate->rateControlMode == NV_ENC_PARAMS_RC_CBR ? (int)rate->averageBitRate : 0;
     nvenc_mock.low_latency =
         params->tuningInfo == NV_ENC_TUNING_INFO_LOW_LATENCY && rate->zeroReorderDelay;
@@ -253,18 +253,18 @@ static bool check_surface(session *self, const surface *input, int number, bool 
     return true;
 }
 
-/* The last picture of a group is coded first, and the B-frames before it follow. */
-static void close_group(session *self) {
-    for (int i = 0; i < self->group_count; i++) {
-        bitstream *out = self->group[i];
+/* The last picture of a mini-GOP is coded first, and the B-frames before it follow. */
+static void close_mini_gop(session *self) {
+    for (int i = 0; i < self->mini_gop_count; i++) {
+        bitstream *out = self->mini_gop[i];
 
-        out->coded = self->group[i ? i - 1 : self->group_count - 1]->submitted;
+        out->coded = self->mini_gop[i ? i - 1 : self->mini_gop_count - 1]->submitted;
         out->type = i                                 ? NV_ENC_PIC_TYPE_B
-                    : out->number && !out->forced_key ? NV_ENC_PIC_TYPE_P
+                    : out->number && !out->forced_idr ? NV_ENC_PIC_TYPE_P
                                                       : NV_ENC_PIC_TYPE_IDR;
         out->complete = true;
     }
-    self->group_count = 0;
+    self->mini_gop_count = 0;
 }
 
 static NVENCSTATUS encode_picture(void *handle, NV_ENC_PIC_PARAMS *params) {
@@ -273,7 +273,7 @@ static NVENCSTATUS encode_picture(void *handle, NV_ENC_PIC_PARAMS *params) {
     bitstream *out = params->outputBitstream;
 
     if (params->encodePicFlags & NV_ENC_PIC_FLAG_EOS) {
-        close_group(self);
+        close_mini_gop(self);
         self->ended = true;
         return NV_ENC_SUCCESS;
     }
@@ -283,21 +283,21 @@ static NVENCSTATUS encode_picture(void *handle, NV_ENC_PIC_PARAMS *params) {
     *out = (bitstream){.input = input,
                        .number = self->submitted++,
                        .submitted = params->inputTimeStamp,
-                       .forced_key = params->encodePicFlags & NV_ENC_PIC_FLAG_FORCEIDR};
+                       .forced_idr = params->encodePicFlags & NV_ENC_PIC_FLAG_FORCEIDR};
     if (!input->mapped || input->unread)
         fault("picture %d came in a surface that is %s", out->number,
               input->mapped ? "still in use" : "not mapped");
     input->unread = true;
     check_surface(self, input, out->number, false);
 
-    if (self->submitted - self->locked > nvenc_mock.most_held)
-        nvenc_mock.most_held = self->submitted - self->locked;
+    if (self->submitted - self->locked > nvenc_mock.max_held)
+        nvenc_mock.max_held = self->submitted - self->locked;
     nvenc_mock.submitted++;
 
-    self->group[self->group_count++] = out;
-    if (out->number > 0 && self->group_count < self->group_size)
+    self->mini_gop[self->mini_gop_count++] = out;
+    if (out->number > 0 && self->mini_gop_count < self->mini_gop_size)
         return NV_ENC_ERR_NEED_MORE_INPUT;
-    close_group(self);
+    close_mini_gop(self);
     return self->submitted > self->lookahead ? NV_ENC_SUCCESS : NV_ENC_ERR_NEED_MORE_INPUT;
 }
 
@@ -332,7 +332,7 @@ static NVENCSTATUS unlock_bitstream(void *handle, NV_ENC_OUTPUT_PTR buffer) {
 
 static const char *last_error(void *handle) {
     (void)handle;
-    return "refused by the double";
+    return "refused by the mock";
 }
 
 /* Admits every caller: only NvEncodeAPICreateInstance() learns which version the caller has. */

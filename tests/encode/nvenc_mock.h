@@ -1,4 +1,4 @@
-/* What a test shares with the double of libnvidia-encode.so.1: the pictures it expects, its
+/* What a test shares with the mock of libnvidia-encode.so.1: the pictures it expects, its
  * switches, and what it saw. */
 #ifndef TESTS_ENCODE_NVENC_MOCK_H
 #define TESTS_ENCODE_NVENC_MOCK_H
@@ -17,18 +17,18 @@ static inline uint8_t nvenc_mock_byte(int frame, int row, int column) {
 /* The library's symbol "nvenc_mock". A test zeroes it while no session is open. */
 typedef struct nvenc_mock_state {
     /* Switches. */
-    bool no_encoder;      /* as on a card without NVENC */
+    bool no_encoder;      /* as on a GPU without NVENC */
     int fail_at;          /* the picture, from 1, that is refused */
     int preset_lookahead; /* frames, as the slower presets may choose */
 
-    /* Findings. */
-    bool other_api; /* the caller was built with other NVENC headers than the double */
+    /* Observations. */
+    bool other_api; /* the caller was built with other NVENC headers than the mock */
     atomic_int submitted, verified;
     int sessions; /* open now */
-    int most_held;
+    int max_held;
     int registrations;
     bool constant_quality, low_latency;
-    int constant_rate; /* bits a second; 0 if it varies */
+    int cbr_bitrate; /* bits a second; 0 if it varies */
     void *context, *stream;
     int faults;
     char fault[200]; /* the first */

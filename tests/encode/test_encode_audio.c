@@ -1,4 +1,5 @@
-/* The input's sound in the output: copied where it can be, and always in step with the frames. */
+/* The input's audio in the output: stream-copied where possible, and always in sync with the
+ * video. */
 #include "job.h"
 
 #include "base/arith.h"
@@ -7,16 +8,16 @@
 #include <stdlib.h>
 #include <string.h>
 
-#define PICTURE "-f lavfi -i testsrc2=s=128x64:r=30:d=2 "
+#define VIDEO "-f lavfi -i testsrc2=s=128x64:r=30:d=2 "
 /* Silence, and a tone from 1 s on. */
 #define AUDIO "-f lavfi -i 'aevalsrc=gte(t\\,1)*sin(5000*t)/2:s=48000:d=2' "
 
 /* Seconds from the first frame to the tone. */
 static double tone_time(const char *path) {
-    const char *heard = test_must_run(
+    const char *report = test_must_run(
         "ffmpeg -hide_banner -copyts -i %s -vn -af silencedetect=n=0.1:d=0.2 -f null -", path);
 
-    return test_number_after(heard, "silence_end: ") -
+    return test_number_after(report, "silence_end: ") -
            test_number_after(probe(path, "v", "stream=start_time"), "start_time=");
 }
 
@@ -34,7 +35,7 @@ static const char *audio_packets(const char *path, const char *entries) {
 }
 
 static void audio_is_copied_packet_for_packet(void **state) {
-    const char *input = make_clip("aac.mp4", PICTURE AUDIO "-c:a aac");
+    const char *input = make_clip("aac.mp4", VIDEO AUDIO "-c:a aac");
     const char *entries = "pts,duration,data_hash";
 
     (void)state;
@@ -43,14 +44,14 @@ static void audio_is_copied_packet_for_packet(void **state) {
     assert_string_equal(audio_packets(must_encode(.input = input, .output = "copy.mov"), entries),
                         audio_packets(input, entries));
 
-    /* Matroska has no place for the packet before zero. */
+    /* Matroska cannot store the packet before zero. */
     const char *path = must_encode(.input = input, .output = "copy.mkv");
     assert_string_equal(audio_packets(path, "data_hash"),
                         strchr(audio_packets(input, "data_hash"), '\n') + 1);
     assert_contains(probe(path, "v", "stream=start_time"), "=0.000000");
 }
 
-static void audio_stays_in_step_between_containers(void **state) {
+static void audio_stays_in_sync_between_containers(void **state) {
     const struct {
         const char *input, *arguments, *output, *codec;
         bool copied;
@@ -71,9 +72,9 @@ static void audio_stays_in_step_between_containers(void **state) {
 
     (void)state;
     for (int i = 0; i < FWR_COUNT(cases); i++) {
-        job work = {
-            .input = make_clip(cases[i].input, test_text(PICTURE AUDIO "%s", cases[i].arguments)),
-            .output = cases[i].output};
+        job work = {.input =
+                        make_clip(cases[i].input, test_text(VIDEO AUDIO "%s", cases[i].arguments)),
+                    .output = cases[i].output};
 
         job_must_run(&work);
         assert_contains(probe(work.path, "a", "stream=codec_name"),
@@ -88,17 +89,17 @@ static void audio_stays_in_step_between_containers(void **state) {
     }
 }
 
-static void late_picture_still_starts_after_the_audio(void **state) {
+static void late_video_still_starts_after_the_audio(void **state) {
     const char *input =
-        make_clip("late.mp4", "-itsoffset 0.5 " PICTURE AUDIO "-fps_mode passthrough -c:a aac");
+        make_clip("late.mp4", "-itsoffset 0.5 " VIDEO AUDIO "-fps_mode passthrough -c:a aac");
 
     (void)state;
     assert_tone_at(must_encode(.input = input, .output = "late-out.mp4"), 0.5, 0.004);
     assert_tone_at(must_encode(.input = input, .output = "late-out.mkv"), 0.5, 0.004);
 }
 
-static void gaps_in_the_picture_leave_timestamps_and_audio_alone(void **state) {
-    const char *input = make_clip("gaps.mp4", PICTURE AUDIO
+static void gaps_in_the_video_leave_timestamps_and_audio_alone(void **state) {
+    const char *input = make_clip("gaps.mp4", VIDEO AUDIO
                                   "-vf 'select=not(between(n\\,10\\,34))*lt(mod(n\\,7)\\,5)' "
                                   "-fps_mode passthrough -c:a aac");
     const char *options[] = {"bf=3", "bf=0"};
@@ -114,8 +115,8 @@ static void gaps_in_the_picture_leave_timestamps_and_audio_alone(void **state) {
     }
 }
 
-static void audio_ends_with_a_picture_that_is_cut_short(void **state) {
-    const char *input = make_clip("long.mov", PICTURE "-f lavfi -i sine=d=9 -c:a pcm_s16le");
+static void audio_ends_with_a_video_that_is_cut_short(void **state) {
+    const char *input = make_clip("long.mov", VIDEO "-f lavfi -i sine=d=9 -c:a pcm_s16le");
     const char *names[] = {"cut.mov", "cut.mp4"};
 
     (void)state;
@@ -127,16 +128,16 @@ static void audio_ends_with_a_picture_that_is_cut_short(void **state) {
     }
 }
 
-/* Matroska does not say where raw channels belong, and MOV does. */
-static void four_channels_stay_apart_when_they_are_encoded(void **state) {
-    const char *inputs[] = {"square.mov", "square.mkv"}, *outputs[] = {"square.mp4", "square.webm"};
+/* Matroska stores no channel layout for PCM, and MOV does. */
+static void four_channels_stay_separate_when_transcoded(void **state) {
+    const char *inputs[] = {"quad.mov", "quad.mkv"}, *outputs[] = {"quad.mp4", "quad.webm"};
 
     (void)state;
     for (int i = 0; i < 4; i++) {
         const char *input =
             make_clip(inputs[i / 2],
-                      PICTURE "-f lavfi -i "
-                              "'aevalsrc=0|0|sin(5000*t)/2|0:c=quad:s=48000:d=2' -c:a pcm_s16le");
+                      VIDEO "-f lavfi -i "
+                            "'aevalsrc=0|0|sin(5000*t)/2|0:c=quad:s=48000:d=2' -c:a pcm_s16le");
         const char *path = must_encode(.input = input, .output = outputs[i % 2], .overwrite = true);
 
         assert_string_equal(
@@ -148,8 +149,8 @@ static void four_channels_stay_apart_when_they_are_encoded(void **state) {
     }
 }
 
-static void channels_that_do_not_fit_are_mixed_down_with_a_notice(void **state) {
-    job work = {.input = make_clip("six.mkv", PICTURE AUDIO "-ac 6 -c:a pcm_s16le"),
+static void unsupported_channels_are_downmixed_with_a_notice(void **state) {
+    job work = {.input = make_clip("six.mkv", VIDEO AUDIO "-ac 6 -c:a pcm_s16le"),
                 .output = "six.mpg"};
 
     (void)state;
@@ -163,12 +164,12 @@ static void channels_that_do_not_fit_are_mixed_down_with_a_notice(void **state) 
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(audio_is_copied_packet_for_packet),
-        cmocka_unit_test(audio_stays_in_step_between_containers),
-        cmocka_unit_test(late_picture_still_starts_after_the_audio),
-        cmocka_unit_test(gaps_in_the_picture_leave_timestamps_and_audio_alone),
-        cmocka_unit_test(audio_ends_with_a_picture_that_is_cut_short),
-        cmocka_unit_test(four_channels_stay_apart_when_they_are_encoded),
-        cmocka_unit_test(channels_that_do_not_fit_are_mixed_down_with_a_notice),
+        cmocka_unit_test(audio_stays_in_sync_between_containers),
+        cmocka_unit_test(late_video_still_starts_after_the_audio),
+        cmocka_unit_test(gaps_in_the_video_leave_timestamps_and_audio_alone),
+        cmocka_unit_test(audio_ends_with_a_video_that_is_cut_short),
+        cmocka_unit_test(four_channels_stay_separate_when_transcoded),
+        cmocka_unit_test(unsupported_channels_are_downmixed_with_a_notice),
     };
 
     test_device();

@@ -14,18 +14,19 @@ enum {
     FRAMES = 8
 };
 
-static const char *film;
+static const char *input_clip;
 
 /* At four frames a second, a few make several fragments and clusters. */
-static int make_film(void **state) {
+static int make_input_clip(void **state) {
     (void)state;
     av_log_set_level(AV_LOG_QUIET);
-    film = make_clip("film.mov", "-f lavfi -i testsrc2=s=64x48:r=4:d=2 -f lavfi -i sine=r=8000:d=2 "
-                                 "-c:v libx264 -c:a aac");
+    input_clip =
+        make_clip("input.mov", "-f lavfi -i testsrc2=s=64x48:r=4:d=2 -f lavfi -i sine=r=8000:d=2 "
+                               "-c:v libx264 -c:a aac");
     return 0;
 }
 
-static int take_frames(AVCodecContext *codec, const AVPacket *packet, AVFrame *frame) {
+static int decode_packet(AVCodecContext *codec, const AVPacket *packet, AVFrame *frame) {
     int count = 0;
 
     assert_int_equal(avcodec_send_packet(codec, packet), 0);
@@ -36,7 +37,7 @@ static int take_frames(AVCodecContext *codec, const AVPacket *packet, AVFrame *f
 
 /* The frames of a file, all of which must be whole; -1 if it does not open. A process for each of
  * hundreds of files would take minutes. */
-static int play(const char *path) {
+static int count_decodable_frames(const char *path) {
     AVFormatContext *format = NULL;
     const AVCodec *decoder;
     int count = 0;
@@ -55,8 +56,8 @@ static int play(const char *path) {
         codec->err_recognition = AV_EF_EXPLODE;
         assert_int_equal(avcodec_open2(codec, NULL, NULL), 0);
         for (; av_read_frame(format, packet) >= 0; av_packet_unref(packet))
-            count += packet->stream_index == video ? take_frames(codec, packet, frame) : 0;
-        count += take_frames(codec, NULL, frame);
+            count += packet->stream_index == video ? decode_packet(codec, packet, frame) : 0;
+        count += decode_packet(codec, NULL, frame);
         av_frame_free(&frame);
         av_packet_free(&packet);
         avcodec_free_context(&codec);
@@ -70,18 +71,18 @@ static void fail_each_call(const char *name, bool full) {
     int most = 0, steps = 0, nth = 1;
 
     for (;; nth++) {
-        job work = {.input = film, .output = name, .options = {"threads=1"}};
+        job work = {.input = input_clip, .output = name, .options = {"threads=1"}};
 
         disk_fail("failing", nth, full);
         const fwr_status status = job_run(&work);
         if (!disk_recover()) {
             assert_ok(status);
-            assert_int_equal(play(work.path), FRAMES);
+            assert_int_equal(count_decodable_frames(work.path), FRAMES);
             unlink(work.path);
             break;
         }
 
-        const int frames = file_exists(work.path) ? play(work.path) : 0;
+        const int frames = file_exists(work.path) ? count_decodable_frames(work.path) : 0;
         if (status != FWR_ERR_OUTPUT || frames < most)
             fail_msg("%s, call %d: status %d, %d frames after %d: %s", name, nth, status, frames,
                      most, work.error);
@@ -103,11 +104,11 @@ static void any_failed_call_is_an_error_and_leaves_what_plays(void **state) {
                            "failing.nut", "failing.ogv"};
 
     (void)state;
-    must_encode(.input = film, .output = "warm.mp4");
+    must_encode(.input = input_clip, .output = "warm.mp4");
 
     const int open_files = disk_open_files();
 
-    /* A card takes a while to open a decoder, and the formats are the same on any device. */
+    /* A GPU takes a while to open a decoder, and the formats are the same on any device. */
     for (int i = 0; i < (test_on_cuda() ? 1 : FWR_COUNT(names)); i++) {
         if (!can_write(names[i], "libx264"))
             continue;
@@ -136,14 +137,14 @@ static void any_failed_call_leaves_only_whole_stills(void **state) {
         for (int i = 1; i <= 3; i++) {
             const char *path = test_scratch(test_text("failing%d-%d.png", nth, i));
 
-            assert_true(!file_exists(path) || play(path) == 1);
+            assert_true(!file_exists(path) || count_decodable_frames(path) == 1);
             assert_true(file_exists(path) || i > 1 || nth <= 4);
         }
     }
 }
 
 static void optional_file_that_fails_leaves_the_other_whole(void **state) {
-    job work = {.input = film, .output = "sound.mp4"};
+    job work = {.input = input_clip, .output = "intact.mp4"};
     const char *path = test_scratch("failing-copy.ts");
 
     (void)state;
@@ -160,8 +161,8 @@ static void optional_file_that_fails_leaves_the_other_whole(void **state) {
     assert_contains(fwr_last_error(), "No space left");
     assert_status(fwr_encoder_status(work.source), FWR_ERR_USAGE);
     assert_ok(job_end(&work));
-    assert_int_equal(play(work.path), FRAMES);
-    assert_in_range(play(path), 1, FRAMES - 1);
+    assert_int_equal(count_decodable_frames(work.path), FRAMES);
+    assert_in_range(count_decodable_frames(path), 1, FRAMES - 1);
 }
 
 static int fail_at_frame_20(void *user, const fwr_host_step *step) {
@@ -179,7 +180,7 @@ static void failure_of_another_stage_keeps_every_encoded_frame(void **state) {
 
         job_build(&work);
         fwr_add_host_stage(work.pipeline, work.source,
-                           fwr_host_stage_params(.name = "judge", .run = fail_at_frame_20,
+                           fwr_host_stage_params(.name = "faulty", .run = fail_at_frame_20,
                                                  .user = &seen, .sink = true));
         assert_ok(fwr_pipeline_start(work.pipeline));
         for (int n = 0; n < 20; n++)
@@ -187,8 +188,8 @@ static void failure_of_another_stage_keeps_every_encoded_frame(void **state) {
         job_await(&work, work.sink, 20);
         assert_ok(job_push(&work, 20));
         assert_status(job_end(&work), FWR_ERR_CALLBACK);
-        assert_contains(work.error, "judge");
-        assert_in_range(play(work.path), work.counts.delivered, 21);
+        assert_contains(work.error, "faulty");
+        assert_in_range(count_decodable_frames(work.path), work.counts.delivered, 21);
         assert_true(work.counts.delivered >= 20);
     }
 }
@@ -202,5 +203,5 @@ int main(void) {
     };
 
     test_device();
-    return cmocka_run_group_tests(tests, make_film, NULL);
+    return cmocka_run_group_tests(tests, make_input_clip, NULL);
 }

@@ -12,7 +12,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#define PICTURE "-f lavfi -i testsrc2=s=128x64:r=30:d=0.2"
+#define VIDEO "-f lavfi -i testsrc2=s=128x64:r=30:d=0.2"
 
 static const char *old_file(const char *name) {
     test_must_run("printf old > '%s'", test_scratch(name));
@@ -40,7 +40,7 @@ static void existing_file_is_kept_unless_overwrite_is_set(void **state) {
     }
 }
 
-static void any_still_of_a_series_is_in_the_way(void **state) {
+static void any_existing_still_of_a_sequence_is_a_conflict(void **state) {
     (void)state;
     old_file("series7.png");
     old_file("series000.png");
@@ -52,7 +52,7 @@ static void any_still_of_a_series_is_in_the_way(void **state) {
 }
 
 static void input_is_never_overwritten(void **state) {
-    const char *input = make_clip("input.mp4", PICTURE);
+    const char *input = make_clip("input.mp4", VIDEO);
     const char *names[] = {"input.mp4", "folder/../input.mp4", "soft.mp4", "hard.mkv", "in%d.png"};
     const char *sum = test_must_run("cksum %s", input);
 
@@ -76,7 +76,7 @@ static void input_is_never_overwritten(void **state) {
     fwr_pipeline_destroy(p);
     assert_string_equal(test_must_run("cksum %s", input), sum);
 
-    const char *stills = make_clip("still%02d.png", PICTURE);
+    const char *stills = make_clip("still%02d.png", VIDEO);
     assert_contains(
         must_refuse(FWR_ERR_USAGE, .input = stills, .output = "still%02d.png", .overwrite = true),
         "never overwritten");
@@ -85,7 +85,7 @@ static void input_is_never_overwritten(void **state) {
         "never overwritten");
 }
 
-static void failed_start_leaves_no_file_and_spares_the_old_one(void **state) {
+static void failed_start_leaves_no_file_and_keeps_the_old_one(void **state) {
     const char *old = old_file("spared.mkv");
     const char *others[] = {test_scratch("new.mp4"), test_scratch("new%d.jpg"),
                             test_scratch("missing/last.mp4")};
@@ -201,7 +201,7 @@ static const char *boxes(const char *path) {
 }
 
 /* A copy made meanwhile is what a killed process would have left. */
-static void file_plays_while_it_is_written_and_ends_as_an_ordinary_one(void **state) {
+static void file_plays_while_it_is_written_and_ends_unfragmented(void **state) {
     const char *names[] = {"live.mp4", "live.mov", "live.mkv", "live.ts"};
 
     (void)state;
@@ -227,13 +227,13 @@ static void file_plays_while_it_is_written_and_ends_as_an_ordinary_one(void **st
 }
 
 /* The limit on a file's size fails a write half way, as a full disk does. */
-static const char *run_out_of_room(job *work, rlim_t room) {
+static const char *run_with_size_limit(job *work, rlim_t capacity) {
     struct rlimit old;
 
     work->frames = (fwr_input_params){.width = 64, .height = 64};
-    work->paint = paint_noise;
+    work->draw = draw_noise;
     assert_int_equal(getrlimit(RLIMIT_FSIZE, &old), 0);
-    assert_int_equal(setrlimit(RLIMIT_FSIZE, &(struct rlimit){room, old.rlim_max}), 0);
+    assert_int_equal(setrlimit(RLIMIT_FSIZE, &(struct rlimit){capacity, old.rlim_max}), 0);
 
     const fwr_status status = job_run(work);
     setrlimit(RLIMIT_FSIZE, &old);
@@ -249,16 +249,16 @@ static void full_disk_is_an_error_and_leaves_what_plays(void **state) {
     (void)state;
     for (int i = 0; i < FWR_COUNT(names); i++)
         assert_in_range(
-            count_frames(run_out_of_room(&(job){.count = 200, .output = names[i]}, 200000)), 15,
+            count_frames(run_with_size_limit(&(job){.count = 200, .output = names[i]}, 200000)), 15,
             150);
-    assert_false(file_exists(run_out_of_room(&(job){.output = "full.png"}, 1000)));
+    assert_false(file_exists(run_with_size_limit(&(job){.output = "full.png"}, 1000)));
 
-    /* With room for all but the index, every frame is there. */
-    stat(must_encode(.frames = {.width = 64, .height = 64}, .paint = paint_noise, .count = 40,
+    /* With space for all but the moov box, every frame is there. */
+    stat(must_encode(.frames = {.width = 64, .height = 64}, .draw = draw_noise, .count = 40,
                      .output = "whole.mp4"),
          &whole);
     job work = {.count = 40, .output = "nearly.mp4"};
-    assert_int_equal(count_frames(run_out_of_room(&work, (rlim_t)whole.st_size - 100)), 40);
+    assert_int_equal(count_frames(run_with_size_limit(&work, (rlim_t)whole.st_size - 100)), 40);
     assert_contains(work.error, "plays, but stays fragmented");
 }
 
@@ -325,15 +325,15 @@ static void named_pipe_gets_a_streamable_file(void **state) {
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(existing_file_is_kept_unless_overwrite_is_set),
-        cmocka_unit_test(any_still_of_a_series_is_in_the_way),
+        cmocka_unit_test(any_existing_still_of_a_sequence_is_a_conflict),
         cmocka_unit_test(input_is_never_overwritten),
-        cmocka_unit_test(failed_start_leaves_no_file_and_spares_the_old_one),
+        cmocka_unit_test(failed_start_leaves_no_file_and_keeps_the_old_one),
         cmocka_unit_test(two_encoders_cannot_share_a_file),
         cmocka_unit_test(run_without_frames_writes_nothing_and_says_so),
         cmocka_unit_test(names_are_taken_as_they_are),
         cmocka_unit_test(one_still_takes_the_first_frame_and_ends_the_reading),
         cmocka_unit_test(abort_keeps_every_delivered_frame),
-        cmocka_unit_test(file_plays_while_it_is_written_and_ends_as_an_ordinary_one),
+        cmocka_unit_test(file_plays_while_it_is_written_and_ends_unfragmented),
         cmocka_unit_test(full_disk_is_an_error_and_leaves_what_plays),
         cmocka_unit_test(dash_is_y4m_on_standard_output),
         cmocka_unit_test(closed_pipe_is_an_error_and_no_signal),

@@ -13,25 +13,26 @@
 
 #define SECRET "s3cr3tkey"
 
-static const char *film; /* five seconds with sound that no stream takes as it is */
+static const char *input_clip; /* five seconds with audio that no stream takes as it is */
 
-static int make_film(void **state) {
+static int make_input_clip(void **state) {
     (void)state;
-    film = make_clip("film.mov", "-f lavfi -i testsrc2=s=128x64:r=10:d=5 -f lavfi -i sine=d=5 "
-                                 "-c:v libx264 -preset ultrafast -c:a pcm_s16le");
+    input_clip =
+        make_clip("input.mov", "-f lavfi -i testsrc2=s=128x64:r=10:d=5 -f lavfi -i sine=d=5 "
+                               "-c:v libx264 -preset ultrafast -c:a pcm_s16le");
     return 0;
 }
 
-static const char *key_times(const char *path) {
+static const char *keyframe_times(const char *path) {
     return test_must_run(
         "ffprobe -v error -select_streams v -show_entries packet=pts_time,flags -of csv=p=0 %s | "
         "awk -F, 'NR == 1 { zero = $1 } $2 ~ /K/ { printf \"%%.1f \", $1 - zero }'",
         path);
 }
 
-static void assert_is_the_film(const char *path) {
+static void assert_matches_input(const char *path) {
     assert_int_equal(count_frames(path), 50);
-    assert_string_equal(key_times(path), "0.0 2.0 4.0 ");
+    assert_string_equal(keyframe_times(path), "0.0 2.0 4.0 ");
     assert_contains(probe(path, "v", "stream=has_b_frames"), "has_b_frames=0");
     assert_contains(probe(path, "a", "stream=codec_name"), "aac");
     assert_in_range(
@@ -40,10 +41,10 @@ static void assert_is_the_film(const char *path) {
                              path),
                NULL, 10),
         44100 * 49 / 10, 44100 * 52 / 10);
-    assert_true(worst_psnr(path, film, "yuv420p") > 30);
+    assert_true(worst_psnr(path, input_clip, "yuv420p") > 30);
 }
 
-static void rtmp_and_rtsp_servers_get_picture_and_audio(void **state) {
+static void rtmp_and_rtsp_servers_get_video_and_audio(void **state) {
     const char *schemes[] = {"rtmp", "rtsp"};
 
     (void)state;
@@ -54,15 +55,15 @@ static void rtmp_and_rtsp_servers_get_picture_and_audio(void **state) {
         int port = 0;
         FILE *server = loopback_serve(schemes[i], &port, got);
 
-        must_encode(.input = film, .live = true, .format_option = "rtsp_transport=tcp",
+        must_encode(.input = input_clip, .live = true, .format_option = "rtsp_transport=tcp",
                     .output = test_text("%s://127.0.0.1:%d/live/key", schemes[i], port));
         pclose(server);
-        assert_is_the_film(got);
+        assert_matches_input(got);
     }
 }
 
 /* Runs the job, and saves its datagrams, each less `header` bytes. */
-static void catch_datagrams(job *work, const char *scheme, int header, const char *path) {
+static void receive_datagrams(job *work, const char *scheme, int header, const char *path) {
     int port = 0;
     struct pollfd receiver = {loopback_bind(SOCK_DGRAM, &port), POLLIN, 0};
     FILE *file = fopen(path, "we");
@@ -96,8 +97,8 @@ static void catch_datagrams(job *work, const char *scheme, int header, const cha
 
 static void udp_carries_whole_packets_of_mpeg_ts(void **state) {
     (void)state;
-    catch_datagrams(&(job){.input = film}, "udp", 0, test_scratch("udp.ts"));
-    assert_is_the_film(test_scratch("udp.ts"));
+    receive_datagrams(&(job){.input = input_clip}, "udp", 0, test_scratch("udp.ts"));
+    assert_matches_input(test_scratch("udp.ts"));
 }
 
 static void rtp_carries_whole_packets_of_mpeg_ts(void **state) {
@@ -105,8 +106,8 @@ static void rtp_carries_whole_packets_of_mpeg_ts(void **state) {
     test_need_ffmpeg("muxer", "rtp_mpegts");
 
     /* FFmpeg's RTP keeps the last packets that do not fill a datagram. */
-    catch_datagrams(&(job){.input = film}, "rtp", 12, test_scratch("rtp.ts"));
-    assert_string_equal(key_times(test_scratch("rtp.ts")), "0.0 2.0 4.0 ");
+    receive_datagrams(&(job){.input = input_clip}, "rtp", 12, test_scratch("rtp.ts"));
+    assert_string_equal(keyframe_times(test_scratch("rtp.ts")), "0.0 2.0 4.0 ");
 }
 
 static void playlist_is_written_only_when_live(void **state) {
@@ -114,8 +115,8 @@ static void playlist_is_written_only_when_live(void **state) {
     test_need_ffmpeg("muxer", "hls");
     assert_contains(must_refuse(FWR_ERR_USAGE, .output = "a:b.m3u8", .live = true), "segments");
     assert_contains(must_refuse(FWR_ERR_USAGE, .output = "ü b.m3u8"), "--live");
-    assert_int_equal(count_frames(must_encode(.input = film, .output = "ü b.m3u8", .live = true)),
-                     50);
+    assert_int_equal(
+        count_frames(must_encode(.input = input_clip, .output = "ü b.m3u8", .live = true)), 50);
     assert_contains(must_refuse(FWR_ERR_OUTPUT, .output = "ü b.m3u8", .live = true), "exists");
 }
 
@@ -128,7 +129,7 @@ static int listen_and_do_nothing(int *port) {
 }
 
 /* Saves all that the next client sent, and returns how much that is. */
-static long take_client(int server, const char *path) {
+static long receive_from_client(int server, const char *path) {
     const int client = accept(when_readable(server), NULL, NULL);
     FILE *file = fopen(path, "we");
     char bytes[4096];
@@ -142,22 +143,22 @@ static long take_client(int server, const char *path) {
 }
 
 /* At a constant quality, this second of noise would take 3 MB. */
-static void bit_rate_on_a_network_has_a_limit(void **state) {
+static void bitrate_on_a_network_is_capped(void **state) {
     int port = 0;
     const int server = listen_and_do_nothing(&port);
-    job work = {.paint = paint_noise, .count = 30, .live = true};
+    job work = {.draw = draw_noise, .count = 30, .live = true};
 
     (void)state;
     work.output = test_text("tcp://127.0.0.1:%d", port);
     job_must_run(&work);
 
-    assert_in_range(take_client(server, test_scratch("noise.ts")), 50000, 230000);
+    assert_in_range(receive_from_client(server, test_scratch("noise.ts")), 50000, 230000);
     close(server);
 }
 
-static void refused_connection_is_an_error_that_tells_no_secret(void **state) {
+static void refused_connection_is_an_error_that_leaks_no_credentials(void **state) {
     int port = 0;
-    const int unheard = loopback_bind(SOCK_STREAM, &port);
+    const int not_listening = loopback_bind(SOCK_STREAM, &port);
     job work = {.output = test_text("rtmp://me:" SECRET "@127.0.0.1:%d/live/" SECRET, port),
                 .live = true,
                 .verbose = true};
@@ -173,21 +174,21 @@ static void refused_connection_is_an_error_that_tells_no_secret(void **state) {
     char *stats = fwr_pipeline_stats(work.pipeline), *waits = fwr_pipeline_explain(work.pipeline);
     assert_status(job_end(&work), FWR_ERR_OUTPUT);
 
-    const char *told[] = {stats, work.error, work.log,
-                          test_must_run("cat %s", test_scratch("trace.json"))};
-    for (int i = 0; i < FWR_COUNT(told); i++) {
-        assert_contains(told[i], "127.0.0.1");
-        assert_null(strstr(told[i], SECRET));
+    const char *reports[] = {stats, work.error, work.log,
+                             test_must_run("cat %s", test_scratch("trace.json"))};
+    for (int i = 0; i < FWR_COUNT(reports); i++) {
+        assert_contains(reports[i], "127.0.0.1");
+        assert_null(strstr(reports[i], SECRET));
     }
     assert_null(strstr(waits, SECRET));
     assert_contains(work.error, "Connection refused");
     fwr_free(stats);
     fwr_free(waits);
-    close(unheard);
+    close(not_listening);
 }
 
-/* RTMP and RTSP then wait for an answer, and TCP for room. */
-static job job_for_deaf_server(const char *scheme, int port) {
+/* RTMP and RTSP then wait for an answer, and TCP for buffer space. */
+static job job_for_unresponsive_server(const char *scheme, int port) {
     const bool raw = !strcmp(scheme, "tcp");
 
     return (job){.output = test_text("%s://127.0.0.1:%d/a/b", scheme, port),
@@ -206,7 +207,7 @@ static void silent_server_times_out_and_abort_need_not_wait_for_that(void **stat
     for (int i = 0; i < 2 * FWR_COUNT(schemes); i++) {
         int port = 0;
         const int server = listen_and_do_nothing(&port);
-        job work = job_for_deaf_server(schemes[i / 2], port);
+        job work = job_for_unresponsive_server(schemes[i / 2], port);
 
         work.timeout = i % 2 ? FWR_FOREVER : FWR_MS(200);
         if (i % 2) {
@@ -223,7 +224,7 @@ static void silent_server_times_out_and_abort_need_not_wait_for_that(void **stat
     }
 }
 
-static void recording_outlives_a_stream_which_comes_back_with_a_key_frame(void **state) {
+static void file_continues_while_a_stream_reconnects_at_a_keyframe(void **state) {
     int port = 0;
     int server = listen_and_do_nothing(&port);
     job work = {.frames = {.width = 64, .height = 64}, .output = "recording.mp4"};
@@ -258,7 +259,7 @@ static void recording_outlives_a_stream_which_comes_back_with_a_key_frame(void *
     assert_contains(work.log, "going on without it, and trying again");
     assert_contains(work.log, "is back");
 
-    take_client(server, test_scratch("again.ts"));
+    receive_from_client(server, test_scratch("again.ts"));
     assert_in_range(count_frames(test_scratch("again.ts")), 31, counts->delivered - 1);
     close(server);
 }
@@ -292,17 +293,17 @@ static void what_cannot_be_sent_is_refused_before_connecting(void **state) {
 
 int main(void) {
     const struct CMUnitTest tests[] = {
-        cmocka_unit_test(rtmp_and_rtsp_servers_get_picture_and_audio),
+        cmocka_unit_test(rtmp_and_rtsp_servers_get_video_and_audio),
         cmocka_unit_test(udp_carries_whole_packets_of_mpeg_ts),
         cmocka_unit_test(rtp_carries_whole_packets_of_mpeg_ts),
         cmocka_unit_test(playlist_is_written_only_when_live),
-        cmocka_unit_test(bit_rate_on_a_network_has_a_limit),
-        cmocka_unit_test(refused_connection_is_an_error_that_tells_no_secret),
+        cmocka_unit_test(bitrate_on_a_network_is_capped),
+        cmocka_unit_test(refused_connection_is_an_error_that_leaks_no_credentials),
         cmocka_unit_test(silent_server_times_out_and_abort_need_not_wait_for_that),
-        cmocka_unit_test(recording_outlives_a_stream_which_comes_back_with_a_key_frame),
+        cmocka_unit_test(file_continues_while_a_stream_reconnects_at_a_keyframe),
         cmocka_unit_test(what_cannot_be_sent_is_refused_before_connecting),
     };
 
     test_device();
-    return cmocka_run_group_tests(tests, make_film, NULL);
+    return cmocka_run_group_tests(tests, make_input_clip, NULL);
 }

@@ -1,12 +1,12 @@
-/* The sphere, the turn, the pixel aspect, and the time and place, as ffprobe and exiftool see them.
- */
+/* Spherical metadata, rotation, pixel aspect ratio, time and GPS location, as ffprobe and exiftool
+ * read them. */
 #include "job.h"
 
 #include "base/arith.h"
 
 #include <string.h>
 
-#define PICTURE "-f lavfi -i testsrc2=s=320x160:r=30:d=0.2 -preset ultrafast "
+#define VIDEO "-f lavfi -i testsrc2=s=320x160:r=30:d=0.2 -preset ultrafast "
 
 static const char *exiftool(const char *path, const char *tags) {
     test_need_program("exiftool");
@@ -16,7 +16,7 @@ static const char *exiftool(const char *path, const char *tags) {
 static const char *const videos[] = {"v.mp4", "v.mov", "v.mkv"};
 static const char *const stills[] = {"s.jpg", "s.png"};
 
-static void whole_sphere_is_tagged_in_videos(void **state) {
+static void full_panorama_gets_spherical_metadata_in_videos(void **state) {
     (void)state;
     for (int i = 0; i < FWR_COUNT(videos); i++) {
         const char *path =
@@ -36,7 +36,7 @@ static void whole_sphere_is_tagged_in_videos(void **state) {
     }
 }
 
-static void cropped_sphere_keeps_its_exact_margins(void **state) {
+static void cropped_panorama_keeps_its_exact_bounds(void **state) {
     (void)state;
     for (int i = 0; i < FWR_COUNT(videos); i++) {
         const char *path =
@@ -70,14 +70,14 @@ static void stills_get_gpano(void **state) {
     }
 }
 
-static void flat_picture_claims_no_sphere(void **state) {
+static void flat_video_has_no_spherical_metadata(void **state) {
     (void)state;
     assert_string_equal(probe(must_encode(.output = "flat.mp4"), "v", "stream_side_data"), "");
     assert_string_equal(exiftool(test_scratch("flat.mp4"), "-ProjectionType -GPSPosition"), "");
     assert_string_equal(exiftool(must_encode(.output = "flat.jpg"), "-XMP:all -EXIF:all"), "");
 }
 
-static void format_without_a_sphere_tag_says_so(void **state) {
+static void format_without_spherical_metadata_says_so(void **state) {
     job work = {.sphere = {320, 240, 0, 0}, .output = "sphere.ts"};
 
     (void)state;
@@ -85,10 +85,10 @@ static void format_without_a_sphere_tag_says_so(void **state) {
     assert_contains(work.log, "flat, as .ts has no spherical metadata");
 }
 
-static void time_and_place_reach_videos_and_stills(void **state) {
+static void time_and_location_reach_videos_and_stills(void **state) {
     const char *input =
-        make_clip("placed.mov", PICTURE "-metadata creation_time=2024-05-17T23:59:59Z "
-                                        "-metadata location=-33.856784+151.215297-012.500/");
+        make_clip("located.mov", VIDEO "-metadata creation_time=2024-05-17T23:59:59Z "
+                                       "-metadata location=-33.856784+151.215297-012.500/");
 
     (void)state;
     for (int i = 0; i < FWR_COUNT(videos); i++) {
@@ -103,8 +103,8 @@ static void time_and_place_reach_videos_and_stills(void **state) {
                 "CreateDate: 2024:05:17 23:59:59\nGPSCoordinates: -33.856784 151.215297 -12.5\n");
     }
     for (int i = 0; i < FWR_COUNT(stills); i++) {
-        must_encode(.input = input, .output = test_text("placed%%d%s", stills[i]));
-        assert_string_equal(exiftool(test_scratch(test_text("placed4%s", stills[i])),
+        must_encode(.input = input, .output = test_text("located%%d%s", stills[i]));
+        assert_string_equal(exiftool(test_scratch(test_text("located4%s", stills[i])),
                                      "-SubSecDateTimeOriginal -GPSPosition -Composite:GPSAltitude"),
                             "SubSecDateTimeOriginal: 2024:05:17 23:59:59.100+00:00\n"
                             "GPSPosition: -33.856784 151.215297\nGPSAltitude: -12.5\n");
@@ -129,7 +129,7 @@ static void local_time_of_a_still_keeps_its_digits(void **state) {
 }
 
 static void pixel_aspect_is_kept(void **state) {
-    const char *input = make_clip("wide.mp4", PICTURE "-vf setsar=4/3");
+    const char *input = make_clip("wide.mp4", VIDEO "-vf setsar=4/3");
     const char *names[] = {"sar.mp4", "sar.mkv", "sar.ts", "sar.y4m", "sar.jpg", "sar.png"};
 
     (void)state;
@@ -139,12 +139,12 @@ static void pixel_aspect_is_kept(void **state) {
                         "=4:3\n");
 }
 
-/* ffmpeg turns what it plays as the tags say, so the two must match however each is stored. */
-static void turned_video_plays_as_its_input_does(void **state) {
+/* ffmpeg applies the display matrix, so the two must match however each is stored. */
+static void rotated_video_plays_as_its_input_does(void **state) {
     const char *matrices[] = {"-1 0 0 0 1",  "1 0 0 0 -1", "0 1 0 1 0", "0 -1 0 -1 0",
                               "-1 0 0 0 -1", "0 1 0 -1 0", "0 -1 0 1 0"};
-    const char *names[] = {"turned-out.mp4", "turned.mkv"};
-    const char *input = make_clip("turned.mp4", PICTURE);
+    const char *names[] = {"rotated-out.mp4", "rotated.mkv"};
+    const char *input = make_clip("rotated.mp4", VIDEO);
 
     (void)state;
     for (int m = 0; m < FWR_COUNT(matrices); m++) {
@@ -161,10 +161,11 @@ static void turned_video_plays_as_its_input_does(void **state) {
     }
     assert_contains(probe(test_scratch(names[0]), "v", "stream=width"), "width=320");
     assert_contains(probe(test_scratch(names[1]), "v", "stream=width"), "width=160");
-    assert_contains(probe(must_encode(.input = input, .output = "turned.jpg"), "v", "stream=width"),
-                    "width=160");
+    assert_contains(
+        probe(must_encode(.input = input, .output = "rotated.jpg"), "v", "stream=width"),
+        "width=160");
 
-    /* A sphere is stitched upright, whichever way the camera was held. */
+    /* A panorama is stitched upright, whichever way the camera was held. */
     assert_null(
         strstr(probe(must_encode(.input = input, .sphere = {320, 160, 0, 0}, .output = "up.mp4"),
                      "v", "stream_side_data"),
@@ -173,15 +174,15 @@ static void turned_video_plays_as_its_input_does(void **state) {
 
 int main(void) {
     const struct CMUnitTest tests[] = {
-        cmocka_unit_test(whole_sphere_is_tagged_in_videos),
-        cmocka_unit_test(cropped_sphere_keeps_its_exact_margins),
+        cmocka_unit_test(full_panorama_gets_spherical_metadata_in_videos),
+        cmocka_unit_test(cropped_panorama_keeps_its_exact_bounds),
         cmocka_unit_test(stills_get_gpano),
-        cmocka_unit_test(flat_picture_claims_no_sphere),
-        cmocka_unit_test(format_without_a_sphere_tag_says_so),
-        cmocka_unit_test(time_and_place_reach_videos_and_stills),
+        cmocka_unit_test(flat_video_has_no_spherical_metadata),
+        cmocka_unit_test(format_without_spherical_metadata_says_so),
+        cmocka_unit_test(time_and_location_reach_videos_and_stills),
         cmocka_unit_test(local_time_of_a_still_keeps_its_digits),
         cmocka_unit_test(pixel_aspect_is_kept),
-        cmocka_unit_test(turned_video_plays_as_its_input_does),
+        cmocka_unit_test(rotated_video_plays_as_its_input_does),
     };
 
     test_device();

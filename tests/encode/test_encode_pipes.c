@@ -46,7 +46,8 @@ static int read_frame(FILE *reader) {
 }
 
 /* Time is the number of frames pushed, and the reader takes one frame for every two. */
-static void preview_at_half_speed_is_under_500_ms_late_and_spares_the_recording(void **state) {
+static void
+preview_at_half_speed_has_under_500_ms_latency_and_the_file_drops_nothing(void **state) {
     (void)state;
     for (fwr_drop_policy policy = FWR_DROP_OLDEST; policy <= FWR_DROP_NEWEST; policy++) {
         const char *path = make_pipe(test_text("preview%d.y4m", policy));
@@ -93,7 +94,7 @@ static void preview_at_half_speed_is_under_500_ms_late_and_spares_the_recording(
 }
 
 /* A copy of what the pipe holds is what a player has by then. */
-static void live_container_holds_no_frame_back(void **state) {
+static void live_muxer_buffers_no_frames(void **state) {
     static const struct {
         const char *format;
         int behind; /* frames; a cluster or a fragment ends when the next begins */
@@ -199,8 +200,8 @@ static void optional_preview_may_be_closed_and_opened_again(void **state) {
 
 int main(void) {
     const struct CMUnitTest tests[] = {
-        cmocka_unit_test(preview_at_half_speed_is_under_500_ms_late_and_spares_the_recording),
-        cmocka_unit_test(live_container_holds_no_frame_back),
+        cmocka_unit_test(preview_at_half_speed_has_under_500_ms_latency_and_the_file_drops_nothing),
+        cmocka_unit_test(live_muxer_buffers_no_frames),
         cmocka_unit_test(named_pipe_without_a_reader_times_out_or_yields_to_abort),
         cmocka_unit_test(abort_ends_the_wait_for_a_socket_on_standard_output),
         cmocka_unit_test(optional_preview_may_be_closed_and_opened_again),

@@ -1,4 +1,4 @@
-/* Default settings keep stitched real footage within 40 dB of the lossless output. */
+/* Default settings keep stitched real video within 40 dB of the lossless output. */
 #include "job.h"
 
 #include "base/arith.h"

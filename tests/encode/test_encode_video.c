@@ -1,4 +1,4 @@
-/* Pictures, colours and time stamps in the files that each extension and codec gives. */
+/* Pictures, colours and timestamps in the files that each extension and codec gives. */
 #include "job.h"
 
 #include "api/graph.h"
@@ -86,7 +86,7 @@ static void lossless_outputs_keep_every_byte(void **state) {
                                .height = cases[i].height,
                                .format = cases[i].format},
                     .count = 3,
-                    .paint = paint_noise,
+                    .draw = draw_noise,
                     .output = test_text("lossless-%s", cases[i].name),
                     .codec = cases[i].codec};
         const size_t size = fwr_image_size(cases[i].format, cases[i].width, cases[i].height);
@@ -95,7 +95,7 @@ static void lossless_outputs_keep_every_byte(void **state) {
         uint8_t *sent = malloc(size);
 
         for (int n = 0; n < 3; n++) {
-            paint_noise(&work, n, &(fwr_image){.data = {sent}});
+            draw_noise(&work, n, &(fwr_image){.data = {sent}});
             if (memcmp(got + n * size, sent, size) != 0)
                 fail_msg("frame %d of %s has changed", n, work.output);
         }
@@ -105,7 +105,7 @@ static void lossless_outputs_keep_every_byte(void **state) {
 }
 
 /* RGB 200, 50, 20; in YUV, as limited BT.709. */
-static void paint_orange(const job *work, int number, fwr_image *image) {
+static void draw_orange(const job *work, int number, fwr_image *image) {
     const size_t pixels = (size_t)work->frames.width * (size_t)work->frames.height;
     uint8_t *bytes = image->data[0];
 
@@ -125,10 +125,10 @@ static void colour_comes_out_right_in_every_kind_of_file(void **state) {
 
     (void)state;
     for (int i = 0; i < 2 * FWR_COUNT(names); i++) {
-        const char *path = must_encode(.frames = {.format = i % 2 ? FWR_RGB24 : FWR_I420,
-                                                  .color.matrix = FWR_BT709},
-                                       .count = 1, .paint = paint_orange, .output = names[i / 2],
-                                       .overwrite = true);
+        const char *path =
+            must_encode(.frames = {.format = i % 2 ? FWR_RGB24 : FWR_I420,
+                                   .color.matrix = FWR_BT709},
+                        .count = 1, .draw = draw_orange, .output = names[i / 2], .overwrite = true);
         uint8_t *rgb = decode(path, "rgb24", 320 * 240 * 3);
 
         assert_in_range(rgb[3000], 197, 203);
@@ -138,7 +138,7 @@ static void colour_comes_out_right_in_every_kind_of_file(void **state) {
     }
 }
 
-static void colour_tags_are_those_of_the_frames(void **state) {
+static void colour_metadata_is_that_of_the_frames(void **state) {
     const char *entries =
         "stream=color_range,color_space,color_transfer,color_primaries,chroma_location";
     const char *names[] = {"tags.mp4", "tags.mkv", "tags.ts"};
@@ -202,18 +202,18 @@ static int uneven_timestamp(int number) {
     return 500 + number * 40 + (number >= 20 ? 1500 : 0) + (number > 30 ? number % 3 * 9 : 0);
 }
 
-static void paint_uneven(const job *work, int number, fwr_image *image) {
+static void draw_uneven(const job *work, int number, fwr_image *image) {
     memset(image->data[0], 20 + 3 * number, fwr_image_size(work->frames.format, 320, 240));
     image->pts = uneven_timestamp(number);
 }
 
-static void time_timestamps_are_kept(void **state) {
+static void timestamps_are_kept(void **state) {
     const char *names[] = {"uneven.mp4", "uneven.mov", "uneven.mkv"};
 
     (void)state;
     for (int i = 0; i < FWR_COUNT(names); i++) {
         const char *path = must_encode(.frames = {.time_base = {1, 1000}, .frame_rate = {25, 1}},
-                                       .count = 60, .paint = paint_uneven, .output = names[i]);
+                                       .count = 60, .draw = draw_uneven, .output = names[i]);
         const char *timestamps = probe(path, "v", "frame=pts_time"), *expected = "";
 
         for (int n = 0; n < 60; n++)
@@ -227,8 +227,8 @@ static void time_timestamps_are_kept(void **state) {
 }
 
 /* Nanoseconds with a pause of 5 s: from before zero in a job of three frames, else since 1970. */
-static void paint_by_the_clock(const job *work, int number, fwr_image *image) {
-    paint_uneven(work, number, image);
+static void draw_wall_clock(const job *work, int number, fwr_image *image) {
+    draw_uneven(work, number, image);
     image->pts = (work->count == 3 ? FWR_MS(-50) : FWR_SECONDS(1700000000)) + FWR_MS(40) * number +
                  (number >= 2 ? FWR_SECONDS(5) : 0);
 }
@@ -238,7 +238,7 @@ static void timestamps_from_a_clock_start_the_file_at_zero(void **state) {
     for (int count = 3; count <= 4; count++) {
         job work = {.frames.time_base = {1, 1000000000},
                     .count = count,
-                    .paint = paint_by_the_clock,
+                    .draw = draw_wall_clock,
                     .output = "clock.mp4",
                     .overwrite = true};
 
@@ -248,12 +248,13 @@ static void timestamps_from_a_clock_start_the_file_at_zero(void **state) {
     }
 }
 
-static void paint_standing_still(const job *work, int number, fwr_image *image) {
-    paint_uneven(work, number < 5 ? number : 3, image);
+static void draw_repeated_timestamp(const job *work, int number, fwr_image *image) {
+    draw_uneven(work, number < 5 ? number : 3, image);
 }
 
-static void timestamps_that_do_not_rise_lose_no_frame(void **state) {
-    job work = {.frames.time_base = {1, 1000}, .paint = paint_standing_still, .output = "back.mp4"};
+static void non_monotonic_timestamps_lose_no_frame(void **state) {
+    job work = {
+        .frames.time_base = {1, 1000}, .draw = draw_repeated_timestamp, .output = "back.mp4"};
 
     (void)state;
     assert_int_equal(count_frames(job_must_run(&work)), 10);
@@ -321,7 +322,7 @@ static void probe_tells_which_encoders_really_open(void **state) {
     assert_status(fwr_encoder_probe(test_device(), "nonsense"), FWR_ERR_UNSUPPORTED);
 }
 
-static void choice_on_the_card_is_said_in_one_line(void **state) {
+static void encoder_choice_on_the_gpu_is_logged_in_one_line(void **state) {
     job work = {.output = "said.mp4"};
 
     (void)state;
@@ -340,17 +341,17 @@ int main(void) {
         cmocka_unit_test(extension_picks_format_and_frames_keep_their_order),
         cmocka_unit_test(lossless_outputs_keep_every_byte),
         cmocka_unit_test(colour_comes_out_right_in_every_kind_of_file),
-        cmocka_unit_test(colour_tags_are_those_of_the_frames),
+        cmocka_unit_test(colour_metadata_is_that_of_the_frames),
         cmocka_unit_test(players_get_420_and_ten_bits_only_in_hevc),
         cmocka_unit_test(x264_reads_nv12_and_i420_with_no_stage_between),
         cmocka_unit_test(odd_sides_are_cropped_with_a_notice),
-        cmocka_unit_test(time_timestamps_are_kept),
+        cmocka_unit_test(timestamps_are_kept),
         cmocka_unit_test(timestamps_from_a_clock_start_the_file_at_zero),
-        cmocka_unit_test(timestamps_that_do_not_rise_lose_no_frame),
+        cmocka_unit_test(non_monotonic_timestamps_lose_no_frame),
         cmocka_unit_test(options_replace_the_defaults),
         cmocka_unit_test(wrong_codec_or_option_is_named),
         cmocka_unit_test(probe_tells_which_encoders_really_open),
-        cmocka_unit_test(choice_on_the_card_is_said_in_one_line),
+        cmocka_unit_test(encoder_choice_on_the_gpu_is_logged_in_one_line),
     };
 
     test_device();

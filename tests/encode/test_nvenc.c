@@ -1,4 +1,4 @@
-/* The NVENC path, through FFmpeg's own encoders, against the double of the encoder library. */
+/* The NVENC path, through FFmpeg's own encoders, against the mock of the encoder library. */
 #include "job.h"
 #include "nvenc_mock.h"
 #include "support/loopback.h"
@@ -25,8 +25,8 @@ static int reset(void **state) {
     return 0;
 }
 
-/* I420 is painted so that it is the double's picture once its chroma is interleaved. */
-static void paint(const job *work, int number, fwr_image *image) {
+/* I420 is drawn so that it is the mock's picture once its chroma is interleaved. */
+static void draw(const job *work, int number, fwr_image *image) {
     const fwr_pixel_format format = work->frames.format;
     const int width = work->frames.width, height = work->frames.height;
     const int columns = format == FWR_P010 ? 2 * width : width;
@@ -53,9 +53,8 @@ static int compare_timestamps(const void *a, const void *b) {
            (*(const int64_t *)a < *(const int64_t *)b);
 }
 
-/* The file's time stamps in display order, after checking those of decoding. Returns their count.
- */
-static int read_timestamps(const char *path, int64_t *timestamps, int room) {
+/* Reads the file's PTS in display order, and checks its DTS. Returns their count. */
+static int read_timestamps(const char *path, int64_t *timestamps, int capacity) {
     AVFormatContext *file = NULL;
     AVPacket *packet = av_packet_alloc();
     int64_t last = INT64_MIN;
@@ -63,7 +62,7 @@ static int read_timestamps(const char *path, int64_t *timestamps, int room) {
 
     assert_true(avformat_open_input(&file, path, NULL, NULL) >= 0);
     file->flags |= AVFMT_FLAG_NOPARSE;
-    for (; count < room && av_read_frame(file, packet) >= 0; av_packet_unref(packet)) {
+    for (; count < capacity && av_read_frame(file, packet) >= 0; av_packet_unref(packet)) {
         assert_true(packet->dts > last && packet->dts <= packet->pts);
         last = packet->dts;
         timestamps[count++] = packet->pts;
@@ -77,13 +76,13 @@ static int read_timestamps(const char *path, int64_t *timestamps, int room) {
 static void run_clean(job *work, const char *encoder) {
     int64_t timestamps[512];
 
-    work->paint = paint;
+    work->draw = draw;
     work->output = "clean.mp4";
     work->overwrite = true;
     work->count = work->count ? work->count : 150;
     job_must_run(work);
     print_message("%s %s: keeps %d, held %d, registered %d\n", work->encoder,
-                  work->options[0] ? work->options[0] : "", work->keeps, seen->most_held,
+                  work->options[0] ? work->options[0] : "", work->keeps, seen->max_held,
                   seen->registrations);
 
     assert_contains(work->log, test_text("on the GPU with %s", encoder));
@@ -92,7 +91,7 @@ static void run_clean(job *work, const char *encoder) {
     assert_int_equal(seen->verified, work->count);
     assert_int_equal(seen->sessions, 0);
     assert_int_equal(work->counts.delivered, work->count);
-    assert_in_range(seen->most_held, 1, work->keeps + 1); /* one is the step's own */
+    assert_in_range(seen->max_held, 1, work->keeps + 1); /* one is the step's own */
     assert_int_equal(read_timestamps(work->path, timestamps, FWR_COUNT(timestamps)), work->count);
     for (int i = 0; work->frames.time_base.den && i < work->count; i++)
         assert_int_equal(timestamps[i], i * 3003 + (i > 20 ? 90000 : 0));
@@ -166,7 +165,7 @@ static void pool_past_the_registration_limit_works_with_a_warning(void **state) 
     assert_contains(work.log, "keeps only 64 registered");
 }
 
-static void bit_rate_replaces_constant_quality(void **state) {
+static void bitrate_replaces_constant_quality(void **state) {
     job work = {.frames = {.format = FWR_NV12}, .count = 10, .options = {"b=8M"}};
 
     (void)state;
@@ -174,14 +173,14 @@ static void bit_rate_replaces_constant_quality(void **state) {
     assert_false(seen->constant_quality);
 }
 
-static void live_stream_has_no_delay_and_a_key_frame_every_two_seconds(void **state) {
+static void live_stream_has_no_latency_and_a_keyframe_every_two_seconds(void **state) {
     job work = {.frames = {.format = FWR_NV12}, .live = true};
 
     (void)state;
     run_clean(&work, "h264_nvenc");
     assert_true(seen->low_latency);
     assert_true(seen->constant_quality);
-    assert_int_equal(seen->most_held, 1);
+    assert_int_equal(seen->max_held, 1);
     assert_string_equal(
         test_must_run(
             "ffprobe -v quiet -fflags +noparse -show_entries packet=flags -of csv=p=0 %s | "
@@ -190,17 +189,17 @@ static void live_stream_has_no_delay_and_a_key_frame_every_two_seconds(void **st
         "1 61 121\n");
 }
 
-static void stream_on_a_network_has_a_constant_bit_rate(void **state) {
+static void stream_on_a_network_has_a_constant_bitrate(void **state) {
     int port = 0;
     const int receiver = loopback_bind(SOCK_DGRAM, &port);
 
     (void)state;
-    must_encode(.frames = {.width = 1280, .height = 720, .format = FWR_NV12}, .paint = paint,
+    must_encode(.frames = {.width = 1280, .height = 720, .format = FWR_NV12}, .draw = draw,
                 .codec = "hevc", .live = true, .output = test_text("udp://127.0.0.1:%d", port));
     assert_string_equal(seen->fault, "");
     assert_int_equal(seen->verified, 10);
     assert_true(seen->low_latency);
-    assert_int_equal(seen->constant_rate, 1280 * 720 * 30 / 10);
+    assert_int_equal(seen->cbr_bitrate, 1280 * 720 * 30 / 10);
     close(receiver);
 }
 
@@ -236,8 +235,8 @@ static void x264_takes_over_with_one_line_that_says_why(void **state) {
                     "the GPU has no NVENC");
 }
 
-static void failure_of_nvenc_keeps_what_it_gave_out(void **state) {
-    job work = {.frames = {.format = FWR_NV12}, .count = 100, .paint = paint, .output = "cut.mp4"};
+static void failure_of_nvenc_keeps_the_packets_before_it(void **state) {
+    job work = {.frames = {.format = FWR_NV12}, .count = 100, .draw = draw, .output = "cut.mp4"};
     int64_t timestamps[100];
 
     (void)state;
@@ -258,7 +257,7 @@ static void wait_for_submitted(int count) {
 
 static void abort_gets_back_the_frames_that_nvenc_holds(void **state) {
     job work = {
-        .frames = {.format = FWR_NV12}, .paint = paint, .output = "abort.mp4", .options = {"bf=3"}};
+        .frames = {.format = FWR_NV12}, .draw = draw, .output = "abort.mp4", .options = {"bf=3"}};
     int64_t timestamps[20];
 
     (void)state;
@@ -278,28 +277,28 @@ static void abort_gets_back_the_frames_that_nvenc_holds(void **state) {
     assert_int_equal(read_timestamps(work.path, timestamps, 20), 10);
 }
 
-static void paint_swapped(const job *work, int number, fwr_image *image) {
-    paint(work, number == 4 ? 5 : number == 5 ? 4 : number, image);
+static void draw_swapped(const job *work, int number, fwr_image *image) {
+    draw(work, number == 4 ? 5 : number == 5 ? 4 : number, image);
 }
 
-static void paint_all_but_the_last_byte(const job *work, int number, fwr_image *image) {
-    paint(work, number, image);
+static void draw_all_but_the_last_byte(const job *work, int number, fwr_image *image) {
+    draw(work, number, image);
     if (number == 6)
         ((uint8_t *)image->data[0])[320 * 360 - 1] = nvenc_mock_byte(5, 359, 319);
 }
 
-static void double_notices_wrong_order_and_missing_pixels(void **state) {
-    must_encode(.frames = {.format = FWR_NV12}, .paint = paint_swapped, .output = "swapped.mp4");
+static void mock_detects_wrong_order_and_missing_pixels(void **state) {
+    must_encode(.frames = {.format = FWR_NV12}, .draw = draw_swapped, .output = "swapped.mp4");
     assert_contains(seen->fault, "picture 4 is out of order");
 
     reset(state);
-    must_encode(.frames = {.format = FWR_NV12}, .paint = paint_all_but_the_last_byte,
+    must_encode(.frames = {.format = FWR_NV12}, .draw = draw_all_but_the_last_byte,
                 .output = "short.mp4");
     assert_contains(seen->fault, "picture 6 is incomplete: row 359, byte 319");
 }
 
 /* Also shows that nothing is copied: the caller's own frame is the one that NVENC reads. */
-static void double_notices_a_frame_that_is_reused_early(void **state) {
+static void mock_detects_a_frame_that_is_reused_early(void **state) {
     job work = {.frames = {.format = FWR_NV12, .memory = FWR_MEMORY_DEVICE},
                 .output = "reused.mp4"};
     fwr_device *device = test_device();
@@ -313,20 +312,20 @@ static void double_notices_a_frame_that_is_reused_early(void **state) {
 
     void *surface = fwr_frame_image(frame)->data[0];
     assert_int_equal(fwr_frame_image(frame)->stride[0], 320);
-    paint(&work, 0, &(fwr_image){.data = {pixels}});
+    draw(&work, 0, &(fwr_image){.data = {pixels}});
     assert_ok(device->ops->write(device, surface, pixels, sizeof pixels));
     assert_ok(fwr_submit(frame));
     wait_for_submitted(1);
     assert_string_equal(seen->fault, "");
 
-    paint(&work, 1, &(fwr_image){.data = {pixels}});
+    draw(&work, 1, &(fwr_image){.data = {pixels}});
     assert_ok(device->ops->write(device, surface, pixels, sizeof pixels));
     assert_ok(job_end(&work));
     assert_contains(seen->fault, "picture 0 was reused before it was read");
 }
 
-/* The loader reads its path once, so the program starts again with the double's folder first. */
-static void load_double(char **argv) {
+/* The loader reads its path once, so the program starts again with the mock's folder first. */
+static void load_mock(char **argv) {
     const char *folder = test_built("tests/nvenc"), *path = getenv("LD_LIBRARY_PATH");
 
     if (!path || !strstr(path, folder)) {
@@ -338,7 +337,7 @@ static void load_double(char **argv) {
     void *library = dlopen("libnvidia-encode.so.1", RTLD_NOW);
     seen = library ? dlsym(library, "nvenc_mock") : NULL;
     if (!seen) {
-        printf("the double is not in %s: %s\n", folder, dlerror());
+        printf("the mock is not in %s: %s\n", folder, dlerror());
         exit(EXIT_FAILURE);
     }
 }
@@ -350,21 +349,21 @@ int main(int argc, char **argv) {
         cmocka_unit_test_setup(every_layout_reaches_nvenc_whole, reset),
         cmocka_unit_test_setup(frames_stay_held_whatever_the_options, reset),
         cmocka_unit_test_setup(pool_past_the_registration_limit_works_with_a_warning, reset),
-        cmocka_unit_test_setup(bit_rate_replaces_constant_quality, reset),
-        cmocka_unit_test_setup(live_stream_has_no_delay_and_a_key_frame_every_two_seconds, reset),
-        cmocka_unit_test_setup(stream_on_a_network_has_a_constant_bit_rate, reset),
+        cmocka_unit_test_setup(bitrate_replaces_constant_quality, reset),
+        cmocka_unit_test_setup(live_stream_has_no_latency_and_a_keyframe_every_two_seconds, reset),
+        cmocka_unit_test_setup(stream_on_a_network_has_a_constant_bitrate, reset),
         cmocka_unit_test_setup(x264_takes_over_with_one_line_that_says_why, reset),
-        cmocka_unit_test_setup(failure_of_nvenc_keeps_what_it_gave_out, reset),
+        cmocka_unit_test_setup(failure_of_nvenc_keeps_the_packets_before_it, reset),
         cmocka_unit_test_setup(abort_gets_back_the_frames_that_nvenc_holds, reset),
-        cmocka_unit_test_setup(double_notices_wrong_order_and_missing_pixels, reset),
-        cmocka_unit_test_setup(double_notices_a_frame_that_is_reused_early, reset),
+        cmocka_unit_test_setup(mock_detects_wrong_order_and_missing_pixels, reset),
+        cmocka_unit_test_setup(mock_detects_a_frame_that_is_reused_early, reset),
     };
 
     (void)argc;
-    load_double(argv);
+    load_mock(argv);
     test_driver_watch();
     if (fwr_encoder_probe(test_device(), "h264_nvenc") != FWR_OK && seen->other_api)
-        test_skip_program("FFmpeg was built with other NVENC headers than the double; put its "
+        test_skip_program("FFmpeg was built with other NVENC headers than the mock; put its "
                           "ffnvcodec.pc in PKG_CONFIG_PATH");
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

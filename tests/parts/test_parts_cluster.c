@@ -7,7 +7,7 @@
 #include <string.h>
 
 #define JOB "run 'in {}.y4m' --filter scale=640x480 --codec ffv1"
-#define PICTURES "ffmpeg -v error -i '%s' -f framemd5 -"
+#define FRAME_HASHES "ffmpeg -v error -i '%s' -f framemd5 -"
 
 /* Stands in for the command. It notes its GPU, and kills the first try at part 2 once its file has
  * begun. Cutting off a byte makes that part unfinished even if the kill came too late. */
@@ -36,7 +36,7 @@ static void killed_part_is_done_again_and_the_job_resumes(void **state) {
     assert_string_equal(must("sort -u gpus; wc -l <gpus"), "5\n7\n5\n");
     assert_refused(1, "frameweir join killed -o no.mkv", "killed, part 2 of 4, is unfinished");
     must("frameweir " JOB " --device cpu -o single.mkv");
-    assert_string_equal(must(PICTURES, "my film.mkv"), must(PICTURES, "single.mkv"));
+    assert_string_equal(must(FRAME_HASHES, "my film.mkv"), must(FRAME_HASHES, "single.mkv"));
 
     const char *again = must("rm 'my film.mkv' 'my film.mkv.parts/3.mkv'; %s", line);
     assert_contains(again, "wrote my film.mkv.parts/3.mkv");

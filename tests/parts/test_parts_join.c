@@ -7,17 +7,17 @@
 #include <string.h>
 
 #define FFMPEG "ffmpeg -v error "
-#define PICTURE "-f lavfi -i testsrc2=s=96x48:r=25:d=3 "
+#define VIDEO "-f lavfi -i testsrc2=s=96x48:r=25:d=3 "
 #define TONE "-f lavfi -i sine=f=440:r=48000:d=3 "
 
-/* B-frames, an uneven rate, a key frame about every ten, sound, and a time and place. */
+/* B-frames, an uneven rate, a keyframe about every ten, audio, a time and a location. */
 static int make_inputs(void **state) {
     (void)state;
-    must(FFMPEG PICTURE TONE "-vf \"setpts='PTS+floor(N/7)+2*floor(N/11)'\" -fps_mode vfr -c:v "
-                             "libx264 -g 10 -bf 3 -c:a aac "
-                             "-metadata creation_time=2024-05-17T14:03:09Z -metadata "
-                             "location=+48.8577+002.2950/ in.mp4");
-    must(FFMPEG PICTURE TONE "-c:v libx264 -g 12 -c:a pcm_s16le pcm.mov");
+    must(FFMPEG VIDEO TONE "-vf \"setpts='PTS+floor(N/7)+2*floor(N/11)'\" -fps_mode vfr -c:v "
+                           "libx264 -g 10 -bf 3 -c:a aac "
+                           "-metadata creation_time=2024-05-17T14:03:09Z -metadata "
+                           "location=+48.8577+002.2950/ in.mp4");
+    must(FFMPEG VIDEO TONE "-c:v libx264 -g 12 -c:a pcm_s16le pcm.mov");
     return 0;
 }
 
@@ -39,10 +39,10 @@ static const char *assert_same(const char *type, const char *command) {
 }
 
 #define PROBE "ffprobe -v error -of csv $f -show_entries "
-#define PICTURES FFMPEG "-i $f -an -fps_mode passthrough -enc_time_base 1/1000 -f framemd5 -"
+#define FRAME_HASHES FFMPEG "-i $f -an -fps_mode passthrough -enc_time_base 1/1000 -f framemd5 -"
 #define AUDIO PROBE "packet=pts,duration,data_hash -select_streams a -show_data_hash md5"
 
-static void frames_timestamps_audio_and_tags_are_those_of_a_single_run(void **state) {
+static void frames_timestamps_audio_and_metadata_are_those_of_a_single_run(void **state) {
     (void)state;
     run_both_ways("stitch --dual-fisheye 200 --align off in.mp4 --codec-option bf=3", 3, "mp4",
                   "mp4");
@@ -51,12 +51,12 @@ static void frames_timestamps_audio_and_tags_are_those_of_a_single_run(void **st
     assert_same("mp4", PROBE "frame=pts -select_streams v | grep -o '^frame,[0-9]*'");
     assert_same("mp4", PROBE "packet=dts -select_streams v");
     assert_same("mp4", AUDIO);
-    const char *tags = assert_same("mp4", PROBE "format=duration,start_time:format_tags:"
-                                                "stream=width,pix_fmt,color_space,time_base,"
-                                                "has_b_frames,duration:stream_side_data");
-    assert_contains(tags, "equirectangular");
-    assert_contains(tags, "2024-05-17T14:03:09");
-    assert_contains(tags, "+48.8577");
+    const char *metadata = assert_same("mp4", PROBE "format=duration,start_time:format_tags:"
+                                                    "stream=width,pix_fmt,color_space,time_base,"
+                                                    "has_b_frames,duration:stream_side_data");
+    assert_contains(metadata, "equirectangular");
+    assert_contains(metadata, "2024-05-17T14:03:09");
+    assert_contains(metadata, "+48.8577");
     assert_contains(must(PROBE "frame=pict_type -i joined.mp4"), "B");
     assert_string_equal(must("grep -ac GSpherical:Stitched joined.mp4"), "1\n");
 
@@ -67,10 +67,10 @@ static void frames_timestamps_audio_and_tags_are_those_of_a_single_run(void **st
     assert_contains(probe("part2.mp4", "format=start_time"), "start_time=0.0000");
 }
 
-static void parts_are_cut_at_the_key_frames_of_the_input(void **state) {
+static void parts_are_cut_at_the_keyframes_of_the_input(void **state) {
     (void)state;
     run_both_ways("run pcm.mov --codec ffv1", 4, "mkv", "mkv");
-    assert_same("mkv", PICTURES);
+    assert_same("mkv", FRAME_HASHES);
     assert_same("mkv", AUDIO);
 
     const char *counts = "";
@@ -80,7 +80,7 @@ static void parts_are_cut_at_the_key_frames_of_the_input(void **state) {
     assert_null(strstr(must("ffprobe -v warning part2.mkv"), "matroska"));
 }
 
-static void ranges_continuations_and_inputs_of_any_kind_give_the_same_pictures(void **state) {
+static void ranges_concatenations_and_inputs_of_any_kind_give_the_same_frames(void **state) {
     static const struct {
         const char *job, *notice;
         int count;
@@ -99,22 +99,22 @@ static void ranges_continuations_and_inputs_of_any_kind_give_the_same_pictures(v
         assert_contains(
             run_both_ways(test_text("%s --codec ffv1", cases[i].job), cases[i].count, "mkv", "mkv"),
             cases[i].notice);
-        assert_same("mkv", PICTURES);
+        assert_same("mkv", FRAME_HASHES);
         if (!strstr(cases[i].job, "stills"))
             assert_same("mkv", AUDIO);
     }
 }
 
-static void input_that_cannot_be_entered_midway_is_decoded_from_its_start(void **state) {
+static void input_without_random_access_is_decoded_from_its_start(void **state) {
     (void)state;
     test_need_ffmpeg("encoder", "mpeg4");
     must(FFMPEG "-i in.mp4 -c:v mpeg4 -bf 2 -c:a copy old.mp4");
     assert_contains(run_both_ways("run old.mp4 --codec ffv1", 3, "mkv", "mkv"), "from its start");
-    assert_same("mkv", PICTURES);
+    assert_same("mkv", FRAME_HASHES);
     assert_same("mkv", AUDIO);
 
-    /* This file's length is that of its sound, so the last part finds no frame. */
-    must("rm part*; " FFMPEG "-t 1.5 " PICTURE TONE "-c:v mpeg4 -c:a aac short.mkv; "
+    /* This file's length is that of its audio, so the last part finds no frame. */
+    must("rm part*; " FFMPEG "-t 1.5 " VIDEO TONE "-c:v mpeg4 -c:a aac short.mkv; "
          "for k in 1 2; do frameweir run short.mkv --part $k/3 -o part$k.mkv || exit; done");
     assert_refused(1, "frameweir run short.mkv --part 3/3 -o part3.mkv", "join the parts before");
     must("frameweir join part* -o short-joined.mkv");
@@ -131,7 +131,7 @@ static int sharpest_step(const char *file) {
                        NULL, 10);
 }
 
-static void audio_that_is_encoded_anew_has_no_gap_or_click(void **state) {
+static void transcoded_audio_has_no_gap_or_click(void **state) {
     static const char *const types[][2] = {{"mp4", "mp4"}, {"mov", "mp4"}, {"webm", "webm"}};
 
     (void)state;
@@ -197,11 +197,11 @@ static void calibration_is_the_same_in_every_part(void **state) {
 
 int main(void) {
     const struct CMUnitTest tests[] = {
-        cmocka_unit_test(frames_timestamps_audio_and_tags_are_those_of_a_single_run),
-        cmocka_unit_test(parts_are_cut_at_the_key_frames_of_the_input),
-        cmocka_unit_test(ranges_continuations_and_inputs_of_any_kind_give_the_same_pictures),
-        cmocka_unit_test(input_that_cannot_be_entered_midway_is_decoded_from_its_start),
-        cmocka_unit_test(audio_that_is_encoded_anew_has_no_gap_or_click),
+        cmocka_unit_test(frames_timestamps_audio_and_metadata_are_those_of_a_single_run),
+        cmocka_unit_test(parts_are_cut_at_the_keyframes_of_the_input),
+        cmocka_unit_test(ranges_concatenations_and_inputs_of_any_kind_give_the_same_frames),
+        cmocka_unit_test(input_without_random_access_is_decoded_from_its_start),
+        cmocka_unit_test(transcoded_audio_has_no_gap_or_click),
         cmocka_unit_test(result_may_be_of_another_format_than_the_parts),
         cmocka_unit_test(exposure_does_not_jump_at_the_cuts),
         cmocka_unit_test(calibration_is_the_same_in_every_part),

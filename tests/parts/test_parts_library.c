@@ -1,4 +1,4 @@
-/* Parts through the library: the run-in, frame numbers, a stop, and a disk that fails. */
+/* Parts through the library: the pre-roll, frame numbers, a stop, and a disk that fails. */
 #include "cli/clips.h"
 #include "cli/command.h"
 #include "encode/failing_disk.h"
@@ -10,7 +10,7 @@ typedef struct part_job {
     const char *output;
     int number; /* of two; 0 for a single run */
     double run_in;
-    bool stitch; /* or else a kernel paints each frame's number */
+    bool stitch; /* or else a kernel draws each frame's number */
     bool panning;
     int64_t stop_at;
 
@@ -28,7 +28,7 @@ static int make_inputs(void **state) {
     return 0;
 }
 
-static int paint_number(void *user, const fwr_kernel_args *args) {
+static int draw_number(void *user, const fwr_kernel_args *args) {
     const part_job *job = user;
 
     for (int y = 0; y < args->output.height; y++)
@@ -52,7 +52,7 @@ static fwr_port *add_stages(part_job *job, fwr_pipeline *p) {
 
     if (!job->stitch)
         return fwr_add_kernel(p, lenses[0],
-                              fwr_kernel_params(.cpu = paint_number, .user = job, .width = 16,
+                              fwr_kernel_params(.cpu = draw_number, .user = job, .width = 16,
                                                 .height = 16, .output_format = FWR_GRAY8));
     lenses[1] = fwr_add_decoder(
         p, fwr_decoder_params(.url = test_scratch("back.y4m"), .follow = lenses[0]));
@@ -98,7 +98,7 @@ static int difference(const char *a, const char *b) {
     return clip_largest_difference("a.y4m", "b.y4m");
 }
 
-static void run_in_keeps_the_exposure_from_jumping(void **state) {
+static void preroll_keeps_the_exposure_from_jumping(void **state) {
     static const double seconds[] = {1e-9, 0.5, 0};
     int found[3];
 
@@ -113,7 +113,7 @@ static void run_in_keeps_the_exposure_from_jumping(void **state) {
         assert_ok(join("s1.mkv", "s2.mkv", "s.mkv"));
         found[i] = difference("whole.mkv", "s.mkv");
         assert_int_equal(job.counts.delivered, 50);
-        print_message("after %d frames of run-in, samples differ by up to %d\n",
+        print_message("after %d frames of pre-roll, samples differ by up to %d\n",
                       (int)job.counts.dropped, found[i]);
     }
     assert_true(found[0] >= 4);
@@ -133,7 +133,7 @@ static void pan_goes_on_across_the_cut(void **state) {
 
 static void need_cpu(void) {
     if (test_on_cuda())
-        test_skip("the kernel that paints numbers is for the CPU device");
+        test_skip("the kernel that draws numbers is for the CPU device");
 }
 
 static void kernel_sees_the_frame_numbers_of_the_whole_job(void **state) {
@@ -167,7 +167,7 @@ static void stopped_part_plays_but_is_unfinished(void **state) {
     assert_contains(fwr_last_error(), "part 2 of 2, is unfinished");
 }
 
-static bool give_up(void *user, int64_t frames, int64_t total) {
+static bool cancel_near_the_end(void *user, int64_t frames, int64_t total) {
     (void)user;
     return frames < total - 5;
 }
@@ -207,7 +207,7 @@ static void failing_disk_never_leaves_a_part_or_a_result_that_seems_whole(void *
     }
 
     assert_status(fwr_join(fwr_join_params(.parts = parts, .url = test_scratch("c.mp4"),
-                                           .progress = give_up)),
+                                           .progress = cancel_near_the_end)),
                   FWR_CANCELLED);
     assert_int_not_equal(access(test_scratch("c.mp4"), F_OK), 0);
 }
@@ -230,7 +230,7 @@ static void pipeline_that_cannot_be_cut_is_refused(void **state) {
 
 int main(void) {
     const struct CMUnitTest tests[] = {
-        cmocka_unit_test(run_in_keeps_the_exposure_from_jumping),
+        cmocka_unit_test(preroll_keeps_the_exposure_from_jumping),
         cmocka_unit_test(pan_goes_on_across_the_cut),
         cmocka_unit_test(kernel_sees_the_frame_numbers_of_the_whole_job),
         cmocka_unit_test(stopped_part_plays_but_is_unfinished),

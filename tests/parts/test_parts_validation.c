@@ -18,7 +18,7 @@ static int make_parts(void **state) {
     return 0;
 }
 
-static void missing_doubled_and_ordinary_files_are_named(void **state) {
+static void missing_duplicate_and_ordinary_files_are_named(void **state) {
     (void)state;
     assert_refused(1, JOIN "1.mp4 3.mp4", "part 2 of 3 is missing; make it with --part 2/3");
     assert_refused(1, JOIN "1.mp4", "parts 2 to 3 of 3 are missing");
@@ -52,12 +52,12 @@ static void part_of_another_job_is_named_with_the_difference(void **state) {
 
 static void part_of_another_encoder_is_named_with_the_remedy(void **state) {
     (void)state;
-    must("LC_ALL=C sed 's/\"encoder\":\"libx264\"/\"encoder\":\"another\"/' 2.mp4 >card.mp4");
-    assert_refused(1, JOIN "1.mp4 card.mp4 3.mp4", "card.mp4 was encoded by another",
+    must("LC_ALL=C sed 's/\"encoder\":\"libx264\"/\"encoder\":\"another\"/' 2.mp4 >gpu.mp4");
+    assert_refused(1, JOIN "1.mp4 gpu.mp4 3.mp4", "gpu.mp4 was encoded by another",
                    "--codec libx264");
 }
 
-static void same_job_elsewhere_is_not_foreign(void **state) {
+static void same_job_under_other_paths_is_accepted(void **state) {
     (void)state;
     must("mkdir far && cp in.y4m 'far/ü a:b%%.y4m' && sed 's/in.y4m/x.jpg/; s/$/\\r/' rig.pto "
          ">far/r.pto && cd far && frameweir stitch --blend=feather --codec libx264 --part 2/3 "
@@ -124,7 +124,7 @@ static void what_cannot_be_a_part_is_refused_at_once(void **state) {
     assert_true(shell("cat in.y4m | frameweir run - --part 1/2 -o p.mp4").status != 0);
 }
 
-static void part_that_fails_before_its_first_frame_leaves_nothing_in_its_way(void **state) {
+static void part_that_fails_before_its_first_frame_can_be_retried(void **state) {
     static const char line[] = "frameweir run stills --part 2/2 -o late.mkv --stats late.json";
 
     (void)state;
@@ -137,16 +137,16 @@ static void part_that_fails_before_its_first_frame_leaves_nothing_in_its_way(voi
 
 int main(void) {
     const struct CMUnitTest tests[] = {
-        cmocka_unit_test(missing_doubled_and_ordinary_files_are_named),
+        cmocka_unit_test(missing_duplicate_and_ordinary_files_are_named),
         cmocka_unit_test(part_of_another_job_is_named_with_the_difference),
         cmocka_unit_test(part_of_another_encoder_is_named_with_the_remedy),
-        cmocka_unit_test(same_job_elsewhere_is_not_foreign),
+        cmocka_unit_test(same_job_under_other_paths_is_accepted),
         cmocka_unit_test(finished_part_is_not_done_again),
         cmocka_unit_test(unfinished_part_is_refused_and_done_again),
         cmocka_unit_test(nothing_else_is_replaced),
         cmocka_unit_test(damaged_part_leaves_no_result),
         cmocka_unit_test(what_cannot_be_a_part_is_refused_at_once),
-        cmocka_unit_test(part_that_fails_before_its_first_frame_leaves_nothing_in_its_way),
+        cmocka_unit_test(part_that_fails_before_its_first_frame_can_be_retried),
     };
 
     test_device();

@@ -40,8 +40,7 @@ typedef struct fwr_video_encoder {
 
     AVFrame *av_frame, *repacked;
     struct SwsContext *repacker;
-    AVBufferRef
-        *placeholder_buffer; /* keeps FFmpeg from copying a host frame that is read in place */
+    AVBufferRef *placeholder_buffer; /* keeps FFmpeg from copying a frame read in place */
     int64_t sent, received, frame_duration;
     int64_t first_pts;
     int64_t keyframe_interval,
