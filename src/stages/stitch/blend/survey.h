@@ -29,16 +29,4 @@ void fwr_survey_nodes(const fwr_survey *survey, int lens, int row);
 /* Last of all. */
 void fwr_survey_grafts(fwr_survey *survey);
 
-/* The rest is shared by the survey's own files. */
-
-fwr_status fwr_survey_find_seams(fwr_survey *survey);
-
-fwr_shade fwr_survey_shade(const fwr_survey *survey, int lens, fwr_xy point);
-
-/* Also of a ray far outside the lens, whose margin then still falls smoothly. */
-fwr_sight fwr_survey_sight(const fwr_survey *survey, int lens, fwr_ray ray, fwr_xy *point);
-
-/* What is left of a margin once reads of chroma, and cubic ones, are allowed for. */
-float fwr_survey_room(const fwr_survey *survey, int lens, float margin);
-
 #endif
