@@ -49,7 +49,7 @@ typedef struct fwr_geometry_params {
     int filter_margin; /* pixels by which the sampling filter is wider than bilinear */
 } fwr_geometry_params;
 
-/* Leaves a scene that fwr_geometry_destroy() accepts, even on failure. */
+/* Leaves a geometry that fwr_geometry_destroy() accepts, even on failure. */
 fwr_status fwr_geometry_create(const fwr_geometry_params *params, fwr_geometry *geometry);
 void fwr_geometry_destroy(fwr_geometry *geometry);
 

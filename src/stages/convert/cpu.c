@@ -124,25 +124,25 @@ FWR_ROW_INLINE void resample(chunk *p, const fwr_chroma_filter *filter, int c, i
     }
 
     const float *weight = filter->y.weight[phase] + first;
-    const int reach = horizontal ? p->from_end[c > 0] - p->from_start[c > 0] : count;
+    const int span = horizontal ? p->from_end[c > 0] - p->from_start[c > 0] : count;
 
     /* Beyond the picture, its edge samples repeat. */
     if (IS_FIXED(p)) {
         int16_t *filtered = horizontal ? p->filtered.fixed + 16 : p->input[c].fixed;
 
-        fwr_filter_vertical_avx2(filter->y.taps, rows, weight, horizontal, reach, filtered);
+        fwr_filter_vertical_avx2(filter->y.taps, rows, weight, horizontal, span, filtered);
         if (horizontal) {
             filtered[-1] = filtered[0];
-            filtered[reach] = filtered[reach + 1] = filtered[reach - 1];
+            filtered[span] = filtered[span + 1] = filtered[span - 1];
             fwr_filter_horizontal_avx2(&filter->x, filtered + before, count, p->input[c].fixed);
         }
     } else {
         float *filtered = horizontal ? p->filtered.real + 8 : p->input[c].real;
 
-        filter_vertical(layout->type, filter->y.taps, rows, weight, reach, filtered);
+        filter_vertical(layout->type, filter->y.taps, rows, weight, span, filtered);
         if (horizontal) {
             filtered[-1] = filtered[0];
-            filtered[reach] = filtered[reach + 1] = filtered[reach - 1];
+            filtered[span] = filtered[span + 1] = filtered[span - 1];
             filter_horizontal(&filter->x, filtered + before, count, p->input[c].real);
         }
     }

@@ -53,14 +53,14 @@ FWR_DEVICE void filter_horizontal(const fwr_convert_plan &plan, const fwr_chroma
     FWR_UNROLL
     for (int i = 0; i < M; i++) {
         const float *weight = axis.weight[M > N ? i % 2 : 0];
-        const float *reach = wide + i * N / M;
+        const float *window = wide + i * N / M;
         /* When upsampling, a sample lies between two others. */
         const int first = M > N ? i % 2 : 0, end = M > N ? first + 2 : M < N ? 4 : 3;
 
-        to[i] = weight[first] * reach[first];
+        to[i] = weight[first] * window[first];
         FWR_UNROLL
         for (int tap = first + 1; tap < end; tap++)
-            to[i] = fmaf(weight[tap], reach[tap], to[i]);
+            to[i] = fmaf(weight[tap], window[tap], to[i]);
     }
 }
 
