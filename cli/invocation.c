@@ -72,17 +72,14 @@ static bool may_replace_reports(const invocation *inv) {
     return inv->overwrite || inv->encoding.part.resumes;
 }
 
-static exit_status check_report(const invocation *inv, const char *label, const char *path) {
-    if (!path)
-        return EXIT_DONE;
-    TRY(files_check_not_implied(label, path, ".json", &inv->files_read));
-    return files_check_target(label, path, &inv->files_read, may_replace_reports(inv));
+static exit_status check_report(const invocation *inv, const char *path) {
+    return files_check_writable(path, &inv->files_read, ".json", may_replace_reports(inv));
 }
 
 exit_status invocation_open(invocation *inv) {
     TRY(output_check_targets(inv));
-    TRY(check_report(inv, "--stats", inv->stats));
-    TRY(check_report(inv, "--trace", inv->trace));
+    TRY(check_report(inv, inv->stats));
+    TRY(check_report(inv, inv->trace));
 
     const fwr_status status =
         fwr_device_open(fwr_device_params(.kind = inv->choice.kind, .index = inv->choice.index,

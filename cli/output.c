@@ -103,8 +103,8 @@ exit_status output_check_targets(const invocation *inv) {
     /* The encoder checks numbered stills, whose names it alone knows, and a part that exists. */
     for (const output_spec *o = e->outputs; o < e->outputs + e->count; o++) {
         if (!fwr_is_address(o->url) && (!strchr(o->url, '%') || fwr_path_exists(o->url)))
-            TRY(files_check_target("-o", o->url, &inv->files_read,
-                                   inv->overwrite || e->part.count));
+            TRY(files_check_writable(o->url, &inv->files_read, NULL,
+                                     inv->overwrite || e->part.count));
     }
     return EXIT_DONE;
 }

@@ -7,6 +7,7 @@
 #include <frameweir/decoder.h>
 #include <frameweir/device.h>
 #include <frameweir/encoder.h>
+#include <frameweir/files.h>
 #include <frameweir/filters.h>
 #include <frameweir/image.h>
 #include <frameweir/io.h>

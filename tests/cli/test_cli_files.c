@@ -73,9 +73,11 @@ static void wrong_number_of_inputs_is_told_the_right_one(void **state) {
 
 static void existing_file_is_kept_without_overwrite(void **state) {
     (void)state;
-    assert_refused(1, STITCH "--rig rig.pto -o old.mp4", "old.mp4 exists", "--overwrite");
-    assert_refused(1, STITCH "--rig rig.pto -o out.mp4 --stats old.json", "old.json exists");
-    assert_refused(1, STITCH "--rig rig.pto -o out.mp4 --trace old.json", "old.json exists");
+    assert_refused(1, STITCH "--rig rig.pto -o old.mp4", "old.mp4 already exists", "--overwrite");
+    assert_refused(1, STITCH "--rig rig.pto -o out.mp4 --stats old.json",
+                   "old.json already exists");
+    assert_refused(1, STITCH "--rig rig.pto -o out.mp4 --trace old.json",
+                   "old.json already exists");
 
     must("echo old >still1.png");
     assert_refused(1, RUN "front.y4m -o still%d.png", "still1.png", "overwrite");

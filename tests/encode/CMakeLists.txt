@@ -14,6 +14,7 @@ endfunction()
 fwr_encode_test(encode_quality DEVICES TIMEOUT 300)
 
 set(test_labels address)
+fwr_test(check_writable)
 fwr_encode_test(encode_video DEVICES)
 fwr_encode_test(encode_metadata)
 fwr_encode_test(encode_audio)

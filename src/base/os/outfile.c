@@ -37,16 +37,12 @@ static fwr_status exists(const char *path) {
                     "%s already exists; choose another name, or replace it with --overwrite", path);
 }
 
-fwr_status fwr_outfile_check_free(const char *path) {
-    struct stat info;
-
-    return stat(path, &info) == 0 && S_ISREG(info.st_mode) ? exists(path) : FWR_OK;
+fwr_status fwr_outfile_check_absent(const char *path) {
+    return fwr_is_regular_file(path) ? exists(path) : FWR_OK;
 }
 
 bool fwr_outfile_is_stream(const char *path) {
-    struct stat info;
-
-    return strcmp(path, "-") == 0 || (stat(path, &info) == 0 && !S_ISREG(info.st_mode));
+    return fwr_path_is_pipe(path) || fwr_is_folder(path);
 }
 
 static fwr_status open_standard_output(fwr_outfile *file) {
@@ -100,7 +96,7 @@ static fwr_status open_path(fwr_outfile *file, const char *path, bool overwrite)
 }
 
 fwr_status fwr_outfile_open(fwr_outfile *file, const char *path, bool overwrite) {
-    const bool standard = strcmp(path, "-") == 0;
+    const bool standard = fwr_path_is_standard(path);
 
     file->name = strdup(standard ? "standard output" : path);
     if (!file->name)
@@ -228,13 +224,12 @@ fwr_status fwr_outfile_close(fwr_outfile *file) {
 }
 
 const char *fwr_outfile_path(const char *path) {
-    return strcmp(path, "-") == 0 ? "/dev/stdout" : path;
+    return fwr_path_is_standard(path) ? "/dev/stdout" : path;
 }
 
-bool fwr_outfile_is(const fwr_outfile *file, const char *path) {
-    struct stat ours, theirs;
+bool fwr_outfile_is(const fwr_outfile *file, fwr_file_id id) {
+    struct stat info;
 
-    return file->open && (file->fd < 0 ? stat(file->name, &ours) : fstat(file->fd, &ours)) == 0 &&
-           !S_ISCHR(ours.st_mode) && stat(path, &theirs) == 0 && ours.st_dev == theirs.st_dev &&
-           ours.st_ino == theirs.st_ino;
+    return file->open && (file->fd < 0 ? stat(file->name, &info) : fstat(file->fd, &info)) == 0 &&
+           !S_ISCHR(info.st_mode) && fwr_file_id_equal(id, (fwr_file_id){info.st_dev, info.st_ino});
 }

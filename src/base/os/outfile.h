@@ -3,6 +3,8 @@
 #ifndef FWR_BASE_OS_OUTFILE_H
 #define FWR_BASE_OS_OUTFILE_H
 
+#include "base/os/path.h"
+
 #include <frameweir/status.h>
 
 #include <stdatomic.h>
@@ -28,7 +30,7 @@ typedef struct fwr_outfile {
 fwr_status fwr_outfile_open(fwr_outfile *file, const char *path, bool overwrite);
 
 /* Fails as fwr_outfile_open() would on a file that exists, and touches nothing. */
-fwr_status fwr_outfile_check_free(const char *path);
+fwr_status fwr_outfile_check_absent(const char *path);
 
 /* Whether `path` is standard output, a pipe or a device. */
 bool fwr_outfile_is_stream(const char *path);
@@ -51,7 +53,7 @@ fwr_status fwr_outfile_close(fwr_outfile *file);
 /* A path by which the output can be compared with other files, "-" included. */
 const char *fwr_outfile_path(const char *path);
 
-/* Whether `path` leads to the regular file or the pipe that `file` has open. */
-bool fwr_outfile_is(const fwr_outfile *file, const char *path);
+/* Whether `id` is the regular file or the pipe that `file` has open. */
+bool fwr_outfile_is(const fwr_outfile *file, fwr_file_id id);
 
 #endif

@@ -65,7 +65,7 @@ static bool same_inode(const char *a, const char *b) {
     fwr_file_id first, second;
 
     return fwr_file_identify(a, &first) && fwr_file_identify(b, &second) &&
-           first.device == second.device && first.number == second.number;
+           fwr_file_id_equal(first, second);
 }
 
 /* Does not allocate, so that a comparison cannot fail. */

@@ -13,6 +13,10 @@ typedef struct fwr_file_id {
     uint64_t device, number;
 } fwr_file_id;
 
+static inline bool fwr_file_id_equal(fwr_file_id a, fwr_file_id b) {
+    return a.device == b.device && a.number == b.number;
+}
+
 /* Follows links. False if there is nothing at `path`. */
 bool fwr_file_identify(const char *path, fwr_file_id *id);
 

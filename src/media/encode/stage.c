@@ -8,7 +8,6 @@
 #include "media/ffmpeg/options.h"
 #include "media/ffmpeg/source_info.h"
 #include "media/input/audio_reader.h"
-#include "media/input/source.h"
 #include "media/parts/writer.h"
 
 #include <libavutil/avstring.h>
@@ -49,23 +48,20 @@ static void leave(const fwr_log *outer) {
     fwr_av_leave(outer);
 }
 
-static fwr_status check_not_used(void *context, const char *path) {
-    const encode_stage *self = context;
+/* Protects the files of the pipeline's decoders and of its other encoders. */
+static fwr_status open_output(encode_stage *self) {
+    fwr_write_guard guard = {0};
     const fwr_stage *other;
 
     for (int i = 0; (other = self->graph.stage_at(self->graph.pipeline, i)); i++) {
-        const fwr_source_info *recording = fwr_stage_source_info(other);
+        const fwr_source_info *source = fwr_stage_source_info(other);
 
-        if (recording && fwr_source_reads_file(recording, fwr_outfile_path(path)))
-            return fwr_fail(FWR_ERR_USAGE,
-                            "%s is the input %s, which is never overwritten; choose another name",
-                            strcmp(path, "-") ? path : self->output.name, recording->name);
-        if (other->ops == &encode_ops &&
-            fwr_outfile_is(&((const encode_stage *)other)->output.file, fwr_outfile_path(path)))
-            return fwr_fail(FWR_ERR_USAGE, "two encoders would write %s; give each its own file",
-                            self->output.name);
+        if (source)
+            guard.sources[guard.source_count++] = source;
+        if (other->ops == &encode_ops)
+            guard.outputs[guard.output_count++] = &((const encode_stage *)other)->output.file;
     }
-    return FWR_OK;
+    return fwr_output_open(&self->output, &guard);
 }
 
 static fwr_status prepare(fwr_stage *stage, const fwr_stage_setup *setup) {
@@ -73,8 +69,7 @@ static fwr_status prepare(fwr_stage *stage, const fwr_stage_setup *setup) {
 
     if (stage->memory == FWR_MEMORY_DEVICE)
         fwr_nvenc_check_pool(setup->inputs[0], self->graph.log);
-    return self->part.already_finished ? FWR_OK
-                                       : fwr_output_open(&self->output, check_not_used, self);
+    return self->part.already_finished ? FWR_OK : open_output(self);
 }
 
 static fwr_status write_packet(encode_stage *self) {

@@ -99,15 +99,13 @@ fwr_status fwr_output_set_streams(fwr_output *self, const fwr_video *video,
 
 typedef struct path_check {
     const fwr_output *output;
-    fwr_path_fn *may_write;
-    void *context;
+    const fwr_write_guard *guard;
 } path_check;
 
 static fwr_status check_path(void *context, const char *path) {
     const path_check *c = context;
 
-    FWR_TRY(c->may_write(c->context, path));
-    return c->output->overwrite ? FWR_OK : fwr_outfile_check_free(path);
+    return fwr_write_guard_check(c->guard, path, c->output->overwrite);
 }
 
 static fwr_status open_next_still(fwr_output *self) {
@@ -119,8 +117,8 @@ static fwr_status open_next_still(fwr_output *self) {
     return status;
 }
 
-fwr_status fwr_output_open(fwr_output *self, fwr_path_fn *may_write, void *context) {
-    path_check c = {self, may_write, context};
+fwr_status fwr_output_open(fwr_output *self, const fwr_write_guard *guard) {
+    path_check c = {self, guard};
 
     if (self->container.is_url)
         return FWR_OK;
@@ -132,7 +130,7 @@ fwr_status fwr_output_open(fwr_output *self, fwr_path_fn *may_write, void *conte
         FWR_TRY(fwr_numbered_visit(self->url, check_path, &c));
         return open_next_still(self);
     }
-    FWR_TRY(may_write(context, self->url));
+    FWR_TRY(check_path(&c, self->url));
     return fwr_outfile_open(&self->file, self->url, self->overwrite);
 }
 

@@ -7,6 +7,7 @@
 #include "base/os/sequence_name.h"
 #include "base/os/thread.h"
 #include "media/output/muxer.h"
+#include "media/output/write_guard.h"
 
 #include <frameweir/encoder.h>
 
@@ -43,8 +44,8 @@ fwr_status fwr_output_set_streams(fwr_output *output, const fwr_video *video,
                                   const AVCodecParameters *codec, const fwr_audio_source *audio,
                                   fwr_mux_segment *segment);
 
-/* Opens the file, if `may_write` allows it and every existing still of a sequence. */
-fwr_status fwr_output_open(fwr_output *output, fwr_path_fn *may_write, void *context);
+/* Opens the file, if `guard` allows it and every existing still of a sequence. */
+fwr_status fwr_output_open(fwr_output *output, const fwr_write_guard *guard);
 
 /* May take ownership of the packet's data. FWR_DROPPED while an optional output is not writing. */
 fwr_status fwr_output_write(fwr_output *output, AVPacket *packet);

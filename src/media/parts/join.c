@@ -3,7 +3,6 @@
 #include "media/parts/join.h"
 
 #include "base/arith.h"
-#include "base/os/file.h"
 #include "media/ffmpeg/log.h"
 #include "media/ffmpeg/pixfmt.h"
 #include "media/output/output.h"
@@ -69,21 +68,6 @@ static fwr_status read_audio(void *track, int64_t until, AVPacket *packet) {
     return fwr_part_track_read(track, until, packet);
 }
 
-static fwr_status check_no_part(void *context, const char *path) {
-    const joiner *j = context;
-    fwr_file_id target, part;
-
-    for (int i = 0; i < j->set.count && fwr_file_identify(fwr_outfile_path(path), &target); i++) {
-        if (fwr_file_identify(j->set.parts[i].path, &part) && part.device == target.device &&
-            part.number == target.number)
-            return fwr_fail(FWR_ERR_USAGE,
-                            "%s is one of the parts, which are never overwritten; choose another "
-                            "name",
-                            j->output.name);
-    }
-    return FWR_OK;
-}
-
 static fwr_status set_streams(joiner *j) {
     const fwr_container *container = &j->output.container;
     fwr_part_record *first = &j->set.parts[0].record;
@@ -143,7 +127,7 @@ static fwr_status join(joiner *j) {
     for (int i = 0; i < FWR_TRACKS; i++)
         FWR_TRY(fwr_part_track_open(&j->tracks[i], &j->set, i));
     FWR_TRY(set_streams(j));
-    FWR_TRY(fwr_output_open(&j->output, check_no_part, j));
+    FWR_TRY(fwr_output_open(&j->output, &(fwr_write_guard){.parts = j->params->parts}));
 
     /* A partial result could be mistaken for the whole, and the parts still exist. */
     const fwr_status status = copy_packets(j);
