@@ -1,4 +1,4 @@
-/* frameweir check: reads the options, and becomes the watcher that is built from check/. */
+/* frameweir check: reads the options, and execs the watcher that is built from check/. */
 #include "base/os/path.h"
 #include "base/os/process.h"
 #include "options.h"

@@ -26,12 +26,12 @@ static exit_status print_decoders(fwr_device *device) {
 
     puts("  decoders:");
     for (int i = 0; (status = fwr_decoder_probe(device, i, support)) == FWR_OK; i++) {
-        const char *way = support->nvdec ? "NVDEC" : support->software ? "software" : "no";
+        const char *method = support->nvdec ? "NVDEC" : support->software ? "software" : "no";
 
         if (!support->nvdec && support->reason[0])
-            printf("    %-14s %s (%s)\n", support->name, way, support->reason);
+            printf("    %-14s %s (%s)\n", support->name, method, support->reason);
         else
-            printf("    %-14s %s\n", support->name, way);
+            printf("    %-14s %s\n", support->name, method);
     }
     return report_call(status == FWR_END ? FWR_OK : status);
 }
@@ -69,7 +69,7 @@ static exit_status print_open_device(fwr_device *device) {
 static exit_status print_device(fwr_device_kind kind, int index) {
     fwr_device *device;
 
-    /* One card that is busy or broken says nothing about the others. */
+    /* One GPU that is busy or broken says nothing about the others. */
     const fwr_status opened =
         fwr_device_open(fwr_device_params(.kind = kind, .index = index), &device);
     if (opened != FWR_OK && kind == FWR_DEVICE_CUDA) {
@@ -86,10 +86,10 @@ static exit_status print_device(fwr_device_kind kind, int index) {
 static exit_status print_machine(void) {
     printf("frameweir %s\n", fwr_version());
 
-    const int cards = fwr_cuda_device_count();
-    if (cards == 0)
+    const int gpus = fwr_cuda_device_count();
+    if (gpus == 0)
         printf("\ncuda: none (%s)\n", fwr_last_error());
-    for (int i = 0; i < cards; i++)
+    for (int i = 0; i < gpus; i++)
         TRY(print_device(FWR_DEVICE_CUDA, i));
     return print_device(FWR_DEVICE_CPU, 0);
 }
@@ -141,7 +141,7 @@ static const char *matrix_name(fwr_matrix matrix) {
     }
 }
 
-static exit_status print_footage(const char *url) {
+static exit_status print_media(const char *url) {
     fwr_file_info *info = fwr_file_info(.width = 0);
 
     TRY(report_call(fwr_file_describe(url, info)));
@@ -179,7 +179,7 @@ static exit_status print_info(const word_list *files) {
         return report_usage("info describes one file, but got %d; run it for each", files->count);
 
     const char *path = files->items[0], *extension = strrchr(path, '.');
-    return extension && strcasecmp(extension, ".pto") == 0 ? print_rig(path) : print_footage(path);
+    return extension && strcasecmp(extension, ".pto") == 0 ? print_rig(path) : print_media(path);
 }
 
 exit_status verb_info(char **words) {

@@ -1,4 +1,4 @@
-/* Opens a job's pipeline, runs it, and writes its reports. */
+/* Opens an invocation's pipeline, runs it, and writes its reports. */
 #include "invocation.h"
 
 #include "base/os/signals.h"
@@ -16,14 +16,14 @@ const option invocation_options[] = {
     {"start", "TIME", "skip to this time, in seconds or [H:]M:S", read_time, FIELD(start)},
     {"duration", "TIME", "take only this much", read_duration, FIELD(duration)},
     {"live", NULL,
-     "take and send streams as they come: network\n"
-     "addresses, pipes and cameras; a file plays in\nreal time",
+     "read and send live streams: URLs, pipes and\n"
+     "cameras; a file plays in real time",
      FIELD(live)},
-    {"frame-rate", "RATE", "of numbered images; default 30", read_frame_rate, FIELD(frame_rate)},
+    {"frame-rate", "RATE", "of an image sequence; default 30", read_frame_rate, FIELD(frame_rate)},
     {"device", "NAME", "auto (the default), cpu, cuda or cuda:N", read_device, FIELD(choice)},
     {"memory", "AMOUNT", "the most that frames may take on the device,\nsuch as 512M or 2G",
      read_budget, FIELD(memory)},
-    {"copy-engines", "N", "order copies as for a card with N copy engines", read_engines,
+    {"copy-engines", "N", "order copies as for a GPU with N copy engines", read_engines,
      FIELD(copy_engines)},
     {"stats", "FILE.json",
      "write counts, each lane's load and the\nbottleneck; - is standard output", read_text,
@@ -56,7 +56,7 @@ exit_status invocation_will_read(invocation *inv, const char *path) {
 
         snprintf(shown, sizeof shown, "%s", path);
         fwr_redact(shown, sizeof shown, true);
-        return report_failure("%s is a network address; %sdownload it, and name the file", shown,
+        return report_failure("%s is a URL; %sdownload it, and name the file", shown,
                               inv->live ? "" : "add --live for a stream, or ");
     }
 
@@ -67,7 +67,7 @@ exit_status invocation_will_read(invocation *inv, const char *path) {
                           error == FWR_OS_ACCESS_DENIED ? "permissions" : "name and folder");
 }
 
-/* A part that is taken up again finds its own earlier reports. */
+/* A part that is retried finds its own earlier reports. */
 static bool may_replace_reports(const invocation *inv) {
     return inv->overwrite || inv->encoding.part.resumes;
 }
@@ -141,8 +141,8 @@ exit_status invocation_run(invocation *inv, fwr_port *source) {
     bool started;
     const exit_status ran = progress_run(inv->pipeline, &inv->encoding, &started);
 
-    /* The reports matter most when the job failed, but a failed start leaves no file. Nor does a
-     * part that ended before its first frame, whose reports would be in the next try's way. */
+    /* The reports matter most when the run failed, but a failed start leaves no file. Nor does a
+     * part that ended before its first frame, whose reports would block the next attempt. */
     const bool vanished = inv->encoding.part.count && !fwr_path_exists(inv->encoding.main->url);
     const exit_status reported = started && !vanished ? write_reports(inv) : EXIT_DONE;
     return ran != EXIT_DONE ? ran : reported;

@@ -28,11 +28,11 @@ typedef struct invocation {
 
 extern const option invocation_options[];
 
-/* Fails if the options that were read do not make a job. */
+/* Fails if the options that were read are inconsistent. */
 exit_status invocation_check_options(invocation *inv);
 
-/* Notes a file that nothing may overwrite, and fails if it is plainly unreadable. `path` must last
- * as long as the job. */
+/* Records a file that nothing may overwrite, and fails if it is plainly unreadable. `path` must
+ * last as long as the invocation. */
 exit_status invocation_will_read(invocation *inv, const char *path);
 
 /* Checks the files to be written, opens the device and makes an empty pipeline. */
@@ -41,7 +41,7 @@ exit_status invocation_open(invocation *inv);
 /* Fails, with the pipeline's message, if a stage could not be added. */
 exit_status invocation_check_port(const invocation *inv, const fwr_port *port);
 
-/* Encodes `source` to the output, shows progress, obeys Ctrl-C and writes the reports. */
+/* Encodes `source` to the output, shows progress, handles Ctrl-C and writes the reports. */
 exit_status invocation_run(invocation *inv, fwr_port *source);
 
 void invocation_close(invocation *inv);

@@ -1,4 +1,4 @@
-/* frameweir join: the parts of a job in, the whole of it out. */
+/* frameweir join: remuxes the files that --part wrote into one. */
 #include "base/os/signals.h"
 #include "files.h"
 #include "options.h"
@@ -8,15 +8,15 @@
 #include <stdio.h>
 #include <stdlib.h>
 
-typedef struct joining {
+typedef struct join_state {
     const char *output, *format;
     bool overwrite, verbose;
     word_list parts;
-    double began, drawn;
+    double began, last_drawn;
     int64_t frames;
-} joining;
+} join_state;
 
-#define FIELD(name) .offset = offsetof(joining, name)
+#define FIELD(name) .offset = offsetof(join_state, name)
 
 static const option join_options[] = {
     {"output", "FILE", "the extension picks the format: .mp4, .mov, .mkv...", read_text,
@@ -29,7 +29,7 @@ static const option join_options[] = {
 
 static void print_help(const option_group *groups) {
     fputs("Usage: frameweir join PART... -o OUTPUT\n"
-          "Puts together what 'stitch' or 'run' wrote with --part, without encoding it again.\n"
+          "Puts together what 'stitch' or 'run' wrote with --part, without re-encoding it.\n"
           "\n"
           "Name the parts in any order. One that is missing, unfinished or of another job is\n"
           "named, and nothing is written.\n",
@@ -43,51 +43,52 @@ static void print_help(const option_group *groups) {
 }
 
 static bool show_progress(void *user, int64_t frames, int64_t total) {
-    joining *j = user;
+    join_state *state = user;
     const double time = progress_now();
 
-    j->frames = frames;
-    if (time - j->drawn >= 0.1) {
-        j->drawn = time;
-        report_progress(frames, total, time - j->began);
+    state->frames = frames;
+    if (time - state->last_drawn >= 0.1) {
+        state->last_drawn = time;
+        report_progress(frames, total, time - state->began);
     }
     return !fwr_signal_take();
 }
 
-static exit_status join(joining *j) {
-    if (j->parts.count == 0)
+static exit_status join(join_state *state) {
+    if (state->parts.count == 0)
         return report_usage("there is no part; name the files that --part wrote");
-    if (!j->output)
+    if (!state->output)
         return report_usage("there is no output; name one with -o, such as -o out.mp4");
 
-    j->began = j->drawn = progress_now();
-    if (!fwr_path_is_pipe(j->output))
+    state->began = state->last_drawn = progress_now();
+    if (!fwr_path_is_pipe(state->output))
         fwr_signals_catch();
 
     const fwr_status status =
-        fwr_join(fwr_join_params(.parts = j->parts.items, .url = j->output, .format = j->format,
-                                 .progress = show_progress, .user = j,
-                                 .log = report_log(j->verbose), .overwrite = j->overwrite));
+        fwr_join(fwr_join_params(.parts = state->parts.items, .url = state->output,
+                                 .format = state->format, .progress = show_progress, .user = state,
+                                 .log = report_log(state->verbose), .overwrite = state->overwrite));
     report_progress_end();
     TRY(report_call(status));
     report("wrote %s; joined %d part%s of %lld frame%s in all",
-           fwr_path_is_standard(j->output) ? "standard output" : j->output, j->parts.count,
-           j->parts.count == 1 ? "" : "s", (long long)j->frames, j->frames == 1 ? "" : "s");
+           fwr_path_is_standard(state->output) ? "standard output" : state->output,
+           state->parts.count, state->parts.count == 1 ? "" : "s", (long long)state->frames,
+           state->frames == 1 ? "" : "s");
     return EXIT_DONE;
 }
 
 exit_status verb_join(char **words) {
-    joining j = {0};
-    option_group groups[] = {{"Options", join_options, .settings = &j}, {0}};
+    join_state state = {0};
+    option_group groups[] = {{"Options", join_options, .settings = &state}, {0}};
 
     if (options_ask_for_help(words)) {
         print_help(groups);
         return EXIT_DONE;
     }
 
-    exit_status status = options_read(groups, words, &j.parts);
+    exit_status status = options_read(groups, words, &state.parts);
     if (status == EXIT_DONE)
-        status = join(&j);
-    free(j.parts.items);
+        status = join(&state);
+    free(state.parts.items);
     return status;
 }

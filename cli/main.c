@@ -9,8 +9,8 @@ static const struct verb {
     const char *name, *summary;
     exit_status (*run)(char **words);
 } verbs[] = {
-    {"stitch", "turn the footage of a 360-degree camera into a panorama", verb_stitch},
-    {"calibrate", "measure such a camera's lenses on its footage, and write a rig", verb_calibrate},
+    {"stitch", "turn a 360-degree camera's video into a panorama", verb_stitch},
+    {"calibrate", "measure such a camera's lenses from its video, and write a rig", verb_calibrate},
     {"run", "send a video or images through filters and your own kernels", verb_run},
     {"join", "put together the parts of a job that was spread over machines", verb_join},
     {"check", "run any CUDA program, and explain why it hangs or does not overlap", verb_check},

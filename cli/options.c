@@ -5,8 +5,8 @@
 #include <string.h>
 
 enum {
-    FORM_WIDTH = 26,
-    LONGEST_NAME = 31,
+    SYNTAX_WIDTH = 26,
+    MAX_NAME_LENGTH = 31,
 };
 
 bool options_ask_for_help(char **words) {
@@ -20,7 +20,7 @@ void options_print_entry(const char *form, const char *help) {
     for (const char *line = help; *line; form = "") {
         const int length = (int)strcspn(line, "\n");
 
-        printf("  %-*s%.*s\n", FORM_WIDTH, form, length, line);
+        printf("  %-*s%.*s\n", SYNTAX_WIDTH, form, length, line);
         line += length + (line[length] == '\n');
     }
 }
@@ -70,12 +70,12 @@ exit_status options_set(option_group *group, const option *chosen, const char *l
     return chosen->read(label, text, target);
 }
 
-/* The number of characters to add, remove or change to make `word` into `name`. */
+/* The Levenshtein distance between `word` and `name`. */
 static int edit_distance(const char *word, size_t length, const char *name) {
-    const int columns = (int)strnlen(name, LONGEST_NAME);
-    int row[LONGEST_NAME + 1];
+    const int columns = (int)strnlen(name, MAX_NAME_LENGTH);
+    int row[MAX_NAME_LENGTH + 1];
 
-    for (int j = 0; j <= LONGEST_NAME; j++)
+    for (int j = 0; j <= MAX_NAME_LENGTH; j++)
         row[j] = j;
     for (size_t i = 0; i < length; i++) {
         int diagonal = row[0]++;
@@ -95,15 +95,15 @@ static exit_status refuse_option(const option_group *groups, const char *word) {
     const char *name = word + strspn(word, "-"), *nearest = NULL;
     const size_t length = strcspn(name, "=");
     const int shown = (int)strcspn(word, "=");
-    int least = length > 4 ? 3 : 2;
+    int best_distance = length > 4 ? 3 : 2;
 
     for (; groups->options; groups++) {
         for (const option *o = groups->options; o->name; o++) {
             const bool abbreviated = length > 2 && strncmp(name, o->name, length) == 0;
             const int distance = abbreviated ? 1 : edit_distance(name, length, o->name);
 
-            if (distance < least) {
-                least = distance;
+            if (distance < best_distance) {
+                best_distance = distance;
                 nearest = o->name;
             }
         }
@@ -127,7 +127,7 @@ static const option *match(const option *options, const char *word) {
 static exit_status read_option(option_group *groups, char ***words) {
     const char *word = **words, *next = (*words)[1], *equals = strchr(word, '=');
     const char *text = equals ? equals + 1 : NULL;
-    char label[LONGEST_NAME + 3];
+    char label[MAX_NAME_LENGTH + 3];
 
     for (option_group *group = groups; group->options; group++) {
         const option *chosen = match(group->options, word);

@@ -1,4 +1,4 @@
-/* Settles what each of a job's outputs is for, and adds its encoder. */
+/* Derives each output's role and drop policy from the options, and adds its encoder. */
 #include "base/os/process.h"
 #include "files.h"
 #include "invocation.h"
@@ -9,11 +9,11 @@
 #include <strings.h>
 
 enum {
-    MOST_FRAMES_FOR_A_FILE = 60
+    MAX_FILE_QUEUE_FRAMES = 60
 };
 
-/* Puts the shared words before the output's own, so that its own have the last say. */
-static exit_status share_words(const word_list *shared, word_list *own) {
+/* Puts the shared options before the output's own, so that its own take precedence. */
+static exit_status prepend_shared(const word_list *shared, word_list *own) {
     word_list all = {0};
     exit_status status = EXIT_DONE;
 
@@ -32,7 +32,7 @@ static bool is_playlist(const char *url) {
     return extension && (strcasecmp(extension, ".m3u8") == 0 || strcasecmp(extension, ".mpd") == 0);
 }
 
-static exit_status complete(output_spec *o, const output_spec *shared) {
+static exit_status apply_defaults(output_spec *o, const output_spec *shared) {
     const bool standard = fwr_path_is_standard(o->url);
 
     if (standard && fwr_is_terminal(stdout))
@@ -45,8 +45,8 @@ static exit_status complete(output_spec *o, const output_spec *shared) {
     o->format = o->format ? o->format : shared->format;
     o->size = o->size.width ? o->size : shared->size;
     o->timeout = o->timeout ? o->timeout : shared->timeout;
-    TRY(share_words(&shared->codec_options, &o->codec_options));
-    return share_words(&shared->format_options, &o->format_options);
+    TRY(prepend_shared(&shared->codec_options, &o->codec_options));
+    return prepend_shared(&shared->format_options, &o->format_options);
 }
 
 /* A recording among several outputs loses frames only if an option names it. */
@@ -83,7 +83,7 @@ exit_status output_check_options(invocation *inv) {
 
     e->main = e->outputs;
     for (int i = 0; i < e->count; i++) {
-        TRY(complete(&e->outputs[i], &e->shared));
+        TRY(apply_defaults(&e->outputs[i], &e->shared));
         TRY(check_distinct(e->outputs, i, "another -o", e->outputs[i].url));
         if (e->main->stream && !e->outputs[i].stream)
             e->main = &e->outputs[i];
@@ -100,7 +100,8 @@ exit_status output_check_options(invocation *inv) {
 exit_status output_check_targets(const invocation *inv) {
     const encoding *e = &inv->encoding;
 
-    /* The encoder checks numbered stills, whose names it alone knows, and a part that exists. */
+    /* The encoder checks an image sequence, whose file names it alone knows, and a part that
+     * exists. */
     for (const output_spec *o = e->outputs; o < e->outputs + e->count; o++) {
         if (!fwr_is_address(o->url) && (!strchr(o->url, '%') || fwr_path_exists(o->url)))
             TRY(files_check_writable(o->url, &inv->files_read, NULL,
@@ -109,7 +110,8 @@ exit_status output_check_targets(const invocation *inv) {
     return EXIT_DONE;
 }
 
-/* Delay does a file no harm, and what came while a live input was studied comes all at once. */
+/* A file queues up to a second of frames: latency does it no harm, and the frames that arrived
+ * while a live input was probed come in a burst. */
 static exit_status set_drop(invocation *inv, const output_spec *o) {
     fwr_drop_params *params = fwr_drop_params(.policy = o->drop);
     fwr_port_info *video = fwr_port_info(.width = 0);
@@ -118,9 +120,9 @@ static exit_status set_drop(invocation *inv, const output_spec *o) {
     if (!o->stream && video->frame_rate.den > 0) {
         const int second = (video->frame_rate.num - 1) / video->frame_rate.den + 1;
 
-        params->frames = second < 2                        ? 2
-                         : second < MOST_FRAMES_FOR_A_FILE ? second
-                                                           : MOST_FRAMES_FOR_A_FILE;
+        params->frames = second < 2                       ? 2
+                         : second < MAX_FILE_QUEUE_FRAMES ? second
+                                                          : MAX_FILE_QUEUE_FRAMES;
     }
     return report_call(fwr_set_drop(inv->pipeline, o->sink, params));
 }

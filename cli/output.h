@@ -1,4 +1,4 @@
-/* The ends of a job's pipeline: its outputs, and the options of each. */
+/* An invocation's outputs, and the options of each. */
 #ifndef CLI_OUTPUT_H
 #define CLI_OUTPUT_H
 
@@ -16,9 +16,9 @@ typedef struct output_spec {
 
     /* From output_check_options() on. */
     char name[1024]; /* for messages */
-    bool stream;     /* something takes the frames as they come */
+    bool stream;     /* a URL, pipe or playlist, which is consumed in real time */
     bool live;       /* its frames may be dropped at their source */
-    bool optional;   /* its failure does not end the job */
+    bool optional;   /* its failure does not end the run */
     fwr_port *sink;
 } output_spec;
 
@@ -46,7 +46,7 @@ exit_status output_check_distinct(const struct invocation *inv, const char *labe
 /* Fails if an output could not be written, or would replace what it must not. */
 exit_status output_check_targets(const struct invocation *inv);
 
-/* Adds what writes `source` to each of the job's outputs. */
+/* Adds what writes `source` to each of the outputs. */
 exit_status output_add(struct invocation *inv, fwr_port *source);
 
 void output_free(encoding *e);

@@ -1,4 +1,4 @@
-/* Reads the options of a job's outputs. A value that begins with "N=" is for the Nth alone. */
+/* Reads the options of the outputs. A value that begins with "N=" is for the Nth alone. */
 #include "output.h"
 
 #include <stdlib.h>
@@ -15,7 +15,8 @@ static exit_status read_output(const char *label, const char *text, void *target
 }
 
 /* Takes any number off `*text`, and finds the output that it means. */
-static exit_status pick(const char *label, const char **text, encoding *e, output_spec **chosen) {
+static exit_status select_output(const char *label, const char **text, encoding *e,
+                                 output_spec **chosen) {
     const size_t digits = strspn(*text, "0123456789");
 
     *chosen = &e->shared;
@@ -38,7 +39,7 @@ static exit_status check_once(const char *label, bool given) {
 static exit_status read_codec(const char *label, const char *text, void *target) {
     output_spec *o;
 
-    TRY(pick(label, &text, target, &o));
+    TRY(select_output(label, &text, target, &o));
     TRY(check_once(label, o->codec));
     return read_text(label, text, &o->codec);
 }
@@ -46,14 +47,14 @@ static exit_status read_codec(const char *label, const char *text, void *target)
 static exit_status read_codec_option(const char *label, const char *text, void *target) {
     output_spec *o;
 
-    TRY(pick(label, &text, target, &o));
+    TRY(select_output(label, &text, target, &o));
     return read_key_value(label, text, &o->codec_options);
 }
 
 static exit_status read_container(const char *label, const char *text, void *target) {
     output_spec *o;
 
-    TRY(pick(label, &text, target, &o));
+    TRY(select_output(label, &text, target, &o));
     TRY(check_once(label, o->format));
     return read_text(label, text, &o->format);
 }
@@ -61,14 +62,14 @@ static exit_status read_container(const char *label, const char *text, void *tar
 static exit_status read_format_option(const char *label, const char *text, void *target) {
     output_spec *o;
 
-    TRY(pick(label, &text, target, &o));
+    TRY(select_output(label, &text, target, &o));
     return read_key_value(label, text, &o->format_options);
 }
 
 static exit_status read_output_size(const char *label, const char *text, void *target) {
     output_spec *o;
 
-    TRY(pick(label, &text, target, &o));
+    TRY(select_output(label, &text, target, &o));
     TRY(check_once(label, o->size.width));
     return read_size(label, text, &o->size);
 }
@@ -76,7 +77,7 @@ static exit_status read_output_size(const char *label, const char *text, void *t
 static exit_status read_output_timeout(const char *label, const char *text, void *target) {
     output_spec *o;
 
-    TRY(pick(label, &text, target, &o));
+    TRY(select_output(label, &text, target, &o));
     TRY(check_once(label, o->timeout != 0));
     return read_timeout(label, text, &o->timeout);
 }
@@ -84,7 +85,7 @@ static exit_status read_output_timeout(const char *label, const char *text, void
 static exit_status read_drop(const char *label, const char *text, void *target) {
     output_spec *o;
 
-    TRY(pick(label, &text, target, &o));
+    TRY(select_output(label, &text, target, &o));
     TRY(check_once(label, o->drop_given));
     o->drop_given = true;
     if (strcmp(text, "oldest") == 0)
@@ -99,9 +100,9 @@ static exit_status read_drop(const char *label, const char *text, void *target) 
 const option encoding_options[] = {
     {"output", "FILE",
      "the extension picks the format: .mp4, .mkv, .y4m,\n"
-     ".jpg, .png...; frame%04d.png writes numbered\n"
-     "stills, and - Y4M to standard output; with --live\n"
-     "also an address; may be repeated, and then a value\n"
+     ".jpg, .png...; frame%04d.png writes an image\n"
+     "sequence, and - Y4M to standard output; with --live\n"
+     "also a URL; may be repeated, and then a value\n"
      "below that begins with 2= is for the second alone",
      read_output, .repeats = true, .letter = 'o'},
     {"codec", "NAME", "h264 (the default), hevc, ffv1, or any of\nFFmpeg's encoders", read_codec,
@@ -118,10 +119,10 @@ const option encoding_options[] = {
      "for a slow output: oldest (the default for a live\nstream), newest, or block", read_drop,
      .repeats = true},
     {"output-timeout", "TIME",
-     "how long a stream may take nothing; with --live\nthe default is 10; or never",
+     "how long a stream may accept no data; with --live\nthe default is 10; or never",
      read_output_timeout, .repeats = true},
     {"part", "K/N",
-     "do only the Kth of N stretches of the job, for\n'frameweir join'; a finished one is not done "
+     "do only the Kth of N segments of the job, for\n'frameweir join'; a finished one is not done "
      "again",
      read_part, .offset = offsetof(encoding, part)},
     {0},

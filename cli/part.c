@@ -1,4 +1,4 @@
-/* Reads --part, and tells the library which of the command line decides the pictures. */
+/* Reads --part, and tells the library which options affect the encoded frames. */
 #include "files.h"
 #include "invocation.h"
 
@@ -6,9 +6,9 @@
 #include <stdlib.h>
 #include <string.h>
 
-/* Options that suit a job to a machine, or whose effect the library compares itself. Any other, one
- * that is added later too, must be the same in all parts. */
-static const char *const free_options[] = {
+/* Options that only adapt a run to its machine, or whose effect the library compares itself. Any
+ * other, one that is added later too, must be the same in all parts. */
+static const char *const uncompared_options[] = {
     "output", "overwrite",      "device", "memory", "copy-engines", "stats", "trace", "verbose",
     "part",   "stall-after",    "format", "codec",  "codec-option", "rig",   "then",  "sync",
     "offset", "output-timeout", "drop",   NULL};
@@ -45,8 +45,8 @@ exit_status part_check_options(invocation *inv) {
     return EXIT_DONE;
 }
 
-static bool is_free(const option *o) {
-    for (const char *const *name = free_options; *name; name++) {
+static bool is_uncompared(const option *o) {
+    for (const char *const *name = uncompared_options; *name; name++) {
         if (strcmp(*name, o->name) == 0)
             return true;
     }
@@ -78,7 +78,7 @@ static exit_status print_settings(FILE *text, const invocation *inv, word_list *
 
     for (const option_group *group = inv->encoding.part.options; group->options; group++) {
         for (const option *o = group->options; o->name; o++) {
-            for (int i = 0; !is_free(o) && i < said.count; i += 2) {
+            for (int i = 0; !is_uncompared(o) && i < said.count; i += 2) {
                 if (said.items[i] != o->name)
                     continue;
                 fprintf(text, "--%s ", o->name);

@@ -1,4 +1,5 @@
-/* The wait for a pipeline's end. A first signal finishes the file, and a second abandons it. */
+/* Waits for a pipeline to end. A first signal drains it and completes the file; a second aborts it.
+ */
 #include "progress.h"
 
 #include "base/os/clock.h"
@@ -7,11 +8,11 @@
 
 #include <stdio.h>
 
-/* Signals within one tick count as one, since `timeout` and its kin send each twice. */
+/* Signals within one tick count as one, since `timeout` and similar programs send each twice. */
 #define TICK FWR_MS(100)
 
 /* For closing the file after the second signal. */
-#define LAST_WAIT FWR_SECONDS(1)
+#define ABORT_TIMEOUT FWR_SECONDS(1)
 
 double progress_now(void) {
     return 1e-9 * (double)fwr_now();
@@ -24,45 +25,45 @@ static fwr_counts counts_of(fwr_pipeline *pipeline, const output_spec *o) {
     return *counts;
 }
 
-static exit_status abandon(fwr_pipeline *pipeline, const char *name) {
+static exit_status abort_pipeline(fwr_pipeline *pipeline, const char *name) {
     fwr_pipeline_abort(pipeline);
     report_progress_end();
     report("stopped at once; %s is incomplete", name);
 
-    /* Destroying the pipeline would wait for whatever holds it up. */
-    if (fwr_pipeline_wait(pipeline, LAST_WAIT) == FWR_TIMEOUT)
+    /* Destroying the pipeline would wait for whatever blocks it. */
+    if (fwr_pipeline_wait(pipeline, ABORT_TIMEOUT) == FWR_TIMEOUT)
         fwr_process_exit_now(EXIT_FAILED);
     return EXIT_FAILED;
 }
 
-static void explain(fwr_pipeline *pipeline) {
+static void report_waits(fwr_pipeline *pipeline) {
     char *text = fwr_pipeline_explain(pipeline);
 
     report("%s", text ? text : fwr_last_error());
     fwr_free(text);
 }
 
-/* What a still leaves out, and what a part only runs in on, is no loss to speak of. */
-static void say_result(fwr_pipeline *pipeline, const output_spec *o, double seconds) {
+/* The frames after a single still, and a part's pre-roll, are not reported as dropped. */
+static void report_result(fwr_pipeline *pipeline, const output_spec *o, double seconds) {
     const fwr_counts counts = counts_of(pipeline, o);
     const long long frames = counts.delivered;
     fwr_port_info *video = fwr_port_info(.width = 0);
-    char lost[64] = "";
+    char dropped[64] = "";
 
     fwr_port_describe(o->sink, video);
     if (o->drop != FWR_DROP_NEVER || ((o->optional || o->live) && counts.dropped))
-        snprintf(lost, sizeof lost, "; dropped %lld", (long long)counts.dropped);
+        snprintf(dropped, sizeof dropped, "; dropped %lld", (long long)counts.dropped);
     report("%s %s (%dx%d); processed %lld frame%s in %.2f s, %.1f frames/s%s",
            fwr_is_address(o->url) ? "sent to" : "wrote", o->name, video->width, video->height,
-           frames, frames == 1 ? "" : "s", seconds, (double)frames / seconds, lost);
+           frames, frames == 1 ? "" : "s", seconds, (double)frames / seconds, dropped);
 }
 
-static exit_status say_results(fwr_pipeline *pipeline, const encoding *e, double seconds) {
+static exit_status report_results(fwr_pipeline *pipeline, const encoding *e, double seconds) {
     exit_status status = EXIT_DONE;
 
     for (const output_spec *o = e->outputs; o < e->outputs + e->count; o++) {
         if (counts_of(pipeline, o).delivered)
-            say_result(pipeline, o, seconds);
+            report_result(pipeline, o, seconds);
         if (fwr_encoder_status(o->sink) != FWR_OK)
             status = report_failure("%s", fwr_last_error());
     }
@@ -84,7 +85,7 @@ static exit_status run_to_end(fwr_pipeline *pipeline, const encoding *e, bool *s
         const fwr_signal received = fwr_signal_take();
 
         if (received && stopped_by)
-            return abandon(pipeline, name);
+            return abort_pipeline(pipeline, name);
         if (received) {
             stopped_by = received;
             fwr_pipeline_stop(pipeline);
@@ -92,14 +93,15 @@ static exit_status run_to_end(fwr_pipeline *pipeline, const encoding *e, bool *s
                    received == FWR_SIGNAL_INTERRUPT ? "again " : "");
         }
         if (fwr_status_request_take())
-            explain(pipeline);
+            report_waits(pipeline);
         report_progress(counts_of(pipeline, e->main).delivered, video->frame_count,
                         progress_now() - began);
     }
     report_progress_end();
     TRY(report_status(status, fwr_pipeline_error(pipeline)));
 
-    /* A signal to a whole group also ends the program that feeds us, which looks like the end. */
+    /* A signal to a process group also ends the program that feeds us, which looks like the end of
+     * the input. */
     if (!stopped_by)
         stopped_by = fwr_signal_take();
 
@@ -109,7 +111,7 @@ static exit_status run_to_end(fwr_pipeline *pipeline, const encoding *e, bool *s
         return report_failure("no frame reached %s; %s", name,
                               stopped_by ? "the job was stopped before the first"
                                          : "check --start and --duration against the input");
-    TRY(say_results(pipeline, e, progress_now() - began));
+    TRY(report_results(pipeline, e, progress_now() - began));
 
     /* Ctrl-C is how a person ends a recording. A batch system that ends one must not see success.
      */

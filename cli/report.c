@@ -12,16 +12,16 @@
 #define ERASE_LINE "\r\033[K"
 
 static const char *current_verb;
-static char *const *typed_words;
+static char *const *arguments;
 static atomic_bool progress_shown;
 
-/* In a sentence an address seems to end at a space, which a typed one may have in its password. */
-static void close_up_addresses(char *text) {
-    for (char *const *word = typed_words; word && *word; word++) {
-        const char *address = strstr(*word, "://");
+/* fwr_redact() ends a URL at white space, but a typed one may have spaces in its password. */
+static void escape_spaces_in_urls(char *text) {
+    for (char *const *word = arguments; word && *word; word++) {
+        const char *url = strstr(*word, "://");
 
-        for (char *at = text; address && (at = strstr(at, address)); at++) {
-            for (size_t i = 0; address[i]; i++)
+        for (char *at = text; url && (at = strstr(at, url)); at++) {
+            for (size_t i = 0; url[i]; i++)
                 at[i] = isspace((unsigned char)at[i]) ? '+' : at[i];
         }
     }
@@ -35,10 +35,10 @@ void report(const char *format, ...) {
     vsnprintf(text, sizeof text, format, args);
     va_end(args);
 
-    close_up_addresses(text);
+    escape_spaces_in_urls(text);
     fwr_redact(text, sizeof text, false);
 
-    /* Messages quote files, whose control characters a terminal would obey. */
+    /* Messages quote files, whose control characters a terminal would interpret. */
     for (char *c = text; *c; c++)
         if ((unsigned char)*c < ' ' && *c != '\n' && *c != '\t')
             *c = '?';
@@ -60,7 +60,7 @@ exit_status report_call(fwr_status status) {
 }
 
 void report_set_words(char *const *words) {
-    typed_words = words;
+    arguments = words;
 }
 
 void report_set_verb(const char *verb) {

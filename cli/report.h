@@ -1,4 +1,4 @@
-/* All that the command says on standard error, and how it ends. */
+/* The command's messages on standard error, and its exit statuses. */
 #ifndef CLI_REPORT_H
 #define CLI_REPORT_H
 
@@ -33,7 +33,7 @@ exit_status report_status(fwr_status status, const char *message);
 /* Likewise for a call that leaves its message in fwr_last_error(). */
 exit_status report_call(fwr_status status);
 
-/* The command line, whose addresses messages must not give away. It ends with NULL. */
+/* The command line, whose URLs are redacted in messages. It ends with NULL. */
 void report_set_words(char *const *words);
 
 void report_set_verb(const char *verb);
@@ -45,7 +45,7 @@ fwr_log report_log(bool verbose);
 /* Draws the progress line, if standard error is a terminal. `total` is 0 if unknown. */
 void report_progress(int64_t frames, int64_t total, double seconds);
 
-/* Takes the progress line away. */
+/* Erases the progress line. */
 void report_progress_end(void);
 
 #endif

@@ -9,7 +9,7 @@
 #include <strings.h>
 
 #define DIGITS "0123456789"
-#define LONGEST_TIME 1e9 /* seconds; in nanoseconds it still fits 64 bits */
+#define MAX_SECONDS 1e9 /* seconds; in nanoseconds it still fits 64 bits */
 
 exit_status refuse_value(const char *label, const char *text, const char *form) {
     return report_usage("%s takes %s, not '%s'", label, form, text);
@@ -117,7 +117,7 @@ static bool scan_time(const char *text, double *seconds) {
             return false;
         *seconds = *seconds * 60 + value;
         if (!*end)
-            return *seconds <= LONGEST_TIME;
+            return *seconds <= MAX_SECONDS;
         if (text[strspn(text, DIGITS)] != ':')
             return false;
         text = end + 1;
@@ -145,7 +145,7 @@ exit_status read_signed_time(const char *label, const char *text, void *target) 
     return EXIT_DONE;
 }
 
-/* To the library zero is the default, so no time at all becomes the least. */
+/* To the library zero is the default, so a time of zero becomes 1 ns. */
 exit_status read_time_limit(const char *label, const char *text, void *target) {
     fwr_timeout *limit = target;
     double seconds;
@@ -224,7 +224,7 @@ exit_status read_frame_rate(const char *label, const char *text, void *target) {
         return refuse_decimal(label, text,
                               "frames per second from 0.001 up to 1000, such as 25 or 30000/1001");
 
-    /* 23.976, 29.97 and 59.94 are the names of rates over 1001. */
+    /* 23.976, 29.97 and 59.94 are the NTSC rates, with a denominator of 1001. */
     const double nominal = round(value * 1.001);
     if (value == round(value))
         *rate = (fwr_rational){(int)value, 1};

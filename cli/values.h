@@ -16,7 +16,7 @@ typedef struct device_choice {
     int index;
 } device_choice;
 
-/* Room is allocated as needed; the owner frees `items`, which ends with NULL. */
+/* Grows as needed; the owner frees `items`, which ends with NULL. */
 typedef struct word_list {
     const char **items;
     int count;

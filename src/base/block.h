@@ -1,4 +1,4 @@
-/* Work that a crew shares: the threads of a block on CUDA, and a single thread on the host. */
+/* Macros for code that a CUDA thread block runs cooperatively, and the host on a single thread. */
 #ifndef FWR_BASE_BLOCK_H
 #define FWR_BASE_BLOCK_H
 

@@ -1,4 +1,4 @@
-/* Grows runs of bytes. */
+/* Appends to growable byte buffers. */
 #include "base/bytes.h"
 
 #include <stdarg.h>
@@ -7,14 +7,14 @@
 #include <string.h>
 
 char *fwr_bytes_extend(fwr_bytes *bytes, size_t size) {
-    if (!bytes->failed && size >= bytes->room - bytes->size) {
-        const size_t room = 2 * bytes->size + size + 1;
-        char *larger = realloc(bytes->data, room);
+    if (!bytes->failed && size >= bytes->capacity - bytes->size) {
+        const size_t capacity = 2 * bytes->size + size + 1;
+        char *larger = realloc(bytes->data, capacity);
 
         bytes->failed = !larger;
         if (larger) {
             bytes->data = larger;
-            bytes->room = room;
+            bytes->capacity = capacity;
         }
     }
     if (bytes->failed)

@@ -1,14 +1,14 @@
-/* A run of bytes that grows. */
+/* A growable byte buffer. */
 #ifndef FWR_BASE_BYTES_H
 #define FWR_BASE_BYTES_H
 
 #include "base/error.h"
 
-/* Starts zeroed. Once anything was added, even nothing, a NUL follows the last byte. When memory
+/* Starts zeroed. After any addition, even of zero bytes, the data is NUL-terminated. When memory
  * runs out `failed` is set and stays, so one check after many additions is enough. */
 typedef struct fwr_bytes {
     char *data;
-    size_t size, room;
+    size_t size, capacity;
     bool failed;
 } fwr_bytes;
 

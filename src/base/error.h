@@ -1,10 +1,10 @@
-/* Errors: a status that is returned, and a message that waits in the failing thread. */
+/* Errors: a status that is returned, and a thread-local message. */
 #ifndef FWR_BASE_ERROR_H
 #define FWR_BASE_ERROR_H
 
 #include <frameweir/status.h>
 
-/* Room for a compiler's first few diagnostics. */
+/* Enough for a compiler's first few diagnostics. */
 #define FWR_MESSAGE_SIZE 4096
 
 #define FWR_PRINTF(format_at) __attribute__((format(printf, format_at, (format_at) + 1)))

@@ -19,7 +19,7 @@ static inline void fwr_first_error_keep(fwr_first_error *first, fwr_status statu
     snprintf(first->message, sizeof first->message, "%s", fwr_last_error());
 }
 
-/* FWR_OK, or that failure, whose message is this thread's again. */
+/* FWR_OK, or the kept failure, whose message is restored to fwr_last_error(). */
 static inline fwr_status fwr_first_error_status(const fwr_first_error *first) {
     return first->status == FWR_OK ? FWR_OK : fwr_fail(first->status, "%s", first->message);
 }

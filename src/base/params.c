@@ -10,8 +10,8 @@ enum {
     LARGEST_STRUCT = 4096
 };
 
-static fwr_status size_of(const void *theirs, size_t *size) {
-    memcpy(size, theirs, sizeof *size);
+static fwr_status size_of(const void *external, size_t *size) {
+    memcpy(size, external, sizeof *size);
     if (*size < sizeof *size || *size > LARGEST_STRUCT)
         return fwr_fail(FWR_ERR_USAGE, "a struct has no valid struct_size; make it with the macro "
                                        "of its name, or set struct_size to its sizeof");
@@ -28,29 +28,30 @@ fwr_status fwr_params_check_unset(const void *bytes, size_t size) {
     return FWR_OK;
 }
 
-fwr_status fwr_params_read(void *ours, size_t our_size, const void *theirs) {
+fwr_status fwr_params_read(void *internal, size_t internal_size, const void *external) {
     size_t size;
 
-    memset(ours, 0, our_size);
-    if (!theirs)
+    memset(internal, 0, internal_size);
+    if (!external)
         return FWR_OK;
-    FWR_TRY(size_of(theirs, &size));
-    if (size > our_size)
-        FWR_TRY(fwr_params_check_unset((const char *)theirs + our_size, size - our_size));
+    FWR_TRY(size_of(external, &size));
+    if (size > internal_size)
+        FWR_TRY(
+            fwr_params_check_unset((const char *)external + internal_size, size - internal_size));
 
-    memcpy(ours, theirs, FWR_MIN(size, our_size));
+    memcpy(internal, external, FWR_MIN(size, internal_size));
     return FWR_OK;
 }
 
-fwr_status fwr_params_write(void *theirs, const void *ours, size_t our_size) {
+fwr_status fwr_params_write(void *external, const void *internal, size_t internal_size) {
     size_t size;
 
-    if (!theirs)
+    if (!external)
         return fwr_fail(FWR_ERR_USAGE, "the struct to fill is NULL");
-    FWR_TRY(size_of(theirs, &size));
+    FWR_TRY(size_of(external, &size));
 
-    memset(theirs, 0, size);
-    memcpy(theirs, ours, FWR_MIN(size, our_size));
-    memcpy(theirs, &size, sizeof size);
+    memset(external, 0, size);
+    memcpy(external, internal, FWR_MIN(size, internal_size));
+    memcpy(external, &size, sizeof size);
     return FWR_OK;
 }

@@ -1,11 +1,11 @@
-/* Keeps the credentials in an address out of text; see also <frameweir/address.h>. */
+/* Keeps the credentials in a URL out of text; see also <frameweir/address.h>. */
 #ifndef FWR_BASE_REDACT_H
 #define FWR_BASE_REDACT_H
 
 #include <frameweir/address.h>
 
-/* As fwr_redact(), and also hides the secrets of `address` where they stand alone, as they may in a
- * server's answer or in FFmpeg's complaint about an address that it misread. */
-void fwr_redact_echoes(char *text, size_t size, const char *address);
+/* As fwr_redact(), and also masks the secrets of `url` where they stand alone, as they may in a
+ * server's answer or in FFmpeg's message about a URL that it misparsed. */
+void fwr_redact_echoes(char *text, size_t size, const char *url);
 
 #endif

@@ -104,7 +104,7 @@ fwr_allocator fwr_device_pinned_allocator(fwr_device *device) {
     return (fwr_allocator){alloc_pinned, free_pinned, device};
 }
 
-/* Pooled frames have one layout, so a single run of bytes covers all their planes. */
+/* Pooled frames have one layout, so one contiguous copy covers all their planes. */
 static fwr_status transfer_block(fwr_device *device, fwr_stream *stream,
                                  const fwr_image_transfer *t, size_t pieces) {
     const size_t size = fwr_frame_bytes(t->format);

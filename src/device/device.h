@@ -2,7 +2,7 @@
  *
  * Operations may be called from any thread, whatever CUDA context is current there, and leave that
  * context as it was. None may be called with the scheduler's lock held. Those marked "prepare" may
- * allocate, load or wait for the whole context, so rule 2 keeps them out of the way of frames.
+ * allocate, load or wait for the whole context, so rule 2 allows them only before the first frame.
  *
  * The CPU device does all its work inside the call: it has no streams, fences or kernels, and those
  * entries of its table are NULL. */
@@ -22,7 +22,7 @@ typedef struct fwr_fence fwr_fence;
 typedef struct fwr_module fwr_module;
 typedef struct fwr_function fwr_function;
 
-/* A list of launches that the device has made cheap to repeat. */
+/* A list of launches that is cheap to repeat: on CUDA, an instantiated graph. */
 typedef struct fwr_replay fwr_replay;
 
 typedef enum fwr_fence_kind {
@@ -31,7 +31,7 @@ typedef enum fwr_fence_kind {
     FWR_FENCE_SLEEPING /* also for fence_wait, which then does not spin */
 } fwr_fence_kind;
 
-/* `rows` runs of `bytes` bytes. Host memory must be pinned. */
+/* `rows` rows of `bytes` bytes. Host memory must be pinned. */
 typedef struct fwr_copy {
     void *to;
     const void *from;
@@ -52,7 +52,7 @@ typedef struct fwr_launch {
     _Alignas(16) unsigned char args[FWR_LAUNCH_ARGS_SIZE];
 } fwr_launch;
 
-/* A view of one plane for filtered reads: bilinear, clamped, coordinates in elements, values 0
+/* A texture over one plane: bilinear, clamped, coordinates in elements, values 0
  * to 1. */
 typedef struct fwr_texture_desc {
     const void *data;
@@ -65,14 +65,14 @@ typedef struct fwr_texture_desc {
 typedef struct fwr_device_ops {
     void (*destroy)(fwr_device *device);
 
-    /* Makes the device's context current on one of the library's own threads, for good. */
+    /* Makes the device's context current on one of the library's own threads, permanently. */
     fwr_status (*bind_thread)(fwr_device *device);
 
     /* Makes it current on any thread, around user code. `leave` takes the result. */
     bool (*enter)(const fwr_device *device);
     void (*leave)(bool entered);
 
-    /* Fails if the device is of no further use to anybody, as after a kernel has crashed. Otherwise
+    /* Fails if the device is lost, as after a kernel has crashed. Otherwise
      * it leaves this thread's message alone. */
     fwr_status (*examine)(fwr_device *device);
 
@@ -85,7 +85,8 @@ typedef struct fwr_device_ops {
     fwr_status (*write)(fwr_device *device, void *to, const void *from, size_t size);
     fwr_status (*clear)(fwr_device *device, void *block, size_t size);
 
-    /* Prepare. `*pinned` says whether unpin is owed: memory that is pinned already is left alone.
+    /* Prepare. `*pinned` says whether the caller must unpin: memory that is pinned already is left
+     * alone.
      */
     fwr_status (*pin)(fwr_device *device, void *start, size_t size, bool *pinned);
     void (*unpin)(fwr_device *device, void *start);

@@ -1,5 +1,4 @@
-/* How a device reaches an image, and the semaphore that guards it, which a graphics API has
- * exported. */
+/* Imports an image that a graphics API has exported, with the semaphore that guards it. */
 #ifndef FWR_DEVICE_INTEROP_H
 #define FWR_DEVICE_INTEROP_H
 
@@ -13,17 +12,17 @@ typedef enum fwr_handle_kind {
 
 typedef struct fwr_export {
     fwr_handle_kind kind;
-    intptr_t memory, semaphore; /* handles; -1 once somebody has taken them over */
+    intptr_t memory, semaphore; /* handles; -1 once their ownership has passed on */
     size_t memory_size;
     bool render_target;
 } fwr_export;
 
 typedef struct fwr_interop_ops {
-    /* What graphics APIs know the card by. */
+    /* Identifies the GPU to graphics APIs. */
     fwr_status (*uuid)(fwr_device *device, unsigned char uuid[16]);
 
     /* Prepare. `format` has one plane of 8-bit samples. `*import` is set whenever there is
-     * something to forget. */
+     * something to destroy. */
     fwr_status (*import)(fwr_device *device, const fwr_format *format, fwr_export *exported,
                          fwr_import **import);
     void (*forget)(fwr_device *device, fwr_import *import);

@@ -1,4 +1,4 @@
-/* Copies images in bands of rows, side by side, and past the cache where they would not fit it. */
+/* Copies images in parallel bands of rows, with non-temporal stores if they exceed the cache. */
 #include "frame/copy.h"
 
 #include "base/arith.h"
@@ -11,9 +11,10 @@
 
 enum {
     BAND_BYTES = 512 << 10,
-    /* Above this an image leaves the cache before it is read, so fetching its lines is wasted. */
+    /* Above this an image is evicted from the cache before it is read, so fetching its lines is
+     * wasted. */
     STREAMING_BYTES = 8 << 20,
-    LINE = 64,
+    CACHE_LINE = 64,
     PAGE = 4096,
     PAGES_AT_ONCE = 4,
 };
@@ -27,24 +28,24 @@ typedef struct copy {
 
 #ifdef __x86_64__
 static void stream_line(char *to, const char *from) {
-    for (int i = 0; i < LINE; i += 16)
+    for (int i = 0; i < CACHE_LINE; i += 16)
         _mm_stream_si128((__m128i *)(to + i), _mm_loadu_si128((const __m128i *)(from + i)));
 }
 
 static void stream_bytes(char *to, const char *from, size_t size) {
     const size_t group = (size_t)PAGES_AT_ONCE * PAGE;
-    size_t at = FWR_MIN(size, -(uintptr_t)to % LINE);
+    size_t at = FWR_MIN(size, -(uintptr_t)to % CACHE_LINE);
 
     memcpy(to, from, at);
 
     /* The hardware prefetches within a page, so several pages at once keep more reads in flight. */
     for (; size - at >= group; at += group) {
-        for (size_t line = at; line < at + PAGE; line += LINE) {
+        for (size_t line = at; line < at + PAGE; line += CACHE_LINE) {
             for (size_t page = 0; page < group; page += PAGE)
                 stream_line(to + line + page, from + line + page);
         }
     }
-    for (; size - at >= LINE; at += LINE)
+    for (; size - at >= CACHE_LINE; at += CACHE_LINE)
         stream_line(to + at, from + at);
     memcpy(to + at, from + at, size - at);
 }
@@ -61,15 +62,15 @@ static void end_streaming(void) {
 }
 #endif
 
-static void copy_band(void *context, int slice, int member) {
+static void copy_band(void *context, int band, int worker) {
     const copy *c = context;
-    (void)member;
+    (void)worker;
 
     for (int plane = 0; plane < fwr_layout_of(c->format->pixel)->planes; plane++) {
         const ptrdiff_t to_stride = c->to->stride[plane], from_stride = c->from->stride[plane];
         const int64_t height = fwr_plane_height(c->format, plane);
-        const ptrdiff_t top = height * slice / c->bands;
-        ptrdiff_t end = height * (slice + 1) / c->bands;
+        const ptrdiff_t top = height * band / c->bands;
+        ptrdiff_t end = height * (band + 1) / c->bands;
         size_t bytes = fwr_plane_row_bytes(c->format, plane);
 
         if (to_stride == from_stride && to_stride == (ptrdiff_t)bytes && end > top) {

@@ -1,4 +1,4 @@
-/* Copies between images in host memory, at the speed of the memory rather than of one core. */
+/* Copies between images in host memory, on enough cores to use the memory bandwidth. */
 #ifndef FWR_FRAME_COPY_H
 #define FWR_FRAME_COPY_H
 

@@ -30,13 +30,13 @@ const fwr_pixel_layout *fwr_layout_of(fwr_pixel_format pixel) {
 }
 
 fwr_luma_shares fwr_luma_shares_of(fwr_matrix matrix) {
-    static const fwr_luma_shares shares[] = {
+    static const fwr_luma_shares coefficients[] = {
         [FWR_BT601] = {0.299, 0.114},
         [FWR_BT709] = {0.2126, 0.0722},
         [FWR_BT2020] = {0.2627, 0.0593},
     };
 
-    return shares[matrix];
+    return coefficients[matrix];
 }
 
 int fwr_plane_width(const fwr_format *format, int plane) {

@@ -1,4 +1,4 @@
-/* The size, pixel format and colour of frames, and how each format lies in memory. */
+/* The size, pixel format and colour of frames, and each format's memory layout. */
 #ifndef FWR_FRAME_FORMAT_H
 #define FWR_FRAME_FORMAT_H
 
@@ -24,14 +24,14 @@ typedef struct fwr_pixel_layout {
     int planes;
     fwr_plane_layout plane[FWR_MAX_PLANES];
     int chroma_shift_x, chroma_shift_y;
-    int bits; /* that count in a sample */
+    int bits; /* significant bits per sample */
     bool rgb, alpha;
 } fwr_pixel_layout;
 
 /* NULL for FWR_FORMAT_AUTO and for values outside the enum. */
 const fwr_pixel_layout *fwr_layout_of(fwr_pixel_format pixel);
 
-/* The shares of red and blue in luma. `matrix` is not FWR_MATRIX_AUTO. */
+/* Kr and Kb, the weights of red and blue in luma. `matrix` is not FWR_MATRIX_AUTO. */
 typedef struct fwr_luma_shares {
     double red, blue;
 } fwr_luma_shares;
@@ -44,7 +44,8 @@ int fwr_plane_height(const fwr_format *format, int plane);
 size_t fwr_plane_row_bytes(const fwr_format *format, int plane);
 
 /* Checks a format from outside, and replaces each AUTO in its colour. Fields that mean nothing for
- * the pixel format get fixed values, so two completed formats are alike just when they are equal.
+ * the pixel format get fixed values, so two completed formats are equivalent exactly when they are
+ * equal.
  */
 fwr_status fwr_format_complete(fwr_format *format);
 
@@ -54,7 +55,7 @@ fwr_status fwr_format_complete(fwr_format *format);
 fwr_status fwr_format_derive(const fwr_format *from, fwr_pixel_format pixel, const fwr_color *color,
                              fwr_format *result);
 
-/* Whether the same bytes mean the same picture. Primaries and transfer are only tags. */
+/* Whether the same bytes mean the same picture. Primaries and transfer are only metadata. */
 bool fwr_format_equal(const fwr_format *a, const fwr_format *b);
 
 #endif

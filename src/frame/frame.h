@@ -1,4 +1,4 @@
-/* Frames and their pools. The scheduler counts who refers to each frame; a pool is only memory. */
+/* Frames and their pools. The scheduler counts each frame's references; a pool is only memory. */
 #ifndef FWR_FRAME_FRAME_H
 #define FWR_FRAME_FRAME_H
 
@@ -18,8 +18,8 @@
 struct fwr_frame {
     fwr_image image;
     int slot; /* its index in the pool */
-    struct fwr_frame_lease
-        *lease; /* set on a frame that a caller or a sink may keep until fwr_release() */
+    /* Set on a frame that a caller or a sink may keep until fwr_release(). */
+    struct fwr_frame_lease *lease;
 };
 
 typedef struct fwr_allocator {
@@ -50,7 +50,7 @@ void fwr_pool_destroy(fwr_pool *pool);
 /* Checks an image that the caller described against `format`, and fills in what it left zero. */
 fwr_status fwr_image_complete(fwr_image *image, const fwr_format *format);
 
-/* Gives `to` the time stamp, duration and tag of `from`. */
+/* Gives `to` the timestamp, duration and tag of `from`. */
 void fwr_image_copy_timestamp(fwr_image *to, const fwr_image *from);
 
 #endif

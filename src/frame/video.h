@@ -17,9 +17,9 @@ typedef struct fwr_video {
     int64_t frame_count;       /* an estimate; 0 if unknown */
     fwr_sphere sphere;
     bool cubemap; /* the picture is the six faces of a cube, and `sphere` is zero */
-    bool upright; /* stitched, so the recording's tag for turning the picture no longer applies */
-    /* The file that the frames stem from, for its sound and tags; NULL if none. Its decoder owns
-     * it, and only src/media looks inside. Filters pass on that of their first input. */
+    bool upright; /* stitched, so the source's rotation metadata no longer applies */
+    /* The input that the frames come from, for its audio and metadata; NULL if none. Its decoder
+     * owns it, and only src/media looks inside. Filters pass on that of their first input. */
     struct fwr_source_info *recording;
 } fwr_video;
 

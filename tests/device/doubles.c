@@ -1,4 +1,4 @@
-/* Host code that stands for the kernels of the device tests over the fake driver. */
+/* Mocks of the device tests' kernels, for the fake driver. */
 #include "kernels.h"
 
 #include "base/os/clock.h"

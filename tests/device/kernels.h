@@ -21,7 +21,7 @@ typedef struct test_args {
 
 extern const unsigned char test_device_kernels[];
 
-/* Gives the fake driver, if it is in use, doubles of all but `sample`. */
+/* Gives the fake driver, if it is in use, mocks of all but `sample`. */
 void define_doubles(void);
 
 /* A launch of one thread. */

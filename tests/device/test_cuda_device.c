@@ -12,7 +12,7 @@ static const fwr_device_ops *ops;
 static fwr_module *module;
 static fwr_stream *stream, *other_stream;
 static fwr_fence *fence, *other_fence;
-static uint32_t *words; /* pinned, so that kernels and the host both reach them */
+static uint32_t *words; /* pinned, so that kernels and the host can both access them */
 
 static int set_up(void **state) {
     (void)state;
@@ -37,7 +37,7 @@ static int tear_down(void **state) {
     return 0;
 }
 
-static void drain(fwr_stream *which) {
+static void synchronize(fwr_stream *which) {
     assert_ok(ops->fence_record(device, fence, which));
     assert_ok(ops->fence_wait(device, fence));
 }
@@ -59,7 +59,7 @@ static void hold_other_stream(void) {
 static void assert_still_held_and_release(void) {
     assert_status(ops->fence_poll(device, other_fence), FWR_TIMEOUT);
     atomic_store((atomic_uint *)&words[3], 1);
-    drain(other_stream);
+    synchronize(other_stream);
     assert_ok(ops->fence_poll(device, other_fence));
 }
 
@@ -70,7 +70,7 @@ static void first_launch_of_a_deep_kernel_does_not_wait_for_a_held_stream(void *
     assert_int_equal(words[0], 0);
     hold_other_stream();
     assert_ok(ops->launch(device, stream, &deep));
-    drain(stream);
+    synchronize(stream);
     assert_int_equal(words[0], 42);
     assert_still_held_and_release();
 }
@@ -84,7 +84,7 @@ static void first_replay_does_not_wait_for_a_held_stream(void **state) {
     assert_int_equal(words[0], 0);
     hold_other_stream();
     assert_ok(ops->replay_launch(device, stream, replay, chain));
-    drain(stream);
+    synchronize(stream);
     assert_int_equal(words[0], 73);
     assert_still_held_and_release();
     ops->replay_destroy(device, replay);
@@ -107,13 +107,13 @@ static void replay_runs_in_order_and_updates_only_what_changed(void **state) {
     assert_ok(ops->replay_launch(device, stream, replay, chain));
     assert_int_equal(test_driver_calls("exec_set_kernel"), updates + 1);
 
-    drain(stream);
+    synchronize(stream);
     assert_int_equal(words[0], 123193193);
     test_driver_unseal();
     ops->replay_destroy(device, replay);
 }
 
-static void timed_fences_are_apart(void **state) {
+static void timed_fences_measure_elapsed_time(void **state) {
     const fwr_launch deep = kernel("deep", words, 0);
     fwr_fence *before, *after;
     int64_t time;
@@ -124,7 +124,7 @@ static void timed_fences_are_apart(void **state) {
     assert_ok(ops->fence_record(device, before, stream));
     assert_ok(ops->launch(device, stream, &deep));
     assert_ok(ops->fence_record(device, after, stream));
-    drain(stream);
+    synchronize(stream);
     assert_ok(ops->fence_time(device, before, after, &time));
     assert_true(time > 0);
     ops->fence_destroy(device, before);
@@ -152,7 +152,7 @@ static void texture_is_bilinear_and_clamped(void **state) {
             const fwr_launch launch = launch_of(sample, args);
 
             assert_ok(ops->launch(device, stream, &launch));
-            drain(stream);
+            synchronize(stream);
             assert_int_equal(words[0], expected[args.number]);
         }
         ops->texture_destroy(device, args.texture);
@@ -200,7 +200,7 @@ static void errors_name_the_call_and_the_reason(void **state) {
     assert_contains(fwr_last_error(), "2000x1x1 threads");
 }
 
-static void card_that_is_not_there_is_refused(void **state) {
+static void absent_gpu_is_refused(void **state) {
     fwr_device *absent;
     (void)state;
 
@@ -227,7 +227,7 @@ static void callers_context_is_used_and_the_current_one_kept(void **state) {
 
     assert_null(current_context());
     assert_int_equal(create(&own, 0, 0), CUDA_SUCCESS);
-    drain(stream);
+    synchronize(stream);
     assert_ptr_equal(current_context(), own);
     assert_int_equal(fwr_cuda.context_pop(&popped), CUDA_SUCCESS);
 
@@ -250,11 +250,11 @@ int main(void) {
         TEST(first_launch_of_a_deep_kernel_does_not_wait_for_a_held_stream),
         TEST(first_replay_does_not_wait_for_a_held_stream),
         TEST(replay_runs_in_order_and_updates_only_what_changed),
-        TEST(timed_fences_are_apart),
+        TEST(timed_fences_measure_elapsed_time),
         TEST(texture_is_bilinear_and_clamped),
         TEST(pinning_leaves_pinned_memory_alone_and_takes_neighbours),
         TEST(errors_name_the_call_and_the_reason),
-        TEST(card_that_is_not_there_is_refused),
+        TEST(absent_gpu_is_refused),
         TEST(callers_context_is_used_and_the_current_one_kept),
     };
 

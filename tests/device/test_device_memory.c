@@ -75,17 +75,17 @@ static void assert_same_pixels(const fwr_format *format, const fwr_image *a, con
     }
 }
 
-/* Up whole, across to rows of an odd stride and back, and down row by row. */
+/* A contiguous upload, device copies to an odd stride and back, and a 2D download. */
 static void round_trip(const fwr_format *format, int pieces) {
     const fwr_allocator allocator = fwr_device_allocator(device);
     uint64_t seed = format->pixel;
-    fwr_pool host, card;
+    fwr_pool host, gpu;
 
     assert_ok(fwr_pool_create(&host, format, FWR_MEMORY_HOST, 2, &allocator));
-    assert_ok(fwr_pool_create(&card, format, FWR_MEMORY_DEVICE, 3, &allocator));
+    assert_ok(fwr_pool_create(&gpu, format, FWR_MEMORY_DEVICE, 3, &allocator));
     const fwr_image *first = &host.frames[0].image, *last = &host.frames[1].image;
-    const fwr_image *up = &card.frames[0].image, *back = &card.frames[1].image;
-    fwr_image odd = {.data = {(char *)card.frames[2].image.data[0] + 1}};
+    const fwr_image *up = &gpu.frames[0].image, *back = &gpu.frames[1].image;
+    fwr_image odd = {.data = {(char *)gpu.frames[2].image.data[0] + 1}};
 
     odd.stride[0] = (ptrdiff_t)fwr_plane_row_bytes(format, 0) + 1;
     assert_ok(fwr_image_complete(&odd, format));
@@ -106,7 +106,7 @@ static void round_trip(const fwr_format *format, int pieces) {
              pieces);
     assert_same_pixels(format, first, last);
 
-    fwr_pool_destroy(&card);
+    fwr_pool_destroy(&gpu);
     fwr_pool_destroy(&host);
 }
 

@@ -1,5 +1,5 @@
 /* The fake driver stalls as the real one does, and fails programs that break the rules. Given the
- * name of an offence, this program commits it. */
+ * name of a violation, this program performs it. */
 #include "kernels.h"
 
 #include "base/arith.h"
@@ -62,7 +62,7 @@ static fwr_status upload(fwr_stream *on, const void *from, size_t size) {
             .to = block, .from = from, .bytes = size, .rows = 1, .to_memory = FWR_MEMORY_DEVICE});
 }
 
-static void work_runs_late_and_other_streams_go_on(void **state) {
+static void work_is_asynchronous_and_streams_are_independent(void **state) {
     (void)state;
     assert_ok(ops->launch(device, held_stream, &hold));
     assert_ok(upload(held_stream, &words[0], 4));
@@ -129,7 +129,7 @@ static void freeing_and_loading_wait_for_a_held_stream_and_stop_every_launch(voi
     assert_stalls(load_and_unload, NULL);
 }
 
-static void seal_objects_to_allocating_and_to_pageable_copies(void **state) {
+static void sealed_driver_reports_allocations_and_pageable_copies(void **state) {
     (void)state;
     test_driver_seal();
     assert_ok(upload(stream, words, 4));
@@ -213,9 +213,9 @@ static void leak_block(void) {
 
 static const struct {
     const char *name;
-    void (*commit)(void);
-    const char *verdict; /* NULL if it is no offence */
-} offences[] = {
+    void (*run)(void);
+    const char *message; /* NULL if it breaks no rule */
+} violations[] = {
     {"none", launch_deep, NULL},
     {"host-function", queue_host_function, "rule 1: a host function"},
     {"host-node", launch_host_node, "rule 1: a graph with a host node"},
@@ -228,23 +228,23 @@ static const struct {
     {"leak", leak_block, "a block of memory was left behind"},
 };
 
-static void each_offence_fails_its_program(void **state) {
+static void each_violation_fails_its_program(void **state) {
     (void)state;
-    for (int i = 0; i < FWR_COUNT(offences); i++) {
-        const test_result result = test_run("ulimit -c 0; '%s' %s", program, offences[i].name);
+    for (int i = 0; i < FWR_COUNT(violations); i++) {
+        const test_result result = test_run("ulimit -c 0; '%s' %s", program, violations[i].name);
 
-        assert_contains(result.output, offences[i].verdict ? offences[i].verdict : "");
-        assert_int_equal(result.status != 0, offences[i].verdict != NULL);
+        assert_contains(result.output, violations[i].message ? violations[i].message : "");
+        assert_int_equal(result.status != 0, violations[i].message != NULL);
     }
 }
 
-static const char *offence;
+static const char *violation;
 
-static void commit_offence(void **state) {
+static void run_violation(void **state) {
     (void)state;
-    for (int i = 0; i < FWR_COUNT(offences); i++) {
-        if (!strcmp(offences[i].name, offence))
-            offences[i].commit();
+    for (int i = 0; i < FWR_COUNT(violations); i++) {
+        if (!strcmp(violations[i].name, violation))
+            violations[i].run();
     }
 }
 
@@ -252,20 +252,20 @@ static void commit_offence(void **state) {
 
 int main(int argc, char **argv) {
     const struct CMUnitTest tests[] = {
-        TEST(work_runs_late_and_other_streams_go_on),
+        TEST(work_is_asynchronous_and_streams_are_independent),
         TEST(freeing_and_loading_wait_for_a_held_stream_and_stop_every_launch),
-        TEST(seal_objects_to_allocating_and_to_pageable_copies),
-        cmocka_unit_test(each_offence_fails_its_program),
+        TEST(sealed_driver_reports_allocations_and_pageable_copies),
+        cmocka_unit_test(each_violation_fails_its_program),
     };
-    const struct CMUnitTest offender[] = {TEST(commit_offence)};
+    const struct CMUnitTest child_tests[] = {TEST(run_violation)};
 
     program = argv[0];
-    offence = argv[argc - 1];
+    violation = argv[argc - 1];
     test_driver_watch();
     device = test_device();
     ops = device->ops;
     assert_non_null(test_fake());
     define_doubles();
-    return argc > 1 ? cmocka_run_group_tests(offender, NULL, NULL)
+    return argc > 1 ? cmocka_run_group_tests(child_tests, NULL, NULL)
                     : cmocka_run_group_tests(tests, NULL, NULL);
 }

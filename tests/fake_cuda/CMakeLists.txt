@@ -1,4 +1,4 @@
-# A stand-in for the NVIDIA driver, for programs that have its folder in LD_LIBRARY_PATH.
+# A fake of the NVIDIA driver, for programs that have its folder in LD_LIBRARY_PATH.
 if(FWR_HAVE_CUDA)
   add_library(fake_cuda SHARED code.c context.c graph.c memory.c stream.c unused.c)
   target_include_directories(fake_cuda SYSTEM PRIVATE ${CUDAToolkit_INCLUDE_DIRS})

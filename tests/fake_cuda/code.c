@@ -6,7 +6,7 @@
 #include <string.h>
 
 enum {
-    MAX_DOUBLES = 64,
+    MAX_MOCKS = 64,
     MAX_THREADS = 1024,
     MAX_GRID_SIDE = 65535,
     DEFAULT_SHARED = 48 << 10,
@@ -16,7 +16,7 @@ enum {
 struct CUfunc_st {
     CUfunction next;
     char *name;
-    fake_kernel twin; /* zero if the test gave none */
+    fake_kernel mock; /* zero if the test gave none */
     bool loaded;
     unsigned shared_limit;
 };
@@ -28,19 +28,19 @@ struct CUmod_st {
     char image[];
 };
 
-static fake_kernel doubles[MAX_DOUBLES];
+static fake_kernel mocks[MAX_MOCKS];
 static size_t stack_limit = 1024;
 
-static fake_kernel *place_of(const char *name) {
-    for (int i = 0; i < MAX_DOUBLES; i++) {
-        if (!doubles[i].name || !strcmp(doubles[i].name, name))
-            return &doubles[i];
+static fake_kernel *mock_slot(const char *name) {
+    for (int i = 0; i < MAX_MOCKS; i++) {
+        if (!mocks[i].name || !strcmp(mocks[i].name, name))
+            return &mocks[i];
     }
-    fake_abort("there are too many doubles");
+    fake_abort("there are too many mock kernels");
 }
 
 void fake_define(const fake_kernel *kernel) {
-    *place_of(kernel->name) = *kernel;
+    *mock_slot(kernel->name) = *kernel;
 }
 
 CUresult cuCtxGetLimit(size_t *value, CUlimit limit) {
@@ -89,7 +89,7 @@ CUresult cuModuleLoadDataEx(CUmodule *module, const void *image, unsigned count,
 CUresult cuModuleUnload(CUmodule module) {
     FAKE_IN_CONTEXT();
     fake_stall();
-    fake_unlist(FAKE_MODULE, module, __func__);
+    fake_unregister(FAKE_MODULE, module, __func__);
     for (CUfunction function = module->functions, next; function; function = next) {
         next = function->next;
         free(function->name);
@@ -121,8 +121,8 @@ CUresult cuModuleGetFunction(CUfunction *result, CUmodule module, const char *na
     CUfunction function = calloc(1, sizeof *function);
     if (!function)
         fake_abort("out of host memory");
-    *function =
-        (struct CUfunc_st){module->functions, strdup(name), *place_of(name), false, DEFAULT_SHARED};
+    *function = (struct CUfunc_st){module->functions, strdup(name), *mock_slot(name), false,
+                                   DEFAULT_SHARED};
     *result = module->functions = function;
     return CUDA_SUCCESS;
 }
@@ -137,7 +137,7 @@ CUresult cuFuncLoad(CUfunction function) {
 CUresult cuFuncGetAttribute(int *value, CUfunction_attribute attribute, CUfunction function) {
     FAKE_IN_CONTEXT();
     if (attribute == CU_FUNC_ATTRIBUTE_LOCAL_SIZE_BYTES)
-        *value = function->twin.stack_bytes;
+        *value = function->mock.stack_bytes;
     else
         *value = attribute == CU_FUNC_ATTRIBUTE_MAX_THREADS_PER_BLOCK ? MAX_THREADS : 0;
     return CUDA_SUCCESS;
@@ -153,16 +153,16 @@ CUresult cuFuncSetAttribute(CUfunction function, CUfunction_attribute attribute,
 
 CUresult cuFuncGetParamInfo(CUfunction function, size_t index, size_t *offset, size_t *size) {
     FAKE_IN_CONTEXT();
-    if (!function->twin.name)
+    if (!function->mock.name)
         return CUDA_ERROR_NOT_SUPPORTED;
-    if (index > 0 || function->twin.args_size == 0)
+    if (index > 0 || function->mock.args_size == 0)
         return CUDA_ERROR_INVALID_VALUE;
     *offset = 0;
-    *size = function->twin.args_size;
+    *size = function->mock.args_size;
     return CUDA_SUCCESS;
 }
 
-static bool shape_fits(const CUDA_KERNEL_NODE_PARAMS *p) {
+static bool dimensions_are_valid(const CUDA_KERNEL_NODE_PARAMS *p) {
     const uint64_t threads = (uint64_t)p->blockDimX * p->blockDimY * p->blockDimZ;
 
     return threads >= 1 && threads <= MAX_THREADS && p->gridDimX >= 1 && p->gridDimY >= 1 &&
@@ -178,19 +178,19 @@ CUresult fake_kernel_work(const CUDA_KERNEL_NODE_PARAMS *params, fake_work *work
     if (!function->loaded)
         fake_abort("rule 2: %s was not loaded beforehand, so its first run waits for every stream",
                    function->name);
-    if ((size_t)function->twin.stack_bytes > stack_limit)
+    if ((size_t)function->mock.stack_bytes > stack_limit)
         fake_abort("rule 2: %s has no stack reserved, so it waits for every stream",
                    function->name);
-    if (!shape_fits(params))
+    if (!dimensions_are_valid(params))
         return CUDA_ERROR_INVALID_VALUE;
 
-    *work = (fake_work){.type = WORK_KERNEL, .run = function->twin.run};
+    *work = (fake_work){.type = WORK_KERNEL, .run = function->mock.run};
     if (params->kernelParams)
-        memcpy(work->args, params->kernelParams[0], function->twin.args_size);
+        memcpy(work->args, params->kernelParams[0], function->mock.args_size);
     if (params->extra) {
         const size_t size = *(const size_t *)params->extra[3];
 
-        if (size > sizeof work->args || (function->twin.name && size != function->twin.args_size))
+        if (size > sizeof work->args || (function->mock.name && size != function->mock.args_size))
             return CUDA_ERROR_LAUNCH_OUT_OF_RESOURCES;
         memcpy(work->args, params->extra[1], size);
     }

@@ -1,4 +1,4 @@
-/* The fake driver's card, its contexts, and the lists of what exists. */
+/* The fake driver's GPU, its contexts, and the lists of live objects. */
 #include "fake.h"
 
 #include <stdarg.h>
@@ -15,7 +15,7 @@ struct CUctx_st {
 
 pthread_mutex_t fake_lock = PTHREAD_MUTEX_INITIALIZER;
 fake_object *fake_objects[FAKE_KINDS];
-CUresult fake_crash;
+CUresult fake_sticky_error;
 
 static const char *const kind_names[FAKE_KINDS] = {
     "block of memory", "stream", "event", "module", "texture", "graph", "executable graph"};
@@ -70,7 +70,7 @@ void fake_check(fake_kind kind, const void *object, const char *call) {
     find(kind, object, call);
 }
 
-void fake_unlist(fake_kind kind, void *object, const char *call) {
+void fake_unregister(fake_kind kind, void *object, const char *call) {
     *find(kind, object, call) = ((fake_object *)object)->next;
 }
 
@@ -153,18 +153,18 @@ CUresult cuDeviceGetCount(int *count) {
     return CUDA_SUCCESS;
 }
 
-CUresult cuDeviceGet(CUdevice *card, int index) {
-    *card = 0;
+CUresult cuDeviceGet(CUdevice *device, int index) {
+    *device = 0;
     return index ? CUDA_ERROR_INVALID_DEVICE : CUDA_SUCCESS;
 }
 
-CUresult cuDeviceGetName(char *name, int size, CUdevice card) {
-    snprintf(name, (size_t)size, "Fake card %d", card);
+CUresult cuDeviceGetName(char *name, int size, CUdevice device) {
+    snprintf(name, (size_t)size, "Fake GPU %d", device);
     return CUDA_SUCCESS;
 }
 
-CUresult cuDeviceGetAttribute(int *value, CUdevice_attribute attribute, CUdevice card) {
-    (void)card;
+CUresult cuDeviceGetAttribute(int *value, CUdevice_attribute attribute, CUdevice device) {
+    (void)device;
     switch (attribute) {
     case CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR:
         *value = 9;
@@ -178,17 +178,17 @@ CUresult cuDeviceGetAttribute(int *value, CUdevice_attribute attribute, CUdevice
     return CUDA_SUCCESS;
 }
 
-CUresult cuDevicePrimaryCtxRetain(CUcontext *context, CUdevice card) {
+CUresult cuDevicePrimaryCtxRetain(CUcontext *context, CUdevice device) {
     FAKE_LOCKED();
-    (void)card;
+    (void)device;
     primary.users++;
     *context = &primary;
     return CUDA_SUCCESS;
 }
 
-CUresult cuDevicePrimaryCtxRelease(CUdevice card) {
+CUresult cuDevicePrimaryCtxRelease(CUdevice device) {
     FAKE_LOCKED();
-    (void)card;
+    (void)device;
     if (primary.users == 0)
         fake_abort("the primary context was released more often than it was retained");
     if (--primary.users > 0)
@@ -199,7 +199,7 @@ CUresult cuDevicePrimaryCtxRelease(CUdevice card) {
         if (fake_objects[kind])
             fake_abort("the context was released, but a %s was left behind", kind_names[kind]);
     }
-    fake_crash = CUDA_SUCCESS;
+    fake_sticky_error = CUDA_SUCCESS;
     return CUDA_SUCCESS;
 }
 
@@ -228,9 +228,9 @@ CUresult cuCtxPopCurrent(CUcontext *context) {
     return CUDA_SUCCESS;
 }
 
-CUresult cuCtxCreate_v2(CUcontext *context, unsigned flags, CUdevice card) {
+CUresult cuCtxCreate_v2(CUcontext *context, unsigned flags, CUdevice device) {
     (void)flags;
-    (void)card;
+    (void)device;
     *context = &other;
     return cuCtxPushCurrent(&other);
 }
@@ -239,9 +239,9 @@ CUresult cuCtxDestroy(CUcontext context) {
     return context == &other ? CUDA_SUCCESS : CUDA_ERROR_INVALID_CONTEXT;
 }
 
-CUresult cuCtxGetDevice(CUdevice *card) {
+CUresult cuCtxGetDevice(CUdevice *device) {
     fake_need_context(__func__);
-    *card = 0;
+    *device = 0;
     return CUDA_SUCCESS;
 }
 

@@ -1,7 +1,7 @@
 /* A fake libcuda.so.1, over which the real CUDA back end runs on a machine with no GPU.
  *
  * Each stream is a thread that works through its queue a little late and at an uneven pace. Copies
- * are real. A kernel does nothing unless a test gives it a double, so pictures that pass through
+ * are real. A kernel does nothing unless a test gives it a mock, so pictures that pass through
  * other kernels mean nothing. Device memory starts as 0xCD, and the host faults on its addresses.
  *
  * It stalls where the real driver does:
@@ -10,11 +10,11 @@
  * - a copy of pageable memory waits for its stream, and so does any call behind 4096 others.
  *
  * It prints the reason and aborts the program when that
- * - makes the card wait for the host (rule 1): a host function or node, a wait for a value, or a
+ * - makes the GPU wait for the host (rule 1): a host function or node, a wait for a value, or a
  *   wait for an event that was never recorded;
  * - launches a kernel whose code or stack was not prepared (rule 2);
  * - captures in global mode, which makes calls on the application's threads fail;
- * - copies outside an allocation, uses a dead handle, calls with no context current, or leaves
+ * - copies outside an allocation, uses a destroyed handle, calls with no context current, or leaves
  *   anything behind when the primary context is released.
  *
  * test_driver_seal() checks the rest of rule 2, on this driver and on the real one. */
@@ -28,12 +28,12 @@
 /* Set in device addresses; no process has memory there. */
 #define FAKE_DEVICE_BIT ((uintptr_t)1 << 55)
 
-/* Where a double finds the bytes behind an address that its kernel was given. */
+/* The host pointer by which a mock kernel accesses a device address. */
 static inline void *fake_reach(const void *address) {
     return (void *)((uintptr_t)address & ~FAKE_DEVICE_BIT);
 }
 
-/* Host code that stands for a kernel. */
+/* A mock kernel: host code that runs in its place. */
 typedef struct fake_kernel {
     const char *name; /* must last */
     /* Does the work of the whole grid on the stream's thread; false crashes the context. */

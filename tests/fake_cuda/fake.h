@@ -18,7 +18,7 @@ typedef enum fake_kind {
     FAKE_KINDS
 } fake_kind;
 
-/* The start of everything that has a handle. */
+/* The first member of every object that has a handle. */
 typedef struct fake_object {
     struct fake_object *next;
 } fake_object;
@@ -50,7 +50,7 @@ extern pthread_mutex_t fake_lock;
 extern fake_object *fake_objects[FAKE_KINDS];
 
 /* What every call gives once a kernel has crashed. */
-extern CUresult fake_crash;
+extern CUresult fake_sticky_error;
 
 _Noreturn void fake_abort(const char *format, ...) __attribute__((format(printf, 1, 2)));
 
@@ -72,7 +72,7 @@ void fake_need_context(const char *call);
 void *fake_create(fake_kind kind, size_t size);
 /* Both abort unless the object is listed. Taking it off the list does not free it. */
 void fake_check(fake_kind kind, const void *object, const char *call);
-void fake_unlist(fake_kind kind, void *object, const char *call);
+void fake_unregister(fake_kind kind, void *object, const char *call);
 
 /* Waits for all that is queued on every stream, and keeps launches out meanwhile. */
 void fake_stall(void);

@@ -80,7 +80,7 @@ CUresult cuGraphCreate(CUgraph *graph, unsigned flags) {
 
 CUresult cuGraphDestroy(CUgraph graph) {
     FAKE_LOCKED();
-    fake_unlist(FAKE_GRAPH, graph, __func__);
+    fake_unregister(FAKE_GRAPH, graph, __func__);
     free_graph(graph);
     return CUDA_SUCCESS;
 }
@@ -178,7 +178,7 @@ CUresult cuGraphInstantiateWithFlags(CUgraphExec *result, CUgraph graph, unsigne
 
 CUresult cuGraphExecDestroy(CUgraphExec exec) {
     FAKE_IN_CONTEXT();
-    fake_unlist(FAKE_EXEC, exec, __func__);
+    fake_unregister(FAKE_EXEC, exec, __func__);
     free_graph(exec->graph);
     free(exec);
     return CUDA_SUCCESS;

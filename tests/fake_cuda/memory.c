@@ -4,7 +4,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#define CARD_MEMORY ((size_t)4 << 30)
+#define DEVICE_MEMORY ((size_t)4 << 30)
 
 enum {
     ALIGNMENT = 512,
@@ -40,7 +40,7 @@ static block *find_block(uintptr_t start, size_t size) {
 static CUresult add_block(block_type type, size_t size, uintptr_t *start) {
     if (size == 0)
         return CUDA_ERROR_INVALID_VALUE;
-    if (size > CARD_MEMORY - (type == ON_DEVICE ? device_bytes : 0))
+    if (size > DEVICE_MEMORY - (type == ON_DEVICE ? device_bytes : 0))
         return CUDA_ERROR_OUT_OF_MEMORY;
 
     block *b = fake_create(FAKE_BLOCK, sizeof *b);
@@ -67,7 +67,7 @@ static CUresult remove_block(block_type type, uintptr_t start, const char *call)
     if (!b || b->start != start || b->type != type)
         fake_abort("%s was given %p, which is not the start of such a block", call, (void *)start);
 
-    fake_unlist(FAKE_BLOCK, b, call);
+    fake_unregister(FAKE_BLOCK, b, call);
     device_bytes -= type == ON_DEVICE ? b->size : 0;
     if (type != REGISTERED)
         free(fake_reach((void *)start));
@@ -75,16 +75,16 @@ static CUresult remove_block(block_type type, uintptr_t start, const char *call)
     return CUDA_SUCCESS;
 }
 
-CUresult cuDeviceTotalMem(size_t *bytes, CUdevice card) {
-    (void)card;
-    *bytes = CARD_MEMORY;
+CUresult cuDeviceTotalMem(size_t *bytes, CUdevice device) {
+    (void)device;
+    *bytes = DEVICE_MEMORY;
     return CUDA_SUCCESS;
 }
 
 CUresult cuMemGetInfo(size_t *available, size_t *total) {
     FAKE_IN_CONTEXT();
-    *available = CARD_MEMORY - device_bytes;
-    *total = CARD_MEMORY;
+    *available = DEVICE_MEMORY - device_bytes;
+    *total = DEVICE_MEMORY;
     return CUDA_SUCCESS;
 }
 
@@ -195,8 +195,8 @@ CUresult cuMemcpy2DAsync(const CUDA_MEMCPY2D *copy, CUstream stream) {
     return result == CUDA_SUCCESS && pageable ? fake_stream_wait(stream) : result;
 }
 
-static CUresult copy_run(CUmemorytype to_type, uintptr_t to, CUmemorytype from_type, uintptr_t from,
-                         size_t size, CUstream stream) {
+static CUresult copy_linear(CUmemorytype to_type, uintptr_t to, CUmemorytype from_type,
+                            uintptr_t from, size_t size, CUstream stream) {
     const CUDA_MEMCPY2D copy = {.srcMemoryType = from_type,
                                 .srcHost = (void *)from,
                                 .srcDevice = from,
@@ -212,15 +212,15 @@ static CUresult copy_run(CUmemorytype to_type, uintptr_t to, CUmemorytype from_t
 }
 
 CUresult cuMemcpyHtoDAsync(CUdeviceptr to, const void *from, size_t size, CUstream stream) {
-    return copy_run(CU_MEMORYTYPE_DEVICE, to, CU_MEMORYTYPE_HOST, (uintptr_t)from, size, stream);
+    return copy_linear(CU_MEMORYTYPE_DEVICE, to, CU_MEMORYTYPE_HOST, (uintptr_t)from, size, stream);
 }
 
 CUresult cuMemcpyDtoHAsync(void *to, CUdeviceptr from, size_t size, CUstream stream) {
-    return copy_run(CU_MEMORYTYPE_HOST, (uintptr_t)to, CU_MEMORYTYPE_DEVICE, from, size, stream);
+    return copy_linear(CU_MEMORYTYPE_HOST, (uintptr_t)to, CU_MEMORYTYPE_DEVICE, from, size, stream);
 }
 
 CUresult cuMemcpyDtoDAsync(CUdeviceptr to, CUdeviceptr from, size_t size, CUstream stream) {
-    return copy_run(CU_MEMORYTYPE_DEVICE, to, CU_MEMORYTYPE_DEVICE, from, size, stream);
+    return copy_linear(CU_MEMORYTYPE_DEVICE, to, CU_MEMORYTYPE_DEVICE, from, size, stream);
 }
 
 CUresult cuMemsetD8Async(CUdeviceptr to, unsigned char value, size_t size, CUstream stream) {
@@ -255,7 +255,7 @@ CUresult cuTexObjectCreate(CUtexObject *texture, const CUDA_RESOURCE_DESC *plane
 
 CUresult cuTexObjectDestroy(CUtexObject texture) {
     FAKE_IN_CONTEXT();
-    fake_unlist(FAKE_TEXTURE, (void *)(uintptr_t)texture, __func__);
+    fake_unregister(FAKE_TEXTURE, (void *)(uintptr_t)texture, __func__);
     free((void *)(uintptr_t)texture);
     return CUDA_SUCCESS;
 }

@@ -12,7 +12,7 @@ enum {
 };
 
 typedef struct entry {
-    struct entry *next, *next_anywhere;
+    struct entry *next, *next_unfinished;
     uint64_t number; /* rises across all streams */
     fake_work work;
 } entry;
@@ -76,14 +76,14 @@ static bool perform(const fake_work *work, long delay_microseconds) {
 
 static void run_first(CUstream stream, bool was_idle) {
     entry *e = stream->first;
-    const uint64_t dice = (e->number * 0x9E3779B97F4A7C15U) >> 48;
+    const uint64_t hash = (e->number * 0x9E3779B97F4A7C15U) >> 48;
 
     pthread_mutex_unlock(&fake_lock);
-    const bool survived = perform(&e->work, dice % 16 == 0 ? (long)(dice % 300) : was_idle * 10);
+    const bool survived = perform(&e->work, hash % 16 == 0 ? (long)(hash % 300) : was_idle * 10);
     pthread_mutex_lock(&fake_lock);
 
     if (!survived)
-        fake_crash = CUDA_ERROR_ILLEGAL_ADDRESS;
+        fake_sticky_error = CUDA_ERROR_ILLEGAL_ADDRESS;
     if (e->work.type == WORK_SIGNAL)
         signal_event(&e->work);
     while (e->work.type == WORK_WAIT && e->work.event->completed < e->work.recording)
@@ -93,8 +93,8 @@ static void run_first(CUstream stream, bool was_idle) {
 
     entry **link = &unfinished;
     while (*link != e)
-        link = &(*link)->next_anywhere;
-    *link = e->next_anywhere;
+        link = &(*link)->next_unfinished;
+    *link = e->next_unfinished;
     stream->first = e->next;
     stream->length--;
     free(e);
@@ -156,8 +156,8 @@ CUgraph fake_capture_of(CUstream stream) {
 
 CUresult fake_queue(CUstream stream, const fake_work *work) {
     stream = resolve(stream);
-    if (fake_crash)
-        return fake_crash;
+    if (fake_sticky_error)
+        return fake_sticky_error;
     if (stream->capture) {
         fake_graph_add(stream->capture,
                        work->type == WORK_KERNEL ? CU_GRAPH_NODE_TYPE_KERNEL
@@ -171,7 +171,7 @@ CUresult fake_queue(CUstream stream, const fake_work *work) {
     entry *e = malloc(sizeof *e);
     if (!e)
         fake_abort("out of host memory");
-    *e = (entry){.next_anywhere = unfinished, .number = ++entries_made, .work = *work};
+    *e = (entry){.next_unfinished = unfinished, .number = ++entries_made, .work = *work};
     unfinished = e;
     if (work->event)
         work->event->references++;
@@ -193,11 +193,11 @@ CUresult fake_stream_wait(CUstream stream) {
     }
     while (stream->first && stream->first->number <= newest)
         wait_for_progress();
-    return fake_crash;
+    return fake_sticky_error;
 }
 
 static bool all_finished(uint64_t newest) {
-    for (const entry *e = unfinished; e; e = e->next_anywhere) {
+    for (const entry *e = unfinished; e; e = e->next_unfinished) {
         if (e->number <= newest)
             return false;
     }
@@ -239,7 +239,7 @@ CUresult cuStreamCreateWithPriority(CUstream *stream, unsigned flags, int priori
 /* The real driver returns at once and lets the work finish; this one waits for it. */
 CUresult cuStreamDestroy(CUstream stream) {
     FAKE_IN_CONTEXT();
-    fake_unlist(FAKE_STREAM, stream, __func__);
+    fake_unregister(FAKE_STREAM, stream, __func__);
     close_stream(stream);
     free(stream);
     return CUDA_SUCCESS;
@@ -253,8 +253,8 @@ CUresult cuStreamSynchronize(CUstream stream) {
 CUresult cuStreamQuery(CUstream stream) {
     FAKE_IN_CONTEXT();
     fake_check(FAKE_STREAM, stream, __func__);
-    if (fake_crash)
-        return fake_crash;
+    if (fake_sticky_error)
+        return fake_sticky_error;
     return stream->first ? CUDA_ERROR_NOT_READY : CUDA_SUCCESS;
 }
 
@@ -320,7 +320,7 @@ CUresult cuEventCreate(CUevent *event, unsigned flags) {
 
 CUresult cuEventDestroy(CUevent event) {
     FAKE_IN_CONTEXT();
-    fake_unlist(FAKE_EVENT, event, __func__);
+    fake_unregister(FAKE_EVENT, event, __func__);
     release_event(event);
     return CUDA_SUCCESS;
 }
@@ -328,8 +328,8 @@ CUresult cuEventDestroy(CUevent event) {
 CUresult cuEventRecord(CUevent event, CUstream stream) {
     FAKE_IN_CONTEXT();
     fake_check(FAKE_EVENT, event, __func__);
-    if (fake_crash)
-        return fake_crash;
+    if (fake_sticky_error)
+        return fake_sticky_error;
     return fake_queue(
         stream, &(fake_work){.type = WORK_SIGNAL, .event = event, .recording = ++event->recorded});
 }
@@ -337,7 +337,7 @@ CUresult cuEventRecord(CUevent event, CUstream stream) {
 CUresult cuEventQuery(CUevent event) {
     FAKE_IN_CONTEXT();
     fake_check(FAKE_EVENT, event, __func__);
-    return event->completed == event->recorded ? fake_crash : CUDA_ERROR_NOT_READY;
+    return event->completed == event->recorded ? fake_sticky_error : CUDA_ERROR_NOT_READY;
 }
 
 CUresult cuEventSynchronize(CUevent event) {
@@ -345,7 +345,7 @@ CUresult cuEventSynchronize(CUevent event) {
     fake_check(FAKE_EVENT, event, __func__);
     for (const uint64_t recording = event->recorded; event->completed < recording;)
         wait_for_progress();
-    return fake_crash;
+    return fake_sticky_error;
 }
 
 CUresult cuEventElapsedTime(float *milliseconds, CUevent from, CUevent to) {

@@ -85,7 +85,7 @@ static size_t seek(const uint8_t *data, size_t size, size_t at, const char *set,
     return at;
 }
 
-size_t fuzz_mutate(uint8_t *data, size_t size, size_t room, uint64_t *random) {
+size_t fuzz_mutate(uint8_t *data, size_t size, size_t capacity, uint64_t *random) {
     size_t from = test_random(random) % (size + 1), to;
     const uint32_t kind = test_random(random) % 8;
     const char *word = kind < 4 ? fuzz_pick(numbers, random) : fuzz_word(random);
@@ -101,7 +101,7 @@ size_t fuzz_mutate(uint8_t *data, size_t size, size_t room, uint64_t *random) {
     }
 
     const size_t length = strlen(word), changed = size - (to - from) + length;
-    if (changed > room)
+    if (changed > capacity)
         return size;
     memmove(data + from + length, data + to, size - to);
     for (size_t i = 0; i < length; i++)

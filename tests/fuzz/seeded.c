@@ -7,7 +7,7 @@
 #include <string.h>
 
 enum {
-    ROOM = 4096
+    CAPACITY = 4096
 };
 
 static void every_sample_is_accepted(void **state) {
@@ -27,11 +27,11 @@ static void properties_hold_for_mutated_samples(void **state) {
         uint64_t random = (uint64_t)seed;
         const char *sample = fuzz_pick(fuzz_samples, &random);
         size_t size = strlen(sample);
-        uint8_t data[ROOM];
+        uint8_t data[CAPACITY];
 
         memcpy(data, sample, size + 1);
         for (uint32_t changes = 1 + test_random(&random) % 4; changes > 0; changes--)
-            size = fuzz_mutate(data, size, ROOM, &random);
+            size = fuzz_mutate(data, size, CAPACITY, &random);
         accepted += fuzz_run(data, size);
     }
 

@@ -14,7 +14,7 @@
 /* Good inputs to start from, ending with NULL. */
 extern const char *const fuzz_samples[];
 
-/* Some text that means much to the parser. */
+/* A token of the parser's grammar, as a fuzzer's dictionary would hold. */
 const char *fuzz_word(uint64_t *random);
 
 /* Whether the input was accepted throughout. Ends the program if a property is broken. */
@@ -26,8 +26,8 @@ _Noreturn void fuzz_fail(const char *format, ...) __attribute__((format(printf, 
 /* Calls fuzz_try() on a copy that ends with a NUL, and that fuzz_fail() can show. */
 bool fuzz_run(const uint8_t *data, size_t size);
 
-/* Makes one change to `size` bytes, within `room`, and returns their new size. */
-size_t fuzz_mutate(uint8_t *data, size_t size, size_t room, uint64_t *random);
+/* Makes one change to `size` bytes, within `capacity`, and returns their new size. */
+size_t fuzz_mutate(uint8_t *data, size_t size, size_t capacity, uint64_t *random);
 
 /* One of a list that ends with NULL. */
 const char *fuzz_pick(const char *const *list, uint64_t *random);

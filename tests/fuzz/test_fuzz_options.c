@@ -3,7 +3,7 @@
  *
  * The verbs themselves are called, so every option that they have is reached. The linker puts the
  * functions below in place of the command's own, and a verb ends once its options are read: no file
- * or address that an input names is ever opened. */
+ * or URL that an input names is ever opened. */
 #include "target.h"
 
 #include "../../cli/filter.h"
@@ -15,8 +15,8 @@
 #include <string.h>
 
 enum {
-    MOST_WORDS = 256,
-    MOST_OPTIONS = 256,
+    MAX_WORDS = 256,
+    MAX_OPTIONS = 256,
 };
 
 static const struct verb {
@@ -57,7 +57,7 @@ static struct outcome {
 } seen;
 
 /* Of all verbs, as they were shown to options_read(). */
-static const option *known[MOST_OPTIONS];
+static const option *known[MAX_OPTIONS];
 static int known_count;
 
 /* NOLINTBEGIN(bugprone-reserved-identifier): the linker chooses these names */
@@ -69,12 +69,12 @@ fwr_status __wrap_fwr_rig_load(const char *path, const fwr_log *log, fwr_rig **r
 void __wrap_report(const char *format, ...) __attribute__((format(printf, 1, 2)));
 void __wrap_report_where_help_is(void);
 
-static void learn(const option *o) {
+static void remember_option(const option *o) {
     for (int i = 0; i < known_count; i++)
         if (known[i] == o)
             return;
-    if (known_count == MOST_OPTIONS)
-        fuzz_fail("the verbs have more options than MOST_OPTIONS");
+    if (known_count == MAX_OPTIONS)
+        fuzz_fail("the verbs have more options than MAX_OPTIONS");
     known[known_count++] = o;
 }
 
@@ -94,7 +94,7 @@ exit_status __wrap_options_read(option_group *groups, char **words, word_list *o
     seen.status = __real_options_read(groups, words, operands);
     for (; groups->options; groups++) {
         for (const option *o = groups->options; o->name; o++) {
-            learn(o);
+            remember_option(o);
             if (seen.status == EXIT_DONE && strcmp(o->name, "filter") == 0)
                 seen.status = read_filters((word_list *)((char *)groups->settings + o->offset));
         }
@@ -144,12 +144,12 @@ static exit_status run_verb(const struct verb *verb, char **words) {
 }
 
 /* Also proves, on no words at all, that each verb stops where it should. */
-static void meet_verbs(void) {
-    static bool met;
+static void collect_options(void) {
+    static bool collected;
 
-    for (const struct verb *verb = verbs; !met && verb->name; verb++)
+    for (const struct verb *verb = verbs; !collected && verb->name; verb++)
         run_verb(verb, (char *[]){NULL});
-    met = true;
+    collected = true;
 }
 
 const char *fuzz_word(uint64_t *random) {
@@ -161,7 +161,7 @@ const char *fuzz_word(uint64_t *random) {
                                          "oldest", NULL};
     static char word[128];
 
-    meet_verbs();
+    collect_options();
 
     const option *o = known[test_random(random) % (uint32_t)known_count];
     const char *value = fuzz_pick(values, random);
@@ -195,14 +195,14 @@ static void join_values(char **words) {
 }
 
 bool fuzz_try(const char *text, size_t size) {
-    char *copy = strndup(text, size), *rest = copy, *words[MOST_WORDS + 1] = {0};
+    char *copy = strndup(text, size), *rest = copy, *words[MAX_WORDS + 1] = {0};
     const char *name = strsep(&rest, "\n");
     const struct verb *verb = verbs;
 
-    meet_verbs();
+    collect_options();
     while (verb[1].name && name && strcmp(verb->name, name) != 0)
         verb++;
-    for (int i = 0; rest && i < MOST_WORDS; i++)
+    for (int i = 0; rest && i < MAX_WORDS; i++)
         words[i] = strsep(&rest, "\n");
 
     const bool accepted = run_verb(verb, words) == EXIT_DONE;

@@ -10,7 +10,7 @@
 #include <string.h>
 
 enum {
-    SIDE = 48 /* the longer one of footage and panorama */
+    SIDE = 48 /* the longer one of input and panorama */
 };
 
 const char *const fuzz_samples[] = {

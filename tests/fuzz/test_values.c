@@ -37,9 +37,9 @@ static void must_read(value_reader *read, const char *text, void *target) {
 }
 
 static void must_refuse(value_reader *read, const char *text, const char *part) {
-    double room[4];
+    double target[4];
 
-    if (read("--it", text, room) != EXIT_USAGE)
+    if (read("--it", text, target) != EXIT_USAGE)
         fail_msg("'%s' is accepted", text);
     assert_contains(message, "--it");
     assert_contains(message, text);

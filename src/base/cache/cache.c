@@ -7,9 +7,9 @@
 #include <stdlib.h>
 #include <string.h>
 
-/* Keys share this many file names, which bounds a shelf without any cleaning. */
-#define PLACES 4096
-#define ENTRY_LIMIT ((size_t)1 << 30)
+/* Keys hash to this many file names, which bounds a subfolder without any eviction. */
+#define BUCKETS 4096
+#define MAX_ENTRY_SIZE ((size_t)1 << 30)
 
 /* FNV-1a. */
 static uint64_t checksum(const char *data, size_t size) {
@@ -21,7 +21,7 @@ static uint64_t checksum(const char *data, size_t size) {
 }
 
 /* False if there is no cache. */
-static bool locate(const char *shelf, const fwr_bytes *key, fwr_bytes *path) {
+static bool entry_path(const char *subfolder, const fwr_bytes *key, fwr_bytes *path) {
     const char *own = fwr_secure_env("FRAMEWEIR_CACHE"), *shared = fwr_secure_env("XDG_CACHE_HOME");
     const char *home = fwr_secure_env("HOME");
     const uint64_t sum = checksum(key->data, key->size);
@@ -35,11 +35,11 @@ static bool locate(const char *shelf, const fwr_bytes *key, fwr_bytes *path) {
     else
         return false;
 
-    fwr_bytes_print(path, "/%s/%03x", shelf, (unsigned)((sum ^ sum >> 32) % PLACES));
+    fwr_bytes_print(path, "/%s/%03x", subfolder, (unsigned)((sum ^ sum >> 32) % BUCKETS));
     return !path->failed;
 }
 
-static bool unpack(const char *entry, size_t size, const fwr_bytes *key, fwr_bytes *value) {
+static bool parse_entry(const char *entry, size_t size, const fwr_bytes *key, fwr_bytes *value) {
     const size_t key_at = sizeof(uint64_t) + sizeof(size_t), value_at = key_at + key->size;
     uint64_t sum;
     size_t key_size;
@@ -56,13 +56,13 @@ static bool unpack(const char *entry, size_t size, const fwr_bytes *key, fwr_byt
     return !value->failed;
 }
 
-bool fwr_cache_get(const char *shelf, const fwr_bytes *key, fwr_bytes *value) {
+bool fwr_cache_get(const char *subfolder, const fwr_bytes *key, fwr_bytes *value) {
     fwr_bytes path = {0};
     char *entry = NULL;
     size_t size;
-    const bool found = locate(shelf, key, &path) &&
-                       fwr_file_read(path.data, ENTRY_LIMIT, &entry, &size) == FWR_OK &&
-                       unpack(entry, size, key, value);
+    const bool found = entry_path(subfolder, key, &path) &&
+                       fwr_file_read(path.data, MAX_ENTRY_SIZE, &entry, &size) == FWR_OK &&
+                       parse_entry(entry, size, key, value);
 
     free(entry);
     fwr_bytes_free(&path);
@@ -70,12 +70,12 @@ bool fwr_cache_get(const char *shelf, const fwr_bytes *key, fwr_bytes *value) {
 }
 
 /* Entries are code that will be run, so they are private to the user. */
-fwr_status fwr_cache_put(const char *shelf, const fwr_bytes *key, const fwr_bytes *value) {
+fwr_status fwr_cache_put(const char *subfolder, const fwr_bytes *key, const fwr_bytes *value) {
     const uint64_t sum = checksum(value->data, value->size);
     fwr_bytes path = {0}, entry = {0};
     fwr_status status = FWR_OK;
 
-    if (locate(shelf, key, &path)) {
+    if (entry_path(subfolder, key, &path)) {
         fwr_bytes_add(&entry, &sum, sizeof sum);
         fwr_bytes_add_field(&entry, key->data, key->size);
         fwr_bytes_add(&entry, value->data, value->size);

@@ -8,9 +8,10 @@
 
 #include "base/bytes.h"
 
-/* Adds the value to `value`, and says whether there was one. `shelf` names a subfolder. */
-bool fwr_cache_get(const char *shelf, const fwr_bytes *key, fwr_bytes *value);
+/* Adds the value to `value`, and says whether there was one. Each kind of value has its own
+ * `subfolder`. */
+bool fwr_cache_get(const char *subfolder, const fwr_bytes *key, fwr_bytes *value);
 
-fwr_status fwr_cache_put(const char *shelf, const fwr_bytes *key, const fwr_bytes *value);
+fwr_status fwr_cache_put(const char *subfolder, const fwr_bytes *key, const fwr_bytes *value);
 
 #endif

@@ -5,7 +5,7 @@
 
 #include <stdatomic.h>
 
-/* A cache line each, and a thread returns to the one that it had last, so threads do not contend.
+/* One cache line each. A thread first tries its previous entry, so threads do not contend.
  */
 static struct {
     _Alignas(64) _Atomic(const char *) name; /* NULL while the entry is free */
@@ -30,11 +30,11 @@ int fwr_blocking_call_begin(const char *name) {
     return -1;
 }
 
-void fwr_blocking_call_end(int ticket) {
-    if (ticket < 0)
+void fwr_blocking_call_end(int slot) {
+    if (slot < 0)
         return;
-    atomic_store_explicit(&entries[ticket].since, 0, memory_order_relaxed);
-    atomic_store_explicit(&entries[ticket].name, NULL, memory_order_release);
+    atomic_store_explicit(&entries[slot].since, 0, memory_order_relaxed);
+    atomic_store_explicit(&entries[slot].name, NULL, memory_order_release);
 }
 
 int fwr_blocking_calls(int64_t before, fwr_blocking_call *calls) {
@@ -46,7 +46,7 @@ int fwr_blocking_calls(int64_t before, fwr_blocking_call *calls) {
         call->since = entries[i].since;
         call->name = entries[i].name;
         call->thread = entries[i].thread;
-        /* If the time is still the same, so is the call. */
+        /* As in a seqlock: an unchanged start time means that the fields belong to one call. */
         count +=
             call->name && call->since && call->since <= before && call->since == entries[i].since;
     }

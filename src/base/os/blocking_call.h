@@ -17,9 +17,9 @@ typedef struct fwr_blocking_call {
 
 /* `name` is static. Pass the result to fwr_blocking_call_end(), on the same thread. */
 int fwr_blocking_call_begin(const char *name);
-void fwr_blocking_call_end(int ticket);
+void fwr_blocking_call_end(int slot);
 
-/* Fills `calls`, which has room for FWR_MAX_BLOCKING_CALLS, with those that began by `before`, and
+/* Fills `calls`, an array of FWR_MAX_BLOCKING_CALLS, with those that began by `before`, and
  * returns how many. */
 int fwr_blocking_calls(int64_t before, fwr_blocking_call *calls);
 

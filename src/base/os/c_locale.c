@@ -5,13 +5,13 @@
 
 #include <locale.h>
 
-static locale_t plain;
-static _Thread_local locale_t outer;
+static locale_t c_locale;
+static _Thread_local locale_t previous;
 static _Thread_local int depth;
 
 /* The C library has this one built in, so it needs no memory. */
 static void open_locale(void) {
-    plain = newlocale(LC_ALL_MASK, "C", (locale_t)0);
+    c_locale = newlocale(LC_ALL_MASK, "C", (locale_t)0);
 }
 
 void fwr_c_locale_enter(void) {
@@ -19,10 +19,10 @@ void fwr_c_locale_enter(void) {
 
     fwr_call_once(&once, open_locale);
     if (depth++ == 0)
-        outer = uselocale(plain);
+        previous = uselocale(c_locale);
 }
 
 void fwr_c_locale_leave(void) {
     if (--depth == 0)
-        uselocale(outer);
+        uselocale(previous);
 }

@@ -1,4 +1,4 @@
-/* The C locale, for one thread and a stretch of code. The application may have set one with a
+/* The C locale, for a section of code on one thread. The application may have set one with a
  * decimal comma, or in which the capital of i is not I. */
 #ifndef FWR_BASE_OS_C_LOCALE_H
 #define FWR_BASE_OS_C_LOCALE_H

@@ -10,7 +10,7 @@
 
 int64_t fwr_now(void);
 
-/* When a time limit that starts now will pass; FWR_NEVER for FWR_FOREVER. */
+/* When a timeout that starts now expires; FWR_NEVER for FWR_FOREVER. */
 int64_t fwr_deadline(fwr_timeout timeout);
 
 void fwr_sleep(int64_t nanoseconds);

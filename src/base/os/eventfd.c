@@ -1,4 +1,4 @@
-/* Pollable flags on eventfd. */
+/* Pollable events on eventfd(2). */
 #include "base/os/eventfd.h"
 
 #include "base/error.h"
@@ -8,31 +8,31 @@
 #include <sys/eventfd.h>
 #include <unistd.h>
 
-fwr_status fwr_eventfd_open(fwr_eventfd *flag) {
-    if (flag->open)
+fwr_status fwr_eventfd_open(fwr_eventfd *event) {
+    if (event->open)
         return FWR_OK;
 
-    flag->fd = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK);
-    if (flag->fd < 0)
+    event->fd = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK);
+    if (event->fd < 0)
         return fwr_fail(FWR_ERR_MEMORY, "cannot make a file descriptor: %s", strerror(errno));
-    flag->open = true;
+    event->open = true;
     return FWR_OK;
 }
 
-void fwr_eventfd_close(fwr_eventfd *flag) {
-    if (flag->open)
-        close(flag->fd);
-    *flag = (fwr_eventfd){0};
+void fwr_eventfd_close(fwr_eventfd *event) {
+    if (event->open)
+        close(event->fd);
+    *event = (fwr_eventfd){0};
 }
 
-void fwr_eventfd_set(fwr_eventfd *flag, bool raised) {
+void fwr_eventfd_set(fwr_eventfd *event, bool signalled) {
     eventfd_t count;
 
-    if (!flag->open || flag->raised == raised)
+    if (!event->open || event->signalled == signalled)
         return;
-    if (raised)
-        eventfd_write(flag->fd, 1);
+    if (signalled)
+        eventfd_write(event->fd, 1);
     else
-        eventfd_read(flag->fd, &count);
-    flag->raised = raised;
+        eventfd_read(event->fd, &count);
+    event->signalled = signalled;
 }

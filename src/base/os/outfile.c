@@ -1,4 +1,4 @@
-/* Claims, writes and closes output files and pipes. */
+/* Opens, writes and closes output files and pipes. */
 #include "base/os/outfile.h"
 
 #include "base/arith.h"
@@ -17,7 +17,7 @@
 
 enum {
     PIPE_BYTES = 1 << 20, /* the most that Linux grants by default */
-    TIMEOUT_MS = 50       /* between looks at `interrupted` */
+    POLL_INTERVAL_MS = 50 /* between checks of `interrupted` */
 };
 
 static fwr_status cannot_write(const char *name, int error) {
@@ -32,13 +32,13 @@ static fwr_status cannot_write(const char *name, int error) {
     return fwr_fail(FWR_ERR_OUTPUT, "cannot write %s: %s%s", name, strerror(error), remedy);
 }
 
-static fwr_status exists(const char *path) {
+static fwr_status already_exists(const char *path) {
     return fwr_fail(FWR_ERR_OUTPUT,
                     "%s already exists; choose another name, or replace it with --overwrite", path);
 }
 
 fwr_status fwr_outfile_check_absent(const char *path) {
-    return fwr_is_regular_file(path) ? exists(path) : FWR_OK;
+    return fwr_is_regular_file(path) ? already_exists(path) : FWR_OK;
 }
 
 bool fwr_outfile_is_stream(const char *path) {
@@ -52,7 +52,7 @@ static fwr_status open_standard_output(fwr_outfile *file) {
         return fwr_fail(FWR_ERR_OUTPUT,
                         "standard output is a terminal; send it to a file or another program");
 
-    /* A pipe is opened anew, since making the inherited descriptor non-blocking would affect every
+    /* A pipe is reopened, since making the inherited descriptor non-blocking would affect every
      * process that shares it. */
     file->fd = -1;
     const mode_t mode = fstat(STDOUT_FILENO, &info) == 0 ? info.st_mode : 0;
@@ -70,7 +70,7 @@ static fwr_status open_path(fwr_outfile *file, const char *path, bool overwrite)
 
     file->seekable = !found || S_ISREG(info.st_mode);
     if (found && file->seekable && !overwrite)
-        return exists(path);
+        return already_exists(path);
 
     int flags = O_CLOEXEC | O_NOCTTY | (file->seekable ? O_RDWR : O_WRONLY | O_NONBLOCK);
     if (!found) /* O_EXCL would refuse a link to a file that is yet to be made */
@@ -82,9 +82,9 @@ static fwr_status open_path(fwr_outfile *file, const char *path, bool overwrite)
     if (file->fd < 0 && errno == ENXIO && found && S_ISFIFO(info.st_mode))
         return FWR_OK;
     if (file->fd < 0)
-        return errno == EEXIST ? exists(path) : cannot_write(path, errno);
+        return errno == EEXIST ? already_exists(path) : cannot_write(path, errno);
 
-    /* A file system that has no locks is taken on trust. */
+    /* A file system that has no locks is written without one. */
     if (file->exclusive && flock(file->fd, LOCK_EX | LOCK_NB) != 0 && errno == EWOULDBLOCK) {
         close(file->fd);
         return fwr_fail(FWR_ERR_OUTPUT, "another process is writing %s; wait for it, or stop it",
@@ -101,7 +101,7 @@ fwr_status fwr_outfile_open(fwr_outfile *file, const char *path, bool overwrite)
     file->name = strdup(standard ? "standard output" : path);
     if (!file->name)
         return fwr_out_of_memory();
-    file->begun = file->seekable = file->socket = false;
+    file->prepared = file->seekable = file->socket = false;
     file->size = 0;
 
     const fwr_status status =
@@ -116,7 +116,7 @@ fwr_status fwr_outfile_open(fwr_outfile *file, const char *path, bool overwrite)
     return FWR_OK;
 }
 
-static fwr_status keep_waiting(const fwr_outfile *file, int64_t since) {
+static fwr_status check_wait(const fwr_outfile *file, int64_t since) {
     if (file->interrupted)
         return fwr_fail(FWR_CANCELLED, "nothing was reading %s", file->name);
     if (file->timeout > 0 && fwr_now() - since >= file->timeout)
@@ -127,11 +127,11 @@ static fwr_status keep_waiting(const fwr_outfile *file, int64_t since) {
     return FWR_OK;
 }
 
-static fwr_status wait_for_room(const fwr_outfile *file) {
-    struct pollfd watch = {.fd = file->fd, .events = POLLOUT};
+static fwr_status wait_until_writable(const fwr_outfile *file) {
+    struct pollfd request = {.fd = file->fd, .events = POLLOUT};
 
-    for (const int64_t since = fwr_now(); poll(&watch, 1, TIMEOUT_MS) == 0;)
-        FWR_TRY(keep_waiting(file, since));
+    for (const int64_t since = fwr_now(); poll(&request, 1, POLL_INTERVAL_MS) == 0;)
+        FWR_TRY(check_wait(file, since));
     return FWR_OK;
 }
 
@@ -139,20 +139,20 @@ static int open_pipe(const fwr_outfile *file) {
     return open(file->name, O_WRONLY | O_NONBLOCK | O_CLOEXEC | O_NOCTTY);
 }
 
-static fwr_status begin(fwr_outfile *file) {
+static fwr_status prepare_first_write(fwr_outfile *file) {
     for (const int64_t since = fwr_now(); file->fd < 0 && (file->fd = open_pipe(file)) < 0;) {
         if (errno != ENXIO)
             return cannot_write(file->name, errno);
-        FWR_TRY(keep_waiting(file, since));
-        fwr_sleep(FWR_MS(TIMEOUT_MS));
+        FWR_TRY(check_wait(file, since));
+        fwr_sleep(FWR_MS(POLL_INTERVAL_MS));
     }
     if (file->seekable && ftruncate(file->fd, 0) != 0)
         return cannot_write(file->name, errno);
 
-    /* With the default of 64 kB, reader and writer take hundreds of turns for one frame. */
+    /* With the default of 64 kB, reader and writer switch hundreds of times for one frame. */
     if (!file->seekable && !file->live)
         fcntl(file->fd, F_SETPIPE_SZ, PIPE_BYTES);
-    file->begun = true;
+    file->prepared = true;
     return FWR_OK;
 }
 
@@ -165,8 +165,8 @@ static ssize_t write_some(const fwr_outfile *file, int64_t at, const void *data,
 fwr_status fwr_outfile_write(fwr_outfile *file, int64_t at, const void *data, size_t size) {
     const char *next = data;
 
-    if (!file->begun)
-        FWR_TRY(begin(file));
+    if (!file->prepared)
+        FWR_TRY(prepare_first_write(file));
 
     while (size > 0) {
         const ssize_t done = write_some(file, at, next, size);
@@ -177,7 +177,7 @@ fwr_status fwr_outfile_write(fwr_outfile *file, int64_t at, const void *data, si
             at += done;
             file->size = FWR_MAX(file->size, at);
         } else if (errno == EAGAIN) {
-            FWR_TRY(wait_for_room(file));
+            FWR_TRY(wait_until_writable(file));
         } else if (errno != EINTR) {
             return cannot_write(file->name, errno);
         }
@@ -191,7 +191,7 @@ fwr_status fwr_outfile_read(fwr_outfile *file, int64_t at, void *data, size_t si
     if (done == (ssize_t)size)
         return FWR_OK;
     return fwr_fail(FWR_ERR_OUTPUT, "cannot read %s back: %s", file->name,
-                    done < 0 ? strerror(errno) : "another program has shortened it");
+                    done < 0 ? strerror(errno) : "another program has truncated it");
 }
 
 void fwr_outfile_cut(fwr_outfile *file, int64_t size) {

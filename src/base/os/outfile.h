@@ -1,5 +1,5 @@
-/* A file or pipe that is being written. Opening only claims it: an old file keeps its content until
- * the first write, and a new one that ends up empty is removed. */
+/* A file or pipe that is being written. Opening does not truncate: an existing file keeps its
+ * content until the first write, and a new one that ends up empty is removed. */
 #ifndef FWR_BASE_OS_OUTFILE_H
 #define FWR_BASE_OS_OUTFILE_H
 
@@ -12,15 +12,15 @@
 /* Starts closed, and zeroed but for the first three fields. One thread at a time may use it; any
  * may set `interrupted`. */
 typedef struct fwr_outfile {
-    fwr_timeout timeout; /* with a pipe that takes nothing; no limit unless it is above 0 */
-    bool live;           /* a pipe stays small, since all that waits in it is delay */
+    fwr_timeout timeout; /* for a pipe that accepts no data; no limit unless it is above 0 */
+    bool live;           /* a pipe's buffer stays small, since it adds latency */
     bool exclusive;      /* opening fails while another process has it open in this way */
 
     char *name;    /* for messages */
     char *created; /* the real path, if opening made the file */
     int fd;        /* -1 for a named pipe that has no reader yet */
-    bool open, begun, socket;
-    bool seekable;           /* a regular file, which can also be read and cut */
+    bool open, prepared, socket;
+    bool seekable;           /* a regular file, which can also be read and truncated */
     int64_t size;            /* bytes written */
     atomic_bool interrupted; /* a write to a full pipe gives up with FWR_CANCELLED */
 } fwr_outfile;
@@ -41,10 +41,10 @@ fwr_status fwr_outfile_write(fwr_outfile *file, int64_t at, const void *data, si
 /* For a seekable file. The range lies within what was written. */
 fwr_status fwr_outfile_read(fwr_outfile *file, int64_t at, void *data, size_t size);
 
-/* Takes back what was written past `size`, where that can be done. */
+/* Truncates a seekable file to `size`; does nothing to any other. */
 void fwr_outfile_cut(fwr_outfile *file, int64_t size);
 
-/* Returns once a seekable file's content would outlast a crash of the machine. */
+/* Returns once a seekable file's content is on the disk. */
 fwr_status fwr_outfile_sync(fwr_outfile *file);
 
 /* Some file systems report a failed write only here. Does nothing to a closed file. */

@@ -1,4 +1,4 @@
-/* Makes numbered names, and finds the files that already have one. */
+/* Formats the file names of an image sequence, and finds those that exist. */
 #include "base/os/sequence_name.h"
 
 #include "base/error.h"
@@ -11,8 +11,8 @@
 
 #define DIGITS "0123456789"
 
-/* Of the place for a number that `at` begins with; 0 if it is none. */
-static size_t place_length(const char *at) {
+/* The length of the %d or %0Nd that `at` begins with; 0 if there is none. */
+static size_t specifier_length(const char *at) {
     const size_t digits = at[0] == '%' ? strspn(at + 1, DIGITS) : 0;
 
     if (at[0] != '%' || at[1 + digits] != 'd' || digits > 3 || (digits && at[1] != '0'))
@@ -31,17 +31,17 @@ static void copy_unescaped(char to[FWR_MAX_FILE_NAME + 1], const char *from, con
 }
 
 bool fwr_pattern_parse(const char *path, fwr_pattern *pattern) {
-    const char *slash = strrchr(path, '/'), *name = slash ? slash + 1 : path, *place = NULL;
+    const char *slash = strrchr(path, '/'), *name = slash ? slash + 1 : path, *specifier = NULL;
 
     for (const char *at = name; *at; at += character_length(at))
-        place = place_length(at) ? at : place;
-    if (!place || strlen(name) > FWR_MAX_FILE_NAME)
+        specifier = specifier_length(at) ? at : specifier;
+    if (!specifier || strlen(name) > FWR_MAX_FILE_NAME)
         return false;
 
     pattern->folder = (int)(name - path);
-    pattern->digits = (int)strtol(place + 1, NULL, 10);
-    copy_unescaped(pattern->before, name, place);
-    copy_unescaped(pattern->after, place + place_length(place), name + strlen(name));
+    pattern->digits = (int)strtol(specifier + 1, NULL, 10);
+    copy_unescaped(pattern->before, name, specifier);
+    copy_unescaped(pattern->after, specifier + specifier_length(specifier), name + strlen(name));
     return true;
 }
 
@@ -68,7 +68,7 @@ typedef struct search {
     void *context;
 } search;
 
-static fwr_status visit_if_ours(void *context, const char *entry) {
+static fwr_status visit_if_matching(void *context, const char *entry) {
     const search *wanted = context;
     const size_t before = strlen(wanted->parts.before), after = strlen(wanted->parts.after);
     char digits[20];
@@ -86,8 +86,8 @@ static fwr_status visit_if_ours(void *context, const char *entry) {
     if (!path)
         return fwr_out_of_memory();
 
-    const bool ours = number >= 1 && !strcmp(path + wanted->parts.folder, entry);
-    const fwr_status status = ours ? wanted->visit(wanted->context, path) : FWR_OK;
+    const bool matches = number >= 1 && !strcmp(path + wanted->parts.folder, entry);
+    const fwr_status status = matches ? wanted->visit(wanted->context, path) : FWR_OK;
     free(path);
     return status;
 }
@@ -105,7 +105,7 @@ fwr_status fwr_numbered_visit(const char *pattern, fwr_path_fn *visit, void *con
 
     /* A missing folder is reported when its first file is opened. */
     const fwr_status status =
-        fwr_is_folder(folder) ? fwr_folder_list(folder, visit_if_ours, &wanted) : FWR_OK;
+        fwr_is_folder(folder) ? fwr_folder_list(folder, visit_if_matching, &wanted) : FWR_OK;
     free(folder);
     return status;
 }

@@ -1,22 +1,22 @@
-/* Names of files that are read or written one per frame, such as "shot%04d.png". */
+/* Patterns for the file names of an image sequence, such as "shot%04d.png". */
 #ifndef FWR_BASE_OS_SEQUENCE_NAME_H
 #define FWR_BASE_OS_SEQUENCE_NAME_H
 
 #include <frameweir/status.h>
 
-/* Bytes in a file's own name, the limit of common file systems. */
+/* Bytes in a base name, the limit of common file systems. */
 #define FWR_MAX_FILE_NAME 255
 
 typedef struct fwr_pattern {
     int folder; /* bytes of the path, with the last slash */
     char before[FWR_MAX_FILE_NAME + 1],
-        after[FWR_MAX_FILE_NAME + 1]; /* the number, in the file's own name */
+        after[FWR_MAX_FILE_NAME + 1]; /* the specifier, in the base name */
     int digits;                       /* that zeros pad it to; 0 for a plain %d */
 } fwr_pattern;
 
-/* False if `path` has no place for a number. That is the last %d or %0Nd in the file's own name, in
- * which %% is then a percent sign. Any other, and any in a folder's name, is an ordinary character;
- * so are those of "my%20dog%5b1%5d.png", which a browser saved. */
+/* False if `path` has no specifier for the frame number. That is the last %d or %0Nd in the base
+ * name, in which %% is then a percent sign. Any other, and any in a folder's name, is an ordinary
+ * character; so are those of "my%20dog%5b1%5d.png", which a browser saved. */
 bool fwr_pattern_parse(const char *path, fwr_pattern *pattern);
 
 bool fwr_is_numbered(const char *path);

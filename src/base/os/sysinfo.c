@@ -20,7 +20,7 @@ size_t fwr_host_page_size(void) {
     return (size_t)sysconf(_SC_PAGESIZE);
 }
 
-/* A container that goes past its share is killed, with no allocation failing first. */
+/* A container that exceeds its limit is killed, with no allocation failing first. */
 static size_t container_memory(void) {
     FILE *file = fopen("/sys/fs/cgroup/memory.max", "re");
     char line[32];
@@ -33,9 +33,9 @@ static size_t container_memory(void) {
 
 size_t fwr_host_memory(void) {
     const size_t machine = (size_t)sysconf(_SC_PHYS_PAGES) * fwr_host_page_size();
-    const size_t share = container_memory();
+    const size_t limit = container_memory();
 
-    return share < machine ? share : machine;
+    return limit < machine ? limit : machine;
 }
 
 bool fwr_host_has_avx2(void) {

@@ -10,10 +10,11 @@ int fwr_host_cores(void);
 /* Bytes; 64 KB on some ARM machines. */
 size_t fwr_host_page_size(void);
 
-/* Bytes of physical memory, or the container's share of it. */
+/* Bytes of physical memory, or the container's limit if that is lower. */
 size_t fwr_host_memory(void);
 
-/* AVX2 with FMA. FRAMEWEIR_SIMD=none in the environment denies it, which selects the C kernels. */
+/* AVX2 with FMA. FRAMEWEIR_SIMD=none in the environment disables it, which selects the C kernels.
+ */
 bool fwr_host_has_avx2(void);
 
 /* The value of an environment variable. NULL if it is unset, or if the process has privileges that

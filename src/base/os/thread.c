@@ -13,7 +13,7 @@
 
 /* About what a sleep and a wake-up cost the two threads. */
 enum {
-    BRISK_NANOSECONDS = 5000
+    SPIN_NANOSECONDS = 5000
 };
 
 void fwr_call_once(fwr_once *once, void (*function)(void)) {
@@ -36,7 +36,7 @@ void fwr_lock_spinning(fwr_mutex *mutex) {
     if (pthread_mutex_trylock(mutex) == 0)
         return;
 
-    for (const int64_t until = fwr_now() + BRISK_NANOSECONDS; fwr_now() < until;) {
+    for (const int64_t until = fwr_now() + SPIN_NANOSECONDS; fwr_now() < until;) {
         if (pthread_mutex_trylock(mutex) == 0)
             return;
     }
@@ -82,7 +82,7 @@ fwr_status fwr_thread_start(fwr_thread *thread, const char *name, void *(*main)(
                             void *arg) {
     sigset_t blocked, before;
 
-    /* Faults stay open, or the kernel would skip the application's handler. */
+    /* Fault signals stay unblocked, or the kernel would skip the application's handler. */
     sigfillset(&blocked);
     sigdelset(&blocked, SIGSEGV);
     sigdelset(&blocked, SIGBUS);

@@ -20,7 +20,7 @@ void fwr_mutex_destroy(fwr_mutex *mutex);
 void fwr_lock(fwr_mutex *mutex);
 void fwr_unlock(fwr_mutex *mutex);
 
-/* For a lock that is held for a microsecond or two: tries that long before it sleeps. */
+/* For a lock that is held for a microsecond or two: spins that long before it sleeps. */
 void fwr_lock_spinning(fwr_mutex *mutex);
 
 void fwr_cond_init(fwr_cond *cond);
@@ -28,7 +28,7 @@ void fwr_cond_destroy(fwr_cond *cond);
 void fwr_wake_one(fwr_cond *cond);
 void fwr_wake_all(fwr_cond *cond);
 
-/* Returns false once `deadline`, on the clock of fwr_now(), has passed. May wake for no reason. */
+/* Returns false once `deadline`, on the clock of fwr_now(), has passed. May wake spuriously. */
 bool fwr_cond_wait(fwr_cond *cond, fwr_mutex *mutex, int64_t deadline);
 
 /* Distinguishes the threads that are running; compare with ==. */
@@ -49,7 +49,7 @@ fwr_thread_id fwr_thread_id_of(const fwr_thread *thread);
 /* Does nothing for a zeroed thread that never started. */
 void fwr_thread_join(fwr_thread *thread);
 
-/* Makes this thread's short sleeps end on time, where the default adds 50 µs. */
+/* Makes this thread's short sleeps end on time; the default timer slack adds 50 µs. */
 void fwr_thread_wake_promptly(void);
 
 /* Lets another thread have this core, inside a polling loop. */

@@ -1,4 +1,4 @@
-/* Shares out the slices of loops among threads. */
+/* Workers take loop indices from an atomic counter, so uneven iterations balance themselves. */
 #include "base/thread_pool/thread_pool.h"
 
 #include "base/arith.h"
@@ -11,141 +11,138 @@
 
 typedef struct loop {
     struct loop *next;
-    fwr_slice_fn *function;
+    fwr_loop_body_fn *body;
     void *context;
-    int slices;
-    atomic_int next_slice;
-    int joined;  /* members so far, the caller included */
-    int helping; /* members still inside, the caller aside */
+    int count;
+    atomic_int next_index;
+    int next_worker;    /* the caller is worker 0 */
+    int active_workers; /* still running iterations, not counting the caller */
 } loop;
 
 struct fwr_thread_pool {
     fwr_mutex lock;
-    fwr_cond work, left;
+    fwr_cond work_available, worker_done;
     loop *loops; /* oldest first */
     bool closing;
     int size;
     fwr_thread threads[];
 };
 
-static void run_slices(loop *l, int member) {
+static void run_iterations(loop *l, int worker) {
     for (;;) {
-        const int slice = atomic_fetch_add_explicit(&l->next_slice, 1, memory_order_relaxed);
+        const int index = atomic_fetch_add_explicit(&l->next_index, 1, memory_order_relaxed);
 
-        if (slice >= l->slices)
+        if (index >= l->count)
             return;
-        l->function(l->context, slice, member);
+        l->body(l->context, index, worker);
     }
 }
 
-static loop *loop_with_work(const fwr_thread_pool *thread_pool) {
-    loop *l = thread_pool->loops;
+static loop *loop_with_work(const fwr_thread_pool *pool) {
+    loop *l = pool->loops;
 
-    while (l && atomic_load_explicit(&l->next_slice, memory_order_relaxed) >= l->slices)
+    while (l && atomic_load_explicit(&l->next_index, memory_order_relaxed) >= l->count)
         l = l->next;
     return l;
 }
 
-static void *help(void *arg) {
-    fwr_thread_pool *thread_pool = arg;
+static void *worker_main(void *arg) {
+    fwr_thread_pool *pool = arg;
 
-    fwr_lock(&thread_pool->lock);
-    while (!thread_pool->closing) {
-        loop *l = loop_with_work(thread_pool);
+    fwr_lock(&pool->lock);
+    while (!pool->closing) {
+        loop *l = loop_with_work(pool);
         if (!l) {
-            fwr_cond_wait(&thread_pool->work, &thread_pool->lock, FWR_NEVER);
+            fwr_cond_wait(&pool->work_available, &pool->lock, FWR_NEVER);
             continue;
         }
 
-        const int member = l->joined++;
-        l->helping++;
-        fwr_unlock(&thread_pool->lock);
-        run_slices(l, member);
-        fwr_lock(&thread_pool->lock);
-        if (--l->helping == 0)
-            fwr_wake_all(&thread_pool->left);
+        const int worker = l->next_worker++;
+        l->active_workers++;
+        fwr_unlock(&pool->lock);
+        run_iterations(l, worker);
+        fwr_lock(&pool->lock);
+        if (--l->active_workers == 0)
+            fwr_wake_all(&pool->worker_done);
     }
-    fwr_unlock(&thread_pool->lock);
+    fwr_unlock(&pool->lock);
     return NULL;
 }
 
 fwr_status fwr_thread_pool_create(int size, fwr_thread_pool **result) {
-    fwr_thread_pool *thread_pool =
-        calloc(1, sizeof *thread_pool + (size_t)size * sizeof(fwr_thread));
-    if (!thread_pool)
+    fwr_thread_pool *pool = calloc(1, sizeof *pool + (size_t)size * sizeof(fwr_thread));
+    if (!pool)
         return fwr_out_of_memory();
 
-    thread_pool->size = size;
-    fwr_mutex_init(&thread_pool->lock);
-    fwr_cond_init(&thread_pool->work);
-    fwr_cond_init(&thread_pool->left);
+    pool->size = size;
+    fwr_mutex_init(&pool->lock);
+    fwr_cond_init(&pool->work_available);
+    fwr_cond_init(&pool->worker_done);
     for (int i = 1; i < size; i++) {
-        const fwr_status status =
-            fwr_thread_start(&thread_pool->threads[i], "team", help, thread_pool);
+        const fwr_status status = fwr_thread_start(&pool->threads[i], "pool", worker_main, pool);
 
         if (status != FWR_OK) {
-            fwr_thread_pool_destroy(thread_pool);
+            fwr_thread_pool_destroy(pool);
             return status;
         }
     }
-    *result = thread_pool;
+    *result = pool;
     return FWR_OK;
 }
 
-void fwr_thread_pool_destroy(fwr_thread_pool *thread_pool) {
-    if (!thread_pool)
+void fwr_thread_pool_destroy(fwr_thread_pool *pool) {
+    if (!pool)
         return;
 
-    fwr_lock(&thread_pool->lock);
-    thread_pool->closing = true;
-    fwr_wake_all(&thread_pool->work);
-    fwr_unlock(&thread_pool->lock);
-    for (int i = 1; i < thread_pool->size; i++)
-        fwr_thread_join(&thread_pool->threads[i]);
+    fwr_lock(&pool->lock);
+    pool->closing = true;
+    fwr_wake_all(&pool->work_available);
+    fwr_unlock(&pool->lock);
+    for (int i = 1; i < pool->size; i++)
+        fwr_thread_join(&pool->threads[i]);
 
-    fwr_cond_destroy(&thread_pool->left);
-    fwr_cond_destroy(&thread_pool->work);
-    fwr_mutex_destroy(&thread_pool->lock);
-    free(thread_pool);
+    fwr_cond_destroy(&pool->worker_done);
+    fwr_cond_destroy(&pool->work_available);
+    fwr_mutex_destroy(&pool->lock);
+    free(pool);
 }
 
-int fwr_thread_pool_size(const fwr_thread_pool *thread_pool) {
-    return thread_pool->size;
+int fwr_thread_pool_size(const fwr_thread_pool *pool) {
+    return pool->size;
 }
 
-static loop **link_to(fwr_thread_pool *thread_pool, const loop *l) {
-    loop **link = &thread_pool->loops;
+static loop **link_to(fwr_thread_pool *pool, const loop *l) {
+    loop **link = &pool->loops;
 
     while (*link != l)
         link = &(*link)->next;
     return link;
 }
 
-void fwr_parallel_for(fwr_thread_pool *thread_pool, int slices, fwr_slice_fn *function,
-                      void *context) {
-    loop l = {.function = function, .context = context, .slices = slices, .joined = 1};
-    const int helpers = FWR_MIN(slices, thread_pool->size) - 1;
+void fwr_parallel_for(fwr_thread_pool *pool, int count, fwr_loop_body_fn *body, void *context) {
+    loop l = {.body = body, .context = context, .count = count, .next_worker = 1};
+    const int extra_workers = FWR_MIN(count, pool->size) - 1;
 
-    if (helpers <= 0) {
-        run_slices(&l, 0);
+    if (extra_workers <= 0) {
+        run_iterations(&l, 0);
         return;
     }
 
-    fwr_lock(&thread_pool->lock);
-    *link_to(thread_pool, NULL) = &l;
-    fwr_unlock(&thread_pool->lock);
-    if (helpers == thread_pool->size - 1) {
-        fwr_wake_all(&thread_pool->work);
+    fwr_lock(&pool->lock);
+    *link_to(pool, NULL) = &l;
+    fwr_unlock(&pool->lock);
+    if (extra_workers == pool->size - 1) {
+        fwr_wake_all(&pool->work_available);
     } else {
-        for (int i = 0; i < helpers; i++)
-            fwr_wake_one(&thread_pool->work);
+        for (int i = 0; i < extra_workers; i++)
+            fwr_wake_one(&pool->work_available);
     }
 
-    run_slices(&l, 0);
+    run_iterations(&l, 0);
 
-    fwr_lock(&thread_pool->lock);
-    *link_to(thread_pool, &l) = l.next;
-    while (l.helping > 0)
-        fwr_cond_wait(&thread_pool->left, &thread_pool->lock, FWR_NEVER);
-    fwr_unlock(&thread_pool->lock);
+    fwr_lock(&pool->lock);
+    *link_to(pool, &l) = l.next;
+    while (l.active_workers > 0)
+        fwr_cond_wait(&pool->worker_done, &pool->lock, FWR_NEVER);
+    fwr_unlock(&pool->lock);
 }

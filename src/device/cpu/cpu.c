@@ -1,4 +1,4 @@
-/* The CPU device: ordinary memory, with kernels that run on the device's team of threads. */
+/* The CPU device: ordinary memory, with kernels that run on the device's thread pool. */
 #include "base/arith.h"
 #include "base/error.h"
 #include "base/os/sysinfo.h"

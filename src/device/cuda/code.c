@@ -52,7 +52,7 @@ static void cuda_module_unload(fwr_device *device, fwr_module *module) {
  * grows it. Raising the limit grows it now. */
 static fwr_status reserve_stack(CUfunction function) {
     /* Keeps one thread from lowering the limit that another has just raised. */
-    static fwr_mutex raising = FWR_MUTEX_INIT;
+    static fwr_mutex limit_lock = FWR_MUTEX_INIT;
     size_t limit = 0;
     int needed = 0;
 
@@ -60,12 +60,12 @@ static fwr_status reserve_stack(CUfunction function) {
         fwr_cuda.function_attribute(&needed, CU_FUNC_ATTRIBUTE_LOCAL_SIZE_BYTES, function),
         "cuFuncGetAttribute"));
 
-    fwr_lock(&raising);
+    fwr_lock(&limit_lock);
     CUresult result = fwr_cuda.limit_get(&limit, CU_LIMIT_STACK_SIZE);
     const bool raise = result == CUDA_SUCCESS && limit < (size_t)needed;
     if (raise)
         result = fwr_cuda.limit_set(CU_LIMIT_STACK_SIZE, (size_t)needed);
-    fwr_unlock(&raising);
+    fwr_unlock(&limit_lock);
     return fwr_cuda_check(result, raise ? "cuCtxSetLimit of the stack" : "cuCtxGetLimit");
 }
 

@@ -8,10 +8,10 @@
 
 typedef struct fwr_cuda_device {
     fwr_device base;
-    CUdevice card;
-    bool retained; /* the context is the primary one, and a release is owed */
+    CUdevice gpu;
+    bool retained; /* the context is the primary one, and must be released */
     int urgent_priority;
-    CUstream setup; /* for work that prepares; never waits for frames */
+    CUstream setup; /* for the "prepare" operations; never waits for frames */
 } fwr_cuda_device;
 
 static inline CUstream fwr_cuda_setup_stream(const fwr_device *device) {

@@ -1,4 +1,4 @@
-/* The CUDA device: finds the card, and shares a context with the application. */
+/* The CUDA device: finds the GPU, and shares a context with the application. */
 #include "base/os/thread.h"
 #include "device/cuda/context.h"
 
@@ -14,11 +14,11 @@ static void cuda_destroy(fwr_device *device) {
     if (cuda->setup)
         cuda_ops.stream_destroy(device, (fwr_stream *)cuda->setup);
     if (cuda->retained)
-        fwr_cuda.primary_release(cuda->card);
+        fwr_cuda.primary_release(cuda->gpu);
     free(cuda);
 }
 
-/* In the default mode, to poll an event while the application captures a graph would fail both. */
+/* In the default mode, polling an event while the application captures a graph would fail both. */
 static fwr_status cuda_bind_thread(fwr_device *device) {
     fwr_cuda.capture_mode(&(CUstreamCaptureMode){CU_STREAM_CAPTURE_MODE_THREAD_LOCAL});
     return fwr_cuda_check(fwr_cuda.context_set(device->info.cuda_context), "cuCtxSetCurrent");
@@ -56,19 +56,19 @@ static void fill_ops(void) {
     nvtxInitialize(NULL);
 }
 
-static fwr_status count_cards(int *count) {
+static fwr_status count_gpus(int *count) {
     FWR_TRY(fwr_cuda_driver_load());
     FWR_TRY(fwr_cuda_check(fwr_cuda.device_count(count), "cuDeviceGetCount"));
     if (*count == 0)
         return fwr_fail(FWR_ERR_UNSUPPORTED,
-                        "the driver finds no card; check nvidia-smi and CUDA_VISIBLE_DEVICES");
+                        "the driver finds no GPU; check nvidia-smi and CUDA_VISIBLE_DEVICES");
     return FWR_OK;
 }
 
 int fwr_cuda_device_count(void) {
     int count = 0;
 
-    return count_cards(&count) == FWR_OK ? count : 0;
+    return count_gpus(&count) == FWR_OK ? count : 0;
 }
 
 /* The context's flags are the application's to choose, so they are left as they are. */
@@ -76,11 +76,11 @@ static fwr_status use_primary_context(fwr_cuda_device *cuda, int index, int coun
     CUcontext context;
 
     if (index >= count)
-        return fwr_fail(FWR_ERR_USAGE, "there is no cuda:%d; the last card is cuda:%d", index,
+        return fwr_fail(FWR_ERR_USAGE, "there is no cuda:%d; the last GPU is cuda:%d", index,
                         count - 1);
-    FWR_TRY(fwr_cuda_check(fwr_cuda.device_get(&cuda->card, index), "cuDeviceGet"));
+    FWR_TRY(fwr_cuda_check(fwr_cuda.device_get(&cuda->gpu, index), "cuDeviceGet"));
     FWR_TRY(
-        fwr_cuda_check(fwr_cuda.primary_retain(&context, cuda->card), "cuDevicePrimaryCtxRetain"));
+        fwr_cuda_check(fwr_cuda.primary_retain(&context, cuda->gpu), "cuDevicePrimaryCtxRetain"));
 
     cuda->retained = true;
     cuda->base.info.cuda_context = context;
@@ -94,14 +94,14 @@ static fwr_status use_callers_context(fwr_cuda_device *cuda, const fwr_device_pa
 
     FWR_TRY(fwr_cuda_check(fwr_cuda.context_push(params->cuda_context),
                            "cuCtxPushCurrent of .cuda_context"));
-    FWR_TRY(fwr_cuda_leave_with(true, fwr_cuda.context_device(&cuda->card), "cuCtxGetDevice"));
+    FWR_TRY(fwr_cuda_leave_with(true, fwr_cuda.context_device(&cuda->gpu), "cuCtxGetDevice"));
     info->cuda_context = params->cuda_context;
 
     for (int i = 0; i < count; i++) {
-        CUdevice card;
+        CUdevice gpu;
 
-        FWR_TRY(fwr_cuda_check(fwr_cuda.device_get(&card, i), "cuDeviceGet"));
-        if (card == cuda->card)
+        FWR_TRY(fwr_cuda_check(fwr_cuda.device_get(&gpu, i), "cuDeviceGet"));
+        if (gpu == cuda->gpu)
             info->index = i;
     }
     if (params->index && params->index != info->index)
@@ -111,7 +111,7 @@ static fwr_status use_callers_context(fwr_cuda_device *cuda, const fwr_device_pa
 }
 
 static fwr_status attribute(const fwr_cuda_device *cuda, CUdevice_attribute which, int *value) {
-    return fwr_cuda_check(fwr_cuda.device_attribute(value, which, cuda->card),
+    return fwr_cuda_check(fwr_cuda.device_attribute(value, which, cuda->gpu),
                           "cuDeviceGetAttribute");
 }
 
@@ -119,9 +119,9 @@ static fwr_status describe(fwr_cuda_device *cuda) {
     fwr_device *device = &cuda->base;
     int major, minor;
 
-    FWR_TRY(fwr_cuda_check(fwr_cuda.device_name(device->name, sizeof device->name, cuda->card),
+    FWR_TRY(fwr_cuda_check(fwr_cuda.device_name(device->name, sizeof device->name, cuda->gpu),
                            "cuDeviceGetName"));
-    FWR_TRY(fwr_cuda_check(fwr_cuda.device_memory(&device->info.memory, cuda->card),
+    FWR_TRY(fwr_cuda_check(fwr_cuda.device_memory(&device->info.memory, cuda->gpu),
                            "cuDeviceTotalMem"));
     FWR_TRY(attribute(cuda, CU_DEVICE_ATTRIBUTE_ASYNC_ENGINE_COUNT, &device->info.copy_engines));
     FWR_TRY(attribute(cuda, CU_DEVICE_ATTRIBUTE_INTEGRATED, &device->info.integrated));
@@ -138,11 +138,11 @@ static fwr_status describe(fwr_cuda_device *cuda) {
     return FWR_OK;
 }
 
-static fwr_status open_card(fwr_cuda_device *cuda, const fwr_device_params *params) {
+static fwr_status open_gpu(fwr_cuda_device *cuda, const fwr_device_params *params) {
     fwr_stream *setup;
     int count, lowest;
 
-    FWR_TRY(count_cards(&count));
+    FWR_TRY(count_gpus(&count));
     FWR_TRY(params->cuda_context ? use_callers_context(cuda, params, count)
                                  : use_primary_context(cuda, params->index, count));
     FWR_TRY(describe(cuda));
@@ -165,7 +165,7 @@ fwr_status fwr_cuda_device_create(const fwr_device_params *params, fwr_device **
     cuda->base.ops = &cuda_ops;
     cuda->base.info.kind = FWR_DEVICE_CUDA;
 
-    const fwr_status status = open_card(cuda, params);
+    const fwr_status status = open_gpu(cuda, params);
     if (status != FWR_OK) {
         cuda_destroy(&cuda->base);
         return status;

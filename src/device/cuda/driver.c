@@ -1,4 +1,4 @@
-/* Fills the table of driver calls, and puts the driver's errors into words. */
+/* Fills the table of driver calls, and turns the driver's errors into messages. */
 #include "device/cuda/driver.h"
 
 #include "base/arith.h"
@@ -15,9 +15,9 @@ static fwr_cuda_driver bound;
 
 #define RECORDER(field, symbol, types)                           \
     static CUresult record_##field FWR_CUDA_PARAMS types {       \
-        const int ticket = fwr_blocking_call_begin(symbol);      \
+        const int slot = fwr_blocking_call_begin(symbol);        \
         const CUresult result = bound.field FWR_CUDA_ARGS types; \
-        fwr_blocking_call_end(ticket);                           \
+        fwr_blocking_call_end(slot);                             \
         return result;                                           \
     }
 
@@ -27,7 +27,7 @@ FWR_CUDA_EVERY_CALL(RECORDER)
 
 static void record_calls(void) {
     FWR_CUDA_EVERY_CALL(RECORD)
-    /* It goes before nearly every other call, and only reads a variable of the thread. */
+    /* It goes before nearly every other call, and only reads a thread-local variable. */
     fwr_cuda.context_get = bound.context_get;
 }
 
@@ -120,16 +120,16 @@ bool fwr_cuda_is_fatal(CUresult result) {
 
 static const char *remedy(CUresult result) {
     if (is_crash(result))
-        return "; a kernel crashed, compute-sanitizer can say where, and the process must start "
-               "anew to use the card again";
+        return "; a kernel crashed, compute-sanitizer can say where, and the process must "
+               "restart to use the GPU again";
 
     switch (result) {
     case CUDA_ERROR_NO_DEVICE:
         return "; check nvidia-smi and CUDA_VISIBLE_DEVICES";
     case CUDA_ERROR_OUT_OF_MEMORY:
-        return "; use smaller frames, or close other programs on the card";
+        return "; use smaller frames, or close other programs on the GPU";
     case CUDA_ERROR_NO_BINARY_FOR_GPU:
-        return "; build the kernels for this card's architecture";
+        return "; build the kernels for this GPU's architecture";
     case CUDA_ERROR_UNSUPPORTED_PTX_VERSION:
         return "; update the driver, or build with a toolkit no newer than it";
     default:

@@ -98,14 +98,14 @@
     X(device_uuid, "cuDeviceGetUuid_v2", (CUuuid *, CUdevice))                                   \
     X(memory_import, "cuImportExternalMemory",                                                   \
       (CUexternalMemory *, const CUDA_EXTERNAL_MEMORY_HANDLE_DESC *))                            \
-    X(memory_forget, "cuDestroyExternalMemory", (CUexternalMemory))                              \
+    X(memory_destroy, "cuDestroyExternalMemory", (CUexternalMemory))                             \
     X(mipmap_map, "cuExternalMemoryGetMappedMipmappedArray",                                     \
       (CUmipmappedArray *, CUexternalMemory, const CUDA_EXTERNAL_MEMORY_MIPMAPPED_ARRAY_DESC *)) \
     X(mipmap_level, "cuMipmappedArrayGetLevel", (CUarray *, CUmipmappedArray, unsigned))         \
     X(mipmap_destroy, "cuMipmappedArrayDestroy", (CUmipmappedArray))                             \
     X(semaphore_import, "cuImportExternalSemaphore",                                             \
       (CUexternalSemaphore *, const CUDA_EXTERNAL_SEMAPHORE_HANDLE_DESC *))                      \
-    X(semaphore_forget, "cuDestroyExternalSemaphore", (CUexternalSemaphore))                     \
+    X(semaphore_destroy, "cuDestroyExternalSemaphore", (CUexternalSemaphore))                    \
     X(semaphore_wait, "cuWaitExternalSemaphoresAsync",                                           \
       (const CUexternalSemaphore *, const CUDA_EXTERNAL_SEMAPHORE_WAIT_PARAMS *, unsigned,       \
        CUstream))                                                                                \
@@ -133,7 +133,7 @@ fwr_status fwr_cuda_driver_load(void);
 /* Sets the message for a `call` that gave `result`, and returns the status that fits it. */
 fwr_status fwr_cuda_failure(CUresult result, const char *call);
 
-/* Whether the result means that the context is of no further use to anybody. */
+/* Whether the result means that the context is lost: every later call in it fails. */
 bool fwr_cuda_is_fatal(CUresult result);
 
 static inline fwr_status fwr_cuda_check(CUresult result, const char *call) {

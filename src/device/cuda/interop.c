@@ -8,19 +8,19 @@
 struct fwr_import {
     fwr_format format;
     CUexternalMemory memory;
-    CUmipmappedArray levels;
+    CUmipmappedArray mipmap;
     CUarray array;
     CUexternalSemaphore semaphore;
 };
 
-#define IS_THERE(field, symbol, types) &&fwr_cuda.field
+#define IS_BOUND(field, symbol, types) &&fwr_cuda.field
 
-static fwr_status card_uuid(fwr_device *device, unsigned char uuid[16]) {
+static fwr_status gpu_uuid(fwr_device *device, unsigned char uuid[16]) {
     CUuuid id;
 
-    if (!(true FWR_CUDA_INTEROP_CALLS(IS_THERE)))
+    if (!(true FWR_CUDA_INTEROP_CALLS(IS_BOUND)))
         return fwr_fail(FWR_ERR_UNSUPPORTED, "this CUDA driver cannot import external memory");
-    FWR_TRY(fwr_cuda_check(fwr_cuda.device_uuid(&id, ((fwr_cuda_device *)device)->card),
+    FWR_TRY(fwr_cuda_check(fwr_cuda.device_uuid(&id, ((fwr_cuda_device *)device)->gpu),
                            "cuDeviceGetUuid"));
     memcpy(uuid, id.bytes, sizeof id.bytes);
     return FWR_OK;
@@ -44,9 +44,9 @@ static fwr_status import_image(fwr_import *import, fwr_export *exported) {
     FWR_TRY(
         fwr_cuda_check(fwr_cuda.memory_import(&import->memory, &memory), "cuImportExternalMemory"));
     exported->memory = -1;
-    FWR_TRY(fwr_cuda_check(fwr_cuda.mipmap_map(&import->levels, import->memory, &array),
+    FWR_TRY(fwr_cuda_check(fwr_cuda.mipmap_map(&import->mipmap, import->memory, &array),
                            "cuExternalMemoryGetMappedMipmappedArray"));
-    return fwr_cuda_check(fwr_cuda.mipmap_level(&import->array, import->levels, 0),
+    return fwr_cuda_check(fwr_cuda.mipmap_level(&import->array, import->mipmap, 0),
                           "cuMipmappedArrayGetLevel");
 }
 
@@ -61,8 +61,8 @@ static fwr_status import_semaphore(fwr_import *import, fwr_export *exported) {
     return FWR_OK;
 }
 
-static fwr_status import_both(fwr_device *device, const fwr_format *format, fwr_export *exported,
-                              fwr_import **result) {
+static fwr_status import_surface(fwr_device *device, const fwr_format *format, fwr_export *exported,
+                                 fwr_import **result) {
     fwr_import *import = *result = calloc(1, sizeof *import);
     if (!import)
         return fwr_out_of_memory();
@@ -80,11 +80,11 @@ static void forget(fwr_device *device, fwr_import *import) {
     const bool entered = fwr_cuda_enter(device);
 
     if (import->semaphore)
-        fwr_cuda.semaphore_forget(import->semaphore);
-    if (import->levels)
-        fwr_cuda.mipmap_destroy(import->levels);
+        fwr_cuda.semaphore_destroy(import->semaphore);
+    if (import->mipmap)
+        fwr_cuda.mipmap_destroy(import->mipmap);
     if (import->memory)
-        fwr_cuda.memory_forget(import->memory);
+        fwr_cuda.memory_destroy(import->memory);
     fwr_cuda_leave(entered);
     free(import);
 }
@@ -94,7 +94,7 @@ static fwr_status queue_exchange(CUstream stream, const fwr_import *import,
     const CUDA_EXTERNAL_SEMAPHORE_WAIT_PARAMS wait = {.params.fence.value = reached};
     const CUDA_EXTERNAL_SEMAPHORE_SIGNAL_PARAMS signal = {.params.fence.value = reached + 1};
 
-    /* The wait is over before it begins; it is what makes the other API's writes visible. */
+    /* The wait is already satisfied; it is needed to make the other API's writes visible. */
     FWR_TRY(fwr_cuda_check(fwr_cuda.semaphore_wait(&import->semaphore, &wait, 1, stream),
                            "cuWaitExternalSemaphoresAsync"));
     FWR_TRY(fwr_cuda_check(fwr_cuda.copy_rows(copy, stream), "cuMemcpy2DAsync"));
@@ -119,4 +119,4 @@ static fwr_status exchange(fwr_device *device, fwr_stream *stream, const fwr_imp
     return status;
 }
 
-const fwr_interop_ops fwr_cuda_interop = {card_uuid, import_both, forget, exchange};
+const fwr_interop_ops fwr_cuda_interop = {gpu_uuid, import_surface, forget, exchange};

@@ -16,16 +16,16 @@ static void cuda_free(fwr_device *device, fwr_memory memory, void *block) {
 
 static fwr_status cuda_alloc(fwr_device *device, fwr_memory memory, size_t size, void **block) {
     const bool on_host = memory == FWR_MEMORY_HOST;
-    const size_t whole = FWR_MAX(size, FWR_PLANE_ALIGN);
+    const size_t padded = FWR_MAX(size, FWR_PLANE_ALIGN);
     const bool entered = fwr_cuda_enter(device);
     CUdeviceptr address = 0;
     void *start = NULL;
 
     const fwr_status status =
         on_host ? fwr_cuda_leave_with(entered,
-                                      fwr_cuda.host_alloc(&start, whole, CU_MEMHOSTALLOC_PORTABLE),
+                                      fwr_cuda.host_alloc(&start, padded, CU_MEMHOSTALLOC_PORTABLE),
                                       "cuMemHostAlloc")
-                : fwr_cuda_leave_with(entered, fwr_cuda.alloc(&address, whole), "cuMemAlloc");
+                : fwr_cuda_leave_with(entered, fwr_cuda.alloc(&address, padded), "cuMemAlloc");
     *block = NULL;
     if (status != FWR_OK)
         return fwr_fail(status, "cannot allocate %zu bytes of %s memory: %s", size,
@@ -50,9 +50,11 @@ static fwr_status cuda_free_memory(fwr_device *device, size_t *bytes) {
     return fwr_cuda_leave_with(entered, fwr_cuda.memory_info(bytes, &total), "cuMemGetInfo");
 }
 
-/* Waits for what was just queued on the setup stream. The driver's plain copy and fill would not
- * do: they wait for the application's default stream, and may return before they are complete. */
-static fwr_status complete(fwr_device *device, bool entered, CUresult queued, const char *call) {
+/* Waits for what was just queued on the setup stream. The driver's synchronous memcpy and memset
+ * would not do: they wait for the application's default stream, and may return before they are
+ * complete. */
+static fwr_status synchronize_setup(fwr_device *device, bool entered, CUresult queued,
+                                    const char *call) {
     return fwr_cuda_leave_with(
         entered,
         queued == CUDA_SUCCESS ? fwr_cuda.stream_wait(fwr_cuda_setup_stream(device)) : queued,
@@ -62,7 +64,7 @@ static fwr_status complete(fwr_device *device, bool entered, CUresult queued, co
 static fwr_status cuda_write(fwr_device *device, void *to, const void *from, size_t size) {
     const bool entered = fwr_cuda_enter(device);
 
-    return complete(
+    return synchronize_setup(
         device, entered,
         fwr_cuda.copy_up(fwr_cuda_address(to), from, size, fwr_cuda_setup_stream(device)),
         "cuMemcpyHtoDAsync");
@@ -71,9 +73,10 @@ static fwr_status cuda_write(fwr_device *device, void *to, const void *from, siz
 static fwr_status cuda_clear(fwr_device *device, void *block, size_t size) {
     const bool entered = fwr_cuda_enter(device);
 
-    return complete(device, entered,
-                    fwr_cuda.fill(fwr_cuda_address(block), 0, size, fwr_cuda_setup_stream(device)),
-                    "cuMemsetD8Async");
+    return synchronize_setup(
+        device, entered,
+        fwr_cuda.fill(fwr_cuda_address(block), 0, size, fwr_cuda_setup_stream(device)),
+        "cuMemsetD8Async");
 }
 
 /* Zero for memory that the driver does not know. */
@@ -139,21 +142,22 @@ static CUresult copy_rows(const fwr_copy *copy, CUstream stream) {
     return fwr_cuda.copy_rows(&rows, stream);
 }
 
-static fwr_status cuda_copy(fwr_device *device, fwr_stream *on, const fwr_copy *copy) {
-    const bool up = copy->from_memory == FWR_MEMORY_HOST, down = copy->to_memory == FWR_MEMORY_HOST;
-    const bool one_run =
+static fwr_status cuda_copy(fwr_device *device, fwr_stream *handle, const fwr_copy *copy) {
+    const bool from_host = copy->from_memory == FWR_MEMORY_HOST,
+               to_host = copy->to_memory == FWR_MEMORY_HOST;
+    const bool contiguous =
         copy->rows == 1 || (copy->to_stride == copy->bytes && copy->from_stride == copy->bytes);
     const CUdeviceptr to = fwr_cuda_address(copy->to), from = fwr_cuda_address(copy->from);
     const size_t size = copy->bytes * copy->rows;
-    CUstream stream = (CUstream)on;
+    CUstream stream = (CUstream)handle;
     const bool entered = fwr_cuda_enter(device);
 
-    if (!one_run || (up && down))
+    if (!contiguous || (from_host && to_host))
         return fwr_cuda_leave_with(entered, copy_rows(copy, stream), "cuMemcpy2DAsync");
-    if (up)
+    if (from_host)
         return fwr_cuda_leave_with(entered, fwr_cuda.copy_up(to, copy->from, size, stream),
                                    "cuMemcpyHtoDAsync");
-    if (down)
+    if (to_host)
         return fwr_cuda_leave_with(entered, fwr_cuda.copy_down(copy->to, from, size, stream),
                                    "cuMemcpyDtoHAsync");
     return fwr_cuda_leave_with(entered, fwr_cuda.copy_within(to, from, size, stream),

@@ -1,4 +1,4 @@
-/* Macros for functions that stand in front of every entry of the driver's table.
+/* Macros for wrappers around every entry of the driver's table.
  *
  * Of a list of types in parentheses, FWR_CUDA_PARAMS makes named parameters, and FWR_CUDA_ARGS the
  * arguments that pass them on. */
