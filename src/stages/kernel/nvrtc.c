@@ -131,7 +131,7 @@ void fwr_nvrtc_add_to_key(fwr_bytes *key) {
     fwr_bytes_add_field(key, version, sizeof version);
     fwr_bytes_add_text_field(key, library_path);
     fwr_bytes_add_text_field(key, (const char *)fwr_kernel_args_header);
-    fwr_bytes_add_text_field(key, fwr_version());
+    fwr_bytes_add_text_field(key, FWR_VERSION);
 }
 
 /* The GPU's own architecture or, if this NVRTC is too old to know it, the newest before it. */
