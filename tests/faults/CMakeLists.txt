@@ -1,15 +1,15 @@
 set(test_labels address thread)
 
-add_library(fault_rig STATIC fragile.c)
-target_link_libraries(fault_rig PUBLIC pipeline_probe test_support)
-fwr_embed_kernels(fault_rig test_fault_kernels kernels.cu)
+add_library(fault_support STATIC crash_kernel.c)
+target_link_libraries(fault_support PUBLIC pipeline_probe test_support)
+fwr_embed_kernels(fault_support test_fault_kernels kernels.cu)
 if(FWR_HAVE_CUDA)
-  target_link_libraries(fault_rig PUBLIC device_test_kernels)
+  target_link_libraries(fault_support PUBLIC device_test_kernels)
 endif()
 
 foreach(name failures stalls)
   fwr_test(${name} DEVICES FAKE)
-  target_link_libraries(test_${name} PRIVATE fault_rig)
+  target_link_libraries(test_${name} PRIVATE fault_support)
 endforeach()
 
 add_library(fault_heap OBJECT heap.c)
@@ -22,16 +22,16 @@ if(FWR_SANITIZE MATCHES "address|thread")
   endforeach()
 endif()
 
-fwr_test(limits DEVICES FAKE SOURCES calls.c)
+fwr_test(limits DEVICES FAKE SOURCES driver_faults.c)
 
 set(test_labels address)
-fwr_test(nth DEVICES FAKE TIMEOUT 300 SOURCES calls.c holdings.c runs.c)
+fwr_test(nth DEVICES FAKE TIMEOUT 300 SOURCES driver_faults.c resources.c scenarios.c)
 
 set(test_labels "")
-fwr_test(long_run DEVICES FAKE TIMEOUT 600 SOURCES calls.c)
+fwr_test(long_run DEVICES FAKE TIMEOUT 600 SOURCES driver_faults.c)
 
 foreach(name nth long_run limits)
-  target_link_libraries(test_${name} PRIVATE fault_rig fault_heap)
+  target_link_libraries(test_${name} PRIVATE fault_support fault_heap)
 endforeach()
 if(FWR_SANITIZE)
   target_compile_definitions(test_long_run PRIVATE FRAMES=100000)

@@ -16,10 +16,10 @@
 #include <string.h>
 
 #ifdef SANITIZED
-#define FRONT(name) __wrap_##name
+#define INTERPOSED(name) __wrap_##name
 #define REAL(name) __real_##name
 #else
-#define FRONT(name) name
+#define INTERPOSED(name) name
 #define REAL(name) __libc_##name
 #endif
 
@@ -39,7 +39,7 @@ int __wrap_pthread_create(pthread_t *thread, const pthread_attr_t *how, void *(*
 /* NOLINTEND(bugprone-reserved-identifier) */
 
 enum {
-    LEDGER_SIZE = 1 << 16,
+    BUCKET_COUNT = 1 << 16,
     MAX_RANGES = 32
 };
 
@@ -56,13 +56,13 @@ static struct {
 static int range_count;
 
 static atomic_flag busy = ATOMIC_FLAG_INIT;
-static entry *ledger[LEDGER_SIZE];
-static atomic_size_t listed_bytes, largest_block;
-static atomic_long listed, countdown;
-static atomic_bool listing;
+static entry *buckets[BUCKET_COUNT];
+static atomic_size_t tracked_bytes, largest_block;
+static atomic_long tracked, countdown;
+static atomic_bool tracking;
 static heap_user failing;
 static void *failed_at;
-static size_t forgiven;
+static size_t ignored_size;
 
 _Thread_local int heap_exempt;
 
@@ -85,7 +85,7 @@ static int note_ranges(struct dl_phdr_info *object, size_t size, void *user) {
 }
 
 static heap_user user_at(const void *caller) {
-    for (int i = 0; listing && !heap_exempt && i < range_count; i++) {
+    for (int i = 0; tracking && !heap_exempt && i < range_count; i++) {
         if ((uintptr_t)caller >= ranges[i].start && (uintptr_t)caller < ranges[i].end)
             return ranges[i].user;
     }
@@ -93,7 +93,7 @@ static heap_user user_at(const void *caller) {
 }
 
 static bool must_fail(void *caller) {
-    if (!listing || user_at(caller) != failing || --countdown != 0)
+    if (!tracking || user_at(caller) != failing || --countdown != 0)
         return false;
     failed_at = caller;
     errno = ENOMEM;
@@ -103,12 +103,12 @@ static bool must_fail(void *caller) {
 static entry **lock_bucket(const void *block) {
     while (atomic_flag_test_and_set(&busy))
         sched_yield();
-    return &ledger[((uintptr_t)block >> 4) % LEDGER_SIZE];
+    return &buckets[((uintptr_t)block >> 4) % BUCKET_COUNT];
 }
 
-static void *list(void *block, size_t size, void *caller) {
+static void *track(void *block, size_t size, void *caller) {
     const heap_user user = user_at(caller);
-    const bool counts = user == HEAP_OURS || (user == HEAP_FFMPEG && size != forgiven);
+    const bool counts = user == HEAP_OURS || (user == HEAP_FFMPEG && size != ignored_size);
     entry *e = block && counts ? REAL(malloc)(sizeof *e) : NULL;
 
     if (e) {
@@ -116,16 +116,16 @@ static void *list(void *block, size_t size, void *caller) {
 
         *e = (entry){block, caller, size, *bucket};
         *bucket = e;
-        listed++;
-        listed_bytes += size;
+        tracked++;
+        tracked_bytes += size;
         largest_block = size > largest_block ? size : largest_block;
         atomic_flag_clear(&busy);
     }
     return block;
 }
 
-static void unlist(const void *block) {
-    if (!block || listed == 0)
+static void untrack(const void *block) {
+    if (!block || tracked == 0)
         return;
 
     entry **link = lock_bucket(block);
@@ -135,34 +135,34 @@ static void unlist(const void *block) {
     entry *e = *link;
     if (e) {
         *link = e->next;
-        listed--;
-        listed_bytes -= e->size;
+        tracked--;
+        tracked_bytes -= e->size;
     }
     atomic_flag_clear(&busy);
     REAL(free)(e);
 }
 
-EXPORTED void *FRONT(malloc)(size_t size) {
-    return must_fail(CALLER) ? NULL : list(REAL(malloc)(size), size, CALLER);
+EXPORTED void *INTERPOSED(malloc)(size_t size) {
+    return must_fail(CALLER) ? NULL : track(REAL(malloc)(size), size, CALLER);
 }
 
-EXPORTED void *FRONT(calloc)(size_t count, size_t size) {
-    return must_fail(CALLER) ? NULL : list(REAL(calloc)(count, size), count * size, CALLER);
+EXPORTED void *INTERPOSED(calloc)(size_t count, size_t size) {
+    return must_fail(CALLER) ? NULL : track(REAL(calloc)(count, size), count * size, CALLER);
 }
 
-EXPORTED void *FRONT(realloc)(void *block, size_t size) {
+EXPORTED void *INTERPOSED(realloc)(void *block, size_t size) {
     if (must_fail(CALLER))
         return NULL;
-    unlist(block);
-    return list(REAL(realloc)(block, size), size, CALLER);
+    untrack(block);
+    return track(REAL(realloc)(block, size), size, CALLER);
 }
 
-EXPORTED void *FRONT(aligned_alloc)(size_t alignment, size_t size) {
-    return must_fail(CALLER) ? NULL : list(REAL(memalign)(alignment, size), size, CALLER);
+EXPORTED void *INTERPOSED(aligned_alloc)(size_t alignment, size_t size) {
+    return must_fail(CALLER) ? NULL : track(REAL(memalign)(alignment, size), size, CALLER);
 }
 
-EXPORTED int FRONT(posix_memalign)(void **block, size_t alignment, size_t size) {
-    void *made = must_fail(CALLER) ? NULL : list(REAL(memalign)(alignment, size), size, CALLER);
+EXPORTED int INTERPOSED(posix_memalign)(void **block, size_t alignment, size_t size) {
+    void *made = must_fail(CALLER) ? NULL : track(REAL(memalign)(alignment, size), size, CALLER);
 
     if (!made)
         return ENOMEM;
@@ -171,9 +171,9 @@ EXPORTED int FRONT(posix_memalign)(void **block, size_t alignment, size_t size) 
 }
 
 /* So that a codec's copies are not taken for the C library's own. */
-EXPORTED char *FRONT(strdup)(const char *text) {
+EXPORTED char *INTERPOSED(strdup)(const char *text) {
     const size_t size = strlen(text) + 1;
-    char *copy = must_fail(CALLER) ? NULL : list(REAL(malloc)(size), size, CALLER);
+    char *copy = must_fail(CALLER) ? NULL : track(REAL(malloc)(size), size, CALLER);
 
     return copy ? memcpy(copy, text, size) : NULL;
 }
@@ -185,8 +185,8 @@ EXPORTED char *__strdup(const char *text)
     __attribute__((alias("strdup"), malloc, nonnull, nothrow, leaf));
 #endif
 
-EXPORTED void FRONT(free)(void *block) {
-    unlist(block);
+EXPORTED void INTERPOSED(free)(void *block) {
+    untrack(block);
     REAL(free)(block);
 }
 
@@ -202,15 +202,15 @@ void heap_begin(heap_user user, long n) {
     failed_at = NULL;
     largest_block = 0;
     countdown = n;
-    listing = true;
+    tracking = true;
 }
 
 bool heap_end(void) {
-    listing = false;
+    tracking = false;
     return failed_at != NULL;
 }
 
-static const char *place_of(void *address) {
+static const char *location_of(void *address) {
     static char text[512];
     Dl_info info = {0};
 
@@ -221,29 +221,29 @@ static const char *place_of(void *address) {
 }
 
 const char *heap_failed_at(void) {
-    return place_of(failed_at);
+    return location_of(failed_at);
 }
 
-void heap_forgive(size_t size) {
-    forgiven = size;
+void heap_ignore_leaks_of_size(size_t size) {
+    ignored_size = size;
 }
 
 size_t heap_largest_block(void) {
     return largest_block;
 }
 
-size_t heap_listed_bytes(void) {
-    return listed_bytes;
+size_t heap_tracked_bytes(void) {
+    return tracked_bytes;
 }
 
 const char *heap_take_leak(void) {
     void *caller = NULL;
 
-    for (int i = 0; listed > 0 && i < LEDGER_SIZE; i++) {
-        while (ledger[i]) {
-            caller = ledger[i]->caller;
-            unlist(ledger[i]->block);
+    for (int i = 0; tracked > 0 && i < BUCKET_COUNT; i++) {
+        while (buckets[i]) {
+            caller = buckets[i]->caller;
+            untrack(buckets[i]->block);
         }
     }
-    return caller ? place_of(caller) : NULL;
+    return caller ? location_of(caller) : NULL;
 }

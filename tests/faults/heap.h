@@ -24,13 +24,13 @@ const char *heap_failed_at(void);
 size_t heap_largest_block(void);
 
 /* The bytes in listed blocks. */
-size_t heap_listed_bytes(void);
+size_t heap_tracked_bytes(void);
 
 /* Where one of the listed blocks was allocated, or NULL if there is none. It forgets them all. */
 const char *heap_take_leak(void);
 
 /* From now on, FFmpeg's blocks of this size are no leak. */
-void heap_forgive(size_t size);
+void heap_ignore_leaks_of_size(size_t size);
 
 /* While this is not zero, what its thread allocates is another's. */
 extern _Thread_local int heap_exempt;

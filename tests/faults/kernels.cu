@@ -2,7 +2,7 @@
 #include <frameweir/kernel_args.h>
 
 /* Copies the first plane, and crashes on the frame whose number is its value. */
-extern "C" __global__ void fragile(const __grid_constant__ fwr_kernel_args args) {
+extern "C" __global__ void crash_kernel(const __grid_constant__ fwr_kernel_args args) {
     const int x = blockIdx.x * blockDim.x + threadIdx.x;
     const int y = blockIdx.y * blockDim.y + threadIdx.y;
 

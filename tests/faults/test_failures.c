@@ -1,7 +1,7 @@
 /* A stage that fails or crashes: whom that wakes, what it is called, and what is kept.
  *
  * A crash leaves CUDA of no use to the process, so each has a process of its own. */
-#include "fragile.h"
+#include "crash_kernel.h"
 #include "pipeline/waiters.h"
 
 #include "base/arith.h"
@@ -28,13 +28,13 @@ static fwr_timeline *timeline_named(const char *name) {
 }
 
 /* An input that leads straight to an output. */
-typedef struct line {
+typedef struct passthrough {
     fwr_pipeline *p;
     fwr_port *in, *out;
-} line;
+} passthrough;
 
-static line start_line(void) {
-    line l = {.p = fwr_pipeline_create(test_device(), NULL)};
+static passthrough start_passthrough(void) {
+    passthrough l = {.p = fwr_pipeline_create(test_device(), NULL)};
 
     l.in = add_grey_input(l.p, );
     l.out = fwr_add_output(l.p, l.in, NULL);
@@ -65,10 +65,10 @@ static void a_kernel_that_crashes_wakes_everybody_and_keeps_the_recording(void *
     const char *path = test_scratch("kept.mp4");
     fwr_timeline *go = timeline_named("go"), *done = timeline_named("done");
     fwr_pipeline *p = fwr_pipeline_create(test_device(), NULL);
-    fwr_port *in = add_grey_input(p, ), *made = add_fragile(p, in, GOOD_FRAMES);
+    fwr_port *in = add_grey_input(p, ), *made = add_crash_kernel(p, in, GOOD_FRAMES);
     fwr_port *file = fwr_add_encoder(p, made, fwr_encoder_params(.url = path, .codec = "libx264"));
     fwr_port *out = fwr_add_output(p, made, NULL);
-    const line follower = start_line(), bystander = start_line();
+    const passthrough dependent = start_passthrough(), unrelated = start_passthrough();
     (void)state;
 
     assert_ok(fwr_pipeline_start(p));
@@ -83,9 +83,9 @@ static void a_kernel_that_crashes_wakes_everybody_and_keeps_the_recording(void *
     last->signals = &(fwr_point){done, 1};
     last->signal_count = 1;
     const fwr_job_id job = must_push(in, GOOD_FRAMES, last);
-    must_push(follower.in, 0, waiting_for(done, 1));
+    must_push(dependent.in, 0, waiting_for(done, 1));
 
-    waiter own[] = {
+    waiter affected[] = {
         {WAIT_TO_PUSH, .port = in},
         {WAIT_TO_PULL, .port = out},
         {WAIT_ON_DESCRIPTOR, .port = out},
@@ -94,25 +94,26 @@ static void a_kernel_that_crashes_wakes_everybody_and_keeps_the_recording(void *
         {WAIT_FOR_TIMELINE, .point = {done, 1}},
         {WAIT_FOR_TIMELINE, .point = {done, 50}},
         {WAIT_TO_LAUNCH, .point = {done, 1}},
-        {WAIT_TO_PULL, .port = follower.out},
+        {WAIT_TO_PULL, .port = dependent.out},
     };
     waiter others[] = {
-        {WAIT_TO_PULL, .port = bystander.out},
-        {WAIT_ON_DESCRIPTOR, .port = bystander.out},
+        {WAIT_TO_PULL, .port = unrelated.out},
+        {WAIT_ON_DESCRIPTOR, .port = unrelated.out},
         {WAIT_FOR_TIMELINE, .point = {go, 2}},
     };
-    waiters_start(own, FWR_COUNT(own));
+    waiters_start(affected, FWR_COUNT(affected));
     waiters_start(others, test_on_cuda() ? FWR_COUNT(others) : 0);
     assert_ok(fwr_timeline_signal(go, 1));
-    waiters_expect(own, FWR_COUNT(own), status, "fragile: ");
-    waiters_expect(others, test_on_cuda() ? FWR_COUNT(others) : 0, status, "fragile: ");
+    waiters_expect(affected, FWR_COUNT(affected), status, "crash_kernel: ");
+    waiters_expect(others, test_on_cuda() ? FWR_COUNT(others) : 0, status, "crash_kernel: ");
 
     print_message("%s\n", fwr_pipeline_error(p));
-    assert_memory_equal(fwr_pipeline_error(p), "kernel fragile: ", strlen("kernel fragile: "));
+    assert_memory_equal(fwr_pipeline_error(p),
+                        "kernel crash_kernel: ", strlen("kernel crash_kernel: "));
     if (test_on_cuda())
         assert_contains(fwr_pipeline_error(p), "CUDA_ERROR_ILLEGAL_ADDRESS");
     else
-        assert_ok(fwr_pipeline_finish(bystander.p, TIMEOUT));
+        assert_ok(fwr_pipeline_finish(unrelated.p, TIMEOUT));
 
     fwr_counts *counts = fwr_counts(.admitted = 0);
     assert_ok(fwr_pipeline_counts(p, file, counts));
@@ -122,8 +123,8 @@ static void a_kernel_that_crashes_wakes_everybody_and_keeps_the_recording(void *
     assert_file_has(path, GOOD_FRAMES);
 
     fwr_pipeline_destroy(p);
-    fwr_pipeline_destroy(follower.p);
-    fwr_pipeline_destroy(bystander.p);
+    fwr_pipeline_destroy(dependent.p);
+    fwr_pipeline_destroy(unrelated.p);
     assert_ok(fwr_timeline_destroy(go));
     assert_ok(fwr_timeline_destroy(done));
 }
@@ -132,7 +133,7 @@ static void a_kernel_that_crashes_wakes_everybody_and_keeps_the_recording(void *
 static void a_stream_that_crashes_fails_those_who_wait_for_its_signal(void **state) {
     fwr_device *device = test_device();
     fwr_timeline *rendered = timeline_named("rendered");
-    const line l = start_line();
+    const passthrough l = start_passthrough();
     fwr_module *module;
     fwr_function *append;
     fwr_stream *stream;
@@ -193,7 +194,7 @@ static fwr_status refuse_to_launch(void *user, void *stream, fwr_status status) 
     return status == FWR_OK ? FWR_ERR_CALLBACK : FWR_OK;
 }
 
-static void a_lost_signal_fails_waits_until_the_timeline_gets_there_otherwise(void **state) {
+static void a_lost_signal_fails_waits_until_the_timeline_reaches_its_value(void **state) {
     fwr_timeline *first = timeline_named("first"), *second = timeline_named("second");
     (void)state;
 
@@ -214,7 +215,7 @@ static void a_lost_signal_fails_waits_until_the_timeline_gets_there_otherwise(vo
     assert_ok(fwr_timeline_wait(second, 4, NULL, FWR_NO_WAIT));
     assert_status(fwr_timeline_wait(second, 9, NULL, TIMEOUT), FWR_ERR_CALLBACK);
     assert_ok(fwr_timeline_signal(second, 5));
-    assert_status(fwr_timeline_wait(second, 9, NULL, MOMENT), FWR_TIMEOUT);
+    assert_status(fwr_timeline_wait(second, 9, NULL, SHORT_WAIT), FWR_TIMEOUT);
 
     assert_ok(fwr_timeline_destroy(first));
     assert_ok(fwr_timeline_destroy(second));
@@ -226,13 +227,13 @@ static fwr_status run_out_of_memory(probe *pr, uint64_t tag) {
 }
 
 static void memory_that_runs_out_fails_one_pipeline_in_its_stages_name(void **state) {
-    probe hungry = {.sink = true, .visit = run_out_of_memory};
+    probe failing = {.sink = true, .on_frame = run_out_of_memory};
     fwr_pipeline *p = fwr_pipeline_create(test_device(), NULL);
     fwr_port *in = add_grey_input(p, );
-    const line other = start_line();
+    const passthrough other = start_passthrough();
     (void)state;
 
-    add_probe(p, &in, 1, &hungry);
+    add_probe(p, &in, 1, &failing);
     assert_ok(fwr_pipeline_start(p));
     must_push(in, 0, NULL);
     must_push(in, 1, NULL);
@@ -246,15 +247,15 @@ static void memory_that_runs_out_fails_one_pipeline_in_its_stages_name(void **st
     fwr_pipeline_destroy(other.p);
 }
 
-static void a_stage_that_is_stuck_delays_neither_the_news_nor_the_recording(void **state) {
-    probe stuck = {.held = true}, hungry = {.sink = true, .visit = run_out_of_memory};
+static void a_stuck_stage_delays_neither_the_error_nor_the_recording(void **state) {
+    probe stuck = {.held = true}, failing = {.sink = true, .on_frame = run_out_of_memory};
     probe recording = {.sink = true};
     fwr_pipeline *p = fwr_pipeline_create(test_device(), NULL);
     fwr_port *in = add_grey_input(p, );
     (void)state;
 
     fwr_add_output(p, add_probe(p, &in, 1, &stuck), NULL);
-    add_probe(p, &in, 1, &hungry);
+    add_probe(p, &in, 1, &failing);
     add_probe(p, &in, 1, &recording);
     assert_ok(fwr_pipeline_start(p));
     const fwr_job_id job = must_push(in, 0, NULL);
@@ -292,9 +293,9 @@ static void a_stop_before_the_start_is_kept(void **state) {
 int main(int argc, char **argv) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(every_crash_passes_in_a_process_of_its_own),
-        cmocka_unit_test(a_lost_signal_fails_waits_until_the_timeline_gets_there_otherwise),
+        cmocka_unit_test(a_lost_signal_fails_waits_until_the_timeline_reaches_its_value),
         cmocka_unit_test(memory_that_runs_out_fails_one_pipeline_in_its_stages_name),
-        cmocka_unit_test(a_stage_that_is_stuck_delays_neither_the_news_nor_the_recording),
+        cmocka_unit_test(a_stuck_stage_delays_neither_the_error_nor_the_recording),
         cmocka_unit_test(a_stop_before_the_start_is_kept),
     };
 

@@ -1,7 +1,7 @@
 /* The largest frames really work, and what lies past a limit is refused before anything is
  * allocated. `test_limits SIDE` sends a square of that side through the card. */
-#include "calls.h"
-#include "fragile.h"
+#include "crash_kernel.h"
+#include "driver_faults.h"
 #include "heap.h"
 #include "pipeline/probe.h"
 
@@ -9,7 +9,7 @@
 #include <string.h>
 
 /* With room to spare: the least pools of the pipeline below take about 20. */
-#define CARD_BYTES_A_PIXEL 48
+#define GPU_BYTES_PER_PIXEL 48
 
 static int square_side = 16384;
 
@@ -32,7 +32,7 @@ static void assert_passes_unchanged(int width, int height) {
     port = fwr_add_convert(p, port,
                            fwr_convert_params(.format = FWR_GRAY8, .color.range = FWR_RANGE_FULL));
     fwr_port *out =
-        fwr_add_output(p, add_fragile(p, port, NEVER_CRASH), fwr_output_params(.max_held = 1));
+        fwr_add_output(p, add_crash_kernel(p, port, NEVER_CRASH), fwr_output_params(.max_held = 1));
     fwr_port *small =
         fwr_add_output(p, fwr_add_scale(p, in, fwr_scale_params(.width = 8, .height = 8)), NULL);
 
@@ -72,15 +72,15 @@ static void the_longest_sides_pass_every_filter(void **state) {
     }
 }
 
-static void a_square_of_them_passes_on_the_card(void **state) {
-    fwr_device_info *card = fwr_device_info();
+static void the_largest_square_passes_on_the_gpu(void **state) {
+    fwr_device_info *gpu = fwr_device_info();
     (void)state;
 
     test_need_real_kernels();
     if (!test_on_cuda())
         test_skip("the square goes only through a card");
-    assert_ok(fwr_device_describe(test_device(), card));
-    if (card->memory < (size_t)square_side * square_side * CARD_BYTES_A_PIXEL)
+    assert_ok(fwr_device_describe(test_device(), gpu));
+    if (gpu->memory < (size_t)square_side * square_side * GPU_BYTES_PER_PIXEL)
         test_skip("the card is too small for a square of %d", square_side);
     assert_passes_unchanged(square_side, square_side);
 }
@@ -136,7 +136,7 @@ static fwr_port *add_of_size(fwr_pipeline *p, sized what, int width, int height)
 
 static void assert_refused_at_once(sized what, int width, int height, size_t memory,
                                    fwr_status status, const char *why) {
-    const size_t asked = calls_allocated_bytes();
+    const size_t asked = driver_allocated_bytes();
 
     heap_begin(HEAP_OURS, 0);
     fwr_pipeline *p = fwr_pipeline_create(test_device(), fwr_pipeline_params(.memory = memory));
@@ -147,7 +147,7 @@ static void assert_refused_at_once(sized what, int width, int height, size_t mem
     assert_status(refusal, status);
     assert_contains(fwr_last_error(), why);
     assert_in_range(heap_largest_block(), 1, 4 << 20);
-    assert_int_equal(calls_allocated_bytes(), asked);
+    assert_int_equal(driver_allocated_bytes(), asked);
     fwr_pipeline_destroy(p);
 }
 
@@ -170,13 +170,13 @@ static void a_pool_that_no_machine_holds_is_refused_before_allocating(void **sta
     fwr_pipeline *p = fwr_pipeline_create(test_device(), NULL);
     fwr_port *in = fwr_add_input(p, fwr_input_params(.width = FWR_MAX_SIDE, .height = FWR_MAX_SIDE,
                                                      .format = FWR_RGBA, .max_held = 1024));
-    const size_t asked = calls_allocated_bytes();
+    const size_t asked = driver_allocated_bytes();
     (void)state;
 
     fwr_add_output(p, in, fwr_output_params(.max_held = 1024));
     assert_status(fwr_pipeline_start(p), FWR_ERR_MEMORY);
     assert_contains(fwr_last_error(), "needs at least 8388608 MB");
-    assert_int_equal(calls_allocated_bytes(), asked);
+    assert_int_equal(driver_allocated_bytes(), asked);
     fwr_pipeline_destroy(p);
 }
 
@@ -204,7 +204,7 @@ static void too_many_sinks_that_drop_are_refused(void **state) {
 int main(int argc, char **argv) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(the_longest_sides_pass_every_filter),
-        cmocka_unit_test(a_square_of_them_passes_on_the_card),
+        cmocka_unit_test(the_largest_square_passes_on_the_gpu),
         cmocka_unit_test(a_side_past_the_limit_is_refused_before_allocating),
         cmocka_unit_test(frames_that_do_not_fit_are_refused_before_allocating),
         cmocka_unit_test(a_pool_that_no_machine_holds_is_refused_before_allocating),
@@ -213,7 +213,7 @@ int main(int argc, char **argv) {
 
     if (argc > 1)
         square_side = (int)strtol(argv[1], NULL, 10);
-    calls_watch();
+    driver_faults_install();
     test_device();
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -3,10 +3,10 @@
  * Each run must end in an error that names the cause, or else with the right output, and must leave
  * nothing behind. `test_nth ffmpeg` fails FFmpeg's allocations instead, each in a process of its
  * own, and lists what it does not survive; that depends on its release, so it is no test. */
-#include "calls.h"
+#include "driver_faults.h"
 #include "heap.h"
-#include "holdings.h"
-#include "runs.h"
+#include "resources.h"
+#include "scenarios.h"
 
 #include "base/arith.h"
 
@@ -28,15 +28,15 @@ typedef enum fault {
     DRIVER_CALL,
 } fault;
 
-static void leave_the_card_alone(void) {
+static void skip_on_a_real_gpu(void) {
     if (test_on_cuda() && !test_fake())
         test_skip("the host's side is the same over the fake driver");
 }
 
-static void open_and_close(fwr_device *given, bool abandon, run_result *result) {
+static void open_and_close(fwr_device *given, bool abort_early, run_result *result) {
     fwr_device *device = NULL;
     (void)given;
-    (void)abandon;
+    (void)abort_early;
 
     *result = (run_result){0};
     result->status = fwr_device_open(
@@ -59,15 +59,15 @@ static struct rlimit limit_descriptors(long count) {
 }
 
 /* Returns what was failed, or NULL if the run did not get that far. */
-static const char *run_with_fault(short_run *run, fault kind, long n, run_result *result) {
+static const char *run_with_fault(scenario *run, fault kind, long n, run_result *result) {
     const struct rlimit limit = kind == DESCRIPTOR ? limit_descriptors(n - 1) : (struct rlimit){0};
 
     heap_begin(kind == FFMPEG_ALLOCATION ? HEAP_FFMPEG : HEAP_OURS,
                kind <= FFMPEG_ALLOCATION ? n : 0);
-    calls_begin(kind == DRIVER_CALL ? n : 0);
+    driver_faults_begin(kind == DRIVER_CALL ? n : 0);
     run(test_device(), false, result);
 
-    const char *call = calls_end();
+    const char *call = driver_faults_end();
     const bool allocation = heap_end();
     if (kind != DESCRIPTOR)
         return allocation ? heap_failed_at() : call;
@@ -90,15 +90,15 @@ static bool names_the_cause(fault kind, const char *failed, const char *message)
 }
 
 /* What is wrong with the Nth run, or NULL. */
-static const char *judge(short_run *run, fault kind, long n, uint64_t digest, bool *reached) {
-    const holdings before = holdings_now();
+static const char *check_run(scenario *run, fault kind, long n, uint64_t digest, bool *reached) {
+    const resources before = resources_now();
     run_result result;
     const char *failed = run_with_fault(run, kind, n, &result);
 
     *reached = failed != NULL;
     failed = test_text("%s", failed ? failed : "nothing");
 
-    const char *block = heap_take_leak(), *leak = block ? block : holdings_leak(&before);
+    const char *block = heap_take_leak(), *leak = block ? block : resources_leak(&before);
     if (leak)
         return test_text("failing %s leaks %s", failed, leak);
     if (result.status == FWR_OK)
@@ -110,7 +110,7 @@ static const char *judge(short_run *run, fault kind, long n, uint64_t digest, bo
 }
 
 /* The first run also lets the C library and FFmpeg make what they keep for good. */
-static uint64_t right_digest(short_run *run) {
+static uint64_t reference_digest(scenario *run) {
     run_result result;
 
     run(test_device(), false, &result);
@@ -119,13 +119,13 @@ static uint64_t right_digest(short_run *run) {
     return result.digest;
 }
 
-static void sweep(short_run *run, fault kind, long least) {
-    const uint64_t digest = right_digest(run);
+static void sweep(scenario *run, fault kind, long least) {
+    const uint64_t digest = reference_digest(run);
     int faults = 0;
     long n = 0;
 
     for (bool reached = true; reached;) {
-        const char *wrong = judge(run, kind, ++n, digest, &reached);
+        const char *wrong = check_run(run, kind, ++n, digest, &reached);
 
         if (wrong)
             print_error("%ld: %s\n", n, wrong);
@@ -138,7 +138,7 @@ static void sweep(short_run *run, fault kind, long least) {
 
 static void any_allocation_or_thread_may_fail(void **state) {
     (void)state;
-    leave_the_card_alone();
+    skip_on_a_real_gpu();
     sweep(open_and_close, ALLOCATION, 5);
     sweep(run_memory_to_memory, ALLOCATION, 50);
     sweep(run_file_to_file, ALLOCATION, 50);
@@ -146,7 +146,7 @@ static void any_allocation_or_thread_may_fail(void **state) {
 
 static void descriptors_may_run_out_at_any_point(void **state) {
     (void)state;
-    leave_the_card_alone();
+    skip_on_a_real_gpu();
     sweep(run_memory_to_memory, DESCRIPTOR, 3);
     sweep(run_file_to_file, DESCRIPTOR, 2);
 }
@@ -161,14 +161,14 @@ static void any_driver_call_may_fail(void **state) {
 }
 
 static void a_thousand_pipelines_that_are_aborted_leave_nothing_behind(void **state) {
-    short_run *const runs[] = {run_memory_to_memory, run_file_to_file};
+    scenario *const runs[] = {run_memory_to_memory, run_file_to_file};
     run_result result;
     (void)state;
 
     for (int i = 0; i < FWR_COUNT(runs); i++)
-        right_digest(runs[i]);
+        reference_digest(runs[i]);
 
-    const holdings before = holdings_now();
+    const resources before = resources_now();
     heap_begin(HEAP_OURS, 0);
     for (int i = 0; i < 1000; i++) {
         runs[i % 10 == 0](test_device(), true, &result);
@@ -178,7 +178,7 @@ static void a_thousand_pipelines_that_are_aborted_leave_nothing_behind(void **st
     heap_end();
     assert_string_equal(result.message, "the pipeline was aborted");
 
-    const char *block = heap_take_leak(), *leak = block ? block : holdings_leak(&before);
+    const char *block = heap_take_leak(), *leak = block ? block : resources_leak(&before);
     if (leak)
         fail_msg("it leaks %s", leak);
 }
@@ -189,8 +189,8 @@ static void try_ffmpeg_allocation(long n) {
     bool reached;
 
     alarm(60);
-    const char *wrong =
-        judge(run_file_to_file, FFMPEG_ALLOCATION, n, right_digest(run_file_to_file), &reached);
+    const char *wrong = check_run(run_file_to_file, FFMPEG_ALLOCATION, n,
+                                  reference_digest(run_file_to_file), &reached);
     if (wrong)
         printf("%ld: %s\n", n, wrong);
     fflush(stdout);
@@ -229,9 +229,9 @@ int main(int argc, char **argv) {
 
     /* Newer FFmpegs write a sphere in two boxes, and lose one on reading both, as in ffprobe. */
     if (LIBAVFORMAT_VERSION_MAJOR >= 61)
-        heap_forgive(sizeof(AVSphericalMapping));
-    calls_watch();
-    runs_prepare();
+        heap_ignore_leaks_of_size(sizeof(AVSphericalMapping));
+    driver_faults_install();
+    scenarios_prepare();
     if (argc > 1 && strcmp(argv[1], "ffmpeg") == 0)
         return survey_ffmpeg(argc > 2 ? strtol(argv[2], NULL, 10) : 1);
     if (argc > 1)

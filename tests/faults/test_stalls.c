@@ -1,5 +1,5 @@
 /* A pipeline that stands still says who waits for what, and one that is idle says nothing. */
-#include "fragile.h"
+#include "crash_kernel.h"
 #include "pipeline/waiters.h"
 
 #include "base/os/clock.h"
@@ -55,7 +55,7 @@ static void await_explanation(fwr_pipeline *p, const char *part) {
 
 /* A busy machine may have stalled it on the way to its rest, which is not what is in question. */
 static void assert_silent(fwr_pipeline *p, int held) {
-    await_rest(p, held);
+    await_idle(p, held);
     fwr_sleep(2 * STALL);
 
     const int before = times_logged("no progress");
@@ -63,7 +63,7 @@ static void assert_silent(fwr_pipeline *p, int held) {
     assert_int_equal(times_logged("no progress"), before);
 }
 
-static fwr_pipeline *watched_pipeline(fwr_timeout stall_after) {
+static fwr_pipeline *logged_pipeline(fwr_timeout stall_after) {
     logged[0] = '\0';
     return fwr_pipeline_create(
         test_device(),
@@ -71,7 +71,7 @@ static fwr_pipeline *watched_pipeline(fwr_timeout stall_after) {
 }
 
 static void a_stuck_function_is_reported_once_for_each_stall(void **state) {
-    fwr_pipeline *p = watched_pipeline(STALL);
+    fwr_pipeline *p = logged_pipeline(STALL);
     probe stuck = {.held = true}, sink = {.sink = true};
     fwr_port *in = add_grey_input(p, ), *made = add_probe(p, &in, 1, &stuck);
     waiter pusher = {WAIT_TO_PUSH, .port = in};
@@ -103,7 +103,7 @@ static void a_stuck_function_is_reported_once_for_each_stall(void **state) {
 
 static void a_wait_for_a_timeline_is_reported_with_its_signaller(void **state) {
     fwr_timeline *t = fwr_timeline_create(test_device(), fwr_timeline_params(.name = "camera"));
-    fwr_pipeline *p = watched_pipeline(STALL);
+    fwr_pipeline *p = logged_pipeline(STALL);
     fwr_port *in = add_grey_input(p, );
     waiter thread = {WAIT_FOR_TIMELINE, .point = {t, 8}};
     (void)state;
@@ -125,10 +125,10 @@ static void a_wait_for_a_timeline_is_reported_with_its_signaller(void **state) {
 }
 
 static void frames_that_the_caller_keeps_are_reported_once_a_call_waits(void **state) {
-    fwr_pipeline *p = watched_pipeline(STALL);
+    fwr_pipeline *p = logged_pipeline(STALL);
     fwr_port *in = add_grey_input(p, );
     fwr_port *out =
-        fwr_add_output(p, add_fragile(p, in, NEVER_CRASH), fwr_output_params(.max_held = 1));
+        fwr_add_output(p, add_crash_kernel(p, in, NEVER_CRASH), fwr_output_params(.max_held = 1));
     waiter pusher = {WAIT_TO_PUSH, .port = in};
     fwr_frame *frame;
     (void)state;
@@ -151,7 +151,7 @@ static void frames_that_the_caller_keeps_are_reported_once_a_call_waits(void **s
 }
 
 static void a_pipeline_without_input_is_no_stall(void **state) {
-    fwr_pipeline *p = watched_pipeline(STALL);
+    fwr_pipeline *p = logged_pipeline(STALL);
     fwr_port *in[] = {add_grey_input(p, ), add_grey_input(p, )};
     probe join = {0};
     fwr_port *out = fwr_add_output(p, add_probe(p, in, 2, &join), NULL);
@@ -174,7 +174,7 @@ static void a_pipeline_without_input_is_no_stall(void **state) {
 }
 
 static void a_stuck_preview_is_reported_while_the_rest_goes_on(void **state) {
-    fwr_pipeline *p = watched_pipeline(STALL);
+    fwr_pipeline *p = logged_pipeline(STALL);
     probe preview = {.sink = true, .held = true};
     fwr_port *in = add_grey_input(p, ), *out = fwr_add_output(p, in, NULL);
     const int64_t end = fwr_deadline(TIMEOUT);
@@ -191,7 +191,7 @@ static void a_stuck_preview_is_reported_while_the_rest_goes_on(void **state) {
     fwr_pipeline_destroy(p);
 }
 
-static void give_up(void *user, fwr_log_level level, const char *line) {
+static void destroy_from_log(void *user, fwr_log_level level, const char *line) {
     (void)level;
     if (strstr(line, "waits for timeline"))
         fwr_pipeline_destroy(*(fwr_pipeline **)user);
@@ -200,7 +200,8 @@ static void give_up(void *user, fwr_log_level level, const char *line) {
 static void a_log_that_destroys_its_pipeline_only_aborts_it(void **state) {
     fwr_timeline *never = fwr_timeline_create(test_device(), NULL);
     fwr_pipeline *p = fwr_pipeline_create(
-        test_device(), fwr_pipeline_params(.log = {give_up, (void *)&p}, .stall_after = STALL));
+        test_device(),
+        fwr_pipeline_params(.log = {destroy_from_log, (void *)&p}, .stall_after = STALL));
     fwr_port *in = add_grey_input(p, );
     (void)state;
 
@@ -213,8 +214,8 @@ static void a_log_that_destroys_its_pipeline_only_aborts_it(void **state) {
     assert_ok(fwr_timeline_destroy(never));
 }
 
-static void the_report_can_be_turned_off_and_its_time_must_make_sense(void **state) {
-    fwr_pipeline *p = watched_pipeline(FWR_FOREVER);
+static void the_report_can_be_disabled_and_its_timeout_is_validated(void **state) {
+    fwr_pipeline *p = logged_pipeline(FWR_FOREVER);
     probe stuck = {.sink = true, .held = true};
     fwr_port *in = add_grey_input(p, );
     (void)state;
@@ -227,7 +228,7 @@ static void the_report_can_be_turned_off_and_its_time_must_make_sense(void **sta
     probe_open(&stuck);
     fwr_pipeline_destroy(p);
 
-    assert_null(watched_pipeline(5));
+    assert_null(logged_pipeline(5));
     assert_contains(fwr_last_error(), "stall_after is in nanoseconds");
 }
 
@@ -237,16 +238,16 @@ static void need_a_driver(void) {
         test_skip("the CPU device has no driver to be stuck in");
 }
 
-typedef struct hog {
+typedef struct spinner {
     fwr_module *module;
     fwr_stream *stream;
     atomic_uint *released;
     void *block;
     fwr_thread thread;
-} hog;
+} spinner;
 
 /* The application's own kernel spins, so every call that waits for the whole context is stuck. */
-static void hog_the_card(hog *h) {
+static void start_spinning(spinner *h) {
     fwr_device *device = test_device();
     fwr_function *hold;
 
@@ -262,7 +263,7 @@ static void hog_the_card(hog *h) {
     assert_ok(device->ops->launch(device, h->stream, &launch));
 }
 
-static void let_go(hog *h) {
+static void stop_spinning(spinner *h) {
     fwr_device *device = test_device();
 
     *h->released = 1;
@@ -275,7 +276,7 @@ static void let_go(hog *h) {
 }
 
 static void *free_block(void *arg) {
-    hog *h = arg;
+    spinner *h = arg;
 
     test_device()->ops->free(test_device(), FWR_MEMORY_DEVICE, h->block);
     h->block = NULL;
@@ -283,25 +284,25 @@ static void *free_block(void *arg) {
 }
 
 static void a_device_thread_that_is_stuck_in_the_driver_is_reported(void **state) {
-    hog h = {0};
+    spinner h = {0};
     (void)state;
 
     need_a_driver();
-    fwr_pipeline *p = watched_pipeline(5 * STALL);
+    fwr_pipeline *p = logged_pipeline(5 * STALL);
     fwr_port *in = add_grey_input(p, );
-    fwr_port *out = fwr_add_output(p, add_fragile(p, in, NEVER_CRASH), NULL);
+    fwr_port *out = fwr_add_output(p, add_crash_kernel(p, in, NEVER_CRASH), NULL);
     assert_ok(fwr_pipeline_start(p));
 
-    hog_the_card(&h);
+    start_spinning(&h);
     assert_ok(fwr_thread_start(&h.thread, "freeing", free_block, &h));
     await_explanation(p, "a thread has been in the driver's cuMemFree for ");
-    fwr_sleep(MOMENT);
+    fwr_sleep(SHORT_WAIT);
     must_push(in, 0, NULL);
 
     await_line("the device thread has been in the driver's cu");
     await_line("a thread has been in the driver's cuMemFree for ");
     await_line(" s, in the driver's cu");
-    let_go(&h);
+    stop_spinning(&h);
     assert_int_equal(must_pull(out), 0);
     fwr_pipeline_destroy(p);
     print_message("%s", logged);
@@ -313,18 +314,18 @@ static void *destroy_pipeline(void *p) {
 }
 
 static void a_pipeline_that_is_stuck_in_being_freed_is_reported(void **state) {
-    hog h = {0};
+    spinner h = {0};
     (void)state;
 
     need_a_driver();
-    fwr_pipeline *p = watched_pipeline(5 * STALL);
-    fwr_add_output(p, add_fragile(p, add_grey_input(p, ), NEVER_CRASH), NULL);
+    fwr_pipeline *p = logged_pipeline(5 * STALL);
+    fwr_add_output(p, add_crash_kernel(p, add_grey_input(p, ), NEVER_CRASH), NULL);
     assert_ok(fwr_pipeline_start(p));
 
-    hog_the_card(&h);
+    start_spinning(&h);
     assert_ok(fwr_thread_start(&h.thread, "destroying", destroy_pipeline, p));
     await_line("the pipeline is being freed\n  a thread has been in the driver's cuM");
-    let_go(&h);
+    stop_spinning(&h);
 }
 #endif
 
@@ -336,7 +337,7 @@ int main(void) {
         cmocka_unit_test(a_pipeline_without_input_is_no_stall),
         cmocka_unit_test(a_stuck_preview_is_reported_while_the_rest_goes_on),
         cmocka_unit_test(a_log_that_destroys_its_pipeline_only_aborts_it),
-        cmocka_unit_test(the_report_can_be_turned_off_and_its_time_must_make_sense),
+        cmocka_unit_test(the_report_can_be_disabled_and_its_timeout_is_validated),
 #ifdef FWR_HAVE_CUDA
         cmocka_unit_test(a_device_thread_that_is_stuck_in_the_driver_is_reported),
         cmocka_unit_test(a_pipeline_that_is_stuck_in_being_freed_is_reported),

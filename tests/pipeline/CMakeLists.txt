@@ -1,6 +1,6 @@
 set(test_labels address thread)
 
-add_library(pipeline_probe STATIC line.c probe.c waiters.c)
+add_library(pipeline_probe STATIC linear.c probe.c waiters.c)
 target_link_libraries(pipeline_probe PRIVATE test_support)
 
 foreach(name io graph lifecycle jobs timelines drop)

@@ -14,7 +14,7 @@ static uint8_t pixel_of(uint64_t number, int x, int y) {
     return (uint8_t)((number >> (x % 8 * 8)) + (uint64_t)(x * 3 + y * 7));
 }
 
-void paint_numbered(fwr_image *image, uint64_t number) {
+void draw_numbered(fwr_image *image, uint64_t number) {
     for (int y = 0; y < HEIGHT; y++) {
         for (int x = 0; x < WIDTH; x++)
             ((uint8_t *)image->data[0])[y * image->stride[0] + x] = pixel_of(number, x, y);
@@ -38,7 +38,7 @@ fwr_status push_numbered(fwr_port *input, uint64_t number, const fwr_job_params 
     uint8_t pixels[WIDTH * HEIGHT];
     fwr_image image = {.data = {pixels}, .stride = {WIDTH}};
 
-    paint_numbered(&image, number);
+    draw_numbered(&image, number);
     return fwr_push_job(input, &image, params, timeout, job);
 }
 
@@ -81,7 +81,7 @@ static int running_steps(fwr_pipeline *p) {
     return count;
 }
 
-void await_rest(fwr_pipeline *p, int held) {
+void await_idle(fwr_pipeline *p, int held) {
     const int64_t deadline = fwr_deadline(TIMEOUT);
 
     while (running_steps(p) > held) {
@@ -92,13 +92,13 @@ void await_rest(fwr_pipeline *p, int held) {
 
 uint64_t fill(fwr_pipeline *p, fwr_port *input, uint64_t number, int held) {
     for (;; number++) {
-        await_rest(p, held);
+        await_idle(p, held);
 
         const fwr_status status = push_numbered(input, number, NULL, FWR_NO_WAIT, NULL);
         if (status == FWR_TIMEOUT)
             return number;
         assert_ok(status);
-        assert_true(number < PROBE_ROOM);
+        assert_true(number < PROBE_CAPACITY);
     }
 }
 
@@ -112,7 +112,7 @@ static fwr_status probe_run(fwr_stage *stage, const fwr_step *step) {
     const uint64_t tag = step->inputs[0]->image.tag;
 
     fwr_lock(&pr->lock);
-    pr->seen[pr->entered++ % PROBE_ROOM] = tag;
+    pr->seen[pr->entered++ % PROBE_CAPACITY] = tag;
     fwr_wake_all(&pr->changed);
     while (pr->held && pr->passes == 0)
         fwr_cond_wait(&pr->changed, &pr->lock, FWR_NEVER);
@@ -126,7 +126,7 @@ static fwr_status probe_run(fwr_stage *stage, const fwr_step *step) {
     if (step->output)
         fwr_image_copy(stage->device->thread_pool, &stage->video.format, &step->output->image,
                        &step->inputs[0]->image);
-    return pr->visit ? pr->visit(pr, tag) : FWR_OK;
+    return pr->on_frame ? pr->on_frame(pr, tag) : FWR_OK;
 }
 
 static fwr_status probe_finish(fwr_stage *stage, bool complete) {

@@ -10,13 +10,13 @@
 enum {
     WIDTH = 64,
     HEIGHT = 16,
-    PROBE_ROOM = 4096,
+    PROBE_CAPACITY = 4096,
 };
 
 /* For what must happen; only a hang reaches it. */
 #define TIMEOUT FWR_SECONDS(60)
 /* For what must not. */
-#define MOMENT FWR_MS(30)
+#define SHORT_WAIT FWR_MS(30)
 
 /* A grey input of WIDTH by HEIGHT. */
 #define add_grey_input(p, ...) \
@@ -24,7 +24,7 @@ enum {
         p, fwr_input_params(.width = WIDTH, .height = HEIGHT, .format = FWR_GRAY8, __VA_ARGS__))
 
 /* Frame `number` has that tag, and pixels that no other frame has. */
-void paint_numbered(fwr_image *image, uint64_t number);
+void draw_numbered(fwr_image *image, uint64_t number);
 bool is_numbered(const fwr_image *image, uint64_t number);
 
 fwr_status push_numbered(fwr_port *input, uint64_t number, const fwr_job_params *params,
@@ -40,7 +40,7 @@ void assert_counts(fwr_pipeline *p, const fwr_port *sink, int delivered, int can
                    int failed);
 
 /* Returns once no step runs but the `held` ones that probes hold. Nothing moves after that. */
-void await_rest(fwr_pipeline *p, int held);
+void await_idle(fwr_pipeline *p, int held);
 
 /* Pushes frames from `number` on until the pipeline rests and is full; returns the next number. */
 uint64_t fill(fwr_pipeline *p, fwr_port *input, uint64_t number, int held);
@@ -49,14 +49,14 @@ typedef struct probe {
     /* Set by the test before add_probe(). */
     bool sink, pure, held;
     bool stuck_at_finish; /* until it is interrupted, as on a pipe that nobody reads */
-    fwr_status (*visit)(struct probe *probe, uint64_t tag);
+    fwr_status (*on_frame)(struct probe *probe, uint64_t tag);
     void *user;
 
     fwr_mutex lock;
     fwr_cond changed;
     int passes; /* that a held probe lets through */
     int entered;
-    uint64_t seen[PROBE_ROOM];
+    uint64_t seen[PROBE_CAPACITY];
     bool complete;
     atomic_bool finished, interrupted;
 } probe;

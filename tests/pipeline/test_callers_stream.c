@@ -14,7 +14,7 @@ typedef struct caller {
     fwr_stream *stream;
     fwr_fence *fence;
     atomic_uint *released;
-    fwr_image host, card;
+    fwr_image host, gpu;
     fwr_pipeline *p;
     fwr_port *in, *out;
 } caller;
@@ -24,15 +24,15 @@ static int set_up(void **state) {
     fwr_device *device = test_device();
     const fwr_device_ops *ops = device->ops;
 
-    c = (caller){.device = device, .host.stride = {WIDTH}, .card.stride = {WIDTH}};
+    c = (caller){.device = device, .host.stride = {WIDTH}, .gpu.stride = {WIDTH}};
     assert_ok(ops->module_load(device, test_device_kernels, &c.module));
     assert_ok(ops->function_get(device, c.module, "hold", &c.hold));
     assert_ok(ops->stream_create(device, false, &c.stream));
     assert_ok(ops->fence_create(device, FWR_FENCE_SLEEPING, &c.fence));
     assert_ok(ops->alloc(device, FWR_MEMORY_HOST, sizeof *c.released, (void **)&c.released));
     assert_ok(ops->alloc(device, FWR_MEMORY_HOST, WIDTH * HEIGHT, &c.host.data[0]));
-    assert_ok(ops->alloc(device, FWR_MEMORY_DEVICE, WIDTH * HEIGHT, &c.card.data[0]));
-    c.card.stream = c.stream;
+    assert_ok(ops->alloc(device, FWR_MEMORY_DEVICE, WIDTH * HEIGHT, &c.gpu.data[0]));
+    c.gpu.stream = c.stream;
     *state = &c;
     return 0;
 }
@@ -48,7 +48,7 @@ static int tear_down(void **state) {
 
     fwr_pipeline_destroy(c->p);
     synchronise(c);
-    ops->free(c->device, FWR_MEMORY_DEVICE, c->card.data[0]);
+    ops->free(c->device, FWR_MEMORY_DEVICE, c->gpu.data[0]);
     ops->free(c->device, FWR_MEMORY_HOST, c->host.data[0]);
     ops->free(c->device, FWR_MEMORY_HOST, c->released);
     ops->fence_destroy(c->device, c->fence);
@@ -72,11 +72,11 @@ static void hold_stream(const caller *c) {
 }
 
 /* Between the caller's pinned frame and one on the card, on the caller's stream. */
-static void queue_copy(const caller *c, const fwr_image *card, bool upload) {
+static void queue_copy(const caller *c, const fwr_image *gpu, bool upload) {
     const fwr_format format = {.width = WIDTH, .height = HEIGHT, .pixel = FWR_GRAY8};
     const fwr_image_transfer copy = {.format = &format,
-                                     .to = upload ? card : &c->host,
-                                     .from = upload ? &c->host : card,
+                                     .to = upload ? gpu : &c->host,
+                                     .from = upload ? &c->host : gpu,
                                      .to_memory = upload ? FWR_MEMORY_DEVICE : FWR_MEMORY_HOST,
                                      .from_memory = upload ? FWR_MEMORY_HOST : FWR_MEMORY_DEVICE};
 
@@ -86,7 +86,7 @@ static void queue_copy(const caller *c, const fwr_image *card, bool upload) {
 static void assert_arrives_only_after_release(const caller *c, uint64_t number) {
     fwr_frame *frame;
 
-    assert_status(fwr_pull(c->out, MOMENT, &frame), FWR_TIMEOUT);
+    assert_status(fwr_pull(c->out, SHORT_WAIT, &frame), FWR_TIMEOUT);
     atomic_store(c->released, 1);
     assert_int_equal(must_pull(c->out), number);
 }
@@ -96,11 +96,11 @@ static void a_push_reads_device_memory_in_the_streams_order(void **state) {
 
     start(c, FWR_MEMORY_DEVICE, FWR_MEMORY_HOST);
     test_driver_seal();
-    paint_numbered(&c->host, 4);
+    draw_numbered(&c->host, 4);
     hold_stream(c);
-    queue_copy(c, &c->card, true);
-    c->card.tag = 4;
-    assert_ok(fwr_push(c->in, &c->card, TIMEOUT));
+    queue_copy(c, &c->gpu, true);
+    c->gpu.tag = 4;
+    assert_ok(fwr_push(c->in, &c->gpu, TIMEOUT));
 
     char *text = fwr_pipeline_explain(c->p);
     assert_contains(text, "waits for the caller's stream");
@@ -114,7 +114,7 @@ static void a_borrowed_device_frame_is_used_once_the_stream_has_filled_it(void *
     fwr_frame *frame;
 
     start(c, FWR_MEMORY_DEVICE, FWR_MEMORY_HOST);
-    paint_numbered(&c->host, 6);
+    draw_numbered(&c->host, 6);
     assert_ok(fwr_borrow(c->in, TIMEOUT, &frame));
     hold_stream(c);
     queue_copy(c, fwr_frame_image(frame), true);
@@ -125,7 +125,7 @@ static void a_borrowed_device_frame_is_used_once_the_stream_has_filled_it(void *
 }
 
 /* Passes enough frames to reuse every slot that is free. */
-static void churn(const caller *c) {
+static void cycle_slots(const caller *c) {
     for (uint64_t i = 100; i < 130; i++) {
         fwr_frame *frame;
 
@@ -137,7 +137,7 @@ static void churn(const caller *c) {
 }
 
 static void assert_stream_reads(caller *c, uint64_t number) {
-    churn(c);
+    cycle_slots(c);
     atomic_store(c->released, 1);
     synchronise(c);
     c->host.tag = number;
@@ -164,12 +164,12 @@ static void a_pull_writes_device_memory_in_the_streams_order(void **state) {
     start(c, FWR_MEMORY_HOST, FWR_MEMORY_DEVICE);
     must_push(c->in, 9, NULL);
     hold_stream(c);
-    assert_ok(fwr_pull_into(c->out, &c->card, TIMEOUT));
-    queue_copy(c, &c->card, false);
+    assert_ok(fwr_pull_into(c->out, &c->gpu, TIMEOUT));
+    queue_copy(c, &c->gpu, false);
     assert_stream_reads(c, 9);
 }
 
-static void a_stream_signals_when_it_gets_there(void **state) {
+static void a_stream_signals_when_its_work_completes(void **state) {
     caller *c = *state;
     fwr_timeline *t = fwr_timeline_create(c->device, NULL);
 
@@ -181,23 +181,23 @@ static void a_stream_signals_when_it_gets_there(void **state) {
     assert_ok(fwr_timeline_destroy(t));
 }
 
-typedef struct relay {
+typedef struct chained_launches {
     const caller *caller;
     fwr_timeline *first_done;
     int launches;
     fwr_status early, late;
-} relay;
+} chained_launches;
 
 /* The first frame's work stays on the device until the second's launch lets it go. */
 static int wait_for_the_frame_before(void *user, const fwr_kernel_args *args, void *stream) {
-    relay *r = user;
+    chained_launches *r = user;
     const caller *c = r->caller;
     const fwr_launch hold = launch_of(c->hold, (test_args){.word = (uint32_t *)c->released});
     (void)args;
 
     if (r->launches++ == 0)
         return c->device->ops->launch(c->device, stream, &hold);
-    r->early = fwr_timeline_wait(r->first_done, 1, NULL, MOMENT);
+    r->early = fwr_timeline_wait(r->first_done, 1, NULL, SHORT_WAIT);
     atomic_store(c->released, 1);
     r->late = fwr_timeline_wait(r->first_done, 1, NULL, TIMEOUT);
     return 0;
@@ -205,7 +205,7 @@ static int wait_for_the_frame_before(void *user, const fwr_kernel_args *args, vo
 
 static void a_launch_may_wait_for_a_job_whose_work_it_has_queued(void **state) {
     caller *c = *state;
-    relay r = {.caller = c, .first_done = fwr_timeline_create(c->device, NULL)};
+    chained_launches r = {.caller = c, .first_done = fwr_timeline_create(c->device, NULL)};
     fwr_frame *frame;
 
     atomic_store(c->released, 0);
@@ -238,7 +238,7 @@ int main(void) {
         caller_test(a_borrowed_device_frame_is_used_once_the_stream_has_filled_it),
         caller_test(a_released_device_frame_is_not_reused_before_the_stream_has_read_it),
         caller_test(a_pull_writes_device_memory_in_the_streams_order),
-        caller_test(a_stream_signals_when_it_gets_there),
+        caller_test(a_stream_signals_when_its_work_completes),
         caller_test(a_launch_may_wait_for_a_job_whose_work_it_has_queued),
     };
 

@@ -13,7 +13,7 @@ enum {
 /* A live source: it would lose a frame rather than wait. */
 static void push_live(fwr_pipeline *p, fwr_port *input, uint64_t number, int held) {
     assert_ok(push_numbered(input, number, NULL, FWR_NO_WAIT, NULL));
-    await_rest(p, held);
+    await_idle(p, held);
 }
 
 static void assert_seen(const probe *pr, const uint64_t *expected, int count) {
@@ -83,7 +83,7 @@ static void a_stuck_preview_costs_a_recording_nothing(void **state) {
     assert_seen(&preview, (uint64_t[]){0, MANY - 2, MANY - 1}, 3);
 
     /* The recording is closed too, while the preview is still at its last frame. */
-    assert_status(fwr_pipeline_finish(p, MOMENT), FWR_TIMEOUT);
+    assert_status(fwr_pipeline_finish(p, SHORT_WAIT), FWR_TIMEOUT);
     probe_await_finish(&recording);
     assert_false(preview.finished);
 
@@ -133,7 +133,7 @@ static void a_file_is_recorded_whole_past_an_output_that_nobody_pulls(void **sta
 
 /* Time is counted in frames of the source: the caller pulls after every `slowness`th push.
  * Returns the most that a frame was behind, once the caller had had its time with it. */
-static int worst_delay(fwr_drop_policy policy, int rate, int slowness, bool wastes) {
+static int worst_latency(fwr_drop_policy policy, int rate, int slowness, bool wastes_work) {
     probe work = {0};
     fwr_pipeline *p = fwr_pipeline_create(test_device(), NULL);
     fwr_port *in = add_grey_input(p, .frame_rate = {rate, 1});
@@ -145,16 +145,16 @@ static int worst_delay(fwr_drop_policy policy, int rate, int slowness, bool wast
     for (int now = 0; now < MANY; now++) {
         push_live(p, in, now, 0);
         if (now % slowness == 0) {
-            const int delay = now - (int)must_pull(out);
+            const int latency = now - (int)must_pull(out);
 
-            worst = delay > worst ? delay : worst;
+            worst = latency > worst ? latency : worst;
             pulled++;
-            await_rest(p, 0);
+            await_idle(p, 0);
         }
     }
 
     /* Beside those pulled, only the few that are ready now have cost any work. */
-    assert_int_equal(work.entered > pulled + 4, wastes);
+    assert_int_equal(work.entered > pulled + 4, wastes_work);
     if (test_on_cuda())
         assert_int_equal(steps_in_lane(p, "download"), work.entered);
     fwr_pipeline_destroy(p);
@@ -166,14 +166,16 @@ static void a_sink_at_half_speed_is_under_half_a_second_behind(void **state) {
     (void)state;
 
     for (int i = 0; i < 4; i++) {
-        assert_in_range(worst_delay(FWR_DROP_OLDEST, rates[i], 2, false) * 1000 / rates[i], 1, 400);
-        assert_in_range(worst_delay(FWR_DROP_NEWEST, rates[i], 2, false) * 1000 / rates[i], 1, 400);
+        assert_in_range(worst_latency(FWR_DROP_OLDEST, rates[i], 2, false) * 1000 / rates[i], 1,
+                        400);
+        assert_in_range(worst_latency(FWR_DROP_NEWEST, rates[i], 2, false) * 1000 / rates[i], 1,
+                        400);
     }
 }
 
 static void a_very_slow_sink_still_gets_fresh_frames(void **state) {
     (void)state;
-    assert_in_range(worst_delay(FWR_DROP_OLDEST, 30, 50, true) * 1000 / 30, 1, 499);
+    assert_in_range(worst_latency(FWR_DROP_OLDEST, 30, 50, true) * 1000 / 30, 1, 499);
 }
 
 static void fan_in_drops_whole_sets(void **state) {

@@ -14,7 +14,7 @@ static void assert_refused(fwr_pipeline *p, fwr_status status, const char *messa
     fwr_pipeline_destroy(p);
 }
 
-static void two_outputs_see_the_same_frame_without_a_copy(void **state) {
+static void fan_out_is_zero_copy(void **state) {
     fwr_pipeline *p = create();
     fwr_port *in = add_grey_input(p, ), *uploaded = through_device(p, in);
     fwr_port *first = fwr_add_output(p, uploaded, NULL),
@@ -88,7 +88,7 @@ static void a_cycle_is_refused_by_name(void **state) {
     assert_refused(p, FWR_ERR_USAGE, "probe -> link 1");
 }
 
-static void a_graph_with_loose_ends_is_refused(void **state) {
+static void a_graph_with_unconnected_ports_is_refused(void **state) {
     fwr_pipeline *p = create();
     (void)state;
 
@@ -135,7 +135,7 @@ static void the_first_error_of_the_build_is_kept(void **state) {
     assert_contains(fwr_pipeline_error(NULL), "the device is NULL");
 }
 
-static void a_running_pipeline_survives_being_built_on(void **state) {
+static void a_running_pipeline_refuses_new_stages_and_goes_on(void **state) {
     fwr_pipeline *p = create();
     fwr_port *in = add_grey_input(p, ), *out = fwr_add_output(p, in, NULL);
     (void)state;
@@ -256,13 +256,13 @@ static void every_failure_of_the_driver_at_the_start_is_an_error_and_leaks_nothi
 
 int main(void) {
     const struct CMUnitTest tests[] = {
-        cmocka_unit_test(two_outputs_see_the_same_frame_without_a_copy),
+        cmocka_unit_test(fan_out_is_zero_copy),
         cmocka_unit_test(a_stage_gets_the_nth_frame_of_each_input_and_broken_sets_are_dropped),
         cmocka_unit_test(a_graph_can_be_built_back_to_front),
         cmocka_unit_test(a_cycle_is_refused_by_name),
-        cmocka_unit_test(a_graph_with_loose_ends_is_refused),
+        cmocka_unit_test(a_graph_with_unconnected_ports_is_refused),
         cmocka_unit_test(the_first_error_of_the_build_is_kept),
-        cmocka_unit_test(a_running_pipeline_survives_being_built_on),
+        cmocka_unit_test(a_running_pipeline_refuses_new_stages_and_goes_on),
         cmocka_unit_test(pools_shrink_to_the_memory_cap_or_say_what_they_need),
         cmocka_unit_test(no_memory_cap_takes_away_the_frames_that_the_caller_declared),
         cmocka_unit_test(too_few_buffers_are_refused_with_the_number_needed),

@@ -99,7 +99,7 @@ static void a_bottom_up_image_arrives_upright(void **state) {
     fwr_image image = {.data = {pixels + WIDTH * (HEIGHT - 1)}, .stride = {-WIDTH}};
     (void)state;
 
-    paint_numbered(&image, 5);
+    draw_numbered(&image, 5);
     assert_ok(fwr_push(l.in, &image, TIMEOUT));
     assert_int_equal(must_pull(l.out), 5);
     fwr_pipeline_destroy(l.p);
@@ -119,20 +119,20 @@ static void planes_that_are_not_given_follow_the_first(void **state) {
     fwr_pipeline_destroy(l.p);
 }
 
-static void time_stamps_are_kept_or_counted(void **state) {
-    const loop stamped = start_loop(grey(.time_base = {1, 1000}), NULL),
+static void timestamps_are_kept_or_generated(void **state) {
+    const loop timestamped = start_loop(grey(.time_base = {1, 1000}), NULL),
                counted = start_loop(grey(), NULL);
-    const int64_t stamps[] = {40, 0, -7, 1000000000000};
+    const int64_t timestamps[] = {40, 0, -7, 1000000000000};
     uint8_t pixels[WIDTH * HEIGHT] = {0};
     (void)state;
 
-    for (int i = 0; i < FWR_COUNT(stamps); i++) {
-        fwr_image image = {.data = {pixels}, .pts = stamps[i], .duration = 33},
+    for (int i = 0; i < FWR_COUNT(timestamps); i++) {
+        fwr_image image = {.data = {pixels}, .pts = timestamps[i], .duration = 33},
                   got = {.data = {pixels}};
 
-        assert_ok(fwr_push(stamped.in, &image, TIMEOUT));
-        assert_ok(fwr_pull_into(stamped.out, &got, TIMEOUT));
-        assert_int_equal(got.pts, stamps[i]);
+        assert_ok(fwr_push(timestamped.in, &image, TIMEOUT));
+        assert_ok(fwr_pull_into(timestamped.out, &got, TIMEOUT));
+        assert_int_equal(got.pts, timestamps[i]);
         assert_int_equal(got.duration, 33);
 
         must_push(counted.in, 0, NULL);
@@ -143,7 +143,7 @@ static void time_stamps_are_kept_or_counted(void **state) {
     assert_status(fwr_push(counted.in, &(fwr_image){.data = {pixels}, .pts = 9}, TIMEOUT),
                   FWR_ERR_USAGE);
     assert_contains(fwr_last_error(), "set time_base");
-    fwr_pipeline_destroy(stamped.p);
+    fwr_pipeline_destroy(timestamped.p);
     fwr_pipeline_destroy(counted.p);
 }
 
@@ -151,26 +151,26 @@ static bool readable(int fd, int milliseconds) {
     return poll(&(struct pollfd){.fd = fd, .events = POLLIN}, 1, milliseconds) == 1;
 }
 
-static void a_full_pipeline_pushes_back_and_its_descriptors_say_so(void **state) {
+static void a_full_pipeline_applies_backpressure_and_its_descriptors_show_it(void **state) {
     const loop l = start_loop(grey(), NULL);
-    const int room = fwr_port_fd(l.in), frames = fwr_port_fd(l.out);
+    const int capacity = fwr_port_fd(l.in), frames = fwr_port_fd(l.out);
     fwr_frame *frame;
     (void)state;
 
-    assert_true(readable(room, 0));
+    assert_true(readable(capacity, 0));
     assert_false(readable(frames, 0));
     assert_status(fwr_pull(l.out, FWR_NO_WAIT, &frame), FWR_TIMEOUT);
 
     const uint64_t pushed = fill(l.p, l.in, 0, 0);
     assert_in_range(pushed, 1, 200);
-    assert_status(push_numbered(l.in, pushed, NULL, MOMENT, NULL), FWR_TIMEOUT);
-    assert_false(readable(room, 0));
+    assert_status(push_numbered(l.in, pushed, NULL, SHORT_WAIT, NULL), FWR_TIMEOUT);
+    assert_false(readable(capacity, 0));
 
     for (uint64_t i = 0; i < pushed; i++) {
         assert_true(readable(frames, 60000));
         assert_int_equal(must_pull(l.out), i);
     }
-    assert_true(readable(room, 0));
+    assert_true(readable(capacity, 0));
     assert_false(readable(frames, 0));
 
     assert_ok(fwr_pipeline_finish(l.p, TIMEOUT));
@@ -179,17 +179,17 @@ static void a_full_pipeline_pushes_back_and_its_descriptors_say_so(void **state)
     fwr_pipeline_destroy(l.p);
 }
 
-static uint64_t room_with(int queue) {
+static uint64_t capacity_with(int queue) {
     const loop l = start_loop(grey(.queue = queue), NULL);
-    const uint64_t room = fill(l.p, l.in, 0, 0);
+    const uint64_t capacity = fill(l.p, l.in, 0, 0);
 
     fwr_pipeline_destroy(l.p);
-    return room;
+    return capacity;
 }
 
 static void a_longer_queue_takes_that_many_frames_more(void **state) {
     (void)state;
-    assert_int_equal(room_with(6), room_with(1) + 5);
+    assert_int_equal(capacity_with(6), capacity_with(1) + 5);
 }
 
 static void the_caller_holds_no_more_frames_than_declared(void **state) {
@@ -199,9 +199,9 @@ static void the_caller_holds_no_more_frames_than_declared(void **state) {
 
     assert_ok(fwr_borrow(l.in, TIMEOUT, &held[0]));
     assert_ok(fwr_borrow(l.in, TIMEOUT, &held[1]));
-    assert_status(fwr_borrow(l.in, MOMENT, &held[2]), FWR_TIMEOUT);
+    assert_status(fwr_borrow(l.in, SHORT_WAIT, &held[2]), FWR_TIMEOUT);
     fwr_release(held[0]);
-    paint_numbered(fwr_frame_image(held[1]), 0);
+    draw_numbered(fwr_frame_image(held[1]), 0);
     assert_ok(fwr_submit(held[1]));
     assert_status(fwr_submit(held[1]), FWR_ERR_USAGE);
 
@@ -209,7 +209,7 @@ static void the_caller_holds_no_more_frames_than_declared(void **state) {
         must_push(l.in, (uint64_t)i + 1, NULL);
         assert_ok(fwr_pull(l.out, TIMEOUT, &held[i]));
     }
-    assert_status(fwr_pull(l.out, MOMENT, &held[3]), FWR_TIMEOUT);
+    assert_status(fwr_pull(l.out, SHORT_WAIT, &held[3]), FWR_TIMEOUT);
 
     /* Frames go on flowing past the two that are never given back, and do not touch them. */
     fwr_release(held[2]);
@@ -356,8 +356,8 @@ int main(void) {
         cmocka_unit_test(a_frame_larger_than_the_cache_comes_back_whole),
         cmocka_unit_test(a_bottom_up_image_arrives_upright),
         cmocka_unit_test(planes_that_are_not_given_follow_the_first),
-        cmocka_unit_test(time_stamps_are_kept_or_counted),
-        cmocka_unit_test(a_full_pipeline_pushes_back_and_its_descriptors_say_so),
+        cmocka_unit_test(timestamps_are_kept_or_generated),
+        cmocka_unit_test(a_full_pipeline_applies_backpressure_and_its_descriptors_show_it),
         cmocka_unit_test(a_longer_queue_takes_that_many_frames_more),
         cmocka_unit_test(the_caller_holds_no_more_frames_than_declared),
         cmocka_unit_test(frames_from_many_threads_keep_each_threads_order),

@@ -1,12 +1,12 @@
 /* Cancelling, deadlines and priorities, through the public API and real threads. */
-#include "line.h"
+#include "linear.h"
 
 #include <string.h>
 
 /* Job 0 is held inside the probe on return, so that later ones queue up behind it. */
-static fwr_job_id start_held(line *l, bool any_order) {
-    *l = (line){.probe = {.held = true, .pure = any_order}};
-    start_line(l, fwr_pipeline_params(.depth = 10));
+static fwr_job_id start_held(linear *l, bool any_order) {
+    *l = (linear){.probe = {.held = true, .pure = any_order}};
+    start_linear(l, fwr_pipeline_params(.depth = 10));
 
     const fwr_job_id first = must_push(l->in, 0, NULL);
     probe_await(&l->probe, 1);
@@ -15,7 +15,7 @@ static fwr_job_id start_held(line *l, bool any_order) {
 
 static void a_cancelled_job_runs_no_further_step(void **state) {
     fwr_job_id jobs[6];
-    line l;
+    linear l;
     (void)state;
 
     jobs[0] = start_held(&l, false);
@@ -27,7 +27,7 @@ static void a_cancelled_job_runs_no_further_step(void **state) {
 
     /* The step that runs finishes unseen, and its job ends only then. */
     assert_status(fwr_job_wait(l.p, jobs[3], TIMEOUT), FWR_CANCELLED);
-    assert_status(fwr_job_wait(l.p, jobs[0], MOMENT), FWR_TIMEOUT);
+    assert_status(fwr_job_wait(l.p, jobs[0], SHORT_WAIT), FWR_TIMEOUT);
     probe_open(&l.probe);
     assert_status(fwr_job_wait(l.p, jobs[0], TIMEOUT), FWR_CANCELLED);
 
@@ -42,12 +42,12 @@ static void a_cancelled_job_runs_no_further_step(void **state) {
     fwr_pipeline_destroy(l.p);
 }
 
-static void a_job_past_its_deadline_is_dropped_without_anybody_looking(void **state) {
-    line l;
+static void a_job_past_its_deadline_is_dropped_without_any_call(void **state) {
+    linear l;
     (void)state;
 
     start_held(&l, false);
-    const fwr_job_id late = must_push(l.in, 1, fwr_job_params(.deadline = MOMENT));
+    const fwr_job_id late = must_push(l.in, 1, fwr_job_params(.deadline = SHORT_WAIT));
     must_push(l.in, 2, fwr_job_params(.deadline = TIMEOUT));
 
     assert_status(fwr_job_wait(l.p, late, FWR_FOREVER), FWR_DROPPED);
@@ -58,10 +58,10 @@ static void a_job_past_its_deadline_is_dropped_without_anybody_looking(void **st
     fwr_pipeline_destroy(l.p);
 }
 
-static void a_job_that_is_raised_passes_the_queue(void **state) {
+static void a_job_whose_priority_is_raised_overtakes_the_queue(void **state) {
     fwr_job_id jobs[8];
     fwr_frame *frame;
-    line l;
+    linear l;
     (void)state;
 
     start_held(&l, true);
@@ -69,7 +69,7 @@ static void a_job_that_is_raised_passes_the_queue(void **state) {
         jobs[i] = must_push(l.in, i, i == 1 ? fwr_job_params(.priority = -1) : NULL);
     assert_ok(fwr_job_set_priority(l.p, jobs[6], 1));
     assert_ok(fwr_job_set_priority(l.p, jobs[4], 2));
-    await_rest(l.p, 1);
+    await_idle(l.p, 1);
     probe_open(&l.probe);
     probe_await(&l.probe, 8);
 
@@ -80,7 +80,7 @@ static void a_job_that_is_raised_passes_the_queue(void **state) {
 }
 
 static void a_sink_that_needs_order_gets_it_whatever_the_priorities(void **state) {
-    line l;
+    linear l;
     (void)state;
 
     start_held(&l, false);
@@ -94,7 +94,7 @@ static void a_sink_that_needs_order_gets_it_whatever_the_priorities(void **state
 
 static void an_urgent_job_gets_through_pools_that_others_fill(void **state) {
     fwr_frame *frame;
-    line l;
+    linear l;
     (void)state;
 
     start_held(&l, true);
@@ -106,7 +106,7 @@ static void an_urgent_job_gets_through_pools_that_others_fill(void **state) {
     probe_await(&l.probe, entered + 1);
     assert_int_equal(l.probe.seen[entered], 999);
 
-    await_rest(l.p, 0);
+    await_idle(l.p, 0);
     assert_ok(fwr_pull(l.out, TIMEOUT, &frame));
     assert_true(is_numbered(fwr_frame_image(frame), 999));
     fwr_pipeline_destroy(l.p);
@@ -117,7 +117,7 @@ static void a_frame_that_is_borrowed_for_an_urgent_job_stays_urgent(void **state
     fwr_image image = {.data = {pixels}, .stride = {WIDTH}};
     fwr_frame *frame;
     fwr_job_id job;
-    line l;
+    linear l;
     (void)state;
 
     start_held(&l, true);
@@ -125,11 +125,11 @@ static void a_frame_that_is_borrowed_for_an_urgent_job_stays_urgent(void **state
     fill(l.p, l.in, 1, 0);
     assert_status(fwr_borrow(l.in, FWR_NO_WAIT, &frame), FWR_TIMEOUT);
 
-    paint_numbered(&image, 999);
+    draw_numbered(&image, 999);
     assert_ok(fwr_borrow_for(l.in, 1, FWR_NO_WAIT, &frame));
     assert_ok(fwr_frame_fill(frame, &image));
     assert_ok(fwr_submit_job(frame, NULL, &job));
-    await_rest(l.p, 0);
+    await_idle(l.p, 0);
     assert_int_equal(must_pull(l.out), 999);
     assert_ok(fwr_job_wait(l.p, job, FWR_NO_WAIT));
     fwr_pipeline_destroy(l.p);
@@ -151,7 +151,7 @@ static bool kernel_takes_the_urgent_channel(int of_pipeline, int of_job) {
     return strstr(test_must_run("cat %s", trace), "compute, urgent") != NULL;
 }
 
-static void a_kernel_is_urgent_if_its_job_and_pipeline_add_up_to_that(void **state) {
+static void a_kernel_is_urgent_if_the_priorities_of_job_and_pipeline_sum_above_zero(void **state) {
     (void)state;
     assert_false(kernel_takes_the_urgent_channel(0, 0));
     assert_true(kernel_takes_the_urgent_channel(0, 1));
@@ -159,7 +159,7 @@ static void a_kernel_is_urgent_if_its_job_and_pipeline_add_up_to_that(void **sta
     assert_false(kernel_takes_the_urgent_channel(-2, 2));
 }
 
-static void long_copies_arrive_whole_when_they_go_in_pieces(void **state) {
+static void long_copies_arrive_whole_when_they_are_split(void **state) {
     fwr_pipeline *p = fwr_pipeline_create(test_device(), fwr_pipeline_params(.urgent_jobs = 1));
     fwr_port *in =
         fwr_add_input(p, fwr_input_params(.width = 3002, .height = 2002, .format = FWR_I420));
@@ -193,7 +193,7 @@ static void random_cancels_keep_the_counts_and_the_pictures(void **state) {
     bool cancelled[JOBS] = {false};
     int cancels = 0;
     uint64_t random = 11;
-    line l;
+    linear l;
     (void)state;
 
     jobs[0] = start_held(&l, false);
@@ -221,13 +221,13 @@ static void random_cancels_keep_the_counts_and_the_pictures(void **state) {
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(a_cancelled_job_runs_no_further_step),
-        cmocka_unit_test(a_job_past_its_deadline_is_dropped_without_anybody_looking),
-        cmocka_unit_test(a_job_that_is_raised_passes_the_queue),
+        cmocka_unit_test(a_job_past_its_deadline_is_dropped_without_any_call),
+        cmocka_unit_test(a_job_whose_priority_is_raised_overtakes_the_queue),
         cmocka_unit_test(a_sink_that_needs_order_gets_it_whatever_the_priorities),
         cmocka_unit_test(an_urgent_job_gets_through_pools_that_others_fill),
         cmocka_unit_test(a_frame_that_is_borrowed_for_an_urgent_job_stays_urgent),
-        cmocka_unit_test(a_kernel_is_urgent_if_its_job_and_pipeline_add_up_to_that),
-        cmocka_unit_test(long_copies_arrive_whole_when_they_go_in_pieces),
+        cmocka_unit_test(a_kernel_is_urgent_if_the_priorities_of_job_and_pipeline_sum_above_zero),
+        cmocka_unit_test(long_copies_arrive_whole_when_they_are_split),
         cmocka_unit_test(random_cancels_keep_the_counts_and_the_pictures),
     };
 

@@ -1,5 +1,5 @@
 /* A running pipeline: failures, aborts, calls from its own stages, and its reports. */
-#include "line.h"
+#include "linear.h"
 #include "waiters.h"
 
 #include "base/arith.h"
@@ -10,9 +10,9 @@
 #include <string.h>
 
 /* Leaves a pusher, a puller and a waiter asleep behind the held probe, and lets `wake` end that. */
-static void assert_everybody_wakes(line *l, void (*wake)(line *), fwr_status status,
+static void assert_everybody_wakes(linear *l, void (*wake)(linear *), fwr_status status,
                                    const char *message) {
-    start_line(l, NULL);
+    start_linear(l, NULL);
     waiter waiters[] = {
         {WAIT_TO_PUSH, .port = l->in},
         {WAIT_TO_PULL, .port = l->out},
@@ -21,7 +21,7 @@ static void assert_everybody_wakes(line *l, void (*wake)(line *), fwr_status sta
 
     waiters_start(waiters, FWR_COUNT(waiters));
     probe_await(&l->probe, 1);
-    fwr_sleep(MOMENT);
+    fwr_sleep(SHORT_WAIT);
     wake(l);
 
     waiters_expect(waiters, FWR_COUNT(waiters), status, message);
@@ -38,42 +38,42 @@ static void assert_everybody_wakes(line *l, void (*wake)(line *), fwr_status sta
     fwr_pipeline_destroy(l->p);
 }
 
-static fwr_status break_down(probe *pr, uint64_t tag) {
+static fwr_status fail_frame(probe *pr, uint64_t tag) {
     (void)pr;
     return fwr_fail(FWR_ERR_CALLBACK, "frame %d is bad", (int)tag);
 }
 
-static void open_probe(line *l) {
+static void open_probe(linear *l) {
     probe_open(&l->probe);
 }
 
 static void an_error_on_a_worker_reaches_every_waiting_call(void **state) {
-    line l = {.probe = {.held = true, .visit = break_down}};
+    linear l = {.probe = {.held = true, .on_frame = fail_frame}};
     (void)state;
 
     assert_everybody_wakes(&l, open_probe, FWR_ERR_CALLBACK, "probe: frame 0 is bad");
 }
 
-static void abort_line(line *l) {
+static void abort_and_open(linear *l) {
     fwr_pipeline_abort(l->p);
     probe_open(&l->probe);
 }
 
 static void an_abort_wakes_every_waiting_call(void **state) {
-    line l = {.probe = {.held = true}};
+    linear l = {.probe = {.held = true}};
     (void)state;
 
-    assert_everybody_wakes(&l, abort_line, FWR_CANCELLED, "the pipeline was aborted");
+    assert_everybody_wakes(&l, abort_and_open, FWR_CANCELLED, "the pipeline was aborted");
 }
 
 static void finishing_times_out_and_can_be_repeated(void **state) {
-    line l = {.probe = {.held = true, .sink = true}};
+    linear l = {.probe = {.held = true, .sink = true}};
     (void)state;
 
-    start_line(&l, NULL);
+    start_linear(&l, NULL);
     must_push(l.in, 0, NULL);
     must_push(l.in, 1, NULL);
-    assert_status(fwr_pipeline_finish(l.p, MOMENT), FWR_TIMEOUT);
+    assert_status(fwr_pipeline_finish(l.p, SHORT_WAIT), FWR_TIMEOUT);
 
     probe_open(&l.probe);
     assert_ok(fwr_pipeline_finish(l.p, TIMEOUT));
@@ -83,31 +83,31 @@ static void finishing_times_out_and_can_be_repeated(void **state) {
 }
 
 static void an_abort_interrupts_a_sink_that_is_stuck_in_closing_its_file(void **state) {
-    line l = {.probe = {.sink = true, .stuck_at_finish = true}};
+    linear l = {.probe = {.sink = true, .stuck_at_finish = true}};
     (void)state;
 
-    start_line(&l, NULL);
-    assert_status(fwr_pipeline_finish(l.p, MOMENT), FWR_TIMEOUT);
+    start_linear(&l, NULL);
+    assert_status(fwr_pipeline_finish(l.p, SHORT_WAIT), FWR_TIMEOUT);
     fwr_pipeline_abort(l.p);
     assert_status(fwr_pipeline_wait(l.p, TIMEOUT), FWR_CANCELLED);
     fwr_pipeline_destroy(l.p);
 }
 
 /* A line whose probe calls the library, and what those calls gave. */
-typedef struct calling_line {
-    line line;
-    const line *callee;
+typedef struct reentrant_pipeline {
+    linear linear;
+    const linear *callee;
     fwr_status pull, wait, push, push_when_full;
-} calling_line;
+} reentrant_pipeline;
 
-static void start_calling(calling_line *c, fwr_status (*visit)(probe *, uint64_t),
-                          const line *callee) {
-    *c = (calling_line){.line.probe = {.visit = visit, .user = c}, .callee = callee};
-    start_line(&c->line, NULL);
+static void start_reentrant(reentrant_pipeline *c, fwr_status (*on_frame)(probe *, uint64_t),
+                            const linear *callee) {
+    *c = (reentrant_pipeline){.linear.probe = {.on_frame = on_frame, .user = c}, .callee = callee};
+    start_linear(&c->linear, NULL);
 }
 
 static fwr_status make_every_call(probe *pr, uint64_t tag) {
-    calling_line *c = pr->user;
+    reentrant_pipeline *c = pr->user;
     fwr_frame *frame;
 
     if (tag != 0)
@@ -121,23 +121,23 @@ static fwr_status make_every_call(probe *pr, uint64_t tag) {
 }
 
 static void a_call_that_would_wait_for_its_own_stage_is_refused(void **state) {
-    calling_line c;
+    reentrant_pipeline c;
     (void)state;
 
-    start_calling(&c, make_every_call, &c.line);
-    must_push(c.line.in, 0, NULL);
-    assert_int_equal(must_pull(c.line.out), 0);
-    assert_int_equal(must_pull(c.line.out), 1);
+    start_reentrant(&c, make_every_call, &c.linear);
+    must_push(c.linear.in, 0, NULL);
+    assert_int_equal(must_pull(c.linear.out), 0);
+    assert_int_equal(must_pull(c.linear.out), 1);
 
     assert_int_equal(c.pull, FWR_ERR_DEADLOCK);
     assert_int_equal(c.wait, FWR_ERR_DEADLOCK);
     assert_int_equal(c.push, FWR_OK);
     assert_int_equal(c.push_when_full, FWR_ERR_DEADLOCK);
-    fwr_pipeline_destroy(c.line.p);
+    fwr_pipeline_destroy(c.linear.p);
 }
 
 static fwr_status pull_once(probe *pr, uint64_t tag) {
-    calling_line *c = pr->user;
+    reentrant_pipeline *c = pr->user;
     fwr_frame *frame = NULL;
     (void)tag;
 
@@ -148,49 +148,49 @@ static fwr_status pull_once(probe *pr, uint64_t tag) {
 
 static void stages_of_two_pipelines_cannot_wait_for_each_other(void **state) {
     const int64_t deadline = fwr_deadline(TIMEOUT);
-    calling_line c[2];
+    reentrant_pipeline c[2];
     fwr_job_id jobs[2];
     (void)state;
 
     for (int i = 0; i < 2; i++)
-        start_calling(&c[i], pull_once, &c[!i].line);
+        start_reentrant(&c[i], pull_once, &c[!i].linear);
     for (int i = 0; i < 2; i++)
-        jobs[i] = must_push(c[i].line.in, (uint64_t)i, NULL);
+        jobs[i] = must_push(c[i].linear.in, (uint64_t)i, NULL);
 
     /* The one that was refused goes on, and the other pulls its frame. */
     int refused = 0;
-    while (fwr_job_wait(c[refused].line.p, jobs[refused], MOMENT) == FWR_TIMEOUT) {
+    while (fwr_job_wait(c[refused].linear.p, jobs[refused], SHORT_WAIT) == FWR_TIMEOUT) {
         assert_true(fwr_now() < deadline);
         refused = !refused;
     }
-    assert_int_equal(must_pull(c[!refused].line.out), !refused);
+    assert_int_equal(must_pull(c[!refused].linear.out), !refused);
     assert_int_equal(c[refused].pull, FWR_ERR_DEADLOCK);
     assert_int_equal(c[!refused].pull, FWR_OK);
     for (int i = 0; i < 2; i++)
-        fwr_pipeline_destroy(c[i].line.p);
+        fwr_pipeline_destroy(c[i].linear.p);
 }
 
 static fwr_status destroy_own_pipeline(probe *pr, uint64_t tag) {
     (void)tag;
-    fwr_pipeline_destroy(((line *)pr->user)->p);
+    fwr_pipeline_destroy(((linear *)pr->user)->p);
     return FWR_OK;
 }
 
 static void a_stage_cannot_destroy_its_own_pipeline(void **state) {
-    line l = {.probe = {.visit = destroy_own_pipeline, .user = &l}};
+    linear l = {.probe = {.on_frame = destroy_own_pipeline, .user = &l}};
     (void)state;
 
-    start_line(&l, NULL);
+    start_linear(&l, NULL);
     must_push(l.in, 0, NULL);
     assert_status(fwr_pipeline_wait(l.p, TIMEOUT), FWR_ERR_DEADLOCK);
     fwr_pipeline_destroy(l.p);
 }
 
 static void a_stalled_pipeline_says_who_waits_for_what(void **state) {
-    line l = {.probe.held = true};
+    linear l = {.probe.held = true};
     (void)state;
 
-    start_line(&l, NULL);
+    start_linear(&l, NULL);
     must_push(l.in, 0, NULL);
     probe_await(&l.probe, 1);
     fill(l.p, l.in, 1, 1);
@@ -206,14 +206,14 @@ static void a_stalled_pipeline_says_who_waits_for_what(void **state) {
     fwr_pipeline_destroy(l.p);
 }
 
-static fwr_status dawdle(probe *pr, uint64_t tag) {
+static fwr_status sleep_briefly(probe *pr, uint64_t tag) {
     (void)pr;
     (void)tag;
     fwr_sleep(FWR_MS(2));
     return FWR_OK;
 }
 
-static void assert_statistics_show_dawdling(fwr_pipeline *p, int frames) {
+static void assert_statistics_show_slow_probe(fwr_pipeline *p, int frames) {
     const char *bottleneck, *device;
     double median, p99, seconds;
     int delivered;
@@ -233,7 +233,7 @@ static void assert_statistics_show_dawdling(fwr_pipeline *p, int frames) {
     fwr_free(text);
 }
 
-static void assert_trace_shows_dawdling(fwr_pipeline *p, int frames) {
+static void assert_trace_shows_slow_probe(fwr_pipeline *p, int frames) {
     int spans = 0, rows = 0;
 
     assert_ok(fwr_pipeline_write_trace(p, test_scratch("trace.json")));
@@ -255,22 +255,22 @@ static void the_statistics_and_the_trace_show_a_slow_stage(void **state) {
     enum {
         FRAMES = 100
     };
-    line l = {.probe = {.sink = true, .held = true, .visit = dawdle}};
+    linear l = {.probe = {.sink = true, .held = true, .on_frame = sleep_briefly}};
     (void)state;
 
     /* The probe is held for longer than the pushes and copies took, however they were delayed. */
-    start_line(&l, fwr_pipeline_params(.depth = FRAMES, .trace = true));
+    start_linear(&l, fwr_pipeline_params(.depth = FRAMES, .trace = true));
     const int64_t began = fwr_now();
     for (int i = 0; i < FRAMES; i++)
         must_push(l.in, 0, NULL);
     fwr_pipeline_stop(l.p);
-    await_rest(l.p, 1);
+    await_idle(l.p, 1);
     fwr_sleep(fwr_now() - began);
     probe_open(&l.probe);
     assert_ok(fwr_pipeline_finish(l.p, TIMEOUT));
 
-    assert_statistics_show_dawdling(l.p, FRAMES);
-    assert_trace_shows_dawdling(l.p, FRAMES);
+    assert_statistics_show_slow_probe(l.p, FRAMES);
+    assert_trace_shows_slow_probe(l.p, FRAMES);
     fwr_pipeline_destroy(l.p);
 }
 
@@ -306,10 +306,10 @@ static void pipelines_can_be_destroyed_at_any_moment(void **state) {
     (void)state;
 
     for (int round = 0; round < 100; round++) {
-        line l = {0};
+        linear l = {0};
         fwr_frame *frame;
 
-        start_line(&l, fwr_pipeline_params(.depth = 1));
+        start_linear(&l, fwr_pipeline_params(.depth = 1));
         for (uint32_t frames = test_random(&random) % 4; frames > 0; frames--)
             must_push(l.in, frames, NULL);
         assert_ok(fwr_borrow(l.in, TIMEOUT, &frame));

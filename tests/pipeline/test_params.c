@@ -61,7 +61,7 @@ static void no_stage_takes_a_reserved_field(void **state) {
     assert_not_added(fwr_add_stitch(p, &in, 1, fwr_stitch_params(.reserved[0] = 1)));
 }
 
-static void nor_do_pipelines_rigs_and_joins(void **state) {
+static void pipelines_rigs_and_joins_refuse_reserved_fields(void **state) {
     fwr_rig *rig;
     (void)state;
 
@@ -72,7 +72,7 @@ static void nor_do_pipelines_rigs_and_joins(void **state) {
     assert_refused(fwr_join(fwr_join_params(.reserved[0] = 1)) != FWR_OK);
 }
 
-static void nor_do_timelines(void **state) {
+static void timelines_refuse_reserved_fields(void **state) {
     fwr_timeline *timeline = fwr_timeline_create(test_device(), NULL);
     (void)state;
 
@@ -82,7 +82,7 @@ static void nor_do_timelines(void **state) {
     assert_ok(fwr_timeline_destroy(timeline));
 }
 
-static void nor_do_jobs_and_images_and_the_pipeline_goes_on(void **state) {
+static void jobs_and_images_refuse_reserved_fields_and_the_pipeline_goes_on(void **state) {
     fwr_pipeline *p = fwr_pipeline_create(test_device(), NULL);
     fwr_port *in = add_grey_input(p, ), *out = fwr_add_output(p, in, NULL);
     uint8_t pixels[WIDTH * HEIGHT] = {0};
@@ -102,9 +102,9 @@ int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(structs_of_older_and_newer_releases_are_understood),
         cmocka_unit_test(no_stage_takes_a_reserved_field),
-        cmocka_unit_test(nor_do_pipelines_rigs_and_joins),
-        cmocka_unit_test(nor_do_timelines),
-        cmocka_unit_test(nor_do_jobs_and_images_and_the_pipeline_goes_on),
+        cmocka_unit_test(pipelines_rigs_and_joins_refuse_reserved_fields),
+        cmocka_unit_test(timelines_refuse_reserved_fields),
+        cmocka_unit_test(jobs_and_images_refuse_reserved_fields_and_the_pipeline_goes_on),
     };
 
     test_device();

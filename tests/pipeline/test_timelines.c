@@ -1,5 +1,5 @@
 /* Timelines between host threads, jobs and deferred launches. */
-#include "line.h"
+#include "linear.h"
 
 #include "base/error.h"
 #include "base/os/clock.h"
@@ -17,12 +17,12 @@ static fwr_timeline *named(const char *name) {
 }
 
 /* With room for all the jobs that these tests queue. */
-static void start_deep_line(line *l) {
-    start_line(l, fwr_pipeline_params(.depth = 10));
+static void start_deep(linear *l) {
+    start_linear(l, fwr_pipeline_params(.depth = 10));
 }
 
 static void *signal_late(void *timeline) {
-    fwr_sleep(MOMENT);
+    fwr_sleep(SHORT_WAIT);
     fwr_timeline_signal(timeline, 5);
     return NULL;
 }
@@ -40,30 +40,30 @@ static void a_thread_may_wait_before_the_signal_and_without_a_pipeline(void **st
     assert_ok(fwr_timeline_signal(t, 2));
     assert_int_equal(fwr_timeline_value(t), 5);
 
-    assert_status(fwr_timeline_wait(t, 6, NULL, MOMENT), FWR_TIMEOUT);
+    assert_status(fwr_timeline_wait(t, 6, NULL, SHORT_WAIT), FWR_TIMEOUT);
     assert_contains(fwr_last_error(), "timeline \"frames\" to reach 6; it is at 5");
     assert_ok(fwr_timeline_destroy(t));
 }
 
-static void time_limits_keep_their_fractions(void **state) {
+static void timeouts_keep_their_fractions(void **state) {
     (void)state;
     assert_int_equal(FWR_SECONDS(0.5), 500000000);
     assert_int_equal(FWR_MS(0.25), 250000);
     assert_int_equal(FWR_SECONDS(3), INT64_C(3000000000));
 }
 
-static void a_job_is_parked_until_its_signal_and_signals_before_it_is_pulled(void **state) {
+static void a_job_waits_for_its_signal_and_signals_before_it_is_pulled(void **state) {
     fwr_timeline *go = named("go"), *done = named("done");
-    line l = {.probe.pure = true};
+    linear l = {.probe.pure = true};
     (void)state;
 
-    start_deep_line(&l);
-    const fwr_job_id parked =
+    start_deep(&l);
+    const fwr_job_id waiting =
         must_push(l.in, 0, fwr_job_params(waits_for(go, 1), signals(done, 1)));
     must_push(l.in, 1, NULL);
     assert_int_equal(must_pull(l.out), 1);
 
-    assert_status(fwr_job_wait(l.p, parked, MOMENT), FWR_TIMEOUT);
+    assert_status(fwr_job_wait(l.p, waiting, SHORT_WAIT), FWR_TIMEOUT);
     assert_contains(fwr_last_error(), "timeline \"go\" to reach 1");
     char *text = fwr_pipeline_explain(l.p);
     assert_contains(text, "job 0 waits for timeline \"go\" to reach 1; it is at 0, and nobody has");
@@ -81,10 +81,10 @@ static void a_job_is_parked_until_its_signal_and_signals_before_it_is_pulled(voi
 
 static void a_wait_that_closes_a_cycle_is_refused_with_the_cycle(void **state) {
     fwr_timeline *a = named("a"), *b = named("b");
-    line l = {0};
+    linear l = {0};
     (void)state;
 
-    start_deep_line(&l);
+    start_deep(&l);
     must_push(l.in, 0, fwr_job_params(waits_for(a, 1), signals(b, 1)));
 
     assert_status(fwr_timeline_wait(b, 1, fwr_wait_params(signals(a, 1)), FWR_FOREVER),
@@ -107,13 +107,13 @@ static void a_wait_that_closes_a_cycle_is_refused_with_the_cycle(void **state) {
 }
 
 /* Queues five jobs behind a held one, of which the last signals, and says when that one was run. */
-static int turn_of_signaller(bool no_inheritance, bool cancel_waiter, bool cancel_signaller) {
+static int position_of_signaller(bool no_inheritance, bool cancel_waiter, bool cancel_signaller) {
     fwr_timeline *t = named("last");
-    line background = {.probe = {.pure = true, .held = true}}, urgent = {0};
-    int turn = -1;
+    linear background = {.probe = {.pure = true, .held = true}}, urgent = {0};
+    int position = -1;
 
-    start_deep_line(&background);
-    start_deep_line(&urgent);
+    start_deep(&background);
+    start_deep(&urgent);
     must_push(background.in, 0, NULL);
     probe_await(&background.probe, 1);
     for (uint64_t i = 1; i < 5; i++)
@@ -127,7 +127,7 @@ static int turn_of_signaller(bool no_inheritance, bool cancel_waiter, bool cance
         assert_ok(fwr_job_cancel(background.p, signaller));
     if (cancel_waiter)
         assert_ok(fwr_job_cancel(urgent.p, waiter));
-    await_rest(background.p, 1);
+    await_idle(background.p, 1);
     probe_open(&background.probe);
 
     for (int i = cancel_signaller; i < 6; i++)
@@ -136,25 +136,25 @@ static int turn_of_signaller(bool no_inheritance, bool cancel_waiter, bool cance
     if (!cancel_waiter)
         assert_int_equal(must_pull(urgent.out), 9);
     for (int i = 0; i < background.probe.entered; i++)
-        turn = background.probe.seen[i] == 5 ? i : turn;
+        position = background.probe.seen[i] == 5 ? i : position;
 
     fwr_pipeline_destroy(urgent.p);
     fwr_pipeline_destroy(background.p);
     assert_ok(fwr_timeline_destroy(t));
-    return turn;
+    return position;
 }
 
 static void a_signaller_inherits_priority_for_as_long_as_the_waiter_lives(void **state) {
     (void)state;
-    assert_int_equal(turn_of_signaller(false, false, false), 1);
-    assert_int_equal(turn_of_signaller(true, false, false), 5);
-    assert_int_equal(turn_of_signaller(false, true, false), 5);
+    assert_int_equal(position_of_signaller(false, false, false), 1);
+    assert_int_equal(position_of_signaller(true, false, false), 5);
+    assert_int_equal(position_of_signaller(false, true, false), 5);
 }
 
 static void a_cancelled_job_works_on_only_while_another_needs_its_signal(void **state) {
     (void)state;
-    assert_int_equal(turn_of_signaller(false, false, true), 1);
-    assert_int_equal(turn_of_signaller(false, true, true), -1);
+    assert_int_equal(position_of_signaller(false, false, true), 1);
+    assert_int_equal(position_of_signaller(false, true, true), -1);
 }
 
 typedef struct launch {
@@ -182,7 +182,7 @@ static void a_deferred_launch_runs_after_the_signal_and_passes_it_on(void **stat
     assert_ok(fwr_timeline_defer(
         go, 2, fwr_defer_params(.launch = note_launch, .user = &l, signals(done, 1))));
     assert_ok(fwr_timeline_signal(go, 1));
-    assert_status(fwr_timeline_wait(l.ran, 1, NULL, MOMENT), FWR_TIMEOUT);
+    assert_status(fwr_timeline_wait(l.ran, 1, NULL, SHORT_WAIT), FWR_TIMEOUT);
 
     assert_ok(fwr_timeline_signal(go, 2));
     assert_ok(fwr_timeline_wait(done, 1, NULL, TIMEOUT));
@@ -197,8 +197,8 @@ static void a_deferred_launch_runs_after_the_signal_and_passes_it_on(void **stat
 static void a_deferred_launch_that_is_never_signalled_times_out(void **state) {
     fwr_timeline *go = named("go"), *done = named("done");
     launch l = {.ran = named("ran")};
-    const fwr_defer_params *params =
-        fwr_defer_params(.launch = note_launch, .user = &l, .timeout = MOMENT, signals(done, 1));
+    const fwr_defer_params *params = fwr_defer_params(.launch = note_launch, .user = &l,
+                                                      .timeout = SHORT_WAIT, signals(done, 1));
     (void)state;
 
     assert_ok(fwr_timeline_defer(go, 7, params));
@@ -233,10 +233,10 @@ static fwr_status wait_for_own_job(probe *pr, uint64_t tag) {
 
 static void a_stage_cannot_wait_for_a_job_that_has_yet_to_pass_it(void **state) {
     fwr_timeline *t = named("own");
-    line l = {.probe = {.visit = wait_for_own_job, .user = t}};
+    linear l = {.probe = {.on_frame = wait_for_own_job, .user = t}};
     (void)state;
 
-    start_deep_line(&l);
+    start_deep(&l);
     must_push(l.in, 0, fwr_job_params(signals(t, 1)));
     assert_status(fwr_pipeline_wait(l.p, TIMEOUT), FWR_ERR_DEADLOCK);
     assert_contains(fwr_last_error(), "probe: a callback waits for timeline \"own\"");
@@ -244,15 +244,15 @@ static void a_stage_cannot_wait_for_a_job_that_has_yet_to_pass_it(void **state) 
     assert_ok(fwr_timeline_destroy(t));
 }
 
-static void a_stage_may_take_turns_with_the_host_on_its_jobs_timeline(void **state) {
-    fwr_timeline *t = named("turns");
-    line l = {.probe = {.visit = wait_for_own_job, .user = t}};
+static void a_stage_may_alternate_with_the_host_on_its_jobs_timeline(void **state) {
+    fwr_timeline *t = named("alternating");
+    linear l = {.probe = {.on_frame = wait_for_own_job, .user = t}};
     (void)state;
 
-    start_deep_line(&l);
+    start_deep(&l);
     must_push(l.in, 0, fwr_job_params(signals(t, 2)));
     probe_await(&l.probe, 1);
-    assert_status(fwr_pipeline_wait(l.p, MOMENT), FWR_TIMEOUT);
+    assert_status(fwr_pipeline_wait(l.p, SHORT_WAIT), FWR_TIMEOUT);
     assert_ok(fwr_timeline_signal(t, 1));
     assert_ok(fwr_timeline_wait(t, 2, NULL, TIMEOUT));
     fwr_pipeline_destroy(l.p);
@@ -261,13 +261,13 @@ static void a_stage_may_take_turns_with_the_host_on_its_jobs_timeline(void **sta
 
 static void an_abort_ends_the_wait_of_a_stage(void **state) {
     fwr_timeline *t = named("never");
-    line l = {.probe = {.visit = wait_for_own_job, .user = t}};
+    linear l = {.probe = {.on_frame = wait_for_own_job, .user = t}};
     (void)state;
 
-    start_deep_line(&l);
+    start_deep(&l);
     must_push(l.in, 0, NULL);
     probe_await(&l.probe, 1);
-    assert_status(fwr_pipeline_finish(l.p, MOMENT), FWR_TIMEOUT);
+    assert_status(fwr_pipeline_finish(l.p, SHORT_WAIT), FWR_TIMEOUT);
     fwr_pipeline_abort(l.p);
     assert_status(fwr_pipeline_wait(l.p, TIMEOUT), FWR_CANCELLED);
     fwr_pipeline_destroy(l.p);
@@ -277,8 +277,8 @@ static void an_abort_ends_the_wait_of_a_stage(void **state) {
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(a_thread_may_wait_before_the_signal_and_without_a_pipeline),
-        cmocka_unit_test(time_limits_keep_their_fractions),
-        cmocka_unit_test(a_job_is_parked_until_its_signal_and_signals_before_it_is_pulled),
+        cmocka_unit_test(timeouts_keep_their_fractions),
+        cmocka_unit_test(a_job_waits_for_its_signal_and_signals_before_it_is_pulled),
         cmocka_unit_test(a_wait_that_closes_a_cycle_is_refused_with_the_cycle),
         cmocka_unit_test(a_signaller_inherits_priority_for_as_long_as_the_waiter_lives),
         cmocka_unit_test(a_cancelled_job_works_on_only_while_another_needs_its_signal),
@@ -286,7 +286,7 @@ int main(void) {
         cmocka_unit_test(a_deferred_launch_that_is_never_signalled_times_out),
         cmocka_unit_test(no_more_launches_are_open_than_declared),
         cmocka_unit_test(a_stage_cannot_wait_for_a_job_that_has_yet_to_pass_it),
-        cmocka_unit_test(a_stage_may_take_turns_with_the_host_on_its_jobs_timeline),
+        cmocka_unit_test(a_stage_may_alternate_with_the_host_on_its_jobs_timeline),
         cmocka_unit_test(an_abort_ends_the_wait_of_a_stage),
     };
 

@@ -6,7 +6,7 @@
 #include <poll.h>
 #include <stdio.h>
 
-static void wake_up(waiter *w, fwr_status status) {
+static void record_result(waiter *w, fwr_status status) {
     w->status = status;
     snprintf(w->message, sizeof w->message, "%s", fwr_last_error());
     w->woken = true;
@@ -14,7 +14,7 @@ static void wake_up(waiter *w, fwr_status status) {
 
 static fwr_status launch(void *user, void *stream, fwr_status status) {
     (void)stream;
-    wake_up(user, status);
+    record_result(user, status);
     return FWR_OK;
 }
 
@@ -52,8 +52,8 @@ static void *sleep_in_call(void *arg) {
     waiter *w = arg;
     const int64_t limit = fwr_deadline(TIMEOUT);
 
-    wake_up(w, make_call(w));
-    w->overslept = fwr_now() >= limit;
+    record_result(w, make_call(w));
+    w->timed_out = fwr_now() >= limit;
     return NULL;
 }
 
@@ -65,7 +65,7 @@ void waiters_start(waiter *waiters, int count) {
         else
             assert_ok(fwr_thread_start(&w->thread, "waiter", sleep_in_call, w));
     }
-    fwr_sleep(MOMENT);
+    fwr_sleep(SHORT_WAIT);
     for (int i = 0; i < count; i++)
         assert_false(waiters[i].woken);
 }
@@ -82,7 +82,7 @@ void waiters_expect(waiter *waiters, int count, fwr_status status, const char *c
         if (!w->woken || w->status != status)
             fail_msg("waiter %d has status %d, not %d: %s", (int)(w - waiters), w->status, status,
                      w->message);
-        if (w->overslept)
+        if (w->timed_out)
             fail_msg("nobody woke waiter %d", (int)(w - waiters));
         assert_contains(w->message, cause);
     }

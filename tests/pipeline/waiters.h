@@ -27,7 +27,7 @@ typedef struct waiter {
 
     fwr_thread thread;
     atomic_bool woken;
-    bool overslept; /* only its time limit ended the call */
+    bool timed_out; /* only its time limit ended the call */
     fwr_status status;
     char message[1024];
 } waiter;

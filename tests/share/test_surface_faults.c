@@ -94,7 +94,7 @@ static void a_display_is_told_why_its_pipeline_failed(void **state) {
     waiter display = {WAIT_TO_ACQUIRE, .ring = losable_ring(), .key = 1};
     fwr_pipeline *p = fwr_pipeline_create(test_device(), NULL);
     fwr_port *in = add_grey_input(p, );
-    probe failing = {.visit = fail_at_once};
+    probe failing = {.on_frame = fail_at_once};
     (void)state;
 
     fwr_add_surface_output(p, add_probe(p, &in, 1, &failing), display.ring, NULL);
@@ -106,7 +106,7 @@ static void a_display_is_told_why_its_pipeline_failed(void **state) {
     assert_ok(fwr_ring_destroy(display.ring));
 }
 
-static void a_display_that_may_drop_holds_up_neither_the_source_nor_the_end(void **state) {
+static void a_display_that_may_drop_blocks_neither_the_source_nor_the_end(void **state) {
     fwr_ring *ring = losable_ring();
     fwr_pipeline *p = fwr_pipeline_create(test_device(), NULL);
     fwr_port *in = add_grey_input(p, );
@@ -120,7 +120,7 @@ static void a_display_that_may_drop_holds_up_neither_the_source_nor_the_end(void
     assert_ok(fwr_surface_acquire(ring, 1, TIMEOUT, &surface));
     for (int i = 1; i < 100; i++) {
         assert_ok(push_numbered(in, i, NULL, FWR_NO_WAIT, NULL));
-        await_rest(p, 0);
+        await_idle(p, 0);
     }
 
     assert_ok(fwr_surface_release_unused(surface, 0));
@@ -139,7 +139,7 @@ int main(void) {
         cmocka_unit_test(a_device_that_is_lost_before_its_signal_wakes_both_sides),
         cmocka_unit_test(a_device_that_is_lost_under_the_pipeline_fails_its_stage),
         cmocka_unit_test(a_display_is_told_why_its_pipeline_failed),
-        cmocka_unit_test(a_display_that_may_drop_holds_up_neither_the_source_nor_the_end),
+        cmocka_unit_test(a_display_that_may_drop_blocks_neither_the_source_nor_the_end),
     };
 
     screen_open();

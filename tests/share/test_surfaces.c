@@ -20,7 +20,7 @@ static fwr_surface *acquire(fwr_ring *ring, uint64_t key) {
 
 static void draw(fwr_surface *surface, uint64_t number) {
     renderer_wait(&screen);
-    paint_numbered(&(fwr_image){.data = {screen.pixels}, .stride = {WIDTH}}, number);
+    draw_numbered(&(fwr_image){.data = {screen.pixels}, .stride = {WIDTH}}, number);
     fwr_surface_image(surface)->tag = number;
     renderer_use(&screen, surface, true);
 }
@@ -45,7 +45,7 @@ static void give_signal(const fwr_vulkan_image *shared) {
     VK(vkSignalSemaphore(screen.vulkan.device, &signal));
 }
 
-static void close_both(fwr_pipeline *p, fwr_ring *ring) {
+static void destroy_both(fwr_pipeline *p, fwr_ring *ring) {
     assert_status(fwr_ring_destroy(ring), FWR_ERR_USAGE);
     fwr_pipeline_destroy(p);
     renderer_wait(&screen);
@@ -73,7 +73,7 @@ static void rendered_pictures_enter_a_pipeline_in_order(void **state) {
     assert_counts(p, NULL, 300, 0, 0, 0);
     for (uint64_t i = 0; i < 300; i++)
         assert_int_equal(sink.seen[i], i);
-    close_both(p, ring);
+    destroy_both(p, ring);
 }
 
 static void finishing_takes_no_surface_that_is_released_after_it(void **state) {
@@ -97,10 +97,10 @@ static void finishing_takes_no_surface_that_is_released_after_it(void **state) {
     assert_status(fwr_pull(out, TIMEOUT, &frame), FWR_END);
     assert_ok(fwr_pipeline_finish(p, TIMEOUT));
     assert_counts(p, NULL, 1, 0, 0, 0);
-    close_both(p, ring);
+    destroy_both(p, ring);
 }
 
-static void a_surface_changes_hands_only_after_the_renderers_signal(void **state) {
+static void a_surface_changes_holder_only_after_the_renderers_signal(void **state) {
     fwr_ring *ring = grey_ring(1);
     fwr_pipeline *p = fwr_pipeline_create(test_device(), NULL);
     fwr_port *out = fwr_add_output(p, fwr_add_surface_input(p, ring, NULL), NULL);
@@ -114,8 +114,8 @@ static void a_surface_changes_hands_only_after_the_renderers_signal(void **state
     assert_ok(fwr_surface_release(surface, 1));
     assert_status(fwr_surface_release(surface, 1), FWR_ERR_USAGE);
 
-    assert_status(fwr_pull(out, MOMENT, &frame), FWR_TIMEOUT);
-    assert_status(fwr_surface_acquire(ring, 0, MOMENT, &again), FWR_TIMEOUT);
+    assert_status(fwr_pull(out, SHORT_WAIT, &frame), FWR_TIMEOUT);
+    assert_status(fwr_surface_acquire(ring, 0, SHORT_WAIT, &again), FWR_TIMEOUT);
     assert_contains(fwr_last_error(), "key 0 of \"screen\"; surface 0 is awaiting its signal");
     char *text = fwr_pipeline_explain(p);
     assert_contains(text, "read screen: job 0 waits for key 1; surface 0 is awaiting its signal");
@@ -126,7 +126,7 @@ static void a_surface_changes_hands_only_after_the_renderers_signal(void **state
 
     /* A signal that never comes does not keep the ring from closing. */
     assert_ok(fwr_surface_release(acquire(ring, 0), 1));
-    close_both(p, ring);
+    destroy_both(p, ring);
 }
 
 static fwr_pipeline *start_display(fwr_ring *ring, bool newest, fwr_port **in) {
@@ -158,32 +158,32 @@ static void a_renderer_gets_every_frame_and_then_the_end(void **state) {
     assert_ok(fwr_ring_destroy(ring));
 }
 
-static void a_display_takes_the_newest_frame_and_never_holds_the_pipeline_up(void **state) {
+static void a_display_takes_the_newest_frame_and_never_blocks_the_pipeline(void **state) {
     fwr_ring *ring = grey_ring(3);
     fwr_port *in;
     fwr_pipeline *p = start_display(ring, true, &in);
     (void)state;
 
     must_push(in, 0, NULL);
-    fwr_surface *on_show = acquire(ring, 1);
+    fwr_surface *displayed = acquire(ring, 1);
     for (uint64_t i = 1; i < 200; i++)
         must_push(in, i, NULL);
     assert_ok(fwr_pipeline_finish(p, TIMEOUT));
 
-    assert_int_equal(show(on_show), 0);
+    assert_int_equal(show(displayed), 0);
     assert_int_equal(show(acquire(ring, 1)), 199);
     assert_int_equal(fwr_ring_skipped(ring), 198);
-    close_both(p, ring);
+    destroy_both(p, ring);
 }
 
-static void *acquire_and_go_away(void *ring) {
+static void *acquire_and_exit(void *ring) {
     fwr_surface *surface;
 
     fwr_surface_acquire(ring, 1, TIMEOUT, &surface);
     return NULL;
 }
 
-static void a_holder_that_goes_away_is_reported_as_abandoned(void **state) {
+static void a_holder_that_exits_is_reported_as_abandoned(void **state) {
     fwr_ring *ring = grey_ring(1);
     fwr_port *in;
     fwr_pipeline *p = start_display(ring, false, &in);
@@ -193,17 +193,17 @@ static void a_holder_that_goes_away_is_reported_as_abandoned(void **state) {
 
     must_push(in, 0, NULL);
     must_push(in, 1, NULL);
-    assert_ok(fwr_thread_start(&holder, "holder", acquire_and_go_away, ring));
+    assert_ok(fwr_thread_start(&holder, "holder", acquire_and_exit, ring));
     assert_status(fwr_pipeline_finish(p, TIMEOUT), FWR_ERR_ABANDONED);
     assert_contains(fwr_last_error(),
                     "surface 0 of \"screen\" was abandoned: the thread that held it");
     fwr_thread_join(&holder);
 
     assert_status(fwr_surface_acquire(ring, 0, FWR_FOREVER, &surface), FWR_ERR_ABANDONED);
-    close_both(p, ring);
+    destroy_both(p, ring);
 }
 
-static void a_pipeline_that_goes_away_is_reported_as_abandoned(void **state) {
+static void an_aborted_pipeline_is_reported_as_abandoned(void **state) {
     fwr_ring *ring = grey_ring(1);
     fwr_port *in;
     fwr_pipeline *p = start_display(ring, false, &in);
@@ -212,7 +212,7 @@ static void a_pipeline_that_goes_away_is_reported_as_abandoned(void **state) {
 
     fwr_pipeline_abort(p);
     assert_status(fwr_surface_acquire(ring, 1, FWR_FOREVER, &surface), FWR_ERR_ABANDONED);
-    close_both(p, ring);
+    destroy_both(p, ring);
 }
 
 static void a_pipeline_that_never_started_leaves_nobody_waiting(void **state) {
@@ -224,7 +224,7 @@ static void a_pipeline_that_never_started_leaves_nobody_waiting(void **state) {
     fwr_add_surface_output(p, add_grey_input(p, ), ring, NULL);
     assert_status(fwr_pipeline_start(p), FWR_ERR_MEMORY);
     fwr_pipeline_destroy(p);
-    assert_status(fwr_surface_acquire(ring, 1, MOMENT, &surface), FWR_ERR_ABANDONED);
+    assert_status(fwr_surface_acquire(ring, 1, SHORT_WAIT, &surface), FWR_ERR_ABANDONED);
     assert_ok(fwr_ring_destroy(ring));
 }
 
@@ -243,7 +243,7 @@ static void frames_are_converted_to_the_rings_format(void **state) {
     renderer_use(&screen, acquire(ring, 1), false);
     renderer_wait(&screen);
     assert_memory_equal(screen.pixels, ((uint8_t[]){3, 2, 1, 255, 6, 5, 4, 255, 9, 8, 7, 255}), 12);
-    close_both(p, ring);
+    destroy_both(p, ring);
 }
 
 static void misuse_is_refused_with_its_remedy(void **state) {
@@ -323,7 +323,7 @@ static void the_holder_may_free_memory_and_stall_while_its_graph_is_replayed(voi
         assert_int_equal(show(surface), i);
     }
 
-    close_both(p, ring);
+    destroy_both(p, ring);
     fwr_cuda.graph_destroy(graph);
     for (int i = 0; i < 2; i++)
         device->ops->free(device, FWR_MEMORY_DEVICE, buffers[i].data[0]);
@@ -343,11 +343,11 @@ int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(rendered_pictures_enter_a_pipeline_in_order),
         cmocka_unit_test(finishing_takes_no_surface_that_is_released_after_it),
-        cmocka_unit_test(a_surface_changes_hands_only_after_the_renderers_signal),
+        cmocka_unit_test(a_surface_changes_holder_only_after_the_renderers_signal),
         cmocka_unit_test(a_renderer_gets_every_frame_and_then_the_end),
-        cmocka_unit_test(a_display_takes_the_newest_frame_and_never_holds_the_pipeline_up),
-        cmocka_unit_test(a_holder_that_goes_away_is_reported_as_abandoned),
-        cmocka_unit_test(a_pipeline_that_goes_away_is_reported_as_abandoned),
+        cmocka_unit_test(a_display_takes_the_newest_frame_and_never_blocks_the_pipeline),
+        cmocka_unit_test(a_holder_that_exits_is_reported_as_abandoned),
+        cmocka_unit_test(an_aborted_pipeline_is_reported_as_abandoned),
         cmocka_unit_test(a_pipeline_that_never_started_leaves_nobody_waiting),
         cmocka_unit_test(frames_are_converted_to_the_rings_format),
         cmocka_unit_test(misuse_is_refused_with_its_remedy),

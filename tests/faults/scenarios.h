@@ -1,6 +1,6 @@
 /* Short runs that between them use every kind of stage, written as a careful user would. */
-#ifndef TESTS_FAULTS_RUNS_H
-#define TESTS_FAULTS_RUNS_H
+#ifndef TESTS_FAULTS_SCENARIOS_H
+#define TESTS_FAULTS_SCENARIOS_H
 
 #include "support/driver.h"
 
@@ -10,18 +10,18 @@ typedef struct run_result {
     uint64_t digest; /* of what came out */
 } run_result;
 
-/* Neither asserts anything, and both free all that they made. With `abandon`, the pipeline is
+/* Neither asserts anything, and both free all that they made. With `abort_early`, the pipeline is
  * aborted as soon as it has started, and its status is FWR_CANCELLED. */
-typedef void short_run(fwr_device *device, bool abandon, run_result *result);
+typedef void scenario(fwr_device *device, bool abort_early, run_result *result);
 
 /* Makes their input. */
-void runs_prepare(void);
+void scenarios_prepare(void);
 
 /* A clip with sound is decoded, stitched, filtered, run through a user's kernel and encoded. */
-short_run run_file_to_file;
+scenario run_file_to_file;
 
 /* The caller's buffers go through a user's kernel to a host stage that may drop and to an output,
  * with a timeline, descriptors, statistics and a trace. */
-short_run run_memory_to_memory;
+scenario run_memory_to_memory;
 
 #endif

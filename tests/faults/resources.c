@@ -1,8 +1,8 @@
 /* Counts threads and descriptors in /proc. */
-#include "holdings.h"
+#include "resources.h"
 
 #include "base/os/clock.h"
-#include "calls.h"
+#include "driver_faults.h"
 #include "support/test.h"
 
 #include <dirent.h>
@@ -18,16 +18,16 @@ static long entries_of(const char *path) {
     return count;
 }
 
-holdings holdings_now(void) {
-    return (holdings){entries_of("/proc/self/task"), entries_of("/proc/self/fd"),
-                      calls_live_objects()};
+resources resources_now(void) {
+    return (resources){entries_of("/proc/self/task"), entries_of("/proc/self/fd"),
+                       driver_live_objects()};
 }
 
-const char *holdings_leak(const holdings *before) {
+const char *resources_leak(const resources *before) {
     const int64_t deadline = fwr_deadline(FWR_SECONDS(10));
-    holdings now;
+    resources now;
 
-    while ((now = holdings_now()).threads > before->threads) {
+    while ((now = resources_now()).threads > before->threads) {
         if (fwr_now() > deadline)
             return "a thread";
         fwr_sleep(FWR_MS(1));

@@ -1,15 +1,15 @@
 /* What the process holds beside its heap. */
-#ifndef TESTS_FAULTS_HOLDINGS_H
-#define TESTS_FAULTS_HOLDINGS_H
+#ifndef TESTS_FAULTS_RESOURCES_H
+#define TESTS_FAULTS_RESOURCES_H
 
-typedef struct holdings {
+typedef struct resources {
     long threads, descriptors, driver_objects;
-} holdings;
+} resources;
 
-holdings holdings_now(void);
+resources resources_now(void);
 
 /* What it holds more of than `before`, or NULL. It waits for threads that were joined, which the
  * kernel lists a little longer. */
-const char *holdings_leak(const holdings *before);
+const char *resources_leak(const resources *before);
 
 #endif

@@ -1,7 +1,7 @@
 /* The short runs of the tests of faults. */
-#include "runs.h"
+#include "scenarios.h"
 
-#include "fragile.h"
+#include "crash_kernel.h"
 #include "heap.h"
 #include "pipeline/probe.h"
 
@@ -17,7 +17,7 @@ enum {
 
 static const char *clip, *movie, *trace;
 
-void runs_prepare(void) {
+void scenarios_prepare(void) {
     clip = test_scratch("clip.mp4");
     movie = test_scratch("movie.mp4");
     trace = test_scratch("trace.json");
@@ -26,7 +26,7 @@ void runs_prepare(void) {
                   FRAMES / 30.0, clip);
 }
 
-static bool note(run_result *result, fwr_status status) {
+static bool record_status(run_result *result, fwr_status status) {
     if (result->status == FWR_OK && status != FWR_OK) {
         result->status = status;
         snprintf(result->message, sizeof result->message, "%s", fwr_last_error());
@@ -35,8 +35,8 @@ static bool note(run_result *result, fwr_status status) {
 }
 
 /* A call that returns NULL gives no status, so the message must speak for itself. */
-static bool made(run_result *result, const void *thing) {
-    return note(result, thing ? FWR_OK : FWR_ERR_MEMORY);
+static bool record_creation(run_result *result, const void *thing) {
+    return record_status(result, thing ? FWR_OK : FWR_ERR_MEMORY);
 }
 
 static void digest(run_result *result, const uint8_t *bytes, size_t size) {
@@ -63,24 +63,25 @@ static void add_file_stages(fwr_pipeline *p, const fwr_rig *rig) {
     port = fwr_add_stitch(p, (fwr_port *[]){port, port}, 2,
                           fwr_stitch_params(.rig = rig, .width = 96));
     port = fwr_add_scale(p, port, fwr_scale_params(.width = 64));
-    port = add_fragile(p, fwr_add_flip(p, port, NULL), NEVER_CRASH);
+    port = add_crash_kernel(p, fwr_add_flip(p, port, NULL), NEVER_CRASH);
     fwr_add_encoder(p, port,
                     fwr_encoder_params(.url = movie, .codec = "libx264", .options = options));
 }
 
-void run_file_to_file(fwr_device *device, bool abandon, run_result *result) {
+void run_file_to_file(fwr_device *device, bool abort_early, run_result *result) {
     fwr_pipeline *p = NULL;
     fwr_rig *rig = NULL;
 
     *result = (run_result){0};
-    if (note(result, fwr_rig_dual_fisheye(
-                         fwr_dual_fisheye_params(.fov = 200, .width = 128, .height = 64), &rig)) &&
-        made(result, p = fwr_pipeline_create(device, fwr_pipeline_params(.depth = 1)))) {
+    if (record_status(result,
+                      fwr_rig_dual_fisheye(
+                          fwr_dual_fisheye_params(.fov = 200, .width = 128, .height = 64), &rig)) &&
+        record_creation(result, p = fwr_pipeline_create(device, fwr_pipeline_params(.depth = 1)))) {
         add_file_stages(p, rig);
-        if (note(result, fwr_pipeline_start(p))) {
-            if (abandon)
+        if (record_status(result, fwr_pipeline_start(p))) {
+            if (abort_early)
                 fwr_pipeline_abort(p);
-            note(result, fwr_pipeline_finish(p, TIMEOUT));
+            record_status(result, fwr_pipeline_finish(p, TIMEOUT));
         }
     }
     fwr_pipeline_destroy(p);
@@ -89,7 +90,7 @@ void run_file_to_file(fwr_device *device, bool abandon, run_result *result) {
     unlink(movie);
 }
 
-static int look(void *user, const fwr_host_step *step) {
+static int ignore_frame(void *user, const fwr_host_step *step) {
     (void)user;
     (void)step;
     return 0;
@@ -99,16 +100,16 @@ static void pass_frame(run_result *result, fwr_port *in, fwr_port *out, fwr_poin
     uint8_t pixels[WIDTH * HEIGHT];
     const fwr_job_params *signalling = fwr_job_params(.signals = &point, .signal_count = 1);
 
-    if (note(result, push_numbered(in, point.value, signalling, TIMEOUT, NULL)) &&
-        note(result, fwr_timeline_wait(point.timeline, point.value, NULL, TIMEOUT)) &&
-        note(result, fwr_pull_into(out, &(fwr_image){.data = {pixels}}, TIMEOUT)))
+    if (record_status(result, push_numbered(in, point.value, signalling, TIMEOUT, NULL)) &&
+        record_status(result, fwr_timeline_wait(point.timeline, point.value, NULL, TIMEOUT)) &&
+        record_status(result, fwr_pull_into(out, &(fwr_image){.data = {pixels}}, TIMEOUT)))
         digest(result, pixels, sizeof pixels);
 }
 
 /* Figures differ from run to run, but no line may be missing. */
-static void take_text(run_result *result, char *text, const char *mark) {
-    if (made(result, text)) {
-        for (const char *at = text; (at = strstr(at, mark)); at++)
+static void take_text(run_result *result, char *text, const char *pattern) {
+    if (record_creation(result, text)) {
+        for (const char *at = text; (at = strstr(at, pattern)); at++)
             result->digest++;
     }
     fwr_free(text);
@@ -122,7 +123,7 @@ static void digest_trace(run_result *result) {
     heap_exempt--;
 }
 
-static void use_memory_pipeline(fwr_pipeline *p, fwr_timeline *timeline, bool abandon,
+static void use_memory_pipeline(fwr_pipeline *p, fwr_timeline *timeline, bool abort_early,
                                 run_result *result) {
     static _Alignas(4096) uint8_t memory[BUFFERS][4096];
     fwr_image buffers[BUFFERS];
@@ -131,39 +132,40 @@ static void use_memory_pipeline(fwr_pipeline *p, fwr_timeline *timeline, bool ab
         buffers[i] = (fwr_image){.data = {memory[i]}};
 
     fwr_port *in = add_grey_input(p, .buffers = buffers, .buffer_count = BUFFERS);
-    fwr_port *port = add_fragile(p, in, NEVER_CRASH), *out = fwr_add_output(p, port, NULL);
-    port = fwr_add_host_stage(p, port,
-                              fwr_host_stage_params(.run = look, .format = FWR_RGBA, .sink = true));
+    fwr_port *port = add_crash_kernel(p, in, NEVER_CRASH), *out = fwr_add_output(p, port, NULL);
+    port = fwr_add_host_stage(
+        p, port, fwr_host_stage_params(.run = ignore_frame, .format = FWR_RGBA, .sink = true));
     fwr_set_drop(p, port, fwr_drop_params(.policy = FWR_DROP_OLDEST, .frames = FRAMES));
-    if (!note(result, fwr_pipeline_start(p)))
+    if (!record_status(result, fwr_pipeline_start(p)))
         return;
 
-    note(result, fwr_port_fd(in) < 0 || fwr_port_fd(out) < 0 ? FWR_ERR_MEMORY : FWR_OK);
-    if (abandon) {
-        note(result, push_numbered(in, 0, NULL, TIMEOUT, NULL));
+    record_status(result, fwr_port_fd(in) < 0 || fwr_port_fd(out) < 0 ? FWR_ERR_MEMORY : FWR_OK);
+    if (abort_early) {
+        record_status(result, push_numbered(in, 0, NULL, TIMEOUT, NULL));
         fwr_pipeline_abort(p);
     }
     for (uint64_t i = 1; i <= FRAMES && result->status == FWR_OK; i++)
         pass_frame(result, in, out, (fwr_point){timeline, i});
     take_text(result, fwr_pipeline_explain(p), "\nhost stage: ");
 
-    if (result->status == FWR_OK && note(result, fwr_pipeline_finish(p, TIMEOUT))) {
+    if (result->status == FWR_OK && record_status(result, fwr_pipeline_finish(p, TIMEOUT))) {
         take_text(result, fwr_pipeline_stats(p), "\n");
-        if (note(result, fwr_pipeline_write_trace(p, trace)))
+        if (record_status(result, fwr_pipeline_write_trace(p, trace)))
             digest_trace(result);
     }
 }
 
-void run_memory_to_memory(fwr_device *device, bool abandon, run_result *result) {
+void run_memory_to_memory(fwr_device *device, bool abort_early, run_result *result) {
     fwr_timeline *timeline;
     fwr_pipeline *p = NULL;
 
     *result = (run_result){0};
-    if (made(result,
-             timeline = fwr_timeline_create(device, fwr_timeline_params(.max_pending = 1))) &&
-        made(result,
-             p = fwr_pipeline_create(device, fwr_pipeline_params(.depth = 1, .trace = !abandon))))
-        use_memory_pipeline(p, timeline, abandon, result);
+    if (record_creation(result, timeline = fwr_timeline_create(
+                                    device, fwr_timeline_params(.max_pending = 1))) &&
+        record_creation(result,
+                        p = fwr_pipeline_create(
+                            device, fwr_pipeline_params(.depth = 1, .trace = !abort_early))))
+        use_memory_pipeline(p, timeline, abort_early, result);
     fwr_pipeline_destroy(p);
-    note(result, fwr_timeline_destroy(timeline));
+    record_status(result, fwr_timeline_destroy(timeline));
 }

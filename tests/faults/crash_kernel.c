@@ -1,11 +1,11 @@
 /* The fragile kernel's twin for the CPU device, and its double for the fake driver. */
-#include "fragile.h"
+#include "crash_kernel.h"
 
 #include <string.h>
 
 extern const unsigned char test_fault_kernels[];
 
-static bool fragile_double(const void *bytes) {
+static bool mock_kernel(const void *bytes) {
     const fwr_kernel_args *args = bytes;
 
     for (int y = 0; y < args->output.height; y++)
@@ -14,9 +14,9 @@ static bool fragile_double(const void *bytes) {
     return args->index != *FWR_VALUES(long long, *args);
 }
 
-static int fragile_twin(void *user, const fwr_kernel_args *args) {
+static int cpu_kernel(void *user, const fwr_kernel_args *args) {
     (void)user;
-    return !fragile_double(args);
+    return !mock_kernel(args);
 }
 
 /* A fat binary's header has its own size at byte 6, and that of the rest at byte 8. */
@@ -29,20 +29,21 @@ static size_t fat_binary_size(const unsigned char *binary) {
     return header + rest;
 }
 
-fwr_port *add_fragile(fwr_pipeline *p, fwr_port *source, long long crash_at) {
+fwr_port *add_crash_kernel(fwr_pipeline *p, fwr_port *source, long long crash_at) {
     static bool defined;
     fwr_kernel_params *params =
-        fwr_kernel_params(.name = "fragile", .cpu = fragile_twin, .format = FWR_GRAY8,
+        fwr_kernel_params(.name = "crash_kernel", .cpu = cpu_kernel, .format = FWR_GRAY8,
                           .values = &crash_at, .values_size = sizeof crash_at);
 
     if (!defined && test_fake())
-        test_fake()->define(&(fake_kernel){"fragile", fragile_double, sizeof(fwr_kernel_args), 0});
+        test_fake()->define(
+            &(fake_kernel){"crash_kernel", mock_kernel, sizeof(fwr_kernel_args), 0});
     defined = true;
 
     if (test_on_cuda()) {
         params->module = test_fault_kernels;
         params->module_size = fat_binary_size(test_fault_kernels);
-        params->entry = "fragile";
+        params->entry = "crash_kernel";
     }
     return fwr_add_kernel(p, source, params);
 }

@@ -1,5 +1,5 @@
 /* Stands in front of every entry of the driver's table. */
-#include "calls.h"
+#include "driver_faults.h"
 
 #include "heap.h"
 #include "support/test.h"
@@ -32,7 +32,7 @@ static fwr_cuda_driver real, sized;
 #define FAILS_AFTER(f) (DESTROYS(f) || IS(f, event_query))
 
 /* A thread's settings fail only for a context that is gone; errors must still be put in words. */
-#define SPARED(f)                                                                             \
+#define NEVER_FAILS(f)                                                                        \
     (IS(f, context_get) || IS(f, context_set) || IS(f, context_push) || IS(f, context_pop) || \
      IS(f, capture_mode) || IS(f, error_name) || IS(f, error_string))
 
@@ -45,7 +45,7 @@ static bool must_fail(const char *symbol) {
 
 #define WRAPPER(field, symbol, types)                                                 \
     static CUresult failing_##field FWR_CUDA_PARAMS types {                           \
-        if (!SPARED(field) && !FAILS_AFTER(field) && must_fail(symbol))               \
+        if (!NEVER_FAILS(field) && !FAILS_AFTER(field) && must_fail(symbol))          \
             return CREATES(field) ? CUDA_ERROR_OUT_OF_MEMORY : CUDA_ERROR_UNKNOWN;    \
                                                                                       \
         heap_exempt++;                                                                \
@@ -84,25 +84,25 @@ static void wrap_table(void) {
 }
 #endif
 
-void calls_watch(void) {
+void driver_faults_install(void) {
     if (test_on_cuda())
         wrap_table();
 }
 
-void calls_begin(long n) {
+void driver_faults_begin(long n) {
     failed = NULL;
     countdown = n;
 }
 
-const char *calls_end(void) {
+const char *driver_faults_end(void) {
     countdown = 0;
     return failed;
 }
 
-long calls_live_objects(void) {
+long driver_live_objects(void) {
     return live_objects;
 }
 
-size_t calls_allocated_bytes(void) {
+size_t driver_allocated_bytes(void) {
     return allocated_bytes;
 }

@@ -1,7 +1,7 @@
 /* Builds and starts the line. */
-#include "line.h"
+#include "linear.h"
 
-void start_line(line *l, const fwr_pipeline_params *params) {
+void start_linear(linear *l, const fwr_pipeline_params *params) {
     l->p = fwr_pipeline_create(test_device(), params);
     l->in = add_grey_input(l->p, );
     l->out = add_probe(l->p, &l->in, 1, &l->probe);
