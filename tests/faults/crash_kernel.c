@@ -1,4 +1,4 @@
-/* The fragile kernel's twin for the CPU device, and its double for the fake driver. */
+/* The crash kernel's CPU version, and its mock for the fake driver. */
 #include "crash_kernel.h"
 
 #include <string.h>

@@ -1,4 +1,4 @@
-/* A kernel of the user's that copies grey frames, and can be told to crash on one. */
+/* A user kernel that copies grey frames, and can be told to crash on one. */
 #ifndef TESTS_FAULTS_CRASH_KERNEL_H
 #define TESTS_FAULTS_CRASH_KERNEL_H
 

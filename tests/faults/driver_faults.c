@@ -1,4 +1,4 @@
-/* Stands in front of every entry of the driver's table. */
+/* Wraps every entry of the driver's table, to inject failures and count objects. */
 #include "driver_faults.h"
 
 #include "heap.h"
@@ -31,7 +31,7 @@ static fwr_cuda_driver real, sized;
  * their number does not depend on the machine's speed. */
 #define FAILS_AFTER(f) (DESTROYS(f) || IS(f, event_query))
 
-/* A thread's settings fail only for a context that is gone; errors must still be put in words. */
+/* Thread settings fail only once the context is gone, and error names are needed for messages. */
 #define NEVER_FAILS(f)                                                                        \
     (IS(f, context_get) || IS(f, context_set) || IS(f, context_push) || IS(f, context_pop) || \
      IS(f, capture_mode) || IS(f, error_name) || IS(f, error_string))

@@ -15,10 +15,10 @@ void driver_faults_begin(long n);
 /* The name of the call that was failed, or NULL. */
 const char *driver_faults_end(void);
 
-/* Blocks, pinned ranges, streams, events, modules, textures, graphs and holds on the context. */
+/* Allocations, pinned ranges, streams, events, modules, textures, graphs and context references. */
 long driver_live_objects(void);
 
-/* What the driver has been asked for so far, on the card and pinned; freeing does not lower it. */
+/* The bytes of GPU and pinned memory allocated so far; freeing does not lower it. */
 size_t driver_allocated_bytes(void);
 
 #endif

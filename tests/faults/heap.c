@@ -1,7 +1,7 @@
-/* Stands in front of malloc and its kin for the whole program.
+/* Interposes malloc and the other allocation functions for the whole program.
  *
  * Sanitizers must see which library calls them, so with one, only the program's own calls come
- * here, by way of the linker. */
+ * here, through the linker's --wrap. */
 #include "heap.h"
 
 #include <dlfcn.h>

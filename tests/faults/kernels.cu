@@ -1,4 +1,4 @@
-/* The kernel of the tests of faults. */
+/* The kernel of the fault tests. */
 #include <frameweir/kernel_args.h>
 
 /* Copies the first plane, and crashes on the frame whose number is its value. */

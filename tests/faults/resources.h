@@ -1,4 +1,4 @@
-/* What the process holds beside its heap. */
+/* The process's resources other than the heap, for leak checks. */
 #ifndef TESTS_FAULTS_RESOURCES_H
 #define TESTS_FAULTS_RESOURCES_H
 
@@ -8,8 +8,8 @@ typedef struct resources {
 
 resources resources_now(void);
 
-/* What it holds more of than `before`, or NULL. It waits for threads that were joined, which the
- * kernel lists a little longer. */
+/* The kind of resource that it has more of than `before`, or NULL. It waits for joined threads,
+ * which the kernel lists a little longer. */
 const char *resources_leak(const resources *before);
 
 #endif

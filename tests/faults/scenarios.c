@@ -1,4 +1,4 @@
-/* The short runs of the tests of faults. */
+/* The short runs into which faults are injected. */
 #include "scenarios.h"
 
 #include "crash_kernel.h"
@@ -34,7 +34,7 @@ static bool record_status(run_result *result, fwr_status status) {
     return result->status == FWR_OK;
 }
 
-/* A call that returns NULL gives no status, so the message must speak for itself. */
+/* A call that returns NULL gives no status, so only its message identifies the cause. */
 static bool record_creation(run_result *result, const void *thing) {
     return record_status(result, thing ? FWR_OK : FWR_ERR_MEMORY);
 }

@@ -17,7 +17,7 @@ typedef void scenario(fwr_device *device, bool abort_early, run_result *result);
 /* Makes their input. */
 void scenarios_prepare(void);
 
-/* A clip with sound is decoded, stitched, filtered, run through a user's kernel and encoded. */
+/* A clip with audio is decoded, stitched, filtered, run through a user's kernel and encoded. */
 scenario run_file_to_file;
 
 /* The caller's buffers go through a user's kernel to a host stage that may drop and to an output,

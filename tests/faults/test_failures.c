@@ -1,6 +1,6 @@
-/* A stage that fails or crashes: whom that wakes, what it is called, and what is kept.
+/* A stage that fails or crashes: which calls that wakes, the message, and what output is kept.
  *
- * A crash leaves CUDA of no use to the process, so each has a process of its own. */
+ * A crash leaves CUDA unusable in the process, so each runs in its own process. */
 #include "crash_kernel.h"
 #include "pipeline/waiters.h"
 

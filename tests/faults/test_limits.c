@@ -1,5 +1,5 @@
-/* The largest frames really work, and what lies past a limit is refused before anything is
- * allocated. `test_limits SIDE` sends a square of that side through the card. */
+/* The largest frames work, and what exceeds a limit is refused before anything is allocated.
+ * `test_limits SIDE` sends a square of that side through the GPU. */
 #include "crash_kernel.h"
 #include "driver_faults.h"
 #include "heap.h"
@@ -8,7 +8,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-/* With room to spare: the least pools of the pipeline below take about 20. */
+/* With a margin: the minimum pools of the pipeline below take about 20. */
 #define GPU_BYTES_PER_PIXEL 48
 
 static int square_side = 16384;
@@ -78,10 +78,10 @@ static void the_largest_square_passes_on_the_gpu(void **state) {
 
     test_need_real_kernels();
     if (!test_on_cuda())
-        test_skip("the square goes only through a card");
+        test_skip("the square goes only through a GPU");
     assert_ok(fwr_device_describe(test_device(), gpu));
     if (gpu->memory < (size_t)square_side * square_side * GPU_BYTES_PER_PIXEL)
-        test_skip("the card is too small for a square of %d", square_side);
+        test_skip("the GPU is too small for a square of %d", square_side);
     assert_passes_unchanged(square_side, square_side);
 }
 

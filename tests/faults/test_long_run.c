@@ -1,5 +1,5 @@
 /* A million small frames with random cancels, deadlines, drops and stalls: the counts stay exact,
- * and memory stays where it was. */
+ * and memory does not grow. */
 #include "crash_kernel.h"
 #include "driver_faults.h"
 #include "heap.h"
@@ -185,9 +185,9 @@ static void counts_stay_exact_and_memory_does_not_grow(void **state) {
     if (!test_fake())
         assert_within_two_percent("resident", early.resident, late.resident);
 #endif
-    /* Other programs share the card's figure, so it is judged only on request. */
+    /* GPU memory in use includes other programs', so it is checked only on request. */
     if (getenv("FWR_TEST_CARD_ALONE"))
-        assert_within_two_percent("card", early.gpu, late.gpu);
+        assert_within_two_percent("GPU", early.gpu, late.gpu);
     fwr_pipeline_destroy(s.p);
     free(may_be_missing);
     free(s.seen);

@@ -45,7 +45,7 @@ static void open_and_close(fwr_device *given, bool abort_early, run_result *resu
     fwr_device_close(device);
 }
 
-/* Leaves room for `count` more descriptors, and returns the limit as it was. */
+/* Allows `count` more descriptors, and returns the previous limit. */
 static struct rlimit limit_descriptors(long count) {
     struct rlimit before, tight;
     int number = 0;
@@ -102,14 +102,14 @@ static const char *check_run(scenario *run, fault kind, long n, uint64_t digest,
     if (leak)
         return test_text("failing %s leaks %s", failed, leak);
     if (result.status == FWR_OK)
-        return result.digest == digest ? NULL : test_text("failing %s spoils the output", failed);
+        return result.digest == digest ? NULL : test_text("failing %s corrupts the output", failed);
     if (!*reached || result.status < FWR_ERR_USAGE ||
         !names_the_cause(kind, failed, result.message))
         return test_text("failing %s gives %d: %s", failed, result.status, result.message);
     return NULL;
 }
 
-/* The first run also lets the C library and FFmpeg make what they keep for good. */
+/* The first run also lets the C library and FFmpeg make their one-time allocations. */
 static uint64_t reference_digest(scenario *run) {
     run_result result;
 

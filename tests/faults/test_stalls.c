@@ -1,4 +1,4 @@
-/* A pipeline that stands still says who waits for what, and one that is idle says nothing. */
+/* A stalled pipeline reports who waits for what, and an idle one reports nothing. */
 #include "crash_kernel.h"
 #include "pipeline/waiters.h"
 
@@ -53,7 +53,7 @@ static void await_explanation(fwr_pipeline *p, const char *part) {
     fwr_free(text);
 }
 
-/* A busy machine may have stalled it on the way to its rest, which is not what is in question. */
+/* A busy machine may have stalled it before it became idle, which is not under test. */
 static void assert_silent(fwr_pipeline *p, int held) {
     await_idle(p, held);
     fwr_sleep(2 * STALL);

@@ -1,4 +1,4 @@
-/* Builds and starts the line. */
+/* Builds and starts the linear pipeline. */
 #include "linear.h"
 
 void start_linear(linear *l, const fwr_pipeline_params *params) {

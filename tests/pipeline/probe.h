@@ -13,9 +13,9 @@ enum {
     PROBE_CAPACITY = 4096,
 };
 
-/* For what must happen; only a hang reaches it. */
+/* The timeout for what must happen; only a hang reaches it. */
 #define TIMEOUT FWR_SECONDS(60)
-/* For what must not. */
+/* How long a test waits to see that something does not happen. */
 #define SHORT_WAIT FWR_MS(30)
 
 /* A grey input of WIDTH by HEIGHT. */
@@ -42,7 +42,7 @@ void assert_counts(fwr_pipeline *p, const fwr_port *sink, int delivered, int can
 /* Returns once no step runs but the `held` ones that probes hold. Nothing moves after that. */
 void await_idle(fwr_pipeline *p, int held);
 
-/* Pushes frames from `number` on until the pipeline rests and is full; returns the next number. */
+/* Pushes frames from `number` on until the pipeline is idle and full; returns the next number. */
 uint64_t fill(fwr_pipeline *p, fwr_port *input, uint64_t number, int held);
 
 typedef struct probe {
@@ -61,8 +61,8 @@ typedef struct probe {
     atomic_bool finished, interrupted;
 } probe;
 
-/* Adds a host stage that copies its first input. Its frames go through device memory on the way in,
- * so that on CUDA they are uploaded and downloaded. */
+/* Adds a host stage that copies its first input. Its inputs are routed through device memory, so
+ * that on CUDA they are uploaded and downloaded. */
 fwr_port *add_probe(fwr_pipeline *p, fwr_port *const *inputs, int count, probe *probe);
 
 /* Returns once so many frames have entered it. */
@@ -75,7 +75,7 @@ void probe_pass(probe *probe, int count);
 void probe_open(probe *probe);
 int probe_entered(probe *probe);
 
-/* `port`, by way of device memory. */
+/* `port`, routed through device memory. */
 fwr_port *through_device(fwr_pipeline *p, fwr_port *port);
 
 #endif

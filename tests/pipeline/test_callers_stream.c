@@ -71,7 +71,7 @@ static void hold_stream(const caller *c) {
     assert_ok(c->device->ops->launch(c->device, c->stream, &launch));
 }
 
-/* Between the caller's pinned frame and one on the card, on the caller's stream. */
+/* Copies between the caller's pinned frame and one on the GPU, on the caller's stream. */
 static void queue_copy(const caller *c, const fwr_image *gpu, bool upload) {
     const fwr_format format = {.width = WIDTH, .height = HEIGHT, .pixel = FWR_GRAY8};
     const fwr_image_transfer copy = {.format = &format,

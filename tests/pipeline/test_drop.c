@@ -1,4 +1,4 @@
-/* Sinks that may drop: which frames they get, and that they hold nobody else up. */
+/* Sinks that may drop: which frames they get, and that they block no other sink. */
 #include "probe.h"
 
 #include <jansson.h>
@@ -131,8 +131,8 @@ static void a_file_is_recorded_whole_past_an_output_that_nobody_pulls(void **sta
                   copy);
 }
 
-/* Time is counted in frames of the source: the caller pulls after every `slowness`th push.
- * Returns the most that a frame was behind, once the caller had had its time with it. */
+/* Time is counted in source frames: the caller pulls after every `slowness`th push. Returns the
+ * highest latency of a pulled frame. */
 static int worst_latency(fwr_drop_policy policy, int rate, int slowness, bool wastes_work) {
     probe work = {0};
     fwr_pipeline *p = fwr_pipeline_create(test_device(), NULL);

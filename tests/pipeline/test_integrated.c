@@ -1,5 +1,5 @@
-/* A card that shares the host's memory. Any card can reach pinned memory, so one is told that it
- * does. */
+/* An integrated GPU, which shares the host's memory. Any GPU can access pinned memory, so the test
+ * marks its device as integrated. */
 #include "probe.h"
 
 #include "device/device.h"

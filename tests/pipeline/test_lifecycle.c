@@ -93,7 +93,7 @@ static void an_abort_interrupts_a_sink_that_is_stuck_in_closing_its_file(void **
     fwr_pipeline_destroy(l.p);
 }
 
-/* A line whose probe calls the library, and what those calls gave. */
+/* A pipeline whose probe calls the library, and the results of those calls. */
 typedef struct reentrant_pipeline {
     linear linear;
     const linear *callee;

@@ -1,4 +1,4 @@
-/* Structs of other releases, and the fields that are kept for later ones. */
+/* Params structs of other releases, and reserved fields. */
 #include "probe.h"
 
 #define REMEDY "leave it zero, or upgrade libframeweir"

@@ -16,7 +16,7 @@ static fwr_timeline *named(const char *name) {
     return timeline;
 }
 
-/* With room for all the jobs that these tests queue. */
+/* With capacity for all the jobs that these tests queue. */
 static void start_deep(linear *l) {
     start_linear(l, fwr_pipeline_params(.depth = 10));
 }

@@ -47,7 +47,7 @@ static fwr_status make_call(waiter *w) {
     }
 }
 
-/* A call that nobody wakes still finds the news at its time limit, and returns the right status. */
+/* A call that nobody wakes still sees the error at its timeout, and returns the right status. */
 static void *sleep_in_call(void *arg) {
     waiter *w = arg;
     const int64_t limit = fwr_deadline(TIMEOUT);

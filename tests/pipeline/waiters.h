@@ -27,12 +27,12 @@ typedef struct waiter {
 
     fwr_thread thread;
     atomic_bool woken;
-    bool timed_out; /* only its time limit ended the call */
+    bool timed_out; /* only its timeout ended the call */
     fwr_status status;
     char message[1024];
 } waiter;
 
-/* Returns after a moment, having checked that none has woken. */
+/* Returns after SHORT_WAIT, having checked that none has woken. */
 void waiters_start(waiter *waiters, int count);
 
 /* Each must be woken with this status, and with `cause` in its message. */

@@ -34,7 +34,7 @@ void screen_open(void) {
     if (renderer_open(&screen, test_device(), WIDTH * HEIGHT))
         return;
 
-    /* The CPU device shares with any Vulkan device, and a card only with itself. */
+    /* The CPU device shares with any Vulkan device, and a GPU only with itself. */
     if (!test_on_cuda() && vulkan_has_a_device()) {
         printf("Vulkan has a device, but fwr_vulkan_pick() finds none\n");
         exit(EXIT_FAILURE);

@@ -1,4 +1,4 @@
-/* Surfaces that are shared with a real Vulkan driver: Mesa's software one, or the card's. */
+/* Surfaces that are shared with a real Vulkan driver: Mesa's software one, or the GPU's. */
 #include "screen.h"
 
 #include "base/os/clock.h"
