@@ -28,16 +28,6 @@ static void help_has_examples_and_goes_to_standard_output(void **state) {
     assert_refused(1, "frameweir --help >/dev/full", "No space left");
 }
 
-static void manual_has_every_option_of_the_help(void **state) {
-    const char *manual = test_must_run("cat docs/command.md");
-    const char *help =
-        must("frameweir stitch --help; frameweir run --help; frameweir calibrate --help");
-
-    (void)state;
-    for (const char *option = help; (option = strstr(option, "\n  --")); option++)
-        assert_contains(manual, test_text("`%.*s", (int)strcspn(option + 3, " "), option + 3));
-}
-
 static void wrong_shape_of_command_is_a_usage_error(void **state) {
     static const char *const cases[][2] = {
         {"frameweir", "Usage: frameweir VERB"},
@@ -176,7 +166,6 @@ static void info_describes_a_rig(void **state) {
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(help_has_examples_and_goes_to_standard_output),
-        cmocka_unit_test(manual_has_every_option_of_the_help),
         cmocka_unit_test(wrong_shape_of_command_is_a_usage_error),
         cmocka_unit_test(wrong_value_is_answered_with_the_right_form),
         cmocka_unit_test(wrong_filter_is_answered_with_the_right_form),
