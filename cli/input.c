@@ -82,12 +82,12 @@ exit_status input_will_read(invocation *inv, int index, const char *name) {
 }
 
 /* If all outputs are files, latency does no harm, and a late frame beats a dropped one. */
-static fwr_timeout default_max_delay(const encoding *e) {
+static fwr_timeout default_max_delay(const output_settings *e) {
     bool streams = false;
 
     for (int i = 0; i < e->count; i++)
         streams |= e->outputs[i].stream;
-    return e->keeps_all ? FWR_FOREVER : streams ? 0 : RECORDING_MAX_DELAY;
+    return e->never_drops ? FWR_FOREVER : streams ? 0 : RECORDING_MAX_DELAY;
 }
 
 fwr_decoder_params input_decoder_params(const invocation *inv) {

@@ -10,7 +10,7 @@
 typedef struct invocation {
     const char *output, *stats, *trace;
     sourcing sourcing;
-    encoding encoding;
+    output_settings encoding;
     device_choice choice;
     double start, duration;
     fwr_rational frame_rate;

@@ -54,9 +54,9 @@ exit_status options_set(option_group *group, const option *chosen, const char *l
     const uint32_t bit = UINT32_C(1) << (chosen - group->options);
     void *target = (char *)group->settings + chosen->offset;
 
-    if (group->said) {
-        TRY(read_word(label, chosen->name, group->said));
-        TRY(read_word(label, text && *text ? text : "-", group->said));
+    if (group->recorded) {
+        TRY(read_word(label, chosen->name, group->recorded));
+        TRY(read_word(label, text && *text ? text : "-", group->recorded));
     }
     if (!chosen->read) {
         *(bool *)target = true;

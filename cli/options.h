@@ -23,8 +23,8 @@ typedef struct option_group {
     const char *title;
     const option *options;
     void *settings;
-    uint32_t given;  /* a bit for each option; starts as zero */
-    word_list *said; /* if not NULL, gets the name and the value of each option that is given */
+    uint32_t given;      /* a bit for each option; starts as zero */
+    word_list *recorded; /* if not NULL, gets the name and the value of each option that is given */
 } option_group;
 
 /* Whether --help or -h is among the options. */

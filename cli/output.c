@@ -51,7 +51,7 @@ static exit_status apply_defaults(output_spec *o, const output_spec *shared) {
 
 /* A recording among several outputs loses frames only if an option names it. */
 static void choose_drop(const invocation *inv, output_spec *o) {
-    const encoding *e = &inv->encoding;
+    const output_settings *e = &inv->encoding;
 
     if (o->drop_given)
         return;
@@ -73,7 +73,7 @@ exit_status output_check_distinct(const invocation *inv, const char *label, cons
 }
 
 exit_status output_check_options(invocation *inv) {
-    encoding *e = &inv->encoding;
+    output_settings *e = &inv->encoding;
 
     if (e->count == 0)
         return report_usage("there is no output; name one with -o, such as -o out.mp4");
@@ -93,12 +93,13 @@ exit_status output_check_options(invocation *inv) {
         o->live = inv->live;
         o->optional = o != e->main && (o->stream || inv->live);
     }
-    e->keeps_all = (e->main->drop_given || e->shared.drop_given) && e->main->drop == FWR_DROP_NEVER;
+    e->never_drops =
+        (e->main->drop_given || e->shared.drop_given) && e->main->drop == FWR_DROP_NEVER;
     return e->part.count ? part_check_options(inv) : EXIT_DONE;
 }
 
 exit_status output_check_targets(const invocation *inv) {
-    const encoding *e = &inv->encoding;
+    const output_settings *e = &inv->encoding;
 
     /* The encoder checks an image sequence, whose file names it alone knows, and a part that
      * exists. */
@@ -147,7 +148,7 @@ static exit_status add_one(invocation *inv, output_spec *o, fwr_port *source) {
 
 /* The main one goes first, since the statistics' totals are the first sink's. */
 exit_status output_add(invocation *inv, fwr_port *source) {
-    encoding *e = &inv->encoding;
+    output_settings *e = &inv->encoding;
 
     TRY(add_one(inv, &e->outputs[e->main - e->outputs], source));
     for (output_spec *o = e->outputs; o < e->outputs + e->count; o++) {
@@ -162,8 +163,8 @@ static void free_one(output_spec *o) {
     free(o->format_options.items);
 }
 
-void output_free(encoding *e) {
-    free(e->part.said.items);
+void output_free(output_settings *e) {
+    free(e->part.recorded.items);
     free_one(&e->shared);
     for (int i = 0; i < MAX_OUTPUTS; i++)
         free_one(&e->outputs[i]);

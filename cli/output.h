@@ -22,7 +22,7 @@ typedef struct output_spec {
     fwr_port *sink;
 } output_spec;
 
-typedef struct encoding {
+typedef struct output_settings {
     part_spec part;
     output_spec outputs[MAX_OUTPUTS];
     output_spec shared; /* what was given with no output's number */
@@ -31,10 +31,10 @@ typedef struct encoding {
 
     /* From output_check_options() on. */
     const output_spec *main; /* the first file, which is the recording; else the first */
-    bool keeps_all;          /* the user asked that it lose no frame */
-} encoding;
+    bool never_drops;        /* the user asked that it lose no frame */
+} output_settings;
 
-extern const option encoding_options[];
+extern const option output_options[];
 
 /* Completes each output with the shared options and the defaults, and fails if they clash. */
 exit_status output_check_options(struct invocation *inv);
@@ -49,6 +49,6 @@ exit_status output_check_targets(const struct invocation *inv);
 /* Adds what writes `source` to each of the outputs. */
 exit_status output_add(struct invocation *inv, fwr_port *source);
 
-void output_free(encoding *e);
+void output_free(output_settings *e);
 
 #endif

@@ -5,7 +5,7 @@
 #include <string.h>
 
 static exit_status read_output(const char *label, const char *text, void *target) {
-    encoding *e = target;
+    output_settings *e = target;
 
     if (e->count == MAX_OUTPUTS)
         return report_usage("a job has at most %d outputs", MAX_OUTPUTS);
@@ -15,7 +15,7 @@ static exit_status read_output(const char *label, const char *text, void *target
 }
 
 /* Takes any number off `*text`, and finds the output that it means. */
-static exit_status select_output(const char *label, const char **text, encoding *e,
+static exit_status select_output(const char *label, const char **text, output_settings *e,
                                  output_spec **chosen) {
     const size_t digits = strspn(*text, "0123456789");
 
@@ -97,7 +97,7 @@ static exit_status read_drop(const char *label, const char *text, void *target) 
     return EXIT_DONE;
 }
 
-const option encoding_options[] = {
+const option output_options[] = {
     {"output", "FILE",
      "the extension picks the format: .mp4, .mkv, .y4m,\n"
      ".jpg, .png...; frame%04d.png writes an image\n"
@@ -124,6 +124,6 @@ const option encoding_options[] = {
     {"part", "K/N",
      "do only the Kth of N segments of the job, for\n'frameweir join'; a finished one is not done "
      "again",
-     read_part, .offset = offsetof(encoding, part)},
+     read_part, .offset = offsetof(output_settings, part)},
     {0},
 };

@@ -26,14 +26,14 @@ exit_status read_part(const char *label, const char *text, void *target) {
     return EXIT_DONE;
 }
 
-void part_listen(part_spec *part, option_group *groups) {
+void part_record_options(part_spec *part, option_group *groups) {
     part->options = groups;
     for (; groups->options; groups++)
-        groups->said = &part->said;
+        groups->recorded = &part->recorded;
 }
 
 exit_status part_check_options(invocation *inv) {
-    encoding *e = &inv->encoding;
+    output_settings *e = &inv->encoding;
 
     if (inv->live)
         return report_usage("--part needs a recording, and --live has none to cut; keep one");
@@ -74,15 +74,15 @@ static exit_status print_value(FILE *text, const char *value, const invocation *
 
 /* In the order of the tables, since that of the command line matters only within an option. */
 static exit_status print_settings(FILE *text, const invocation *inv, word_list *files) {
-    const word_list said = inv->encoding.part.said;
+    const word_list recorded = inv->encoding.part.recorded;
 
     for (const option_group *group = inv->encoding.part.options; group->options; group++) {
         for (const option *o = group->options; o->name; o++) {
-            for (int i = 0; !is_uncompared(o) && i < said.count; i += 2) {
-                if (said.items[i] != o->name)
+            for (int i = 0; !is_uncompared(o) && i < recorded.count; i += 2) {
+                if (recorded.items[i] != o->name)
                     continue;
                 fprintf(text, "--%s ", o->name);
-                TRY(print_value(text, said.items[i + 1], inv, files));
+                TRY(print_value(text, recorded.items[i + 1], inv, files));
             }
         }
     }

@@ -15,13 +15,13 @@ typedef struct part_spec {
     const fwr_rig *rig; /* a verb that has one sets it before invocation_run() */
 
     const option_group *options;
-    word_list said;
+    word_list recorded;
 } part_spec;
 
 value_reader read_part; /* part_spec */
 
 /* Has the options recorded as they are parsed. `groups` last as long as the invocation. */
-void part_listen(part_spec *part, option_group *groups);
+void part_record_options(part_spec *part, option_group *groups);
 
 /* Fails if the other options do not go with a part. */
 exit_status part_check_options(struct invocation *inv);

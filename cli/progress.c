@@ -58,7 +58,8 @@ static void report_result(fwr_pipeline *pipeline, const output_spec *o, double s
            frames, frames == 1 ? "" : "s", seconds, (double)frames / seconds, dropped);
 }
 
-static exit_status report_results(fwr_pipeline *pipeline, const encoding *e, double seconds) {
+static exit_status report_results(fwr_pipeline *pipeline, const output_settings *e,
+                                  double seconds) {
     exit_status status = EXIT_DONE;
 
     for (const output_spec *o = e->outputs; o < e->outputs + e->count; o++) {
@@ -70,7 +71,7 @@ static exit_status report_results(fwr_pipeline *pipeline, const encoding *e, dou
     return status;
 }
 
-static exit_status run_to_end(fwr_pipeline *pipeline, const encoding *e, bool *started) {
+static exit_status run_to_end(fwr_pipeline *pipeline, const output_settings *e, bool *started) {
     fwr_port_info *video = fwr_port_info(.frame_count = 0);
     const char *name = e->main->name;
     const double began = progress_now();
@@ -121,7 +122,7 @@ static exit_status run_to_end(fwr_pipeline *pipeline, const encoding *e, bool *s
     return EXIT_DONE;
 }
 
-exit_status progress_run(fwr_pipeline *pipeline, const encoding *e, bool *started) {
+exit_status progress_run(fwr_pipeline *pipeline, const output_settings *e, bool *started) {
     *started = false;
     if (fwr_part_is_finished(e->main->sink)) {
         report("%s is part %d of %d already; remove it to have it done again", e->main->name,

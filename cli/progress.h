@@ -6,7 +6,7 @@
 
 /* Starts the pipeline, which has the outputs of `e`, and returns once it has ended. `*started`
  * tells a failure while running from one at the start. */
-exit_status progress_run(fwr_pipeline *pipeline, const encoding *e, bool *started);
+exit_status progress_run(fwr_pipeline *pipeline, const output_settings *e, bool *started);
 
 /* Seconds on the monotonic clock. */
 double progress_now(void);

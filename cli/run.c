@@ -93,7 +93,7 @@ exit_status verb_run(char **words) {
         {"The chain", filter_options, .settings = &r},
         {"The job", invocation_options, .settings = &r.invocation},
         {"Its input", input_options, .settings = &r.invocation.sourcing},
-        {"Its output", encoding_options, .settings = &r.invocation.encoding},
+        {"Its output", output_options, .settings = &r.invocation.encoding},
         {0},
     };
 
@@ -102,7 +102,7 @@ exit_status verb_run(char **words) {
         return EXIT_DONE;
     }
 
-    part_listen(&r.invocation.encoding.part, groups);
+    part_record_options(&r.invocation.encoding.part, groups);
 
     exit_status status = options_read(groups, words, &r.invocation.sourcing.inputs.names);
     if (status == EXIT_DONE)

@@ -57,7 +57,7 @@ exit_status verb_stitch(char **words) {
         {"The panorama", panorama_options, .settings = &s.panorama},
         {"The job", invocation_options, .settings = &s.invocation},
         {"Its inputs", input_options, .settings = &s.invocation.sourcing},
-        {"Its output", encoding_options, .settings = &s.invocation.encoding},
+        {"Its output", output_options, .settings = &s.invocation.encoding},
         {0},
     };
 
@@ -66,7 +66,7 @@ exit_status verb_stitch(char **words) {
         return EXIT_DONE;
     }
 
-    part_listen(&s.invocation.encoding.part, groups);
+    part_record_options(&s.invocation.encoding.part, groups);
 
     exit_status status = options_read(groups, words, &s.invocation.sourcing.inputs.names);
     if (status == EXIT_DONE)

@@ -127,7 +127,7 @@ static fwr_status write_file(const fwr_rig_save_params *p, const fwr_bytes *text
 
     /* Half a rig might still be read as one. */
     if (status != FWR_OK)
-        fwr_outfile_cut(&file, 0);
+        fwr_outfile_truncate(&file, 0);
     const fwr_status closed = fwr_outfile_close(&file);
     return status != FWR_OK ? status : closed;
 }

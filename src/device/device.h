@@ -74,7 +74,7 @@ typedef struct fwr_device_ops {
 
     /* Fails if the device is lost, as after a kernel has crashed. Otherwise
      * it leaves this thread's message alone. */
-    fwr_status (*examine)(fwr_device *device);
+    fwr_status (*check_lost)(fwr_device *device);
 
     /* Prepare. Blocks are aligned to FWR_PLANE_ALIGN, and host blocks are pinned. */
     fwr_status (*alloc)(fwr_device *device, fwr_memory memory, size_t size, void **block);

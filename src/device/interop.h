@@ -25,12 +25,12 @@ typedef struct fwr_interop_ops {
      * something to destroy. */
     fwr_status (*import)(fwr_device *device, const fwr_format *format, fwr_export *exported,
                          fwr_import **import);
-    void (*forget)(fwr_device *device, fwr_import *import);
+    void (*destroy)(fwr_device *device, fwr_import *import);
 
     /* Copies between the image and a device frame, then signals `reached` + 1. The host has seen
      * the semaphore at `reached` already, so the stream does not wait (rule 1). */
-    fwr_status (*exchange)(fwr_device *device, fwr_stream *stream, const fwr_import *import,
-                           const fwr_image *frame, bool into_frame, uint64_t reached);
+    fwr_status (*copy)(fwr_device *device, fwr_stream *stream, const fwr_import *import,
+                       const fwr_image *frame, bool into_frame, uint64_t reached);
 } fwr_interop_ops;
 
 #endif

@@ -29,14 +29,14 @@ const fwr_pixel_layout *fwr_layout_of(fwr_pixel_format pixel) {
     return pixel > FWR_FORMAT_AUTO && pixel <= FWR_LAST_FORMAT ? &layouts[pixel] : NULL;
 }
 
-fwr_luma_shares fwr_luma_shares_of(fwr_matrix matrix) {
-    static const fwr_luma_shares coefficients[] = {
+fwr_luma_weights fwr_luma_weights_of(fwr_matrix matrix) {
+    static const fwr_luma_weights weights[] = {
         [FWR_BT601] = {0.299, 0.114},
         [FWR_BT709] = {0.2126, 0.0722},
         [FWR_BT2020] = {0.2627, 0.0593},
     };
 
-    return coefficients[matrix];
+    return weights[matrix];
 }
 
 int fwr_plane_width(const fwr_format *format, int plane) {

@@ -32,11 +32,11 @@ typedef struct fwr_pixel_layout {
 const fwr_pixel_layout *fwr_layout_of(fwr_pixel_format pixel);
 
 /* Kr and Kb, the weights of red and blue in luma. `matrix` is not FWR_MATRIX_AUTO. */
-typedef struct fwr_luma_shares {
+typedef struct fwr_luma_weights {
     double red, blue;
-} fwr_luma_shares;
+} fwr_luma_weights;
 
-fwr_luma_shares fwr_luma_shares_of(fwr_matrix matrix);
+fwr_luma_weights fwr_luma_weights_of(fwr_matrix matrix);
 
 /* A plane's size, in elements, rows and bytes of a row without padding. */
 int fwr_plane_width(const fwr_format *format, int plane);

@@ -14,7 +14,7 @@ static void free_ring(fwr_ring *ring) {
 
         fwr_exit_hook_remove(&surface->exit_hook);
         if (surface->import)
-            ring->device->interop->forget(ring->device, surface->import);
+            ring->device->interop->destroy(ring->device, surface->import);
         ring->graphics->ops->image_destroy(ring->graphics, &surface->shared);
     }
     ring->graphics->ops->destroy(ring->graphics);

@@ -84,8 +84,8 @@ static fwr_status exchange(fwr_surface *surface, fwr_stream *stream, const fwr_i
     const fwr_image *mapped = &surface->shared.mapped;
 
     if (device->interop) {
-        FWR_TRY(device->interop->exchange(device, stream, surface->import, frame, into_frame,
-                                          surface->value));
+        FWR_TRY(device->interop->copy(device, stream, surface->import, frame, into_frame,
+                                      surface->value));
     } else {
         fwr_image_copy(device->thread_pool, &ring->format, into_frame ? frame : mapped,
                        into_frame ? mapped : frame);

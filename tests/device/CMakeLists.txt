@@ -3,7 +3,7 @@ set(test_labels address thread)
 fwr_test(device_memory DEVICES FAKE)
 
 if(FWR_HAVE_CUDA)
-  add_library(device_test_kernels STATIC doubles.c)
+  add_library(device_test_kernels STATIC mocks.c)
   target_link_libraries(device_test_kernels PRIVATE test_support)
   fwr_embed_kernels(device_test_kernels test_device_kernels kernels.cu)
 

@@ -22,7 +22,7 @@ typedef struct test_args {
 extern const unsigned char test_device_kernels[];
 
 /* Gives the fake driver, if it is in use, mocks of all but `sample`. */
-void define_doubles(void);
+void define_mocks(void);
 
 /* A launch of one thread. */
 fwr_launch launch_of(fwr_function *function, test_args args);

@@ -262,6 +262,6 @@ int main(void) {
     test_driver_watch();
     device = test_device();
     ops = device->ops;
-    define_doubles();
+    define_mocks();
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

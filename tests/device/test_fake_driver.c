@@ -72,10 +72,10 @@ static void work_is_asynchronous_and_streams_are_independent(void **state) {
 
     assert_ok(ops->fence_record(device, fence, held_stream));
     assert_status(ops->fence_poll(device, fence), FWR_TIMEOUT);
-    assert_int_equal(*(uint32_t *)fake_reach(block), 0xCDCDCDCD);
+    assert_int_equal(*(uint32_t *)fake_host_pointer(block), 0xCDCDCDCD);
     release_hold();
     assert_ok(ops->fence_wait(device, fence));
-    assert_int_equal(*(uint32_t *)fake_reach(block), 7);
+    assert_int_equal(*(uint32_t *)fake_host_pointer(block), 7);
 }
 
 static void *allocate_and_free(void *memory) {
@@ -265,7 +265,7 @@ int main(int argc, char **argv) {
     device = test_device();
     ops = device->ops;
     assert_non_null(test_fake());
-    define_doubles();
+    define_mocks();
     return argc > 1 ? cmocka_run_group_tests(child_tests, NULL, NULL)
                     : cmocka_run_group_tests(tests, NULL, NULL);
 }

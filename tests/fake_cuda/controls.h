@@ -29,7 +29,7 @@
 #define FAKE_DEVICE_BIT ((uintptr_t)1 << 55)
 
 /* The host pointer by which a mock kernel accesses a device address. */
-static inline void *fake_reach(const void *address) {
+static inline void *fake_host_pointer(const void *address) {
     return (void *)((uintptr_t)address & ~FAKE_DEVICE_BIT);
 }
 

@@ -70,7 +70,7 @@ static CUresult remove_block(block_type type, uintptr_t start, const char *call)
     fake_unregister(FAKE_BLOCK, b, call);
     device_bytes -= type == ON_DEVICE ? b->size : 0;
     if (type != REGISTERED)
-        free(fake_reach((void *)start));
+        free(fake_host_pointer((void *)start));
     free(b);
     return CUDA_SUCCESS;
 }
@@ -165,7 +165,7 @@ static char *check_range(CUmemorytype type, uintptr_t start, size_t size, bool *
     else if (!b || start < b->start || start + size > b->start + b->size)
         fake_abort("%zu bytes at %p are not within one block of %s memory", size, (void *)start,
                    side);
-    return fake_reach((void *)start);
+    return fake_host_pointer((void *)start);
 }
 
 CUresult cuMemcpy2DAsync(const CUDA_MEMCPY2D *copy, CUstream stream) {

@@ -9,8 +9,8 @@ static bool mock_kernel(const void *bytes) {
     const fwr_kernel_args *args = bytes;
 
     for (int y = 0; y < args->output.height; y++)
-        memcpy(fake_reach(FWR_ROW(char, args->output, 0, y)),
-               fake_reach(FWR_ROW(char, args->input[0], 0, y)), (size_t)args->output.width);
+        memcpy(fake_host_pointer(FWR_ROW(char, args->output, 0, y)),
+               fake_host_pointer(FWR_ROW(char, args->input[0], 0, y)), (size_t)args->output.width);
     return args->index != *FWR_VALUES(long long, *args);
 }
 

@@ -139,7 +139,7 @@ static void a_stream_that_crashes_fails_those_who_wait_for_its_signal(void **sta
     fwr_stream *stream;
     (void)state;
 
-    define_doubles();
+    define_mocks();
     assert_ok(device->ops->module_load(device, test_device_kernels, &module));
     assert_ok(device->ops->function_get(device, module, "append", &append));
     assert_ok(device->ops->stream_create(device, false, &stream));

@@ -251,7 +251,7 @@ static void start_spinning(spinner *h) {
     fwr_device *device = test_device();
     fwr_function *hold;
 
-    define_doubles();
+    define_mocks();
     assert_ok(device->ops->module_load(device, test_device_kernels, &h->module));
     assert_ok(device->ops->function_get(device, h->module, "hold", &hold));
     assert_ok(device->ops->stream_create(device, false, &h->stream));

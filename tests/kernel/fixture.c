@@ -25,10 +25,10 @@ static int each_pixel(void (*pixel)(const fwr_kernel_args *, int, int),
                       const fwr_kernel_args *given) {
     fwr_kernel_args args = *given;
 
-    args.scratch = fake_reach(args.scratch);
-    args.output.data[0] = fake_reach(args.output.data[0]);
+    args.scratch = fake_host_pointer(args.scratch);
+    args.output.data[0] = fake_host_pointer(args.output.data[0]);
     for (int i = 0; i < args.input_count; i++)
-        args.input[i].data[0] = fake_reach(args.input[i].data[0]);
+        args.input[i].data[0] = fake_host_pointer(args.input[i].data[0]);
 
     for (int y = 0; y < args.output.height; y++) {
         for (int x = 0; x < args.output.width; x++)
@@ -46,7 +46,7 @@ static int each_pixel(void (*pixel)(const fwr_kernel_args *, int, int),
         return each_pixel(name##_pixel, args) == 0;                     \
     }                                                                   \
     static bool name##_indirect_mock(const void *pointer) {             \
-        return name##_mock(fake_reach(*(void *const *)pointer));        \
+        return name##_mock(fake_host_pointer(*(void *const *)pointer)); \
     }
 
 CPU_VERSION_AND_MOCKS(combine)

@@ -108,9 +108,9 @@ static void graph_with_fixed_pointers_may_be_destroyed_once_it_is_added(void **s
     fixture.graph_output.stride[0] = 0;
     assert_int_equal(
         fwr_cuda.capture_begin((CUstream)fixture.stream, CU_STREAM_CAPTURE_MODE_RELAXED), 0);
-    assert_int_equal(fwr_cuda.copy_within(fwr_cuda_address(fixture.graph_output.data[0]),
-                                          fwr_cuda_address(fixture.graph_inputs[0].data[0]),
-                                          WIDTH * HEIGHT, (CUstream)fixture.stream),
+    assert_int_equal(fwr_cuda.copy_dtod(fwr_cuda_address(fixture.graph_output.data[0]),
+                                        fwr_cuda_address(fixture.graph_inputs[0].data[0]),
+                                        WIDTH * HEIGHT, (CUstream)fixture.stream),
                      0);
     assert_int_equal(fwr_cuda.capture_end((CUstream)fixture.stream, (CUgraph *)&params.graph), 0);
     fixture.graph = params.graph_args = NULL;

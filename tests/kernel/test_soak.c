@@ -89,7 +89,7 @@ static void frames_arrive_complete_and_in_order_with_nothing_allocated(void **st
     fwr_port *output = build();
     fwr_counts *counts = fwr_counts(.admitted = 0);
     uint64_t next_tags[PRODUCERS];
-    const int64_t uploads = test_driver_calls("copy_up");
+    const int64_t uploads = test_driver_calls("copy_htod");
     fwr_frame *frame;
     (void)state;
 
@@ -115,7 +115,7 @@ static void frames_arrive_complete_and_in_order_with_nothing_allocated(void **st
     assert_int_equal(counts->admitted, frame_count);
     assert_int_equal(counts->delivered, frame_count);
     assert_int_equal(frees, test_on_cuda() ? frame_count / FREE_EVERY : 0);
-    assert_true(test_driver_calls("copy_up") - uploads >= (test_on_cuda() ? 2 * frame_count : 0));
+    assert_true(test_driver_calls("copy_htod") - uploads >= (test_on_cuda() ? 2 * frame_count : 0));
     assert_int_equal(test_driver_calls("exec_launch"), test_on_cuda() ? frame_count : 0);
     print_message("%d frames, %d calls of cuMemFree, %lld graph launches, %lld node updates\n",
                   frame_count, frees, (long long)test_driver_calls("exec_launch"),

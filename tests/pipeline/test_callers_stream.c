@@ -244,6 +244,6 @@ int main(void) {
 
     test_driver_watch();
     test_device();
-    define_doubles();
+    define_mocks();
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -173,11 +173,11 @@ static void long_copies_arrive_whole_when_they_are_split(void **state) {
         sent[i] = (uint8_t)test_random(&random);
     assert_ok(fwr_pipeline_start(p));
 
-    const int64_t copies = test_driver_calls("copy_up");
+    const int64_t copies = test_driver_calls("copy_htod");
     assert_ok(fwr_push(in, &(fwr_image){.data = {sent}}, TIMEOUT));
     assert_ok(fwr_pull_into(out, &(fwr_image){.data = {got}}, TIMEOUT));
     assert_memory_equal(got, sent, size);
-    assert_true(!test_on_cuda() || test_driver_calls("copy_up") - copies >= 4);
+    assert_true(!test_on_cuda() || test_driver_calls("copy_htod") - copies >= 4);
 
     fwr_pipeline_destroy(p);
     test_free(sent);

@@ -280,8 +280,8 @@ static CUgraph capture_copy(const fwr_image *buffers) {
 
     assert_int_equal(fwr_cuda.stream_create(&stream, CU_STREAM_NON_BLOCKING, 0), CUDA_SUCCESS);
     fwr_cuda.capture_begin(stream, CU_STREAM_CAPTURE_MODE_THREAD_LOCAL);
-    fwr_cuda.copy_within(fwr_cuda_address(buffers[1].data[0]), fwr_cuda_address(buffers[0].data[0]),
-                         WIDTH * HEIGHT, stream);
+    fwr_cuda.copy_dtod(fwr_cuda_address(buffers[1].data[0]), fwr_cuda_address(buffers[0].data[0]),
+                       WIDTH * HEIGHT, stream);
     assert_int_equal(fwr_cuda.capture_end(stream, &graph), CUDA_SUCCESS);
     fwr_cuda.stream_destroy(stream);
     return graph;

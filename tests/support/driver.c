@@ -57,16 +57,16 @@ void *test_driver_symbol(const char *symbol) {
     X(exec_launch, false, 2, CUgraphExec, CUstream)                                         \
     X(capture_begin, false, 2, CUstream, CUstreamCaptureMode)                               \
     X(event_query, false, 1, CUevent)                                                       \
-    X(copy_within, false, 4, CUdeviceptr, CUdeviceptr, size_t, CUstream)
+    X(copy_dtod, false, 4, CUdeviceptr, CUdeviceptr, size_t, CUstream)
 
 #define INDEX(entry, ...) AT_##entry,
 #define COUNTER(entry, prepares, ...) {#entry, prepares, 0, 0},
 
 enum {
     WATCHED(INDEX) AT_launch,
-    AT_copy_up,
-    AT_copy_down,
-    AT_copy_rows,
+    AT_copy_htod,
+    AT_copy_dtoh,
+    AT_copy_2d,
     AT_pageable_copy
 };
 
@@ -75,8 +75,8 @@ static struct {
     bool prepares;
     atomic_llong calls;
     long long calls_at_seal;
-} counters[] = {WATCHED(COUNTER) COUNTER(launch, false, ) COUNTER(copy_up, false, ) COUNTER(
-    copy_down, false, ) COUNTER(copy_rows, false, ) COUNTER(pageable_copy, true, )};
+} counters[] = {WATCHED(COUNTER) COUNTER(launch, false, ) COUNTER(copy_htod, false, ) COUNTER(
+    copy_dtoh, false, ) COUNTER(copy_2d, false, ) COUNTER(pageable_copy, true, )};
 
 static bool watching;
 
@@ -123,25 +123,25 @@ static void note_host_memory(const void *pointer) {
         counters[AT_pageable_copy].calls++;
 }
 
-static CUresult counted_copy_up(CUdeviceptr to, const void *from, size_t size, CUstream stream) {
-    counters[AT_copy_up].calls++;
+static CUresult counted_copy_htod(CUdeviceptr to, const void *from, size_t size, CUstream stream) {
+    counters[AT_copy_htod].calls++;
     note_host_memory(from);
-    return real.copy_up(to, from, size, stream);
+    return real.copy_htod(to, from, size, stream);
 }
 
-static CUresult counted_copy_down(void *to, CUdeviceptr from, size_t size, CUstream stream) {
-    counters[AT_copy_down].calls++;
+static CUresult counted_copy_dtoh(void *to, CUdeviceptr from, size_t size, CUstream stream) {
+    counters[AT_copy_dtoh].calls++;
     note_host_memory(to);
-    return real.copy_down(to, from, size, stream);
+    return real.copy_dtoh(to, from, size, stream);
 }
 
-static CUresult counted_copy_rows(const CUDA_MEMCPY2D *copy, CUstream stream) {
-    counters[AT_copy_rows].calls++;
+static CUresult counted_copy_2d(const CUDA_MEMCPY2D *copy, CUstream stream) {
+    counters[AT_copy_2d].calls++;
     if (copy->srcMemoryType == CU_MEMORYTYPE_HOST)
         note_host_memory(copy->srcHost);
     if (copy->dstMemoryType == CU_MEMORYTYPE_HOST)
         note_host_memory(copy->dstHost);
-    return real.copy_rows(copy, stream);
+    return real.copy_2d(copy, stream);
 }
 
 #define WRAP(entry, ...) fwr_cuda.entry = counted_##entry;
@@ -153,9 +153,9 @@ static void wrap_table(void) {
     real = fwr_cuda;
     WATCHED(WRAP)
     fwr_cuda.launch = counted_launch;
-    fwr_cuda.copy_up = counted_copy_up;
-    fwr_cuda.copy_down = counted_copy_down;
-    fwr_cuda.copy_rows = counted_copy_rows;
+    fwr_cuda.copy_htod = counted_copy_htod;
+    fwr_cuda.copy_dtoh = counted_copy_dtoh;
+    fwr_cuda.copy_2d = counted_copy_2d;
 }
 #else
 static void wrap_table(void) {

@@ -19,13 +19,13 @@ void *fwr_dynlib_symbol(void *library, const char *name) {
     return dlsym(library, name);
 }
 
-char *fwr_path_of_code(const void *address) {
+char *fwr_dynlib_path_of(const void *address) {
     Dl_info info;
 
     return dladdr(address, &info) ? realpath(info.dli_fname, NULL) : NULL;
 }
 
-void fwr_name_of_code(const void *address, char *name, size_t size) {
+void fwr_symbolize(const void *address, char *name, size_t size) {
     Dl_info info;
 
     if (!dladdr(address, &info))

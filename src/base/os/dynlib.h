@@ -11,9 +11,9 @@ void *fwr_dynlib_open(const char *name);
 void *fwr_dynlib_symbol(void *library, const char *name);
 
 /* The real path of the library that holds this address, which the caller frees; or NULL. */
-char *fwr_path_of_code(const void *address);
+char *fwr_dynlib_path_of(const void *address);
 
 /* The function at this address: by name if it is exported, else as addr2line takes it. */
-void fwr_name_of_code(const void *address, char *name, size_t size);
+void fwr_symbolize(const void *address, char *name, size_t size);
 
 #endif

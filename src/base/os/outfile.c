@@ -194,7 +194,7 @@ fwr_status fwr_outfile_read(fwr_outfile *file, int64_t at, void *data, size_t si
                     done < 0 ? strerror(errno) : "another program has truncated it");
 }
 
-void fwr_outfile_cut(fwr_outfile *file, int64_t size) {
+void fwr_outfile_truncate(fwr_outfile *file, int64_t size) {
     if (file->seekable && size < file->size && ftruncate(file->fd, size) == 0)
         file->size = size;
 }

@@ -42,7 +42,7 @@ fwr_status fwr_outfile_write(fwr_outfile *file, int64_t at, const void *data, si
 fwr_status fwr_outfile_read(fwr_outfile *file, int64_t at, void *data, size_t size);
 
 /* Truncates a seekable file to `size`; does nothing to any other. */
-void fwr_outfile_cut(fwr_outfile *file, int64_t size);
+void fwr_outfile_truncate(fwr_outfile *file, int64_t size);
 
 /* Returns once a seekable file's content is on the disk. */
 fwr_status fwr_outfile_sync(fwr_outfile *file);

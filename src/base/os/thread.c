@@ -116,7 +116,7 @@ void fwr_thread_join(fwr_thread *thread) {
     thread->started = false;
 }
 
-void fwr_thread_wake_promptly(void) {
+void fwr_thread_reduce_timer_slack(void) {
     prctl(PR_SET_TIMERSLACK, 1000UL);
 }
 

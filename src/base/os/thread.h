@@ -50,7 +50,7 @@ fwr_thread_id fwr_thread_id_of(const fwr_thread *thread);
 void fwr_thread_join(fwr_thread *thread);
 
 /* Makes this thread's short sleeps end on time; the default timer slack adds 50 µs. */
-void fwr_thread_wake_promptly(void);
+void fwr_thread_reduce_timer_slack(void);
 
 /* Lets another thread have this core, inside a polling loop. */
 void fwr_thread_yield(void);

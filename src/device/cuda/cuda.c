@@ -24,7 +24,7 @@ static fwr_status cuda_bind_thread(fwr_device *device) {
     return fwr_cuda_check(fwr_cuda.context_set(device->info.cuda_context), "cuCtxSetCurrent");
 }
 
-static fwr_status cuda_examine(fwr_device *device) {
+static fwr_status cuda_check_lost(fwr_device *device) {
     const bool entered = fwr_cuda_enter(device);
     const CUresult result = fwr_cuda.stream_query(fwr_cuda_setup_stream(device));
 
@@ -45,7 +45,7 @@ static void fill_ops(void) {
     cuda_ops.bind_thread = cuda_bind_thread;
     cuda_ops.enter = fwr_cuda_enter;
     cuda_ops.leave = fwr_cuda_leave;
-    cuda_ops.examine = cuda_examine;
+    cuda_ops.check_lost = cuda_check_lost;
     cuda_ops.range_begin = range_begin;
     cuda_ops.range_end = range_end;
     fwr_cuda_memory_ops(&cuda_ops);

@@ -39,10 +39,10 @@
     X(host_unregister, "cuMemHostUnregister", (void *))                                            \
     X(pointer_attributes, "cuPointerGetAttributes",                                                \
       (unsigned, CUpointer_attribute *, void **, CUdeviceptr))                                     \
-    X(copy_up, "cuMemcpyHtoDAsync_v2", (CUdeviceptr, const void *, size_t, CUstream))              \
-    X(copy_down, "cuMemcpyDtoHAsync_v2", (void *, CUdeviceptr, size_t, CUstream))                  \
-    X(copy_within, "cuMemcpyDtoDAsync_v2", (CUdeviceptr, CUdeviceptr, size_t, CUstream))           \
-    X(copy_rows, "cuMemcpy2DAsync_v2", (const CUDA_MEMCPY2D *, CUstream))                          \
+    X(copy_htod, "cuMemcpyHtoDAsync_v2", (CUdeviceptr, const void *, size_t, CUstream))            \
+    X(copy_dtoh, "cuMemcpyDtoHAsync_v2", (void *, CUdeviceptr, size_t, CUstream))                  \
+    X(copy_dtod, "cuMemcpyDtoDAsync_v2", (CUdeviceptr, CUdeviceptr, size_t, CUstream))             \
+    X(copy_2d, "cuMemcpy2DAsync_v2", (const CUDA_MEMCPY2D *, CUstream))                            \
     X(fill, "cuMemsetD8Async", (CUdeviceptr, unsigned char, size_t, CUstream))                     \
     X(texture_create, "cuTexObjectCreate",                                                         \
       (CUtexObject *, const CUDA_RESOURCE_DESC *, const CUDA_TEXTURE_DESC *,                       \

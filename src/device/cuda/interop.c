@@ -76,7 +76,7 @@ static fwr_status import_surface(fwr_device *device, const fwr_format *format, f
     return status;
 }
 
-static void forget(fwr_device *device, fwr_import *import) {
+static void destroy_import(fwr_device *device, fwr_import *import) {
     const bool entered = fwr_cuda_enter(device);
 
     if (import->semaphore)
@@ -89,21 +89,21 @@ static void forget(fwr_device *device, fwr_import *import) {
     free(import);
 }
 
-static fwr_status queue_exchange(CUstream stream, const fwr_import *import,
-                                 const CUDA_MEMCPY2D *copy, uint64_t reached) {
+static fwr_status queue_copy(CUstream stream, const fwr_import *import, const CUDA_MEMCPY2D *copy,
+                             uint64_t reached) {
     const CUDA_EXTERNAL_SEMAPHORE_WAIT_PARAMS wait = {.params.fence.value = reached};
     const CUDA_EXTERNAL_SEMAPHORE_SIGNAL_PARAMS signal = {.params.fence.value = reached + 1};
 
     /* The wait is already satisfied; it is needed to make the other API's writes visible. */
     FWR_TRY(fwr_cuda_check(fwr_cuda.semaphore_wait(&import->semaphore, &wait, 1, stream),
                            "cuWaitExternalSemaphoresAsync"));
-    FWR_TRY(fwr_cuda_check(fwr_cuda.copy_rows(copy, stream), "cuMemcpy2DAsync"));
+    FWR_TRY(fwr_cuda_check(fwr_cuda.copy_2d(copy, stream), "cuMemcpy2DAsync"));
     return fwr_cuda_check(fwr_cuda.semaphore_signal(&import->semaphore, &signal, 1, stream),
                           "cuSignalExternalSemaphoresAsync");
 }
 
-static fwr_status exchange(fwr_device *device, fwr_stream *stream, const fwr_import *import,
-                           const fwr_image *frame, bool into_frame, uint64_t reached) {
+static fwr_status copy_surface(fwr_device *device, fwr_stream *stream, const fwr_import *import,
+                               const fwr_image *frame, bool into_frame, uint64_t reached) {
     CUDA_MEMCPY2D copy = {.srcMemoryType = into_frame ? CU_MEMORYTYPE_ARRAY : CU_MEMORYTYPE_DEVICE,
                           .dstMemoryType = into_frame ? CU_MEMORYTYPE_DEVICE : CU_MEMORYTYPE_ARRAY,
                           .WidthInBytes = fwr_plane_row_bytes(&import->format, 0),
@@ -114,9 +114,9 @@ static fwr_status exchange(fwr_device *device, fwr_stream *stream, const fwr_imp
     *(into_frame ? &copy.dstPitch : &copy.srcPitch) = (size_t)frame->stride[0];
 
     const bool entered = fwr_cuda_enter(device);
-    const fwr_status status = queue_exchange((CUstream)stream, import, &copy, reached);
+    const fwr_status status = queue_copy((CUstream)stream, import, &copy, reached);
     fwr_cuda_leave(entered);
     return status;
 }
 
-const fwr_interop_ops fwr_cuda_interop = {gpu_uuid, import_surface, forget, exchange};
+const fwr_interop_ops fwr_cuda_interop = {gpu_uuid, import_surface, destroy_import, copy_surface};

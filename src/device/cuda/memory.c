@@ -66,7 +66,7 @@ static fwr_status cuda_write(fwr_device *device, void *to, const void *from, siz
 
     return synchronize_setup(
         device, entered,
-        fwr_cuda.copy_up(fwr_cuda_address(to), from, size, fwr_cuda_setup_stream(device)),
+        fwr_cuda.copy_htod(fwr_cuda_address(to), from, size, fwr_cuda_setup_stream(device)),
         "cuMemcpyHtoDAsync");
 }
 
@@ -127,7 +127,7 @@ static CUmemorytype type_of(fwr_memory memory) {
     return memory == FWR_MEMORY_HOST ? CU_MEMORYTYPE_HOST : CU_MEMORYTYPE_DEVICE;
 }
 
-static CUresult copy_rows(const fwr_copy *copy, CUstream stream) {
+static CUresult copy_2d(const fwr_copy *copy, CUstream stream) {
     const CUDA_MEMCPY2D rows = {.srcMemoryType = type_of(copy->from_memory),
                                 .srcHost = copy->from,
                                 .srcDevice = fwr_cuda_address(copy->from),
@@ -139,7 +139,7 @@ static CUresult copy_rows(const fwr_copy *copy, CUstream stream) {
                                 .WidthInBytes = copy->bytes,
                                 .Height = copy->rows};
 
-    return fwr_cuda.copy_rows(&rows, stream);
+    return fwr_cuda.copy_2d(&rows, stream);
 }
 
 static fwr_status cuda_copy(fwr_device *device, fwr_stream *handle, const fwr_copy *copy) {
@@ -153,14 +153,14 @@ static fwr_status cuda_copy(fwr_device *device, fwr_stream *handle, const fwr_co
     const bool entered = fwr_cuda_enter(device);
 
     if (!contiguous || (from_host && to_host))
-        return fwr_cuda_leave_with(entered, copy_rows(copy, stream), "cuMemcpy2DAsync");
+        return fwr_cuda_leave_with(entered, copy_2d(copy, stream), "cuMemcpy2DAsync");
     if (from_host)
-        return fwr_cuda_leave_with(entered, fwr_cuda.copy_up(to, copy->from, size, stream),
+        return fwr_cuda_leave_with(entered, fwr_cuda.copy_htod(to, copy->from, size, stream),
                                    "cuMemcpyHtoDAsync");
     if (to_host)
-        return fwr_cuda_leave_with(entered, fwr_cuda.copy_down(copy->to, from, size, stream),
+        return fwr_cuda_leave_with(entered, fwr_cuda.copy_dtoh(copy->to, from, size, stream),
                                    "cuMemcpyDtoHAsync");
-    return fwr_cuda_leave_with(entered, fwr_cuda.copy_within(to, from, size, stream),
+    return fwr_cuda_leave_with(entered, fwr_cuda.copy_dtod(to, from, size, stream),
                                "cuMemcpyDtoDAsync");
 }
 

@@ -148,7 +148,7 @@ fwr_status fwr_mp4_finalize(fwr_outfile *file, AVFormatContext *index,
     const fwr_status status = finalize(&self, timings, video);
 
     if (status != FWR_OK)
-        fwr_outfile_cut(file, end);
+        fwr_outfile_truncate(file, end);
     index->pb = NULL;
     av_packet_free(&self.packet);
     avformat_close_input(&self.fragments);

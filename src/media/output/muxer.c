@@ -95,8 +95,8 @@ static fwr_status check_file(fwr_muxer *muxer, int code) {
     avio_flush(output->io);
     if (output->error.status != FWR_OK) {
         muxer->failed = true;
-        fwr_outfile_cut(output->file,
-                        muxer->valid_size > muxer->header_size ? muxer->valid_size : 0);
+        fwr_outfile_truncate(output->file,
+                             muxer->valid_size > muxer->header_size ? muxer->valid_size : 0);
         return fwr_first_error_status(&output->error);
     }
     muxer->valid_size = output->file->size;

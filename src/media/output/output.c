@@ -149,7 +149,7 @@ static fwr_status write_still(fwr_output *self, const AVPacket *packet) {
         status = fwr_outfile_write(file, file->size, packet->data + metadata.at,
                                    (size_t)packet->size - metadata.at);
     if (status != FWR_OK) {
-        fwr_outfile_cut(file, 0);
+        fwr_outfile_truncate(file, 0);
         return status;
     }
     self->stills_written++;

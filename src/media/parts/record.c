@@ -160,7 +160,7 @@ fwr_status fwr_part_record_write(const fwr_part_record *record, fwr_outfile *fil
     if (status == FWR_OK)
         status = fwr_outfile_write(file, end, box.data, box.size);
     if (status != FWR_OK)
-        fwr_outfile_cut(file, end);
+        fwr_outfile_truncate(file, end);
     fwr_bytes_free(&box);
     return status;
 }

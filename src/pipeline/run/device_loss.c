@@ -66,7 +66,7 @@ static void handle_device_loss(fwr_executor *executor) {
 void fwr_executor_check_device(fwr_executor *executor) {
     fwr_device *device = executor->device;
 
-    if (!device->ops->examine || device->ops->examine(device) == FWR_OK)
+    if (!device->ops->check_lost || device->ops->check_lost(device) == FWR_OK)
         return;
     fwr_executor_lock(executor);
     if (!fwr_executor_device_lost(executor))

@@ -115,7 +115,7 @@ void *fwr_device_thread_main(void *arg) {
     TAILQ_INIT(&p.complete);
     TAILQ_INIT(&p.work_items);
     this_poller = &p;
-    fwr_thread_wake_promptly();
+    fwr_thread_reduce_timer_slack();
     executor->device->ops->bind_thread(executor->device);
 
     fwr_executor_lock(executor);

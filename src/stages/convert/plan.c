@@ -82,8 +82,8 @@ static void signal_to_rgb(const fwr_format *format, double signal[3]) {
     if (fwr_layout_of(format->pixel)->rgb)
         return;
 
-    const double kr = fwr_luma_shares_of(format->color.matrix).red;
-    const double kb = fwr_luma_shares_of(format->color.matrix).blue;
+    const double kr = fwr_luma_weights_of(format->color.matrix).red;
+    const double kb = fwr_luma_weights_of(format->color.matrix).blue;
     const double red = signal[0] + 2 * (1 - kr) * signal[2];
     const double blue = signal[0] + 2 * (1 - kb) * signal[1];
 
@@ -96,8 +96,8 @@ static void signal_from_rgb(const fwr_format *format, double signal[3]) {
     if (fwr_layout_of(format->pixel)->rgb)
         return;
 
-    const double kr = fwr_luma_shares_of(format->color.matrix).red;
-    const double kb = fwr_luma_shares_of(format->color.matrix).blue;
+    const double kr = fwr_luma_weights_of(format->color.matrix).red;
+    const double kb = fwr_luma_weights_of(format->color.matrix).blue;
     const double luma = kr * signal[0] + (1 - kr - kb) * signal[1] + kb * signal[2];
 
     signal[1] = (signal[2] - luma) / (2 * (1 - kb));

@@ -26,7 +26,7 @@ static fwr_status refuse_host_node(CUgraphNode node, const char *location) {
 
     fwr_cuda.node_host(node, &host);
     memcpy(&address, &host.fn, sizeof address);
-    fwr_name_of_code(address, function, sizeof function);
+    fwr_symbolize(address, function, sizeof function);
     return fwr_fail(FWR_ERR_USAGE,
                     "%s is a host node, which calls %s and makes the GPU wait for the host; do "
                     "that work in fwr_add_host_stage()",

@@ -88,7 +88,7 @@ static bool try_library(const char *folder, int major) {
     if (!library)
         return false;
 
-    char *path = fwr_path_of_code(fwr_dynlib_symbol(library, "nvrtcVersion"));
+    char *path = fwr_dynlib_path_of(fwr_dynlib_symbol(library, "nvrtcVersion"));
     char *directory = path ? fwr_path_folder(path) : NULL;
 
     if (directory)

@@ -16,8 +16,8 @@ enum {
 static fwr_coding coding_of(const fwr_format *format) {
     const fwr_pixel_layout *layout = fwr_layout_of(format->pixel);
     const fwr_color *color = &format->color;
-    const fwr_luma_shares shares = fwr_luma_shares_of(color->matrix);
-    const float r = shares.red, b = shares.blue, g = 1 - r - b;
+    const fwr_luma_weights weights = fwr_luma_weights_of(color->matrix);
+    const float r = weights.red, b = weights.blue, g = 1 - r - b;
     const bool full = color->range == FWR_RANGE_FULL;
     /* Levels of R, G or B for one of Y, of U and of V. */
     const float y = full ? 1 : 255.0F / 219, chroma = full ? 1 : 255.0F / 224;

@@ -8,7 +8,7 @@
 
 static bool append(const void *bytes) {
     const test_args *args = bytes;
-    uint32_t *word = fake_reach(args->word);
+    uint32_t *word = fake_host_pointer(args->word);
 
     if (word)
         *word = *word * 10 + (uint32_t)args->number;
@@ -19,7 +19,7 @@ static bool hold(const void *bytes) {
     const test_args *args = bytes;
     const int64_t end = fwr_deadline(FWR_SECONDS(3));
 
-    while (!atomic_load((atomic_uint *)fake_reach(args->word)) && fwr_now() < end)
+    while (!atomic_load((atomic_uint *)fake_host_pointer(args->word)) && fwr_now() < end)
         fwr_sleep(100000);
     return true;
 }
@@ -27,11 +27,11 @@ static bool hold(const void *bytes) {
 static bool deep(const void *bytes) {
     const test_args *args = bytes;
 
-    *(uint32_t *)fake_reach(args->word) = (uint32_t)args->number + 1;
+    *(uint32_t *)fake_host_pointer(args->word) = (uint32_t)args->number + 1;
     return true;
 }
 
-void define_doubles(void) {
+void define_mocks(void) {
     const fake_controls *fake = test_fake();
 
     if (!fake)
