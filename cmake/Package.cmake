@@ -1,7 +1,7 @@
 # The Debian package. It depends on what its programs link, which leaves out the CUDA driver and
 # toolkit: those are opened at run time.
 set(FWR_MAINTAINER "frameweir <frameweir@example.org>" CACHE STRING
-  "Who answers for the Debian package, as NAME <ADDRESS>")
+  "The Debian package's maintainer, as NAME <EMAIL>")
 
 set(CPACK_GENERATOR DEB)
 set(CPACK_VERBATIM_VARIABLES ON)

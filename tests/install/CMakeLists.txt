@@ -1,4 +1,4 @@
-# These tests run compilers and tools, in which a sanitizer has nothing of ours to look at.
+# These tests run compilers and tools, in which a sanitizer has none of our code to check.
 if(FWR_SANITIZE OR NOT FWR_INSTALL OR NOT PROJECT_IS_TOP_LEVEL)
   return()
 endif()

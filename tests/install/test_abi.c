@@ -50,21 +50,21 @@ static void record_baseline(void) {
     assert_int_equal(run_tool("renew --allow-breaks").status, 0);
 }
 
-static void assert_says(const char *verb, int status, const char *part) {
+static void assert_prints(const char *verb, int status, const char *part) {
     const test_result result = run_tool(verb);
 
     assert_contains(result.output, part);
     assert_int_equal(result.status, status);
 }
 
-static void assert_breaks(const char *edit, const char *complaint) {
+static void assert_breaks(const char *edit, const char *message) {
     build(edit, "library.so.0");
-    assert_says("check", 1, complaint);
+    assert_prints("check", 1, message);
 }
 
-static void assert_grows(const char *edit) {
+static void assert_compatible(const char *edit) {
     build(edit, "library.so.0");
-    assert_says("check", 0, "additions");
+    assert_prints("check", 0, "additions");
 }
 
 static void removed_or_changed_function_breaks(void **state) {
@@ -125,36 +125,36 @@ static void new_soname_or_renamed_header_breaks(void **state) {
     build("", "library.so.1");
     must("mv include/frameweir/all.h include/frameweir/other.h");
 
-    assert_says("check", 1, "soname was `library.so.0`");
-    assert_says("check", 1, "header frameweir/all.h is gone");
+    assert_prints("check", 1, "soname was `library.so.0`");
+    assert_prints("check", 1, "header frameweir/all.h is gone");
 }
 
 static void additions_pass(void **state) {
     (void)state;
     record_baseline();
-    assert_grows("$a int fwr_pause(fwr_port *port);");
-    assert_grows("$a #define FWR_MAX_PORTS 8");
-    assert_grows("$a typedef struct fwr_new { int value; } fwr_new;");
-    assert_grows("s/FWR_MULTIBAND/&, FWR_SOFT/");
-    assert_grows("s/fwr_blend blend;/& long more;/");
-    assert_grows("s/char reserved.12./int more; char reserved[8]/");
+    assert_compatible("$a int fwr_pause(fwr_port *port);");
+    assert_compatible("$a #define FWR_MAX_PORTS 8");
+    assert_compatible("$a typedef struct fwr_new { int value; } fwr_new;");
+    assert_compatible("s/FWR_MULTIBAND/&, FWR_SOFT/");
+    assert_compatible("s/fwr_blend blend;/& long more;/");
+    assert_compatible("s/char reserved.12./int more; char reserved[8]/");
 }
 
 static void new_spacing_and_parameter_names_pass(void **state) {
     (void)state;
     record_baseline();
-    build("s/(n) . 1/(n)*1/; s/ limit/ patience/", "library.so.0");
-    assert_says("check", 0, "facts hold");
+    build("s/(n) . 1/(n)*1/; s/ limit/ timeout/", "library.so.0");
+    assert_prints("check", 0, "facts hold");
 }
 
 static void renewing_guards_an_addition_and_refuses_a_break(void **state) {
     (void)state;
     record_baseline();
     build("$a int fwr_pause(fwr_port *port);", "library.so.0");
-    assert_says("renew", 0, "facts hold");
+    assert_prints("renew", 0, "facts hold");
 
     assert_breaks("", "function fwr_pause is gone");
-    assert_says("renew", 1, "function fwr_pause is gone");
+    assert_prints("renew", 1, "function fwr_pause is gone");
     must("grep fwr_pause baseline && ! grep -F \"$PWD\" baseline");
 }
 

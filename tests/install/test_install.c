@@ -139,7 +139,7 @@ static void example_builds_with_find_package(void **state) {
     assert_int_equal(count_frames("by-cmake.mp4"), 80);
 }
 
-static void find_package_refuses_to_stand_for_a_later_version(void **state) {
+static void find_package_rejects_a_request_for_a_later_version(void **state) {
     const test_result result = configure_user("0.9999");
 
     (void)state;
@@ -147,7 +147,7 @@ static void find_package_refuses_to_stand_for_a_later_version(void **state) {
     assert_contains(result.output, test_text("version: %s", fwr_version()));
 }
 
-static void manual_and_licence_are_there(void **state) {
+static void manual_and_licence_are_installed(void **state) {
     (void)state;
     must("cd moved/share/doc/frameweir && ls README.md LICENSE docs/install.md "
          "docs/pictures/demo.jpg");
@@ -167,8 +167,8 @@ int main(void) {
         cmocka_unit_test(cpp_program_links_and_uses_the_params_macros),
         cmocka_unit_test(example_builds_with_pkg_config),
         cmocka_unit_test(example_builds_with_find_package),
-        cmocka_unit_test(find_package_refuses_to_stand_for_a_later_version),
-        cmocka_unit_test(manual_and_licence_are_there),
+        cmocka_unit_test(find_package_rejects_a_request_for_a_later_version),
+        cmocka_unit_test(manual_and_licence_are_installed),
     };
 
     return cmocka_run_group_tests(tests, install, NULL);

@@ -61,7 +61,7 @@ static void package_has_what_a_programmer_needs(void **state) {
     assert_contains(must("dpkg-deb --info package.deb shlibs"), "libframeweir 0 frameweir (>= ");
 }
 
-static void lintian_finds_no_fault(void **state) {
+static void lintian_reports_no_error_or_warning(void **state) {
     (void)state;
     need_package();
     test_need_program("lintian");
@@ -73,7 +73,7 @@ int main(void) {
         cmocka_unit_test(package_depends_on_its_libraries_and_not_on_cuda),
         cmocka_unit_test(packaged_command_stitches),
         cmocka_unit_test(package_has_what_a_programmer_needs),
-        cmocka_unit_test(lintian_finds_no_fault),
+        cmocka_unit_test(lintian_reports_no_error_or_warning),
     };
 
     return cmocka_run_group_tests(tests, NULL, NULL);

@@ -1,4 +1,4 @@
-/* frameweir inside somebody's project, through FetchContent from a git repository. */
+/* frameweir inside another project, through FetchContent from a git repository. */
 #include "cli/command.h"
 
 #include <limits.h>

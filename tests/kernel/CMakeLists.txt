@@ -20,7 +20,7 @@ endif()
 kernel_test(kernel_source CUDA_ONLY FAKE)
 kernel_test(kernel_graph CUDA_ONLY FAKE)
 
-# As with a toolkit in its usual place that the loader was never told of.
+# As with a toolkit in its default directory that is not in the loader's cache.
 find_program(FWR_LOADER ld.so)
 file(GLOB usual_nvrtc /usr/local/cuda/lib64/libnvrtc.so.*)
 if(FWR_LOADER AND usual_nvrtc AND NOT FWR_SANITIZE)

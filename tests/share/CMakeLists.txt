@@ -12,7 +12,7 @@ if(FWR_HAVE_VULKAN)
   add_dependencies(test_surfaces share_vulkan)
 
   # Mesa's software driver keeps a block in a global. Once Vulkan has unloaded the driver, that is a
-  # leak in no module that LeakSanitizer could be told to excuse; so it stays loaded.
+  # leak in no module that LeakSanitizer could be told to suppress; so it stays loaded.
   if(FWR_SANITIZE MATCHES address)
     find_library(FWR_LAVAPIPE vulkan_lvp)
     if(FWR_LAVAPIPE)

@@ -31,7 +31,7 @@ static bool is_listening(int port) {
 FILE *loopback_serve(const char *scheme, int *port, const char *path) {
     close(loopback_bind(SOCK_STREAM, port));
 
-    /* FFmpeg 7 marks no packet of AAC from RTSP as a key, and would wait for one. */
+    /* FFmpeg 7 marks no packet of AAC from RTSP as a keyframe, and would wait for one. */
     FILE *server = popen(test_text("exec timeout -s KILL 100 ffmpeg -nostdin -v fatal %s "
                                    "-i %s://127.0.0.1:%d/live/key -c copy -copyinkf:a '%s'",
                                    strcmp(scheme, "rtsp") ? "-listen 1" : "-listen_timeout 100",

@@ -1,4 +1,4 @@
-/* Receivers on this machine's loopback interface. */
+/* Sockets and streaming servers on this machine's loopback interface. */
 #ifndef TESTS_SUPPORT_LOOPBACK_H
 #define TESTS_SUPPORT_LOOPBACK_H
 
@@ -11,7 +11,8 @@
 int loopback_bind(int type, int *port);
 
 /* Starts an ffmpeg that waits for one sender of `scheme` ("rtmp" or "rtsp") on `*port`, which may
- * be 0, and copies what comes to `path`. Returns once it listens; pclose() waits for its end. */
+ * be 0, and remuxes the stream to `path`. Returns once it listens; pclose() waits for it to exit.
+ */
 FILE *loopback_serve(const char *scheme, int *port, const char *path);
 
 #endif

@@ -9,7 +9,7 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-/* Texts stay listed here, so that leak checkers see them as kept rather than lost. */
+/* Strings stay listed here, so that leak checkers see them as reachable. */
 static char **texts;
 static size_t text_count;
 
@@ -55,14 +55,14 @@ void test_assert_contains(const char *text, const char *part, const char *file, 
     _fail(file, line);
 }
 
-static const char *setting(const char *name, const char *otherwise) {
+static const char *env_or(const char *name, const char *fallback) {
     const char *value = getenv(name);
 
-    return value ? value : otherwise;
+    return value ? value : fallback;
 }
 
 const char *test_device_name(void) {
-    return setting("FWR_TEST_DEVICE", "cpu");
+    return env_or("FWR_TEST_DEVICE", "cpu");
 }
 
 bool test_on_cuda(void) {
@@ -129,7 +129,7 @@ const char *test_write_text(const char *name, const char *text) {
 }
 
 const char *test_built(const char *name) {
-    return test_text("%s/%s", setting("FWR_TEST_BUILD", "build"), name);
+    return test_text("%s/%s", env_or("FWR_TEST_BUILD", "build"), name);
 }
 
 void test_skip(const char *format, ...) {
@@ -142,7 +142,7 @@ void test_skip(const char *format, ...) {
 }
 
 const char *test_shared(const char *name) {
-    const char *path = test_text("%s/%s", setting("FWR_TEST_SHARED", "../shared"), name);
+    const char *path = test_text("%s/%s", env_or("FWR_TEST_SHARED", "../shared"), name);
 
     if (access(path, R_OK) != 0)
         test_skip("%s is absent", path);

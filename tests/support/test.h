@@ -1,7 +1,7 @@
 /* What every test program needs: cmocka, the device under test, scratch files and other programs.
  *
  * Tests run in the repository's root. FWR_TEST_DEVICE names the device (cpu or cuda),
- * FWR_TEST_BUILD the build folder, and FWR_TEST_SHARED the folder of outside data (default
+ * FWR_TEST_BUILD the build folder, and FWR_TEST_SHARED the folder of external data (default
  * ../shared). */
 #ifndef TESTS_SUPPORT_TEST_H
 #define TESTS_SUPPORT_TEST_H
@@ -54,14 +54,14 @@ void test_skip(const char *format, ...) __attribute__((format(printf, 1, 2)));
 /* The same for the whole program, from main(). */
 void test_skip_program(const char *reason) __attribute__((noreturn));
 
-/* The path of outside data, such as "samples/forest/rig.pto". Skips the test if it is absent. */
+/* The path of external data, such as "samples/forest/rig.pto". Skips the test if it is absent. */
 const char *test_shared(const char *name);
 
 /* Skips the test if the program is not installed. */
 void test_need_program(const char *name);
 
-/* Skips the test if `ffmpeg` lacks the part. A kind is encoder, decoder, muxer, demuxer, filter,
- * bsf or protocol. */
+/* Skips the test if `ffmpeg` lacks the component. A kind is encoder, decoder, muxer, demuxer,
+ * filter, bsf or protocol. */
 void test_need_ffmpeg(const char *kind, const char *name);
 
 typedef struct test_result {
@@ -75,10 +75,10 @@ test_result test_run(const char *format, ...) __attribute__((format(printf, 1, 2
 /* Runs a shell command that must succeed, and returns its output. */
 const char *test_must_run(const char *format, ...) __attribute__((format(printf, 1, 2)));
 
-/* A repeatable stream of random numbers. */
+/* A seeded pseudo-random generator. */
 uint32_t test_random(uint64_t *state);
 
-/* In decibels, of two equally long runs of 8-bit samples; infinite if they are equal. */
+/* In decibels, of two equally long arrays of 8-bit samples; infinite if they are equal. */
 double test_psnr(const uint8_t *a, const uint8_t *b, size_t count);
 
 #endif

@@ -1,4 +1,4 @@
-# Somebody's project, which finds an installed frameweir or, given REPOSITORY, fetches it.
+# A user's project, which finds an installed frameweir or, given REPOSITORY, fetches it.
 cmake_minimum_required(VERSION 3.22)
 project(user C)
 enable_testing()
