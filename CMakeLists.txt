@@ -36,7 +36,8 @@ if(FWR_WERROR)
 endif()
 if(FWR_SANITIZE)
   add_compile_options(
-    "$<$<COMPILE_LANGUAGE:C>:-fsanitize=${FWR_SANITIZE};-fno-sanitize-recover=all;-g>")
+    "$<$<COMPILE_LANGUAGE:C>:-fsanitize=${FWR_SANITIZE};-fno-sanitize-recover=all>"
+    $<$<NOT:$<CONFIG:Debug>>:-g>)
   add_link_options(-fsanitize=${FWR_SANITIZE})
 endif()
 
@@ -54,13 +55,13 @@ if(NOT FWR_HAVE_VULKAN)
 endif()
 include(cmake/Kernels.cmake)
 
-# Where files that only the command uses are installed, and the way there from the command.
+# Where files that only the command uses are installed, and their path relative to the command.
 include(GNUInstallDirs)
 set(CMAKE_INSTALL_DEFAULT_COMPONENT_NAME frameweir)
 set(FWR_INSTALL_PRIVATE_LIBDIR ${CMAKE_INSTALL_LIBDIR}/frameweir)
 file(RELATIVE_PATH FWR_BIN_TO_LIB ${CMAKE_INSTALL_FULL_BINDIR} ${CMAKE_INSTALL_FULL_LIBDIR})
 
-# The library's objects. Tests of its inner parts link them directly, as frameweir_internal.
+# The library's objects. Tests of its internals link them directly, as frameweir_internal.
 add_library(frameweir_objects OBJECT)
 target_include_directories(frameweir_objects PUBLIC include src)
 target_compile_definitions(frameweir_objects PRIVATE FWR_VERSION="${PROJECT_VERSION}")

@@ -39,7 +39,8 @@ install(FILES ${generated}/frameweir-config.cmake ${generated}/frameweir-config-
 # Laid out as in the source, so that the links between the pages hold. CMAKE_INSTALL_DOCDIR may name
 # a project that contains this one.
 set(manual ${CMAKE_INSTALL_DATAROOTDIR}/doc/frameweir)
-install(FILES README.md LICENSE DESTINATION ${manual})
+file(GLOB top_pages CONFIGURE_DEPENDS *.md)
+install(FILES ${top_pages} LICENSE DESTINATION ${manual})
 install(DIRECTORY docs examples DESTINATION ${manual} USE_SOURCE_PERMISSIONS
   PATTERN CMakeLists.txt EXCLUDE PATTERN *.1 EXCLUDE)
 
