@@ -133,11 +133,11 @@ static void sealed_driver_reports_allocations_and_pageable_copies(void **state) 
     (void)state;
     test_driver_seal();
     assert_ok(upload(stream, words, 4));
-    assert_string_equal(test_driver_breaches(), "");
+    assert_string_equal(test_driver_violations(), "");
 
     allocate_and_free(&(fwr_memory){FWR_MEMORY_DEVICE});
     assert_ok(upload(stream, "pageable", 4));
-    assert_string_equal(test_driver_breaches(), "1 of alloc, 1 of free, 1 of pageable_copy");
+    assert_string_equal(test_driver_violations(), "1 of alloc, 1 of free, 1 of pageable_copy");
 }
 
 static void do_nothing(void *user) {

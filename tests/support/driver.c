@@ -184,7 +184,7 @@ void test_driver_seal(void) {
         counters[i].calls_at_seal = counters[i].calls;
 }
 
-const char *test_driver_breaches(void) {
+const char *test_driver_violations(void) {
     const char *text = "";
 
     for (int i = 0; i < FWR_COUNT(counters); i++) {
@@ -197,8 +197,8 @@ const char *test_driver_breaches(void) {
 }
 
 void test_driver_unseal(void) {
-    const char *breaches = test_driver_breaches();
+    const char *violations = test_driver_violations();
 
-    if (*breaches)
-        fail_msg("rule 2: the library made calls after the start: %s", breaches);
+    if (*violations)
+        fail_msg("rule 2: the library made calls after the start: %s", violations);
 }

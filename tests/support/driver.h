@@ -28,7 +28,7 @@ int64_t test_driver_calls(const char *entry);
 void test_driver_seal(void);
 void test_driver_unseal(void);
 
-/* What test_driver_unseal() would object to now; "" if nothing. */
-const char *test_driver_breaches(void);
+/* What test_driver_unseal() would report now; "" if nothing. */
+const char *test_driver_violations(void);
 
 #endif
