@@ -32,7 +32,8 @@ def read_steps(path: Path) -> list[Step]:
 
 
 def text(x: float, y: float, words: str, anchor: str = "middle", fill: str = "#222") -> str:
-    return f'<text x="{x:.1f}" y="{y:.1f}" text-anchor="{anchor}" fill="{fill}">{escape(words)}</text>'
+    attributes = f'x="{x:.1f}" y="{y:.1f}" text-anchor="{anchor}" fill="{fill}"'
+    return f"<text {attributes}>{escape(words)}</text>"
 
 
 def draw(steps: list[Step], frames: int) -> str:

@@ -13,13 +13,16 @@ from .markdown import anchor
 HEAD = """# API reference
 
 Every public function, type and constant. `<frameweir/frameweir.h>` includes all the headers but
-`vulkan.h`. Start with the [tutorial](tutorial.md) and the [library's conventions](library.md#conventions).
+`vulkan.h`. Start with the [tutorial](tutorial.md) and the \
+[library's conventions](library.md#conventions).
 
 `tools/manual` makes this page from the headers, so change their comments and run that.
 """
 
 # The rest follow in the order of the alphabet.
-FIRST = "status device image pipeline io decoder encoder filters rig stitch calibrate camera".split()
+FIRST = (
+    "status device image pipeline io decoder encoder filters rig stitch calibrate camera"
+).split()
 
 COMMENT = r"/\*(?:(?!\*/).)*\*/"
 PIECE = re.compile(

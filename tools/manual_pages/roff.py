@@ -70,7 +70,7 @@ def table(node: Element) -> Iterator[str]:
     for term, *cells in node[1:]:
         parts = [
             f"{title}: {inline(cell)}" if title and len(cells) > 1 else inline(cell)
-            for title, cell in zip(titles[1:], cells)
+            for title, cell in zip(titles[1:], cells, strict=True)
             if len(cell)
         ]
         yield from (".TP", guard(inline(term)), "\n.br\n".join(map(guard, parts)) or r"\&")
