@@ -71,7 +71,7 @@ exit_status verb_calibrate(char **words) {
         {"The camera", camera_options, .settings = &c.camera},
         {"Its timing", timing_options, .settings = &c.camera.timing},
         {"The job", calibrate_options, .settings = &c.invocation},
-        {"Its inputs", input_options, .settings = &c.invocation.sourcing},
+        {"Its inputs", input_options, .settings = &c.invocation.input_settings},
         {0},
     };
 
@@ -80,7 +80,7 @@ exit_status verb_calibrate(char **words) {
         return EXIT_DONE;
     }
 
-    exit_status status = options_read(groups, words, &c.invocation.sourcing.inputs.names);
+    exit_status status = options_read(groups, words, &c.invocation.input_settings.inputs.names);
     if (status == EXIT_DONE)
         status = calibrate(&c);
     invocation_close(&c.invocation);

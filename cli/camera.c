@@ -29,7 +29,8 @@ static exit_status note_inputs(const camera *c, invocation *inv) {
     const int count = camera_info(c).inputs;
 
     for (int i = 0; i < count; i++)
-        TRY(check_call(fwr_camera_set_then(c->handle, i, inv->sourcing.inputs.then[i].items)));
+        TRY(check_call(
+            fwr_camera_set_then(c->handle, i, inv->input_settings.inputs.then[i].items)));
     for (int i = 0; i < count; i++) {
         fwr_camera_input_info *input = fwr_camera_input_info(.url = NULL);
 
@@ -42,10 +43,10 @@ static exit_status note_inputs(const camera *c, invocation *inv) {
 exit_status camera_open(camera *c, invocation *inv) {
     const fwr_decoder_params decoder = input_decoder_params(inv);
 
-    TRY(check_call(fwr_camera_open(fwr_camera_params(.inputs = inv->sourcing.inputs.names.items,
-                                                     .rig_file = c->rig_file, .fov = c->fov,
-                                                     .decoder = &decoder, .log = inv->log),
-                                   &c->handle)));
+    TRY(check_call(fwr_camera_open(
+        fwr_camera_params(.inputs = inv->input_settings.inputs.names.items, .rig_file = c->rig_file,
+                          .fov = c->fov, .decoder = &decoder, .log = inv->log),
+        &c->handle)));
     if (c->rig_file)
         TRY(invocation_will_read(inv, c->rig_file));
     TRY(note_inputs(c, inv));

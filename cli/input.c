@@ -7,7 +7,7 @@
 
 #define RECORDING_MAX_DELAY FWR_SECONDS(2)
 
-#define FIELD(name) .offset = offsetof(sourcing, name)
+#define FIELD(name) .offset = offsetof(input_settings, name)
 
 static exit_status read_then(const char *label, const char *text, void *target) {
     input_list *inputs = target;
@@ -47,7 +47,7 @@ const option input_options[] = {
 };
 
 exit_status input_check_options(const invocation *inv) {
-    const sourcing *s = &inv->sourcing;
+    const input_settings *s = &inv->input_settings;
     const char *needs_inputs = s->format          ? "--input-format"
                                : s->options.count ? "--input-option"
                                                   : NULL;
@@ -65,12 +65,12 @@ exit_status input_check_options(const invocation *inv) {
 }
 
 static bool may_be_no_file(const invocation *inv, const char *name) {
-    return inv->live && inv->sourcing.inputs.names.count &&
-           (fwr_is_address(name) || inv->sourcing.format);
+    return inv->live && inv->input_settings.inputs.names.count &&
+           (fwr_is_address(name) || inv->input_settings.format);
 }
 
 exit_status input_will_read(invocation *inv, int index, const char *name) {
-    const char *const *then = inv->sourcing.inputs.then[index].items;
+    const char *const *then = inv->input_settings.inputs.then[index].items;
 
     if (may_be_no_file(inv, name))
         TRY(read_word("an input's name", name, &inv->files_read));
@@ -91,7 +91,7 @@ static fwr_timeout default_max_delay(const output_settings *e) {
 }
 
 fwr_decoder_params input_decoder_params(const invocation *inv) {
-    const sourcing *s = &inv->sourcing;
+    const input_settings *s = &inv->input_settings;
     const fwr_timeout max_delay =
         s->max_delay || !inv->live ? s->max_delay : default_max_delay(&inv->encoding);
 
@@ -106,8 +106,8 @@ fwr_decoder_params input_decoder_params(const invocation *inv) {
 exit_status input_add_decoder(const invocation *inv, bool steady, fwr_port **port) {
     fwr_decoder_params params = input_decoder_params(inv);
 
-    params.url = inv->sourcing.inputs.names.items[0];
-    params.then = inv->sourcing.inputs.then[0].items;
+    params.url = inv->input_settings.inputs.names.items[0];
+    params.then = inv->input_settings.inputs.then[0].items;
     params.steady = steady;
     *port = fwr_add_decoder(inv->pipeline, &params);
     TRY(invocation_check_port(inv, *port));
@@ -126,7 +126,7 @@ exit_status input_check_frame_rate(const invocation *inv, const char *name, cons
     return EXIT_DONE;
 }
 
-void input_free(sourcing *s) {
+void input_free(input_settings *s) {
     for (int i = 0; i < FWR_MAX_INPUTS; i++)
         free(s->inputs.then[i].items);
     free(s->inputs.names.items);

@@ -11,12 +11,12 @@ typedef struct input_list {
     word_list then[FWR_MAX_INPUTS]; /* what continues each */
 } input_list;
 
-typedef struct sourcing {
+typedef struct input_settings {
     input_list inputs;
     const char *format;
     word_list options;
     fwr_timeout timeout, reconnect_for, max_delay;
-} sourcing;
+} input_settings;
 
 extern const option input_options[];
 
@@ -37,6 +37,6 @@ exit_status input_add_decoder(const struct invocation *inv, bool steady, fwr_por
 exit_status input_check_frame_rate(const struct invocation *inv, const char *name,
                                    const fwr_port *port);
 
-void input_free(sourcing *s);
+void input_free(input_settings *s);
 
 #endif

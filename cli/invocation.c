@@ -151,7 +151,7 @@ exit_status invocation_run(invocation *inv, fwr_port *source) {
 void invocation_close(invocation *inv) {
     fwr_pipeline_destroy(inv->pipeline);
     fwr_device_close(inv->device);
-    input_free(&inv->sourcing);
+    input_free(&inv->input_settings);
     output_free(&inv->encoding);
     free(inv->files_read.items);
 }

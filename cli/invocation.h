@@ -9,7 +9,7 @@
  * stages, and calls invocation_run(); and invocation_close() in any case. */
 typedef struct invocation {
     const char *output, *stats, *trace;
-    sourcing sourcing;
+    input_settings input_settings;
     output_settings encoding;
     device_choice choice;
     double start, duration;

@@ -59,7 +59,7 @@ static exit_status orient_stills(run_state *r, fwr_port **port) {
 }
 
 static exit_status run(run_state *r) {
-    const word_list *inputs = &r->invocation.sourcing.inputs.names;
+    const word_list *inputs = &r->invocation.input_settings.inputs.names;
     const int count = r->descriptions.count;
     fwr_port *port;
 
@@ -92,7 +92,7 @@ exit_status verb_run(char **words) {
     option_group groups[] = {
         {"The chain", filter_options, .settings = &r},
         {"The job", invocation_options, .settings = &r.invocation},
-        {"Its input", input_options, .settings = &r.invocation.sourcing},
+        {"Its input", input_options, .settings = &r.invocation.input_settings},
         {"Its output", output_options, .settings = &r.invocation.encoding},
         {0},
     };
@@ -104,7 +104,7 @@ exit_status verb_run(char **words) {
 
     part_record_options(&r.invocation.encoding.part, groups);
 
-    exit_status status = options_read(groups, words, &r.invocation.sourcing.inputs.names);
+    exit_status status = options_read(groups, words, &r.invocation.input_settings.inputs.names);
     if (status == EXIT_DONE)
         status = run(&r);
     invocation_close(&r.invocation);

@@ -56,7 +56,7 @@ exit_status verb_stitch(char **words) {
         {"Its timing", timing_options, .settings = &s.camera.timing},
         {"The panorama", panorama_options, .settings = &s.panorama},
         {"The job", invocation_options, .settings = &s.invocation},
-        {"Its inputs", input_options, .settings = &s.invocation.sourcing},
+        {"Its inputs", input_options, .settings = &s.invocation.input_settings},
         {"Its output", output_options, .settings = &s.invocation.encoding},
         {0},
     };
@@ -68,7 +68,7 @@ exit_status verb_stitch(char **words) {
 
     part_record_options(&s.invocation.encoding.part, groups);
 
-    exit_status status = options_read(groups, words, &s.invocation.sourcing.inputs.names);
+    exit_status status = options_read(groups, words, &s.invocation.input_settings.inputs.names);
     if (status == EXIT_DONE)
         status = stitch(&s);
     invocation_close(&s.invocation);

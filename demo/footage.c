@@ -1,4 +1,4 @@
-/* demo-footage OUTPUT films the scene as a 360-degree camera would: two fisheyes of 195 degrees,
+/* demo-footage OUTPUT renders the scene as a 360-degree camera would: two fisheyes of 195 degrees,
  * back to back, recorded side by side. */
 #include "scene.h"
 
@@ -18,20 +18,20 @@ enum {
 
 /* What does not change between frames. */
 typedef struct pixel {
-    triple direction, backdrop;
+    vec3 direction, backdrop;
     uint8_t bytes[3];
-    bool lit; /* inside a lens's circle */
+    bool in_circle; /* inside a lens's circle */
 } pixel;
 
 /* `x` and `y` are pixels from the centre of the lens. */
-static triple direction_of(int lens, float x, float y) {
+static vec3 direction_of(int lens, float x, float y) {
     const float radius = hypotf(x, y), angle = radius * RADIANS_PER_PIXEL;
     const float across = sinf(angle) / radius, ahead = lens == 0 ? 1.0F : -1.0F;
 
-    return (triple){ahead * x * across, -y * across, ahead * cosf(angle)};
+    return (vec3){ahead * x * across, -y * across, ahead * cosf(angle)};
 }
 
-static void to_bytes(triple color, uint8_t *bytes) {
+static void to_bytes(vec3 color, uint8_t *bytes) {
     const float channels[] = {color.x, color.y, color.z};
 
     for (int i = 0; i < 3; i++)
@@ -42,13 +42,13 @@ static void prepare_pixel(pixel *p, int column, int row) {
     const int lens = column / SIDE;
     const float x = (float)(column % SIDE) - (SIDE - 1) / 2.0F, y = (float)row - (SIDE - 1) / 2.0F;
 
-    p->lit = hypotf(x, y) < SIDE / 2.0F;
-    if (!p->lit)
+    p->in_circle = hypotf(x, y) < SIDE / 2.0F;
+    if (!p->in_circle)
         return;
 
     p->direction = direction_of(lens, x, y);
     for (int i = 0; i < 4; i++) {
-        const triple seen = scene_backdrop(
+        const vec3 seen = scene_backdrop(
             direction_of(lens, x + (i & 1 ? 0.25F : -0.25F), y + (i & 2 ? 0.25F : -0.25F)));
 
         p->backdrop.x += seen.x / 4;
@@ -66,18 +66,18 @@ static void draw(const pixel *pixels, int frame, const fwr_image *image) {
         uint8_t *bytes = (uint8_t *)image->data[0] + row * image->stride[0];
 
         for (int column = 0; column < WIDTH; column++, pixels++, bytes += 3) {
-            triple color = pixels->backdrop;
+            vec3 color = pixels->backdrop;
 
             for (int i = 0; i < 3; i++)
                 bytes[i] = pixels->bytes[i];
-            if (pixels->lit &&
-                scene_paint_balls(balls, pixels->direction, RADIANS_PER_PIXEL, &color))
+            if (pixels->in_circle &&
+                scene_draw_balls(balls, pixels->direction, RADIANS_PER_PIXEL, &color))
                 to_bytes(color, bytes);
         }
     }
 }
 
-static fwr_status film(fwr_pipeline *pipeline, pixel *pixels, const char *output) {
+static fwr_status render_clip(fwr_pipeline *pipeline, pixel *pixels, const char *output) {
     fwr_port *camera = fwr_add_input(
         pipeline, fwr_input_params(.width = WIDTH, .height = SIDE, .format = FWR_RGB24));
 
@@ -98,10 +98,10 @@ static fwr_status film(fwr_pipeline *pipeline, pixel *pixels, const char *output
     return status == FWR_OK ? fwr_pipeline_finish(pipeline, FWR_FOREVER) : status;
 }
 
-int main(int count, char **words) {
+int main(int argc, char **argv) {
     fwr_device *device;
 
-    if (count != 2) {
+    if (argc != 2) {
         fputs("Usage: demo-footage OUTPUT\n", stderr);
         return 2;
     }
@@ -113,7 +113,7 @@ int main(int count, char **words) {
     pixel *pixels = calloc((size_t)WIDTH * SIDE, sizeof *pixels);
     fwr_pipeline *pipeline = fwr_pipeline_create(device, NULL);
     const bool ready = pixels && pipeline;
-    const bool done = ready && film(pipeline, pixels, words[1]) == FWR_OK;
+    const bool done = ready && render_clip(pipeline, pixels, argv[1]) == FWR_OK;
 
     if (!done)
         fprintf(stderr, "demo-footage: %s\n", ready ? fwr_last_error() : "out of memory");

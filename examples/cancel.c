@@ -2,10 +2,10 @@
  *
  *     cancel FILE [cpu|cuda]
  *
- * It requests every frame in the background. Then the user jumps to the last one, which is raised
- * above the rest, and only every tenth of the others is still wanted, as a thumbnail. Cancelled
- * frames are not decoded unless a wanted one refers to them, and nobody has to ask when a surface
- * may be freed. */
+ * It requests every frame in the background. Then the user jumps to the last one, whose priority is
+ * raised, and only every tenth of the others is still wanted, as a thumbnail. Cancelled frames are
+ * not decoded unless a wanted one refers to them, and nobody has to ask when a surface may be
+ * freed. */
 #include <frameweir/frameweir.h>
 
 #include <stdio.h>
@@ -13,7 +13,7 @@
 #include <string.h>
 
 enum {
-    MOST_FRAMES = 1024
+    MAX_FRAMES = 1024
 };
 
 static void must(fwr_status status) {
@@ -27,7 +27,7 @@ int main(int argc, char **argv) {
     fwr_device_kind kind = FWR_DEVICE_AUTO;
     fwr_port_info file = {.struct_size = sizeof file};
     fwr_counts counts = {.struct_size = sizeof counts};
-    fwr_job_id jobs[MOST_FRAMES];
+    fwr_job_id jobs[MAX_FRAMES];
     fwr_device *device;
     fwr_frame *frame;
     fwr_status status;
@@ -40,14 +40,14 @@ int main(int argc, char **argv) {
         kind = strcmp(argv[2], "cuda") == 0 ? FWR_DEVICE_CUDA : FWR_DEVICE_CPU;
     must(fwr_device_open(fwr_device_params(.kind = kind), &device));
 
-    fwr_pipeline *p = fwr_pipeline_create(device, fwr_pipeline_params(.max_requests = MOST_FRAMES));
+    fwr_pipeline *p = fwr_pipeline_create(device, fwr_pipeline_params(.max_requests = MAX_FRAMES));
     fwr_port *frames = fwr_add_decoder(p, fwr_decoder_params(.url = argv[1], .on_demand = true));
     fwr_port *out =
         fwr_add_output(p, frames, fwr_output_params(.format = FWR_RGB24, .any_order = true));
     must(fwr_pipeline_start(p));
     must(fwr_port_describe(frames, &file));
 
-    const int count = file.frame_count < MOST_FRAMES ? (int)file.frame_count : MOST_FRAMES;
+    const int count = file.frame_count < MAX_FRAMES ? (int)file.frame_count : MAX_FRAMES;
     for (int i = 0; i < count; i++)
         must(fwr_request(p, i, NULL, FWR_FOREVER, &jobs[i]));
 

@@ -1,4 +1,4 @@
-/* The least of a Vulkan renderer: it draws a picture of its own onto a surface, or reads one back.
+/* A minimal Vulkan renderer: it draws a picture of its own onto a surface, or reads one back.
  *
  * Only renderer_use() has to do with sharing. The rest is what any Vulkan program has already. */
 #ifndef EXAMPLES_RENDERER_H

@@ -2,7 +2,7 @@
  *
  * Written with a kernel that spins on a flag, this hangs under lazy loading: the sender's first
  * launch has to load its code, and loading waits for the spinner. Here the receiver's launch is
- * parked on the host until the sender's stream signals, so the card never waits. */
+ * parked on the host until the sender's stream signals, so the GPU never waits. */
 #include <frameweir/frameweir.h>
 
 #include <cuda_runtime.h>
@@ -84,7 +84,7 @@ int main() {
         send<<<WORDS / THREADS, THREADS, 0, sender>>>(box.message, number);
         must(fwr_timeline_signal_after(sent, number, sender));
 
-        /* The other way to wait: block this thread, before the message is written over. */
+        /* The other way to wait: block this thread, before the message is overwritten. */
         must(fwr_timeline_wait(received, number, NULL, FWR_SECONDS(10)));
     }
 

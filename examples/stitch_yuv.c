@@ -14,7 +14,7 @@ static const char usage[] =
     "usage: stitch_yuv [OPTION]... WxH OUTPUT.yuv CAMERA.yuv...\n"
     "Each file is one or more raw I420 images.\n"
     "  -r RIG.pto     use the built-in stitcher, not this program's kernel for cameras in a row\n"
-    "  -n FRAMES      go round the images until there are this many\n"
+    "  -n FRAMES      loop the images up to this many frames\n"
     "  -t TRACE.json  write a timeline for ui.perfetto.dev\n"
     "  -c             run on the CPU even if there is a GPU\n";
 
@@ -114,7 +114,7 @@ static clip read_clip(const char *path, size_t image_size) {
     return c;
 }
 
-/* A failure here is the pipeline's, so the main thread hears of it too. */
+/* A failure here is the pipeline's, so the main thread gets it too. */
 static void *push_clip(void *argument) {
     const clip *c = argument;
 

@@ -5,7 +5,7 @@
 #   slurm.sh 16 sphere.mp4 stitch --rig rig.pto front.mp4 back.mp4
 #
 # Every node needs frameweir on its PATH, and must see the inputs and OUTPUT's folder. Set the
-# partition, account or time with SBATCH_PARTITION and its kin. If a part fails, the join names it
+# partition, account or time with the SBATCH_ variables. If a part fails, the join names it
 # in OUTPUT.parts/join.log; submit the same command again, and only what is unfinished is done.
 set -eu
 

@@ -23,7 +23,8 @@ static fwr_raster raster_of(const fwr_image *image, const fwr_format *format, in
 }
 
 /* `first` is the same lens's image of the first frame. */
-static fwr_status take_photo(const fwr_image *given, const fwr_image *first, fwr_pyramid *photo) {
+static fwr_status init_pyramid(const fwr_image *given, const fwr_image *first,
+                               fwr_pyramid *pyramid) {
     fwr_format format = {given->width, given->height, given->format, {0}};
     fwr_image image = *given;
 
@@ -37,37 +38,37 @@ static fwr_status take_photo(const fwr_image *given, const fwr_image *first, fwr
     FWR_TRY(fwr_format_complete(&format));
     FWR_TRY(fwr_image_complete(&image, &format));
 
-    photo->luma[0] = raster_of(&image, &format, 0);
+    pyramid->luma[0] = raster_of(&image, &format, 0);
     for (int i = 0; i < 2 && format.pixel != FWR_GRAY8; i++) {
-        photo->chroma[i] = raster_of(&image, &format, format.pixel == FWR_NV12 ? 1 : 1 + i);
-        photo->chroma[i].data += format.pixel == FWR_NV12 ? i : 0;
+        pyramid->chroma[i] = raster_of(&image, &format, format.pixel == FWR_NV12 ? 1 : 1 + i);
+        pyramid->chroma[i].data += format.pixel == FWR_NV12 ? i : 0;
     }
     return FWR_OK;
 }
 
-static fwr_status fill_album(const fwr_image *images, fwr_pyramid_set *album) {
-    const int count = album->frames * album->lenses;
+static fwr_status build_pyramids(const fwr_image *images, fwr_pyramid_set *set) {
+    const int count = set->frames * set->lenses;
 
-    album->pyramids = calloc((size_t)count, sizeof *album->pyramids);
-    if (!album->pyramids)
+    set->pyramids = calloc((size_t)count, sizeof *set->pyramids);
+    if (!set->pyramids)
         return fwr_out_of_memory();
     for (int i = 0; i < count; i++)
-        FWR_TRY(take_photo(&images[i], &images[i % album->lenses], &album->pyramids[i]));
-    return fwr_pyramid_set_build(album);
+        FWR_TRY(init_pyramid(&images[i], &images[i % set->lenses], &set->pyramids[i]));
+    return fwr_pyramid_set_build(set);
 }
 
-/* The caller frees the album and both rigs in any case. */
-static fwr_status calibrate(const fwr_calibrate_params *p, fwr_pyramid_set *album, fwr_rig **rough,
+/* The caller frees the pyramids and both rigs in any case. */
+static fwr_status calibrate(const fwr_calibrate_params *p, fwr_pyramid_set *set, fwr_rig **initial,
                             fwr_rig **rig, fwr_calibration *result) {
-    fwr_calibration found = {.struct_size = sizeof found, .frames = album->frames};
-    fwr_lens_source footage[FWR_RIG_MAX_LENSES];
+    fwr_calibration found = {.struct_size = sizeof found, .frames = set->frames};
+    fwr_lens_source sizes[FWR_RIG_MAX_LENSES];
 
-    FWR_TRY(fill_album(p->images, album));
-    for (int i = 0; i < album->lenses; i++)
-        footage[i] = (fwr_lens_source){p->images[i].width, p->images[i].height, NULL};
-    FWR_TRY(fwr_rig_fit(p->rig, footage, rough));
-    FWR_TRY(fwr_rig_fit(p->rig, footage, rig));
-    FWR_TRY(fwr_calibrate(album, *rough, &p->log, *rig, &found));
+    FWR_TRY(build_pyramids(p->images, set));
+    for (int i = 0; i < set->lenses; i++)
+        sizes[i] = (fwr_lens_source){p->images[i].width, p->images[i].height, NULL};
+    FWR_TRY(fwr_rig_fit(p->rig, sizes, initial));
+    FWR_TRY(fwr_rig_fit(p->rig, sizes, rig));
+    FWR_TRY(fwr_calibrate(set, *initial, &p->log, *rig, &found));
     return result ? fwr_params_write(result, &found, sizeof found) : FWR_OK;
 }
 
@@ -81,17 +82,17 @@ fwr_status fwr_rig_calibrate(const fwr_calibrate_params *params, fwr_rig **rig,
     FWR_TRY(FWR_CHECK_RESERVED(p.reserved));
     if (!p.rig || !p.images || !rig)
         return fwr_fail(FWR_ERR_USAGE,
-                        "fwr_rig_calibrate() needs a rough rig, images and a place for the result");
+                        "fwr_rig_calibrate() needs an initial rig, images and a result pointer");
     if (p.frames < 0 || p.frames > FWR_MAX_CALIBRATION_FRAMES)
         return fwr_fail(FWR_ERR_USAGE, "calibration cannot take %d frames; give from 1 to %d",
                         p.frames, FWR_MAX_CALIBRATION_FRAMES);
 
-    fwr_pyramid_set album = {.frames = FWR_MAX(p.frames, 1), .lenses = p.rig->lens_count};
-    fwr_rig *rough = NULL, *fitted = NULL;
-    const fwr_status status = calibrate(&p, &album, &rough, &fitted, result);
+    fwr_pyramid_set set = {.frames = FWR_MAX(p.frames, 1), .lenses = p.rig->lens_count};
+    fwr_rig *initial = NULL, *fitted = NULL;
+    const fwr_status status = calibrate(&p, &set, &initial, &fitted, result);
 
-    fwr_pyramid_set_destroy(&album);
-    fwr_rig_destroy(rough);
+    fwr_pyramid_set_destroy(&set);
+    fwr_rig_destroy(initial);
     if (status == FWR_OK)
         *rig = fitted;
     else
@@ -99,8 +100,8 @@ fwr_status fwr_rig_calibrate(const fwr_calibrate_params *params, fwr_rig **rig,
     return status;
 }
 
-/* Hugin counts a name from the rig's folder. */
-static fwr_status compose(const fwr_rig *rig, const fwr_rig_save_params *p, fwr_bytes *text) {
+/* Hugin resolves file names relative to the rig's folder. */
+static fwr_status format_pto(const fwr_rig *rig, const fwr_rig_save_params *p, fwr_bytes *text) {
     char *names[FWR_RIG_MAX_LENSES] = {0};
     bool named = true;
 
@@ -125,7 +126,7 @@ static fwr_status write_file(const fwr_rig_save_params *p, const fwr_bytes *text
     FWR_TRY(fwr_outfile_open(&file, p->path, p->overwrite));
     const fwr_status status = fwr_outfile_write(&file, 0, text->data, text->size);
 
-    /* Half a rig might still be read as one. */
+    /* A truncated file might still parse as a rig. */
     if (status != FWR_OK)
         fwr_outfile_truncate(&file, 0);
     const fwr_status closed = fwr_outfile_close(&file);
@@ -141,7 +142,7 @@ fwr_status fwr_rig_save(const fwr_rig *rig, const fwr_rig_save_params *params) {
     if (!rig || !p.path)
         return fwr_fail(FWR_ERR_USAGE, "fwr_rig_save() needs a rig and a path");
 
-    fwr_status status = compose(rig, &p, &text);
+    fwr_status status = format_pto(rig, &p, &text);
     if (status == FWR_OK)
         status = write_file(&p, &text);
     fwr_bytes_free(&text);

@@ -12,13 +12,13 @@
 
 #include <math.h>
 
-static fwr_status add_convert(fwr_pipeline *p, fwr_port **port, const fwr_convert_params *theirs) {
+static fwr_status add_convert(fwr_pipeline *p, fwr_port **port, const fwr_convert_params *given) {
     fwr_convert_params params;
     fwr_format to;
     fwr_stage *stage;
 
     FWR_TRY(fwr_graph_check(p, port, 1));
-    FWR_TRY(FWR_READ_PARAMS(&params, theirs));
+    FWR_TRY(FWR_READ_PARAMS(&params, given));
 
     const fwr_format *from = &fwr_port_video(*port)->format;
     FWR_TRY(fwr_format_derive(from, params.format, &params.color, &to));
@@ -35,7 +35,7 @@ fwr_port *fwr_add_convert(fwr_pipeline *p, fwr_port *source, const fwr_convert_p
     return fwr_graph_keep(p, add_convert(p, &source, params)) ? source : NULL;
 }
 
-/* Some filters work on a planar stand-in for a 4:2:2 format. This goes there, and back. */
+/* Some filters need a 4:2:2 format in planar form. This converts to that, and back. */
 static fwr_status adapt_pixel(fwr_pipeline *p, fwr_port **port, fwr_pixel_format pixel,
                               fwr_color color) {
     fwr_format format;
@@ -44,8 +44,8 @@ static fwr_status adapt_pixel(fwr_pipeline *p, fwr_port **port, fwr_pixel_format
     return fwr_graph_adapt(p, port, &format, FWR_MEMORY_DEVICE);
 }
 
-/* The side that keeps a picture's shape when the other goes from `old_other` to `other`. */
-static int64_t keep_shape(int old, int old_other, int other, int chroma_shift) {
+/* The side that keeps the aspect ratio when the other goes from `old_other` to `other`. */
+static int64_t keep_aspect_ratio(int old, int old_other, int other, int chroma_shift) {
     const int64_t units = llround((double)old * other / old_other / (1 << chroma_shift));
 
     return other == old_other ? old : FWR_MAX(units, 1) << chroma_shift;
@@ -58,12 +58,14 @@ static fwr_status complete_size(const fwr_format *from, fwr_scale_params *params
     if (width < 0 || height < 0 || (!width && !height))
         return fwr_fail(FWR_ERR_USAGE,
                         "cannot scale to %dx%d; give a positive width and height, or 0 for one of "
-                        "them to keep the shape",
+                        "them to keep the aspect ratio",
                         params->width, params->height);
     if (!width)
-        width = keep_shape(from->width, from->height, params->height, layout->chroma_shift_x);
+        width =
+            keep_aspect_ratio(from->width, from->height, params->height, layout->chroma_shift_x);
     if (!height)
-        height = keep_shape(from->height, from->width, params->width, layout->chroma_shift_y);
+        height =
+            keep_aspect_ratio(from->height, from->width, params->width, layout->chroma_shift_y);
     if (width > FWR_MAX_SIDE || height > FWR_MAX_SIDE)
         return fwr_fail(FWR_ERR_USAGE, "cannot scale %dx%d to %lldx%lld; each side must be 1 to %d",
                         from->width, from->height, (long long)width, (long long)height,
@@ -74,15 +76,15 @@ static fwr_status complete_size(const fwr_format *from, fwr_scale_params *params
     return FWR_OK;
 }
 
-static fwr_status add_scale(fwr_pipeline *p, fwr_port **port, const fwr_scale_params *theirs) {
+static fwr_status add_scale(fwr_pipeline *p, fwr_port **port, const fwr_scale_params *given) {
     fwr_scale_params params;
     fwr_stage *stage;
 
     FWR_TRY(fwr_graph_check(p, port, 1));
-    FWR_TRY(FWR_READ_PARAMS(&params, theirs));
+    FWR_TRY(FWR_READ_PARAMS(&params, given));
 
     const fwr_format from = fwr_port_video(*port)->format;
-    const bool shape_kept = !params.width || !params.height;
+    const bool aspect_kept = !params.width || !params.height;
     FWR_TRY(complete_size(&from, &params));
     if (params.width == from.width && params.height == from.height)
         return FWR_OK;
@@ -92,8 +94,8 @@ static fwr_status add_scale(fwr_pipeline *p, fwr_port **port, const fwr_scale_pa
     FWR_TRY(fwr_scale_create(fwr_graph_device(p), fwr_port_video(*port), params.width,
                              params.height, &stage));
 
-    /* Rounding the other side is no reason to make square pixels oblong. */
-    if (shape_kept)
+    /* Rounding the other side must not change the pixel aspect ratio. */
+    if (aspect_kept)
         stage->video.pixel_aspect = fwr_port_video(*port)->pixel_aspect;
     FWR_TRY(fwr_graph_add(p, stage, (fwr_port *[]){*port}, 1, port));
     return adapt_pixel(p, port, from.pixel, from.color);
@@ -109,16 +111,17 @@ static fwr_crop_rotate whole_picture(const fwr_port *port, const char *name) {
     return (fwr_crop_rotate){.name = name, .width = format->width, .height = format->height};
 }
 
-static fwr_status add_move(fwr_pipeline *p, fwr_port **port, const fwr_crop_rotate *move) {
+static fwr_status add_crop_rotate(fwr_pipeline *p, fwr_port **port,
+                                  const fwr_crop_rotate *transform) {
     const fwr_format from = fwr_port_video(*port)->format;
     fwr_stage *stage;
 
-    if (move->width == from.width && move->height == from.height && !move->mirror_x &&
-        !move->mirror_y && !move->transpose)
+    if (transform->width == from.width && transform->height == from.height &&
+        !transform->mirror_x && !transform->mirror_y && !transform->transpose)
         return FWR_OK;
 
-    FWR_TRY(adapt_pixel(p, port, fwr_crop_rotate_format(move, from.pixel), from.color));
-    FWR_TRY(fwr_crop_rotate_create(fwr_graph_device(p), fwr_port_video(*port), move, &stage));
+    FWR_TRY(adapt_pixel(p, port, fwr_crop_rotate_format(transform, from.pixel), from.color));
+    FWR_TRY(fwr_crop_rotate_create(fwr_graph_device(p), fwr_port_video(*port), transform, &stage));
     FWR_TRY(fwr_graph_add(p, stage, (fwr_port *[]){*port}, 1, port));
     return adapt_pixel(p, port, from.pixel, from.color);
 }
@@ -127,36 +130,36 @@ static bool lies_within(int start, int length, int limit) {
     return start >= 0 && start < limit && length >= 0 && length <= limit - start;
 }
 
-static fwr_status add_crop(fwr_pipeline *p, fwr_port **port, const fwr_crop_params *theirs) {
+static fwr_status add_crop(fwr_pipeline *p, fwr_port **port, const fwr_crop_params *given) {
     fwr_crop_params params;
 
     FWR_TRY(fwr_graph_check(p, port, 1));
-    FWR_TRY(FWR_READ_PARAMS(&params, theirs));
+    FWR_TRY(FWR_READ_PARAMS(&params, given));
 
-    fwr_crop_rotate move = whole_picture(*port, "crop");
-    if (!lies_within(params.x, params.width, move.width) ||
-        !lies_within(params.y, params.height, move.height))
+    fwr_crop_rotate transform = whole_picture(*port, "crop");
+    if (!lies_within(params.x, params.width, transform.width) ||
+        !lies_within(params.y, params.height, transform.height))
         return fwr_fail(
             FWR_ERR_USAGE,
             "cannot crop %dx%d at %d,%d from a picture of %dx%d; choose a rectangle inside it",
-            params.width, params.height, params.x, params.y, move.width, move.height);
+            params.width, params.height, params.x, params.y, transform.width, transform.height);
 
-    move.x = params.x;
-    move.y = params.y;
-    move.width = params.width ? params.width : move.width - params.x;
-    move.height = params.height ? params.height : move.height - params.y;
-    return add_move(p, port, &move);
+    transform.x = params.x;
+    transform.y = params.y;
+    transform.width = params.width ? params.width : transform.width - params.x;
+    transform.height = params.height ? params.height : transform.height - params.y;
+    return add_crop_rotate(p, port, &transform);
 }
 
 fwr_port *fwr_add_crop(fwr_pipeline *p, fwr_port *source, const fwr_crop_params *params) {
     return fwr_graph_keep(p, add_crop(p, &source, params)) ? source : NULL;
 }
 
-static fwr_status add_flip(fwr_pipeline *p, fwr_port **port, const fwr_flip_params *theirs) {
+static fwr_status add_flip(fwr_pipeline *p, fwr_port **port, const fwr_flip_params *given) {
     fwr_flip_params params;
 
     FWR_TRY(fwr_graph_check(p, port, 1));
-    FWR_TRY(FWR_READ_PARAMS(&params, theirs));
+    FWR_TRY(FWR_READ_PARAMS(&params, given));
     FWR_TRY(FWR_CHECK_RESERVED(params.reserved));
     if ((unsigned)params.direction > FWR_FLIP_BOTH)
         return fwr_fail(FWR_ERR_USAGE,
@@ -164,32 +167,32 @@ static fwr_status add_flip(fwr_pipeline *p, fwr_port **port, const fwr_flip_para
                         "or FWR_FLIP_BOTH",
                         (int)params.direction);
 
-    fwr_crop_rotate move = whole_picture(*port, "flip");
-    move.mirror_x = params.direction != FWR_FLIP_VERTICAL;
-    move.mirror_y = params.direction != FWR_FLIP_HORIZONTAL;
-    return add_move(p, port, &move);
+    fwr_crop_rotate transform = whole_picture(*port, "flip");
+    transform.mirror_x = params.direction != FWR_FLIP_VERTICAL;
+    transform.mirror_y = params.direction != FWR_FLIP_HORIZONTAL;
+    return add_crop_rotate(p, port, &transform);
 }
 
 fwr_port *fwr_add_flip(fwr_pipeline *p, fwr_port *source, const fwr_flip_params *params) {
     return fwr_graph_keep(p, add_flip(p, &source, params)) ? source : NULL;
 }
 
-static fwr_status add_rotate(fwr_pipeline *p, fwr_port **port, const fwr_rotate_params *theirs) {
+static fwr_status add_rotate(fwr_pipeline *p, fwr_port **port, const fwr_rotate_params *given) {
     fwr_rotate_params params;
 
     FWR_TRY(fwr_graph_check(p, port, 1));
-    FWR_TRY(FWR_READ_PARAMS(&params, theirs));
+    FWR_TRY(FWR_READ_PARAMS(&params, given));
     FWR_TRY(FWR_CHECK_RESERVED(params.reserved));
     if (params.degrees % 90)
         return fwr_fail(FWR_ERR_USAGE, "cannot rotate by %d degrees; use a multiple of 90",
                         params.degrees);
 
     const int quarters = (params.degrees / 90 % 4 + 4) % 4;
-    fwr_crop_rotate move = whole_picture(*port, "rotate");
-    move.mirror_x = quarters == 2 || quarters == 3;
-    move.mirror_y = quarters == 1 || quarters == 2;
-    move.transpose = quarters % 2;
-    return add_move(p, port, &move);
+    fwr_crop_rotate transform = whole_picture(*port, "rotate");
+    transform.mirror_x = quarters == 2 || quarters == 3;
+    transform.mirror_y = quarters == 1 || quarters == 2;
+    transform.transpose = quarters % 2;
+    return add_crop_rotate(p, port, &transform);
 }
 
 fwr_port *fwr_add_rotate(fwr_pipeline *p, fwr_port *source, const fwr_rotate_params *params) {

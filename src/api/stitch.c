@@ -15,7 +15,7 @@ static const fwr_format *format_of(const fwr_port *port) {
     return &fwr_port_video(port)->format;
 }
 
-static fwr_lens_source footage_of(const fwr_port *port) {
+static fwr_lens_source lens_source_of(const fwr_port *port) {
     const fwr_video *video = fwr_port_video(port);
 
     return (fwr_lens_source){video->format.width, video->format.height,
@@ -54,7 +54,7 @@ static fwr_status check_params(const fwr_stitch_params *params, int count) {
     return fwr_check_fov(params->projection, params->fov);
 }
 
-/* Chroma samples of each kind in two by two pixels. */
+/* Samples of each chroma plane in a 2x2 block of pixels. */
 static int chroma_density(fwr_pixel_format pixel) {
     const fwr_pixel_layout *layout = fwr_layout_of(pixel);
 
@@ -63,20 +63,20 @@ static int chroma_density(fwr_pixel_format pixel) {
 
 /* What the kernel reads: a format in which no lens loses chroma. */
 static fwr_pixel_format source_pixel(fwr_port *const *lenses, int count) {
-    fwr_pixel_format richest = FWR_GRAY8;
+    fwr_pixel_format densest = FWR_GRAY8;
 
     for (int i = 0; i < count; i++) {
-        if (chroma_density(format_of(lenses[i])->pixel) > chroma_density(richest))
-            richest = format_of(lenses[i])->pixel;
+        if (chroma_density(format_of(lenses[i])->pixel) > chroma_density(densest))
+            densest = format_of(lenses[i])->pixel;
     }
-    if (fwr_stitch_supports(richest))
-        return richest;
-    return chroma_density(richest) == 4   ? FWR_I444
-           : chroma_density(richest) == 2 ? FWR_I422
+    if (fwr_stitch_supports(densest))
+        return densest;
+    return chroma_density(densest) == 4   ? FWR_I444
+           : chroma_density(densest) == 2 ? FWR_I422
                                           : FWR_NV12;
 }
 
-/* What the kernel writes. It cannot filter, so dropping chroma is left to a conversion. */
+/* What the kernel writes. It cannot filter, so chroma subsampling is left to a conversion. */
 static fwr_pixel_format picture_pixel(fwr_pixel_format source, fwr_pixel_format wanted) {
     if (source == FWR_GRAY8 || source == FWR_P010 ||
         chroma_density(wanted) < chroma_density(source))
@@ -86,7 +86,7 @@ static fwr_pixel_format picture_pixel(fwr_pixel_format source, fwr_pixel_format 
     return chroma_density(wanted) == 4 ? FWR_I444 : source;
 }
 
-static bool has_deep_lens(fwr_port *const *lenses, int count) {
+static bool has_ten_bit_lens(fwr_port *const *lenses, int count) {
     for (int i = 0; i < count; i++) {
         if (fwr_layout_of(format_of(lenses[i])->pixel)->bits > 8)
             return true;
@@ -100,29 +100,30 @@ static fwr_status adapt_lenses(fwr_pipeline *pipeline, fwr_port **lenses, int co
     const fwr_format *first = format_of(lenses[0]);
     const bool stays_rgb = fwr_layout_of(first->pixel)->rgb && fwr_layout_of(wanted)->rgb;
     const fwr_color color = {.range = stays_rgb ? FWR_RANGE_FULL : FWR_RANGE_AUTO};
-    const bool deep = has_deep_lens(lenses, count), stays_deep = deep && wanted == FWR_P010;
-    fwr_format common;
+    const bool ten_bits = has_ten_bit_lens(lenses, count),
+               keeps_ten_bits = ten_bits && wanted == FWR_P010;
+    fwr_format lens_format;
 
-    FWR_TRY(fwr_format_derive(first, stays_deep ? FWR_P010 : source_pixel(lenses, count), &color,
-                              &common));
+    FWR_TRY(fwr_format_derive(first, keeps_ten_bits ? FWR_P010 : source_pixel(lenses, count),
+                              &color, &lens_format));
     for (int i = 0; i < count; i++) {
         const fwr_format *own = format_of(lenses[i]);
 
-        common.width = own->width;
-        common.height = own->height;
-        FWR_TRY(fwr_graph_adapt(pipeline, &lenses[i], &common, FWR_MEMORY_DEVICE));
+        lens_format.width = own->width;
+        lens_format.height = own->height;
+        FWR_TRY(fwr_graph_adapt(pipeline, &lenses[i], &lens_format, FWR_MEMORY_DEVICE));
     }
-    if (deep && !stays_deep)
-        fwr_notice(fwr_graph_log(pipeline), "the footage has more than 8 bits; stitching it at 8");
+    if (ten_bits && !keeps_ten_bits)
+        fwr_notice(fwr_graph_log(pipeline), "the input has more than 8 bits; stitching it at 8");
     return FWR_OK;
 }
 
 static fwr_status add_fitted(fwr_pipeline *pipeline, fwr_port **lenses, fwr_rig *rig,
                              const fwr_stitch_params *params, fwr_port **port) {
     const fwr_pixel_format first = format_of(lenses[0])->pixel;
-    const fwr_pixel_format usual =
+    const fwr_pixel_format default_format =
         first == FWR_P010 || first == FWR_GRAY8 ? source_pixel(lenses, rig->lens_count) : first;
-    const fwr_pixel_format wanted = params->format ? params->format : usual;
+    const fwr_pixel_format wanted = params->format ? params->format : default_format;
     fwr_stitch_desc desc = {.rig = rig,
                             .yaw = params->yaw,
                             .pitch = params->pitch,
@@ -162,7 +163,7 @@ static fwr_status add_fitted(fwr_pipeline *pipeline, fwr_port **lenses, fwr_rig 
 static fwr_status add_stitch(fwr_pipeline *pipeline, fwr_port *const *ports, int count,
                              const fwr_stitch_params *given, fwr_port **port) {
     fwr_port *lenses[FWR_RIG_MAX_LENSES] = {0};
-    fwr_lens_source footage[FWR_RIG_MAX_LENSES];
+    fwr_lens_source sources[FWR_RIG_MAX_LENSES];
     fwr_stitch_params params;
     fwr_rig *rig;
 
@@ -176,9 +177,9 @@ static fwr_status add_stitch(fwr_pipeline *pipeline, fwr_port *const *ports, int
 
     for (int i = 0; i < count; i++) {
         lenses[i] = ports[i];
-        footage[i] = footage_of(ports[i]);
+        sources[i] = lens_source_of(ports[i]);
     }
-    FWR_TRY(fwr_rig_fit(params.rig, footage, &rig));
+    FWR_TRY(fwr_rig_fit(params.rig, sources, &rig));
 
     const fwr_status status = add_fitted(pipeline, lenses, rig, &params, port);
     fwr_rig_destroy(rig);

@@ -8,58 +8,58 @@
 #include "stages/scale/scale.h"
 #include "stages/stitch/blend/blend.h"
 
-/* Pixels at a lens's centre to one of the picture, above which reading at a point aliases. A
- * lens that was scaled down is sharp to the last pixel, so it does so sooner. */
-#define COARSEST 1.5
-#define COARSEST_SCALED 1.25
+/* Source pixels per output pixel, at a lens's centre, above which point sampling aliases. A
+ * downscaled lens has detail up to its Nyquist limit, so it aliases sooner. */
+#define MAX_MINIFICATION 1.5
+#define MAX_MINIFICATION_SCALED 1.25
 
-/* Pixels per radian. In a smaller lens, the rim that is not safe to read would eat the overlap. */
-#define LEAST_FOCAL 76.0
+/* Pixels per radian. In a smaller lens, the filter margin would take up the whole overlap. */
+#define MIN_FOCAL 76.0
 
 enum {
-    CUBIC_REACH = 1,
-    SCALE_REACH = 2,
-    /* Pixels. With a shorter side, a lens could not keep its shape in even numbers. */
-    LEAST_SIDE = 16
+    CUBIC_MARGIN = 1,
+    SCALE_MARGIN = 2,
+    /* Pixels. With a shorter side, a lens could not keep its aspect ratio with even sides. */
+    MIN_SIDE = 16
 };
 
 static bool aliases(const fwr_lens *lens, const fwr_window *window, double limit) {
     return fwr_lens_focal(lens) * fmax(window->step_x, window->step_y) > limit;
 }
 
-/* Pixels per radian that the picture has a use for, where it is finest. */
+/* Pixels per radian that the picture needs, where its resolution is highest. */
 static double useful_focal(const fwr_window *window) {
-    return fmax(fwr_window_stretch(window) / fmin(window->step_x, window->step_y), LEAST_FOCAL);
+    return fmax(fwr_window_stretch(window) / fmin(window->step_x, window->step_y), MIN_FOCAL);
 }
 
 /* The factor for all the lenses that share one's port; 1 to leave them. */
-static double shrinkage(fwr_port *const *lenses, const fwr_rig *rig, int lens,
-                        const fwr_window *window) {
-    double factor = (double)LEAST_SIDE / FWR_MIN(rig->lenses[lens].width, rig->lenses[lens].height);
+static double downscale_factor(fwr_port *const *lenses, const fwr_rig *rig, int lens,
+                               const fwr_window *window) {
+    double factor = (double)MIN_SIDE / FWR_MIN(rig->lenses[lens].width, rig->lenses[lens].height);
     bool needed = false;
 
     for (int i = 0; i < rig->lens_count; i++) {
         if (lenses[i] == lenses[lens]) {
             factor = fmax(factor, useful_focal(window) / fwr_lens_focal(&rig->lenses[i]));
-            needed = needed || aliases(&rig->lenses[i], window, COARSEST);
+            needed = needed || aliases(&rig->lenses[i], window, MAX_MINIFICATION);
         }
     }
     return needed && factor < 0.95 ? factor : 1;
 }
 
-/* Of the even sizes a little below that factor, the one truest to the lens's shape: the lens model
- * has square pixels, so what the shape is off by, the picture is too. */
-static fwr_lens_source shrunk(const fwr_lens *lens, double factor) {
+/* Of the even sizes a little below that factor, the one nearest to the lens's aspect ratio: the
+ * lens model has square pixels, so an error in that ratio distorts the picture. */
+static fwr_lens_source downscaled_size(const fwr_lens *lens, double factor) {
     const int widest = 2 * (int)fmax(round(lens->width * factor / 2), 1);
     fwr_lens_source best = {0};
-    double least = INFINITY;
+    double least_error = INFINITY;
 
     for (int width = widest; width >= 0.94 * widest; width -= 2) {
         const double exact = (double)width * lens->height / lens->width;
         const int height = 2 * (int)fmax(round(exact / 2), 1);
 
-        if (fabs(height - exact) < least - 0.02) {
-            least = fabs(height - exact);
+        if (fabs(height - exact) < least_error - 0.02) {
+            least_error = fabs(height - exact);
             best = (fwr_lens_source){.width = width, .height = height};
         }
     }
@@ -81,25 +81,25 @@ static fwr_status scale_port(fwr_pipeline *pipeline, fwr_port **lenses, int coun
     return FWR_OK;
 }
 
-static fwr_status shrink_lenses(fwr_pipeline *pipeline, fwr_port **lenses, fwr_rig *rig,
-                                fwr_stitch_desc *desc) {
-    fwr_lens_source footage[FWR_RIG_MAX_LENSES];
+static fwr_status downscale_lenses(fwr_pipeline *pipeline, fwr_port **lenses, fwr_rig *rig,
+                                   fwr_stitch_desc *desc) {
+    fwr_lens_source sizes[FWR_RIG_MAX_LENSES];
     fwr_rig *fitted;
 
     for (int i = 0; i < rig->lens_count; i++) {
-        const bool untouched = fwr_port_video(lenses[i])->format.width == rig->lenses[i].width;
-        const double factor = untouched ? shrinkage(lenses, rig, i, &desc->window) : 1;
+        const bool unscaled = fwr_port_video(lenses[i])->format.width == rig->lenses[i].width;
+        const double factor = unscaled ? downscale_factor(lenses, rig, i, &desc->window) : 1;
 
         if (factor < 1) {
-            footage[i] = shrunk(&rig->lenses[i], factor);
-            FWR_TRY(scale_port(pipeline, lenses, rig->lens_count, i, &footage[i]));
-            desc->filter_margin = SCALE_REACH;
+            sizes[i] = downscaled_size(&rig->lenses[i], factor);
+            FWR_TRY(scale_port(pipeline, lenses, rig->lens_count, i, &sizes[i]));
+            desc->filter_margin = SCALE_MARGIN;
         }
 
         const fwr_format *format = &fwr_port_video(lenses[i])->format;
-        footage[i] = (fwr_lens_source){.width = format->width, .height = format->height};
+        sizes[i] = (fwr_lens_source){.width = format->width, .height = format->height};
     }
-    FWR_TRY(fwr_rig_fit(rig, footage, &fitted));
+    FWR_TRY(fwr_rig_fit(rig, sizes, &fitted));
 
     const fwr_rig unfitted = *rig;
     *rig = *fitted;
@@ -111,7 +111,7 @@ static fwr_status shrink_lenses(fwr_pipeline *pipeline, fwr_port **lenses, fwr_r
 fwr_status fwr_stitch_plan_reads(fwr_pipeline *pipeline, fwr_port **lenses, fwr_rig *rig,
                                  const fwr_stitch_params *params, fwr_stitch_desc *desc) {
     desc->cubic = params->interpolation == FWR_INTERPOLATION_CUBIC;
-    desc->filter_margin = desc->cubic ? CUBIC_REACH : 0;
+    desc->filter_margin = desc->cubic ? CUBIC_MARGIN : 0;
     desc->moving = params->moving || params->steer;
     desc->fov = params->fov ? params->fov : fwr_window_fov(&desc->window);
     desc->steer = params->steer;
@@ -119,12 +119,13 @@ fwr_status fwr_stitch_plan_reads(fwr_pipeline *pipeline, fwr_port **lenses, fwr_
     if (params->allow_aliasing)
         return FWR_OK;
 
-    /* A view that can zoom in has a use for all that the lenses resolve. */
+    /* A view that can zoom in needs the lenses' full resolution. */
     desc->filtered = desc->moving && fwr_is_flat(params->projection);
     if (!desc->filtered)
-        FWR_TRY(shrink_lenses(pipeline, lenses, rig, desc));
+        FWR_TRY(downscale_lenses(pipeline, lenses, rig, desc));
 
-    const double limit = desc->filter_margin == SCALE_REACH ? COARSEST_SCALED : COARSEST;
+    const double limit =
+        desc->filter_margin == SCALE_MARGIN ? MAX_MINIFICATION_SCALED : MAX_MINIFICATION;
     for (int i = 0; i < rig->lens_count; i++)
         desc->filtered = desc->filtered || aliases(&rig->lenses[i], &desc->window, limit);
     return FWR_OK;

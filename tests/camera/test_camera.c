@@ -135,7 +135,7 @@ static void every_layout_of_two_lenses_gives_the_same_scene(void **state) {
 
         stitch_and_close(open_camera(cases[i].params), output);
         assert_contains(logged, cases[i].notice);
-        assert_true(clip_psnr_to_world(output, 0, 0, 0) > CLOSE);
+        assert_true(clip_psnr_to_scene(output, 0, 0, 0) > CLOSE);
     }
 }
 
@@ -271,7 +271,7 @@ static void camera_with_a_source_stitches_the_frames_of_a_port(void **state) {
     fwr_add_encoder(p, fwr_add_camera(p, camera, fwr_camera_stitch_params(.source = source)),
                     fwr_encoder_params(.url = "source.y4m"));
     run_and_destroy(p);
-    assert_true(clip_psnr_to_world("source.y4m", 0, 0, 0) > CLOSE);
+    assert_true(clip_psnr_to_scene("source.y4m", 0, 0, 0) > CLOSE);
 
     p = create_pipeline();
     source = fwr_add_decoder(p, fwr_decoder_params(.url = "front.y4m"));

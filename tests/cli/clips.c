@@ -9,7 +9,7 @@
 #define RADIANS (M_PI / 180)
 
 /* x points right, y up and z ahead. */
-static uint8_t world(double x, double y, double z) {
+static uint8_t scene_luma(double x, double y, double z) {
     return (uint8_t)lround(126 + 35 * (sin(4 * x + 1) + sin(5 * y + 2) + sin(3 * z + x)));
 }
 
@@ -18,7 +18,7 @@ static uint8_t through_lens(bool back, int side, int column, int row) {
     const double radius = hypot(right, up), angle = radius / side * CLIP_FOV * RADIANS;
     const double across = sin(angle) / radius, ahead = back ? -1 : 1;
 
-    return world(ahead * right * across, up * across, ahead * cos(angle));
+    return scene_luma(ahead * right * across, up * across, ahead * cos(angle));
 }
 
 static uint8_t luma_at(clip_kind kind, int side, int column, int row, uint64_t *random) {
@@ -48,7 +48,7 @@ void clip_write(const char *name, clip_kind kind, int width, int height, int fra
 
 clip_picture clip_read(const char *name) {
     static uint8_t *planes[2];
-    static int turn;
+    static int slot;
     FILE *file = fopen(test_scratch(name), "rb");
     char header[256], *rest;
 
@@ -59,17 +59,17 @@ clip_picture clip_read(const char *name) {
     const int width = (int)strtol(header + 11, &rest, 10), height = (int)strtol(rest + 2, NULL, 10);
     const size_t size = (size_t)width * height;
 
-    turn = !turn;
-    free(planes[turn]);
-    planes[turn] = malloc(size);
-    assert_non_null(planes[turn]);
+    slot = !slot;
+    free(planes[slot]);
+    planes[slot] = malloc(size);
+    assert_non_null(planes[slot]);
     assert_non_null(fgets(header, sizeof header, file));
-    assert_int_equal(fread(planes[turn], 1, size, file), size);
+    assert_int_equal(fread(planes[slot], 1, size, file), size);
     fclose(file);
-    return (clip_picture){width, height, planes[turn]};
+    return (clip_picture){width, height, planes[slot]};
 }
 
-void clip_swing_exposure(const char *name) {
+void clip_vary_exposure(const char *name) {
     const clip_picture first = clip_read(name);
     const int size = first.width * first.height;
     FILE *file = fopen(test_scratch(name), "r+b");
@@ -103,15 +103,15 @@ int clip_largest_difference(const char *name, const char *other) {
     return largest;
 }
 
-/* Turns the axis `from` towards the axis `to`. */
-static void turn_by(double degrees, double *from, double *to) {
+/* Rotates the axis `from` towards the axis `to`. */
+static void rotate_by(double degrees, double *from, double *to) {
     const double c = cos(degrees * RADIANS), s = sin(degrees * RADIANS), was = *from;
 
     *from = c * was - s * *to;
     *to = s * was + c * *to;
 }
 
-double clip_psnr_to_world(const char *name, double yaw, double pitch, double roll) {
+double clip_psnr_to_scene(const char *name, double yaw, double pitch, double roll) {
     const clip_picture picture = clip_read(name);
     const size_t size = (size_t)picture.width * picture.height;
     uint8_t *wanted = malloc(size), *next = wanted;
@@ -121,17 +121,17 @@ double clip_psnr_to_world(const char *name, double yaw, double pitch, double rol
         for (int column = 0; column < picture.width; column++) {
             double x = 0, y = 0, z = 1;
 
-            turn_by(90 - 180 * (row + 0.5) / picture.height, &z, &y);
-            turn_by(360 * (column + 0.5) / picture.width - 180, &z, &x);
-            turn_by(roll, &y, &x);
-            turn_by(pitch, &z, &y);
-            turn_by(yaw, &z, &x);
-            *next++ = world(x, y, z);
+            rotate_by(90 - 180 * (row + 0.5) / picture.height, &z, &y);
+            rotate_by(360 * (column + 0.5) / picture.width - 180, &z, &x);
+            rotate_by(roll, &y, &x);
+            rotate_by(pitch, &z, &y);
+            rotate_by(yaw, &z, &x);
+            *next++ = scene_luma(x, y, z);
         }
     }
 
     const double psnr = test_psnr(picture.luma, wanted, size);
     free(wanted);
-    print_message("%s is %.1f dB from the world\n", name, psnr);
+    print_message("%s is %.1f dB from the scene\n", name, psnr);
     return psnr;
 }

@@ -1,5 +1,4 @@
-/* Small Y4M clips in the scratch folder: footage whose content is known, and results to look into.
- */
+/* Small Y4M clips in the scratch folder: inputs of known content, and results to inspect. */
 #ifndef TESTS_CLI_CLIPS_H
 #define TESTS_CLI_CLIPS_H
 
@@ -14,7 +13,7 @@ typedef enum clip_kind {
     CLIP_BOTH_LENSES,
 } clip_kind;
 
-/* At 25 frames a second. The lenses film a smooth world that differs in every direction. */
+/* At 25 frames a second. The lenses see a smooth scene that differs in every direction. */
 void clip_write(const char *name, clip_kind kind, int width, int height, int frames);
 
 /* The luma of a clip's first frame; it lasts until the next but one is read. */
@@ -25,13 +24,13 @@ typedef struct clip_picture {
 
 clip_picture clip_read(const char *name);
 
-/* Makes a clip's brightness swing by a fifth either way, about once a second. */
-void clip_swing_exposure(const char *name);
+/* Makes a clip's brightness vary by a fifth either way, about once a second. */
+void clip_vary_exposure(const char *name);
 
 /* The largest difference of any byte between two clips, which must be equally long. */
 int clip_largest_difference(const char *name, const char *other);
 
-/* The PSNR of a panorama against that world, as seen by a camera turned by these degrees. */
-double clip_psnr_to_world(const char *name, double yaw, double pitch, double roll);
+/* The PSNR of a panorama against that scene, as seen by a camera rotated by these degrees. */
+double clip_psnr_to_scene(const char *name, double yaw, double pitch, double roll);
 
 #endif

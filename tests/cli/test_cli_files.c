@@ -53,7 +53,7 @@ static void broken_rig_is_named_with_its_line(void **state) {
     assert_refused(1, STITCH "--rig text.mp4 -o out.mp4", "text.mp4 has no image", ".pto");
 }
 
-static void footage_of_another_shape_is_named_with_the_rig(void **state) {
+static void input_of_another_aspect_ratio_is_named_with_the_rig(void **state) {
     (void)state;
     assert_refused(1, STITCH "--rig rig.pto front.y4m wide.y4m -o out.mp4",
                    "wide.y4m is 96x64, but image 2 of rig.pto (line 3) is 64x64; use a rig of the "
@@ -124,7 +124,7 @@ static void failed_start_leaves_no_file_and_keeps_the_old_one(void **state) {
     assert_refused(1, RUN "front.y4m --start 100 -o out.mp4", "front.y4m");
 }
 
-static void absent_card_is_an_error_and_not_the_cpu(void **state) {
+static void absent_gpu_is_an_error_and_not_the_cpu(void **state) {
     (void)state;
     assert_refused(1, "CUDA_VISIBLE_DEVICES= frameweir run front.y4m --device cuda -o out.mp4",
                    "--device cpu");
@@ -155,13 +155,13 @@ int main(void) {
         cmocka_unit_test(missing_input_is_named),
         cmocka_unit_test(unreadable_input_is_named),
         cmocka_unit_test(broken_rig_is_named_with_its_line),
-        cmocka_unit_test(footage_of_another_shape_is_named_with_the_rig),
+        cmocka_unit_test(input_of_another_aspect_ratio_is_named_with_the_rig),
         cmocka_unit_test(wrong_number_of_inputs_is_told_the_right_one),
         cmocka_unit_test(existing_file_is_kept_without_overwrite),
         cmocka_unit_test(overwrite_replaces_the_output_and_the_reports),
         cmocka_unit_test(input_is_never_overwritten),
         cmocka_unit_test(failed_start_leaves_no_file_and_keeps_the_old_one),
-        cmocka_unit_test(absent_card_is_an_error_and_not_the_cpu),
+        cmocka_unit_test(absent_gpu_is_an_error_and_not_the_cpu),
         cmocka_unit_test(file_that_an_input_only_names_is_never_overwritten),
     };
 

@@ -27,10 +27,10 @@ static int make_input(void **state) {
 
 static void auto_says_which_device_it_picked(void **state) {
     (void)state;
-    const char *said = must("%s frameweir run in.y4m -o auto.y4m --stats auto.json",
-                            test_on_cuda() ? "" : "CUDA_VISIBLE_DEVICES=");
+    const char *printed = must("%s frameweir run in.y4m -o auto.y4m --stats auto.json",
+                               test_on_cuda() ? "" : "CUDA_VISIBLE_DEVICES=");
 
-    assert_contains(said, test_on_cuda() ? "cuda" : "CPU");
+    assert_contains(printed, test_on_cuda() ? "cuda" : "CPU");
     assert_contains(json_value("auto.json", "device"), test_device_name());
 }
 
@@ -117,10 +117,10 @@ static void second_ctrl_c_stops_at_once(void **state) {
 
 static void closed_pipe_is_a_failure_with_its_cause(void **state) {
     (void)state;
-    const char *said = must("{ " FLOOD "; echo status $? >&2; } | head -c 100 >/dev/null");
+    const char *printed = must("{ " FLOOD "; echo status $? >&2; } | head -c 100 >/dev/null");
 
-    assert_contains(said, "Broken pipe");
-    assert_contains(said, "status 1\n");
+    assert_contains(printed, "Broken pipe");
+    assert_contains(printed, "status 1\n");
 }
 
 /* As when a batch system ends all the programs of a pipe. */
@@ -146,7 +146,7 @@ static void job_that_waits_to_write_its_report_can_be_ended(void **state) {
 }
 
 /* The pipe opens for its writer only once the job has opened it. */
-static void question_before_the_first_frame_does_not_kill(void **state) {
+static void sigusr1_before_the_first_frame_does_not_kill(void **state) {
     (void)state;
     must("mkfifo late; " RUN "late -o late.y4m & exec 3>late; kill -USR1 $!; cat in.y4m >&3; "
          "exec 3>&-; wait $!");
@@ -173,7 +173,7 @@ int main(void) {
         cmocka_unit_test(closed_pipe_is_a_failure_with_its_cause),
         cmocka_unit_test(termination_that_also_ends_the_input_is_no_success),
         cmocka_unit_test(job_that_waits_to_write_its_report_can_be_ended),
-        cmocka_unit_test(question_before_the_first_frame_does_not_kill),
+        cmocka_unit_test(sigusr1_before_the_first_frame_does_not_kill),
         cmocka_unit_test(closed_standard_streams_are_not_taken_by_files),
     };
 

@@ -17,15 +17,16 @@ static int make_input(void **state) {
 }
 
 static void each_output_has_the_shared_options_and_its_own(void **state) {
-    const char *said = must(RUN "in.y4m -o 'a b:ü日本%%.mkv' -o small.ts -o plain --codec libx264 "
-                                "--codec 1=ffv1 --codec-option g=5 --codec-option 2=g=25 "
-                                "--codec-option 3=sc_threshold=0 --codec-option 2=sc_threshold=0 "
-                                "--output-size 2=80x60 --format 3=mov");
+    const char *printed =
+        must(RUN "in.y4m -o 'a b:ü日本%%.mkv' -o small.ts -o plain --codec libx264 "
+                 "--codec 1=ffv1 --codec-option g=5 --codec-option 2=g=25 "
+                 "--codec-option 3=sc_threshold=0 --codec-option 2=sc_threshold=0 "
+                 "--output-size 2=80x60 --format 3=mov");
 
     (void)state;
-    assert_contains(said, "wrote a b:ü日本%.mkv (320x240); processed 25");
-    assert_contains(said, "wrote small.ts (80x60); processed 25");
-    assert_null(strstr(said, "dropped"));
+    assert_contains(printed, "wrote a b:ü日本%.mkv (320x240); processed 25");
+    assert_contains(printed, "wrote small.ts (80x60); processed 25");
+    assert_null(strstr(printed, "dropped"));
     assert_contains(probe("a b:ü日本%.mkv", "stream=codec_name"), "ffv1");
     assert_contains(probe("plain", "format_tags=major_brand"), "qt");
     assert_string_equal(must("for f in small.ts plain; do ffprobe -v error -show_entries "
@@ -46,7 +47,7 @@ static void options_that_fit_no_output_are_refused(void **state) {
 
 /* The preview's reader takes nothing until the recording is complete. */
 static void stuck_preview_drops_frames_and_the_recording_has_all(void **state) {
-    const char *said = must(
+    const char *printed = must(
         RUN "in.y4m --drop oldest -o - -o all.mp4 --stats all.json | { for i in $(seq 3000); do "
             "tail -c 2000 all.mp4 2>/dev/null | grep -qa stss && break; sleep 0.02; done; "
             "cat >preview.y4m; }");
@@ -55,14 +56,14 @@ static void stuck_preview_drops_frames_and_the_recording_has_all(void **state) {
     (void)state;
     assert_int_equal(count_frames("all.mp4"), 25);
     assert_in_range(shown, 2, 20);
-    assert_contains(said, test_text("frames/s; dropped %d\n", 25 - shown));
+    assert_contains(printed, test_text("frames/s; dropped %d\n", 25 - shown));
     assert_string_equal(json_value("all.json", "frames.dropped"), "0");
     assert_contains(json_value("all.json", "stages"), test_text("\"dropped\": %d,", 25 - shown));
 }
 
 static void dead_stream_is_a_failure_but_the_recording_is_whole(void **state) {
     int port = 0;
-    const int unheard = loopback_bind(SOCK_STREAM, &port);
+    const int not_listening = loopback_bind(SOCK_STREAM, &port);
     const test_result result =
         shell(RUN "--live --verbose in.y4m -o 'tcp://me:hunter2@127.0.0.1:%d?key=hunter2' "
                   "-o kept.mp4 --stats - --trace t.json; status=$?; cat t.json; exit $status",
@@ -75,7 +76,7 @@ static void dead_stream_is_a_failure_but_the_recording_is_whole(void **state) {
     assert_null(strstr(result.output, "hunter2"));
     assert_string_equal(must("ffprobe -v error -show_entries format=duration -of csv=p=0 kept.mp4"),
                         "1.000000\n");
-    close(unheard);
+    close(not_listening);
 }
 
 static void full_disk_is_status_1_with_its_cause(void **state) {
@@ -99,7 +100,7 @@ static void killed_job_leaves_an_mp4_that_lacks_less_than_a_second(void **state)
     assert_in_range(count_frames("killed.mp4"), 76, 100);
 }
 
-static void signal_usr1_asks_who_waits_for_what(void **state) {
+static void sigusr1_prints_the_wait_report(void **state) {
     (void)state;
     assert_contains(must("mkfifo unread.y4m; " RUN "in.y4m -o first.y4m -o unread.y4m 2>log & "
                          "for i in $(seq 3000); do [ -s first.y4m ] && break; sleep 0.02; done; "
@@ -123,15 +124,15 @@ static void password_with_a_space_is_hidden_where_a_message_quotes_it(void **sta
     }
 }
 
-/* A job that is held still finds its frames late when it goes on. */
+/* A process that was suspended finds its frames late when it resumes. */
 static void live_recording_says_what_its_source_dropped(void **state) {
     (void)state;
-    const char *said =
+    const char *printed =
         must(RUN "--live in.y4m --then in.y4m --max-delay 0.001 --output-timeout never -o held.y4m "
                  "& for i in $(seq 3000); do [ -s held.y4m ] && break; sleep 0.02; done; "
                  "kill -STOP $!; sleep 0.2; kill -CONT $!; wait $!");
 
-    assert_contains(said, test_text("frames/s; dropped %d\n", 50 - count_frames("held.y4m")));
+    assert_contains(printed, test_text("frames/s; dropped %d\n", 50 - count_frames("held.y4m")));
 }
 
 int main(void) {
@@ -142,7 +143,7 @@ int main(void) {
         cmocka_unit_test(dead_stream_is_a_failure_but_the_recording_is_whole),
         cmocka_unit_test(full_disk_is_status_1_with_its_cause),
         cmocka_unit_test(killed_job_leaves_an_mp4_that_lacks_less_than_a_second),
-        cmocka_unit_test(signal_usr1_asks_who_waits_for_what),
+        cmocka_unit_test(sigusr1_prints_the_wait_report),
         cmocka_unit_test(password_with_a_space_is_hidden_where_a_message_quotes_it),
         cmocka_unit_test(live_recording_says_what_its_source_dropped),
     };

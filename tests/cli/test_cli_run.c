@@ -57,7 +57,7 @@ static void scale_and_format_reach_the_output(void **state) {
                         "width=48\nheight=32\npix_fmt=gray\n");
 }
 
-static void kernel_file_runs_on_the_card_and_is_refused_on_the_cpu(void **state) {
+static void kernel_file_runs_on_the_gpu_and_is_refused_on_the_cpu(void **state) {
     (void)state;
     must(
         "cat >k.cu <<'END'\n"
@@ -158,7 +158,7 @@ int main(void) {
         cmocka_unit_test(crop_flip_and_rotate_move_samples_exactly),
         cmocka_unit_test(filters_apply_in_order),
         cmocka_unit_test(scale_and_format_reach_the_output),
-        cmocka_unit_test(kernel_file_runs_on_the_card_and_is_refused_on_the_cpu),
+        cmocka_unit_test(kernel_file_runs_on_the_gpu_and_is_refused_on_the_cpu),
         cmocka_unit_test(start_and_duration_take_exact_frames),
         cmocka_unit_test(folder_of_numbered_images_is_read_in_order),
         cmocka_unit_test(pattern_reads_what_it_wrote),

@@ -1,4 +1,4 @@
-/* The main job on real footage. */
+/* The main job on real recordings. */
 #include "cli/clips.h"
 #include "cli/command.h"
 
@@ -23,7 +23,7 @@ static const char *link_forest(void) {
 }
 
 /* FFmpeg's v360 has the front lens on the right, and knows nothing of the rig's corrections or of
- * light. */
+ * exposure. */
 static void expect_the_forest(const char *file, double decibels) {
     must("[ -e v360.y4m ] || ffmpeg -v error -i forest/dual.mp4 -frames:v 1 "
          "-vf v360=dfisheye:e:ih_fov=193:iv_fov=193:yaw=180:w=2048:h=1024 v360.y4m");
@@ -46,7 +46,7 @@ static void expect_video(const char *file, const char *size) {
         assert_contains(json_value("stats.json", "decoder"), "nvdec");
 }
 
-static void clips_of_two_lenses_become_a_sphere_with_sound(void **state) {
+static void clips_of_two_lenses_become_a_sphere_with_audio(void **state) {
     (void)state;
     print_message("%s", must("frameweir stitch --rig forest/clips.pto -o clips.mp4 $DEVICE "
                              "--exposure off --stats stats.json --overwrite %s",
@@ -66,14 +66,14 @@ static void dual_fisheye_clip_becomes_a_sphere(void **state) {
     expect_the_forest("dual.mp4", 30);
 }
 
-static void photographs_become_a_tagged_still(void **state) {
+static void photographs_become_a_still_with_gpano_metadata(void **state) {
     (void)state;
     link_forest();
 
-    const char *said =
+    const char *printed =
         must("frameweir stitch --rig forest/rig.pto --exposure off -o still.jpg $DEVICE");
-    print_message("%s", said);
-    assert_contains(said, "wastes resolution");
+    print_message("%s", printed);
+    assert_contains(printed, "wastes resolution");
     assert_string_equal(probe("still.jpg", "stream=codec_name,width,height"),
                         "codec_name=mjpeg\nwidth=3200\nheight=1600\n");
     must("grep -qa 'GPano:ProjectionType.*equirectangular' still.jpg");
@@ -82,9 +82,9 @@ static void photographs_become_a_tagged_still(void **state) {
 
 int main(void) {
     const struct CMUnitTest tests[] = {
-        cmocka_unit_test(clips_of_two_lenses_become_a_sphere_with_sound),
+        cmocka_unit_test(clips_of_two_lenses_become_a_sphere_with_audio),
         cmocka_unit_test(dual_fisheye_clip_becomes_a_sphere),
-        cmocka_unit_test(photographs_become_a_tagged_still),
+        cmocka_unit_test(photographs_become_a_still_with_gpano_metadata),
     };
 
     test_device();

@@ -1,4 +1,4 @@
-/* frameweir stitch, on footage of a world that is known. */
+/* frameweir stitch, on clips of a known scene. */
 #include "cli/clips.h"
 #include "cli/command.h"
 
@@ -17,13 +17,13 @@ static int make_inputs(void **state) {
     return 0;
 }
 
-static void dual_fisheye_gives_the_world_at_twice_a_lens(void **state) {
+static void dual_fisheye_gives_the_scene_at_twice_the_lens_width(void **state) {
     (void)state;
     must(STITCH "--dual-fisheye 200 dual.y4m -o one.y4m");
     must(STITCH "--dual-fisheye=200 front.y4m back.y4m --output=two.y4m");
-    assert_true(clip_psnr_to_world("one.y4m", 0, 0, 0) > CLOSE);
-    assert_true(clip_psnr_to_world("one.y4m", 1, 0, 0) < CLOSE);
-    assert_true(clip_psnr_to_world("two.y4m", 0, 0, 0) > CLOSE);
+    assert_true(clip_psnr_to_scene("one.y4m", 0, 0, 0) > CLOSE);
+    assert_true(clip_psnr_to_scene("one.y4m", 1, 0, 0) < CLOSE);
+    assert_true(clip_psnr_to_scene("two.y4m", 0, 0, 0) > CLOSE);
     assert_string_equal(probe("one.y4m", "stream=width,height"), "width=256\nheight=128\n");
     assert_string_equal(probe("two.y4m", "stream=width,height"), "width=256\nheight=128\n");
     assert_int_equal(count_frames("two.y4m"), 3);
@@ -32,12 +32,12 @@ static void dual_fisheye_gives_the_world_at_twice_a_lens(void **state) {
     must(STITCH "--dual-fisheye 200 front.y4m front.y4m -o twins.y4m");
 }
 
-static void view_turns_and_takes_any_size(void **state) {
+static void view_rotates_and_takes_any_size(void **state) {
     (void)state;
     must(STITCH "--dual-fisheye 200 dual.y4m --yaw 70 --pitch -25.5 --roll 10 --size 200x100 "
-                "-o turned.y4m");
-    assert_true(clip_psnr_to_world("turned.y4m", 70, -25.5, 10) > CLOSE);
-    assert_int_equal(clip_read("turned.y4m").width, 200);
+                "-o rotated.y4m");
+    assert_true(clip_psnr_to_scene("rotated.y4m", 70, -25.5, 10) > CLOSE);
+    assert_int_equal(clip_read("rotated.y4m").width, 200);
 }
 
 static void rig_takes_its_own_files_or_the_given_ones(void **state) {
@@ -45,8 +45,8 @@ static void rig_takes_its_own_files_or_the_given_ones(void **state) {
     must("mkdir away && cd away && " STITCH "--rig ../pair.pto -o ../own.y4m");
     must(STITCH "--rig pair.pto back.y4m front.y4m -o swapped.y4m");
     assert_int_equal(clip_read("own.y4m").width, 240);
-    assert_true(clip_psnr_to_world("own.y4m", 0, 0, 0) > CLOSE);
-    assert_true(clip_psnr_to_world("swapped.y4m", 180, 0, 0) > CLOSE);
+    assert_true(clip_psnr_to_scene("own.y4m", 0, 0, 0) > CLOSE);
+    assert_true(clip_psnr_to_scene("swapped.y4m", 180, 0, 0) > CLOSE);
 
     must("{ printf '\\357\\273\\277'; sed 's/n\"/n\"D:\\\\My Clips\\\\/; s/$/\\r/' pair.pto; } "
          ">windows.pto && LC_ALL=de_DE.UTF-8 " STITCH "--rig windows.pto -o - | cmp - own.y4m");
@@ -56,7 +56,7 @@ static void rig_takes_its_own_files_or_the_given_ones(void **state) {
 static void file_that_lenses_share_is_given_and_decoded_once(void **state) {
     (void)state;
     must(STITCH "--rig shared.pto dual.y4m -o shared.y4m");
-    assert_true(clip_psnr_to_world("shared.y4m", 0, 0, 0) > CLOSE);
+    assert_true(clip_psnr_to_scene("shared.y4m", 0, 0, 0) > CLOSE);
 
     must("mkfifo pipe && { timeout 60 dd if=dual.y4m of=pipe status=none & } && timeout 60 " STITCH
          "--rig shared.pto pipe ./pipe -o - | cmp - shared.y4m");
@@ -91,10 +91,10 @@ static void stitch_filter_gives_what_the_verb_does(void **state) {
          "--filter stitch=a:b.pto:yaw=-30:blend=none:size=128x64 -o - | cmp - verb.y4m");
 
     must("frameweir run $DEVICE dual.y4m --filter stitch=200:roll=90 -o filter.y4m");
-    assert_true(clip_psnr_to_world("filter.y4m", 0, 0, 90) > CLOSE);
+    assert_true(clip_psnr_to_scene("filter.y4m", 0, 0, 90) > CLOSE);
 }
 
-static void video_is_tagged_as_a_sphere_and_has_the_first_sound(void **state) {
+static void video_has_spherical_metadata_and_the_first_inputs_audio(void **state) {
     (void)state;
     must("ffmpeg -v error -i front.y4m -f lavfi -i sine=d=0.12 -crf 10 front.mp4 && " STITCH
          "--rig pair.pto front.mp4 back.y4m -o sphere.mp4");
@@ -109,13 +109,13 @@ static void video_is_tagged_as_a_sphere_and_has_the_first_sound(void **state) {
 
 int main(void) {
     const struct CMUnitTest tests[] = {
-        cmocka_unit_test(dual_fisheye_gives_the_world_at_twice_a_lens),
-        cmocka_unit_test(view_turns_and_takes_any_size),
+        cmocka_unit_test(dual_fisheye_gives_the_scene_at_twice_the_lens_width),
+        cmocka_unit_test(view_rotates_and_takes_any_size),
         cmocka_unit_test(rig_takes_its_own_files_or_the_given_ones),
         cmocka_unit_test(file_that_lenses_share_is_given_and_decoded_once),
         cmocka_unit_test(feather_mixes_the_lenses_and_none_does_not),
         cmocka_unit_test(stitch_filter_gives_what_the_verb_does),
-        cmocka_unit_test(video_is_tagged_as_a_sphere_and_has_the_first_sound),
+        cmocka_unit_test(video_has_spherical_metadata_and_the_first_inputs_audio),
     };
 
     test_device();

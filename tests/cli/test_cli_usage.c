@@ -1,4 +1,4 @@
-/* The command line itself: help, and a wrong word's message, which says what is right. */
+/* The command line itself: help, and the message for a wrong argument, which says what is right. */
 #include "cli/clips.h"
 #include "cli/command.h"
 
@@ -28,7 +28,7 @@ static void help_has_examples_and_goes_to_standard_output(void **state) {
     assert_refused(1, "frameweir --help >/dev/full", "No space left");
 }
 
-static void wrong_shape_of_command_is_a_usage_error(void **state) {
+static void malformed_command_is_a_usage_error(void **state) {
     static const char *const cases[][2] = {
         {"frameweir", "Usage: frameweir VERB"},
         {"frameweir stich",
@@ -166,7 +166,7 @@ static void info_describes_a_rig(void **state) {
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(help_has_examples_and_goes_to_standard_output),
-        cmocka_unit_test(wrong_shape_of_command_is_a_usage_error),
+        cmocka_unit_test(malformed_command_is_a_usage_error),
         cmocka_unit_test(wrong_value_is_answered_with_the_right_form),
         cmocka_unit_test(wrong_filter_is_answered_with_the_right_form),
         cmocka_unit_test(random_options_end_in_a_message),

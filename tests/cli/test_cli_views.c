@@ -17,7 +17,7 @@ static const char *side_data(const char *file) {
     return must("ffprobe -v error -show_entries stream_side_data -of default=nw=1 %s", file);
 }
 
-static void cubemap_has_the_layout_that_its_tags_mean(void **state) {
+static void cubemap_has_the_layout_that_its_metadata_defines(void **state) {
     static const char *const files[] = {"cube.mp4", "cube.mov", "cube.mkv"};
     (void)state;
 
@@ -30,19 +30,19 @@ static void cubemap_has_the_layout_that_its_tags_mean(void **state) {
 
     must(STITCH "dual.y4m --projection cubemap --size 384x256 --interpolation cubic -o cube.y4m");
     must(FFMPEG "-i cube.y4m -vf v360=c3x2:e:in_frot=002200:w=256:h=128 back.y4m");
-    assert_true(clip_psnr_to_world("back.y4m", 0, 0, 0) > 45);
+    assert_true(clip_psnr_to_scene("back.y4m", 0, 0, 0) > 45);
 }
 
 static void flat_view_has_no_sphere_and_no_rotation(void **state) {
     (void)state;
     must(FFMPEG "-i dual.y4m -c:v libx264 plain.mp4");
-    if (shell(FFMPEG "-display_rotation 90 -i plain.mp4 -c copy turned.mp4").status != 0)
-        must(FFMPEG "-i plain.mp4 -c copy -metadata:s:v rotate=90 turned.mp4");
-    assert_non_null(strstr(side_data("turned.mp4"), "rotation"));
+    if (shell(FFMPEG "-display_rotation 90 -i plain.mp4 -c copy rotated.mp4").status != 0)
+        must(FFMPEG "-i plain.mp4 -c copy -metadata:s:v rotate=90 rotated.mp4");
+    assert_non_null(strstr(side_data("rotated.mp4"), "rotation"));
 
-    must(STITCH "turned.mp4 --projection rectilinear --fov 70 --size 160x90 -o flat.mp4");
+    must(STITCH "rotated.mp4 --projection rectilinear --fov 70 --size 160x90 -o flat.mp4");
     assert_null(strstr(side_data("flat.mp4"), "side_data_type"));
-    must(STITCH "turned.mp4 --projection stereographic --size 160x90 -o planet.jpg");
+    must(STITCH "rotated.mp4 --projection stereographic --size 160x90 -o planet.jpg");
     assert_string_equal(probe("planet.jpg", "stream=width,height"), "width=160\nheight=90\n");
     must("! grep -q GPano planet.jpg");
 }
@@ -94,7 +94,7 @@ static void impossible_views_are_wrong_usage(void **state) {
 
 int main(void) {
     const struct CMUnitTest tests[] = {
-        cmocka_unit_test(cubemap_has_the_layout_that_its_tags_mean),
+        cmocka_unit_test(cubemap_has_the_layout_that_its_metadata_defines),
         cmocka_unit_test(flat_view_has_no_sphere_and_no_rotation),
         cmocka_unit_test(field_of_view_crops_a_sphere),
         cmocka_unit_test(ten_bits_reach_a_codec_that_has_them),

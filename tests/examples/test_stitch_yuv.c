@@ -11,11 +11,11 @@ enum {
     IMAGES = 3 /* in a clip */
 };
 
-/* The value of a plane of image `frame`, at a place counted in pixels. */
+/* The value of a plane of image `frame`, at a position in pixels. */
 typedef double scene(int camera, int frame, int plane, double x, double y);
 
 /* Draws a clip of I420 images, with chroma on the left column and between the rows. */
-static uint8_t *draw(scene *look, int camera, int images, int width, int height) {
+static uint8_t *draw(scene *sample_at, int camera, int images, int width, int height) {
     uint8_t *pixels = malloc((size_t)images * fwr_image_size(FWR_I420, width, height));
     uint8_t *next = pixels;
 
@@ -24,18 +24,18 @@ static uint8_t *draw(scene *look, int camera, int images, int width, int height)
 
         for (int y = 0; y < height; y += step) {
             for (int x = 0; x < width; x += step)
-                *next++ = (uint8_t)lround(look(camera, n / 3, n % 3, x, y + 0.5 * (step - 1)));
+                *next++ = (uint8_t)lround(sample_at(camera, n / 3, n % 3, x, y + 0.5 * (step - 1)));
         }
     }
     return pixels;
 }
 
 /* Returns the files' names, for a command line. */
-static const char *film(scene *look, int cameras, int images, int width, int height) {
+static const char *write_cameras(scene *sample_at, int cameras, int images, int width, int height) {
     const char *names = "";
 
     for (int i = 0; i < cameras; i++) {
-        uint8_t *pixels = draw(look, i, images, width, height);
+        uint8_t *pixels = draw(sample_at, i, images, width, height);
         const char *path = test_write(test_text("camera%d.yuv", i), pixels,
                                       fwr_image_size(FWR_I420, width, height) * (size_t)images);
 
@@ -51,9 +51,9 @@ static const char *stitch(const char *options, int width, int height, const char
                          test_scratch("panorama.yuv"), files);
 }
 
-static void assert_panoramas_show(scene *look, int width, int height, double decibels) {
+static void assert_panoramas_show(scene *sample_at, int width, int height, double decibels) {
     const size_t size = fwr_image_size(FWR_I420, width, height);
-    uint8_t *expected = draw(look, 0, IMAGES, width, height), *got = malloc(size);
+    uint8_t *expected = draw(sample_at, 0, IMAGES, width, height), *got = malloc(size);
     FILE *file = fopen(test_scratch("panorama.yuv"), "rb");
 
     for (size_t i = 0; i < IMAGES; i++) {
@@ -90,11 +90,12 @@ static double wall_faded(int camera, int frame, int plane, double x, double y) {
     return value;
 }
 
-static void own_kernel_fades_a_row_of_cameras_together(void **state) {
+static void own_kernel_crossfades_a_row_of_cameras(void **state) {
     (void)state;
-    assert_contains(stitch("-n 20", ROW_WIDTH, ROW_HEIGHT,
-                           film(wall_from_row, ROW_CAMERAS, IMAGES, ROW_WIDTH, ROW_HEIGHT)),
-                    "stitched 20 frames of 464x49");
+    assert_contains(
+        stitch("-n 20", ROW_WIDTH, ROW_HEIGHT,
+               write_cameras(wall_from_row, ROW_CAMERAS, IMAGES, ROW_WIDTH, ROW_HEIGHT)),
+        "stitched 20 frames of 464x49");
     assert_panoramas_show(wall_faded, 464, ROW_HEIGHT, 55);
 }
 
@@ -140,7 +141,7 @@ static double sky_as_panorama(int camera, int frame, int plane, double x, double
 static void built_in_stitcher_joins_three_fisheyes(void **state) {
     (void)state;
     stitch(ring_of(3, LENS_SIDE), LENS_SIDE, LENS_SIDE,
-           film(sky_from_three_lenses, 3, IMAGES, LENS_SIDE, LENS_SIDE));
+           write_cameras(sky_from_three_lenses, 3, IMAGES, LENS_SIDE, LENS_SIDE));
     assert_panoramas_show(sky_as_panorama, 2 * LENS_SIDE, LENS_SIDE, 48);
 }
 
@@ -161,7 +162,7 @@ static int by_time(const void *a, const void *b) {
     return (first > second) - (first < second);
 }
 
-/* Sets busy[lanes] to the microseconds for which all those lanes were at work. A card with one copy
+/* Sets busy[lanes] to the microseconds for which all those lanes were busy. A GPU with one copy
  * engine has a lane named "copy", which counts as the upload. */
 static void measure_lanes(const char *path, double busy[8]) {
     json_t *trace = json_load_file(path, 0, NULL);
@@ -190,10 +191,10 @@ static void measure_lanes(const char *path, double busy[8]) {
     for (size_t i = 0; i + 1 < count; i++) {
         running[edges[i].lane] += edges[i].change;
 
-        const int at_work = (running[UPLOAD] > 0) * UPLOAD + (running[COMPUTE] > 0) * COMPUTE +
-                            (running[DOWNLOAD] > 0) * DOWNLOAD;
+        const int active = (running[UPLOAD] > 0) * UPLOAD + (running[COMPUTE] > 0) * COMPUTE +
+                           (running[DOWNLOAD] > 0) * DOWNLOAD;
         for (int lanes = 1; lanes < 8; lanes++)
-            busy[lanes] += (lanes & at_work) == lanes ? edges[i + 1].time - edges[i].time : 0;
+            busy[lanes] += (lanes & active) == lanes ? edges[i + 1].time - edges[i].time : 0;
     }
     free(edges);
     json_decref(trace);
@@ -210,9 +211,9 @@ static void uploads_kernels_and_downloads_overlap(void **state) {
     (void)state;
 
     if (!test_on_cuda())
-        test_skip("the overlap is that of a card's engines");
+        test_skip("the overlap is that of a GPU's engines");
 
-    const char *files = film(grey, 2, 1, 1920, 1920);
+    const char *files = write_cameras(grey, 2, 1, 1920, 1920);
     for (int built_in = 0; built_in < 2; built_in++) {
         double busy[8] = {0};
 
@@ -235,8 +236,9 @@ static void uploads_kernels_and_downloads_overlap(void **state) {
 }
 
 static void file_of_another_size_is_refused(void **state) {
-    const test_result result = test_run("'%s' -c 64x64 '%s' %s", test_built("examples/stitch_yuv"),
-                                        test_scratch("none.yuv"), film(grey, 2, 1, 60, 60));
+    const test_result result =
+        test_run("'%s' -c 64x64 '%s' %s", test_built("examples/stitch_yuv"),
+                 test_scratch("none.yuv"), write_cameras(grey, 2, 1, 60, 60));
     (void)state;
 
     assert_int_equal(result.status, 1);
@@ -245,7 +247,7 @@ static void file_of_another_size_is_refused(void **state) {
 
 int main(void) {
     const struct CMUnitTest tests[] = {
-        cmocka_unit_test(own_kernel_fades_a_row_of_cameras_together),
+        cmocka_unit_test(own_kernel_crossfades_a_row_of_cameras),
         cmocka_unit_test(built_in_stitcher_joins_three_fisheyes),
         cmocka_unit_test(uploads_kernels_and_downloads_overlap),
         cmocka_unit_test(file_of_another_size_is_refused),

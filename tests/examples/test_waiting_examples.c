@@ -31,7 +31,7 @@ static const char *write_counter(void) {
     return path;
 }
 
-static void the_viewer_gets_just_the_frames_that_it_still_wants(void **state) {
+static void viewer_gets_only_the_frames_that_it_did_not_cancel(void **state) {
     const char *output = test_must_run("%s %s %s", test_built("examples/cancel"), write_counter(),
                                        test_device_name());
     bool seen[FRAMES] = {false};
@@ -61,7 +61,7 @@ static void a_receiver_may_be_queued_before_its_sender_was_ever_loaded(void **st
 
 int main(void) {
     const struct CMUnitTest tests[] = {
-        cmocka_unit_test(the_viewer_gets_just_the_frames_that_it_still_wants),
+        cmocka_unit_test(viewer_gets_only_the_frames_that_it_did_not_cancel),
         cmocka_unit_test(a_receiver_may_be_queued_before_its_sender_was_ever_loaded),
     };
 

@@ -168,7 +168,7 @@ static void exposure_does_not_jump_at_the_cuts(void **state) {
     (void)state;
     clip_write("front.y4m", CLIP_FRONT_LENS, 96, 96, 100);
     clip_write("back.y4m", CLIP_BACK_LENS, 96, 96, 105);
-    clip_swing_exposure("back.y4m");
+    clip_vary_exposure("back.y4m");
     run_both_ways("stitch --dual-fisheye 200 --align off front.y4m back.y4m --offset 2=-0.4 "
                   "--codec ffv1",
                   2, "mkv", "mkv");

@@ -24,7 +24,7 @@ static int make_inputs(void **state) {
     (void)state;
     clip_write("front.y4m", CLIP_FRONT_LENS, 96, 96, 100);
     clip_write("back.y4m", CLIP_BACK_LENS, 96, 96, 100);
-    clip_swing_exposure("back.y4m");
+    clip_vary_exposure("back.y4m");
     return 0;
 }
 

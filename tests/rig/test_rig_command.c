@@ -25,7 +25,7 @@ static void rig_saved_on_windows_gives_the_same_video(void **state) {
     must("frameweir stitch $DEVICE --rig clean.pto -o clean.y4m");
     must("frameweir stitch $DEVICE --rig WIN.PTO -o windows.y4m");
     must("cmp clean.y4m windows.y4m");
-    assert_true(clip_psnr_to_world("windows.y4m", 0, 0, 0) > 30);
+    assert_true(clip_psnr_to_scene("windows.y4m", 0, 0, 0) > 30);
 }
 
 static void decimal_comma_is_refused_with_its_line(void **state) {

@@ -117,7 +117,7 @@ static void lenses_may_be_one_above_the_other(void **state) {
     assert_int_equal(fclose(file), 0);
 
     assert_contains(must(IDEAL "tall.y4m -o stacked.y4m"), "one above the other");
-    assert_true(clip_psnr_to_world("stacked.y4m", 0, 0, 0) > CLOSE);
+    assert_true(clip_psnr_to_scene("stacked.y4m", 0, 0, 0) > CLOSE);
 }
 
 static void lenses_may_be_tracks_among_previews_and_cover_art(void **state) {
@@ -128,9 +128,9 @@ static void lenses_may_be_tracks_among_previews_and_cover_art(void **state) {
     assert_contains(must("frameweir info tracks.mp4"), "video tracks: 2\n");
 
     assert_contains(must(IDEAL "tracks.mp4 -o tracks.y4m"), "taking a lens from each");
-    assert_true(clip_psnr_to_world("tracks.y4m", 0, 0, 0) > CLOSE);
+    assert_true(clip_psnr_to_scene("tracks.y4m", 0, 0, 0) > CLOSE);
     must(STITCH "--rig pair.pto tracks.mp4 -o rigged.y4m");
-    assert_true(clip_psnr_to_world("rigged.y4m", 0, 0, 0) > CLOSE);
+    assert_true(clip_psnr_to_scene("rigged.y4m", 0, 0, 0) > CLOSE);
 
     assert_refused(1,
                    "ffmpeg -v quiet -i tracks.mp4 -map 0:1 -map 0:2 -c copy -f matroska - | " IDEAL

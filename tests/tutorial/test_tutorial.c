@@ -118,7 +118,7 @@ static void record_writes_every_wiped_frame_as_h264(void **state) {
                 expected[y][x][c] = (uint8_t)(x < 8 * frame ? 255 - drawn[c] : drawn[c]);
         }
 
-        /* A frame out of its place scores under 30 dB. */
+        /* A frame out of order scores under 30 dB. */
         const double psnr =
             test_psnr(got + frame * sizeof expected, &expected[0][0][0], sizeof expected);
         if (psnr < 34)
