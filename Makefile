@@ -27,8 +27,8 @@ all:
 
 demo:
 	@tools/packages install build
-	$(call build,frameweir_command demo-footage)
-	$(BUILD)/demo-footage $(BUILD)/demo-fisheye.mp4
+	$(call build,frameweir_command demo-render)
+	$(BUILD)/demo-render $(BUILD)/demo-fisheye.mp4
 	$(BUILD)/frameweir stitch --dual-fisheye 195 $(BUILD)/demo-fisheye.mp4 -o $(BUILD)/demo.mp4 --overwrite
 	@echo "Open $(BUILD)/demo.mp4 in a player that knows 360-degree video, such as VLC, and drag to look around."
 

@@ -1,2 +1,2 @@
-add_executable(demo-footage footage.c scene.c)
-target_link_libraries(demo-footage PRIVATE frameweir m)
+add_executable(demo-render render.c scene.c)
+target_link_libraries(demo-render PRIVATE frameweir m)

@@ -1,4 +1,4 @@
-/* demo-footage OUTPUT renders the scene as a 360-degree camera would: two fisheyes of 195 degrees,
+/* demo-render OUTPUT renders the scene as a 360-degree camera would: two fisheyes of 195 degrees,
  * back to back, recorded side by side. */
 #include "scene.h"
 
@@ -102,11 +102,11 @@ int main(int argc, char **argv) {
     fwr_device *device;
 
     if (argc != 2) {
-        fputs("Usage: demo-footage OUTPUT\n", stderr);
+        fputs("Usage: demo-render OUTPUT\n", stderr);
         return 2;
     }
     if (fwr_device_open(fwr_device_params(.kind = FWR_DEVICE_CPU), &device) != FWR_OK) {
-        fprintf(stderr, "demo-footage: %s\n", fwr_last_error());
+        fprintf(stderr, "demo-render: %s\n", fwr_last_error());
         return 1;
     }
 
@@ -116,7 +116,7 @@ int main(int argc, char **argv) {
     const bool done = ready && render_clip(pipeline, pixels, argv[1]) == FWR_OK;
 
     if (!done)
-        fprintf(stderr, "demo-footage: %s\n", ready ? fwr_last_error() : "out of memory");
+        fprintf(stderr, "demo-render: %s\n", ready ? fwr_last_error() : "out of memory");
     fwr_pipeline_destroy(pipeline);
     fwr_device_close(device);
     free(pixels);
