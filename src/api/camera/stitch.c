@@ -63,12 +63,14 @@ static void log_tracks(const fwr_log *log, const fwr_camera *camera, fwr_port *c
 static fwr_status add_lenses(fwr_pipeline *pipeline, const fwr_camera *camera, fwr_port *source,
                              fwr_port **lenses) {
     if (source) {
-        for (int lens = 0; lens < camera->lens_count; lens++)
+        for (int lens = 0; lens < FWR_MAX_INPUTS; lens++)
             lenses[lens] = source;
         return fwr_graph_check(pipeline, &source, 1);
     }
 
-    for (int lens = 0; lens < camera->lens_count; lens++)
+    /* The first lens is the reference input, which the others are synchronised with. */
+    FWR_TRY(add_decoder(pipeline, camera, 0, lenses));
+    for (int lens = 1; lens < camera->lens_count; lens++)
         FWR_TRY(add_decoder(pipeline, camera, lens, lenses));
     for (int lens = 0; lens < camera->lens_count; lens++)
         log_tracks(fwr_graph_log(pipeline), camera, lenses, lens);
