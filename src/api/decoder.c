@@ -5,10 +5,11 @@
 #include "base/error.h"
 #include "base/params.h"
 #include "media/audio/offset.h"
+#include "media/decode/probe.h"
 #include "media/ffmpeg/source_info.h"
 #include "pipeline/graph.h"
 
-static bool callback(void *pipeline) {
+static bool is_interrupted(void *pipeline) {
     return fwr_graph_interrupted(pipeline);
 }
 
@@ -29,7 +30,7 @@ static fwr_status add_decoder(fwr_pipeline *pipeline, const fwr_decoder_params *
     }
     FWR_TRY(fwr_decoder_create(fwr_graph_device(pipeline), &params,
                                params.follow ? params.follow->stage : NULL, fwr_graph_log(pipeline),
-                               (fwr_interrupt_cb){callback, pipeline}, &stage));
+                               (fwr_interrupt_cb){is_interrupted, pipeline}, &stage));
     return fwr_graph_add(pipeline, stage, NULL, 0, port);
 }
 
@@ -42,21 +43,21 @@ fwr_port *fwr_add_decoder(fwr_pipeline *pipeline, const fwr_decoder_params *para
 fwr_status fwr_decoder_frame_at(const fwr_port *decoder, double seconds, int64_t *index) {
     if (!decoder || !fwr_stage_source_info(decoder->stage) || !index)
         return fwr_fail(FWR_ERR_USAGE, "finding a frame needs the port that fwr_add_decoder() "
-                                       "returned, and a place for the number");
+                                       "returned, and a pointer for the number");
     return fwr_decoder_find_frame(decoder->stage, seconds, index);
 }
 
 fwr_status fwr_decoder_peek(fwr_pipeline *pipeline, fwr_port *decoder, fwr_image *image) {
     FWR_TRY(fwr_graph_check(pipeline, &decoder, 1));
     if (!fwr_stage_source_info(decoder->stage) || !image)
-        return fwr_fail(FWR_ERR_USAGE, "a look at the first frame needs the port that "
+        return fwr_fail(FWR_ERR_USAGE, "peeking at the first frame needs the port that "
                                        "fwr_add_decoder() returned, and an image to fill");
     return fwr_decoder_copy_first(decoder->stage, image);
 }
 
 fwr_status fwr_file_find_offset(const char *first, const char *other, double *offset) {
     if (!first || !other || !offset)
-        return fwr_fail(FWR_ERR_USAGE, "finding an offset needs two files, and a place for it");
+        return fwr_fail(FWR_ERR_USAGE, "finding an offset needs two files, and a pointer for it");
     return fwr_find_audio_offset(first, other, offset);
 }
 

@@ -117,7 +117,7 @@ static void file_that_does_not_fit_is_named_with_the_reason(void **state) {
         {"wide.mp4", "-vf scale=352:192 " X264, "it is 352x192, not 320x192"},
         {"other.mkv", X264 "-c:a aac", "its container is matroska"},
         {"other.mov", "-c:v mjpeg", "its codec is mjpeg, not h264"},
-        {"stereo.mp4", X264 "-c:a aac -ac 2", "its sound is aac with 2 channels"},
+        {"stereo.mp4", X264 "-c:a aac -ac 2", "its audio is aac with 2 channels"},
         {"still.png", "-frames 1 -update 1", "one is a still"},
     };
 
@@ -131,7 +131,7 @@ static void file_that_does_not_fit_is_named_with_the_reason(void **state) {
         assert_contains(message, misfits[i][2]);
     }
     assert_contains(refusal(fwr_decoder_params(.url = first, THEN("-")), FWR_ERR_INPUT),
-                    "no ordinary file");
+                    "not a regular file");
     assert_contains(refusal(fwr_decoder_params(.url = first, THEN("gone.mp4")), FWR_ERR_INPUT),
                     "cannot open gone.mp4");
 }

@@ -10,6 +10,7 @@ set(test_labels address)
 decode_test(decode_files DEVICES)
 decode_test(decode_nvdec CUDA_ONLY)
 decode_test(decode_recording)
+decode_test(decode_reopen DEVICES)
 
 set(test_labels address thread)
 decode_test(decode_video DEVICES FAKE)

@@ -3,8 +3,8 @@
 
 #include "api/graph.h"
 #include "base/os/thread.h"
+#include "media/decode/context.h"
 #include "media/decode/stage.h"
-#include "media/input/source.h"
 #include "support/driver.h"
 
 #include <libavutil/avstring.h>

@@ -7,126 +7,127 @@
 
 #include <math.h>
 
-/* Ways with no pipeline, so that a test decides what is wanted, and when. */
-typedef struct bench {
-    fwr_source footage;
-    fwr_decoder_instance way[3];
-    int ways;
+/* Decoder instances with no pipeline, so that a test decides what is wanted, and when. */
+typedef struct fixture {
+    fwr_source source;
+    fwr_decode_counts counts;
+    fwr_decoder_instance instance[3];
+    int instances;
     fwr_pool pool, host;
     sums expected;
     bool wanted[MOST_FRAMES];
     const fwr_log *outer;
-} bench;
+} fixture;
 
 static bool is_wanted(const void *context, int64_t index) {
-    return ((const bench *)context)->wanted[index];
+    return ((const fixture *)context)->wanted[index];
 }
 
 /* With `as_nvdec`, software H.264 avoids flushes as NVDEC must. */
-static bench *open_bench(const char *path, int ways, bool as_nvdec) {
-    static bench b;
+static fixture *open_fixture(const char *path, int instances, bool as_nvdec) {
+    static fixture f;
     fwr_device *device = test_device();
     const fwr_allocator allocator = fwr_device_allocator(device);
     const AVFrame *first;
     fwr_format format;
-    int usual;
+    int typical;
 
-    b = (bench){.ways = ways, .expected = reference_sums(path, "yuv420p")};
-    b.outer = fwr_av_enter(NULL);
-    assert_ok(fwr_source_open(&b.footage, fwr_decoder_params(.url = path), NULL));
-    assert_ok(fwr_source_index(&b.footage, true));
-    assert_non_null(b.footage.index);
-    for (int i = 0; i < ways; i++) {
-        assert_ok(fwr_decoder_instance_open(&b.way[i], &b.footage, has_nvdec() ? device : NULL, 1));
-        b.way[i].decoder.costly_flush |= as_nvdec && b.footage.syntax.h264;
+    f = (fixture){.instances = instances, .expected = reference_sums(path, "yuv420p")};
+    f.outer = fwr_av_enter(NULL);
+    assert_ok(fwr_source_open(&f.source, fwr_decoder_params(.url = path), NULL));
+    assert_ok(fwr_source_index(&f.source, true));
+    assert_non_null(f.source.timing.index);
+    for (int i = 0; i < instances; i++) {
+        assert_ok(fwr_decoder_instance_open(&f.instance[i], &f.source, &f.counts,
+                                            has_nvdec() ? device : NULL, 1));
+        f.instance[i].decoder.costly_flush |= as_nvdec && f.source.video.syntax.h264;
     }
-    assert_ok(fwr_decoder_instance_begin(&b.way[0], &first));
+    assert_ok(fwr_decoder_instance_read_first(&f.instance[0], &first));
     assert_int_equal(first->format == AV_PIX_FMT_CUDA, has_nvdec());
-    fwr_index_split(b.footage.index, 1, 1, &usual);
+    fwr_index_split(f.source.timing.index, 1, 1, &typical);
 
     assert_ok(fwr_frame_copier_format(first, &format));
-    assert_ok(fwr_pool_create(&b.pool, &format, has_nvdec() ? FWR_MEMORY_DEVICE : FWR_MEMORY_HOST,
+    assert_ok(fwr_pool_create(&f.pool, &format, has_nvdec() ? FWR_MEMORY_DEVICE : FWR_MEMORY_HOST,
                               1, &allocator));
-    assert_ok(fwr_pool_create(&b.host, &format, FWR_MEMORY_HOST, 1, &allocator));
-    for (int i = 0; i < ways; i++) {
-        fwr_seeker *seeker = &b.way[i].seeker;
-
-        seeker->way = i;
-        seeker->ways = ways;
-        seeker->wanted = is_wanted;
-        seeker->context = &b;
-        assert_ok(fwr_frame_copier_open(&b.way[i].delivery, &b.footage, device, &b.pool));
+    assert_ok(fwr_pool_create(&f.host, &format, FWR_MEMORY_HOST, 1, &allocator));
+    for (int i = 0; i < instances; i++) {
+        f.instance[i].reader->hints = (fwr_read_hints){i, instances, is_wanted, &f};
+        assert_ok(fwr_frame_copier_open(&f.instance[i].copier, f.instance[i].decoder.params.context,
+                                        device, &f.pool));
     }
-    b.footage.counts.packets = 0;
-    return &b;
+    f.counts.packets = 0;
+    return &f;
 }
 
-static void close_bench(bench *b) {
-    for (int i = 0; i < b->ways; i++)
-        fwr_decoder_instance_close(&b->way[i]);
-    assert_int_equal(b->footage.counts.mapped, b->footage.counts.unmapped);
-    assert_false(b->footage.remarks & FWR_REMARK_DAMAGE);
-    fwr_pool_destroy(&b->pool);
-    fwr_pool_destroy(&b->host);
-    fwr_source_close(&b->footage);
-    fwr_av_leave(b->outer);
+static void close_fixture(fixture *f) {
+    for (int i = 0; i < f->instances; i++)
+        fwr_decoder_instance_close(&f->instance[i]);
+    assert_int_equal(f->counts.mapped, f->counts.unmapped);
+    assert_false(f->source.log.logged & FWR_ONCE_DAMAGED);
+    fwr_pool_destroy(&f->pool);
+    fwr_pool_destroy(&f->host);
+    fwr_source_close(&f->source);
+    fwr_av_leave(f->outer);
 }
 
-static void assert_frame(bench *b, int index) {
-    fwr_decoder_instance *way = &b->way[b->footage.index->frames[index].stretch % b->ways];
+static void assert_frame(fixture *f, int index) {
+    fwr_decoder_instance *instance =
+        &f->instance[f->source.timing.index->frames[index].segment % f->instances];
     fwr_device *device = test_device();
-    const fwr_image_transfer download = {.format = &b->pool.format,
-                                         .to = &b->host.frames[0].image,
-                                         .from = &b->pool.frames[0].image,
-                                         .from_memory = b->pool.memory};
+    const fwr_image_transfer download = {.format = &f->pool.format,
+                                         .to = &f->host.frames[0].image,
+                                         .from = &f->pool.frames[0].image,
+                                         .from_memory = f->pool.memory};
 
-    assert_ok(fwr_decoder_instance_fill(way, index, &b->pool.frames[0].image));
-    b->wanted[index] = false;
-    assert_ok(fwr_device_transfer(device, way->decoder.stream, &download));
+    assert_ok(fwr_decoder_instance_read(instance, index, &f->pool.frames[0].image));
+    f->wanted[index] = false;
+    assert_ok(fwr_device_transfer(device, instance->decoder.stream, &download));
     if (has_nvdec()) {
-        assert_ok(device->ops->fence_record(device, way->delivery.fence, way->decoder.stream));
-        assert_ok(device->ops->fence_wait(device, way->delivery.fence));
+        assert_ok(
+            device->ops->fence_record(device, instance->copier.fence, instance->decoder.stream));
+        assert_ok(device->ops->fence_wait(device, instance->copier.fence));
     }
-    if (sum_of(download.to) != b->expected.of[index])
-        fail_msg("frame %d of %s is wrong, with %d ways", index, b->footage.url, b->ways);
+    if (sum_of(download.to) != f->expected.of[index])
+        fail_msg("frame %d of %s is wrong, with %d instances", index, f->source.url, f->instances);
 }
 
-static void fetch_wanted(bench *b) {
-    for (int i = 0; i < b->expected.count; i++) {
-        if (b->wanted[i])
-            assert_frame(b, i);
+static void read_wanted(fixture *f) {
+    for (int i = 0; i < f->expected.count; i++) {
+        if (f->wanted[i])
+            assert_frame(f, i);
     }
 }
 
-/* In order; then sets of every density, with hints that are true; then with hints that lie. */
+/* In order; then sets of every density, with hints that are true; then with hints that are wrong.
+ */
 static void assert_exact(const char *path) {
     uint64_t seed = 7;
 
     for (int round = has_nvdec(); round < 2; round++) {
-        bench *b = open_bench(path, round ? 2 : 1, round);
-        const uint32_t count = (uint32_t)b->expected.count;
+        fixture *f = open_fixture(path, round ? 2 : 1, round);
+        const uint32_t count = (uint32_t)f->expected.count;
 
-        assert_int_equal(b->footage.frame_count, count);
+        assert_int_equal(f->source.timing.frame_count, count);
         for (uint32_t one_in = 1; one_in < 30; one_in *= 3) {
             for (uint32_t i = 0; i < count; i++)
-                b->wanted[i] = test_random(&seed) % one_in == 0;
-            fetch_wanted(b);
+                f->wanted[i] = test_random(&seed) % one_in == 0;
+            read_wanted(f);
         }
         for (int i = 0; i < 30; i++) {
-            b->wanted[test_random(&seed) % count] = true;
-            assert_frame(b, (int)(test_random(&seed) % count));
+            f->wanted[test_random(&seed) % count] = true;
+            assert_frame(f, (int)(test_random(&seed) % count));
         }
-        close_bench(b);
+        close_fixture(f);
     }
 }
 
-static const char *closed_groups(void) {
+static const char *closed_gops(void) {
     return clip("closed.mp4", PICTURE X264);
 }
 
 static void any_frame_of_any_container_is_exact(void **state) {
     (void)state;
-    assert_exact(closed_groups());
+    assert_exact(closed_gops());
     assert_exact(clip("closed.ts", PICTURE AUDIO X264 "-c:a aac"));
     assert_exact(clip("no-b.mkv", PICTURE AUDIO X264_WITH(":bframes=0") "-c:a aac"));
     if (has_nvdec())
@@ -135,18 +136,18 @@ static void any_frame_of_any_container_is_exact(void **state) {
     assert_exact(clip("closed.flv", PICTURE X264));
 }
 
-static void open_h264_groups_are_exact(void **state) {
+static void open_h264_gops_are_exact(void **state) {
     (void)state;
     assert_exact(clip("open.mp4", PICTURE X264_WITH(":open-gop=1")));
     assert_exact(clip("open.ts", PICTURE X264_WITH(":open-gop=1")));
 }
 
-static void key_frames_that_only_begin_a_refresh_are_no_entries(void **state) {
+static void keyframes_that_only_begin_a_refresh_are_not_random_access_points(void **state) {
     (void)state;
     assert_exact(clip("refresh.mp4", PICTURE X264_WITH(":intra-refresh=1:bframes=0:ref=1")));
 }
 
-static void hevc_is_exact_with_open_groups_and_temporal_layers(void **state) {
+static void hevc_is_exact_with_open_gops_and_temporal_layers(void **state) {
     (void)state;
     assert_exact(clip("hevc-open.mp4", PICTURE X265_WITH("")));
     assert_exact(clip("hevc-layers.ts", PICTURE X265_WITH(":temporal-layers=1")));
@@ -159,67 +160,68 @@ static void vp9_is_exact(void **state) {
         clip("vp9.webm", PICTURE "-c:v libvpx-vp9 -deadline realtime -g 15 -pix_fmt yuv420p"));
 }
 
-static void key_frames_alone_cost_a_packet_each(void **state) {
-    bench *b = open_bench(closed_groups(), 1, false);
+static void keyframes_alone_cost_a_packet_each(void **state) {
+    fixture *f = open_fixture(closed_gops(), 1, false);
     (void)state;
 
-    b->wanted[15] = b->wanted[30] = b->wanted[45] = true;
-    fetch_wanted(b);
+    f->wanted[15] = f->wanted[30] = f->wanted[45] = true;
+    read_wanted(f);
     /* On NVDEC two more push the last one out. */
-    assert_int_equal(b->footage.counts.packets, has_nvdec() ? 5 : 3);
-    assert_int_equal(b->footage.counts.copies, 3);
-    close_bench(b);
+    assert_int_equal(f->counts.packets, has_nvdec() ? 5 : 3);
+    assert_int_equal(f->counts.copies, 3);
+    close_fixture(f);
 }
 
 static void unwanted_frames_are_decoded_only_if_referred_to(void **state) {
-    bench *b = open_bench(closed_groups(), 1, false);
+    fixture *f = open_fixture(closed_gops(), 1, false);
     (void)state;
 
-    assert_frame(b, 45);
-    const int64_t packets = b->footage.counts.packets;
-    const int64_t mapped = b->footage.counts.mapped;
+    assert_frame(f, 45);
+    const int64_t packets = f->counts.packets;
+    const int64_t mapped = f->counts.mapped;
 
     /* In the file, 38 follows I 30, P 34, and the B-frames 32, 31 and 33. */
-    assert_frame(b, 38);
-    assert_int_equal(b->footage.counts.packets - packets, has_nvdec() ? 4 + 2 : 4);
-    assert_int_equal(b->footage.counts.mapped - mapped, has_nvdec());
-    close_bench(b);
+    assert_frame(f, 38);
+    assert_int_equal(f->counts.packets - packets, has_nvdec() ? 4 + 2 : 4);
+    assert_int_equal(f->counts.mapped - mapped, has_nvdec());
+    close_fixture(f);
 }
 
-static void ways_decode_no_closed_group_twice(void **state) {
-    bench *b = open_bench(closed_groups(), 3, true);
+static void instances_decode_no_closed_gop_twice(void **state) {
+    fixture *f = open_fixture(closed_gops(), 3, true);
     (void)state;
 
-    memset(b->wanted, true, sizeof b->wanted);
-    fetch_wanted(b);
-    /* The first frame took three packets before the count began; each way ends on two fillers. */
-    assert_int_equal(b->footage.counts.packets, CLIP_FRAMES - 3 + 3 * 2);
-    assert_int_equal(b->footage.counts.flushes, 0);
-    close_bench(b);
+    memset(f->wanted, true, sizeof f->wanted);
+    read_wanted(f);
+    /* The first frame took three packets before the count began; each instance ends on two padding
+     * packets. */
+    assert_int_equal(f->counts.packets, CLIP_FRAMES - 3 + 3 * 2);
+    assert_int_equal(f->counts.flushes, 0);
+    close_fixture(f);
 }
 
-static void short_jumps_among_open_groups_avoid_a_costly_flush(void **state) {
-    bench *b = open_bench(clip("open.mp4", PICTURE X264_WITH(":open-gop=1")), 1, true);
+static void short_seeks_among_open_gops_avoid_a_costly_flush(void **state) {
+    fixture *f = open_fixture(clip("open.mp4", PICTURE X264_WITH(":open-gop=1")), 1, true);
     (void)state;
 
-    assert_frame(b, 50);
-    assert_frame(b, 20);
-    assert_int_equal(b->footage.counts.flushes, 0);
-    close_bench(b);
+    assert_frame(f, 50);
+    assert_frame(f, 20);
+    assert_int_equal(f->counts.flushes, 0);
+    close_fixture(f);
 }
 
 static void stepping_frame_by_frame_does_not_start_over_each_time(void **state) {
-    bench *b = open_bench(closed_groups(), 1, false);
+    fixture *f = open_fixture(closed_gops(), 1, false);
     (void)state;
 
     for (int i = 0; i < CLIP_FRAMES; i++)
-        assert_frame(b, i);
-    assert_in_range(b->footage.counts.packets, CLIP_FRAMES - 3, CLIP_FRAMES * 3 / 2);
-    close_bench(b);
+        assert_frame(f, i);
+    assert_in_range(f->counts.packets, CLIP_FRAMES - 3, CLIP_FRAMES * 3 / 2);
+    close_fixture(f);
 }
 
 static void range_is_exact_in_every_kind_of_input(void **state) {
-    const char *const paths[] = {closed_groups(), clip("range.mkv", PICTURE X264),
+    const char *const paths[] = {closed_gops(), clip("range.mkv", PICTURE X264),
                                  clip("range.ts", PICTURE X264), clip("range.h264", PICTURE X264),
                                  clip("range.y4m", PICTURE "-pix_fmt yuv420p")};
     (void)state;
@@ -246,7 +248,7 @@ static void range_is_exact_in_every_kind_of_input(void **state) {
 
 static void requests_come_back_exact_with_and_without_an_index(void **state) {
     static const int asked[] = {44, 3, 3, 59, 0, 16, 15, 14};
-    const char *const paths[] = {closed_groups(), clip("range.h264", PICTURE X264)};
+    const char *const paths[] = {closed_gops(), clip("range.h264", PICTURE X264)};
     (void)state;
 
     for (int i = 0; i < FWR_COUNT(paths); i++) {
@@ -272,11 +274,11 @@ static void an_urgent_request_takes_its_reference_frames_past_a_full_queue(void 
     enum {
         URGENT = CLIP_FRAMES - 2
     };
-    const sums expected = reference_sums(closed_groups(), "yuv420p");
+    const sums expected = reference_sums(closed_gops(), "yuv420p");
     fwr_pipeline *p = fwr_pipeline_create(
         test_device(), fwr_pipeline_params(.max_requests = CLIP_FRAMES, .depth = 1));
     fwr_port *frames = fwr_add_decoder(
-        p, fwr_decoder_params(.url = closed_groups(), .on_demand = true, .max_decoders = 1));
+        p, fwr_decoder_params(.url = closed_gops(), .on_demand = true, .max_decoders = 1));
     fwr_port *out = fwr_add_output(p, frames, fwr_output_params(.any_order = true));
     fwr_timeline *decoded = fwr_timeline_create(test_device(), NULL);
     fwr_job_id urgent;
@@ -292,7 +294,7 @@ static void an_urgent_request_takes_its_reference_frames_past_a_full_queue(void 
         TIMEOUT, &urgent));
     assert_status(fwr_request(p, 0, NULL, FWR_MS(10), NULL), FWR_TIMEOUT);
 
-    /* Nothing has been pulled, so the requests before it in its group are still stuck in the queue.
+    /* Nothing has been pulled, so the requests before it in its GOP are still stuck in the queue.
      */
     assert_ok(fwr_timeline_wait(decoded, 1, NULL, TIMEOUT));
     assert_ok(fwr_pull(out, TIMEOUT, &frame));
@@ -304,7 +306,7 @@ static void an_urgent_request_takes_its_reference_frames_past_a_full_queue(void 
     assert_ok(fwr_timeline_destroy(decoded));
 }
 
-static void time_finds_the_frame_on_show(void **state) {
+static void time_finds_the_displayed_frame(void **state) {
     static const struct {
         double seconds;
         int frame;
@@ -329,19 +331,19 @@ static void time_finds_the_frame_on_show(void **state) {
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(any_frame_of_any_container_is_exact),
-        cmocka_unit_test(open_h264_groups_are_exact),
-        cmocka_unit_test(key_frames_that_only_begin_a_refresh_are_no_entries),
-        cmocka_unit_test(hevc_is_exact_with_open_groups_and_temporal_layers),
+        cmocka_unit_test(open_h264_gops_are_exact),
+        cmocka_unit_test(keyframes_that_only_begin_a_refresh_are_not_random_access_points),
+        cmocka_unit_test(hevc_is_exact_with_open_gops_and_temporal_layers),
         cmocka_unit_test(vp9_is_exact),
-        cmocka_unit_test(key_frames_alone_cost_a_packet_each),
+        cmocka_unit_test(keyframes_alone_cost_a_packet_each),
         cmocka_unit_test(unwanted_frames_are_decoded_only_if_referred_to),
-        cmocka_unit_test(ways_decode_no_closed_group_twice),
-        cmocka_unit_test(short_jumps_among_open_groups_avoid_a_costly_flush),
+        cmocka_unit_test(instances_decode_no_closed_gop_twice),
+        cmocka_unit_test(short_seeks_among_open_gops_avoid_a_costly_flush),
         cmocka_unit_test(stepping_frame_by_frame_does_not_start_over_each_time),
         cmocka_unit_test(range_is_exact_in_every_kind_of_input),
         cmocka_unit_test(requests_come_back_exact_with_and_without_an_index),
         cmocka_unit_test(an_urgent_request_takes_its_reference_frames_past_a_full_queue),
-        cmocka_unit_test(time_finds_the_frame_on_show),
+        cmocka_unit_test(time_finds_the_displayed_frame),
     };
 
     test_device();

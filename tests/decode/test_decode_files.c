@@ -102,7 +102,7 @@ static void folder_plays_in_the_order_of_its_numbers(void **state) {
     assert_contains(p->notices, "no number in their name are left out (1)");
 
     write_level(place, "other1.pgm", 99);
-    assert_contains(refusal_of(place), "different series");
+    assert_contains(refusal_of(place), "different image sequences");
     assert_contains(refusal_of(folder("nothing")), "no numbered images");
 }
 
@@ -198,7 +198,7 @@ static void no_name_or_playlist_reaches_the_network(void **state) {
     test_must_run("printf 'ffconcat version 1.0\\nfile %s\\n' >'%s'", url,
                   test_scratch("list.mp4"));
 
-    assert_contains(refusal_of(url), "only a live input may be a network address");
+    assert_contains(refusal_of(url), "only a live input may be a network URL");
     assert_contains(refusal_of(test_scratch("list.m3u8")), "list.m3u8");
     assert_contains(refusal_of(test_scratch("list.mp4")), "list.mp4");
     assert_int_equal(poll(&server, 1, 0), 0);

@@ -60,7 +60,7 @@ static listener hear(const fwr_decoder_params *params) {
 
     for (int i = 0; i < 2; i++) {
         both[i].time_base = recording_of(p)->audio_time_base;
-        assert_ok(fwr_audio_reader_open(recording_of(p), &both[i].audio));
+        assert_ok(fwr_audio_reader_open(fwr_source_audio_track(recording_of(p)), &both[i].audio));
     }
     start_playback(p);
     while (pull_frame(p))

@@ -91,7 +91,7 @@ static void failures_name_the_server_and_no_secret(void **state) {
         {test_text(RUN "--timeout 0.3 rtmp://127.0.0.1:%d/app/tellnobody", port), "/app/***"},
         {test_text("frameweir run '%s'", s->url), "add --live"},
         {test_text(RUN "'%s' '%s'", s->url, s->url), "one input"},
-        {test_text("frameweir info '%s' #", s->url), "address"},
+        {test_text("frameweir info '%s' #", s->url), "URL"},
     };
 
     (void)state;

@@ -102,7 +102,7 @@ static void playlists_on_disk_and_in_pipes_open_no_address(void **state) {
         assert_stays_home(test_text("frameweir run --live a.ts --then %s", name));
         assert_stays_home(test_text("cat %s | frameweir run --live -", name));
     }
-    assert_refused(1, "frameweir run --live call.sdp -o out.y4m", "refers to a network address");
+    assert_refused(1, "frameweir run --live call.sdp -o out.y4m", "refers to a network URL");
 }
 
 static void playlist_on_a_server_keeps_to_that_server(void **state) {

@@ -3,8 +3,8 @@
 
 #include "api/graph.h"
 #include "base/os/thread.h"
+#include "media/decode/context.h"
 #include "media/decode/stage.h"
-#include "media/input/source.h"
 
 #include <frameweir/job.h>
 
@@ -207,7 +207,7 @@ static void range_and_offset_move_both(void **state) {
 
     p = play(fwr_decoder_params(.url = first), fwr_decoder_params(.url = other, .offset = 0.5));
     assert_paired(p, &steady, &slow, 0.5, 0, 100);
-    assert_contains(p->notices, "slow.mp4 has no picture for the first 0.50 s");
+    assert_contains(p->notices, "slow.mp4 has no video for the first 0.50 s");
 }
 
 static void audio_that_primes_does_not_shift_the_picture(void **state) {

@@ -40,12 +40,12 @@ static fwr_status open_audio(listener *l, const char *url) {
         return fwr_fail(FWR_ERR_UNSUPPORTED,
                         "%s is a pipe, whose sound cannot be heard in advance; save it to a file, "
                         "or give the offset",
-                        f->recording.name);
-    if (!f->recording.audio)
+                        f->info.name);
+    if (!f->info.audio)
         return fwr_fail(FWR_ERR_INPUT, "%s has no sound to find the offset by; give the offset",
                         url);
 
-    const AVCodec *decoder = avcodec_find_decoder(f->recording.audio->codec_id);
+    const AVCodec *decoder = avcodec_find_decoder(f->info.audio->codec_id);
     l->codec = avcodec_alloc_context3(decoder);
     l->resampler = swr_alloc();
     l->packet = av_packet_alloc();
@@ -53,15 +53,15 @@ static fwr_status open_audio(listener *l, const char *url) {
     l->resampled = av_frame_alloc();
     l->samples = av_calloc(MOST_SAMPLES, sizeof *l->samples);
     if (!l->codec || !l->resampler || !l->packet || !l->frame || !l->resampled || !l->samples ||
-        avcodec_parameters_to_context(l->codec, f->recording.audio) < 0)
+        avcodec_parameters_to_context(l->codec, f->info.audio) < 0)
         return fwr_out_of_memory();
 
-    l->codec->pkt_timebase = f->recording.audio_time_base;
+    l->codec->pkt_timebase = f->info.audio_time_base;
     const int code = decoder ? avcodec_open2(l->codec, decoder, NULL) : AVERROR_DECODER_NOT_FOUND;
     if (code < 0)
         return fwr_fail(FWR_ERR_UNSUPPORTED,
                         "cannot decode the %s sound of %s: %s; give the offset",
-                        avcodec_get_name(f->recording.audio->codec_id), url, fwr_av_error(code));
+                        avcodec_get_name(f->info.audio->codec_id), url, fwr_av_error(code));
     return fwr_demuxer_open(&f->container, FWR_DEMUX_AUDIO, &l->demuxer);
 }
 
@@ -79,9 +79,8 @@ static void close_audio(listener *l) {
 static void follow_timestamp(listener *l, int64_t timestamp) {
     const fwr_source *f = &l->footage;
     const AVRational sample = {1, RATE};
-    const int64_t place =
-        av_sat_sub64(av_rescale_q(timestamp, f->recording.audio_time_base, sample),
-                     av_rescale_q(f->outset, f->time_base, sample));
+    const int64_t place = av_sat_sub64(av_rescale_q(timestamp, f->info.audio_time_base, sample),
+                                       av_rescale_q(f->timing.origin, f->timing.time_base, sample));
 
     if (!l->end || place > l->next + SLIP || place < l->next - SLIP)
         l->next = FWR_CLAMP(place, INT_MIN, MOST_SAMPLES);

@@ -1,164 +1,129 @@
-/* Joins a way's parts: finding the frame, decoding it and copying it. */
+/* Takes one frame from the frame reader to the pool: reads it, timestamps it, paces and copies it.
+ */
 #include "media/decode/instance.h"
 
-#include "media/input/frame_sync.h"
-#include "media/metadata/exif_read.h"
+#include "media/decode/read_indexed.h"
+#include "media/decode/read_live.h"
+#include "media/decode/read_sequential.h"
 
-fwr_status fwr_decoder_instance_open(fwr_decoder_instance *way, fwr_source *footage,
-                                     fwr_device *device, int threads) {
-    way->footage = footage;
-    FWR_TRY(fwr_video_decoder_open(&way->decoder, footage, device, threads));
-    if (footage->container.live)
-        return fwr_tuner_open(&way->tuner, footage, &way->decoder);
-    return footage->index ? fwr_seeker_open(&way->seeker, footage, &way->decoder)
-                          : fwr_sequencer_open(&way->sequencer, footage, &way->decoder);
+static const fwr_frame_reader_ops *reader_ops_for(const fwr_source *source) {
+    if (source->container.live)
+        return &fwr_live_reader_ops;
+    return source->timing.index ? &fwr_indexed_reader_ops : &fwr_sequential_reader_ops;
 }
 
-void fwr_decoder_instance_close(fwr_decoder_instance *way) {
-    fwr_tuner_close(&way->tuner);
-    fwr_seeker_close(&way->seeker);
-    fwr_sequencer_close(&way->sequencer);
-    fwr_frame_copier_close(&way->delivery);
-    fwr_video_decoder_close(&way->decoder);
+fwr_status fwr_decoder_instance_open(fwr_decoder_instance *instance, fwr_source *source,
+                                     fwr_decode_counts *counts, fwr_device *device, int threads) {
+    const fwr_frame_reader_ops *ops = reader_ops_for(source);
+    const fwr_video_decoder_params params = {.context = {&source->log, counts},
+                                             .codecpar = source->video.codecpar,
+                                             .syntax = source->video.syntax,
+                                             .time_base = source->timing.time_base,
+                                             .threads = threads,
+                                             .low_delay = source->container.live != NULL,
+                                             .stills = source->container.stills.count > 0};
+
+    instance->source = source;
+    FWR_TRY(fwr_video_decoder_open(&instance->decoder, device, &params));
+
+    instance->reader = av_mallocz(ops->size);
+    if (!instance->reader)
+        return fwr_out_of_memory();
+    *instance->reader = (fwr_frame_reader){.ops = ops, .hints.instances = 1};
+    return ops->open(instance->reader, source, &instance->decoder);
 }
 
-static void say_if_refused(fwr_decoder_instance *way) {
-    fwr_source *f = way->footage;
-
-    if (way->decoder.refusal[0] && fwr_source_first(f, FWR_REMARK_SOFTWARE))
-        fwr_notice(f->log, "decoding %s (%s) in software, not on NVDEC: %s", f->recording.name,
-                   avcodec_get_name(f->video->codec_id), way->decoder.refusal);
+void fwr_decoder_instance_close(fwr_decoder_instance *instance) {
+    if (instance->reader)
+        instance->reader->ops->close(instance->reader);
+    av_freep(&instance->reader);
+    fwr_frame_copier_close(&instance->copier);
+    fwr_video_decoder_close(&instance->decoder);
 }
 
-static fwr_status read_exif(fwr_source *f) {
-    AVPacket *file = av_packet_alloc();
-    const fwr_status status =
-        file ? fwr_source_read_still(f, f->index->first, file) : fwr_out_of_memory();
-
-    if (status == FWR_OK) {
-        fwr_capture_from_exif(&f->recording.capture, file->data, (size_t)file->size);
-        f->recording.turned =
-            fwr_orientation_from_exif(f->recording.display_matrix, file->data, (size_t)file->size);
-    }
-    f->turn_known = true;
-    av_packet_free(&file);
-    return status;
+static void log_if_fallback(const fwr_video_decoder *decoder, fwr_input_log *log) {
+    if (decoder->fallback_reason[0] && fwr_input_log_once(log, FWR_ONCE_SOFTWARE_FALLBACK))
+        fwr_notice(log->sink, "decoding %s (%s) in software, not on NVDEC: %s", log->name,
+                   avcodec_get_name(decoder->codecpar->codec_id), decoder->fallback_reason);
 }
 
-fwr_status fwr_decoder_instance_begin(fwr_decoder_instance *way, const AVFrame **frame) {
-    fwr_source *f = way->footage;
-    fwr_fetched first;
+fwr_status fwr_decoder_instance_read_first(fwr_decoder_instance *instance, const AVFrame **frame) {
+    const fwr_video_decoder *decoder = &instance->decoder;
+    fwr_decoded_frame first;
 
-    if (f->container.live)
-        FWR_TRY(fwr_tuner_begin(&way->tuner, &first));
-    else
-        FWR_TRY(f->index ? fwr_seeker_begin(&way->seeker, &first)
-                         : fwr_sequencer_fetch(&way->sequencer, 0, &first));
-    fwr_source_begin(f, first.pts);
-    f->codec = f->video->codec_id;
-    f->stored_format = first.frame->format == AV_PIX_FMT_CUDA ? way->decoder.codec->sw_pix_fmt
-                                                              : first.frame->format;
-    say_if_refused(way);
+    FWR_TRY(instance->reader->ops->read_first(instance->reader, &first));
+    log_if_fallback(decoder, &instance->source->log);
     *frame = first.frame;
-    return f->index && f->stills.count ? read_exif(f) : FWR_OK;
+    return fwr_source_set_first_frame(
+        instance->source, first.pts, decoder->codecpar->codec_id,
+        first.frame->format == AV_PIX_FMT_CUDA ? decoder->codec->sw_pix_fmt : first.frame->format);
 }
 
-int fwr_decode_frame_for(const fwr_source *f, int64_t number) {
-    const fwr_index *index = f->index;
-
-    if (f->leader)
-        return fwr_frame_sync_frame(f, number);
-    return number >= 0 && number < index->end - index->first ? index->first + (int)number : -1;
+/* A file that plays in real time. Its secondaries need not wait, as each job waits for this frame,
+ * and a live stream is paced by its reader. */
+static bool is_paced(const fwr_source *s) {
+    return s->realtime.enabled && !s->container.live && !s->sync.reference;
 }
 
-static fwr_status fetch(fwr_decoder_instance *way, int64_t number, fwr_fetched *fetched) {
-    const fwr_source *f = way->footage;
-
-    if (f->container.live)
-        return fwr_tuner_fetch(&way->tuner, number, fetched);
-    if (f->index) {
-        const int frame = fwr_decode_frame_for(f, number);
-
-        return frame < 0 ? FWR_END : fwr_seeker_fetch(&way->seeker, frame, fetched);
-    }
-    if (f->leader)
-        return fwr_sequencer_fetch_from(&way->sequencer, fwr_frame_sync_earliest(f, number),
-                                        fetched);
-    return fwr_sequencer_fetch(&way->sequencer, number, fetched);
-}
-
-/* A follower keeps a frame that the next number needs too. */
-static void release(fwr_decoder_instance *way, int64_t number, const fwr_fetched *fetched) {
-    const fwr_source *f = way->footage;
-
-    if (f->container.live)
-        return;
-    if (f->index && fwr_decode_frame_for(f, number + 1) != fwr_decode_frame_for(f, number))
-        fwr_seeker_release(&way->seeker);
-    if (!f->index && (!f->leader || fetched->pts < fwr_frame_sync_earliest(f, number + 1)))
-        fwr_sequencer_release(&way->sequencer);
-}
-
-static void count_given(fwr_source *f, long long count) {
-    long long known = atomic_load(&f->given);
-
-    while (known < count && !atomic_compare_exchange_weak(&f->given, &known, count))
-        continue;
-}
-
-static bool is_paced(const fwr_source *f) {
-    return f->live.on && !f->container.live && !f->leader;
-}
-
-static int64_t due_of(fwr_source *f, int64_t pts) {
-    return fwr_live_zero(f) + fwr_timestamp_to_time(pts, f->time_base);
+static int64_t due_time(const fwr_source *s, int64_t pts) {
+    return fwr_realtime_zero(&s->realtime) + fwr_timestamp_to_ns(pts, s->timing.time_base);
 }
 
 /* With an index, a late frame need not even be decoded. */
-static bool is_known_late(fwr_source *f, int64_t number) {
-    return is_paced(f) && f->index && number && fwr_decode_frame_for(f, number) >= 0 &&
-           fwr_live_is_late(&f->live, due_of(f, fwr_frame_sync_leaders_pts(f, number)), 0);
+static bool is_late_before_decoding(const fwr_source *s, int64_t number) {
+    return is_paced(s) && s->timing.index && number &&
+           fwr_frame_sync_frame(&s->sync, number) >= 0 &&
+           fwr_realtime_is_late(&s->realtime, due_time(s, fwr_frame_sync_pts(&s->sync, number)), 0);
 }
 
-/* A live file's followers need not wait, as each job waits for this frame. */
-static fwr_status pace(fwr_source *f, int64_t number, int64_t pts) {
-    const int64_t due = due_of(f, pts);
-    const bool late = !f->index && number && fwr_live_is_late(&f->live, due, 0);
+static fwr_status pace(fwr_source *s, int64_t number, int64_t pts) {
+    const int64_t due = due_time(s, pts);
+    const bool late = !s->timing.index && number && fwr_realtime_is_late(&s->realtime, due, 0);
 
-    return fwr_live_drops(&f->live, late) ? FWR_DROPPED : fwr_live_sleep(f, due);
+    if (fwr_realtime_should_drop(&s->realtime, late))
+        return FWR_DROPPED;
+    return fwr_input_sleep_until(&s->container.interrupt, due);
 }
 
-static fwr_status deliver(fwr_decoder_instance *way, int64_t number, const fwr_fetched *fetched,
-                          fwr_image *image) {
-    fwr_source *f = way->footage;
+static fwr_status output_frame(fwr_decoder_instance *instance, int64_t number,
+                               const fwr_decoded_frame *decoded, fwr_image *image) {
+    fwr_source *s = instance->source;
 
-    say_if_refused(way);
-    if (fetched->frame->decode_error_flags || fetched->frame->flags & AV_FRAME_FLAG_CORRUPT)
-        fwr_source_warn_damaged(f);
-    image->pts = fetched->pts - f->zero;
-    image->duration = fetched->duration;
+    log_if_fallback(&instance->decoder, &s->log);
+    if (decoded->frame->decode_error_flags || decoded->frame->flags & AV_FRAME_FLAG_CORRUPT)
+        fwr_input_log_damaged(&s->log);
+
     image->tag = 0;
-    if (f->leader)
-        fwr_frame_sync_timestamp(f, number, image);
-    else if (is_paced(f))
-        FWR_TRY(pace(f, number, image->pts));
-    return fwr_frame_copier_put(&way->delivery, fetched->frame, fetched->stream, image);
+    if (s->sync.reference) {
+        image->pts = fwr_frame_sync_pts(&s->sync, number);
+        image->duration = fwr_frame_sync_duration(&s->sync, number);
+    } else {
+        image->pts = decoded->pts - s->timing.zero;
+        image->duration = decoded->duration;
+    }
+    if (is_paced(s))
+        FWR_TRY(pace(s, number, image->pts));
+    return fwr_frame_copier_copy(&instance->copier, decoded->frame, decoded->stream, image);
 }
 
-fwr_status fwr_decoder_instance_fill(fwr_decoder_instance *way, int64_t index, fwr_image *image) {
-    fwr_source *f = way->footage;
-    fwr_fetched fetched;
-    fwr_status status = index < 0                 ? FWR_END
-                        : is_known_late(f, index) ? FWR_DROPPED
-                                                  : fetch(way, index, &fetched);
+fwr_status fwr_decoder_instance_read(fwr_decoder_instance *instance, int64_t number,
+                                     fwr_image *image) {
+    fwr_source *s = instance->source;
+    fwr_frame_reader *reader = instance->reader;
+    fwr_decoded_frame decoded;
+    fwr_status status = number < 0 ? FWR_END
+                        : is_late_before_decoding(s, number)
+                            ? FWR_DROPPED
+                            : reader->ops->read(reader, number, &decoded);
 
-    if (status == FWR_END && !atomic_load(&f->stopped))
-        atomic_store(&f->exhausted, true);
+    if (status == FWR_END && !atomic_load(&s->flags.stopped))
+        atomic_store(&s->sync.reached_end, true);
     if (status == FWR_OK || status == FWR_DROPPED)
-        count_given(f, index + 1);
+        fwr_frame_sync_count_read(&s->sync, number + 1);
     FWR_TRY(status);
 
-    status = deliver(way, index, &fetched, image);
-    release(way, index, &fetched);
+    status = output_frame(instance, number, &decoded, image);
+    if (reader->ops->release)
+        reader->ops->release(reader, number);
     return status;
 }

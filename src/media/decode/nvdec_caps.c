@@ -1,5 +1,5 @@
-/* Asks the driver's video library. Its headers are no part of the CUDA toolkit, so the one struct
- * and the few numbers that the question needs are declared here. */
+/* Queries libnvcuvid. Its headers are no part of the CUDA toolkit, so the one struct
+ * and the few numbers that the query needs are declared here. */
 #include "media/decode/nvdec_caps.h"
 
 #include "base/arith.h"
@@ -15,9 +15,10 @@ enum {
     CUVID_AV1 = 11,
     CUVID_420 = 1,
 
-    /* On an H200 an opening takes about 0.1 s, in which an engine decodes this many pixels. */
-    PIXELS_PER_OPENING = 250000000,
-    SMALLEST_FRAME = 500000, /* pixels; a smaller frame is taken to be no quicker */
+    /* On an H200, opening a decoder takes about 0.1 s, in which an engine decodes this many pixels.
+     */
+    PIXELS_PER_OPEN = 250000000,
+    MIN_FRAME_PIXELS = 500000, /* pixels; a smaller frame is taken to be no quicker */
 };
 
 /* CUVIDDECODECAPS. Drivers from before the field `engines` leave it zero. */
@@ -29,13 +30,13 @@ typedef struct cuvid_caps {
 
 _Static_assert(sizeof(cuvid_caps) == 88, "the size that the driver fills");
 
-typedef struct question {
+typedef struct query {
     fwr_device *device;
     cuvid_caps caps;
-} question;
+} query;
 
-static void *ask(void *argument) {
-    question *q = argument;
+static void *query_caps(void *argument) {
+    query *q = argument;
     void *library = fwr_dynlib_open("libnvcuvid.so.1");
     void *symbol = library ? fwr_dynlib_symbol(library, "cuvidGetDecoderCaps") : NULL;
     int (*get_caps)(cuvid_caps * caps);
@@ -47,7 +48,7 @@ static void *ask(void *argument) {
 }
 
 int fwr_nvdec_engines(fwr_device *device, enum AVCodecID codec) {
-    question q = {.device = device, .caps = {.codec = CUVID_H264, .chroma = CUVID_420}};
+    query q = {.device = device, .caps = {.codec = CUVID_H264, .chroma = CUVID_420}};
     fwr_thread thread = {0};
 
     if (codec == AV_CODEC_ID_HEVC)
@@ -58,13 +59,13 @@ int fwr_nvdec_engines(fwr_device *device, enum AVCodecID codec) {
         q.caps.codec = CUVID_AV1;
 
     /* The call needs the context to be current, and the caller's thread must keep its own. */
-    if (fwr_thread_start(&thread, "fwr-nvdec", ask, &q) == FWR_OK)
+    if (fwr_thread_start(&thread, "fwr-nvdec", query_caps, &q) == FWR_OK)
         fwr_thread_join(&thread);
     return FWR_MAX(q.caps.engines, 1);
 }
 
-int fwr_nvdec_opening_cost(const AVCodecParameters *video) {
-    const int64_t pixels = FWR_MAX((int64_t)video->width * video->height, SMALLEST_FRAME);
+int fwr_nvdec_open_cost(const AVCodecParameters *video) {
+    const int64_t pixels = FWR_MAX((int64_t)video->width * video->height, MIN_FRAME_PIXELS);
 
-    return (int)FWR_DIV_UP(PIXELS_PER_OPENING, pixels);
+    return (int)FWR_DIV_UP(PIXELS_PER_OPEN, pixels);
 }

@@ -1,8 +1,9 @@
-/* Finds out which decoders work by decoding with them: being installed proves nothing. */
-#include "media/decode/stage.h"
+/* Describes a file as a decoder would see it, and finds out which decoders work by decoding with
+ * them: being installed proves nothing. */
+#include "media/decode/probe.h"
 
 #include "base/arith.h"
-#include "media/decode/video_decoder.h"
+#include "media/decode/instance.h"
 #include "media/ffmpeg/log.h"
 
 #include <libavutil/avstring.h>
@@ -15,7 +16,7 @@ enum {
 typedef struct sample {
     const char *name;
     enum AVCodecID codec;
-    const char *base64; /* one grey 4:2:0 key frame of SIDE by SIDE, with its headers */
+    const char *base64; /* one grey 4:2:0 keyframe of SIDE by SIDE, with its headers */
 } sample;
 
 static const sample samples[] = {
@@ -50,15 +51,18 @@ static fwr_status decode(fwr_video_decoder *decoder, const sample *s, AVPacket *
 }
 
 /* On NVDEC if `device` is not NULL; `reason` then says why not. */
-static bool decodes(const sample *s, fwr_device *device, char *reason, size_t room) {
+static bool decodes(const sample *s, fwr_device *device, char *reason, size_t size) {
     AVCodecParameters video = {
         .codec_type = AVMEDIA_TYPE_VIDEO, .codec_id = s->codec, .width = SIDE, .height = SIDE};
-    fwr_source footage = {.recording.name = "a test picture", .video = &video};
+    fwr_input_log log = {.name = "a test frame"};
+    fwr_decode_counts counts = {0};
+    const fwr_video_decoder_params params = {
+        .context = {&log, &counts}, .codecpar = &video, .threads = 1};
     fwr_video_decoder decoder = {0};
     AVPacket *packet = av_packet_alloc();
     AVFrame *frame = av_frame_alloc();
-    fwr_status status = packet && frame ? fwr_video_decoder_open(&decoder, &footage, device, 1)
-                                        : fwr_out_of_memory();
+    fwr_status status =
+        packet && frame ? fwr_video_decoder_open(&decoder, device, &params) : fwr_out_of_memory();
 
     if (status == FWR_OK)
         status = decode(&decoder, s, packet, frame);
@@ -66,10 +70,10 @@ static bool decodes(const sample *s, fwr_device *device, char *reason, size_t ro
     const bool worked = status == FWR_OK && (frame->format == AV_PIX_FMT_CUDA) == (device != NULL);
     if (device && !worked)
         av_strlcpy(reason,
-                   decoder.refusal[0] ? decoder.refusal
-                   : status > FWR_END ? fwr_last_error()
-                                      : "it gave no picture",
-                   room);
+                   decoder.fallback_reason[0] ? decoder.fallback_reason
+                   : status > FWR_END         ? fwr_last_error()
+                                              : "it gave no frame",
+                   size);
     av_frame_free(&frame);
     av_packet_free(&packet);
     fwr_video_decoder_close(&decoder);
@@ -89,4 +93,31 @@ fwr_status fwr_probe_decoder(fwr_device *device, int index, fwr_decoder_support 
     support->software = decodes(s, NULL, NULL, 0);
     fwr_av_leave(outer);
     return FWR_OK;
+}
+
+static fwr_status describe(fwr_source *source, fwr_decoder_instance *instance,
+                           fwr_decode_counts *counts, const char *url, fwr_file_info *info) {
+    const AVFrame *first;
+    fwr_format format;
+
+    FWR_TRY(fwr_source_open(source, fwr_decoder_params(.url = url), NULL));
+    FWR_TRY(fwr_source_index(source, false));
+    FWR_TRY(fwr_decoder_instance_open(instance, source, counts, NULL, 1));
+    FWR_TRY(fwr_decoder_instance_read_first(instance, &first));
+    FWR_TRY(fwr_frame_copier_format(first, &format));
+    fwr_source_describe(source, &format, info);
+    return FWR_OK;
+}
+
+fwr_status fwr_describe_file(const char *url, fwr_file_info *info) {
+    fwr_source source = {0};
+    fwr_decoder_instance instance = {0};
+    fwr_decode_counts counts = {0};
+    const fwr_log *outer = fwr_av_enter(NULL);
+    const fwr_status status = describe(&source, &instance, &counts, url, info);
+
+    fwr_decoder_instance_close(&instance);
+    fwr_source_close(&source);
+    fwr_av_leave(outer);
+    return status;
 }

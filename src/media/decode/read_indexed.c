@@ -1,311 +1,381 @@
-/* Chooses the packets that a decoder gets. Each is stamped with its run and its frame's number, so
- * whatever comes out says what it is. */
+/* Chooses the packets that a decoder gets. Each one's PTS is replaced by its run and its frame
+ * number, so that every decoded frame identifies itself. */
 #include "media/decode/read_indexed.h"
 
 #include "base/arith.h"
 #include "media/decode/nvdec_caps.h"
 #include "media/ffmpeg/log.h"
 #include "media/ffmpeg/size_limit.h"
+#include "media/input/packet_reader.h"
+#include "media/input/source.h"
 
 enum {
     RUN_SHIFT = 32,
-    LOOK_AHEAD = 512, /* frames of its own among which it looks for the next one wanted */
-    STEPPING = 8,     /* requests in one group that are no further apart look like playback */
-    MOST_FILLERS = 17,
-    FLUSH_OPENINGS = 2, /* closing and opening NVDEC, in openings */
+    MAX_IN_FLIGHT = 64, /* more frames than any decoder delays, its threads included */
+    LOOK_AHEAD = 512,   /* frames of its own segments that it searches for the next wanted one */
+    MAX_STEP = 8,       /* requests in one GOP that are no further apart look like playback */
+    MAX_PADDING_PACKETS = 17, /* one more than H.264's largest reorder depth */
+    FLUSH_COST = 2,           /* of closing and reopening NVDEC, in units of opening it */
     NO_FRAME = -1,
 };
 
-fwr_status fwr_seeker_open(fwr_seeker *s, fwr_source *footage, fwr_video_decoder *decoder) {
-    s->footage = footage;
-    s->decoder = decoder;
-    s->ways = 1;
-    s->held = NO_FRAME;
-    s->last_asked = -STEPPING - 1;
-    s->packet = av_packet_alloc();
-    s->filler = av_packet_alloc();
-    s->frame = av_frame_alloc();
-    if (!s->packet || !s->filler || !s->frame)
+typedef struct indexed_reader {
+    fwr_frame_reader base;
+    const fwr_input_timing *timing;
+    const fwr_frame_sync *sync;
+    const fwr_image_sequence *stills;
+    fwr_index *index;
+    fwr_input_log *log;
+    fwr_video_decoder *decoder;
+    fwr_packet_reader packets;
+
+    int64_t run;      /* its number, which tells its frames from those of an earlier one */
+    bool running;     /* it can be continued */
+    int rap, next;    /* the packet at which it started, and the next to send */
+    int padding_sent; /* since its last real packet */
+    bool decode_all;  /* it ignores the hints, and wants every frame from the requested one */
+    int last_request;
+    int in_flight[MAX_IN_FLIGHT]; /* wanted frames inside the decoder, the oldest first */
+    int in_flight_count;
+
+    AVPacket *packet;
+    AVPacket *padding; /* an IDR picture, resent to push frames out where draining is costly */
+    AVFrame *frame;
+    int held;          /* the number of `frame` in the index; NO_FRAME if it is empty */
+    int replaces_from; /* it replaces the undecodable frames from this one on */
+} indexed_reader;
+
+static fwr_status open_reader(fwr_frame_reader *reader, fwr_source *source,
+                              fwr_video_decoder *decoder) {
+    indexed_reader *r = (indexed_reader *)reader;
+
+    r->timing = &source->timing;
+    r->sync = &source->sync;
+    r->stills = &source->container.stills;
+    r->index = source->timing.index;
+    r->log = &source->log;
+    r->decoder = decoder;
+    r->held = NO_FRAME;
+    r->last_request = -MAX_STEP - 1;
+    r->packet = av_packet_alloc();
+    r->padding = av_packet_alloc();
+    r->frame = av_frame_alloc();
+    if (!r->packet || !r->padding || !r->frame)
         return fwr_out_of_memory();
-    return fwr_packet_reader_open(&s->reader, footage);
+    return fwr_packet_reader_open(&r->packets, &source->container, r->index, r->log);
 }
 
-static void drop_held(fwr_seeker *s) {
-    fwr_video_decoder_release(s->decoder, s->frame);
-    s->held = NO_FRAME;
+static void release_held(indexed_reader *r) {
+    fwr_video_decoder_release(r->decoder, r->frame);
+    r->held = NO_FRAME;
 }
 
-void fwr_seeker_close(fwr_seeker *s) {
-    if (s->frame)
-        drop_held(s);
-    av_frame_free(&s->frame);
-    av_packet_free(&s->packet);
-    av_packet_free(&s->filler);
-    fwr_packet_reader_close(&s->reader);
+static void close_reader(fwr_frame_reader *reader) {
+    indexed_reader *r = (indexed_reader *)reader;
+
+    if (r->frame)
+        release_held(r);
+    av_frame_free(&r->frame);
+    av_packet_free(&r->packet);
+    av_packet_free(&r->padding);
+    fwr_packet_reader_close(&r->packets);
 }
 
-static int place_of(const fwr_seeker *s, int frame) {
-    for (int i = 0; i < s->expected_count; i++) {
-        if (s->expected[i] == frame)
+static int find_in_flight(const indexed_reader *r, int frame) {
+    for (int i = 0; i < r->in_flight_count; i++) {
+        if (r->in_flight[i] == frame)
             return i;
     }
     return -1;
 }
 
-static void forget(fwr_seeker *s, int place) {
-    s->expected_count--;
-    memmove(&s->expected[place], &s->expected[place + 1],
-            (size_t)(s->expected_count - place) * sizeof *s->expected);
+static void remove_in_flight(indexed_reader *r, int slot) {
+    r->in_flight_count--;
+    memmove(&r->in_flight[slot], &r->in_flight[slot + 1],
+            (size_t)(r->in_flight_count - slot) * sizeof *r->in_flight);
 }
 
-static void expect(fwr_seeker *s, int frame) {
-    if (s->expected_count == FWR_SEEKER_DEPTH)
-        forget(s, 0);
-    s->expected[s->expected_count++] = frame;
+static void add_in_flight(indexed_reader *r, int frame) {
+    if (r->in_flight_count == MAX_IN_FLIGHT)
+        remove_in_flight(r, 0);
+    r->in_flight[r->in_flight_count++] = frame;
 }
 
-static bool is_own(const fwr_seeker *s, int frame) {
-    return s->eager || s->footage->index->frames[frame].stretch % s->ways == s->way;
+static bool is_in_own_segment(const indexed_reader *r, int frame) {
+    return r->index->frames[frame].segment % r->base.hints.instances == r->base.hints.instance;
 }
 
-static bool is_wanted(const fwr_seeker *s, int frame, int target) {
-    const fwr_index *index = s->footage->index;
+static bool is_own(const indexed_reader *r, int frame) {
+    return r->decode_all || is_in_own_segment(r, frame);
+}
+
+static bool is_wanted(const indexed_reader *r, int frame, int target) {
+    const fwr_index *index = r->index;
+    const fwr_read_hints *hints = &r->base.hints;
 
     if (frame <= target || frame >= index->end)
         return frame == target;
-    /* A leading frame of the run's first group lacks what it refers to. */
-    if (index->frames[frame].entry < s->entry || !is_own(s, frame))
+    /* A leading picture of the run's first GOP lacks its reference frames. */
+    if (index->frames[frame].rap < r->rap || !is_own(r, frame))
         return false;
-    return s->eager || !s->wanted || s->wanted(s->context, frame - index->first);
+    return r->decode_all || !hints->is_wanted ||
+           hints->is_wanted(hints->user, frame - index->first);
 }
 
-/* How many needless packets are quicker to decode than a flush to this entry. */
-static int detour(const fwr_seeker *s, int entry) {
-    const bool costly = s->decoder->costly_flush && !s->footage->index->packets[entry].resets;
+/* How many needless packets take as long to decode as the flush for a seek to this RAP. */
+static int flush_cost(const indexed_reader *r, int rap) {
+    const bool costly = r->decoder->costly_flush && !r->index->packets[rap].idr;
 
-    return costly ? FLUSH_OPENINGS * fwr_nvdec_opening_cost(s->footage->video) : 0;
+    return costly ? FLUSH_COST * fwr_nvdec_open_cost(r->decoder->codecpar) : 0;
 }
 
-/* Whether carrying on gives the frame, and passes no entry that would be a shorter way. */
-static bool reaches(const fwr_seeker *s, int frame) {
-    const fwr_indexed_frame *f = &s->footage->index->frames[frame];
+/* Whether continuing the run gives the frame, and passes no RAP that is quicker to seek to. */
+static bool run_reaches(const indexed_reader *r, int frame) {
+    const fwr_indexed_frame *f = &r->index->frames[frame];
 
-    return s->running && f->packet >= s->next && f->entry >= s->entry &&
-           (f->entry <= s->next + detour(s, f->entry) || s->eager);
+    return r->running && f->packet >= r->next && f->rap >= r->rap &&
+           (f->rap <= r->next + flush_cost(r, f->rap) || r->decode_all);
 }
 
-static void move_to(fwr_seeker *s, int entry) {
-    s->entry = s->next = entry;
-    s->running = true;
-    s->fillers = 0;
+static void continue_at(indexed_reader *r, int rap) {
+    r->rap = r->next = rap;
+    r->running = true;
+    r->padding_sent = 0;
 }
 
-static int start_for(const fwr_seeker *s, int frame) {
-    const fwr_index *index = s->footage->index;
-    const int entry = index->frames[frame].entry;
-    const int earliest = s->run && !s->decoder->draining ? entry - detour(s, entry) : entry;
+/* The frame's own RAP, or an earlier IDR picture if decoding from there is quicker than a flush. */
+static int choose_start(const indexed_reader *r, int frame) {
+    const int rap = r->index->frames[frame].rap;
+    const int earliest = r->run && !r->decoder->draining ? rap - flush_cost(r, rap) : rap;
 
-    for (int i = entry; i >= FWR_MAX(earliest, 0); i--) {
-        if (index->packets[i].resets)
+    for (int i = rap; i >= FWR_MAX(earliest, 0); i--) {
+        if (r->index->packets[i].idr)
             return i;
     }
-    return entry;
+    return rap;
 }
 
-static void begin_run(fwr_seeker *s, int frame) {
-    const fwr_index *index = s->footage->index;
-    const int entry = start_for(s, frame);
-    const bool splice =
-        s->decoder->costly_flush && index->packets[entry].resets && !s->decoder->draining;
+static void start_run(indexed_reader *r, int frame) {
+    const int rap = choose_start(r, frame);
+    const bool avoids_flush =
+        r->decoder->costly_flush && r->index->packets[rap].idr && !r->decoder->draining;
 
-    if (s->run && !splice)
-        fwr_video_decoder_flush(s->decoder);
-    s->run++;
-    s->expected_count = 0;
-    move_to(s, entry);
+    if (r->run && !avoids_flush)
+        fwr_video_decoder_flush(r->decoder);
+    r->run++;
+    r->in_flight_count = 0;
+    continue_at(r, rap);
 }
 
-static fwr_status send(fwr_seeker *s, AVPacket *packet, int frame) {
-    packet->pts = frame == NO_FRAME ? 0 : s->run << RUN_SHIFT | frame;
+/* With NO_FRAME, the packet is decoded but its frame is not output. */
+static fwr_status send_packet(indexed_reader *r, AVPacket *packet, int frame) {
+    packet->pts = frame == NO_FRAME ? 0 : r->run << RUN_SHIFT | frame;
     packet->dts = AV_NOPTS_VALUE;
     packet->flags &= AV_PKT_FLAG_KEY;
     if (frame == NO_FRAME)
         packet->flags |= AV_PKT_FLAG_DISCARD;
     else
-        expect(s, frame);
-    return fwr_video_decoder_send(s->decoder, packet);
+        add_in_flight(r, frame);
+    return fwr_video_decoder_send(r->decoder, packet);
 }
 
-static fwr_status feed_next(fwr_seeker *s, int target) {
-    const int number = s->next++;
-    const fwr_indexed_packet *item = &s->footage->index->packets[number];
-    const bool wanted = item->frame != NO_FRAME && is_wanted(s, item->frame, target);
-    AVPacket *packet = s->packet;
-    const fwr_status status = fwr_packet_reader_read(&s->reader, number, packet);
+static fwr_status feed_next(indexed_reader *r, int target) {
+    const int number = r->next++;
+    const fwr_indexed_packet *item = &r->index->packets[number];
+    const bool wanted = item->frame != NO_FRAME && is_wanted(r, item->frame, target);
+    AVPacket *packet = r->packet;
+    const fwr_status status = fwr_packet_reader_read(&r->packets, number, packet);
 
     if (status == FWR_END)
-        fwr_source_warn_damaged(s->footage);
+        fwr_input_log_damaged(r->log);
     if (status != FWR_OK)
         return status == FWR_END ? FWR_OK : status;
     if (!wanted &&
-        fwr_nal_inspect(&s->footage->syntax, packet->data, (size_t)packet->size).droppable)
+        fwr_nal_inspect(&r->decoder->params.syntax, packet->data, (size_t)packet->size).droppable)
         return FWR_OK;
 
-    if (item->entry)
+    if (item->random_access)
         packet->flags |= AV_PKT_FLAG_KEY;
-    if (item->resets && s->decoder->costly_flush) {
-        av_packet_unref(s->filler);
-        if (av_packet_ref(s->filler, packet) < 0)
+    if (item->idr && r->decoder->costly_flush) {
+        av_packet_unref(r->padding);
+        if (av_packet_ref(r->padding, packet) < 0)
             return fwr_out_of_memory();
     }
-    return send(s, packet, wanted ? item->frame : NO_FRAME);
+    return send_packet(r, packet, wanted ? item->frame : NO_FRAME);
 }
 
 /* The first frame after `target` that is wanted and has not been sent. */
-static int next_wanted(const fwr_seeker *s, int target) {
-    const fwr_index *index = s->footage->index;
-    const bool may_splice = s->footage->syntax.h264;
+static int next_wanted(const indexed_reader *r, int target) {
+    const fwr_index *index = r->index;
+    const bool may_jump_to_idr = r->decoder->params.syntax.h264;
 
     for (int frame = target + 1, seen = 0; frame < index->end && seen < LOOK_AHEAD; frame++) {
-        if (index->frames[frame].packet < s->next)
+        if (index->frames[frame].packet < r->next)
             continue;
-        if (!may_splice && !reaches(s, frame))
+        if (!may_jump_to_idr && !run_reaches(r, frame))
             break;
-        if (is_wanted(s, frame, target))
+        if (is_wanted(r, frame, target))
             return frame;
-        seen += is_own(s, frame);
+        seen += is_own(r, frame);
     }
     return NO_FRAME;
 }
 
-static fwr_status feed(fwr_seeker *s, int target) {
-    const fwr_index *index = s->footage->index;
+static fwr_status feed(indexed_reader *r, int target) {
+    const fwr_index *index = r->index;
 
-    if (s->running && index->frames[target].packet >= s->next)
-        return feed_next(s, target);
+    if (r->running && index->frames[target].packet >= r->next)
+        return feed_next(r, target);
 
-    const int ahead = s->running ? next_wanted(s, target) : NO_FRAME;
+    const int ahead = r->running ? next_wanted(r, target) : NO_FRAME;
     if (ahead != NO_FRAME) {
-        const int entry = index->frames[ahead].entry;
+        const int rap = index->frames[ahead].rap;
 
-        if (!reaches(s, ahead) && index->packets[entry].resets && entry > s->next)
-            move_to(s, entry);
-        if (reaches(s, ahead))
-            return feed_next(s, target);
+        if (!run_reaches(r, ahead) && index->packets[rap].idr && rap > r->next)
+            continue_at(r, rap);
+        if (run_reaches(r, ahead))
+            return feed_next(r, target);
     }
 
-    s->running = false;
-    if (s->filler->data && s->decoder->costly_flush && s->fillers++ < MOST_FILLERS)
-        return send(s, s->filler, NO_FRAME);
-    return fwr_video_decoder_send(s->decoder, NULL);
+    r->running = false;
+    if (r->padding->data && r->decoder->costly_flush && r->padding_sent++ < MAX_PADDING_PACKETS)
+        return send_packet(r, r->padding, NO_FRAME);
+    return fwr_video_decoder_send(r->decoder, NULL);
 }
 
 /* Decodes until it holds `target`, or a later frame if that never came. FWR_END if none did. */
-static fwr_status pump(fwr_seeker *s, int target) {
+static fwr_status receive_until(indexed_reader *r, int target) {
     for (;;) {
-        s->held = NO_FRAME;
-        const fwr_status status = fwr_video_decoder_receive(s->decoder, s->frame);
+        r->held = NO_FRAME;
+        const fwr_status status = fwr_video_decoder_receive(r->decoder, r->frame);
 
         if (status == FWR_TIMEOUT) {
-            FWR_TRY(feed(s, target));
+            FWR_TRY(feed(r, target));
             continue;
         }
         if (status == FWR_END) {
-            s->running = false;
-            s->expected_count = 0;
+            r->running = false;
+            r->in_flight_count = 0;
         }
         FWR_TRY(status);
-        if (s->frame->pts >> RUN_SHIFT != s->run)
+        if (r->frame->pts >> RUN_SHIFT != r->run)
             continue;
 
-        const int frame = (int)(s->frame->pts & INT32_MAX);
-        const int place = place_of(s, frame);
-        if (place >= 0)
-            forget(s, place);
-        if (place >= 0 && frame >= target) {
-            s->held = frame;
-            s->stands_from = s->eager ? target : frame;
+        const int frame = (int)(r->frame->pts & INT32_MAX);
+        const int slot = find_in_flight(r, frame);
+        if (slot >= 0)
+            remove_in_flight(r, slot);
+        if (slot >= 0 && frame >= target) {
+            r->held = frame;
+            r->replaces_from = r->decode_all ? target : frame;
             return FWR_OK;
         }
     }
 }
 
-/* Only an eager run proves that a frame cannot be decoded, and finds the next that can. */
-static fwr_status decode(fwr_seeker *s, int target, bool stepping) {
-    s->eager &= stepping;
-    if (place_of(s, target) < 0 && !reaches(s, target)) {
-        /* Somebody asks for one frame after another, each only when the last has arrived. Going
-         * back to the entry for each would take the square of the time. */
-        s->eager = stepping;
-        begin_run(s, target);
+static fwr_status undecodable_still(const indexed_reader *r, int number) {
+    const char *path = r->stills->paths[number];
+
+    FWR_TRY(fwr_check_logged_size_error(path));
+    return fwr_fail(FWR_ERR_INPUT, "cannot decode %s as %s%s%s; replace or remove it", path,
+                    avcodec_get_name(r->decoder->codecpar->codec_id),
+                    fwr_av_logged_error()[0] ? ": " : "", fwr_av_logged_error());
+}
+
+/* Only a run with `decode_all` proves that a frame cannot be decoded, and finds the next that can.
+ */
+static fwr_status decode(indexed_reader *r, int target, bool stepping) {
+    r->decode_all &= stepping;
+    if (find_in_flight(r, target) < 0 && !run_reaches(r, target)) {
+        /* When stepping, each frame is requested only after the last has arrived, so the hints name
+         * none. Going back to the RAP for each would take quadratic time. */
+        r->decode_all = stepping;
+        start_run(r, target);
     }
 
-    const fwr_status status = pump(s, target);
-    if (s->held == target || (status != FWR_OK && status != FWR_END))
+    const fwr_status status = receive_until(r, target);
+    if (r->held == target || (status != FWR_OK && status != FWR_END))
         return status;
-    if (s->footage->stills.count)
-        FWR_TRY(fwr_check_logged_size_error(s->footage->stills.paths[target]));
-    if (s->footage->stills.count)
-        return fwr_fail(FWR_ERR_INPUT, "cannot decode %s as %s%s%s; replace or remove it",
-                        s->footage->stills.paths[target],
-                        avcodec_get_name(s->footage->video->codec_id),
-                        fwr_av_logged_error()[0] ? ": " : "", fwr_av_logged_error());
-    if (s->eager)
+    if (r->stills->count)
+        return undecodable_still(r, target);
+    if (r->decode_all)
         return status;
 
-    s->eager = true;
-    begin_run(s, target);
-    return pump(s, target);
+    r->decode_all = true;
+    start_run(r, target);
+    return receive_until(r, target);
 }
 
-static void lend(const fwr_seeker *s, int frame, fwr_fetched *fetched) {
-    fetched->frame = s->frame;
-    fetched->stream = s->decoder->stream;
-    fetched->pts = fwr_index_pts(s->footage->index, frame);
-    fetched->duration = fwr_source_duration(s->footage, frame);
+static fwr_decoded_frame held_frame_as(const indexed_reader *r, int frame) {
+    return (fwr_decoded_frame){.frame = r->frame,
+                               .pts = fwr_index_pts(r->index, frame),
+                               .duration = fwr_timing_frame_duration(r->timing, frame),
+                               .stream = r->decoder->stream};
 }
 
-fwr_status fwr_seeker_fetch(fwr_seeker *s, int frame, fwr_fetched *fetched) {
-    const fwr_indexed_frame *frames = s->footage->index->frames;
-    const bool stepping = frame > s->last_asked && frame - s->last_asked <= STEPPING &&
-                          frames[frame].entry == frames[s->last_asked].entry;
+static fwr_status read_first(fwr_frame_reader *reader, fwr_decoded_frame *decoded) {
+    indexed_reader *r = (indexed_reader *)reader;
+    fwr_index *index = r->index;
+    const fwr_status status = decode(r, index->first, true);
+
+    r->decode_all = false;
+    if (status == FWR_END)
+        return fwr_timing_no_frame_error(r->timing, r->log->name, false);
+    FWR_TRY(status);
+
+    if (r->held > index->first)
+        fwr_notice(r->log->sink, "%s: frames at the start that cannot be decoded are left out (%d)",
+                   r->log->name, r->held - index->first);
+    index->first = r->replaces_from = r->held;
+    *decoded = held_frame_as(r, r->held);
+    return FWR_OK;
+}
+
+static fwr_status read_frame(fwr_frame_reader *reader, int64_t number, fwr_decoded_frame *decoded) {
+    indexed_reader *r = (indexed_reader *)reader;
+    const int frame = fwr_frame_sync_frame(r->sync, number);
+
+    if (frame < 0)
+        return FWR_END;
+
+    const fwr_indexed_frame *frames = r->index->frames;
+    const bool stepping = frame > r->last_request && frame - r->last_request <= MAX_STEP &&
+                          frames[frame].rap == frames[r->last_request].rap;
     fwr_status status = FWR_OK;
 
-    if (frame > s->held || frame < s->stands_from)
-        status = decode(s, frame, stepping);
-    s->last_asked = frame;
-    if (status == FWR_END || (status == FWR_OK && s->held != frame))
-        fwr_source_warn_damaged(s->footage);
+    if (frame > r->held || frame < r->replaces_from)
+        status = decode(r, frame, stepping);
+    r->last_request = frame;
+    if (status == FWR_END || (status == FWR_OK && r->held != frame))
+        fwr_input_log_damaged(r->log);
     FWR_TRY(status);
-    lend(s, frame, fetched);
+    *decoded = held_frame_as(r, frame);
     return FWR_OK;
 }
 
-void fwr_seeker_release(fwr_seeker *s) {
-    if (s->held == s->last_asked)
-        drop_held(s);
+/* A frame that replaced an undecodable one is kept for its own request. */
+static void release(fwr_frame_reader *reader, int64_t number) {
+    indexed_reader *r = (indexed_reader *)reader;
+
+    if (fwr_frame_sync_frame(r->sync, number + 1) != fwr_frame_sync_frame(r->sync, number) &&
+        r->held == r->last_request)
+        release_held(r);
 }
 
-fwr_status fwr_seeker_begin(fwr_seeker *s, fwr_fetched *fetched) {
-    fwr_source *f = s->footage;
-    fwr_index *index = f->index;
+static fwr_status prime(fwr_frame_reader *reader, int64_t number) {
+    indexed_reader *r = (indexed_reader *)reader;
+    int frame = FWR_MAX(fwr_frame_sync_frame(r->sync, number), r->index->first);
 
-    const fwr_status status = decode(s, index->first, true);
-
-    s->eager = false;
-    if (status == FWR_END)
-        return fwr_source_no_frame(f, false);
-    FWR_TRY(status);
-
-    if (s->held > index->first)
-        fwr_notice(f->log, "%s: frames at the start that cannot be decoded are left out (%d)",
-                   f->recording.name, s->held - index->first);
-    index->first = s->stands_from = s->held;
-    lend(s, s->held, fetched);
-    return FWR_OK;
+    while (frame + 1 < r->index->end && !is_in_own_segment(r, frame))
+        frame++;
+    start_run(r, frame);
+    return feed_next(r, frame);
 }
 
-fwr_status fwr_seeker_prime(fwr_seeker *s, int frame) {
-    begin_run(s, frame);
-    return feed_next(s, frame);
-}
+const fwr_frame_reader_ops fwr_indexed_reader_ops = {.size = sizeof(indexed_reader),
+                                                     .open = open_reader,
+                                                     .close = close_reader,
+                                                     .read_first = read_first,
+                                                     .read = read_frame,
+                                                     .release = release,
+                                                     .prime = prime};

@@ -1,157 +1,213 @@
-/* Decodes from the start, and gives each frame a stamp that rises. */
+/* Decodes from the start of the input, and gives the frames strictly increasing timestamps. */
 #include "media/decode/read_sequential.h"
 
 #include "media/ffmpeg/compat.h"
-#include "media/input/concat.h"
+#include "media/input/source.h"
 
 enum {
-    AUDIO_SEARCH = 64 /* packets of video past the range, among which a pipe's sound may still be */
+    /* Video packets past the range, among which a pipe's audio for the range may be interleaved. */
+    MAX_INTERLEAVE = 64
 };
 
-fwr_status fwr_sequencer_open(fwr_sequencer *s, fwr_source *footage, fwr_video_decoder *decoder) {
-    s->footage = footage;
-    s->decoder = decoder;
-    s->demuxer = footage->demuxer;
-    footage->demuxer = NULL;
-    s->packet = av_packet_alloc();
-    s->frame = av_frame_alloc();
-    if (!s->packet || !s->frame)
+typedef struct sequential_reader {
+    fwr_frame_reader base;
+    const fwr_input_container *container;
+    const fwr_input_timing *timing;
+    const fwr_frame_sync *sync;
+    fwr_audio_track *audio;
+    fwr_input_log *log;
+    fwr_video_decoder *decoder;
+
+    fwr_demuxer *demuxer;
+    AVPacket *packet;
+    AVFrame *frame;
+    int64_t count;         /* frames of the range so far; `frame` is the last of them */
+    int64_t pts, duration; /* of the last frame decoded; `duration` is 0 before the first */
+    int64_t previous_pts;  /* of the frame of the range before that one */
+    bool ended;
+} sequential_reader;
+
+static fwr_status open_reader(fwr_frame_reader *reader, fwr_source *source,
+                              fwr_video_decoder *decoder) {
+    sequential_reader *r = (sequential_reader *)reader;
+
+    r->container = &source->container;
+    r->timing = &source->timing;
+    r->sync = &source->sync;
+    r->audio = &source->audio;
+    r->log = &source->log;
+    r->decoder = decoder;
+    r->demuxer = fwr_source_take_demuxer(source);
+    r->packet = av_packet_alloc();
+    r->frame = av_frame_alloc();
+    if (!r->packet || !r->frame)
         return fwr_out_of_memory();
-    return s->demuxer ? FWR_OK
-                      : fwr_demuxer_open(&footage->container, FWR_DEMUX_VIDEO, &s->demuxer);
+    return r->demuxer ? FWR_OK : fwr_demuxer_open(r->container, FWR_DEMUX_VIDEO, &r->demuxer);
 }
 
-void fwr_sequencer_release(fwr_sequencer *s) {
-    fwr_video_decoder_release(s->decoder, s->frame);
+static void close_reader(fwr_frame_reader *reader) {
+    sequential_reader *r = (sequential_reader *)reader;
+
+    if (r->frame)
+        fwr_video_decoder_release(r->decoder, r->frame);
+    av_frame_free(&r->frame);
+    av_packet_free(&r->packet);
+    fwr_demuxer_close(&r->demuxer);
 }
 
-void fwr_sequencer_close(fwr_sequencer *s) {
-    if (s->frame)
-        fwr_sequencer_release(s);
-    av_frame_free(&s->frame);
-    av_packet_free(&s->packet);
-    fwr_demuxer_close(&s->demuxer);
-}
+static fwr_status restart(sequential_reader *r, int64_t index) {
+    fwr_demuxer *reopened;
 
-static fwr_status start_again(fwr_sequencer *s, int64_t index) {
-    const fwr_input_container *c = &s->footage->container;
-    fwr_demuxer *fresh;
-
-    if (!c->seekable)
+    if (!r->container->seekable)
         return fwr_fail(FWR_ERR_UNSUPPORTED,
                         "%s is a pipe, which cannot go back to frame %lld; save it to a file",
-                        c->name, (long long)index);
-    FWR_TRY(fwr_demuxer_open(c, FWR_DEMUX_VIDEO, &fresh));
-    fwr_demuxer_close(&s->demuxer);
-    s->demuxer = fresh;
+                        r->container->name, (long long)index);
+    FWR_TRY(fwr_demuxer_open(r->container, FWR_DEMUX_VIDEO, &reopened));
+    fwr_demuxer_close(&r->demuxer);
+    r->demuxer = reopened;
 
-    fwr_sequencer_release(s);
-    fwr_video_decoder_flush(s->decoder);
-    s->taken = s->duration = 0;
-    s->ended = false;
+    fwr_video_decoder_release(r->decoder, r->frame);
+    fwr_video_decoder_flush(r->decoder);
+    r->count = r->duration = 0;
+    r->ended = false;
     return FWR_OK;
 }
 
-static fwr_status read_video(fwr_sequencer *s) {
+static fwr_status read_video_packet(sequential_reader *r) {
     for (;;) {
-        FWR_TRY(fwr_demuxer_read(s->demuxer, s->packet));
-        if (s->packet->stream_index == s->footage->container.video)
+        FWR_TRY(fwr_demuxer_read(r->demuxer, r->packet));
+        if (r->packet->stream_index == r->container->video)
             return FWR_OK;
-        FWR_TRY(fwr_audio_queues_put(s->footage, s->packet));
+        FWR_TRY(fwr_audio_track_push(r->audio, r->packet));
     }
 }
 
-static fwr_status feed(fwr_sequencer *s) {
-    const fwr_status status = read_video(s);
+static fwr_status feed(sequential_reader *r) {
+    const fwr_status status = read_video_packet(r);
 
-    if (s->demuxer->damaged)
-        fwr_source_warn_damaged(s->footage);
+    if (r->demuxer->damaged)
+        fwr_input_log_damaged(r->log);
     if (status == FWR_END) {
-        if (s->demuxer->cut_short)
-            fwr_source_warn_cut_short(s->footage);
-        return fwr_video_decoder_send(s->decoder, NULL);
+        if (r->demuxer->truncated)
+            fwr_input_log_truncated(r->log);
+        return fwr_video_decoder_send(r->decoder, NULL);
     }
     FWR_TRY(status);
-    if (s->packet->flags & AV_PKT_FLAG_KEY)
-        FWR_TRY(fwr_concat_attach_header(s->footage->container.chain, s->demuxer->part, s->packet));
-    return fwr_video_decoder_send(s->decoder, s->packet);
+    if (r->packet->flags & AV_PKT_FLAG_KEY)
+        FWR_TRY(fwr_concat_attach_extradata(r->container->concat, r->demuxer->io.file, r->packet));
+    return fwr_video_decoder_send(r->decoder, r->packet);
 }
 
-static void timestamp(fwr_sequencer *s) {
-    const fwr_source *f = s->footage;
-    const bool timestamped = !(f->container.format->flags & AVFMT_NOTIMESTAMPS);
-    const int64_t own = timestamped ? s->frame->best_effort_timestamp : AV_NOPTS_VALUE;
+static void update_pts(sequential_reader *r) {
+    const bool timestamped = !(r->container->format->flags & AVFMT_NOTIMESTAMPS);
+    const int64_t pts = timestamped ? r->frame->best_effort_timestamp : AV_NOPTS_VALUE;
 
-    if (own != AV_NOPTS_VALUE && (!s->duration || own > s->pts))
-        s->pts = own;
-    else if (own != AV_NOPTS_VALUE)
-        s->pts++; /* the least that rises, so that the stream's own stamps soon count again */
+    if (pts != AV_NOPTS_VALUE && (!r->duration || pts > r->pts))
+        r->pts = pts;
+    else if (pts != AV_NOPTS_VALUE)
+        r->pts++; /* the least step, so that the stream's own timestamps soon apply again */
     else
-        s->pts = s->duration ? s->pts + s->duration : f->zero;
-    s->duration = timestamped && fwr_av_duration(s->frame) > 0 ? fwr_av_duration(s->frame)
-                                                               : fwr_source_frame_ticks(f);
+        r->pts = r->duration ? r->pts + r->duration : r->timing->zero;
+    r->duration = timestamped && fwr_av_duration(r->frame) > 0 ? fwr_av_duration(r->frame)
+                                                               : fwr_timing_frame_ticks(r->timing);
 }
 
-/* The sound of a range's end may lie after its last frame in the pipe. */
-static fwr_status read_last_audio(fwr_sequencer *s) {
-    const bool piped = s->footage->recording.audio && !s->footage->container.seekable;
+static fwr_status read_trailing_audio(sequential_reader *r) {
+    const bool piped = r->audio->codecpar && !r->container->seekable;
 
-    for (int i = 0; piped && i < AUDIO_SEARCH; i++)
-        FWR_TRY(read_video(s));
+    for (int i = 0; piped && i < MAX_INTERLEAVE; i++)
+        FWR_TRY(read_video_packet(r));
     return FWR_END;
 }
 
-static fwr_status advance(fwr_sequencer *s) {
-    s->passed = s->taken ? s->pts : INT64_MIN;
+/* Decodes the next frame of the range. */
+static fwr_status advance(sequential_reader *r) {
+    r->previous_pts = r->count ? r->pts : INT64_MIN;
     for (;;) {
-        const fwr_status status = fwr_video_decoder_receive(s->decoder, s->frame);
+        const fwr_status status = fwr_video_decoder_receive(r->decoder, r->frame);
 
         if (status == FWR_TIMEOUT) {
-            FWR_TRY(feed(s));
+            FWR_TRY(feed(r));
             continue;
         }
         FWR_TRY(status);
 
-        timestamp(s);
-        if (s->pts >= s->footage->until)
-            return read_last_audio(s);
-        if (s->pts >= s->footage->from) {
-            s->taken++;
+        update_pts(r);
+        if (r->pts >= r->timing->until)
+            return read_trailing_audio(r);
+        if (r->pts >= r->timing->from) {
+            r->count++;
             return FWR_OK;
         }
     }
 }
 
-fwr_status fwr_sequencer_fetch(fwr_sequencer *s, int64_t index, fwr_fetched *fetched) {
-    if (index < s->taken - (s->frame->buf[0] != NULL))
-        FWR_TRY(start_again(s, index));
+/* The `index`th of the input's own frames in the range. */
+static fwr_status read_by_index(sequential_reader *r, int64_t index, fwr_decoded_frame *decoded) {
+    if (index < r->count - (r->frame->buf[0] != NULL))
+        FWR_TRY(restart(r, index));
 
-    while (index >= s->taken) {
-        const fwr_status status = s->ended ? FWR_END : advance(s);
+    while (index >= r->count) {
+        const fwr_status status = r->ended ? FWR_END : advance(r);
 
         if (status == FWR_END) {
-            s->ended = true;
-            fwr_sequencer_release(s);
-            fwr_audio_queues_end(&s->footage->audio);
-            if (!s->taken)
-                return fwr_source_no_frame(s->footage, s->duration > 0);
+            r->ended = true;
+            fwr_video_decoder_release(r->decoder, r->frame);
+            fwr_audio_track_end(r->audio);
+            if (!r->count)
+                return fwr_timing_no_frame_error(r->timing, r->log->name, r->duration > 0);
         }
         FWR_TRY(status);
     }
-    *fetched = (fwr_fetched){s->frame, s->pts, s->duration, s->decoder->stream};
+    *decoded = (fwr_decoded_frame){r->frame, r->pts, r->duration, r->decoder->stream};
     return FWR_OK;
 }
 
-fwr_status fwr_sequencer_fetch_from(fwr_sequencer *s, int64_t earliest, fwr_fetched *fetched) {
-    if (s->ended && earliest > s->pts)
+/* The first frame of the range with a PTS of `min_pts` or later. */
+static fwr_status read_by_pts(sequential_reader *r, int64_t min_pts, fwr_decoded_frame *decoded) {
+    if (r->ended && min_pts > r->pts)
         return FWR_END;
 
-    /* The last frame taken is the answer or lies before it, unless the request goes back. */
-    int64_t index = s->taken - (earliest <= s->pts);
-    if (s->ended || !s->taken || earliest <= s->passed)
+    /* The last frame decoded is the answer or precedes it, unless the request goes backwards. */
+    int64_t index = r->count - (min_pts <= r->pts);
+    if (r->ended || !r->count || min_pts <= r->previous_pts)
         index = 0;
     do {
-        FWR_TRY(fwr_sequencer_fetch(s, index++, fetched));
-    } while (fetched->pts < earliest);
+        FWR_TRY(read_by_index(r, index++, decoded));
+    } while (decoded->pts < min_pts);
     return FWR_OK;
 }
+
+static fwr_status read_first(fwr_frame_reader *reader, fwr_decoded_frame *decoded) {
+    return read_by_index((sequential_reader *)reader, 0, decoded);
+}
+
+static fwr_status read_frame(fwr_frame_reader *reader, int64_t number, fwr_decoded_frame *decoded) {
+    sequential_reader *r = (sequential_reader *)reader;
+
+    if (r->sync->reference)
+        return read_by_pts(r, fwr_frame_sync_min_pts(r->sync, number), decoded);
+    return read_by_index(r, number, decoded);
+}
+
+static void release(fwr_frame_reader *reader, int64_t number) {
+    sequential_reader *r = (sequential_reader *)reader;
+
+    if (!r->sync->reference || r->pts < fwr_frame_sync_min_pts(r->sync, number + 1))
+        fwr_video_decoder_release(r->decoder, r->frame);
+}
+
+static void explain(const fwr_frame_reader *reader, char *text, size_t size) {
+    const sequential_reader *r = (const sequential_reader *)reader;
+
+    if (!r->container->seekable)
+        snprintf(text, size, "the program that writes %s", r->log->name);
+}
+
+const fwr_frame_reader_ops fwr_sequential_reader_ops = {.size = sizeof(sequential_reader),
+                                                        .open = open_reader,
+                                                        .close = close_reader,
+                                                        .read_first = read_first,
+                                                        .read = read_frame,
+                                                        .release = release,
+                                                        .explain = explain};

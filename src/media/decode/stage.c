@@ -1,116 +1,123 @@
-/* The decoding stage: what it offers, and how its steps reach its ways. */
+/* The decode stage: owns a source and its decoder instances, and runs each step on one of them. */
 #include "media/decode/stage.h"
 
 #include "base/arith.h"
-#include "base/os/clock.h"
+#include "base/first_error.h"
+#include "media/decode/instance.h"
+#include "media/decode/instance_plan.h"
 #include "media/decode/nvdec_caps.h"
-#include "media/decode/stage_internal.h"
 #include "media/ffmpeg/log.h"
 #include "media/ffmpeg/pixfmt.h"
-#include "media/input/frame_sync.h"
 #include "pipeline/run/stage_calls.h"
 
-#include <libavutil/avstring.h>
-
-#include <math.h>
-
 enum {
-    MOST_THREADS = 16, /* FFmpeg's decoders gain nothing from more */
+    MAX_THREADS = 16, /* FFmpeg's decoders gain nothing from more */
 };
 
-typedef struct preparation {
-    fwr_decoder *decoder;
+typedef struct decode_stage {
+    fwr_stage stage;
+    fwr_source source;
+    fwr_decode_counts counts;
+    bool nvdec, in_parts;
+    int threads;                /* of each instance, in software */
+    int64_t first, end;         /* job N has frame `first` + N, if that is before `end` */
+    const AVFrame *first_frame; /* borrowed from the first instance until the pipeline starts */
+    fwr_decoder_instance instances[FWR_MAX_DECODER_INSTANCES]; /* one for each channel */
+} decode_stage;
+
+typedef struct prepare_task {
+    decode_stage *decode;
+    int channel;
     const fwr_pool *pool;
     fwr_thread thread;
-    int number;
-    fwr_status status;
-    char message[1024];
-} preparation;
+    fwr_first_error error;
+} prepare_task;
 
-typedef struct request {
-    const fwr_decoder *decoder;
+typedef struct running_step {
+    const decode_stage *decode;
     const fwr_step *step;
-} request;
+} running_step;
 
-static const fwr_stage_ops ops;
-
-fwr_source_info *fwr_stage_source_info(const fwr_stage *stage) {
-    return stage && stage->ops == &ops ? stage->video.recording : NULL;
+static fwr_source *source_of(fwr_stage *stage) {
+    return &((decode_stage *)stage)->source;
 }
 
-static int first_frame_of(const fwr_decoder *d, int way) {
-    const fwr_index *index = d->footage.index;
-    int frame = FWR_MAX(fwr_decode_frame_for(&d->footage, d->first), index->first);
-
-    while (frame + 1 < index->end && index->frames[frame].stretch % d->stage.channels != way)
-        frame++;
-    return frame;
+static const fwr_source *const_source_of(const fwr_stage *stage) {
+    return &((const decode_stage *)stage)->source;
 }
 
-static fwr_status prepare_way(fwr_decoder *d, int number, const fwr_pool *pool) {
-    fwr_decoder_instance *way = &d->way[number];
+static fwr_decode_context context_of(decode_stage *d) {
+    return (fwr_decode_context){&d->source.log, &d->counts};
+}
+
+/* The first instance is open already, and has decoded a frame. */
+static fwr_status prepare_instance(decode_stage *d, int channel, const fwr_pool *pool) {
+    fwr_decoder_instance *instance = &d->instances[channel];
     fwr_device *device = d->stage.device;
 
-    if (number)
-        FWR_TRY(fwr_decoder_instance_open(way, &d->footage, d->nvdec ? device : NULL, d->threads));
-    way->seeker.way = number;
-    way->seeker.ways = d->stage.channels;
-    if (number && d->nvdec)
-        FWR_TRY(fwr_seeker_prime(&way->seeker, first_frame_of(d, number)));
-    return fwr_frame_copier_open(&way->delivery, &d->footage, device, pool);
+    if (channel)
+        FWR_TRY(fwr_decoder_instance_open(instance, &d->source, &d->counts,
+                                          d->nvdec ? device : NULL, d->threads));
+
+    fwr_frame_reader *reader = instance->reader;
+    reader->hints.instance = channel;
+    reader->hints.instances = d->stage.channels;
+    if (channel && d->nvdec && reader->ops->prime)
+        FWR_TRY(reader->ops->prime(reader, d->first));
+    return fwr_frame_copier_open(&instance->copier, context_of(d), device, pool);
 }
 
-static void *prepare_aside(void *argument) {
-    preparation *p = argument;
-    const fwr_log *outer = fwr_av_enter(p->decoder->footage.log);
+static void *run_prepare_task(void *argument) {
+    prepare_task *task = argument;
+    const fwr_log *outer = fwr_av_enter(task->decode->source.log.sink);
 
-    p->status = prepare_way(p->decoder, p->number, p->pool);
-    if (p->status != FWR_OK)
-        av_strlcpy(p->message, fwr_last_error(), sizeof p->message);
+    fwr_first_error_keep(&task->error, prepare_instance(task->decode, task->channel, task->pool));
     fwr_av_leave(outer);
     return NULL;
 }
 
-/* The ways open side by side, since each takes as long as dozens of frames. */
+/* The instances open in parallel, since each takes as long as dozens of frames. */
 static fwr_status prepare(fwr_stage *stage, const fwr_stage_setup *setup) {
-    preparation all[FWR_MAX_DECODER_INSTANCES];
+    prepare_task tasks[FWR_MAX_DECODER_INSTANCES];
 
     for (int i = 0; i < stage->channels; i++) {
-        all[i] = (preparation){.decoder = (fwr_decoder *)stage, .number = i, .pool = setup->output};
-        if (!i || fwr_thread_start(&all[i].thread, "fwr-prepare", prepare_aside, &all[i]) != FWR_OK)
-            prepare_aside(&all[i]);
+        prepare_task *task = &tasks[i];
+
+        *task =
+            (prepare_task){.decode = (decode_stage *)stage, .channel = i, .pool = setup->output};
+        if (!i || fwr_thread_start(&task->thread, "fwr-prepare", run_prepare_task, task) != FWR_OK)
+            run_prepare_task(task);
     }
     for (int i = 0; i < stage->channels; i++)
-        fwr_thread_join(&all[i].thread);
-    for (int i = 0; i < stage->channels; i++) {
-        if (all[i].status != FWR_OK)
-            return fwr_fail(all[i].status, "%s", all[i].message);
-    }
+        fwr_thread_join(&tasks[i].thread);
+    for (int i = 0; i < stage->channels; i++)
+        FWR_TRY(fwr_first_error_status(&tasks[i].error));
     return FWR_OK;
 }
 
-static int channel_of(const fwr_stage *stage, int64_t number) {
-    const fwr_decoder *d = (const fwr_decoder *)stage;
-    const fwr_source *f = &d->footage;
-    const int frame = fwr_decode_frame_for(f, d->first + number);
+static int channel_of(const fwr_stage *stage, int64_t job) {
+    const decode_stage *d = (const decode_stage *)stage;
+    const int frame = fwr_frame_sync_frame(&d->source.sync, d->first + job);
 
-    return frame < 0 ? 0 : f->index->frames[frame].stretch % stage->channels;
+    return frame < 0 ? 0 : d->source.timing.index->frames[frame].segment % stage->channels;
 }
 
-static bool is_number_wanted(const request *r, int64_t number) {
-    const fwr_decoder *d = r->decoder;
+static bool is_number_wanted(const running_step *r, int64_t number) {
+    const decode_stage *d = r->decode;
 
     return number >= d->first && number < d->end && fwr_step_wanted(r->step, number - d->first);
 }
 
-static bool is_wanted(const void *context, int64_t index) {
-    const request *r = context;
-    const fwr_source *f = &r->decoder->footage;
-    const int frame = f->index->first + (int)index;
+/* A secondary's frame may serve several numbers, or none. */
+static bool is_frame_wanted(const void *user, int64_t frame_in_range) {
+    const running_step *r = user;
+    const fwr_frame_sync *sync = &r->decode->source.sync;
+    const int frame = sync->timing->index->first + (int)frame_in_range;
 
-    if (!f->leader)
-        return is_number_wanted(r, index);
-    for (int64_t n = fwr_frame_sync_number(f, frame); fwr_frame_sync_frame(f, n) == frame; n++) {
+    if (!sync->reference)
+        return is_number_wanted(r, frame_in_range);
+    for (int64_t n = fwr_frame_sync_number(sync, frame); fwr_frame_sync_frame(sync, n) == frame;
+         n++) {
         if (is_number_wanted(r, n))
             return true;
     }
@@ -118,58 +125,56 @@ static bool is_wanted(const void *context, int64_t index) {
 }
 
 static fwr_status run(fwr_stage *stage, const fwr_step *step) {
-    fwr_decoder *d = (fwr_decoder *)stage;
-    fwr_decoder_instance *way = &d->way[step->channel];
-    const fwr_log *outer = fwr_av_enter(d->footage.log);
+    decode_stage *d = (decode_stage *)stage;
+    fwr_decoder_instance *instance = &d->instances[step->channel];
+    const running_step running = {d, step};
+    const fwr_log *outer = fwr_av_enter(d->source.log.sink);
 
-    fwr_audio_queues_start(&d->footage.audio);
-    way->seeker.wanted = is_wanted;
-    way->seeker.context = &(request){d, step};
+    fwr_audio_track_start(&d->source.audio);
+    instance->reader->hints.is_wanted = is_frame_wanted;
+    instance->reader->hints.user = &running;
     const fwr_status status =
         step->index < d->end - d->first
-            ? fwr_decoder_instance_fill(way, d->first + step->index, &step->output->image)
+            ? fwr_decoder_instance_read(instance, d->first + step->index, &step->output->image)
             : FWR_END;
+    instance->reader->hints.is_wanted = NULL;
+    instance->reader->hints.user = NULL;
     fwr_av_leave(outer);
     return status;
 }
 
 static fwr_status finish(fwr_stage *stage, bool complete) {
-    fwr_source *f = &((fwr_decoder *)stage)->footage;
+    fwr_source *source = source_of(stage);
 
-    if (complete && f->followers && !stage->on_demand)
-        fwr_frame_sync_say_end(f);
-    fwr_audio_queues_end(&f->audio);
-    atomic_store(&f->stopped, true);
+    if (complete && source->sync.secondaries && !stage->on_demand)
+        fwr_frame_sync_log_shortest(&source->sync);
+    fwr_audio_track_end(&source->audio);
+    atomic_store(&source->flags.stopped, true);
     return FWR_OK;
 }
 
 static void interrupt(fwr_stage *stage) {
-    atomic_store(&((fwr_decoder *)stage)->footage.interrupted, true);
+    atomic_store(&source_of(stage)->flags.interrupted, true);
 }
 
 static void stop(fwr_stage *stage) {
-    atomic_store(&((fwr_decoder *)stage)->footage.stopped, true);
+    atomic_store(&source_of(stage)->flags.stopped, true);
 }
 
 static void explain(const fwr_stage *stage, char *text, size_t size) {
-    const fwr_decoder *d = (const fwr_decoder *)stage;
-    const fwr_source *f = &d->footage;
-    const int64_t silence = fwr_now() - atomic_load(&d->way[0].tuner.receiver.heard_at);
+    const fwr_frame_reader *reader = ((const decode_stage *)stage)->instances[0].reader;
 
-    if (f->container.live)
-        snprintf(text, size, "%s, whose last picture came %.1f s ago", f->recording.name,
-                 (double)silence / FWR_SECONDS(1));
-    else if (!f->container.seekable)
-        snprintf(text, size, "the program that writes %s", f->recording.name);
+    if (reader->ops->explain)
+        reader->ops->explain(reader, text, size);
 }
 
 static void destroy(fwr_stage *stage) {
-    fwr_decoder *d = (fwr_decoder *)stage;
-    const fwr_log *outer = fwr_av_enter(d->footage.log);
+    decode_stage *d = (decode_stage *)stage;
+    const fwr_log *outer = fwr_av_enter(d->source.log.sink);
 
     for (int i = 0; i < FWR_MAX_DECODER_INSTANCES; i++)
-        fwr_decoder_instance_close(&d->way[i]);
-    fwr_source_close(&d->footage);
+        fwr_decoder_instance_close(&d->instances[i]);
+    fwr_source_close(&d->source);
     fwr_av_leave(outer);
     av_free(d);
 }
@@ -183,84 +188,93 @@ static const fwr_stage_ops ops = {.prepare = prepare,
                                   .explain = explain,
                                   .destroy = destroy};
 
-static fwr_sphere sphere_of(const fwr_source *f, const fwr_format *format) {
-    const double width = format->width / (1 - f->cut_left - f->cut_right);
-    const double height = format->height / (1 - f->cut_top - f->cut_bottom);
-
-    if (!f->spherical || !(width >= 1 && width < 1 << 24 && height >= 1 && height < 1 << 24))
-        return (fwr_sphere){0};
-    return (fwr_sphere){(int)lround(width), (int)lround(height), (int)lround(width * f->cut_left),
-                        (int)lround(height * f->cut_top)};
-}
-
-static fwr_status describe(fwr_decoder *d, const AVFrame *first) {
+static fwr_status describe_output(decode_stage *d) {
     fwr_stage *stage = &d->stage;
-    fwr_source *f = &d->footage;
-    const char *slash = f->live.access.network ? NULL : strrchr(f->recording.name, '/');
-    const AVRational aspect = f->pixel_aspect;
-    const fwr_source *clock = f->leader ? f->leader : f;
+    fwr_source *s = &d->source;
+    const char *name = s->log.name;
+    const char *slash = s->live.network ? NULL : strrchr(name, '/');
+    const AVRational aspect = s->video.pixel_aspect;
+    const fwr_input_timing *reference = fwr_frame_sync_reference(&s->sync)->timing;
 
-    if (fwr_frame_copier_format(first, &stage->video.format) != FWR_OK)
-        return fwr_fail(FWR_ERR_UNSUPPORTED, "%s: %s", f->recording.name, fwr_last_error());
-    stage->video.time_base = fwr_rational_from_av(clock->time_base);
-    stage->video.frame_rate = fwr_rational_from_av(clock->frame_rate);
+    if (fwr_frame_copier_format(d->first_frame, &stage->video.format) != FWR_OK)
+        return fwr_fail(FWR_ERR_UNSUPPORTED, "%s: %s", name, fwr_last_error());
+    stage->video.time_base = fwr_rational_from_av(reference->time_base);
+    stage->video.frame_rate = fwr_rational_from_av(reference->frame_rate);
     if (aspect.num > 0 && aspect.num != aspect.den)
         stage->video.pixel_aspect = fwr_rational_from_av(aspect);
-    stage->video.frame_count = f->frame_count;
-    stage->video.sphere = sphere_of(f, &stage->video.format);
-    stage->video.recording = &f->recording;
+    stage->video.frame_count = s->timing.frame_count;
+    stage->video.sphere = fwr_video_stream_sphere(&s->video, &stage->video.format);
+    stage->video.recording = &s->info;
 
-    d->nvdec = first->format == AV_PIX_FMT_CUDA;
+    d->nvdec = d->first_frame->format == AV_PIX_FMT_CUDA;
     stage->memory = d->nvdec ? FWR_MEMORY_DEVICE : FWR_MEMORY_HOST;
-    snprintf(stage->name, sizeof stage->name, "decode %s",
-             slash && slash[1] ? slash + 1 : f->recording.name);
-    snprintf(stage->detail, sizeof stage->detail, "%s (%s)", avcodec_get_name(f->video->codec_id),
+    snprintf(stage->name, sizeof stage->name, "decode %s", slash && slash[1] ? slash + 1 : name);
+    snprintf(stage->detail, sizeof stage->detail, "%s (%s)", avcodec_get_name(s->video.codec),
              d->nvdec ? "nvdec" : "software");
     return FWR_OK;
 }
 
-static fwr_status open_input(fwr_decoder *d, const fwr_decoder_params *params, fwr_source *leader,
-                             const fwr_log *log) {
+static void plan_channels(decode_stage *d, int engines, bool engines_given) {
+    const fwr_source *s = &d->source;
+    const fwr_instance_plan plan = fwr_plan_instances(
+        &(fwr_instance_plan_params){.decoder = &d->instances[0].decoder,
+                                    .nvdec = d->nvdec,
+                                    .engines = engines,
+                                    .engines_given = engines_given,
+                                    .index = s->realtime.enabled ? NULL : s->timing.index,
+                                    .output_frames = s->sync.reference ? s->timing.frame_count : -1,
+                                    .frame_bytes = fwr_frame_bytes(&d->stage.video.format),
+                                    .device_memory = d->stage.device->info.memory});
+
+    d->stage.channels = plan.instances;
+    d->stage.frames_per_channel = plan.frames_per_instance;
+    d->stage.device_bytes = plan.device_bytes;
+}
+
+static fwr_status open_input(decode_stage *d, const fwr_decoder_params *params,
+                             fwr_source *reference, const fwr_log *log) {
     fwr_device *device = d->stage.device;
-    fwr_source *f = &d->footage;
+    fwr_source *s = &d->source;
     int engines = 1;
 
-    FWR_TRY(fwr_source_open(f, params, log));
-    if (params->in_parts && !f->container.seekable)
+    FWR_TRY(fwr_source_open(s, params, log));
+    if (params->in_parts && !s->container.seekable)
         return fwr_fail(FWR_ERR_UNSUPPORTED,
                         "%s is a pipe, which cannot be read in parts; save it to a file",
-                        f->recording.name);
+                        s->log.name);
 
-    const enum AVCodecID codec = f->video->codec_id;
-    const bool try_nvdec = fwr_device_is_cuda(device) && !params->software && !f->stills.count &&
-                           codec != AV_CODEC_ID_RAWVIDEO;
-    if (try_nvdec && fwr_nvdec_suits(codec) && !params->live)
+    const enum AVCodecID codec = s->video.codecpar->codec_id;
+    const int stills = s->container.stills.count;
+    const bool try_nvdec =
+        fwr_device_is_cuda(device) && !params->software && !stills && codec != AV_CODEC_ID_RAWVIDEO;
+    if (try_nvdec && fwr_nvdec_supports(codec) && !params->live)
         engines = params->max_decoders ? params->max_decoders : fwr_nvdec_engines(device, codec);
-    d->threads = f->stills.count == 1 ? 1 : FWR_MIN(device->info.threads, MOST_THREADS);
+    d->threads = stills == 1 ? 1 : FWR_MIN(device->info.threads, MAX_THREADS);
 
-    const bool jumps = params->on_demand || params->in_parts || f->from != INT64_MIN || engines > 1;
-    FWR_TRY(leader ? fwr_frame_sync_index(f, leader) : fwr_source_index(f, jumps));
-    FWR_TRY(fwr_decoder_instance_open(&d->way[0], f, try_nvdec ? device : NULL, d->threads));
-    FWR_TRY(fwr_decoder_instance_begin(&d->way[0], &d->first_frame));
-    if (leader)
-        fwr_frame_sync_begin(f);
-    FWR_TRY(describe(d, d->first_frame));
-    fwr_decoder_plan_instances(d, engines, params->max_decoders > 0);
+    const bool seeks =
+        params->on_demand || params->in_parts || s->timing.from != INT64_MIN || engines > 1;
+    FWR_TRY(reference ? fwr_source_index_secondary(s, reference) : fwr_source_index(s, seeks));
+    FWR_TRY(fwr_decoder_instance_open(&d->instances[0], s, &d->counts, try_nvdec ? device : NULL,
+                                      d->threads));
+    FWR_TRY(fwr_decoder_instance_read_first(&d->instances[0], &d->first_frame));
+    if (reference)
+        fwr_frame_sync_join(&s->sync, s->container.live != NULL);
+    FWR_TRY(describe_output(d));
+    plan_channels(d, engines, params->max_decoders > 0);
     return FWR_OK;
 }
 
 fwr_status fwr_decoder_create(fwr_device *device, const fwr_decoder_params *given,
-                              fwr_stage *leader, const fwr_log *log, fwr_interrupt_cb interrupt_cb,
-                              fwr_stage **stage) {
-    fwr_source *followed = leader ? &((fwr_decoder *)leader)->footage : NULL;
+                              fwr_stage *reference, const fwr_log *log,
+                              fwr_interrupt_cb interrupt_cb, fwr_stage **stage) {
     fwr_decoder_params params = *given;
 
-    if (leader) {
-        FWR_TRY(fwr_frame_sync_check(followed, &params));
-        params.on_demand = leader->on_demand;
+    if (reference) {
+        FWR_TRY(fwr_source_check_secondary(source_of(reference), &params));
+        params.on_demand = reference->on_demand;
     }
 
-    fwr_decoder *d = av_mallocz(sizeof *d);
+    decode_stage *d = av_mallocz(sizeof *d);
     if (!d)
         return fwr_out_of_memory();
     d->stage = (fwr_stage){.ops = &ops,
@@ -271,17 +285,90 @@ fwr_status fwr_decoder_create(fwr_device *device, const fwr_decoder_params *give
                            .on_demand = params.on_demand};
     d->in_parts = params.in_parts;
     d->end = INT64_MAX;
-    d->footage.container.interrupt_cb = interrupt_cb;
+    d->source.container.interrupt.callback = interrupt_cb;
 
     const fwr_log *outer = fwr_av_enter(log);
-    const fwr_status status = open_input(d, &params, followed, log);
+    const fwr_status status = open_input(d, &params, reference ? source_of(reference) : NULL, log);
     fwr_av_leave(outer);
 
     if (status != FWR_OK) {
         destroy(&d->stage);
         return status;
     }
-    d->footage.container.interrupt_cb = (fwr_interrupt_cb){0};
+    d->source.container.interrupt.callback = (fwr_interrupt_cb){0};
     *stage = &d->stage;
     return FWR_OK;
+}
+
+fwr_source_info *fwr_stage_source_info(const fwr_stage *stage) {
+    return stage && stage->ops == &ops ? stage->video.recording : NULL;
+}
+
+const fwr_decode_counts *fwr_decoder_counts(const fwr_stage *stage) {
+    return &((const decode_stage *)stage)->counts;
+}
+
+fwr_decoder_extent fwr_decoder_extent_of(const fwr_stage *stage) {
+    const decode_stage *d = (const decode_stage *)stage;
+    const fwr_source *s = &d->source;
+
+    return (fwr_decoder_extent){.frames = s->timing.frame_count,
+                                .indexed = s->timing.index != NULL,
+                                .in_parts = d->in_parts,
+                                .follows = s->sync.reference != NULL,
+                                .offset = s->timing.offset,
+                                .track = s->container.track};
+}
+
+int64_t fwr_decoder_timestamp(const fwr_stage *stage, int64_t number) {
+    return fwr_frame_sync_pts(&const_source_of(stage)->sync, number);
+}
+
+bool fwr_decoder_is_key(const fwr_stage *stage, int64_t number) {
+    const fwr_source *s = const_source_of(stage);
+    const fwr_index *index = s->timing.index;
+    const int frame = index ? fwr_frame_sync_frame(&s->sync, number) : -1;
+
+    return frame >= 0 && index->frames[frame].rap == index->frames[frame].packet;
+}
+
+void fwr_decoder_narrow(fwr_stage *stage, int64_t first, int64_t end) {
+    decode_stage *d = (decode_stage *)stage;
+
+    d->first = first;
+    d->end = end;
+}
+
+const char *fwr_decoder_file(const fwr_stage *stage, int number) {
+    return fwr_input_container_file(&const_source_of(stage)->container, number);
+}
+
+fwr_status fwr_decoder_copy_first(fwr_stage *stage, fwr_image *image) {
+    decode_stage *d = (decode_stage *)stage;
+    fwr_pool pool = {.memory = FWR_MEMORY_HOST};
+    fwr_frame_copier copier = {0};
+
+    FWR_TRY(fwr_format_derive(&stage->video.format,
+                              image->format ? image->format : stage->video.format.pixel,
+                              &(fwr_color){0}, &pool.format));
+    FWR_TRY(fwr_image_complete(image, &pool.format));
+
+    const fwr_log *outer = fwr_av_enter(d->source.log.sink);
+    fwr_status status = fwr_frame_copier_open(&copier, context_of(d), stage->device, &pool);
+
+    if (status == FWR_OK)
+        status = fwr_frame_copier_copy(&copier, d->first_frame, NULL, image);
+    fwr_frame_copier_close(&copier);
+    fwr_av_leave(outer);
+    return status;
+}
+
+fwr_status fwr_decoder_find_frame(const fwr_stage *stage, double seconds, int64_t *number) {
+    const fwr_frame_sync *reference = fwr_frame_sync_reference(&const_source_of(stage)->sync);
+
+    return fwr_timing_frame_at(reference->timing, reference->log->name, seconds, number);
+}
+
+void fwr_describe_decoder(const fwr_stage *stage, fwr_file_info *info) {
+    fwr_source_describe(const_source_of(stage), &stage->video.format, info);
 }

@@ -1,4 +1,4 @@
-/* The stage that decodes a file, and the questions about files and codecs that it can answer. */
+/* The decode stage, and what can be asked of one that has been added to a pipeline. */
 #ifndef FWR_MEDIA_DECODE_STAGE_H
 #define FWR_MEDIA_DECODE_STAGE_H
 
@@ -8,21 +8,21 @@
 
 #include <frameweir/decoder.h>
 
-/* Opens the input and decodes its first frame. `params` is whole; `log` outlives the stage.
- * `leader` is the decoder that it follows, or NULL. */
+/* Opens the input and decodes its first frame. `params` is complete; `log` outlives the stage.
+ * `reference` is the decode stage that it follows, or NULL. */
 fwr_status fwr_decoder_create(fwr_device *device, const fwr_decoder_params *params,
-                              fwr_stage *leader, const fwr_log *log, fwr_interrupt_cb interrupt_cb,
-                              fwr_stage **stage);
+                              fwr_stage *reference, const fwr_log *log,
+                              fwr_interrupt_cb interrupt_cb, fwr_stage **stage);
 
-/* NULL unless the stage is a decoder. With fwr_graph_stage(), this finds every input of a pipeline.
- */
+/* NULL unless it is a decode stage. With fwr_graph_stage(), this finds every input of a pipeline.
+ * The functions below take only decode stages. */
 fwr_source_info *fwr_stage_source_info(const fwr_stage *stage);
 
-/* The work that a decoder has done so far; see media/input/source.h. Any thread. */
+/* The work done so far; see media/decode/context.h. Any thread. */
 const struct fwr_decode_counts *fwr_decoder_counts(const fwr_stage *stage);
 
 typedef struct fwr_decoder_extent {
-    int64_t frames; /* that it gives; an estimate unless `indexed` */
+    int64_t frames; /* that it outputs; an estimate unless `indexed` */
     bool indexed, in_parts, follows;
     double offset;
     int track;
@@ -30,24 +30,22 @@ typedef struct fwr_decoder_extent {
 
 fwr_decoder_extent fwr_decoder_extent_of(const fwr_stage *stage);
 
-/* The stamp that a frame will carry; exact if the decoder, or the one it follows, is indexed. */
+/* The output timestamp of a frame; exact if the reference input is indexed. */
 int64_t fwr_decoder_timestamp(const fwr_stage *stage, int64_t number);
 
-/* Whether decoding may begin at that frame; false without an index. */
+/* Whether that frame is a random access point; false without an index. */
 bool fwr_decoder_is_key(const fwr_stage *stage, int64_t number);
 
-/* Before the start: job N gets frame `first` + N, and the frames end before `end`. Their stamps and
- * the sound stay as they are. */
+/* Before the start: job N gets frame `first` + N, and the frames end before `end`. Their timestamps
+ * and the audio are unchanged. */
 void fwr_decoder_narrow(fwr_stage *stage, int64_t first, int64_t end);
 
 /* The `number`th file that it reads; NULL past the last. */
 const char *fwr_decoder_file(const fwr_stage *stage, int number);
 
-/* The bodies of the public functions of like names. */
+/* The bodies of fwr_decoder_peek(), fwr_decoder_frame_at() and fwr_decoder_describe(). */
 fwr_status fwr_decoder_copy_first(fwr_stage *stage, fwr_image *image);
-fwr_status fwr_decoder_find_frame(const fwr_stage *stage, double seconds, int64_t *index);
-fwr_status fwr_describe_file(const char *url, fwr_file_info *info);
+fwr_status fwr_decoder_find_frame(const fwr_stage *stage, double seconds, int64_t *number);
 void fwr_describe_decoder(const fwr_stage *stage, fwr_file_info *info);
-fwr_status fwr_probe_decoder(fwr_device *device, int index, fwr_decoder_support *support);
 
 #endif

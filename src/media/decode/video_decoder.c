@@ -1,4 +1,4 @@
-/* Opens FFmpeg's decoders, and gives to software what NVDEC refuses. */
+/* Opens FFmpeg's decoders, and falls back to software for what NVDEC does not support. */
 #include "media/decode/video_decoder.h"
 
 #include "base/arith.h"
@@ -10,11 +10,11 @@
 #include <libavutil/pixdesc.h>
 
 enum {
-    LIVE_PIXELS = 1920 * 1088, /* one core decodes this much in real time */
-    LIVE_THREADS = 4,
+    LOW_DELAY_PIXELS = 1920 * 1088, /* one core decodes this much in real time */
+    LOW_DELAY_THREADS = 4,
 };
 
-static bool offers_nvdec(const AVCodec *codec) {
+static bool has_cuda_hwaccel(const AVCodec *codec) {
     const AVCodecHWConfig *config;
 
     /* The "cuvid" wrappers parse for themselves, and cannot leave a frame unmapped. */
@@ -26,22 +26,22 @@ static bool offers_nvdec(const AVCodec *codec) {
 }
 
 static const AVCodec *find_nvdec(enum AVCodecID id) {
-    void *place = NULL;
+    void *iterator = NULL;
 
-    for (const AVCodec *codec; (codec = av_codec_iterate(&place));) {
-        if (codec->id == id && av_codec_is_decoder(codec) && offers_nvdec(codec))
+    for (const AVCodec *codec; (codec = av_codec_iterate(&iterator));) {
+        if (codec->id == id && av_codec_is_decoder(codec) && has_cuda_hwaccel(codec))
             return codec;
     }
     return NULL;
 }
 
 /* NVDEC's JPEG differs from software's, and gives 4:2:0 whatever the file has. */
-bool fwr_nvdec_suits(enum AVCodecID codec) {
+bool fwr_nvdec_supports(enum AVCodecID codec) {
     return codec != AV_CODEC_ID_MJPEG && find_nvdec(codec);
 }
 
-/* What comes off NVDEC whole, in a format of ours. */
-static bool survives_nvdec(const AVCodecContext *codec) {
+/* The pixel formats that NVDEC outputs without loss, in a format that our pools have. */
+static bool is_nvdec_format(const AVCodecContext *codec) {
     switch (codec->sw_pix_fmt) {
     case AV_PIX_FMT_YUV420P:
     case AV_PIX_FMT_YUVJ420P:
@@ -67,72 +67,74 @@ static enum AVPixelFormat choose_format(AVCodecContext *codec, const enum AVPixe
             software = *formats;
     }
 
-    if (!survives_nvdec(codec)) {
-        snprintf(d->refusal, sizeof d->refusal, "its pixels are %s", name ? name : "unknown");
+    if (!is_nvdec_format(codec)) {
+        snprintf(d->fallback_reason, sizeof d->fallback_reason, "its pixels are %s",
+                 name ? name : "unknown");
     } else if ((codec->coded_width | codec->coded_height) & 1) {
         /* FFmpeg would look for the chroma plane one row too early. */
-        snprintf(d->refusal, sizeof d->refusal, "its size is odd");
+        snprintf(d->fallback_reason, sizeof d->fallback_reason, "its size is odd");
     } else if (!offered) {
-        snprintf(d->refusal, sizeof d->refusal, "%.190s",
+        snprintf(d->fallback_reason, sizeof d->fallback_reason, "%.190s",
                  fwr_av_logged_error()[0] ? fwr_av_logged_error() : "its profile is not supported");
     } else {
         fwr_av_clear_error();
         return AV_PIX_FMT_CUDA;
     }
-    /* Before the first picture it pays to start again, with threads. */
+    /* Before the first frame it pays to reopen the codec, with threads. */
     return d->nvdec_ran ? software : AV_PIX_FMT_NONE;
 }
 
-/* A broken slice often shows only in the log: HEVC and JPEG never flag the frame, and H.264's flag
+/* A corrupt slice often shows only in the log: HEVC and JPEG never flag the frame, and H.264's flag
  * gets lost between its threads. Other errors are logged for healthy files too, so they do not
  * count. */
-static void overhear(void *user, fwr_log_level level, const char *line) {
-    static const char *const signs[] = {"error while decoding MB", "The cu_qp_delta",
-                                        "CABAC_MAX_BIN", "overread "};
-    fwr_source *footage = user;
+static void forward_codec_log(void *user, fwr_log_level level, const char *line) {
+    static const char *const symptoms[] = {"error while decoding MB", "The cu_qp_delta",
+                                           "CABAC_MAX_BIN", "overread "};
+    fwr_input_log *log = ((fwr_video_decoder *)user)->params.context.log;
 
-    fwr_log_write(footage->log, level, "%s", line);
-    for (int i = 0; i < FWR_COUNT(signs); i++) {
-        if (strstr(line, signs[i]))
-            fwr_source_warn_damaged(footage);
+    fwr_log_write(log->sink, level, "%s", line);
+    for (int i = 0; i < FWR_COUNT(symptoms); i++) {
+        if (strstr(line, symptoms[i]))
+            fwr_input_log_damaged(log);
     }
 }
 
-/* Each thread that works on a frame of its own holds the picture back by one more. */
-static void shorten_delay(AVCodecContext *codec) {
-    if ((int64_t)codec->width * codec->height <= LIVE_PIXELS)
+/* Each frame thread adds one frame of latency. */
+static void set_low_delay(AVCodecContext *codec) {
+    if ((int64_t)codec->width * codec->height <= LOW_DELAY_PIXELS)
         codec->thread_type = FF_THREAD_SLICE;
     else
-        codec->thread_count = FWR_MIN(codec->thread_count, LIVE_THREADS);
+        codec->thread_count = FWR_MIN(codec->thread_count, LOW_DELAY_THREADS);
     if (codec->codec_id == AV_CODEC_ID_AV1)
         codec->flags |= AV_CODEC_FLAG_LOW_DELAY;
 }
 
 static fwr_status open_codec(fwr_video_decoder *d) {
-    const fwr_source *f = d->footage;
-    const enum AVCodecID id = f->video->codec_id;
-    const AVCodec *codec = d->cuda ? find_nvdec(id) : avcodec_find_decoder(id);
+    const fwr_video_decoder_params *p = &d->params;
+    const char *name = p->context.log->name;
+    const enum AVCodecID id = d->codecpar->codec_id;
+    const AVCodec *codec = d->hw_device ? find_nvdec(id) : avcodec_find_decoder(id);
 
     if (!codec)
         return fwr_fail(FWR_ERR_UNSUPPORTED,
                         "this FFmpeg has no decoder for the video of %s (%s); convert it to H.264",
-                        f->recording.name, avcodec_get_name(id));
+                        name, avcodec_get_name(id));
     d->codec = avcodec_alloc_context3(codec);
-    if (!d->codec || avcodec_parameters_to_context(d->codec, f->video) < 0)
+    if (!d->codec || avcodec_parameters_to_context(d->codec, d->codecpar) < 0)
         return fwr_out_of_memory();
 
-    fwr_av_attach_log(d->codec, &d->log);
-    d->codec->pkt_timebase = f->time_base;
+    fwr_av_attach_log(d->codec, &d->codec_log);
+    d->codec->pkt_timebase = p->time_base;
     d->codec->flags |= AV_CODEC_FLAG_UNALIGNED; /* or a crop on the left would be rounded */
-    d->codec->thread_count = d->cuda ? 1 : d->threads;
-    if (f->container.live)
-        shorten_delay(d->codec);
-    if (f->stills.count)
+    d->codec->thread_count = d->hw_device ? 1 : p->threads;
+    if (p->low_delay)
+        set_low_delay(d->codec);
+    if (p->stills)
         d->codec->get_buffer2 = fwr_get_limited_buffer;
-    d->costly_flush = d->cuda && f->syntax.h264;
-    if (d->cuda) {
+    d->costly_flush = d->hw_device && p->syntax.h264;
+    if (d->hw_device) {
         d->codec->get_format = choose_format;
-        d->codec->hw_device_ctx = av_buffer_ref(d->cuda);
+        d->codec->hw_device_ctx = av_buffer_ref(d->hw_device);
         if (!d->codec->hw_device_ctx)
             return fwr_out_of_memory();
 #ifdef AV_HWACCEL_FLAG_UNSAFE_OUTPUT
@@ -145,110 +147,147 @@ static fwr_status open_codec(fwr_video_decoder *d) {
     if (code < 0)
         return fwr_fail(code == AVERROR(ENOMEM) ? FWR_ERR_MEMORY : FWR_ERR_INPUT,
                         "cannot decode the %s video of %s: %s; check that the file is whole",
-                        avcodec_get_name(id), f->recording.name, fwr_av_error(code));
+                        avcodec_get_name(id), name, fwr_av_error(code));
     return FWR_OK;
 }
 
-static fwr_status give_up_nvdec(fwr_video_decoder *d) {
-    avcodec_free_context(&d->codec);
-    av_buffer_unref(&d->cuda);
+static void release_hw_device(fwr_video_decoder *d) {
+    av_buffer_unref(&d->hw_device);
     d->stream = NULL;
+}
+
+static fwr_status fall_back_to_software(fwr_video_decoder *d) {
+    avcodec_free_context(&d->codec);
+    release_hw_device(d);
     fwr_av_clear_error();
     return open_codec(d);
 }
 
-fwr_status fwr_video_decoder_open(fwr_video_decoder *d, fwr_source *footage, fwr_device *device,
-                                  int threads) {
-    d->log = (fwr_log){overhear, footage};
-    d->footage = footage;
-    d->threads = threads;
-    d->waiting = av_packet_alloc();
-    if (!d->waiting)
-        return fwr_out_of_memory();
+static fwr_status set_codecpar(fwr_video_decoder *d, const AVCodecParameters *codecpar) {
+    d->params.codecpar = d->codecpar;
+    return avcodec_parameters_copy(d->codecpar, codecpar) < 0 ? fwr_out_of_memory() : FWR_OK;
+}
 
-    if (device && !fwr_nvdec_suits(footage->video->codec_id)) {
-        snprintf(d->refusal, sizeof d->refusal, "FFmpeg has no exact NVDEC decoder for it");
-    } else if (device) {
-        const fwr_status status = fwr_av_cuda_create(device, &d->cuda, &d->stream);
+static void reset_stream_state(fwr_video_decoder *d) {
+    d->nvdec_ran = d->draining = d->has_output = false;
+    d->sps_checksum = 0;
+    av_packet_unref(d->pending);
+}
+
+static fwr_status attach(fwr_video_decoder *d, const fwr_video_decoder_params *params) {
+    d->params = *params;
+    FWR_TRY(set_codecpar(d, params->codecpar));
+
+    if (d->device && !fwr_nvdec_supports(d->codecpar->codec_id)) {
+        snprintf(d->fallback_reason, sizeof d->fallback_reason,
+                 "FFmpeg has no exact NVDEC decoder for it");
+        release_hw_device(d);
+    } else if (d->device && !d->hw_device) {
+        const fwr_status status = fwr_av_cuda_create(d->device, &d->hw_device, &d->stream);
 
         if (status == FWR_ERR_UNSUPPORTED)
-            snprintf(d->refusal, sizeof d->refusal, "%.190s", fwr_last_error());
+            snprintf(d->fallback_reason, sizeof d->fallback_reason, "%.190s", fwr_last_error());
         else
             FWR_TRY(status);
     }
     return open_codec(d);
 }
 
-fwr_status fwr_video_decoder_reopen(fwr_video_decoder *d) {
-    d->nvdec_ran = d->draining = d->delivered = false;
-    d->sequence_header = 0;
-    av_packet_unref(d->waiting);
-    if (d->cuda && !fwr_nvdec_suits(d->footage->video->codec_id))
-        return give_up_nvdec(d);
-    if (d->cuda)
-        d->refusal[0] = '\0';
+fwr_status fwr_video_decoder_open(fwr_video_decoder *d, fwr_device *device,
+                                  const fwr_video_decoder_params *params) {
+    d->codec_log = (fwr_log){forward_codec_log, d};
+    d->device = device;
+    d->codecpar = avcodec_parameters_alloc();
+    d->pending = av_packet_alloc();
+    if (!d->codecpar || !d->pending)
+        return fwr_out_of_memory();
+    return attach(d, params);
+}
+
+/* Freeing the codec joins its threads, which use the context. */
+void fwr_video_decoder_detach(fwr_video_decoder *d) {
+    avcodec_free_context(&d->codec);
+    reset_stream_state(d);
+    d->fallback_reason[0] = '\0';
+    d->params = (fwr_video_decoder_params){0};
+}
+
+fwr_status fwr_video_decoder_reopen(fwr_video_decoder *d, const fwr_video_decoder_params *params) {
+    fwr_video_decoder_detach(d);
+    return attach(d, params);
+}
+
+fwr_status fwr_video_decoder_reconfigure(fwr_video_decoder *d, const AVCodecParameters *codecpar) {
+    FWR_TRY(set_codecpar(d, codecpar));
+    d->params.syntax = fwr_nal_syntax_of(d->codecpar);
+    reset_stream_state(d);
+    if (d->hw_device && !fwr_nvdec_supports(d->codecpar->codec_id))
+        return fall_back_to_software(d);
+    if (d->hw_device)
+        d->fallback_reason[0] = '\0';
     avcodec_free_context(&d->codec);
     return open_codec(d);
 }
 
 void fwr_video_decoder_close(fwr_video_decoder *d) {
     avcodec_free_context(&d->codec);
-    av_buffer_unref(&d->cuda);
-    av_packet_free(&d->waiting);
+    release_hw_device(d);
+    avcodec_parameters_free(&d->codecpar);
+    av_packet_free(&d->pending);
 }
 
-/* After a jump into an open group, the first packets fail for no fault of the file. */
-static fwr_status judge(fwr_video_decoder *d, int code) {
-    if (d->cuda && (code == AVERROR_EXTERNAL || code == AVERROR(ENOMEM)))
+/* After a seek into an open GOP, the first packets fail for no fault of the file. */
+static fwr_status check_result(fwr_video_decoder *d, int code) {
+    if (d->hw_device && (code == AVERROR_EXTERNAL || code == AVERROR(ENOMEM)))
         return fwr_fail(FWR_ERR_DEVICE, "NVDEC failed on %s: %s; try decoding it in software",
-                        d->footage->recording.name, fwr_av_error(code));
+                        d->params.context.log->name, fwr_av_error(code));
     if (code == AVERROR(ENOMEM))
         return fwr_out_of_memory();
-    if (code < 0 && d->delivered && !d->footage->stills.count)
-        fwr_source_warn_damaged(d->footage);
+    if (code < 0 && d->has_output && !d->params.stills)
+        fwr_input_log_damaged(d->params.context.log);
     return FWR_OK;
 }
 
-/* FFmpeg keeps NVDEC when H.264's sequence header changes but its size does not, and then runs out
+/* FFmpeg keeps NVDEC when H.264's SPS changes but its size does not, and then runs out
  * of surfaces if the new one has more references. A flush makes it count them again. */
 static bool starts_new_sequence(fwr_video_decoder *d, const AVPacket *packet) {
-    fwr_nal_facts facts = fwr_nal_inspect(&d->footage->syntax, packet->data, (size_t)packet->size);
+    fwr_nal_facts facts = fwr_nal_inspect(&d->params.syntax, packet->data, (size_t)packet->size);
     size_t size;
     const uint8_t *header = av_packet_get_side_data(packet, AV_PKT_DATA_NEW_EXTRADATA, &size);
 
     if (header && !facts.sequence_header)
         facts.sequence_header = av_adler32_update(1, header, size);
-    if (!facts.entry || !facts.sequence_header || facts.sequence_header == d->sequence_header)
+    if (!facts.entry || !facts.sequence_header || facts.sequence_header == d->sps_checksum)
         return false;
-    d->sequence_header = facts.sequence_header;
+    d->sps_checksum = facts.sequence_header;
     return d->nvdec_ran && facts.resets;
 }
 
 fwr_status fwr_video_decoder_send(fwr_video_decoder *d, const AVPacket *packet) {
-    if (packet && d->cuda && d->footage->syntax.h264 && starts_new_sequence(d, packet)) {
-        if (av_packet_ref(d->waiting, packet) < 0)
+    if (packet && d->hw_device && d->params.syntax.h264 && starts_new_sequence(d, packet)) {
+        if (av_packet_ref(d->pending, packet) < 0)
             return fwr_out_of_memory();
-        return judge(d, avcodec_send_packet(d->codec, NULL));
+        return check_result(d, avcodec_send_packet(d->codec, NULL));
     }
     if (packet)
-        atomic_fetch_add(&d->footage->counts.packets, 1);
+        atomic_fetch_add(&d->params.context.counts->packets, 1);
     d->draining = !packet;
 
     int code = avcodec_send_packet(d->codec, packet);
-    if (d->cuda && !d->nvdec_ran && d->refusal[0]) {
-        FWR_TRY(give_up_nvdec(d));
+    if (d->hw_device && !d->nvdec_ran && d->fallback_reason[0]) {
+        FWR_TRY(fall_back_to_software(d));
         code = avcodec_send_packet(d->codec, packet);
     }
     d->nvdec_ran |= d->codec->hwaccel != NULL;
-    return judge(d, code);
+    return check_result(d, code);
 }
 
-static fwr_status resume(fwr_video_decoder *d) {
+static fwr_status flush_and_send_pending(fwr_video_decoder *d) {
     avcodec_flush_buffers(d->codec);
-    atomic_fetch_add(&d->footage->counts.flushes, 1);
+    atomic_fetch_add(&d->params.context.counts->flushes, 1);
 
-    const fwr_status status = fwr_video_decoder_send(d, d->waiting);
-    av_packet_unref(d->waiting);
+    const fwr_status status = fwr_video_decoder_send(d, d->pending);
+    av_packet_unref(d->pending);
     return status;
 }
 
@@ -258,30 +297,30 @@ fwr_status fwr_video_decoder_receive(fwr_video_decoder *d, AVFrame *frame) {
     for (int code; (code = avcodec_receive_frame(d->codec, frame)) < 0;) {
         const bool empty = code == AVERROR(EAGAIN) || code == AVERROR_EOF;
 
-        if (empty && d->waiting->data)
-            FWR_TRY(resume(d));
+        if (empty && d->pending->data)
+            FWR_TRY(flush_and_send_pending(d));
         else if (empty)
             return d->draining || code == AVERROR_EOF ? FWR_END : FWR_TIMEOUT;
         else
-            FWR_TRY(judge(d, code));
+            FWR_TRY(check_result(d, code));
     }
 
-    d->delivered = true;
+    d->has_output = true;
     if (frame->format == AV_PIX_FMT_CUDA)
-        atomic_fetch_add(&d->footage->counts.mapped, 1);
+        atomic_fetch_add(&d->params.context.counts->mapped, 1);
     return FWR_OK;
 }
 
 void fwr_video_decoder_release(fwr_video_decoder *d, AVFrame *frame) {
     if (frame->buf[0] && frame->format == AV_PIX_FMT_CUDA)
-        atomic_fetch_add(&d->footage->counts.unmapped, 1);
+        atomic_fetch_add(&d->params.context.counts->unmapped, 1);
     av_frame_unref(frame);
 }
 
 void fwr_video_decoder_flush(fwr_video_decoder *d) {
     avcodec_flush_buffers(d->codec);
-    atomic_fetch_add(&d->footage->counts.flushes, 1);
-    av_packet_unref(d->waiting);
+    atomic_fetch_add(&d->params.context.counts->flushes, 1);
+    av_packet_unref(d->pending);
     d->draining = false;
-    d->delivered = false;
+    d->has_output = false;
 }

@@ -1,51 +1,83 @@
-/* One of FFmpeg's decoders, on NVDEC or in software. Packets go in, and frames come out. */
+/* One of FFmpeg's video decoders, on NVDEC or in software. Packets go in, and frames come out.
+ *
+ * A decoder belongs to a device, not to an input: it can be detached from one input and reopened
+ * for another, and keeps its CUDA stream meanwhile. One thread at a time may use it. */
 #ifndef FWR_MEDIA_DECODE_VIDEO_DECODER_H
 #define FWR_MEDIA_DECODE_VIDEO_DECODER_H
 
-#include "media/input/source.h"
+#include "device/device.h"
+#include "media/decode/context.h"
+#include "media/ffmpeg/nal.h"
+
+#include <libavcodec/avcodec.h>
+
+typedef struct fwr_video_decoder_params {
+    fwr_decode_context context;
+    const AVCodecParameters *codecpar; /* copied */
+    fwr_nal_syntax syntax;
+    AVRational time_base; /* of the packets */
+    int threads;          /* for software decoding */
+    bool low_delay;       /* gives up throughput for latency */
+    /* Each packet is an image file, whose size is checked as it is decoded. The caller reports a
+     * packet that gives no frame. */
+    bool stills;
+} fwr_video_decoder_params;
 
 typedef struct fwr_video_decoder {
-    fwr_log log; /* first, so that the codec's `opaque` leads here */
-    fwr_source *footage;
-    AVCodecContext *codec;
-    int threads; /* for software */
+    fwr_log codec_log;  /* first, so that the codec's `opaque` leads here */
+    fwr_device *device; /* NULL if it only ever decodes in software */
 
     /* These are set while NVDEC is, or may still be, in use. */
-    AVBufferRef *cuda;
+    AVBufferRef *hw_device;
     fwr_stream *stream; /* on which its surfaces become ready */
-    bool nvdec_ran;
-    char refusal[200]; /* why NVDEC gave the work to software; "" if it did not */
 
-    /* A flush would destroy and create NVDEC, which is slow and waits for the whole context. */
+    /* The rest is about the current input. */
+    fwr_video_decoder_params params; /* whose `codecpar` is the copy below */
+    AVCodecParameters *codecpar;
+    AVCodecContext *codec;
+    bool nvdec_ran;
+    char fallback_reason[200]; /* why it decodes in software instead of on NVDEC; else "" */
+
+    /* A flush would destroy and recreate NVDEC, which is slow and synchronises the CUDA context. */
     bool costly_flush;
 
     bool draining;
-    bool delivered; /* a frame came out since the last flush, so errors now mean damage */
-    uint32_t sequence_header;
-    AVPacket *waiting; /* has data while the pictures before a new sequence header drain */
+    bool has_output; /* a frame came out since the last flush, so errors now mean damage */
+    uint32_t sps_checksum;
+    AVPacket *pending; /* has data while the frames before a new SPS drain */
 } fwr_video_decoder;
 
-/* Tries NVDEC if `device` is not NULL. Whether it takes the stream shows with the first packets.
+/* Tries NVDEC if `device` is not NULL; whether that takes the stream shows with the first packets.
  * `decoder` is zeroed, must not move, and must be closed even after a failure. */
-fwr_status fwr_video_decoder_open(fwr_video_decoder *decoder, fwr_source *footage,
-                                  fwr_device *device, int threads);
+fwr_status fwr_video_decoder_open(fwr_video_decoder *decoder, fwr_device *device,
+                                  const fwr_video_decoder_params *params);
 void fwr_video_decoder_close(fwr_video_decoder *decoder);
 
-/* Starts again, for the footage's `video` as it is now. Frames that were received stay valid. */
-fwr_status fwr_video_decoder_reopen(fwr_video_decoder *decoder);
+/* Ends the work for the current input, whose context may then go away. Release its frames first.
+ * The decoder can then only be reopened or closed. */
+void fwr_video_decoder_detach(fwr_video_decoder *decoder);
+
+/* Detaches an opened decoder, and starts on another input as a new decoder would. */
+fwr_status fwr_video_decoder_reopen(fwr_video_decoder *decoder,
+                                    const fwr_video_decoder_params *params);
+
+/* Restarts for new codec parameters of the same input. Frames that were received stay valid, and a
+ * fallback to software stays in force. */
+fwr_status fwr_video_decoder_reconfigure(fwr_video_decoder *decoder,
+                                         const AVCodecParameters *codecpar);
 
 /* Whether FFmpeg could use NVDEC for the codec at all. */
-bool fwr_nvdec_suits(enum AVCodecID codec);
+bool fwr_nvdec_supports(enum AVCodecID codec);
 
-/* Only when fwr_video_decoder_receive() has asked for it. NULL drains the decoder, which then
- * needs a flush. A broken packet is no failure. */
+/* Only when fwr_video_decoder_receive() has asked for a packet. NULL drains the decoder, which then
+ * needs a flush. A corrupt packet is no failure. */
 fwr_status fwr_video_decoder_send(fwr_video_decoder *decoder, const AVPacket *packet);
 
 /* Replaces `frame` with the next one. FWR_TIMEOUT, with no message, if it needs a packet first;
  * FWR_END once it is drained. */
 fwr_status fwr_video_decoder_receive(fwr_video_decoder *decoder, AVFrame *frame);
 
-/* Empties a frame that was received, which unmaps its surface. */
+/* Unreferences a frame that was received, which unmaps its surface. */
 void fwr_video_decoder_release(fwr_video_decoder *decoder, AVFrame *frame);
 
 void fwr_video_decoder_flush(fwr_video_decoder *decoder);

@@ -7,7 +7,7 @@
 #include "media/ffmpeg/log.h"
 #include "media/ffmpeg/options.h"
 #include "media/ffmpeg/source_info.h"
-#include "media/input/audio_reader.h"
+#include "media/input/source.h"
 #include "media/parts/writer.h"
 
 #include <libavutil/avstring.h>
@@ -267,7 +267,7 @@ static fwr_status set_output_streams(encode_stage *self, const fwr_encode_reques
             fwr_part_writer_init(&self->part, request, &self->stage, self->codec, &self->output));
 
     if (recording && recording->audio && self->output.container.audio_codec != AV_CODEC_ID_NONE) {
-        FWR_TRY(fwr_audio_reader_open(recording, &self->audio));
+        FWR_TRY(fwr_audio_reader_open(fwr_source_audio_track(recording), &self->audio));
         audio_source = (fwr_audio_source){recording->name, recording->audio,
                                           recording->audio_time_base, read_audio, self->audio};
     }

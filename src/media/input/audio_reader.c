@@ -1,212 +1,207 @@
-/* Hands out the packets of a recording's sound, cut to the range and on the frames' clock. */
+/* Hands out an input's audio packets, cut to the selected range and with output timestamps. */
 #include "media/input/audio_reader.h"
 
-#include "media/input/source.h"
-
 enum {
-    MOST_QUEUED = 64 << 20, /* bytes for one reader of a pipe: minutes of any sound */
+    MAX_FIFO_BYTES = 64 << 20, /* for one reader: minutes of any audio */
     PACKET_OVERHEAD = 256,
-    LEAD_SECONDS = 1, /* how long before the range a packet may still matter */
+    PREROLL_SECONDS = 1, /* how long before the range a packet may still matter */
 };
 
 struct fwr_audio_reader {
-    fwr_source *footage;
-    fwr_demuxer *demuxer;   /* of a file */
-    fwr_packet_queue queue; /* of a pipe */
+    fwr_audio_track *track;
+    fwr_demuxer *demuxer; /* if the input is seekable */
+    fwr_audio_fifo fifo;  /* if it is not */
     fwr_audio_reader *next;
-    AVPacket *ahead; /* read but not yet due, if it has data */
+    AVPacket *pending; /* read but not yet due, if it has data */
     int64_t last_dts, next_dts;
     bool ended;
 };
 
-static size_t weight(const AVPacket *packet) {
+static size_t queued_size(const AVPacket *packet) {
     return (size_t)packet->size + PACKET_OVERHEAD;
 }
 
-static fwr_status push(fwr_packet_queue *queue, const AVPacket *packet) {
+static fwr_status fifo_push(fwr_audio_fifo *fifo, const AVPacket *packet) {
     AVPacket *copy = av_packet_clone(packet);
 
-    if (!queue->packets) {
-        queue->packets = av_fifo_alloc2(64, sizeof copy, AV_FIFO_FLAG_AUTO_GROW);
-        if (queue->packets)
-            av_fifo_auto_grow_limit(queue->packets, 2 * MOST_QUEUED / PACKET_OVERHEAD);
+    if (!fifo->packets) {
+        fifo->packets = av_fifo_alloc2(64, sizeof copy, AV_FIFO_FLAG_AUTO_GROW);
+        if (fifo->packets)
+            av_fifo_auto_grow_limit(fifo->packets, 2 * MAX_FIFO_BYTES / PACKET_OVERHEAD);
     }
-    if (!copy || !queue->packets || av_fifo_write(queue->packets, &copy, 1) < 0) {
+    if (!copy || !fifo->packets || av_fifo_write(fifo->packets, &copy, 1) < 0) {
         av_packet_free(&copy);
         return fwr_out_of_memory();
     }
-    queue->bytes += weight(packet);
+    fifo->bytes += queued_size(packet);
     return FWR_OK;
 }
 
-static AVPacket *pop(fwr_packet_queue *queue) {
+static fwr_status fifo_push_or_drop(fwr_audio_fifo *fifo, const AVPacket *packet, bool *dropped) {
+    if (fifo->bytes + queued_size(packet) <= MAX_FIFO_BYTES)
+        return fifo_push(fifo, packet);
+    *dropped = true;
+    return FWR_OK;
+}
+
+static AVPacket *fifo_pop(fwr_audio_fifo *fifo) {
     AVPacket *packet;
 
-    if (!queue->packets || av_fifo_read(queue->packets, &packet, 1) < 0)
+    if (!fifo->packets || av_fifo_read(fifo->packets, &packet, 1) < 0)
         return NULL;
-    queue->bytes -= weight(packet);
+    fifo->bytes -= queued_size(packet);
     return packet;
 }
 
-static void clear(fwr_packet_queue *queue) {
-    for (AVPacket *packet = pop(queue); packet; packet = pop(queue))
+static void fifo_clear(fwr_audio_fifo *fifo) {
+    for (AVPacket *packet = fifo_pop(fifo); packet; packet = fifo_pop(fifo))
         av_packet_free(&packet);
-    av_fifo_freep2(&queue->packets);
+    av_fifo_freep2(&fifo->packets);
 }
 
-void fwr_audio_queues_init(fwr_audio_queues *queues) {
-    fwr_mutex_init(&queues->mutex);
+void fwr_audio_track_init(fwr_audio_track *track, const fwr_input_container *container,
+                          const fwr_input_timing *timing, fwr_input_log *log) {
+    track->container = container;
+    track->timing = timing;
+    track->log = log;
+    fwr_mutex_init(&track->mutex);
 }
 
-void fwr_audio_queues_destroy(fwr_audio_queues *queues) {
-    clear(&queues->early);
-    avcodec_parameters_free(&queues->parameters);
-    fwr_mutex_destroy(&queues->mutex);
+void fwr_audio_track_destroy(fwr_audio_track *track) {
+    fifo_clear(&track->early);
+    avcodec_parameters_free(&track->codecpar);
+    fwr_mutex_destroy(&track->mutex);
 }
 
-fwr_status fwr_audio_queues_describe(fwr_source *f, const AVStream *stream) {
-    f->audio.parameters = avcodec_parameters_alloc();
-    if (!f->audio.parameters || avcodec_parameters_copy(f->audio.parameters, stream->codecpar) < 0)
+fwr_status fwr_audio_track_set_stream(fwr_audio_track *track, const AVStream *stream) {
+    track->codecpar = avcodec_parameters_alloc();
+    if (!track->codecpar || avcodec_parameters_copy(track->codecpar, stream->codecpar) < 0)
         return fwr_out_of_memory();
-
-    f->recording.audio = f->audio.parameters;
-    f->recording.audio_time_base = stream->time_base;
+    track->time_base = stream->time_base;
     return FWR_OK;
 }
 
-void fwr_audio_queues_start(fwr_audio_queues *queues) {
-    fwr_lock(&queues->mutex);
-    queues->readers_known = true;
-    clear(&queues->early);
-    fwr_unlock(&queues->mutex);
+void fwr_audio_track_start(fwr_audio_track *track) {
+    fwr_lock(&track->mutex);
+    track->started = true;
+    fifo_clear(&track->early);
+    fwr_unlock(&track->mutex);
 }
 
-void fwr_audio_queues_end(fwr_audio_queues *queues) {
-    fwr_lock(&queues->mutex);
-    queues->ended = true;
-    fwr_unlock(&queues->mutex);
+void fwr_audio_track_end(fwr_audio_track *track) {
+    fwr_lock(&track->mutex);
+    track->ended = true;
+    fwr_unlock(&track->mutex);
 }
 
-/* A stamp of the video, in the sound's time base. The ends of an open range stay as they are. */
-static int64_t in_audio_time(const fwr_source *f, int64_t timestamp) {
-    return av_rescale_q_rnd(timestamp, f->time_base, f->recording.audio_time_base,
+/* Rescales a video timestamp. INT64_MIN and INT64_MAX, the ends of an open range, pass through. */
+static int64_t to_audio_base(const fwr_audio_track *track, int64_t timestamp) {
+    return av_rescale_q_rnd(timestamp, track->timing->time_base, track->time_base,
                             AV_ROUND_NEAR_INF | AV_ROUND_PASS_MINMAX);
 }
 
 /* In the video's time base. */
-static int64_t lead_in(const fwr_source *f) {
-    return av_sat_sub64(f->from, av_rescale_q(LEAD_SECONDS, (AVRational){1, 1}, f->time_base));
+static int64_t preroll_start(const fwr_input_timing *t) {
+    return av_sat_sub64(t->from, av_rescale_q(PREROLL_SECONDS, (AVRational){1, 1}, t->time_base));
 }
 
-static fwr_status offer(fwr_packet_queue *queue, const AVPacket *packet, bool *lost) {
-    if (queue->bytes + weight(packet) <= MOST_QUEUED)
-        return push(queue, packet);
-    *lost = true;
-    return FWR_OK;
-}
-
-fwr_status fwr_audio_queues_put(fwr_source *f, const AVPacket *packet) {
-    fwr_audio_queues *queues = &f->audio;
+fwr_status fwr_audio_track_push(fwr_audio_track *track, const AVPacket *packet) {
     fwr_status status = FWR_OK;
-    bool lost = false;
+    bool dropped = false;
 
-    if (packet->pts != AV_NOPTS_VALUE && packet->pts < in_audio_time(f, lead_in(f)))
+    if (packet->pts != AV_NOPTS_VALUE &&
+        packet->pts < to_audio_base(track, preroll_start(track->timing)))
         return FWR_OK;
 
-    fwr_lock(&queues->mutex);
-    if (!queues->readers_known)
-        status = offer(&queues->early, packet, &lost);
-    for (fwr_audio_reader *audio = queues->readers; audio && status == FWR_OK; audio = audio->next)
-        status = offer(&audio->queue, packet, &lost);
-    fwr_unlock(&queues->mutex);
+    fwr_lock(&track->mutex);
+    if (!track->started)
+        status = fifo_push_or_drop(&track->early, packet, &dropped);
+    for (fwr_audio_reader *r = track->readers; r && status == FWR_OK; r = r->next)
+        status = fifo_push_or_drop(&r->fifo, packet, &dropped);
+    fwr_unlock(&track->mutex);
 
-    if (lost && fwr_source_first(f, FWR_REMARK_AUDIO_LOST))
-        fwr_warn(f->log,
-                 "%s: the sound runs more than %d MB ahead of the video, so some is left out; "
+    if (dropped && fwr_input_log_once(track->log, FWR_ONCE_AUDIO_OVERFLOW))
+        fwr_warn(track->log->sink,
+                 "%s: the audio runs more than %d MB ahead of the video, so some is left out; "
                  "read it from a file",
-                 f->recording.name, MOST_QUEUED >> 20);
+                 track->log->name, MAX_FIFO_BYTES >> 20);
     return status;
 }
 
-static fwr_status join_pipe(fwr_audio_reader *audio) {
-    fwr_audio_queues *queues = &audio->footage->audio;
+static fwr_status subscribe(fwr_audio_reader *r) {
+    fwr_audio_track *track = r->track;
     fwr_status status = FWR_OK;
     AVPacket *packet;
 
-    fwr_lock(&queues->mutex);
-    for (size_t i = 0; status == FWR_OK && queues->early.packets &&
-                       av_fifo_peek(queues->early.packets, &packet, 1, i) >= 0;
+    fwr_lock(&track->mutex);
+    for (size_t i = 0; status == FWR_OK && track->early.packets &&
+                       av_fifo_peek(track->early.packets, &packet, 1, i) >= 0;
          i++)
-        status = push(&audio->queue, packet);
-    audio->next = queues->readers;
-    queues->readers = audio;
-    fwr_unlock(&queues->mutex);
+        status = fifo_push(&r->fifo, packet);
+    r->next = track->readers;
+    track->readers = r;
+    fwr_unlock(&track->mutex);
     return status;
 }
 
-/* Without a sample table, a clock that may jump is followed from the start. */
-static fwr_status open_file(fwr_audio_reader *audio) {
-    const fwr_source *f = audio->footage;
-    const fwr_input_container *c = &f->container;
+/* Only a sample table allows a seek; elsewhere discontinuities must be tracked from the start. */
+static fwr_status open_demuxer(fwr_audio_reader *r) {
+    const fwr_input_container *c = r->track->container;
+    const int64_t start = preroll_start(r->track->timing);
 
-    FWR_TRY(fwr_demuxer_open(c, FWR_DEMUX_AUDIO, &audio->demuxer));
-    if (c->sample_table && lead_in(f) > 0)
-        return fwr_demuxer_skip_audio(audio->demuxer, lead_in(f));
-    return FWR_OK;
+    FWR_TRY(fwr_demuxer_open(c, FWR_DEMUX_AUDIO, &r->demuxer));
+    return c->sample_table && start > 0 ? fwr_demuxer_seek_audio(r->demuxer, start) : FWR_OK;
 }
 
-fwr_status fwr_audio_reader_open(fwr_source_info *recording, fwr_audio_reader **result) {
-    fwr_audio_reader *audio = av_mallocz(sizeof *audio);
+fwr_status fwr_audio_reader_open(fwr_audio_track *track, fwr_audio_reader **reader) {
+    fwr_audio_reader *r = av_mallocz(sizeof *r);
     fwr_status status;
 
-    if (!audio)
+    if (!r)
         return fwr_out_of_memory();
-    audio->footage = (fwr_source *)recording;
-    audio->last_dts = INT64_MIN;
-    audio->ahead = av_packet_alloc();
+    r->track = track;
+    r->last_dts = INT64_MIN;
+    r->pending = av_packet_alloc();
 
-    if (!audio->ahead)
+    if (!r->pending)
         status = fwr_out_of_memory();
     else
-        status = audio->footage->container.seekable ? open_file(audio) : join_pipe(audio);
+        status = track->container->seekable ? open_demuxer(r) : subscribe(r);
     if (status != FWR_OK) {
-        fwr_audio_reader_close(audio);
+        fwr_audio_reader_close(r);
         return status;
     }
-    *result = audio;
+    *reader = r;
     return FWR_OK;
 }
 
-void fwr_audio_reader_close(fwr_audio_reader *audio) {
-    if (!audio)
+void fwr_audio_reader_close(fwr_audio_reader *r) {
+    if (!r)
         return;
 
-    fwr_audio_queues *queues = &audio->footage->audio;
-    fwr_lock(&queues->mutex);
-    for (fwr_audio_reader **link = &queues->readers; *link; link = &(*link)->next) {
-        if (*link == audio) {
-            *link = audio->next;
+    fwr_lock(&r->track->mutex);
+    for (fwr_audio_reader **link = &r->track->readers; *link; link = &(*link)->next) {
+        if (*link == r) {
+            *link = r->next;
             break;
         }
     }
-    fwr_unlock(&queues->mutex);
+    fwr_unlock(&r->track->mutex);
 
-    clear(&audio->queue);
-    fwr_demuxer_close(&audio->demuxer);
-    av_packet_free(&audio->ahead);
-    av_free(audio);
+    fifo_clear(&r->fifo);
+    fwr_demuxer_close(&r->demuxer);
+    av_packet_free(&r->pending);
+    av_free(r);
 }
 
-static fwr_status take(fwr_audio_reader *audio, AVPacket *packet) {
-    fwr_audio_queues *queues = &audio->footage->audio;
+static fwr_status next_packet(fwr_audio_reader *r, AVPacket *packet) {
+    if (r->demuxer)
+        return fwr_demuxer_read(r->demuxer, packet);
 
-    if (audio->demuxer)
-        return fwr_demuxer_read(audio->demuxer, packet);
-
-    fwr_lock(&queues->mutex);
-    AVPacket *queued = pop(&audio->queue);
-    const bool ended = queues->ended;
-    fwr_unlock(&queues->mutex);
+    fwr_lock(&r->track->mutex);
+    AVPacket *queued = fifo_pop(&r->fifo);
+    const bool ended = r->track->ended;
+    fwr_unlock(&r->track->mutex);
 
     if (!queued)
         return ended ? FWR_END : FWR_TIMEOUT;
@@ -215,52 +210,53 @@ static fwr_status take(fwr_audio_reader *audio, AVPacket *packet) {
     return FWR_OK;
 }
 
-/* Puts a packet on the frames' clock, and says whether it belongs to the range. */
-static bool admit(fwr_audio_reader *audio, AVPacket *packet) {
-    const fwr_source *f = audio->footage;
+/* Gives a packet output timestamps; false if it is not audio of the range. */
+static bool retime(fwr_audio_reader *r, AVPacket *packet) {
+    const fwr_audio_track *track = r->track;
+    const fwr_input_timing *timing = track->timing;
+    const AVCodecParameters *codecpar = track->codecpar;
 
-    if (packet->stream_index != f->container.audio)
+    if (packet->stream_index != track->container->audio)
         return false;
 
-    /* What a stream sent before FFmpeg knew its sample rate has no length. */
-    if (!packet->duration && f->recording.audio->sample_rate)
-        packet->duration = av_rescale_q(f->recording.audio->frame_size,
-                                        (AVRational){1, f->recording.audio->sample_rate},
-                                        f->recording.audio_time_base);
+    /* Packets that a stream sent before FFmpeg knew its sample rate have no duration. */
+    if (!packet->duration && codecpar->sample_rate)
+        packet->duration = av_rescale_q(codecpar->frame_size,
+                                        (AVRational){1, codecpar->sample_rate}, track->time_base);
 
-    const int64_t timestamp = packet->pts != AV_NOPTS_VALUE ? packet->pts : audio->next_dts;
-    const int64_t dts = timestamp - in_audio_time(f, f->zero);
+    const int64_t timestamp = packet->pts != AV_NOPTS_VALUE ? packet->pts : r->next_dts;
+    const int64_t dts = timestamp - to_audio_base(track, timing->zero);
 
-    audio->next_dts = timestamp + packet->duration;
-    audio->ended = timestamp >= in_audio_time(f, f->until);
-    /* The packet before the one that zero falls in primes the decoder. */
-    if (audio->ended || dts <= audio->last_dts ||
-        (f->from != INT64_MIN && dts < 0 && dts + 2 * packet->duration <= 0))
+    r->next_dts = timestamp + packet->duration;
+    r->ended = timestamp >= to_audio_base(track, timing->until);
+    /* The packet before the one that holds zero is kept, to prime the decoder. */
+    if (r->ended || dts <= r->last_dts ||
+        (timing->from != INT64_MIN && dts < 0 && dts + 2 * packet->duration <= 0))
         return false;
 
-    audio->last_dts = packet->pts = packet->dts = dts;
+    r->last_dts = packet->pts = packet->dts = dts;
     packet->pos = -1;
     return true;
 }
 
-fwr_status fwr_audio_reader_read(fwr_audio_reader *audio, int64_t until, AVPacket *packet) {
-    AVPacket *ahead = audio->ahead;
+fwr_status fwr_audio_reader_read(fwr_audio_reader *r, int64_t until, AVPacket *packet) {
+    AVPacket *pending = r->pending;
 
-    while (!ahead->data) {
-        const fwr_status status = audio->ended ? FWR_END : take(audio, ahead);
+    while (!pending->data) {
+        const fwr_status status = r->ended ? FWR_END : next_packet(r, pending);
 
-        if (status != FWR_OK || !admit(audio, ahead))
-            av_packet_unref(ahead);
-        /* The pipeline is being aborted, and its files end here with no error of their own. */
+        if (status != FWR_OK || !retime(r, pending))
+            av_packet_unref(pending);
+        /* The pipeline is being aborted, and its outputs end here with no error of their own. */
         if (status == FWR_CANCELLED)
             return FWR_END;
         FWR_TRY(status);
     }
-    if (until != INT64_MAX && av_compare_ts(ahead->dts, audio->footage->recording.audio_time_base,
-                                            until, AV_TIME_BASE_Q) >= 0)
+    if (until != INT64_MAX &&
+        av_compare_ts(pending->dts, r->track->time_base, until, AV_TIME_BASE_Q) >= 0)
         return FWR_TIMEOUT;
 
     av_packet_unref(packet);
-    av_packet_move_ref(packet, ahead);
+    av_packet_move_ref(packet, pending);
     return FWR_OK;
 }

@@ -1,59 +1,69 @@
-/* The decoder's side of the sound track.
+/* An input's audio track, and the readers through which sinks get its packets.
  *
- * Each reader of a file's sound has a demuxer of its own, so nothing is queued. A pipe can be read
- * only once: the decoder puts its sound into a queue for each reader, as it comes by. */
+ * Each reader of a file has a demuxer of its own, so nothing is queued. A pipe or a live stream can
+ * be read only once, so the frame reader pushes its audio packets into a FIFO for each reader. */
 #ifndef FWR_MEDIA_INPUT_AUDIO_READER_H
 #define FWR_MEDIA_INPUT_AUDIO_READER_H
 
 #include "base/os/thread.h"
-#include "media/ffmpeg/source_info.h"
+#include "media/input/input_log.h"
+#include "media/input/timing.h"
 
-#include <libavformat/avformat.h>
 #include <libavutil/fifo.h>
 
-struct fwr_source;
-
-/* One encoder's place in the sound track. One thread at a time may use each. */
+/* One sink's position in the audio track. One thread at a time may use each. */
 typedef struct fwr_audio_reader fwr_audio_reader;
 
-/* For a recording with `audio`, before the pipeline's first step: at the latest in `prepare`. */
-fwr_status fwr_audio_reader_open(fwr_source_info *recording, fwr_audio_reader **audio);
-void fwr_audio_reader_close(fwr_audio_reader *audio); /* NULL is ignored */
-
-/* Moves the next packet into `packet`, if it starts before `until`, in microseconds on the frames'
- * clock. Its stamps are on that clock too, in `audio_time_base`, and rise. The first packets may
- * lie before zero, to prime the sound's decoder.
- *
- * FWR_TIMEOUT, with no message, if none is due yet; FWR_END after the last. It never waits for the
- * decoder. Drain it up to each frame's end as that frame is encoded, which keeps the memory
- * bounded. The track ends with the range, even if the pipeline stopped sooner. */
-fwr_status fwr_audio_reader_read(fwr_audio_reader *audio, int64_t until, AVPacket *packet);
-
-typedef struct fwr_packet_queue {
+typedef struct fwr_audio_fifo {
     AVFifo *packets; /* of AVPacket pointers */
     size_t bytes;
-} fwr_packet_queue;
+} fwr_audio_fifo;
 
-typedef struct fwr_audio_queues {
-    AVCodecParameters *parameters;
-    fwr_mutex mutex;
+typedef struct fwr_audio_track {
+    const fwr_input_container *container;
+    const fwr_input_timing *timing;
+    fwr_input_log *log;
+    AVCodecParameters *codecpar; /* NULL if the input has no audio */
+    AVRational time_base;
+
+    fwr_mutex mutex; /* guards the rest, and the readers' FIFOs */
     fwr_audio_reader *readers;
-    fwr_packet_queue early; /* what came by before the readers were all known */
-    bool readers_known, ended;
-} fwr_audio_queues;
+    fwr_audio_fifo early; /* what was pushed before the start */
+    bool started, ended;
+} fwr_audio_track;
 
-void fwr_audio_queues_init(fwr_audio_queues *queues);
-void fwr_audio_queues_destroy(fwr_audio_queues *queues);
+/* `track` is zeroed. The other arguments must outlive it, and are read only later. */
+void fwr_audio_track_init(fwr_audio_track *track, const fwr_input_container *container,
+                          const fwr_input_timing *timing, fwr_input_log *log);
+void fwr_audio_track_destroy(fwr_audio_track *track);
 
-/* Offers `stream` as the recording's sound. */
-fwr_status fwr_audio_queues_describe(struct fwr_source *footage, const AVStream *stream);
+fwr_status fwr_audio_track_set_stream(fwr_audio_track *track, const AVStream *stream);
 
 /* Says that no more readers will open. */
-void fwr_audio_queues_start(fwr_audio_queues *queues);
+void fwr_audio_track_start(fwr_audio_track *track);
 
-/* Gives every reader a reference to a pipe's packet. */
-fwr_status fwr_audio_queues_put(struct fwr_source *footage, const AVPacket *packet);
+/* For an input that is not seekable: gives every reader a reference to the packet. */
+fwr_status fwr_audio_track_push(fwr_audio_track *track, const AVPacket *packet);
+void fwr_audio_track_end(fwr_audio_track *track);
 
-void fwr_audio_queues_end(fwr_audio_queues *queues);
+/* For a track that has a stream, before fwr_audio_track_start(): at the latest in `prepare`. Call
+ * these three between fwr_av_enter() and fwr_av_leave(). */
+fwr_status fwr_audio_reader_open(fwr_audio_track *track, fwr_audio_reader **reader);
+void fwr_audio_reader_close(fwr_audio_reader *reader); /* NULL is ignored */
+
+/* Moves the next packet into `packet`, if it starts before the output timestamp `until`, which is
+ * in microseconds. Packets have increasing output timestamps, in the track's time base. The first
+ * may be negative, to prime the audio decoder.
+ *
+ * FWR_TIMEOUT, with no message, if none is due yet; FWR_END after the last. It never waits for the
+ * video decoder. Drain it up to each frame's end as that frame is encoded, which bounds the memory.
+ * The track ends with the range, even if the pipeline stopped sooner. */
+fwr_status fwr_audio_reader_read(fwr_audio_reader *reader, int64_t until, AVPacket *packet);
+
+/* Whether packets of one stream can continue the other. */
+static inline bool fwr_audio_formats_match(const AVCodecParameters *a, const AVCodecParameters *b) {
+    return a->codec_id == b->codec_id && a->sample_rate == b->sample_rate &&
+           a->ch_layout.nb_channels == b->ch_layout.nb_channels;
+}
 
 #endif

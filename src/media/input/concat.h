@@ -1,57 +1,68 @@
-/* A recording that was split into several files, which demuxers present as one.
+/* A recording that was split into several files, presented as one.
  *
- * Positions count through all the files' bytes. A broadcast or raw stream may be cut at any byte,
- * so its files are joined as bytes. Any other file has a clock of its own: its video is shifted to
- * begin where that of the file before ends, and its sound with it. */
+ * Byte positions run through all the files. MPEG-TS and raw streams may be cut at any byte, so
+ * their files are concatenated as bytes. In any other format each file has its own timestamps, and
+ * the files are spliced: the video is shifted to start where that of the previous file ends, and
+ * the audio with it. concat_open.h builds the list. */
 #ifndef FWR_MEDIA_INPUT_CONCAT_H
 #define FWR_MEDIA_INPUT_CONCAT_H
 
-#include "media/input/demuxer.h"
+#include "base/os/file.h"
 
-struct fwr_source;
+#include <libavformat/avformat.h>
 
-typedef struct fwr_concat_part {
+typedef struct fwr_concat_file {
     char *path;
-    int64_t position;         /* of its first byte */
-    int video, audio;         /* stream numbers; no sound is -1 */
-    AVCodecParameters *codec; /* of its video */
+    int64_t position;            /* of its first byte */
+    int video, audio;            /* its own stream indices; `audio` is -1 if there is none */
+    AVCodecParameters *codecpar; /* of its video */
 
-    /* In the first file's time base. A sample table's shift is measured at once. Another's is
-     * AV_NOPTS_VALUE until a demuxer has come through the file before. */
+    /* In `video_base`. With a sample table, `shift` is measured at opening. Otherwise it is
+     * AV_NOPTS_VALUE until a demuxer has read the previous file to its end. */
     int64_t start;
     _Atomic int64_t shift;
-} fwr_concat_part;
+} fwr_concat_file;
 
 typedef struct fwr_concat {
-    bool joins_bytes;
-    bool headers_differ; /* so each key packet must bring its file's parameter sets */
-    AVRational video_base, audio_base, period;
-    int64_t frame_ticks;
+    bool bytewise;                     /* concatenated as bytes, not spliced */
+    bool extradata_differs;            /* so each keyframe must carry its file's parameter sets */
+    AVRational video_base, audio_base; /* the first file's time bases */
+    AVRational frame_period;           /* seconds */
+    int64_t frame_ticks;               /* the same in `video_base` */
     int count;
-    fwr_concat_part parts[]; /* the first file too */
+    fwr_concat_file files[]; /* the first file included */
 } fwr_concat;
 
-/* Continues described footage with these files, after checking that they fit. The list ends with
- * NULL. Stills are simply appended to the footage's own. */
-fwr_status fwr_concat_open(struct fwr_source *footage, const char *const *paths);
-void fwr_concat_free(fwr_concat **chain);
+/* One demuxer's state at the boundaries between files, in the concat's time bases. */
+typedef struct fwr_splice {
+    int64_t video_end, audio_end; /* so far; AV_NOPTS_VALUE before the first packet */
+    int64_t video_shift, audio_shift;
+    bool audio_aligned; /* this file's audio has been aligned to the end of the previous file's */
+} fwr_splice;
 
-/* The file with this byte; and of a sample table, that with this stamp. */
-int fwr_concat_part_at(const fwr_concat *chain, int64_t position);
-int fwr_concat_part_shown_at(const fwr_concat *chain, int64_t pts);
+#define FWR_SPLICE_INIT ((fwr_splice){AV_NOPTS_VALUE, AV_NOPTS_VALUE, .audio_aligned = true})
 
-/* As fwr_infile_read(), from the file that has `position`, and at most to that file's end. `reader`
- * has file number `*part` open, or none; both are moved on as needed. */
-int64_t fwr_concat_read(const fwr_input_container *container, fwr_infile *reader, int *part,
-                        int64_t position, void *bytes, size_t size);
+void fwr_concat_free(fwr_concat **concat);
 
-/* For a packet of that file at which decoding may begin. `chain` may be NULL. */
-fwr_status fwr_concat_attach_header(const fwr_concat *chain, int part, AVPacket *packet);
+/* The number of the file that holds this byte; and, with sample tables, this PTS. */
+int fwr_concat_file_at_position(const fwr_concat *concat, int64_t position);
+int fwr_concat_file_at_pts(const fwr_concat *concat, int64_t pts);
 
-/* For a demuxer that has just opened another file. */
-void fwr_splice_begin(fwr_demuxer *demuxer);
+/* As fwr_infile_read(), from the file that holds `position`, and at most to that file's end.
+ * `reader` has file number `*file` open, or none; both are updated as needed. */
+int64_t fwr_concat_read(const fwr_concat *concat, fwr_infile *reader, int *file, int64_t position,
+                        void *bytes, size_t size, const atomic_bool *interrupted);
 
-/* Makes a packet of the open file one of the whole; false if it is sound that overlaps. */
-bool fwr_splice_take(fwr_demuxer *demuxer, AVPacket *packet);
+/* Gives a random access point its file's extradata, if the files differ. `concat` may be NULL. */
+fwr_status fwr_concat_attach_extradata(const fwr_concat *concat, int file, AVPacket *packet);
+
+/* Call it when a demuxer has opened another file. With `publish`, a shift that this demuxer is the
+ * first to find is stored for the others; that requires that it has read every video packet. */
+void fwr_splice_enter_file(fwr_splice *splice, fwr_concat *concat, int file, bool publish);
+
+/* Moves the timestamps and the position of a packet of that file's `stream` into those of the whole
+ * concat. False if it is audio that overlaps the previous file's, and must be dropped. */
+bool fwr_splice_packet(fwr_splice *splice, const fwr_concat *concat, int file,
+                       const AVStream *stream, AVPacket *packet);
 
 #endif

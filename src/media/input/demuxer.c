@@ -1,121 +1,238 @@
-/* Reads packets, from one file after another if there is a chain. */
+/* Selects an input's streams, and reads their packets, from file to file in a concat. */
 #include "media/input/demuxer.h"
 
 #include "base/arith.h"
 #include "base/os/clock.h"
 #include "media/ffmpeg/log.h"
-#include "media/input/concat.h"
-#include "media/input/demuxer_internal.h"
+#include "media/ffmpeg/size_limit.h"
 
 #include <libavutil/avstring.h>
 
-enum {
-    DOUBT_PACKETS = 3
-};
-
 #define DEVICE_POLL FWR_MS(2)
 
+enum {
+    CORRUPT_GRACE_PACKETS = 3
+};
+
 bool fwr_demuxer_is(const fwr_demuxer *d, const char *formats) {
-    return av_match_list(d->format->iformat->name, formats, ',') > 0;
+    return av_match_list(d->io.format->iformat->name, formats, ',') > 0;
 }
 
-/* A live stream's jumps are left to its receiver, which knows how much time has really passed. */
-static bool clock_may_jump(const fwr_demuxer *d) {
-    return d->format->iformat->flags & AVFMT_TS_DISCONT && !d->container->live;
+double fwr_demuxer_seconds(const fwr_demuxer *d) {
+    const AVStream *stream = fwr_demuxer_stream(d, d->video);
+
+    if (stream->duration > 0)
+        return (double)stream->duration * av_q2d(stream->time_base);
+    return (double)FWR_MAX(d->io.format->duration, 0) / AV_TIME_BASE;
+}
+
+/* A live stream's discontinuities are left to its receiver, which knows the arrival times. */
+static bool corrects_discontinuities(const fwr_demuxer *d) {
+    return d->io.format->iformat->flags & AVFMT_TS_DISCONT && !d->io.container->live;
 }
 
 static bool is_spliced(const fwr_demuxer *d) {
-    return d->container->chain && !d->container->chain->joins_bytes;
+    return d->io.container->concat && !d->io.container->concat->bytewise;
 }
 
-static void discard_other_streams(fwr_demuxer *d) {
-    const fwr_input_container *c = d->container;
-    const bool video =
-        d->use != FWR_DEMUX_AUDIO || clock_may_jump(d) || (is_spliced(d) && !c->sample_table);
-    const bool audio = d->use == FWR_DEMUX_AUDIO || !c->seekable;
+/* A file of several JPEG images is a video, unless its extension is that of a photograph. */
+static bool is_still(const fwr_demuxer *d) {
+    const fwr_input_container *c = d->io.container;
 
-    for (int i = 0; i < (int)d->format->nb_streams; i++) {
-        if (!(video && i == d->video) && !(audio && i == d->audio))
-            d->format->streams[i]->discard = AVDISCARD_ALL;
+    return d->io.reader.seekable && !c->live &&
+           (fwr_demuxer_is(d, "image2") ||
+            (strstr(d->io.format->iformat->name, "_pipe") && fwr_has_image_extension(c->path)));
+}
+
+/* FFmpeg decodes frames to learn what a header leaves out. Where the header has every timestamp,
+ * that would only delay the first frame. */
+static fwr_status find_stream_info(fwr_demuxer *d) {
+    AVFormatContext *format = d->io.format;
+    const unsigned count = format->nb_streams;
+    AVDictionary **options = NULL;
+
+    for (unsigned i = 0; i < count; i++) {
+        const AVCodecParameters *codecpar = format->streams[i]->codecpar;
+
+        FWR_TRY(fwr_check_size(d->io.container->name, codecpar->width, codecpar->height));
     }
+    if (fwr_demuxer_is(d, "yuv4mpegpipe") || is_still(d))
+        return FWR_OK;
+    if (fwr_demuxer_is(d, "mov"))
+        options = av_calloc(count, sizeof *options);
+    for (unsigned i = 0; options && i < count; i++)
+        av_dict_set(&options[i], "skip_frame", "all", 0);
+
+    const int code = avformat_find_stream_info(format, options);
+
+    for (unsigned i = 0; options && i < count; i++)
+        av_dict_free(&options[i]);
+    av_free(options);
+    return code < 0 || d->io.read_error ? fwr_demuxer_io_open_error(&d->io, code) : FWR_OK;
+}
+
+/* Cover art does not count, nor does a text file, which FFmpeg would render as video. */
+static bool is_video(const AVStream *stream) {
+    const enum AVCodecID codec = stream->codecpar->codec_id;
+
+    return stream->codecpar->codec_type == AVMEDIA_TYPE_VIDEO &&
+           !(stream->disposition &
+             (AV_DISPOSITION_ATTACHED_PIC | AV_DISPOSITION_TIMED_THUMBNAILS)) &&
+           codec != AV_CODEC_ID_ANSI && codec != AV_CODEC_ID_BINTEXT;
+}
+
+/* Negative for a stream that is not video. */
+static int64_t pixel_count(const AVStream *stream) {
+    return is_video(stream) ? (int64_t)stream->codecpar->width * stream->codecpar->height : -1;
+}
+
+/* Only the largest tracks count; smaller ones are previews and thumbnails. */
+static fwr_status select_video(const AVFormatContext *format, fwr_input_container *c) {
+    int64_t largest = 0, first_start = INT64_MAX;
+
+    for (unsigned i = 0; i < format->nb_streams; i++)
+        largest = FWR_MAX(largest, pixel_count(format->streams[i]));
+
+    c->tracks = 0;
+    for (int i = 0; i < (int)format->nb_streams; i++) {
+        const AVStream *stream = format->streams[i];
+
+        if (pixel_count(stream) != largest)
+            continue;
+        if (c->tracks++ == c->track)
+            c->video = i;
+        if (stream->start_time == AV_NOPTS_VALUE)
+            continue;
+
+        const int64_t start = av_rescale_q(stream->start_time, stream->time_base, AV_TIME_BASE_Q);
+        if (start < first_start) {
+            first_start = start;
+            c->earliest_video = i;
+        }
+    }
+    if (!c->tracks)
+        return fwr_fail(FWR_ERR_INPUT, "%s has no video; name a video or an image", c->name);
+    if (c->track < 0 || c->track >= c->tracks)
+        return fwr_fail(FWR_ERR_INPUT,
+                        "%s has no video track %d; it has %d of full size, which count from 0",
+                        c->name, c->track, c->tracks);
+    if (first_start == INT64_MAX)
+        c->earliest_video = c->video;
+    return FWR_OK;
+}
+
+/* A live stream's audio parameters may still be unknown, and it could then not be muxed. */
+static bool is_usable_audio(const fwr_input_container *c, const AVCodecParameters *audio) {
+    return audio->codec_id != AV_CODEC_ID_NONE &&
+           (!c->live || (audio->sample_rate && audio->ch_layout.nb_channels));
+}
+
+static fwr_status select_streams(fwr_demuxer *d, fwr_input_container *c) {
+    FWR_TRY(select_video(d->io.format, c));
+    c->audio = av_find_best_stream(d->io.format, AVMEDIA_TYPE_AUDIO, -1, c->video, NULL, 0);
+    c->audio_unknown =
+        c->audio >= 0 && !is_usable_audio(c, fwr_demuxer_stream(d, c->audio)->codecpar);
+    if (c->audio < 0 || c->audio_unknown)
+        c->audio = -1;
+    c->still = is_still(d);
+
+    const AVCodecParameters *video = fwr_demuxer_stream(d, c->video)->codecpar;
+    return fwr_check_size(c->name, video->width, video->height);
 }
 
 static fwr_status probe(fwr_demuxer *d, fwr_input_container *c) {
-    FWR_TRY(fwr_demuxer_study(d));
-    if (c->live && fwr_demuxer_halted(d))
-        return fwr_demuxer_refuse(d, AVERROR_EXIT);
-    FWR_TRY(fwr_demuxer_choose(d, c));
-    c->format = d->format->iformat;
-    c->seekable = d->reader.seekable && !c->live;
+    FWR_TRY(find_stream_info(d));
+    if (c->live && fwr_demuxer_io_should_stop(&d->io))
+        return fwr_demuxer_io_open_error(&d->io, AVERROR_EXIT);
+    FWR_TRY(select_streams(d, c));
+    c->format = d->io.format->iformat;
+    c->seekable = d->io.reader.seekable && !c->live;
     c->sample_table = c->seekable && fwr_demuxer_is(d, "mov");
-    c->size = d->reader.size;
-    c->id = d->reader.id;
+    c->size = d->io.reader.size;
+    c->id = d->io.reader.id;
     d->video = c->video;
     d->audio = c->audio;
     return FWR_OK;
 }
 
-static fwr_status join(fwr_demuxer *d) {
-    const fwr_input_container *c = d->container;
+/* For a file that an earlier demuxer has probed. */
+static fwr_status use_probed_streams(fwr_demuxer *d) {
+    const fwr_input_container *c = d->io.container;
 
-    d->video = is_spliced(d) ? c->chain->parts[d->part].video : c->video;
-    d->audio = is_spliced(d) ? c->chain->parts[d->part].audio : c->audio;
+    d->video = is_spliced(d) ? c->concat->files[d->io.file].video : c->video;
+    d->audio = is_spliced(d) ? c->concat->files[d->io.file].audio : c->audio;
 
     const int needed = FWR_MAX(d->video, d->audio) + 1;
-    if ((int)d->format->nb_streams < needed ||
-        (d->use != FWR_DEMUX_BYTES && d->use != FWR_DEMUX_TIMESTAMPS))
-        FWR_TRY(fwr_demuxer_study(d));
-    if ((int)d->format->nb_streams < needed)
+    if ((int)d->io.format->nb_streams < needed ||
+        (d->mode != FWR_DEMUX_BYTES && d->mode != FWR_DEMUX_TIMESTAMPS))
+        FWR_TRY(find_stream_info(d));
+    if ((int)d->io.format->nb_streams < needed)
         return fwr_fail(FWR_ERR_INPUT, "%s changed while it was read; try again", c->name);
-    d->io->direct = d->use == FWR_DEMUX_TIMESTAMPS;
+    d->io.avio->direct = d->mode == FWR_DEMUX_TIMESTAMPS;
     return FWR_OK;
 }
 
-/* Matroska's demuxer skips what it cannot parse, and tells only the log. */
-static void heed_complaint(fwr_demuxer *d) {
-    const char *complaint = fwr_av_logged_error();
+/* An audio demuxer needs the video too wherever the audio's timestamps depend on it. */
+static void discard_other_streams(fwr_demuxer *d) {
+    const fwr_input_container *c = d->io.container;
+    const bool video = d->mode != FWR_DEMUX_AUDIO || corrects_discontinuities(d) ||
+                       (is_spliced(d) && !c->sample_table);
+    const bool audio = d->mode == FWR_DEMUX_AUDIO || !c->seekable;
 
-    if (!complaint[0] || !fwr_demuxer_is(d, "matroska"))
+    for (int i = 0; i < (int)d->io.format->nb_streams; i++) {
+        if (!(video && i == d->video) && !(audio && i == d->audio))
+            fwr_demuxer_stream(d, i)->discard = AVDISCARD_ALL;
+    }
+}
+
+/* The Matroska demuxer skips what it cannot parse, and reports that only in the log. */
+static void check_logged_errors(fwr_demuxer *d) {
+    const char *error = fwr_av_logged_error();
+
+    if (!error[0] || !fwr_demuxer_is(d, "matroska"))
         return;
-    d->cut_short |= strstr(complaint, "ended prematurely") != NULL;
-    d->damaged |= strstr(complaint, "EBML") || strstr(complaint, " element");
+    d->truncated |= strstr(error, "ended prematurely") != NULL;
+    d->damaged |= strstr(error, "EBML") || strstr(error, " element");
     fwr_av_clear_error();
 }
 
-static fwr_status open_part(fwr_demuxer *d, fwr_input_container *to_probe) {
-    FWR_TRY(fwr_demuxer_open_format(d));
-    FWR_TRY(to_probe ? probe(d, to_probe) : join(d));
+static fwr_status open_file(fwr_demuxer *d, fwr_input_container *to_probe) {
+    FWR_TRY(fwr_demuxer_io_open(
+        &d->io, d->mode == FWR_DEMUX_TIMESTAMPS ? AVFMT_FLAG_NOPARSE | AVFMT_FLAG_NOFILLIN : 0));
+    FWR_TRY(to_probe ? probe(d, to_probe) : use_probed_streams(d));
     discard_other_streams(d);
-    heed_complaint(d);
+    check_logged_errors(d);
     fwr_av_clear_error();
     return FWR_OK;
 }
 
 /* After a failure no file is open. */
-static fwr_status enter_part(fwr_demuxer *d, int part) {
-    fwr_demuxer_close_format(d);
-    d->part = part;
+static fwr_status switch_to_file(fwr_demuxer *d, int file) {
+    fwr_demuxer_io_close(&d->io);
+    d->io.file = file;
+    d->samples_read = d->corrupt_countdown = 0;
 
-    const fwr_status status = open_part(d, NULL);
+    const fwr_status status = open_file(d, NULL);
     if (status == FWR_OK)
-        fwr_splice_begin(d);
+        fwr_splice_enter_file(&d->splice, d->io.container->concat, file,
+                              d->mode != FWR_DEMUX_BYTES);
     else
-        fwr_demuxer_close_format(d);
+        fwr_demuxer_io_close(&d->io);
     return status;
 }
 
 static fwr_status create(const fwr_input_container *container, fwr_input_container *to_probe,
-                         fwr_demuxer_use use, fwr_demuxer **result) {
+                         fwr_demuxer_mode mode, fwr_demuxer **result) {
     fwr_demuxer *d = av_mallocz(sizeof *d);
 
     if (!d)
         return fwr_out_of_memory();
-    d->container = container;
-    d->use = use;
-    d->deadline = FWR_NEVER;
-    d->splice = (fwr_splice){AV_NOPTS_VALUE, AV_NOPTS_VALUE, .audio_joined = true};
+    d->io.container = container;
+    d->io.deadline = FWR_NEVER;
+    d->mode = mode;
+    d->splice = FWR_SPLICE_INIT;
 
-    const fwr_status status = open_part(d, to_probe);
+    const fwr_status status = open_file(d, to_probe);
     if (status != FWR_OK)
         fwr_demuxer_close(&d);
     *result = d;
@@ -126,141 +243,148 @@ fwr_status fwr_demuxer_probe(fwr_input_container *container, fwr_demuxer **demux
     return create(container, container, FWR_DEMUX_VIDEO, demuxer);
 }
 
-fwr_status fwr_demuxer_open(const fwr_input_container *container, fwr_demuxer_use use,
+fwr_status fwr_demuxer_open(const fwr_input_container *container, fwr_demuxer_mode mode,
                             fwr_demuxer **demuxer) {
-    return create(container, NULL, use, demuxer);
+    return create(container, NULL, mode, demuxer);
 }
 
 void fwr_demuxer_close(fwr_demuxer **demuxer) {
     if (*demuxer)
-        fwr_demuxer_close_format(*demuxer);
+        fwr_demuxer_io_close(&(*demuxer)->io);
     av_freep(demuxer);
 }
 
-/* The sample table says where the next packet lies, so its bytes need not leave the disk. */
-static void leave_next_unread(fwr_demuxer *d) {
+/* The sample table says where the next packet lies, so its data need not be read from the disk. */
+static void skip_next_payload(fwr_demuxer *d) {
     const AVIndexEntry *sample =
-        avformat_index_get_entry(d->format->streams[d->video], d->samples_read++);
+        avformat_index_get_entry(fwr_demuxer_stream(d, d->video), d->samples_read++);
 
-    d->unread_from = d->unread_to = 0;
+    d->io.skip_from = d->io.skip_until = 0;
     if (sample) {
-        d->unread_from = sample->pos + (sample->flags & AVINDEX_KEYFRAME ? FWR_DEMUX_HEAD : 0);
-        d->unread_to = sample->pos + sample->size;
+        d->io.skip_from = sample->pos + (sample->flags & AVINDEX_KEYFRAME ? FWR_DEMUX_HEAD : 0);
+        d->io.skip_until = sample->pos + sample->size;
     }
 }
 
-/* Where two broadcast streams were joined, a packet looks incomplete and then the clock jumps. */
-static void watch_losses(fwr_demuxer *d, const AVPacket *packet) {
-    if (d->doubt)
-        d->damaged |= --d->doubt == 0;
+/* Where two transport streams were joined, a packet is flagged corrupt and a discontinuity follows.
+ * So the flag means damage only if none follows within a few packets. */
+static void detect_corruption(fwr_demuxer *d, const AVPacket *packet) {
+    if (d->corrupt_countdown)
+        d->damaged |= --d->corrupt_countdown == 0;
     else if (packet->flags & AV_PKT_FLAG_CORRUPT)
-        d->doubt = DOUBT_PACKETS;
+        d->corrupt_countdown = CORRUPT_GRACE_PACKETS;
 }
 
-static void mend_clock(fwr_demuxer *d, AVPacket *packet) {
+static void correct_discontinuity(fwr_demuxer *d, AVPacket *packet) {
     const bool video = packet->stream_index == d->video;
 
-    if (fwr_discontinuity_mend(video ? &d->video_clock : &d->audio_clock,
-                               video ? NULL : &d->video_clock,
-                               d->format->streams[packet->stream_index]->time_base, packet))
-        d->doubt = 0;
+    if (fwr_discontinuity_correct(video ? &d->video_discontinuity : &d->audio_discontinuity,
+                                  video ? NULL : &d->video_discontinuity,
+                                  fwr_demuxer_stream(d, packet->stream_index)->time_base, packet))
+        d->corrupt_countdown = 0;
 }
 
-static bool ends_early(const fwr_demuxer *d, int code, int64_t before) {
-    return code != AVERROR_EOF || d->doubt ||
-           (d->use == FWR_DEMUX_TIMESTAMPS &&
-            d->samples_read <= avformat_index_get_entries_count(d->format->streams[d->video])) ||
-           (d->io && fwr_demuxer_is(d, "yuv4mpegpipe") && avio_tell(d->io) > before);
+/* `before` is the byte position before the read that gave `code`. */
+static bool is_truncated(const fwr_demuxer *d, int code, int64_t before) {
+    return code != AVERROR_EOF || d->corrupt_countdown ||
+           (d->mode == FWR_DEMUX_TIMESTAMPS &&
+            d->samples_read <= avformat_index_get_entries_count(fwr_demuxer_stream(d, d->video))) ||
+           (d->io.avio && fwr_demuxer_is(d, "yuv4mpegpipe") && avio_tell(d->io.avio) > before);
 }
 
-/* Reads a packet of any stream of the file that is open. */
-static fwr_status read_any(fwr_demuxer *d, AVPacket *packet) {
-    const fwr_input_container *c = d->container;
-    const int64_t before = d->io ? avio_tell(d->io) : 0;
+static fwr_status read_any_stream(fwr_demuxer *d, AVPacket *packet) {
+    fwr_demuxer_io *io = &d->io;
+    const fwr_input_container *c = io->container;
+    const fwr_stop_flags *flags = c->interrupt.flags;
+    const int64_t before = io->avio ? avio_tell(io->avio) : 0;
     int code;
 
     av_packet_unref(packet);
-    if (d->use == FWR_DEMUX_TIMESTAMPS)
-        leave_next_unread(d);
-    while ((code = av_read_frame(d->format, packet)) == AVERROR(EAGAIN) && c->live &&
-           !fwr_demuxer_halted(d))
+    if (d->mode == FWR_DEMUX_TIMESTAMPS)
+        skip_next_payload(d);
+    while ((code = av_read_frame(io->format, packet)) == AVERROR(EAGAIN) && c->live &&
+           !fwr_demuxer_io_should_stop(io))
         fwr_sleep(DEVICE_POLL);
-    heed_complaint(d);
+    check_logged_errors(d);
 
-    if (d->timed_out || (!c->seekable && atomic_load(c->stopped)))
+    if (io->timed_out || (!c->seekable && atomic_load(&flags->stopped)))
         return FWR_END;
-    if (d->read_error || atomic_load(c->interrupted))
-        return fwr_read_failure(c->name, d->read_error ? d->read_error : -FWR_OS_INTERRUPTED);
+    if (io->read_error || atomic_load(&flags->interrupted))
+        return fwr_read_failure(c->name, io->read_error ? io->read_error : -FWR_OS_INTERRUPTED);
     if (code == AVERROR(ENOMEM))
         return fwr_out_of_memory();
     if (code < 0 || (c->sample_table && packet->flags & AV_PKT_FLAG_CORRUPT)) {
-        d->cut_short |= ends_early(d, code, before);
+        d->truncated |= is_truncated(d, code, before);
         return FWR_END;
     }
     return FWR_OK;
 }
 
-static fwr_status read_in_part(fwr_demuxer *d, AVPacket *packet) {
+static fwr_status read_in_file(fwr_demuxer *d, AVPacket *packet) {
     do {
-        FWR_TRY(read_any(d, packet));
-    } while (!packet->size || d->format->streams[packet->stream_index]->discard == AVDISCARD_ALL ||
+        FWR_TRY(read_any_stream(d, packet));
+    } while (!packet->size ||
+             fwr_demuxer_stream(d, packet->stream_index)->discard == AVDISCARD_ALL ||
              (packet->stream_index != d->video && packet->stream_index != d->audio));
 
     if (packet->stream_index == d->video)
-        watch_losses(d, packet);
-    if (d->use != FWR_DEMUX_BYTES && clock_may_jump(d))
-        mend_clock(d, packet);
+        detect_corruption(d, packet);
+    if (d->mode != FWR_DEMUX_BYTES && corrects_discontinuities(d))
+        correct_discontinuity(d, packet);
     return FWR_OK;
 }
 
 fwr_status fwr_demuxer_read(fwr_demuxer *d, AVPacket *packet) {
+    const fwr_concat *concat = d->io.container->concat;
+
     if (!is_spliced(d))
-        return read_in_part(d, packet);
-    if (!d->format)
-        FWR_TRY(enter_part(d, d->part));
+        return read_in_file(d, packet);
+    if (!d->io.format)
+        FWR_TRY(switch_to_file(d, d->io.file));
 
     for (;;) {
-        const fwr_status status = read_in_part(d, packet);
+        const fwr_status status = read_in_file(d, packet);
 
-        if (status == FWR_END && d->part + 1 < d->container->chain->count)
-            FWR_TRY(enter_part(d, d->part + 1));
-        else if (status != FWR_OK || fwr_splice_take(d, packet))
+        if (status == FWR_END && d->io.file + 1 < concat->count)
+            FWR_TRY(switch_to_file(d, d->io.file + 1));
+        else if (status != FWR_OK ||
+                 fwr_splice_packet(&d->splice, concat, d->io.file,
+                                   fwr_demuxer_stream(d, packet->stream_index), packet))
             return status;
     }
 }
 
-/* A stamp of the whole's video, in a stream of the file that is open. */
-static int64_t own_timestamp(const fwr_demuxer *d, int stream, int64_t pts) {
-    AVStream *const *streams = d->format->streams;
-
+/* Converts a video PTS of the whole input to a timestamp of a stream in the open file. */
+static int64_t stream_timestamp(const fwr_demuxer *d, int stream, int64_t pts) {
     return av_rescale_q(pts - d->splice.video_shift,
-                        is_spliced(d) ? d->container->chain->video_base
-                                      : streams[d->video]->time_base,
-                        streams[stream]->time_base);
+                        is_spliced(d) ? d->io.container->concat->video_base
+                                      : fwr_demuxer_stream(d, d->video)->time_base,
+                        fwr_demuxer_stream(d, stream)->time_base);
 }
 
 bool fwr_demuxer_seek(fwr_demuxer *d, int64_t position, int64_t pts) {
-    const fwr_input_container *c = d->container;
+    const fwr_input_container *c = d->io.container;
 
     if (is_spliced(d)) {
-        const int part = fwr_concat_part_at(c->chain, position);
+        const int file = fwr_concat_file_at_position(c->concat, position);
 
-        if ((part != d->part || !d->format) && enter_part(d, part) != FWR_OK)
+        if ((file != d->io.file || !d->io.format) && switch_to_file(d, file) != FWR_OK)
             return false;
     } else if (c->format->flags & AVFMT_TS_DISCONT) {
-        return av_seek_frame(d->format, d->video, position, AVSEEK_FLAG_BYTE) >= 0;
+        return av_seek_frame(d->io.format, d->video, position, AVSEEK_FLAG_BYTE) >= 0;
     }
-    return av_seek_frame(d->format, d->video, own_timestamp(d, d->video, pts),
+    return av_seek_frame(d->io.format, d->video, stream_timestamp(d, d->video, pts),
                          AVSEEK_FLAG_BACKWARD) >= 0;
 }
 
-/* Seeking only saves time, so its failure does not matter. */
-fwr_status fwr_demuxer_skip_audio(fwr_demuxer *d, int64_t pts) {
-    const int part = is_spliced(d) ? fwr_concat_part_shown_at(d->container->chain, pts) : 0;
+/* The seek only saves time, so its failure does not matter. */
+fwr_status fwr_demuxer_seek_audio(fwr_demuxer *d, int64_t pts) {
+    const int file = is_spliced(d) ? fwr_concat_file_at_pts(d->io.container->concat, pts) : 0;
 
-    if (part)
-        FWR_TRY(enter_part(d, part));
+    if (file)
+        FWR_TRY(switch_to_file(d, file));
     if (d->audio >= 0)
-        av_seek_frame(d->format, d->audio, own_timestamp(d, d->audio, pts), AVSEEK_FLAG_BACKWARD);
+        av_seek_frame(d->io.format, d->audio, stream_timestamp(d, d->audio, pts),
+                      AVSEEK_FLAG_BACKWARD);
     return FWR_OK;
 }

@@ -1,4 +1,5 @@
-/* A broadcast stream's clock may jump. Each stream's stamps are shifted so that they run on. */
+/* Removes timestamp discontinuities, as MPEG-TS has them, so that each stream's timestamps run on.
+ */
 #ifndef FWR_MEDIA_INPUT_DISCONTINUITY_H
 #define FWR_MEDIA_INPUT_DISCONTINUITY_H
 
@@ -6,19 +7,21 @@
 
 #include <stdbool.h>
 
+/* The state of one stream. Starts zeroed. */
 typedef struct fwr_discontinuity {
-    bool running;
-    int jumps;
+    bool started;
+    int count; /* of discontinuities so far */
     AVRational time_base;
-    int64_t shift, last_dts, end; /* `end` is where the latest picture or sound ends */
+    int64_t shift, last_dts;
+    int64_t end; /* the latest corrected PTS plus duration */
 } fwr_discontinuity;
 
-/* Shifts the packet's stamps, and says whether the clock jumped before it. The sound follows its
- * `video` over a jump where it can, which keeps the two in step; for the video, that is NULL. */
-bool fwr_discontinuity_mend(fwr_discontinuity *clock, const fwr_discontinuity *video,
-                            AVRational time_base, AVPacket *packet);
+/* Shifts the packet's timestamps, and returns whether a discontinuity preceded it. Audio takes the
+ * shift of `video` where it can, which keeps the two in sync; for video, that argument is NULL. */
+bool fwr_discontinuity_correct(fwr_discontinuity *state, const fwr_discontinuity *video,
+                               AVRational time_base, AVPacket *packet);
 
-/* Adds to those of its stamps that it has. */
+/* Adds `shift` to the PTS and the DTS, where they are set. */
 void fwr_shift_packet(AVPacket *packet, int64_t shift);
 
 #endif

@@ -9,18 +9,18 @@
 #include <stdlib.h>
 
 enum {
-    SHOWN = 0, /* as a packet's `frame`, until the frames are numbered */
-    /* Once this many packets in a row are late, no codec could still show an earlier frame. */
+    DISPLAYED = 0, /* as a packet's `frame`, until the frames are numbered */
+    /* After this many packets in a row past the range, no codec can present an earlier frame. */
     REORDER_LIMIT = 32,
-    MOST_PACKETS = 1 << 25,
+    MAX_PACKETS = 1 << 25,
 };
 
-typedef struct timestamp {
+typedef struct packet_pts {
     int64_t pts;
     int packet;
-} timestamp;
+} packet_pts;
 
-bool fwr_index_suits(const AVCodecParameters *video) {
+bool fwr_index_supports(const AVCodecParameters *video) {
     const AVCodecDescriptor *codec = avcodec_descriptor_get(video->codec_id);
 
     switch (video->codec_id) {
@@ -44,11 +44,11 @@ void fwr_index_free(fwr_index **index) {
     av_freep(index);
 }
 
-/* Side data that changes the decoder's state would be lost to a reader that jumps over it. */
-static bool can_follow(const fwr_index *index, const AVPacket *packet) {
+/* Side data that changes the decoder's state would be lost to a reader that seeks past it. */
+static bool is_indexable(const fwr_index *index, const AVPacket *packet) {
     const int count = index->packet_count;
 
-    return packet->pts != AV_NOPTS_VALUE && count < MOST_PACKETS &&
+    return packet->pts != AV_NOPTS_VALUE && count < MAX_PACKETS &&
            packet->pos > (count ? index->packets[count - 1].position : -1) &&
            !av_packet_get_side_data(packet, AV_PKT_DATA_NEW_EXTRADATA, NULL) &&
            !av_packet_get_side_data(packet, AV_PKT_DATA_PALETTE, NULL);
@@ -59,16 +59,16 @@ static fwr_status append(fwr_index *index, const fwr_demuxer *demuxer, const fwr
     fwr_indexed_packet item = {.position = packet->pos,
                                .pts = packet->pts,
                                .size = packet->size,
-                               .frame = packet->flags & AV_PKT_FLAG_DISCARD ? -1 : SHOWN,
-                               .entry = packet->flags & AV_PKT_FLAG_KEY};
+                               .frame = packet->flags & AV_PKT_FLAG_DISCARD ? -1 : DISPLAYED,
+                               .random_access = packet->flags & AV_PKT_FLAG_KEY};
 
-    if (item.entry && (syntax->h264 || syntax->hevc)) {
-        const int known = demuxer->use == FWR_DEMUX_TIMESTAMPS ? FWR_DEMUX_HEAD : INT_MAX;
+    if (item.random_access && (syntax->h264 || syntax->hevc)) {
+        const int known = demuxer->mode == FWR_DEMUX_TIMESTAMPS ? FWR_DEMUX_HEAD : INT_MAX;
         const fwr_nal_facts facts =
             fwr_nal_inspect(syntax, packet->data, (size_t)FWR_MIN(packet->size, known));
 
-        item.entry = facts.entry;
-        item.resets = facts.resets;
+        item.random_access = facts.entry;
+        item.idr = facts.resets;
     }
     if (!av_dynarray2_add((void **)&index->packets, &index->packet_count, sizeof item,
                           (const uint8_t *)&item))
@@ -76,16 +76,16 @@ static fwr_status append(fwr_index *index, const fwr_demuxer *demuxer, const fwr
     return FWR_OK;
 }
 
-/* FWR_END at the end of what is needed; FWR_OK if it gave up. */
+/* FWR_END at the end of what is needed; FWR_OK if the packets cannot be indexed. */
 static fwr_status read_packets(fwr_index *index, fwr_demuxer *demuxer, const fwr_nal_syntax *syntax,
                                int64_t until, AVPacket *packet) {
     int64_t latest = INT64_MIN;
 
-    for (int late = 0; late < REORDER_LIMIT;) {
+    for (int past_range = 0; past_range < REORDER_LIMIT;) {
         FWR_TRY(fwr_demuxer_read(demuxer, packet));
-        if (packet->stream_index != demuxer->container->video)
+        if (packet->stream_index != demuxer->io.container->video)
             continue;
-        if (!can_follow(index, packet))
+        if (!is_indexable(index, packet))
             return FWR_OK;
         FWR_TRY(append(index, demuxer, syntax, packet));
 
@@ -94,42 +94,42 @@ static fwr_status read_packets(fwr_index *index, fwr_demuxer *demuxer, const fwr
             latest = packet->pts;
             index->last_duration = packet->duration;
         }
-        late = packet->pts >= until ? late + 1 : 0;
+        past_range = packet->pts >= until ? past_range + 1 : 0;
     }
     return FWR_END;
 }
 
-static int compare_timestamps(const void *a, const void *b) {
-    return FFDIFFSIGN(((const timestamp *)a)->pts, ((const timestamp *)b)->pts);
+static int compare_pts(const void *a, const void *b) {
+    return FFDIFFSIGN(((const packet_pts *)a)->pts, ((const packet_pts *)b)->pts);
 }
 
-/* Whatever precedes the first entry can only be tried from the start of the file. */
-static bool number_frames(fwr_index *index, timestamp *order) {
-    int entry = 0;
+/* Frames before the first random access point can only be tried from the start of the file. */
+static bool number_frames(fwr_index *index, packet_pts *order) {
+    int rap = 0;
 
     for (int i = 0; i < index->packet_count; i++)
-        order[i] = (timestamp){index->packets[i].pts, i};
-    qsort(order, (size_t)index->packet_count, sizeof *order, compare_timestamps);
+        order[i] = (packet_pts){index->packets[i].pts, i};
+    qsort(order, (size_t)index->packet_count, sizeof *order, compare_pts);
 
     for (int i = 0; i < index->packet_count; i++) {
         const int number = order[i].packet;
         fwr_indexed_packet *packet = &index->packets[number];
 
-        if (number < entry || (i && order[i].pts == order[i - 1].pts))
+        if (number < rap || (i && order[i].pts == order[i - 1].pts))
             return false;
-        if (packet->entry)
-            entry = number;
-        if (packet->frame != SHOWN)
+        if (packet->random_access)
+            rap = number;
+        if (packet->frame != DISPLAYED)
             continue;
         packet->frame = index->frame_count++;
-        index->frames[packet->frame] = (fwr_indexed_frame){.packet = number, .entry = entry};
+        index->frames[packet->frame] = (fwr_indexed_frame){.packet = number, .rap = rap};
     }
     index->end = index->frame_count;
     return index->frame_count > 0;
 }
 
-static fwr_status complete(fwr_index *index, bool *usable) {
-    timestamp *order = av_calloc((size_t)index->packet_count, sizeof *order);
+static fwr_status build_frames(fwr_index *index, bool *usable) {
+    packet_pts *order = av_calloc((size_t)index->packet_count, sizeof *order);
 
     index->frames = av_calloc((size_t)index->packet_count, sizeof *index->frames);
     const bool allocated = order && index->frames;
@@ -147,7 +147,7 @@ fwr_status fwr_index_scan(fwr_demuxer *demuxer, const fwr_nal_syntax *syntax, in
     bool usable = false;
 
     if (status == FWR_END)
-        status = complete(index, &usable);
+        status = build_frames(index, &usable);
     av_packet_free(&packet);
     if (!usable)
         fwr_index_free(&index);
@@ -166,10 +166,10 @@ fwr_status fwr_index_of_stills(int count, fwr_index **result) {
         return fwr_out_of_memory();
 
     for (int i = 0; i < count; i++)
-        index->packets[i] = (fwr_indexed_packet){.position = i, .pts = i, .entry = true};
+        index->packets[i] = (fwr_indexed_packet){.position = i, .pts = i, .random_access = true};
     index->packet_count = count;
     index->last_duration = 1;
-    return complete(index, &usable);
+    return build_frames(index, &usable);
 }
 
 int fwr_index_frame_at(const fwr_index *index, int64_t pts) {
@@ -186,24 +186,24 @@ int fwr_index_frame_at(const fwr_index *index, int64_t pts) {
     return low;
 }
 
-int fwr_index_split(fwr_index *index, int shortest, int shortest_open, int *usual) {
-    int stretch = 0;
+int fwr_index_split(fwr_index *index, int min_frames, int min_frames_open, int *typical_frames) {
+    int segment = 0;
     int64_t length = 0;
     int64_t squares = 0;
 
     for (int i = index->first; i < index->end; i++) {
-        const int entry = index->frames[i].entry;
+        const int rap = index->frames[i].rap;
 
-        if (length >= (index->packets[entry].resets ? shortest : shortest_open) &&
-            entry != index->frames[i - 1].entry) {
+        if (length >= (index->packets[rap].idr ? min_frames : min_frames_open) &&
+            rap != index->frames[i - 1].rap) {
             squares += length * length;
             length = 0;
-            stretch++;
+            segment++;
         }
-        index->frames[i].stretch = stretch;
+        index->frames[i].segment = segment;
         length++;
     }
     squares += length * length;
-    *usual = (int)FWR_DIV_UP(squares, index->end - index->first);
-    return stretch + 1;
+    *typical_frames = (int)FWR_DIV_UP(squares, index->end - index->first);
+    return segment + 1;
 }

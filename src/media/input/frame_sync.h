@@ -1,38 +1,57 @@
-/* Footage that follows other footage: its frame N is the one nearest in time to the leader's.
+/* Frame sync: output frame N of a secondary input is its frame nearest in time to frame N of the
+ * reference input. An input that follows no other is a reference, even with no secondaries.
  *
- * Jobs know frames only by number, so the leader's time for a number must be known before that
- * frame is decoded. It comes from the stamps of the leader's packets, or else from its frame rate.
- * Once the decoders are added all of this is fixed, and any thread may ask. */
+ * Jobs know frames only by number, so the reference's time for a number must be known before that
+ * frame is decoded. It comes from the reference's packet timestamps, or else from its frame rate.
+ * Once the decoders are added the mapping is constant, and any thread may query it. */
 #ifndef FWR_MEDIA_INPUT_FRAME_SYNC_H
 #define FWR_MEDIA_INPUT_FRAME_SYNC_H
 
-#include "media/input/source.h"
+#include "media/input/input_log.h"
+#include "media/input/timing.h"
 
-/* Fails if `params` cannot follow `leader`; else gives it what it takes over from there. */
-fwr_status fwr_frame_sync_check(const fwr_source *leader, fwr_decoder_params *params);
+/* One input's membership of a group. Starts zeroed but for `timing` and `log`. */
+typedef struct fwr_frame_sync {
+    fwr_input_timing *timing;
+    const fwr_input_log *log;
+    struct fwr_frame_sync *reference;          /* NULL for the reference itself */
+    struct fwr_frame_sync *secondaries, *next; /* the reference's list, and its link */
 
-/* For opened footage, in place of fwr_source_index(): takes the range that the leader's covers. */
-fwr_status fwr_frame_sync_index(fwr_source *follower, fwr_source *leader);
+    /* Of a reference with no index whose packets have timestamps; not for seeking. */
+    fwr_index *timestamps;
 
-/* After the first frame is decoded: puts the follower on the leader's clock and in its list. */
-void fwr_frame_sync_begin(fwr_source *follower);
+    atomic_llong frames_read; /* one more than the highest number that was output or dropped */
+    atomic_bool reached_end;  /* a number was past its end */
+} fwr_frame_sync;
 
-/* The stamp that a leader's frame has, on the frames' clock. */
-int64_t fwr_frame_sync_leaders_pts(const fwr_source *leader, int64_t number);
+static inline const fwr_frame_sync *fwr_frame_sync_reference(const fwr_frame_sync *sync) {
+    return sync->reference ? sync->reference : sync;
+}
 
-/* The leader's stamps for a number, on the frames' clock. */
-void fwr_frame_sync_timestamp(const fwr_source *follower, int64_t number, fwr_image *image);
+/* These set up a secondary whose `reference` is set, in this order. A live stream needs only the
+ * last. The first gives the range to index, the second narrows it to what the reference covers, and
+ * the third, after the first frame is decoded, adopts the reference's zero and joins its list. */
+void fwr_frame_sync_set_scan_range(fwr_frame_sync *secondary);
+fwr_status fwr_frame_sync_set_range(fwr_frame_sync *secondary);
+void fwr_frame_sync_join(fwr_frame_sync *secondary, bool live_stream);
 
-/* With an index: the frame of it to give for a number, or -1 past the end. Never falls. */
-int fwr_frame_sync_frame(const fwr_source *follower, int64_t number);
+/* The output timestamp and the duration of a frame number, in the reference's time base. */
+int64_t fwr_frame_sync_pts(const fwr_frame_sync *sync, int64_t number);
+int64_t fwr_frame_sync_duration(const fwr_frame_sync *sync, int64_t number);
+
+/* With an index: the frame of the index for a number, or -1 past the end. Never decreases. */
+int fwr_frame_sync_frame(const fwr_frame_sync *sync, int64_t number);
 
 /* With an index: the first number whose frame is `frame`, a later one or past the end. */
-int64_t fwr_frame_sync_number(const fwr_source *follower, int frame);
+int64_t fwr_frame_sync_number(const fwr_frame_sync *secondary, int frame);
 
-/* Without an index: the frame to give is the first with this stamp or a later one. */
-int64_t fwr_frame_sync_earliest(const fwr_source *follower, int64_t number);
+/* Without an index: the frame for a number is the first with at least this input timestamp. */
+int64_t fwr_frame_sync_min_pts(const fwr_frame_sync *secondary, int64_t number);
 
-/* After the last step: says which input ended the work, if another had more. */
-void fwr_frame_sync_say_end(const fwr_source *leader);
+/* Raises `frames_read` to `count`. Any thread. */
+void fwr_frame_sync_count_read(fwr_frame_sync *sync, int64_t count);
+
+/* After the last step: logs which input ended the output, if another had more frames. */
+void fwr_frame_sync_log_shortest(const fwr_frame_sync *reference);
 
 #endif

@@ -1,9 +1,11 @@
-/* Finds numbered stills by listing their folder, so that they may start anywhere and skip numbers.
- */
+/* Finds and reads numbered stills. Their folder is listed, so numbers may start anywhere and have
+ * gaps. */
 #include "media/input/image_sequence.h"
 
 #include "base/os/file.h"
 #include "base/os/sequence_name.h"
+#include "media/input/input_interrupt.h"
+#include "media/metadata/exif_read.h"
 
 #include <libavformat/avformat.h>
 #include <libavutil/avstring.h>
@@ -13,6 +15,10 @@
 
 #define DIGITS "0123456789"
 
+enum {
+    MAX_FILE_SIZE = 1 << 30
+};
+
 typedef struct search {
     fwr_image_sequence *list;
     char *folder; /* with its final slash, or "" */
@@ -20,20 +26,20 @@ typedef struct search {
     int unnumbered; /* images in a folder that were left out */
 } search;
 
-bool fwr_named_as_still(const char *path) {
+bool fwr_has_image_extension(const char *path) {
     return av_match_ext(path, "jpg,jpeg,jpe,jfif,mpo,insp,png,tif,tiff,bmp,ppm,pgm,pam,webp,exr,"
                               "dpx,tga,jp2");
 }
 
 fwr_status fwr_image_sequence_add(fwr_image_sequence *list, const char *path) {
-    if (list->count == list->room) {
-        const int room = list->room * 2 + 16;
-        char **larger = av_realloc_array(list->paths, (size_t)room, sizeof *larger);
+    if (list->count == list->capacity) {
+        const int capacity = list->capacity * 2 + 16;
+        char **larger = av_realloc_array(list->paths, (size_t)capacity, sizeof *larger);
 
         if (!larger)
             return fwr_out_of_memory();
         list->paths = larger;
-        list->room = room;
+        list->capacity = capacity;
     }
     list->paths[list->count] = av_strdup(path);
     if (!list->paths[list->count])
@@ -49,7 +55,7 @@ void fwr_image_sequence_free(fwr_image_sequence *list) {
     *list = (fwr_image_sequence){0};
 }
 
-static fwr_status take(search *s, const char *name) {
+static fwr_status add_name(search *s, const char *name) {
     char *path = av_asprintf("%s%s", s->folder, name);
     const fwr_status status = path ? fwr_image_sequence_add(s->list, path) : fwr_out_of_memory();
 
@@ -60,10 +66,10 @@ static fwr_status take(search *s, const char *name) {
 static fwr_status visit_folder(void *context, const char *name) {
     search *s = context;
 
-    if (name[0] == '.' || !fwr_named_as_still(name))
+    if (name[0] == '.' || !fwr_has_image_extension(name))
         return FWR_OK;
     if (name + strcspn(name, DIGITS) < strrchr(name, '.'))
-        return take(s, name);
+        return add_name(s, name);
     s->unnumbered++;
     return FWR_OK;
 }
@@ -71,20 +77,20 @@ static fwr_status visit_folder(void *context, const char *name) {
 static fwr_status visit_pattern(void *context, const char *name) {
     search *s = context;
     const size_t length = strlen(name);
-    const size_t around = strlen(s->pattern.before) + strlen(s->pattern.after);
+    const size_t affixes = strlen(s->pattern.before) + strlen(s->pattern.after);
     const size_t width = (size_t)s->pattern.digits;
     const char *number;
 
-    if (length <= around || !av_strstart(name, s->pattern.before, &number))
+    if (length <= affixes || !av_strstart(name, s->pattern.before, &number))
         return FWR_OK;
 
-    const size_t digits = length - around;
+    const size_t digits = length - affixes;
     if (strspn(number, DIGITS) < digits || strcmp(number + digits, s->pattern.after) != 0)
         return FWR_OK;
     /* A plain %d takes padded numbers too. */
     if (width && (digits < width || (digits > width && number[0] == '0')))
         return FWR_OK;
-    return take(s, name);
+    return add_name(s, name);
 }
 
 /* Runs of digits compare as numbers, and letters regardless of case. */
@@ -123,16 +129,17 @@ static bool same_but_for_numbers(const char *a, const char *b) {
     }
 }
 
-static fwr_status put_in_order(fwr_image_sequence *list) {
+static fwr_status sort_and_check(fwr_image_sequence *list) {
     char **paths = list->paths;
 
     qsort(paths, (size_t)list->count, sizeof *paths, compare_names);
     for (int i = 1; i < list->count; i++) {
         if (!same_but_for_numbers(paths[i - 1], paths[i]))
-            return fwr_fail(FWR_ERR_INPUT,
-                            "%s and %s belong to different series; name one with a pattern, with "
-                            "%%d for its number",
-                            paths[i - 1], paths[i]);
+            return fwr_fail(
+                FWR_ERR_INPUT,
+                "%s and %s belong to different image sequences; name one with a pattern, with "
+                "%%d for its number",
+                paths[i - 1], paths[i]);
         if (!compare_names(&paths[i - 1], &paths[i]))
             return fwr_fail(FWR_ERR_INPUT, "%s and %s have the same number; remove or rename one",
                             paths[i - 1], paths[i]);
@@ -153,11 +160,11 @@ static fwr_status find_in_folder(search *s, const char *url, const fwr_log *log)
     if (s->unnumbered)
         fwr_notice(log, "%s: images with no number in their name are left out (%d)", url,
                    s->unnumbered);
-    return put_in_order(s->list);
+    return sort_and_check(s->list);
 }
 
 static fwr_status find_by_pattern(search *s, const char *url) {
-    if (!fwr_pattern_parse(url, &s->pattern) || !fwr_named_as_still(url))
+    if (!fwr_pattern_parse(url, &s->pattern) || !fwr_has_image_extension(url))
         return FWR_OK;
 
     s->folder = av_strndup(url, (size_t)s->pattern.folder);
@@ -170,7 +177,7 @@ static fwr_status find_by_pattern(search *s, const char *url) {
                         "no file is named %s, or so with a number; check the name and the number "
                         "of digits",
                         url);
-    return put_in_order(s->list);
+    return sort_and_check(s->list);
 }
 
 fwr_status fwr_image_sequence_find(fwr_image_sequence *list, const char *url, const fwr_log *log) {
@@ -183,5 +190,51 @@ fwr_status fwr_image_sequence_find(fwr_image_sequence *list, const char *url, co
     else if (!fwr_file_identify(url, &id))
         status = find_by_pattern(&s, url);
     av_free(s.folder);
+    return status;
+}
+
+/* A camera that points straight down writes a random orientation, and a video has only one. */
+static void check_orientation(const fwr_image_sequence *list, const char *path,
+                              const AVPacket *file, fwr_input_log *log) {
+    int32_t matrix[9] = {0};
+
+    fwr_orientation_from_exif(matrix, file->data, (size_t)file->size);
+    if (memcmp(matrix, list->display_matrix, sizeof matrix) != 0 &&
+        fwr_input_log_once(log, FWR_ONCE_ORIENTATION))
+        fwr_notice(log->sink,
+                   "%s has another orientation than the sequence's first still; all are "
+                   "rotated alike",
+                   path);
+}
+
+fwr_status fwr_image_sequence_read(const fwr_image_sequence *list, int number,
+                                   const atomic_bool *interrupted, fwr_input_log *log,
+                                   AVPacket *packet) {
+    const char *path = list->paths[number];
+    fwr_infile reader = {0};
+    fwr_status status = FWR_OK;
+
+    av_packet_unref(packet);
+    if (fwr_infile_open(&reader, path) != FWR_OK)
+        return fwr_fail(FWR_ERR_INPUT, "cannot open %s: %s; check its name and permissions", path,
+                        fwr_last_error());
+
+    if (!reader.size) {
+        status = fwr_fail(FWR_ERR_INPUT, "%s is empty; replace or remove it", path);
+    } else if (reader.size > MAX_FILE_SIZE) {
+        status = fwr_fail(FWR_ERR_UNSUPPORTED, "%s is larger than the limit of %d MB for a still",
+                          path, MAX_FILE_SIZE >> 20);
+    } else if (av_new_packet(packet, (int)reader.size) < 0) {
+        status = fwr_out_of_memory();
+    } else {
+        const int64_t got =
+            fwr_infile_read(&reader, 0, packet->data, (size_t)packet->size, interrupted);
+
+        if (got != packet->size)
+            status = fwr_read_failure(path, got < 0 ? got : -FWR_OS_IO_ERROR);
+        else if (list->display_matrix)
+            check_orientation(list, path, packet, log);
+    }
+    fwr_infile_close(&reader);
     return status;
 }

@@ -1,12 +1,15 @@
-/* The files of a series of stills, in the order of their numbers. */
+/* An image sequence: the files of numbered stills, in numeric order. */
 #ifndef FWR_MEDIA_INPUT_IMAGE_SEQUENCE_H
 #define FWR_MEDIA_INPUT_IMAGE_SEQUENCE_H
 
-#include "base/log.h"
+#include "media/input/input_log.h"
+
+#include <libavcodec/packet.h>
 
 typedef struct fwr_image_sequence {
     char **paths;
-    int count, room;
+    int count, capacity;
+    const int32_t *display_matrix; /* the orientation given to all; NULL until it is known */
 } fwr_image_sequence;
 
 /* Fills a zeroed list if `url` is a folder, or a pattern with %d that is no file's name. For
@@ -18,7 +21,12 @@ fwr_status fwr_image_sequence_add(fwr_image_sequence *list, const char *path);
 
 void fwr_image_sequence_free(fwr_image_sequence *list);
 
-/* Whether the extension is that of a format which holds one picture. */
-bool fwr_named_as_still(const char *path);
+/* Replaces `packet` with the whole `number`th file. Logs it once if its orientation differs. */
+fwr_status fwr_image_sequence_read(const fwr_image_sequence *list, int number,
+                                   const atomic_bool *interrupted, fwr_input_log *log,
+                                   AVPacket *packet);
+
+/* Whether the extension is that of a still image format. */
+bool fwr_has_image_extension(const char *path);
 
 #endif

@@ -1,10 +1,9 @@
-/* Keeps the files' identities in order, since a series of outputs is checked against a series of
- * inputs. FFmpeg does not tell which files a playlist names, so they are read from its text. */
+/* Keeps the identities sorted, since an image sequence of outputs may be checked against one of
+ * inputs. FFmpeg does not tell which files a playlist names, so its text is parsed here. */
 #include "media/input/input_files.h"
 
 #include "base/arith.h"
 #include "base/os/file.h"
-#include "media/input/source.h"
 
 #include <libavutil/avstring.h>
 
@@ -13,13 +12,13 @@
 #define BLANKS " \t"
 
 enum {
-    MOST_PLAYLISTS = 64, /* that are read, of those that name one another */
-    LONGEST_PLAYLIST = 16 << 20,
+    MAX_PLAYLISTS = 64, /* that are read, of those that name one another */
+    MAX_PLAYLIST_SIZE = 16 << 20,
 };
 
 typedef struct search {
     fwr_bytes *files;
-    char *playlists[MOST_PLAYLISTS]; /* their paths, as they are found */
+    char *playlists[MAX_PLAYLISTS]; /* their paths, as they are found */
     int count;
 } search;
 
@@ -27,31 +26,31 @@ static int compare(const void *left, const void *right) {
     return memcmp(left, right, sizeof(fwr_file_id));
 }
 
-static void note(search *s, const char *path, bool playlist) {
+static void add_file(search *s, const char *path, bool playlist) {
     fwr_file_id id;
 
     if (!fwr_file_identify(path, &id))
         return;
     fwr_bytes_add(s->files, &id, sizeof id);
-    if (playlist && s->count < MOST_PLAYLISTS && fwr_file_kind_of(path) == FWR_FILE_OTHER) {
+    if (playlist && s->count < MAX_PLAYLISTS && fwr_file_kind_of(path) == FWR_FILE_OTHER) {
         s->playlists[s->count] = av_strdup(path);
         s->files->failed |= !s->playlists[s->count++];
     }
 }
 
-static void note_named(search *s, const char *playlist, const char *name) {
+static void add_playlist_entry(search *s, const char *playlist, const char *name) {
     av_strstart(name, "file:", &name);
 
     const char *slash = name[0] == '/' ? NULL : strrchr(playlist, '/');
     char *path = av_asprintf("%.*s%s", slash ? (int)(slash + 1 - playlist) : 0, playlist, name);
 
     if (path)
-        note(s, path, av_match_ext(path, "m3u8,m3u,ffconcat"));
+        add_file(s, path, av_match_ext(path, "m3u8,m3u,ffconcat"));
     s->files->failed |= !path;
     av_free(path);
 }
 
-/* HLS has a name on a line of its own or in a tag's URI, and FFmpeg's own lists after "file". */
+/* HLS has a name on a line of its own or in a tag's URI, and an ffconcat list after "file". */
 static void read_line(search *s, const char *playlist, char *line, bool hls) {
     const char *rest = line + strspn(line, BLANKS);
     char *uri = strstr(line, "URI=\"");
@@ -59,26 +58,26 @@ static void read_line(search *s, const char *playlist, char *line, bool hls) {
     if (hls && uri) {
         uri += strlen("URI=\"");
         uri[strcspn(uri, "\"")] = '\0';
-        note_named(s, playlist, uri);
+        add_playlist_entry(s, playlist, uri);
     } else if (hls && *rest != '#') {
-        note_named(s, playlist, rest);
+        add_playlist_entry(s, playlist, rest);
     } else if (!hls && av_strstart(rest, "file", &rest) && strspn(rest, BLANKS)) {
         char *name = av_get_token(&rest, BLANKS);
 
         if (name)
-            note_named(s, playlist, name);
+            add_playlist_entry(s, playlist, name);
         s->files->failed |= !name;
         av_free(name);
     }
 }
 
-/* One that cannot be read is left for its demuxer to complain of. */
+/* One that cannot be read is left for its demuxer to report. */
 static void read_playlist(search *s, const char *path) {
     fwr_infile reader = {0};
     fwr_bytes text = {0};
 
     if (fwr_infile_open(&reader, path) == FWR_OK && reader.size &&
-        fwr_infile_read_range(&reader, 0, FWR_MIN(reader.size, LONGEST_PLAYLIST), &text) ==
+        fwr_infile_read_range(&reader, 0, FWR_MIN(reader.size, MAX_PLAYLIST_SIZE), &text) ==
             FWR_OK) {
         const bool hls = av_strstart(text.data, "#EXTM3U", NULL);
 
@@ -90,19 +89,19 @@ static void read_playlist(search *s, const char *path) {
     fwr_bytes_free(&text);
 }
 
-fwr_status fwr_input_files_note(const fwr_source *f, fwr_bytes *files) {
-    const bool playlist = av_match_name(f->container.format->name, "concat,hls");
-    const char *path = f->url;
+fwr_status fwr_input_files_collect(const fwr_input_container *c, fwr_bytes *files) {
+    const bool playlist = av_match_name(c->format->name, "concat,hls");
+    const char *path = c->path;
     search s = {.files = files};
 
     /* Standard input has no path. */
-    fwr_bytes_add(files, &f->container.id, sizeof f->container.id);
-    if (f->live.access.network)
-        av_strstart(f->url, "file:", &path);
-    if (f->container.live && f->container.path)
-        note(&s, path, playlist);
-    for (int i = 0; (path = fwr_source_file(f, i)); i++)
-        note(&s, path, playlist);
+    fwr_bytes_add(files, &c->id, sizeof c->id);
+    if (c->live && c->live->network)
+        av_strstart(c->path, "file:", &path);
+    if (c->live && c->path)
+        add_file(&s, path, playlist);
+    for (int i = 0; (path = fwr_input_container_file(c, i)); i++)
+        add_file(&s, path, playlist);
 
     for (int i = 0; i < s.count; i++) {
         if (s.playlists[i])
@@ -114,7 +113,7 @@ fwr_status fwr_input_files_note(const fwr_source *f, fwr_bytes *files) {
     return FWR_OK;
 }
 
-bool fwr_input_files_have(const fwr_bytes *files, const char *path) {
+bool fwr_input_files_contain(const fwr_bytes *files, const char *path) {
     fwr_file_id id;
 
     return fwr_file_identify(path, &id) &&

@@ -1,15 +1,14 @@
-/* The files that an input reads, known under any name, so that no output replaces one. */
+/* The identities of the files that an input reads, so that no output overwrites one. */
 #ifndef FWR_MEDIA_INPUT_INPUT_FILES_H
 #define FWR_MEDIA_INPUT_INPUT_FILES_H
 
 #include "base/bytes.h"
+#include "media/input/input_container.h"
 
-struct fwr_source;
+/* Fills `files`, which the caller frees, for a probed container: with its own files, and those
+ * that its playlist names. */
+fwr_status fwr_input_files_collect(const fwr_input_container *container, fwr_bytes *files);
 
-/* Notes those of opened footage in `files`, which the caller frees: its own, and those that its
- * playlist names. */
-fwr_status fwr_input_files_note(const struct fwr_source *footage, fwr_bytes *files);
-
-bool fwr_input_files_have(const fwr_bytes *files, const char *path);
+bool fwr_input_files_contain(const fwr_bytes *files, const char *path);
 
 #endif

@@ -1,54 +1,53 @@
-/* Finds a packet again. A demuxer's seek is only a guess, which the packets' positions check. */
+/* Reads a packet of the index again. A demuxer's seek is inexact, so byte positions verify it. */
 #include "media/input/packet_reader.h"
 
-#include "media/input/concat.h"
-
 enum {
-    READ_THROUGH = 1 << 20 /* bytes that are quicker to read than to seek over */
+    SEEK_THRESHOLD = 1 << 20 /* fewer bytes are quicker to read than to seek over */
 };
 
-fwr_status fwr_packet_reader_open(fwr_packet_reader *r, fwr_source *footage) {
-    const fwr_input_container *c = &footage->container;
-
-    r->footage = footage;
-    if (footage->stills.count)
+fwr_status fwr_packet_reader_open(fwr_packet_reader *r, const fwr_input_container *c,
+                                  const fwr_index *index, fwr_input_log *log) {
+    r->container = c;
+    r->index = index;
+    r->log = log;
+    if (c->stills.count)
         return FWR_OK;
     if (!c->sample_table)
         return fwr_demuxer_open(c, FWR_DEMUX_BYTES, &r->demuxer);
-    if (fwr_infile_open(&r->file, c->path) != FWR_OK)
+    if (fwr_infile_open(&r->reader, c->path) != FWR_OK)
         return fwr_fail(FWR_ERR_INPUT, "cannot open %s again: %s", c->name, fwr_last_error());
     return FWR_OK;
 }
 
 void fwr_packet_reader_close(fwr_packet_reader *r) {
-    fwr_infile_close(&r->file);
+    fwr_infile_close(&r->reader);
     fwr_demuxer_close(&r->demuxer);
 }
 
 static fwr_status read_sample(fwr_packet_reader *r, int number, AVPacket *packet) {
-    const fwr_source *f = r->footage;
-    const fwr_indexed_packet *sample = &f->index->packets[number];
+    const fwr_input_container *c = r->container;
+    const fwr_indexed_packet *sample = &r->index->packets[number];
+    const atomic_bool *interrupted = &c->interrupt.flags->interrupted;
+    const size_t size = (size_t)sample->size;
 
     av_packet_unref(packet);
     if (av_new_packet(packet, sample->size) < 0)
         return fwr_out_of_memory();
 
-    const int64_t got = f->container.chain
-                            ? fwr_concat_read(&f->container, &r->file, &r->part, sample->position,
-                                              packet->data, (size_t)sample->size)
-                            : fwr_infile_read(&r->file, sample->position, packet->data,
-                                              (size_t)sample->size, &f->interrupted);
+    const int64_t got =
+        c->concat ? fwr_concat_read(c->concat, &r->reader, &r->file, sample->position, packet->data,
+                                    size, interrupted)
+                  : fwr_infile_read(&r->reader, sample->position, packet->data, size, interrupted);
     if (got < 0)
-        return fwr_read_failure(f->container.name, got);
+        return fwr_read_failure(c->name, got);
     if (got < sample->size)
-        return fwr_fail(FWR_ERR_INPUT, "%s shrank while it was read; try again", f->container.name);
+        return fwr_fail(FWR_ERR_INPUT, "%s shrank while it was read; try again", c->name);
     return FWR_OK;
 }
 
-/* Reads on to the packet. FWR_END if the demuxer was past it, or went by. */
-static fwr_status read_up_to(fwr_packet_reader *r, int number, AVPacket *packet) {
-    const fwr_index *index = r->footage->index;
-    const int64_t position = index->packets[number].position;
+/* Demuxes up to the packet. FWR_END if the demuxer was already past it, or skipped it. */
+static fwr_status demux_up_to(fwr_packet_reader *r, int number, AVPacket *packet) {
+    const int64_t position = r->index->packets[number].position;
 
     r->next = INT_MAX;
     do {
@@ -61,36 +60,41 @@ static fwr_status read_up_to(fwr_packet_reader *r, int number, AVPacket *packet)
     return FWR_OK;
 }
 
-static fwr_status find(fwr_packet_reader *r, int number, AVPacket *packet) {
-    const fwr_indexed_packet *packets = r->footage->index->packets;
+/* Reads on if the packet is near, else seeks ever further before it, and at last starts over. */
+static fwr_status seek_and_demux(fwr_packet_reader *r, int number, AVPacket *packet) {
+    const fwr_indexed_packet *packets = r->index->packets;
     fwr_status status = FWR_END;
 
-    if (r->next <= number && (!packets[number].entry ||
-                              packets[number].position - packets[r->next].position < READ_THROUGH))
-        status = read_up_to(r, number, packet);
+    if (r->next <= number &&
+        (!packets[number].random_access ||
+         packets[number].position - packets[r->next].position < SEEK_THRESHOLD))
+        status = demux_up_to(r, number, packet);
 
     for (int back = 0; status == FWR_END && back < number; back = back * 4 + 8) {
         if (!fwr_demuxer_seek(r->demuxer, packets[number - back].position,
                               packets[number - back].pts))
             break;
-        status = read_up_to(r, number, packet);
+        status = demux_up_to(r, number, packet);
     }
     if (status != FWR_END)
         return status;
 
-    fwr_demuxer *fresh;
-    FWR_TRY(fwr_demuxer_open(&r->footage->container, FWR_DEMUX_BYTES, &fresh));
+    fwr_demuxer *reopened;
+    FWR_TRY(fwr_demuxer_open(r->container, FWR_DEMUX_BYTES, &reopened));
     fwr_demuxer_close(&r->demuxer);
-    r->demuxer = fresh;
-    return read_up_to(r, number, packet);
+    r->demuxer = reopened;
+    return demux_up_to(r, number, packet);
 }
 
 fwr_status fwr_packet_reader_read(fwr_packet_reader *r, int number, AVPacket *packet) {
-    if (r->footage->stills.count)
-        return fwr_source_read_still(r->footage, number, packet);
-    FWR_TRY(r->demuxer ? find(r, number, packet) : read_sample(r, number, packet));
-    if (!r->footage->index->packets[number].entry)
+    const fwr_input_container *c = r->container;
+
+    if (c->stills.count)
+        return fwr_image_sequence_read(&c->stills, number, &c->interrupt.flags->interrupted, r->log,
+                                       packet);
+    FWR_TRY(r->demuxer ? seek_and_demux(r, number, packet) : read_sample(r, number, packet));
+    if (!r->index->packets[number].random_access)
         return FWR_OK;
-    return fwr_concat_attach_header(r->footage->container.chain,
-                                    r->demuxer ? r->demuxer->part : r->part, packet);
+    return fwr_concat_attach_extradata(c->concat, r->demuxer ? r->demuxer->io.file : r->file,
+                                       packet);
 }

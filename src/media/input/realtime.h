@@ -1,59 +1,44 @@
-/* What is particular to footage that plays in real time.
+/* Real-time playback: when a frame is due, and when it is late enough to be dropped.
  *
- * A live file is decoded as any other, and each frame waits for its time. A stream has a receiver,
- * which keeps reading whatever the pipeline does, and a tuner, which picks each job's frame.
+ * A live file is decoded like any other, and each frame then waits until it is due. A live stream
+ * has a receiver thread (live/receiver.h) and its own frame reader (decode/read_live.h).
  *
- * The sources of a group never wait for each other. They share only the time at which the frames'
- * clock was zero, from which each can tell when a job's frame is due. */
+ * The inputs of a frame sync group never wait for each other. They share only a playback clock,
+ * from which each can tell when a job's frame is due. Times are in ns, on the clock of fwr_now().
+ */
 #ifndef FWR_MEDIA_INPUT_REALTIME_H
 #define FWR_MEDIA_INPUT_REALTIME_H
 
-#include "media/input/demuxer.h"
-
 #include <frameweir/decoder.h>
 
-struct fwr_source;
+#include <stdatomic.h>
 
-/* How often a wait looks at the flags that end it. */
-#define FWR_LIVE_POLL FWR_MS(20)
+typedef struct fwr_playback_clock {
+    atomic_llong zero_at;    /* when output timestamp 0 is due; 0 until the first step */
+    atomic_llong stepped_at; /* when clock recovery last moved that back by more than a frame */
+} fwr_playback_clock;
 
-typedef struct fwr_live {
-    bool on, steady;
-    double start; /* seconds of a stream to pass over */
-    fwr_timeout max_delay, reconnect_for;
-    fwr_live_access access;
-    char *name;           /* the url, fit to be shown */
-    atomic_llong zero_at; /* of a leader, on the clock of fwr_now(); 0 until the first step */
-    atomic_llong
-        hastened_at;        /* likewise: when it last moved far, through no fault of the pipeline */
+typedef struct fwr_realtime {
+    bool enabled;
+    bool steady;  /* constant frame rate: frames are repeated while a stream is silent */
+    double start; /* seconds of a stream to skip */
+    fwr_timeout max_delay;
+    fwr_playback_clock *clock; /* `own_clock`, or that of the group's reference input */
+    fwr_playback_clock own_clock;
     int64_t dropping_since; /* 0 if the last frame was kept */
-} fwr_live;
+} fwr_realtime;
 
-/* Reads the live part of `params`. If the input is a stream, it sets the container's `live`. */
-fwr_status fwr_live_open(struct fwr_source *footage, const fwr_decoder_params *params);
-void fwr_live_close(fwr_live *live);
+/* Checks all the live settings of `params`. `realtime` is zeroed, and must not move. */
+fwr_status fwr_realtime_init(fwr_realtime *realtime, const fwr_decoder_params *params);
 
-/* The first connection to a stream, which is tried again and again until the timeout. */
-fwr_status fwr_live_connect(struct fwr_source *footage);
+/* When output timestamp 0 is due. The first call in a group makes that the present. Any thread. */
+int64_t fwr_realtime_zero(const fwr_realtime *realtime);
 
-/* Whether the footage has been told to end, in whatever way. */
-bool fwr_live_is_halted(const struct fwr_source *footage);
+/* Whether `due` is more than `max_delay` plus `slack` ago. Any thread. */
+bool fwr_realtime_is_late(const fwr_realtime *realtime, int64_t due, int64_t slack);
 
-/* Sleeps until then; FWR_END if the footage is halted first. */
-fwr_status fwr_live_sleep(const struct fwr_source *footage, int64_t until);
-
-/* When the group's frames' clock was zero. The first to ask makes that now. */
-int64_t fwr_live_zero(struct fwr_source *footage);
-
-/* Whether a frame that was due then is to be dropped, given this much beyond `max_delay`. */
-bool fwr_live_is_late(const fwr_live *live, int64_t due, int64_t beyond);
-
-/* For the decoding thread, about each frame that has been decoded. Where decoding alone is slower
- * than real time every frame is late, so now and then a late one is kept. */
-bool fwr_live_drops(fwr_live *live, bool late);
-
-/* Between a stamp and nanoseconds. */
-int64_t fwr_timestamp_to_time(int64_t timestamp, AVRational time_base);
-int64_t fwr_time_to_timestamp(int64_t time, AVRational time_base);
+/* For the decoding thread, once for each decoded frame. Where decoding alone is slower than real
+ * time every frame is late, so a late one is kept now and then. */
+bool fwr_realtime_should_drop(fwr_realtime *realtime, bool late);
 
 #endif

@@ -1,22 +1,24 @@
-/* Opens an input, and works out its clock and the range that is taken. */
+/* Opens an input, indexes it, and completes its description from the first frame. */
 #include "media/input/source.h"
 
-#include "base/arith.h"
+#include "base/os/clock.h"
 #include "media/ffmpeg/compat.h"
+#include "media/ffmpeg/log.h"
 #include "media/ffmpeg/pixfmt.h"
-#include "media/input/concat.h"
+#include "media/input/concat_open.h"
 #include "media/input/input_files.h"
-#include "media/metadata/capture.h"
+#include "media/metadata/exif_read.h"
 
-#include <libavutil/spherical.h>
+#include <libavutil/avstring.h>
+#include <libavutil/display.h>
+#include <libavutil/pixdesc.h>
 
 #include <math.h>
 
-/* Seconds. Some containers hold the picture back by this much, while the sound's decoder primes. */
-#define PRIMING 0.05
+#define CONNECT_RETRY FWR_MS(200)
 
 enum {
-    FASTEST_RATE = 1000, /* a higher guess is the tick of a clock, not a frame rate */
+    QUICK_SCAN_BYTES = 1 << 28, /* a file up to this size is scanned with no noticeable delay */
 };
 
 static fwr_status check_params(const fwr_decoder_params *params) {
@@ -24,13 +26,13 @@ static fwr_status check_params(const fwr_decoder_params *params) {
 
     if (!params->url || !params->url[0])
         return fwr_fail(FWR_ERR_USAGE, "the decoder has no input; set .url to a file's name");
-    if (!(params->start >= 0 && params->start <= FWR_LONGEST_TIME) ||
-        !(params->duration >= 0 && params->duration <= FWR_LONGEST_TIME))
+    if (!(params->start >= 0 && params->start <= FWR_MAX_SECONDS) ||
+        !(params->duration >= 0 && params->duration <= FWR_MAX_SECONDS))
         return fwr_fail(FWR_ERR_USAGE, "the start and the duration must be 0 to %.0f seconds",
-                        FWR_LONGEST_TIME);
-    if (!(fabs(params->offset) <= FWR_LONGEST_TIME))
+                        FWR_MAX_SECONDS);
+    if (!(fabs(params->offset) <= FWR_MAX_SECONDS))
         return fwr_fail(FWR_ERR_USAGE, "the offset must be within %.0f seconds of 0",
-                        FWR_LONGEST_TIME);
+                        FWR_MAX_SECONDS);
     if ((rate.num || rate.den) && (rate.num <= 0 || rate.den <= 0))
         return fwr_fail(FWR_ERR_USAGE, "%d/%d is no frame rate; give one such as 30000/1001",
                         rate.num, rate.den);
@@ -39,175 +41,340 @@ static fwr_status check_params(const fwr_decoder_params *params) {
     return FWR_OK;
 }
 
-static void read_geometry(fwr_source *f, AVStream *stream) {
-    fwr_source_info *recording = &f->recording;
-    const void *matrix =
-        fwr_av_side_data(stream, AV_PKT_DATA_DISPLAYMATRIX, sizeof recording->display_matrix);
-    const AVSphericalMapping *sphere =
-        fwr_av_side_data(stream, AV_PKT_DATA_SPHERICAL, sizeof *sphere);
+fwr_status fwr_source_check_secondary(const fwr_source *reference, fwr_decoder_params *params) {
+    const char *name = reference->log.name;
 
-    f->pixel_aspect = av_guess_sample_aspect_ratio(f->demuxer->format, stream, NULL);
-    recording->turned = matrix != NULL;
-    if (matrix)
-        memcpy(recording->display_matrix, matrix, sizeof recording->display_matrix);
+    if (reference->sync.reference)
+        return fwr_fail(FWR_ERR_USAGE, "%s follows %s; let the others follow that one too", name,
+                        reference->sync.reference->log->name);
+    if (params->start != 0 || params->duration != 0)
+        return fwr_fail(FWR_ERR_USAGE, "a decoder that follows another takes that one's range; "
+                                       "set the start and the duration there only");
+    if (params->live != reference->realtime.enabled)
+        return fwr_fail(FWR_ERR_USAGE,
+                        "a decoder and those that follow it must all be live, or none");
+    if (!reference->container.seekable && !reference->live.network && params->url &&
+        (!strcmp(params->url, reference->url) ||
+         fwr_source_reads_file(&reference->info, params->url)))
+        return fwr_fail(FWR_ERR_UNSUPPORTED,
+                        "%s is a pipe, which only one decoder can read; save it to a file", name);
 
-    f->spherical = sphere && (sphere->projection == AV_SPHERICAL_EQUIRECTANGULAR ||
-                              sphere->projection == AV_SPHERICAL_EQUIRECTANGULAR_TILE);
-    if (f->spherical) {
-        f->cut_left = ldexp(sphere->bound_left, -32);
-        f->cut_top = ldexp(sphere->bound_top, -32);
-        f->cut_right = ldexp(sphere->bound_right, -32);
-        f->cut_bottom = ldexp(sphere->bound_bottom, -32);
-    }
-}
-
-static bool is_rate(AVRational rate) {
-    return rate.num > 0 && rate.den > 0 && av_q2d(rate) <= FASTEST_RATE;
-}
-
-/* INT64_MAX if it is unknown, or there is no such stream. */
-static int64_t start_of(const fwr_source *f, int number) {
-    const AVStream *stream = number < 0 ? NULL : f->demuxer->format->streams[number];
-
-    if (!stream || stream->start_time == AV_NOPTS_VALUE)
-        return INT64_MAX;
-    return FWR_MAX(av_rescale_q(stream->start_time, stream->time_base, f->time_base), 0);
-}
-
-/* A recording begins with the earlier of its video and its sound, but not with priming. */
-static void find_origin(fwr_source *f) {
-    const int64_t video = start_of(f, f->container.earliest);
-    const int64_t origin = FWR_MIN(video, start_of(f, f->container.audio));
-
-    if (origin == INT64_MAX)
-        return;
-    f->zero = origin;
-    f->outset = (double)(video - origin) * av_q2d(f->time_base) < PRIMING ? video : origin;
-}
-
-double fwr_source_seconds(const fwr_demuxer *demuxer) {
-    const AVStream *stream = demuxer->format->streams[demuxer->video];
-
-    if (stream->duration > 0)
-        return (double)stream->duration * av_q2d(stream->time_base);
-    return (double)FWR_MAX(demuxer->format->duration, 0) / AV_TIME_BASE;
-}
-
-static fwr_status describe_video(fwr_source *f) {
-    AVFormatContext *format = f->demuxer->format;
-    AVStream *stream = format->streams[f->container.video];
-
-    f->frame_rate = av_guess_frame_rate(format, stream, NULL);
-    if (!is_rate(f->frame_rate))
-        f->frame_rate = stream->avg_frame_rate;
-    /* Motion JPEG from a web camera states no rate, but FFmpeg makes one up. */
-    if (!is_rate(f->frame_rate) || fwr_demuxer_is(f->demuxer, "mpjpeg"))
-        f->frame_rate = f->container.default_rate;
-
-    if (format->iformat->flags & AVFMT_NOTIMESTAMPS) {
-        f->time_base = av_inv_q(f->frame_rate);
-    } else {
-        f->time_base = stream->time_base;
-        if (!f->container.live)
-            find_origin(f);
-    }
-    f->seconds = f->container.live ? 0 : fwr_source_seconds(f->demuxer);
-
-    read_geometry(f, stream);
-    fwr_capture_from_tags(&f->recording.capture, format->metadata);
-    fwr_capture_from_tags(&f->recording.capture, stream->metadata);
-    if (f->container.audio < 0)
-        return FWR_OK;
-    return fwr_audio_queues_describe(f, format->streams[f->container.audio]);
-}
-
-static fwr_status describe_stills(fwr_source *f) {
-    if (!f->container.still)
-        return fwr_fail(FWR_ERR_INPUT, "%s is no still; a series must be of single pictures",
-                        f->container.path);
-    if (!f->stills.count)
-        FWR_TRY(fwr_image_sequence_add(&f->stills, f->url));
-
-    fwr_demuxer_close(&f->demuxer);
-    f->frame_rate = f->container.default_rate;
-    f->time_base = av_inv_q(f->frame_rate);
-    f->seconds = f->stills.count * av_q2d(f->time_base);
+    if (!params->frame_rate.num && !params->frame_rate.den)
+        params->frame_rate = fwr_rational_from_av(reference->timing.frame_rate);
     return FWR_OK;
 }
 
-static int64_t timestamp_at(const fwr_source *f, double seconds) {
-    return av_sat_add64(f->zero, (int64_t)ceil((seconds - FWR_TOLERANCE) / av_q2d(f->time_base)));
+/* Works out what kind of input the URL names, and what messages call it. */
+static fwr_status resolve_url(fwr_source *s, const fwr_decoder_params *params) {
+    fwr_input_container *c = &s->container;
+    const bool piped = !strcmp(s->url, "-");
+
+    if (params->live)
+        FWR_TRY(fwr_live_input_init(&s->live, s->url, params));
+    if (s->live.is_stream)
+        c->live = &s->live;
+    if (!piped && !c->live)
+        FWR_TRY(fwr_image_sequence_find(&c->stills, s->url, s->log.sink));
+    if (!piped)
+        c->path = c->stills.count ? c->stills.paths[0] : s->url;
+    c->name = piped ? "standard input" : c->live ? s->live.name : c->path;
+    s->info.name = s->log.name = c->stills.count ? s->url : c->name;
+    return FWR_OK;
 }
 
-/* Seconds from the recording's start to the frame nearest the zero of the shared clock. */
-static double lead_of(const fwr_source *f) {
-    const double rate = av_q2d(f->frame_rate);
+/* The first connection to a live stream, which is retried until the timeout. */
+static fwr_status connect_stream(fwr_source *s) {
+    fwr_input_container *c = &s->container;
+    const int64_t deadline = fwr_deadline(s->live.timeout);
+    fwr_status status;
 
-    if (f->offset == 0)
-        return 0;
-    return round(-f->offset * rate) / rate + (double)(f->outset - f->zero) * av_q2d(f->time_base);
+    fwr_av_redact(s->url);
+    while ((status = fwr_demuxer_probe(c, &s->demuxer)) == FWR_TIMEOUT &&
+           fwr_now() + CONNECT_RETRY < deadline &&
+           fwr_input_sleep_until(&c->interrupt, fwr_now() + CONNECT_RETRY) == FWR_OK)
+        fwr_av_clear_error();
+    fwr_av_redact(NULL);
+
+    if (status == FWR_OK && c->audio_unknown)
+        fwr_warn(s->log.sink,
+                 "%s has audio that could not be probed in time, so it is left out; "
+                 "give the option analyzeduration=3000000 to wait longer",
+                 c->name);
+    if (status != FWR_OK && fwr_input_should_stop(&c->interrupt))
+        return fwr_read_failure(c->name, -FWR_OS_INTERRUPTED);
+    if (status == FWR_TIMEOUT)
+        return fwr_fail(FWR_ERR_INPUT,
+                        "%s; check the URL and start its sender, or give a longer timeout",
+                        fwr_last_error());
+    return status;
 }
 
-static void set_range(fwr_source *f, const fwr_decoder_params *params) {
-    const double start = f->container.live ? 0 : params->start + lead_of(f);
-    double seconds = FWR_MAX(f->seconds - FWR_MAX(start, 0), 0);
+static fwr_status describe_video(fwr_source *s) {
+    AVFormatContext *format = s->demuxer->io.format;
+    AVStream *stream = format->streams[s->container.video];
+    fwr_source_info *info = &s->info;
+    const void *matrix =
+        fwr_av_side_data(stream, AV_PKT_DATA_DISPLAYMATRIX, sizeof info->display_matrix);
 
-    f->from = start > 0 || f->container.live ? timestamp_at(f, start) : INT64_MIN;
-    f->until = params->duration > 0 ? timestamp_at(f, start + params->duration) : INT64_MAX;
-    if (params->duration > 0 && (!f->seconds || params->duration < seconds))
-        seconds = params->duration;
-    f->frame_count = llround(seconds * av_q2d(f->frame_rate));
-    if (!f->stills.count)
-        fwr_capture_advance(&f->recording.capture, (int64_t)FWR_MAX(start, 0));
+    fwr_timing_init_video(&s->timing, s->demuxer);
+    fwr_video_stream_read_geometry(&s->video, format, stream);
+    info->turned = matrix != NULL;
+    if (matrix)
+        memcpy(info->display_matrix, matrix, sizeof info->display_matrix);
+    fwr_capture_from_tags(&info->capture, format->metadata);
+    fwr_capture_from_tags(&info->capture, stream->metadata);
+    if (s->container.audio < 0)
+        return FWR_OK;
+
+    FWR_TRY(fwr_audio_track_set_stream(&s->audio, format->streams[s->container.audio]));
+    info->audio = s->audio.codecpar;
+    info->audio_time_base = s->audio.time_base;
+    return FWR_OK;
 }
 
-fwr_status fwr_source_open(fwr_source *f, const fwr_decoder_params *params, const fwr_log *log) {
-    fwr_input_container *c = &f->container;
+static fwr_status describe_stills(fwr_source *s) {
+    fwr_input_container *c = &s->container;
 
-    fwr_audio_queues_init(&f->audio);
+    if (!c->still)
+        return fwr_fail(FWR_ERR_INPUT,
+                        "%s is not a still; an image sequence must be of single images", c->path);
+    if (!c->stills.count)
+        FWR_TRY(fwr_image_sequence_add(&c->stills, s->url));
+
+    fwr_demuxer_close(&s->demuxer);
+    fwr_timing_init_stills(&s->timing, c->default_rate, c->stills.count);
+    return FWR_OK;
+}
+
+static fwr_status append_files(fwr_source *s, const char *const *paths) {
+    const fwr_concat_target target = {.container = &s->container,
+                                      .timing = &s->timing,
+                                      .video = &s->video,
+                                      .audio = &s->audio,
+                                      .demuxer = s->demuxer,
+                                      .log = &s->log};
+    const fwr_status status = fwr_concat_open(&target, paths);
+
+    /* This demuxer has read ahead as if the first file were the whole input. */
+    fwr_demuxer_close(&s->demuxer);
+    return status;
+}
+
+fwr_status fwr_source_open(fwr_source *s, const fwr_decoder_params *params, const fwr_log *log) {
+    fwr_input_container *c = &s->container;
+
+    s->log.sink = log;
+    s->sync.timing = &s->timing;
+    s->sync.log = &s->log;
+    fwr_audio_track_init(&s->audio, c, &s->timing, &s->log);
     FWR_TRY(check_params(params));
-    f->log = log;
-    f->offset = params->offset;
-    f->url = av_strdup(params->url);
-    f->video = avcodec_parameters_alloc();
-    if (!f->url || !f->video)
+    FWR_TRY(fwr_realtime_init(&s->realtime, params));
+    s->url = av_strdup(params->url);
+    if (!s->url)
         return fwr_out_of_memory();
 
-    const bool piped = !strcmp(f->url, "-");
-    FWR_TRY(fwr_live_open(f, params));
-    if (!piped && !c->live)
-        FWR_TRY(fwr_image_sequence_find(&f->stills, f->url, log));
-    if (!piped)
-        c->path = f->stills.count ? f->stills.paths[0] : f->url;
-    c->name = piped ? "standard input" : c->live ? f->live.name : c->path;
-    c->stopped = &f->stopped;
+    c->interrupt.flags = &s->flags;
     c->track = params->track;
-    c->interrupted = &f->interrupted;
     c->default_rate =
         params->frame_rate.num ? fwr_rational_to_av(params->frame_rate) : (AVRational){30, 1};
-    f->recording.name = f->stills.count ? f->url : c->name;
-    FWR_TRY(c->live ? fwr_live_connect(f) : fwr_demuxer_probe(c, &f->demuxer));
+    FWR_TRY(resolve_url(s, params));
+    FWR_TRY(c->live ? connect_stream(s) : fwr_demuxer_probe(c, &s->demuxer));
 
-    if (avcodec_parameters_copy(f->video, f->demuxer->format->streams[c->video]->codecpar) < 0)
-        return fwr_out_of_memory();
-    f->syntax = fwr_nal_syntax_of(f->video);
-
-    FWR_TRY(f->stills.count || c->still ? describe_stills(f) : describe_video(f));
+    FWR_TRY(fwr_video_stream_init(&s->video, fwr_demuxer_stream(s->demuxer, c->video)));
+    FWR_TRY(c->stills.count || c->still ? describe_stills(s) : describe_video(s));
     if (params->then && *params->then)
-        FWR_TRY(fwr_concat_open(f, params->then));
-    set_range(f, params);
-    return fwr_input_files_note(f, &f->files);
+        FWR_TRY(append_files(s, params->then));
+
+    const double skipped = fwr_timing_set_range(&s->timing, params, c->live != NULL);
+    if (!c->stills.count)
+        fwr_capture_advance(&s->info.capture, (int64_t)skipped);
+    return fwr_input_files_collect(c, &s->files);
 }
 
-void fwr_source_close(fwr_source *f) {
-    fwr_audio_queues_destroy(&f->audio);
-    fwr_demuxer_close(&f->demuxer);
-    fwr_concat_free(&f->container.chain);
-    fwr_live_close(&f->live);
-    fwr_index_free(&f->index);
-    fwr_index_free(&f->timestamps);
-    fwr_image_sequence_free(&f->stills);
-    fwr_bytes_free(&f->files);
-    avcodec_parameters_free(&f->video);
-    av_freep(&f->url);
+void fwr_source_close(fwr_source *s) {
+    fwr_audio_track_destroy(&s->audio);
+    fwr_demuxer_close(&s->demuxer);
+    fwr_concat_free(&s->container.concat);
+    fwr_image_sequence_free(&s->container.stills);
+    fwr_live_input_free(&s->live);
+    fwr_index_free(&s->timing.index);
+    fwr_index_free(&s->sync.timestamps);
+    fwr_bytes_free(&s->files);
+    fwr_video_stream_free(&s->video);
+    av_freep(&s->url);
+}
+
+fwr_demuxer *fwr_source_take_demuxer(fwr_source *s) {
+    fwr_demuxer *demuxer = s->demuxer;
+
+    s->demuxer = NULL;
+    return demuxer;
+}
+
+static void log_if_slow_scan(const fwr_source *s) {
+    if (s->container.size > QUICK_SCAN_BYTES)
+        fwr_notice(s->log.sink, "%s: reading it through once, to find its frames",
+                   s->container.name);
+}
+
+static fwr_status scan(fwr_source *s) {
+    const fwr_input_container *c = &s->container;
+    fwr_demuxer *demuxer = fwr_source_take_demuxer(s);
+    fwr_index **index = &s->timing.index;
+
+    if (c->sample_table)
+        fwr_demuxer_close(&demuxer);
+    else
+        log_if_slow_scan(s);
+    if (!demuxer)
+        FWR_TRY(fwr_demuxer_open(c, c->sample_table ? FWR_DEMUX_TIMESTAMPS : FWR_DEMUX_VIDEO,
+                                 &demuxer));
+
+    const fwr_status status = fwr_index_scan(demuxer, &s->video.syntax, s->timing.until, index);
+    if (status == FWR_OK && demuxer->truncated)
+        fwr_input_log_truncated(&s->log);
+    if (status == FWR_OK && demuxer->damaged)
+        fwr_input_log_damaged(&s->log);
+    fwr_demuxer_close(&demuxer);
+    FWR_TRY(status);
+
+    /* A stream with B-frames that was muxed by a tool unaware of them has its PTS in decode order.
+     * Only decoding tells which frame each belongs to. */
+    if (*index && s->video.codecpar->video_delay && !(*index)->reorders)
+        fwr_index_free(index);
+    return FWR_OK;
+}
+
+static bool has_scannable_timestamps(const fwr_input_container *c) {
+    return c->seekable && !(c->format->flags & AVFMT_NOTIMESTAMPS);
+}
+
+fwr_status fwr_source_index(fwr_source *s, bool needed) {
+    const fwr_input_container *c = &s->container;
+
+    if (c->stills.count)
+        FWR_TRY(fwr_index_of_stills(c->stills.count, &s->timing.index));
+    else if (has_scannable_timestamps(c) && fwr_index_supports(s->video.codecpar) &&
+             (needed || c->sample_table || c->size <= QUICK_SCAN_BYTES))
+        FWR_TRY(scan(s));
+
+    fwr_index *index = s->timing.index;
+    if (!index)
+        return FWR_OK;
+    index->first = fwr_index_frame_at(index, s->timing.from);
+    index->end = fwr_index_frame_at(index, s->timing.until);
+    if (index->first >= index->end)
+        return fwr_timing_no_frame_error(&s->timing, s->log.name, true);
+    return FWR_OK;
+}
+
+/* A reference that is read sequentially may still have a timestamp on each packet. They are scanned
+ * once, for its first secondary. */
+static fwr_status scan_reference_timestamps(fwr_source *s) {
+    const AVCodecParameters *codecpar = s->video.codecpar;
+    const bool interlaced = codecpar->codec_id == AV_CODEC_ID_H264 && !fwr_index_supports(codecpar);
+    fwr_demuxer *demuxer;
+    fwr_index *timestamps;
+
+    if (s->timing.index || s->sync.secondaries || interlaced ||
+        !has_scannable_timestamps(&s->container))
+        return FWR_OK;
+    log_if_slow_scan(s);
+    FWR_TRY(fwr_demuxer_open(&s->container, FWR_DEMUX_VIDEO, &demuxer));
+
+    const fwr_status status =
+        fwr_index_scan(demuxer, &s->video.syntax, s->timing.until, &timestamps);
+    fwr_demuxer_close(&demuxer);
+    if (timestamps) {
+        timestamps->first = fwr_index_frame_at(timestamps, s->timing.first_pts);
+        if (timestamps->first == timestamps->end)
+            fwr_index_free(&timestamps);
+    }
+    s->sync.timestamps = timestamps;
+    return status;
+}
+
+fwr_status fwr_source_index_secondary(fwr_source *s, fwr_source *reference) {
+    FWR_TRY(scan_reference_timestamps(reference));
+    s->sync.reference = &reference->sync;
+    s->realtime.clock = reference->realtime.clock;
+    if (s->container.live)
+        return FWR_OK;
+
+    fwr_frame_sync_set_scan_range(&s->sync);
+    FWR_TRY(fwr_source_index(s, true));
+    return fwr_frame_sync_set_range(&s->sync);
+}
+
+/* The metadata of an image sequence is that of the first still in the range. */
+static fwr_status read_exif(fwr_source *s) {
+    fwr_image_sequence *stills = &s->container.stills;
+    fwr_source_info *info = &s->info;
+    AVPacket *file = av_packet_alloc();
+    const fwr_status status = file ? fwr_image_sequence_read(stills, s->timing.index->first,
+                                                             &s->flags.interrupted, &s->log, file)
+                                   : fwr_out_of_memory();
+
+    if (status == FWR_OK) {
+        fwr_capture_from_exif(&info->capture, file->data, (size_t)file->size);
+        info->turned =
+            fwr_orientation_from_exif(info->display_matrix, file->data, (size_t)file->size);
+    }
+    stills->display_matrix = info->display_matrix;
+    av_packet_free(&file);
+    return status;
+}
+
+fwr_status fwr_source_set_first_frame(fwr_source *s, int64_t pts, enum AVCodecID codec,
+                                      enum AVPixelFormat stored_format) {
+    fwr_timing_set_first_frame(&s->timing, pts, s->audio.codecpar != NULL);
+    s->video.codec = codec;
+    s->video.stored_format = stored_format;
+    return s->timing.index && s->container.stills.count ? read_exif(s) : FWR_OK;
+}
+
+static void describe_metadata(const fwr_source_info *source, fwr_file_info *info) {
+    const double anticlockwise =
+        source->turned ? av_display_rotation_get(source->display_matrix) : 0;
+
+    if (isfinite(anticlockwise))
+        info->rotation = (int)(360 - lround(anticlockwise)) % 360;
+
+    av_strlcpy(info->capture_time, source->capture.time, sizeof info->capture_time);
+    info->has_place = source->capture.has_place;
+    info->latitude = source->capture.latitude;
+    info->longitude = source->capture.longitude;
+
+    if (source->audio) {
+        av_strlcpy(info->sound_codec, avcodec_get_name(source->audio->codec_id),
+                   sizeof info->sound_codec);
+        info->sound_channels = source->audio->ch_layout.nb_channels;
+        info->sound_rate = source->audio->sample_rate;
+    }
+}
+
+void fwr_source_describe(const fwr_source *s, const fwr_format *format, fwr_file_info *info) {
+    av_strlcpy(info->container, s->container.stills.count ? "image" : s->container.format->name,
+               sizeof info->container);
+    av_strlcpy(info->codec, avcodec_get_name(s->video.codec), sizeof info->codec);
+    av_strlcpy(info->stored_format, av_get_pix_fmt_name(s->video.stored_format),
+               sizeof info->stored_format);
+    info->width = format->width;
+    info->height = format->height;
+    info->format = format->pixel;
+    info->color = format->color;
+    info->frame_rate = fwr_rational_from_av(s->timing.frame_rate);
+    info->spherical = s->video.spherical;
+    info->duration = s->timing.seconds;
+    info->frame_count = s->timing.frame_count;
+    info->tracks = s->container.tracks;
+    describe_metadata(&s->info, info);
+}
+
+bool fwr_source_reads_file(const fwr_source_info *info, const char *path) {
+    return fwr_input_files_contain(&((const fwr_source *)info)->files, path);
+}
+
+fwr_audio_track *fwr_source_audio_track(fwr_source_info *info) {
+    return &((fwr_source *)info)->audio;
 }

@@ -1,45 +1,48 @@
-/* Relates a live stream's stamps to our clock, and keeps them rising whatever the sender does.
+/* Clock recovery: relates a live stream's timestamps to the host clock, and corrects their
+ * discontinuities so that they keep increasing whatever the sender does.
  *
- * All times are nanoseconds. It has no clock of its own: it is told when each packet arrived. */
+ * All times are in ns. It reads no clock itself: it is told when each packet arrived. */
 #ifndef FWR_MEDIA_LIVE_CLOCK_RECOVERY_H
 #define FWR_MEDIA_LIVE_CLOCK_RECOVERY_H
 
 #include <frameweir/status.h>
 
-typedef enum fwr_tempo {
-    FWR_TEMPO_PUSHED,  /* frames come as they happen, and are due on arrival */
-    FWR_TEMPO_PULLED,  /* they come as fast as they are read, and are due by their stamps */
-    FWR_TEMPO_UNKNOWN, /* as pulled, until they are seen to come no faster than real time */
-} fwr_tempo;
+typedef enum fwr_pacing {
+    FWR_PACING_PUSH,    /* the sender sets the pace, and frames are due on arrival */
+    FWR_PACING_PULL,    /* they come as fast as they are read, and are due by their timestamps */
+    FWR_PACING_UNKNOWN, /* as pull, until they are seen to come no faster than real time */
+} fwr_pacing;
 
 /* Starts zeroed, but for the first three fields. */
 typedef struct fwr_clock_recovery {
-    fwr_tempo tempo;
-    int64_t period;
-    bool counts_pauses; /* a pause that the stamps do not show moves them on */
+    fwr_pacing pacing;
+    int64_t period;     /* of a frame */
+    bool counts_pauses; /* a pause that the timestamps do not show is added to them */
 
-    /* A frame is due at `anchor` + its mended stamp. If pushed, that is when the promptest of the
-     * recent packets would have it arrive; else its owner sets it, when playing begins. */
+    /* A frame is due at `anchor` plus its corrected timestamp. With push pacing, the anchor is the
+     * least transit time of recent packets; else the owner sets it when playback starts. */
     bool anchored;
     int64_t anchor;
-    int64_t pushed_since;
+    int64_t push_since;
 
-    bool running;
-    int64_t shift;              /* from the sender's stamps to mended ones */
-    int64_t last, last_arrival; /* of the last packet */
-    int64_t resumed_at;         /* when a new connection began, until its first packet; else 0 */
-    bool held_up;               /* we stopped reading, so lateness is not the sender's */
-    int64_t since, since_timestamp; /* where the stretch that is being watched began */
-    int64_t promptest;              /* the least arrival minus stamp in it */
-    int packets;                    /* in it */
+    bool started;
+    int64_t shift;              /* from the sender's timestamps to corrected ones */
+    int64_t last, last_arrival; /* the highest corrected timestamp; the last arrival time */
+    int64_t reconnected_at;     /* when a new connection began, until its first packet; else 0 */
+    bool backpressure;          /* we stopped reading, so any lateness is not the sender's */
+
+    /* The current measurement window. Transit time is arrival time minus corrected timestamp. */
+    int64_t window_arrival, window_timestamp; /* of its first packet */
+    int64_t min_transit;
+    int window_packets;
 } fwr_clock_recovery;
 
-/* For each packet of video, in order; `shift` then applies to it and to the sound after it.
- * `held_up` says that reading paused before it, for want of room. */
-void fwr_clock_recovery_take(fwr_clock_recovery *clock, int64_t timestamp, int64_t arrival,
-                             bool held_up);
+/* Call it for each video packet, in order; `shift` then applies to it and to the audio after it.
+ * `backpressure` says that reading paused before it, because the queue was full. */
+void fwr_clock_recovery_update(fwr_clock_recovery *clock, int64_t timestamp, int64_t arrival,
+                               bool backpressure);
 
-/* When a frame is due, by its mended stamp and its packet's arrival. */
+/* When a frame is due, from its corrected timestamp and its packet's arrival time. */
 int64_t fwr_clock_recovery_due(const fwr_clock_recovery *clock, int64_t timestamp, int64_t arrival);
 
 #endif

@@ -1,4 +1,4 @@
-/* Packets of a live stream that have arrived and wait to be decoded. Its owner locks it. */
+/* A bounded queue of a live stream's packets that wait to be decoded. Its owner locks it. */
 #ifndef FWR_MEDIA_LIVE_PACKET_QUEUE_H
 #define FWR_MEDIA_LIVE_PACKET_QUEUE_H
 
@@ -7,31 +7,30 @@
 #include <libavcodec/packet.h>
 #include <libavutil/fifo.h>
 
-typedef struct fwr_arrival {
+typedef struct fwr_received_packet {
     AVPacket *packet;
-    int64_t timestamp, at; /* nanoseconds: its mended time of decoding, and when it came */
-    int connection;        /* counts from 0 */
-} fwr_arrival;
+    int64_t timestamp, arrival; /* ns: its corrected DTS, and when it was received */
+    int connection;             /* counts from 0 */
+} fwr_received_packet;
 
 /* Starts zeroed. */
-typedef struct fwr_live_queue {
-    AVFifo *arrivals;
+typedef struct fwr_packet_queue {
+    AVFifo *items;
     size_t bytes;
-} fwr_live_queue;
+} fwr_packet_queue;
 
-/* Takes the content of `arrival.packet`, which stays the caller's. */
-fwr_status fwr_live_queue_push(fwr_live_queue *backlog, fwr_arrival arrival);
+/* Moves the data out of `item.packet`, which stays the caller's. */
+fwr_status fwr_packet_queue_push(fwr_packet_queue *queue, fwr_received_packet item);
 
-/* False if there are not so many. The packet is lent by the first, and the caller's by the second.
- */
-bool fwr_live_queue_peek(const fwr_live_queue *backlog, size_t place, fwr_arrival *arrival);
-bool fwr_live_queue_pop(fwr_live_queue *backlog, fwr_arrival *arrival);
+/* False if there is no such item. Peeking borrows the packet; after popping the caller frees it. */
+bool fwr_packet_queue_peek(const fwr_packet_queue *queue, size_t index, fwr_received_packet *item);
+bool fwr_packet_queue_pop(fwr_packet_queue *queue, fwr_received_packet *item);
 
-size_t fwr_live_queue_count(const fwr_live_queue *backlog);
-bool fwr_live_queue_is_full(const fwr_live_queue *backlog);
+size_t fwr_packet_queue_count(const fwr_packet_queue *queue);
+bool fwr_packet_queue_is_full(const fwr_packet_queue *queue);
 
 /* Frees the oldest `count`. */
-void fwr_live_queue_discard(fwr_live_queue *backlog, size_t count);
-void fwr_live_queue_free(fwr_live_queue *backlog);
+void fwr_packet_queue_discard(fwr_packet_queue *queue, size_t count);
+void fwr_packet_queue_free(fwr_packet_queue *queue);
 
 #endif

@@ -1,56 +1,64 @@
-/* The thread that reads a live stream, mends its stamps, and connects again when it is lost. */
+/* The thread that reads a live stream whatever the pipeline does. It corrects the timestamps,
+ * queues the packets, and reconnects when the stream is lost.
+ *
+ * Queued packets are in the first connection's time bases, and count from 0 at the first packet.
+ * Times are in ns, on the clock of fwr_now(). One thread at a time consumes. */
 #ifndef FWR_MEDIA_LIVE_RECEIVER_H
 #define FWR_MEDIA_LIVE_RECEIVER_H
 
-#include "media/input/source.h"
+#include "media/input/audio_reader.h"
+#include "media/input/realtime.h"
 #include "media/live/clock_recovery.h"
 #include "media/live/packet_queue.h"
 
 /* How far past `max_delay` frames are still decoded, in the hope of catching up. */
-#define FWR_CATCH_UP FWR_MS(500)
+#define FWR_CATCH_UP_TIME FWR_MS(500)
 
-typedef struct fwr_receiver {
-    fwr_source *footage;
-    fwr_thread thread;
-    bool reconnects;
+typedef struct fwr_receiver fwr_receiver;
 
-    /* The thread's own. */
-    fwr_input_container container; /* of this connection */
-    fwr_demuxer *demuxer;
-    AVPacket *packet;
-    bool timestamped;           /* this connection's packets have stamps */
-    bool has_audio;             /* and sound like the first one's */
-    bool has_video;             /* and one of video has come */
-    fwr_live_queue early_audio; /* which came before that, and cannot be stamped until then */
-    int64_t next_time;          /* for a packet with no stamp */
-    int keyless;                /* packets that may yet be passed over, in wait for a key frame */
+/* The stream as its first connection showed it. All must outlive the receiver. */
+typedef struct fwr_receiver_input {
+    const fwr_input_container *container;
+    const fwr_input_timing *timing;
+    const fwr_audio_track *audio;
+    const fwr_realtime *realtime;
+    fwr_input_log *log;
+} fwr_receiver_input;
 
-    fwr_mutex mutex; /* for the rest */
-    fwr_cond changed;
-    fwr_live_queue video,
-        audio; /* stamped in the footage's time bases, from 0 at the first packet */
-    fwr_clock_recovery clock;
-    int connection;
-    AVCodecParameters *codec; /* of the latest connection's video, if that is not the first */
-    int64_t lost;             /* packets of video that were thrown away and not yet counted */
-    fwr_status end;           /* FWR_OK while it runs */
-    char message[1024];       /* if `end` is a failure */
+/* Takes over `demuxer`, which is the first connection, even if it fails. `*receiver` must be closed
+ * in either case. */
+fwr_status fwr_receiver_open(const fwr_receiver_input *input, fwr_demuxer *demuxer,
+                             fwr_receiver **receiver);
 
-    atomic_llong heard_at; /* when the last packet of video came */
-} fwr_receiver;
-
-/* Takes over the footage's demuxer. `receiver` is zeroed, must not move, and must be closed even
- * after a failure. */
-fwr_status fwr_receiver_open(fwr_receiver *receiver, fwr_source *footage);
+/* Interrupts the input, and joins the thread. NULL is ignored. */
 void fwr_receiver_close(fwr_receiver *receiver);
 
-/* Gives the caller the next packet of video. FWR_TIMEOUT, with no message, if none has come by
- * `deadline`; FWR_END after the last. If `hurry` is set, it passes over whole groups of pictures
- * that are late. */
-fwr_status fwr_receiver_take(fwr_receiver *receiver, int64_t deadline, bool hurry,
-                             fwr_arrival *arrival);
+/* Gives the caller the next video packet. FWR_TIMEOUT, with no message, if none has come by
+ * `deadline`; FWR_END after the last. With `skip_late`, it first discards whole GOPs that are late.
+ */
+fwr_status fwr_receiver_take_video(fwr_receiver *receiver, int64_t deadline, bool skip_late,
+                                   fwr_received_packet *item);
 
-/* receiver_queue.c, for the thread: queues its packet, which is of the open connection. */
-fwr_status fwr_receiver_queue(fwr_receiver *receiver);
+/* The next audio packet, which the caller frees; NULL unless one with a PTS below `until` waits. */
+AVPacket *fwr_receiver_take_audio(fwr_receiver *receiver, int64_t until);
+
+/* Copies the video parameters of the latest connection, which must not be the first. */
+fwr_status fwr_receiver_copy_codecpar(fwr_receiver *receiver, AVCodecParameters *codecpar);
+
+/* Unless the clock is anchored already, makes the corrected timestamp `time` due at `due`. With
+ * `count_pauses`, silences count as stream time from now on. Returns the anchor. */
+int64_t fwr_receiver_anchor_clock(fwr_receiver *receiver, int64_t time, int64_t due,
+                                  bool count_pauses);
+
+/* A snapshot. */
+fwr_clock_recovery fwr_receiver_clock(fwr_receiver *receiver);
+
+/* The count of video packets that were discarded undecoded: takes one from it, or clears it. */
+bool fwr_receiver_take_discarded(fwr_receiver *receiver);
+void fwr_receiver_clear_discarded(fwr_receiver *receiver);
+
+/* Any thread may call these two. */
+bool fwr_receiver_can_reconnect(const fwr_receiver *receiver);
+int64_t fwr_receiver_last_video_at(const fwr_receiver *receiver);
 
 #endif

@@ -1,0 +1,46 @@
+/* Where an input's bytes come from, and which of its streams are used. All its demuxers share this,
+ * and it is constant once the source is open. */
+#ifndef FWR_MEDIA_INPUT_INPUT_CONTAINER_H
+#define FWR_MEDIA_INPUT_INPUT_CONTAINER_H
+
+#include "base/os/file.h"
+#include "media/input/concat.h"
+#include "media/input/image_sequence.h"
+#include "media/input/input_interrupt.h"
+#include "media/input/live_input.h"
+
+typedef struct fwr_input_container {
+    const char *path;           /* of the first file; NULL for standard input */
+    const char *name;           /* for messages */
+    const fwr_live_input *live; /* NULL unless it is a live stream */
+    fwr_input_interrupt interrupt;
+    AVRational default_rate; /* for formats that state no frame rate */
+    int track;               /* which of the largest video tracks, from 0 */
+
+    /* Set by fwr_demuxer_probe(). */
+    const AVInputFormat *format;
+    int video, audio;   /* stream indices; `audio` is -1 if there is none */
+    int tracks;         /* how many video tracks have the largest size */
+    int earliest_video; /* the stream index of the one among them that starts first */
+    bool seekable;
+    bool sample_table;  /* MP4 or MOV: a packet is exactly the bytes at its file position */
+    bool audio_unknown; /* a live stream has audio whose parameters were not probed in time */
+    bool still;         /* the whole file is one packet */
+    int64_t size;       /* bytes, over all files of a concat */
+    fwr_file_id id;
+
+    /* Owned by the source. At most one of the two is in use. */
+    fwr_concat *concat;        /* NULL unless other files continue the first */
+    fwr_image_sequence stills; /* empty for a video */
+} fwr_input_container;
+
+/* The `number`th file of the input; NULL past the last, and for a live stream. */
+static inline const char *fwr_input_container_file(const fwr_input_container *c, int number) {
+    if (c->stills.count)
+        return number < c->stills.count ? c->stills.paths[number] : NULL;
+    if (c->concat)
+        return number < c->concat->count ? c->concat->files[number].path : NULL;
+    return number || c->live ? NULL : c->path;
+}
+
+#endif

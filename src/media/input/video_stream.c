@@ -1,0 +1,48 @@
+/* Reads a video stream's codec parameters and geometry from its container. */
+#include "media/input/video_stream.h"
+
+#include "base/error.h"
+#include "media/ffmpeg/compat.h"
+
+#include <libavutil/spherical.h>
+
+#include <math.h>
+
+fwr_status fwr_video_stream_init(fwr_video_stream *video, const AVStream *stream) {
+    video->codecpar = avcodec_parameters_alloc();
+    if (!video->codecpar || avcodec_parameters_copy(video->codecpar, stream->codecpar) < 0)
+        return fwr_out_of_memory();
+    video->syntax = fwr_nal_syntax_of(video->codecpar);
+    return FWR_OK;
+}
+
+void fwr_video_stream_free(fwr_video_stream *video) {
+    avcodec_parameters_free(&video->codecpar);
+}
+
+void fwr_video_stream_read_geometry(fwr_video_stream *video, AVFormatContext *format,
+                                    AVStream *stream) {
+    const AVSphericalMapping *sphere =
+        fwr_av_side_data(stream, AV_PKT_DATA_SPHERICAL, sizeof *sphere);
+
+    video->pixel_aspect = av_guess_sample_aspect_ratio(format, stream, NULL);
+    video->spherical = sphere && (sphere->projection == AV_SPHERICAL_EQUIRECTANGULAR ||
+                                  sphere->projection == AV_SPHERICAL_EQUIRECTANGULAR_TILE);
+    if (video->spherical) {
+        video->crop_left = ldexp(sphere->bound_left, -32);
+        video->crop_top = ldexp(sphere->bound_top, -32);
+        video->crop_right = ldexp(sphere->bound_right, -32);
+        video->crop_bottom = ldexp(sphere->bound_bottom, -32);
+    }
+}
+
+fwr_sphere fwr_video_stream_sphere(const fwr_video_stream *video, const fwr_format *format) {
+    const double width = format->width / (1 - video->crop_left - video->crop_right);
+    const double height = format->height / (1 - video->crop_top - video->crop_bottom);
+
+    if (!video->spherical || !(width >= 1 && width < 1 << 24 && height >= 1 && height < 1 << 24))
+        return (fwr_sphere){0};
+    return (fwr_sphere){(int)lround(width), (int)lround(height),
+                        (int)lround(width * video->crop_left),
+                        (int)lround(height * video->crop_top)};
+}
