@@ -156,7 +156,7 @@ static void mask_words(char *text, size_t size, const char *url, span secret) {
     }
 }
 
-void fwr_redact_echoes(char *text, size_t size, const char *url) {
+void fwr_redact_secrets_of(char *text, size_t size, const char *url) {
     if (fwr_is_address(url)) {
         const secrets found = find_secrets(url, strlen(url));
 

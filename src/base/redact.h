@@ -6,6 +6,6 @@
 
 /* As fwr_redact(), and also masks the secrets of `url` where they stand alone, as they may in a
  * server's answer or in FFmpeg's message about a URL that it misparsed. */
-void fwr_redact_echoes(char *text, size_t size, const char *url);
+void fwr_redact_secrets_of(char *text, size_t size, const char *url);
 
 #endif

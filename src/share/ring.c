@@ -134,7 +134,7 @@ void fwr_ring_changed(fwr_ring *ring) {
     TAILQ_FOREACH(stage, &ring->stages, link) {
         fwr_stage_update_gate(&stage->stage);
     }
-    fwr_wake_all(&ring->changed);
+    fwr_cond_broadcast(&ring->changed);
 }
 
 void fwr_ring_detach(fwr_surface_stage *stage) {

@@ -56,11 +56,11 @@ static void pieces_that_are_echoed_are_hidden(void **state) {
     char line[] = "host ann:hunter2 refuses key9, by timeout; annual";
 
     (void)state;
-    fwr_redact_echoes(line, sizeof line, "rtmp://ann:hunter2/x@host/app/key9?timeout=5");
+    fwr_redact_secrets_of(line, sizeof line, "rtmp://ann:hunter2/x@host/app/key9?timeout=5");
     assert_string_equal(line, "host ***:*** refuses ***, by timeout; annual");
 
     char answer[] = "no user ann with hunter2 for 12.ts";
-    fwr_redact_echoes(answer, sizeof answer, "http://tv/ann/hunter2/12.ts");
+    fwr_redact_secrets_of(answer, sizeof answer, "http://tv/ann/hunter2/12.ts");
     assert_string_equal(answer, "no user *** with *** for 12.ts");
 }
 
@@ -90,7 +90,7 @@ static void any_text_stays_within_its_room(void **state) {
         if (round % 3)
             fwr_redact(copy, strlen(text) + 1, round % 2);
         else
-            fwr_redact_echoes(copy, strlen(text) + 1, text);
+            fwr_redact_secrets_of(copy, strlen(text) + 1, text);
         assert_true(strlen(copy) <= strlen(text));
         free(copy);
     }

@@ -113,7 +113,7 @@ static fwr_status probe_run(fwr_stage *stage, const fwr_step *step) {
 
     fwr_lock(&pr->lock);
     pr->seen[pr->entered++ % PROBE_CAPACITY] = tag;
-    fwr_wake_all(&pr->changed);
+    fwr_cond_broadcast(&pr->changed);
     while (pr->held && pr->passes == 0)
         fwr_cond_wait(&pr->changed, &pr->lock, FWR_NEVER);
     pr->passes -= pr->held;
@@ -198,7 +198,7 @@ void probe_await_finish(probe *pr) {
 void probe_pass(probe *pr, int count) {
     fwr_lock(&pr->lock);
     pr->passes += count;
-    fwr_wake_all(&pr->changed);
+    fwr_cond_broadcast(&pr->changed);
     fwr_unlock(&pr->lock);
 }
 

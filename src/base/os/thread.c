@@ -60,11 +60,11 @@ void fwr_cond_destroy(fwr_cond *cond) {
     pthread_cond_destroy(cond);
 }
 
-void fwr_wake_one(fwr_cond *cond) {
+void fwr_cond_signal(fwr_cond *cond) {
     pthread_cond_signal(cond);
 }
 
-void fwr_wake_all(fwr_cond *cond) {
+void fwr_cond_broadcast(fwr_cond *cond) {
     pthread_cond_broadcast(cond);
 }
 

@@ -25,8 +25,8 @@ void fwr_lock_spinning(fwr_mutex *mutex);
 
 void fwr_cond_init(fwr_cond *cond);
 void fwr_cond_destroy(fwr_cond *cond);
-void fwr_wake_one(fwr_cond *cond);
-void fwr_wake_all(fwr_cond *cond);
+void fwr_cond_signal(fwr_cond *cond);
+void fwr_cond_broadcast(fwr_cond *cond);
 
 /* Returns false once `deadline`, on the clock of fwr_now(), has passed. May wake spuriously. */
 bool fwr_cond_wait(fwr_cond *cond, fwr_mutex *mutex, int64_t deadline);

@@ -63,7 +63,7 @@ static void *worker_main(void *arg) {
         run_iterations(l, worker);
         fwr_lock(&pool->lock);
         if (--l->active_workers == 0)
-            fwr_wake_all(&pool->worker_done);
+            fwr_cond_broadcast(&pool->worker_done);
     }
     fwr_unlock(&pool->lock);
     return NULL;
@@ -96,7 +96,7 @@ void fwr_thread_pool_destroy(fwr_thread_pool *pool) {
 
     fwr_lock(&pool->lock);
     pool->closing = true;
-    fwr_wake_all(&pool->work_available);
+    fwr_cond_broadcast(&pool->work_available);
     fwr_unlock(&pool->lock);
     for (int i = 1; i < pool->size; i++)
         fwr_thread_join(&pool->threads[i]);
@@ -132,10 +132,10 @@ void fwr_parallel_for(fwr_thread_pool *pool, int count, fwr_loop_body_fn *body, 
     *link_to(pool, NULL) = &l;
     fwr_unlock(&pool->lock);
     if (extra_workers == pool->size - 1) {
-        fwr_wake_all(&pool->work_available);
+        fwr_cond_broadcast(&pool->work_available);
     } else {
         for (int i = 0; i < extra_workers; i++)
-            fwr_wake_one(&pool->work_available);
+            fwr_cond_signal(&pool->work_available);
     }
 
     run_iterations(&l, 0);

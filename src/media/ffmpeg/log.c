@@ -47,7 +47,7 @@ static void log_callback(void *object, int level, const char *format, va_list ar
 
     char line[FWR_MESSAGE_SIZE];
     vsnprintf(line, sizeof line, format, args);
-    fwr_redact_echoes(line, sizeof line, redacted_url);
+    fwr_redact_secrets_of(line, sizeof line, redacted_url);
     line[strcspn(line, "\r\n")] = '\0';
     for (size_t end = strlen(line); end && strchr(". ", line[end - 1]); end--)
         line[end - 1] = '\0';

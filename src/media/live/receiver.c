@@ -175,7 +175,7 @@ static fwr_status queue_packet(fwr_receiver *r) {
     if (video && status == FWR_OK)
         status = queue_early_audio(r);
     const int64_t due = fwr_clock_recovery_due(&r->clock, r->clock.last, r->clock.last_arrival);
-    fwr_wake_all(&r->changed);
+    fwr_cond_broadcast(&r->changed);
     fwr_unlock(&r->mutex);
 
     /* The timeout counts from when this packet is due, so that a playlist's next segment is not
@@ -356,7 +356,7 @@ static void *thread_main(void *argument) {
 
     fwr_lock(&r->mutex);
     fwr_first_error_keep(&r->end, status == FWR_CANCELLED ? FWR_END : status);
-    fwr_wake_all(&r->changed);
+    fwr_cond_broadcast(&r->changed);
     fwr_unlock(&r->mutex);
 
     fwr_demuxer_close(&r->demuxer);
@@ -448,7 +448,7 @@ fwr_status fwr_receiver_take_video(fwr_receiver *r, int64_t deadline, bool skip_
             status = FWR_OK;
         else if (r->end.status != FWR_OK)
             status = fwr_first_error_status(&r->end);
-        fwr_wake_all(&r->changed);
+        fwr_cond_broadcast(&r->changed);
         fwr_unlock(&r->mutex);
 
         if (status != FWR_TIMEOUT || fwr_now() >= deadline)

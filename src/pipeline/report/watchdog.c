@@ -135,7 +135,7 @@ static void report(fwr_pipeline *p, int64_t since) {
 
     fwr_executor_lock(p->executor);
     if (--p->references == 0)
-        fwr_wake_all(&p->changed);
+        fwr_cond_broadcast(&p->changed);
 }
 
 /* Returns the time of the next check. */

@@ -39,7 +39,7 @@ static void flow_changed(fwr_pipeline *p) {
             fwr_endpoint_update(&p->nodes[i]);
     }
     if (p->job_waiters > 0)
-        fwr_wake_all(&p->changed);
+        fwr_cond_broadcast(&p->changed);
     if (p->branch_count > 0 && p->flow->closed && !p->closed_at) {
         p->closed_at = p->executor->sched.now;
         fwr_executor_wake_watchdog(p->executor);

@@ -27,7 +27,7 @@ void fwr_endpoint_update(fwr_exec_node *node) {
     atomic_store_explicit(&node->ready, open, memory_order_relaxed);
     fwr_eventfd_set(&node->eventfd, open);
     if (node->waiters > 0 && (open || (pushed && is_ready(node, FWR_MAX_PRIORITY * 2))))
-        fwr_wake_all(&node->ready_cond);
+        fwr_cond_broadcast(&node->ready_cond);
 
     /* An endpoint is busy while the pipeline waits for the caller: to fill it, or to empty it. */
     const bool waited_for = pushed ? !p->flow->closed && fwr_node_has_free_slot(node->sched_node)

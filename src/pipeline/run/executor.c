@@ -61,7 +61,7 @@ void fwr_executor_wake(fwr_executor *executor) {
     atomic_store_explicit(&executor->wake_pending, true, memory_order_relaxed);
     if (executor->asleep_until) {
         executor->asleep_until = 0;
-        fwr_wake_one(&executor->device_thread.wake);
+        fwr_cond_signal(&executor->device_thread.wake);
     }
 }
 
@@ -73,5 +73,5 @@ void fwr_executor_poll_fence(fwr_executor *executor, fwr_fence_poll *poll) {
 
 void fwr_executor_wake_watchdog(fwr_executor *executor) {
     executor->watchdog_woken = true;
-    fwr_wake_one(&executor->watchdog.wake);
+    fwr_cond_signal(&executor->watchdog.wake);
 }

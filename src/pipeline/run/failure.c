@@ -38,7 +38,7 @@ void fwr_pipeline_cancel_all(fwr_pipeline *p) {
             stage->ops->interrupt(stage);
     }
     fwr_flow_abort(p->flow);
-    fwr_wake_all(&p->changed);
+    fwr_cond_broadcast(&p->changed);
 }
 
 void fwr_pipeline_abort_locked(fwr_pipeline *p) {

@@ -47,7 +47,7 @@ static void callers_stream_done(fwr_fence_poll *poll) {
 
     return_slot(lease, poll->status);
     if (--p->references == 0)
-        fwr_wake_all(&p->changed);
+        fwr_cond_broadcast(&p->changed);
 }
 
 fwr_status fwr_lease_record_fence(fwr_frame_lease *lease, bool *fenced) {

@@ -27,7 +27,7 @@ static void stage_finished(fwr_pipeline *p) {
         return;
     p->phase = FWR_PHASE_ENDED;
     p->ended_at = p->executor->sched.now;
-    fwr_wake_all(&p->changed);
+    fwr_cond_broadcast(&p->changed);
 }
 
 /* With the lock. */

@@ -41,7 +41,7 @@ void fwr_worker_stop(fwr_worker *worker) {
 
     fwr_lock(&worker->executor->lock);
     worker->closing = true;
-    fwr_wake_one(&worker->wake);
+    fwr_cond_signal(&worker->wake);
     fwr_unlock(&worker->executor->lock);
 
     fwr_thread_join(&worker->thread);
@@ -54,5 +54,5 @@ void fwr_worker_enqueue(fwr_worker *worker, fwr_work_item *work_item) {
     if (worker == &worker->executor->device_thread)
         fwr_executor_wake(worker->executor);
     else
-        fwr_wake_one(&worker->wake);
+        fwr_cond_signal(&worker->wake);
 }

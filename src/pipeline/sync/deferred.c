@@ -33,7 +33,7 @@ static void complete_deferred(fwr_deferred_signal *deferred, fwr_status status) 
     fwr_participant_unregister(deferred->timeline->counter.sched, &deferred->waiter.participant,
                                status == FWR_OK);
     deferred->state = FWR_DEFERRED_FREE;
-    fwr_wake_all(&deferred->timeline->deferred_done);
+    fwr_cond_broadcast(&deferred->timeline->deferred_done);
 }
 
 static void stream_done(fwr_fence_poll *poll) {
@@ -180,7 +180,7 @@ static fwr_status register_deferred(fwr_timeline *timeline, const fwr_defer_para
     if (deferred->waiter.participant.unmet == 0)
         mark_ready(&deferred->waiter);
     else if (deferred->deadline != FWR_NEVER)
-        fwr_wake_one(&timeline->worker.wake);
+        fwr_cond_signal(&timeline->worker.wake);
     return FWR_OK;
 }
 

@@ -193,7 +193,7 @@ typedef struct thread_waiter {
 } thread_waiter;
 
 static void wake_waiter(fwr_external_waiter *waiter) {
-    fwr_wake_all(((thread_waiter *)waiter)->ready);
+    fwr_cond_broadcast(((thread_waiter *)waiter)->ready);
 }
 
 /* With the lock. */
