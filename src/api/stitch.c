@@ -19,7 +19,7 @@ static fwr_lens_source lens_source_of(const fwr_port *port) {
     const fwr_video *video = fwr_port_video(port);
 
     return (fwr_lens_source){video->format.width, video->format.height,
-                             video->recording ? video->recording->name : NULL};
+                             video->source_info ? video->source_info->name : NULL};
 }
 
 static fwr_status check_params(const fwr_stitch_params *params, int count) {

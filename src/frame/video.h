@@ -20,7 +20,7 @@ typedef struct fwr_video {
     bool upright; /* stitched, so the source's rotation metadata no longer applies */
     /* The input that the frames come from, for its audio and metadata; NULL if none. Its decoder
      * owns it, and only src/media looks inside. Filters pass on that of their first input. */
-    struct fwr_source_info *recording;
+    struct fwr_source_info *source_info;
 } fwr_video;
 
 static inline bool fwr_is_sphere(const fwr_video *video) {

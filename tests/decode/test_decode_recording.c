@@ -181,7 +181,7 @@ static void stills_tell_their_exif_time_and_place(void **state) {
         const fwr_capture *capture = &recording_of(p)->capture;
 
         assert_string_equal(capture->time, "2024-05-17T14:03:09.25-03:00");
-        assert_true(capture->has_place && capture->has_altitude);
+        assert_true(capture->has_location && capture->has_altitude);
         assert_float_equal(capture->latitude, -22.9519, 1e-5);
         assert_float_equal(capture->longitude, -43.2105, 1e-5);
         assert_float_equal(capture->altitude, -2.5, 1e-5);

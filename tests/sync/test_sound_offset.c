@@ -100,8 +100,8 @@ static void file_with_nothing_to_hear_is_named(void **state) {
 
     (void)state;
     assert_no_offset(good, take_make(&(take){"mute.mp4", 15, {30, 1}, .gap = 0}),
-                     "mute.mp4 has no sound");
-    assert_no_offset(record((hearing){SCENE_SILENCE, .seconds = 3}, PCM), good, "is silence");
+                     "mute.mp4 has no audio");
+    assert_no_offset(record((hearing){SCENE_SILENCE, .seconds = 3}, PCM), good, "is silent");
     assert_no_offset(good, record((hearing){SCENE_STREET, .seconds = 0.2}, PCM),
                      "less than 0.25 s");
     assert_status(fwr_file_find_offset(good, NULL, &offset), FWR_ERR_USAGE);

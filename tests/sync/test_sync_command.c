@@ -92,7 +92,7 @@ static void audio_is_cut_with_the_picture(void **state) {
 
 static void offsets_that_cannot_be_had_are_refused(void **state) {
     (void)state;
-    assert_refused(1, IDEAL "early.mov mute.mp4 --sync audio -o no.mp4", "mute.mp4 has no sound",
+    assert_refused(1, IDEAL "early.mov mute.mp4 --sync audio -o no.mp4", "mute.mp4 has no audio",
                    "--offset 2=SECONDS");
     assert_refused(2, IDEAL "early.mov late.mp4 --sync clap -o no.mp4", "timestamps or audio");
     assert_refused(2, IDEAL "early.mov late.mp4 --offset 1.5 -o no.mp4", "N=SECONDS");

@@ -1,4 +1,4 @@
-/* Decodes and resamples the start of a file's sound, and places it by its stamps. */
+/* Decodes and resamples the start of an input's audio, and positions it by its timestamps. */
 #include "media/audio/pcm.h"
 
 #include "base/arith.h"
@@ -11,84 +11,85 @@
 
 enum {
     RATE = FWR_PCM_RATE,
-    MOST_SAMPLES = FWR_PCM_MAX_SECONDS * RATE,
-    LEAST_SAMPLES = RATE / 4,
-    SLIP = RATE / 50, /* samples by which a stamp must be off to mean a gap */
+    MAX_SAMPLES = FWR_PCM_MAX_SECONDS * RATE,
+    MIN_SAMPLES = RATE / 4,
+    MAX_JITTER = RATE / 50, /* samples; a timestamp that is further off means a gap */
     EDGE = RATE / 10,
 };
 
 #define SILENCE 1e-6F /* far below the last of 16 bits */
 
-typedef struct listener {
-    fwr_source footage;
+typedef struct pcm_reader {
+    fwr_source source;
     fwr_demuxer *demuxer;
     AVCodecContext *codec;
     SwrContext *resampler;
     AVPacket *packet;
     AVFrame *frame, *resampled;
 
-    float *samples; /* MOST_SAMPLES, from the outset */
+    float *samples; /* MAX_SAMPLES, from the start of the input */
     int64_t next;   /* where the next sample goes */
-    int begin, end; /* what was heard */
-} listener;
+    int begin, end; /* the range that was decoded */
+} pcm_reader;
 
-static fwr_status open_audio(listener *l, const char *url) {
-    const fwr_source *f = &l->footage;
+static fwr_status open_audio(pcm_reader *r, const char *url) {
+    const fwr_source *source = &r->source;
 
-    FWR_TRY(fwr_source_open(&l->footage, fwr_decoder_params(.url = url), NULL));
-    if (!f->container.seekable)
+    FWR_TRY(fwr_source_open(&r->source, fwr_decoder_params(.url = url), NULL));
+    if (!source->container.seekable)
         return fwr_fail(FWR_ERR_UNSUPPORTED,
-                        "%s is a pipe, whose sound cannot be heard in advance; save it to a file, "
+                        "%s is a pipe, whose audio cannot be read in advance; save it to a file, "
                         "or give the offset",
-                        f->info.name);
-    if (!f->info.audio)
-        return fwr_fail(FWR_ERR_INPUT, "%s has no sound to find the offset by; give the offset",
+                        source->info.name);
+    if (!source->info.audio)
+        return fwr_fail(FWR_ERR_INPUT, "%s has no audio to find the offset by; give the offset",
                         url);
 
-    const AVCodec *decoder = avcodec_find_decoder(f->info.audio->codec_id);
-    l->codec = avcodec_alloc_context3(decoder);
-    l->resampler = swr_alloc();
-    l->packet = av_packet_alloc();
-    l->frame = av_frame_alloc();
-    l->resampled = av_frame_alloc();
-    l->samples = av_calloc(MOST_SAMPLES, sizeof *l->samples);
-    if (!l->codec || !l->resampler || !l->packet || !l->frame || !l->resampled || !l->samples ||
-        avcodec_parameters_to_context(l->codec, f->info.audio) < 0)
+    const AVCodec *decoder = avcodec_find_decoder(source->info.audio->codec_id);
+    r->codec = avcodec_alloc_context3(decoder);
+    r->resampler = swr_alloc();
+    r->packet = av_packet_alloc();
+    r->frame = av_frame_alloc();
+    r->resampled = av_frame_alloc();
+    r->samples = av_calloc(MAX_SAMPLES, sizeof *r->samples);
+    if (!r->codec || !r->resampler || !r->packet || !r->frame || !r->resampled || !r->samples ||
+        avcodec_parameters_to_context(r->codec, source->info.audio) < 0)
         return fwr_out_of_memory();
 
-    l->codec->pkt_timebase = f->info.audio_time_base;
-    const int code = decoder ? avcodec_open2(l->codec, decoder, NULL) : AVERROR_DECODER_NOT_FOUND;
+    r->codec->pkt_timebase = source->info.audio_time_base;
+    const int code = decoder ? avcodec_open2(r->codec, decoder, NULL) : AVERROR_DECODER_NOT_FOUND;
     if (code < 0)
         return fwr_fail(FWR_ERR_UNSUPPORTED,
-                        "cannot decode the %s sound of %s: %s; give the offset",
-                        avcodec_get_name(f->info.audio->codec_id), url, fwr_av_error(code));
-    return fwr_demuxer_open(&f->container, FWR_DEMUX_AUDIO, &l->demuxer);
+                        "cannot decode the %s audio of %s: %s; give the offset",
+                        avcodec_get_name(source->info.audio->codec_id), url, fwr_av_error(code));
+    return fwr_demuxer_open(&source->container, FWR_DEMUX_AUDIO, &r->demuxer);
 }
 
-static void close_audio(listener *l) {
-    fwr_demuxer_close(&l->demuxer);
-    avcodec_free_context(&l->codec);
-    swr_free(&l->resampler);
-    av_packet_free(&l->packet);
-    av_frame_free(&l->frame);
-    av_frame_free(&l->resampled);
-    av_free(l->samples);
-    fwr_source_close(&l->footage);
+static void close_audio(pcm_reader *r) {
+    fwr_demuxer_close(&r->demuxer);
+    avcodec_free_context(&r->codec);
+    swr_free(&r->resampler);
+    av_packet_free(&r->packet);
+    av_frame_free(&r->frame);
+    av_frame_free(&r->resampled);
+    av_free(r->samples);
+    fwr_source_close(&r->source);
 }
 
-static void follow_timestamp(listener *l, int64_t timestamp) {
-    const fwr_source *f = &l->footage;
+static void follow_timestamp(pcm_reader *r, int64_t timestamp) {
+    const fwr_source *source = &r->source;
     const AVRational sample = {1, RATE};
-    const int64_t place = av_sat_sub64(av_rescale_q(timestamp, f->info.audio_time_base, sample),
-                                       av_rescale_q(f->timing.origin, f->timing.time_base, sample));
+    const int64_t position =
+        av_sat_sub64(av_rescale_q(timestamp, source->info.audio_time_base, sample),
+                     av_rescale_q(source->timing.origin, source->timing.time_base, sample));
 
-    if (!l->end || place > l->next + SLIP || place < l->next - SLIP)
-        l->next = FWR_CLAMP(place, INT_MIN, MOST_SAMPLES);
+    if (!r->end || position > r->next + MAX_JITTER || position < r->next - MAX_JITTER)
+        r->next = FWR_CLAMP(position, INT_MIN, MAX_SAMPLES);
 }
 
-/* The channels are added up here, since FFmpeg mixes only those whose places it knows. */
-static fwr_status keep_frame(listener *l) {
-    AVFrame *in = l->frame, *out = l->resampled;
+/* The channels are summed here, since FFmpeg downmixes only known layouts. */
+static fwr_status append_frame(pcm_reader *r) {
+    AVFrame *in = r->frame, *out = r->resampled;
     const int channels = in->ch_layout.nb_channels;
 
     av_channel_layout_uninit(&in->ch_layout);
@@ -98,76 +99,77 @@ static fwr_status keep_frame(listener *l) {
     out->format = AV_SAMPLE_FMT_FLT;
     out->sample_rate = RATE;
 
-    int code = swr_convert_frame(l->resampler, out, in);
-    if (code < 0 && swr_is_initialized(l->resampler)) {
-        swr_close(l->resampler); /* the sound changed its form */
-        code = swr_convert_frame(l->resampler, out, in);
+    int code = swr_convert_frame(r->resampler, out, in);
+    if (code < 0 && swr_is_initialized(r->resampler)) {
+        swr_close(r->resampler); /* the audio format changed */
+        code = swr_convert_frame(r->resampler, out, in);
     }
     if (code < 0)
-        return fwr_fail(FWR_ERR_UNSUPPORTED, "cannot resample the sound of %s: %s; give the offset",
-                        l->footage.url, fwr_av_error(code));
+        return fwr_fail(FWR_ERR_UNSUPPORTED, "cannot resample the audio of %s: %s; give the offset",
+                        r->source.url, fwr_av_error(code));
 
     if (in->pts != AV_NOPTS_VALUE)
-        follow_timestamp(l, in->pts);
-    for (int i = 0; i < out->nb_samples && l->next < MOST_SAMPLES; i++, l->next++) {
+        follow_timestamp(r, in->pts);
+    for (int i = 0; i < out->nb_samples && r->next < MAX_SAMPLES; i++, r->next++) {
         float sum = 0;
 
-        if (l->next < 0)
+        if (r->next < 0)
             continue;
         for (int channel = 0; channel < channels; channel++)
             sum += ((const float *)out->data[0])[i * channels + channel];
-        l->samples[l->next] = fabsf(sum) < 1e6F ? sum : 0;
-        l->begin = l->end ? l->begin : (int)l->next;
-        l->end = FWR_MAX(l->end, (int)l->next + 1);
+        r->samples[r->next] = fabsf(sum) < 1e6F ? sum : 0;
+        r->begin = r->end ? r->begin : (int)r->next;
+        r->end = FWR_MAX(r->end, (int)r->next + 1);
     }
     return FWR_OK;
 }
 
 /* A packet that cannot be decoded leaves a silence. */
-static fwr_status listen(listener *l) {
-    while (l->next < MOST_SAMPLES) {
-        const fwr_status status = fwr_demuxer_read(l->demuxer, l->packet);
+static fwr_status decode_audio(pcm_reader *r) {
+    while (r->next < MAX_SAMPLES) {
+        const fwr_status status = fwr_demuxer_read(r->demuxer, r->packet);
 
         if (status != FWR_OK)
             return status == FWR_END ? FWR_OK : status;
-        if (l->packet->stream_index != l->footage.container.audio ||
-            avcodec_send_packet(l->codec, l->packet) < 0)
+        if (r->packet->stream_index != r->source.container.audio ||
+            avcodec_send_packet(r->codec, r->packet) < 0)
             continue;
-        while (avcodec_receive_frame(l->codec, l->frame) >= 0)
-            FWR_TRY(keep_frame(l));
+        while (avcodec_receive_frame(r->codec, r->frame) >= 0)
+            FWR_TRY(append_frame(r));
     }
     return FWR_OK;
 }
 
-static fwr_status hand_over(listener *l, fwr_pcm *pcm) {
-    const int length = l->end - l->begin, edge = FWR_MIN(EDGE, length / 8);
-    const char *name = l->footage.url;
-    float loudest = 0;
+static fwr_status take_pcm(pcm_reader *r, fwr_pcm *pcm) {
+    const int length = r->end - r->begin, edge = FWR_MIN(EDGE, length / 8);
+    const char *name = r->source.url;
+    float peak = 0;
 
-    if (length < LEAST_SAMPLES)
+    if (length < MIN_SAMPLES)
         return fwr_fail(FWR_ERR_INPUT,
-                        "%s has less than 0.25 s of sound, too little to find the offset by; "
+                        "%s has less than 0.25 s of audio, too little to find the offset by; "
                         "give the offset",
                         name);
-    for (int i = l->begin + edge; i < l->end - edge; i++)
-        loudest = fmaxf(loudest, fabsf(l->samples[i]));
-    if (loudest < SILENCE)
+    for (int i = r->begin + edge; i < r->end - edge; i++)
+        peak = fmaxf(peak, fabsf(r->samples[i]));
+    if (peak < SILENCE)
         return fwr_fail(FWR_ERR_INPUT,
-                        "the sound of %s is silence, which tells no offset; give the offset", name);
+                        "the audio of %s is silent, so no offset can be found; give the offset",
+                        name);
 
-    *pcm = (fwr_pcm){l->samples, l->begin, l->end, edge};
-    l->samples = NULL;
+    *pcm = (fwr_pcm){r->samples, r->begin, r->end, edge};
+    r->samples = NULL;
     return FWR_OK;
 }
 
 fwr_status fwr_pcm_read(const char *url, fwr_pcm *pcm) {
-    listener l = {0};
-    fwr_status status = open_audio(&l, url);
+    pcm_reader r = {0};
+    fwr_status status = open_audio(&r, url);
 
     if (status == FWR_OK)
-        status = listen(&l);
+        status = decode_audio(&r);
     if (status == FWR_OK)
-        status = hand_over(&l, pcm);
-    close_audio(&l);
+        status = take_pcm(&r, pcm);
+    close_audio(&r);
     return status;
 }

@@ -204,7 +204,7 @@ static fwr_status describe_output(decode_stage *d) {
         stage->video.pixel_aspect = fwr_rational_from_av(aspect);
     stage->video.frame_count = s->timing.frame_count;
     stage->video.sphere = fwr_video_stream_sphere(&s->video, &stage->video.format);
-    stage->video.recording = &s->info;
+    stage->video.source_info = &s->info;
 
     d->nvdec = d->first_frame->format == AV_PIX_FMT_CUDA;
     stage->memory = d->nvdec ? FWR_MEMORY_DEVICE : FWR_MEMORY_HOST;
@@ -301,7 +301,7 @@ fwr_status fwr_decoder_create(fwr_device *device, const fwr_decoder_params *give
 }
 
 fwr_source_info *fwr_stage_source_info(const fwr_stage *stage) {
-    return stage && stage->ops == &ops ? stage->video.recording : NULL;
+    return stage && stage->ops == &ops ? stage->video.source_info : NULL;
 }
 
 const fwr_decode_counts *fwr_decoder_counts(const fwr_stage *stage) {

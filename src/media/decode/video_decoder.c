@@ -251,16 +251,16 @@ static fwr_status check_result(fwr_video_decoder *d, int code) {
 /* FFmpeg keeps NVDEC when H.264's SPS changes but its size does not, and then runs out
  * of surfaces if the new one has more references. A flush makes it count them again. */
 static bool starts_new_sequence(fwr_video_decoder *d, const AVPacket *packet) {
-    fwr_nal_facts facts = fwr_nal_inspect(&d->params.syntax, packet->data, (size_t)packet->size);
+    fwr_nal_info nal = fwr_nal_inspect(&d->params.syntax, packet->data, (size_t)packet->size);
     size_t size;
     const uint8_t *header = av_packet_get_side_data(packet, AV_PKT_DATA_NEW_EXTRADATA, &size);
 
-    if (header && !facts.sequence_header)
-        facts.sequence_header = av_adler32_update(1, header, size);
-    if (!facts.entry || !facts.sequence_header || facts.sequence_header == d->sps_checksum)
+    if (header && !nal.sps_checksum)
+        nal.sps_checksum = av_adler32_update(1, header, size);
+    if (!nal.random_access || !nal.sps_checksum || nal.sps_checksum == d->sps_checksum)
         return false;
-    d->sps_checksum = facts.sequence_header;
-    return d->nvdec_ran && facts.resets;
+    d->sps_checksum = nal.sps_checksum;
+    return d->nvdec_ran && nal.idr;
 }
 
 fwr_status fwr_video_decoder_send(fwr_video_decoder *d, const AVPacket *packet) {

@@ -255,7 +255,7 @@ static fwr_status read_audio(void *audio, int64_t until, AVPacket *packet) {
 
 static fwr_status set_output_streams(encode_stage *self, const fwr_encode_request *request) {
     const AVCodecContext *codec = self->encoder->codec;
-    fwr_source_info *recording = self->stage.video.recording;
+    fwr_source_info *source_info = self->stage.video.source_info;
     fwr_audio_source audio_source = {0};
 
     if (avcodec_parameters_from_context(self->codec, codec) < 0)
@@ -266,10 +266,11 @@ static fwr_status set_output_streams(encode_stage *self, const fwr_encode_reques
         FWR_TRY(
             fwr_part_writer_init(&self->part, request, &self->stage, self->codec, &self->output));
 
-    if (recording && recording->audio && self->output.container.audio_codec != AV_CODEC_ID_NONE) {
-        FWR_TRY(fwr_audio_reader_open(fwr_source_audio_track(recording), &self->audio));
-        audio_source = (fwr_audio_source){recording->name, recording->audio,
-                                          recording->audio_time_base, read_audio, self->audio};
+    if (source_info && source_info->audio &&
+        self->output.container.audio_codec != AV_CODEC_ID_NONE) {
+        FWR_TRY(fwr_audio_reader_open(fwr_source_audio_track(source_info), &self->audio));
+        audio_source = (fwr_audio_source){source_info->name, source_info->audio,
+                                          source_info->audio_time_base, read_audio, self->audio};
     }
     FWR_TRY(fwr_output_set_streams(&self->output, &self->stage.video, self->codec,
                                    self->audio ? &audio_source : NULL,

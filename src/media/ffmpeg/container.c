@@ -177,10 +177,10 @@ fwr_status fwr_container_find(const char *url, const char *format_name, bool liv
 
 const int32_t *fwr_display_matrix(const fwr_video *video) {
     /* A stitched panorama is upright already: the matrix describes the camera's own frames. */
-    if (!video->recording || !video->recording->turned || video->sphere.full_width ||
-        video->upright)
+    if (!video->source_info || !video->source_info->has_display_matrix ||
+        video->sphere.full_width || video->upright)
         return NULL;
-    return video->recording->display_matrix;
+    return video->source_info->display_matrix;
 }
 
 fwr_orientation fwr_container_orientation(const fwr_container *container, const fwr_video *video) {

@@ -91,8 +91,8 @@ static bool is_exact_recovery_point(span sei) {
     return false;
 }
 
-static fwr_nal_facts inspect_h264(const fwr_nal_syntax *syntax, span rest) {
-    fwr_nal_facts info = {0};
+static fwr_nal_info inspect_h264(const fwr_nal_syntax *syntax, span rest) {
+    fwr_nal_info info = {0};
     bool parameters = false;
     bool recovers = false;
 
@@ -101,21 +101,21 @@ static fwr_nal_facts inspect_h264(const fwr_nal_syntax *syntax, span rest) {
         const int type = unit.size ? unit.data[0] & 31 : 0;
 
         if (type >= H264_SLICE && type <= H264_IDR) {
-            info.resets = type == H264_IDR;
-            info.entry = info.resets || recovers;
+            info.idr = type == H264_IDR;
+            info.random_access = info.idr || recovers;
             info.droppable = !(unit.data[0] & 0x60) && !parameters;
             break;
         }
         if (type == H264_SPS)
-            info.sequence_header = av_adler32_update(1, unit.data, unit.size);
+            info.sps_checksum = av_adler32_update(1, unit.data, unit.size);
         parameters |= type == H264_SPS || type == H264_PPS;
         recovers |= type == H264_SEI && is_exact_recovery_point(unit);
     }
     return info;
 }
 
-static fwr_nal_facts inspect_hevc(const fwr_nal_syntax *syntax, span rest) {
-    fwr_nal_facts info = {0};
+static fwr_nal_info inspect_hevc(const fwr_nal_syntax *syntax, span rest) {
+    fwr_nal_info info = {0};
     bool parameters = false;
 
     while (rest.size) {
@@ -126,9 +126,9 @@ static fwr_nal_facts inspect_hevc(const fwr_nal_syntax *syntax, span rest) {
 
         const int type = unit.data[0] >> 1 & 63;
         if (type < HEVC_VPS) {
-            info.entry = type >= HEVC_FIRST_IRAP && type <= HEVC_LAST_IRAP;
+            info.random_access = type >= HEVC_FIRST_IRAP && type <= HEVC_LAST_IRAP;
             info.droppable = type <= HEVC_LAST_NON_REFERENCE && type % 2 == 0 && !parameters &&
-                             (unit.data[1] & 7) - 1 == syntax->top_layer;
+                             (unit.data[1] & 7) - 1 == syntax->max_temporal_id;
             break;
         }
         parameters |= type <= HEVC_PPS;
@@ -136,17 +136,17 @@ static fwr_nal_facts inspect_hevc(const fwr_nal_syntax *syntax, span rest) {
     return info;
 }
 
-fwr_nal_facts fwr_nal_inspect(const fwr_nal_syntax *syntax, const uint8_t *data, size_t size) {
+fwr_nal_info fwr_nal_inspect(const fwr_nal_syntax *syntax, const uint8_t *data, size_t size) {
     const span packet = {data, size};
 
     if (syntax->h264)
         return inspect_h264(syntax, packet);
-    return syntax->hevc ? inspect_hevc(syntax, packet) : (fwr_nal_facts){0};
+    return syntax->hevc ? inspect_hevc(syntax, packet) : (fwr_nal_info){0};
 }
 
 static void read_max_temporal_id(fwr_nal_syntax *syntax, span unit) {
     if (unit.size > 2 && (unit.data[0] >> 1 & 63) == HEVC_SPS)
-        syntax->top_layer = unit.data[2] >> 1 & 7;
+        syntax->max_temporal_id = unit.data[2] >> 1 & 7;
 }
 
 /* An hvcC record ends in arrays of units, each with a type and a count. */
@@ -165,7 +165,7 @@ static void read_hvcc(fwr_nal_syntax *syntax, span rest) {
 fwr_nal_syntax fwr_nal_syntax_of(const AVCodecParameters *video) {
     fwr_nal_syntax syntax = {.h264 = video->codec_id == AV_CODEC_ID_H264,
                              .hevc = video->codec_id == AV_CODEC_ID_HEVC,
-                             .top_layer = HEVC_UNKNOWN_TEMPORAL_ID};
+                             .max_temporal_id = HEVC_UNKNOWN_TEMPORAL_ID};
     span extra = {video->extradata, (size_t)video->extradata_size};
 
     if (syntax.h264 && extra.size > 4 && extra.data[0] == 1) {

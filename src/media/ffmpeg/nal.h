@@ -12,20 +12,20 @@
 
 typedef struct fwr_nal_syntax {
     bool h264, hevc;
-    int length_bytes; /* size of each unit's length prefix; 0 for Annex B */
-    int top_layer;    /* HEVC's highest temporal id */
+    int length_bytes;    /* size of each unit's length prefix; 0 for Annex B */
+    int max_temporal_id; /* HEVC's highest temporal id */
 } fwr_nal_syntax;
 
-typedef struct fwr_nal_facts {
-    bool entry;               /* it and all later in display order need no earlier packet */
-    bool resets;              /* an H.264 IDR picture, which may follow any packet with no flush */
-    bool droppable;           /* no other picture needs this packet */
-    uint32_t sequence_header; /* a checksum of its SPS; 0 if it has none */
-} fwr_nal_facts;
+typedef struct fwr_nal_info {
+    bool random_access;    /* it and all later in display order need no earlier packet */
+    bool idr;              /* an H.264 IDR picture, which may follow any packet with no flush */
+    bool droppable;        /* no other picture needs this packet */
+    uint32_t sps_checksum; /* a checksum of its SPS; 0 if it has none */
+} fwr_nal_info;
 
 fwr_nal_syntax fwr_nal_syntax_of(const AVCodecParameters *video);
 
 /* Reads up to the first slice, so the start of a packet is enough. What is unknown is false. */
-fwr_nal_facts fwr_nal_inspect(const fwr_nal_syntax *syntax, const uint8_t *data, size_t size);
+fwr_nal_info fwr_nal_inspect(const fwr_nal_syntax *syntax, const uint8_t *data, size_t size);
 
 #endif

@@ -13,7 +13,7 @@ typedef struct fwr_capture {
     /* The first frame's time: "2024-05-17T14:03:09", an optional fraction, then "Z" or "+02:00" if
      * the time zone is known, which in EXIF it often is not. "" if unknown. */
     char time[40];
-    bool has_place, has_altitude;
+    bool has_location, has_altitude;
     double latitude, longitude; /* degrees north and east */
     double altitude;            /* metres above sea level */
 } fwr_capture;
@@ -23,7 +23,7 @@ typedef struct fwr_source_info {
     fwr_capture capture;
 
     /* The rotation and flip that a player applies, as in AV_PKT_DATA_DISPLAYMATRIX. */
-    bool turned;
+    bool has_display_matrix;
     int32_t display_matrix[9];
 
     const AVCodecParameters *audio; /* NULL if there is none */

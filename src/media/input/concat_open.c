@@ -114,7 +114,8 @@ static fwr_status check_bitstream(const fwr_concat_target *t, const probed_file 
         !next->extradata_size || !first->extradata_size)
         return mismatch(t, name, "it was encoded with other settings");
     concat->extradata_differs = true;
-    t->video->syntax.top_layer = FWR_MAX(t->video->syntax.top_layer, syntax.top_layer);
+    t->video->syntax.max_temporal_id =
+        FWR_MAX(t->video->syntax.max_temporal_id, syntax.max_temporal_id);
     return FWR_OK;
 }
 

@@ -64,11 +64,11 @@ static fwr_status append(fwr_index *index, const fwr_demuxer *demuxer, const fwr
 
     if (item.random_access && (syntax->h264 || syntax->hevc)) {
         const int known = demuxer->mode == FWR_DEMUX_TIMESTAMPS ? FWR_DEMUX_HEAD : INT_MAX;
-        const fwr_nal_facts facts =
+        const fwr_nal_info nal =
             fwr_nal_inspect(syntax, packet->data, (size_t)FWR_MIN(packet->size, known));
 
-        item.random_access = facts.entry;
-        item.idr = facts.resets;
+        item.random_access = nal.random_access;
+        item.idr = nal.idr;
     }
     if (!av_dynarray2_add((void **)&index->packets, &index->packet_count, sizeof item,
                           (const uint8_t *)&item))

@@ -118,11 +118,11 @@ static fwr_status describe_video(fwr_source *s) {
 
     fwr_timing_init_video(&s->timing, s->demuxer);
     fwr_video_stream_read_geometry(&s->video, format, stream);
-    info->turned = matrix != NULL;
+    info->has_display_matrix = matrix != NULL;
     if (matrix)
         memcpy(info->display_matrix, matrix, sizeof info->display_matrix);
-    fwr_capture_from_tags(&info->capture, format->metadata);
-    fwr_capture_from_tags(&info->capture, stream->metadata);
+    fwr_capture_from_metadata(&info->capture, format->metadata);
+    fwr_capture_from_metadata(&info->capture, stream->metadata);
     if (s->container.audio < 0)
         return FWR_OK;
 
@@ -317,7 +317,7 @@ static fwr_status read_exif(fwr_source *s) {
 
     if (status == FWR_OK) {
         fwr_capture_from_exif(&info->capture, file->data, (size_t)file->size);
-        info->turned =
+        info->has_display_matrix =
             fwr_orientation_from_exif(info->display_matrix, file->data, (size_t)file->size);
     }
     stills->display_matrix = info->display_matrix;
@@ -335,13 +335,13 @@ fwr_status fwr_source_set_first_frame(fwr_source *s, int64_t pts, enum AVCodecID
 
 static void describe_metadata(const fwr_source_info *source, fwr_file_info *info) {
     const double anticlockwise =
-        source->turned ? av_display_rotation_get(source->display_matrix) : 0;
+        source->has_display_matrix ? av_display_rotation_get(source->display_matrix) : 0;
 
     if (isfinite(anticlockwise))
         info->rotation = (int)(360 - lround(anticlockwise)) % 360;
 
     av_strlcpy(info->capture_time, source->capture.time, sizeof info->capture_time);
-    info->has_place = source->capture.has_place;
+    info->has_place = source->capture.has_location;
     info->latitude = source->capture.latitude;
     info->longitude = source->capture.longitude;
 

@@ -64,9 +64,9 @@ void fwr_capture_advance(fwr_capture *capture, int64_t seconds) {
 
 void fwr_capture_set_location(fwr_capture *capture, double latitude, double longitude,
                               double altitude) {
-    if (capture->has_place || !(fabs(latitude) <= 90 && fabs(longitude) <= 180))
+    if (capture->has_location || !(fabs(latitude) <= 90 && fabs(longitude) <= 180))
         return;
-    capture->has_place = true;
+    capture->has_location = true;
     capture->latitude = latitude;
     capture->longitude = longitude;
     capture->has_altitude = isfinite(altitude);
@@ -107,7 +107,7 @@ static const char *value_of(const AVDictionary *metadata, const char *key) {
     return entry ? entry->value : "";
 }
 
-void fwr_capture_from_tags(fwr_capture *capture, const AVDictionary *metadata) {
+void fwr_capture_from_metadata(fwr_capture *capture, const AVDictionary *metadata) {
     fwr_capture_set_time(capture, value_of(metadata, "com.apple.quicktime.creationdate"));
     fwr_capture_set_time(capture, value_of(metadata, "creation_time"));
     parse_location(capture, value_of(metadata, "com.apple.quicktime.location.ISO6709"));

@@ -8,7 +8,7 @@
 
 /* Fills in what `capture` still lacks from a container's or a stream's metadata. Ignores invalid
  * values. */
-void fwr_capture_from_tags(fwr_capture *capture, const AVDictionary *metadata);
+void fwr_capture_from_metadata(fwr_capture *capture, const AVDictionary *metadata);
 
 /* Sets the time from ISO 8601 or EXIF syntax, unless it is known already. */
 void fwr_capture_set_time(fwr_capture *capture, const char *text);

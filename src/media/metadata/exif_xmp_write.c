@@ -80,7 +80,7 @@ static void add_angle(tiff *exif, int tag, double degrees, const char *positive,
 
 /* Returns the directory's offset, or 0 for none. */
 static uint32_t add_location(tiff *exif, const fwr_capture *capture) {
-    if (!capture->has_place)
+    if (!capture->has_location)
         return 0;
 
     const uint32_t offset = begin_directory(exif);
@@ -136,12 +136,12 @@ static uint32_t add_time(tiff *exif, const fwr_capture *capture, int64_t elapsed
 static bool make_exif(tiff *exif, const fwr_video *video, int64_t pts) {
     const AVRational time_base = {video->time_base.num, video->time_base.den};
 
-    if (!video->recording)
+    if (!video->source_info)
         return false;
     *exif = (tiff){.bytes = "MM\0*\0\0\0\10", .size = TIFF_HEADER};
     begin_directory(exif);
 
-    const fwr_capture *capture = &video->recording->capture;
+    const fwr_capture *capture = &video->source_info->capture;
     const uint32_t time = add_time(exif, capture, av_rescale_q(pts, time_base, AV_TIME_BASE_Q));
     const uint32_t location = add_location(exif, capture);
 

@@ -56,9 +56,9 @@ static void append_signed(char *text, double value, int digits, int decimals) {
 
 /* ISO 6709; false if the location is unknown. */
 static bool format_location(const fwr_video *video, char text[LOCATION_SIZE]) {
-    const fwr_capture *capture = video->recording ? &video->recording->capture : NULL;
+    const fwr_capture *capture = video->source_info ? &video->source_info->capture : NULL;
 
-    if (!capture || !capture->has_place)
+    if (!capture || !capture->has_location)
         return false;
     text[0] = '\0';
     append_signed(text, capture->latitude, 2, 6);
@@ -139,7 +139,7 @@ fwr_status fwr_video_metadata_set(AVFormatContext *format, const fwr_container *
     if ((fwr_is_sphere(video) && !set_spherical(stream, container, video)) ||
         (matrix &&
          !fwr_av_add_side_data(stream, AV_PKT_DATA_DISPLAYMATRIX, matrix, 9 * sizeof *matrix)) ||
-        (video->recording && !set_time(format, &video->recording->capture)) ||
+        (video->source_info && !set_time(format, &video->source_info->capture)) ||
         (format_location(video, location) &&
          av_dict_set(&format->metadata, "location", location, 0) < 0))
         return fwr_out_of_memory();

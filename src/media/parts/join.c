@@ -81,14 +81,14 @@ static fwr_status set_streams(joiner *j) {
         return fwr_fail(FWR_ERR_USAGE,
                         "%s: a %s file cannot hold the parts' %s; write .mkv or .mov",
                         j->output.name, container->extension, avcodec_get_name(codec->codec_id));
-    if (first->recording.turned && !container->mp4)
+    if (first->source_info.has_display_matrix && !container->mp4)
         return fwr_fail(FWR_ERR_USAGE,
                         "%s: the parts have rotation metadata, which %s cannot store; write "
                         ".mp4 or .mov",
                         j->output.name, container->extension);
 
     j->video = first->video;
-    j->video.recording = &first->recording;
+    j->video.source_info = &first->source_info;
     codec->video_delay = j->delay;
     codec->sample_aspect_ratio = j->video.pixel_aspect.num > 0
                                      ? fwr_rational_to_av(j->video.pixel_aspect)

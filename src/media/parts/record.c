@@ -38,7 +38,8 @@ typedef enum field_kind {
 #define FIELD(key, kind, member) \
     { key, kind, offsetof(fwr_part_record, member), sizeof((fwr_part_record){0}).member }
 
-/* Later releases must read these records, so keys may be added but never renamed. */
+/* Later releases must read these records, so keys may be added but never renamed, even where the
+ * field has another name. */
 static const struct field {
     const char *key;
     field_kind kind;
@@ -58,14 +59,14 @@ static const struct field {
     FIELD("pixel_aspect", INTEGERS, video.pixel_aspect),
     FIELD("sphere", INTEGERS, video.sphere),
     FIELD("cubemap", FLAG, video.cubemap),
-    FIELD("turned", FLAG, recording.turned),
-    FIELD("display_matrix", INTEGERS, recording.display_matrix),
-    FIELD("time", TEXT, recording.capture.time),
-    FIELD("has_place", FLAG, recording.capture.has_place),
-    FIELD("has_altitude", FLAG, recording.capture.has_altitude),
-    FIELD("latitude", REAL, recording.capture.latitude),
-    FIELD("longitude", REAL, recording.capture.longitude),
-    FIELD("altitude", REAL, recording.capture.altitude),
+    FIELD("turned", FLAG, source_info.has_display_matrix),
+    FIELD("display_matrix", INTEGERS, source_info.display_matrix),
+    FIELD("time", TEXT, source_info.capture.time),
+    FIELD("has_place", FLAG, source_info.capture.has_location),
+    FIELD("has_altitude", FLAG, source_info.capture.has_altitude),
+    FIELD("latitude", REAL, source_info.capture.latitude),
+    FIELD("longitude", REAL, source_info.capture.longitude),
+    FIELD("altitude", REAL, source_info.capture.altitude),
     FIELD("delay", INTEGERS, delay),
     FIELD("time_bases", INTEGERS, time_bases),
 };

@@ -28,9 +28,9 @@ typedef struct fwr_part_record {
     char format[32];
     char encoder[64], extradata[FWR_DIGEST_SIZE];
 
-    fwr_video video;           /* its size, rates and projection only */
-    fwr_source_info recording; /* its capture and display matrix only */
-    int delay;                 /* the reorder delay, in frames */
+    fwr_video video;             /* its size, rates and projection only */
+    fwr_source_info source_info; /* its capture and display matrix only */
+    int delay;                   /* the reorder delay, in frames */
     AVRational time_bases[FWR_TRACKS];
     fwr_bytes packets[FWR_TRACKS]; /* of fwr_part_packet, in the file's order */
 } fwr_part_record;

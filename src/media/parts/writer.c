@@ -27,11 +27,12 @@ static void init_record(fwr_part_record *record, const fwr_stage *stage,
     const int32_t *matrix = container->mp4 ? fwr_display_matrix(video) : NULL;
 
     record->video = *video;
-    if (video->recording)
-        record->recording.capture = video->recording->capture;
-    record->recording.turned = matrix != NULL;
+    if (video->source_info)
+        record->source_info.capture = video->source_info->capture;
+    record->source_info.has_display_matrix = matrix != NULL;
     if (matrix)
-        memcpy(record->recording.display_matrix, matrix, sizeof record->recording.display_matrix);
+        memcpy(record->source_info.display_matrix, matrix,
+               sizeof record->source_info.display_matrix);
 
     av_strlcpy(record->format, container->format->name, sizeof record->format);
     av_strlcpy(record->encoder, stage->detail, sizeof record->encoder);
