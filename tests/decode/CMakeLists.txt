@@ -9,7 +9,7 @@ endfunction()
 set(test_labels address)
 decode_test(decode_files DEVICES)
 decode_test(decode_nvdec CUDA_ONLY)
-decode_test(decode_recording)
+decode_test(decode_source_info)
 decode_test(decode_reopen DEVICES)
 
 set(test_labels address thread)

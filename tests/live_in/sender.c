@@ -4,7 +4,7 @@
 #include "base/os/clock.h"
 #include "media/ffmpeg/compat.h"
 #include "support/loopback.h"
-#include "sync/takes.h"
+#include "sync/numbered_clips.h"
 
 #include <fcntl.h>
 #include <netinet/in.h>

@@ -1,7 +1,7 @@
 /* A camera on this machine's loopback interface, which a test can silence and cut off.
  *
  * It films without pause, whether anybody listens or not. Each frame is one grey, which gives its
- * number modulo SENDER_CYCLE; see sync/takes.h. */
+ * number modulo SENDER_CYCLE; see sync/numbered_clips.h. */
 #ifndef TESTS_LIVE_IN_SENDER_H
 #define TESTS_LIVE_IN_SENDER_H
 

@@ -3,7 +3,7 @@
 #include "cli/command.h"
 #include "sender.h"
 #include "support/loopback.h"
-#include "sync/takes.h"
+#include "sync/numbered_clips.h"
 
 #include <netinet/in.h>
 #include <unistd.h>

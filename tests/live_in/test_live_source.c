@@ -2,7 +2,7 @@
 #include "viewer.h"
 
 #include "base/os/clock.h"
-#include "sync/takes.h"
+#include "sync/numbered_clips.h"
 
 #include <math.h>
 #include <sys/stat.h>

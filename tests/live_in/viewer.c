@@ -1,7 +1,7 @@
 /* Watches live decoders through the public API. */
 #include "viewer.h"
 
-#include "sync/takes.h"
+#include "sync/numbered_clips.h"
 
 #include <libavutil/avstring.h>
 

@@ -1,5 +1,5 @@
 /* frameweir stitch on inputs that began apart, and on each layout of a dual fisheye. */
-#include "takes.h"
+#include "numbered_clips.h"
 
 #include "cli/clips.h"
 #include "cli/command.h"

@@ -1,5 +1,5 @@
 /* Offsets between recordings of scenes that are known. */
-#include "takes.h"
+#include "numbered_clips.h"
 
 #include <math.h>
 

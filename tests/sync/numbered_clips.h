@@ -1,6 +1,6 @@
 /* Recordings in the scratch folder whose frames and sound say when they were taken. */
-#ifndef TESTS_SYNC_TAKES_H
-#define TESTS_SYNC_TAKES_H
+#ifndef TESTS_SYNC_NUMBERED_CLIPS_H
+#define TESTS_SYNC_NUMBERED_CLIPS_H
 
 #include "support/test.h"
 

@@ -2,7 +2,7 @@
 #include "cli/command.h"
 #include "sender.h"
 #include "support/loopback.h"
-#include "sync/takes.h"
+#include "sync/numbered_clips.h"
 
 #include <poll.h>
 #include <stdio.h>

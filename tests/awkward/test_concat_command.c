@@ -1,6 +1,6 @@
 /* --then: the sound across the joins, and lenses that were split at different places. */
 #include "cli/command.h"
-#include "sync/takes.h"
+#include "sync/numbered_clips.h"
 
 #include <stdlib.h>
 #include <string.h>

@@ -1,5 +1,5 @@
 /* Writes raw frames and sound, and has `ffmpeg` code them. */
-#include "takes.h"
+#include "numbered_clips.h"
 
 #include <math.h>
 #include <stdio.h>

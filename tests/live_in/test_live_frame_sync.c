@@ -1,7 +1,7 @@
 /* Live inputs that are paired: each goes on while the other is silent. */
 #include "viewer.h"
 
-#include "sync/takes.h"
+#include "sync/numbered_clips.h"
 
 #include <math.h>
 

@@ -1,5 +1,5 @@
 /* A decoder that follows another, on frames that carry their own number. */
-#include "takes.h"
+#include "numbered_clips.h"
 
 #include "api/graph.h"
 #include "base/os/thread.h"
