@@ -11,20 +11,20 @@
 #define H264 "-c:v libx264 -preset veryfast -g 15 -pix_fmt yuv420p "
 
 typedef struct result {
-    const char *said;
+    const char *output;
     int frames;
-    double times[MOST_FRAMES]; /* which rise */
+    double times[MAX_FRAMES]; /* which increase */
 } result;
 
 /* Writes out.mp4. */
 static const result *run(const char *input) {
     static result r;
 
-    r = (result){.said = must("frameweir run $DEVICE '%s' --overwrite -o out.mp4", input)};
+    r = (result){.output = must("frameweir run $DEVICE '%s' --overwrite -o out.mp4", input)};
     for (const char *line = probe("out.mp4", "frame=pts_time -select_streams v");
          (line = strstr(line, "pts_time=")); r.frames++) {
         line += strlen("pts_time=");
-        assert_true(r.frames < MOST_FRAMES);
+        assert_true(r.frames < MAX_FRAMES);
         r.times[r.frames] = strtod(line, NULL);
         assert_true(!r.frames || r.times[r.frames] > r.times[r.frames - 1]);
     }
@@ -43,7 +43,7 @@ static void assert_plays_for(const result *r, int frames) {
 }
 
 /* The worst frame's, in decibels. */
-static double likeness(const char *input) {
+static double min_psnr(const char *input) {
     const char *text =
         must("ffmpeg -nostdin -i out.mp4 -i '%s' -lavfi "
              "'[0]setpts=N/30/TB[a];[1]setpts=N/30/TB,format=yuv420p[b];[a][b]psnr' -f null -",
@@ -56,7 +56,7 @@ static const char *plain(void) {
     return clip("plain.ts", SMALL TONE H264 "-c:a aac");
 }
 
-static void late_clock_starts_at_zero_with_its_audio(void **state) {
+static void late_timestamps_start_at_zero_with_the_audio(void **state) {
     const result *r = run(plain());
 
     (void)state;
@@ -64,8 +64,8 @@ static void late_clock_starts_at_zero_with_its_audio(void **state) {
     assert_true(r->times[0] < 0.05);
     assert_contains(probe("out.mp4", "stream=codec_name,duration -select_streams a"),
                     "aac\nduration=1.0");
-    assert_true(likeness(plain()) > 30);
-    assert_null(strstr(r->said, "warning"));
+    assert_true(min_psnr(plain()) > 30);
+    assert_null(strstr(r->output, "warning"));
 }
 
 static void gaps_and_variable_rates_stay(void **state) {
@@ -104,16 +104,16 @@ static void joined_streams_play_on_at_the_first_size(void **state) {
 
     const result *r = run("grows.ts");
     assert_int_equal(r->frames, 60);
-    assert_contains(r->said, "changes size to 384x216");
+    assert_contains(r->output, "changes size to 384x216");
     assert_string_equal(probe("out.mp4", "stream=width,height"), "width=256\nheight=144\n");
 
     assert_plays_for(run("again.ts"), 60);
     assert_plays_for(run("more.h264"), 60);
     must("frameweir run $DEVICE more.h264 -o more.y4m");
 
-    const sums got = reference_sums(test_scratch("more.y4m"), "yuv420p");
-    const sums second = reference_sums(test_scratch("many.h264"), "yuv420p");
-    assert_same_sums(&second, &got, 30, 30);
+    const checksums got = reference_checksums(test_scratch("more.y4m"), "yuv420p");
+    const checksums second = reference_checksums(test_scratch("many.h264"), "yuv420p");
+    assert_same_checksums(&second, &got, 30, 30);
 }
 
 static void pixels_that_nvdec_refuses_arrive(void **state) {
@@ -125,7 +125,7 @@ static void pixels_that_nvdec_refuses_arrive(void **state) {
                                  test_text(SMALL H264 "-frames 10 -pix_fmt %s", formats[i]));
 
         assert_plays_for(run(input), 10);
-        assert_true(likeness(input) > 30);
+        assert_true(min_psnr(input) > 30);
     }
 }
 
@@ -176,25 +176,25 @@ static void odd_sides_are_made_even_with_a_notice(void **state) {
 
     (void)state;
     assert_plays_for(r, 15);
-    assert_contains(r->said, "from 257x145 to 256x144");
+    assert_contains(r->output, "from 257x145 to 256x144");
 }
 
-static void turned_video_plays_the_same_way(void **state) {
+static void rotated_video_keeps_its_orientation(void **state) {
     const char *key = "stream_side_data=rotation -select_streams v";
 
     (void)state;
-    must("ffmpeg -v quiet -display_rotation 90 -i '%s' -c copy turned.mp4 || "
-         "ffmpeg -v error -i '%s' -c copy -metadata:s:v rotate=90 turned.mp4",
+    must("ffmpeg -v quiet -display_rotation 90 -i '%s' -c copy rotated.mp4 || "
+         "ffmpeg -v error -i '%s' -c copy -metadata:s:v rotate=90 rotated.mp4",
          plain(), plain());
-    run("turned.mp4");
-    assert_contains(probe("turned.mp4", key), "90");
-    assert_string_equal(probe("out.mp4", key), probe("turned.mp4", key));
+    run("rotated.mp4");
+    assert_contains(probe("rotated.mp4", key), "90");
+    assert_string_equal(probe("out.mp4", key), probe("rotated.mp4", key));
 
-    must("frameweir run $DEVICE turned.mp4 --duration 0.1 -o turned.mkv");
-    assert_string_equal(probe("turned.mkv", "stream=width -select_streams v"), "width=144\n");
+    must("frameweir run $DEVICE rotated.mp4 --duration 0.1 -o rotated.mkv");
+    assert_string_equal(probe("rotated.mkv", "stream=width -select_streams v"), "width=144\n");
 }
 
-static void cut_file_gives_the_frames_before_the_cut(void **state) {
+static void truncated_file_gives_the_frames_before_the_cut(void **state) {
     (void)state;
     must("head -c $(($(wc -c <'%s') * 6 / 10)) '%s' >cut.ts", plain(), plain());
 
@@ -211,10 +211,10 @@ static void damaged_file_gives_what_can_be_decoded(void **state) {
 
     (void)state;
     assert_in_range(r->frames, 15, 30);
-    assert_true(test_on_cuda() || strstr(r->said, "is damaged"));
+    assert_true(test_on_cuda() || strstr(r->output, "is damaged"));
 }
 
-static void file_without_a_key_frame_is_an_error(void **state) {
+static void file_without_a_keyframe_is_an_error(void **state) {
     (void)state;
     clip("keyless.ts",
          test_text("-i '%s' -an -c copy -bsf:v noise=amount=0:drop=key -copyinkf", plain()));
@@ -236,7 +236,7 @@ static void any_name_is_a_file_also_when_live_or_continued(void **state) {
 
 int main(void) {
     const struct CMUnitTest tests[] = {
-        cmocka_unit_test(late_clock_starts_at_zero_with_its_audio),
+        cmocka_unit_test(late_timestamps_start_at_zero_with_the_audio),
         cmocka_unit_test(gaps_and_variable_rates_stay),
         cmocka_unit_test(late_video_still_starts_after_the_audio),
         cmocka_unit_test(joined_streams_play_on_at_the_first_size),
@@ -244,10 +244,10 @@ int main(void) {
         cmocka_unit_test(colour_survives_each_matrix_and_range),
         cmocka_unit_test(padded_rows_leave_no_band),
         cmocka_unit_test(odd_sides_are_made_even_with_a_notice),
-        cmocka_unit_test(turned_video_plays_the_same_way),
-        cmocka_unit_test(cut_file_gives_the_frames_before_the_cut),
+        cmocka_unit_test(rotated_video_keeps_its_orientation),
+        cmocka_unit_test(truncated_file_gives_the_frames_before_the_cut),
         cmocka_unit_test(damaged_file_gives_what_can_be_decoded),
-        cmocka_unit_test(file_without_a_key_frame_is_an_error),
+        cmocka_unit_test(file_without_a_keyframe_is_an_error),
         cmocka_unit_test(any_name_is_a_file_also_when_live_or_continued),
     };
 

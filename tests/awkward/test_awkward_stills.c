@@ -1,4 +1,4 @@
-/* Photographs that are tagged as turned, and pictures at and past the limits. */
+/* Photographs with an EXIF orientation, and images at and past the limits. */
 #include "cli/clips.h"
 #include "cli/command.h"
 
@@ -54,7 +54,7 @@ static void all_eight_orientations_come_out_upright(void **state) {
         assert_string_equal(layout_of("shown.y4m"), upright[i]);
     }
 
-    /* A tag on top of turned pixels would turn them twice. */
+    /* An orientation tag on rotated pixels would rotate them twice. */
     must(RUN "photo6.jpg -o once.jpg && " RUN "once.jpg --filter format=i420 -o shown.y4m");
     assert_string_equal(layout_of("shown.y4m"), upright[5]);
 }
@@ -75,11 +75,11 @@ static void rig_takes_stills_as_they_are_stored(void **state) {
     assert_string_equal(layout_of("filter.y4m"), "64x32 0123");
 }
 
-static void series_is_turned_as_its_first_still_with_a_notice(void **state) {
+static void sequence_is_rotated_as_its_first_still_with_a_notice(void **state) {
     (void)state;
-    assert_contains(must(RUN "%s --then %s -o series.y4m", photograph(6), photograph(3)),
+    assert_contains(must(RUN "%s --then %s -o sequence.y4m", photograph(6), photograph(3)),
                     "photo3.jpg has another orientation");
-    assert_int_equal(count_frames("series.y4m"), 2);
+    assert_int_equal(count_frames("sequence.y4m"), 2);
 }
 
 static void sides_of_16384_are_taken(void **state) {
@@ -119,8 +119,8 @@ static void larger_pictures_are_refused_by_their_headers(void **state) {
     }
 }
 
-static void png_tiff_and_webp_are_turned_too(void **state) {
-    static const char *const names[] = {"turned.png", "turned.tif", "turned.webp"};
+static void png_tiff_and_webp_are_rotated_too(void **state) {
+    static const char *const names[] = {"rotated.png", "rotated.tif", "rotated.webp"};
     static const char *const encoders[] = {"png", "tiff", "libwebp"};
 
     (void)state;
@@ -140,10 +140,10 @@ int main(void) {
         cmocka_unit_test(all_eight_orientations_come_out_upright),
         cmocka_unit_test(filters_see_the_upright_picture),
         cmocka_unit_test(rig_takes_stills_as_they_are_stored),
-        cmocka_unit_test(series_is_turned_as_its_first_still_with_a_notice),
+        cmocka_unit_test(sequence_is_rotated_as_its_first_still_with_a_notice),
         cmocka_unit_test(sides_of_16384_are_taken),
         cmocka_unit_test(larger_pictures_are_refused_by_their_headers),
-        cmocka_unit_test(png_tiff_and_webp_are_turned_too),
+        cmocka_unit_test(png_tiff_and_webp_are_rotated_too),
     };
 
     test_device();

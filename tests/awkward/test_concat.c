@@ -1,5 +1,4 @@
-/* A recording in several files, through the library: its frames, their times, and any one of them.
- */
+/* A concat, through the library: its frames, their timestamps, and random access to them. */
 #include "decode/playback.h"
 
 #include <string.h>
@@ -10,30 +9,30 @@
     }
 #define SHORT "-f lavfi -i testsrc2=s=320x192:r=30:d=1 "
 
-/* Three files of 20 frames, whose stamps each begin at zero. */
+/* Three files of 20 frames, whose timestamps each begin at zero. */
 typedef struct split {
-    const char *parts[3];
-    sums sums;
+    const char *files[3];
+    checksums checksums;
 } split;
 
 static split split_of(const char *name, const char *coding) {
     split s = {0};
 
     for (int i = 0; i < 3; i++) {
-        s.parts[i] =
+        s.files[i] =
             clip(test_text("%d%s", i, name), test_text(PICTURE "-ss %f -frames 20 %s",
                                                        i * 20 / 30.0 - 0.001 * (i > 0), coding));
 
-        const sums own = reference_sums(s.parts[i], "yuv420p");
-        memcpy(s.sums.of + s.sums.count, own.of, (size_t)own.count * sizeof *own.of);
-        s.sums.count += own.count;
+        const checksums own = reference_checksums(s.files[i], "yuv420p");
+        memcpy(s.checksums.of + s.checksums.count, own.of, (size_t)own.count * sizeof *own.of);
+        s.checksums.count += own.count;
     }
-    assert_int_equal(s.sums.count, CLIP_FRAMES);
+    assert_int_equal(s.checksums.count, CLIP_FRAMES);
     return s;
 }
 
 #define WHOLE(s, ...) \
-    fwr_decoder_params(.url = (s).parts[0], THEN((s).parts[1], (s).parts[2]), __VA_ARGS__)
+    fwr_decoder_params(.url = (s).files[0], THEN((s).files[1], (s).files[2]), __VA_ARGS__)
 
 static const char *const kinds[][2] = {
     {".mp4", X264},
@@ -50,13 +49,13 @@ static void every_container_plays_as_one(void **state) {
         const split s = split_of(kinds[i][0], kinds[i][1]);
         const playback *all = play(WHOLE(s, .software = strstr(kinds[i][1], "mpeg4")));
 
-        assert_same_sums(&all->sums, &s.sums, 0, CLIP_FRAMES);
+        assert_same_checksums(&all->checksums, &s.checksums, 0, CLIP_FRAMES);
         assert_steady(all, 0, 30);
         assert_string_equal(all->warnings, "");
 
         const playback *some = play(
             WHOLE(s, .start = 1.29, .duration = 0.3, .software = strstr(kinds[i][1], "mpeg4")));
-        assert_same_sums(&some->sums, &s.sums, 39, 9);
+        assert_same_checksums(&some->checksums, &s.checksums, 39, 9);
     }
 }
 
@@ -75,7 +74,7 @@ static void frames_come_on_demand_from_any_file(void **state) {
         for (int i = 0; i < 9; i++) {
             assert_ok(fwr_request(p->pipeline, wanted[i], NULL, TIMEOUT, NULL));
             assert_true(pull_frame(p));
-            assert_int_equal(p->sums.of[i], s.sums.of[wanted[i]]);
+            assert_int_equal(p->checksums.of[i], s.checksums.of[wanted[i]]);
         }
         close_playback(p);
     }
@@ -84,36 +83,37 @@ static void frames_come_on_demand_from_any_file(void **state) {
 static void files_may_differ_in_their_parameter_sets(void **state) {
     const char *few = clip("few.mp4", SHORT X264 "-refs 1 -bf 0 -coder 0");
     const char *many = clip("many.mp4", SHORT X264 "-refs 9 -qp 30");
-    const sums first = reference_sums(few, "yuv420p"), second = reference_sums(many, "yuv420p");
+    const checksums first = reference_checksums(few, "yuv420p"),
+                    second = reference_checksums(many, "yuv420p");
 
     (void)state;
     for (int decoders = 1; decoders <= 2; decoders++) {
         const playback *p =
             play(fwr_decoder_params(.url = few, THEN(many, few), .max_decoders = decoders));
 
-        assert_int_equal(p->sums.count, 90);
+        assert_int_equal(p->checksums.count, 90);
         for (int i = 0; i < 90; i++)
-            assert_int_equal(p->sums.of[i], (i / 30 == 1 ? second : first).of[i % 30]);
+            assert_int_equal(p->checksums.of[i], (i / 30 == 1 ? second : first).of[i % 30]);
         assert_steady(p, 0, 30);
     }
 }
 
-static void broadcast_stream_may_be_cut_at_any_byte(void **state) {
+static void transport_stream_may_be_cut_at_any_byte(void **state) {
     const char *whole = clip("whole.ts", PICTURE AUDIO X264 "-c:a aac");
-    const sums expected = reference_sums(whole, "yuv420p");
+    const checksums expected = reference_checksums(whole, "yuv420p");
 
     (void)state;
     test_must_run("cd '%s' && split -n 2 -d whole.ts half", test_scratch(""));
 
     const playback *p =
         play(fwr_decoder_params(.url = test_scratch("half00"), THEN(test_scratch("half01"))));
-    assert_same_sums(&p->sums, &expected, 0, CLIP_FRAMES);
+    assert_same_checksums(&p->checksums, &expected, 0, CLIP_FRAMES);
     assert_string_equal(p->warnings, "");
 }
 
 static void file_that_does_not_fit_is_named_with_the_reason(void **state) {
     const char *first = clip("first.mp4", SHORT AUDIO "-t 0.2 " X264 "-c:a aac");
-    const char *const misfits[][3] = {
+    const char *const mismatches[][3] = {
         {"wide.mp4", "-vf scale=352:192 " X264, "it is 352x192, not 320x192"},
         {"other.mkv", X264 "-c:a aac", "its container is matroska"},
         {"other.mov", "-c:v mjpeg", "its codec is mjpeg, not h264"},
@@ -123,12 +123,13 @@ static void file_that_does_not_fit_is_named_with_the_reason(void **state) {
 
     (void)state;
     for (int i = 0; i < 5; i++) {
-        const char *second = clip(misfits[i][0], test_text(SHORT AUDIO "-t 0.2 %s", misfits[i][1]));
+        const char *second =
+            clip(mismatches[i][0], test_text(SHORT AUDIO "-t 0.2 %s", mismatches[i][1]));
         const char *message =
             refusal(fwr_decoder_params(.url = first, THEN(second)), FWR_ERR_INPUT);
 
         assert_contains(message, test_text("%s cannot continue %s", second, first));
-        assert_contains(message, misfits[i][2]);
+        assert_contains(message, mismatches[i][2]);
     }
     assert_contains(refusal(fwr_decoder_params(.url = first, THEN("-")), FWR_ERR_INPUT),
                     "not a regular file");
@@ -141,7 +142,7 @@ int main(void) {
         cmocka_unit_test(every_container_plays_as_one),
         cmocka_unit_test(frames_come_on_demand_from_any_file),
         cmocka_unit_test(files_may_differ_in_their_parameter_sets),
-        cmocka_unit_test(broadcast_stream_may_be_cut_at_any_byte),
+        cmocka_unit_test(transport_stream_may_be_cut_at_any_byte),
         cmocka_unit_test(file_that_does_not_fit_is_named_with_the_reason),
     };
 

@@ -1,4 +1,4 @@
-/* --then: the sound across the joins, and lenses that were split at different places. */
+/* --then: audio across file boundaries, and lenses that were split at different frames. */
 #include "cli/command.h"
 #include "sync/numbered_clips.h"
 
@@ -8,16 +8,17 @@
 #define RUN "frameweir run $DEVICE --overwrite "
 #define STITCH "frameweir stitch $DEVICE --overwrite --dual-fisheye 200 --align off --exposure off "
 
-/* Groups of 12 frames at 30 a second. */
+/* GOPs of 12 frames at 30 a second. */
 static void make_whole(const char *name, int frames) {
-    take_make(&(take){name,
-                      frames,
-                      {30, 1},
-                      .arguments = test_text("-f lavfi -i sine=d=%f:r=48000 -c:a aac " TAKE_H264,
-                                             frames / 30.0)});
+    numbered_clip_make(
+        &(numbered_clip){name,
+                         frames,
+                         {30, 1},
+                         .arguments = test_text("-f lavfi -i sine=d=%f:r=48000 -c:a aac " CLIP_H264,
+                                                frames / 30.0)});
 }
 
-/* As a camera does: the sound goes on from one file's last packet to the next one's first. */
+/* As a camera does: the audio goes on from one file's last packet to the next one's first. */
 static void split_at(const char *name, const char *frames, const char *pattern) {
     test_need_ffmpeg("muxer", "segment");
     must("ffmpeg -v error -i %s -c copy -f segment -segment_frames %s -reset_timestamps 1 '%s'",
@@ -28,7 +29,7 @@ static const char *audio_packets(const char *file) {
     return must("ffmpeg -v error -i %s -vn -c copy -f framemd5 - | grep '^0' | cut -d, -f6", file);
 }
 
-/* The steps from each packet of sound to the next, in samples, each once. */
+/* The steps from each audio packet to the next, in samples, each once. */
 static const char *audio_steps(const char *file) {
     return must("ffprobe -v error -select_streams a -show_entries packet=pts -of default=nw=1:nk=1 "
                 "%s | awk 'NR > 1 { print $1 - last } { last = $1 }' | sort -u",
@@ -62,10 +63,10 @@ static void audio_of_separate_clips_neither_gaps_nor_drifts(void **state) {
     assert_in_range(seconds * 1000, 9950, 10070);
 }
 
-static void lenses_split_at_other_places_pair_as_if_whole(void **state) {
+static void lenses_split_at_other_frames_pair_as_if_whole(void **state) {
     (void)state;
-    take_make(&(take){.name = "front.mp4", .frames = 60, .rate = {30, 1}});
-    take_make(&(take){.name = "back.mkv", .frames = 48, .rate = {30, 1}});
+    numbered_clip_make(&(numbered_clip){.name = "front.mp4", .frames = 60, .rate = {30, 1}});
+    numbered_clip_make(&(numbered_clip){.name = "back.mkv", .frames = 48, .rate = {30, 1}});
     must(
         "for n in 0 1; do "
         "ffmpeg -v error -i front.mp4 -ss $((n * 400))ms -frames $((12 + n * 36)) -qp 0 f$n.mp4 && "
@@ -74,13 +75,13 @@ static void lenses_split_at_other_places_pair_as_if_whole(void **state) {
 
     must(STITCH "front.mp4 back.mkv --offset 2=0.1 -o whole.y4m");
     assert_contains(
-        must(STITCH "f0.mp4 --then f1.mp4 b0.mkv --then b1.mkv --offset 2=0.1 -o parts.y4m"),
+        must(STITCH "f0.mp4 --then f1.mp4 b0.mkv --then b1.mkv --offset 2=0.1 -o concat.y4m"),
         "the output ends with b0.mkv, the shortest input, after 1.60 s");
-    assert_int_equal(count_frames("parts.y4m"), 48);
-    must("cmp whole.y4m parts.y4m");
+    assert_int_equal(count_frames("concat.y4m"), 48);
+    must("cmp whole.y4m concat.y4m");
 }
 
-static void wrong_use_is_explained_and_no_part_is_overwritten(void **state) {
+static void wrong_use_is_explained_and_no_file_is_overwritten(void **state) {
     (void)state;
     make_whole("clip.mp4", 10);
     must("cp clip.mp4 next.mp4");
@@ -98,8 +99,8 @@ int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(audio_of_a_split_recording_is_that_of_the_whole),
         cmocka_unit_test(audio_of_separate_clips_neither_gaps_nor_drifts),
-        cmocka_unit_test(lenses_split_at_other_places_pair_as_if_whole),
-        cmocka_unit_test(wrong_use_is_explained_and_no_part_is_overwritten),
+        cmocka_unit_test(lenses_split_at_other_frames_pair_as_if_whole),
+        cmocka_unit_test(wrong_use_is_explained_and_no_file_is_overwritten),
     };
 
     test_device();

@@ -1,4 +1,4 @@
-/* Runs `ffmpeg`, as the maker of the inputs and as the oracle. */
+/* Runs `ffmpeg`, to generate the inputs and as the reference decoder. */
 #include "clips.h"
 
 #include "base/arith.h"
@@ -12,10 +12,10 @@
 #include <string.h>
 #include <unistd.h>
 
-/* The parts that a small FFmpeg may lack, each after the words that call for it. */
+/* Components that a small FFmpeg build may lack, each after the arguments that need it. */
 static const struct {
     const char *words, *kind, *name;
-} rare_parts[] = {
+} optional_components[] = {
     {"-c:v libx265", "encoder", "libx265"},
     {"-c:v libvpx-vp9", "encoder", "libvpx-vp9"},
     {"-c:v mpeg4", "encoder", "mpeg4"},
@@ -31,14 +31,14 @@ const char *clip(const char *name, const char *arguments) {
     if (access(path, F_OK) == 0)
         return path;
     test_need_program("ffmpeg");
-    for (int i = 0; i < FWR_COUNT(rare_parts); i++) {
-        if (strstr(request, rare_parts[i].words))
-            test_need_ffmpeg(rare_parts[i].kind, rare_parts[i].name);
+    for (int i = 0; i < FWR_COUNT(optional_components); i++) {
+        if (strstr(request, optional_components[i].words))
+            test_need_ffmpeg(optional_components[i].kind, optional_components[i].name);
     }
     return test_ffmpeg_output(name, arguments);
 }
 
-uint32_t sum_of(const fwr_image *image) {
+uint32_t checksum_of(const fwr_image *image) {
     const fwr_format format = {image->width, image->height, image->format, {0}};
     const bool nv12 = image->format == FWR_NV12;
     uint32_t sum = 1;
@@ -60,23 +60,23 @@ uint32_t sum_of(const fwr_image *image) {
     return sum;
 }
 
-sums reference_sums(const char *path, const char *format) {
+checksums reference_checksums(const char *path, const char *format) {
     const char *line =
         test_must_run("ffmpeg -v quiet -nostdin -noautorotate -i 'file:%s' -map 0:v:0 "
                       "-fps_mode passthrough -pix_fmt %s -f framemd5 -hash adler32 -",
                       path, format);
-    sums result = {0};
+    checksums result = {0};
 
     for (const char *end; (end = strchr(line, '\n')); line = end + 1) {
         if (line[0] == '#')
             continue;
-        assert_true(result.count < MOST_FRAMES);
+        assert_true(result.count < MAX_FRAMES);
         result.of[result.count++] = (uint32_t)strtoul(end - 8, NULL, 16);
     }
     return result;
 }
 
-void assert_same_sums(const sums *got, const sums *expected, int first, int count) {
+void assert_same_checksums(const checksums *got, const checksums *expected, int first, int count) {
     assert_int_equal(got->count, count);
     assert_true(count > 0 && first + count <= expected->count);
 

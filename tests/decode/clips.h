@@ -5,13 +5,13 @@
 #include "support/test.h"
 
 #define CLIP_FRAMES 60
-#define MOST_FRAMES 256
+#define MAX_FRAMES 256
 
-/* Inputs of 2 s. No two of the picture's frames are alike. */
+/* Inputs of 2 s. No two frames are alike. */
 #define PICTURE "-f lavfi -i testsrc2=s=320x192:r=30:d=2 "
 #define AUDIO "-f lavfi -i sine=d=2:r=48000 "
 
-/* Groups of 15 frames, with a B-frame that others refer to between two that nothing does. */
+/* GOPs of 15 frames, with a B-frame that others refer to between two that nothing does. */
 #define X264_WITH(params)                             \
     "-c:v libx264 -preset veryfast -pix_fmt yuv420p " \
     "-x264-params keyint=15:scenecut=0:bframes=3:b-adapt=0" params " "
@@ -21,20 +21,20 @@
     "-x265-params log-level=none:keyint=15:min-keyint=15:scenecut=0" params " "
 
 /* The path of a scratch file, which is made from these arguments unless it exists. Skips the test
- * if that takes one of the rarer parts of FFmpeg, which clips.c lists, and this one lacks it. */
+ * if that needs an optional component of FFmpeg, which clips.c lists, and this one lacks it. */
 const char *clip(const char *name, const char *arguments);
 
-typedef struct sums {
+typedef struct checksums {
     int count;
-    uint32_t of[MOST_FRAMES];
-} sums;
+    uint32_t of[MAX_FRAMES];
+} checksums;
 
 /* The checksum of a host image's samples, alike for NV12 and I420. */
-uint32_t sum_of(const fwr_image *image);
+uint32_t checksum_of(const fwr_image *image);
 
 /* Those of the frames that `ffmpeg` decodes, in the pixel format of that name. */
-sums reference_sums(const char *path, const char *format);
+checksums reference_checksums(const char *path, const char *format);
 
-void assert_same_sums(const sums *got, const sums *expected, int first, int count);
+void assert_same_checksums(const checksums *got, const checksums *expected, int first, int count);
 
 #endif

@@ -12,7 +12,7 @@
 #include <math.h>
 
 enum {
-    MOST_PLAYBACKS = 128
+    MAX_PLAYBACKS = 128
 };
 
 static void keep_line(void *user, fwr_log_level level, const char *line) {
@@ -27,14 +27,14 @@ static void keep_line(void *user, fwr_log_level level, const char *line) {
 }
 
 playback *open_playback(const fwr_decoder_params *params) {
-    static playback records[MOST_PLAYBACKS];
+    static playback records[MAX_PLAYBACKS];
     static int used;
 
-    assert_true(used < MOST_PLAYBACKS);
+    assert_true(used < MAX_PLAYBACKS);
     playback *p = &records[used++];
 
     p->pipeline = fwr_pipeline_create(
-        test_device(), fwr_pipeline_params(.max_requests = MOST_FRAMES, .log = {keep_line, p}));
+        test_device(), fwr_pipeline_params(.max_requests = MAX_FRAMES, .log = {keep_line, p}));
     p->decoder = fwr_add_decoder(p->pipeline, params);
     if (!p->decoder)
         fail_msg("%s", fwr_pipeline_error(p->pipeline));
@@ -48,7 +48,7 @@ playback *open_playback(const fwr_decoder_params *params) {
 
 void start_playback(playback *p) {
     assert_ok(fwr_pipeline_start(p->pipeline));
-    p->ways = fwr_graph_stage(p->pipeline, 0)->channels;
+    p->instances = fwr_graph_stage(p->pipeline, 0)->channels;
 }
 
 bool pull_frame(playback *p) {
@@ -58,11 +58,11 @@ bool pull_frame(playback *p) {
     if (status == FWR_END)
         return false;
     assert_ok(status);
-    assert_true(p->sums.count < MOST_FRAMES);
+    assert_true(p->checksums.count < MAX_FRAMES);
 
     const fwr_image *image = fwr_frame_image(frame);
-    const int i = p->sums.count++;
-    p->sums.of[i] = sum_of(image);
+    const int i = p->checksums.count++;
+    p->checksums.of[i] = checksum_of(image);
     p->seconds[i] = (double)image->pts * p->info.time_base.num / p->info.time_base.den;
     p->centre[i] =
         ((uint8_t *)image->data[0])[image->height / 2 * image->stride[0] + image->width / 2];
@@ -109,7 +109,7 @@ bool has_nvdec(void) {
 }
 
 void assert_steady(const playback *p, double first, double rate) {
-    for (int i = 0; i < p->sums.count; i++) {
+    for (int i = 0; i < p->checksums.count; i++) {
         if (fabs(p->seconds[i] - first - i / rate) > 0.0011)
             fail_msg("frame %d is at %.4f s, not %.4f", i, p->seconds[i], first + i / rate);
     }

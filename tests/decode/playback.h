@@ -13,11 +13,11 @@ typedef struct playback {
     fwr_port *decoder, *output;
     fwr_port_info info;
     char detail[64];
-    int ways;
+    int instances;
 
-    sums sums;
-    double seconds[MOST_FRAMES]; /* each frame's time stamp */
-    uint8_t centre[MOST_FRAMES]; /* the byte in the middle of each frame's first plane */
+    checksums checksums;
+    double seconds[MAX_FRAMES]; /* each frame's timestamp */
+    uint8_t centre[MAX_FRAMES]; /* the byte in the middle of each frame's first plane */
 
     char notices[2048], warnings[2048]; /* a line for each */
     int64_t packets, copies, mapped, flushes;
@@ -40,7 +40,7 @@ playback *play(const fwr_decoder_params *params);
 /* The message of a decoder that cannot be added. */
 const char *refusal(const fwr_decoder_params *params, fwr_status expected);
 
-/* Whether this is the CUDA device on a real card. */
+/* Whether this is the CUDA device on a real GPU. */
 bool has_nvdec(void);
 
 void assert_steady(const playback *p, double first, double rate);

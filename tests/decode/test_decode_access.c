@@ -14,8 +14,8 @@ typedef struct fixture {
     fwr_decoder_instance instance[3];
     int instances;
     fwr_pool pool, host;
-    sums expected;
-    bool wanted[MOST_FRAMES];
+    checksums expected;
+    bool wanted[MAX_FRAMES];
     const fwr_log *outer;
 } fixture;
 
@@ -32,7 +32,7 @@ static fixture *open_fixture(const char *path, int instances, bool as_nvdec) {
     fwr_format format;
     int typical;
 
-    f = (fixture){.instances = instances, .expected = reference_sums(path, "yuv420p")};
+    f = (fixture){.instances = instances, .expected = reference_checksums(path, "yuv420p")};
     f.outer = fwr_av_enter(NULL);
     assert_ok(fwr_source_open(&f.source, fwr_decoder_params(.url = path), NULL));
     assert_ok(fwr_source_index(&f.source, true));
@@ -87,7 +87,7 @@ static void assert_frame(fixture *f, int index) {
             device->ops->fence_record(device, instance->copier.fence, instance->decoder.stream));
         assert_ok(device->ops->fence_wait(device, instance->copier.fence));
     }
-    if (sum_of(download.to) != f->expected.of[index])
+    if (checksum_of(download.to) != f->expected.of[index])
         fail_msg("frame %d of %s is wrong, with %d instances", index, f->source.url, f->instances);
 }
 
@@ -228,13 +228,13 @@ static void range_is_exact_in_every_kind_of_input(void **state) {
 
     /* NVDEC is slow to open, and sees no difference between containers. */
     for (int i = 0; i < (has_nvdec() ? 1 : FWR_COUNT(paths)); i++) {
-        const sums expected = reference_sums(paths[i], "yuv420p");
+        const checksums expected = reference_checksums(paths[i], "yuv420p");
         const playback *on =
             play(fwr_decoder_params(.url = paths[i], .start = 1.1, .duration = 0.5));
         const playback *off = play(fwr_decoder_params(.url = paths[i], .start = 1.11));
 
-        assert_same_sums(&on->sums, &expected, 33, 15);
-        assert_same_sums(&off->sums, &expected, 34, 26);
+        assert_same_checksums(&on->checksums, &expected, 33, 15);
+        assert_same_checksums(&off->checksums, &expected, 34, 26);
         assert_steady(on, 0, 30);
         assert_steady(off, 0, 30);
         assert_int_equal(on->info.frame_count, 15);
@@ -253,7 +253,7 @@ static void requests_come_back_exact_with_and_without_an_index(void **state) {
 
     for (int i = 0; i < FWR_COUNT(paths); i++) {
         playback *p = open_playback(fwr_decoder_params(.url = paths[i], .on_demand = true));
-        const sums expected = reference_sums(paths[i], "yuv420p");
+        const checksums expected = reference_checksums(paths[i], "yuv420p");
         fwr_job_id past;
 
         start_playback(p);
@@ -263,7 +263,7 @@ static void requests_come_back_exact_with_and_without_an_index(void **state) {
             assert_ok(fwr_request(p->pipeline, asked[j], NULL, TIMEOUT, NULL));
         for (int j = 0; j < FWR_COUNT(asked); j++) {
             assert_true(pull_frame(p));
-            assert_int_equal(p->sums.of[j], expected.of[asked[j]]);
+            assert_int_equal(p->checksums.of[j], expected.of[asked[j]]);
             assert_true(fabs(p->seconds[j] - asked[j] / 30.0) < 1e-6);
         }
         close_playback(p);
@@ -274,7 +274,7 @@ static void an_urgent_request_takes_its_reference_frames_past_a_full_queue(void 
     enum {
         URGENT = CLIP_FRAMES - 2
     };
-    const sums expected = reference_sums(closed_gops(), "yuv420p");
+    const checksums expected = reference_checksums(closed_gops(), "yuv420p");
     fwr_pipeline *p = fwr_pipeline_create(
         test_device(), fwr_pipeline_params(.max_requests = CLIP_FRAMES, .depth = 1));
     fwr_port *frames = fwr_add_decoder(
@@ -299,7 +299,7 @@ static void an_urgent_request_takes_its_reference_frames_past_a_full_queue(void 
     assert_ok(fwr_timeline_wait(decoded, 1, NULL, TIMEOUT));
     assert_ok(fwr_pull(out, TIMEOUT, &frame));
     assert_int_equal(fwr_frame_job(frame), urgent);
-    assert_int_equal(sum_of(fwr_frame_image(frame)), expected.of[URGENT]);
+    assert_int_equal(checksum_of(fwr_frame_image(frame)), expected.of[URGENT]);
 
     assert_ok(fwr_request(p, 0, NULL, FWR_NO_WAIT, NULL));
     fwr_pipeline_destroy(p);

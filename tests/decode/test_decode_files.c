@@ -24,8 +24,8 @@ static const char *folder(const char *name) {
 }
 
 /* A grey image of one level, whatever its name says. */
-static void write_level(const char *place, const char *name, int level) {
-    FILE *file = fopen(test_text("%s/%s", place, name), "wb");
+static void write_level(const char *directory, const char *name, int level) {
+    FILE *file = fopen(test_text("%s/%s", directory, name), "wb");
 
     assert_non_null(file);
     fputs("P5 16 16 255\n", file);
@@ -49,9 +49,9 @@ static void stills_come_as_they_are_stored(void **state) {
                                                                "-pix_fmt %s",
                                                        kinds[i][1]));
         const playback *p = play(fwr_decoder_params(.url = path));
-        const sums expected = reference_sums(path, kinds[i][1]);
+        const checksums expected = reference_checksums(path, kinds[i][1]);
 
-        assert_same_sums(&p->sums, &expected, 0, 1);
+        assert_same_checksums(&p->checksums, &expected, 0, 1);
         assert_int_equal(p->info.frame_count, 1);
         assert_int_equal(p->info.color.range, FWR_RANGE_FULL);
         assert_int_equal(p->packets, 1);
@@ -85,78 +85,78 @@ static void deep_still_keeps_its_depth(void **state) {
 }
 
 static void folder_plays_in_the_order_of_its_numbers(void **state) {
-    const char *place = folder("100% shots");
+    const char *directory = folder("100% shots");
     (void)state;
 
-    write_level(place, "shot10.pgm", 3);
-    write_level(place, "shot9.pgm", 2);
-    write_level(place, "SHOT002.PGM", 1);
-    write_level(place, "cover.pgm", 99);
-    write_level(place, "._shot1.pgm", 99);
-    write_level(place, "notes1.txt", 99);
+    write_level(directory, "shot10.pgm", 3);
+    write_level(directory, "shot9.pgm", 2);
+    write_level(directory, "SHOT002.PGM", 1);
+    write_level(directory, "cover.pgm", 99);
+    write_level(directory, "._shot1.pgm", 99);
+    write_level(directory, "notes1.txt", 99);
 
-    const playback *p = play(fwr_decoder_params(.url = place, .frame_rate = {5, 1}));
-    assert_int_equal(p->sums.count, 3);
+    const playback *p = play(fwr_decoder_params(.url = directory, .frame_rate = {5, 1}));
+    assert_int_equal(p->checksums.count, 3);
     assert_memory_equal(p->centre, "\1\2\3", 3);
     assert_steady(p, 0, 5);
     assert_contains(p->notices, "no number in their name are left out (1)");
 
-    write_level(place, "other1.pgm", 99);
-    assert_contains(refusal_of(place), "different image sequences");
+    write_level(directory, "other1.pgm", 99);
+    assert_contains(refusal_of(directory), "different image sequences");
     assert_contains(refusal_of(folder("nothing")), "no numbered images");
 }
 
 static void pattern_may_start_anywhere_and_skip_numbers(void **state) {
-    const char *place = folder("pattern");
+    const char *directory = folder("pattern");
     (void)state;
 
-    write_level(place, "5%-098.pgm", 1);
-    write_level(place, "5%-100.pgm", 2);
-    write_level(place, "5%-1000.pgm", 3);
-    write_level(place, "5%-98.pgm", 99);
+    write_level(directory, "5%-098.pgm", 1);
+    write_level(directory, "5%-100.pgm", 2);
+    write_level(directory, "5%-1000.pgm", 3);
+    write_level(directory, "5%-98.pgm", 99);
 
-    const playback *p = play(fwr_decoder_params(.url = test_text("%s/5%%%%-%%03d.pgm", place)));
-    assert_int_equal(p->sums.count, 3);
+    const playback *p = play(fwr_decoder_params(.url = test_text("%s/5%%%%-%%03d.pgm", directory)));
+    assert_int_equal(p->checksums.count, 3);
     assert_memory_equal(p->centre, "\1\2\3", 3);
-    assert_contains(refusal_of(test_text("%s/5%%%%-%%d.pgm", place)), "have the same number");
-    assert_contains(refusal_of(test_text("%s/x%%d.pgm", place)), "no file is named");
+    assert_contains(refusal_of(test_text("%s/5%%%%-%%d.pgm", directory)), "have the same number");
+    assert_contains(refusal_of(test_text("%s/x%%d.pgm", directory)), "no file is named");
 
-    write_level(place, "5%%-%03d.pgm", 7);
-    p = play(fwr_decoder_params(.url = test_text("%s/5%%%%-%%03d.pgm", place)));
-    assert_int_equal(p->sums.count, 1);
+    write_level(directory, "5%%-%03d.pgm", 7);
+    p = play(fwr_decoder_params(.url = test_text("%s/5%%%%-%%03d.pgm", directory)));
+    assert_int_equal(p->checksums.count, 1);
     assert_int_equal(p->centre[0], 7);
 }
 
-static void series_of_jpegs_is_shared_among_decoders_in_order(void **state) {
-    const char *place = folder("jpegs");
+static void jpeg_sequence_is_shared_among_decoders_in_order(void **state) {
+    const char *directory = folder("jpegs");
     const char *pattern = clip("jpegs/%d.jpg", PICTURE);
-    const sums expected = reference_sums(pattern, "yuvj420p");
-    const playback *p = play(fwr_decoder_params(.url = place, .start = 0.5));
+    const checksums expected = reference_checksums(pattern, "yuvj420p");
+    const playback *p = play(fwr_decoder_params(.url = directory, .start = 0.5));
     fwr_device_info device = *fwr_device_info();
     (void)state;
 
     assert_ok(fwr_device_describe(test_device(), &device));
-    assert_int_equal(p->ways, FWR_MIN(device.threads, 8));
-    assert_same_sums(&p->sums, &expected, 15, 45);
+    assert_int_equal(p->instances, FWR_MIN(device.threads, 8));
+    assert_same_checksums(&p->checksums, &expected, 15, 45);
     assert_int_equal(p->packets, 45);
 }
 
-static void broken_still_in_a_series_is_named(void **state) {
-    const char *place = folder("broken");
+static void broken_still_in_a_sequence_is_named(void **state) {
+    const char *directory = folder("broken");
     (void)state;
 
-    write_level(place, "1.pgm", 1);
-    write_level(place, "3.pgm", 3);
-    test_must_run("echo not a picture >'%s/2.pgm'", place);
+    write_level(directory, "1.pgm", 1);
+    write_level(directory, "3.pgm", 3);
+    test_must_run("echo not a picture >'%s/2.pgm'", directory);
 
-    playback *p = open_playback(fwr_decoder_params(.url = place));
+    playback *p = open_playback(fwr_decoder_params(.url = directory));
     start_playback(p);
     assert_status(fwr_pipeline_wait(p->pipeline, TIMEOUT), FWR_ERR_INPUT);
     assert_contains(fwr_pipeline_error(p->pipeline), "broken/2.pgm");
     fwr_pipeline_destroy(p->pipeline);
 }
 
-static void jpeg_cut_short_comes_with_a_warning(void **state) {
+static void truncated_jpeg_comes_with_a_warning(void **state) {
     const char *cut = test_scratch("cut.jpg");
     (void)state;
 
@@ -167,22 +167,22 @@ static void jpeg_cut_short_comes_with_a_warning(void **state) {
 static void any_name_is_a_file(void **state) {
     static const char *const names[] = {"take 1: 50%.mp4", "concat:a.mp4", "pipe:0", "file:x.mp4",
                                         "%d.mp4",          "森 лес?.mp4",  "-x"};
-    const sums expected = reference_sums(video(), "yuv420p");
-    const char *place = folder("names");
+    const checksums expected = reference_checksums(video(), "yuv420p");
+    const char *directory = folder("names");
     const int home = open(".", O_RDONLY);
     const playback *played[FWR_COUNT(names)];
     (void)state;
 
     for (int i = 0; i < FWR_COUNT(names); i++)
-        assert_int_equal(link(video(), test_text("%s/%s", place, names[i])), 0);
-    assert_int_equal(chdir(place), 0);
+        assert_int_equal(link(video(), test_text("%s/%s", directory, names[i])), 0);
+    assert_int_equal(chdir(directory), 0);
     for (int i = 0; i < FWR_COUNT(names); i++)
         played[i] = play(fwr_decoder_params(.url = names[i]));
     assert_int_equal(fchdir(home), 0);
     close(home);
 
     for (int i = 0; i < FWR_COUNT(names); i++)
-        assert_same_sums(&played[i]->sums, &expected, 0, 6);
+        assert_same_checksums(&played[i]->checksums, &expected, 0, 6);
 }
 
 static void no_name_or_playlist_reaches_the_network(void **state) {
@@ -217,7 +217,7 @@ static void unusable_files_are_refused_with_the_cause(void **state) {
     assert_contains(refusal_of(test_scratch("notes.txt")), "notes.txt");
     assert_contains(refusal_of(test_scratch("text.jpg")), "text.jpg");
     assert_contains(refusal_of(test_scratch("unfinished.mp4")), "never finished");
-    assert_contains(refusal_of(clip("sound.mp4", AUDIO)), "sound.mp4 has no video");
+    assert_contains(refusal_of(clip("audio.mp4", AUDIO)), "audio.mp4 has no video");
 
     assert_contains(refusal(NULL, FWR_ERR_USAGE), "set .url");
     refusal(fwr_decoder_params(.url = video(), .start = -1), FWR_ERR_USAGE);
@@ -235,7 +235,7 @@ static int swap_input(int fd) {
 
 static void dash_is_y4m_on_standard_input(void **state) {
     const char *path = clip("a.y4m", PICTURE "-t 0.5 -pix_fmt yuv420p");
-    const sums expected = reference_sums(path, "yuv420p");
+    const checksums expected = reference_checksums(path, "yuv420p");
     FILE *source = popen(test_text("cat '%s'", path), "r");
     const int before = swap_input(dup(fileno(source)));
     const playback *p = play(fwr_decoder_params(.url = "-", .start = 0.1));
@@ -246,7 +246,7 @@ static void dash_is_y4m_on_standard_input(void **state) {
     close(swap_input(before));
     pclose(source);
 
-    assert_same_sums(&p->sums, &expected, 3, 12);
+    assert_same_checksums(&p->checksums, &expected, 3, 12);
     assert_steady(p, 0, 30);
     assert_contains(message, "standard input is not Y4M");
 }
@@ -301,9 +301,9 @@ int main(void) {
         cmocka_unit_test(deep_still_keeps_its_depth),
         cmocka_unit_test(folder_plays_in_the_order_of_its_numbers),
         cmocka_unit_test(pattern_may_start_anywhere_and_skip_numbers),
-        cmocka_unit_test(series_of_jpegs_is_shared_among_decoders_in_order),
-        cmocka_unit_test(broken_still_in_a_series_is_named),
-        cmocka_unit_test(jpeg_cut_short_comes_with_a_warning),
+        cmocka_unit_test(jpeg_sequence_is_shared_among_decoders_in_order),
+        cmocka_unit_test(broken_still_in_a_sequence_is_named),
+        cmocka_unit_test(truncated_jpeg_comes_with_a_warning),
         cmocka_unit_test(any_name_is_a_file),
         cmocka_unit_test(no_name_or_playlist_reaches_the_network),
         cmocka_unit_test(unusable_files_are_refused_with_the_cause),

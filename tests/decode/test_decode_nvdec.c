@@ -1,4 +1,4 @@
-/* NVDEC on real footage: the same bits as software, however many engines share the file. */
+/* NVDEC on camera recordings: the same bits as software, however many engines share the file. */
 #include "playback.h"
 
 #include "base/arith.h"
@@ -17,7 +17,7 @@ static void assert_like_software(const char *sample, const char *detail) {
     assert_string_equal(software->notices, "");
     assert_string_equal(serial->detail, detail);
     assert_int_equal(serial->info.memory, FWR_MEMORY_DEVICE);
-    assert_same_sums(&serial->sums, &software->sums, 0, 30);
+    assert_same_checksums(&serial->checksums, &software->checksums, 0, 30);
 
     start_playback(parallel);
     test_driver_seal();
@@ -26,13 +26,13 @@ static void assert_like_software(const char *sample, const char *detail) {
     test_driver_unseal();
     close_playback(parallel);
 
-    print_message("%s: %d ways, %d packets, %d flushes\n", sample, parallel->ways,
+    print_message("%s: %d instances, %d packets, %d flushes\n", sample, parallel->instances,
                   (int)parallel->packets, (int)parallel->flushes);
-    assert_int_equal(parallel->ways, 3);
-    assert_int_equal(parallel->sums.count, 120);
+    assert_int_equal(parallel->instances, 3);
+    assert_int_equal(parallel->checksums.count, 120);
     assert_int_equal(parallel->mapped, 120);
     for (int i = 0; i < 120; i++)
-        assert_int_equal(parallel->sums.of[i], software->sums.of[i % 30]);
+        assert_int_equal(parallel->checksums.of[i], software->checksums.of[i % 30]);
 }
 
 static void hevc_is_the_same_as_in_software(void **state) {
@@ -45,35 +45,36 @@ static void h264_is_the_same_as_in_software(void **state) {
     assert_like_software("front.mp4", "h264 (nvdec)");
 }
 
-static void open_groups_are_the_same_side_by_side(void **state) {
+static void open_gops_are_the_same_in_parallel(void **state) {
     const char *path = clip("open.mp4", PICTURE X264_WITH(":open-gop=1"));
     const playback *p = play(fwr_decoder_params(.url = path, .max_decoders = 3));
-    const sums expected = reference_sums(path, "yuv420p");
+    const checksums expected = reference_checksums(path, "yuv420p");
     (void)state;
 
-    assert_int_equal(p->ways, 3);
-    assert_same_sums(&p->sums, &expected, 0, CLIP_FRAMES);
+    assert_int_equal(p->instances, 3);
+    assert_same_checksums(&p->checksums, &expected, 0, CLIP_FRAMES);
 }
 
-static void stream_of_one_group_has_one_decoder(void **state) {
+static void stream_of_one_gop_has_one_decoder(void **state) {
     const char *path = clip("refresh.mp4", PICTURE X264_WITH(":intra-refresh=1:bframes=0:ref=1"));
     (void)state;
 
-    assert_int_equal(play(fwr_decoder_params(.url = path, .max_decoders = 3))->ways, 1);
+    assert_int_equal(play(fwr_decoder_params(.url = path, .max_decoders = 3))->instances, 1);
 }
 
 static void short_file_has_one_decoder(void **state) {
     (void)state;
-    assert_int_equal(play(fwr_decoder_params(.url = clip("closed.mp4", PICTURE X264)))->ways, 1);
+    assert_int_equal(play(fwr_decoder_params(.url = clip("closed.mp4", PICTURE X264)))->instances,
+                     1);
 }
 
 static void picture_too_wide_for_nvdec_is_decoded_in_software(void **state) {
     const char *path = clip("wide.mp4", "-f lavfi -i testsrc2=s=8448x64:r=30:d=0.2 " X264);
     const playback *p = play(fwr_decoder_params(.url = path));
-    const sums expected = reference_sums(path, "yuv420p");
+    const checksums expected = reference_checksums(path, "yuv420p");
     (void)state;
 
-    assert_same_sums(&p->sums, &expected, 0, 6);
+    assert_same_checksums(&p->checksums, &expected, 0, 6);
     assert_int_equal(p->info.memory, FWR_MEMORY_HOST);
     assert_contains(p->notices, "in software, not on NVDEC");
     assert_contains(p->notices, "8448");
@@ -81,7 +82,7 @@ static void picture_too_wide_for_nvdec_is_decoded_in_software(void **state) {
 
 static void random_cancels_return_every_surface(void **state) {
     const char *path = clip("closed.mp4", PICTURE X264);
-    const sums expected = reference_sums(path, "yuv420p");
+    const checksums expected = reference_checksums(path, "yuv420p");
     playback *p =
         open_playback(fwr_decoder_params(.url = path, .max_decoders = 2, .on_demand = true));
     uint64_t seed = 1;
@@ -101,11 +102,11 @@ static void random_cancels_return_every_surface(void **state) {
                 left--;
         }
         cancels += FWR_COUNT(jobs) - left;
-        for (p->sums.count = 0; p->sums.count < left;) {
-            const int i = p->sums.count;
+        for (p->checksums.count = 0; p->checksums.count < left;) {
+            const int i = p->checksums.count;
 
             assert_true(pull_frame(p));
-            assert_int_equal(p->sums.of[i], expected.of[lround(p->seconds[i] * 30)]);
+            assert_int_equal(p->checksums.of[i], expected.of[lround(p->seconds[i] * 30)]);
         }
     }
     close_playback(p);
@@ -117,8 +118,8 @@ int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(hevc_is_the_same_as_in_software),
         cmocka_unit_test(h264_is_the_same_as_in_software),
-        cmocka_unit_test(open_groups_are_the_same_side_by_side),
-        cmocka_unit_test(stream_of_one_group_has_one_decoder),
+        cmocka_unit_test(open_gops_are_the_same_in_parallel),
+        cmocka_unit_test(stream_of_one_gop_has_one_decoder),
         cmocka_unit_test(short_file_has_one_decoder),
         cmocka_unit_test(picture_too_wide_for_nvdec_is_decoded_in_software),
         cmocka_unit_test(random_cancels_return_every_surface),

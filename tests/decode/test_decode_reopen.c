@@ -20,7 +20,7 @@ static void send_next_packet(fwr_video_decoder *decoder, fwr_source *source, int
     av_packet_free(&packet);
 }
 
-static uint32_t checksum_of(const fwr_video_decoder *decoder, const AVFrame *frame) {
+static uint32_t frame_checksum(const fwr_video_decoder *decoder, const AVFrame *frame) {
     const fwr_allocator allocator = fwr_device_allocator(test_device());
     fwr_frame_copier copier = {0};
     fwr_pool pool = {0};
@@ -31,7 +31,7 @@ static uint32_t checksum_of(const fwr_video_decoder *decoder, const AVFrame *fra
     assert_ok(fwr_frame_copier_open(&copier, decoder->params.context, test_device(), &pool));
     assert_ok(fwr_frame_copier_copy(&copier, frame, decoder->stream, &pool.frames[0].image));
 
-    const uint32_t sum = sum_of(&pool.frames[0].image);
+    const uint32_t sum = checksum_of(&pool.frames[0].image);
     fwr_frame_copier_close(&copier);
     fwr_pool_destroy(&pool);
     return sum;
@@ -41,12 +41,12 @@ static uint32_t checksum_of(const fwr_video_decoder *decoder, const AVFrame *fra
  * then freed, so that a sanitizer sees any later use of it by the decoder. */
 static void assert_decodes(fwr_video_decoder *decoder, const char *path, const char *pixel_format,
                            int count, bool on_nvdec) {
-    const sums expected = reference_sums(path, pixel_format);
+    const checksums expected = reference_checksums(path, pixel_format);
     const fwr_log *outer = fwr_av_enter(NULL);
     fwr_source *source = calloc(1, sizeof *source);
     AVFrame *frame = av_frame_alloc();
     fwr_decode_counts counts = {0};
-    sums decoded = {0};
+    checksums decoded = {0};
     int64_t sent = 0;
 
     assert_ok(fwr_source_open(source, fwr_decoder_params(.url = path), NULL));
@@ -71,14 +71,14 @@ static void assert_decodes(fwr_video_decoder *decoder, const char *path, const c
         }
         assert_ok(status);
         assert_int_equal(frame->format == AV_PIX_FMT_CUDA, on_nvdec);
-        assert_true(decoded.count < MOST_FRAMES);
-        decoded.of[decoded.count++] = checksum_of(decoder, frame);
+        assert_true(decoded.count < MAX_FRAMES);
+        decoded.of[decoded.count++] = frame_checksum(decoder, frame);
     }
     assert_int_equal(decoder->fallback_reason[0] != '\0', has_nvdec() && !on_nvdec);
     fwr_video_decoder_release(decoder, frame);
     fwr_video_decoder_detach(decoder);
 
-    assert_same_sums(&decoded, &expected, 0, count ? count : expected.count);
+    assert_same_checksums(&decoded, &expected, 0, count ? count : expected.count);
     assert_int_equal(counts.packets, sent);
     assert_int_equal(counts.mapped, on_nvdec ? decoded.count : 0);
     assert_int_equal(counts.unmapped, counts.mapped);

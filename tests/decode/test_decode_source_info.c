@@ -1,4 +1,4 @@
-/* What a recording has besides its frames: tags, and the sound. */
+/* What a source has besides its frames: metadata and audio. */
 #include "playback.h"
 
 #include "api/graph.h"
@@ -16,14 +16,14 @@
 
 #define AAC_SECONDS (1024 / 48000.0)
 
-typedef struct listener {
+typedef struct audio_summary {
     fwr_audio_reader *audio;
     AVRational time_base;
     int packets;
     double first, end; /* seconds */
-} listener;
+} audio_summary;
 
-static fwr_source_info *recording_of(const playback *p) {
+static fwr_source_info *info_of(const playback *p) {
     return fwr_stage_source_info(fwr_graph_stage(p->pipeline, 0));
 }
 
@@ -34,7 +34,7 @@ static fwr_file_info describe(const char *path) {
     return info;
 }
 
-static fwr_status listen_until(listener *l, int64_t until) {
+static fwr_status read_until(audio_summary *l, int64_t until) {
     AVPacket *packet = av_packet_alloc();
     fwr_status status;
 
@@ -52,21 +52,21 @@ static fwr_status listen_until(listener *l, int64_t until) {
     return status;
 }
 
-/* One listener keeps up with the frames, and another takes it all at the end. */
-static listener hear(const fwr_decoder_params *params) {
+/* One reader keeps up with the frames, and another takes it all at the end. */
+static audio_summary read_audio(const fwr_decoder_params *params) {
     playback *p = open_playback(params);
     const fwr_log *outer = fwr_av_enter(NULL);
-    listener both[2] = {0};
+    audio_summary both[2] = {0};
 
     for (int i = 0; i < 2; i++) {
-        both[i].time_base = recording_of(p)->audio_time_base;
-        assert_ok(fwr_audio_reader_open(fwr_source_audio_track(recording_of(p)), &both[i].audio));
+        both[i].time_base = info_of(p)->audio_time_base;
+        assert_ok(fwr_audio_reader_open(fwr_source_audio_track(info_of(p)), &both[i].audio));
     }
     start_playback(p);
     while (pull_frame(p))
-        listen_until(&both[0], llround(p->seconds[p->sums.count - 1] * 1e6));
+        read_until(&both[0], llround(p->seconds[p->checksums.count - 1] * 1e6));
     for (int i = 0; i < 2; i++) {
-        assert_status(listen_until(&both[i], INT64_MAX), FWR_END);
+        assert_status(read_until(&both[i], INT64_MAX), FWR_END);
         fwr_audio_reader_close(both[i].audio);
     }
     fwr_av_leave(outer);
@@ -75,15 +75,15 @@ static listener hear(const fwr_decoder_params *params) {
     return both[0];
 }
 
-static listener hear_pipe(const char *path, fwr_decoder_params *params) {
+static audio_summary read_piped_audio(const char *path, fwr_decoder_params *params) {
     params->url = test_scratch("pipe");
     remove(params->url);
     assert_int_equal(mkfifo(params->url, 0600), 0);
 
     FILE *source = popen(test_text("cat '%s' >'%s'", path, params->url), "r");
-    const listener heard = hear(params);
+    const audio_summary summary = read_audio(params);
     pclose(source);
-    return heard;
+    return summary;
 }
 
 static int audio_packets(const char *path) {
@@ -103,37 +103,38 @@ static void whole_audio_reaches_every_reader_from_files_and_pipes(void **state) 
 
     for (int i = 0; i < FWR_COUNT(names); i++) {
         const char *path = with_audio(names[i]);
-        const listener heard = hear(fwr_decoder_params(.url = path));
+        const audio_summary summary = read_audio(fwr_decoder_params(.url = path));
 
-        assert_int_equal(heard.packets, audio_packets(path));
-        assert_true(heard.first <= 0 && heard.first > -AAC_SECONDS - 0.001);
+        assert_int_equal(summary.packets, audio_packets(path));
+        assert_true(summary.first <= 0 && summary.first > -AAC_SECONDS - 0.001);
         if (i > 0)
-            assert_int_equal(hear_pipe(path, fwr_decoder_params()).packets, heard.packets);
+            assert_int_equal(read_piped_audio(path, fwr_decoder_params()).packets, summary.packets);
     }
 }
 
 static void audio_is_cut_with_the_frames(void **state) {
-    const listener heard[] = {
-        hear(fwr_decoder_params(.url = with_audio("a.mp4"), .start = 1.2, .duration = 0.5)),
-        hear(fwr_decoder_params(.url = with_audio("a.mkv"), .start = 1.2, .duration = 0.5)),
-        hear_pipe(with_audio("a.ts"), fwr_decoder_params(.start = 1.2, .duration = 0.5))};
+    const audio_summary summary[] = {
+        read_audio(fwr_decoder_params(.url = with_audio("a.mp4"), .start = 1.2, .duration = 0.5)),
+        read_audio(fwr_decoder_params(.url = with_audio("a.mkv"), .start = 1.2, .duration = 0.5)),
+        read_piped_audio(with_audio("a.ts"), fwr_decoder_params(.start = 1.2, .duration = 0.5))};
     (void)state;
 
-    for (int i = 0; i < FWR_COUNT(heard); i++) {
-        assert_float_equal(heard[i].first, -1.5 * AAC_SECONDS, 0.5 * AAC_SECONDS + 0.001);
-        assert_float_equal(heard[i].end, 0.5, 1 / 30.0);
+    for (int i = 0; i < FWR_COUNT(summary); i++) {
+        assert_float_equal(summary[i].first, -1.5 * AAC_SECONDS, 0.5 * AAC_SECONDS + 0.001);
+        assert_float_equal(summary[i].end, 0.5, 1 / 30.0);
     }
 }
 
-static void audio_runs_on_when_the_clock_starts_again(void **state) {
-    const char *part = with_audio("a.ts");
+static void audio_continues_across_a_timestamp_reset(void **state) {
+    const char *file = with_audio("a.ts");
     (void)state;
 
-    test_must_run("cat '%s' '%s' >'%s'", part, part, test_scratch("reset.ts"));
-    assert_float_equal(hear(fwr_decoder_params(.url = test_scratch("reset.ts"))).end, 4.02, 0.03);
+    test_must_run("cat '%s' '%s' >'%s'", file, file, test_scratch("reset.ts"));
+    assert_float_equal(read_audio(fwr_decoder_params(.url = test_scratch("reset.ts"))).end, 4.02,
+                       0.03);
 }
 
-static void video_tells_its_time_place_and_turn(void **state) {
+static void video_gives_its_time_location_and_rotation(void **state) {
     const char *path =
         clip("tagged.mp4", test_text("-i '%s' -c copy -metadata creation_time=2024-12-31T23:59:59Z "
                                      "-metadata location=-33.8568+151.2153+004.5/",
@@ -151,7 +152,7 @@ static void video_tells_its_time_place_and_turn(void **state) {
     assert_float_equal(info.latitude, -33.8568, 1e-4);
     assert_float_equal(info.longitude, 151.2153, 1e-4);
     assert_int_equal(info.rotation, 0);
-    assert_string_equal(recording_of(p)->capture.time, "2025-01-01T00:00:00Z");
+    assert_string_equal(info_of(p)->capture.time, "2025-01-01T00:00:00Z");
     fwr_pipeline_destroy(p->pipeline);
 
     test_need_program("exiftool");
@@ -171,14 +172,14 @@ static const char *with_exif(const char *name, const char *order) {
     return path;
 }
 
-static void stills_tell_their_exif_time_and_place(void **state) {
+static void stills_give_their_exif_time_and_location(void **state) {
     const char *const paths[] = {with_exif("big.jpg", "MM"), with_exif("little.jpg", "II"),
                                  with_exif("a.png", "MM"), with_exif("a.tif", "II")};
     (void)state;
 
     for (int i = 0; i < FWR_COUNT(paths); i++) {
         playback *p = open_playback(fwr_decoder_params(.url = paths[i]));
-        const fwr_capture *capture = &recording_of(p)->capture;
+        const fwr_capture *capture = &info_of(p)->capture;
 
         assert_string_equal(capture->time, "2024-05-17T14:03:09.25-03:00");
         assert_true(capture->has_location && capture->has_altitude);
@@ -213,17 +214,17 @@ static void damaged_exif_gives_sane_values_or_none(void **state) {
     free(file);
 }
 
-static void recording_knows_its_files_under_any_name(void **state) {
+static void source_knows_its_files_under_any_name(void **state) {
     const char *path = with_audio("a.mp4");
     playback *video = open_playback(fwr_decoder_params(.url = path));
     playback *stills = open_playback(fwr_decoder_params(.url = clip("%d.png", PICTURE "-t 0.1")));
     (void)state;
 
     test_must_run("ln -s '%s' '%s'", path, test_scratch("link.mp4"));
-    assert_true(fwr_source_reads_file(recording_of(video), test_scratch("link.mp4")));
-    assert_false(fwr_source_reads_file(recording_of(video), test_scratch("3.png")));
-    assert_true(fwr_source_reads_file(recording_of(stills), test_scratch("./3.png")));
-    assert_false(fwr_source_reads_file(recording_of(stills), test_scratch("4.png")));
+    assert_true(fwr_source_reads_file(info_of(video), test_scratch("link.mp4")));
+    assert_false(fwr_source_reads_file(info_of(video), test_scratch("3.png")));
+    assert_true(fwr_source_reads_file(info_of(stills), test_scratch("./3.png")));
+    assert_false(fwr_source_reads_file(info_of(stills), test_scratch("4.png")));
     fwr_pipeline_destroy(video->pipeline);
     fwr_pipeline_destroy(stills->pipeline);
 }
@@ -232,11 +233,11 @@ int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(whole_audio_reaches_every_reader_from_files_and_pipes),
         cmocka_unit_test(audio_is_cut_with_the_frames),
-        cmocka_unit_test(audio_runs_on_when_the_clock_starts_again),
-        cmocka_unit_test(video_tells_its_time_place_and_turn),
-        cmocka_unit_test(stills_tell_their_exif_time_and_place),
+        cmocka_unit_test(audio_continues_across_a_timestamp_reset),
+        cmocka_unit_test(video_gives_its_time_location_and_rotation),
+        cmocka_unit_test(stills_give_their_exif_time_and_location),
         cmocka_unit_test(damaged_exif_gives_sane_values_or_none),
-        cmocka_unit_test(recording_knows_its_files_under_any_name),
+        cmocka_unit_test(source_knows_its_files_under_any_name),
     };
 
     test_device();

@@ -8,11 +8,12 @@
 
 static playback *assert_like_ffmpeg(const char *path, const char *format, int count) {
     playback *p = play(fwr_decoder_params(.url = path));
-    const sums expected = reference_sums(path, format);
+    const checksums expected = reference_checksums(path, format);
 
-    print_message("%s: %s, %d ways\n%s", strrchr(path, '/') + 1, p->detail, p->ways, p->notices);
+    print_message("%s: %s, %d instances\n%s", strrchr(path, '/') + 1, p->detail, p->instances,
+                  p->notices);
     assert_int_equal(expected.count, count);
-    assert_same_sums(&p->sums, &expected, 0, count);
+    assert_same_checksums(&p->checksums, &expected, 0, count);
     assert_string_equal(p->warnings, "");
     return p;
 }
@@ -47,8 +48,9 @@ static void lossless_and_fragmented_files_play(void **state) {
     assert_like_ffmpeg(clip("a.y4m", PICTURE "-pix_fmt yuv420p"), "yuv420p", CLIP_FRAMES);
     assert_like_ffmpeg(clip("ffv1.mkv", PICTURE "-c:v ffv1"), "yuv420p", CLIP_FRAMES);
     assert_like_ffmpeg(clip("mjpeg.mov", PICTURE "-c:v mjpeg"), "yuvj420p", CLIP_FRAMES);
-    assert_like_ffmpeg(clip("parts.mp4", PICTURE AUDIO X264 "-movflags frag_keyframe+empty_moov"),
-                       "yuv420p", CLIP_FRAMES);
+    assert_like_ffmpeg(
+        clip("fragmented.mp4", PICTURE AUDIO X264 "-movflags frag_keyframe+empty_moov"), "yuv420p",
+        CLIP_FRAMES);
 }
 
 static void avi_with_b_frames_keeps_its_order(void **state) {
@@ -60,11 +62,11 @@ static void raw_stream_wrapped_without_timestamps_keeps_its_order(void **state) 
     const char *raw = clip("a.h264", PICTURE X264);
     const char *wrapped = clip("wrapped.mp4", test_text("-r 30 -i '%s' -c copy", raw));
     const playback *p = play(fwr_decoder_params(.url = wrapped));
-    const sums expected = reference_sums(wrapped, "yuv420p");
+    const checksums expected = reference_checksums(wrapped, "yuv420p");
     (void)state;
 
-    assert_same_sums(&p->sums, &expected, 0, expected.count);
-    for (int i = 1; i < p->sums.count; i++)
+    assert_same_checksums(&p->checksums, &expected, 0, expected.count);
+    for (int i = 1; i < p->checksums.count; i++)
         assert_true(p->seconds[i] > p->seconds[i - 1]);
 }
 
@@ -77,7 +79,7 @@ static void edit_list_hides_the_frames_before_it(void **state) {
                   0, 30);
 }
 
-static void gap_stays(void **state) {
+static void timestamp_gap_stays(void **state) {
     const char *path = clip("gap.mkv", PICTURE "-vf 'setpts=PTS+gte(N\\,20)*15' "
                                                "-fps_mode passthrough " X264);
     const playback *p = assert_like_ffmpeg(path, "yuv420p", CLIP_FRAMES);
@@ -95,11 +97,11 @@ static void late_video_stays_late(void **state) {
     assert_steady(assert_like_ffmpeg(path, "yuv420p", CLIP_FRAMES), 0.5, 30);
 }
 
-static void clock_that_starts_again_runs_on(void **state) {
-    const char *part = clip("a.ts", PICTURE X264);
+static void timestamp_reset_is_corrected(void **state) {
+    const char *file = clip("a.ts", PICTURE X264);
     (void)state;
 
-    assert_steady(assert_like_ffmpeg(joined("reset.ts", part, part), "yuv420p", 120), 0, 30);
+    assert_steady(assert_like_ffmpeg(joined("reset.ts", file, file), "yuv420p", 120), 0, 30);
 }
 
 static void change_of_size_is_scaled_to_the_first(void **state) {
@@ -107,12 +109,12 @@ static void change_of_size_is_scaled_to_the_first(void **state) {
     const char *large = clip("large.ts", "-f lavfi -i color=0x808080:s=480x288:r=30:d=2 " X264
                                          "-output_ts_offset 2");
     const playback *p = play(fwr_decoder_params(.url = joined("sizes.ts", small, large)));
-    const sums expected = reference_sums(small, "yuv420p");
+    const checksums expected = reference_checksums(small, "yuv420p");
     (void)state;
 
     assert_int_equal(p->info.width, 320);
-    assert_int_equal(p->sums.count, 120);
-    assert_memory_equal(p->sums.of, expected.of, CLIP_FRAMES * sizeof *expected.of);
+    assert_int_equal(p->checksums.count, 120);
+    assert_memory_equal(p->checksums.of, expected.of, CLIP_FRAMES * sizeof *expected.of);
     for (int i = CLIP_FRAMES; i < 120; i++)
         assert_in_range(p->centre[i], 125, 127);
     assert_steady(p, 0, 30);
@@ -126,7 +128,7 @@ static void change_to_pixels_that_nvdec_refuses_goes_on(void **state) {
         play(fwr_decoder_params(.url = joined("pixels.ts", clip("a.ts", PICTURE X264), other)));
     (void)state;
 
-    assert_int_equal(p->sums.count, 120);
+    assert_int_equal(p->checksums.count, 120);
     assert_in_range(p->centre[119], 125, 127);
 }
 
@@ -171,7 +173,7 @@ static void odd_size_is_kept(void **state) {
     assert_int_equal(assert_like_ffmpeg(path, "yuv420p", 15)->info.width, 321);
 }
 
-static void colour_tags_are_honoured(void **state) {
+static void colour_metadata_is_honoured(void **state) {
     const char *path = clip("tagged.mp4", PICTURE X264
                             "-t 0.1 -colorspace bt2020nc -color_range pc "
                             "-x264-params colorprim=bt2020:transfer=smpte2084:chromaloc=2");
@@ -187,7 +189,7 @@ static void colour_tags_are_honoured(void **state) {
                         sizeof plain);
 }
 
-static void file_cut_short_gives_the_frames_before_the_cut(void **state) {
+static void truncated_file_gives_the_frames_before_the_cut(void **state) {
     static const char *const names[] = {"a.ts", "a.mkv", "fast.mp4", "a.y4m"};
     (void)state;
 
@@ -199,11 +201,11 @@ static void file_cut_short_gives_the_frames_before_the_cut(void **state) {
 
         test_must_run("head -c $(($(wc -c <'%s') * 6 / 10)) '%s' >'%s'", whole, whole, cut);
         const playback *p = play(fwr_decoder_params(.url = cut));
-        const sums expected = reference_sums(whole, "yuv420p");
+        const checksums expected = reference_checksums(whole, "yuv420p");
 
-        print_message("%s: %d frames\n%s", names[i], p->sums.count, p->warnings);
-        assert_in_range(p->sums.count, 31, 42);
-        assert_memory_equal(p->sums.of, expected.of, 30 * sizeof *expected.of);
+        print_message("%s: %d frames\n%s", names[i], p->checksums.count, p->warnings);
+        assert_in_range(p->checksums.count, 31, 42);
+        assert_memory_equal(p->checksums.of, expected.of, 30 * sizeof *expected.of);
         if (i > 0)
             assert_contains(p->warnings, "is cut short");
     }
@@ -219,17 +221,17 @@ static const char *damaged(const char *name, const char *from, int tenths, int c
     return path;
 }
 
-static void damage_costs_only_its_own_group(void **state) {
+static void damage_costs_only_its_own_gop(void **state) {
     const char *whole = clip("a.mp4", PICTURE X264);
     const playback *p = play(fwr_decoder_params(.url = damaged("hole.mp4", whole, 4, 3000)));
-    const sums expected = reference_sums(whole, "yuv420p");
+    const checksums expected = reference_checksums(whole, "yuv420p");
     (void)state;
 
-    assert_int_equal(p->sums.count, CLIP_FRAMES);
+    assert_int_equal(p->checksums.count, CLIP_FRAMES);
     assert_steady(p, 0, 30);
-    assert_memory_equal(p->sums.of, expected.of, 15 * sizeof *expected.of);
-    assert_memory_not_equal(p->sums.of + 15, expected.of + 15, 15 * sizeof *expected.of);
-    assert_memory_equal(p->sums.of + 30, expected.of + 30, 30 * sizeof *expected.of);
+    assert_memory_equal(p->checksums.of, expected.of, 15 * sizeof *expected.of);
+    assert_memory_not_equal(p->checksums.of + 15, expected.of + 15, 15 * sizeof *expected.of);
+    assert_memory_equal(p->checksums.of + 30, expected.of + 30, 30 * sizeof *expected.of);
     assert_string_equal(p->warnings,
                         test_text("%s is damaged, so some frames are wrong or missing\n",
                                   test_scratch("hole.mp4")));
@@ -240,22 +242,22 @@ static void frames_lost_from_matroska_are_not_lost_silently(void **state) {
     const playback *p = play(fwr_decoder_params(.url = path));
     (void)state;
 
-    assert_in_range(p->sums.count, 45, CLIP_FRAMES - 1);
+    assert_in_range(p->checksums.count, 45, CLIP_FRAMES - 1);
     assert_contains(p->warnings, "is damaged");
 }
 
-static void stream_joined_in_mid_group_starts_at_its_first_key_frame(void **state) {
+static void stream_joined_in_mid_gop_starts_at_its_first_keyframe(void **state) {
     const char *whole = clip("a.ts", PICTURE X264);
-    const sums expected = reference_sums(whole, "yuv420p");
+    const checksums expected = reference_checksums(whole, "yuv420p");
     (void)state;
 
     test_must_run("tail -c +%d '%s' >'%s'", 188 * 50 + 1, whole, test_scratch("joined.ts"));
     const playback *p = play(fwr_decoder_params(.url = test_scratch("joined.ts")));
-    assert_same_sums(&p->sums, &expected, 15, 45);
+    assert_same_checksums(&p->checksums, &expected, 15, 45);
     assert_steady(p, 0, 30);
 }
 
-static void stream_with_no_key_frame_is_refused(void **state) {
+static void stream_with_no_keyframe_is_refused(void **state) {
     const char *path = clip("no-key.ts", test_text("-i '%s' -c copy -bsf:v noise=amount=0:drop=key "
                                                    "-copyinkf",
                                                    clip("a.ts", PICTURE X264)));
@@ -289,21 +291,21 @@ int main(void) {
         cmocka_unit_test(avi_with_b_frames_keeps_its_order),
         cmocka_unit_test(raw_stream_wrapped_without_timestamps_keeps_its_order),
         cmocka_unit_test(edit_list_hides_the_frames_before_it),
-        cmocka_unit_test(gap_stays),
+        cmocka_unit_test(timestamp_gap_stays),
         cmocka_unit_test(late_video_stays_late),
-        cmocka_unit_test(clock_that_starts_again_runs_on),
+        cmocka_unit_test(timestamp_reset_is_corrected),
         cmocka_unit_test(change_of_size_is_scaled_to_the_first),
         cmocka_unit_test(change_to_pixels_that_nvdec_refuses_goes_on),
         cmocka_unit_test(stream_that_comes_to_need_more_references_plays),
         cmocka_unit_test(other_pixel_formats_lose_nothing),
         cmocka_unit_test(cropped_picture_has_no_band),
         cmocka_unit_test(odd_size_is_kept),
-        cmocka_unit_test(colour_tags_are_honoured),
-        cmocka_unit_test(file_cut_short_gives_the_frames_before_the_cut),
-        cmocka_unit_test(damage_costs_only_its_own_group),
+        cmocka_unit_test(colour_metadata_is_honoured),
+        cmocka_unit_test(truncated_file_gives_the_frames_before_the_cut),
+        cmocka_unit_test(damage_costs_only_its_own_gop),
         cmocka_unit_test(frames_lost_from_matroska_are_not_lost_silently),
-        cmocka_unit_test(stream_joined_in_mid_group_starts_at_its_first_key_frame),
-        cmocka_unit_test(stream_with_no_key_frame_is_refused),
+        cmocka_unit_test(stream_joined_in_mid_gop_starts_at_its_first_keyframe),
+        cmocka_unit_test(stream_with_no_keyframe_is_refused),
         cmocka_unit_test(probe_agrees_with_what_decodes),
     };
 

@@ -15,10 +15,10 @@ enum {
 
 static const char description[] = "v=0\r\no=- 0 0 IN IP4 127.0.0.1\r\ns=test\r\nt=0 0\r\n"
                                   "m=video 0 RTP/AVP 96\r\na=rtpmap:96 H264/90000\r\n"
-                                  "a=control:picture\r\n"
-                                  "m=audio 0 RTP/AVP 0\r\na=control:sound\r\n";
+                                  "a=control:video\r\n"
+                                  "m=audio 0 RTP/AVP 0\r\na=control:audio\r\n";
 
-static bool asks(const char *request, const char *method) {
+static bool has_method(const char *request, const char *method) {
     return strncmp(request, method, strlen(method)) == 0;
 }
 
@@ -30,16 +30,16 @@ void rtsp_answer(sender *s) {
         return;
     av_base64_encode(login, sizeof login, (const uint8_t *)SENDER_LOGIN, sizeof SENDER_LOGIN - 1);
 
-    if (!asks(request, "OPTIONS") && !strstr(request, login)) {
+    if (!has_method(request, "OPTIONS") && !strstr(request, login)) {
         result = "401 Unauthorized";
         snprintf(fields, sizeof fields, "WWW-Authenticate: Basic realm=\"test\"\r\n");
-    } else if (asks(request, "DESCRIBE")) {
+    } else if (has_method(request, "DESCRIBE")) {
         body = description;
-    } else if (asks(request, "SETUP")) {
+    } else if (has_method(request, "SETUP")) {
         snprintf(fields, sizeof fields, "Session: 1\r\nTransport: RTP/AVP/TCP;interleaved=%s\r\n",
-                 strstr(request, "/sound") ? "2-3" : "0-1");
+                 strstr(request, "/audio") ? "2-3" : "0-1");
     }
-    s->playing |= asks(request, "PLAY");
+    s->playing |= has_method(request, "PLAY");
 
     const int size = snprintf(answer, sizeof answer,
                               "RTSP/1.0 %s\r\nCSeq: %ld\r\n%sContent-Length: %zu\r\n\r\n%s", result,

@@ -1,4 +1,4 @@
-/* Sends a short clip round and round, in real time. */
+/* Sends a short clip in a loop, in real time. */
 #include "sender.h"
 
 #include "base/os/clock.h"
@@ -20,21 +20,22 @@
 #endif
 
 enum {
-    MOST_SENDERS = 32,
+    MAX_SENDERS = 32,
     DATAGRAM = 7 * 188,
-    PADDING = 1500, /* bytes of filler in each frame, as FFmpeg's probes wait for some kilobytes */
+    PADDING = 1500, /* bytes of H.264 filler data in each frame, as FFmpeg's probes wait for some
+                       kilobytes */
 };
 
 static AVPacket *frames[SENDER_CYCLE];
-static sender senders[MOST_SENDERS];
+static sender senders[MAX_SENDERS];
 static int sender_count;
 
 static void load_frames(void) {
-    const char *path = take_make(
-        &(take){"sender.h264",
-                SENDER_CYCLE,
-                {SENDER_RATE, 1},
-                .arguments = "-c:v libx264 -preset veryfast -qp 4 -g 5 -bf 0 -sc_threshold 0"});
+    const char *path = numbered_clip_make(&(numbered_clip){
+        "sender.h264",
+        SENDER_CYCLE,
+        {SENDER_RATE, 1},
+        .arguments = "-c:v libx264 -preset veryfast -qp 4 -g 5 -bf 0 -sc_threshold 0"});
     AVFormatContext *file = NULL;
 
     assert_int_equal(avformat_open_input(&file, path, NULL, NULL), 0);
@@ -57,7 +58,7 @@ static void load_frames(void) {
 static int write_bytes(void *opaque, fwr_av_bytes bytes, int size) {
     const sender *s = opaque;
 
-    /* As with a real camera, what finds no room is lost. */
+    /* As with a real camera, what does not fit in the socket buffer is lost. */
     return write(s->peer, bytes, (size_t)size) < 0 && errno == EPIPE ? AVERROR(EPIPE) : size;
 }
 
@@ -72,7 +73,7 @@ static void open_muxer(sender *s) {
     s->playing = avformat_write_header(s->muxer, NULL) >= 0;
 }
 
-static void hang_up(sender *s) {
+static void disconnect(sender *s) {
     if (s->muxer) {
         av_freep(&s->muxer->pb->buffer);
         avio_context_free(&s->muxer->pb);
@@ -101,16 +102,16 @@ static int find_peer(const sender *s) {
     return fd;
 }
 
-/* Each connection's stamps begin anew, and a new client takes over from the last. */
-static void greet(sender *s, int number) {
+/* Each connection's timestamps restart, and a new client takes over from the last. */
+static void accept_peer(sender *s, int number) {
     const int peer = s->peer < 0 || s->listener >= 0 ? find_peer(s) : -1;
 
     if (peer < 0)
         return;
-    hang_up(s);
+    disconnect(s);
     s->peer = peer;
     s->first = number;
-    s->visitors++;
+    s->connections++;
     setsockopt(peer, IPPROTO_TCP, TCP_NODELAY, &(int){1}, sizeof(int));
     if (s->kind != SENDER_RTSP)
         open_muxer(s);
@@ -126,28 +127,28 @@ static void send_frame(sender *s, int number) {
     packet->pts = packet->dts = (int64_t)(number - s->first) * 90000 / SENDER_RATE;
     packet->duration = 90000 / SENDER_RATE;
     if (av_write_frame(s->muxer, packet) < 0)
-        hang_up(s);
+        disconnect(s);
     av_packet_free(&packet);
 }
 
-static void *film(void *argument) {
+static void *capture(void *argument) {
     sender *s = argument;
     const int64_t began = fwr_now();
 
-    for (int number = 0; !s->ending; s->filmed = ++number) {
+    for (int number = 0; !s->ending; s->captured = ++number) {
         const int64_t wait = began + FWR_SECONDS(number) / SENDER_RATE - fwr_now();
 
         if (wait > 0)
             fwr_sleep(wait);
-        greet(s, number);
-        if (s->away)
-            hang_up(s);
+        accept_peer(s, number);
+        if (s->disconnected)
+            disconnect(s);
         if (s->kind == SENDER_RTSP && s->peer >= 0 && !s->silent)
             rtsp_answer(s);
         if (s->playing && !s->silent)
             send_frame(s, number);
     }
-    hang_up(s);
+    disconnect(s);
     return NULL;
 }
 
@@ -156,7 +157,7 @@ sender *sender_start(sender_kind kind) {
 
     if (!frames[0])
         load_frames();
-    assert_true(sender_count < MOST_SENDERS);
+    assert_true(sender_count < MAX_SENDERS);
 
     sender *s = &senders[sender_count++];
     *s = (sender){.kind = kind, .listener = -1, .peer = -1};
@@ -174,7 +175,7 @@ sender *sender_start(sender_kind kind) {
     if (kind == SENDER_RTSP || kind == SENDER_UDP)
         s->url =
             test_text("%s%s", s->url, kind == SENDER_RTSP ? "/main?token=tellnobody" : UDP_QUERY);
-    assert_ok(fwr_thread_start(&s->thread, "sender", film, s));
+    assert_ok(fwr_thread_start(&s->thread, "sender", capture, s));
     return s;
 }
 
@@ -194,6 +195,6 @@ int sender_end_all(void **state) {
 }
 
 void sender_wait(sender *s, int count) {
-    for (const int until = s->filmed + count; s->filmed < until;)
+    for (const int until = s->captured + count; s->captured < until;)
         fwr_sleep(FWR_MS(5));
 }

@@ -1,6 +1,6 @@
-/* A camera on this machine's loopback interface, which a test can silence and cut off.
+/* A mock camera on this machine's loopback interface, which a test can silence and cut off.
  *
- * It films without pause, whether anybody listens or not. Each frame is one grey, which gives its
+ * It captures without pause, with or without a client. Each frame is one grey, which gives its
  * number modulo SENDER_CYCLE; see sync/numbered_clips.h. */
 #ifndef TESTS_LIVE_IN_SENDER_H
 #define TESTS_LIVE_IN_SENDER_H
@@ -17,7 +17,7 @@
 #define SENDER_LOGIN "ann:opensesame"
 
 typedef enum sender_kind {
-    SENDER_RTSP, /* asks for SENDER_LOGIN, and sends sound too */
+    SENDER_RTSP, /* asks for SENDER_LOGIN, and sends audio too */
     SENDER_UDP,
     SENDER_TCP,
     SENDER_PIPE,
@@ -27,17 +27,17 @@ typedef struct sender {
     const char *url;
     sender_kind kind;
 
-    atomic_int filmed;   /* frames so far */
-    atomic_int visitors; /* connections so far */
-    atomic_bool silent;  /* it keeps the connection, and sends nothing */
-    atomic_bool away;    /* it closes each connection */
+    atomic_int captured;      /* frames so far */
+    atomic_int connections;   /* connections so far */
+    atomic_bool silent;       /* it keeps the connection, and sends nothing */
+    atomic_bool disconnected; /* it closes each connection */
 
     atomic_bool ending;
     bool playing;
     fwr_thread thread;
     AVFormatContext *muxer;
     int port, listener, peer;
-    int first;         /* the frame whose stamp is zero on this connection */
+    int first;         /* the frame whose timestamp is zero on this connection */
     uint16_t count[2]; /* of RTP packets */
 } sender;
 
@@ -48,10 +48,10 @@ void sender_end(sender *s);
 /* For a test's teardown. */
 int sender_end_all(void **state);
 
-/* Waits until it has filmed this many more frames. */
+/* Waits until it has captured this many more frames. */
 void sender_wait(sender *s, int frames);
 
-/* rtsp.c: answers a request if one is waiting, and sends a frame with its sound. */
+/* rtsp.c: answers a request if one is waiting, and sends a frame with its audio. */
 void rtsp_answer(sender *s);
 void rtsp_send(sender *s, const AVPacket *frame, int number);
 

@@ -45,17 +45,18 @@ static void camera_is_recorded_with_its_audio_and_without_its_secrets(void **sta
     assert_in_range(number_in("a.mov", "a", "duration") * 1000, 800, 1100);
 }
 
-/* `ffmpeg -c copy` leaves out all sound before the first packet that is marked as a key. */
+/* `ffmpeg -c copy` leaves out all audio before the first packet that is flagged as a keyframe. */
 static void aac_from_rtsp_can_be_copied_out_of_the_recording(void **state) {
     int port = 0;
 
     (void)state;
     test_need_ffmpeg("muxer", "rtsp");
     close(loopback_bind(SOCK_STREAM, &port));
-    take_make(&(take){"aac.mp4",
-                      100,
-                      {SENDER_RATE, 1},
-                      .arguments = "-f lavfi -i sine=d=2 -c:a aac -bf 0 " TAKE_H264});
+    numbered_clip_make(
+        &(numbered_clip){"aac.mp4",
+                         100,
+                         {SENDER_RATE, 1},
+                         .arguments = "-f lavfi -i sine=d=2 -c:a aac -bf 0 " CLIP_H264});
 
     const char *url = test_text("rtsp://127.0.0.1:%d/main", port);
     must(RUN "%s --input-option listen_timeout=60 --timeout 60 --duration 1 -o aac.mkv & "
@@ -69,7 +70,7 @@ static void aac_from_rtsp_can_be_copied_out_of_the_recording(void **state) {
     assert_in_range(strtol(copied, NULL, 10), 38, 48);
 }
 
-/* What came while the stream was studied reaches the outputs all at once. */
+/* What came while the stream was probed reaches the outputs all at once. */
 static void second_file_has_the_first_frames_too(void **state) {
     (void)state;
     must(RUN "'%s' --duration 0.9 -o first.mov -o second.mkv", sender_start(SENDER_RTSP)->url);
@@ -111,10 +112,11 @@ static void pipe_of_any_container_keeps_its_frames_and_audio(void **state) {
 
     (void)state;
     for (int i = 0; i < 3; i++) {
-        take_make(&(take){names[i],
-                          25,
-                          {SENDER_RATE, 1},
-                          .arguments = "-f lavfi -i sine=d=0.5 -c:a aac " TAKE_H264});
+        numbered_clip_make(
+            &(numbered_clip){names[i],
+                             25,
+                             {SENDER_RATE, 1},
+                             .arguments = "-f lavfi -i sine=d=0.5 -c:a aac " CLIP_H264});
         must("cat %s | " RUN "- -o piped.mp4", names[i]);
         assert_int_equal(count_frames("piped.mp4"), 25);
         assert_in_range(number_in("piped.mp4", "a", "duration") * 1000, 450, 560);
@@ -143,13 +145,13 @@ static void sender_may_come_back_with_another_size(void **state) {
     must("for side in 64 96; do ffmpeg -v error -f lavfi -i testsrc2=s=${side}x64:r=50:d=0.4 "
          "-c:v libx264 $side.flv || exit; done");
 
-    const char *said =
+    const char *output =
         must("for side in 64 96; do timeout 60 ffmpeg -v error -i $side.flv -t 0.4 -c copy -f flv "
              "'tcp://127.0.0.1:%d?listen=1'; done & " RUN
              "tcp://127.0.0.1:%d --timeout 60 -o twice.y4m & %s; kill $!; wait",
              port, port, await_growth("twice.y4m", 64 * 64 * 3 / 2 * 35));
-    assert_contains(said, "was closed by its sender; connecting again");
-    assert_contains(said, "changes size to 96x64");
+    assert_contains(output, "was closed by its sender; connecting again");
+    assert_contains(output, "changes size to 96x64");
 }
 
 static void ctrl_c_finishes_a_recording_whose_sender_is_silent(void **state) {
@@ -166,7 +168,8 @@ static void ctrl_c_finishes_a_recording_whose_sender_is_silent(void **state) {
 
 static void stitch_runs_to_its_duration_though_the_first_lens_is_lost(void **state) {
     (void)state;
-    take_make(&(take){"lens.ts", 40, {SENDER_RATE, 1}, .arguments = TAKE_H264 "-g 5"});
+    numbered_clip_make(
+        &(numbered_clip){"lens.ts", 40, {SENDER_RATE, 1}, .arguments = CLIP_H264 "-g 5"});
     assert_contains(must("rm -f lens; mkfifo lens; exec 3<>lens; cat lens.ts >&3; " STITCH
                          "lens '%s' --timeout 1.5 --duration 2 -o both.mp4",
                          sender_start(SENDER_UDP)->url),
@@ -180,7 +183,7 @@ static void stitch_calibrates_on_the_one_connection_or_says_why_not(void **state
     (void)state;
     assert_contains(must(STITCH "%s %s --duration 0.2 -o grey.mp4", s->url, s->url),
                     "keeping the ideal geometry: there is too little texture");
-    assert_int_equal(s->visitors, 1);
+    assert_int_equal(s->connections, 1);
     assert_refused(2, test_text(STITCH "%s x --sync audio -o y.mp4 --input-format h264", s->url),
                    "--offset");
 }

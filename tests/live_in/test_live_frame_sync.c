@@ -1,4 +1,4 @@
-/* Live inputs that are paired: each goes on while the other is silent. */
+/* Frame sync of live inputs: each goes on while the other is silent. */
 #include "viewer.h"
 
 #include "sync/numbered_clips.h"
@@ -21,7 +21,7 @@ static viewer *watch_both(fwr_decoder_params *first, fwr_decoder_params *second)
     return v;
 }
 
-/* The second is connected to half a second later, and its stamps begin then. */
+/* The second is connected to half a second later, and its timestamps begin then. */
 static void cameras_are_paired_by_arrival_and_offset(void **state) {
     for (int frames = 0; frames <= 15; frames += 15) {
         sender *a = sender_start(SENDER_RTSP), *b = sender_start(SENDER_UDP);
@@ -33,7 +33,7 @@ static void cameras_are_paired_by_arrival_and_offset(void **state) {
             assert_true(viewer_pull(v));
             assert_true(fabs(v->time * SENDER_RATE - (v->frames - 1)) < 0.01);
             assert_true(v->frames < 30 * SENDER_RATE);
-            near = abs(skew(v, a->filmed - b->filmed) - frames) <= 3 ? near + 1 : 0;
+            near = abs(skew(v, a->captured - b->captured) - frames) <= 3 ? near + 1 : 0;
         }
         viewer_end(v);
         viewer_clear(state);
@@ -47,7 +47,7 @@ static void either_camera_may_fall_silent_and_return(void **state) {
     (void)state;
     for (int lost = 0; lost < 2; lost++) {
         viewer_await_motion(v, lost);
-        senders[lost]->away = true;
+        senders[lost]->disconnected = true;
         for (int same = 0; same < 25; same = v->step[lost] ? 0 : same + 1)
             assert_true(viewer_pull(v));
 
@@ -55,21 +55,21 @@ static void either_camera_may_fall_silent_and_return(void **state) {
         viewer_await_motion(v, !lost);
         assert_int_equal(v->number[lost], last);
 
-        senders[lost]->away = false;
+        senders[lost]->disconnected = false;
         viewer_await_motion(v, lost);
     }
     assert_true(fabs(v->time * SENDER_RATE - (v->frames - 1)) < 0.01);
     viewer_end(v);
 }
 
-static void steady_pipe_repeats_its_last_picture(void **state) {
+static void steady_pipe_repeats_its_last_frame(void **state) {
     sender *s = sender_start(SENDER_PIPE);
     viewer *v = viewer_start(LIVE(.url = s->url, .steady = true, .timeout = FWR_MS(500)));
 
     (void)state;
     viewer_await_motion(v, 0);
     s->silent = true;
-    for (int same = 0; same < 10 || !viewer_was_told(v, "has been silent"); same += !v->step[0])
+    for (int same = 0; same < 10 || !viewer_log_contains(v, "has been silent"); same += !v->step[0])
         assert_true(viewer_pull(v));
     s->silent = false;
     viewer_await_motion(v, 0);
@@ -95,19 +95,19 @@ static void slow_sink_drops_whole_sets(void **state) {
 }
 
 static void file_pairs_with_a_camera_and_ends_the_work(void **state) {
-    const char *file =
-        take_make(&(take){.name = "short.mp4", .frames = 25, .rate = {SENDER_RATE, 1}});
+    const char *file = numbered_clip_make(
+        &(numbered_clip){.name = "short.mp4", .frames = 25, .rate = {SENDER_RATE, 1}});
 
-    for (int place = 0; place < 2; place++) {
+    for (int file_input = 0; file_input < 2; file_input++) {
         const char *camera = sender_start(SENDER_TCP)->url;
-        viewer *v =
-            watch_both(LIVE(.url = place ? camera : file), LIVE(.url = place ? file : camera));
+        viewer *v = watch_both(LIVE(.url = file_input ? camera : file),
+                               LIVE(.url = file_input ? file : camera));
 
         while (viewer_pull(v))
-            assert_int_equal(v->number[place], v->frames - 1);
+            assert_int_equal(v->number[file_input], v->frames - 1);
         assert_int_equal(v->frames, 25);
         viewer_end(v);
-        assert_true(viewer_was_told(v, "short.mp4, the shortest input, after 0.50 s"));
+        assert_true(viewer_log_contains(v, "short.mp4, the shortest input, after 0.50 s"));
         viewer_clear(state);
     }
 }
@@ -116,7 +116,7 @@ int main(void) {
     const struct CMUnitTest tests[] = {
         live_test(cameras_are_paired_by_arrival_and_offset),
         live_test(either_camera_may_fall_silent_and_return),
-        live_test(steady_pipe_repeats_its_last_picture),
+        live_test(steady_pipe_repeats_its_last_frame),
         live_test(slow_sink_drops_whole_sets),
         live_test(file_pairs_with_a_camera_and_ends_the_work),
     };

@@ -15,8 +15,8 @@ static fwr_status drain(const viewer *v, fwr_timeout timeout) {
     return status;
 }
 
-/* The time that passed stays in the stamps, though the sender's own begin again. */
-static void silent_sender_is_connected_to_again(void **state) {
+/* The time that passed stays in the timestamps, though the sender's own begin again. */
+static void silent_sender_is_reconnected(void **state) {
     static const sender_kind kinds[] = {SENDER_RTSP, SENDER_UDP};
 
     for (int i = 0; i < 2; i++) {
@@ -25,33 +25,33 @@ static void silent_sender_is_connected_to_again(void **state) {
 
         viewer_await_motion(v, 0);
         s->silent = true;
-        while (!viewer_was_told(v, "has been silent for 1.5 s; connecting again")) {
-            assert_true(s->filmed < TIMEOUT_FRAMES);
+        while (!viewer_log_contains(v, "has been silent for 1.5 s; connecting again")) {
+            assert_true(s->captured < TIMEOUT_FRAMES);
             sender_wait(s, 1);
         }
-        s->away = true;
+        s->disconnected = true;
         sender_wait(s, 2);
-        s->away = s->silent = false;
+        s->disconnected = s->silent = false;
 
         for (double before = v->time; viewer_pull(v) && v->time < before + 1.4;)
             before = v->time;
         viewer_await_motion(v, 0);
-        assert_true(viewer_was_told(v, "is back after"));
+        assert_true(viewer_log_contains(v, "is back after"));
         assert_int_equal(viewer_end(v).dropped, 0);
         viewer_clear(state);
     }
 }
 
-static void tries_come_ever_further_apart(void **state) {
+static void reconnection_backs_off(void **state) {
     sender *s = sender_start(SENDER_TCP);
     viewer *v = viewer_start(LIVE(.url = s->url, .reconnect_for = FWR_SECONDS(2)));
 
     (void)state;
-    s->away = true;
+    s->disconnected = true;
     while (viewer_pull(v))
         continue;
-    assert_true(viewer_was_told(v, "was closed by its sender; connecting again"));
-    assert_in_range(s->visitors, 2, 1 + 3); /* after 0.25, 0.75 and 1.75 s */
+    assert_true(viewer_log_contains(v, "was closed by its sender; connecting again"));
+    assert_in_range(s->connections, 2, 1 + 3); /* after 0.25, 0.75 and 1.75 s */
     viewer_end(v);
 }
 
@@ -124,8 +124,8 @@ static void abort_ends_a_wait_to_open(void **state) {
 
 int main(void) {
     const struct CMUnitTest tests[] = {
-        live_test(silent_sender_is_connected_to_again),
-        live_test(tries_come_ever_further_apart),
+        live_test(silent_sender_is_reconnected),
+        live_test(reconnection_backs_off),
         live_test(sender_that_stays_silent_is_given_up_as_a_failure),
         live_test(duration_ends_a_stream_that_has_fallen_silent),
         live_test(stop_and_abort_end_a_wait_for_frames),

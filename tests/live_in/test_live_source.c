@@ -1,4 +1,4 @@
-/* One live input: its frames, their times, and a pipeline that cannot keep up with it. */
+/* One live input: its frames, their timestamps, and a pipeline that cannot keep up with it. */
 #include "viewer.h"
 
 #include "base/os/clock.h"
@@ -8,7 +8,8 @@
 #include <sys/stat.h>
 
 static const char *recording(const char *name) {
-    return take_make(&(take){.name = name, .frames = 40, .rate = {SENDER_RATE, 1}});
+    return numbered_clip_make(
+        &(numbered_clip){.name = name, .frames = 40, .rate = {SENDER_RATE, 1}});
 }
 
 static void rtsp_tcp_and_pipes_give_every_frame_in_order(void **state) {
@@ -39,12 +40,12 @@ static void slow_sink_does_not_fall_behind(void **state) {
     }
     assert_true(v->time * SENDER_RATE > 150);
 
-    /* Each frame of the stretch is a job, even those that were never decoded. */
+    /* Each frame of that time is a job, even those that were never decoded. */
     sender_wait(s, 60);
     viewer_await_motion(v, 0);
     const fwr_counts counts = viewer_end(v);
     assert_true(counts.dropped > 100);
-    assert_in_range(counts.admitted, llround(v->time * SENDER_RATE) + 1, s->filmed);
+    assert_in_range(counts.admitted, llround(v->time * SENDER_RATE) + 1, s->captured);
 }
 
 static void file_and_pipe_that_could_run_ahead_play_in_real_time(void **state) {
@@ -86,8 +87,8 @@ static void late_frames_of_a_file_are_dropped_and_counted(void **state) {
 
 /* As those of a screen's capture do. */
 static void timestamps_may_count_from_1970(void **state) {
-    const char *file = take_make(&(take){
-        "epoch.mkv", 10, {SENDER_RATE, 1}, .arguments = TAKE_H264 "-output_ts_offset 1800000000"});
+    const char *file = numbered_clip_make(&(numbered_clip){
+        "epoch.mkv", 10, {SENDER_RATE, 1}, .arguments = CLIP_H264 "-output_ts_offset 1800000000"});
     viewer *v = viewer_start(LIVE(.url = file, .format = "matroska"));
 
     (void)state;
@@ -111,7 +112,7 @@ static void first_frame_can_be_seen_before_the_start(void **state) {
 
     assert_ok(fwr_pipeline_start(v->pipeline));
     assert_true(viewer_pull(v));
-    assert_int_equal(take_number_of(pixels[64 * 64 - 1]), v->number[0]);
+    assert_int_equal(frame_number_of(pixels[64 * 64 - 1]), v->number[0]);
     assert_int_equal(pixels[sizeof pixels - 1], 128);
     assert_status(fwr_decoder_peek(v->pipeline, v->decoders[0], &image), FWR_ERR_USAGE);
 }

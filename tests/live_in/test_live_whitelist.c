@@ -1,4 +1,4 @@
-/* No file, and no server, makes the command open an address that its user did not give. */
+/* No file, and no server, makes the command open a URL that its user did not give. */
 #include "cli/command.h"
 #include "sender.h"
 #include "support/loopback.h"
@@ -12,13 +12,13 @@
 #define PLAYLIST(entry) \
     "#EXTM3U\n#EXT-X-TARGETDURATION:1\n#EXTINF:0.4,\n" entry "\n#EXT-X-ENDLIST\n"
 
-/* Nothing may connect to the bystander. The web server gives out the scratch folder's files. */
-static int bystander, bystander_port, web, web_port;
+/* Nothing may connect to the forbidden server. The web server serves the scratch folder's files. */
+static int forbidden, forbidden_port, web, web_port;
 static const char *folder;
 static fwr_thread web_thread;
 
-/* Each has a place for the bystander's port. */
-static const char *const lures[][2] = {
+/* Each has a %d for the forbidden server's port. */
+static const char *const playlists[][2] = {
     {"list.m3u8", PLAYLIST("http://127.0.0.1:%d/a.ts")},
     {"key.m3u8", "#EXTM3U\n#EXT-X-TARGETDURATION:1\n#EXT-X-KEY:METHOD=AES-128,"
                  "URI=\"http://127.0.0.1:%d/k\"\n#EXTINF:1,\na.ts\n#EXT-X-ENDLIST\n"},
@@ -59,16 +59,16 @@ static void *serve(void *unused) {
 static int set_up(void **state) {
     (void)state;
     folder = test_scratch("");
-    bystander = loopback_bind(SOCK_STREAM, &bystander_port);
+    forbidden = loopback_bind(SOCK_STREAM, &forbidden_port);
     web = loopback_bind(SOCK_STREAM, &web_port);
-    take_make(&(take){.name = "a.ts", .frames = 20, .rate = {50, 1}});
-    for (size_t i = 0; i < sizeof lures / sizeof *lures; i++) {
-        const char *text = lures[i][1], *place = strstr(text, "%d");
+    numbered_clip_make(&(numbered_clip){.name = "a.ts", .frames = 20, .rate = {50, 1}});
+    for (size_t i = 0; i < sizeof playlists / sizeof *playlists; i++) {
+        const char *text = playlists[i][1], *marker = strstr(text, "%d");
 
-        test_write_text(lures[i][0], test_text("%.*s%d%s", (int)(place - text), text,
-                                               bystander_port, place + 2));
+        test_write_text(playlists[i][0], test_text("%.*s%d%s", (int)(marker - text), text,
+                                                   forbidden_port, marker + 2));
     }
-    return listen(bystander, 8) || listen(web, 8) ||
+    return listen(forbidden, 8) || listen(web, 8) ||
            fwr_thread_start(&web_thread, "web", serve, NULL) != FWR_OK;
 }
 
@@ -76,43 +76,45 @@ static int tear_down(void **state) {
     (void)state;
     shutdown(web, SHUT_RDWR);
     fwr_thread_join(&web_thread);
-    return close(web) || close(bystander);
+    return close(web) || close(forbidden);
 }
 
-static bool bystander_was_called(void) {
-    return poll(&(struct pollfd){.fd = bystander, .events = POLLIN}, 1, 0) > 0;
+static bool forbidden_was_contacted(void) {
+    return poll(&(struct pollfd){.fd = forbidden, .events = POLLIN}, 1, 0) > 0;
 }
 
 /* Without --overwrite, an output left by one line would be reason enough to refuse the next. */
-static void assert_stays_home(const char *line) {
+static void assert_refused_without_connecting(const char *line) {
     const test_result result = shell("%s --overwrite -o out.y4m", line);
 
-    if (result.status != 1 || bystander_was_called())
+    if (result.status != 1 || forbidden_was_contacted())
         fail_msg("%s gave %d: %s", line, result.status, result.output);
 }
 
-static void playlists_on_disk_and_in_pipes_open_no_address(void **state) {
+static void playlists_on_disk_and_in_pipes_open_no_url(void **state) {
     (void)state;
-    for (size_t i = 0; i < sizeof lures / sizeof *lures; i++) {
-        const char *name = lures[i][0];
+    for (size_t i = 0; i < sizeof playlists / sizeof *playlists; i++) {
+        const char *name = playlists[i][0];
 
-        assert_stays_home(test_text("frameweir run %s", name));
-        assert_stays_home(
+        assert_refused_without_connecting(test_text("frameweir run %s", name));
+        assert_refused_without_connecting(
             test_text("frameweir run --live %s --input-option probesize=99999", name));
-        assert_stays_home(test_text("frameweir run --live a.ts --then %s", name));
-        assert_stays_home(test_text("cat %s | frameweir run --live -", name));
+        assert_refused_without_connecting(test_text("frameweir run --live a.ts --then %s", name));
+        assert_refused_without_connecting(test_text("cat %s | frameweir run --live -", name));
     }
     assert_refused(1, "frameweir run --live call.sdp -o out.y4m", "refers to a network URL");
 }
 
 static void playlist_on_a_server_keeps_to_that_server(void **state) {
     (void)state;
-    for (size_t i = 0; i < sizeof lures / sizeof *lures; i++)
-        assert_stays_home(test_text("frameweir run --live --timeout 0.2 http://127.0.0.1:%d/%s",
-                                    web_port, lures[i][0]));
+    for (size_t i = 0; i < sizeof playlists / sizeof *playlists; i++)
+        assert_refused_without_connecting(
+            test_text("frameweir run --live --timeout 0.2 http://127.0.0.1:%d/%s", web_port,
+                      playlists[i][0]));
 
     test_write_text("local.m3u8", test_text(PLAYLIST("file:%s"), test_scratch("a.ts")));
-    assert_stays_home(test_text("frameweir run --live http://127.0.0.1:%d/local.m3u8", web_port));
+    assert_refused_without_connecting(
+        test_text("frameweir run --live http://127.0.0.1:%d/local.m3u8", web_port));
 }
 
 static void recording_on_a_server_plays_once(void **state) {
@@ -125,20 +127,19 @@ static void recording_on_a_server_plays_once(void **state) {
     }
 }
 
-static void rig_names_no_address_even_if_a_file_has_that_name(void **state) {
-    const char *address = test_text("tcp://127.0.0.1:%d", bystander_port);
+static void rig_names_no_url_even_if_a_file_has_that_name(void **state) {
+    const char *url = test_text("tcp://127.0.0.1:%d", forbidden_port);
 
     (void)state;
-    must("mkdir tcp: && cp a.ts '%s'", address);
-    test_write_text("rig.pto",
-                    test_text("p f2 w64 h32 v360\ni w64 h64 f2 v200 n\"%s\"\n", address));
+    must("mkdir tcp: && cp a.ts '%s'", url);
+    test_write_text("rig.pto", test_text("p f2 w64 h32 v360\ni w64 h64 f2 v200 n\"%s\"\n", url));
     assert_in_range(shell("frameweir stitch --live --rig rig.pto -o rig.y4m").status, 0, 1);
-    assert_false(bystander_was_called());
+    assert_false(forbidden_was_contacted());
     assert_refused(2, "frameweir stitch --live --rig rig.pto --input-format lavfi -o x.y4m",
                    "name the inputs");
 }
 
-/* Whether FFmpeg would go on to call the bystander depends on its release. */
+/* Whether FFmpeg would go on to connect to the forbidden server depends on its release. */
 static void dash_is_refused_before_ffmpeg_reads_it(void **state) {
     (void)state;
     test_need_ffmpeg("demuxer", "dash");
@@ -148,21 +149,21 @@ static void dash_is_refused_before_ffmpeg_reads_it(void **state) {
     assert_refused(1, "frameweir run --live - -o out.y4m <list.mpd", "DASH manifest");
 }
 
-/* Last, since it shows that the bystander would have noticed. */
+/* Last, since it shows that the forbidden server would have noticed. */
 static void user_may_trust_a_playlist(void **state) {
     (void)state;
     shell("timeout 60 frameweir run --live --timeout 0.3 http://127.0.0.1:%d/list.m3u8 "
           "--input-option protocol_whitelist=http,tcp -o out.y4m",
           web_port);
-    assert_true(bystander_was_called());
+    assert_true(forbidden_was_contacted());
 }
 
 int main(void) {
     const struct CMUnitTest tests[] = {
-        cmocka_unit_test(playlists_on_disk_and_in_pipes_open_no_address),
+        cmocka_unit_test(playlists_on_disk_and_in_pipes_open_no_url),
         cmocka_unit_test(playlist_on_a_server_keeps_to_that_server),
         cmocka_unit_test(recording_on_a_server_plays_once),
-        cmocka_unit_test(rig_names_no_address_even_if_a_file_has_that_name),
+        cmocka_unit_test(rig_names_no_url_even_if_a_file_has_that_name),
         cmocka_unit_test(dash_is_refused_before_ffmpeg_reads_it),
         cmocka_unit_test(user_may_trust_a_playlist),
     };

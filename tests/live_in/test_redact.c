@@ -1,4 +1,4 @@
-/* Addresses lose their secrets, and keep what tells one camera from another. */
+/* URLs lose their secrets, and keep what tells one camera from another. */
 #include "base/log.h"
 #include "base/redact.h"
 #include "support/test.h"
@@ -74,7 +74,7 @@ static void errors_and_log_lines_are_redacted(void **state) {
     assert_string_equal(line, "udp://c:1?*** is silent\n");
 }
 
-static void any_text_stays_within_its_room(void **state) {
+static void any_text_stays_within_its_buffer(void **state) {
     static const char *const pieces[] = {"://", "rtmp", "a", "@", "/", "?", "=", " ", ".", ":"};
     uint64_t seed = 7;
 
@@ -102,7 +102,7 @@ int main(void) {
         cmocka_unit_test(sentence_keeps_its_words),
         cmocka_unit_test(pieces_that_are_echoed_are_hidden),
         cmocka_unit_test(errors_and_log_lines_are_redacted),
-        cmocka_unit_test(any_text_stays_within_its_room),
+        cmocka_unit_test(any_text_stays_within_its_buffer),
     };
 
     return cmocka_run_group_tests(tests, NULL, NULL);

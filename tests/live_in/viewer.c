@@ -70,7 +70,7 @@ bool viewer_pull(viewer *v) {
         assert_ok(fwr_port_describe(v->outputs[i], info));
 
         const fwr_image *image = fwr_frame_image(frame);
-        const int number = take_number_of(*(uint8_t *)image->data[0]);
+        const int number = frame_number_of(*(uint8_t *)image->data[0]);
         const double time = (double)image->pts * info->time_base.num / info->time_base.den;
 
         assert_true(i ? time == v->time : time > v->time);
@@ -90,11 +90,11 @@ void viewer_await_motion(viewer *v, int output) {
     }
 }
 
-bool viewer_was_told(viewer *v, const char *text) {
+bool viewer_log_contains(viewer *v, const char *text) {
     fwr_lock(&v->mutex);
-    const bool told = strstr(v->log, text);
+    const bool found = strstr(v->log, text);
     fwr_unlock(&v->mutex);
-    return told;
+    return found;
 }
 
 fwr_counts viewer_end(viewer *v) {

@@ -18,7 +18,7 @@ typedef struct viewer {
     int frames;    /* that were pulled from each output */
     int number[2]; /* of the last, modulo SENDER_CYCLE */
     int step[2];   /* from the one before */
-    double time;   /* its stamp, in seconds */
+    double time;   /* its timestamp, in seconds */
 
     fwr_mutex mutex;
     char log[1 << 16]; /* every line, debug ones too */
@@ -33,14 +33,14 @@ void viewer_add(viewer *v, fwr_decoder_params *params);
 /* Makes one, adds the decoder and starts. */
 viewer *viewer_start(fwr_decoder_params *params);
 
-/* Pulls a job's frames, and checks that their stamps agree and rise. False after the last. A
- * sender never ends, so the test fails here after PATIENCE_FRAMES. */
+/* Pulls a job's frames, and checks that their timestamps agree and increase. False after the last.
+ * A sender never ends, so the test fails here after TIMEOUT_FRAMES. */
 bool viewer_pull(viewer *v);
 
 /* Pulls until that output has given a run of frames, each the one after the last. */
 void viewer_await_motion(viewer *v, int output);
 
-bool viewer_was_told(viewer *v, const char *text);
+bool viewer_log_contains(viewer *v, const char *text);
 
 /* Stops the pipeline, which must end well, and returns its counts. */
 fwr_counts viewer_end(viewer *v);

@@ -1,4 +1,4 @@
-/* Writes raw frames and sound, and has `ffmpeg` code them. */
+/* Writes raw frames and audio, and has `ffmpeg` encode them. */
 #include "numbered_clips.h"
 
 #include <math.h>
@@ -13,15 +13,15 @@ enum {
     ECHO = RATE * 23 / 1000,
 };
 
-int take_number_of(uint8_t luma) {
+int frame_number_of(uint8_t luma) {
     return (luma - BLACK) / 2;
 }
 
-double take_time(const take *t, int frame) {
+double numbered_clip_time(const numbered_clip *t, int frame) {
     return (double)(frame + (frame >= t->gap_at ? t->gap : 0)) * t->rate.den / t->rate.num;
 }
 
-const char *take_make(const take *t) {
+const char *numbered_clip_make(const numbered_clip *t) {
     const char *path = test_scratch(t->name), *raw = test_scratch("frames.y4m");
 
     if (access(path, F_OK) == 0)
@@ -43,7 +43,7 @@ const char *take_make(const take *t) {
     const char *gap = t->gap ? test_text("-vf 'setpts=PTS+%d*gte(N\\,%d)'", t->gap, t->gap_at) : "";
 
     test_must_run("ffmpeg -v error -nostdin -i '%s' %s %s -fps_mode passthrough '%s'", raw,
-                  t->arguments ? t->arguments : TAKE_H264, gap, path);
+                  t->arguments ? t->arguments : CLIP_H264, gap, path);
     return path;
 }
 
@@ -61,7 +61,7 @@ static void add_audio(float *scene, int length, int at, double seconds, double p
     }
 }
 
-static void play(float *scene, int length, scene_kind kind, uint64_t random) {
+static void synthesise(float *scene, int length, scene_kind kind, uint64_t random) {
     for (int at = 0; kind == SCENE_STREET && at < length; at += (int)(uniform(&random) * 2400)) {
         const double seconds = 0.05 + 0.5 * uniform(&random);
         const double pitch = 2500 * uniform(&random) - 500, level = 0.15 * uniform(&random);
@@ -84,9 +84,9 @@ static void play(float *scene, int length, scene_kind kind, uint64_t random) {
         scene[i] = (float)(0.1 * sin(2 * M_PI * 440 * i / RATE));
 }
 
-const char *take_audio(hearing h) {
+const char *microphone_record(microphone h) {
     static int count;
-    const char *path = test_scratch(test_text("sound%d.wav", ++count));
+    const char *path = test_scratch(test_text("audio%d.wav", ++count));
     const int length = (int)((h.from + h.seconds + 1) * RATE), samples = (int)(h.seconds * RATE);
     const uint32_t bytes = 2 * (uint32_t)samples;
     const uint32_t form[] = {16, 1 | 1 << 16, RATE, 2 * RATE, 2 | 16 << 16};
@@ -96,7 +96,7 @@ const char *take_audio(hearing h) {
 
     assert_non_null(scene);
     assert_non_null(file);
-    play(scene + ECHO, length, h.kind, 104729 * ((uint64_t)h.seed + 1));
+    synthesise(scene + ECHO, length, h.kind, 104729 * ((uint64_t)h.seed + 1));
 
     fputs("RIFF", file);
     fwrite(&(uint32_t){bytes + 36}, 4, 1, file);
@@ -105,9 +105,9 @@ const char *take_audio(hearing h) {
     fputs("data", file);
     fwrite(&bytes, 4, 1, file);
     for (int i = 0; i < samples; i++) {
-        const float *heard = &scene[ECHO + lround(h.from * RATE + i * (1 + h.drift))];
+        const float *sample = &scene[ECHO + lround(h.from * RATE + i * (1 + h.drift))];
         const double hiss = h.noise * sqrt(12) * (uniform(&random) - 0.5);
-        const double value = (h.gain != 0 ? h.gain : 1) * (*heard + h.echo * heard[-ECHO] + hiss);
+        const double value = (h.gain != 0 ? h.gain : 1) * (*sample + h.echo * sample[-ECHO] + hiss);
 
         fwrite(&(int16_t){(int16_t)lround(32767 * fmax(-1, fmin(value, 1)))}, 2, 1, file);
     }

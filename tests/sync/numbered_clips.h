@@ -1,29 +1,29 @@
-/* Recordings in the scratch folder whose frames and sound say when they were taken. */
+/* Clips in the scratch folder whose frames and audio show when they were recorded. */
 #ifndef TESTS_SYNC_NUMBERED_CLIPS_H
 #define TESTS_SYNC_NUMBERED_CLIPS_H
 
 #include "support/test.h"
 
-#define TAKE_MOST_FRAMES 110
+#define MAX_CLIP_FRAMES 110
 
 /* Each frame is of one grey, which gives its number. */
-int take_number_of(uint8_t luma);
+int frame_number_of(uint8_t luma);
 
-/* `frames` frames at `rate`, in whose stamps `gap` frames are missing before frame `gap_at`. */
-typedef struct take {
+/* `frames` frames at `rate`, in whose timestamps `gap` frames are missing before frame `gap_at`. */
+typedef struct numbered_clip {
     const char *name;
     int frames;
     fwr_rational rate;
     int gap_at, gap;
     const char *arguments; /* for `ffmpeg`, after the frames' input; default: H.264 */
-} take;
+} numbered_clip;
 
-#define TAKE_H264 "-c:v libx264 -preset veryfast -qp 4 -g 12 -bf 2 -sc_threshold 0 "
+#define CLIP_H264 "-c:v libx264 -preset veryfast -qp 4 -g 12 -bf 2 -sc_threshold 0 "
 
 /* Makes the file unless it exists, and returns its path. */
-const char *take_make(const take *t);
+const char *numbered_clip_make(const numbered_clip *t);
 
-double take_time(const take *t, int frame);
+double numbered_clip_time(const numbered_clip *t, int frame);
 
 typedef enum scene_kind {
     SCENE_STREET, /* sounds of every pitch and length, one upon the other */
@@ -36,8 +36,8 @@ typedef enum scene_kind {
     SCENE_SILENCE,
 } scene_kind;
 
-/* What a microphone hears of a scene, which is the same for the same kind and seed. */
-typedef struct hearing {
+/* A microphone's recording of a scene, which is the same for the same kind and seed. */
+typedef struct microphone {
     scene_kind kind;
     int seed;
     double from, seconds;
@@ -45,9 +45,9 @@ typedef struct hearing {
     double noise; /* its own, where a street is about 0.05 */
     double echo;  /* the share that comes again after 23 ms */
     double drift; /* of its clock, such as 1e-4 */
-} hearing;
+} microphone;
 
 /* Writes it, and returns the arguments that make it an input of `ffmpeg`. */
-const char *take_audio(hearing h);
+const char *microphone_record(microphone h);
 
 #endif

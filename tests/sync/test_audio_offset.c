@@ -6,14 +6,14 @@
 #define FRAME (1.0 / 120) /* seconds; that of the fastest usual rate */
 #define PCM "-c:a pcm_s16le -f mov"
 
-static const char *record(hearing h, const char *arguments) {
+static const char *record(microphone h, const char *arguments) {
     static int count;
 
-    return take_make(
-        &(take){test_text("take%d", ++count),
-                15,
-                {30, 1},
-                .arguments = test_text("%s" TAKE_H264 "%s", take_audio(h), arguments)});
+    return numbered_clip_make(&(numbered_clip){
+        test_text("clip%d", ++count),
+        15,
+        {30, 1},
+        .arguments = test_text("%s" CLIP_H264 "%s", microphone_record(h), arguments)});
 }
 
 static void assert_offset(const char *first, const char *other, double expected) {
@@ -33,9 +33,9 @@ static void assert_no_offset(const char *first, const char *other, const char *c
 }
 
 static void thirty_seconds_are_found_whichever_began_first(void **state) {
-    const char *early = record((hearing){SCENE_STREET, .seconds = 36, .noise = 0.02}, PCM);
+    const char *early = record((microphone){SCENE_STREET, .seconds = 36, .noise = 0.02}, PCM);
     const char *late =
-        record((hearing){SCENE_STREET, .from = 30, .seconds = 12, .noise = 0.02}, PCM);
+        record((microphone){SCENE_STREET, .from = 30, .seconds = 12, .noise = 0.02}, PCM);
 
     (void)state;
     assert_offset(early, late, 30);
@@ -44,10 +44,11 @@ static void thirty_seconds_are_found_whichever_began_first(void **state) {
 }
 
 static void gain_polarity_noise_echo_codec_and_rate_do_not_matter(void **state) {
-    const char *loud = record((hearing){SCENE_STREET, 1, .seconds = 8, .gain = 12, .noise = 0.02},
-                              "-ar 48000 -ac 6 " PCM);
-    const hearing faint = {SCENE_STREET,  1,          .from = 2.345, .seconds = 6, .gain = -0.03,
-                           .noise = 0.05, .echo = 0.6};
+    const char *loud =
+        record((microphone){SCENE_STREET, 1, .seconds = 8, .gain = 12, .noise = 0.02},
+               "-ar 48000 -ac 6 " PCM);
+    const microphone faint = {SCENE_STREET,  1,          .from = 2.345, .seconds = 6, .gain = -0.03,
+                              .noise = 0.05, .echo = 0.6};
 
     (void)state;
     assert_offset(loud, record(faint, "-ar 22050 -c:a aac -f mp4"), 2.345);
@@ -58,51 +59,51 @@ static void gain_polarity_noise_echo_codec_and_rate_do_not_matter(void **state) 
 static void steady_hiss_is_enough_even_if_the_clocks_drift(void **state) {
     (void)state;
     assert_offset(
-        record((hearing){SCENE_HISS, .seconds = 40, .noise = 0.03}, PCM),
-        record((hearing){SCENE_HISS, .from = 7.5, .seconds = 30, .noise = 0.03, .drift = 1e-4},
+        record((microphone){SCENE_HISS, .seconds = 40, .noise = 0.03}, PCM),
+        record((microphone){SCENE_HISS, .from = 7.5, .seconds = 30, .noise = 0.03, .drift = 1e-4},
                PCM),
         7.5);
 }
 
 static void one_clap_is_enough(void **state) {
     (void)state;
-    assert_offset(record((hearing){SCENE_ONE_CLAP, .seconds = 12, .noise = 0.02}, PCM),
-                  record((hearing){SCENE_ONE_CLAP, .from = 3.21, .seconds = 9, .noise = 0.02}, PCM),
-                  3.21);
+    assert_offset(
+        record((microphone){SCENE_ONE_CLAP, .seconds = 12, .noise = 0.02}, PCM),
+        record((microphone){SCENE_ONE_CLAP, .from = 3.21, .seconds = 9, .noise = 0.02}, PCM), 3.21);
 }
 
 static void music_is_told_apart_by_its_notes(void **state) {
     (void)state;
     assert_offset(
-        record((hearing){SCENE_TUNE, .seconds = 30, .noise = 0.01}, PCM),
-        record((hearing){SCENE_TUNE, .from = 18.6, .seconds = 30, .gain = -0.3, .noise = 0.01},
+        record((microphone){SCENE_TUNE, .seconds = 30, .noise = 0.01}, PCM),
+        record((microphone){SCENE_TUNE, .from = 18.6, .seconds = 30, .gain = -0.3, .noise = 0.01},
                PCM),
         18.6);
 }
 
-static void other_takes_and_sounds_that_repeat_have_no_clear_match(void **state) {
+static void other_scenes_and_periodic_audio_have_no_clear_match(void **state) {
     (void)state;
     for (scene_kind kind = SCENE_STREET; kind <= SCENE_TONE; kind++) {
         const int other_seed = kind < SCENE_ONE_CLAP;
 
         if (kind != SCENE_ONE_CLAP)
             assert_no_offset(
-                record((hearing){kind, 0, .seconds = 15, .noise = 0.002}, PCM),
-                record((hearing){kind, other_seed, .from = 1.1, .seconds = 15, .noise = 0.002},
+                record((microphone){kind, 0, .seconds = 15, .noise = 0.002}, PCM),
+                record((microphone){kind, other_seed, .from = 1.1, .seconds = 15, .noise = 0.002},
                        PCM),
                 "no clear match");
     }
 }
 
-static void file_with_nothing_to_hear_is_named(void **state) {
-    const char *good = record((hearing){SCENE_STREET, .seconds = 3}, PCM);
+static void file_without_usable_audio_is_named(void **state) {
+    const char *good = record((microphone){SCENE_STREET, .seconds = 3}, PCM);
     double offset;
 
     (void)state;
-    assert_no_offset(good, take_make(&(take){"mute.mp4", 15, {30, 1}, .gap = 0}),
+    assert_no_offset(good, numbered_clip_make(&(numbered_clip){"mute.mp4", 15, {30, 1}, .gap = 0}),
                      "mute.mp4 has no audio");
-    assert_no_offset(record((hearing){SCENE_SILENCE, .seconds = 3}, PCM), good, "is silent");
-    assert_no_offset(good, record((hearing){SCENE_STREET, .seconds = 0.2}, PCM),
+    assert_no_offset(record((microphone){SCENE_SILENCE, .seconds = 3}, PCM), good, "is silent");
+    assert_no_offset(good, record((microphone){SCENE_STREET, .seconds = 0.2}, PCM),
                      "less than 0.25 s");
     assert_status(fwr_file_find_offset(good, NULL, &offset), FWR_ERR_USAGE);
 }
@@ -114,8 +115,8 @@ int main(void) {
         cmocka_unit_test(steady_hiss_is_enough_even_if_the_clocks_drift),
         cmocka_unit_test(one_clap_is_enough),
         cmocka_unit_test(music_is_told_apart_by_its_notes),
-        cmocka_unit_test(other_takes_and_sounds_that_repeat_have_no_clear_match),
-        cmocka_unit_test(file_with_nothing_to_hear_is_named),
+        cmocka_unit_test(other_scenes_and_periodic_audio_have_no_clear_match),
+        cmocka_unit_test(file_without_usable_audio_is_named),
     };
 
     return cmocka_run_group_tests(tests, NULL, NULL);

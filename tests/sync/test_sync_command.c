@@ -21,19 +21,21 @@ enum {
 };
 
 static int make_inputs(void **state) {
-    const hearing early = {SCENE_STREET, .seconds = 5, .noise = 0.01};
-    const hearing late = {SCENE_STREET, .from = 1.51, .seconds = 3, .gain = 0.2, .noise = 0.02};
+    const microphone early = {SCENE_STREET, .seconds = 5, .noise = 0.01};
+    const microphone late = {SCENE_STREET, .from = 1.51, .seconds = 3, .gain = 0.2, .noise = 0.02};
 
     (void)state;
-    take_make(&(take){"early.mov",
-                      100,
-                      {20, 1},
-                      .arguments = test_text("%s" TAKE_H264 "-c:a pcm_s16le", take_audio(early))});
-    take_make(&(take){"late.mp4",
-                      60,
-                      {20, 1},
-                      .arguments = test_text("%s" TAKE_H264 "-ar 22050", take_audio(late))});
-    take_make(&(take){"mute.mp4", 10, {20, 1}, .gap = 0});
+    numbered_clip_make(&(numbered_clip){
+        "early.mov",
+        100,
+        {20, 1},
+        .arguments = test_text("%s" CLIP_H264 "-c:a pcm_s16le", microphone_record(early))});
+    numbered_clip_make(&(numbered_clip){
+        "late.mp4",
+        60,
+        {20, 1},
+        .arguments = test_text("%s" CLIP_H264 "-ar 22050", microphone_record(late))});
+    numbered_clip_make(&(numbered_clip){"mute.mp4", 10, {20, 1}, .gap = 0});
 
     clip_write("front.y4m", CLIP_FRONT_LENS, 128, 128, 2);
     clip_write("back.y4m", CLIP_BACK_LENS, 128, 128, 2);
@@ -52,19 +54,19 @@ static void assert_frames(const char *name, int front, int back, int count) {
     assert_non_null(file);
     assert_non_null(fgets(line, sizeof line, file));
     for (; fgets(line, sizeof line, file) && fread(frame, sizeof frame, 1, file) == 1; i++) {
-        assert_int_equal(take_number_of(equator[WIDTH / 2]), front + i);
-        assert_int_equal(take_number_of(equator[0]), back + i);
+        assert_int_equal(frame_number_of(equator[WIDTH / 2]), front + i);
+        assert_int_equal(frame_number_of(equator[0]), back + i);
     }
     fclose(file);
     assert_int_equal(i, count);
 }
 
 static void audio_lines_inputs_up_whichever_began_first(void **state) {
-    const char *said = must(IDEAL PLAIN "early.mov late.mp4 --sync audio -o a.y4m");
+    const char *output = must(IDEAL PLAIN "early.mov late.mp4 --sync audio -o a.y4m");
 
     (void)state;
-    assert_contains(said, "s after early.mov (--offset 2=1.5");
-    assert_contains(said, "ends with late.mp4, the shortest input, after 3.00 s");
+    assert_contains(output, "s after early.mov (--offset 2=1.5");
+    assert_contains(output, "ends with late.mp4, the shortest input, after 3.00 s");
     assert_frames("a.y4m", 30, 0, 60);
 
     assert_contains(must(IDEAL PLAIN "late.mp4 early.mov --sync audio -o b.y4m"),
@@ -73,15 +75,15 @@ static void audio_lines_inputs_up_whichever_began_first(void **state) {
 }
 
 static void start_counts_from_where_all_have_begun(void **state) {
-    const char *said =
+    const char *output =
         must(STITCH PLAIN "--rig pair.pto --offset 2=1.51 --start 1 --duration 0.5 -o c.y4m");
 
     (void)state;
-    assert_null(strstr(said, "shortest"));
+    assert_null(strstr(output, "shortest"));
     assert_frames("c.y4m", 50, 20, 10);
 }
 
-static void audio_is_cut_with_the_picture(void **state) {
+static void audio_is_cut_with_the_video(void **state) {
     double offset;
 
     (void)state;
@@ -90,7 +92,7 @@ static void audio_is_cut_with_the_picture(void **state) {
     assert_true(fabs(offset - 1.5) < 0.005);
 }
 
-static void offsets_that_cannot_be_had_are_refused(void **state) {
+static void impossible_offsets_are_refused(void **state) {
     (void)state;
     assert_refused(1, IDEAL "early.mov mute.mp4 --sync audio -o no.mp4", "mute.mp4 has no audio",
                    "--offset 2=SECONDS");
@@ -142,8 +144,8 @@ int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(audio_lines_inputs_up_whichever_began_first),
         cmocka_unit_test(start_counts_from_where_all_have_begun),
-        cmocka_unit_test(audio_is_cut_with_the_picture),
-        cmocka_unit_test(offsets_that_cannot_be_had_are_refused),
+        cmocka_unit_test(audio_is_cut_with_the_video),
+        cmocka_unit_test(impossible_offsets_are_refused),
         cmocka_unit_test(lenses_may_be_one_above_the_other),
         cmocka_unit_test(lenses_may_be_tracks_among_previews_and_cover_art),
     };
