@@ -98,8 +98,7 @@ static void read_wanted(fixture *f) {
     }
 }
 
-/* In order; then sets of every density, with hints that are true; then with hints that are wrong.
- */
+/* In order; then sets of every density, with correct hints; then with wrong hints. */
 static void assert_exact(const char *path) {
     uint64_t seed = 7;
 
@@ -294,8 +293,7 @@ static void an_urgent_request_takes_its_reference_frames_past_a_full_queue(void 
         TIMEOUT, &urgent));
     assert_status(fwr_request(p, 0, NULL, FWR_MS(10), NULL), FWR_TIMEOUT);
 
-    /* Nothing has been pulled, so the requests before it in its GOP are still stuck in the queue.
-     */
+    /* Nothing has been pulled, so the requests before it in its GOP are still queued. */
     assert_ok(fwr_timeline_wait(decoded, 1, NULL, TIMEOUT));
     assert_ok(fwr_pull(out, TIMEOUT, &frame));
     assert_int_equal(fwr_frame_job(frame), urgent);

@@ -1,5 +1,4 @@
-/* Takes one frame from the frame reader to the pool: reads it, timestamps it, paces and copies it.
- */
+/* Takes a frame from the frame reader to the pool: timestamps it, paces it and copies it. */
 #include "media/decode/instance.h"
 
 #include "media/decode/read_indexed.h"

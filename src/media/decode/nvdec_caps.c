@@ -1,5 +1,5 @@
-/* Queries libnvcuvid. Its headers are no part of the CUDA toolkit, so the one struct
- * and the few numbers that the query needs are declared here. */
+/* Queries libnvcuvid. Its headers are no part of the CUDA toolkit, so the one struct and the few
+ * constants that the query needs are declared here. */
 #include "media/decode/nvdec_caps.h"
 
 #include "base/arith.h"
@@ -15,8 +15,7 @@ enum {
     CUVID_AV1 = 11,
     CUVID_420 = 1,
 
-    /* On an H200, opening a decoder takes about 0.1 s, in which an engine decodes this many pixels.
-     */
+    /* On an H200, opening a decoder takes about 0.1 s, in which an engine decodes this much. */
     PIXELS_PER_OPEN = 250000000,
     MIN_FRAME_PIXELS = 500000, /* pixels; a smaller frame is taken to be no quicker */
 };

@@ -282,8 +282,7 @@ static fwr_status undecodable_still(const indexed_reader *r, int number) {
                     fwr_av_logged_error()[0] ? ": " : "", fwr_av_logged_error());
 }
 
-/* Only a run with `decode_all` proves that a frame cannot be decoded, and finds the next that can.
- */
+/* Only a run with `decode_all` proves a frame undecodable, and finds the next good one. */
 static fwr_status decode(indexed_reader *r, int target, bool stepping) {
     r->decode_all &= stepping;
     if (find_in_flight(r, target) < 0 && !run_reaches(r, target)) {

@@ -1,5 +1,4 @@
-/* The frame reader for a live stream: decodes what a receiver has queued, and picks each job's
- * frame.
+/* The frame reader for a live stream: decodes what a receiver queues, and picks each job's frame.
  *
  * By itself a stream gives every frame as it comes, and drops those that are late. A steady stream,
  * and each in a frame sync group, has a constant frame rate: for each tick of the reference's rate

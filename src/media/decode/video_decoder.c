@@ -248,8 +248,8 @@ static fwr_status check_result(fwr_video_decoder *d, int code) {
     return FWR_OK;
 }
 
-/* FFmpeg keeps NVDEC when H.264's SPS changes but its size does not, and then runs out
- * of surfaces if the new one has more references. A flush makes it count them again. */
+/* FFmpeg keeps NVDEC when H.264's SPS changes but its size does not, and then runs out of surfaces
+ * if the new one has more references. A flush makes it count them again. */
 static bool starts_new_sequence(fwr_video_decoder *d, const AVPacket *packet) {
     fwr_nal_info nal = fwr_nal_inspect(&d->params.syntax, packet->data, (size_t)packet->size);
     size_t size;

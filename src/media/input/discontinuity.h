@@ -1,5 +1,4 @@
-/* Removes timestamp discontinuities, as MPEG-TS has them, so that each stream's timestamps run on.
- */
+/* Removes timestamp discontinuities, as in MPEG-TS, so that each stream's timestamps run on. */
 #ifndef FWR_MEDIA_INPUT_DISCONTINUITY_H
 #define FWR_MEDIA_INPUT_DISCONTINUITY_H
 

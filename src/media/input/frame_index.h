@@ -19,8 +19,7 @@ typedef struct fwr_indexed_packet {
 typedef struct fwr_indexed_frame {
     int packet;
     /* The packet of the last RAP that is not presented later. The leading pictures of an open GOP
-     * follow its keyframe in the file, but belong to the previous RAP, whose frames they refer to.
-     */
+     * follow its keyframe in the file, but belong to the previous RAP, whose frames they need. */
     int rap;
     int segment; /* see fwr_index_split() */
 } fwr_indexed_frame;

@@ -1,5 +1,4 @@
-/* Maps the reference's frame numbers to a secondary's frames. Times are seconds on the sync clock.
- */
+/* Maps the reference's frame numbers to a secondary's frames. Times are sync clock seconds. */
 #include "media/input/frame_sync.h"
 
 #include "base/arith.h"

@@ -1,5 +1,5 @@
-/* Finds and reads numbered stills. Their folder is listed, so numbers may start anywhere and have
- * gaps. */
+/* Finds and reads numbered stills. It lists their folder, so the numbers may start anywhere and
+ * may have gaps. */
 #include "media/input/image_sequence.h"
 
 #include "base/os/file.h"

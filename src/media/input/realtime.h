@@ -4,8 +4,7 @@
  * has a receiver thread (live/receiver.h) and its own frame reader (decode/read_live.h).
  *
  * The inputs of a frame sync group never wait for each other. They share only a playback clock,
- * from which each can tell when a job's frame is due. Times are in ns, on the clock of fwr_now().
- */
+ * from which each can tell when a job's frame is due. Times are those of fwr_now(), in ns. */
 #ifndef FWR_MEDIA_INPUT_REALTIME_H
 #define FWR_MEDIA_INPUT_REALTIME_H
 

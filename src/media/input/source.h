@@ -45,8 +45,7 @@ void fwr_source_close(fwr_source *source);
  * is done only if `needed`. */
 fwr_status fwr_source_index(fwr_source *source, bool needed);
 
-/* In place of fwr_source_index(), for a secondary input: takes the range that `reference` covers.
- */
+/* As fwr_source_index(), for a secondary input: takes the range that `reference` covers. */
 fwr_status fwr_source_index_secondary(fwr_source *source, fwr_source *reference);
 
 /* Hands the demuxer that probed over to the caller; NULL if it has been used up. */

@@ -1,5 +1,4 @@
-/* Reads a live stream's connections on a thread, and keeps the queues between it and the decoder.
- */
+/* Reads a live stream's connections on a thread, and queues their packets for the decoder. */
 #include "media/live/receiver.h"
 
 #include "base/arith.h"

@@ -34,8 +34,7 @@ fwr_status fwr_receiver_open(const fwr_receiver_input *input, fwr_demuxer *demux
 void fwr_receiver_close(fwr_receiver *receiver);
 
 /* Gives the caller the next video packet. FWR_TIMEOUT, with no message, if none has come by
- * `deadline`; FWR_END after the last. With `skip_late`, it first discards whole GOPs that are late.
- */
+ * `deadline`; FWR_END after the last. With `skip_late`, it first discards late GOPs. */
 fwr_status fwr_receiver_take_video(fwr_receiver *receiver, int64_t deadline, bool skip_late,
                                    fwr_received_packet *item);
 
