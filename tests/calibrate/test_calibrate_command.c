@@ -113,7 +113,7 @@ static void too_little_texture_writes_nothing(void **state) {
 static void existing_files_and_inputs_are_kept(void **state) {
     (void)state;
     must("echo old >kept.pto");
-    assert_refused(1, CALIBRATE "dual.y4m -o kept.pto", "kept.pto exists", "--overwrite");
+    assert_refused(1, CALIBRATE "dual.y4m -o kept.pto", "kept.pto already exists", "--overwrite");
     assert_refused(2, CALIBRATE "dual.y4m -o ./dual.y4m --overwrite", "is an input");
     assert_refused(2, "frameweir calibrate --rig truth.pto dual.y4m -o truth.pto --overwrite",
                    "is an input");
