@@ -27,9 +27,9 @@ typedef struct decode_stage {
 
 typedef struct prepare_task {
     decode_stage *decode;
-    int channel;
     const fwr_pool *pool;
     fwr_thread thread;
+    int channel;
     fwr_first_error error;
 } prepare_task;
 
