@@ -13,7 +13,7 @@
 
 #include <frameweir/pipeline.h>
 
-/* A frame of a pool, lent to the caller. */
+/* A frame of a pool, leased to the caller. */
 typedef struct fwr_frame fwr_frame;
 
 typedef struct fwr_input_params {

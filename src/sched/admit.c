@@ -17,7 +17,7 @@ static fwr_job *new_job(fwr_flow *flow, int64_t position) {
     TAILQ_REMOVE(&flow->unused, job, link);
     flow->unused_count--;
     *job = (fwr_job){.flow = flow,
-                     .entry = job->entry,
+                     .table_index = job->table_index,
                      .steps = job->steps,
                      .visits = job->visits,
                      .number = flow->next_number++,
@@ -105,12 +105,12 @@ bool fwr_node_can_lease(const fwr_node *pushed, int priority) {
     const int64_t free_jobs = flow->next_number - pushed->submitted + flow->unused_count;
     const int limit = pushed->plan.keeps + (urgent ? pushed->plan.urgent_slots : 0);
 
-    return !flow->closed && pushed->lent < limit && pushed->lent < free_jobs &&
+    return !flow->closed && pushed->leased < limit && pushed->leased < free_jobs &&
            fwr_slot_free_for(pushed, urgent);
 }
 
 int fwr_node_lease(fwr_node *pushed, int priority) {
-    pushed->lent++;
+    pushed->leased++;
     fwr_flow_mark_dirty(pushed->flow);
     return fwr_slot_take(pushed, pushed->borrowed++, priority + pushed->flow->plan.priority > 0);
 }
@@ -123,7 +123,7 @@ fwr_status fwr_node_submit(fwr_node *pushed, int slot, const fwr_job_args *args,
 
     /* Incomplete sets are the last of the waiting jobs, in their order. */
     pushed->next = TAILQ_NEXT(job, link);
-    pushed->lent--;
+    pushed->leased--;
     pushed->submitted++;
     pushed->running++;
     *fwr_step_at(job, pushed) =

@@ -121,7 +121,7 @@ static fwr_status make_jobs(fwr_flow *flow) {
 
     for (int i = 0; i < flow->plan.jobs; i++) {
         flow->jobs[i] = (fwr_job){.flow = flow,
-                                  .entry = i,
+                                  .table_index = i,
                                   .steps = steps + (size_t)i * nodes,
                                   .visits = visits + (size_t)i * branches};
         TAILQ_INSERT_TAIL(&flow->unused, &flow->jobs[i], link);

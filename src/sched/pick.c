@@ -81,7 +81,7 @@ static fwr_obstacle obstacle(const fwr_node *node, const fwr_job *job, int *chan
 
     /* A sink's step needs its new frame beside those that it keeps. */
     const int limit = node->plan.keeps + (role == FWR_ROLE_SINK);
-    return node->lent < limit ? FWR_OBSTACLE_NONE : FWR_OBSTACLE_KEPT;
+    return node->leased < limit ? FWR_OBSTACLE_NONE : FWR_OBSTACLE_KEPT;
 }
 
 fwr_obstacle fwr_node_obstacle(const fwr_node *node) {

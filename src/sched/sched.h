@@ -113,7 +113,7 @@ struct fwr_node {
     int queued;
 
     int running, channel; /* pieces under way, and the channel of the last */
-    int lent;             /* frames that the caller or the sink has */
+    int leased;           /* frames that the caller or the sink has */
     int64_t borrowed, submitted;
     /* When it last started a step, and one of `next`, in starts of the whole scheduler. */
     uint64_t served, next_served;
@@ -175,7 +175,7 @@ typedef struct fwr_visit {
 struct fwr_job {
     fwr_participant participant;
     fwr_flow *flow;
-    int entry;        /* its place in the flow's table, which later jobs reuse */
+    int table_index;  /* in the flow's table, which later jobs reuse */
     int64_t number;   /* counts the flow's jobs from 0 */
     int64_t position; /* the frame that readers give it */
     int64_t order;    /* among live jobs */

@@ -44,7 +44,7 @@ void fwr_slot_release(fwr_node *node, int slot) {
 }
 
 void fwr_node_release(fwr_node *node, int slot) {
-    node->lent--;
+    node->leased--;
     fwr_slot_release(node->plan.role == FWR_ROLE_PUSHED ? node : fwr_node_input(node, 0), slot);
     fwr_flow_mark_dirty(node->flow);
 }

@@ -45,7 +45,7 @@ static void begin(fwr_job *job, fwr_node *node) {
         step->slot = fwr_slot_take(node, job->order, fwr_job_urgent(job));
     } else if (node->plan.keeps > 0) {
         fwr_node_input(node, 0)->slots[input_slot(job, node, 0)].references++;
-        node->lent++;
+        node->leased++;
     }
 
     /* Until every reader has answered, the job may turn out to lie past the end. */

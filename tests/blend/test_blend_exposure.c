@@ -84,10 +84,10 @@ static void vignetting_that_the_rig_omits_is_reduced(void **state) {
 
     first.vignetting = second.vignetting = 0.5;
     const score off =
-        score_of("fall-off left", first, second, SIDE, FWR_NV12,
+        score_of("vignetting left", first, second, SIDE, FWR_NV12,
                  fwr_stitch_params(.blend = FWR_BLEND_MULTIBAND, .exposure = FWR_EXPOSURE_OFF));
     const score even =
-        score_of("fall-off evened", first, second, SIDE, FWR_NV12, fwr_stitch_params(EVEN));
+        score_of("vignetting evened", first, second, SIDE, FWR_NV12, fwr_stitch_params(EVEN));
     assert_true(even.error < 0.5 * off.error);
 }
 

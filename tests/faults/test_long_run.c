@@ -186,7 +186,7 @@ static void counts_stay_exact_and_memory_does_not_grow(void **state) {
         assert_within_two_percent("resident", early.resident, late.resident);
 #endif
     /* GPU memory in use includes other programs', so it is checked only on request. */
-    if (getenv("FWR_TEST_CARD_ALONE"))
+    if (getenv("FWR_TEST_GPU_ALONE"))
         assert_within_two_percent("GPU", early.gpu, late.gpu);
     fwr_pipeline_destroy(s.p);
     free(may_be_missing);

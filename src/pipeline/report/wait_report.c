@@ -31,8 +31,8 @@ static void explain_input(FILE *out, const fwr_node *sched_node) {
         fprintf(out, "waits for the caller to push");
     else
         fprintf(out, "is full");
-    if (sched_node->lent > 0)
-        fprintf(out, "; the caller holds %d of its frames", sched_node->lent);
+    if (sched_node->leased > 0)
+        fprintf(out, "; the caller holds %d of its frames", sched_node->leased);
 }
 
 static const fwr_node *missing_input(const fwr_node *sched_node) {
@@ -70,7 +70,7 @@ static void explain_next(FILE *out, const fwr_exec_node *node) {
         break;
     case FWR_OBSTACLE_KEPT:
         fprintf(out, "job %lld waits for %s to release one of %d frames", job,
-                pulled ? "the caller" : "the stage", sched_node->lent);
+                pulled ? "the caller" : "the stage", sched_node->leased);
         break;
     case FWR_OBSTACLE_GATE:
         stage->ops->gate->explain(stage, outside, sizeof outside);

@@ -17,7 +17,8 @@ static void job_ended(fwr_pipeline *p, const fwr_job *job) {
     if (job->admitted && outcome == FWR_OUTCOME_DELIVERED)
         fwr_histogram_add(&p->latency, p->executor->sched.now - job->admitted_at);
 
-    memcpy(p->values + (size_t)job->entry * p->values_size, p->default_values, p->values_size);
+    memcpy(p->values + (size_t)job->table_index * p->values_size, p->default_values,
+           p->values_size);
 }
 
 /* A recording is closed as soon as it has its last frame, without waiting for a slow preview, or

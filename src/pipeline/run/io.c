@@ -76,7 +76,7 @@ static void copy_values(const fwr_frame_lease *lease, const fwr_job *job) {
         const size_t at = p->ports[i]->values_at;
 
         if (lease->values_set[i])
-            memcpy(p->values + (size_t)job->entry * p->values_size + at, lease->values + at,
+            memcpy(p->values + (size_t)job->table_index * p->values_size + at, lease->values + at,
                    p->ports[i]->stage->values_size);
     }
 }

@@ -159,7 +159,7 @@ fwr_status fwr_exec_node_run(fwr_exec_node *node, const fwr_task *task) {
     /* The urgent channel uses the last scratch set, however many channels the node has. */
     const step_binding binding = {task->job, fwr_step_at(task->job, node->sched_node)->slot,
                                   FWR_MIN(task->channel->number, node->scratch_sets - 1),
-                                  p->values + (size_t)task->job->entry * p->values_size};
+                                  p->values + (size_t)task->job->table_index * p->values_size};
 
     if (node->launches)
         return launch_kernels(node, &binding, task->channel->stream);

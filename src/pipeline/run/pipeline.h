@@ -63,7 +63,7 @@ struct fwr_pipeline {
 };
 
 static inline fwr_job_id fwr_job_id_of(const fwr_job *job) {
-    return (uint64_t)(job->number + 1) * FWR_MAX_JOBS + (uint64_t)job->entry;
+    return (uint64_t)(job->number + 1) * FWR_MAX_JOBS + (uint64_t)job->table_index;
 }
 
 #endif

@@ -115,7 +115,7 @@ static void submit(sim *s, sim_node *node, int held) {
     node->held_count--;
     node->held[held] = node->held[node->held_count];
     node->held_priority[held] = node->held_priority[node->held_count];
-    node->lent--;
+    node->leased--;
     node->slots[slot].leases--;
     node->slots[slot].owner = job;
     model_begin(s, job, node, 0);
@@ -128,7 +128,7 @@ static void borrow(sim *s, sim_node *node, int priority) {
     SIM_TRACE(s, NODE " leases slot %d", NODE_OF(node), slot);
     model_take_slot(s, node, slot, NULL, priority + node->flow->plan.priority > 0);
     node->slots[slot].leases++;
-    node->lent++;
+    node->leased++;
     node->frames--;
     node->held_priority[node->held_count] = priority;
     node->held[node->held_count++] = slot;
@@ -158,7 +158,7 @@ static bool push(sim *s, sim_node *node) {
 static void take(sim *s, sim_node *node) {
     fwr_job *real;
     const int slot = fwr_node_take(node->real, &real);
-    sim_job *job = &node->flow->table[real->entry];
+    sim_job *job = &node->flow->table[real->table_index];
 
     check_start(s, job, node, 0, 0);
     SIM_CHECK(s, slot == job->slot[node->inputs[0]], JOB " is delivered in another's slot",

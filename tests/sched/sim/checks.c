@@ -110,7 +110,7 @@ bool model_could_start(const sim_job *job, const sim_node *node) {
 
 static bool sink_is_full(const sim_node *node) {
     return (node->flow->sinks & node->bit) &&
-           node->lent >= node->plan.keeps + (node->plan.role == FWR_ROLE_SINK);
+           node->leased >= node->plan.keeps + (node->plan.role == FWR_ROLE_SINK);
 }
 
 static const sim_job *highest_startable(const sim_node *node) {
@@ -239,8 +239,8 @@ static bool check_leasing(const sim *s, const sim_node *node, bool urgent) {
     for (int i = 0; i < flow->job_count; i++)
         free_jobs -= !(flow->jobs[i]->pending & node->bit);
 
-    const bool can = !flow->closed && node->lent < free_jobs &&
-                     node->lent < node->plan.keeps + (urgent ? node->plan.urgent_slots : 0) &&
+    const bool can = !flow->closed && node->leased < free_jobs &&
+                     node->leased < node->plan.keeps + (urgent ? node->plan.urgent_slots : 0) &&
                      has_slot(node, &use, urgent, true);
     SIM_CHECK(s, fwr_node_can_lease(node->real, urgent - flow->plan.priority) == can,
               NODE " should%s lease to %s job", NODE_OF(node), can ? "" : " not",

@@ -2,7 +2,7 @@
 #include "sim.h"
 
 sim_job *model_add_job(sim *s, sim_flow *flow, fwr_job *real, int64_t position) {
-    sim_job *job = &flow->table[real->entry];
+    sim_job *job = &flow->table[real->table_index];
 
     for (int i = 0; i < flow->job_count; i++)
         SIM_CHECK(s, flow->jobs[i] != job, "the entry of " JOB " is reused", JOB_OF(job));
@@ -39,7 +39,7 @@ void model_begin(sim *s, sim_job *job, sim_node *node, int channel) {
         if (flow->sinks & node->bit) {
             flow->nodes[node->inputs[0]].slots[job->slot[node->inputs[0]]].leases +=
                 node->plan.keeps > 0;
-            node->lent += node->plan.keeps > 0;
+            node->leased += node->plan.keeps > 0;
         } else if (!(flow->pushed & node->bit)) {
             model_take_slot(s, node, job->slot[n], job, job->participant.rank > 0);
         }

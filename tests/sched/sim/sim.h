@@ -116,7 +116,7 @@ typedef struct sim_node {
     int held_count, held[SIM_SLOTS], held_priority[SIM_SLOTS];
 
     sim_slot slots[SIM_SLOTS];
-    int lent, running, channel;
+    int leased, running, channel;
     int passed; /* starts since its oldest job's last, at which that job could have started */
     int64_t last_finished;
     int64_t outcomes[FWR_OUTCOMES];

@@ -22,7 +22,7 @@ void sim_release(sim *s, sim_node *node, int held) {
     node->held_count--;
     node->held[held] = node->held[node->held_count];
     node->held_priority[held] = node->held_priority[node->held_count];
-    node->lent--;
+    node->leased--;
     pool->slots[slot].leases--;
     fwr_node_release(node->real, slot);
 }
@@ -115,9 +115,9 @@ static void execute(sim *s, const fwr_command *command) {
         flow->visited = true;
         flow->drained = command->flow->drained;
     } else if (command->kind == FWR_COMMAND_JOB_ENDED) {
-        model_end_job(s, &flow->table[command->job->entry]);
+        model_end_job(s, &flow->table[command->job->table_index]);
     } else {
-        sim_job *job = &flow->table[command->job->entry];
+        sim_job *job = &flow->table[command->job->table_index];
         sim_node *node = command->node->plan.user;
 
         check_start(s, job, node, command->channel, command->piece);
@@ -146,7 +146,8 @@ static bool execute_up_to_an_offer(sim *s) {
     if (more && command.kind == FWR_COMMAND_OFFERED) {
         sim_flow *flow = command.flow->plan.user;
 
-        model_offer(s, &flow->table[command.job->entry], &flow->branches[command.branch->index]);
+        model_offer(s, &flow->table[command.job->table_index],
+                    &flow->branches[command.branch->index]);
         return true;
     }
     for (; more; more = fwr_sched_next(&s->sched, &command)) {
