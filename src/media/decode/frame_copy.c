@@ -112,6 +112,15 @@ static fwr_status convert(fwr_frame_copier *c, const AVFrame *frame, const fwr_f
     AVFrame view = {0};
 
     fwr_image_to_av(image, to, &view);
+
+    /* Where it has nothing to convert, FFmpeg 5.1's swscale leaves out the chroma of NV12. */
+    if (frame->format == view.format && frame->width == to->width && frame->height == to->height &&
+        from->color.matrix == to->color.matrix && from->color.range == to->color.range) {
+        const fwr_image source = fwr_image_from_av(frame, to->pixel);
+
+        fwr_image_copy(c->device->thread_pool, to, image, &source);
+        return FWR_OK;
+    }
     c->scaler = sws_getCachedContext(
         c->scaler, frame->width, frame->height, frame->format, to->width, to->height, view.format,
         SWS_BICUBIC | SWS_ACCURATE_RND | SWS_FULL_CHR_H_INT, NULL, NULL, NULL);

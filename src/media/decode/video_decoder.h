@@ -57,7 +57,8 @@ void fwr_video_decoder_close(fwr_video_decoder *decoder);
  * The decoder can then only be reopened or closed. */
 void fwr_video_decoder_detach(fwr_video_decoder *decoder);
 
-/* Detaches an opened decoder, and starts on another input as a new decoder would. */
+/* Detaches an opened decoder, and starts on another input as a new decoder would. `params` does
+ * not point into the decoder. */
 fwr_status fwr_video_decoder_reopen(fwr_video_decoder *decoder,
                                     const fwr_video_decoder_params *params);
 
