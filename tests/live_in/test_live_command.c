@@ -107,6 +107,27 @@ static void failures_name_the_server_and_no_secret(void **state) {
     close(closed);
 }
 
+static const char *url_with_password(void) {
+    return test_text("tcp://ann:a@b tellnobody@127.0.0.1:%d", sender_start(SENDER_TCP)->port);
+}
+
+/* White space would otherwise end the URL, and leave the rest of the password in the message. */
+static void camera_messages_hide_a_password_with_a_space(void **state) {
+    (void)state;
+
+    /* One square picture cannot hold two lenses, and the sender's grey has no texture. */
+    const test_result refused =
+        shell("frameweir stitch --live --dual-fisheye 200 '%s' -o none.y4m", url_with_password());
+    assert_contains(refused.output, "tcp://***@127.0.0.1");
+    assert_no_secret(refused.output);
+
+    const test_result blank =
+        shell("frameweir calibrate --live --dual-fisheye 200 '%s' '%s' -o none.pto",
+              url_with_password(), url_with_password());
+    assert_contains(blank.output, "cannot calibrate on tcp://***@127.0.0.1");
+    assert_no_secret(blank.output);
+}
+
 static void pipe_of_any_container_keeps_its_frames_and_audio(void **state) {
     static const char *const names[] = {"in.ts", "in.mkv", "in.flv"};
 
@@ -195,6 +216,7 @@ int main(void) {
         cmocka_unit_test(aac_from_rtsp_can_be_copied_out_of_the_recording),
         cmocka_unit_test_teardown(second_file_has_the_first_frames_too, sender_end_all),
         cmocka_unit_test_teardown(failures_name_the_server_and_no_secret, sender_end_all),
+        cmocka_unit_test_teardown(camera_messages_hide_a_password_with_a_space, sender_end_all),
         cmocka_unit_test(pipe_of_any_container_keeps_its_frames_and_audio),
         cmocka_unit_test(raw_frames_and_devices_are_read_by_their_format),
         cmocka_unit_test(sender_may_come_back_with_another_size),

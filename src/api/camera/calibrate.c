@@ -56,7 +56,7 @@ static fwr_status sample(const fwr_camera *camera, fwr_timeout timeout, fwr_samp
         return fwr_fail(FWR_TIMEOUT,
                         "%s did not give its frames for calibration within %g s; check its sender, "
                         "or allow more time",
-                        camera->lens_urls[0], (double)timeout / FWR_SECONDS(1));
+                        fwr_camera_lens_name(camera, 0).text, (double)timeout / FWR_SECONDS(1));
     return status;
 }
 
@@ -82,7 +82,8 @@ static fwr_status calibrate(const fwr_camera *camera, const fwr_samples *samples
     /* The images are the input's, so a refusal of them is no fault of the caller. */
     if (status != FWR_OK)
         return fwr_fail(status == FWR_ERR_USAGE ? FWR_ERR_INPUT : status,
-                        "cannot calibrate on %s: %s", camera->lens_urls[0], fwr_last_error());
+                        "cannot calibrate on %s: %s", fwr_camera_lens_name(camera, 0).text,
+                        fwr_last_error());
     return FWR_OK;
 }
 

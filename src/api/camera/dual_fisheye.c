@@ -1,19 +1,22 @@
 /* Works out the layout of a dual fisheye from the size of its pictures. */
 #include "api/camera/dual_fisheye.h"
 
+#include "api/camera/inputs.h"
 #include "api/rig.h"
 #include "base/arith.h"
 #include "base/log.h"
 
 fwr_status fwr_camera_dual_fisheye(const fwr_camera *camera, const fwr_lens_source sizes[2],
                                    bool one_picture, const fwr_log *log, fwr_rig **rig) {
-    const char *name = camera->lens_urls[0];
+    const fwr_lens_name first = fwr_camera_lens_name(camera, 0);
+    const char *name = first.text;
     const int width = sizes[0].width, height = sizes[0].height, side = FWR_MIN(width, height);
 
     if (width != sizes[1].width || height != sizes[1].height)
         return fwr_fail(FWR_ERR_INPUT,
                         "%s is %dx%d, but %s is %dx%d; give two lenses of one size, or use a rig",
-                        name, width, height, camera->lens_urls[1], sizes[1].width, sizes[1].height);
+                        name, width, height, fwr_camera_lens_name(camera, 1).text, sizes[1].width,
+                        sizes[1].height);
 
     /* A file with both lenses may be given once for each, as it may with a rig. */
     const bool packed =

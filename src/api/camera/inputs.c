@@ -7,6 +7,7 @@
 #include "base/os/path.h"
 
 #include <math.h>
+#include <stdio.h>
 #include <string.h>
 
 fwr_status fwr_camera_check(const fwr_camera *camera) {
@@ -87,6 +88,14 @@ bool fwr_camera_has_stream(const fwr_camera *camera) {
             return true;
     }
     return false;
+}
+
+fwr_lens_name fwr_camera_lens_name(const fwr_camera *camera, int lens) {
+    fwr_lens_name name;
+
+    snprintf(name.text, sizeof name.text, "%s", camera->lens_urls[lens]);
+    fwr_redact(name.text, sizeof name.text, true);
+    return name;
 }
 
 fwr_decoder_params fwr_camera_decoder_params(const fwr_camera *camera, int lens) {

@@ -18,6 +18,13 @@ fwr_status fwr_camera_add_input(fwr_camera *camera, const char *url);
 bool fwr_camera_has_stream(const fwr_camera *camera);
 bool fwr_camera_is_stream(const fwr_camera *camera, const char *url);
 
+/* The input of a lens as messages show it. A URL is redacted here, where its end is known. */
+typedef struct fwr_lens_name {
+    char text[1024];
+} fwr_lens_name;
+
+fwr_lens_name fwr_camera_lens_name(const fwr_camera *camera, int lens);
+
 /* The shared params, with the `url`, `then` and `offset` of a lens. They point into the camera. */
 fwr_decoder_params fwr_camera_decoder_params(const fwr_camera *camera, int lens);
 

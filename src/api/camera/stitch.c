@@ -55,8 +55,8 @@ static void log_tracks(const fwr_log *log, const fwr_camera *camera, fwr_port *c
     for (int later = lens + 1; later < camera->lens_count; later++)
         split |= camera->lens_inputs[later] == camera->lens_inputs[lens] &&
                  lenses[later] != lenses[lens];
-    fwr_notice(log, "%s has %d video tracks; %s", camera->lens_urls[lens], video->tracks,
-               split ? "taking a lens from each" : "taking only the first");
+    fwr_notice(log, "%s has %d video tracks; %s", fwr_camera_lens_name(camera, lens).text,
+               video->tracks, split ? "taking a lens from each" : "taking only the first");
 }
 
 /* Gives each lens its port: `source` if that is not NULL, else a decoder. */
