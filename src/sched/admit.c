@@ -60,7 +60,7 @@ void fwr_flow_feed(fwr_flow *flow) {
 static fwr_status apply_args(fwr_job *job, const fwr_job_args *args) {
     fwr_sched *sched = job->flow->sched;
 
-    /* A set that was cancelled while it formed only swallows its remaining frames. */
+    /* A job that was cancelled before all its frames came discards the rest. */
     if (!args || (job->outcome != FWR_OUTCOME_DELIVERED && !job->kept_for_signal))
         return FWR_OK;
     FWR_TRY(fwr_participant_declare(sched, &job->participant, &args->timelines));

@@ -1,4 +1,4 @@
-/* Notes where something may have changed, and gives out the scheduler's commands. */
+/* Gives out the scheduler's commands. */
 #include "base/os/clock.h"
 #include "sched/admit.h"
 #include "sched/drop.h"
