@@ -37,7 +37,7 @@ static fwr_status add_decoder(fwr_pipeline *pipeline, const fwr_decoder_params *
 fwr_port *fwr_add_decoder(fwr_pipeline *pipeline, const fwr_decoder_params *params) {
     fwr_port *port = NULL;
 
-    return fwr_graph_keep(pipeline, add_decoder(pipeline, params, &port)) ? port : NULL;
+    return fwr_graph_record_error(pipeline, add_decoder(pipeline, params, &port)) ? port : NULL;
 }
 
 fwr_status fwr_decoder_frame_at(const fwr_port *decoder, double seconds, int64_t *index) {

@@ -81,7 +81,7 @@ fwr_port *fwr_add_encoder(fwr_pipeline *pipeline, fwr_port *source,
     fwr_port *port = NULL;
     const fwr_status status = fwr_graph_add_encoder(pipeline, source, params, NULL, NULL, &port);
 
-    return fwr_graph_keep(pipeline, status) ? port : NULL;
+    return fwr_graph_record_error(pipeline, status) ? port : NULL;
 }
 
 fwr_status fwr_encoder_status(const fwr_port *port) {

@@ -72,7 +72,7 @@ static fwr_status add_input(fwr_pipeline *p, const fwr_input_params *given, fwr_
 fwr_port *fwr_add_input(fwr_pipeline *p, const fwr_input_params *params) {
     fwr_port *port = NULL;
 
-    return fwr_graph_keep(p, add_input(p, params, &port)) ? port : NULL;
+    return fwr_graph_record_error(p, add_input(p, params, &port)) ? port : NULL;
 }
 
 static fwr_status add_output(fwr_pipeline *p, fwr_port *source, const fwr_output_params *given,
@@ -111,5 +111,5 @@ static fwr_status add_output(fwr_pipeline *p, fwr_port *source, const fwr_output
 fwr_port *fwr_add_output(fwr_pipeline *p, fwr_port *source, const fwr_output_params *params) {
     fwr_port *port = NULL;
 
-    return fwr_graph_keep(p, add_output(p, source, params, &port)) ? port : NULL;
+    return fwr_graph_record_error(p, add_output(p, source, params, &port)) ? port : NULL;
 }

@@ -32,7 +32,7 @@ static fwr_status add_convert(fwr_pipeline *p, fwr_port **port, const fwr_conver
 }
 
 fwr_port *fwr_add_convert(fwr_pipeline *p, fwr_port *source, const fwr_convert_params *params) {
-    return fwr_graph_keep(p, add_convert(p, &source, params)) ? source : NULL;
+    return fwr_graph_record_error(p, add_convert(p, &source, params)) ? source : NULL;
 }
 
 /* Some filters need a 4:2:2 format in planar form. This converts to that, and back. */
@@ -102,7 +102,7 @@ static fwr_status add_scale(fwr_pipeline *p, fwr_port **port, const fwr_scale_pa
 }
 
 fwr_port *fwr_add_scale(fwr_pipeline *p, fwr_port *source, const fwr_scale_params *params) {
-    return fwr_graph_keep(p, add_scale(p, &source, params)) ? source : NULL;
+    return fwr_graph_record_error(p, add_scale(p, &source, params)) ? source : NULL;
 }
 
 static fwr_crop_rotate whole_picture(const fwr_port *port, const char *name) {
@@ -152,7 +152,7 @@ static fwr_status add_crop(fwr_pipeline *p, fwr_port **port, const fwr_crop_para
 }
 
 fwr_port *fwr_add_crop(fwr_pipeline *p, fwr_port *source, const fwr_crop_params *params) {
-    return fwr_graph_keep(p, add_crop(p, &source, params)) ? source : NULL;
+    return fwr_graph_record_error(p, add_crop(p, &source, params)) ? source : NULL;
 }
 
 static fwr_status add_flip(fwr_pipeline *p, fwr_port **port, const fwr_flip_params *given) {
@@ -174,7 +174,7 @@ static fwr_status add_flip(fwr_pipeline *p, fwr_port **port, const fwr_flip_para
 }
 
 fwr_port *fwr_add_flip(fwr_pipeline *p, fwr_port *source, const fwr_flip_params *params) {
-    return fwr_graph_keep(p, add_flip(p, &source, params)) ? source : NULL;
+    return fwr_graph_record_error(p, add_flip(p, &source, params)) ? source : NULL;
 }
 
 static fwr_status add_rotate(fwr_pipeline *p, fwr_port **port, const fwr_rotate_params *given) {
@@ -196,5 +196,5 @@ static fwr_status add_rotate(fwr_pipeline *p, fwr_port **port, const fwr_rotate_
 }
 
 fwr_port *fwr_add_rotate(fwr_pipeline *p, fwr_port *source, const fwr_rotate_params *params) {
-    return fwr_graph_keep(p, add_rotate(p, &source, params)) ? source : NULL;
+    return fwr_graph_record_error(p, add_rotate(p, &source, params)) ? source : NULL;
 }

@@ -9,7 +9,7 @@
  *
  *     fwr_port *fwr_add_blur(fwr_pipeline *p, fwr_port *source, ...) {
  *         fwr_port *port = NULL;
- *         return fwr_graph_keep(p, add_blur(p, source, ..., &port)) ? port : NULL;
+ *         return fwr_graph_record_error(p, add_blur(p, source, ..., &port)) ? port : NULL;
  *     }
  */
 #ifndef FWR_API_GRAPH_H

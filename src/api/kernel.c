@@ -87,7 +87,8 @@ fwr_port *fwr_add_kernel(fwr_pipeline *pipeline, fwr_port *source,
                          const fwr_kernel_params *params) {
     fwr_port *port = NULL;
 
-    return fwr_graph_keep(pipeline, add_kernel(pipeline, source, params, &port)) ? port : NULL;
+    return fwr_graph_record_error(pipeline, add_kernel(pipeline, source, params, &port)) ? port
+                                                                                         : NULL;
 }
 
 static fwr_status add_host_stage(fwr_pipeline *pipeline, fwr_port *source,
@@ -113,5 +114,6 @@ fwr_port *fwr_add_host_stage(fwr_pipeline *pipeline, fwr_port *source,
                              const fwr_host_stage_params *params) {
     fwr_port *port = NULL;
 
-    return fwr_graph_keep(pipeline, add_host_stage(pipeline, source, params, &port)) ? port : NULL;
+    return fwr_graph_record_error(pipeline, add_host_stage(pipeline, source, params, &port)) ? port
+                                                                                             : NULL;
 }

@@ -36,7 +36,7 @@ static fwr_status add_link(fwr_pipeline *p, const fwr_link_params *given, fwr_po
 fwr_port *fwr_add_link(fwr_pipeline *p, const fwr_link_params *params) {
     fwr_port *port = NULL;
 
-    return fwr_graph_keep(p, add_link(p, params, &port)) ? port : NULL;
+    return fwr_graph_record_error(p, add_link(p, params, &port)) ? port : NULL;
 }
 
 /* If `port` takes frames from `link`, leaves the path between them in fwr_last_error(). */
@@ -92,6 +92,6 @@ static fwr_status connect_link(fwr_pipeline *p, fwr_port *source, fwr_port *link
 fwr_status fwr_connect(fwr_pipeline *p, fwr_port *source, fwr_port *link) {
     const fwr_status status = connect_link(p, source, link);
 
-    fwr_graph_keep(p, status);
+    fwr_graph_record_error(p, status);
     return status;
 }

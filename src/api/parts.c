@@ -64,7 +64,9 @@ fwr_port *fwr_add_part(fwr_pipeline *pipeline, fwr_port *source, const fwr_part_
                        const fwr_encoder_params *encoder) {
     fwr_port *port = NULL;
 
-    return fwr_graph_keep(pipeline, add_part(pipeline, source, part, encoder, &port)) ? port : NULL;
+    return fwr_graph_record_error(pipeline, add_part(pipeline, source, part, encoder, &port))
+               ? port
+               : NULL;
 }
 
 bool fwr_part_is_finished(const fwr_port *part) {

@@ -58,7 +58,7 @@ static fwr_status set_drop(fwr_pipeline *p, fwr_port *sink, const fwr_drop_param
 fwr_status fwr_set_drop(fwr_pipeline *p, fwr_port *sink, const fwr_drop_params *params) {
     const fwr_status status = set_drop(p, sink, params);
 
-    fwr_graph_keep(p, status);
+    fwr_graph_record_error(p, status);
     return status;
 }
 
@@ -66,7 +66,7 @@ fwr_status fwr_pipeline_start(fwr_pipeline *p) {
     FWR_TRY(fwr_graph_check(p, NULL, 0));
 
     const fwr_status status = fwr_setup_start(p);
-    fwr_graph_keep(p, status);
+    fwr_graph_record_error(p, status);
     return status;
 }
 

@@ -190,6 +190,7 @@ fwr_port *fwr_add_stitch(fwr_pipeline *pipeline, fwr_port *const *lenses, int co
                          const fwr_stitch_params *params) {
     fwr_port *port = NULL;
 
-    return fwr_graph_keep(pipeline, add_stitch(pipeline, lenses, count, params, &port)) ? port
-                                                                                        : NULL;
+    return fwr_graph_record_error(pipeline, add_stitch(pipeline, lenses, count, params, &port))
+               ? port
+               : NULL;
 }

@@ -76,7 +76,7 @@ fwr_port *fwr_add_surface_input(fwr_pipeline *p, fwr_ring *ring,
                                 const fwr_surface_input_params *params) {
     fwr_port *port = NULL;
 
-    return fwr_graph_keep(p, add_input(p, ring, params, &port)) ? port : NULL;
+    return fwr_graph_record_error(p, add_input(p, ring, params, &port)) ? port : NULL;
 }
 
 static fwr_status add_output(fwr_pipeline *p, fwr_port *source, fwr_ring *ring,
@@ -112,5 +112,5 @@ fwr_port *fwr_add_surface_output(fwr_pipeline *p, fwr_port *source, fwr_ring *ri
                                  const fwr_surface_output_params *params) {
     fwr_port *port = NULL;
 
-    return fwr_graph_keep(p, add_output(p, source, ring, params, &port)) ? port : NULL;
+    return fwr_graph_record_error(p, add_output(p, source, ring, params, &port)) ? port : NULL;
 }

@@ -28,5 +28,5 @@ fwr_status fwr_graph_autorotate(fwr_pipeline *pipeline, const fwr_container *con
 fwr_port *fwr_add_upright(fwr_pipeline *pipeline, fwr_port *source) {
     const fwr_status status = fwr_graph_autorotate(pipeline, &(fwr_container){0}, &source);
 
-    return fwr_graph_keep(pipeline, status) ? source : NULL;
+    return fwr_graph_record_error(pipeline, status) ? source : NULL;
 }

@@ -85,8 +85,9 @@ typedef struct fwr_gate_ops {
 } fwr_gate_ops;
 
 typedef struct fwr_stage_ops {
-    /* Optional. Allocates and loads all that the steps will need (rule 2), on the starting thread.
-     * Sinks are prepared last, so that little can fail once a file exists. */
+    /* Optional. Allocates and loads all that the steps will need (rule 2 of docs/architecture.md),
+     * on the starting thread. Sinks are prepared last, so that little can fail once a file exists.
+     */
     fwr_status (*prepare)(fwr_stage *stage, const fwr_stage_setup *setup);
 
     fwr_status (*run)(fwr_stage *stage, const fwr_step *step);

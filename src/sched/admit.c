@@ -33,7 +33,7 @@ static fwr_job *new_job(fwr_flow *flow, int64_t position) {
         job->open_work += flow->nodes[i].plan.role != FWR_ROLE_PULLED;
     }
     for (int i = 0; i < flow->plan.branch_count; i++)
-        job->visits[i] = (fwr_visit){.missing = flow->branches[i].entrances,
+        job->visits[i] = (fwr_visit){.missing = flow->branches[i].input_edges,
                                      .open_steps = flow->branches[i].node_count};
     TAILQ_INSERT_TAIL(&flow->waiting, job, link);
     fwr_participant_add(flow->sched, &job->participant, job, flow->plan.priority);
@@ -53,7 +53,7 @@ static void discard_job(fwr_job *job) {
 }
 
 void fwr_flow_feed(fwr_flow *flow) {
-    while (fwr_flow_feeds_itself(flow) && !flow->closed && flow->unused_count > 0)
+    while (fwr_flow_is_free_running(flow) && !flow->closed && flow->unused_count > 0)
         fwr_job_go_live(new_job(flow, flow->next_number));
 }
 
@@ -95,7 +95,7 @@ static fwr_status open_job(fwr_flow *flow, int64_t position, const fwr_job_args 
 fwr_status fwr_flow_request(fwr_flow *flow, int64_t position, const fwr_job_args *args,
                             fwr_job **job) {
     FWR_TRY(open_job(flow, position, args, job));
-    fwr_job_proceed(*job);
+    fwr_job_advance(*job);
     return FWR_OK;
 }
 
@@ -130,7 +130,7 @@ fwr_status fwr_node_submit(fwr_node *pushed, int slot, const fwr_job_args *args,
         (fwr_job_step){.progress = FWR_STEP_RUNNING, .slot = slot, .pieces = 1, .started = 1};
     job->missing_frames--;
 
-    fwr_job_proceed(job);
+    fwr_job_advance(job);
     fwr_flow_mark_dirty(flow);
     *result = job;
     return FWR_OK;

@@ -68,7 +68,7 @@ static void join_branch(fwr_node *node, fwr_branch *branch) {
 
         if (producer->branch == branch)
             continue;
-        branch->entrances++;
+        branch->input_edges++;
         while (producer->consumers[first]->branch != branch)
             first++;
         if (producer->consumers[first] == node)

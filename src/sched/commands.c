@@ -42,7 +42,7 @@ static bool next_ready_participant(fwr_sched *sched, fwr_command *command) {
         return false;
 
     TAILQ_REMOVE(&sched->ready, participant, ready_link);
-    participant->announced = false;
+    participant->in_ready_list = false;
     *command = (fwr_command){.kind = FWR_COMMAND_PARTICIPANT_READY, .participant = participant};
     return true;
 }
@@ -88,10 +88,10 @@ static void review_jobs(fwr_sched *sched) {
         fwr_job *job = participant->job;
 
         TAILQ_REMOVE(&sched->to_review, participant, ready_link);
-        participant->announced = false;
+        participant->in_ready_list = false;
         if (job->kept_for_signal && !fwr_participant_needed(sched, participant))
             fwr_job_halt(job, job->outcome);
-        fwr_job_proceed(job);
+        fwr_job_advance(job);
     }
 }
 

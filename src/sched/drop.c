@@ -21,7 +21,7 @@ static void drop(fwr_branch *branch, fwr_job *job) {
                 drop(node->consumers[k]->branch, job);
         }
         job->open_work -= node->plan.role != FWR_ROLE_PULLED;
-        job->dropped_at += fwr_role_is_sink(node->plan.role);
+        job->dropped_sinks += fwr_role_is_sink(node->plan.role);
         fwr_step_skip(job, node);
     }
 }
@@ -74,7 +74,7 @@ void fwr_branch_trim(fwr_branch *branch) {
 
     victim->flow->sched->overfull = NULL;
     drop(branch, victim);
-    fwr_job_settle(victim);
+    fwr_job_try_retire(victim);
 }
 
 bool fwr_branch_shed(fwr_branch *branch) {
@@ -87,7 +87,7 @@ bool fwr_branch_shed(fwr_branch *branch) {
         if (i >= branch->inside ||
             (last && last->progress == FWR_STEP_WAITING && last->missing == 0)) {
             drop(branch, job);
-            fwr_job_settle(job);
+            fwr_job_try_retire(job);
             fwr_flow_mark_dirty(job->flow);
         }
     }

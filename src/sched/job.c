@@ -31,7 +31,7 @@ void fwr_job_halt(fwr_job *job, fwr_outcome outcome) {
     fwr_flow_mark_dirty(flow);
 }
 
-void fwr_job_settle(fwr_job *job) {
+void fwr_job_try_retire(fwr_job *job) {
     fwr_flow *flow = job->flow;
 
     if (!job->in_use)
@@ -80,14 +80,14 @@ static bool can_go_live(const fwr_job *job) {
            job->participant.unmet == 0;
 }
 
-void fwr_job_proceed(fwr_job *job) {
+void fwr_job_advance(fwr_job *job) {
     fwr_flow *flow = job->flow;
 
     for (fwr_job *next; can_go_live(next = flow->ordered ? TAILQ_FIRST(&flow->waiting) : job);) {
         fwr_job_go_live(next);
-        fwr_job_settle(next);
+        fwr_job_try_retire(next);
     }
-    fwr_job_settle(job);
+    fwr_job_try_retire(job);
 }
 
 /* Only the delivery to the caller is given up; the signal stands for all the rest. */
@@ -113,7 +113,7 @@ bool fwr_job_stop(fwr_job *job, fwr_outcome outcome) {
         keep_for_signal(job, outcome);
     else
         fwr_job_halt(job, outcome);
-    fwr_job_proceed(job);
+    fwr_job_advance(job);
     return true;
 }
 
@@ -132,7 +132,7 @@ static void drop_incomplete_sets(fwr_flow *flow) {
                 fwr_step_skip(job, &flow->nodes[i]);
         }
         job->missing_frames = 0;
-        fwr_job_proceed(job);
+        fwr_job_advance(job);
     }
 }
 
@@ -153,7 +153,7 @@ static void halt_from(fwr_flow *flow, int64_t position, fwr_outcome outcome) {
     }
     close_flow(flow);
     for (int i = 0; i < flow->plan.jobs; i++)
-        fwr_job_proceed(&flow->jobs[i]);
+        fwr_job_advance(&flow->jobs[i]);
 }
 
 static void end_flow_at(fwr_flow *flow, int64_t position) {
@@ -161,14 +161,14 @@ static void end_flow_at(fwr_flow *flow, int64_t position) {
 }
 
 void fwr_flow_close(fwr_flow *flow) {
-    if (!fwr_flow_feeds_itself(flow))
+    if (!fwr_flow_is_free_running(flow))
         close_flow(flow);
 }
 
 void fwr_flow_stop(fwr_flow *flow) {
     int64_t end = FWR_NEVER;
 
-    for (int i = 0; fwr_flow_feeds_itself(flow) && i < flow->plan.node_count; i++) {
+    for (int i = 0; fwr_flow_is_free_running(flow) && i < flow->plan.node_count; i++) {
         const fwr_node *node = &flow->nodes[i];
 
         if (node->plan.role == FWR_ROLE_READER && node->next)
@@ -223,6 +223,6 @@ void fwr_step_finished(fwr_job *job, fwr_node *node, int channel, fwr_step_resul
 
     if (result == FWR_RESULT_END && !flow->plan.on_demand)
         end_flow_at(flow, job->position);
-    fwr_job_proceed(job);
+    fwr_job_advance(job);
     fwr_flow_mark_dirty(flow);
 }

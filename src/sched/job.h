@@ -8,10 +8,10 @@
 void fwr_job_go_live(fwr_job *job);
 
 /* Lets the job go live, signal and end, as far as it can by now. */
-void fwr_job_proceed(fwr_job *job);
+void fwr_job_advance(fwr_job *job);
 
 /* Gives the job's signals once its work is done, and ends it once all its steps are. */
-void fwr_job_settle(fwr_job *job);
+void fwr_job_try_retire(fwr_job *job);
 
 /* Skips all that has not started, but for the steps of pushed frames that have yet to come. */
 void fwr_job_halt(fwr_job *job, fwr_outcome outcome);

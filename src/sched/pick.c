@@ -60,34 +60,34 @@ static int channel_for(const fwr_node *node, const fwr_job *job) {
 }
 
 /* All but the reservation rule, which does not bind the oldest job. */
-static fwr_obstacle obstacle(const fwr_node *node, const fwr_job *job, int *channel) {
+static fwr_block_reason block_reason(const fwr_node *node, const fwr_job *job, int *channel) {
     const fwr_job_step *step = fwr_step_at(job, node);
     const fwr_role role = node->plan.role;
 
     if (step->missing > 0)
-        return FWR_OBSTACLE_INPUT;
+        return FWR_BLOCKED_INPUT;
     *channel = channel_for(node, job);
     if (*channel < 0)
-        return FWR_OBSTACLE_LANE;
+        return FWR_BLOCKED_LANE;
     if (step->progress == FWR_STEP_RUNNING)
-        return FWR_OBSTACLE_NONE;
+        return FWR_NOT_BLOCKED;
 
     if (node->branch && !fwr_branch_admits(node->branch, job))
-        return FWR_OBSTACLE_BRANCH;
+        return FWR_BLOCKED_BRANCH;
     if (node->gate_closed)
-        return FWR_OBSTACLE_GATE;
+        return FWR_BLOCKED_GATE;
     if (!fwr_role_is_sink(role))
-        return fwr_slot_free_for(node, fwr_job_urgent(job)) ? FWR_OBSTACLE_NONE : FWR_OBSTACLE_POOL;
+        return fwr_slot_free_for(node, fwr_job_urgent(job)) ? FWR_NOT_BLOCKED : FWR_BLOCKED_POOL;
 
     /* A sink's step needs its new frame beside those that it keeps. */
     const int limit = node->plan.keeps + (role == FWR_ROLE_SINK);
-    return node->leased < limit ? FWR_OBSTACLE_NONE : FWR_OBSTACLE_KEPT;
+    return node->leased < limit ? FWR_NOT_BLOCKED : FWR_BLOCKED_KEPT;
 }
 
-fwr_obstacle fwr_node_obstacle(const fwr_node *node) {
+fwr_block_reason fwr_node_block_reason(const fwr_node *node) {
     int channel;
 
-    return node->next ? obstacle(node, node->next, &channel) : FWR_OBSTACLE_NO_JOB;
+    return node->next ? block_reason(node, node->next, &channel) : FWR_BLOCKED_NO_JOB;
 }
 
 static void consider(choices *found, const choice *candidate) {
@@ -114,7 +114,7 @@ static void search_younger(fwr_node *node, bool any_sort_key, choices *found) {
 
         if (!any_sort_key && job->sort_key <= node->next->sort_key)
             return;
-        if (obstacle(node, job, &candidate.channel) != FWR_OBSTACLE_NONE)
+        if (block_reason(node, job, &candidate.channel) != FWR_NOT_BLOCKED)
             continue;
 
         if (node->plan.slots > 0 && fwr_step_at(job, node)->progress == FWR_STEP_WAITING) {
@@ -134,7 +134,7 @@ static void search(fwr_node *node, choices *found) {
     if (!oldest.job)
         return;
 
-    const bool can_start = obstacle(node, oldest.job, &oldest.channel) == FWR_OBSTACLE_NONE;
+    const bool can_start = block_reason(node, oldest.job, &oldest.channel) == FWR_NOT_BLOCKED;
     if (can_start) {
         consider(found, &oldest);
         if (!found->fair.job || node->next_served < found->fair.node->next_served)

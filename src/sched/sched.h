@@ -149,8 +149,8 @@ typedef struct fwr_branch_plan {
 struct fwr_branch {
     fwr_branch_plan plan;
     int index;
-    fwr_node *sink;            /* which keeps order; NULL if it only feeds other branches */
-    int node_count, entrances; /* the latter are edges from outside */
+    fwr_node *sink;              /* which keeps order; NULL if it only feeds other branches */
+    int node_count, input_edges; /* the latter are edges from outside */
 
     fwr_job *next;  /* the oldest live job that has yet to be offered */
     fwr_job **held; /* by age; the first `inside` have entered */
@@ -167,7 +167,7 @@ typedef enum fwr_visit_state {
 /* A job at a branch. */
 typedef struct fwr_visit {
     fwr_visit_state state;
-    int missing; /* entrances that are not complete */
+    int missing; /* input edges that are not complete */
     int open_steps;
     int drops_survived; /* jobs that were dropped while this one waited for the sink alone */
 } fwr_visit;
@@ -190,7 +190,7 @@ struct fwr_job {
                              signal */
 
     int open_steps, open_work, missing_frames, open_reads;
-    int dropped_at; /* sinks whose branches gave it up, which leaves `outcome` as it is */
+    int dropped_sinks; /* sinks whose branches gave it up, which leaves `outcome` as it is */
     fwr_job_step *steps;
     fwr_visit *visits; /* by branch */
     TAILQ_ENTRY(fwr_job) link;
@@ -345,19 +345,19 @@ void fwr_flow_abort(fwr_flow *flow);
 /* Whether a reader may yet be asked for `position`, as far as is known now. */
 bool fwr_node_wants(const fwr_node *reader, int64_t position);
 
-typedef enum fwr_obstacle {
-    FWR_OBSTACLE_NONE,   /* it could start */
-    FWR_OBSTACLE_NO_JOB, /* no live job has a step left here */
-    FWR_OBSTACLE_INPUT,
-    FWR_OBSTACLE_POOL,
-    FWR_OBSTACLE_KEPT, /* it, or the caller, has as many frames as it may */
-    FWR_OBSTACLE_LANE,
-    FWR_OBSTACLE_GATE,
-    FWR_OBSTACLE_BRANCH, /* it has not been offered, or may not enter yet */
-} fwr_obstacle;
+typedef enum fwr_block_reason {
+    FWR_NOT_BLOCKED,    /* it could start */
+    FWR_BLOCKED_NO_JOB, /* no live job has a step left here */
+    FWR_BLOCKED_INPUT,
+    FWR_BLOCKED_POOL,
+    FWR_BLOCKED_KEPT, /* it, or the caller, has as many frames as it may */
+    FWR_BLOCKED_LANE,
+    FWR_BLOCKED_GATE,
+    FWR_BLOCKED_BRANCH, /* it has not been offered, or may not enter yet */
+} fwr_block_reason;
 
 /* What keeps `node->next` from starting at a node that is not pushed. */
-fwr_obstacle fwr_node_obstacle(const fwr_node *node);
+fwr_block_reason fwr_node_block_reason(const fwr_node *node);
 
 static inline fwr_job_step *fwr_step_at(const fwr_job *job, const fwr_node *node) {
     return &job->steps[node->index];

@@ -39,7 +39,7 @@ static inline fwr_job *fwr_job_younger(const fwr_job *job) {
 }
 
 /* Its sources are all readers, which give every frame in turn. */
-static inline bool fwr_flow_feeds_itself(const fwr_flow *flow) {
+static inline bool fwr_flow_is_free_running(const fwr_flow *flow) {
     return flow->pushed_count == 0 && !flow->plan.on_demand;
 }
 

@@ -13,12 +13,12 @@ void fwr_counter_init(fwr_counter *counter, fwr_sched *sched, const char *name, 
     TAILQ_INIT(&counter->signals);
 }
 
-static void announce(fwr_sched *sched, fwr_participant *participant) {
+static void enqueue_ready(fwr_sched *sched, fwr_participant *participant) {
     struct fwr_participant_list *list = participant->job ? &sched->to_review : &sched->ready;
 
-    if (participant->announced)
+    if (participant->in_ready_list)
         return;
-    participant->announced = true;
+    participant->in_ready_list = true;
     TAILQ_INSERT_TAIL(list, participant, ready_link);
 }
 
@@ -32,7 +32,7 @@ static void set_signaller(fwr_sync_point *wait, fwr_sync_point *signal) {
         if (wait->donates && former->rank > former->priority)
             fwr_participant_mark_dirty(sched, former);
         if (former->job && former->job->kept_for_signal)
-            announce(sched, former);
+            enqueue_ready(sched, former);
     }
 
     wait->signaller = signal;
@@ -88,7 +88,7 @@ void fwr_counter_raise(fwr_counter *counter, uint64_t value) {
             continue;
         end_wait(wait);
         if (wait->participant->unmet == 0)
-            announce(counter->sched, wait->participant);
+            enqueue_ready(counter->sched, wait->participant);
     }
 }
 
@@ -224,8 +224,8 @@ void fwr_participant_unregister(fwr_sched *sched, fwr_participant *participant, 
     fwr_participant_end_signals(participant, signal);
     fwr_participant_stop_donating(sched, participant);
 
-    if (participant->announced)
+    if (participant->in_ready_list)
         TAILQ_REMOVE(list, participant, ready_link);
-    participant->announced = false;
+    participant->in_ready_list = false;
     TAILQ_REMOVE(&sched->participants, participant, link);
 }

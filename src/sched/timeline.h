@@ -51,8 +51,9 @@ struct fwr_participant {
     int wait_count, signal_count; /* declared */
     int unmet;                    /* waits that are not over */
 
-    bool announced;  /* it is in the scheduler's list of ready participants, or of jobs to review */
-    bool rank_dirty; /* it is in the list of those whose rank may be out of date */
+    bool in_ready_list; /* it is in the scheduler's list of ready participants, or of jobs to review
+                         */
+    bool rank_dirty;    /* it is in the list of those whose rank may be out of date */
     TAILQ_ENTRY(fwr_participant) link, ready_link, dirty_link;
 
     uint64_t seen; /* the last search that came to it */

@@ -75,8 +75,8 @@ static void an_urgent_job_passes_through_pools_that_others_have_filled(void **st
     for (int i = 0; i < 20; i++)
         harness_request(b, i, plain);
     harness_finish_all(b);
-    assert_int_equal(fwr_node_obstacle(&b->flow->nodes[0]), FWR_OBSTACLE_POOL);
-    assert_int_equal(fwr_node_obstacle(&b->flow->nodes[1]), FWR_OBSTACLE_POOL);
+    assert_int_equal(fwr_node_block_reason(&b->flow->nodes[0]), FWR_BLOCKED_POOL);
+    assert_int_equal(fwr_node_block_reason(&b->flow->nodes[1]), FWR_BLOCKED_POOL);
 
     harness_request(b, 99, urgent);
     harness_finish_all(b);

@@ -127,5 +127,6 @@ fwr_port *fwr_add_camera(fwr_pipeline *pipeline, fwr_camera *camera,
                          const fwr_camera_stitch_params *params) {
     fwr_port *port = NULL;
 
-    return fwr_graph_keep(pipeline, add_camera(pipeline, camera, params, &port)) ? port : NULL;
+    return fwr_graph_record_error(pipeline, add_camera(pipeline, camera, params, &port)) ? port
+                                                                                         : NULL;
 }

@@ -14,8 +14,8 @@ enum {
     MAX_IN_FLIGHT = 64, /* more frames than any decoder delays, its threads included */
     LOOK_AHEAD = 512,   /* frames of its own segments that it searches for the next wanted one */
     MAX_STEP = 8,       /* requests in one GOP that are no further apart look like playback */
-    MAX_PADDING_PACKETS = 17, /* one more than H.264's largest reorder depth */
-    FLUSH_COST = 2,           /* of closing and reopening NVDEC, in units of opening it */
+    MAX_DUMMY_PACKETS = 17, /* one more than H.264's largest reorder depth */
+    FLUSH_COST = 2,         /* of closing and reopening NVDEC, in units of opening it */
     NO_FRAME = -1,
 };
 
@@ -32,17 +32,17 @@ typedef struct indexed_reader {
     int64_t run;      /* its number, which tells its frames from those of an earlier one */
     bool running;     /* it can be continued */
     int rap, next;    /* the packet at which it started, and the next to send */
-    int padding_sent; /* since its last real packet */
+    int dummies_sent; /* since its last real packet */
     bool decode_all;  /* it ignores the hints, and wants every frame from the requested one */
     int last_request;
     int in_flight[MAX_IN_FLIGHT]; /* wanted frames inside the decoder, the oldest first */
     int in_flight_count;
 
     AVPacket *packet;
-    AVPacket *padding; /* an IDR picture, resent to push frames out where draining is costly */
+    AVPacket *dummy_idr; /* an IDR picture, resent to push frames out where draining is costly */
     AVFrame *frame;
     int held;          /* the number of `frame` in the index; NO_FRAME if it is empty */
-    int replaces_from; /* it replaces the undecodable frames from this one on */
+    int conceals_from; /* it replaces the undecodable frames from this one on */
 } indexed_reader;
 
 static fwr_status open_reader(fwr_frame_reader *reader, fwr_source *source,
@@ -58,9 +58,9 @@ static fwr_status open_reader(fwr_frame_reader *reader, fwr_source *source,
     r->held = NO_FRAME;
     r->last_request = -MAX_STEP - 1;
     r->packet = av_packet_alloc();
-    r->padding = av_packet_alloc();
+    r->dummy_idr = av_packet_alloc();
     r->frame = av_frame_alloc();
-    if (!r->packet || !r->padding || !r->frame)
+    if (!r->packet || !r->dummy_idr || !r->frame)
         return fwr_out_of_memory();
     return fwr_packet_reader_open(&r->packets, &source->container, r->index, r->log);
 }
@@ -77,7 +77,7 @@ static void close_reader(fwr_frame_reader *reader) {
         release_held(r);
     av_frame_free(&r->frame);
     av_packet_free(&r->packet);
-    av_packet_free(&r->padding);
+    av_packet_free(&r->dummy_idr);
     fwr_packet_reader_close(&r->packets);
 }
 
@@ -140,7 +140,7 @@ static bool run_reaches(const indexed_reader *r, int frame) {
 static void continue_at(indexed_reader *r, int rap) {
     r->rap = r->next = rap;
     r->running = true;
-    r->padding_sent = 0;
+    r->dummies_sent = 0;
 }
 
 /* The frame's own RAP, or an earlier IDR picture if decoding from there is quicker than a flush. */
@@ -197,8 +197,8 @@ static fwr_status feed_next(indexed_reader *r, int target) {
     if (item->random_access)
         packet->flags |= AV_PKT_FLAG_KEY;
     if (item->idr && r->decoder->costly_flush) {
-        av_packet_unref(r->padding);
-        if (av_packet_ref(r->padding, packet) < 0)
+        av_packet_unref(r->dummy_idr);
+        if (av_packet_ref(r->dummy_idr, packet) < 0)
             return fwr_out_of_memory();
     }
     return send_packet(r, packet, wanted ? item->frame : NO_FRAME);
@@ -238,8 +238,8 @@ static fwr_status feed(indexed_reader *r, int target) {
     }
 
     r->running = false;
-    if (r->padding->data && r->decoder->costly_flush && r->padding_sent++ < MAX_PADDING_PACKETS)
-        return send_packet(r, r->padding, NO_FRAME);
+    if (r->dummy_idr->data && r->decoder->costly_flush && r->dummies_sent++ < MAX_DUMMY_PACKETS)
+        return send_packet(r, r->dummy_idr, NO_FRAME);
     return fwr_video_decoder_send(r->decoder, NULL);
 }
 
@@ -267,7 +267,7 @@ static fwr_status receive_until(indexed_reader *r, int target) {
             remove_in_flight(r, slot);
         if (slot >= 0 && frame >= target) {
             r->held = frame;
-            r->replaces_from = r->decode_all ? target : frame;
+            r->conceals_from = r->decode_all ? target : frame;
             return FWR_OK;
         }
     }
@@ -325,7 +325,7 @@ static fwr_status read_first(fwr_frame_reader *reader, fwr_decoded_frame *decode
     if (r->held > index->first)
         fwr_notice(r->log->sink, "%s: frames at the start that cannot be decoded are left out (%d)",
                    r->log->name, r->held - index->first);
-    index->first = r->replaces_from = r->held;
+    index->first = r->conceals_from = r->held;
     *decoded = held_frame_as(r, r->held);
     return FWR_OK;
 }
@@ -342,7 +342,7 @@ static fwr_status read_frame(fwr_frame_reader *reader, int64_t number, fwr_decod
                           frames[frame].rap == frames[r->last_request].rap;
     fwr_status status = FWR_OK;
 
-    if (frame > r->held || frame < r->replaces_from)
+    if (frame > r->held || frame < r->conceals_from)
         status = decode(r, frame, stepping);
     r->last_request = frame;
     if (status == FWR_END || (status == FWR_OK && r->held != frame))

@@ -332,7 +332,7 @@ bool fwr_decoder_is_key(const fwr_stage *stage, int64_t number) {
     return frame >= 0 && index->frames[frame].rap == index->frames[frame].packet;
 }
 
-void fwr_decoder_narrow(fwr_stage *stage, int64_t first, int64_t end) {
+void fwr_decoder_set_range(fwr_stage *stage, int64_t first, int64_t end) {
     decode_stage *d = (decode_stage *)stage;
 
     d->first = first;

@@ -38,7 +38,7 @@ bool fwr_decoder_is_key(const fwr_stage *stage, int64_t number);
 
 /* Before the start: job N gets frame `first` + N, and the frames end before `end`. Their timestamps
  * and the audio are unchanged. */
-void fwr_decoder_narrow(fwr_stage *stage, int64_t first, int64_t end);
+void fwr_decoder_set_range(fwr_stage *stage, int64_t first, int64_t end);
 
 /* The `number`th file that it reads; NULL past the last. */
 const char *fwr_decoder_file(const fwr_stage *stage, int number);

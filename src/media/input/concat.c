@@ -64,9 +64,9 @@ fwr_status fwr_concat_attach_extradata(const fwr_concat *concat, int file, AVPac
 /* Matroska rounds timestamps to milliseconds, an error that would accumulate from file to file. */
 static int64_t snap_to_frame(const fwr_concat *concat, int64_t end) {
     const int64_t length = av_sat_sub64(end, concat->files[0].start);
-    const int64_t frames = av_rescale_q(length, concat->video_base, concat->frame_period);
+    const int64_t frames = av_rescale_q(length, concat->video_time_base, concat->frame_period);
     const int64_t error =
-        av_sat_sub64(av_rescale_q(frames, concat->frame_period, concat->video_base), length);
+        av_sat_sub64(av_rescale_q(frames, concat->frame_period, concat->video_time_base), length);
 
     return error >= -1 && error <= 1 ? av_sat_add64(end, error) : end;
 }
@@ -83,7 +83,8 @@ void fwr_splice_enter_file(fwr_splice *s, fwr_concat *concat, int number, bool p
             atomic_store(&file->shift, s->video_shift);
     }
     if (file->audio >= 0)
-        s->audio_shift = av_rescale_q(s->video_shift, concat->video_base, concat->audio_base);
+        s->audio_shift =
+            av_rescale_q(s->video_shift, concat->video_time_base, concat->audio_time_base);
     s->audio_aligned = s->audio_end == AV_NOPTS_VALUE;
 }
 
@@ -103,7 +104,7 @@ static int64_t decoded_duration(const fwr_concat *concat, const AVCodecParameter
     if (!codecpar->frame_size || !codecpar->sample_rate)
         return packet->duration;
     return av_rescale_q(codecpar->frame_size, (AVRational){1, codecpar->sample_rate},
-                        concat->audio_base);
+                        concat->audio_time_base);
 }
 
 static bool splice_audio(fwr_splice *s, const fwr_concat *concat, int file,
@@ -113,11 +114,11 @@ static bool splice_audio(fwr_splice *s, const fwr_concat *concat, int file,
     if (packet->pts == AV_NOPTS_VALUE)
         return true;
     if (!s->audio_aligned) {
-        const int64_t tolerance = av_rescale_q(1, AUDIO_TOLERANCE, concat->audio_base);
+        const int64_t tolerance = av_rescale_q(1, AUDIO_TOLERANCE, concat->audio_time_base);
         const int64_t overlap =
             av_sat_sub64(s->audio_end, av_sat_add64(packet->pts, s->audio_shift));
-        const bool priming = av_compare_ts(packet->pts, concat->audio_base,
-                                           concat->files[file].start, concat->video_base) < 0;
+        const bool priming = av_compare_ts(packet->pts, concat->audio_time_base,
+                                           concat->files[file].start, concat->video_time_base) < 0;
 
         if (overlap > FWR_MAX(tolerance, duration / 2) || (priming && overlap > duration / 2))
             return false;
@@ -143,7 +144,7 @@ bool fwr_splice_packet(fwr_splice *s, const fwr_concat *concat, int file, const 
     const bool video = packet->stream_index == concat->files[file].video;
 
     av_packet_rescale_ts(packet, stream->time_base,
-                         video ? concat->video_base : concat->audio_base);
+                         video ? concat->video_time_base : concat->audio_time_base);
     packet->stream_index = video ? concat->files[0].video : concat->files[0].audio;
     if (packet->pos >= 0)
         packet->pos += concat->files[file].position;

@@ -17,18 +17,18 @@ typedef struct fwr_concat_file {
     int video, audio;            /* its own stream indices; `audio` is -1 if there is none */
     AVCodecParameters *codecpar; /* of its video */
 
-    /* In `video_base`. With a sample table, `shift` is measured at opening. Otherwise it is
+    /* In `video_time_base`. With a sample table, `shift` is measured at opening. Otherwise it is
      * AV_NOPTS_VALUE until a demuxer has read the previous file to its end. */
     int64_t start;
     _Atomic int64_t shift;
 } fwr_concat_file;
 
 typedef struct fwr_concat {
-    bool bytewise;                     /* concatenated as bytes, not spliced */
-    bool extradata_differs;            /* so each keyframe must carry its file's parameter sets */
-    AVRational video_base, audio_base; /* the first file's time bases */
-    AVRational frame_period;           /* seconds */
-    int64_t frame_ticks;               /* the same in `video_base` */
+    bool bytewise;          /* concatenated as bytes, not spliced */
+    bool extradata_differs; /* so each keyframe must carry its file's parameter sets */
+    AVRational video_time_base, audio_time_base; /* the first file's time bases */
+    AVRational frame_period;                     /* seconds */
+    int64_t frame_ticks;                         /* the same in `video_time_base` */
     int count;
     fwr_concat_file files[]; /* the first file included */
 } fwr_concat;

@@ -98,7 +98,7 @@ static fwr_status check_bitstream(const fwr_concat_target *t, const probed_file 
         return stream->id == fwr_demuxer_stream(t->demuxer, t->container->video)->id
                    ? FWR_OK
                    : mismatch(t, name, "its video is in another stream");
-    if (av_cmp_q(av_inv_q(stream->avg_frame_rate), concat->video_base) < 0)
+    if (av_cmp_q(av_inv_q(stream->avg_frame_rate), concat->video_time_base) < 0)
         return mismatch(t, name, "its frame rate is %.5g, not %.5g", av_q2d(stream->avg_frame_rate),
                         av_q2d(t->timing->frame_rate));
     if (next->codec_id == AV_CODEC_ID_RAWVIDEO && next->format != first->format)
@@ -136,7 +136,7 @@ static fwr_status measure(const fwr_input_container *c, const fwr_concat *concat
         if (packet->pts == AV_NOPTS_VALUE || packet->flags & AV_PKT_FLAG_DISCARD)
             continue;
         av_packet_rescale_ts(packet, fwr_demuxer_stream(d, d->video)->time_base,
-                             concat->video_base);
+                             concat->video_time_base);
 
         const int64_t duration = packet->duration > 0 ? packet->duration : concat->frame_ticks;
         *start = FWR_MIN(*start, packet->pts);
@@ -167,7 +167,7 @@ static fwr_status append(const fwr_concat_target *t, const probed_file *probed, 
         avcodec_parameters_copy(file->codecpar, stream->codecpar) < 0)
         return fwr_out_of_memory();
     if (stream->start_time != AV_NOPTS_VALUE)
-        file->start = av_rescale_q(stream->start_time, stream->time_base, concat->video_base);
+        file->start = av_rescale_q(stream->start_time, stream->time_base, concat->video_time_base);
     if (!first) {
         t->container->size += c->size;
         t->timing->seconds += fwr_demuxer_seconds(probed->demuxer);
@@ -215,8 +215,8 @@ static fwr_status create(const fwr_concat_target *t, int count, int64_t *end) {
         return fwr_out_of_memory();
     concat->bytewise = fwr_demuxer_is(t->demuxer, "mpegts,mpeg") ||
                        t->container->format->flags & AVFMT_NOTIMESTAMPS;
-    concat->video_base = t->timing->time_base;
-    concat->audio_base = t->audio->time_base;
+    concat->video_time_base = t->timing->time_base;
+    concat->audio_time_base = t->audio->time_base;
     concat->frame_period = av_inv_q(t->timing->frame_rate);
     concat->frame_ticks = fwr_timing_frame_ticks(t->timing);
     t->container->concat = concat;

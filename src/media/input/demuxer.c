@@ -357,7 +357,7 @@ fwr_status fwr_demuxer_read(fwr_demuxer *d, AVPacket *packet) {
 /* Converts a video PTS of the whole input to a timestamp of a stream in the open file. */
 static int64_t stream_timestamp(const fwr_demuxer *d, int stream, int64_t pts) {
     return av_rescale_q(pts - d->splice.video_shift,
-                        is_spliced(d) ? d->io.container->concat->video_base
+                        is_spliced(d) ? d->io.container->concat->video_time_base
                                       : fwr_demuxer_stream(d, d->video)->time_base,
                         fwr_demuxer_stream(d, stream)->time_base);
 }

@@ -31,7 +31,7 @@ static bool is_discontinuity(const fwr_clock_recovery *c, int64_t timestamp, int
     const bool lags = c->anchored && !c->backpressure && arrival - c->anchor - timestamp > MAX_LAG;
 
     return c->reconnected_at || step < -MAX_REORDER ||
-           step > arrival - c->last_arrival + max_jump || (lags && c->counts_pauses);
+           step > arrival - c->last_arrival + max_jump || (lags && c->stalls_are_discontinuities);
 }
 
 /* A whole number of frames on, so that the timestamps stay on the frame grid. */

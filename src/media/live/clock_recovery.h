@@ -16,8 +16,8 @@ typedef enum fwr_pacing {
 /* Starts zeroed, but for the first three fields. */
 typedef struct fwr_clock_recovery {
     fwr_pacing pacing;
-    int64_t period;     /* of a frame */
-    bool counts_pauses; /* a pause that the timestamps do not show is added to them */
+    int64_t period;                  /* of a frame */
+    bool stalls_are_discontinuities; /* a pause that the timestamps do not show is added to them */
 
     /* A frame is due at `anchor` plus its corrected timestamp. With push pacing, the anchor is the
      * least transit time of recent packets; else the owner sets it when playback starts. */

@@ -135,7 +135,7 @@ static fwr_status queue_video(fwr_receiver *r) {
         return FWR_END;
     r->next_time = time + r->clock.period;
     r->has_video = true;
-    r->clock.counts_pauses |= !r->has_timestamps;
+    r->clock.stalls_are_discontinuities |= !r->has_timestamps;
     fwr_clock_recovery_update(&r->clock, time, now, backpressure);
     atomic_store(&r->last_video_at, now);
 
@@ -477,7 +477,7 @@ int64_t fwr_receiver_anchor_clock(fwr_receiver *r, int64_t time, int64_t due, bo
     if (!r->clock.anchored)
         r->clock.anchor = due - time;
     r->clock.anchored = true;
-    r->clock.counts_pauses |= count_pauses;
+    r->clock.stalls_are_discontinuities |= count_pauses;
     const int64_t anchor = r->clock.anchor;
     fwr_unlock(&r->mutex);
     return anchor;

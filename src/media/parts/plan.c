@@ -159,7 +159,7 @@ void fwr_part_plan_set_range(const fwr_graph_callbacks *graph, int64_t begin, in
     for (int i = 0; (stage = graph->stage_at(graph->pipeline, i)); i++) {
         stage->first_index = begin;
         if (fwr_stage_source_info(stage))
-            fwr_decoder_narrow(stage, begin, end);
+            fwr_decoder_set_range(stage, begin, end);
     }
 }
 

@@ -42,7 +42,7 @@ fwr_status fwr_graph_check(fwr_pipeline *p, fwr_port *const *ports, int count) {
     return FWR_OK;
 }
 
-bool fwr_graph_keep(fwr_pipeline *p, fwr_status status) {
+bool fwr_graph_record_error(fwr_pipeline *p, fwr_status status) {
     if (p && status != FWR_OK) {
         fwr_executor_lock(p->executor);
         if (p->phase == FWR_PHASE_BUILDING)

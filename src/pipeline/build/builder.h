@@ -9,7 +9,7 @@
 fwr_status fwr_graph_check(fwr_pipeline *pipeline, fwr_port *const *ports, int count);
 
 /* Keeps the build's first error, and returns whether `status` is FWR_OK. `pipeline` may be NULL. */
-bool fwr_graph_keep(fwr_pipeline *pipeline, fwr_status status);
+bool fwr_graph_record_error(fwr_pipeline *pipeline, fwr_status status);
 
 fwr_device *fwr_graph_device(const fwr_pipeline *pipeline);
 

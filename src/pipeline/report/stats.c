@@ -56,7 +56,7 @@ static int64_t clock_of(const fwr_pipeline *p) {
 }
 
 static double share_of(const fwr_pipeline *p, const fwr_meter *meter) {
-    return fwr_meter_share(meter, clock_of(p), clock_of(p) - p->started_at);
+    return fwr_meter_utilisation(meter, clock_of(p), clock_of(p) - p->started_at);
 }
 
 static const char *lane_name(const fwr_exec_node *node) {

@@ -55,32 +55,32 @@ static void explain_next(FILE *out, const fwr_exec_node *node) {
     }
 
     const long long job = sched_node->next->number;
-    switch (fwr_node_obstacle(sched_node)) {
-    case FWR_OBSTACLE_NONE:
+    switch (fwr_node_block_reason(sched_node)) {
+    case FWR_NOT_BLOCKED:
         fprintf(out, "job %lld waits for the caller to pull it", job);
         break;
-    case FWR_OBSTACLE_NO_JOB:
+    case FWR_BLOCKED_NO_JOB:
         break;
-    case FWR_OBSTACLE_INPUT:
+    case FWR_BLOCKED_INPUT:
         fprintf(out, "job %lld waits for %s", job, name_of(missing_input(sched_node)));
         break;
-    case FWR_OBSTACLE_POOL:
+    case FWR_BLOCKED_POOL:
         fprintf(out, "job %lld waits for one of the %d frames of its pool", job,
                 sched_node->plan.slots);
         break;
-    case FWR_OBSTACLE_KEPT:
+    case FWR_BLOCKED_KEPT:
         fprintf(out, "job %lld waits for %s to release one of %d frames", job,
                 pulled ? "the caller" : "the stage", sched_node->leased);
         break;
-    case FWR_OBSTACLE_GATE:
+    case FWR_BLOCKED_GATE:
         stage->ops->gate->explain(stage, outside, sizeof outside);
         fprintf(out, "job %lld waits for %s", job, outside);
         break;
-    case FWR_OBSTACLE_BRANCH:
+    case FWR_BLOCKED_BRANCH:
         fprintf(out, "job %lld waits to enter a branch that may drop, which works on %d frames",
                 job, sched_node->branch->inside);
         break;
-    case FWR_OBSTACLE_LANE:
+    case FWR_BLOCKED_LANE:
         fprintf(out, "job %lld waits for the lane \"%s\"", job,
                 node->runner ? node->runner->name : "");
         break;

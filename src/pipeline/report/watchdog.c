@@ -52,7 +52,7 @@ static bool job_is_blocked(const fwr_pipeline *p, const fwr_job *job) {
 
     for (const fwr_exec_node *node = p->nodes; node < p->nodes + p->node_count; node++) {
         if (node->plan.role == FWR_ROLE_PULLED && node->sched_node->next &&
-            fwr_node_obstacle(node->sched_node) != FWR_OBSTACLE_INPUT)
+            fwr_node_block_reason(node->sched_node) != FWR_BLOCKED_INPUT)
             return p->waiters > 0;
     }
     return true;
@@ -105,10 +105,10 @@ static int64_t drop_unclaimed_frames(fwr_pipeline *p) {
         if (!stage->sink || !node->sched_node->branch || (node->runner && !stage->ops->gate))
             continue;
 
-        const fwr_obstacle obstacle = fwr_node_obstacle(node->sched_node);
+        const fwr_block_reason obstacle = fwr_node_block_reason(node->sched_node);
         const int64_t due = FWR_MAX(p->closed_at, node->progress_at) + DRAIN_TIMEOUT;
-        if (due <= now && (obstacle == FWR_OBSTACLE_NONE || obstacle == FWR_OBSTACLE_KEPT ||
-                           obstacle == FWR_OBSTACLE_GATE))
+        if (due <= now && (obstacle == FWR_NOT_BLOCKED || obstacle == FWR_BLOCKED_KEPT ||
+                           obstacle == FWR_BLOCKED_GATE))
             fwr_branch_shed(node->sched_node->branch);
         next = FWR_MIN(next, due > now ? due : now + DRAIN_TIMEOUT / 10);
     }

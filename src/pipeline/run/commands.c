@@ -9,7 +9,7 @@
 
 static void job_ended(fwr_pipeline *p, const fwr_job *job) {
     const bool lost =
-        job->outcome == FWR_OUTCOME_DELIVERED && job->dropped_at == p->flow->sink_count;
+        job->outcome == FWR_OUTCOME_DELIVERED && job->dropped_sinks == p->flow->sink_count;
     const fwr_outcome outcome = lost ? FWR_OUTCOME_DROPPED : job->outcome;
 
     p->job_history[job->number % FWR_JOB_HISTORY] =

@@ -30,9 +30,10 @@ void fwr_endpoint_update(fwr_exec_node *node) {
         fwr_cond_broadcast(&node->ready_cond);
 
     /* An endpoint is busy while the pipeline waits for the caller: to fill it, or to empty it. */
-    const bool waited_for = pushed ? !p->flow->closed && fwr_node_has_free_slot(node->sched_node)
-                                   : node->sched_node->next &&
-                                         fwr_node_obstacle(node->sched_node) != FWR_OBSTACLE_INPUT;
+    const bool waited_for = pushed
+                                ? !p->flow->closed && fwr_node_has_free_slot(node->sched_node)
+                                : node->sched_node->next &&
+                                      fwr_node_block_reason(node->sched_node) != FWR_BLOCKED_INPUT;
     fwr_meter_set(&node->meter, p->executor->sched.now, waited_for);
     node->lane_meter = node->meter;
 }

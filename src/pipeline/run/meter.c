@@ -18,7 +18,7 @@ void fwr_meter_set(fwr_meter *meter, int64_t now, int active) {
     meter->active = active;
 }
 
-double fwr_meter_share(const fwr_meter *meter, int64_t now, int64_t elapsed) {
+double fwr_meter_utilisation(const fwr_meter *meter, int64_t now, int64_t elapsed) {
     return elapsed > 0 ? FWR_MIN((double)busy_until(meter, now) / (double)elapsed, 1.0) : 0;
 }
 

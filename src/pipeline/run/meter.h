@@ -14,7 +14,7 @@ typedef struct fwr_meter {
 void fwr_meter_set(fwr_meter *meter, int64_t now, int active);
 
 /* Its utilisation, 0 to 1, over the `elapsed` nanoseconds before `now`. */
-double fwr_meter_share(const fwr_meter *meter, int64_t now, int64_t elapsed);
+double fwr_meter_utilisation(const fwr_meter *meter, int64_t now, int64_t elapsed);
 
 /* Durations, in 16 buckets to an octave. */
 typedef struct fwr_histogram {

@@ -54,7 +54,7 @@ bool model_may_enter(const sim_job *job, const sim_node *node) {
 static sim_job *due_offer(const sim_flow *flow, const sim_branch *branch) {
     sim_job *job = oldest_of(flow, branch, is_upstream);
 
-    return job && !(branch->entrances & ~job->done) ? job : NULL;
+    return job && !(branch->input_edges & ~job->done) ? job : NULL;
 }
 
 /* Whatever would lack an input goes too, and with any node its whole branch. */

@@ -153,7 +153,7 @@ void model_end_job(sim *s, sim_job *job) {
     SIM_CHECK(s, !job->pending && !job->running, JOB " ends with a step left", JOB_OF(job));
     SIM_CHECK(s, job->real->outcome == job->outcome, JOB " ends with outcome %d instead of %d",
               JOB_OF(job), job->real->outcome, job->outcome);
-    SIM_CHECK(s, job->real->dropped_at == __builtin_popcount(job->skipped & flow->sinks),
+    SIM_CHECK(s, job->real->dropped_sinks == __builtin_popcount(job->skipped & flow->sinks),
               JOB " miscounts the sinks that dropped it", JOB_OF(job));
     check_signals_given(s, job);
 

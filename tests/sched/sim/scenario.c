@@ -150,10 +150,10 @@ static void join_branch(sim *s, sim_flow *flow, sim_node *node) {
 
     sim_branch *branch = node->branch;
     for (int i = 0; i < node->index; i++) {
-        if (node->input_bits & ~(branch->nodes | branch->entrances) & flow->nodes[i].bit)
+        if (node->input_bits & ~(branch->nodes | branch->input_edges) & flow->nodes[i].bit)
             flow->nodes[i].kept += branch->plan.quota;
     }
-    branch->entrances |= node->input_bits & ~branch->nodes;
+    branch->input_edges |= node->input_bits & ~branch->nodes;
     branch->nodes |= node->bit;
     node->plan.branch = (int)(branch - flow->branches) + 1;
 

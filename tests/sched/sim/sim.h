@@ -92,7 +92,7 @@ typedef struct sim_lane {
 
 typedef struct sim_branch {
     fwr_branch_plan plan;
-    unsigned nodes, entrances; /* the latter are the nodes outside that it reads */
+    unsigned nodes, input_edges; /* the latter are the nodes outside that it reads */
     const struct sim_node *sink;
 } sim_branch;
 
