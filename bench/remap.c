@@ -9,8 +9,7 @@
 static plane_map create_plane(int lens_side, bool chroma) {
     const int height = chroma ? lens_side / 2 : lens_side;
     const size_t bytes = 2 * (size_t)height * (size_t)height * sizeof(float);
-    const plane_map map = {2 * height, height, (void *)gpu_alloc(bytes),
-                           (void *)gpu_alloc(bytes)};
+    const plane_map map = {2 * height, height, (void *)gpu_alloc(bytes), (void *)gpu_alloc(bytes)};
     float *x = bench_alloc(bytes), *y = bench_alloc(bytes);
 
     workload_two_lens_maps(lens_side, chroma, x, y);
@@ -41,5 +40,5 @@ void remap_plane(const plane_map *given, uint8_t *to, const uint8_t *from, void 
     if (!kernel)
         kernel = gpu_kernel("remap");
     gpu_launch(kernel, map.width, map.height, stream,
-                (void *[]){&to, &from, &map.x, &map.y, &map.width, &map.height});
+               (void *[]){&to, &from, &map.x, &map.y, &map.width, &map.height});
 }
