@@ -89,13 +89,6 @@ endfunction()
 
 add_subdirectory(src)
 
-# Patch matching runs on one thread, on its own buffers. ThreadSanitizer checks each of its unaligned
-# vector loads as a range, which makes calibration about a hundred times slower.
-if(FWR_SANITIZE MATCHES thread)
-  set_source_files_properties(src/rig/calibrate/patch_match.c PROPERTIES
-    COMPILE_OPTIONS -fno-sanitize=thread)
-endif()
-
 add_library(frameweir SHARED)
 add_library(frameweir::frameweir ALIAS frameweir)
 target_link_libraries(frameweir PRIVATE frameweir_objects)

@@ -1,8 +1,10 @@
 add_compile_options(-Wno-missing-field-initializers)
+set(test_labels address)
 foreach(name explain replay work)
   fwr_test(check_${name})
   target_link_libraries(test_check_${name} PRIVATE frameweir_explain)
 endforeach()
+set(test_labels "")
 
 if(NOT TARGET frameweir_probe)
   return()
