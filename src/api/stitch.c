@@ -11,6 +11,8 @@
 
 #include <frameweir/stitch.h>
 
+#include <string.h>
+
 static const fwr_format *format_of(const fwr_port *port) {
     return &fwr_port_video(port)->format;
 }
@@ -175,10 +177,9 @@ static fwr_status add_stitch(fwr_pipeline *pipeline, fwr_port *const *ports, int
     params.blend = params.blend ? params.blend : FWR_BLEND_MULTIBAND;
     params.exposure = params.exposure ? params.exposure : FWR_EXPOSURE_AUTO;
 
-    for (int i = 0; i < count; i++) {
-        lenses[i] = ports[i];
+    memcpy(lenses, ports, (size_t)count * sizeof *lenses);
+    for (int i = 0; i < count; i++)
         sources[i] = lens_source_of(ports[i]);
-    }
     FWR_TRY(fwr_rig_fit(params.rig, sources, &rig));
 
     const fwr_status status = add_fitted(pipeline, lenses, rig, &params, port);

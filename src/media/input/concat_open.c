@@ -17,19 +17,21 @@ typedef struct probed_file {
     fwr_demuxer *demuxer;
 } probed_file;
 
-static FWR_PRINTF(3) fwr_status
-    mismatch(const fwr_concat_target *t, const char *name, const char *format, ...) {
+static FWR_PRINTF(3) void set_mismatch_error(const fwr_concat_target *t, const char *name,
+                                             const char *format, ...) {
     char reason[256];
     va_list args;
 
     va_start(args, format);
     vsnprintf(reason, sizeof reason, format, args);
     va_end(args);
-    return fwr_fail(FWR_ERR_INPUT,
-                    "%s cannot continue %s: %s; name only the files of one recording, or convert "
-                    "it to match",
-                    name, t->log->name, reason);
+    fwr_set_error("%s cannot continue %s: %s; name only the files of one recording, or convert "
+                  "it to match",
+                  name, t->log->name, reason);
 }
+
+/* A macro for the same reason as fwr_fail(). */
+#define mismatch(...) (set_mismatch_error(__VA_ARGS__), FWR_ERR_INPUT)
 
 static fwr_status probe_file(const fwr_concat_target *t, const char *path, probed_file *file) {
     if (!strcmp(path, "-") || fwr_file_kind_of(path) != FWR_FILE_OTHER || fwr_is_folder(path))
