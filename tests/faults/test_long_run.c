@@ -34,6 +34,7 @@ typedef struct soak {
 
 typedef struct memory_usage {
     size_t heap, resident, driver_allocated, gpu;
+    size_t file_backed; /* of `resident` */
 } memory_usage;
 
 static void count(sink_counter *t, const fwr_image *image) {
@@ -84,7 +85,7 @@ static void start(soak *s) {
 
 static memory_usage memory_usage_now(void) {
     memory_usage now = {.heap = SIZE_MAX, .driver_allocated = driver_allocated_bytes()};
-    char line[256], *resident;
+    char line[256], *field;
 
     /* A stall's report is on the heap for a moment. */
     for (int i = 0; i < 20; i++, fwr_sleep(FWR_MS(5)))
@@ -93,8 +94,9 @@ static memory_usage memory_usage_now(void) {
     FILE *file = fopen("/proc/self/statm", "r");
     assert_true(file && fgets(line, sizeof line, file));
     fclose(file);
-    strtoul(line, &resident, 10);
-    now.resident = strtoul(resident, NULL, 10) * (size_t)sysconf(_SC_PAGESIZE);
+    strtoul(line, &field, 10);
+    now.resident = strtoul(field, &field, 10) * (size_t)sysconf(_SC_PAGESIZE);
+    now.file_backed = strtoul(field, NULL, 10) * (size_t)sysconf(_SC_PAGESIZE);
 
     if (test_on_cuda()) {
         assert_ok(test_device()->ops->free_memory(test_device(), &now.gpu));
@@ -181,9 +183,11 @@ static void counts_stay_exact_and_memory_does_not_grow(void **state) {
     assert_within_two_percent("heap", early.heap, late.heap);
     assert_int_equal(late.driver_allocated, early.driver_allocated);
 #ifndef SANITIZED
-    /* The fake driver's queues are on the heap, and as long as they happen to be. */
+    /* The fake driver's queues are on the heap, and as long as they happen to be. Code is no
+     * leak: Linux maps it 64 KB at a time, whenever a rare path first runs. */
     if (!test_fake())
-        assert_within_two_percent("resident", early.resident, late.resident);
+        assert_within_two_percent("resident, without new pages of code", early.resident,
+                                  late.resident - late.file_backed + early.file_backed);
 #endif
     /* GPU memory in use includes other programs', so it is checked only on request. */
     if (getenv("FWR_TEST_GPU_ALONE"))
