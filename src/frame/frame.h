@@ -20,6 +20,8 @@ struct fwr_frame {
     int slot; /* its index in the pool */
     /* Set on a frame that a caller or a sink may keep until fwr_release(). */
     struct fwr_frame_lease *lease;
+    /* NULL for none. The pool holds the reference, and a filter passes on its first input's. */
+    struct fwr_side_data *side_data;
 };
 
 typedef struct fwr_allocator {

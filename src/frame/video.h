@@ -16,8 +16,10 @@ typedef struct fwr_video {
     fwr_rational pixel_aspect; /* zero for square pixels */
     int64_t frame_count;       /* an estimate; 0 if unknown */
     fwr_sphere sphere;
-    bool cubemap; /* the picture is the six faces of a cube, and `sphere` is zero */
-    bool upright; /* stitched, so the source's rotation metadata no longer applies */
+    bool cubemap;    /* the picture is the six faces of a cube, and `sphere` is zero */
+    bool upright;    /* rotated or stitched, so the source's rotation metadata no longer applies */
+    bool stitched;   /* so nothing that the source says about its geometry applies */
+    bool recoloured; /* by a LUT, so the source's ICC profile no longer applies */
     /* The input that the frames come from, for its audio and metadata; NULL if none. Its decoder
      * owns it, and only src/media looks inside. Filters pass on that of their first input. */
     struct fwr_source_info *source_info;

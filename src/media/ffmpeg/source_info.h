@@ -26,6 +26,10 @@ typedef struct fwr_source_info {
     bool has_display_matrix;
     int32_t display_matrix[9];
 
+    /* That of the first still in the range; NULL if it has none. */
+    const uint8_t *icc_profile;
+    size_t icc_size;
+
     const AVCodecParameters *audio; /* NULL if there is none */
     AVRational audio_time_base;
 } fwr_source_info;

@@ -2,6 +2,7 @@
 #include "pipeline/run/node.h"
 
 #include "base/arith.h"
+#include "frame/side_data.h"
 #include "pipeline/run/lease.h"
 #include "pipeline/run/pipeline.h"
 
@@ -44,12 +45,17 @@ static fwr_step step_of(fwr_exec_node *node, const fwr_port *port, const step_bi
     return step;
 }
 
-static void timestamp_output(const fwr_step *step) {
+/* Gives a frame the timestamp and the side data of `from`, or none if that is NULL. */
+static void copy_properties(fwr_frame *to, const fwr_frame *from) {
     const fwr_image blank = {0};
 
+    fwr_image_copy_timestamp(&to->image, from ? &from->image : &blank);
+    fwr_side_data_replace(&to->side_data, from ? from->side_data : NULL);
+}
+
+static void init_output(const fwr_step *step) {
     if (step->output)
-        fwr_image_copy_timestamp(&step->output->image,
-                                 step->input_count > 0 ? &step->inputs[0]->image : &blank);
+        copy_properties(step->output, step->input_count > 0 ? step->inputs[0] : NULL);
 }
 
 static void record_launches(fwr_exec_node *node, const step_binding *binding) {
@@ -60,7 +66,7 @@ static void record_launches(fwr_exec_node *node, const step_binding *binding) {
         fwr_frame *inputs[FWR_MAX_INPUTS];
         const fwr_step step = step_of(node, node->ports[i], binding, inputs);
 
-        timestamp_output(&step);
+        init_output(&step);
         stage->ops->record(stage, &step, launches);
         launches += stage->launches;
     }
@@ -143,8 +149,8 @@ static fwr_status launch_kernels(fwr_exec_node *node, const step_binding *bindin
 
     /* For small frames, recording and comparing the launches would cost more than the launch. */
     if (node->replays && !node->plan.ordered && !inputs_changed(node, binding, replay)) {
-        fwr_image_copy_timestamp(&node->last->pool.frames[binding->output].image,
-                                 &input_frame(node, node->first->inputs[0], binding)->image);
+        copy_properties(&node->last->pool.frames[binding->output],
+                        input_frame(node, node->first->inputs[0], binding));
         return device->ops->replay_launch(device, stream, node->replays[replay], NULL);
     }
 
@@ -172,7 +178,7 @@ fwr_status fwr_exec_node_run(fwr_exec_node *node, const fwr_task *task) {
     step.claim = task->claim;
     step.piece = task->piece;
     step.pieces = task->pieces;
-    timestamp_output(&step);
+    init_output(&step);
     return stage->ops->run(stage, &step);
 }
 

@@ -72,7 +72,7 @@ fwr_status fwr_stitch_create(fwr_device *device, const fwr_stitch_desc *desc, fw
     video.pixel_aspect = (fwr_rational){0};
     video.sphere = sphere_of(&desc->window);
     video.cubemap = desc->window.projection == FWR_PROJECTION_CUBEMAP;
-    video.upright = true;
+    video.upright = video.stitched = true;
 
     fwr_stitcher *stitcher = calloc(1, sizeof *stitcher);
     if (!stitcher)
