@@ -145,7 +145,13 @@ exit_status invocation_run(invocation *inv, fwr_port *source) {
      * part that ended before its first frame, whose reports would block the next attempt. */
     const bool vanished = inv->encoding.part.count && !fwr_path_exists(inv->encoding.main->url);
     const exit_status reported = started && !vanished ? write_reports(inv) : EXIT_DONE;
-    return ran != EXIT_DONE ? ran : reported;
+
+    TRY(ran);
+    TRY(reported);
+    if (!started || fwr_pipeline_input_status(inv->pipeline) == FWR_OK)
+        return EXIT_DONE;
+    report("%s", fwr_last_error());
+    return EXIT_DAMAGED_INPUT;
 }
 
 void invocation_close(invocation *inv) {

@@ -36,7 +36,8 @@ static void print_help(FILE *stream) {
           "\n"
           "'frameweir VERB --help' lists a verb's options; 'frameweir --version' gives the "
           "version.\n"
-          "Exit status: 0 done, 1 failed, 2 wrong usage, 3 deadlock found.\n",
+          "Exit status: 0 done, 1 failed, 2 wrong usage, 3 deadlock found, 4 output written\n"
+          "but an input was cut short or damaged.\n",
           stream);
 }
 

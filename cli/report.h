@@ -9,6 +9,7 @@ typedef enum exit_status {
     EXIT_FAILED = 1,
     EXIT_USAGE = 2,
     EXIT_DEADLOCK = 3,
+    EXIT_DAMAGED_INPUT = 4, /* the output was written from what could be decoded */
 } exit_status;
 
 /* Returns from the calling function unless `call` gives EXIT_DONE. */

@@ -69,6 +69,12 @@ FWR_API fwr_status fwr_decoder_peek(fwr_pipeline *pipeline, fwr_port *decoder, f
  * follows from the frame rate. Any thread; does not block. */
 FWR_API fwr_status fwr_decoder_frame_at(const fwr_port *decoder, double seconds, int64_t *index);
 
+/* FWR_ERR_INPUT, with a message that names it, if a decoder's input has proved cut short or
+ * damaged. The pipeline does not fail for that, but gives the frames that can be decoded, so ask
+ * once it has ended. The losses of a live stream do not count. Any thread, after building; does not
+ * block. */
+FWR_API fwr_status fwr_pipeline_input_status(const fwr_pipeline *pipeline);
+
 /* Finds by cross-correlating their audio how many seconds after the file `first` the file `other`
  * began; negative if before. It compares the first two minutes of each, and gives FWR_ERR_INPUT if
  * one has no audio or no match is clear. Keeps nothing. Any thread; blocks while it decodes that

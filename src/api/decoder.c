@@ -55,6 +55,18 @@ fwr_status fwr_decoder_peek(fwr_pipeline *pipeline, fwr_port *decoder, fwr_image
     return fwr_decoder_copy_first(decoder->stage, image);
 }
 
+fwr_status fwr_pipeline_input_status(const fwr_pipeline *pipeline) {
+    const fwr_stage *stage;
+
+    if (!pipeline)
+        return fwr_fail(FWR_ERR_USAGE, "asking for the inputs' status needs a pipeline");
+    for (int i = 0; (stage = fwr_graph_stage(pipeline, i)); i++) {
+        if (fwr_stage_source_info(stage))
+            FWR_TRY(fwr_decoder_input_status(stage));
+    }
+    return FWR_OK;
+}
+
 fwr_status fwr_file_find_offset(const char *first, const char *other, double *offset) {
     if (!first || !other || !offset)
         return fwr_fail(FWR_ERR_USAGE, "finding an offset needs two files, and a pointer for it");

@@ -17,10 +17,11 @@ typedef struct result {
 } result;
 
 /* Writes out.mp4. */
-static const result *run(const char *input) {
+static const result *run_to_status(const char *input, int status) {
     static result r;
 
-    r = (result){.output = must("frameweir run $DEVICE '%s' --overwrite -o out.mp4", input)};
+    r = (result){.output = must("frameweir run $DEVICE '%s' --overwrite -o out.mp4; test $? = %d",
+                                input, status)};
     for (const char *line = probe("out.mp4", "frame=pts_time -select_streams v");
          (line = strstr(line, "pts_time=")); r.frames++) {
         line += strlen("pts_time=");
@@ -29,6 +30,10 @@ static const result *run(const char *input) {
         assert_true(!r.frames || r.times[r.frames] > r.times[r.frames - 1]);
     }
     return &r;
+}
+
+static const result *run(const char *input) {
+    return run_to_status(input, 0);
 }
 
 static void assert_at(const result *r, int frame, double seconds) {
@@ -196,22 +201,48 @@ static void rotated_video_keeps_its_orientation(void **state) {
 
 static void truncated_file_gives_the_frames_before_the_cut(void **state) {
     (void)state;
-    must("head -c $(($(wc -c <'%s') * 6 / 10)) '%s' >cut.ts", plain(), plain());
+    must("head -c $(($(wc -c <'%s') * 6 / 10 | 1)) '%s' >cut.ts", plain(), plain());
 
     const int left = (int)strtol(
         must("ffmpeg -v quiet -i cut.ts -an -fps_mode passthrough -f framemd5 - | grep -c '^0'"),
         NULL, 10);
     assert_in_range(left, 10, 25);
-    assert_in_range(run("cut.ts")->frames, left - 1, left);
+    assert_in_range(run_to_status("cut.ts", 4)->frames, left - 1, left);
 }
 
 static void damaged_file_gives_what_can_be_decoded(void **state) {
-    const result *r =
-        run(clip("noisy.ts", test_text("-i '%s' -c copy -bsf:v noise=amount=1000", plain())));
+    const char *noisy =
+        clip("noisy.ts", test_text("-i '%s' -c copy -bsf:v noise=amount=1000", plain()));
 
     (void)state;
+    if (test_on_cuda()) { /* NVDEC may conceal the damage */
+        must("frameweir run $DEVICE '%s' --overwrite -o out.mp4 || test $? = 4", noisy);
+        assert_in_range(count_frames("out.mp4"), 15, 30);
+        return;
+    }
+
+    const result *r = run_to_status(noisy, 4);
     assert_in_range(r->frames, 15, 30);
-    assert_true(test_on_cuda() || strstr(r->output, "is damaged"));
+    assert_contains(r->output, "is damaged");
+}
+
+static void cut_input_ends_in_status_4_in_every_container(void **state) {
+    static const char *const kinds[][2] = {{"whole.avi", "-c:v mpeg4 -c:a pcm_s16le"},
+                                           {"whole.mov", "-c:v mpeg4 -movflags faststart"},
+                                           {"whole.m2ts", H264 "-c:a ac3"},
+                                           {"whole.mkv", H264 "-c:a aac"}};
+
+    (void)state;
+    for (size_t i = 0; i < sizeof kinds / sizeof *kinds; i++) {
+        const char *whole = clip(kinds[i][0], test_text(SMALL TONE "%s", kinds[i][1]));
+
+        must("frameweir run $DEVICE '%s' --overwrite -o out.y4m", whole);
+        must("head -c $(($(wc -c <'%s') / 2 | 1)) '%s' >cut", whole, whole);
+        assert_contains(must("frameweir run $DEVICE cut --overwrite -o out.y4m; test $? = 4"),
+                        "cut is cut short");
+    }
+    must("frameweir run $DEVICE cut --part 1/1 -o part.mkv; test $? = 4");
+    must("frameweir join part.mkv -o joined.mkv");
 }
 
 static void file_without_a_keyframe_is_an_error(void **state) {
@@ -246,6 +277,7 @@ int main(void) {
         cmocka_unit_test(odd_sides_are_made_even_with_a_notice),
         cmocka_unit_test(rotated_video_keeps_its_orientation),
         cmocka_unit_test(truncated_file_gives_the_frames_before_the_cut),
+        cmocka_unit_test(cut_input_ends_in_status_4_in_every_container),
         cmocka_unit_test(damaged_file_gives_what_can_be_decoded),
         cmocka_unit_test(file_without_a_keyframe_is_an_error),
         cmocka_unit_test(any_name_is_a_file_also_when_live_or_continued),

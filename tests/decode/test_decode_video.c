@@ -199,15 +199,14 @@ static void truncated_file_gives_the_frames_before_the_cut(void **state) {
         const char *whole = clip(names[i], PICTURE X264);
         const char *cut = test_scratch(test_text("short-%s", names[i]));
 
-        test_must_run("head -c $(($(wc -c <'%s') * 6 / 10)) '%s' >'%s'", whole, whole, cut);
+        test_must_run("head -c $(($(wc -c <'%s') * 6 / 10 | 1)) '%s' >'%s'", whole, whole, cut);
         const playback *p = play(fwr_decoder_params(.url = cut));
         const checksums expected = reference_checksums(whole, "yuv420p");
 
         print_message("%s: %d frames\n%s", names[i], p->checksums.count, p->warnings);
         assert_in_range(p->checksums.count, 31, 42);
         assert_memory_equal(p->checksums.of, expected.of, 30 * sizeof *expected.of);
-        if (i > 0)
-            assert_contains(p->warnings, "is cut short");
+        assert_contains(p->warnings, "is cut short");
     }
 }
 

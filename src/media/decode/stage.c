@@ -343,6 +343,12 @@ const char *fwr_decoder_file(const fwr_stage *stage, int number) {
     return fwr_input_container_file(&const_source_of(stage)->container, number);
 }
 
+fwr_status fwr_decoder_input_status(const fwr_stage *stage) {
+    const fwr_source *s = const_source_of(stage);
+
+    return s->container.live ? FWR_OK : fwr_input_log_status(&s->log);
+}
+
 fwr_status fwr_decoder_copy_first(fwr_stage *stage, fwr_image *image) {
     decode_stage *d = (decode_stage *)stage;
     fwr_pool pool = {.memory = FWR_MEMORY_HOST};

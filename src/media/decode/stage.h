@@ -43,6 +43,9 @@ void fwr_decoder_set_range(fwr_stage *stage, int64_t first, int64_t end);
 /* The `number`th file that it reads; NULL past the last. */
 const char *fwr_decoder_file(const fwr_stage *stage, int number);
 
+/* FWR_ERR_INPUT if its input has proved cut short or damaged, unless that is a live stream. */
+fwr_status fwr_decoder_input_status(const fwr_stage *stage);
+
 /* The bodies of fwr_decoder_peek(), fwr_decoder_frame_at() and fwr_decoder_describe(). */
 fwr_status fwr_decoder_copy_first(fwr_stage *stage, fwr_image *image);
 fwr_status fwr_decoder_find_frame(const fwr_stage *stage, double seconds, int64_t *number);

@@ -7,11 +7,15 @@
 #include "media/ffmpeg/size_limit.h"
 
 #include <libavutil/avstring.h>
+#include <libavutil/intreadwrite.h>
+#include <libavutil/opt.h>
 
 #define DEVICE_POLL FWR_MS(2)
 
 enum {
-    CORRUPT_GRACE_PACKETS = 3
+    CORRUPT_GRACE_PACKETS = 3,
+    TS_PACKET_SIZE = 188,
+    M2TS_PACKET_SIZE = 192,
 };
 
 bool fwr_demuxer_is(const fwr_demuxer *d, const char *formats) {
@@ -284,9 +288,41 @@ static void correct_discontinuity(fwr_demuxer *d, AVPacket *packet) {
         d->corrupt_countdown = 0;
 }
 
+/* A cut in a stream that is not read shows only against what the container promises. */
+static bool ends_before_last_sample(const fwr_demuxer *d) {
+    AVStream *stream = fwr_demuxer_stream(d, d->video);
+    const AVIndexEntry *last =
+        avformat_index_get_entry(stream, avformat_index_get_entries_count(stream) - 1);
+
+    return d->io.container->sample_table && last && last->pos + last->size > d->io.reader.size;
+}
+
+/* An AVI that was written to a pipe states no size. */
+static bool ends_inside_riff(fwr_demuxer *d) {
+    uint8_t header[8];
+
+    if (!fwr_demuxer_is(d, "avi") || !d->io.reader.seekable ||
+        fwr_infile_read(&d->io.reader, 0, header, sizeof header,
+                        &d->io.container->interrupt.flags->interrupted) != sizeof header)
+        return false;
+
+    const uint32_t size = AV_RL32(header + 4);
+    return size != UINT32_MAX && size > d->io.reader.size;
+}
+
+static bool ends_inside_ts_packet(const fwr_demuxer *d) {
+    int64_t size;
+
+    return fwr_demuxer_is(d, "mpegts") && !d->io.container->live && d->last_position > 0 &&
+           av_opt_get_int(d->io.format->priv_data, "ts_packetsize", 0, &size) >= 0 &&
+           (size == TS_PACKET_SIZE || size == M2TS_PACKET_SIZE) &&
+           (d->io.position - d->last_position) % size != 0;
+}
+
 /* `before` is the byte position before the read that gave `code`. */
-static bool is_truncated(const fwr_demuxer *d, int code, int64_t before) {
-    return code != AVERROR_EOF || d->corrupt_countdown ||
+static bool is_truncated(fwr_demuxer *d, int code, int64_t before) {
+    return code != AVERROR_EOF || d->corrupt_countdown || ends_before_last_sample(d) ||
+           ends_inside_riff(d) || ends_inside_ts_packet(d) ||
            (d->mode == FWR_DEMUX_TIMESTAMPS &&
             d->samples_read <= avformat_index_get_entries_count(fwr_demuxer_stream(d, d->video))) ||
            (d->io.avio && fwr_demuxer_is(d, "yuv4mpegpipe") && avio_tell(d->io.avio) > before);
@@ -317,6 +353,7 @@ static fwr_status read_any_stream(fwr_demuxer *d, AVPacket *packet) {
         d->truncated |= is_truncated(d, code, before);
         return FWR_END;
     }
+    d->last_position = FWR_MAX(d->last_position, packet->pos);
     return FWR_OK;
 }
 

@@ -22,6 +22,7 @@ typedef struct fwr_demuxer {
     bool truncated;   /* the input ended in the middle of a packet or an element */
     bool damaged;     /* video data was lost */
 
+    int64_t last_position; /* the furthest at which a packet began */
     int samples_read;      /* by FWR_DEMUX_TIMESTAMPS; the read that finds the end counts too */
     int corrupt_countdown; /* video packets until a corrupt one counts as damage; 0 if none was */
     fwr_discontinuity video_discontinuity, audio_discontinuity;

@@ -2,6 +2,7 @@
 #ifndef FWR_MEDIA_INPUT_INPUT_LOG_H
 #define FWR_MEDIA_INPUT_INPUT_LOG_H
 
+#include "base/error.h"
 #include "base/log.h"
 
 #include <stdatomic.h>
@@ -27,5 +28,8 @@ bool fwr_input_log_once(fwr_input_log *log, fwr_log_once condition);
 
 void fwr_input_log_damaged(fwr_input_log *log);
 void fwr_input_log_truncated(fwr_input_log *log);
+
+/* FWR_ERR_INPUT once either of those two has been called. */
+fwr_status fwr_input_log_status(const fwr_input_log *log);
 
 #endif
