@@ -12,7 +12,8 @@
 
 #include <frameweir/io.h>
 
-/* Identifies a job of one pipeline. It is never 0, is never reused, and needs no freeing. */
+/* Identifies a job of one pipeline. Jobs count from 1, as in messages and traces. An ID is never
+ * reused, and needs no freeing. */
 typedef uint64_t fwr_job_id;
 
 typedef struct fwr_timeline fwr_timeline;
@@ -56,7 +57,10 @@ FWR_API fwr_status fwr_borrow_for(fwr_port *input, int priority, fwr_timeout tim
 /* As fwr_submit(), with the params and results of fwr_push_job(). Any thread; does not block. */
 FWR_API fwr_status fwr_submit_job(fwr_frame *frame, const fwr_job_params *params, fwr_job_id *job);
 
-/* Asks a pipeline whose decoders are on demand for frame `index`. One past the end is dropped.
+/* Asks a pipeline whose decoders are on demand for frame `index`. FWR_END if the input is known to
+ * end before it. Without a frame index that shows only in decoding: the job is then dropped, and a
+ * pull that has no other frame to wait for returns FWR_DROPPED. An encoder of video fails on frames
+ * whose timestamps do not rise.
  * Any number of threads; blocks up to `timeout` while `max_requests` are open. */
 FWR_API fwr_status fwr_request(fwr_pipeline *pipeline, int64_t index, const fwr_job_params *params,
                                fwr_timeout timeout, fwr_job_id *job);

@@ -103,6 +103,10 @@ typedef struct fwr_stage_ops {
      * changes. */
     int (*channel_of)(const fwr_stage *stage, int64_t index);
 
+    /* Optional, for a decoder on demand: whether it is known to have no frame `index`. Called with
+     * the scheduler's lock held. */
+    bool (*ends_before)(const fwr_stage *stage, int64_t index);
+
     /* Optional, for stages with a thread. Called there once after the last step of a pipeline that
      * started, however it ended; `complete` if nothing failed or was aborted. Releases kept frames.
      */

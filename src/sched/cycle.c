@@ -98,7 +98,7 @@ static void find_those_that_can_end(fwr_sched *sched, uint64_t ending) {
 
 void fwr_participant_describe(const fwr_participant *participant, char *text, size_t size) {
     if (participant->job)
-        snprintf(text, size, "job %lld", (long long)participant->job->number);
+        snprintf(text, size, "job %lld", fwr_job_id_of(participant->job));
     else
         snprintf(text, size, "%s", participant->name);
 }

@@ -359,6 +359,11 @@ typedef enum fwr_block_reason {
 /* What keeps `node->next` from starting at a node that is not pushed. */
 fwr_block_reason fwr_node_block_reason(const fwr_node *node);
 
+/* What the caller and every message call the job. Zero is no job. */
+static inline long long fwr_job_id_of(const fwr_job *job) {
+    return job->number + 1;
+}
+
 static inline fwr_job_step *fwr_step_at(const fwr_job *job, const fwr_node *node) {
     return &job->steps[node->index];
 }

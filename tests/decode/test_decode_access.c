@@ -256,8 +256,19 @@ static void requests_come_back_exact_with_and_without_an_index(void **state) {
         fwr_job_id past;
 
         start_playback(p);
-        assert_ok(fwr_request(p->pipeline, CLIP_FRAMES, NULL, TIMEOUT, &past));
-        assert_status(fwr_job_wait(p->pipeline, past, TIMEOUT), FWR_DROPPED);
+        if (i == 1) {
+            fwr_frame *frame;
+
+            assert_ok(fwr_request(p->pipeline, CLIP_FRAMES, NULL, TIMEOUT, &past));
+            assert_status(fwr_pull(p->output, TIMEOUT, &frame), FWR_DROPPED);
+            assert_contains(fwr_last_error(), "no frame 60");
+            assert_status(fwr_pull(p->output, FWR_NO_WAIT, &frame), FWR_TIMEOUT);
+            assert_status(fwr_job_wait(p->pipeline, past, TIMEOUT), FWR_DROPPED);
+            assert_contains(fwr_last_error(), test_text("job %d was dropped", (int)past));
+        }
+        assert_status(fwr_request(p->pipeline, CLIP_FRAMES, NULL, TIMEOUT, NULL), FWR_END);
+        assert_contains(fwr_last_error(), "ends before frame 60");
+        assert_status(fwr_request(p->pipeline, INT64_MAX, NULL, TIMEOUT, NULL), FWR_END);
         for (int j = 0; j < FWR_COUNT(asked); j++)
             assert_ok(fwr_request(p->pipeline, asked[j], NULL, TIMEOUT, NULL));
         for (int j = 0; j < FWR_COUNT(asked); j++) {
@@ -304,6 +315,32 @@ static void an_urgent_request_takes_its_reference_frames_past_a_full_queue(void 
     assert_ok(fwr_timeline_destroy(decoded));
 }
 
+static fwr_status encode_requests(const char *name, int first, int second) {
+    fwr_pipeline *p = fwr_pipeline_create(test_device(), NULL);
+    fwr_port *frames =
+        fwr_add_decoder(p, fwr_decoder_params(.url = closed_gops(), .on_demand = true));
+
+    fwr_add_encoder(p, frames, fwr_encoder_params(.url = test_scratch(name)));
+    assert_ok(fwr_pipeline_start(p));
+    assert_ok(fwr_request(p, first, NULL, TIMEOUT, NULL));
+    assert_ok(fwr_request(p, second, NULL, TIMEOUT, NULL));
+
+    const fwr_status status = fwr_pipeline_finish(p, TIMEOUT);
+    if (status != FWR_OK)
+        assert_contains(fwr_pipeline_error(p),
+                        test_text("frame %d was requested after frame %d", second, first));
+    fwr_pipeline_destroy(p);
+    return status;
+}
+
+static void requests_out_of_order_fail_a_video_but_not_stills(void **state) {
+    (void)state;
+    assert_ok(encode_requests("forwards.y4m", 3, 9));
+    assert_status(encode_requests("backwards.y4m", 9, 3), FWR_ERR_USAGE);
+    assert_status(encode_requests("twice.y4m", 3, 3), FWR_ERR_USAGE);
+    assert_ok(encode_requests("backwards%d.png", 9, 3));
+}
+
 static void time_finds_the_displayed_frame(void **state) {
     static const struct {
         double seconds;
@@ -342,6 +379,7 @@ int main(void) {
         cmocka_unit_test(requests_come_back_exact_with_and_without_an_index),
         cmocka_unit_test(an_urgent_request_takes_its_reference_frames_past_a_full_queue),
         cmocka_unit_test(time_finds_the_displayed_frame),
+        cmocka_unit_test(requests_out_of_order_fail_a_video_but_not_stills),
     };
 
     test_device();

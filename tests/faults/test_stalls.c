@@ -83,12 +83,12 @@ static void a_stuck_function_is_reported_once_for_each_stall(void **state) {
     probe_await(&stuck, 1);
     waiters_start(&pusher, 1);
     await_explanation(p, "input: is full; 1 of the caller's threads waits here");
-    await_line("probe: runs job 0 for ");
-    await_line(" s, in the caller's function; job 1 waits for the lane");
+    await_line("probe: runs job 1 for ");
+    await_line(" s, in the caller's function; job 2 waits for the lane");
     assert_silent(p, 1);
 
     probe_pass(&stuck, 1);
-    await_line("probe: runs job 1 for ");
+    await_line("probe: runs job 2 for ");
 
     char *stats = fwr_pipeline_stats(p);
     assert_null(strstr(stats, "\"stalls\": 0"));
@@ -114,9 +114,9 @@ static void a_wait_for_a_timeline_is_reported_with_its_signaller(void **state) {
     must_push(in, 0,
               fwr_job_params(.waits = &(fwr_point){t, 3}, .wait_count = 1,
                              .signals = &(fwr_point){t, 8}, .signal_count = 1));
-    await_line("job 0 waits for timeline \"camera\" to reach 3; it is at 0, and nobody has");
+    await_line("job 1 waits for timeline \"camera\" to reach 3; it is at 0, and nobody has");
     await_explanation(
-        p, "a waiting thread waits for timeline \"camera\" to reach 8; it is at 0, and job 0");
+        p, "a waiting thread waits for timeline \"camera\" to reach 8; it is at 0, and job 1");
 
     assert_ok(fwr_timeline_signal(t, 3));
     waiters_expect(&thread, 1, FWR_OK, "");
@@ -143,7 +143,7 @@ static void frames_that_the_caller_keeps_are_reported_once_a_call_waits(void **s
     assert_true(times_logged("no progress") <= times_logged("runs job"));
 
     waiters_start(&pusher, 1);
-    await_line("output: job 1 waits for the caller to release one of 1 frames");
+    await_line("output: job 2 waits for the caller to release one of 1 frames");
     await_line(" frames of its pool");
     fwr_pipeline_abort(p);
     waiters_expect(&pusher, 1, FWR_CANCELLED, "aborted");
@@ -167,7 +167,7 @@ static void a_pipeline_without_input_is_no_stall(void **state) {
 
     /* One input that fills up while the other stays empty is another matter. */
     waiters_start(&waiters[1], 1);
-    await_line("input 2: waits for the caller to push the frame of job 0");
+    await_line("input 2: waits for the caller to push the frame of job 1");
     fwr_pipeline_abort(p);
     waiters_expect(waiters, 2, FWR_CANCELLED, "aborted");
     fwr_pipeline_destroy(p);
@@ -182,7 +182,7 @@ static void a_stuck_preview_is_reported_while_the_rest_goes_on(void **state) {
 
     fwr_set_drop(p, add_probe(p, &in, 1, &preview), fwr_drop_params(.policy = FWR_DROP_NEWEST));
     assert_ok(fwr_pipeline_start(p));
-    for (uint64_t i = 0; !times_logged("probe: runs job 0 for "); i++) {
+    for (uint64_t i = 0; !times_logged("probe: runs job 1 for "); i++) {
         must_push(in, i, NULL);
         assert_int_equal(must_pull(out), i);
         assert_true(fwr_now() < end);

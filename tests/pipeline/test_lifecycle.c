@@ -197,9 +197,9 @@ static void a_stalled_pipeline_says_who_waits_for_what(void **state) {
 
     char *text = fwr_pipeline_explain(l.p);
     assert_contains(text, "input: is full\n");
-    assert_contains(text, "probe: runs job 0 for ");
-    assert_contains(text, " s, in the caller's function; job 1 waits for the lane \"probe\"\n");
-    assert_contains(text, "output: job 0 waits for probe\n");
+    assert_contains(text, "probe: runs job 1 for ");
+    assert_contains(text, " s, in the caller's function; job 2 waits for the lane \"probe\"\n");
+    assert_contains(text, "output: job 1 waits for probe\n");
     fwr_free(text);
 
     probe_open(&l.probe);

@@ -66,7 +66,7 @@ static void a_job_waits_for_its_signal_and_signals_before_it_is_pulled(void **st
     assert_status(fwr_job_wait(l.p, waiting, SHORT_WAIT), FWR_TIMEOUT);
     assert_contains(fwr_last_error(), "timeline \"go\" to reach 1");
     char *text = fwr_pipeline_explain(l.p);
-    assert_contains(text, "job 0 waits for timeline \"go\" to reach 1; it is at 0, and nobody has");
+    assert_contains(text, "job 1 waits for timeline \"go\" to reach 1; it is at 0, and nobody has");
     fwr_free(text);
     assert_status(fwr_timeline_destroy(go), FWR_ERR_USAGE);
 
@@ -90,12 +90,12 @@ static void a_wait_that_closes_a_cycle_is_refused_with_the_cycle(void **state) {
     assert_status(fwr_timeline_wait(b, 1, fwr_wait_params(signals(a, 1)), FWR_FOREVER),
                   FWR_ERR_DEADLOCK);
     assert_contains(fwr_last_error(),
-                    "a waiting thread waits for timeline \"b\" to reach 1, which job 0 "
-                    "signals; job 0 waits for timeline \"a\" to reach 1");
+                    "a waiting thread waits for timeline \"b\" to reach 1, which job 1 "
+                    "signals; job 1 waits for timeline \"a\" to reach 1");
 
     assert_status(push_numbered(l.in, 1, fwr_job_params(signals(a, 1)), TIMEOUT, NULL),
                   FWR_ERR_DEADLOCK);
-    assert_contains(fwr_last_error(), "job 1 comes after job 0 in a pipeline that keeps order");
+    assert_contains(fwr_last_error(), "job 2 comes after job 1 in a pipeline that keeps order");
 
     assert_ok(fwr_timeline_signal(a, 1));
     assert_int_equal(must_pull(l.out), 0);

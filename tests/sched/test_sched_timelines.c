@@ -52,8 +52,8 @@ static void a_cycle_is_refused_and_spelled_out(void **state) {
 
     assert_status(fwr_flow_request(b->flow, 1, &closing, &job), FWR_ERR_DEADLOCK);
     assert_contains(fwr_last_error(),
-                    "job 1 waits for timeline \"b\" to reach 1, which job 0 signals; "
-                    "job 0 waits for timeline \"a\" to reach 1, which job 1 signals");
+                    "job 2 waits for timeline \"b\" to reach 1, which job 1 signals; "
+                    "job 1 waits for timeline \"a\" to reach 1, which job 2 signals");
     assert_status(fwr_flow_request(b->flow, 1, &own, &job), FWR_ERR_DEADLOCK);
     assert_int_equal(b->flow->admitted, 1);
 }

@@ -118,7 +118,7 @@ static void a_surface_changes_holder_only_after_the_renderers_signal(void **stat
     assert_status(fwr_surface_acquire(ring, 0, SHORT_WAIT, &again), FWR_TIMEOUT);
     assert_contains(fwr_last_error(), "key 0 of \"screen\"; surface 0 is awaiting its signal");
     char *text = fwr_pipeline_explain(p);
-    assert_contains(text, "read screen: job 0 waits for key 1; surface 0 is awaiting its signal");
+    assert_contains(text, "read screen: job 1 waits for key 1; surface 0 is awaiting its signal");
     fwr_free(text);
 
     give_signal(&shared);

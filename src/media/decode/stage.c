@@ -102,6 +102,13 @@ static int channel_of(const fwr_stage *stage, int64_t job) {
     return frame < 0 ? 0 : d->source.timing.index->frames[frame].segment % stage->channels;
 }
 
+static bool ends_before(const fwr_stage *stage, int64_t job) {
+    const decode_stage *d = (const decode_stage *)stage;
+
+    return job >= d->end - d->first ||
+           (d->source.timing.index && fwr_frame_sync_frame(&d->source.sync, d->first + job) < 0);
+}
+
 static bool is_number_wanted(const running_step *r, int64_t number) {
     const decode_stage *d = r->decode;
 
@@ -182,6 +189,7 @@ static void destroy(fwr_stage *stage) {
 static const fwr_stage_ops ops = {.prepare = prepare,
                                   .run = run,
                                   .channel_of = channel_of,
+                                  .ends_before = ends_before,
                                   .finish = finish,
                                   .interrupt = interrupt,
                                   .stop = stop,

@@ -9,6 +9,7 @@
 #include "media/ffmpeg/source_info.h"
 #include "media/input/source.h"
 #include "media/parts/writer.h"
+#include "pipeline/run/stage_calls.h"
 
 #include <libavutil/avstring.h>
 
@@ -30,6 +31,7 @@ typedef struct encode_stage {
     fwr_audio_reader *audio;
 
     int64_t frames;
+    int64_t last_index, last_pts; /* of the last frame that was encoded */
     atomic_bool writing;
     bool failed; /* no more packets can be written */
 } encode_stage;
@@ -106,10 +108,26 @@ static fwr_status skip_frame(const encode_stage *self, fwr_frame *frame, fwr_sta
     return status;
 }
 
+/* A video cannot go back in time. Stills have no timestamps, and so take any order. */
+static fwr_status check_order(encode_stage *self, const fwr_step *step) {
+    const int64_t pts = step->inputs[0]->image.pts;
+
+    if (fwr_step_is_requested(step) && !self->output.container.still && self->frames > 0 &&
+        pts <= self->last_pts)
+        return fwr_fail(FWR_ERR_USAGE,
+                        "frame %lld was requested after frame %lld, but a video's timestamps must "
+                        "rise; request frames in order, or give them new timestamps in a host stage",
+                        (long long)step->index, (long long)self->last_index);
+    self->last_index = step->index;
+    self->last_pts = pts;
+    return FWR_OK;
+}
+
 static fwr_status run(fwr_stage *stage, const fwr_step *step) {
     encode_stage *self = (encode_stage *)stage;
     fwr_frame *frame = step->inputs[0];
-    const fwr_status accepted = self->is_part ? fwr_part_writer_accept(&self->part, step) : FWR_OK;
+    const fwr_status accepted =
+        self->is_part ? fwr_part_writer_accept(&self->part, step) : check_order(self, step);
 
     if (accepted != FWR_OK)
         return skip_frame(self, frame, accepted);

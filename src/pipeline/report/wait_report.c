@@ -26,7 +26,7 @@ static void explain_input(FILE *out, const fwr_node *sched_node) {
         fprintf(out, "has ended");
     else if (sched_node->next)
         fprintf(out, "waits for the caller to push the frame of job %lld",
-                (long long)sched_node->next->number);
+                fwr_job_id_of(sched_node->next));
     else if (fwr_node_can_lease(sched_node, 0))
         fprintf(out, "waits for the caller to push");
     else
@@ -54,7 +54,7 @@ static void explain_next(FILE *out, const fwr_exec_node *node) {
         return;
     }
 
-    const long long job = sched_node->next->number;
+    const long long job = fwr_job_id_of(sched_node->next);
     switch (fwr_node_block_reason(sched_node)) {
     case FWR_NOT_BLOCKED:
         fprintf(out, "job %lld waits for the caller to pull it", job);
@@ -135,7 +135,7 @@ static void explain_task(FILE *out, const calls *c, const fwr_task *task) {
     const fwr_worker *worker = task->channel->worker;
 
     if (task->job)
-        fprintf(out, "runs job %lld", (long long)task->job->number);
+        fprintf(out, "runs job %lld", fwr_job_id_of(task->job));
     else
         fprintf(out, "is finishing");
     fprintf(out, " for %.1f s, ", seconds_since(c, task->queued_at));

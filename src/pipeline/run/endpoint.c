@@ -11,12 +11,20 @@ enum {
     SPIN_FIRST = 50000
 };
 
+bool fwr_endpoint_owes_past_end(const fwr_exec_node *output) {
+    const fwr_pipeline *p = output->pipeline;
+
+    return output->past_end_reported < p->past_end_requests && !p->flow->closed &&
+           !output->sched_node->next && TAILQ_EMPTY(&p->flow->waiting);
+}
+
 static bool is_ready(fwr_exec_node *node, int priority) {
     if (node->pipeline->error.status != FWR_OK)
         return true;
     if (node->plan.role == FWR_ROLE_PUSHED)
         return node->sched_node->flow->closed || fwr_node_can_lease(node->sched_node, priority);
-    return fwr_node_exhausted(node->sched_node) || fwr_node_can_take(node->sched_node);
+    return fwr_node_exhausted(node->sched_node) || fwr_node_can_take(node->sched_node) ||
+           fwr_endpoint_owes_past_end(node);
 }
 
 void fwr_endpoint_update(fwr_exec_node *node) {

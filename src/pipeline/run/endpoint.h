@@ -12,4 +12,7 @@ void fwr_endpoint_update(fwr_exec_node *node);
 fwr_status fwr_endpoint_wait(fwr_exec_node *node, int priority, fwr_timeout timeout,
                              const char *call);
 
+/* With the lock. Whether a pull has nothing to wait for, because a request lay past the end. */
+bool fwr_endpoint_owes_past_end(const fwr_exec_node *output);
+
 #endif

@@ -51,6 +51,13 @@ static fwr_status pull(fwr_exec_node *output, fwr_timeout timeout, fwr_frame **f
     fwr_job *job;
 
     FWR_TRY(fwr_endpoint_wait(output, 0, timeout, "a pull"));
+    if (fwr_endpoint_owes_past_end(output)) {
+        output->past_end_reported++;
+        fwr_endpoint_update(output);
+        return fwr_fail(FWR_DROPPED,
+                        "%s gets no frame %lld: the input ends before it; request an earlier one",
+                        output->last->stage->name, (long long)output->pipeline->past_end_frame);
+    }
     if (fwr_node_take(output->sched_node, &job) < 0)
         return fwr_fail(FWR_END, "%s has no more frames", output->last->stage->name);
 
@@ -126,7 +133,7 @@ fwr_status fwr_io_submit(fwr_frame *frame, fwr_job_args *args, fwr_job_id *job) 
         if (status == FWR_OK)
             status = join_job(lease, args);
         if (status == FWR_OK && job)
-            *job = fwr_job_id_of(lease->job);
+            *job = (fwr_job_id)fwr_job_id_of(lease->job);
         fwr_lease_close(lease, fenced, fence_status);
     }
     fwr_executor_unlock(executor);

@@ -13,6 +13,20 @@ static fwr_status sleep_for_jobs(fwr_pipeline *p, int64_t deadline, const char *
     return status;
 }
 
+/* With the lock. FWR_END if a decoder is known to end before frame `index`. */
+static fwr_status check_frame_exists(const fwr_pipeline *p, int64_t index) {
+    for (int i = 0; i < p->node_count; i++) {
+        const fwr_exec_node *node = &p->nodes[i];
+        const fwr_stage *stage = node->last->stage;
+
+        if ((node->past_end && index >= node->past_end_from) ||
+            (stage->ops->ends_before && stage->ops->ends_before(stage, index)))
+            return fwr_fail(FWR_END, "%s ends before frame %lld; request an earlier one",
+                            stage->name, (long long)index);
+    }
+    return FWR_OK;
+}
+
 /* With the lock. */
 static fwr_status request(fwr_pipeline *p, int64_t index, const fwr_job_args *args,
                           int64_t deadline, fwr_job_id *id) {
@@ -25,6 +39,7 @@ static fwr_status request(fwr_pipeline *p, int64_t index, const fwr_job_args *ar
                         "of its decoders");
     if (index < 0)
         return fwr_fail(FWR_ERR_USAGE, "there is no frame %lld; the first is 0", (long long)index);
+    FWR_TRY(check_frame_exists(p, index));
 
     while (!p->flow->closed && p->flow->unused_count == 0)
         FWR_TRY(sleep_for_jobs(p, deadline, "fwr_request()"));
@@ -35,7 +50,7 @@ static fwr_status request(fwr_pipeline *p, int64_t index, const fwr_job_args *ar
     FWR_TRY(fwr_flow_request(p->flow, index, args, &job));
     p->progress_at = p->executor->sched.now;
     if (id)
-        *id = fwr_job_id_of(job);
+        *id = (fwr_job_id)fwr_job_id_of(job);
     return FWR_OK;
 }
 
@@ -47,22 +62,27 @@ fwr_status fwr_jobs_request(fwr_pipeline *p, int64_t index, const fwr_job_args *
     return status;
 }
 
-static int64_t number_of(fwr_job_id id) {
-    return (int64_t)(id / FWR_MAX_JOBS) - 1;
+/* With the lock. FWR_OUTCOMES unless the job has ended and is still in the history. */
+static fwr_outcome outcome_of(const fwr_pipeline *p, fwr_job_id id) {
+    const uint64_t record = p->job_history[(id - 1) % FWR_JOB_HISTORY];
+
+    return record / FWR_OUTCOMES == id ? (fwr_outcome)(record % FWR_OUTCOMES) : FWR_OUTCOMES;
 }
 
 /* With the lock. FWR_END if the job has ended. */
 static fwr_status find(const fwr_pipeline *p, fwr_job_id id, fwr_job **job) {
-    const int entry = (int)(id % FWR_MAX_JOBS);
-
-    if (!p->flow || number_of(id) < 0 || number_of(id) >= p->flow->next_number ||
-        entry >= p->flow->plan.jobs)
+    if (!p->flow || id == 0 || id > (uint64_t)p->flow->next_number)
         return fwr_fail(FWR_ERR_USAGE, "%llu is no job of this pipeline", (unsigned long long)id);
 
-    *job = &p->flow->jobs[entry];
-    if (!(*job)->in_use || (*job)->number != number_of(id))
-        return fwr_fail(FWR_END, "job %lld has ended", (long long)number_of(id));
-    return FWR_OK;
+    /* The table's entries are reused in turn, so while jobs end in order the first try hits. */
+    const int64_t number = (int64_t)id - 1;
+    const int tries = outcome_of(p, id) == FWR_OUTCOMES ? p->flow->plan.jobs : 0;
+    for (int i = 0; i < tries; i++) {
+        *job = &p->flow->jobs[(number + i) % p->flow->plan.jobs];
+        if ((*job)->in_use && (*job)->number == number)
+            return FWR_OK;
+    }
+    return fwr_fail(FWR_END, "job %lld has ended", (long long)id);
 }
 
 fwr_status fwr_jobs_cancel(fwr_pipeline *p, fwr_job_id id) {
@@ -71,7 +91,7 @@ fwr_status fwr_jobs_cancel(fwr_pipeline *p, fwr_job_id id) {
     fwr_executor_lock(p->executor);
     fwr_status status = find(p, id, &job);
     if (status == FWR_OK && !fwr_job_stop(job, FWR_OUTCOME_CANCELLED))
-        status = fwr_fail(FWR_END, "job %lld has nothing left to cancel", (long long)job->number);
+        status = fwr_fail(FWR_END, "job %lld has nothing left to cancel", (long long)id);
     fwr_executor_unlock(p->executor);
     return status;
 }
@@ -89,7 +109,7 @@ fwr_status fwr_jobs_set_priority(fwr_pipeline *p, fwr_job_id id, int priority) {
 
 /* With the lock. */
 static fwr_status await_job(fwr_pipeline *p, fwr_job_id id, int64_t deadline) {
-    const long long number = number_of(id);
+    const long long number = (long long)id;
     fwr_status status;
     fwr_job *job;
 
@@ -107,11 +127,12 @@ static fwr_status await_job(fwr_pipeline *p, fwr_job_id id, int64_t deadline) {
         FWR_TRY(sleep_for_jobs(p, deadline, "fwr_job_wait()"));
     }
 
-    const uint64_t record = status == FWR_END ? p->job_history[number % FWR_JOB_HISTORY] : 0;
-    if (record / FWR_OUTCOMES != (uint64_t)number + 1)
+    if (status != FWR_END)
         return status;
 
-    switch (record % FWR_OUTCOMES) {
+    switch (outcome_of(p, id)) {
+    case FWR_OUTCOMES:
+        return FWR_END;
     case FWR_OUTCOME_DELIVERED:
         return FWR_OK;
     case FWR_OUTCOME_DROPPED:

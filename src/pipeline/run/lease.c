@@ -20,7 +20,7 @@ fwr_frame_lease *fwr_lease_open_sink(fwr_exec_node *sink, const fwr_job *job) {
     fwr_frame_lease *lease =
         fwr_lease_open(sink, &input->pool, fwr_step_at(job, input->node->sched_node)->slot);
 
-    lease->job_id = fwr_job_id_of(job);
+    lease->job_id = (fwr_job_id)fwr_job_id_of(job);
     return lease;
 }
 

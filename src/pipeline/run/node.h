@@ -33,7 +33,12 @@ typedef struct fwr_exec_node {
     int lease_count;
     struct fwr_frame_lease *leases; /* by slot */
 
+    /* For a decoder on demand: the lowest request that it found to lie past its end, if any. */
+    bool past_end;
+    int64_t past_end_from;
+
     /* For an endpoint. */
+    int64_t past_end_reported; /* of the pipeline's `past_end_requests`, by a pull here */
     fwr_cond ready_cond;
     int waiters;
     fwr_eventfd eventfd;

@@ -43,6 +43,8 @@ struct fwr_pipeline {
     bool input_ended;      /* by the caller */
     bool stopped;          /* by fwr_pipeline_stop(), perhaps before the start */
     int finishing;         /* stages in `finish` */
+    /* Requests that were accepted and then lay past the end, and the frame of the last. */
+    int64_t past_end_requests, past_end_frame;
     /* Leases that wait for the caller's streams, and the watchdog while it logs. Freeing waits for
      * these. */
     int references;
@@ -61,9 +63,5 @@ struct fwr_pipeline {
     fwr_span *spans; /* a ring buffer of FWR_TRACE_SPANS, if it is traced */
     int64_t span_count;
 };
-
-static inline fwr_job_id fwr_job_id_of(const fwr_job *job) {
-    return (uint64_t)(job->number + 1) * FWR_MAX_JOBS + (uint64_t)job->table_index;
-}
 
 #endif

@@ -14,6 +14,10 @@ bool fwr_step_wanted(const fwr_step *step, int64_t index) {
     return wanted;
 }
 
+bool fwr_step_is_requested(const fwr_step *step) {
+    return step->node->pipeline->on_demand;
+}
+
 void fwr_stage_update_gate(fwr_stage *stage) {
     const fwr_exec_node *node = stage->node;
 

@@ -7,6 +7,9 @@
 /* For a decoder's `run`: whether frame `index` may yet be requested, as far as is known now. */
 bool fwr_step_wanted(const fwr_step *step, int64_t index);
 
+/* Whether the step's frame was requested by the caller, who then also chose the frames' order. */
+bool fwr_step_is_requested(const fwr_step *step);
+
 /* The rest need the executor's lock. */
 
 /* Has the scheduler ask the stage's gate again whether it is open. At any time. */

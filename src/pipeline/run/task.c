@@ -44,7 +44,7 @@ static void retire(fwr_task *task) {
     }
     if (p->params.trace && task->result == FWR_RESULT_DONE)
         p->spans[p->span_count++ % FWR_TRACE_SPANS] =
-            (fwr_span){task->begin, task->end, task->job ? task->job->number : -1,
+            (fwr_span){task->begin, task->end, task->job ? fwr_job_id_of(task->job) : -1,
                        (int)(node - p->nodes), task->channel->number};
 
     if (task->job && stage->ops->gate)
@@ -57,6 +57,17 @@ static void retire(fwr_task *task) {
         stage_finished(p);
 }
 
+/* With the lock. An input with no frame index shows where it ends only when it is read. */
+static void record_past_end(fwr_exec_node *node, const fwr_job *job) {
+    fwr_pipeline *p = node->pipeline;
+
+    if (!node->past_end || job->position < node->past_end_from)
+        node->past_end_from = job->position;
+    node->past_end = true;
+    p->past_end_requests++;
+    p->past_end_frame = job->position;
+}
+
 /* With the lock, on the thread whose fwr_last_error() belongs to `status`. */
 static void record_result(fwr_task *task, fwr_status status) {
     fwr_exec_node *node = task->node;
@@ -66,6 +77,10 @@ static void record_result(fwr_task *task, fwr_status status) {
     if (reader &&
         (status == FWR_END || (status != FWR_OK && node->pipeline->error.status != FWR_OK))) {
         task->result = FWR_RESULT_END;
+        /* Nobody waits for the frame of a job that was cancelled, or counted by another decoder. */
+        if (node->pipeline->on_demand && !node->pipeline->stopped &&
+            task->job->outcome == FWR_OUTCOME_DELIVERED)
+            record_past_end(node, task->job);
     } else if (status == FWR_DROPPED && reader && node->last->stage->kind == FWR_STAGE_DECODE) {
         task->result = FWR_RESULT_DROPPED;
     } else if (status == FWR_DROPPED && task->job && node->last->stage->kind == FWR_STAGE_ENCODE) {

@@ -72,7 +72,7 @@ static void fail_waiting_job(fwr_job *job, const fwr_sync_point *wait) {
 
     snprintf(saved, sizeof saved, "%s", fwr_last_error());
     const fwr_status status = fwr_wait_status(wait);
-    fwr_set_error("job %lld cannot start: %s", (long long)job->number, fwr_last_error());
+    fwr_set_error("job %lld cannot start: %s", fwr_job_id_of(job), fwr_last_error());
     fwr_pipeline_set_error(p, NULL, status);
     fwr_job_stop(job, FWR_OUTCOME_FAILED);
     fwr_pipeline_cancel_all(p);
