@@ -28,6 +28,8 @@ typedef struct fwr_device_params {
 
 /* Opens a device, which the caller owns. All pipelines on one device share its copy engines and
  * streams by priority, so open each GPU once. FWR_DEVICE_CUDA never falls back to the CPU.
+ * A device does not survive fork(): in the child, calls on it and on all that was made from it fail
+ * with FWR_ERR_USAGE, and closing or destroying does nothing.
  * Any thread; blocks while the driver starts. */
 FWR_API fwr_status fwr_device_open(const fwr_device_params *params, fwr_device **device);
 

@@ -95,6 +95,7 @@ fwr_status fwr_decoder_probe(fwr_device *device, int index, fwr_decoder_support 
 
     if (!device || index < 0)
         return fwr_fail(FWR_ERR_USAGE, "probing a decoder needs a device, and an index from 0");
+    FWR_TRY(fwr_device_check_process(device));
     FWR_TRY(fwr_probe_decoder(device, index, &ours));
     return fwr_params_write(support, &ours, sizeof ours);
 }

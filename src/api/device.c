@@ -29,7 +29,7 @@ fwr_status fwr_device_open(const fwr_device_params *given, fwr_device **result) 
 }
 
 void fwr_device_close(fwr_device *device) {
-    if (device)
+    if (device && !fwr_device_is_inherited(device))
         fwr_device_release(device);
 }
 

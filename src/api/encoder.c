@@ -87,6 +87,7 @@ fwr_port *fwr_add_encoder(fwr_pipeline *pipeline, fwr_port *source,
 fwr_status fwr_encoder_status(const fwr_port *port) {
     if (!port)
         return fwr_fail(FWR_ERR_USAGE, "the port is NULL; fwr_pipeline_error() says why");
+    FWR_TRY(fwr_device_check_process(port->stage->device));
     return fwr_encode_status(port->stage);
 }
 
@@ -103,6 +104,7 @@ const char *fwr_encoder_name(int index) {
 fwr_status fwr_encoder_probe(fwr_device *device, const char *name) {
     if (!device || !name)
         return fwr_fail(FWR_ERR_USAGE, "fwr_encoder_probe() needs a device and an encoder's name");
+    FWR_TRY(fwr_device_check_process(device));
 
     const fwr_log *outer = fwr_av_enter(NULL);
     const fwr_status status = fwr_video_encoder_probe(device, name);

@@ -19,7 +19,7 @@ static fwr_status check_endpoint(const fwr_port *port, fwr_stage_kind kind, cons
 static fwr_status check_borrowed(const fwr_frame *frame) {
     if (!frame || fwr_io_port_of(frame)->stage->kind != FWR_STAGE_INPUT)
         return fwr_fail(FWR_ERR_USAGE, "the frame is not from fwr_borrow()");
-    return FWR_OK;
+    return fwr_device_check_process(fwr_io_port_of(frame)->stage->device);
 }
 
 /* The caller's image, completed, if frames of the port can be copied from or to it. */

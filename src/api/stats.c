@@ -6,12 +6,14 @@
 #include "pipeline/report/trace.h"
 #include "pipeline/report/wait_report.h"
 #include "pipeline/run/lifecycle.h"
+#include "pipeline/build/builder.h"
 
 #include <stdlib.h>
 
 fwr_status fwr_pipeline_counts(fwr_pipeline *p, const fwr_port *sink, fwr_counts *counts) {
     if (!p || (sink && (sink->pipeline != p || !sink->stage->sink)))
         return fwr_fail(FWR_ERR_USAGE, "counts need a pipeline, and one of its sinks or NULL");
+    FWR_TRY(fwr_device_check_process(fwr_graph_device(p)));
 
     const fwr_counts ours = fwr_stats_counts(p, sink);
     return fwr_params_write(counts, &ours, sizeof ours);
@@ -22,6 +24,8 @@ char *fwr_pipeline_stats(fwr_pipeline *p) {
         fwr_set_error("a pipeline has no statistics until it has started");
         return NULL;
     }
+    if (fwr_device_check_process(fwr_graph_device(p)) != FWR_OK)
+        return NULL;
     return fwr_stats_json(p);
 }
 
@@ -30,6 +34,8 @@ char *fwr_pipeline_explain(fwr_pipeline *p) {
         fwr_set_error("the pipeline is NULL");
         return NULL;
     }
+    if (fwr_device_check_process(fwr_graph_device(p)) != FWR_OK)
+        return NULL;
     return fwr_wait_report(p);
 }
 
@@ -37,6 +43,7 @@ fwr_status fwr_pipeline_write_trace(fwr_pipeline *p, const char *path) {
     if (!p || !path || !fwr_trace_available(p))
         return fwr_fail(FWR_ERR_USAGE, "a trace needs a path, and a pipeline that was started with "
                                        ".trace in its params");
+    FWR_TRY(fwr_device_check_process(fwr_graph_device(p)));
     return fwr_trace_write(p, path);
 }
 

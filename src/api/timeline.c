@@ -5,6 +5,7 @@
 #include "base/os/clock.h"
 #include "base/params.h"
 #include "pipeline/sync/deferred.h"
+#include "device/device.h"
 
 enum {
     DEFAULT_PENDING = 16,
@@ -17,6 +18,7 @@ static fwr_status create(fwr_device *device, const fwr_timeline_params *given,
 
     if (!device)
         return fwr_fail(FWR_ERR_USAGE, "the device is NULL; open one with fwr_device_open()");
+    FWR_TRY(fwr_device_check_process(device));
     FWR_TRY(FWR_READ_PARAMS(&params, given));
     FWR_TRY(FWR_CHECK_RESERVED(params.reserved));
     if (params.max_pending < 0 || params.max_pending > MAX_PENDING)
@@ -33,16 +35,21 @@ fwr_timeline *fwr_timeline_create(fwr_device *device, const fwr_timeline_params 
     return create(device, params, &timeline) == FWR_OK ? timeline : NULL;
 }
 
-fwr_status fwr_timeline_destroy(fwr_timeline *timeline) {
-    return timeline ? fwr_timeline_close(timeline) : FWR_OK;
+static fwr_status check(const fwr_timeline *timeline) {
+    if (!timeline)
+        return fwr_fail(FWR_ERR_USAGE, "the timeline is NULL");
+    return fwr_device_check_process(fwr_timeline_device(timeline));
 }
 
-static fwr_status check(const fwr_timeline *timeline) {
-    return timeline ? FWR_OK : fwr_fail(FWR_ERR_USAGE, "the timeline is NULL");
+fwr_status fwr_timeline_destroy(fwr_timeline *timeline) {
+    if (!timeline)
+        return FWR_OK;
+    FWR_TRY(check(timeline));
+    return fwr_timeline_close(timeline);
 }
 
 uint64_t fwr_timeline_value(fwr_timeline *timeline) {
-    return timeline ? fwr_timeline_read(timeline) : 0;
+    return timeline && check(timeline) == FWR_OK ? fwr_timeline_read(timeline) : 0;
 }
 
 fwr_status fwr_timeline_signal(fwr_timeline *timeline, uint64_t value) {

@@ -11,6 +11,7 @@ fwr_status fwr_vulkan_pick(fwr_device *device, const fwr_vulkan_params *given,
 
     if (!device || !physical_device)
         return fwr_fail(FWR_ERR_USAGE, "the device or the physical device pointer is NULL");
+    FWR_TRY(fwr_device_check_process(device));
     FWR_TRY(FWR_READ_PARAMS(&params, given));
     return fwr_vulkan_find(device, &params, physical_device);
 }
@@ -32,6 +33,7 @@ static fwr_status create(fwr_device *device, const fwr_vulkan_params *given_vulk
 
     if (!device)
         return fwr_fail(FWR_ERR_USAGE, "the device is NULL; open one with fwr_device_open()");
+    FWR_TRY(fwr_device_check_process(device));
     FWR_TRY(FWR_READ_PARAMS(&vulkan, given_vulkan));
     FWR_TRY(FWR_READ_PARAMS(&params, given));
     FWR_TRY(fwr_vulkan_open(device, &vulkan, &graphics));

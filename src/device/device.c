@@ -5,6 +5,8 @@
 #include "base/log.h"
 #include "base/os/sysinfo.h"
 #include "frame/copy.h"
+#include "base/os/fork.h"
+#include "base/error.h"
 
 #include <stdio.h>
 
@@ -50,6 +52,7 @@ fwr_status fwr_device_create(const fwr_device_params *params, fwr_device **resul
     device->info.id = device->id;
     device->info.name = device->name;
     device->info.threads = params->threads ? params->threads : fwr_host_cores();
+    device->fork_generation = fwr_fork_generation();
     device->log = params->log;
     device->avx2 = fwr_host_has_avx2();
 
@@ -67,6 +70,21 @@ void fwr_device_destroy(fwr_device *device) {
         return;
     fwr_thread_pool_destroy(device->thread_pool);
     device->ops->destroy(device);
+}
+
+bool fwr_device_is_inherited(const fwr_device *device) {
+    return device->fork_generation != fwr_fork_generation();
+}
+
+fwr_status fwr_device_check_process(const fwr_device *device) {
+    if (!fwr_device_is_inherited(device))
+        return FWR_OK;
+    return fwr_fail(FWR_ERR_USAGE,
+                    "the device %s was opened before fork(), and does not work in the child; %s, "
+                    "or start workers with spawn (in PyTorch, multiprocessing_context=\"spawn\")",
+                    device->id,
+                    fwr_device_is_cuda(device) ? "fork before the first use of CUDA"
+                                               : "open a new device in the child");
 }
 
 fwr_status fwr_device_upload(fwr_device *device, const void *data, size_t size, void **block) {

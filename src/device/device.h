@@ -150,6 +150,7 @@ struct fwr_device {
     fwr_log log;
     fwr_thread_pool *thread_pool;
     bool avx2;
+    unsigned fork_generation; /* of the process that opened it */
 
     /* For the layers above. */
     struct fwr_executor *executor;
@@ -163,6 +164,13 @@ static inline bool fwr_device_is_cuda(const fwr_device *device) {
 /* A device with no scheduler on it; fwr_device_open() adds that. */
 fwr_status fwr_device_create(const fwr_device_params *params, fwr_device **device);
 void fwr_device_destroy(fwr_device *device);
+
+/* Whether the device was opened before a fork() of which this process is the child. It has none of
+ * the device's threads, and its locks may be held for ever, so every public call asks this first. */
+bool fwr_device_is_inherited(const fwr_device *device);
+
+/* Fails, with the remedy, if it is inherited. */
+fwr_status fwr_device_check_process(const fwr_device *device);
 
 /* Prepare. Copies `data` into a new block on the device, which the caller frees even on failure. */
 fwr_status fwr_device_upload(fwr_device *device, const void *data, size_t size, void **block);

@@ -90,6 +90,8 @@ fwr_status fwr_ring_open(fwr_device *device, fwr_graphics *graphics, const fwr_r
 }
 
 fwr_status fwr_ring_close(fwr_ring *ring) {
+    FWR_TRY(fwr_device_check_process(ring->device));
+
     fwr_executor *executor = ring->device->executor;
 
     fwr_executor_lock(executor);
@@ -251,6 +253,7 @@ static fwr_status await_key(fwr_ring *ring, uint64_t key, int64_t deadline, fwr_
 }
 
 fwr_status fwr_ring_acquire(fwr_ring *ring, uint64_t key, int64_t deadline, fwr_surface **surface) {
+    FWR_TRY(fwr_device_check_process(ring->device));
     fwr_executor_lock(ring->device->executor);
     const fwr_status status = await_key(ring, key, deadline, surface);
     fwr_executor_unlock(ring->device->executor);
@@ -284,6 +287,7 @@ fwr_status fwr_ring_release(fwr_surface *surface, uint64_t key, bool signalled) 
     fwr_ring *ring = surface->ring;
     fwr_executor *executor = ring->device->executor;
 
+    FWR_TRY(fwr_device_check_process(ring->device));
     fwr_exit_hook_remove(&surface->exit_hook);
     fwr_executor_lock(executor);
     const bool held = surface->holder == FWR_HELD_BY_CALLER;
@@ -303,6 +307,8 @@ fwr_status fwr_ring_release(fwr_surface *surface, uint64_t key, bool signalled) 
 }
 
 int64_t fwr_ring_skipped_count(fwr_ring *ring) {
+    if (fwr_device_check_process(ring->device) != FWR_OK)
+        return 0;
     fwr_executor_lock(ring->device->executor);
     const int64_t skipped = ring->skipped;
     fwr_executor_unlock(ring->device->executor);

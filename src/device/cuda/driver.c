@@ -6,6 +6,7 @@
 #include "base/os/blocking_call.h"
 #include "base/os/dynlib.h"
 #include "device/cuda/wrap.h"
+#include "base/os/fork.h"
 
 #include <stdio.h>
 #include <string.h>
@@ -45,6 +46,7 @@ static const binding optional[] = {FWR_CUDA_OPTIONAL_CALLS(BINDING)
 static fwr_once load_once = FWR_ONCE_INIT;
 static fwr_status load_status;
 static char load_message[512];
+static unsigned load_generation;
 
 /* Returns a symbol that the library lacks, or NULL. */
 static const char *bind_all(void *library, const binding *bindings, int count) {
@@ -58,6 +60,13 @@ static const char *bind_all(void *library, const binding *bindings, int count) {
             missing = bindings[i].symbol;
     }
     return missing;
+}
+
+static fwr_status fork_error(void) {
+    return fwr_fail(FWR_ERR_UNSUPPORTED,
+                    "CUDA was initialised before fork(), and does not work in the child; fork "
+                    "before the first use of CUDA, or start workers with spawn (in PyTorch, "
+                    "multiprocessing_context=\"spawn\")");
 }
 
 static fwr_status open_driver(void) {
@@ -81,10 +90,14 @@ static fwr_status open_driver(void) {
         return fwr_fail(FWR_ERR_UNSUPPORTED,
                         "libcuda.so.1 lacks %s; install an NVIDIA driver for CUDA 12 or later",
                         missing);
-    return fwr_cuda_check(fwr_cuda.init(0), "cuInit");
+
+    /* This is the driver's answer in a child whose parent used CUDA through another library. */
+    const CUresult result = fwr_cuda.init(0);
+    return result == CUDA_ERROR_NOT_INITIALIZED ? fork_error() : fwr_cuda_check(result, "cuInit");
 }
 
 static void load(void) {
+    load_generation = fwr_fork_generation();
     load_status = open_driver();
     if (load_status != FWR_OK)
         snprintf(load_message, sizeof load_message, "%s", fwr_last_error());
@@ -92,7 +105,9 @@ static void load(void) {
 
 fwr_status fwr_cuda_driver_load(void) {
     fwr_call_once(&load_once, load);
-    return load_status == FWR_OK ? FWR_OK : fwr_fail(load_status, "%s", load_message);
+    if (load_status != FWR_OK)
+        return fwr_fail(load_status, "%s", load_message);
+    return load_generation == fwr_fork_generation() ? FWR_OK : fork_error();
 }
 
 static bool is_crash(CUresult result) {

@@ -9,6 +9,7 @@
 #include <string.h>
 
 static fwr_status check_building(fwr_pipeline *p) {
+    FWR_TRY(fwr_device_check_process(p->device));
     fwr_executor_lock(p->executor);
     const fwr_status status = p->phase == FWR_PHASE_BUILDING
                                   ? fwr_pipeline_status(p)
@@ -43,7 +44,7 @@ fwr_status fwr_graph_check(fwr_pipeline *p, fwr_port *const *ports, int count) {
 }
 
 bool fwr_graph_record_error(fwr_pipeline *p, fwr_status status) {
-    if (p && status != FWR_OK) {
+    if (p && status != FWR_OK && !fwr_device_is_inherited(p->device)) {
         fwr_executor_lock(p->executor);
         if (p->phase == FWR_PHASE_BUILDING)
             fwr_pipeline_set_error(p, NULL, status);
@@ -57,6 +58,8 @@ fwr_device *fwr_graph_device(const fwr_pipeline *p) {
 }
 
 bool fwr_graph_stopped(fwr_pipeline *p) {
+    if (fwr_device_is_inherited(p->device))
+        return true;
     fwr_executor_lock(p->executor);
     const bool stopped = p->stopped;
     fwr_executor_unlock(p->executor);
@@ -64,6 +67,8 @@ bool fwr_graph_stopped(fwr_pipeline *p) {
 }
 
 bool fwr_graph_interrupted(fwr_pipeline *p) {
+    if (fwr_device_is_inherited(p->device))
+        return true;
     fwr_executor_lock(p->executor);
     const bool interrupted = p->stopped || p->error.status != FWR_OK;
     fwr_executor_unlock(p->executor);

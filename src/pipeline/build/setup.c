@@ -16,6 +16,9 @@
 #define DEFAULT_STALL FWR_SECONDS(10)
 
 fwr_pipeline *fwr_setup_create(fwr_device *device, const fwr_pipeline_params *params) {
+    if (fwr_device_check_process(device) != FWR_OK)
+        return NULL;
+
     fwr_pipeline *p = calloc(1, sizeof *p);
     if (!p) {
         (void)fwr_out_of_memory();
@@ -64,6 +67,9 @@ fwr_status fwr_setup_start(fwr_pipeline *p) {
 }
 
 void fwr_setup_destroy(fwr_pipeline *p) {
+    if (fwr_device_is_inherited(p->device))
+        return;
+
     const bool reentrant = fwr_this_thread_pipeline() == p || fwr_this_thread_reports_on(p);
     fwr_executor_lock(p->executor);
     if (reentrant)

@@ -56,6 +56,7 @@ static fwr_status request(fwr_pipeline *p, int64_t index, const fwr_job_args *ar
 
 fwr_status fwr_jobs_request(fwr_pipeline *p, int64_t index, const fwr_job_args *args,
                             int64_t deadline, fwr_job_id *id) {
+    FWR_TRY(fwr_device_check_process(p->device));
     fwr_executor_lock(p->executor);
     const fwr_status status = request(p, index, args, deadline, id);
     fwr_executor_unlock(p->executor);
@@ -88,6 +89,7 @@ static fwr_status find(const fwr_pipeline *p, fwr_job_id id, fwr_job **job) {
 fwr_status fwr_jobs_cancel(fwr_pipeline *p, fwr_job_id id) {
     fwr_job *job;
 
+    FWR_TRY(fwr_device_check_process(p->device));
     fwr_executor_lock(p->executor);
     fwr_status status = find(p, id, &job);
     if (status == FWR_OK && !fwr_job_stop(job, FWR_OUTCOME_CANCELLED))
@@ -99,6 +101,7 @@ fwr_status fwr_jobs_cancel(fwr_pipeline *p, fwr_job_id id) {
 fwr_status fwr_jobs_set_priority(fwr_pipeline *p, fwr_job_id id, int priority) {
     fwr_job *job;
 
+    FWR_TRY(fwr_device_check_process(p->device));
     fwr_executor_lock(p->executor);
     const fwr_status status = find(p, id, &job);
     if (status == FWR_OK)
@@ -147,6 +150,7 @@ static fwr_status await_job(fwr_pipeline *p, fwr_job_id id, int64_t deadline) {
 }
 
 fwr_status fwr_jobs_wait(fwr_pipeline *p, fwr_job_id id, int64_t deadline) {
+    FWR_TRY(fwr_device_check_process(p->device));
     fwr_executor_lock(p->executor);
     const fwr_status status = await_job(p, id, deadline);
     fwr_executor_unlock(p->executor);

@@ -80,7 +80,7 @@ void fwr_lease_close(fwr_frame_lease *lease, bool fenced, fwr_status fence_statu
 
 /* The public function is defined here because sinks call it too. */
 void fwr_release(fwr_frame *frame) {
-    if (!frame || !frame->lease)
+    if (!frame || !frame->lease || fwr_device_is_inherited(frame->lease->node->pipeline->device))
         return;
 
     fwr_frame_lease *lease = frame->lease;

@@ -77,6 +77,7 @@ bool fwr_lifecycle_started(const fwr_pipeline *p) {
 }
 
 fwr_status fwr_lifecycle_check_started(fwr_pipeline *p) {
+    FWR_TRY(fwr_device_check_process(p->device));
     if (atomic_load_explicit(&p->started, memory_order_acquire))
         return FWR_OK;
 
@@ -87,6 +88,8 @@ fwr_status fwr_lifecycle_check_started(fwr_pipeline *p) {
 }
 
 void fwr_lifecycle_stop(fwr_pipeline *p) {
+    if (fwr_device_is_inherited(p->device))
+        return;
     fwr_executor_lock(p->executor);
     p->stopped |= p->phase <= FWR_PHASE_RUNNING;
     end_input(p);
@@ -108,6 +111,7 @@ static fwr_status await_end(fwr_pipeline *p, int64_t deadline, const char *call)
 }
 
 fwr_status fwr_lifecycle_wait(fwr_pipeline *p, int64_t deadline, bool finish) {
+    FWR_TRY(fwr_device_check_process(p->device));
     fwr_executor_lock(p->executor);
     if (finish)
         end_input(p);
@@ -118,12 +122,16 @@ fwr_status fwr_lifecycle_wait(fwr_pipeline *p, int64_t deadline, bool finish) {
 }
 
 void fwr_lifecycle_abort(fwr_pipeline *p) {
+    if (fwr_device_is_inherited(p->device))
+        return;
     fwr_executor_lock(p->executor);
     fwr_pipeline_abort_locked(p);
     fwr_executor_unlock(p->executor);
 }
 
 const char *fwr_lifecycle_error(fwr_pipeline *p) {
+    if (fwr_device_check_process(p->device) != FWR_OK)
+        return fwr_last_error();
     fwr_executor_lock(p->executor);
     const char *message = p->error.status == FWR_OK ? "" : p->error.message;
     fwr_executor_unlock(p->executor);
