@@ -238,6 +238,27 @@ static void each_violation_fails_its_program(void **state) {
     }
 }
 
+static test_result run_on_driver(int version, const char *device_name) {
+    const char *clip = test_write_text("grey.y4m", "YUV4MPEG2 W2 H2 F30:1 Cmono\nFRAME\nabcd");
+
+    return test_run("FAKE_CUDA_VERSION=%d '%s' run '%s' --device %s --filter flip -o - >/dev/null",
+                    version, test_built("frameweir"), clip, device_name);
+}
+
+static void driver_older_than_the_toolkit_is_refused_and_auto_takes_the_cpu(void **state) {
+    const int major = CUDA_VERSION / 1000, older = (major - 1) * 1000 + 80;
+    const char *reason = test_text("for CUDA %d.8, but this build needs one for CUDA %d", major - 1, major);
+    const test_result cuda = run_on_driver(older, "cuda"), automatic = run_on_driver(older, "auto");
+
+    (void)state;
+    assert_int_equal(cuda.status, 1);
+    assert_contains(cuda.output, reason);
+    assert_int_equal(automatic.status, 0);
+    assert_contains(automatic.output, "running on the CPU");
+    assert_contains(automatic.output, reason);
+    assert_int_equal(run_on_driver(major * 1000, "cuda").status, 0);
+}
+
 static const char *violation;
 
 static void run_violation(void **state) {
@@ -256,6 +277,7 @@ int main(int argc, char **argv) {
         TEST(freeing_and_loading_wait_for_a_held_stream_and_stop_every_launch),
         TEST(sealed_driver_reports_allocations_and_pageable_copies),
         cmocka_unit_test(each_violation_fails_its_program),
+        cmocka_unit_test(driver_older_than_the_toolkit_is_refused_and_auto_takes_the_cpu),
     };
     const struct CMUnitTest child_tests[] = {TEST(run_violation)};
 

@@ -110,7 +110,9 @@ CUresult cuInit(unsigned flags) {
 }
 
 CUresult cuDriverGetVersion(int *version) {
-    *version = CUDA_VERSION;
+    const char *given = getenv("FAKE_CUDA_VERSION");
+
+    *version = given ? (int)strtol(given, NULL, 10) : CUDA_VERSION;
     return CUDA_SUCCESS;
 }
 

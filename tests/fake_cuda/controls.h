@@ -4,6 +4,8 @@
  * are real. A kernel does nothing unless a test gives it a mock, so pictures that pass through
  * other kernels mean nothing. Device memory starts as 0xCD, and the host faults on its addresses.
  *
+ * FAKE_CUDA_VERSION in the environment, such as 12080, is the version that it reports.
+ *
  * It stalls where the real driver does:
  * - freeing, unpinning, loading or unloading a module and growing the stack wait for every stream,
  *   and every launch waits while a thread is in one of these calls;

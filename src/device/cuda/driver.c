@@ -69,9 +69,27 @@ static fwr_status fork_error(void) {
                     "multiprocessing_context=\"spawn\")");
 }
 
+/* Kernels load on any driver of their toolkit's major release or a later one, and on no earlier
+ * one; see "Minor Version Compatibility" in NVIDIA's "CUDA Compatibility". */
+static fwr_status check_version(void) {
+    const int needed = CUDA_VERSION / 1000;
+    int version = 0;
+
+    if (!fwr_cuda.driver_version || fwr_cuda.driver_version(&version) != CUDA_SUCCESS ||
+        version / 1000 >= needed)
+        return FWR_OK;
+    return fwr_fail(FWR_ERR_UNSUPPORTED,
+                    "the NVIDIA driver is for CUDA %d.%d, but this build needs one for CUDA %d%s; "
+                    "update the driver%s",
+                    version / 1000, version % 1000 / 10, needed,
+                    needed == 12   ? " (release 525 or later)"
+                    : needed == 13 ? " (release 580 or later)"
+                                   : "",
+                    version >= 12000 ? ", or build frameweir with that driver's CUDA toolkit" : "");
+}
+
 static fwr_status open_driver(void) {
     void *library = fwr_dynlib_open("libcuda.so.1");
-    int version = 0;
 
     if (!library)
         return fwr_fail(FWR_ERR_UNSUPPORTED, "no NVIDIA driver is installed (%s)",
@@ -81,11 +99,7 @@ static fwr_status open_driver(void) {
     bind_all(library, optional, FWR_COUNT(optional));
     record_calls();
 
-    if (fwr_cuda.driver_version && fwr_cuda.driver_version(&version) == CUDA_SUCCESS &&
-        version < 12000)
-        return fwr_fail(FWR_ERR_UNSUPPORTED,
-                        "the NVIDIA driver is for CUDA %d.%d; install one for CUDA 12 or later",
-                        version / 1000, version % 1000 / 10);
+    FWR_TRY(check_version());
     if (missing)
         return fwr_fail(FWR_ERR_UNSUPPORTED,
                         "libcuda.so.1 lacks %s; install an NVIDIA driver for CUDA 12 or later",

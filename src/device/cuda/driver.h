@@ -1,7 +1,7 @@
 /* The CUDA driver as one table of function pointers, filled at run time.
  *
  * Every entry is bound to a symbol with its version in the name, which all drivers from CUDA 12.0
- * on export, so the toolkit that built the library does not decide which driver it needs. */
+ * on export, so only the kernels tie the library to the major release of its toolkit. */
 #ifndef FWR_DEVICE_CUDA_DRIVER_H
 #define FWR_DEVICE_CUDA_DRIVER_H
 
