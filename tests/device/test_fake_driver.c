@@ -7,6 +7,8 @@
 #include "base/os/thread.h"
 #include "device/cuda/context.h"
 #include "support/driver.h"
+#include "pipeline/graph.h"
+#include "base/os/sysinfo.h"
 
 #include <string.h>
 
@@ -259,6 +261,47 @@ static void driver_older_than_the_toolkit_is_refused_and_auto_takes_the_cpu(void
     assert_int_equal(run_on_driver(major * 1000, "cuda").status, 0);
 }
 
+/* Starts a pipeline whose source needs `needed` bytes, and has `allocated` of them already. */
+static fwr_status start_needing(size_t needed, size_t allocated) {
+    fwr_pipeline *p = fwr_pipeline_create(device, NULL);
+    fwr_port *in = fwr_add_input(p, fwr_input_params(.width = 8, .height = 8, .format = FWR_GRAY8));
+
+    fwr_add_output(p, in, NULL);
+    in->stage->device_bytes = needed;
+    in->stage->allocated_bytes = allocated;
+
+    const fwr_status status = fwr_pipeline_start(p);
+    fwr_pipeline_destroy(p);
+    return status;
+}
+
+static void memory_that_a_stage_holds_need_not_be_free_again(void **state) {
+    size_t available;
+
+    (void)state;
+    assert_ok(ops->free_memory(device, &available));
+    assert_ok(start_needing(2 * available, 2 * available));
+    assert_status(start_needing(2 * available, available / 2), FWR_ERR_MEMORY);
+}
+
+static void integrated_gpu_has_the_hosts_available_memory(void **state) {
+    const int64_t queries = test_driver_calls("memory_info");
+    size_t available = 0;
+
+    (void)state;
+    device->info.integrated = 1;
+    const fwr_status status = ops->free_memory(device, &available);
+    device->info.integrated = 0;
+    assert_ok(status);
+    assert_int_equal(test_driver_calls("memory_info"), queries);
+
+    /* Other programs allocate meanwhile. */
+    const size_t linux_says =
+        1024 * (size_t)test_number_after(test_must_run("cat /proc/meminfo"), "MemAvailable:");
+    const size_t expected = FWR_MIN(linux_says, fwr_host_memory());
+    assert_in_range(available, expected / 2, expected * 2);
+}
+
 static const char *violation;
 
 static void run_violation(void **state) {
@@ -278,6 +321,8 @@ int main(int argc, char **argv) {
         TEST(sealed_driver_reports_allocations_and_pageable_copies),
         cmocka_unit_test(each_violation_fails_its_program),
         cmocka_unit_test(driver_older_than_the_toolkit_is_refused_and_auto_takes_the_cpu),
+        cmocka_unit_test(memory_that_a_stage_holds_need_not_be_free_again),
+        cmocka_unit_test(integrated_gpu_has_the_hosts_available_memory),
     };
     const struct CMUnitTest child_tests[] = {TEST(run_violation)};
 

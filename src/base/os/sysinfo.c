@@ -38,6 +38,26 @@ size_t fwr_host_memory(void) {
     return limit < machine ? limit : machine;
 }
 
+bool fwr_host_available_memory(size_t *bytes) {
+    static const char key[] = "MemAvailable:";
+    FILE *file = fopen("/proc/meminfo", "re");
+    char line[128];
+    bool found = false;
+
+    if (!file)
+        return false;
+    while (!found && fgets(line, sizeof line, file))
+        found = strncmp(line, key, sizeof key - 1) == 0;
+    fclose(file);
+    if (!found)
+        return false;
+
+    const size_t available = strtoull(line + sizeof key - 1, NULL, 10) * 1024;
+    const size_t limit = fwr_host_memory();
+    *bytes = available < limit ? available : limit;
+    return true;
+}
+
 bool fwr_host_has_avx2(void) {
 #ifdef __x86_64__
     const char *simd = getenv("FRAMEWEIR_SIMD");

@@ -13,6 +13,10 @@ size_t fwr_host_page_size(void);
 /* Bytes of physical memory, or the container's limit if that is lower. */
 size_t fwr_host_memory(void);
 
+/* Bytes that can be allocated without swapping, which includes the page cache that would be given
+ * up; at most fwr_host_memory(). False if the system does not say. */
+bool fwr_host_available_memory(size_t *bytes);
+
 /* AVX2 with FMA. FRAMEWEIR_SIMD=none in the environment disables it, which selects the C kernels.
  */
 bool fwr_host_has_avx2(void);

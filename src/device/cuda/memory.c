@@ -1,6 +1,7 @@
 /* Memory on the CUDA device: blocks, pinning, copies and textures. */
 #include "base/arith.h"
 #include "device/cuda/context.h"
+#include "base/os/sysinfo.h"
 
 static void cuda_free(fwr_device *device, fwr_memory memory, void *block) {
     if (!block)
@@ -44,6 +45,10 @@ static fwr_status cuda_alloc(fwr_device *device, fwr_memory memory, size_t size,
 }
 
 static fwr_status cuda_free_memory(fwr_device *device, size_t *bytes) {
+    /* On an integrated GPU the driver counts the page cache as used. */
+    if (device->info.integrated && fwr_host_available_memory(bytes))
+        return FWR_OK;
+
     const bool entered = fwr_cuda_enter(device);
     size_t total;
 

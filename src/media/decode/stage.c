@@ -237,6 +237,7 @@ static void plan_channels(decode_stage *d, int engines, bool engines_given) {
     d->stage.channels = plan.instances;
     d->stage.frames_per_channel = plan.frames_per_instance;
     d->stage.device_bytes = plan.device_bytes;
+    d->stage.allocated_bytes = plan.device_bytes; /* the first instance is open */
 }
 
 static fwr_status open_input(decode_stage *d, const fwr_decoder_params *params,

@@ -198,9 +198,19 @@ static size_t megabytes(size_t bytes) {
     return FWR_DIV_UP(bytes, (size_t)1 << 20);
 }
 
+/* Device memory that the stages hold already, and which the driver thus no longer counts as free. */
+static size_t allocated_bytes(const fwr_pipeline *p) {
+    size_t bytes = 0;
+
+    for (int i = 0; i < p->port_count; i++)
+        bytes += p->ports[i]->stage->allocated_bytes;
+    return bytes;
+}
+
 fwr_status fwr_pipeline_size(fwr_pipeline *p) {
     const size_t cap = p->params.memory ? p->params.memory : SIZE_MAX;
     const size_t host = fwr_host_memory();
+    const size_t allocated = allocated_bytes(p);
     size_t available;
 
     FWR_TRY(p->device->ops->free_memory(p->device, &available));
@@ -208,7 +218,7 @@ fwr_status fwr_pipeline_size(fwr_pipeline *p) {
     /* Slack takes no more than half of what is free, which others may want too. */
     for (int slack = SLACK_STEPS;;) {
         FWR_TRY(size_all(p, slack));
-        if (p->device_bytes <= FWR_MIN(cap, available / 2) &&
+        if (p->device_bytes <= FWR_MIN(cap, allocated + available / 2) &&
             p->host_bytes <= FWR_MIN(cap, host / 2))
             break;
         if (!remove_decoder_instance(p) && slack-- == 0)
@@ -222,11 +232,11 @@ fwr_status fwr_pipeline_size(fwr_pipeline *p) {
             "the pipeline needs at least %zu MB, but its memory is capped at %zu MB; raise "
             "the cap, or use a smaller size",
             megabytes(needed), cap >> 20);
-    if (p->device_bytes > available)
+    if (p->device_bytes - allocated > available)
         return fwr_fail(
             FWR_ERR_MEMORY,
             "the pipeline needs at least %zu MB, but %s has %zu MB free; use a smaller size",
-            megabytes(p->device_bytes), p->device->id, available >> 20);
+            megabytes(p->device_bytes - allocated), p->device->id, available >> 20);
     if (p->host_bytes > host)
         return fwr_fail(FWR_ERR_MEMORY,
                         "the pipeline needs at least %zu MB of pinned memory, but the host has %zu "
