@@ -84,7 +84,7 @@ int main() {
         send<<<WORDS / THREADS, THREADS, 0, sender>>>(box.message, number);
         must(fwr_timeline_signal_after(sent, number, sender));
 
-        /* The other way to wait: block this thread, before the message is overwritten. */
+        /* Not cudaStreamSynchronize(receiver): the launch may not be on that stream yet. */
         must(fwr_timeline_wait(received, number, NULL, FWR_SECONDS(10)));
     }
 

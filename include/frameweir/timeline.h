@@ -87,7 +87,8 @@ typedef struct fwr_defer_params {
 
 /* Has `launch` called once the timeline has reached `value`: a stream's wait, without blocking a
  * thread or the stream. Launches of one timeline run one at a time, in the order in which they
- * became due. FWR_TIMEOUT if `max_pending` are open. Any thread; does not block. */
+ * became due. Synchronising the stream does not wait for a launch that is still deferred; wait for
+ * one of its `signals`. FWR_TIMEOUT if `max_pending` are open. Any thread; does not block. */
 FWR_API fwr_status fwr_timeline_defer(fwr_timeline *timeline, uint64_t value,
                                       const fwr_defer_params *params);
 
