@@ -2,11 +2,11 @@
 #include "pipeline/report/stats.h"
 #include "base/error.h"
 #include "base/params.h"
+#include "pipeline/build/builder.h"
 #include "pipeline/graph.h"
 #include "pipeline/report/trace.h"
 #include "pipeline/report/wait_report.h"
 #include "pipeline/run/lifecycle.h"
-#include "pipeline/build/builder.h"
 
 #include <stdlib.h>
 

@@ -4,8 +4,8 @@
 #include "base/error.h"
 #include "base/os/clock.h"
 #include "base/params.h"
-#include "pipeline/sync/deferred.h"
 #include "device/device.h"
+#include "pipeline/sync/deferred.h"
 
 enum {
     DEFAULT_PENDING = 16,

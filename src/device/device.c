@@ -2,11 +2,11 @@
 #include "device/device.h"
 
 #include "base/arith.h"
+#include "base/error.h"
 #include "base/log.h"
+#include "base/os/fork.h"
 #include "base/os/sysinfo.h"
 #include "frame/copy.h"
-#include "base/os/fork.h"
-#include "base/error.h"
 
 #include <stdio.h>
 

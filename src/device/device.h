@@ -166,7 +166,8 @@ fwr_status fwr_device_create(const fwr_device_params *params, fwr_device **devic
 void fwr_device_destroy(fwr_device *device);
 
 /* Whether the device was opened before a fork() of which this process is the child. It has none of
- * the device's threads, and its locks may be held for ever, so every public call asks this first. */
+ * the device's threads, and its locks may be held for ever, so every public call asks this first.
+ */
 bool fwr_device_is_inherited(const fwr_device *device);
 
 /* Fails, with the remedy, if it is inherited. */

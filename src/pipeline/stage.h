@@ -152,8 +152,8 @@ struct fwr_stage {
      * the stage's until it calls fwr_release() on it, on any thread, whatever `run` returned. */
     int keeps;
 
-    int launches;        /* that `record` fills in; may be set as late as `prepare` */
-    size_t device_bytes; /* that `prepare` will allocate, roughly, for the memory budget */
+    int launches;           /* that `record` fills in; may be set as late as `prepare` */
+    size_t device_bytes;    /* that `prepare` will allocate, roughly, for the memory budget */
     size_t allocated_bytes; /* the part of that which it has already, as an open decoder does */
 
     /* For a decoder. It can run `channels` instances at once (0 means 1). Each has its own thread,

@@ -4,11 +4,11 @@
 
 #include "base/arith.h"
 #include "base/os/clock.h"
+#include "base/os/sysinfo.h"
 #include "base/os/thread.h"
 #include "device/cuda/context.h"
-#include "support/driver.h"
 #include "pipeline/graph.h"
-#include "base/os/sysinfo.h"
+#include "support/driver.h"
 
 #include <string.h>
 
@@ -249,7 +249,8 @@ static test_result run_on_driver(int version, const char *device_name) {
 
 static void driver_older_than_the_toolkit_is_refused_and_auto_takes_the_cpu(void **state) {
     const int major = CUDA_VERSION / 1000, older = (major - 1) * 1000 + 80;
-    const char *reason = test_text("for CUDA %d.8, but this build needs one for CUDA %d", major - 1, major);
+    const char *reason =
+        test_text("for CUDA %d.8, but this build needs one for CUDA %d", major - 1, major);
     const test_result cuda = run_on_driver(older, "cuda"), automatic = run_on_driver(older, "auto");
 
     (void)state;
@@ -284,16 +285,23 @@ static void memory_that_a_stage_holds_need_not_be_free_again(void **state) {
     assert_status(start_needing(2 * available, available / 2), FWR_ERR_MEMORY);
 }
 
+static CUresult all_in_page_cache(size_t *available, size_t *total) {
+    *available = 0;
+    *total = fwr_host_memory();
+    return CUDA_SUCCESS;
+}
+
 static void integrated_gpu_has_the_hosts_available_memory(void **state) {
-    const int64_t queries = test_driver_calls("memory_info");
+    CUresult (*const memory_info)(size_t *, size_t *) = fwr_cuda.memory_info;
     size_t available = 0;
 
     (void)state;
+    fwr_cuda.memory_info = all_in_page_cache;
     device->info.integrated = 1;
     const fwr_status status = ops->free_memory(device, &available);
     device->info.integrated = 0;
+    fwr_cuda.memory_info = memory_info;
     assert_ok(status);
-    assert_int_equal(test_driver_calls("memory_info"), queries);
 
     /* Other programs allocate meanwhile. */
     const size_t linux_says =

@@ -5,8 +5,8 @@
 #include "base/error.h"
 #include "base/os/blocking_call.h"
 #include "base/os/dynlib.h"
-#include "device/cuda/wrap.h"
 #include "base/os/fork.h"
+#include "device/cuda/wrap.h"
 
 #include <stdio.h>
 #include <string.h>

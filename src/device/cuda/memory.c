@@ -1,7 +1,7 @@
 /* Memory on the CUDA device: blocks, pinning, copies and textures. */
 #include "base/arith.h"
-#include "device/cuda/context.h"
 #include "base/os/sysinfo.h"
+#include "device/cuda/context.h"
 
 static void cuda_free(fwr_device *device, fwr_memory memory, void *block) {
     if (!block)

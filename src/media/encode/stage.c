@@ -114,10 +114,11 @@ static fwr_status check_order(encode_stage *self, const fwr_step *step) {
 
     if (fwr_step_is_requested(step) && !self->output.container.still && self->frames > 0 &&
         pts <= self->last_pts)
-        return fwr_fail(FWR_ERR_USAGE,
-                        "frame %lld was requested after frame %lld, but a video's timestamps must "
-                        "rise; request frames in order, or give them new timestamps in a host stage",
-                        (long long)step->index, (long long)self->last_index);
+        return fwr_fail(
+            FWR_ERR_USAGE,
+            "frame %lld was requested after frame %lld, but a video's timestamps must "
+            "rise; request frames in order, or give them new timestamps in a host stage",
+            (long long)step->index, (long long)self->last_index);
     self->last_index = step->index;
     self->last_pts = pts;
     return FWR_OK;

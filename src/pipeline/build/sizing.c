@@ -198,7 +198,8 @@ static size_t megabytes(size_t bytes) {
     return FWR_DIV_UP(bytes, (size_t)1 << 20);
 }
 
-/* Device memory that the stages hold already, and which the driver thus no longer counts as free. */
+/* Device memory that the stages hold already, and which the driver thus no longer counts as free.
+ */
 static size_t allocated_bytes(const fwr_pipeline *p) {
     size_t bytes = 0;
 
