@@ -19,6 +19,8 @@ static const struct {
     {"-c:v libx265", "encoder", "libx265"},
     {"-c:v libvpx-vp9", "encoder", "libvpx-vp9"},
     {"-c:v mpeg4", "encoder", "mpeg4"},
+    {"-c:v mpeg2video", "encoder", "mpeg2video"},
+    {".mpg", "muxer", "mpeg"},
     {"-bsf:v noise", "bsf", "noise"},
     {".avi", "muxer", "avi"},
     {".webm", "muxer", "webm"},

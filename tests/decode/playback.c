@@ -12,7 +12,7 @@
 #include <math.h>
 
 enum {
-    MAX_PLAYBACKS = 128
+    MAX_PLAYBACKS = 512
 };
 
 static void keep_line(void *user, fwr_log_level level, const char *line) {

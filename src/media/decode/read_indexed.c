@@ -21,7 +21,8 @@ enum {
 
 typedef struct indexed_reader {
     fwr_frame_reader base;
-    const fwr_input_timing *timing;
+    fwr_input_timing *timing; /* only read_first() changes it */
+    bool has_audio;
     const fwr_frame_sync *sync;
     const fwr_image_sequence *stills;
     fwr_index *index;
@@ -50,6 +51,7 @@ static fwr_status open_reader(fwr_frame_reader *reader, fwr_source *source,
     indexed_reader *r = (indexed_reader *)reader;
 
     r->timing = &source->timing;
+    r->has_audio = source->audio.codecpar != NULL;
     r->sync = &source->sync;
     r->stills = &source->container.stills;
     r->index = source->timing.index;
@@ -221,6 +223,13 @@ static int next_wanted(const indexed_reader *r, int target) {
     return NO_FRAME;
 }
 
+/* Whether decoding from this packet is certain to give the frame. */
+static bool follows_rap(const indexed_reader *r, int frame, int rap) {
+    const fwr_indexed_packet *packet = &r->index->packets[rap];
+
+    return packet->random_access && fwr_index_pts(r->index, frame) >= packet->pts;
+}
+
 static fwr_status feed(indexed_reader *r, int target) {
     const fwr_index *index = r->index;
 
@@ -240,6 +249,8 @@ static fwr_status feed(indexed_reader *r, int target) {
     r->running = false;
     if (r->dummy_idr->data && r->decoder->costly_flush && r->dummies_sent++ < MAX_DUMMY_PACKETS)
         return send_packet(r, r->dummy_idr, NO_FRAME);
+    if (follows_rap(r, target, r->rap))
+        fwr_video_decoder_set_recovered(r->decoder);
     return fwr_video_decoder_send(r->decoder, NULL);
 }
 
@@ -312,11 +323,40 @@ static fwr_decoded_frame held_frame_as(const indexed_reader *r, int frame) {
                                .stream = r->decoder->stream};
 }
 
+/* The first frame of the input is decoded only if it may prove undecodable. */
+static fwr_status anchor_range(indexed_reader *r) {
+    fwr_index *index = r->index;
+    int first = 0;
+
+    if (!follows_rap(r, 0, index->frames[0].rap)) {
+        index->first = 0;
+        index->end = index->frame_count;
+
+        const fwr_status status = decode(r, 0, true);
+        if (status == FWR_END)
+            return fwr_timing_no_frame_error(r->timing, r->log->name, false);
+        FWR_TRY(status);
+        first = r->held;
+        release_held(r);
+        r->running = r->decode_all = false;
+        r->in_flight_count = 0;
+    }
+
+    fwr_timing_anchor_range(r->timing, fwr_index_pts(index, first), r->has_audio);
+    index->first = FWR_MAX(fwr_index_frame_at(index, r->timing->from), first);
+    index->end = fwr_index_frame_at(index, r->timing->until);
+    return index->first < index->end ? FWR_OK
+                                     : fwr_timing_no_frame_error(r->timing, r->log->name, true);
+}
+
 static fwr_status read_first(fwr_frame_reader *reader, fwr_decoded_frame *decoded) {
     indexed_reader *r = (indexed_reader *)reader;
     fwr_index *index = r->index;
-    const fwr_status status = decode(r, index->first, true);
 
+    if (fwr_timing_has_range(r->timing) && !r->stills->count)
+        FWR_TRY(anchor_range(r));
+
+    const fwr_status status = decode(r, index->first, true);
     r->decode_all = false;
     if (status == FWR_END)
         return fwr_timing_no_frame_error(r->timing, r->log->name, false);

@@ -1,30 +1,42 @@
-/* Decodes from the start of the input, and gives the frames strictly increasing timestamps. */
+/* Decodes the input in order, and gives the frames strictly increasing timestamps. */
 #include "media/decode/read_sequential.h"
 
+#include "base/arith.h"
+#include "media/decode/gop_skip.h"
 #include "media/ffmpeg/compat.h"
 #include "media/input/source.h"
 
 enum {
     /* Video packets past the range, among which a pipe's audio for the range may be interleaved. */
-    MAX_INTERLEAVE = 64
+    MAX_INTERLEAVE = 64,
+    SEEK_MARGIN = 2, /* seconds before the range at which a seek first looks for two keyframes */
 };
 
 typedef struct sequential_reader {
     fwr_frame_reader base;
     const fwr_input_container *container;
-    const fwr_input_timing *timing;
+    const fwr_video_stream *video;
+    fwr_input_timing *timing; /* only the first frame changes it */
     const fwr_frame_sync *sync;
     fwr_audio_track *audio;
     fwr_input_log *log;
     fwr_video_decoder *decoder;
 
     fwr_demuxer *demuxer;
+    fwr_gop_skip skip; /* packets to send before the demuxer's next */
     AVPacket *packet;
     AVFrame *frame;
     int64_t count;         /* frames of the range so far; `frame` is the last of them */
     int64_t pts, duration; /* of the last frame decoded; `duration` is 0 before the first */
     int64_t previous_pts;  /* of the frame of the range before that one */
     bool ended;
+    bool skipped; /* the GOPs before the range have been dealt with */
+
+    bool anchored;     /* the first frame of the input has been seen */
+    int64_t first_dts; /* of the first packet, in AVI */
+    int64_t delay;     /* by which the decoder's timestamps are late, once that is known */
+    int64_t start;     /* the PTS of a first frame that has none */
+    bool own_pts;      /* `pts` is the stream's, and was not counted or corrected */
 } sequential_reader;
 
 static fwr_status open_reader(fwr_frame_reader *reader, fwr_source *source,
@@ -32,7 +44,10 @@ static fwr_status open_reader(fwr_frame_reader *reader, fwr_source *source,
     sequential_reader *r = (sequential_reader *)reader;
 
     r->container = &source->container;
+    r->video = &source->video;
     r->timing = &source->timing;
+    r->first_dts = r->delay = AV_NOPTS_VALUE;
+    r->start = source->timing.zero;
     r->sync = &source->sync;
     r->audio = &source->audio;
     r->log = &source->log;
@@ -52,24 +67,35 @@ static void close_reader(fwr_frame_reader *reader) {
         fwr_video_decoder_release(r->decoder, r->frame);
     av_frame_free(&r->frame);
     av_packet_free(&r->packet);
+    fwr_gop_skip_reset(&r->skip);
     fwr_demuxer_close(&r->demuxer);
 }
 
-static fwr_status restart(sequential_reader *r, int64_t index) {
+static void flush_decoder(sequential_reader *r) {
+    fwr_video_decoder_release(r->decoder, r->frame);
+    fwr_video_decoder_flush(r->decoder);
+}
+
+static fwr_status rewind_input(sequential_reader *r) {
     fwr_demuxer *reopened;
 
+    FWR_TRY(fwr_demuxer_open(r->container, FWR_DEMUX_VIDEO, &reopened));
+    fwr_demuxer_close(&r->demuxer);
+    r->demuxer = reopened;
+    fwr_gop_skip_reset(&r->skip);
+    flush_decoder(r);
+    r->duration = 0;
+    return FWR_OK;
+}
+
+static fwr_status restart(sequential_reader *r, int64_t index) {
     if (!r->container->seekable)
         return fwr_fail(FWR_ERR_UNSUPPORTED,
                         "%s is a pipe, which cannot go back to frame %lld; save it to a file",
                         r->container->name, (long long)index);
-    FWR_TRY(fwr_demuxer_open(r->container, FWR_DEMUX_VIDEO, &reopened));
-    fwr_demuxer_close(&r->demuxer);
-    r->demuxer = reopened;
-
-    fwr_video_decoder_release(r->decoder, r->frame);
-    fwr_video_decoder_flush(r->decoder);
-    r->count = r->duration = 0;
-    r->ended = false;
+    FWR_TRY(rewind_input(r));
+    r->count = 0;
+    r->ended = r->skipped = false;
     return FWR_OK;
 }
 
@@ -82,8 +108,62 @@ static fwr_status read_video_packet(sequential_reader *r) {
     }
 }
 
+/* The start of the range as a packet's timestamp, or earlier. */
+static int64_t skip_target(const sequential_reader *r) {
+    return av_sat_add64(r->timing->from, FWR_MIN(r->delay, 0));
+}
+
+/* Reads on from where the demuxer is, up to the start of the range. */
+static fwr_status queue_gops(sequential_reader *r) {
+    fwr_status status;
+
+    fwr_gop_skip_reset(&r->skip);
+    do {
+        status = read_video_packet(r);
+        if (status == FWR_OK)
+            status = fwr_gop_skip_push(&r->skip, r->video, r->packet, skip_target(r));
+    } while (status == FWR_OK);
+    return status == FWR_END ? FWR_OK : status;
+}
+
+/* Seeks ever further before the range, until that finds its keyframe. Only a container with an
+ * index of its own has the same timestamps after a seek. */
+static fwr_status seek_and_queue_gops(sequential_reader *r) {
+    const fwr_input_timing *t = r->timing;
+    bool moved = false;
+
+    if (!r->container->seekable || r->container->concat ||
+        !fwr_demuxer_is(r->demuxer, "avi,mov,matroska"))
+        return queue_gops(r);
+
+    for (int64_t margin = fwr_ns_to_timestamp(FWR_SECONDS(SEEK_MARGIN), t->time_base) + 1;
+         margin < av_sat_sub64(t->from, r->pts) / 4; margin *= 4) {
+        moved = true;
+        if (!fwr_demuxer_seek(r->demuxer, 0, skip_target(r) - margin))
+            break;
+        FWR_TRY(queue_gops(r));
+        if (fwr_gop_skip_found(&r->skip))
+            return FWR_OK;
+    }
+    if (moved)
+        FWR_TRY(rewind_input(r));
+    return queue_gops(r);
+}
+
+/* After a frame before the range. Frames whose times come from counting cannot be skipped. */
+static fwr_status skip_to_range(sequential_reader *r) {
+    if (r->skipped || r->decoder->draining || !r->own_pts || !fwr_gop_skip_supports(r->video))
+        return FWR_OK;
+
+    r->skipped = true;
+    FWR_TRY(seek_and_queue_gops(r));
+    if (fwr_gop_skip_found(&r->skip))
+        flush_decoder(r);
+    return FWR_OK;
+}
+
 static fwr_status feed(sequential_reader *r) {
-    const fwr_status status = read_video_packet(r);
+    const fwr_status status = fwr_gop_skip_pop(&r->skip, r->packet) ? FWR_OK : read_video_packet(r);
 
     if (r->demuxer->damaged)
         fwr_input_log_damaged(r->log);
@@ -93,21 +173,40 @@ static fwr_status feed(sequential_reader *r) {
         return fwr_video_decoder_send(r->decoder, NULL);
     }
     FWR_TRY(status);
+    if (r->first_dts == AV_NOPTS_VALUE && fwr_demuxer_is(r->demuxer, "avi") &&
+        r->packet->flags & AV_PKT_FLAG_KEY)
+        r->first_dts = r->packet->dts;
     if (r->packet->flags & AV_PKT_FLAG_KEY)
         FWR_TRY(fwr_concat_attach_extradata(r->container->concat, r->demuxer->io.file, r->packet));
     return fwr_video_decoder_send(r->decoder, r->packet);
 }
 
+/* For the first frame that has a timestamp. AVI has no PTS, so a frame gets the DTS of the packet
+ * that pushes it out of the decoder. Frames before zero in Matroska have none, and were counted
+ * from zero; audio would not follow a shift for them. */
+static int64_t find_delay(const sequential_reader *r, int64_t pts) {
+    if (!r->anchored)
+        return r->first_dts == AV_NOPTS_VALUE ? 0 : FWR_MAX(av_sat_sub64(pts, r->first_dts), 0);
+    return pts <= r->pts && !r->audio->codecpar ? av_sat_sub64(pts, r->pts + r->duration) : 0;
+}
+
 static void update_pts(sequential_reader *r) {
     const bool timestamped = !(r->container->format->flags & AVFMT_NOTIMESTAMPS);
-    const int64_t pts = timestamped ? r->frame->best_effort_timestamp : AV_NOPTS_VALUE;
+    int64_t pts = timestamped ? r->frame->best_effort_timestamp : AV_NOPTS_VALUE;
 
-    if (pts != AV_NOPTS_VALUE && (!r->duration || pts > r->pts))
+    if (pts != AV_NOPTS_VALUE) {
+        if (r->delay == AV_NOPTS_VALUE)
+            r->delay = find_delay(r, pts);
+        pts = av_sat_sub64(pts, r->delay);
+    }
+
+    r->own_pts = pts != AV_NOPTS_VALUE && (!r->duration || pts > r->pts);
+    if (r->own_pts)
         r->pts = pts;
     else if (pts != AV_NOPTS_VALUE)
         r->pts++; /* the least step, so that the stream's own timestamps soon apply again */
     else
-        r->pts = r->duration ? r->pts + r->duration : r->timing->zero;
+        r->pts = r->duration ? r->pts + r->duration : r->start;
     r->duration = timestamped && fwr_av_duration(r->frame) > 0 ? fwr_av_duration(r->frame)
                                                                : fwr_timing_frame_ticks(r->timing);
 }
@@ -133,12 +232,17 @@ static fwr_status advance(sequential_reader *r) {
         FWR_TRY(status);
 
         update_pts(r);
+        if (!r->anchored)
+            fwr_timing_anchor_range(r->timing, r->pts, r->audio->codecpar != NULL);
+        r->anchored = true;
+
         if (r->pts >= r->timing->until)
             return read_trailing_audio(r);
         if (r->pts >= r->timing->from) {
             r->count++;
             return FWR_OK;
         }
+        FWR_TRY(skip_to_range(r));
     }
 }
 

@@ -282,6 +282,11 @@ fwr_status fwr_video_decoder_send(fwr_video_decoder *d, const AVPacket *packet) 
     return check_result(d, code);
 }
 
+void fwr_video_decoder_set_recovered(fwr_video_decoder *d) {
+    if (d->params.syntax.h264)
+        d->codec->flags2 |= AV_CODEC_FLAG2_SHOW_ALL;
+}
+
 static fwr_status flush_and_send_pending(fwr_video_decoder *d) {
     avcodec_flush_buffers(d->codec);
     atomic_fetch_add(&d->params.context.counts->flushes, 1);
@@ -321,6 +326,7 @@ void fwr_video_decoder_flush(fwr_video_decoder *d) {
     avcodec_flush_buffers(d->codec);
     atomic_fetch_add(&d->params.context.counts->flushes, 1);
     av_packet_unref(d->pending);
+    d->codec->flags2 &= ~AV_CODEC_FLAG2_SHOW_ALL;
     d->draining = false;
     d->has_output = false;
 }

@@ -74,6 +74,11 @@ bool fwr_nvdec_supports(enum AVCodecID codec);
  * needs a flush. A corrupt packet is no failure. */
 fwr_status fwr_video_decoder_send(fwr_video_decoder *decoder, const AVPacket *packet);
 
+/* Before draining: the frames that the caller still wants are known to follow a random access
+ * point. FFmpeg's H.264 decoder may otherwise withhold those just after a recovery point. Until the
+ * flush. */
+void fwr_video_decoder_set_recovered(fwr_video_decoder *decoder);
+
 /* Replaces `frame` with the next one. FWR_TIMEOUT, with no message, if it needs a packet first;
  * FWR_END once it is drained. */
 fwr_status fwr_video_decoder_receive(fwr_video_decoder *decoder, AVFrame *frame);

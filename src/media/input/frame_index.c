@@ -80,6 +80,7 @@ static fwr_status append(fwr_index *index, const fwr_demuxer *demuxer, const fwr
 static fwr_status read_packets(fwr_index *index, fwr_demuxer *demuxer, const fwr_nal_syntax *syntax,
                                int64_t until, AVPacket *packet) {
     int64_t latest = INT64_MIN;
+    bool has_rap = false;
 
     for (int past_range = 0; past_range < REORDER_LIMIT;) {
         FWR_TRY(fwr_demuxer_read(demuxer, packet));
@@ -94,7 +95,12 @@ static fwr_status read_packets(fwr_index *index, fwr_demuxer *demuxer, const fwr
             latest = packet->pts;
             index->last_duration = packet->duration;
         }
-        past_range = packet->pts >= until ? past_range + 1 : 0;
+        /* The range may count from the first RAP; see fwr_timing_anchor_range(). */
+        if (!has_rap && index->packets[index->packet_count - 1].random_access) {
+            has_rap = true;
+            until = av_sat_add64(until, FWR_MAX(av_sat_sub64(latest, index->packets[0].pts), 0));
+        }
+        past_range = has_rap && packet->pts >= until ? past_range + 1 : 0;
     }
     return FWR_END;
 }

@@ -29,14 +29,24 @@ static int64_t stream_start(const fwr_input_timing *t, const fwr_demuxer *d, int
 
     if (!stream || stream->start_time == AV_NOPTS_VALUE)
         return INT64_MAX;
-    return FWR_MAX(av_rescale_q(stream->start_time, stream->time_base, t->time_base), 0);
+    return av_rescale_q(stream->start_time, stream->time_base, t->time_base);
+}
+
+/* What lies before this is hidden: by an edit list, or as an audio codec's priming. The clock of
+ * MPEG-TS has no such zero, and FFmpeg makes it negative shortly before it wraps. */
+static int64_t presentation_start(const fwr_input_container *c, int64_t video_start) {
+    if (c->format->flags & AVFMT_TS_DISCONT && video_start < 0)
+        return INT64_MIN;
+    return c->sample_table ? 0 : FWR_MIN(video_start, 0);
 }
 
 /* A recording starts with the earlier of its video and its audio, not counting priming samples. */
 static void find_origin(fwr_input_timing *t, const fwr_demuxer *d) {
     const fwr_input_container *c = d->io.container;
-    const int64_t video = stream_start(t, d, c->earliest_video);
-    const int64_t start = FWR_MIN(video, stream_start(t, d, c->audio));
+    const int64_t stated = stream_start(t, d, c->earliest_video);
+    const int64_t earliest = presentation_start(c, stated);
+    const int64_t video = FWR_MAX(stated, earliest);
+    const int64_t start = FWR_CLAMP(stream_start(t, d, c->audio), earliest, video);
 
     if (start == INT64_MAX)
         return;
@@ -87,6 +97,7 @@ static double seconds_to_sync_zero(const fwr_input_timing *t) {
 double fwr_timing_set_range(fwr_input_timing *t, const fwr_decoder_params *params,
                             bool live_stream) {
     t->offset = params->offset;
+    t->counts_from_zero = !live_stream && !params->follow && params->offset == 0;
 
     const double start = live_stream ? 0 : params->start + seconds_to_sync_zero(t);
     double seconds = FWR_MAX(t->seconds - FWR_MAX(start, 0), 0);
@@ -97,6 +108,22 @@ double fwr_timing_set_range(fwr_input_timing *t, const fwr_decoder_params *param
         seconds = params->duration;
     t->frame_count = llround(seconds * av_q2d(t->frame_rate));
     return FWR_MAX(start, 0);
+}
+
+bool fwr_timing_has_range(const fwr_input_timing *t) {
+    return t->counts_from_zero && (t->from != INT64_MIN || t->until != INT64_MAX);
+}
+
+void fwr_timing_anchor_range(fwr_input_timing *t, int64_t pts, bool has_audio) {
+    if (!fwr_timing_has_range(t) || (has_audio && pts >= t->zero))
+        return;
+
+    const int64_t shift = av_sat_sub64(pts, t->zero);
+    if (t->from != INT64_MIN)
+        t->from = av_sat_add64(t->from, shift);
+    if (t->until != INT64_MAX)
+        t->until = av_sat_add64(t->until, shift);
+    t->zero = pts;
 }
 
 void fwr_timing_set_first_frame(fwr_input_timing *t, int64_t pts, bool has_audio) {

@@ -20,6 +20,7 @@ typedef struct fwr_input_timing {
     int64_t from, until;
     int64_t first_pts; /* of the first frame in the range */
     int64_t zero;
+    bool counts_from_zero; /* the range does, and not on the sync clock */
 
     /* The input timestamp `origin`, where the recording starts, is `offset` on the sync clock. */
     int64_t origin;
@@ -36,6 +37,13 @@ void fwr_timing_init_stills(fwr_input_timing *timing, AVRational frame_rate, int
 /* Selects the range of `params`. Returns the seconds that it skips at the start of the input. */
 double fwr_timing_set_range(fwr_input_timing *timing, const fwr_decoder_params *params,
                             bool live_stream);
+
+/* Whether a range was selected that counts from the zero of a full decode. */
+bool fwr_timing_has_range(const fwr_input_timing *timing);
+
+/* Moves such a range to where it lies in a full decode whose first frame has this PTS. A header
+ * does not tell that, as the first packets may be undecodable. */
+void fwr_timing_anchor_range(fwr_input_timing *timing, int64_t pts, bool has_audio);
 
 /* Fixes `zero` and `frame_count`, once the first frame of the range is decoded. */
 void fwr_timing_set_first_frame(fwr_input_timing *timing, int64_t pts, bool has_audio);
