@@ -1,4 +1,5 @@
 /* frameweir info: what works on this machine, or what is in a file. */
+#include "base/os/printable.h"
 #include "files.h"
 #include "options.h"
 #include "verbs.h"
@@ -94,6 +95,16 @@ static exit_status print_machine(void) {
     return print_device(FWR_DEVICE_CPU, 0);
 }
 
+static void print_lens_file(const char *file) {
+    const bool found = !files_read_error(file);
+    char shown[4096];
+
+    snprintf(shown, sizeof shown, "%s", file);
+    fwr_redact(shown, sizeof shown, true);
+    fwr_make_printable(shown, "");
+    printf("  file: %s%s\n", shown, found ? "" : " (not found)");
+}
+
 static exit_status print_lenses(const fwr_rig *rig) {
     fwr_rig_info *info = fwr_rig_info(.line = 0);
 
@@ -112,7 +123,7 @@ static exit_status print_lenses(const fwr_rig *rig) {
         if (info->masks)
             printf("  masks: %d\n", info->masks);
         if (file)
-            printf("  file: %s%s\n", file, files_read_error(file) ? " (not found)" : "");
+            print_lens_file(file);
     }
     return EXIT_DONE;
 }

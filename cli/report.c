@@ -1,5 +1,6 @@
 /* Messages and the progress line. */
 #include "report.h"
+#include "base/os/printable.h"
 #include "base/os/process.h"
 
 #include <ctype.h>
@@ -10,15 +11,24 @@
 #include <string.h>
 
 #define ERASE_LINE "\r\033[K"
+#define MAX_MESSAGE 8192
 
 static const char *current_verb;
 static char *const *arguments;
 static atomic_bool progress_shown;
 
-/* fwr_redact() ends a URL at white space, but a typed one may have spaces in its password. */
+static bool has_secret(const char *word) {
+    char copy[MAX_MESSAGE];
+
+    snprintf(copy, sizeof copy, "%s", word);
+    fwr_redact(copy, sizeof copy, true);
+    return strncmp(copy, word, sizeof copy - 1) != 0;
+}
+
+/* fwr_redact() ends a URL at white space, but a typed one may have spaces in any part. */
 static void escape_spaces_in_urls(char *text) {
     for (char *const *word = arguments; word && *word; word++) {
-        const char *url = strstr(*word, "://");
+        const char *url = has_secret(*word) ? strpbrk(*word, ":/") : NULL;
 
         for (char *at = text; url && (at = strstr(at, url)); at++) {
             for (size_t i = 0; url[i]; i++)
@@ -27,8 +37,24 @@ static void escape_spaces_in_urls(char *text) {
     }
 }
 
+/* A message may have line breaks of its own, but none from a name that it quotes. */
+static void flatten_arguments(char *text) {
+    for (char *const *word = arguments; word && *word; word++) {
+        char name[MAX_MESSAGE];
+
+        snprintf(name, sizeof name, "%s", *word);
+        fwr_make_printable(name, FWR_LAYOUT_CHARACTERS);
+        if (!strpbrk(name, FWR_LAYOUT_CHARACTERS))
+            continue;
+        for (char *at = text; (at = strstr(at, name)); at++) {
+            for (size_t i = 0; name[i]; i++)
+                at[i] = strchr(FWR_LAYOUT_CHARACTERS, name[i]) ? '?' : name[i];
+        }
+    }
+}
+
 void report(const char *format, ...) {
-    char text[8192];
+    char text[MAX_MESSAGE];
     va_list args;
 
     va_start(args, format);
@@ -37,11 +63,8 @@ void report(const char *format, ...) {
 
     escape_spaces_in_urls(text);
     fwr_redact(text, sizeof text, false);
-
-    /* Messages quote files, whose control characters a terminal would interpret. */
-    for (char *c = text; *c; c++)
-        if ((unsigned char)*c < ' ' && *c != '\n' && *c != '\t')
-            *c = '?';
+    fwr_make_printable(text, FWR_LAYOUT_CHARACTERS);
+    flatten_arguments(text);
     fprintf(stderr, "%sframeweir: %s\n", progress_shown ? ERASE_LINE : "", text);
 }
 

@@ -1,6 +1,9 @@
 /* Builds strings, and sanitises them for JSON and for a terminal. */
 #include "text.h"
 
+#include "base/os/printable.h"
+#include "base/redact.h"
+
 #include <inttypes.h>
 #include <stdarg.h>
 #include <stdio.h>
@@ -48,24 +51,15 @@ void text_add_object(text *t, const object_state *object) {
         text_add(t, "%#" PRIx64, object->address);
 }
 
-static void sanitize(char *chars, bool all_but_ascii) {
-    for (unsigned char *c = (unsigned char *)chars; *c; c++)
-        if (*c < ' ' || *c == 0x7f || (all_but_ascii && *c > 0x7f))
-            *c = '?';
-}
-
 json_t *text_json(const char *chars) {
     char *copy = chars ? strdup(chars) : NULL;
 
     if (!copy)
         return NULL;
-    sanitize(copy, false);
+    fwr_redact(copy, strlen(copy) + 1, false);
+    fwr_make_printable(copy, "");
 
     json_t *value = json_string(copy);
-    if (!value) {
-        sanitize(copy, true);
-        value = json_string(copy);
-    }
     free(copy);
     return value;
 }

@@ -19,8 +19,8 @@ void text_add_location(text *t, const location *at, const char *obvious);
 /* Adds "the mutex `surface`". */
 void text_add_object(text *t, const object_state *object);
 
-/* Names come from the program, and may hold any bytes: this turns control characters into '?', and
- * what is not ASCII too unless all is UTF-8. NULL gives NULL. */
+/* Names come from the program, and may hold any bytes: this turns control characters and what is
+ * not UTF-8 into '?', and redacts URLs. NULL gives NULL. */
 json_t *text_json(const char *chars);
 
 /* `name`, or a word for one that is not known. */

@@ -26,7 +26,11 @@ static json_t *list(const report *r, const char *key) {
 }
 
 static bool cannot_write(const report *r) {
-    fprintf(stderr, "frameweir: cannot write %s: %s\n", r->path, strerror(errno));
+    const char *reason = strerror(errno);
+    json_t *path = text_json(r->path);
+
+    fprintf(stderr, "frameweir: cannot write %s: %s\n", text_name(json_string_value(path)), reason);
+    json_decref(path);
     return false;
 }
 

@@ -7,9 +7,9 @@
 /* Whether `name` begins with a scheme and "://". Keeps nothing. Any thread; does not block. */
 FWR_API bool fwr_is_address(const char *name);
 
-/* Puts *** for whatever may be secret in each URL in `text`: the user and password, the query, a
- * stream key, and parts of the path that may be a token or a login. A URL ends at white space,
- * unless it is the start of `text` and `whole` is set. `size` is the capacity of `text` in bytes.
+/* Cuts each URL in `text` down to its scheme, host and port, even if its scheme is mistyped. The
+ * host goes too where it cannot be told from a password. A URL ends at white space, unless it is
+ * the first and `whole` is set. `size` is the capacity of `text` in bytes; the text never grows.
  * The library's own errors, log lines, statistics and traces are redacted already. Keeps nothing.
  * Any thread; does not block. */
 FWR_API void fwr_redact(char *text, size_t size, bool whole);

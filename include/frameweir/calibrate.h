@@ -46,7 +46,8 @@ FWR_API fwr_status fwr_rig_calibrate(const fwr_calibrate_params *params, fwr_rig
 typedef struct fwr_rig_save_params {
     size_t struct_size;
     const char *path; /* required; "-" is standard output */
-    /* The path of each lens's input, or NULL where it has none. Default: the rig's own. */
+    /* The path of each lens's input, or NULL where it has none. A URL is left out. Default: the
+     * rig's own. */
     const char *const *files;
     fwr_log log; /* is warned of a file name that the format cannot hold */
     bool overwrite;

@@ -4,7 +4,9 @@
 #include "base/error.h"
 #include "base/os/outfile.h"
 #include "base/os/path.h"
+#include "base/os/printable.h"
 #include "base/params.h"
+#include "base/redact.h"
 #include "frame/frame.h"
 #include "rig/pto/write.h"
 
@@ -100,6 +102,11 @@ fwr_status fwr_rig_calibrate(const fwr_calibrate_params *params, fwr_rig **rig,
     return status;
 }
 
+/* A rig may name only files, and is passed around, so it gets no part of a URL. */
+static bool is_url(const char *name) {
+    return fwr_is_address(name) || (fwr_resembles_url(name) && !fwr_path_exists(name));
+}
+
 /* Hugin resolves file names relative to the rig's folder. */
 static fwr_status format_pto(const fwr_rig *rig, const fwr_rig_save_params *p, fwr_bytes *text) {
     char *names[FWR_RIG_MAX_LENSES] = {0};
@@ -108,10 +115,12 @@ static fwr_status format_pto(const fwr_rig *rig, const fwr_rig_save_params *p, f
     for (int i = 0; i < rig->lens_count; i++) {
         const char *file = p->files ? p->files[i] : rig->lenses[i].path;
 
-        if (file && strcmp(file, "-") != 0) {
+        if (file && strcmp(file, "-") != 0 && !is_url(file)) {
             names[i] = fwr_path_relative(p->path, file);
             named = named && names[i];
         }
+        if (names[i] && fwr_path_is_standard(p->path))
+            fwr_make_printable(names[i], "\r\n"); /* the writer refuses those, with a warning */
     }
     if (named)
         fwr_pto_write(rig, names, &p->log, text);

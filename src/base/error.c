@@ -1,6 +1,7 @@
 /* The message of each thread's last error. */
 #include "base/error.h"
 
+#include "base/os/printable.h"
 #include "base/redact.h"
 
 #include <stdarg.h>
@@ -17,6 +18,7 @@ void fwr_set_error(const char *format, ...) {
     vsnprintf(text, sizeof text, format, args);
     va_end(args);
     fwr_redact(text, sizeof text, false);
+    fwr_make_printable(text, FWR_LAYOUT_CHARACTERS);
     memcpy(message, text, strlen(text) + 1);
 }
 

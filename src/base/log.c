@@ -1,6 +1,7 @@
 /* Formats a line and hands it to the caller's log. */
 #include "base/log.h"
 
+#include "base/os/printable.h"
 #include "base/redact.h"
 
 #include <stdarg.h>
@@ -17,5 +18,6 @@ void fwr_log_write(const fwr_log *log, fwr_log_level level, const char *format, 
     vsnprintf(line, sizeof line, format, args);
     va_end(args);
     fwr_redact(line, sizeof line, false);
+    fwr_make_printable(line, FWR_LAYOUT_CHARACTERS);
     log->write(log->user, level, line);
 }

@@ -120,11 +120,28 @@ static void file_names_stay_text(void **state) {
     fwr_rig_destroy(back);
 }
 
+static void urls_are_left_out_of_the_rig(void **state) {
+    const char *files[] = {"rtsp://ann:secret@camera/main", "rtsp:/ann:secret@camera/back"};
+    const char *path = test_scratch("live.pto");
+    fwr_rig *rig;
+
+    (void)state;
+    assert_ok(fwr_rig_dual_fisheye(fwr_dual_fisheye_params(.fov = 190, .width = 128, .height = 64),
+                                   &rig));
+    assert_ok(fwr_rig_save(rig, fwr_rig_save_params(.path = path, .files = files)));
+    fwr_rig_destroy(rig);
+    assert_int_equal(test_run("grep -e secret -e rtsp '%s'", path).status, 1);
+    assert_ok(fwr_rig_load(path, NULL, &rig));
+    assert_int_equal(fwr_rig_lens_count(rig), 2);
+    fwr_rig_destroy(rig);
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(saved_rig_reads_back_the_same),
         cmocka_unit_test(failure_to_save_is_named_with_its_cause),
         cmocka_unit_test(file_names_stay_text),
+        cmocka_unit_test(urls_are_left_out_of_the_rig),
     };
 
     return cmocka_run_group_tests(tests, NULL, NULL);

@@ -119,7 +119,7 @@ static void password_with_a_space_is_hidden_where_a_message_quotes_it(void **sta
             shell("IFS=; A='rtsp://ann:open sesame@127.0.0.1:1/s'; frameweir run %s", lines[i]);
 
         assert_int_equal(result.status, 2);
-        assert_contains(result.output, "rtsp://***@127.0.0.1:1/s");
+        assert_contains(result.output, "rtsp://127.0.0.1:1");
         assert_null(strstr(result.output, "sesame"));
     }
 }
@@ -135,6 +135,17 @@ static void live_recording_says_what_its_source_dropped(void **state) {
     assert_contains(printed, test_text("frames/s; dropped %d\n", 50 - count_frames("held.y4m")));
 }
 
+static void names_bring_no_control_character_to_the_terminal(void **state) {
+    (void)state;
+    test_write_text("escapes.pto",
+                    "p f2 w64 h32 v360\ni w64 h64 f2 v190 n\"a\033[2J\302\233\177\tz.mp4\"\n");
+    assert_contains(must("frameweir info escapes.pto"), "file: a?[2J???z.mp4 (not found)\n");
+    assert_contains(shell("frameweir info 'a\033\n\233z.mp4'").output, "a???z.mp4");
+    assert_contains(must("cp in.y4m 'b\302\233\177.y4m'; " RUN
+                         "'b\302\233\177.y4m' --duration 0.1 -o escapes.y4m --stats -"),
+                    "\"decode b??.y4m\"");
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(each_output_has_the_shared_options_and_its_own),
@@ -146,6 +157,7 @@ int main(void) {
         cmocka_unit_test(sigusr1_prints_the_wait_report),
         cmocka_unit_test(password_with_a_space_is_hidden_where_a_message_quotes_it),
         cmocka_unit_test(live_recording_says_what_its_source_dropped),
+        cmocka_unit_test(names_bring_no_control_character_to_the_terminal),
     };
 
     test_device();

@@ -39,7 +39,7 @@ static void camera_is_recorded_with_its_audio_and_without_its_secrets(void **sta
     assert_no_secret(
         must(RUN "'%s' --duration 1 --verbose --stats s.json --trace t.json -o a.mov", s->url));
     assert_int_equal(count_frames("a.mov"), SENDER_RATE);
-    assert_contains(must("cat s.json"), "decode rtsp://***@127.0.0.1");
+    assert_contains(must("cat s.json"), "decode rtsp://127.0.0.1");
     assert_no_secret(must("cat s.json t.json; tr -d '\\0' <a.mov"));
     test_need_ffmpeg("decoder", "pcm_mulaw");
     assert_in_range(number_in("a.mov", "a", "duration") * 1000, 800, 1100);
@@ -89,7 +89,9 @@ static void failures_name_the_server_and_no_secret(void **state) {
          "Connection refused"},
         {test_text(RUN "--timeout 0.3 'http://127.0.0.1:%d/a.ts?key=tellnobody'", port),
          "127.0.0.1"},
-        {test_text(RUN "--timeout 0.3 rtmp://127.0.0.1:%d/app/tellnobody", port), "/app/***"},
+        {test_text(RUN "--timeout 0.3 rtmp://127.0.0.1:%d/app/tellnobody", port),
+         "rtmp://127.0.0.1:"},
+        {RUN "'rtsp:/ann:opensesame tellnobody@127.0.0.1/a'", "rtsp:/127.0.0.1"},
         {test_text("frameweir run '%s'", s->url), "add --live"},
         {test_text(RUN "'%s' '%s'", s->url, s->url), "one input"},
         {test_text("frameweir info '%s' #", s->url), "URL"},
@@ -118,13 +120,13 @@ static void camera_messages_hide_a_password_with_a_space(void **state) {
     /* One square picture cannot hold two lenses, and the sender's grey has no texture. */
     const test_result refused =
         shell("frameweir stitch --live --dual-fisheye 200 '%s' -o none.y4m", url_with_password());
-    assert_contains(refused.output, "tcp://***@127.0.0.1");
+    assert_contains(refused.output, "tcp://127.0.0.1");
     assert_no_secret(refused.output);
 
     const test_result blank =
         shell("frameweir calibrate --live --dual-fisheye 200 '%s' '%s' -o none.pto",
               url_with_password(), url_with_password());
-    assert_contains(blank.output, "cannot calibrate on tcp://***@127.0.0.1");
+    assert_contains(blank.output, "cannot calibrate on tcp://127.0.0.1");
     assert_no_secret(blank.output);
 }
 

@@ -62,7 +62,7 @@ static void sender_that_stays_silent_is_given_up_as_a_failure(void **state) {
     (void)state;
     s->silent = true;
     assert_status(drain(v, TIMEOUT), FWR_ERR_INPUT);
-    assert_contains(fwr_last_error(), "rtsp://***@127.0.0.1");
+    assert_contains(fwr_last_error(), "rtsp://127.0.0.1");
     assert_contains(fwr_last_error(), "has been silent for 1.5 s, and it did not come back");
     assert_null(strstr(fwr_last_error(), "tellnobody"));
 }
@@ -88,7 +88,7 @@ static void stop_and_abort_end_a_wait_for_frames(void **state) {
 
         char *waits = fwr_pipeline_explain(v->pipeline);
         assert_null(strstr(waits, "opensesame"));
-        assert_contains(waits, i < 2 ? "/main?***" : s->url);
+        assert_contains(waits, i < 2 ? test_text("rtsp://127.0.0.1:%d", s->port) : s->url);
         fwr_free(waits);
 
         if (i % 2) {

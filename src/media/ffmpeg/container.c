@@ -3,9 +3,8 @@
 
 #include "base/arith.h"
 #include "base/error.h"
+#include "base/redact.h"
 #include "media/ffmpeg/source_info.h"
-
-#include <frameweir/address.h>
 
 #include <libavutil/avstring.h>
 
@@ -112,6 +111,13 @@ static fwr_status find_muxer(const char *url, const char *format_name, fwr_conta
     char *extension = container->extension;
     const size_t capacity = sizeof container->extension;
     const char *url_extension = strcmp(url, "-") ? strrchr(av_basename(url), '.') : ".y4m";
+
+    /* What looks like its extension may be a part of a password. */
+    if (!format_name && !container->is_url && fwr_resembles_url(url) &&
+        !(url_extension && av_guess_format(NULL, url_extension, NULL)))
+        return fwr_fail(FWR_ERR_USAGE,
+                        "the output is no valid URL, and has no known extension; write "
+                        "SCHEME://HOST/PATH, or end it in " COMMON_EXTENSIONS);
 
     if (format_name)
         av_strlcpy(extension, format_name, capacity);

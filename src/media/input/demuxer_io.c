@@ -3,6 +3,7 @@
 
 #include "base/arith.h"
 #include "base/os/clock.h"
+#include "base/redact.h"
 #include "media/ffmpeg/log.h"
 #include "media/ffmpeg/options.h"
 #include "media/ffmpeg/size_limit.h"
@@ -99,6 +100,9 @@ static fwr_status open_reader(fwr_demuxer_io *io, const char *path) {
             return fwr_fail(FWR_ERR_INPUT,
                             "there is no file of that name, and only a live input may be a network "
                             "URL; read it as one, or save the stream to a file first");
+        if (path && fwr_resembles_url(path))
+            return fwr_fail(FWR_ERR_INPUT, "there is no file of that name, and it is no valid URL; "
+                                           "write one as SCHEME://HOST/PATH");
         return fwr_fail(FWR_ERR_INPUT, "cannot open %s: %s; check its name and permissions", name,
                         fwr_last_error());
     }

@@ -61,13 +61,10 @@ fwr_status fwr_live_input_init(fwr_live_input *live, const char *url,
     if (!live->network && !format && !live->options && kind != FWR_FILE_PIPE)
         return FWR_OK;
 
-    /* A mask may be longer than the text that it hides. */
-    const size_t size = strlen(url) + sizeof "******";
-    live->name = av_malloc(size);
+    live->name = av_strdup(url);
     if (!live->name)
         return fwr_out_of_memory();
-    av_strlcpy(live->name, url, size);
-    fwr_redact(live->name, size, true);
+    fwr_redact(live->name, strlen(url) + 1, true);
     live->is_stream = true;
     return FWR_OK;
 }

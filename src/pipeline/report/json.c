@@ -1,16 +1,20 @@
 /* Converts names to JSON strings. */
 #include "pipeline/report/json.h"
 
-#include <stdio.h>
+#include "base/os/printable.h"
 
+#include <stdlib.h>
+#include <string.h>
+
+/* JSON escapes neither DEL nor C1, and statistics may go to a terminal. */
 json_t *fwr_json_name(const char *name) {
-    json_t *text = json_string(name);
-    char plain[256];
+    char *printable = strdup(name);
 
-    if (text)
-        return text;
-    snprintf(plain, sizeof plain, "%s", name);
-    for (char *c = plain; *c; c++)
-        *c = (unsigned char)*c < 128 ? *c : '?';
-    return json_string(plain);
+    if (!printable)
+        return NULL;
+    fwr_make_printable(printable, FWR_LAYOUT_CHARACTERS);
+
+    json_t *text = json_string(printable);
+    free(printable);
+    return text;
 }

@@ -4,7 +4,8 @@
 
 #include <jansson.h>
 
-/* File names need not be UTF-8, but JSON must be: in one that is not, other bytes become "?". */
+/* File names need not be UTF-8, but JSON must be: other bytes become "?", as control characters do.
+ */
 json_t *fwr_json_name(const char *name);
 
 #endif
