@@ -133,7 +133,8 @@ static exit_status add_one(invocation *inv, output_spec *o, fwr_port *source) {
         fwr_encoder_params(.url = o->url, .codec = o->codec, .options = o->codec_options.items,
                            .overwrite = inv->overwrite, .live = inv->live && o->stream,
                            .optional = o->optional, .format = o->format,
-                           .format_options = o->format_options.items, .timeout = o->timeout);
+                           .format_options = o->format_options.items, .timeout = o->timeout,
+                           .send_location = inv->encoding.send_location);
 
     if (o->size.width)
         source = fwr_add_scale(inv->pipeline, source,

@@ -121,6 +121,8 @@ const option output_options[] = {
     {"output-timeout", "TIME",
      "how long a stream may accept no data; with --live\nthe default is 10; or never",
      read_output_timeout, .repeats = true},
+    {"send-location", NULL, "give the input's GPS location to URLs and\nplaylists too",
+     .offset = offsetof(output_settings, send_location)},
     {"part", "K/N",
      "do only the Kth of N segments of the job, for\n'frameweir join'; a finished one is not done "
      "again",

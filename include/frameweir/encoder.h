@@ -24,7 +24,10 @@ typedef struct fwr_encoder_params {
     /* If writing fails once the pipeline runs, the pipeline goes on, and this sink drops its
      * frames. A URL or a named pipe is reopened until that works. See fwr_encoder_status(). */
     bool optional;
-    char reserved[5];
+    /* Also give the input's GPS location to a URL or a playlist. By default only files and pipes
+     * get it. */
+    bool send_location;
+    char reserved[4];
     /* One of FFmpeg's muxers ("mpegts", "matroska") or an extension ("mkv"). Default: by the
      * extension or the protocol. */
     const char *format;

@@ -146,6 +146,25 @@ static void names_bring_no_control_character_to_the_terminal(void **state) {
                     "\"decode b??.y4m\"");
 }
 
+static void location_is_sent_only_when_asked_for(void **state) {
+    (void)state;
+    test_need_ffmpeg("protocol", "rtmp");
+    must("ffmpeg -v error -f lavfi -i testsrc2=s=64x64:d=0.3 -metadata location=+51.5000-000.1200/ "
+         "-c:v mpeg4 located.mp4");
+
+    for (int asked = 0; asked < 2; asked++) {
+        const char *got = test_scratch(test_text("received%d.flv", asked));
+        int port = 0;
+        FILE *server = loopback_serve("rtmp", &port, got);
+
+        must(RUN "--live located.mp4 %s -o rtmp://127.0.0.1:%d/live/key -o located%d.mkv",
+             asked ? "--send-location" : "", port, asked);
+        pclose(server);
+        assert_int_equal(shell("grep -aqF +51.50 '%s'", got).status, !asked);
+        must("grep -aqF +51.50 located%d.mkv", asked);
+    }
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(each_output_has_the_shared_options_and_its_own),
@@ -158,6 +177,7 @@ int main(void) {
         cmocka_unit_test(password_with_a_space_is_hidden_where_a_message_quotes_it),
         cmocka_unit_test(live_recording_says_what_its_source_dropped),
         cmocka_unit_test(names_bring_no_control_character_to_the_terminal),
+        cmocka_unit_test(location_is_sent_only_when_asked_for),
     };
 
     test_device();

@@ -13,7 +13,8 @@ typedef struct fwr_container {
     bool still;                              /* a file per picture */
     bool mp4;                                /* MP4, MOV or another ISO base media format */
     bool supports_spherical;
-    bool is_url; /* a network URL, not a path */
+    bool is_url;         /* a network URL, not a path */
+    bool omits_location; /* no GPS location may be written */
 } fwr_container;
 
 /* `format` is the name of a muxer or an extension, or NULL to guess from `url`. URLs and playlists

@@ -140,7 +140,7 @@ fwr_status fwr_video_metadata_set(AVFormatContext *format, const fwr_container *
         (matrix &&
          !fwr_av_add_side_data(stream, AV_PKT_DATA_DISPLAYMATRIX, matrix, 9 * sizeof *matrix)) ||
         (video->source_info && !set_time(format, &video->source_info->capture)) ||
-        (format_location(video, location) &&
+        (!container->omits_location && format_location(video, location) &&
          av_dict_set(&format->metadata, "location", location, 0) < 0))
         return fwr_out_of_memory();
     return FWR_OK;

@@ -36,6 +36,8 @@ fwr_status fwr_output_init(fwr_output *self, const fwr_encoder_params *params,
                            const fwr_container *container, const fwr_log *log) {
     fwr_mutex_init(&self->mutex);
     self->container = *container;
+    /* A playlist is written to be served. */
+    self->container.omits_location = is_opened_by_ffmpeg(self) && !params->send_location;
     self->url = strdup(params->url);
     if (!self->url)
         return fwr_out_of_memory();
