@@ -59,6 +59,8 @@ __attribute__((format(printf, 1, 2))) static void fault(const char *format, ...)
 static NVENCSTATUS open_session(NV_ENC_OPEN_ENCODE_SESSION_EX_PARAMS *params, void **handle) {
     if (nvenc_mock.no_encoder || params->deviceType != NV_ENC_DEVICE_TYPE_CUDA)
         return NV_ENC_ERR_UNSUPPORTED_DEVICE;
+    if (nvenc_mock.session_error)
+        return (NVENCSTATUS)nvenc_mock.session_error;
 
     session *self = *handle = calloc(1, sizeof *self);
     if (!self)
@@ -137,6 +139,12 @@ static NVENCSTATUS initialize(void *handle, NV_ENC_INITIALIZE_PARAMS *params) {
     nvenc_mock.constant_quality = rate->rateControlMode == NV_ENC_PARAMS_RC_CONSTQP;
     nvenc_mock.cbr_bitrate =
         rate->rateControlMode == NV_ENC_PARAMS_RC_CBR ? (int)rate->averageBitRate : 0;
+    nvenc_mock.qp = nvenc_mock.constant_quality ? (int)rate->constQP.qpInterP : 0;
+    nvenc_mock.target_quality = rate->targetQuality;
+    nvenc_mock.average_bitrate = nvenc_mock.constant_quality ? 0 : (int)rate->averageBitRate;
+    nvenc_mock.max_bitrate = (int)rate->maxBitRate;
+    nvenc_mock.high_profile = memcmp(&params->encodeConfig->profileGUID,
+                                     &NV_ENC_H264_PROFILE_HIGH_GUID, sizeof(GUID)) == 0;
     nvenc_mock.low_latency =
         params->tuningInfo == NV_ENC_TUNING_INFO_LOW_LATENCY && rate->zeroReorderDelay;
     return self->width % 2 || self->height % 2 ? NV_ENC_ERR_INVALID_PARAM : NV_ENC_SUCCESS;

@@ -18,6 +18,7 @@ static inline uint8_t nvenc_mock_byte(int frame, int row, int column) {
 typedef struct nvenc_mock_state {
     /* Switches. */
     bool no_encoder;      /* as on a GPU without NVENC */
+    int session_error;    /* the NVENCSTATUS of a driver that has no session left */
     int fail_at;          /* the picture, from 1, that is refused */
     int preset_lookahead; /* frames, as the slower presets may choose */
 
@@ -29,6 +30,8 @@ typedef struct nvenc_mock_state {
     int registrations;
     bool constant_quality, low_latency;
     int cbr_bitrate; /* bits a second; 0 if it varies */
+    int qp, target_quality, average_bitrate, max_bitrate;
+    bool high_profile;
     void *context, *stream;
     int faults;
     char fault[200]; /* the first */

@@ -336,6 +336,29 @@ static void encoder_choice_on_the_gpu_is_logged_in_one_line(void **state) {
     assert_ptr_equal(strchr(work.log, '\n'), strrchr(work.log, '\n'));
 }
 
+static long bytes_of_noise(const char *codec, int count, const char *first, const char *second) {
+    const char *path = must_encode(.frames = {.width = 128, .height = 96}, .draw = draw_noise,
+                                   .count = count, .output = "rate.mkv", .overwrite = true,
+                                   .codec = codec, .options = {first, second});
+
+    return (long)test_number_after(probe(path, "v", "format=size"), "size=");
+}
+
+static void q_and_maxrate_need_no_other_option(void **state) {
+    const char *codecs[] = {"libx264", "libx265", "libvpx-vp9"};
+    const long cap = 400000 / 8 * 4; /* three seconds, and a buffer of one */
+
+    (void)state;
+    for (int i = 0; i < FWR_COUNT(codecs); i++) {
+        if (!can_write("rate.mkv", codecs[i]))
+            continue;
+        assert_true(bytes_of_noise(codecs[i], 5, "q=4", NULL) >
+                    2 * bytes_of_noise(codecs[i], 5, "q=50", NULL));
+        assert_in_range(bytes_of_noise(codecs[i], 90, "maxrate=400k", NULL), cap / 4, cap * 5 / 4);
+    }
+    assert_in_range(bytes_of_noise("libx264", 90, "maxrate=400k", "q=10"), cap / 4, cap);
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(extension_picks_format_and_frames_keep_their_order),
@@ -352,6 +375,7 @@ int main(void) {
         cmocka_unit_test(wrong_codec_or_option_is_named),
         cmocka_unit_test(probe_tells_which_encoders_really_open),
         cmocka_unit_test(encoder_choice_on_the_gpu_is_logged_in_one_line),
+        cmocka_unit_test(q_and_maxrate_need_no_other_option),
     };
 
     test_device();

@@ -6,9 +6,11 @@
 #include "base/arith.h"
 #include "base/os/clock.h"
 #include "device/device.h"
+#include "media/encode/presets.h"
 #include "support/driver.h"
 
 #include <libavformat/avformat.h>
+#include <libavutil/opt.h>
 
 #include <dlfcn.h>
 #include <netinet/in.h>
@@ -103,6 +105,7 @@ static void nvenc_reads_pool_frames_on_its_own_stream_at_constant_quality(void *
     (void)state;
     run_clean(&work, "h264_nvenc");
     assert_true(seen->constant_quality);
+    assert_true(seen->high_profile);
     assert_ptr_equal(seen->context, test_device()->info.cuda_context);
     assert_non_null(seen->stream);
     assert_int_equal(work.keeps, 3);
@@ -235,6 +238,72 @@ static void x264_takes_over_with_one_line_that_says_why(void **state) {
                     "the GPU has no NVENC");
 }
 
+static void session_limit_is_named(void **state) {
+    const int out_of_memory = 10, incompatible_client_key = 21;
+
+    (void)state;
+    for (int i = 0; i < 2; i++) {
+        seen->session_error = i ? out_of_memory : incompatible_client_key;
+        expect_x264(&(job){0}, "GeForce's limit on concurrent NVENC sessions");
+    }
+}
+
+static void rate_control_options_leave_no_default_of_ffmpeg(void **state) {
+    const struct {
+        const char *first, *second;
+        int qp, quality, average, max;
+    } cases[] = {
+        {"q=20", .qp = 20},
+        {"rc=constqp", .qp = 18},
+        {"rc=vbr", .quality = 19},
+        {"cbr=0", .quality = 19},
+        {"maxrate=30M", .quality = 19, .max = 30000000},
+        {"maxrate=30M", "q=25", .quality = 25, .max = 30000000},
+        {"maxrate=30M", "b=8M", .average = 8000000, .max = 30000000},
+        {"maxrate=30M", "rc=cbr", .average = 30000000, .max = 30000000},
+        {"rc=cbr", .average = 1280 * 720 * 3},
+        {"cbr=1", .average = 1280 * 720 * 3},
+    };
+
+    for (int i = 0; i < FWR_COUNT(cases); i++) {
+        job work = {.frames = {.width = 1280, .height = 720, .format = FWR_NV12},
+                    .count = 1,
+                    .options = {cases[i].first, cases[i].second}};
+
+        reset(state);
+        run_clean(&work, "h264_nvenc");
+        assert_int_equal(seen->qp, cases[i].qp);
+        assert_int_equal(seen->target_quality, cases[i].quality);
+        assert_int_equal(seen->average_bitrate, cases[i].average);
+        assert_int_equal(seen->max_bitrate, cases[i].max);
+    }
+}
+
+/* -1 if this FFmpeg lacks the option. */
+static int64_t split_mode_at(int width, int height) {
+    AVCodecContext *codec = avcodec_alloc_context3(avcodec_find_encoder_by_name("hevc_nvenc"));
+    int64_t mode = -1;
+
+    assert_non_null(codec);
+    codec->width = width;
+    codec->height = height;
+    assert_ok(fwr_preset_apply(codec, NULL, FWR_PRESET_FILE));
+    av_opt_get_int(codec->priv_data, "split_encode_mode", 0, &mode);
+    avcodec_free_context(&codec);
+    return mode;
+}
+
+static void split_frame_encoding_is_forced_at_8k(void **state) {
+    const int automatic = 0, forced = 1;
+    const int64_t at_8k = split_mode_at(7680, 3840);
+
+    (void)state;
+    if (at_8k < 0)
+        test_skip("this FFmpeg has no split-frame encoding");
+    assert_int_equal(at_8k, forced);
+    assert_int_equal(split_mode_at(3840, 2160), automatic);
+}
+
 static void failure_of_nvenc_keeps_the_packets_before_it(void **state) {
     job work = {.frames = {.format = FWR_NV12}, .count = 100, .draw = draw, .output = "cut.mp4"};
     int64_t timestamps[100];
@@ -353,6 +422,9 @@ int main(int argc, char **argv) {
         cmocka_unit_test_setup(live_stream_has_no_latency_and_a_keyframe_every_two_seconds, reset),
         cmocka_unit_test_setup(stream_on_a_network_has_a_constant_bitrate, reset),
         cmocka_unit_test_setup(x264_takes_over_with_one_line_that_says_why, reset),
+        cmocka_unit_test_setup(session_limit_is_named, reset),
+        cmocka_unit_test_setup(rate_control_options_leave_no_default_of_ffmpeg, reset),
+        cmocka_unit_test_setup(split_frame_encoding_is_forced_at_8k, reset),
         cmocka_unit_test_setup(failure_of_nvenc_keeps_the_packets_before_it, reset),
         cmocka_unit_test_setup(abort_gets_back_the_frames_that_nvenc_holds, reset),
         cmocka_unit_test_setup(mock_detects_wrong_order_and_missing_pixels, reset),

@@ -44,6 +44,21 @@ fwr_status fwr_nvenc_attach(AVCodecContext *codec, fwr_device *device) {
     return fwr_av_require(av_hwframe_ctx_init(codec->hw_frames_ctx));
 }
 
+/* Past the session limit, older drivers answer "out of memory" and newer ones "incompatible client
+ * key". */
+const char *fwr_nvenc_explain(const char *message) {
+    if (strstr(message, "unsupported device"))
+        return "the GPU has no NVENC";
+    if (!strstr(message, "OpenEncodeSessionEx"))
+        return message;
+    if (strstr(message, "incompatible client key"))
+        return "GeForce's limit on concurrent NVENC sessions is reached (end another encode)";
+    if (strstr(message, "out of memory"))
+        return "GeForce's limit on concurrent NVENC sessions is reached, or the GPU's memory is "
+               "full (end another encode)";
+    return message;
+}
+
 /* Opening replaces the "surfaces" option with the number in use, whatever the user, the preset,
  * B-frames and look-ahead made of it. Each held frame takes a surface, and FFmpeg fetches a packet
  * before the last one is taken. The result is at least 1, since frames are released by reference.

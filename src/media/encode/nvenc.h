@@ -16,6 +16,9 @@ bool fwr_is_nvenc(const AVCodec *encoder);
 /* Switches a context that is configured for host frames, and not open yet, to device frames. */
 fwr_status fwr_nvenc_attach(AVCodecContext *codec, fwr_device *device);
 
+/* The cause of a failure to open, given FFmpeg's message, which is returned if none is known. */
+const char *fwr_nvenc_explain(const char *message);
+
 /* For an open context: the most frames that it holds when it asks for another. */
 int fwr_nvenc_held_frames(const AVCodecContext *codec);
 

@@ -3,6 +3,7 @@
 
 #include "base/arith.h"
 #include "base/error.h"
+#include "media/encode/rate_control.h"
 #include "media/ffmpeg/options.h"
 
 #include <libavutil/avstring.h>
@@ -12,13 +13,14 @@
 
 #include <string.h>
 
-#define RATE_CONTROL_KEYS "b,maxrate,crf,qp,cq,rc,cbr,q,global_quality,quality,distance,lossless"
+/* From an 8K panorama on, one NVENC engine is too slow for real time. */
+#define SPLIT_FRAME_PIXELS ((int64_t)7680 * 3840)
 
 /* These qualities keep the PSNR of foliage at 40 dB or more. x264 and x265 get a constant QP, as
  * their CRF falls to 36 dB on small pictures of it. NVENC gets no B-frames: some GPUs do not
  * support them, and each costs four more frames of device memory. */
 static const fwr_preset presets[] = {
-    {"h264_nvenc", "qp=18", "preset=p4:bf=0", NULL, true, true},
+    {"h264_nvenc", "qp=18", "preset=p4:bf=0:profile=high", NULL, true, true},
     {"hevc_nvenc", "qp=18", "preset=p4:bf=0", NULL, true, true},
     {"av1_nvenc", "qp=45", "preset=p4:bf=0", NULL, true, false},
     {"libx264", "qp=19", "preset=superfast", "x264-params", true, true},
@@ -51,10 +53,6 @@ static const struct {
     {"libx264,libx264rgb,libx265", "tune=zerolatency:forced-idr=1", "crf=19"},
     {"libvpx-vp9,libvpx,libaom-av1", "lag-in-frames=0", "crf=14"},
 };
-
-/* On a network: 6.2 Mb/s for 1920x1080 at 30 frames a second, as streaming services ask. */
-#define BITS_PER_PIXEL 0.1
-#define MIN_BIT_RATE 1e6
 
 const fwr_preset *fwr_preset_at(int index) {
     return index >= 0 && index < FWR_COUNT(presets) ? &presets[index] : NULL;
@@ -182,21 +180,17 @@ static fwr_status add_params(AVCodecContext *codec, const char *option) {
     return code < 0 ? fwr_out_of_memory() : FWR_OK;
 }
 
-static bool sets_rate_control(const AVDictionary *options) {
-    for (const AVDictionaryEntry *entry = NULL; (entry = fwr_options_next(options, entry));) {
-        if (av_match_name(entry->key, RATE_CONTROL_KEYS))
-            return true;
-    }
-    return false;
-}
+static fwr_status set_completed_options(AVCodecContext *codec, const AVDictionary *options,
+                                        fwr_preset_use use) {
+    AVDictionary *completed = NULL;
+    int code = av_dict_copy(&completed, options, 0);
 
-/* The VBV buffer holds half a second, which bounds the latency that a keyframe adds. */
-static void cap_bitrate(AVCodecContext *codec) {
-    const double pixels = (double)codec->width * codec->height * av_q2d(codec->framerate);
+    if (code >= 0 && fwr_sets_rate_control(options))
+        code = fwr_rate_control_complete(codec, use == FWR_PRESET_NETWORK, &completed);
 
-    codec->bit_rate = codec->rc_max_rate =
-        (int64_t)FWR_CLAMP(pixels * BITS_PER_PIXEL, MIN_BIT_RATE, INT_MAX);
-    codec->rc_buffer_size = (int)(codec->rc_max_rate / 2);
+    const fwr_status status = code < 0 ? fwr_out_of_memory() : set_user_options(codec, completed);
+    av_dict_free(&completed);
+    return status;
 }
 
 fwr_status fwr_preset_apply(AVCodecContext *codec, const AVDictionary *options,
@@ -208,9 +202,9 @@ fwr_status fwr_preset_apply(AVCodecContext *codec, const AVDictionary *options,
         if (!av_match_name(codec->codec->name, live_presets[i].encoders))
             continue;
         live = live_presets[i].settings;
-        if (use == FWR_PRESET_NETWORK && !sets_rate_control(options)) {
+        if (use == FWR_PRESET_NETWORK && !fwr_sets_rate_control(options)) {
             quality = live_presets[i].capped;
-            cap_bitrate(codec);
+            fwr_rate_control_cap(codec);
         }
     }
 
@@ -222,10 +216,14 @@ fwr_status fwr_preset_apply(AVCodecContext *codec, const AVDictionary *options,
     if (codec->codec_id == AV_CODEC_ID_FFV1 && codec->width >= 1280 && codec->height >= 720)
         codec->slices = 16;
 
-    if (!sets_rate_control(options))
+    if (!fwr_sets_rate_control(options))
         FWR_TRY(set_defaults(codec, quality));
     FWR_TRY(set_defaults(codec, preset->settings));
     FWR_TRY(set_defaults(codec, live));
-    FWR_TRY(set_user_options(codec, options));
+
+    /* Only NVENC's HEVC and AV1 have this option. By itself the driver splits only fast presets. */
+    if ((int64_t)codec->width * codec->height >= SPLIT_FRAME_PIXELS)
+        FWR_TRY(set_defaults(codec, "split_encode_mode=forced"));
+    FWR_TRY(set_completed_options(codec, options, use));
     return preset->params ? add_params(codec, preset->params) : FWR_OK;
 }

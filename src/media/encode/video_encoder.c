@@ -42,6 +42,8 @@ static void intercept_log(void *user, fwr_log_level level, const char *line) {
 }
 
 static fwr_status open_codec(fwr_video_encoder *self) {
+    const AVCodec *encoder = self->codec->codec; /* a failure to open clears that field */
+
     self->codec_log = (fwr_log){intercept_log, self};
     fwr_av_attach_log(self->codec, &self->codec_log);
     fwr_av_clear_error();
@@ -52,13 +54,13 @@ static fwr_status open_codec(fwr_video_encoder *self) {
 
     if (self->bad_param[0])
         return fwr_fail(FWR_ERR_USAGE, "%s: %s; see that encoder's manual for its parameters",
-                        self->codec->codec->name, self->bad_param);
+                        encoder->name, self->bad_param);
     if (code >= 0)
         return FWR_OK;
 
     const char *reason = self->unsupported[0] ? self->unsupported : fwr_av_logged_error();
-    if (strstr(reason, "unsupported device"))
-        reason = "the GPU has no NVENC";
+    if (fwr_is_nvenc(encoder))
+        reason = fwr_nvenc_explain(reason);
     return fwr_fail(FWR_ERR_UNSUPPORTED, "%s", reason[0] ? reason : fwr_av_error(code));
 }
 
