@@ -190,7 +190,10 @@ static exit_status print_info(const word_list *files) {
         return report_usage("info describes one file, but got %d; run it for each", files->count);
 
     const char *path = files->items[0], *extension = strrchr(path, '.');
-    return extension && strcasecmp(extension, ".pto") == 0 ? print_rig(path) : print_media(path);
+    const bool rig =
+        extension && (!strcasecmp(extension, ".pto") || !strcasecmp(extension, ".pts"));
+
+    return rig ? print_rig(path) : print_media(path);
 }
 
 exit_status verb_info(char **words) {

@@ -163,6 +163,28 @@ static void info_describes_a_rig(void **state) {
     assert_refused(2, RUN "--filter stitch=RIG.PTO", "are in 2 files", "frameweir stitch");
 }
 
+static void foreign_formats_are_refused_by_name(void **state) {
+    static const char files[][3][40] = {
+        {"a.bin", "\0\0\0\30ftypheic\0\0\0\0mif1heic", "HEIC"},
+        {"b.bin", "\0\0\0\30ftypmif1\0\0\0\0mif1avif", "AVIF"},
+        {"c.bin", "\0\0\0\30ftypcrx \0\0\0\1crx isom", "camera raw"},
+        {"d.bin", "FUJIFILMCCD-RAW 0201", "camera raw"},
+        {"e.pts", "# ptGui project file\n", "PTGui"},
+        {"f.pto", "{\"contenttype\": \"application/ptgui\"}", "PTGui"},
+    };
+
+    (void)state;
+    for (size_t i = 0; i < sizeof files / sizeof *files; i++) {
+        test_write(files[i][0], files[i][1], sizeof files[i][1]);
+        assert_refused(1, test_text("frameweir info %s", files[i][0]), files[i][2]);
+    }
+
+    /* Such a file begins with a preview that FFmpeg can decode. */
+    must("ffmpeg -v error -f lavfi -i color=s=16x16 -frames:v 1 -pix_fmt rgb24 g.tiff && "
+         "cp g.tiff g.NEF && frameweir info g.tiff");
+    assert_refused(1, "frameweir info g.NEF", "camera raw");
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(help_has_examples_and_goes_to_standard_output),
@@ -171,6 +193,7 @@ int main(void) {
         cmocka_unit_test(wrong_filter_is_answered_with_the_right_form),
         cmocka_unit_test(random_options_end_in_a_message),
         cmocka_unit_test(info_describes_a_rig),
+        cmocka_unit_test(foreign_formats_are_refused_by_name),
     };
 
     return cmocka_run_group_tests(tests, make_input, NULL);

@@ -4,6 +4,7 @@
 #include "base/os/clock.h"
 #include "media/ffmpeg/compat.h"
 #include "media/ffmpeg/log.h"
+#include "media/ffmpeg/photo_format.h"
 #include "media/ffmpeg/pixfmt.h"
 #include "media/input/concat_open.h"
 #include "media/input/input_files.h"
@@ -109,6 +110,15 @@ static fwr_status connect_stream(fwr_source *s) {
     return status;
 }
 
+static fwr_status probe_file(fwr_source *s) {
+    const fwr_status status = fwr_demuxer_probe(&s->container, &s->demuxer);
+
+    if (s->container.path && (status == FWR_OK || status == FWR_ERR_INPUT))
+        FWR_TRY(fwr_check_photo_format(s->container.path,
+                                       status == FWR_OK ? s->demuxer->io.format : NULL));
+    return status;
+}
+
 static fwr_status describe_video(fwr_source *s) {
     AVFormatContext *format = s->demuxer->io.format;
     AVStream *stream = format->streams[s->container.video];
@@ -178,7 +188,7 @@ fwr_status fwr_source_open(fwr_source *s, const fwr_decoder_params *params, cons
     c->default_rate =
         params->frame_rate.num ? fwr_rational_to_av(params->frame_rate) : (AVRational){30, 1};
     FWR_TRY(resolve_url(s, params));
-    FWR_TRY(c->live ? connect_stream(s) : fwr_demuxer_probe(c, &s->demuxer));
+    FWR_TRY(c->live ? connect_stream(s) : probe_file(s));
 
     FWR_TRY(fwr_video_stream_init(&s->video, fwr_demuxer_stream(s->demuxer, c->video)));
     FWR_TRY(c->stills.count || c->still ? describe_stills(s) : describe_video(s));

@@ -9,6 +9,7 @@
 
 #include <stdlib.h>
 #include <string.h>
+#include <strings.h>
 
 #define BYTE_ORDER_MARK "\xEF\xBB\xBF"
 #define NO_BREAK_SPACE "\xC2\xA0"
@@ -63,9 +64,23 @@ static void notice_response_curve(const fwr_pto_reader *reader) {
     }
 }
 
+/* Up to version 10 a project is a script much like Hugin's, and from 11 on it is JSON. */
+static bool is_ptgui_project(const char *text) {
+    if (begins_with(text, BYTE_ORDER_MARK))
+        text += strlen(BYTE_ORDER_MARK);
+    text += strspn(text, " \t\r\n");
+    return strncasecmp(text, "# ptGui project", strlen("# ptGui project")) == 0 ||
+           (*text == '{' && strcasestr(text, "ptgui"));
+}
+
 static fwr_status read_text(fwr_pto_reader *reader, char *text, size_t size) {
     const char *name = reader->line.source;
 
+    if (is_ptgui_project(text))
+        return fwr_fail(FWR_ERR_INPUT,
+                        "%s is a PTGui project, which frameweir does not read; give a .pto file "
+                        "from Hugin, or make one with 'frameweir calibrate'",
+                        name);
     if (memchr(text, '\0', size))
         return fwr_fail(FWR_ERR_INPUT,
                         "%s has NUL bytes, so it is not plain text; give a .pto file from Hugin, "
