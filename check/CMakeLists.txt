@@ -1,7 +1,7 @@
 # The analysis needs nothing but Jansson, so it is built and tested everywhere.
 file(GLOB analysis CONFIGURE_DEPENDS explain/*.c)
 add_library(frameweir_explain STATIC ${analysis} hash_table.c watch/site_stats.c watch/work.c
-  ${PROJECT_SOURCE_DIR}/src/base/os/printable.c ${PROJECT_SOURCE_DIR}/src/base/redact.c)
+  ${PROJECT_SOURCE_DIR}/src/base/printable.c ${PROJECT_SOURCE_DIR}/src/base/redact.c)
 target_include_directories(frameweir_explain
   PUBLIC . PRIVATE ${PROJECT_SOURCE_DIR}/include ${PROJECT_SOURCE_DIR}/src)
 target_link_libraries(frameweir_explain PUBLIC PkgConfig::JANSSON m)

@@ -1,5 +1,4 @@
 /* frameweir info: what works on this machine, or what is in a file. */
-#include "base/os/printable.h"
 #include "files.h"
 #include "options.h"
 #include "verbs.h"
@@ -101,7 +100,7 @@ static void print_lens_file(const char *file) {
 
     snprintf(shown, sizeof shown, "%s", file);
     fwr_redact(shown, sizeof shown, true);
-    fwr_make_printable(shown, "");
+    fwr_make_printable(shown, false);
     printf("  file: %s%s\n", shown, found ? "" : " (not found)");
 }
 

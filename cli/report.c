@@ -1,6 +1,5 @@
 /* Messages and the progress line. */
 #include "report.h"
-#include "base/os/printable.h"
 #include "base/os/process.h"
 
 #include <ctype.h>
@@ -43,12 +42,12 @@ static void flatten_arguments(char *text) {
         char name[MAX_MESSAGE];
 
         snprintf(name, sizeof name, "%s", *word);
-        fwr_make_printable(name, FWR_LAYOUT_CHARACTERS);
-        if (!strpbrk(name, FWR_LAYOUT_CHARACTERS))
+        fwr_make_printable(name, true);
+        if (!strpbrk(name, "\n\t"))
             continue;
         for (char *at = text; (at = strstr(at, name)); at++) {
             for (size_t i = 0; name[i]; i++)
-                at[i] = strchr(FWR_LAYOUT_CHARACTERS, name[i]) ? '?' : name[i];
+                at[i] = strchr("\n\t", name[i]) ? '?' : name[i];
         }
     }
 }
@@ -63,7 +62,7 @@ void report(const char *format, ...) {
 
     escape_spaces_in_urls(text);
     fwr_redact(text, sizeof text, false);
-    fwr_make_printable(text, FWR_LAYOUT_CHARACTERS);
+    fwr_make_printable(text, true);
     flatten_arguments(text);
     fprintf(stderr, "%sframeweir: %s\n", progress_shown ? ERASE_LINE : "", text);
 }

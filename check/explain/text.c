@@ -1,7 +1,6 @@
 /* Builds strings, and sanitises them for JSON and for a terminal. */
 #include "text.h"
 
-#include "base/os/printable.h"
 #include "base/redact.h"
 
 #include <inttypes.h>
@@ -57,7 +56,7 @@ json_t *text_json(const char *chars) {
     if (!copy)
         return NULL;
     fwr_redact(copy, strlen(copy) + 1, false);
-    fwr_make_printable(copy, "");
+    fwr_make_printable(copy, false);
 
     json_t *value = json_string(copy);
     free(copy);

@@ -1,4 +1,4 @@
-/* URLs, and how to redact their credentials. */
+/* URLs, and how to keep their credentials and control characters out of text that is shown. */
 #ifndef FRAMEWEIR_ADDRESS_H
 #define FRAMEWEIR_ADDRESS_H
 
@@ -13,5 +13,11 @@ FWR_API bool fwr_is_address(const char *name);
  * The library's own errors, log lines, statistics and traces are redacted already. Keeps nothing.
  * Any thread; does not block. */
 FWR_API void fwr_redact(char *text, size_t size, bool whole);
+
+/* Puts ? for each control character (C0, DEL and C1) in `text`, and for each byte that is not
+ * UTF-8, as for a name from a file that goes to a terminal. `multiline` keeps line feeds and tabs.
+ * The text never grows. The library's own errors and log lines are printable already. Keeps
+ * nothing. Any thread; does not block. */
+FWR_API void fwr_make_printable(char *text, bool multiline);
 
 #endif

@@ -4,7 +4,6 @@
 #include "base/error.h"
 #include "base/os/outfile.h"
 #include "base/os/path.h"
-#include "base/os/printable.h"
 #include "base/params.h"
 #include "base/redact.h"
 #include "frame/frame.h"
@@ -120,7 +119,7 @@ static fwr_status format_pto(const fwr_rig *rig, const fwr_rig_save_params *p, f
             named = named && names[i];
         }
         if (names[i] && fwr_path_is_standard(p->path))
-            fwr_make_printable(names[i], "\r\n"); /* the writer refuses those, with a warning */
+            fwr_make_printable(names[i], false);
     }
     if (named)
         fwr_pto_write(rig, names, &p->log, text);

@@ -1,7 +1,6 @@
 /* The message of each thread's last error. */
 #include "base/error.h"
 
-#include "base/os/printable.h"
 #include "base/redact.h"
 
 #include <stdarg.h>
@@ -18,7 +17,7 @@ void fwr_set_error(const char *format, ...) {
     vsnprintf(text, sizeof text, format, args);
     va_end(args);
     fwr_redact(text, sizeof text, false);
-    fwr_make_printable(text, FWR_LAYOUT_CHARACTERS);
+    fwr_make_printable(text, true);
     memcpy(message, text, strlen(text) + 1);
 }
 

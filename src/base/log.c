@@ -1,7 +1,6 @@
 /* Formats a line and hands it to the caller's log. */
 #include "base/log.h"
 
-#include "base/os/printable.h"
 #include "base/redact.h"
 
 #include <stdarg.h>
@@ -18,6 +17,6 @@ void fwr_log_write(const fwr_log *log, fwr_log_level level, const char *format, 
     vsnprintf(line, sizeof line, format, args);
     va_end(args);
     fwr_redact(line, sizeof line, false);
-    fwr_make_printable(line, FWR_LAYOUT_CHARACTERS);
+    fwr_make_printable(line, true);
     log->write(log->user, level, line);
 }

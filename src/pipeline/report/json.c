@@ -1,7 +1,7 @@
 /* Converts names to JSON strings. */
 #include "pipeline/report/json.h"
 
-#include "base/os/printable.h"
+#include <frameweir/address.h>
 
 #include <stdlib.h>
 #include <string.h>
@@ -12,7 +12,7 @@ json_t *fwr_json_name(const char *name) {
 
     if (!printable)
         return NULL;
-    fwr_make_printable(printable, FWR_LAYOUT_CHARACTERS);
+    fwr_make_printable(printable, true);
 
     json_t *text = json_string(printable);
     free(printable);

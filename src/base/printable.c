@@ -1,7 +1,6 @@
 /* Replaces what a terminal would interpret. */
-#include "base/os/printable.h"
+#include <frameweir/address.h>
 
-#include <stdbool.h>
 #include <string.h>
 
 /* The bytes of the character at `c`, or 0 if it is not well-formed UTF-8 (RFC 3629). */
@@ -29,14 +28,16 @@ static bool is_control(const unsigned char *c) {
     return c[0] < ' ' || c[0] == 0x7f || (c[0] == 0xc2 && c[1] < 0xa0);
 }
 
-void fwr_make_printable(char *text, const char *kept) {
+void fwr_make_printable(char *text, bool multiline) {
     char *out = text;
 
+    if (!text)
+        return;
     while (*text) {
         const unsigned char *c = (const unsigned char *)text;
         const size_t length = utf8_length(c);
 
-        if (length && (!is_control(c) || strchr(kept, *text))) {
+        if (length && (!is_control(c) || (multiline && (*c == '\n' || *c == '\t')))) {
             memmove(out, text, length);
             out += length;
         } else {
