@@ -148,6 +148,38 @@ static exit_status add_stitch(filter *f, invocation *inv, fwr_port **port) {
     return EXIT_DONE;
 }
 
+/* Codes of H.273. */
+enum {
+    PRIMARIES_BT2020 = 9,
+    TRANSFER_PQ = 16,
+    TRANSFER_HLG = 18
+};
+
+static exit_status read_hdr_transfer(const char *label, const char *text, void *target) {
+    int *transfer = target;
+
+    *transfer = strcmp(text, "pq") == 0 ? TRANSFER_PQ : strcmp(text, "hlg") == 0 ? TRANSFER_HLG : 0;
+    return *transfer ? EXIT_DONE : refuse_value(label, text, "pq or hlg");
+}
+
+static exit_status read_lut(filter *f, const char *label, invocation *inv) {
+    static const option settings[] = {
+        {"hdr", "pq|hlg", NULL, read_hdr_transfer, .offset = offsetof(filter, transfer)},
+        {0},
+    };
+
+    TRY(read_keys(f, label, &(option_group){"hdr", settings, .settings = f}));
+    TRY(read_text(label, f->text, &f->file));
+    return invocation_will_read(inv, f->file);
+}
+
+static exit_status add_lut(filter *f, invocation *inv, fwr_port **port) {
+    *port = fwr_add_lut(inv->pipeline, *port,
+                        fwr_lut_params(.file = f->file, .transfer = f->transfer,
+                                       .primaries = f->transfer ? PRIMARIES_BT2020 : 0));
+    return invocation_check_port(inv, *port);
+}
+
 static exit_status read_kernel(filter *f, const char *label, invocation *inv) {
     static const option settings[] = {
         {"entry", "NAME", NULL, read_text, .offset = offsetof(filter, entry)},
@@ -194,6 +226,10 @@ static const filter_kind kinds[] = {
     {"flip", "flip[=h|v|both]", "mirror; by default left to right", "h", read_flip, add_flip},
     {"rotate", "rotate[=DEGREES]", "rotate clockwise by 90 (the default), 180 or 270", "90",
      read_rotate, add_rotate},
+    {"lut", "lut=FILE.cube",
+     "apply a colour lookup table, as for log footage;\n"
+     "end in :hdr=pq or :hdr=hlg if its result is HDR",
+     NULL, read_lut, add_lut},
     {"stitch", "stitch=RIG.pto|FOV",
      "stitch lenses that share the picture; may end\n"
      "in :size=WxH, :blend=NAME, :yaw=DEGREES...\n"

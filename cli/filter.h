@@ -19,6 +19,7 @@ typedef struct filter {
     camera camera;
     panorama panorama;
     const char *file, *entry;
+    int transfer; /* an H.273 code */
     size_t scratch;
     bool pure;
 } filter;

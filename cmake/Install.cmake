@@ -7,7 +7,8 @@ set(generated ${PROJECT_BINARY_DIR}/to-install)
 # An FFmpeg outside the system's folders is found where the build found it.
 # INSTALL_RPATH_USE_LINK_PATH would leave out one that lies within the checkout.
 if(NOT CMAKE_CROSSCOMPILING)
-  set(folders ${FWR_FFMPEG_LIBRARY_DIRS} ${JANSSON_LIBRARY_DIRS} ${CMINPACK_LIBRARY_DIRS})
+  set(folders ${FWR_FFMPEG_LIBRARY_DIRS} ${JANSSON_LIBRARY_DIRS} ${CMINPACK_LIBRARY_DIRS}
+    ${ZIMG_LIBRARY_DIRS} ${LCMS2_LIBRARY_DIRS})
   list(REMOVE_ITEM folders ${CMAKE_C_IMPLICIT_LINK_DIRECTORIES})
   set_property(TARGET frameweir APPEND PROPERTY INSTALL_RPATH ${folders})
 endif()

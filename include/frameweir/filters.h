@@ -79,4 +79,25 @@ typedef struct fwr_rotate_params {
 FWR_API fwr_port *fwr_add_rotate(fwr_pipeline *pipeline, fwr_port *source,
                                  const fwr_rotate_params *params);
 
+typedef struct fwr_lut_params {
+    size_t struct_size;
+    const char *file; /* a .cube file with a 1D table, a 3D table or both */
+    /* Or a 3D table for inputs from 0 to 1: `size` cubed triples of red, green and blue, in which
+     * the red input changes fastest. */
+    const float *table;
+    int size; /* of `table`; 2 to 256 */
+    /* What the table leads to, as H.273 codes. Default: BT.709 if the source is HDR or BT.2020,
+     * else the source's. */
+    int primaries, transfer;
+    int reserved;
+} fwr_lut_params;
+
+#define fwr_lut_params(...) FWR_PARAMS(fwr_lut_params, __VA_ARGS__)
+
+/* Applies a colour lookup table to full-range RGB, with tetrahedral interpolation. The pixel format
+ * and alpha are kept, but grey becomes RGB. The table is copied. The pipeline owns the port.
+ * The building thread; blocks while it reads the file. */
+FWR_API fwr_port *fwr_add_lut(fwr_pipeline *pipeline, fwr_port *source,
+                              const fwr_lut_params *params);
+
 #endif

@@ -50,7 +50,7 @@ typedef struct fwr_color {
     fwr_matrix matrix;
     fwr_range range;
     fwr_siting siting;
-    int primaries, transfer; /* H.273 codes, 0 if unknown; carried to the output, never applied */
+    int primaries, transfer; /* H.273 codes, 0 if unknown; PQ and HLG may be tone-mapped */
 } fwr_color;
 
 /* On the CPU device both kinds are ordinary memory. */

@@ -2,6 +2,7 @@
 #include "api/encoder.h"
 
 #include "api/graph.h"
+#include "api/lut.h"
 #include "api/upright.h"
 #include "base/error.h"
 #include "base/params.h"
@@ -10,6 +11,7 @@
 #include "media/encode/stage.h"
 #include "media/ffmpeg/log.h"
 #include "pipeline/graph.h"
+#include "stages/lut/tone_map.h"
 
 #include <frameweir/filters.h>
 
@@ -42,7 +44,15 @@ static fwr_status adapt_source(fwr_pipeline *pipeline, const fwr_stage *stage, f
                                fwr_crop_params(.width = to->width, .height = to->height));
         FWR_TRY(fwr_graph_check(pipeline, source, 1));
     }
+    if (fwr_is_hdr(from) && !fwr_is_hdr(to))
+        FWR_TRY(
+            fwr_graph_tone_map(pipeline, source, fwr_tone_map_peak(fwr_port_video(*source)), to));
     return fwr_graph_adapt(pipeline, source, to, stage->memory);
+}
+
+static bool holds_icc_profile(const fwr_container *container) {
+    return container->still && (container->video_codec == AV_CODEC_ID_MJPEG ||
+                                container->video_codec == AV_CODEC_ID_PNG);
 }
 
 fwr_status fwr_graph_add_encoder(fwr_pipeline *pipeline, fwr_port *source,
@@ -57,6 +67,8 @@ fwr_status fwr_graph_add_encoder(fwr_pipeline *pipeline, fwr_port *source,
     FWR_TRY(FWR_CHECK_RESERVED(params.reserved));
     FWR_TRY(fwr_container_find(params.url, params.format, params.live, &container));
     FWR_TRY(fwr_graph_autorotate(pipeline, &container, &source));
+    if (!holds_icc_profile(&container))
+        FWR_TRY(fwr_graph_apply_icc(pipeline, &source));
 
     const fwr_encode_request request = {
         .device = fwr_graph_device(pipeline),

@@ -2,11 +2,13 @@
 #include "stages/stitch/warp/stitch.h"
 
 #include "api/graph.h"
+#include "api/lut.h"
 #include "api/stitch_view.h"
 #include "base/log.h"
 #include "base/params.h"
 #include "media/ffmpeg/source_info.h"
 #include "rig/warp/projection.h"
+#include "stages/lut/tone_map.h"
 #include "stages/stitch/blend/blend.h"
 
 #include <frameweir/stitch.h>
@@ -108,11 +110,23 @@ static fwr_status adapt_lenses(fwr_pipeline *pipeline, fwr_port **lenses, int co
 
     FWR_TRY(fwr_format_derive(first, keeps_ten_bits ? FWR_P010 : source_pixel(lenses, count),
                               &color, &lens_format));
+
+    /* HDR would band in 8 bits, so it is tone-mapped first, with one curve for all lenses. */
+    const bool tone_maps =
+        ten_bits && fwr_is_hdr(first) && fwr_layout_of(lens_format.pixel)->bits == 8;
+    const int peak = fwr_tone_map_peak(fwr_port_video(lenses[0]));
+    if (tone_maps) {
+        lens_format = fwr_format_sdr(&lens_format);
+        fwr_notice(fwr_graph_log(pipeline), "tone-mapping HDR to SDR for stitching at 8 bits");
+    }
+
     for (int i = 0; i < count; i++) {
         const fwr_format *own = format_of(lenses[i]);
 
         lens_format.width = own->width;
         lens_format.height = own->height;
+        if (tone_maps && fwr_is_hdr(own))
+            FWR_TRY(fwr_graph_tone_map(pipeline, &lenses[i], peak, &lens_format));
         FWR_TRY(fwr_graph_adapt(pipeline, &lenses[i], &lens_format, FWR_MEMORY_DEVICE));
     }
     if (ten_bits && !keeps_ten_bits)

@@ -112,6 +112,15 @@ fwr_status fwr_format_derive(const fwr_format *from, fwr_pixel_format pixel, con
     return FWR_OK;
 }
 
+fwr_format fwr_format_sdr(const fwr_format *format) {
+    fwr_format sdr = *format;
+
+    sdr.color.matrix = layouts[format->pixel].rgb ? FWR_MATRIX_AUTO : FWR_BT709;
+    sdr.color.primaries = FWR_PRIMARIES_BT709;
+    sdr.color.transfer = FWR_TRANSFER_BT709;
+    return sdr;
+}
+
 bool fwr_format_equal(const fwr_format *a, const fwr_format *b) {
     return a->width == b->width && a->height == b->height && a->pixel == b->pixel &&
            a->color.matrix == b->color.matrix && a->color.range == b->color.range &&

@@ -55,6 +55,23 @@ fwr_status fwr_format_complete(fwr_format *format);
 fwr_status fwr_format_derive(const fwr_format *from, fwr_pixel_format pixel, const fwr_color *color,
                              fwr_format *result);
 
+/* Codes of H.273. */
+enum {
+    FWR_PRIMARIES_BT709 = 1,
+    FWR_PRIMARIES_BT2020 = 9,
+    FWR_TRANSFER_BT709 = 1,
+    FWR_TRANSFER_SRGB = 13,
+    FWR_TRANSFER_PQ = 16,
+    FWR_TRANSFER_HLG = 18
+};
+
+static inline bool fwr_is_hdr(const fwr_format *format) {
+    return format->color.transfer == FWR_TRANSFER_PQ || format->color.transfer == FWR_TRANSFER_HLG;
+}
+
+/* The same complete format with BT.709's matrix, primaries and transfer. */
+fwr_format fwr_format_sdr(const fwr_format *format);
+
 /* Whether the same bytes mean the same picture. Primaries and transfer are only metadata. */
 bool fwr_format_equal(const fwr_format *a, const fwr_format *b);
 

@@ -10,11 +10,25 @@ typedef struct fwr_sphere {
     int left, top;
 } fwr_sphere;
 
+enum {
+    FWR_CHROMATICITY_UNIT = 50000, /* steps in 1, as in H.265's SEI */
+    FWR_LUMINANCE_UNIT = 10000     /* steps in 1 cd/m² */
+};
+
+/* HDR's mastering display (SMPTE ST 2086) and content light levels; zero where unknown. Parts store
+ * it as a list of these integers, so a new field goes at the end. */
+typedef struct fwr_hdr_metadata {
+    int primaries[3][2], white_point[2]; /* x and y of red, green, blue and white */
+    int max_luminance, min_luminance;
+    int max_cll, max_fall; /* in whole cd/m² */
+} fwr_hdr_metadata;
+
 typedef struct fwr_video {
     fwr_format format;
     fwr_rational time_base, frame_rate;
     fwr_rational pixel_aspect; /* zero for square pixels */
     int64_t frame_count;       /* an estimate; 0 if unknown */
+    fwr_hdr_metadata hdr;
     fwr_sphere sphere;
     bool cubemap;    /* the picture is the six faces of a cube, and `sphere` is zero */
     bool upright;    /* rotated or stitched, so the source's rotation metadata no longer applies */

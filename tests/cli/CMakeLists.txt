@@ -9,6 +9,8 @@ fwr_test(cli_files DEVICES)
 fwr_test(cli_stitch DEVICES)
 fwr_test(cli_views DEVICES)
 fwr_test(cli_run DEVICES)
+fwr_test(cli_colour DEVICES)
+target_link_libraries(test_cli_colour PRIVATE test_command PkgConfig::LCMS2)
 fwr_test(cli_outputs DEVICES)
 
 set(test_labels address thread)

@@ -146,11 +146,11 @@ static void colour_metadata_is_that_of_the_frames(void **state) {
     (void)state;
     for (int i = 0; i < FWR_COUNT(names); i++) {
         const char *path =
-            must_encode(.frames.color = {FWR_BT2020, FWR_RANGE_FULL, FWR_SITING_CENTER, 9, 18},
+            must_encode(.frames.color = {FWR_BT2020, FWR_RANGE_FULL, FWR_SITING_CENTER, 9, 14},
                         .output = names[i], .codec = "libx264");
 
         assert_contains(probe(path, "v", entries),
-                        "color_range=pc\ncolor_space=bt2020nc\ncolor_transfer=arib-std-b67\n"
+                        "color_range=pc\ncolor_space=bt2020nc\ncolor_transfer=bt2020-10\n"
                         "color_primaries=bt2020\nchroma_location=center");
     }
 }

@@ -135,6 +135,8 @@ fwr_port *filter_add(fwr_pipeline *p, fwr_port *source, const filter *f) {
         return fwr_add_crop(
             p, source,
             fwr_crop_params(.width = f->width, .height = f->height, .x = f->x, .y = f->y));
+    case LUT:
+        return fwr_add_lut(p, source, f->lut);
     case FLIP:
         return fwr_add_flip(p, source, fwr_flip_params(.direction = f->direction));
     default:

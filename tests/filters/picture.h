@@ -46,7 +46,8 @@ typedef enum filter_kind {
     SCALE,
     CROP,
     FLIP,
-    ROTATE
+    ROTATE,
+    LUT
 } filter_kind;
 
 typedef struct filter {
@@ -56,6 +57,7 @@ typedef struct filter {
     int width, height, x, y;
     fwr_flip direction;
     int degrees;
+    const fwr_lut_params *lut;
 } filter;
 
 fwr_port *filter_add(fwr_pipeline *pipeline, fwr_port *source, const filter *f);

@@ -117,6 +117,8 @@ static fwr_status add_camera(fwr_pipeline *pipeline, fwr_camera *camera,
 
     stitch.struct_size = sizeof stitch;
     stitch.rig = stitch.rig ? stitch.rig : camera->rig;
+    /* Among other filters HDR stays HDR, which a LUT that follows may expect. */
+    ten_bits |= params.source && fwr_is_hdr(&fwr_port_video(lenses[0])->format);
     if (!stitch.format && ten_bits && fwr_port_video(lenses[0])->format.pixel == FWR_P010)
         stitch.format = FWR_P010;
     *port = fwr_add_stitch(pipeline, lenses, camera->lens_count, &stitch);

@@ -9,3 +9,7 @@ FILE *fwr_text_file_create(const char *path, bool overwrite) {
 
     return fopen(path, overwrite || special ? "we" : "wxe");
 }
+
+FILE *fwr_text_file_open(const char *path) {
+    return fopen(path, "re");
+}

@@ -8,6 +8,7 @@
 #include "media/decode/nvdec_caps.h"
 #include "media/ffmpeg/log.h"
 #include "media/ffmpeg/pixfmt.h"
+#include "media/metadata/hdr.h"
 #include "pipeline/run/stage_calls.h"
 
 enum {
@@ -212,6 +213,8 @@ static fwr_status describe_output(decode_stage *d) {
         stage->video.pixel_aspect = fwr_rational_from_av(aspect);
     stage->video.frame_count = s->timing.frame_count;
     stage->video.sphere = fwr_video_stream_sphere(&s->video, &stage->video.format);
+    stage->video.hdr = s->video.hdr;
+    fwr_hdr_read_frame(&stage->video.hdr, d->first_frame);
     stage->video.source_info = &s->info;
 
     d->nvdec = d->first_frame->format == AV_PIX_FMT_CUDA;

@@ -252,10 +252,16 @@ static void set_input_format(encode_stage *self, const fwr_video *source) {
 
     stage->video = *source;
     stage->video.format = *to;
+    stage->video.hdr = self->encoder->hdr;
     stage->memory = self->encoder->memory;
     stage->keeps = self->encoder->keeps;
     av_strlcpy(stage->detail, self->encoder->codec->codec->name, sizeof stage->detail);
 
+    if (fwr_is_hdr(from) && !fwr_is_hdr(to)) {
+        stage->video.recoloured = true;
+        fwr_notice(self->graph.log, "tone-mapping HDR to SDR for %s%s", self->output.name,
+                   self->output.container.still ? "" : "; the codec hevc keeps 10-bit HDR");
+    }
     if (to->width != from->width || to->height != from->height)
         fwr_notice(self->graph.log, "%s needs even sides, so %s is cropped from %dx%d to %dx%d",
                    stage->detail, self->output.name, from->width, from->height, to->width,

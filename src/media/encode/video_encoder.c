@@ -10,6 +10,7 @@
 #include "media/encode/presets.h"
 #include "media/ffmpeg/log.h"
 #include "media/ffmpeg/pixfmt.h"
+#include "media/metadata/hdr.h"
 
 #include <libavutil/avstring.h>
 #include <libavutil/pixdesc.h>
@@ -129,6 +130,27 @@ static fwr_status prepare_host_frames(fwr_video_encoder *self, bool in_place) {
     return av_frame_get_buffer(frame, 0) < 0 ? fwr_out_of_memory() : FWR_OK;
 }
 
+/* HDR stays so in video of more than 8 bits, or if the options name its transfer. Otherwise the
+ * encoder takes SDR, which has the pipeline tone-map the frames. */
+static fwr_status choose_input(fwr_video_encoder *self, const fwr_video_encoder_params *params,
+                               fwr_input_format_request request) {
+    const AVDictionaryEntry *named = av_dict_get(params->options, "color_trc", NULL, 0);
+    const int transfer = request.source->color.transfer;
+    const fwr_format sdr = fwr_format_sdr(request.source);
+
+    FWR_TRY(fwr_input_format_choose(&request, &self->input));
+    if (!fwr_is_hdr(request.source))
+        return FWR_OK;
+    if ((!params->still && av_pix_fmt_desc_get(self->input.coded)->comp[0].depth > 8) ||
+        (named && (av_color_transfer_from_name(named->value) == transfer ||
+                   strtol(named->value, NULL, 10) == transfer))) {
+        self->hdr = params->source->hdr;
+        return FWR_OK;
+    }
+    request.source = &sdr;
+    return fwr_input_format_choose(&request, &self->input);
+}
+
 static fwr_status set_up(fwr_video_encoder *self, const fwr_video_encoder_params *params,
                          const AVCodec *encoder) {
     const fwr_preset *preset = fwr_preset_of(encoder);
@@ -139,7 +161,7 @@ static fwr_status set_up(fwr_video_encoder *self, const fwr_video_encoder_params
                                         .signals_siting = preset->params != NULL};
 
     FWR_TRY(fwr_options_pix_fmt(params->options, &request.requested));
-    FWR_TRY(fwr_input_format_choose(&request, &self->input));
+    FWR_TRY(choose_input(self, params, request));
 
     self->log = params->log;
     self->av_frame = av_frame_alloc();
@@ -150,6 +172,7 @@ static fwr_status set_up(fwr_video_encoder *self, const fwr_video_encoder_params
     set_codec_parameters(self, params);
     set_keyframe_interval(self, params);
     FWR_TRY(fwr_preset_apply(self->codec, params->options, params->use));
+    FWR_TRY(fwr_hdr_write_encoder(&self->hdr, self->codec));
     if (params->global_header)
         self->codec->flags |= AV_CODEC_FLAG_GLOBAL_HEADER;
 
@@ -254,8 +277,10 @@ static fwr_status fill_av_frame(fwr_video_encoder *self, fwr_frame *frame, AVFra
     av_frame->quality = codec->global_quality;
     av_frame->sample_aspect_ratio = codec->sample_aspect_ratio;
 
-    if (self->keeps)
-        return fwr_nvenc_wrap(codec, frame, av_frame);
+    if (self->keeps) {
+        FWR_TRY(fwr_nvenc_wrap(codec, frame, av_frame));
+        return fwr_hdr_write_frame(&self->hdr, av_frame); /* NVENC looks for it on each frame */
+    }
     if (self->repacker)
         return repack(self, av_frame);
 

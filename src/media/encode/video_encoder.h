@@ -26,8 +26,9 @@ typedef struct fwr_video_encoder_params {
 typedef struct fwr_video_encoder {
     AVCodecContext *codec;
     fwr_input_format input;
-    fwr_memory memory; /* in which it takes frames */
-    int keeps;         /* as in fwr_stage */
+    fwr_hdr_metadata hdr; /* zero unless the output is HDR */
+    fwr_memory memory;    /* in which it takes frames */
+    int keeps;            /* as in fwr_stage */
 
     bool force_keyframe; /* the owner sets it for the next frame */
 

@@ -3,6 +3,7 @@
 
 #include "base/error.h"
 #include "media/ffmpeg/compat.h"
+#include "media/metadata/hdr.h"
 
 #include <libavutil/spherical.h>
 
@@ -25,6 +26,7 @@ void fwr_video_stream_read_geometry(fwr_video_stream *video, AVFormatContext *fo
     const AVSphericalMapping *sphere =
         fwr_av_side_data(stream, AV_PKT_DATA_SPHERICAL, sizeof *sphere);
 
+    fwr_hdr_read_stream(&video->hdr, stream);
     video->pixel_aspect = av_guess_sample_aspect_ratio(format, stream, NULL);
     video->spherical = sphere && (sphere->projection == AV_SPHERICAL_EQUIRECTANGULAR ||
                                   sphere->projection == AV_SPHERICAL_EQUIRECTANGULAR_TILE);

@@ -11,6 +11,7 @@ typedef struct fwr_video_stream {
     AVCodecParameters *codecpar; /* of the first file or connection */
     fwr_nal_syntax syntax;
     AVRational pixel_aspect;
+    fwr_hdr_metadata hdr; /* the container's */
 
     /* Of the first decoded frame, whatever a stream changes to later. */
     enum AVCodecID codec;
@@ -25,7 +26,7 @@ typedef struct fwr_video_stream {
 fwr_status fwr_video_stream_init(fwr_video_stream *video, const AVStream *stream);
 void fwr_video_stream_free(fwr_video_stream *video);
 
-/* Reads the pixel aspect ratio and the spherical mapping. */
+/* Reads the pixel aspect ratio, the HDR metadata and the spherical mapping. */
 void fwr_video_stream_read_geometry(fwr_video_stream *video, AVFormatContext *format,
                                     AVStream *stream);
 

@@ -6,6 +6,7 @@
 #include "base/error.h"
 #include "media/ffmpeg/compat.h"
 #include "media/ffmpeg/source_info.h"
+#include "media/metadata/hdr.h"
 
 #include <libavutil/avstring.h>
 #include <libavutil/intreadwrite.h>
@@ -143,7 +144,7 @@ fwr_status fwr_video_metadata_set(AVFormatContext *format, const fwr_container *
         (!container->omits_location && format_location(video, location) &&
          av_dict_set(&format->metadata, "location", location, 0) < 0))
         return fwr_out_of_memory();
-    return FWR_OK;
+    return fwr_hdr_write_stream(&video->hdr, stream);
 }
 
 /* One level of a path down from the moov box. */

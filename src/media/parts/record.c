@@ -69,6 +69,7 @@ static const struct field {
     FIELD("altitude", REAL, source_info.capture.altitude),
     FIELD("delay", INTEGERS, delay),
     FIELD("time_bases", INTEGERS, time_bases),
+    FIELD("hdr", INTEGERS, video.hdr),
 };
 
 static const char *const track_keys[FWR_TRACKS] = {"video", "sound"};
@@ -179,7 +180,7 @@ static bool field_from_json(fwr_part_record *record, const struct field *field, 
         for (size_t i = 0; i < field->size / sizeof(int); i++)
             ((int *)value)[i] = (int)json_integer_value(json_array_get(json, i));
     }
-    return json != NULL;
+    return json != NULL || field->offset == offsetof(fwr_part_record, video.hdr); /* not in 0.1.0 */
 }
 
 static bool packets_from_json(fwr_bytes *packets, json_t *list) {
