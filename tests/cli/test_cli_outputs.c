@@ -135,6 +135,15 @@ static void live_recording_says_what_its_source_dropped(void **state) {
     assert_contains(printed, test_text("frames/s; dropped %d\n", 50 - count_frames("held.y4m")));
 }
 
+static void key_after_a_space_in_a_mistyped_output_is_hidden(void **state) {
+    const test_result result = shell(RUN "--live in.y4m -o 'rtmp:/127.0.0.1/live playpath=sesame'");
+
+    (void)state;
+    assert_in_range(result.status, 1, 2);
+    assert_contains(result.output, "valid URL");
+    assert_null(strstr(result.output, "sesame"));
+}
+
 static void names_bring_no_control_character_to_the_terminal(void **state) {
     (void)state;
     test_write_text("escapes.pto",
@@ -176,6 +185,7 @@ int main(void) {
         cmocka_unit_test(sigusr1_prints_the_wait_report),
         cmocka_unit_test(password_with_a_space_is_hidden_where_a_message_quotes_it),
         cmocka_unit_test(live_recording_says_what_its_source_dropped),
+        cmocka_unit_test(key_after_a_space_in_a_mistyped_output_is_hidden),
         cmocka_unit_test(names_bring_no_control_character_to_the_terminal),
         cmocka_unit_test(location_is_sent_only_when_asked_for),
     };

@@ -117,7 +117,7 @@ static fwr_status find_muxer(const char *url, const char *format_name, fwr_conta
         !(url_extension && av_guess_format(NULL, url_extension, NULL)))
         return fwr_fail(FWR_ERR_USAGE,
                         "the output is no valid URL, and has no known extension; write "
-                        "SCHEME://HOST/PATH, or end it in " COMMON_EXTENSIONS);
+                        "SCHEME://HOST, or end it in " COMMON_EXTENSIONS);
 
     if (format_name)
         av_strlcpy(extension, format_name, capacity);

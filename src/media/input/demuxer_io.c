@@ -102,7 +102,7 @@ static fwr_status open_reader(fwr_demuxer_io *io, const char *path) {
                             "URL; read it as one, or save the stream to a file first");
         if (path && fwr_resembles_url(path))
             return fwr_fail(FWR_ERR_INPUT, "there is no file of that name, and it is no valid URL; "
-                                           "write one as SCHEME://HOST/PATH");
+                                           "write one as SCHEME://HOST");
         return fwr_fail(FWR_ERR_INPUT, "cannot open %s: %s; check its name and permissions", name,
                         fwr_last_error());
     }
