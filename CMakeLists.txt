@@ -47,6 +47,7 @@ find_package(PkgConfig REQUIRED)
 pkg_check_modules(FWR_FFMPEG REQUIRED IMPORTED_TARGET libavformat>=59.27 libavcodec libavutil
   libswresample libswscale)
 pkg_check_modules(JANSSON REQUIRED IMPORTED_TARGET jansson)
+pkg_check_modules(FWR_STILL_METADATA REQUIRED IMPORTED_TARGET libexif>=0.6.23 expat)
 pkg_check_modules(CMINPACK REQUIRED IMPORTED_TARGET cminpack)
 pkg_check_modules(ZIMG REQUIRED IMPORTED_TARGET zimg>=3.0)
 pkg_check_modules(LCMS2 REQUIRED IMPORTED_TARGET lcms2)
@@ -69,7 +70,7 @@ target_include_directories(frameweir_objects PUBLIC include src)
 target_compile_definitions(frameweir_objects PRIVATE FWR_VERSION="${PROJECT_VERSION}")
 target_link_libraries(frameweir_objects
   PUBLIC PkgConfig::FWR_FFMPEG PkgConfig::JANSSON PkgConfig::CMINPACK Threads::Threads
-    PkgConfig::ZIMG PkgConfig::LCMS2 ${CMAKE_DL_LIBS} m)
+    PkgConfig::ZIMG PkgConfig::LCMS2 PkgConfig::FWR_STILL_METADATA ${CMAKE_DL_LIBS} m)
 if(FWR_HAVE_CUDA)
   target_compile_definitions(frameweir_objects PUBLIC FWR_HAVE_CUDA)
   target_include_directories(frameweir_objects SYSTEM PUBLIC ${CUDAToolkit_INCLUDE_DIRS})

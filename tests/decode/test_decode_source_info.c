@@ -8,7 +8,8 @@
 #include "media/ffmpeg/log.h"
 #include "media/input/audio_reader.h"
 #include "media/input/source.h"
-#include "media/metadata/exif_read.h"
+#include "media/metadata/exif.h"
+#include "media/metadata/still_read.h"
 
 #include <math.h>
 #include <stdio.h>
@@ -193,6 +194,7 @@ static void stills_give_their_exif_time_and_location(void **state) {
 }
 
 static void damaged_exif_gives_sane_values_or_none(void **state) {
+    const fwr_video video = {.format = {.width = 64, .height = 32}};
     uint64_t seed = 3;
     char *file;
     size_t size;
@@ -203,10 +205,17 @@ static void damaged_exif_gives_sane_values_or_none(void **state) {
         const size_t length = 1 + test_random(&seed) % 700;
         uint8_t *copy = av_memdup(file, length);
         fwr_capture capture = {0};
+        fwr_side_data *data = fwr_side_data_create();
+        fwr_bytes written = {0};
 
         for (int j = 0; j < 4; j++)
             copy[test_random(&seed) % length] = (uint8_t)test_random(&seed);
-        fwr_capture_from_exif(&capture, copy, length);
+        assert_ok(fwr_still_read_metadata(copy, length, data));
+        assert_ok(fwr_exif_read(&data->exif, &capture, NULL));
+        assert_ok(fwr_exif_for_photograph(&data->exif, &video, &written));
+        assert_true(written.size < 65534);
+        fwr_bytes_free(&written);
+        fwr_side_data_replace(&data, NULL);
         assert_true(fabs(capture.latitude) <= 90 && fabs(capture.longitude) <= 180);
         assert_int_equal(strspn(capture.time, "0123456789-+:.TZ"), strlen(capture.time));
         av_free(copy);

@@ -4,6 +4,7 @@
 #include "media/decode/read_indexed.h"
 #include "media/decode/read_live.h"
 #include "media/decode/read_sequential.h"
+#include "media/metadata/exif.h"
 
 static const fwr_frame_reader_ops *reader_ops_for(const fwr_source *source) {
     if (source->container.live)
@@ -36,6 +37,7 @@ void fwr_decoder_instance_close(fwr_decoder_instance *instance) {
     if (instance->reader)
         instance->reader->ops->close(instance->reader);
     av_freep(&instance->reader);
+    fwr_side_data_replace(&instance->side_data, NULL);
     fwr_frame_copier_close(&instance->copier);
     fwr_video_decoder_close(&instance->decoder);
 }
@@ -54,7 +56,7 @@ fwr_status fwr_decoder_instance_read_first(fwr_decoder_instance *instance, const
     log_if_fallback(decoder, &instance->source->log);
     *frame = first.frame;
     return fwr_source_set_first_frame(
-        instance->source, first.pts, decoder->codecpar->codec_id,
+        instance->source, first.frame, first.pts, decoder->codecpar->codec_id,
         first.frame->format == AV_PIX_FMT_CUDA ? decoder->codec->sw_pix_fmt : first.frame->format);
 }
 
@@ -84,6 +86,25 @@ static fwr_status pace(fwr_source *s, int64_t number, int64_t pts) {
     return fwr_input_sleep_until(&s->container.interrupt, due);
 }
 
+/* A camera that points straight down writes a random orientation, and a video has only one. */
+static fwr_status read_still_metadata(fwr_decoder_instance *instance,
+                                      const fwr_decoded_frame *decoded) {
+    fwr_source *s = instance->source;
+    const int number = (int)decoded->pts; /* stills are timestamped 0, 1, 2... */
+    int32_t matrix[9];
+
+    FWR_TRY(fwr_image_sequence_read_metadata(&s->container.stills, number, &s->flags.interrupted,
+                                             decoded->frame, &instance->side_data));
+    FWR_TRY(fwr_exif_read(&instance->side_data->exif, NULL, matrix));
+    if (memcmp(matrix, s->info.display_matrix, sizeof matrix) != 0 &&
+        fwr_input_log_once(&s->log, FWR_ONCE_ORIENTATION))
+        fwr_notice(s->log.sink,
+                   "%s has another orientation than the sequence's first still; all are rotated "
+                   "alike, and only JPEG and PNG outputs can record the difference",
+                   s->container.stills.paths[number]);
+    return FWR_OK;
+}
+
 static fwr_status output_frame(fwr_decoder_instance *instance, int64_t number,
                                const fwr_decoded_frame *decoded, fwr_image *image) {
     fwr_source *s = instance->source;
@@ -100,6 +121,8 @@ static fwr_status output_frame(fwr_decoder_instance *instance, int64_t number,
         image->pts = decoded->pts - s->timing.zero;
         image->duration = decoded->duration;
     }
+    if (s->container.stills.count)
+        FWR_TRY(read_still_metadata(instance, decoded));
     if (is_paced(s))
         FWR_TRY(pace(s, number, image->pts));
     return fwr_frame_copier_copy(&instance->copier, decoded->frame, decoded->stream, image);

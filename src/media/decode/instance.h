@@ -11,7 +11,8 @@ typedef struct fwr_decoder_instance {
     fwr_source *source;
     fwr_frame_reader *reader;
     fwr_video_decoder decoder;
-    fwr_frame_copier copier; /* the owner opens this, once there is a pool */
+    fwr_frame_copier copier;  /* the owner opens this, once there is a pool */
+    fwr_side_data *side_data; /* of the frame that was read last; NULL unless it is a still */
 } fwr_decoder_instance;
 
 /* For a source that has been indexed, if it is going to be. Tries NVDEC if `device` is not NULL.

@@ -64,7 +64,7 @@ static fwr_status open_reader(fwr_frame_reader *reader, fwr_source *source,
     r->frame = av_frame_alloc();
     if (!r->packet || !r->dummy_idr || !r->frame)
         return fwr_out_of_memory();
-    return fwr_packet_reader_open(&r->packets, &source->container, r->index, r->log);
+    return fwr_packet_reader_open(&r->packets, &source->container, r->index);
 }
 
 static void release_held(indexed_reader *r) {

@@ -145,6 +145,7 @@ static fwr_status run(fwr_stage *stage, const fwr_step *step) {
         step->index < d->end - d->first
             ? fwr_decoder_instance_read(instance, d->first + step->index, &step->output->image)
             : FWR_END;
+    fwr_side_data_replace(&step->output->side_data, instance->side_data);
     instance->reader->hints.is_wanted = NULL;
     instance->reader->hints.user = NULL;
     fwr_av_leave(outer);

@@ -6,11 +6,13 @@
 #include "media/encode/video_encoder.h"
 
 #include "base/arith.h"
+#include "frame/side_data.h"
 #include "media/encode/nvenc.h"
 #include "media/encode/presets.h"
 #include "media/ffmpeg/log.h"
 #include "media/ffmpeg/pixfmt.h"
 #include "media/metadata/hdr.h"
+#include "media/metadata/still_write.h"
 
 #include <libavutil/avstring.h>
 #include <libavutil/pixdesc.h>
@@ -195,6 +197,9 @@ fwr_status fwr_video_encoder_open(const fwr_video_encoder_params *params, const 
     if (!self)
         return fwr_out_of_memory();
 
+    self->still = params->still;
+    self->writes_profile = encoder->id == AV_CODEC_ID_PNG && !params->source->recoloured;
+
     const fwr_status status = set_up(self, params, encoder);
     if (status == FWR_OK)
         *result = self;
@@ -211,6 +216,8 @@ void fwr_video_encoder_close(fwr_video_encoder *self) {
     av_frame_free(&self->repacked);
     av_buffer_unref(&self->placeholder_buffer);
     sws_freeContext(self->repacker);
+    for (int i = 0; i < FWR_VIDEO_ENCODER_TIMESTAMPS; i++)
+        av_buffer_unref(&self->timestamps[i].side_data);
     free(self);
 }
 
@@ -290,6 +297,36 @@ static fwr_status fill_av_frame(fwr_video_encoder *self, fwr_frame *frame, AVFra
     return FWR_OK;
 }
 
+static void release_side_data(void *opaque, uint8_t *data) {
+    fwr_side_data *side_data = opaque;
+
+    (void)data;
+    fwr_side_data_replace(&side_data, NULL);
+}
+
+/* FFmpeg's PNG encoder writes the ICC profile. The rest is kept for the frame's packet. */
+static fwr_status attach_side_data(fwr_video_encoder *self, fwr_side_data *data) {
+    AVBufferRef **kept = &self->timestamps[self->sent % FWR_VIDEO_ENCODER_TIMESTAMPS].side_data;
+    fwr_side_data *reference = NULL;
+
+    av_buffer_unref(kept);
+    *kept = av_buffer_create(NULL, 0, release_side_data, data, AV_BUFFER_FLAG_READONLY);
+    if (!*kept)
+        return fwr_out_of_memory();
+    fwr_side_data_replace(&reference, data); /* the buffer's */
+
+    const bool grey = av_pix_fmt_desc_get(self->codec->pix_fmt)->nb_components < 3;
+    if (!self->writes_profile || !fwr_icc_profile_fits(&data->icc_profile, grey))
+        return FWR_OK;
+
+    const AVFrameSideData *profile =
+        av_frame_new_side_data(self->av_frame, AV_FRAME_DATA_ICC_PROFILE, data->icc_profile.size);
+    if (!profile)
+        return fwr_out_of_memory();
+    memcpy(profile->data, data->icc_profile.data, profile->size);
+    return FWR_OK;
+}
+
 static fwr_status failed(const fwr_video_encoder *self, int code) {
     return fwr_fail(code == AVERROR(ENOMEM) ? FWR_ERR_MEMORY : FWR_ERR_OUTPUT, "%s failed: %s",
                     self->codec->codec->name, fwr_av_error(code));
@@ -302,6 +339,8 @@ fwr_status fwr_video_encoder_send(fwr_video_encoder *self, fwr_frame *frame) {
     if (frame) {
         record_timestamp(self, &frame->image);
         status = fill_av_frame(self, frame, av_frame);
+        if (status == FWR_OK && self->still && frame->side_data)
+            status = attach_side_data(self, frame->side_data);
         self->sent++;
     }
     if (status == FWR_OK) {
@@ -346,6 +385,9 @@ fwr_status fwr_video_encoder_receive(fwr_video_encoder *self, AVPacket *packet) 
     packet->pts = timestamp_of(self, display_index);
     packet->dts = timestamp_of(self, decode_index);
     packet->duration = self->timestamps[display_index % FWR_VIDEO_ENCODER_TIMESTAMPS].duration;
+    av_buffer_unref(&packet->opaque_ref);
+    FFSWAP(AVBufferRef *, packet->opaque_ref,
+           self->timestamps[display_index % FWR_VIDEO_ENCODER_TIMESTAMPS].side_data);
     self->received++;
     return FWR_OK;
 }

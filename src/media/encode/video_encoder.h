@@ -47,8 +47,10 @@ typedef struct fwr_video_encoder {
     int64_t keyframe_interval,
         last_keyframe; /* in the source's time base; 0 leaves it to the encoder */
     bool warned_of_order;
+    bool still, writes_profile;
     struct {
         int64_t pts, duration;
+        AVBufferRef *side_data; /* of a photograph; its opaque is the fwr_side_data */
     } timestamps[FWR_VIDEO_ENCODER_TIMESTAMPS];
 } fwr_video_encoder;
 
@@ -65,7 +67,7 @@ void fwr_video_encoder_close(fwr_video_encoder *self);
 fwr_status fwr_video_encoder_send(fwr_video_encoder *self, fwr_frame *frame);
 
 /* The next packet, with timestamps in the source's time base; FWR_END, with no message, if none is
- * ready. */
+ * ready. A still's has the frame's side data as `opaque_ref`; see fwr_still_metadata_make(). */
 fwr_status fwr_video_encoder_receive(fwr_video_encoder *self, AVPacket *packet);
 
 #endif

@@ -5,7 +5,7 @@
 #include "base/os/file.h"
 #include "base/os/sequence_name.h"
 #include "media/input/input_interrupt.h"
-#include "media/metadata/exif_read.h"
+#include "media/metadata/still_read.h"
 
 #include <libavformat/avformat.h>
 #include <libavutil/avstring.h>
@@ -193,23 +193,8 @@ fwr_status fwr_image_sequence_find(fwr_image_sequence *list, const char *url, co
     return status;
 }
 
-/* A camera that points straight down writes a random orientation, and a video has only one. */
-static void check_orientation(const fwr_image_sequence *list, const char *path,
-                              const AVPacket *file, fwr_input_log *log) {
-    int32_t matrix[9] = {0};
-
-    fwr_orientation_from_exif(matrix, file->data, (size_t)file->size);
-    if (memcmp(matrix, list->display_matrix, sizeof matrix) != 0 &&
-        fwr_input_log_once(log, FWR_ONCE_ORIENTATION))
-        fwr_notice(log->sink,
-                   "%s has another orientation than the sequence's first still; all are "
-                   "rotated alike",
-                   path);
-}
-
 fwr_status fwr_image_sequence_read(const fwr_image_sequence *list, int number,
-                                   const atomic_bool *interrupted, fwr_input_log *log,
-                                   AVPacket *packet) {
+                                   const atomic_bool *interrupted, AVPacket *packet) {
     const char *path = list->paths[number];
     fwr_infile reader = {0};
     fwr_status status = FWR_OK;
@@ -232,9 +217,28 @@ fwr_status fwr_image_sequence_read(const fwr_image_sequence *list, int number,
 
         if (got != packet->size)
             status = fwr_read_failure(path, got < 0 ? got : -FWR_OS_IO_ERROR);
-        else if (list->display_matrix)
-            check_orientation(list, path, packet, log);
     }
     fwr_infile_close(&reader);
     return status;
+}
+
+fwr_status fwr_image_sequence_read_metadata(const fwr_image_sequence *list, int number,
+                                            const atomic_bool *interrupted, const AVFrame *decoded,
+                                            fwr_side_data **data) {
+    const AVFrameSideData *profile = av_frame_get_side_data(decoded, AV_FRAME_DATA_ICC_PROFILE);
+
+    fwr_side_data_replace(data, NULL);
+    *data = fwr_side_data_create();
+
+    AVPacket *file = av_packet_alloc();
+    fwr_status status = file && *data ? fwr_image_sequence_read(list, number, interrupted, file)
+                                      : fwr_out_of_memory();
+    if (status == FWR_OK)
+        status = fwr_still_read_metadata(file->data, (size_t)file->size, *data);
+    av_packet_free(&file);
+    if (status != FWR_OK || !profile)
+        return status;
+
+    fwr_bytes_add(&(*data)->icc_profile, profile->data, profile->size);
+    return fwr_bytes_status(&(*data)->icc_profile);
 }

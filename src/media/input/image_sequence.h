@@ -2,14 +2,17 @@
 #ifndef FWR_MEDIA_INPUT_IMAGE_SEQUENCE_H
 #define FWR_MEDIA_INPUT_IMAGE_SEQUENCE_H
 
-#include "media/input/input_log.h"
+#include "base/log.h"
+#include "frame/side_data.h"
 
 #include <libavcodec/packet.h>
+#include <libavutil/frame.h>
+
+#include <stdatomic.h>
 
 typedef struct fwr_image_sequence {
     char **paths;
     int count, capacity;
-    const int32_t *display_matrix; /* the orientation given to all; NULL until it is known */
 } fwr_image_sequence;
 
 /* Fills a zeroed list if `url` is a folder, or a pattern with %d that is no file's name. For
@@ -21,10 +24,14 @@ fwr_status fwr_image_sequence_add(fwr_image_sequence *list, const char *path);
 
 void fwr_image_sequence_free(fwr_image_sequence *list);
 
-/* Replaces `packet` with the whole `number`th file. Logs it once if its orientation differs. */
+/* Replaces `packet` with the whole `number`th file. */
 fwr_status fwr_image_sequence_read(const fwr_image_sequence *list, int number,
-                                   const atomic_bool *interrupted, fwr_input_log *log,
-                                   AVPacket *packet);
+                                   const atomic_bool *interrupted, AVPacket *packet);
+
+/* Replaces the reference at `data` with the metadata of that file, whose picture is `decoded`. */
+fwr_status fwr_image_sequence_read_metadata(const fwr_image_sequence *list, int number,
+                                            const atomic_bool *interrupted, const AVFrame *decoded,
+                                            fwr_side_data **data);
 
 /* Whether the extension is that of a still image format. */
 bool fwr_has_image_extension(const char *path);

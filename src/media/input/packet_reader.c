@@ -6,10 +6,9 @@ enum {
 };
 
 fwr_status fwr_packet_reader_open(fwr_packet_reader *r, const fwr_input_container *c,
-                                  const fwr_index *index, fwr_input_log *log) {
+                                  const fwr_index *index) {
     r->container = c;
     r->index = index;
-    r->log = log;
     if (c->stills.count)
         return FWR_OK;
     if (!c->sample_table)
@@ -90,7 +89,7 @@ fwr_status fwr_packet_reader_read(fwr_packet_reader *r, int number, AVPacket *pa
     const fwr_input_container *c = r->container;
 
     if (c->stills.count)
-        return fwr_image_sequence_read(&c->stills, number, &c->interrupt.flags->interrupted, r->log,
+        return fwr_image_sequence_read(&c->stills, number, &c->interrupt.flags->interrupted,
                                        packet);
     FWR_TRY(r->demuxer ? seek_and_demux(r, number, packet) : read_sample(r, number, packet));
     if (!r->index->packets[number].random_access)

@@ -8,7 +8,6 @@
 typedef struct fwr_packet_reader {
     const fwr_input_container *container;
     const fwr_index *index;
-    fwr_input_log *log;
 
     fwr_infile reader;    /* for a sample table */
     int file;             /* which file of a concat that is */
@@ -18,7 +17,7 @@ typedef struct fwr_packet_reader {
 
 /* `reader` is zeroed, and must be closed even after a failure. It borrows the other arguments. */
 fwr_status fwr_packet_reader_open(fwr_packet_reader *reader, const fwr_input_container *container,
-                                  const fwr_index *index, fwr_input_log *log);
+                                  const fwr_index *index);
 void fwr_packet_reader_close(fwr_packet_reader *reader);
 
 /* Replaces `packet`, whose timestamps are not valid. FWR_END if the demuxer does not give that

@@ -8,7 +8,8 @@
 #include "media/ffmpeg/pixfmt.h"
 #include "media/input/concat_open.h"
 #include "media/input/input_files.h"
-#include "media/metadata/exif_read.h"
+#include "media/metadata/exif.h"
+#include "media/metadata/gpano.h"
 
 #include <libavutil/avstring.h>
 #include <libavutil/display.h>
@@ -195,9 +196,7 @@ fwr_status fwr_source_open(fwr_source *s, const fwr_decoder_params *params, cons
     if (params->then && *params->then)
         FWR_TRY(append_files(s, params->then));
 
-    const double skipped = fwr_timing_set_range(&s->timing, params, c->live != NULL);
-    if (!c->stills.count)
-        fwr_capture_advance(&s->info.capture, (int64_t)skipped);
+    fwr_timing_set_range(&s->timing, params, c->live != NULL);
     return fwr_input_files_collect(c, &s->files);
 }
 
@@ -210,6 +209,7 @@ void fwr_source_close(fwr_source *s) {
     fwr_index_free(&s->timing.index);
     fwr_index_free(&s->sync.timestamps);
     fwr_bytes_free(&s->files);
+    fwr_side_data_replace(&s->first_still, NULL);
     fwr_video_stream_free(&s->video);
     av_freep(&s->url);
 }
@@ -316,31 +316,44 @@ fwr_status fwr_source_index_secondary(fwr_source *s, fwr_source *reference) {
     return fwr_frame_sync_set_range(&s->sync);
 }
 
-/* The metadata of an image sequence is that of the first still in the range. */
-static fwr_status read_exif(fwr_source *s) {
-    fwr_image_sequence *stills = &s->container.stills;
+/* What describes an image sequence as a whole is the metadata of the first still in the range. */
+static fwr_status describe_first_still(fwr_source *s, const AVFrame *frame) {
+    static const int32_t upright[9] = {0};
     fwr_source_info *info = &s->info;
-    AVPacket *file = av_packet_alloc();
-    const fwr_status status = file ? fwr_image_sequence_read(stills, s->timing.index->first,
-                                                             &s->flags.interrupted, &s->log, file)
-                                   : fwr_out_of_memory();
+    fwr_gpano_bounds bounds;
 
-    if (status == FWR_OK) {
-        fwr_capture_from_exif(&info->capture, file->data, (size_t)file->size);
-        info->has_display_matrix =
-            fwr_orientation_from_exif(info->display_matrix, file->data, (size_t)file->size);
-    }
-    stills->display_matrix = info->display_matrix;
-    av_packet_free(&file);
-    return status;
+    FWR_TRY(fwr_image_sequence_read_metadata(&s->container.stills, s->timing.index->first,
+                                             &s->flags.interrupted, frame, &s->first_still));
+    FWR_TRY(fwr_exif_read(&s->first_still->exif, &info->capture, info->display_matrix));
+    FWR_TRY(fwr_gpano_read(&s->first_still->xmp, frame->width, frame->height, &bounds));
+
+    info->has_display_matrix = memcmp(info->display_matrix, upright, sizeof upright) != 0;
+    info->icc_profile = (const uint8_t *)s->first_still->icc_profile.data;
+    info->icc_size = s->first_still->icc_profile.size;
+    s->video.spherical = bounds.spherical;
+    s->video.crop_left = bounds.left;
+    s->video.crop_top = bounds.top;
+    s->video.crop_right = bounds.right;
+    s->video.crop_bottom = bounds.bottom;
+    return FWR_OK;
 }
 
-fwr_status fwr_source_set_first_frame(fwr_source *s, int64_t pts, enum AVCodecID codec,
-                                      enum AVPixelFormat stored_format) {
-    fwr_timing_set_first_frame(&s->timing, pts, s->audio.codecpar != NULL);
+fwr_status fwr_source_set_first_frame(fwr_source *s, const AVFrame *frame, int64_t pts,
+                                      enum AVCodecID codec, enum AVPixelFormat stored_format) {
+    fwr_input_timing *timing = &s->timing;
+    const int64_t recording_start = timing->zero;
+
+    fwr_timing_set_first_frame(timing, pts, s->audio.codecpar != NULL);
     s->video.codec = codec;
     s->video.stored_format = stored_format;
-    return s->timing.index && s->container.stills.count ? read_exif(s) : FWR_OK;
+    if (s->container.stills.count)
+        return timing->index ? describe_first_still(s, frame) : FWR_OK;
+
+    /* The capture time is that of timestamp zero, which a range moves. */
+    if (!s->container.live && timing->from != INT64_MIN)
+        fwr_capture_advance(&s->info.capture, av_rescale_q(timing->zero - recording_start,
+                                                           timing->time_base, AV_TIME_BASE_Q));
+    return FWR_OK;
 }
 
 static void describe_metadata(const fwr_source_info *source, fwr_file_info *info) {

@@ -24,6 +24,7 @@ typedef struct fwr_source {
     fwr_demuxer *demuxer; /* the one that probed; see fwr_source_take_demuxer() */
     fwr_bytes files;      /* see input_files.h */
 
+    fwr_side_data *first_still; /* NULL for a video */
     fwr_video_stream video;
     fwr_audio_track audio;
     fwr_input_timing timing;
@@ -52,8 +53,8 @@ fwr_status fwr_source_index_secondary(fwr_source *source, fwr_source *reference)
 fwr_demuxer *fwr_source_take_demuxer(fwr_source *source);
 
 /* Completes the source with what the first decoded frame of its range shows. */
-fwr_status fwr_source_set_first_frame(fwr_source *source, int64_t pts, enum AVCodecID codec,
-                                      enum AVPixelFormat stored_format);
+fwr_status fwr_source_set_first_frame(fwr_source *source, const AVFrame *frame, int64_t pts,
+                                      enum AVCodecID codec, enum AVPixelFormat stored_format);
 
 /* For a completed source whose frames are output in `format`. */
 void fwr_source_describe(const fwr_source *source, const fwr_format *format, fwr_file_info *info);

@@ -94,8 +94,7 @@ static double seconds_to_sync_zero(const fwr_input_timing *t) {
     return round(-t->offset * rate) / rate + (double)(t->origin - t->zero) * av_q2d(t->time_base);
 }
 
-double fwr_timing_set_range(fwr_input_timing *t, const fwr_decoder_params *params,
-                            bool live_stream) {
+void fwr_timing_set_range(fwr_input_timing *t, const fwr_decoder_params *params, bool live_stream) {
     t->offset = params->offset;
     t->counts_from_zero = !live_stream && !params->follow && params->offset == 0;
 
@@ -107,7 +106,6 @@ double fwr_timing_set_range(fwr_input_timing *t, const fwr_decoder_params *param
     if (params->duration > 0 && (!t->seconds || params->duration < seconds))
         seconds = params->duration;
     t->frame_count = llround(seconds * av_q2d(t->frame_rate));
-    return FWR_MAX(start, 0);
 }
 
 bool fwr_timing_has_range(const fwr_input_timing *t) {

@@ -34,9 +34,9 @@ typedef struct fwr_input_timing {
 void fwr_timing_init_video(fwr_input_timing *timing, const fwr_demuxer *probed);
 void fwr_timing_init_stills(fwr_input_timing *timing, AVRational frame_rate, int count);
 
-/* Selects the range of `params`. Returns the seconds that it skips at the start of the input. */
-double fwr_timing_set_range(fwr_input_timing *timing, const fwr_decoder_params *params,
-                            bool live_stream);
+/* Selects the range of `params`. */
+void fwr_timing_set_range(fwr_input_timing *timing, const fwr_decoder_params *params,
+                          bool live_stream);
 
 /* Whether a range was selected that counts from the zero of a full decode. */
 bool fwr_timing_has_range(const fwr_input_timing *timing);

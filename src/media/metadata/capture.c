@@ -8,13 +8,14 @@
 #include <libavutil/parseutils.h>
 
 #include <math.h>
+#include <stdio.h>
+#include <string.h>
 #include <time.h>
 
 #define DIGITS "0123456789"
 #define ISO_TIME "%Y-%m-%dT%H:%M:%S"
 
 enum {
-    ISO_TIME_LENGTH = 19,
     FRACTION_LENGTH = 7, /* the point and microseconds */
     /* Cameras whose clock was never set write the start of an epoch. */
     FIRST_YEAR = 1971,
@@ -49,17 +50,29 @@ void fwr_capture_set_time(fwr_capture *capture, const char *text) {
     }
 }
 
-void fwr_capture_advance(fwr_capture *capture, int64_t seconds) {
-    struct tm time = {0};
-    char text[ISO_TIME_LENGTH + 1];
+void fwr_capture_advance(fwr_capture *capture, int64_t microseconds) {
+    const char *zone = capture->time + FWR_ISO_TIME_LENGTH;
+    char text[sizeof capture->time + 8];
+    int64_t time;
+    struct tm parts;
 
-    if (!av_small_strptime(capture->time, ISO_TIME, &time))
+    if (strlen(capture->time) < FWR_ISO_TIME_LENGTH)
         return;
 
-    const int64_t later = av_timegm(&time) + seconds;
-    if (fwr_utc_from_unix_time(later, &time) &&
-        strftime(text, sizeof text, ISO_TIME, &time) == ISO_TIME_LENGTH)
-        memcpy(capture->time, text, ISO_TIME_LENGTH);
+    /* Computed as if in UTC, so that it stays in its own time zone. */
+    zone += strcspn(zone, "Z+-");
+    snprintf(text, sizeof text, "%.*sZ", (int)(zone - capture->time), capture->time);
+    if (av_parse_time(&time, text, 0) < 0)
+        return;
+    time = av_sat_add64(time, microseconds);
+
+    const int64_t seconds = av_rescale_rnd(time, 1, AV_TIME_BASE, AV_ROUND_DOWN);
+    if (!fwr_utc_from_unix_time(seconds, &parts) ||
+        strftime(text, sizeof text, ISO_TIME, &parts) != FWR_ISO_TIME_LENGTH)
+        return;
+    av_strlcatf(text, sizeof text, ".%06d%s", (int)(time - seconds * AV_TIME_BASE), zone);
+    capture->time[0] = '\0';
+    fwr_capture_set_time(capture, text);
 }
 
 void fwr_capture_set_location(fwr_capture *capture, double latitude, double longitude,

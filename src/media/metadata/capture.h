@@ -6,6 +6,8 @@
 
 #include <libavutil/dict.h>
 
+#define FWR_ISO_TIME_LENGTH 19 /* of a capture's time, up to its whole seconds */
+
 /* Fills in what `capture` still lacks from a container's or a stream's metadata. Ignores invalid
  * values. */
 void fwr_capture_from_metadata(fwr_capture *capture, const AVDictionary *metadata);
@@ -17,7 +19,7 @@ void fwr_capture_set_time(fwr_capture *capture, const char *text);
 void fwr_capture_set_location(fwr_capture *capture, double latitude, double longitude,
                               double altitude);
 
-/* Moves a known time later by whole seconds. */
-void fwr_capture_advance(fwr_capture *capture, int64_t seconds);
+/* Moves a known time later. */
+void fwr_capture_advance(fwr_capture *capture, int64_t microseconds);
 
 #endif

@@ -7,7 +7,7 @@
 #include "base/os/sequence_name.h"
 #include "media/ffmpeg/log.h"
 #include "media/ffmpeg/options.h"
-#include "media/metadata/exif_xmp_write.h"
+#include "media/metadata/still_write.h"
 
 #include <frameweir/address.h>
 
@@ -138,18 +138,21 @@ fwr_status fwr_output_open(fwr_output *self, const fwr_write_guard *guard) {
 
 static fwr_status write_still(fwr_output *self, const AVPacket *packet) {
     fwr_outfile *file = &self->file;
-    fwr_still_metadata metadata;
+    fwr_still_metadata metadata = {0};
 
     if (!file->open)
         FWR_TRY(open_next_still(self));
-    fwr_still_metadata_make(self->codec->codec_id, self->video, packet, &metadata);
 
-    fwr_status status = fwr_outfile_write(file, 0, packet->data, metadata.at);
+    fwr_status status =
+        fwr_still_metadata_make(self->codec->codec_id, self->video, packet, &metadata);
     if (status == FWR_OK)
-        status = fwr_outfile_write(file, file->size, metadata.bytes, metadata.size);
+        status = fwr_outfile_write(file, 0, packet->data, metadata.at);
+    if (status == FWR_OK)
+        status = fwr_outfile_write(file, file->size, metadata.bytes.data, metadata.bytes.size);
     if (status == FWR_OK)
         status = fwr_outfile_write(file, file->size, packet->data + metadata.at,
                                    (size_t)packet->size - metadata.at);
+    fwr_bytes_free(&metadata.bytes);
     if (status != FWR_OK) {
         fwr_outfile_truncate(file, 0);
         return status;

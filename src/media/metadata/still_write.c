@@ -1,0 +1,123 @@
+/* Wraps EXIF, XMP and ICC profiles as JPEG segments or PNG chunks. */
+#include "media/metadata/still_write.h"
+
+#include "base/arith.h"
+#include "media/metadata/exif.h"
+#include "media/metadata/gpano.h"
+#include "media/metadata/still_read.h"
+
+#include <libavutil/crc.h>
+#include <libavutil/intreadwrite.h>
+
+#include <string.h>
+
+enum {
+    PNG_HEADER_SIZE = 33, /* the signature and the IHDR chunk */
+    JPEG_APP1 = 0xe1,
+    JPEG_APP2 = 0xe2,
+    ICC_SEGMENT_SIZE = 65519, /* of the profile */
+    ICC_MAX_SEGMENTS = 255,
+};
+
+bool fwr_icc_profile_fits(const fwr_bytes *profile, bool grey) {
+    return profile->size > 20 && !memcmp(profile->data + 16, grey ? "GRAY" : "RGB ", 4);
+}
+
+static void add_segment(fwr_bytes *to, uint8_t marker, const char *prefix, size_t prefix_size,
+                        const char *body, size_t size) {
+    uint8_t header[4] = {0xff, marker};
+
+    if (!size)
+        return;
+    AV_WB16(header + 2, 2 + prefix_size + size);
+    fwr_bytes_add(to, header, sizeof header);
+    fwr_bytes_add(to, prefix, prefix_size);
+    fwr_bytes_add(to, body, size);
+}
+
+/* FFmpeg 5.1's JPEG encoder could write these, but repeats a frame's profile in later frames. */
+static void add_profile_segments(fwr_bytes *to, const fwr_bytes *profile) {
+    const size_t count = FWR_DIV_UP(profile->size, ICC_SEGMENT_SIZE);
+    char prefix[14] = "ICC_PROFILE";
+
+    for (size_t i = 0; count <= ICC_MAX_SEGMENTS && i < count; i++) {
+        const size_t at = i * ICC_SEGMENT_SIZE;
+
+        prefix[12] = (char)(i + 1);
+        prefix[13] = (char)count;
+        add_segment(to, JPEG_APP2, prefix, sizeof prefix, profile->data + at,
+                    FWR_MIN(profile->size - at, ICC_SEGMENT_SIZE));
+    }
+}
+
+/* `prefix` begins with the chunk's type. */
+static void add_chunk(fwr_bytes *to, const char *prefix, size_t prefix_size, const char *body,
+                      size_t size) {
+    const AVCRC *table = av_crc_get_table(AV_CRC_32_IEEE_LE);
+    const uint32_t crc = av_crc(table, UINT32_MAX, (const uint8_t *)prefix, prefix_size);
+    uint8_t number[4];
+
+    AV_WB32(number, prefix_size - 4 + size);
+    fwr_bytes_add(to, number, sizeof number);
+    fwr_bytes_add(to, prefix, prefix_size);
+    fwr_bytes_add(to, body, size);
+    AV_WB32(number, ~av_crc(table, crc, (const uint8_t *)body, size));
+    fwr_bytes_add(to, number, sizeof number);
+}
+
+static fwr_status make_exif(const fwr_video *video, const fwr_side_data *photograph, int64_t pts,
+                            fwr_bytes *exif) {
+    const AVRational time_base = {video->time_base.num, video->time_base.den};
+
+    if (photograph)
+        return fwr_exif_for_photograph(&photograph->exif, video, exif);
+    if (!video->source_info)
+        return FWR_OK;
+
+    fwr_capture capture = video->source_info->capture;
+    fwr_capture_advance(&capture, av_rescale_q(pts, time_base, AV_TIME_BASE_Q));
+    return fwr_exif_for_capture(&capture, exif);
+}
+
+static void wrap(enum AVCodecID codec, const AVPacket *packet, const fwr_bytes *exif,
+                 const fwr_bytes *xmp, fwr_still_metadata *metadata) {
+    fwr_bytes *to = &metadata->bytes;
+
+    if (codec == AV_CODEC_ID_MJPEG) {
+        /* After the SOI marker, and the JFIF segment that has to follow it. */
+        metadata->at = AV_RB16(packet->data + 2) == 0xffe0 ? 4U + AV_RB16(packet->data + 4) : 2;
+        add_segment(to, JPEG_APP1, "", 0, exif->data, exif->size);
+        add_segment(to, JPEG_APP1, FWR_JPEG_XMP_PREFIX, sizeof FWR_JPEG_XMP_PREFIX, xmp->data,
+                    xmp->size);
+        return;
+    }
+
+    metadata->at = PNG_HEADER_SIZE;
+    if (exif->size)
+        add_chunk(to, "eXIf", 4, exif->data + sizeof FWR_EXIF_PREFIX,
+                  exif->size - sizeof FWR_EXIF_PREFIX);
+    if (xmp->size)
+        add_chunk(to, FWR_PNG_XMP_PREFIX, sizeof FWR_PNG_XMP_PREFIX, xmp->data, xmp->size);
+}
+
+fwr_status fwr_still_metadata_make(enum AVCodecID codec, const fwr_video *video,
+                                   const AVPacket *packet, fwr_still_metadata *metadata) {
+    const fwr_side_data *photograph =
+        packet->opaque_ref ? av_buffer_get_opaque(packet->opaque_ref) : NULL;
+    fwr_bytes exif = {0}, xmp = {0};
+
+    if (codec != AV_CODEC_ID_MJPEG && codec != AV_CODEC_ID_PNG)
+        return FWR_OK;
+
+    fwr_status status = make_exif(video, photograph, packet->pts, &exif);
+    if (status == FWR_OK)
+        status = fwr_gpano_write(video, photograph ? &photograph->xmp : NULL, &xmp);
+    if (status == FWR_OK)
+        wrap(codec, packet, &exif, &xmp, metadata);
+    if (codec == AV_CODEC_ID_MJPEG && photograph && !video->recoloured &&
+        fwr_icc_profile_fits(&photograph->icc_profile, false))
+        add_profile_segments(&metadata->bytes, &photograph->icc_profile);
+    fwr_bytes_free(&exif);
+    fwr_bytes_free(&xmp);
+    return status == FWR_OK ? fwr_bytes_status(&metadata->bytes) : status;
+}
