@@ -160,7 +160,8 @@ static exit_status print_media(const char *url) {
     printf("pixels: %s, %s%s range\n", info->stored_format, matrix_name(info->color.matrix),
            info->color.range == FWR_RANGE_LIMITED ? "limited" : "full");
     if (info->frame_count > 0)
-        printf("frames: %lld\n", (long long)info->frame_count);
+        printf("frames: %s%lld\n", info->frame_count_exact ? "" : "about ",
+               (long long)info->frame_count);
     if (info->frame_count != 1 && info->frame_rate.den > 0)
         printf("frame rate: %.5g (%d/%d)\n", (double)info->frame_rate.num / info->frame_rate.den,
                info->frame_rate.num, info->frame_rate.den);

@@ -93,12 +93,13 @@ typedef struct fwr_file_info {
     int rotation; /* degrees clockwise by which a player rotates the picture */
     fwr_rational frame_rate;
     int sound_channels, sound_rate;
-    bool spherical; /* the video's metadata says that it is equirectangular */
-    bool has_place; /* it has a GPS location */
-    char reserved_1[2];
+    bool spherical;         /* the video's metadata says that it is equirectangular */
+    bool has_place;         /* it has a GPS location */
+    bool frame_count_exact; /* the frames were counted */
+    char reserved_1;
     double latitude, longitude; /* degrees north and east */
     double duration;            /* seconds; 0 if unknown */
-    int64_t frame_count;        /* an estimate; 0 if unknown */
+    int64_t frame_count;        /* an estimate unless `frame_count_exact`; 0 if unknown */
     int tracks;                 /* of video, of this size: 2 if each of two lenses has its own */
     int reserved_2;
 } fwr_file_info;

@@ -245,6 +245,35 @@ static void cut_input_ends_in_status_4_in_every_container(void **state) {
     must("frameweir join part.mkv -o joined.mkv");
 }
 
+#define GAP SMALL "-vf 'select=not(between(n\\,10\\,19))' -fps_mode vfr "
+
+static void formats_without_timestamps_repeat_the_frame_before_a_gap(void **state) {
+    const char *const inputs[] = {clip("hole.mkv", GAP H264), clip("hole.avi", GAP "-c:v mpeg4")};
+
+    (void)state;
+    for (size_t i = 0; i < sizeof inputs / sizeof *inputs; i++) {
+        must("frameweir run $DEVICE '%s' --overwrite -o hole.y4m", inputs[i]);
+
+        const checksums got = reference_checksums(test_scratch("hole.y4m"), "yuv420p");
+        assert_int_equal(got.count, 30);
+        for (int frame = 1; frame < 30; frame++)
+            assert_int_equal(got.of[frame] == got.of[frame - 1], frame >= 10 && frame < 20);
+    }
+    must("frameweir run $DEVICE '%s' -o hole.h264", inputs[0]);
+    assert_int_equal(count_frames("hole.h264"), 30);
+
+    clip("late.mkv", SMALL "-vf 'setpts=PTS+gte(N\\,20)*4000/TB' -fps_mode passthrough " H264);
+    assert_contains(must("frameweir run $DEVICE late.mkv -o late.y4m; test $? = 1"),
+                    "too long to fill");
+}
+
+static void info_marks_a_frame_count_that_is_an_estimate(void **state) {
+    (void)state;
+    assert_contains(must("frameweir info '%s'", clip("hole.mkv", GAP H264)), "frames: 20\n");
+    assert_contains(must("frameweir info '%s'", clip("hole.avi", GAP "-c:v mpeg4")),
+                    "frames: about ");
+}
+
 static void file_without_a_keyframe_is_an_error(void **state) {
     (void)state;
     clip("keyless.ts",
@@ -279,6 +308,8 @@ int main(void) {
         cmocka_unit_test(truncated_file_gives_the_frames_before_the_cut),
         cmocka_unit_test(cut_input_ends_in_status_4_in_every_container),
         cmocka_unit_test(damaged_file_gives_what_can_be_decoded),
+        cmocka_unit_test(formats_without_timestamps_repeat_the_frame_before_a_gap),
+        cmocka_unit_test(info_marks_a_frame_count_that_is_an_estimate),
         cmocka_unit_test(file_without_a_keyframe_is_an_error),
         cmocka_unit_test(any_name_is_a_file_also_when_live_or_continued),
     };

@@ -31,31 +31,31 @@ typedef enum cut {
 
 typedef struct kind {
     const char *extension;
-    codec codec;
     const char *arguments;
+    codec codec;
     cut cut;
 } kind;
 
 static const kind kinds[] = {
-    {"mp4", H264, QUICK_PICTURE, WHOLE},
-    {"mp4", H264, QUICK_PICTURE TONE, COPIED_FROM_MID_GOP},
-    {"mp4", HEVC, QUICK_PICTURE, COPIED_FROM_MID_GOP},
-    {"mp4", MPEG4, SLOW_PICTURE, COPIED_FROM_MID_GOP},
-    {"mov", MPEG2, SLOW_PICTURE, WHOLE},
-    {"mkv", H264, QUICK_PICTURE NEGATIVE, WHOLE},
-    {"mkv", HEVC, QUICK_PICTURE, COPIED_FROM_MID_GOP},
-    {"mkv", MPEG4, SLOW_PICTURE, WHOLE},
-    {"ts", H264, QUICK_PICTURE BEFORE_WRAP, WHOLE},
-    {"ts", H264, QUICK_PICTURE TONE ACROSS_WRAP, WHOLE},
-    {"ts", H264, QUICK_PICTURE, HEAD_LOST},
-    {"ts", MPEG2, QUICK_PICTURE ACROSS_WRAP, WHOLE},
-    {"ts", MPEG2, QUICK_PICTURE, HEAD_LOST},
-    {"mpg", MPEG2, QUICK_PICTURE TONE, WHOLE},
-    {"avi", H264, SLOW_PICTURE, WHOLE},
-    {"avi", MPEG4, SLOW_PICTURE, WHOLE},
-    {"avi", MPEG4, QUICK_PICTURE TONE, WHOLE},
-    {"nut", MPEG4, QUICK_PICTURE, WHOLE},
-    {"flv", H264, QUICK_PICTURE, WHOLE},
+    {"mp4", QUICK_PICTURE, H264, WHOLE},
+    {"mp4", QUICK_PICTURE TONE, H264, COPIED_FROM_MID_GOP},
+    {"mp4", QUICK_PICTURE, HEVC, COPIED_FROM_MID_GOP},
+    {"mp4", SLOW_PICTURE, MPEG4, COPIED_FROM_MID_GOP},
+    {"mov", SLOW_PICTURE, MPEG2, WHOLE},
+    {"mkv", QUICK_PICTURE NEGATIVE, H264, WHOLE},
+    {"mkv", QUICK_PICTURE, HEVC, COPIED_FROM_MID_GOP},
+    {"mkv", SLOW_PICTURE, MPEG4, WHOLE},
+    {"ts", QUICK_PICTURE BEFORE_WRAP, H264, WHOLE},
+    {"ts", QUICK_PICTURE TONE ACROSS_WRAP, H264, WHOLE},
+    {"ts", QUICK_PICTURE, H264, HEAD_LOST},
+    {"ts", QUICK_PICTURE ACROSS_WRAP, MPEG2, WHOLE},
+    {"ts", QUICK_PICTURE, MPEG2, HEAD_LOST},
+    {"mpg", QUICK_PICTURE TONE, MPEG2, WHOLE},
+    {"avi", SLOW_PICTURE, H264, WHOLE},
+    {"avi", SLOW_PICTURE, MPEG4, WHOLE},
+    {"avi", QUICK_PICTURE TONE, MPEG4, WHOLE},
+    {"nut", QUICK_PICTURE, MPEG4, WHOLE},
+    {"flv", QUICK_PICTURE, H264, WHOLE},
 };
 
 static uint64_t seed = 1;

@@ -2,6 +2,7 @@
 #include "media/encode/stage.h"
 
 #include "media/decode/stage.h"
+#include "media/encode/gap_fill.h"
 #include "media/encode/nvenc.h"
 #include "media/encode/select.h"
 #include "media/ffmpeg/log.h"
@@ -29,6 +30,9 @@ typedef struct encode_stage {
     AVCodecParameters *codec;
     AVPacket *packet;
     fwr_audio_reader *audio;
+
+    bool fills_gaps;
+    fwr_gap_fill gap_fill;
 
     int64_t frames;
     int64_t last_index, last_pts; /* of the last frame that was encoded */
@@ -82,13 +86,10 @@ static fwr_status write_packet(encode_stage *self) {
     return status;
 }
 
-/* A NULL frame flushes the encoder. */
-static fwr_status encode(encode_stage *self, fwr_frame *frame) {
+/* `status` is that of sending a frame to the encoder. */
+static fwr_status write_packets(encode_stage *self, fwr_status status) {
     bool dropped = false;
 
-    self->encoder->force_keyframe = fwr_output_needs_keyframe(&self->output);
-
-    fwr_status status = fwr_video_encoder_send(self->encoder, frame);
     while (status == FWR_OK || status == FWR_DROPPED) {
         dropped |= status == FWR_DROPPED;
         status = fwr_video_encoder_receive(self->encoder, self->packet);
@@ -99,7 +100,25 @@ static fwr_status encode(encode_stage *self, fwr_frame *frame) {
     self->failed = status != FWR_END;
     if (self->failed)
         return status;
-    return dropped && frame ? FWR_DROPPED : FWR_OK;
+    return dropped ? FWR_DROPPED : FWR_OK;
+}
+
+/* A NULL frame flushes the encoder. */
+static fwr_status encode(encode_stage *self, fwr_frame *frame) {
+    self->encoder->force_keyframe = fwr_output_needs_keyframe(&self->output);
+
+    const fwr_status status = write_packets(self, fwr_video_encoder_send(self->encoder, frame));
+    return status == FWR_DROPPED && !frame ? FWR_OK : status;
+}
+
+static fwr_status fill_gap(encode_stage *self, const fwr_step *step) {
+    int64_t repeats = 0;
+
+    FWR_TRY(fwr_gap_fill_count(&self->gap_fill, &self->stage.video, self->output.name, step->index,
+                               step->inputs[0]->image.pts, &repeats));
+    for (; repeats && !self->output.file.interrupted; repeats--)
+        FWR_TRY(write_packets(self, fwr_video_encoder_repeat(self->encoder)));
+    return FWR_OK;
 }
 
 static fwr_status skip_frame(const encode_stage *self, fwr_frame *frame, fwr_status status) {
@@ -148,7 +167,9 @@ static fwr_status run(fwr_stage *stage, const fwr_step *step) {
     }
 
     const fwr_log *outer = enter(self);
-    const fwr_status status = encode(self, frame);
+    fwr_status status = self->fills_gaps ? fill_gap(self, step) : FWR_OK;
+
+    status = status == FWR_OK ? encode(self, frame) : skip_frame(self, frame, status);
     leave(outer);
     return status;
 }
@@ -234,6 +255,7 @@ static fwr_status open_encoder(encode_stage *self, const fwr_video *source,
         .use = params->live && !container->still ? live : FWR_PRESET_FILE,
         .still = container->still,
         .single = self->single,
+        .repeats = self->fills_gaps,
         .global_header = container->format->flags & AVFMT_GLOBALHEADER,
         .log = self->graph.log,
     };
@@ -317,6 +339,7 @@ static fwr_status set_up(encode_stage *self, const fwr_encode_request *request) 
     if (!self->packet || !self->codec)
         return fwr_out_of_memory();
 
+    self->fills_gaps = !request->params->live && fwr_gap_fill_needed(container);
     self->single = container->still && !output->numbered;
     av_strlcatf(self->stage.name, sizeof self->stage.name, "encode %s",
                 container->is_url ? output->name : av_basename(output->name));

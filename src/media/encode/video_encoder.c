@@ -168,7 +168,8 @@ static fwr_status set_up(fwr_video_encoder *self, const fwr_video_encoder_params
     self->log = params->log;
     self->av_frame = av_frame_alloc();
     self->codec = avcodec_alloc_context3(encoder);
-    if (!self->av_frame || !self->codec)
+    self->last = params->repeats ? av_frame_alloc() : NULL;
+    if (!self->av_frame || !self->codec || (params->repeats && !self->last))
         return fwr_out_of_memory();
 
     set_codec_parameters(self, params);
@@ -186,7 +187,7 @@ static fwr_status set_up(fwr_video_encoder *self, const fwr_video_encoder_params
     FWR_TRY(fwr_nvenc_attach(self->codec, params->device));
     FWR_TRY(open_codec(self));
     self->memory = FWR_MEMORY_DEVICE;
-    self->keeps = fwr_nvenc_held_frames(self->codec);
+    self->keeps = fwr_nvenc_held_frames(self->codec) + params->repeats;
     return FWR_OK;
 }
 
@@ -214,6 +215,7 @@ void fwr_video_encoder_close(fwr_video_encoder *self) {
     avcodec_free_context(&self->codec);
     av_frame_free(&self->av_frame);
     av_frame_free(&self->repacked);
+    av_frame_free(&self->last);
     av_buffer_unref(&self->placeholder_buffer);
     sws_freeContext(self->repacker);
     for (int i = 0; i < FWR_VIDEO_ENCODER_TIMESTAMPS; i++)
@@ -332,6 +334,38 @@ static fwr_status failed(const fwr_video_encoder *self, int code) {
                     self->codec->codec->name, fwr_av_error(code));
 }
 
+/* NVENC's frame stays out of its pool while it is referenced. One in host memory is copied. */
+static fwr_status keep_last(fwr_video_encoder *self, const AVFrame *frame) {
+    AVFrame *last = self->last;
+
+    if (self->keeps) {
+        av_frame_unref(last);
+        return av_frame_ref(last, frame) < 0 ? fwr_out_of_memory() : FWR_OK;
+    }
+    if (!av_frame_is_writable(last)) {
+        av_frame_unref(last);
+        last->width = frame->width;
+        last->height = frame->height;
+        last->format = frame->format;
+        if (av_frame_get_buffer(last, 0) < 0 || av_frame_copy_props(last, frame) < 0)
+            return fwr_out_of_memory();
+    }
+
+    const int code = av_frame_copy(last, frame);
+    return code < 0 ? failed(self, code) : FWR_OK;
+}
+
+fwr_status fwr_video_encoder_repeat(fwr_video_encoder *self) {
+    const int64_t before = self->timestamps[(self->sent - 1) % FWR_VIDEO_ENCODER_TIMESTAMPS].pts;
+
+    record_timestamp(self, &(fwr_image){.pts = av_sat_add64(before, 1)});
+    self->last->pts = self->sent++;
+    self->last->pict_type = AV_PICTURE_TYPE_NONE;
+
+    const int code = avcodec_send_frame(self->codec, self->last);
+    return code < 0 ? failed(self, code) : FWR_OK;
+}
+
 fwr_status fwr_video_encoder_send(fwr_video_encoder *self, fwr_frame *frame) {
     AVFrame *av_frame = frame ? self->av_frame : NULL;
     fwr_status status = FWR_OK;
@@ -342,6 +376,8 @@ fwr_status fwr_video_encoder_send(fwr_video_encoder *self, fwr_frame *frame) {
         if (status == FWR_OK && self->still && frame->side_data)
             status = attach_side_data(self, frame->side_data);
         self->sent++;
+        if (status == FWR_OK && self->last)
+            status = keep_last(self, av_frame);
     }
     if (status == FWR_OK) {
         const int code = avcodec_send_frame(self->codec, av_frame);

@@ -19,6 +19,7 @@ typedef struct fwr_video_encoder_params {
     fwr_preset_use use;
     bool still;         /* each packet is a file */
     bool single;        /* there will be one frame */
+    bool repeats;       /* the owner will call fwr_video_encoder_repeat() */
     bool global_header; /* the container needs extradata, not in-band headers */
     const fwr_log *log; /* may be NULL; outlives the encoder */
 } fwr_video_encoder_params;
@@ -40,6 +41,7 @@ typedef struct fwr_video_encoder {
     char unsupported[256]; /* what NVENC cannot do */
 
     AVFrame *av_frame, *repacked;
+    AVFrame *last; /* the frame to repeat; NULL unless it `repeats` */
     struct SwsContext *repacker;
     AVBufferRef *placeholder_buffer; /* keeps FFmpeg from copying a frame read in place */
     int64_t sent, received, frame_duration;
@@ -65,6 +67,9 @@ void fwr_video_encoder_close(fwr_video_encoder *self);
 /* A NULL frame flushes. Receive every packet before sending again and, unless the encoder keeps
  * frames, before the frame's memory is reused. */
 fwr_status fwr_video_encoder_send(fwr_video_encoder *self, fwr_frame *frame);
+
+/* Sends the last frame again, for a format that has no timestamps. Receive as after any frame. */
+fwr_status fwr_video_encoder_repeat(fwr_video_encoder *self);
 
 /* The next packet, with timestamps in the source's time base; FWR_END, with no message, if none is
  * ready. A still's has the frame's side data as `opaque_ref`; see fwr_still_metadata_make(). */

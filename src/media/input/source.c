@@ -390,6 +390,7 @@ void fwr_source_describe(const fwr_source *s, const fwr_format *format, fwr_file
     info->spherical = s->video.spherical;
     info->duration = s->timing.seconds;
     info->frame_count = s->timing.frame_count;
+    info->frame_count_exact = s->timing.index && fwr_frame_sync_reference(&s->sync)->timing->index;
     info->tracks = s->container.tracks;
     describe_metadata(&s->info, info);
 }
