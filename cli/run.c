@@ -47,12 +47,14 @@ static bool has_stitch_filter(const run_state *r) {
     return found;
 }
 
-/* Filters get a still in its EXIF orientation, but a rig describes the pixels as stored. */
-static exit_status orient_stills(run_state *r, fwr_port **port) {
+/* Filters get the picture as it is shown, but a rig describes the pixels as stored. With no filter,
+ * a video's rotation is left to the encoder, which may keep it as metadata. */
+static exit_status orient(run_state *r, fwr_port **port) {
     fwr_file_info *input = fwr_file_info(.width = 0);
 
     TRY(report_call(fwr_decoder_describe(*port, input)));
-    if (strcmp(input->container, "image") != 0 || has_stitch_filter(r))
+    if (has_stitch_filter(r) ||
+        (r->descriptions.count == 0 && strcmp(input->container, "image") != 0))
         return EXIT_DONE;
     *port = fwr_add_upright(r->invocation.pipeline, *port);
     return invocation_check_port(&r->invocation, *port);
@@ -81,7 +83,7 @@ static exit_status run(run_state *r) {
 
     TRY(invocation_open(&r->invocation));
     TRY(input_add_decoder(&r->invocation, r->invocation.live && has_stitch_filter(r), &port));
-    TRY(orient_stills(r, &port));
+    TRY(orient(r, &port));
     for (int i = 0; i < count; i++)
         TRY(filter_add(&r->filters[i], &r->invocation, &port));
     return invocation_run(&r->invocation, port);

@@ -199,6 +199,21 @@ static void rotated_video_keeps_its_orientation(void **state) {
     assert_string_equal(probe("rotated.mkv", "stream=width -select_streams v"), "width=144\n");
 }
 
+static void filters_see_a_rotated_video_as_it_is_shown(void **state) {
+    static const char *const hash = "-frames:v 2 -an -pix_fmt yuv420p -f rawvideo - | md5sum";
+
+    (void)state;
+    for (int degrees = 90; degrees < 360; degrees += 90) {
+        must("ffmpeg -y -v quiet -display_rotation %d -i '%s' -t 0.2 -c copy shown.mp4 || "
+             "ffmpeg -y -v error -i '%s' -t 0.2 -c copy -metadata:s:v rotate=%d shown.mp4",
+             degrees, plain(), plain(), degrees);
+        must("frameweir run $DEVICE shown.mp4 --filter crop=64:32:8:16 --filter flip --codec libx264 "
+             "--codec-option qp=0 --overwrite -o filtered.mp4");
+        assert_string_equal(must("ffmpeg -v error -i filtered.mp4 %s", hash),
+                            must("ffmpeg -v error -i shown.mp4 -vf crop=64:32:8:16,hflip %s", hash));
+    }
+}
+
 static void truncated_file_gives_the_frames_before_the_cut(void **state) {
     (void)state;
     must("head -c $(($(wc -c <'%s') * 6 / 10 | 1)) '%s' >cut.ts", plain(), plain());
@@ -312,6 +327,7 @@ int main(void) {
         cmocka_unit_test(info_marks_a_frame_count_that_is_an_estimate),
         cmocka_unit_test(file_without_a_keyframe_is_an_error),
         cmocka_unit_test(any_name_is_a_file_also_when_live_or_continued),
+        cmocka_unit_test(filters_see_a_rotated_video_as_it_is_shown),
     };
 
     test_device();
