@@ -95,6 +95,20 @@ static exit_status add_rotate(filter *f, invocation *inv, fwr_port **port) {
     return invocation_check_port(inv, *port);
 }
 
+static exit_status read_deinterlace(filter *f, const char *label, invocation *inv) {
+    (void)inv;
+    if (strcmp(f->text, "all") != 0 && strcmp(f->text, "tagged") != 0)
+        return refuse_value(label, f->text, "all or tagged");
+    return EXIT_DONE;
+}
+
+static exit_status add_deinterlace(filter *f, invocation *inv, fwr_port **port) {
+    *port =
+        fwr_add_deinterlace(inv->pipeline, *port,
+                            fwr_deinterlace_params(.only_tagged = strcmp(f->text, "tagged") == 0));
+    return invocation_check_port(inv, *port);
+}
+
 /* Ends `text` at its first ":KEY=", and returns the KEY; NULL if it has none. Other colons stay, as
  * file names may have them. */
 static char *cut_before_key(char *text) {
@@ -209,6 +223,8 @@ static exit_status add_kernel(filter *f, invocation *inv, fwr_port **port) {
                               "with an NVIDIA GPU, which 'frameweir info' then lists",
                               f->file);
 
+    /* A kernel may mix neighbouring rows. */
+    *port = fwr_add_deinterlace(inv->pipeline, *port, fwr_deinterlace_params(.only_tagged = true));
     *port =
         fwr_add_kernel(inv->pipeline, *port,
                        fwr_kernel_params(.file = f->file, .entry = f->entry, .format = f->format,
@@ -230,6 +246,10 @@ static const filter_kind kinds[] = {
      "apply a colour lookup table, as for log footage;\n"
      "end in :hdr=pq or :hdr=hlg if its result is HDR",
      NULL, read_lut, add_lut},
+    {"deinterlace", "deinterlace[=tagged]",
+     "make frames progressive; by default even those\n"
+     "that are not tagged as interlaced",
+     "all", read_deinterlace, add_deinterlace},
     {"stitch", "stitch=RIG.pto|FOV",
      "stitch lenses that share the picture; may end\n"
      "in :size=WxH, :blend=NAME, :yaw=DEGREES...\n"

@@ -66,6 +66,20 @@ typedef struct fwr_flip_params {
 FWR_API fwr_port *fwr_add_flip(fwr_pipeline *pipeline, fwr_port *source,
                                const fwr_flip_params *params);
 
+typedef struct fwr_deinterlace_params {
+    size_t struct_size;
+    bool only_tagged; /* leave video alone that is not tagged as interlaced */
+    char reserved[7];
+} fwr_deinterlace_params;
+
+#define fwr_deinterlace_params(...) FWR_PARAMS(fwr_deinterlace_params, __VA_ARGS__)
+
+/* Makes each frame progressive: keeps its first field, the top one if it is not tagged, and takes
+ * the vertical median in the other. Filters that would mix the fields of tagged video add this by
+ * themselves. The pipeline owns the port. The building thread; does not block. */
+FWR_API fwr_port *fwr_add_deinterlace(fwr_pipeline *pipeline, fwr_port *source,
+                                      const fwr_deinterlace_params *params);
+
 typedef struct fwr_rotate_params {
     size_t struct_size;
     int degrees; /* clockwise; a multiple of 90, which may be negative */

@@ -1,6 +1,7 @@
 /* Adds an encoder, with the rotation, crop and conversion that its output needs. */
 #include "api/encoder.h"
 
+#include "api/deinterlace.h"
 #include "api/graph.h"
 #include "api/lut.h"
 #include "api/upright.h"
@@ -37,6 +38,9 @@ static void stop_if_alone(void *pipeline, const fwr_stage *done) {
 }
 
 static fwr_status adapt_source(fwr_pipeline *pipeline, const fwr_stage *stage, fwr_port **source) {
+    if (stage->video.field_order == FWR_PROGRESSIVE)
+        FWR_TRY(fwr_graph_deinterlace(pipeline, source));
+
     const fwr_format *from = &fwr_port_video(*source)->format, *to = &stage->video.format;
 
     if (to->width != from->width || to->height != from->height) {

@@ -1,4 +1,5 @@
 /* Adds the built-in filters to a pipeline. */
+#include "api/deinterlace.h"
 #include "api/graph.h"
 #include "base/arith.h"
 #include "base/error.h"
@@ -26,6 +27,9 @@ static fwr_status add_convert(fwr_pipeline *p, fwr_port **port, const fwr_conver
         from->color.transfer == to.color.transfer)
         return FWR_OK;
 
+    /* Resampling chroma vertically would mix the fields. */
+    if (fwr_layout_of(from->pixel)->chroma_shift_y != fwr_layout_of(to.pixel)->chroma_shift_y)
+        FWR_TRY(fwr_graph_deinterlace(p, port));
     FWR_TRY(fwr_graph_adapt(p, port, NULL, FWR_MEMORY_DEVICE));
     FWR_TRY(fwr_convert_create(fwr_graph_device(p), fwr_port_video(*port), &to, &stage));
     return fwr_graph_add(p, stage, (fwr_port *[]){*port}, 1, port);
@@ -89,6 +93,7 @@ static fwr_status add_scale(fwr_pipeline *p, fwr_port **port, const fwr_scale_pa
     if (params.width == from.width && params.height == from.height)
         return FWR_OK;
 
+    FWR_TRY(fwr_graph_deinterlace(p, port));
     FWR_TRY(
         adapt_pixel(p, port, fwr_is_packed_422(from.pixel) ? FWR_I422 : from.pixel, from.color));
     FWR_TRY(fwr_scale_create(fwr_graph_device(p), fwr_port_video(*port), params.width,
@@ -120,6 +125,7 @@ static fwr_status add_crop_rotate(fwr_pipeline *p, fwr_port **port,
         !transform->mirror_x && !transform->mirror_y && !transform->transpose)
         return FWR_OK;
 
+    FWR_TRY(fwr_graph_deinterlace(p, port));
     FWR_TRY(adapt_pixel(p, port, fwr_crop_rotate_format(transform, from.pixel), from.color));
     FWR_TRY(fwr_crop_rotate_create(fwr_graph_device(p), fwr_port_video(*port), transform, &stage));
     FWR_TRY(fwr_graph_add(p, stage, (fwr_port *[]){*port}, 1, port));

@@ -39,6 +39,7 @@ static fwr_status derive_output(const fwr_video *first, const io_spec *spec, fwr
         /* The spherical metadata does not apply to a picture of another size. */
         output->sphere = (fwr_sphere){0};
         output->cubemap = false;
+        output->field_order = FWR_PROGRESSIVE; /* nor do its rows alternate between fields */
     }
     return fwr_format_derive(&sized, spec->output_format, &spec->output_color, &output->format);
 }

@@ -1,6 +1,7 @@
 /* Adds a stitcher to a graph, with whatever conversions its lenses and its picture need. */
 #include "stages/stitch/warp/stitch.h"
 
+#include "api/deinterlace.h"
 #include "api/graph.h"
 #include "api/lut.h"
 #include "api/stitch_view.h"
@@ -176,6 +177,20 @@ static fwr_status add_fitted(fwr_pipeline *pipeline, fwr_port **lenses, fwr_rig 
     return fwr_graph_adapt(pipeline, port, &result, FWR_MEMORY_DEVICE);
 }
 
+/* Lenses that share a picture share its deinterlacer. */
+static fwr_status deinterlace_lenses(fwr_pipeline *pipeline, fwr_port **lenses, int count) {
+    for (int i = 0; i < count; i++) {
+        const fwr_port *given = lenses[i];
+
+        FWR_TRY(fwr_graph_deinterlace(pipeline, &lenses[i]));
+        for (int later = i + 1; later < count; later++) {
+            if (lenses[later] == given)
+                lenses[later] = lenses[i];
+        }
+    }
+    return FWR_OK;
+}
+
 static fwr_status add_stitch(fwr_pipeline *pipeline, fwr_port *const *ports, int count,
                              const fwr_stitch_params *given, fwr_port **port) {
     fwr_port *lenses[FWR_RIG_MAX_LENSES] = {0};
@@ -194,6 +209,7 @@ static fwr_status add_stitch(fwr_pipeline *pipeline, fwr_port *const *ports, int
     memcpy(lenses, ports, (size_t)count * sizeof *lenses);
     for (int i = 0; i < count; i++)
         sources[i] = lens_source_of(ports[i]);
+    FWR_TRY(deinterlace_lenses(pipeline, lenses, count));
     FWR_TRY(fwr_rig_fit(params.rig, sources, &rig));
 
     const fwr_status status = add_fitted(pipeline, lenses, rig, &params, port);

@@ -23,6 +23,12 @@ typedef struct fwr_hdr_metadata {
     int max_cll, max_fall; /* in whole cd/m² */
 } fwr_hdr_metadata;
 
+typedef enum fwr_field_order {
+    FWR_PROGRESSIVE, /* or not tagged */
+    FWR_TOP_FIELD_FIRST,
+    FWR_BOTTOM_FIELD_FIRST,
+} fwr_field_order;
+
 typedef struct fwr_video {
     fwr_format format;
     fwr_rational time_base, frame_rate;
@@ -30,7 +36,9 @@ typedef struct fwr_video {
     int64_t frame_count;       /* an estimate; 0 if unknown */
     fwr_hdr_metadata hdr;
     fwr_sphere sphere;
-    bool cubemap;    /* the picture is the six faces of a cube, and `sphere` is zero */
+    fwr_field_order field_order;
+    bool deinterlaced; /* by an earlier stage */
+    bool cubemap;      /* the picture is the six faces of a cube, and `sphere` is zero */
     bool upright;    /* rotated or stitched, so the source's rotation metadata no longer applies */
     bool stitched;   /* so nothing that the source says about its geometry applies */
     bool recoloured; /* by a LUT, so the source's ICC profile no longer applies */

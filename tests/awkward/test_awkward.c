@@ -207,10 +207,12 @@ static void filters_see_a_rotated_video_as_it_is_shown(void **state) {
         must("ffmpeg -y -v quiet -display_rotation %d -i '%s' -t 0.2 -c copy shown.mp4 || "
              "ffmpeg -y -v error -i '%s' -t 0.2 -c copy -metadata:s:v rotate=%d shown.mp4",
              degrees, plain(), plain(), degrees);
-        must("frameweir run $DEVICE shown.mp4 --filter crop=64:32:8:16 --filter flip --codec libx264 "
+        must("frameweir run $DEVICE shown.mp4 --filter crop=64:32:8:16 --filter flip --codec "
+             "libx264 "
              "--codec-option qp=0 --overwrite -o filtered.mp4");
-        assert_string_equal(must("ffmpeg -v error -i filtered.mp4 %s", hash),
-                            must("ffmpeg -v error -i shown.mp4 -vf crop=64:32:8:16,hflip %s", hash));
+        assert_string_equal(
+            must("ffmpeg -v error -i filtered.mp4 %s", hash),
+            must("ffmpeg -v error -i shown.mp4 -vf crop=64:32:8:16,hflip %s", hash));
     }
 }
 

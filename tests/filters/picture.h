@@ -46,6 +46,7 @@ typedef enum filter_kind {
     SCALE,
     CROP,
     FLIP,
+    DEINTERLACE,
     ROTATE,
     LUT
 } filter_kind;

@@ -6,6 +6,7 @@
 #include "media/decode/instance.h"
 #include "media/decode/instance_plan.h"
 #include "media/decode/nvdec_caps.h"
+#include "media/ffmpeg/compat.h"
 #include "media/ffmpeg/log.h"
 #include "media/ffmpeg/pixfmt.h"
 #include "media/metadata/hdr.h"
@@ -217,6 +218,12 @@ static fwr_status describe_output(decode_stage *d) {
     stage->video.hdr = s->video.hdr;
     fwr_hdr_read_frame(&stage->video.hdr, d->first_frame);
     stage->video.source_info = &s->info;
+    /* An interlaced PNG has passes, not fields. */
+    if (fwr_av_is_interlaced(d->first_frame) && !s->container.stills.count &&
+        s->video.codec != AV_CODEC_ID_PNG && s->video.codec != AV_CODEC_ID_APNG)
+        stage->video.field_order = fwr_av_is_top_field_first(d->first_frame)
+                                       ? FWR_TOP_FIELD_FIRST
+                                       : FWR_BOTTOM_FIELD_FIRST;
 
     d->nvdec = d->first_frame->format == AV_PIX_FMT_CUDA;
     stage->memory = d->nvdec ? FWR_MEMORY_DEVICE : FWR_MEMORY_HOST;

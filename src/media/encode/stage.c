@@ -257,6 +257,8 @@ static fwr_status open_encoder(encode_stage *self, const fwr_video *source,
         .single = self->single,
         .repeats = self->fills_gaps,
         .global_header = container->format->flags & AVFMT_GLOBALHEADER,
+        .muxer_has_field_order =
+            av_match_name(container->format->name, "matroska,mov,yuv4mpegpipe"),
         .log = self->graph.log,
     };
 
@@ -275,6 +277,7 @@ static void set_input_format(encode_stage *self, const fwr_video *source) {
     stage->video = *source;
     stage->video.format = *to;
     stage->video.hdr = self->encoder->hdr;
+    stage->video.field_order = self->encoder->field_order;
     stage->memory = self->encoder->memory;
     stage->keeps = self->encoder->keeps;
     av_strlcpy(stage->detail, self->encoder->codec->codec->name, sizeof stage->detail);

@@ -9,12 +9,14 @@
 #include "frame/side_data.h"
 #include "media/encode/nvenc.h"
 #include "media/encode/presets.h"
+#include "media/ffmpeg/compat.h"
 #include "media/ffmpeg/log.h"
 #include "media/ffmpeg/pixfmt.h"
 #include "media/metadata/hdr.h"
 #include "media/metadata/still_write.h"
 
 #include <libavutil/avstring.h>
+#include <libavutil/opt.h>
 #include <libavutil/pixdesc.h>
 #include <libswscale/swscale.h>
 
@@ -108,6 +110,41 @@ static void set_keyframe_interval(fwr_video_encoder *self, const fwr_video_encod
     codec->gop_size = (int)FWR_CLAMP(2 * KEYFRAME_INTERVAL * av_q2d(codec->framerate), 1, 600);
 }
 
+/* Whether frames reach the encoder with each row still in its field. */
+static bool keeps_fields_apart(const fwr_video_encoder *self, const fwr_format *from) {
+    const fwr_format *to = &self->input.format;
+    const int shift = fwr_layout_of(from->pixel)->chroma_shift_y;
+
+    return to->width == from->width && to->height == from->height &&
+           to->height % (2 << shift) == 0 && fwr_layout_of(to->pixel)->chroma_shift_y == shift &&
+           av_pix_fmt_desc_get(self->input.coded)->log2_chroma_h == shift;
+}
+
+/* Recent GPUs' NVENC codes no fields, nor does H.264's Baseline profile. */
+static void set_field_order(fwr_video_encoder *self, const fwr_video_encoder_params *params) {
+    AVCodecContext *codec = self->codec;
+    const char *name = codec->codec->name;
+    const AVDictionaryEntry *profile = av_dict_get(params->options, "profile", NULL, 0);
+    const bool codes_fields =
+        av_match_name(name, "libx264,mpeg2video,mpeg4,prores,prores_aw,prores_ks") &&
+        !(profile && av_stristr(profile->value, "baseline"));
+    const bool tagged =
+        params->muxer_has_field_order && av_match_name(name, "ffv1,rawvideo,wrapped_avframe");
+
+    if (params->source->field_order == FWR_PROGRESSIVE || params->still ||
+        !(codes_fields || tagged) || !keeps_fields_apart(self, &params->source->format))
+        return;
+    self->field_order = params->source->field_order;
+    codec->field_order = self->field_order == FWR_TOP_FIELD_FIRST ? AV_FIELD_TT : AV_FIELD_BB;
+    if (codes_fields)
+        codec->flags |= AV_CODEC_FLAG_INTERLACED_DCT | AV_CODEC_FLAG_INTERLACED_ME;
+
+    /* x264 follows the frames' field order too late for the SEI of the first ones. */
+    if (self->field_order == FWR_BOTTOM_FIELD_FIRST && !strcmp(name, "libx264") &&
+        !av_dict_get(params->options, "x264opts", NULL, 0))
+        av_opt_set(codec->priv_data, "x264opts", "bff=1", 0);
+}
+
 static fwr_status prepare_host_frames(fwr_video_encoder *self, bool in_place) {
     const fwr_format *format = &self->input.format;
 
@@ -176,6 +213,7 @@ static fwr_status set_up(fwr_video_encoder *self, const fwr_video_encoder_params
     set_keyframe_interval(self, params);
     FWR_TRY(fwr_preset_apply(self->codec, params->options, params->use));
     FWR_TRY(fwr_hdr_write_encoder(&self->hdr, self->codec));
+    set_field_order(self, params);
     if (params->global_header)
         self->codec->flags |= AV_CODEC_FLAG_GLOBAL_HEADER;
 
@@ -285,6 +323,8 @@ static fwr_status fill_av_frame(fwr_video_encoder *self, fwr_frame *frame, AVFra
     av_frame->pict_type = is_keyframe_due(self) ? AV_PICTURE_TYPE_I : AV_PICTURE_TYPE_NONE;
     av_frame->quality = codec->global_quality;
     av_frame->sample_aspect_ratio = codec->sample_aspect_ratio;
+    if (self->field_order != FWR_PROGRESSIVE)
+        fwr_av_set_interlaced(av_frame, self->field_order == FWR_TOP_FIELD_FIRST);
 
     if (self->keeps) {
         FWR_TRY(fwr_nvenc_wrap(codec, frame, av_frame));

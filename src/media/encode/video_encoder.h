@@ -17,19 +17,21 @@ typedef struct fwr_video_encoder_params {
     const fwr_video *source;
     const AVDictionary *options;
     fwr_preset_use use;
-    bool still;         /* each packet is a file */
-    bool single;        /* there will be one frame */
-    bool repeats;       /* the owner will call fwr_video_encoder_repeat() */
-    bool global_header; /* the container needs extradata, not in-band headers */
-    const fwr_log *log; /* may be NULL; outlives the encoder */
+    bool still;                 /* each packet is a file */
+    bool single;                /* there will be one frame */
+    bool repeats;               /* the owner will call fwr_video_encoder_repeat() */
+    bool global_header;         /* the container needs extradata, not in-band headers */
+    bool muxer_has_field_order; /* for codecs whose bitstream may not */
+    const fwr_log *log;         /* may be NULL; outlives the encoder */
 } fwr_video_encoder_params;
 
 typedef struct fwr_video_encoder {
     AVCodecContext *codec;
     fwr_input_format input;
-    fwr_hdr_metadata hdr; /* zero unless the output is HDR */
-    fwr_memory memory;    /* in which it takes frames */
-    int keeps;            /* as in fwr_stage */
+    fwr_hdr_metadata hdr;        /* zero unless the output is HDR */
+    fwr_memory memory;           /* in which it takes frames */
+    int keeps;                   /* as in fwr_stage */
+    fwr_field_order field_order; /* if progressive, an interlaced source must be deinterlaced */
 
     bool force_keyframe; /* the owner sets it for the next frame */
 

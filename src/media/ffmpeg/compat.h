@@ -40,6 +40,34 @@ static inline int64_t fwr_av_duration(const AVFrame *frame) {
 #endif
 }
 
+#ifdef AV_FRAME_FLAG_INTERLACED
+static inline bool fwr_av_is_interlaced(const AVFrame *frame) {
+    return frame->flags & AV_FRAME_FLAG_INTERLACED;
+}
+
+static inline bool fwr_av_is_top_field_first(const AVFrame *frame) {
+    return frame->flags & AV_FRAME_FLAG_TOP_FIELD_FIRST;
+}
+
+static inline void fwr_av_set_interlaced(AVFrame *frame, bool top_field_first) {
+    frame->flags |=
+        AV_FRAME_FLAG_INTERLACED | (top_field_first ? AV_FRAME_FLAG_TOP_FIELD_FIRST : 0);
+}
+#else
+static inline bool fwr_av_is_interlaced(const AVFrame *frame) {
+    return frame->interlaced_frame;
+}
+
+static inline bool fwr_av_is_top_field_first(const AVFrame *frame) {
+    return frame->top_field_first;
+}
+
+static inline void fwr_av_set_interlaced(AVFrame *frame, bool top_field_first) {
+    frame->interlaced_frame = 1;
+    frame->top_field_first = top_field_first;
+}
+#endif
+
 /* NULL unless the stream has at least `size` bytes of that type. */
 static inline const void *fwr_av_side_data(const AVStream *stream, enum AVPacketSideDataType type,
                                            size_t size) {

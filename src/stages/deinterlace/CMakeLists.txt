@@ -1,0 +1,2 @@
+fwr_sources(deinterlace.c)
+fwr_embed_kernels(frameweir_objects fwr_deinterlace_kernels deinterlace.cu)
