@@ -26,10 +26,16 @@ if(lacks)
   return()
 endif()
 
+# The watcher writes its report through src/base/os/outfile.c; the linker takes no more of this.
+add_library(frameweir_watcher_base STATIC $<TARGET_OBJECTS:frameweir_objects>)
+set_target_properties(frameweir_watcher_base PROPERTIES LINKER_LANGUAGE C)
+target_include_directories(frameweir_watcher_base
+  INTERFACE ${PROJECT_SOURCE_DIR}/include ${PROJECT_SOURCE_DIR}/src)
+
 add_executable(frameweir_watcher watch/demangle.c watch/main.c watch/symbolizer.c watch/process.c
   watch/program.c watch/report.c watch/snapshot.c watch/symbols.c watch/tasks.c)
 target_link_libraries(frameweir_watcher
-  PRIVATE frameweir_explain PkgConfig::FWR_LIBDW stdc++ ${CMAKE_DL_LIBS})
+  PRIVATE frameweir_explain frameweir_watcher_base PkgConfig::FWR_LIBDW stdc++ ${CMAKE_DL_LIBS})
 set_target_properties(frameweir_watcher PROPERTIES OUTPUT_NAME frameweir-watcher)
 
 # The probe is loaded into arbitrary programs: it brings no sanitizer and no library but libc, and

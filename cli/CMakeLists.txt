@@ -1,6 +1,6 @@
 # The command's calls of the operating system. These units return their errors, since the library's
 # fwr_set_error() is hidden.
-set(os_units clock os_error path process signals text_file)
+set(os_units clock os_error path process signals)
 list(TRANSFORM os_units REPLACE .+ ${PROJECT_SOURCE_DIR}/src/base/os/\\0.c)
 add_library(command_os STATIC ${os_units})
 target_include_directories(command_os PUBLIC ${PROJECT_SOURCE_DIR}/include ${PROJECT_SOURCE_DIR}/src)

@@ -50,7 +50,9 @@ static exit_status calibrate(calibrate_state *c) {
         return report_usage("there is no output; name one with -o, such as -o rig.pto");
     TRY(input_check_options(inv));
     TRY(camera_open(&c->camera, inv));
-    TRY(files_check_writable(inv->output, &inv->files_read, ".pto", inv->overwrite));
+    TRY(files_check_writable(inv->output, fwr_writable_params(.inputs = inv->files_read.items,
+                                                              .own_extension = ".pto",
+                                                              .overwrite = inv->overwrite)));
 
     TRY(report_call(fwr_camera_calibrate(c->camera.handle, NULL, &c->rig, result)));
     TRY(report_call(fwr_rig_save(

@@ -1,6 +1,7 @@
 /* frameweir check: reads the options, and execs the watcher that is built from check/. */
 #include "base/os/path.h"
 #include "base/os/process.h"
+#include "files.h"
 #include "options.h"
 #include "verbs.h"
 
@@ -128,7 +129,11 @@ static exit_status read_and_run(option_group *groups, char **words, word_list *s
     TRY(read);
     if (program.count == 0)
         return report_usage("check needs a program to run: frameweir check -- ./app");
-    return run_watcher(groups->settings, &program);
+
+    const check_settings *settings = groups->settings;
+    TRY(files_check_writable(settings->json,
+                             fwr_writable_params(.inputs = program.items, .overwrite = true)));
+    return run_watcher(settings, &program);
 }
 
 exit_status verb_check(char **words) {

@@ -10,21 +10,22 @@ fwr_os_error files_read_error(const char *path) {
     return fwr_path_access(path, FWR_MAY_READ);
 }
 
+/* Standard output may be redirected to a file that has a name too. */
+static const char *resolve_standard(const char *path) {
+    return fwr_path_is_standard(path) && fwr_is_regular_file("/dev/stdout") ? "/dev/stdout" : path;
+}
+
 exit_status files_check_distinct(const char *label, const char *path, const char *other_label,
                                  const char *other) {
-    if (path && other && !fwr_path_is_null_device(path) && fwr_paths_are_same(path, other))
+    if (path && other && !fwr_path_is_null_device(path) &&
+        fwr_paths_are_same(resolve_standard(path), resolve_standard(other)))
         return report_usage("%s and %s both write to %s; give each its own file", label,
                             other_label, fwr_path_is_standard(path) ? "standard output" : path);
     return EXIT_DONE;
 }
 
-exit_status files_check_writable(const char *path, const word_list *inputs,
-                                 const char *own_extension, bool overwrite) {
-    if (!path || fwr_path_is_standard(path))
-        return EXIT_DONE;
+exit_status files_check_writable(const char *path, const fwr_writable_params *params) {
+    const fwr_status status = path ? fwr_file_check_writable(path, params) : FWR_OK;
 
-    const fwr_status status = fwr_file_check_writable(
-        path, fwr_writable_params(.inputs = inputs->items, .own_extension = own_extension,
-                                  .overwrite = overwrite));
     return status == FWR_ERR_USAGE ? report_usage("%s", fwr_last_error()) : report_call(status);
 }

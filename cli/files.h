@@ -12,8 +12,7 @@ fwr_os_error files_read_error(const char *path);
 exit_status files_check_distinct(const char *label, const char *path, const char *other_label,
                                  const char *other);
 
-/* Reports a refusal by fwr_file_check_writable(). Passes NULL and standard output. */
-exit_status files_check_writable(const char *path, const word_list *inputs,
-                                 const char *own_extension, bool overwrite);
+/* Reports a refusal by fwr_file_check_writable(). Passes a NULL `path`. */
+exit_status files_check_writable(const char *path, const fwr_writable_params *params);
 
 #endif

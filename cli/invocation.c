@@ -2,12 +2,12 @@
 #include "invocation.h"
 
 #include "base/os/signals.h"
-#include "base/os/text_file.h"
 #include "files.h"
 #include "progress.h"
 
 #include <stdio.h>
 #include <stdlib.h>
+#include <string.h>
 
 #define FIELD(name) .offset = offsetof(invocation, name)
 
@@ -72,14 +72,21 @@ static bool may_replace_reports(const invocation *inv) {
     return inv->overwrite || inv->encoding.part.resumes;
 }
 
-static exit_status check_report(const invocation *inv, const char *path) {
-    return files_check_writable(path, &inv->files_read, ".json", may_replace_reports(inv));
+static fwr_writable_params report_params(const invocation *inv) {
+    return *fwr_writable_params(.inputs = inv->files_read.items, .own_extension = ".json",
+                                .overwrite = may_replace_reports(inv), .pipeline = inv->pipeline);
+}
+
+static exit_status check_reports(const invocation *inv) {
+    const fwr_writable_params params = report_params(inv);
+
+    TRY(files_check_writable(inv->stats, &params));
+    return files_check_writable(inv->trace, &params);
 }
 
 exit_status invocation_open(invocation *inv) {
     TRY(output_check_targets(inv));
-    TRY(check_report(inv, inv->stats));
-    TRY(check_report(inv, inv->trace));
+    TRY(check_reports(inv));
 
     const fwr_status status =
         fwr_device_open(fwr_device_params(.kind = inv->choice.kind, .index = inv->choice.index,
@@ -105,37 +112,42 @@ exit_status invocation_check_port(const invocation *inv, const fwr_port *port) {
     return report_status(status, fwr_pipeline_error(inv->pipeline));
 }
 
-static FILE *open_stats(const invocation *inv) {
-    /* Exclusive unless it may replace, since a file may have taken the name during the run. */
-    return fwr_path_is_standard(inv->stats)
-               ? stdout
-               : fwr_text_file_create(inv->stats, may_replace_reports(inv));
-}
-
 static exit_status write_stats(const invocation *inv) {
+    const fwr_writable_params params = report_params(inv);
+    exit_status status = EXIT_DONE;
     char *text = fwr_pipeline_stats(inv->pipeline);
+
     if (!text)
         return report_failure("%s", fwr_last_error());
 
-    FILE *file = open_stats(inv);
-    bool written = file && fprintf(file, "%s\n", text) >= 0;
-    if (file && file != stdout)
-        written &= fclose(file) == 0;
-    if (!written)
-        report("cannot write %s: %s", inv->stats, fwr_os_error_text(fwr_os_last_error()));
+    if (fwr_path_is_standard(inv->stats)) {
+        puts(text);
+    } else {
+        const size_t length = strlen(text);
+
+        text[length] = '\n';
+        status = report_call(fwr_file_write(inv->stats, text, length + 1, &params));
+    }
     fwr_free(text);
-    return written ? EXIT_DONE : EXIT_FAILED;
+    return status;
 }
 
 static exit_status write_reports(const invocation *inv) {
     const exit_status status = inv->stats ? write_stats(inv) : EXIT_DONE;
 
-    if (inv->trace)
+    /* A file may have taken the name during the run. */
+    if (inv->trace) {
+        const fwr_writable_params params = report_params(inv);
+
+        TRY(report_call(fwr_file_check_writable(inv->trace, &params)));
         TRY(report_call(fwr_pipeline_write_trace(inv->pipeline, inv->trace)));
+    }
     return status;
 }
 
 exit_status invocation_run(invocation *inv, fwr_port *source) {
+    /* Only now are all files of a folder, a pattern or a playlist known. */
+    TRY(check_reports(inv));
     TRY(output_add(inv, source));
 
     bool started;

@@ -14,6 +14,7 @@ typedef struct join_state {
     word_list parts;
     double began, last_drawn;
     int64_t frames;
+    fwr_signal stopped_by;
 } join_state;
 
 #define FIELD(name) .offset = offsetof(join_state, name)
@@ -51,7 +52,8 @@ static bool show_progress(void *user, int64_t frames, int64_t total) {
         state->last_drawn = time;
         report_progress(frames, total, time - state->began);
     }
-    return !fwr_signal_take();
+    state->stopped_by = fwr_signal_take();
+    return !state->stopped_by;
 }
 
 static exit_status join(join_state *state) {
@@ -69,6 +71,10 @@ static exit_status join(join_state *state) {
                                  .format = state->format, .progress = show_progress, .user = state,
                                  .log = report_log(state->verbose), .overwrite = state->overwrite));
     report_progress_end();
+    if (status == FWR_CANCELLED && state->stopped_by == FWR_SIGNAL_INTERRUPT) {
+        report("%s", fwr_last_error());
+        return EXIT_INTERRUPTED;
+    }
     TRY(report_call(status));
     report("wrote %s; joined %d part%s of %lld frame%s in all",
            fwr_path_is_standard(state->output) ? "standard output" : state->output,

@@ -32,6 +32,13 @@ static bool is_playlist(const char *url) {
     return extension && (strcasecmp(extension, ".m3u8") == 0 || strcasecmp(extension, ".mpd") == 0);
 }
 
+/* One that the shell passes as /dev/stdout or /dev/fd/N gets no second reader. */
+static bool is_named_pipe(const char *url) {
+    return fwr_file_kind_of(url) == FWR_FILE_PIPE && !fwr_path_is_standard(url) &&
+           strncmp(url, "/dev/", strlen("/dev/")) != 0 &&
+           strncmp(url, "/proc/", strlen("/proc/")) != 0;
+}
+
 static exit_status apply_defaults(output_spec *o, const output_spec *shared) {
     const bool standard = fwr_path_is_standard(o->url);
 
@@ -41,6 +48,7 @@ static exit_status apply_defaults(output_spec *o, const output_spec *shared) {
     snprintf(o->name, sizeof o->name, "%s", standard ? "standard output" : o->url);
     fwr_redact(o->name, sizeof o->name, true);
     o->stream = fwr_is_address(o->url) || fwr_path_is_pipe(o->url) || is_playlist(o->url);
+    o->reconnects = fwr_is_address(o->url) || is_named_pipe(o->url);
     o->codec = o->codec ? o->codec : shared->codec;
     o->format = o->format ? o->format : shared->format;
     o->size = o->size.width ? o->size : shared->size;
@@ -72,6 +80,15 @@ exit_status output_check_distinct(const invocation *inv, const char *label, cons
     return check_distinct(inv->encoding.outputs, inv->encoding.count, label, path);
 }
 
+static bool is_open_ended(const invocation *inv) {
+    const word_list *inputs = &inv->input_settings.inputs.names;
+    bool piped = false;
+
+    for (int i = 0; i < inputs->count; i++)
+        piped |= fwr_path_is_pipe(inputs->items[i]);
+    return inv->live || piped;
+}
+
 exit_status output_check_options(invocation *inv) {
     output_settings *e = &inv->encoding;
 
@@ -81,6 +98,7 @@ exit_status output_check_options(invocation *inv) {
         return report_usage("an option names output %d, but there %s only %d; they count from 1",
                             e->highest, e->count == 1 ? "is" : "are", e->count);
 
+    e->open_ended = is_open_ended(inv);
     e->main = e->outputs;
     for (int i = 0; i < e->count; i++) {
         TRY(apply_defaults(&e->outputs[i], &e->shared));
@@ -91,7 +109,8 @@ exit_status output_check_options(invocation *inv) {
     for (output_spec *o = e->outputs; o < e->outputs + e->count; o++) {
         choose_drop(inv, o);
         o->live = inv->live;
-        o->optional = o != e->main && (o->stream || inv->live);
+        o->optional =
+            o == e->main ? inv->live && o->reconnects && e->count > 1 : o->stream || inv->live;
     }
     e->never_drops =
         (e->main->drop_given || e->shared.drop_given) && e->main->drop == FWR_DROP_NEVER;
@@ -105,8 +124,9 @@ exit_status output_check_targets(const invocation *inv) {
      * exists. */
     for (const output_spec *o = e->outputs; o < e->outputs + e->count; o++) {
         if (!fwr_is_address(o->url) && (!strchr(o->url, '%') || fwr_path_exists(o->url)))
-            TRY(files_check_writable(o->url, &inv->files_read, NULL,
-                                     inv->overwrite || e->part.count));
+            TRY(files_check_writable(
+                o->url, fwr_writable_params(.inputs = inv->files_read.items,
+                                            .overwrite = inv->overwrite || e->part.count)));
     }
     return EXIT_DONE;
 }
@@ -132,7 +152,8 @@ static exit_status add_one(invocation *inv, output_spec *o, fwr_port *source) {
     const fwr_encoder_params *params =
         fwr_encoder_params(.url = o->url, .codec = o->codec, .options = o->codec_options.items,
                            .overwrite = inv->overwrite, .live = inv->live && o->stream,
-                           .optional = o->optional, .format = o->format,
+                           .optional = o->optional, .reconnect = inv->live && o->reconnects,
+                           .keep_if_stopped = !inv->encoding.open_ended, .format = o->format,
                            .format_options = o->format_options.items, .timeout = o->timeout,
                            .send_location = inv->encoding.send_location);
 

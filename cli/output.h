@@ -18,6 +18,7 @@ typedef struct output_spec {
     char name[1024]; /* for messages */
     bool stream;     /* a URL, pipe or playlist, which is consumed in real time */
     bool live;       /* its frames may be dropped at their source */
+    bool reconnects; /* a URL or a named pipe, which can be opened again */
     bool optional;   /* its failure does not end the run */
     fwr_port *sink;
 } output_spec;
@@ -32,6 +33,7 @@ typedef struct output_settings {
 
     /* From output_check_options() on. */
     const output_spec *main; /* the first file, which is the recording; else the first */
+    bool open_ended;         /* the input is live or a pipe, so Ctrl-C is its usual end */
     bool never_drops;        /* the user asked that it lose no frame */
 } output_settings;
 

@@ -25,15 +25,24 @@ static fwr_counts counts_of(fwr_pipeline *pipeline, const output_spec *o) {
     return *counts;
 }
 
-static exit_status abort_pipeline(fwr_pipeline *pipeline, const char *name) {
+/* Ctrl-C is how a person ends a recording, but it leaves a job over files undone. */
+static bool is_interrupted(const output_settings *e, fwr_signal signal) {
+    return signal == FWR_SIGNAL_INTERRUPT && !e->open_ended;
+}
+
+static exit_status stopped_status(const output_settings *e, fwr_signal signal) {
+    return is_interrupted(e, signal) ? EXIT_INTERRUPTED : EXIT_FAILED;
+}
+
+static exit_status abort_pipeline(fwr_pipeline *pipeline, const char *name, exit_status status) {
     fwr_pipeline_abort(pipeline);
     report_progress_end();
     report("stopped at once; %s is incomplete", name);
 
     /* Destroying the pipeline would wait for whatever blocks it. */
     if (fwr_pipeline_wait(pipeline, ABORT_TIMEOUT) == FWR_TIMEOUT)
-        fwr_process_exit_now(EXIT_FAILED);
-    return EXIT_FAILED;
+        fwr_process_exit_now(status);
+    return status;
 }
 
 static void report_waits(fwr_pipeline *pipeline) {
@@ -44,7 +53,8 @@ static void report_waits(fwr_pipeline *pipeline) {
 }
 
 /* The frames after a single still, and a part's pre-roll, are not reported as dropped. */
-static void report_result(fwr_pipeline *pipeline, const output_spec *o, double seconds) {
+static void report_result(fwr_pipeline *pipeline, const output_spec *o, bool undone,
+                          double seconds) {
     const fwr_counts counts = counts_of(pipeline, o);
     const long long frames = counts.delivered;
     fwr_port_info *video = fwr_port_info(.width = 0);
@@ -54,17 +64,20 @@ static void report_result(fwr_pipeline *pipeline, const output_spec *o, double s
     if (o->drop != FWR_DROP_NEVER || ((o->optional || o->live) && counts.dropped))
         snprintf(dropped, sizeof dropped, "; dropped %lld", (long long)counts.dropped);
     report("%s %s (%dx%d); processed %lld frame%s in %.2f s, %.1f frames/s%s",
-           fwr_is_address(o->url) ? "sent to" : "wrote", o->name, video->width, video->height,
-           frames, frames == 1 ? "" : "s", seconds, (double)frames / seconds, dropped);
+           fwr_is_address(o->url) ? "sent to"
+           : undone               ? "stopped writing"
+                                  : "wrote",
+           o->name, video->width, video->height, frames, frames == 1 ? "" : "s", seconds,
+           (double)frames / seconds, dropped);
 }
 
-static exit_status report_results(fwr_pipeline *pipeline, const output_settings *e,
+static exit_status report_results(fwr_pipeline *pipeline, const output_settings *e, bool undone,
                                   double seconds) {
     exit_status status = EXIT_DONE;
 
     for (const output_spec *o = e->outputs; o < e->outputs + e->count; o++) {
         if (counts_of(pipeline, o).delivered)
-            report_result(pipeline, o, seconds);
+            report_result(pipeline, o, undone, seconds);
         if (fwr_encoder_status(o->sink) != FWR_OK)
             status = report_failure("%s", fwr_last_error());
     }
@@ -86,7 +99,7 @@ static exit_status run_to_end(fwr_pipeline *pipeline, const output_settings *e, 
         const fwr_signal received = fwr_signal_take();
 
         if (received && stopped_by)
-            return abort_pipeline(pipeline, name);
+            return abort_pipeline(pipeline, name, stopped_status(e, received));
         if (received) {
             stopped_by = received;
             fwr_pipeline_stop(pipeline);
@@ -103,22 +116,30 @@ static exit_status run_to_end(fwr_pipeline *pipeline, const output_settings *e, 
 
     /* A signal to a process group also ends the program that feeds us, which looks like the end of
      * the input. */
-    if (!stopped_by)
+    if (!stopped_by && e->open_ended)
         stopped_by = fwr_signal_take();
 
-    if (e->part.count && !fwr_part_is_finished(e->main->sink))
-        return report_failure("%s is unfinished, as the job was stopped; run it again", name);
-    if (counts_of(pipeline, e->main).delivered == 0)
-        return report_failure("no frame reached %s; %s", name,
-                              stopped_by ? "the job was stopped before the first"
-                                         : "check --start and --duration against the input");
-    TRY(report_results(pipeline, e, progress_now() - began));
+    if (e->part.count && !fwr_part_is_finished(e->main->sink)) {
+        report("%s is unfinished, as the job was stopped; run it again", name);
+        return stopped_status(e, stopped_by);
+    }
+    if (counts_of(pipeline, e->main).delivered == 0 &&
+        fwr_encoder_status(e->main->sink) == FWR_OK) {
+        report("no frame reached %s; %s", name,
+               stopped_by ? "the job was stopped before the first"
+                          : "check --start and --duration against the input");
+        return stopped_status(e, stopped_by);
+    }
 
-    /* Ctrl-C is how a person ends a recording. A batch system that ends one must not see success.
-     */
-    if (stopped_by && stopped_by != FWR_SIGNAL_INTERRUPT && !e->part.count)
-        return report_failure("%s: %s ends before its input does", fwr_signal_text(stopped_by),
-                              name);
+    /* A batch system that ends a job, even a recording, must not see success. */
+    const bool undone = stopped_by && !e->part.count &&
+                        (stopped_by != FWR_SIGNAL_INTERRUPT || is_interrupted(e, stopped_by));
+    TRY(report_results(pipeline, e, undone && !e->open_ended, progress_now() - began));
+    if (undone) {
+        report("%s: the output for %s ends before its input does", fwr_signal_text(stopped_by),
+               name);
+        return stopped_status(e, stopped_by);
+    }
     return EXIT_DONE;
 }
 

@@ -10,6 +10,7 @@ typedef enum exit_status {
     EXIT_USAGE = 2,
     EXIT_DEADLOCK = 3,
     EXIT_DAMAGED_INPUT = 4, /* the output was written from what could be decoded */
+    EXIT_INTERRUPTED = 130, /* as a shell reports SIGINT */
 } exit_status;
 
 /* Returns from the calling function unless `call` gives EXIT_DONE. */

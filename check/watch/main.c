@@ -235,8 +235,7 @@ int main(int argc, char **argv) {
     /* Each report is one write, which the program's own output cannot break up. */
     setvbuf(stderr, buffer, _IOFBF, sizeof buffer);
     w.hang_timeout = strtod(argv[1], NULL);
-    if (!report_open(&w.report, argv[2], argv + FIRST_PROGRAM_ARG))
-        return STATUS_FAILED;
+    report_open(&w.report, argv[2], argv + FIRST_PROGRAM_ARG);
     look_for_driver(&w);
 
     if (program_start(&w.program, argv + FIRST_PROGRAM_ARG, &w.report)) {

@@ -1,10 +1,12 @@
 /* Prints the text report from the JSON findings, so that the two agree. */
 #include "report.h"
 
+#include "base/error.h"
+#include "base/os/outfile.h"
 #include "explain/text.h"
 
-#include <errno.h>
 #include <stdarg.h>
+#include <stdlib.h>
 #include <string.h>
 
 enum {
@@ -25,26 +27,28 @@ static json_t *list(const report *r, const char *key) {
     return json_object_get(r->root, key);
 }
 
-static bool cannot_write(const report *r) {
-    const char *reason = strerror(errno);
-    json_t *path = text_json(r->path);
+static bool write_json(const report *r) {
+    char *json = json_dumps(r->root, JSON_INDENT(2) | JSON_REAL_PRECISION(6));
+    const size_t length = json ? strlen(json) : 0;
 
-    fprintf(stderr, "frameweir: cannot write %s: %s\n", text_name(json_string_value(path)), reason);
-    json_decref(path);
-    return false;
+    if (json)
+        json[length] = '\n';
+
+    const fwr_status status =
+        json ? fwr_outfile_save(r->path, true, json, length + 1) : fwr_out_of_memory();
+    if (status != FWR_OK)
+        fprintf(stderr, "frameweir: %s\n", fwr_last_error());
+    free(json);
+    return status == FWR_OK;
 }
 
-bool report_open(report *r, const char *path, char **program) {
-    *r = (report){.path = path, .file = path[0] ? fopen(path, "we") : NULL};
-    if (path[0] && !r->file)
-        return cannot_write(r);
-
+void report_open(report *r, const char *path, char **program) {
+    *r = (report){.path = path};
     r->root = json_pack("{s[] sb sn sb s[] s[] s[] s[] s[] s[] s{s[] s[]}}", "program",
                         "deadlocked", false, "status", "used_cuda", false, "deadlocks", "withdrawn",
                         "stalls", "hazards", "overlap", "problems", "states", "hangs", "runs");
     for (; *program; program++)
         json_array_append_new(list(r, "program"), text_json(*program));
-    return true;
 }
 
 void report_problem(report *r, const char *format, ...) {
@@ -242,11 +246,8 @@ bool report_close(report *r, bool deadlocked, int status) {
     json_object_set_new(r->root, "status", json_integer(status));
     if (!deadlocked)
         print_summary(r);
-    if (r->file) {
-        written = json_dumpf(r->root, r->file, JSON_INDENT(2) | JSON_REAL_PRECISION(6)) == 0 &&
-                  fputc('\n', r->file) != EOF;
-        written = (fclose(r->file) == 0 && written) || cannot_write(r);
-    }
+    if (r->path[0])
+        written = write_json(r);
     json_decref(r->root);
     fflush(stderr);
     return written;

@@ -8,13 +8,12 @@
 
 typedef struct report {
     json_t *root;
-    FILE *file; /* NULL without --json */
-    const char *path;
-    int program; /* its PID; findings of other processes name theirs */
+    const char *path; /* empty without --json */
+    int program;      /* its PID; findings of other processes name theirs */
 } report;
 
-/* False, with a message, if the file cannot be written. `path` may be empty. */
-bool report_open(report *r, const char *path, char **program);
+/* `path` may be empty; it is written by report_close(). */
+void report_open(report *r, const char *path, char **program);
 
 /* Reports what prevents tracing. */
 void report_problem(report *r, const char *format, ...) __attribute__((format(printf, 2, 3)));

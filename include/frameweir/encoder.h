@@ -16,7 +16,10 @@ typedef struct fwr_encoder_params {
     const char *codec;
     /* The encoder's options as "KEY=VALUE", ending with NULL. Default: constant quality. */
     const char *const *options;
-    bool overwrite; /* replace an existing file; an input of the pipeline is never replaced */
+    /* Replace an existing file, once the new one is complete; never an input of the pipeline, or a
+     * file that is being written. After a failure or an abort the old file stays, and the log is
+     * warned of the name under which the new one is kept. */
+    bool overwrite;
     /* Low latency: the encoder and the muxer buffer no frames, a keyframe comes every two seconds,
      * and on a network the bitrate is capped. See fwr_set_drop() for a receiver that is too
      * slow. */
@@ -27,7 +30,11 @@ typedef struct fwr_encoder_params {
     /* Also give the input's GPS location to a URL or a playlist. By default only files and pipes
      * get it. */
     bool send_location;
-    char reserved[4];
+    /* After fwr_pipeline_stop() the new file counts as incomplete, and replaces no old one. */
+    bool keep_if_stopped;
+    /* A URL or a named pipe that has taken a frame is `optional` from then on. */
+    bool reconnect;
+    char reserved[2];
     /* One of FFmpeg's muxers ("mpegts", "matroska") or an extension ("mkv"). Default: by the
      * extension or the protocol. */
     const char *format;

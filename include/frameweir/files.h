@@ -1,8 +1,8 @@
-/* Checks on a file before it is written. */
+/* Checks and writes files by the rules that keep encoders from losing data. */
 #ifndef FRAMEWEIR_FILES_H
 #define FRAMEWEIR_FILES_H
 
-#include <frameweir/status.h>
+#include <frameweir/pipeline.h>
 
 typedef struct fwr_writable_params {
     size_t struct_size;
@@ -15,6 +15,8 @@ typedef struct fwr_writable_params {
     const char *own_extension;
     bool overwrite; /* an existing file that is no input may be replaced */
     char reserved[7];
+    /* If set, no file that one of its decoders reads may be written either. */
+    fwr_pipeline *pipeline;
 } fwr_writable_params;
 
 #define fwr_writable_params(...) FWR_PARAMS(fwr_writable_params, __VA_ARGS__)
@@ -29,5 +31,11 @@ typedef struct fwr_writable_params {
  * or locked, so a later write may still fail.
  * Keeps nothing. Any thread; blocks on the file system. */
 FWR_API fwr_status fwr_file_check_writable(const char *path, const fwr_writable_params *params);
+
+/* Makes that check, and writes `size` bytes, at least one, as the whole of the file. It is locked
+ * meanwhile. An old file is replaced only by a complete new one, and a failure leaves no new file.
+ * Keeps nothing. Any thread; blocks on the file. */
+FWR_API fwr_status fwr_file_write(const char *path, const void *data, size_t size,
+                                  const fwr_writable_params *params);
 
 #endif

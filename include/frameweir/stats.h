@@ -27,7 +27,8 @@ FWR_API char *fwr_pipeline_stats(fwr_pipeline *pipeline);
 FWR_API char *fwr_pipeline_explain(fwr_pipeline *pipeline);
 
 /* Writes the newest 262,144 steps in the Trace Event format, which Perfetto opens, replacing
- * `path`. Needs `.trace` in the pipeline's params. Any thread; blocks on the file. */
+ * `path` as fwr_file_write() does, unless it is an input. Needs `.trace` in the pipeline's params.
+ * Any thread; blocks on the file. */
 FWR_API fwr_status fwr_pipeline_write_trace(fwr_pipeline *pipeline, const char *path);
 
 /* Frees text that the library returned. NULL is ignored. Any thread; does not block. */

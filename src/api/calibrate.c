@@ -2,11 +2,11 @@
 #include "rig/calibrate/calibrate.h"
 
 #include "base/error.h"
-#include "base/os/outfile.h"
 #include "base/os/path.h"
 #include "base/params.h"
 #include "base/redact.h"
 #include "frame/frame.h"
+#include "media/output/write_guard.h"
 #include "rig/pto/write.h"
 
 #include <stdlib.h>
@@ -106,13 +106,17 @@ static bool is_url(const char *name) {
     return fwr_is_address(name) || (fwr_resembles_url(name) && !fwr_path_exists(name));
 }
 
+static const char *lens_file(const fwr_rig *rig, const fwr_rig_save_params *p, int i) {
+    return p->files ? p->files[i] : rig->lenses[i].path;
+}
+
 /* Hugin resolves file names relative to the rig's folder. */
 static fwr_status format_pto(const fwr_rig *rig, const fwr_rig_save_params *p, fwr_bytes *text) {
     char *names[FWR_RIG_MAX_LENSES] = {0};
     bool named = true;
 
     for (int i = 0; i < rig->lens_count; i++) {
-        const char *file = p->files ? p->files[i] : rig->lenses[i].path;
+        const char *file = lens_file(rig, p, i);
 
         if (file && strcmp(file, "-") != 0 && !is_url(file)) {
             names[i] = fwr_path_relative(p->path, file);
@@ -128,17 +132,14 @@ static fwr_status format_pto(const fwr_rig *rig, const fwr_rig_save_params *p, f
     return named ? fwr_bytes_status(text) : fwr_out_of_memory();
 }
 
-static fwr_status write_file(const fwr_rig_save_params *p, const fwr_bytes *text) {
-    fwr_outfile file = {0};
+static fwr_status write_file(const fwr_rig *rig, const fwr_rig_save_params *p,
+                             const fwr_bytes *text) {
+    for (int i = 0; i < rig->lens_count; i++) {
+        const fwr_write_guard guard = {.inputs = (const char *[]){lens_file(rig, p, i), NULL}};
 
-    FWR_TRY(fwr_outfile_open(&file, p->path, p->overwrite));
-    const fwr_status status = fwr_outfile_write(&file, 0, text->data, text->size);
-
-    /* A truncated file might still parse as a rig. */
-    if (status != FWR_OK)
-        fwr_outfile_truncate(&file, 0);
-    const fwr_status closed = fwr_outfile_close(&file);
-    return status != FWR_OK ? status : closed;
+        FWR_TRY(fwr_write_guard_check(&guard, p->path, true));
+    }
+    return fwr_outfile_save(p->path, p->overwrite, text->data, text->size);
 }
 
 fwr_status fwr_rig_save(const fwr_rig *rig, const fwr_rig_save_params *params) {
@@ -152,7 +153,7 @@ fwr_status fwr_rig_save(const fwr_rig *rig, const fwr_rig_save_params *params) {
 
     fwr_status status = format_pto(rig, &p, &text);
     if (status == FWR_OK)
-        status = write_file(&p, &text);
+        status = write_file(rig, &p, &text);
     fwr_bytes_free(&text);
     return status;
 }

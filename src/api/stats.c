@@ -8,6 +8,8 @@
 #include "pipeline/report/wait_report.h"
 #include "pipeline/run/lifecycle.h"
 
+#include <frameweir/files.h>
+
 #include <stdlib.h>
 
 fwr_status fwr_pipeline_counts(fwr_pipeline *p, const fwr_port *sink, fwr_counts *counts) {
@@ -44,7 +46,14 @@ fwr_status fwr_pipeline_write_trace(fwr_pipeline *p, const char *path) {
         return fwr_fail(FWR_ERR_USAGE, "a trace needs a path, and a pipeline that was started with "
                                        ".trace in its params");
     FWR_TRY(fwr_device_check_process(fwr_graph_device(p)));
-    return fwr_trace_write(p, path);
+
+    fwr_bytes text = {0};
+    fwr_status status = fwr_trace_print(p, &text);
+    if (status == FWR_OK)
+        status = fwr_file_write(path, text.data, text.size,
+                                fwr_writable_params(.pipeline = p, .overwrite = true));
+    fwr_bytes_free(&text);
+    return status;
 }
 
 void fwr_free(void *text) {

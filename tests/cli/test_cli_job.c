@@ -112,7 +112,7 @@ static void second_ctrl_c_stops_at_once(void **state) {
               AWAIT("grep -q finishing log"));
 
     assert_contains(result.output, "stopped at once");
-    assert_int_equal(result.status, 1);
+    assert_int_equal(result.status, 130);
 }
 
 static void closed_pipe_is_a_failure_with_its_cause(void **state) {

@@ -1,4 +1,4 @@
-/* Opens, writes and closes output files and pipes. */
+/* Opens, locks, writes and replaces output files and pipes. */
 #include "base/os/outfile.h"
 
 #include "base/arith.h"
@@ -7,7 +7,9 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <limits.h>
 #include <poll.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/file.h>
@@ -17,6 +19,8 @@
 
 enum {
     PIPE_BYTES = 1 << 20, /* the most that Linux grants by default */
+    MAX_EXTENSION = 16,   /* bytes that a temporary name keeps as one */
+    MAX_STEM = NAME_MAX - MAX_EXTENSION - 24,
     POLL_INTERVAL_MS = 50 /* between checks of `interrupted` */
 };
 
@@ -64,6 +68,100 @@ static fwr_status open_standard_output(fwr_outfile *file) {
     return file->fd < 0 ? cannot_write(file->name, errno) : FWR_OK;
 }
 
+/* A file that has lost its name since it was opened was replaced or removed by the lock's last
+ * holder. A file system that has no locks is written without one. */
+static fwr_status lock_file(fwr_outfile *file, const char *path, struct stat *info) {
+    struct stat named;
+
+    file->locked = flock(file->fd, LOCK_EX | LOCK_NB) == 0;
+    if ((file->locked || errno != EWOULDBLOCK) && fstat(file->fd, info) == 0 &&
+        stat(path, &named) == 0 && named.st_dev == info->st_dev && named.st_ino == info->st_ino)
+        return FWR_OK;
+    return fwr_fail(FWR_ERR_OUTPUT, "another process is writing %s; wait for it, or stop it", path);
+}
+
+/* One that may be kept has the old extension, so that it plays. Any other is hidden. */
+static char *temporary_path(const fwr_outfile *file, const char *target, int attempt) {
+    const char *name = fwr_path_basename(target), *dot = strrchr(name, '.');
+    const char *extension = dot && strlen(dot) <= MAX_EXTENSION ? dot : "";
+    const int folder = (int)(name - target);
+    const int stem = (int)FWR_MIN(strlen(name) - strlen(extension), (size_t)MAX_STEM);
+    char number[16] = "", *path;
+
+    if (attempt > 1)
+        snprintf(number, sizeof number, "-%d", attempt);
+    if (asprintf(&path, "%.*s%s%.*s.partial%s%s", folder, target, file->keeps_partial ? "" : ".",
+                 stem, name, number, file->keeps_partial ? extension : "") < 0)
+        return NULL;
+    return path;
+}
+
+static fwr_status create_temporary(fwr_outfile *file, const char *target, int *fd) {
+    for (int attempt = 1;; attempt++) {
+        char *path = temporary_path(file, target, attempt);
+        if (!path)
+            return fwr_out_of_memory();
+
+        *fd = open(path, O_RDWR | O_CREAT | O_EXCL | O_CLOEXEC, 0600);
+        if (*fd >= 0) {
+            file->created = path;
+            return FWR_OK;
+        }
+
+        const int error = errno;
+        free(path);
+        if (error != EEXIST && error != EINTR)
+            return fwr_fail(FWR_ERR_OUTPUT,
+                            "cannot replace %s, as no file can be created beside it: %s; write to "
+                            "another folder",
+                            file->name, strerror(error));
+    }
+}
+
+/* Only root may give a file away. Another group does not inherit the old one's permissions. */
+static void copy_permissions(int fd, const struct stat *old) {
+    const bool same_group =
+        fchown(fd, old->st_uid, old->st_gid) == 0 || fchown(fd, (uid_t)-1, old->st_gid) == 0;
+    const mode_t mode = old->st_mode & 0777;
+
+    fchmod(fd, same_group ? mode : (mode & 0707) | (mode & 07) << 3);
+}
+
+/* The old file stays open, for its lock. */
+static fwr_status begin_replacement(fwr_outfile *file, const struct stat *old) {
+    char *target = realpath(file->name, NULL);
+    int fd = -1;
+
+    if (!target)
+        return errno == ENOMEM ? fwr_out_of_memory() : cannot_write(file->name, errno);
+
+    const fwr_status status = create_temporary(file, target, &fd);
+    if (status != FWR_OK) {
+        free(target);
+        return status;
+    }
+    copy_permissions(fd, old);
+    file->target = target;
+    file->old_lock = (fwr_file_lock){file->fd, true};
+    file->fd = fd;
+    file->locked = flock(fd, LOCK_EX | LOCK_NB) == 0;
+    return FWR_OK;
+}
+
+/* An empty file has nothing to lose, and one without a name (a memfd) nothing to rename over. */
+static fwr_status claim_regular_file(fwr_outfile *file, bool found, bool overwrite) {
+    struct stat info;
+
+    FWR_TRY(lock_file(file, file->name, &info));
+    if (info.st_size > 0 && !overwrite)
+        return already_exists(file->name);
+    if (info.st_size > 0 && info.st_nlink > 0 && !file->in_place)
+        return begin_replacement(file, &info);
+    if (!found)
+        file->created = realpath(file->name, NULL);
+    return FWR_OK;
+}
+
 static fwr_status open_path(fwr_outfile *file, const char *path, bool overwrite) {
     struct stat info;
     const bool found = stat(path, &info) == 0;
@@ -84,15 +182,10 @@ static fwr_status open_path(fwr_outfile *file, const char *path, bool overwrite)
     if (file->fd < 0)
         return errno == EEXIST ? already_exists(path) : cannot_write(path, errno);
 
-    /* A file system that has no locks is written without one. */
-    if (file->exclusive && flock(file->fd, LOCK_EX | LOCK_NB) != 0 && errno == EWOULDBLOCK) {
+    const fwr_status status = file->seekable ? claim_regular_file(file, found, overwrite) : FWR_OK;
+    if (status != FWR_OK)
         close(file->fd);
-        return fwr_fail(FWR_ERR_OUTPUT, "another process is writing %s; wait for it, or stop it",
-                        path);
-    }
-    if (!found)
-        file->created = realpath(path, NULL);
-    return FWR_OK;
+    return status;
 }
 
 fwr_status fwr_outfile_open(fwr_outfile *file, const char *path, bool overwrite) {
@@ -101,7 +194,7 @@ fwr_status fwr_outfile_open(fwr_outfile *file, const char *path, bool overwrite)
     file->name = strdup(standard ? "standard output" : path);
     if (!file->name)
         return fwr_out_of_memory();
-    file->prepared = file->seekable = file->socket = false;
+    file->prepared = file->seekable = file->socket = file->locked = false;
     file->size = 0;
 
     const fwr_status status =
@@ -203,23 +296,111 @@ fwr_status fwr_outfile_sync(fwr_outfile *file) {
     return fdatasync(file->fd) == 0 || errno == EINVAL ? FWR_OK : cannot_write(file->name, errno);
 }
 
-fwr_status fwr_outfile_close(fwr_outfile *file) {
-    if (!file->open)
-        return FWR_OK;
+void fwr_outfile_keep_lock(fwr_outfile *file, fwr_file_lock *lock) {
+    if (!file->locked)
+        return;
+    lock->fd = fcntl(file->fd, F_DUPFD_CLOEXEC, 0);
+    lock->held = lock->fd >= 0;
+    file->locked = !lock->held;
+}
 
+/* Closing alone would leave the lock with a child that was forked meanwhile. */
+void fwr_file_lock_release(fwr_file_lock *lock) {
+    if (!lock->held)
+        return;
+    flock(lock->fd, LOCK_UN);
+    close(lock->fd);
+    lock->held = false;
+}
+
+/* Returns errno, or 0. */
+static int close_descriptor(fwr_outfile *file) {
     /* A reader that came meanwhile would wait for ever if the pipe was never opened. */
     if (file->fd < 0)
         file->fd = open_pipe(file);
-
-    const fwr_status status =
-        file->fd < 0 || close(file->fd) == 0 ? FWR_OK : cannot_write(file->name, errno);
     if (file->created && file->size == 0)
         unlink(file->created);
+    if (file->locked)
+        flock(file->fd, LOCK_UN);
+    return file->fd < 0 || close(file->fd) == 0 ? 0 : errno;
+}
 
+static void release(fwr_outfile *file) {
+    fwr_file_lock_release(&file->old_lock);
     free(file->name);
     free(file->created);
-    file->name = file->created = NULL;
+    free(file->target);
+    file->name = file->created = file->target = NULL;
     file->open = false;
+}
+
+/* The data reaches the disk first, so that a power cut leaves one of the two files whole. */
+static fwr_status complete_replacement(fwr_outfile *file) {
+    const int synced = fdatasync(file->fd) == 0 || errno == EINVAL ? 0 : errno;
+    const int closed = close_descriptor(file);
+
+    if (!synced && !closed && rename(file->created, file->target) == 0)
+        return FWR_OK;
+
+    const int error = synced ? synced : closed ? closed : errno;
+    if (file->keeps_partial)
+        return fwr_fail(FWR_ERR_OUTPUT, "cannot replace %s: %s; what was encoded is in %s",
+                        file->name, strerror(error), file->created);
+    unlink(file->created);
+    return cannot_write(file->name, error);
+}
+
+fwr_status fwr_outfile_close(fwr_outfile *file) {
+    fwr_status status;
+
+    if (!file->open)
+        return FWR_OK;
+
+    if (file->target && file->size > 0) {
+        status = complete_replacement(file);
+    } else {
+        const int error = close_descriptor(file);
+
+        status = error ? cannot_write(file->name, error) : FWR_OK;
+    }
+    release(file);
+    return status;
+}
+
+void fwr_outfile_abandon(fwr_outfile *file, const fwr_log *log) {
+    if (!file->open)
+        return;
+
+    if (file->target && !file->keeps_partial)
+        file->size = 0;
+    close_descriptor(file);
+    if (file->target && file->size > 0)
+        fwr_warn(log,
+                 "%s is not replaced, as the new file is incomplete; what was encoded is in %s",
+                 file->name, file->created);
+    release(file);
+}
+
+void fwr_outfile_discard(fwr_outfile *file) {
+    if (!file->open)
+        return;
+
+    if (file->created)
+        file->size = 0;
+    fwr_outfile_truncate(file, 0);
+    close_descriptor(file);
+    release(file);
+}
+
+fwr_status fwr_outfile_save(const char *path, bool overwrite, const void *data, size_t size) {
+    fwr_outfile file = {0};
+
+    FWR_TRY(fwr_outfile_open(&file, path, overwrite));
+
+    const fwr_status status = fwr_outfile_write(&file, 0, data, size);
+    if (status == FWR_OK)
+        return fwr_outfile_close(&file);
+    fwr_outfile_discard(&file);
     return status;
 }
 
@@ -227,9 +408,16 @@ const char *fwr_outfile_path(const char *path) {
     return fwr_path_is_standard(path) ? "/dev/stdout" : path;
 }
 
+static bool has_id(const struct stat *info, fwr_file_id id) {
+    return !S_ISCHR(info->st_mode) &&
+           fwr_file_id_equal(id, (fwr_file_id){info->st_dev, info->st_ino});
+}
+
 bool fwr_outfile_is(const fwr_outfile *file, fwr_file_id id) {
     struct stat info;
 
+    if (file->old_lock.held && fstat(file->old_lock.fd, &info) == 0 && has_id(&info, id))
+        return true;
     return file->open && (file->fd < 0 ? stat(file->name, &info) : fstat(file->fd, &info)) == 0 &&
-           !S_ISCHR(info.st_mode) && fwr_file_id_equal(id, (fwr_file_id){info.st_dev, info.st_ino});
+           has_id(&info, id);
 }

@@ -1,32 +1,45 @@
-/* A file or pipe that is being written. Opening does not truncate: an existing file keeps its
- * content until the first write, and a new one that ends up empty is removed. */
+/* A file or pipe that is being written. Every file that a user names goes through here.
+ *
+ * A regular file is locked while it is open. A new one is written in place, so it outlasts a kill,
+ * and is removed if it ends up empty. One that has content is replaced: the data goes to a
+ * temporary file beside it, which fwr_outfile_close() renames over it. */
 #ifndef FWR_BASE_OS_OUTFILE_H
 #define FWR_BASE_OS_OUTFILE_H
 
+#include "base/log.h"
 #include "base/os/path.h"
 
 #include <frameweir/status.h>
 
 #include <stdatomic.h>
 
-/* Starts closed, and zeroed but for the first three fields. One thread at a time may use it; any
+/* A lock that outlasts its fwr_outfile. Starts zeroed. */
+typedef struct fwr_file_lock {
+    int fd;
+    bool held;
+} fwr_file_lock;
+
+/* Starts closed, and zeroed but for the first four fields. One thread at a time may use it; any
  * may set `interrupted`. */
 typedef struct fwr_outfile {
     fwr_timeout timeout; /* for a pipe that accepts no data; no limit unless it is above 0 */
     bool live;           /* a pipe's buffer stays small, since it adds latency */
-    bool exclusive;      /* opening fails while another process has it open in this way */
+    bool keeps_partial;  /* an incomplete replacement is worth keeping, as a video's is */
+    bool in_place;       /* the old content is worthless, and goes with the first write */
 
     char *name;    /* for messages */
-    char *created; /* the real path, if opening made the file */
-    int fd;        /* -1 for a named pipe that has no reader yet */
-    bool open, prepared, socket;
+    char *created; /* the real path, if opening made the file; of a replacement, the temporary */
+    char *target;  /* of a replacement, the real path of the old file; else NULL */
+    fwr_file_lock old_lock; /* on `target` */
+    int fd;                 /* -1 for a named pipe that has no reader yet */
+    bool open, prepared, socket, locked;
     bool seekable;           /* a regular file, which can also be read and truncated */
     int64_t size;            /* bytes written */
     atomic_bool interrupted; /* a write to a full pipe gives up with FWR_CANCELLED */
 } fwr_outfile;
 
-/* "-" is standard output. A regular file that exists is refused without `overwrite`. It is the
- * first write that waits for a named pipe's reader. */
+/* "-" is standard output. A regular file that exists is refused without `overwrite`, and one
+ * that is locked always. It is the first write that waits for a named pipe's reader. */
 fwr_status fwr_outfile_open(fwr_outfile *file, const char *path, bool overwrite);
 
 /* Fails as fwr_outfile_open() would on a file that exists, and touches nothing. */
@@ -47,13 +60,28 @@ void fwr_outfile_truncate(fwr_outfile *file, int64_t size);
 /* Returns once a seekable file's content is on the disk. */
 fwr_status fwr_outfile_sync(fwr_outfile *file);
 
-/* Some file systems report a failed write only here. Does nothing to a closed file. */
+/* Ends a complete file, which replaces the old one unless it is empty. Some file systems report a
+ * failed write only here; the old file then stays. Does nothing to a closed file. */
 fwr_status fwr_outfile_close(fwr_outfile *file);
+
+/* Ends an incomplete file. An old one stays, and `log` is warned of where a partial replacement is
+ * kept. Keeps fwr_last_error(), and does nothing to a closed file. */
+void fwr_outfile_abandon(fwr_outfile *file, const fwr_log *log);
+
+/* Likewise, but keeps nothing of what was written. */
+void fwr_outfile_discard(fwr_outfile *file);
+
+/* Writes all of a file, or leaves the path as it was. */
+fwr_status fwr_outfile_save(const char *path, bool overwrite, const void *data, size_t size);
+
+/* Leaves an open file locked after it is closed, until fwr_file_lock_release(). */
+void fwr_outfile_keep_lock(fwr_outfile *file, fwr_file_lock *lock);
+void fwr_file_lock_release(fwr_file_lock *lock);
 
 /* A path by which the output can be compared with other files, "-" included. */
 const char *fwr_outfile_path(const char *path);
 
-/* Whether `id` is the regular file or the pipe that `file` has open. */
+/* Whether `id` is the regular file or the pipe that `file` has open, or replaces. */
 bool fwr_outfile_is(const fwr_outfile *file, fwr_file_id id);
 
 #endif

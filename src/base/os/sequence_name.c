@@ -1,6 +1,7 @@
 /* Formats the file names of an image sequence, and finds those that exist. */
 #include "base/os/sequence_name.h"
 
+#include "base/arith.h"
 #include "base/error.h"
 #include "base/os/file.h"
 
@@ -76,9 +77,8 @@ static fwr_status visit_if_matching(void *context, const char *entry) {
     if (strlen(entry) <= before + after)
         return FWR_OK;
 
-    const size_t length = strlen(entry) - before - after, zeros = strspn(entry + before, "0");
-    if (zeros >= length)
-        return FWR_OK;
+    const size_t length = strlen(entry) - before - after;
+    const size_t zeros = FWR_MIN(strspn(entry + before, "0"), length);
     snprintf(digits, sizeof digits, "%.*s", (int)(length - zeros), entry + before + zeros);
 
     const int64_t number = strtoll(digits, NULL, 10);
@@ -86,8 +86,8 @@ static fwr_status visit_if_matching(void *context, const char *entry) {
     if (!path)
         return fwr_out_of_memory();
 
-    const bool matches = number >= 1 && !strcmp(path + wanted->parts.folder, entry);
-    const fwr_status status = matches ? wanted->visit(wanted->context, path) : FWR_OK;
+    const bool matches = number >= 0 && !strcmp(path + wanted->parts.folder, entry);
+    const fwr_status status = matches ? wanted->visit(wanted->context, path, number) : FWR_OK;
     free(path);
     return status;
 }

@@ -25,9 +25,9 @@ bool fwr_is_numbered(const char *path);
  * numbered is its own path. */
 char *fwr_numbered_path(const char *pattern, int64_t number);
 
-typedef fwr_status fwr_path_fn(void *context, const char *path);
+typedef fwr_status fwr_path_fn(void *context, const char *path, int64_t number);
 
-/* Calls `visit` for each existing file that the pattern gives for some number from 1, until one
+/* Calls `visit` for each existing file that the pattern gives for some number from 0, until one
  * call fails. */
 fwr_status fwr_numbered_visit(const char *pattern, fwr_path_fn *visit, void *context);
 

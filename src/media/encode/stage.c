@@ -23,7 +23,7 @@ typedef struct encode_stage {
     fwr_graph_callbacks graph;
     fwr_output output;
     bool single; /* a still with no number in its name */
-    bool is_part;
+    bool is_part, keep_if_stopped;
     fwr_part_writer part;
 
     fwr_video_encoder *encoder;
@@ -184,12 +184,16 @@ static fwr_status finish(fwr_stage *stage, bool complete) {
         fwr_first_error_keep(&first, encode(self, NULL));
     fwr_video_encoder_close(self->encoder);
     self->encoder = NULL;
+
+    const bool all_written = complete && !self->failed;
+    const bool stopped = self->graph.stopped(self->graph.pipeline);
     if (self->is_part)
         fwr_first_error_keep(
-            &first, fwr_part_writer_finish(&self->part, &self->output, complete && !self->failed,
-                                           !self->graph.stopped(self->graph.pipeline)));
+            &first, fwr_part_writer_finish(&self->part, &self->output, all_written, !stopped));
     else
-        fwr_first_error_keep(&first, fwr_output_finish(&self->output));
+        fwr_first_error_keep(
+            &first,
+            fwr_output_finish(&self->output, all_written && !(stopped && self->keep_if_stopped)));
     leave(outer);
 
     if (complete && !self->frames && !self->is_part)
@@ -361,6 +365,7 @@ fwr_status fwr_encode_create(const fwr_encode_request *request, fwr_stage **stag
         .ops = &encode_ops, .kind = FWR_STAGE_ENCODE, .device = request->device, .sink = true};
     self->graph = request->graph;
     self->is_part = request->part != NULL;
+    self->keep_if_stopped = request->params->keep_if_stopped;
 
     const fwr_log *outer = fwr_av_enter(self->graph.log);
     const fwr_status status = set_up(self, request);

@@ -31,6 +31,8 @@ int fwr_network_output_open(fwr_network_output *network, AVFormatContext *format
 
     fwr_network_output_reset_timeout(network);
     format->interrupt_callback = (AVIOInterruptCB){should_interrupt, network};
+    if (network->segments)
+        fwr_segments_attach(network->segments, format);
     if (format->oformat->flags & AVFMT_NOFILE) {
         /* The prefix keeps a colon in a playlist's name from being parsed as a protocol. */
         av_free(format->url);
@@ -54,6 +56,8 @@ int fwr_network_output_open(fwr_network_output *network, AVFormatContext *format
 
 fwr_status fwr_network_output_check(fwr_network_output *network, AVFormatContext *format,
                                     int code) {
+    if (network->segments)
+        FWR_TRY(fwr_segments_status(network->segments));
     if (format->pb && code >= 0) {
         avio_flush(format->pb);
         code = format->pb->error;
@@ -84,5 +88,6 @@ int fwr_network_output_close(fwr_network_output *network, AVFormatContext *forma
 }
 
 void fwr_network_output_abort(fwr_network_output *network) {
+    fwr_segments_end(network->segments);
     network->timed_out = true;
 }

@@ -3,7 +3,7 @@
 #ifndef FWR_MEDIA_OUTPUT_NETWORK_H
 #define FWR_MEDIA_OUTPUT_NETWORK_H
 
-#include <frameweir/status.h>
+#include "media/output/segments.h"
 
 #include <libavformat/avformat.h>
 
@@ -15,6 +15,7 @@ typedef struct fwr_network_output {
     const char *name; /* the URL with its credentials redacted */
     fwr_timeout timeout;
     const atomic_bool *interrupted;
+    fwr_segments *segments; /* of a playlist on this machine; else NULL */
 
     int64_t deadline;
     bool timed_out;

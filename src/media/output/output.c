@@ -13,6 +13,7 @@
 
 #include <libavutil/avstring.h>
 
+#include <inttypes.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -49,8 +50,10 @@ fwr_status fwr_output_init(fwr_output *self, const fwr_encoder_params *params,
     fwr_redact(self->name, sizeof self->name, true);
     self->overwrite = params->overwrite;
     self->optional = params->optional;
+    self->reconnect = params->reconnect;
     self->numbered = container->still && fwr_is_numbered(self->url);
     self->file.live = params->live;
+    self->file.keeps_partial = !container->still;
     self->file.timeout = params->timeout ? params->timeout
                          : params->live  ? LIVE_TIMEOUT
                                          : FWR_FOREVER;
@@ -104,10 +107,10 @@ typedef struct path_check {
     const fwr_write_guard *guard;
 } path_check;
 
-static fwr_status check_path(void *context, const char *path) {
+static fwr_status check_still(void *context, const char *path, int64_t number) {
     const path_check *c = context;
 
-    return fwr_write_guard_check(c->guard, path, c->output->overwrite);
+    return number == 0 ? FWR_OK : fwr_write_guard_check(c->guard, path, c->output->overwrite);
 }
 
 static fwr_status open_next_still(fwr_output *self) {
@@ -125,14 +128,18 @@ fwr_status fwr_output_open(fwr_output *self, const fwr_write_guard *guard) {
     if (self->container.is_url)
         return FWR_OK;
     if (is_opened_by_ffmpeg(self))
-        return check_path(&c, self->url);
+        return fwr_segments_create(&(fwr_segments_params){self->url, self->container.format->name,
+                                                          self->options, guard, self->overwrite},
+                                   &self->network.segments);
 
     /* The number of stills is unknown, so any existing file of the sequence is a conflict. */
     if (self->numbered) {
-        FWR_TRY(fwr_numbered_visit(self->url, check_path, &c));
-        return open_next_still(self);
+        FWR_TRY(fwr_numbered_visit(self->url, check_still, &c));
+        FWR_TRY(open_next_still(self));
+        fwr_outfile_keep_lock(&self->file, &self->sequence_lock);
+        return FWR_OK;
     }
-    FWR_TRY(check_path(&c, self->url));
+    FWR_TRY(fwr_write_guard_check(guard, self->url, self->overwrite));
     return fwr_outfile_open(&self->file, self->url, self->overwrite);
 }
 
@@ -154,7 +161,7 @@ static fwr_status write_still(fwr_output *self, const AVPacket *packet) {
                                    (size_t)packet->size - metadata.at);
     fwr_bytes_free(&metadata.bytes);
     if (status != FWR_OK) {
-        fwr_outfile_truncate(file, 0);
+        fwr_outfile_discard(file);
         return status;
     }
     self->stills_written++;
@@ -175,26 +182,34 @@ fwr_status fwr_output_status(fwr_output *self) {
     return status;
 }
 
-static fwr_status close_all(fwr_output *self) {
+static fwr_status close_all(fwr_output *self, bool complete) {
     fwr_first_error first = {0};
 
     if (self->muxer)
         fwr_first_error_keep(&first, fwr_muxer_finish(self->muxer));
-    fwr_first_error_keep(&first, fwr_outfile_close(&self->file));
+    if (complete && first.status == FWR_OK)
+        fwr_first_error_keep(&first, fwr_outfile_close(&self->file));
+    else
+        fwr_outfile_abandon(&self->file, self->log);
+    fwr_file_lock_release(&self->sequence_lock);
+    fwr_segments_end(self->network.segments);
     return fwr_first_error_status(&first);
 }
 
 /* Only a stream can be reopened. A file would lose what it holds. */
+static bool can_reopen(const fwr_output *self) {
+    return self->container.is_url || (self->muxer && !is_opened_by_ffmpeg(self) &&
+                                      !self->file.seekable && !is_standard_output(self));
+}
+
 static void handle_failure(fwr_output *self, fwr_status status) {
-    const bool stream =
-        self->container.is_url || (self->muxer && !is_opened_by_ffmpeg(self) &&
-                                   !self->file.seekable && !is_standard_output(self));
+    const bool stream = can_reopen(self);
 
     if (self->error.status == FWR_OK)
         fwr_warn(self->log, "%s; going on without it%s", fwr_last_error(),
                  stream ? ", and trying again" : "");
     set_error(self, status);
-    close_all(self);
+    close_all(self, false);
     if (self->muxer)
         fwr_muxer_reset(self->muxer);
 
@@ -234,15 +249,47 @@ fwr_status fwr_output_write(fwr_output *self, AVPacket *packet) {
         FWR_TRY(self->muxer ? fwr_muxer_skip(self->muxer, packet) : FWR_OK);
         return FWR_DROPPED;
     }
+    if (status == FWR_OK && self->reconnect && can_reopen(self))
+        self->optional = true;
     if (status != FWR_ERR_OUTPUT || !self->optional)
         return status;
     handle_failure(self, status);
     return FWR_DROPPED;
 }
 
-fwr_status fwr_output_finish(fwr_output *self) {
-    const fwr_status status = close_all(self);
+typedef struct stale_stills {
+    int64_t written;
+    int64_t count, first;
+} stale_stills;
 
+static fwr_status count_if_stale(void *context, const char *path, int64_t number) {
+    stale_stills *stale = context;
+
+    (void)path;
+    if (number > stale->written) {
+        stale->count++;
+        stale->first = FWR_MIN(stale->first, number);
+    }
+    return FWR_OK;
+}
+
+/* They are the user's to remove, but whatever reads the sequence would take them for its end. */
+static void report_stale_stills(const fwr_output *self) {
+    stale_stills stale = {.written = self->stills_written, .first = INT64_MAX};
+
+    if (fwr_numbered_visit(self->url, count_if_stale, &stale) == FWR_OK && stale.count)
+        fwr_notice(self->log,
+                   "%s still has %" PRId64 " older still%s, from number %" PRId64
+                   " on; remove %s before you use the sequence",
+                   self->name, stale.count, stale.count == 1 ? "" : "s", stale.first,
+                   stale.count == 1 ? "it" : "them");
+}
+
+fwr_status fwr_output_finish(fwr_output *self, bool complete) {
+    const fwr_status status = close_all(self, complete);
+
+    if (status == FWR_OK && self->numbered && self->overwrite && self->stills_written)
+        report_stale_stills(self);
     if (status != FWR_ERR_OUTPUT || !self->optional)
         return status;
     set_error(self, status);
@@ -251,7 +298,9 @@ fwr_status fwr_output_finish(fwr_output *self) {
 
 void fwr_output_destroy(fwr_output *self) {
     fwr_muxer_destroy(self->muxer);
-    fwr_outfile_close(&self->file);
+    fwr_segments_destroy(self->network.segments);
+    fwr_outfile_abandon(&self->file, self->log);
+    fwr_file_lock_release(&self->sequence_lock);
     av_dict_free(&self->options);
     free(self->url);
     fwr_mutex_destroy(&self->mutex);

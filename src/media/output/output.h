@@ -18,7 +18,7 @@ typedef struct fwr_output {
     char *url;
     char name[1024]; /* for messages */
     const fwr_log *log;
-    bool overwrite, optional;
+    bool overwrite, optional, reconnect;
     bool numbered;    /* stills with a number in their name */
     fwr_outfile file; /* with numbered stills, the one being written */
     fwr_muxer *muxer; /* NULL for stills */
@@ -29,6 +29,7 @@ typedef struct fwr_output {
     const AVCodecParameters *codec;
     fwr_network_output network;
     int64_t stills_written;
+    fwr_file_lock sequence_lock; /* on the first still, for as long as the sequence is written */
 
     fwr_mutex mutex;
     fwr_first_error error; /* why an optional output is not writing; written under the mutex */
@@ -58,8 +59,9 @@ bool fwr_output_is_disabled(const fwr_output *output);
 /* See fwr_encoder_status(). */
 fwr_status fwr_output_status(fwr_output *output);
 
-/* Finalizes what was written, and closes the output. */
-fwr_status fwr_output_finish(fwr_output *output);
+/* Finalizes what was written, and closes the output. Only if it is `complete` does it replace an
+ * old file. */
+fwr_status fwr_output_finish(fwr_output *output, bool complete);
 
 void fwr_output_destroy(fwr_output *output);
 

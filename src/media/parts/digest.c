@@ -5,6 +5,8 @@
 #include "base/os/file.h"
 
 #include <libavutil/md5.h>
+#include <libavutil/mem.h>
+#include <libavutil/murmur3.h>
 
 #include <inttypes.h>
 #include <stdio.h>
@@ -32,6 +34,12 @@ static fwr_status read_chunks(const fwr_infile *reader, fwr_bytes *chunks) {
     return FWR_OK;
 }
 
+static fwr_status name_failure(fwr_status status, const char *path) {
+    if (status == FWR_OK || status == FWR_ERR_MEMORY)
+        return status;
+    return fwr_fail(FWR_ERR_INPUT, "cannot read %s: %s", path, fwr_last_error());
+}
+
 fwr_status fwr_digest_add_file(fwr_bytes *bytes, const char *path) {
     char digest[FWR_DIGEST_SIZE];
     fwr_infile reader = {0};
@@ -46,7 +54,32 @@ fwr_status fwr_digest_add_file(fwr_bytes *bytes, const char *path) {
     }
     fwr_infile_close(&reader);
     fwr_bytes_free(&chunks);
-    if (status == FWR_OK || status == FWR_ERR_MEMORY)
-        return status;
-    return fwr_fail(FWR_ERR_INPUT, "cannot read %s: %s", path, fwr_last_error());
+    return name_failure(status, path);
+}
+
+/* MurmurHash3 keeps up with a fast disk, which MD5 does not. */
+fwr_status fwr_digest_add_whole_file(fwr_bytes *bytes, const char *path) {
+    struct AVMurMur3 *hash = av_murmur3_alloc();
+    fwr_infile reader = {0};
+    fwr_bytes chunk = {0};
+    uint8_t sum[16];
+
+    if (!hash)
+        return fwr_out_of_memory();
+    av_murmur3_init(hash);
+
+    fwr_status status = fwr_infile_open(&reader, path);
+    for (int64_t at = 0; status == FWR_OK && at < reader.size; at += CHUNK_SIZE) {
+        chunk.size = 0;
+        status = fwr_infile_read_range(&reader, at, FWR_MIN(reader.size - at, CHUNK_SIZE), &chunk);
+        if (status == FWR_OK)
+            av_murmur3_update(hash, (const uint8_t *)chunk.data, chunk.size);
+    }
+    av_murmur3_final(hash, sum);
+    fwr_bytes_add(bytes, sum, sizeof sum);
+
+    av_free(hash);
+    fwr_infile_close(&reader);
+    fwr_bytes_free(&chunk);
+    return name_failure(status, path);
 }

@@ -13,4 +13,7 @@ void fwr_digest(const void *data, size_t size, char digest[FWR_DIGEST_SIZE]);
  * megabyte, of evenly spaced chunks. */
 fwr_status fwr_digest_add_file(fwr_bytes *bytes, const char *path);
 
+/* Appends a hash of every byte of the file. */
+fwr_status fwr_digest_add_whole_file(fwr_bytes *bytes, const char *path);
+
 #endif

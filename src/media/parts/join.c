@@ -133,7 +133,7 @@ static fwr_status join(joiner *j) {
     const fwr_status status = copy_packets(j);
     if (status == FWR_OK)
         return fwr_outfile_close(&j->output.file);
-    fwr_outfile_truncate(&j->output.file, 0);
+    fwr_outfile_discard(&j->output.file);
     return status;
 }
 

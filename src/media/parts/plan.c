@@ -195,6 +195,26 @@ fwr_status fwr_part_digest_inputs(const fwr_graph_callbacks *graph, char digest[
     return finish_digest(&text, status, digest);
 }
 
+static fwr_status add_stills(fwr_bytes *text, const fwr_stage *decoder) {
+    fwr_file_info *info = fwr_file_info(.width = 0);
+    const char *path;
+
+    fwr_describe_decoder(decoder, info);
+    for (int i = 0; !strcmp(info->container, "image") && (path = fwr_decoder_file(decoder, i)); i++)
+        FWR_TRY(fwr_digest_add_whole_file(text, path));
+    return FWR_OK;
+}
+
+fwr_status fwr_part_digest_stills(const fwr_graph_callbacks *graph, char digest[FWR_DIGEST_SIZE]) {
+    const fwr_stage *decoder;
+    fwr_bytes text = {0};
+    fwr_status status = FWR_OK;
+
+    for (int i = 0; status == FWR_OK && (decoder = next_decoder(graph, &i));)
+        status = add_stills(&text, decoder);
+    return finish_digest(&text, status, digest);
+}
+
 /* Adds the options in sorted order, without `threads`, which depends on the machine. */
 static void add_codec_options(fwr_bytes *text, const char *const *options) {
     for (const char *last = "", *least; options; last = least) {

@@ -106,6 +106,7 @@ static char *to_json(const fwr_part_record *record) {
     int code =
         json_object_set_new(root, "rig", list_to_json(record->rig.data, record->rig.size, 0));
 
+    code |= json_object_set_new(root, "stills", json_string(record->stills));
     for (int i = 0; i < FWR_COUNT(fields); i++)
         code |= json_object_set_new(root, fields[i].key, field_to_json(record, &fields[i]));
     for (int i = 0; i < FWR_TRACKS; i++)
@@ -201,8 +202,10 @@ static bool is_positive(AVRational value) {
 /* False if it is not a record that we could have written. */
 static bool from_json(fwr_part_record *r, json_t *root) {
     json_t *rig = json_object_get(root, "rig");
+    const char *stills = json_string_value(json_object_get(root, "stills"));
     bool valid = true;
 
+    av_strlcpy(r->stills, stills ? stills : "", sizeof r->stills);
     for (int i = 0; i < FWR_COUNT(fields); i++)
         valid &= field_from_json(r, &fields[i], json_object_get(root, fields[i].key));
     for (size_t i = 0; i < json_array_size(rig); i++)
@@ -288,7 +291,8 @@ static bool rigs_differ(const fwr_bytes *a, const fwr_bytes *b) {
 const char *fwr_part_record_differs(const fwr_part_record *record, const fwr_part_record *job) {
     if (record->count != job->count)
         return "another number of parts";
-    if (strcmp(record->inputs, job->inputs) != 0)
+    if (strcmp(record->inputs, job->inputs) != 0 ||
+        (*record->stills && *job->stills && strcmp(record->stills, job->stills) != 0))
         return "other inputs";
     if (strcmp(record->options, job->options) != 0)
         return "other options";

@@ -24,7 +24,8 @@ typedef struct fwr_part_record {
 
     /* What the parts of a job have in common. */
     char inputs[FWR_DIGEST_SIZE], options[FWR_DIGEST_SIZE];
-    fwr_bytes rig; /* doubles */
+    char stills[FWR_DIGEST_SIZE]; /* "" in a part of release 0.1.0 */
+    fwr_bytes rig;                /* doubles */
     char format[32];
     char encoder[64], extradata[FWR_DIGEST_SIZE];
 

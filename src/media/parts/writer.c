@@ -50,7 +50,7 @@ static fwr_status check_existing_part(fwr_part_writer *part, fwr_output *output,
         part->finished = part->already_finished = true;
     } else if (state == FWR_PART_UNFINISHED && (same || !old->count)) {
         fwr_notice(output->log, "%s is unfinished, so it is done again", output->name);
-        output->overwrite = true;
+        output->overwrite = output->file.in_place = true;
     } else if (state != FWR_PART_NONE && !output->overwrite) {
         return fwr_fail(FWR_ERR_OUTPUT,
                         "%s is part %d of %d%s%s; choose another name, or replace it with "
@@ -112,10 +112,10 @@ fwr_status fwr_part_writer_init(fwr_part_writer *part, const fwr_encode_request 
     fwr_bytes_add(&record->rig, request->rig->data, request->rig->size);
     FWR_TRY(fwr_bytes_status(&record->rig));
     FWR_TRY(fwr_part_digest_inputs(graph, record->inputs));
+    FWR_TRY(fwr_part_digest_stills(graph, record->stills));
     FWR_TRY(fwr_part_digest_options(graph, params, request->params, request->source,
                                     avcodec_get_name(codec->codec_id), record->options));
     FWR_TRY(check_existing_file(part, output));
-    output->file.exclusive = true;
 
     /* The timestamp of the frame after the part is where its audio ends. */
     if (part->already_finished)
@@ -162,7 +162,10 @@ fwr_status fwr_part_writer_finish(fwr_part_writer *part, fwr_output *output, boo
         fwr_first_error_keep(&first,
                              fwr_part_record_write(record, &output->file, output->container.mp4));
 
-    fwr_first_error_keep(&first, fwr_outfile_close(&output->file));
+    if (complete && first.status == FWR_OK)
+        fwr_first_error_keep(&first, fwr_outfile_close(&output->file));
+    else
+        fwr_outfile_abandon(&output->file, output->log);
     part->finished = complete && first.status == FWR_OK;
     return fwr_first_error_status(&first);
 }

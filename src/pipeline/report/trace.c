@@ -2,7 +2,6 @@
 #include "pipeline/report/trace.h"
 
 #include "base/arith.h"
-#include "base/os/text_file.h"
 #include "pipeline/report/json.h"
 #include "pipeline/run/pipeline.h"
 
@@ -16,12 +15,16 @@ static int row_of(const fwr_pipeline *p, const fwr_span *span) {
     return 1 + (int)(p->nodes[span->node].lane_owner - p->nodes) * ROWS_PER_LANE + span->channel;
 }
 
-static bool write_event(FILE *file, json_t *event) {
-    const bool written = fputs(",\n", file) >= 0 &&
-                         json_dumpf(event, file, JSON_COMPACT | JSON_REAL_PRECISION(13)) == 0;
+static int append(const char *data, size_t size, void *text) {
+    fwr_bytes_add(text, data, size);
+    return 0;
+}
 
+static void print_event(fwr_bytes *text, json_t *event) {
+    fwr_bytes_print(text, ",\n");
+    if (json_dump_callback(event, append, text, JSON_COMPACT | JSON_REAL_PRECISION(13)) != 0)
+        text->failed = true;
     json_decref(event);
-    return written;
 }
 
 static json_t *row_event(const fwr_pipeline *p, const fwr_span *span) {
@@ -49,43 +52,30 @@ static json_t *span_event(const fwr_pipeline *p, const fwr_span *span) {
                      (json_int_t)span->job);
 }
 
-static bool write_spans(const fwr_pipeline *p, FILE *file, const fwr_span *spans, int64_t total) {
+static void print_spans(const fwr_pipeline *p, fwr_bytes *text, const fwr_span *spans,
+                        int64_t total) {
     bool named[FWR_MAX_PORTS * ROWS_PER_LANE + 1] = {false};
-    bool written = fprintf(file,
-                           "{\"displayTimeUnit\":\"ms\",\"traceEvents\":[\n{\"ph\":\"M\",\"name\":"
-                           "\"process_name\",\"pid\":1,\"args\":{\"name\":\"frameweir on %s\"}}",
-                           p->device->id) > 0;
 
-    for (int64_t i = FWR_MAX(total - FWR_TRACE_SPANS, 0); written && i < total; i++) {
+    fwr_bytes_print(text,
+                    "{\"displayTimeUnit\":\"ms\",\"traceEvents\":[\n{\"ph\":\"M\",\"name\":"
+                    "\"process_name\",\"pid\":1,\"args\":{\"name\":\"frameweir on %s\"}}",
+                    p->device->id);
+    for (int64_t i = FWR_MAX(total - FWR_TRACE_SPANS, 0); !text->failed && i < total; i++) {
         const fwr_span *span = &spans[i % FWR_TRACE_SPANS];
 
         if (!named[row_of(p, span)])
-            written = write_event(file, row_event(p, span));
+            print_event(text, row_event(p, span));
         named[row_of(p, span)] = true;
-        written = written && write_event(file, span_event(p, span));
+        print_event(text, span_event(p, span));
     }
-    return written && fputs("\n]}\n", file) >= 0;
-}
-
-static fwr_status write_file(const fwr_pipeline *p, const char *path, const fwr_span *spans,
-                             int64_t total) {
-    FILE *file = fwr_text_file_create(path, true);
-    if (!file)
-        return fwr_fail(FWR_ERR_OUTPUT, "cannot create %s: %s", path,
-                        fwr_os_error_text(fwr_os_last_error()));
-
-    const bool written = write_spans(p, file, spans, total);
-    if (fclose(file) != 0 || !written)
-        return fwr_fail(FWR_ERR_OUTPUT, "cannot write %s: %s", path,
-                        fwr_os_error_text(fwr_os_last_error()));
-    return FWR_OK;
+    fwr_bytes_print(text, "\n]}\n");
 }
 
 bool fwr_trace_available(const fwr_pipeline *p) {
     return p->params.trace && atomic_load(&p->started);
 }
 
-fwr_status fwr_trace_write(fwr_pipeline *p, const char *path) {
+fwr_status fwr_trace_print(fwr_pipeline *p, fwr_bytes *text) {
     fwr_span *spans = malloc(FWR_TRACE_SPANS * sizeof *spans);
     if (!spans)
         return fwr_out_of_memory();
@@ -95,7 +85,7 @@ fwr_status fwr_trace_write(fwr_pipeline *p, const char *path) {
     memcpy(spans, p->spans, (size_t)FWR_MIN(total, FWR_TRACE_SPANS) * sizeof *spans);
     fwr_executor_unlock(p->executor);
 
-    const fwr_status status = write_file(p, path, spans, total);
+    print_spans(p, text, spans, total);
     free(spans);
-    return status;
+    return fwr_bytes_status(text);
 }

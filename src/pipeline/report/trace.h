@@ -2,12 +2,14 @@
 #ifndef FWR_PIPELINE_REPORT_TRACE_H
 #define FWR_PIPELINE_REPORT_TRACE_H
 
+#include "base/bytes.h"
+
 #include <frameweir/pipeline.h>
 
 /* Whether it has started with `trace` in its params. */
 bool fwr_trace_available(const fwr_pipeline *pipeline);
 
-/* Writes the newest spans of an available trace. Holds the lock only while it copies them. */
-fwr_status fwr_trace_write(fwr_pipeline *pipeline, const char *path);
+/* Appends the newest spans of an available trace. Holds the lock only while it copies them. */
+fwr_status fwr_trace_print(fwr_pipeline *pipeline, fwr_bytes *text);
 
 #endif
