@@ -23,6 +23,17 @@ typedef enum fwr_pixel_format {
     FWR_RGBA = 11,   /* likewise; alpha is not premultiplied */
     FWR_BGRA = 12,   /* likewise */
     FWR_RGBF32 = 13, /* planes R, G, B of floats from 0 to 1 */
+
+    /* Samples of 16 bits, little-endian. Sources of fewer bits are scaled up to them. */
+    FWR_YUV420P16 = 14,  /* planes Y, U, V; 4:2:0 */
+    FWR_YUV422P16 = 15,  /* planes Y, U, V; 4:2:2 */
+    FWR_YUV444P16 = 16,  /* planes Y, U, V */
+    FWR_YUVA420P16 = 17, /* as FWR_YUV420P16, and a plane of alpha, which is always full range */
+    FWR_YUVA422P16 = 18, /* likewise, 4:2:2 */
+    FWR_YUVA444P16 = 19, /* likewise, 4:4:4 */
+    FWR_GRAY16 = 20,     /* one plane of Y; full range by default */
+    FWR_RGB48 = 21,      /* one plane of R, G, B */
+    FWR_RGBA64 = 22,     /* one plane of R, G, B, A */
 } fwr_pixel_format;
 
 typedef enum fwr_matrix {

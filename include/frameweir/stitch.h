@@ -51,7 +51,7 @@ typedef struct fwr_stitch_params {
     /* Of the picture. Default: the rig's; with one side given, the other keeps the rig's aspect
      * ratio. */
     int width, height;
-    fwr_pixel_format format; /* default: that of the first lens, but FWR_NV12 for FWR_P010 */
+    fwr_pixel_format format; /* default: that of the first lens, in 8 bits if it has 10 or 16 */
     fwr_blend blend;
     /* Degrees by which the view rotates, as a camera would: first to the right (yaw), then up
      * (pitch), then clockwise as seen from behind it (roll). So the centre of the picture shows

@@ -32,6 +32,8 @@ static fwr_status add_convert(fwr_pipeline *p, fwr_port **port, const fwr_conver
         FWR_TRY(fwr_graph_deinterlace(p, port));
     FWR_TRY(fwr_graph_adapt(p, port, NULL, FWR_MEMORY_DEVICE));
     FWR_TRY(fwr_convert_create(fwr_graph_device(p), fwr_port_video(*port), &to, &stage));
+    if (to.pixel != from->pixel)
+        stage->video.depth = 0; /* a format that is asked for is used in full */
     return fwr_graph_add(p, stage, (fwr_port *[]){*port}, 1, port);
 }
 

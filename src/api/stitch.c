@@ -63,7 +63,7 @@ static fwr_status check_params(const fwr_stitch_params *params, int count) {
 static int chroma_density(fwr_pixel_format pixel) {
     const fwr_pixel_layout *layout = fwr_layout_of(pixel);
 
-    return pixel == FWR_GRAY8 ? 0 : 4 >> (layout->chroma_shift_x + layout->chroma_shift_y);
+    return fwr_is_gray(pixel) ? 0 : 4 >> (layout->chroma_shift_x + layout->chroma_shift_y);
 }
 
 /* What the kernel reads: a format in which no lens loses chroma. */
@@ -93,7 +93,8 @@ static fwr_pixel_format picture_pixel(fwr_pixel_format source, fwr_pixel_format 
 
 static bool has_ten_bit_lens(fwr_port *const *lenses, int count) {
     for (int i = 0; i < count; i++) {
-        if (fwr_layout_of(format_of(lenses[i])->pixel)->bits > 8)
+        if (fwr_layout_of(format_of(lenses[i])->pixel)->bits > 8 &&
+            fwr_port_video(lenses[i])->depth != 8)
             return true;
     }
     return false;
@@ -106,7 +107,7 @@ static fwr_status adapt_lenses(fwr_pipeline *pipeline, fwr_port **lenses, int co
     const bool stays_rgb = fwr_layout_of(first->pixel)->rgb && fwr_layout_of(wanted)->rgb;
     const fwr_color color = {.range = stays_rgb ? FWR_RANGE_FULL : FWR_RANGE_AUTO};
     const bool ten_bits = has_ten_bit_lens(lenses, count),
-               keeps_ten_bits = ten_bits && wanted == FWR_P010;
+               keeps_ten_bits = ten_bits && (wanted == FWR_P010 || wanted == FWR_YUV420P16);
     fwr_format lens_format;
 
     FWR_TRY(fwr_format_derive(first, keeps_ten_bits ? FWR_P010 : source_pixel(lenses, count),
@@ -135,12 +136,20 @@ static fwr_status adapt_lenses(fwr_pipeline *pipeline, fwr_port **lenses, int co
     return FWR_OK;
 }
 
+/* That of the first lens, or the like of it in the 8 bits that the stitcher works in. */
+static fwr_pixel_format default_pixel(fwr_port *const *lenses, int count) {
+    const fwr_pixel_format first = format_of(lenses[0])->pixel;
+    const fwr_pixel_layout *layout = fwr_layout_of(first);
+
+    if (layout->rgb)
+        return layout->bits != 16 ? first : layout->alpha ? FWR_RGBA : FWR_RGB24;
+    return layout->bits > 8 || first == FWR_GRAY8 ? source_pixel(lenses, count) : first;
+}
+
 static fwr_status add_fitted(fwr_pipeline *pipeline, fwr_port **lenses, fwr_rig *rig,
                              const fwr_stitch_params *params, fwr_port **port) {
-    const fwr_pixel_format first = format_of(lenses[0])->pixel;
-    const fwr_pixel_format default_format =
-        first == FWR_P010 || first == FWR_GRAY8 ? source_pixel(lenses, rig->lens_count) : first;
-    const fwr_pixel_format wanted = params->format ? params->format : default_format;
+    const fwr_pixel_format wanted =
+        params->format ? params->format : default_pixel(lenses, rig->lens_count);
     fwr_stitch_desc desc = {.rig = rig,
                             .yaw = params->yaw,
                             .pitch = params->pitch,
@@ -160,6 +169,7 @@ static fwr_status add_fitted(fwr_pipeline *pipeline, fwr_port **lenses, fwr_rig 
         if (frames && (!source.frame_count || frames < source.frame_count))
             source.frame_count = frames;
     }
+    source.depth = params->format ? 0 : 8;
     desc.source = &source;
     desc.pixel = picture_pixel(source.format.pixel, wanted);
     FWR_TRY(fwr_stitch_is_general(&desc)

@@ -8,6 +8,12 @@
 #include <stdio.h>
 #include <strings.h>
 
+#define YUV16(name, x, y, alpha)                                                                 \
+    {                                                                                            \
+        name, name "le", 3 + (alpha), {{2, 0, 0}, {2, x, y}, {2, x, y}, {2 * (alpha), 0, 0}}, x, \
+            y, 16, false, alpha                                                                  \
+    }
+
 static const fwr_pixel_layout layouts[FWR_LAST_FORMAT + 1] = {
     [FWR_I420] = {"i420", "yuv420p", 3, {{1, 0, 0}, {1, 1, 1}, {1, 1, 1}}, 1, 1, 8, false, false},
     [FWR_NV12] = {"nv12", "nv12", 2, {{1, 0, 0}, {2, 1, 1}}, 1, 1, 8, false, false},
@@ -23,10 +29,27 @@ static const fwr_pixel_layout layouts[FWR_LAST_FORMAT + 1] = {
     [FWR_BGRA] = {"bgra", "bgra", 1, {{4, 0, 0}}, 0, 0, 8, true, true},
     [FWR_RGBF32] =
         {"rgbf32", "gbrpf32le", 3, {{4, 0, 0}, {4, 0, 0}, {4, 0, 0}}, 0, 0, 32, true, false},
+    [FWR_YUV420P16] = YUV16("yuv420p16", 1, 1, false),
+    [FWR_YUV422P16] = YUV16("yuv422p16", 1, 0, false),
+    [FWR_YUV444P16] = YUV16("yuv444p16", 0, 0, false),
+    [FWR_YUVA420P16] = YUV16("yuva420p16", 1, 1, true),
+    [FWR_YUVA422P16] = YUV16("yuva422p16", 1, 0, true),
+    [FWR_YUVA444P16] = YUV16("yuva444p16", 0, 0, true),
+    [FWR_GRAY16] = {"gray16", "gray16le", 1, {{2, 0, 0}}, 0, 0, 16, false, false},
+    [FWR_RGB48] = {"rgb48", "rgb48le", 1, {{6, 0, 0}}, 0, 0, 16, true, false},
+    [FWR_RGBA64] = {"rgba64", "rgba64le", 1, {{8, 0, 0}}, 0, 0, 16, true, true},
 };
 
 const fwr_pixel_layout *fwr_layout_of(fwr_pixel_format pixel) {
     return pixel > FWR_FORMAT_AUTO && pixel <= FWR_LAST_FORMAT ? &layouts[pixel] : NULL;
+}
+
+fwr_pixel_format fwr_yuv16_format(int chroma_shift_x, int chroma_shift_y, bool alpha) {
+    if (!chroma_shift_x)
+        return alpha ? FWR_YUVA444P16 : FWR_YUV444P16;
+    if (!chroma_shift_y)
+        return alpha ? FWR_YUVA422P16 : FWR_YUV422P16;
+    return alpha ? FWR_YUVA420P16 : FWR_YUV420P16;
 }
 
 fwr_luma_weights fwr_luma_weights_of(fwr_matrix matrix) {
@@ -78,7 +101,7 @@ fwr_status fwr_format_complete(fwr_format *format) {
     if (!color->matrix)
         color->matrix = format->width <= 1024 && format->height <= 576 ? FWR_BT601 : FWR_BT709;
     if (!color->range)
-        color->range = format->pixel == FWR_GRAY8 ? FWR_RANGE_FULL : FWR_RANGE_LIMITED;
+        color->range = fwr_is_gray(format->pixel) ? FWR_RANGE_FULL : FWR_RANGE_LIMITED;
     if (!color->siting || !layout->chroma_shift_x ||
         (!layout->chroma_shift_y && color->siting == FWR_SITING_TOP_LEFT))
         color->siting = FWR_SITING_LEFT;
@@ -98,7 +121,7 @@ fwr_status fwr_format_derive(const fwr_format *from, fwr_pixel_format pixel, con
         to.pixel = pixel;
     if (layouts[from->pixel].rgb)
         to.color.matrix = FWR_BT709;
-    if (layouts[from->pixel].rgb || (from->pixel == FWR_GRAY8) != (to.pixel == FWR_GRAY8))
+    if (layouts[from->pixel].rgb || fwr_is_gray(from->pixel) != fwr_is_gray(to.pixel))
         to.color.range = FWR_RANGE_AUTO;
 
     to.color.matrix = wanted.matrix ? wanted.matrix : to.color.matrix;

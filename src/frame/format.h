@@ -4,7 +4,7 @@
 
 #include <frameweir/image.h>
 
-#define FWR_LAST_FORMAT FWR_RGBF32
+#define FWR_LAST_FORMAT FWR_RGBA64
 
 typedef struct fwr_format {
     int width, height;
@@ -30,6 +30,13 @@ typedef struct fwr_pixel_layout {
 
 /* NULL for FWR_FORMAT_AUTO and for values outside the enum. */
 const fwr_pixel_layout *fwr_layout_of(fwr_pixel_format pixel);
+
+static inline bool fwr_is_gray(fwr_pixel_format pixel) {
+    return pixel == FWR_GRAY8 || pixel == FWR_GRAY16;
+}
+
+/* The 16-bit planar YUV format with at least the chroma resolution that the shifts give. */
+fwr_pixel_format fwr_yuv16_format(int chroma_shift_x, int chroma_shift_y, bool alpha);
 
 /* Kr and Kb, the weights of red and blue in luma. `matrix` is not FWR_MATRIX_AUTO. */
 typedef struct fwr_luma_weights {

@@ -31,6 +31,9 @@ typedef enum fwr_field_order {
 
 typedef struct fwr_video {
     fwr_format format;
+    /* Bits per sample that the source had, where `format` has more; else 0. Encoders need no more.
+     */
+    int depth;
     fwr_rational time_base, frame_rate;
     fwr_rational pixel_aspect; /* zero for square pixels */
     int64_t frame_count;       /* an estimate; 0 if unknown */

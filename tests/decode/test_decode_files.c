@@ -76,11 +76,12 @@ static void deep_still_keeps_its_depth(void **state) {
     fwr_frame *frame;
     (void)state;
 
-    assert_int_equal(p->info.format, FWR_RGBF32);
+    assert_int_equal(p->info.format, FWR_RGB48);
     start_playback(p);
     assert_ok(fwr_pull(p->output, TIMEOUT, &frame));
     for (int i = 0; i < 3; i++)
-        assert_float_equal(((float *)fwr_frame_image(frame)->data[i])[5] * 255, expected[i], 2);
+        assert_float_equal((float)((uint16_t *)fwr_frame_image(frame)->data[0])[15 + i] / 257,
+                           expected[i], 2);
     fwr_pipeline_destroy(p->pipeline);
 }
 

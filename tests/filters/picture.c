@@ -17,20 +17,42 @@ void picture_free(picture *p) {
     p->data = NULL;
 }
 
+static bool is_yuva(const picture *p) {
+    return p->format >= FWR_YUVA420P16 && p->format <= FWR_YUVA444P16;
+}
+
 int picture_channels(const picture *p) {
-    return p->format == FWR_GRAY8 ? 1 : p->format == FWR_RGBA || p->format == FWR_BGRA ? 4 : 3;
+    if (p->format == FWR_GRAY8 || p->format == FWR_GRAY16)
+        return 1;
+    return p->format == FWR_RGBA || p->format == FWR_BGRA || p->format == FWR_RGBA64 || is_yuva(p)
+               ? 4
+               : 3;
+}
+
+bool picture_is_16_bit(const picture *p) {
+    return p->format >= FWR_YUV420P16;
 }
 
 bool picture_is_rgb(const picture *p) {
-    return p->format >= FWR_RGB24;
+    return (p->format >= FWR_RGB24 && p->format <= FWR_RGBF32) || p->format >= FWR_RGB48;
 }
 
 int picture_shift_x(const picture *p, int channel) {
-    return channel > 0 && p->format <= FWR_UYVY;
+    return picture_shift_y(p, channel) ||
+           ((channel == 1 || channel == 2) &&
+            (p->format <= FWR_UYVY || p->format == FWR_YUV422P16 || p->format == FWR_YUVA422P16));
 }
 
 int picture_shift_y(const picture *p, int channel) {
-    return channel > 0 && p->format <= FWR_P010;
+    return (channel == 1 || channel == 2) &&
+           (p->format <= FWR_P010 || p->format == FWR_YUV420P16 || p->format == FWR_YUVA420P16);
+}
+
+/* What one code of 8 bits is in 16. */
+static double scale_of_16_bits(const picture *p, int channel) {
+    return picture_is_rgb(p) || channel == 3 || (channel == 0 && p->color.range == FWR_RANGE_FULL)
+               ? 257
+               : 256;
 }
 
 int picture_columns(const picture *p, int channel) {
@@ -64,18 +86,22 @@ static int index_of(const picture *p, int c, int x, int y) {
         return quad + (c ? 2 * c - 2 : x % 2 * 2 + 1);
     case FWR_RGB24:
     case FWR_RGBA:
+    case FWR_RGB48:
+    case FWR_RGBA64:
         return picture_channels(p) * n + c;
     case FWR_BGR24:
     case FWR_BGRA:
         return picture_channels(p) * n + (c < 3 ? 2 - c : c);
     default:
-        return c ? pixels + (c - 1) * picture_columns(p, c) * picture_rows(p, c) + n : n;
+        return c ? pixels + (c - 1) * picture_columns(p, 1) * picture_rows(p, 1) + n : n;
     }
 }
 
 double picture_get(const picture *p, int channel, int x, int y) {
     const int i = index_of(p, channel, x, y);
 
+    if (picture_is_16_bit(p))
+        return ((const uint16_t *)p->data)[i] / scale_of_16_bits(p, channel);
     if (p->format == FWR_P010)
         return ((const uint16_t *)p->data)[i] / 256.0;
     return p->format == FWR_RGBF32 ? ((const float *)p->data)[i] * 255.0 : p->data[i];
@@ -84,7 +110,9 @@ double picture_get(const picture *p, int channel, int x, int y) {
 void picture_set(picture *p, int channel, int x, int y, double value) {
     const int i = index_of(p, channel, x, y);
 
-    if (p->format == FWR_P010)
+    if (picture_is_16_bit(p))
+        ((uint16_t *)p->data)[i] = (uint16_t)lround(value * scale_of_16_bits(p, channel));
+    else if (p->format == FWR_P010)
         ((uint16_t *)p->data)[i] = (uint16_t)(lround(value * 4) << 6);
     else if (p->format == FWR_RGBF32)
         ((float *)p->data)[i] = (float)(value / 255);
@@ -160,9 +188,9 @@ void picture_filter_each(fwr_device *device, const picture *from, const filter *
     fwr_port *input = fwr_add_input(
         p, fwr_input_params(.width = from->width, .height = from->height, .format = from->format,
                             .color = from->color, .max_held = 1));
-    fwr_port *outputs[16];
+    fwr_port *outputs[FWR_RGBA64];
 
-    assert_in_range(count, 1, 16);
+    assert_in_range(count, 1, FWR_RGBA64);
     for (int i = 0; i < count; i++)
         outputs[i] =
             fwr_add_output(p, filter_add(p, input, &filters[i]), fwr_output_params(.max_held = 1));
@@ -218,7 +246,10 @@ static void assert_same_shape(const picture *got, const picture *expected, const
 
 void assert_pictures_near(const picture *got, const picture *expected, int steps,
                           const char *what) {
-    const double step = got->format == FWR_P010 ? 0.25 : got->format == FWR_RGBF32 ? 0.01 : 1;
+    const double step = picture_is_16_bit(got)      ? 1.0 / 256
+                        : got->format == FWR_P010   ? 0.25
+                        : got->format == FWR_RGBF32 ? 0.01
+                                                    : 1;
     int wrong = 0;
 
     assert_same_shape(got, expected, what);

@@ -6,7 +6,7 @@
 
 #include "support/test.h"
 
-#define FOR_EACH_FORMAT(name) for (fwr_pixel_format name = FWR_I420; (name) <= FWR_RGBF32; (name)++)
+#define FOR_EACH_FORMAT(name) for (fwr_pixel_format name = FWR_I420; (name) <= FWR_RGBA64; (name)++)
 
 /* Planes without padding, one after the other. */
 typedef struct picture {
@@ -27,6 +27,7 @@ void picture_free(picture *p);
 
 /* Channels are Y, U, V or R, G, B, and then alpha. */
 int picture_channels(const picture *p);
+bool picture_is_16_bit(const picture *p);
 bool picture_is_rgb(const picture *p);
 int picture_shift_x(const picture *p, int channel);
 int picture_shift_y(const picture *p, int channel);

@@ -16,6 +16,10 @@ static AVFrame *frame_like(const picture *p) {
         frame->format = picture_channels(p) == 4 ? AV_PIX_FMT_GBRAP : AV_PIX_FMT_GBRP;
     else if (p->format == FWR_P010)
         frame->format = AV_PIX_FMT_YUV420P10;
+    else if (picture_channels(p) == 4)
+        frame->format = picture_shift_y(p, 1)   ? AV_PIX_FMT_YUVA420P
+                        : picture_shift_x(p, 1) ? AV_PIX_FMT_YUVA422P
+                                                : AV_PIX_FMT_YUVA444P;
     else if (picture_shift_x(p, 1))
         frame->format = picture_shift_y(p, 1) ? AV_PIX_FMT_YUV420P : AV_PIX_FMT_YUV422P;
     else

@@ -1,10 +1,12 @@
 /* Conversions between pixel formats and colour descriptions. */
 #include "picture.h"
 
+#include "stages/convert/per_pixel.h"
+
 #include <math.h>
 
 enum {
-    FORMATS = FWR_RGBF32
+    FORMATS = FWR_RGBA64
 };
 
 static const fwr_color HD = {.matrix = FWR_BT709, .range = FWR_RANGE_LIMITED};
@@ -126,11 +128,53 @@ static void every_pair_agrees_with_the_plain_cpu_kernels(void **state) {
     }
 }
 
+static fwr_planes planes_of(const picture *p, fwr_format *format) {
+    uint8_t *data = p->data;
+    fwr_planes planes = {0};
+
+    *format = (fwr_format){p->width, p->height, p->format, p->color};
+    assert_ok(fwr_format_complete(format));
+    for (int i = 0; i < fwr_layout_of(p->format)->planes; i++) {
+        planes.data[i] = data;
+        planes.stride[i] = (ptrdiff_t)fwr_plane_row_bytes(format, i);
+        data += planes.stride[i] * fwr_plane_height(format, i);
+    }
+    return planes;
+}
+
+/* CUDA's kernel for 16 bits, compiled for the host. */
+static void per_pixel_kernel_agrees_with_the_plain_cpu_kernels(void **state) {
+    (void)state;
+
+    FOR_EACH_FORMAT(format) {
+        const fwr_color color = {FWR_BT709, 1 + format % 2, 1 + format % 3, 0, 0};
+        picture from = picture_noise(format, 21, 7, color), expected[FORMATS];
+
+        convert_to_all(reference_device(), &from, (fwr_color){.matrix = FWR_BT601}, expected);
+        for (int i = 0; i < FORMATS; i++) {
+            picture got = picture_blank(expected[i].format, 21, 7, expected[i].color);
+            fwr_format in, out;
+            fwr_convert_args args = {.from = planes_of(&from, &in), .to = planes_of(&got, &out)};
+
+            fwr_convert_plan_make(&in, &out, &args.plan);
+            for (int n = 0; n < 21 * 7; n++)
+                fwr_convert_pixel(&args, n % 21, n / 21);
+            assert_pictures_near(&got, &expected[i], 1, name_pair(&from, &got));
+            picture_free(&got);
+            picture_free(&expected[i]);
+        }
+        picture_free(&from);
+    }
+}
+
 static void repacking_changes_no_sample(void **state) {
     static const fwr_pixel_format pairs[][2] = {
-        {FWR_I420, FWR_NV12},  {FWR_NV12, FWR_I420}, {FWR_NV12, FWR_P010}, {FWR_I422, FWR_YUYV},
-        {FWR_YUYV, FWR_I422},  {FWR_YUYV, FWR_UYVY}, {FWR_UYVY, FWR_I422}, {FWR_RGB24, FWR_BGR24},
-        {FWR_BGR24, FWR_RGBA}, {FWR_RGBA, FWR_BGRA}, {FWR_BGRA, FWR_RGBA}, {FWR_BGRA, FWR_RGB24}};
+        {FWR_I420, FWR_NV12},      {FWR_NV12, FWR_I420},       {FWR_NV12, FWR_P010},
+        {FWR_I422, FWR_YUYV},      {FWR_YUYV, FWR_I422},       {FWR_YUYV, FWR_UYVY},
+        {FWR_UYVY, FWR_I422},      {FWR_RGB24, FWR_BGR24},     {FWR_BGR24, FWR_RGBA},
+        {FWR_RGBA, FWR_BGRA},      {FWR_BGRA, FWR_RGBA},       {FWR_BGRA, FWR_RGB24},
+        {FWR_P010, FWR_YUV420P16}, {FWR_UYVY, FWR_YUVA422P16}, {FWR_BGRA, FWR_RGBA64},
+        {FWR_RGBA64, FWR_RGB48}};
     (void)state;
 
     for (size_t i = 0; i < sizeof pairs / sizeof *pairs; i++) {
@@ -302,6 +346,7 @@ int main(void) {
         cmocka_unit_test(every_pair_agrees_with_swscale),
         cmocka_unit_test(chroma_is_filtered_from_its_old_sites_to_its_new),
         cmocka_unit_test(every_pair_agrees_with_the_plain_cpu_kernels),
+        cmocka_unit_test(per_pixel_kernel_agrees_with_the_plain_cpu_kernels),
         cmocka_unit_test(repacking_changes_no_sample),
         cmocka_unit_test(known_colours_get_their_codes),
         cmocka_unit_test(siting_is_honoured_to_and_from_rgb),

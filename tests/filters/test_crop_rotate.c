@@ -65,7 +65,7 @@ static void assert_transformed(const picture *from, const filter *f, const pictu
 
     picture expected = picture_blank(from->format, width, height, from->color);
     for (int c = 0; c < picture_channels(from); c++) {
-        const bool resampled = c && is_422(from) && swaps_axes(f);
+        const bool resampled = picture_shift_x(from, c) && is_422(from) && swaps_axes(f);
 
         for (int y = 0; y < picture_rows(&expected, c); y++) {
             for (int x = 0; x < picture_columns(&expected, c); x++)
@@ -82,7 +82,7 @@ static void every_sample_of_every_format_moves_unchanged(void **state) {
     static const int sizes[][2] = {{1, 1}, {2, 3}, {64, 32}, {275, 141}};
     (void)state;
 
-    for (int n = 0; n < 4 * FWR_RGBF32; n++) {
+    for (int n = 0; n < 4 * FWR_RGBA64; n++) {
         const int w = sizes[n % 4][0], h = sizes[n % 4][1];
         const filter filters[] = {flip(FWR_FLIP_HORIZONTAL),
                                   flip(FWR_FLIP_VERTICAL),

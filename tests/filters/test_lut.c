@@ -110,8 +110,8 @@ static void colour_formats_are_interpolated_tetrahedrally(void **state) {
     (void)state;
     for (int i = 0; i < VALUES; i++)
         table[i] = (float)(test_random(&seed) % 1200) / 1000 - 0.1F;
-    for (fwr_pixel_format format = FWR_I420; format <= FWR_RGBF32; format++) {
-        if (format == FWR_GRAY8)
+    for (fwr_pixel_format format = FWR_I420; format <= FWR_RGBA64; format++) {
+        if (format == FWR_GRAY8 || format == FWR_GRAY16)
             continue;
         check_format(format, 1, 1, &f);
         check_format(format, 263, 19, &f);

@@ -68,7 +68,7 @@ static fwr_pixel_format check_formats(const shoot *s, fwr_pixel_format first,
     picture stitched =
         stitch_on(test_device(), images, 2, fwr_stitch_params(.rig = s->rig, .format = wanted));
     picture back = converted(&stitched, FWR_I444, &s->globe.format.color);
-    const bool grey = first == FWR_GRAY8 || wanted == FWR_GRAY8;
+    const bool grey = fwr_is_gray(first) || fwr_is_gray(wanted);
     const double psnr = test_psnr(back.data, s->globe.data, back.size / (grey ? 3 : 1));
 
     if (psnr < 46)
@@ -81,9 +81,15 @@ static fwr_pixel_format check_formats(const shoot *s, fwr_pixel_format first,
 }
 
 static void output_has_the_format_of_the_input(void **state) {
+    static const fwr_pixel_format in_8_bits[FWR_LAST_FORMAT + 1] = {
+        [FWR_P010] = FWR_NV12,       [FWR_YUV420P16] = FWR_NV12,  [FWR_YUVA420P16] = FWR_NV12,
+        [FWR_YUV422P16] = FWR_I422,  [FWR_YUVA422P16] = FWR_I422, [FWR_YUV444P16] = FWR_I444,
+        [FWR_YUVA444P16] = FWR_I444, [FWR_GRAY16] = FWR_GRAY8,    [FWR_RGB48] = FWR_RGB24,
+        [FWR_RGBA64] = FWR_RGBA};
+
     for (fwr_pixel_format pixel = FWR_I420; pixel <= FWR_LAST_FORMAT; pixel++)
         assert_int_equal(check_formats(*state, pixel, pixel, NULL, FWR_FORMAT_AUTO),
-                         pixel == FWR_P010 ? FWR_NV12 : pixel);
+                         in_8_bits[pixel] ? in_8_bits[pixel] : pixel);
 }
 
 static void picture_has_the_format_that_is_asked_for(void **state) {

@@ -97,6 +97,12 @@ static fwr_status make_dual_fisheye(fwr_pipeline *pipeline, fwr_camera *camera,
     return FWR_OK;
 }
 
+static bool is_deep_yuv(const fwr_video *video) {
+    const fwr_pixel_layout *layout = fwr_layout_of(video->format.pixel);
+
+    return !layout->rgb && layout->bits > 8 && video->depth != 8;
+}
+
 static fwr_status add_camera(fwr_pipeline *pipeline, fwr_camera *camera,
                              const fwr_camera_stitch_params *given, fwr_port **port) {
     fwr_port *lenses[FWR_MAX_INPUTS] = {0};
@@ -119,7 +125,7 @@ static fwr_status add_camera(fwr_pipeline *pipeline, fwr_camera *camera,
     stitch.rig = stitch.rig ? stitch.rig : camera->rig;
     /* Among other filters HDR stays HDR, which a LUT that follows may expect. */
     ten_bits |= params.source && fwr_is_hdr(&fwr_port_video(lenses[0])->format);
-    if (!stitch.format && ten_bits && fwr_port_video(lenses[0])->format.pixel == FWR_P010)
+    if (!stitch.format && ten_bits && is_deep_yuv(fwr_port_video(lenses[0])))
         stitch.format = FWR_P010;
     *port = fwr_add_stitch(pipeline, lenses, camera->lens_count, &stitch);
     return fwr_graph_check(pipeline, port, 1);

@@ -4,6 +4,7 @@
 #include "frame/copy.h"
 #include "media/ffmpeg/log.h"
 #include "media/ffmpeg/pixfmt.h"
+#include "media/ffmpeg/repack.h"
 
 #include <libavutil/hwcontext.h>
 #include <libswscale/swscale.h>
@@ -29,6 +30,13 @@ fwr_status fwr_frame_copier_format(const AVFrame *frame, fwr_format *format) {
                            .pixel = fwr_pixel_nearest(pixels),
                            .color = fwr_color_from_av(frame, pixels)};
     return fwr_format_complete(format);
+}
+
+int fwr_frame_copier_depth(const AVFrame *frame) {
+    const enum AVPixelFormat pixels = sw_format_of(frame);
+    const int depth = fwr_av_depth(pixels);
+
+    return depth < fwr_layout_of(fwr_pixel_nearest(pixels))->bits ? depth : 0;
 }
 
 fwr_status fwr_frame_copier_open(fwr_frame_copier *c, fwr_decode_context context,
@@ -113,12 +121,19 @@ static fwr_status convert(fwr_frame_copier *c, const AVFrame *frame, const fwr_f
 
     fwr_image_to_av(image, to, &view);
 
-    /* Where it has nothing to convert, FFmpeg 5.1's swscale leaves out the chroma of NV12. */
-    if (frame->format == view.format && frame->width == to->width && frame->height == to->height &&
-        from->color.matrix == to->color.matrix && from->color.range == to->color.range) {
+    /* FFmpeg 5.1's swscale leaves out the chroma of NV12 where it has nothing to convert, and the
+     * last column of P010's at an odd width. */
+    const bool same_picture = frame->width == to->width && frame->height == to->height &&
+                              from->color.matrix == to->color.matrix &&
+                              from->color.range == to->color.range;
+    if (same_picture && frame->format == view.format) {
         const fwr_image source = fwr_image_from_av(frame, to->pixel);
 
         fwr_image_copy(c->device->thread_pool, to, image, &source);
+        return FWR_OK;
+    }
+    if (same_picture && fwr_repack_supports(frame->format, view.format)) {
+        fwr_repack(c->device->thread_pool, frame, &view, to->color.range == FWR_RANGE_FULL);
         return FWR_OK;
     }
     c->scaler = sws_getCachedContext(

@@ -1,7 +1,8 @@
 /* Copies decoded frames into the pipeline's pool, whose format is fixed.
  *
  * An NVDEC surface is copied on the GPU, and a software frame by the device's thread pool. A frame
- * takes the slow path, through swscale, only if it differs from the pool in format or in memory. */
+ * takes the slow path, a repack or swscale, only if it differs from the pool in format or memory.
+ */
 #ifndef FWR_MEDIA_DECODE_FRAME_COPY_H
 #define FWR_MEDIA_DECODE_FRAME_COPY_H
 
@@ -25,6 +26,9 @@ typedef struct fwr_frame_copier {
 
 /* The format in which a port offers frames like this one. */
 fwr_status fwr_frame_copier_format(const AVFrame *frame, fwr_format *format);
+
+/* The `depth` of that port's video. */
+int fwr_frame_copier_depth(const AVFrame *frame);
 
 /* Call it while preparing. `copier` is zeroed, and must be closed even after a failure. */
 fwr_status fwr_frame_copier_open(fwr_frame_copier *copier, fwr_decode_context context,

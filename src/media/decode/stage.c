@@ -209,6 +209,7 @@ static fwr_status describe_output(decode_stage *d) {
 
     if (fwr_frame_copier_format(d->first_frame, &stage->video.format) != FWR_OK)
         return fwr_fail(FWR_ERR_UNSUPPORTED, "%s: %s", name, fwr_last_error());
+    stage->video.depth = fwr_frame_copier_depth(d->first_frame);
     stage->video.time_base = fwr_rational_from_av(reference->time_base);
     stage->video.frame_rate = fwr_rational_from_av(reference->frame_rate);
     if (aspect.num > 0 && aspect.num != aspect.den)

@@ -2,6 +2,7 @@
 #include "media/decode/video_decoder.h"
 
 #include "base/arith.h"
+#include "media/decode/tiff.h"
 #include "media/ffmpeg/hwcontext.h"
 #include "media/ffmpeg/log.h"
 #include "media/ffmpeg/size_limit.h"
@@ -264,6 +265,13 @@ static bool starts_new_sequence(fwr_video_decoder *d, const AVPacket *packet) {
 }
 
 fwr_status fwr_video_decoder_send(fwr_video_decoder *d, const AVPacket *packet) {
+    if (packet && d->codecpar->codec_id == AV_CODEC_ID_TIFF &&
+        fwr_tiff_is_jpeg(packet->data, (size_t)packet->size))
+        return fwr_fail(
+            FWR_ERR_UNSUPPORTED,
+            "cannot decode %s: FFmpeg does not read JPEG-compressed TIFF; save it with LZW, "
+            "Deflate or no compression",
+            d->params.context.log->name);
     if (packet && d->hw_device && d->params.syntax.h264 && starts_new_sequence(d, packet)) {
         if (av_packet_ref(d->pending, packet) < 0)
             return fwr_out_of_memory();

@@ -17,7 +17,9 @@ typedef struct fwr_input_format_request {
     const AVCodec *encoder;
     const fwr_format *source;
     enum AVPixelFormat requested; /* by the user, or AV_PIX_FMT_NONE */
+    int depth;                    /* as in fwr_video */
     bool still;
+    bool untagged; /* the container states no colour matrix */
     bool nvenc;
     bool signals_siting; /* the encoder can signal any chroma siting */
 } fwr_input_format_request;

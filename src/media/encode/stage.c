@@ -260,6 +260,7 @@ static fwr_status open_encoder(encode_stage *self, const fwr_video *source,
         .still = container->still,
         .single = self->single,
         .repeats = self->fills_gaps,
+        .untagged = !container->states_matrix,
         .global_header = container->format->flags & AVFMT_GLOBALHEADER,
         .muxer_has_field_order =
             av_match_name(container->format->name, "matroska,mov,yuv4mpegpipe"),

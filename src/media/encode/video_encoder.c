@@ -12,6 +12,7 @@
 #include "media/ffmpeg/compat.h"
 #include "media/ffmpeg/log.h"
 #include "media/ffmpeg/pixfmt.h"
+#include "media/ffmpeg/repack.h"
 #include "media/metadata/hdr.h"
 #include "media/metadata/still_write.h"
 
@@ -153,12 +154,15 @@ static fwr_status prepare_host_frames(fwr_video_encoder *self, bool in_place) {
         return in_place && !self->placeholder_buffer ? fwr_out_of_memory() : FWR_OK;
     }
 
-    self->repacker = sws_getContext(format->width, format->height, fwr_pixel_to_av(format->pixel),
-                                    format->width, format->height, self->input.coded,
-                                    SWS_BICUBIC | SWS_ACCURATE_RND, NULL, NULL, NULL);
-    if (!self->repacker)
-        return fwr_fail(FWR_ERR_UNSUPPORTED, "FFmpeg cannot make %s pixels",
-                        av_get_pix_fmt_name(self->input.coded));
+    const enum AVPixelFormat from = fwr_pixel_to_av(format->pixel);
+    if (fwr_av_depth(from) == 8 || !fwr_repack_supports(from, self->input.coded)) {
+        self->repacker =
+            sws_getContext(format->width, format->height, from, format->width, format->height,
+                           self->input.coded, SWS_BICUBIC | SWS_ACCURATE_RND, NULL, NULL, NULL);
+        if (!self->repacker)
+            return fwr_fail(FWR_ERR_UNSUPPORTED, "FFmpeg cannot make %s pixels",
+                            av_get_pix_fmt_name(self->input.coded));
+    }
 
     AVFrame *frame = self->repacked = av_frame_alloc();
     if (!frame)
@@ -195,7 +199,9 @@ static fwr_status set_up(fwr_video_encoder *self, const fwr_video_encoder_params
     const fwr_preset *preset = fwr_preset_of(encoder);
     fwr_input_format_request request = {.encoder = encoder,
                                         .source = &params->source->format,
+                                        .depth = params->source->depth,
                                         .still = params->still,
+                                        .untagged = params->untagged,
                                         .nvenc = fwr_is_nvenc(encoder),
                                         .signals_siting = preset->params != NULL};
 
@@ -203,6 +209,7 @@ static fwr_status set_up(fwr_video_encoder *self, const fwr_video_encoder_params
     FWR_TRY(choose_input(self, params, request));
 
     self->log = params->log;
+    self->thread_pool = params->device->thread_pool;
     self->av_frame = av_frame_alloc();
     self->codec = avcodec_alloc_context3(encoder);
     self->last = params->repeats ? av_frame_alloc() : NULL;
@@ -305,8 +312,12 @@ static fwr_status repack(fwr_video_encoder *self, AVFrame *av_frame) {
 
     if (av_frame_make_writable(to) < 0)
         return fwr_out_of_memory();
-    sws_scale(self->repacker, (const uint8_t *const *)av_frame->data, av_frame->linesize, 0,
-              av_frame->height, to->data, to->linesize);
+    if (self->repacker)
+        sws_scale(self->repacker, (const uint8_t *const *)av_frame->data, av_frame->linesize, 0,
+                  av_frame->height, to->data, to->linesize);
+    else
+        fwr_repack(self->thread_pool, av_frame, to,
+                   self->input.format.color.range == FWR_RANGE_FULL);
 
     av_frame->format = to->format;
     memcpy(av_frame->data, to->data, sizeof to->data);
@@ -330,7 +341,7 @@ static fwr_status fill_av_frame(fwr_video_encoder *self, fwr_frame *frame, AVFra
         FWR_TRY(fwr_nvenc_wrap(codec, frame, av_frame));
         return fwr_hdr_write_frame(&self->hdr, av_frame); /* NVENC looks for it on each frame */
     }
-    if (self->repacker)
+    if (self->repacked)
         return repack(self, av_frame);
 
     /* FFmpeg copies a frame that is not reference-counted, as encoders that hold frames need. */

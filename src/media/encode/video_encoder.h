@@ -20,6 +20,7 @@ typedef struct fwr_video_encoder_params {
     bool still;                 /* each packet is a file */
     bool single;                /* there will be one frame */
     bool repeats;               /* the owner will call fwr_video_encoder_repeat() */
+    bool untagged;              /* the container states no colour matrix */
     bool global_header;         /* the container needs extradata, not in-band headers */
     bool muxer_has_field_order; /* for codecs whose bitstream may not */
     const fwr_log *log;         /* may be NULL; outlives the encoder */
@@ -43,8 +44,9 @@ typedef struct fwr_video_encoder {
     char unsupported[256]; /* what NVENC cannot do */
 
     AVFrame *av_frame, *repacked;
-    AVFrame *last; /* the frame to repeat; NULL unless it `repeats` */
-    struct SwsContext *repacker;
+    AVFrame *last;               /* the frame to repeat; NULL unless it `repeats` */
+    struct SwsContext *repacker; /* NULL where fwr_repack() does it */
+    fwr_thread_pool *thread_pool;
     AVBufferRef *placeholder_buffer; /* keeps FFmpeg from copying a frame read in place */
     int64_t sent, received, frame_duration;
     int64_t first_pts;

@@ -158,6 +158,7 @@ fwr_status fwr_container_find(const char *url, const char *format_name, bool liv
     container->still = !strcmp(format->name, "image2");
     container->mp4 = av_match_name(format->name, MP4_MUXERS);
     container->supports_spherical = av_match_name(format->name, MP4_MUXERS ",matroska,webm");
+    container->states_matrix = !av_match_name(format->name, "yuv4mpegpipe,avi,nut");
 
     /* An audio format's video codec is for cover art, and a playlist is many files. */
     const bool playlist = !container->still && format->flags & AVFMT_NOFILE;

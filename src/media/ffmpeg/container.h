@@ -13,6 +13,7 @@ typedef struct fwr_container {
     bool still;                              /* a file per picture */
     bool mp4;                                /* MP4, MOV or another ISO base media format */
     bool supports_spherical;
+    bool states_matrix;  /* of colour, for a codec that cannot */
     bool is_url;         /* a network URL, not a path */
     bool omits_location; /* no GPS location may be written */
 } fwr_container;

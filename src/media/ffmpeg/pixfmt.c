@@ -36,6 +36,18 @@ fwr_pixel_format fwr_pixel_from_av(enum AVPixelFormat pixel) {
     return FWR_FORMAT_AUTO;
 }
 
+int fwr_av_depth(enum AVPixelFormat pixel) {
+    const AVPixFmtDescriptor *desc = av_pix_fmt_desc_get(pixel);
+
+    return desc->flags & AV_PIX_FMT_FLAG_BAYER ? av_get_bits_per_pixel(desc)
+                                               : FFMAX(desc->comp[0].depth, 8);
+}
+
+bool fwr_av_is_rgb(enum AVPixelFormat pixel) {
+    return av_pix_fmt_desc_get(pixel)->flags & (AV_PIX_FMT_FLAG_RGB | AV_PIX_FMT_FLAG_PAL) ||
+           pixel == AV_PIX_FMT_XYZ12LE || pixel == AV_PIX_FMT_XYZ12BE;
+}
+
 fwr_pixel_format fwr_pixel_nearest(enum AVPixelFormat pixel) {
     const AVPixFmtDescriptor *desc = av_pix_fmt_desc_get(pixel);
     const fwr_pixel_format same = fwr_pixel_from_av(pixel);
@@ -43,17 +55,21 @@ fwr_pixel_format fwr_pixel_nearest(enum AVPixelFormat pixel) {
     if (same || !desc)
         return same;
 
-    const bool high_depth = desc->comp[0].depth > 8;
+    const int depth = fwr_av_depth(pixel);
     const bool alpha = desc->flags & AV_PIX_FMT_FLAG_ALPHA;
+    const bool gray = desc->nb_components <= 2 && !fwr_av_is_rgb(pixel);
 
-    if (desc->flags & (AV_PIX_FMT_FLAG_RGB | AV_PIX_FMT_FLAG_PAL))
-        return alpha ? FWR_RGBA : high_depth ? FWR_RGBF32 : FWR_RGB24;
-    if (desc->nb_components <= 2)
-        return alpha ? FWR_RGBA : high_depth ? FWR_RGBF32 : FWR_GRAY8;
-    /* Bit depth matters more than chroma resolution: graded or HDR video shows banding in 8
-     * bits. */
-    if (high_depth)
+    if (gray && !alpha)
+        return depth > 8 ? FWR_GRAY16 : FWR_GRAY8;
+    if (gray || fwr_av_is_rgb(pixel)) {
+        if (alpha)
+            return depth > 8 ? FWR_RGBA64 : FWR_RGBA;
+        return desc->flags & AV_PIX_FMT_FLAG_FLOAT ? FWR_RGBF32 : depth > 8 ? FWR_RGB48 : FWR_RGB24;
+    }
+    if (depth == 10 && !alpha && desc->log2_chroma_w && desc->log2_chroma_h)
         return FWR_P010;
+    if (depth > 8 || alpha)
+        return fwr_yuv16_format(desc->log2_chroma_w, desc->log2_chroma_h, alpha);
     if (!desc->log2_chroma_w)
         return FWR_I444;
     return desc->log2_chroma_h ? FWR_I420 : FWR_I422;

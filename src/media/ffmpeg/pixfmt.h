@@ -14,6 +14,12 @@ fwr_pixel_format fwr_pixel_from_av(enum AVPixelFormat pixel);
 /* As fwr_pixel_from_av(), but falls back on the format that loses least. */
 fwr_pixel_format fwr_pixel_nearest(enum AVPixelFormat pixel);
 
+/* Bits per sample, but at least 8. */
+int fwr_av_depth(enum AVPixelFormat pixel);
+
+/* Palettes and XYZ count as RGB, which is what they are converted to. */
+bool fwr_av_is_rgb(enum AVPixelFormat pixel);
+
 typedef struct fwr_av_color {
     enum AVColorSpace space;
     enum AVColorRange range;

@@ -27,6 +27,10 @@ static bool is_420(const fwr_convert_format *layout) {
     return layout->chroma_shift_y && layout->type == FWR_SAMPLE_8;
 }
 
+static bool has_16_bits(const fwr_convert_plan *plan) {
+    return plan->from.type == FWR_SAMPLE_16 || plan->to.type == FWR_SAMPLE_16;
+}
+
 /* The CUDA kernels take RGB channels in byte order, and produce values of 0 to 1, which the
  * hardware saturates for free. */
 static void adapt_matrix_to_cuda(fwr_convert_plan *plan) {
@@ -82,6 +86,8 @@ static const char *kernel_of(const convert *self) {
                                               {"subsampled_to_full", "subsampled_to_subsampled"}};
     const fwr_convert_format *from = &self->plan.from, *to = &self->plan.to;
 
+    if (has_16_bits(&self->plan))
+        return "per_pixel";
     if (self->repacks)
         return "repack_420";
     if (is_packed_rgb(from) && is_420(to))
@@ -116,12 +122,15 @@ static void convert_record(const fwr_stage *stage, const fwr_step *step, fwr_lau
     const fwr_extent block = {FWR_WARP, FWR_CONVERT_WARPS};
     const int lanes = FWR_WARP - 2 * fwr_convert_halo_lanes(&self->plan);
     const int run = self->repacks ? FWR_REPACK_RUN : FWR_CONVERT_RUN;
-    const fwr_extent grid = {FWR_DIV_UP(self->plan.width, lanes * run),
+    const fwr_extent pixels = {FWR_DIV_UP(self->plan.width, block.x),
+                               FWR_DIV_UP(self->plan.height, block.y)};
+    const fwr_extent runs = {FWR_DIV_UP(self->plan.width, lanes * run),
                              FWR_DIV_UP(self->plan.height, 2 * block.y)};
     fwr_convert_args args;
 
     fill_args(self, step, &args);
-    fwr_filter_record(&self->filter, grid, block, &args, sizeof args, launches);
+    fwr_filter_record(&self->filter, has_16_bits(&self->plan) ? pixels : runs, block, &args,
+                      sizeof args, launches);
 }
 
 static const fwr_stage_ops convert_ops = {
@@ -141,7 +150,7 @@ fwr_status fwr_convert_create(fwr_device *device, const fwr_video *from, const f
     fwr_convert_plan_make(&from->format, to, &self->plan);
 
     fwr_convert_plan *plan = &self->plan;
-    if (fwr_device_is_cuda(device)) {
+    if (fwr_device_is_cuda(device) && !has_16_bits(plan)) {
         self->repacks = is_420(&plan->from) && is_420(&plan->to) && plan->copied[0] &&
                         plan->copied[1] && plan->copied[2];
         adapt_matrix_to_cuda(plan);

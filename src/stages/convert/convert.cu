@@ -2,6 +2,7 @@
  *
  * A thread converts a run of pixels in two rows, all in registers. It filters chroma vertically
  * first, and then gets the one sample that it lacks on either side by a warp shuffle. */
+#include "stages/convert/per_pixel.h"
 #include "stages/convert/rgb_420.cuh"
 
 /* Sums the rows that `read` gives, for output row `y` of the filter. */
@@ -129,6 +130,14 @@ CONVERSION(i420_to_rgb, packed_from_420<3, false>)
 CONVERSION(i420_to_rgba, packed_from_420<4, false>)
 CONVERSION(nv12_to_rgb, packed_from_420<3, true>)
 CONVERSION(nv12_to_rgba, packed_from_420<4, true>)
+
+KERNEL(per_pixel) {
+    const int x = blockIdx.x * FWR_WARP + threadIdx.x;
+    const int y = blockIdx.y * FWR_CONVERT_WARPS + threadIdx.y;
+
+    if (x < a.plan.width && y < a.plan.height)
+        fwr_convert_pixel(&a, x, y);
+}
 
 /* Between I420 and NV12 when no sample changes. */
 KERNEL(repack_420) {

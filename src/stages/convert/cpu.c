@@ -36,22 +36,22 @@ typedef struct chunk {
 
     /* A cache of the last few input rows that had to be deinterleaved. */
     int planar_y[CACHED_ROWS];
-    _Alignas(32) uint8_t planar[CACHED_ROWS][4][CAPACITY];
+    _Alignas(32) uint8_t planar[CACHED_ROWS][4][2 * CAPACITY];
 
     values filtered, input[3];
 
     /* The output row by channel, and buffers for those that are interleaved afterwards. */
     const uint8_t *output[4];
-    _Alignas(32) uint8_t converted[3][2 * CAPACITY];
+    _Alignas(32) uint8_t converted[4][2 * CAPACITY];
     _Alignas(32) uint8_t paired[CAPACITY];
-    _Alignas(32) uint8_t opaque[CAPACITY];
+    _Alignas(32) uint8_t opaque[2 * CAPACITY];
 } chunk;
 
 /* A macro, so that no build for another processor refers to the AVX2 loops. */
 #define IS_FIXED(p) (FWR_HAVE_AVX2 && (p)->fixed)
 
 /* A format has at most one plane with several channels, and channel 1 is in it. */
-FWR_ROW_INLINE void deinterleave_row(chunk *p, int y, uint8_t (*to)[CAPACITY]) {
+FWR_ROW_INLINE void deinterleave_row(chunk *p, int y, uint8_t (*to)[2 * CAPACITY]) {
     const fwr_convert_format *layout = &p->args->plan.from;
     const fwr_channel_layout *channel = layout->channel;
     const int count = p->from_end[1] - p->from_start[1];
@@ -60,8 +60,11 @@ FWR_ROW_INLINE void deinterleave_row(chunk *p, int y, uint8_t (*to)[CAPACITY]) {
     const int red = channel[0].offset;
 
     if (layout->packing == FWR_PACKING_SEMI_PLANAR_10) {
-        deinterleave_words((const fwr_unaligned_u16 *)from, count, (fwr_unaligned_u16 *)to[1],
-                           (fwr_unaligned_u16 *)to[2]);
+        deinterleave_words(from, 2, count, to[1], to[2], NULL, NULL);
+    } else if (layout->type == FWR_SAMPLE_16 && layout->packing == FWR_PACKING_RGB) {
+        deinterleave_words(from, 3, count, to[0], to[1], to[2], NULL);
+    } else if (layout->type == FWR_SAMPLE_16) {
+        deinterleave_words(from, 4, count, to[0], to[1], to[2], to[3]);
     } else if (layout->packing == FWR_PACKING_SEMI_PLANAR) {
         deinterleave_bytes(from, 2, count, to[1], to[2], NULL, NULL);
     } else if (layout->packing == FWR_PACKING_RGB && IS_FIXED(p)) {
@@ -85,7 +88,7 @@ FWR_ROW_INLINE const uint8_t *input_row(chunk *p, int c, int y) {
     const fwr_channel_layout *channel = &layout->channel[c];
     const int slot = y % CACHED_ROWS;
 
-    if (channel->step == (int)layout->type)
+    if (channel->step == FWR_SAMPLE_BYTES(layout->type))
         return fwr_planes_row(&p->args->from, channel->plane, y) +
                p->from_start[c > 0] * channel->step;
 
@@ -101,7 +104,7 @@ FWR_ROW_INLINE const uint8_t *copied_row(chunk *p, int c, int y) {
     const fwr_convert_format *layout = &p->args->plan.from;
     const int left = c ? p->left >> layout->chroma_shift_x : p->left;
 
-    return input_row(p, c, y) + (left - p->from_start[c > 0]) * (int)layout->type;
+    return input_row(p, c, y) + (left - p->from_start[c > 0]) * FWR_SAMPLE_BYTES(layout->type);
 }
 
 /* Leaves in `input[c]` that channel's values at `count` samples of the filter's output row `y`. */
@@ -118,7 +121,7 @@ FWR_ROW_INLINE void resample(chunk *p, const fwr_chroma_filter *filter, int c, i
 
         if (tap == 0 || tap < filter->y.taps)
             rows[tap] = input_row(p, c, FWR_CLAMP(row, 0, height - 1)) +
-                        (horizontal ? 0 : before * (int)layout->type);
+                        (horizontal ? 0 : before * FWR_SAMPLE_BYTES(layout->type));
         else
             rows[tap] = rows[0];
     }
@@ -167,6 +170,8 @@ FWR_ROW_INLINE void apply_matrix_row(const chunk *p, int out, int count, uint8_t
         apply_matrix(FWR_SAMPLE_8, input, matrix, count, to);
     else if (plan->to.type == FWR_SAMPLE_10)
         apply_matrix(FWR_SAMPLE_10, input, matrix, count, to);
+    else if (plan->to.type == FWR_SAMPLE_16)
+        apply_matrix(FWR_SAMPLE_16, input, matrix, count, to);
     else
         apply_matrix(FWR_SAMPLE_FLOAT, input, matrix, count, to);
 }
@@ -190,7 +195,7 @@ FWR_ROW_INLINE void make_channels(chunk *p, int first, int end, int y) {
 
     for (int out = first; out < end; out++) {
         const fwr_channel_layout *channel = &plan->to.channel[out];
-        const bool alone = channel->step == (int)plan->to.type;
+        const bool alone = channel->step == FWR_SAMPLE_BYTES(plan->to.type);
         uint8_t *to = p->converted[out];
 
         if (alone)
@@ -203,6 +208,26 @@ FWR_ROW_INLINE void make_channels(chunk *p, int first, int end, int y) {
         else if (alone)
             memcpy(to, p->output[out], (size_t)count * (size_t)channel->step);
     }
+}
+
+/* The chunk's alpha in row `y`, in the output's sample type. */
+FWR_ROW_INLINE const uint8_t *alpha_row(chunk *p, int y) {
+    const fwr_convert_plan *plan = &p->args->plan;
+    const fwr_channel_layout *channel = &plan->from.channel[FWR_ALPHA];
+
+    if (!channel->step)
+        return p->opaque;
+
+    const uint8_t *from =
+        channel->plane ? fwr_planes_row(&p->args->from, channel->plane, y) + p->left * channel->step
+                       : copied_row(p, FWR_ALPHA, y);
+    if (plan->from.type == plan->to.type)
+        return from;
+    if (plan->from.type == FWR_SAMPLE_8)
+        rescale_alpha(FWR_SAMPLE_8, from, p->width, FWR_SAMPLE_16, p->converted[FWR_ALPHA]);
+    else
+        rescale_alpha(FWR_SAMPLE_16, from, p->width, FWR_SAMPLE_8, p->converted[FWR_ALPHA]);
+    return p->converted[FWR_ALPHA];
 }
 
 /* At an odd width the last macropixel has a spare luma sample, which repeats the one before. */
@@ -231,8 +256,11 @@ FWR_ROW_INLINE void interleave_row(chunk *p, int y) {
     const int red = channel[0].offset;
 
     if (plan->to.packing == FWR_PACKING_SEMI_PLANAR_10) {
-        interleave_words((fwr_unaligned_u16 *)to, count, (const fwr_unaligned_u16 *)from[1],
-                         (const fwr_unaligned_u16 *)from[2]);
+        interleave_words(to, 2, count, from[1], from[2], NULL, NULL);
+    } else if (plan->to.type == FWR_SAMPLE_16 && plan->to.packing == FWR_PACKING_RGB) {
+        interleave_words(to, 3, count, from[0], from[1], from[2], NULL);
+    } else if (plan->to.type == FWR_SAMPLE_16) {
+        interleave_words(to, 4, count, from[0], from[1], from[2], alpha_row(p, y));
     } else if (plan->to.packing == FWR_PACKING_SEMI_PLANAR) {
         interleave_bytes(to, 2, count, from[1], from[2], NULL, NULL);
     } else if (plan->to.packing == FWR_PACKING_RGB && IS_FIXED(p)) {
@@ -240,10 +268,7 @@ FWR_ROW_INLINE void interleave_row(chunk *p, int y) {
     } else if (plan->to.packing == FWR_PACKING_RGB) {
         interleave_bytes(to, 3, count, from[red], from[1], from[2 - red], NULL);
     } else if (plan->to.packing == FWR_PACKING_RGBA) {
-        const uint8_t *alpha =
-            plan->from.channel[FWR_ALPHA].step ? copied_row(p, FWR_ALPHA, y) : p->opaque;
-
-        interleave_bytes(to, 4, count, from[red], from[1], from[2 - red], alpha);
+        interleave_bytes(to, 4, count, from[red], from[1], from[2 - red], alpha_row(p, y));
     } else {
         interleave_packed_422(p, to, count);
     }
@@ -265,6 +290,7 @@ FWR_ROW_INLINE void start_chunk(chunk *p, int left, int width) {
 
 FWR_ROW_INLINE void convert_band(const fwr_convert_args *args, int band, bool avx2) {
     const fwr_convert_format *to = &args->plan.to;
+    const fwr_channel_layout *alpha = &to->channel[FWR_ALPHA];
     const bool has_chroma = to->channel[1].step != 0;
     const int bottom = FWR_MIN((band + 1) * BAND, args->plan.height);
     /* Chunks of equal size, so that the last is never too short for a vector. */
@@ -289,8 +315,11 @@ FWR_ROW_INLINE void convert_band(const fwr_convert_args *args, int band, bool av
 
             for (int grid = 0; grid < grids; grid++)
                 make_channels(&p, grid, grid ? 3 : on_pixels, grid ? y >> to->chroma_shift_y : y);
-            if (chroma_row && to->channel[1].step != (int)to->type)
+            if (chroma_row && to->channel[1].step != FWR_SAMPLE_BYTES(to->type))
                 interleave_row(&p, y >> to->chroma_shift_y);
+            if (alpha->plane)
+                memcpy(fwr_planes_row(&args->to, alpha->plane, y) + left * alpha->step,
+                       alpha_row(&p, y), (size_t)p.width * (size_t)alpha->step);
         }
     }
 }

@@ -31,21 +31,42 @@ FWR_ROW_INLINE void interleave_bytes(uint8_t *restrict to, int channels, int cou
     }
 }
 
-FWR_ROW_INLINE void deinterleave_words(const fwr_unaligned_u16 *restrict from, int count,
-                                       fwr_unaligned_u16 *restrict a,
-                                       fwr_unaligned_u16 *restrict b) {
+FWR_ROW_INLINE void deinterleave_words(const uint8_t *restrict from, int channels, int count,
+                                       uint8_t *restrict a, uint8_t *restrict b,
+                                       uint8_t *restrict c, uint8_t *restrict d) {
+    const fwr_unaligned_u16 *words = (const fwr_unaligned_u16 *)from;
+
     for (int i = 0; i < count; i++) {
-        a[i] = from[2 * i];
-        b[i] = from[2 * i + 1];
+        ((fwr_unaligned_u16 *)a)[i] = words[channels * i];
+        ((fwr_unaligned_u16 *)b)[i] = words[channels * i + 1];
+        if (channels > 2)
+            ((fwr_unaligned_u16 *)c)[i] = words[channels * i + 2];
+        if (channels > 3)
+            ((fwr_unaligned_u16 *)d)[i] = words[channels * i + 3];
     }
 }
 
-FWR_ROW_INLINE void interleave_words(fwr_unaligned_u16 *restrict to, int count,
-                                     const fwr_unaligned_u16 *a, const fwr_unaligned_u16 *b) {
+FWR_ROW_INLINE void interleave_words(uint8_t *restrict to, int channels, int count,
+                                     const uint8_t *a, const uint8_t *b, const uint8_t *c,
+                                     const uint8_t *d) {
+    fwr_unaligned_u16 *words = (fwr_unaligned_u16 *)to;
+
     for (int i = 0; i < count; i++) {
-        to[2 * i] = a[i];
-        to[2 * i + 1] = b[i];
+        words[channels * i] = ((const fwr_unaligned_u16 *)a)[i];
+        words[channels * i + 1] = ((const fwr_unaligned_u16 *)b)[i];
+        if (channels > 2)
+            words[channels * i + 2] = ((const fwr_unaligned_u16 *)c)[i];
+        if (channels > 3)
+            words[channels * i + 3] = ((const fwr_unaligned_u16 *)d)[i];
     }
+}
+
+FWR_ROW_INLINE void rescale_alpha(fwr_sample_type from_type, const uint8_t *from, int count,
+                                  fwr_sample_type to_type, uint8_t *restrict to) {
+    const float scale = fwr_sample_max(to_type) / fwr_sample_max(from_type);
+
+    for (int i = 0; i < count; i++)
+        fwr_row_put(to_type, to, i, fwr_row_get(from_type, from, i) * scale);
 }
 
 FWR_ROW_INLINE void filter_taps(fwr_sample_type type, int taps, const uint8_t *const *rows,
@@ -78,6 +99,8 @@ FWR_ROW_INLINE void filter_vertical(fwr_sample_type type, int taps, const uint8_
         filter_rows_of_type(FWR_SAMPLE_8, taps, rows, weight, count, to);
     else if (type == FWR_SAMPLE_10)
         filter_rows_of_type(FWR_SAMPLE_10, taps, rows, weight, count, to);
+    else if (type == FWR_SAMPLE_16)
+        filter_rows_of_type(FWR_SAMPLE_16, taps, rows, weight, count, to);
     else
         filter_rows_of_type(FWR_SAMPLE_FLOAT, taps, rows, weight, count, to);
 }

@@ -23,6 +23,15 @@ static const struct {
     [FWR_RGBA] = {FWR_PACKING_RGBA, {{0, 0, 4}, {0, 1, 4}, {0, 2, 4}, {0, 3, 4}}},
     [FWR_BGRA] = {FWR_PACKING_RGBA, {{0, 2, 4}, {0, 1, 4}, {0, 0, 4}, {0, 3, 4}}},
     [FWR_RGBF32] = {FWR_PACKING_PLANAR_FLOAT, {{0, 0, 4}, {1, 0, 4}, {2, 0, 4}}},
+    [FWR_YUV420P16] = {FWR_PACKING_PLANAR, {{0, 0, 2}, {1, 0, 2}, {2, 0, 2}}},
+    [FWR_YUV422P16] = {FWR_PACKING_PLANAR, {{0, 0, 2}, {1, 0, 2}, {2, 0, 2}}},
+    [FWR_YUV444P16] = {FWR_PACKING_PLANAR, {{0, 0, 2}, {1, 0, 2}, {2, 0, 2}}},
+    [FWR_YUVA420P16] = {FWR_PACKING_PLANAR, {{0, 0, 2}, {1, 0, 2}, {2, 0, 2}, {3, 0, 2}}},
+    [FWR_YUVA422P16] = {FWR_PACKING_PLANAR, {{0, 0, 2}, {1, 0, 2}, {2, 0, 2}, {3, 0, 2}}},
+    [FWR_YUVA444P16] = {FWR_PACKING_PLANAR, {{0, 0, 2}, {1, 0, 2}, {2, 0, 2}, {3, 0, 2}}},
+    [FWR_GRAY16] = {FWR_PACKING_GRAY, {{0, 0, 2}}},
+    [FWR_RGB48] = {FWR_PACKING_RGB, {{0, 0, 6}, {0, 2, 6}, {0, 4, 6}}},
+    [FWR_RGBA64] = {FWR_PACKING_RGBA, {{0, 0, 8}, {0, 2, 8}, {0, 4, 8}, {0, 6, 8}}},
 };
 
 static fwr_convert_format convert_format_of(const fwr_format *format) {

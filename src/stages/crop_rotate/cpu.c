@@ -71,7 +71,7 @@ FWR_ROW_INLINE void transpose_square(int size, const band *b, int x, int y) {
 }
 
 FWR_ROW_INLINE void transpose_band(int size, const band *b) {
-    const bool squares = VECTOR % size == 0;
+    const bool squares = size <= 4 && VECTOR % size == 0;
     const int side = squares ? VECTOR / size : VECTOR;
 
     for (int x = 0; x < b->width; x += side) {
@@ -124,8 +124,12 @@ FWR_ROW_INLINE void transform_band(const fwr_crop_rotate_args *args, int number,
         copy_elements(2, plan->transpose, b);
     else if (plane->element_bytes == 3)
         copy_elements(3, plan->transpose, b);
-    else
+    else if (plane->element_bytes == 4)
         copy_elements(4, plan->transpose, b);
+    else if (plane->element_bytes == 6)
+        copy_elements(6, plan->transpose, b);
+    else
+        copy_elements(8, plan->transpose, b);
 }
 
 FWR_SLICE_VARIANTS(transform_band)

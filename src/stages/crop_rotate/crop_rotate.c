@@ -21,7 +21,7 @@ fwr_pixel_format fwr_crop_rotate_format(const fwr_crop_rotate *transform, fwr_pi
     const fwr_pixel_layout *layout = fwr_layout_of(pixel);
 
     if (transform->transpose && layout->chroma_shift_x != layout->chroma_shift_y)
-        return FWR_I444;
+        return layout->bits == 16 ? fwr_yuv16_format(0, 0, layout->alpha) : FWR_I444;
     if (fwr_is_packed_422(pixel) &&
         (transform->mirror_x || transform->x % 2 || transform->width % 2))
         return FWR_I422;

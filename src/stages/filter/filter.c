@@ -70,7 +70,9 @@ fwr_bands fwr_bands_of(const fwr_format *format, int rows) {
 }
 
 fwr_sample_type fwr_sample_type_of(fwr_pixel_format pixel) {
-    return (fwr_sample_type)FWR_DIV_UP(fwr_layout_of(pixel)->bits, 8);
+    const int bits = fwr_layout_of(pixel)->bits;
+
+    return bits == 16 ? FWR_SAMPLE_16 : (fwr_sample_type)FWR_DIV_UP(bits, 8);
 }
 
 bool fwr_is_packed_422(fwr_pixel_format pixel) {

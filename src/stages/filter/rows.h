@@ -69,6 +69,8 @@ FWR_ROW_INLINE float fwr_row_get(fwr_sample_type type, const uint8_t *row, int i
         return (float)row[i];
     if (type == FWR_SAMPLE_10)
         return (float)(((const fwr_unaligned_u16 *)row)[i] >> FWR_SAMPLE_10_SHIFT);
+    if (type == FWR_SAMPLE_16)
+        return (float)((const fwr_unaligned_u16 *)row)[i];
     return fwr_saturate(((const fwr_unaligned_float *)row)[i], 1.0F);
 }
 
@@ -78,6 +80,8 @@ FWR_ROW_INLINE void fwr_row_put(fwr_sample_type type, uint8_t *row, int i, float
     else if (type == FWR_SAMPLE_10)
         ((fwr_unaligned_u16 *)row)[i] =
             (uint16_t)(fwr_round_clamp(value, 1023) << FWR_SAMPLE_10_SHIFT);
+    else if (type == FWR_SAMPLE_16)
+        ((fwr_unaligned_u16 *)row)[i] = (uint16_t)fwr_round_clamp(value, 65535);
     else
         ((fwr_unaligned_float *)row)[i] = fwr_saturate(value, 1.0F);
 }

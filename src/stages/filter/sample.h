@@ -7,16 +7,19 @@
 #include <stddef.h>
 #include <stdint.h>
 
-/* The value is the size in bytes. Kernels compute on floats that hold code values. */
+/* The low three bits are the size in bytes. Kernels compute on floats that hold code values. */
 typedef enum fwr_sample_type {
-    FWR_SAMPLE_8 = 1,    /* 0 to 255 */
-    FWR_SAMPLE_10 = 2,   /* 0 to 1023, at the top of 16 bits */
-    FWR_SAMPLE_FLOAT = 4 /* 0 to 1 */
+    FWR_SAMPLE_8 = 1,      /* 0 to 255 */
+    FWR_SAMPLE_10 = 2,     /* 0 to 1023, at the top of 16 bits */
+    FWR_SAMPLE_16 = 8 | 2, /* 0 to 65535 */
+    FWR_SAMPLE_FLOAT = 4   /* 0 to 1 */
 } fwr_sample_type;
+
+#define FWR_SAMPLE_BYTES(type) ((int)(type)&7)
 
 enum {
     FWR_WARP = 32, /* threads of a CUDA warp */
-    FWR_FILTER_PLANES = 3,
+    FWR_FILTER_PLANES = 4,
     FWR_SAMPLE_10_SHIFT = 6
 };
 
@@ -41,11 +44,14 @@ typedef struct fwr_bands {
 } fwr_bands;
 
 FWR_INLINE int fwr_plane_of_band(const fwr_bands *bands, int band) {
-    return (band >= bands->first[1]) + (band >= bands->first[2]);
+    return (band >= bands->first[1]) + (band >= bands->first[2]) + (band >= bands->first[3]);
 }
 
 FWR_INLINE float fwr_sample_max(fwr_sample_type type) {
-    return type == FWR_SAMPLE_8 ? 255.0F : type == FWR_SAMPLE_10 ? 1023.0F : 1.0F;
+    return type == FWR_SAMPLE_8    ? 255.0F
+           : type == FWR_SAMPLE_10 ? 1023.0F
+           : type == FWR_SAMPLE_16 ? 65535.0F
+                                   : 1.0F;
 }
 
 #endif

@@ -70,6 +70,9 @@ template <fwr_sample_type TYPE> FWR_DEVICE float fwr_sample_of(const uint32_t *w
         return __uint_as_float((words[i / 2] >> (i % 2 * 16 + FWR_SAMPLE_10_SHIFT) & 1023) |
                                FWR_TWO_23_BITS) -
                FWR_TWO_23;
+    if (TYPE == FWR_SAMPLE_16)
+        return __uint_as_float((words[i / 2] >> (i % 2 * 16) & 65535) | FWR_TWO_23_BITS) -
+               FWR_TWO_23;
     return __saturatef(__uint_as_float(words[i]));
 }
 
@@ -93,7 +96,7 @@ FWR_DEVICE void fwr_pack_words(uint32_t (&words)[N], Source sample) {
         if (TYPE == FWR_SAMPLE_8)
             words[i] = __byte_perm(__byte_perm(bits(4 * i), bits(4 * i + 1), 0x40),
                                    __byte_perm(bits(4 * i + 2), bits(4 * i + 3), 0x40), 0x5410);
-        else if (TYPE == FWR_SAMPLE_10)
+        else if (FWR_SAMPLE_BYTES(TYPE) == 2)
             words[i] = __byte_perm(bits(2 * i), bits(2 * i + 1), 0x5410);
         else
             words[i] = bits(i);

@@ -144,7 +144,7 @@ FWR_ROW_INLINE void write_row(fwr_sample_type type, const float *from, int count
 FWR_ROW_INLINE void scale_tile(fwr_sample_type type, bool avx2, const fwr_scale_args *args,
                                int index, int top, int left) {
     const fwr_scale_plane *plane = &args->plan.plane[index];
-    const int channels = plane->channels, element_bytes = channels * (int)type;
+    const int channels = plane->channels, element_bytes = channels * FWR_SAMPLE_BYTES(type);
     const int width = FWR_MIN(plane->tile_width, plane->x.count - left);
     const int height = FWR_MIN(ROWS, plane->y.count - top);
     const int end = plane->x.first[left + width - 1] + plane->x.taps;
@@ -201,6 +201,8 @@ FWR_ROW_INLINE void scale_band(const scaling *s, int band, bool avx2) {
             scale_tile(FWR_SAMPLE_8, avx2, s->args, index, top, left);
         else if (s->type == FWR_SAMPLE_10)
             scale_tile(FWR_SAMPLE_10, false, s->args, index, top, left);
+        else if (s->type == FWR_SAMPLE_16)
+            scale_tile(FWR_SAMPLE_16, false, s->args, index, top, left);
         else
             scale_tile(FWR_SAMPLE_FLOAT, false, s->args, index, top, left);
     }

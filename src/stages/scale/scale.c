@@ -92,14 +92,15 @@ static void make_plan(scaler *self, const fwr_format *from, const fwr_format *to
     for (int i = 0; i < self->planes; i++) {
         fwr_scale_plane *plane = &self->plan.plane[i];
         const fwr_grid pixels = {0};
+        const bool chroma = i == 1 || i == 2;
 
         self->columns[i] =
-            (fwr_resampling){from->width, to->width, i ? fwr_chroma_columns(from) : pixels};
+            (fwr_resampling){from->width, to->width, chroma ? fwr_chroma_columns(from) : pixels};
         self->rows[i] =
-            (fwr_resampling){from->height, to->height, i ? fwr_chroma_rows(from) : pixels};
+            (fwr_resampling){from->height, to->height, chroma ? fwr_chroma_rows(from) : pixels};
         plane->x = fwr_scale_axis_of(&self->columns[i]);
         plane->y = fwr_scale_axis_of(&self->rows[i]);
-        plane->channels = layout->plane[i].element_bytes / (int)self->type;
+        plane->channels = layout->plane[i].element_bytes / FWR_SAMPLE_BYTES(self->type);
         plane->tile_width = tile_width(plane, &self->columns[i]);
 
         if (self->halves) {
@@ -142,6 +143,7 @@ static fwr_status make_tables(scaler *self) {
 static fwr_status scale_prepare(fwr_stage *stage, const fwr_stage_setup *setup) {
     static const char *const kernels[] = {[FWR_SAMPLE_8] = "scale_8",
                                           [FWR_SAMPLE_10] = "scale_10",
+                                          [FWR_SAMPLE_16] = "scale_16",
                                           [FWR_SAMPLE_FLOAT] = "scale_float"};
     scaler *self = (scaler *)stage;
     (void)setup;

@@ -19,7 +19,7 @@ template <fwr_sample_type TYPE> FWR_DEVICE float sum_max() {
 template <fwr_sample_type TYPE>
 FWR_DEVICE void filter_vertical(const uint8_t *from, uint32_t stride, const fwr_scale_axis &axis,
                                 int top, float (&sum)[ROWS][COLUMNS]) {
-    constexpr int WORDS = COLUMNS * TYPE / 4;
+    constexpr int WORDS = COLUMNS * FWR_SAMPLE_BYTES(TYPE) / 4;
     const uint8_t *table = TYPE == FWR_SAMPLE_8 ? (const uint8_t *)(axis.pairs + top)
                                                 : (const uint8_t *)(axis.weights + top);
     uint32_t first[ROWS], weights[ROWS];
@@ -113,7 +113,7 @@ FWR_DEVICE void write_column(uint8_t *to, uint32_t stride, int rows, const float
 
         if (r < rows && TYPE == FWR_SAMPLE_8)
             *at = bits;
-        else if (r < rows && TYPE == FWR_SAMPLE_10)
+        else if (r < rows && FWR_SAMPLE_BYTES(TYPE) == 2)
             *(uint16_t *)at = bits;
         else if (r < rows)
             *(uint32_t *)at = bits;
@@ -141,7 +141,7 @@ template <fwr_sample_type TYPE> FWR_DEVICE void scale_tile(const fwr_scale_args 
               own = threadIdx.x % (CHUNK / COLUMNS) * COLUMNS;
     const int *first = x.first + left;
     const int end = (__ldg(first + width - 1) + x.taps) * channels;
-    uint8_t *to = fwr_planes_row(&a.to, index, top) + left * channels * TYPE;
+    uint8_t *to = fwr_planes_row(&a.to, index, top) + left * channels * FWR_SAMPLE_BYTES(TYPE);
 
     /* A tile of several chunks is so narrow that a thread has one column, and keeps its sums. */
     float sum[BAND] = {};
@@ -152,7 +152,8 @@ template <fwr_sample_type TYPE> FWR_DEVICE void scale_tile(const fwr_scale_args 
         if (start + own < end) {
             float down[ROWS][COLUMNS] = {};
 
-            filter_vertical<TYPE>(a.from.data[index] + (uint32_t)(start + own) * TYPE,
+            filter_vertical<TYPE>(a.from.data[index] +
+                                      (uint32_t)(start + own) * FWR_SAMPLE_BYTES(TYPE),
                                   a.from.stride[index], plane.y, top + group * ROWS, down);
             FWR_UNROLL
             for (int i = 0; i < COLUMNS; i++)
@@ -172,8 +173,8 @@ template <fwr_sample_type TYPE> FWR_DEVICE void scale_tile(const fwr_scale_args 
                               x.weights + (left + element + done * x.pitch), x.pitch, stop - done,
                               sum);
             if (last) {
-                write_column<TYPE>(to + sample * TYPE, a.to.stride[index], plane.y.count - top,
-                                   sum);
+                write_column<TYPE>(to + sample * FWR_SAMPLE_BYTES(TYPE), a.to.stride[index],
+                                   plane.y.count - top, sum);
                 FWR_UNROLL
                 for (int r = 0; r < BAND; r++)
                     sum[r] = 0;
@@ -193,6 +194,7 @@ template <fwr_sample_type TYPE> FWR_DEVICE void scale_tile(const fwr_scale_args 
 
 SCALING(scale_8, FWR_SAMPLE_8)
 SCALING(scale_10, FWR_SAMPLE_10)
+SCALING(scale_16, FWR_SAMPLE_16)
 SCALING(scale_float, FWR_SAMPLE_FLOAT)
 
 /* Halving needs no shared memory. A thread loads each of its input rows once, and gets the columns
