@@ -84,9 +84,9 @@ typedef struct fwr_camera_stitch_params {
 #define fwr_camera_stitch_params(...) FWR_PARAMS(fwr_camera_stitch_params, __VA_ARGS__)
 
 /* Adds a decoder for each track that has a lens, synchronised with the first, and a stitcher.
- * Timestamps, audio and metadata are those of the first lens. The pipeline owns the port.
- * The building thread; blocks as fwr_add_decoder() does, and while it aligns the lenses.
- * fwr_pipeline_abort() on another thread ends its waits for frames. */
+ * Timestamps and metadata are those of the first lens, and audio is that of the first that has any.
+ * The pipeline owns the port. The building thread; blocks as fwr_add_decoder() does, and while it
+ * aligns the lenses. fwr_pipeline_abort() on another thread ends its waits for frames. */
 FWR_API fwr_port *fwr_add_camera(fwr_pipeline *pipeline, fwr_camera *camera,
                                  const fwr_camera_stitch_params *params);
 

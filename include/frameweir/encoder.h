@@ -47,7 +47,7 @@ typedef struct fwr_encoder_params {
 
 #define fwr_encoder_params(...) FWR_PARAMS(fwr_encoder_params, __VA_ARGS__)
 
-/* Adds a sink that encodes `source`, with the audio, capture time and GPS location of the file that
+/* Adds a sink that encodes `source`, with the audio tracks, subtitles and metadata of the file that
  * the frames come from. Nothing is written before fwr_pipeline_start() has succeeded, and the file
  * is complete when fwr_pipeline_wait() returns. A URL is connected to with the first frame. The
  * pipeline owns the port.

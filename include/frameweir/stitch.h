@@ -82,8 +82,9 @@ typedef struct fwr_stitch_params {
 
 /* Adds a stitcher. `lenses` has a port for each lens of the rig, in its order; lenses side by side
  * in one picture repeat that port. A port may have another size than the rig says, if it has the
- * same aspect ratio. What no lens sees is black. Timestamps, audio and metadata are those of the
- * first port. The pipeline owns the result. The building thread; does not block. */
+ * same aspect ratio. What no lens sees is black. Timestamps and metadata are those of the
+ * first port, and audio is that of the first that has any. The pipeline owns the result. The
+ * building thread; does not block. */
 FWR_API fwr_port *fwr_add_stitch(fwr_pipeline *pipeline, fwr_port *const *lenses, int count,
                                  const fwr_stitch_params *params);
 

@@ -40,6 +40,7 @@ static fwr_status derive_output(const fwr_video *first, const io_spec *spec, fwr
         output->sphere = (fwr_sphere){0};
         output->cubemap = false;
         output->field_order = FWR_PROGRESSIVE; /* nor do its rows alternate between fields */
+        output->stereo = (fwr_stereo){0};
     }
     return fwr_format_derive(&sized, spec->output_format, &spec->output_color, &output->format);
 }

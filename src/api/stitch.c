@@ -146,6 +146,18 @@ static fwr_pixel_format default_pixel(fwr_port *const *lenses, int count) {
     return layout->bits > 8 || first == FWR_GRAY8 ? source_pixel(lenses, count) : first;
 }
 
+/* The input of the first lens that has audio; NULL if none has. */
+static fwr_source_info *find_audio(fwr_port *const *lenses, int count) {
+    for (int i = 0; i < count; i++) {
+        const fwr_video *video = fwr_port_video(lenses[i]);
+        fwr_source_info *info = video->audio_info ? video->audio_info : video->source_info;
+
+        if (info && info->audio)
+            return info;
+    }
+    return NULL;
+}
+
 static fwr_status add_fitted(fwr_pipeline *pipeline, fwr_port **lenses, fwr_rig *rig,
                              const fwr_stitch_params *params, fwr_port **port) {
     const fwr_pixel_format wanted =
@@ -170,6 +182,10 @@ static fwr_status add_fitted(fwr_pipeline *pipeline, fwr_port **lenses, fwr_rig 
             source.frame_count = frames;
     }
     source.depth = params->format ? 0 : 8;
+    source.audio_info = find_audio(lenses, rig->lens_count);
+    source.pose = (fwr_pose){0};
+    source.stereo = (fwr_stereo){0};
+    source.cubemap_padding = 0;
     desc.source = &source;
     desc.pixel = picture_pixel(source.format.pixel, wanted);
     FWR_TRY(fwr_stitch_is_general(&desc)

@@ -29,6 +29,24 @@ typedef enum fwr_field_order {
     FWR_BOTTOM_FIELD_FIRST,
 } fwr_field_order;
 
+/* How a player turns a sphere, in degrees as 16.16 fixed point. */
+typedef struct fwr_pose {
+    int yaw, pitch, roll;
+} fwr_pose;
+
+/* The values of FFmpeg's AVStereo3DType, which has rarer ones too. */
+enum {
+    FWR_MONOSCOPIC,
+    FWR_SIDE_BY_SIDE,
+    FWR_TOP_BOTTOM
+};
+
+/* How the views of two eyes share a frame. */
+typedef struct fwr_stereo {
+    int packing;
+    int inverted; /* 1 if the right eye comes first */
+} fwr_stereo;
+
 typedef struct fwr_video {
     fwr_format format;
     /* Bits per sample that the source had, where `format` has more; else 0. Encoders need no more.
@@ -40,14 +58,18 @@ typedef struct fwr_video {
     fwr_hdr_metadata hdr;
     fwr_sphere sphere;
     fwr_field_order field_order;
-    bool deinterlaced; /* by an earlier stage */
-    bool cubemap;      /* the picture is the six faces of a cube, and `sphere` is zero */
+    bool deinterlaced;   /* by an earlier stage */
+    bool cubemap;        /* the picture is the six faces of a cube, and `sphere` is zero */
+    int cubemap_padding; /* pixels around each face */
+    fwr_pose pose;
+    fwr_stereo stereo;
     bool upright;    /* rotated or stitched, so the source's rotation metadata no longer applies */
     bool stitched;   /* so nothing that the source says about its geometry applies */
     bool recoloured; /* by a LUT, so the source's ICC profile no longer applies */
     /* The input that the frames come from, for its audio and metadata; NULL if none. Its decoder
      * owns it, and only src/media looks inside. Filters pass on that of their first input. */
     struct fwr_source_info *source_info;
+    struct fwr_source_info *audio_info; /* if not NULL, the audio is this input's instead */
 } fwr_video;
 
 static inline bool fwr_is_sphere(const fwr_video *video) {

@@ -212,7 +212,7 @@ static void update_pts(sequential_reader *r) {
 }
 
 static fwr_status read_trailing_audio(sequential_reader *r) {
-    const bool piped = r->audio->codecpar && !r->container->seekable;
+    const bool piped = r->container->carried_count && !r->container->seekable;
 
     for (int i = 0; piped && i < MAX_INTERLEAVE; i++)
         FWR_TRY(read_video_packet(r));

@@ -218,6 +218,10 @@ static fwr_status describe_output(decode_stage *d) {
     stage->video.sphere = fwr_video_stream_sphere(&s->video, &stage->video.format);
     stage->video.hdr = s->video.hdr;
     fwr_hdr_read_frame(&stage->video.hdr, d->first_frame);
+    stage->video.cubemap = s->video.cubemap;
+    stage->video.cubemap_padding = s->video.cubemap_padding;
+    stage->video.pose = s->video.pose;
+    stage->video.stereo = s->video.stereo;
     stage->video.source_info = &s->info;
     /* An interlaced PNG has passes, not fields. */
     if (fwr_av_is_interlaced(d->first_frame) && !s->container.stills.count &&
@@ -280,6 +284,7 @@ static fwr_status open_input(decode_stage *d, const fwr_decoder_params *params,
     FWR_TRY(fwr_decoder_instance_read_first(&d->instances[0], &d->first_frame));
     if (reference)
         fwr_frame_sync_join(&s->sync, s->container.live != NULL);
+    fwr_source_cut_tags(s);
     FWR_TRY(describe_output(d));
     plan_channels(d, engines, params->max_decoders > 0);
     return FWR_OK;

@@ -29,7 +29,7 @@ typedef struct encode_stage {
     fwr_video_encoder *encoder;
     AVCodecParameters *codec;
     AVPacket *packet;
-    fwr_audio_reader *audio;
+    fwr_audio_reader *readers[FWR_MAX_CARRIED]; /* of audio and subtitles; some may be NULL */
 
     bool fills_gaps;
     fwr_gap_fill gap_fill;
@@ -121,6 +121,16 @@ static fwr_status fill_gap(encode_stage *self, const fwr_step *step) {
     return FWR_OK;
 }
 
+/* Packets from a pipe would queue up for a reader that reads no more. */
+static void close_readers(encode_stage *self, const fwr_muxer *except_of) {
+    for (int i = 0; i < FWR_MAX_CARRIED; i++) {
+        if (except_of && fwr_muxer_reads(except_of, self->readers[i]))
+            continue;
+        fwr_audio_reader_close(self->readers[i]);
+        self->readers[i] = NULL;
+    }
+}
+
 static fwr_status skip_frame(const encode_stage *self, fwr_frame *frame, fwr_status status) {
     if (self->stage.keeps)
         fwr_release(frame);
@@ -159,9 +169,7 @@ static fwr_status run(fwr_stage *stage, const fwr_step *step) {
         self->graph.on_sink_done(self->graph.pipeline, stage);
     }
     if ((self->single && self->frames > 1) || fwr_output_is_disabled(&self->output)) {
-        /* Audio from a pipe would queue up for a reader that reads no more. */
-        fwr_audio_reader_close(self->audio);
-        self->audio = NULL;
+        close_readers(self, NULL);
         self->failed = !self->single;
         return skip_frame(self, frame, FWR_DROPPED);
     }
@@ -217,7 +225,7 @@ static void destroy(fwr_stage *stage) {
     const fwr_log *outer = enter(self);
 
     fwr_video_encoder_close(self->encoder);
-    fwr_audio_reader_close(self->audio);
+    close_readers(self, NULL);
     fwr_output_destroy(&self->output);
     fwr_part_record_free(&self->part.record);
     leave(outer);
@@ -308,10 +316,34 @@ static fwr_status read_audio(void *audio, int64_t until, AVPacket *packet) {
     return fwr_audio_reader_read(audio, until, packet);
 }
 
+/* Appends the input's tracks of that type to the `*count` sources. */
+static fwr_status open_readers(encode_stage *self, fwr_source_info *info, enum AVMediaType type,
+                               fwr_audio_source *sources, int *count) {
+    fwr_audio_track *track;
+
+    for (int i = 0; info && *count < FWR_MAX_CARRIED && (track = fwr_source_carried_track(info, i));
+         i++) {
+        if (track->codecpar->codec_type != type)
+            continue;
+        if (self->output.container.audio_codec != AV_CODEC_ID_NONE)
+            FWR_TRY(fwr_audio_reader_open(track, &self->readers[*count]));
+        sources[*count] = (fwr_audio_source){.name = info->name,
+                                             .codec = track->codecpar,
+                                             .time_base = track->time_base,
+                                             .read = read_audio,
+                                             .context = self->readers[*count],
+                                             .info = &track->info,
+                                             .main = track == fwr_source_audio_track(info)};
+        ++*count;
+    }
+    return FWR_OK;
+}
+
 static fwr_status set_output_streams(encode_stage *self, const fwr_encode_request *request) {
     const AVCodecContext *codec = self->encoder->codec;
-    fwr_source_info *source_info = self->stage.video.source_info;
-    fwr_audio_source audio_source = {0};
+    const fwr_video *video = &self->stage.video;
+    fwr_audio_source sources[FWR_MAX_CARRIED + 1] = {0};
+    int count = 0;
 
     if (avcodec_parameters_from_context(self->codec, codec) < 0)
         return fwr_out_of_memory();
@@ -321,19 +353,12 @@ static fwr_status set_output_streams(encode_stage *self, const fwr_encode_reques
         FWR_TRY(
             fwr_part_writer_init(&self->part, request, &self->stage, self->codec, &self->output));
 
-    if (source_info && source_info->audio &&
-        self->output.container.audio_codec != AV_CODEC_ID_NONE) {
-        FWR_TRY(fwr_audio_reader_open(fwr_source_audio_track(source_info), &self->audio));
-        audio_source = (fwr_audio_source){source_info->name, source_info->audio,
-                                          source_info->audio_time_base, read_audio, self->audio};
-    }
-    FWR_TRY(fwr_output_set_streams(&self->output, &self->stage.video, self->codec,
-                                   self->audio ? &audio_source : NULL,
+    FWR_TRY(open_readers(self, video->audio_info ? video->audio_info : video->source_info,
+                         AVMEDIA_TYPE_AUDIO, sources, &count));
+    FWR_TRY(open_readers(self, video->source_info, AVMEDIA_TYPE_SUBTITLE, sources, &count));
+    FWR_TRY(fwr_output_set_streams(&self->output, &self->stage.video, self->codec, sources,
                                    self->is_part ? &self->part.segment : NULL));
-    if (!self->output.muxer || !fwr_muxer_has_audio(self->output.muxer)) {
-        fwr_audio_reader_close(self->audio);
-        self->audio = NULL;
-    }
+    close_readers(self, self->output.muxer);
     return FWR_OK;
 }
 

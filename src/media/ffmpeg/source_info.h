@@ -18,6 +18,32 @@ typedef struct fwr_capture {
     double altitude;            /* metres above sea level */
 } fwr_capture;
 
+enum {
+    FWR_MAX_CARRIED = 32,      /* audio and subtitle tracks that go from an input to an output */
+    FWR_MAX_SA3D = 12 + 4 * 66 /* bytes: seventh order, and head-locked stereo */
+};
+
+/* The metadata of an audio or subtitle track. */
+typedef struct fwr_track_info {
+    AVDictionary *tags;
+    int disposition;
+    int sa3d_size;              /* 0 unless the audio is ambisonic */
+    uint8_t sa3d[FWR_MAX_SA3D]; /* the body of its SA3D box */
+} fwr_track_info;
+
+typedef struct fwr_chapter {
+    int64_t start, end; /* microseconds */
+    AVDictionary *tags;
+} fwr_chapter;
+
+/* A video's descriptive metadata, in UTF-8. The time and the location are in fwr_capture. */
+typedef struct fwr_tags {
+    AVDictionary *file, *video;
+    char timecode[32]; /* of the first frame; "" if there is none */
+    fwr_chapter *chapters;
+    int chapter_count;
+} fwr_tags;
+
 typedef struct fwr_source_info {
     const char *name; /* the decoder's URL, for messages */
     fwr_capture capture;
@@ -30,7 +56,10 @@ typedef struct fwr_source_info {
     const uint8_t *icc_profile;
     size_t icc_size;
 
-    const AVCodecParameters *audio; /* NULL if there is none */
+    fwr_tags tags;
+    int unread_audio, unread_subtitles; /* tracks that no output can get */
+
+    const AVCodecParameters *audio; /* of the main track; NULL if there is none */
     AVRational audio_time_base;
 } fwr_source_info;
 

@@ -1,6 +1,9 @@
 /* Hands out an input's audio packets, cut to the selected range and with output timestamps. */
 #include "media/input/audio_reader.h"
 
+#include "base/arith.h"
+#include "media/metadata/tags.h"
+
 enum {
     MAX_FIFO_BYTES = 64 << 20, /* for one reader: minutes of any audio */
     PACKET_OVERHEAD = 256,
@@ -70,6 +73,7 @@ void fwr_audio_track_init(fwr_audio_track *track, const fwr_input_container *con
 void fwr_audio_track_destroy(fwr_audio_track *track) {
     fifo_clear(&track->early);
     avcodec_parameters_free(&track->codecpar);
+    av_dict_free(&track->info.tags);
     fwr_mutex_destroy(&track->mutex);
 }
 
@@ -78,20 +82,30 @@ fwr_status fwr_audio_track_set_stream(fwr_audio_track *track, const AVStream *st
     if (!track->codecpar || avcodec_parameters_copy(track->codecpar, stream->codecpar) < 0)
         return fwr_out_of_memory();
     track->time_base = stream->time_base;
-    return FWR_OK;
+    track->stream = stream->index;
+    track->info.disposition = stream->disposition;
+    return fwr_tags_copy_descriptive(&track->info.tags, stream->metadata);
 }
 
 void fwr_audio_track_start(fwr_audio_track *track) {
-    fwr_lock(&track->mutex);
-    track->started = true;
-    fifo_clear(&track->early);
-    fwr_unlock(&track->mutex);
+    for (; track; track = track->next) {
+        fwr_lock(&track->mutex);
+        track->started = true;
+        fifo_clear(&track->early);
+        fwr_unlock(&track->mutex);
+    }
 }
 
 void fwr_audio_track_end(fwr_audio_track *track) {
-    fwr_lock(&track->mutex);
-    track->ended = true;
-    fwr_unlock(&track->mutex);
+    for (; track; track = track->next) {
+        fwr_lock(&track->mutex);
+        track->ended = true;
+        fwr_unlock(&track->mutex);
+    }
+}
+
+static bool is_subtitle(const fwr_audio_track *track) {
+    return track->codecpar->codec_type == AVMEDIA_TYPE_SUBTITLE;
 }
 
 /* Rescales a video timestamp. INT64_MIN and INT64_MAX, the ends of an open range, pass through. */
@@ -109,8 +123,12 @@ fwr_status fwr_audio_track_push(fwr_audio_track *track, const AVPacket *packet) 
     fwr_status status = FWR_OK;
     bool dropped = false;
 
-    if (packet->pts != AV_NOPTS_VALUE &&
-        packet->pts < to_audio_base(track, preroll_start(track->timing)))
+    while (track && !(track->codecpar && track->stream == packet->stream_index))
+        track = track->next;
+    if (!track)
+        return FWR_OK;
+    if (packet->pts != AV_NOPTS_VALUE && av_sat_add64(packet->pts, packet->duration) <
+                                             to_audio_base(track, preroll_start(track->timing)))
         return FWR_OK;
 
     fwr_lock(&track->mutex);
@@ -148,8 +166,9 @@ static fwr_status subscribe(fwr_audio_reader *r) {
 static fwr_status open_demuxer(fwr_audio_reader *r) {
     const fwr_input_container *c = r->track->container;
     const int64_t start = preroll_start(r->track->timing);
+    const fwr_demuxer_track track = {r->track->stream, r->track->codecpar, r->track->time_base};
 
-    FWR_TRY(fwr_demuxer_open(c, FWR_DEMUX_AUDIO, &r->demuxer));
+    FWR_TRY(fwr_demuxer_open_track(c, track, &r->demuxer));
     return c->sample_table && start > 0 ? fwr_demuxer_seek_audio(r->demuxer, start) : FWR_OK;
 }
 
@@ -210,14 +229,32 @@ static fwr_status next_packet(fwr_audio_reader *r, AVPacket *packet) {
     return FWR_OK;
 }
 
+/* A subtitle that is showing at either end of the range is cut to it. */
+static bool retime_subtitle(fwr_audio_reader *r, AVPacket *packet) {
+    const int64_t zero = to_audio_base(r->track, r->track->timing->zero);
+    const int64_t until = to_audio_base(r->track, r->track->timing->until);
+    const int64_t start = FWR_MAX(packet->pts, zero);
+    const int64_t end = FWR_MIN(av_sat_add64(packet->pts, FWR_MAX(packet->duration, 0)), until);
+
+    r->ended = packet->pts >= until;
+    if (r->ended || packet->pts == AV_NOPTS_VALUE || (packet->pts < zero && end <= zero))
+        return false;
+    packet->pts = packet->dts = av_sat_sub64(start, zero);
+    packet->duration = av_sat_sub64(end, start);
+    packet->pos = -1;
+    return true;
+}
+
 /* Gives a packet output timestamps; false if it is not audio of the range. */
 static bool retime(fwr_audio_reader *r, AVPacket *packet) {
     const fwr_audio_track *track = r->track;
     const fwr_input_timing *timing = track->timing;
     const AVCodecParameters *codecpar = track->codecpar;
 
-    if (packet->stream_index != track->container->audio)
+    if (packet->stream_index != track->stream)
         return false;
+    if (is_subtitle(track))
+        return retime_subtitle(r, packet);
 
     /* Packets that a stream sent before FFmpeg knew its sample rate have no duration. */
     if (!packet->duration && codecpar->sample_rate)

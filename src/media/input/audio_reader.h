@@ -1,4 +1,5 @@
-/* An input's audio track, and the readers through which sinks get its packets.
+/* An input's audio tracks, and the readers through which sinks get their packets. Subtitle tracks
+ * take the same route.
  *
  * Each reader of a file has a demuxer of its own, so nothing is queued. A pipe or a live stream can
  * be read only once, so the frame reader pushes its audio packets into a FIFO for each reader. */
@@ -25,6 +26,11 @@ typedef struct fwr_audio_track {
     fwr_input_log *log;
     AVCodecParameters *codecpar; /* NULL if the input has no audio */
     AVRational time_base;
+    int stream;
+    fwr_track_info info;
+    /* The main audio track heads a list of the others. Starting, pushing to and ending it applies
+     * to them all. */
+    struct fwr_audio_track *next;
 
     fwr_mutex mutex; /* guards the rest, and the readers' FIFOs */
     fwr_audio_reader *readers;

@@ -82,9 +82,8 @@ void fwr_splice_enter_file(fwr_splice *s, fwr_concat *concat, int number, bool p
         if (publish)
             atomic_store(&file->shift, s->video_shift);
     }
-    if (file->audio >= 0)
-        s->audio_shift =
-            av_rescale_q(s->video_shift, concat->video_time_base, concat->audio_time_base);
+    if (s->audio_time_base.num)
+        s->audio_shift = av_rescale_q(s->video_shift, concat->video_time_base, s->audio_time_base);
     s->audio_aligned = s->audio_end == AV_NOPTS_VALUE;
 }
 
@@ -99,25 +98,25 @@ static void splice_video(fwr_splice *s, const fwr_concat *concat, AVPacket *pack
 }
 
 /* The stated duration of a file's last packet may be less than the samples that it decodes to. */
-static int64_t decoded_duration(const fwr_concat *concat, const AVCodecParameters *codecpar,
+static int64_t decoded_duration(const fwr_splice *s, const AVCodecParameters *codecpar,
                                 const AVPacket *packet) {
     if (!codecpar->frame_size || !codecpar->sample_rate)
         return packet->duration;
     return av_rescale_q(codecpar->frame_size, (AVRational){1, codecpar->sample_rate},
-                        concat->audio_time_base);
+                        s->audio_time_base);
 }
 
 static bool splice_audio(fwr_splice *s, const fwr_concat *concat, int file,
                          const AVCodecParameters *codecpar, AVPacket *packet) {
-    const int64_t duration = decoded_duration(concat, codecpar, packet);
+    const int64_t duration = decoded_duration(s, codecpar, packet);
 
     if (packet->pts == AV_NOPTS_VALUE)
         return true;
     if (!s->audio_aligned) {
-        const int64_t tolerance = av_rescale_q(1, AUDIO_TOLERANCE, concat->audio_time_base);
+        const int64_t tolerance = av_rescale_q(1, AUDIO_TOLERANCE, s->audio_time_base);
         const int64_t overlap =
             av_sat_sub64(s->audio_end, av_sat_add64(packet->pts, s->audio_shift));
-        const bool priming = av_compare_ts(packet->pts, concat->audio_time_base,
+        const bool priming = av_compare_ts(packet->pts, s->audio_time_base,
                                            concat->files[file].start, concat->video_time_base) < 0;
 
         if (overlap > FWR_MAX(tolerance, duration / 2) || (priming && overlap > duration / 2))
@@ -144,10 +143,14 @@ bool fwr_splice_packet(fwr_splice *s, const fwr_concat *concat, int file, const 
     const bool video = packet->stream_index == concat->files[file].video;
 
     av_packet_rescale_ts(packet, stream->time_base,
-                         video ? concat->video_time_base : concat->audio_time_base);
-    packet->stream_index = video ? concat->files[0].video : concat->files[0].audio;
+                         video ? concat->video_time_base : s->audio_time_base);
+    packet->stream_index = video ? concat->files[0].video : s->audio_stream;
     if (packet->pos >= 0)
         packet->pos += concat->files[file].position;
+    if (stream->codecpar->codec_type == AVMEDIA_TYPE_SUBTITLE) {
+        fwr_shift_packet(packet, s->audio_shift);
+        return true;
+    }
     if (!video)
         return splice_audio(s, concat, file, stream->codecpar, packet);
     splice_video(s, concat, packet);

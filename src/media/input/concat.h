@@ -38,6 +38,10 @@ typedef struct fwr_splice {
     int64_t video_end, audio_end; /* so far; AV_NOPTS_VALUE before the first packet */
     int64_t video_shift, audio_shift;
     bool audio_aligned; /* this file's audio has been aligned to the end of the previous file's */
+
+    /* The audio or subtitle track that is read, as the first file has it. */
+    int audio_stream;
+    AVRational audio_time_base;
 } fwr_splice;
 
 #define FWR_SPLICE_INIT ((fwr_splice){AV_NOPTS_VALUE, AV_NOPTS_VALUE, .audio_aligned = true})

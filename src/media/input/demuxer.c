@@ -3,6 +3,7 @@
 
 #include "base/arith.h"
 #include "base/os/clock.h"
+#include "media/ffmpeg/adts.h"
 #include "media/ffmpeg/log.h"
 #include "media/ffmpeg/size_limit.h"
 
@@ -131,6 +132,40 @@ static bool is_usable_audio(const fwr_input_container *c, const AVCodecParameter
            (!c->live || (audio->sample_rate && audio->ch_layout.nb_channels));
 }
 
+/* A transport stream may hold other programs, with their own audio. */
+static bool is_in_video_program(AVFormatContext *format, int video, int stream) {
+    const AVProgram *program = av_find_program_from_stream(format, NULL, video);
+
+    for (unsigned i = 0; program && i < program->nb_stream_indexes; i++) {
+        if ((int)program->stream_index[i] == stream)
+            return true;
+    }
+    return !program;
+}
+
+/* Returns how many tracks of the type cannot be read. A live stream's receiver takes one. */
+static int select_carried(AVFormatContext *format, fwr_input_container *c, enum AVMediaType type) {
+    int unread = 0;
+
+    for (int i = 0; i < (int)format->nb_streams; i++) {
+        const AVCodecParameters *codec = format->streams[i]->codecpar;
+        const bool known =
+            codec->codec_id != AV_CODEC_ID_NONE &&
+            (type != AVMEDIA_TYPE_AUDIO || (codec->sample_rate && codec->ch_layout.nb_channels));
+
+        if (codec->codec_type != type ||
+            (i != c->audio && !is_in_video_program(format, c->video, i)))
+            continue;
+        if (i == c->audio ||
+            (known && !c->live &&
+             c->carried_count + (i < c->audio && type == AVMEDIA_TYPE_AUDIO) < FWR_MAX_CARRIED))
+            c->carried[c->carried_count++] = i;
+        else
+            unread++;
+    }
+    return unread;
+}
+
 static fwr_status select_streams(fwr_demuxer *d, fwr_input_container *c) {
     FWR_TRY(select_video(d->io.format, c));
     c->audio = av_find_best_stream(d->io.format, AVMEDIA_TYPE_AUDIO, -1, c->video, NULL, 0);
@@ -138,6 +173,11 @@ static fwr_status select_streams(fwr_demuxer *d, fwr_input_container *c) {
         c->audio >= 0 && !is_usable_audio(c, fwr_demuxer_stream(d, c->audio)->codecpar);
     if (c->audio < 0 || c->audio_unknown)
         c->audio = -1;
+    c->carried_count = 0;
+    c->unread_audio = select_carried(d->io.format, c, AVMEDIA_TYPE_AUDIO);
+    if (c->audio < 0 && c->carried_count)
+        c->audio = c->carried[0];
+    c->unread_subtitles = select_carried(d->io.format, c, AVMEDIA_TYPE_SUBTITLE);
     c->still = is_still(d);
 
     const AVCodecParameters *video = fwr_demuxer_stream(d, c->video)->codecpar;
@@ -159,6 +199,17 @@ static fwr_status probe(fwr_demuxer *d, fwr_input_container *c) {
     return FWR_OK;
 }
 
+/* In a later file of a concat, the stream at the same index continues a track if it is alike. */
+static bool continues_track(const fwr_demuxer *d) {
+    if (d->track.stream >= (int)d->io.format->nb_streams)
+        return false;
+
+    const AVCodecParameters *a = d->track.codecpar,
+                            *b = fwr_demuxer_stream(d, d->track.stream)->codecpar;
+    return a->codec_id == b->codec_id && a->sample_rate == b->sample_rate &&
+           a->ch_layout.nb_channels == b->ch_layout.nb_channels;
+}
+
 /* For a file that an earlier demuxer has probed. */
 static fwr_status use_probed_streams(fwr_demuxer *d) {
     const fwr_input_container *c = d->io.container;
@@ -166,14 +217,30 @@ static fwr_status use_probed_streams(fwr_demuxer *d) {
     d->video = is_spliced(d) ? c->concat->files[d->io.file].video : c->video;
     d->audio = is_spliced(d) ? c->concat->files[d->io.file].audio : c->audio;
 
+    if (d->track.codecpar)
+        d->audio = d->io.file && is_spliced(d) ? -1 : d->track.stream;
+
     const int needed = FWR_MAX(d->video, d->audio) + 1;
     if ((int)d->io.format->nb_streams < needed ||
         (d->mode != FWR_DEMUX_BYTES && d->mode != FWR_DEMUX_TIMESTAMPS))
         FWR_TRY(find_stream_info(d));
     if ((int)d->io.format->nb_streams < needed)
         return fwr_fail(FWR_ERR_INPUT, "%s changed while it was read; try again", c->name);
+    if (d->track.codecpar && d->audio < 0 && continues_track(d))
+        d->audio = d->track.stream;
     d->io.avio->direct = d->mode == FWR_DEMUX_TIMESTAMPS;
     return FWR_OK;
+}
+
+/* The stream's place in `d->carried`; -1 if it is not read. A pipe's demuxer reads all tracks. */
+static int carried_slot(const fwr_demuxer *d, int stream) {
+    const fwr_input_container *c = d->io.container;
+
+    for (int i = 0; !c->seekable && i < c->carried_count; i++) {
+        if (c->carried[i] == stream)
+            return i;
+    }
+    return stream == d->audio ? 0 : -1;
 }
 
 /* An audio demuxer needs the video too wherever the audio's timestamps depend on it. */
@@ -184,7 +251,7 @@ static void discard_other_streams(fwr_demuxer *d) {
     const bool audio = d->mode == FWR_DEMUX_AUDIO || !c->seekable;
 
     for (int i = 0; i < (int)d->io.format->nb_streams; i++) {
-        if (!(video && i == d->video) && !(audio && i == d->audio))
+        if (!(video && i == d->video) && !(audio && carried_slot(d, i) >= 0))
             fwr_demuxer_stream(d, i)->discard = AVDISCARD_ALL;
     }
 }
@@ -226,7 +293,7 @@ static fwr_status switch_to_file(fwr_demuxer *d, int file) {
 }
 
 static fwr_status create(const fwr_input_container *container, fwr_input_container *to_probe,
-                         fwr_demuxer_mode mode, fwr_demuxer **result) {
+                         fwr_demuxer_mode mode, fwr_demuxer_track track, fwr_demuxer **result) {
     fwr_demuxer *d = av_mallocz(sizeof *d);
 
     if (!d)
@@ -234,7 +301,13 @@ static fwr_status create(const fwr_input_container *container, fwr_input_contain
     d->io.container = container;
     d->io.deadline = FWR_NEVER;
     d->mode = mode;
+    d->track = track;
     d->splice = FWR_SPLICE_INIT;
+    if (is_spliced(d)) {
+        d->splice.audio_stream = track.codecpar ? track.stream : container->audio;
+        d->splice.audio_time_base =
+            track.codecpar ? track.time_base : container->concat->audio_time_base;
+    }
 
     const fwr_status status = open_file(d, to_probe);
     if (status != FWR_OK)
@@ -244,12 +317,18 @@ static fwr_status create(const fwr_input_container *container, fwr_input_contain
 }
 
 fwr_status fwr_demuxer_probe(fwr_input_container *container, fwr_demuxer **demuxer) {
-    return create(container, container, FWR_DEMUX_VIDEO, demuxer);
+    return create(container, container, FWR_DEMUX_VIDEO, (fwr_demuxer_track){0}, demuxer);
 }
 
 fwr_status fwr_demuxer_open(const fwr_input_container *container, fwr_demuxer_mode mode,
                             fwr_demuxer **demuxer) {
-    return create(container, NULL, mode, demuxer);
+    return create(container, NULL, mode, (fwr_demuxer_track){0}, demuxer);
+}
+
+fwr_status fwr_demuxer_open_track(const fwr_input_container *container, fwr_demuxer_track track,
+                                  fwr_demuxer **demuxer) {
+    return create(container, NULL, FWR_DEMUX_AUDIO,
+                  track.stream == container->audio ? (fwr_demuxer_track){0} : track, demuxer);
 }
 
 void fwr_demuxer_close(fwr_demuxer **demuxer) {
@@ -279,12 +358,45 @@ static void detect_corruption(fwr_demuxer *d, const AVPacket *packet) {
         d->corrupt_countdown = CORRUPT_GRACE_PACKETS;
 }
 
+/* Only the first AAC packet of a PES packet has a timestamp, and a position. FFmpeg extrapolates
+ * the others at the sample rate that it probed, even after the rate has changed. */
+static void retime_adts(fwr_demuxer *d, AVPacket *packet) {
+    const AVStream *stream = fwr_demuxer_stream(d, packet->stream_index);
+    fwr_demuxed_audio *audio = &d->carried[carried_slot(d, packet->stream_index)];
+    fwr_adts header;
+
+    if (stream->codecpar->codec_id != AV_CODEC_ID_AAC || packet->pts == AV_NOPTS_VALUE ||
+        !fwr_adts_parse(packet, &header))
+        return;
+
+    const int64_t duration =
+        av_rescale_q(header.samples, (AVRational){1, header.sample_rate}, stream->time_base);
+    if (packet->duration && FFABS(packet->duration - duration) > 1) {
+        if (packet->pos < 0 && audio->has_next_pts)
+            packet->pts = packet->dts = audio->next_pts;
+        packet->duration = duration;
+    }
+    audio->next_pts = av_sat_add64(packet->pts, duration);
+    audio->has_next_pts = true;
+}
+
 static void correct_discontinuity(fwr_demuxer *d, AVPacket *packet) {
     const bool video = packet->stream_index == d->video;
+    const AVStream *stream = fwr_demuxer_stream(d, packet->stream_index);
 
-    if (fwr_discontinuity_correct(video ? &d->video_discontinuity : &d->audio_discontinuity,
-                                  video ? NULL : &d->video_discontinuity,
-                                  fwr_demuxer_stream(d, packet->stream_index)->time_base, packet))
+    /* Subtitles have long gaps of their own, so they follow the video. */
+    if (stream->codecpar->codec_type == AVMEDIA_TYPE_SUBTITLE) {
+        fwr_shift_packet(packet, av_rescale_q(d->video_discontinuity.shift,
+                                              fwr_demuxer_stream(d, d->video)->time_base,
+                                              stream->time_base));
+        return;
+    }
+
+    if (fwr_discontinuity_correct(
+            video ? &d->video_discontinuity
+                  : &d->carried[carried_slot(d, packet->stream_index)].discontinuity,
+            video ? NULL : &d->video_discontinuity,
+            fwr_demuxer_stream(d, packet->stream_index)->time_base, packet))
         d->corrupt_countdown = 0;
 }
 
@@ -362,10 +474,12 @@ static fwr_status read_in_file(fwr_demuxer *d, AVPacket *packet) {
         FWR_TRY(read_any_stream(d, packet));
     } while (!packet->size ||
              fwr_demuxer_stream(d, packet->stream_index)->discard == AVDISCARD_ALL ||
-             (packet->stream_index != d->video && packet->stream_index != d->audio));
+             (packet->stream_index != d->video && carried_slot(d, packet->stream_index) < 0));
 
     if (packet->stream_index == d->video)
         detect_corruption(d, packet);
+    else if (fwr_demuxer_is(d, "mpegts,hls"))
+        retime_adts(d, packet);
     if (d->mode != FWR_DEMUX_BYTES && corrects_discontinuities(d))
         correct_discontinuity(d, packet);
     return FWR_OK;

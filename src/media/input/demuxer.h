@@ -6,7 +6,7 @@
 #include "media/input/discontinuity.h"
 
 typedef enum fwr_demuxer_mode {
-    FWR_DEMUX_VIDEO,      /* video packets, and from a pipe the audio packets too */
+    FWR_DEMUX_VIDEO,      /* video packets, and from a pipe audio and subtitles too */
     FWR_DEMUX_AUDIO,      /* audio packets; video packets may come too */
     FWR_DEMUX_BYTES,      /* video packets, of which only the data and the position are valid */
     FWR_DEMUX_TIMESTAMPS, /* a sample table's timestamps; only the head of a keyframe has data */
@@ -14,6 +14,20 @@ typedef enum fwr_demuxer_mode {
 
 /* Bytes of a keyframe that FWR_DEMUX_TIMESTAMPS reads. */
 #define FWR_DEMUX_HEAD 16384
+
+/* The state of one audio track. */
+typedef struct fwr_demuxed_audio {
+    fwr_discontinuity discontinuity;
+    bool has_next_pts;
+    int64_t next_pts; /* by the ADTS headers */
+} fwr_demuxed_audio;
+
+/* An audio or subtitle track, as the input's first file has it. */
+typedef struct fwr_demuxer_track {
+    int stream;
+    const AVCodecParameters *codecpar;
+    AVRational time_base;
+} fwr_demuxer_track;
 
 typedef struct fwr_demuxer {
     fwr_demuxer_io io; /* the file that is open */
@@ -25,7 +39,9 @@ typedef struct fwr_demuxer {
     int64_t last_position; /* the furthest at which a packet began */
     int samples_read;      /* by FWR_DEMUX_TIMESTAMPS; the read that finds the end counts too */
     int corrupt_countdown; /* video packets until a corrupt one counts as damage; 0 if none was */
-    fwr_discontinuity video_discontinuity, audio_discontinuity;
+    fwr_discontinuity video_discontinuity;
+    fwr_demuxed_audio carried[FWR_MAX_CARRIED];
+    fwr_demuxer_track track; /* read in place of the main audio, if it has `codecpar` */
     fwr_splice splice;
 } fwr_demuxer;
 
@@ -36,6 +52,10 @@ fwr_status fwr_demuxer_probe(fwr_input_container *container, fwr_demuxer **demux
 /* Opens a further demuxer on a seekable container. */
 fwr_status fwr_demuxer_open(const fwr_input_container *container, fwr_demuxer_mode mode,
                             fwr_demuxer **demuxer);
+
+/* As FWR_DEMUX_AUDIO, for any of the container's carried tracks. */
+fwr_status fwr_demuxer_open_track(const fwr_input_container *container, fwr_demuxer_track track,
+                                  fwr_demuxer **demuxer);
 
 /* NULL is ignored. */
 void fwr_demuxer_close(fwr_demuxer **demuxer);

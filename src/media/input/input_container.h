@@ -4,6 +4,7 @@
 #define FWR_MEDIA_INPUT_INPUT_CONTAINER_H
 
 #include "base/os/file.h"
+#include "media/ffmpeg/source_info.h"
 #include "media/input/concat.h"
 #include "media/input/image_sequence.h"
 #include "media/input/input_interrupt.h"
@@ -22,6 +23,9 @@ typedef struct fwr_input_container {
     int video, audio;   /* stream indices; `audio` is -1 if there is none */
     int tracks;         /* how many video tracks have the largest size */
     int earliest_video; /* the stream index of the one among them that starts first */
+    /* The stream indices of the tracks that outputs get: all audio, then subtitles. */
+    int carried[FWR_MAX_CARRIED], carried_count;
+    int unread_audio, unread_subtitles; /* how many others there are */
     bool seekable;
     bool sample_table;  /* MP4 or MOV: a packet is exactly the bytes at its file position */
     bool audio_unknown; /* a live stream has audio whose parameters were not probed in time */

@@ -8,8 +8,10 @@
 #include "media/ffmpeg/pixfmt.h"
 #include "media/input/concat_open.h"
 #include "media/input/input_files.h"
+#include "media/metadata/ambisonic.h"
 #include "media/metadata/exif.h"
 #include "media/metadata/gpano.h"
+#include "media/metadata/tags.h"
 
 #include <libavutil/avstring.h>
 #include <libavutil/display.h>
@@ -120,6 +122,23 @@ static fwr_status probe_file(fwr_source *s) {
     return status;
 }
 
+static fwr_status add_track(fwr_source *s, const AVStream *stream) {
+    const fwr_input_container *c = &s->container;
+    fwr_audio_track *track = &s->audio;
+
+    if (stream->index != c->audio) {
+        track = av_mallocz(sizeof *track);
+        if (!track)
+            return fwr_out_of_memory();
+        fwr_audio_track_init(track, c, &s->timing, &s->log);
+        track->next = s->audio.next;
+        s->audio.next = track;
+    }
+    if (stream->codecpar->codec_type == AVMEDIA_TYPE_AUDIO)
+        fwr_ambisonic_read(&track->info, stream, c->sample_table ? &s->demuxer->io.reader : NULL);
+    return fwr_audio_track_set_stream(track, stream);
+}
+
 static fwr_status describe_video(fwr_source *s) {
     AVFormatContext *format = s->demuxer->io.format;
     AVStream *stream = format->streams[s->container.video];
@@ -134,10 +153,13 @@ static fwr_status describe_video(fwr_source *s) {
         memcpy(info->display_matrix, matrix, sizeof info->display_matrix);
     fwr_capture_from_metadata(&info->capture, format->metadata);
     fwr_capture_from_metadata(&info->capture, stream->metadata);
-    if (s->container.audio < 0)
-        return FWR_OK;
+    FWR_TRY(fwr_tags_read(&info->tags, format, stream));
+    s->video_start = stream->start_time == AV_NOPTS_VALUE ? 0 : stream->start_time;
 
-    FWR_TRY(fwr_audio_track_set_stream(&s->audio, format->streams[s->container.audio]));
+    for (int i = 0; i < s->container.carried_count; i++)
+        FWR_TRY(add_track(s, format->streams[s->container.carried[i]]));
+    info->unread_audio = s->container.unread_audio;
+    info->unread_subtitles = s->container.unread_subtitles;
     info->audio = s->audio.codecpar;
     info->audio_time_base = s->audio.time_base;
     return FWR_OK;
@@ -201,7 +223,13 @@ fwr_status fwr_source_open(fwr_source *s, const fwr_decoder_params *params, cons
 }
 
 void fwr_source_close(fwr_source *s) {
+    for (fwr_audio_track *track; (track = s->audio.next);) {
+        s->audio.next = track->next;
+        fwr_audio_track_destroy(track);
+        av_free(track);
+    }
     fwr_audio_track_destroy(&s->audio);
+    fwr_tags_free(&s->info.tags);
     fwr_demuxer_close(&s->demuxer);
     fwr_concat_free(&s->container.concat);
     fwr_image_sequence_free(&s->container.stills);
@@ -356,6 +384,21 @@ fwr_status fwr_source_set_first_frame(fwr_source *s, const AVFrame *frame, int64
     return FWR_OK;
 }
 
+static int64_t to_microseconds(const fwr_input_timing *t, int64_t timestamp) {
+    return av_rescale_q_rnd(timestamp, t->time_base, AV_TIME_BASE_Q,
+                            AV_ROUND_NEAR_INF | AV_ROUND_PASS_MINMAX);
+}
+
+void fwr_source_cut_tags(fwr_source *s) {
+    const fwr_input_timing *t = &s->timing;
+
+    fwr_tags_cut_chapters(&s->info.tags, to_microseconds(t, t->zero), to_microseconds(t, t->until));
+    if (t->from != INT64_MIN)
+        fwr_tags_advance_timecode(&s->info.tags, t->frame_rate,
+                                  av_rescale_q(av_sat_sub64(t->first_pts, s->video_start),
+                                               t->time_base, av_inv_q(t->frame_rate)));
+}
+
 static void describe_metadata(const fwr_source_info *source, fwr_file_info *info) {
     const double anticlockwise =
         source->has_display_matrix ? av_display_rotation_get(source->display_matrix) : 0;
@@ -401,4 +444,13 @@ bool fwr_source_reads_file(const fwr_source_info *info, const char *path) {
 
 fwr_audio_track *fwr_source_audio_track(fwr_source_info *info) {
     return &((fwr_source *)info)->audio;
+}
+
+fwr_audio_track *fwr_source_carried_track(fwr_source_info *info, int number) {
+    fwr_source *s = (fwr_source *)info;
+    fwr_audio_track *track = number < s->container.carried_count ? &s->audio : NULL;
+
+    while (track && !(track->codecpar && track->stream == s->container.carried[number]))
+        track = track->next;
+    return track;
 }

@@ -26,7 +26,8 @@ typedef struct fwr_source {
 
     fwr_side_data *first_still; /* NULL for a video */
     fwr_video_stream video;
-    fwr_audio_track audio;
+    fwr_audio_track audio; /* the main track */
+    int64_t video_start;   /* the input timestamp that the timecode is of */
     fwr_input_timing timing;
     fwr_frame_sync sync;
     fwr_realtime realtime;
@@ -56,12 +57,18 @@ fwr_demuxer *fwr_source_take_demuxer(fwr_source *source);
 fwr_status fwr_source_set_first_frame(fwr_source *source, const AVFrame *frame, int64_t pts,
                                       enum AVCodecID codec, enum AVPixelFormat stored_format);
 
+/* Fits the timecode and the chapters to the range, once its zero is final. */
+void fwr_source_cut_tags(fwr_source *source);
+
 /* For a completed source whose frames are output in `format`. */
 void fwr_source_describe(const fwr_source *source, const fwr_format *format, fwr_file_info *info);
 
-/* These two take the `info` of a source, which is all that a sink has. The first says whether the
+/* These take the `info` of a source, which is all that a sink has. The first says whether the
  * source reads the file at `path`, under any name or link. */
 bool fwr_source_reads_file(const fwr_source_info *info, const char *path);
 fwr_audio_track *fwr_source_audio_track(fwr_source_info *info);
+
+/* The audio tracks in their order, and then the subtitles; NULL past the last. */
+fwr_audio_track *fwr_source_carried_track(fwr_source_info *info, int number);
 
 #endif

@@ -6,8 +6,13 @@
 #include "media/metadata/hdr.h"
 
 #include <libavutil/spherical.h>
+#include <libavutil/stereo3d.h>
 
 #include <math.h>
+
+_Static_assert((int)AV_STEREO3D_SIDEBYSIDE == FWR_SIDE_BY_SIDE &&
+                   (int)AV_STEREO3D_TOPBOTTOM == FWR_TOP_BOTTOM,
+               "the packings are FFmpeg's");
 
 fwr_status fwr_video_stream_init(fwr_video_stream *video, const AVStream *stream) {
     video->codecpar = avcodec_parameters_alloc();
@@ -25,8 +30,18 @@ void fwr_video_stream_read_geometry(fwr_video_stream *video, AVFormatContext *fo
                                     AVStream *stream) {
     const AVSphericalMapping *sphere =
         fwr_av_side_data(stream, AV_PKT_DATA_SPHERICAL, sizeof *sphere);
+    const AVStereo3D *stereo = fwr_av_side_data(stream, AV_PKT_DATA_STEREO3D, sizeof *stereo);
 
     fwr_hdr_read_stream(&video->hdr, stream);
+    if (stereo && stereo->type != AV_STEREO3D_2D && stereo->type <= AV_STEREO3D_COLUMNS)
+        video->stereo =
+            (fwr_stereo){(int)stereo->type, !!(stereo->flags & AV_STEREO3D_FLAG_INVERT)};
+    if (sphere) {
+        video->pose = (fwr_pose){FFMAX(sphere->yaw, -INT_MAX), FFMAX(sphere->pitch, -INT_MAX),
+                                 FFMAX(sphere->roll, -INT_MAX)};
+        video->cubemap = sphere->projection == AV_SPHERICAL_CUBEMAP;
+        video->cubemap_padding = video->cubemap ? (int)FFMIN(sphere->padding, UINT16_MAX) : 0;
+    }
     video->pixel_aspect = av_guess_sample_aspect_ratio(format, stream, NULL);
     video->spherical = sphere && (sphere->projection == AV_SPHERICAL_EQUIRECTANGULAR ||
                                   sphere->projection == AV_SPHERICAL_EQUIRECTANGULAR_TILE);

@@ -20,13 +20,18 @@ typedef struct fwr_video_stream {
     /* The fraction of a full equirectangular image that is cropped on each side. */
     bool spherical;
     double crop_left, crop_top, crop_right, crop_bottom;
+
+    bool cubemap;
+    int cubemap_padding;
+    fwr_pose pose;
+    fwr_stereo stereo;
 } fwr_video_stream;
 
 /* Copies the codec parameters. `video` is zeroed, and must be freed even after a failure. */
 fwr_status fwr_video_stream_init(fwr_video_stream *video, const AVStream *stream);
 void fwr_video_stream_free(fwr_video_stream *video);
 
-/* Reads the pixel aspect ratio, the HDR metadata and the spherical mapping. */
+/* Reads the pixel aspect ratio, the HDR metadata, the spherical mapping and the stereo layout. */
 void fwr_video_stream_read_geometry(fwr_video_stream *video, AVFormatContext *format,
                                     AVStream *stream);
 

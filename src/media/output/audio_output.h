@@ -1,29 +1,39 @@
-/* The audio packets of one output, stream-copied or transcoded from an input. Call everything
- * between fwr_av_enter() and fwr_av_leave(). */
+/* The packets of one audio or subtitle track of an output, stream-copied or transcoded from an
+ * input. Call everything between fwr_av_enter() and fwr_av_leave(). */
 #ifndef FWR_MEDIA_OUTPUT_AUDIO_OUTPUT_H
 #define FWR_MEDIA_OUTPUT_AUDIO_OUTPUT_H
 
 #include "media/ffmpeg/container.h"
+#include "media/ffmpeg/source_info.h"
 
-/* Where the audio comes from. `read` has the contract of fwr_audio_reader_read(). */
+/* Where a track comes from. A list of these has the audio first, and ends with one whose `codec` is
+ * NULL. `read` has the contract of fwr_audio_reader_read(). */
 typedef struct fwr_audio_source {
     const char *name; /* for messages */
     const AVCodecParameters *codec;
     AVRational time_base;
     fwr_status (*read)(void *context, int64_t until, AVPacket *packet);
     void *context;
+    const fwr_track_info *info;
+    bool main; /* the audio track to keep where only one fits */
 } fwr_audio_source;
 
 typedef struct fwr_audio_output fwr_audio_output;
 
-/* Unless `copy`, the audio is transcoded to the container's default codec. FWR_ERR_UNSUPPORTED,
+/* Unless `copy`, the audio is transcoded to the container's default codec. Subtitles
+ * are converted if they must be. FWR_ERR_UNSUPPORTED,
  * with a short reason, if FFmpeg cannot do that. */
 fwr_status fwr_audio_output_open(const fwr_audio_source *source, const fwr_container *container,
                                  bool copy, fwr_audio_output **track);
 void fwr_audio_output_close(fwr_audio_output *track); /* NULL is ignored */
 
 const AVCodecParameters *fwr_audio_output_codec(const fwr_audio_output *track);
+const fwr_audio_source *fwr_audio_output_source(const fwr_audio_output *track);
 AVRational fwr_audio_output_time_base(const fwr_audio_output *track);
+
+static inline bool fwr_audio_output_is_subtitle(const fwr_audio_output *track) {
+    return fwr_audio_output_codec(track)->codec_type == AVMEDIA_TYPE_SUBTITLE;
+}
 
 /* Announces that packets before `timestamp`, in the track's time base, will be discarded, so they
  * need not be encoded. Later packets still begin at the same samples. */

@@ -5,7 +5,9 @@
 #include "base/error.h"
 #include "media/ffmpeg/compat.h"
 #include "media/ffmpeg/log.h"
+#include "media/metadata/ambisonic.h"
 
+#include <libavutil/opt.h>
 #include <libswresample/swresample.h>
 
 #include <stdlib.h>
@@ -43,6 +45,9 @@ static int open_encoder(fwr_audio_transcoder *self, const AVCodec *codec, int ra
         (int64_t)FWR_MIN(BITS_PER_CHANNEL, 3 * encoder->sample_rate) * layout->nb_channels;
     if (global_header)
         encoder->flags |= AV_CODEC_FLAG_GLOBAL_HEADER;
+    /* Opus's channel mapping family 2 is ambisonics, and 255 is channels with no meaning. */
+    if (self->discrete && codec->id == AV_CODEC_ID_OPUS && layout->nb_channels > 2)
+        av_opt_set_int(encoder, "mapping_family", self->ambix ? 2 : 255, AV_OPT_SEARCH_CHILDREN);
     return avcodec_open2(encoder, NULL, NULL);
 }
 
@@ -72,7 +77,8 @@ static int open_best_encoder(fwr_audio_transcoder *self, const AVCodec *codec,
 }
 
 fwr_status fwr_audio_transcoder_open(fwr_audio_transcoder *self, const AVCodecParameters *audio,
-                                     AVRational time_base, const fwr_container *container) {
+                                     const fwr_track_info *info, AVRational time_base,
+                                     const fwr_container *container) {
     const AVCodec *decoder = avcodec_find_decoder(audio->codec_id);
     const AVCodec *encoder = avcodec_find_encoder(container->audio_codec);
     const bool global_header = container->format->flags & AVFMT_GLOBALHEADER;
@@ -89,6 +95,11 @@ fwr_status fwr_audio_transcoder_open(fwr_audio_transcoder *self, const AVCodecPa
     if (!self->decoder || !self->resampler || !self->decoded || !self->samples ||
         avcodec_parameters_to_context(self->decoder, audio) < 0)
         return fwr_out_of_memory();
+
+    /* Ambisonic AAC is labelled 4.0, and only MP4 can say otherwise. */
+    const AVChannelLayout four = AV_CHANNEL_LAYOUT_4POINT0;
+    self->discrete = info->sa3d_size || !av_channel_layout_compare(&audio->ch_layout, &four);
+    self->ambix = fwr_ambisonic_is_ambix(info);
 
     self->decoder->pkt_timebase = time_base;
     FWR_TRY(fwr_av_require(avcodec_open2(self->decoder, NULL, NULL)));
@@ -127,11 +138,12 @@ static int reset_samples(fwr_audio_transcoder *self) {
  * as many. */
 static int assign_layout(const fwr_audio_transcoder *self, AVChannelLayout *layout) {
     const int count = layout->nb_channels;
+    const bool native = layout->order == AV_CHANNEL_ORDER_NATIVE;
 
-    if (layout->order == AV_CHANNEL_ORDER_NATIVE)
-        return 0;
-    if (count == self->encoder->ch_layout.nb_channels)
+    if ((!native || self->discrete) && count == self->encoder->ch_layout.nb_channels)
         return av_channel_layout_copy(layout, &self->encoder->ch_layout);
+    if (native)
+        return 0;
     av_channel_layout_uninit(layout);
     av_channel_layout_default(layout, count);
     return 0;

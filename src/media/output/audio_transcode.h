@@ -4,6 +4,7 @@
 #define FWR_MEDIA_OUTPUT_AUDIO_TRANSCODE_H
 
 #include "media/ffmpeg/container.h"
+#include "media/ffmpeg/source_info.h"
 
 #include <libavcodec/avcodec.h>
 #include <libavutil/audio_fifo.h>
@@ -16,13 +17,16 @@ typedef struct fwr_audio_transcoder {
     AVFrame *decoded, *samples;
     int64_t next_pts; /* of the first sample in `fifo` */
     int64_t encode_from;
+    bool discrete; /* the channels are no speakers, and must not be mixed or reordered */
+    bool ambix;
     bool source_ended;
 } fwr_audio_transcoder;
 
 /* FWR_ERR_UNSUPPORTED, with a short reason, if FFmpeg cannot do it. Close it even after a
  * failure. */
 fwr_status fwr_audio_transcoder_open(fwr_audio_transcoder *self, const AVCodecParameters *audio,
-                                     AVRational time_base, const fwr_container *container);
+                                     const fwr_track_info *info, AVRational time_base,
+                                     const fwr_container *container);
 void fwr_audio_transcoder_close(fwr_audio_transcoder *self);
 
 /* See fwr_audio_output_skip(). */

@@ -5,6 +5,8 @@
 #include "media/ffmpeg/log.h"
 #include "media/ffmpeg/options.h"
 #include "media/ffmpeg/pixfmt.h"
+#include "media/metadata/ambisonic.h"
+#include "media/metadata/tags.h"
 #include "media/metadata/video_metadata.h"
 
 #include <libavutil/avstring.h>
@@ -16,6 +18,10 @@ enum {
     INTERLEAVE_TIME = 250000,
     LIVE_FRAGMENT_TIME = 100000,
     MIN_INTERLEAVE_TIME = 1 /* to FFmpeg, zero means no limit */
+};
+
+enum {
+    LIST_SIZE = 512
 };
 
 static fwr_status add_video_stream(const fwr_mux_streams *streams, AVFormatContext *format) {
@@ -43,7 +49,43 @@ static fwr_status add_video_stream(const fwr_mux_streams *streams, AVFormatConte
     return fwr_video_metadata_set(format, container, video);
 }
 
-fwr_status fwr_mux_streams_alloc_context(const fwr_mux_streams *streams, AVFormatContext **format) {
+/* Tags may name people and devices, so they stay out of network streams and playlists. A part has
+ * them in its record. */
+const fwr_tags *fwr_mux_streams_tags(const fwr_mux_streams *streams) {
+    const fwr_source_info *info = streams->video->source_info;
+    const bool published =
+        streams->container->is_url || streams->container->format->flags & AVFMT_NOFILE;
+
+    return info && !published && !streams->comment ? &info->tags : NULL;
+}
+
+const fwr_track_info *fwr_mux_streams_ambisonic(const fwr_mux_streams *streams, int track) {
+    const fwr_track_info *info = fwr_audio_output_source(streams->tracks[track])->info;
+    const int channels = fwr_audio_output_codec(streams->tracks[track])->ch_layout.nb_channels;
+
+    return fwr_ambisonic_has_channels(info, channels) ? info : NULL;
+}
+
+static fwr_status add_stream(const fwr_mux_streams *streams, const fwr_audio_output *track,
+                             AVFormatContext *format) {
+    const fwr_track_info *info = fwr_audio_output_source(track)->info;
+    AVStream *stream = avformat_new_stream(format, NULL);
+
+    if (!stream || avcodec_parameters_copy(stream->codecpar, fwr_audio_output_codec(track)) < 0)
+        return fwr_out_of_memory();
+    stream->time_base = fwr_audio_output_time_base(track);
+    stream->disposition = info->disposition;
+
+    for (const AVDictionaryEntry *tag = NULL; (tag = fwr_options_next(info->tags, tag));) {
+        if ((fwr_mux_streams_tags(streams) || av_match_name(tag->key, "language")) &&
+            av_dict_set(&stream->metadata, tag->key, tag->value, 0) < 0)
+            return fwr_out_of_memory();
+    }
+    return FWR_OK;
+}
+
+fwr_status fwr_mux_streams_alloc_context(const fwr_mux_streams *streams, int count,
+                                         AVFormatContext **format) {
     if (avformat_alloc_output_context2(format, streams->container->format, NULL, "") < 0)
         return fwr_out_of_memory();
 
@@ -52,15 +94,11 @@ fwr_status fwr_mux_streams_alloc_context(const fwr_mux_streams *streams, AVForma
     FWR_TRY(add_video_stream(streams, *format));
     if (streams->comment && av_dict_set(&(*format)->metadata, "comment", streams->comment, 0) < 0)
         return fwr_out_of_memory();
-    if (!streams->audio)
-        return FWR_OK;
+    for (int i = 1; i < count; i++)
+        FWR_TRY(add_stream(streams, streams->tracks[i], *format));
 
-    AVStream *stream = avformat_new_stream(*format, NULL);
-    if (!stream ||
-        avcodec_parameters_copy(stream->codecpar, fwr_audio_output_codec(streams->audio)) < 0)
-        return fwr_out_of_memory();
-    stream->time_base = fwr_audio_output_time_base(streams->audio);
-    return FWR_OK;
+    const fwr_tags *tags = fwr_mux_streams_tags(streams);
+    return tags ? fwr_tags_write(tags, streams->container, streams->end, *format) : FWR_OK;
 }
 
 int fwr_mux_streams_write_header(const fwr_mux_streams *streams, AVFormatContext *format) {
@@ -100,7 +138,7 @@ static fwr_status dry_run(const fwr_mux_streams *streams) {
     if (streams->container->format->flags & AVFMT_NOFILE)
         return FWR_OK;
 
-    fwr_status status = fwr_mux_streams_alloc_context(streams, &format);
+    fwr_status status = fwr_mux_streams_alloc_context(streams, streams->count, &format);
     if (status == FWR_OK)
         status = fwr_avio_output_open(&null_output, true, true);
     if (status == FWR_OK) {
@@ -121,19 +159,19 @@ static fwr_status dry_run(const fwr_mux_streams *streams) {
     return status;
 }
 
-static fwr_status try_audio(fwr_mux_streams *streams, const fwr_audio_source *source, bool copy) {
-    FWR_TRY(fwr_audio_output_open(source, streams->container, copy, &streams->audio));
+static fwr_status try_track(fwr_mux_streams *streams, const fwr_audio_source *source, bool copy) {
+    FWR_TRY(
+        fwr_audio_output_open(source, streams->container, copy, &streams->tracks[streams->count]));
+    streams->count++;
 
     const fwr_status status = dry_run(streams);
-    if (status != FWR_OK) {
-        fwr_audio_output_close(streams->audio);
-        streams->audio = NULL;
-    }
+    if (status != FWR_OK)
+        fwr_audio_output_close(streams->tracks[--streams->count]);
     return status;
 }
 
 static bool is_downmixed(const fwr_mux_streams *streams, const fwr_audio_source *source) {
-    return fwr_audio_output_codec(streams->audio)->ch_layout.nb_channels <
+    return fwr_audio_output_codec(streams->tracks[streams->count - 1])->ch_layout.nb_channels <
            source->codec->ch_layout.nb_channels;
 }
 
@@ -141,23 +179,45 @@ static fwr_status add_audio(fwr_mux_streams *streams, const fwr_audio_source *so
     const fwr_container *container = streams->container;
     const enum AVCodecID codec = source->codec->codec_id;
     fwr_status status = fwr_container_supports_audio(container, source->codec)
-                            ? try_audio(streams, source, true)
+                            ? try_track(streams, source, true)
                             : FWR_ERR_UNSUPPORTED;
 
     if (status == FWR_OK || status == FWR_ERR_MEMORY)
         return status;
 
-    status = try_audio(streams, source, false);
+    status = try_track(streams, source, false);
     if (status == FWR_OK)
         fwr_notice(streams->log, "re-encoding the audio of %s as %s%s, since %s does not take %s",
                    source->name, avcodec_get_name(container->audio_codec),
                    is_downmixed(streams, source) ? ", mixed down to stereo" : "",
                    container->extension,
                    codec == container->audio_codec ? "it in this form" : avcodec_get_name(codec));
+    else if (!source->main || streams->count > 1)
+        streams->lost_audio++;
     else if (status != FWR_ERR_MEMORY)
         fwr_warn(streams->log, "%s gets no audio, since %s does not take %s and %s; write .mkv",
                  streams->name, container->extension, avcodec_get_name(codec), fwr_last_error());
     return status == FWR_ERR_MEMORY ? status : FWR_OK;
+}
+
+static fwr_status add_track(fwr_mux_streams *streams, const fwr_audio_source *source) {
+    const fwr_container *container = streams->container;
+
+    if (source->codec->codec_type == AVMEDIA_TYPE_SUBTITLE) {
+        const fwr_status status = try_track(streams, source, true);
+
+        streams->lost_subtitles += status != FWR_OK;
+        return status == FWR_ERR_MEMORY ? status : FWR_OK;
+    }
+
+    /* FLV's players and RTMP servers know one audio track. */
+    if (container->audio_codec == AV_CODEC_ID_NONE ||
+        (!source->main && av_match_name(container->format->name, "flv")))
+        streams->lost_audio++;
+    else
+        FWR_TRY(add_audio(streams, source));
+    streams->first_subtitle = streams->count;
+    return FWR_OK;
 }
 
 /* The protocols' options are children of AVIOContext's class, which is a child of
@@ -179,7 +239,9 @@ static fwr_status check_options(const fwr_mux_streams *streams) {
     return FWR_OK;
 }
 
-fwr_status fwr_mux_streams_negotiate(fwr_mux_streams *streams, const fwr_audio_source *source) {
+fwr_status fwr_mux_streams_negotiate(fwr_mux_streams *streams, const fwr_audio_source *sources) {
+    streams->count = streams->first_subtitle = 1;
+    streams->end = INT64_MAX;
     FWR_TRY(check_options(streams));
 
     const fwr_status status = dry_run(streams);
@@ -188,7 +250,58 @@ fwr_status fwr_mux_streams_negotiate(fwr_mux_streams *streams, const fwr_audio_s
                         streams->container->extension, avcodec_get_name(streams->codec->codec_id),
                         fwr_last_error(),
                         streams->options ? "check the format's options" : "write .mkv or .mov");
-    if (status != FWR_OK || !source || streams->container->audio_codec == AV_CODEC_ID_NONE)
-        return status;
-    return add_audio(streams, source);
+    FWR_TRY(status);
+    for (; sources && sources->codec; sources++)
+        FWR_TRY(add_track(streams, sources));
+    return FWR_OK;
+}
+
+static void list_tracks(char list[LIST_SIZE], int count, const char *kind, const char *reason) {
+    if (count)
+        av_strlcatf(list, LIST_SIZE, "%s%d %s track%s%s", list[0] ? ", " : "", count, kind,
+                    count > 1 ? "s" : "", reason);
+}
+
+static bool loses_ambisonics(const fwr_mux_streams *streams, int track, bool finalized) {
+    const fwr_track_info *info = fwr_audio_output_source(streams->tracks[track])->info;
+    const bool opus = fwr_audio_output_codec(streams->tracks[track])->codec_id == AV_CODEC_ID_OPUS;
+
+    return info->sa3d_size && !(fwr_mux_streams_ambisonic(streams, track) &&
+                                (finalized || (opus && fwr_ambisonic_is_ambix(info))));
+}
+
+void fwr_mux_streams_log_lost(const fwr_mux_streams *streams, bool finalized) {
+    const fwr_container *container = streams->container;
+    const fwr_video *video = streams->video;
+    const fwr_source_info *info = video->source_info;
+    const fwr_tags *tags = fwr_mux_streams_tags(streams);
+    char list[LIST_SIZE] = "";
+    bool ambisonics = false;
+
+    /* Y4M is asked for to get the bare frames. */
+    if (av_match_name(container->format->name, "yuv4mpegpipe"))
+        return;
+
+    if (info) {
+        list_tracks(list, info->unread_audio, "audio", " that cannot be read");
+        list_tracks(list, info->unread_subtitles, "subtitle", " that cannot be read");
+    }
+
+    const size_t unread = strlen(list);
+    list_tracks(list, streams->lost_audio, "audio", "");
+    list_tracks(list, streams->lost_subtitles, "subtitle", "");
+    for (int i = 1; i < streams->first_subtitle; i++)
+        ambisonics |= loses_ambisonics(streams, i, finalized);
+    if (ambisonics && !streams->comment)
+        av_strlcatf(list, LIST_SIZE, "%sthe ambisonic layout", list[0] ? ", " : "");
+    if (video->stereo.packing && !fwr_video_metadata_holds_stereo(container, video->stereo))
+        av_strlcatf(list, LIST_SIZE, "%sthe stereo layout", list[0] ? ", " : "");
+    if (tags)
+        fwr_tags_list_lost(tags, container, finalized, list, LIST_SIZE);
+
+    if (list[unread])
+        fwr_notice(streams->log, "%s leaves out %s, which %s cannot hold", streams->name, list,
+                   container->extension);
+    else if (unread)
+        fwr_notice(streams->log, "%s leaves out %s", streams->name, list);
 }

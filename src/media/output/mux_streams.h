@@ -6,33 +6,47 @@
 #include "base/log.h"
 #include "media/output/audio_output.h"
 
-/* Stream indices. */
+/* Stream indices. Audio tracks follow the video, and subtitles follow those. */
 enum {
     FWR_TRACK_VIDEO,
-    FWR_TRACK_AUDIO,
-    FWR_TRACKS
+    FWR_TRACKS = 1 + FWR_MAX_CARRIED
 };
 
-/* The owner sets all but `audio`, to things that outlive it. */
+/* The owner sets the first group, to things that outlive it. */
 typedef struct fwr_mux_streams {
     const char *name; /* for messages */
     const fwr_container *container;
     const fwr_video *video;
     const AVCodecParameters *codec;
     const AVDictionary *options; /* of the format and the protocol */
-    const char *comment;         /* for the file's header; may be NULL */
+    const char *comment;         /* in the header of a part; else NULL */
     bool live;                   /* the muxer buffers nothing */
     const fwr_log *log;
 
-    fwr_audio_output *audio; /* NULL if the file has none; the owner closes it */
+    /* By stream index, so the first is unused. The owner closes them. */
+    fwr_audio_output *tracks[FWR_TRACKS];
+    int count, first_subtitle; /* `count` includes the video; the two are equal with no subtitles */
+    int lost_audio, lost_subtitles; /* tracks that the container cannot hold */
+    int64_t end; /* of the video in microseconds, once the owner knows it; else INT64_MAX */
 } fwr_mux_streams;
 
-/* Fails if the muxer rejects the video in a dry run. Then decides whether `source`, which may be
- * NULL, is stream-copied, transcoded or omitted. */
-fwr_status fwr_mux_streams_negotiate(fwr_mux_streams *streams, const fwr_audio_source *source);
+/* Fails if the muxer rejects the video in a dry run. Then decides for each of `sources`, which may
+ * be NULL, whether it is stream-copied, transcoded or omitted. */
+fwr_status fwr_mux_streams_negotiate(fwr_mux_streams *streams, const fwr_audio_source *sources);
 
-/* Allocates a context with the streams and metadata. The caller frees it, even on failure. */
-fwr_status fwr_mux_streams_alloc_context(const fwr_mux_streams *streams, AVFormatContext **format);
+/* Allocates a context with the metadata and the first `count` streams. The caller frees it, even on
+ * failure. */
+fwr_status fwr_mux_streams_alloc_context(const fwr_mux_streams *streams, int count,
+                                         AVFormatContext **format);
+
+/* The input's tags, or NULL if they are not to be written. */
+const fwr_tags *fwr_mux_streams_tags(const fwr_mux_streams *streams);
+
+/* The metadata of a track that is still ambisonic in the output; NULL for any other. */
+const fwr_track_info *fwr_mux_streams_ambisonic(const fwr_mux_streams *streams, int track);
+
+/* Names in one notice all of the input that the output lacks. `finalized`: see mp4_finalize.h. */
+void fwr_mux_streams_log_lost(const fwr_mux_streams *streams, bool finalized);
 
 /* Writes the header of such a context. Returns FFmpeg's code. */
 int fwr_mux_streams_write_header(const fwr_mux_streams *streams, AVFormatContext *format);

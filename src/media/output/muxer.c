@@ -2,6 +2,7 @@
 #include "media/output/muxer.h"
 
 #include "base/arith.h"
+#include "base/bytes.h"
 #include "media/ffmpeg/avio_output.h"
 #include "media/ffmpeg/log.h"
 #include "media/ffmpeg/pixfmt.h"
@@ -23,6 +24,8 @@ struct fwr_muxer {
     fwr_network_output *network;
     fwr_mux_segment *segment;
     AVPacket *audio_packet;
+    fwr_bytes subtitles; /* of AVPacket pointers, which wait for an MP4 to be finalized */
+    bool logged_lost;
 
     /* Set from the first packet on. */
     bool has_origin;
@@ -78,13 +81,31 @@ void fwr_muxer_destroy(fwr_muxer *muxer) {
     if (!muxer)
         return;
     fwr_muxer_reset(muxer);
-    fwr_audio_output_close(muxer->streams.audio);
+    for (int i = 1; i < muxer->streams.count; i++)
+        fwr_audio_output_close(muxer->streams.tracks[i]);
+    for (size_t i = 0; i < muxer->subtitles.size / sizeof(AVPacket *); i++)
+        av_packet_free((AVPacket **)(void *)muxer->subtitles.data + i);
+    fwr_bytes_free(&muxer->subtitles);
     av_packet_free(&muxer->audio_packet);
     free(muxer);
 }
 
-bool fwr_muxer_has_audio(const fwr_muxer *muxer) {
-    return muxer->streams.audio != NULL;
+bool fwr_muxer_reads(const fwr_muxer *muxer, const void *context) {
+    for (int i = 1; i < muxer->streams.count; i++) {
+        if (fwr_audio_output_source(muxer->streams.tracks[i])->context == context)
+            return true;
+    }
+    return false;
+}
+
+const fwr_mux_streams *fwr_muxer_streams(const fwr_muxer *muxer) {
+    return &muxer->streams;
+}
+
+/* The user's movflags may ask for fragments, or for a layout that cannot be converted. */
+static bool will_finalize(const fwr_muxer *muxer) {
+    return muxer->streams.container->mp4 && !muxer->network && muxer->file->seekable &&
+           !av_dict_get(muxer->streams.options, "movflags", NULL, 0);
 }
 
 /* After a failed write, truncates the file to its valid size, or to nothing if that is only a
@@ -126,7 +147,13 @@ static fwr_status write_header(fwr_muxer *muxer) {
         muxer->last_dts[i] = muxer->last_pts[i] = AV_NOPTS_VALUE;
 
     muxer->failed = true;
-    FWR_TRY(fwr_mux_streams_alloc_context(&muxer->streams, &muxer->format));
+    if (!muxer->logged_lost)
+        fwr_mux_streams_log_lost(&muxer->streams, will_finalize(muxer));
+    muxer->logged_lost = true;
+    FWR_TRY(fwr_mux_streams_alloc_context(&muxer->streams,
+                                          will_finalize(muxer) ? muxer->streams.first_subtitle
+                                                               : muxer->streams.count,
+                                          &muxer->format));
     if (muxer->network) {
         FWR_TRY(check(
             muxer, fwr_network_output_open(muxer->network, muxer->format, muxer->streams.options)));
@@ -146,7 +173,7 @@ static fwr_status write_header(fwr_muxer *muxer) {
 
 static AVRational time_base_of(const fwr_muxer *muxer, int track) {
     return track == FWR_TRACK_VIDEO ? fwr_rational_to_av(muxer->streams.video->time_base)
-                                    : fwr_audio_output_time_base(muxer->streams.audio);
+                                    : fwr_audio_output_time_base(muxer->streams.tracks[track]);
 }
 
 /* Rescales a video timestamp to the time base of a track. */
@@ -161,39 +188,53 @@ static int64_t to_microseconds(const fwr_muxer *muxer, int64_t timestamp) {
 
 /* Only MP4's edit list and Opus's pre-skip can hide audio before zero. In other formats FFmpeg
  * would shift every timestamp to fit it in. */
-static bool can_mux_audio(const fwr_muxer *muxer, const AVPacket *packet) {
+static bool can_mux_audio(const fwr_muxer *muxer, int track, const AVPacket *packet) {
     return muxer->streams.container->mp4 || packet->pts >= 0 ||
-           (fwr_audio_output_codec(muxer->streams.audio)->codec_id == AV_CODEC_ID_OPUS &&
+           (fwr_audio_output_codec(muxer->streams.tracks[track])->codec_id == AV_CODEC_ID_OPUS &&
             packet->pts + packet->duration > 0);
 }
 
 /* Matroska's readers subtract the pre-skip, which FFmpeg's muxer adds only from 6.0 on. */
 static void add_pre_skip(const fwr_muxer *muxer, AVPacket *packet) {
-    const AVCodecParameters *codec = fwr_audio_output_codec(muxer->streams.audio);
+    const AVCodecParameters *codec =
+        fwr_audio_output_codec(muxer->streams.tracks[packet->stream_index]);
 
     if (LIBAVFORMAT_VERSION_MAJOR >= 60 || codec->codec_id != AV_CODEC_ID_OPUS ||
         !av_match_name(muxer->streams.container->format->name, "matroska,webm"))
         return;
 
     const int64_t delay = av_rescale_q(codec->initial_padding, (AVRational){1, 48000},
-                                       fwr_audio_output_time_base(muxer->streams.audio));
+                                       time_base_of(muxer, packet->stream_index));
     packet->pts += delay;
     packet->dts += delay;
 }
 
+static fwr_status defer_subtitle(fwr_muxer *muxer, const AVPacket *packet) {
+    AVPacket *copy = av_packet_clone(packet);
+
+    if (copy)
+        fwr_bytes_add(&muxer->subtitles, (const void *)&copy, sizeof(AVPacket *));
+    if (copy && !muxer->subtitles.failed)
+        return FWR_OK;
+    av_packet_free(&copy);
+    return fwr_out_of_memory();
+}
+
 static fwr_status write_packet(fwr_muxer *muxer, int track, AVPacket *packet) {
     const int64_t origin = to_track_time(muxer, track, muxer->origin);
+    const bool deferred = track >= (int)muxer->format->nb_streams;
 
     packet->stream_index = track;
     if (muxer->segment)
         FWR_TRY(muxer->segment->on_packet(muxer->segment, packet, time_base_of(muxer, track)));
-    if (track == FWR_TRACK_AUDIO)
+    if (track != FWR_TRACK_VIDEO)
         add_pre_skip(muxer, packet);
 
     packet->pts = av_sat_sub64(packet->pts, origin);
     packet->dts = av_sat_sub64(packet->dts, origin);
-    av_packet_rescale_ts(packet, time_base_of(muxer, track),
-                         muxer->format->streams[track]->time_base);
+    if (!deferred)
+        av_packet_rescale_ts(packet, time_base_of(muxer, track),
+                             muxer->format->streams[track]->time_base);
 
     /* A coarser time base may give two packets the same tick. */
     if (muxer->last_dts[track] == AV_NOPTS_VALUE)
@@ -207,43 +248,52 @@ static fwr_status write_packet(fwr_muxer *muxer, int track, AVPacket *packet) {
         muxer->last_pts[track] = packet->pts;
         muxer->timings[track].last_duration = packet->duration;
     }
+    if (deferred)
+        return defer_subtitle(muxer, packet);
     reset_timeout(muxer);
     return check(muxer, av_interleaved_write_frame(muxer->format, packet));
 }
 
-static bool should_write_audio(const fwr_muxer *muxer, const AVPacket *audio) {
+static bool should_write(const fwr_muxer *muxer, int track, const AVPacket *packet) {
     const fwr_mux_segment *segment = muxer->segment;
 
-    return muxer->format && can_mux_audio(muxer, audio) &&
-           (!segment || (audio->pts >= to_track_time(muxer, FWR_TRACK_AUDIO, segment->from) &&
-                         audio->pts < to_track_time(muxer, FWR_TRACK_AUDIO, segment->until)));
+    return muxer->format && can_mux_audio(muxer, track, packet) &&
+           (!segment || (packet->pts >= to_track_time(muxer, track, segment->from) &&
+                         packet->pts < to_track_time(muxer, track, segment->until)));
 }
 
-static fwr_status write_audio(fwr_muxer *muxer, int64_t until, bool last) {
+static fwr_status write_track(fwr_muxer *muxer, int track, int64_t until, bool last) {
     AVPacket *packet = muxer->audio_packet;
-    fwr_status status = muxer->streams.audio ? FWR_OK : FWR_END;
+    fwr_status status = FWR_OK;
 
     while (status == FWR_OK) {
-        status = fwr_audio_output_read(muxer->streams.audio, until, last, packet);
-        if (status == FWR_OK && should_write_audio(muxer, packet))
-            status = write_packet(muxer, FWR_TRACK_AUDIO, packet);
+        status = fwr_audio_output_read(muxer->streams.tracks[track], until, last, packet);
+        if (status == FWR_OK && should_write(muxer, track, packet))
+            status = write_packet(muxer, track, packet);
         av_packet_unref(packet);
     }
     return status == FWR_END ? FWR_OK : status;
+}
+
+/* Subtitles go with the audio. */
+static fwr_status write_audio(fwr_muxer *muxer, int64_t until, bool last) {
+    for (int i = 1; i < muxer->streams.count; i++)
+        FWR_TRY(write_track(muxer, i, until, last));
+    return FWR_OK;
 }
 
 /* Timestamps from a camera's or the system's clock would give a file that starts with hours of
  * nothing, and MP4 would hide frames before zero. */
 static void choose_origin(fwr_muxer *muxer, int64_t first) {
     const int64_t time = to_microseconds(muxer, first);
-    fwr_audio_output *audio = muxer->streams.audio;
 
     muxer->has_origin = true;
     if (muxer->segment && muxer->segment->from != INT64_MIN) {
         muxer->origin = muxer->segment->from;
-        if (audio)
-            fwr_audio_output_skip(audio, to_track_time(muxer, FWR_TRACK_AUDIO, muxer->origin));
-    } else if (!audio && (first < 0 || time > (int64_t)MAX_START_TIME * AV_TIME_BASE)) {
+        for (int i = 1; i < muxer->streams.count; i++)
+            fwr_audio_output_skip(muxer->streams.tracks[i], to_track_time(muxer, i, muxer->origin));
+    } else if (muxer->streams.count == 1 &&
+               (first < 0 || time > (int64_t)MAX_START_TIME * AV_TIME_BASE)) {
         muxer->origin = first;
         fwr_notice(muxer->streams.log,
                    "%s starts at zero, with the frame whose timestamp is %" PRId64,
@@ -274,13 +324,14 @@ fwr_status fwr_muxer_write(fwr_muxer *muxer, AVPacket *packet) {
 }
 
 static fwr_status finalize_mp4(fwr_muxer *muxer) {
-    AVFormatContext *index = NULL;
-    fwr_status status = fwr_mux_streams_alloc_context(&muxer->streams, &index);
+    const fwr_mp4_contents contents = {&muxer->streams, muxer->timings,
+                                       (AVPacket **)(void *)muxer->subtitles.data,
+                                       muxer->subtitles.size / sizeof(AVPacket *)};
 
+    muxer->streams.end = muxer->video_end;
     fwr_av_clear_error();
-    if (status == FWR_OK)
-        status = fwr_mp4_finalize(muxer->file, index, muxer->timings, muxer->streams.video);
-    avformat_free_context(index);
+
+    const fwr_status status = fwr_mp4_finalize(muxer->file, &contents);
     if (status == FWR_OK)
         return FWR_OK;
     return fwr_fail(status, "%s plays, but stays fragmented: %s", muxer->streams.name,
@@ -315,10 +366,8 @@ fwr_status fwr_muxer_finish(fwr_muxer *muxer) {
         status = status == FWR_OK ? ended : status;
     }
 
-    /* A file that a full disk cut short stays fragmented, and plays. So does one with the user's
-     * movflags, which may ask for fragments or for a layout that cannot be converted. */
-    if (status == FWR_OK && !muxer->failed && muxer->streams.container->mp4 && !muxer->network &&
-        muxer->file->seekable && !av_dict_get(muxer->streams.options, "movflags", NULL, 0))
+    /* A file that a full disk cut short stays fragmented, and plays. */
+    if (status == FWR_OK && !muxer->failed && will_finalize(muxer))
         return finalize_mp4(muxer);
     return status;
 }

@@ -20,7 +20,7 @@ typedef struct fwr_mux_segment {
                             AVRational time_base);
 } fwr_mux_segment;
 
-/* All that it points to outlives the muxer, except the struct at `audio`. */
+/* All that it points to outlives the muxer, except the list at `audio`. */
 typedef struct fwr_muxer_params {
     fwr_mux_streams streams;
     const fwr_audio_source *audio; /* may be NULL */
@@ -32,8 +32,10 @@ typedef struct fwr_muxer_params {
 /* Fails at once if the container rejects the video. */
 fwr_status fwr_muxer_create(const fwr_muxer_params *params, fwr_muxer **muxer);
 
-/* If false, it never reads the audio source. */
-bool fwr_muxer_has_audio(const fwr_muxer *muxer);
+/* If false, it never reads the source that has this context. */
+bool fwr_muxer_reads(const fwr_muxer *muxer, const void *context);
+
+const fwr_mux_streams *fwr_muxer_streams(const fwr_muxer *muxer);
 
 /* Takes ownership of the packet's data. Its timestamps are in the video's time base. */
 fwr_status fwr_muxer_write(fwr_muxer *muxer, AVPacket *packet);

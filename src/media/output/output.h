@@ -40,7 +40,7 @@ typedef struct fwr_output {
 fwr_status fwr_output_init(fwr_output *output, const fwr_encoder_params *params,
                            const fwr_container *container, const fwr_log *log);
 
-/* Sets the streams. All but the struct at `audio` outlives the output; the last two may be NULL. */
+/* Sets the streams. All but the list at `audio` outlives the output; the last two may be NULL. */
 fwr_status fwr_output_set_streams(fwr_output *output, const fwr_video *video,
                                   const AVCodecParameters *codec, const fwr_audio_source *audio,
                                   fwr_mux_segment *segment);

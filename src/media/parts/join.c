@@ -71,10 +71,23 @@ static fwr_status read_audio(void *track, int64_t until, AVPacket *packet) {
 static fwr_status set_streams(joiner *j) {
     const fwr_container *container = &j->output.container;
     fwr_part_record *first = &j->set.parts[0].record;
-    fwr_part_track *audio = &j->tracks[FWR_TRACK_AUDIO];
     AVCodecParameters *codec = j->tracks[FWR_TRACK_VIDEO].codec;
-    const fwr_audio_source audio_source = {"the parts", audio->codec, audio->time_base, read_audio,
-                                           audio};
+    fwr_audio_source sources[FWR_TRACKS] = {0};
+
+    for (int i = 1, count = 0; i < FWR_TRACKS; i++) {
+        fwr_part_track *track = &j->tracks[i];
+
+        if (!track->codec)
+            continue;
+        sources[count] = (fwr_audio_source){.name = "the parts",
+                                            .codec = track->codec,
+                                            .time_base = track->time_base,
+                                            .read = read_audio,
+                                            .context = track,
+                                            .info = track->info,
+                                            .main = !count};
+        count++;
+    }
 
     if (container->still || container->format->video_codec == AV_CODEC_ID_WRAPPED_AVFRAME ||
         !fwr_container_supports(container, codec->codec_id))
@@ -99,8 +112,7 @@ static fwr_status set_streams(joiner *j) {
 #if LIBAVCODEC_VERSION_INT >= AV_VERSION_INT(60, 31, 102)
     av_packet_side_data_free(&codec->coded_side_data, &codec->nb_coded_side_data);
 #endif
-    return fwr_output_set_streams(&j->output, &j->video, codec, audio->codec ? &audio_source : NULL,
-                                  NULL);
+    return fwr_output_set_streams(&j->output, &j->video, codec, sources, NULL);
 }
 
 static fwr_status copy_packets(joiner *j) {

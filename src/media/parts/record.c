@@ -4,6 +4,8 @@
 
 #include "base/arith.h"
 #include "base/os/file.h"
+#include "media/metadata/tags.h"
+#include "media/parts/record_tags.h"
 
 #include <frameweir/parts.h>
 
@@ -72,7 +74,27 @@ static const struct field {
     FIELD("hdr", INTEGERS, video.hdr),
 };
 
-static const char *const track_keys[FWR_TRACKS] = {"video", "sound"};
+/* The first release's records lack these. */
+static const struct field optional_fields[] = {
+    FIELD("cubemap_padding", INTEGERS, video.cubemap_padding),
+    FIELD("pose", INTEGERS, video.pose),
+    FIELD("stereo", INTEGERS, video.stereo),
+    FIELD("first_subtitle", INTEGERS, first_subtitle),
+};
+
+enum {
+    KEY_SIZE = 32
+};
+
+/* The key of a track's packets, or with a suffix that of its metadata. */
+static const char *track_key(char key[KEY_SIZE], int track, const char *suffix) {
+    key[0] = '\0';
+    if (track < 2)
+        av_strlcatf(key, KEY_SIZE, "%s%s", track ? "sound" : "video", suffix);
+    else
+        av_strlcatf(key, KEY_SIZE, "track%d%s", track, suffix);
+    return key;
+}
 
 /* NULL if memory ran out. `width` is that of an int or an int64_t, or 0 for doubles. */
 static json_t *list_to_json(const void *data, size_t size, size_t width) {
@@ -109,10 +131,22 @@ static char *to_json(const fwr_part_record *record) {
     code |= json_object_set_new(root, "stills", json_string(record->stills));
     for (int i = 0; i < FWR_COUNT(fields); i++)
         code |= json_object_set_new(root, fields[i].key, field_to_json(record, &fields[i]));
-    for (int i = 0; i < FWR_TRACKS; i++)
-        code |= json_object_set_new(
-            root, track_keys[i],
-            list_to_json(record->packets[i].data, record->packets[i].size, sizeof(int64_t)));
+    for (int i = 0; i < FWR_COUNT(optional_fields); i++)
+        code |= json_object_set_new(root, optional_fields[i].key,
+                                    field_to_json(record, &optional_fields[i]));
+    code |= json_object_set_new(root, "tags", fwr_tags_to_json(&record->source_info.tags));
+    for (int i = 0; i < FWR_TRACKS; i++) {
+        const fwr_bytes *packets = &record->packets[i];
+        char key[KEY_SIZE];
+
+        if (!packets->size)
+            continue;
+        code |= json_object_set_new(root, track_key(key, i, ""),
+                                    list_to_json(packets->data, packets->size, sizeof(int64_t)));
+        if (i != FWR_TRACK_VIDEO)
+            code |= json_object_set_new(root, track_key(key, i, "_info"),
+                                        fwr_track_info_to_json(&record->tracks[i]));
+    }
 
     char *text = code ? NULL : json_dumps(root, JSON_COMPACT);
     json_decref(root);
@@ -203,16 +237,19 @@ static bool is_positive(AVRational value) {
 static bool from_json(fwr_part_record *r, json_t *root) {
     json_t *rig = json_object_get(root, "rig");
     const char *stills = json_string_value(json_object_get(root, "stills"));
+    char key[KEY_SIZE];
     bool valid = true;
 
     av_strlcpy(r->stills, stills ? stills : "", sizeof r->stills);
     for (int i = 0; i < FWR_COUNT(fields); i++)
         valid &= field_from_json(r, &fields[i], json_object_get(root, fields[i].key));
+    for (int i = 0; i < FWR_COUNT(optional_fields); i++)
+        field_from_json(r, &optional_fields[i], json_object_get(root, optional_fields[i].key));
     for (size_t i = 0; i < json_array_size(rig); i++)
         fwr_bytes_add(&r->rig, &(double){json_number_value(json_array_get(rig, i))},
                       sizeof(double));
     for (int i = 0; i < FWR_TRACKS; i++) {
-        valid &= packets_from_json(&r->packets[i], json_object_get(root, track_keys[i]));
+        valid &= packets_from_json(&r->packets[i], json_object_get(root, track_key(key, i, "")));
         valid &= !r->packets[i].size || is_positive(r->time_bases[i]);
     }
     r->video.time_base = (fwr_rational){r->time_bases[0].num, r->time_bases[0].den};
@@ -220,6 +257,18 @@ static bool from_json(fwr_part_record *r, json_t *root) {
     return valid && r->number >= 1 && r->number <= r->count && r->count <= FWR_MAX_PARTS &&
            r->delay >= 0 && r->packets[FWR_TRACK_VIDEO].size &&
            is_positive((AVRational){r->video.frame_rate.num, r->video.frame_rate.den});
+}
+
+/* False if memory ran out, now or for the packets. */
+static bool metadata_from_json(fwr_part_record *r, json_t *root) {
+    bool complete = fwr_tags_from_json(&r->source_info.tags, json_object_get(root, "tags"));
+    char key[KEY_SIZE];
+
+    for (int i = 0; complete && i < FWR_TRACKS; i++)
+        complete = !r->packets[i].failed &&
+                   fwr_track_info_from_json(&r->tracks[i],
+                                            json_object_get(root, track_key(key, i, "_info")));
+    return complete;
 }
 
 static fwr_status read_tail(const fwr_infile *reader, fwr_part_record *record, fwr_bytes *bytes,
@@ -239,9 +288,11 @@ static fwr_status read_tail(const fwr_infile *reader, fwr_part_record *record, f
     json_t *root = json_loadb(bytes->data + FOOTER_SIZE, size, 0, &error);
     if (root && from_json(record, root))
         *state = FWR_PART_FINISHED;
+
+    const bool complete = metadata_from_json(record, root);
     json_decref(root);
     if ((!root && json_error_code(&error) == json_error_out_of_memory) || record->rig.failed ||
-        record->packets[0].failed || record->packets[1].failed)
+        !complete)
         return fwr_out_of_memory();
     return FWR_OK;
 }
@@ -303,6 +354,9 @@ const char *fwr_part_record_differs(const fwr_part_record *record, const fwr_par
 
 void fwr_part_record_free(fwr_part_record *record) {
     fwr_bytes_free(&record->rig);
-    for (int i = 0; i < FWR_TRACKS; i++)
+    fwr_tags_free(&record->source_info.tags);
+    for (int i = 0; i < FWR_TRACKS; i++) {
         fwr_bytes_free(&record->packets[i]);
+        av_dict_free(&record->tracks[i].tags);
+    }
 }

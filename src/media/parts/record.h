@@ -29,11 +29,13 @@ typedef struct fwr_part_record {
     char format[32];
     char encoder[64], extradata[FWR_DIGEST_SIZE];
 
-    fwr_video video;             /* its size, rates and projection only */
-    fwr_source_info source_info; /* its capture and display matrix only */
+    fwr_video video;             /* its size, rates, projection and stereo layout only */
+    fwr_source_info source_info; /* its capture, display matrix and tags only */
     int delay;                   /* the reorder delay, in frames */
     AVRational time_bases[FWR_TRACKS];
-    fwr_bytes packets[FWR_TRACKS]; /* of fwr_part_packet, in the file's order */
+    fwr_bytes packets[FWR_TRACKS];     /* of fwr_part_packet, in the file's order */
+    fwr_track_info tracks[FWR_TRACKS]; /* the first is unused */
+    int first_subtitle; /* a track number; 0 in parts that are older than subtitles */
 } fwr_part_record;
 
 static inline int64_t fwr_part_packet_count(const fwr_part_record *record, int track) {

@@ -3,6 +3,7 @@
 
 #include "base/arith.h"
 #include "media/ffmpeg/log.h"
+#include "media/output/subtitle_convert.h"
 
 #include <libavutil/avstring.h>
 
@@ -39,10 +40,15 @@ static int open_part(fwr_part_track *self) {
     if (code < 0)
         return code;
 
+    /* An MP4 leaves out an audio track that has no samples. */
+    self->stream = self->track;
+    for (int i = 1; !matroska && i < FWR_MIN(self->track, part->record.first_subtitle); i++)
+        self->stream -= !fwr_part_packet_count(&part->record, i);
+
     for (unsigned i = 0; i < self->format->nb_streams; i++)
         self->format->streams[i]->discard =
-            (int)i == self->track ? AVDISCARD_DEFAULT : AVDISCARD_ALL;
-    return self->track < (int)self->format->nb_streams ? 0 : AVERROR_EOF;
+            (int)i == self->stream ? AVDISCARD_DEFAULT : AVDISCARD_ALL;
+    return self->stream < (int)self->format->nb_streams ? 0 : AVERROR_EOF;
 }
 
 /* Moves on to the part that has the next packet; FWR_END if none has. */
@@ -70,11 +76,12 @@ fwr_status fwr_part_track_open(fwr_part_track *self, const fwr_part_set *set, in
         return status == FWR_END ? FWR_OK : status;
 
     self->time_base = set->parts[self->part].record.time_bases[track];
+    self->info = &set->parts[self->part].record.tracks[track];
     self->codec = avcodec_parameters_alloc();
 
     int code = self->codec ? avformat_find_stream_info(self->format, NULL) : AVERROR(ENOMEM);
     if (code >= 0)
-        code = avcodec_parameters_copy(self->codec, self->format->streams[track]->codecpar);
+        code = avcodec_parameters_copy(self->codec, self->format->streams[self->stream]->codecpar);
     return code < 0 ? damaged(self, code) : FWR_OK;
 }
 
@@ -90,7 +97,8 @@ static int demux_packet(const fwr_part_track *self, AVPacket *packet) {
     do {
         av_packet_unref(packet);
         code = av_read_frame(self->format, packet);
-    } while (code >= 0 && packet->stream_index != self->track);
+    } while (code >= 0 && (packet->stream_index != self->stream ||
+                           fwr_subtitle_is_gap(self->codec->codec_id, packet)));
     return code >= 0 && packet->flags & AV_PKT_FLAG_CORRUPT ? AVERROR_INVALIDDATA : code;
 }
 

@@ -9,10 +9,12 @@
 typedef struct fwr_part_track {
     AVCodecParameters *codec; /* NULL if no part has a packet of this track */
     AVRational time_base;
+    const fwr_track_info *info;
 
     /* The rest is private. */
     const fwr_part_set *set;
     int track;
+    int stream;   /* its index in the open part */
     int part;     /* the one that is open, or is to be opened next */
     int64_t next; /* the index of its next packet */
     AVFormatContext *format;

@@ -2,6 +2,7 @@
 #include "media/parts/writer.h"
 
 #include "base/os/path.h"
+#include "media/metadata/tags.h"
 
 #include <libavutil/avstring.h>
 
@@ -139,6 +140,21 @@ fwr_status fwr_part_writer_accept(fwr_part_writer *part, const fwr_step *step) {
     return number >= part->plan.first && number < part->plan.end ? FWR_OK : FWR_DROPPED;
 }
 
+static fwr_status record_metadata(fwr_part_record *record, const fwr_mux_streams *streams) {
+    const fwr_source_info *source = streams->video->source_info;
+
+    record->first_subtitle = streams->first_subtitle;
+    for (int i = 1; i < streams->count; i++) {
+        const fwr_track_info *info = fwr_audio_output_source(streams->tracks[i])->info;
+
+        record->tracks[i] = *info;
+        record->tracks[i].tags = NULL;
+        if (av_dict_copy(&record->tracks[i].tags, info->tags, 0) < 0)
+            return fwr_out_of_memory();
+    }
+    return source ? fwr_tags_copy(&record->source_info.tags, &source->tags) : FWR_OK;
+}
+
 fwr_status fwr_part_writer_finish(fwr_part_writer *part, fwr_output *output, bool all_written,
                                   bool input_ended) {
     fwr_part_record *record = &part->record;
@@ -149,6 +165,7 @@ fwr_status fwr_part_writer_finish(fwr_part_writer *part, fwr_output *output, boo
 
     record->ends_job = part->segment.until == INT64_MAX;
     fwr_first_error_keep(&first, fwr_muxer_finish(output->muxer));
+    fwr_first_error_keep(&first, record_metadata(record, fwr_muxer_streams(output->muxer)));
 
     const bool complete =
         all_written && first.status == FWR_OK && (input_ended || !record->ends_job);

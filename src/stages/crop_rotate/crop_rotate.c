@@ -43,7 +43,47 @@ static fwr_sphere transform_sphere(fwr_sphere sphere, const fwr_crop_rotate *tra
     return sphere;
 }
 
+/* A crop within one eye's view is monoscopic, and lies on that eye's sphere. One that cuts the two
+ * views unequally is neither a stereo pair nor a sphere. */
+static void transform_stereo(fwr_video *video, const fwr_crop_rotate *transform) {
+    const bool across = video->stereo.packing == FWR_SIDE_BY_SIDE;
+    const int side = across ? video->format.width : video->format.height;
+    const int start = across ? transform->x : transform->y;
+    const int length = across ? transform->width : transform->height;
+    fwr_sphere *sphere = &video->sphere;
+
+    if (!video->stereo.packing)
+        return;
+    if (video->stereo.packing > FWR_TOP_BOTTOM || transform->transpose) {
+        video->stereo = (fwr_stereo){0};
+        return;
+    }
+    if (length == side) {
+        /* A mirrored scene swaps the eyes, and so does a flip that swaps the halves. */
+        video->stereo.inverted ^= !across && transform->mirror_x != transform->mirror_y;
+        return;
+    }
+
+    int *full = across ? &sphere->full_width : &sphere->full_height;
+    int *offset = across ? &sphere->left : &sphere->top;
+    const bool second = start >= side / 2;
+
+    video->stereo = (fwr_stereo){0};
+    *full /= 2;
+    *offset = *offset / 2 - (second ? side / 2 : 0);
+    if (!second && start + length > side / 2)
+        *sphere = (fwr_sphere){0};
+}
+
+static fwr_pose transform_pose(fwr_pose pose, const fwr_crop_rotate *transform) {
+    return (fwr_pose){transform->mirror_x ? -pose.yaw : pose.yaw,
+                      transform->mirror_y ? -pose.pitch : pose.pitch,
+                      transform->mirror_x != transform->mirror_y ? -pose.roll : pose.roll};
+}
+
 static void describe(fwr_video *video, const fwr_crop_rotate *transform) {
+    transform_stereo(video, transform);
+    video->pose = transform_pose(video->pose, transform);
     video->format.width = transform->transpose ? transform->height : transform->width;
     video->format.height = transform->transpose ? transform->width : transform->height;
     video->sphere = transform_sphere(video->sphere, transform);

@@ -213,6 +213,8 @@ fwr_status fwr_scale_create(fwr_device *device, const fwr_video *from, int width
     stage->video.format.height = height;
     stage->video.pixel_aspect = scale_aspect(from, width, height);
     stage->video.sphere = scale_sphere(from, width, height);
+    stage->video.cubemap_padding =
+        (int)((int64_t)from->cubemap_padding * width / from->format.width);
     make_plan(self, &from->format, &stage->video.format);
     *result = stage;
     return FWR_OK;

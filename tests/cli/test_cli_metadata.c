@@ -1,0 +1,210 @@
+/* What a video's output keeps of its input: tracks, tags, timecode, chapters and layouts. */
+#include "cli/command.h"
+
+#include "base/arith.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+#define FFMPEG "ffmpeg -v error -nostdin -y "
+#define PICTURE "-f lavfi -i testsrc2=s=64x64:r=20:d=2 "
+#define X264 "-c:v libx264 -preset ultrafast -g 5 -pix_fmt yuv420p "
+#define RUN "frameweir run $DEVICE --overwrite "
+#define STITCH "frameweir stitch $DEVICE --overwrite --dual-fisheye 190 --align off "
+
+static int make_inputs(void **state) {
+    (void)state;
+    must("printf '1\\n00:00:00,200 --> 00:00:00,800\\none\\n\\n2\\n00:00:01,200 --> "
+         "00:00:01,900\\ntwo\\n' >in.srt");
+    must("printf ';FFMETADATA1\\n' >chapters.txt; printf "
+         "'[CHAPTER]\\nTIMEBASE=1/1000\\nSTART=%%d\\nEND=%%d\\ntitle=%%s\\n' "
+         "0 400 a 400 1000 b 1000 2000 c >>chapters.txt");
+    must(
+        FFMPEG PICTURE
+        "-f lavfi -i sine=300:d=2:r=8000 -f lavfi -i sine=900:d=2:r=8000 -i in.srt -i chapters.txt "
+        "-map 0 -map 1 -map 2 -map 3 -map_chapters 4 " X264 "-c:s mov_text -timecode 10:20:30:14 "
+        "-metadata:s:a:1 language=fra -metadata copyright=Studio -metadata rig=Seven "
+        "-movflags use_metadata_tags rich.mov");
+    return 0;
+}
+
+static const char *values(const char *file, const char *entries) {
+    return must("ffprobe -v error -show_entries %s -of default=nw=1:nk=1 %s | xargs", entries,
+                file);
+}
+
+static const char *subtitles(const char *file) {
+    return must(FFMPEG "-copyts -i %s -map 0:s -f srt - | tr -d '\\r' | sed 's/<[^>]*>//g' | xargs",
+                file);
+}
+
+/* To 100 Hz, from the changes of sign in half a second. */
+static int pitch(const char *file, int track, int channel, double at) {
+    const char *changes =
+        must(FFMPEG "-i %s -map 0:a:%d -af 'pan=mono|c0=c%d' -ar 16000 -f s16le - | "
+                    "od -An -v -td2 -w2 | awk 'NR > %d && NR <= %d { s = $1 >= 0; n += s != p; p = "
+                    "s } END { print n }'",
+             file, track, channel, (int)(at * 16000), (int)(at * 16000) + 8000);
+
+    return ((int)strtol(changes, NULL, 10) + 50) / 100 * 100;
+}
+
+static void assert_has_everything(const char *file) {
+    assert_int_equal(pitch(file, 0, 0, 1.2), 300);
+    assert_int_equal(pitch(file, 1, 0, 1.2), 900);
+    assert_string_equal(values(file, "stream_tags=language -select_streams a:1"), "fra\n");
+    assert_string_equal(
+        subtitles(file),
+        "1 00:00:00,200 --> 00:00:00,800 one 2 00:00:01,200 --> 00:00:01,900 two\n");
+    assert_string_equal(values(file, "chapter=start_time:chapter_tags=title"),
+                        "0.000000 a 0.400000 b 1.000000 c\n");
+    assert_string_equal(values(file, "format_tags=copyright,rig"), "Studio Seven\n");
+    assert_string_equal(values(file, "stream_tags=timecode -select_streams v"), "10:20:30:14\n");
+}
+
+static void tracks_tags_timecode_and_chapters_are_kept(void **state) {
+    (void)state;
+    must(RUN "rich.mov -o all.mkv");
+    assert_has_everything("all.mkv");
+    must(RUN "all.mkv -o all.mp4");
+    assert_has_everything("all.mp4");
+}
+
+static void joined_parts_keep_them_too(void **state) {
+    static const char *const extensions[] = {"mov", "mkv"};
+    (void)state;
+
+    for (int i = 0; i < FWR_COUNT(extensions); i++) {
+        for (int part = 1; part <= 2; part++)
+            must(RUN "rich.mov --part %d/2 -o part%d.%s", part, part, extensions[i]);
+        must("frameweir join part?.%s -o joined.%s", extensions[i], extensions[i]);
+        assert_has_everything(test_text("joined.%s", extensions[i]));
+    }
+}
+
+static void pipes_and_split_recordings_keep_every_track(void **state) {
+    (void)state;
+    must(FFMPEG "-i rich.mov -map 0:v -map 0:a -c copy -f mpegts - | " RUN
+                "/dev/stdin -o piped.mkv");
+    assert_int_equal(pitch("piped.mkv", 1, 0, 1.2), 900);
+    must(RUN "rich.mov --then rich.mov -o twice.mp4");
+    assert_int_equal(pitch("twice.mp4", 1, 0, 3.2), 900);
+    assert_contains(subtitles("twice.mp4"), "4 00:00:03,200 --> 00:00:03,900 two");
+}
+
+static void range_shifts_and_cuts_them(void **state) {
+    (void)state;
+    must(RUN "rich.mov --start 0.5 --duration 1 -o cut.mov");
+    assert_string_equal(values("cut.mov", "stream_tags=timecode -select_streams v"),
+                        "10:20:31:04\n");
+    assert_string_equal(values("cut.mov", "chapter=start_time,end_time:chapter_tags=title"),
+                        "0.000000 0.500000 b 0.500000 1.000000 c\n");
+    assert_string_equal(
+        subtitles("cut.mov"),
+        "1 00:00:00,000 --> 00:00:00,300 one 2 00:00:00,700 --> 00:00:01,000 two\n");
+}
+
+static void one_line_names_what_is_left_out(void **state) {
+    (void)state;
+    assert_contains(must(RUN "rich.mov -o out.ts 2>&1"),
+                    "out.ts leaves out 1 subtitle track, the chapters, the timecode, the tags (");
+    must(FFMPEG PICTURE "-f lavfi -i sine=d=1 " X264 "-c:a pcm_s16be pcm.mov");
+    must("LC_ALL=C sed s/twos/zzzz/ pcm.mov >unknown.mov");
+    assert_contains(must(RUN "unknown.mov -o out.mov 2>&1"), "1 audio track that cannot be read");
+}
+
+static void panorama_takes_the_audio_of_a_later_lens(void **state) {
+    (void)state;
+    must(FFMPEG PICTURE X264 "mute.mp4");
+    must(STITCH "mute.mp4 rich.mov -o later.mp4");
+    assert_int_equal(pitch("later.mp4", 0, 0, 1.2), 300);
+}
+
+static void projection_pose_and_stereo_layout_follow_the_filters(void **state) {
+    const char *entries = "stream_side_data=projection,type,yaw";
+    (void)state;
+
+    must(FFMPEG "-f lavfi -i testsrc2=s=128x64:r=10:d=0.2 " X264 "dual.mp4");
+    must(STITCH "dual.mp4 --projection cubemap -o cube.mp4 && " RUN "cube.mp4 -o cube.mov");
+    assert_contains(values("cube.mov", entries), "cubemap");
+
+    must(STITCH "dual.mp4 -o mono.mkv && " FFMPEG
+                "-i mono.mkv -c copy -metadata:s:v stereo_mode=top_bottom pair.mkv");
+    must(FFMPEG "-i pair.mkv -c copy -strict unofficial pair.mp4");
+    must("at=$(LC_ALL=C grep -abo prhd pair.mp4 | tail -n 1 | cut -d : -f 1); "
+         "printf '\\0\\132' | dd of=pair.mp4 bs=1 seek=$((at + 8)) conv=notrunc status=none");
+
+    must(RUN "pair.mp4 --filter scale=64x32 -o small.mov");
+    assert_contains(values("small.mov", entries), "top and bottom");
+    assert_contains(values("small.mov", entries), "equirectangular 90");
+    must(RUN "pair.mp4 --filter crop=128:32:0:32 -o eye.mp4");
+    assert_string_equal(values("eye.mp4", entries), "equirectangular 90\n");
+    must(RUN "pair.mp4 --filter crop=128:32:0:16 -o neither.mp4");
+    assert_string_equal(values("neither.mp4", entries), "\n");
+}
+
+static void ambisonic_audio_keeps_its_layout_and_its_channels(void **state) {
+    (void)state;
+    test_need_ffmpeg("encoder", "libopus");
+    must(FFMPEG PICTURE "-f lavfi -i 'aevalsrc=sin(600*PI*t)/4|sin(1000*PI*t)/4|sin(1400*PI*t)/4|"
+                        "sin(1800*PI*t)/4:c=4.0:s=48000:d=1' " X264
+                        "-c:a libopus -mapping_family 2 ambix.mkv");
+    must(RUN "ambix.mkv -o first.mov && " RUN "first.mov -o second.mp4 && " RUN
+             "second.mp4 -o third.webm");
+
+    assert_string_equal(
+        must("od -An -v -tx1 second.mp4 | tr -d ' \\n' | grep -o '53413344.\\{56\\}'"),
+        "53413344"
+        "0000"
+        "00000001"
+        "0000"
+        "00000004"
+        "00000000000000010000000200000003\n");
+    assert_string_equal(values("third.webm", "stream=channel_layout -select_streams a"),
+                        "ambisonic 1\n");
+    for (int i = 0; i < 4; i++) {
+        const char *changes =
+            must(FFMPEG
+                 "-i third.webm -vn -f f32le - | od -An -v -tf4 -w16 | awk "
+                 "'NR > 9600 && NR <= 33600 { s = $%d >= 0; n += s != p; p = s } END { print n }'",
+                 i + 1);
+
+        assert_in_range(strtol(changes, NULL, 10), 290 + 200 * i, 310 + 200 * i);
+    }
+}
+
+static void aac_that_changes_its_format_keeps_its_pitch(void **state) {
+    static const char *const changes[] = {"-ar 16000", "-ar 48000", "-ar 32000 -ac 6"};
+    (void)state;
+
+    must(FFMPEG PICTURE "-f lavfi -i sine=500:d=2 " X264 "-c:a aac -ar 32000 before.ts");
+    for (int i = 0; i < FWR_COUNT(changes); i++) {
+        const char *result = i == 1 ? "changed.mkv" : "changed.mp4";
+
+        must(FFMPEG PICTURE
+             "-f lavfi -i sine=500:d=2 " X264
+             "-c:a aac %s -mpegts_flags initial_discontinuity -output_ts_offset 2.1 after.ts",
+             changes[i]);
+        must("cat before.ts after.ts >changing.ts && " RUN "changing.ts -o %s", result);
+        assert_int_equal(pitch(result, 0, 0, 3.4), 500);
+        assert_in_range(strtol(must(FFMPEG "-i %s -vn -ar 1000 -f u8 - | wc -c", result), NULL, 10),
+                        3950, 4250);
+    }
+}
+
+int main(void) {
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(tracks_tags_timecode_and_chapters_are_kept),
+        cmocka_unit_test(joined_parts_keep_them_too),
+        cmocka_unit_test(pipes_and_split_recordings_keep_every_track),
+        cmocka_unit_test(range_shifts_and_cuts_them),
+        cmocka_unit_test(one_line_names_what_is_left_out),
+        cmocka_unit_test(panorama_takes_the_audio_of_a_later_lens),
+        cmocka_unit_test(projection_pose_and_stereo_layout_follow_the_filters),
+        cmocka_unit_test(ambisonic_audio_keeps_its_layout_and_its_channels),
+        cmocka_unit_test(aac_that_changes_its_format_keeps_its_pitch),
+    };
+
+    test_device();
+    return cmocka_run_group_tests(tests, make_inputs, NULL);
+}
