@@ -127,18 +127,16 @@ static fwr_status copy_table(const fwr_lut_params *params, fwr_lut *lut) {
 /* A table may tint grey, and one for HDR or wide-gamut footage nearly always leads to BT.709. */
 static fwr_status output_format(const fwr_format *from, const fwr_lut_params *params,
                                 fwr_format *to) {
-    const fwr_pixel_layout *layout = fwr_layout_of(from->pixel);
-    const bool grey = !layout->rgb && layout->planes == 1 && !layout->chroma_shift_x;
     const bool wide = fwr_is_hdr(from) || from->color.matrix == FWR_BT2020 ||
                       from->color.primaries == FWR_PRIMARIES_BT2020;
     const fwr_format assumed = wide ? fwr_format_sdr(from) : *from;
-    const fwr_pixel_format colour = layout->bits > 8 ? FWR_RGBF32 : FWR_RGB24;
+    const fwr_pixel_format colour = from->pixel == FWR_GRAY16 ? FWR_RGB48 : FWR_RGB24;
     const fwr_color color = {.matrix = params->primaries == FWR_PRIMARIES_BT2020 ? FWR_BT2020
                                                                                  : FWR_MATRIX_AUTO,
                              .primaries = params->primaries,
                              .transfer = params->transfer};
 
-    return fwr_format_derive(&assumed, grey ? colour : from->pixel, &color, to);
+    return fwr_format_derive(&assumed, fwr_is_gray(from->pixel) ? colour : from->pixel, &color, to);
 }
 
 static fwr_status add_table(fwr_pipeline *p, fwr_port **port, const fwr_lut_params *params,

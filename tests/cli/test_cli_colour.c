@@ -1,6 +1,8 @@
 /* HDR, ICC profiles and LUT files, from the input to the output. */
 #include "command.h"
 
+#include <lcms2.h>
+
 #include <math.h>
 #include <stdlib.h>
 
@@ -187,6 +189,33 @@ static void ten_bits_keep_the_mastering_display_and_light_levels(void **state) {
     assert_string_equal(light("joined.mkv"), due);
 }
 
+static void make_photo(const char *name, cmsHPROFILE profile) {
+    test_need_program("exiftool");
+    assert_true(cmsSaveProfileToFile(profile, test_scratch("profile.icc")));
+    cmsCloseProfile(profile);
+    must(FFMPEG "-f lavfi -i color=0xc86432:s=256x128,format=rgb24 -frames:v 1 -q:v 1 %s && "
+                "exiftool -q -overwrite_original '-icc_profile<=profile.icc' %s",
+         name, name);
+}
+
+static void an_icc_profile_is_applied_for_video(void **state) {
+    const cmsCIExyYTRIPLE p3 = {{0.68, 0.32, 1}, {0.265, 0.69, 1}, {0.15, 0.06, 1}};
+    cmsToneCurve *curve = cmsBuildParametricToneCurve(
+        NULL, 4, (double[]){2.4, 1 / 1.055, 0.055 / 1.055, 1 / 12.92, 0.04045});
+
+    (void)state;
+    make_photo("p3.png", cmsCreateRGBProfile(&(cmsCIExyY){0.3127, 0.329, 1}, &p3,
+                                             (cmsToneCurve *[]){curve, curve, curve}));
+    cmsFreeToneCurve(curve);
+    must(RUN "p3.png -o p3.mp4 -o p3.bmp");
+    assert_colour("p3.mp4", 128, 215, 93, 31);
+    assert_colour("p3.bmp", 128, 215, 93, 31);
+
+    make_photo("srgb.png", cmsCreate_sRGBProfile());
+    must(RUN "srgb.png -o srgb.bmp");
+    assert_colour("srgb.bmp", 128, 200, 100, 50);
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(pq_is_tone_mapped_into_8_bits_and_stills),
@@ -196,6 +225,7 @@ int main(void) {
         cmocka_unit_test(stitching_at_8_bits_tone_maps_first),
         cmocka_unit_test(a_lut_takes_the_place_of_tone_mapping),
         cmocka_unit_test(ten_bits_keep_the_mastering_display_and_light_levels),
+        cmocka_unit_test(an_icc_profile_is_applied_for_video),
     };
 
     test_device();

@@ -86,7 +86,7 @@ static double expected_sample(const picture *from, int channel, int column, int 
 
 static void check_format(fwr_pixel_format format, int width, int height, const filter *f) {
     picture from = picture_noise(format, width, height, bt709), got = picture_filter(&from, *f);
-    const double tolerance = format == FWR_P010 ? 0.14 : 0.52;
+    const double tolerance = format >= FWR_RGBF32 ? 0.02 : format == FWR_P010 ? 0.14 : 0.52;
 
     assert_int_equal(got.format, format);
     for (int c = 0; c < picture_channels(&got); c++) {

@@ -190,6 +190,7 @@ static fwr_status choose_input(fwr_video_encoder *self, const fwr_video_encoder_
         self->hdr = params->source->hdr;
         return FWR_OK;
     }
+    self->writes_profile = false;
     request.source = &sdr;
     return fwr_input_format_choose(&request, &self->input);
 }
