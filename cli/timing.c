@@ -70,6 +70,10 @@ static exit_status sync_by_audio(fwr_camera *handle, int count) {
             report("by their audio, %s began %.3f s %s %s (--offset %d=%.3f)", input->url,
                    fabs(input->offset), input->offset < 0 ? "before" : "after", first->url, i + 1,
                    input->offset);
+        if (input->offset_measured && input->drift != 0)
+            report("the clock of %s is %.1f ppm %s than that of %s, which is corrected too",
+                   input->url, fabs(input->drift) * 1e6, input->drift > 0 ? "slower" : "faster",
+                   first->url);
     }
     if (count == 1)
         report("warning: --sync audio has no effect on a single input");

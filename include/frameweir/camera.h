@@ -27,8 +27,8 @@ typedef struct fwr_camera_params {
     const char *rig_file;
     double fov;
     /* How to read every input: the range, `live` and its options, `in_parts` and so on. The range
-     * counts from when all inputs have begun. Leave `url`, `follow`, `offset`, `track` and `then`
-     * zero, since the camera sets them. */
+     * counts from when all inputs have begun. Leave `url`, `follow`, `offset`, `drift`, `track` and
+     * `then` zero, since the camera sets them. */
     const fwr_decoder_params *decoder;
     /* In place of `inputs`, if all lenses are in the frames of a port, which fwr_add_camera() then
      * takes as `source`: what messages call those frames. */
@@ -57,13 +57,16 @@ FWR_API fwr_status fwr_camera_set_then(fwr_camera *camera, int input, const char
 FWR_API fwr_status fwr_camera_set_offset(fwr_camera *camera, int input, double seconds);
 
 /* Finds the offsets that are not known yet with fwr_file_find_offset(), in order, and rounds them
- * to milliseconds. After a failure, those before it are kept. FWR_ERR_USAGE for live streams.
- * Any thread; blocks while it decodes up to two minutes of each input's audio. */
+ * to milliseconds. With a minute or more in common it also measures near both ends, which gives the
+ * drift between the clocks, so set the files that continue an input first. After a failure, the
+ * offsets before it are kept. FWR_ERR_USAGE for live streams.
+ * Any thread; blocks while it decodes a few minutes of each input's audio. */
 FWR_API fwr_status fwr_camera_sync_audio(fwr_camera *camera);
 
 typedef enum fwr_align {
-    /* Calibrates a dual fisheye on the first frames of the recording, whatever the range, so that
-     * all ranges get the same rig. If that fails, the ideal geometry stays, with a notice. */
+    /* Calibrates a dual fisheye on the first frames of the recording, or on later ones if those are
+     * dark or blank. The range does not matter, so all ranges get the same rig. If that fails, the
+     * ideal geometry stays, with a notice. */
     FWR_ALIGN_AUTO = 0,
     FWR_ALIGN_OFF = 1,
 } fwr_align;
@@ -129,6 +132,7 @@ typedef struct fwr_camera_input_info {
     bool offset_known;    /* it was set or measured, or this is the file of input 0 */
     bool offset_measured; /* by fwr_camera_sync_audio(), on this very input */
     char reserved[6];
+    double drift; /* against input 0, as in fwr_decoder_params; 0 unless it was measured */
 } fwr_camera_input_info;
 
 #define fwr_camera_input_info(...) FWR_PARAMS(fwr_camera_input_info, __VA_ARGS__)

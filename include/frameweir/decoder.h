@@ -49,6 +49,9 @@ typedef struct fwr_decoder_params {
     fwr_timeout reconnect_for;
     /* Live: a frame that has waited this long for a free buffer is dropped; default 0.2 s. */
     fwr_timeout max_delay;
+    /* A second of this file lasts 1 + `drift` seconds on the clock of `offset`: 1e-4 if its
+     * camera's clock is slow by 100 ppm. Within 0.01 of 0. It decides which frames are paired. */
+    double drift;
 } fwr_decoder_params;
 
 #define fwr_decoder_params(...) FWR_PARAMS(fwr_decoder_params, __VA_ARGS__)

@@ -1,7 +1,8 @@
 /* A pipeline is a graph of stages: built, started, then finished or aborted.
  *
  * Each fwr_add_...() adds a stage and returns its port, which the pipeline owns. Pass a port to
- * several stages to fan out, at no copy. A stage with several inputs takes the Nth frame of each.
+ * several stages to fan out, at no copy. A stage with several inputs takes the Nth frame of each,
+ * and decoders that meet in one are synchronised so that those frames are of the same time.
  * Uploads, downloads and format conversions are inserted where two stages disagree.
  *
  * A failed fwr_add_...() returns NULL, and later ones accept that NULL. The first error is kept, so

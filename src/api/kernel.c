@@ -2,6 +2,7 @@
 #include "stages/kernel/kernel.h"
 
 #include "api/graph.h"
+#include "api/pairing.h"
 #include "base/error.h"
 #include "base/params.h"
 #include "stages/host/host.h"
@@ -58,6 +59,7 @@ static fwr_status connect_inputs(fwr_pipeline *pipeline, fwr_port *source, const
     for (int i = 0; i < io->count; i++)
         io->ports[i] = i ? spec->more_inputs[i - 1] : source;
     FWR_TRY(fwr_graph_check(pipeline, io->ports, io->count));
+    FWR_TRY(fwr_graph_pair_inputs(pipeline, io->ports, io->count));
 
     for (int i = 0; i < io->count; i++) {
         fwr_format format;

@@ -1,6 +1,7 @@
 /* Links: placeholders for ports that are added later. They are the only way to write a cycle, so
  * cycles are refused here. */
 #include "api/graph.h"
+#include "api/pairing.h"
 #include "base/error.h"
 #include "base/params.h"
 
@@ -86,6 +87,10 @@ static fwr_status connect_link(fwr_pipeline *p, fwr_port *source, fwr_port *link
 
     FWR_TRY(fwr_graph_adapt(p, &source, &to->format, link->stage->memory));
     link->inputs[link->input_count++] = source;
+
+    const fwr_port *port;
+    for (int i = 0; (port = fwr_graph_port(p, i)); i++)
+        FWR_TRY(fwr_graph_pair_inputs(p, port->inputs, port->input_count));
     return FWR_OK;
 }
 

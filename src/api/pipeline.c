@@ -1,6 +1,7 @@
 /* The public functions that create, start and end a pipeline. */
 #include "api/graph.h"
 #include "api/job.h"
+#include "api/photographs.h"
 #include "base/error.h"
 #include "base/os/clock.h"
 #include "base/params.h"
@@ -64,6 +65,7 @@ fwr_status fwr_set_drop(fwr_pipeline *p, fwr_port *sink, const fwr_drop_params *
 
 fwr_status fwr_pipeline_start(fwr_pipeline *p) {
     FWR_TRY(fwr_graph_check(p, NULL, 0));
+    fwr_graph_separate_photographs(p);
 
     const fwr_status status = fwr_setup_start(p);
     fwr_graph_record_error(p, status);

@@ -4,6 +4,7 @@
 #include "api/deinterlace.h"
 #include "api/graph.h"
 #include "api/lut.h"
+#include "api/pairing.h"
 #include "api/stitch_view.h"
 #include "base/log.h"
 #include "base/params.h"
@@ -229,6 +230,7 @@ static fwr_status add_stitch(fwr_pipeline *pipeline, fwr_port *const *ports, int
     FWR_TRY(FWR_CHECK_RESERVED(params.reserved));
     FWR_TRY(check_params(&params, count));
     FWR_TRY(fwr_graph_check(pipeline, ports, count));
+    FWR_TRY(fwr_graph_pair_inputs(pipeline, ports, count));
     params.blend = params.blend ? params.blend : FWR_BLEND_MULTIBAND;
     params.exposure = params.exposure ? params.exposure : FWR_EXPOSURE_AUTO;
 

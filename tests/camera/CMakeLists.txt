@@ -1,6 +1,8 @@
 set(test_labels address)
 fwr_test(camera DEVICES)
 target_link_libraries(test_camera PRIVATE test_command)
+fwr_test(photographs DEVICES)
+target_link_libraries(test_photographs PRIVATE test_command)
 
 set(test_labels "")
 fwr_test(camera_calibration DEVICES)

@@ -89,6 +89,17 @@ static void camera_has_the_aligned_rig_once_it_is_added(void **state) {
     fwr_camera_close(camera);
 }
 
+static void dark_start_is_aligned_on_later_frames_whatever_the_range(void **state) {
+    (void)state;
+    must("ffmpeg -v error -stream_loop 11 -i dual.y4m -vf "
+         "\"drawbox=c=black:t=fill:enable='lt(n,15)'\" "
+         "-frames:v 24 dark.y4m");
+    must("frameweir stitch $DEVICE --dual-fisheye 195 --size 128x64 dark.y4m --duration 0.01 "
+         "-o opening.y4m 2>&1 | grep 'aligned the lenses' >opening.txt");
+    must("frameweir stitch $DEVICE --dual-fisheye 195 --size 128x64 dark.y4m --start 0.7 "
+         "-o closing.y4m 2>&1 | grep 'aligned the lenses' | cmp - opening.txt");
+}
+
 static void calibration_saves_the_same_rig_as_the_command(void **state) {
     fwr_camera *camera = open_camera();
     fwr_camera_info *info = fwr_camera_info(.inputs = 0);
@@ -113,6 +124,7 @@ int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(example_writes_the_same_file_as_the_command),
         cmocka_unit_test(camera_has_the_aligned_rig_once_it_is_added),
+        cmocka_unit_test(dark_start_is_aligned_on_later_frames_whatever_the_range),
         cmocka_unit_test(calibration_saves_the_same_rig_as_the_command),
     };
 

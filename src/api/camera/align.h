@@ -1,4 +1,4 @@
-/* Lens alignment: calibrates a dual fisheye on the first frames of what is to be stitched. */
+/* Lens alignment: calibrates a dual fisheye on the first usable frames of its recording. */
 #ifndef FWR_API_CAMERA_ALIGN_H
 #define FWR_API_CAMERA_ALIGN_H
 

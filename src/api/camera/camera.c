@@ -27,7 +27,8 @@ static fwr_status copy_decoder_params(fwr_camera *camera, const fwr_camera_param
     FWR_TRY(FWR_READ_PARAMS(decoder, params->decoder));
     FWR_TRY(FWR_CHECK_RESERVED(decoder->reserved_1));
     FWR_TRY(FWR_CHECK_RESERVED(decoder->reserved_2));
-    if (decoder->url || decoder->follow || decoder->offset != 0 || decoder->track || decoder->then)
+    if (decoder->url || decoder->follow || decoder->offset != 0 || decoder->drift != 0 ||
+        decoder->track || decoder->then)
         return fwr_fail(FWR_ERR_USAGE,
                         "a camera sets its decoders' url, follow, offset, track and then; use "
                         ".inputs, fwr_camera_set_offset() and fwr_camera_set_then()");
@@ -110,6 +111,7 @@ fwr_status fwr_camera_describe_input(const fwr_camera *camera, int index,
     const fwr_camera_input *canonical = &camera->inputs[input->canonical];
     const fwr_camera_input_info ours = {.url = input->url,
                                         .offset = canonical->offset,
+                                        .drift = canonical->drift,
                                         .offset_known = canonical->offset_known,
                                         .offset_measured = input->offset_measured};
     return fwr_params_write(info, &ours, sizeof ours);

@@ -12,6 +12,7 @@ typedef struct fwr_camera_input {
     char **then; /* as it was set on this input; NULL for none */
 
     double offset; /* seconds after input 0 */
+    double drift;  /* of its clock against that of input 0 */
     bool offset_known, offset_measured;
     bool offset_set; /* through this input, which need not be the canonical one */
 } fwr_camera_input;

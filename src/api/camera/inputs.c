@@ -98,17 +98,23 @@ fwr_lens_name fwr_camera_lens_name(const fwr_camera *camera, int lens) {
     return name;
 }
 
+const char *const *fwr_camera_then(const fwr_camera *camera, int canonical) {
+    for (int i = 0; i < camera->input_count; i++) {
+        if (camera->inputs[i].canonical == canonical && camera->inputs[i].then)
+            return (const char *const *)camera->inputs[i].then;
+    }
+    return NULL;
+}
+
 fwr_decoder_params fwr_camera_decoder_params(const fwr_camera *camera, int lens) {
     const int canonical = camera->lens_inputs[lens];
     fwr_decoder_params params = camera->decoder;
     double latest = 0;
 
-    for (const fwr_camera_input *input = camera->inputs;
-         input < camera->inputs + camera->input_count; input++) {
-        latest = fmax(latest, input->offset);
-        if (input->canonical == canonical && !params.then)
-            params.then = (const char *const *)input->then;
-    }
+    for (int i = 0; i < camera->input_count; i++)
+        latest = fmax(latest, camera->inputs[i].offset);
+    params.then = fwr_camera_then(camera, canonical);
+    params.drift = camera->inputs[canonical].drift;
     params.url = camera->lens_urls[lens];
 
     /* The shared clock is zero when the last input has begun. */

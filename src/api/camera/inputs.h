@@ -25,7 +25,10 @@ typedef struct fwr_lens_name {
 
 fwr_lens_name fwr_camera_lens_name(const fwr_camera *camera, int lens);
 
-/* The shared params, with the `url`, `then` and `offset` of a lens. They point into the camera. */
+/* The files that continue a canonical input, under whichever name they were set; NULL for none. */
+const char *const *fwr_camera_then(const fwr_camera *camera, int canonical);
+
+/* The shared params, with the `url`, `then` and clock of a lens. They point into the camera. */
 fwr_decoder_params fwr_camera_decoder_params(const fwr_camera *camera, int lens);
 
 #endif

@@ -90,6 +90,7 @@ static fwr_status open_lens(sampler *s, int lens) {
     FWR_TRY(fwr_decoder_create(s->device, &params, NULL, fwr_graph_log(pipeline),
                                s->request->interrupt_cb, &stage));
     FWR_TRY(fwr_graph_add(pipeline, stage, NULL, 0, &s->decoders[lens]));
+    FWR_TRY(fwr_decoder_check_in_step(stage, s->decoders[0]->stage));
 
     s->outputs[lens] =
         fwr_add_output(pipeline, s->decoders[lens], fwr_output_params(.format = FWR_I420));

@@ -2,6 +2,7 @@
 #include "api/camera/inputs.h"
 #include "base/arith.h"
 #include "base/error.h"
+#include "media/audio/drift.h"
 
 #include <math.h>
 
@@ -24,6 +25,7 @@ fwr_status fwr_camera_set_offset(fwr_camera *camera, int index, double seconds) 
     }
     input->offset_set = true;
     canonical->offset = seconds;
+    canonical->drift = 0;
     canonical->offset_known = true;
     canonical->offset_measured = false;
     return FWR_OK;
@@ -37,13 +39,18 @@ fwr_status fwr_camera_sync_audio(fwr_camera *camera) {
 
     for (int i = 1; i < camera->input_count; i++) {
         fwr_camera_input *input = &camera->inputs[i];
-        double seconds;
+        double seconds, drift;
 
         if (input->canonical != i || input->offset_known)
             continue;
         FWR_TRY(fwr_file_find_offset(camera->inputs[0].url, input->url, &seconds));
+        FWR_TRY(fwr_find_audio_drift(
+            &(fwr_recording){camera->inputs[0].url, fwr_camera_then(camera, 0)},
+            &(fwr_recording){input->url, fwr_camera_then(camera, i)}, &seconds, &drift));
 
-        /* Rounded, so that setting a printed offset again pairs the same frames. */
+        /* Rounded, so that setting a printed offset again pairs the same frames, and so that
+         * the machines that write a job's parts agree. */
+        input->drift = (double)llround(drift * 1e7) / 1e7;
         input->offset = (double)llround(seconds * 1000) / 1000;
         input->offset_known = input->offset_measured = true;
     }

@@ -132,7 +132,8 @@ static bool find_peak(const correlator *s, double *offset) {
     return true;
 }
 
-static fwr_status find(correlator *s, const char *first, const char *other, double *offset) {
+static fwr_status find(correlator *s, const fwr_excerpt *first, const fwr_excerpt *other,
+                       double *offset) {
     FWR_TRY(fwr_pcm_read(first, &s->pcm[0]));
     FWR_TRY(fwr_pcm_read(other, &s->pcm[1]));
     FWR_TRY(fwr_audio_fingerprint_compute(&s->pcm[0], &s->first));
@@ -146,11 +147,12 @@ static fwr_status find(correlator *s, const char *first, const char *other, doub
         return fwr_fail(FWR_ERR_INPUT,
                         "the audio of %s has no clear match in that of %s, in their first %d s; "
                         "check that they are of one take, or give the offset",
-                        other, first, FWR_PCM_MAX_SECONDS);
+                        other->recording.url, first->recording.url, FWR_PCM_MAX_SECONDS);
     return status;
 }
 
-fwr_status fwr_find_audio_offset(const char *first, const char *other, double *offset) {
+fwr_status fwr_find_excerpt_offset(const fwr_excerpt *first, const fwr_excerpt *other,
+                                   double *offset) {
     correlator s = {0};
     const fwr_log *outer = fwr_av_enter(NULL);
     const fwr_status status = find(&s, first, other, offset);
@@ -165,4 +167,9 @@ fwr_status fwr_find_audio_offset(const char *first, const char *other, double *o
     av_free(s.other.values);
     fwr_av_leave(outer);
     return status;
+}
+
+fwr_status fwr_find_audio_offset(const char *first, const char *other, double *offset) {
+    return fwr_find_excerpt_offset(&(fwr_excerpt){{first, NULL}, 0, FWR_PCM_MAX_SECONDS},
+                                   &(fwr_excerpt){{other, NULL}, 0, FWR_PCM_MAX_SECONDS}, offset);
 }

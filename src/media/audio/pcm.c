@@ -1,4 +1,4 @@
-/* Decodes and resamples the start of an input's audio, and positions it by its timestamps. */
+/* Decodes and resamples an excerpt of an input's audio, and positions it by its timestamps. */
 #include "media/audio/pcm.h"
 
 #include "base/arith.h"
@@ -11,10 +11,10 @@
 
 enum {
     RATE = FWR_PCM_RATE,
-    MAX_SAMPLES = FWR_PCM_MAX_SECONDS * RATE,
     MIN_SAMPLES = RATE / 4,
     MAX_JITTER = RATE / 50, /* samples; a timestamp that is further off means a gap */
     EDGE = RATE / 10,
+    PREROLL = 2 * RATE, /* decoded before an excerpt, for the decoder to settle */
 };
 
 #define SILENCE 1e-6F /* far below the last of 16 bits */
@@ -27,15 +27,19 @@ typedef struct pcm_reader {
     AVPacket *packet;
     AVFrame *frame, *resampled;
 
-    float *samples; /* MAX_SAMPLES, from the start of the input */
+    int64_t skipped; /* samples of the input before the excerpt */
+    int length;
+    float *samples; /* `length`, from the start of the excerpt */
     int64_t next;   /* where the next sample goes */
     int begin, end; /* the range that was decoded */
 } pcm_reader;
 
-static fwr_status open_audio(pcm_reader *r, const char *url) {
+static fwr_status open_audio(pcm_reader *r, const fwr_recording *recording) {
+    const char *url = recording->url;
     const fwr_source *source = &r->source;
 
-    FWR_TRY(fwr_source_open(&r->source, fwr_decoder_params(.url = url), NULL));
+    FWR_TRY(
+        fwr_source_open(&r->source, fwr_decoder_params(.url = url, .then = recording->then), NULL));
     if (!source->container.seekable)
         return fwr_fail(FWR_ERR_UNSUPPORTED,
                         "%s is a pipe, whose audio cannot be read in advance; save it to a file, "
@@ -51,7 +55,7 @@ static fwr_status open_audio(pcm_reader *r, const char *url) {
     r->packet = av_packet_alloc();
     r->frame = av_frame_alloc();
     r->resampled = av_frame_alloc();
-    r->samples = av_calloc(MAX_SAMPLES, sizeof *r->samples);
+    r->samples = av_calloc((size_t)r->length, sizeof *r->samples);
     if (!r->codec || !r->resampler || !r->packet || !r->frame || !r->resampled || !r->samples ||
         avcodec_parameters_to_context(r->codec, source->info.audio) < 0)
         return fwr_out_of_memory();
@@ -76,15 +80,37 @@ static void close_audio(pcm_reader *r) {
     fwr_source_close(&r->source);
 }
 
-static void follow_timestamp(pcm_reader *r, int64_t timestamp) {
+/* The sample of the excerpt at an audio timestamp. */
+static int64_t position_of(const pcm_reader *r, int64_t timestamp) {
     const fwr_source *source = &r->source;
     const AVRational sample = {1, RATE};
-    const int64_t position =
-        av_sat_sub64(av_rescale_q(timestamp, source->info.audio_time_base, sample),
-                     av_rescale_q(source->timing.origin, source->timing.time_base, sample));
+    const int64_t origin = av_rescale_q(source->timing.origin, source->timing.time_base, sample);
+
+    return av_sat_sub64(av_rescale_q(timestamp, source->info.audio_time_base, sample),
+                        av_sat_add64(origin, r->skipped));
+}
+
+/* Where the container allows; elsewhere the packets before the excerpt are read and left out. */
+static fwr_status seek(pcm_reader *r) {
+    const fwr_input_timing *timing = &r->source.timing;
+
+    if (!r->source.container.sample_table || r->skipped <= PREROLL)
+        return FWR_OK;
+    return fwr_demuxer_seek_audio(
+        r->demuxer,
+        av_sat_add64(timing->origin,
+                     av_rescale_q(r->skipped - PREROLL, (AVRational){1, RATE}, timing->time_base)));
+}
+
+static bool is_before_preroll(const pcm_reader *r, const AVPacket *packet) {
+    return packet->pts != AV_NOPTS_VALUE && position_of(r, packet->pts) < -PREROLL;
+}
+
+static void follow_timestamp(pcm_reader *r, int64_t timestamp) {
+    const int64_t position = position_of(r, timestamp);
 
     if (!r->end || position > r->next + MAX_JITTER || position < r->next - MAX_JITTER)
-        r->next = FWR_CLAMP(position, INT_MIN, MAX_SAMPLES);
+        r->next = FWR_CLAMP(position, INT_MIN, r->length);
 }
 
 /* The channels are summed here, since FFmpeg downmixes only known layouts. */
@@ -110,7 +136,7 @@ static fwr_status append_frame(pcm_reader *r) {
 
     if (in->pts != AV_NOPTS_VALUE)
         follow_timestamp(r, in->pts);
-    for (int i = 0; i < out->nb_samples && r->next < MAX_SAMPLES; i++, r->next++) {
+    for (int i = 0; i < out->nb_samples && r->next < r->length; i++, r->next++) {
         float sum = 0;
 
         if (r->next < 0)
@@ -126,13 +152,13 @@ static fwr_status append_frame(pcm_reader *r) {
 
 /* A packet that cannot be decoded leaves a silence. */
 static fwr_status decode_audio(pcm_reader *r) {
-    while (r->next < MAX_SAMPLES) {
+    while (r->next < r->length) {
         const fwr_status status = fwr_demuxer_read(r->demuxer, r->packet);
 
         if (status != FWR_OK)
             return status == FWR_END ? FWR_OK : status;
         if (r->packet->stream_index != r->source.container.audio ||
-            avcodec_send_packet(r->codec, r->packet) < 0)
+            is_before_preroll(r, r->packet) || avcodec_send_packet(r->codec, r->packet) < 0)
             continue;
         while (avcodec_receive_frame(r->codec, r->frame) >= 0)
             FWR_TRY(append_frame(r));
@@ -162,10 +188,13 @@ static fwr_status take_pcm(pcm_reader *r, fwr_pcm *pcm) {
     return FWR_OK;
 }
 
-fwr_status fwr_pcm_read(const char *url, fwr_pcm *pcm) {
-    pcm_reader r = {0};
-    fwr_status status = open_audio(&r, url);
+fwr_status fwr_pcm_read(const fwr_excerpt *excerpt, fwr_pcm *pcm) {
+    pcm_reader r = {.skipped = llround(excerpt->start * RATE),
+                    .length = (int)(excerpt->seconds * RATE)};
+    fwr_status status = open_audio(&r, &excerpt->recording);
 
+    if (status == FWR_OK)
+        status = seek(&r);
     if (status == FWR_OK)
         status = decode_audio(&r);
     if (status == FWR_OK)

@@ -114,7 +114,7 @@ static fwr_status output_frame(fwr_decoder_instance *instance, int64_t number,
         fwr_input_log_damaged(&s->log);
 
     image->tag = 0;
-    if (s->sync.reference) {
+    if (s->sync.reference || s->sync.lasts) {
         image->pts = fwr_frame_sync_pts(&s->sync, number);
         image->duration = fwr_frame_sync_duration(&s->sync, number);
     } else {

@@ -21,6 +21,8 @@ typedef struct decode_stage {
     fwr_source source;
     fwr_decode_counts counts;
     bool nvdec, in_parts;
+    bool rate_given;            /* by the caller, or by the reference */
+    double start;               /* seconds, as the caller gave it */
     int threads;                /* of each instance, in software */
     int64_t first, end;         /* job N has frame `first` + N, if that is before `end` */
     const AVFrame *first_frame; /* borrowed from the first instance until the pipeline starts */
@@ -133,6 +135,17 @@ static bool is_frame_wanted(const void *user, int64_t frame_in_range) {
     return false;
 }
 
+/* A decoder that began to follow another after it was added may have kept its own time base. */
+static void rescale_timestamps(const decode_stage *d, fwr_image *image) {
+    const AVRational from = fwr_frame_sync_reference(&d->source.sync)->timing->time_base;
+    const AVRational to = fwr_rational_to_av(d->stage.video.time_base);
+
+    if (av_cmp_q(from, to)) {
+        image->pts = av_rescale_q(image->pts, from, to);
+        image->duration = FWR_MAX(av_rescale_q(image->duration, from, to), 1);
+    }
+}
+
 static fwr_status run(fwr_stage *stage, const fwr_step *step) {
     decode_stage *d = (decode_stage *)stage;
     fwr_decoder_instance *instance = &d->instances[step->channel];
@@ -147,6 +160,8 @@ static fwr_status run(fwr_stage *stage, const fwr_step *step) {
             ? fwr_decoder_instance_read(instance, d->first + step->index, &step->output->image)
             : FWR_END;
     fwr_side_data_replace(&step->output->side_data, instance->side_data);
+    if (status == FWR_OK)
+        rescale_timestamps(d, &step->output->image);
     instance->reader->hints.is_wanted = NULL;
     instance->reader->hints.user = NULL;
     fwr_av_leave(outer);
@@ -310,6 +325,8 @@ fwr_status fwr_decoder_create(fwr_device *device, const fwr_decoder_params *give
                            .live = params.live,
                            .on_demand = params.on_demand};
     d->in_parts = params.in_parts;
+    d->rate_given = params.frame_rate.num != 0;
+    d->start = params.start;
     d->end = INT64_MAX;
     d->source.container.interrupt.callback = interrupt_cb;
 
@@ -324,6 +341,78 @@ fwr_status fwr_decoder_create(fwr_device *device, const fwr_decoder_params *give
     d->source.container.interrupt.callback = (fwr_interrupt_cb){0};
     *stage = &d->stage;
     return FWR_OK;
+}
+
+static decode_stage *owner_of(fwr_frame_sync *sync) {
+    return (decode_stage *)((char *)sync - offsetof(decode_stage, source.sync));
+}
+
+fwr_stage *fwr_decoder_reference(fwr_stage *stage) {
+    fwr_frame_sync *reference = source_of(stage)->sync.reference;
+
+    return reference ? &owner_of(reference)->stage : stage;
+}
+
+static fwr_status follow(decode_stage *d, decode_stage *reference, double shift) {
+    fwr_video *video = &d->stage.video;
+    const fwr_video *model = &reference->stage.video;
+
+    FWR_TRY(fwr_source_follow(&d->source, &reference->source, shift));
+    if (av_cmp_q(fwr_rational_to_av(video->frame_rate), fwr_rational_to_av(model->frame_rate))) {
+        video->frame_rate = model->frame_rate;
+        video->time_base = model->time_base;
+    }
+    video->frame_count = d->source.timing.frame_count;
+    d->stage.on_demand = reference->stage.on_demand;
+    return FWR_OK;
+}
+
+fwr_status fwr_decoder_follow(fwr_stage *stage, fwr_stage *reference_stage) {
+    decode_stage *d = (decode_stage *)stage, *reference = (decode_stage *)reference_stage;
+    fwr_source *s = &d->source;
+    fwr_frame_sync *secondary = s->sync.secondaries;
+    const int stills = s->container.stills.count;
+
+    if (stills && !d->rate_given && !secondary)
+        fwr_timing_init_stills(&s->timing, reference->source.timing.frame_rate, stills);
+
+    /* Ranges that were chosen separately begin together. */
+    const double shift =
+        d->start != reference->start || (stills && d->start > 0)
+            ? fwr_frame_sync_start(&reference->source.sync) - fwr_frame_sync_start(&s->sync)
+            : 0;
+    const fwr_log *outer = fwr_av_enter(s->log.sink);
+    fwr_status status = follow(d, reference, shift);
+
+    while (status == FWR_OK && secondary) {
+        decode_stage *next = owner_of(secondary);
+
+        secondary = secondary->next;
+        status = follow(next, reference, shift);
+    }
+    fwr_av_leave(outer);
+    return status;
+}
+
+void fwr_decoder_repeat_still(fwr_stage *stage) {
+    fwr_source *s = source_of(stage);
+
+    s->sync.lasts = true;
+    stage->video.frame_count = s->timing.frame_count = 0;
+}
+
+fwr_status fwr_decoder_check_in_step(const fwr_stage *stage, const fwr_stage *reference) {
+    return fwr_source_check_in_step(const_source_of(stage), const_source_of(reference));
+}
+
+fwr_decoder_input fwr_decoder_input_of(const fwr_stage *stage) {
+    const fwr_source *s = const_source_of(stage);
+
+    if (s->container.live)
+        return FWR_DECODES_STREAM;
+    if (!s->container.stills.count)
+        return FWR_DECODES_VIDEO;
+    return fwr_source_is_still(s) ? FWR_DECODES_STILL : FWR_DECODES_SEQUENCE;
 }
 
 fwr_source_info *fwr_stage_source_info(const fwr_stage *stage) {
@@ -343,6 +432,7 @@ fwr_decoder_extent fwr_decoder_extent_of(const fwr_stage *stage) {
                                 .in_parts = d->in_parts,
                                 .follows = s->sync.reference != NULL,
                                 .offset = s->timing.offset,
+                                .drift = s->timing.drift,
                                 .track = s->container.track};
 }
 

@@ -18,13 +18,36 @@ fwr_status fwr_decoder_create(fwr_device *device, const fwr_decoder_params *para
  * The functions below take only decode stages. */
 fwr_source_info *fwr_stage_source_info(const fwr_stage *stage);
 
+typedef enum fwr_decoder_input {
+    FWR_DECODES_VIDEO,
+    FWR_DECODES_STILL,
+    FWR_DECODES_SEQUENCE, /* of stills */
+    FWR_DECODES_STREAM,   /* a live one */
+} fwr_decoder_input;
+
+fwr_decoder_input fwr_decoder_input_of(const fwr_stage *stage);
+
+/* The decoder that it follows; itself if none. */
+fwr_stage *fwr_decoder_reference(fwr_stage *stage);
+
+/* Before the start: makes a decoder, and those that follow it, follow `reference`. Neither follows
+ * another yet, or reads a live stream. A decoder whose frame rate differs takes the reference's,
+ * and its time base. */
+fwr_status fwr_decoder_follow(fwr_stage *stage, fwr_stage *reference);
+
+/* Before the start, for the decoder of a still that follows no other: it never ends. */
+void fwr_decoder_repeat_still(fwr_stage *stage);
+
+/* Fails if a missing still or a cut file puts the two out of step. Following checks this. */
+fwr_status fwr_decoder_check_in_step(const fwr_stage *stage, const fwr_stage *reference);
+
 /* The work done so far; see media/decode/context.h. Any thread. */
 const struct fwr_decode_counts *fwr_decoder_counts(const fwr_stage *stage);
 
 typedef struct fwr_decoder_extent {
     int64_t frames; /* that it outputs; an estimate unless `indexed` */
     bool indexed, in_parts, follows;
-    double offset;
+    double offset, drift;
     int track;
 } fwr_decoder_extent;
 

@@ -250,6 +250,12 @@ fwr_status fwr_encode_status(fwr_stage *stage) {
     return fwr_output_status(&((encode_stage *)stage)->output);
 }
 
+bool fwr_encode_writes_numbered_stills(const fwr_stage *stage) {
+    const encode_stage *self = (const encode_stage *)stage;
+
+    return stage->ops == &encode_ops && self->output.container.still && !self->single;
+}
+
 bool fwr_encode_part_is_finished(const fwr_stage *stage) {
     return stage->ops == &encode_ops && ((const encode_stage *)stage)->part.finished;
 }

@@ -87,6 +87,23 @@ void fwr_splice_enter_file(fwr_splice *s, fwr_concat *concat, int number, bool p
     s->audio_aligned = s->audio_end == AV_NOPTS_VALUE;
 }
 
+void fwr_splice_skip_cut(fwr_splice *s, fwr_concat *concat, int number) {
+    fwr_concat_file *file = &concat->files[number];
+
+    if (file->stated_end == AV_NOPTS_VALUE)
+        atomic_store(&file->length_lost, true);
+    else
+        s->video_end = FWR_MAX(s->video_end, av_sat_add64(file->stated_end, s->video_shift));
+}
+
+const char *fwr_concat_file_of_lost_length(const fwr_concat *concat) {
+    for (int i = 0; concat && i + 1 < concat->count; i++) {
+        if (atomic_load(&concat->files[i].length_lost))
+            return concat->files[i].path;
+    }
+    return NULL;
+}
+
 static void splice_video(fwr_splice *s, const fwr_concat *concat, AVPacket *packet) {
     fwr_shift_packet(packet, s->video_shift);
 

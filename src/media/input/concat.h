@@ -21,6 +21,8 @@ typedef struct fwr_concat_file {
      * AV_NOPTS_VALUE until a demuxer has read the previous file to its end. */
     int64_t start;
     _Atomic int64_t shift;
+    int64_t stated_end;      /* of its video before the shift, by its header; or AV_NOPTS_VALUE */
+    atomic_bool length_lost; /* it is cut short and states no end, so later files come too early */
 } fwr_concat_file;
 
 typedef struct fwr_concat {
@@ -63,6 +65,13 @@ fwr_status fwr_concat_attach_extradata(const fwr_concat *concat, int file, AVPac
 /* Call it when a demuxer has opened another file. With `publish`, a shift that this demuxer is the
  * first to find is stored for the others; that requires that it has read every video packet. */
 void fwr_splice_enter_file(fwr_splice *splice, fwr_concat *concat, int file, bool publish);
+
+/* Call it at the end of a file that is cut short: the next still starts where it would have. */
+void fwr_splice_skip_cut(fwr_splice *splice, fwr_concat *concat, int file);
+
+/* The first file found so far with `length_lost` that others follow, or NULL. `concat` may be NULL.
+ */
+const char *fwr_concat_file_of_lost_length(const fwr_concat *concat);
 
 /* Moves the timestamps and the position of a packet of that file's `stream` into those of the whole
  * concat. False if it is audio that overlaps the previous file's, and must be dropped. */

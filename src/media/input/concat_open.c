@@ -5,6 +5,7 @@
 #include "base/os/file.h"
 
 #include <libavutil/avstring.h>
+#include <libavutil/parseutils.h>
 
 #include <stdarg.h>
 
@@ -121,9 +122,34 @@ static fwr_status check_bitstream(const fwr_concat_target *t, const probed_file 
     return FWR_OK;
 }
 
+/* Where the video of the whole file ends by its header, in the concat's time base. A duration that
+ * FFmpeg works out from what is there does not count, as with a fragmented MP4. */
+static int64_t stated_end(const probed_file *probed, const fwr_concat *concat, int64_t start) {
+    const AVStream *stream = video_of(probed);
+    const AVFormatContext *format = probed->demuxer->io.format;
+    const AVRational base = concat->video_time_base;
+
+    if (probed->container.sample_table && stream->duration > 0 &&
+        stream->nb_frames >= avformat_index_get_entries_count(stream))
+        return av_sat_add64(start, av_rescale_q(stream->duration, stream->time_base, base));
+    if (fwr_demuxer_is(probed->demuxer, "avi") && stream->nb_frames > 0)
+        return av_sat_add64(start, av_rescale_q(stream->nb_frames, stream->time_base, base));
+    if (!fwr_demuxer_is(probed->demuxer, "matroska"))
+        return AV_NOPTS_VALUE;
+
+    /* The track's own tag is better than the file's duration, which may be that of the audio. */
+    const AVDictionaryEntry *tag = av_dict_get(stream->metadata, "DURATION", NULL, 0);
+    int64_t end = 0;
+
+    if (!tag || av_parse_time(&end, tag->value, 1) < 0 || end <= 0)
+        end =
+            format->duration_estimation_method == AVFMT_DURATION_FROM_STREAM ? format->duration : 0;
+    return end > 0 ? av_rescale_q(end, AV_TIME_BASE_Q, base) : AV_NOPTS_VALUE;
+}
+
 /* Finds where a sample table's displayed frames start and end, in the concat's time base. */
 static fwr_status measure(const fwr_input_container *c, const fwr_concat *concat, int64_t *start,
-                          int64_t *end) {
+                          int64_t *end, bool *truncated) {
     AVPacket *packet = av_packet_alloc();
     fwr_input_container single = *c;
     fwr_demuxer *d = NULL;
@@ -144,6 +170,7 @@ static fwr_status measure(const fwr_input_container *c, const fwr_concat *concat
         *start = FWR_MIN(*start, packet->pts);
         *end = FWR_MAX(*end, av_sat_add64(packet->pts, duration));
     }
+    *truncated = d && d->truncated;
     fwr_demuxer_close(&d);
     av_packet_free(&packet);
     if (status == FWR_END && *start > *end)
@@ -174,11 +201,17 @@ static fwr_status append(const fwr_concat_target *t, const probed_file *probed, 
         t->container->size += c->size;
         t->timing->seconds += fwr_demuxer_seconds(probed->demuxer);
     }
+    file->stated_end = stated_end(probed, concat, file->start);
     if (!c->sample_table)
         return FWR_OK;
 
     int64_t own_end;
-    FWR_TRY(measure(c, concat, &file->start, &own_end));
+    bool truncated;
+    FWR_TRY(measure(c, concat, &file->start, &own_end, &truncated));
+    if (truncated) {
+        own_end = FWR_MAX(own_end, file->stated_end);
+        file->length_lost = file->stated_end == AV_NOPTS_VALUE;
+    }
     if (!first)
         file->shift = av_sat_sub64(*end, file->start);
     *end = av_sat_add64(own_end, file->shift);

@@ -262,7 +262,8 @@ static void check_logged_errors(fwr_demuxer *d) {
 
     if (!error[0] || !fwr_demuxer_is(d, "matroska"))
         return;
-    d->truncated |= strstr(error, "ended prematurely") != NULL;
+    d->file_truncated |= strstr(error, "ended prematurely") != NULL;
+    d->truncated |= d->file_truncated;
     d->damaged |= strstr(error, "EBML") || strstr(error, " element");
     fwr_av_clear_error();
 }
@@ -282,6 +283,7 @@ static fwr_status switch_to_file(fwr_demuxer *d, int file) {
     fwr_demuxer_io_close(&d->io);
     d->io.file = file;
     d->samples_read = d->corrupt_countdown = 0;
+    d->file_truncated = false;
 
     const fwr_status status = open_file(d, NULL);
     if (status == FWR_OK)
@@ -462,7 +464,8 @@ static fwr_status read_any_stream(fwr_demuxer *d, AVPacket *packet) {
     if (code == AVERROR(ENOMEM))
         return fwr_out_of_memory();
     if (code < 0 || (c->sample_table && packet->flags & AV_PKT_FLAG_CORRUPT)) {
-        d->truncated |= is_truncated(d, code, before);
+        d->file_truncated |= is_truncated(d, code, before);
+        d->truncated |= d->file_truncated;
         return FWR_END;
     }
     d->last_position = FWR_MAX(d->last_position, packet->pos);
@@ -496,6 +499,8 @@ fwr_status fwr_demuxer_read(fwr_demuxer *d, AVPacket *packet) {
     for (;;) {
         const fwr_status status = read_in_file(d, packet);
 
+        if (status == FWR_END && d->file_truncated)
+            fwr_splice_skip_cut(&d->splice, d->io.container->concat, d->io.file);
         if (status == FWR_END && d->io.file + 1 < concat->count)
             FWR_TRY(switch_to_file(d, d->io.file + 1));
         else if (status != FWR_OK ||

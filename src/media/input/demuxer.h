@@ -32,9 +32,10 @@ typedef struct fwr_demuxer_track {
 typedef struct fwr_demuxer {
     fwr_demuxer_io io; /* the file that is open */
     fwr_demuxer_mode mode;
-    int video, audio; /* stream indices in that file */
-    bool truncated;   /* the input ended in the middle of a packet or an element */
-    bool damaged;     /* video data was lost */
+    int video, audio;    /* stream indices in that file */
+    bool truncated;      /* the input ended in the middle of a packet or an element */
+    bool file_truncated; /* the same, of the file that is open */
+    bool damaged;        /* video data was lost */
 
     int64_t last_position; /* the furthest at which a packet began */
     int samples_read;      /* by FWR_DEMUX_TIMESTAMPS; the read that finds the end counts too */

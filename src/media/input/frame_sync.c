@@ -10,11 +10,12 @@
 #define UNKNOWN INT64_MAX
 
 static double time_of(const fwr_input_timing *t, int64_t timestamp) {
-    return (double)av_sat_sub64(timestamp, t->origin) * av_q2d(t->time_base) + t->offset;
+    return (double)av_sat_sub64(timestamp, t->origin) * av_q2d(t->time_base) * (1 + t->drift) +
+           t->offset;
 }
 
 static int64_t timestamp_at(const fwr_input_timing *t, double time) {
-    const double ticks = (time - t->offset) / av_q2d(t->time_base);
+    const double ticks = (time - t->offset) / (1 + t->drift) / av_q2d(t->time_base);
 
     return av_sat_add64(t->origin, (int64_t)ceil(FWR_CLAMP(ticks, -0x1p62, 0x1p62)));
 }
@@ -65,13 +66,16 @@ static bool has_ended(const fwr_frame_sync *secondary, double time) {
     const int last = t->index->frame_count - 1;
     const int64_t end = fwr_index_pts(t->index, last) + fwr_timing_frame_duration(t, last);
 
-    return time + fmin(period_of(t), period_of(secondary->reference->timing)) / 2 >
-           time_of(t, end) + tolerance_of(t);
+    return !secondary->lasts &&
+           time + fmin(period_of(t), period_of(secondary->reference->timing)) / 2 >
+               time_of(t, end) + tolerance_of(t);
 }
 
 int fwr_frame_sync_frame(const fwr_frame_sync *sync, int64_t number) {
     const fwr_index *index = sync->timing->index;
 
+    if (sync->lasts)
+        return number >= 0 ? index->first : -1;
     if (!sync->reference)
         return number >= 0 && number < index->end - index->first ? index->first + (int)number : -1;
     if (number < 0 || number >= INT_MAX)
@@ -134,6 +138,21 @@ void fwr_frame_sync_set_scan_range(fwr_frame_sync *secondary) {
                    : timestamp_at(t, fmax(last_reference_time(reference), t->offset) + 1);
 }
 
+double fwr_frame_sync_start(const fwr_frame_sync *sync) {
+    return time_of(sync->timing, sync->timing->first_pts);
+}
+
+fwr_status fwr_frame_sync_check_overlap(const fwr_frame_sync *secondary) {
+    const fwr_frame_sync *reference = secondary->reference;
+
+    if (secondary->timing->index && has_ended(secondary, reference_time(reference, 0)))
+        return fwr_fail(FWR_ERR_INPUT,
+                        "%s is %.3f s long, and over before the first frame that is taken of %s; "
+                        "start earlier, or check its offset",
+                        secondary->log->name, secondary->timing->seconds, reference->log->name);
+    return FWR_OK;
+}
+
 fwr_status fwr_frame_sync_set_range(fwr_frame_sync *secondary) {
     const fwr_frame_sync *reference = secondary->reference;
     const double first = reference_time(reference, 0);
@@ -145,11 +164,7 @@ fwr_status fwr_frame_sync_set_range(fwr_frame_sync *secondary) {
         return FWR_OK;
     }
 
-    if (has_ended(secondary, first))
-        return fwr_fail(FWR_ERR_INPUT,
-                        "%s is %.3f s long, and over before the first frame that is taken of %s; "
-                        "start earlier, or check its offset",
-                        secondary->log->name, t->seconds, reference->log->name);
+    FWR_TRY(fwr_frame_sync_check_overlap(secondary));
     t->index->first = nearest_frame(t, first);
     t->index->end = nearest_frame(t, last_reference_time(reference)) + 1;
     t->from = fwr_index_pts(t->index, t->index->first);
@@ -164,15 +179,15 @@ void fwr_frame_sync_join(fwr_frame_sync *secondary, bool live_stream) {
     const double late = time_of(t, t->first_pts) - first;
     int64_t length = ref->frame_count;
 
-    if (t->index)
+    if (t->index && !secondary->lasts)
         length = fwr_frame_sync_number(secondary, INT_MAX);
-    else if (t->seconds > 0)
+    else if (!t->index && t->seconds > 0)
         length = FWR_MAX(llround((t->seconds + t->offset - first) / period_of(ref)), 1);
     t->frame_count = ref->frame_count ? FWR_MIN(length, ref->frame_count) : length;
     if (!live_stream)
         t->zero = timestamp_at(t, time_of(ref, ref->zero));
 
-    if (!live_stream && late > 1.5 * fmax(period_of(t), period_of(ref)))
+    if (!live_stream && !secondary->lasts && late > 1.5 * fmax(period_of(t), period_of(ref)))
         fwr_notice(secondary->log->sink,
                    "%s has no video for the first %.2f s, so its first frame is repeated",
                    secondary->log->name, late);
@@ -205,7 +220,7 @@ void fwr_frame_sync_log_shortest(const fwr_frame_sync *reference) {
     int64_t least = length_of(reference), most = least;
 
     for (const fwr_frame_sync *s = reference->secondaries; s; s = s->next) {
-        const int64_t length = length_of(s);
+        const int64_t length = s->lasts ? least : length_of(s);
 
         if (length < least) {
             least = length;

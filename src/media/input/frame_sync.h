@@ -16,6 +16,7 @@ typedef struct fwr_frame_sync {
     const fwr_input_log *log;
     struct fwr_frame_sync *reference;          /* NULL for the reference itself */
     struct fwr_frame_sync *secondaries, *next; /* the reference's list, and its link */
+    bool lasts; /* a still that serves every number, for as long as other sources have frames */
 
     /* Of a reference with no index whose packets have timestamps; not for seeking. */
     fwr_index *timestamps;
@@ -34,6 +35,12 @@ static inline const fwr_frame_sync *fwr_frame_sync_reference(const fwr_frame_syn
 void fwr_frame_sync_set_scan_range(fwr_frame_sync *secondary);
 fwr_status fwr_frame_sync_set_range(fwr_frame_sync *secondary);
 void fwr_frame_sync_join(fwr_frame_sync *secondary, bool live_stream);
+
+/* Fails if a secondary is over before the reference's first frame. Setting the range checks it. */
+fwr_status fwr_frame_sync_check_overlap(const fwr_frame_sync *secondary);
+
+/* The time of the first frame in the range, on the sync clock. */
+double fwr_frame_sync_start(const fwr_frame_sync *sync);
 
 /* The output timestamp and the duration of a frame number, in the reference's time base. */
 int64_t fwr_frame_sync_pts(const fwr_frame_sync *sync, int64_t number);

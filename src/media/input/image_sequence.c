@@ -2,6 +2,7 @@
  * may have gaps. */
 #include "media/input/image_sequence.h"
 
+#include "base/arith.h"
 #include "base/os/file.h"
 #include "base/os/sequence_name.h"
 #include "media/input/input_interrupt.h"
@@ -16,7 +17,8 @@
 #define DIGITS "0123456789"
 
 enum {
-    MAX_FILE_SIZE = 1 << 30
+    MAX_FILE_SIZE = 1 << 30,
+    MAX_COUNTER = 9999, /* a larger number in a name may be a time of day */
 };
 
 typedef struct search {
@@ -191,6 +193,75 @@ fwr_status fwr_image_sequence_find(fwr_image_sequence *list, const char *url, co
         status = find_by_pattern(&s, url);
     av_free(s.folder);
     return status;
+}
+
+/* The value of the `run`th run of digits in a file's name, before its extension; -1 if none. */
+static int64_t number_in_name(const char *path, int run) {
+    const char *slash = strrchr(path, '/'), *name = slash ? slash + 1 : path;
+    const char *extension = strrchr(name, '.');
+
+    for (name += strcspn(name, DIGITS); *name && (!extension || name < extension); run--) {
+        if (!run)
+            return strtoll(name, NULL, 10);
+        name += strspn(name, DIGITS);
+        name += strcspn(name, DIGITS);
+    }
+    return -1;
+}
+
+/* Which run of digits numbers the stills: the last that changes, or else the last. */
+static int counting_run(const fwr_image_sequence *list) {
+    const char *first = list->paths[0], *second = list->paths[list->count > 1];
+    int changing = -1, run = 0;
+
+    for (; number_in_name(first, run) >= 0; run++) {
+        if (number_in_name(first, run) != number_in_name(second, run))
+            changing = run;
+    }
+    return changing >= 0 ? changing : FWR_MAX(run - 1, 0);
+}
+
+static fwr_status unpaired(const char *path, const char *where, const char *neighbour) {
+    return fwr_fail(FWR_ERR_INPUT,
+                    "%s has no counterpart: a still is missing %s %s, so the inputs would be out "
+                    "of step; add the missing one, or move the other away",
+                    path, where, neighbour);
+}
+
+/* Cameras count on their own, so what must agree is the step from each number to the next. */
+fwr_status fwr_image_sequence_check_pair(const fwr_image_sequence *a, const fwr_image_sequence *b,
+                                         int64_t shift) {
+    if (shift < 0)
+        return fwr_image_sequence_check_pair(b, a, -shift);
+
+    const int run_a = counting_run(a), run_b = counting_run(b);
+    const int64_t first_a = number_in_name(a->paths[0], run_a);
+    const int64_t first_b = number_in_name(b->paths[0], run_b);
+    const bool same_length = a->count - shift == b->count;
+
+    if (!shift && !same_length && first_a != first_b && first_a >= 0 && first_b >= 0 &&
+        first_a <= number_in_name(b->paths[b->count - 1], run_b) &&
+        first_b <= number_in_name(a->paths[a->count - 1], run_a))
+        return first_a < first_b ? unpaired(a->paths[0], "before", b->paths[0])
+                                 : unpaired(b->paths[0], "before", a->paths[0]);
+
+    for (int i = 1; i < b->count && i + shift < a->count; i++) {
+        char *const *in_a = &a->paths[i + shift], *const *in_b = &b->paths[i];
+        const int64_t last_a = number_in_name(in_a[-1], run_a);
+        const int64_t last_b = number_in_name(in_b[-1], run_b);
+        const int64_t next_a = number_in_name(*in_a, run_a), next_b = number_in_name(*in_b, run_b);
+
+        /* A counter that starts again tells nothing, and two clocks need not tick together. */
+        if (last_a < 0 || last_b < 0 || next_a <= last_a || next_b <= last_b)
+            continue;
+
+        const int64_t step_a = next_a - last_a, step_b = next_b - last_b;
+        const bool counted = FWR_MIN(step_a, step_b) == 1 || FWR_MAX(next_a, next_b) <= MAX_COUNTER;
+        if (step_a != step_b && (counted || !same_length))
+            return step_a < step_b ? unpaired(*in_a, "after", in_b[-1])
+                                   : unpaired(*in_b, "after", in_a[-1]);
+    }
+    return FWR_OK;
 }
 
 fwr_status fwr_image_sequence_read(const fwr_image_sequence *list, int number,

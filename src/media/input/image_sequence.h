@@ -33,6 +33,12 @@ fwr_status fwr_image_sequence_read_metadata(const fwr_image_sequence *list, int 
                                             const atomic_bool *interrupted, const AVFrame *decoded,
                                             fwr_side_data **data);
 
+/* Fails, naming the file, if the numbers in the names show that one sequence lacks a still that the
+ * other has, so that later ones would be paired wrongly. The first still of `b` goes with still
+ * `shift` of `a`, which may be negative. */
+fwr_status fwr_image_sequence_check_pair(const fwr_image_sequence *a, const fwr_image_sequence *b,
+                                         int64_t shift);
+
 /* Whether the extension is that of a still image format. */
 bool fwr_has_image_extension(const char *path);
 

@@ -20,6 +20,7 @@
 #include <math.h>
 
 #define CONNECT_RETRY FWR_MS(200)
+#define MAX_DRIFT 0.01
 
 enum {
     QUICK_SCAN_BYTES = 1 << 28, /* a file up to this size is scanned with no noticeable delay */
@@ -37,6 +38,9 @@ static fwr_status check_params(const fwr_decoder_params *params) {
     if (!(fabs(params->offset) <= FWR_MAX_SECONDS))
         return fwr_fail(FWR_ERR_USAGE, "the offset must be within %.0f seconds of 0",
                         FWR_MAX_SECONDS);
+    if (!(fabs(params->drift) <= MAX_DRIFT))
+        return fwr_fail(FWR_ERR_USAGE, "the drift must be within %g of 0; 100 ppm is 1e-4",
+                        MAX_DRIFT);
     if ((rate.num || rate.den) && (rate.num <= 0 || rate.den <= 0))
         return fwr_fail(FWR_ERR_USAGE, "%d/%d is no frame rate; give one such as 30000/1001",
                         rate.num, rate.den);
@@ -332,15 +336,55 @@ static fwr_status scan_reference_timestamps(fwr_source *s) {
     return status;
 }
 
+bool fwr_source_is_still(const fwr_source *s) {
+    return s->container.stills.count == 1 && !strcmp(s->container.stills.paths[0], s->url);
+}
+
+fwr_status fwr_source_check_in_step(const fwr_source *s, const fwr_source *reference) {
+    const fwr_input_container *own = &s->container, *other = &reference->container;
+    const fwr_input_timing *t = &s->timing;
+    const char *cut = fwr_concat_file_of_lost_length(own->concat);
+
+    /* The tracks of one file lose the same time. */
+    if (fwr_source_is_still(s) || fwr_source_is_still(reference) || !strcmp(s->url, reference->url))
+        return FWR_OK;
+    if (cut || (cut = fwr_concat_file_of_lost_length(other->concat)))
+        return fwr_fail(FWR_ERR_INPUT,
+                        "%s is cut short and does not say how long it was, so the files after it "
+                        "would be out of step with the other inputs; copy it again, or take those "
+                        "files in a job of their own",
+                        cut);
+    if (!own->stills.count || !other->stills.count ||
+        av_cmp_q(t->frame_rate, reference->timing.frame_rate))
+        return FWR_OK;
+    return fwr_image_sequence_check_pair(
+        &other->stills, &own->stills,
+        llround((t->offset - reference->timing.offset) * av_q2d(t->frame_rate)));
+}
+
+fwr_status fwr_source_follow(fwr_source *s, fwr_source *reference, double shift) {
+    s->timing.offset += shift;
+    FWR_TRY(scan_reference_timestamps(reference));
+    FWR_TRY(fwr_source_check_in_step(s, reference));
+    s->sync.reference = &reference->sync;
+    s->sync.secondaries = NULL;
+    s->sync.lasts = fwr_source_is_still(s);
+    FWR_TRY(fwr_frame_sync_check_overlap(&s->sync));
+    fwr_frame_sync_join(&s->sync, false);
+    return FWR_OK;
+}
+
 fwr_status fwr_source_index_secondary(fwr_source *s, fwr_source *reference) {
     FWR_TRY(scan_reference_timestamps(reference));
     s->sync.reference = &reference->sync;
+    s->sync.lasts = fwr_source_is_still(s);
     s->realtime.clock = reference->realtime.clock;
     if (s->container.live)
         return FWR_OK;
 
     fwr_frame_sync_set_scan_range(&s->sync);
     FWR_TRY(fwr_source_index(s, true));
+    FWR_TRY(fwr_source_check_in_step(s, reference));
     return fwr_frame_sync_set_range(&s->sync);
 }
 

@@ -50,6 +50,16 @@ fwr_status fwr_source_index(fwr_source *source, bool needed);
 /* As fwr_source_index(), for a secondary input: takes the range that `reference` covers. */
 fwr_status fwr_source_index_secondary(fwr_source *source, fwr_source *reference);
 
+/* Makes a completed source a secondary of `reference`, keeping its own range. `shift` is added to
+ * its offset. */
+fwr_status fwr_source_follow(fwr_source *source, fwr_source *reference, double shift);
+
+/* Fails if a missing still or a cut file would put two indexed sources out of step. */
+fwr_status fwr_source_check_in_step(const fwr_source *source, const fwr_source *reference);
+
+/* Whether it is one still, as opposed to a video or an image sequence of any length. */
+bool fwr_source_is_still(const fwr_source *source);
+
 /* Hands the demuxer that probed over to the caller; NULL if it has been used up. */
 fwr_demuxer *fwr_source_take_demuxer(fwr_source *source);
 

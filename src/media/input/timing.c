@@ -97,8 +97,10 @@ static double seconds_to_sync_zero(const fwr_input_timing *t) {
 void fwr_timing_set_range(fwr_input_timing *t, const fwr_decoder_params *params, bool live_stream) {
     t->offset = params->offset;
     t->counts_from_zero = !live_stream && !params->follow && params->offset == 0;
+    t->drift = params->drift;
 
-    const double start = live_stream ? 0 : params->start + seconds_to_sync_zero(t);
+    const double drifted = (params->start - t->offset) * t->drift / (1 + t->drift);
+    const double start = live_stream ? 0 : params->start + seconds_to_sync_zero(t) - drifted;
     double seconds = FWR_MAX(t->seconds - FWR_MAX(start, 0), 0);
 
     t->from = start > 0 || live_stream ? timestamp_at(t, start) : INT64_MIN;

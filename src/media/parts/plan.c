@@ -242,6 +242,8 @@ fwr_status fwr_part_digest_options(const fwr_graph_callbacks *graph, const fwr_p
 
         fwr_bytes_print(&text, "track %d, %" PRId64 " frames, at %lld\n", extent.track,
                         extent.frames, llround(extent.offset * 1e6));
+        if (extent.drift != 0)
+            fwr_bytes_print(&text, "drift %lld\n", llround(extent.drift * 1e9));
     }
     fwr_bytes_print(&text, "%s %dx%d at %d/%d\n", codec, source->format.width,
                     source->format.height, source->frame_rate.num, source->frame_rate.den);

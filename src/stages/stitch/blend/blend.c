@@ -280,6 +280,11 @@ fwr_status fwr_blend_wrap(const fwr_blend_desc *desc, fwr_stage **stage) {
     return status;
 }
 
+void fwr_blend_set_independent(fwr_stage *stage) {
+    if (stage->ops == &blend_ops)
+        ((fwr_blender *)stage)->plan.independent = true;
+}
+
 fwr_stage *fwr_blend_inner(fwr_stage *stage) {
     return stage->ops == &blend_ops ? ((fwr_blender *)stage)->inner : stage;
 }

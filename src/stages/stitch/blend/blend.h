@@ -20,6 +20,10 @@ typedef struct fwr_blend_desc {
  * destroyed. Nothing of `desc` is kept. */
 fwr_status fwr_blend_wrap(const fwr_blend_desc *desc, fwr_stage **stage);
 
+/* Before it is prepared: a blend stage corrects each frame on its own, with no smoothing over time.
+ * Any other stage is left as it is. */
+void fwr_blend_set_independent(fwr_stage *stage);
+
 /* The wrapped stage of a blend stage; any other stage is returned itself. */
 fwr_stage *fwr_blend_inner(fwr_stage *stage);
 

@@ -96,8 +96,11 @@ FWR_INLINE void fwr_light_follow(const fwr_blend_plan *plan, fwr_light_work *wor
     const float falloff = fwr_light_falloff(plan), pace = fwr_pace(plan, FWR_LIGHT_SECONDS);
     fwr_light_state *light = plan->light;
 
-    for (int lens = FWR_THREAD_INDEX; lens < count; lens += FWR_BLOCK_SIZE)
+    for (int lens = FWR_THREAD_INDEX; lens < count; lens += FWR_BLOCK_SIZE) {
+        for (int c = 0; c < 3 && plan->independent; c++)
+            light->gains[lens].c[c] = 0;
         work->gains[0][lens] = light->gains[lens];
+    }
     for (int round = 0; round < rounds; round++) {
         FWR_BLOCK_SYNC();
         for (int lens = FWR_THREAD_INDEX; lens < count; lens += FWR_BLOCK_SIZE)

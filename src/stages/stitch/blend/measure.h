@@ -18,9 +18,9 @@ FWR_INLINE void fwr_blend_tick(const fwr_blend_args *job) {
     fwr_light_state *light = job->plan.light;
     const float elapsed = (float)(job->time - light->time);
 
-    light->elapsed = !light->started || elapsed < 0 ? FWR_FAR
-                     : elapsed == 0                 ? job->plan.period
-                                                    : elapsed;
+    light->elapsed = !light->started || job->plan.independent || elapsed < 0 ? FWR_FAR
+                     : elapsed == 0                                          ? job->plan.period
+                                                                             : elapsed;
     light->time = job->time;
     light->started = true;
 }

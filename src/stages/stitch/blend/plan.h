@@ -111,7 +111,8 @@ typedef struct fwr_blend_plan {
     fwr_overlaps overlaps;
     fwr_coding coding;
     bool multiband, exposure;
-    float period; /* seconds between frames whose timestamps are the same */
+    bool independent; /* no frame is corrected by what earlier ones showed */
+    float period;     /* seconds between frames whose timestamps are the same */
 
     fwr_light_state *light;
     fwr_seam_state *seams;
