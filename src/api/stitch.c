@@ -12,6 +12,7 @@
 #include "rig/warp/projection.h"
 #include "stages/lut/tone_map.h"
 #include "stages/stitch/blend/blend.h"
+#include "stages/stitch/photometry/photometry.h"
 
 #include <frameweir/stitch.h>
 
@@ -159,6 +160,19 @@ static fwr_source_info *find_audio(fwr_port *const *lenses, int count) {
     return NULL;
 }
 
+static fwr_status apply_photometry(fwr_pipeline *pipeline, fwr_port **lenses, const fwr_rig *rig) {
+    for (int i = 0; i < rig->lens_count; i++) {
+        fwr_stage *stage;
+
+        if (!fwr_photometry_is_needed(rig, i))
+            continue;
+        FWR_TRY(fwr_photometry_create(fwr_graph_device(pipeline), fwr_port_video(lenses[i]), rig, i,
+                                      &stage));
+        FWR_TRY(fwr_graph_add(pipeline, stage, &lenses[i], 1, &lenses[i]));
+    }
+    return FWR_OK;
+}
+
 static fwr_status add_fitted(fwr_pipeline *pipeline, fwr_port **lenses, fwr_rig *rig,
                              const fwr_stitch_params *params, fwr_port **port) {
     const fwr_pixel_format wanted =
@@ -174,6 +188,7 @@ static fwr_status add_fitted(fwr_pipeline *pipeline, fwr_port **lenses, fwr_rig 
     FWR_TRY(fwr_view_window(rig, params, fwr_graph_log(pipeline), &desc.window));
     FWR_TRY(adapt_lenses(pipeline, lenses, rig->lens_count, wanted));
     FWR_TRY(fwr_stitch_plan_reads(pipeline, lenses, rig, params, &desc));
+    FWR_TRY(apply_photometry(pipeline, lenses, rig));
 
     fwr_video source = *fwr_port_video(lenses[0]);
     for (int i = 1; i < rig->lens_count; i++) {

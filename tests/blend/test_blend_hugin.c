@@ -79,37 +79,45 @@ static void parallax_costs_no_more_than_with_enblend(void **state) {
     fwr_rig_destroy(rig);
 }
 
-/* nona is given the same transfer curve, by way of linear samples. */
-static void photometry_of_the_rig_is_applied_as_nona_applies_it(void **state) {
-    static const char *const light[] = {
-        "Eev-0.6 Er1.25 Eb0.85 Va1 Vb-0.7 Vc0.3 Vd-0.2 Vx40 Vy-25 Vm5"};
-    static const camera lens = {.fov = 195};
-    const char *text = rig_text(&lens, 1, SIDE, 2 * HEIGHT, light);
+/* Compares the last of `count` lenses, which looks ahead, with what nona makes of it. */
+static void assert_photometry_as_nona(const char *const *light, int count) {
+    const camera lenses[] = {{.fov = 195, .yaw = count > 1 ? 180 : 0}, {.fov = 195}};
+    const char *text = rig_text(lenses, count, SIDE, 2 * HEIGHT, light);
     fwr_rig *rig = rig_from(text);
-    picture image = render(&(world){0}, &lens, SIDE, FWR_RGB24);
-    picture ours = stitch_on(test_device(), &image, 1, fwr_stitch_params(.rig = rig));
-    picture theirs = ask_hugin(
-        "ffmpeg -v error -y -i 0.ppm -vf "
-        "'format=rgb48,lutrgb=r=gammaval(2.2):g=gammaval(2.2):b=gammaval(2.2)' linear.tif && "
-        "sed 's/n\"0.ppm\"/Rt1 n\"linear.tif\"/' rig.pto >linear.pto && "
-        "sed -i 's/^i /#-hugin responseType=1\\ni /' linear.pto && nona -z NONE -m TIFF -o whole "
-        "linear.pto && "
-        "ffmpeg -v error -y -i whole.tif -vf "
-        "'format=rgb48,lutrgb=r=gammaval(1/2.2):g=gammaval(1/2.2):b=gammaval(1/2.2)' "
-        "-f rawvideo -pix_fmt rgb24 answer",
-        text, &image, 1);
-    picture unlit = render(&(world){0}, &(camera){0}, HEIGHT, FWR_RGB24);
-    (void)state;
+    picture images[2];
 
-    const double error = error_around(&ours, &theirs, direction_of(0, 0), 94);
-    const double change = error_around(&unlit, &theirs, direction_of(0, 0), 94);
+    for (int i = 0; i < count; i++)
+        images[i] = render(&(world){0}, &lenses[i], SIDE, FWR_RGB24);
+
+    picture ours = stitch_on(
+        test_device(), images, count,
+        fwr_stitch_params(.rig = rig, .blend = FWR_BLEND_NONE, .exposure = FWR_EXPOSURE_OFF));
+    picture theirs =
+        ask_hugin("nona -z NONE -m TIFF -o whole rig.pto && " TO_ANSWER, text, images, count);
+    picture unlit = render(&(world){0}, &(camera){0}, HEIGHT, FWR_RGB24);
+
+    const double degrees = count > 1 ? 80 : 94;
+    const double error = error_around(&ours, &theirs, direction_of(0, 0), degrees);
+    const double change = error_around(&unlit, &theirs, direction_of(0, 0), degrees);
     print_message("%.2f levels from nona, which changes the input by %.2f\n", error, change);
     assert_true(error < 1.5 && change > 10);
-    picture_destroy(&image);
+    pictures_destroy(images, count);
     picture_destroy(&ours);
     picture_destroy(&theirs);
     picture_destroy(&unlit);
     fwr_rig_destroy(rig);
+}
+
+static void photometry_of_the_rig_is_applied_as_nona_applies_it(void **state) {
+    (void)state;
+    assert_photometry_as_nona(
+        (const char *[]){"Eev-0.6 Er1.25 Eb0.85 Va1 Vb-0.7 Vc0.3 Vd-0.2 Vx40 Vy-25 Vm5"}, 1);
+    assert_photometry_as_nona((const char *[]){"Eev1 Ra-0.6 Rb0.7 Rc-2.2 Rd-0.1 Re-0.4"}, 1);
+}
+
+static void panorama_has_the_response_curve_of_the_first_lens(void **state) {
+    (void)state;
+    assert_photometry_as_nona((const char *[]){"Ra-2 Rb0.3 Rd0.2", "Ra1.5 Rc0.5 Re-0.1"}, 2);
 }
 
 static void keep_step(const char *answer, size_t answer_size, void *bytes, size_t size) {
@@ -147,6 +155,7 @@ static void sunlit_sky_has_half_the_step_that_enblend_leaves(void **state) {
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(parallax_costs_no_more_than_with_enblend),
+        cmocka_unit_test(panorama_has_the_response_curve_of_the_first_lens),
         cmocka_unit_test(photometry_of_the_rig_is_applied_as_nona_applies_it),
         cmocka_unit_test(sunlit_sky_has_half_the_step_that_enblend_leaves),
     };

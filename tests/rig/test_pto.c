@@ -71,7 +71,7 @@ static void every_field_is_read(void **state) {
     assert_int_equal(rig->masks[0].point_count, 3);
     assert_memory_equal(rig->masks[0].points, ((double[]){1, 2, 30.5, 4, 5, -60}),
                         6 * sizeof(double));
-    assert_contains(logged, "line 4: the camera's response curve");
+    assert_null(strstr(logged, "response curve"));
     fwr_rig_destroy(rig);
 }
 

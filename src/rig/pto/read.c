@@ -48,22 +48,6 @@ static fwr_status read_line(fwr_pto_reader *reader, char *text) {
     }
 }
 
-static void notice_response_curve(const fwr_pto_reader *reader) {
-    for (int i = 0; i < reader->rig->lens_count; i++) {
-        const fwr_lens *lens = &reader->rig->lenses[i];
-
-        for (int term = 0; term < FWR_COUNT(lens->photometry.response); term++) {
-            if (lens->photometry.response[term] == 0)
-                continue;
-            fwr_notice(reader->log,
-                       "%s, line %d: the camera's response curve (Ra to Re) is not applied, so "
-                       "brightness may differ from Hugin's",
-                       reader->line.source, lens->line);
-            return;
-        }
-    }
-}
-
 /* Up to version 10 a project is a script much like Hugin's, and from 11 on it is JSON. */
 static bool is_ptgui_project(const char *text) {
     if (begins_with(text, BYTE_ORDER_MARK))
@@ -108,7 +92,6 @@ static fwr_status read_text(fwr_pto_reader *reader, char *text, size_t size) {
                         "%s has no panorama; add a line such as 'p f2 w4096 h2048 v360'", name);
 
     FWR_TRY(fwr_pto_apply_masks(reader));
-    notice_response_curve(reader);
     return fwr_pto_find_files(reader->rig);
 }
 

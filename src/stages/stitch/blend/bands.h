@@ -30,7 +30,7 @@ typedef struct fwr_bands_work {
 FWR_INLINE fwr_colour fwr_reading_lit(const fwr_blend_plan *plan, const fwr_reading *reading,
                                       const fwr_cell *cell, int side) {
     const fwr_colour *gains = &plan->light->gains[plan->overlaps.seams[cell->seam].lens[side]];
-    const float falloff = plan->light->falloff * cell->view[side].shade.rim;
+    const float falloff = plan->light->falloff * cell->view[side].rim;
     fwr_colour rgb = reading->rgb[side];
 
     for (int c = 0; c < 3; c++)
@@ -192,9 +192,9 @@ FWR_INLINE void fwr_node_tone(const fwr_blend_plan *plan, int index) {
     const fwr_mesh_vertex node = overlaps->nodes[index];
     const fwr_link *links = overlaps->links + (size_t)index * overlaps->links_per_node;
     const fwr_light_state *light = plan->light;
-    const float gain = light->falloff * node.shade.rim -
+    const float gain = light->falloff * node.rim -
                        fwr_between(light->dimming, light->reliefs[node.lens], node.depth);
-    fwr_tone tone = {node.shade.gain * expf(gain), {{0, 0, 0}}};
+    fwr_tone tone = {expf(gain), {{0, 0, 0}}};
     int count = 0;
 
     while (plan->multiband && count < overlaps->links_per_node && links[count].seam != FWR_NO_SEAM)

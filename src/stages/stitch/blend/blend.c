@@ -13,7 +13,7 @@ enum {
     PART_ALIGN = 256
 };
 
-static fwr_coding coding_of(const fwr_format *format) {
+fwr_coding fwr_blend_coding_of(const fwr_format *format) {
     const fwr_pixel_layout *layout = fwr_layout_of(format->pixel);
     const fwr_color *color = &format->color;
     const fwr_luma_weights weights = fwr_luma_weights_of(color->matrix);
@@ -37,8 +37,8 @@ static fwr_coding coding_of(const fwr_format *format) {
                                     {{(1 - r) / v, -g / v, -b / v}}}}};
 }
 
-static void describe_planes(const fwr_coding *coding, const fwr_image *image,
-                            fwr_yuv_planes *planes) {
+void fwr_blend_describe_planes(const fwr_coding *coding, const fwr_image *image,
+                               fwr_yuv_planes *planes) {
     for (int c = 0; c < coding->channels; c++) {
         const int plane = c == 2 && coding->chroma_step == 2 ? 1 : c;
 
@@ -133,7 +133,7 @@ static fwr_status make_frames(fwr_blender *blender, const fwr_stage_setup *setup
         FWR_TRY(device->ops->clear(device, pool->frames->image.data[0],
                                    fwr_frame_bytes(&pool->format)));
         blender->corrected[lens] = pool->frames;
-        describe_planes(&blender->plan.coding, &pool->frames->image, &planes[lens]);
+        fwr_blend_describe_planes(&blender->plan.coding, &pool->frames->image, &planes[lens]);
     }
     return FWR_OK;
 }
@@ -176,7 +176,8 @@ static fwr_step plan_step(const fwr_blender *blender, const fwr_step *step, fwr_
     memcpy(&job->plan, &blender->plan, sizeof job->plan);
     job->time = base.den ? (double)step->inputs[0]->image.pts * base.num / base.den : 0;
     for (int lens = 0; lens < step->input_count; lens++)
-        describe_planes(&job->plan.coding, &step->inputs[lens]->image, &job->sources[lens]);
+        fwr_blend_describe_planes(&job->plan.coding, &step->inputs[lens]->image,
+                                  &job->sources[lens]);
     inner.inputs = blender->corrected;
     return inner;
 }
@@ -232,14 +233,13 @@ static const fwr_stage_ops blend_ops = {
 
 static void describe(fwr_blender *blender, const fwr_blend_desc *desc) {
     const fwr_rational rate = desc->source->frame_rate;
-    const bool seams = blender->survey.overlaps.slot_count > 0;
     fwr_format format = desc->source->format;
 
     blender->pixel = format.pixel;
     blender->time_base = desc->source->time_base;
-    blender->plan.coding = coding_of(&format);
-    blender->plan.multiband = desc->multiband && seams;
-    blender->plan.exposure = desc->exposure && seams;
+    blender->plan.coding = fwr_blend_coding_of(&format);
+    blender->plan.multiband = desc->multiband;
+    blender->plan.exposure = desc->exposure;
     blender->plan.period = rate.num > 0 ? (float)rate.den / rate.num : 1.0F / 30;
 
     blender->stage.device_bytes += plan_bytes(blender);
@@ -251,10 +251,7 @@ static void describe(fwr_blender *blender, const fwr_blend_desc *desc) {
 }
 
 fwr_status fwr_blend_wrap(const fwr_blend_desc *desc, fwr_stage **stage) {
-    const bool measures = desc->multiband || desc->exposure;
-    const bool lit = fwr_rig_corrects_light(desc->rig);
-
-    if (!lit && (!measures || desc->rig->lens_count == 1))
+    if ((!desc->multiband && !desc->exposure) || desc->rig->lens_count == 1)
         return FWR_OK;
 
     fwr_blender *blender = calloc(1, sizeof *blender);
@@ -267,11 +264,10 @@ fwr_status fwr_blend_wrap(const fwr_blend_desc *desc, fwr_stage **stage) {
     blender->stage.ops = &blend_ops;
     blender->stage.pure = false;
 
-    const fwr_status status =
-        fwr_survey_create(desc->rig, desc->filter_margin, measures, &blender->survey);
+    const fwr_status status = fwr_survey_create(desc->rig, desc->filter_margin, &blender->survey);
     if (status != FWR_OK) {
         destroy(&blender->stage);
-    } else if (!lit && blender->survey.overlaps.slot_count == 0) {
+    } else if (blender->survey.overlaps.slot_count == 0) {
         release(blender);
     } else {
         describe(blender, desc);

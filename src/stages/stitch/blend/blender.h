@@ -25,6 +25,10 @@ typedef struct fwr_blender {
     int launch_count;
 } fwr_blender;
 
+fwr_coding fwr_blend_coding_of(const fwr_format *format);
+void fwr_blend_describe_planes(const fwr_coding *coding, const fwr_image *image,
+                               fwr_yuv_planes *planes);
+
 void fwr_blend_cpu_run(fwr_device *device, fwr_blend_args *job);
 void fwr_blend_cpu_tone(const fwr_device *device, fwr_blend_args *job);
 

@@ -44,7 +44,7 @@ FWR_INLINE fwr_highlight fwr_highlight_read(const fwr_blend_args *job, int lens,
     }
 
     const float level = fwr_weigh(plan->coding.to_rgb.row[channel], yuv);
-    const fwr_highlight highlight = {level * node.shade.gain * mesh->gains[channel], node.depth};
+    const fwr_highlight highlight = {level, node.depth};
     return highlight;
 }
 

@@ -79,8 +79,7 @@ FWR_INLINE fwr_mix fwr_light_mix(const fwr_blend_plan *plan, int lens) {
     fwr_mix mix = {{{{0, 0, 0}}, {{0, 0, 0}}, {{0, 0, 0}}}};
 
     for (int c = 0; c < 3; c++) {
-        const float gain =
-            plan->overlaps.meshes[lens].gains[c] * expf(plan->light->gains[lens].c[c]);
+        const float gain = expf(plan->light->gains[lens].c[c]);
 
         for (int i = 0; i < 9; i++)
             mix.row[i / 3].c[i % 3] +=

@@ -73,11 +73,9 @@ FWR_INLINE void fwr_cell_read(const fwr_blend_args *job, int index) {
         const fwr_colour rgb = fwr_mixed(&plan->coding.to_rgb, yuv);
 
         means[side] = yuv.c[0];
-        for (int c = 0; c < 3; c++) {
+        reading.rgb[side] = rgb;
+        for (int c = 0; c < 3; c++)
             peak = fwr_maxf(peak, rgb.c[c]);
-            reading.rgb[side].c[c] =
-                rgb.c[c] * cell->view[side].shade.gain * plan->overlaps.meshes[lens].gains[c];
-        }
     }
 
     /* Detail is compared at equal brightness, but noise in the dark is not blown up. */
@@ -90,7 +88,7 @@ FWR_INLINE void fwr_cell_read(const fwr_blend_args *job, int index) {
 
     reading.ratio = logf(fwr_maxf(fwr_brightness(reading.rgb[1]), 1) /
                          fwr_maxf(fwr_brightness(reading.rgb[0]), 1));
-    reading.rim = cell->view[0].shade.rim - cell->view[1].shade.rim;
+    reading.rim = cell->view[0].rim - cell->view[1].rim;
 
     const float lit = fwr_within((fwr_minf(means[0], means[1]) - 4) / 40, 0, 1);
     const float unclipped = fwr_within((FWR_UNCLIPPED - peak) / 8, 0, 1);

@@ -24,10 +24,6 @@
 #define FWR_NO_SEAM (-1)
 #define FWR_NO_SLOT (-1)
 
-/* Samples are taken to be light to the power of 1 / this, so that a gain on light is a gain on
- * samples too. */
-#define FWR_GAMMA 2.2
-
 typedef struct fwr_seam {
     int lens[2];           /* in rising order */
     fwr_rotation to_strip; /* columns run around its z axis */
@@ -36,15 +32,9 @@ typedef struct fwr_seam {
     int slots[FWR_SEAM_COLUMNS];
 } fwr_seam;
 
-/* What a point of a lens's image needs to be as bright as the rig says. */
-typedef struct fwr_shade {
-    float gain; /* on samples, against the rig's vignetting */
-    float rim;  /* the shape of a fall-off that the rig omits: 0 on the axis and 1 at the edge */
-} fwr_shade;
-
 typedef struct fwr_cell_view {
     fwr_xy place, along, across; /* its middle, and the pixels to the next column and row */
-    fwr_shade shade;
+    float rim; /* the shape of a fall-off that the rig omits: 0 on the axis and 1 at the edge */
 } fwr_cell_view;
 
 typedef struct fwr_cell {
@@ -63,7 +53,7 @@ typedef struct fwr_link {
 } fwr_link;
 
 typedef struct fwr_mesh_vertex {
-    fwr_shade shade;
+    float rim; /* as in fwr_cell_view */
     int lens;
     float depth; /* 0 wherever a seam may run, and smoothly up to 1 a `reach` further in */
 } fwr_mesh_vertex;
@@ -73,7 +63,6 @@ typedef struct fwr_mesh {
     int left, top, right, bottom; /* the pixels that it covers; the first two are multiples of 16 */
     int shift;                    /* nodes are 1 << shift pixels apart */
     int first, columns, rows;
-    float gains[3]; /* on R, G and B, for the rig's exposure and white balance */
 } fwr_mesh;
 
 typedef struct fwr_overlaps {

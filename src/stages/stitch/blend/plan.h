@@ -31,10 +31,10 @@ typedef struct __attribute__((aligned(16))) fwr_tone {
 
 /* What the two lenses show in a cell. */
 typedef struct __attribute__((aligned(16))) fwr_reading {
-    fwr_colour rgb[2]; /* with the rig's light applied */
-    float mismatch;    /* levels by which their detail differs; negative for a cell left out */
-    float weight;      /* in the measure of light */
-    float ratio;       /* the logarithm of the second's brightness over the first's */
+    fwr_colour rgb[2];
+    float mismatch; /* levels by which their detail differs; negative for a cell left out */
+    float weight;   /* in the measure of light */
+    float ratio;    /* the logarithm of the second's brightness over the first's */
     /* From the cell, so that a seam's block has less to load. */
     float rim; /* the first lens's less the second's */
     bool passable;
@@ -83,7 +83,7 @@ typedef struct fwr_light_state {
 
     float falloff;                        /* the logarithm of the gain at a lens's edge */
     fwr_colour gains[FWR_RIG_MAX_LENSES]; /* logarithms, of R, G and B */
-    fwr_mix mixes[FWR_RIG_MAX_LENSES];    /* those and the rig's gains, on Y, U and V */
+    fwr_mix mixes[FWR_RIG_MAX_LENSES];    /* the same, on Y, U and V */
 
     /* Logarithms too: the gain that a lens's highlights bear in this frame, and what is taken off
      * its gain away from the seams to keep them. */

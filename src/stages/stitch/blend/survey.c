@@ -1,5 +1,5 @@
 /* Finds the lenses that border on each other and the cells of the strips between them, and lays a
- * mesh over each lens, with its photometry and its links to its neighbours. */
+ * mesh over each lens, with its links to its neighbours. */
 #include "stages/stitch/blend/survey.h"
 
 #include "base/error.h"
@@ -20,9 +20,6 @@ enum {
  * only the slope there, so a broader shape would light up a band along the seam. */
 #define RIM_POWER 20
 
-/* Stops. Hugin writes the panorama's exposure with fewer digits than the images'. */
-#define SAME_EXPOSURE 1e-3
-
 enum {
     SPHERE_PROBES = 16384,
     /* Degrees to either side of the plane between two lenses in which their seam is sought. */
@@ -38,51 +35,19 @@ enum {
 
 #define COLUMN_ANGLE (float)(2 * FWR_PI / FWR_SEAM_COLUMNS)
 
-static bool vignettes(const fwr_lens_photometry *light) {
-    const double *terms = light->vignetting;
-
-    return terms[0] != 1 || terms[1] || terms[2] || terms[3];
-}
-
-bool fwr_rig_corrects_light(const fwr_rig *rig) {
-    for (int i = 0; i < rig->lens_count; i++) {
-        const fwr_lens_photometry *light = &rig->lenses[i].photometry;
-
-        if (fabs(light->exposure - rig->panorama.exposure) > SAME_EXPOSURE || light->red != 1 ||
-            light->blue != 1 || vignettes(light))
-            return true;
-    }
-    return false;
-}
-
-/* The gain on samples that makes up for light that was recorded `factor` times too strongly. */
-static float undo(double factor) {
-    return pow(fmin(fmax(factor, 1e-6), 1e6), -1 / FWR_GAMMA);
-}
-
-static fwr_shade shade_at(const fwr_survey *survey, int lens, fwr_xy point) {
+/* The shape of a fall-off that the rig omits: 0 on the axis and 1 at the edge. */
+static float rim_at(const fwr_survey *survey, int lens, fwr_xy point) {
     const fwr_lens_model *model = &survey->geometry.lenses[lens];
-    const fwr_lens_photometry *light = &survey->optics[lens].lens.photometry;
     const fwr_lens_area *area = &model->area[0];
     const float x = point.x - model->middle.x, y = point.y - model->middle.y;
-    fwr_shade shade = {.gain = 1};
 
-    /* Hugin measures from the image's middle, whatever the lens's shift, in half diagonals. */
-    if (vignettes(light)) {
-        const double *v = light->vignetting;
-        const double r = hypot(x - light->vignetting_x, y - light->vignetting_y) /
-                         fwr_length(model->middle.x, model->middle.y);
+    if (model->type == FWR_LENS_EQUIRECTANGULAR)
+        return 0;
 
-        shade.gain = undo(fmax(v[0] + r * r * (v[1] + r * r * (v[2] + r * r * v[3])), 0.02));
-    }
-    if (model->type != FWR_LENS_EQUIRECTANGULAR) {
-        const float corner = fwr_length(area->right - area->left, area->bottom - area->top) / 2;
-        const float edge = fwr_maxf(fwr_minf(area->radius, corner), 1);
-        const float r = fwr_minf(fwr_length(x - model->shift.x, y - model->shift.y) / edge, 1);
-
-        shade.rim = powf(r, RIM_POWER);
-    }
-    return shade;
+    const float corner = fwr_length(area->right - area->left, area->bottom - area->top) / 2;
+    const float edge = fwr_maxf(fwr_minf(area->radius, corner), 1);
+    const float r = fwr_minf(fwr_length(x - model->shift.x, y - model->shift.y) / edge, 1);
+    return powf(r, RIM_POWER);
 }
 
 /* Also of a ray far outside the lens, whose margin then still falls smoothly. */
@@ -292,7 +257,7 @@ static bool view_cell(const fwr_survey *survey, int lens, const fwr_ray *rays,
     *view = (fwr_cell_view){.place = points[0],
                             .along = {points[1].x - points[0].x, points[1].y - points[0].y},
                             .across = {points[2].x - points[0].x, points[2].y - points[0].y},
-                            .shade = shade_at(survey, lens, points[0])};
+                            .rim = rim_at(survey, lens, points[0])};
     return true;
 }
 
@@ -429,7 +394,7 @@ void fwr_survey_nodes(const fwr_survey *survey, int lens, int row) {
         const float depth = link_node(survey, lens, seams, count, point,
                                       overlaps->links + (size_t)node * overlaps->links_per_node);
 
-        overlaps->nodes[node] = (fwr_mesh_vertex){shade_at(survey, lens, point), lens, depth};
+        overlaps->nodes[node] = (fwr_mesh_vertex){rim_at(survey, lens, point), lens, depth};
     }
 }
 
@@ -474,17 +439,14 @@ static void span(float low, float high, float centre, float radius, int size, in
     *to = FWR_MIN(FWR_ROUND_UP((int)FWR_CLAMP(last, *from + 1, size), MESH_ALIGN), size);
 }
 
-static fwr_mesh mesh_of(const fwr_rig *rig, const fwr_lens *lens, const fwr_lens_model *model) {
+static fwr_mesh mesh_of(const fwr_lens *lens, const fwr_lens_model *model) {
     const fwr_lens_area *area = &model->area[0];
-    const double exposure = exp2(rig->panorama.exposure - lens->photometry.exposure);
     fwr_mesh mesh = {.width = lens->width,
                      .height = lens->height,
                      /* Straight lines between nodes then stay within a tenth of a pixel. */
                      .shift = model->focal >= 800   ? 4
                               : model->focal >= 250 ? 3
-                                                    : 2,
-                     .gains = {undo(exposure * lens->photometry.red), undo(exposure),
-                               undo(exposure * lens->photometry.blue)}};
+                                                    : 2};
 
     span(area->left, area->right, area->centre.x, area->radius, lens->width, &mesh.left,
          &mesh.right);
@@ -495,8 +457,7 @@ static fwr_mesh mesh_of(const fwr_rig *rig, const fwr_lens *lens, const fwr_lens
     return mesh;
 }
 
-fwr_status fwr_survey_create(const fwr_rig *rig, int filter_margin, bool seams,
-                             fwr_survey *survey) {
+fwr_status fwr_survey_create(const fwr_rig *rig, int filter_margin, fwr_survey *survey) {
     fwr_overlaps *overlaps = &survey->overlaps;
 
     *overlaps = (fwr_overlaps){.lens_count = rig->lens_count};
@@ -512,13 +473,12 @@ fwr_status fwr_survey_create(const fwr_rig *rig, int filter_margin, bool seams,
 
         survey->optics[i] = fwr_lens_inverse_of(&rig->lenses[i]);
         survey->horizon_cosines[i] = horizon < FWR_PI ? cosf(horizon) : -2;
-        *mesh = mesh_of(rig, &rig->lenses[i], &survey->geometry.lenses[i]);
+        *mesh = mesh_of(&rig->lenses[i], &survey->geometry.lenses[i]);
         mesh->first = overlaps->node_count;
         if (__builtin_add_overflow(mesh->first, mesh->columns * mesh->rows, &overlaps->node_count))
             return fwr_out_of_memory();
     }
-    if (seams)
-        FWR_TRY(find_seams(survey));
+    FWR_TRY(find_seams(survey));
 
     const size_t nodes = (size_t)overlaps->node_count;
     overlaps->cells = calloc((size_t)overlaps->slot_count * FWR_SEAM_ROWS + 1, sizeof(fwr_cell));

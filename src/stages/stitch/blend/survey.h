@@ -13,13 +13,10 @@ typedef struct fwr_survey {
     float horizon_cosines[FWR_RIG_MAX_LENSES]; /* with some room to spare */
 } fwr_survey;
 
-/* Whether any lens of the rig asks for another exposure, white balance or vignetting. */
-bool fwr_rig_corrects_light(const fwr_rig *rig);
-
-/* Finds the seams, or with `seams` false takes it that there are none, and lays out the meshes.
+/* Finds the seams and lays out the meshes.
  * `rig` and `filter_margin` are as in fwr_geometry_params. Leaves a survey that
  * fwr_survey_destroy() accepts, even on failure. */
-fwr_status fwr_survey_create(const fwr_rig *rig, int filter_margin, bool seams, fwr_survey *survey);
+fwr_status fwr_survey_create(const fwr_rig *rig, int filter_margin, fwr_survey *survey);
 void fwr_survey_destroy(fwr_survey *survey);
 
 /* Then, in any order: the cells of one column of one seam, and one row of one lens's nodes. */

@@ -1,0 +1,2 @@
+fwr_sources(photometry.c)
+fwr_embed_kernels(frameweir_objects fwr_photometry_kernels photometry.cu)
