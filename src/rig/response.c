@@ -55,19 +55,27 @@ void fwr_response_curve(const double weights[FWR_RESPONSE_TERMS], fwr_response_t
     curve->points[LAST] = 1;
 }
 
-void fwr_response_invert(const fwr_response_table *curve, fwr_response_table *inverse) {
-    const float *points = curve->points;
+/* The curve at point `index` of `last` + 1 evenly spaced ones. */
+static float resampled(const fwr_response_table *curve, int index, int last) {
+    const int below = index * LAST / last;
+    const float share = (float)(index * LAST % last) / (float)last, *points = curve->points;
+
+    return below == LAST ? 1 : points[below] + share * (points[below + 1] - points[below]);
+}
+
+void fwr_response_invert(const fwr_response_table *curve, int bits, fwr_response_table *inverse) {
+    const int last = bits == 8 ? 255 : LAST;
     int above = 1;
 
     inverse->points[0] = 0;
     for (int i = 1; i < LAST; i++) {
         const float sample = (float)i / LAST;
 
-        while (points[above] < sample)
+        while (resampled(curve, above, last) < sample)
             above++;
 
-        const float short_by = (points[above] - sample) / (points[above] - points[above - 1]);
-        inverse->points[i] = ((float)above - short_by) / LAST;
+        const float low = resampled(curve, above - 1, last), high = resampled(curve, above, last);
+        inverse->points[i] = ((float)above - (high - sample) / (high - low)) / (float)last;
     }
     inverse->points[LAST] = 1;
 }

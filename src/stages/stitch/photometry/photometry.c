@@ -153,7 +153,7 @@ fwr_status fwr_photometry_create(fwr_device *device, const fwr_video *from, cons
 
     /* As in nona, the panorama has the curve of the first image. */
     fwr_response_curve(rig->lenses[lens].photometry.response, &own);
-    fwr_response_invert(&own, &self->curves.to_light);
+    fwr_response_invert(&own, fwr_layout_of(from->format.pixel)->bits, &self->curves.to_light);
     fwr_response_curve(rig->lenses[0].photometry.response, &self->curves.to_samples);
     return FWR_OK;
 }
