@@ -112,7 +112,42 @@ static void photometry_of_the_rig_is_applied_as_nona_applies_it(void **state) {
     (void)state;
     assert_photometry_as_nona(
         (const char *[]){"Eev-0.6 Er1.25 Eb0.85 Va1 Vb-0.7 Vc0.3 Vd-0.2 Vx40 Vy-25 Vm5"}, 1);
-    assert_photometry_as_nona((const char *[]){"Eev1 Ra-0.6 Rb0.7 Rc-2.2 Rd-0.1 Re-0.4"}, 1);
+    assert_photometry_as_nona((const char *[]){"Eev0.5 Ra1.2 Rb-0.4 Rc0.2"}, 1);
+}
+
+/* This curve is steep in the shadows and level near 75, where it magnifies the last bit of any
+ * interpolation. So the picture is of grey bars, whose middles need none. */
+static void every_grey_is_as_in_nona_under_an_extreme_curve(void **state) {
+    const char *text = test_text("p f2 w%d h%d v360 E0 R0\ni w%d h%d f4 v360 Eev1 "
+                                 "Ra-0.6 Rb0.7 Rc-2.2 Rd-0.1 Re-0.4 n\"0.ppm\"\n",
+                                 2 * HEIGHT, HEIGHT, 2 * HEIGHT, HEIGHT);
+    const int bar = 3 * 2 * HEIGHT / 256; /* bytes */
+    fwr_rig *rig = rig_from(text);
+    picture bars = picture_create(2 * HEIGHT, HEIGHT, FWR_RGB24, NULL);
+
+    (void)state;
+    for (size_t i = 0; i < bars.size; i++)
+        bars.data[i] = (uint8_t)(i / bar);
+
+    picture ours = stitch_on(test_device(), &bars, 1, fwr_stitch_params(.rig = rig));
+    picture theirs =
+        ask_hugin("nona -z NONE -m TIFF -o whole rig.pto && " TO_ANSWER, text, &bars, 1);
+    for (int grey = 1; grey < 255; grey++) {
+        double difference = 0;
+
+        /* Over enough rows to average out both programs' dither. */
+        for (int row = HEIGHT / 2 - 16; row < HEIGHT / 2 + 16; row++) {
+            const int green = (row * 256 + grey) * bar + bar / 2 + 1;
+
+            difference += (ours.data[green] - theirs.data[green]) / 32.0;
+        }
+        if (fabs(difference) > 3)
+            fail_msg("grey %d is %.1f levels from nona's", grey, difference);
+    }
+    picture_destroy(&bars);
+    picture_destroy(&ours);
+    picture_destroy(&theirs);
+    fwr_rig_destroy(rig);
 }
 
 static void panorama_has_the_response_curve_of_the_first_lens(void **state) {
@@ -156,6 +191,7 @@ int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(parallax_costs_no_more_than_with_enblend),
         cmocka_unit_test(panorama_has_the_response_curve_of_the_first_lens),
+        cmocka_unit_test(every_grey_is_as_in_nona_under_an_extreme_curve),
         cmocka_unit_test(photometry_of_the_rig_is_applied_as_nona_applies_it),
         cmocka_unit_test(sunlit_sky_has_half_the_step_that_enblend_leaves),
     };
