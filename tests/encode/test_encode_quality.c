@@ -85,7 +85,7 @@ static void small_video_is_within_40_db_with_every_default(void **state) {
 }
 
 static void still_is_within_40_db(void **state) {
-    output outputs[] = {{"lossless.y4m", "wrapped_avframe", false}, {"still.jpg", "mjpeg", false}};
+    output outputs[] = {{"lossless.mkv", "ffv1", true}, {"still.jpg", "mjpeg", false}};
     const int count = keep_writable(outputs, FWR_COUNT(outputs));
 
     (void)state;

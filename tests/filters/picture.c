@@ -50,9 +50,10 @@ int picture_shift_y(const picture *p, int channel) {
 
 /* What one code of 8 bits is in 16. */
 static double scale_of_16_bits(const picture *p, int channel) {
-    return picture_is_rgb(p) || channel == 3 || (channel == 0 && p->color.range == FWR_RANGE_FULL)
-               ? 257
-               : 256;
+    const bool full_range =
+        p->color.range ? p->color.range == FWR_RANGE_FULL : p->format == FWR_GRAY16;
+
+    return picture_is_rgb(p) || channel == 3 || (channel == 0 && full_range) ? 257 : 256;
 }
 
 int picture_columns(const picture *p, int channel) {
