@@ -160,7 +160,7 @@ exit_status invocation_run(invocation *inv, fwr_port *source) {
 
     TRY(ran);
     TRY(reported);
-    if (!started || fwr_pipeline_input_status(inv->pipeline) == FWR_OK)
+    if (fwr_pipeline_input_status(inv->pipeline) == FWR_OK)
         return EXIT_DONE;
     report("%s", fwr_last_error());
     return EXIT_DAMAGED_INPUT;

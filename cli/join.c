@@ -66,10 +66,11 @@ static exit_status join(join_state *state) {
     if (!fwr_path_is_pipe(state->output))
         fwr_signals_catch();
 
-    const fwr_status status =
-        fwr_join(fwr_join_params(.parts = state->parts.items, .url = state->output,
-                                 .format = state->format, .progress = show_progress, .user = state,
-                                 .log = report_log(state->verbose), .overwrite = state->overwrite));
+    bool damaged = false;
+    const fwr_status status = fwr_join(
+        fwr_join_params(.parts = state->parts.items, .url = state->output, .format = state->format,
+                        .progress = show_progress, .user = state, .log = report_log(state->verbose),
+                        .overwrite = state->overwrite, .damaged = &damaged));
     report_progress_end();
     if (status == FWR_CANCELLED && state->stopped_by == FWR_SIGNAL_INTERRUPT) {
         report("%s", fwr_last_error());
@@ -80,7 +81,7 @@ static exit_status join(join_state *state) {
            fwr_path_is_standard(state->output) ? "standard output" : state->output,
            state->parts.count, state->parts.count == 1 ? "" : "s", (long long)state->frames,
            state->frames == 1 ? "" : "s");
-    return EXIT_DONE;
+    return damaged ? EXIT_DAMAGED_INPUT : EXIT_DONE;
 }
 
 exit_status verb_join(char **words) {

@@ -12,10 +12,5 @@ set -eu
 parts=$1 output=$2
 shift 2
 mkdir -p -- "$output.parts"
-stem=$output.parts/$SLURM_ARRAY_TASK_ID status=0
-[ -e "$stem.${output##*.}" ] || rm -f -- "$stem.damaged"
-frameweir "$@" --part "$SLURM_ARRAY_TASK_ID/$parts" -o "$stem.${output##*.}" || status=$?
-
-# The part is finished, though an input is cut short or damaged. The join passes that on.
-[ $status = 4 ] || exit $status
-: >"$stem.damaged"
+exec frameweir "$@" --part "$SLURM_ARRAY_TASK_ID/$parts" \
+    -o "$output.parts/$SLURM_ARRAY_TASK_ID.${output##*.}"

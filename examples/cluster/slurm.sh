@@ -22,8 +22,5 @@ array=$(sbatch --parsable --array="1-$parts" --output="$logs/%a.log" \
 sbatch --parsable --job-name=frameweir-join --dependency="afterany:${array%%;*}" \
     --output="$logs/join.log" /dev/stdin "$output" <<'END'
 #!/bin/sh
-frameweir join -o "$1" -- "$1.parts"/*."${1##*.}" || exit
-for mark in "$1.parts"/*.damaged; do
-    [ ! -e "$mark" ] || exit 4
-done
+exec frameweir join -o "$1" -- "$1.parts"/*."${1##*.}"
 END

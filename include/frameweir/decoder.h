@@ -74,8 +74,8 @@ FWR_API fwr_status fwr_decoder_frame_at(const fwr_port *decoder, double seconds,
 
 /* FWR_ERR_INPUT, with a message that names it, if a decoder's input has proved cut short or
  * damaged. The pipeline does not fail for that, but gives the frames that can be decoded, so ask
- * once it has ended. The losses of a live stream do not count. Any thread, after building; does not
- * block. */
+ * once it has ended. The losses of a live stream do not count. A part that is finished already
+ * gives the answer of the run that made it. Any thread, after building; does not block. */
 FWR_API fwr_status fwr_pipeline_input_status(const fwr_pipeline *pipeline);
 
 /* Finds by cross-correlating their audio how many seconds after the file `first` the file `other`

@@ -48,6 +48,9 @@ typedef struct fwr_join_params {
     fwr_log log;
     bool overwrite; /* replace an existing file; a part is never replaced */
     char reserved[7];
+    /* Optional: receives whether a part was made from an input that is cut short or damaged. The
+     * log names each such part. */
+    bool *damaged;
 } fwr_join_params;
 
 #define fwr_join_params(...) FWR_PARAMS(fwr_join_params, __VA_ARGS__)

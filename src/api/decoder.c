@@ -6,6 +6,7 @@
 #include "base/params.h"
 #include "media/audio/offset.h"
 #include "media/decode/probe.h"
+#include "media/encode/stage.h"
 #include "media/ffmpeg/source_info.h"
 #include "pipeline/graph.h"
 
@@ -63,6 +64,7 @@ fwr_status fwr_pipeline_input_status(const fwr_pipeline *pipeline) {
     for (int i = 0; (stage = fwr_graph_stage(pipeline, i)); i++) {
         if (fwr_stage_source_info(stage))
             FWR_TRY(fwr_decoder_input_status(stage));
+        FWR_TRY(fwr_encode_earlier_input_status(stage));
     }
     return FWR_OK;
 }

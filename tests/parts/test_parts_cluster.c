@@ -45,9 +45,31 @@ static void killed_part_is_done_again_and_the_job_resumes(void **state) {
     assert_int_equal(count_frames("my film.mkv"), 60);
 }
 
+static void cut_input_gives_status_4_through_to_the_join(void **state) {
+    char *script = realpath("examples/cluster/parallel.sh", NULL);
+    const char *line =
+        test_text("PARALLEL_HOME=$PWD '%s' 0 2 cut.mkv run half.mp4 --device cpu", script);
+
+    (void)state;
+    free(script);
+    test_need_program("parallel");
+    must("ffmpeg -v error -f lavfi -i testsrc2=s=64x48:r=30:d=2 -g 10 -pix_fmt yuv420p "
+         "-movflags faststart whole.mp4 && head -c -1500 whole.mp4 >half.mp4");
+
+    const test_result result = shell("%s", line);
+    assert_int_equal(result.status, 4);
+    assert_contains(result.output, "2.mkv was made from an input that is cut short or damaged");
+    assert_null(strstr(result.output, "already"));
+    assert_in_range(count_frames("cut.mkv"), 31, 59);
+
+    assert_int_equal(shell("frameweir run half.mp4 --part 2/2 -o cut.mkv.parts/2.mkv").status, 4);
+    assert_int_equal(shell("frameweir join cut.mkv.parts/*.mkv -o again.mkv").status, 4);
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(killed_part_is_done_again_and_the_job_resumes),
+        cmocka_unit_test(cut_input_gives_status_4_through_to_the_join),
     };
 
     test_device();

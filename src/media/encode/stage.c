@@ -182,6 +182,16 @@ static fwr_status run(fwr_stage *stage, const fwr_step *step) {
     return status;
 }
 
+static bool has_damaged_input(const encode_stage *self) {
+    const fwr_stage *other;
+
+    for (int i = 0; (other = self->graph.stage_at(self->graph.pipeline, i)); i++) {
+        if (fwr_stage_source_info(other) && fwr_decoder_input_status(other) != FWR_OK)
+            return true;
+    }
+    return false;
+}
+
 static fwr_status finish(fwr_stage *stage, bool complete) {
     encode_stage *self = (encode_stage *)stage;
     const fwr_log *outer = enter(self);
@@ -196,8 +206,8 @@ static fwr_status finish(fwr_stage *stage, bool complete) {
     const bool all_written = complete && !self->failed;
     const bool stopped = self->graph.stopped(self->graph.pipeline);
     if (self->is_part)
-        fwr_first_error_keep(
-            &first, fwr_part_writer_finish(&self->part, &self->output, all_written, !stopped));
+        fwr_first_error_keep(&first, fwr_part_writer_finish(&self->part, &self->output, all_written,
+                                                            !stopped, has_damaged_input(self)));
     else
         fwr_first_error_keep(
             &first,
@@ -254,6 +264,15 @@ bool fwr_encode_writes_numbered_stills(const fwr_stage *stage) {
     const encode_stage *self = (const encode_stage *)stage;
 
     return stage->ops == &encode_ops && self->output.container.still && !self->single;
+}
+
+fwr_status fwr_encode_earlier_input_status(const fwr_stage *stage) {
+    const encode_stage *self = (const encode_stage *)stage;
+
+    if (stage->ops != &encode_ops || !self->part.already_finished || !self->part.record.damaged)
+        return FWR_OK;
+    return fwr_fail(FWR_ERR_INPUT, "%s was made from an input that is cut short or damaged",
+                    self->output.name);
 }
 
 bool fwr_encode_part_is_finished(const fwr_stage *stage) {

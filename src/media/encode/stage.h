@@ -11,6 +11,9 @@ fwr_status fwr_encode_create(const fwr_encode_request *request, fwr_stage **stag
 /* False for any other kind of stage. */
 bool fwr_encode_writes_numbered_stills(const fwr_stage *stage);
 
+/* Fails if the stage writes a part that an earlier run finished from a damaged input. */
+fwr_status fwr_encode_earlier_input_status(const fwr_stage *stage);
+
 /* See fwr_part_is_finished(). */
 bool fwr_encode_part_is_finished(const fwr_stage *stage);
 

@@ -129,12 +129,26 @@ static fwr_status copy_packets(joiner *j) {
     return fwr_muxer_finish(j->output.muxer);
 }
 
+static void report_damage(const joiner *j) {
+    bool damaged = false;
+
+    for (int i = 0; i < j->set.count; i++) {
+        if (j->set.parts[i].record.damaged)
+            fwr_warn(&j->params->log, "%s was made from an input that is cut short or damaged",
+                     j->set.parts[i].path);
+        damaged |= j->set.parts[i].record.damaged;
+    }
+    if (j->params->damaged)
+        *j->params->damaged = damaged;
+}
+
 static fwr_status join(joiner *j) {
     j->packet = av_packet_alloc();
     if (!j->packet)
         return fwr_out_of_memory();
 
     FWR_TRY(fwr_part_set_read(&j->set, j->params->parts));
+    report_damage(j);
     FWR_TRY(sort_timestamps(j));
     for (int i = 0; i < FWR_TRACKS; i++)
         FWR_TRY(fwr_part_track_open(&j->tracks[i], &j->set, i));

@@ -76,6 +76,7 @@ static const struct field {
 
 /* The first release's records lack these. */
 static const struct field optional_fields[] = {
+    FIELD("damaged", FLAG, damaged),
     FIELD("cubemap_padding", INTEGERS, video.cubemap_padding),
     FIELD("pose", INTEGERS, video.pose),
     FIELD("stereo", INTEGERS, video.stereo),

@@ -21,6 +21,7 @@ typedef struct fwr_part_packet {
 typedef struct fwr_part_record {
     int number, count;
     bool ends_job;
+    bool damaged; /* an input was cut short or damaged */
 
     /* What the parts of a job have in common. */
     char inputs[FWR_DIGEST_SIZE], options[FWR_DIGEST_SIZE];

@@ -49,6 +49,7 @@ static fwr_status check_existing_part(fwr_part_writer *part, fwr_output *output,
 
     if (state == FWR_PART_FINISHED && same && !difference) {
         part->finished = part->already_finished = true;
+        part->record.damaged = old->damaged;
     } else if (state == FWR_PART_UNFINISHED && (same || !old->count)) {
         fwr_notice(output->log, "%s is unfinished, so it is done again", output->name);
         output->overwrite = output->file.in_place = true;
@@ -156,13 +157,14 @@ static fwr_status record_metadata(fwr_part_record *record, const fwr_mux_streams
 }
 
 fwr_status fwr_part_writer_finish(fwr_part_writer *part, fwr_output *output, bool all_written,
-                                  bool input_ended) {
+                                  bool input_ended, bool input_damaged) {
     fwr_part_record *record = &part->record;
     fwr_first_error first = {0};
 
     if (part->already_finished)
         return FWR_OK;
 
+    record->damaged = input_damaged;
     record->ends_job = part->segment.until == INT64_MAX;
     fwr_first_error_keep(&first, fwr_muxer_finish(output->muxer));
     fwr_first_error_keep(&first, record_metadata(record, fwr_muxer_streams(output->muxer)));

@@ -29,6 +29,6 @@ fwr_status fwr_part_writer_accept(fwr_part_writer *part, const fwr_step *step);
 
 /* Replaces fwr_output_finish(). `input_ended`: the pipeline was not stopped or aborted. */
 fwr_status fwr_part_writer_finish(fwr_part_writer *part, fwr_output *output, bool all_written,
-                                  bool input_ended);
+                                  bool input_ended, bool input_damaged);
 
 #endif
