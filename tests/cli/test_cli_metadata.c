@@ -108,6 +108,8 @@ static void one_line_names_what_is_left_out(void **state) {
     (void)state;
     assert_contains(must(RUN "rich.mov -o out.ts 2>&1"),
                     "out.ts leaves out 1 subtitle track, the chapters, the timecode, the tags (");
+    assert_contains(must(RUN "rich.mov --format mp4 -o - 2>&1 >piped.mp4"),
+                    "1 subtitle track, the tags (rig), which fragmented mp4 cannot hold");
     must(FFMPEG PICTURE "-f lavfi -i sine=d=1 " X264 "-c:a pcm_s16be pcm.mov");
     must("LC_ALL=C sed s/twos/zzzz/ pcm.mov >unknown.mov");
     assert_contains(must(RUN "unknown.mov -o out.mov 2>&1"), "1 audio track that cannot be read");

@@ -275,6 +275,7 @@ void fwr_mux_streams_log_lost(const fwr_mux_streams *streams, bool finalized) {
     const fwr_video *video = streams->video;
     const fwr_source_info *info = video->source_info;
     const fwr_tags *tags = fwr_mux_streams_tags(streams);
+    const bool fragmented = container->mp4 && !finalized;
     char list[LIST_SIZE] = "";
     bool ambisonics = false;
 
@@ -289,7 +290,9 @@ void fwr_mux_streams_log_lost(const fwr_mux_streams *streams, bool finalized) {
 
     const size_t unread = strlen(list);
     list_tracks(list, streams->lost_audio, "audio", "");
-    list_tracks(list, streams->lost_subtitles, "subtitle", "");
+    list_tracks(
+        list, streams->lost_subtitles + (fragmented ? streams->count - streams->first_subtitle : 0),
+        "subtitle", "");
     for (int i = 1; i < streams->first_subtitle; i++)
         ambisonics |= loses_ambisonics(streams, i, finalized);
     if (ambisonics && !streams->comment)
@@ -300,8 +303,8 @@ void fwr_mux_streams_log_lost(const fwr_mux_streams *streams, bool finalized) {
         fwr_tags_list_lost(tags, container, finalized, list, LIST_SIZE);
 
     if (list[unread])
-        fwr_notice(streams->log, "%s leaves out %s, which %s cannot hold", streams->name, list,
-                   container->extension);
+        fwr_notice(streams->log, "%s leaves out %s, which %s%s cannot hold", streams->name, list,
+                   fragmented ? "fragmented " : "", container->extension);
     else if (unread)
         fwr_notice(streams->log, "%s leaves out %s", streams->name, list);
 }

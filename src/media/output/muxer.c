@@ -150,10 +150,10 @@ static fwr_status write_header(fwr_muxer *muxer) {
     if (!muxer->logged_lost)
         fwr_mux_streams_log_lost(&muxer->streams, will_finalize(muxer));
     muxer->logged_lost = true;
-    FWR_TRY(fwr_mux_streams_alloc_context(&muxer->streams,
-                                          will_finalize(muxer) ? muxer->streams.first_subtitle
-                                                               : muxer->streams.count,
-                                          &muxer->format));
+    FWR_TRY(fwr_mux_streams_alloc_context(
+        &muxer->streams,
+        muxer->streams.container->mp4 ? muxer->streams.first_subtitle : muxer->streams.count,
+        &muxer->format));
     if (muxer->network) {
         FWR_TRY(check(
             muxer, fwr_network_output_open(muxer->network, muxer->format, muxer->streams.options)));
@@ -249,7 +249,7 @@ static fwr_status write_packet(fwr_muxer *muxer, int track, AVPacket *packet) {
         muxer->timings[track].last_duration = packet->duration;
     }
     if (deferred)
-        return defer_subtitle(muxer, packet);
+        return will_finalize(muxer) ? defer_subtitle(muxer, packet) : FWR_OK;
     reset_timeout(muxer);
     return check(muxer, av_interleaved_write_frame(muxer->format, packet));
 }
