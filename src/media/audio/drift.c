@@ -12,8 +12,7 @@
 #define MIN_OVERLAP 60.0
 #define WINDOW 20.0      /* of one measurement: so short that the drift within it hardly blurs it */
 #define MIN_MARGIN 1.0   /* searched on each side of where the window is expected */
-#define MIN_CHANGE 0.004 /* of the offset between the ends; less is within the error of measuring \
-                          */
+#define MIN_CHANGE 0.004 /* of the offset between the ends; less is measuring error */
 
 #define MAX_DRIFT 2e-3 /* quartz clocks are within 1e-4, so more than this is a false match */
 
