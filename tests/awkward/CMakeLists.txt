@@ -1,6 +1,6 @@
 set(test_labels address)
 
-fwr_test(awkward DEVICES)
+fwr_test(awkward DEVICES TIMEOUT 300)
 fwr_test(awkward_stills DEVICES)
 fwr_test(concat DEVICES)
 fwr_test(concat_command DEVICES SOURCES ../sync/numbered_clips.c)

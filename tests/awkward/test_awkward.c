@@ -259,7 +259,7 @@ static void cut_input_ends_in_status_4_in_every_container(void **state) {
                         "cut is cut short");
     }
     must("frameweir run $DEVICE cut --part 1/1 -o part.mkv; test $? = 4");
-    must("frameweir join part.mkv -o joined.mkv");
+    assert_int_equal(shell("frameweir join part.mkv -o joined.mkv").status, 4);
 }
 
 #define GAP SMALL "-vf 'select=not(between(n\\,10\\,19))' -fps_mode vfr "

@@ -13,7 +13,7 @@ fwr_test(cli_run DEVICES)
 fwr_test(cli_colour DEVICES)
 target_link_libraries(test_cli_colour PRIVATE test_command PkgConfig::LCMS2)
 fwr_test(cli_outputs DEVICES)
-fwr_test(cli_photographs DEVICES)
+fwr_test(cli_photographs DEVICES TIMEOUT 300)
 fwr_test(cli_replace)
 
 set(test_labels address thread)

@@ -304,13 +304,19 @@ void fwr_outfile_keep_lock(fwr_outfile *file, fwr_file_lock *lock) {
     file->locked = !lock->held;
 }
 
-/* Closing alone would leave the lock with a child that was forked meanwhile. */
-void fwr_file_lock_release(fwr_file_lock *lock) {
+/* Returns errno, or 0. Closing alone would leave the lock with a child forked meanwhile. */
+static int release_lock(fwr_file_lock *lock) {
     if (!lock->held)
-        return;
-    flock(lock->fd, LOCK_UN);
-    close(lock->fd);
+        return 0;
     lock->held = false;
+    flock(lock->fd, LOCK_UN);
+    return close(lock->fd) == 0 ? 0 : errno;
+}
+
+fwr_status fwr_outfile_end_lock(fwr_file_lock *lock, const char *name) {
+    const int error = release_lock(lock);
+
+    return error ? cannot_write(name, error) : FWR_OK;
 }
 
 /* Returns errno, or 0. */
@@ -326,7 +332,7 @@ static int close_descriptor(fwr_outfile *file) {
 }
 
 static void release(fwr_outfile *file) {
-    fwr_file_lock_release(&file->old_lock);
+    release_lock(&file->old_lock);
     free(file->name);
     free(file->created);
     free(file->target);

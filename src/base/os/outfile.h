@@ -74,9 +74,11 @@ void fwr_outfile_discard(fwr_outfile *file);
 /* Writes all of a file, or leaves the path as it was. */
 fwr_status fwr_outfile_save(const char *path, bool overwrite, const void *data, size_t size);
 
-/* Leaves an open file locked after it is closed, until fwr_file_lock_release(). */
+/* Leaves an open file locked after it is closed, until fwr_outfile_end_lock(). */
 void fwr_outfile_keep_lock(fwr_outfile *file, fwr_file_lock *lock);
-void fwr_file_lock_release(fwr_file_lock *lock);
+
+/* This is the last close of the file, at which some file systems report a failed write. */
+fwr_status fwr_outfile_end_lock(fwr_file_lock *lock, const char *name);
 
 /* A path by which the output can be compared with other files, "-" included. */
 const char *fwr_outfile_path(const char *path);

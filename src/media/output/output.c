@@ -191,7 +191,7 @@ static fwr_status close_all(fwr_output *self, bool complete) {
         fwr_first_error_keep(&first, fwr_outfile_close(&self->file));
     else
         fwr_outfile_abandon(&self->file, self->log);
-    fwr_file_lock_release(&self->sequence_lock);
+    fwr_first_error_keep(&first, fwr_outfile_end_lock(&self->sequence_lock, self->name));
     fwr_segments_end(self->network.segments);
     return fwr_first_error_status(&first);
 }
@@ -300,7 +300,7 @@ void fwr_output_destroy(fwr_output *self) {
     fwr_muxer_destroy(self->muxer);
     fwr_segments_destroy(self->network.segments);
     fwr_outfile_abandon(&self->file, self->log);
-    fwr_file_lock_release(&self->sequence_lock);
+    fwr_outfile_end_lock(&self->sequence_lock, self->name);
     av_dict_free(&self->options);
     free(self->url);
     fwr_mutex_destroy(&self->mutex);
