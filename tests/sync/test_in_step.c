@@ -59,6 +59,14 @@ static void stills_may_be_numbered_by_each_camera_or_by_the_clock(void **state) 
     must(PLAIN "a b -o counted.y4m && " PLAIN "c d -o timed.y4m");
     assert_int_equal(count_frames("counted.y4m"), 3);
     assert_int_equal(count_frames("timed.y4m"), 3);
+
+    make_stills("e", "12-00-00 12-00-05 12-00-10");
+    make_stills("f", "12-00-01 12-00-05 12-00-11");
+    make_stills("g", "1 2 3");
+    make_stills("h", "2 3 4 5");
+    must(PLAIN "e f -o dashed.y4m && " PLAIN "g h -o one-more.y4m");
+    assert_int_equal(count_frames("dashed.y4m"), 3);
+    assert_int_equal(count_frames("one-more.y4m"), 3);
 }
 
 /* Makes cut.EXTENSION, which lacks the last part of whole.EXTENSION. */

@@ -240,6 +240,7 @@ fwr_status fwr_image_sequence_check_pair(const fwr_image_sequence *a, const fwr_
     const bool same_length = a->count - shift == b->count;
 
     if (!shift && !same_length && first_a != first_b && first_a >= 0 && first_b >= 0 &&
+        (first_a < first_b) == (a->count > b->count) &&
         first_a <= number_in_name(b->paths[b->count - 1], run_b) &&
         first_b <= number_in_name(a->paths[a->count - 1], run_a))
         return first_a < first_b ? unpaired(a->paths[0], "before", b->paths[0])
@@ -256,7 +257,9 @@ fwr_status fwr_image_sequence_check_pair(const fwr_image_sequence *a, const fwr_
             continue;
 
         const int64_t step_a = next_a - last_a, step_b = next_b - last_b;
-        const bool counted = FWR_MIN(step_a, step_b) == 1 || FWR_MAX(next_a, next_b) <= MAX_COUNTER;
+        const bool clock = run_a >= 2 && run_b >= 2 && FWR_MAX(next_a, next_b) < 60;
+        const bool counted =
+            FWR_MIN(step_a, step_b) == 1 || (!clock && FWR_MAX(next_a, next_b) <= MAX_COUNTER);
         if (step_a != step_b && (counted || !same_length))
             return step_a < step_b ? unpaired(*in_a, "after", in_b[-1])
                                    : unpaired(*in_b, "after", in_a[-1]);
