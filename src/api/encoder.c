@@ -54,8 +54,11 @@ static fwr_status adapt_source(fwr_pipeline *pipeline, const fwr_stage *stage, f
     return fwr_graph_adapt(pipeline, source, to, stage->memory);
 }
 
-static bool holds_icc_profile(const fwr_container *container) {
-    return container->still && (container->video_codec == AV_CODEC_ID_MJPEG ||
+/* A JPEG is always written in colour, which a grey profile does not describe. */
+static bool holds_icc_profile(const fwr_container *container, const fwr_port *source) {
+    const bool gray = fwr_is_gray(fwr_port_video(source)->format.pixel);
+
+    return container->still && ((container->video_codec == AV_CODEC_ID_MJPEG && !gray) ||
                                 container->video_codec == AV_CODEC_ID_PNG);
 }
 
@@ -71,7 +74,7 @@ fwr_status fwr_graph_add_encoder(fwr_pipeline *pipeline, fwr_port *source,
     FWR_TRY(FWR_CHECK_RESERVED(params.reserved));
     FWR_TRY(fwr_container_find(params.url, params.format, params.live, &container));
     FWR_TRY(fwr_graph_autorotate(pipeline, &container, &source));
-    if (!holds_icc_profile(&container))
+    if (!holds_icc_profile(&container, source))
         FWR_TRY(fwr_graph_apply_icc(pipeline, &source));
 
     const fwr_encode_request request = {

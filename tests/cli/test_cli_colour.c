@@ -216,6 +216,21 @@ static void an_icc_profile_is_applied_for_video(void **state) {
     assert_colour("srgb.bmp", 128, 200, 100, 50);
 }
 
+static void a_grey_profile_is_applied_for_jpeg(void **state) {
+    cmsToneCurve *linear = cmsBuildGamma(NULL, 1);
+    cmsHPROFILE profile = cmsCreateGrayProfile(cmsD50_xyY(), linear);
+
+    (void)state;
+    assert_true(cmsSaveProfileToFile(profile, test_scratch("grey.icc")));
+    cmsCloseProfile(profile);
+    cmsFreeToneCurve(linear);
+    test_need_program("exiftool");
+    must(FFMPEG "-f lavfi -i nullsrc=s=256x128,format=gray,geq=100 -frames:v 1 -update 1 grey.png");
+    must("exiftool -q -overwrite_original '-ICC_Profile<=grey.icc' grey.png");
+    must(RUN "grey.png -o grey.jpg");
+    assert_grey("grey.jpg", 128, 255 * (1.055 * pow(100.0 / 255, 1 / 2.4) - 0.055));
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(pq_is_tone_mapped_into_8_bits_and_stills),
@@ -226,6 +241,7 @@ int main(void) {
         cmocka_unit_test(a_lut_takes_the_place_of_tone_mapping),
         cmocka_unit_test(ten_bits_keep_the_mastering_display_and_light_levels),
         cmocka_unit_test(an_icc_profile_is_applied_for_video),
+        cmocka_unit_test(a_grey_profile_is_applied_for_jpeg),
     };
 
     test_device();

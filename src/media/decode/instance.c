@@ -102,6 +102,15 @@ static fwr_status read_still_metadata(fwr_decoder_instance *instance,
                    "%s has another orientation than the sequence's first still; all are rotated "
                    "alike, and only JPEG and PNG outputs can record the difference",
                    s->container.stills.paths[number]);
+
+    const fwr_bytes *profile = &instance->side_data->icc_profile;
+    if ((profile->size != s->info.icc_size ||
+         (profile->size && memcmp(profile->data, s->info.icc_profile, profile->size) != 0)) &&
+        fwr_input_log_once(&s->log, FWR_ONCE_PROFILE))
+        fwr_warn(s->log.sink,
+                 "%s has another ICC profile than the sequence's first still; only JPEG and PNG "
+                 "outputs keep the colours of each",
+                 s->container.stills.paths[number]);
     return FWR_OK;
 }
 
