@@ -325,6 +325,10 @@ exit_status filter_read(filter *f, const char *description, invocation *inv) {
     return f->kind->read(f, label, inv);
 }
 
+bool filter_deinterlaces(const filter *f) {
+    return f->kind->add == add_deinterlace;
+}
+
 exit_status filter_add(filter *f, invocation *inv, fwr_port **port) {
     return f->kind->add(f, inv, port);
 }

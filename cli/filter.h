@@ -29,6 +29,8 @@ void filter_print_help(void);
 /* `description` must last as long as the filter. */
 exit_status filter_read(filter *f, const char *description, invocation *inv);
 
+bool filter_deinterlaces(const filter *f);
+
 /* Replaces `*port` with the filter's. */
 exit_status filter_add(filter *f, invocation *inv, fwr_port **port);
 

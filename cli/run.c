@@ -49,15 +49,23 @@ static bool has_stitch_filter(const run_state *r) {
 
 /* Filters get the picture as it is shown, but a rig describes the pixels as stored. With no filter,
  * a video's rotation is left to the encoder, which may keep it as metadata. */
-static exit_status orient(run_state *r, fwr_port **port) {
+static exit_status add_filters(run_state *r, fwr_port **port) {
+    const int count = r->descriptions.count;
     fwr_file_info *input = fwr_file_info(.width = 0);
+    int i = 0;
 
     TRY(report_call(fwr_decoder_describe(*port, input)));
-    if (has_stitch_filter(r) ||
-        (r->descriptions.count == 0 && strcmp(input->container, "image") != 0))
-        return EXIT_DONE;
-    *port = fwr_add_upright(r->invocation.pipeline, *port);
-    return invocation_check_port(&r->invocation, *port);
+
+    /* Fields are rows of the stored picture. */
+    if (count && filter_deinterlaces(&r->filters[0]))
+        TRY(filter_add(&r->filters[i++], &r->invocation, port));
+    if (!has_stitch_filter(r) && (count || strcmp(input->container, "image") == 0)) {
+        *port = fwr_add_upright(r->invocation.pipeline, *port);
+        TRY(invocation_check_port(&r->invocation, *port));
+    }
+    for (; i < count; i++)
+        TRY(filter_add(&r->filters[i], &r->invocation, port));
+    return EXIT_DONE;
 }
 
 static exit_status run(run_state *r) {
@@ -83,9 +91,7 @@ static exit_status run(run_state *r) {
 
     TRY(invocation_open(&r->invocation));
     TRY(input_add_decoder(&r->invocation, r->invocation.live && has_stitch_filter(r), &port));
-    TRY(orient(r, &port));
-    for (int i = 0; i < count; i++)
-        TRY(filter_add(&r->filters[i], &r->invocation, &port));
+    TRY(add_filters(r, &port));
     return invocation_run(&r->invocation, port);
 }
 
