@@ -194,6 +194,41 @@ static void aac_that_changes_its_format_keeps_its_pitch(void **state) {
     }
 }
 
+static void further_track_may_start_late_or_have_nothing_in_the_range(void **state) {
+    static const char *const codecs[] = {"aac", "ac3"};
+
+    (void)state;
+    for (int i = 0; i < FWR_COUNT(codecs); i++) {
+        must(FFMPEG "-f lavfi -i testsrc2=s=64x64:r=5:d=12 -f lavfi -i sine=300:d=12:r=32000 "
+                    "-itsoffset 8 -f lavfi -i sine=900:d=2:r=32000 -map 0 -map 1 -map 2 " X264
+                    "-c:a %s late.mkv",
+             codecs[i]);
+        must(RUN "late.mkv -o late.mp4");
+        assert_float_equal(
+            strtod(values("late.mp4", "stream=start_time -select_streams a:1"), NULL), 8, 0.1);
+        assert_int_equal(pitch("late.mp4", 0, 0, 10), 300);
+        must(RUN "late.mkv --duration 7 -o early.mp4");
+        assert_int_equal(pitch("early.mp4", 0, 0, 6), 300);
+    }
+}
+
+static void playlist_gets_text_subtitles_only_with_the_location(void **state) {
+    (void)state;
+    assert_contains(must(RUN "--live rich.mov --duration 0.5 -o list.m3u8 2>&1"),
+                    "1 subtitle track that may hold a GPS location");
+    assert_null(strstr(must(RUN "--live rich.mov --duration 0.5 --send-location -o sent.m3u8 2>&1"),
+                       "GPS"));
+}
+
+static void rotated_video_is_deinterlaced_along_its_stored_rows(void **state) {
+    (void)state;
+    must(FFMPEG PICTURE X264 "-frames:v 3 stored.mp4 && cp stored.mp4 turned.mp4");
+    test_need_program("exiftool");
+    must("exiftool -q -overwrite_original -Rotation=90 turned.mp4");
+    must(RUN "stored.mp4 --filter deinterlace --filter rotate=90 -o by-hand.y4m");
+    must(RUN "turned.mp4 --filter deinterlace -o turned.y4m && cmp by-hand.y4m turned.y4m");
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(tracks_tags_timecode_and_chapters_are_kept),
@@ -205,6 +240,9 @@ int main(void) {
         cmocka_unit_test(projection_pose_and_stereo_layout_follow_the_filters),
         cmocka_unit_test(ambisonic_audio_keeps_its_layout_and_its_channels),
         cmocka_unit_test(aac_that_changes_its_format_keeps_its_pitch),
+        cmocka_unit_test(further_track_may_start_late_or_have_nothing_in_the_range),
+        cmocka_unit_test(playlist_gets_text_subtitles_only_with_the_location),
+        cmocka_unit_test(rotated_video_is_deinterlaced_along_its_stored_rows),
     };
 
     test_device();

@@ -178,7 +178,10 @@ static bool is_downmixed(const fwr_mux_streams *streams, const fwr_audio_source 
 static fwr_status add_audio(fwr_mux_streams *streams, const fwr_audio_source *source) {
     const fwr_container *container = streams->container;
     const enum AVCodecID codec = source->codec->codec_id;
-    fwr_status status = fwr_container_supports_audio(container, source->codec)
+    /* MP4 describes AC-3 from its first packet, and a further track may have none in the range. */
+    const bool needs_packet =
+        !source->main && container->mp4 && (codec == AV_CODEC_ID_AC3 || codec == AV_CODEC_ID_EAC3);
+    fwr_status status = !needs_packet && fwr_container_supports_audio(container, source->codec)
                             ? try_track(streams, source, true)
                             : FWR_ERR_UNSUPPORTED;
 
@@ -204,6 +207,14 @@ static fwr_status add_track(fwr_mux_streams *streams, const fwr_audio_source *so
     const fwr_container *container = streams->container;
 
     if (source->codec->codec_type == AVMEDIA_TYPE_SUBTITLE) {
+        /* Drones write their position in text subtitles. */
+        const AVCodecDescriptor *codec = avcodec_descriptor_get(source->codec->codec_id);
+
+        if (container->omits_location && codec && codec->props & AV_CODEC_PROP_TEXT_SUB) {
+            streams->withheld_subtitles++;
+            return FWR_OK;
+        }
+
         const fwr_status status = try_track(streams, source, true);
 
         streams->lost_subtitles += status != FWR_OK;
@@ -287,6 +298,7 @@ void fwr_mux_streams_log_lost(const fwr_mux_streams *streams, bool finalized) {
         list_tracks(list, info->unread_audio, "audio", " that cannot be read");
         list_tracks(list, info->unread_subtitles, "subtitle", " that cannot be read");
     }
+    list_tracks(list, streams->withheld_subtitles, "subtitle", " that may hold a GPS location");
 
     const size_t unread = strlen(list);
     list_tracks(list, streams->lost_audio, "audio", "");

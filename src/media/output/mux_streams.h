@@ -27,6 +27,7 @@ typedef struct fwr_mux_streams {
     fwr_audio_output *tracks[FWR_TRACKS];
     int count, first_subtitle; /* `count` includes the video; the two are equal with no subtitles */
     int lost_audio, lost_subtitles; /* tracks that the container cannot hold */
+    int withheld_subtitles;         /* tracks that may hold a GPS location */
     int64_t end; /* of the video in microseconds, once the owner knows it; else INT64_MAX */
 } fwr_mux_streams;
 

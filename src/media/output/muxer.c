@@ -15,6 +15,7 @@
 
 enum {
     MAX_START_TIME = 60,     /* seconds */
+    MAX_TRACK_WAIT = 5,      /* seconds */
     MAX_AUDIO_DELAY = 500000 /* microseconds; more than any audio encoder delays */
 };
 
@@ -305,6 +306,19 @@ fwr_status fwr_muxer_skip(fwr_muxer *muxer, const AVPacket *packet) {
     return write_audio(muxer, to_microseconds(muxer, packet->dts), false);
 }
 
+/* FFmpeg keeps a whole MP4 in memory until every track has a packet, which a commentary may not. */
+static fwr_status flush_first_fragment(fwr_muxer *muxer, int64_t now) {
+    const fwr_mux_streams *streams = &muxer->streams;
+
+    if (!streams->container->mp4 || muxer->network || streams->first_subtitle < 3 ||
+        muxer->valid_size > muxer->header_size ||
+        now - to_microseconds(muxer, muxer->origin) < (int64_t)MAX_TRACK_WAIT * AV_TIME_BASE ||
+        muxer->last_dts[1] == AV_NOPTS_VALUE)
+        return FWR_OK;
+    FWR_TRY(check(muxer, av_interleaved_write_frame(muxer->format, NULL)));
+    return check(muxer, av_write_frame(muxer->format, NULL));
+}
+
 fwr_status fwr_muxer_write(fwr_muxer *muxer, AVPacket *packet) {
     const int64_t now = to_microseconds(muxer, packet->dts);
     const int64_t end = to_microseconds(muxer, av_sat_add64(packet->pts, packet->duration));
@@ -320,7 +334,8 @@ fwr_status fwr_muxer_write(fwr_muxer *muxer, AVPacket *packet) {
     if (muxer->streams.live && !muxer->streams.container->mp4)
         FWR_TRY(write_audio(muxer, now, false));
     FWR_TRY(write_packet(muxer, FWR_TRACK_VIDEO, packet));
-    return write_audio(muxer, now, false);
+    FWR_TRY(write_audio(muxer, now, false));
+    return flush_first_fragment(muxer, now);
 }
 
 static fwr_status finalize_mp4(fwr_muxer *muxer) {
