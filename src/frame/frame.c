@@ -87,10 +87,9 @@ fwr_status fwr_pool_adopt(fwr_pool *pool, const fwr_format *format, const fwr_im
 }
 
 void fwr_pool_destroy(fwr_pool *pool) {
-    for (int i = 0; pool->frames && i < pool->count; i++)
+    for (int i = 0; pool->frames && i < pool->count; i++) {
         fwr_side_data_replace(&pool->frames[i].side_data, NULL);
-    for (int i = 0; pool->allocator.free && i < pool->count; i++) {
-        if (pool->frames[i].image.data[0])
+        if (pool->allocator.free && pool->frames[i].image.data[0])
             pool->allocator.free(pool->allocator.owner, pool->memory,
                                  pool->frames[i].image.data[0]);
     }

@@ -147,7 +147,7 @@ static void write_profile(const char *name, const char *space, uint8_t mark) {
     profile[47] = profile[sizeof profile - 1] = mark;
     AV_WB32(profile, sizeof profile);
     memcpy(profile + 12, test_text("mntr%sXYZ ", space), 12);
-    memcpy(profile + 36, test_text("acsp"), 4);
+    AV_WB32(profile + 36, AV_RB32("acsp"));
     test_write(name, profile, sizeof profile);
 }
 
