@@ -132,6 +132,8 @@ static void projection_pose_and_stereo_layout_follow_the_filters(void **state) {
 
     must(STITCH "dual.mp4 -o mono.mkv && " FFMPEG
                 "-i mono.mkv -c copy -metadata:s:v stereo_mode=top_bottom pair.mkv");
+    must(RUN "pair.mkv -o pair.mov");
+    assert_contains(values("pair.mov", entries), "top and bottom");
     must(FFMPEG "-i pair.mkv -c copy -strict unofficial pair.mp4");
     must("at=$(LC_ALL=C grep -abo prhd pair.mp4 | tail -n 1 | cut -d : -f 1); "
          "printf '\\0\\132' | dd of=pair.mp4 bs=1 seek=$((at + 8)) conv=notrunc status=none");

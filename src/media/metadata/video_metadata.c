@@ -171,11 +171,14 @@ fwr_status fwr_video_metadata_set(AVFormatContext *format, const fwr_container *
                                   const fwr_video *video) {
     AVStream *stream = format->streams[0];
     const int32_t *matrix = container->mp4 ? fwr_display_matrix(video) : NULL;
+    /* A MOV gets our st3d box. A current FFmpeg would put Apple's vexu box before it, and then
+     * refuse to read the file. */
+    const bool stereo = fwr_video_metadata_holds_stereo(container, video->stereo) &&
+                        !av_match_name(container->format->name, "mov");
     char location[LOCATION_SIZE];
 
     if ((fwr_is_sphere(video) && !set_spherical(stream, container, video)) ||
-        (fwr_video_metadata_holds_stereo(container, video->stereo) &&
-         !set_stereo(stream, video->stereo)) ||
+        (stereo && !set_stereo(stream, video->stereo)) ||
         (matrix &&
          !fwr_av_add_side_data(stream, AV_PKT_DATA_DISPLAYMATRIX, matrix, 9 * sizeof *matrix)) ||
         (video->source_info && !set_time(format, &video->source_info->capture)) ||
