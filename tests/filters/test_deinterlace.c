@@ -59,10 +59,10 @@ static const char *run(const char *input, const char *options, const char *name,
                   test_device_name(), input, options, path);
     for (int i = 0; i < 2; i++)
         rows[i] = (int)test_number_after(
-            test_must_run(
-                "printf luma; ffmpeg -v error -i '%s' -frames:v 1 -vf "
-                "format=yuv420p,extractplanes=y,crop=1:1:4:%d -f rawvideo - | od -An -tu1",
-                path, 8 + i),
+            test_must_run("printf luma; ffmpeg -v error -i '%s' -frames:v 1 -vf "
+                          "scale=out_range=tv,format=yuv420p,"
+                          "extractplanes=y,crop=1:1:4:%d -f rawvideo - | od -An -tu1",
+                          path, 8 + i),
             "luma");
     return test_must_run("ffprobe -v error -show_entries frame=interlaced_frame,top_field_first "
                          "-of default=nw=1 '%s'",

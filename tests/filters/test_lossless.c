@@ -74,8 +74,9 @@ static void lossless_outputs_keep_the_format_and_every_sample(void **state) {
             test_scratch(test_text("in%d.%s", i, still ? cases[i].extension : "mkv"));
         const char *output = test_scratch(test_text("out%d.%s", i, cases[i].extension));
 
-        test_must_run(FFMPEG "-f rawvideo -pix_fmt %s -s %dx33 -i '%s' -color_range %s %s '%s'",
-                      cases[i].format, cases[i].width, noise, cases[i].range,
+        test_must_run(FFMPEG "-f rawvideo -pix_fmt %s -s %dx33 -color_range %s -i '%s' "
+                             "-color_range %s %s '%s'",
+                      cases[i].format, cases[i].width, cases[i].range, noise, cases[i].range,
                       still ? "" : "-c:v ffv1", input);
         must_run(input,
                  test_text("--filter flip --filter flip %s",

@@ -71,8 +71,8 @@ static picture by_ffmpeg(const AVFrame *frame) {
 
     assert_non_null(context);
 
-    /* Grey is full range, which swscale 5.1 forgets for floats. */
-    if (av_pix_fmt_desc_get(frame->format)->nb_components == 1)
+    /* Grey is full range, which swscale forgets for floats. */
+    if (av_pix_fmt_desc_get(frame->format)->nb_components <= 2)
         sws_setColorspaceDetails(context, sws_getCoefficients(SWS_CS_DEFAULT), 1,
                                  sws_getCoefficients(SWS_CS_DEFAULT), 1, 0, 1 << 16, 1 << 16);
     assert_true(sws_scale(context, (const uint8_t *const *)frame->data, frame->linesize, 0,
