@@ -147,6 +147,41 @@ static void projection_pose_and_stereo_layout_follow_the_filters(void **state) {
     assert_string_equal(values("neither.mp4", entries), "\n");
 }
 
+/* ExifTool reads the result, and FFmpeg the pixels, which the new directory must not disturb. */
+static void photograph_keeps_its_exif_and_xmp_or_one_line_says_so(void **state) {
+    static const char *const outputs[] = {"out.jpg", "out.png", "out.tif"};
+    (void)state;
+
+    test_need_program("exiftool");
+    must(FFMPEG "-f lavfi -i testsrc2=s=256x128,format=rgb24 -frames:v 1 in.png");
+    must("exiftool -q -n -overwrite_original -ExifByteOrder=MM -EXIF:Model=M1 "
+         "-EXIF:GPSLatitude=51.5 "
+         "-EXIF:GPSLatitudeRef=N '-XMP:Title=<a> & \"b\"' -XMP:Subject=one -XMP:Subject=two "
+         "-XMP:Rating=4 -XMP-tiff:ImageWidth=256 -XMP-GPano:ProjectionType=equirectangular "
+         "-FullPanoWidthPixels=256 -FullPanoHeightPixels=128 -PoseHeadingDegrees=30 in.png");
+    for (int i = 0; i < 3; i++) {
+        must(RUN "in.png --filter scale=128x64 -o %s", outputs[i]);
+        assert_string_equal(
+            must("exiftool -q -n -a -T -Warning -Model -GPS:GPSLatitude -Title -Subject -Rating "
+                 "-XMP-tiff:ImageWidth -FullPanoWidthPixels -PoseHeadingDegrees %s",
+                 outputs[i]),
+            "-\tM1\t51.5\t<a> & \"b\"\tone, two\t4\t-\t128\t30\n");
+    }
+    assert_string_equal(must(FFMPEG "-i out.tif -pix_fmt rgb24 -f md5 -"),
+                        must(FFMPEG "-i out.png -pix_fmt rgb24 -f md5 -"));
+    assert_contains(must(RUN "in.png -o out.bmp 2>&1"), "leaves out the photograph's EXIF and XMP");
+}
+
+/* These containers state no range, so full-range samples would be shown with too much contrast. */
+static void lossless_video_in_avi_and_nut_has_limited_range(void **state) {
+    (void)state;
+    must(FFMPEG "-f lavfi -i color=white:s=32x32:d=0.1,format=yuvj420p -c:v mjpeg full.mkv");
+    must(RUN "full.mkv --codec ffv1 -o out.avi && " RUN "full.mkv --codec ffv1 -o out.nut");
+    assert_string_equal(must("for f in out.avi out.nut; do " FFMPEG
+                             "-i $f -frames:v 1 -f rawvideo - | od -An -tu1 -N1; done | tr -d ' '"),
+                        "235\n235\n");
+}
+
 static void ambisonic_audio_keeps_its_layout_and_its_channels(void **state) {
     (void)state;
     test_need_ffmpeg("encoder", "libopus");
@@ -240,6 +275,8 @@ int main(void) {
         cmocka_unit_test(one_line_names_what_is_left_out),
         cmocka_unit_test(panorama_takes_the_audio_of_a_later_lens),
         cmocka_unit_test(projection_pose_and_stereo_layout_follow_the_filters),
+        cmocka_unit_test(photograph_keeps_its_exif_and_xmp_or_one_line_says_so),
+        cmocka_unit_test(lossless_video_in_avi_and_nut_has_limited_range),
         cmocka_unit_test(ambisonic_audio_keeps_its_layout_and_its_channels),
         cmocka_unit_test(aac_that_changes_its_format_keeps_its_pitch),
         cmocka_unit_test(further_track_may_start_late_or_have_nothing_in_the_range),

@@ -206,7 +206,8 @@ static fwr_color color_for(const fwr_input_format_request *request, fwr_pixel_fo
         if (!(request->untagged || fwr_layout_of(request->source->pixel)->rgb) ||
             fwr_format_complete(&untagged) != FWR_OK)
             return (fwr_color){0};
-        return (fwr_color){.matrix = untagged.color.matrix};
+        return (fwr_color){.matrix = untagged.color.matrix,
+                           .range = request->limited_range ? untagged.color.range : FWR_RANGE_AUTO};
     }
 
     if (is_one_of(encoder, "h264,hevc,vp9,av1"))

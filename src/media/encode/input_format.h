@@ -19,7 +19,8 @@ typedef struct fwr_input_format_request {
     enum AVPixelFormat requested; /* by the user, or AV_PIX_FMT_NONE */
     int depth;                    /* as in fwr_video */
     bool still;
-    bool untagged; /* the container states no colour matrix */
+    bool untagged;      /* the container states no colour matrix */
+    bool limited_range; /* nor a range, so that readers assume this one */
     bool nvenc;
     bool signals_siting; /* the encoder can signal any chroma siting */
 } fwr_input_format_request;

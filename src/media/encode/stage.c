@@ -9,6 +9,7 @@
 #include "media/ffmpeg/options.h"
 #include "media/ffmpeg/source_info.h"
 #include "media/input/source.h"
+#include "media/metadata/still_write.h"
 #include "media/parts/writer.h"
 #include "pipeline/run/stage_calls.h"
 
@@ -23,7 +24,7 @@ typedef struct encode_stage {
     fwr_graph_callbacks graph;
     fwr_output output;
     bool single; /* a still with no number in its name */
-    bool is_part, keep_if_stopped;
+    bool is_part, keep_if_stopped, named_lost_metadata;
     fwr_part_writer part;
 
     fwr_video_encoder *encoder;
@@ -153,6 +154,20 @@ static fwr_status check_order(encode_stage *self, const fwr_step *step) {
     return FWR_OK;
 }
 
+static void name_lost_metadata(encode_stage *self, const fwr_side_data *photograph) {
+    const fwr_container *container = &self->output.container;
+
+    if (self->named_lost_metadata || !photograph ||
+        !(photograph->exif.size || photograph->xmp.size) ||
+        !(container->still || av_match_name(container->format->name, "webp,gif,avif,apng")) ||
+        fwr_still_holds_metadata(self->codec->codec_id))
+        return;
+    self->named_lost_metadata = true;
+    fwr_notice(self->graph.log,
+               "%s leaves out the photograph's EXIF and XMP; .jpg, .png and .tif keep them",
+               self->output.name);
+}
+
 static fwr_status run(fwr_stage *stage, const fwr_step *step) {
     encode_stage *self = (encode_stage *)stage;
     fwr_frame *frame = step->inputs[0];
@@ -173,6 +188,8 @@ static fwr_status run(fwr_stage *stage, const fwr_step *step) {
         self->failed = !self->single;
         return skip_frame(self, frame, FWR_DROPPED);
     }
+
+    name_lost_metadata(self, frame->side_data);
 
     const fwr_log *outer = enter(self);
     fwr_status status = self->fills_gaps ? fill_gap(self, step) : FWR_OK;
@@ -294,6 +311,7 @@ static fwr_status open_encoder(encode_stage *self, const fwr_video *source,
         .single = self->single,
         .repeats = self->fills_gaps,
         .untagged = !container->states_matrix,
+        .limited_range = av_match_name(container->format->name, "avi,nut"),
         .global_header = container->format->flags & AVFMT_GLOBALHEADER,
         .muxer_has_field_order =
             av_match_name(container->format->name, "matroska,mov,yuv4mpegpipe"),

@@ -203,6 +203,7 @@ static fwr_status set_up(fwr_video_encoder *self, const fwr_video_encoder_params
                                         .depth = params->source->depth,
                                         .still = params->still,
                                         .untagged = params->untagged,
+                                        .limited_range = params->limited_range,
                                         .nvenc = fwr_is_nvenc(encoder),
                                         .signals_siting = preset->params != NULL};
 

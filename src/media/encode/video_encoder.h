@@ -21,6 +21,7 @@ typedef struct fwr_video_encoder_params {
     bool single;                /* there will be one frame */
     bool repeats;               /* the owner will call fwr_video_encoder_repeat() */
     bool untagged;              /* the container states no colour matrix */
+    bool limited_range;         /* nor a range, so that readers assume this one */
     bool global_header;         /* the container needs extradata, not in-band headers */
     bool muxer_has_field_order; /* for codecs whose bitstream may not */
     const fwr_log *log;         /* may be NULL; outlives the encoder */

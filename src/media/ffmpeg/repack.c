@@ -22,9 +22,9 @@ static bool is_integer_samples(enum AVPixelFormat pixel) {
     const uint64_t others = AV_PIX_FMT_FLAG_PAL | AV_PIX_FMT_FLAG_BITSTREAM |
                             AV_PIX_FMT_FLAG_HWACCEL | AV_PIX_FMT_FLAG_BAYER | AV_PIX_FMT_FLAG_FLOAT;
 
-    /* FFmpeg 5.1 describes the bits of RGB8 wrongly. */
+    /* FFmpeg 5.1 describes the bits of RGB8 wrongly. The luma of UYYVYY411 has no constant step. */
     return desc && !(desc->flags & others) && pixel != AV_PIX_FMT_RGB8 &&
-           desc->comp[0].depth <= 16 &&
+           pixel != AV_PIX_FMT_UYYVYY411 && desc->comp[0].depth <= 16 &&
            fwr_av_is_rgb(pixel) == !!(desc->flags & AV_PIX_FMT_FLAG_RGB);
 }
 

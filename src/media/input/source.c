@@ -151,7 +151,8 @@ static fwr_status describe_video(fwr_source *s) {
         fwr_av_side_data(stream, AV_PKT_DATA_DISPLAYMATRIX, sizeof info->display_matrix);
 
     fwr_timing_init_video(&s->timing, s->demuxer);
-    fwr_video_stream_read_geometry(&s->video, format, stream);
+    fwr_video_stream_read_geometry(&s->video, format, stream,
+                                   s->container.sample_table ? &s->demuxer->io.reader : NULL);
     info->has_display_matrix = matrix != NULL;
     if (matrix)
         memcpy(info->display_matrix, matrix, sizeof info->display_matrix);

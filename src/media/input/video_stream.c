@@ -4,6 +4,7 @@
 #include "base/error.h"
 #include "media/ffmpeg/compat.h"
 #include "media/metadata/hdr.h"
+#include "media/metadata/mp4_box.h"
 
 #include <libavutil/spherical.h>
 #include <libavutil/stereo3d.h>
@@ -26,8 +27,22 @@ void fwr_video_stream_free(fwr_video_stream *video) {
     avcodec_parameters_free(&video->codecpar);
 }
 
+/* A current FFmpeg forgets the packing of an st3d box when a vexu box follows it. */
+static fwr_stereo read_st3d(const fwr_infile *mp4, int track) {
+    fwr_mp4_box box;
+    uint8_t body[5] = {0};
+
+    if (fwr_mp4_find_sample_entry(mp4, track, &box) &&
+        fwr_mp4_enter(mp4, &box, FWR_VIDEO_ENTRY_FIELDS, "st3d") &&
+        box.end - box.at >= (int)sizeof body)
+        fwr_mp4_read(mp4, box.at, body, sizeof body);
+    return (fwr_stereo){.packing = body[4] == 1   ? FWR_TOP_BOTTOM
+                                   : body[4] == 2 ? FWR_SIDE_BY_SIDE
+                                                  : 0};
+}
+
 void fwr_video_stream_read_geometry(fwr_video_stream *video, AVFormatContext *format,
-                                    AVStream *stream) {
+                                    AVStream *stream, const fwr_infile *mp4) {
     const AVSphericalMapping *sphere =
         fwr_av_side_data(stream, AV_PKT_DATA_SPHERICAL, sizeof *sphere);
     const AVStereo3D *stereo = fwr_av_side_data(stream, AV_PKT_DATA_STEREO3D, sizeof *stereo);
@@ -36,6 +51,8 @@ void fwr_video_stream_read_geometry(fwr_video_stream *video, AVFormatContext *fo
     if (stereo && stereo->type != AV_STEREO3D_2D && stereo->type <= AV_STEREO3D_COLUMNS)
         video->stereo =
             (fwr_stereo){(int)stereo->type, !!(stereo->flags & AV_STEREO3D_FLAG_INVERT)};
+    else if (stereo && mp4)
+        video->stereo = read_st3d(mp4, stream->index);
     if (sphere) {
         video->pose = (fwr_pose){FFMAX(sphere->yaw, -INT_MAX), FFMAX(sphere->pitch, -INT_MAX),
                                  FFMAX(sphere->roll, -INT_MAX)};

@@ -2,6 +2,7 @@
 #ifndef FWR_MEDIA_INPUT_VIDEO_STREAM_H
 #define FWR_MEDIA_INPUT_VIDEO_STREAM_H
 
+#include "base/os/file.h"
 #include "frame/video.h"
 #include "media/ffmpeg/nal.h"
 
@@ -33,7 +34,7 @@ void fwr_video_stream_free(fwr_video_stream *video);
 
 /* Reads the pixel aspect ratio, the HDR metadata, the spherical mapping and the stereo layout. */
 void fwr_video_stream_read_geometry(fwr_video_stream *video, AVFormatContext *format,
-                                    AVStream *stream);
+                                    AVStream *stream, const fwr_infile *mp4);
 
 /* Where frames of this format lie in the full sphere; zeroed if the video is not spherical. */
 fwr_sphere fwr_video_stream_sphere(const fwr_video_stream *video, const fwr_format *format);

@@ -1,7 +1,7 @@
 /* Finds a track's SA3D box, of which FFmpeg's demuxer keeps too little to write it again. */
 #include "media/metadata/ambisonic.h"
 
-#include "base/arith.h"
+#include "media/metadata/mp4_box.h"
 
 #include <libavutil/intreadwrite.h>
 
@@ -16,52 +16,16 @@ enum {
     MAP = 12
 };
 
-typedef struct byte_range {
-    int64_t at, end;
-} byte_range;
-
-static bool read_at(const fwr_infile *file, int64_t at, uint8_t *bytes, int size) {
-    const atomic_bool interrupted = false;
-
-    return fwr_infile_read(file, at, bytes, (size_t)size, &interrupted) == size;
-}
-
-/* Narrows the range to the body of a child box, after `skip` of that type. NULL is any type. */
-static bool enter(const fwr_infile *file, byte_range *range, const char *type, int skip) {
-    uint8_t header[16];
-
-    while (range->end - range->at >= 8 && read_at(file, range->at, header, 8)) {
-        const bool large = AV_RB32(header) == 1 && read_at(file, range->at, header, 16);
-        const uint64_t size = large ? AV_RB64(header + 8) : AV_RB32(header);
-        const unsigned header_size = large ? 16 : 8;
-
-        if (size < header_size || size > (uint64_t)(range->end - range->at))
-            break;
-        if ((!type || !memcmp(header + 4, type, 4)) && !skip--) {
-            *range = (byte_range){range->at + header_size, range->at + (int64_t)size};
-            return true;
-        }
-        range->at += (int64_t)size;
-    }
-    return false;
-}
-
 static void read_box(fwr_track_info *info, const fwr_infile *file, int track) {
-    static const char *const path[] = {"moov", "trak", "mdia", "minf", "stbl", "stsd"};
-    byte_range range = {0, file->size};
+    fwr_mp4_box box;
     uint8_t version[2];
 
-    for (int i = 0; i < FWR_COUNT(path); i++) {
-        if (!enter(file, &range, path[i], i == 1 ? track : 0))
-            return;
-    }
-    range.at += 8;
-    if (!enter(file, &range, NULL, 0) || !read_at(file, range.at + 8, version, 2))
-        return;
-    range.at += (int64_t)fwr_audio_entry_fields(AV_RB16(version));
-    if (enter(file, &range, "SA3D", 0) && range.end - range.at <= FWR_MAX_SA3D &&
-        read_at(file, range.at, info->sa3d, (int)(range.end - range.at)))
-        info->sa3d_size = (int)(range.end - range.at);
+    if (fwr_mp4_find_sample_entry(file, track, &box) &&
+        fwr_mp4_read(file, box.at + 8, version, 2) &&
+        fwr_mp4_enter(file, &box, fwr_audio_entry_fields(AV_RB16(version)), "SA3D") &&
+        box.end - box.at <= FWR_MAX_SA3D &&
+        fwr_mp4_read(file, box.at, info->sa3d, (int)(box.end - box.at)))
+        info->sa3d_size = (int)(box.end - box.at);
 }
 
 static void describe_ambix(fwr_track_info *info, int channels) {

@@ -17,9 +17,4 @@ bool fwr_ambisonic_has_channels(const fwr_track_info *info, int channels);
 /* Whether it is AmbiX, the only layout that Opus can signal: ACN order and SN3D, with no map. */
 bool fwr_ambisonic_is_ambix(const fwr_track_info *info);
 
-/* The bytes before the child boxes of an audio sample entry of that version. */
-static inline size_t fwr_audio_entry_fields(int version) {
-    return version == 2 ? 64 : version == 1 ? 44 : 28;
-}
-
 #endif

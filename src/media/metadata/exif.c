@@ -440,3 +440,12 @@ fwr_status fwr_exif_for_capture(const fwr_capture *capture, fwr_bytes *exif) {
         status = write_location(data, capture);
     return finish(data, status, exif);
 }
+
+fwr_status fwr_exif_to_little_endian(const fwr_bytes *original, fwr_bytes *exif) {
+    ExifData *data = create(original);
+
+    if (!data)
+        return fwr_out_of_memory();
+    exif_data_set_byte_order(data, EXIF_BYTE_ORDER_INTEL);
+    return finish(data, FWR_OK, exif);
+}

@@ -22,4 +22,7 @@ fwr_status fwr_exif_for_photograph(const fwr_bytes *original, const fwr_video *v
                                    fwr_bytes *exif);
 fwr_status fwr_exif_for_capture(const fwr_capture *capture, fwr_bytes *exif);
 
+/* Appends `original`, or EXIF with no tags if that is empty, in Intel's byte order. */
+fwr_status fwr_exif_to_little_endian(const fwr_bytes *original, fwr_bytes *exif);
+
 #endif

@@ -153,12 +153,11 @@ fwr_status fwr_gpano_write(const fwr_video *video, const fwr_bytes *original, fw
     if (!sphere->full_width || (original && !is_equirectangular(&p)))
         return FWR_OK;
 
-    fwr_bytes_print(xmp, "<?xpacket begin=\"\xef\xbb\xbf\" id=\"W5M0MpCehiHzreSzNTczkc9d\"?>"
-                         "<x:xmpmeta xmlns:x=\"adobe:ns:meta/\">"
-                         "<rdf:RDF xmlns:rdf=\"http://www.w3.org/1999/02/22-rdf-syntax-ns#\">"
-                         "<rdf:Description rdf:about=\"\" xmlns:GPano=\"" NAMESPACE "\""
-                         " GPano:ProjectionType=\"equirectangular\""
-                         " GPano:UsePanoramaViewer=\"True\" GPano:StitchingSoftware=\"frameweir\"");
+    fwr_bytes_print(xmp,
+                    "<rdf:Description xmlns:rdf=\"http://www.w3.org/1999/02/22-rdf-syntax-ns#\""
+                    " rdf:about=\"\" xmlns:GPano=\"" NAMESPACE "\""
+                    " GPano:ProjectionType=\"equirectangular\""
+                    " GPano:UsePanoramaViewer=\"True\" GPano:StitchingSoftware=\"frameweir\"");
     for (int i = FULL_WIDTH; i < FIRST_ANGLE; i++)
         fwr_bytes_print(xmp, " GPano:%s=\"%d\"", names[i], sizes[i]);
     for (int i = FIRST_ANGLE; i < FWR_COUNT(names); i++) {
@@ -167,6 +166,6 @@ fwr_status fwr_gpano_write(const fwr_video *video, const fwr_bytes *original, fw
         if (value[0] && !value[strspn(value, "0123456789+-.eE")])
             fwr_bytes_print(xmp, " GPano:%s=\"%s\"", names[i], value);
     }
-    fwr_bytes_print(xmp, "/></rdf:RDF></x:xmpmeta><?xpacket end=\"w\"?>");
+    fwr_bytes_print(xmp, "/>");
     return fwr_bytes_status(xmp);
 }

@@ -14,8 +14,9 @@ typedef struct fwr_gpano_bounds {
 /* For a still of that size. It is not spherical unless `xmp` says so, and still fits its shape. */
 fwr_status fwr_gpano_read(const fwr_bytes *xmp, int width, int height, fwr_gpano_bounds *bounds);
 
-/* Appends the XMP for a still of `video`, or nothing if it is flat. `original` is the XMP of the
- * photograph that it is made from, or NULL; unless that was stitched, its pose is kept. */
+/* Appends the rdf:Description for a still of `video`, or nothing if it is flat. `original` is the
+ * XMP of the photograph that it is made from, or NULL; unless that was stitched, its pose is kept.
+ */
 fwr_status fwr_gpano_write(const fwr_video *video, const fwr_bytes *original, fwr_bytes *xmp);
 
 #endif

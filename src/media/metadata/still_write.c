@@ -1,10 +1,12 @@
-/* Wraps EXIF, XMP and ICC profiles as JPEG segments or PNG chunks. */
+/* Wraps EXIF, XMP and ICC profiles as JPEG segments, PNG chunks or TIFF tags. */
 #include "media/metadata/still_write.h"
 
 #include "base/arith.h"
 #include "media/metadata/exif.h"
 #include "media/metadata/gpano.h"
 #include "media/metadata/still_read.h"
+#include "media/metadata/tiff_write.h"
+#include "media/metadata/xmp.h"
 
 #include <libavutil/crc.h>
 #include <libavutil/intreadwrite.h>
@@ -17,6 +19,7 @@ enum {
     JPEG_APP2 = 0xe2,
     ICC_SEGMENT_SIZE = 65519, /* of the profile */
     ICC_MAX_SEGMENTS = 255,
+    MAX_JPEG_XMP = 65502,
 };
 
 bool fwr_icc_profile_fits(const fwr_bytes *profile, bool grey) {
@@ -79,6 +82,29 @@ static fwr_status make_exif(const fwr_video *video, const fwr_side_data *photogr
     return fwr_exif_for_capture(&capture, exif);
 }
 
+/* The photograph's own properties are left out where they do not fit a JPEG segment. */
+static fwr_status make_xmp(enum AVCodecID codec, const fwr_video *video,
+                           const fwr_side_data *photograph, fwr_still_metadata *metadata,
+                           fwr_bytes *xmp) {
+    const fwr_bytes *original = photograph ? &photograph->xmp : NULL;
+    fwr_bytes gpano = {0};
+    fwr_status status = fwr_gpano_write(video, original, &gpano);
+
+    if (status == FWR_OK)
+        status = fwr_xmp_write(original, &gpano, xmp);
+    if (status == FWR_OK && codec == AV_CODEC_ID_MJPEG && xmp->size > MAX_JPEG_XMP) {
+        metadata->xmp_left_out = true;
+        fwr_bytes_free(xmp);
+        status = fwr_xmp_write(NULL, &gpano, xmp);
+    }
+    fwr_bytes_free(&gpano);
+    return status;
+}
+
+bool fwr_still_holds_metadata(enum AVCodecID codec) {
+    return codec == AV_CODEC_ID_MJPEG || codec == AV_CODEC_ID_PNG || codec == AV_CODEC_ID_TIFF;
+}
+
 static void wrap(enum AVCodecID codec, const AVPacket *packet, const fwr_bytes *exif,
                  const fwr_bytes *xmp, fwr_still_metadata *metadata) {
     fwr_bytes *to = &metadata->bytes;
@@ -106,13 +132,15 @@ fwr_status fwr_still_metadata_make(enum AVCodecID codec, const fwr_video *video,
         packet->opaque_ref ? av_buffer_get_opaque(packet->opaque_ref) : NULL;
     fwr_bytes exif = {0}, xmp = {0};
 
-    if (codec != AV_CODEC_ID_MJPEG && codec != AV_CODEC_ID_PNG)
+    if (!fwr_still_holds_metadata(codec))
         return FWR_OK;
 
     fwr_status status = make_exif(video, photograph, packet->pts, &exif);
     if (status == FWR_OK)
-        status = fwr_gpano_write(video, photograph ? &photograph->xmp : NULL, &xmp);
-    if (status == FWR_OK)
+        status = make_xmp(codec, video, photograph, metadata, &xmp);
+    if (status == FWR_OK && codec == AV_CODEC_ID_TIFF)
+        status = fwr_tiff_make_prefix(packet->data, &exif, &xmp, &metadata->bytes);
+    else if (status == FWR_OK)
         wrap(codec, packet, &exif, &xmp, metadata);
     if (codec == AV_CODEC_ID_MJPEG && photograph && !video->recoloured &&
         fwr_icc_profile_fits(&photograph->icc_profile, false))

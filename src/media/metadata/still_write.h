@@ -11,12 +11,16 @@
 typedef struct fwr_still_metadata {
     size_t at; /* the offset in the encoder's packet at which to insert `bytes` */
     fwr_bytes bytes;
+    bool xmp_left_out; /* the photograph's own, as too large for the format */
 } fwr_still_metadata;
 
 /* Whether it is an ICC profile for grey pixels, or else for RGB ones. */
 bool fwr_icc_profile_fits(const fwr_bytes *profile, bool grey);
 
-/* Builds the JPEG segments or PNG chunks for a packet; other codecs get none. If the packet has an
+/* True for JPEG, PNG and TIFF. */
+bool fwr_still_holds_metadata(enum AVCodecID codec);
+
+/* Builds the metadata for a packet, if its codec holds any. If the packet has an
  * `opaque_ref`, that is the fwr_side_data of a photograph, whose own metadata is kept. A frame of a
  * video gets the recording's location, and its time plus the packet's timestamp. */
 fwr_status fwr_still_metadata_make(enum AVCodecID codec, const fwr_video *video,

@@ -6,8 +6,8 @@
 #include "base/bytes.h"
 #include "media/ffmpeg/compat.h"
 #include "media/ffmpeg/options.h"
-#include "media/metadata/ambisonic.h"
 #include "media/metadata/hdr.h"
+#include "media/metadata/mp4_box.h"
 #include "media/metadata/tags.h"
 
 #include <libavutil/avstring.h>
@@ -20,6 +20,7 @@
 
 enum {
     BOX_HEADER = 8,
+    MAX_DEPTH = 8,
     AUDIO_FIELDS = 1, /* stands for those of an audio sample entry, which depend on its version */
     LOCATION_SIZE = 64,
     XML_SIZE = 1536
@@ -214,18 +215,28 @@ static size_t find_child(const uint8_t *moov, size_t parent, size_t fields, cons
     return 0;
 }
 
+/* Sets the offsets of the boxes along `path`, after that of the moov box. False if one is absent.
+ */
+static bool follow(const uint8_t *moov, const box_step *path, int steps,
+                   size_t parents[MAX_DEPTH]) {
+    parents[0] = 0;
+    for (int i = 0; i < steps; i++) {
+        parents[i + 1] =
+            find_child(moov, parents[i], i ? path[i - 1].fields : 0, path[i].type, path[i].skip);
+        if (!parents[i + 1])
+            return false;
+    }
+    return true;
+}
+
 /* Appends a child to the box at the end of `path`, unless that has one of this type. */
 static fwr_status add_box(uint8_t **moov, size_t *size, const box_step *path, int steps,
                           const char *type, const void *body, size_t body_size) {
     const size_t added = BOX_HEADER + body_size;
-    size_t parents[8] = {0}, fields = 0;
+    size_t parents[MAX_DEPTH];
 
-    for (int i = 0; i < steps; fields = path[i++].fields) {
-        parents[i + 1] = find_child(*moov, parents[i], fields, path[i].type, path[i].skip);
-        if (!parents[i + 1])
-            return FWR_OK;
-    }
-    if (find_child(*moov, parents[steps], fields, type, 0))
+    if (!follow(*moov, path, steps, parents) ||
+        find_child(*moov, parents[steps], steps ? path[steps - 1].fields : 0, type, 0))
         return FWR_OK;
 
     uint8_t *data = av_realloc(*moov, *size + added);
@@ -254,12 +265,21 @@ static fwr_status add_spherical_v1(uint8_t **moov, size_t *size, const fwr_video
     return add_box(moov, size, track, FWR_COUNT(track), "uuid", body, strlen(body));
 }
 
-static const box_step video_entry[] = {{"trak", 0, 0}, {"mdia", 0, 0}, {"minf", 0, 0},
-                                       {"stbl", 0, 0}, {"stsd", 8, 0}, {NULL, 78, 0}};
+static const box_step video_entry[] = {{"trak", 0, 0}, {"mdia", 0, 0},
+                                       {"minf", 0, 0}, {"stbl", 0, 0},
+                                       {"stsd", 8, 0}, {NULL, FWR_VIDEO_ENTRY_FIELDS, 0}};
 
 static fwr_status add_stereo(uint8_t **moov, size_t *size, fwr_stereo stereo) {
     const uint8_t body[] = {0, 0, 0, 0, stereo.packing == FWR_TOP_BOTTOM ? 1 : 2};
+    const int steps = FWR_COUNT(video_entry);
+    size_t parents[MAX_DEPTH];
 
+    /* A current FFmpeg adds Apple's vexu box, and reads the two together as no known layout. */
+    const size_t vexu = follow(*moov, video_entry, steps, parents)
+                            ? find_child(*moov, parents[steps], FWR_VIDEO_ENTRY_FIELDS, "vexu", 0)
+                            : 0;
+    if (vexu)
+        AV_WB32(*moov + vexu + 4, MKBETAG('f', 'r', 'e', 'e'));
     return add_box(moov, size, video_entry, FWR_COUNT(video_entry), "st3d", body, sizeof body);
 }
 
