@@ -112,42 +112,49 @@ exit_status invocation_check_port(const invocation *inv, const fwr_port *port) {
     return report_status(status, fwr_pipeline_error(inv->pipeline));
 }
 
-static exit_status write_stats(const invocation *inv) {
+static exit_status reserve_reports(invocation *inv) {
     const fwr_writable_params params = report_params(inv);
+
+    /* Only now are all files of a folder, a pattern or a playlist known. */
+    TRY(check_reports(inv));
+    if (inv->stats && !fwr_path_is_standard(inv->stats))
+        TRY(report_call(fwr_file_reserve(inv->stats, &params, &inv->stats_file)));
+    return inv->trace ? report_call(fwr_file_reserve(inv->trace, &params, &inv->trace_file))
+                      : EXIT_DONE;
+}
+
+/* Frees `text`, which is NULL after a failure. With no file, it goes to standard output. */
+static exit_status write_report(fwr_reserved_file **file, char *text) {
     exit_status status = EXIT_DONE;
-    char *text = fwr_pipeline_stats(inv->pipeline);
 
     if (!text)
         return report_failure("%s", fwr_last_error());
 
-    if (fwr_path_is_standard(inv->stats)) {
-        puts(text);
-    } else {
-        const size_t length = strlen(text);
+    if (*file) {
+        size_t length = strlen(text);
 
-        text[length] = '\n';
-        status = report_call(fwr_file_write(inv->stats, text, length + 1, &params));
+        if (text[length - 1] != '\n')
+            text[length++] = '\n';
+        status = report_call(fwr_file_commit(*file, text, length));
+        *file = NULL;
+    } else {
+        puts(text);
     }
     fwr_free(text);
     return status;
 }
 
-static exit_status write_reports(const invocation *inv) {
-    const exit_status status = inv->stats ? write_stats(inv) : EXIT_DONE;
+static exit_status write_reports(invocation *inv) {
+    const exit_status status =
+        inv->stats ? write_report(&inv->stats_file, fwr_pipeline_stats(inv->pipeline)) : EXIT_DONE;
 
-    /* A file may have taken the name during the run. */
-    if (inv->trace) {
-        const fwr_writable_params params = report_params(inv);
-
-        TRY(report_call(fwr_file_check_writable(inv->trace, &params)));
-        TRY(report_call(fwr_pipeline_write_trace(inv->pipeline, inv->trace)));
-    }
+    if (inv->trace)
+        TRY(write_report(&inv->trace_file, fwr_pipeline_trace(inv->pipeline)));
     return status;
 }
 
 exit_status invocation_run(invocation *inv, fwr_port *source) {
-    /* Only now are all files of a folder, a pattern or a playlist known. */
-    TRY(check_reports(inv));
+    TRY(reserve_reports(inv));
     TRY(output_add(inv, source));
 
     bool started;
@@ -167,6 +174,8 @@ exit_status invocation_run(invocation *inv, fwr_port *source) {
 }
 
 void invocation_close(invocation *inv) {
+    fwr_file_discard(inv->stats_file);
+    fwr_file_discard(inv->trace_file);
     fwr_pipeline_destroy(inv->pipeline);
     fwr_device_close(inv->device);
     input_free(&inv->input_settings);

@@ -24,6 +24,7 @@ typedef struct invocation {
     fwr_log log;
     fwr_device *device;
     fwr_pipeline *pipeline;
+    fwr_reserved_file *stats_file, *trace_file; /* from the start of the job until written */
 } invocation;
 
 extern const option invocation_options[];

@@ -38,4 +38,21 @@ FWR_API fwr_status fwr_file_check_writable(const char *path, const fwr_writable_
 FWR_API fwr_status fwr_file_write(const char *path, const void *data, size_t size,
                                   const fwr_writable_params *params);
 
+/* A file that is locked now and written later, such as the report of a long job. */
+typedef struct fwr_reserved_file fwr_reserved_file;
+
+/* Makes that check, and locks the file against other writers until one of the next two calls. A new
+ * file exists meanwhile, and is empty; an old one is unchanged. FWR_ERR_OUTPUT if it is locked.
+ * Keeps nothing of its arguments. Any thread; blocks on the file system. */
+FWR_API fwr_status fwr_file_reserve(const char *path, const fwr_writable_params *params,
+                                    fwr_reserved_file **file);
+
+/* Writes the file as fwr_file_write() does, and frees `file`, even on failure.
+ * Any thread; blocks on the file. */
+FWR_API fwr_status fwr_file_commit(fwr_reserved_file *file, const void *data, size_t size);
+
+/* Leaves the path as it was before fwr_file_reserve(), and frees `file`. NULL is ignored.
+ * Any thread; blocks on the file system. */
+FWR_API void fwr_file_discard(fwr_reserved_file *file);
+
 #endif

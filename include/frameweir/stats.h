@@ -31,6 +31,10 @@ FWR_API char *fwr_pipeline_explain(fwr_pipeline *pipeline);
  * Any thread; blocks on the file. */
 FWR_API fwr_status fwr_pipeline_write_trace(fwr_pipeline *pipeline, const char *path);
 
+/* The same trace as text, which the caller frees with fwr_free(); NULL on failure.
+ * Any thread; does not block. */
+FWR_API char *fwr_pipeline_trace(fwr_pipeline *pipeline);
+
 /* Frees text that the library returned. NULL is ignored. Any thread; does not block. */
 FWR_API void fwr_free(void *text);
 

@@ -41,14 +41,29 @@ char *fwr_pipeline_explain(fwr_pipeline *p) {
     return fwr_wait_report(p);
 }
 
-fwr_status fwr_pipeline_write_trace(fwr_pipeline *p, const char *path) {
-    if (!p || !path || !fwr_trace_available(p))
-        return fwr_fail(FWR_ERR_USAGE, "a trace needs a path, and a pipeline that was started with "
-                                       ".trace in its params");
+static fwr_status print_trace(fwr_pipeline *p, fwr_bytes *text) {
+    if (!p || !fwr_trace_available(p))
+        return fwr_fail(FWR_ERR_USAGE,
+                        "a trace needs a pipeline that was started with .trace in its params");
     FWR_TRY(fwr_device_check_process(fwr_graph_device(p)));
+    return fwr_trace_print(p, text);
+}
+
+char *fwr_pipeline_trace(fwr_pipeline *p) {
+    fwr_bytes text = {0};
+
+    if (print_trace(p, &text) == FWR_OK)
+        return text.data;
+    fwr_bytes_free(&text);
+    return NULL;
+}
+
+fwr_status fwr_pipeline_write_trace(fwr_pipeline *p, const char *path) {
+    if (!path)
+        return fwr_fail(FWR_ERR_USAGE, "a trace needs a path");
 
     fwr_bytes text = {0};
-    fwr_status status = fwr_trace_print(p, &text);
+    fwr_status status = print_trace(p, &text);
     if (status == FWR_OK)
         status = fwr_file_write(path, text.data, text.size,
                                 fwr_writable_params(.pipeline = p, .overwrite = true));

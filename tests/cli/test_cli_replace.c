@@ -144,11 +144,48 @@ static void dash_keeps_the_segments_of_another_manifest(void **state) {
     assert_string_equal(must("mkdir dash; " LIVE "few.y4m -o dash/a.mpd 2>/dev/null && ls -A dash"),
                         "a.mpd\nchunk-stream0-00001.m4s\ninit-stream0.m4s\n");
     assert_refused(1, LIVE "few.y4m -o dash/b.mpd", "init-stream0.m4s already exists");
+}
 
-    must(LIVE "few.y4m -o dash/c.mpd --format-option single_file=1");
-    assert_refused(
-        2, LIVE "dash/c-stream0.mp4 -o dash/c.mpd --format-option single_file=1 --overwrite",
-        "is an input");
+static void options_that_would_bypass_the_guard_are_refused(void **state) {
+    (void)state;
+    test_need_ffmpeg("muxer", "dash");
+    assert_refused(2, LIVE "few.y4m -o c.mpd --format-option single_file=1", "single_file");
+    assert_refused(2, LIVE "few.y4m -o c.mpd --format-option single_file_name=a.mp4",
+                   "single_file");
+    assert_refused(2,
+                   LIVE "few.y4m -o c.m3u8 --format-option strftime=1 --format-option "
+                        "hls_segment_filename=%%t.ts --format-option "
+                        "hls_flags=temp_file+second_level_segment_duration",
+                   "even an input");
+}
+
+static void hls_deletes_old_segments_but_no_input(void **state) {
+    static const char options[] =
+        "--overwrite --duration 0.3 --codec-option g=1 --format-option hls_time=0.01 "
+        "--format-option hls_list_size=2 --format-option hls_flags=delete_segments+append_list";
+
+    (void)state;
+    test_need_ffmpeg("muxer", "hls");
+    must("mkdir roll; " LIVE "in.y4m -o roll/a.m3u8 %s", options);
+    assert_string_equal(must("ls roll | grep -c ts$"), "3\n");
+
+    must("cat roll/*.ts >all.ts; input=roll/$(tail -n 2 roll/a.m3u8 | head -n 1); "
+         "cp all.ts $input && " LIVE "$input --then all.ts -o roll/a.m3u8 %s && cmp all.ts $input",
+         options);
+}
+
+static void reports_are_locked_from_the_start_of_the_job(void **state) {
+    const char *printed = must(
+        "echo old >t.json; " HELD(RUN "- --overwrite -o held.y4m --stats s.json --trace t.json")
+            AWAIT("[ -s held.y4m ]") "for report in s t; do " RUN
+                                     "few.y4m --overwrite -o rival.y4m --stats $report.json 2>&1 | "
+                                     "grep -o 'another process';"
+                                     " done; cat t.json; exec 3>&-; wait $!");
+
+    (void)state;
+    assert_string_equal(printed, "another process\nanother process\nold\n");
+    assert_string_equal(json_value("s.json", "frames.delivered"), "60");
+    must("grep -q traceEvents t.json && [ ! -e rival.y4m ]");
 }
 
 static void only_stream_reconnects_once_it_has_been_connected(void **state) {
@@ -208,6 +245,9 @@ int main(void) {
         cmocka_unit_test(input_is_safe_from_redirections_and_links),
         cmocka_unit_test(segment_replaces_no_input_and_another_file_only_with_overwrite),
         cmocka_unit_test(dash_keeps_the_segments_of_another_manifest),
+        cmocka_unit_test(options_that_would_bypass_the_guard_are_refused),
+        cmocka_unit_test(hls_deletes_old_segments_but_no_input),
+        cmocka_unit_test(reports_are_locked_from_the_start_of_the_job),
         cmocka_unit_test(only_stream_reconnects_once_it_has_been_connected),
         cmocka_unit_test(stills_of_a_longer_old_sequence_are_reported),
         cmocka_unit_test(part_is_stale_once_any_still_has_changed),

@@ -398,16 +398,29 @@ void fwr_outfile_discard(fwr_outfile *file) {
     release(file);
 }
 
+fwr_status fwr_outfile_commit(fwr_outfile *file, const void *data, size_t size) {
+    const fwr_status status = fwr_outfile_write(file, 0, data, size);
+
+    if (status == FWR_OK)
+        return fwr_outfile_close(file);
+    fwr_outfile_discard(file);
+    return status;
+}
+
 fwr_status fwr_outfile_save(const char *path, bool overwrite, const void *data, size_t size) {
     fwr_outfile file = {0};
 
     FWR_TRY(fwr_outfile_open(&file, path, overwrite));
+    return fwr_outfile_commit(&file, data, size);
+}
 
-    const fwr_status status = fwr_outfile_write(&file, 0, data, size);
-    if (status == FWR_OK)
-        return fwr_outfile_close(&file);
+void fwr_outfile_remove(const char *path) {
+    fwr_outfile file = {.in_place = true};
+
+    if (!fwr_is_regular_file(path) || fwr_outfile_open(&file, path, true) != FWR_OK)
+        return;
+    unlink(path);
     fwr_outfile_discard(&file);
-    return status;
 }
 
 const char *fwr_outfile_path(const char *path) {

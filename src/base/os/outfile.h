@@ -71,8 +71,14 @@ void fwr_outfile_abandon(fwr_outfile *file, const fwr_log *log);
 /* Likewise, but keeps nothing of what was written. */
 void fwr_outfile_discard(fwr_outfile *file);
 
+/* Writes all of an open file and closes it, or discards it. */
+fwr_status fwr_outfile_commit(fwr_outfile *file, const void *data, size_t size);
+
 /* Writes all of a file, or leaves the path as it was. */
 fwr_status fwr_outfile_save(const char *path, bool overwrite, const void *data, size_t size);
+
+/* Removes a regular file, unless it is locked or cannot be written. */
+void fwr_outfile_remove(const char *path);
 
 /* Leaves an open file locked after it is closed, until fwr_outfile_end_lock(). */
 void fwr_outfile_keep_lock(fwr_outfile *file, fwr_file_lock *lock);

@@ -128,7 +128,7 @@ fwr_status fwr_output_open(fwr_output *self, const fwr_write_guard *guard) {
     if (self->container.is_url)
         return FWR_OK;
     if (is_opened_by_ffmpeg(self))
-        return fwr_segments_create(&(fwr_segments_params){self->url, self->container.format->name,
+        return fwr_segments_create(&(fwr_segments_params){self->url, self->container.format,
                                                           self->options, guard, self->overwrite},
                                    &self->network.segments);
 

@@ -6,6 +6,7 @@
 #include "media/ffmpeg/avio_output.h"
 
 #include <libavutil/avstring.h>
+#include <libavutil/opt.h>
 
 #include <stdlib.h>
 #include <string.h>
@@ -86,20 +87,36 @@ static int stem_length(const char *path) {
     return dot ? (int)(dot - path) : (int)strlen(path);
 }
 
+/* As FFmpeg parses the option, which may also be a number. */
+static bool has_hls_flag(const fwr_segments_params *p, const char *name) {
+    const AVClass *muxer = p->muxer->priv_class;
+    const AVOption *all = av_opt_find(&muxer, "hls_flags", NULL, 0, 0);
+    const AVOption *flag = all ? av_opt_find(&muxer, name, all->unit, 0, 0) : NULL;
+    int flags = 0;
+
+    return flag && av_opt_eval_flags(&muxer, all, option(p, "hls_flags", "0"), &flags) >= 0 &&
+           flags & flag->default_val.i64;
+}
+
 static fwr_status check_hls(const fwr_segments_params *p) {
-    const char *flags = option(p, "hls_flags", ""),
-               *named = option(p, "hls_segment_filename", NULL);
+    const char *named = option(p, "hls_segment_filename", NULL);
     const int stem = stem_length(p->playlist);
     const bool fmp4 = !strcmp(option(p, "hls_segment_type", ""), "fmp4");
-    const bool single = strstr(flags, "single_file") != NULL;
+    const bool single = has_hls_flag(p, "single_file");
 
+    if (has_hls_flag(p, "second_level_segment_size") ||
+        has_hls_flag(p, "second_level_segment_duration"))
+        return fwr_fail(FWR_ERR_USAGE,
+                        "%s: with a segment's size or duration in its name, FFmpeg renames it over "
+                        "any file, even an input; use hls_flags=second_level_segment_index",
+                        p->playlist);
     if (fmp4 && !single && !option(p, "hls_fmp4_init_filename", NULL))
         FWR_TRY(check_names(p, 0,
                             av_asprintf("%.*sinit.mp4", folder_length(p->playlist), p->playlist)));
 
     /* These number the segments by the clock, or by the old playlist. */
     if (option(p, "strftime", NULL) || option(p, "hls_start_number_source", NULL) ||
-        strstr(flags, "append_list"))
+        has_hls_flag(p, "append_list"))
         return FWR_OK;
     return check_names(p, strtoll(option(p, "start_number", "0"), NULL, 10),
                        named ? av_strdup(named)
@@ -108,14 +125,14 @@ static fwr_status check_hls(const fwr_segments_params *p) {
 }
 
 static bool has_single_dash_files(const fwr_segments_params *p) {
-    return !strcmp(p->muxer, "dash") &&
+    return !strcmp(p->muxer->name, "dash") &&
            (!av_match_name(option(p, "single_file", "0"), "0,false,no,off") ||
             option(p, "single_file_name", NULL));
 }
 
 static bool has_default_dash_names(const fwr_segments_params *p) {
-    return !strcmp(p->muxer, "dash") && !has_single_dash_files(p) &&
-           !option(p, "media_seg_name", NULL) && !option(p, "init_seg_name", NULL);
+    return !strcmp(p->muxer->name, "dash") && !option(p, "media_seg_name", NULL) &&
+           !option(p, "init_seg_name", NULL);
 }
 
 static fwr_status check_dash(const fwr_segments_params *p) {
@@ -135,30 +152,6 @@ static fwr_status check_dash(const fwr_segments_params *p) {
     return FWR_OK;
 }
 
-/* DASH opens these past io_open, so this is their only check. */
-static fwr_status check_dash_single_files(const fwr_segments_params *p, const char *extension) {
-    const char *named = option(p, "single_file_name", NULL);
-
-    if (!named)
-        return check_names(
-            p, 0,
-            av_asprintf("%.*s-stream%%d.%s", stem_length(p->playlist), p->playlist, extension));
-
-    char *numbered = av_strireplace(named, "$RepresentationID$", "%d");
-    char *name = numbered ? av_strireplace(numbered, "$ext$", extension) : NULL;
-    const fwr_status status =
-        !name ? fwr_out_of_memory()
-        : strchr(name, '$')
-            ? fwr_fail(FWR_ERR_USAGE,
-                       "%s: use only $RepresentationID$ and $ext$ in single_file_name", p->playlist)
-            : check_names(p, 0,
-                          av_asprintf("%.*s%s", folder_length(p->playlist), p->playlist, name));
-
-    av_free(numbered);
-    av_free(name);
-    return status;
-}
-
 static fwr_status take_lock(fwr_outfile *lock, const char *playlist, const char *name) {
     char *path = av_asprintf("%.*s.%s.lock", folder_length(playlist), playlist, name);
     const fwr_status status = path ? fwr_outfile_open(lock, path, true) : fwr_out_of_memory();
@@ -172,13 +165,13 @@ static fwr_status take_lock(fwr_outfile *lock, const char *playlist, const char 
 static fwr_status claim(fwr_segments *self, const fwr_segments_params *p) {
     FWR_TRY(fwr_write_guard_check(p->guard, p->playlist, p->overwrite));
     FWR_TRY(fwr_check_write_access(p->playlist));
-    if (!strcmp(p->muxer, "hls"))
+    if (!strcmp(p->muxer->name, "hls"))
         FWR_TRY(check_hls(p));
-    if (has_single_dash_files(p)) {
-        FWR_TRY(check_dash_single_files(p, "mp4"));
-        FWR_TRY(check_dash_single_files(p, "m4s"));
-        FWR_TRY(check_dash_single_files(p, "webm"));
-    }
+    if (has_single_dash_files(p))
+        return fwr_fail(FWR_ERR_USAGE,
+                        "%s: FFmpeg opens DASH's single files itself, with no lock and over any "
+                        "file; leave out single_file, or write .m3u8 with hls_flags=single_file",
+                        p->playlist);
     if (has_default_dash_names(p)) {
         FWR_TRY(check_dash(p));
         FWR_TRY(take_lock(&self->folder_lock, p->playlist, "chunk-stream"));
@@ -281,6 +274,13 @@ static int to_code(fwr_segments *self, fwr_status status) {
     return status == FWR_OK ? 0 : AVERROR(EIO);
 }
 
+/* With append_list the segment may come from an old playlist, and be an input, which stays. */
+static int delete_segment(fwr_segments *self, const char *path) {
+    if (fwr_write_guard_check(&self->guard, path, true) == FWR_OK)
+        fwr_outfile_remove(path);
+    return 0;
+}
+
 static int io_open(AVFormatContext *format, AVIOContext **io, const char *url, int flags,
                    AVDictionary **options) {
     fwr_segments *self = format->opaque;
@@ -294,6 +294,10 @@ static int io_open(AVFormatContext *format, AVIOContext **io, const char *url, i
         return AVERROR(EIO);
 
     av_strstart(path, "file:", &path);
+
+    const AVDictionaryEntry *method = options ? av_dict_get(*options, "method", NULL, 0) : NULL;
+    if (method && !strcmp(method->value, "DELETE"))
+        return delete_segment(self, path);
     release_unused(self, path);
 
     const fwr_status status = admit_with_final_name(self, path);
@@ -338,6 +342,10 @@ void fwr_segments_attach(fwr_segments *self, AVFormatContext *format) {
     format->opaque = self;
     format->io_open = io_open;
     format->io_close2 = io_close;
+
+    /* Given an HTTP method, HLS deletes through io_open. Else it would call unlink() on a URL. */
+    if (!strcmp(format->oformat->name, "hls"))
+        av_opt_set(format->priv_data, "method", "PUT", 0);
 }
 
 fwr_status fwr_segments_status(const fwr_segments *self) {

@@ -11,7 +11,7 @@ typedef struct fwr_segments fwr_segments;
 
 typedef struct fwr_segments_params {
     const char *playlist;
-    const char *muxer; /* FFmpeg's name of it */
+    const AVOutputFormat *muxer;
     const AVDictionary *options;
     const fwr_write_guard *guard; /* its sources must last until fwr_segments_end() */
     bool overwrite;
