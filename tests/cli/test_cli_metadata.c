@@ -249,6 +249,16 @@ static void further_track_may_start_late_or_have_nothing_in_the_range(void **sta
     }
 }
 
+static void ac3_is_copied_into_mp4_and_left_out_if_the_range_has_none(void **state) {
+    (void)state;
+    must(FFMPEG PICTURE "-f lavfi -i sine=300:d=0.5:r=32000 -map 0 -map 1 -map 1 " X264
+                        "-c:a:0 ac3 -c:a:1 eac3 dolby.mkv");
+    must(RUN "dolby.mkv -o dolby.mp4");
+    assert_string_equal(values("dolby.mp4", "stream=codec_name -select_streams a"), "ac3 eac3\n");
+    must(RUN "dolby.mkv --start 1 -o silent.mp4");
+    assert_string_equal(values("silent.mp4", "stream=codec_type"), "video\n");
+}
+
 static void playlist_gets_text_subtitles_only_with_the_location(void **state) {
     (void)state;
     assert_contains(must(RUN "--live rich.mov --duration 0.5 -o list.m3u8 2>&1"),
@@ -280,6 +290,7 @@ int main(void) {
         cmocka_unit_test(ambisonic_audio_keeps_its_layout_and_its_channels),
         cmocka_unit_test(aac_that_changes_its_format_keeps_its_pitch),
         cmocka_unit_test(further_track_may_start_late_or_have_nothing_in_the_range),
+        cmocka_unit_test(ac3_is_copied_into_mp4_and_left_out_if_the_range_has_none),
         cmocka_unit_test(playlist_gets_text_subtitles_only_with_the_location),
         cmocka_unit_test(rotated_video_is_deinterlaced_along_its_stored_rows),
     };

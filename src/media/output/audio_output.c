@@ -26,6 +26,7 @@ struct fwr_audio_output {
     AVPacket *tail[TAIL_PACKETS];
     int tail_count, tail_taken;
     bool tail_read;
+    bool peeked; /* `packet` is the first of the source */
 
     AVCodecParameters *codec;
     AVRational time_base;
@@ -143,6 +144,12 @@ void fwr_audio_output_skip(fwr_audio_output *track, int64_t timestamp) {
         fwr_audio_transcoder_skip(&track->transcoder, timestamp);
 }
 
+fwr_status fwr_audio_output_peek(fwr_audio_output *track, int64_t until) {
+    FWR_TRY(track->source.read(track->source.context, until, track->packet));
+    track->peeked = true;
+    return FWR_OK;
+}
+
 /* Audio after the last frame is kept if it ends within TAIL_TIME. If it goes on, the video was cut
  * short, by a stop or by a shorter input, and the audio is cut with it. */
 static fwr_status read_tail(fwr_audio_output *track, int64_t end) {
@@ -164,6 +171,10 @@ static fwr_status read_tail(fwr_audio_output *track, int64_t end) {
 /* Fills `track->packet` as fwr_audio_reader_read() does, but with `last` never gives FWR_TIMEOUT.
  */
 static fwr_status read_source(fwr_audio_output *track, int64_t until, bool last) {
+    if (track->peeked) {
+        track->peeked = false;
+        return FWR_OK;
+    }
     if (!track->tail_read) {
         const fwr_status status = track->source.read(track->source.context, until, track->packet);
 

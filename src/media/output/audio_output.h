@@ -21,8 +21,8 @@ typedef struct fwr_audio_source {
 typedef struct fwr_audio_output fwr_audio_output;
 
 /* Unless `copy`, the audio is transcoded to the container's default codec. Subtitles
- * are converted if they must be. FWR_ERR_UNSUPPORTED,
- * with a short reason, if FFmpeg cannot do that. */
+ * are converted if they must be. FWR_ERR_UNSUPPORTED, with a short reason, if FFmpeg cannot do
+ * that. */
 fwr_status fwr_audio_output_open(const fwr_audio_source *source, const fwr_container *container,
                                  bool copy, fwr_audio_output **track);
 void fwr_audio_output_close(fwr_audio_output *track); /* NULL is ignored */
@@ -38,6 +38,10 @@ static inline bool fwr_audio_output_is_subtitle(const fwr_audio_output *track) {
 /* Announces that packets before `timestamp`, in the track's time base, will be discarded, so they
  * need not be encoded. Later packets still begin at the same samples. */
 void fwr_audio_output_skip(fwr_audio_output *track, int64_t timestamp);
+
+/* Before the first read: FWR_OK if the source has a packet before `until`, which the first read
+ * then starts with. Else FWR_TIMEOUT if it may have a later one, and FWR_END if it has none. */
+fwr_status fwr_audio_output_peek(fwr_audio_output *track, int64_t until);
 
 /* The next audio packet before `until`, in microseconds on the video's timeline; FWR_END, with no
  * message, if none is ready. With `last`, `until` is the end of the last frame. */

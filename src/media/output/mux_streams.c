@@ -21,7 +21,8 @@ enum {
 };
 
 enum {
-    LIST_SIZE = 512
+    LIST_SIZE = 512,
+    PROMPT_START = 100000 /* microseconds, within which audio starts with the video */
 };
 
 static fwr_status add_video_stream(const fwr_mux_streams *streams, AVFormatContext *format) {
@@ -175,16 +176,31 @@ static bool is_downmixed(const fwr_mux_streams *streams, const fwr_audio_source 
            source->codec->ch_layout.nb_channels;
 }
 
+/* An MP4's first fragment waits for a packet of every track, and AC-3 is described by its first.
+ * FWR_END for a track that has none, and FWR_ERR_UNSUPPORTED for further AC-3 that may be late.
+ * Parts need the same tracks, whatever their range holds. */
+static fwr_status check_start(fwr_mux_streams *streams, const fwr_audio_source *source) {
+    const bool must_be_prompt = !source->main && (source->codec->codec_id == AV_CODEC_ID_AC3 ||
+                                                  source->codec->codec_id == AV_CODEC_ID_EAC3);
+    const fwr_status status =
+        streams->comment ? FWR_TIMEOUT
+                         : fwr_audio_output_peek(streams->tracks[streams->count - 1], PROMPT_START);
+
+    return status != FWR_TIMEOUT ? status : must_be_prompt ? FWR_ERR_UNSUPPORTED : FWR_OK;
+}
+
 static fwr_status add_audio(fwr_mux_streams *streams, const fwr_audio_source *source) {
     const fwr_container *container = streams->container;
     const enum AVCodecID codec = source->codec->codec_id;
-    /* MP4 describes AC-3 from its first packet, and a further track may have none in the range. */
-    const bool needs_packet =
-        !source->main && container->mp4 && (codec == AV_CODEC_ID_AC3 || codec == AV_CODEC_ID_EAC3);
-    fwr_status status = !needs_packet && fwr_container_supports_audio(container, source->codec)
+    fwr_status status = fwr_container_supports_audio(container, source->codec)
                             ? try_track(streams, source, true)
                             : FWR_ERR_UNSUPPORTED;
 
+    if (status == FWR_OK && container->mp4 && (status = check_start(streams, source)) != FWR_OK) {
+        fwr_audio_output_close(streams->tracks[--streams->count]);
+        if (status != FWR_ERR_UNSUPPORTED)
+            return status == FWR_END ? FWR_OK : status;
+    }
     if (status == FWR_OK || status == FWR_ERR_MEMORY)
         return status;
 
