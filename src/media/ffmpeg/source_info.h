@@ -27,7 +27,8 @@ enum {
 typedef struct fwr_track_info {
     AVDictionary *tags;
     int disposition;
-    int sa3d_size;              /* 0 unless the audio is ambisonic */
+    double stretch; /* a second of its samples is to last 1 + `stretch`, to correct drift */
+    int sa3d_size;  /* 0 unless the audio is ambisonic */
     uint8_t sa3d[FWR_MAX_SA3D]; /* the body of its SA3D box */
 } fwr_track_info;
 
@@ -44,6 +45,17 @@ typedef struct fwr_tags {
     int chapter_count;
 } fwr_tags;
 
+/* A file that a video carries, such as a font or cover art. */
+typedef struct fwr_attachment {
+    AVCodecParameters *codec; /* its extradata is the file; the type is video for cover art */
+    AVDictionary *tags;       /* has "filename" and "mimetype" */
+} fwr_attachment;
+
+typedef struct fwr_attachments {
+    fwr_attachment *items;
+    int count;
+} fwr_attachments;
+
 typedef struct fwr_source_info {
     const char *name; /* the decoder's URL, for messages */
     fwr_capture capture;
@@ -57,7 +69,8 @@ typedef struct fwr_source_info {
     size_t icc_size;
 
     fwr_tags tags;
-    int unread_audio, unread_subtitles; /* tracks that no output can get */
+    fwr_attachments attachments;
+    int unread_audio, unread_subtitles, unread_data; /* tracks that no output can get */
 
     const AVCodecParameters *audio; /* of the main track; NULL if there is none */
     AVRational audio_time_base;

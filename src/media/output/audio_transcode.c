@@ -10,11 +10,13 @@
 #include <libavutil/opt.h>
 #include <libswresample/swresample.h>
 
+#include <math.h>
 #include <stdlib.h>
 
 enum {
     BITS_PER_CHANNEL = 96000,  /* per second */
     DEFAULT_FRAME_SIZE = 1024, /* samples, for encoders with no fixed frame size */
+    STRETCH_SAMPLES = 1 << 30, /* over which a stretch is stated, to be exact */
     GAP_DIVISOR = 20           /* a gap of over 1/20 s is kept in the timestamps */
 };
 
@@ -99,6 +101,7 @@ fwr_status fwr_audio_transcoder_open(fwr_audio_transcoder *self, const AVCodecPa
     /* Ambisonic AAC is labelled 4.0, and only MP4 can say otherwise. */
     const AVChannelLayout four = AV_CHANNEL_LAYOUT_4POINT0;
     self->discrete = info->sa3d_size || !av_channel_layout_compare(&audio->ch_layout, &four);
+    self->stretch = info->stretch;
     self->ambix = fwr_ambisonic_is_ambix(info);
 
     self->decoder->pkt_timebase = time_base;
@@ -149,6 +152,22 @@ static int assign_layout(const fwr_audio_transcoder *self, AVChannelLayout *layo
     return 0;
 }
 
+static int convert(fwr_audio_transcoder *self, const AVFrame *frame) {
+    int code = 0;
+
+    if (frame && self->stretch != 0) {
+        const double added = STRETCH_SAMPLES * self->stretch / (1 + self->stretch);
+
+        if (!swr_is_initialized(self->resampler))
+            code = swr_config_frame(self->resampler, self->samples, frame);
+        if (code >= 0 && !swr_is_initialized(self->resampler))
+            code = swr_init(self->resampler);
+        if (code >= 0)
+            code = swr_set_compensation(self->resampler, (int)lround(added), STRETCH_SAMPLES);
+    }
+    return code < 0 ? code : swr_convert_frame(self->resampler, self->samples, frame);
+}
+
 /* A NULL frame flushes the resampler. */
 static int resample(fwr_audio_transcoder *self, AVFrame *frame) {
     int code = reset_samples(self);
@@ -158,10 +177,10 @@ static int resample(fwr_audio_transcoder *self, AVFrame *frame) {
     if (frame && (code = assign_layout(self, &frame->ch_layout)) < 0)
         return code;
 
-    code = swr_convert_frame(self->resampler, self->samples, frame);
+    code = convert(self, frame);
     if (code < 0 && frame) { /* the channels or the rate changed */
         swr_close(self->resampler);
-        code = swr_convert_frame(self->resampler, self->samples, frame);
+        code = convert(self, frame);
     }
     if (code < 0 || !self->samples->nb_samples)
         return code;

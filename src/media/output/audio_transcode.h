@@ -17,7 +17,8 @@ typedef struct fwr_audio_transcoder {
     AVFrame *decoded, *samples;
     int64_t next_pts; /* of the first sample in `fifo` */
     int64_t encode_from;
-    bool discrete; /* the channels are no speakers, and must not be mixed or reordered */
+    double stretch; /* see fwr_track_info */
+    bool discrete;  /* the channels are no speakers, and must not be mixed or reordered */
     bool ambix;
     bool source_ended;
 } fwr_audio_transcoder;

@@ -3,6 +3,7 @@
  * and subtitles, and the moov box. */
 #include "media/output/mp4_finalize.h"
 
+#include "media/ffmpeg/attachments.h"
 #include "media/ffmpeg/avio_output.h"
 #include "media/ffmpeg/log.h"
 #include "media/metadata/video_metadata.h"
@@ -122,7 +123,7 @@ static fwr_status index_samples(finalizer *self) {
 /* With any packet, the muxer may write an empty sample to a mov_text track. That would land among
  * the fragments, so it sees that codec only once they are indexed. */
 static void set_subtitle_codec(finalizer *self, enum AVCodecID codec) {
-    for (unsigned i = (unsigned)self->count; i < self->index->nb_streams; i++)
+    for (int i = self->count; i < self->contents->streams->count; i++)
         self->index->streams[i]->codecpar->codec_id = codec;
 }
 
@@ -191,6 +192,7 @@ static fwr_status finalize(finalizer *self) {
     if (!self->packet)
         return fwr_out_of_memory();
     FWR_TRY(fwr_mux_streams_alloc_context(streams, streams->count, &self->index));
+    FWR_TRY(fwr_mux_streams_add_attachments(streams, self->index));
     FWR_TRY(open_fragments(self));
     FWR_TRY(open_index(self));
 
@@ -200,6 +202,7 @@ static fwr_status finalize(finalizer *self) {
     set_subtitle_codec(self, AV_CODEC_ID_MOV_TEXT);
     avio_seek(writer->io, header_end, SEEK_SET);
     FWR_TRY(write_subtitles(self));
+    FWR_TRY(check(self, fwr_attachments_write_covers(self->index)));
 
     const size_t samples_end = (size_t)(avio_tell(writer->io) - end);
     FWR_TRY(check(self, av_write_trailer(self->index)));

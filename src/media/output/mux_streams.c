@@ -1,6 +1,7 @@
 /* Configures an FFmpeg muxer, and finds out with a dry run which streams it accepts. */
 #include "media/output/mux_streams.h"
 
+#include "media/ffmpeg/attachments.h"
 #include "media/ffmpeg/avio_output.h"
 #include "media/ffmpeg/log.h"
 #include "media/ffmpeg/options.h"
@@ -83,6 +84,14 @@ static fwr_status add_stream(const fwr_mux_streams *streams, const fwr_audio_out
             return fwr_out_of_memory();
     }
     return FWR_OK;
+}
+
+fwr_status fwr_mux_streams_add_attachments(const fwr_mux_streams *streams,
+                                           AVFormatContext *format) {
+    return fwr_mux_streams_tags(streams)
+               ? fwr_attachments_add_streams(&streams->video->source_info->attachments,
+                                             streams->container, format)
+               : FWR_OK;
 }
 
 fwr_status fwr_mux_streams_alloc_context(const fwr_mux_streams *streams, int count,
@@ -192,7 +201,8 @@ static fwr_status check_start(fwr_mux_streams *streams, const fwr_audio_source *
 static fwr_status add_audio(fwr_mux_streams *streams, const fwr_audio_source *source) {
     const fwr_container *container = streams->container;
     const enum AVCodecID codec = source->codec->codec_id;
-    fwr_status status = fwr_container_supports_audio(container, source->codec)
+    const bool stretched = source->info->stretch != 0;
+    fwr_status status = !stretched && fwr_container_supports_audio(container, source->codec)
                             ? try_track(streams, source, true)
                             : FWR_ERR_UNSUPPORTED;
 
@@ -205,7 +215,11 @@ static fwr_status add_audio(fwr_mux_streams *streams, const fwr_audio_source *so
         return status;
 
     status = try_track(streams, source, false);
-    if (status == FWR_OK)
+    if (status == FWR_OK && stretched)
+        fwr_notice(streams->log, "re-encoding the audio of %s as %s%s, to correct its drift",
+                   source->name, avcodec_get_name(container->audio_codec),
+                   is_downmixed(streams, source) ? ", mixed down to stereo" : "");
+    else if (status == FWR_OK)
         fwr_notice(streams->log, "re-encoding the audio of %s as %s%s, since %s does not take %s",
                    source->name, avcodec_get_name(container->audio_codec),
                    is_downmixed(streams, source) ? ", mixed down to stereo" : "",
@@ -289,6 +303,29 @@ static void list_tracks(char list[LIST_SIZE], int count, const char *kind, const
                     count > 1 ? "s" : "", reason);
 }
 
+/* Those that the container could hold are left out where the tags are. */
+static void list_attachments(const fwr_mux_streams *streams, bool finalized, bool could_hold,
+                             char list[LIST_SIZE]) {
+    const fwr_container *container = streams->container;
+    const fwr_source_info *info = streams->video->source_info;
+    int covers = 0, files = 0;
+
+    if (!info || (could_hold && fwr_mux_streams_tags(streams)))
+        return;
+    for (int i = 0; i < info->attachments.count; i++) {
+        const fwr_attachment *attachment = &info->attachments.items[i];
+
+        if (could_hold == (fwr_container_holds_attachment(container, attachment) &&
+                           (finalized || !container->mp4)))
+            ++*(fwr_attachment_is_cover(attachment) ? &covers : &files);
+    }
+    if (covers)
+        av_strlcatf(list, LIST_SIZE, "%sthe cover art", list[0] ? ", " : "");
+    if (files)
+        av_strlcatf(list, LIST_SIZE, "%s%d attachment%s", list[0] ? ", " : "", files,
+                    files > 1 ? "s" : "");
+}
+
 static bool loses_ambisonics(const fwr_mux_streams *streams, int track, bool finalized) {
     const fwr_track_info *info = fwr_audio_output_source(streams->tracks[track])->info;
     const bool opus = fwr_audio_output_codec(streams->tracks[track])->codec_id == AV_CODEC_ID_OPUS;
@@ -313,7 +350,9 @@ void fwr_mux_streams_log_lost(const fwr_mux_streams *streams, bool finalized) {
     if (info) {
         list_tracks(list, info->unread_audio, "audio", " that cannot be read");
         list_tracks(list, info->unread_subtitles, "subtitle", " that cannot be read");
+        list_tracks(list, info->unread_data, "data", "");
     }
+    list_attachments(streams, finalized, true, list);
     list_tracks(list, streams->withheld_subtitles, "subtitle", " that may hold a GPS location");
 
     const size_t unread = strlen(list);
@@ -327,6 +366,7 @@ void fwr_mux_streams_log_lost(const fwr_mux_streams *streams, bool finalized) {
         av_strlcatf(list, LIST_SIZE, "%sthe ambisonic layout", list[0] ? ", " : "");
     if (video->stereo.packing && !fwr_video_metadata_holds_stereo(container, video->stereo))
         av_strlcatf(list, LIST_SIZE, "%sthe stereo layout", list[0] ? ", " : "");
+    list_attachments(streams, finalized, false, list);
     if (tags)
         fwr_tags_list_lost(tags, container, finalized, list, LIST_SIZE);
 

@@ -40,6 +40,9 @@ fwr_status fwr_mux_streams_negotiate(fwr_mux_streams *streams, const fwr_audio_s
 fwr_status fwr_mux_streams_alloc_context(const fwr_mux_streams *streams, int count,
                                          AVFormatContext **format);
 
+/* Appends the streams of the input's attachments, which go only where its tags do. */
+fwr_status fwr_mux_streams_add_attachments(const fwr_mux_streams *streams, AVFormatContext *format);
+
 /* The input's tags, or NULL if they are not to be written. */
 const fwr_tags *fwr_mux_streams_tags(const fwr_mux_streams *streams);
 

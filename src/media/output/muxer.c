@@ -155,6 +155,8 @@ static fwr_status write_header(fwr_muxer *muxer) {
         &muxer->streams,
         muxer->streams.container->mp4 ? muxer->streams.first_subtitle : muxer->streams.count,
         &muxer->format));
+    if (!muxer->streams.container->mp4)
+        FWR_TRY(fwr_mux_streams_add_attachments(&muxer->streams, muxer->format));
     if (muxer->network) {
         FWR_TRY(check(
             muxer, fwr_network_output_open(muxer->network, muxer->format, muxer->streams.options)));
