@@ -31,7 +31,8 @@ static exit_status read_scale(filter *f, const char *label, invocation *inv) {
 
 static exit_status add_scale(filter *f, invocation *inv, fwr_port **port) {
     *port = fwr_add_scale(inv->pipeline, *port,
-                          fwr_scale_params(.width = f->size.width, .height = f->size.height));
+                          fwr_scale_params(.width = f->size.width, .height = f->size.height,
+                                           .as_stored = f->as_stored));
     return invocation_check_port(inv, *port);
 }
 
@@ -49,9 +50,9 @@ static exit_status read_crop(filter *f, const char *label, invocation *inv) {
 }
 
 static exit_status add_crop(filter *f, invocation *inv, fwr_port **port) {
-    *port = fwr_add_crop(
-        inv->pipeline, *port,
-        fwr_crop_params(.width = f->size.width, .height = f->size.height, .x = f->x, .y = f->y));
+    *port = fwr_add_crop(inv->pipeline, *port,
+                         fwr_crop_params(.width = f->size.width, .height = f->size.height,
+                                         .x = f->x, .y = f->y, .as_stored = f->as_stored));
     return invocation_check_port(inv, *port);
 }
 
@@ -79,7 +80,8 @@ static exit_status read_flip(filter *f, const char *label, invocation *inv) {
 }
 
 static exit_status add_flip(filter *f, invocation *inv, fwr_port **port) {
-    *port = fwr_add_flip(inv->pipeline, *port, fwr_flip_params(.direction = f->direction));
+    *port = fwr_add_flip(inv->pipeline, *port,
+                         fwr_flip_params(.direction = f->direction, .as_stored = f->as_stored));
     return invocation_check_port(inv, *port);
 }
 
@@ -91,7 +93,8 @@ static exit_status read_rotate(filter *f, const char *label, invocation *inv) {
 }
 
 static exit_status add_rotate(filter *f, invocation *inv, fwr_port **port) {
-    *port = fwr_add_rotate(inv->pipeline, *port, fwr_rotate_params(.degrees = f->degrees));
+    *port = fwr_add_rotate(inv->pipeline, *port,
+                           fwr_rotate_params(.degrees = f->degrees, .as_stored = f->as_stored));
     return invocation_check_port(inv, *port);
 }
 
@@ -223,6 +226,9 @@ static exit_status add_kernel(filter *f, invocation *inv, fwr_port **port) {
                               "with an NVIDIA GPU, which 'frameweir info' then lists",
                               f->file);
 
+    if (!f->as_stored)
+        *port = fwr_add_upright(inv->pipeline, *port);
+
     /* A kernel may mix neighbouring rows. */
     *port = fwr_add_deinterlace(inv->pipeline, *port, fwr_deinterlace_params(.only_tagged = true));
     *port =
@@ -323,10 +329,6 @@ exit_status filter_read(filter *f, const char *description, invocation *inv) {
 
     snprintf(label, sizeof label, "the filter %s", f->kind->name);
     return f->kind->read(f, label, inv);
-}
-
-bool filter_deinterlaces(const filter *f) {
-    return f->kind->add == add_deinterlace;
 }
 
 exit_status filter_add(filter *f, invocation *inv, fwr_port **port) {

@@ -16,6 +16,7 @@ typedef struct filter {
     fwr_pixel_format format;
     fwr_flip direction;
     int degrees;
+    bool as_stored; /* it ignores the input's rotation */
     camera camera;
     panorama panorama;
     const char *file, *entry;
@@ -28,8 +29,6 @@ void filter_print_help(void);
 
 /* `description` must last as long as the filter. */
 exit_status filter_read(filter *f, const char *description, invocation *inv);
-
-bool filter_deinterlaces(const filter *f);
 
 /* Replaces `*port` with the filter's. */
 exit_status filter_add(filter *f, invocation *inv, fwr_port **port);

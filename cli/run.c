@@ -52,20 +52,16 @@ static bool has_stitch_filter(const run_state *r) {
 static exit_status add_filters(run_state *r, fwr_port **port) {
     const int count = r->descriptions.count;
     fwr_file_info *input = fwr_file_info(.width = 0);
-    int i = 0;
+    const bool as_stored = has_stitch_filter(r);
 
     TRY(report_call(fwr_decoder_describe(*port, input)));
-
-    /* Fields are rows of the stored picture. */
-    if (count && filter_deinterlaces(&r->filters[0]))
-        TRY(filter_add(&r->filters[i++], &r->invocation, port));
-    if (!has_stitch_filter(r) && (count || strcmp(input->container, "image") == 0)) {
-        *port = fwr_add_upright(r->invocation.pipeline, *port);
-        TRY(invocation_check_port(&r->invocation, *port));
-    }
-    for (; i < count; i++)
+    for (int i = 0; i < count; i++) {
+        r->filters[i].as_stored = as_stored;
         TRY(filter_add(&r->filters[i], &r->invocation, port));
-    return EXIT_DONE;
+    }
+    if (!as_stored && (count || strcmp(input->container, "image") == 0))
+        *port = fwr_add_upright(r->invocation.pipeline, *port);
+    return invocation_check_port(&r->invocation, *port);
 }
 
 static exit_status run(run_state *r) {

@@ -118,9 +118,9 @@ FWR_API fwr_status fwr_file_describe(const char *url, fwr_file_info *info);
 FWR_API fwr_status fwr_decoder_describe(const fwr_port *decoder, fwr_file_info *info);
 
 /* Rotates frames to their display orientation, by a still's EXIF orientation or a video's rotation,
- * so that later filters see them upright. Without it the encoder sees to that. Returns `source` if
- * there is nothing to do. The pipeline owns the port.
- * The building thread; does not block. */
+ * for outputs and your own stages. Scale, crop, flip, rotate and encoders see to that themselves.
+ * Returns `source` if there is nothing to do. The pipeline owns the port. The building thread; does
+ * not block. */
 FWR_API fwr_port *fwr_add_upright(fwr_pipeline *pipeline, fwr_port *source);
 
 typedef struct fwr_decoder_support {

@@ -1,6 +1,7 @@
 /* The built-in filters. Each runs on either device, takes every pixel format and every size, and
  * keeps the timestamp and tag of its frames. A filter that would change nothing adds no stage, and
- * returns `source`. */
+ * returns `source`. Scale, crop, flip and rotate take a rotated input as it is shown: they begin
+ * with fwr_add_upright(), unless `as_stored` is set. */
 #ifndef FRAMEWEIR_FILTERS_H
 #define FRAMEWEIR_FILTERS_H
 
@@ -14,7 +15,8 @@ typedef struct fwr_convert_params {
 
 #define fwr_convert_params(...) FWR_PARAMS(fwr_convert_params, __VA_ARGS__)
 
-/* Changes the pixel format, matrix, range or chroma siting. The pipeline owns the port.
+/* Changes the pixel format, matrix, range or chroma siting. HDR that goes down to 8 bits is
+ * tone-mapped first, unless `color.transfer` is PQ or HLG. The pipeline owns the port.
  * The building thread; does not block. */
 FWR_API fwr_port *fwr_add_convert(fwr_pipeline *pipeline, fwr_port *source,
                                   const fwr_convert_params *params);
@@ -24,6 +26,8 @@ typedef struct fwr_scale_params {
     /* One side may be zero. It then keeps the aspect ratio, and is even if the format subsamples
      * its chroma in that direction. */
     int width, height;
+    bool as_stored; /* ignore the input's rotation, and leave it to later stages */
+    char reserved[7];
 } fwr_scale_params;
 
 #define fwr_scale_params(...) FWR_PARAMS(fwr_scale_params, __VA_ARGS__)
@@ -37,6 +41,8 @@ typedef struct fwr_crop_params {
     size_t struct_size;
     int width, height; /* default: up to the right and the bottom edge */
     int x, y;          /* of the top left pixel that is kept */
+    bool as_stored;    /* ignore the input's rotation, and leave it to later stages */
+    char reserved[7];
 } fwr_crop_params;
 
 #define fwr_crop_params(...) FWR_PARAMS(fwr_crop_params, __VA_ARGS__)
@@ -57,6 +63,8 @@ typedef struct fwr_flip_params {
     size_t struct_size;
     fwr_flip direction;
     int reserved;
+    bool as_stored; /* ignore the input's rotation, and leave it to later stages */
+    char reserved_2[7];
 } fwr_flip_params;
 
 #define fwr_flip_params(...) FWR_PARAMS(fwr_flip_params, __VA_ARGS__)
@@ -68,15 +76,16 @@ FWR_API fwr_port *fwr_add_flip(fwr_pipeline *pipeline, fwr_port *source,
 
 typedef struct fwr_deinterlace_params {
     size_t struct_size;
-    bool only_tagged; /* leave video alone that is not tagged as interlaced */
+    bool only_tagged; /* leave frames alone that are not tagged as interlaced */
     char reserved[7];
 } fwr_deinterlace_params;
 
 #define fwr_deinterlace_params(...) FWR_PARAMS(fwr_deinterlace_params, __VA_ARGS__)
 
 /* Makes each frame progressive: keeps its first field, the top one if it is not tagged, and takes
- * the vertical median in the other. Filters that would mix the fields of tagged video add this by
- * themselves. The pipeline owns the port. The building thread; does not block. */
+ * the vertical median in the other. Fields are the rows as stored, also after a rotation. Filters
+ * that would mix the fields of tagged video add this by themselves. The pipeline owns the port. The
+ * building thread; does not block. */
 FWR_API fwr_port *fwr_add_deinterlace(fwr_pipeline *pipeline, fwr_port *source,
                                       const fwr_deinterlace_params *params);
 
@@ -84,6 +93,8 @@ typedef struct fwr_rotate_params {
     size_t struct_size;
     int degrees; /* clockwise; a multiple of 90, which may be negative */
     int reserved;
+    bool as_stored; /* ignore the input's rotation, and leave it to later stages */
+    char reserved_2[7];
 } fwr_rotate_params;
 
 #define fwr_rotate_params(...) FWR_PARAMS(fwr_rotate_params, __VA_ARGS__)

@@ -9,6 +9,7 @@
 #include "media/encode/stage.h"
 #include "media/ffmpeg/source_info.h"
 #include "pipeline/graph.h"
+#include "stages/deinterlace/deinterlace.h"
 
 static bool is_interrupted(void *pipeline) {
     return fwr_graph_interrupted(pipeline);
@@ -32,6 +33,7 @@ static fwr_status add_decoder(fwr_pipeline *pipeline, const fwr_decoder_params *
     FWR_TRY(fwr_decoder_create(fwr_graph_device(pipeline), &params,
                                params.follow ? params.follow->stage : NULL, fwr_graph_log(pipeline),
                                (fwr_interrupt_cb){is_interrupted, pipeline}, &stage));
+    fwr_decoder_set_deinterlacer(stage, fwr_deinterlace_image);
     return fwr_graph_add(pipeline, stage, NULL, 0, port);
 }
 

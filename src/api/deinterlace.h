@@ -4,7 +4,10 @@
 
 #include <frameweir/pipeline.h>
 
-/* Replaces `*port` with a progressive one, if it has a field order. */
+/* Leaves in `*port` one that has no frame that is tagged as interlaced. */
 fwr_status fwr_graph_deinterlace(fwr_pipeline *pipeline, fwr_port **port);
+
+/* Also deinterlaces the frames that are not tagged. */
+fwr_status fwr_graph_deinterlace_all(fwr_pipeline *pipeline, fwr_port **port);
 
 #endif

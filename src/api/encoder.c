@@ -2,9 +2,9 @@
 #include "api/encoder.h"
 
 #include "api/deinterlace.h"
+#include "api/filters.h"
 #include "api/graph.h"
 #include "api/lut.h"
-#include "api/upright.h"
 #include "base/error.h"
 #include "base/params.h"
 #include "media/encode/presets.h"
@@ -44,8 +44,9 @@ static fwr_status adapt_source(fwr_pipeline *pipeline, const fwr_stage *stage, f
     const fwr_format *from = &fwr_port_video(*source)->format, *to = &stage->video.format;
 
     if (to->width != from->width || to->height != from->height) {
-        *source = fwr_add_crop(pipeline, *source,
-                               fwr_crop_params(.width = to->width, .height = to->height));
+        *source = fwr_add_crop(
+            pipeline, *source,
+            fwr_crop_params(.width = to->width, .height = to->height, .as_stored = true));
         FWR_TRY(fwr_graph_check(pipeline, source, 1));
     }
     if (fwr_is_hdr(from) && !fwr_is_hdr(to))

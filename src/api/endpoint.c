@@ -1,5 +1,6 @@
 /* The public functions that add inputs and outputs. */
 #include "api/graph.h"
+#include "api/lut.h"
 #include "base/arith.h"
 #include "base/error.h"
 #include "base/params.h"
@@ -84,6 +85,7 @@ static fwr_status add_output(fwr_pipeline *p, fwr_port *source, const fwr_output
     FWR_TRY(FWR_READ_PARAMS(&params, given));
     FWR_TRY(FWR_CHECK_RESERVED(params.reserved));
     FWR_TRY(check(params.memory, params.max_held, 0));
+    FWR_TRY(fwr_graph_tone_map_for(p, &source, params.format, &params.color));
     FWR_TRY(fwr_format_derive(&source->stage->video.format, params.format, &params.color, &format));
 
     if (params.buffers || params.buffer_count) {

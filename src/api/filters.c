@@ -1,6 +1,9 @@
 /* Adds the built-in filters to a pipeline. */
+#include "api/filters.h"
+
 #include "api/deinterlace.h"
 #include "api/graph.h"
+#include "api/lut.h"
 #include "base/arith.h"
 #include "base/error.h"
 #include "base/params.h"
@@ -9,9 +12,11 @@
 #include "stages/filter/filter.h"
 #include "stages/scale/scale.h"
 
+#include <frameweir/decoder.h>
 #include <frameweir/filters.h>
 
 #include <math.h>
+#include <stddef.h>
 
 static fwr_status add_convert(fwr_pipeline *p, fwr_port **port, const fwr_convert_params *given) {
     fwr_convert_params params;
@@ -20,6 +25,7 @@ static fwr_status add_convert(fwr_pipeline *p, fwr_port **port, const fwr_conver
 
     FWR_TRY(fwr_graph_check(p, port, 1));
     FWR_TRY(FWR_READ_PARAMS(&params, given));
+    FWR_TRY(fwr_graph_tone_map_for(p, port, params.format, &params.color));
 
     const fwr_format *from = &fwr_port_video(*port)->format;
     FWR_TRY(fwr_format_derive(from, params.format, &params.color, &to));
@@ -49,6 +55,77 @@ static fwr_status adapt_pixel(fwr_pipeline *p, fwr_port **port, fwr_pixel_format
     FWR_TRY(fwr_format_derive(&fwr_port_video(*port)->format, pixel, &color, &format));
     return fwr_graph_adapt(p, port, &format, FWR_MEMORY_DEVICE);
 }
+
+static fwr_crop_rotate whole_picture(const fwr_port *port, const char *name) {
+    const fwr_format *format = &fwr_port_video(port)->format;
+
+    return (fwr_crop_rotate){.name = name, .width = format->width, .height = format->height};
+}
+
+static fwr_status add_crop_rotate(fwr_pipeline *p, fwr_port **port,
+                                  const fwr_crop_rotate *transform) {
+    const fwr_format from = fwr_port_video(*port)->format;
+    fwr_stage *stage;
+
+    if (transform->width == from.width && transform->height == from.height &&
+        !transform->mirror_x && !transform->mirror_y && !transform->transpose)
+        return FWR_OK;
+
+    FWR_TRY(fwr_graph_deinterlace(p, port));
+    FWR_TRY(adapt_pixel(p, port, fwr_crop_rotate_format(transform, from.pixel), from.color));
+    FWR_TRY(fwr_crop_rotate_create(fwr_graph_device(p), fwr_port_video(*port), transform, &stage));
+
+    fwr_video *video = &stage->video;
+    video->rows_reversed ^= video->rows_transposed ? transform->mirror_x : transform->mirror_y;
+    video->rows_transposed ^= transform->transpose;
+    FWR_TRY(fwr_graph_add(p, stage, (fwr_port *[]){*port}, 1, port));
+    return adapt_pixel(p, port, from.pixel, from.color);
+}
+
+static fwr_status flip(fwr_pipeline *p, fwr_port **port, fwr_flip direction) {
+    fwr_crop_rotate transform = whole_picture(*port, "flip");
+
+    transform.mirror_x = direction != FWR_FLIP_VERTICAL;
+    transform.mirror_y = direction != FWR_FLIP_HORIZONTAL;
+    return add_crop_rotate(p, port, &transform);
+}
+
+static fwr_status rotate(fwr_pipeline *p, fwr_port **port, int degrees) {
+    const int quarters = (degrees / 90 % 4 + 4) % 4;
+    fwr_crop_rotate transform = whole_picture(*port, "rotate");
+
+    transform.mirror_x = quarters == 2 || quarters == 3;
+    transform.mirror_y = quarters == 1 || quarters == 2;
+    transform.transpose = quarters % 2;
+    return add_crop_rotate(p, port, &transform);
+}
+
+fwr_status fwr_graph_autorotate(fwr_pipeline *p, const fwr_container *container, fwr_port **port) {
+    FWR_TRY(fwr_graph_check(p, port, 1));
+
+    const fwr_orientation orientation = fwr_container_orientation(container, fwr_port_video(*port));
+    if (orientation.mirror)
+        FWR_TRY(flip(p, port, FWR_FLIP_HORIZONTAL));
+    FWR_TRY(rotate(p, port, orientation.degrees));
+
+    /* Keeps an encoder from applying the matrix again. */
+    if (orientation.mirror || orientation.degrees)
+        (*port)->stage->video.upright = true;
+    return FWR_OK;
+}
+
+static fwr_status make_upright(fwr_pipeline *p, fwr_port **port) {
+    return fwr_graph_autorotate(p, &(fwr_container){0}, port);
+}
+
+fwr_port *fwr_add_upright(fwr_pipeline *p, fwr_port *source) {
+    return fwr_graph_record_error(p, make_upright(p, &source)) ? source : NULL;
+}
+
+/* A program that was built before the params had `as_stored` counts on the stored picture. */
+#define WANTS_UPRIGHT(params, type) \
+    (!(params).as_stored &&         \
+     (!(params).struct_size || (params).struct_size > offsetof(type, as_stored)))
 
 /* The side that keeps the aspect ratio when the other goes from `old_other` to `other`. */
 static int64_t keep_aspect_ratio(int old, int old_other, int other, int chroma_shift) {
@@ -88,6 +165,9 @@ static fwr_status add_scale(fwr_pipeline *p, fwr_port **port, const fwr_scale_pa
 
     FWR_TRY(fwr_graph_check(p, port, 1));
     FWR_TRY(FWR_READ_PARAMS(&params, given));
+    FWR_TRY(FWR_CHECK_RESERVED(params.reserved));
+    if (WANTS_UPRIGHT(params, fwr_scale_params))
+        FWR_TRY(make_upright(p, port));
 
     const fwr_format from = fwr_port_video(*port)->format;
     const bool aspect_kept = !params.width || !params.height;
@@ -112,28 +192,6 @@ fwr_port *fwr_add_scale(fwr_pipeline *p, fwr_port *source, const fwr_scale_param
     return fwr_graph_record_error(p, add_scale(p, &source, params)) ? source : NULL;
 }
 
-static fwr_crop_rotate whole_picture(const fwr_port *port, const char *name) {
-    const fwr_format *format = &fwr_port_video(port)->format;
-
-    return (fwr_crop_rotate){.name = name, .width = format->width, .height = format->height};
-}
-
-static fwr_status add_crop_rotate(fwr_pipeline *p, fwr_port **port,
-                                  const fwr_crop_rotate *transform) {
-    const fwr_format from = fwr_port_video(*port)->format;
-    fwr_stage *stage;
-
-    if (transform->width == from.width && transform->height == from.height &&
-        !transform->mirror_x && !transform->mirror_y && !transform->transpose)
-        return FWR_OK;
-
-    FWR_TRY(fwr_graph_deinterlace(p, port));
-    FWR_TRY(adapt_pixel(p, port, fwr_crop_rotate_format(transform, from.pixel), from.color));
-    FWR_TRY(fwr_crop_rotate_create(fwr_graph_device(p), fwr_port_video(*port), transform, &stage));
-    FWR_TRY(fwr_graph_add(p, stage, (fwr_port *[]){*port}, 1, port));
-    return adapt_pixel(p, port, from.pixel, from.color);
-}
-
 static bool lies_within(int start, int length, int limit) {
     return start >= 0 && start < limit && length >= 0 && length <= limit - start;
 }
@@ -143,6 +201,9 @@ static fwr_status add_crop(fwr_pipeline *p, fwr_port **port, const fwr_crop_para
 
     FWR_TRY(fwr_graph_check(p, port, 1));
     FWR_TRY(FWR_READ_PARAMS(&params, given));
+    FWR_TRY(FWR_CHECK_RESERVED(params.reserved));
+    if (WANTS_UPRIGHT(params, fwr_crop_params))
+        FWR_TRY(make_upright(p, port));
 
     fwr_crop_rotate transform = whole_picture(*port, "crop");
     if (!lies_within(params.x, params.width, transform.width) ||
@@ -169,16 +230,16 @@ static fwr_status add_flip(fwr_pipeline *p, fwr_port **port, const fwr_flip_para
     FWR_TRY(fwr_graph_check(p, port, 1));
     FWR_TRY(FWR_READ_PARAMS(&params, given));
     FWR_TRY(FWR_CHECK_RESERVED(params.reserved));
+    FWR_TRY(FWR_CHECK_RESERVED(params.reserved_2));
     if ((unsigned)params.direction > FWR_FLIP_BOTH)
         return fwr_fail(FWR_ERR_USAGE,
                         "%d is no direction to flip in; use FWR_FLIP_HORIZONTAL, FWR_FLIP_VERTICAL "
                         "or FWR_FLIP_BOTH",
                         (int)params.direction);
 
-    fwr_crop_rotate transform = whole_picture(*port, "flip");
-    transform.mirror_x = params.direction != FWR_FLIP_VERTICAL;
-    transform.mirror_y = params.direction != FWR_FLIP_HORIZONTAL;
-    return add_crop_rotate(p, port, &transform);
+    if (WANTS_UPRIGHT(params, fwr_flip_params))
+        FWR_TRY(make_upright(p, port));
+    return flip(p, port, params.direction);
 }
 
 fwr_port *fwr_add_flip(fwr_pipeline *p, fwr_port *source, const fwr_flip_params *params) {
@@ -191,18 +252,52 @@ static fwr_status add_rotate(fwr_pipeline *p, fwr_port **port, const fwr_rotate_
     FWR_TRY(fwr_graph_check(p, port, 1));
     FWR_TRY(FWR_READ_PARAMS(&params, given));
     FWR_TRY(FWR_CHECK_RESERVED(params.reserved));
+    FWR_TRY(FWR_CHECK_RESERVED(params.reserved_2));
     if (params.degrees % 90)
         return fwr_fail(FWR_ERR_USAGE, "cannot rotate by %d degrees; use a multiple of 90",
                         params.degrees);
 
-    const int quarters = (params.degrees / 90 % 4 + 4) % 4;
-    fwr_crop_rotate transform = whole_picture(*port, "rotate");
-    transform.mirror_x = quarters == 2 || quarters == 3;
-    transform.mirror_y = quarters == 1 || quarters == 2;
-    transform.transpose = quarters % 2;
-    return add_crop_rotate(p, port, &transform);
+    if (WANTS_UPRIGHT(params, fwr_rotate_params))
+        FWR_TRY(make_upright(p, port));
+    return rotate(p, port, params.degrees);
 }
 
 fwr_port *fwr_add_rotate(fwr_pipeline *p, fwr_port *source, const fwr_rotate_params *params) {
     return fwr_graph_record_error(p, add_rotate(p, &source, params)) ? source : NULL;
+}
+
+/* Fields are rows of the stored picture, so one that was rotated is rotated back meanwhile. */
+static fwr_status deinterlace_stored_rows(fwr_pipeline *p, fwr_port **port) {
+    const fwr_video *video = fwr_port_video(*port);
+    const bool transposed = video->rows_transposed && !video->stitched;
+    const bool reversed = video->rows_reversed && !video->stitched;
+    fwr_crop_rotate transform = whole_picture(*port, "rotate");
+
+    transform.transpose = transposed;
+    transform.mirror_x = reversed && transposed;
+    transform.mirror_y = reversed && !transposed;
+    FWR_TRY(add_crop_rotate(p, port, &transform));
+    FWR_TRY(fwr_graph_deinterlace_all(p, port));
+
+    transform = whole_picture(*port, "rotate");
+    transform.transpose = transposed;
+    transform.mirror_y = reversed;
+    return add_crop_rotate(p, port, &transform);
+}
+
+static fwr_status add_deinterlace(fwr_pipeline *p, fwr_port **port,
+                                  const fwr_deinterlace_params *given) {
+    fwr_deinterlace_params params;
+
+    FWR_TRY(fwr_graph_check(p, port, 1));
+    FWR_TRY(FWR_READ_PARAMS(&params, given));
+    FWR_TRY(FWR_CHECK_RESERVED(params.reserved));
+    if (params.only_tagged || fwr_port_video(*port)->deinterlaced)
+        return fwr_graph_deinterlace(p, port);
+    return deinterlace_stored_rows(p, port);
+}
+
+fwr_port *fwr_add_deinterlace(fwr_pipeline *p, fwr_port *source,
+                              const fwr_deinterlace_params *params) {
+    return fwr_graph_record_error(p, add_deinterlace(p, &source, params)) ? source : NULL;
 }

@@ -78,6 +78,23 @@ fwr_status fwr_graph_adapt(fwr_pipeline *p, fwr_port **port, const fwr_format *f
     return FWR_OK;
 }
 
+static void visit_unseen(fwr_port *port, bool (*visit)(fwr_port *port), bool *seen) {
+    if (seen[port->index])
+        return;
+    seen[port->index] = true;
+
+    if (visit(port)) {
+        for (int i = 0; i < port->input_count; i++)
+            visit_unseen(port->inputs[i], visit, seen);
+    }
+}
+
+void fwr_graph_visit_upstream(fwr_port *port, bool (*visit)(fwr_port *port)) {
+    bool seen[FWR_MAX_PORTS] = {false};
+
+    visit_unseen(port, visit, seen);
+}
+
 fwr_status fwr_video_complete(fwr_video *video) {
     const fwr_rational *rate = &video->frame_rate, *base = &video->time_base;
 

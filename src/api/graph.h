@@ -22,6 +22,9 @@
 fwr_status fwr_graph_adapt(fwr_pipeline *pipeline, fwr_port **port, const fwr_format *format,
                            fwr_memory memory);
 
+/* Calls `visit` once for `port`, and for the inputs of each port for which it returns true. */
+void fwr_graph_visit_upstream(fwr_port *port, bool (*visit)(fwr_port *port));
+
 /* Completes a video that the caller declared. The frame rate defaults to 30, the time base to
  * 1/rate. */
 fwr_status fwr_video_complete(fwr_video *video);

@@ -2,6 +2,7 @@
 #include "stages/kernel/kernel.h"
 
 #include "api/graph.h"
+#include "api/lut.h"
 #include "api/pairing.h"
 #include "base/error.h"
 #include "base/params.h"
@@ -64,6 +65,7 @@ static fwr_status connect_inputs(fwr_pipeline *pipeline, fwr_port *source, const
     for (int i = 0; i < io->count; i++) {
         fwr_format format;
 
+        FWR_TRY(fwr_graph_tone_map_for(pipeline, &io->ports[i], spec->format, &spec->color));
         FWR_TRY(fwr_format_derive(&fwr_port_video(io->ports[i])->format, spec->format, &spec->color,
                                   &format));
         FWR_TRY(fwr_graph_adapt(pipeline, &io->ports[i], &format, memory));

@@ -1,6 +1,7 @@
 /* Links: placeholders for ports that are added later. They are the only way to write a cycle, so
  * cycles are refused here. */
 #include "api/graph.h"
+#include "api/lut.h"
 #include "api/pairing.h"
 #include "base/error.h"
 #include "base/params.h"
@@ -85,6 +86,7 @@ static fwr_status connect_link(fwr_pipeline *p, fwr_port *source, fwr_port *link
             from->time_base.den, link->stage->name, to->format.width, to->format.height,
             to->time_base.num, to->time_base.den);
 
+    FWR_TRY(fwr_graph_tone_map_for(p, &source, to->format.pixel, &to->format.color));
     FWR_TRY(fwr_graph_adapt(p, &source, &to->format, link->stage->memory));
     link->inputs[link->input_count++] = source;
 

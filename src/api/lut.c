@@ -5,6 +5,7 @@
 #include "base/error.h"
 #include "base/log.h"
 #include "base/params.h"
+#include "media/decode/stage.h"
 #include "media/ffmpeg/source_info.h"
 #include "stages/filter/filter.h"
 #include "stages/lut/cube.h"
@@ -79,6 +80,25 @@ fwr_status fwr_graph_tone_map(fwr_pipeline *p, fwr_port **port, int peak,
     return status;
 }
 
+fwr_status fwr_graph_tone_map_for(fwr_pipeline *p, fwr_port **port, fwr_pixel_format pixel,
+                                  const fwr_color *color) {
+    const fwr_video *video = fwr_port_video(*port);
+    const int depth = video->depth ? video->depth : fwr_layout_of(video->format.pixel)->bits;
+    fwr_format wanted;
+
+    if (!fwr_is_hdr(&video->format) || depth <= 8)
+        return FWR_OK;
+
+    const fwr_format sdr = fwr_format_sdr(&video->format);
+    FWR_TRY(fwr_format_derive(&sdr, pixel, color, &wanted));
+    if (fwr_layout_of(wanted.pixel)->bits > 8 || fwr_is_hdr(&wanted))
+        return FWR_OK;
+
+    fwr_notice(fwr_graph_log(p), "tone-mapping HDR to SDR for the 8-bit format %s",
+               fwr_format_name(wanted.pixel));
+    return fwr_graph_tone_map(p, port, fwr_tone_map_peak(video), &wanted);
+}
+
 static fwr_status add_to_srgb(fwr_pipeline *p, fwr_port **port, const fwr_lut *lut) {
     FWR_TRY(adapt_source(p, port));
 
@@ -88,13 +108,23 @@ static fwr_status add_to_srgb(fwr_pipeline *p, fwr_port **port, const fwr_lut *l
     return add_stage(p, port, lut, &to, "ICC profile to sRGB");
 }
 
+static bool keep_profile(fwr_port *port) {
+    if (fwr_stage_source_info(port->stage))
+        fwr_decoder_keep_profile(port->stage);
+    return !fwr_port_video(port)->recoloured;
+}
+
 fwr_status fwr_graph_apply_icc(fwr_pipeline *p, fwr_port **port) {
     const fwr_video *video = fwr_port_video(*port);
     const fwr_source_info *source = video->source_info;
     fwr_lut lut = {0};
 
     /* The profile of an HDR still is a substitute for viewers that do not know its tags. */
-    if (!source || !source->icc_size || video->recoloured || fwr_is_hdr(&video->format))
+    if (!source || video->recoloured || fwr_is_hdr(&video->format))
+        return FWR_OK;
+
+    fwr_graph_visit_upstream(*port, keep_profile);
+    if (!source->icc_size)
         return FWR_OK;
 
     fwr_status status = fwr_icc_lut(source->icc_profile, source->icc_size, &lut);

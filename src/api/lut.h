@@ -10,6 +10,11 @@
 fwr_status fwr_graph_tone_map(fwr_pipeline *pipeline, fwr_port **port, int peak,
                               const fwr_format *wanted);
 
+/* Before a conversion to `pixel` and `color`, as for fwr_format_derive(): tone-maps HDR that would
+ * lose its depth, and so band, unless `color` asks for HDR. */
+fwr_status fwr_graph_tone_map_for(fwr_pipeline *pipeline, fwr_port **port, fwr_pixel_format pixel,
+                                  const fwr_color *color);
+
 /* Replaces `*port` with one in sRGB, if its input has an ICC profile that still applies. */
 fwr_status fwr_graph_apply_icc(fwr_pipeline *pipeline, fwr_port **port);
 

@@ -1,5 +1,6 @@
 /* The public functions on rings and surfaces, whatever the graphics API. */
 #include "api/graph.h"
+#include "api/lut.h"
 #include "base/error.h"
 #include "base/os/clock.h"
 #include "base/params.h"
@@ -89,6 +90,7 @@ static fwr_status add_output(fwr_pipeline *p, fwr_port *source, fwr_ring *ring,
     FWR_TRY(check_ring(p, ring));
     FWR_TRY(FWR_READ_PARAMS(&params, given));
     FWR_TRY(FWR_CHECK_RESERVED(params.reserved));
+    FWR_TRY(fwr_graph_tone_map_for(p, &source, ring->format.pixel, NULL));
     FWR_TRY(fwr_format_derive(&fwr_port_video(source)->format, ring->format.pixel,
                               &(fwr_color){.range = FWR_RANGE_FULL}, &format));
     if (format.width != ring->format.width || format.height != ring->format.height)

@@ -2,7 +2,7 @@
 #ifndef FWR_FRAME_FRAME_H
 #define FWR_FRAME_FRAME_H
 
-#include "frame/format.h"
+#include "frame/video.h"
 
 #include <frameweir/io.h>
 
@@ -22,6 +22,8 @@ struct fwr_frame {
     struct fwr_frame_lease *lease;
     /* NULL for none. The pool holds the reference, and a filter passes on its first input's. */
     struct fwr_side_data *side_data;
+    /* As it was decoded, and passed on likewise. It is void once its video is deinterlaced. */
+    fwr_field_order field_order;
 };
 
 typedef struct fwr_allocator {

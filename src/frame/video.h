@@ -57,7 +57,9 @@ typedef struct fwr_video {
     int64_t frame_count;       /* an estimate; 0 if unknown */
     fwr_hdr_metadata hdr;
     fwr_sphere sphere;
-    fwr_field_order field_order;
+    fwr_field_order field_order; /* of the first frame */
+    /* Where flips and rotations have put the stored rows: in columns, and from last to first. */
+    bool rows_transposed, rows_reversed;
     bool deinterlaced;   /* by an earlier stage */
     bool cubemap;        /* the picture is the six faces of a cube, and `sphere` is zero */
     int cubemap_padding; /* pixels around each face */

@@ -1,4 +1,4 @@
-/* HDR, ICC profiles and LUT files, from the input to the output. */
+/* HDR, ICC profiles, alpha and LUT files, from the input to the output. */
 #include "command.h"
 
 #include <lcms2.h>
@@ -154,6 +154,17 @@ static void stitching_at_8_bits_tone_maps_first(void **state) {
     assert_true(shown[1] > shown[0]);
 }
 
+/* These two codes are the same in 8 bits. */
+static void conversion_to_8_bits_tone_maps_first(void **state) {
+    (void)state;
+    make_hdr("in.mkv", PQ, greys(64, pq_code(20), 498, 501), "");
+    for (int i = 0; i < 2; i++) {
+        must(RUN "in.mkv --filter format=%s -o eight.png", i ? "nv12" : "rgba");
+        assert_grey("eight.png", 96, sdr(20));
+        assert_true(colour_at("eight.png", 224).value[1] > colour_at("eight.png", 160).value[1]);
+    }
+}
+
 static void a_lut_takes_the_place_of_tone_mapping(void **state) {
     (void)state;
     make_hdr("in.mkv", PQ, "502:512:512", "max-cll=1000,400");
@@ -198,15 +209,20 @@ static void make_photo(const char *name, cmsHPROFILE profile) {
          name, name);
 }
 
-static void an_icc_profile_is_applied_for_video(void **state) {
+static cmsHPROFILE display_p3(void) {
     const cmsCIExyYTRIPLE p3 = {{0.68, 0.32, 1}, {0.265, 0.69, 1}, {0.15, 0.06, 1}};
     cmsToneCurve *curve = cmsBuildParametricToneCurve(
         NULL, 4, (double[]){2.4, 1 / 1.055, 0.055 / 1.055, 1 / 12.92, 0.04045});
+    cmsHPROFILE profile = cmsCreateRGBProfile(&(cmsCIExyY){0.3127, 0.329, 1}, &p3,
+                                              (cmsToneCurve *[]){curve, curve, curve});
 
-    (void)state;
-    make_photo("p3.png", cmsCreateRGBProfile(&(cmsCIExyY){0.3127, 0.329, 1}, &p3,
-                                             (cmsToneCurve *[]){curve, curve, curve}));
     cmsFreeToneCurve(curve);
+    return profile;
+}
+
+static void an_icc_profile_is_applied_for_video(void **state) {
+    (void)state;
+    make_photo("p3.png", display_p3());
     must(RUN "p3.png -o p3.mp4 -o p3.bmp");
     assert_colour("p3.mp4", 128, 215, 93, 31);
     assert_colour("p3.bmp", 128, 215, 93, 31);
@@ -214,6 +230,43 @@ static void an_icc_profile_is_applied_for_video(void **state) {
     make_photo("srgb.png", cmsCreate_sRGBProfile());
     must(RUN "srgb.png -o srgb.bmp");
     assert_colour("srgb.bmp", 128, 200, 100, 50);
+}
+
+static void each_still_of_a_sequence_gets_its_own_colours(void **state) {
+    static const char *const types[] = {"png", "jpg"};
+
+    (void)state;
+    for (int i = 0; i < 2; i++) {
+        const char *type = types[i];
+
+        /* The first of the sequence has a profile once, and once none. */
+        make_photo(test_text("mixed%d.%s", 1 + i, type), display_p3());
+        must(FFMPEG
+             "-f lavfi -i color=0xc86432:s=256x128,format=rgb24 -frames:v 1 -q:v 1 mixed%d.%s",
+             2 - i, type);
+        must(RUN "mixed%%d.%s -o shown%%d.tif -o shown%%d.png", type);
+        assert_colour(test_text("shown%d.tif", 1 + i), 128, 215, 93, 31);
+        assert_colour(test_text("shown%d.tif", 2 - i), 128, 200, 100, 50);
+        must(RUN "shown2.png -o again.bmp");
+        assert_colour("again.bmp", 128, i ? 215 : 200, i ? 93 : 100, i ? 31 : 50);
+    }
+}
+
+static void webm_keeps_its_alpha(void **state) {
+    static const char *const codecs[] = {"libvpx", "libvpx-vp9"};
+
+    (void)state;
+    for (int i = 0; i < 2; i++) {
+        test_need_ffmpeg("encoder", codecs[i]);
+        must(FFMPEG "-f lavfi -i nullsrc=s=64x64:d=0.4,format=yuva420p,geq=100:128:128:20+20*N "
+                    "-c:v %s -auto-alt-ref 0 -g 4 alpha.webm",
+             codecs[i]);
+        must(RUN "alpha.webm --start 0.2 --duration 0.04 -o alpha.png");
+        assert_in_range(strtol(must(FFMPEG "-i alpha.png -vf format=rgba,alphaextract,crop=1:1 "
+                                           "-f rawvideo - | od -An -tu1"),
+                               NULL, 10),
+                        117, 123);
+    }
 }
 
 static void a_grey_profile_is_applied_for_jpeg(void **state) {
@@ -228,7 +281,15 @@ static void a_grey_profile_is_applied_for_jpeg(void **state) {
     must(FFMPEG "-f lavfi -i nullsrc=s=256x128,format=gray,geq=100 -frames:v 1 -update 1 grey.png");
     must("exiftool -q -overwrite_original '-ICC_Profile<=grey.icc' grey.png");
     must(RUN "grey.png -o grey.jpg");
-    assert_grey("grey.jpg", 128, 255 * (1.055 * pow(100.0 / 255, 1 / 2.4) - 0.055));
+    const double shown = 255 * (1.055 * pow(100.0 / 255, 1 / 2.4) - 0.055);
+    assert_grey("grey.jpg", 128, shown);
+
+    /* Between stills that have none, and before one. */
+    must(FFMPEG "-f lavfi -i nullsrc=s=256x128,format=gray,geq=100 -frames:v 3 grey%%d.png");
+    must("cp grey.png grey2.png && " RUN "grey%%d.png -o all%%d.bmp");
+    assert_grey("all2.bmp", 128, shown);
+    must("rm grey1.png && " RUN "grey%%d.png -o rest%%d.bmp");
+    assert_grey("rest2.bmp", 128, 100);
 }
 
 int main(void) {
@@ -238,9 +299,12 @@ int main(void) {
         cmocka_unit_test(hlg_is_shown_as_on_its_reference_display),
         cmocka_unit_test(the_gamut_is_converted),
         cmocka_unit_test(stitching_at_8_bits_tone_maps_first),
+        cmocka_unit_test(conversion_to_8_bits_tone_maps_first),
         cmocka_unit_test(a_lut_takes_the_place_of_tone_mapping),
         cmocka_unit_test(ten_bits_keep_the_mastering_display_and_light_levels),
         cmocka_unit_test(an_icc_profile_is_applied_for_video),
+        cmocka_unit_test(each_still_of_a_sequence_gets_its_own_colours),
+        cmocka_unit_test(webm_keeps_its_alpha),
         cmocka_unit_test(a_grey_profile_is_applied_for_jpeg),
     };
 

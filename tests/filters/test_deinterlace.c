@@ -2,6 +2,7 @@
 #include "picture.h"
 
 #include <math.h>
+#include <stdlib.h>
 #include <string.h>
 
 static double median(double a, double b, double c) {
@@ -110,11 +111,59 @@ static void filters_and_progressive_encoders_get_the_first_field(void **state) {
     }
 }
 
+/* Three frames of those stripes for each letter: progressive, top or bottom field first, or top
+ * field first and of twice the height. */
+static const char *changing_clip(const char *kinds) {
+    const char *path = test_scratch(test_text("%s.ts", kinds));
+
+    for (int i = 0; kinds[i]; i++)
+        test_must_run(
+            "ffmpeg -v error -f lavfi -i 'nullsrc=s=192x%d:r=25:d=0.12,format=yuv420p,"
+            "geq=lum=50+150*mod(Y\\,2):cb=128:cr=128' -vf setfield=%s -c:v libx264 -qp 4 "
+            "-bf 0 %s -output_ts_offset %g -mpegts_flags initial_discontinuity -f mpegts - >>'%s'",
+            kinds[i] == 'T' ? 384 : 192,
+            kinds[i] == 'p'   ? "prog"
+            : kinds[i] == 'b' ? "bff"
+                              : "tff",
+            kinds[i] == 'p'   ? ""
+            : kinds[i] == 'b' ? "-x264opts bff=1"
+                              : "-x264opts tff=1",
+            0.12 * i, path);
+    return path;
+}
+
+static void each_frame_is_deinterlaced_as_it_is_tagged(void **state) {
+    static const char *const cases[][2] = {{"ptbp", ""},
+                                           {"pbT", "--filter flip"},
+                                           {"tpbT", "--filter flip"},
+                                           {"bpt", "--filter deinterlace=tagged"}};
+    const char *path = test_scratch("changing.y4m");
+
+    (void)state;
+    for (int i = 0; i < 4; i++) {
+        const char *kinds = cases[i][0];
+
+        test_must_run("'%s' run --device %s '%s' %s --overwrite -o '%s'", test_built("frameweir"),
+                      test_device_name(), changing_clip(kinds), cases[i][1], path);
+        char *rows = (char *)test_must_run(
+            "ffmpeg -v error -i '%s' -vf extractplanes=y,crop=1:2:4:8 -f rawvideo - | od -An -vtu1",
+            path);
+        for (size_t frame = 0; frame < 3 * strlen(kinds); frame++) {
+            const char kind = kinds[frame / 3];
+            const int top = kind == 'b' ? 200 : 50, bottom = kind == 'b' || kind == 'p' ? 200 : 50;
+
+            assert_in_range(strtol(rows, &rows, 10), top - 5, top + 5);
+            assert_in_range(strtol(rows, &rows, 10), bottom - 5, bottom + 5);
+        }
+    }
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(second_field_takes_the_vertical_median_in_every_format),
         cmocka_unit_test(unfiltered_video_keeps_its_fields_and_their_order),
         cmocka_unit_test(filters_and_progressive_encoders_get_the_first_field),
+        cmocka_unit_test(each_frame_is_deinterlaced_as_it_is_tagged),
     };
 
     test_device();

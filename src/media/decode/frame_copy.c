@@ -52,6 +52,7 @@ fwr_status fwr_frame_copier_open(fwr_frame_copier *c, fwr_decode_context context
 void fwr_frame_copier_close(fwr_frame_copier *c) {
     sws_freeContext(c->scaler);
     av_frame_free(&c->downloaded);
+    av_frame_free(&c->writable);
     fwr_pool_destroy(&c->staging);
     if (c->upload)
         c->device->ops->stream_destroy(c->device, c->upload);
@@ -115,8 +116,7 @@ static const int *coefficients(const fwr_format *format) {
 }
 
 static fwr_status convert(fwr_frame_copier *c, const AVFrame *frame, const fwr_format *from,
-                          const fwr_image *image) {
-    const fwr_format *to = &c->pool->format;
+                          const fwr_format *to, const fwr_image *image) {
     AVFrame view = {0};
 
     fwr_image_to_av(image, to, &view);
@@ -162,7 +162,7 @@ static fwr_status convert_via_staging(fwr_frame_copier *c, const AVFrame *frame,
         FWR_TRY(fwr_pool_create(&c->staging, &c->pool->format, FWR_MEMORY_HOST, 1, &allocator));
 
     const fwr_image *staged = &c->staging.frames[0].image;
-    FWR_TRY(convert(c, frame, from, staged));
+    FWR_TRY(convert(c, frame, from, &c->pool->format, staged));
     if (!c->fence) {
         fwr_image_copy(device->thread_pool, &c->pool->format, to, staged);
         return FWR_OK;
@@ -170,6 +170,34 @@ static fwr_status convert_via_staging(fwr_frame_copier *c, const AVFrame *frame,
     if (!c->upload)
         FWR_TRY(device->ops->stream_create(device, false, &c->upload));
     return copy_to_gpu(c, c->upload, to, staged, FWR_MEMORY_HOST);
+}
+
+static fwr_status allocate_writable(fwr_frame_copier *c, const fwr_format *format) {
+    av_frame_free(&c->writable);
+    c->writable = av_frame_alloc();
+    if (!c->writable)
+        return fwr_out_of_memory();
+
+    fwr_image_to_av(&(fwr_image){0}, format, c->writable);
+    return av_frame_get_buffer(c->writable, FWR_ROW_ALIGN) < 0 ? fwr_out_of_memory() : FWR_OK;
+}
+
+fwr_status fwr_frame_copier_make_writable(fwr_frame_copier *c, const AVFrame **frame,
+                                          fwr_pixel_format pixel, fwr_image *image) {
+    const AVFrame *source = *frame;
+    fwr_format from, to;
+
+    FWR_TRY(fwr_frame_copier_format(source, &from));
+    FWR_TRY(fwr_format_derive(&from, pixel, NULL, &to));
+    FWR_TRY(allocate_writable(c, &to));
+    if (is_surface(source)) {
+        FWR_TRY(download(c, source));
+        source = c->downloaded;
+    }
+
+    *frame = c->writable;
+    *image = fwr_image_from_av(c->writable, to.pixel);
+    return convert(c, source, &from, &to, image);
 }
 
 fwr_status fwr_frame_copier_copy(fwr_frame_copier *c, const AVFrame *frame, fwr_stream *stream,
@@ -202,5 +230,5 @@ fwr_status fwr_frame_copier_copy(fwr_frame_copier *c, const AVFrame *frame, fwr_
     }
     if (c->fence || !c->pool->allocator.alloc)
         return convert_via_staging(c, frame, &format, to);
-    return convert(c, frame, &format, to);
+    return convert(c, frame, &format, wanted, to);
 }

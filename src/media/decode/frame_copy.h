@@ -19,7 +19,7 @@ typedef struct fwr_frame_copier {
 
     /* For the slow path, created on first use. */
     struct SwsContext *scaler;
-    AVFrame *downloaded;
+    AVFrame *downloaded, *writable;
     fwr_pool staging;
     fwr_stream *upload;
 } fwr_frame_copier;
@@ -34,6 +34,12 @@ int fwr_frame_copier_depth(const AVFrame *frame);
 fwr_status fwr_frame_copier_open(fwr_frame_copier *copier, fwr_decode_context context,
                                  fwr_device *device, const fwr_pool *pool);
 void fwr_frame_copier_close(fwr_frame_copier *copier);
+
+/* Replaces `*frame` with a copy in host memory, of its own size and in `pixel`, or in the nearest
+ * format if that is AUTO. The caller may change it through `image`. It lasts until the next call.
+ */
+fwr_status fwr_frame_copier_make_writable(fwr_frame_copier *copier, const AVFrame **frame,
+                                          fwr_pixel_format pixel, fwr_image *image);
 
 /* `stream` is the one on which a surface becomes ready. The copy is complete on return. */
 fwr_status fwr_frame_copier_copy(fwr_frame_copier *copier, const AVFrame *frame, fwr_stream *stream,

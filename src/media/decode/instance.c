@@ -1,10 +1,15 @@
 /* Takes a frame from the frame reader to the pool: timestamps it, paces it and copies it. */
 #include "media/decode/instance.h"
 
+#include "media/decode/icc_convert.h"
 #include "media/decode/read_indexed.h"
 #include "media/decode/read_live.h"
 #include "media/decode/read_sequential.h"
+#include "media/ffmpeg/compat.h"
+#include "media/ffmpeg/pixfmt.h"
 #include "media/metadata/exif.h"
+
+#include <libavutil/pixdesc.h>
 
 static const fwr_frame_reader_ops *reader_ops_for(const fwr_source *source) {
     if (source->container.live)
@@ -21,6 +26,7 @@ fwr_status fwr_decoder_instance_open(fwr_decoder_instance *instance, fwr_source 
                                              .time_base = source->timing.time_base,
                                              .threads = threads,
                                              .low_delay = source->container.live != NULL,
+                                             .side_alpha = source->video.side_alpha,
                                              .stills = source->container.stills.count > 0};
 
     instance->source = source;
@@ -102,15 +108,57 @@ static fwr_status read_still_metadata(fwr_decoder_instance *instance,
                    "%s has another orientation than the sequence's first still; all are rotated "
                    "alike, and only JPEG and PNG outputs can record the difference",
                    s->container.stills.paths[number]);
+    return FWR_OK;
+}
 
-    const fwr_bytes *profile = &instance->side_data->icc_profile;
-    if ((profile->size != s->info.icc_size ||
-         (profile->size && memcmp(profile->data, s->info.icc_profile, profile->size) != 0)) &&
-        fwr_input_log_once(&s->log, FWR_ONCE_PROFILE))
-        fwr_warn(s->log.sink,
-                 "%s has another ICC profile than the sequence's first still; only JPEG and PNG "
-                 "outputs keep the colours of each",
-                 s->container.stills.paths[number]);
+static bool is_grey(enum AVPixelFormat pixels) {
+    return !fwr_av_is_rgb(pixels) && av_pix_fmt_desc_get(pixels)->nb_components < 3;
+}
+
+/* The profile of an HDR still is a substitute for viewers that do not know its tags. */
+static fwr_status conform_profile(fwr_decoder_instance *instance, int number,
+                                  const AVFrame **frame) {
+    const fwr_source *s = instance->source;
+    fwr_bytes *own = &instance->side_data->icc_profile;
+    const fwr_still_profile from = {own, is_grey((*frame)->format)};
+    const fwr_still_profile to = {&s->first_still->icc_profile, is_grey(s->video.stored_format)};
+    fwr_format format;
+    fwr_image image;
+
+    FWR_TRY(fwr_frame_copier_format(*frame, &format));
+    if (fwr_bytes_equal(own, to.icc) || fwr_is_hdr(&format))
+        return FWR_OK;
+    FWR_TRY(fwr_frame_copier_make_writable(&instance->copier, frame, FWR_RGBA64, &image));
+    FWR_TRY(fwr_icc_convert(&image, from, to, s->container.stills.paths[number]));
+
+    fwr_bytes_free(own);
+    if (to.icc->size)
+        fwr_bytes_add(own, to.icc->data, to.icc->size);
+    return fwr_bytes_status(own);
+}
+
+/* An interlaced PNG has passes, not fields. */
+fwr_field_order fwr_field_order_of(const fwr_source *s, const AVFrame *frame) {
+    if (!fwr_av_is_interlaced(frame) || s->container.stills.count ||
+        s->video.codec == AV_CODEC_ID_PNG || s->video.codec == AV_CODEC_ID_APNG)
+        return FWR_PROGRESSIVE;
+    return fwr_av_is_top_field_first(frame) ? FWR_TOP_FIELD_FIRST : FWR_BOTTOM_FIELD_FIRST;
+}
+
+/* The copier scales a frame of another height, which would mix its fields. */
+static fwr_status conform_fields(fwr_decoder_instance *instance, const AVFrame **frame) {
+    fwr_frame_copier *copier = &instance->copier;
+    const bool scaled = (*frame)->height - (int)(*frame)->crop_top != copier->pool->format.height;
+    fwr_image image;
+
+    instance->field_order = fwr_field_order_of(instance->source, *frame);
+    if (instance->field_order == FWR_PROGRESSIVE || !instance->conform.deinterlace ||
+        !(instance->conform.progressive || scaled))
+        return FWR_OK;
+
+    FWR_TRY(fwr_frame_copier_make_writable(copier, frame, FWR_FORMAT_AUTO, &image));
+    instance->conform.deinterlace(copier->device->thread_pool, &image, instance->field_order);
+    instance->field_order = FWR_PROGRESSIVE;
     return FWR_OK;
 }
 
@@ -134,7 +182,12 @@ static fwr_status output_frame(fwr_decoder_instance *instance, int64_t number,
         FWR_TRY(read_still_metadata(instance, decoded));
     if (is_paced(s))
         FWR_TRY(pace(s, number, image->pts));
-    return fwr_frame_copier_copy(&instance->copier, decoded->frame, decoded->stream, image);
+
+    const AVFrame *frame = decoded->frame;
+    if (s->first_still && instance->conform.profile)
+        FWR_TRY(conform_profile(instance, (int)decoded->pts, &frame));
+    FWR_TRY(conform_fields(instance, &frame));
+    return fwr_frame_copier_copy(&instance->copier, frame, decoded->stream, image);
 }
 
 fwr_status fwr_decoder_instance_read(fwr_decoder_instance *instance, int64_t number,

@@ -3,16 +3,26 @@
 #ifndef FWR_MEDIA_DECODE_INSTANCE_H
 #define FWR_MEDIA_DECODE_INSTANCE_H
 
+#include "frame/fields.h"
 #include "media/decode/frame_copy.h"
 #include "media/decode/frame_reader.h"
 #include "media/input/source.h"
 
+/* Later stages are chosen for the first frame. This says how the others are made to suit them. */
+typedef struct fwr_conform {
+    bool profile;     /* stills are converted to the first one's ICC profile */
+    bool progressive; /* interlaced frames are deinterlaced */
+    fwr_deinterlace_fn *deinterlace;
+} fwr_conform;
+
 typedef struct fwr_decoder_instance {
     fwr_source *source;
+    fwr_conform conform; /* the owner sets this before it reads */
     fwr_frame_reader *reader;
     fwr_video_decoder decoder;
-    fwr_frame_copier copier;  /* the owner opens this, once there is a pool */
-    fwr_side_data *side_data; /* of the frame that was read last; NULL unless it is a still */
+    fwr_frame_copier copier;     /* the owner opens this, once there is a pool */
+    fwr_side_data *side_data;    /* of the frame that was read last; NULL unless it is a still */
+    fwr_field_order field_order; /* likewise, as it was output */
 } fwr_decoder_instance;
 
 /* For a source that has been indexed, if it is going to be. Tries NVDEC if `device` is not NULL.
@@ -24,6 +34,8 @@ void fwr_decoder_instance_close(fwr_decoder_instance *instance);
 /* For a source's first instance: decodes frame 0, which it keeps, and completes the source with
  * what that shows. `*frame` is borrowed until the next call. */
 fwr_status fwr_decoder_instance_read_first(fwr_decoder_instance *instance, const AVFrame **frame);
+
+fwr_field_order fwr_field_order_of(const fwr_source *source, const AVFrame *frame);
 
 /* Fills `image` with the pixels and the timestamps of a frame; FWR_END if there is no such frame.
  * A live input waits until the frame is due, or gives FWR_DROPPED if it is late. */

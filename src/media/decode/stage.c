@@ -6,7 +6,6 @@
 #include "media/decode/instance.h"
 #include "media/decode/instance_plan.h"
 #include "media/decode/nvdec_caps.h"
-#include "media/ffmpeg/compat.h"
 #include "media/ffmpeg/log.h"
 #include "media/ffmpeg/pixfmt.h"
 #include "media/metadata/hdr.h"
@@ -20,6 +19,7 @@ typedef struct decode_stage {
     fwr_stage stage;
     fwr_source source;
     fwr_decode_counts counts;
+    fwr_conform conform;
     bool nvdec, in_parts;
     bool rate_given;            /* by the caller, or by the reference */
     double start;               /* seconds, as the caller gave it */
@@ -64,6 +64,7 @@ static fwr_status prepare_instance(decode_stage *d, int channel, const fwr_pool 
                                           d->nvdec ? device : NULL, d->threads));
 
     fwr_frame_reader *reader = instance->reader;
+    instance->conform = d->conform;
     reader->hints.instance = channel;
     reader->hints.instances = d->stage.channels;
     if (channel && d->nvdec && reader->ops->prime)
@@ -160,6 +161,7 @@ static fwr_status run(fwr_stage *stage, const fwr_step *step) {
             ? fwr_decoder_instance_read(instance, d->first + step->index, &step->output->image)
             : FWR_END;
     fwr_side_data_replace(&step->output->side_data, instance->side_data);
+    step->output->field_order = instance->field_order;
     if (status == FWR_OK)
         rescale_timestamps(d, &step->output->image);
     instance->reader->hints.is_wanted = NULL;
@@ -238,12 +240,7 @@ static fwr_status describe_output(decode_stage *d) {
     stage->video.pose = s->video.pose;
     stage->video.stereo = s->video.stereo;
     stage->video.source_info = &s->info;
-    /* An interlaced PNG has passes, not fields. */
-    if (fwr_av_is_interlaced(d->first_frame) && !s->container.stills.count &&
-        s->video.codec != AV_CODEC_ID_PNG && s->video.codec != AV_CODEC_ID_APNG)
-        stage->video.field_order = fwr_av_is_top_field_first(d->first_frame)
-                                       ? FWR_TOP_FIELD_FIRST
-                                       : FWR_BOTTOM_FIELD_FIRST;
+    stage->video.field_order = fwr_field_order_of(s, d->first_frame);
 
     d->nvdec = d->first_frame->format == AV_PIX_FMT_CUDA;
     stage->memory = d->nvdec ? FWR_MEMORY_DEVICE : FWR_MEMORY_HOST;
@@ -399,6 +396,18 @@ void fwr_decoder_repeat_still(fwr_stage *stage) {
 
     s->sync.lasts = true;
     stage->video.frame_count = s->timing.frame_count = 0;
+}
+
+void fwr_decoder_set_deinterlacer(fwr_stage *stage, fwr_deinterlace_fn *deinterlace) {
+    ((decode_stage *)stage)->conform.deinterlace = deinterlace;
+}
+
+void fwr_decoder_keep_progressive(fwr_stage *stage) {
+    ((decode_stage *)stage)->conform.progressive = stage->video.field_order == FWR_PROGRESSIVE;
+}
+
+void fwr_decoder_keep_profile(fwr_stage *stage) {
+    ((decode_stage *)stage)->conform.profile = true;
 }
 
 fwr_status fwr_decoder_check_in_step(const fwr_stage *stage, const fwr_stage *reference) {

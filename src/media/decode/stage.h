@@ -2,6 +2,7 @@
 #ifndef FWR_MEDIA_DECODE_STAGE_H
 #define FWR_MEDIA_DECODE_STAGE_H
 
+#include "frame/fields.h"
 #include "media/ffmpeg/interrupt.h"
 #include "media/ffmpeg/source_info.h"
 #include "pipeline/stage.h"
@@ -37,6 +38,15 @@ fwr_status fwr_decoder_follow(fwr_stage *stage, fwr_stage *reference);
 
 /* Before the start, for the decoder of a still that follows no other: it never ends. */
 void fwr_decoder_repeat_still(fwr_stage *stage);
+
+/* Before the start: what deinterlaces the frames that cannot leave the decoder with their fields.
+ */
+void fwr_decoder_set_deinterlacer(fwr_stage *stage, fwr_deinterlace_fn *deinterlace);
+
+/* Before the start, for a later stage that relies on it: a video that starts progressive stays so,
+ * and every still has the first one's ICC profile. Frames that differ are converted on the CPU. */
+void fwr_decoder_keep_progressive(fwr_stage *stage);
+void fwr_decoder_keep_profile(fwr_stage *stage);
 
 /* Fails if a missing still or a cut file puts the two out of step. Following checks this. */
 fwr_status fwr_decoder_check_in_step(const fwr_stage *stage, const fwr_stage *reference);

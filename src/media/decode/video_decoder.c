@@ -110,12 +110,36 @@ static void set_low_delay(AVCodecContext *codec) {
         codec->flags |= AV_CODEC_FLAG_LOW_DELAY;
 }
 
+/* Neither FFmpeg's own VP8 and VP9 decoders nor NVDEC read WebM's alpha. */
+static bool needs_libvpx(const fwr_video_decoder *d) {
+    const enum AVCodecID id = d->codecpar->codec_id;
+
+    return d->params.side_alpha && (id == AV_CODEC_ID_VP8 || id == AV_CODEC_ID_VP9);
+}
+
+static bool may_use_nvdec(const fwr_video_decoder *d) {
+    return !needs_libvpx(d) && fwr_nvdec_supports(d->codecpar->codec_id);
+}
+
+static const AVCodec *find_codec(const fwr_video_decoder *d) {
+    const enum AVCodecID id = d->codecpar->codec_id;
+
+    if (needs_libvpx(d))
+        return avcodec_find_decoder_by_name(id == AV_CODEC_ID_VP8 ? "libvpx" : "libvpx-vp9");
+    return d->hw_device ? find_nvdec(id) : avcodec_find_decoder(id);
+}
+
 static fwr_status open_codec(fwr_video_decoder *d) {
     const fwr_video_decoder_params *p = &d->params;
     const char *name = p->context.log->name;
     const enum AVCodecID id = d->codecpar->codec_id;
-    const AVCodec *codec = d->hw_device ? find_nvdec(id) : avcodec_find_decoder(id);
+    const AVCodec *codec = find_codec(d);
 
+    if (!codec && needs_libvpx(d))
+        return fwr_fail(FWR_ERR_UNSUPPORTED,
+                        "cannot decode the alpha of %s, since this FFmpeg has no libvpx; use one "
+                        "that was built with --enable-libvpx",
+                        name);
     if (!codec)
         return fwr_fail(FWR_ERR_UNSUPPORTED,
                         "this FFmpeg has no decoder for the video of %s (%s); convert it to H.264",
@@ -179,9 +203,9 @@ static fwr_status attach(fwr_video_decoder *d, const fwr_video_decoder_params *p
     d->params = *params;
     FWR_TRY(set_codecpar(d, params->codecpar));
 
-    if (d->device && !fwr_nvdec_supports(d->codecpar->codec_id)) {
-        snprintf(d->fallback_reason, sizeof d->fallback_reason,
-                 "FFmpeg has no exact NVDEC decoder for it");
+    if (d->device && !may_use_nvdec(d)) {
+        snprintf(d->fallback_reason, sizeof d->fallback_reason, "%s",
+                 needs_libvpx(d) ? "it has alpha" : "FFmpeg has no exact NVDEC decoder for it");
         release_hw_device(d);
     } else if (d->device && !d->hw_device) {
         const fwr_status status = fwr_av_cuda_create(d->device, &d->hw_device, &d->stream);
@@ -222,7 +246,7 @@ fwr_status fwr_video_decoder_reconfigure(fwr_video_decoder *d, const AVCodecPara
     FWR_TRY(set_codecpar(d, codecpar));
     d->params.syntax = fwr_nal_syntax_of(d->codecpar);
     reset_stream_state(d);
-    if (d->hw_device && !fwr_nvdec_supports(d->codecpar->codec_id))
+    if (d->hw_device && !may_use_nvdec(d))
         return fall_back_to_software(d);
     if (d->hw_device)
         d->fallback_reason[0] = '\0';

@@ -18,6 +18,7 @@ typedef struct fwr_video_decoder_params {
     AVRational time_base; /* of the packets */
     int threads;          /* for software decoding */
     bool low_delay;       /* gives up throughput for latency */
+    bool side_alpha;      /* as in fwr_video_stream */
     /* Each packet is an image file, whose size is checked as it is decoded. The caller reports a
      * packet that gives no frame. */
     bool stills;

@@ -15,7 +15,6 @@ typedef enum fwr_log_once {
     FWR_ONCE_SOFTWARE_FALLBACK = 1 << 3,
     FWR_ONCE_AUDIO_OVERFLOW = 1 << 4,
     FWR_ONCE_ORIENTATION = 1 << 5,
-    FWR_ONCE_PROFILE = 1 << 6,
 } fwr_log_once;
 
 typedef struct fwr_input_log {

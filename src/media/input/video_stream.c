@@ -10,12 +10,16 @@
 #include <libavutil/stereo3d.h>
 
 #include <math.h>
+#include <string.h>
 
 _Static_assert((int)AV_STEREO3D_SIDEBYSIDE == FWR_SIDE_BY_SIDE &&
                    (int)AV_STEREO3D_TOPBOTTOM == FWR_TOP_BOTTOM,
                "the packings are FFmpeg's");
 
 fwr_status fwr_video_stream_init(fwr_video_stream *video, const AVStream *stream) {
+    const AVDictionaryEntry *alpha = av_dict_get(stream->metadata, "alpha_mode", NULL, 0);
+
+    video->side_alpha = alpha && !strcmp(alpha->value, "1");
     video->codecpar = avcodec_parameters_alloc();
     if (!video->codecpar || avcodec_parameters_copy(video->codecpar, stream->codecpar) < 0)
         return fwr_out_of_memory();

@@ -11,6 +11,7 @@
 typedef struct fwr_video_stream {
     AVCodecParameters *codecpar; /* of the first file or connection */
     fwr_nal_syntax syntax;
+    bool side_alpha; /* WebM's: each VP8 or VP9 packet has the alpha plane as side data */
     AVRational pixel_aspect;
     fwr_hdr_metadata hdr; /* the container's */
 

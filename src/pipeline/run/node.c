@@ -45,12 +45,13 @@ static fwr_step step_of(fwr_exec_node *node, const fwr_port *port, const step_bi
     return step;
 }
 
-/* Gives a frame the timestamp and the side data of `from`, or none if that is NULL. */
+/* Gives a frame the timestamp, side data and field order of `from`, or none if that is NULL. */
 static void copy_properties(fwr_frame *to, const fwr_frame *from) {
     const fwr_image blank = {0};
 
     fwr_image_copy_timestamp(&to->image, from ? &from->image : &blank);
     fwr_side_data_replace(&to->side_data, from ? from->side_data : NULL);
+    to->field_order = from ? from->field_order : FWR_PROGRESSIVE;
 }
 
 static void init_output(const fwr_step *step) {
@@ -77,7 +78,8 @@ static int replay_count(const fwr_exec_node *node) {
 }
 
 static size_t replay_inputs_size(const fwr_exec_node *node) {
-    return (size_t)node->plan.input_count * sizeof(int) + node->pipeline->values_size;
+    return (size_t)node->plan.input_count * sizeof(int) + sizeof(fwr_field_order) +
+           node->pipeline->values_size;
 }
 
 fwr_status fwr_exec_node_prepare_launches(fwr_exec_node *node) {
@@ -129,10 +131,12 @@ static bool replace(unsigned char **cached, const void *bytes, size_t size) {
     return differs;
 }
 
-/* Stores a step's input slots and values with its replay; true if the last step's differed. */
+/* Stores a step's input slots, field order and values with its replay; true if the last step's
+ * differed. */
 static bool inputs_changed(const fwr_exec_node *node, const step_binding *binding, int replay) {
     unsigned char *cached = node->replay_inputs + (size_t)replay * replay_inputs_size(node);
-    bool changed = false;
+    const fwr_frame *first = input_frame(node, node->first->inputs[0], binding);
+    bool changed = replace(&cached, &first->field_order, sizeof first->field_order);
 
     for (int i = 0; i < node->plan.input_count; i++) {
         const int slot_from_one = binding->job->steps[node->inputs[i]].slot + 1;

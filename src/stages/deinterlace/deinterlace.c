@@ -13,12 +13,15 @@ extern const unsigned char fwr_deinterlace_kernels[];
 
 typedef struct deinterlace {
     fwr_filter filter;
-    fwr_deinterlace_args args; /* all but the frames */
+    fwr_deinterlace_args args; /* for an untagged frame, and without its planes */
 } deinterlace;
 
 static fwr_deinterlace_args args_of(const fwr_stage *stage, const fwr_step *step) {
     fwr_deinterlace_args args = ((const deinterlace *)stage)->args;
+    const fwr_field_order order = step->inputs[0]->field_order;
 
+    if (order != FWR_PROGRESSIVE)
+        args.kept_parity = order == FWR_BOTTOM_FIELD_FIRST;
     args.from = fwr_planes_of(step->inputs[0]);
     args.to = fwr_planes_of(step->output);
     return args;
@@ -65,19 +68,44 @@ static const fwr_stage_ops deinterlace_ops = {
     .destroy = fwr_filter_destroy,
 };
 
-fwr_status fwr_deinterlace_create(fwr_device *device, const fwr_video *from, fwr_stage **stage) {
-    const fwr_pixel_layout *layout = fwr_layout_of(from->format.pixel);
+static fwr_deinterlace_args plan(const fwr_format *format, fwr_field_order order) {
+    const fwr_pixel_layout *layout = fwr_layout_of(format->pixel);
+    fwr_deinterlace_args args = {.sample_bytes = FWR_DIV_UP(layout->bits, 8),
+                                 .kept_parity = order == FWR_BOTTOM_FIELD_FIRST};
+
+    for (int plane = 0; plane < layout->planes; plane++) {
+        args.samples[plane] = (int)fwr_plane_row_bytes(format, plane) / args.sample_bytes;
+        args.rows[plane] = fwr_plane_height(format, plane);
+    }
+    return args;
+}
+
+/* In place, the rows of the first field are read by other threads, and so must not be written. */
+static void second_field_row(void *context, int number, int member) {
+    const fwr_deinterlace_args *args = context;
+
+    deinterlace_row(context, 2 * number + 1 - args->kept_parity, member);
+}
+
+void fwr_deinterlace_image(fwr_thread_pool *thread_pool, const fwr_image *image,
+                           fwr_field_order order) {
+    const fwr_format format = {
+        .width = image->width, .height = image->height, .pixel = image->format};
+    fwr_deinterlace_args args = plan(&format, order);
+
+    args.from = args.to = fwr_planes_of(&(fwr_frame){.image = *image});
+    fwr_parallel_for(thread_pool, FWR_DIV_UP(image->height, 2), second_field_row, &args);
+}
+
+fwr_status fwr_deinterlace_create(fwr_device *device, const fwr_video *from, bool only_tagged,
+                                  fwr_stage **stage) {
     deinterlace *self = calloc(1, sizeof *self);
 
     if (!self)
         return fwr_out_of_memory();
-    self->args.sample_bytes = FWR_DIV_UP(layout->bits, 8);
-    self->args.kept_parity = from->field_order == FWR_BOTTOM_FIELD_FIRST;
-    for (int plane = 0; plane < layout->planes; plane++) {
-        self->args.samples[plane] =
-            (int)fwr_plane_row_bytes(&from->format, plane) / self->args.sample_bytes;
-        self->args.rows[plane] = fwr_plane_height(&from->format, plane);
-    }
+    self->args = plan(&from->format, from->field_order);
+    if (only_tagged)
+        self->args.kept_parity = -1;
 
     fwr_filter_init(&self->filter, &deinterlace_ops, device, from);
     *stage = &self->filter.stage;

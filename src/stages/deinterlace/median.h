@@ -10,7 +10,7 @@ typedef struct fwr_deinterlace_args {
     fwr_planes from, to;
     int samples[FWR_FILTER_PLANES], rows[FWR_FILTER_PLANES]; /* zero for a plane that is absent */
     int sample_bytes;                                        /* 1, 2, or 4 for a float */
-    int kept_parity;                                         /* of the rows of the first field */
+    int kept_parity; /* of the first field's rows; -1 keeps both */
 } fwr_deinterlace_args;
 
 /* The rows that make one row of the output. In the field that is kept, all three are the same. */
@@ -21,7 +21,7 @@ typedef struct fwr_median_rows {
 
 FWR_INLINE fwr_median_rows fwr_median_rows_at(const fwr_deinterlace_args *args, int plane, int y) {
     const int last = args->rows[plane] - 1;
-    const int step = y % 2 != args->kept_parity && last > 0;
+    const int step = y % 2 == 1 - args->kept_parity && last > 0;
     fwr_median_rows rows;
 
     rows.above = fwr_planes_row(&args->from, plane, y > 0 ? y - step : y + step);

@@ -153,6 +153,8 @@ fwr_status fwr_lut_create(fwr_device *device, const fwr_video *from, const fwr_f
     fwr_stage *made = &self->filter.stage;
     snprintf(made->name, sizeof made->name, "lut");
     made->video.format = *to;
+    if (from->depth >= fwr_layout_of(to->pixel)->bits)
+        made->video.depth = 0;
     made->video.recoloured = true;
     made->video.hdr = (fwr_hdr_metadata){0};
     plan(&from->format, to, lut->curves.size ? &lut->curves : &lut->cube, &self->args);

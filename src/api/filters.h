@@ -1,6 +1,6 @@
-/* Rotates frames as their input's display matrix says. */
-#ifndef FWR_API_UPRIGHT_H
-#define FWR_API_UPRIGHT_H
+/* The filters that the library adds by itself. */
+#ifndef FWR_API_FILTERS_H
+#define FWR_API_FILTERS_H
 
 #include "media/ffmpeg/container.h"
 
