@@ -172,6 +172,16 @@ static void photograph_keeps_its_exif_and_xmp_or_one_line_says_so(void **state) 
     assert_contains(must(RUN "in.png -o out.bmp 2>&1"), "leaves out the photograph's EXIF and XMP");
 }
 
+static void colour_still_after_a_grey_one_is_named_and_not_made_grey(void **state) {
+    (void)state;
+    must(FFMPEG
+         "-f lavfi -i testsrc2=s=32x32 -frames:v 1 -pix_fmt gray shot1.png -frames:v 1 shot2.png");
+
+    const test_result result = shell(RUN "shot%%d.png -o shots.mkv 2>&1");
+    assert_int_equal(result.status, 1);
+    assert_contains(result.output, "shot2.png is in colour");
+}
+
 /* These containers state no range, so full-range samples would be shown with too much contrast. */
 static void lossless_video_in_avi_and_nut_has_limited_range(void **state) {
     (void)state;
@@ -287,6 +297,7 @@ int main(void) {
         cmocka_unit_test(projection_pose_and_stereo_layout_follow_the_filters),
         cmocka_unit_test(photograph_keeps_its_exif_and_xmp_or_one_line_says_so),
         cmocka_unit_test(lossless_video_in_avi_and_nut_has_limited_range),
+        cmocka_unit_test(colour_still_after_a_grey_one_is_named_and_not_made_grey),
         cmocka_unit_test(ambisonic_audio_keeps_its_layout_and_its_channels),
         cmocka_unit_test(aac_that_changes_its_format_keeps_its_pitch),
         cmocka_unit_test(further_track_may_start_late_or_have_nothing_in_the_range),

@@ -54,8 +54,12 @@ static AVFrame *frame_in(enum AVPixelFormat pixel, int width, int height) {
             for (int x = 0; x < AV_CEIL_RSHIFT(width, shift_x); x++) {
                 const uint32_t code = code_of(desc, c, level_of(c, x << shift_x, y << shift_y));
 
-                av_write_image_line2(&code, frame->data, frame->linesize, desc, x, y, c, 1,
-                                     sizeof code);
+                /* Its descriptor misplaces the luma of U Y Y V Y Y. */
+                if (pixel == AV_PIX_FMT_UYYVYY411 && c == 0)
+                    frame->data[0][y * frame->linesize[0] + x / 2 * 3 + 1 + x % 2] = (uint8_t)code;
+                else
+                    av_write_image_line2(&code, frame->data, frame->linesize, desc, x, y, c, 1,
+                                         sizeof code);
             }
         }
     }

@@ -106,7 +106,7 @@ static fwr_status read_still_metadata(fwr_decoder_instance *instance,
         fwr_input_log_once(&s->log, FWR_ONCE_ORIENTATION))
         fwr_notice(s->log.sink,
                    "%s has another orientation than the sequence's first still; all are rotated "
-                   "alike, and only JPEG and PNG outputs can record the difference",
+                   "alike, and only JPEG, PNG and TIFF outputs can record the difference",
                    s->container.stills.paths[number]);
     return FWR_OK;
 }
@@ -184,6 +184,11 @@ static fwr_status output_frame(fwr_decoder_instance *instance, int64_t number,
         FWR_TRY(pace(s, number, image->pts));
 
     const AVFrame *frame = decoded->frame;
+    if (s->container.stills.count && is_grey(s->video.stored_format) && !is_grey(frame->format))
+        return fwr_fail(FWR_ERR_INPUT,
+                        "%s is in colour, but its sequence begins with a grey still; save that one "
+                        "in colour, or make two sequences",
+                        s->container.stills.paths[decoded->pts]);
     if (s->first_still && instance->conform.profile)
         FWR_TRY(conform_profile(instance, (int)decoded->pts, &frame));
     FWR_TRY(conform_fields(instance, &frame));

@@ -337,7 +337,9 @@ static fwr_status fill_av_frame(fwr_video_encoder *self, fwr_frame *frame, AVFra
     av_frame->quality = codec->global_quality;
     av_frame->sample_aspect_ratio = codec->sample_aspect_ratio;
     if (self->field_order != FWR_PROGRESSIVE)
-        fwr_av_set_interlaced(av_frame, self->field_order == FWR_TOP_FIELD_FIRST);
+        fwr_av_set_interlaced(av_frame,
+                              (frame->field_order ? frame->field_order : self->field_order) ==
+                                  FWR_TOP_FIELD_FIRST);
 
     if (self->keeps) {
         FWR_TRY(fwr_nvenc_wrap(codec, frame, av_frame));

@@ -177,6 +177,7 @@ fwr_status fwr_container_find(const char *url, const char *format_name, bool liv
 
     if (container->still)
         container->supports_spherical = container->video_codec == AV_CODEC_ID_MJPEG ||
+                                        container->video_codec == AV_CODEC_ID_TIFF ||
                                         container->video_codec == AV_CODEC_ID_PNG;
     choose_codecs(container);
     return FWR_OK;

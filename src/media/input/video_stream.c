@@ -6,6 +6,7 @@
 #include "media/metadata/hdr.h"
 #include "media/metadata/mp4_box.h"
 
+#include <libavutil/intreadwrite.h>
 #include <libavutil/spherical.h>
 #include <libavutil/stereo3d.h>
 
@@ -36,13 +37,33 @@ static fwr_stereo read_st3d(const fwr_infile *mp4, int track) {
     fwr_mp4_box box;
     uint8_t body[5] = {0};
 
-    if (fwr_mp4_find_sample_entry(mp4, track, &box) &&
-        fwr_mp4_enter(mp4, &box, FWR_VIDEO_ENTRY_FIELDS, "st3d") &&
-        box.end - box.at >= (int)sizeof body)
-        fwr_mp4_read(mp4, box.at, body, sizeof body);
+    if (fwr_mp4_find_sample_entry(mp4, track, &box))
+        fwr_mp4_read_child(mp4, box, FWR_VIDEO_ENTRY_FIELDS, "st3d", body, sizeof body);
     return (fwr_stereo){.packing = body[4] == 1   ? FWR_TOP_BOTTOM
                                    : body[4] == 2 ? FWR_SIDE_BY_SIDE
                                                   : 0};
+}
+
+/* Likewise the pose and the bounds of an sv3d box. */
+static void read_sv3d(const fwr_infile *mp4, int track, AVSphericalMapping *map) {
+    fwr_mp4_box projection;
+    uint8_t body[20];
+
+    if (!fwr_mp4_find_sample_entry(mp4, track, &projection) ||
+        !fwr_mp4_enter(mp4, &projection, FWR_VIDEO_ENTRY_FIELDS, "sv3d") ||
+        !fwr_mp4_enter(mp4, &projection, 0, "proj"))
+        return;
+    if (fwr_mp4_read_child(mp4, projection, 0, "prhd", body, 16)) {
+        map->yaw = (int32_t)AV_RB32(body + 4);
+        map->pitch = (int32_t)AV_RB32(body + 8);
+        map->roll = (int32_t)AV_RB32(body + 12);
+    }
+    if (fwr_mp4_read_child(mp4, projection, 0, "equi", body, 20)) {
+        map->bound_top = AV_RB32(body + 4);
+        map->bound_bottom = AV_RB32(body + 8);
+        map->bound_left = AV_RB32(body + 12);
+        map->bound_right = AV_RB32(body + 16);
+    }
 }
 
 void fwr_video_stream_read_geometry(fwr_video_stream *video, AVFormatContext *format,
@@ -50,7 +71,13 @@ void fwr_video_stream_read_geometry(fwr_video_stream *video, AVFormatContext *fo
     const AVSphericalMapping *sphere =
         fwr_av_side_data(stream, AV_PKT_DATA_SPHERICAL, sizeof *sphere);
     const AVStereo3D *stereo = fwr_av_side_data(stream, AV_PKT_DATA_STEREO3D, sizeof *stereo);
+    AVSphericalMapping own;
 
+    if (sphere && mp4) {
+        own = *sphere;
+        read_sv3d(mp4, stream->index, &own);
+        sphere = &own;
+    }
     fwr_hdr_read_stream(&video->hdr, stream);
     if (stereo && stereo->type != AV_STEREO3D_2D && stereo->type <= AV_STEREO3D_COLUMNS)
         video->stereo =

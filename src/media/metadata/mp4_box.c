@@ -48,3 +48,9 @@ bool fwr_mp4_find_sample_entry(const fwr_infile *file, int track, fwr_mp4_box *e
     }
     return fwr_mp4_enter(file, entry, 8, NULL);
 }
+
+bool fwr_mp4_read_child(const fwr_infile *file, fwr_mp4_box box, size_t fields, const char *type,
+                        uint8_t *bytes, int size) {
+    return fwr_mp4_enter(file, &box, fields, type) && box.end - box.at >= size &&
+           fwr_mp4_read(file, box.at, bytes, size);
+}

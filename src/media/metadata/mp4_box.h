@@ -25,4 +25,8 @@ bool fwr_mp4_enter(const fwr_infile *file, fwr_mp4_box *box, size_t fields, cons
 
 bool fwr_mp4_read(const fwr_infile *file, int64_t at, uint8_t *bytes, int size);
 
+/* Reads the start of the body of the child that fwr_mp4_enter() would find. */
+bool fwr_mp4_read_child(const fwr_infile *file, fwr_mp4_box box, size_t fields, const char *type,
+                        uint8_t *bytes, int size);
+
 #endif

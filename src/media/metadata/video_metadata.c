@@ -271,15 +271,7 @@ static const box_step video_entry[] = {{"trak", 0, 0}, {"mdia", 0, 0},
 
 static fwr_status add_stereo(uint8_t **moov, size_t *size, fwr_stereo stereo) {
     const uint8_t body[] = {0, 0, 0, 0, stereo.packing == FWR_TOP_BOTTOM ? 1 : 2};
-    const int steps = FWR_COUNT(video_entry);
-    size_t parents[MAX_DEPTH];
 
-    /* A current FFmpeg adds Apple's vexu box, and reads the two together as no known layout. */
-    const size_t vexu = follow(*moov, video_entry, steps, parents)
-                            ? find_child(*moov, parents[steps], FWR_VIDEO_ENTRY_FIELDS, "vexu", 0)
-                            : 0;
-    if (vexu)
-        AV_WB32(*moov + vexu + 4, MKBETAG('f', 'r', 'e', 'e'));
     return add_box(moov, size, video_entry, FWR_COUNT(video_entry), "st3d", body, sizeof body);
 }
 
@@ -314,10 +306,28 @@ static fwr_status add_spherical_v2(uint8_t **moov, size_t *size, const fwr_video
     return add_box(moov, size, video_entry, FWR_COUNT(video_entry), "sv3d", body, sizeof body - 1);
 }
 
+/* A current FFmpeg adds Apple's vexu box, and on reading lets it replace st3d and sv3d. So it stays
+ * only for a whole, level, monoscopic sphere, of which it says all. */
+static void hide_vexu(uint8_t *moov, const fwr_video *video) {
+    const int steps = FWR_COUNT(video_entry);
+    size_t parents[MAX_DEPTH];
+
+    if ((!video->stereo.packing && !video->pose.yaw && !video->pose.pitch && !video->pose.roll &&
+         video->sphere.full_width == video->format.width &&
+         video->sphere.full_height == video->format.height) ||
+        !follow(moov, video_entry, steps, parents))
+        return;
+
+    const size_t vexu = find_child(moov, parents[steps], FWR_VIDEO_ENTRY_FIELDS, "vexu", 0);
+    if (vexu)
+        AV_WB32(moov + vexu + 4, MKBETAG('f', 'r', 'e', 'e'));
+}
+
 fwr_status fwr_video_metadata_add_boxes(uint8_t **moov, size_t *size, const fwr_video *video) {
     static const box_step user_data[] = {{.type = "udta"}};
     char location[4 + LOCATION_SIZE];
 
+    hide_vexu(*moov, video);
     if (is_plain_stereo(video->stereo))
         FWR_TRY(add_stereo(moov, size, video->stereo));
     if (video->sphere.full_width)

@@ -152,6 +152,9 @@ static fwr_status write_still(fwr_output *self, const AVPacket *packet) {
 
     fwr_status status =
         fwr_still_metadata_make(self->codec->codec_id, self->video, packet, &metadata);
+    if (metadata.xmp_left_out)
+        fwr_notice(self->log, "%s leaves out the photograph's XMP, which is too large for a JPEG",
+                   self->name);
     if (status == FWR_OK)
         status = fwr_outfile_write(file, 0, packet->data, metadata.at);
     if (status == FWR_OK)
