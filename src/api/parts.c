@@ -26,6 +26,8 @@ static void add_lens(fwr_bytes *numbers, const fwr_lens *l) {
                 photometry->vignetting_x, photometry->vignetting_y, photometry->vignetting_mode);
     fwr_bytes_add(numbers, photometry->vignetting, sizeof photometry->vignetting);
     fwr_bytes_add(numbers, photometry->response, sizeof photometry->response);
+    if (photometry->linear)
+        ADD_NUMBERS(numbers, 1);
 }
 
 /* Adds all that affects the pixels, which file names do not. Parts store this list, so it must not

@@ -55,6 +55,11 @@ void fwr_response_curve(const double weights[FWR_RESPONSE_TERMS], fwr_response_t
     curve->points[LAST] = 1;
 }
 
+void fwr_response_linear(fwr_response_table *curve) {
+    for (int i = 0; i <= LAST; i++)
+        curve->points[i] = (float)i / LAST;
+}
+
 /* The curve at point `index` of `last` + 1 evenly spaced ones. */
 static float resampled(const fwr_response_table *curve, int index, int last) {
     const int below = index * LAST / last;

@@ -13,6 +13,8 @@ typedef struct fwr_response_table {
 /* From linear light to samples. Weights of zero give an average camera, which is not linear. */
 void fwr_response_curve(const double weights[FWR_RESPONSE_TERMS], fwr_response_table *curve);
 
+void fwr_response_linear(fwr_response_table *curve);
+
 /* From samples of that many bits to linear light. For 8 bits Hugin joins only 256 points of the
  * curve by straight lines, which lifts the shadows of a steep one; so does this. */
 void fwr_response_invert(const fwr_response_table *curve, int bits, fwr_response_table *inverse);

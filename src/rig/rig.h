@@ -49,6 +49,7 @@ typedef struct fwr_lens_photometry {
     double vignetting_x, vignetting_y; /* Vx, Vy */
     int vignetting_mode;               /* Vm */
     double response[5];                /* Ra to Re */
+    bool linear; /* Rt1: samples are proportional to light, whatever `response` says */
 } fwr_lens_photometry;
 
 typedef struct fwr_lens {

@@ -75,6 +75,21 @@ static void every_field_is_read(void **state) {
     fwr_rig_destroy(rig);
 }
 
+static void linear_response_is_read_and_saved(void **state) {
+    const char *path = test_scratch("linear.pto");
+    fwr_rig *rig, *back;
+    (void)state;
+
+    assert_ok(fwr_rig_parse("p f2 w200 h100 v360\ni w90 h90 f3 v180 Rt1\ni w90 h90 f3 v180\n", NULL,
+                            &rig));
+    assert_ok(fwr_rig_save(rig, fwr_rig_save_params(.path = path)));
+    assert_ok(fwr_rig_load(path, NULL, &back));
+    assert_true(back->lenses[0].photometry.linear);
+    assert_false(back->lenses[1].photometry.linear);
+    fwr_rig_destroy(rig);
+    fwr_rig_destroy(back);
+}
+
 static void absent_fields_change_nothing(void **state) {
     (void)state;
     fwr_rig *rig = parse(PANORAMA IMAGE "\n" IMAGE "S0,0,0,0 Vb0.5\n" IMAGE "C1,2,3,4 # y5");
@@ -221,6 +236,7 @@ static void every_sample_rig_loads(void **state) {
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(every_field_is_read),
+        cmocka_unit_test(linear_response_is_read_and_saved),
         cmocka_unit_test(absent_fields_change_nothing),
         cmocka_unit_test(every_lens_type_is_read),
         cmocka_unit_test(links_take_the_earlier_value),

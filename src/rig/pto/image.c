@@ -50,9 +50,9 @@ static const struct variable {
 };
 
 static const char *const image_fields[] = {
-    "w",  "h",  "f",  "v",  "y",   "p",  "r",  "a",  "b",   "c",   "d",   "e",  "g",
-    "t",  "S",  "C",  "n",  "Eev", "Er", "Eb", "Va", "Vb",  "Vc",  "Vd",  "Vx", "Vy",
-    "Vm", "Vf", "Ra", "Rb", "Rc",  "Rd", "Re", "j",  "TrX", "TrY", "TrZ", NULL};
+    "w",  "h",  "f",  "v",  "y",   "p",  "r",  "a",  "b",  "c",   "d",   "e",   "g",
+    "t",  "S",  "C",  "n",  "Eev", "Er", "Eb", "Va", "Vb", "Vc",  "Vd",  "Vx",  "Vy",
+    "Vm", "Vf", "Ra", "Rb", "Rc",  "Rd", "Re", "Rt", "j",  "TrX", "TrY", "TrZ", NULL};
 
 static fwr_status read_size(const fwr_pto_line *line, int *width, int *height) {
     FWR_TRY(fwr_pto_require(line, "w", "width"));
@@ -260,10 +260,13 @@ static fwr_status read_type(const fwr_pto_line *line, fwr_lens *lens) {
 
 static fwr_status read_photometry(const fwr_pto_reader *reader, fwr_lens_photometry *photometry) {
     const fwr_pto_line *line = &reader->line;
-    int mode = 0;
+    int mode = 0, response_type = 0;
 
     if (photometry->red <= 0 || photometry->blue <= 0)
         return fwr_pto_fail(line, "the white balance (Er, Eb) must be above 0; use 1 for none");
+
+    FWR_TRY(fwr_pto_integer(line, "Rt", 0, 1, &response_type));
+    photometry->linear = response_type == 1;
 
     FWR_TRY(fwr_pto_integer(line, "Vm", 0, 99, &mode));
     double *terms = photometry->vignetting;

@@ -82,6 +82,8 @@ static void put_lens(fwr_bytes *text, const fwr_rig *rig, int index) {
     put_all(text, (const char *[]){" Va", " Vb", " Vc", " Vd", NULL}, photometry->vignetting);
     put_all(text, (const char *[]){" Ra", " Rb", " Rc", " Rd", " Re", NULL}, photometry->response);
     fwr_bytes_print(text, " Vm%d", photometry->vignetting_mode);
+    if (photometry->linear)
+        fwr_bytes_print(text, " Rt1");
     put_crop(text, &l->crop, l->width, l->height);
 }
 
