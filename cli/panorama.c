@@ -58,7 +58,8 @@ exit_status panorama_add(const panorama *p, fwr_camera *handle, const invocation
     for (int i = 0; i < inv->encoding.count; i++) {
         const output_spec *o = &inv->encoding.outputs[i];
 
-        codecs[i] = *fwr_encoder_params(.codec = o->codec, .options = o->codec_options.items);
+        codecs[i] = *fwr_encoder_params(.url = o->url, .format = o->format, .codec = o->codec,
+                                        .options = o->codec_options.items);
         encoders[i] = &codecs[i];
     }
     *port = fwr_add_camera(inv->pipeline, handle,

@@ -75,9 +75,10 @@ typedef struct fwr_camera_stitch_params {
     size_t struct_size;
     /* The picture. Its `rig` may be NULL; else it replaces the camera's, and is not aligned. */
     const fwr_stitch_params *stitch;
-    /* The encoders that will take the result, ending with NULL. Unless `stitch` sets a format, a
-     * 10-bit input is stitched at 10 bits if one of them has a codec or a `pix_fmt` option that
-     * keeps them, and else at 8. Only `codec` and `options` are read. */
+    /* The encoders that will take the result, ending with NULL. Unless `stitch` sets a format, an
+     * input of more than 8 bits keeps them if one encoder can hold them. What no lens sees is
+     * transparent if all write PNG or TIFF, or have a `pix_fmt` option with alpha. Only `url`,
+     * `format`, `codec` and `options` are read. */
     const fwr_encoder_params *const *encoders;
     fwr_port *source; /* only for a camera with a `source_name`; its lenses are not aligned */
     fwr_align align;

@@ -51,7 +51,7 @@ typedef struct fwr_stitch_params {
     /* Of the picture. Default: the rig's; with one side given, the other keeps the rig's aspect
      * ratio. */
     int width, height;
-    fwr_pixel_format format; /* default: that of the first lens, in 8 bits if it has 10 or 16 */
+    fwr_pixel_format format; /* default: that of the first lens, but FWR_NV12 for FWR_P010 */
     fwr_blend blend;
     /* Degrees by which the view rotates, as a camera would: first to the right (yaw), then up
      * (pitch), then clockwise as seen from behind it (roll). So the centre of the picture shows
@@ -82,7 +82,8 @@ typedef struct fwr_stitch_params {
 
 /* Adds a stitcher. `lenses` has a port for each lens of the rig, in its order; lenses side by side
  * in one picture repeat that port. A port may have another size than the rig says, if it has the
- * same aspect ratio. What no lens sees is black. Timestamps and metadata are those of the
+ * same aspect ratio. A lens's alpha is a mask. What no lens shows is black, and transparent if
+ * both a lens and the picture have alpha. Timestamps and metadata are those of the
  * first port, and audio is that of the first that has any. The pipeline owns the result. The
  * building thread; does not block. */
 FWR_API fwr_port *fwr_add_stitch(fwr_pipeline *pipeline, fwr_port *const *lenses, int count,

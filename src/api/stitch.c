@@ -1,5 +1,5 @@
 /* Adds a stitcher to a graph, with whatever conversions its lenses and its picture need. */
-#include "stages/stitch/warp/stitch.h"
+#include "api/stitch.h"
 
 #include "api/deinterlace.h"
 #include "api/graph.h"
@@ -9,12 +9,12 @@
 #include "base/log.h"
 #include "base/params.h"
 #include "media/ffmpeg/source_info.h"
+#include "rig/warp/coverage.h"
 #include "rig/warp/projection.h"
 #include "stages/lut/tone_map.h"
 #include "stages/stitch/blend/blend.h"
 #include "stages/stitch/photometry/photometry.h"
-
-#include <frameweir/stitch.h>
+#include "stages/stitch/warp/stitch.h"
 
 #include <string.h>
 
@@ -68,7 +68,7 @@ static int chroma_density(fwr_pixel_format pixel) {
     return fwr_is_gray(pixel) ? 0 : 4 >> (layout->chroma_shift_x + layout->chroma_shift_y);
 }
 
-/* What the kernel reads: a format in which no lens loses chroma. */
+/* The 8-bit format that the kernels read in which no lens loses chroma. */
 static fwr_pixel_format source_pixel(fwr_port *const *lenses, int count) {
     fwr_pixel_format densest = FWR_GRAY8;
 
@@ -85,7 +85,7 @@ static fwr_pixel_format source_pixel(fwr_port *const *lenses, int count) {
 
 /* What the kernel writes. It cannot filter, so chroma subsampling is left to a conversion. */
 static fwr_pixel_format picture_pixel(fwr_pixel_format source, fwr_pixel_format wanted) {
-    if (source == FWR_GRAY8 || source == FWR_P010 ||
+    if (source == FWR_GRAY8 || fwr_layout_of(source)->bits > 8 ||
         chroma_density(wanted) < chroma_density(source))
         return source;
     if (fwr_stitch_supports(wanted))
@@ -93,31 +93,106 @@ static fwr_pixel_format picture_pixel(fwr_pixel_format source, fwr_pixel_format 
     return chroma_density(wanted) == 4 ? FWR_I444 : source;
 }
 
-static bool has_ten_bit_lens(fwr_port *const *lenses, int count) {
+/* Likewise in 16 bits. */
+static fwr_pixel_format deep_source_pixel(fwr_port *const *lenses, int count) {
+    const fwr_pixel_format shallow = source_pixel(lenses, count);
+    const fwr_pixel_layout *layout = fwr_layout_of(shallow);
+
+    return shallow == FWR_GRAY8
+               ? FWR_GRAY16
+               : fwr_yuv16_format(layout->chroma_shift_x, layout->chroma_shift_y, false);
+}
+
+/* Bits per sample that a lens was recorded with. */
+static int depth_of(const fwr_port *lens) {
+    const int bits = fwr_layout_of(format_of(lens)->pixel)->bits,
+              depth = fwr_port_video(lens)->depth;
+
+    return depth ? FWR_MIN(depth, bits) : bits;
+}
+
+static int greatest_depth(fwr_port *const *lenses, int count) {
+    int depth = 8;
+
+    for (int i = 0; i < count; i++)
+        depth = FWR_MAX(depth, depth_of(lenses[i]));
+    return depth;
+}
+
+static bool any_has_alpha(fwr_port *const *lenses, int count) {
     for (int i = 0; i < count; i++) {
-        if (fwr_layout_of(format_of(lenses[i])->pixel)->bits > 8 &&
-            fwr_port_video(lenses[i])->depth != 8)
+        if (fwr_layout_of(format_of(lenses[i])->pixel)->alpha)
             return true;
     }
     return false;
 }
 
+static bool has_photometry(const fwr_rig *rig) {
+    for (int i = 0; i < rig->lens_count; i++) {
+        if (fwr_photometry_is_needed(rig, i))
+            return true;
+    }
+    return false;
+}
+
+/* The formats of a stitch. */
+typedef struct formats {
+    fwr_pixel_format read, result;
+    int depth; /* the bits per sample that are kept of the lenses */
+} formats;
+
+/* That of the first lens, with the depth and the alpha that are to be kept. */
+static fwr_pixel_format default_pixel(fwr_port *const *lenses, int count, bool deep, bool alpha) {
+    const fwr_pixel_format first = format_of(lenses[0])->pixel;
+    const fwr_pixel_layout *layout = fwr_layout_of(first);
+
+    if (layout->rgb && alpha)
+        return deep ? FWR_RGBA64 : layout->alpha && layout->bits == 8 ? first : FWR_RGBA;
+    if (layout->rgb)
+        return layout->bits > 16 ? first : deep ? FWR_RGB48 : layout->bits == 8 ? first : FWR_RGB24;
+    if (alpha)
+        return layout->alpha ? first : FWR_YUVA444P16;
+    if (deep)
+        return layout->bits > 8 && first != FWR_GRAY16 ? first : deep_source_pixel(lenses, count);
+    return layout->bits > 8 || first == FWR_GRAY8 ? source_pixel(lenses, count) : first;
+}
+
+/* `gaps`: the picture is to be transparent where no lens sees. */
+static formats choose_formats(fwr_port *const *lenses, const fwr_rig *rig, fwr_pixel_format asked,
+                              const fwr_stitch_outputs *outputs, bool gaps) {
+    const fwr_pixel_layout *first = fwr_layout_of(format_of(lenses[0])->pixel);
+    const int count = rig->lens_count, depth = greatest_depth(lenses, count);
+    const bool alpha = gaps || any_has_alpha(lenses, count);
+    formats f = {.result = asked};
+
+    if (!asked)
+        f.result =
+            default_pixel(lenses, count, depth > 8 && (outputs ? outputs->deep : first->bits >= 16),
+                          outputs ? alpha : first->alpha);
+    f.depth = fwr_layout_of(f.result)->bits > 8 ? FWR_MIN(depth, 16) : 8;
+
+    /* A steep response curve would magnify the rounding of RGB to 8-bit YUV. */
+    const bool deep = f.depth > 8 || (first->rgb && has_photometry(rig));
+    f.read = alpha                  ? FWR_YUVA444P16
+             : !deep                ? source_pixel(lenses, count)
+             : f.result == FWR_P010 ? FWR_P010
+                                    : deep_source_pixel(lenses, count);
+    return f;
+}
+
 /* Gives every lens the same pixel format and colour. */
 static fwr_status adapt_lenses(fwr_pipeline *pipeline, fwr_port **lenses, int count,
-                               fwr_pixel_format wanted) {
+                               const formats *f) {
     const fwr_format *first = format_of(lenses[0]);
-    const bool stays_rgb = fwr_layout_of(first->pixel)->rgb && fwr_layout_of(wanted)->rgb;
+    const bool stays_rgb = fwr_layout_of(first->pixel)->rgb && fwr_layout_of(f->result)->rgb;
     const fwr_color color = {.range = stays_rgb ? FWR_RANGE_FULL : FWR_RANGE_AUTO};
-    const bool ten_bits = has_ten_bit_lens(lenses, count),
-               keeps_ten_bits = ten_bits && (wanted == FWR_P010 || wanted == FWR_YUV420P16);
+    const bool loses_depth = f->depth == 8 && greatest_depth(lenses, count) > 8;
     fwr_format lens_format;
 
-    FWR_TRY(fwr_format_derive(first, keeps_ten_bits ? FWR_P010 : source_pixel(lenses, count),
-                              &color, &lens_format));
+    FWR_TRY(fwr_format_derive(first, f->read, &color, &lens_format));
 
     /* HDR would band in 8 bits, so it is tone-mapped first, with one curve for all lenses. */
-    const bool tone_maps =
-        ten_bits && fwr_is_hdr(first) && fwr_layout_of(lens_format.pixel)->bits == 8;
+    const bool tone_maps = loses_depth && fwr_is_hdr(first);
     const int peak = fwr_tone_map_peak(fwr_port_video(lenses[0]));
     if (tone_maps) {
         lens_format = fwr_format_sdr(&lens_format);
@@ -133,19 +208,9 @@ static fwr_status adapt_lenses(fwr_pipeline *pipeline, fwr_port **lenses, int co
             FWR_TRY(fwr_graph_tone_map(pipeline, &lenses[i], peak, &lens_format));
         FWR_TRY(fwr_graph_adapt(pipeline, &lenses[i], &lens_format, FWR_MEMORY_DEVICE));
     }
-    if (ten_bits && !keeps_ten_bits)
+    if (loses_depth)
         fwr_notice(fwr_graph_log(pipeline), "the input has more than 8 bits; stitching it at 8");
     return FWR_OK;
-}
-
-/* That of the first lens, or the like of it in the 8 bits that the stitcher works in. */
-static fwr_pixel_format default_pixel(fwr_port *const *lenses, int count) {
-    const fwr_pixel_format first = format_of(lenses[0])->pixel;
-    const fwr_pixel_layout *layout = fwr_layout_of(first);
-
-    if (layout->rgb)
-        return layout->bits != 16 ? first : layout->alpha ? FWR_RGBA : FWR_RGB24;
-    return layout->bits > 8 || first == FWR_GRAY8 ? source_pixel(lenses, count) : first;
 }
 
 /* The input of the first lens that has audio; NULL if none has. */
@@ -160,23 +225,24 @@ static fwr_source_info *find_audio(fwr_port *const *lenses, int count) {
     return NULL;
 }
 
-static fwr_status apply_photometry(fwr_pipeline *pipeline, fwr_port **lenses, const fwr_rig *rig) {
+static fwr_status apply_photometry(fwr_pipeline *pipeline, fwr_port **lenses, const fwr_rig *rig,
+                                   int depth) {
     for (int i = 0; i < rig->lens_count; i++) {
         fwr_stage *stage;
 
         if (!fwr_photometry_is_needed(rig, i))
             continue;
         FWR_TRY(fwr_photometry_create(fwr_graph_device(pipeline), fwr_port_video(lenses[i]), rig, i,
-                                      &stage));
+                                      depth, &stage));
         FWR_TRY(fwr_graph_add(pipeline, stage, &lenses[i], 1, &lenses[i]));
     }
     return FWR_OK;
 }
 
 static fwr_status add_fitted(fwr_pipeline *pipeline, fwr_port **lenses, fwr_rig *rig,
-                             const fwr_stitch_params *params, fwr_port **port) {
-    const fwr_pixel_format wanted =
-        params->format ? params->format : default_pixel(lenses, rig->lens_count);
+                             const fwr_stitch_params *params, const fwr_stitch_outputs *outputs,
+                             fwr_port **port) {
+    const bool masked = any_has_alpha(lenses, rig->lens_count);
     fwr_stitch_desc desc = {.rig = rig,
                             .yaw = params->yaw,
                             .pitch = params->pitch,
@@ -184,11 +250,21 @@ static fwr_status add_fitted(fwr_pipeline *pipeline, fwr_port **lenses, fwr_rig 
                             .feather = params->blend == FWR_BLEND_FEATHER};
     fwr_stage *stage;
     fwr_format result;
+    bool gaps = false;
 
     FWR_TRY(fwr_view_window(rig, params, fwr_graph_log(pipeline), &desc.window));
-    FWR_TRY(adapt_lenses(pipeline, lenses, rig->lens_count, wanted));
-    FWR_TRY(fwr_stitch_plan_reads(pipeline, lenses, rig, params, &desc));
-    FWR_TRY(apply_photometry(pipeline, lenses, rig));
+    if (outputs && outputs->transparent && !params->format && !masked)
+        FWR_TRY(fwr_find_gaps(&(fwr_geometry_params){.rig = rig,
+                                                     .window = desc.window,
+                                                     .yaw = desc.yaw,
+                                                     .pitch = desc.pitch,
+                                                     .roll = desc.roll},
+                              &gaps));
+
+    const formats f = choose_formats(lenses, rig, params->format, outputs, gaps);
+    FWR_TRY(adapt_lenses(pipeline, lenses, rig->lens_count, &f));
+    FWR_TRY(fwr_stitch_plan_reads(pipeline, lenses, rig, params, masked, &desc));
+    FWR_TRY(apply_photometry(pipeline, lenses, rig, f.depth));
 
     fwr_video source = *fwr_port_video(lenses[0]);
     for (int i = 1; i < rig->lens_count; i++) {
@@ -197,13 +273,13 @@ static fwr_status add_fitted(fwr_pipeline *pipeline, fwr_port **lenses, fwr_rig 
         if (frames && (!source.frame_count || frames < source.frame_count))
             source.frame_count = frames;
     }
-    source.depth = params->format ? 0 : 8;
+    source.depth = params->format ? 0 : f.depth;
     source.audio_info = find_audio(lenses, rig->lens_count);
     source.pose = (fwr_pose){0};
     source.stereo = (fwr_stereo){0};
     source.cubemap_padding = 0;
     desc.source = &source;
-    desc.pixel = picture_pixel(source.format.pixel, wanted);
+    desc.pixel = picture_pixel(source.format.pixel, f.result);
     FWR_TRY(fwr_stitch_is_general(&desc)
                 ? fwr_general_stitch_create(fwr_graph_device(pipeline), &desc, &stage)
                 : fwr_stitch_create(fwr_graph_device(pipeline), &desc, &stage));
@@ -215,7 +291,7 @@ static fwr_status add_fitted(fwr_pipeline *pipeline, fwr_port **lenses, fwr_rig 
                            &stage));
     FWR_TRY(fwr_graph_add(pipeline, stage, lenses, rig->lens_count, port));
 
-    FWR_TRY(fwr_format_derive(format_of(*port), wanted, NULL, &result));
+    FWR_TRY(fwr_format_derive(format_of(*port), f.result, NULL, &result));
     return fwr_graph_adapt(pipeline, port, &result, FWR_MEMORY_DEVICE);
 }
 
@@ -233,8 +309,9 @@ static fwr_status deinterlace_lenses(fwr_pipeline *pipeline, fwr_port **lenses, 
     return FWR_OK;
 }
 
-static fwr_status add_stitch(fwr_pipeline *pipeline, fwr_port *const *ports, int count,
-                             const fwr_stitch_params *given, fwr_port **port) {
+fwr_status fwr_graph_add_stitch(fwr_pipeline *pipeline, fwr_port *const *ports, int count,
+                                const fwr_stitch_params *given, const fwr_stitch_outputs *outputs,
+                                fwr_port **port) {
     fwr_port *lenses[FWR_RIG_MAX_LENSES] = {0};
     fwr_lens_source sources[FWR_RIG_MAX_LENSES];
     fwr_stitch_params params;
@@ -255,7 +332,7 @@ static fwr_status add_stitch(fwr_pipeline *pipeline, fwr_port *const *ports, int
     FWR_TRY(deinterlace_lenses(pipeline, lenses, count));
     FWR_TRY(fwr_rig_fit(params.rig, sources, &rig));
 
-    const fwr_status status = add_fitted(pipeline, lenses, rig, &params, port);
+    const fwr_status status = add_fitted(pipeline, lenses, rig, &params, outputs, port);
     fwr_rig_destroy(rig);
     return status;
 }
@@ -264,7 +341,8 @@ fwr_port *fwr_add_stitch(fwr_pipeline *pipeline, fwr_port *const *lenses, int co
                          const fwr_stitch_params *params) {
     fwr_port *port = NULL;
 
-    return fwr_graph_record_error(pipeline, add_stitch(pipeline, lenses, count, params, &port))
+    return fwr_graph_record_error(
+               pipeline, fwr_graph_add_stitch(pipeline, lenses, count, params, NULL, &port))
                ? port
                : NULL;
 }

@@ -109,7 +109,8 @@ static fwr_status downscale_lenses(fwr_pipeline *pipeline, fwr_port **lenses, fw
 }
 
 fwr_status fwr_stitch_plan_reads(fwr_pipeline *pipeline, fwr_port **lenses, fwr_rig *rig,
-                                 const fwr_stitch_params *params, fwr_stitch_desc *desc) {
+                                 const fwr_stitch_params *params, bool masked,
+                                 fwr_stitch_desc *desc) {
     desc->cubic = params->interpolation == FWR_INTERPOLATION_CUBIC;
     desc->filter_margin = desc->cubic ? CUBIC_MARGIN : 0;
     desc->moving = params->moving || params->steer;
@@ -121,7 +122,7 @@ fwr_status fwr_stitch_plan_reads(fwr_pipeline *pipeline, fwr_port **lenses, fwr_
 
     /* A view that can zoom in needs the lenses' full resolution. */
     desc->filtered = desc->moving && fwr_is_flat(params->projection);
-    if (!desc->filtered)
+    if (!desc->filtered && !masked)
         FWR_TRY(downscale_lenses(pipeline, lenses, rig, desc));
 
     const double limit =

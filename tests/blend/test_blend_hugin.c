@@ -115,12 +115,17 @@ static void photometry_of_the_rig_is_applied_as_nona_applies_it(void **state) {
     assert_photometry_as_nona((const char *[]){"Eev0.5 Ra1.2 Rb-0.4 Rc0.2"}, 1);
 }
 
-/* This curve is steep in the shadows and level near 75, where it magnifies the last bit of any
- * interpolation. So the picture is of grey bars, whose middles need none. */
+/* This curve is steep in the shadows and level near 75, so that doubling the light takes 76 to 74
+ * and 77 to 117. nona interpolates before that jump and the stitcher after it, so the lens maps
+ * each pixel to itself. */
+static const char *extreme_rig(void) {
+    return test_text("p f2 w%d h%d v360 E0 R0\ni w%d h%d f4 v360 Eev1 "
+                     "Ra-0.6 Rb0.7 Rc-2.2 Rd-0.1 Re-0.4 n\"0.ppm\"\n",
+                     2 * HEIGHT, HEIGHT, 2 * HEIGHT, HEIGHT);
+}
+
 static void every_grey_is_as_in_nona_under_an_extreme_curve(void **state) {
-    const char *text = test_text("p f2 w%d h%d v360 E0 R0\ni w%d h%d f4 v360 Eev1 "
-                                 "Ra-0.6 Rb0.7 Rc-2.2 Rd-0.1 Re-0.4 n\"0.ppm\"\n",
-                                 2 * HEIGHT, HEIGHT, 2 * HEIGHT, HEIGHT);
+    const char *text = extreme_rig();
     const int bar = 3 * 2 * HEIGHT / 256; /* bytes */
     fwr_rig *rig = rig_from(text);
     picture bars = picture_create(2 * HEIGHT, HEIGHT, FWR_RGB24, NULL);
@@ -148,6 +153,28 @@ static void every_grey_is_as_in_nona_under_an_extreme_curve(void **state) {
     picture_destroy(&ours);
     picture_destroy(&theirs);
     fwr_rig_destroy(rig);
+}
+
+static void scene_is_as_in_nona_under_an_extreme_curve(void **state) {
+    fwr_rig *rig = rig_from(extreme_rig());
+    picture p[3] = {render(&(world){0}, &(camera){0}, HEIGHT, FWR_RGB24)};
+    (void)state;
+
+    p[1] = stitch_on(test_device(), p, 1, fwr_stitch_params(.rig = rig));
+    p[2] = ask_hugin("nona -z NONE -m TIFF -o whole rig.pto && " TO_ANSWER, extreme_rig(), p, 1);
+
+    const double error = error_around(&p[1], &p[2], direction_of(0, 0), 80);
+    print_message("%.2f levels from nona\n", error);
+    assert_true(error < 1.5);
+    pictures_destroy(p, FWR_COUNT(p));
+    fwr_rig_destroy(rig);
+}
+
+static void linear_response_is_applied_as_nona_applies_it(void **state) {
+    (void)state;
+    assert_photometry_as_nona((const char *[]){"Eev0.5 Ra1.2 Rt1"}, 1);
+    assert_photometry_as_nona((const char *[]){"Ra0.5", "Rt1"}, 2);
+    assert_photometry_as_nona((const char *[]){"Rt1", "Ra0"}, 2);
 }
 
 static void panorama_has_the_response_curve_of_the_first_lens(void **state) {
@@ -192,6 +219,8 @@ int main(void) {
         cmocka_unit_test(parallax_costs_no_more_than_with_enblend),
         cmocka_unit_test(panorama_has_the_response_curve_of_the_first_lens),
         cmocka_unit_test(every_grey_is_as_in_nona_under_an_extreme_curve),
+        cmocka_unit_test(scene_is_as_in_nona_under_an_extreme_curve),
+        cmocka_unit_test(linear_response_is_applied_as_nona_applies_it),
         cmocka_unit_test(photometry_of_the_rig_is_applied_as_nona_applies_it),
         cmocka_unit_test(sunlit_sky_has_half_the_step_that_enblend_leaves),
     };

@@ -75,6 +75,36 @@ static void each_output_has_the_depth_that_it_asks_for(void **state) {
     assert_null(strstr(must(STITCH "source.mkv -o 16.png --codec-option pix_fmt=rgb48be"), "at 8"));
 }
 
+static void depth_and_chroma_reach_an_output_that_holds_them(void **state) {
+    static const char *const cases[][3] = {{"rgb48be", "deep.png", "rgb48be"},
+                                           {"gray16le", "grey.tif", "gray16le"},
+                                           {"rgba64be", "alpha.png", "rgba64be"},
+                                           {"yuv422p10le", "ffv1.mkv", "yuv422p10le"},
+                                           {"yuv444p12le", "deep.y4m", "yuv444p12le"}};
+    (void)state;
+
+    for (size_t i = 0; i < sizeof cases / sizeof *cases; i++) {
+        must(FFMPEG "-y -i dual.y4m -frames:v 1 -pix_fmt %s -c:v rawvideo lenses.nut", cases[i][0]);
+        assert_null(strstr(must(STITCH "lenses.nut %s -o %s 2>&1",
+                                strstr(cases[i][1], "ffv1") ? "--codec ffv1" : "", cases[i][1]),
+                           "at 8"));
+        assert_string_equal(probe(cases[i][1], "stream=pix_fmt"),
+                            test_text("pix_fmt=%s\n", cases[i][2]));
+    }
+}
+
+static void png_is_transparent_only_where_no_lens_sees(void **state) {
+    (void)state;
+    must(STITCH "dual.y4m -o whole.png");
+    assert_string_equal(probe("whole.png", "stream=pix_fmt"), "pix_fmt=rgb24\n");
+
+    must("printf 'p f2 w128 h64 v360\\ni w256 h128 f0 v90\\n' >narrow.pto && "
+         "frameweir stitch $DEVICE --rig narrow.pto dual.y4m -o narrow.png");
+    assert_string_equal(must(FFMPEG "-i narrow.png -vf alphaextract,crop=64:1:0:32 -f rawvideo - | "
+                                    "od -An -v -tu1 -w1 | uniq | tr -d ' '"),
+                        "0\n255\n");
+}
+
 static void ten_bits_reach_hevc(void **state) {
     (void)state;
     test_need_ffmpeg("encoder", "libx265");
@@ -99,6 +129,8 @@ int main(void) {
         cmocka_unit_test(field_of_view_crops_a_sphere),
         cmocka_unit_test(ten_bits_reach_a_codec_that_has_them),
         cmocka_unit_test(each_output_has_the_depth_that_it_asks_for),
+        cmocka_unit_test(depth_and_chroma_reach_an_output_that_holds_them),
+        cmocka_unit_test(png_is_transparent_only_where_no_lens_sees),
         cmocka_unit_test(ten_bits_reach_hevc),
         cmocka_unit_test(impossible_views_are_wrong_usage),
     };

@@ -14,6 +14,7 @@ stitch_test(warp)
 
 set(test_labels address)
 stitch_test(stitch DEVICES)
+stitch_test(stitch_depth_alpha DEVICES)
 stitch_test(stitch_reads DEVICES)
 stitch_test(stitch_params)
 

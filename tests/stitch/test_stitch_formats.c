@@ -81,15 +81,9 @@ static fwr_pixel_format check_formats(const shoot *s, fwr_pixel_format first,
 }
 
 static void output_has_the_format_of_the_input(void **state) {
-    static const fwr_pixel_format in_8_bits[FWR_LAST_FORMAT + 1] = {
-        [FWR_P010] = FWR_NV12,       [FWR_YUV420P16] = FWR_NV12,  [FWR_YUVA420P16] = FWR_NV12,
-        [FWR_YUV422P16] = FWR_I422,  [FWR_YUVA422P16] = FWR_I422, [FWR_YUV444P16] = FWR_I444,
-        [FWR_YUVA444P16] = FWR_I444, [FWR_GRAY16] = FWR_GRAY8,    [FWR_RGB48] = FWR_RGB24,
-        [FWR_RGBA64] = FWR_RGBA};
-
     for (fwr_pixel_format pixel = FWR_I420; pixel <= FWR_LAST_FORMAT; pixel++)
         assert_int_equal(check_formats(*state, pixel, pixel, NULL, FWR_FORMAT_AUTO),
-                         in_8_bits[pixel] ? in_8_bits[pixel] : pixel);
+                         pixel == FWR_P010 ? FWR_NV12 : pixel);
 }
 
 static void picture_has_the_format_that_is_asked_for(void **state) {
@@ -171,12 +165,38 @@ static void tuned_kernels_agree_with_plain_c_on_noise(void **state) {
     fwr_rig_destroy(rig);
 }
 
+static void photometry_agrees_with_plain_c_on_noise(void **state) {
+    static const fwr_pixel_format pixels[] = {
+        FWR_NV12, FWR_I420,      FWR_I422,      FWR_I444,      FWR_GRAY8,
+        FWR_P010, FWR_YUV420P16, FWR_YUV422P16, FWR_YUV444P16, FWR_GRAY16};
+    fwr_rig *rig = rig_from("p f2 w300 h150 v360\n"
+                            "i w301 h151 f4 v360 Eev0.4 Er1.2 Vb-0.3 Vm5 Ra0.5 S45,301,41,151\n");
+    picture noise = picture_create(301, 151, FWR_RGB24, NULL);
+    (void)state;
+
+    picture_fill_noise(&noise, 1);
+    for (int i = 0; i < FWR_COUNT(pixels); i++) {
+        const fwr_stitch_params *params = fwr_stitch_params(.rig = rig, .format = pixels[i]);
+        picture p[5] = {converted(&noise, pixels[i], NULL)};
+
+        p[1] = stitch_on(test_device(), p, 1, params);
+        p[2] = stitch_on(plain, p, 1, params);
+        p[3] = converted(&p[1], FWR_I444, NULL);
+        p[4] = converted(&p[2], FWR_I444, NULL);
+        assert_true(test_psnr(p[3].data, p[4].data, p[3].size) >= 45);
+        pictures_destroy(p, FWR_COUNT(p));
+    }
+    picture_destroy(&noise);
+    fwr_rig_destroy(rig);
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(output_has_the_format_of_the_input),
         cmocka_unit_test(picture_has_the_format_that_is_asked_for),
         cmocka_unit_test(lenses_may_differ_in_format_and_colour),
         cmocka_unit_test(full_chroma_keeps_its_resolution),
+        cmocka_unit_test(photometry_agrees_with_plain_c_on_noise),
         cmocka_unit_test(tuned_kernels_agree_with_plain_c_on_noise),
     };
 

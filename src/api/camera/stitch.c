@@ -1,9 +1,9 @@
 /* Adds a camera to a pipeline: its decoders, its aligned rig and the stitcher. */
 #include "api/camera/align.h"
-#include "api/camera/bit_depth.h"
 #include "api/camera/dual_fisheye.h"
 #include "api/camera/inputs.h"
 #include "api/camera/lenses.h"
+#include "api/camera/outputs.h"
 #include "api/graph.h"
 #include "base/log.h"
 #include "base/params.h"
@@ -97,25 +97,19 @@ static fwr_status make_dual_fisheye(fwr_pipeline *pipeline, fwr_camera *camera,
     return FWR_OK;
 }
 
-static bool is_deep_yuv(const fwr_video *video) {
-    const fwr_pixel_layout *layout = fwr_layout_of(video->format.pixel);
-
-    return !layout->rgb && layout->bits > 8 && video->depth != 8;
-}
-
 static fwr_status add_camera(fwr_pipeline *pipeline, fwr_camera *camera,
                              const fwr_camera_stitch_params *given, fwr_port **port) {
     fwr_port *lenses[FWR_MAX_INPUTS] = {0};
     fwr_camera_stitch_params params;
     fwr_stitch_params stitch;
-    bool ten_bits;
+    fwr_stitch_outputs outputs;
 
     FWR_TRY(fwr_graph_check(pipeline, NULL, 0));
     FWR_TRY(fwr_camera_check(camera));
     FWR_TRY(FWR_READ_PARAMS(&params, given));
     FWR_TRY(FWR_READ_PARAMS(&stitch, params.stitch));
     FWR_TRY(check_params(camera, &params, stitch.rig));
-    FWR_TRY(fwr_encoders_keep_ten_bits(params.encoders, &ten_bits));
+    FWR_TRY(fwr_describe_outputs(params.encoders, &outputs));
 
     FWR_TRY(add_lenses(pipeline, camera, params.source, lenses));
     if (!stitch.rig && camera->fov > 0)
@@ -124,11 +118,8 @@ static fwr_status add_camera(fwr_pipeline *pipeline, fwr_camera *camera,
     stitch.struct_size = sizeof stitch;
     stitch.rig = stitch.rig ? stitch.rig : camera->rig;
     /* Among other filters HDR stays HDR, which a LUT that follows may expect. */
-    ten_bits |= params.source && fwr_is_hdr(&fwr_port_video(lenses[0])->format);
-    if (!stitch.format && ten_bits && is_deep_yuv(fwr_port_video(lenses[0])))
-        stitch.format = FWR_P010;
-    *port = fwr_add_stitch(pipeline, lenses, camera->lens_count, &stitch);
-    return fwr_graph_check(pipeline, port, 1);
+    outputs.deep |= params.source && fwr_is_hdr(&fwr_port_video(lenses[0])->format);
+    return fwr_graph_add_stitch(pipeline, lenses, camera->lens_count, &stitch, &outputs, port);
 }
 
 fwr_port *fwr_add_camera(fwr_pipeline *pipeline, fwr_camera *camera,

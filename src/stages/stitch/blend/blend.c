@@ -45,6 +45,8 @@ void fwr_blend_describe_planes(const fwr_coding *coding, const fwr_image *image,
         planes->data[c] = (uint8_t *)image->data[plane] + (c - plane) * coding->bytes;
         planes->stride[c] = (int)image->stride[plane];
     }
+    planes->alpha = fwr_layout_of(image->format)->alpha ? image->data[3] : NULL;
+    planes->alpha_stride = planes->alpha ? (int)image->stride[3] : 0;
 }
 
 static void survey_columns(void *context, int slice, int member) {
@@ -167,25 +169,38 @@ static fwr_status prepare(fwr_stage *stage, const fwr_stage_setup *setup) {
     return FWR_OK;
 }
 
+/* What the inner stage reads: the corrected frames, with the alpha planes of the originals. */
+typedef struct inner_inputs {
+    fwr_frame frames[FWR_RIG_MAX_LENSES], *list[FWR_RIG_MAX_LENSES];
+} inner_inputs;
+
 /* Returns the step for the inner stage. */
-static fwr_step plan_step(const fwr_blender *blender, const fwr_step *step, fwr_blend_args *job) {
+static fwr_step plan_step(const fwr_blender *blender, const fwr_step *step, fwr_blend_args *job,
+                          inner_inputs *inputs) {
     const fwr_rational base = blender->time_base;
     fwr_step inner = *step;
 
     memset(job, 0, sizeof *job);
     memcpy(&job->plan, &blender->plan, sizeof job->plan);
     job->time = base.den ? (double)step->inputs[0]->image.pts * base.num / base.den : 0;
-    for (int lens = 0; lens < step->input_count; lens++)
-        fwr_blend_describe_planes(&job->plan.coding, &step->inputs[lens]->image,
-                                  &job->sources[lens]);
-    inner.inputs = blender->corrected;
+    for (int lens = 0; lens < step->input_count; lens++) {
+        const fwr_image *image = &step->inputs[lens]->image;
+        fwr_frame *frame = inputs->list[lens] = &inputs->frames[lens];
+
+        fwr_blend_describe_planes(&job->plan.coding, image, &job->sources[lens]);
+        *frame = *blender->corrected[lens];
+        frame->image.data[3] = image->data[3];
+        frame->image.stride[3] = image->stride[3];
+    }
+    inner.inputs = inputs->list;
     return inner;
 }
 
 static fwr_status run(fwr_stage *stage, const fwr_step *step) {
     const fwr_blender *blender = (const fwr_blender *)stage;
     fwr_blend_args job;
-    const fwr_step inner = plan_step(blender, step, &job);
+    inner_inputs inputs;
+    const fwr_step inner = plan_step(blender, step, &job, &inputs);
 
     if (fwr_device_is_cuda(stage->device))
         FWR_TRY(fwr_blend_cuda_launch(blender, &job, step->stream));
@@ -197,7 +212,8 @@ static fwr_status run(fwr_stage *stage, const fwr_step *step) {
 static void record(const fwr_stage *stage, const fwr_step *step, fwr_launch *launches) {
     const fwr_blender *blender = (const fwr_blender *)stage;
     fwr_blend_args job;
-    const fwr_step inner = plan_step(blender, step, &job);
+    inner_inputs inputs;
+    const fwr_step inner = plan_step(blender, step, &job, &inputs);
 
     fwr_blend_cuda_record(blender, &job, launches);
     blender->inner->ops->record(blender->inner, &inner, launches + blender->launch_count);

@@ -165,6 +165,10 @@ TONE_KERNEL(fwr_tone_i420, uint8_t, 3, 1, 1)
 TONE_KERNEL(fwr_tone_i422, uint8_t, 3, 1, 0)
 TONE_KERNEL(fwr_tone_i444, uint8_t, 3, 0, 0)
 TONE_KERNEL(fwr_tone_grey, uint8_t, 1, 0, 0)
+TONE_KERNEL(fwr_tone_yuv420p16, uint16_t, 3, 1, 1)
+TONE_KERNEL(fwr_tone_yuv422p16, uint16_t, 3, 1, 0)
+TONE_KERNEL(fwr_tone_yuv444p16, uint16_t, 3, 0, 0)
+TONE_KERNEL(fwr_tone_grey16, uint16_t, 1, 0, 0)
 
 KERNEL(FWR_GRAFT_THREADS) fwr_blend_graft(const __grid_constant__ fwr_blend_args job) {
     __shared__ fwr_graft_work work;

@@ -8,14 +8,14 @@ FWR_INLINE float fwr_zero_level(const fwr_coding *coding, int channel) {
     return channel ? 128 : coding->black;
 }
 
-/* Ten bits are at the top of two bytes. */
+/* Deep samples use all 16 bits between the passes. Only the warp rounds P010 to its ten. */
 FWR_INLINE float fwr_level_of(unsigned sample, int bytes) {
     return (float)(int)sample * (bytes == 2 ? 1.0F / 256 : 1);
 }
 
 FWR_INLINE unsigned fwr_sample_for(float level, int bytes) {
     if (bytes == 2)
-        return (unsigned)(int)fwr_within(4 * level + 0.5F, 0, 1023) << 6;
+        return (unsigned)(int)fwr_within(256 * level + 0.5F, 0, 65535);
     return (unsigned)(int)fwr_within(level + 0.5F, 0, 255);
 }
 
@@ -75,6 +75,30 @@ FWR_INLINE fwr_xy fwr_in_samples(const fwr_coding *coding, bool chroma, fwr_xy p
 /* floorf() is a call on some hosts. Further left than this, every read is clamped. */
 FWR_INLINE int fwr_sample_before(float position) {
     return (int)(position + 4) - 4;
+}
+
+/* Whether a cubic read at a point of the image would take in a pixel that is less than half opaque.
+ */
+FWR_INLINE bool fwr_is_masked(const fwr_blend_args *job, int lens, fwr_xy point) {
+    const fwr_yuv_planes *planes = &job->sources[lens];
+    const fwr_mesh *mesh = &job->plan.overlaps.meshes[lens];
+
+    if (!planes->alpha)
+        return false;
+
+    const int left = fwr_sample_before(point.x - 0.5F) - 1,
+              top = fwr_sample_before(point.y - 0.5F) - 1;
+    for (int y = top; y < top + 4; y++) {
+        const uint16_t *row =
+            (const uint16_t *)(planes->alpha +
+                               (ptrdiff_t)FWR_CLAMP(y, 0, mesh->height - 1) * planes->alpha_stride);
+
+        for (int x = left; x < left + 4; x++) {
+            if (row[FWR_CLAMP(x, 0, mesh->width - 1)] < 0x8000)
+                return true;
+        }
+    }
+    return false;
 }
 
 FWR_INLINE float fwr_channel_linear(const fwr_blend_channel *channel, fwr_xy at) {

@@ -160,6 +160,21 @@ FWR_ROW_INLINE void tone_two_rows(const fwr_blend_args *job, int lens, int y, fo
     }
 }
 
+FWR_ROW_INLINE void tone_two_rows_of(const fwr_blend_args *job, int lens, int y, int bytes) {
+    const fwr_coding *coding = &job->plan.coding;
+
+    if (coding->channels == 1)
+        tone_two_rows(job, lens, y, (form){bytes, 1, 0, 0});
+    else if (coding->chroma_step == 2)
+        tone_two_rows(job, lens, y, (form){bytes, 2, 1, 1});
+    else if (coding->shift_y)
+        tone_two_rows(job, lens, y, (form){bytes, 3, 1, 1});
+    else if (coding->shift_x)
+        tone_two_rows(job, lens, y, (form){bytes, 3, 1, 0});
+    else
+        tone_two_rows(job, lens, y, (form){bytes, 3, 0, 0});
+}
+
 static int slices_of(const fwr_mesh *mesh) {
     return FWR_DIV_UP(mesh->bottom - mesh->top, ROWS_PER_SLICE);
 }
@@ -175,18 +190,10 @@ FWR_ROW_INLINE void tone_slice(const fwr_blend_args *job, int slice, bool avx2) 
 
     const int top = meshes[lens].top + slice * ROWS_PER_SLICE;
     for (int y = top; y < FWR_MIN(top + ROWS_PER_SLICE, meshes[lens].bottom); y += 2) {
-        if (coding->channels == 1)
-            tone_two_rows(job, lens, y, (form){1, 1, 0, 0});
-        else if (coding->bytes == 2)
-            tone_two_rows(job, lens, y, (form){2, 2, 1, 1});
-        else if (coding->chroma_step == 2)
-            tone_two_rows(job, lens, y, (form){1, 2, 1, 1});
-        else if (coding->shift_y)
-            tone_two_rows(job, lens, y, (form){1, 3, 1, 1});
-        else if (coding->shift_x)
-            tone_two_rows(job, lens, y, (form){1, 3, 1, 0});
+        if (coding->bytes == 2)
+            tone_two_rows_of(job, lens, y, 2);
         else
-            tone_two_rows(job, lens, y, (form){1, 3, 0, 0});
+            tone_two_rows_of(job, lens, y, 1);
     }
 }
 

@@ -30,6 +30,15 @@ static const char *tone_kernel(fwr_pixel_format pixel) {
         return "fwr_tone_i422";
     case FWR_I444:
         return "fwr_tone_i444";
+    case FWR_YUV420P16:
+        return "fwr_tone_yuv420p16";
+    case FWR_YUV422P16:
+        return "fwr_tone_yuv422p16";
+    case FWR_YUV444P16:
+    case FWR_YUVA444P16:
+        return "fwr_tone_yuv444p16";
+    case FWR_GRAY16:
+        return "fwr_tone_grey16";
     default:
         return "fwr_tone_grey";
     }

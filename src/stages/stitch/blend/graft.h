@@ -121,8 +121,7 @@ FWR_INLINE float fwr_channel_nearest(const fwr_blend_channel *channel, fwr_xy at
 
 /* A donor's colour as recorded. Only its luma, or only its chroma, is filtered. */
 FWR_INLINE fwr_colour fwr_donor_colour(const fwr_coding *coding, const fwr_donor *donor,
-                                       bool chroma, fwr_xy at) {
-    const fwr_xy point = {fwr_in_square(donor->x, at), fwr_in_square(donor->y, at)};
+                                       bool chroma, fwr_xy point) {
     const fwr_xy in_luma = fwr_in_samples(coding, false, point);
     const fwr_xy in_chroma = fwr_in_samples(coding, true, point);
     fwr_colour yuv = {{chroma ? fwr_channel_nearest(&donor->channels[0], in_luma)
@@ -136,8 +135,9 @@ FWR_INLINE fwr_colour fwr_donor_colour(const fwr_coding *coding, const fwr_donor
 }
 
 /* `at` is the place of sample (x, y) in the square, from 0 to 1. */
-FWR_INLINE void fwr_graft_sample(const fwr_coding *coding, const fwr_graft_work *work, bool chroma,
+FWR_INLINE void fwr_graft_sample(const fwr_blend_args *job, const fwr_graft_work *work, bool chroma,
                                  int x, int y, fwr_xy at) {
+    const fwr_coding *coding = &job->plan.coding;
     const int first = chroma ? 1 : 0, count = chroma ? 2 : 1;
     float sums[2] = {0, 0}, best = 0, given = 0;
 
@@ -150,7 +150,11 @@ FWR_INLINE void fwr_graft_sample(const fwr_coding *coding, const fwr_graft_work 
         if (share == 0)
             continue;
 
-        const fwr_colour yuv = fwr_donor_colour(coding, donor, chroma, at);
+        const fwr_xy point = {fwr_in_square(donor->x, at), fwr_in_square(donor->y, at)};
+        if (fwr_is_masked(job, donor->lens, point))
+            continue;
+
+        const fwr_colour yuv = fwr_donor_colour(coding, donor, chroma, point);
         const float gain = fwr_in_square(donor->gains, at);
         given += share;
         for (int k = 0; k < count; k++)
@@ -190,7 +194,7 @@ FWR_INLINE void fwr_graft_plane(const fwr_blend_args *job, const fwr_graft_work 
             fwr_in_nodes(mesh, (float)y + (chroma ? coding->chroma_origin.y : 0.5F))};
 
         if (left + x < mesh->width && top + y < mesh->height)
-            fwr_graft_sample(coding, work, chroma, (left + x) >> shift_x, (top + y) >> shift_y, at);
+            fwr_graft_sample(job, work, chroma, (left + x) >> shift_x, (top + y) >> shift_y, at);
     }
 }
 

@@ -44,7 +44,8 @@ FWR_INLINE fwr_highlight fwr_highlight_read(const fwr_blend_args *job, int lens,
     }
 
     const float level = fwr_weigh(plan->coding.to_rgb.row[channel], yuv);
-    const fwr_highlight highlight = {level, node.depth};
+    const fwr_xy point = {(float)x + 0.5F, (float)y + 0.5F};
+    const fwr_highlight highlight = {level, fwr_is_masked(job, lens, point) ? 0 : node.depth};
     return highlight;
 }
 

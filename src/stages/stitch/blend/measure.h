@@ -57,13 +57,25 @@ FWR_INLINE fwr_colour fwr_cell_look(const fwr_blend_args *job, int lens, const f
     return mean;
 }
 
+FWR_INLINE bool fwr_cell_is_masked(const fwr_blend_args *job, const fwr_cell *cell) {
+    for (int side = 0; side < 2 && job->sources[0].alpha; side++) {
+        const int lens = job->plan.overlaps.seams[cell->seam].lens[side];
+
+        for (int tap = 0; tap < FWR_CELL_TAPS; tap++) {
+            if (fwr_is_masked(job, lens, fwr_cell_tap(&cell->view[side], tap)))
+                return true;
+        }
+    }
+    return false;
+}
+
 FWR_INLINE void fwr_cell_read(const fwr_blend_args *job, int index) {
     const fwr_blend_plan *plan = &job->plan;
     const fwr_cell *cell = &plan->overlaps.cells[index];
     fwr_reading reading = {{{{0, 0, 0}}, {{0, 0, 0}}}, -1, 0, 0, 0, cell->passable};
     float lumas[2][FWR_CELL_TAPS], means[2], peak = 0;
 
-    if (cell->room <= 0) {
+    if (cell->room <= 0 || fwr_cell_is_masked(job, cell)) {
         plan->readings[index] = reading;
         return;
     }

@@ -95,7 +95,8 @@ typedef struct fwr_light_state {
 /* Y, U and V. Those that are interleaved point into one plane. */
 typedef struct fwr_yuv_planes {
     uint8_t *data[3];
-    int stride[3];
+    uint8_t *alpha; /* of 16 bits; NULL if the format has none */
+    int stride[3], alpha_stride;
 } fwr_yuv_planes;
 
 typedef struct fwr_coding {

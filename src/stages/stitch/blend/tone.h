@@ -46,12 +46,13 @@ FWR_INLINE float fwr_toned(fwr_colour row, fwr_colour yuv, float gain, float off
 }
 
 /* Bayer's pattern over the two by two pixels around (x, y), in levels. Rounded without it, a smooth
- * offset would draw contours, and whole areas would step from frame to frame. */
+ * offset would draw contours, and whole areas would step from frame to frame. Sixteen bits
+ * need none. */
 FWR_INLINE float fwr_dither(int x, int y, int bytes) {
     const int mixed = (x ^ y) >> 1, row = y >> 1;
     const int rank = (mixed & 1) << 3 | (row & 1) << 2 | (mixed & 2) | (row & 2) >> 1;
 
-    return ((float)rank - 7.5F) * (bytes == 2 ? 1.0F / 64 : 1.0F / 16);
+    return ((float)rank - 7.5F) * (bytes == 2 ? 0 : 1.0F / 16);
 }
 
 FWR_INLINE float fwr_ceiling(const fwr_coding *coding, int channel) {

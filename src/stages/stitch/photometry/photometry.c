@@ -4,7 +4,7 @@
 #include "base/error.h"
 #include "stages/filter/filter.h"
 #include "stages/stitch/blend/blender.h"
-#include "stages/stitch/photometry/site.h"
+#include "stages/stitch/photometry/avx2.h"
 
 #include <stdio.h>
 #include <stdlib.h>
@@ -31,7 +31,9 @@ bool fwr_photometry_is_needed(const fwr_rig *rig, int lens) {
     const fwr_lens_photometry *own = &rig->lenses[lens].photometry;
     const double *terms = own->vignetting;
 
-    for (int i = 0; i < FWR_RESPONSE_TERMS; i++) {
+    if (own->linear != rig->lenses[0].photometry.linear)
+        return true;
+    for (int i = 0; i < FWR_RESPONSE_TERMS && !own->linear; i++) {
         if (own->response[i] != rig->lenses[0].photometry.response[i])
             return true;
     }
@@ -69,12 +71,28 @@ static void correct_rows(void *context, int slice, int member) {
     }
 }
 
+#if FWR_HAVE_AVX2
+static void correct_rows_avx2(void *context, int slice, int member) {
+    const fwr_photometry_args *args = context;
+    const int end = FWR_MIN((slice + 1) * ROWS_PER_SLICE, args->rows);
+
+    (void)member;
+    for (int row = slice * ROWS_PER_SLICE; row < end; row++)
+        fwr_photometry_row_avx2(args, row);
+}
+#endif
+
 static fwr_status run(fwr_stage *stage, const fwr_step *step) {
+    void (*correct)(void *, int, int) = correct_rows;
     fwr_photometry_args args;
 
+#if FWR_HAVE_AVX2
+    if (stage->device->avx2)
+        correct = correct_rows_avx2;
+#endif
     fill_args(stage, step, &args);
-    fwr_parallel_for(stage->device->thread_pool, FWR_DIV_UP(args.rows, ROWS_PER_SLICE),
-                     correct_rows, &args);
+    fwr_parallel_for(stage->device->thread_pool, FWR_DIV_UP(args.rows, ROWS_PER_SLICE), correct,
+                     &args);
     return FWR_OK;
 }
 
@@ -136,8 +154,22 @@ static void describe_light(const fwr_rig *rig, const fwr_lens *lens, fwr_photome
         args->vignetting[i] = (float)own->vignetting[i];
 }
 
+/* Full range ends at the last code, which above 8 bits is past level 255. */
+static float white_of(const fwr_format *format) {
+    const int codes = 1 << fwr_layout_of(format->pixel)->bits;
+
+    return format->color.range == FWR_RANGE_FULL ? 256 - 256.0F / (float)codes : 255;
+}
+
+static void tabulate(const fwr_lens_photometry *photometry, fwr_response_table *curve) {
+    if (photometry->linear)
+        fwr_response_linear(curve);
+    else
+        fwr_response_curve(photometry->response, curve);
+}
+
 fwr_status fwr_photometry_create(fwr_device *device, const fwr_video *from, const fwr_rig *rig,
-                                 int lens, fwr_stage **stage) {
+                                 int lens, int bits, fwr_stage **stage) {
     photometry_stage *self = calloc(1, sizeof *self);
     fwr_response_table own;
 
@@ -148,12 +180,13 @@ fwr_status fwr_photometry_create(fwr_device *device, const fwr_video *from, cons
     snprintf((*stage)->name, sizeof(*stage)->name, "photometry of lens %d", lens + 1);
 
     self->args.coding = fwr_blend_coding_of(&from->format);
+    self->args.white = white_of(&from->format);
     describe_area(&rig->lenses[lens], &self->args);
     describe_light(rig, &rig->lenses[lens], &self->args);
 
     /* As in nona, the panorama has the curve of the first image. */
-    fwr_response_curve(rig->lenses[lens].photometry.response, &own);
-    fwr_response_invert(&own, fwr_layout_of(from->format.pixel)->bits, &self->curves.to_light);
-    fwr_response_curve(rig->lenses[0].photometry.response, &self->curves.to_samples);
+    tabulate(&rig->lenses[lens].photometry, &own);
+    fwr_response_invert(&own, bits, &self->curves.to_light);
+    tabulate(&rig->lenses[0].photometry, &self->curves.to_samples);
     return FWR_OK;
 }

@@ -8,8 +8,9 @@
 /* Whether the rig changes that lens's samples at all. */
 bool fwr_photometry_is_needed(const fwr_rig *rig, int lens);
 
-/* `from` is in a format that the stitcher reads, and `rig` is fitted to it. Neither is kept. */
+/* `from` is in a format that the stitcher reads, and `rig` is fitted to it. Neither is kept.
+ * `bits` is the depth at which the lens was recorded. */
 fwr_status fwr_photometry_create(fwr_device *device, const fwr_video *from, const fwr_rig *rig,
-                                 int lens, fwr_stage **stage);
+                                 int lens, int bits, fwr_stage **stage);
 
 #endif

@@ -24,6 +24,7 @@ typedef struct fwr_photometry_args {
     int width, height;            /* in pixels */
     int columns, rows;            /* in chroma sites */
     int left, top, right, bottom; /* pixels outside these are only copied */
+    float white;                  /* the level of R, G and B at their greatest */
     fwr_colour gains;             /* on the light of R, G and B */
     float vignetting[4];          /* a polynomial in the square of the radius */
     fwr_xy centre;                /* of the vignetting */
@@ -37,18 +38,23 @@ FWR_INLINE float fwr_response_at(const fwr_response_table *table, float x) {
     return fwr_between(table->points[below], table->points[below + 1], position - (float)below);
 }
 
-FWR_INLINE fwr_colour fwr_photometry_pixel(const fwr_photometry_args *a, fwr_colour yuv, int x,
-                                           int y) {
+/* The gain that undoes the vignetting at a pixel. */
+FWR_INLINE float fwr_vignetting_gain(const fwr_photometry_args *a, int x, int y) {
     const float dx = (float)x + 0.5F - a->centre.x, dy = (float)y + 0.5F - a->centre.y;
     const float r2 = (dx * dx + dy * dy) * a->radius_scale, *v = a->vignetting;
-    const float gain =
-        1 / fwr_maxf(v[0] + r2 * (v[1] + r2 * (v[2] + r2 * v[3])), FWR_MIN_VIGNETTING);
+
+    return 1 / fwr_maxf(v[0] + r2 * (v[1] + r2 * (v[2] + r2 * v[3])), FWR_MIN_VIGNETTING);
+}
+
+FWR_INLINE fwr_colour fwr_photometry_pixel(const fwr_photometry_args *a, fwr_colour yuv, int x,
+                                           int y) {
+    const float gain = fwr_vignetting_gain(a, x, y);
     fwr_colour rgb = fwr_mixed(&a->coding.to_rgb, yuv);
 
     for (int c = 0; c < 3; c++) {
-        const float light = fwr_response_at(&a->curves->to_light, rgb.c[c] * (1.0F / 255));
+        const float light = fwr_response_at(&a->curves->to_light, rgb.c[c] * (1 / a->white));
 
-        rgb.c[c] = 255 * fwr_response_at(&a->curves->to_samples, light * gain * a->gains.c[c]);
+        rgb.c[c] = a->white * fwr_response_at(&a->curves->to_samples, light * gain * a->gains.c[c]);
     }
     return fwr_mixed(&a->coding.to_yuv, rgb);
 }
@@ -89,6 +95,9 @@ FWR_INLINE void fwr_photometry_site(const fwr_photometry_args *a, int column, in
 
             const fwr_colour corrected = inside ? fwr_photometry_pixel(a, yuv, x, y) : yuv;
             fwr_channel_write(&to, x, y, corrected.c[0] + dither);
+            if (a->to.alpha)
+                ((uint16_t *)(a->to.alpha + (ptrdiff_t)y * a->to.alpha_stride))[x] =
+                    ((const uint16_t *)(a->from.alpha + (ptrdiff_t)y * a->from.alpha_stride))[x];
             sum.c[1] += corrected.c[1];
             sum.c[2] += corrected.c[2];
         }

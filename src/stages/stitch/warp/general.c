@@ -1,8 +1,10 @@
-/* The general stitch stage, on either device: cubic and filtered reads, ten bits, moving views. */
+/* The general stitch stage, on either device: cubic and filtered reads, deep samples, alpha and
+ * moving views. */
 #include "stages/stitch/warp/general.h"
 
 #include "base/error.h"
 #include "rig/warp/projection.h"
+#include "stages/stitch/warp/general_alpha.h"
 #include "stages/stitch/warp/stitch.h"
 #include "stages/stitch/warp/stitcher.h"
 
@@ -40,6 +42,16 @@ static size_t lone_bytes(const general *self) {
     return (size_t)fwr_lone_warp_units(self->base->geometry.lens_count) * FWR_WARP_UNIT;
 }
 
+static bool has_alpha(const general *self) {
+    return fwr_layout_of(self->desc.pixel)->alpha;
+}
+
+static const char *kernel_name(const general *self) {
+    if (has_alpha(self))
+        return self->desc.moving ? "fwr_paint_moving_alpha" : "fwr_paint_alpha";
+    return self->desc.moving ? "fwr_paint_moving" : "fwr_paint_general";
+}
+
 static fwr_status prepare(fwr_stage *stage, const fwr_stage_setup *setup) {
     general *self = (general *)stage;
     fwr_device *device = stage->device;
@@ -55,16 +67,14 @@ static fwr_status prepare(fwr_stage *stage, const fwr_stage_setup *setup) {
         return FWR_OK;
 
     FWR_TRY(device->ops->module_load(device, fwr_stitch_general_kernels, &self->module));
-    FWR_TRY(device->ops->function_get(device, self->module,
-                                      self->desc.moving ? "fwr_paint_moving" : "fwr_paint_general",
-                                      &self->paint));
+    FWR_TRY(device->ops->function_get(device, self->module, kernel_name(self), &self->paint));
     return fwr_geometry_arrays_upload(device, &self->base->geometry, &self->arrays);
 }
 
 static fwr_general_frame frame_of(const fwr_image *image) {
     const fwr_pixel_layout *layout = fwr_layout_of(image->format);
-    fwr_general_frame frame = {.width = image->width,
-                               .height = image->height,
+    fwr_general_frame frame = {.width = (uint16_t)image->width,
+                               .height = (uint16_t)image->height,
                                .chroma_step = layout->plane[1].element_bytes};
 
     for (int plane = 0; plane < layout->planes; plane++) {
@@ -107,7 +117,8 @@ static void describe(const general *self, const fwr_step *step, fwr_general_args
         aim(self, step->values, &args->job.geometry);
     }
 
-    args->deep = self->desc.pixel == FWR_P010;
+    args->deep = fwr_layout_of(self->desc.pixel)->bits > 8;
+    args->padding = self->desc.pixel == FWR_P010 ? 6 : 0;
     args->cubic = self->desc.cubic;
     args->filtered = self->desc.filtered;
     args->black = fwr_stitch_black(self->base, 0);
@@ -180,6 +191,8 @@ static fwr_status run(fwr_stage *stage, const fwr_step *step) {
     if (device->avx2)
         picture.paint = fwr_general_paint_avx2;
 #endif
+    if (has_alpha(self))
+        picture.paint = fwr_general_paint_alpha;
     describe(self, step, &picture.args);
     fwr_parallel_for(device->thread_pool,
                      FWR_DIV_UP(self->base->geometry.tile_count, TILES_PER_SLICE), paint_slice,

@@ -12,19 +12,20 @@
 #define FWR_GENERAL_THREADS 128
 #define FWR_FILTERING_THREADS 512
 
-/* Y, U and V. Where U and V are interleaved, V starts one sample after U. */
+/* Y, U, V and alpha. Where U and V are interleaved, V starts one sample after U. */
 typedef struct fwr_general_frame {
-    uint8_t *data[3];
-    int stride[3];
-    int width, height;
-    int chroma_step; /* bytes */
+    uint8_t *data[4];
+    int stride[4];
+    uint16_t width, height; /* narrow, so that the frames of every lens fit in a launch */
+    int chroma_step;        /* bytes */
 } fwr_general_frame;
 
 typedef struct fwr_general_args {
     /* Its warp is the whole picture's; or if it is lone, the first of one for each block. */
     fwr_warp_args job;
     int deep, cubic, filtered;
-    int black; /* of the luma, in 8 bits */
+    int padding; /* low bits of a deep sample that are written as zero */
+    int black;   /* of the luma, in 8 bits */
     fwr_general_frame picture, sources[FWR_RIG_MAX_LENSES];
 } fwr_general_args;
 
@@ -75,12 +76,12 @@ FWR_SPECIALISED fwr_plane_view fwr_reader_of(const fwr_general_frame *frame,
     return reader;
 }
 
-FWR_SPECIALISED fwr_levels fwr_read_layer(const fwr_general_args *args, const fwr_warp *warp,
+/* `from` is a plane of the layer's lens, on the tile's grid. */
+FWR_SPECIALISED fwr_levels fwr_read_plane(const fwr_general_args *args, const fwr_warp *warp,
                                           const fwr_layer *layer, fwr_tile tile, int x, int y,
-                                          bool deep) {
+                                          const fwr_plane_view *from) {
     const fwr_geometry *geometry = &args->job.geometry;
     const fwr_warp_grid *grid = &geometry->grid[tile.grid];
-    const fwr_plane_view from = fwr_reader_of(&args->sources[layer->lens], grid, tile.grid, deep);
     const fwr_xy place = fwr_layer_place(warp, layer, x, y);
 
     if (args->filtered) {
@@ -88,17 +89,26 @@ FWR_SPECIALISED fwr_levels fwr_read_layer(const fwr_general_args *args, const fw
         const fwr_comb down = fwr_comb_for(fwr_sample_step(warp, layer, tile, x, y, 1));
 
         if (across.count * down.count > 1)
-            return fwr_read_area(&from, &geometry->lenses[layer->lens].area[tile.grid], grid, place,
+            return fwr_read_area(from, &geometry->lenses[layer->lens].area[tile.grid], grid, place,
                                  across, down, args->cubic);
     }
-    return args->cubic ? fwr_read_cubic(&from, place) : fwr_read_linear(&from, place);
+    return args->cubic ? fwr_read_cubic(from, place) : fwr_read_linear(from, place);
 }
 
-/* Deep samples keep their ten bits at the top of sixteen. */
-FWR_SPECIALISED void fwr_write_level(uint8_t *to, float level, bool deep) {
+FWR_SPECIALISED fwr_levels fwr_read_layer(const fwr_general_args *args, const fwr_warp *warp,
+                                          const fwr_layer *layer, fwr_tile tile, int x, int y,
+                                          bool deep) {
+    const fwr_plane_view from = fwr_reader_of(&args->sources[layer->lens],
+                                              &args->job.geometry.grid[tile.grid], tile.grid, deep);
+
+    return fwr_read_plane(args, warp, layer, tile, x, y, &from);
+}
+
+FWR_SPECIALISED void fwr_write_level(uint8_t *to, float level, bool deep, int padding) {
     if (deep)
         *(uint16_t *)(void *)to =
-            (uint16_t)((int)fwr_minf(fwr_maxf(level / 64 + 0.5F, 0), 1023) << 6);
+            (uint16_t)((int)fwr_minf(fwr_maxf(level + (float)(1 << padding) / 2, 0), 65535) >>
+                       padding << padding);
     else
         *to = (uint8_t)(int)fwr_minf(fwr_maxf(level + 0.5F, 0), 255);
 }
@@ -136,7 +146,7 @@ FWR_SPECIALISED void fwr_paint_samples(const fwr_general_args *args, const fwr_w
             fwr_write_level(picture->data[chroma + c] +
                                 (ptrdiff_t)(tile.y + y) * picture->stride[chroma + c] +
                                 (tile.x + x) * step,
-                            levels.of[c], deep);
+                            levels.of[c], deep, args->padding);
     }
 }
 

@@ -226,11 +226,11 @@ FWR_AVX2_INLINE void paint_row(const fwr_general_args *args, const fwr_warp *war
 }
 
 /* As fwr_write_level(), to the low bits of each lane. */
-FWR_AVX2_INLINE __m256i round_levels(__m256 level, bool deep) {
-    const __m256 held = _mm256_min_ps(_mm256_max_ps(level * (deep ? 1.0F / 64 : 1) + 0.5F, all(0)),
-                                      all(deep ? 1023 : 255));
+FWR_AVX2_INLINE __m256i round_levels(__m256 level, bool deep, int padding) {
+    const __m256 held = _mm256_min_ps(_mm256_max_ps(level + (float)(1 << padding) / 2, all(0)),
+                                      all(deep ? 65535 : 255));
 
-    return _mm256_slli_epi32(_mm256_cvttps_epi32(held), deep ? 6 : 0);
+    return _mm256_cvttps_epi32(held) & _mm256_set1_epi32(-(1 << padding));
 }
 
 /* Writes the low `step` bytes of each lane. */
@@ -247,7 +247,7 @@ FWR_AVX2_INLINE void store_run(uint8_t *to, __m256i lanes, int step) {
 }
 
 FWR_AVX2_INLINE void store_row(const fwr_general_frame *picture, fwr_tile tile, int y, bool deep,
-                               const levels *row) {
+                               int padding, const levels *row) {
     const int bytes = 1 + deep, step = tile.grid ? picture->chroma_step : bytes;
     uint8_t line[4 * FWR_TILE_WIDTH];
 
@@ -255,10 +255,11 @@ FWR_AVX2_INLINE void store_row(const fwr_general_frame *picture, fwr_tile tile, 
         const int plane = tile.grid + c;
 
         for (int x = 0; x < tile.width; x += LANES) {
-            __m256i lanes = round_levels(row[x / LANES].of[c], deep);
+            __m256i lanes = round_levels(row[x / LANES].of[c], deep, padding);
 
             if (step > bytes)
-                lanes |= _mm256_slli_epi32(round_levels(row[x / LANES].of[1], deep), 8 * bytes);
+                lanes |=
+                    _mm256_slli_epi32(round_levels(row[x / LANES].of[1], deep, padding), 8 * bytes);
             store_run(line + x * step, lanes, step);
         }
         memcpy(picture->data[plane] + (ptrdiff_t)(tile.y + y) * picture->stride[plane] +
@@ -280,7 +281,7 @@ FWR_AVX2_INLINE void paint(const fwr_general_args *args, const fwr_warp *warp,
         for (const fwr_layer *layer = first; layer && layer->lens != FWR_NO_LENS;
              layer = fwr_layer_next(warp, layer))
             paint_row(args, warp, layer, tile, y, step, deep, row);
-        store_row(&args->picture, tile, y, deep, row);
+        store_row(&args->picture, tile, y, deep, deep ? args->padding : 0, row);
     }
 }
 
@@ -288,8 +289,10 @@ FWR_TARGET_AVX2 void fwr_general_paint_avx2(const fwr_general_args *args, const 
                                             const fwr_layer *first, int index) {
     const fwr_tile tile = fwr_tile_of(args->job.geometry.grid, index);
 
-    if (args->deep && tile.grid)
+    if (args->deep && tile.grid && args->sources[0].chroma_step == 4)
         paint(args, warp, first, tile, 1, 4, true);
+    else if (args->deep && tile.grid)
+        paint(args, warp, first, tile, 1, 2, true);
     else if (args->deep)
         paint(args, warp, first, tile, 0, 2, true);
     else if (!tile.grid)

@@ -15,7 +15,7 @@ typedef struct fwr_stitch_desc {
     fwr_pixel_format pixel; /* of the output; grey if and only if the source is */
     int filter_margin;      /* see fwr_geometry_params */
 
-    /* What only the general stage can do, besides FWR_P010. */
+    /* What only the general stage can do, besides samples of more than 8 bits. */
     bool cubic;
     bool filtered; /* antialiased: each sample is the mean of its footprint in a lens */
     bool moving;
@@ -24,7 +24,8 @@ typedef struct fwr_stitch_desc {
     void *user;
 } fwr_stitch_desc;
 
-/* Whether the kernels read and write that format. They never change the matrix or the range. */
+/* Whether the tuned kernels read and write that format. They never change the matrix or the range.
+ */
 bool fwr_stitch_supports(fwr_pixel_format pixel);
 
 /* The stage's inputs are one for each lens, in device memory. Nothing of `desc` is kept. */
@@ -32,11 +33,12 @@ fwr_status fwr_stitch_create(fwr_device *device, const fwr_stitch_desc *desc, fw
 
 /* Whether the tuned kernels cannot make this output, so that it needs the general stage. */
 static inline bool fwr_stitch_is_general(const fwr_stitch_desc *desc) {
-    return desc->cubic || desc->filtered || desc->moving || desc->pixel == FWR_P010;
+    return desc->cubic || desc->filtered || desc->moving || fwr_layout_of(desc->pixel)->bits > 8;
 }
 
-/* As fwr_stitch_create(), for any `desc`. Its source and its output are both FWR_P010, or neither
- * is. If it is moving, its values are a fwr_view. */
+/* As fwr_stitch_create(), for any `desc`. Above 8 bits, its source and its output have one format:
+ * FWR_P010, FWR_GRAY16, planar YUV, or with alpha FWR_YUVA444P16. If it is moving, its values are a
+ * fwr_view. */
 fwr_status fwr_general_stitch_create(fwr_device *device, const fwr_stitch_desc *desc,
                                      fwr_stage **stage);
 
