@@ -1,4 +1,4 @@
-/* Corrects runs of pixels in loops that compilers vectorise, with gathers for the curves. */
+/* Corrects runs of pixels in loops that compilers vectorise. */
 #include "stages/stitch/photometry/avx2.h"
 
 #if FWR_HAVE_AVX2
@@ -10,9 +10,16 @@ enum {
     LANES = 8
 };
 
-/* As fwr_response_at(), in place. A 64-bit gather brings a point and the next. */
+/* Two points, each with the one after it. Gathers are slower than these loads on AMD's CPUs. */
+FWR_AVX2_INLINE __m128 two_segments(const fwr_response_table *table, const unsigned *indices) {
+    const __m128i first = _mm_loadl_epi64((const void *)&table->points[indices[0]]);
+
+    return _mm_loadh_pi(_mm_castsi128_ps(first), (const void *)&table->points[indices[1]]);
+}
+
+/* As fwr_response_at(), in place. */
 FWR_AVX2_INLINE void look_up(const fwr_response_table *table, float *values, int count) {
-    const void *points = table->points;
+    unsigned indices[RUN];
 
     for (int i = 0; i < count; i += LANES) {
         const __m256 position =
@@ -21,16 +28,19 @@ FWR_AVX2_INLINE void look_up(const fwr_response_table *table, float *values, int
             (float)(FWR_RESPONSE_POINTS - 1);
         const __m256i below = _mm256_min_epi32(_mm256_cvttps_epi32(position),
                                                _mm256_set1_epi32(FWR_RESPONSE_POINTS - 2));
-        /* In the order that the shuffles undo. */
-        const __m256i indices = _mm256_permute4x64_epi64(below, 0xd8);
+
+        _mm256_storeu_si256((void *)(indices + i), below);
+        _mm256_storeu_ps(values + i, position - _mm256_cvtepi32_ps(below));
+    }
+    for (int i = 0; i < count; i += LANES) {
         const __m256 first =
-            _mm256_castsi256_ps(_mm256_i32gather_epi64(points, _mm256_castsi256_si128(indices), 4));
-        const __m256 second = _mm256_castsi256_ps(
-            _mm256_i32gather_epi64(points, _mm256_extracti128_si256(indices, 1), 4));
+            _mm256_set_m128(two_segments(table, indices + i + 4), two_segments(table, indices + i));
+        const __m256 second = _mm256_set_m128(two_segments(table, indices + i + 6),
+                                              two_segments(table, indices + i + 2));
         const __m256 low = _mm256_shuffle_ps(first, second, 0x88),
                      high = _mm256_shuffle_ps(first, second, 0xdd);
 
-        _mm256_storeu_ps(values + i, low + (position - _mm256_cvtepi32_ps(below)) * (high - low));
+        _mm256_storeu_ps(values + i, low + _mm256_loadu_ps(values + i) * (high - low));
     }
 }
 
