@@ -311,6 +311,59 @@ static void any_name_is_a_file_also_when_live_or_continued(void **state) {
     }
 }
 
+/* Each segment has a muxer of its own, so its continuity counters start again. */
+static void transport_streams_that_run_on_are_not_damaged(void **state) {
+    (void)state;
+    test_need_ffmpeg("muxer", "segment");
+    must("ffmpeg -v error -i '%s' -c copy -f segment -segment_frames 15 -individual_header_trailer "
+         "1 -segment_format_options mpegts_copyts=1 half%%d.ts && cat half0.ts half1.ts >halves.ts",
+         plain());
+    must("frameweir run $DEVICE halves.ts -o halves.y4m");
+    assert_int_equal(count_frames("halves.y4m"), 30);
+    must("frameweir run $DEVICE half0.ts --then half1.ts --overwrite -o halves.y4m");
+    must("mkfifo halves; cat halves.ts >halves & frameweir run $DEVICE halves -o piped.y4m");
+
+    /* The end of the frame before the join, or a TS packet in the keyframe after it, is lost. */
+    must("at=$(ffprobe -v error -select_streams v -show_entries packet=pos -of default=nw=1:nk=1 "
+         "half0.ts | tail -1); { head -c $((at + 188)) half0.ts; tail -c +$((188 * 4 + 1)) "
+         "half1.ts; } >torn.ts; { cat half0.ts; head -c $((188 * 6)) half1.ts; "
+         "tail -c +$((188 * 7 + 1)) half1.ts; } >holed.ts");
+    run_to_status("torn.ts", 4);
+    run_to_status("holed.ts", 4);
+}
+
+#define LONGER "-f lavfi -i testsrc2=s=256x144:r=25:d=3 "
+
+/* Frame 50, the keyframe at 2 s, and those after it are cut off, or a piece of it is missing. */
+static void only_damage_within_the_range_counts(void **state) {
+    static const char *const kinds[][2] = {{"range.ts", "-c:v libx264 -preset veryfast"},
+                                           {"range.mkv", "-c:v libx264 -preset veryfast"},
+                                           {"range.mp4", "-c:v libx264 -movflags faststart"},
+                                           {"range2.ts", "-c:v mpeg2video"},
+                                           {"range.avi", "-c:v mpeg4"}};
+    static const char job[] = "frameweir run $DEVICE %s %s --overwrite -o out.y4m; test $? = %d";
+
+    (void)state;
+    for (size_t i = 0; i < sizeof kinds / sizeof *kinds; i++) {
+        const char *whole = clip(kinds[i][0], test_text(LONGER "%s -g 10", kinds[i][1]));
+
+        must("at=$(ffprobe -v error -show_entries packet=pos -of default=nw=1:nk=1 '%s' | sed -n "
+             "51p); head -c $((at + 301)) '%s' >cut; { head -c $((at + 376)) '%s'; "
+             "tail -c +$((at + 565)) '%s'; } >holed",
+             whole, whole, whole, whole);
+        must(job, "cut", "--duration 1.92", 0);
+        assert_int_equal(count_frames("out.y4m"), 48);
+        must(job, "cut", "--duration 2.04", 4);
+        if (!strstr(kinds[i][0], ".ts"))
+            continue;
+        must(job, "holed", "--duration 1.8", 0);
+        must(job, "holed", "--duration 2.04", 4);
+        must(job, "holed", "--start 2.2", 4);
+        if (i == 0)
+            must(job, "holed", "--start 2.4", 0);
+    }
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(late_timestamps_start_at_zero_with_the_audio),
@@ -330,6 +383,8 @@ int main(void) {
         cmocka_unit_test(file_without_a_keyframe_is_an_error),
         cmocka_unit_test(any_name_is_a_file_also_when_live_or_continued),
         cmocka_unit_test(filters_see_a_rotated_video_as_it_is_shown),
+        cmocka_unit_test(transport_streams_that_run_on_are_not_damaged),
+        cmocka_unit_test(only_damage_within_the_range_counts),
     };
 
     test_device();

@@ -30,7 +30,9 @@ typedef struct sequential_reader {
     int64_t pts, duration; /* of the last frame decoded; `duration` is 0 before the first */
     int64_t previous_pts;  /* of the frame of the range before that one */
     bool ended;
-    bool skipped; /* the GOPs before the range have been dealt with */
+    int late_packets;  /* read so far that lie past the range */
+    bool drains_early; /* at the end of the range, and not of the input */
+    bool skipped;      /* the GOPs before the range have been dealt with */
 
     bool anchored;     /* the first frame of the input has been seen */
     int64_t first_dts; /* of the first packet, in AVI */
@@ -74,6 +76,8 @@ static void close_reader(fwr_frame_reader *reader) {
 static void flush_decoder(sequential_reader *r) {
     fwr_video_decoder_release(r->decoder, r->frame);
     fwr_video_decoder_flush(r->decoder);
+    r->late_packets = 0;
+    r->drains_early = false;
 }
 
 static fwr_status rewind_input(sequential_reader *r) {
@@ -162,16 +166,33 @@ static fwr_status skip_to_range(sequential_reader *r) {
     return FWR_OK;
 }
 
+/* The end of the range as a packet's timestamp, or later. */
+static int64_t range_end(const sequential_reader *r) {
+    return av_sat_add64(r->timing->until, FWR_MAX(r->delay, 0));
+}
+
+static void log_losses(const sequential_reader *r) {
+    fwr_packet_losses_log(&r->demuxer->losses,
+                          r->delay == AV_NOPTS_VALUE ? r->timing->from : skip_target(r),
+                          range_end(r), r->log);
+}
+
+/* Such a packet is not decoded, since damage in it does not concern the job. In H.264 the first may
+ * be the second field of the range's last frame. */
+static bool is_past_range(sequential_reader *r, const AVPacket *packet) {
+    if (!r->own_pts || packet->dts == AV_NOPTS_VALUE || packet->dts < range_end(r))
+        return false;
+    return ++r->late_packets > (r->video->syntax.h264 ? 1 : 0);
+}
+
 static fwr_status feed(sequential_reader *r) {
     const fwr_status status = fwr_gop_skip_pop(&r->skip, r->packet) ? FWR_OK : read_video_packet(r);
 
-    if (r->demuxer->damaged)
-        fwr_input_log_damaged(r->log);
-    if (status == FWR_END) {
-        if (r->demuxer->truncated)
-            fwr_input_log_truncated(r->log);
+    if (r->anchored)
+        log_losses(r);
+    r->drains_early = status == FWR_OK && is_past_range(r, r->packet);
+    if (status == FWR_END || r->drains_early)
         return fwr_video_decoder_send(r->decoder, NULL);
-    }
     FWR_TRY(status);
     if (r->first_dts == AV_NOPTS_VALUE && fwr_demuxer_is(r->demuxer, "avi") &&
         r->packet->flags & AV_PKT_FLAG_KEY)
@@ -211,12 +232,19 @@ static void update_pts(sequential_reader *r) {
                                                                : fwr_timing_frame_ticks(r->timing);
 }
 
-static fwr_status read_trailing_audio(sequential_reader *r) {
+/* Reads on for a pipe's audio, and until it is known whether a flagged packet was damaged. */
+static fwr_status read_trailing_packets(sequential_reader *r) {
     const bool piped = r->container->carried_count && !r->container->seekable;
 
-    for (int i = 0; piped && i < MAX_INTERLEAVE; i++)
+    for (int i = 0; (piped || r->demuxer->corrupt_countdown) && i < MAX_INTERLEAVE; i++)
         FWR_TRY(read_video_packet(r));
     return FWR_END;
+}
+
+/* Whether the frame would have got its timestamp from a packet past the range. */
+static bool is_drained_from_past_range(const sequential_reader *r) {
+    return r->drains_early && !r->own_pts && r->frame->pkt_dts == AV_NOPTS_VALUE &&
+           (r->frame->best_effort_timestamp != AV_NOPTS_VALUE || fwr_demuxer_is(r->demuxer, "avi"));
 }
 
 /* Decodes the next frame of the range. */
@@ -229,6 +257,8 @@ static fwr_status advance(sequential_reader *r) {
             FWR_TRY(feed(r));
             continue;
         }
+        if (status == FWR_END && r->drains_early)
+            return read_trailing_packets(r);
         FWR_TRY(status);
 
         update_pts(r);
@@ -236,8 +266,8 @@ static fwr_status advance(sequential_reader *r) {
             fwr_timing_anchor_range(r->timing, r->pts, r->audio->codecpar != NULL);
         r->anchored = true;
 
-        if (r->pts >= r->timing->until)
-            return read_trailing_audio(r);
+        if (r->pts >= r->timing->until || is_drained_from_past_range(r))
+            return read_trailing_packets(r);
         if (r->pts >= r->timing->from) {
             r->count++;
             return FWR_OK;
@@ -256,6 +286,7 @@ static fwr_status read_by_index(sequential_reader *r, int64_t index, fwr_decoded
 
         if (status == FWR_END) {
             r->ended = true;
+            log_losses(r);
             fwr_video_decoder_release(r->decoder, r->frame);
             fwr_audio_track_end(r->audio);
             if (!r->count)

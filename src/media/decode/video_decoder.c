@@ -8,6 +8,7 @@
 #include "media/ffmpeg/size_limit.h"
 
 #include <libavutil/adler32.h>
+#include <libavutil/avstring.h>
 #include <libavutil/pixdesc.h>
 
 enum {
@@ -90,10 +91,13 @@ static enum AVPixelFormat choose_format(AVCodecContext *codec, const enum AVPixe
  * count. */
 static void forward_codec_log(void *user, fwr_log_level level, const char *line) {
     static const char *const symptoms[] = {"error while decoding MB", "The cu_qp_delta",
-                                           "CABAC_MAX_BIN", "overread "};
+                                           "CABAC_MAX_BIN"};
     fwr_input_log *log = ((fwr_video_decoder *)user)->params.context.log;
 
     fwr_log_write(log->sink, level, "%s", line);
+    /* A picture's data ran out. Elsewhere in a line the word is about metadata, such as an SEI. */
+    if (av_strstart(line, "FFmpeg: overread ", NULL))
+        fwr_input_log_damaged(log);
     for (int i = 0; i < FWR_COUNT(symptoms); i++) {
         if (strstr(line, symptoms[i]))
             fwr_input_log_damaged(log);

@@ -6,10 +6,10 @@
 #include "media/ffmpeg/adts.h"
 #include "media/ffmpeg/log.h"
 #include "media/ffmpeg/size_limit.h"
+#include "media/input/ts_join.h"
 
 #include <libavutil/avstring.h>
 #include <libavutil/intreadwrite.h>
-#include <libavutil/opt.h>
 
 #define DEVICE_POLL FWR_MS(2)
 
@@ -256,15 +256,27 @@ static void discard_other_streams(fwr_demuxer *d) {
     }
 }
 
+static void set_damaged(fwr_demuxer *d, int64_t from) {
+    d->damaged = true;
+    fwr_packet_losses_add(&d->losses, from, false);
+}
+
 /* The Matroska demuxer skips what it cannot parse, and reports that only in the log. */
-static void check_logged_errors(fwr_demuxer *d) {
+static void check_logged_errors(fwr_demuxer *d, bool probing) {
     const char *error = fwr_av_logged_error();
 
     if (!error[0] || !fwr_demuxer_is(d, "matroska"))
         return;
     d->file_truncated |= strstr(error, "ended prematurely") != NULL;
     d->truncated |= d->file_truncated;
-    d->damaged |= strstr(error, "EBML") || strstr(error, " element");
+    if (strstr(error, "EBML") || strstr(error, " element")) {
+        set_damaged(d, d->losses.complete_until);
+        /* While probing, FFmpeg is ahead of the packets that it has given. */
+        if (probing && d->io.avio)
+            d->losses.resumes_at =
+                avio_tell(d->io.avio) +
+                (is_spliced(d) ? d->io.container->concat->files[d->io.file].position : 0);
+    }
     fwr_av_clear_error();
 }
 
@@ -273,7 +285,7 @@ static fwr_status open_file(fwr_demuxer *d, fwr_input_container *to_probe) {
         &d->io, d->mode == FWR_DEMUX_TIMESTAMPS ? AVFMT_FLAG_NOPARSE | AVFMT_FLAG_NOFILLIN : 0));
     FWR_TRY(to_probe ? probe(d, to_probe) : use_probed_streams(d));
     discard_other_streams(d);
-    check_logged_errors(d);
+    check_logged_errors(d, true);
     fwr_av_clear_error();
     return FWR_OK;
 }
@@ -305,6 +317,7 @@ static fwr_status create(const fwr_input_container *container, fwr_input_contain
     d->mode = mode;
     d->track = track;
     d->splice = FWR_SPLICE_INIT;
+    fwr_packet_losses_init(&d->losses);
     if (is_spliced(d)) {
         d->splice.audio_stream = track.codecpar ? track.stream : container->audio;
         d->splice.audio_time_base =
@@ -351,13 +364,33 @@ static void skip_next_payload(fwr_demuxer *d) {
     }
 }
 
-/* Where two transport streams were joined, a packet is flagged corrupt and a discontinuity follows.
- * So the flag means damage only if none follows within a few packets. */
+/* Where the bytes cannot be read again, the flag's place must do: the parser moves it from the
+ * last frame of a stream to the one before. */
+static bool begins_joined_stream(const fwr_demuxer *d, const AVPacket *packet) {
+    const bool gapless = packet->dts != AV_NOPTS_VALUE &&
+                         av_sat_sub64(packet->dts, d->next_dts) <= packet->duration / 2;
+
+    if (!(packet->flags & AV_PKT_FLAG_KEY) || !fwr_demuxer_is(d, "mpegts,hls"))
+        return false;
+    if (d->io.container->seekable && fwr_demuxer_is(d, "mpegts"))
+        return fwr_ts_is_join(&d->io, packet->pos, gapless);
+    return gapless && d->corrupt_countdown == CORRUPT_GRACE_PACKETS - 1;
+}
+
+/* Where two transport streams were joined, a packet shortly before is flagged corrupt. So the flag
+ * means damage only if neither a join nor a discontinuity follows within a few packets. */
 static void detect_corruption(fwr_demuxer *d, const AVPacket *packet) {
-    if (d->corrupt_countdown)
-        d->damaged |= --d->corrupt_countdown == 0;
-    else if (packet->flags & AV_PKT_FLAG_CORRUPT)
+    if (d->corrupt_countdown && begins_joined_stream(d, packet))
+        d->corrupt_countdown = 0;
+    if (d->corrupt_countdown) {
+        if (--d->corrupt_countdown == 0)
+            set_damaged(d, d->corrupt_from);
+    } else if (packet->flags & AV_PKT_FLAG_CORRUPT) {
         d->corrupt_countdown = CORRUPT_GRACE_PACKETS;
+        d->corrupt_from = d->losses.complete_until;
+    }
+    d->next_dts =
+        av_sat_add64(packet->dts != AV_NOPTS_VALUE ? packet->dts : d->next_dts, packet->duration);
 }
 
 /* Only the first AAC packet of a PES packet has a timestamp, and a position. FFmpeg extrapolates
@@ -425,10 +458,9 @@ static bool ends_inside_riff(fwr_demuxer *d) {
 }
 
 static bool ends_inside_ts_packet(const fwr_demuxer *d) {
-    int64_t size;
+    const int size = fwr_ts_packet_size(&d->io);
 
-    return fwr_demuxer_is(d, "mpegts") && !d->io.container->live && d->last_position > 0 &&
-           av_opt_get_int(d->io.format->priv_data, "ts_packetsize", 0, &size) >= 0 &&
+    return !d->io.container->live && d->last_position > 0 &&
            (size == TS_PACKET_SIZE || size == M2TS_PACKET_SIZE) &&
            (d->io.position - d->last_position) % size != 0;
 }
@@ -440,6 +472,14 @@ static bool is_truncated(fwr_demuxer *d, int code, int64_t before) {
            (d->mode == FWR_DEMUX_TIMESTAMPS &&
             d->samples_read <= avformat_index_get_entries_count(fwr_demuxer_stream(d, d->video))) ||
            (d->io.avio && fwr_demuxer_is(d, "yuv4mpegpipe") && avio_tell(d->io.avio) > before);
+}
+
+/* Some formats give the packet that was cut as if it were whole. */
+static int64_t start_of_cut(const fwr_demuxer *d) {
+    if (d->corrupt_countdown)
+        return d->corrupt_from;
+    return fwr_demuxer_is(d, "mov,matroska,yuv4mpegpipe") ? d->losses.complete_until
+                                                          : d->losses.complete_before_last;
 }
 
 static fwr_status read_any_stream(fwr_demuxer *d, AVPacket *packet) {
@@ -455,7 +495,7 @@ static fwr_status read_any_stream(fwr_demuxer *d, AVPacket *packet) {
     while ((code = av_read_frame(io->format, packet)) == AVERROR(EAGAIN) && c->live &&
            !fwr_demuxer_io_should_stop(io))
         fwr_sleep(DEVICE_POLL);
-    check_logged_errors(d);
+    check_logged_errors(d, false);
 
     if (io->timed_out || (!c->seekable && atomic_load(&flags->stopped)))
         return FWR_END;
@@ -466,6 +506,8 @@ static fwr_status read_any_stream(fwr_demuxer *d, AVPacket *packet) {
     if (code < 0 || (c->sample_table && packet->flags & AV_PKT_FLAG_CORRUPT)) {
         d->file_truncated |= is_truncated(d, code, before);
         d->truncated |= d->file_truncated;
+        if (d->file_truncated)
+            fwr_packet_losses_add(&d->losses, start_of_cut(d), true);
         return FWR_END;
     }
     d->last_position = FWR_MAX(d->last_position, packet->pos);
@@ -488,11 +530,9 @@ static fwr_status read_in_file(fwr_demuxer *d, AVPacket *packet) {
     return FWR_OK;
 }
 
-fwr_status fwr_demuxer_read(fwr_demuxer *d, AVPacket *packet) {
+static fwr_status read_spliced(fwr_demuxer *d, AVPacket *packet) {
     const fwr_concat *concat = d->io.container->concat;
 
-    if (!is_spliced(d))
-        return read_in_file(d, packet);
     if (!d->io.format)
         FWR_TRY(switch_to_file(d, d->io.file));
 
@@ -510,6 +550,13 @@ fwr_status fwr_demuxer_read(fwr_demuxer *d, AVPacket *packet) {
     }
 }
 
+fwr_status fwr_demuxer_read(fwr_demuxer *d, AVPacket *packet) {
+    FWR_TRY(is_spliced(d) ? read_spliced(d, packet) : read_in_file(d, packet));
+    if (packet->stream_index == d->io.container->video)
+        fwr_packet_losses_track(&d->losses, packet);
+    return FWR_OK;
+}
+
 /* Converts a video PTS of the whole input to a timestamp of a stream in the open file. */
 static int64_t stream_timestamp(const fwr_demuxer *d, int stream, int64_t pts) {
     return av_rescale_q(pts - d->splice.video_shift,
@@ -521,6 +568,7 @@ static int64_t stream_timestamp(const fwr_demuxer *d, int stream, int64_t pts) {
 bool fwr_demuxer_seek(fwr_demuxer *d, int64_t position, int64_t pts) {
     const fwr_input_container *c = d->io.container;
 
+    fwr_packet_losses_seek(&d->losses);
     if (is_spliced(d)) {
         const int file = fwr_concat_file_at_position(c->concat, position);
 

@@ -4,6 +4,7 @@
 
 #include "media/input/demuxer_io.h"
 #include "media/input/discontinuity.h"
+#include "media/input/packet_loss.h"
 
 typedef enum fwr_demuxer_mode {
     FWR_DEMUX_VIDEO,      /* video packets, and from a pipe audio and subtitles too */
@@ -32,14 +33,17 @@ typedef struct fwr_demuxer_track {
 typedef struct fwr_demuxer {
     fwr_demuxer_io io; /* the file that is open */
     fwr_demuxer_mode mode;
-    int video, audio;    /* stream indices in that file */
-    bool truncated;      /* the input ended in the middle of a packet or an element */
-    bool file_truncated; /* the same, of the file that is open */
-    bool damaged;        /* video data was lost */
+    int video, audio;         /* stream indices in that file */
+    bool truncated;           /* the input ended in the middle of a packet or an element */
+    bool file_truncated;      /* the same, of the file that is open */
+    bool damaged;             /* video data was lost */
+    fwr_packet_losses losses; /* when either happened */
 
     int64_t last_position; /* the furthest at which a packet began */
     int samples_read;      /* by FWR_DEMUX_TIMESTAMPS; the read that finds the end counts too */
     int corrupt_countdown; /* video packets until a corrupt one counts as damage; 0 if none was */
+    int64_t corrupt_from;  /* where that damage would begin */
+    int64_t next_dts;      /* of the video as stored, if no frame is missing */
     fwr_discontinuity video_discontinuity;
     fwr_demuxed_audio carried[FWR_MAX_CARRIED];
     fwr_demuxer_track track; /* read in place of the main audio, if it has `codecpar` */

@@ -274,10 +274,7 @@ static fwr_status scan(fwr_source *s) {
                                  &demuxer));
 
     const fwr_status status = fwr_index_scan(demuxer, &s->video.syntax, s->timing.until, index);
-    if (status == FWR_OK && demuxer->truncated)
-        fwr_input_log_truncated(&s->log);
-    if (status == FWR_OK && demuxer->damaged)
-        fwr_input_log_damaged(&s->log);
+    s->losses = demuxer->losses;
     fwr_demuxer_close(&demuxer);
     FWR_TRY(status);
 
@@ -306,9 +303,10 @@ fwr_status fwr_source_index(fwr_source *s, bool needed) {
         return FWR_OK;
     index->first = fwr_index_frame_at(index, s->timing.from);
     index->end = fwr_index_frame_at(index, s->timing.until);
-    if (index->first >= index->end)
-        return fwr_timing_no_frame_error(&s->timing, s->log.name, true);
-    return FWR_OK;
+    if (index->first < index->end)
+        return FWR_OK;
+    fwr_packet_losses_log(&s->losses, s->timing.from, s->timing.until, &s->log);
+    return fwr_timing_no_frame_error(&s->timing, s->log.name, true);
 }
 
 /* A reference that is read sequentially may still have a timestamp on each packet. They are scanned
@@ -416,6 +414,8 @@ fwr_status fwr_source_set_first_frame(fwr_source *s, const AVFrame *frame, int64
     fwr_input_timing *timing = &s->timing;
     const int64_t recording_start = timing->zero;
 
+    if (timing->index)
+        fwr_packet_losses_log(&s->losses, timing->from, timing->until, &s->log);
     fwr_timing_set_first_frame(timing, pts, s->audio.codecpar != NULL);
     s->video.codec = codec;
     s->video.stored_format = stored_format;

@@ -29,6 +29,7 @@ typedef struct fwr_source {
     fwr_audio_track audio; /* the main track */
     int64_t video_start;   /* the input timestamp that the timecode is of */
     fwr_input_timing timing;
+    fwr_packet_losses losses; /* that the scan for the index found */
     fwr_frame_sync sync;
     fwr_realtime realtime;
 } fwr_source;
