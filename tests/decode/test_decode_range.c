@@ -56,6 +56,9 @@ static const kind kinds[] = {
     {"avi", QUICK_PICTURE TONE, MPEG4, WHOLE},
     {"nut", QUICK_PICTURE, MPEG4, WHOLE},
     {"flv", QUICK_PICTURE, H264, WHOLE},
+    {"m2v", QUICK_PICTURE, MPEG2, WHOLE},
+    {"m2v", QUICK_PICTURE, MPEG2, HEAD_LOST},
+    {"m4v", QUICK_PICTURE "-f m4v ", MPEG4, WHOLE},
 };
 
 static uint64_t seed = 1;
@@ -111,6 +114,30 @@ static void assert_range(const char *path, const playback *all, int first, int c
                          all->seconds[first]) < 1e-6);
 }
 
+/* Frames in random order, of a range that starts at frame `first`. */
+static void assert_requests(const char *path, const playback *all, int first) {
+    playback *p =
+        open_playback(fwr_decoder_params(.url = path, .start = first ? all->seconds[first] : 0,
+                                         .on_demand = true));
+    double shift = 0;
+
+    start_playback(p);
+    for (int i = 0; i < 8; i++) {
+        const int frame = first + random_below(all->checksums.count - first);
+
+        assert_ok(fwr_request(p->pipeline, frame - first, NULL, TIMEOUT, NULL));
+        assert_true(pull_frame(p));
+        if (p->checksums.of[i] != all->checksums.of[frame])
+            fail_msg("request %d, for frame %d counted from %d, is wrong", i, frame, first);
+        if (i == 0 && first)
+            shift = all->seconds[frame] - p->seconds[i];
+        assert_true(fabs(p->seconds[i] + shift - all->seconds[frame]) < 1e-6);
+    }
+    close_playback(p);
+    if (!all->warnings[0])
+        assert_string_equal(p->warnings, "");
+}
+
 static void range_has_the_frames_of_a_full_decode(void **state) {
     (void)state;
 
@@ -132,6 +159,10 @@ static void range_has_the_frames_of_a_full_decode(void **state) {
             const int first = 1 + random_below(frames - 1);
 
             assert_range(path, all, first, 1 + random_below(FWR_MIN(frames - first, 8)));
+        }
+        if (kinds[i].codec == MPEG2 || kinds[i].codec == MPEG4) {
+            assert_requests(path, all, 0);
+            assert_requests(path, all, 1 + random_below(frames / 2));
         }
     }
 }
@@ -155,10 +186,12 @@ static void avi_with_b_frames_and_audio_starts_at_zero(void **state) {
     assert_true(play(fwr_decoder_params(.url = path))->seconds[0] == 0);
 }
 
-static void start_decodes_only_the_last_gops_of_mpeg2_and_mpeg4(void **state) {
+static void start_and_requests_decode_only_the_last_gops_of_mpeg2_and_mpeg4(void **state) {
     const char *const paths[] = {clip("seek.avi", SLOW_PICTURE "-c:v mpeg4 -g 6 -bf 2"),
                                  clip("seek.mp4", SLOW_PICTURE "-c:v mpeg4 -g 6"),
-                                 clip("seek.ts", SLOW_PICTURE "-c:v mpeg2video -g 6 -bf 2")};
+                                 clip("seek.ts", SLOW_PICTURE "-c:v mpeg2video -g 6 -bf 2"),
+                                 clip("seek.m2v", SLOW_PICTURE "-c:v mpeg2video -g 6 -bf 2"),
+                                 clip("seek.m4v", SLOW_PICTURE "-c:v mpeg4 -g 6 -bf 2 -f m4v")};
     (void)state;
 
     for (int i = 0; i < FWR_COUNT(paths); i++) {
@@ -167,6 +200,14 @@ static void start_decodes_only_the_last_gops_of_mpeg2_and_mpeg4(void **state) {
         assert_int_equal(p->checksums.count, 2);
         /* Two GOPs, and a packet for each of up to 16 threads before the first frame. */
         assert_in_range(p->packets, 2, 36);
+
+        playback *asked = open_playback(fwr_decoder_params(.url = paths[i], .on_demand = true));
+        start_playback(asked);
+        assert_ok(fwr_request(asked->pipeline, 58, NULL, TIMEOUT, NULL));
+        assert_true(pull_frame(asked));
+        close_playback(asked);
+        assert_int_equal(asked->checksums.of[0], p->checksums.of[0]);
+        assert_in_range(asked->packets, 2, 36);
     }
 }
 
@@ -175,7 +216,7 @@ int main(void) {
         cmocka_unit_test(range_has_the_frames_of_a_full_decode),
         cmocka_unit_test(short_open_gops_at_the_end_lose_no_frame),
         cmocka_unit_test(avi_with_b_frames_and_audio_starts_at_zero),
-        cmocka_unit_test(start_decodes_only_the_last_gops_of_mpeg2_and_mpeg4),
+        cmocka_unit_test(start_and_requests_decode_only_the_last_gops_of_mpeg2_and_mpeg4),
     };
     const char *given = getenv("FWR_TEST_SEED");
 

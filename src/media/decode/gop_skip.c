@@ -1,30 +1,15 @@
 /* Finds the keyframes among the packets before a time, and keeps only the last two GOPs. */
 #include "media/decode/gop_skip.h"
 
-#include <string.h>
+#include "media/decode/mpeg_picture.h"
 
 enum {
     MAX_BYTES = 256 << 20, /* GOPs that do not fit are decoded */
     MAX_PACKETS = 1 << 16,
-    MPEG2_PICTURE = 0x00, /* start codes */
-    MPEG4_VOP = 0xb6,
 };
 
 bool fwr_gop_skip_supports(const fwr_video_stream *video) {
-    const enum AVCodecID codec = video->codecpar->codec_id;
-
-    return codec == AV_CODEC_ID_MPEG1VIDEO || codec == AV_CODEC_ID_MPEG2VIDEO ||
-           codec == AV_CODEC_ID_MPEG4 || codec == AV_CODEC_ID_H264;
-}
-
-/* The two bytes after the first such start code; NULL if there is none. */
-static const uint8_t *header_after(const AVPacket *packet, uint8_t code) {
-    const uint8_t start[] = {0, 0, 1, code};
-    const uint8_t *found = packet->size > 2
-                               ? memmem(packet->data, (size_t)packet->size - 2, start, sizeof start)
-                               : NULL;
-
-    return found ? found + sizeof start : NULL;
+    return video->syntax.h264 || fwr_is_mpeg_video(video->codecpar->codec_id);
 }
 
 /* The bitstream must agree with the container, since some flag every packet. */
@@ -33,12 +18,7 @@ static bool is_keyframe(const fwr_video_stream *video, const AVPacket *packet) {
         return false;
     if (video->syntax.h264)
         return fwr_nal_inspect(&video->syntax, packet->data, (size_t)packet->size).idr;
-
-    const bool mpeg4 = video->codecpar->codec_id == AV_CODEC_ID_MPEG4;
-    const uint8_t *header = header_after(packet, mpeg4 ? MPEG4_VOP : MPEG2_PICTURE);
-
-    /* vop_coding_type is 0 for an intra picture, and picture_coding_type 1. */
-    return header && (mpeg4 ? header[0] >> 6 == 0 : (header[1] >> 3 & 7) == 1);
+    return fwr_mpeg_picture_of(video->codecpar->codec_id, packet).type == AV_PICTURE_TYPE_I;
 }
 
 static void drop_oldest(fwr_gop_skip *s, AVPacket *into) {

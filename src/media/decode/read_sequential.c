@@ -3,6 +3,8 @@
 
 #include "base/arith.h"
 #include "media/decode/gop_skip.h"
+#include "media/decode/gop_table.h"
+#include "media/decode/mpeg_picture.h"
 #include "media/ffmpeg/compat.h"
 #include "media/input/source.h"
 
@@ -10,7 +12,19 @@ enum {
     /* Video packets past the range, among which a pipe's audio for the range may be interleaved. */
     MAX_INTERLEAVE = 64,
     SEEK_MARGIN = 2, /* seconds before the range at which a seek first looks for two keyframes */
+    MIN_SEEK = 4,    /* frames; fewer are quicker to decode than to seek over */
 };
+
+/* Ties the frames that are decoded to the GOP table, whose numbers also count those that a decoder
+ * drops at the start. Both know the first keyframe that the decoder gets. */
+typedef struct frame_counter {
+    int64_t decoded;     /* frames so far, with those that a seek passed over */
+    int64_t range_start; /* how many of them precede the range */
+    fwr_gop_packet keyframe;
+    bool keyframe_sent, keyframe_decoded, keyframe_looked_up;
+    int64_t before_keyframe; /* frames that were decoded before it */
+    int64_t keyframe_number; /* in the table; -1 if that lacks it */
+} frame_counter;
 
 typedef struct sequential_reader {
     fwr_frame_reader base;
@@ -24,6 +38,10 @@ typedef struct sequential_reader {
 
     fwr_demuxer *demuxer;
     fwr_gop_skip skip; /* packets to send before the demuxer's next */
+    fwr_gop_table table;
+    frame_counter counter;
+    int next_packet; /* its number in the table, once that has been used to seek; else -1 */
+    bool resuming;   /* after such a seek, until the keyframe is decoded */
     AVPacket *packet;
     AVFrame *frame;
     int64_t count;         /* frames of the range so far; `frame` is the last of them */
@@ -54,6 +72,8 @@ static fwr_status open_reader(fwr_frame_reader *reader, fwr_source *source,
     r->audio = &source->audio;
     r->log = &source->log;
     r->decoder = decoder;
+    r->table = (fwr_gop_table){.container = r->container, .codec = r->video->codecpar->codec_id};
+    r->next_packet = -1;
     r->demuxer = fwr_source_take_demuxer(source);
     r->packet = av_packet_alloc();
     r->frame = av_frame_alloc();
@@ -70,6 +90,7 @@ static void close_reader(fwr_frame_reader *reader) {
     av_frame_free(&r->frame);
     av_packet_free(&r->packet);
     fwr_gop_skip_reset(&r->skip);
+    fwr_gop_table_free(&r->table);
     fwr_demuxer_close(&r->demuxer);
 }
 
@@ -89,6 +110,9 @@ static fwr_status rewind_input(sequential_reader *r) {
     fwr_gop_skip_reset(&r->skip);
     flush_decoder(r);
     r->duration = 0;
+    r->counter = (frame_counter){0};
+    r->next_packet = -1;
+    r->resuming = false;
     return FWR_OK;
 }
 
@@ -107,9 +131,77 @@ static fwr_status read_video_packet(sequential_reader *r) {
     for (;;) {
         FWR_TRY(fwr_demuxer_read(r->demuxer, r->packet));
         if (r->packet->stream_index == r->container->video)
-            return FWR_OK;
+            break;
         FWR_TRY(fwr_audio_track_push(r->audio, r->packet));
     }
+    return r->next_packet < 0 ? FWR_OK
+                              : fwr_gop_table_retime(&r->table, r->next_packet++, r->packet);
+}
+
+static bool has_timestamps(const sequential_reader *r) {
+    return !(r->container->format->flags & AVFMT_NOTIMESTAMPS);
+}
+
+static bool has_gop_table(const sequential_reader *r) {
+    return r->container->seekable && fwr_is_mpeg_video(r->table.codec);
+}
+
+static fwr_status send_packet(sequential_reader *r) {
+    const AVPacket *packet = r->packet;
+
+    if (has_gop_table(r) && !r->counter.keyframe_sent && !(packet->flags & AV_PKT_FLAG_DISCARD) &&
+        fwr_mpeg_picture_of(r->table.codec, packet).type == AV_PICTURE_TYPE_I) {
+        r->counter.keyframe = fwr_gop_packet_of(packet);
+        r->counter.keyframe_sent = true;
+    }
+    if (packet->flags & AV_PKT_FLAG_KEY)
+        FWR_TRY(fwr_concat_attach_extradata(r->container->concat, r->demuxer->io.file, r->packet));
+    return fwr_video_decoder_send(r->decoder, packet);
+}
+
+static void count_frame(frame_counter *c, const AVFrame *frame) {
+    if (c->keyframe_sent && !c->keyframe_decoded && frame->pict_type == AV_PICTURE_TYPE_I) {
+        c->keyframe_decoded = true;
+        c->before_keyframe = c->decoded;
+    }
+    c->decoded++;
+}
+
+/* Goes to the last keyframe from `earliest` to `frame`, which count as `decoded` does, unless
+ * decoding on is as quick. FWR_END if it stays where it is. */
+static fwr_status seek_to_frame(sequential_reader *r, int64_t earliest, int64_t frame) {
+    frame_counter *c = &r->counter;
+    int found;
+
+    if (!c->keyframe_decoded || (frame >= c->decoded && frame < c->decoded + MIN_SEEK))
+        return FWR_END;
+    if (!c->keyframe_looked_up)
+        FWR_TRY(fwr_gop_table_number(&r->table, &c->keyframe, &c->keyframe_number));
+    c->keyframe_looked_up = true;
+    if (c->keyframe_number < 0)
+        return FWR_END;
+
+    const int64_t shift = c->keyframe_number - c->before_keyframe;
+    FWR_TRY(fwr_gop_table_find(&r->table, av_sat_add64(frame, shift), &found));
+    if (found < 0)
+        return FWR_END;
+
+    const fwr_gop_keyframe keyframe = r->table.keyframes[found];
+    const int64_t target = keyframe.frame - shift;
+    if (target < earliest || (frame >= c->decoded && target < c->decoded + MIN_SEEK))
+        return FWR_END;
+
+    FWR_TRY(fwr_gop_table_seek(&r->table, found, &r->demuxer, r->packet));
+    FWR_TRY(fwr_gop_table_retime(&r->table, keyframe.packet, r->packet));
+    fwr_gop_skip_reset(&r->skip);
+    flush_decoder(r);
+    r->next_packet = keyframe.packet + 1;
+    r->resuming = true;
+    r->ended = false;
+    c->decoded = target;
+    r->duration = has_timestamps(r) ? 0 : fwr_timing_frame_ticks(r->timing);
+    r->pts = has_timestamps(r) ? r->pts : r->start + (target - 1) * r->duration;
+    return send_packet(r);
 }
 
 /* The start of the range as a packet's timestamp, or earlier. */
@@ -154,15 +246,30 @@ static fwr_status seek_and_queue_gops(sequential_reader *r) {
     return queue_gops(r);
 }
 
-/* After a frame before the range. Frames whose times come from counting cannot be skipped. */
+/* In a raw stream, a frame's time follows from its number. */
+static fwr_status skip_by_counting(sequential_reader *r) {
+    if (r->skipped || !r->counter.keyframe_decoded)
+        return FWR_OK;
+
+    r->skipped = true;
+    const fwr_status status =
+        seek_to_frame(r, 0, av_sat_sub64(r->timing->from, r->start) / r->duration);
+    return status == FWR_END ? FWR_OK : status;
+}
+
+/* After a frame before the range. */
 static fwr_status skip_to_range(sequential_reader *r) {
+    if (!has_timestamps(r))
+        return skip_by_counting(r);
     if (r->skipped || r->decoder->draining || !r->own_pts || !fwr_gop_skip_supports(r->video))
         return FWR_OK;
 
     r->skipped = true;
     FWR_TRY(seek_and_queue_gops(r));
-    if (fwr_gop_skip_found(&r->skip))
+    if (fwr_gop_skip_found(&r->skip)) {
         flush_decoder(r);
+        r->counter = (frame_counter){0};
+    }
     return FWR_OK;
 }
 
@@ -172,7 +279,9 @@ static int64_t range_end(const sequential_reader *r) {
 }
 
 static void log_losses(const sequential_reader *r) {
-    fwr_packet_losses_log(&r->demuxer->losses,
+    const fwr_demuxer *demuxer = r->next_packet < 0 ? r->demuxer : r->table.demuxer;
+
+    fwr_packet_losses_log(&demuxer->losses,
                           r->delay == AV_NOPTS_VALUE ? r->timing->from : skip_target(r),
                           range_end(r), r->log);
 }
@@ -197,9 +306,7 @@ static fwr_status feed(sequential_reader *r) {
     if (r->first_dts == AV_NOPTS_VALUE && fwr_demuxer_is(r->demuxer, "avi") &&
         r->packet->flags & AV_PKT_FLAG_KEY)
         r->first_dts = r->packet->dts;
-    if (r->packet->flags & AV_PKT_FLAG_KEY)
-        FWR_TRY(fwr_concat_attach_extradata(r->container->concat, r->demuxer->io.file, r->packet));
-    return fwr_video_decoder_send(r->decoder, r->packet);
+    return send_packet(r);
 }
 
 /* For the first frame that has a timestamp. AVI has no PTS, so a frame gets the DTS of the packet
@@ -212,7 +319,7 @@ static int64_t find_delay(const sequential_reader *r, int64_t pts) {
 }
 
 static void update_pts(sequential_reader *r) {
-    const bool timestamped = !(r->container->format->flags & AVFMT_NOTIMESTAMPS);
+    const bool timestamped = has_timestamps(r);
     int64_t pts = timestamped ? r->frame->best_effort_timestamp : AV_NOPTS_VALUE;
 
     if (pts != AV_NOPTS_VALUE) {
@@ -261,7 +368,14 @@ static fwr_status advance(sequential_reader *r) {
             return read_trailing_packets(r);
         FWR_TRY(status);
 
+        /* The B pictures that lead the keyframe of a seek have been counted. */
+        if (r->resuming && r->frame->pict_type != AV_PICTURE_TYPE_I)
+            continue;
+        count_frame(&r->counter, r->frame);
         update_pts(r);
+        if (r->resuming && r->count)
+            r->previous_pts = r->pts - 1;
+        r->resuming = false;
         if (!r->anchored)
             fwr_timing_anchor_range(r->timing, r->pts, r->audio->codecpar != NULL);
         r->anchored = true;
@@ -269,18 +383,32 @@ static fwr_status advance(sequential_reader *r) {
         if (r->pts >= r->timing->until || is_drained_from_past_range(r))
             return read_trailing_packets(r);
         if (r->pts >= r->timing->from) {
-            r->count++;
+            if (!r->count++)
+                r->counter.range_start = r->counter.decoded - 1;
             return FWR_OK;
         }
         FWR_TRY(skip_to_range(r));
     }
 }
 
+/* Seeks if that brings the `index`th frame of the range nearer, and starts over if it must. */
+static fwr_status approach(sequential_reader *r, int64_t index) {
+    const bool behind = index < r->count - (r->frame->buf[0] != NULL);
+    const int64_t first = r->counter.range_start;
+    fwr_status status = FWR_END;
+
+    if (r->count && (behind || (index > r->count && !r->ended)))
+        status = seek_to_frame(r, first, av_sat_add64(first, index));
+    if (status == FWR_OK)
+        r->count = r->counter.decoded - first;
+    if (status != FWR_END)
+        return status;
+    return behind ? restart(r, index) : FWR_OK;
+}
+
 /* The `index`th of the input's own frames in the range. */
 static fwr_status read_by_index(sequential_reader *r, int64_t index, fwr_decoded_frame *decoded) {
-    if (index < r->count - (r->frame->buf[0] != NULL))
-        FWR_TRY(restart(r, index));
-
+    FWR_TRY(approach(r, index));
     while (index >= r->count) {
         const fwr_status status = r->ended ? FWR_END : advance(r);
 

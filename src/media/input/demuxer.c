@@ -569,12 +569,13 @@ bool fwr_demuxer_seek(fwr_demuxer *d, int64_t position, int64_t pts) {
     const fwr_input_container *c = d->io.container;
 
     fwr_packet_losses_seek(&d->losses);
+    d->corrupt_countdown = 0;
     if (is_spliced(d)) {
         const int file = fwr_concat_file_at_position(c->concat, position);
 
         if ((file != d->io.file || !d->io.format) && switch_to_file(d, file) != FWR_OK)
             return false;
-    } else if (c->format->flags & AVFMT_TS_DISCONT) {
+    } else if (c->format->flags & (AVFMT_TS_DISCONT | AVFMT_NOTIMESTAMPS)) {
         return av_seek_frame(d->io.format, d->video, position, AVSEEK_FLAG_BYTE) >= 0;
     }
     return av_seek_frame(d->io.format, d->video, stream_timestamp(d, d->video, pts),

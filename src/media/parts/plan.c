@@ -98,8 +98,7 @@ static void split(const fwr_graph_callbacks *graph, const fwr_stage *decoder, in
     for (int64_t keyframe = 0; (keyframe = next_keyframe(decoder, keyframe, frames)) < frames;)
         keyframes++;
     if (!fwr_decoder_extent_of(decoder).indexed)
-        fwr_notice(graph->log, "%s has no random access, so each part decodes it from its start",
-                   name);
+        fwr_notice(graph->log, "%s has no index, so each part reads it from its start", name);
     else if (keyframes + 1 < count)
         fwr_notice(graph->log,
                    "%s has %" PRId64 " keyframe%s for %d parts, so they are cut between keyframes",
