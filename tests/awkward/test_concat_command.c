@@ -95,12 +95,40 @@ static void wrong_use_is_explained_and_no_file_is_overwritten(void **state) {
     assert_refused(2, RUN "clip.mp4 --then next.mp4 -o next.mp4", "never overwritten");
 }
 
+static const char *chapters_of(const char *file) {
+    return must(
+        "ffprobe -v error -show_entries chapter=start_time:chapter_tags=title -of csv=p=0 %s",
+        file);
+}
+
+static void chapters_of_later_files_follow(void **state) {
+    static const char *const extensions[] = {"mp4", "mkv"};
+
+    (void)state;
+    for (int i = 0; i < 2; i++) {
+        const char *e = extensions[i];
+
+        must("for n in a b; do { echo ';FFMETADATA1'; printf "
+             "'[CHAPTER]\\nTIMEBASE=1/10\\nSTART=%%s\\nEND=%%s\\ntitle=%%s\\n' 0 4 ${n}1 4 10 "
+             "${n}2; } "
+             ">list; ffmpeg -v error -f lavfi -i testsrc2=s=160x144:r=10:d=1 -f ffmetadata -i list "
+             "-c:v libx264 $n.%s || exit; done",
+             e);
+        must(RUN "a.%s --then b.%s --then a.%s -o all.mkv", e, e, e);
+        assert_string_equal(chapters_of("all.mkv"), "0.000000,a1\n0.400000,a2\n1.000000,b1\n"
+                                                    "1.400000,b2\n2.000000,a1\n2.400000,a2\n");
+        must(RUN "a.%s --then b.%s --start 1.2 -o late.mkv", e, e);
+        assert_string_equal(chapters_of("late.mkv"), "0.000000,b1\n0.200000,b2\n");
+    }
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(audio_of_a_split_recording_is_that_of_the_whole),
         cmocka_unit_test(audio_of_separate_clips_neither_gaps_nor_drifts),
         cmocka_unit_test(lenses_split_at_other_frames_pair_as_if_whole),
         cmocka_unit_test(wrong_use_is_explained_and_no_file_is_overwritten),
+        cmocka_unit_test(chapters_of_later_files_follow),
     };
 
     test_device();

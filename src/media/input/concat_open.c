@@ -3,6 +3,7 @@
 
 #include "base/arith.h"
 #include "base/os/file.h"
+#include "media/metadata/tags.h"
 
 #include <libavutil/avstring.h>
 #include <libavutil/parseutils.h>
@@ -178,7 +179,61 @@ static fwr_status measure(const fwr_input_container *c, const fwr_concat *concat
     return status == FWR_END ? FWR_OK : status;
 }
 
-/* With sample tables, `*end` is where the video of the files so far ends. */
+/* Moves the chapters of `from` to the end of `tags`. Their file starts at `start`, and its times
+ * are shifted by `shift`, both in microseconds. */
+static fwr_status move_chapters(fwr_tags *tags, fwr_tags *from, int64_t start, int64_t shift) {
+    if (!from->chapter_count)
+        return FWR_OK;
+
+    fwr_chapter *all = av_realloc_array(
+        tags->chapters, (size_t)tags->chapter_count + (size_t)from->chapter_count, sizeof *all);
+    if (!all)
+        return fwr_out_of_memory();
+    tags->chapters = all;
+
+    /* A file's last chapter may last as long as its audio, and so overlap the next file. */
+    for (int i = 0; i < tags->chapter_count; i++) {
+        all[i].start = FWR_MIN(all[i].start, start);
+        all[i].end = FWR_MIN(all[i].end, start);
+    }
+    for (int i = 0; i < from->chapter_count; i++) {
+        const fwr_chapter *chapter = &from->chapters[i];
+
+        all[tags->chapter_count++] =
+            (fwr_chapter){FWR_MAX(av_sat_add64(chapter->start, shift), start),
+                          FWR_MAX(av_sat_add64(chapter->end, shift), start), chapter->tags};
+    }
+    from->chapter_count = 0;
+    return FWR_OK;
+}
+
+/* The file that was appended last starts at `start`, in the concat's time base. */
+static fwr_status append_chapters(const fwr_concat_target *t, const probed_file *probed,
+                                  int64_t start) {
+    const fwr_concat *concat = t->container->concat;
+    const AVRational base = concat->video_time_base;
+    const int64_t shift = av_sat_sub64(start, concat->files[concat->count - 1].start);
+    fwr_tags own = {0};
+    fwr_status status = fwr_tags_read(&own, probed->demuxer->io.format, video_of(probed));
+
+    if (status == FWR_OK)
+        status = move_chapters(t->tags, &own, av_rescale_q(start, base, AV_TIME_BASE_Q),
+                               av_rescale_q(shift, base, AV_TIME_BASE_Q));
+    fwr_tags_free(&own);
+    return status;
+}
+
+/* By its header, in the concat's time base. */
+static int64_t stated_length(const probed_file *probed, const fwr_concat *concat,
+                             const fwr_concat_file *file) {
+    if (file->stated_end != AV_NOPTS_VALUE)
+        return av_sat_sub64(file->stated_end, file->start);
+    return fwr_ns_to_timestamp(
+        (int64_t)(FWR_MIN(fwr_demuxer_seconds(probed->demuxer), FWR_MAX_SECONDS) * 1e9),
+        concat->video_time_base);
+}
+
+/* `*end` is where the video of the files so far ends: measured with sample tables, else stated. */
 static fwr_status append(const fwr_concat_target *t, const probed_file *probed, int64_t *end) {
     const fwr_input_container *c = &probed->container;
     const AVStream *stream = video_of(probed);
@@ -202,8 +257,10 @@ static fwr_status append(const fwr_concat_target *t, const probed_file *probed, 
         t->timing->seconds += fwr_demuxer_seconds(probed->demuxer);
     }
     file->stated_end = stated_end(probed, concat, file->start);
-    if (!c->sample_table)
+    if (!c->sample_table) {
+        *end = av_sat_add64(first ? file->start : *end, stated_length(probed, concat, file));
         return FWR_OK;
+    }
 
     int64_t own_end;
     bool truncated;
@@ -220,11 +277,14 @@ static fwr_status append(const fwr_concat_target *t, const probed_file *probed, 
 
 static fwr_status append_video(const fwr_concat_target *t, const char *path, probed_file *file,
                                int64_t *end) {
+    const int64_t start = *end;
+
     FWR_TRY(probe_file(t, path, file));
     FWR_TRY(check_video(t, file));
     FWR_TRY(check_bitstream(t, file));
     FWR_TRY(check_audio(t, file));
-    return append(t, file, end);
+    FWR_TRY(append(t, file, end));
+    return append_chapters(t, file, start);
 }
 
 static fwr_status append_stills(const fwr_concat_target *t, const char *url, probed_file *file,

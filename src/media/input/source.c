@@ -188,6 +188,7 @@ static fwr_status append_files(fwr_source *s, const char *const *paths) {
     const fwr_concat_target target = {.container = &s->container,
                                       .timing = &s->timing,
                                       .video = &s->video,
+                                      .tags = &s->info.tags,
                                       .audio = &s->audio,
                                       .demuxer = s->demuxer,
                                       .log = &s->log};
