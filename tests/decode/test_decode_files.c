@@ -295,6 +295,26 @@ static void library_prints_nothing_but_the_application_still_can(void **state) {
     assert_string_equal(test_must_run("cat '%s'", printed), "the application's own line\n");
 }
 
+static void folder_of_unreadable_photographs_names_format_and_remedy(void **state) {
+    const char *phone = folder("phone"), *camera = folder("camera");
+    (void)state;
+
+    test_must_run("touch '%s/IMG_0001.HEIC' '%s/IMG_0002.HEIC' '%s/DSC1.NEF'", phone, phone,
+                  camera);
+    const char *message = refusal(fwr_decoder_params(.url = phone), FWR_ERR_UNSUPPORTED);
+    assert_contains(message, "of HEIC files");
+    assert_contains(message, "heif-convert");
+    assert_contains(refusal(fwr_decoder_params(.url = test_text("%s/IMG_%%04d.HEIC", phone)),
+                            FWR_ERR_UNSUPPORTED),
+                    "of HEIC files");
+    assert_contains(refusal(fwr_decoder_params(.url = camera), FWR_ERR_UNSUPPORTED),
+                    "develop them");
+
+    write_level(phone, "IMG_0003.pgm", 1);
+    assert_contains(play(fwr_decoder_params(.url = phone))->notices,
+                    "IMG_0001.HEIC and other photographs that cannot be read are left out (2)");
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(stills_come_as_they_are_stored),
@@ -311,6 +331,7 @@ int main(void) {
         cmocka_unit_test(dash_is_y4m_on_standard_input),
         cmocka_unit_test(abort_wakes_a_decoder_on_a_silent_pipe),
         cmocka_unit_test(library_prints_nothing_but_the_application_still_can),
+        cmocka_unit_test(folder_of_unreadable_photographs_names_format_and_remedy),
     };
 
     test_device();

@@ -26,7 +26,37 @@ typedef struct search {
     char *folder; /* with its final slash, or "" */
     fwr_pattern pattern;
     int unnumbered; /* images in a folder that were left out */
+    int unreadable; /* photographs of a format in the table below, and the first by name */
+    char first_unreadable[256];
 } search;
+
+/* Formats of photographs that cannot make a sequence. */
+static const struct unreadable_format {
+    const char *extensions, *name, *remedy;
+} unreadable_formats[] = {
+    {"heic,heif,hif", "HEIC", "convert them to JPEG or PNG first, as libheif's heif-convert does"},
+    {"avif", "AVIF", "convert them to JPEG or PNG first, as libavif's avifdec does"},
+    {"jxl", "JPEG XL", "convert them to JPEG or PNG first, as libjxl's djxl does"},
+    {"3fr,arw,cr2,cr3,crw,dcr,dng,erf,gpr,iiq,kdc,mef,mos,nef,nrw,orf,pef,raf,rw2,rwl,sr2,srf,srw,"
+     "x3f",
+     "camera raw", "develop them to TIFF or JPEG first, as darktable or RawTherapee does"},
+    {"gif", "GIF", "convert them to PNG first"},
+    {"psd", "Photoshop", "export them as TIFF or PNG first"},
+};
+
+static const struct unreadable_format *unreadable_format_of(const char *name) {
+    for (int i = 0; i < FWR_COUNT(unreadable_formats); i++) {
+        if (av_match_ext(name, unreadable_formats[i].extensions))
+            return &unreadable_formats[i];
+    }
+    return NULL;
+}
+
+static fwr_status refuse_format(const char *url, const struct unreadable_format *format) {
+    return fwr_fail(FWR_ERR_UNSUPPORTED,
+                    "cannot read %s: an image sequence cannot be of %s files; %s", url,
+                    format->name, format->remedy);
+}
 
 bool fwr_has_image_extension(const char *path) {
     return av_match_ext(path, "jpg,jpeg,jpe,jfif,mpo,insp,png,tif,tiff,bmp,ppm,pgm,pam,webp,exr,"
@@ -68,7 +98,11 @@ static fwr_status add_name(search *s, const char *name) {
 static fwr_status visit_folder(void *context, const char *name) {
     search *s = context;
 
-    if (name[0] == '.' || !fwr_has_image_extension(name))
+    if (name[0] == '.')
+        return FWR_OK;
+    if (unreadable_format_of(name) && (!s->unreadable++ || strcmp(name, s->first_unreadable) < 0))
+        av_strlcpy(s->first_unreadable, name, sizeof s->first_unreadable);
+    if (!fwr_has_image_extension(name))
         return FWR_OK;
     if (name + strcspn(name, DIGITS) < strrchr(name, '.'))
         return add_name(s, name);
@@ -155,6 +189,15 @@ static fwr_status find_in_folder(search *s, const char *url, const fwr_log *log)
         return fwr_out_of_memory();
 
     FWR_TRY(fwr_folder_list(url, visit_folder, s));
+
+    const struct unreadable_format *format = unreadable_format_of(s->first_unreadable);
+    if (format && !s->list->count)
+        return refuse_format(url, format);
+    if (format)
+        fwr_notice(
+            log,
+            "%s: %s and other photographs that cannot be read are left out (%d); to have them, %s",
+            url, s->first_unreadable, s->unreadable, format->remedy);
     if (!s->list->count)
         return fwr_fail(FWR_ERR_INPUT,
                         "the folder %s has no numbered images, such as 0001.png; name a file in it",
@@ -166,8 +209,12 @@ static fwr_status find_in_folder(search *s, const char *url, const fwr_log *log)
 }
 
 static fwr_status find_by_pattern(search *s, const char *url) {
-    if (!fwr_pattern_parse(url, &s->pattern) || !fwr_has_image_extension(url))
+    const struct unreadable_format *format = unreadable_format_of(url);
+
+    if (!fwr_pattern_parse(url, &s->pattern))
         return FWR_OK;
+    if (!fwr_has_image_extension(url))
+        return format ? refuse_format(url, format) : FWR_OK;
 
     s->folder = av_strndup(url, (size_t)s->pattern.folder);
     if (!s->folder)
