@@ -135,6 +135,18 @@ static void part_that_fails_before_its_first_frame_can_be_retried(void **state) 
     assert_string_equal(json_value("late.json", "frames.delivered"), "6");
 }
 
+/* Neither the third of 200 stills nor the last is among the 64 that every part samples. */
+static void part_depends_on_the_bytes_of_its_own_stills_only(void **state) {
+    static const char line[] = "frameweir run --device cpu many --codec ffv1 --part 1/2 -o own.mkv";
+
+    (void)state;
+    must("mkdir many; for i in $(seq 200); do printf 'P5 2 2 255 aaaa' >many/$i.pgm; done; %s",
+         line);
+    assert_contains(must("printf 'P5 2 2 255 bbbb' >many/200.pgm; %s", line), "already");
+    must("printf 'P5 2 2 255 bbbb' >many/3.pgm");
+    assert_refused(1, line, "other inputs");
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(missing_duplicate_and_ordinary_files_are_named),
@@ -147,6 +159,7 @@ int main(void) {
         cmocka_unit_test(damaged_part_leaves_no_result),
         cmocka_unit_test(what_cannot_be_a_part_is_refused_at_once),
         cmocka_unit_test(part_that_fails_before_its_first_frame_can_be_retried),
+        cmocka_unit_test(part_depends_on_the_bytes_of_its_own_stills_only),
     };
 
     test_device();

@@ -57,6 +57,16 @@ fwr_status fwr_digest_add_file(fwr_bytes *bytes, const char *path) {
     return name_failure(status, path);
 }
 
+fwr_status fwr_digest_add_size(fwr_bytes *bytes, const char *path) {
+    fwr_infile reader = {0};
+    const fwr_status status = fwr_infile_open(&reader, path);
+
+    if (status == FWR_OK)
+        fwr_bytes_print(bytes, "%" PRId64 "\n", reader.size);
+    fwr_infile_close(&reader);
+    return name_failure(status, path);
+}
+
 /* MurmurHash3 keeps up with a fast disk, which MD5 does not. */
 fwr_status fwr_digest_add_whole_file(fwr_bytes *bytes, const char *path) {
     struct AVMurMur3 *hash = av_murmur3_alloc();

@@ -16,4 +16,7 @@ fwr_status fwr_digest_add_file(fwr_bytes *bytes, const char *path);
 /* Appends a hash of every byte of the file. */
 fwr_status fwr_digest_add_whole_file(fwr_bytes *bytes, const char *path);
 
+/* Adds only its size, and reads none of it. */
+fwr_status fwr_digest_add_size(fwr_bytes *bytes, const char *path);
+
 #endif

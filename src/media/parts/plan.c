@@ -3,7 +3,7 @@
 
 #include "base/arith.h"
 #include "media/decode/stage.h"
-#include "media/ffmpeg/source_info.h"
+#include "media/input/source.h"
 
 #include <libavutil/avstring.h>
 
@@ -194,23 +194,46 @@ fwr_status fwr_part_digest_inputs(const fwr_graph_callbacks *graph, char digest[
     return finish_digest(&text, status, digest);
 }
 
-static fwr_status add_stills(fwr_bytes *text, const fwr_stage *decoder) {
-    fwr_file_info *info = fwr_file_info(.width = 0);
-    const char *path;
+fwr_status fwr_part_digest_still_sizes(const fwr_graph_callbacks *graph,
+                                       char digest[FWR_DIGEST_SIZE]) {
+    const fwr_stage *decoder;
+    fwr_bytes text = {0};
+    fwr_status status = FWR_OK;
 
-    fwr_describe_decoder(decoder, info);
-    for (int i = 0; !strcmp(info->container, "image") && (path = fwr_decoder_file(decoder, i)); i++)
-        FWR_TRY(fwr_digest_add_whole_file(text, path));
+    for (int i = 0; (decoder = next_decoder(graph, &i));) {
+        const char *path;
+
+        if (!fwr_source_still_of_frame(fwr_stage_source_info(decoder), 0))
+            continue;
+        for (int file = 0; status == FWR_OK && (path = fwr_decoder_file(decoder, file)); file++)
+            status = fwr_digest_add_size(&text, path);
+    }
+    return finish_digest(&text, status, digest);
+}
+
+/* A still that gives several frames counts once. */
+static fwr_status add_stills(fwr_bytes *text, const fwr_stage *decoder, const fwr_part_plan *plan) {
+    const fwr_source_info *source = fwr_stage_source_info(decoder);
+    const char *path, *last = NULL;
+
+    for (int64_t number = plan->begin;
+         number < plan->first + plan->frames && (path = fwr_source_still_of_frame(source, number));
+         number++) {
+        if (path != last)
+            FWR_TRY(fwr_digest_add_whole_file(text, path));
+        last = path;
+    }
     return FWR_OK;
 }
 
-fwr_status fwr_part_digest_stills(const fwr_graph_callbacks *graph, char digest[FWR_DIGEST_SIZE]) {
+fwr_status fwr_part_digest_own_stills(const fwr_graph_callbacks *graph, const fwr_part_plan *plan,
+                                      char digest[FWR_DIGEST_SIZE]) {
     const fwr_stage *decoder;
     fwr_bytes text = {0};
     fwr_status status = FWR_OK;
 
     for (int i = 0; status == FWR_OK && (decoder = next_decoder(graph, &i));)
-        status = add_stills(&text, decoder);
+        status = add_stills(&text, decoder, plan);
     return finish_digest(&text, status, digest);
 }
 

@@ -26,8 +26,12 @@ void fwr_part_plan_set_range(const fwr_graph_callbacks *graph, int64_t begin, in
 
 fwr_status fwr_part_digest_inputs(const fwr_graph_callbacks *graph, char digest[FWR_DIGEST_SIZE]);
 
-/* Of every byte of every still, which the digest of the inputs only samples. */
-fwr_status fwr_part_digest_stills(const fwr_graph_callbacks *graph, char digest[FWR_DIGEST_SIZE]);
+/* The digest of the inputs only samples an image sequence. These are of the size of every still,
+ * and of every byte of those that the part and its pre-roll take. */
+fwr_status fwr_part_digest_still_sizes(const fwr_graph_callbacks *graph,
+                                       char digest[FWR_DIGEST_SIZE]);
+fwr_status fwr_part_digest_own_stills(const fwr_graph_callbacks *graph, const fwr_part_plan *plan,
+                                      char digest[FWR_DIGEST_SIZE]);
 
 /* The digest of all else that determines the pixels, except the rig. */
 fwr_status fwr_part_digest_options(const fwr_graph_callbacks *graph, const fwr_part_params *params,

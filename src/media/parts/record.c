@@ -77,6 +77,8 @@ static const struct field {
 /* The first release's records lack these. */
 static const struct field optional_fields[] = {
     FIELD("damaged", FLAG, damaged),
+    FIELD("still_sizes", TEXT, still_sizes),
+    FIELD("own_stills", TEXT, own_stills),
     FIELD("cubemap_padding", INTEGERS, video.cubemap_padding),
     FIELD("pose", INTEGERS, video.pose),
     FIELD("stereo", INTEGERS, video.stereo),
@@ -129,7 +131,6 @@ static char *to_json(const fwr_part_record *record) {
     int code =
         json_object_set_new(root, "rig", list_to_json(record->rig.data, record->rig.size, 0));
 
-    code |= json_object_set_new(root, "stills", json_string(record->stills));
     for (int i = 0; i < FWR_COUNT(fields); i++)
         code |= json_object_set_new(root, fields[i].key, field_to_json(record, &fields[i]));
     for (int i = 0; i < FWR_COUNT(optional_fields); i++)
@@ -237,11 +238,9 @@ static bool is_positive(AVRational value) {
 /* False if it is not a record that we could have written. */
 static bool from_json(fwr_part_record *r, json_t *root) {
     json_t *rig = json_object_get(root, "rig");
-    const char *stills = json_string_value(json_object_get(root, "stills"));
     char key[KEY_SIZE];
     bool valid = true;
 
-    av_strlcpy(r->stills, stills ? stills : "", sizeof r->stills);
     for (int i = 0; i < FWR_COUNT(fields); i++)
         valid &= field_from_json(r, &fields[i], json_object_get(root, fields[i].key));
     for (int i = 0; i < FWR_COUNT(optional_fields); i++)
@@ -340,16 +339,24 @@ static bool rigs_differ(const fwr_bytes *a, const fwr_bytes *b) {
     return a->size != b->size;
 }
 
+/* A part of an earlier release may lack one. */
+static bool digests_differ(const char *a, const char *b) {
+    return *a && *b && strcmp(a, b) != 0;
+}
+
 const char *fwr_part_record_differs(const fwr_part_record *record, const fwr_part_record *job) {
     if (record->count != job->count)
         return "another number of parts";
     if (strcmp(record->inputs, job->inputs) != 0 ||
-        (*record->stills && *job->stills && strcmp(record->stills, job->stills) != 0))
+        digests_differ(record->still_sizes, job->still_sizes))
         return "other inputs";
     if (strcmp(record->options, job->options) != 0)
         return "other options";
     if (rigs_differ(&record->rig, &job->rig))
         return "another rig or calibration";
+    /* Last, since other options select other stills too. */
+    if (record->number == job->number && digests_differ(record->own_stills, job->own_stills))
+        return "other inputs";
     return strcmp(record->format, job->format) != 0 ? "another format" : NULL;
 }
 

@@ -21,12 +21,13 @@ typedef struct fwr_part_packet {
 typedef struct fwr_part_record {
     int number, count;
     bool ends_job;
-    bool damaged; /* an input was cut short or damaged */
+    bool damaged;                     /* an input was cut short or damaged */
+    char own_stills[FWR_DIGEST_SIZE]; /* "" in a part of release 0.1.0 */
 
     /* What the parts of a job have in common. */
     char inputs[FWR_DIGEST_SIZE], options[FWR_DIGEST_SIZE];
-    char stills[FWR_DIGEST_SIZE]; /* "" in a part of release 0.1.0 */
-    fwr_bytes rig;                /* doubles */
+    char still_sizes[FWR_DIGEST_SIZE]; /* "" in a part of release 0.1.0 */
+    fwr_bytes rig;                     /* doubles */
     char format[32];
     char encoder[64], extradata[FWR_DIGEST_SIZE];
 

@@ -114,7 +114,8 @@ fwr_status fwr_part_writer_init(fwr_part_writer *part, const fwr_encode_request 
     fwr_bytes_add(&record->rig, request->rig->data, request->rig->size);
     FWR_TRY(fwr_bytes_status(&record->rig));
     FWR_TRY(fwr_part_digest_inputs(graph, record->inputs));
-    FWR_TRY(fwr_part_digest_stills(graph, record->stills));
+    FWR_TRY(fwr_part_digest_still_sizes(graph, record->still_sizes));
+    FWR_TRY(fwr_part_digest_own_stills(graph, plan, record->own_stills));
     FWR_TRY(fwr_part_digest_options(graph, params, request->params, request->source,
                                     avcodec_get_name(codec->codec_id), record->options));
     FWR_TRY(check_existing_file(part, output));
