@@ -3,7 +3,7 @@
 
 #include "base/arith.h"
 #include "base/error.h"
-#include "media/input/discontinuity.h"
+#include "media/ffmpeg/discontinuity.h"
 
 /* Seconds. A file's audio ends within a packet or two of its video. If the next file's audio is no
  * further off than this, it is made to follow without a gap, which avoids both click and drift. */

@@ -2,8 +2,8 @@
 #ifndef FWR_MEDIA_INPUT_DEMUXER_H
 #define FWR_MEDIA_INPUT_DEMUXER_H
 
+#include "media/ffmpeg/discontinuity.h"
 #include "media/input/demuxer_io.h"
-#include "media/input/discontinuity.h"
 #include "media/input/packet_loss.h"
 
 typedef enum fwr_demuxer_mode {

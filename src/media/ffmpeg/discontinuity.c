@@ -1,5 +1,5 @@
 /* Detects jumps in a stream's DTS, and shifts the packets that follow. */
-#include "media/input/discontinuity.h"
+#include "media/ffmpeg/discontinuity.h"
 
 #include "base/arith.h"
 

@@ -1,6 +1,6 @@
 /* Removes timestamp discontinuities, as in MPEG-TS, so that each stream's timestamps run on. */
-#ifndef FWR_MEDIA_INPUT_DISCONTINUITY_H
-#define FWR_MEDIA_INPUT_DISCONTINUITY_H
+#ifndef FWR_MEDIA_FFMPEG_DISCONTINUITY_H
+#define FWR_MEDIA_FFMPEG_DISCONTINUITY_H
 
 #include <libavcodec/packet.h>
 
