@@ -80,13 +80,13 @@ exit_status output_check_distinct(const invocation *inv, const char *label, cons
     return check_distinct(inv->encoding.outputs, inv->encoding.count, label, path);
 }
 
-static bool reads_a_pipe(const invocation *inv) {
+static bool is_open_ended(const invocation *inv) {
     const word_list *inputs = &inv->input_settings.inputs.names;
     bool piped = false;
 
     for (int i = 0; i < inputs->count; i++)
         piped |= fwr_path_is_pipe(inputs->items[i]);
-    return piped;
+    return inv->live || piped;
 }
 
 exit_status output_check_options(invocation *inv) {
@@ -98,8 +98,7 @@ exit_status output_check_options(invocation *inv) {
         return report_usage("an option names output %d, but there %s only %d; they count from 1",
                             e->highest, e->count == 1 ? "is" : "are", e->count);
 
-    e->live = inv->live;
-    e->piped = reads_a_pipe(inv);
+    e->open_ended = is_open_ended(inv);
     e->main = e->outputs;
     for (int i = 0; i < e->count; i++) {
         TRY(apply_defaults(&e->outputs[i], &e->shared));
@@ -154,7 +153,7 @@ static exit_status add_one(invocation *inv, output_spec *o, fwr_port *source) {
         fwr_encoder_params(.url = o->url, .codec = o->codec, .options = o->codec_options.items,
                            .overwrite = inv->overwrite, .live = inv->live && o->stream,
                            .optional = o->optional, .reconnect = inv->live && o->reconnects,
-                           .keep_if_stopped = !inv->live, .format = o->format,
+                           .keep_if_stopped = !inv->encoding.open_ended, .format = o->format,
                            .format_options = o->format_options.items, .timeout = o->timeout,
                            .send_location = inv->encoding.send_location);
 

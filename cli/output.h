@@ -33,8 +33,7 @@ typedef struct output_settings {
 
     /* From output_check_options() on. */
     const output_spec *main; /* the first file, which is the recording; else the first */
-    bool live;               /* so Ctrl-C is the job's usual end */
-    bool piped;              /* an input is a pipe */
+    bool open_ended;         /* the input is live or a pipe, so Ctrl-C is its usual end */
     bool never_drops;        /* the user asked that it lose no frame */
 } output_settings;
 

@@ -25,9 +25,9 @@ static fwr_counts counts_of(fwr_pipeline *pipeline, const output_spec *o) {
     return *counts;
 }
 
-/* Ctrl-C is how a person ends a recording, but it leaves any other job undone. */
+/* Ctrl-C is how a person ends a recording, but it leaves a job over files undone. */
 static bool is_interrupted(const output_settings *e, fwr_signal signal) {
-    return signal == FWR_SIGNAL_INTERRUPT && !e->live;
+    return signal == FWR_SIGNAL_INTERRUPT && !e->open_ended;
 }
 
 static exit_status stopped_status(const output_settings *e, fwr_signal signal) {
@@ -116,7 +116,7 @@ static exit_status run_to_end(fwr_pipeline *pipeline, const output_settings *e, 
 
     /* A signal to a process group also ends the program that feeds us, which looks like the end of
      * the input. */
-    if (!stopped_by && (e->live || e->piped))
+    if (!stopped_by && e->open_ended)
         stopped_by = fwr_signal_take();
 
     if (e->part.count && !fwr_part_is_finished(e->main->sink)) {
@@ -134,7 +134,7 @@ static exit_status run_to_end(fwr_pipeline *pipeline, const output_settings *e, 
     /* A batch system that ends a job, even a recording, must not see success. */
     const bool undone = stopped_by && !e->part.count &&
                         (stopped_by != FWR_SIGNAL_INTERRUPT || is_interrupted(e, stopped_by));
-    TRY(report_results(pipeline, e, undone && !e->live, progress_now() - began));
+    TRY(report_results(pipeline, e, undone && !e->open_ended, progress_now() - began));
     if (undone) {
         report("%s: the output for %s ends before its input does", fwr_signal_text(stopped_by),
                name);

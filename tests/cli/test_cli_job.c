@@ -87,8 +87,7 @@ static void ctrl_c_stops_reading_and_finishes_the_file(void **state) {
 
     (void)state;
     assert_contains(result.output, "finishing INT.mp4");
-    assert_contains(result.output, "INT.mp4 ends before its input does");
-    assert_int_equal(result.status, 130);
+    assert_int_equal(result.status, 0);
     assert_true(count_frames("INT.mp4") > 100);
     assert_string_equal(json_value("INT.json", "frames.delivered"),
                         test_text("%d", count_frames("INT.mp4")));
@@ -162,17 +161,6 @@ static void closed_standard_streams_are_not_taken_by_files(void **state) {
     assert_refused(1, RUN "- -o none.y4m <&-", "standard input");
 }
 
-/* As in a terminal, whose Ctrl-C reaches all the programs of a pipe. */
-static void ctrl_c_that_also_ends_the_input_is_status_130(void **state) {
-    const test_result result =
-        shell("mkfifo both; " RUN "- -o both.y4m <both & exec 3>both; cat in.y4m >&3; %s"
-              "kill -INT $!; exec 3>&-; wait $!",
-              AWAIT("[ -s both.y4m ]"));
-
-    (void)state;
-    assert_int_equal(result.status, 130);
-}
-
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(auto_says_which_device_it_picked),
@@ -187,7 +175,6 @@ int main(void) {
         cmocka_unit_test(job_that_waits_to_write_its_report_can_be_ended),
         cmocka_unit_test(sigusr1_before_the_first_frame_does_not_kill),
         cmocka_unit_test(closed_standard_streams_are_not_taken_by_files),
-        cmocka_unit_test(ctrl_c_that_also_ends_the_input_is_status_130),
     };
 
     test_device();
