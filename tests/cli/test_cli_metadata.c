@@ -115,6 +115,29 @@ static void one_line_names_what_is_left_out(void **state) {
     assert_contains(must(RUN "unknown.mov -o out.mov 2>&1"), "1 audio track that cannot be read");
 }
 
+static void attachments_and_cover_art_are_kept_or_named(void **state) {
+    (void)state;
+    must("echo glyphs >font.ttf; " FFMPEG PICTURE "-frames:v 1 art.png; " FFMPEG
+         "-i rich.mov -map 0:v -map 0:s -c:v copy -attach font.ttf -attach art.png "
+         "-metadata:s:t:0 mimetype=font/ttf -metadata:s:t:1 mimetype=image/png attached.mkv");
+    must(RUN "attached.mkv -o kept.mkv && " FFMPEG
+             "-dump_attachment:t got.ttf -i kept.mkv -f null - && cmp got.ttf font.ttf");
+    assert_contains(must(RUN "kept.mkv -o cover.mp4 2>&1"), "leaves out 1 attachment, which");
+    assert_string_equal(values("cover.mp4", "stream_tags=timecode -select_streams v:0"),
+                        "10:20:30:14\n");
+    assert_contains(subtitles("cover.mp4"), "two");
+    must(RUN "cover.mp4 -o cover.mkv && " FFMPEG
+             "-i cover.mkv -map 0:v:1 -c copy got.png && cmp got.png art.png");
+    assert_contains(must(RUN "cover.mp4 -o bare.ts 2>&1"), "the cover art");
+}
+
+static void data_track_is_named_but_timecode_and_chapters_are_not(void **state) {
+    (void)state;
+    must(FFMPEG PICTURE "-f data -i in.srt -map 0 -map 1 " X264 "-c:d copy data.ts");
+    assert_contains(must(RUN "data.ts -o data.mkv 2>&1"), "leaves out 1 data track");
+    assert_null(strstr(must(RUN "rich.mov -o whole.mkv 2>&1"), "leaves out"));
+}
+
 static void panorama_takes_the_audio_of_a_later_lens(void **state) {
     (void)state;
     must(FFMPEG PICTURE X264 "mute.mp4");
@@ -293,6 +316,8 @@ int main(void) {
         cmocka_unit_test(pipes_and_split_recordings_keep_every_track),
         cmocka_unit_test(range_shifts_and_cuts_them),
         cmocka_unit_test(one_line_names_what_is_left_out),
+        cmocka_unit_test(attachments_and_cover_art_are_kept_or_named),
+        cmocka_unit_test(data_track_is_named_but_timecode_and_chapters_are_not),
         cmocka_unit_test(panorama_takes_the_audio_of_a_later_lens),
         cmocka_unit_test(projection_pose_and_stereo_layout_follow_the_filters),
         cmocka_unit_test(photograph_keeps_its_exif_and_xmp_or_one_line_says_so),

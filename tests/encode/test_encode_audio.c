@@ -98,6 +98,52 @@ static void late_video_still_starts_after_the_audio(void **state) {
     assert_tone_at(must_encode(.input = input, .output = "late-out.mkv"), 0.5, 0.004);
 }
 
+static void frames_before_zero_keep_their_spacing_and_the_audio(void **state) {
+    const char *shapes[] = {"-bf 3", "-bf 0"};
+    const char *times = "ffprobe -v error -select_streams v -show_entries packet=pts -of "
+                        "default=nw=1:nk=1 %s | sort -n | awk '{ d = $1 - (NR - 1) * 1000 / 30; "
+                        "off += d * d > 2 } END { print NR, off }'";
+
+    (void)state;
+    for (int i = 0; i < FWR_COUNT(shapes); i++) {
+        const char *input =
+            make_clip(test_text("negative%d.mkv", i),
+                      test_text(VIDEO AUDIO "-c:v libx264 -preset ultrafast %s -c:a pcm_s16le "
+                                            "-output_ts_offset -0.7 -avoid_negative_ts disabled",
+                                shapes[i]));
+        const char *path = must_encode(.input = input, .output = "from0.mkv", .overwrite = true);
+
+        assert_string_equal(test_must_run(times, path), "60 0\n");
+        assert_tone_at(path, 1, 0.004);
+    }
+}
+
+/* The tone begins at 1 s of a clock that is 1% slow. */
+static void audio_of_a_drifting_lens_is_stretched_with_its_video(void **state) {
+    const char *first = make_clip("mute.mp4", VIDEO "-preset ultrafast");
+    const char *second = make_clip("slow.mov", VIDEO AUDIO "-preset ultrafast -c:a pcm_s16le");
+    const char *path = test_scratch("stretched.mov");
+    fwr_pipeline *p = fwr_pipeline_create(test_device(), NULL);
+    fwr_port *lenses[2] = {fwr_add_decoder(p, fwr_decoder_params(.url = first))};
+    fwr_rig *rig;
+
+    (void)state;
+    lenses[1] =
+        fwr_add_decoder(p, fwr_decoder_params(.url = second, .follow = lenses[0], .drift = 0.01));
+    assert_ok(fwr_rig_dual_fisheye(
+        fwr_dual_fisheye_params(.fov = 190, .width = 128, .height = 64, .images = 2), &rig));
+
+    fwr_port *panorama = fwr_add_stitch(
+        p, lenses, 2,
+        fwr_stitch_params(.rig = rig, .width = 64, .height = 32, .blend = FWR_BLEND_NONE));
+    fwr_rig_destroy(rig);
+    assert_non_null(fwr_add_encoder(p, panorama, fwr_encoder_params(.url = path)));
+    assert_ok(fwr_pipeline_start(p));
+    assert_ok(fwr_pipeline_wait(p, FWR_SECONDS(60)));
+    fwr_pipeline_destroy(p);
+    assert_tone_at(path, 1.01, 0.002);
+}
+
 static void gaps_in_the_video_leave_timestamps_and_audio_alone(void **state) {
     const char *input = make_clip("gaps.mp4", VIDEO AUDIO
                                   "-vf 'select=not(between(n\\,10\\,34))*lt(mod(n\\,7)\\,5)' "
@@ -166,6 +212,8 @@ int main(void) {
         cmocka_unit_test(audio_is_copied_packet_for_packet),
         cmocka_unit_test(audio_stays_in_sync_between_containers),
         cmocka_unit_test(late_video_still_starts_after_the_audio),
+        cmocka_unit_test(frames_before_zero_keep_their_spacing_and_the_audio),
+        cmocka_unit_test(audio_of_a_drifting_lens_is_stretched_with_its_video),
         cmocka_unit_test(gaps_in_the_video_leave_timestamps_and_audio_alone),
         cmocka_unit_test(audio_ends_with_a_video_that_is_cut_short),
         cmocka_unit_test(four_channels_stay_separate_when_transcoded),

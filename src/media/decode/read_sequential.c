@@ -56,6 +56,7 @@ typedef struct sequential_reader {
     int64_t first_dts; /* of the first packet, in AVI */
     int64_t delay;     /* by which the decoder's timestamps are late, once that is known */
     int64_t start;     /* the PTS of a first frame that has none */
+    int64_t counted;   /* frames decoded since that one */
     bool own_pts;      /* `pts` is the stream's, and was not counted or corrected */
 } sequential_reader;
 
@@ -310,18 +311,30 @@ static fwr_status feed(sequential_reader *r) {
 }
 
 /* For the first frame that has a timestamp. AVI has no PTS, so a frame gets the DTS of the packet
- * that pushes it out of the decoder. Frames before zero in Matroska have none, and were counted
- * from zero; audio would not follow a shift for them. */
+ * that pushes it out of the decoder. Frames before it that have none were counted, and may have
+ * overtaken it; audio would not follow a shift for them. */
 static int64_t find_delay(const sequential_reader *r, int64_t pts) {
     if (!r->anchored)
         return r->first_dts == AV_NOPTS_VALUE ? 0 : FWR_MAX(av_sat_sub64(pts, r->first_dts), 0);
     return pts <= r->pts && !r->audio->codecpar ? av_sat_sub64(pts, r->pts + r->duration) : 0;
 }
 
+/* For a frame that has none. Matroska's durations are rounded, and the error would add up. */
+static int64_t count_pts(const sequential_reader *r) {
+    const fwr_input_timing *t = r->timing;
+
+    if (r->duration && (r->pts >= 0 || !fwr_demuxer_is(r->demuxer, "matroska")))
+        return r->pts + r->duration;
+
+    const int64_t pts = r->start + av_rescale_q(r->counted, av_inv_q(t->frame_rate), t->time_base);
+    return r->duration ? FWR_MAX(pts, r->pts + 1) : pts;
+}
+
 static void update_pts(sequential_reader *r) {
     const bool timestamped = has_timestamps(r);
     int64_t pts = timestamped ? r->frame->best_effort_timestamp : AV_NOPTS_VALUE;
 
+    r->counted = r->duration ? r->counted + 1 : 0;
     if (pts != AV_NOPTS_VALUE) {
         if (r->delay == AV_NOPTS_VALUE)
             r->delay = find_delay(r, pts);
@@ -334,7 +347,7 @@ static void update_pts(sequential_reader *r) {
     else if (pts != AV_NOPTS_VALUE)
         r->pts++; /* the least step, so that the stream's own timestamps soon apply again */
     else
-        r->pts = r->duration ? r->pts + r->duration : r->start;
+        r->pts = count_pts(r);
     r->duration = timestamped && fwr_av_duration(r->frame) > 0 ? fwr_av_duration(r->frame)
                                                                : fwr_timing_frame_ticks(r->timing);
 }

@@ -4,6 +4,8 @@
 #include "base/arith.h"
 #include "media/metadata/tags.h"
 
+#include <math.h>
+
 enum {
     MAX_FIFO_BYTES = 64 << 20, /* for one reader: minutes of any audio */
     PACKET_OVERHEAD = 256,
@@ -114,6 +116,11 @@ static int64_t to_audio_base(const fwr_audio_track *track, int64_t timestamp) {
                             AV_ROUND_NEAR_INF | AV_ROUND_PASS_MINMAX);
 }
 
+/* For a time that counts from zero. */
+static int64_t stretch(const fwr_audio_track *track, int64_t time) {
+    return av_sat_add64(time, llround((double)time * track->info.stretch));
+}
+
 /* In the video's time base. */
 static int64_t preroll_start(const fwr_input_timing *t) {
     return av_sat_sub64(t->from, av_rescale_q(PREROLL_SECONDS, (AVRational){1, 1}, t->time_base));
@@ -179,6 +186,7 @@ fwr_status fwr_audio_reader_open(fwr_audio_track *track, fwr_audio_reader **read
     if (!r)
         return fwr_out_of_memory();
     r->track = track;
+    track->info.stretch = track->timing->stretch;
     r->last_dts = INT64_MIN;
     r->pending = av_packet_alloc();
 
@@ -239,8 +247,8 @@ static bool retime_subtitle(fwr_audio_reader *r, AVPacket *packet) {
     r->ended = packet->pts >= until;
     if (r->ended || packet->pts == AV_NOPTS_VALUE || (packet->pts < zero && end <= zero))
         return false;
-    packet->pts = packet->dts = av_sat_sub64(start, zero);
-    packet->duration = av_sat_sub64(end, start);
+    packet->pts = packet->dts = stretch(r->track, av_sat_sub64(start, zero));
+    packet->duration = stretch(r->track, av_sat_sub64(end, start));
     packet->pos = -1;
     return true;
 }
@@ -262,7 +270,7 @@ static bool retime(fwr_audio_reader *r, AVPacket *packet) {
                                         (AVRational){1, codecpar->sample_rate}, track->time_base);
 
     const int64_t timestamp = packet->pts != AV_NOPTS_VALUE ? packet->pts : r->next_dts;
-    const int64_t dts = timestamp - to_audio_base(track, timing->zero);
+    const int64_t dts = stretch(track, timestamp - to_audio_base(track, timing->zero));
 
     r->next_dts = timestamp + packet->duration;
     r->ended = timestamp >= to_audio_base(track, timing->until);

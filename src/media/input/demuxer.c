@@ -189,6 +189,8 @@ static fwr_status probe(fwr_demuxer *d, fwr_input_container *c) {
     if (c->live && fwr_demuxer_io_should_stop(&d->io))
         return fwr_demuxer_io_open_error(&d->io, AVERROR_EXIT);
     FWR_TRY(select_streams(d, c));
+    if (!c->live && fwr_demuxer_is(d, "matroska"))
+        FWR_TRY(fwr_find_negative_start(d->io.format, c->video, &d->ahead));
     c->format = d->io.format->iformat;
     c->seekable = d->io.reader.seekable && !c->live;
     c->sample_table = c->seekable && fwr_demuxer_is(d, "mov");
@@ -347,8 +349,10 @@ fwr_status fwr_demuxer_open_track(const fwr_input_container *container, fwr_demu
 }
 
 void fwr_demuxer_close(fwr_demuxer **demuxer) {
-    if (*demuxer)
-        fwr_demuxer_io_close(&(*demuxer)->io);
+    if (!*demuxer)
+        return;
+    fwr_read_ahead_clear(&(*demuxer)->ahead);
+    fwr_demuxer_io_close(&(*demuxer)->io);
     av_freep(demuxer);
 }
 
@@ -492,8 +496,8 @@ static fwr_status read_any_stream(fwr_demuxer *d, AVPacket *packet) {
     av_packet_unref(packet);
     if (d->mode == FWR_DEMUX_TIMESTAMPS)
         skip_next_payload(d);
-    while ((code = av_read_frame(io->format, packet)) == AVERROR(EAGAIN) && c->live &&
-           !fwr_demuxer_io_should_stop(io))
+    while ((code = fwr_read_ahead_next(&d->ahead, io->format, packet)) == AVERROR(EAGAIN) &&
+           c->live && !fwr_demuxer_io_should_stop(io))
         fwr_sleep(DEVICE_POLL);
     check_logged_errors(d, false);
 
@@ -570,6 +574,7 @@ bool fwr_demuxer_seek(fwr_demuxer *d, int64_t position, int64_t pts) {
 
     fwr_packet_losses_seek(&d->losses);
     d->corrupt_countdown = 0;
+    fwr_read_ahead_clear(&d->ahead);
     if (is_spliced(d)) {
         const int file = fwr_concat_file_at_position(c->concat, position);
 

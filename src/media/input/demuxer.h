@@ -3,6 +3,7 @@
 #define FWR_MEDIA_INPUT_DEMUXER_H
 
 #include "media/ffmpeg/discontinuity.h"
+#include "media/ffmpeg/negative_start.h"
 #include "media/input/demuxer_io.h"
 #include "media/input/packet_loss.h"
 
@@ -48,6 +49,7 @@ typedef struct fwr_demuxer {
     fwr_demuxed_audio carried[FWR_MAX_CARRIED];
     fwr_demuxer_track track; /* read in place of the main audio, if it has `codecpar` */
     fwr_splice splice;
+    fwr_read_ahead ahead; /* packets that the probe has read */
 } fwr_demuxer;
 
 /* Opens an input's first demuxer: finds the format, selects the streams, and completes `container`.

@@ -186,6 +186,7 @@ void fwr_frame_sync_join(fwr_frame_sync *secondary, bool live_stream) {
     t->frame_count = ref->frame_count ? FWR_MIN(length, ref->frame_count) : length;
     if (!live_stream)
         t->zero = timestamp_at(t, time_of(ref, ref->zero));
+    t->stretch = (t->drift - ref->drift) / (1 + ref->drift);
 
     if (!live_stream && !secondary->lasts && late > 1.5 * fmax(period_of(t), period_of(ref)))
         fwr_notice(secondary->log->sink,

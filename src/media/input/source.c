@@ -2,6 +2,7 @@
 #include "media/input/source.h"
 
 #include "base/os/clock.h"
+#include "media/ffmpeg/attachments.h"
 #include "media/ffmpeg/compat.h"
 #include "media/ffmpeg/log.h"
 #include "media/ffmpeg/photo_format.h"
@@ -159,12 +160,14 @@ static fwr_status describe_video(fwr_source *s) {
     fwr_capture_from_metadata(&info->capture, format->metadata);
     fwr_capture_from_metadata(&info->capture, stream->metadata);
     FWR_TRY(fwr_tags_read(&info->tags, format, stream));
+    FWR_TRY(fwr_attachments_read(&info->attachments, format));
     s->video_start = stream->start_time == AV_NOPTS_VALUE ? 0 : stream->start_time;
 
     for (int i = 0; i < s->container.carried_count; i++)
         FWR_TRY(add_track(s, format->streams[s->container.carried[i]]));
     info->unread_audio = s->container.unread_audio;
     info->unread_subtitles = s->container.unread_subtitles;
+    info->unread_data = fwr_count_data_tracks(format);
     info->audio = s->audio.codecpar;
     info->audio_time_base = s->audio.time_base;
     return FWR_OK;
@@ -236,6 +239,7 @@ void fwr_source_close(fwr_source *s) {
     }
     fwr_audio_track_destroy(&s->audio);
     fwr_tags_free(&s->info.tags);
+    fwr_attachments_free(&s->info.attachments);
     fwr_demuxer_close(&s->demuxer);
     fwr_concat_free(&s->container.concat);
     fwr_image_sequence_free(&s->container.stills);

@@ -25,7 +25,8 @@ typedef struct fwr_input_timing {
     /* The input timestamp `origin`, where the recording starts, is `offset` on the sync clock. */
     int64_t origin;
     double offset;
-    double drift; /* a second of the input lasts 1 + `drift` on that clock */
+    double drift;   /* a second of the input lasts 1 + `drift` on that clock */
+    double stretch; /* likewise in output timestamps; 0 unless it follows another input */
 
     fwr_index *index;    /* NULL if there is none; owned by the source */
     int64_t frame_count; /* in the range; an estimate without an index */
