@@ -24,7 +24,7 @@ typedef struct live_reader {
     const fwr_input_timing *timing;
     const fwr_frame_sync *sync;
     fwr_realtime *realtime;
-    fwr_audio_track *audio;
+    fwr_carried_track *audio;
     fwr_input_log *log;
     fwr_video_decoder *decoder;
     fwr_receiver *receiver;
@@ -335,7 +335,7 @@ static fwr_status forward_audio(live_reader *r, int64_t until) {
     for (AVPacket *packet; (packet = fwr_receiver_take_audio(r->receiver, limit));) {
         fwr_shift_packet(packet, -origin);
 
-        const fwr_status status = fwr_audio_track_push(r->audio, packet);
+        const fwr_status status = fwr_carried_track_push(r->audio, packet);
         av_packet_free(&packet);
         FWR_TRY(status);
     }

@@ -32,7 +32,7 @@ typedef struct sequential_reader {
     const fwr_video_stream *video;
     fwr_input_timing *timing; /* only the first frame changes it */
     const fwr_frame_sync *sync;
-    fwr_audio_track *audio;
+    fwr_carried_track *audio;
     fwr_input_log *log;
     fwr_video_decoder *decoder;
 
@@ -133,7 +133,7 @@ static fwr_status read_video_packet(sequential_reader *r) {
         FWR_TRY(fwr_demuxer_read(r->demuxer, r->packet));
         if (r->packet->stream_index == r->container->video)
             break;
-        FWR_TRY(fwr_audio_track_push(r->audio, r->packet));
+        FWR_TRY(fwr_carried_track_push(r->audio, r->packet));
     }
     return r->next_packet < 0 ? FWR_OK
                               : fwr_gop_table_retime(&r->table, r->next_packet++, r->packet);
@@ -429,7 +429,7 @@ static fwr_status read_by_index(sequential_reader *r, int64_t index, fwr_decoded
             r->ended = true;
             log_losses(r);
             fwr_video_decoder_release(r->decoder, r->frame);
-            fwr_audio_track_end(r->audio);
+            fwr_carried_track_end(r->audio);
             if (!r->count)
                 return fwr_timing_no_frame_error(r->timing, r->log->name, r->duration > 0);
         }

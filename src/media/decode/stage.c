@@ -153,7 +153,7 @@ static fwr_status run(fwr_stage *stage, const fwr_step *step) {
     const running_step running = {d, step};
     const fwr_log *outer = fwr_av_enter(d->source.log.sink);
 
-    fwr_audio_track_start(&d->source.audio);
+    fwr_carried_track_start(&d->source.audio);
     instance->reader->hints.is_wanted = is_frame_wanted;
     instance->reader->hints.user = &running;
     const fwr_status status =
@@ -175,7 +175,7 @@ static fwr_status finish(fwr_stage *stage, bool complete) {
 
     if (complete && source->sync.secondaries && !stage->on_demand)
         fwr_frame_sync_log_shortest(&source->sync);
-    fwr_audio_track_end(&source->audio);
+    fwr_carried_track_end(&source->audio);
     atomic_store(&source->flags.stopped, true);
     return FWR_OK;
 }

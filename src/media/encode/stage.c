@@ -362,7 +362,7 @@ static fwr_status read_audio(void *audio, int64_t until, AVPacket *packet) {
 /* Appends the input's tracks of that type to the `*count` sources. */
 static fwr_status open_readers(encode_stage *self, fwr_source_info *info, enum AVMediaType type,
                                fwr_audio_source *sources, int *count) {
-    fwr_audio_track *track;
+    fwr_carried_track *track;
 
     for (int i = 0; info && *count < FWR_MAX_CARRIED && (track = fwr_source_carried_track(info, i));
          i++) {

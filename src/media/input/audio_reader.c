@@ -13,7 +13,7 @@ enum {
 };
 
 struct fwr_audio_reader {
-    fwr_audio_track *track;
+    fwr_carried_track *track;
     fwr_demuxer *demuxer; /* if the input is seekable */
     fwr_audio_fifo fifo;  /* if it is not */
     fwr_audio_reader *next;
@@ -64,22 +64,22 @@ static void fifo_clear(fwr_audio_fifo *fifo) {
     av_fifo_freep2(&fifo->packets);
 }
 
-void fwr_audio_track_init(fwr_audio_track *track, const fwr_input_container *container,
-                          const fwr_input_timing *timing, fwr_input_log *log) {
+void fwr_carried_track_init(fwr_carried_track *track, const fwr_input_container *container,
+                            const fwr_input_timing *timing, fwr_input_log *log) {
     track->container = container;
     track->timing = timing;
     track->log = log;
     fwr_mutex_init(&track->mutex);
 }
 
-void fwr_audio_track_destroy(fwr_audio_track *track) {
+void fwr_carried_track_destroy(fwr_carried_track *track) {
     fifo_clear(&track->early);
     avcodec_parameters_free(&track->codecpar);
     av_dict_free(&track->info.tags);
     fwr_mutex_destroy(&track->mutex);
 }
 
-fwr_status fwr_audio_track_set_stream(fwr_audio_track *track, const AVStream *stream) {
+fwr_status fwr_carried_track_set_stream(fwr_carried_track *track, const AVStream *stream) {
     track->codecpar = avcodec_parameters_alloc();
     if (!track->codecpar || avcodec_parameters_copy(track->codecpar, stream->codecpar) < 0)
         return fwr_out_of_memory();
@@ -89,7 +89,7 @@ fwr_status fwr_audio_track_set_stream(fwr_audio_track *track, const AVStream *st
     return fwr_tags_copy_descriptive(&track->info.tags, stream->metadata);
 }
 
-void fwr_audio_track_start(fwr_audio_track *track) {
+void fwr_carried_track_start(fwr_carried_track *track) {
     for (; track; track = track->next) {
         fwr_lock(&track->mutex);
         track->started = true;
@@ -98,7 +98,7 @@ void fwr_audio_track_start(fwr_audio_track *track) {
     }
 }
 
-void fwr_audio_track_end(fwr_audio_track *track) {
+void fwr_carried_track_end(fwr_carried_track *track) {
     for (; track; track = track->next) {
         fwr_lock(&track->mutex);
         track->ended = true;
@@ -106,18 +106,18 @@ void fwr_audio_track_end(fwr_audio_track *track) {
     }
 }
 
-static bool is_subtitle(const fwr_audio_track *track) {
+static bool is_subtitle(const fwr_carried_track *track) {
     return track->codecpar->codec_type == AVMEDIA_TYPE_SUBTITLE;
 }
 
 /* Rescales a video timestamp. INT64_MIN and INT64_MAX, the ends of an open range, pass through. */
-static int64_t to_audio_base(const fwr_audio_track *track, int64_t timestamp) {
+static int64_t to_audio_base(const fwr_carried_track *track, int64_t timestamp) {
     return av_rescale_q_rnd(timestamp, track->timing->time_base, track->time_base,
                             AV_ROUND_NEAR_INF | AV_ROUND_PASS_MINMAX);
 }
 
 /* For a time that counts from zero. */
-static int64_t stretch(const fwr_audio_track *track, int64_t time) {
+static int64_t stretch(const fwr_carried_track *track, int64_t time) {
     return av_sat_add64(time, llround((double)time * track->info.stretch));
 }
 
@@ -126,7 +126,7 @@ static int64_t preroll_start(const fwr_input_timing *t) {
     return av_sat_sub64(t->from, av_rescale_q(PREROLL_SECONDS, (AVRational){1, 1}, t->time_base));
 }
 
-fwr_status fwr_audio_track_push(fwr_audio_track *track, const AVPacket *packet) {
+fwr_status fwr_carried_track_push(fwr_carried_track *track, const AVPacket *packet) {
     fwr_status status = FWR_OK;
     bool dropped = false;
 
@@ -154,7 +154,7 @@ fwr_status fwr_audio_track_push(fwr_audio_track *track, const AVPacket *packet) 
 }
 
 static fwr_status subscribe(fwr_audio_reader *r) {
-    fwr_audio_track *track = r->track;
+    fwr_carried_track *track = r->track;
     fwr_status status = FWR_OK;
     AVPacket *packet;
 
@@ -179,7 +179,7 @@ static fwr_status open_demuxer(fwr_audio_reader *r) {
     return c->sample_table && start > 0 ? fwr_demuxer_seek_audio(r->demuxer, start) : FWR_OK;
 }
 
-fwr_status fwr_audio_reader_open(fwr_audio_track *track, fwr_audio_reader **reader) {
+fwr_status fwr_audio_reader_open(fwr_carried_track *track, fwr_audio_reader **reader) {
     fwr_audio_reader *r = av_mallocz(sizeof *r);
     fwr_status status;
 
@@ -255,7 +255,7 @@ static bool retime_subtitle(fwr_audio_reader *r, AVPacket *packet) {
 
 /* Gives a packet output timestamps; false if it is not audio of the range. */
 static bool retime(fwr_audio_reader *r, AVPacket *packet) {
-    const fwr_audio_track *track = r->track;
+    const fwr_carried_track *track = r->track;
     const fwr_input_timing *timing = track->timing;
     const AVCodecParameters *codecpar = track->codecpar;
 

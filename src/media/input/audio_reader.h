@@ -20,7 +20,7 @@ typedef struct fwr_audio_fifo {
     size_t bytes;
 } fwr_audio_fifo;
 
-typedef struct fwr_audio_track {
+typedef struct fwr_carried_track {
     const fwr_input_container *container;
     const fwr_input_timing *timing;
     fwr_input_log *log;
@@ -30,31 +30,31 @@ typedef struct fwr_audio_track {
     fwr_track_info info;
     /* The main audio track heads a list of the others. Starting, pushing to and ending it applies
      * to them all. */
-    struct fwr_audio_track *next;
+    struct fwr_carried_track *next;
 
     fwr_mutex mutex; /* guards the rest, and the readers' FIFOs */
     fwr_audio_reader *readers;
     fwr_audio_fifo early; /* what was pushed before the start */
     bool started, ended;
-} fwr_audio_track;
+} fwr_carried_track;
 
 /* `track` is zeroed. The other arguments must outlive it, and are read only later. */
-void fwr_audio_track_init(fwr_audio_track *track, const fwr_input_container *container,
-                          const fwr_input_timing *timing, fwr_input_log *log);
-void fwr_audio_track_destroy(fwr_audio_track *track);
+void fwr_carried_track_init(fwr_carried_track *track, const fwr_input_container *container,
+                            const fwr_input_timing *timing, fwr_input_log *log);
+void fwr_carried_track_destroy(fwr_carried_track *track);
 
-fwr_status fwr_audio_track_set_stream(fwr_audio_track *track, const AVStream *stream);
+fwr_status fwr_carried_track_set_stream(fwr_carried_track *track, const AVStream *stream);
 
 /* Says that no more readers will open. */
-void fwr_audio_track_start(fwr_audio_track *track);
+void fwr_carried_track_start(fwr_carried_track *track);
 
 /* For an input that is not seekable: gives every reader a reference to the packet. */
-fwr_status fwr_audio_track_push(fwr_audio_track *track, const AVPacket *packet);
-void fwr_audio_track_end(fwr_audio_track *track);
+fwr_status fwr_carried_track_push(fwr_carried_track *track, const AVPacket *packet);
+void fwr_carried_track_end(fwr_carried_track *track);
 
-/* For a track that has a stream, before fwr_audio_track_start(): at the latest in `prepare`. Call
+/* For a track that has a stream, before fwr_carried_track_start(): at the latest in `prepare`. Call
  * these three between fwr_av_enter() and fwr_av_leave(). */
-fwr_status fwr_audio_reader_open(fwr_audio_track *track, fwr_audio_reader **reader);
+fwr_status fwr_audio_reader_open(fwr_carried_track *track, fwr_audio_reader **reader);
 void fwr_audio_reader_close(fwr_audio_reader *reader); /* NULL is ignored */
 
 /* Moves the next packet into `packet`, if it starts before the output timestamp `until`, which is

@@ -13,7 +13,7 @@ typedef struct fwr_concat_target {
     fwr_input_timing *timing;       /* gets the total duration */
     fwr_video_stream *video;        /* gets the highest temporal layer of any file */
     fwr_tags *tags;                 /* gets the chapters of the further files */
-    const fwr_audio_track *audio;
+    const fwr_carried_track *audio;
     fwr_demuxer *demuxer; /* the one that probed; NULL for stills */
     const fwr_input_log *log;
 } fwr_concat_target;

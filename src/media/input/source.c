@@ -129,19 +129,19 @@ static fwr_status probe_file(fwr_source *s) {
 
 static fwr_status add_track(fwr_source *s, const AVStream *stream) {
     const fwr_input_container *c = &s->container;
-    fwr_audio_track *track = &s->audio;
+    fwr_carried_track *track = &s->audio;
 
     if (stream->index != c->audio) {
         track = av_mallocz(sizeof *track);
         if (!track)
             return fwr_out_of_memory();
-        fwr_audio_track_init(track, c, &s->timing, &s->log);
+        fwr_carried_track_init(track, c, &s->timing, &s->log);
         track->next = s->audio.next;
         s->audio.next = track;
     }
     if (stream->codecpar->codec_type == AVMEDIA_TYPE_AUDIO)
         fwr_ambisonic_read(&track->info, stream, c->sample_table ? &s->demuxer->io.reader : NULL);
-    return fwr_audio_track_set_stream(track, stream);
+    return fwr_carried_track_set_stream(track, stream);
 }
 
 static fwr_status describe_video(fwr_source *s) {
@@ -208,7 +208,7 @@ fwr_status fwr_source_open(fwr_source *s, const fwr_decoder_params *params, cons
     s->log.sink = log;
     s->sync.timing = &s->timing;
     s->sync.log = &s->log;
-    fwr_audio_track_init(&s->audio, c, &s->timing, &s->log);
+    fwr_carried_track_init(&s->audio, c, &s->timing, &s->log);
     FWR_TRY(check_params(params));
     FWR_TRY(fwr_realtime_init(&s->realtime, params));
     s->url = av_strdup(params->url);
@@ -232,12 +232,12 @@ fwr_status fwr_source_open(fwr_source *s, const fwr_decoder_params *params, cons
 }
 
 void fwr_source_close(fwr_source *s) {
-    for (fwr_audio_track *track; (track = s->audio.next);) {
+    for (fwr_carried_track *track; (track = s->audio.next);) {
         s->audio.next = track->next;
-        fwr_audio_track_destroy(track);
+        fwr_carried_track_destroy(track);
         av_free(track);
     }
-    fwr_audio_track_destroy(&s->audio);
+    fwr_carried_track_destroy(&s->audio);
     fwr_tags_free(&s->info.tags);
     fwr_attachments_free(&s->info.attachments);
     fwr_demuxer_close(&s->demuxer);
@@ -492,7 +492,7 @@ bool fwr_source_reads_file(const fwr_source_info *info, const char *path) {
     return fwr_input_files_contain(&((const fwr_source *)info)->files, path);
 }
 
-fwr_audio_track *fwr_source_audio_track(fwr_source_info *info) {
+fwr_carried_track *fwr_source_audio_track(fwr_source_info *info) {
     return &((fwr_source *)info)->audio;
 }
 
@@ -504,9 +504,9 @@ const char *fwr_source_still_of_frame(const fwr_source_info *info, int64_t numbe
     return frame < 0 ? NULL : stills->paths[frame];
 }
 
-fwr_audio_track *fwr_source_carried_track(fwr_source_info *info, int number) {
+fwr_carried_track *fwr_source_carried_track(fwr_source_info *info, int number) {
     fwr_source *s = (fwr_source *)info;
-    fwr_audio_track *track = number < s->container.carried_count ? &s->audio : NULL;
+    fwr_carried_track *track = number < s->container.carried_count ? &s->audio : NULL;
 
     while (track && !(track->codecpar && track->stream == s->container.carried[number]))
         track = track->next;

@@ -26,8 +26,8 @@ typedef struct fwr_source {
 
     fwr_side_data *first_still; /* NULL for a video */
     fwr_video_stream video;
-    fwr_audio_track audio; /* the main track */
-    int64_t video_start;   /* the input timestamp that the timecode is of */
+    fwr_carried_track audio; /* the main track */
+    int64_t video_start;     /* the input timestamp that the timecode is of */
     fwr_input_timing timing;
     fwr_packet_losses losses; /* that the scan for the index found */
     fwr_frame_sync sync;
@@ -77,12 +77,12 @@ void fwr_source_describe(const fwr_source *source, const fwr_format *format, fwr
 /* These take the `info` of a source, which is all that a sink has. The first says whether the
  * source reads the file at `path`, under any name or link. */
 bool fwr_source_reads_file(const fwr_source_info *info, const char *path);
-fwr_audio_track *fwr_source_audio_track(fwr_source_info *info);
+fwr_carried_track *fwr_source_audio_track(fwr_source_info *info);
 
 /* The path of the still that gives this output frame; NULL for a video, and past the last. */
 const char *fwr_source_still_of_frame(const fwr_source_info *info, int64_t number);
 
 /* The audio tracks in their order, and then the subtitles; NULL past the last. */
-fwr_audio_track *fwr_source_carried_track(fwr_source_info *info, int number);
+fwr_carried_track *fwr_source_carried_track(fwr_source_info *info, int number);
 
 #endif

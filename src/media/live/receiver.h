@@ -20,7 +20,7 @@ typedef struct fwr_receiver fwr_receiver;
 typedef struct fwr_receiver_input {
     const fwr_input_container *container;
     const fwr_input_timing *timing;
-    const fwr_audio_track *audio;
+    const fwr_carried_track *audio;
     const fwr_realtime *realtime;
     fwr_input_log *log;
 } fwr_receiver_input;
