@@ -11,11 +11,12 @@ enum {
     SYNC_BYTE = 0x47,
     HEADER_SIZE = 4,
     MAX_INTERLEAVE = 1 << 14, /* packets of other streams between two of the video */
+    MASKED_FRAMES = 2,
 };
 
 typedef struct ts_header {
     int pid, counter;
-    bool has_payload;
+    bool has_payload, starts_frame;
     bool padded; /* by an adaptation field, as the last packet of a frame nearly always is */
 } ts_header;
 
@@ -47,8 +48,27 @@ static bool read_header(const fwr_demuxer_io *io, fwr_infile *reader, int *file,
     *header = (ts_header){.pid = AV_RB16(bytes + 1) & 0x1fff,
                           .counter = bytes[3] & 0x0f,
                           .has_payload = bytes[3] & 0x10,
+                          .starts_frame = bytes[1] & 0x40,
                           .padded = bytes[3] & 0x20};
     return true;
+}
+
+/* FFmpeg flags a loss in the first frames after a join on the same packets as the join. */
+static bool loses_packets(const fwr_demuxer_io *io, fwr_infile *reader, int *file, int64_t position,
+                          int size, ts_header last) {
+    ts_header next;
+
+    for (int frames = 1, others = 0; frames <= MASKED_FRAMES && others++ < MAX_INTERLEAVE &&
+                                     read_header(io, reader, file, position += size, &next);) {
+        if (next.pid != last.pid || !next.has_payload)
+            continue;
+        if (!next.starts_frame && next.counter != ((last.counter + 1) & 0x0f))
+            return true;
+        frames += next.starts_frame;
+        others = 0;
+        last = next;
+    }
+    return false;
 }
 
 /* A join has three signs, any one of which may be missing: the frame before it is whole, no frame
@@ -67,7 +87,10 @@ bool fwr_ts_is_join(const fwr_demuxer_io *io, int64_t position, bool gapless) {
         readable = read_header(io, &reader, &file, position - back * size, &last);
         found = readable && last.pid == first.pid && last.has_payload;
     }
+
+    const bool joined = found && first.counter != ((last.counter + 1) & 0x0f) &&
+                        last.padded + gapless + (first.counter == 0) >= 2 &&
+                        !loses_packets(io, &reader, &file, position, size, first);
     fwr_infile_close(&reader);
-    return found && first.counter != ((last.counter + 1) & 0x0f) &&
-           last.padded + gapless + (first.counter == 0) >= 2;
+    return joined;
 }
