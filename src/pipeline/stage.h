@@ -156,6 +156,11 @@ struct fwr_stage {
     size_t device_bytes;    /* that `prepare` will allocate, roughly, for the memory budget */
     size_t allocated_bytes; /* the part of that which it has already, as an open decoder does */
 
+    /* For an encoder: further units that it could have in flight, such as GOPs, and the device
+     * memory of each. The pipeline lowers `spare_units` to fit memory before `prepare`. */
+    int spare_units;
+    size_t unit_bytes;
+
     /* For a decoder. It can run `channels` instances at once (0 means 1). Each has its own thread,
      * and needs `device_bytes` and, to stay busy, `frames_per_channel` frames of the pool. The
      * pipeline lowers `channels` to fit memory before `prepare`. */

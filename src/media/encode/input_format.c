@@ -3,7 +3,6 @@
 
 #include "base/arith.h"
 #include "base/error.h"
-#include "media/ffmpeg/compat.h"
 #include "media/ffmpeg/pixfmt.h"
 
 #include <libavutil/avstring.h>
@@ -20,25 +19,21 @@ static const av_pixel planar[] = {PLANAR(),          PLANAR(9),         PLANAR(1
                                   AV_PIX_FMT_GRAY8,  AV_PIX_FMT_GRAY9,  AV_PIX_FMT_GRAY10,
                                   AV_PIX_FMT_GRAY12, AV_PIX_FMT_GRAY16, AV_PIX_FMT_NONE};
 
-/* Formats that a pool lays out as NVENC reads them: in one allocation, with one pitch. */
-static const av_pixel nvenc_pixels[] = {AV_PIX_FMT_NV12, AV_PIX_FMT_P010LE, AV_PIX_FMT_YUV444P,
-                                        AV_PIX_FMT_NONE};
-
 static bool listed(const av_pixel *list, av_pixel pixel) {
     while (*list != AV_PIX_FMT_NONE && *list != pixel)
         list++;
     return *list == pixel;
 }
 
-static bool is_one_of(const AVCodec *encoder, const char *codecs) {
-    return av_match_name(avcodec_get_name(encoder->id), codecs);
+static bool is_one_of(const fwr_encoder_kind *encoder, const char *codecs) {
+    return av_match_name(avcodec_get_name(encoder->codec), codecs);
 }
 
-static int properties(const AVCodec *encoder) {
-    return avcodec_descriptor_get(encoder->id)->props;
+static int properties(const fwr_encoder_kind *encoder) {
+    return avcodec_descriptor_get(encoder->codec)->props;
 }
 
-static bool is_lossless(const AVCodec *encoder) {
+static bool is_lossless(const fwr_encoder_kind *encoder) {
     return (properties(encoder) & (AV_CODEC_PROP_LOSSLESS | AV_CODEC_PROP_LOSSY)) ==
            AV_CODEC_PROP_LOSSLESS;
 }
@@ -94,8 +89,8 @@ static av_pixel closest(const av_pixel *list, fwr_pixel_format source, int depth
 }
 
 /* Players expect 4:2:0, and decode 10 bits only with some codecs. */
-static av_pixel for_playback(const AVCodec *encoder, const av_pixel *list, fwr_pixel_format source,
-                             int depth) {
+static av_pixel for_playback(const fwr_encoder_kind *encoder, const av_pixel *list,
+                             fwr_pixel_format source, int depth) {
     if (fwr_layout_of(source)->alpha && is_one_of(encoder, "vp9") &&
         listed(list, AV_PIX_FMT_YUVA420P))
         return AV_PIX_FMT_YUVA420P;
@@ -123,9 +118,9 @@ static av_pixel for_jpeg(fwr_pixel_format source) {
 static fwr_status use_requested(const fwr_input_format_request *request, const av_pixel *list,
                                 av_pixel *coded) {
     *coded = request->requested;
-    if (request->nvenc && *coded == AV_PIX_FMT_YUV420P)
+    if (request->encoder->semi_planar && *coded == AV_PIX_FMT_YUV420P)
         *coded = AV_PIX_FMT_NV12;
-    if (request->nvenc && *coded == AV_PIX_FMT_YUV420P10LE)
+    if (request->encoder->semi_planar && *coded == AV_PIX_FMT_YUV420P10LE)
         *coded = AV_PIX_FMT_P010LE;
     if (!list || listed(list, *coded))
         return FWR_OK;
@@ -139,13 +134,13 @@ static fwr_status use_requested(const fwr_input_format_request *request, const a
 
 /* FFmpeg 5.1 writes the chroma rows of such Y4M a byte short, and nothing reads the file. */
 static bool breaks_y4m(const fwr_input_format_request *request, av_pixel coded) {
-    return request->encoder->id == AV_CODEC_ID_WRAPPED_AVFRAME && request->source->width % 2 &&
+    return request->encoder->codec == AV_CODEC_ID_WRAPPED_AVFRAME && request->source->width % 2 &&
            fwr_av_depth(coded) > 8 && av_pix_fmt_desc_get(coded)->log2_chroma_w;
 }
 
 static fwr_status choose_coded(const fwr_input_format_request *request, av_pixel *coded) {
-    const AVCodec *encoder = request->encoder;
-    const av_pixel *list = request->nvenc ? nvenc_pixels : fwr_av_pixel_formats(encoder);
+    const fwr_encoder_kind *encoder = request->encoder;
+    const av_pixel *list = encoder->pixels;
     const fwr_pixel_format source = request->source->pixel;
     const int depth = depth_of(request);
 
@@ -158,7 +153,7 @@ static fwr_status choose_coded(const fwr_input_format_request *request, av_pixel
     if (!list)
         list = planar;
 
-    if (encoder->id == AV_CODEC_ID_MJPEG && listed(list, for_jpeg(source)))
+    if (encoder->codec == AV_CODEC_ID_MJPEG && listed(list, for_jpeg(source)))
         *coded = for_jpeg(source);
     else if (request->still && !fwr_layout_of(source)->rgb && !fwr_is_gray(source))
         *coded = closest(list, fwr_layout_of(source)->alpha ? FWR_RGBA : FWR_RGB24, depth);
@@ -195,9 +190,9 @@ static fwr_pixel_format intermediate_format(av_pixel coded, fwr_pixel_format sou
 /* Properties that the codec cannot signal must be those that decoders assume. AUTO keeps the
  * source's. */
 static fwr_color color_for(const fwr_input_format_request *request, fwr_pixel_format pixel) {
-    const AVCodec *encoder = request->encoder;
+    const fwr_encoder_kind *encoder = request->encoder;
 
-    if (encoder->id == AV_CODEC_ID_MJPEG || request->still)
+    if (encoder->codec == AV_CODEC_ID_MJPEG || request->still)
         return (fwr_color){FWR_BT601, FWR_RANGE_FULL, FWR_SITING_CENTER, 0, 0};
 
     if (is_lossless(encoder)) {
@@ -211,7 +206,7 @@ static fwr_color color_for(const fwr_input_format_request *request, fwr_pixel_fo
     }
 
     if (is_one_of(encoder, "h264,hevc,vp9,av1"))
-        return (fwr_color){.siting = request->signals_siting ? FWR_SITING_AUTO : FWR_SITING_LEFT};
+        return (fwr_color){.siting = encoder->signals_siting ? FWR_SITING_AUTO : FWR_SITING_LEFT};
     return (fwr_color){.matrix = is_one_of(encoder, "mpeg2video,prores,dnxhd") ? FWR_MATRIX_AUTO
                                                                                : FWR_BT601,
                        .range = FWR_RANGE_LIMITED,

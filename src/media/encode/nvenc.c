@@ -15,6 +15,9 @@ enum {
     MAX_B_FRAMES = 7     /* that a preset may choose */
 };
 
+const enum AVPixelFormat fwr_nvenc_pixels[] = {AV_PIX_FMT_NV12, AV_PIX_FMT_P010LE,
+                                               AV_PIX_FMT_YUV444P, AV_PIX_FMT_NONE};
+
 bool fwr_is_nvenc(const AVCodec *encoder) {
     return encoder->wrapper_name && !strcmp(encoder->wrapper_name, "nvenc");
 }

@@ -11,6 +11,9 @@
 
 #include <libavcodec/avcodec.h>
 
+/* Formats that a pool lays out as NVENC reads them: in one allocation, with one pitch. */
+extern const enum AVPixelFormat fwr_nvenc_pixels[];
+
 bool fwr_is_nvenc(const AVCodec *encoder);
 
 /* Switches a context that is configured for host frames, and not open yet, to device frames. */

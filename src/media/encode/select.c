@@ -1,6 +1,7 @@
 /* Finds the encoder for a codec name, prefers NVENC, and logs the reason for a fallback. */
 #include "media/encode/select.h"
 
+#include "media/encode/libavcodec.h"
 #include "media/encode/nvenc.h"
 #include "media/encode/presets.h"
 
@@ -70,7 +71,7 @@ static bool hevc_would_open(const fwr_video_encoder_params *params,
     fwr_video_encoder *result = NULL;
 
     if (!encoder || !fwr_container_supports(container, AV_CODEC_ID_HEVC) ||
-        fwr_video_encoder_open(params, encoder, &result) != FWR_OK)
+        fwr_video_encoder_open(params, fwr_libavcodec_encoder(encoder), &result) != FWR_OK)
         return false;
     fwr_video_encoder_close(result);
     return true;
@@ -81,7 +82,8 @@ static bool hevc_would_open(const fwr_video_encoder_params *params,
 static void try_nvenc(const fwr_video_encoder_params *params, const AVCodec *encoder,
                       const fwr_container *container, fwr_video_encoder **result,
                       char *fallback_reason, size_t capacity) {
-    const fwr_status status = fwr_video_encoder_open(params, encoder, result);
+    const fwr_status status =
+        fwr_video_encoder_open(params, fwr_libavcodec_encoder(encoder), result);
     const char *reason = fwr_last_error();
 
     if (status == FWR_OK)
@@ -99,7 +101,8 @@ static void try_nvenc(const fwr_video_encoder_params *params, const AVCodec *enc
 
 static fwr_status open_software(const fwr_video_encoder_params *params, const AVCodec *encoder,
                                 fwr_video_encoder **result) {
-    const fwr_status status = fwr_video_encoder_open(params, encoder, result);
+    const fwr_status status =
+        fwr_video_encoder_open(params, fwr_libavcodec_encoder(encoder), result);
     const fwr_format *format = &params->source->format;
 
     if (status == FWR_OK || status == FWR_ERR_USAGE)
@@ -140,7 +143,7 @@ fwr_status fwr_video_encoder_select(const fwr_video_encoder_params *params, cons
     if (!*result)
         FWR_TRY(open_software(params, found.software, result));
 
-    const char *chosen = (*result)->codec->codec->name;
+    const char *chosen = (*result)->kind.name;
     if ((*result)->memory == FWR_MEMORY_DEVICE)
         fwr_notice(params->log, "encoding %s on the GPU with %s", url, chosen);
     else if (fallback_reason[0])
@@ -160,7 +163,7 @@ fwr_status fwr_video_encoder_probe(fwr_device *device, const char *name) {
     if (!encoder || encoder->type != AVMEDIA_TYPE_VIDEO)
         return fwr_fail(FWR_ERR_UNSUPPORTED, "this FFmpeg was built without it");
     FWR_TRY(fwr_format_complete(&video.format));
-    FWR_TRY(fwr_video_encoder_open(&params, encoder, &result));
+    FWR_TRY(fwr_video_encoder_open(&params, fwr_libavcodec_encoder(encoder), &result));
     fwr_video_encoder_close(result);
     return FWR_OK;
 }

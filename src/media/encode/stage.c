@@ -1,9 +1,9 @@
 /* The encode stage: feeds frames to the encoder and its packets to the output. */
 #include "media/encode/stage.h"
 
+#include "base/arith.h"
 #include "media/decode/stage.h"
 #include "media/encode/gap_fill.h"
-#include "media/encode/nvenc.h"
 #include "media/encode/select.h"
 #include "media/ffmpeg/log.h"
 #include "media/ffmpeg/options.h"
@@ -73,10 +73,13 @@ static fwr_status open_output(encode_stage *self) {
 
 static fwr_status prepare(fwr_stage *stage, const fwr_stage_setup *setup) {
     encode_stage *self = (encode_stage *)stage;
+    fwr_video_encoder *encoder = self->encoder;
 
-    if (stage->memory == FWR_MEMORY_DEVICE)
-        fwr_nvenc_check_pool(setup->inputs[0], self->graph.log);
-    return self->part.already_finished ? FWR_OK : open_output(self);
+    if (self->part.already_finished)
+        return FWR_OK;
+    if (encoder->kind.ops->prepare)
+        FWR_TRY(encoder->kind.ops->prepare(encoder, setup->inputs[0], stage->spare_units + 1));
+    return open_output(self);
 }
 
 static fwr_status write_packet(encode_stage *self) {
@@ -336,7 +339,10 @@ static void set_input_format(encode_stage *self, const fwr_video *source) {
     stage->video.field_order = self->encoder->field_order;
     stage->memory = self->encoder->memory;
     stage->keeps = self->encoder->keeps;
-    av_strlcpy(stage->detail, self->encoder->codec->codec->name, sizeof stage->detail);
+    stage->device_bytes = self->encoder->device_bytes;
+    stage->spare_units = FWR_MAX(self->encoder->max_parallel, 1) - 1;
+    stage->unit_bytes = self->encoder->parallel_bytes;
+    av_strlcpy(stage->detail, self->encoder->kind.name, sizeof stage->detail);
 
     if (fwr_is_hdr(from) && !fwr_is_hdr(to)) {
         stage->video.recoloured = true;

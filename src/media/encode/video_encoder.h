@@ -1,4 +1,4 @@
-/* An open FFmpeg video encoder: frames in, packets out. Call everything between fwr_av_enter() and
+/* An open video encoder: frames in, packets out. Call everything between fwr_av_enter() and
  * fwr_av_leave(). */
 #ifndef FWR_MEDIA_ENCODE_VIDEO_ENCODER_H
 #define FWR_MEDIA_ENCODE_VIDEO_ENCODER_H
@@ -27,28 +27,48 @@ typedef struct fwr_video_encoder_params {
     const fwr_log *log;         /* may be NULL; outlives the encoder */
 } fwr_video_encoder_params;
 
-typedef struct fwr_video_encoder {
-    AVCodecContext *codec;
+typedef struct fwr_video_encoder fwr_video_encoder;
+
+/* A back end. It numbers its frames from 0: `sent` is the number of the one being sent. */
+typedef struct fwr_encoder_ops {
+    size_t state_size; /* of `state`, which starts zeroed */
+
+    /* `input` and the picture's properties in `codec` are set. It applies the options, and fills in
+     * the extradata and the public fields. Failures are as for fwr_video_encoder_open(). */
+    fwr_status (*open)(fwr_video_encoder *self, const fwr_video_encoder_params *params);
+
+    /* Optional. Allocates and loads (rule 2), for `parallel` from 1 to `max_parallel`. */
+    fwr_status (*prepare)(fwr_video_encoder *self, const fwr_pool *pool, int parallel);
+
+    /* As the functions below. `repeat` is needed only if it opens with `repeats`. A packet's PTS
+     * and DTS are frame numbers. */
+    fwr_status (*send)(fwr_video_encoder *self, fwr_frame *frame, bool keyframe);
+    fwr_status (*repeat)(fwr_video_encoder *self);
+    fwr_status (*receive)(fwr_video_encoder *self, AVPacket *packet);
+
+    /* In any state, even after `open` failed. */
+    void (*close)(fwr_video_encoder *self);
+} fwr_encoder_ops;
+
+struct fwr_video_encoder {
+    fwr_encoder_kind kind;
+    AVCodecContext *codec; /* describes the stream; only FFmpeg's own encoders open it */
     fwr_input_format input;
     fwr_hdr_metadata hdr;        /* zero unless the output is HDR */
     fwr_memory memory;           /* in which it takes frames */
     int keeps;                   /* as in fwr_stage */
     fwr_field_order field_order; /* if progressive, an interlaced source must be deinterlaced */
 
+    /* It can have `max_parallel` units in flight, such as GOPs; 0 means 1. `prepare` allocates
+     * `device_bytes` for the first, and `parallel_bytes` for each further one. */
+    int max_parallel;
+    size_t device_bytes, parallel_bytes;
+
     bool force_keyframe; /* the owner sets it for the next frame */
 
-    /* The rest is private. */
+    /* The rest is for back ends. */
+    void *state;
     const fwr_log *log;
-    fwr_log codec_log;
-    bool opening;
-    char bad_param[256];   /* a key in x264-params or x265-params */
-    char unsupported[256]; /* what NVENC cannot do */
-
-    AVFrame *av_frame, *repacked;
-    AVFrame *last;               /* the frame to repeat; NULL unless it `repeats` */
-    struct SwsContext *repacker; /* NULL where fwr_repack() does it */
-    fwr_thread_pool *thread_pool;
-    AVBufferRef *placeholder_buffer; /* keeps FFmpeg from copying a frame read in place */
     int64_t sent, received, frame_duration;
     int64_t first_pts;
     int64_t keyframe_interval,
@@ -59,11 +79,11 @@ typedef struct fwr_video_encoder {
         int64_t pts, duration;
         AVBufferRef *side_data; /* of a photograph; its opaque is the fwr_side_data */
     } timestamps[FWR_VIDEO_ENCODER_TIMESTAMPS];
-} fwr_video_encoder;
+};
 
 /* FWR_ERR_USAGE means a bad option, and has a complete message. Any other message is only a short
  * reason. */
-fwr_status fwr_video_encoder_open(const fwr_video_encoder_params *params, const AVCodec *encoder,
+fwr_status fwr_video_encoder_open(const fwr_video_encoder_params *params, fwr_encoder_kind kind,
                                   fwr_video_encoder **self);
 
 /* Releases the frames that it keeps. NULL is ignored. */

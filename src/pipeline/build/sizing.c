@@ -4,7 +4,7 @@
  * more; an input instead needs as many more as the caller may borrow at once. With that the
  * pipeline cannot deadlock. To keep every lane busy a pool also wants slack: the frames in flight
  * in its stage and the next, and those queued between them. If memory is short, decoder instances
- * are reduced first, then slack. */
+ * and an encoder's parallel GOPs are reduced first, then slack. */
 #include "pipeline/build/sizing.h"
 
 #include "base/arith.h"
@@ -138,6 +138,7 @@ static void count_bytes(fwr_pipeline *p, const fwr_exec_node *node) {
 
         p->device_bytes += stage->device_bytes *
                            (size_t)(stage->kind == FWR_STAGE_DECODE ? node->plan.channels : 1);
+        p->device_bytes += (size_t)stage->spare_units * stage->unit_bytes;
         if (!port->buffers)
             *(on_host ? &p->host_bytes : &p->device_bytes) +=
                 (size_t)frames * fwr_frame_bytes(&stage->video.format);
@@ -161,18 +162,23 @@ static fwr_status size_all(fwr_pipeline *p, int slack) {
     return FWR_OK;
 }
 
-static bool remove_decoder_instance(fwr_pipeline *p) {
+/* How many decoder instances, or units of an encoder, the node has beyond one. */
+static int spare_of(const fwr_exec_node *node) {
+    return node->plan.role == FWR_ROLE_READER ? node->plan.channels - 1
+                                              : node->last->stage->spare_units;
+}
+
+static bool reduce_parallelism(fwr_pipeline *p) {
     fwr_exec_node *widest = NULL;
 
     for (int i = 0; i < p->node_count; i++) {
-        fwr_exec_node *node = &p->nodes[i];
-
-        if (node->plan.role == FWR_ROLE_READER &&
-            node->plan.channels > (widest ? widest->plan.channels : 1))
-            widest = node;
+        if (spare_of(&p->nodes[i]) > (widest ? spare_of(widest) : 0))
+            widest = &p->nodes[i];
     }
-    if (widest)
+    if (widest && widest->plan.role == FWR_ROLE_READER)
         widest->plan.channels--;
+    else if (widest)
+        widest->last->stage->spare_units--;
     return widest != NULL;
 }
 
@@ -222,7 +228,7 @@ fwr_status fwr_pipeline_size(fwr_pipeline *p) {
         if (p->device_bytes <= FWR_MIN(cap, allocated + available / 2) &&
             p->host_bytes <= FWR_MIN(cap, host / 2))
             break;
-        if (!remove_decoder_instance(p) && slack-- == 0)
+        if (!reduce_parallelism(p) && slack-- == 0)
             break;
     }
 

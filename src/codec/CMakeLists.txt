@@ -1,0 +1,1 @@
+fwr_add_folders()
