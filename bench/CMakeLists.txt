@@ -3,8 +3,8 @@ add_custom_target(bench_commit BYPRODUCTS commit.h VERBATIM
     -DOUTPUT=${CMAKE_CURRENT_BINARY_DIR}/commit.h -P ${CMAKE_CURRENT_SOURCE_DIR}/Commit.cmake)
 
 # All but the benchmarks themselves, so that tests can run others through it.
-add_library(bench_harness STATIC gpu.c harness.c picture.c stream.c suite.c utilization.c
-  workload_noise.c workload_stitch.c)
+add_library(bench_harness STATIC gpu.c harness.c picture.c results.c stream.c suite.c
+  utilization.c workload_noise.c workload_stitch.c)
 add_dependencies(bench_harness bench_commit)
 target_include_directories(bench_harness PUBLIC . PRIVATE ${CMAKE_CURRENT_BINARY_DIR})
 target_link_libraries(bench_harness
@@ -12,7 +12,8 @@ target_link_libraries(bench_harness
 fwr_embed_kernels(bench_harness bench_kernels kernels.cu)
 
 file(GLOB rows CONFIGURE_DEPENDS rows/*.c)
-add_executable(frameweir-bench clip.c ffmpeg.c main.c npp.c process.c remap.c ${rows})
+add_executable(frameweir-bench clip.c ffmpeg.c main.c npp.c nvjpeg_batch.c process.c remap.c
+  ${rows})
 target_link_libraries(frameweir-bench PRIVATE bench_harness)
 add_dependencies(frameweir-bench frameweir_command)
 

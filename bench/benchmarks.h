@@ -16,8 +16,19 @@ void bench_small_frames(void);
 
 void bench_decode_stitch(void);
 void bench_decode_scale(void);
-void bench_file_to_file(void);
 void bench_cancel(void);
+
+void bench_file_to_file(void);
+void bench_h264_encode(void);
+
+void bench_jpeg_decode(void);
+
+void bench_command_4k(void);
+void bench_command_two_files(void);
+void bench_command_jpeg(void);
+void bench_command_png(void);
+void bench_command_photo(void);
+void bench_command_short(void);
 
 void bench_stitch_cpu(void);
 

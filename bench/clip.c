@@ -6,7 +6,7 @@
 #include <stdlib.h>
 #include <unistd.h>
 
-static char *sample_path(const char *name) {
+char *clip_sample_path(const char *name) {
     const char *folder = getenv("FWR_TEST_SHARED");
     char *path = bench_text("%s/samples/forest/%s", folder ? folder : "../shared", name);
 
@@ -15,20 +15,25 @@ static char *sample_path(const char *name) {
     return path;
 }
 
-const char *clip_path(int frames) {
-    char *sample = sample_path("dual.mp4");
-    char *path = bench_text("%s/looped-%d.mp4", settings.scratch, frames);
+const char *clip_looped(const char *name, int frames, bool audio) {
+    char *sample = clip_sample_path(name);
+    char *path = bench_text("%s/%d-%s%s", settings.scratch, frames, audio ? "" : "silent-", name);
     char *loops = bench_text("%d", frames / CLIP_GOP - 1);
 
     if (access(path, R_OK) != 0)
-        ffmpeg_run(PROCESS_ARGS("-stream_loop", loops, "-i", sample, "-an", "-c", "copy", path));
+        ffmpeg_run(PROCESS_ARGS("-stream_loop", loops, "-i", sample, "-map", audio ? "0" : "0:v",
+                                "-c", "copy", path));
     free(sample);
     free(loops);
     return path;
 }
 
+const char *clip_path(int frames) {
+    return clip_looped("dual.mp4", frames, false);
+}
+
 fwr_port *clip_stitch(fwr_pipeline *pipeline, fwr_port *source) {
-    char *path = sample_path("dual.pto");
+    char *path = clip_sample_path("dual.pto");
     fwr_rig *rig;
 
     BENCH_OK(fwr_rig_load(path, NULL, &rig));
@@ -53,8 +58,9 @@ clip_reader clip_open(fwr_device *device, const clip_plan *plan) {
 
     if (plan->filter)
         port = plan->filter(pipeline, port);
-    port = fwr_add_output(pipeline, port,
-                          fwr_output_params(.format = FWR_NV12, .memory = plan->memory));
+    port = fwr_add_output(
+        pipeline, port,
+        fwr_output_params(.format = plan->planar ? FWR_I420 : FWR_NV12, .memory = plan->memory));
     bench_start(pipeline);
     return (clip_reader){pipeline, port, plan->memory, INT64_MIN};
 }
@@ -101,7 +107,7 @@ void clip_expect_end(const clip_reader *reader) {
 }
 
 picture clip_reference(clip_filter *filter, int index) {
-    char *path = sample_path("dual.mp4");
+    char *path = clip_sample_path("dual.mp4");
     fwr_device *device = bench_open(fwr_device_params(.kind = FWR_DEVICE_CPU));
     clip_reader reader = clip_open(device, &(clip_plan){.path = path, .filter = filter});
     const picture result = clip_take(&reader, clip_pull(&reader, index + 1));

@@ -12,8 +12,15 @@
 /* The tolerance between the output of two devices. */
 #define CLIP_SAME_PICTURE ((tolerance){.min_psnr = 45, .max_error = 255})
 
-/* A file of `frames` frames, a multiple of CLIP_GOP, which is made once in a run. Skips the
- * benchmark if the sample is absent. */
+/* The path of a file of samples/forest, which the caller frees. Skips the benchmark if it is
+ * absent. */
+char *clip_sample_path(const char *name);
+
+/* That sample looped by stream copy to `frames` frames, a multiple of CLIP_GOP. The file is made
+ * once in a run. */
+const char *clip_looped(const char *name, int frames, bool audio);
+
+/* The same for dual.mp4, without audio. */
 const char *clip_path(int frames);
 
 typedef fwr_port *clip_filter(fwr_pipeline *pipeline, fwr_port *source);
@@ -24,7 +31,8 @@ clip_filter clip_halve;
 typedef struct clip_plan {
     const char *path;
     clip_filter *filter; /* may be NULL */
-    fwr_memory memory;   /* of the output, which is NV12 */
+    fwr_memory memory;   /* of the output */
+    bool planar;         /* the output is I420 rather than NV12 */
     size_t memory_cap;
     bool on_demand;
 } clip_plan;

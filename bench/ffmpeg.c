@@ -47,14 +47,19 @@ void ffmpeg_run(const char *const *arguments) {
     ffmpeg_finish(ffmpeg_start(arguments));
 }
 
-void ffmpeg_expect(const char *const *arguments, const picture *reference, tolerance allowed) {
+void ffmpeg_read(const char *const *arguments, const picture *into) {
     const process p = spawn(arguments, PROCESS_ARGS("-frames:v", "1", "-f", "rawvideo", "-"));
-    picture got = picture_like(reference);
-    const bool whole = fread(got.pixels, got.size, 1, p.output) == 1 && fgetc(p.output) == EOF;
+    const bool whole = fread(into->pixels, into->size, 1, p.output) == 1 && fgetc(p.output) == EOF;
 
     if (!whole)
-        bench_fail("ffmpeg did not make one picture of %zu bytes", got.size);
+        bench_fail("ffmpeg did not make one picture of %zu bytes", into->size);
     ffmpeg_finish(p);
+}
+
+void ffmpeg_expect(const char *const *arguments, const picture *reference, tolerance allowed) {
+    picture got = picture_like(reference);
+
+    ffmpeg_read(arguments, &got);
     picture_expect(reference, 0, got.pixels, allowed, "ffmpeg");
     picture_free(&got);
 }

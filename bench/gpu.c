@@ -2,7 +2,10 @@
 #include "gpu.h"
 
 #include <dlfcn.h>
+#include <stdlib.h>
 #include <string.h>
+#include <sys/wait.h>
+#include <unistd.h>
 
 enum {
     BLOCK_WIDTH = 32,
@@ -11,7 +14,7 @@ enum {
 
 gpu_driver gpu;
 
-static void *own_stream;
+static void *context, *own_stream;
 static int (*load_kernel)(void *kernel); /* NULL before CUDA 12.4 */
 
 void gpu_require(int result, const char *call) {
@@ -36,9 +39,21 @@ void gpu_skip_if_absent(void) {
         bench_skip("it needs a CUDA GPU: %s", fwr_last_error());
 }
 
-void gpu_open(void) {
-    void *context;
+void gpu_skip_if_absent_without_driver(void) {
+    const pid_t child = fork();
+    int status;
 
+    if (child == 0) {
+        gpu_skip_if_absent();
+        _exit(EXIT_SUCCESS);
+    }
+    if (child < 0 || waitpid(child, &status, 0) != child || !WIFEXITED(status))
+        bench_fail("the process that looks for a GPU did not finish");
+    if (WEXITSTATUS(status) != EXIT_SUCCESS)
+        _exit(WEXITSTATUS(status));
+}
+
+void gpu_open(void) {
     gpu_skip_if_absent();
 
     void *library = dlopen("libcuda.so.1", RTLD_NOW);
@@ -50,8 +65,12 @@ void gpu_open(void) {
         bind_call(library, "cuFuncLoad", &load_kernel);
 
     GPU_OK(gpu.primary_retain(&context, 0));
-    GPU_OK(gpu.context_set(context));
+    gpu_make_current();
     own_stream = gpu_stream();
+}
+
+void gpu_make_current(void) {
+    GPU_OK(gpu.context_set(context));
 }
 
 fwr_device *gpu_device(void) {

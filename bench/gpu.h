@@ -47,12 +47,19 @@ void gpu_require(int result, const char *call);
 /* Skips the benchmark if there is no GPU. */
 void gpu_skip_if_absent(void);
 
-/* The same, and then retains the first GPU's primary context, which frameweir uses too, and makes
- * it current on this thread. */
+/* The same, but asks in another process. A process that has the driver open keeps the GPU
+ * initialised, which can shorten the start-up of the commands that it times. */
+void gpu_skip_if_absent_without_driver(void);
+
+/* Skips likewise, and then retains the first GPU's primary context, which frameweir uses too, and
+ * makes it current on this thread. */
 void gpu_open(void);
 
 /* The same, and then opens that GPU for frameweir. */
 fwr_device *gpu_device(void);
+
+/* Makes that context current on another thread. */
+void gpu_make_current(void);
 
 /* What these create lasts until the process ends. */
 void *gpu_stream(void);

@@ -3,6 +3,7 @@
 
 #include <jansson.h>
 
+#include <ftw.h>
 #include <math.h>
 #include <sched.h>
 #include <stdarg.h>
@@ -105,6 +106,16 @@ pthread_t bench_thread(void *(*main)(void *), void *argument) {
     return thread;
 }
 
+static int remove_entry(const char *path, const struct stat *status, int kind,
+                        struct FTW *position) {
+    (void)status, (void)kind, (void)position;
+    return remove(path);
+}
+
+void bench_remove_folder(const char *path) {
+    nftw(path, remove_entry, 4, FTW_DEPTH | FTW_PHYS);
+}
+
 int bench_cores(void) {
     cpu_set_t cores;
 
@@ -177,22 +188,42 @@ static bool is_valid_result(double value) {
     return isfinite(value) && value > 0;
 }
 
-bench_results bench_alternate(bench_side *ours, bench_side *baseline, void *state) {
+static double run_side(bench_side *side, void *state) {
+    const double figure = side(state);
+
+    bench_expect(is_valid_result(figure), "that run measured nothing");
+    return figure;
+}
+
+static bench_results alternate(bench_runs most, bench_side *ours, bench_side *baseline,
+                               void *state) {
+    const int our_runs = (int)fmin(most.ours, settings.repeats);
+    const int their_runs = (int)fmin(most.baseline, our_runs);
     double our[BENCH_MAX_REPEATS], their[BENCH_MAX_REPEATS];
 
-    for (int i = 0; i < settings.repeats; i++) {
-        our[i] = ours(state);
-        their[i] = baseline(state);
-        bench_note("run %d: %.5g against %.5g", i + 1, our[i], their[i]);
-        bench_expect(is_valid_result(our[i]) && is_valid_result(their[i]),
-                     "that run measured nothing");
+    for (int i = 0; i < our_runs; i++) {
+        our[i] = run_side(ours, state);
+        if (i < their_runs) {
+            their[i] = run_side(baseline, state);
+            bench_note("run %d: %.5g against %.5g", i + 1, our[i], their[i]);
+        } else {
+            bench_note("run %d: %.5g", i + 1, our[i]);
+        }
     }
-    return (bench_results){bench_median(our, settings.repeats),
-                           bench_median(their, settings.repeats)};
+    return (bench_results){bench_median(our, our_runs), bench_median(their, their_runs)};
+}
+
+bench_results bench_alternate(bench_side *ours, bench_side *baseline, void *state) {
+    return alternate(BENCH_ALL_RUNS, ours, baseline, state);
 }
 
 void bench_compare(bench_unit unit, bench_side *ours, bench_side *baseline, void *state) {
-    const bench_results median = bench_alternate(ours, baseline, state);
+    bench_compare_at_most(BENCH_ALL_RUNS, unit, ours, baseline, state);
+}
+
+void bench_compare_at_most(bench_runs runs, bench_unit unit, bench_side *ours, bench_side *baseline,
+                           void *state) {
+    const bench_results median = alternate(runs, ours, baseline, state);
     const bool rate = unit == BENCH_FRAMES_PER_SECOND;
     const double ratio = rate ? median.ours / median.baseline : median.baseline / median.ours;
 

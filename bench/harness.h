@@ -43,6 +43,17 @@ bench_results bench_alternate(bench_side *ours, bench_side *baseline, void *stat
 /* Does the same, and reports the result as this benchmark's row. */
 void bench_compare(bench_unit unit, bench_side *ours, bench_side *baseline, void *state);
 
+/* The most runs of each side, where `settings.repeats` of them would take too long. */
+typedef struct bench_runs {
+    int ours, baseline; /* the baseline never runs more often than ours */
+} bench_runs;
+
+#define BENCH_ALL_RUNS ((bench_runs){BENCH_MAX_REPEATS, BENCH_MAX_REPEATS})
+#define BENCH_SLOW_BASELINE ((bench_runs){3, 1})
+
+void bench_compare_at_most(bench_runs runs, bench_unit unit, bench_side *ours, bench_side *baseline,
+                           void *state);
+
 /* Reports a figure that has no baseline. */
 void bench_measured(const char *name, double value, const char *unit);
 
@@ -64,6 +75,9 @@ fwr_device *bench_open(const fwr_device_params *params);
 void *bench_alloc(size_t bytes); /* zeroed */
 char *bench_text(const char *format, ...) BENCH_PRINTF(1);
 pthread_t bench_thread(void *(*main)(void *), void *argument);
+
+/* Removes a folder with all that it holds, if it exists. */
+void bench_remove_folder(const char *path);
 
 int bench_cores(void);
 

@@ -6,6 +6,15 @@
 #include <string.h>
 
 static const benchmark benchmarks[] = {
+    {"command-4k", "gpu", bench_command_4k, 30, "4K stitched to MP4, against FFmpeg's command"},
+    {"command-two-files", "gpu", bench_command_two_files, 30, "the same from two H.264 files"},
+    {"command-jpeg", "gpu", bench_command_jpeg, 30, "4K stitched to JPEG stills, likewise"},
+    {"command-png", "gpu", bench_command_png, 30, "4K stitched to PNG stills, likewise"},
+    {"command-photo", "gpu", bench_command_photo, 15, "two photographs to a JPEG, likewise"},
+    {"command-short", "gpu", bench_command_short, 15, "one second to 720p, against FFmpeg's CPU"},
+    {"h264-encode", "gpu", bench_h264_encode, 30, "3840x1920 on the GPU, against x264 superfast"},
+    {"jpeg-decode", "gpu", bench_jpeg_decode, 30, "8K stills, against nvJPEG alone"},
+
     {"stitch-kernel", "gpu", bench_stitch_kernel, 10, "8K on the GPU, against NPP's remap"},
     {"stitch-multiband", "gpu", bench_stitch_multiband, 10, "the same with multiband and exposure"},
     {"host-pinned", "gpu", bench_host_pinned, 10, "8K in pinned memory, against its copies alone"},

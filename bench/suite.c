@@ -6,11 +6,11 @@
 
 #include "commit.h"
 #include "harness.h"
+#include "results.h"
 
 #include <jansson.h>
 
 #include <errno.h>
-#include <ftw.h>
 #include <getopt.h>
 #include <signal.h>
 #include <stdio.h>
@@ -32,6 +32,7 @@ typedef struct suite {
     char **names;
     int name_count;
     const char *json;
+    bool update;
 } suite;
 
 static volatile sig_atomic_t interrupted;
@@ -41,12 +42,13 @@ static void print_help(const suite *s) {
          "Runs each benchmark and its baseline in turn, and checks their output.\n"
          "A NAME is a benchmark or a group; without one, all run.\n\n"
          "  --json FILE   write the results; a ratio above 1 means that frameweir is better\n"
-         "  --repeats N   take the median of N runs (default 5)\n"
+         "  --update      keep that file's other results, and replace those that are measured\n"
+         "  --repeats N   take the median of N runs (default 5; fewer in slow rows)\n"
          "  --whole       give slow sides the whole clip, and every trial\n"
          "  --trace FILE  write a trace of host-pinned\n\n"
          "Sample videos are read from $FWR_TEST_SHARED (default ../shared).\n");
     for (const benchmark *b = s->list; b < s->list + s->count; b++)
-        printf("  %-16s %-4s %s\n", b->name, b->group, b->summary);
+        printf("  %-17s %-4s %s\n", b->name, b->group, b->summary);
 }
 
 static bool matches(const benchmark *b, const char *name) {
@@ -85,9 +87,13 @@ static bool read_repeats(const char *text) {
 /* Returns an exit status, or CONTINUE. */
 static int read_arguments(suite *s, int argc, char **argv) {
     static const struct option options[] = {
-        {"json", required_argument, NULL, 'j'},  {"repeats", required_argument, NULL, 'r'},
-        {"trace", required_argument, NULL, 't'}, {"whole", no_argument, NULL, 'w'},
-        {"help", no_argument, NULL, 'h'},        {0},
+        {"json", required_argument, NULL, 'j'},
+        {"repeats", required_argument, NULL, 'r'},
+        {"trace", required_argument, NULL, 't'},
+        {"whole", no_argument, NULL, 'w'},
+        {"update", no_argument, NULL, 'u'},
+        {"help", no_argument, NULL, 'h'},
+        {0},
     };
 
     for (int option; (option = getopt_long(argc, argv, "h", options, NULL)) != -1;) {
@@ -99,10 +105,17 @@ static int read_arguments(suite *s, int argc, char **argv) {
             s->json = optarg;
         else if (option == 't')
             settings.trace = optarg;
+        else if (option == 'u')
+            s->update = true;
         else if (option == 'w')
             settings.whole = true;
         else if (option != 'r' || !read_repeats(optarg))
             return EXIT_USAGE;
+    }
+
+    if (s->update && !s->json) {
+        fputs("frameweir-bench: --update needs --json FILE\n", stderr);
+        return EXIT_USAGE;
     }
 
     s->names = argv + optind;
@@ -198,7 +211,7 @@ static void print_results(const json_t *report) {
 }
 
 /* Adds what the benchmark reports to `results`. False if it failed. */
-static bool run_one(const benchmark *b, const char *path, json_t *results) {
+static bool run_one(const suite *s, const benchmark *b, const char *path, json_t *results) {
     const int seconds =
         b->seconds * (1 + settings.repeats) * (settings.whole ? WHOLE_CLIP_FACTOR : 1);
     const double began = bench_now();
@@ -219,9 +232,9 @@ static bool run_one(const benchmark *b, const char *path, json_t *results) {
         return false;
     }
     print_results(report);
-    json_array_extend(json_object_get(results, "rows"), json_object_get(report, "rows"));
-    json_array_extend(json_object_get(results, "measurements"),
-                      json_object_get(report, "measurements"));
+    results_add(results, report);
+    if (s->update)
+        results_label(results);
     json_decref(report);
     return true;
 }
@@ -237,27 +250,21 @@ static bool save(const suite *s, const json_t *results) {
 static bool run_chosen(const suite *s) {
     char *path = bench_text("%s/report.json", settings.scratch);
     json_t *hardware = hardware_json(path);
-    json_t *results = json_pack("{ss so s[] s[]}", "commit", BENCH_COMMIT, "hardware", hardware,
-                                "rows", "measurements");
-    bool saved = results && save(s, results), passed = true;
+    json_t *results = results_create(BENCH_COMMIT, hardware);
+    bool saved = results && (!s->update || results_load(results, s->json)) && save(s, results);
+    bool passed = true;
 
     if (saved)
         fprintf(stderr, "%s on %s\n", BENCH_COMMIT, json_string_value(hardware));
     for (int i = 0; saved && !interrupted && i < s->count; i++) {
         if (is_chosen(s, &s->list[i])) {
-            passed &= run_one(&s->list[i], path, results);
+            passed &= run_one(s, &s->list[i], path, results);
             saved = save(s, results);
         }
     }
     json_decref(results);
     free(path);
     return saved && passed && !interrupted;
-}
-
-static int remove_entry(const char *path, const struct stat *status, int kind,
-                        struct FTW *position) {
-    (void)status, (void)kind, (void)position;
-    return remove(path);
 }
 
 static void note_interrupt(int number) {
@@ -279,7 +286,7 @@ int suite_main(int argc, char **argv, const benchmark *list, int count) {
     signal(SIGINT, note_interrupt);
 
     const bool passed = run_chosen(&s);
-    nftw(scratch, remove_entry, 4, FTW_DEPTH | FTW_PHYS);
+    bench_remove_folder(scratch);
     free(scratch);
     return passed ? EXIT_SUCCESS : EXIT_FAILURE;
 }

@@ -19,8 +19,6 @@ enum {
     MEMORY_CAP = 2000000000,
 };
 
-/* A few threads keep NVDEC busy, and the default of one for each core is slower. */
-#define ON_NVDEC "-threads", "3", "-hwaccel", "cuda", "-hwaccel_output_format", "cuda"
 #define HALVE_AND_DOWNLOAD "scale_cuda=1920:960,hwdownload,format=nv12"
 
 /* The two scalers' filters differ. */
@@ -67,7 +65,7 @@ static double read_clip(void *state) {
 static double ffmpeg_decodes(void *state) {
     const decode_bench *d = state;
 
-    return ffmpeg_rate(PROCESS_ARGS(ON_NVDEC, "-i", d->plan.path, "-vf", "format=cuda"),
+    return ffmpeg_rate(PROCESS_ARGS(FFMPEG_ON_NVDEC, "-i", d->plan.path, "-vf", "format=cuda"),
                        settings.whole ? CLIP_FRAMES : FFMPEG_FRAMES);
 }
 
@@ -82,15 +80,15 @@ void bench_decode_stitch(void) {
 static double ffmpeg_scales(void *state) {
     const decode_bench *d = state;
 
-    return ffmpeg_rate(PROCESS_ARGS(ON_NVDEC, "-i", d->plan.path, "-vf", HALVE_AND_DOWNLOAD),
+    return ffmpeg_rate(PROCESS_ARGS(FFMPEG_ON_NVDEC, "-i", d->plan.path, "-vf", HALVE_AND_DOWNLOAD),
                        settings.whole ? CLIP_FRAMES : FFMPEG_FRAMES);
 }
 
 static void check_ffmpeg_scales(const decode_bench *d) {
     picture first = clip_reference(clip_halve, 0);
 
-    ffmpeg_expect(PROCESS_ARGS(ON_NVDEC, "-i", d->plan.path, "-vf", HALVE_AND_DOWNLOAD), &first,
-                  ANOTHER_SCALER);
+    ffmpeg_expect(PROCESS_ARGS(FFMPEG_ON_NVDEC, "-i", d->plan.path, "-vf", HALVE_AND_DOWNLOAD),
+                  &first, ANOTHER_SCALER);
     picture_free(&first);
 }
 

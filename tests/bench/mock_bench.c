@@ -37,6 +37,22 @@ static void latency(void) {
     compare(BENCH_MILLISECONDS);
 }
 
+static double next_of_ours(void *state) {
+    script *s = state;
+
+    return s->ours[s->calls++];
+}
+
+/* Grows with each run of ours, so that a second run would change the median. */
+static double slow_baseline(void *state) {
+    return 10 * ((script *)state)->calls;
+}
+
+static void slow(void) {
+    bench_compare_at_most(BENCH_SLOW_BASELINE, BENCH_FRAMES_PER_SECOND, next_of_ours, slow_baseline,
+                          &(script){.ours = {900, 20, 1, 800, 700}});
+}
+
 static void percentile(void) {
     double values[200];
 
@@ -137,6 +153,7 @@ int main(int argc, char **argv) {
         {"absent", "good", absent, 60, ""},
         {"rate", "good", rate, 60, ""},
         {"latency", "good", latency, 60, ""},
+        {"few-runs", "good", slow, 60, ""},
         {"percentile", "good", percentile, 60, ""},
         {"workloads", "pictures", workloads, 60, ""},
         {"maps", "pictures", maps, 60, ""},
