@@ -8,20 +8,28 @@
 #include <nvjpeg.h>
 
 #include <dlfcn.h>
+#include <math.h>
 #include <stdlib.h>
 #include <string.h>
 
 enum {
-    /* Each has a thread, so that the engines have work while another's batch is being prepared. */
-    DECODERS = 2,
-    STILLS_PER_ENGINE = 2, /* in a batch */
+    MAX_DECODERS = 4,
     MAX_BATCH = 64,
+    TRIAL_FRAMES = 84,
 };
+
+/* Each decoder has a thread, so that the engines have work while another's batch is prepared. */
+typedef struct batching {
+    int decoders, stills_per_core;
+} batching;
+
+static const batching candidates[] = {{1, 1}, {1, 4}, {2, 2}, {MAX_DECODERS, 1}};
 
 #define NVJPEG_CALLS(X)              \
     X(nvjpegCreateEx)                \
     X(nvjpegGetHardwareDecoderInfo)  \
     X(nvjpegJpegStateCreate)         \
+    X(nvjpegJpegStateDestroy)        \
     X(nvjpegDecodeBatchedInitialize) \
     X(nvjpegDecodeBatched)
 
@@ -40,8 +48,8 @@ typedef struct decoder {
 } decoder;
 
 static nvjpegHandle_t handle;
-static decoder decoders[DECODERS];
-static int batch_size;
+static decoder decoders[MAX_DECODERS];
+static int hardware_cores;
 
 #define NVJPEG_OK(call) require(nvjpeg.call, #call)
 
@@ -77,21 +85,7 @@ static void open_library(void) {
     NVJPEG_CALLS(BIND)
 }
 
-static void open_decoder(decoder *d, size_t width, size_t height) {
-    const size_t luma = width * height;
-
-    d->stream = gpu_stream();
-    NVJPEG_OK(nvjpegJpegStateCreate(handle, &d->state));
-    NVJPEG_OK(nvjpegDecodeBatchedInitialize(handle, d->state, batch_size, 1, NVJPEG_OUTPUT_YUV));
-    for (int i = 0; i < batch_size; i++) {
-        uint8_t *pixels = gpu_alloc(luma + luma / 2);
-
-        d->images[i] = (nvjpegImage_t){{pixels, pixels + luma, pixels + luma + luma / 4},
-                                       {width, width / 2, width / 2}};
-    }
-}
-
-void nvjpeg_batch_open(int width, int height) {
+void nvjpeg_batch_open(void) {
     unsigned engines, cores_per_engine;
 
     open_library();
@@ -102,13 +96,34 @@ void nvjpeg_batch_open(int width, int height) {
     require(status, "nvjpegCreateEx");
 
     NVJPEG_OK(nvjpegGetHardwareDecoderInfo(handle, &engines, &cores_per_engine));
-    batch_size = STILLS_PER_ENGINE * (int)(engines * cores_per_engine);
-    if (batch_size > MAX_BATCH)
-        batch_size = MAX_BATCH;
-    bench_note("nvJPEG: %u engines with %u cores each, %d decoders, batches of %d", engines,
-               cores_per_engine, DECODERS, batch_size);
-    for (int i = 0; i < DECODERS; i++)
-        open_decoder(&decoders[i], (size_t)width, (size_t)height);
+    hardware_cores = (int)(engines * cores_per_engine);
+}
+
+typedef struct sequence {
+    const jpeg_file *files;
+    int file_count;
+    const picture *model;
+} sequence;
+
+static void prepare_decoder(decoder *d, const sequence *s, int batch_size) {
+    const size_t width = (size_t)s->model->width, luma = width * (size_t)s->model->height;
+
+    if (d->state)
+        NVJPEG_OK(nvjpegJpegStateDestroy(d->state));
+    else
+        d->stream = gpu_stream();
+    NVJPEG_OK(nvjpegJpegStateCreate(handle, &d->state));
+    NVJPEG_OK(nvjpegDecodeBatchedInitialize(handle, d->state, batch_size, 1, NVJPEG_OUTPUT_YUV));
+
+    for (int i = 0; i < batch_size; i++) {
+        uint8_t *pixels =
+            d->images[i].channel[0] ? d->images[i].channel[0] : gpu_alloc(s->model->size);
+
+        d->data[i] = s->files[i % s->file_count].data;
+        d->sizes[i] = s->files[i % s->file_count].size;
+        d->images[i] = (nvjpegImage_t){{pixels, pixels + luma, pixels + luma + luma / 4},
+                                       {width, width / 2, width / 2}};
+    }
 }
 
 static void *decode_batches(void *argument) {
@@ -121,43 +136,72 @@ static void *decode_batches(void *argument) {
     return NULL;
 }
 
-/* Returns the seconds until each decoder has done as many. */
-static double decode_on_all(int batches) {
+/* Returns the seconds until each of the first `count` decoders has done as many batches. */
+static double decode_on(int count, int batches) {
     const double began = bench_now();
-    pthread_t threads[DECODERS];
+    pthread_t threads[MAX_DECODERS];
 
-    for (int i = 0; i < DECODERS; i++) {
+    for (int i = 0; i < count; i++) {
         decoders[i].batches = batches;
         threads[i] = bench_thread(decode_batches, &decoders[i]);
     }
-    for (int i = 0; i < DECODERS; i++)
+    for (int i = 0; i < count; i++)
         pthread_join(threads[i], NULL);
     return bench_now() - began;
 }
 
-double nvjpeg_batch_rate(const jpeg_file *files, int file_count, int frames,
-                         const picture *expected, tolerance allowed) {
-    const int per_round = DECODERS * batch_size, rounds = (frames + per_round - 1) / per_round;
-    uint8_t *checked = decoders[DECODERS - 1].images[file_count - 1].channel[0];
-    picture got = picture_like(expected);
+static uint8_t *checked_pixels(const sequence *s) {
+    return decoders[0].images[s->file_count - 1].channel[0];
+}
 
-    for (int i = 0; i < per_round; i++) {
-        decoder *d = &decoders[i / batch_size];
-        const int slot = i % batch_size;
+static int batch_size_of(const batching *b, const sequence *s) {
+    return (int)fmin(fmax(b->stills_per_core * hardware_cores, s->file_count), MAX_BATCH);
+}
 
-        d->data[slot] = files[slot % file_count].data;
-        d->sizes[slot] = files[slot % file_count].size;
-    }
+static double rate_with(const batching *b, const sequence *s, int frames) {
+    const int batch_size = batch_size_of(b, s), per_round = b->decoders * batch_size;
+    const int rounds = (frames + per_round - 1) / per_round;
+
+    for (int i = 0; i < b->decoders; i++)
+        prepare_decoder(&decoders[i], s, batch_size);
 
     /* nvJPEG allocates its buffers during the first batches. */
-    decode_on_all(2);
-    gpu_clear(checked, got.size);
-    const double seconds = decode_on_all(rounds);
+    decode_on(b->decoders, 2);
+    gpu_clear(checked_pixels(s), s->model->size);
+    return rounds * per_round / decode_on(b->decoders, rounds);
+}
 
-    gpu_read(got.pixels, checked, got.size);
+static const batching *find_fastest(const sequence *s) {
+    const batching *fastest = candidates;
+    double best = 0;
+
+    for (const batching *b = candidates; b < candidates + BENCH_COUNT(candidates); b++) {
+        const double rate = rate_with(b, s, TRIAL_FRAMES);
+
+        bench_note("nvJPEG, threads %d, batches of %d: %.0f frames/s", b->decoders,
+                   batch_size_of(b, s), rate);
+        if (rate > best) {
+            best = rate;
+            fastest = b;
+        }
+    }
+    return fastest;
+}
+
+double nvjpeg_batch_rate(const jpeg_file *files, int file_count, int frames,
+                         const picture *expected, tolerance allowed) {
+    static const batching *fastest;
+    const sequence s = {files, file_count, expected};
+    picture got = picture_like(expected);
+
+    if (!fastest)
+        fastest = find_fastest(&s);
+    const double rate = rate_with(fastest, &s, frames);
+
+    gpu_read(got.pixels, checked_pixels(&s), got.size);
     picture_expect(expected, 0, got.pixels, allowed, "nvJPEG");
     picture_free(&got);
-    return rounds * per_round / seconds;
+    return rate;
 }
 
 #else
@@ -166,8 +210,7 @@ static _Noreturn void skip(void) {
     bench_skip("its baseline needs nvjpeg.h when it is built; see docs/install.md");
 }
 
-void nvjpeg_batch_open(int width, int height) {
-    (void)width, (void)height;
+void nvjpeg_batch_open(void) {
     skip();
 }
 

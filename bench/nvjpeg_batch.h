@@ -9,12 +9,12 @@ typedef struct jpeg_file {
     size_t size;
 } jpeg_file;
 
-/* Prepares for 4:2:0 stills of this size. Skips the benchmark without nvJPEG or a hardware decoder.
- * Call it after gpu_open(). */
-void nvjpeg_batch_open(int width, int height);
+/* Skips the benchmark without nvJPEG or a hardware decoder. Call it after gpu_open(). */
+void nvjpeg_batch_open(void);
 
 /* Decodes at least `frames` stills to device memory, going round `files`, and returns the frames
- * per second. Checks what the last of `files` became, in the last batch, against `expected`. */
+ * per second. Checks what the last of `files` became, in the last batch, against `expected`, which
+ * is I420 of the size that all stills have. The first call finds the fastest way to batch them. */
 double nvjpeg_batch_rate(const jpeg_file *files, int file_count, int frames,
                          const picture *expected, tolerance allowed);
 

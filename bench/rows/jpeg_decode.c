@@ -43,15 +43,17 @@ static jpeg_file read_file(const char *path) {
     return (jpeg_file){data, size};
 }
 
-/* Each still is a pair of the sample's photographs, side by side and enlarged. */
+/* Each still is the sample's two photographs side by side, in its own order, and enlarged. */
 static void make_stills(jpeg_bench *j) {
+    const char *photographs[PHOTOGRAPHS] = {clip_sample_path("front_1.jpg"),
+                                            clip_sample_path("back_1.jpg")};
+
     for (int i = 0; i < PHOTOGRAPHS; i++) {
         const char *path = bench_text("%s/%d.jpg", j->folder, i);
 
-        ffmpeg_run(PROCESS_ARGS("-i", clip_sample_path(bench_text("front_%d.jpg", i + 1)), "-i",
-                                clip_sample_path(bench_text("back_%d.jpg", i + 1)),
-                                "-filter_complex", bench_text("hstack,scale=%d:%d", WIDTH, HEIGHT),
-                                "-pix_fmt", "yuvj420p", "-q:v", "2", path));
+        ffmpeg_run(PROCESS_ARGS("-i", photographs[i], "-i", photographs[1 - i], "-filter_complex",
+                                bench_text("hstack,scale=%d:%d", WIDTH, HEIGHT), "-pix_fmt",
+                                "yuvj420p", "-q:v", "2", path));
         j->files[i] = read_file(path);
         for (int frame = i + PHOTOGRAPHS; frame < j->frames; frame += PHOTOGRAPHS) {
             char *name = bench_text("%s/%d.jpg", j->folder, frame);
@@ -93,7 +95,7 @@ void bench_jpeg_decode(void) {
                     .folder = bench_text("%s/stills", settings.scratch),
                     .frames = settings.whole ? WHOLE_SEQUENCE : SHORT_SEQUENCE};
 
-    nvjpeg_batch_open(WIDTH, HEIGHT);
+    nvjpeg_batch_open();
     if (mkdir(j.folder, S_IRWXU) != 0)
         bench_fail("cannot create %s: %s", j.folder, strerror(errno));
     make_stills(&j);
