@@ -16,6 +16,11 @@ add_executable(frameweir-bench clip.c ffmpeg.c main.c npp.c nvjpeg_batch.c proce
   ${rows})
 target_link_libraries(frameweir-bench PRIVATE bench_harness)
 add_dependencies(frameweir-bench frameweir_command)
+if(FWR_HAVE_NVJPEG)
+  target_compile_definitions(frameweir-bench PRIVATE FWR_HAVE_NVJPEG)
+  target_include_directories(frameweir-bench SYSTEM PRIVATE
+    ${FWR_NVJPEG_INCLUDE_DIR} ${CUDAToolkit_INCLUDE_DIRS})
+endif()
 
 # The scheduler has no public functions, so it is timed by a program of its own.
 add_executable(sched-cost sched_cost.c)

@@ -207,7 +207,7 @@ double nvjpeg_batch_rate(const jpeg_file *files, int file_count, int frames,
 #else
 
 static _Noreturn void skip(void) {
-    bench_skip("its baseline needs nvjpeg.h when it is built; see docs/install.md");
+    bench_skip("its baseline needs nvjpeg.h at build time; `tools/packages nvjpeg` fetches it");
 }
 
 void nvjpeg_batch_open(void) {
