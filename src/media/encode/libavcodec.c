@@ -2,6 +2,7 @@
 #include "media/encode/libavcodec.h"
 
 #include "base/arith.h"
+#include "frame/copy.h"
 #include "frame/side_data.h"
 #include "media/encode/nvenc.h"
 #include "media/ffmpeg/compat.h"
@@ -12,6 +13,7 @@
 #include "media/metadata/still_write.h"
 
 #include <libavutil/avstring.h>
+#include <libavutil/imgutils.h>
 #include <libavutil/opt.h>
 #include <libavutil/pixdesc.h>
 #include <libswscale/swscale.h>
@@ -29,6 +31,7 @@ typedef struct lavc {
     struct SwsContext *repacker; /* NULL where fwr_repack() does it */
     fwr_thread_pool *thread_pool;
     AVBufferRef *placeholder_buffer; /* keeps FFmpeg from copying a frame read in place */
+    AVBufferPool *copies;            /* of stills, for the encoder's threads; else NULL */
 } lavc;
 
 /* FFmpeg reports bad x264/x265 parameters and NVENC's limits only as warnings, so its log is parsed
@@ -113,6 +116,14 @@ static fwr_status prepare_host_frames(fwr_video_encoder *self, bool in_place) {
     lavc *s = self->state;
     const fwr_format *format = &self->input.format;
 
+    if (!self->input.repack && self->still) {
+        const int size = av_image_get_buffer_size(self->input.coded, format->width, format->height,
+                                                  FWR_ROW_ALIGN);
+
+        /* A picture that is too large is left for the encoder to refuse. */
+        s->copies = size > 0 ? av_buffer_pool_init((size_t)size + FWR_PLANE_ALIGN, NULL) : NULL;
+        return size > 0 && !s->copies ? fwr_out_of_memory() : FWR_OK;
+    }
     if (!self->input.repack) {
         s->placeholder_buffer = in_place ? av_buffer_alloc(1) : NULL;
         return in_place && !s->placeholder_buffer ? fwr_out_of_memory() : FWR_OK;
@@ -156,6 +167,22 @@ static fwr_status repack(fwr_video_encoder *self, AVFrame *av_frame) {
     return av_frame->buf[0] ? FWR_OK : fwr_out_of_memory();
 }
 
+/* FFmpeg would copy the frame on this thread alone and into fresh pages, which takes longer than
+ * all its threads take to encode one. */
+static fwr_status copy_still(fwr_video_encoder *self, const fwr_image *image, AVFrame *av_frame) {
+    lavc *s = self->state;
+
+    av_frame->buf[0] = av_buffer_pool_get(s->copies);
+    if (!av_frame->buf[0])
+        return fwr_out_of_memory();
+    av_image_fill_arrays(av_frame->data, av_frame->linesize, av_frame->buf[0]->data,
+                         av_frame->format, av_frame->width, av_frame->height, FWR_ROW_ALIGN);
+
+    const fwr_image copy = fwr_image_from_av(av_frame, self->input.format.pixel);
+    fwr_image_copy(s->thread_pool, &self->input.format, &copy, image);
+    return FWR_OK;
+}
+
 static fwr_status fill_av_frame(fwr_video_encoder *self, fwr_frame *frame, bool keyframe,
                                 AVFrame *av_frame) {
     lavc *s = self->state;
@@ -181,7 +208,7 @@ static fwr_status fill_av_frame(fwr_video_encoder *self, fwr_frame *frame, bool 
     /* FFmpeg copies a frame that is not reference-counted, as encoders that hold frames need. */
     av_frame->format = codec->pix_fmt;
     av_frame->buf[0] = s->placeholder_buffer;
-    return FWR_OK;
+    return s->copies ? copy_still(self, &frame->image, av_frame) : FWR_OK;
 }
 
 static fwr_status failed(const fwr_video_encoder *self, int code) {
@@ -314,6 +341,7 @@ static void close_encoder(fwr_video_encoder *self) {
     av_frame_free(&s->repacked);
     av_frame_free(&s->last);
     av_buffer_unref(&s->placeholder_buffer);
+    av_buffer_pool_uninit(&s->copies);
     sws_freeContext(s->repacker);
 }
 

@@ -7,7 +7,6 @@
 #include "base/os/sequence_name.h"
 #include "media/ffmpeg/log.h"
 #include "media/ffmpeg/options.h"
-#include "media/metadata/still_write.h"
 
 #include <frameweir/address.h>
 
@@ -113,13 +112,16 @@ static fwr_status check_still(void *context, const char *path, int64_t number) {
     return number == 0 ? FWR_OK : fwr_write_guard_check(c->guard, path, c->output->overwrite);
 }
 
-static fwr_status open_next_still(fwr_output *self) {
-    char *path = fwr_numbered_path(self->url, self->stills_written + 1);
+/* The first still carries the lock of the whole sequence. */
+static fwr_status open_sequence(fwr_output *self) {
+    char *path = fwr_numbered_path(self->url, 1);
     const fwr_status status =
         path ? fwr_outfile_open(&self->file, path, self->overwrite) : fwr_out_of_memory();
 
     free(path);
-    return status;
+    FWR_TRY(status);
+    fwr_outfile_keep_lock(&self->file, &self->sequence_lock);
+    return fwr_still_writer_create(self->overwrite, &self->still_writer);
 }
 
 fwr_status fwr_output_open(fwr_output *self, const fwr_write_guard *guard) {
@@ -135,40 +137,42 @@ fwr_status fwr_output_open(fwr_output *self, const fwr_write_guard *guard) {
     /* The number of stills is unknown, so any existing file of the sequence is a conflict. */
     if (self->numbered) {
         FWR_TRY(fwr_numbered_visit(self->url, check_still, &c));
-        FWR_TRY(open_next_still(self));
-        fwr_outfile_keep_lock(&self->file, &self->sequence_lock);
-        return FWR_OK;
+        return open_sequence(self);
     }
     FWR_TRY(fwr_write_guard_check(guard, self->url, self->overwrite));
     return fwr_outfile_open(&self->file, self->url, self->overwrite);
 }
 
-static fwr_status write_still(fwr_output *self, const AVPacket *packet) {
-    fwr_outfile *file = &self->file;
+/* A pipe is written here, where an abort can end the wait for its reader. */
+static fwr_status write_next_still(fwr_output *self, AVPacket *packet,
+                                   fwr_still_metadata *metadata) {
+    char *path = fwr_numbered_path(self->url, self->stills_written + 1);
+
+    if (!path)
+        return fwr_out_of_memory();
+
+    const bool stream = fwr_outfile_is_stream(path);
+    const fwr_status status =
+        stream ? fwr_outfile_open(&self->file, path, self->overwrite)
+               : fwr_still_writer_submit(self->still_writer, path, packet, metadata);
+    free(path);
+    return status == FWR_OK && stream ? fwr_still_commit(&self->file, packet, metadata) : status;
+}
+
+static fwr_status write_still(fwr_output *self, AVPacket *packet) {
     fwr_still_metadata metadata = {0};
-
-    if (!file->open)
-        FWR_TRY(open_next_still(self));
-
     fwr_status status =
         fwr_still_metadata_make(self->codec->codec_id, self->video, packet, &metadata);
+
     if (metadata.xmp_left_out)
         fwr_notice(self->log, "%s leaves out the photograph's XMP, which is too large for a JPEG",
                    self->name);
     if (status == FWR_OK)
-        status = fwr_outfile_write(file, 0, packet->data, metadata.at);
-    if (status == FWR_OK)
-        status = fwr_outfile_write(file, file->size, metadata.bytes.data, metadata.bytes.size);
-    if (status == FWR_OK)
-        status = fwr_outfile_write(file, file->size, packet->data + metadata.at,
-                                   (size_t)packet->size - metadata.at);
+        status = self->file.open ? fwr_still_commit(&self->file, packet, &metadata)
+                                 : write_next_still(self, packet, &metadata);
     fwr_bytes_free(&metadata.bytes);
-    if (status != FWR_OK) {
-        fwr_outfile_discard(file);
-        return status;
-    }
-    self->stills_written++;
-    return fwr_outfile_close(file);
+    self->stills_written += status == FWR_OK;
+    return status;
 }
 
 static void set_error(fwr_output *self, fwr_status status) {
@@ -190,6 +194,8 @@ static fwr_status close_all(fwr_output *self, bool complete) {
 
     if (self->muxer)
         fwr_first_error_keep(&first, fwr_muxer_finish(self->muxer));
+    fwr_first_error_keep(&first, fwr_still_writer_finish(self->still_writer));
+    self->still_writer = NULL;
     if (complete && first.status == FWR_OK)
         fwr_first_error_keep(&first, fwr_outfile_close(&self->file));
     else
@@ -300,6 +306,7 @@ fwr_status fwr_output_finish(fwr_output *self, bool complete) {
 }
 
 void fwr_output_destroy(fwr_output *self) {
+    fwr_still_writer_finish(self->still_writer);
     fwr_muxer_destroy(self->muxer);
     fwr_segments_destroy(self->network.segments);
     fwr_outfile_abandon(&self->file, self->log);

@@ -7,6 +7,7 @@
 #include "base/os/sequence_name.h"
 #include "base/os/thread.h"
 #include "media/output/muxer.h"
+#include "media/output/still_writer.h"
 #include "media/output/write_guard.h"
 
 #include <frameweir/encoder.h>
@@ -20,7 +21,7 @@ typedef struct fwr_output {
     const fwr_log *log;
     bool overwrite, optional, reconnect;
     bool numbered;    /* stills with a number in their name */
-    fwr_outfile file; /* with numbered stills, the one being written */
+    fwr_outfile file; /* with numbered stills, the first, or one that is a pipe */
     fwr_muxer *muxer; /* NULL for stills */
 
     /* The rest is private. */
@@ -28,8 +29,9 @@ typedef struct fwr_output {
     const fwr_video *video;
     const AVCodecParameters *codec;
     fwr_network_output network;
-    int64_t stills_written;
-    fwr_file_lock sequence_lock; /* on the first still, for as long as the sequence is written */
+    fwr_still_writer *still_writer; /* for the other numbered stills */
+    int64_t stills_written;         /* or handed to the writer */
+    fwr_file_lock sequence_lock;    /* on the first still, for as long as the sequence is written */
 
     fwr_mutex mutex;
     fwr_first_error error; /* why an optional output is not writing; written under the mutex */
