@@ -51,12 +51,14 @@ pkg_check_modules(FWR_STILL_METADATA REQUIRED IMPORTED_TARGET libexif>=0.6.23 ex
 pkg_check_modules(CMINPACK REQUIRED IMPORTED_TARGET cminpack)
 pkg_check_modules(ZIMG REQUIRED IMPORTED_TARGET zimg>=3.0)
 pkg_check_modules(LCMS2 REQUIRED IMPORTED_TARGET lcms2)
+pkg_check_modules(FWR_ZLIB REQUIRED IMPORTED_TARGET zlib)
 pkg_check_modules(VULKAN QUIET IMPORTED_TARGET vulkan>=1.2)
 set(FWR_HAVE_VULKAN ${VULKAN_FOUND})
 if(NOT FWR_HAVE_VULKAN)
   message(NOTICE "frameweir: building without <frameweir/vulkan.h>; it needs Vulkan's headers")
 endif()
 include(cmake/Kernels.cmake)
+include(cmake/Nvjpeg.cmake)
 
 # Where files that only the command uses are installed, and their path relative to the command.
 include(GNUInstallDirs)
@@ -70,7 +72,8 @@ target_include_directories(frameweir_objects PUBLIC include src)
 target_compile_definitions(frameweir_objects PRIVATE FWR_VERSION="${PROJECT_VERSION}")
 target_link_libraries(frameweir_objects
   PUBLIC PkgConfig::FWR_FFMPEG PkgConfig::JANSSON PkgConfig::CMINPACK Threads::Threads
-    PkgConfig::ZIMG PkgConfig::LCMS2 PkgConfig::FWR_STILL_METADATA ${CMAKE_DL_LIBS} m)
+    PkgConfig::ZIMG PkgConfig::LCMS2 PkgConfig::FWR_STILL_METADATA PkgConfig::FWR_ZLIB
+    ${CMAKE_DL_LIBS} m)
 if(FWR_HAVE_CUDA)
   target_compile_definitions(frameweir_objects PUBLIC FWR_HAVE_CUDA)
   target_include_directories(frameweir_objects SYSTEM PUBLIC ${CUDAToolkit_INCLUDE_DIRS})

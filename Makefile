@@ -34,6 +34,7 @@ demo:
 
 test:
 	@tools/packages install build package test
+	@tools/packages nvjpeg
 	$(call build,all)
 	ctest --test-dir $(BUILD) --parallel $(TEST_JOBS) --output-on-failure --no-tests=error
 
@@ -45,6 +46,7 @@ install:
 
 package:
 	@tools/packages install build package
+	@tools/packages nvjpeg
 	$(call build,frameweir_command)
 	cpack --config $(BUILD)/CPackConfig.cmake
 

@@ -25,6 +25,8 @@ fwr_status fwr_decoder_instance_open(fwr_decoder_instance *instance, fwr_source 
                                              .syntax = source->video.syntax,
                                              .time_base = source->timing.time_base,
                                              .threads = threads,
+                                             .shared = source->container.stills.count > 0 &&
+                                                       !source->realtime.enabled,
                                              .low_delay = source->container.live != NULL,
                                              .side_alpha = source->video.side_alpha,
                                              .stills = source->container.stills.count > 0};
@@ -44,6 +46,7 @@ void fwr_decoder_instance_close(fwr_decoder_instance *instance) {
         instance->reader->ops->close(instance->reader);
     av_freep(&instance->reader);
     fwr_side_data_replace(&instance->side_data, NULL);
+    fwr_gpu_stills_close(&instance->gpu_stills);
     fwr_frame_copier_close(&instance->copier);
     fwr_video_decoder_close(&instance->decoder);
 }
@@ -93,14 +96,10 @@ static fwr_status pace(fwr_source *s, int64_t number, int64_t pts) {
 }
 
 /* A camera that points straight down writes a random orientation, and a video has only one. */
-static fwr_status read_still_metadata(fwr_decoder_instance *instance,
-                                      const fwr_decoded_frame *decoded) {
+static fwr_status check_orientation(fwr_decoder_instance *instance, int number) {
     fwr_source *s = instance->source;
-    const int number = (int)decoded->pts; /* stills are timestamped 0, 1, 2... */
     int32_t matrix[9];
 
-    FWR_TRY(fwr_image_sequence_read_metadata(&s->container.stills, number, &s->flags.interrupted,
-                                             decoded->frame, &instance->side_data));
     FWR_TRY(fwr_exif_read(&instance->side_data->exif, NULL, matrix));
     if (memcmp(matrix, s->info.display_matrix, sizeof matrix) != 0 &&
         fwr_input_log_once(&s->log, FWR_ONCE_ORIENTATION))
@@ -162,13 +161,10 @@ static fwr_status conform_fields(fwr_decoder_instance *instance, const AVFrame *
     return FWR_OK;
 }
 
-static fwr_status output_frame(fwr_decoder_instance *instance, int64_t number,
-                               const fwr_decoded_frame *decoded, fwr_image *image) {
+/* Sets the timestamps, and waits until the frame is due. A still's metadata has been read. */
+static fwr_status present(fwr_decoder_instance *instance, int64_t number,
+                          const fwr_decoded_frame *decoded, fwr_image *image) {
     fwr_source *s = instance->source;
-
-    log_if_fallback(&instance->decoder, &s->log);
-    if (decoded->frame->decode_error_flags || decoded->frame->flags & AV_FRAME_FLAG_CORRUPT)
-        fwr_input_log_damaged(&s->log);
 
     image->tag = 0;
     if (s->sync.reference || s->sync.lasts) {
@@ -179,20 +175,57 @@ static fwr_status output_frame(fwr_decoder_instance *instance, int64_t number,
         image->duration = decoded->duration;
     }
     if (s->container.stills.count)
-        FWR_TRY(read_still_metadata(instance, decoded));
-    if (is_paced(s))
-        FWR_TRY(pace(s, number, image->pts));
+        FWR_TRY(check_orientation(instance, (int)decoded->pts));
+    return is_paced(s) ? pace(s, number, image->pts) : FWR_OK;
+}
 
+static fwr_status output_frame(fwr_decoder_instance *instance, int64_t number,
+                               const fwr_decoded_frame *decoded, fwr_image *image) {
+    fwr_source *s = instance->source;
+    const fwr_image_sequence *stills = &s->container.stills;
     const AVFrame *frame = decoded->frame;
-    if (s->container.stills.count && is_grey(s->video.stored_format) && !is_grey(frame->format))
+
+    log_if_fallback(&instance->decoder, &s->log);
+    if (frame->decode_error_flags || frame->flags & AV_FRAME_FLAG_CORRUPT)
+        fwr_input_log_damaged(&s->log);
+
+    if (stills->count) /* they are timestamped 0, 1, 2... */
+        FWR_TRY(fwr_image_sequence_read_metadata(stills, (int)decoded->pts, &s->flags.interrupted,
+                                                 frame, &instance->side_data));
+    FWR_TRY(present(instance, number, decoded, image));
+
+    if (stills->count && is_grey(s->video.stored_format) && !is_grey(frame->format))
         return fwr_fail(FWR_ERR_INPUT,
                         "%s is in colour, but its sequence begins with a grey still; save that one "
                         "in colour, or make two sequences",
-                        s->container.stills.paths[decoded->pts]);
+                        stills->paths[decoded->pts]);
     if (s->first_still && instance->conform.profile)
         FWR_TRY(conform_profile(instance, (int)decoded->pts, &frame));
     FWR_TRY(conform_fields(instance, &frame));
     return fwr_frame_copier_copy(&instance->copier, frame, decoded->stream, image);
+}
+
+/* A still that the GPU takes goes straight into `image`, and `decoded` has no AVFrame. */
+static fwr_status decode(fwr_decoder_instance *instance, int64_t number, const fwr_image *image,
+                         fwr_decoded_frame *decoded) {
+    fwr_source *s = instance->source;
+    const int still = instance->gpu_stills.decoder ? fwr_frame_sync_frame(&s->sync, number) : -1;
+
+    if (still >= 0) {
+        const bool conforms = s->first_still && instance->conform.profile;
+        const fwr_status status = fwr_gpu_stills_read(
+            &instance->gpu_stills, still, conforms ? &s->first_still->icc_profile : NULL, image,
+            &instance->side_data);
+
+        *decoded = (fwr_decoded_frame){.pts = fwr_index_pts(s->timing.index, still),
+                                       .duration = fwr_timing_frame_duration(&s->timing, still)};
+        if (status != FWR_ERR_UNSUPPORTED)
+            return status;
+        if (fwr_input_log_once(&s->log, FWR_ONCE_SOFTWARE_FALLBACK))
+            fwr_notice(s->log.sink, "decoding %s, and any like it, in software: %s",
+                       s->container.stills.paths[still], fwr_last_error());
+    }
+    return instance->reader->ops->read(instance->reader, number, decoded);
 }
 
 fwr_status fwr_decoder_instance_read(fwr_decoder_instance *instance, int64_t number,
@@ -203,13 +236,15 @@ fwr_status fwr_decoder_instance_read(fwr_decoder_instance *instance, int64_t num
     fwr_status status = number < 0 ? FWR_END
                         : is_late_before_decoding(s, number)
                             ? FWR_DROPPED
-                            : reader->ops->read(reader, number, &decoded);
+                            : decode(instance, number, image, &decoded);
 
     if (status == FWR_END && !atomic_load(&s->flags.stopped))
         atomic_store(&s->sync.reached_end, true);
     if (status == FWR_OK || status == FWR_DROPPED)
         fwr_frame_sync_count_read(&s->sync, number + 1);
     FWR_TRY(status);
+    if (!decoded.frame)
+        return present(instance, number, &decoded, image);
 
     status = output_frame(instance, number, &decoded, image);
     if (reader->ops->release)

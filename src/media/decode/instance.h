@@ -6,6 +6,7 @@
 #include "frame/fields.h"
 #include "media/decode/frame_copy.h"
 #include "media/decode/frame_reader.h"
+#include "media/decode/gpu_stills.h"
 #include "media/input/source.h"
 
 /* Later stages are chosen for the first frame. This says how the others are made to suit them. */
@@ -21,6 +22,7 @@ typedef struct fwr_decoder_instance {
     fwr_frame_reader *reader;
     fwr_video_decoder decoder;
     fwr_frame_copier copier;     /* the owner opens this, once there is a pool */
+    fwr_gpu_stills gpu_stills;   /* the owner opens and prepares this */
     fwr_side_data *side_data;    /* of the frame that was read last; NULL unless it is a still */
     fwr_field_order field_order; /* likewise, as it was output */
 } fwr_decoder_instance;

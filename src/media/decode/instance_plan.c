@@ -7,13 +7,15 @@
 #include <libavutil/hwcontext.h>
 
 enum {
-    MAX_SOFTWARE_INSTANCES = 8, /* for codecs that have no threads of their own */
-    MIN_SEGMENT_FRAMES = 8,     /* on NVDEC, whose pipeline runs empty after each segment */
-    MIN_FLUSHED_SEGMENT = 8,    /* the shortest that is worth a costly flush, in open costs */
-    MEMORY_DIVISOR = 8,         /* the instances' frames take at most 1/8 of the device's memory */
+    MIN_SEGMENT_FRAMES = 8,  /* on NVDEC, whose pipeline runs empty after each segment */
+    MIN_FLUSHED_SEGMENT = 8, /* the shortest that is worth a costly flush, in open costs */
+    MEMORY_DIVISOR = 8,      /* the instances' frames take at most 1/8 of the device's memory */
     /* For each frame NVDEC has a surface to decode into, one to map, and about as much again. */
     SURFACE_COPIES = 3,
+    NVJPEG_FRAMES = 3, /* that nvJPEG allocates for each instance, roughly */
 };
+
+_Static_assert(FWR_MAX_DECODER_INSTANCES <= FWR_JPEG_MAX_CALLERS, "each instance is a caller");
 
 static size_t nvdec_bytes(const AVCodecContext *codec, size_t frame_bytes) {
     const AVBufferRef *frames = codec->hw_frames_ctx;
@@ -40,8 +42,14 @@ fwr_instance_plan fwr_plan_instances(const fwr_instance_plan_params *p) {
 
     if (p->nvdec)
         plan.device_bytes = nvdec_bytes(decoder->codec, p->frame_bytes);
-    else if (gains_from_instances(decoder->codec))
-        most = FWR_MIN(decoder->params.threads, MAX_SOFTWARE_INSTANCES);
+    else if (decoder->params.shared || gains_from_instances(decoder->codec))
+        most = decoder->params.threads;
+    if (p->nvjpeg) {
+        const int wanted = fwr_jpeg_decoder_wanted_callers(p->nvjpeg);
+
+        plan.device_bytes = NVJPEG_FRAMES * p->frame_bytes;
+        most = p->engines_given ? p->engines : wanted ? wanted : most;
+    }
     if (!p->index || most < 2)
         return plan;
 

@@ -155,7 +155,7 @@ static fwr_status open_codec(fwr_video_decoder *d) {
     fwr_av_attach_log(d->codec, &d->codec_log);
     d->codec->pkt_timebase = p->time_base;
     d->codec->flags |= AV_CODEC_FLAG_UNALIGNED; /* or a crop on the left would be rounded */
-    d->codec->thread_count = d->hw_device ? 1 : p->threads;
+    d->codec->thread_count = d->hw_device || p->shared ? 1 : p->threads;
     if (p->low_delay)
         set_low_delay(d->codec);
     if (p->stills)

@@ -17,6 +17,7 @@ typedef struct fwr_video_decoder_params {
     fwr_nal_syntax syntax;
     AVRational time_base; /* of the packets */
     int threads;          /* for software decoding */
+    bool shared;          /* the threads are for as many decoders, each of which has one */
     bool low_delay;       /* gives up throughput for latency */
     bool side_alpha;      /* as in fwr_video_stream */
     /* Each packet is an image file, whose size is checked as it is decoded. The caller reports a

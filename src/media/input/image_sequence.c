@@ -314,32 +314,53 @@ fwr_status fwr_image_sequence_check_pair(const fwr_image_sequence *a, const fwr_
     return FWR_OK;
 }
 
+static fwr_status open_still(const char *path, fwr_infile *file) {
+    if (fwr_infile_open(file, path) != FWR_OK)
+        return fwr_fail(FWR_ERR_INPUT, "cannot open %s: %s; check its name and permissions", path,
+                        fwr_last_error());
+    if (!file->size)
+        return fwr_fail(FWR_ERR_INPUT, "%s is empty; replace or remove it", path);
+    if (file->size > MAX_FILE_SIZE)
+        return fwr_fail(FWR_ERR_UNSUPPORTED, "%s is larger than the limit of %d MB for a still",
+                        path, MAX_FILE_SIZE >> 20);
+    return FWR_OK;
+}
+
+/* `to` is NULL if there was no memory for it. */
+static fwr_status read_still(const char *path, const fwr_infile *file, void *to,
+                             const atomic_bool *interrupted) {
+    if (!to)
+        return fwr_out_of_memory();
+
+    const int64_t got = fwr_infile_read(file, 0, to, (size_t)file->size, interrupted);
+    return got == file->size ? FWR_OK : fwr_read_failure(path, got < 0 ? got : -FWR_OS_IO_ERROR);
+}
+
 fwr_status fwr_image_sequence_read(const fwr_image_sequence *list, int number,
                                    const atomic_bool *interrupted, AVPacket *packet) {
     const char *path = list->paths[number];
-    fwr_infile reader = {0};
-    fwr_status status = FWR_OK;
+    fwr_infile file = {0};
+    fwr_status status = open_still(path, &file);
 
     av_packet_unref(packet);
-    if (fwr_infile_open(&reader, path) != FWR_OK)
-        return fwr_fail(FWR_ERR_INPUT, "cannot open %s: %s; check its name and permissions", path,
-                        fwr_last_error());
+    if (status == FWR_OK)
+        status =
+            read_still(path, &file, av_new_packet(packet, (int)file.size) < 0 ? NULL : packet->data,
+                       interrupted);
+    fwr_infile_close(&file);
+    return status;
+}
 
-    if (!reader.size) {
-        status = fwr_fail(FWR_ERR_INPUT, "%s is empty; replace or remove it", path);
-    } else if (reader.size > MAX_FILE_SIZE) {
-        status = fwr_fail(FWR_ERR_UNSUPPORTED, "%s is larger than the limit of %d MB for a still",
-                          path, MAX_FILE_SIZE >> 20);
-    } else if (av_new_packet(packet, (int)reader.size) < 0) {
-        status = fwr_out_of_memory();
-    } else {
-        const int64_t got =
-            fwr_infile_read(&reader, 0, packet->data, (size_t)packet->size, interrupted);
+fwr_status fwr_image_sequence_read_bytes(const fwr_image_sequence *list, int number,
+                                         const atomic_bool *interrupted, fwr_bytes *bytes) {
+    const char *path = list->paths[number];
+    fwr_infile file = {0};
+    fwr_status status = open_still(path, &file);
 
-        if (got != packet->size)
-            status = fwr_read_failure(path, got < 0 ? got : -FWR_OS_IO_ERROR);
-    }
-    fwr_infile_close(&reader);
+    bytes->size = 0;
+    if (status == FWR_OK)
+        status = read_still(path, &file, fwr_bytes_extend(bytes, (size_t)file.size), interrupted);
+    fwr_infile_close(&file);
     return status;
 }
 
@@ -347,16 +368,16 @@ fwr_status fwr_image_sequence_read_metadata(const fwr_image_sequence *list, int 
                                             const atomic_bool *interrupted, const AVFrame *decoded,
                                             fwr_side_data **data) {
     const AVFrameSideData *profile = av_frame_get_side_data(decoded, AV_FRAME_DATA_ICC_PROFILE);
+    fwr_bytes file = {0};
 
     fwr_side_data_replace(data, NULL);
     *data = fwr_side_data_create();
 
-    AVPacket *file = av_packet_alloc();
-    fwr_status status = file && *data ? fwr_image_sequence_read(list, number, interrupted, file)
-                                      : fwr_out_of_memory();
+    fwr_status status = *data ? fwr_image_sequence_read_bytes(list, number, interrupted, &file)
+                              : fwr_out_of_memory();
     if (status == FWR_OK)
-        status = fwr_still_read_metadata(file->data, (size_t)file->size, *data);
-    av_packet_free(&file);
+        status = fwr_still_read_metadata((const uint8_t *)file.data, file.size, *data);
+    fwr_bytes_free(&file);
     if (status != FWR_OK || !profile)
         return status;
 

@@ -28,6 +28,10 @@ void fwr_image_sequence_free(fwr_image_sequence *list);
 fwr_status fwr_image_sequence_read(const fwr_image_sequence *list, int number,
                                    const atomic_bool *interrupted, AVPacket *packet);
 
+/* Likewise into a buffer, whose memory is reused. */
+fwr_status fwr_image_sequence_read_bytes(const fwr_image_sequence *list, int number,
+                                         const atomic_bool *interrupted, fwr_bytes *bytes);
+
 /* Replaces the reference at `data` with the metadata of that file, whose picture is `decoded`. */
 fwr_status fwr_image_sequence_read_metadata(const fwr_image_sequence *list, int number,
                                             const atomic_bool *interrupted, const AVFrame *decoded,

@@ -1,0 +1,2 @@
+include(../../stages/filter/Rows.cmake)
+fwr_row_sources(encoder.c)
