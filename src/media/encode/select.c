@@ -4,6 +4,7 @@
 #include "media/encode/libavcodec.h"
 #include "media/encode/nvenc.h"
 #include "media/encode/presets.h"
+#include "media/encode/select_still.h"
 
 #include <libavutil/avstring.h>
 
@@ -118,6 +119,10 @@ fwr_status fwr_video_encoder_select(const fwr_video_encoder_params *params, cons
                                     fwr_video_encoder **result) {
     candidates found;
     char fallback_reason[512] = "";
+
+    FWR_TRY(fwr_still_encoder_select(params, name, url, container, result));
+    if (*result)
+        return FWR_OK;
 
     if (name && name[0])
         FWR_TRY(look_up(name, &found));
