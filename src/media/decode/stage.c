@@ -69,6 +69,7 @@ static fwr_status prepare_instance(decode_stage *d, int channel, const fwr_pool 
     reader->hints.instances = d->stage.channels;
     if (channel && d->nvdec && reader->ops->prime)
         FWR_TRY(reader->ops->prime(reader, d->first));
+    FWR_TRY(fwr_gpu_stills_prepare(&instance->gpu_stills, &d->instances[0].gpu_stills, pool));
     return fwr_frame_copier_open(&instance->copier, context_of(d), device, pool);
 }
 
@@ -216,7 +217,7 @@ static const fwr_stage_ops ops = {.prepare = prepare,
                                   .explain = explain,
                                   .destroy = destroy};
 
-static fwr_status describe_output(decode_stage *d) {
+static fwr_status describe_output(decode_stage *d, const fwr_decoder_params *params) {
     fwr_stage *stage = &d->stage;
     fwr_source *s = &d->source;
     const char *name = s->log.name;
@@ -242,11 +243,18 @@ static fwr_status describe_output(decode_stage *d) {
     stage->video.source_info = &s->info;
     stage->video.field_order = fwr_field_order_of(s, d->first_frame);
 
+    fwr_gpu_stills *stills = &d->instances[0].gpu_stills;
+    if (!params->software)
+        FWR_TRY(fwr_gpu_stills_open(stills, stage->device, s, &stage->video.format,
+                                    params->max_decoders > 0));
+
     d->nvdec = d->first_frame->format == AV_PIX_FMT_CUDA;
-    stage->memory = d->nvdec ? FWR_MEMORY_DEVICE : FWR_MEMORY_HOST;
+    stage->memory = d->nvdec || stills->decoder ? FWR_MEMORY_DEVICE : FWR_MEMORY_HOST;
     snprintf(stage->name, sizeof stage->name, "decode %s", slash && slash[1] ? slash + 1 : name);
     snprintf(stage->detail, sizeof stage->detail, "%s (%s)", avcodec_get_name(s->video.codec),
-             d->nvdec ? "nvdec" : "software");
+             d->nvdec          ? "nvdec"
+             : stills->decoder ? "nvjpeg"
+                               : "software");
     return FWR_OK;
 }
 
@@ -255,6 +263,7 @@ static void plan_channels(decode_stage *d, int engines, bool engines_given) {
     const fwr_instance_plan plan = fwr_plan_instances(
         &(fwr_instance_plan_params){.decoder = &d->instances[0].decoder,
                                     .nvdec = d->nvdec,
+                                    .nvjpeg = d->instances[0].gpu_stills.decoder,
                                     .engines = engines,
                                     .engines_given = engines_given,
                                     .index = s->realtime.enabled ? NULL : s->timing.index,
@@ -265,7 +274,7 @@ static void plan_channels(decode_stage *d, int engines, bool engines_given) {
     d->stage.channels = plan.instances;
     d->stage.frames_per_channel = plan.frames_per_instance;
     d->stage.device_bytes = plan.device_bytes;
-    d->stage.allocated_bytes = plan.device_bytes; /* the first instance is open */
+    d->stage.allocated_bytes = d->nvdec ? plan.device_bytes : 0; /* the first instance is open */
 }
 
 static fwr_status open_input(decode_stage *d, const fwr_decoder_params *params,
@@ -297,8 +306,8 @@ static fwr_status open_input(decode_stage *d, const fwr_decoder_params *params,
     if (reference)
         fwr_frame_sync_join(&s->sync, s->container.live != NULL);
     fwr_source_cut_tags(s);
-    FWR_TRY(describe_output(d));
-    plan_channels(d, engines, params->max_decoders > 0);
+    FWR_TRY(describe_output(d, params));
+    plan_channels(d, stills ? params->max_decoders : engines, params->max_decoders > 0);
     return FWR_OK;
 }
 
