@@ -18,6 +18,8 @@ typedef struct fwr_calibrate_params {
     int frames; /* default 1 */
     int reserved;
     fwr_log log; /* gets each step's statistics, as FWR_LOG_DEBUG */
+    int threads; /* the most to use, which does not change the result; default: all cores */
+    int reserved_2;
 } fwr_calibrate_params;
 
 #define fwr_calibrate_params(...) FWR_PARAMS(fwr_calibrate_params, __VA_ARGS__)

@@ -3,6 +3,7 @@
 
 #include "base/error.h"
 #include "base/os/path.h"
+#include "base/os/sysinfo.h"
 #include "base/params.h"
 #include "base/redact.h"
 #include "frame/frame.h"
@@ -11,6 +12,10 @@
 
 #include <stdlib.h>
 #include <string.h>
+
+enum {
+    MAX_THREADS = 32 /* more would take longer to wake than a loop takes to run */
+};
 
 static fwr_raster raster_of(const fwr_image *image, const fwr_format *format, int plane) {
     const fwr_plane_layout *layout = &fwr_layout_of(format->pixel)->plane[plane];
@@ -47,7 +52,8 @@ static fwr_status init_pyramid(const fwr_image *given, const fwr_image *first,
     return FWR_OK;
 }
 
-static fwr_status build_pyramids(const fwr_image *images, fwr_pyramid_set *set) {
+static fwr_status build_pyramids(fwr_thread_pool *thread_pool, const fwr_image *images,
+                                 fwr_pyramid_set *set) {
     const int count = set->frames * set->lenses;
 
     set->pyramids = calloc((size_t)count, sizeof *set->pyramids);
@@ -55,21 +61,22 @@ static fwr_status build_pyramids(const fwr_image *images, fwr_pyramid_set *set) 
         return fwr_out_of_memory();
     for (int i = 0; i < count; i++)
         FWR_TRY(init_pyramid(&images[i], &images[i % set->lenses], &set->pyramids[i]));
-    return fwr_pyramid_set_build(set);
+    return fwr_pyramid_set_build(thread_pool, set);
 }
 
 /* The caller frees the pyramids and both rigs in any case. */
-static fwr_status calibrate(const fwr_calibrate_params *p, fwr_pyramid_set *set, fwr_rig **initial,
-                            fwr_rig **rig, fwr_calibration *result) {
+static fwr_status calibrate(fwr_thread_pool *thread_pool, const fwr_calibrate_params *p,
+                            fwr_pyramid_set *set, fwr_rig **initial, fwr_rig **rig,
+                            fwr_calibration *result) {
     fwr_calibration found = {.struct_size = sizeof found, .frames = set->frames};
     fwr_lens_source sizes[FWR_RIG_MAX_LENSES];
 
-    FWR_TRY(build_pyramids(p->images, set));
+    FWR_TRY(build_pyramids(thread_pool, p->images, set));
     for (int i = 0; i < set->lenses; i++)
         sizes[i] = (fwr_lens_source){p->images[i].width, p->images[i].height, NULL};
     FWR_TRY(fwr_rig_fit(p->rig, sizes, initial));
     FWR_TRY(fwr_rig_fit(p->rig, sizes, rig));
-    FWR_TRY(fwr_calibrate(set, *initial, &p->log, *rig, &found));
+    FWR_TRY(fwr_calibrate(thread_pool, set, *initial, &p->log, *rig, &found));
     return result ? fwr_params_write(result, &found, sizeof found) : FWR_OK;
 }
 
@@ -81,17 +88,26 @@ fwr_status fwr_rig_calibrate(const fwr_calibrate_params *params, fwr_rig **rig,
         *rig = NULL;
     FWR_TRY(FWR_READ_PARAMS(&p, params));
     FWR_TRY(FWR_CHECK_RESERVED(p.reserved));
+    FWR_TRY(FWR_CHECK_RESERVED(p.reserved_2));
     if (!p.rig || !p.images || !rig)
         return fwr_fail(FWR_ERR_USAGE,
                         "fwr_rig_calibrate() needs an initial rig, images and a result pointer");
     if (p.frames < 0 || p.frames > FWR_MAX_CALIBRATION_FRAMES)
         return fwr_fail(FWR_ERR_USAGE, "calibration cannot take %d frames; give from 1 to %d",
                         p.frames, FWR_MAX_CALIBRATION_FRAMES);
+    if (p.threads < 0)
+        return fwr_fail(FWR_ERR_USAGE, "calibration cannot take %d threads; give 0 for all cores",
+                        p.threads);
+
+    fwr_thread_pool *thread_pool;
+    FWR_TRY(fwr_thread_pool_create(FWR_MIN(p.threads ? p.threads : fwr_host_cores(), MAX_THREADS),
+                                   &thread_pool));
 
     fwr_pyramid_set set = {.frames = FWR_MAX(p.frames, 1), .lenses = p.rig->lens_count};
     fwr_rig *initial = NULL, *fitted = NULL;
-    const fwr_status status = calibrate(&p, &set, &initial, &fitted, result);
+    const fwr_status status = calibrate(thread_pool, &p, &set, &initial, &fitted, result);
 
+    fwr_thread_pool_destroy(thread_pool);
     fwr_pyramid_set_destroy(&set);
     fwr_rig_destroy(initial);
     if (status == FWR_OK)

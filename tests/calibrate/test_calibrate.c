@@ -57,6 +57,26 @@ static void tear_down(fixture *s) {
     fwr_rig_destroy(s->rig);
 }
 
+static void rig_is_the_same_on_any_number_of_threads(void **state) {
+    fixture s = set_up(PAIR, (synthetic_options){.rim = 5});
+    fwr_rig *initial = synthetic_rig(ROUGH_PAIR(212));
+    const int threads[] = {1, 7};
+
+    (void)state;
+    for (int i = 0; i < FWR_COUNT(threads); i++) {
+        fwr_rig_destroy(s.rig);
+        assert_ok(fwr_rig_calibrate(
+            fwr_calibrate_params(.rig = initial, .images = s.images, .threads = threads[i]), &s.rig,
+            NULL));
+        assert_ok(fwr_rig_save(
+            s.rig, fwr_rig_save_params(.path = test_scratch(test_text("%d.pto", threads[i])))));
+    }
+    test_must_run("cmp '%s' '%s'", test_scratch("1.pto"), test_scratch("7.pto"));
+    assert_true(synthetic_rig_error(s.truth, s.rig) < 0.5);
+    fwr_rig_destroy(initial);
+    tear_down(&s);
+}
+
 static void rough_pair_comes_within_half_a_pixel(void **state) {
     fixture s = set_up(PAIR, (synthetic_options){0});
 
@@ -228,6 +248,7 @@ static void rays_of_every_lens_type_project_back_to_their_points(void **state) {
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(rough_pair_comes_within_half_a_pixel),
+        cmocka_unit_test(rig_is_the_same_on_any_number_of_threads),
         cmocka_unit_test(rig_that_is_right_stays_as_it_is),
         cmocka_unit_test(field_of_view_may_be_that_of_a_small_circle),
         cmocka_unit_test(near_objects_do_not_pull_the_fit),

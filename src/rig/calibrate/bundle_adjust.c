@@ -22,6 +22,7 @@ enum {
 #define MIN_IMPROVEMENT 0.8
 
 typedef struct problem {
+    fwr_thread_pool *thread_pool;
     fwr_bundle_parameters *parameters;
     fwr_matches *matches;
     fwr_lens_inverse *inverse; /* of each lens */
@@ -82,6 +83,28 @@ static void add_jacobian_column(const problem *p, const double *values, int lens
     }
 }
 
+typedef struct jacobian_task {
+    const problem *problem;
+    const double *values, *residuals;
+    double *jacobian;
+    ptrdiff_t stride;
+} jacobian_task;
+
+/* Several lenses may share the unknown. */
+static void differentiate(void *context, int unknown, int worker) {
+    const jacobian_task *task = context;
+    const fwr_bundle_parameters *parameters = task->problem->parameters;
+    (void)worker;
+
+    for (int lens = 0; lens < parameters->lens_count; lens++) {
+        for (int parameter = 0; parameter < FWR_LENS_PARAMETERS; parameter++) {
+            if (parameters->unknown[lens][parameter] == unknown)
+                add_jacobian_column(task->problem, task->values, lens, parameter, task->residuals,
+                                    task->jacobian + unknown * task->stride);
+        }
+    }
+}
+
 static void set_lenses(const problem *p, const double *values) {
     for (int i = 0; i < p->parameters->lens_count; i++)
         p->inverse[i] = fwr_bundle_lens_at(p->parameters, values, i, -1);
@@ -109,15 +132,8 @@ static int evaluate(void *context, int rows, int count, const double *values, do
     memset(jacobian, 0, (size_t)stride * (size_t)count * sizeof *jacobian);
     for (ptrdiff_t i = 0; i < count; i++)
         jacobian[i * stride + rows - count + i] = 1;
-    for (int lens = 0; lens < p->parameters->lens_count; lens++) {
-        for (int parameter = 0; parameter < FWR_LENS_PARAMETERS; parameter++) {
-            const ptrdiff_t unknown = p->parameters->unknown[lens][parameter];
-
-            if (unknown >= 0)
-                add_jacobian_column(p, values, lens, parameter, residuals,
-                                    jacobian + unknown * stride);
-        }
-    }
+    fwr_parallel_for(p->thread_pool, count, differentiate,
+                     &(jacobian_task){p, values, residuals, jacobian, stride});
     return 0;
 }
 
@@ -196,14 +212,16 @@ static void fit(problem *p, double max_scale, double min_scale) {
     fit_reweighted(p, 3, fmax(3 * best_error, min_scale), min_scale, none);
 }
 
-fwr_status fwr_bundle_adjust(fwr_bundle_parameters *parameters, fwr_matches *matches,
-                             double max_scale, double min_scale, fwr_rig *rig) {
+fwr_status fwr_bundle_adjust(fwr_thread_pool *thread_pool, fwr_bundle_parameters *parameters,
+                             fwr_matches *matches, double max_scale, double min_scale,
+                             fwr_rig *rig) {
     const size_t n = (size_t)parameters->unknown_count, m = 2 * (size_t)matches->count + n;
 
     if (!matches->count || !n)
         return FWR_OK;
 
-    problem p = {parameters,
+    problem p = {thread_pool,
+                 parameters,
                  matches,
                  calloc((size_t)rig->lens_count, sizeof *p.inverse),
                  calloc((size_t)matches->count, sizeof *p.weights),

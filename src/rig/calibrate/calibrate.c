@@ -28,6 +28,7 @@ enum {
 };
 
 typedef struct calibrator {
+    fwr_thread_pool *thread_pool;
     const fwr_pyramid_set *images;
     const fwr_log *log;
     fwr_rig *rig;
@@ -50,7 +51,7 @@ static fwr_status find_matches(calibrator *s, double step, int radius, double ma
     fwr_status status = create_model(s->rig, &model);
 
     if (status == FWR_OK)
-        status = fwr_find_control_points(s->images, &model, &search, &s->matches);
+        status = fwr_find_control_points(s->thread_pool, s->images, &model, &search, &s->matches);
     fwr_rig_model_destroy(&model);
     return status;
 }
@@ -87,8 +88,10 @@ static fwr_status coarse_pass(calibrator *s, double step) {
                         "fields of view",
                         fwr_rig_name(s->rig));
 
-    FWR_TRY(fwr_bundle_adjust(&s->parameters, &s->matches, radius * sample, sample, s->rig));
-    FWR_TRY(fwr_bundle_adjust(&s->parameters, &s->matches, 6 * sample, sample, s->rig));
+    FWR_TRY(fwr_bundle_adjust(s->thread_pool, &s->parameters, &s->matches, radius * sample, sample,
+                              s->rig));
+    FWR_TRY(
+        fwr_bundle_adjust(s->thread_pool, &s->parameters, &s->matches, 6 * sample, sample, s->rig));
     drop_outliers(s, step, INLIER_THRESHOLD * sample);
     return FWR_OK;
 }
@@ -97,8 +100,8 @@ static fwr_status fine_pass(calibrator *s, double step, int candidates) {
     const double sample = step * s->focal;
 
     FWR_TRY(find_matches(s, step, FINE_RADIUS, 0, candidates));
-    FWR_TRY(fwr_bundle_adjust(&s->parameters, &s->matches, 2 * FINE_RADIUS * sample, sample / 5,
-                              s->rig));
+    FWR_TRY(fwr_bundle_adjust(s->thread_pool, &s->parameters, &s->matches, 2 * FINE_RADIUS * sample,
+                              sample / 5, s->rig));
     drop_outliers(s, step, INLIER_THRESHOLD * sample);
     return FWR_OK;
 }
@@ -121,7 +124,7 @@ static fwr_status crop_rims(calibrator *s) {
     const fwr_status status = create_model(s->rig, &model);
 
     for (int i = 0; status == FWR_OK && i < s->rig->lens_count; i++) {
-        const double width = fwr_rim_width(s->images, s->rig, &model, i);
+        const double width = fwr_rim_width(s->thread_pool, s->images, s->rig, &model, i);
         fwr_circle circle = fwr_lens_circle(&s->rig->lenses[i]);
 
         if (width == 0)
@@ -271,7 +274,7 @@ static fwr_status run(calibrator *s, const fwr_rig *initial, fwr_calibration *re
     fwr_rig *rig = s->rig;
 
     for (int i = 0; i < rig->lens_count; i++) {
-        s->centre_known[i] = fwr_find_image_circle(s->images, rig, i);
+        s->centre_known[i] = fwr_find_image_circle(s->thread_pool, s->images, rig, i);
         s->focal = fmin(s->focal, fwr_lens_focal(&rig->lenses[i]));
         s->saved_lenses[i] = rig->lenses[i];
         result->circles += s->centre_known[i];
@@ -293,12 +296,14 @@ static fwr_status run(calibrator *s, const fwr_rig *initial, fwr_calibration *re
     return report_result(rig, initial, result);
 }
 
-fwr_status fwr_calibrate(const fwr_pyramid_set *images, const fwr_rig *initial, const fwr_log *log,
-                         fwr_rig *rig, fwr_calibration *result) {
+fwr_status fwr_calibrate(fwr_thread_pool *thread_pool, const fwr_pyramid_set *images,
+                         const fwr_rig *initial, const fwr_log *log, fwr_rig *rig,
+                         fwr_calibration *result) {
     calibrator *s = calloc(1, sizeof *s);
     if (!s)
         return fwr_out_of_memory();
 
+    s->thread_pool = thread_pool;
     s->images = images;
     s->log = log;
     s->rig = rig;

@@ -12,13 +12,30 @@ enum {
     AREA_SAMPLES = 4096, /* of the lattice that measures the overlaps' area */
     MAX_LATTICE_POINTS = 200000,
     MIN_SPACING = 6, /* samples; closer points of one frame would be redundant */
+    BATCH = 1024,    /* candidates that are matched in parallel */
 };
 
+typedef struct candidate {
+    fwr_ray centre;
+    int frame, lenses[2];
+    bool matched;
+    fwr_match match;
+} candidate;
+
+typedef struct patch_pair {
+    fwr_patch patch, window;
+} patch_pair;
+
 typedef struct matcher {
+    fwr_thread_pool *thread_pool;
     const fwr_pyramid_set *images;
     const fwr_rig_model *model;
     const fwr_match_search *search;
-    fwr_patch patch, window;
+    fwr_matches *matches;
+    int capacity; /* of `matches` */
+    candidate batch[BATCH];
+    int batch_size;
+    patch_pair scratch[]; /* one for each worker */
 } matcher;
 
 static int list_lenses(const matcher *m, fwr_ray ray, int *lenses) {
@@ -55,22 +72,24 @@ static fwr_ray direction_on(const fwr_tangent_plane *plane, float x, float y) {
                      x * plane->right.z + y * plane->down.z};
 }
 
-static bool match_at(matcher *m, fwr_ray centre, int frame, int a, int b, fwr_match *match) {
+static bool match_at(const matcher *m, patch_pair *scratch, candidate *c) {
+    const fwr_ray centre = c->centre;
+    const int frame = c->frame, a = c->lenses[0], b = c->lenses[1];
     const fwr_tangent_plane plane = fwr_tangent_plane_at(centre, m->search->step);
     const fwr_lens_model *lenses = m->model->lenses;
     fwr_xy from, to;
     fwr_patch_match found;
 
-    if (!fwr_patch_extract(&m->patch, m->model, a, fwr_pyramid_set_get(m->images, frame, a), &plane,
-                           0) ||
-        !fwr_patch_extract(&m->window, m->model, b, fwr_pyramid_set_get(m->images, frame, b),
+    if (!fwr_patch_extract(&scratch->patch, m->model, a, fwr_pyramid_set_get(m->images, frame, a),
+                           &plane, 0) ||
+        !fwr_patch_extract(&scratch->window, m->model, b, fwr_pyramid_set_get(m->images, frame, b),
                            &plane, m->search->radius) ||
-        !fwr_patch_search(&m->patch, &m->window, &found) ||
+        !fwr_patch_search(&scratch->patch, &scratch->window, &found) ||
         !fwr_lens_project(&lenses[a], fwr_tangent_plane_ray(&plane, found.from), &from) ||
         !fwr_lens_project(&lenses[b], fwr_tangent_plane_ray(&plane, found.to), &to))
         return false;
 
-    *match =
+    c->match =
         (fwr_match){.point = {{a, b}, {from.x, to.x}, {from.y, to.y}},
                     .direction = centre,
                     .major_axis = direction_on(&plane, found.major_axis.x, found.major_axis.y),
@@ -79,29 +98,55 @@ static bool match_at(matcher *m, fwr_ray centre, int frame, int a, int b, fwr_ma
     return true;
 }
 
-static void match_lattice(matcher *m, fwr_matches *matches, int capacity) {
+static void match_candidate(void *context, int index, int worker) {
+    matcher *m = context;
+
+    m->batch[index].matched = match_at(m, &m->scratch[worker], &m->batch[index]);
+}
+
+/* Matches are kept in the lattice's order, so the result does not depend on the threads. */
+static void match_batch(matcher *m) {
+    fwr_matches *matches = m->matches;
+
+    fwr_parallel_for(m->thread_pool, m->batch_size, match_candidate, m);
+    for (int i = 0; i < m->batch_size && matches->count < m->capacity; i++) {
+        const candidate *c = &m->batch[i];
+
+        matches->candidates[c->lenses[0]]++;
+        matches->candidates[c->lenses[1]]++;
+        if (c->matched)
+            matches->items[matches->count++] = c->match;
+    }
+    m->batch_size = 0;
+}
+
+static void match_lattice(matcher *m) {
     const int points = choose_lattice(m);
     int lenses[FWR_RIG_MAX_LENSES], tried = 0;
 
-    for (int i = 0; i < points; i++) {
+    for (int i = 0; i < points && m->matches->count < m->capacity; i++) {
         const fwr_ray ray = fwr_lattice_ray(i, points);
         const int count = list_lenses(m, ray, lenses);
 
         for (int a = 0; a < count; a++) {
-            for (int b = a + 1; b < count && matches->count < capacity; b++) {
-                matches->candidates[lenses[a]]++;
-                matches->candidates[lenses[b]]++;
-                matches->count += match_at(m, ray, tried++ % m->images->frames, lenses[a],
-                                           lenses[b], &matches->items[matches->count]);
+            for (int b = a + 1; b < count; b++) {
+                m->batch[m->batch_size++] = (candidate){.centre = ray,
+                                                        .frame = tried++ % m->images->frames,
+                                                        .lenses = {lenses[a], lenses[b]}};
+                if (m->batch_size == BATCH)
+                    match_batch(m);
             }
         }
     }
+    match_batch(m);
 }
 
-fwr_status fwr_find_control_points(const fwr_pyramid_set *images, const fwr_rig_model *model,
-                                   const fwr_match_search *search, fwr_matches *matches) {
+fwr_status fwr_find_control_points(fwr_thread_pool *thread_pool, const fwr_pyramid_set *images,
+                                   const fwr_rig_model *model, const fwr_match_search *search,
+                                   fwr_matches *matches) {
     const int capacity = 2 * search->candidates;
-    matcher *m = calloc(1, sizeof *m);
+    matcher *m =
+        calloc(1, sizeof *m + (size_t)fwr_thread_pool_size(thread_pool) * sizeof *m->scratch);
 
     free(matches->items);
     *matches = (fwr_matches){.items = calloc((size_t)capacity, sizeof *matches->items)};
@@ -110,10 +155,13 @@ fwr_status fwr_find_control_points(const fwr_pyramid_set *images, const fwr_rig_
         return fwr_out_of_memory();
     }
 
+    m->thread_pool = thread_pool;
     m->images = images;
     m->model = model;
     m->search = search;
-    match_lattice(m, matches, capacity);
+    m->matches = matches;
+    m->capacity = capacity;
+    match_lattice(m);
     free(m);
     return FWR_OK;
 }

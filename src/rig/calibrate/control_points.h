@@ -29,7 +29,8 @@ typedef struct fwr_matches {
 } fwr_matches;
 
 /* Replaces `matches`, which starts zeroed. */
-fwr_status fwr_find_control_points(const fwr_pyramid_set *images, const fwr_rig_model *model,
-                                   const fwr_match_search *search, fwr_matches *matches);
+fwr_status fwr_find_control_points(fwr_thread_pool *thread_pool, const fwr_pyramid_set *images,
+                                   const fwr_rig_model *model, const fwr_match_search *search,
+                                   fwr_matches *matches);
 
 #endif

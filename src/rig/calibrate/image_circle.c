@@ -30,6 +30,7 @@ typedef struct search {
     box own;
     int count;
     fwr_xy edges[SCAN_LINES];
+    bool has_edge[SCAN_LINES]; /* of each scan line */
 } search;
 
 fwr_circle fwr_lens_circle(const fwr_lens *lens) {
@@ -118,13 +119,16 @@ static float find_falling_edge(const float *profile, int count) {
     return i + (profile[i] - half) / (profile[i] - profile[i + 1]);
 }
 
-static void scan_radially(search *s, double angle) {
+static void scan_radially(void *context, int line, int worker) {
+    search *s = context;
+    const double angle = 2 * FWR_PI * line / SCAN_LINES;
     const double start = MIN_RADIUS * s->initial.radius;
     const double step = (MAX_RADIUS - MIN_RADIUS) * s->initial.radius / STEPS;
     const fwr_xy first = {s->initial.x + start * cos(angle), s->initial.y + start * sin(angle)};
     const fwr_xy stride = {step * cos(angle), step * sin(angle)};
     float profile[STEPS];
     int count = 0;
+    (void)worker;
 
     for (; count < STEPS; count++) {
         const fwr_xy p = {first.x + count * stride.x, first.y + count * stride.y};
@@ -135,9 +139,8 @@ static void scan_radially(search *s, double angle) {
     }
 
     const float edge_step = find_falling_edge(profile, count);
-    if (edge_step > 0)
-        s->edges[s->count++] =
-            (fwr_xy){first.x + edge_step * stride.x, first.y + edge_step * stride.y};
+    s->has_edge[line] = edge_step > 0;
+    s->edges[line] = (fwr_xy){first.x + edge_step * stride.x, first.y + edge_step * stride.y};
 }
 
 /* An algebraic least-squares fit, which is linear in x² + y². The radius is 0 for collinear
@@ -247,15 +250,19 @@ static fwr_circle inscribe(fwr_circle c, const box *part) {
     return (fwr_circle){x, y, fmin(radius, c.radius - hypot(x - c.x, y - c.y))};
 }
 
-bool fwr_find_image_circle(const fwr_pyramid_set *images, fwr_rig *rig, int index) {
+bool fwr_find_image_circle(fwr_thread_pool *thread_pool, const fwr_pyramid_set *images,
+                           fwr_rig *rig, int index) {
     fwr_lens *lens = &rig->lenses[index];
     search s = {images, index, fwr_lens_circle(lens), .own = lens_region(images, rig, index)};
     fwr_circle circle = {0};
 
     if (!fwr_lens_is_circular(lens))
         return false;
-    for (int i = 0; i < SCAN_LINES; i++)
-        scan_radially(&s, 2 * FWR_PI * i / SCAN_LINES);
+    fwr_parallel_for(thread_pool, SCAN_LINES, scan_radially, &s);
+    for (int i = 0; i < SCAN_LINES; i++) {
+        if (s.has_edge[i])
+            s.edges[s.count++] = s.edges[i];
+    }
     if (!find_consensus_circle(&s, &circle))
         return false;
 

@@ -17,6 +17,7 @@ void fwr_lens_set_circle(fwr_lens *lens, fwr_circle circle);
 
 /* Searches for the image circle near the edge of the lens's crop. If there is one, moves the lens's
  * centre to the circle's, crops to the part that the image holds, and returns true. */
-bool fwr_find_image_circle(const fwr_pyramid_set *images, fwr_rig *rig, int lens);
+bool fwr_find_image_circle(fwr_thread_pool *thread_pool, const fwr_pyramid_set *images,
+                           fwr_rig *rig, int lens);
 
 #endif

@@ -15,14 +15,13 @@ static void halve_row(const uint8_t *above, const uint8_t *below, uint8_t *restr
         row[x] = (above[2 * x] + above[2 * x + 1] + below[2 * x] + below[2 * x + 1] + 2) >> 2;
 }
 
-static fwr_status build_levels(fwr_pyramid *pyramid) {
-    /* A quarter, a sixteenth and so on add up to less than a third. */
-    uint8_t *next =
-        malloc((size_t)pyramid->luma[0].width * (size_t)pyramid->luma[0].height / 3 + 1);
-    if (!next)
-        return fwr_out_of_memory();
-    pyramid->owned = next;
+static void build_levels(void *context, int index, int worker) {
+    fwr_pyramid *pyramid = &((fwr_pyramid_set *)context)->pyramids[index];
+    uint8_t *next = pyramid->owned;
+    (void)worker;
 
+    if (!next)
+        return;
     for (pyramid->levels = 1; pyramid->levels < FWR_PYRAMID_LEVELS; pyramid->levels++) {
         const fwr_raster *from = &pyramid->luma[pyramid->levels - 1];
         const int width = from->width / 2, height = from->height / 2;
@@ -35,7 +34,6 @@ static fwr_status build_levels(fwr_pyramid *pyramid) {
             halve_row(from->data + 2 * y * from->stride, from->data + (2 * y + 1) * from->stride,
                       next, (size_t)width);
     }
-    return FWR_OK;
 }
 
 static bool same_luma(const fwr_pyramid *a, const fwr_pyramid *b) {
@@ -45,18 +43,35 @@ static bool same_luma(const fwr_pyramid *a, const fwr_pyramid *b) {
            x->height == y->height;
 }
 
-fwr_status fwr_pyramid_set_build(fwr_pyramid_set *images) {
-    for (int i = 0; i < images->frames * images->lenses; i++) {
-        fwr_pyramid *pyramid = &images->pyramids[i];
-        const fwr_pyramid *same = pyramid - i % images->lenses;
+/* The first pyramid of the frame that has the same image. */
+static const fwr_pyramid *first_alike(const fwr_pyramid_set *images, int index) {
+    const fwr_pyramid *same = &images->pyramids[index - index % images->lenses];
 
-        while (!same_luma(same, pyramid))
-            same++;
-        if (same == pyramid) {
-            FWR_TRY(build_levels(pyramid));
-        } else {
-            *pyramid = *same;
-            pyramid->owned = NULL;
+    while (!same_luma(same, &images->pyramids[index]))
+        same++;
+    return same;
+}
+
+fwr_status fwr_pyramid_set_build(fwr_thread_pool *thread_pool, fwr_pyramid_set *images) {
+    const int count = images->frames * images->lenses;
+
+    for (int i = 0; i < count; i++) {
+        fwr_pyramid *pyramid = &images->pyramids[i];
+
+        if (first_alike(images, i) != pyramid)
+            continue;
+        /* A quarter, a sixteenth and so on add up to less than a third. */
+        pyramid->owned =
+            malloc((size_t)pyramid->luma[0].width * (size_t)pyramid->luma[0].height / 3 + 1);
+        if (!pyramid->owned)
+            return fwr_out_of_memory();
+    }
+    fwr_parallel_for(thread_pool, count, build_levels, images);
+
+    for (int i = 0; i < count; i++) {
+        if (!images->pyramids[i].owned) {
+            images->pyramids[i] = *first_alike(images, i);
+            images->pyramids[i].owned = NULL;
         }
     }
     return FWR_OK;

@@ -2,6 +2,7 @@
 #ifndef FWR_RIG_CALIBRATE_PYRAMID_H
 #define FWR_RIG_CALIBRATE_PYRAMID_H
 
+#include "base/thread_pool/thread_pool.h"
 #include "rig/lens.h"
 
 #define FWR_PYRAMID_LEVELS 8
@@ -28,7 +29,7 @@ typedef struct fwr_pyramid_set {
 
 /* Adds the smaller levels to pyramids that have level 0. Lenses that share an image share its
  * levels. */
-fwr_status fwr_pyramid_set_build(fwr_pyramid_set *images);
+fwr_status fwr_pyramid_set_build(fwr_thread_pool *thread_pool, fwr_pyramid_set *images);
 void fwr_pyramid_set_destroy(fwr_pyramid_set *images);
 
 static inline const fwr_pyramid *fwr_pyramid_set_get(const fwr_pyramid_set *images, int frame,

@@ -113,8 +113,22 @@ static ring compare_ring(const rim_search *s, double depth) {
                   (n * products - sum[0] * sum[1]) / sqrt(fmax(spread, 1))};
 }
 
-double fwr_rim_width(const fwr_pyramid_set *images, const fwr_rig *rig, const fwr_rig_model *model,
-                     int lens) {
+/* The rings from the edge inwards, and last one that is clear of the rim. */
+typedef struct ring_set {
+    const rim_search *search;
+    double depths[RINGS + 1];
+    ring rings[RINGS + 1];
+} ring_set;
+
+static void compare_ring_at(void *context, int index, int worker) {
+    ring_set *set = context;
+    (void)worker;
+
+    set->rings[index] = compare_ring(set->search, set->depths[index]);
+}
+
+double fwr_rim_width(fwr_thread_pool *thread_pool, const fwr_pyramid_set *images,
+                     const fwr_rig *rig, const fwr_rig_model *model, int lens) {
     const fwr_lens *own = &rig->lenses[lens];
 
     if (!fwr_lens_is_circular(own) || !own->crop.set)
@@ -123,10 +137,15 @@ double fwr_rim_width(const fwr_pyramid_set *images, const fwr_rig *rig, const fw
     const rim_search s = {images, model, lens, fwr_lens_inverse_of(own), fwr_lens_circle(own)};
     const double overlap = fmin(narrow_overlap(&s), s.circle.radius / 4);
     const double step = MAX_CROP * overlap / RINGS;
-    const ring clean = compare_ring(&s, overlap / 2);
+    ring_set set = {.search = &s, .depths[RINGS] = overlap / 2};
 
+    for (int i = 0; i < RINGS; i++)
+        set.depths[i] = i * step;
+    fwr_parallel_for(thread_pool, RINGS + 1, compare_ring_at, &set);
+
+    const ring clean = set.rings[RINGS];
     for (int i = RINGS - 1; i >= 0; i--) {
-        const ring r = compare_ring(&s, i * step);
+        const ring r = set.rings[i];
 
         if (fabs(r.gain - clean.gain) > MAX_LOG_GAIN || clean.ncc - r.ncc > MAX_NCC_DROP ||
             hypot(r.tint[0] - clean.tint[0], r.tint[1] - clean.tint[1]) > MAX_TINT)

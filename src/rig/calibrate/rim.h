@@ -9,7 +9,7 @@
 /* Pixels to subtract from the radius of a circular lens's crop. `model` is that of `rig`, whose
  * lenses are aligned already. Leaves some of every overlap, even if the other lens is cropped
  * too. */
-double fwr_rim_width(const fwr_pyramid_set *images, const fwr_rig *rig, const fwr_rig_model *model,
-                     int lens);
+double fwr_rim_width(fwr_thread_pool *thread_pool, const fwr_pyramid_set *images,
+                     const fwr_rig *rig, const fwr_rig_model *model, int lens);
 
 #endif
