@@ -45,15 +45,15 @@ typedef struct fwr_camera_params {
 FWR_API fwr_status fwr_camera_open(const fwr_camera_params *params, fwr_camera **camera);
 
 /* Frees a camera. Pipelines that it was added to do not need it. NULL is ignored.
- * Any thread; does not block. */
+ * Any thread; blocks only to end the work of fwr_camera_start_align(), as the next two do. */
 FWR_API void fwr_camera_close(fwr_camera *camera);
 
 /* Sets the files that continue an input, as `then` in fwr_decoder_params. A file that is among the
- * inputs twice has one continuation. The list is copied. Any thread; does not block. */
+ * inputs twice has one continuation. The list is copied. Any thread. */
 FWR_API fwr_status fwr_camera_set_then(fwr_camera *camera, int input, const char *const *then);
 
 /* Sets how many seconds after input 0 a later input began; negative if before. By default all began
- * together. A file that is among the inputs twice has one offset. Any thread; does not block. */
+ * together. A file that is among the inputs twice has one offset. Any thread. */
 FWR_API fwr_status fwr_camera_set_offset(fwr_camera *camera, int input, double seconds);
 
 /* Finds the offsets that are not known yet with fwr_file_find_offset(), in order, and rounds them
@@ -70,6 +70,12 @@ typedef enum fwr_align {
     FWR_ALIGN_AUTO = 0,
     FWR_ALIGN_OFF = 1,
 } fwr_align;
+
+/* Optional. Starts the work of FWR_ALIGN_AUTO on a thread, for the next fwr_add_camera(), which
+ * gets the same rig sooner. Call it before fwr_device_open(), so that the two overlap. Setting an
+ * offset or a continuation afterwards discards the work. It does nothing for NULL, a rig file, a
+ * pipe or a live stream. Any thread; does not block. */
+FWR_API void fwr_camera_start_align(fwr_camera *camera);
 
 typedef struct fwr_camera_stitch_params {
     size_t struct_size;

@@ -38,6 +38,12 @@ FWR_API fwr_status fwr_device_open(const fwr_device_params *params, fwr_device *
  * Any thread but the library's own; blocks while the driver frees. */
 FWR_API void fwr_device_close(fwr_device *device);
 
+/* For a process that is about to exit. From now on, destroying pipelines and closing the device
+ * complete their files as ever, but leave GPU memory, decoders and the context to the operating
+ * system, which is quicker than the driver. They leak if the process goes on. NULL is ignored.
+ * Any thread; does not block. */
+FWR_API void fwr_device_abandon(fwr_device *device);
+
 typedef struct fwr_device_info {
     size_t struct_size;
     fwr_device_kind kind; /* never FWR_DEVICE_AUTO */

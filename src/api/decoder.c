@@ -1,11 +1,12 @@
 /* The public functions of <frameweir/decoder.h>. */
-#include "media/decode/stage.h"
+#include "api/decoder.h"
 
 #include "api/graph.h"
 #include "base/error.h"
 #include "base/params.h"
 #include "media/audio/offset.h"
 #include "media/decode/probe.h"
+#include "media/decode/stage.h"
 #include "media/encode/stage.h"
 #include "media/ffmpeg/source_info.h"
 #include "pipeline/graph.h"
@@ -15,8 +16,8 @@ static bool is_interrupted(void *pipeline) {
     return fwr_graph_interrupted(pipeline);
 }
 
-static fwr_status add_decoder(fwr_pipeline *pipeline, const fwr_decoder_params *given,
-                              fwr_port **port) {
+fwr_status fwr_graph_add_decoder(fwr_pipeline *pipeline, const fwr_decoder_params *given,
+                                 fwr_port **port) {
     fwr_decoder_params params;
     fwr_stage *stage;
 
@@ -30,11 +31,17 @@ static fwr_status add_decoder(fwr_pipeline *pipeline, const fwr_decoder_params *
             return fwr_fail(FWR_ERR_USAGE, "a decoder can follow only another decoder; give it the "
                                            "port that fwr_add_decoder() returned");
     }
-    FWR_TRY(fwr_decoder_create(fwr_graph_device(pipeline), &params,
-                               params.follow ? params.follow->stage : NULL, fwr_graph_log(pipeline),
-                               (fwr_interrupt_cb){is_interrupted, pipeline}, &stage));
+    FWR_TRY(fwr_decoder_create_deferred(
+        fwr_graph_device(pipeline), &params, params.follow ? params.follow->stage : NULL,
+        fwr_graph_log(pipeline), (fwr_interrupt_cb){is_interrupted, pipeline}, &stage));
     fwr_decoder_set_deinterlacer(stage, fwr_deinterlace_image);
     return fwr_graph_add(pipeline, stage, NULL, 0, port);
+}
+
+static fwr_status add_decoder(fwr_pipeline *pipeline, const fwr_decoder_params *params,
+                              fwr_port **port) {
+    FWR_TRY(fwr_graph_add_decoder(pipeline, params, port));
+    return fwr_decoders_complete(&(*port)->stage, 1);
 }
 
 fwr_port *fwr_add_decoder(fwr_pipeline *pipeline, const fwr_decoder_params *params) {

@@ -33,6 +33,11 @@ void fwr_device_close(fwr_device *device) {
         fwr_device_release(device);
 }
 
+void fwr_device_abandon(fwr_device *device) {
+    if (device)
+        atomic_store(&device->abandoned, true);
+}
+
 fwr_status fwr_device_describe(const fwr_device *device, fwr_device_info *info) {
     if (!device)
         return fwr_fail(FWR_ERR_USAGE, "the device is NULL; open one with fwr_device_open()");

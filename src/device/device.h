@@ -155,6 +155,7 @@ struct fwr_device {
     /* For the layers above. */
     struct fwr_executor *executor;
     atomic_int references;
+    atomic_bool abandoned; /* see fwr_device_abandon() */
 };
 
 static inline bool fwr_device_is_cuda(const fwr_device *device) {

@@ -28,7 +28,7 @@ static int destroy_rig(void **state) {
     return 0;
 }
 
-/* Both programs take a GPU if they see one, so the CPU's run hides it. */
+/* The example takes a GPU if it sees one, so the CPU's run hides it. */
 static void example_writes_the_same_file_as_the_command(void **state) {
     const char *environment = test_on_cuda() ? "" : "CUDA_VISIBLE_DEVICES=";
     char *example = realpath(test_built("examples/stitch_camera"), NULL);
@@ -37,9 +37,8 @@ static void example_writes_the_same_file_as_the_command(void **state) {
     must("ffmpeg -v error -i dual.y4m -f lavfi -i sine=d=0.08 -crf 10 -metadata "
          "creation_time=2024-05-17T14:03:09Z -metadata location=+48.8577+002.2950/ camera.mp4");
     must("%s '%s' 195 camera.mp4 example.mp4", environment, example);
-    assert_contains(
-        must("%s frameweir stitch --dual-fisheye 195 camera.mp4 -o command.mp4", environment),
-        "aligned the lenses");
+    assert_contains(must("frameweir stitch $DEVICE --dual-fisheye 195 camera.mp4 -o command.mp4"),
+                    "aligned the lenses");
     must("cmp example.mp4 command.mp4");
 
     assert_contains(probe("example.mp4", "stream=codec_name"), "aac");
@@ -89,6 +88,34 @@ static void camera_has_the_aligned_rig_once_it_is_added(void **state) {
     fwr_camera_close(camera);
 }
 
+static void alignment_that_was_started_early_gives_the_same_picture(void **state) {
+    fwr_camera *camera = open_camera();
+
+    (void)state;
+    stitch(camera, NULL, "late.y4m");
+    fwr_camera_start_align(camera);
+    assert_contains(stitch(camera, NULL, "early.y4m"), "aligned the lenses");
+    must("cmp late.y4m early.y4m");
+
+    /* Closing ends one that nothing has waited for. */
+    fwr_camera_start_align(camera);
+    fwr_camera_close(camera);
+}
+
+static void continuation_that_is_set_later_discards_an_early_alignment(void **state) {
+    const char *const inputs[] = {test_scratch("blank.y4m"), NULL};
+    const char *const then[] = {test_scratch("dual.y4m"), NULL};
+    fwr_camera *camera;
+
+    (void)state;
+    must("ffmpeg -v error -stream_loop 2 -i dual.y4m -vf lutyuv=y=16 blank.y4m");
+    assert_ok(fwr_camera_open(fwr_camera_params(.inputs = inputs, .fov = 195), &camera));
+    fwr_camera_start_align(camera);
+    assert_ok(fwr_camera_set_then(camera, 0, then));
+    assert_contains(stitch(camera, NULL, "continued.y4m"), "aligned the lenses");
+    fwr_camera_close(camera);
+}
+
 static void dark_start_is_aligned_on_later_frames_whatever_the_range(void **state) {
     (void)state;
     must("ffmpeg -v error -stream_loop 11 -i dual.y4m -vf "
@@ -124,6 +151,8 @@ int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(example_writes_the_same_file_as_the_command),
         cmocka_unit_test(camera_has_the_aligned_rig_once_it_is_added),
+        cmocka_unit_test(alignment_that_was_started_early_gives_the_same_picture),
+        cmocka_unit_test(continuation_that_is_set_later_discards_an_early_alignment),
         cmocka_unit_test(dark_start_is_aligned_on_later_frames_whatever_the_range),
         cmocka_unit_test(calibration_saves_the_same_rig_as_the_command),
     };

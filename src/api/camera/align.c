@@ -1,12 +1,23 @@
-/* Calibrates on the first frames that show enough texture. No failure here stops the stitch. */
+/* Calibrates on the first frames that show enough texture. No failure here stops the stitch.
+ *
+ * Files are opened a second time for it and need no device, so they are aligned on a thread while
+ * the device and the decoders open. A stream can be read only once, and waits for its decoders. */
 #include "api/camera/align.h"
 
+#include "api/camera/dual_fisheye.h"
 #include "api/camera/inputs.h"
 #include "api/camera/samples.h"
 #include "api/graph.h"
 #include "base/arith.h"
+#include "base/bytes.h"
 #include "base/first_error.h"
 #include "base/log.h"
+#include "base/os/fork.h"
+#include "base/os/thread.h"
+
+#include <stdatomic.h>
+#include <stdlib.h>
+#include <string.h>
 
 enum {
     SAMPLES = 3,
@@ -17,25 +28,43 @@ enum {
     MAX_ATTEMPTS = 9,
 };
 
-typedef struct aligner {
-    fwr_camera *camera;
-    fwr_pipeline *pipeline;
-    fwr_port *const *lenses;
+typedef struct fwr_aligner {
+    const fwr_camera *camera;
+    fwr_port *const *lenses;          /* the decoders of a stream; NULL for files */
+    _Atomic(fwr_pipeline *) pipeline; /* once one waits for the result */
+    atomic_bool cancelled;
+    fwr_thread thread;
+    unsigned fork_generation; /* of the process that has the thread */
+
     int64_t frames; /* of the whole recording; 0 if unknown */
     double period;  /* seconds */
     bool sampled;   /* the last attempt got its frames */
+    fwr_rig *ideal;
+
+    fwr_rig *rig; /* NULL if every attempt failed */
+    fwr_calibration result;
+    fwr_first_error error;
+    fwr_bytes debug_lines; /* for the pipeline's log; each ends with a NUL */
 } aligner;
 
-static bool is_interrupted(void *pipeline) {
-    return fwr_graph_interrupted(pipeline);
+static bool is_interrupted(void *user) {
+    aligner *a = user;
+    fwr_pipeline *pipeline = atomic_load(&a->pipeline);
+
+    return atomic_load(&a->cancelled) || (pipeline && fwr_graph_interrupted(pipeline));
+}
+
+static void keep_line(void *lines, fwr_log_level level, const char *line) {
+    (void)level;
+    fwr_bytes_add(lines, line, strlen(line) + 1);
 }
 
 /* `frame` counts from time 0 whatever the range, so that all cuts of a recording get one rig. */
 static fwr_status sample(aligner *a, int64_t frame, fwr_samples *samples) {
     fwr_sample_request request = {
-        .count = SAMPLES, .stride = STRIDE, .interrupt_cb = {is_interrupted, a->pipeline}};
+        .count = SAMPLES, .stride = STRIDE, .interrupt_cb = {is_interrupted, a}};
 
-    if (fwr_camera_has_stream(a->camera))
+    if (a->lenses)
         return fwr_samples_peek(samples, a->pipeline, a->lenses, a->camera->lens_count);
     if (frame) {
         /* A little before the frame, so that rounding its timestamp cannot skip it. */
@@ -50,21 +79,15 @@ static fwr_status sample(aligner *a, int64_t frame, fwr_samples *samples) {
     return FWR_OK;
 }
 
-static fwr_status calibrate(const aligner *a, const fwr_samples *samples) {
-    const fwr_log *log = fwr_graph_log(a->pipeline);
-    fwr_calibration *result = fwr_calibration(.points = 0);
-    fwr_camera *camera = a->camera;
-    fwr_rig *rig;
+static fwr_status calibrate(aligner *a, const fwr_samples *samples) {
+    if (!a->ideal)
+        FWR_TRY(fwr_camera_dual_fisheye_of_images(a->camera, samples->images, NULL, &a->ideal));
 
-    FWR_TRY(fwr_rig_calibrate(fwr_calibrate_params(.rig = camera->rig, .images = samples->images,
-                                                   .frames = samples->frames, .log = *log),
-                              &rig, result));
-
-    fwr_rig_destroy(camera->rig);
-    camera->rig = rig;
-    fwr_notice(log, "aligned the lenses at %d points: the median error was %.2f px, and is %.2f px",
-               result->points, result->error_before, result->error_after);
-    return FWR_OK;
+    a->result = *fwr_calibration(.points = 0);
+    return fwr_rig_calibrate(fwr_calibrate_params(.rig = a->ideal, .images = samples->images,
+                                                  .frames = samples->frames,
+                                                  .log = {keep_line, &a->debug_lines}),
+                             &a->rig, &a->result);
 }
 
 static fwr_status attempt(aligner *a, int64_t frame) {
@@ -85,22 +108,93 @@ static int64_t next_frame(const aligner *a, int64_t frame) {
     return a->frames ? FWR_MIN(next, a->frames - FWR_MIN(SPAN - 1, (a->frames + 1) / 2)) : next;
 }
 
-void fwr_camera_align(fwr_camera *camera, fwr_pipeline *pipeline, fwr_port *const *lenses) {
-    aligner a = {.camera = camera, .pipeline = pipeline, .lenses = lenses};
-    const int attempts = fwr_camera_has_stream(camera) ? 1 : MAX_ATTEMPTS;
-    fwr_first_error error = {0};
+static void *run_attempts(void *user) {
+    aligner *a = user;
+    const int attempts = a->lenses ? 1 : MAX_ATTEMPTS;
     int64_t frame = 0;
 
     for (int i = 0; i < attempts; i++) {
-        const fwr_status status = attempt(&a, frame);
+        const fwr_status status = attempt(a, frame);
 
-        if (status == FWR_OK)
-            return;
-        fwr_first_error_keep(&error, status);
-        if (!a.sampled || status != FWR_ERR_INPUT || next_frame(&a, frame) <= frame)
+        fwr_first_error_keep(&a->error, status);
+        if (!a->sampled || status != FWR_ERR_INPUT || next_frame(a, frame) <= frame)
             break;
-        frame = next_frame(&a, frame);
+        frame = next_frame(a, frame);
     }
-    (void)fwr_first_error_status(&error);
-    fwr_notice(fwr_graph_log(pipeline), "keeping the ideal geometry: %s", fwr_last_error());
+    return NULL;
+}
+
+static void release(aligner *a) {
+    fwr_rig_destroy(a->ideal);
+    fwr_rig_destroy(a->rig);
+    fwr_bytes_free(&a->debug_lines);
+}
+
+/* The child of a fork() has no such thread, and cannot trust what that was writing. */
+static aligner *started_aligner(fwr_camera *camera) {
+    if (camera->aligner && camera->aligner->fork_generation != fwr_fork_generation())
+        camera->aligner = NULL;
+    return camera->aligner;
+}
+
+void fwr_camera_start_align(fwr_camera *camera) {
+    if (!camera || camera->fov == 0 || camera->has_source || started_aligner(camera) ||
+        fwr_camera_has_stream(camera))
+        return;
+
+    /* After a failure here, fwr_camera_align() does the work itself. */
+    aligner *a = calloc(1, sizeof *a);
+    if (!a)
+        return;
+    a->camera = camera;
+    a->fork_generation = fwr_fork_generation();
+    if (fwr_thread_start(&a->thread, "fwr-align", run_attempts, a) == FWR_OK)
+        camera->aligner = a;
+    else
+        free(a);
+}
+
+void fwr_camera_cancel_align(fwr_camera *camera) {
+    aligner *a = started_aligner(camera);
+
+    if (!a)
+        return;
+    atomic_store(&a->cancelled, true);
+    fwr_thread_join(&a->thread);
+    release(a);
+    free(a);
+    camera->aligner = NULL;
+}
+
+static void apply_result(aligner *a, fwr_camera *camera, const fwr_log *log) {
+    const char *lines = (const char *)a->debug_lines.data;
+
+    for (size_t at = 0; at < a->debug_lines.size; at += strlen(lines + at) + 1)
+        fwr_debug(log, "%s", lines + at);
+    if (!a->rig) {
+        fwr_notice(log, "keeping the ideal geometry: %s", a->error.message);
+        return;
+    }
+    fwr_rig_destroy(camera->rig);
+    camera->rig = a->rig;
+    a->rig = NULL;
+    fwr_notice(log, "aligned the lenses at %d points: the median error was %.2f px, and is %.2f px",
+               a->result.points, a->result.error_before, a->result.error_after);
+}
+
+void fwr_camera_align(fwr_camera *camera, fwr_pipeline *pipeline, fwr_port *const *lenses) {
+    aligner unstarted = {.camera = camera, .lenses = fwr_camera_has_stream(camera) ? lenses : NULL};
+    aligner *a = started_aligner(camera) ? camera->aligner : &unstarted;
+
+    camera->aligner = NULL;
+    atomic_store(&a->pipeline, pipeline);
+    if (a == &unstarted)
+        run_attempts(a);
+    else
+        fwr_thread_join(&a->thread);
+
+    apply_result(a, camera, fwr_graph_log(pipeline));
+    release(a);
+    if (a != &unstarted)
+        free(a);
 }

@@ -5,7 +5,12 @@
 #include "api/camera/camera.h"
 
 /* Replaces the camera's rig with a better one, or tells the pipeline's log why it stays. `lenses`
- * are the camera's decoders in that pipeline. */
+ * are the camera's decoders in that pipeline. It takes the result of fwr_camera_start_align(), if
+ * that was called. */
 void fwr_camera_align(fwr_camera *camera, fwr_pipeline *pipeline, fwr_port *const *lenses);
+
+/* Ends an alignment that was started, and discards it. Its thread reads the camera's inputs, so
+ * call this before changing them. Keeps this thread's error message. */
+void fwr_camera_cancel_align(fwr_camera *camera);
 
 #endif

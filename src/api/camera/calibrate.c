@@ -65,13 +65,8 @@ static fwr_status calibrate(const fwr_camera *camera, const fwr_samples *samples
     const fwr_image *images = samples->images;
     fwr_rig *ideal = NULL;
 
-    if (camera->fov > 0) {
-        const fwr_lens_source sizes[2] = {{.width = images[0].width, .height = images[0].height},
-                                          {.width = images[1].width, .height = images[1].height}};
-
-        FWR_TRY(fwr_camera_dual_fisheye(camera, sizes, images[0].data[0] == images[1].data[0],
-                                        &camera->log, &ideal));
-    }
+    if (camera->fov > 0)
+        FWR_TRY(fwr_camera_dual_fisheye_of_images(camera, images, &camera->log, &ideal));
 
     const fwr_status status =
         fwr_rig_calibrate(fwr_calibrate_params(.rig = ideal ? ideal : camera->rig, .images = images,

@@ -1,6 +1,7 @@
 /* Opens, describes and closes a camera. */
 #include "api/camera/camera.h"
 
+#include "api/camera/align.h"
 #include "api/camera/inputs.h"
 #include "api/camera/lenses.h"
 #include "api/camera/string_list.h"
@@ -83,6 +84,7 @@ void fwr_camera_close(fwr_camera *camera) {
     if (!camera)
         return;
 
+    fwr_camera_cancel_align(camera);
     for (int i = 0; i < camera->input_count; i++) {
         free(camera->inputs[i].url);
         fwr_string_list_free(camera->inputs[i].then);

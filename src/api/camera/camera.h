@@ -19,8 +19,9 @@ typedef struct fwr_camera_input {
 
 struct fwr_camera {
     fwr_log log;
-    double fov;   /* degrees, of a dual fisheye; 0 if the rig is from a file */
-    fwr_rig *rig; /* see fwr_camera_info */
+    double fov;                  /* degrees, of a dual fisheye; 0 if the rig is from a file */
+    fwr_rig *rig;                /* see fwr_camera_info */
+    struct fwr_aligner *aligner; /* from fwr_camera_start_align() until its result is taken */
 
     /* What all decoders share. Its strings are the next two. */
     fwr_decoder_params decoder;

@@ -40,3 +40,11 @@ fwr_status fwr_camera_dual_fisheye(const fwr_camera *camera, const fwr_lens_sour
         fwr_warn(log, "two lenses of %g degrees leave a black gap between them", camera->fov);
     return FWR_OK;
 }
+
+fwr_status fwr_camera_dual_fisheye_of_images(const fwr_camera *camera, const fwr_image images[2],
+                                             const fwr_log *log, fwr_rig **rig) {
+    const fwr_lens_source sizes[2] = {{.width = images[0].width, .height = images[0].height},
+                                      {.width = images[1].width, .height = images[1].height}};
+
+    return fwr_camera_dual_fisheye(camera, sizes, images[0].data[0] == images[1].data[0], log, rig);
+}

@@ -1,6 +1,7 @@
 /* Keeps a camera's list of inputs and the files that continue them. */
 #include "api/camera/inputs.h"
 
+#include "api/camera/align.h"
 #include "api/camera/string_list.h"
 #include "base/arith.h"
 #include "base/error.h"
@@ -70,6 +71,7 @@ fwr_status fwr_camera_set_then(fwr_camera *camera, int index, const char *const 
                             FWR_MIN(i, index) + 1, FWR_MAX(i, index) + 1);
     }
     FWR_TRY(fwr_string_list_copy(then, &copy));
+    fwr_camera_cancel_align(camera);
     fwr_string_list_free(input->then);
     input->then = copy;
     return FWR_OK;

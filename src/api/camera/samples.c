@@ -7,6 +7,7 @@
 #include "base/arith.h"
 #include "base/first_error.h"
 #include "base/os/path.h"
+#include "base/os/sysinfo.h"
 #include "media/decode/stage.h"
 
 #include <frameweir/io.h>
@@ -15,6 +16,10 @@
 
 /* How long a pull waits before the interrupt callback is asked again. */
 #define POLL_INTERVAL FWR_MS(50)
+
+enum {
+    MIN_THREADS = 4 /* for the frames between a keyframe and a single sample */
+};
 
 /* The arrays are indexed by lens, and only a lens that is its own owner has a pipeline. */
 typedef struct sampler {
@@ -133,9 +138,13 @@ static fwr_status read_frame_set(const sampler *s, fwr_samples *samples, bool ke
 
 static fwr_status read_frames(sampler *s, fwr_samples *samples) {
     const int goal = FWR_MIN(samples->frames + s->request->count, FWR_MAX_SAMPLES);
+    /* A decoder starts a frame on each of its threads before it gives the first. */
+    const int threads =
+        FWR_MIN(FWR_MAX(s->request->count * s->request->stride, MIN_THREADS), fwr_host_cores());
 
-    FWR_TRY(fwr_device_open(fwr_device_params(.kind = FWR_DEVICE_CPU, .log = s->request->log),
-                            &s->device));
+    FWR_TRY(fwr_device_open(
+        fwr_device_params(.kind = FWR_DEVICE_CPU, .threads = threads, .log = s->request->log),
+        &s->device));
     for (int lens = 0; lens < s->camera->lens_count; lens++)
         FWR_TRY(open_lens(s, lens));
 

@@ -4,9 +4,11 @@
 #include "api/camera/inputs.h"
 #include "api/camera/lenses.h"
 #include "api/camera/outputs.h"
+#include "api/decoder.h"
 #include "api/graph.h"
 #include "base/log.h"
 #include "base/params.h"
+#include "media/decode/stage.h"
 
 static fwr_status check_params(const fwr_camera *camera, const fwr_camera_stitch_params *params,
                                const fwr_rig *rig) {
@@ -24,10 +26,21 @@ static fwr_status check_params(const fwr_camera *camera, const fwr_camera_stitch
     return FWR_OK;
 }
 
+static fwr_status complete_decoders(fwr_port *const *lenses, int count) {
+    fwr_stage *stages[FWR_MAX_INPUTS];
+
+    for (int i = 0; i < count; i++)
+        stages[i] = lenses[i]->stage;
+    return fwr_decoders_complete(stages, count);
+}
+
 static fwr_status add_decoder(fwr_pipeline *pipeline, const fwr_camera *camera, int lens,
                               fwr_port **lenses) {
-    const fwr_lens_track where = fwr_camera_lens_track(camera, lens, lenses);
+    /* The first frame of a file tells how lenses share it. */
+    if (fwr_camera_first_lens_in_file(camera, lens) != lens)
+        FWR_TRY(complete_decoders(lenses, lens));
 
+    const fwr_lens_track where = fwr_camera_lens_track(camera, lens, lenses);
     if (where.owner != lens) {
         lenses[lens] = lenses[where.owner];
         return FWR_OK;
@@ -40,8 +53,7 @@ static fwr_status add_decoder(fwr_pipeline *pipeline, const fwr_camera *camera, 
         params.follow = lenses[0];
         params.start = params.duration = 0;
     }
-    lenses[lens] = fwr_add_decoder(pipeline, &params);
-    return fwr_graph_check(pipeline, &lenses[lens], 1);
+    return fwr_graph_add_decoder(pipeline, &params, &lenses[lens]);
 }
 
 static void log_tracks(const fwr_log *log, const fwr_camera *camera, fwr_port *const *lenses,
@@ -72,6 +84,7 @@ static fwr_status add_lenses(fwr_pipeline *pipeline, const fwr_camera *camera, f
     FWR_TRY(add_decoder(pipeline, camera, 0, lenses));
     for (int lens = 1; lens < camera->lens_count; lens++)
         FWR_TRY(add_decoder(pipeline, camera, lens, lenses));
+    FWR_TRY(complete_decoders(lenses, camera->lens_count));
     for (int lens = 0; lens < camera->lens_count; lens++)
         log_tracks(fwr_graph_log(pipeline), camera, lenses, lens);
     return FWR_OK;
@@ -92,8 +105,13 @@ static fwr_status make_dual_fisheye(fwr_pipeline *pipeline, fwr_camera *camera,
     fwr_rig_destroy(camera->rig);
     camera->rig = rig;
 
-    if (align == FWR_ALIGN_AUTO && !camera->has_source)
-        fwr_camera_align(camera, pipeline, lenses);
+    if (align != FWR_ALIGN_AUTO || camera->has_source)
+        return FWR_OK;
+
+    /* Alignment is under way on its own thread, and takes about as long as this. */
+    for (int i = 0; i < 2 && camera->aligner && !fwr_graph_has_memory_cap(pipeline); i++)
+        FWR_TRY(fwr_decoder_open_instances(lenses[i]->stage));
+    fwr_camera_align(camera, pipeline, lenses);
     return FWR_OK;
 }
 
@@ -111,6 +129,8 @@ static fwr_status add_camera(fwr_pipeline *pipeline, fwr_camera *camera,
     FWR_TRY(check_params(camera, &params, stitch.rig));
     FWR_TRY(fwr_describe_outputs(params.encoders, &outputs));
 
+    if (!stitch.rig && params.align == FWR_ALIGN_AUTO)
+        fwr_camera_start_align(camera);
     FWR_TRY(add_lenses(pipeline, camera, params.source, lenses));
     if (!stitch.rig && camera->fov > 0)
         FWR_TRY(make_dual_fisheye(pipeline, camera, lenses, params.align));
@@ -125,7 +145,10 @@ static fwr_status add_camera(fwr_pipeline *pipeline, fwr_camera *camera,
 fwr_port *fwr_add_camera(fwr_pipeline *pipeline, fwr_camera *camera,
                          const fwr_camera_stitch_params *params) {
     fwr_port *port = NULL;
+    const bool added =
+        fwr_graph_record_error(pipeline, add_camera(pipeline, camera, params, &port));
 
-    return fwr_graph_record_error(pipeline, add_camera(pipeline, camera, params, &port)) ? port
-                                                                                         : NULL;
+    if (camera)
+        fwr_camera_cancel_align(camera);
+    return added ? port : NULL;
 }

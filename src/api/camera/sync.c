@@ -1,4 +1,5 @@
 /* Sets the offsets between a camera's inputs, or measures them from the audio. */
+#include "api/camera/align.h"
 #include "api/camera/inputs.h"
 #include "base/arith.h"
 #include "base/error.h"
@@ -23,6 +24,7 @@ fwr_status fwr_camera_set_offset(fwr_camera *camera, int index, double seconds) 
                             "inputs %d and %d are one file, which cannot have two offsets",
                             FWR_MIN(i, index) + 1, FWR_MAX(i, index) + 1);
     }
+    fwr_camera_cancel_align(camera);
     input->offset_set = true;
     canonical->offset = seconds;
     canonical->drift = 0;
@@ -43,6 +45,7 @@ fwr_status fwr_camera_sync_audio(fwr_camera *camera) {
 
         if (input->canonical != i || input->offset_known)
             continue;
+        fwr_camera_cancel_align(camera);
         FWR_TRY(fwr_file_find_offset(camera->inputs[0].url, input->url, &seconds));
         FWR_TRY(fwr_find_audio_drift(
             &(fwr_recording){camera->inputs[0].url, fwr_camera_then(camera, 0)},

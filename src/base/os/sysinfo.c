@@ -6,6 +6,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/mman.h>
 #include <unistd.h>
 
 int fwr_host_cores(void) {
@@ -56,6 +57,13 @@ bool fwr_host_available_memory(size_t *bytes) {
     const size_t limit = fwr_host_memory();
     *bytes = available < limit ? available : limit;
     return true;
+}
+
+void fwr_host_prefer_huge_pages(void *block, size_t size) {
+    const size_t page = fwr_host_page_size(), skip = -(uintptr_t)block % page;
+
+    if (size >= (size_t)4 << 20)
+        madvise((char *)block + skip, (size - skip) / page * page, MADV_HUGEPAGE);
 }
 
 bool fwr_host_has_avx2(void) {

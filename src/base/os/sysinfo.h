@@ -17,6 +17,10 @@ size_t fwr_host_memory(void);
  * up; at most fwr_host_memory(). False if the system does not say. */
 bool fwr_host_available_memory(size_t *bytes);
 
+/* Asks for huge pages behind a block that is yet to be touched. A page fault for every 4 KB takes
+ * longer than filling the frame does, above all in a virtual machine. */
+void fwr_host_prefer_huge_pages(void *block, size_t size);
+
 /* AVX2 with FMA. FRAMEWEIR_SIMD=none in the environment disables it, which selects the C kernels.
  */
 bool fwr_host_has_avx2(void);

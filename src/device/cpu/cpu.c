@@ -21,7 +21,10 @@ static fwr_status cpu_alloc(fwr_device *device, fwr_memory memory, size_t size, 
     (void)device;
     (void)memory;
     *block = aligned_alloc(FWR_PLANE_ALIGN, FWR_ROUND_UP(size, FWR_PLANE_ALIGN));
-    return *block ? FWR_OK : fwr_fail(FWR_ERR_MEMORY, "cannot allocate %zu bytes", size);
+    if (!*block)
+        return fwr_fail(FWR_ERR_MEMORY, "cannot allocate %zu bytes", size);
+    fwr_host_prefer_huge_pages(*block, size);
+    return FWR_OK;
 }
 
 static void cpu_free(fwr_device *device, fwr_memory memory, void *block) {

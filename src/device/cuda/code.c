@@ -40,7 +40,7 @@ static fwr_status cuda_module_load(fwr_device *device, const void *image, fwr_mo
 }
 
 static void cuda_module_unload(fwr_device *device, fwr_module *module) {
-    if (!module)
+    if (!module || atomic_load(&device->abandoned))
         return;
 
     const bool entered = fwr_cuda_enter(device);

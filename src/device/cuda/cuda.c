@@ -13,7 +13,7 @@ static void cuda_destroy(fwr_device *device) {
 
     if (cuda->setup)
         cuda_ops.stream_destroy(device, (fwr_stream *)cuda->setup);
-    if (cuda->retained)
+    if (cuda->retained && !atomic_load(&device->abandoned))
         fwr_cuda.primary_release(cuda->gpu);
     free(cuda);
 }

@@ -4,7 +4,7 @@
 #include "device/cuda/context.h"
 
 static void cuda_free(fwr_device *device, fwr_memory memory, void *block) {
-    if (!block)
+    if (!block || atomic_load(&device->abandoned))
         return;
 
     const bool entered = fwr_cuda_enter(device);

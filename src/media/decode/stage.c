@@ -12,7 +12,8 @@
 #include "pipeline/run/stage_calls.h"
 
 enum {
-    MAX_THREADS = 16, /* FFmpeg's decoders gain nothing from more */
+    MAX_THREADS = 16,         /* FFmpeg's decoders gain nothing from more */
+    EARLY_MEMORY_DIVISOR = 8, /* instances that open early take at most 1/8 of the free memory */
 };
 
 typedef struct decode_stage {
@@ -20,9 +21,12 @@ typedef struct decode_stage {
     fwr_source source;
     fwr_decode_counts counts;
     fwr_conform conform;
-    bool nvdec, in_parts;
-    bool rate_given;            /* by the caller, or by the reference */
-    double start;               /* seconds, as the caller gave it */
+    bool nvdec, software, in_parts;
+    bool rate_given; /* by the caller, or by the reference */
+    double start;    /* seconds, as the caller gave it */
+    int engines;     /* of NVDEC, or the number of instances that the caller gave */
+    bool engines_given;
+    bool pending;               /* it is a still that fwr_decoders_complete() has yet to decode */
     int threads;                /* of each instance, in software */
     int64_t first, end;         /* job N has frame `first` + N, if that is before `end` */
     const AVFrame *first_frame; /* borrowed from the first instance until the pipeline starts */
@@ -54,12 +58,14 @@ static fwr_decode_context context_of(decode_stage *d) {
     return (fwr_decode_context){&d->source.log, &d->counts};
 }
 
-/* The first instance is open already, and has decoded a frame. */
+/* The first instance is open already, and has decoded a frame. Without a `pool`, the instance is
+ * only opened. */
 static fwr_status prepare_instance(decode_stage *d, int channel, const fwr_pool *pool) {
     fwr_decoder_instance *instance = &d->instances[channel];
     fwr_device *device = d->stage.device;
+    const bool opens = !instance->reader;
 
-    if (channel)
+    if (opens)
         FWR_TRY(fwr_decoder_instance_open(instance, &d->source, &d->counts,
                                           d->nvdec ? device : NULL, d->threads));
 
@@ -67,8 +73,10 @@ static fwr_status prepare_instance(decode_stage *d, int channel, const fwr_pool 
     instance->conform = d->conform;
     reader->hints.instance = channel;
     reader->hints.instances = d->stage.channels;
-    if (channel && d->nvdec && reader->ops->prime)
+    if (opens && d->nvdec && reader->ops->prime)
         FWR_TRY(reader->ops->prime(reader, d->first));
+    if (!pool)
+        return FWR_OK;
     FWR_TRY(fwr_gpu_stills_prepare(&instance->gpu_stills, &d->instances[0].gpu_stills, pool));
     return fwr_frame_copier_open(&instance->copier, context_of(d), device, pool);
 }
@@ -83,14 +91,13 @@ static void *run_prepare_task(void *argument) {
 }
 
 /* The instances open in parallel, since each takes as long as dozens of frames. */
-static fwr_status prepare(fwr_stage *stage, const fwr_stage_setup *setup) {
+static fwr_status prepare_instances(fwr_stage *stage, const fwr_pool *pool) {
     prepare_task tasks[FWR_MAX_DECODER_INSTANCES];
 
     for (int i = 0; i < stage->channels; i++) {
         prepare_task *task = &tasks[i];
 
-        *task =
-            (prepare_task){.decode = (decode_stage *)stage, .channel = i, .pool = setup->output};
+        *task = (prepare_task){.decode = (decode_stage *)stage, .channel = i, .pool = pool};
         if (!i || fwr_thread_start(&task->thread, "fwr-prepare", run_prepare_task, task) != FWR_OK)
             run_prepare_task(task);
     }
@@ -99,6 +106,30 @@ static fwr_status prepare(fwr_stage *stage, const fwr_stage_setup *setup) {
     for (int i = 0; i < stage->channels; i++)
         FWR_TRY(fwr_first_error_status(&tasks[i].error));
     return FWR_OK;
+}
+
+static fwr_status prepare(fwr_stage *stage, const fwr_stage_setup *setup) {
+    decode_stage *d = (decode_stage *)stage;
+    const fwr_log *outer = fwr_av_enter(d->source.log.sink);
+
+    /* Memory may have left no room for all that fwr_decoder_open_instances() opened. */
+    for (int i = stage->channels; i < FWR_MAX_DECODER_INSTANCES; i++)
+        fwr_decoder_instance_close(&d->instances[i]);
+    fwr_av_leave(outer);
+    return prepare_instances(stage, setup->output);
+}
+
+fwr_status fwr_decoder_open_instances(fwr_stage *stage) {
+    const decode_stage *d = (const decode_stage *)stage;
+    size_t available;
+
+    /* Which frames these take is not known yet. */
+    if (!d->nvdec || stage->channels < 2 || d->in_parts || stage->on_demand)
+        return FWR_OK;
+    FWR_TRY(stage->device->ops->free_memory(stage->device, &available));
+    if ((size_t)stage->channels * stage->device_bytes > available / EARLY_MEMORY_DIVISOR)
+        return FWR_OK;
+    return prepare_instances(stage, NULL);
 }
 
 static int channel_of(const fwr_stage *stage, int64_t job) {
@@ -200,8 +231,14 @@ static void destroy(fwr_stage *stage) {
     decode_stage *d = (decode_stage *)stage;
     const fwr_log *outer = fwr_av_enter(d->source.log.sink);
 
-    for (int i = 0; i < FWR_MAX_DECODER_INSTANCES; i++)
+    for (int i = 0; i < FWR_MAX_DECODER_INSTANCES; i++) {
+        fwr_video_decoder *decoder = &d->instances[i].decoder;
+
+        /* Closing NVDEC takes longer than opening it. Such a codec has no threads to end. */
+        if (decoder->hw_device && atomic_load(&stage->device->abandoned))
+            decoder->codec = NULL;
         fwr_decoder_instance_close(&d->instances[i]);
+    }
     fwr_source_close(&d->source);
     fwr_av_leave(outer);
     av_free(d);
@@ -217,7 +254,7 @@ static const fwr_stage_ops ops = {.prepare = prepare,
                                   .explain = explain,
                                   .destroy = destroy};
 
-static fwr_status describe_output(decode_stage *d, const fwr_decoder_params *params) {
+static fwr_status describe_output(decode_stage *d) {
     fwr_stage *stage = &d->stage;
     fwr_source *s = &d->source;
     const char *name = s->log.name;
@@ -240,13 +277,12 @@ static fwr_status describe_output(decode_stage *d, const fwr_decoder_params *par
     stage->video.cubemap_padding = s->video.cubemap_padding;
     stage->video.pose = s->video.pose;
     stage->video.stereo = s->video.stereo;
-    stage->video.source_info = &s->info;
     stage->video.field_order = fwr_field_order_of(s, d->first_frame);
 
     fwr_gpu_stills *stills = &d->instances[0].gpu_stills;
-    if (!params->software)
-        FWR_TRY(fwr_gpu_stills_open(stills, stage->device, s, &stage->video.format,
-                                    params->max_decoders > 0));
+    if (!d->software)
+        FWR_TRY(
+            fwr_gpu_stills_open(stills, stage->device, s, &stage->video.format, d->engines_given));
 
     d->nvdec = d->first_frame->format == AV_PIX_FMT_CUDA;
     stage->memory = d->nvdec || stills->decoder ? FWR_MEMORY_DEVICE : FWR_MEMORY_HOST;
@@ -258,14 +294,14 @@ static fwr_status describe_output(decode_stage *d, const fwr_decoder_params *par
     return FWR_OK;
 }
 
-static void plan_channels(decode_stage *d, int engines, bool engines_given) {
+static void plan_channels(decode_stage *d) {
     const fwr_source *s = &d->source;
     const fwr_instance_plan plan = fwr_plan_instances(
         &(fwr_instance_plan_params){.decoder = &d->instances[0].decoder,
                                     .nvdec = d->nvdec,
                                     .nvjpeg = d->instances[0].gpu_stills.decoder,
-                                    .engines = engines,
-                                    .engines_given = engines_given,
+                                    .engines = d->engines,
+                                    .engines_given = d->engines_given,
                                     .index = s->realtime.enabled ? NULL : s->timing.index,
                                     .output_frames = s->sync.reference ? s->timing.frame_count : -1,
                                     .frame_bytes = fwr_frame_bytes(&d->stage.video.format),
@@ -277,11 +313,110 @@ static void plan_channels(decode_stage *d, int engines, bool engines_given) {
     d->stage.allocated_bytes = d->nvdec ? plan.device_bytes : 0; /* the first instance is open */
 }
 
+static decode_stage *owner_of(fwr_frame_sync *sync) {
+    return (decode_stage *)((char *)sync - offsetof(decode_stage, source.sync));
+}
+
+/* After a reference come its secondaries. */
+static decode_stage *next_in_group(const decode_stage *d) {
+    const fwr_frame_sync *sync = &d->source.sync;
+    fwr_frame_sync *next = sync->reference ? sync->next : sync->secondaries;
+
+    return next ? owner_of(next) : NULL;
+}
+
+static int64_t nvdec_pixels(const decode_stage *d) {
+    return d->nvdec ? (int64_t)d->stage.video.format.width * d->stage.video.format.height : 0;
+}
+
+/* Inputs that run in step share the GPU's engines by their sizes. More instances would decode no
+ * faster, and the driver opens them one at a time. */
+static void share_engines(decode_stage *reference) {
+    int64_t total = 0;
+
+    for (const decode_stage *d = reference; d; d = next_in_group(d))
+        total += nvdec_pixels(d);
+    for (decode_stage *d = reference; d && total; d = next_in_group(d)) {
+        if (d->nvdec && !d->engines_given)
+            d->stage.channels =
+                (int)FWR_MIN(d->stage.channels, FWR_DIV_UP(d->engines * nvdec_pixels(d), total));
+    }
+}
+
+static fwr_status read_first(decode_stage *d) {
+    return fwr_decoder_instance_read_first(&d->instances[0], &d->first_frame);
+}
+
+/* Once the first frame is decoded. */
+static fwr_status complete(decode_stage *d) {
+    fwr_source *s = &d->source;
+
+    s->container.interrupt.callback = (fwr_interrupt_cb){0};
+    if (s->sync.reference)
+        fwr_frame_sync_join(&s->sync, s->container.live != NULL);
+    fwr_source_cut_tags(s);
+    FWR_TRY(describe_output(d));
+    plan_channels(d);
+    if (s->sync.reference)
+        share_engines(owner_of(s->sync.reference));
+    return FWR_OK;
+}
+
+typedef struct first_frame_task {
+    decode_stage *decode;
+    fwr_first_error error;
+} first_frame_task;
+
+static void run_first_frame_task(void *tasks, int index, int worker) {
+    first_frame_task *task = (first_frame_task *)tasks + index;
+    const fwr_log *outer = fwr_av_enter(task->decode->source.log.sink);
+    (void)worker;
+
+    fwr_first_error_keep(&task->error, read_first(task->decode));
+    fwr_av_leave(outer);
+}
+
+/* Not on the device's thread pool, whose work must not block on files. */
+static fwr_status run_first_frame_tasks(first_frame_task *tasks, int count) {
+    fwr_thread_pool *pool;
+
+    FWR_TRY(
+        fwr_thread_pool_create(FWR_MIN(count, tasks->decode->stage.device->info.threads), &pool));
+    fwr_parallel_for(pool, count, run_first_frame_task, tasks);
+    fwr_thread_pool_destroy(pool);
+
+    for (int i = 0; i < count; i++) {
+        FWR_TRY(fwr_first_error_status(&tasks[i].error));
+        FWR_TRY(complete(tasks[i].decode));
+    }
+    return FWR_OK;
+}
+
+fwr_status fwr_decoders_complete(fwr_stage *const *stages, int count) {
+    first_frame_task *tasks = av_calloc((size_t)count, sizeof *tasks);
+    int pending = 0;
+
+    if (!tasks)
+        return fwr_out_of_memory();
+    for (int i = 0; i < count; i++) {
+        decode_stage *d = (decode_stage *)stages[i];
+
+        if (d->pending)
+            tasks[pending++].decode = d;
+        d->pending = false;
+    }
+
+    const fwr_log *outer = fwr_av_enter(source_of(stages[0])->log.sink);
+    const fwr_status status = pending ? run_first_frame_tasks(tasks, pending) : FWR_OK;
+    fwr_av_leave(outer);
+    av_free(tasks);
+    return status;
+}
+
 static fwr_status open_input(decode_stage *d, const fwr_decoder_params *params,
-                             fwr_source *reference, const fwr_log *log) {
+                             fwr_stage *reference, bool defer, const fwr_log *log) {
     fwr_device *device = d->stage.device;
     fwr_source *s = &d->source;
-    int engines = 1;
 
     FWR_TRY(fwr_source_open(s, params, log));
     if (params->in_parts && !s->container.seekable)
@@ -294,26 +429,30 @@ static fwr_status open_input(decode_stage *d, const fwr_decoder_params *params,
     const bool try_nvdec =
         fwr_device_is_cuda(device) && !params->software && !stills && codec != AV_CODEC_ID_RAWVIDEO;
     if (try_nvdec && fwr_nvdec_supports(codec) && !params->live)
-        engines = params->max_decoders ? params->max_decoders : fwr_nvdec_engines(device, codec);
+        d->engines = params->max_decoders ? params->max_decoders : fwr_nvdec_engines(device, codec);
+    if (stills)
+        d->engines = params->max_decoders;
     d->threads = stills == 1 ? 1 : FWR_MIN(device->info.threads, MAX_THREADS);
 
     const bool seeks =
-        params->on_demand || params->in_parts || s->timing.from != INT64_MIN || engines > 1;
-    FWR_TRY(reference ? fwr_source_index_secondary(s, reference) : fwr_source_index(s, seeks));
+        params->on_demand || params->in_parts || s->timing.from != INT64_MIN || d->engines > 1;
+    d->pending = defer && fwr_source_is_still(s) && !params->live && params->start == 0 &&
+                 params->offset == 0;
+    if (reference && !d->pending)
+        FWR_TRY(fwr_decoders_complete(&reference, 1));
+    FWR_TRY(reference ? fwr_source_index_secondary(s, source_of(reference))
+                      : fwr_source_index(s, seeks));
     FWR_TRY(fwr_decoder_instance_open(&d->instances[0], s, &d->counts, try_nvdec ? device : NULL,
                                       d->threads));
-    FWR_TRY(fwr_decoder_instance_read_first(&d->instances[0], &d->first_frame));
-    if (reference)
-        fwr_frame_sync_join(&s->sync, s->container.live != NULL);
-    fwr_source_cut_tags(s);
-    FWR_TRY(describe_output(d, params));
-    plan_channels(d, stills ? params->max_decoders : engines, params->max_decoders > 0);
-    return FWR_OK;
+    if (d->pending)
+        return FWR_OK;
+    FWR_TRY(read_first(d));
+    return complete(d);
 }
 
-fwr_status fwr_decoder_create(fwr_device *device, const fwr_decoder_params *given,
-                              fwr_stage *reference, const fwr_log *log,
-                              fwr_interrupt_cb interrupt_cb, fwr_stage **stage) {
+static fwr_status create(fwr_device *device, const fwr_decoder_params *given, fwr_stage *reference,
+                         bool defer, const fwr_log *log, fwr_interrupt_cb interrupt_cb,
+                         fwr_stage **stage) {
     fwr_decoder_params params = *given;
 
     if (reference) {
@@ -330,6 +469,10 @@ fwr_status fwr_decoder_create(fwr_device *device, const fwr_decoder_params *give
                            .channels = 1,
                            .live = params.live,
                            .on_demand = params.on_demand};
+    d->stage.video.source_info = &d->source.info;
+    d->engines = 1;
+    d->engines_given = params.max_decoders > 0;
+    d->software = params.software;
     d->in_parts = params.in_parts;
     d->rate_given = params.frame_rate.num != 0;
     d->start = params.start;
@@ -337,20 +480,27 @@ fwr_status fwr_decoder_create(fwr_device *device, const fwr_decoder_params *give
     d->source.container.interrupt.callback = interrupt_cb;
 
     const fwr_log *outer = fwr_av_enter(log);
-    const fwr_status status = open_input(d, &params, reference ? source_of(reference) : NULL, log);
+    const fwr_status status = open_input(d, &params, reference, defer, log);
     fwr_av_leave(outer);
 
     if (status != FWR_OK) {
         destroy(&d->stage);
         return status;
     }
-    d->source.container.interrupt.callback = (fwr_interrupt_cb){0};
     *stage = &d->stage;
     return FWR_OK;
 }
 
-static decode_stage *owner_of(fwr_frame_sync *sync) {
-    return (decode_stage *)((char *)sync - offsetof(decode_stage, source.sync));
+fwr_status fwr_decoder_create(fwr_device *device, const fwr_decoder_params *params,
+                              fwr_stage *reference, const fwr_log *log,
+                              fwr_interrupt_cb interrupt_cb, fwr_stage **stage) {
+    return create(device, params, reference, false, log, interrupt_cb, stage);
+}
+
+fwr_status fwr_decoder_create_deferred(fwr_device *device, const fwr_decoder_params *params,
+                                       fwr_stage *reference, const fwr_log *log,
+                                       fwr_interrupt_cb interrupt_cb, fwr_stage **stage) {
+    return create(device, params, reference, true, log, interrupt_cb, stage);
 }
 
 fwr_stage *fwr_decoder_reference(fwr_stage *stage) {

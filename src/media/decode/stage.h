@@ -15,6 +15,19 @@ fwr_status fwr_decoder_create(fwr_device *device, const fwr_decoder_params *para
                               fwr_stage *reference, const fwr_log *log,
                               fwr_interrupt_cb interrupt_cb, fwr_stage **stage);
 
+/* The same, but a single still is left undecoded, so that several can be decoded at once. Until
+ * fwr_decoders_complete(), such a stage can only be followed or destroyed. */
+fwr_status fwr_decoder_create_deferred(fwr_device *device, const fwr_decoder_params *params,
+                                       fwr_stage *reference, const fwr_log *log,
+                                       fwr_interrupt_cb interrupt_cb, fwr_stage **stage);
+
+/* Takes one or more decode stages, a reference before those that follow it. They may repeat. */
+fwr_status fwr_decoders_complete(fwr_stage *const *stages, int count);
+
+/* Before the start, in a pipeline with no memory cap: opens the NVDEC instances that starting
+ * would, if memory is plentiful. For a builder that would otherwise wait. */
+fwr_status fwr_decoder_open_instances(fwr_stage *stage);
+
 /* NULL unless it is a decode stage. With fwr_graph_stage(), this finds every input of a pipeline.
  * The functions below take only decode stages. */
 fwr_source_info *fwr_stage_source_info(const fwr_stage *stage);

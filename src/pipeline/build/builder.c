@@ -79,6 +79,10 @@ const fwr_log *fwr_graph_log(const fwr_pipeline *p) {
     return &p->params.log;
 }
 
+bool fwr_graph_has_memory_cap(const fwr_pipeline *p) {
+    return p->params.memory != 0;
+}
+
 fwr_port *fwr_graph_port(const fwr_pipeline *p, int index) {
     return index < p->port_count ? p->ports[index] : NULL;
 }

@@ -21,6 +21,7 @@ bool fwr_graph_interrupted(fwr_pipeline *pipeline);
 
 /* Valid as long as the pipeline. */
 const fwr_log *fwr_graph_log(const fwr_pipeline *pipeline);
+bool fwr_graph_has_memory_cap(const fwr_pipeline *pipeline);
 
 /* The `index`th port that was added, and its stage; NULL past the last. */
 fwr_port *fwr_graph_port(const fwr_pipeline *pipeline, int index);
