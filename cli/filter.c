@@ -331,6 +331,17 @@ exit_status filter_read(filter *f, const char *description, invocation *inv) {
     return f->kind->read(f, label, inv);
 }
 
+void filter_add_to_workload(const filter *f, fwr_workload *workload) {
+    const picture_size size = f->camera.handle ? f->panorama.size : f->size;
+
+    workload->filters++;
+    workload->needs_cuda |= f->kind->add == add_kernel;
+    if (size.width || size.height) {
+        workload->width = size.width;
+        workload->height = size.height;
+    }
+}
+
 exit_status filter_add(filter *f, invocation *inv, fwr_port **port) {
     return f->kind->add(f, inv, port);
 }

@@ -30,6 +30,9 @@ void filter_print_help(void);
 /* `description` must last as long as the filter. */
 exit_status filter_read(filter *f, const char *description, invocation *inv);
 
+/* Counts the filter, and notes the size that it gives. */
+void filter_add_to_workload(const filter *f, fwr_workload *workload);
+
 /* Replaces `*port` with the filter's. */
 exit_status filter_add(filter *f, invocation *inv, fwr_port **port);
 

@@ -103,11 +103,17 @@ fwr_decoder_params input_decoder_params(const invocation *inv) {
                                .max_delay = max_delay);
 }
 
-exit_status input_add_decoder(const invocation *inv, bool steady, fwr_port **port) {
+fwr_decoder_params input_first_decoder_params(const invocation *inv) {
     fwr_decoder_params params = input_decoder_params(inv);
 
     params.url = inv->input_settings.inputs.names.items[0];
     params.then = inv->input_settings.inputs.then[0].items;
+    return params;
+}
+
+exit_status input_add_decoder(const invocation *inv, bool steady, fwr_port **port) {
+    fwr_decoder_params params = input_first_decoder_params(inv);
+
     params.steady = steady;
     *port = fwr_add_decoder(inv->pipeline, &params);
     TRY(invocation_check_port(inv, *port));

@@ -30,6 +30,9 @@ exit_status input_will_read(struct invocation *inv, int index, const char *name)
 /* What the options say of every input's decoder. */
 fwr_decoder_params input_decoder_params(const struct invocation *inv);
 
+/* The same, with the files of the first input. */
+fwr_decoder_params input_first_decoder_params(const struct invocation *inv);
+
 /* Adds the decoder of a job with one input. `steady` is as in fwr_decoder_params. */
 exit_status input_add_decoder(const struct invocation *inv, bool steady, fwr_port **port);
 

@@ -1,6 +1,7 @@
 /* Opens an invocation's pipeline, runs it, and writes its reports. */
 #include "invocation.h"
 
+#include "base/os/process.h"
 #include "base/os/signals.h"
 #include "files.h"
 #include "progress.h"
@@ -84,14 +85,24 @@ static exit_status check_reports(const invocation *inv) {
     return files_check_writable(inv->trace, &params);
 }
 
-exit_status invocation_open(invocation *inv) {
+exit_status invocation_check_targets(const invocation *inv) {
     TRY(output_check_targets(inv));
-    TRY(check_reports(inv));
+    return check_reports(inv);
+}
+
+exit_status invocation_open(invocation *inv, fwr_workload workload) {
+    encoder_list encoders;
+    const picture_size size =
+        output_largest_size(&inv->encoding, (picture_size){workload.width, workload.height});
+
+    workload.encoders = output_list_encoders(&inv->encoding, &encoders);
+    workload.width = size.width;
+    workload.height = size.height;
 
     const fwr_status status =
-        fwr_device_open(fwr_device_params(.kind = inv->choice.kind, .index = inv->choice.index,
-                                          .copy_engines = inv->copy_engines, .log = inv->log),
-                        &inv->device);
+        fwr_device_open_for(fwr_device_params(.kind = inv->choice.kind, .index = inv->choice.index,
+                                              .copy_engines = inv->copy_engines, .log = inv->log),
+                            &workload, &inv->device);
     if (status != FWR_OK)
         return report_failure("%s; 'frameweir info' lists the devices, and --device cpu needs no "
                               "GPU",
@@ -176,6 +187,8 @@ exit_status invocation_run(invocation *inv, fwr_port *source) {
 void invocation_close(invocation *inv) {
     fwr_file_discard(inv->stats_file);
     fwr_file_discard(inv->trace_file);
+    if (!fwr_process_is_inspected())
+        fwr_device_abandon(inv->device);
     fwr_pipeline_destroy(inv->pipeline);
     fwr_device_close(inv->device);
     input_free(&inv->input_settings);

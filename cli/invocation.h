@@ -5,8 +5,9 @@
 #include "input.h"
 #include "output.h"
 
-/* Starts zeroed. A verb reads its options into it, calls invocation_open(), adds its inputs and
- * stages, and calls invocation_run(); and invocation_close() in any case. */
+/* Starts zeroed. A verb reads its options into it, checks them and its targets, calls
+ * invocation_open(), adds its inputs and stages, and calls invocation_run(); and invocation_close()
+ * in any case. */
 typedef struct invocation {
     const char *output, *stats, *trace;
     input_settings input_settings;
@@ -36,8 +37,11 @@ exit_status invocation_check_options(invocation *inv);
  * last as long as the invocation. */
 exit_status invocation_will_read(invocation *inv, const char *path);
 
-/* Checks the files to be written, opens the device and makes an empty pipeline. */
-exit_status invocation_open(invocation *inv);
+/* Fails if a file could not be written, or would replace what it must not. */
+exit_status invocation_check_targets(const invocation *inv);
+
+/* Opens the device that suits `workload` and the outputs, and makes an empty pipeline. */
+exit_status invocation_open(invocation *inv, fwr_workload workload);
 
 /* Fails, with the pipeline's message, if a stage could not be added. */
 exit_status invocation_check_port(const invocation *inv, const fwr_port *port);

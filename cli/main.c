@@ -76,9 +76,13 @@ int main(int count, char **words) {
     fwr_process_init();
     report_set_words(words);
 
-    const exit_status status = dispatch(count > 0 ? words + 1 : words);
+    exit_status status = dispatch(count > 0 ? words + 1 : words);
     if ((fflush(stdout) != 0 || ferror(stdout)) && status == EXIT_DONE)
-        return report_failure("cannot write to standard output: %s",
-                              fwr_os_error_text(fwr_os_last_error()));
+        status = report_failure("cannot write to standard output: %s",
+                                fwr_os_error_text(fwr_os_last_error()));
+
+    /* The driver's exit handlers would free what fwr_device_abandon() has left. */
+    if (!fwr_process_is_inspected())
+        fwr_process_exit_now((int)status);
     return (int)status;
 }

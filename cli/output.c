@@ -131,6 +131,33 @@ exit_status output_check_targets(const invocation *inv) {
     return EXIT_DONE;
 }
 
+const fwr_encoder_params *const *output_list_encoders(const output_settings *e,
+                                                      encoder_list *list) {
+    for (int i = 0; i < e->count; i++) {
+        const output_spec *o = &e->outputs[i];
+
+        list->params[i] = *fwr_encoder_params(.url = o->url, .format = o->format, .codec = o->codec,
+                                              .options = o->codec_options.items);
+        list->items[i] = &list->params[i];
+    }
+    list->items[e->count] = NULL;
+    return list->items;
+}
+
+picture_size output_largest_size(const output_settings *e, picture_size source) {
+    picture_size largest = {0};
+
+    for (const output_spec *o = e->outputs; o < e->outputs + e->count; o++) {
+        const picture_size size = o->size.width ? o->size : source;
+
+        if (!size.width || !size.height)
+            return size;
+        if ((int64_t)size.width * size.height > (int64_t)largest.width * largest.height)
+            largest = size;
+    }
+    return largest;
+}
+
 /* A file queues up to a second of frames: latency does it no harm, and the frames that arrived
  * while a live input was probed come in a burst. */
 static exit_status set_drop(invocation *inv, const output_spec *o) {

@@ -49,6 +49,19 @@ exit_status output_check_distinct(const struct invocation *inv, const char *labe
 /* Fails if an output could not be written, or would replace what it must not. */
 exit_status output_check_targets(const struct invocation *inv);
 
+/* Storage for output_list_encoders(). */
+typedef struct encoder_list {
+    fwr_encoder_params params[MAX_OUTPUTS];
+    const fwr_encoder_params *items[MAX_OUTPUTS + 1];
+} encoder_list;
+
+/* The file and the codec of each output, ending with NULL. */
+const fwr_encoder_params *const *output_list_encoders(const output_settings *e, encoder_list *list);
+
+/* The largest picture that an output encodes, if those with no size of their own get `source`.
+ * Zero stands for the input's size. */
+picture_size output_largest_size(const output_settings *e, picture_size source);
+
 /* Adds what writes `source` to each of the outputs. */
 exit_status output_add(struct invocation *inv, fwr_port *source);
 

@@ -52,16 +52,9 @@ exit_status panorama_add(const panorama *p, fwr_camera *handle, const invocation
                           .exposure = p->exposure, .yaw = p->yaw, .pitch = p->pitch,
                           .roll = p->roll, .projection = p->projection, .fov = p->view_fov,
                           .interpolation = p->interpolation);
-    fwr_encoder_params codecs[MAX_OUTPUTS];
-    const fwr_encoder_params *encoders[MAX_OUTPUTS + 1] = {0};
+    encoder_list list;
+    const fwr_encoder_params *const *encoders = output_list_encoders(&inv->encoding, &list);
 
-    for (int i = 0; i < inv->encoding.count; i++) {
-        const output_spec *o = &inv->encoding.outputs[i];
-
-        codecs[i] = *fwr_encoder_params(.url = o->url, .format = o->format, .codec = o->codec,
-                                        .options = o->codec_options.items);
-        encoders[i] = &codecs[i];
-    }
     *port = fwr_add_camera(inv->pipeline, handle,
                            fwr_camera_stitch_params(.stitch = stitch, .encoders = encoders,
                                                     .source = *port, .align = p->align));

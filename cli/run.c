@@ -64,6 +64,15 @@ static exit_status add_filters(run_state *r, fwr_port **port) {
     return invocation_check_port(&r->invocation, *port);
 }
 
+static exit_status open_device(run_state *r) {
+    const fwr_decoder_params decoder = input_first_decoder_params(&r->invocation);
+    fwr_workload *workload = fwr_workload(.decoder = &decoder);
+
+    for (int i = 0; i < r->descriptions.count; i++)
+        filter_add_to_workload(&r->filters[i], workload);
+    return invocation_open(&r->invocation, *workload);
+}
+
 static exit_status run(run_state *r) {
     const word_list *inputs = &r->invocation.input_settings.inputs.names;
     const int count = r->descriptions.count;
@@ -84,8 +93,9 @@ static exit_status run(run_state *r) {
     for (int i = 0; i < count; i++)
         TRY(filter_read(&r->filters[i], r->descriptions.items[i], &r->invocation));
     TRY(input_will_read(&r->invocation, 0, inputs->items[0]));
+    TRY(invocation_check_targets(&r->invocation));
 
-    TRY(invocation_open(&r->invocation));
+    TRY(open_device(r));
     TRY(input_add_decoder(&r->invocation, r->invocation.live && has_stitch_filter(r), &port));
     TRY(add_filters(r, &port));
     return invocation_run(&r->invocation, port);

@@ -38,8 +38,13 @@ static exit_status stitch(stitch_state *s) {
     TRY(camera_check_options(&s->camera));
     TRY(invocation_check_options(inv));
     TRY(camera_open(&s->camera, inv));
+    TRY(invocation_check_targets(inv));
 
-    TRY(invocation_open(inv));
+    if (s->panorama.align == FWR_ALIGN_AUTO)
+        fwr_camera_start_align(s->camera.handle);
+    TRY(invocation_open(inv,
+                        *fwr_workload(.camera = s->camera.handle, .width = s->panorama.size.width,
+                                      .height = s->panorama.size.height)));
     TRY(panorama_add(&s->panorama, s->camera.handle, inv, &stitched));
 
     const fwr_camera_info info = camera_info(&s->camera);

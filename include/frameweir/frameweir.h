@@ -21,5 +21,6 @@
 #include <frameweir/stitch.h>
 #include <frameweir/surface.h>
 #include <frameweir/timeline.h>
+#include <frameweir/workload.h>
 
 #endif

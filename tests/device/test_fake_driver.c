@@ -243,8 +243,9 @@ static void each_violation_fails_its_program(void **state) {
 static test_result run_on_driver(int version, const char *device_name) {
     const char *clip = test_write_text("grey.y4m", "YUV4MPEG2 W2 H2 F30:1 Cmono\nFRAME\nabcd");
 
-    return test_run("FAKE_CUDA_VERSION=%d '%s' run '%s' --device %s --filter flip -o - >/dev/null",
-                    version, test_built("frameweir"), clip, device_name);
+    return test_run(
+        "cat '%s' | FAKE_CUDA_VERSION=%d '%s' run - --device %s --filter flip -o - >/dev/null",
+        clip, version, test_built("frameweir"), device_name);
 }
 
 static void driver_older_than_the_toolkit_is_refused_and_auto_takes_the_cpu(void **state) {

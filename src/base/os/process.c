@@ -47,6 +47,25 @@ fwr_os_error fwr_process_exec(const char *const *argv) {
     return fwr_os_last_error();
 }
 
+/* Valgrind, heaptrack and NVIDIA's tools all enter a program through one of these variables. */
+bool fwr_process_is_inspected(void) {
+#ifdef FWR_INSTRUMENTED
+    return true;
+#else
+    static const char *const variables[] = {"FRAMEWEIR_FREE_AT_EXIT", "LD_PRELOAD",
+                                            "CUDA_INJECTION64_PATH",
+                                            "NV_SANITIZER_INJECTION_PORT_BASE", NULL};
+
+    for (const char *const *name = variables; *name; name++) {
+        const char *value = getenv(*name);
+
+        if (value && *value)
+            return true;
+    }
+    return false;
+#endif
+}
+
 void fwr_process_exit_now(int status) {
     _exit(status);
 }

@@ -25,6 +25,10 @@ char *fwr_process_executable(void);
  * `argv` ends with NULL. Returns only on failure. */
 fwr_os_error fwr_process_exec(const char *const *argv);
 
+/* Whether a leak checker or a profiler may be watching, so that the process should free all that it
+ * has and run its exit handlers. */
+bool fwr_process_is_inspected(void);
+
 /* Ends the process without running exit handlers, which could wait for a blocked thread. */
 _Noreturn void fwr_process_exit_now(int status);
 
