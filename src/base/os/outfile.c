@@ -157,7 +157,7 @@ static fwr_status claim_regular_file(fwr_outfile *file, bool found, bool overwri
         return already_exists(file->name);
     if (info.st_size > 0 && info.st_nlink > 0 && !file->in_place)
         return begin_replacement(file, &info);
-    if (!found)
+    if (!found && info.st_size == 0)
         file->created = realpath(file->name, NULL);
     return FWR_OK;
 }
@@ -239,7 +239,10 @@ static fwr_status prepare_first_write(fwr_outfile *file) {
         FWR_TRY(check_wait(file, since));
         fwr_sleep(FWR_MS(POLL_INTERVAL_MS));
     }
-    if (file->seekable && ftruncate(file->fd, 0) != 0)
+
+    /* ext4 takes even an empty file that is truncated for a replacement, and writes it to the disk
+     * when it is closed. A sequence of stills would then go at the disk's pace. */
+    if (file->seekable && !file->created && ftruncate(file->fd, 0) != 0)
         return cannot_write(file->name, errno);
 
     /* With the default of 64 kB, reader and writer switch hundreds of times for one frame. */
