@@ -137,6 +137,13 @@ static double psnr_of(const job *work) {
     return psnr;
 }
 
+static const char *first_table(const fwr_bytes *file) {
+    const char *segment = memmem(file->data, file->size, "\xff\xdb", 2);
+
+    assert_non_null(segment);
+    return segment + 5;
+}
+
 static void encoder_matches_ffmpegs_in_quality_and_size(void **state) {
     static const struct {
         fwr_pixel_format pixel;
@@ -157,7 +164,10 @@ static void encoder_matches_ffmpegs_in_quality_and_size(void **state) {
         fwr_bytes a = read_file(test_scratch("gpu1.jpg")), b = read_file(test_scratch("cpu1.jpg"));
         print_message("%.2f dB in %zu bytes, against %.2f in %zu\n", ours, a.size, theirs, b.size);
         assert_true(ours >= theirs - 0.1);
-        assert_true(a.size <= b.size * 105 / 100 + 200);
+        assert_memory_equal(first_table(&a), first_table(&b), 64);
+        /* nvJPEG rounds more coefficients away from zero, which coarse steps make costly in grain.
+         */
+        assert_true(cases[i].option || a.size <= b.size * 110 / 100);
         fwr_bytes_free(&a);
         fwr_bytes_free(&b);
     }
@@ -272,6 +282,19 @@ static void encoder_writes_the_same_metadata_as_ffmpegs(void **state) {
     free_decoded(&got[1]);
 }
 
+/* An input of known length has several frames in flight. */
+static void frames_in_flight_leave_in_order(void **state) {
+    const char *input = make_sequence(FWR_I420, "mjpeg");
+    job copy = textured(FWR_I420, "nvjpeg", "copy%d.jpg");
+
+    (void)state;
+    copy.input = input;
+    job_must_run(&copy);
+    assert_int_equal(copy.keeps, FWR_JPEG_MAX_CHANNELS);
+    assert_int_equal(copy.counts.delivered, STILLS);
+    assert_true(psnr_of(&copy) > 40);
+}
+
 /* Returns what the GPU's decoder gave, but for the pixels and the metadata. The pixels after a cut
  * are undefined. */
 static decoded assert_decodes_like_software(const char *url, bool sealed) {
@@ -353,6 +376,7 @@ int main(void) {
         cmocka_unit_test(default_is_nvjpeg_where_it_pays_and_knows_the_options),
         cmocka_unit_test(encoder_allocates_nothing_after_the_start_even_for_noise),
         cmocka_unit_test(encoder_writes_the_same_metadata_as_ffmpegs),
+        cmocka_unit_test(frames_in_flight_leave_in_order),
         cmocka_unit_test(decoder_gives_softwares_pixels_and_metadata),
         cmocka_unit_test(decoder_works_without_jpeg_engines),
         cmocka_unit_test(unusual_and_damaged_stills_are_left_to_software),

@@ -18,19 +18,20 @@ void fwr_jpeg_encoder_destroy(fwr_jpeg_encoder *encoder) {
     (void)encoder;
 }
 
-fwr_status fwr_jpeg_encoder_prepare(fwr_jpeg_encoder *encoder) {
-    (void)encoder;
+fwr_status fwr_jpeg_encoder_prepare(fwr_jpeg_encoder *encoder, int channels) {
+    (void)encoder, (void)channels;
     return absent();
 }
 
-fwr_status fwr_jpeg_encode(fwr_jpeg_encoder *encoder, const fwr_image *image, size_t *size) {
-    (void)encoder, (void)image;
+fwr_status fwr_jpeg_encode(fwr_jpeg_encoder *encoder, int channel, const fwr_image *image,
+                           size_t *size) {
+    (void)encoder, (void)channel, (void)image;
     *size = 0;
     return absent();
 }
 
-fwr_status fwr_jpeg_retrieve(fwr_jpeg_encoder *encoder, uint8_t *file, size_t size) {
-    (void)encoder, (void)file, (void)size;
+fwr_status fwr_jpeg_retrieve(fwr_jpeg_encoder *encoder, int channel, uint8_t *file, size_t size) {
+    (void)encoder, (void)channel, (void)file, (void)size;
     return absent();
 }
 

@@ -9,19 +9,24 @@
 #include <stdlib.h>
 
 enum {
-    MAX_SIDE = 65500,
     DC_QUANTISER = 8,
     UNIT_QSCALE = 8,
 };
 
+typedef struct channel_state {
+    fwr_stream *stream;
+    fwr_fence *fence;
+    nvjpegEncoderState_t state;
+    nvjpegEncoderParams_t params;
+} channel_state;
+
 struct fwr_jpeg_encoder {
     fwr_device *device;
     fwr_format format;
-    fwr_stream *stream;
-    fwr_fence *fence;
+    fwr_bytes table_file;
     nvjpegHandle_t handle;
-    nvjpegEncoderState_t state;
-    nvjpegEncoderParams_t params;
+    nvjpegJpegStream_t table;
+    channel_state channels[FWR_JPEG_MAX_CHANNELS];
 };
 
 /* The default intra matrix of MPEG-2 (H.262, 6.3.11), in zigzag order. */
@@ -53,63 +58,46 @@ static void make_file_with_table(int qscale, fwr_bytes *file) {
     fwr_bytes_add(file, tail, sizeof tail - 1);
 }
 
-static cudaStream_t stream_of(const fwr_jpeg_encoder *e) {
-    return (cudaStream_t)e->stream;
-}
-
 static nvjpegChromaSubsampling_t subsampling_of(const fwr_jpeg_encoder *e) {
     return e->format.pixel == FWR_I420   ? NVJPEG_CSS_420
            : e->format.pixel == FWR_I422 ? NVJPEG_CSS_422
                                          : NVJPEG_CSS_444;
 }
 
-static fwr_status wait_for_stream(const fwr_jpeg_encoder *e) {
-    FWR_TRY(e->device->ops->fence_record(e->device, e->fence, e->stream));
-    return e->device->ops->fence_wait(e->device, e->fence);
+static fwr_status wait_for_stream(fwr_device *device, const channel_state *c) {
+    FWR_TRY(device->ops->fence_record(device, c->fence, c->stream));
+    return device->ops->fence_wait(device, c->fence);
 }
 
-static fwr_status set_quantisation(fwr_jpeg_encoder *e, int qscale) {
-    fwr_bytes file = {0};
-    nvjpegJpegStream_t parsed = NULL;
-
-    make_file_with_table(qscale, &file);
-
-    fwr_status status = fwr_bytes_status(&file);
-    if (status == FWR_OK)
-        status = FWR_NVJPEG(JpegStreamCreate, e->handle, &parsed);
-    if (status == FWR_OK)
-        status = FWR_NVJPEG(JpegStreamParse, e->handle, (const uint8_t *)file.data, file.size, 0, 0,
-                            parsed);
-    if (status == FWR_OK)
-        status = FWR_NVJPEG(EncoderParamsCopyQuantizationTables, e->params, parsed, stream_of(e));
-    if (status == FWR_OK)
-        status = wait_for_stream(e);
-    if (parsed)
-        fwr_nvjpeg.JpegStreamDestroy(parsed);
-    fwr_bytes_free(&file);
-    return status;
-}
-
-static fwr_status set_up(fwr_jpeg_encoder *e, int qscale) {
+static fwr_status open_channel(const fwr_jpeg_encoder *e, channel_state *c) {
     fwr_device *device = e->device;
 
-    FWR_TRY(fwr_nvjpeg_open(device, NVJPEG_BACKEND_DEFAULT, &e->handle));
-    FWR_TRY(device->ops->stream_create(device, false, &e->stream));
-    FWR_TRY(device->ops->fence_create(device, FWR_FENCE_POLLED, &e->fence));
-    FWR_TRY(FWR_NVJPEG(EncoderStateCreate, e->handle, &e->state, stream_of(e)));
-    FWR_TRY(FWR_NVJPEG(EncoderParamsCreate, e->handle, &e->params, stream_of(e)));
-    FWR_TRY(
-        FWR_NVJPEG(EncoderParamsSetSamplingFactors, e->params, subsampling_of(e), stream_of(e)));
-    FWR_TRY(FWR_NVJPEG(EncoderParamsSetOptimizedHuffman, e->params, 1, stream_of(e)));
-    return set_quantisation(e, qscale);
+    FWR_TRY(device->ops->stream_create(device, false, &c->stream));
+    FWR_TRY(device->ops->fence_create(device, FWR_FENCE_POLLED, &c->fence));
+
+    cudaStream_t stream = (cudaStream_t)c->stream;
+    FWR_TRY(FWR_NVJPEG(EncoderStateCreate, e->handle, &c->state, stream));
+    FWR_TRY(FWR_NVJPEG(EncoderParamsCreate, e->handle, &c->params, stream));
+    FWR_TRY(FWR_NVJPEG(EncoderParamsSetSamplingFactors, c->params, subsampling_of(e), stream));
+    FWR_TRY(FWR_NVJPEG(EncoderParamsSetOptimizedHuffman, c->params, 1, stream));
+    return FWR_NVJPEG(EncoderParamsCopyQuantizationTables, c->params, e->table, stream);
+}
+
+/* The first channel is opened here, while another encoder can still be chosen. */
+static fwr_status set_up(fwr_jpeg_encoder *e, int qscale) {
+    make_file_with_table(qscale, &e->table_file);
+    FWR_TRY(fwr_bytes_status(&e->table_file));
+    FWR_TRY(fwr_nvjpeg_open(e->device, NVJPEG_BACKEND_DEFAULT, &e->handle));
+    FWR_TRY(FWR_NVJPEG(JpegStreamCreate, e->handle, &e->table));
+    FWR_TRY(FWR_NVJPEG(JpegStreamParse, e->handle, (const uint8_t *)e->table_file.data,
+                       e->table_file.size, 0, 0, e->table));
+    return open_channel(e, &e->channels[0]);
 }
 
 fwr_status fwr_jpeg_encoder_create(fwr_device *device, const fwr_format *format, int qscale,
                                    fwr_jpeg_encoder **encoder) {
-    if (format->width > MAX_SIDE || format->height > MAX_SIDE)
-        return fwr_fail(FWR_ERR_UNSUPPORTED, "a JPEG has at most %d pixels a side", MAX_SIDE);
-
     fwr_jpeg_encoder *e = *encoder = calloc(1, sizeof *e);
+
     if (!e)
         return fwr_out_of_memory();
     e->device = device;
@@ -128,48 +116,42 @@ void fwr_jpeg_encoder_destroy(fwr_jpeg_encoder *e) {
     fwr_device *device = e->device;
     const bool entered = device->ops->enter(device);
 
-    if (e->params)
-        fwr_nvjpeg.EncoderParamsDestroy(e->params);
-    if (e->state)
-        fwr_nvjpeg.EncoderStateDestroy(e->state);
+    for (channel_state *c = e->channels; c < e->channels + FWR_JPEG_MAX_CHANNELS; c++) {
+        if (c->params)
+            fwr_nvjpeg.EncoderParamsDestroy(c->params);
+        if (c->state)
+            fwr_nvjpeg.EncoderStateDestroy(c->state);
+        if (c->fence)
+            device->ops->fence_destroy(device, c->fence);
+        if (c->stream)
+            device->ops->stream_destroy(device, c->stream);
+    }
+    if (e->table)
+        fwr_nvjpeg.JpegStreamDestroy(e->table);
     if (e->handle)
         fwr_nvjpeg.Destroy(e->handle);
-    if (e->fence)
-        device->ops->fence_destroy(device, e->fence);
-    if (e->stream)
-        device->ops->stream_destroy(device, e->stream);
     device->ops->leave(entered);
+    fwr_bytes_free(&e->table_file);
     free(e);
 }
 
 /* The image is the caller's again on return, so it waits even after a failure. */
-static fwr_status encode(fwr_jpeg_encoder *e, const fwr_image *image, size_t *size) {
+static fwr_status encode(const fwr_jpeg_encoder *e, const channel_state *c, const fwr_image *image,
+                         size_t *size) {
     const nvjpegImage_t planes = fwr_nvjpeg_image(image, &e->format);
+    cudaStream_t stream = (cudaStream_t)c->stream;
     const fwr_status status =
-        FWR_NVJPEG(EncodeYUV, e->handle, e->state, e->params, &planes, subsampling_of(e),
-                   e->format.width, e->format.height, stream_of(e));
+        FWR_NVJPEG(EncodeYUV, e->handle, c->state, c->params, &planes, subsampling_of(e),
+                   e->format.width, e->format.height, stream);
 
-    FWR_TRY(wait_for_stream(e));
+    FWR_TRY(wait_for_stream(e->device, c));
     FWR_TRY(status);
-    return FWR_NVJPEG(EncodeRetrieveBitstream, e->handle, e->state, NULL, size, stream_of(e));
+    return FWR_NVJPEG(EncodeRetrieveBitstream, e->handle, c->state, NULL, size, stream);
 }
 
-fwr_status fwr_jpeg_encode(fwr_jpeg_encoder *e, const fwr_image *image, size_t *size) {
-    const bool entered = e->device->ops->enter(e->device);
-    const fwr_status status = encode(e, image, size);
-
-    e->device->ops->leave(entered);
-    return status;
-}
-
-/* nvJPEG enlarges a buffer whenever a file is its largest yet. Black and white noise gives a larger
- * one than any picture. */
-fwr_status fwr_jpeg_encoder_prepare(fwr_jpeg_encoder *e) {
-    const size_t stride = FWR_ROUND_UP((size_t)e->format.width, FWR_ROW_ALIGN);
-    const size_t bytes = stride * (size_t)e->format.height;
+/* One plane of black and white noise in GPU memory, which the caller frees even after a failure. */
+static fwr_status upload_noise(fwr_device *device, size_t bytes, void **plane) {
     uint64_t *noise = malloc(bytes), random = 1;
-    void *plane = NULL;
-    size_t size;
 
     if (!noise)
         return fwr_out_of_memory();
@@ -180,23 +162,49 @@ fwr_status fwr_jpeg_encoder_prepare(fwr_jpeg_encoder *e) {
         noise[i] = (random & 0x0101010101010101) * UINT8_MAX;
     }
 
-    fwr_status status = fwr_device_upload(e->device, noise, bytes, &plane);
-    const fwr_image image = {.data = {plane, plane, plane},
-                             .stride = {(ptrdiff_t)stride, (ptrdiff_t)stride, (ptrdiff_t)stride}};
+    const fwr_status status = fwr_device_upload(device, noise, bytes, plane);
     free(noise);
-    if (status == FWR_OK)
-        status = fwr_jpeg_encode(e, &image, &size);
-    if (plane)
-        e->device->ops->free(e->device, FWR_MEMORY_DEVICE, plane);
     return status;
 }
 
-fwr_status fwr_jpeg_retrieve(fwr_jpeg_encoder *e, uint8_t *file, size_t size) {
+/* nvJPEG enlarges a buffer whenever a file is its largest yet. Noise gives a larger one than any
+ * picture. */
+fwr_status fwr_jpeg_encoder_prepare(fwr_jpeg_encoder *e, int channels) {
+    fwr_device *device = e->device;
+    const ptrdiff_t stride = FWR_ROUND_UP((ptrdiff_t)e->format.width, FWR_ROW_ALIGN);
+    void *plane = NULL;
+    fwr_status status = upload_noise(device, (size_t)(stride * e->format.height), &plane);
+    const fwr_image noise = {.data = {plane, plane, plane}, .stride = {stride, stride, stride}};
+    const bool entered = device->ops->enter(device);
+
+    for (int i = 0; i < channels && status == FWR_OK; i++) {
+        size_t size;
+
+        status = i ? open_channel(e, &e->channels[i]) : FWR_OK;
+        if (status == FWR_OK)
+            status = encode(e, &e->channels[i], &noise, &size);
+    }
+    device->ops->leave(entered);
+    if (plane)
+        device->ops->free(device, FWR_MEMORY_DEVICE, plane);
+    return status;
+}
+
+fwr_status fwr_jpeg_encode(fwr_jpeg_encoder *e, int channel, const fwr_image *image, size_t *size) {
     const bool entered = e->device->ops->enter(e->device);
-    const fwr_status status =
-        FWR_NVJPEG(EncodeRetrieveBitstream, e->handle, e->state, file, &size, stream_of(e));
+    const fwr_status status = encode(e, &e->channels[channel], image, size);
 
     e->device->ops->leave(entered);
-    FWR_TRY(wait_for_stream(e));
+    return status;
+}
+
+fwr_status fwr_jpeg_retrieve(fwr_jpeg_encoder *e, int channel, uint8_t *file, size_t size) {
+    const channel_state *c = &e->channels[channel];
+    const bool entered = e->device->ops->enter(e->device);
+    const fwr_status status = FWR_NVJPEG(EncodeRetrieveBitstream, e->handle, c->state, file, &size,
+                                         (cudaStream_t)c->stream);
+
+    e->device->ops->leave(entered);
+    FWR_TRY(wait_for_stream(e->device, c));
     return status;
 }
