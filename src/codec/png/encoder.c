@@ -3,8 +3,8 @@
 #include "codec/png/encoder.h"
 
 #include "base/arith.h"
+#include "codec/png/deflate.h"
 
-#define ZLIB_CONST
 #include <zlib.h>
 
 #include <stdlib.h>
@@ -12,14 +12,12 @@
 
 enum {
     STRIP_BYTES =
-        192 << 10,    /* of pixels; several times the window, which each strip starts empty */
-    CHUNK_HEAD = 8,   /* length and type */
-    CHUNK_TAIL = 4,   /* CRC */
-    FLUSH_BYTES = 16, /* that a flush may add to deflateBound() */
+        192 << 10,  /* of pixels; several times the window, which each strip starts empty */
+    CHUNK_HEAD = 8, /* length and type */
+    CHUNK_TAIL = 4, /* CRC */
     FILTER_SUB = 1,
     COLOUR_TYPE_RGB = 2,
     COLOUR_TYPE_ALPHA = 4,
-    ZLIB_MEMORY_LEVEL = 8, /* its default */
 };
 
 typedef struct strip {
@@ -30,7 +28,7 @@ typedef struct strip {
 } strip;
 
 typedef struct worker {
-    z_stream zlib;
+    fwr_deflater *deflater;
     uint8_t *filtered;
 } worker;
 
@@ -38,7 +36,6 @@ struct fwr_png_encoder {
     fwr_png_params params;
     const fwr_pixel_layout *layout;
     size_t row_bytes; /* with its filter type */
-    size_t deflated_capacity;
     int strip_rows, strip_count, worker_count;
     strip *strips;
     worker *workers;
@@ -109,16 +106,12 @@ static void deflate_strip(void *context, int index, int worker_index) {
                                                      (size_t)e->layout->plane[0].element_bytes);
     }
 
-    deflateReset(&w->zlib);
-    w->zlib.next_in = w->filtered;
-    w->zlib.avail_in = (uInt)((size_t)rows * e->row_bytes);
-    w->zlib.next_out = s->chunk + CHUNK_HEAD;
-    w->zlib.avail_out = (uInt)e->deflated_capacity;
-    s->adler = adler32(1, w->filtered, w->zlib.avail_in);
+    const size_t size = (size_t)rows * e->row_bytes;
+    const size_t deflated =
+        fwr_deflate(w->deflater, s->chunk + CHUNK_HEAD, w->filtered, size, last);
 
-    const int code = deflate(&w->zlib, last ? Z_FINISH : Z_SYNC_FLUSH);
-    const bool complete = last ? code == Z_STREAM_END : code == Z_OK && w->zlib.avail_out;
-    s->size = complete ? close_chunk(s->chunk, "IDAT", w->zlib.total_out) : 0;
+    s->adler = adler32(1, w->filtered, (uInt)size);
+    s->size = deflated ? close_chunk(s->chunk, "IDAT", deflated) : 0;
 }
 
 static fwr_status add_profile(fwr_bytes *to, const fwr_bytes *profile) {
@@ -171,7 +164,7 @@ fwr_status fwr_png_encode(fwr_png_encoder *e, const fwr_image *image, const fwr_
         strip *s = &e->strips[i];
 
         if (!s->size)
-            return fwr_fail(FWR_ERR_OUTPUT, "zlib %s could not compress a PNG", zlibVersion());
+            return fwr_fail(FWR_ERR_OUTPUT, "cannot compress a PNG; try another compression_level");
         s->at = e->tail_at;
         e->tail_at += s->size;
         adler = adler32_combine(adler, s->adler, (z_off_t)((size_t)rows_of(e, i) * e->row_bytes));
@@ -207,14 +200,13 @@ static fwr_status allocate(fwr_png_encoder *e) {
         worker *w = &e->workers[i];
 
         w->filtered = malloc(strip_bytes);
-        if (!w->filtered || deflateInit2(&w->zlib, e->params.level, Z_DEFLATED, -MAX_WBITS,
-                                         ZLIB_MEMORY_LEVEL, Z_DEFAULT_STRATEGY) != Z_OK)
+        w->deflater = fwr_deflater_create(e->params.level);
+        if (!w->filtered || !w->deflater)
             return fwr_out_of_memory();
     }
 
-    e->deflated_capacity = deflateBound(&e->workers[0].zlib, strip_bytes) + FLUSH_BYTES;
     for (int i = 0; i < e->strip_count; i++) {
-        e->strips[i].chunk = malloc(CHUNK_HEAD + e->deflated_capacity + CHUNK_TAIL);
+        e->strips[i].chunk = malloc(CHUNK_HEAD + fwr_deflate_bound(strip_bytes) + CHUNK_TAIL);
         if (!e->strips[i].chunk)
             return fwr_out_of_memory();
     }
@@ -241,7 +233,7 @@ void fwr_png_encoder_destroy(fwr_png_encoder *e) {
     if (!e)
         return;
     for (int i = 0; e->workers && i < e->worker_count; i++) {
-        deflateEnd(&e->workers[i].zlib);
+        fwr_deflater_destroy(e->workers[i].deflater);
         free(e->workers[i].filtered);
     }
     for (int i = 0; e->strips && i < e->strip_count; i++)
