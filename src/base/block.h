@@ -16,4 +16,8 @@
 #define FWR_ATOMIC_ADD(sum, more) __atomic_fetch_add(sum, more, __ATOMIC_RELAXED)
 #endif
 
+/* The block's threads share out the values of `i`. Nothing synchronises them. */
+/* NOLINTNEXTLINE(bugprone-macro-parentheses): `i` is declared. */
+#define FWR_EACH_THREAD(i, count) for (int i = FWR_THREAD_INDEX; i < (count); i += FWR_BLOCK_SIZE)
+
 #endif

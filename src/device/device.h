@@ -100,6 +100,8 @@ typedef struct fwr_device_ops {
     void (*fence_destroy)(fwr_device *device, fwr_fence *fence);
 
     fwr_status (*fence_record)(fwr_device *device, fwr_fence *fence, fwr_stream *stream);
+    /* Later work on the stream waits for the fence, which must have been recorded (rule 1). */
+    fwr_status (*stream_wait_fence)(fwr_device *device, fwr_stream *stream, fwr_fence *fence);
     /* FWR_OK once the work before the fence is complete, FWR_TIMEOUT (with no message) until then.
      */
     fwr_status (*fence_poll)(fwr_device *device, fwr_fence *fence);

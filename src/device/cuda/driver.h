@@ -51,6 +51,7 @@
     X(stream_create, "cuStreamCreateWithPriority", (CUstream *, unsigned, int))                    \
     X(stream_destroy, "cuStreamDestroy_v2", (CUstream))                                            \
     X(stream_wait, "cuStreamSynchronize", (CUstream))                                              \
+    X(stream_wait_event, "cuStreamWaitEvent", (CUstream, CUevent, unsigned))                       \
     X(stream_query, "cuStreamQuery", (CUstream))                                                   \
     X(capture_mode, "cuThreadExchangeStreamCaptureMode", (CUstreamCaptureMode *))                  \
     X(capture_begin, "cuStreamBeginCapture_v2", (CUstream, CUstreamCaptureMode))                   \

@@ -50,6 +50,14 @@ static fwr_status cuda_fence_record(fwr_device *device, fwr_fence *fence, fwr_st
                                "cuEventRecord");
 }
 
+static fwr_status cuda_stream_wait_fence(fwr_device *device, fwr_stream *stream, fwr_fence *fence) {
+    const bool entered = fwr_cuda_enter(device);
+
+    return fwr_cuda_leave_with(entered,
+                               fwr_cuda.stream_wait_event((CUstream)stream, (CUevent)fence, 0),
+                               "cuStreamWaitEvent");
+}
+
 static fwr_status cuda_fence_poll(fwr_device *device, fwr_fence *fence) {
     const bool entered = fwr_cuda_enter(device);
     const CUresult result = fwr_cuda.event_query((CUevent)fence);
@@ -80,6 +88,7 @@ void fwr_cuda_stream_ops(fwr_device_ops *ops) {
     ops->fence_create = cuda_fence_create;
     ops->fence_destroy = cuda_fence_destroy;
     ops->fence_record = cuda_fence_record;
+    ops->stream_wait_fence = cuda_stream_wait_fence;
     ops->fence_poll = cuda_fence_poll;
     ops->fence_wait = cuda_fence_wait;
     ops->fence_time = cuda_fence_time;

@@ -23,6 +23,7 @@ static const fwr_preset presets[] = {
     {"h264_nvenc", "qp=18", "preset=p4:bf=0:profile=high", NULL, true, true},
     {"hevc_nvenc", "qp=18", "preset=p4:bf=0", NULL, true, true},
     {"av1_nvenc", "qp=45", "preset=p4:bf=0", NULL, true, false},
+    {"h264_cuda", "", "", NULL, false, true},
     {"libx264", "qp=19", "preset=superfast", "x264-params", true, true},
     {"libx264rgb", "qp=19", "preset=superfast", "x264-params", true, false},
     {"libx265", "qp=19", "preset=ultrafast", "x265-params", true, true},

@@ -1,6 +1,7 @@
-/* Finds the encoder for a codec name, prefers NVENC, and logs the reason for a fallback. */
+/* Finds the encoder for a codec name, prefers the GPU's, and logs the reason for a fallback. */
 #include "media/encode/select.h"
 
+#include "media/encode/h264_cuda.h"
 #include "media/encode/libavcodec.h"
 #include "media/encode/nvenc.h"
 #include "media/encode/presets.h"
@@ -11,16 +12,18 @@
 #include <stdio.h>
 #include <string.h>
 
-/* The encoders to try. Either may be NULL. */
+/* The encoders to try, in this order. Any may be absent. */
 typedef struct candidates {
     enum AVCodecID codec;
-    const AVCodec *nvenc, *software;
+    const AVCodec *nvenc;
+    const fwr_encoder_kind *cuda;
+    fwr_encoder_kind last; /* a software encoder, or the one that was named */
 } candidates;
 
 static candidates encoders_of(enum AVCodecID codec) {
     const int excluded = AV_CODEC_CAP_HARDWARE | AV_CODEC_CAP_HYBRID | AV_CODEC_CAP_EXPERIMENTAL;
-    candidates found = {.codec = codec};
-    const AVCodec *encoder;
+    candidates found = {.codec = codec, .cuda = codec == AV_CODEC_ID_H264 ? &fwr_h264_cuda : NULL};
+    const AVCodec *encoder, *software = NULL;
 
     for (int i = 0; fwr_preset_at(i); i++) {
         encoder = avcodec_find_encoder_by_name(fwr_preset_at(i)->encoder);
@@ -28,16 +31,28 @@ static candidates encoders_of(enum AVCodecID codec) {
             continue;
         if (fwr_is_nvenc(encoder))
             found.nvenc = encoder;
-        else if (!found.software)
-            found.software = encoder;
+        else if (!software)
+            software = encoder;
     }
 
-    for (void *cursor = NULL; !found.software && (encoder = av_codec_iterate(&cursor));) {
+    for (void *cursor = NULL; !software && (encoder = av_codec_iterate(&cursor));) {
         if (encoder->id == codec && av_codec_is_encoder(encoder) &&
             !(encoder->capabilities & excluded))
-            found.software = encoder;
+            software = encoder;
     }
+    if (software)
+        found.last = fwr_libavcodec_encoder(software);
     return found;
+}
+
+/* It has no `ops` if there is none. */
+static fwr_encoder_kind encoder_named(const char *name) {
+    const AVCodec *encoder = avcodec_find_encoder_by_name(name);
+
+    if (!strcmp(name, fwr_h264_cuda.name))
+        return fwr_h264_cuda;
+    return encoder && encoder->type == AVMEDIA_TYPE_VIDEO ? fwr_libavcodec_encoder(encoder)
+                                                          : (fwr_encoder_kind){0};
 }
 
 static fwr_status look_up(const char *given, candidates *found) {
@@ -51,12 +66,12 @@ static fwr_status look_up(const char *given, candidates *found) {
         avcodec_descriptor_get_by_name(!strcmp(name, "h265")   ? "hevc"
                                        : !strcmp(name, "jpeg") ? "mjpeg"
                                                                : name);
-    const AVCodec *encoder = avcodec_find_encoder_by_name(name);
+    const fwr_encoder_kind encoder = encoder_named(name);
 
     if (codec && codec->type == AVMEDIA_TYPE_VIDEO)
         *found = encoders_of(codec->id);
-    else if (encoder && encoder->type == AVMEDIA_TYPE_VIDEO)
-        *found = (candidates){.codec = encoder->id, .software = encoder};
+    else if (encoder.ops)
+        *found = (candidates){.codec = encoder.codec, .last = encoder};
     else
         return fwr_fail(FWR_ERR_USAGE,
                         "this FFmpeg has no video codec or encoder \"%s\"; use h264, hevc, ffv1, "
@@ -65,50 +80,42 @@ static fwr_status look_up(const char *given, candidates *found) {
     return FWR_OK;
 }
 
-/* Whether NVENC opens as HEVC, which reaches 8192 pixels where H.264 stops at 4096. */
-static bool hevc_would_open(const fwr_video_encoder_params *params,
-                            const fwr_container *container) {
-    const AVCodec *encoder = encoders_of(AV_CODEC_ID_HEVC).nvenc;
-    fwr_video_encoder *result = NULL;
+enum {
+    REASON_SIZE = 768
+};
 
-    if (!encoder || !fwr_container_supports(container, AV_CODEC_ID_HEVC) ||
-        fwr_video_encoder_open(params, fwr_libavcodec_encoder(encoder), &result) != FWR_OK)
-        return false;
-    fwr_video_encoder_close(result);
-    return true;
+/* If the encoder does not open, leaves `*result` NULL, and adds the reason to those so far. */
+static void try_encoder(const fwr_video_encoder_params *params, fwr_encoder_kind encoder,
+                        fwr_video_encoder **result, char reasons[REASON_SIZE]) {
+    const fwr_status status = fwr_video_encoder_open(params, encoder, result);
+    const char *reason = fwr_last_error(), *separator = reasons[0] ? ", and " : "";
+
+    if (status == FWR_ERR_USAGE)
+        av_strlcatf(reasons, REASON_SIZE, "%s%.*s", separator, (int)strcspn(reason, ";"), reason);
+    else if (status != FWR_OK)
+        av_strlcatf(reasons, REASON_SIZE, "%s%s does not open: %.300s", separator, encoder.name,
+                    reason);
 }
 
-/* If NVENC does not open, leaves `*result` NULL, and puts the reason and any remedy in
- * `fallback_reason`. */
-static void try_nvenc(const fwr_video_encoder_params *params, const AVCodec *encoder,
-                      const fwr_container *container, fwr_video_encoder **result,
-                      char *fallback_reason, size_t capacity) {
-    const fwr_status status =
-        fwr_video_encoder_open(params, fwr_libavcodec_encoder(encoder), result);
-    const char *reason = fwr_last_error();
-
-    if (status == FWR_OK)
-        return;
-    if (status == FWR_ERR_USAGE) {
-        snprintf(fallback_reason, capacity, "%.*s", (int)strcspn(reason, ";"), reason);
-        return;
-    }
-
-    snprintf(fallback_reason, capacity, "%s does not open: %.300s", encoder->name, reason);
-    if (encoder->id == AV_CODEC_ID_H264 && strstr(fallback_reason, " exceeds ") &&
-        hevc_would_open(params, container))
-        av_strlcat(fallback_reason, "; --codec hevc encodes this size on the GPU", capacity);
+static void try_gpu_encoders(const fwr_video_encoder_params *params, const candidates *found,
+                             fwr_video_encoder **result, char reasons[REASON_SIZE]) {
+    if (found->nvenc)
+        try_encoder(params, fwr_libavcodec_encoder(found->nvenc), result, reasons);
+    else if (av_match_name(avcodec_get_name(found->codec), "h264,hevc") &&
+             !encoders_of(found->codec).nvenc)
+        av_strlcpy(reasons, "this FFmpeg was built without NVENC", REASON_SIZE);
+    if (!*result && found->cuda)
+        try_encoder(params, *found->cuda, result, reasons);
 }
 
-static fwr_status open_software(const fwr_video_encoder_params *params, const AVCodec *encoder,
-                                fwr_video_encoder **result) {
-    const fwr_status status =
-        fwr_video_encoder_open(params, fwr_libavcodec_encoder(encoder), result);
+static fwr_status open_last(const fwr_video_encoder_params *params, fwr_encoder_kind encoder,
+                            fwr_video_encoder **result) {
+    const fwr_status status = fwr_video_encoder_open(params, encoder, result);
     const fwr_format *format = &params->source->format;
 
     if (status == FWR_OK || status == FWR_ERR_USAGE)
         return status;
-    return fwr_fail(status, "%s does not open for %dx%d: %s; %s", encoder->name, format->width,
+    return fwr_fail(status, "%s does not open for %dx%d: %s; %s", encoder.name, format->width,
                     format->height, fwr_last_error(),
                     av_dict_count(params->options) ? "check its options, or name another codec"
                                                    : "name another codec");
@@ -118,7 +125,7 @@ fwr_status fwr_video_encoder_select(const fwr_video_encoder_params *params, cons
                                     const char *url, const fwr_container *container,
                                     fwr_video_encoder **result) {
     candidates found;
-    char fallback_reason[512] = "";
+    char reasons[REASON_SIZE] = "";
 
     FWR_TRY(fwr_still_encoder_select(params, name, url, container, result));
     if (*result)
@@ -135,40 +142,35 @@ fwr_status fwr_video_encoder_select(const fwr_video_encoder_params *params, cons
                         url, container->extension, codec);
 
     *result = NULL;
-    if (found.nvenc && fwr_device_is_cuda(params->device))
-        try_nvenc(params, found.nvenc, container, result, fallback_reason, sizeof fallback_reason);
-    else if (fwr_device_is_cuda(params->device) && av_match_name(codec, "h264,hevc") &&
-             !encoders_of(found.codec).nvenc)
-        av_strlcpy(fallback_reason, "this FFmpeg was built without NVENC", sizeof fallback_reason);
-
-    if (!*result && !found.software)
+    if (fwr_device_is_cuda(params->device))
+        try_gpu_encoders(params, &found, result, reasons);
+    if (!*result && !found.last.ops)
         return fwr_fail(FWR_ERR_UNSUPPORTED,
                         "%s: this FFmpeg has no software encoder for %s%s%s; name another codec",
-                        url, codec, fallback_reason[0] ? ", and " : "", fallback_reason);
+                        url, codec, reasons[0] ? ", and " : "", reasons);
     if (!*result)
-        FWR_TRY(open_software(params, found.software, result));
+        FWR_TRY(open_last(params, found.last, result));
 
-    const char *chosen = (*result)->kind.name;
-    if ((*result)->memory == FWR_MEMORY_DEVICE)
-        fwr_notice(params->log, "encoding %s on the GPU with %s", url, chosen);
-    else if (fallback_reason[0])
-        fwr_notice(params->log, "encoding %s on the CPU with %s, as %s", url, chosen,
-                   fallback_reason);
+    const bool on_gpu =
+        (*result)->memory == FWR_MEMORY_DEVICE && fwr_device_is_cuda(params->device);
+    if (on_gpu || reasons[0])
+        fwr_notice(params->log, "encoding %s on the %s with %s%s%s", url, on_gpu ? "GPU" : "CPU",
+                   (*result)->kind.name, reasons[0] ? ", as " : "", reasons);
     return FWR_OK;
 }
 
 fwr_status fwr_video_encoder_probe(fwr_device *device, const char *name) {
-    const AVCodec *encoder = avcodec_find_encoder_by_name(name);
+    const fwr_encoder_kind encoder = encoder_named(name);
     fwr_video video = {.format = {.width = 320, .height = 240, .pixel = FWR_NV12},
                        .time_base = {1, 30},
                        .frame_rate = {30, 1}};
     const fwr_video_encoder_params params = {.device = device, .source = &video, .single = true};
     fwr_video_encoder *result = NULL;
 
-    if (!encoder || encoder->type != AVMEDIA_TYPE_VIDEO)
+    if (!encoder.ops)
         return fwr_fail(FWR_ERR_UNSUPPORTED, "this FFmpeg was built without it");
     FWR_TRY(fwr_format_complete(&video.format));
-    FWR_TRY(fwr_video_encoder_open(&params, fwr_libavcodec_encoder(encoder), &result));
+    FWR_TRY(fwr_video_encoder_open(&params, encoder, &result));
     fwr_video_encoder_close(result);
     return FWR_OK;
 }

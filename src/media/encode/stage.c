@@ -220,8 +220,12 @@ static fwr_status finish(fwr_stage *stage, bool complete) {
     /* After an abort too: the frames that the encoder has taken count as delivered. */
     if (self->frames && !self->failed)
         fwr_first_error_keep(&first, encode(self, NULL));
-    fwr_video_encoder_close(self->encoder);
-    self->encoder = NULL;
+    if (self->encoder->kind.ops->release_frames) {
+        self->encoder->kind.ops->release_frames(self->encoder);
+    } else {
+        fwr_video_encoder_close(self->encoder);
+        self->encoder = NULL;
+    }
 
     const bool all_written = complete && !self->failed;
     const bool stopped = self->graph.stopped(self->graph.pipeline);

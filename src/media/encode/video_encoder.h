@@ -46,6 +46,10 @@ typedef struct fwr_encoder_ops {
     fwr_status (*repeat)(fwr_video_encoder *self);
     fwr_status (*receive)(fwr_video_encoder *self, AVPacket *packet);
 
+    /* Optional. Releases the frames that it keeps, at the end. Then `close` waits until the
+     * pipeline is destroyed, since freeing device memory waits for the whole context. */
+    void (*release_frames)(fwr_video_encoder *self);
+
     /* In any state, even after `open` failed. */
     void (*close)(fwr_video_encoder *self);
 } fwr_encoder_ops;

@@ -1,0 +1,61 @@
+/* Macros for code that a CUDA warp runs cooperatively, and the host on a single thread.
+ *
+ * Outside FWR_EACH_LANE all lanes compute the same values. Lanes exchange data through memory, from
+ * one such loop to the next, or through a reduction:
+ *
+ *     uint32_t sum = 0;
+ *     FWR_EACH_LANE(lane)
+ *         sum += cost_of(lane);
+ *     sum = fwr_warp_sum(sum);
+ */
+#ifndef FWR_BASE_WARP_H
+#define FWR_BASE_WARP_H
+
+#include "base/arith.h"
+
+#include <stdint.h>
+
+#define FWR_WARP_SIZE 32
+
+/* NOLINTBEGIN(bugprone-macro-parentheses): the arguments are declared. */
+#ifdef __CUDA_ARCH__
+#define FWR_UNROLL _Pragma("unroll")
+#define FWR_EACH_LANE(lane)                                                              \
+    for (int lane = (__syncwarp(), (int)threadIdx.x & 31), lane##_once = 1; lane##_once; \
+         __syncwarp(), lane##_once = 0)
+
+/* The first `count` warps of the block run the body side by side. Nothing synchronises them. */
+#define FWR_EACH_WARP(warp, count)                                                    \
+    for (int warp = (int)threadIdx.x / 32, warp##_once = warp < (count); warp##_once; \
+         warp##_once = 0)
+#else
+#define FWR_UNROLL
+#define FWR_EACH_LANE(lane) for (int lane = 0; lane < FWR_WARP_SIZE; lane++)
+#define FWR_EACH_WARP(warp, count) for (int warp = 0; warp < (count); warp++)
+#endif
+
+/* A short loop of constant length, whose arrays are to stay in registers. */
+#define FWR_UNROLLED(i, count) FWR_UNROLL for (int i = 0; i < (count); i++)
+/* NOLINTEND(bugprone-macro-parentheses) */
+
+FWR_INLINE uint32_t fwr_warp_sum(uint32_t value) {
+#if defined __CUDA_ARCH__ && __CUDA_ARCH__ >= 800
+    value = __reduce_add_sync(~0U, value);
+#elif defined __CUDA_ARCH__
+    FWR_UNROLLED (i, 5)
+        value += __shfl_xor_sync(~0U, value, 1 << i);
+#endif
+    return value;
+}
+
+FWR_INLINE uint32_t fwr_warp_min(uint32_t value) {
+#if defined __CUDA_ARCH__ && __CUDA_ARCH__ >= 800
+    value = __reduce_min_sync(~0U, value);
+#elif defined __CUDA_ARCH__
+    FWR_UNROLLED (i, 5)
+        value = min(value, __shfl_xor_sync(~0U, value, 1 << i));
+#endif
+    return value;
+}
+
+#endif
