@@ -105,8 +105,8 @@ const option output_options[] = {
      "also a URL; may be repeated, and then a value\n"
      "below that begins with 2= is for the second alone",
      read_output, .repeats = true, .letter = 'o'},
-    {"codec", "NAME", "h264 (the default), hevc, ffv1, or any of\nFFmpeg's encoders", read_codec,
-     .repeats = true},
+    {"codec", "NAME", "h264 (the default), hevc, ffv1, h264_cuda, or\nany of FFmpeg's encoders",
+     read_codec, .repeats = true},
     {"codec-option", "KEY=VALUE", "an option of the encoder; may be repeated", read_codec_option,
      .repeats = true},
     {"format", "NAME", "such as mpegts or mkv, in place of the one that\nthe name picks",

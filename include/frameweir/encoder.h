@@ -10,9 +10,9 @@ typedef struct fwr_encoder_params {
      * %d or %04d stands for the frame's number, from 1. Without it the first frame is written. With
      * `live`, also a URL that FFmpeg can open, or a playlist such as "live.m3u8". */
     const char *url;
-    /* A codec ("h264", "hevc", "ffv1") or one of FFmpeg's encoders ("libx264", "hevc_nvenc").
+    /* A codec ("h264", "hevc", "ffv1") or an encoder ("h264_cuda", "libx264", "hevc_nvenc").
      * Default: H.264, or the format's own codec. On the CUDA device a codec goes to NVENC if that
-     * opens, and the log says which encoder was chosen and why. */
+     * opens, and H.264 otherwise to h264_cuda. The log says which encoder was chosen and why. */
     const char *codec;
     /* The encoder's options as "KEY=VALUE", ending with NULL. Default: constant quality. */
     const char *const *options;

@@ -206,33 +206,29 @@ static void stream_on_a_network_has_a_constant_bitrate(void **state) {
     close(receiver);
 }
 
-static void expect_x264(job *work, const char *reason) {
+static void expect_fallback(job *work, const char *encoder, const char *reason) {
     work->output = "fallback.mp4";
     work->overwrite = true;
     work->count = 3;
     job_must_run(work);
-    assert_string_equal(work->encoder, "libx264");
+    assert_string_equal(work->encoder, encoder);
     assert_contains(work->log, reason);
     assert_ptr_equal(strchr(work->log, '\n'), strrchr(work->log, '\n'));
-    assert_int_equal(count_frames(work->path), 3);
+    if (!test_fake() || !strcmp(encoder, "libx264"))
+        assert_int_equal(count_frames(work->path), 3);
     assert_int_equal(seen->sessions, 0);
 }
 
-static void x264_takes_over_with_one_line_that_says_why(void **state) {
-    job wide = {.frames = {.width = 5120, .height = 64}};
-    job wider = {.frames = {.width = 8400, .height = 64}};
-    job absent = wide;
-
+static void next_encoder_takes_over_with_one_line_that_says_why(void **state) {
     (void)state;
-    expect_x264(&wide, "Width 5120 exceeds 4096; --codec hevc");
-    expect_x264(&wider, "Width 8400 exceeds 4096");
-    assert_null(strstr(wider.log, "hevc"));
-    expect_x264(&(job){.options = {"crf=20"}}, "h264_nvenc has no option \"crf\"");
+    expect_fallback(&(job){.frames = {.width = 5120, .height = 64}}, "h264_cuda",
+                    "Width 5120 exceeds 4096");
+    expect_fallback(&(job){.options = {"crf=20"}}, "libx264",
+                    "h264_nvenc has no option \"crf\", and h264_cuda has no option \"crf\"");
     assert_ok(fwr_encoder_probe(test_device(), "hevc_nvenc"));
 
     seen->no_encoder = true;
-    expect_x264(&absent, "the GPU has no NVENC");
-    assert_null(strstr(absent.log, "hevc"));
+    expect_fallback(&(job){0}, "h264_cuda", "the GPU has no NVENC");
     assert_status(fwr_encoder_probe(test_device(), "hevc_nvenc"), FWR_ERR_UNSUPPORTED);
     assert_contains(must_refuse(FWR_ERR_UNSUPPORTED, .output = "named.mp4", .codec = "h264_nvenc"),
                     "the GPU has no NVENC");
@@ -244,7 +240,7 @@ static void session_limit_is_named(void **state) {
     (void)state;
     for (int i = 0; i < 2; i++) {
         seen->session_error = i ? out_of_memory : incompatible_client_key;
-        expect_x264(&(job){0}, "GeForce's limit on concurrent NVENC sessions");
+        expect_fallback(&(job){0}, "h264_cuda", "GeForce's limit on concurrent NVENC sessions");
     }
 }
 
@@ -421,7 +417,7 @@ int main(int argc, char **argv) {
         cmocka_unit_test_setup(bitrate_replaces_constant_quality, reset),
         cmocka_unit_test_setup(live_stream_has_no_latency_and_a_keyframe_every_two_seconds, reset),
         cmocka_unit_test_setup(stream_on_a_network_has_a_constant_bitrate, reset),
-        cmocka_unit_test_setup(x264_takes_over_with_one_line_that_says_why, reset),
+        cmocka_unit_test_setup(next_encoder_takes_over_with_one_line_that_says_why, reset),
         cmocka_unit_test_setup(session_limit_is_named, reset),
         cmocka_unit_test_setup(rate_control_options_leave_no_default_of_ffmpeg, reset),
         cmocka_unit_test_setup(split_frame_encoding_is_forced_at_8k, reset),

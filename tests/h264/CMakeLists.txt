@@ -5,6 +5,8 @@ set(test_labels address)
 fwr_test(h264_bit_exact DEVICES TIMEOUT 300)
 target_link_libraries(test_h264_bit_exact PRIVATE h264_stream)
 
+fwr_test(h264_driver CUDA_ONLY FAKE)
+
 set(test_labels)
 fwr_test(h264_rate DEVICES TIMEOUT 300)
 target_link_libraries(test_h264_rate PRIVATE h264_stream)
