@@ -15,10 +15,10 @@ typedef struct fwr_decoder_params {
      * with them. Timestamps count from there, or from the start of the file. Default: all. */
     double start, duration;
     fwr_rational frame_rate; /* of stills, and of streams that state none; default 30/1 */
-    /* The most NVDEC decoder instances that work on this file in parallel. Default: one for each of
-     * the GPU's engines, or fewer for a short file. */
+    /* The most NVDEC or nvJPEG decoders that work on this file in parallel. Default: one for each
+     * of the GPU's engines, or fewer for a short file. */
     int max_decoders;
-    bool software; /* decode on the CPU even where NVDEC could */
+    bool software; /* decode on the CPU even where NVDEC or nvJPEG could */
     /* Decode only the frames that fwr_request() asks for, in any order; frame 0 is at `start`. */
     bool on_demand;
     char reserved_1[2];

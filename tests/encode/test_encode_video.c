@@ -54,7 +54,9 @@ static void extension_picks_format_and_frames_keep_their_order(void **state) {
             continue;
         job_must_run(&work);
         if (!strstr(work.encoder, "nvenc"))
-            assert_string_equal(work.encoder, cases[i].encoder);
+            assert_string_equal(work.encoder, test_on_cuda() && !strcmp(cases[i].stored, "h264")
+                                                  ? "h264_cuda"
+                                                  : cases[i].encoder);
         assert_contains(probe(work.path, "v", "stream=codec_name,width,r_frame_rate"),
                         test_text("codec_name=%s\nwidth=320\nr_frame_rate=30/1", cases[i].stored));
 

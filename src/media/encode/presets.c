@@ -36,6 +36,7 @@ static const fwr_preset presets[] = {
     {"libwebp", "quality=95", "", NULL, false, false},
     {"libwebp_anim", "quality=95", "", NULL, false, false},
     {"libjxl", "distance=0.3", "", NULL, false, false},
+    {"nvjpeg", "", "", NULL, false, true},
     {"mjpeg", "q=1", "qmin=1", NULL, false, true},
     {"png", "", "pred=sub:compression_level=1", NULL, false, true},
     {"ffv1", "", "", NULL, true, true},

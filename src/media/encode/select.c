@@ -2,6 +2,7 @@
 #include "media/encode/select.h"
 
 #include "media/encode/h264_cuda.h"
+#include "media/encode/jpeg.h"
 #include "media/encode/libavcodec.h"
 #include "media/encode/nvenc.h"
 #include "media/encode/presets.h"
@@ -51,6 +52,8 @@ static fwr_encoder_kind encoder_named(const char *name) {
 
     if (!strcmp(name, fwr_h264_cuda.name))
         return fwr_h264_cuda;
+    if (!strcmp(name, fwr_nvjpeg_encoder_kind.name))
+        return fwr_nvjpeg_encoder_kind;
     return encoder && encoder->type == AVMEDIA_TYPE_VIDEO ? fwr_libavcodec_encoder(encoder)
                                                           : (fwr_encoder_kind){0};
 }
