@@ -5,7 +5,6 @@
 #include "base/os/clock.h"
 #include "base/os/thread.h"
 #include "support/clip_cache.h"
-#include "support/driver.h"
 
 #include <libavcodec/avcodec.h>
 #include <libavformat/avformat.h>
@@ -49,9 +48,6 @@ void job_build(job *work) {
                        : fwr_add_input(work->pipeline, frames);
     if (work->source && work->sphere.full_width)
         ((fwr_video *)fwr_port_video(work->source))->sphere = work->sphere;
-    /* The fake driver runs no kernels, so the streams of h264_cuda would be empty. */
-    if (test_fake() && work->live && !work->codec)
-        work->codec = "libx264";
     work->sink = fwr_add_encoder(
         work->pipeline, work->source,
         fwr_encoder_params(.url = work->path, .codec = work->codec, .options = work->options,

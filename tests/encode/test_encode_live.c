@@ -1,5 +1,6 @@
 /* Streams to servers on the loopback interface, and what becomes of them when the server fails. */
 #include "job.h"
+#include "support/driver.h"
 #include "support/loopback.h"
 
 #include "base/arith.h"
@@ -12,6 +13,11 @@
 #include <unistd.h>
 
 #define SECRET "s3cr3tkey"
+
+/* The fake driver runs no kernels, so the streams of h264_cuda would be empty. */
+static const char *h264(void) {
+    return test_fake() ? "libx264" : NULL;
+}
 
 static const char *input_clip; /* five seconds with audio that no stream takes as it is */
 
@@ -55,7 +61,8 @@ static void rtmp_and_rtsp_servers_get_video_and_audio(void **state) {
         int port = 0;
         FILE *server = loopback_serve(schemes[i], &port, got);
 
-        must_encode(.input = input_clip, .live = true, .format_option = "rtsp_transport=tcp",
+        must_encode(.input = input_clip, .live = true, .codec = h264(),
+                    .format_option = "rtsp_transport=tcp",
                     .output = test_text("%s://127.0.0.1:%d/live/key", schemes[i], port));
         pclose(server);
         assert_matches_input(got);
@@ -73,6 +80,7 @@ static void receive_datagrams(job *work, const char *scheme, int header, const c
     /* RTP's reports would go to the next port, which is not ours. */
     work->output = test_text("%s://127.0.0.1:%d?rtcpport=%d", scheme, port, port);
     work->live = true;
+    work->codec = h264();
     job_build(work);
     assert_ok(fwr_pipeline_start(work->pipeline));
 
@@ -115,8 +123,9 @@ static void playlist_is_written_only_when_live(void **state) {
     test_need_ffmpeg("muxer", "hls");
     assert_contains(must_refuse(FWR_ERR_USAGE, .output = "a:b.m3u8", .live = true), "segments");
     assert_contains(must_refuse(FWR_ERR_USAGE, .output = "ü b.m3u8"), "--live");
-    assert_int_equal(
-        count_frames(must_encode(.input = input_clip, .output = "ü b.m3u8", .live = true)), 50);
+    assert_int_equal(count_frames(must_encode(.input = input_clip, .output = "ü b.m3u8",
+                                              .live = true, .codec = h264())),
+                     50);
     assert_contains(must_refuse(FWR_ERR_OUTPUT, .output = "ü b.m3u8", .live = true), "exists");
 }
 
@@ -146,7 +155,7 @@ static long receive_from_client(int server, const char *path) {
 static void bitrate_on_a_network_is_capped(void **state) {
     int port = 0;
     const int server = listen_and_do_nothing(&port);
-    job work = {.draw = draw_noise, .count = 30, .live = true};
+    job work = {.draw = draw_noise, .count = 30, .live = true, .codec = h264()};
 
     (void)state;
     work.output = test_text("tcp://127.0.0.1:%d", port);
@@ -227,7 +236,7 @@ static void silent_server_times_out_and_abort_need_not_wait_for_that(void **stat
 static void file_continues_while_a_stream_reconnects_at_a_keyframe(void **state) {
     int port = 0;
     int server = listen_and_do_nothing(&port);
-    job work = {.frames = {.width = 64, .height = 64}, .output = "recording.mp4"};
+    job work = {.frames = {.width = 64, .height = 64}, .output = "recording.mp4", .codec = h264()};
     fwr_counts *counts = fwr_counts();
 
     (void)state;
@@ -235,7 +244,7 @@ static void file_continues_while_a_stream_reconnects_at_a_keyframe(void **state)
     fwr_port *stream =
         fwr_add_encoder(work.pipeline, work.source,
                         fwr_encoder_params(.url = test_text("tcp://127.0.0.1:%d", port),
-                                           .live = true, .optional = true));
+                                           .live = true, .codec = h264(), .optional = true));
     assert_ok(fwr_pipeline_start(work.pipeline));
     assert_ok(job_push(&work, 0));
     close(accept(when_readable(server), NULL, NULL));

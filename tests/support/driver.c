@@ -57,6 +57,7 @@ void *test_driver_symbol(const char *symbol) {
     X(exec_launch, false, 2, CUgraphExec, CUstream)                                         \
     X(capture_begin, false, 2, CUstream, CUstreamCaptureMode)                               \
     X(event_query, false, 1, CUevent)                                                       \
+    X(stream_wait_event, false, 3, CUstream, CUevent, unsigned)                             \
     X(copy_dtod, false, 4, CUdeviceptr, CUdeviceptr, size_t, CUstream)
 
 #define INDEX(entry, ...) AT_##entry,
