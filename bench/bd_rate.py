@@ -45,8 +45,8 @@ def encode(frameweir: str, source: Path, settings: list[tuple[str, str]]) -> lis
 
 
 def bitrate_of(video: Path) -> float:
-    return float(run("ffprobe", "-v", "error", "-show_entries", "stream=bit_rate", "-of", "csv=p=0",
-                     video).strip().strip(","))
+    return float(run("ffprobe", "-v", "error", "-select_streams", "v", "-show_entries",
+                     "stream=bit_rate", "-of", "default=nw=1:nk=1", video))
 
 
 def measure(video: Path, source: Path) -> Point:

@@ -139,6 +139,18 @@ static void a_pan_of_a_hundred_pixels_is_found(void **state) {
     free(source.pixels);
 }
 
+static void fast_motion_gets_no_b_frames(void **state) {
+    (void)state;
+    for (int speed = 4; speed <= 24; speed += 20) {
+        const clip source = clip_of(&(scene){SCENE_MOTION, 11, speed}, 320, 192, 5);
+        stream s = encode_exactly("speed", &source, (fwr_h264_params){.qp = 36, .b_frames = 3}, 1);
+
+        assert_int_equal(s.pictures[1].pts, speed == 4 ? 4 : 1);
+        stream_free(&s);
+        free(source.pixels);
+    }
+}
+
 static void nvdec_agrees_too(void **state) {
     (void)state;
     if (!test_on_cuda())
@@ -171,6 +183,7 @@ int main(void) {
         cmocka_unit_test(worst_case_frames_take_several_pages_and_stay_exact),
         cmocka_unit_test(cuts_get_idr_frames_and_motion_and_noise_do_not),
         cmocka_unit_test(a_pan_of_a_hundred_pixels_is_found),
+        cmocka_unit_test(fast_motion_gets_no_b_frames),
         cmocka_unit_test(nvdec_agrees_too),
     };
 

@@ -41,7 +41,7 @@ static void nothing_is_allocated_loaded_or_downloaded_after_the_start(void **sta
     free(pixels);
 }
 
-/* One GOP in flight takes about 75 MB at this size, and all four take 230. */
+/* One GOP in flight takes about 75 MB at this size, and all six take 320. */
 static void fewer_gops_fit_a_small_cap_and_none_is_refused_with_the_amount(void **state) {
     fwr_port *input;
     fwr_pipeline *p = build(100 << 20, &input);

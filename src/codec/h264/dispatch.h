@@ -20,4 +20,8 @@ void fwr_h264_dispatcher_unload(fwr_h264_dispatcher *dispatcher);
 fwr_status fwr_h264_dispatch(const fwr_h264_dispatcher *dispatcher, fwr_stream *stream,
                              fwr_h264_kernel kernel, const fwr_h264_job *job, int count);
 
+/* The same for the first `jobs` of `work`, side by side. */
+fwr_status fwr_h264_dispatch_all(const fwr_h264_dispatcher *dispatcher, fwr_stream *stream,
+                                 fwr_h264_kernel kernel, const fwr_h264_work *work, int jobs);
+
 #endif

@@ -9,11 +9,13 @@
 #include <stdlib.h>
 
 enum {
-    FRAMES_IN_FLIGHT = 16, /* more gain nothing */
+    FRAMES_IN_FLIGHT = 24, /* a GOP for each stream, and one that is filling */
 
     /* A context has eight hardware queues. Busy streams beyond that share them, and then the
      * decoders and filters would wait behind whole pictures. */
     STREAMS = 5,
+
+    FAST_MOTION = 13, /* samples a frame, on average; or a hundredth of the width if that is more */
 
     /* Beside the GOPs: the reference before the first, and the frame that is being analysed. */
     EXTRA_SLOTS = 2
@@ -52,6 +54,7 @@ struct fwr_h264_encoder {
     /* Counts of frames in display order, and of pictures in coding order. */
     int64_t sent, analysed;
     int64_t planned, submitted, collected;
+    int64_t batches;
     bool flushed;
 
     int64_t last_idr;
@@ -236,6 +239,13 @@ static bool begins_scene(fwr_h264_encoder *e, const frame *f) {
     return cut;
 }
 
+/* In such motion the far references of B frames cost more than those frames save. */
+static bool moves_fast(const fwr_h264_encoder *e, const frame *f) {
+    const int limit = FWR_MAX(FAST_MOTION, e->params.width / 100);
+
+    return f->complexity.motion > (uint64_t)limit * (uint64_t)match_count(&f->slot.job, 0);
+}
+
 static fwr_status plan_analysed(fwr_h264_encoder *e, int64_t end) {
     for (; e->analysed < end; e->analysed++) {
         frame *f = frame_at(e, e->analysed);
@@ -246,7 +256,7 @@ static fwr_status plan_analysed(fwr_h264_encoder *e, int64_t end) {
             f->number - e->last_idr >= e->params.gop_size) {
             plan_gop(e, f->number);
             plan(e, f, NULL, NULL, true);
-        } else if (f->number - e->planned == e->params.b_frames) {
+        } else if (f->number - e->planned == e->params.b_frames || moves_fast(e, f)) {
             plan_gop(e, f->number + 1);
         }
     }
@@ -259,17 +269,40 @@ static fwr_h264_layer layer_of(const fwr_h264_picture_header *header) {
     return header->type == FWR_H264_I ? FWR_H264_LAYER_I : FWR_H264_LAYER_P;
 }
 
-static fwr_status submit_planned(fwr_h264_encoder *e) {
-    for (; e->submitted < e->planned &&
-           fwr_h264_rate_needs(&e->rate_control, e->submitted) <= e->collected;
-         e->submitted++) {
-        frame *f = picture_at(e, e->submitted);
+/* The pictures that go on the next stream: the rest of a GOP, as far as one launch takes them. */
+static int64_t end_of_batch(const fwr_h264_encoder *e) {
+    int64_t end = e->submitted + 1;
 
-        f->header.qp = fwr_h264_rate_choose(&e->rate_control, e->submitted, layer_of(&f->header),
-                                            f->complexity);
-        FWR_TRY(fwr_h264_slot_submit(&f->slot, e->streams[e->submitted % STREAMS], &f->header,
-                                     f->references,
-                                     f->header.is_reference || e->params.deblock_all));
+    while (end < FWR_MIN(e->planned, e->submitted + FWR_H264_MAX_JOBS) &&
+           picture_at(e, end)->header.type == FWR_H264_B &&
+           fwr_h264_rate_needs(&e->rate_control, end) <= e->submitted)
+        end++;
+    return end;
+}
+
+/* Entropy coding takes long and leaves most of the GPU idle, so a batch's pictures share a launch.
+ */
+static fwr_status submit_planned(fwr_h264_encoder *e) {
+    while (e->submitted < e->planned) {
+        const int64_t end = end_of_batch(e);
+        fwr_h264_slot *batch[FWR_H264_MAX_JOBS];
+        int count = 0;
+
+        if (fwr_h264_rate_needs(&e->rate_control, end - 1) > e->collected)
+            break;
+
+        fwr_stream *stream = e->streams[e->batches++ % STREAMS];
+        for (int64_t picture = e->submitted; picture < end; picture++) {
+            frame *f = picture_at(e, picture);
+
+            f->header.qp = fwr_h264_rate_choose(&e->rate_control, picture, layer_of(&f->header),
+                                                f->complexity);
+            FWR_TRY(fwr_h264_slot_submit(&f->slot, stream, &f->header, f->references,
+                                         f->header.is_reference || e->params.deblock_all));
+            batch[count++] = &f->slot;
+        }
+        FWR_TRY(fwr_h264_slots_entropy_code(batch, count));
+        e->submitted = end;
     }
     return FWR_OK;
 }

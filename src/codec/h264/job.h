@@ -46,7 +46,7 @@ enum {
     FWR_H264_DIGITS = FWR_H264_BATCH * 7 / 16 + 8,
 
     /* Bytes of bitstream for each macroblock of a slice that one run of the CABAC kernel gives. */
-    FWR_H264_PAGE_BYTES = 192
+    FWR_H264_PAGE_BYTES = 160
 };
 
 /* In quarter samples. */
@@ -90,7 +90,8 @@ typedef struct fwr_h264_estimate {
 /* How hard a frame is to code: sums of the costs of its matches. */
 typedef struct fwr_h264_complexity {
     uint64_t intra;
-    uint64_t inter; /* from the frame before, with each block at most its intra cost */
+    uint64_t inter;  /* from the frame before, with each block at most its intra cost */
+    uint64_t motion; /* |x| + |y| in samples, of the blocks that are better predicted from there */
 } fwr_h264_complexity;
 
 /* The working memory of a slice's arithmetic encoder. */

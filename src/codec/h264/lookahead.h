@@ -157,25 +157,28 @@ FWR_INLINE void match_quarter(const fwr_h264_job *job, int index, match_scratch 
 }
 
 typedef struct complexity_scratch {
-    uint32_t intra[COMPLEXITY_SUMS], inter[COMPLEXITY_SUMS];
+    uint32_t intra[COMPLEXITY_SUMS], inter[COMPLEXITY_SUMS], motion[COMPLEXITY_SUMS];
 } complexity_scratch;
 
 /* One block. */
 FWR_INLINE void sum_complexity(const fwr_h264_job *job, int index, complexity_scratch *s) {
-    fwr_h264_complexity total = {0, 0};
+    fwr_h264_complexity total = {0, 0, 0};
 
     (void)index;
     FWR_EACH_THREAD (i, COMPLEXITY_SUMS) {
-        uint32_t intra = 0, inter = 0;
+        uint32_t intra = 0, inter = 0, motion = 0;
 
         for (int k = i; k < match_count(job, 0); k += COMPLEXITY_SUMS) {
             const fwr_h264_match match = job->matches[0][k];
 
             intra += match.intra_cost;
             inter += (uint32_t)min_of(match.inter_cost, match.intra_cost);
+            if (match.inter_cost < match.intra_cost)
+                motion += (uint32_t)(abs(match.mv.x) + abs(match.mv.y)) / 4;
         }
         s->intra[i] = intra;
         s->inter[i] = inter;
+        s->motion[i] = motion;
     }
     FWR_BLOCK_SYNC();
     if (FWR_THREAD_INDEX)
@@ -183,6 +186,7 @@ FWR_INLINE void sum_complexity(const fwr_h264_job *job, int index, complexity_sc
     for (int i = 0; i < COMPLEXITY_SUMS; i++) {
         total.intra += s->intra[i];
         total.inter += s->inter[i];
+        total.motion += s->motion[i];
     }
     *job->complexity = total;
 }

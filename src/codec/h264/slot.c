@@ -193,10 +193,18 @@ static fwr_status code_inter_macroblocks(fwr_h264_slot *slot, fwr_h264_slot *con
     return run(slot, FWR_H264_code_inter, macroblock_count(job));
 }
 
-static fwr_status code_page(fwr_h264_slot *slot, int page) {
-    slot->job.page = page;
-    FWR_TRY(run(slot, FWR_H264_encode_slice, slice_count(&slot->job)));
-    return record(slot, slot->coded, slot->stream);
+fwr_status fwr_h264_slots_entropy_code(fwr_h264_slot *const *slots, int count) {
+    fwr_h264_work work = {0};
+
+    for (int i = 0; i < count; i++) {
+        work.jobs[i] = slots[i]->job;
+        work.counts[i] = slice_count(&slots[i]->job);
+    }
+    FWR_TRY(fwr_h264_dispatch_all(slots[0]->dispatcher, slots[0]->stream, FWR_H264_encode_slice,
+                                  &work, count));
+    for (int i = 0; i < count; i++)
+        FWR_TRY(record(slots[i], slots[i]->coded, slots[0]->stream));
+    return FWR_OK;
 }
 
 fwr_status fwr_h264_slot_submit(fwr_h264_slot *slot, fwr_stream *stream,
@@ -205,6 +213,7 @@ fwr_status fwr_h264_slot_submit(fwr_h264_slot *slot, fwr_stream *stream,
     fwr_h264_job *job = &slot->job;
 
     slot->stream = stream;
+    job->page = 0;
     job->type = header->type;
     job->qp = FWR_MIN(header->qp, FWR_H264_MAX_QP);
     job->chroma_qp = fwr_h264_chroma_qp(job->qp + FWR_H264_CHROMA_QP_OFFSET);
@@ -224,8 +233,7 @@ fwr_status fwr_h264_slot_submit(fwr_h264_slot *slot, fwr_stream *stream,
             run(slot, FWR_H264_interpolate, job->plane_size / (4 * FWR_H264_INTERPOLATED_ROWS)));
         FWR_TRY(record(slot, slot->reconstructed, slot->stream));
     }
-    FWR_TRY(run(slot, FWR_H264_count_bins, FWR_H264_SEGMENTS * macroblock_count(job)));
-    return code_page(slot, 0);
+    return run(slot, FWR_H264_count_bins, FWR_H264_SEGMENTS * macroblock_count(job));
 }
 
 static int first_macroblock(const fwr_h264_job *job, int slice) {
@@ -248,7 +256,8 @@ static fwr_status gather_pages(fwr_h264_slot *slot, int pages, uint8_t *to) {
         uint8_t *slice_start = to;
 
         if (page) {
-            FWR_TRY(code_page(slot, page));
+            slot->job.page = page;
+            FWR_TRY(fwr_h264_slots_entropy_code(&slot, 1));
             FWR_TRY(fwr_h264_slot_wait(slot, slot->coded));
         }
         for (int i = 0; i < slice_count(job); slice_start += job->slice_sizes[i++].bytes) {

@@ -34,11 +34,14 @@ void fwr_h264_slot_destroy(fwr_h264_slot *slot);
 fwr_status fwr_h264_slot_analyse(fwr_h264_slot *slot, fwr_stream *stream, const fwr_image *image,
                                  const fwr_h264_slot *previous);
 
-/* Queues the coding of a frame that has been analysed, behind the reconstruction of its references,
- * which must have been submitted. */
+/* Queues all but the entropy coding of a frame that has been analysed, behind the reconstruction of
+ * its references, which must have been submitted. */
 fwr_status fwr_h264_slot_submit(fwr_h264_slot *slot, fwr_stream *stream,
                                 const fwr_h264_picture_header *header,
                                 fwr_h264_slot *const references[2], bool deblock);
+
+/* For up to FWR_H264_MAX_JOBS pictures that were submitted on one stream. */
+fwr_status fwr_h264_slots_entropy_code(fwr_h264_slot *const *slots, int count);
 
 /* Waits for the picture, and appends its slices. `gathered` is scratch memory. */
 fwr_status fwr_h264_slot_collect(fwr_h264_slot *slot, const fwr_h264_picture_header *header,

@@ -5,6 +5,7 @@
 #include <zlib.h>
 
 #ifdef FWR_HAVE_ISAL
+#include <isa-l/crc.h>
 #include <isa-l/igzip_lib.h>
 #endif
 
@@ -20,7 +21,7 @@ struct fwr_deflater {
     z_stream zlib;
 #ifdef FWR_HAVE_ISAL
     struct isal_zstream isal;
-    _Alignas(16) uint8_t isal_memory[ISAL_DEF_LVL2_DEFAULT];
+    _Alignas(16) uint8_t isal_memory[ISAL_DEF_LVL1_DEFAULT];
 #endif
 };
 
@@ -46,13 +47,28 @@ size_t fwr_deflate_bound(size_t size) {
     return deflateBound(NULL, size) + FLUSH_BYTES;
 }
 
+uint32_t fwr_adler32(const uint8_t *data, size_t size) {
 #ifdef FWR_HAVE_ISAL
-/* Its level 2 is nearest to zlib's level 1 in size. */
+    return isal_adler32(1, data, size);
+#else
+    return (uint32_t)adler32_z(1, data, size);
+#endif
+}
+
+uint32_t fwr_crc32(const uint8_t *data, size_t size) {
+#ifdef FWR_HAVE_ISAL
+    return crc32_gzip_refl(0, data, size);
+#else
+    return (uint32_t)crc32_z(0, data, size);
+#endif
+}
+
+#ifdef FWR_HAVE_ISAL
 static size_t run_isal(fwr_deflater *d, uint8_t *to, const uint8_t *from, size_t size, bool last) {
     struct isal_zstream *stream = &d->isal;
 
     isal_deflate_stateless_init(stream);
-    stream->level = 2;
+    stream->level = 1;
     stream->level_buf = d->isal_memory;
     stream->level_buf_size = sizeof d->isal_memory;
     stream->next_in = (uint8_t *)from;

@@ -18,4 +18,8 @@ size_t fwr_deflate_bound(size_t size);
 size_t fwr_deflate(fwr_deflater *deflater, uint8_t *to, const uint8_t *from, size_t size,
                    bool last);
 
+/* The checksums of zlib and of PNG, from the same library. */
+uint32_t fwr_adler32(const uint8_t *data, size_t size);
+uint32_t fwr_crc32(const uint8_t *data, size_t size);
+
 #endif

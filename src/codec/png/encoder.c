@@ -55,7 +55,7 @@ static void put_u32(uint8_t *to, size_t value) {
 static size_t close_chunk(uint8_t *chunk, const char *type, size_t size) {
     put_u32(chunk, size);
     memcpy(chunk + 4, type, 4);
-    put_u32(chunk + CHUNK_HEAD + size, crc32(0, chunk + 4, (uInt)(4 + size)));
+    put_u32(chunk + CHUNK_HEAD + size, fwr_crc32(chunk + 4, 4 + size));
     return CHUNK_HEAD + size + CHUNK_TAIL;
 }
 
@@ -110,7 +110,7 @@ static void deflate_strip(void *context, int index, int worker_index) {
     const size_t deflated =
         fwr_deflate(w->deflater, s->chunk + CHUNK_HEAD, w->filtered, size, last);
 
-    s->adler = adler32(1, w->filtered, (uInt)size);
+    s->adler = fwr_adler32(w->filtered, size);
     s->size = deflated ? close_chunk(s->chunk, "IDAT", deflated) : 0;
 }
 
