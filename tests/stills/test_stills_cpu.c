@@ -41,6 +41,17 @@ static void assert_checksums_hold(const char *path, size_t filtered_size) {
     fwr_bytes_free(&file);
 }
 
+/* As from a camera, it shrinks but has no repeats. The outliers get the longest codes. */
+static void draw_grain(const job *work, int number, fwr_image *image) {
+    const fwr_input_params *frames = &work->frames;
+    uint64_t seed = (uint64_t)number;
+    uint8_t *bytes = image->data[0];
+
+    for (size_t i = 0; i < fwr_image_size(frames->format, frames->width, frames->height); i++)
+        bytes[i] = (uint8_t)(test_random(&seed) % 4000 ? 100 + test_random(&seed) % 13
+                                                       : test_random(&seed));
+}
+
 /* Noise is the worst case for the strips' buffers. */
 static void png_of_several_strips_is_lossless_in_every_format(void **state) {
     static const struct {
@@ -52,22 +63,23 @@ static void png_of_several_strips_is_lossless_in_every_format(void **state) {
                  {FWR_RGB48, 301, 233, NULL}, {FWR_RGBA64, 30001, 2, NULL}};
 
     (void)state;
-    for (int i = 0; i < FWR_COUNT(cases); i++) {
+    for (int n = 0; n < 2 * FWR_COUNT(cases); n++) {
+        const int i = n / 2;
         const size_t size = fwr_image_size(cases[i].pixel, cases[i].width, cases[i].height);
         job work = {.frames = {.width = cases[i].width,
                                .height = cases[i].height,
                                .format = cases[i].pixel},
-                    .draw = draw_noise,
+                    .draw = n % 2 ? draw_grain : draw_noise,
                     .count = 1,
                     .options = {cases[i].option},
-                    .output = test_text("noise%d.png", i)};
+                    .output = test_text("noise%d.png", n)};
         const char *path = job_must_run(&work);
         fwr_image expected = {.data = {malloc(size)}};
-        fwr_bytes got = read_file(make_clip(test_text("noise%d.raw", i),
+        fwr_bytes got = read_file(make_clip(test_text("noise%d.raw", n),
                                             test_text("-i %s -f rawvideo -pix_fmt %s", path,
                                                       fwr_layout_of(cases[i].pixel)->ffmpeg_name)));
 
-        draw_noise(&work, 0, &expected);
+        work.draw(&work, 0, &expected);
         assert_int_equal(got.size, size);
         assert_memory_equal(got.data, expected.data[0], size);
         assert_checksums_hold(path, size + (size_t)cases[i].height);
@@ -76,19 +88,29 @@ static void png_of_several_strips_is_lossless_in_every_format(void **state) {
     }
 }
 
+/* A drawing needs deflate's repeats, and a photograph does not. */
 static void png_is_about_as_small_as_ffmpegs_which_takes_other_options(void **state) {
-    const char *input = make_clip("picture.png", "-f lavfi -i mandelbrot=s=960x540 -frames:v 1");
-    fwr_bytes ours = read_file(must_encode(.input = input, .output = "ours.png"));
-    fwr_bytes theirs =
-        read_file(must_encode(.input = input, .output = "theirs.png", .options = {"pred=sub"}));
+    static const char *const pictures[] = {"mandelbrot=s=960x540", "testsrc2=s=960x540",
+                                           "mandelbrot=s=960x540,noise=alls=8"};
 
     (void)state;
-    assert_false(fwr_bytes_equal(&ours, &theirs));
-    assert_in_range(ours.size, theirs.size * 90 / 100, theirs.size * 102 / 100);
+    for (int i = 0; i < FWR_COUNT(pictures); i++) {
+        const char *input = make_clip(test_text("picture%d.png", i),
+                                      test_text("-f lavfi -i %s -frames:v 1", pictures[i]));
+        fwr_bytes ours =
+            read_file(must_encode(.input = input, .output = test_text("ours%d.png", i)));
+        fwr_bytes theirs =
+            read_file(must_encode(.input = input, .output = test_text("theirs%d.png", i),
+                                  .options = {"pred=paeth"}));
+
+        print_message("%s: %zu bytes, and FFmpeg's %zu\n", pictures[i], ours.size, theirs.size);
+        assert_false(fwr_bytes_equal(&ours, &theirs));
+        assert_true(ours.size <= theirs.size * 110 / 100);
+        fwr_bytes_free(&ours);
+        fwr_bytes_free(&theirs);
+    }
     assert_contains(must_refuse(FWR_ERR_USAGE, .output = "bad.png", .options = {"speed=1"}),
                     "png has no option \"speed\"");
-    fwr_bytes_free(&ours);
-    fwr_bytes_free(&theirs);
 }
 
 static void each_still_of_a_sequence_has_its_own_frame(void **state) {

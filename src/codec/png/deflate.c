@@ -5,6 +5,8 @@
 #include <zlib.h>
 
 #ifdef FWR_HAVE_ISAL
+#include "codec/png/literals.h"
+
 #include <isa-l/crc.h>
 #include <isa-l/igzip_lib.h>
 #endif
@@ -12,8 +14,10 @@
 #include <stdlib.h>
 
 enum {
-    FLUSH_BYTES = 64,     /* more than ending a piece adds */
-    ZLIB_MEMORY_LEVEL = 8 /* its default */
+    FLUSH_BYTES = 64,             /* more than ending a piece adds */
+    SAMPLE_BYTES = 12 << 10,      /* of a piece, on which the search for repeats is tried */
+    LITERALS_EXCESS_PERCENT = 15, /* by which literals alone may be larger */
+    ZLIB_MEMORY_LEVEL = 8         /* its default */
 };
 
 struct fwr_deflater {
@@ -21,6 +25,7 @@ struct fwr_deflater {
     z_stream zlib;
 #ifdef FWR_HAVE_ISAL
     struct isal_zstream isal;
+    fwr_literal_coder literals;
     _Alignas(16) uint8_t isal_memory[ISAL_DEF_LVL1_DEFAULT];
 #endif
 };
@@ -79,12 +84,29 @@ static size_t run_isal(fwr_deflater *d, uint8_t *to, const uint8_t *from, size_t
     stream->flush = last ? NO_FLUSH : FULL_FLUSH;
     return isal_deflate_stateless(stream) == COMP_OK ? stream->total_out : 0;
 }
+
+/* 0 where repeats are worth the search, as in drawings, and where a piece hardly shrinks. */
+static size_t run_literals(fwr_deflater *d, uint8_t *to, const uint8_t *from, size_t size,
+                           bool last) {
+    if (size < 4 * (size_t)SAMPLE_BYTES || !fwr_literals_fit(&d->literals, from, size))
+        return 0;
+
+    const uint8_t *sample = from + (size - SAMPLE_BYTES) / 2;
+    const size_t searched = run_isal(d, to, sample, SAMPLE_BYTES, true);
+    if (100 * fwr_literals_size(&d->literals, sample, SAMPLE_BYTES) >
+        (100 + LITERALS_EXCESS_PERCENT) * searched)
+        return 0;
+    return fwr_literals_write(&d->literals, to, size, from, size, last);
+}
 #endif
 
 size_t fwr_deflate(fwr_deflater *d, uint8_t *to, const uint8_t *from, size_t size, bool last) {
 #ifdef FWR_HAVE_ISAL
-    if (d->level == 1)
-        return run_isal(d, to, from, size, last);
+    if (d->level == 1) {
+        const size_t written = run_literals(d, to, from, size, last);
+
+        return written ? written : run_isal(d, to, from, size, last);
+    }
 #endif
 
     deflateReset(&d->zlib);

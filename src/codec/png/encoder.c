@@ -1,4 +1,4 @@
-/* Writes PNG (ISO/IEC 15948) with the Sub filter. Each strip of rows is deflated on its own and
+/* Writes PNG (ISO/IEC 15948) with the Paeth filter. Each strip of rows is deflated on its own and
  * ends on a byte boundary, so the strips, an IDAT chunk each, add up to one zlib stream. */
 #include "codec/png/encoder.h"
 
@@ -15,7 +15,7 @@ enum {
         192 << 10,  /* of pixels; several times the window, which each strip starts empty */
     CHUNK_HEAD = 8, /* length and type */
     CHUNK_TAIL = 4, /* CRC */
-    FILTER_SUB = 1,
+    FILTER_PAETH = 4,
     COLOUR_TYPE_RGB = 2,
     COLOUR_TYPE_ALPHA = 4,
 };
@@ -39,6 +39,7 @@ struct fwr_png_encoder {
     int strip_rows, strip_count, worker_count;
     strip *strips;
     worker *workers;
+    uint8_t *zeros; /* the row above the first */
 
     const fwr_image *image;
     fwr_bytes head, tail; /* the file before and after the strips */
@@ -68,20 +69,35 @@ static void add_chunk(fwr_bytes *to, const char *type, const void *data, size_t 
     close_chunk(chunk, type, size);
 }
 
-static void filter_8(uint8_t *restrict to, const uint8_t *restrict row, size_t size, size_t pixel) {
-    memcpy(to, row, pixel);
+static uint8_t distance(uint8_t a, uint8_t b) {
+    return (uint8_t)(FWR_MAX(a, b) - FWR_MIN(a, b));
+}
+
+/* Clause 9.4 in bytes, which vectorises. With both neighbours on one side of c, pc is the sum of
+ * pa and pb, and so never less than either. */
+static uint8_t paeth(uint8_t a, uint8_t b, uint8_t c) {
+    const uint8_t pa = distance(b, c), pb = distance(a, c);
+    const uint8_t pc = distance(pa, pb) | (uint8_t) - ((a < c) == (b < c));
+    const uint8_t nearer = pa <= pb ? a : b;
+
+    return FWR_MIN(pa, pb) <= pc ? nearer : c;
+}
+
+static void filter_row(uint8_t *restrict to, const uint8_t *restrict row,
+                       const uint8_t *restrict above, size_t size, size_t pixel) {
+    for (size_t i = 0; i < pixel; i++)
+        to[i] = (uint8_t)(row[i] - above[i]);
     for (size_t i = pixel; i < size; i++)
-        to[i] = (uint8_t)(row[i] - row[i - pixel]);
+        to[i] = (uint8_t)(row[i] - paeth(row[i - pixel], above[i], above[i - pixel]));
 }
 
 /* Our samples are little-endian, and PNG's big-endian. */
-static void filter_16(uint8_t *restrict to, const uint8_t *restrict row, size_t size,
-                      size_t pixel) {
-    for (size_t i = 0; i < pixel; i++)
-        to[i] = row[i ^ 1];
-    for (size_t i = pixel; i < size; i += 2) {
-        to[i] = (uint8_t)(row[i + 1] - row[i + 1 - pixel]);
-        to[i + 1] = (uint8_t)(row[i] - row[i - pixel]);
+static void swap_bytes(uint8_t *row, size_t size) {
+    for (size_t i = 0; i < size; i += 2) {
+        const uint8_t low = row[i];
+
+        row[i] = row[i + 1];
+        row[i + 1] = low;
     }
 }
 
@@ -101,9 +117,11 @@ static void deflate_strip(void *context, int index, int worker_index) {
         const uint8_t *row = (const uint8_t *)e->image->data[0] +
                              (ptrdiff_t)(index * e->strip_rows + y) * e->image->stride[0];
 
-        to[0] = FILTER_SUB;
-        (e->layout->bits > 8 ? filter_16 : filter_8)(to + 1, row, e->row_bytes - 1,
-                                                     (size_t)e->layout->plane[0].element_bytes);
+        to[0] = FILTER_PAETH;
+        filter_row(to + 1, row, index || y ? row - e->image->stride[0] : e->zeros, e->row_bytes - 1,
+                   (size_t)e->layout->plane[0].element_bytes);
+        if (e->layout->bits > 8)
+            swap_bytes(to + 1, e->row_bytes - 1);
     }
 
     const size_t size = (size_t)rows * e->row_bytes;
@@ -226,7 +244,8 @@ fwr_status fwr_png_encoder_create(const fwr_png_params *params, fwr_png_encoder 
     e->worker_count = fwr_thread_pool_size(params->thread_pool);
     e->strips = calloc((size_t)e->strip_count, sizeof *e->strips);
     e->workers = calloc((size_t)e->worker_count, sizeof *e->workers);
-    return e->strips && e->workers ? allocate(e) : fwr_out_of_memory();
+    e->zeros = calloc(1, e->row_bytes);
+    return e->strips && e->workers && e->zeros ? allocate(e) : fwr_out_of_memory();
 }
 
 void fwr_png_encoder_destroy(fwr_png_encoder *e) {
@@ -238,6 +257,7 @@ void fwr_png_encoder_destroy(fwr_png_encoder *e) {
     }
     for (int i = 0; e->strips && i < e->strip_count; i++)
         free(e->strips[i].chunk);
+    free(e->zeros);
     free(e->workers);
     free(e->strips);
     fwr_bytes_free(&e->head);
