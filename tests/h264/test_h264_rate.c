@@ -46,6 +46,24 @@ static void average_bitrate_is_met_within_five_percent(void **state) {
     }
 }
 
+/* The first QP is a guess, and a still scene costs far less than it assumes. */
+static void one_second_meets_its_bitrate_too(void **state) {
+    static const double speeds[] = {0.02, 0.3, 3};
+    const fwr_h264_params params = {.bitrate = 200000, .b_frames = 3};
+    (void)state;
+
+    for (int i = 0; i < FWR_COUNT(speeds); i++) {
+        const clip source = clip_of(&(scene){SCENE_MOTION, 1, speeds[i]}, WIDTH, HEIGHT, RATE);
+        stream s = stream_encode(test_device(), &source, params, 4);
+        const double ratio = 8.0 * (double)s.bytes.size / (double)params.bitrate;
+
+        if (fabs(ratio - 1) > 0.05)
+            fail_msg("speed %g has %.3f times the bitrate", speeds[i], ratio);
+        stream_free(&s);
+        free(source.pixels);
+    }
+}
+
 /* The leaky bucket of C.1, which starts nine tenths full. */
 static bool underflows(const stream *s, const fwr_h264_params *p) {
     double fullness = 0.9 * (double)p->buffer_size;
@@ -102,6 +120,7 @@ static void low_delay_holds_no_frame_back(void **state) {
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(average_bitrate_is_met_within_five_percent),
+        cmocka_unit_test(one_second_meets_its_bitrate_too),
         cmocka_unit_test(cap_holds_through_a_burst_whatever_the_memory),
         cmocka_unit_test(low_delay_holds_no_frame_back),
     };

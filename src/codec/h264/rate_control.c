@@ -12,7 +12,10 @@ enum {
 };
 
 #define WINDOW_SECONDS 6.0
-#define MIN_WINDOW 6.0       /* pictures */
+#define MIN_WINDOW 6.0 /* pictures */
+#define MIN_END_WINDOW 3.0
+#define FALL_PER_PICTURE 0.5 /* of the QP, at most; or */
+#define FALL_PER_WINDOW 15.0 /* this, where that is more */
 #define INITIAL_FULLNESS 0.9 /* of the decoder's buffer */
 #define PLANNED_FULLNESS 0.6
 #define LARGEST_SHARE 0.7    /* of the buffer's content that one picture may be expected to take */
@@ -40,8 +43,13 @@ static bool is_constant(const fwr_h264_rate_control *rc) {
 int64_t fwr_h264_rate_needs(const fwr_h264_rate_control *rc, int64_t picture) {
     if (is_constant(rc))
         return 0;
-    return rc->params.low_delay ? picture
-                                : FWR_MAX(picture - FWR_MIN(picture / 8, MAX_LAG), rc->rejected);
+    if (rc->params.low_delay)
+        return picture;
+
+    /* The first pictures have no model yet, and the last no time to make up for its errors. */
+    const int64_t left = rc->params.frame_count - picture;
+    const int64_t lag = FWR_MIN((left > 0 ? FWR_MIN(picture, left) : picture) / 8, MAX_LAG);
+    return FWR_MAX(picture - lag, rc->rejected);
 }
 
 static fwr_h264_rate_entry *entry_of(fwr_h264_rate_control *rc, int64_t picture) {
@@ -119,7 +127,8 @@ static double qp_for_bitrate(fwr_h264_rate_control *rc, int64_t picture, double 
 
     /* Towards a known end it shrinks, but not so far that the last pictures pay for all errors. */
     if (left > 0)
-        window = fmin(window, fmax(left, fmax((double)rc->params.frame_count / 8, MIN_WINDOW)));
+        window =
+            fmin(window, fmax(left, fmax((double)rc->params.frame_count / 16, MIN_END_WINDOW)));
 
     const double qp = qp_for_budget(
         rc, e, window,
@@ -128,7 +137,8 @@ static double qp_for_bitrate(fwr_h264_rate_control *rc, int64_t picture, double 
         return qp;
 
     const double before = entry_of(rc, picture - 1)->base_qp;
-    return e->layer == FWR_H264_LAYER_I ? qp : before + fmax((qp - before) / 2, -0.5);
+    const double steepest = fmax(FALL_PER_PICTURE, FALL_PER_WINDOW / window);
+    return e->layer == FWR_H264_LAYER_I ? qp : before + fmax((qp - before) / 2, -steepest);
 }
 
 static double qp_for_buffer(const fwr_h264_rate_control *rc, const fwr_h264_rate_entry *e,
