@@ -29,7 +29,7 @@
 
 #include "sched/timeline.h"
 
-#define FWR_MAX_CHANNELS 16
+#define FWR_MAX_CHANNELS 24
 
 typedef struct fwr_flow fwr_flow;
 typedef struct fwr_node fwr_node;

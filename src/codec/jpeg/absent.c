@@ -55,8 +55,8 @@ int fwr_jpeg_decoder_wanted_callers(const fwr_jpeg_decoder *decoder) {
     return 0;
 }
 
-fwr_status fwr_jpeg_decode(fwr_jpeg_decoder *decoder, const uint8_t *file, size_t size,
-                           const fwr_image *image) {
-    (void)decoder, (void)file, (void)size, (void)image;
+fwr_status fwr_jpeg_decode(fwr_jpeg_decoder *decoder, int64_t number, const uint8_t *file,
+                           size_t size, const fwr_image *image) {
+    (void)decoder, (void)number, (void)file, (void)size, (void)image;
     return absent();
 }

@@ -17,7 +17,7 @@
 #define GATHER_TIME FWR_MS(2)
 
 enum {
-    HARDWARE_BATCHES = 2, /* one is gathered and parsed while the other is decoded */
+    HARDWARE_BATCHES = 3, /* while one is decoded, the next is parsed and the third is read */
     MAX_BATCH = FWR_JPEG_MAX_CALLERS / HARDWARE_BATCHES,
 };
 
@@ -25,6 +25,7 @@ typedef struct request {
     const uint8_t *file;
     size_t size;
     const fwr_image *image;
+    int64_t number;
     bool taken, done;
     fwr_first_error error;
 } request;
@@ -50,7 +51,7 @@ struct fwr_jpeg_decoder {
     fwr_cond changed;
     int callers, channel_count, running;
     channel channels[FWR_JPEG_MAX_CALLERS];
-    request *waiting[FWR_JPEG_MAX_CALLERS]; /* the oldest first */
+    request *waiting[FWR_JPEG_MAX_CALLERS]; /* in the order of their numbers */
     int waiting_count;
 };
 
@@ -216,7 +217,7 @@ static channel *channel_if_due(fwr_jpeg_decoder *d, int64_t deadline) {
 }
 
 /* Called with the lock held, which it gives up meanwhile. */
-static void run_oldest(fwr_jpeg_decoder *d, channel *c) {
+static void run_first(fwr_jpeg_decoder *d, channel *c) {
     const int count = FWR_MIN(d->waiting_count, d->max_batch);
     request *batch[MAX_BATCH];
 
@@ -243,18 +244,26 @@ static void run_oldest(fwr_jpeg_decoder *d, channel *c) {
     fwr_cond_broadcast(&d->changed);
 }
 
-fwr_status fwr_jpeg_decode(fwr_jpeg_decoder *d, const uint8_t *file, size_t size,
+static void enqueue(fwr_jpeg_decoder *d, request *r) {
+    int at = d->waiting_count++;
+
+    for (; at > 0 && d->waiting[at - 1]->number > r->number; at--)
+        d->waiting[at] = d->waiting[at - 1];
+    d->waiting[at] = r;
+}
+
+fwr_status fwr_jpeg_decode(fwr_jpeg_decoder *d, int64_t number, const uint8_t *file, size_t size,
                            const fwr_image *image) {
-    request own = {.file = file, .size = size, .image = image};
+    request own = {.file = file, .size = size, .image = image, .number = number};
     const int64_t deadline = fwr_now() + GATHER_TIME;
 
     fwr_lock(&d->mutex);
-    d->waiting[d->waiting_count++] = &own;
+    enqueue(d, &own);
     while (!own.done) {
         channel *c = own.taken ? NULL : channel_if_due(d, deadline);
 
         if (c)
-            run_oldest(d, c);
+            run_first(d, c);
         else
             fwr_cond_wait(&d->changed, &d->mutex, own.taken || d->running ? FWR_NEVER : deadline);
     }

@@ -5,7 +5,7 @@
 
 #include "device/device.h"
 
-#define FWR_JPEG_MAX_CALLERS 16
+#define FWR_JPEG_MAX_CALLERS 24
 
 typedef struct fwr_jpeg_decoder fwr_jpeg_decoder;
 
@@ -23,9 +23,10 @@ int fwr_jpeg_decoder_wanted_callers(const fwr_jpeg_decoder *decoder);
  * into `scratch`, which they can share. */
 fwr_status fwr_jpeg_decoder_add_caller(fwr_jpeg_decoder *decoder, const fwr_image *scratch);
 
-/* For a file of the decoder's format; the image is complete on return. FWR_ERR_UNSUPPORTED if
- * nvJPEG refuses the file, or one that was decoded along with it. */
-fwr_status fwr_jpeg_decode(fwr_jpeg_decoder *decoder, const uint8_t *file, size_t size,
-                           const fwr_image *image);
+/* For a file of the decoder's format; the image is complete on return. Files with a lower `number`
+ * go first, since later frames wait for them. FWR_ERR_UNSUPPORTED if nvJPEG refuses the file, or
+ * one that was decoded along with it. */
+fwr_status fwr_jpeg_decode(fwr_jpeg_decoder *decoder, int64_t number, const uint8_t *file,
+                           size_t size, const fwr_image *image);
 
 #endif

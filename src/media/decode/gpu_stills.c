@@ -94,7 +94,7 @@ fwr_status fwr_gpu_stills_read(fwr_gpu_stills *g, int number, const fwr_bytes *i
     FWR_TRY(inspect(g, &(*data)->icc_profile));
     if (icc_profile && !fwr_bytes_equal(icc_profile, &(*data)->icc_profile))
         return fwr_fail(FWR_ERR_UNSUPPORTED, "its ICC profile is not that of the first still");
-    FWR_TRY(fwr_jpeg_decode(g->decoder, data_of(g), g->file.size, image));
+    FWR_TRY(fwr_jpeg_decode(g->decoder, number, data_of(g), g->file.size, image));
     return fwr_still_read_metadata(data_of(g), g->file.size, *data);
 }
 

@@ -6,7 +6,7 @@
 #include "media/decode/video_decoder.h"
 #include "media/input/frame_index.h"
 
-#define FWR_MAX_DECODER_INSTANCES 16
+#define FWR_MAX_DECODER_INSTANCES 24
 
 typedef struct fwr_instance_plan_params {
     const fwr_video_decoder *decoder; /* the first instance's, which has decoded a frame */
