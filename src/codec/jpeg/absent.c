@@ -41,8 +41,9 @@ fwr_status fwr_jpeg_decoder_create(fwr_device *device, const fwr_format *format,
     return absent();
 }
 
-fwr_status fwr_jpeg_decoder_add_caller(fwr_jpeg_decoder *decoder, const fwr_image *scratch) {
-    (void)decoder, (void)scratch;
+fwr_status fwr_jpeg_decoder_add_caller(fwr_jpeg_decoder *decoder, const fwr_image *scratch,
+                                       fwr_jpeg_caller **caller) {
+    (void)decoder, (void)scratch, (void)caller;
     return absent();
 }
 
@@ -55,8 +56,16 @@ int fwr_jpeg_decoder_wanted_callers(const fwr_jpeg_decoder *decoder) {
     return 0;
 }
 
-fwr_status fwr_jpeg_decode(fwr_jpeg_decoder *decoder, int64_t number, const uint8_t *file,
-                           size_t size, const fwr_image *image) {
-    (void)decoder, (void)number, (void)file, (void)size, (void)image;
+void fwr_jpeg_announce(fwr_jpeg_caller *caller, int64_t number) {
+    (void)caller, (void)number;
+}
+
+void fwr_jpeg_withdraw(fwr_jpeg_caller *caller) {
+    (void)caller;
+}
+
+fwr_status fwr_jpeg_decode(fwr_jpeg_caller *caller, const uint8_t *file, size_t size,
+                           const fwr_image *image) {
+    (void)caller, (void)file, (void)size, (void)image;
     return absent();
 }

@@ -12,23 +12,31 @@
 #include "codec/jpeg/library.h"
 
 #include <stdlib.h>
+#include <string.h>
 
-/* How long idle engines wait for a batch to fill; about what reading a large file takes. */
+/* How long idle engines wait for a batch to fill. */
 #define GATHER_TIME FWR_MS(2)
 
 enum {
     HARDWARE_BATCHES = 3, /* while one is decoded, the next is parsed and the third is read */
+    FIRST_BATCHES = 2,
     MAX_BATCH = FWR_JPEG_MAX_CALLERS / HARDWARE_BATCHES,
 };
 
 typedef struct request {
-    const uint8_t *file;
+    const uint8_t *file; /* NULL while it is only announced */
     size_t size;
     const fwr_image *image;
     int64_t number;
     bool taken, done;
     fwr_first_error error;
 } request;
+
+struct fwr_jpeg_caller {
+    fwr_jpeg_decoder *decoder;
+    void *pinned; /* of the sample's size. From pageable memory, each batch waits for the last. */
+    request request;
+};
 
 /* Runs one batch at a time. */
 typedef struct channel {
@@ -49,7 +57,8 @@ struct fwr_jpeg_decoder {
 
     fwr_mutex mutex; /* guards the rest, but for what a busy channel's thread has */
     fwr_cond changed;
-    int callers, channel_count, running;
+    int caller_count, channel_count, running;
+    fwr_jpeg_caller callers[FWR_JPEG_MAX_CALLERS];
     channel channels[FWR_JPEG_MAX_CALLERS];
     request *waiting[FWR_JPEG_MAX_CALLERS]; /* in the order of their numbers */
     int waiting_count;
@@ -87,6 +96,21 @@ static fwr_status open_handle(fwr_jpeg_decoder *d) {
     return fwr_nvjpeg_open(d->device, NVJPEG_BACKEND_GPU_HYBRID, &d->handle);
 }
 
+/* nvJPEG stops the engines to allocate whenever a file is its largest yet. So the sample's scan is
+ * made half as long again, with bytes that no block reads. */
+static fwr_status enlarge_sample(fwr_bytes *sample) {
+    static const uint8_t end_of_image[] = {0xff, 0xd9};
+    const size_t extra = sample->size / 2;
+
+    sample->size -= sizeof end_of_image;
+
+    char *padding = fwr_bytes_extend(sample, extra);
+    if (padding)
+        memset(padding, 0, extra);
+    fwr_bytes_add(sample, end_of_image, sizeof end_of_image);
+    return fwr_bytes_status(sample);
+}
+
 fwr_status fwr_jpeg_decoder_create(fwr_device *device, const fwr_format *format,
                                    const uint8_t *sample, size_t size, fwr_jpeg_decoder **decoder) {
     fwr_jpeg_decoder *d = *decoder = calloc(1, sizeof *d);
@@ -103,7 +127,7 @@ fwr_status fwr_jpeg_decoder_create(fwr_device *device, const fwr_format *format,
     const bool entered = device->ops->enter(device);
     const fwr_status status = open_handle(d);
     device->ops->leave(entered);
-    return status;
+    return status == FWR_OK && d->hardware ? enlarge_sample(&d->sample) : status;
 }
 
 void fwr_jpeg_decoder_destroy(fwr_jpeg_decoder *d) {
@@ -125,6 +149,10 @@ void fwr_jpeg_decoder_destroy(fwr_jpeg_decoder *d) {
         fwr_nvjpeg.Destroy(d->handle);
     device->ops->leave(entered);
 
+    for (const fwr_jpeg_caller *c = d->callers; c < d->callers + d->caller_count; c++) {
+        if (c->pinned)
+            device->ops->free(device, FWR_MEMORY_HOST, c->pinned);
+    }
     fwr_bytes_free(&d->sample);
     fwr_cond_destroy(&d->changed);
     fwr_mutex_destroy(&d->mutex);
@@ -174,11 +202,20 @@ static fwr_status decode_batch(const fwr_jpeg_decoder *d, channel *c, request *c
     return status == FWR_OK ? FWR_OK : FWR_ERR_UNSUPPORTED;
 }
 
-/* nvJPEG allocates and loads at a state's first batch. */
-static fwr_status open_channel(const fwr_jpeg_decoder *d, channel *c, const fwr_image *scratch) {
+static const uint8_t *stage_file(const fwr_jpeg_caller *caller, const void *file, size_t size) {
+    return caller->pinned && size <= caller->decoder->sample.size
+               ? memcpy(caller->pinned, file, size)
+               : file;
+}
+
+/* nvJPEG allocates and loads during a state's first batches. */
+static fwr_status open_channel(const fwr_jpeg_caller *caller, channel *c,
+                               const fwr_image *scratch) {
+    const fwr_jpeg_decoder *d = caller->decoder;
     fwr_device *device = d->device;
-    request sample = {
-        .file = (const uint8_t *)d->sample.data, .size = d->sample.size, .image = scratch};
+    request sample = {.file = stage_file(caller, d->sample.data, d->sample.size),
+                      .size = d->sample.size,
+                      .image = scratch};
     request *batch[MAX_BATCH];
 
     FWR_TRY(device->ops->stream_create(device, false, &c->stream));
@@ -191,22 +228,38 @@ static fwr_status open_channel(const fwr_jpeg_decoder *d, channel *c, const fwr_
 
     for (int i = 0; i < d->max_batch; i++)
         batch[i] = &sample;
-    status = decode_batch(d, c, batch, d->max_batch);
+    for (int i = 0; status == FWR_OK && i < FIRST_BATCHES; i++)
+        status = decode_batch(d, c, batch, d->max_batch);
     return status == FWR_ERR_UNSUPPORTED ? FWR_OK : status;
 }
 
-fwr_status fwr_jpeg_decoder_add_caller(fwr_jpeg_decoder *d, const fwr_image *scratch) {
+fwr_status fwr_jpeg_decoder_add_caller(fwr_jpeg_decoder *d, const fwr_image *scratch,
+                                       fwr_jpeg_caller **caller) {
+    fwr_device *device = d->device;
+
     fwr_lock(&d->mutex);
-    channel *added = d->callers++ % d->max_batch ? NULL : &d->channels[d->channel_count++];
+    channel *added = d->caller_count % d->max_batch ? NULL : &d->channels[d->channel_count++];
+    fwr_jpeg_caller *own = *caller = &d->callers[d->caller_count++];
     fwr_unlock(&d->mutex);
 
-    return added ? open_channel(d, added, scratch) : FWR_OK;
+    own->decoder = d;
+    if (d->hardware)
+        FWR_TRY(device->ops->alloc(device, FWR_MEMORY_HOST, d->sample.size, &own->pinned));
+    return added ? open_channel(own, added, scratch) : FWR_OK;
+}
+
+static bool is_first_batch_read(const fwr_jpeg_decoder *d) {
+    for (int i = 0; i < FWR_MIN(d->waiting_count, d->max_batch); i++) {
+        if (!d->waiting[i]->file)
+            return false;
+    }
+    return true;
 }
 
 /* A batch that is not full would take as long as a full one, so it runs only on idle engines. */
-static channel *channel_if_due(fwr_jpeg_decoder *d, int64_t deadline) {
-    if (d->waiting_count < FWR_MIN(d->max_batch, d->callers) &&
-        (d->running || fwr_now() < deadline))
+static channel *channel_if_due(fwr_jpeg_decoder *d, bool gathering) {
+    if (!is_first_batch_read(d) ||
+        (d->waiting_count < FWR_MIN(d->max_batch, d->caller_count) && (d->running || gathering)))
         return NULL;
 
     for (channel *c = d->channels; c < d->channels + d->channel_count; c++) {
@@ -230,6 +283,8 @@ static void run_first(fwr_jpeg_decoder *d, channel *c) {
         d->waiting[i] = d->waiting[count + i];
     c->busy = true;
     d->running++;
+    if (d->waiting_count) /* the next batch may be due too */
+        fwr_cond_broadcast(&d->changed);
 
     fwr_unlock(&d->mutex);
     const fwr_status status = decode_batch(d, c, batch, count);
@@ -244,29 +299,52 @@ static void run_first(fwr_jpeg_decoder *d, channel *c) {
     fwr_cond_broadcast(&d->changed);
 }
 
-static void enqueue(fwr_jpeg_decoder *d, request *r) {
-    int at = d->waiting_count++;
+void fwr_jpeg_announce(fwr_jpeg_caller *caller, int64_t number) {
+    fwr_jpeg_decoder *d = caller->decoder;
 
-    for (; at > 0 && d->waiting[at - 1]->number > r->number; at--)
+    caller->request = (request){.number = number};
+    fwr_lock(&d->mutex);
+    int at = d->waiting_count++;
+    for (; at > 0 && d->waiting[at - 1]->number > number; at--)
         d->waiting[at] = d->waiting[at - 1];
-    d->waiting[at] = r;
+    d->waiting[at] = &caller->request;
+    fwr_unlock(&d->mutex);
 }
 
-fwr_status fwr_jpeg_decode(fwr_jpeg_decoder *d, int64_t number, const uint8_t *file, size_t size,
+void fwr_jpeg_withdraw(fwr_jpeg_caller *caller) {
+    fwr_jpeg_decoder *d = caller->decoder;
+    int kept = 0;
+
+    fwr_lock(&d->mutex);
+    for (int i = 0; i < d->waiting_count; i++) {
+        if (d->waiting[i] != &caller->request)
+            d->waiting[kept++] = d->waiting[i];
+    }
+    d->waiting_count = kept;
+    fwr_cond_broadcast(&d->changed);
+    fwr_unlock(&d->mutex);
+}
+
+fwr_status fwr_jpeg_decode(fwr_jpeg_caller *caller, const uint8_t *file, size_t size,
                            const fwr_image *image) {
-    request own = {.file = file, .size = size, .image = image, .number = number};
+    fwr_jpeg_decoder *d = caller->decoder;
+    request *own = &caller->request;
+    const uint8_t *staged = stage_file(caller, file, size);
     const int64_t deadline = fwr_now() + GATHER_TIME;
 
     fwr_lock(&d->mutex);
-    enqueue(d, &own);
-    while (!own.done) {
-        channel *c = own.taken ? NULL : channel_if_due(d, deadline);
+    own->file = staged;
+    own->size = size;
+    own->image = image;
+    while (!own->done) {
+        const bool gathering = !own->taken && !d->running && fwr_now() < deadline;
+        channel *c = own->taken ? NULL : channel_if_due(d, gathering);
 
         if (c)
             run_first(d, c);
         else
-            fwr_cond_wait(&d->changed, &d->mutex, own.taken || d->running ? FWR_NEVER : deadline);
+            fwr_cond_wait(&d->changed, &d->mutex, gathering ? deadline : FWR_NEVER);
     }
     fwr_unlock(&d->mutex);
-    return fwr_first_error_status(&own.error);
+    return fwr_first_error_status(&own->error);
 }

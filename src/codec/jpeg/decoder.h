@@ -8,6 +8,7 @@
 #define FWR_JPEG_MAX_CALLERS 24
 
 typedef struct fwr_jpeg_decoder fwr_jpeg_decoder;
+typedef struct fwr_jpeg_caller fwr_jpeg_caller; /* one thread's part of a decoder, which owns it */
 
 /* For files like `sample`, which is copied, and which fwr_jpeg_inspect() has found to be of
  * `format`. `*decoder` is set whenever there is something to destroy. A message is only a short
@@ -21,12 +22,17 @@ int fwr_jpeg_decoder_wanted_callers(const fwr_jpeg_decoder *decoder);
 
 /* Prepare. Once for each thread that will decode; the calls may overlap. It may decode the sample
  * into `scratch`, which they can share. */
-fwr_status fwr_jpeg_decoder_add_caller(fwr_jpeg_decoder *decoder, const fwr_image *scratch);
+fwr_status fwr_jpeg_decoder_add_caller(fwr_jpeg_decoder *decoder, const fwr_image *scratch,
+                                       fwr_jpeg_caller **caller);
 
-/* For a file of the decoder's format; the image is complete on return. Files with a lower `number`
- * go first, since later frames wait for them. FWR_ERR_UNSUPPORTED if nvJPEG refuses the file, or
- * one that was decoded along with it. */
-fwr_status fwr_jpeg_decode(fwr_jpeg_decoder *decoder, int64_t number, const uint8_t *file,
-                           size_t size, const fwr_image *image);
+/* Before the caller reads its file. Batches are made in the order of the numbers, since frames
+ * leave in that order. Others wait until fwr_jpeg_decode() or fwr_jpeg_withdraw() follows. */
+void fwr_jpeg_announce(fwr_jpeg_caller *caller, int64_t number);
+void fwr_jpeg_withdraw(fwr_jpeg_caller *caller);
+
+/* For a file of the decoder's format; the image is complete on return. FWR_ERR_UNSUPPORTED if
+ * nvJPEG refuses the file, or one that was decoded along with it. */
+fwr_status fwr_jpeg_decode(fwr_jpeg_caller *caller, const uint8_t *file, size_t size,
+                           const fwr_image *image);
 
 #endif

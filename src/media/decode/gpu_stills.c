@@ -80,7 +80,16 @@ fwr_status fwr_gpu_stills_prepare(fwr_gpu_stills *g, const fwr_gpu_stills *first
                               .borrowed = true,
                               .source = first->source,
                               .format = first->format};
-    return fwr_jpeg_decoder_add_caller(g->decoder, &pool->frames[0].image);
+    return fwr_jpeg_decoder_add_caller(g->decoder, &pool->frames[0].image, &g->caller);
+}
+
+static fwr_status read_and_check(fwr_gpu_stills *g, int number, const fwr_bytes *icc_profile,
+                                 fwr_side_data *data) {
+    FWR_TRY(read_file(g, number));
+    FWR_TRY(inspect(g, &data->icc_profile));
+    if (icc_profile && !fwr_bytes_equal(icc_profile, &data->icc_profile))
+        return fwr_fail(FWR_ERR_UNSUPPORTED, "its ICC profile is not that of the first still");
+    return FWR_OK;
 }
 
 fwr_status fwr_gpu_stills_read(fwr_gpu_stills *g, int number, const fwr_bytes *icc_profile,
@@ -90,11 +99,14 @@ fwr_status fwr_gpu_stills_read(fwr_gpu_stills *g, int number, const fwr_bytes *i
     if (!*data)
         return fwr_out_of_memory();
 
-    FWR_TRY(read_file(g, number));
-    FWR_TRY(inspect(g, &(*data)->icc_profile));
-    if (icc_profile && !fwr_bytes_equal(icc_profile, &(*data)->icc_profile))
-        return fwr_fail(FWR_ERR_UNSUPPORTED, "its ICC profile is not that of the first still");
-    FWR_TRY(fwr_jpeg_decode(g->decoder, number, data_of(g), g->file.size, image));
+    fwr_jpeg_announce(g->caller, number);
+
+    const fwr_status status = read_and_check(g, number, icc_profile, *data);
+    if (status != FWR_OK) {
+        fwr_jpeg_withdraw(g->caller);
+        return status;
+    }
+    FWR_TRY(fwr_jpeg_decode(g->caller, data_of(g), g->file.size, image));
     return fwr_still_read_metadata(data_of(g), g->file.size, *data);
 }
 

@@ -9,7 +9,8 @@
 /* Starts zeroed, and must be closed even after a failure. */
 typedef struct fwr_gpu_stills {
     fwr_jpeg_decoder *decoder; /* NULL if the input is not decoded this way */
-    bool borrowed;             /* from the first instance */
+    fwr_jpeg_caller *caller;
+    bool borrowed; /* from the first instance */
     fwr_source *source;
     fwr_format format;
     fwr_bytes file; /* the one that was read last */
