@@ -27,7 +27,8 @@ static int make_input(void **state) {
 
 static void auto_says_which_device_it_picked(void **state) {
     (void)state;
-    const char *printed = must("%s frameweir run in.y4m -o auto.y4m --stats auto.json",
+    /* Through a pipe, since a file this small would not be worth a GPU. */
+    const char *printed = must("cat in.y4m | %s frameweir run - -o auto.y4m --stats auto.json",
                                test_on_cuda() ? "" : "CUDA_VISIBLE_DEVICES=");
 
     assert_contains(printed, test_on_cuda() ? "cuda" : "CPU");

@@ -315,7 +315,9 @@ static void probe_tells_which_encoders_really_open(void **state) {
 
         print_message("%s: %s\n", name, opens ? "opens" : fwr_last_error());
         assert_int_equal(job_run(&(job){.count = 2,
-                                        .output = strcmp(name, "png") ? "probe.mkv" : "probe.png",
+                                        .output = !strcmp(name, "png")      ? "probe.png"
+                                                  : !strcmp(name, "nvjpeg") ? "probe.jpg"
+                                                                            : "probe.mkv",
                                         .codec = name,
                                         .overwrite = true}) == FWR_OK,
                          opens);
