@@ -81,14 +81,15 @@ def compare(frameweir: str, clip: str) -> str:
 
         targets = [round(theirs[i].bitrate) for i in (DEFAULT, -1)]
         videos = encode(frameweir, source, [(ENCODERS[0], f"b={target}") for target in targets])
-        errors = [100 * (bitrate_of(v) / target - 1) for v, target in zip(videos, targets, strict=True)]
+        errors = ", ".join(f"{100 * (bitrate_of(video) / target - 1):+.1f}%"
+                           for video, target in zip(videos, targets, strict=True))
 
     luma = bd_rate([(p.luma, p.bitrate) for p in ours], [(p.luma, p.bitrate) for p in theirs])
     both = bd_rate([(p.with_chroma, p.bitrate) for p in ours],
                    [(p.with_chroma, p.bitrate) for p in theirs])
     own, other = ours[DEFAULT], theirs[DEFAULT]
     return (f"| {Path(clip).name} | {both:+.1f}% | {luma:+.1f}% | {own.luma - other.luma:+.2f} dB "
-            f"| {100 * (own.bitrate / other.bitrate - 1):+.0f}% | {errors[0]:+.1f}%, {errors[1]:+.1f}% |")
+            f"| {100 * (own.bitrate / other.bitrate - 1):+.0f}% | {errors} |")
 
 
 def main() -> None:

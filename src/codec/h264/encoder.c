@@ -211,13 +211,14 @@ static void plan_gop(fwr_h264_encoder *e, int64_t end) {
         return;
 
     frame *before = frame_at(e, first - 1), *after = frame_at(e, end - 1);
-    frame *middle = end - first > 2 ? frame_at(e, (first - 1 + end - 1) / 2) : NULL;
+    const bool pyramid = end - first > 2;
+    frame *middle = frame_at(e, (first - 1 + end - 1) / 2);
 
     plan(e, after, before, NULL, true);
-    if (middle)
+    if (pyramid)
         plan(e, middle, before, after, true);
     for (int64_t number = first; number < end - 1; number++) {
-        if (!middle)
+        if (!pyramid)
             plan(e, frame_at(e, number), before, after, false);
         else if (number < middle->number)
             plan(e, frame_at(e, number), before, middle, false);
