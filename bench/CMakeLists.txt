@@ -13,7 +13,7 @@ fwr_embed_kernels(bench_harness bench_kernels kernels.cu)
 
 file(GLOB rows CONFIGURE_DEPENDS rows/*.c)
 add_executable(frameweir-bench clip.c ffmpeg.c main.c npp.c nvjpeg_batch.c process.c remap.c
-  ${rows})
+  workload_footage.c ${rows})
 target_link_libraries(frameweir-bench PRIVATE bench_harness)
 add_dependencies(frameweir-bench frameweir_command)
 if(FWR_HAVE_NVJPEG)

@@ -4,6 +4,11 @@
 
 void bench_stitch_kernel(void);
 void bench_stitch_multiband(void);
+void bench_stitch_default(void);
+void bench_stitch_moving(void);
+void bench_stitch_10_bit(void);
+void bench_stitch_cubic(void);
+void bench_reframe(void);
 void bench_memory_floor(void);
 void bench_six_lenses(void);
 
@@ -31,6 +36,7 @@ void bench_command_photo(void);
 void bench_command_short(void);
 
 void bench_stitch_cpu(void);
+void bench_stitch_cpu_default(void);
 
 void bench_urgent(void);
 void bench_inherit(void);

@@ -17,6 +17,12 @@ static const benchmark benchmarks[] = {
 
     {"stitch-kernel", "gpu", bench_stitch_kernel, 10, "8K on the GPU, against NPP's remap"},
     {"stitch-multiband", "gpu", bench_stitch_multiband, 10, "the same with multiband and exposure"},
+    {"stitch-default", "gpu", bench_stitch_default, 20,
+     "real footage with flow and exposure, likewise"},
+    {"stitch-moving", "gpu", bench_stitch_moving, 20, "the same with a moving view and shutter"},
+    {"stitch-10-bit", "gpu", bench_stitch_10_bit, 20, "the same in P010"},
+    {"stitch-cubic", "gpu", bench_stitch_cubic, 20, "the same in NV12, cubic"},
+    {"reframe", "gpu", bench_reframe, 20, "5.7K to a moving 1080p view, against NPP's sphere"},
     {"host-pinned", "gpu", bench_host_pinned, 10, "8K in pinned memory, against its copies alone"},
     {"host-malloc", "gpu", bench_host_malloc, 10, "8K in pageable memory, against pinning frames"},
     {"one-copy-engine", "gpu", bench_one_copy_engine, 10, "one copy lane, against no overlap"},
@@ -29,6 +35,7 @@ static const benchmark benchmarks[] = {
     {"inherit", "gpu", bench_inherit, 10, "p99 behind 64 8K jobs, against no inheritance"},
     {"check-overhead", "gpu", bench_check_overhead, 10, "host-pinned under check, against without"},
     {"stitch-cpu", "cpu", bench_stitch_cpu, 60, "3840x1920 on the CPU, against FFmpeg's v360"},
+    {"stitch-cpu-default", "cpu", bench_stitch_cpu_default, 60, "the same with the defaults"},
 
     {"memory-floor", "gpu", bench_memory_floor, 10, "the 8K kernel beside a copy on the GPU"},
     {"six-lenses", "gpu", bench_six_lenses, 10, "the 8K kernel with six lenses beside two"},

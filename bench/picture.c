@@ -27,12 +27,14 @@ void picture_free(picture *p) {
 }
 
 int picture_planes(const picture *p, plane planes[3]) {
-    const size_t luma = (size_t)p->width * (size_t)p->height;
+    const int row = p->width * (p->format == FWR_RGBA ? 4 : p->format == FWR_P010 ? 2 : 1);
+    const size_t luma = (size_t)row * (size_t)p->height;
+    const int count = p->format == FWR_RGBA ? 1 : p->format == FWR_I420 ? 3 : 2;
 
-    planes[0] = (plane){0, p->format == FWR_RGBA ? 4 * p->width : p->width, p->height};
-    planes[1] = (plane){luma, p->format == FWR_NV12 ? p->width : p->width / 2, p->height / 2};
-    planes[2] = (plane){luma + luma / 4, p->width / 2, p->height / 2};
-    return p->format == FWR_RGBA ? 1 : p->format == FWR_NV12 ? 2 : 3;
+    planes[0] = (plane){0, row, p->height};
+    planes[1] = (plane){luma, count == 2 ? row : row / 2, p->height / 2};
+    planes[2] = (plane){luma + luma / 4, row / 2, p->height / 2};
+    return count;
 }
 
 void picture_fill_noise(picture *p) {
@@ -109,13 +111,18 @@ typedef struct comparison {
     int worst[CHUNKS];
 } comparison;
 
+static size_t checked_step(const picture *p) {
+    return p->format == FWR_P010 ? 2 : 1;
+}
+
 static void compare_chunk(void *state, int chunk) {
     comparison *c = state;
     const size_t end = chunk_start(c->reference, chunk + 1);
+    const size_t step = checked_step(c->reference);
     uint64_t squares = 0;
     int worst = 0;
 
-    for (size_t i = chunk_start(c->reference, chunk); i < end; i++) {
+    for (size_t i = chunk_start(c->reference, chunk) | (step - 1); i < end; i += step) {
         const int error = abs(c->got[i] - (uint8_t)(c->reference->pixels[i] + c->brighter));
 
         squares += (unsigned)(error * error);
@@ -137,7 +144,8 @@ void picture_expect(const picture *reference, int variant, const uint8_t *got, t
         worst_chunk = c.worst[chunk] > c.worst[worst_chunk] ? chunk : worst_chunk;
     }
 
-    const double psnr = 10 * log10(255.0 * 255.0 * (double)reference->size / squares);
+    const double psnr = 10 * log10(255.0 * 255.0 * (double)reference->size /
+                                   (double)checked_step(reference) / squares);
     bench_expect(
         psnr >= allowed.min_psnr && c.worst[worst_chunk] <= allowed.max_error,
         "%s produced a wrong picture: %.1f dB (at least %.0f), and an error of %d (at most %d) "

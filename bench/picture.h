@@ -9,7 +9,7 @@
 #define PICTURE_VARIANTS 8
 #define PICTURE_VARIANT_STEP 5
 
-/* I420, NV12 or RGBA of even size, with no padding. */
+/* I420, NV12, P010 or RGBA of even size, with no padding. */
 typedef struct picture {
     fwr_pixel_format format;
     int width, height;
@@ -43,7 +43,8 @@ typedef struct tolerance {
 
 #define PICTURE_EXACT ((tolerance){0, 0})
 
-/* Checks every byte of `got`, which `who` made, against a variant of `reference`. */
+/* Checks every byte of `got`, which `who` made, against a variant of `reference`; of P010, the high
+ * ones. */
 void picture_expect(const picture *reference, int variant, const uint8_t *got, tolerance allowed,
                     const char *who);
 

@@ -26,7 +26,8 @@ stream *stream_start(fwr_device *device, const stream_plan *plan) {
             fwr_input_params(.width = input->width, .height = input->height,
                              .format = input->format, .memory = memory_of(s), .max_held = 1));
     }
-    s->output = fwr_add_output(s->pipeline, w->build(w, s->pipeline, s->inputs),
+    s->built = w->build(w, s->pipeline, s->inputs);
+    s->output = fwr_add_output(s->pipeline, s->built,
                                fwr_output_params(.memory = memory_of(s), .max_held = 1));
     bench_start(s->pipeline);
 
@@ -68,6 +69,8 @@ static void submit(stream *s, int input, fwr_frame *frame, bool last, const fwr_
         s->filled[input][slot] = true;
     }
 
+    if (s->plan.work->aim)
+        s->plan.work->aim(s->plan.work, frame, s->built, variant);
     image->tag = (unsigned)variant | (last ? LAST_FRAME : 0);
     image->stream = FWR_NO_STREAM;
     BENCH_OK(fwr_submit_job(frame, job, NULL));

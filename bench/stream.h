@@ -26,7 +26,7 @@ typedef struct stream_plan {
 typedef struct stream {
     stream_plan plan;
     fwr_pipeline *pipeline;
-    fwr_port *inputs[WORKLOAD_MAX_INPUTS], *output;
+    fwr_port *inputs[WORKLOAD_MAX_INPUTS], *built, *output;
 
     bool filled[WORKLOAD_MAX_INPUTS][STREAM_MAX_SLOTS];
     picture pageable_inputs[STREAM_PAGEABLE_FRAMES], pageable_outputs[STREAM_PAGEABLE_FRAMES];

@@ -8,13 +8,24 @@
 
 typedef struct workload workload;
 
+typedef struct footage_plan {
+    fwr_pixel_format format; /* I420, NV12 or P010 */
+    int lens_side;
+    fwr_interpolation interpolation;
+    bool moving; /* each variant has its own view and rolling shutter */
+    bool flat;   /* the result is a view of 1920x1080 */
+} footage_plan;
+
 struct workload {
     picture inputs[WORKLOAD_MAX_INPUTS];
     picture result; /* of the first variant; it has no pixels if `expect` needs none */
 
     fwr_port *(*build)(const workload *w, fwr_pipeline *pipeline, fwr_port *const *inputs);
     void (*expect)(const workload *w, int variant, const uint8_t *got, const char *who);
+    /* Optional: sets a frame's values for the port that `build` gave. */
+    void (*aim)(const workload *w, fwr_frame *frame, fwr_port *built, int variant);
 
+    footage_plan footage;
     fwr_rig *rig; /* for stitching */
     int input_count;
     int kernels, rounds; /* for the hash kernels */
@@ -31,6 +42,9 @@ workload workload_two_lenses(fwr_pixel_format format, int lens_side);
 
 /* The same pattern and panorama from six inputs, which have about as many pixels together. */
 workload workload_six_lenses(fwr_pixel_format format, int panorama_height);
+
+/* A frame of the clip, scaled to lenses of that side, and stitched with the defaults. */
+workload workload_footage(const footage_plan *plan);
 
 /* For each sample of the panorama's luma or chroma plane, where the nearer of two lenses shows it.
  * The middle of the first sample is at 0, 0. */

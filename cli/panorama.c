@@ -24,7 +24,8 @@ const option panorama_options[] = {
     {"size", "WxH", "default: the rig's; for a dual fisheye, twice\none lens's width, at 2:1",
      read_size, FIELD(size)},
     {"blend", "NAME",
-     "multiband (the default) avoids near objects;\n"
+     "flow (the default) removes parallax;\n"
+     "multiband only avoids near objects;\n"
      "feather fades between lenses;\n"
      "none takes the best lens",
      read_blend, FIELD(blend)},

@@ -35,8 +35,10 @@ exit_status read_blend(const char *label, const char *text, void *target) {
         *blend = FWR_BLEND_FEATHER;
     else if (strcmp(text, "multiband") == 0)
         *blend = FWR_BLEND_MULTIBAND;
+    else if (strcmp(text, "flow") == 0)
+        *blend = FWR_BLEND_FLOW;
     else
-        return refuse_value(label, text, "none, feather or multiband");
+        return refuse_value(label, text, "none, feather, multiband or flow");
     return EXIT_DONE;
 }
 

@@ -11,12 +11,13 @@ enum {
     STREAMS = 2,
     REMAPPED_FRAMES = 500,
     COPIED_FRAMES = 2000,
+    LENS_5_7K = 2880,
 };
 
 #define SECONDS 0.15
 
 typedef struct device_to_device {
-    workload work, nv12;
+    workload work, own; /* the baseline's, and frameweir's */
     stream *ours;
     uint8_t *inputs[BASELINE_FRAMES], *outputs[BASELINE_FRAMES];
     void *streams[STREAMS];
@@ -30,10 +31,9 @@ static stream *open_stream(fwr_device *device, const workload *work) {
 
 /* NVDEC gives NV12, so frameweir takes that. NPP's remap cannot, and gets the same picture in the
  * planes that it is best at. */
-static void prepare(device_to_device *c, fwr_device *device, bool multiband) {
-    c->work = workload_two_lenses(FWR_I420, LENS_8K);
-    c->nv12 = workload_two_lenses(FWR_NV12, LENS_8K);
-    c->nv12.multiband = multiband;
+static void prepare(device_to_device *c, fwr_device *device, workload own) {
+    c->work = workload_two_lenses(FWR_I420, own.inputs[0].height);
+    c->own = own;
     c->fetched = picture_like(&c->work.result);
     for (int i = 0; i < STREAMS; i++)
         c->streams[i] = gpu_stream();
@@ -43,7 +43,7 @@ static void prepare(device_to_device *c, fwr_device *device, bool multiband) {
         picture_write_variant(&c->work.inputs[0], i, c->fetched.pixels);
         gpu_write(c->inputs[i], c->fetched.pixels, c->fetched.size);
     }
-    c->ours = open_stream(device, &c->nv12);
+    c->ours = open_stream(device, &c->own);
 }
 
 static double stitch(void *state) {
@@ -79,13 +79,13 @@ static double remap_with_npp(void *state) {
     return milliseconds;
 }
 
-static void compare_with_npp(bool multiband) {
+static void compare_with_npp(workload own) {
     fwr_device *device = gpu_device();
     device_to_device c;
 
     npp_open();
-    c.map = remap_create(LENS_8K);
-    prepare(&c, device, multiband);
+    c.map = remap_create(own.inputs[0].height);
+    prepare(&c, device, own);
     time_frames(&c, BASELINE_FRAMES, queue_remap); /* loads NPP's kernels */
 
     bench_compare(BENCH_MILLISECONDS, stitch, remap_with_npp, &c);
@@ -93,11 +93,43 @@ static void compare_with_npp(bool multiband) {
 }
 
 void bench_stitch_kernel(void) {
-    compare_with_npp(false);
+    compare_with_npp(workload_two_lenses(FWR_NV12, LENS_8K));
 }
 
 void bench_stitch_multiband(void) {
-    compare_with_npp(true);
+    workload own = workload_two_lenses(FWR_NV12, LENS_8K);
+
+    own.multiband = true;
+    compare_with_npp(own);
+}
+
+static void compare_footage(const footage_plan *plan) {
+    gpu_device(); /* skips the benchmark before its input is made */
+    compare_with_npp(workload_footage(plan));
+}
+
+void bench_stitch_default(void) {
+    compare_footage(&(footage_plan){.format = FWR_NV12, .lens_side = LENS_8K});
+}
+
+void bench_stitch_moving(void) {
+    compare_footage(&(footage_plan){.format = FWR_NV12, .lens_side = LENS_8K, .moving = true});
+}
+
+void bench_stitch_10_bit(void) {
+    compare_footage(&(footage_plan){.format = FWR_P010, .lens_side = LENS_8K, .moving = true});
+}
+
+void bench_stitch_cubic(void) {
+    compare_footage(&(footage_plan){.format = FWR_NV12,
+                                    .lens_side = LENS_8K,
+                                    .moving = true,
+                                    .interpolation = FWR_INTERPOLATION_CUBIC});
+}
+
+void bench_reframe(void) {
+    compare_footage(
+        &(footage_plan){.format = FWR_NV12, .lens_side = LENS_5_7K, .moving = true, .flat = true});
 }
 
 static void queue_copy(device_to_device *c, int frame, void *cuda_stream) {
@@ -117,7 +149,7 @@ void bench_memory_floor(void) {
     fwr_device *device = gpu_device();
     device_to_device c;
 
-    prepare(&c, device, false);
+    prepare(&c, device, workload_two_lenses(FWR_NV12, LENS_8K));
     const bench_results nv12 = bench_alternate(stitch, copy_frames, &c);
     c.ours = open_stream(device, &c.work);
     const bench_results i420 = bench_alternate(stitch, copy_frames, &c);

@@ -8,12 +8,15 @@
 
 /* What happens where several lenses see the same point. */
 typedef enum fwr_blend {
-    FWR_BLEND_AUTO = 0,    /* the best looking, which is FWR_BLEND_MULTIBAND */
+    FWR_BLEND_AUTO = 0,    /* the best looking, which is FWR_BLEND_FLOW */
     FWR_BLEND_NONE = 1,    /* each pixel from the lens whose edge is farthest */
     FWR_BLEND_FEATHER = 2, /* the lenses fade into each other around that seam */
     /* The seam is routed around parallax, such as that of near objects. High frequencies switch
      * lens right at it, and lower ones are blended over up to 45 degrees. */
     FWR_BLEND_MULTIBAND = 3,
+    /* As that, but first the disparity across each seam is measured, and both lenses are moved to
+     * meet. So near objects stay whole. */
+    FWR_BLEND_FLOW = 4,
 } fwr_blend;
 
 /* The rig's exposure, white balance and vignetting are applied with any of these. */
@@ -44,6 +47,12 @@ typedef struct fwr_view {
     double yaw, pitch, roll;
     double fov; /* zero for the stitcher's own; only a flat view can have another */
 } fwr_view;
+
+/* Degrees by which the rig turns from when the top row of its lenses is read until the bottom one
+ * is: to the right, up and clockwise, all at once. Together they are at most 20. */
+typedef struct fwr_rolling_shutter {
+    double yaw, pitch, roll;
+} fwr_rolling_shutter;
 
 typedef struct fwr_stitch_params {
     size_t struct_size;
@@ -92,5 +101,10 @@ FWR_API fwr_port *fwr_add_stitch(fwr_pipeline *pipeline, fwr_port *const *lenses
 /* Gives the job that a borrowed frame will join its own view. `stitcher` is what fwr_add_stitch()
  * returned, with `moving` set. The thread that holds the frame; does not block. */
 FWR_API fwr_status fwr_frame_set_view(fwr_frame *frame, fwr_port *stitcher, const fwr_view *view);
+
+/* Likewise removes a rolling shutter from that job, whose view is then that of the rig as it stood
+ * for its middle rows. */
+FWR_API fwr_status fwr_frame_set_rolling_shutter(fwr_frame *frame, fwr_port *stitcher,
+                                                 const fwr_rolling_shutter *shutter);
 
 #endif

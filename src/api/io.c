@@ -1,8 +1,12 @@
 /* The public functions that move frames in and out. */
-#include "pipeline/run/io.h"
+#include "api/io.h"
+
 #include "api/job.h"
 #include "base/error.h"
+#include "pipeline/run/io.h"
 #include "pipeline/run/lifecycle.h"
+
+#include <string.h>
 
 static fwr_status check_endpoint(const fwr_port *port, fwr_stage_kind kind, const void *argument) {
     if (!port)
@@ -64,19 +68,22 @@ fwr_status fwr_frame_fill(fwr_frame *frame, const fwr_image *given) {
     return fwr_io_copy(frame, &image, true);
 }
 
-fwr_status fwr_frame_set_values(fwr_frame *frame, const fwr_values *values) {
+fwr_status fwr_frame_check_stage(const fwr_frame *frame, const fwr_port *stage) {
     FWR_TRY(check_borrowed(frame));
-
-    if (!values || !values->data || !values->stage ||
-        values->stage->pipeline != fwr_io_port_of(frame)->pipeline)
+    if (!stage || stage->pipeline != fwr_io_port_of(frame)->pipeline)
         return fwr_fail(FWR_ERR_USAGE,
                         "values need their data, and a stage of the frame's pipeline");
+    return FWR_OK;
+}
+
+fwr_status fwr_frame_set_values(fwr_frame *frame, const fwr_values *values) {
+    FWR_TRY(fwr_frame_check_stage(frame, values && values->data ? values->stage : NULL));
 
     const fwr_port *port = values->stage;
     if (values->size == 0 || values->size != port->stage->values_size)
         return fwr_fail(FWR_ERR_USAGE, "%s takes %zu bytes of values, not %zu; set its values_size",
                         port->stage->name, port->stage->values_size, values->size);
-    fwr_io_set_values(frame, port, values->data);
+    memcpy(fwr_io_edit_values(frame, port), values->data, values->size);
     return FWR_OK;
 }
 

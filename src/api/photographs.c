@@ -4,7 +4,7 @@
 #include "api/graph.h"
 #include "media/decode/stage.h"
 #include "media/encode/stage.h"
-#include "stages/stitch/blend/blend.h"
+#include "stages/stitch/stitch.h"
 
 typedef struct visits {
     bool seen[FWR_MAX_PORTS], from_sequence[FWR_MAX_PORTS];
@@ -22,7 +22,7 @@ static bool visit(fwr_port *port, visits *v) {
     for (int i = 0; i < port->input_count; i++)
         *from_sequence |= visit(port->inputs[i], v);
     if (*from_sequence)
-        fwr_blend_set_independent(port->stage);
+        fwr_stitch_set_independent(port->stage);
     return *from_sequence;
 }
 

@@ -12,9 +12,7 @@
 #include "rig/warp/coverage.h"
 #include "rig/warp/projection.h"
 #include "stages/lut/tone_map.h"
-#include "stages/stitch/blend/blend.h"
-#include "stages/stitch/photometry/photometry.h"
-#include "stages/stitch/warp/stitch.h"
+#include "stages/stitch/describe.h"
 
 #include <string.h>
 
@@ -44,11 +42,10 @@ static fwr_status check_params(const fwr_stitch_params *params, int count) {
     if (params->format && !fwr_layout_of(params->format))
         return fwr_fail(FWR_ERR_USAGE, "%d is no pixel format; set one, such as FWR_NV12",
                         (int)params->format);
-    if ((unsigned)params->blend > FWR_BLEND_MULTIBAND)
-        return fwr_fail(
-            FWR_ERR_USAGE,
-            "%d is no blend; use FWR_BLEND_NONE, FWR_BLEND_FEATHER or FWR_BLEND_MULTIBAND",
-            (int)params->blend);
+    if ((unsigned)params->blend > FWR_BLEND_FLOW)
+        return fwr_fail(FWR_ERR_USAGE,
+                        "%d is no blend; set one, such as FWR_BLEND_FLOW or FWR_BLEND_FEATHER",
+                        (int)params->blend);
     if ((unsigned)params->exposure > FWR_EXPOSURE_AUTO)
         return fwr_fail(FWR_ERR_USAGE,
                         "%d is no exposure; use FWR_EXPOSURE_AUTO or FWR_EXPOSURE_OFF",
@@ -129,7 +126,7 @@ static bool any_has_alpha(fwr_port *const *lenses, int count) {
 
 static bool has_photometry(const fwr_rig *rig) {
     for (int i = 0; i < rig->lens_count; i++) {
-        if (fwr_photometry_is_needed(rig, i))
+        if (fwr_has_photometry(rig, i))
             return true;
     }
     return false;
@@ -225,46 +222,26 @@ static fwr_source_info *find_audio(fwr_port *const *lenses, int count) {
     return NULL;
 }
 
-static fwr_status apply_photometry(fwr_pipeline *pipeline, fwr_port **lenses, const fwr_rig *rig,
-                                   int depth) {
-    for (int i = 0; i < rig->lens_count; i++) {
-        fwr_stage *stage;
-
-        if (!fwr_photometry_is_needed(rig, i))
-            continue;
-        FWR_TRY(fwr_photometry_create(fwr_graph_device(pipeline), fwr_port_video(lenses[i]), rig, i,
-                                      depth, &stage));
-        FWR_TRY(fwr_graph_add(pipeline, stage, &lenses[i], 1, &lenses[i]));
-    }
-    return FWR_OK;
-}
-
 static fwr_status add_fitted(fwr_pipeline *pipeline, fwr_port **lenses, fwr_rig *rig,
                              const fwr_stitch_params *params, const fwr_stitch_outputs *outputs,
                              fwr_port **port) {
     const bool masked = any_has_alpha(lenses, rig->lens_count);
-    fwr_stitch_desc desc = {.rig = rig,
-                            .yaw = params->yaw,
-                            .pitch = params->pitch,
-                            .roll = params->roll,
-                            .feather = params->blend == FWR_BLEND_FEATHER};
+    fwr_stitch_desc desc = {
+        .rig = rig,
+        .view = {.yaw = params->yaw, .pitch = params->pitch, .roll = params->roll},
+        .blend = params->blend,
+        .exposure = params->exposure == FWR_EXPOSURE_AUTO};
     fwr_stage *stage;
     fwr_format result;
     bool gaps = false;
 
     FWR_TRY(fwr_view_window(rig, params, fwr_graph_log(pipeline), &desc.window));
     if (outputs && outputs->transparent && !params->format && !masked)
-        FWR_TRY(fwr_find_gaps(&(fwr_geometry_params){.rig = rig,
-                                                     .window = desc.window,
-                                                     .yaw = desc.yaw,
-                                                     .pitch = desc.pitch,
-                                                     .roll = desc.roll},
-                              &gaps));
+        FWR_TRY(fwr_find_gaps(rig, &desc.window, &desc.view, &gaps));
 
     const formats f = choose_formats(lenses, rig, params->format, outputs, gaps);
     FWR_TRY(adapt_lenses(pipeline, lenses, rig->lens_count, &f));
     FWR_TRY(fwr_stitch_plan_reads(pipeline, lenses, rig, params, masked, &desc));
-    FWR_TRY(apply_photometry(pipeline, lenses, rig, f.depth));
 
     fwr_video source = *fwr_port_video(lenses[0]);
     for (int i = 1; i < rig->lens_count; i++) {
@@ -280,15 +257,8 @@ static fwr_status add_fitted(fwr_pipeline *pipeline, fwr_port **lenses, fwr_rig 
     source.cubemap_padding = 0;
     desc.source = &source;
     desc.pixel = picture_pixel(source.format.pixel, f.result);
-    FWR_TRY(fwr_stitch_is_general(&desc)
-                ? fwr_general_stitch_create(fwr_graph_device(pipeline), &desc, &stage)
-                : fwr_stitch_create(fwr_graph_device(pipeline), &desc, &stage));
-    FWR_TRY(fwr_blend_wrap(&(fwr_blend_desc){.rig = rig,
-                                             .source = &source,
-                                             .filter_margin = desc.filter_margin,
-                                             .multiband = params->blend == FWR_BLEND_MULTIBAND,
-                                             .exposure = params->exposure == FWR_EXPOSURE_AUTO},
-                           &stage));
+    desc.depth = f.depth;
+    FWR_TRY(fwr_stitch_create(fwr_graph_device(pipeline), &desc, &stage));
     FWR_TRY(fwr_graph_add(pipeline, stage, lenses, rig->lens_count, port));
 
     FWR_TRY(fwr_format_derive(format_of(*port), f.result, NULL, &result));
@@ -323,7 +293,7 @@ fwr_status fwr_graph_add_stitch(fwr_pipeline *pipeline, fwr_port *const *ports, 
     FWR_TRY(check_params(&params, count));
     FWR_TRY(fwr_graph_check(pipeline, ports, count));
     FWR_TRY(fwr_graph_pair_inputs(pipeline, ports, count));
-    params.blend = params.blend ? params.blend : FWR_BLEND_MULTIBAND;
+    params.blend = params.blend ? params.blend : FWR_BLEND_FLOW;
     params.exposure = params.exposure ? params.exposure : FWR_EXPOSURE_AUTO;
 
     memcpy(lenses, ports, (size_t)count * sizeof *lenses);

@@ -2,11 +2,12 @@
 #include "api/stitch_view.h"
 
 #include "api/graph.h"
+#include "api/io.h"
 #include "base/error.h"
 #include "pipeline/graph.h"
+#include "pipeline/run/io.h"
 #include "rig/warp/projection.h"
 #include "stages/scale/scale.h"
-#include "stages/stitch/blend/blend.h"
 
 /* Source pixels per output pixel, at a lens's centre, above which point sampling aliases. A
  * downscaled lens has detail up to its Nyquist limit, so it aliases sooner. */
@@ -114,7 +115,7 @@ fwr_status fwr_stitch_plan_reads(fwr_pipeline *pipeline, fwr_port **lenses, fwr_
     desc->cubic = params->interpolation == FWR_INTERPOLATION_CUBIC;
     desc->filter_margin = desc->cubic ? CUBIC_MARGIN : 0;
     desc->moving = params->moving || params->steer;
-    desc->fov = params->fov ? params->fov : fwr_window_fov(&desc->window);
+    desc->view.fov = params->fov ? params->fov : fwr_window_fov(&desc->window);
     desc->steer = params->steer;
     desc->user = params->user;
     if (params->allow_aliasing)
@@ -132,13 +133,26 @@ fwr_status fwr_stitch_plan_reads(fwr_pipeline *pipeline, fwr_port **lenses, fwr_
     return FWR_OK;
 }
 
-fwr_status fwr_frame_set_view(fwr_frame *frame, fwr_port *stitcher, const fwr_view *view) {
-    if (!stitcher || !view)
+/* The picture may have been converted on its way to the port that the caller has. */
+static fwr_status find_stitcher(const fwr_frame *frame, fwr_port **stitcher, const void *angles) {
+    if (!*stitcher || !angles)
         return fwr_fail(FWR_ERR_USAGE, "a view needs its angles, and the port of a stitcher");
+    while ((*stitcher)->inserted)
+        *stitcher = (*stitcher)->inputs[0];
+    return fwr_frame_check_stage(frame, *stitcher);
+}
 
-    /* The picture may have been converted on its way to that port. */
-    while (stitcher->inserted)
-        stitcher = stitcher->inputs[0];
-    FWR_TRY(fwr_stitch_check_view(fwr_blend_inner(stitcher->stage), view));
-    return fwr_frame_set_values(frame, &(fwr_values){stitcher, view, sizeof *view});
+fwr_status fwr_frame_set_view(fwr_frame *frame, fwr_port *stitcher, const fwr_view *view) {
+    FWR_TRY(find_stitcher(frame, &stitcher, view));
+    FWR_TRY(fwr_stitch_check_view(stitcher->stage, view));
+    ((fwr_stitch_values *)fwr_io_edit_values(frame, stitcher))->view = *view;
+    return FWR_OK;
+}
+
+fwr_status fwr_frame_set_rolling_shutter(fwr_frame *frame, fwr_port *stitcher,
+                                         const fwr_rolling_shutter *shutter) {
+    FWR_TRY(find_stitcher(frame, &stitcher, shutter));
+    FWR_TRY(fwr_stitch_check_shutter(stitcher->stage, shutter));
+    ((fwr_stitch_values *)fwr_io_edit_values(frame, stitcher))->shutter = *shutter;
+    return FWR_OK;
 }

@@ -2,7 +2,7 @@
 #ifndef FWR_API_STITCH_VIEW_H
 #define FWR_API_STITCH_VIEW_H
 
-#include "stages/stitch/warp/stitch.h"
+#include "stages/stitch/stitch.h"
 
 /* Fills in the part of `desc` that is about sampling and moving views; its window is set already.
  * Lenses of much higher resolution than the picture are replaced with downscaled ones, in `lenses`

@@ -20,6 +20,9 @@
 /* NOLINTBEGIN(bugprone-macro-parentheses): the arguments are declared. */
 #ifdef __CUDA_ARCH__
 #define FWR_UNROLL _Pragma("unroll")
+#define FWR_LANE ((int)threadIdx.x & 31)
+#define FWR_LANE_COUNT 32
+#define FWR_WARP_SYNC() __syncwarp()
 #define FWR_EACH_LANE(lane)                                                              \
     for (int lane = (__syncwarp(), (int)threadIdx.x & 31), lane##_once = 1; lane##_once; \
          __syncwarp(), lane##_once = 0)
@@ -30,9 +33,25 @@
          warp##_once = 0)
 #else
 #define FWR_UNROLL
+#define FWR_LANE 0
+#define FWR_LANE_COUNT 1
+#define FWR_WARP_SYNC() ((void)0)
 #define FWR_EACH_LANE(lane) for (int lane = 0; lane < FWR_WARP_SIZE; lane++)
 #define FWR_EACH_WARP(warp, count) for (int warp = 0; warp < (count); warp++)
 #endif
+
+/* What GCC needs to vectorise: before a loop whose iterations touch different elements, and before
+ * one of two iterations within it. */
+#if defined __clang__ || defined __CUDACC__
+#define FWR_INDEPENDENT_ITERATIONS
+#define FWR_UNROLL_TWICE
+#else
+#define FWR_UNROLL_TWICE _Pragma("GCC unroll 2")
+#define FWR_INDEPENDENT_ITERATIONS _Pragma("GCC ivdep")
+#endif
+
+/* The lanes share out the values of `i`. Only FWR_WARP_SYNC() synchronises them. */
+#define FWR_LANE_STRIDED(i, count) for (int i = FWR_LANE; i < (count); i += FWR_LANE_COUNT)
 
 /* A short loop of constant length, whose arrays are to stay in registers. */
 #define FWR_UNROLLED(i, count) FWR_UNROLL for (int i = 0; i < (count); i++)
@@ -44,6 +63,30 @@ FWR_INLINE uint32_t fwr_warp_sum(uint32_t value) {
 #elif defined __CUDA_ARCH__
     FWR_UNROLLED (i, 5)
         value += __shfl_xor_sync(~0U, value, 1 << i);
+#endif
+    return value;
+}
+
+FWR_INLINE float fwr_warp_sum_float(float value) {
+#ifdef __CUDA_ARCH__
+    FWR_UNROLLED (i, 5)
+        value += __shfl_xor_sync(~0U, value, 1 << i);
+#endif
+    return value;
+}
+
+FWR_INLINE float fwr_warp_max_float(float value) {
+#ifdef __CUDA_ARCH__
+    FWR_UNROLLED (i, 5)
+        value = fmaxf(value, __shfl_xor_sync(~0U, value, 1 << i));
+#endif
+    return value;
+}
+
+FWR_INLINE uint32_t fwr_warp_or(uint32_t value) {
+#ifdef __CUDA_ARCH__
+    FWR_UNROLLED (i, 5)
+        value |= __shfl_xor_sync(~0U, value, 1 << i);
 #endif
     return value;
 }

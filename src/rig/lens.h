@@ -25,9 +25,6 @@
 /* Radians around an include mask, across which the other lenses fade out. */
 #define FWR_INCLUDE_MASK_FADE 0.05F
 
-/* Nodes along each side of a mask's signed distance field. */
-#define FWR_MASK_NODES 128
-
 typedef struct fwr_xy {
     float x, y;
 } fwr_xy;
@@ -48,12 +45,11 @@ typedef struct fwr_lens_area {
     float radius;
 } fwr_lens_area;
 
-/* The include or the exclude masks of one lens. Both offsets count floats of the rig model's
- * `mask_data`. */
+/* The include or the exclude masks of one lens, as a signed distance field: nodes `cell` pixels
+ * apart, row by row, from the image's corner. With no such masks it has no columns. */
 typedef struct fwr_lens_masks {
-    int count;
-    int polygons; /* each is its number of points, then their x and y */
-    int table;    /* signed distances at nodes `cell` pixels apart, row by row */
+    int first; /* in the rig model's `mask_data` */
+    int columns, rows;
     float cell;
 } fwr_lens_masks;
 
@@ -91,6 +87,34 @@ FWR_INLINE float fwr_maxf(float a, float b) {
     return a > b ? a : b;
 }
 
+/* A NaN gives `low`. */
+FWR_INLINE float fwr_clampf(float x, float low, float high) {
+    return fwr_minf(fwr_maxf(x, low), high);
+}
+
+FWR_INLINE float fwr_lerp(float a, float b, float share) {
+    return a + share * (b - a);
+}
+
+/* Rises smoothly from 0 at `from` to 1 at `to`. */
+FWR_INLINE float fwr_smoothstep(float from, float to, float x) {
+    const float t = fwr_clampf((x - from) / (to - from), 0, 1);
+
+    return t * t * (3 - 2 * t);
+}
+
+/* A minimax polynomial, as exact as a float. It is several times as fast as the host's atan2f(). */
+FWR_INLINE float fwr_atan2(float y, float x) {
+    const float high = fwr_maxf(fabsf(x), fabsf(y)), low = fwr_minf(fabsf(x), fabsf(y));
+    const float t = low / fwr_maxf(high, 1e-30F), s = t * t, q = s * s;
+    const float head = 0.999999336F - 0.333298606F * s + (0.199465636F - 0.139086196F * s) * q;
+    const float tail = 0.0964217218F - 0.0559119889F * s + (0.0218627273F - 0.00405450439F * s) * q;
+    const float octant = t * (head + tail * q * q);
+    const float quadrant = fabsf(y) > fabsf(x) ? (float)(FWR_PI / 2) - octant : octant;
+
+    return copysignf(x < 0 ? (float)FWR_PI - quadrant : quadrant, y);
+}
+
 /* Where two lenses only just meet, each must be extended over the filter margins of both. */
 FWR_INLINE float fwr_lens_rim(const fwr_lens_model *lens) {
     return FWR_LENS_RIM + 2 * lens->filter_margin;
@@ -102,6 +126,24 @@ FWR_INLINE float fwr_length(float x, float y) {
 
 FWR_INLINE float fwr_dot(fwr_ray a, fwr_ray b) {
     return a.x * b.x + a.y * b.y + a.z * b.z;
+}
+
+FWR_INLINE fwr_ray fwr_cross(fwr_ray a, fwr_ray b) {
+    const fwr_ray cross = {a.y * b.z - a.z * b.y, a.z * b.x - a.x * b.z, a.x * b.y - a.y * b.x};
+
+    return cross;
+}
+
+FWR_INLINE fwr_ray fwr_add_scaled(fwr_ray a, fwr_ray b, float scale) {
+    const fwr_ray sum = {a.x + scale * b.x, a.y + scale * b.y, a.z + scale * b.z};
+
+    return sum;
+}
+
+FWR_INLINE fwr_xy fwr_xy_of(float x, float y) {
+    const fwr_xy point = {x, y};
+
+    return point;
 }
 
 FWR_INLINE fwr_ray fwr_rotate(const fwr_rotation *rotation, fwr_ray ray) {
@@ -136,84 +178,55 @@ FWR_INLINE float fwr_lens_distortion(const fwr_lens_model *lens, float ideal_rad
     return ((lens->radial[0] * r + lens->radial[1]) * r + lens->radial[2]) * r + lens->radial[3];
 }
 
-/* Projects a ray of the rig into the lens's image, ignoring the crop and the masks. False if the
- * ray has no projection. */
-FWR_INLINE bool fwr_lens_project(const fwr_lens_model *lens, fwr_ray rig_ray, fwr_xy *point) {
+/* As fwr_lens_project(). With a constant `type` it has no branch, so a loop over it vectorises. */
+FWR_INLINE bool fwr_lens_project_as(const fwr_lens_model *lens, fwr_lens_type type, fwr_ray rig_ray,
+                                    fwr_xy *point) {
     const fwr_ray ray = fwr_rotate(&lens->from_rig, rig_ray);
-    float x, y;
+    bool drawn = true;
+    float x, y, radius;
 
-    *point = lens->middle;
-    if (lens->type == FWR_LENS_EQUIRECTANGULAR) {
-        x = lens->focal * atan2f(ray.x, ray.z);
-        y = lens->focal * atan2f(ray.y, fwr_length(ray.x, ray.z));
+    if (type == FWR_LENS_EQUIRECTANGULAR) {
+        x = lens->focal * fwr_atan2(ray.x, ray.z);
+        y = lens->focal * fwr_atan2(ray.y, fwr_length(ray.x, ray.z));
+        radius = fwr_length(x, y);
     } else {
         const float sine = fwr_maxf(fwr_length(ray.x, ray.y), 1e-12F);
-        const float angle = atan2f(sine, ray.z);
+        const float angle = fwr_atan2(sine, ray.z);
 
-        if (angle >= lens->max_angle)
-            return false;
-
-        const float scale = lens->focal * fwr_lens_radius(lens->type, angle) / sine;
-        x = scale * ray.x;
-        y = scale * ray.y;
+        drawn = angle < lens->max_angle;
+        radius = lens->focal * fwr_lens_radius(type, angle);
+        x = radius / sine * ray.x;
+        y = radius / sine * ray.y;
     }
-
-    const float radius = fwr_length(x, y);
-    if (radius >= lens->max_ideal_radius)
-        return false;
+    drawn &= radius < lens->max_ideal_radius;
 
     const float factor = fwr_lens_distortion(lens, radius);
     x = x * factor + lens->shift.x;
     y = y * factor + lens->shift.y;
-    point->x += x + lens->shear.x * y;
-    point->y += y + lens->shear.y * x;
-    return true;
+
+    const fwr_xy sheared = {x + lens->shear.x * y, y + lens->shear.y * x};
+    point->x = lens->middle.x + (drawn ? sheared.x : 0);
+    point->y = lens->middle.y + (drawn ? sheared.y : 0);
+    return drawn;
 }
 
-/* The signed distance in pixels from a point to the nearest polygon, negative inside one. As in
- * Hugin, inside follows the nonzero winding rule. */
-FWR_INLINE float fwr_polygons_distance(const float *polygon, int count, fwr_xy p) {
-    float distance = FWR_FAR;
-
-    for (; count > 0; count--) {
-        const int points = (int)*polygon++;
-        float ax = polygon[2 * points - 2] - p.x, ay = polygon[2 * points - 1] - p.y;
-        float nearest = FWR_FAR * FWR_FAR;
-        int winding = 0;
-
-        for (int i = 0; i < points; i++, polygon += 2) {
-            const float bx = polygon[0] - p.x, by = polygon[1] - p.y;
-            const float dx = bx - ax, dy = by - ay;
-            const float along = -(ax * dx + ay * dy) / (dx * dx + dy * dy + 1e-12F);
-            const float t = fwr_minf(fwr_maxf(along, 0), 1);
-            const float x = ax + t * dx, y = ay + t * dy;
-
-            nearest = fwr_minf(nearest, x * x + y * y);
-            if ((ay > 0) != (by > 0) && (ax * dy > ay * dx) == (by > 0))
-                winding += by > 0 ? 1 : -1;
-            ax = bx;
-            ay = by;
-        }
-        distance = fwr_minf(distance, winding ? -sqrtf(nearest) : sqrtf(nearest));
-    }
-    return distance;
+/* Projects a ray of the rig, of any length, into the lens's image, ignoring the crop and the masks.
+ * False, with the image's middle, if the ray has no projection. The stitcher needs no more of a
+ * lens's type than this. */
+FWR_INLINE bool fwr_lens_project(const fwr_lens_model *lens, fwr_ray rig_ray, fwr_xy *point) {
+    return fwr_lens_project_as(lens, lens->type, rig_ray, point);
 }
 
-/* The same from the distance field, so that the cost hardly depends on the polygons; exact near an
- * outline. */
+/* The signed distance in pixels from a point to the masks' outline, negative inside. */
 FWR_INLINE float fwr_masks_distance(const fwr_lens_masks *masks, const float *data, fwr_xy p) {
-    const float last = FWR_MASK_NODES - 1.001F;
-    const float x = fwr_minf(fwr_maxf(p.x / masks->cell, 0), last);
-    const float y = fwr_minf(fwr_maxf(p.y / masks->cell, 0), last);
-    const float *above = data + masks->table + (int)y * FWR_MASK_NODES + (int)x;
-    const float *below = above + FWR_MASK_NODES;
-    const float fx = x - (float)(int)x, fy = y - (float)(int)y;
-    const float top = above[0] + fx * (above[1] - above[0]);
-    const float distance = top + fy * (below[0] + fx * (below[1] - below[0]) - top);
+    const float x = fwr_clampf(p.x / masks->cell, 0, (float)masks->columns - 1.001F);
+    const float y = fwr_clampf(p.y / masks->cell, 0, (float)masks->rows - 1.001F);
+    const float *above = data + masks->first + (int)y * masks->columns + (int)x;
+    const float *below = above + masks->columns;
+    const float right = x - (float)(int)x;
 
-    if (fabsf(distance) > masks->cell + FWR_BILINEAR_RADIUS)
-        return distance;
-    return fwr_polygons_distance(data + masks->polygons, masks->count, p);
+    return fwr_lerp(fwr_lerp(above[0], above[1], right), fwr_lerp(below[0], below[1], right),
+                    y - (float)(int)y);
 }
 
 /* Pixels from a point to the edge of the area, negative outside. */
@@ -251,7 +264,7 @@ FWR_INLINE float fwr_lens_margin(const fwr_lens_model *lens, const float *mask_d
 
         margin = fwr_minf(margin, lens->max_radius - radius);
     }
-    if (lens->excluded.count) {
+    if (lens->excluded.columns) {
         const float clear = fwr_masks_distance(&lens->excluded, mask_data, p) -
                             FWR_BILINEAR_RADIUS - lens->filter_margin;
 

@@ -1,8 +1,8 @@
-/* Computes the constants of each lens's model, its usable area, and the distance fields of its
- * masks. */
+/* Computes the constants of each lens's model, and its usable area. */
 #include "rig/model.h"
 
 #include "base/error.h"
+#include "rig/mask_field.h"
 #include "rig/ray.h"
 
 #include <stdlib.h>
@@ -81,7 +81,7 @@ static double extent_of(const fwr_lens *lens, const fwr_lens_model *model) {
         hypot(fmax(x - area->left, area->right - x), fmax(y - area->top, area->bottom - y));
     const double circle = hypot(x - area->centre.x, y - area->centre.y) + area->radius;
     const double beyond =
-        fwr_lens_rim(model) + (model->included.count ? FWR_INCLUDE_MASK_FADE * model->focal : 0);
+        fwr_lens_rim(model) + (model->included.columns ? FWR_INCLUDE_MASK_FADE * model->focal : 0);
     const double shear = fwr_maxf(fabsf(model->shear.x), fabsf(model->shear.y));
 
     return (fmin(corner, circle) + 2 * beyond) / fmax(1 - shear, 1e-3);
@@ -146,49 +146,6 @@ static void model_lens(const fwr_lens *lens, const fwr_sampling *chroma, int fil
     find_limits(lens, model);
 }
 
-/* Appends one kind of a lens's masks to `data`, or with no `data` only counts their floats. */
-static fwr_lens_masks model_masks(const fwr_rig *rig, int index, bool include, float *data,
-                                  int *floats) {
-    const fwr_lens *lens = &rig->lenses[index];
-    fwr_lens_masks masks = {.polygons = *floats,
-                            .cell = FWR_MAX(lens->width, lens->height) / (FWR_MASK_NODES - 1.0)};
-
-    for (int i = 0; i < rig->mask_count; i++) {
-        const fwr_mask *mask = &rig->masks[i];
-
-        if (mask->lens != index || mask->include != include || mask->point_count < 3)
-            continue;
-        /* Hugin's origin for a polygon is the centre of the first pixel. */
-        for (int k = 0; data && k < 2 * mask->point_count; k++)
-            data[*floats + 1 + k] = mask->points[k / 2][k % 2] + 0.5;
-        if (data)
-            data[*floats] = mask->point_count;
-        *floats += 1 + 2 * mask->point_count;
-        masks.count++;
-    }
-    if (!masks.count)
-        return masks;
-
-    masks.table = *floats;
-    *floats += FWR_MASK_NODES * FWR_MASK_NODES;
-    for (int y = 0; data && y < FWR_MASK_NODES; y++) {
-        for (int x = 0; x < FWR_MASK_NODES; x++)
-            data[masks.table + y * FWR_MASK_NODES + x] = fwr_polygons_distance(
-                data + masks.polygons, masks.count, (fwr_xy){x * masks.cell, y * masks.cell});
-    }
-    return masks;
-}
-
-static int model_all_masks(const fwr_rig *rig, fwr_lens_model *models, float *data) {
-    int floats = 0;
-
-    for (int i = 0; i < rig->lens_count; i++) {
-        models[i].excluded = model_masks(rig, i, false, data, &floats);
-        models[i].included = model_masks(rig, i, true, data, &floats);
-    }
-    return floats;
-}
-
 fwr_status fwr_rig_model_create(const fwr_rig *rig, const fwr_sampling *chroma, int filter_margin,
                                 fwr_rig_model *model) {
     fwr_lens_model *lenses = calloc((size_t)rig->lens_count, sizeof *lenses);
@@ -197,13 +154,20 @@ fwr_status fwr_rig_model_create(const fwr_rig *rig, const fwr_sampling *chroma, 
     if (!lenses)
         return fwr_out_of_memory();
 
-    model->mask_floats = model_all_masks(rig, lenses, NULL);
+    for (int i = 0; i < rig->lens_count; i++) {
+        lenses[i].excluded = fwr_mask_field_place(rig, i, false, &model->mask_floats);
+        lenses[i].included = fwr_mask_field_place(rig, i, true, &model->mask_floats);
+    }
+
     float *mask_data = calloc((size_t)model->mask_floats + 1, sizeof *mask_data);
     model->mask_data = mask_data;
     if (!mask_data)
         return fwr_out_of_memory();
 
-    model_all_masks(rig, lenses, mask_data);
+    for (int i = 0; i < rig->lens_count; i++) {
+        FWR_TRY(fwr_mask_field_draw(rig, i, false, &lenses[i].excluded, mask_data));
+        FWR_TRY(fwr_mask_field_draw(rig, i, true, &lenses[i].included, mask_data));
+    }
     for (int i = 0; i < rig->lens_count; i++)
         model_lens(&rig->lenses[i], chroma, filter_margin, &lenses[i]);
     return FWR_OK;

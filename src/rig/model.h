@@ -15,7 +15,7 @@ typedef struct fwr_sampling {
 
 typedef struct fwr_rig_model {
     const fwr_lens_model *lenses;
-    const float *mask_data; /* the polygons and distance fields that the lenses' masks refer to */
+    const float *mask_data; /* the distance fields that the lenses' masks refer to */
     int lens_count, mask_floats;
 } fwr_rig_model;
 

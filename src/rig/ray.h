@@ -10,10 +10,6 @@ static inline fwr_ray fwr_normalize(fwr_ray ray) {
     return (fwr_ray){ray.x * scale, ray.y * scale, ray.z * scale};
 }
 
-static inline fwr_ray fwr_cross(fwr_ray a, fwr_ray b) {
-    return (fwr_ray){a.y * b.z - a.z * b.y, a.z * b.x - a.x * b.z, a.x * b.y - a.y * b.x};
-}
-
 /* One of the `count` rays of a Fibonacci lattice, which is about equally dense everywhere. */
 static inline fwr_ray fwr_lattice_ray(int index, int count) {
     const double y = (2 * index + 1.0) / count - 1, radius = sqrt(1 - y * y);

@@ -60,6 +60,10 @@ static rgb seen(const world *scene, vector from, vector d) {
 
     const double coarse = wave(1.4 * d.x + 0.6 * d.y + 0.2) + wave(1.1 * d.z - 0.8 * d.y);
     const double fine = wave(7 * d.x + 5 * d.y - 4 * d.z) * wave(3 * d.x - 6 * d.y + 7 * d.z);
+    if (scene->outdoors)
+        return d.y > 0.2 ? (rgb){{55 - 30 * d.y, 125 - 55 * d.y, 185 - 55 * d.y}}
+                         : (rgb){{130 + 20 * fine, 130 + 20 * fine, 130 + 20 * fine}};
+
     const double glare = fmax(-d.z - M_SQRT1_2, 0) / (1 - M_SQRT1_2);
     const double level = 120 + 25 * coarse + 16 * fine + scene->glare * glare;
     rgb colour = {{level + 22 * wave(d.y + d.z), level, level + 26 * wave(0.9 * d.x - d.z)}};
@@ -76,6 +80,20 @@ typedef struct stand {
     double half; /* pixels */
 } stand;
 
+/* A direction of the rig, once that has made a share of its turn; by the exponential's series. */
+static vector turned(vector d, const fwr_rolling_shutter *turn, double share) {
+    vector term = d;
+
+    for (int n = 1; n <= 3 && (turn->yaw || turn->pitch || turn->roll); n++) {
+        term = scaled((vector){turn->yaw * term.z + turn->roll * term.y,
+                               turn->pitch * term.z - turn->roll * term.x,
+                               -turn->yaw * term.x - turn->pitch * term.y},
+                      share * degree / n);
+        d = along(d, 1, term);
+    }
+    return d;
+}
+
 static rgb recorded(const stand *s, double x, double y) {
     const camera *lens = s->lens;
     const double u = x / s->half - 1, v = 1 - y / s->half, radius = sqrt(u * u + v * v) + 1e-12;
@@ -90,9 +108,12 @@ static rgb recorded(const stand *s, double x, double y) {
     const vector d =
         along(along(scaled(s->ahead, cos(angle)), sine * u, s->right), sine * v, s->up);
     const double kept = lens->vignetting ? pow(1 - lens->vignetting * pow(radius, 14), 1 / 2.2) : 1;
-    rgb colour = seen(s->scene, scaled(s->ahead, lens->reach), d);
+    rgb colour = seen(s->scene, scaled(s->ahead, lens->reach), turned(d, &lens->turn, -v / 2));
     for (int c = 0; c < 3; c++)
         colour.c[c] = colour.c[c] * kept * (1 - lens->loss.c[c]) + lens->flare * v;
+    for (int c = 0; c < 3 && lens->veil; c++)
+        colour.c[c] =
+            255 * pow(pow(colour.c[c] / 255, 2.2) + lens->veil * exp(2 * (d.y - 1)), 1 / 2.2);
     return colour;
 }
 

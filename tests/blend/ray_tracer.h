@@ -4,7 +4,7 @@
 
 #include "stitch/fixture.h"
 
-/* Params for all that the blend stage does. */
+/* Params for all corrections but flow. */
 #define EVEN .blend = FWR_BLEND_MULTIBAND, .exposure = FWR_EXPOSURE_AUTO
 
 /* Right, up and ahead. */
@@ -20,8 +20,9 @@ typedef struct rgb {
 typedef struct world {
     vector ball;
     double radius;
-    double glare; /* levels that the background gains straight behind, and none from 45° off */
-    bool capped;  /* at white, as a panorama is */
+    double glare;  /* levels that the background gains straight behind, and none from 45° off */
+    bool outdoors; /* the background is a deep blue sky over grey ground */
+    bool capped;   /* at white, as a panorama is */
 } world;
 
 /* An equidistant fisheye, or with no `fov` the whole panorama. Angles are degrees. */
@@ -32,6 +33,8 @@ typedef struct camera {
     double
         vignetting; /* the share of light that it loses at its edge, most of it in the last 15° */
     double flare;   /* levels that it adds at its top, and takes at its bottom */
+    double veil;    /* white light that it adds at its top, less below, as a share of white */
+    fwr_rolling_shutter turn;
 } camera;
 
 /* In RGB24, grey, or an 8-bit YUV format with limited BT.709. */

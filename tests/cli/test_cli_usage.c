@@ -69,7 +69,7 @@ static void wrong_value_is_answered_with_the_right_form(void **state) {
         {"--size 8x4x2", "WIDTHxHEIGHT"},
         {"--size 4294967304x4", "WIDTHxHEIGHT"},
         {"--size 40000x20000", "the limit is 32768"},
-        {"--blend soft", "none, feather or multiband, not 'soft'"},
+        {"--blend soft", "none, feather, multiband or flow, not 'soft'"},
         {"--exposure on", "auto or off, not 'on'"},
         {"--yaw 1,5", "a decimal point, not a comma"},
         {"--pitch nan", "degrees from -360 to 360"},

@@ -16,7 +16,9 @@ static void assert_shows_globe(const picture *images, int count, const fwr_stitc
     picture globe = globe_panorama(&stitched, (pose){params->yaw, params->pitch, params->roll});
 
     assert_in_range(picture_distance(&stitched, &globe), 0, 3);
-    assert_true(test_psnr(stitched.data, globe.data, globe.size) > 50);
+    if (test_psnr(stitched.data, globe.data, globe.size) <= 50)
+        fail_msg("%dx%d has %.1f dB", globe.format.width, globe.format.height,
+                 test_psnr(stitched.data, globe.data, globe.size));
     picture_destroy(&stitched);
     picture_destroy(&globe);
 }

@@ -12,7 +12,8 @@ enum {
     BLOCK = 8
 };
 
-static const fwr_blend blends[] = {FWR_BLEND_NONE, FWR_BLEND_FEATHER, FWR_BLEND_MULTIBAND};
+static const fwr_blend blends[] = {FWR_BLEND_NONE, FWR_BLEND_FEATHER, FWR_BLEND_MULTIBAND,
+                                   FWR_BLEND_FLOW};
 
 /* They overlap from 60 to 120 degrees to either side. */
 static const char back_to_back[] = "p f2 w320 h160 v360\n"

@@ -12,8 +12,7 @@ typedef struct graph {
     fwr_port *lenses[2], *output;
 } graph;
 
-/* The tuned stage, the general one, and that with a moving view, all with blending around them; and
- * the tuned stage alone. */
+/* The defaults, with a cubic, and with a moving view; and a mesh that is built once. */
 static const fwr_stitch_params kinds[] = {
     {.struct_size = sizeof(fwr_stitch_params)},
     {.struct_size = sizeof(fwr_stitch_params), .interpolation = FWR_INTERPOLATION_CUBIC},

@@ -229,7 +229,9 @@ static void device_agrees_with_plain_c(void **state) {
 
         const double error = sqrt(sum * (double)step / (double)ours.size);
         print_message("case %d is %.2f levels from plain C\n", i, error);
-        assert_true(error < 0.12);
+        /* Texture units round a place to 1/256 of a sample, which on noise is a third of a level.
+         */
+        assert_true(error < (test_on_cuda() ? 0.5 : 0.12));
         picture_destroy(&ours);
         picture_destroy(&theirs);
         picture_destroy(&noise);

@@ -1,14 +1,16 @@
-/* Holds every sample of a warp to the lens model, on random rigs: tiles, cubics and shortlists are
- * short cuts that must change nothing. */
-#include "rig/warp/lens_weight.h"
-#include "stages/stitch/warp/stitcher.h"
+/* Holds the mesh to the model that it interpolates, on random rigs: cells and layers are short cuts
+ * that must change nothing. */
+#include "stages/stitch/describe.h"
+#include "stages/stitch/memory.h"
+#include "stages/stitch/runner.h"
+#include "stages/stitch/warp/tile.h"
 #include "stitch/fixture.h"
 
 #include <stdlib.h>
 
 enum {
     RIGS = 40,
-    MAX_LENSES = 5
+    MAX_LENSES = 6
 };
 
 static double between(uint64_t *seed, double low, double high) {
@@ -36,121 +38,145 @@ static const char *random_lens(uint64_t *seed, int index) {
     return test_text("%s\"\n", text);
 }
 
-/* Turns alphas, each over those before it, into shares of the sample. */
-static void to_shares(const uint8_t *alphas, int count, double *shares) {
-    double left = 1;
-
-    for (int i = count - 1; i >= 0; i--) {
-        shares[i] = left * alphas[i] / FWR_OPAQUE;
-        left -= shares[i];
-    }
-}
-
 typedef struct tally {
-    long samples, listed, blended, strays;
+    long samples, traced, blended, strays;
     double worst; /* pixels */
 } tally;
 
-static void check_sample(const fwr_geometry *geometry, const fwr_warp *warp, int index, int x,
-                         int y, tally *sum) {
-    const fwr_tile tile = fwr_tile_of(geometry->grid, index);
-    const fwr_warp_grid *grid = &geometry->grid[tile.grid];
-    const fwr_ray ray = fwr_geometry_ray(geometry, grid, (float)(tile.x + x), (float)(tile.y + y));
-    uint8_t exact[MAX_LENSES] = {0}, stored[MAX_LENSES] = {0};
-    fwr_sight sights[MAX_LENSES] = {0};
-    fwr_xy points[MAX_LENSES] = {0};
-    double shares[2][MAX_LENSES];
+static fwr_vertex interpolate(const fwr_vertex *layer, int cell, fwr_xy within) {
+    fwr_vertex sum = {0};
 
-    for (int i = 0; i < geometry->lens_count; i++) {
-        const bool drawn = fwr_lens_project(&geometry->lenses[i], ray, &points[i]);
+    for (int i = 0; i < 4; i++) {
+        const fwr_vertex *corner = &layer[fwr_cell_corner(cell, i)];
+        const float weight = (i % 2 ? within.x : 1 - within.x) * (i / 2 ? within.y : 1 - within.y);
 
-        sights[i] = fwr_lens_sight(&geometry->lenses[i], geometry->mask_data, drawn, points[i]);
+        sum.point = (fwr_xy){sum.point.x + weight * corner->point.x,
+                             sum.point.y + weight * corner->point.y};
+        sum.score += weight * corner->score;
     }
-    fwr_share_out(sights, geometry->lens_count, geometry->fade, exact);
-
-    for (const fwr_layer *layer = fwr_warp_tile(warp, index); layer && layer->lens != FWR_NO_LENS;
-         layer = fwr_layer_next(warp, layer)) {
-        const uint8_t *alphas = fwr_warp_at(warp, layer->alphas);
-        const fwr_xy place = fwr_layer_place(warp, layer, x, y);
-        const fwr_xy point =
-            fwr_area_clamp(&geometry->lenses[layer->lens].area[tile.grid], points[layer->lens]);
-
-        stored[layer->lens] = layer->alphas ? alphas[y * FWR_TILE_WIDTH + x] : FWR_OPAQUE;
-        sum->listed += layer->places != 0;
-        sum->blended += stored[layer->lens] % FWR_OPAQUE != 0;
-        if (exact[layer->lens])
-            sum->worst =
-                fmax(sum->worst, hypotf((place.x - grid->offset.x) / grid->scale.x - point.x,
-                                        (place.y - grid->offset.y) / grid->scale.y - point.y));
-    }
-
-    to_shares(exact, geometry->lens_count, shares[0]);
-    to_shares(stored, geometry->lens_count, shares[1]);
-    for (int i = 0; i < geometry->lens_count; i++)
-        sum->strays += fabs(shares[0][i] - shares[1][i]) > 0.05;
-    sum->samples++;
+    return sum;
 }
 
-static void check_scene(const fwr_geometry *geometry, tally *sum) {
-    fwr_device *device = test_device();
-    fwr_stitcher stitcher = {.stage.device = device, .geometry = *geometry};
+/* Turns each lens's score into its share of the sample, and returns the greatest. */
+static float share_out(float *scores, float fade) {
+    float best = 0, total = 0;
 
-    assert_ok(fwr_stitch_build(&stitcher));
-    for (int index = 0; index < geometry->tile_count; index++) {
-        const fwr_tile tile = fwr_tile_of(geometry->grid, index);
+    for (int i = 0; i < MAX_LENSES; i++)
+        best = fmaxf(best, scores[i]);
+    for (int i = 0; i < MAX_LENSES; i++)
+        total += scores[i] = best > 0 ? fwr_lens_weight(scores[i], best, fade) : 0;
+    for (int i = 0; total > 0 && i < MAX_LENSES; i++)
+        scores[i] /= total;
+    return total > 0 ? 1 / total : 1;
+}
 
-        /* A fifth of the samples, on a lattice that touches every row and column. */
-        for (int y = 0; y < tile.height; y++) {
-            for (int x = (2 * y + index) % 5; x < tile.width; x += 5)
-                check_sample(geometry, stitcher.warp, index, x, y, sum);
+static void check_sample(const fwr_stitch_args *a, int index, int x, int y, tally *sum) {
+    const fwr_stitch_plan *plan = &a->plan;
+    const fwr_tile *tile = &a->mesh.tiles[index];
+    const fwr_tile_area area = fwr_tile_area_of(plan, index);
+    const int side = 1 << plan->cell_shift, cell = y / side * FWR_TILE_COLUMNS + x / side;
+    const fwr_ray ray = fwr_geometry_ray(&a->geometry, 0, area.x + x + 0.5F, area.y + y + 0.5F);
+    float exact[MAX_LENSES] = {0}, meshed[MAX_LENSES] = {0};
+    fwr_hit hits[MAX_LENSES] = {0};
+
+    for (int i = 0; i < plan->rig.lens_count; i++) {
+        hits[i] = fwr_trace(a, i, FWR_ANY_CASE, ray, fwr_best_claim(&plan->rig, ray));
+        exact[i] = hits[i].score;
+        assert_true(exact[i] <= 0 || tile->candidates >> i & 1);
+    }
+    sum->samples++;
+    sum->traced += tile->cells[cell] == FWR_TRACED_CELL;
+    if (tile->cells[cell] == FWR_TRACED_CELL)
+        return;
+
+    for (int layer = 0; layer < tile->layer_count; layer++) {
+        const fwr_hit *hit = &hits[tile->lenses[layer]];
+        const fwr_vertex v =
+            interpolate(a->mesh.vertices + fwr_layer_start(plan, index, layer), cell,
+                        (fwr_xy){(x % side + 0.5F) / side, (y % side + 0.5F) / side});
+
+        if (!(tile->cells[cell] >> layer & 1))
+            continue;
+        meshed[tile->lenses[layer]] = v.score;
+        assert_true(hit->margin > -FWR_MESH_TOLERANCE);
+        sum->worst = fmax(sum->worst, hypotf(v.point.x - hit->point.x, v.point.y - hit->point.y));
+    }
+
+    share_out(exact, plan->fade);
+    sum->blended += share_out(meshed, plan->fade) < 1;
+    for (int i = 0; i < MAX_LENSES; i++) {
+        if (fabsf(exact[i] - meshed[i]) > 0.1F) {
+            sum->strays++;
+            break;
         }
     }
-    device->ops->free(device, FWR_MEMORY_DEVICE, stitcher.warp);
 }
 
-static void warp_gives_what_the_lens_model_gives(void **state) {
-    const fwr_sampling chroma = {2, 2, {0.5F, 1}};
+static void check_scene(const fwr_stitch_desc *desc, tally *sum) {
+    fwr_device *device = test_device();
+    fwr_stitch_memory memory = {0};
+    fwr_stitch_plan plan = {0};
+
+    assert_ok(fwr_stitch_plan_create(desc, &desc->source->format, &plan));
+    assert_ok(fwr_stitch_memory_create(device, &plan, 1, &memory));
+
+    const fwr_stitch_args args = {.plan = memory.plan,
+                                  .mesh = memory.mesh,
+                                  .geometry = fwr_geometry_of(&desc->window, 0, 0, 0, 1)};
+    fwr_stitch_cpu_run_pass(device, &(fwr_pass){FWR_PASS_mesh, 0, plan.tile_count}, &args);
+    for (int index = 0; index < plan.tile_count; index++) {
+        const fwr_tile_area area = fwr_tile_area_of(&plan, index);
+
+        /* A fifth of the samples, on a lattice that touches every row and column. */
+        for (int y = 0; y < area.height; y++) {
+            for (int x = (2 * y + index) % 5; x < area.width; x += 5)
+                check_sample(&args, index, x, y, sum);
+        }
+    }
+    device->ops->free(device, FWR_MEMORY_DEVICE, memory.block);
+    fwr_stitch_plan_destroy(&plan);
+}
+
+static void mesh_gives_what_the_lens_model_gives(void **state) {
+    fwr_video source = {.format = {900, 700, FWR_NV12, {0}}};
     tally sum = {0};
     uint64_t seed = 1;
     (void)state;
 
+    assert_ok(fwr_format_complete(&source.format));
     for (int i = 0; i < RIGS; i++) {
-        const int width = i % 4 == 3 ? 1800 : 700;
+        const int width = i % 4 == 3 ? 2600 : 1200;
+        const double step = 2 * FWR_PI / width;
         const char *text = "p f2 w100 h50 v360\n";
-        const long strays = sum.strays;
-        fwr_geometry geometry;
+        const tally before = sum;
 
         for (int lens = 0; lens <= i % MAX_LENSES; lens++)
             text = test_text("%s%s", text, random_lens(&seed, lens));
 
         fwr_rig *rig = rig_from(text);
-        const double step = 2 * FWR_PI / width;
-        assert_ok(fwr_geometry_create(
-            &(fwr_geometry_params){.rig = rig,
-                                   .window = {width, width / 2, -FWR_PI, -FWR_PI / 2, step, step,
-                                              FWR_PROJECTION_EQUIRECT},
-                                   .source_chroma = chroma,
-                                   .picture_chroma = chroma,
-                                   .feather = i % 3 != 0},
-            &geometry));
-        check_scene(&geometry, &sum);
-        fwr_geometry_destroy(&geometry);
+        check_scene(&(fwr_stitch_desc){.rig = rig,
+                                       .window = {width, width / 2, -FWR_PI, -FWR_PI / 2, step,
+                                                  step, FWR_PROJECTION_EQUIRECT},
+                                       .source = &source,
+                                       .pixel = FWR_NV12,
+                                       .blend = i % 5 < 2 ? FWR_BLEND_NONE : FWR_BLEND_FEATHER},
+                    &sum);
         fwr_rig_destroy(rig);
 
-        /* A cubic's error may put a sample that is right on an edge on its other side. */
-        if (sum.worst > 0.1 || sum.strays - strays > 20)
+        /* Scores are interpolated too, which moves a seam by a part of a pixel. */
+        if (sum.worst > 0.22 || sum.strays - before.strays > (sum.samples - before.samples) / 500)
             fail_msg("%.3f px off, %ld samples from other lenses, %d wide:\n%s", sum.worst,
-                     sum.strays - strays, width, text);
+                     sum.strays - before.strays, width, text);
     }
-    print_message("%ld samples within %.3f px; %ld listed, %ld blended, %ld strays\n", sum.samples,
-                  sum.worst, sum.listed, sum.blended, sum.strays);
-    assert_in_range(sum.listed, sum.samples / 100, sum.samples * 3 / 4);
+    print_message("%ld samples within %.3f px; %ld traced, %ld blended, %ld strays\n", sum.samples,
+                  sum.worst, sum.traced, sum.blended, sum.strays);
+    assert_in_range(sum.traced, sum.samples / 100, sum.samples / 2);
     assert_true(sum.blended > sum.samples / 100);
 }
 
 int main(void) {
     const struct CMUnitTest tests[] = {
-        cmocka_unit_test(warp_gives_what_the_lens_model_gives),
+        cmocka_unit_test(mesh_gives_what_the_lens_model_gives),
     };
 
     test_device();

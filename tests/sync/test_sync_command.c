@@ -12,7 +12,7 @@
 #define STITCH "frameweir stitch $DEVICE "
 #define IDEAL STITCH "--dual-fisheye 200 --align off "
 /* The panorama's middle is the first lens's own grey, and its edge the second's. */
-#define PLAIN "--blend none --size 32x16 "
+#define PLAIN "--blend none --exposure off --size 32x16 "
 #define CLOSE 50 /* decibels */
 
 enum {

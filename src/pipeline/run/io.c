@@ -158,9 +158,13 @@ fwr_status fwr_io_copy(fwr_frame *frame, const fwr_image *image, bool into_frame
     return status;
 }
 
-void fwr_io_set_values(fwr_frame *frame, const fwr_port *port, const void *values) {
-    memcpy(frame->lease->values + port->values_at, values, port->stage->values_size);
+void *fwr_io_edit_values(fwr_frame *frame, const fwr_port *port) {
+    void *values = frame->lease->values + port->values_at;
+
+    if (!frame->lease->values_set[port->index])
+        memcpy(values, port->pipeline->default_values + port->values_at, port->stage->values_size);
     frame->lease->values_set[port->index] = true;
+    return values;
 }
 
 fwr_port *fwr_io_port_of(const fwr_frame *frame) {

@@ -17,8 +17,9 @@ fwr_status fwr_io_submit(fwr_frame *frame, fwr_job_args *args, fwr_job_id *job);
 /* Copies between a frame and the caller's image, on that image's stream. */
 fwr_status fwr_io_copy(fwr_frame *frame, const fwr_image *image, bool into_frame);
 
-/* Sets the values of the port's stage for the job that a borrowed frame will join. */
-void fwr_io_set_values(fwr_frame *frame, const fwr_port *port, const void *values);
+/* The values of the port's stage for the job that a borrowed frame will join, for the caller to
+ * change. They start as the stage's own. */
+void *fwr_io_edit_values(fwr_frame *frame, const fwr_port *port);
 
 /* The input or sink that leased the frame. */
 fwr_port *fwr_io_port_of(const fwr_frame *frame);

@@ -1,5 +1,5 @@
-/* The geometry of a stitch: the lens models, the output's sample grids and the view. It is plain
- * data that can be copied to a device, and all that a warp is built from. */
+/* The output's window on a projection's plane, and the ray of each of its points. For the host and
+ * the CUDA kernels. */
 #ifndef FWR_RIG_WARP_GEOMETRY_H
 #define FWR_RIG_WARP_GEOMETRY_H
 
@@ -16,53 +16,24 @@ typedef struct fwr_window {
     fwr_projection projection;
 } fwr_window;
 
-/* The sample grid of the output's luma, or of its chroma. */
-typedef struct fwr_warp_grid {
-    int width, height;
-    int first_tile, columns;
-    fwr_xy origin, step; /* in the plane: sample (0, 0), and from one to the next */
-    /* From a point of a lens's image to coordinates in its luma or chroma plane. */
-    fwr_xy scale, offset;
-} fwr_warp_grid;
-
+/* A window that looks in some direction. */
 typedef struct fwr_geometry {
-    /* Those of a fwr_rig_model. */
-    const fwr_lens_model *lenses;
-    const float *mask_data;
-    int lens_count, mask_floats;
-
-    fwr_warp_grid grid[2]; /* luma and chroma */
-    int tile_count;
-    float fade; /* radians across which lenses are feathered; zero for none */
-
     fwr_projection projection;
-    /* From the output's rays to the rig's. */
-    fwr_rotation view;
+    fwr_xy corner, step;
+    fwr_rotation view; /* from the output's rays to the rig's */
 } fwr_geometry;
 
-typedef struct fwr_geometry_params {
-    const fwr_rig *rig; /* fitted to the inputs */
-    fwr_window window;
-    fwr_sampling source_chroma, picture_chroma;
-    double yaw, pitch, roll; /* degrees */
-    bool feather;
-    int filter_margin; /* pixels by which the sampling filter is wider than bilinear */
-} fwr_geometry_params;
+/* Angles are degrees. The output spans `span` times as much as the window. */
+fwr_geometry fwr_geometry_of(const fwr_window *window, double yaw, double pitch, double roll,
+                             double span);
 
-/* Leaves a geometry that fwr_geometry_destroy() accepts, even on failure. */
-fwr_status fwr_geometry_create(const fwr_geometry_params *params, fwr_geometry *geometry);
-void fwr_geometry_destroy(fwr_geometry *geometry);
+/* The faces of a cubemap, from 0 to 5, lie in rows of three. Other projections have only face 0. */
+FWR_INLINE int fwr_faces_across(fwr_projection projection) {
+    return projection == FWR_PROJECTION_CUBEMAP ? 3 : 1;
+}
 
-/* Gives a copy of a geometry another view, in which the output spans `span` times as much. */
-void fwr_geometry_set_view(fwr_geometry *geometry, double yaw, double pitch, double roll,
-                           double span);
-
-/* The face of a cubemap, from 0 to 5, that a sample is on. Other projections have only face 0. */
-FWR_INLINE int fwr_geometry_face(const fwr_geometry *geometry, const fwr_warp_grid *grid, int x,
-                                 int y) {
-    if (geometry->projection != FWR_PROJECTION_CUBEMAP)
-        return 0;
-    return FWR_CLAMP(3 * x / grid->width, 0, 2) + (2 * y >= grid->height ? 3 : 0);
+FWR_INLINE int fwr_faces_down(fwr_projection projection) {
+    return projection == FWR_PROJECTION_CUBEMAP ? 2 : 1;
 }
 
 /* The top of the up face is forwards, and that of the down face backwards. */
@@ -76,34 +47,40 @@ FWR_INLINE fwr_ray fwr_cube_ray(int face, float right, float down) {
     return face < 2 ? across : face < 4 ? upright : ahead;
 }
 
-/* The rig's ray for a position in a grid, in samples. It may lie past the edge of `face`. */
-FWR_INLINE fwr_ray fwr_face_ray(const fwr_geometry *geometry, const fwr_warp_grid *grid, int face,
-                                float x, float y) {
-    const float right = grid->origin.x + x * grid->step.x, down = grid->origin.y + y * grid->step.y;
+/* A column or a row of the output: the sine and the cosine of its angle if the output is
+ * equirectangular, and otherwise its place in the plane. `axis` is 0 for x and 1 for y, and the
+ * position is in pixels from the corner. */
+FWR_INLINE fwr_xy fwr_geometry_line(const fwr_geometry *geometry, int axis, float position) {
+    const float at = axis ? geometry->corner.y + position * geometry->step.y
+                          : geometry->corner.x + position * geometry->step.x;
 
+    return geometry->projection == FWR_PROJECTION_EQUIRECT ? fwr_xy_of(sinf(at), cosf(at))
+                                                           : fwr_xy_of(at, 0);
+}
+
+/* The rig's ray where two such lines cross. That may lie past the edge of `face`. */
+FWR_INLINE fwr_ray fwr_geometry_crossing(const fwr_geometry *geometry, int face, fwr_xy column,
+                                         fwr_xy row) {
     if (geometry->projection == FWR_PROJECTION_EQUIRECT) {
-        const fwr_ray ray = {cosf(down) * sinf(right), sinf(down), cosf(down) * cosf(right)};
+        const fwr_ray ray = {row.y * column.x, row.x, row.y * column.y};
 
         return fwr_rotate(&geometry->view, ray);
     }
 
-    fwr_ray ray = {right, down, 1};
+    fwr_ray ray = {column.x, row.x, 1};
     if (geometry->projection == FWR_PROJECTION_CUBEMAP)
-        ray = fwr_cube_ray(face, right, down);
+        ray = fwr_cube_ray(face, column.x, row.x);
     if (geometry->projection == FWR_PROJECTION_STEREOGRAPHIC)
-        ray.z = 1 - (right * right + down * down) / 4;
+        ray.z = 1 - (column.x * column.x + row.x * row.x) / 4;
 
     const float scale = 1 / sqrtf(fwr_dot(ray, ray));
     const fwr_ray unit = {ray.x * scale, ray.y * scale, ray.z * scale};
     return fwr_rotate(&geometry->view, unit);
 }
 
-FWR_INLINE fwr_ray fwr_geometry_ray(const fwr_geometry *geometry, const fwr_warp_grid *grid,
-                                    float x, float y) {
-    const int face =
-        fwr_geometry_face(geometry, grid, (int)floorf(x + 0.5F), (int)floorf(y + 0.5F));
-
-    return fwr_face_ray(geometry, grid, face, x, y);
+FWR_INLINE fwr_ray fwr_geometry_ray(const fwr_geometry *geometry, int face, float x, float y) {
+    return fwr_geometry_crossing(geometry, face, fwr_geometry_line(geometry, 0, x),
+                                 fwr_geometry_line(geometry, 1, y));
 }
 
 #endif

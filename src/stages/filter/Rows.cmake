@@ -3,5 +3,5 @@
 function(fwr_row_sources)
   fwr_sources(${ARGN})
   set_source_files_properties(${ARGN} TARGET_DIRECTORY frameweir_objects PROPERTIES
-    COMPILE_OPTIONS "-fno-trapping-math;-ffp-contract=fast;$<$<NOT:$<CONFIG:Debug>>:-O3>")
+    COMPILE_OPTIONS "-fno-trapping-math;-fno-math-errno;-ffp-contract=fast;$<$<NOT:$<CONFIG:Debug>>:-O3>")
 endfunction()

@@ -1,0 +1,47 @@
+/* Runs the stitcher's passes and its warp on one kind of device. */
+#ifndef FWR_STAGES_STITCH_RUNNER_H
+#define FWR_STAGES_STITCH_RUNNER_H
+
+#include "pipeline/stage.h"
+#include "stages/stitch/schedule.h"
+
+/* On the CPU device both are complete on return. */
+void fwr_stitch_cpu_run_pass(fwr_device *device, const fwr_pass *pass, const fwr_stitch_args *args);
+void fwr_stitch_cpu_warp(fwr_device *device, const fwr_stitch_args *args);
+
+/* Gives `args` the step's frames, which `sources` then describes, one for each lens. */
+void fwr_stitch_cpu_bind(const fwr_step *step, fwr_source *sources, fwr_stitch_args *args);
+
+enum {
+    FWR_WARP_LAUNCHES = 2
+};
+
+/* The kernels, and the textures of every frame that a lens can have. It starts zeroed. */
+typedef struct fwr_stitch_cuda {
+    fwr_device *device;
+    fwr_module *pass_module, *warp_module;
+    fwr_function *passes[FWR_PASS_KINDS], *warp, *traced;
+
+    fwr_source *sources; /* for each slot of each pool; lenses side by side share theirs */
+    void *device_sources;
+    int source_count, first_source[FWR_RIG_MAX_LENSES];
+} fwr_stitch_cuda;
+
+/* Prepare. It must be released even on failure. */
+fwr_status fwr_stitch_cuda_prepare(fwr_stitch_cuda *cuda, fwr_device *device,
+                                   const fwr_stitch_plan *plan, const fwr_stage_setup *setup);
+void fwr_stitch_cuda_release(fwr_stitch_cuda *cuda);
+
+/* Prepare. Runs a pass that reads no frame, and waits for it. */
+fwr_status fwr_stitch_cuda_run_pass(const fwr_stitch_cuda *cuda, const fwr_pass *pass,
+                                    const fwr_stitch_args *args);
+
+void fwr_stitch_cuda_bind(const fwr_stitch_cuda *cuda, const fwr_step *step, fwr_stitch_args *args);
+void fwr_stitch_cuda_record_pass(const fwr_stitch_cuda *cuda, const fwr_pass *pass,
+                                 const fwr_stitch_args *args, fwr_launch *launch);
+
+/* `index` is below FWR_WARP_LAUNCHES. */
+void fwr_stitch_cuda_record_warp(const fwr_stitch_cuda *cuda, int index,
+                                 const fwr_stitch_args *args, fwr_launch *launch);
+
+#endif
