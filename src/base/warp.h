@@ -50,6 +50,14 @@
 #define FWR_INDEPENDENT_ITERATIONS _Pragma("GCC ivdep")
 #endif
 
+/* Only for the host. A restricted pointer tells nvcc that no other lane writes that memory either,
+ * so it moves loads across FWR_WARP_SYNC(), which racecheck does not report. */
+#ifdef __CUDACC__
+#define FWR_RESTRICT
+#else
+#define FWR_RESTRICT restrict
+#endif
+
 /* The lanes share out the values of `i`. Only FWR_WARP_SYNC() synchronises them. */
 #define FWR_LANE_STRIDED(i, count) for (int i = FWR_LANE; i < (count); i += FWR_LANE_COUNT)
 

@@ -95,6 +95,23 @@ static void forest_is_as_the_plain_c_kernels_stitch_it(void **state) {
     fwr_device_close(plain);
 }
 
+/* Its overlap is narrow and full of fine detail, so a small fault in matching moves much of it. */
+static void forests_flow_is_that_of_the_plain_c_kernels(void **state) {
+    const char *rig = test_shared("samples/forest/rig.pto");
+    const fwr_stitch_params params = *fwr_stitch_params(.width = FOREST_WIDTH);
+    fwr_device *plain = plain_device();
+    picture ours = stitch_files(test_device(), rig, &params);
+    picture reference = stitch_files(plain, rig, &params);
+    (void)state;
+
+    const double psnr = test_psnr(ours.data, reference.data, ours.size);
+    print_message("with flow, %.1f dB from plain C\n", psnr);
+    assert_true(psnr >= 40);
+    picture_destroy(&ours);
+    picture_destroy(&reference);
+    fwr_device_close(plain);
+}
+
 /* A bit for each layer that has the pixel. */
 static void keep_coverage(const char *answer, size_t answer_size, void *bytes, size_t size) {
     assert_int_equal(answer_size, size * 2 * 4);
@@ -174,6 +191,7 @@ int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(forest_is_as_nona_renders_it_outside_the_overlaps),
         cmocka_unit_test(forest_is_as_the_plain_c_kernels_stitch_it),
+        cmocka_unit_test(forests_flow_is_that_of_the_plain_c_kernels),
         cmocka_unit_test(crops_and_masks_leave_what_they_leave_in_nona),
     };
 

@@ -56,7 +56,7 @@ FWR_INLINE float fwr_median_of_5(float a, float b, float c, float d, float e) {
 FWR_INLINE void fwr_find_medians(const fwr_stitch_plan *plan, const fwr_seam *seam, int first,
                                  fwr_align_work *w) {
     for (int i = 0; i < FWR_COUNT(w->medians); i++) {
-        float *__restrict__ to = w->medians[i] + 1;
+        float *FWR_RESTRICT to = w->medians[i] + 1;
         const float *m[5];
 
         FWR_UNROLLED (k, 5)
@@ -112,7 +112,7 @@ FWR_INLINE float fwr_smooth_disparity(const float (*near)[FWR_SEAM_ROWS + 2], in
 /* Where the picture is still, the disparity follows slowly. Elsewhere only its small changes do. */
 FWR_INLINE void fwr_settle_disparities(const fwr_stitch_plan *plan, const fwr_seam *seam,
                                        int column, fwr_align_work *w) {
-    float *__restrict__ disparities = plan->flows[column].disparities;
+    float *FWR_RESTRICT disparities = plan->flows[column].disparities;
     float change = 0;
 
     FWR_LANE_STRIDED (i, 5)

@@ -70,7 +70,7 @@ FWR_INLINE uint8_t fwr_feature_of(float value) {
 
 /* One feature of one lens, in the rows of its room. */
 FWR_INLINE void fwr_feature_rows(const fwr_strip_column *strip, const fwr_balance *balance,
-                                 int side, int feature, uint8_t *__restrict__ to) {
+                                 int side, int feature, uint8_t *FWR_RESTRICT to) {
     const int room = strip->room, first = FWR_LENS_ROWS / 2 - room;
     const float *own = strip->levels[side][FWR_MAX(feature - 1, 0)] + first;
     const float gain = balance->gains[side];
@@ -142,8 +142,8 @@ FWR_INLINE void fwr_find_features(const fwr_stitch_plan *plan, int column, fwr_c
 
 /* The costs of one cell's labels. For those outside `least` to `most` a lens does not see it, and
  * they take the mean cost of the last cells that were seen, towards the middle. */
-FWR_INLINE void fwr_match_cell(fwr_cost_work *__restrict__ w, int row, bool first_row, int least,
-                               int most, uint8_t *__restrict__ costs) {
+FWR_INLINE void fwr_match_cell(fwr_cost_work *FWR_RESTRICT w, int row, bool first_row, int least,
+                               int most, uint8_t *FWR_RESTRICT costs) {
     /* For a disparity d, the first lens's row is (2 row + d + 1) / 2, and the second's is d less.
      */
     const int first = 2 * row + 1 - FWR_ZERO_LABEL;
@@ -234,7 +234,7 @@ FWR_INLINE void fwr_pass_gather(const fwr_stitch_args *a, int item, fwr_gather_w
         if (i < 0)
             continue;
 
-        uint8_t *__restrict__ to = plan->flows[first + i * step].paths[backwards][row];
+        uint8_t *FWR_RESTRICT to = plan->flows[first + i * step].paths[backwards][row];
         FWR_LANE_STRIDED (label, FWR_LABELS)
             to[label] = w->path.totals[label];
     }
@@ -252,7 +252,7 @@ FWR_INLINE float fwr_best_disparity(const uint16_t *sums) {
 }
 
 /* Costs have six bits, so four are added in a word. */
-FWR_INLINE void fwr_blur_costs(uint32_t *__restrict__ to, const void *before, const void *own,
+FWR_INLINE void fwr_blur_costs(uint32_t *FWR_RESTRICT to, const void *before, const void *own,
                                const void *after, int words) {
     FWR_LANE_STRIDED (i, words)
         to[i] = (((const fwr_cost_word *)before)[i] + 2 * ((const fwr_cost_word *)own)[i] +

@@ -47,7 +47,7 @@ FWR_INLINE void fwr_path_start(fwr_path *path) {
 
 /* Leaves in `totals` what the cheapest way to each state costs, with this step's own `costs`. A
  * lane may then read those that FWR_LANE_STRIDED gives it. */
-FWR_INLINE void fwr_path_step(fwr_path *__restrict__ path, const uint8_t *__restrict__ costs,
+FWR_INLINE void fwr_path_step(fwr_path *FWR_RESTRICT path, const uint8_t *FWR_RESTRICT costs,
                               fwr_penalties p) {
     uint8_t least = 255;
 

@@ -154,12 +154,18 @@ FWR_INLINE void fwr_strip_sample(const fwr_stitch_args *a, int index, int count,
 FWR_INLINE float fwr_strip_update(fwr_strip_column *to, int side, fwr_row_range rows, int room,
                                   float still_pace, fwr_strip_work *w) {
     const int first = FWR_LENS_ROWS / 2 - room, skipped = first - rows.first;
+    const float *now = w->levels[0] + skipped, *before = to->levels[side][0] + first;
     float changed = 0;
 
     FWR_LANE_STRIDED (i, 2 * room)
-        w->changes[i + 1] = fabsf(w->levels[0][skipped + i] - to->levels[side][0][first + i]);
-    FWR_LANE_STRIDED (i, 2)
-        w->changes[i * (2 * room + 1)] = 0;
+        w->changes[i + 1] = fabsf(now[i] - before[i]);
+
+    /* The ends are repeated. If they lagged behind a change of exposure, they would be edges. */
+    FWR_LANE_STRIDED (end, room > 0 ? 2 : 0) {
+        const int i = end * (2 * room - 1);
+
+        w->changes[i + 2 * end] = fabsf(now[i] - before[i]);
+    }
     FWR_WARP_SYNC();
     FWR_LANE_STRIDED (i, 2 * room) {
         const float levels = (w->changes[i] + w->changes[i + 1] + w->changes[i + 2]) / 3;

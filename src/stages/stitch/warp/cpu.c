@@ -27,13 +27,19 @@ enum {
     QUANTITIES = OFFSET + 3
 };
 
+/* The filters of a plane along one axis, for each cell. Past its own count of reads, a cell repeats
+ * its last one with no weight. */
+typedef struct combs {
+    int most; /* reads */
+    int counts[CELLS];
+    float pitches[2][CELLS];
+} combs;
+
 /* One layer of the row of cells. */
 typedef struct layer {
     int lens;
     float corners[QUANTITIES][4][CELLS];
-    /* For luma and for chroma: how many reads a filter takes across and down, and their pitches. */
-    int counts[2][2];
-    float pitches[2][2][2][CELLS];
+    combs filters[2][2]; /* for luma and for chroma: across, and down */
 } layer;
 
 /* A row of sites. Luma has all their first pixels, then all their second ones, and so on. */
@@ -90,9 +96,9 @@ FWR_ROW_INLINE int interpolate_plane(const painter *p, const layer *l, int quant
     return pixels_of(p) * p->sites;
 }
 
-/* As fwr_read_cubic(). */
+/* As fwr_read_cubic() in the cells for which `cubic` is 1, and as fwr_read_linear() for 0. */
 FWR_ROW_INLINE void read_cubic(const fwr_stitch_args *a, const fwr_source *source, int plane,
-                               const fwr_reads *r) {
+                               const float *cubic, const fwr_reads *r) {
     const int channels = 1 + fwr_is_interleaved(&a->plan.source, plane);
     float middle[2][MAX_LUMA], sides[2][2][MAX_LUMA], moved[MAX_LUMA];
 
@@ -112,45 +118,78 @@ FWR_ROW_INLINE void read_cubic(const fwr_stitch_args *a, const fwr_source *sourc
             float *to = c ? r->second : r->first;
             const float *sum = axis ? to : middle[c];
 
-            for (int i = 0; i < r->count; i++)
-                to[i] =
-                    sum[i] + fwr_cubic_term(place[i], sides[0][c][i], middle[c][i], sides[1][c][i]);
+            for (int at = 0; at < r->count; at += CELLS) {
+                FWR_INDEPENDENT_ITERATIONS
+                for (int i = at; i < at + CELLS; i++)
+                    to[i] = sum[i] + cubic[i - at] * fwr_cubic_term(place[i], sides[0][c][i],
+                                                                    middle[c][i], sides[1][c][i]);
+            }
         }
     }
+}
+
+/* How far each cell's nth read along an axis is from the middle, and its weight. */
+typedef struct taps {
+    float x[CELLS], y[CELLS], weights[CELLS];
+} taps;
+
+FWR_ROW_INLINE taps taps_of(const combs *c, int n) {
+    taps t;
+
+#pragma GCC unroll 1
+    for (int i = 0; i < CELLS; i++) {
+        const int count = c->counts[i], read = FWR_MIN(n, count - 1);
+        const float offset = fwr_comb_offset(count, read), weight = fwr_comb_weight(count, read);
+
+        t.x[i] = offset * c->pitches[0][i], t.y[i] = offset * c->pitches[1][i];
+        t.weights[i] = n == read ? weight : 0;
+    }
+    return t;
 }
 
 /* As fwr_read_filtered(), at places of the plane. */
 FWR_ROW_INLINE void read_wide(const fwr_stitch_args *a, const layer *l, int plane,
                               const fwr_reads *r) {
     const fwr_source *source = fwr_source_of(a, l->lens);
-    const int *counts = l->counts[fwr_is_chroma(plane)], total = counts[0] * counts[1];
-    const float(*pitch)[2][CELLS] = l->pitches[fwr_is_chroma(plane)];
+    const combs *across = l->filters[fwr_is_chroma(plane)], *down = across + 1;
+    const int total = across->most * down->most;
     const int channels = 1 + fwr_is_interleaved(&a->plan.source, plane);
-    float x[MAX_LUMA], y[MAX_LUMA], levels[2][MAX_LUMA];
-    const fwr_reads each = total > 1 ? (fwr_reads){x, y, levels[0], levels[1], r->count} : *r;
+    float x[MAX_LUMA], y[MAX_LUMA], levels[2][MAX_LUMA], cubic[CELLS];
+    const fwr_reads each = {x, y, levels[0], levels[1], r->count};
+    bool any_cubic = false;
 
+    for (int i = 0; a->plan.cubic && i < CELLS; i++) {
+        cubic[i] = total == 1 || across->counts[i] * down->counts[i] <= FWR_MAX_CUBIC_READS;
+        any_cubic |= cubic[i] != 0;
+    }
+    if (total == 1) {
+        read_cubic(a, source, plane, cubic, r);
+        return;
+    }
     for (int n = 0; n < total; n++) {
-        const float u = fwr_comb_offset(counts[0], n % counts[0]),
-                    v = fwr_comb_offset(counts[1], n / counts[0]);
-        const float weight =
-            fwr_comb_weight(counts[0], n % counts[0]) * fwr_comb_weight(counts[1], n / counts[0]);
+        const taps u = taps_of(across, n % across->most), v = taps_of(down, n / across->most);
 
-        for (int at = 0; total > 1 && at < r->count; at += CELLS) {
+        for (int at = 0; at < r->count; at += CELLS) {
 #pragma GCC unroll 1
             for (int i = 0; i < CELLS; i++) {
-                x[at + i] = r->x[at + i] + u * pitch[0][0][i] + v * pitch[1][0][i];
-                y[at + i] = r->y[at + i] + u * pitch[0][1][i] + v * pitch[1][1][i];
+                x[at + i] = r->x[at + i] + (u.x[i] + v.x[i]);
+                y[at + i] = r->y[at + i] + (u.y[i] + v.y[i]);
             }
         }
-        if (a->plan.cubic && total <= FWR_MAX_CUBIC_READS)
-            read_cubic(a, source, plane, &each);
+        if (any_cubic)
+            read_cubic(a, source, plane, cubic, &each);
         else
             fwr_read_many(&a->plan, source, plane, &each);
-        for (int c = 0; total > 1 && c < channels; c++) {
+        for (int c = 0; c < channels; c++) {
             float *to = c ? r->second : r->first;
 
-            for (int i = 0; i < r->count; i++)
-                to[i] = (n ? to[i] : 0) + weight * levels[c][i];
+            if (n == 0)
+                memset(to, 0, (size_t)r->count * sizeof *to);
+            for (int at = 0; at < r->count; at += CELLS) {
+#pragma GCC unroll 1
+                for (int i = 0; i < CELLS; i++)
+                    to[at + i] += u.weights[i] * v.weights[i] * levels[c][at + i];
+            }
         }
     }
 }
@@ -166,9 +205,9 @@ FWR_TARGET_AVX2 static void read_wide_avx2(const fwr_stitch_args *a, const layer
 }
 
 FWR_ROW_INLINE void read_filtered(const painter *p, const layer *l, int plane, const fwr_reads *r) {
-    const int *counts = l->counts[fwr_is_chroma(plane)];
+    const combs *filters = l->filters[fwr_is_chroma(plane)];
 
-    if (p->plan->cubic || counts[0] * counts[1] > 1)
+    if (p->plan->cubic || filters[0].most * filters[1].most > 1)
         (p->plan->avx2 ? read_wide_avx2 : read_wide_plain)(p->args, l, plane, r);
     else
         fwr_read_many(p->plan, fwr_source_of(p->args, l->lens), plane, r);
@@ -355,19 +394,16 @@ static void plan_filters(const fwr_stitch_plan *plan, layer *l) {
     }
     for (int k = 0; k < 2 * 2; k++) {
         const int plane = k / 2, axis = k % 2;
-        fwr_xy steps[CELLS];
+        combs *to = &l->filters[plane][axis];
 
         for (int i = 0; i < CELLS; i++) {
             const fwr_footprint own = fwr_plane_footprint(plan, plane, pixels[i]);
+            const fwr_xy step = axis ? own.down : own.across;
+            const fwr_comb comb = fwr_comb_of(step, fwr_comb_count(step));
 
-            steps[i] = axis ? own.down : own.across;
-            l->counts[plane][axis] = FWR_MAX(l->counts[plane][axis], fwr_comb_count(steps[i]));
-        }
-        for (int i = 0; i < CELLS; i++) {
-            const fwr_xy pitch = fwr_comb_of(steps[i], l->counts[plane][axis]).pitch;
-
-            l->pitches[plane][axis][0][i] = pitch.x;
-            l->pitches[plane][axis][1][i] = pitch.y;
+            to->most = FWR_MAX(to->most, comb.count);
+            to->counts[i] = comb.count;
+            to->pitches[0][i] = comb.pitch.x, to->pitches[1][i] = comb.pitch.y;
         }
     }
 }
@@ -412,7 +448,7 @@ FWR_ROW_INLINE void load_layer(const fwr_stitch_args *a, int index, int number, 
         }
     }
     for (int k = 0; k < 2 * 2; k++)
-        to->counts[k / 2][k % 2] = 1;
+        to->filters[k / 2][k % 2].most = 1;
     if (a->plan.filtered)
         plan_filters(&a->plan, to);
 }

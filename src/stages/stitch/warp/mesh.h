@@ -111,8 +111,8 @@ FWR_INLINE int fwr_mesh_next_lens(const fwr_mesh_work *w, int count, uint64_t ta
     return best;
 }
 
-FWR_INLINE void fwr_mesh_trace(const fwr_stitch_args *__restrict__ a, int layer, int lens,
-                               fwr_case known, fwr_mesh_work *__restrict__ w) {
+FWR_INLINE void fwr_mesh_trace(const fwr_stitch_args *FWR_RESTRICT a, int layer, int lens,
+                               fwr_case known, fwr_mesh_work *FWR_RESTRICT w) {
     FWR_INDEPENDENT_ITERATIONS
     FWR_LANE_STRIDED (i, FWR_PADDED_VERTICES) {
         const fwr_hit hit = fwr_trace(a, lens, known, fwr_vertex_ray(w, i), w->claims[i]);
@@ -167,7 +167,7 @@ FWR_INLINE void fwr_mesh_find_errors(fwr_mesh_work *w) {
 /* A crop is convex, so what is between corners that are inside it is inside too. A mask is not.
  * Around one that includes, scores are far from linear. */
 FWR_INLINE void fwr_mesh_find_kinds(const fwr_stitch_args *a, int layer, const fwr_lens_model *lens,
-                                    fwr_mesh_work *__restrict__ w) {
+                                    fwr_mesh_work *FWR_RESTRICT w) {
     const float side = fwr_cell_angle(a), rims = 2 * fwr_lens_rim(lens),
                 pixels = (float)(1 << a->plan.cell_shift);
     const float needed = (lens->excluded.columns ? 0.5F : 0) + (a->plan.filtered ? 2 / pixels : 0);
@@ -247,8 +247,8 @@ FWR_INLINE bool fwr_mesh_try_lens(const fwr_stitch_args *a, int layer, int lens,
 FWR_INLINE void fwr_mesh_keep(const fwr_stitch_args *a, int tile, int layer, int lens,
                               const fwr_mesh_work *w) {
     const fwr_photometry *photometry = a->plan.lenses[lens].photometry;
-    fwr_vertex *__restrict__ vertices = a->mesh.vertices + fwr_layer_start(&a->plan, tile, layer);
-    fwr_tone *__restrict__ tones = a->mesh.tones + fwr_layer_start(&a->plan, tile, layer);
+    fwr_vertex *FWR_RESTRICT vertices = a->mesh.vertices + fwr_layer_start(&a->plan, tile, layer);
+    fwr_tone *FWR_RESTRICT tones = a->mesh.tones + fwr_layer_start(&a->plan, tile, layer);
 
     FWR_LANE_STRIDED (i, FWR_TILE_VERTICES) {
         const fwr_xy point = {w->points[0][i], w->points[1][i]};
