@@ -40,14 +40,14 @@
 #define FWR_EACH_WARP(warp, count) for (int warp = 0; warp < (count); warp++)
 #endif
 
-/* What GCC needs to vectorise: before a loop whose iterations touch different elements, and before
- * one of two iterations within it. */
-#if defined __clang__ || defined __CUDACC__
-#define FWR_INDEPENDENT_ITERATIONS
-#define FWR_UNROLL_TWICE
+/* What GCC needs to vectorise a loop whose iterations touch different elements. If it had unrolled
+ * a short one first, it could not. */
+#ifdef __CUDA_ARCH__
+#define FWR_VECTORISED _Pragma("unroll")
+#elif defined __clang__ || defined __CUDACC__
+#define FWR_VECTORISED
 #else
-#define FWR_UNROLL_TWICE _Pragma("GCC unroll 2")
-#define FWR_INDEPENDENT_ITERATIONS _Pragma("GCC ivdep")
+#define FWR_VECTORISED _Pragma("GCC ivdep") _Pragma("GCC unroll 1")
 #endif
 
 /* Only for the host. A restricted pointer tells nvcc that no other lane writes that memory either,
@@ -63,6 +63,9 @@
 
 /* A short loop of constant length, whose arrays are to stay in registers. */
 #define FWR_UNROLLED(i, count) FWR_UNROLL for (int i = 0; i < (count); i++)
+
+/* A loop that the host runs in vectors, and a lane in registers. */
+#define FWR_ACROSS(i, count) FWR_VECTORISED for (int i = 0; i < (count); i++)
 /* NOLINTEND(bugprone-macro-parentheses) */
 
 FWR_INLINE uint32_t fwr_warp_sum(uint32_t value) {

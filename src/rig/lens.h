@@ -87,9 +87,24 @@ FWR_INLINE float fwr_maxf(float a, float b) {
     return a > b ? a : b;
 }
 
-/* A NaN gives `low`. */
 FWR_INLINE float fwr_clampf(float x, float low, float high) {
     return fwr_minf(fwr_maxf(x, low), high);
+}
+
+/* Where a position falls in a table: the entry at or before it, and the next one's share. */
+typedef struct fwr_interval {
+    int first;
+    float share;
+} fwr_interval;
+
+/* Both entries are in the table whatever the position, even a NaN. It has two or more. */
+FWR_INLINE fwr_interval fwr_interval_at(float position, int entries) {
+    const float inside = fwr_clampf(position, 0, (float)(entries - 1));
+    const unsigned whole = (unsigned)(int)inside, last = (unsigned)(entries - 2);
+    const int first = (int)FWR_MIN(whole, last);
+    const fwr_interval interval = {first, inside - (float)first};
+
+    return interval;
 }
 
 FWR_INLINE float fwr_lerp(float a, float b, float share) {
@@ -98,7 +113,7 @@ FWR_INLINE float fwr_lerp(float a, float b, float share) {
 
 /* Rises smoothly from 0 at `from` to 1 at `to`. */
 FWR_INLINE float fwr_smoothstep(float from, float to, float x) {
-    const float t = fwr_clampf((x - from) / (to - from), 0, 1);
+    const float t = fwr_clampf((x - from) * (1 / (to - from)), 0, 1);
 
     return t * t * (3 - 2 * t);
 }
@@ -219,14 +234,13 @@ FWR_INLINE bool fwr_lens_project(const fwr_lens_model *lens, fwr_ray rig_ray, fw
 
 /* The signed distance in pixels from a point to the masks' outline, negative inside. */
 FWR_INLINE float fwr_masks_distance(const fwr_lens_masks *masks, const float *data, fwr_xy p) {
-    const float x = fwr_clampf(p.x / masks->cell, 0, (float)masks->columns - 1.001F);
-    const float y = fwr_clampf(p.y / masks->cell, 0, (float)masks->rows - 1.001F);
-    const float *above = data + masks->first + (int)y * masks->columns + (int)x;
+    const fwr_interval x = fwr_interval_at(p.x / masks->cell, masks->columns);
+    const fwr_interval y = fwr_interval_at(p.y / masks->cell, masks->rows);
+    const float *above = data + masks->first + y.first * masks->columns + x.first;
     const float *below = above + masks->columns;
-    const float right = x - (float)(int)x;
 
-    return fwr_lerp(fwr_lerp(above[0], above[1], right), fwr_lerp(below[0], below[1], right),
-                    y - (float)(int)y);
+    return fwr_lerp(fwr_lerp(above[0], above[1], x.share), fwr_lerp(below[0], below[1], x.share),
+                    y.share);
 }
 
 /* Pixels from a point to the edge of the area, negative outside. */

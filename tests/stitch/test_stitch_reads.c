@@ -203,6 +203,8 @@ static void device_agrees_with_plain_c(void **state) {
         *fwr_stitch_params(.moving = true, .projection = FWR_PROJECTION_CUBEMAP, .width = 270),
         *fwr_stitch_params(.moving = true, .projection = FWR_PROJECTION_RECTILINEAR, .width = 75,
                            .fov = 110, .yaw = 70),
+        /* In some cells neighbouring samples share their loads, and in others they cannot. */
+        *fwr_stitch_params(.width = 290, .roll = 45, .allow_aliasing = true),
     };
     fwr_rig *rig = rig_from("p f2 w320 h160 v360\n"
                             "i w161 h161 f2 v200 y0 p0 r0 S0,161,0,161\n"

@@ -80,7 +80,11 @@ static void check_sample(const fwr_stitch_args *a, int index, int x, int y, tall
     fwr_hit hits[MAX_LENSES] = {0};
 
     for (int i = 0; i < plan->rig.lens_count; i++) {
-        hits[i] = fwr_trace(a, i, FWR_ANY_CASE, ray, fwr_best_claim(&plan->rig, ray));
+        const fwr_per_ray claims = {fwr_best_claim(&plan->rig, ray)};
+        fwr_hits traced;
+
+        fwr_trace(a, i, &(fwr_rays){{ray.x}, {ray.y}, {ray.z}}, claims, 1, &traced);
+        hits[i] = fwr_get_hit(plan, &traced, 0);
         exact[i] = hits[i].score;
         assert_true(exact[i] <= 0 || tile->candidates >> i & 1);
     }

@@ -8,11 +8,11 @@
 
 #include "rig/model.h"
 
-/* Columns all around. Four make a bin, for what changes slowly, and eight bins a segment. */
-#define FWR_RING_COLUMNS 1024
+/* Bins all around, for what changes slowly. Each has four columns, and eight make a segment. */
+#define FWR_RING_BINS 256
 #define FWR_BIN_COLUMNS 4
 #define FWR_SEGMENT_BINS 8
-#define FWR_RING_BINS (FWR_RING_COLUMNS / FWR_BIN_COLUMNS)
+#define FWR_RING_COLUMNS (FWR_RING_BINS * FWR_BIN_COLUMNS)
 
 #define FWR_COLUMN_ANGLE ((float)(2 * FWR_PI / FWR_RING_COLUMNS))
 #define FWR_BIN_ANGLE (FWR_BIN_COLUMNS * FWR_COLUMN_ANGLE)

@@ -1,11 +1,10 @@
 include(../filter/Rows.cmake)
 fwr_sources(cuda.c describe.c memory.c schedule.c stitch.c)
-fwr_row_sources(cpu.c plan/sample_avx2.c warp/cpu.c)
+fwr_row_sources(cpu.c plan/quads_avx2.c plan/sample_avx2.c warp/cpu.c warp/read.c)
 fwr_embed_kernels(frameweir_objects fwr_stitch_pass_kernels passes.cu)
 fwr_embed_kernels(frameweir_objects fwr_stitch_warp_kernels warp/warp.cu)
 
-# These passes of GCC move loads behind branches, and then the mesh's loop is not vectorised.
-if(CMAKE_C_COMPILER_ID STREQUAL GNU)
-  set_property(SOURCE cpu.c TARGET_DIRECTORY frameweir_objects APPEND PROPERTY COMPILE_OPTIONS
-    -fno-tree-sink -fno-thread-jumps -fno-tree-pre -fno-split-paths)
-endif()
+# Without these, GCC makes branches of a clamp, and then several selections in place of a minimum and
+# a maximum. So a float that becomes an index is clamped as an integer, which holds for a NaN too.
+set_property(SOURCE cpu.c warp/cpu.c warp/read.c TARGET_DIRECTORY frameweir_objects APPEND PROPERTY
+  COMPILE_OPTIONS -ffinite-math-only -fno-signed-zeros)

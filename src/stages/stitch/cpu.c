@@ -7,13 +7,14 @@
 
 /* Items are small, so a thread takes several at a time; but there are always slices for all. */
 enum {
-    MAX_SLICE = 16,
+    MAX_SLICE = 32,
     SLICES_PER_THREAD = 8
 };
 
 typedef struct loop {
     fwr_stitch_args args;
     int items, slice;
+    fwr_loop_body_fn *mesh; /* if it is built as it is painted */
 } loop;
 
 /* The same source for each instruction set. */
@@ -32,6 +33,8 @@ typedef struct loop {
 
 FWR_PASSES(SLICE_FUNCTIONS)
 
+static fwr_loop_body_fn *const slices[][2] = {FWR_PASSES(SLICE_ENTRY)};
+
 static void run(fwr_device *device, fwr_loop_body_fn *body, loop *l) {
     l->slice = FWR_CLAMP(l->items / (SLICES_PER_THREAD * fwr_thread_pool_size(device->thread_pool)),
                          1, MAX_SLICE);
@@ -40,23 +43,34 @@ static void run(fwr_device *device, fwr_loop_body_fn *body, loop *l) {
 
 void fwr_stitch_cpu_run_pass(fwr_device *device, const fwr_pass *pass,
                              const fwr_stitch_args *args) {
-    static fwr_loop_body_fn *const slices[][2] = {FWR_PASSES(SLICE_ENTRY)};
     loop l = {.args = *args, .items = pass->items};
 
     l.args.round = pass->round;
     run(device, slices[pass->kind][device->avx2], &l);
 }
 
-static void warp_slice(void *context, int slice, int worker) {
+/* A slice's part of the mesh is painted while it is still in the cache. */
+static void paint_slice(void *context, int slice, int worker) {
     const loop *l = context;
-    (void)worker;
+    const int end = FWR_MIN((slice + 1) * l->slice, l->items);
 
-    for (int i = slice * l->slice; i < FWR_MIN((slice + 1) * l->slice, l->items); i++)
-        fwr_warp_tile(&l->args, i);
+    if (l->mesh)
+        l->mesh(context, slice, worker);
+    for (int i = slice * l->slice; i < end; i++)
+        fwr_warp_tile(&l->args, i, i + 1 < end);
 }
 
-void fwr_stitch_cpu_warp(fwr_device *device, const fwr_stitch_args *args) {
-    run(device, warp_slice, &(loop){.args = *args, .items = args->plan.tile_count});
+void fwr_stitch_cpu_run(fwr_device *device, const fwr_schedule *schedule,
+                        const fwr_stitch_args *args) {
+    loop l = {.args = *args, .items = args->plan.tile_count};
+
+    for (const fwr_pass *p = schedule->passes; p < schedule->passes + schedule->count; p++) {
+        if (p->kind == FWR_PASS_mesh)
+            l.mesh = slices[p->kind][device->avx2];
+        else
+            fwr_stitch_cpu_run_pass(device, p, args);
+    }
+    run(device, paint_slice, &l);
 }
 
 void fwr_stitch_cpu_bind(const fwr_step *step, fwr_source *sources, fwr_stitch_args *args) {

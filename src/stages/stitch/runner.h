@@ -5,9 +5,10 @@
 #include "pipeline/stage.h"
 #include "stages/stitch/schedule.h"
 
-/* On the CPU device both are complete on return. */
+/* On the CPU device: one pass, or a frame's passes and its warp. Both are complete on return. */
 void fwr_stitch_cpu_run_pass(fwr_device *device, const fwr_pass *pass, const fwr_stitch_args *args);
-void fwr_stitch_cpu_warp(fwr_device *device, const fwr_stitch_args *args);
+void fwr_stitch_cpu_run(fwr_device *device, const fwr_schedule *schedule,
+                        const fwr_stitch_args *args);
 
 /* Gives `args` the step's frames, which `sources` then describes, one for each lens. */
 void fwr_stitch_cpu_bind(const fwr_step *step, fwr_source *sources, fwr_stitch_args *args);

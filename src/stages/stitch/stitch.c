@@ -150,9 +150,7 @@ static fwr_status run(fwr_stage *stage, const fwr_step *step) {
 
     if (!fwr_device_is_cuda(device)) {
         fwr_stitch_cpu_bind(step, sources, &args);
-        for (int i = 0; i < self->schedule.count; i++)
-            fwr_stitch_cpu_run_pass(device, &self->schedule.passes[i], &args);
-        fwr_stitch_cpu_warp(device, &args);
+        fwr_stitch_cpu_run(device, &self->schedule, &args);
         return FWR_OK;
     }
 

@@ -97,16 +97,17 @@ FWR_INLINE float fwr_smooth_disparity(const float (*near)[FWR_SEAM_ROWS + 2], in
     const float across = fwr_minf(near[1][row], near[1][row + 2]);
     const float along = fwr_minf(near[0][row + 1], near[2][row + 1]);
     const float farthest = fwr_minf(across, fwr_lerp(own, along, 0.4F));
-    float sum = 0, total = 0;
+    float sum = 0;
+    int total = 0;
 
     FWR_UNROLLED (i, 9) {
         const float other = near[i / 3][row + i % 3];
-        const float weight = fabsf(other - own) < FWR_SURFACE_ROWS ? 1.0F : 0.0F;
+        const int same = fabsf(other - own) < FWR_SURFACE_ROWS;
 
-        sum += weight * other;
-        total += weight;
+        sum += (float)same * other;
+        total += same;
     }
-    return fwr_lerp(sum / total, farthest, fwr_clampf(own - farthest - 1, 0, 1));
+    return fwr_lerp(sum / (float)total, farthest, fwr_clampf(own - farthest - 1, 0, 1));
 }
 
 /* Where the picture is still, the disparity follows slowly. Elsewhere only its small changes do. */
@@ -124,6 +125,7 @@ FWR_INLINE void fwr_settle_disparities(const fwr_stitch_plan *plan, const fwr_se
     const float matched = (float)fwr_matched_rows(plan->strips[column].room);
     const float slowest = fwr_pace(plan->state->elapsed, FWR_FLOW_SECONDS);
     const float drift = FWR_MAX_DRIFT * plan->state->elapsed;
+    const float least_haste = slowest < 1 ? 0 : 1;
     FWR_LANE_STRIDED (row, FWR_SEAM_ROWS) {
         /* Where nothing is matched, nothing hides a ragged flow. */
         const float beyond = fabsf((float)row - (FWR_SEAM_ROWS - 1) / 2.0F) - matched + 1;
@@ -134,7 +136,7 @@ FWR_INLINE void fwr_settle_disparities(const fwr_stitch_plan *plan, const fwr_se
         const float drifted =
             disparities[row] + fwr_clampf((now - disparities[row]) * slowest, -drift, drift);
 
-        disparities[row] = fwr_approach(drifted, now, slowest < 1 ? haste : 1);
+        disparities[row] = fwr_approach(drifted, now, fwr_maxf(haste, least_haste));
     }
     FWR_WARP_SYNC();
 }
@@ -155,14 +157,12 @@ FWR_INLINE void fwr_align_column(const fwr_stitch_plan *plan, const fwr_balance 
         if (spare <= 0)
             continue;
         FWR_UNROLLED (side, 2) {
-            const float at =
-                FWR_LENS_ROWS / 2.0F - 0.5F +
-                fwr_clampf(off + (side ? -half : half), 0.5F - (float)room, (float)room - 0.501F);
-            const int before = (int)at;
+            const fwr_interval at =
+                fwr_interval_at(off + (side ? -half : half) + (float)room - 0.5F, 2 * room);
 
             FWR_UNROLLED (c, 4) {
-                const float *levels = strip->levels[side][c] + before;
-                const float level = fwr_lerp(levels[0], levels[1], at - (float)before);
+                const float *levels = strip->levels[side][c] + FWR_LENS_ROWS / 2 - room + at.first;
+                const float level = fwr_lerp(levels[0], levels[1], at.share);
 
                 w->levels[side][c][row] += level;
                 if (c < 3)

@@ -55,10 +55,6 @@ typedef struct fwr_select_work {
     float best[FWR_SEAM_ROWS];
 } fwr_select_work;
 
-FWR_INLINE uint8_t fwr_mean_byte(uint8_t a, uint8_t b) {
-    return (uint8_t)((a + b + 1) >> 1);
-}
-
 /* Rows to either side of the middle that are matched. */
 FWR_INLINE int fwr_matched_rows(int room) {
     return FWR_CLAMP(fwr_trusted_room(room) - 1, 1, FWR_SEAM_ROWS / 2);
@@ -161,7 +157,8 @@ FWR_INLINE void fwr_match_cell(fwr_cost_work *FWR_RESTRICT w, int row, bool firs
         }
         const bool seen = ((uint8_t)label >= low) & ((uint8_t)label <= high);
         const uint8_t held = w->held[label];
-        const uint8_t mean = first_row ? sum : fwr_mean_byte(held, fwr_mean_byte(held, sum));
+        const uint8_t older = first_row ? sum : held;
+        const uint8_t mean = (uint8_t)(3 * older + sum + 3) >> 2;
 
         w->held[label] = seen ? mean : held;
         costs[label] =

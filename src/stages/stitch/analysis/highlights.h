@@ -33,25 +33,22 @@ FWR_INLINE float fwr_read_highlight(const fwr_stitch_args *a, int index, fwr_xy 
     const fwr_coding *coding = &plan->source;
     const fwr_lens_model *model = &plan->rig.lenses[index];
     const fwr_photometry *photometry = plan->lenses[index].photometry;
-    const fwr_source_plane *planes = fwr_source_of(a, index)->planes;
+    const fwr_source *source = fwr_source_of(a, index);
     const float margin = fwr_lens_margin(model, plan->rig.mask_data, point) / model->focal;
     fwr_site site = {{0}, 128, 128};
 
     *rgb = fwr_colour_of(0, 0, 0);
     if (margin <= FWR_SEAM_MARGIN ||
         (coding->planes > FWR_ALPHA_PLANE &&
-         !fwr_is_opaque(fwr_read_linear(&planes[FWR_ALPHA_PLANE], 2, false, point).x)))
+         !fwr_is_opaque(fwr_read_channels(coding, source, FWR_ALPHA_PLANE, point).x)))
         return 0;
 
-    site.y[0] = fwr_read_linear(&planes[0], coding->bytes, false, point).x;
+    site.y[0] = fwr_read_channels(coding, source, 0, point).x;
     if (coding->planes > 1) {
-        const fwr_xy place = fwr_chroma_place(coding, point);
-        const fwr_xy chroma =
-            fwr_read_linear(&planes[1], coding->bytes, coding->planes == 2, place);
+        const fwr_xy chroma = fwr_read_channels(coding, source, 1, fwr_chroma_place(coding, point));
 
         site.u = chroma.x;
-        site.v = coding->planes == 2 ? chroma.y
-                                     : fwr_read_linear(&planes[2], coding->bytes, false, place).x;
+        site.v = chroma.y;
     }
     if (photometry)
         fwr_site_apply_photometry(&site, 1, &plan->space, photometry,

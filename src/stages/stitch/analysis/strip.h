@@ -22,7 +22,7 @@
 #define FWR_BALANCE_COLUMNS 16
 
 typedef struct fwr_strip_work {
-    fwr_xy knots[2][FWR_KNOTS]; /* on the meridians of the taps */
+    fwr_xy knots[FWR_ROUND_UP(2 * FWR_KNOTS, 8)]; /* on the two meridians of the taps, in turn */
     float x[FWR_CELL_TAPS * FWR_LENS_ROWS], y[FWR_CELL_TAPS * FWR_LENS_ROWS];
     float taps[FWR_CELL_TAPS * FWR_LENS_ROWS];
     float places[2][FWR_LENS_ROWS]; /* of chroma */
@@ -51,28 +51,41 @@ FWR_INLINE void fwr_strip_locate(const fwr_stitch_args *a, int column, int lens,
     const float middle = fwr_seam_middle(&a->plan.seams, fwr_seam_span_at(seam, along, 1));
     const fwr_ray meridian = fwr_seam_meridian(seam, along);
     const fwr_ray onwards = fwr_cross(seam->to_strip.row[2], meridian);
+    const int knots = rows.count / FWR_KNOT_ROWS + 1;
 
-    FWR_LANE_STRIDED (knot, rows.count / FWR_KNOT_ROWS + 1) {
-        const int from_middle = rows.first + knot * FWR_KNOT_ROWS - FWR_LENS_ROWS / 2;
-        const fwr_ray ray =
-            fwr_seam_ray(seam, meridian, middle + (float)from_middle * FWR_ROW_ANGLE);
+    FWR_EACH_BATCH (first, 2 * knots) {
+        const int count = FWR_MIN(FWR_ROUND_UP(2 * knots, 8), FWR_BATCH);
+        fwr_points points;
+        fwr_rays rays;
 
-        FWR_UNROLLED (i, 2)
-            fwr_project(a, lens, FWR_ANY_CASE,
-                        fwr_add_scaled(ray, onwards, ((float)i - 0.5F) * FWR_COLUMN_ANGLE / 2),
-                        &w->knots[i][knot]);
+        FWR_ACROSS (i, count) {
+            const int from_middle =
+                rows.first + (first + i) / 2 * FWR_KNOT_ROWS - FWR_LENS_ROWS / 2;
+            const fwr_ray ray =
+                fwr_seam_ray(seam, meridian, middle + (float)from_middle * FWR_ROW_ANGLE);
+
+            fwr_set_ray(&rays, i,
+                        fwr_add_scaled(ray, onwards,
+                                       ((float)((first + i) % 2) - 0.5F) * FWR_COLUMN_ANGLE / 2));
+        }
+        fwr_project(a, lens, &rays, count, &points);
+        FWR_ACROSS (i, count)
+            w->knots[first + i] = fwr_get_point(&points, i);
     }
     FWR_WARP_SYNC();
     for (int tap = 0; tap < FWR_CELL_TAPS; tap++) {
         const float within = tap & 2 ? 0.75F : 0.25F;
 
-        FWR_LANE_STRIDED (row, rows.count) {
-            const fwr_xy *knots = &w->knots[tap % 2][row / FWR_KNOT_ROWS];
-            const float share = ((float)(row % FWR_KNOT_ROWS) + within) * (1.0F / FWR_KNOT_ROWS);
-            const int at = tap * rows.count + row;
+        FWR_LANE_STRIDED (knot, knots - 1) {
+            const fwr_xy from = w->knots[2 * knot + tap % 2], to = w->knots[2 * knot + 2 + tap % 2];
+            const int at = tap * rows.count + knot * FWR_KNOT_ROWS;
 
-            w->x[at] = fwr_lerp(knots[0].x, knots[1].x, share);
-            w->y[at] = fwr_lerp(knots[0].y, knots[1].y, share);
+            FWR_ACROSS (row, FWR_KNOT_ROWS) {
+                const float share = ((float)row + within) * (1.0F / FWR_KNOT_ROWS);
+
+                w->x[at + row] = fwr_lerp(from.x, to.x, share);
+                w->y[at + row] = fwr_lerp(from.y, to.y, share);
+            }
         }
     }
     FWR_WARP_SYNC();
@@ -130,11 +143,10 @@ FWR_INLINE void fwr_strip_sample(const fwr_stitch_args *a, int index, int count,
         w->places[1][row] = place.y;
     }
     FWR_WARP_SYNC();
-    for (int plane = 1; plane < FWR_MIN(plan->source.planes, 3); plane++) {
-        const fwr_reads chroma = {w->places[0], w->places[1], w->levels[plane], w->levels[2],
-                                  count};
+    if (plan->source.planes > 1) {
+        const fwr_reads chroma = {w->places[0], w->places[1], w->levels[1], w->levels[2], count};
 
-        fwr_read_many(plan, source, plane, &chroma);
+        fwr_read_many(plan, source, 1, &chroma);
     }
     FWR_WARP_SYNC();
     FWR_LANE_STRIDED (row, lens->photometry ? count : 0) {

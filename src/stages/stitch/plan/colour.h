@@ -68,10 +68,9 @@ FWR_INLINE float fwr_brightness(fwr_colour rgb) {
 }
 
 FWR_INLINE float fwr_response_at(const fwr_response_table *table, float x) {
-    const float position = fwr_clampf(x, 0, 1) * (FWR_RESPONSE_POINTS - 1.0001F);
-    const int below = (int)position;
+    const fwr_interval at = fwr_interval_at(x * (FWR_RESPONSE_POINTS - 1), FWR_RESPONSE_POINTS);
 
-    return fwr_lerp(table->points[below], table->points[below + 1], position - (float)below);
+    return fwr_lerp(table->points[at.first], table->points[at.first + 1], at.share);
 }
 
 /* The gain on light that undoes the rig's vignetting at a point. */
@@ -108,14 +107,17 @@ FWR_INLINE void fwr_site_apply_photometry(fwr_site *site, int pixels, const fwr_
 /* `mix` has the lens's gains, and gives levels from black; the tone's offset includes black. Luma
  * and chroma mix only as far as the white balance changes. */
 FWR_INLINE void fwr_site_correct(fwr_site *site, int pixels, const fwr_mix *mix, fwr_tone tone) {
+    const float slope = tone.gain * mix->row[0].c[0];
+    const float start =
+        tone.gain * (mix->row[0].c[1] * site->u + (mix->row[0].c[2] * site->v + mix->bias.c[0])) +
+        tone.offset.c[0];
     fwr_colour mean = {{0, site->u, site->v}};
 
     FWR_UNROLLED (i, pixels) {
-        mean.c[0] += site->y[i] * (1 / (float)pixels);
-        site->y[i] =
-            tone.gain * fwr_mixed_channel(mix, 0, fwr_colour_of(site->y[i], site->u, site->v)) +
-            tone.offset.c[0];
+        mean.c[0] += site->y[i];
+        site->y[i] = slope * site->y[i] + start;
     }
+    mean.c[0] *= 1 / (float)pixels;
     site->u = tone.gain * fwr_mixed_channel(mix, 1, mean) + tone.offset.c[1];
     site->v = tone.gain * fwr_mixed_channel(mix, 2, mean) + tone.offset.c[2];
 }

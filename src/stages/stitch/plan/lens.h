@@ -9,54 +9,102 @@
 /* Each takes the error down by the share of the lens's view that the rig turns in a readout. */
 #define FWR_SHUTTER_ROUNDS 2
 
-/* What the compiler may know of a lens and a frame. The usual case, which is a dual fisheye with
- * the defaults, then has no branch, and loops over it vectorise. */
-typedef enum fwr_case {
-    FWR_ANY_CASE,
-    FWR_USUAL_CASE,        /* equidistant, with no mask or fold, and one seam with flow */
-    FWR_USUAL_CASE_ROLLING /* the same with a rolling shutter */
-} fwr_case;
+/* Rays are handled a batch at a time, in short loops without branches. The host vectorises those,
+ * and overlaps their iterations. On CUDA a lane's batch is one ray, in its registers. */
+#ifdef __CUDA_ARCH__
+#define FWR_BATCH 1
+#else
+#define FWR_BATCH 48
+#endif
 
-FWR_INLINE fwr_case fwr_case_of(const fwr_stitch_args *a, int index) {
-    const fwr_stitch_plan *plan = &a->plan;
-    const fwr_lens_model *lens = &plan->rig.lenses[index];
+/* The lanes share out `count` rays, and `first` is the first of each batch. */
+/* NOLINTNEXTLINE(bugprone-macro-parentheses): the argument is declared. */
+#define FWR_EACH_BATCH(first, count) \
+    for (int first = FWR_LANE; first < (count); first += FWR_LANE_COUNT * FWR_BATCH)
 
-    if ((lens->type != FWR_LENS_CIRCULAR_FISHEYE && lens->type != FWR_LENS_FULL_FRAME_FISHEYE) ||
-        lens->max_radius < FWR_FAR || plan->rig.mask_floats || !plan->flow ||
-        plan->rig.lens_count != 2)
-        return FWR_ANY_CASE;
-    return a->rolling ? FWR_USUAL_CASE_ROLLING : FWR_USUAL_CASE;
+typedef float fwr_per_ray[FWR_BATCH];
+
+typedef struct fwr_rays {
+    fwr_per_ray x, y, z;
+} fwr_rays;
+
+/* Where a batch lands in a lens's image. */
+typedef struct fwr_points {
+    fwr_per_ray x, y;
+    int drawn[FWR_BATCH];
+} fwr_points;
+
+FWR_INLINE fwr_ray fwr_get_ray(const fwr_rays *rays, int i) {
+    const fwr_ray ray = {rays->x[i], rays->y[i], rays->z[i]};
+
+    return ray;
 }
 
-/* As fwr_lens_project(), for a ray of the rig as it stood when its middle rows were read. The row
- * that a ray lands on says when it was seen. */
-FWR_INLINE bool fwr_project(const fwr_stitch_args *a, int index, fwr_case known, fwr_ray ray,
-                            fwr_xy *point) {
-    const fwr_lens_model *model = &a->plan.rig.lenses[index];
-    const fwr_lens_type type = known ? FWR_LENS_CIRCULAR_FISHEYE : model->type;
-    bool drawn = fwr_lens_project_as(model, type, ray, point);
+FWR_INLINE void fwr_set_ray(fwr_rays *rays, int i, fwr_ray ray) {
+    rays->x[i] = ray.x, rays->y[i] = ray.y, rays->z[i] = ray.z;
+}
 
-    if (known ? known != FWR_USUAL_CASE_ROLLING : !a->rolling)
-        return drawn;
+FWR_INLINE fwr_xy fwr_get_point(const fwr_points *points, int i) {
+    return fwr_xy_of(points->x[i], points->y[i]);
+}
 
-    const fwr_lens_plan *lens = &a->plan.lenses[index];
-    const fwr_ray drift = fwr_cross(a->spin, ray), bend = fwr_cross(a->spin, drift);
-    FWR_UNROLL_TWICE
-    for (int round = 0; round < FWR_SHUTTER_ROUNDS; round++) {
-        const float time = fwr_clampf((point->y - lens->first.y) / lens->size.y - 0.5F, -1, 1);
+FWR_INLINE void fwr_project_as(const fwr_lens_model *model, fwr_lens_type type,
+                               const fwr_rays *rays, int count, fwr_points *FWR_RESTRICT to) {
+    FWR_ACROSS (i, count) {
+        fwr_xy point;
 
-        drawn &= fwr_lens_project_as(
-            model, type, fwr_add_scaled(fwr_add_scaled(ray, drift, -time), bend, time * time / 2),
-            point);
+        to->drawn[i] &= fwr_lens_project_as(model, type, fwr_get_ray(rays, i), &point);
+        to->x[i] = point.x, to->y[i] = point.y;
     }
-    return drawn;
 }
 
-FWR_INLINE float fwr_margin(const fwr_stitch_plan *plan, int index, fwr_case known, fwr_xy point) {
+/* As fwr_lens_project(), for rays of the rig as it stood when its middle rows were read. The row
+ * that a ray lands on says when it was seen. */
+FWR_INLINE void fwr_project(const fwr_stitch_args *a, int index, const fwr_rays *rays, int count,
+                            fwr_points *FWR_RESTRICT to) {
+    const fwr_lens_model *model = &a->plan.rig.lenses[index];
+    const fwr_lens_plan *lens = &a->plan.lenses[index];
+    const bool equidistant =
+        model->type == FWR_LENS_CIRCULAR_FISHEYE || model->type == FWR_LENS_FULL_FRAME_FISHEYE;
+    fwr_rays seen;
+
+    FWR_ACROSS (i, count) {
+        fwr_set_ray(&seen, i, fwr_get_ray(rays, i));
+        to->drawn[i] = true;
+    }
+    for (int round = 0;; round++) {
+        if (FWR_BATCH > 1 && equidistant)
+            fwr_project_as(model, FWR_LENS_CIRCULAR_FISHEYE, &seen, count, to);
+        else
+            fwr_project_as(model, model->type, &seen, count, to);
+        if (!a->rolling || round == FWR_SHUTTER_ROUNDS)
+            return;
+
+        FWR_ACROSS (i, count) {
+            const fwr_ray ray = fwr_get_ray(rays, i), drift = fwr_cross(a->spin, ray);
+            const float time = fwr_clampf((to->y[i] - lens->first.y) / lens->size.y - 0.5F, -1, 1);
+
+            fwr_set_ray(&seen, i,
+                        fwr_add_scaled(fwr_add_scaled(ray, drift, -time), fwr_cross(a->spin, drift),
+                                       time * time / 2));
+        }
+    }
+}
+
+/* As fwr_lens_margin(), and -FWR_FAR for a ray that has no projection. */
+FWR_INLINE void fwr_find_margins(const fwr_stitch_plan *plan, int index, const fwr_points *points,
+                                 int count, float *FWR_RESTRICT margins) {
     const fwr_lens_model *lens = &plan->rig.lenses[index];
 
-    return known ? fwr_area_margin(&lens->area[0], point)
-                 : fwr_lens_margin(lens, plan->rig.mask_data, point);
+    if (FWR_BATCH > 1 && lens->max_radius >= FWR_FAR && !lens->excluded.columns) {
+        FWR_ACROSS (i, count)
+            margins[i] = fwr_area_margin(&lens->area[0], fwr_get_point(points, i));
+    } else {
+        FWR_ACROSS (i, count)
+            margins[i] = fwr_lens_margin(lens, plan->rig.mask_data, fwr_get_point(points, i));
+    }
+    FWR_ACROSS (i, count)
+        margins[i] = points->drawn[i] ? margins[i] : -FWR_FAR;
 }
 
 /* The shape of a fall-off that the rig omits: 0 on the axis and 1 at the edge. Cameras make up for

@@ -21,7 +21,9 @@
 
 /* For measuring light, a bin's rows are taken in groups. */
 #define FWR_GROUP_ROWS 4
-#define FWR_GROUPS (FWR_SEAM_ROWS / FWR_GROUP_ROWS)
+enum {
+    FWR_GROUPS = FWR_SEAM_ROWS / FWR_GROUP_ROWS
+};
 
 /* Bins that share one estimate of flare. */
 #define FWR_PATCH_BINS 4

@@ -52,7 +52,7 @@ FWR_INLINE fwr_xy fwr_read_linear(const fwr_source_plane *plane, int bytes, bool
 #else
     const float x = fwr_clampf(place.x - 0.5F, 0, (float)(plane->width - 1));
     const float y = fwr_clampf(place.y - 0.5F, 0, (float)(plane->height - 1));
-    const int column = (int)x, row = (int)y, channels = 1 + interleaved;
+    const int column = FWR_MAX((int)x, 0), row = FWR_MAX((int)y, 0), channels = 1 + interleaved;
     const int left = column * channels, right = FWR_MIN(column + 1, plane->width - 1) * channels;
     float levels[2] = {0, 0};
 
@@ -208,7 +208,19 @@ FWR_INLINE fwr_xy fwr_read_chroma(const fwr_stitch_plan *plan, const fwr_source 
     return both;
 }
 
-/* Places to read a plane at, and where the levels go. `second` is for V, if that is interleaved. */
+/* Luma or alpha, or for plane 1 both U and V. Bilinear, at a place of that plane. */
+FWR_INLINE fwr_xy fwr_read_channels(const fwr_coding *coding, const fwr_source *source, int plane,
+                                    fwr_xy place) {
+    const bool interleaved = fwr_is_interleaved(coding, plane);
+    const fwr_xy read = fwr_read_linear(&source->planes[plane], coding->bytes, interleaved, place);
+
+    if (plane != 1 || interleaved)
+        return read;
+    return fwr_xy_of(read.x, fwr_read_linear(&source->planes[2], coding->bytes, false, place).x);
+}
+
+/* Places to read a plane at, and where the levels go. `second` gets V if the plane is U, and is
+ * NULL otherwise. */
 typedef struct fwr_reads {
     const float *x, *y;
     float *first, *second;
@@ -216,27 +228,24 @@ typedef struct fwr_reads {
 } fwr_reads;
 
 #if defined __x86_64__ && !defined __CUDACC__
-void fwr_read_many_avx2(const fwr_source_plane *plane, int bytes, bool interleaved,
+/* False, with nothing read, for a plane that is too small or too large for it. */
+bool fwr_read_many_avx2(const fwr_coding *coding, const fwr_source *source, int plane,
                         const fwr_reads *reads);
 #endif
 
-/* Bilinear. A warp's lanes share the work out. */
+/* As fwr_read_channels(). A warp's lanes share the work out. */
 FWR_INLINE void fwr_read_many(const fwr_stitch_plan *plan, const fwr_source *source, int plane,
                               const fwr_reads *reads) {
-    const bool interleaved = fwr_is_interleaved(&plan->source, plane);
-
 #if defined __x86_64__ && !defined __CUDACC__
-    if (plan->avx2) {
-        fwr_read_many_avx2(&source->planes[plane], plan->source.bytes, interleaved, reads);
+    if (plan->avx2 && fwr_read_many_avx2(&plan->source, source, plane, reads))
         return;
-    }
 #endif
     FWR_LANE_STRIDED (i, reads->count) {
-        const fwr_xy read = fwr_read_linear(&source->planes[plane], plan->source.bytes, interleaved,
-                                            fwr_xy_of(reads->x[i], reads->y[i]));
+        const fwr_xy read =
+            fwr_read_channels(&plan->source, source, plane, fwr_xy_of(reads->x[i], reads->y[i]));
 
         reads->first[i] = read.x;
-        if (interleaved)
+        if (reads->second)
             reads->second[i] = read.y;
     }
 }

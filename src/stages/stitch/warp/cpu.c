@@ -1,18 +1,16 @@
-/* Paints a row of a tile's cells at a time, one row of chroma sites after another.
- *
- * Every array has the row's eight cells innermost. So the loops vectorise alike for any size of
- * cell and any subsampling, and only the stores put samples in the picture's order. */
+/* Paints a band of a tile at a time: some rows of pixels from one row of its cells. Only the stores
+ * put samples in the picture's order. */
 #include "stages/stitch/warp/cpu.h"
 
-#include "stages/filter/rows.h"
+#include "stages/stitch/warp/read.h"
 #include "stages/stitch/warp/traced.h"
 
 #include <string.h>
 
 enum {
     CELLS = FWR_TILE_COLUMNS,
-    MAX_SITES = CELLS << FWR_MAX_CELL_SHIFT, /* in a row */
-    MAX_LUMA = 2 * MAX_SITES,
+    MAX_CELL = 1 << FWR_MAX_CELL_SHIFT,
+    DITHER_ROWS = 4,
     LINE_BYTES = 64
 };
 
@@ -27,383 +25,312 @@ enum {
     QUANTITIES = OFFSET + 3
 };
 
-/* The filters of a plane along one axis, for each cell. Past its own count of reads, a cell repeats
- * its last one with no weight. */
-typedef struct combs {
-    int most; /* reads */
-    int counts[CELLS];
-    float pitches[2][CELLS];
-} combs;
-
 /* One layer of the row of cells. */
 typedef struct layer {
+    fwr_corners corners[QUANTITIES];
     int lens;
-    float corners[QUANTITIES][4][CELLS];
-    combs filters[2][2]; /* for luma and for chroma: across, and down */
 } layer;
 
-/* A row of sites. Luma has all their first pixels, then all their second ones, and so on. */
-typedef struct site_row {
-    _Alignas(32) float y[MAX_LUMA];
-    float u[MAX_SITES], v[MAX_SITES];
-} site_row;
+typedef struct band {
+    fwr_per_cell y[FWR_GRID_SAMPLES], u[FWR_GRID_SAMPLES], v[FWR_GRID_SAMPLES];
+} band;
 
-/* The constants of a tile, and the row in hand. */
+/* The constants of a tile, and the band in hand. */
 typedef struct painter {
     const fwr_stitch_args *args;
     const fwr_stitch_plan *plan;
     int sx, sy;
-    int per_cell, sites; /* along a row */
-    float scale;         /* cells to a pixel */
-    int row;             /* the first of the sites' pixels, within their cells */
+    int cell, rows; /* pixels along a cell's side, and down a band */
+    int row;        /* the band's first, within its cells */
 } painter;
 
-/* A quantity at the same point of each site, in pixels from its corner. */
-FWR_ROW_INLINE void interpolate(const painter *p, const layer *l, int quantity, fwr_xy at,
-                                float *restrict to) {
-    const float(*c)[CELLS] = l->corners[quantity];
-    const float down = ((float)p->row + at.y) * p->scale, step = p->scale * (float)(1 << p->sx);
-    float left[CELLS], slope[CELLS];
+/* The band's pixels, or its chroma sites. `origin` is in pixels from the corner of each. */
+FWR_ROW_INLINE fwr_cell_grid grid_at(const painter *p, bool sites, fwr_xy origin) {
+    const int sx = sites ? p->sx : 0, sy = sites ? p->sy : 0;
+    const float scale = 1 / (float)p->cell;
 
-    for (int i = 0; i < CELLS; i++) {
-        left[i] = fwr_lerp(c[0][i], c[2][i], down);
-        slope[i] = fwr_lerp(c[1][i], c[3][i], down) - left[i];
-    }
+    return (fwr_cell_grid){{origin.x * scale, ((float)p->row + origin.y) * scale},
+                           {(float)(1 << sx) * scale, (float)(1 << sy) * scale},
+                           p->cell >> sx,
+                           p->rows >> sy};
+}
 
-    float right = at.x * p->scale;
-    for (int site = 0; site < p->per_cell; site++, to += CELLS) {
-#pragma GCC unroll 1
-        for (int i = 0; i < CELLS; i++)
-            to[i] = left[i] + right * slope[i];
-        right += step;
+FWR_ROW_INLINE fwr_cell_grid grid_of(const painter *p, bool chroma) {
+    return grid_at(p, chroma, chroma ? p->plan->picture.chroma_origin : (fwr_xy){0.5F, 0.5F});
+}
+
+/* `alphas` is filled in only if the lens has any. */
+FWR_ROW_INLINE void read_layer(const painter *p, const layer *l, band *to, fwr_per_cell *alphas) {
+    const fwr_source *source = fwr_source_of(p->args, l->lens);
+    const fwr_cell_grid luma = grid_of(p, false), chroma = grid_of(p, true);
+    const int planes = p->plan->source.planes;
+
+    fwr_read_cells(p->plan, source, 0, &(fwr_cell_reads){l->corners, &luma, to->y, NULL});
+    if (planes > 1)
+        fwr_read_cells(p->plan, source, 1, &(fwr_cell_reads){l->corners, &chroma, to->u, to->v});
+    for (int n = 0; planes == 1 && n < chroma.columns * chroma.rows; n++) {
+        FWR_EACH_CELL (i)
+            to->u[n][i] = to->v[n][i] = 128;
     }
+    if (planes > FWR_ALPHA_PLANE)
+        fwr_read_cells(p->plan, source, FWR_ALPHA_PLANE,
+                       &(fwr_cell_reads){l->corners, &luma, alphas, NULL});
 }
 
 FWR_ROW_INLINE int pixels_of(const painter *p) {
     return 1 << (p->sx + p->sy);
 }
 
-/* A quantity at each luma or chroma sample. Returns their count. */
-FWR_ROW_INLINE int interpolate_plane(const painter *p, const layer *l, int quantity, bool chroma,
-                                     float *to) {
-    if (chroma) {
-        interpolate(p, l, quantity, p->plan->picture.chroma_origin, to);
-        return p->sites;
-    }
-    for (int i = 0; i < pixels_of(p); i++)
-        interpolate(p, l, quantity, (fwr_xy){(float)(i & p->sx) + 0.5F, (float)(i >> p->sx) + 0.5F},
-                    to + i * p->sites);
-    return pixels_of(p) * p->sites;
+/* Where a band has the nth pixel of a site. */
+FWR_ROW_INLINE int pixel_index(const painter *p, int row, int column, int n) {
+    return ((row << p->sy) + (n >> p->sx)) * p->cell + (column << p->sx) + (n & p->sx);
 }
 
-/* As fwr_read_cubic() in the cells for which `cubic` is 1, and as fwr_read_linear() for 0. */
-FWR_ROW_INLINE void read_cubic(const fwr_stitch_args *a, const fwr_source *source, int plane,
-                               const float *cubic, const fwr_reads *r) {
-    const int channels = 1 + fwr_is_interleaved(&a->plan.source, plane);
-    float middle[2][MAX_LUMA], sides[2][2][MAX_LUMA], moved[MAX_LUMA];
+FWR_ROW_INLINE fwr_site get_site(const painter *p, const band *b, int row, int column, int cell) {
+    const int index = row * (p->cell >> p->sx) + column;
+    fwr_site site = {{0}, b->u[index][cell], b->v[index][cell]};
 
-    fwr_read_many(&a->plan, source, plane,
-                  &(fwr_reads){r->x, r->y, middle[0], middle[1], r->count});
-    for (int axis = 0; axis < 2; axis++) {
-        const float *place = axis ? r->y : r->x;
-
-        for (int side = 0; side < 2; side++) {
-            for (int i = 0; i < r->count; i++)
-                moved[i] = place[i] + (side ? 1.0F : -1.0F);
-            fwr_read_many(&a->plan, source, plane,
-                          &(fwr_reads){axis ? r->x : moved, axis ? moved : r->y, sides[side][0],
-                                       sides[side][1], r->count});
-        }
-        for (int c = 0; c < channels; c++) {
-            float *to = c ? r->second : r->first;
-            const float *sum = axis ? to : middle[c];
-
-            for (int at = 0; at < r->count; at += CELLS) {
-                FWR_INDEPENDENT_ITERATIONS
-                for (int i = at; i < at + CELLS; i++)
-                    to[i] = sum[i] + cubic[i - at] * fwr_cubic_term(place[i], sides[0][c][i],
-                                                                    middle[c][i], sides[1][c][i]);
-            }
-        }
-    }
-}
-
-/* How far each cell's nth read along an axis is from the middle, and its weight. */
-typedef struct taps {
-    float x[CELLS], y[CELLS], weights[CELLS];
-} taps;
-
-FWR_ROW_INLINE taps taps_of(const combs *c, int n) {
-    taps t;
-
-#pragma GCC unroll 1
-    for (int i = 0; i < CELLS; i++) {
-        const int count = c->counts[i], read = FWR_MIN(n, count - 1);
-        const float offset = fwr_comb_offset(count, read), weight = fwr_comb_weight(count, read);
-
-        t.x[i] = offset * c->pitches[0][i], t.y[i] = offset * c->pitches[1][i];
-        t.weights[i] = n == read ? weight : 0;
-    }
-    return t;
-}
-
-/* As fwr_read_filtered(), at places of the plane. */
-FWR_ROW_INLINE void read_wide(const fwr_stitch_args *a, const layer *l, int plane,
-                              const fwr_reads *r) {
-    const fwr_source *source = fwr_source_of(a, l->lens);
-    const combs *across = l->filters[fwr_is_chroma(plane)], *down = across + 1;
-    const int total = across->most * down->most;
-    const int channels = 1 + fwr_is_interleaved(&a->plan.source, plane);
-    float x[MAX_LUMA], y[MAX_LUMA], levels[2][MAX_LUMA], cubic[CELLS];
-    const fwr_reads each = {x, y, levels[0], levels[1], r->count};
-    bool any_cubic = false;
-
-    for (int i = 0; a->plan.cubic && i < CELLS; i++) {
-        cubic[i] = total == 1 || across->counts[i] * down->counts[i] <= FWR_MAX_CUBIC_READS;
-        any_cubic |= cubic[i] != 0;
-    }
-    if (total == 1) {
-        read_cubic(a, source, plane, cubic, r);
-        return;
-    }
-    for (int n = 0; n < total; n++) {
-        const taps u = taps_of(across, n % across->most), v = taps_of(down, n / across->most);
-
-        for (int at = 0; at < r->count; at += CELLS) {
-#pragma GCC unroll 1
-            for (int i = 0; i < CELLS; i++) {
-                x[at + i] = r->x[at + i] + (u.x[i] + v.x[i]);
-                y[at + i] = r->y[at + i] + (u.y[i] + v.y[i]);
-            }
-        }
-        if (any_cubic)
-            read_cubic(a, source, plane, cubic, &each);
-        else
-            fwr_read_many(&a->plan, source, plane, &each);
-        for (int c = 0; c < channels; c++) {
-            float *to = c ? r->second : r->first;
-
-            if (n == 0)
-                memset(to, 0, (size_t)r->count * sizeof *to);
-            for (int at = 0; at < r->count; at += CELLS) {
-#pragma GCC unroll 1
-                for (int i = 0; i < CELLS; i++)
-                    to[at + i] += u.weights[i] * v.weights[i] * levels[c][at + i];
-            }
-        }
-    }
-}
-
-static void read_wide_plain(const fwr_stitch_args *a, const layer *l, int plane,
-                            const fwr_reads *r) {
-    read_wide(a, l, plane, r);
-}
-
-FWR_TARGET_AVX2 static void read_wide_avx2(const fwr_stitch_args *a, const layer *l, int plane,
-                                           const fwr_reads *r) {
-    read_wide(a, l, plane, r);
-}
-
-FWR_ROW_INLINE void read_filtered(const painter *p, const layer *l, int plane, const fwr_reads *r) {
-    const combs *filters = l->filters[fwr_is_chroma(plane)];
-
-    if (p->plan->cubic || filters[0].most * filters[1].most > 1)
-        (p->plan->avx2 ? read_wide_avx2 : read_wide_plain)(p->args, l, plane, r);
-    else
-        fwr_read_many(p->plan, fwr_source_of(p->args, l->lens), plane, r);
-}
-
-/* `alphas` is filled in only if the lens has any. */
-FWR_ROW_INLINE void read_layer(const painter *p, const layer *l, site_row *to, float *alphas) {
-    const fwr_coding *coding = &p->plan->source;
-    _Alignas(32) float x[MAX_LUMA], y[MAX_LUMA];
-
-    interpolate_plane(p, l, X, false, x);
-
-    const int count = interpolate_plane(p, l, Y, false, y);
-    read_filtered(p, l, 0, &(fwr_reads){x, y, to->y, NULL, count});
-    if (coding->planes > FWR_ALPHA_PLANE)
-        read_filtered(p, l, FWR_ALPHA_PLANE, &(fwr_reads){x, y, alphas, NULL, count});
-
-    interpolate_plane(p, l, X, true, x);
-    interpolate_plane(p, l, Y, true, y);
-    for (int i = 0; i < p->sites; i++) {
-        const fwr_xy place = fwr_chroma_place(coding, (fwr_xy){x[i], y[i]});
-
-        x[i] = place.x, y[i] = place.y;
-    }
-    for (int i = 0; coding->planes == 1 && i < p->sites; i++)
-        to->u[i] = to->v[i] = 128;
-    for (int plane = 1; plane < FWR_MIN(coding->planes, 3); plane++)
-        read_filtered(p, l, plane, &(fwr_reads){x, y, plane == 1 ? to->u : to->v, to->v, p->sites});
-}
-
-FWR_ROW_INLINE fwr_site get_site(const painter *p, const site_row *row, int index) {
-    fwr_site site = {{0}, row->u[index], row->v[index]};
-
-    for (int i = 0; i < pixels_of(p); i++)
-        site.y[i] = row->y[i * p->sites + index];
+    for (int n = 0; n < pixels_of(p); n++)
+        site.y[n] = b->y[pixel_index(p, row, column, n)][cell];
     return site;
 }
 
-FWR_ROW_INLINE void put_site(const painter *p, site_row *row, int index, fwr_site site) {
-    for (int i = 0; i < pixels_of(p); i++)
-        row->y[i * p->sites + index] = site.y[i];
-    row->u[index] = site.u;
-    row->v[index] = site.v;
+FWR_ROW_INLINE void put_site(const painter *p, band *b, int row, int column, int cell,
+                             fwr_site site) {
+    const int index = row * (p->cell >> p->sx) + column;
+
+    for (int n = 0; n < pixels_of(p); n++)
+        b->y[pixel_index(p, row, column, n)][cell] = site.y[n];
+    b->u[index][cell] = site.u;
+    b->v[index][cell] = site.v;
 }
 
-FWR_ROW_INLINE void correct_layer(const painter *p, const layer *l, site_row *restrict row) {
+FWR_ROW_INLINE fwr_cell_grid centres_of(const painter *p) {
+    return grid_at(p, true, (fwr_xy){p->sx ? 1 : 0.5F, p->sy ? 1 : 0.5F});
+}
+
+FWR_ROW_INLINE void apply_photometry(const painter *p, const layer *l, band *restrict b) {
     const fwr_photometry *photometry = p->plan->lenses[l->lens].photometry;
-    const fwr_xy centre = {p->sx ? 1 : 0.5F, p->sy ? 1 : 0.5F};
-    _Alignas(32) float values[4][MAX_SITES];
+    const fwr_colour_space space = p->plan->space;
+    const fwr_cell_grid grid = centres_of(p);
 
-    if (photometry) {
-        const fwr_colour_space space = p->plan->space;
+    for (int row = 0; row < grid.rows; row++) {
+        fwr_ramp devignetting;
 
-        interpolate(p, l, DEVIGNETTING, centre, values[0]);
-        FWR_INDEPENDENT_ITERATIONS
-        for (int i = 0; i < p->sites; i++) {
-            fwr_site site = get_site(p, row, i);
+        fwr_ramp_of(&l->corners[DEVIGNETTING], &grid, row, &devignetting);
+#pragma GCC unroll 1
+        for (int column = 0; column < grid.columns; column++) {
+            FWR_EACH_CELL (i) {
+                fwr_site site = get_site(p, b, row, column, i);
 
-            fwr_site_apply_photometry(&site, pixels_of(p), &space, photometry, values[0][i]);
-            put_site(p, row, i, site);
+                fwr_site_apply_photometry(&site, pixels_of(p), &space, photometry,
+                                          fwr_ramp_at(&devignetting, column, i));
+                put_site(p, b, row, column, i, site);
+            }
         }
     }
-    if (!p->plan->corrected)
-        return;
+}
 
+FWR_ROW_INLINE void correct(const painter *p, const layer *l, band *restrict b) {
     const fwr_mix mix = p->plan->lens_states[l->lens].mix;
-    for (int i = 0; i < 4; i++)
-        interpolate(p, l, GAIN + i, centre, values[i]);
-    FWR_INDEPENDENT_ITERATIONS
-    for (int i = 0; i < p->sites; i++) {
-        fwr_site site = get_site(p, row, i);
-
-        fwr_site_correct(&site, pixels_of(p), &mix,
-                         (fwr_tone){values[0][i], {{values[1][i], values[2][i], values[3][i]}}});
-        put_site(p, row, i, site);
-    }
-}
-
-/* The weighted mean of one plane of some layers. */
-FWR_ROW_INLINE void blend_plane(const painter *p, const layer *layers, int count, bool chroma,
-                                const site_row *rows, site_row *to) {
-    const float fade = p->plan->fade, *black = p->plan->space.black.c;
-    const int samples = chroma ? p->sites : pixels_of(p) * p->sites;
-    float scores[FWR_MAX_LAYERS][MAX_LUMA], best[MAX_LUMA], totals[MAX_LUMA], sums[2][MAX_LUMA];
-
-    for (int i = 0; i < samples; i++)
-        best[i] = totals[i] = sums[0][i] = sums[1][i] = 0;
-    for (int n = 0; n < count; n++) {
-        interpolate_plane(p, &layers[n], SCORE, chroma, scores[n]);
-        for (int i = 0; i < samples; i++)
-            best[i] = fwr_maxf(best[i], scores[n][i]);
-    }
-    for (int n = 0; n < count; n++) {
-        for (int i = 0; i < samples; i++) {
-            const float weight = fwr_lens_weight(scores[n][i], best[i], fade);
-
-            totals[i] += weight;
-            sums[0][i] += weight * (chroma ? rows[n].u : rows[n].y)[i];
-            if (chroma)
-                sums[1][i] += weight * rows[n].v[i];
-        }
-    }
-    for (int i = 0; i < samples; i++) {
-        (chroma ? to->u : to->y)[i] = fwr_mean_or(sums[0][i], totals[i], black[chroma]);
-        if (chroma)
-            to->v[i] = fwr_mean_or(sums[1][i], totals[i], black[2]);
-    }
-}
-
-/* Puts elements of `size` bytes in the picture's order, a word at a time where a cell has one. */
-FWR_ROW_INLINE void scatter(const painter *p, const uint32_t *elements, int size, uint8_t *to) {
-    const int together = FWR_MIN(4 / size, p->per_cell);
-
-    for (int site = 0; site < p->per_cell; site += together) {
-        uint32_t words[CELLS];
+    const fwr_cell_grid grid = centres_of(p);
 
 #pragma GCC unroll 1
-        for (int i = 0; i < CELLS; i++) {
-            words[i] = 0;
-            for (int k = 0; k < together; k++)
-                words[i] |= elements[(site + k) * CELLS + i] << 8 * size * k;
+    for (int row = 0; row < grid.rows; row++) {
+        fwr_ramp tones[4];
+
+        for (int k = 0; k < 4; k++)
+            fwr_ramp_of(&l->corners[GAIN + k], &grid, row, &tones[k]);
+        for (int column = 0; column < grid.columns; column++) {
+            FWR_EACH_CELL (i) {
+                const fwr_tone tone = {
+                    fwr_ramp_at(&tones[0], column, i),
+                    {{fwr_ramp_at(&tones[1], column, i), fwr_ramp_at(&tones[2], column, i),
+                      fwr_ramp_at(&tones[3], column, i)}}};
+                fwr_site site = get_site(p, b, row, column, i);
+
+                fwr_site_correct(&site, pixels_of(p), &mix, tone);
+                put_site(p, b, row, column, i, site);
+            }
         }
-        for (int i = 0; i < CELLS; i++)
-            memcpy(to + (i * p->per_cell + site) * size, &words[i], (size_t)(together * size));
     }
 }
 
-/* Writes `count` samples of a row, of which each site has one, or with `second` two. */
-FWR_ROW_INLINE void store_row(const painter *p, const float *first, const float *second,
-                              const float *roundings, int count, uint8_t *to) {
-    const fwr_coding coding = p->plan->picture;
-    const int size = coding.bytes * (second ? 2 : 1), shift = 8 * coding.bytes;
-    const bool whole = count * coding.bytes == p->sites * size;
-    uint32_t elements[MAX_SITES];
-    uint8_t part[4 * MAX_SITES];
+/* Leaves in the first band the weighted mean of them all, in luma or in chroma. */
+FWR_ROW_INLINE void blend_plane(const painter *p, const layer *layers, int count, bool chroma,
+                                band *bands) {
+    const float fade = p->plan->fade;
+    const fwr_colour black = p->plan->space.black;
+    const fwr_cell_grid grid = grid_of(p, chroma);
 
-    for (int i = 0; i < p->sites; i++)
-        elements[i] = fwr_code_of(&coding, first[i], roundings[i]) |
-                      (second ? fwr_code_of(&coding, second[i], roundings[i]) << shift : 0);
-    if (size == 1)
-        scatter(p, elements, 1, whole ? to : part);
-    else if (size == 2)
-        scatter(p, elements, 2, whole ? to : part);
-    else
-        scatter(p, elements, 4, whole ? to : part);
-    if (!whole)
-        memcpy(to, part, (size_t)(count * coding.bytes));
+#pragma GCC unroll 1
+    for (int row = 0; row < grid.rows; row++) {
+        fwr_ramp scores[FWR_MAX_LAYERS];
+
+        for (int n = 0; n < count; n++)
+            fwr_ramp_of(&layers[n].corners[SCORE], &grid, row, &scores[n]);
+#pragma GCC unroll 1
+        for (int column = 0; column < grid.columns; column++) {
+            const int at = row * grid.columns + column;
+
+            FWR_EACH_CELL (i) {
+                float best = 0, total = 0, first = 0, second = 0;
+
+                for (int n = 0; n < count; n++)
+                    best = fwr_maxf(best, fwr_ramp_at(&scores[n], column, i));
+                for (int n = 0; n < count; n++) {
+                    const float weight =
+                        fwr_lens_weight(fwr_ramp_at(&scores[n], column, i), best, fade);
+
+                    total += weight;
+                    first += weight * (chroma ? bands[n].u : bands[n].y)[at][i];
+                    second += chroma ? weight * bands[n].v[at][i] : 0;
+                }
+                (chroma ? bands->u : bands->y)[at][i] = fwr_mean_or(first, total, black.c[chroma]);
+                if (chroma)
+                    bands->v[at][i] = fwr_mean_or(second, total, black.c[2]);
+            }
+        }
+    }
 }
 
-/* `y` counts from the top of the tile. */
-FWR_ROW_INLINE void store_sites(const painter *p, fwr_tile_area area, int y, const site_row *row,
-                                const float *alphas, const float *roundings) {
+/* The loops have two layers or four, of which those past `count` get no weight. */
+FWR_ROW_INLINE void blend(const painter *p, layer *layers, int count, band *bands) {
+    for (int n = count; n < (count <= 2 ? 2 : FWR_MAX_LAYERS); n++) {
+        memset(&layers[n].corners[SCORE], 0, sizeof(fwr_corners));
+        memset(&bands[n], 0, sizeof *bands);
+    }
+    if (count <= 2) {
+        blend_plane(p, layers, 2, false, bands);
+        blend_plane(p, layers, 2, true, bands);
+    } else {
+        blend_plane(p, layers, FWR_MAX_LAYERS, false, bands);
+        blend_plane(p, layers, FWR_MAX_LAYERS, true, bands);
+    }
+}
+
+/* A row of one plane of a band, or of U and V to be interleaved. */
+typedef struct samples {
+    fwr_per_cell *first, *second;
+    int channels, columns;
+    int shift; /* from a column to its site */
+} samples;
+
+/* Puts the cells' words in the picture's order. */
+FWR_ROW_INLINE void interleave(uint32_t (*words)[CELLS], int count, uint8_t *restrict to) {
+    FWR_EACH_CELL (i) {
+        for (int n = 0; n < count; n++)
+            ((fwr_unaligned_u32 *)to)[i * count + n] = words[n][i];
+    }
+}
+
+FWR_ROW_INLINE void encode_row(const painter *p, samples from, int bytes, fwr_per_cell *roundings,
+                               uint8_t *restrict to) {
+    const int codes = from.columns * from.channels, per_word = FWR_MIN(4 / bytes, codes);
+    const int count = codes / per_word;
+    fwr_coding coding = p->plan->picture;
+    _Alignas(32) uint32_t words[MAX_CELL / 2][CELLS];
+
+    if (bytes == 1)
+        coding.codes_per_level = 1, coding.max_code = 255, coding.padding = 0;
+    for (int word = 0; word < count; word++) {
+        FWR_EACH_CELL (i) {
+            uint32_t packed = 0;
+
+            for (int k = 0; k < per_word; k++) {
+                const int column = (word * per_word + k) / from.channels;
+                const float level = (k % from.channels ? from.second : from.first)[column][i];
+
+                packed |= fwr_code_of(&coding, level, roundings[column >> from.shift][i])
+                          << 8 * bytes * k;
+            }
+            words[word][i] = packed;
+        }
+    }
+    if (per_word * bytes == 4 && count == 1) {
+        memcpy(to, words, sizeof words[0]);
+    } else if (per_word * bytes == 4) {
+        interleave(words, count, to);
+    } else {
+        FWR_EACH_CELL (i)
+            ((fwr_unaligned_u16 *)to)[i] = (uint16_t)words[0][i];
+    }
+}
+
+/* Writes the first `width` columns of a row of the tile. */
+FWR_ROW_INLINE void store_row(const painter *p, samples from, fwr_per_cell *roundings, int width,
+                              uint8_t *to) {
+    const int bytes = p->plan->picture.bytes;
+    const bool whole = width == CELLS * from.columns;
+    uint8_t part[CELLS * MAX_CELL * 2];
+
+    if (bytes == 1)
+        encode_row(p, from, 1, roundings, whole ? to : part);
+    else
+        encode_row(p, from, 2, roundings, whole ? to : part);
+    if (!whole)
+        memcpy(to, part, (size_t)(width * from.channels * bytes));
+}
+
+typedef fwr_per_cell dither[DITHER_ROWS][MAX_CELL]; /* roundings, for each site */
+
+/* `top` counts from that of the tile. */
+FWR_ROW_INLINE void store_band(const painter *p, fwr_tile_area area, int top, band *b,
+                               fwr_per_cell *alphas, dither roundings) {
     const fwr_coding *coding = &p->plan->picture;
     const fwr_planes *picture = &p->args->picture;
-    const int sites = FWR_DIV_UP(area.width, 1 << p->sx), left = area.x * coding->bytes;
+    const int rows = FWR_MIN(p->rows, area.height - top), left = area.x * coding->bytes;
+    const int sites = p->cell >> p->sx, width = FWR_DIV_UP(area.width, 1 << p->sx);
 
-    for (int j = 0; j < 1 << p->sy && y + j < area.height; j++) {
-        const float *first = row->y + (j << p->sx) * p->sites;
+#pragma GCC unroll 1
+    for (int row = 0; row < rows; row++) {
+        const int y = area.y + top + row;
 
-        store_row(p, first, p->sx ? first + p->sites : NULL, roundings, area.width,
-                  fwr_planes_row(picture, 0, area.y + y + j) + left);
+        store_row(p, (samples){b->y + row * p->cell, NULL, 1, p->cell, p->sx},
+                  roundings[y / 2 % DITHER_ROWS], area.width, fwr_planes_row(picture, 0, y) + left);
     }
+    for (int plane = 1; plane < coding->planes; plane++) {
+        fwr_per_cell *levels = plane == 1 ? b->u : plane == 2 ? b->v : alphas;
 
-    const int line = (area.y + y) >> p->sy;
-    if (coding->planes == 2)
-        store_row(p, row->u, row->v, roundings, 2 * sites, fwr_planes_row(picture, 1, line) + left);
-    for (int plane = 1; coding->planes > 2 && plane < coding->planes; plane++)
-        store_row(p,
-                  plane == 1   ? row->u
-                  : plane == 2 ? row->v
-                               : alphas,
-                  NULL, roundings, sites, fwr_planes_row(picture, plane, line) + (left >> p->sx));
+#pragma GCC unroll 1
+        for (int row = 0; row << p->sy < rows; row++) {
+            const int y = area.y + top + (row << p->sy);
+            uint8_t *to = fwr_planes_row(picture, plane, y >> p->sy);
+
+            if (p->sy && coding->planes == 2)
+                store_row(p, (samples){b->u + row * sites, b->v + row * sites, 2, sites, 0},
+                          roundings[y / 2 % DITHER_ROWS], width, to + left);
+            else
+                store_row(p, (samples){levels + row * sites, NULL, 1, sites, 0},
+                          roundings[y / 2 % DITHER_ROWS], width, to + (left >> p->sx));
+        }
+    }
 }
 
-static void plan_filters(const fwr_stitch_plan *plan, layer *l) {
-    fwr_footprint pixels[CELLS];
+typedef float eight __attribute__((vector_size(32), aligned(16), may_alias));
+typedef int picks __attribute__((vector_size(32)));
 
-    for (int i = 0; i < CELLS; i++) {
-        fwr_xy points[4];
+/* Fills in four quantities from the vertices' records of four floats. Left to itself, GCC
+ * transposes them with slow permutations. */
+FWR_ROW_INLINE void load_corners(const void *records, fwr_corners *restrict to) {
+    for (int corner = 0; corner < 4; corner++) {
+        const eight *from =
+            (const eight *)((const float *)records + 4 * fwr_cell_corner(0, corner));
+        eight pairs[4], halves[4];
 
-        for (int corner = 0; corner < 4; corner++)
-            points[corner] = (fwr_xy){l->corners[X][corner][i], l->corners[Y][corner][i]};
-        pixels[i] = fwr_cell_footprint(plan, points);
-    }
-    for (int k = 0; k < 2 * 2; k++) {
-        const int plane = k / 2, axis = k % 2;
-        combs *to = &l->filters[plane][axis];
-
-        for (int i = 0; i < CELLS; i++) {
-            const fwr_footprint own = fwr_plane_footprint(plan, plane, pixels[i]);
-            const fwr_xy step = axis ? own.down : own.across;
-            const fwr_comb comb = fwr_comb_of(step, fwr_comb_count(step));
-
-            to->most = FWR_MAX(to->most, comb.count);
-            to->counts[i] = comb.count;
-            to->pitches[0][i] = comb.pitch.x, to->pitches[1][i] = comb.pitch.y;
+        for (int i = 0; i < 2; i++) {
+            pairs[2 * i] = FWR_SHUFFLE(picks, from[i], from[i + 2], 0, 1, 2, 3, 8, 9, 10, 11);
+            pairs[2 * i + 1] = FWR_SHUFFLE(picks, from[i], from[i + 2], 4, 5, 6, 7, 12, 13, 14, 15);
+        }
+        for (int i = 0; i < 4; i += 2) {
+            halves[i] = FWR_SHUFFLE(picks, pairs[i], pairs[i + 1], 0, 8, 1, 9, 4, 12, 5, 13);
+            halves[i + 1] = FWR_SHUFFLE(picks, pairs[i], pairs[i + 1], 2, 10, 3, 11, 6, 14, 7, 15);
+        }
+        for (int i = 0; i < 2; i++) {
+            *(eight *)to[2 * i].at[corner] =
+                FWR_SHUFFLE(picks, halves[i], halves[i + 2], 0, 1, 8, 9, 4, 5, 12, 13);
+            *(eight *)to[2 * i + 1].at[corner] =
+                FWR_SHUFFLE(picks, halves[i], halves[i + 2], 2, 3, 10, 11, 6, 7, 14, 15);
         }
     }
 }
@@ -414,65 +341,51 @@ FWR_ROW_INLINE void load_layer(const fwr_stitch_args *a, int index, int number, 
     const fwr_tile *tile = &a->mesh.tiles[index];
     const size_t start =
         fwr_layer_start(&a->plan, index, number) + (size_t)fwr_cell_corner(first_cell, 0);
-    const int quantities = a->plan.corrected ? QUANTITIES : GAIN;
-    float values[QUANTITIES][2 * FWR_VERTEX_COLUMNS];
-    int shows[CELLS], shown = 0;
+    int shows[CELLS], shown = 0, all = 1;
+
+    to->lens = tile->lenses[number];
+    load_corners(a->mesh.vertices + start, to->corners);
+    if (a->plan.corrected)
+        load_corners(a->mesh.tones + start, to->corners + GAIN);
 
     for (int i = 0; i < CELLS; i++) {
         shows[i] = tile->cells[first_cell + i] >> number & 1;
         shown = shows[i] ? i : shown;
+        all &= shows[i];
     }
-    for (int i = 0; i < 2 * FWR_VERTEX_COLUMNS; i++) {
-        const fwr_vertex vertex = a->mesh.vertices[start + i];
-
-        values[X][i] = vertex.point.x, values[Y][i] = vertex.point.y;
-        values[SCORE][i] = vertex.score, values[DEVIGNETTING][i] = vertex.devignetting;
-    }
-    for (int i = 0; a->plan.corrected && i < 2 * FWR_VERTEX_COLUMNS; i++) {
-        values[GAIN][i] = a->mesh.tones[start + i].gain;
-        for (int c = 0; c < 3; c++)
-            values[OFFSET + c][i] = a->mesh.tones[start + i].offset.c[c];
-    }
-
-    to->lens = tile->lenses[number];
-    for (int q = 0; q < quantities; q++) {
-        const float otherwise = q == SCORE ? -1 : values[q][shown];
+    for (int q = 0; !all && q < (a->plan.corrected ? QUANTITIES : GAIN); q++) {
+        const float otherwise = q == SCORE ? -1 : to->corners[q].at[0][shown];
 
         for (int corner = 0; corner < 4; corner++) {
-#pragma GCC unroll 1
-            for (int i = 0; i < CELLS; i++) {
-                const float own = values[q][fwr_cell_corner(0, corner) + i];
+            FWR_EACH_CELL (i) {
+                const float own = to->corners[q].at[corner][i];
 
-                to->corners[q][corner][i] = shows[i] ? own : otherwise;
+                to->corners[q].at[corner][i] = shows[i] ? own : otherwise;
             }
         }
     }
-    for (int k = 0; k < 2 * 2; k++)
-        to->filters[k / 2][k % 2].most = 1;
-    if (a->plan.filtered)
-        plan_filters(&a->plan, to);
 }
 
 /* Marks with a zero the pixels for which some layer that shows is not opaque. */
-FWR_ROW_INLINE void merge_alphas(const painter *p, const layer *l, const float *read,
-                                 float *alphas) {
-    for (int i = 0; i < p->sites; i++) {
-        if (l->corners[SCORE][0][i % CELLS] != -1 && !fwr_is_opaque(read[i]))
-            alphas[i] = 0;
+FWR_ROW_INLINE void merge_alphas(const painter *p, const layer *l, fwr_per_cell *read,
+                                 fwr_per_cell *alphas) {
+    for (int n = 0; n < p->cell * p->rows; n++) {
+        FWR_EACH_CELL (i) {
+            const bool marked = (l->corners[SCORE].at[0][i] != -1) & !fwr_is_opaque(read[n][i]);
+
+            alphas[n][i] = marked ? 0 : alphas[n][i];
+        }
     }
 }
 
-/* Those of the four rows of the dither's pattern. */
-typedef float dither_rows[4][MAX_SITES];
-
 FWR_ROW_INLINE void paint_cells(painter *p, int index, fwr_tile_area area, int cell_row,
-                                dither_rows roundings) {
+                                dither roundings) {
     const uint8_t *cells = p->args->mesh.tiles[index].cells + cell_row * CELLS;
-    const int top = cell_row << p->plan->cell_shift;
+    const int top = cell_row * p->cell;
     const bool alpha = p->plan->source.planes > FWR_ALPHA_PLANE;
     layer layers[FWR_MAX_LAYERS];
-    site_row rows[FWR_MAX_LAYERS], blended;
-    float read[MAX_SITES], alphas[MAX_SITES];
+    band bands[FWR_MAX_LAYERS];
+    fwr_per_cell read[FWR_GRID_SAMPLES], alphas[FWR_GRID_SAMPLES];
     unsigned any = 0;
     bool black = false;
     int count = 0;
@@ -486,30 +399,30 @@ FWR_ROW_INLINE void paint_cells(painter *p, int index, fwr_tile_area area, int c
             load_layer(p->args, index, number, cell_row * CELLS, &layers[count++]);
     }
 
-    const bool blends = count != 1 || black;
-    for (p->row = 0; p->row < p->per_cell << p->sx && top + p->row < area.height;
-         p->row += 1 << p->sy) {
-        for (int i = 0; alpha && i < p->sites; i++)
-            alphas[i] = cells[i % CELLS] ? FWR_OPAQUE : 0;
+    for (p->row = 0; p->row < p->cell && top + p->row < area.height; p->row += p->rows) {
+        for (int n = 0; alpha && n < p->cell * p->rows; n++) {
+            FWR_EACH_CELL (i)
+                alphas[n][i] = cells[i] ? FWR_OPAQUE : 0;
+        }
         for (int n = 0; n < count; n++) {
-            read_layer(p, &layers[n], &rows[n], read);
-            correct_layer(p, &layers[n], &rows[n]);
+            read_layer(p, &layers[n], &bands[n], read);
+            if (p->plan->lenses[layers[n].lens].photometry)
+                apply_photometry(p, &layers[n], &bands[n]);
+            if (p->plan->corrected)
+                correct(p, &layers[n], &bands[n]);
             if (alpha)
                 merge_alphas(p, &layers[n], read, alphas);
         }
-        if (blends) {
-            blend_plane(p, layers, count, false, rows, &blended);
-            blend_plane(p, layers, count, true, rows, &blended);
-        }
-        store_sites(p, area, top + p->row, blends ? &blended : rows, alphas,
-                    roundings[(area.y + top + p->row) / 2 % 4]);
+        if (count != 1 || black)
+            blend(p, layers, count, bands);
+        store_band(p, area, top + p->row, bands, alphas, roundings);
     }
 }
 
 /* Prefetches a part of what the next tile reads: one for each row of cells. */
-FWR_ROW_INLINE void prefetch_source(const fwr_stitch_args *a, int index, int part) {
+FWR_ROW_INLINE void prefetch_source(const fwr_source_box *boxes, int part) {
     for (int plane = 0; plane < FWR_FILTER_PLANES; plane++) {
-        const fwr_source_box box = fwr_source_box_of(a, index, plane);
+        const fwr_source_box box = boxes[plane];
 
         for (int y = part; y < box.rows; y += FWR_TILE_ROWS) {
             const uintptr_t row = (uintptr_t)(box.first + (ptrdiff_t)y * box.stride);
@@ -521,53 +434,78 @@ FWR_ROW_INLINE void prefetch_source(const fwr_stitch_args *a, int index, int par
     }
 }
 
-FWR_ROW_INLINE void paint_with(const fwr_stitch_args *a, int index, int sx, int sy,
+/* And what it writes in that row of cells, if it is the next on the right. */
+FWR_ROW_INLINE void prefetch_picture(const painter *p, fwr_tile_area area, int cell_row) {
+    const fwr_coding *coding = &p->plan->picture;
+
+    for (int plane = 0; plane < coding->planes; plane++) {
+        const int sx = plane && coding->planes > 2 ? p->sx : 0, sy = plane ? p->sy : 0;
+        const int left = (area.x + area.width) * coding->bytes >> sx;
+        const int bytes = area.width * coding->bytes >> sx;
+        const int last = area.y + FWR_MIN((cell_row + 1) * p->cell, area.height);
+
+        for (int y = (area.y + cell_row * p->cell) >> sy; y < last >> sy; y++) {
+            const uintptr_t row = (uintptr_t)fwr_planes_row(&p->args->picture, plane, y) + left;
+
+            for (int x = 0; x < bytes; x += LINE_BYTES)
+                __builtin_prefetch((const void *)(row + x), 1, 2);
+        }
+    }
+}
+
+FWR_ROW_INLINE void paint_with(const fwr_stitch_args *a, int index, bool next, int sx, int sy,
                                int cell_shift) {
     const int cell = 1 << cell_shift;
     const fwr_tile_area area = fwr_tile_area_of(&a->plan, index);
-    painter p = {a, &a->plan, sx, sy, cell >> sx, CELLS * (cell >> sx), 1.0F / (float)cell, 0};
-    dither_rows roundings;
+    painter p = {a, &a->plan, sx, sy, cell, FWR_MIN(cell, FWR_GRID_SAMPLES >> cell_shift), 0};
+    fwr_source_box boxes[FWR_FILTER_PLANES];
+    dither roundings;
 
-    for (int row = 0; row < 4; row++) {
-        for (int i = 0; i < p.sites; i++)
-            roundings[row][i] = fwr_rounding_at(
-                &a->plan, area.x + (i % CELLS << cell_shift) + (i / CELLS << sx), 2 * row);
+    for (int row = 0; row < DITHER_ROWS; row++) {
+        for (int site = 0; site < cell >> sx; site++) {
+            FWR_EACH_CELL (i)
+                roundings[row][site][i] =
+                    fwr_rounding_at(&a->plan, area.x + i * cell + (site << sx), 2 * row);
+        }
     }
+    for (int plane = 0; plane < FWR_FILTER_PLANES; plane++)
+        boxes[plane] = next ? fwr_source_box_of(a, index + 1, plane) : (fwr_source_box){0};
     for (int row = 0; row < FWR_TILE_ROWS && row * cell < area.height; row++) {
-        prefetch_source(a, index + 1, row);
+        prefetch_source(boxes, row);
+        prefetch_picture(&p, area, row);
         paint_cells(&p, index, area, row, roundings);
     }
 }
 
-/* The usual shapes of a cell are compiled with constant loops. */
-#define PAINTER(name, sx, sy, cell_shift)                                                \
-    __attribute__((noinline)) FWR_TARGET_AVX2 static void name(const fwr_stitch_args *a, \
-                                                               int index) {              \
-        paint_with(a, index, sx, sy, cell_shift);                                        \
+/* Each shape of a cell is compiled with constant loops. */
+#define PAINTER(name, sx, sy, cell_shift)                                                          \
+    __attribute__((flatten)) FWR_TARGET_AVX2 static void name(const fwr_stitch_args *a, int index, \
+                                                              bool next) {                         \
+        paint_with(a, index, next, sx, sy, cell_shift);                                            \
     }
+#define PAINTERS(name, sx, sy)      \
+    PAINTER(name##_by_4, sx, sy, 2) \
+    PAINTER(name##_by_8, sx, sy, 3) \
+    PAINTER(name##_by_16, sx, sy, 4)
 
-PAINTER(paint_420_by_4, 1, 1, 2)
-PAINTER(paint_420_by_8, 1, 1, 3)
-PAINTER(paint_420_by_16, 1, 1, 4)
-PAINTER(paint_422, 1, 0, a->plan.cell_shift)
-PAINTER(paint_444, 0, 0, a->plan.cell_shift)
+PAINTERS(paint_444, 0, 0)
+PAINTERS(paint_422, 1, 0)
+PAINTERS(paint_420, 1, 1)
 
-static void paint_plain(const fwr_stitch_args *a, int index) {
-    if (a->plan.picture.shift_y)
-        paint_with(a, index, 1, 1, a->plan.cell_shift);
-    else if (a->plan.picture.shift_x)
-        paint_with(a, index, 1, 0, a->plan.cell_shift);
-    else
-        paint_with(a, index, 0, 0, a->plan.cell_shift);
+static void paint_plain(const fwr_stitch_args *a, int index, bool next) {
+    paint_with(a, index, next, a->plan.picture.shift_x, a->plan.picture.shift_y,
+               a->plan.cell_shift);
 }
 
-static void paint_avx2(const fwr_stitch_args *a, int index) {
-    const int shift = a->plan.cell_shift;
+static void paint_avx2(const fwr_stitch_args *a, int index, bool next) {
+    static void (*const painters[][3])(const fwr_stitch_args *, int,
+                                       bool) = {{paint_444_by_4, paint_444_by_8, paint_444_by_16},
+                                                {paint_422_by_4, paint_422_by_8, paint_422_by_16},
+                                                {paint_420_by_4, paint_420_by_8, paint_420_by_16}};
+    const fwr_coding *coding = &a->plan.picture;
 
-    if (a->plan.picture.shift_y)
-        (shift == 2 ? paint_420_by_4 : shift == 3 ? paint_420_by_8 : paint_420_by_16)(a, index);
-    else
-        (a->plan.picture.shift_x ? paint_422 : paint_444)(a, index);
+    painters[coding->shift_x + coding->shift_y][a->plan.cell_shift - FWR_MIN_CELL_SHIFT](a, index,
+                                                                                         next);
 }
 
 __attribute__((flatten)) FWR_TARGET_AVX2 static void trace_avx2(const fwr_stitch_args *a,
@@ -575,8 +513,11 @@ __attribute__((flatten)) FWR_TARGET_AVX2 static void trace_avx2(const fwr_stitch
     fwr_paint_traced_cell(a, cell);
 }
 
-void fwr_warp_tile(const fwr_stitch_args *args, int tile) {
-    (args->plan.avx2 ? paint_avx2 : paint_plain)(args, tile);
+void fwr_warp_tile(const fwr_stitch_args *args, int tile, bool next) {
+    (args->plan.avx2 ? paint_avx2 : paint_plain)(args, tile, next);
+    if (args->plan.picture.planes <= FWR_ALPHA_PLANE &&
+        !memchr(args->mesh.tiles[tile].cells, FWR_TRACED_CELL, FWR_TILE_CELLS))
+        return;
     for (int cell = tile * FWR_TILE_CELLS; cell < (tile + 1) * FWR_TILE_CELLS; cell++) {
         if (fwr_may_be_traced(args, cell))
             (args->plan.avx2 ? trace_avx2 : fwr_paint_traced_cell)(args, cell);

@@ -4,7 +4,8 @@
 
 #include "stages/stitch/plan/plan.h"
 
-/* Paints one tile of the picture from the mesh, its traced cells included. */
-void fwr_warp_tile(const fwr_stitch_args *args, int tile);
+/* Paints one tile of the picture from the mesh, its traced cells included. With `next`, the mesh
+ * has the following tile too, whose source is prefetched. */
+void fwr_warp_tile(const fwr_stitch_args *args, int tile, bool next);
 
 #endif

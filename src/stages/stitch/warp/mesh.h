@@ -22,17 +22,20 @@ enum {
  * each row of them. What the gaps and the ends hold is never used. */
 #define FWR_PADDED_VERTICES 48
 #define FWR_PADDED_CELLS 40
+#define FWR_BEND_REACH (2 * FWR_VERTEX_COLUMNS)
 
 /* Each quantity has its own array, for the host's vectors. */
 typedef float fwr_per_vertex[FWR_PADDED_CELLS + 16];
 
 typedef struct fwr_mesh_work {
-    fwr_xy lines[FWR_VERTEX_COLUMNS + FWR_TILE_ROWS + 1];
+    float lines[2][FWR_VERTEX_COLUMNS + FWR_TILE_ROWS + 1]; /* the columns, and then the rows */
     fwr_per_vertex rays[3], claims;
     float insides[FWR_RIG_MAX_LENSES]; /* radians by which the tile may be in each one's view */
 
     /* Of the lens in hand. */
-    fwr_per_vertex points[2], unmoved[2], tones[4], margins, clearances, bends[2][2], errors;
+    fwr_per_vertex points[2], margins, clearances, errors;
+    float unmoved[2][FWR_BEND_REACH + FWR_PADDED_VERTICES + FWR_BEND_REACH];
+    fwr_tone tones[FWR_PADDED_VERTICES];
 
     /* Of the layers so far, and of that lens. */
     fwr_per_vertex scores[FWR_MAX_LAYERS + 1];
@@ -56,34 +59,48 @@ FWR_INLINE float fwr_cell_angle(const fwr_stitch_args *a) {
     return fwr_maxf(a->geometry.step.x, a->geometry.step.y) * (float)(1 << a->plan.cell_shift);
 }
 
+/* With a constant projection, the loop vectorises. */
+FWR_INLINE void fwr_mesh_cross_lines(fwr_geometry geometry, fwr_projection projection, int face,
+                                     fwr_mesh_work *w) {
+    geometry.projection = projection;
+    FWR_LANE_STRIDED (i, FWR_PADDED_VERTICES) {
+        const int column = i % FWR_VERTEX_COLUMNS;
+        const int row = FWR_VERTEX_COLUMNS + FWR_MIN(i / FWR_VERTEX_COLUMNS, FWR_TILE_ROWS);
+        const fwr_ray ray = fwr_geometry_crossing(
+            &geometry, face, fwr_xy_of(w->lines[0][column], w->lines[1][column]),
+            fwr_xy_of(w->lines[0][row], w->lines[1][row]));
+
+        w->rays[0][i] = ray.x, w->rays[1][i] = ray.y, w->rays[2][i] = ray.z;
+        w->claims[i] = -FWR_FAR;
+    }
+}
+
 /* Finds the vertices' rays, and the lenses that may see them. */
 FWR_INLINE void fwr_mesh_aim(const fwr_stitch_args *a, int tile, fwr_mesh_work *w) {
     const fwr_stitch_plan *plan = &a->plan;
     const fwr_tile_area area = fwr_tile_area_of(plan, tile);
     float least_cosine = 1;
 
-    FWR_LANE_STRIDED (i, FWR_COUNT(w->lines)) {
+    FWR_LANE_STRIDED (i, FWR_COUNT(w->lines[0])) {
         const bool row = i >= FWR_VERTEX_COLUMNS;
         const int pixels = row ? area.y + ((i - FWR_VERTEX_COLUMNS) << plan->cell_shift)
                                : area.x + (i << plan->cell_shift);
+        const fwr_xy line = fwr_geometry_line(&a->geometry, row, (float)pixels);
 
-        w->lines[i] = fwr_geometry_line(&a->geometry, row, (float)pixels);
+        w->lines[0][i] = line.x, w->lines[1][i] = line.y;
     }
     FWR_WARP_SYNC();
-    FWR_LANE_STRIDED (i, FWR_PADDED_VERTICES) {
-        const int vertex = FWR_MIN(i, FWR_TILE_VERTICES - 1);
-        const fwr_ray ray =
-            fwr_geometry_crossing(&a->geometry, area.face, w->lines[vertex % FWR_VERTEX_COLUMNS],
-                                  w->lines[FWR_VERTEX_COLUMNS + vertex / FWR_VERTEX_COLUMNS]);
-
-        w->rays[0][i] = ray.x, w->rays[1][i] = ray.y, w->rays[2][i] = ray.z;
-        w->claims[i] = fwr_best_claim(&plan->rig, ray);
-    }
+    if (FWR_BATCH > 1 && a->geometry.projection == FWR_PROJECTION_EQUIRECT)
+        fwr_mesh_cross_lines(a->geometry, FWR_PROJECTION_EQUIRECT, 0, w);
+    else
+        fwr_mesh_cross_lines(a->geometry, a->geometry.projection, area.face, w);
+    FWR_LANE_STRIDED (i, plan->rig.mask_floats ? FWR_PADDED_VERTICES : 0)
+        w->claims[i] = fwr_best_claim(&plan->rig, fwr_vertex_ray(w, i));
     FWR_WARP_SYNC();
 
     /* No ray of the tile is farther from a vertex than a cell's side. */
     const fwr_ray centre = fwr_vertex_ray(w, FWR_TILE_VERTICES / 2);
-    FWR_LANE_STRIDED (i, FWR_TILE_VERTICES)
+    FWR_LANE_STRIDED (i, FWR_PADDED_VERTICES)
         least_cosine = fwr_minf(least_cosine, fwr_dot(centre, fwr_vertex_ray(w, i)));
 
     const float radius = acosf(fwr_clampf(-fwr_warp_max_float(-least_cosine), -1, 1)) +
@@ -111,55 +128,60 @@ FWR_INLINE int fwr_mesh_next_lens(const fwr_mesh_work *w, int count, uint64_t ta
     return best;
 }
 
-FWR_INLINE void fwr_mesh_trace(const fwr_stitch_args *FWR_RESTRICT a, int layer, int lens,
-                               fwr_case known, fwr_mesh_work *FWR_RESTRICT w) {
-    FWR_INDEPENDENT_ITERATIONS
-    FWR_LANE_STRIDED (i, FWR_PADDED_VERTICES) {
-        const fwr_hit hit = fwr_trace(a, lens, known, fwr_vertex_ray(w, i), w->claims[i]);
+FWR_INLINE void fwr_mesh_trace(const fwr_stitch_args *a, int layer, int lens,
+                               fwr_mesh_work *FWR_RESTRICT w) {
+    FWR_EACH_BATCH (first, FWR_PADDED_VERTICES) {
+        fwr_rays rays;
+        fwr_hits hits;
 
-        w->points[0][i] = hit.point.x, w->points[1][i] = hit.point.y;
-        w->unmoved[0][i] = hit.unmoved.x, w->unmoved[1][i] = hit.unmoved.y;
-        w->margins[i] = hit.margin;
-        w->clearances[i] = hit.clearance;
-        w->scores[layer][i] = hit.score;
-        w->tones[0][i] = hit.tone.gain;
-        FWR_UNROLLED (c, 3)
-            w->tones[1 + c][i] = hit.tone.offset.c[c];
+        FWR_ACROSS (i, FWR_BATCH)
+            fwr_set_ray(&rays, i, fwr_vertex_ray(w, first + i));
+        fwr_trace(a, lens, &rays, w->claims + first, FWR_BATCH, &hits);
+        FWR_ACROSS (i, FWR_BATCH) {
+            const int at = first + i;
+
+            w->points[0][at] = hits.x[i], w->points[1][at] = hits.y[i];
+            w->unmoved[0][FWR_BEND_REACH + at] = hits.unmoved.x[i];
+            w->unmoved[1][FWR_BEND_REACH + at] = hits.unmoved.y[i];
+            w->margins[at] = hits.margins[i];
+            w->clearances[at] = hits.clearances[i];
+            w->scores[layer][at] = hits.scores[i];
+        }
+        if (a->plan.corrected) {
+            FWR_ACROSS (i, FWR_BATCH)
+                w->tones[first + i] = hits.tones[i];
+        }
     }
     FWR_WARP_SYNC();
 }
 
+/* The second difference at a vertex, along a line of vertices that are `step` apart. One at an end
+ * of the line takes its neighbour's. */
+FWR_INLINE float fwr_mesh_bend(const float *p, int step, bool first, bool last) {
+    const float before = p[-2 * step] - 2 * p[-step] + p[0], own = p[-step] - 2 * p[0] + p[step];
+    const float after = p[0] - 2 * p[step] + p[2 * step];
+
+    return first ? after : last ? before : own;
+}
+
 /* The square of what interpolation misses by near each vertex, at the middle of a side or of a
- * cell. A vertex on the tile's border takes its neighbour's second difference. */
+ * cell. */
 FWR_INLINE void fwr_mesh_find_errors(fwr_mesh_work *w) {
-    FWR_UNROLLED (k, 2 * 2) {
-        const int step = k / 2 ? FWR_VERTEX_COLUMNS : 1;
-        const float *p = w->unmoved[k % 2];
-
-        FWR_LANE_STRIDED (i, FWR_TILE_VERTICES - 2 * step)
-            w->bends[k / 2][k % 2][i + step] = p[i] - 2 * p[i + step] + p[i + 2 * step];
-    }
-    FWR_WARP_SYNC();
-    FWR_UNROLLED (axis, 2) {
-        float *along = w->bends[0][axis], *down = w->bends[1][axis];
-
-        FWR_LANE_STRIDED (row, FWR_TILE_ROWS + 1) {
-            along[row * FWR_VERTEX_COLUMNS] = along[row * FWR_VERTEX_COLUMNS + 1];
-            along[(row + 1) * FWR_VERTEX_COLUMNS - 1] = along[(row + 1) * FWR_VERTEX_COLUMNS - 2];
-        }
-        FWR_LANE_STRIDED (i, FWR_VERTEX_COLUMNS) {
-            down[i] = down[FWR_VERTEX_COLUMNS + i];
-            down[FWR_TILE_ROWS * FWR_VERTEX_COLUMNS + i] =
-                down[(FWR_TILE_ROWS - 1) * FWR_VERTEX_COLUMNS + i];
-        }
-    }
-    FWR_WARP_SYNC();
     FWR_LANE_STRIDED (i, FWR_PADDED_VERTICES) {
-        const fwr_xy x = {w->bends[0][0][i], w->bends[0][1][i]},
-                     y = {w->bends[1][0][i], w->bends[1][1][i]};
-        const float xx = x.x * x.x + x.y * x.y, yy = y.x * y.x + y.y * y.y;
+        const int row = i / FWR_VERTEX_COLUMNS, column = i % FWR_VERTEX_COLUMNS;
+        float along[2], down[2];
 
-        w->errors[i] = fwr_maxf(fwr_maxf(xx, yy), xx + yy + 2 * (x.x * y.x + x.y * y.y)) / 64;
+        FWR_UNROLLED (axis, 2) {
+            const float *p = w->unmoved[axis] + FWR_BEND_REACH + i;
+
+            along[axis] = fwr_mesh_bend(p, 1, column == 0, column == FWR_TILE_COLUMNS);
+            down[axis] = fwr_mesh_bend(p, FWR_VERTEX_COLUMNS, row == 0, row == FWR_TILE_ROWS);
+        }
+
+        const float xx = along[0] * along[0] + along[1] * along[1];
+        const float yy = down[0] * down[0] + down[1] * down[1];
+        const float xy = along[0] * down[0] + along[1] * down[1];
+        w->errors[i] = fwr_maxf(fwr_maxf(xx, yy), xx + yy + 2 * xy) / 64;
     }
     FWR_WARP_SYNC();
 }
@@ -195,7 +217,7 @@ FWR_INLINE void fwr_mesh_find_kinds(const fwr_stitch_args *a, int layer, const f
         const int hidden = (margin <= -FWR_FAR) | (margin < (smooth ? -size : -4 * size) - rims);
         w->kinds[layer][cell] =
             (hidden ? 0 : FWR_CELL_VISIBLE) |
-            (smooth & !contested & (clearance > needed * size) ? FWR_CELL_REGULAR : 0);
+            ((smooth & !contested & (clearance > needed * size)) ? FWR_CELL_REGULAR : 0);
     }
 }
 
@@ -226,15 +248,9 @@ FWR_INLINE void fwr_mesh_find_shown(float fade, int layer, int count, fwr_mesh_w
 
 /* Traces a lens into a layer, and returns whether it shows beside those before. */
 FWR_INLINE bool fwr_mesh_try_lens(const fwr_stitch_args *a, int layer, int lens, fwr_mesh_work *w) {
-    const fwr_case known = FWR_LANE_COUNT > 1 ? FWR_ANY_CASE : fwr_case_of(a, lens);
     uint32_t shows = 0;
 
-    if (known == FWR_USUAL_CASE)
-        fwr_mesh_trace(a, layer, lens, FWR_USUAL_CASE, w);
-    else if (known == FWR_USUAL_CASE_ROLLING)
-        fwr_mesh_trace(a, layer, lens, FWR_USUAL_CASE_ROLLING, w);
-    else
-        fwr_mesh_trace(a, layer, lens, FWR_ANY_CASE, w);
+    fwr_mesh_trace(a, layer, lens, w);
     fwr_mesh_find_errors(w);
     fwr_mesh_find_kinds(a, layer, &a->plan.rig.lenses[lens], w);
     fwr_mesh_find_shown(a->plan.fade, layer, layer, w);
@@ -251,17 +267,14 @@ FWR_INLINE void fwr_mesh_keep(const fwr_stitch_args *a, int tile, int layer, int
     fwr_tone *FWR_RESTRICT tones = a->mesh.tones + fwr_layer_start(&a->plan, tile, layer);
 
     FWR_LANE_STRIDED (i, FWR_TILE_VERTICES) {
-        const fwr_xy point = {w->points[0][i], w->points[1][i]};
-        const fwr_vertex vertex = {point, w->scores[layer][i],
-                                   photometry ? fwr_devignetting(photometry, point) : 1};
+        const fwr_vertex vertex = {{w->points[0][i], w->points[1][i]}, w->scores[layer][i], 1};
 
         vertices[i] = vertex;
     }
-    FWR_LANE_STRIDED (i, a->plan.corrected ? FWR_TILE_VERTICES : 0) {
-        const fwr_tone tone = {w->tones[0][i], {{w->tones[1][i], w->tones[2][i], w->tones[3][i]}}};
-
-        tones[i] = tone;
-    }
+    FWR_LANE_STRIDED (i, photometry ? FWR_TILE_VERTICES : 0)
+        vertices[i].devignetting = fwr_devignetting(photometry, vertices[i].point);
+    FWR_LANE_STRIDED (i, a->plan.corrected ? FWR_TILE_VERTICES : 0)
+        tones[i] = w->tones[i];
     if (FWR_LANE == 0)
         a->mesh.tiles[tile].lenses[layer] = (uint8_t)lens;
 
@@ -304,10 +317,10 @@ FWR_INLINE void fwr_pass_mesh(const fwr_stitch_args *a, int index, fwr_mesh_work
         fwr_mesh_find_shown(a->plan.fade, layer, count, w);
         FWR_LANE_STRIDED (cell, FWR_TILE_CELLS) {
             const int at = fwr_cell_corner(cell, 0);
+            const unsigned bit =
+                w->kinds[layer][at] & FWR_CELL_REGULAR ? 1U << layer : FWR_TRACED_CELL;
 
-            if (w->shows[at])
-                layers[FWR_LANE_COUNT > 1 ? 0 : cell] |=
-                    w->kinds[layer][at] & FWR_CELL_REGULAR ? 1U << layer : FWR_TRACED_CELL;
+            layers[FWR_LANE_COUNT > 1 ? 0 : cell] |= w->shows[at] ? bit : 0;
         }
     }
     FWR_LANE_STRIDED (cell, FWR_TILE_CELLS) {

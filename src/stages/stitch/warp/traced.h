@@ -13,11 +13,10 @@
 /* An alpha this near to 0 differs from it only by rounding. */
 #define FWR_ALPHA_EPSILON 4e-6F
 
-/* A point of the picture, in pixels. */
+/* A sample of the picture. */
 typedef struct fwr_target {
     int face;
-    fwr_xy at;
-    fwr_ray ray;
+    int x, y;          /* its pixel; for chroma alone, the first of its site */
     bool luma, chroma; /* what is wanted there */
 } fwr_target;
 
@@ -38,6 +37,14 @@ FWR_INLINE void fwr_pixel_add(fwr_pixel_sum *sum, fwr_colour yuv, float weight) 
     sum->weight += weight;
 }
 
+FWR_INLINE fwr_ray fwr_target_ray(const fwr_stitch_args *a, const fwr_target *t, int right,
+                                  int down) {
+    const fwr_xy origin = t->luma ? fwr_xy_of(0.5F, 0.5F) : a->plan.picture.chroma_origin;
+
+    return fwr_geometry_ray(&a->geometry, t->face, (float)(t->x + right) + origin.x,
+                            (float)(t->y + down) + origin.y);
+}
+
 /* Where an image wraps around, the step is the short way. */
 FWR_INLINE fwr_footprint fwr_traced_footprint(const fwr_stitch_args *a, int lens,
                                               const fwr_target *t, fwr_xy point) {
@@ -45,13 +52,14 @@ FWR_INLINE fwr_footprint fwr_traced_footprint(const fwr_stitch_args *a, int lens
     fwr_xy steps[2] = {{0, 0}, {0, 0}};
 
     for (int axis = 0; axis < 2 && a->plan.filtered; axis++) {
-        const fwr_ray next = fwr_geometry_ray(&a->geometry, t->face, t->at.x + (float)(1 - axis),
-                                              t->at.y + (float)axis);
-        fwr_xy there;
+        fwr_points there;
+        fwr_rays rays;
 
-        if (fwr_project(a, lens, FWR_ANY_CASE, next, &there)) {
-            const float x = there.x - point.x;
-            const fwr_xy step = {x - width * rintf(x / width), there.y - point.y};
+        fwr_set_ray(&rays, 0, fwr_target_ray(a, t, 1 - axis, axis));
+        fwr_project(a, lens, &rays, 1, &there);
+        if (there.drawn[0]) {
+            const float x = there.x[0] - point.x;
+            const fwr_xy step = {x - width * rintf(x / width), there.y[0] - point.y};
 
             steps[0] = axis ? steps[0] : step;
             steps[1] = step;
@@ -93,6 +101,7 @@ FWR_INLINE fwr_pixel fwr_read_hit(const fwr_stitch_args *a, int lens, const fwr_
     const fwr_lens_area *areas = plan->rig.lenses[lens].area;
     const fwr_photometry *photometry = plan->lenses[lens].photometry;
     const fwr_footprint footprint = fwr_traced_footprint(a, lens, t, hit->unmoved);
+    const fwr_footprint dot = {{0, 0}, {0, 0}};
     const fwr_xy point = hit->point;
     const bool mixes = photometry || plan->corrected;
     fwr_pixel pixel = {plan->space.black, 1};
@@ -102,10 +111,13 @@ FWR_INLINE fwr_pixel fwr_read_hit(const fwr_stitch_args *a, int lens, const fwr_
             fwr_read_filtered(plan, source, FWR_ALPHA_PLANE, point, footprint, areas).x)) {
         pixel = fwr_read_translucent(source, fwr_area_clamp(areas, point));
     } else {
+        /* What is read only to be mixed in has too little effect to be worth filtering. */
         if (t->luma || mixes)
-            pixel.yuv.c[0] = fwr_read_filtered(plan, source, 0, point, footprint, areas).x;
+            pixel.yuv.c[0] =
+                fwr_read_filtered(plan, source, 0, point, t->luma ? footprint : dot, areas).x;
         if (t->chroma || mixes) {
-            const fwr_xy chroma = fwr_read_chroma(plan, source, point, footprint, areas + 1);
+            const fwr_xy chroma =
+                fwr_read_chroma(plan, source, point, t->chroma ? footprint : dot, areas + 1);
 
             pixel.yuv = fwr_colour_of(pixel.yuv.c[0], chroma.x, chroma.y);
         }
@@ -121,14 +133,17 @@ FWR_INLINE fwr_pixel fwr_read_hit(const fwr_stitch_args *a, int lens, const fwr_
     return pixel;
 }
 
-/* The lenses that see a ray, as a first look at each finds them. */
-typedef struct fwr_sighting {
+/* A sample as it is made up: first from a look at each lens, and then from those that show. */
+typedef struct fwr_blend_state {
     fwr_hit best;
     int best_lens;
     int near;      /* lenses that see it, or nearly */
-    uint64_t seen; /* a bit for each that does */
+    uint64_t seen; /* a bit for each that does; later, for each that is to be read */
     float runner_up;
-} fwr_sighting;
+
+    fwr_pixel_sum weighted, any;
+    float total, most; /* of the weights, and of the alphas */
+} fwr_blend_state;
 
 FWR_INLINE int fwr_lowest_bit(uint64_t bits) {
 #ifdef __CUDA_ARCH__
@@ -138,68 +153,64 @@ FWR_INLINE int fwr_lowest_bit(uint64_t bits) {
 #endif
 }
 
-FWR_INLINE fwr_sighting fwr_sight_lenses(const fwr_stitch_args *a, uint64_t candidates, fwr_ray ray,
-                                         float claim) {
-    fwr_sighting s = {{{0, 0}, -FWR_FAR, {0, {{0, 0, 0}}}, {0, 0}, 0, 0}, 0, 0, 0, -FWR_FAR};
+FWR_INLINE void fwr_blend_start(fwr_blend_state *s) {
+    const fwr_hit none = {{0, 0}, -FWR_FAR, {0, {{0, 0, 0}}}, {0, 0}, 0, 0};
+    const fwr_blend_state empty = {none, 0, 0, 0, -FWR_FAR, {{{0, 0, 0}}, 0}, {{{0, 0, 0}}, 0},
+                                   0,    0};
 
-    for (; candidates; candidates &= candidates - 1) {
-        const int lens = fwr_lowest_bit(candidates);
-        const fwr_hit hit = fwr_trace(a, lens, FWR_ANY_CASE, ray, claim);
+    *s = empty;
+}
 
-        s.near += hit.margin > -fwr_lens_rim(&a->plan.rig.lenses[lens]);
-        s.seen |= (uint64_t)(hit.score > 0) << lens;
-        s.runner_up = fwr_maxf(s.runner_up, fwr_minf(hit.score, s.best.score));
-        if (hit.score > s.best.score) {
-            s.best = hit;
-            s.best_lens = lens;
-        }
+FWR_INLINE void fwr_blend_consider(const fwr_stitch_plan *plan, int lens, fwr_hit hit,
+                                   fwr_blend_state *s) {
+    s->near += hit.margin > -fwr_lens_rim(&plan->rig.lenses[lens]);
+    s->seen |= (uint64_t)(hit.score > 0) << lens;
+    s->runner_up = fwr_maxf(s->runner_up, fwr_minf(hit.score, s->best.score));
+    if (hit.score > s->best.score) {
+        s->best = hit;
+        s->best_lens = lens;
     }
-    return s;
+}
+
+/* Lenses that only just meet, such as the faces of a cube, would leave a crack between the areas
+ * that are safe to read. The nearer one is stretched over it. */
+FWR_INLINE void fwr_blend_choose(const fwr_stitch_plan *plan, fwr_blend_state *s) {
+    if (s->best.score <= 0)
+        s->seen = (uint64_t)(s->near > 1) << s->best_lens;
+    else if (plan->source.planes <= FWR_ALPHA_PLANE &&
+             s->runner_up <= fwr_least_score(s->best.score, plan->fade))
+        s->seen = 1ULL << s->best_lens;
+}
+
+FWR_INLINE void fwr_blend_add(const fwr_stitch_args *a, int lens, const fwr_target *t, fwr_hit hit,
+                              fwr_blend_state *s) {
+    const float weight =
+        lens == s->best_lens ? 1 : fwr_lens_weight(hit.score, s->best.score, a->plan.fade);
+
+    if (weight > 0 || a->plan.source.planes > FWR_ALPHA_PLANE) {
+        const fwr_pixel pixel = fwr_read_hit(a, lens, t, &hit);
+
+        fwr_pixel_add(&s->weighted, pixel.yuv, weight * pixel.alpha);
+        fwr_pixel_add(&s->any, pixel.yuv,
+                      (fwr_maxf(hit.score, 0) + FWR_ALPHA_EPSILON) * pixel.alpha);
+        s->total += weight;
+        s->most = fwr_maxf(s->most, pixel.alpha);
+    }
 }
 
 /* The result is as opaque as the most opaque lens. Where those that have weight are less so, all
  * that see the ray make up the rest. */
-FWR_INLINE fwr_pixel fwr_trace_pixel(const fwr_stitch_args *a, uint64_t candidates,
-                                     const fwr_target *t) {
-    const fwr_stitch_plan *plan = &a->plan;
-    const float claim = fwr_best_claim(&plan->rig, t->ray);
-    const fwr_sighting s = fwr_sight_lenses(a, candidates, t->ray, claim);
-    const float best = s.best.score;
-    const bool alpha = plan->source.planes > FWR_ALPHA_PLANE;
-    fwr_pixel_sum weighted = {{{0, 0, 0}}, 0}, any = weighted;
+FWR_INLINE fwr_pixel fwr_blend_result(const fwr_stitch_plan *plan, const fwr_blend_state *s) {
     fwr_pixel result = {plan->space.black, 0};
-    float total = 0, most = 0;
 
-    /* Lenses that only just meet, such as the faces of a cube, would leave a crack between the
-     * areas that are safe to read. The nearer one is stretched over it. */
-    uint64_t left = best > 0 ? s.seen : (uint64_t)(s.near > 1) << s.best_lens;
-    if (!alpha && best > 0 && s.runner_up <= fwr_least_score(best, plan->fade))
-        left = 1ULL << s.best_lens;
-
-    for (; left; left &= left - 1) {
-        const int lens = fwr_lowest_bit(left);
-        const fwr_hit hit =
-            lens == s.best_lens ? s.best : fwr_trace(a, lens, FWR_ANY_CASE, t->ray, claim);
-        const float weight = lens == s.best_lens ? 1 : fwr_lens_weight(hit.score, best, plan->fade);
-
-        if (weight > 0 || alpha) {
-            const fwr_pixel pixel = fwr_read_hit(a, lens, t, &hit);
-
-            fwr_pixel_add(&weighted, pixel.yuv, weight * pixel.alpha);
-            fwr_pixel_add(&any, pixel.yuv,
-                          (fwr_maxf(hit.score, 0) + FWR_ALPHA_EPSILON) * pixel.alpha);
-            total += weight;
-            most = fwr_maxf(most, pixel.alpha);
-        }
-    }
-    if (most <= FWR_ALPHA_EPSILON)
+    if (s->most <= FWR_ALPHA_EPSILON)
         return result;
 
-    const float scale = 1 / (total * most),
-                rest = fwr_maxf(1 - weighted.weight * scale, 0) / any.weight;
+    const float scale = 1 / (s->total * s->most);
+    const float rest = fwr_maxf(1 - s->weighted.weight * scale, 0) / s->any.weight;
     FWR_UNROLLED (c, 3)
-        result.yuv.c[c] = weighted.yuv.c[c] * scale + any.yuv.c[c] * rest;
-    result.alpha = most;
+        result.yuv.c[c] = s->weighted.yuv.c[c] * scale + s->any.yuv.c[c] * rest;
+    result.alpha = s->most;
     return result;
 }
 
@@ -212,19 +223,12 @@ FWR_INLINE void fwr_write_code(const fwr_stitch_args *a, int plane, int index, i
         at[1] = (uint8_t)(code >> 8);
 }
 
-/* (x, y) is the pixel; for chroma alone, the first of its site. */
-FWR_INLINE void fwr_paint_traced(const fwr_stitch_args *a, uint64_t candidates, int x, int y,
-                                 fwr_target t) {
+FWR_INLINE void fwr_write_sample(const fwr_stitch_args *a, fwr_target t, fwr_pixel pixel) {
     const fwr_coding *coding = &a->plan.picture;
+    const int x = t.x, y = t.y;
     const float rounding = fwr_rounding_at(&a->plan, x, y);
-
-    t.at = t.luma
-               ? fwr_xy_of((float)x + 0.5F, (float)y + 0.5F)
-               : fwr_xy_of((float)x + coding->chroma_origin.x, (float)y + coding->chroma_origin.y);
-    t.ray = fwr_geometry_ray(&a->geometry, t.face, t.at.x, t.at.y);
-
-    const fwr_pixel pixel = fwr_trace_pixel(a, candidates, &t);
     const bool interleaved = coding->planes == 2;
+
     if (t.luma)
         fwr_write_code(a, 0, x, y, fwr_code_of(coding, pixel.yuv.c[0], rounding));
     if (t.luma && coding->planes > FWR_ALPHA_PLANE)
@@ -237,6 +241,52 @@ FWR_INLINE void fwr_paint_traced(const fwr_stitch_args *a, uint64_t candidates, 
             fwr_write_code(a, interleaved ? 1 : 1 + c, interleaved ? 2 * site + c : site,
                            y >> coding->shift_y, fwr_code_of(coding, pixel.yuv.c[1 + c], rounding));
     }
+}
+
+/* `candidates` has a bit for each lens that may see some of the targets. */
+FWR_INLINE void fwr_paint_traced(const fwr_stitch_args *a, uint64_t candidates,
+                                 const fwr_target *targets, int count) {
+    const int padded = FWR_MIN(FWR_ROUND_UP(count, 8), FWR_BATCH);
+    uint64_t shown = 0, beside_best = 0;
+    fwr_blend_state states[FWR_BATCH];
+    fwr_per_ray claims;
+    fwr_rays rays;
+    fwr_hits hits;
+
+    FWR_UNROLLED (i, padded) {
+        fwr_set_ray(&rays, i,
+                    i < count ? fwr_target_ray(a, &targets[i], 0, 0) : fwr_get_ray(&rays, 0));
+        claims[i] = fwr_best_claim(&a->plan.rig, fwr_get_ray(&rays, i));
+        fwr_blend_start(&states[i]);
+    }
+    for (; candidates; candidates &= candidates - 1) {
+        const int lens = fwr_lowest_bit(candidates);
+
+        fwr_trace(a, lens, &rays, claims, padded, &hits);
+        FWR_UNROLLED (i, count)
+            fwr_blend_consider(&a->plan, lens, fwr_get_hit(&a->plan, &hits, i), &states[i]);
+    }
+    FWR_UNROLLED (i, count) {
+        fwr_blend_choose(&a->plan, &states[i]);
+        shown |= states[i].seen;
+        beside_best |= states[i].seen & ~(1ULL << states[i].best_lens);
+    }
+
+    for (; shown; shown &= shown - 1) {
+        const int lens = fwr_lowest_bit(shown);
+
+        if (beside_best >> lens & 1)
+            fwr_trace(a, lens, &rays, claims, padded, &hits);
+        FWR_UNROLLED (i, count) {
+            fwr_blend_state *s = &states[i];
+
+            if (s->seen >> lens & 1)
+                fwr_blend_add(a, lens, &targets[i],
+                              lens == s->best_lens ? s->best : fwr_get_hit(&a->plan, &hits, i), s);
+        }
+    }
+    FWR_UNROLLED (i, count)
+        fwr_write_sample(a, targets[i], fwr_blend_result(&a->plan, &states[i]));
 }
 
 FWR_INLINE bool fwr_is_marked(const fwr_stitch_args *a, int x, int y) {
@@ -259,19 +309,26 @@ FWR_INLINE void fwr_paint_traced_cell(const fwr_stitch_args *a, int index) {
     const fwr_tile_area area = fwr_tile_area_of(&a->plan, index / FWR_TILE_CELLS);
     const int cell = index % FWR_TILE_CELLS, shift = a->plan.cell_shift;
     const int pixels = 1 << 2 * shift, subsampling = coding->shift_x + coding->shift_y;
+    const int samples = pixels + (subsampling ? pixels >> subsampling : 0);
+    fwr_target targets[FWR_BATCH];
+    int count = 0;
 
-    FWR_EACH_THREAD (sample, pixels + (subsampling ? pixels >> subsampling : 0)) {
+    FWR_EACH_THREAD (sample, samples) {
         const bool luma = sample < pixels;
         const int n = luma ? sample : (sample - pixels) << coding->shift_x;
         const int x = (cell % FWR_TILE_COLUMNS << shift) + (n & ((1 << shift) - 1));
         const int y =
             (cell / FWR_TILE_COLUMNS << shift) + (n >> shift << (luma ? 0 : coding->shift_y));
-        const fwr_target t = {
-            area.face, {0, 0}, {0, 0, 0}, luma, coding->planes > 1 && (!luma || !subsampling)};
+        const fwr_target t = {area.face, area.x + x, area.y + y, luma,
+                              coding->planes > 1 && (!luma || !subsampling)};
 
         if (x < area.width && y < area.height &&
-            (tile->cells[cell] == FWR_TRACED_CELL || fwr_is_marked(a, area.x + x, area.y + y)))
-            fwr_paint_traced(a, tile->candidates, area.x + x, area.y + y, t);
+            (tile->cells[cell] == FWR_TRACED_CELL || fwr_is_marked(a, t.x, t.y)))
+            targets[count++] = t;
+        if (count == FWR_BATCH || (FWR_BATCH > 1 && count && sample == samples - 1)) {
+            fwr_paint_traced(a, tile->candidates, targets, FWR_BATCH > 1 ? count : 1);
+            count = 0;
+        }
     }
 }
 

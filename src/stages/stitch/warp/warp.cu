@@ -314,7 +314,7 @@ template <class V> struct painter {
 
         if (__popc(any) == 1 && __all_sync(ALL_LANES, layers == any || !height)) {
             if (F == LINEAR && a.plan.cell_shift >= 2 + SY)
-                paint_one_layer<F == LINEAR ? 2 : 1>(__ffs(any) - 1, first_row);
+                paint_one_layer<2>(__ffs(any) - 1, first_row);
             else
                 paint_one_layer<1>(__ffs(any) - 1, first_row);
             return;
