@@ -77,6 +77,7 @@ FWR_INLINE void fwr_strip_locate(const fwr_stitch_args *a, int column, int lens,
         const float within = tap & 2 ? 0.75F : 0.25F;
 
         FWR_LANE_STRIDED (knot, knots - 1) {
+            // NOLINTBEGIN(clang-analyzer-core.CallAndMessage): the batches have filled these in
             const fwr_xy from = w->knots[2 * knot + tap % 2], to = w->knots[2 * knot + 2 + tap % 2];
             const int at = tap * rows.count + knot * FWR_KNOT_ROWS;
 
@@ -86,6 +87,7 @@ FWR_INLINE void fwr_strip_locate(const fwr_stitch_args *a, int column, int lens,
                 w->x[at + row] = fwr_lerp(from.x, to.x, share);
                 w->y[at + row] = fwr_lerp(from.y, to.y, share);
             }
+            // NOLINTEND(clang-analyzer-core.CallAndMessage)
         }
     }
     FWR_WARP_SYNC();

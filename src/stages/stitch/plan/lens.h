@@ -18,9 +18,10 @@
 #endif
 
 /* The lanes share out `count` rays, and `first` is the first of each batch. */
-/* NOLINTNEXTLINE(bugprone-macro-parentheses): the argument is declared. */
+/* NOLINTBEGIN(bugprone-macro-parentheses): the argument is declared. */
 #define FWR_EACH_BATCH(first, count) \
     for (int first = FWR_LANE; first < (count); first += FWR_LANE_COUNT * FWR_BATCH)
+/* NOLINTEND(bugprone-macro-parentheses) */
 
 typedef float fwr_per_ray[FWR_BATCH];
 

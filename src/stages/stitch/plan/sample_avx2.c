@@ -10,8 +10,8 @@ enum {
 };
 
 typedef struct reader {
-    const fwr_source_plane *plane;
     __m256i last[2]; /* places, on each axis: just before the last sample */
+    const fwr_source_plane *plane;
     int bytes;
     fwr_channel_layout layout;
 } reader;
@@ -175,9 +175,9 @@ FWR_AVX2_INLINE void read_cells(const reader *r, const fwr_cell_reads *reads) {
 /* One of `many` and `cells` is NULL. */
 FWR_AVX2_INLINE void read_as(const fwr_source_plane *plane, int bytes, fwr_channel_layout layout,
                              const fwr_reads *many, const fwr_cell_reads *cells) {
-    const reader r = {plane,
-                      {_mm256_set1_epi32((plane->width - 1) * FWR_FIXED_ONE - 1),
+    const reader r = {{_mm256_set1_epi32((plane->width - 1) * FWR_FIXED_ONE - 1),
                        _mm256_set1_epi32((plane->height - 1) * FWR_FIXED_ONE - 1)},
+                      plane,
                       bytes,
                       layout};
 

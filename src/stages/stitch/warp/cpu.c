@@ -227,7 +227,7 @@ FWR_ROW_INLINE void interleave(uint32_t (*words)[CELLS], int count, uint8_t *res
 FWR_ROW_INLINE void encode_row(const painter *p, samples from, int bytes, fwr_per_cell *roundings,
                                uint8_t *restrict to) {
     const int codes = from.columns * from.channels, per_word = FWR_MIN(4 / bytes, codes);
-    const int count = codes / per_word;
+    const int count = FWR_MAX(codes / per_word, 1);
     fwr_coding coding = p->plan->picture;
     _Alignas(32) uint32_t words[MAX_CELL / 2][CELLS];
 
@@ -247,10 +247,10 @@ FWR_ROW_INLINE void encode_row(const painter *p, samples from, int bytes, fwr_pe
             words[word][i] = packed;
         }
     }
-    if (per_word * bytes == 4 && count == 1) {
-        memcpy(to, words, sizeof words[0]);
-    } else if (per_word * bytes == 4) {
+    if (count > 1) {
         interleave(words, count, to);
+    } else if (per_word * bytes == 4) {
+        memcpy(to, words, sizeof words[0]);
     } else {
         FWR_EACH_CELL (i)
             ((fwr_unaligned_u16 *)to)[i] = (uint16_t)words[0][i];
@@ -269,7 +269,7 @@ FWR_ROW_INLINE void store_row(const painter *p, samples from, fwr_per_cell *roun
     else
         encode_row(p, from, 2, roundings, whole ? to : part);
     if (!whole)
-        memcpy(to, part, (size_t)(width * from.channels * bytes));
+        memcpy(to, part, (size_t)width * from.channels * bytes);
 }
 
 typedef fwr_per_cell dither[DITHER_ROWS][MAX_CELL]; /* roundings, for each site */
