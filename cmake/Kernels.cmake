@@ -59,8 +59,9 @@ else()
     "12 or later")
 endif()
 
-# fwr_embed_kernels(TARGET SYMBOL FILE.cu) gives TARGET `const unsigned char SYMBOL[]`, for the
-# device's module_load. Without the toolkit the array is empty, so host code needs no #ifdef.
+# fwr_embed_kernels(TARGET SYMBOL FILE.cu [NVCC_FLAG...]) gives TARGET `const unsigned char
+# SYMBOL[]`, for the device's module_load. Without the toolkit the array is empty, so host code needs
+# no #ifdef.
 function(fwr_embed_kernels target symbol source)
   # Each set of architectures has its own files, so `make` and `make test` can alternate in one
   # build directory without recompiling kernels.
@@ -71,6 +72,7 @@ function(fwr_embed_kernels target symbol source)
     get_filename_component(source ${source} ABSOLUTE)
     add_custom_command(OUTPUT ${embedded}
       COMMAND ${CUDAToolkit_NVCC_EXECUTABLE} -fatbin ${FWR_NVCC_FLAGS} -Xfatbin=-compress-all
+        ${ARGN}
         -I${PROJECT_SOURCE_DIR}/src -I${PROJECT_SOURCE_DIR}/include
         -MD -MF ${fatbin}.d -MT ${embedded} -o ${fatbin} ${source}
       COMMAND ${CMAKE_COMMAND} -DSYMBOL=${symbol} -DINPUT=${fatbin} -DOUTPUT=${embedded}

@@ -1,8 +1,11 @@
 include(../filter/Rows.cmake)
 fwr_sources(cuda.c describe.c memory.c schedule.c stitch.c)
 fwr_row_sources(cpu.c plan/quads_avx2.c plan/sample_avx2.c warp/cpu.c warp/read.c)
-fwr_embed_kernels(frameweir_objects fwr_stitch_pass_kernels passes.cu)
-fwr_embed_kernels(frameweir_objects fwr_stitch_warp_kernels warp/warp.cu)
+
+# Quotients and roots within 2 ulp are exact enough, and take no branch to a slow path.
+set(arithmetic --ftz=true --prec-div=false --prec-sqrt=false)
+fwr_embed_kernels(frameweir_objects fwr_stitch_pass_kernels passes.cu ${arithmetic})
+fwr_embed_kernels(frameweir_objects fwr_stitch_warp_kernels warp/warp.cu ${arithmetic})
 
 # Without these, GCC makes branches of a clamp, and then several selections in place of a minimum and
 # a maximum. So a float that becomes an index is clamped as an integer, which holds for a NaN too.
