@@ -52,6 +52,9 @@ pkg_check_modules(CMINPACK REQUIRED IMPORTED_TARGET cminpack)
 pkg_check_modules(ZIMG REQUIRED IMPORTED_TARGET zimg>=3.0)
 pkg_check_modules(LCMS2 REQUIRED IMPORTED_TARGET lcms2)
 pkg_check_modules(FWR_ZLIB REQUIRED IMPORTED_TARGET zlib)
+pkg_check_modules(FWR_PROTOBUF REQUIRED IMPORTED_TARGET libprotobuf-c)
+find_program(FWR_PROTOC NAMES protoc-c protoc REQUIRED NO_CMAKE_FIND_ROOT_PATH
+  DOC "protobuf-c's compiler, or protoc with its plugin")
 pkg_check_modules(FWR_ISAL QUIET IMPORTED_TARGET libisal)
 if(NOT FWR_ISAL_FOUND)
   message(NOTICE "frameweir: PNG is compressed by zlib; ISA-L (libisal) would be faster")
@@ -77,7 +80,7 @@ target_compile_definitions(frameweir_objects PRIVATE FWR_VERSION="${PROJECT_VERS
 target_link_libraries(frameweir_objects
   PUBLIC PkgConfig::FWR_FFMPEG PkgConfig::JANSSON PkgConfig::CMINPACK Threads::Threads
     PkgConfig::ZIMG PkgConfig::LCMS2 PkgConfig::FWR_STILL_METADATA PkgConfig::FWR_ZLIB
-    ${CMAKE_DL_LIBS} m)
+    PkgConfig::FWR_PROTOBUF ${CMAKE_DL_LIBS} m)
 if(FWR_ISAL_FOUND)
   target_link_libraries(frameweir_objects PUBLIC PkgConfig::FWR_ISAL)
 endif()

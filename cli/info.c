@@ -1,6 +1,7 @@
 /* frameweir info: what works on this machine, or what is in a file. */
 #include "files.h"
 #include "options.h"
+#include "telemetry.h"
 #include "verbs.h"
 
 #include <stdio.h>
@@ -8,14 +9,28 @@
 #include <string.h>
 #include <strings.h>
 
-static void print_help(void) {
-    fputs("Usage: frameweir info [FILE]\n"
+typedef struct info_settings {
+    bool json;
+} info_settings;
+
+static const option info_options[] = {
+    {"json", NULL, "describe the file as JSON; not for a rig",
+     .offset = offsetof(info_settings, json)},
+    {0},
+};
+
+static void print_help(const option_group *groups) {
+    fputs("Usage: frameweir info [[--json] FILE]\n"
           "Without a file, lists the devices, and tries each decoder and encoder on them.\n"
-          "With one, describes that video, still, folder of images or rig (.pto).\n"
-          "\n"
+          "With one, describes that video, still, folder of images, IMU log (.gcsv) or\n"
+          "rig (.pto), with its camera's calibration, motion and GPS data.\n",
+          stdout);
+    options_print(groups);
+    fputs("\n"
           "Examples:\n"
           "  frameweir info\n"
           "  frameweir info camera.mp4\n"
+          "  frameweir info --json VID_20270101_120000_00_001.insv\n"
           "  frameweir info rig.pto\n",
           stdout);
 }
@@ -183,9 +198,40 @@ static exit_status print_media(const char *url) {
     return EXIT_DONE;
 }
 
-static exit_status print_info(const word_list *files) {
+static exit_status print_recording(const char *url, const fwr_telemetry *telemetry) {
+    fwr_telemetry_info *info = fwr_telemetry_info(.lenses = 0);
+
+    TRY(report_call(fwr_telemetry_describe(telemetry, info)));
+    if (!info->is_log)
+        TRY(print_media(url));
+    if (info->damage[0])
+        report("warning: %s: %s; the rest is shown", url, info->damage);
+    return telemetry_print(telemetry, info);
+}
+
+static exit_status print_text(const char *url) {
+    fwr_telemetry *telemetry;
+
+    TRY(report_call(fwr_telemetry_read(fwr_telemetry_params(.url = url), &telemetry)));
+
+    const exit_status status = print_recording(url, telemetry);
+    fwr_telemetry_destroy(telemetry);
+    return status;
+}
+
+static exit_status print_json(const char *url) {
+    char *json = fwr_file_describe_json(url);
+
+    if (!json)
+        return report_failure("%s", fwr_last_error());
+    puts(json);
+    fwr_free(json);
+    return EXIT_DONE;
+}
+
+static exit_status print_info(const word_list *files, bool json) {
     if (files->count == 0)
-        return print_machine();
+        return json ? report_usage("--json describes a file; name one") : print_machine();
     if (files->count > 1)
         return report_usage("info describes one file, but got %d; run it for each", files->count);
 
@@ -193,20 +239,25 @@ static exit_status print_info(const word_list *files) {
     const bool rig =
         extension && (!strcasecmp(extension, ".pto") || !strcasecmp(extension, ".pts"));
 
-    return rig ? print_rig(path) : print_media(path);
+    if (rig)
+        return json ? report_usage("--json does not describe a rig; leave it out")
+                    : print_rig(path);
+    return json ? print_json(path) : print_text(path);
 }
 
 exit_status verb_info(char **words) {
+    info_settings settings = {0};
+    option_group groups[] = {{"Options", info_options, .settings = &settings}, {0}};
     word_list files = {0};
 
     if (options_ask_for_help(words)) {
-        print_help();
+        print_help(groups);
         return EXIT_DONE;
     }
 
-    exit_status status = options_read(&(option_group){0}, words, &files);
+    exit_status status = options_read(groups, words, &files);
     if (status == EXIT_DONE)
-        status = print_info(&files);
+        status = print_info(&files, settings.json);
     free(files.items);
     return status;
 }

@@ -20,6 +20,7 @@
 #include <frameweir/status.h>
 #include <frameweir/stitch.h>
 #include <frameweir/surface.h>
+#include <frameweir/telemetry.h>
 #include <frameweir/timeline.h>
 #include <frameweir/workload.h>
 

@@ -46,7 +46,7 @@ const char *const fuzz_samples[] = {
     "check\n--json\nr.json\n--hang-after\n1:30\n--\n./absent\n--json",
     "run\na\n--part\n2/3\n-o\nb",
     "join\na\nb\n--format\nmkv\n-o\nc",
-    "info\nclip.mp4",
+    "info\n--json\nclip.mp4",
     NULL};
 
 /* What the last verb did. */

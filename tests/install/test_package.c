@@ -26,8 +26,8 @@ static void need_package(void) {
 
 static void package_depends_on_its_libraries_and_not_on_cuda(void **state) {
     static const char *const needed[] = {
-        "libc6",         "libavcodec", "libavformat", "libavutil", "libswscale",
-        "libswresample", "libjansson", "libcminpack", "libzimg",   "liblcms2",
+        "libc6",      "libavcodec",  "libavformat", "libavutil", "libswscale",    "libswresample",
+        "libjansson", "libcminpack", "libzimg",     "liblcms2",  "libprotobuf-c",
     };
 
     (void)state;

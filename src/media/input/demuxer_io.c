@@ -300,6 +300,10 @@ static fwr_status check_unused_options(const fwr_input_container *c, const AVDic
 static const AVInputFormat *forced_format(const fwr_input_container *c) {
     if (c->live)
         return c->live->format;
+
+    /* Insta360's trailer after the picture makes the probe reject the JPEG. */
+    if (c->path && av_match_ext(c->path, "insp"))
+        return av_find_input_format("jpeg_pipe");
     return c->path ? c->format : av_find_input_format("yuv4mpegpipe");
 }
 

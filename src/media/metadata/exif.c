@@ -268,6 +268,18 @@ fwr_status fwr_exif_read(const fwr_bytes *exif, fwr_capture *capture, int32_t ma
     return FWR_OK;
 }
 
+fwr_status fwr_exif_read_camera(const fwr_bytes *exif, fwr_exif_camera *camera) {
+    ExifData *data = create(exif);
+
+    *camera = (fwr_exif_camera){0};
+    if (!data)
+        return fwr_out_of_memory();
+    append_text(data, EXIF_IFD_0, EXIF_TAG_MAKE, camera->make, sizeof camera->make);
+    append_text(data, EXIF_IFD_0, EXIF_TAG_MODEL, camera->model, sizeof camera->model);
+    exif_data_unref(data);
+    return FWR_OK;
+}
+
 /* The orientation that shows pixels as `wanted` would, after `applied` has been done to them. */
 static int remaining_orientation(int wanted, const int32_t applied[9]) {
     int32_t goal[9], rest[9];

@@ -16,6 +16,12 @@ fwr_status fwr_exif_from_tiff(const uint8_t *tiff, size_t size, fwr_side_data *d
  * is upright. Either may be NULL. */
 fwr_status fwr_exif_read(const fwr_bytes *exif, fwr_capture *capture, int32_t matrix[9]);
 
+typedef struct fwr_exif_camera {
+    char make[64], model[64]; /* as stored; "" if unknown */
+} fwr_exif_camera;
+
+fwr_status fwr_exif_read_camera(const fwr_bytes *exif, fwr_exif_camera *camera);
+
 /* These two append the EXIF of a still, which fits a JPEG segment, or nothing if it has none. The
  * first keeps what is still true of a photograph that has become a frame of `video`. */
 fwr_status fwr_exif_for_photograph(const fwr_bytes *original, const fwr_video *video,

@@ -38,12 +38,18 @@ bool fwr_mp4_enter(const fwr_infile *file, fwr_mp4_box *box, size_t fields, cons
     return enter(file, box, type, 0);
 }
 
-bool fwr_mp4_find_sample_entry(const fwr_infile *file, int track, fwr_mp4_box *entry) {
-    static const char *const path[] = {"moov", "trak", "mdia", "minf", "stbl", "stsd"};
+bool fwr_mp4_find_track(const fwr_infile *file, int track, fwr_mp4_box *box) {
+    *box = (fwr_mp4_box){0, file->size};
+    return enter(file, box, "moov", 0) && enter(file, box, "trak", track);
+}
 
-    *entry = (fwr_mp4_box){0, file->size};
+bool fwr_mp4_find_sample_entry(const fwr_infile *file, int track, fwr_mp4_box *entry) {
+    static const char *const path[] = {"mdia", "minf", "stbl", "stsd"};
+
+    if (!fwr_mp4_find_track(file, track, entry))
+        return false;
     for (int i = 0; i < FWR_COUNT(path); i++) {
-        if (!enter(file, entry, path[i], i == 1 ? track : 0))
+        if (!enter(file, entry, path[i], 0))
             return false;
     }
     return fwr_mp4_enter(file, entry, 8, NULL);

@@ -17,7 +17,9 @@ typedef struct fwr_mp4_box {
     int64_t at, end;
 } fwr_mp4_box;
 
-/* The first sample entry of a track. Each function returns false if the file lacks the thing. */
+/* A track's box, and its first sample entry. Each function returns false if the file lacks the
+ * thing. */
+bool fwr_mp4_find_track(const fwr_infile *file, int track, fwr_mp4_box *box);
 bool fwr_mp4_find_sample_entry(const fwr_infile *file, int track, fwr_mp4_box *entry);
 
 /* Narrows `box` to its first child of that type. Children start `fields` bytes into the body. */

@@ -1,7 +1,7 @@
 /* Splits a .pto line into fields, and parses their values. */
 #include "rig/pto/line.h"
 
-#include "rig/pto/decimal.h"
+#include "base/decimal/decimal.h"
 
 #include <math.h>
 #include <stdarg.h>

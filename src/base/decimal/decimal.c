@@ -1,5 +1,5 @@
 /* Reads numbers in the C locale, whichever the application has set. */
-#include "rig/pto/decimal.h"
+#include "base/decimal/decimal.h"
 
 #include "base/os/c_locale.h"
 

@@ -1,0 +1,97 @@
+/* Decides from a file's metadata, name and tracks which camera made it, and in which mode. */
+#include "camera/model.h"
+
+#include "base/arith.h"
+#include "camera/file_name.h"
+
+#include <stdio.h>
+#include <string.h>
+
+/* Of each of the two tracks of a .360: 3K and 5.6K on the MAX, and 8K on the MAX2. */
+static const struct { int width, height; } eac_sizes[] = {{2272, 736}, {4096, 1344}, {5952, 1920}};
+
+static bool make_is(const fwr_telemetry *t, const char *make) {
+    return strcasestr(t->make.text, make) != NULL;
+}
+
+static bool model_has(const fwr_telemetry *t, const char *part) {
+    return strcasestr(t->model.text, part) != NULL;
+}
+
+static bool has_eac_tracks(const char *path, fwr_video_tracks tracks) {
+    bool known_size = false;
+
+    for (int i = 0; i < FWR_COUNT(eac_sizes); i++)
+        known_size |= tracks.width == eac_sizes[i].width && tracks.height == eac_sizes[i].height;
+    return tracks.count == 2 && (known_size || fwr_has_extension(path, ".360"));
+}
+
+static void guess_from_file(fwr_telemetry *t, const char *path, fwr_video_tracks tracks) {
+    if (has_eac_tracks(path, tracks)) {
+        t->projection = FWR_RECORDED_EAC;
+        fwr_label_set(&t->make, "GoPro", SIZE_MAX);
+        fwr_label_set(&t->model, "MAX", SIZE_MAX);
+    } else if (fwr_has_extension(path, ".insv") || fwr_has_extension(path, ".insp")) {
+        /* The second lens's file has no trailer in any case. */
+        if (strcmp(t->format, "Insta360") != 0 && !fwr_is_second_lens_file(path))
+            fwr_telemetry_note_damage(t, "it has no Insta360 trailer, so it was cut short or "
+                                         "rewritten");
+        fwr_label_set(&t->make, "Insta360", SIZE_MAX);
+    } else if (fwr_has_extension(path, ".osv")) {
+        fwr_label_set(&t->make, "DJI", SIZE_MAX);
+        fwr_label_set(&t->model, "Osmo 360", SIZE_MAX);
+    } else if (fwr_is_fusion_file(path) && !t->model.text[0]) {
+        fwr_label_set(&t->make, "GoPro", SIZE_MAX);
+        fwr_label_set(&t->model, "Fusion", SIZE_MAX);
+    }
+}
+
+static bool is_gear_360(const fwr_telemetry *t) {
+    return model_has(t, "SM-C200") || model_has(t, "SM-R210");
+}
+
+/* Single-lens modes give 16:9 or 4:3, and a still's shape is not known here. */
+static bool shows_fisheyes(const fwr_telemetry *t, fwr_video_tracks tracks) {
+    const bool square = tracks.width == tracks.height,
+               double_wide = tracks.width == 2 * tracks.height;
+
+    if (make_is(t, "Insta360"))
+        return t->lens_count != 1 && (square || double_wide);
+    if (make_is(t, "DJI"))
+        return model_has(t, "360") &&
+               ((square && tracks.count == 2) || (double_wide && tracks.count));
+    if (model_has(t, "THETA"))
+        return square || double_wide || tracks.width * 9 == tracks.height * 16;
+    return (make_is(t, "GoPro") && model_has(t, "Fusion")) || (is_gear_360(t) && double_wide);
+}
+
+static void name_camera(fwr_telemetry *t) {
+    const char *make = t->make.text, *model = t->model.text;
+    char name[3 * sizeof(fwr_label)], first_word[sizeof(fwr_label)];
+
+    /* EXIF has makes such as "RICOH IMAGING COMPANY", and models that repeat the make. */
+    snprintf(first_word, sizeof first_word, "%.*s", (int)strcspn(make, " "), make);
+    if (is_gear_360(t))
+        snprintf(name, sizeof name, "Samsung Gear 360 (%s)", model);
+    else if (model[0] && strcasestr(model, first_word))
+        snprintf(name, sizeof name, "%s", model);
+    else
+        snprintf(name, sizeof name, "%s %s", make, model);
+    fwr_label_set(&t->camera, name, sizeof name);
+}
+
+void fwr_recognize_camera(fwr_telemetry *t, const char *path, fwr_video_tracks tracks) {
+    if (!t->is_log)
+        guess_from_file(t, path, tracks);
+    name_camera(t);
+
+    /* A proxy or an export keeps the header of its .360, but is two circles or a sphere. */
+    if (tracks.count == 1 && tracks.width == 2 * tracks.height)
+        t->projection = FWR_RECORDED_UNKNOWN;
+
+    /* A HERO may have a fisheye in place of its lens, which its metadata cannot know. */
+    if (t->projection == FWR_RECORDED_FLAT && !model_has(t, "MAX"))
+        t->projection = FWR_RECORDED_UNKNOWN;
+    if (t->projection == FWR_RECORDED_UNKNOWN && !t->is_log && shows_fisheyes(t, tracks))
+        t->projection = FWR_RECORDED_FISHEYE;
+}
