@@ -26,7 +26,7 @@ static const option calibrate_options[] = {
 };
 
 static void print_help(const option_group *groups) {
-    fputs("Usage: frameweir calibrate (--rig START.pto | --dual-fisheye FOV) INPUT... -o RIG.pto\n"
+    fputs("Usage: frameweir calibrate [--rig START.pto | --dual-fisheye FOV] INPUT... -o RIG.pto\n"
           "Measures a camera's lenses on a recording, and writes a rig for stitch and Hugin.\n"
           "\n"
           "The inputs are those of stitch. Six frames are taken from all along them. A scene\n"

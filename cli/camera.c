@@ -14,9 +14,6 @@ const option camera_options[] = {
 exit_status camera_check_options(const camera *c) {
     if (c->rig_file && c->fov > 0)
         return report_usage("--rig and --dual-fisheye both describe the camera; keep one");
-    if (!c->rig_file && c->fov == 0)
-        return report_usage("the camera is not described; give --rig RIG.pto, or for two fisheyes "
-                            "--dual-fisheye FOV, such as --dual-fisheye 193");
     return EXIT_DONE;
 }
 
@@ -28,25 +25,32 @@ static exit_status check_call(fwr_status status) {
 static exit_status note_inputs(const camera *c, invocation *inv) {
     const int count = camera_info(c).inputs;
 
-    for (int i = 0; i < count; i++)
-        TRY(check_call(
-            fwr_camera_set_then(c->handle, i, inv->input_settings.inputs.then[i].items)));
+    for (int i = 0; i < count; i++) {
+        const word_list *then = &inv->input_settings.inputs.then[i];
+
+        if (then->count)
+            TRY(check_call(fwr_camera_set_then(c->handle, i, then->items)));
+    }
     for (int i = 0; i < count; i++) {
         fwr_camera_input_info *input = fwr_camera_input_info(.url = NULL);
 
         TRY(report_call(fwr_camera_describe_input(c->handle, i, input)));
-        TRY(input_will_read(inv, i, input->url));
+        TRY(input_will_read(inv, input->url, input->then));
     }
     return EXIT_DONE;
 }
 
 exit_status camera_open(camera *c, invocation *inv) {
     const fwr_decoder_params decoder = input_decoder_params(inv);
-
-    TRY(check_call(fwr_camera_open(
+    const fwr_status status = fwr_camera_open(
         fwr_camera_params(.inputs = inv->input_settings.inputs.names.items, .rig_file = c->rig_file,
                           .fov = c->fov, .decoder = &decoder, .log = inv->log),
-        &c->handle)));
+        &c->handle);
+
+    if (status == FWR_ERR_USAGE && !c->rig_file && c->fov == 0)
+        return report_usage("the camera is not recognised; give --rig RIG.pto, or for two fisheyes "
+                            "--dual-fisheye FOV, such as --dual-fisheye 193");
+    TRY(check_call(status));
     if (c->rig_file)
         TRY(invocation_will_read(inv, c->rig_file));
     TRY(note_inputs(c, inv));

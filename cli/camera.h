@@ -7,7 +7,7 @@
 
 /* Starts zeroed. The owner closes `handle`. */
 typedef struct camera {
-    const char *rig_file; /* or else `fov` is set */
+    const char *rig_file; /* or else `fov` may be set */
     double fov;
     timing timing;
 
@@ -17,7 +17,7 @@ typedef struct camera {
 /* --rig and --dual-fisheye. */
 extern const option camera_options[];
 
-/* Fails unless just one of them was given. */
+/* Fails if both were given. */
 exit_status camera_check_options(const camera *c);
 
 /* Opens it on the job's inputs, notes the files that it will read, and sets or finds the offsets.

@@ -69,9 +69,7 @@ static bool may_be_no_file(const invocation *inv, const char *name) {
            (fwr_is_address(name) || inv->input_settings.format);
 }
 
-exit_status input_will_read(invocation *inv, int index, const char *name) {
-    const char *const *then = inv->input_settings.inputs.then[index].items;
-
+exit_status input_will_read(invocation *inv, const char *name, const char *const *then) {
     if (may_be_no_file(inv, name))
         TRY(read_word("an input's name", name, &inv->files_read));
     else

@@ -23,9 +23,9 @@ extern const option input_options[];
 /* Fails if these options do not go with the job's others. */
 exit_status input_check_options(const struct invocation *inv);
 
-/* As invocation_will_read(), for the input of this index and the files that continue it. A name may
+/* As invocation_will_read(), for an input and the files that continue it, if any. A name may
  * be a URL or a device's only if it was typed. */
-exit_status input_will_read(struct invocation *inv, int index, const char *name);
+exit_status input_will_read(struct invocation *inv, const char *name, const char *const *then);
 
 /* What the options say of every input's decoder. */
 fwr_decoder_params input_decoder_params(const struct invocation *inv);

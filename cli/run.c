@@ -92,7 +92,8 @@ static exit_status run(run_state *r) {
         return report_out_of_memory();
     for (int i = 0; i < count; i++)
         TRY(filter_read(&r->filters[i], r->descriptions.items[i], &r->invocation));
-    TRY(input_will_read(&r->invocation, 0, inputs->items[0]));
+    TRY(input_will_read(&r->invocation, inputs->items[0],
+                        r->invocation.input_settings.inputs.then[0].items));
     TRY(invocation_check_targets(&r->invocation));
 
     TRY(open_device(r));

@@ -12,8 +12,11 @@ typedef struct stitch_state {
 } stitch_state;
 
 static void print_help(const option_group *groups) {
-    fputs("Usage: frameweir stitch (--rig RIG.pto | --dual-fisheye FOV) [INPUT]... -o OUTPUT\n"
+    fputs("Usage: frameweir stitch [--rig RIG.pto | --dual-fisheye FOV] [INPUT]... -o OUTPUT\n"
           "Stitches videos or stills into a panorama or a flat view.\n"
+          "\n"
+          "For Insta360, GoPro Fusion, DJI Osmo 360, Ricoh Theta and Samsung Gear 360, name\n"
+          "one of the camera's files. Other cameras need --rig or --dual-fisheye.\n"
           "\n"
           "Give an input for each lens, in the rig's order; lenses that share a file need it\n"
           "only once. Without inputs, the files that the rig names are taken from beside it.\n"
@@ -23,6 +26,7 @@ static void print_help(const option_group *groups) {
     options_print(groups);
     fputs("\n"
           "Examples:\n"
+          "  frameweir stitch VID_20270101_120000_00_001.insv -o sphere.mp4\n"
           "  frameweir stitch --dual-fisheye 193 camera.mp4 -o sphere.mp4\n"
           "  frameweir stitch --rig rig.pto front.mp4 back.mp4 -o sphere.mp4\n"
           "  frameweir stitch --rig rig.pto --sync audio left.mp4 right.mp4 -o sphere.mp4\n"

@@ -21,9 +21,13 @@ typedef struct fwr_camera_params {
     /* Each is a decoder's `url`; ends with NULL. Give one for each lens, in the rig's order; or one
      * for each different file that the rig names; or one with a video track for each lens. A dual
      * fisheye takes two, or one with both lenses: side by side, one above the other, or in two
-     * tracks. Default: the files that the rig names. */
+     * tracks. Default: the files that the rig names.
+     *
+     * One file of an Insta360 or a GoPro Fusion stands for its recording: the other lens's file
+     * becomes a second input, and an Insta360's later files continue both. */
     const char *const *inputs;
-    /* Set one of these two: a .pto file, or the degrees across each lens of a dual fisheye. */
+    /* Set at most one of these two: a .pto file, or the degrees across each lens of a dual fisheye.
+     * Default: a dual fisheye of the camera that the inputs are recognised to be from. */
     const char *rig_file;
     double fov;
     /* How to read every input: the range, `live` and its options, `in_parts` and so on. The range
@@ -40,8 +44,10 @@ typedef struct fwr_camera_params {
 #define fwr_camera_params(...) FWR_PARAMS(fwr_camera_params, __VA_ARGS__)
 
 /* Loads the rig and assigns each lens to an input. The caller owns the camera. It consumes nothing
- * from a pipe or a stream. FWR_ERR_USAGE if the number of inputs does not fit the lenses.
- * Any thread; blocks on the rig's file, and may decode one frame to count a file's tracks. */
+ * from a pipe or a stream. FWR_ERR_USAGE if the number of inputs does not fit the lenses, or if
+ * the camera is neither described nor recognised. It refuses cube faces and a 360° camera's flat
+ * video, and fwr_add_camera() a finished sphere.
+ * Any thread; blocks on the files, and may decode one frame to count a file's tracks. */
 FWR_API fwr_status fwr_camera_open(const fwr_camera_params *params, fwr_camera **camera);
 
 /* Frees a camera. Pipelines that it was added to do not need it. NULL is ignored.
@@ -49,7 +55,8 @@ FWR_API fwr_status fwr_camera_open(const fwr_camera_params *params, fwr_camera *
 FWR_API void fwr_camera_close(fwr_camera *camera);
 
 /* Sets the files that continue an input, as `then` in fwr_decoder_params. A file that is among the
- * inputs twice has one continuation. The list is copied. Any thread. */
+ * inputs twice has one continuation. They replace any that were found. If the other lens's file was
+ * found, so are those of these. The list is copied. Any thread; blocks while it looks for them. */
 FWR_API fwr_status fwr_camera_set_then(fwr_camera *camera, int input, const char *const *then);
 
 /* Sets how many seconds after input 0 a later input began; negative if before. By default all began
@@ -140,6 +147,9 @@ typedef struct fwr_camera_input_info {
     bool offset_measured; /* by fwr_camera_sync_audio(), on this very input */
     char reserved[6];
     double drift; /* against input 0, as in fwr_decoder_params; 0 unless it was measured */
+    /* The files that continue it, set or found, ending with NULL; NULL for none. The camera owns
+     * them until they are set again. */
+    const char *const *then;
 } fwr_camera_input_info;
 
 #define fwr_camera_input_info(...) FWR_PARAMS(fwr_camera_input_info, __VA_ARGS__)

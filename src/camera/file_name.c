@@ -3,6 +3,7 @@
 
 #include "base/os/path.h"
 
+#include <stdio.h>
 #include <string.h>
 
 /* In a pattern, # is a digit, and a letter matches in either case. */
@@ -10,6 +11,8 @@
 
 enum {
     INSTA360_LENS = 17, /* in the tail */
+    INSTA360_COUNTER = 20,
+    MAX_NAME = 256,
 };
 
 /* Whether the text begins as the pattern says. */
@@ -53,4 +56,58 @@ bool fwr_is_second_lens_file(const char *path) {
     const char *tail = insta360_tail(path);
 
     return tail ? matches(tail + INSTA360_LENS, "10") : is_fusion_back(fwr_path_basename(path));
+}
+
+bool fwr_is_lens_file(const char *path) {
+    const char *tail = insta360_tail(path);
+
+    return tail ? matches(tail + INSTA360_LENS, "00") || matches(tail + INSTA360_LENS, "10")
+                : fwr_is_fusion_file(path);
+}
+
+/* If the text begins with one of two words of a length, puts the other there, in the same case. */
+static bool swap_words(char *text, const char *a, const char *b) {
+    const char *word = matches(text, a) ? b : matches(text, b) ? a : NULL;
+
+    for (size_t i = 0; word && word[i]; i++)
+        text[i] = (char)(text[i] >= 'A' && text[i] <= 'Z' ? word[i] - 'a' + 'A' : word[i]);
+    return word != NULL;
+}
+
+bool fwr_rename_to_other_lens(char *path) {
+    const char *tail = insta360_tail(path);
+    char *name = path + (fwr_path_basename(path) - path);
+
+    if (tail)
+        return swap_words(path + (tail - path) + INSTA360_LENS, "00", "10");
+    return fwr_is_fusion_file(path) &&
+           (swap_words(name, "gpfr", "gpbk") || swap_words(name, "gf", "gb"));
+}
+
+bool fwr_rename_to_other_folder(char *path) {
+    const long at = fwr_path_basename(path) - path - (long)strlen("GFRNT/");
+
+    return at >= 0 && fwr_is_fusion_file(path) && swap_words(path + at, "gfrnt", "gback");
+}
+
+bool fwr_may_be_pair(const char *first, const char *second) {
+    char other[MAX_NAME];
+
+    snprintf(other, sizeof other, "%s", fwr_path_basename(first));
+    return !fwr_is_lens_file(second) || !fwr_rename_to_other_lens(other) ||
+           !strcmp(other, fwr_path_basename(second));
+}
+
+/* All files of a split recording have the time of its start, and the counter goes on. */
+bool fwr_rename_to_next_file(char *path) {
+    const char *tail = insta360_tail(path);
+
+    if (!tail || matches(tail + INSTA360_COUNTER, "999"))
+        return false;
+
+    char *digit = path + (tail - path) + INSTA360_COUNTER + 2;
+    for (; *digit == '9'; digit--)
+        *digit = '0';
+    ++*digit;
+    return true;
 }

@@ -5,6 +5,7 @@
 #include "camera/file_name.h"
 
 #include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
 
 /* Of each of the two tracks of a .360: 3K and 5.6K on the MAX, and 8K on the MAX2. */
@@ -56,7 +57,7 @@ static bool shows_fisheyes(const fwr_telemetry *t, fwr_video_tracks tracks) {
                double_wide = tracks.width == 2 * tracks.height;
 
     if (make_is(t, "Insta360"))
-        return t->lens_count != 1 && (square || double_wide);
+        return t->lens_count != 1 && (square || double_wide || tracks.height == 2 * tracks.width);
     if (make_is(t, "DJI"))
         return model_has(t, "360") &&
                ((square && tracks.count == 2) || (double_wide && tracks.count));
@@ -94,4 +95,24 @@ void fwr_recognize_camera(fwr_telemetry *t, const char *path, fwr_video_tracks t
         t->projection = FWR_RECORDED_UNKNOWN;
     if (t->projection == FWR_RECORDED_UNKNOWN && !t->is_log && shows_fisheyes(t, tracks))
         t->projection = FWR_RECORDED_FISHEYE;
+}
+
+/* A start for alignment, which needs it within about 10 degrees. */
+static double nominal_fov(const fwr_telemetry *t) {
+    return make_is(t, "Insta360") || model_has(t, "THETA") ? 200 : make_is(t, "GoPro") ? 190 : 195;
+}
+
+fwr_camera_model fwr_camera_model_of(const fwr_telemetry *t, fwr_video_tracks tracks) {
+    fwr_camera_model model = {.name = t->camera, .projection = t->projection};
+
+    memcpy(model.damage, t->damage, sizeof model.damage);
+    if (t->projection != FWR_RECORDED_FISHEYE)
+        return model;
+
+    /* A Fusion's picture is a little wider than it is high. */
+    const bool squarish = 4 * abs(tracks.width - tracks.height) < tracks.height;
+    model.one_lens = tracks.count ? tracks.count == 1 && squarish : make_is(t, "GoPro");
+    model.fov = nominal_fov(t);
+    model.second_forward = make_is(t, "DJI");
+    return model;
 }

@@ -13,4 +13,17 @@ typedef struct fwr_video_tracks {
  * its tracks stand in for metadata that is missing. */
 void fwr_recognize_camera(fwr_telemetry *t, const char *path, fwr_video_tracks tracks);
 
+/* What stitching needs to know of a file's camera. All zero if it is unknown. */
+typedef struct fwr_camera_model {
+    fwr_label name;
+    fwr_recorded_projection projection;
+    double fov;          /* about the degrees across a lens's square; 0 unless it has fisheyes */
+    bool one_lens;       /* the other is in another file */
+    bool second_forward; /* the second lens is the one that looks forward */
+    char damage[FWR_DAMAGE_SIZE];
+} fwr_camera_model;
+
+/* After fwr_recognize_camera(). */
+fwr_camera_model fwr_camera_model_of(const fwr_telemetry *t, fwr_video_tracks tracks);
+
 #endif

@@ -16,6 +16,7 @@ enum {
     FWR_SERIES_KINDS = FWR_SERIES_GPS + 1,
     FWR_MAX_CALIBRATED_LENSES = 2,
     FWR_MAX_LENS_PARAMETERS = 10,
+    FWR_DAMAGE_SIZE = 256,
 };
 
 /* The columns of FWR_SERIES_GPS. */
@@ -57,7 +58,7 @@ struct fwr_telemetry {
     size_t max_memory, memory; /* of the series */
     bool full;                 /* no more samples are taken, so a parser may stop */
     bool out_of_memory;
-    char damage[256];
+    char damage[FWR_DAMAGE_SIZE];
 };
 
 /* With a `max_memory` of 0 it takes no samples, and only tells the camera and its calibration. */

@@ -3,6 +3,8 @@ fwr_test(camera DEVICES)
 target_link_libraries(test_camera PRIVATE test_command)
 fwr_test(photographs DEVICES)
 target_link_libraries(test_photographs PRIVATE test_command)
+fwr_test(camera_files)
+target_link_libraries(test_camera_files PRIVATE test_telemetry_parts test_synthetic)
 
 set(test_labels "")
 fwr_test(camera_calibration DEVICES)

@@ -87,13 +87,12 @@ static void mp4_with_mutated_boxes_is_still_read(void **state) {
         uint64_t random = (uint64_t)seed;
         fwr_bytes file = read_bytes(good);
         const char *movie = memmem(file.data, file.size, "moov", 4);
-        fwr_video_tracks tracks;
         fwr_telemetry *t;
 
         for (int i = 0; i < 4; i++)
             mutate(&file, (size_t)(movie - file.data), &random);
         assert_ok(fwr_telemetry_create(1 << 20, &t));
-        assert_ok(fwr_read_telemetry(test_write("bad.mp4", file.data, file.size), t, &tracks));
+        assert_ok(fwr_read_telemetry(test_write("bad.mp4", file.data, file.size), t));
         check_promises(t);
         damaged += t->damage[0] != '\0';
         fwr_telemetry_destroy(t);

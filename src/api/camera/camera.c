@@ -4,6 +4,7 @@
 #include "api/camera/align.h"
 #include "api/camera/inputs.h"
 #include "api/camera/lenses.h"
+#include "api/camera/recognize.h"
 #include "api/camera/string_list.h"
 #include "api/rig.h"
 #include "base/error.h"
@@ -13,13 +14,13 @@
 #include <string.h>
 
 static fwr_status check_params(const fwr_camera_params *params) {
-    if (!params->rig_file == (params->fov == 0))
+    if (params->rig_file ? params->fov != 0 : params->fov == 0 && params->source_name)
         return fwr_fail(FWR_ERR_USAGE, "a camera needs either .rig_file, or the .fov of a dual "
                                        "fisheye; set one of them");
     if (params->source_name && (fwr_string_list_count(params->inputs) || params->decoder))
         return fwr_fail(FWR_ERR_USAGE, "a camera with a .source_name decodes nothing; leave out "
                                        ".inputs and .decoder");
-    return params->rig_file ? FWR_OK : fwr_check_fisheye_fov(params->fov);
+    return params->fov == 0 ? FWR_OK : fwr_check_fisheye_fov(params->fov);
 }
 
 static fwr_status copy_decoder_params(fwr_camera *camera, const fwr_camera_params *params) {
@@ -56,7 +57,7 @@ static fwr_status init(fwr_camera *camera, const fwr_camera_params *params) {
     if (params->rig_file)
         FWR_TRY(fwr_rig_load(params->rig_file, &camera->log, &camera->rig));
     return params->source_name ? fwr_camera_assign_source(camera, params->source_name)
-                               : fwr_camera_assign_lenses(camera, params->inputs);
+                               : fwr_camera_recognize(camera, params->inputs);
 }
 
 fwr_status fwr_camera_open(const fwr_camera_params *given, fwr_camera **result) {
@@ -115,6 +116,7 @@ fwr_status fwr_camera_describe_input(const fwr_camera *camera, int index,
                                         .offset = canonical->offset,
                                         .drift = canonical->drift,
                                         .offset_known = canonical->offset_known,
-                                        .offset_measured = input->offset_measured};
+                                        .offset_measured = input->offset_measured,
+                                        .then = fwr_camera_then(camera, input->canonical)};
     return fwr_params_write(info, &ours, sizeof ours);
 }

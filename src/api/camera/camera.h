@@ -2,6 +2,8 @@
 #ifndef FWR_API_CAMERA_CAMERA_H
 #define FWR_API_CAMERA_CAMERA_H
 
+#include "camera/model.h"
+
 #include <frameweir/camera.h>
 
 typedef struct fwr_camera_input {
@@ -22,6 +24,11 @@ struct fwr_camera {
     double fov;                  /* degrees, of a dual fisheye; 0 if the rig is from a file */
     fwr_rig *rig;                /* see fwr_camera_info */
     struct fwr_aligner *aligner; /* from fwr_camera_start_align() until its result is taken */
+
+    fwr_camera_model model; /* of the first input */
+    bool recognized;        /* `fov` is the model's, since the caller described no lenses */
+    bool found_pair;        /* the caller named one of the two inputs */
+    bool found_later_files; /* the inputs' `then` are not the caller's */
 
     /* What all decoders share. Its strings are the next two. */
     fwr_decoder_params decoder;

@@ -2,12 +2,13 @@
 #include "api/camera/dual_fisheye.h"
 
 #include "api/camera/inputs.h"
+#include "api/camera/theta.h"
 #include "api/rig.h"
 #include "base/arith.h"
 #include "base/log.h"
 
-fwr_status fwr_camera_dual_fisheye(const fwr_camera *camera, const fwr_lens_source sizes[2],
-                                   bool one_picture, const fwr_log *log, fwr_rig **rig) {
+static fwr_status make_rig(const fwr_camera *camera, const fwr_lens_source sizes[2],
+                           bool one_picture, bool theta, const fwr_log *log, fwr_rig **rig) {
     const fwr_lens_name first = fwr_camera_lens_name(camera, 0);
     const char *name = first.text;
     const int width = sizes[0].width, height = sizes[0].height, side = FWR_MIN(width, height);
@@ -20,17 +21,30 @@ fwr_status fwr_camera_dual_fisheye(const fwr_camera *camera, const fwr_lens_sour
 
     /* A file with both lenses may be given once for each, as it may with a rig. */
     const bool packed =
-        one_picture && (camera->input_count == 1 || fwr_is_two_squares(width, height));
-    const fwr_status status =
-        fwr_rig_dual_fisheye(fwr_dual_fisheye_params(.fov = camera->fov, .width = width,
-                                                     .height = height, .images = packed ? 1 : 2),
-                             rig);
+        one_picture && (camera->input_count == 1 || theta || fwr_is_two_squares(width, height));
+    const fwr_status status = fwr_rig_dual_fisheye(
+        fwr_dual_fisheye_params(.fov = camera->fov, .width = width,
+                                .height = theta ? width / 2 : height, .images = packed ? 1 : 2),
+        rig);
 
     /* The size is the input's, so a refusal of it is no fault of the caller. */
     if (status != FWR_OK)
         return fwr_fail(status == FWR_ERR_USAGE ? FWR_ERR_INPUT : status, "%s: %s", name,
                         fwr_last_error());
 
+    if (theta)
+        fwr_fit_theta_frame(*rig, height);
+    for (int i = 0; camera->recognized && camera->model.second_forward && i < 2; i++)
+        (*rig)->lenses[i].yaw = 180 * (1 - i);
+
+    if (camera->recognized)
+        fwr_notice(log, "%s: %s, with two fisheyes of about %g degrees", name,
+                   camera->model.name.text, camera->fov);
+    if (theta)
+        fwr_notice(log,
+                   "%s is %dx%d and black below two circles, so its lenses lie on their side, "
+                   "as a Ricoh Theta's do",
+                   name, width, height);
     if (packed && height > width)
         fwr_notice(log, "%s is %dx%d, so its lenses are one above the other", name, width, height);
     if (!packed && width != height)
@@ -41,10 +55,17 @@ fwr_status fwr_camera_dual_fisheye(const fwr_camera *camera, const fwr_lens_sour
     return FWR_OK;
 }
 
+fwr_status fwr_camera_dual_fisheye(const fwr_camera *camera, const fwr_lens_source sizes[2],
+                                   bool one_picture, const fwr_log *log, fwr_rig **rig) {
+    return make_rig(camera, sizes, one_picture, false, log, rig);
+}
+
 fwr_status fwr_camera_dual_fisheye_of_images(const fwr_camera *camera, const fwr_image images[2],
                                              const fwr_log *log, fwr_rig **rig) {
     const fwr_lens_source sizes[2] = {{.width = images[0].width, .height = images[0].height},
                                       {.width = images[1].width, .height = images[1].height}};
+    const bool one_picture = images[0].data[0] == images[1].data[0];
 
-    return fwr_camera_dual_fisheye(camera, sizes, images[0].data[0] == images[1].data[0], log, rig);
+    return make_rig(camera, sizes, one_picture,
+                    one_picture && fwr_is_theta_frame(images, camera->model.fov > 0), log, rig);
 }

@@ -2,10 +2,12 @@
 #include "api/camera/inputs.h"
 
 #include "api/camera/align.h"
+#include "api/camera/related_files.h"
 #include "api/camera/string_list.h"
 #include "base/arith.h"
 #include "base/error.h"
 #include "base/os/path.h"
+#include "camera/file_name.h"
 
 #include <math.h>
 #include <stdio.h>
@@ -54,11 +56,9 @@ static bool are_same_files(char *const *a, const char *const *b) {
     return !*a && !*b;
 }
 
-fwr_status fwr_camera_set_then(fwr_camera *camera, int index, const char *const *then) {
-    char **copy;
-
-    FWR_TRY(fwr_camera_check_input(camera, index));
+static fwr_status set_then(fwr_camera *camera, int index, const char *const *then) {
     fwr_camera_input *input = &camera->inputs[index];
+    char **copy;
 
     for (int i = 0; fwr_string_list_count(then) && i < camera->input_count; i++) {
         const fwr_camera_input *other = &camera->inputs[i];
@@ -74,6 +74,27 @@ fwr_status fwr_camera_set_then(fwr_camera *camera, int index, const char *const 
     fwr_camera_cancel_align(camera);
     fwr_string_list_free(input->then);
     input->then = copy;
+    return FWR_OK;
+}
+
+/* The files may be those of either lens, as the one that the caller named may be. */
+static fwr_status set_then_of_pair(fwr_camera *camera, const char *const *then) {
+    const int given = fwr_string_list_count(then) && fwr_is_second_lens_file(then[0]);
+    char **others;
+
+    fwr_status status = fwr_find_other_lenses(then, &others);
+    if (status == FWR_OK)
+        status = set_then(camera, given, then);
+    if (status == FWR_OK)
+        status = set_then(camera, !given, (const char *const *)others);
+    fwr_string_list_free(others);
+    return status;
+}
+
+fwr_status fwr_camera_set_then(fwr_camera *camera, int index, const char *const *then) {
+    FWR_TRY(fwr_camera_check_input(camera, index));
+    FWR_TRY(camera->found_pair ? set_then_of_pair(camera, then) : set_then(camera, index, then));
+    camera->found_later_files = false;
     return FWR_OK;
 }
 

@@ -40,6 +40,12 @@ static int number_rig_files(const fwr_rig *rig, int file_of_lens[FWR_MAX_INPUTS]
     return count;
 }
 
+bool fwr_camera_takes_two_files(const fwr_camera *camera) {
+    int file_of_lens[FWR_MAX_INPUTS];
+
+    return !camera->rig || number_rig_files(camera->rig, file_of_lens) == 2;
+}
+
 /* A rig may come from anyone, so it must not make us open a connection, a pipe or a device. */
 static fwr_status check_rig_file(const fwr_rig *rig, int lens) {
     const char *name = fwr_rig_name(rig), *path = rig->lenses[lens].path;

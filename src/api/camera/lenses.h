@@ -9,6 +9,9 @@
 fwr_status fwr_camera_assign_lenses(fwr_camera *camera, const char *const *urls);
 fwr_status fwr_camera_assign_source(fwr_camera *camera, const char *name);
 
+/* Whether its lenses could be in two files; call it before they are assigned. */
+bool fwr_camera_takes_two_files(const fwr_camera *camera);
+
 /* The first lens that is in the same file as `lens`. */
 int fwr_camera_first_lens_in_file(const fwr_camera *camera, int lens);
 

@@ -3,6 +3,7 @@
 
 #include "api/camera/inputs.h"
 #include "api/camera/lenses.h"
+#include "api/camera/projection.h"
 #include "api/graph.h"
 #include "base/arith.h"
 #include "base/first_error.h"
@@ -95,6 +96,10 @@ static fwr_status open_lens(sampler *s, int lens) {
     FWR_TRY(fwr_decoder_create(s->device, &params, NULL, fwr_graph_log(pipeline),
                                s->request->interrupt_cb, &stage));
     FWR_TRY(fwr_graph_add(pipeline, stage, NULL, 0, &s->decoders[lens]));
+
+    /* A dual fisheye's rig may be replaced while this runs on the alignment's thread. */
+    FWR_TRY(fwr_camera_check_video(s->camera, s->camera->fov > 0 ? NULL : s->camera->rig, lens,
+                                   fwr_port_video(s->decoders[lens])));
     FWR_TRY(fwr_decoder_check_in_step(stage, s->decoders[0]->stage));
 
     s->outputs[lens] =

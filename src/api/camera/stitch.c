@@ -4,6 +4,9 @@
 #include "api/camera/inputs.h"
 #include "api/camera/lenses.h"
 #include "api/camera/outputs.h"
+#include "api/camera/projection.h"
+#include "api/camera/samples.h"
+#include "api/camera/theta.h"
 #include "api/decoder.h"
 #include "api/graph.h"
 #include "base/log.h"
@@ -71,6 +74,11 @@ static void log_tracks(const fwr_log *log, const fwr_camera *camera, fwr_port *c
                video->tracks, split ? "taking a lens from each" : "taking only the first");
 }
 
+static void log_later_files(const fwr_log *log, const fwr_camera *camera) {
+    for (char **then = camera->inputs[0].then; camera->found_later_files && *then; then++)
+        fwr_notice(log, "the recording goes on in %s", *then);
+}
+
 /* Gives each lens its port: `source` if that is not NULL, else a decoder. */
 static fwr_status add_lenses(fwr_pipeline *pipeline, const fwr_camera *camera, fwr_port *source,
                              fwr_port **lenses) {
@@ -87,21 +95,42 @@ static fwr_status add_lenses(fwr_pipeline *pipeline, const fwr_camera *camera, f
     FWR_TRY(complete_decoders(lenses, camera->lens_count));
     for (int lens = 0; lens < camera->lens_count; lens++)
         log_tracks(fwr_graph_log(pipeline), camera, lenses, lens);
+    log_later_files(fwr_graph_log(pipeline), camera);
     return FWR_OK;
 }
 
-static fwr_status make_dual_fisheye(fwr_pipeline *pipeline, fwr_camera *camera,
-                                    fwr_port *const *lenses, fwr_align align) {
+static fwr_status make_rig_by_first_frame(fwr_pipeline *pipeline, const fwr_camera *camera,
+                                          fwr_port *const *lenses, fwr_rig **rig) {
+    fwr_samples *samples = fwr_samples_create();
+    fwr_status status = samples ? fwr_samples_peek(samples, pipeline, lenses, 2) : FWR_ERR_MEMORY;
+
+    if (status == FWR_OK)
+        status = fwr_camera_dual_fisheye_of_images(camera, samples->images, fwr_graph_log(pipeline),
+                                                   rig);
+    fwr_samples_destroy(samples);
+    return status;
+}
+
+static fwr_status make_ideal_rig(fwr_pipeline *pipeline, const fwr_camera *camera,
+                                 fwr_port *const *lenses, fwr_rig **rig) {
+    const bool one_picture = lenses[0] == lenses[1];
     fwr_lens_source sizes[2];
-    fwr_rig *rig;
 
     for (int i = 0; i < 2; i++) {
         const fwr_format *format = &fwr_port_video(lenses[i])->format;
 
         sizes[i] = (fwr_lens_source){.width = format->width, .height = format->height};
     }
-    FWR_TRY(fwr_camera_dual_fisheye(camera, sizes, lenses[0] == lenses[1], fwr_graph_log(pipeline),
-                                    &rig));
+    if (one_picture && !camera->has_source && fwr_has_theta_shape(sizes[0].width, sizes[0].height))
+        return make_rig_by_first_frame(pipeline, camera, lenses, rig);
+    return fwr_camera_dual_fisheye(camera, sizes, one_picture, fwr_graph_log(pipeline), rig);
+}
+
+static fwr_status make_dual_fisheye(fwr_pipeline *pipeline, fwr_camera *camera,
+                                    fwr_port *const *lenses, fwr_align align) {
+    fwr_rig *rig;
+
+    FWR_TRY(make_ideal_rig(pipeline, camera, lenses, &rig));
     fwr_rig_destroy(camera->rig);
     camera->rig = rig;
 
@@ -132,6 +161,9 @@ static fwr_status add_camera(fwr_pipeline *pipeline, fwr_camera *camera,
     if (!stitch.rig && params.align == FWR_ALIGN_AUTO)
         fwr_camera_start_align(camera);
     FWR_TRY(add_lenses(pipeline, camera, params.source, lenses));
+    for (int lens = 0; lens < camera->lens_count; lens++)
+        FWR_TRY(fwr_camera_check_video(camera, stitch.rig ? stitch.rig : camera->rig, lens,
+                                       fwr_port_video(lenses[lens])));
     if (!stitch.rig && camera->fov > 0)
         FWR_TRY(make_dual_fisheye(pipeline, camera, lenses, params.align));
 

@@ -35,6 +35,21 @@ fwr_status fwr_string_list_copy(const char *const *list, char ***copy) {
     return FWR_OK;
 }
 
+fwr_status fwr_string_list_append(char ***list, const char *text) {
+    const size_t count = (size_t)fwr_string_list_count((const char *const *)*list);
+    char *copy = strdup(text);
+    char **longer = copy ? realloc(*list, (count + 2) * sizeof *longer) : NULL;
+
+    if (!longer) {
+        free(copy);
+        return fwr_out_of_memory();
+    }
+    longer[count] = copy;
+    longer[count + 1] = NULL;
+    *list = longer;
+    return FWR_OK;
+}
+
 void fwr_string_list_free(char **list) {
     for (int i = 0; list && list[i]; i++)
         free(list[i]);

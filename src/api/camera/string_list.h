@@ -9,6 +9,9 @@ int fwr_string_list_count(const char *const *list);
 /* A deep copy, which is NULL if the list is empty or this fails. */
 fwr_status fwr_string_list_copy(const char *const *list, char ***copy);
 
+/* Adds a copy of `text`. The list is unchanged if this fails. */
+fwr_status fwr_string_list_append(char ***list, const char *text);
+
 void fwr_string_list_free(char **list);
 
 #endif

@@ -10,7 +10,6 @@
 
 static fwr_status read_url(const char *url, fwr_telemetry *t) {
     fwr_file_info video = {.struct_size = sizeof video};
-    fwr_video_tracks tracks;
 
     if (fwr_path_is_pipe(url))
         return FWR_OK;
@@ -18,7 +17,7 @@ static fwr_status read_url(const char *url, fwr_telemetry *t) {
     /* An image sequence has none, but the decoder knows best what is wrong with any other name. */
     if (!fwr_is_regular_file(url))
         return fwr_describe_file(url, &video);
-    FWR_TRY(fwr_read_telemetry(url, t, &tracks));
+    FWR_TRY(fwr_read_telemetry(url, t));
 
     /* A sphere keeps the name of its camera, whether that or a program stitched it. */
     if (t->projection == FWR_RECORDED_FISHEYE && fwr_describe_file(url, &video) == FWR_OK &&

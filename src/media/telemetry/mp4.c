@@ -146,8 +146,8 @@ void fwr_mp4_read_telemetry(fwr_file_view *view, fwr_telemetry *t) {
     if (gopro.size)
         fwr_gopro_read_header(t, &gopro);
 
-    /* CAMM has nothing but samples, and a sample table of millions of them. */
-    if (type && !(t->full && !strcmp(type, "camm")))
+    /* If no samples are wanted, a track is opened only for the camera's name, which CAMM lacks. */
+    if (type && (!t->full || (!t->model.text[0] && strcmp(type, "camm") != 0)))
         read_data_track(view, type, created, t);
     fwr_ricoh_read(t, &ricoh, created);
     read_labels(view, t);

@@ -49,7 +49,7 @@ static fwr_status parse(fwr_file_view *file, fwr_telemetry *t, fwr_video_tracks 
     return read_photograph(file, t);
 }
 
-fwr_status fwr_read_telemetry(const char *path, fwr_telemetry *t, fwr_video_tracks *tracks) {
+static fwr_status read_file(const char *path, fwr_telemetry *t, fwr_video_tracks *tracks) {
     fwr_file_view file = {0};
 
     *tracks = (fwr_video_tracks){0};
@@ -66,4 +66,24 @@ fwr_status fwr_read_telemetry(const char *path, fwr_telemetry *t, fwr_video_trac
     FWR_TRY(status);
     fwr_recognize_camera(t, path, *tracks);
     return fwr_telemetry_finish(t);
+}
+
+fwr_status fwr_read_telemetry(const char *path, fwr_telemetry *t) {
+    fwr_video_tracks tracks;
+
+    return read_file(path, t, &tracks);
+}
+
+fwr_status fwr_identify_camera(const char *path, fwr_camera_model *model) {
+    fwr_video_tracks tracks;
+    fwr_telemetry *t;
+
+    *model = (fwr_camera_model){0};
+    FWR_TRY(fwr_telemetry_create(0, &t));
+
+    const fwr_status status = read_file(path, t, &tracks);
+    if (status == FWR_OK)
+        *model = fwr_camera_model_of(t, tracks);
+    fwr_telemetry_destroy(t);
+    return status == FWR_ERR_MEMORY ? status : FWR_OK;
 }

@@ -4,8 +4,11 @@
 
 #include "camera/model.h"
 
-/* Fills new telemetry from a regular file, and finishes it. Anything else leaves it empty. `tracks`
- * gets the shape of an MP4's video. */
-fwr_status fwr_read_telemetry(const char *path, fwr_telemetry *t, fwr_video_tracks *tracks);
+/* Fills new telemetry from a regular file, and finishes it. Anything else leaves it empty. */
+fwr_status fwr_read_telemetry(const char *path, fwr_telemetry *t);
+
+/* Reads only as far as is needed to tell the camera. A file that cannot be read is of an unknown
+ * one, since its decoder will say more about that. */
+fwr_status fwr_identify_camera(const char *path, fwr_camera_model *model);
 
 #endif
