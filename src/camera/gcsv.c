@@ -80,14 +80,18 @@ static fwr_status read_setting(parser *p, const char *key, double *value) {
 static fwr_status read_key(parser *p) {
     fwr_telemetry *t = p->t;
     const fwr_csv_cell key = cell_at(p, 0), value = cell_at(p, 1);
-    fwr_label *label = fwr_csv_is(key, "id")            ? &t->model
-                       : fwr_csv_is(key, "vendor")      ? &t->make
-                       : fwr_csv_is(key, "fwversion")   ? &t->firmware
-                       : fwr_csv_is(key, "orientation") ? &t->imu_orientation
-                                                        : NULL;
+    const struct {
+        const char *key;
+        fwr_label *label;
+    } labels[] = {{"id", &t->model},
+                  {"vendor", &t->make},
+                  {"fwversion", &t->firmware},
+                  {"orientation", &t->imu_orientation}};
 
-    if (label)
-        fwr_label_set(label, value.text, (size_t)value.length);
+    for (int i = 0; i < FWR_COUNT(labels); i++) {
+        if (fwr_csv_is(key, labels[i].key))
+            fwr_label_set(labels[i].label, value.text, (size_t)value.length);
+    }
     if (fwr_csv_is(key, "frame_readout_time") && value.length) {
         FWR_TRY(read_setting(p, "frame_readout_time", &t->readout_time));
         t->readout_time = fabs(t->readout_time) / 1000;

@@ -51,6 +51,11 @@ static bool is_gear_360(const fwr_telemetry *t) {
     return model_has(t, "SM-C200") || model_has(t, "SM-R210");
 }
 
+/* A Fusion's picture is a little wider than it is high. */
+static bool has_room_for_one_circle(fwr_video_tracks tracks) {
+    return tracks.count == 1 && 4 * abs(tracks.width - tracks.height) < tracks.height;
+}
+
 /* Single-lens modes give 16:9 or 4:3, and a still's shape is not known here. */
 static bool shows_fisheyes(const fwr_telemetry *t, fwr_video_tracks tracks) {
     const bool square = tracks.width == tracks.height,
@@ -63,7 +68,9 @@ static bool shows_fisheyes(const fwr_telemetry *t, fwr_video_tracks tracks) {
                ((square && tracks.count == 2) || (double_wide && tracks.count));
     if (model_has(t, "THETA"))
         return square || double_wide || tracks.width * 9 == tracks.height * 16;
-    return (make_is(t, "GoPro") && model_has(t, "Fusion")) || (is_gear_360(t) && double_wide);
+    if (make_is(t, "GoPro"))
+        return model_has(t, "Fusion") && (!tracks.count || has_room_for_one_circle(tracks));
+    return is_gear_360(t) && double_wide;
 }
 
 static void name_camera(fwr_telemetry *t) {
@@ -109,9 +116,7 @@ fwr_camera_model fwr_camera_model_of(const fwr_telemetry *t, fwr_video_tracks tr
     if (t->projection != FWR_RECORDED_FISHEYE)
         return model;
 
-    /* A Fusion's picture is a little wider than it is high. */
-    const bool squarish = 4 * abs(tracks.width - tracks.height) < tracks.height;
-    model.one_lens = tracks.count ? tracks.count == 1 && squarish : make_is(t, "GoPro");
+    model.one_lens = tracks.count ? has_room_for_one_circle(tracks) : make_is(t, "GoPro");
     model.fov = nominal_fov(t);
     model.second_forward = make_is(t, "DJI");
     return model;

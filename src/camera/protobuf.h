@@ -1,4 +1,4 @@
-/* Unpacks protobuf messages within a fixed amount of memory. */
+/* Unpacks protobuf messages under a cap on memory. */
 #ifndef FWR_CAMERA_PROTOBUF_H
 #define FWR_CAMERA_PROTOBUF_H
 
@@ -9,7 +9,7 @@
 /* Holds one message at a time. Starts zeroed. */
 typedef struct fwr_protobuf_arena {
     char *memory;
-    size_t used;
+    size_t size, used;
 } fwr_protobuf_arena;
 
 /* The message lasts until the arena's next. NULL if it is malformed or too large, or if memory ran

@@ -147,6 +147,26 @@ static void calibration_saves_the_same_rig_as_the_command(void **state) {
     fwr_camera_close(camera);
 }
 
+static void theta_frame_is_its_top_part_turned_upright(void **state) {
+    fwr_rig *lenses = synthetic_rig("i w640 h320 f2 v400 y0 p0 r0 d-160 S4,316,4,316\n"
+                                    "i w640 h320 f2 v=0 y181 p1 r0 d160 S324,636,4,316\n");
+    const fwr_image image = synthetic_image(lenses, 0, 2, (synthetic_options){0});
+    const char *command = "frameweir stitch $DEVICE --dual-fisheye 200 --blend feather --overwrite";
+
+    (void)state;
+    synthetic_write_clip("top.y4m", &image, 1);
+    free(image.data[0]);
+    fwr_rig_destroy(lenses);
+    must("ffmpeg -v error -i top.y4m -vf pad=640:360 theta.y4m");
+
+    assert_contains(must("%s theta.y4m -o a.y4m", command), "aligned the lenses");
+    assert_contains(must("%s --align off theta.y4m -o c.y4m", command), "lie on their side");
+    must("%s --roll -90 top.y4m -o b.y4m", command);
+    must("%s --align off --roll -90 top.y4m -o d.y4m", command);
+    assert_true(psnr_between("c.y4m", "d.y4m") > 40);
+    assert_true(psnr_between("a.y4m", "b.y4m") > psnr_between("c.y4m", "b.y4m") + 6);
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(example_writes_the_same_file_as_the_command),
@@ -155,6 +175,7 @@ int main(void) {
         cmocka_unit_test(continuation_that_is_set_later_discards_an_early_alignment),
         cmocka_unit_test(dark_start_is_aligned_on_later_frames_whatever_the_range),
         cmocka_unit_test(calibration_saves_the_same_rig_as_the_command),
+        cmocka_unit_test(theta_frame_is_its_top_part_turned_upright),
     };
 
     test_device();

@@ -1,5 +1,4 @@
 /* One file of a known camera is enough to stitch, and a file that shows no fisheyes is refused. */
-#include "calibrate/synthetic.h"
 #include "cli/command.h"
 #include "support/clip_cache.h"
 #include "telemetry/mp4.h"
@@ -42,10 +41,6 @@ static const char *assert_same(const char *arguments, const char *in_full) {
 
     must(STITCH "%s -o full.y4m && cmp short.y4m full.y4m", in_full);
     return said;
-}
-
-static double psnr_of(const char *a, const char *b) {
-    return test_number_after(must("ffmpeg -i %s -i %s -lavfi psnr -f null -", a, b), "average:");
 }
 
 /* As on the ONE X2, the second lens's last file is a frame short. A later take follows. */
@@ -150,27 +145,7 @@ static void dji_looks_forward_through_its_second_track(void **state) {
     assert_contains(must(STITCH "--blend none --exposure off CAM_0001.OSV -o a.y4m"),
                     "DJI Osmo 360");
     must(STITCH "--blend none --exposure off --dual-fisheye 195 --yaw 180 CAM_0001.OSV -o b.y4m");
-    assert_true(psnr_of("a.y4m", "b.y4m") > 40);
-}
-
-static void theta_frame_is_its_top_part_turned_upright(void **state) {
-    fwr_rig *truth = synthetic_rig("i w640 h320 f2 v400 y0 p0 r0 d-160 S4,316,4,316\n"
-                                   "i w640 h320 f2 v=0 y181 p1 r0 d160 S324,636,4,316\n");
-    const fwr_image image = synthetic_image(truth, 0, 2, (synthetic_options){0});
-    const char *stitch = "frameweir stitch $DEVICE --dual-fisheye 200 --blend feather --overwrite";
-
-    (void)state;
-    synthetic_write_clip("top.y4m", &image, 1);
-    free(image.data[0]);
-    fwr_rig_destroy(truth);
-    must("ffmpeg -v error -i top.y4m -vf pad=640:360 theta.y4m");
-
-    assert_contains(must("%s theta.y4m -o a.y4m", stitch), "aligned the lenses");
-    assert_contains(must("%s --align off theta.y4m -o c.y4m", stitch), "lie on their side");
-    must("%s --roll -90 top.y4m -o b.y4m", stitch);
-    must("%s --align off --roll -90 top.y4m -o d.y4m", stitch);
-    assert_true(psnr_of("c.y4m", "d.y4m") > 40);
-    assert_true(psnr_of("a.y4m", "b.y4m") > psnr_of("c.y4m", "b.y4m") + 6);
+    assert_true(psnr_between("a.y4m", "b.y4m") > 40);
 }
 
 static void other_wide_frame_is_a_thetas_only_if_its_tags_say_so_and_it_is_dark(void **state) {
@@ -254,7 +229,6 @@ int main(void) {
         cmocka_unit_test(file_with_both_lenses_needs_no_other_even_without_its_trailer),
         cmocka_unit_test(fusion_pair_is_found_in_the_folder_of_the_other_card),
         cmocka_unit_test(dji_looks_forward_through_its_second_track),
-        cmocka_unit_test(theta_frame_is_its_top_part_turned_upright),
         cmocka_unit_test(other_wide_frame_is_a_thetas_only_if_its_tags_say_so_and_it_is_dark),
         cmocka_unit_test(cube_faces_are_refused_however_the_lenses_are_described),
         cmocka_unit_test(real_tracks_of_a_max_are_refused_by_their_size),

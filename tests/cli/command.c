@@ -62,6 +62,10 @@ int count_frames(const char *file) {
                        NULL, 10);
 }
 
+double psnr_between(const char *a, const char *b) {
+    return test_number_after(must("ffmpeg -i %s -i %s -lavfi psnr -f null -", a, b), "average:");
+}
+
 const char *json_value(const char *file, const char *path) {
     json_error_t error;
     json_t *root = json_load_file(test_scratch(file), 0, &error), *value = root;

@@ -23,6 +23,9 @@ const char *probe(const char *file, const char *entries);
 /* The frames that a decoder finds in the file. */
 int count_frames(const char *file);
 
+/* In decibels, over all frames of two files. */
+double psnr_between(const char *a, const char *b);
+
 /* A value of a JSON file as text, by a path of keys such as "frames.admitted". */
 const char *json_value(const char *file, const char *path);
 

@@ -60,6 +60,9 @@ static struct outcome {
 static const option *known[MAX_OPTIONS];
 static int known_count;
 
+/* A bit for each verb that has the option, since two verbs may mean different ones by a name. */
+static unsigned verbs_of_known[MAX_OPTIONS], running_verb;
+
 /* NOLINTBEGIN(bugprone-reserved-identifier): the linker chooses these names */
 exit_status __real_options_read(option_group *groups, char **words, word_list *operands);
 exit_status __wrap_options_read(option_group *groups, char **words, word_list *operands);
@@ -70,12 +73,15 @@ void __wrap_report(const char *format, ...) __attribute__((format(printf, 1, 2))
 void __wrap_report_where_help_is(void);
 
 static void remember_option(const option *o) {
-    for (int i = 0; i < known_count; i++)
-        if (known[i] == o)
-            return;
-    if (known_count == MAX_OPTIONS)
+    int i = 0;
+
+    while (i < known_count && known[i] != o)
+        i++;
+    if (i == MAX_OPTIONS)
         fuzz_fail("the verbs have more options than MAX_OPTIONS");
-    known[known_count++] = o;
+    known_count += i == known_count;
+    known[i] = o;
+    verbs_of_known[i] |= running_verb;
 }
 
 static exit_status read_filters(const word_list *descriptions) {
@@ -137,6 +143,7 @@ void __wrap_report_where_help_is(void) {
 
 static exit_status run_verb(const struct verb *verb, char **words) {
     seen = (struct outcome){0};
+    running_verb = 1U << (verb - verbs);
     verb->run(words);
     if (!seen.reached)
         fuzz_fail("%s does not begin with options_read()", verb->name);
@@ -173,7 +180,8 @@ const char *fuzz_word(uint64_t *random) {
 
 static bool takes_value(const char *word) {
     for (int i = 0; i < known_count; i++)
-        if (known[i]->read && strncmp(word, "--", 2) == 0 && strcmp(word + 2, known[i]->name) == 0)
+        if ((verbs_of_known[i] & running_verb) && known[i]->read && strncmp(word, "--", 2) == 0 &&
+            strcmp(word + 2, known[i]->name) == 0)
             return true;
     return false;
 }

@@ -138,6 +138,7 @@ static void mode_of_a_camera_decides_its_projection(void **state) {
     assert_camera(gopro(wide, "GoPro Max", "GPRO"), "GoPro Max", "flat");
     assert_camera(gopro(wide, "HERO8 Black", "GPRO"), "GoPro HERO8 Black", "");
     assert_camera(gopro(grey_video(32, 32, 1), "FUSION", "GPRO"), "GoPro FUSION", "fisheye");
+    assert_camera(gopro(grey_video(64, 32, 1), "FUSION", "GPRO"), "GoPro FUSION", "");
     assert_camera(write_mp4("GS01.360", &(mp4_parts){.video = faces}), "GoPro MAX",
                   "equi-angular cubemap");
     assert_camera(insta360("wide.insv", wide, (insta360_options){0}), "Insta360 X4", "");

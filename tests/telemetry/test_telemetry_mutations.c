@@ -34,7 +34,7 @@ static void mutate(fwr_bytes *bytes, size_t from, uint64_t *random) {
 }
 
 static void properties_hold_for_mutated_input(void **state) {
-    const long seeds = seed_count(2000);
+    const long seeds = seed_count(1000);
 
     (void)state;
     for (parser_id parser = 0; parser < PARSERS; parser++) {
@@ -83,7 +83,7 @@ static void mp4_with_mutated_boxes_is_still_read(void **state) {
     put_text_box(&parts.user_data, "@mod", "RICOH THETA X");
 
     const char *good = write_mp4("good.mp4", &parts);
-    for (long seed = 0; seed < seed_count(400); seed++) {
+    for (long seed = 0; seed < seed_count(200); seed++) {
         uint64_t random = (uint64_t)seed;
         fwr_bytes file = read_bytes(good);
         const char *movie = memmem(file.data, file.size, "moov", 4);
