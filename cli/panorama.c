@@ -12,6 +12,31 @@ static exit_status read_align(const char *label, const char *text, void *target)
     return EXIT_DONE;
 }
 
+static exit_status read_stabilize(const char *label, const char *text, void *target) {
+    static const char *const names[] = {[FWR_STABILIZE_AUTO] = "auto",
+                                        [FWR_STABILIZE_OFF] = "off",
+                                        [FWR_STABILIZE_FOLLOW] = "follow",
+                                        [FWR_STABILIZE_LOCK] = "lock"};
+
+    for (fwr_stabilize mode = FWR_STABILIZE_AUTO; mode <= FWR_STABILIZE_LOCK; mode++) {
+        if (strcmp(text, names[mode]) == 0) {
+            *(fwr_stabilize *)target = mode;
+            return EXIT_DONE;
+        }
+    }
+    return refuse_value(label, text, "auto, off, follow or lock");
+}
+
+const option motion_options[] = {
+    {"stabilize", "MODE",
+     "follow levels the horizon and smooths the heading;\n"
+     "lock levels it and fixes the heading; off;\n"
+     "auto (the default) is follow if there is\nmotion data, and else off",
+     read_stabilize, FIELD(stabilize)},
+    {"gyro", "LOG.gcsv", "motion data from an outside logger", read_text, FIELD(gyro)},
+    {0},
+};
+
 const option align_options[] = {
     {"align", "WHEN",
      "auto (the default) calibrates a dual fisheye on\nits first frames; off keeps the ideal "
@@ -58,6 +83,7 @@ exit_status panorama_add(const panorama *p, fwr_camera *handle, const invocation
 
     *port = fwr_add_camera(inv->pipeline, handle,
                            fwr_camera_stitch_params(.stitch = stitch, .encoders = encoders,
-                                                    .source = *port, .align = p->align));
+                                                    .source = *port, .align = p->align,
+                                                    .stabilize = p->stabilize, .gyro = p->gyro));
     return invocation_check_port(inv, *port);
 }

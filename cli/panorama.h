@@ -6,6 +6,8 @@
 
 typedef struct panorama {
     fwr_align align;
+    fwr_stabilize stabilize;
+    const char *gyro;
     picture_size size;
     fwr_blend blend;
     fwr_exposure exposure;
@@ -15,8 +17,8 @@ typedef struct panorama {
     fwr_interpolation interpolation;
 } panorama;
 
-/* --align, which only the verb has, and the options of the picture. */
-extern const option align_options[], panorama_options[];
+/* Only the verb has the first two. */
+extern const option align_options[], motion_options[], panorama_options[];
 
 /* Adds the camera to the job. `*port` is a filter's source, or else NULL; it becomes the result. */
 exit_status panorama_add(const panorama *p, fwr_camera *handle, const invocation *inv,

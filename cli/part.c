@@ -53,17 +53,20 @@ static bool is_uncompared(const option *o) {
     return false;
 }
 
-/* A file that a filter names counts by its content, and not by its path. */
-static exit_status print_value(FILE *text, const char *value, const invocation *inv,
-                               word_list *files) {
+/* A file that a filter or an option names counts by its content, and not by its path. */
+static exit_status print_value(FILE *text, const option *o, const char *value,
+                               const invocation *inv, word_list *files) {
     const char *equals = strchr(value, '=');
 
-    for (int i = 0; equals && i < inv->files_read.count; i++) {
+    for (int i = 0; i < inv->files_read.count; i++) {
         const char *path = inv->files_read.items[i];
         const size_t length = strlen(path);
 
-        if (strncmp(equals + 1, path, length) == 0 && strchr(":", equals[1 + length]) &&
-            !fwr_path_is_pipe(path)) {
+        if (fwr_path_is_pipe(path))
+            continue;
+        if (strcmp(o->name, "gyro") == 0 && strcmp(value, path) == 0)
+            return read_word("a file's name", path, files);
+        if (equals && strncmp(equals + 1, path, length) == 0 && strchr(":", equals[1 + length])) {
             fprintf(text, "%.*s%s\n", (int)(equals - value), value, equals + 1 + length);
             return read_word("a file's name", path, files);
         }
@@ -82,7 +85,7 @@ static exit_status print_settings(FILE *text, const invocation *inv, word_list *
                 if (recorded.items[i] != o->name)
                     continue;
                 fprintf(text, "--%s ", o->name);
-                TRY(print_value(text, recorded.items[i + 1], inv, files));
+                TRY(print_value(text, o, recorded.items[i + 1], inv, files));
             }
         }
     }

@@ -40,8 +40,12 @@ static exit_status stitch(stitch_state *s) {
     fwr_port *stitched = NULL;
 
     TRY(camera_check_options(&s->camera));
+    if (s->panorama.gyro && s->panorama.stabilize == FWR_STABILIZE_OFF)
+        return report_usage("--stabilize off has no use for --gyro; keep one");
     TRY(invocation_check_options(inv));
     TRY(camera_open(&s->camera, inv));
+    if (s->panorama.gyro)
+        TRY(invocation_will_read(inv, s->panorama.gyro));
     TRY(invocation_check_targets(inv));
 
     if (s->panorama.align == FWR_ALIGN_AUTO)
@@ -63,6 +67,7 @@ exit_status verb_stitch(char **words) {
         {"The camera", camera_options, .settings = &s.camera},
         {"Its lenses", align_options, .settings = &s.panorama},
         {"Its timing", timing_options, .settings = &s.camera.timing},
+        {"Its motion", motion_options, .settings = &s.panorama},
         {"The panorama", panorama_options, .settings = &s.panorama},
         {"The job", invocation_options, .settings = &s.invocation},
         {"Its inputs", input_options, .settings = &s.invocation.input_settings},

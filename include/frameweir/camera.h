@@ -84,6 +84,17 @@ typedef enum fwr_align {
  * pipe or a live stream. Any thread; does not block. */
 FWR_API void fwr_camera_start_align(fwr_camera *camera);
 
+/* Stabilisation turns the view of each frame against the camera's motion, and removes its rolling
+ * shutter. The view that is asked for then counts from a level horizon. */
+typedef enum fwr_stabilize {
+    FWR_STABILIZE_AUTO = 0, /* FWR_STABILIZE_FOLLOW if there is motion data, and else off */
+    FWR_STABILIZE_OFF = 1,
+    /* These two go by the first input's motion data, once the pictures have confirmed it, and else
+     * by the pictures alone. */
+    FWR_STABILIZE_FOLLOW = 2, /* the heading follows the camera's smoothly */
+    FWR_STABILIZE_LOCK = 3,   /* it stays as it began */
+} fwr_stabilize;
+
 typedef struct fwr_camera_stitch_params {
     size_t struct_size;
     /* The picture. Its `rig` may be NULL; else it replaces the camera's, and is not aligned. */
@@ -95,7 +106,10 @@ typedef struct fwr_camera_stitch_params {
     const fwr_encoder_params *const *encoders;
     fwr_port *source; /* only for a camera with a `source_name`; its lenses are not aligned */
     fwr_align align;
-    int reserved;
+    fwr_stabilize stabilize;
+    /* A .gcsv log, or any file with telemetry, in place of the input's own motion data. It begins
+     * within 30 seconds of the recording. Not for a pipe, a stream or a `source`. */
+    const char *gyro;
 } fwr_camera_stitch_params;
 
 #define fwr_camera_stitch_params(...) FWR_PARAMS(fwr_camera_stitch_params, __VA_ARGS__)
@@ -103,7 +117,8 @@ typedef struct fwr_camera_stitch_params {
 /* Adds a decoder for each track that has a lens, synchronised with the first, and a stitcher.
  * Timestamps and metadata are those of the first lens, and audio is that of the first that has any.
  * The pipeline owns the port. The building thread; blocks as fwr_add_decoder() does, and while it
- * aligns the lenses. fwr_pipeline_abort() on another thread ends its waits for frames. */
+ * aligns the lenses and checks the motion data. fwr_pipeline_abort() on another thread ends its
+ * waits for frames. */
 FWR_API fwr_port *fwr_add_camera(fwr_pipeline *pipeline, fwr_camera *camera,
                                  const fwr_camera_stitch_params *params);
 

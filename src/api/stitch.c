@@ -6,6 +6,7 @@
 #include "api/lut.h"
 #include "api/pairing.h"
 #include "api/stitch_view.h"
+#include "api/track.h"
 #include "base/log.h"
 #include "base/params.h"
 #include "media/ffmpeg/source_info.h"
@@ -224,13 +225,15 @@ static fwr_source_info *find_audio(fwr_port *const *lenses, int count) {
 
 static fwr_status add_fitted(fwr_pipeline *pipeline, fwr_port **lenses, fwr_rig *rig,
                              const fwr_stitch_params *params, const fwr_stitch_outputs *outputs,
-                             fwr_port **port) {
+                             fwr_stabilizer *stabilizer, fwr_port **port) {
     const bool masked = any_has_alpha(lenses, rig->lens_count);
     fwr_stitch_desc desc = {
         .rig = rig,
         .view = {.yaw = params->yaw, .pitch = params->pitch, .roll = params->roll},
         .blend = params->blend,
-        .exposure = params->exposure == FWR_EXPOSURE_AUTO};
+        .exposure = params->exposure == FWR_EXPOSURE_AUTO,
+        .stabilizer = stabilizer && !fwr_stabilizer_is_empty(stabilizer) ? stabilizer : NULL};
+    const bool tracks = stabilizer && stabilizer->pictures;
     fwr_stage *stage;
     fwr_format result;
     bool gaps = false;
@@ -238,6 +241,11 @@ static fwr_status add_fitted(fwr_pipeline *pipeline, fwr_port **lenses, fwr_rig 
     FWR_TRY(fwr_view_window(rig, params, fwr_graph_log(pipeline), &desc.window));
     if (outputs && outputs->transparent && !params->format && !masked)
         FWR_TRY(fwr_find_gaps(rig, &desc.window, &desc.view, &gaps));
+
+    /* The correspondences follow the lenses as one more input. */
+    if (tracks)
+        FWR_TRY(fwr_graph_add_tracker(pipeline, lenses, rig, stabilizer->rolling_shutter,
+                                      &lenses[rig->lens_count]));
 
     const formats f = choose_formats(lenses, rig, params->format, outputs, gaps);
     FWR_TRY(adapt_lenses(pipeline, lenses, rig->lens_count, &f));
@@ -259,7 +267,7 @@ static fwr_status add_fitted(fwr_pipeline *pipeline, fwr_port **lenses, fwr_rig 
     desc.pixel = picture_pixel(source.format.pixel, f.result);
     desc.depth = f.depth;
     FWR_TRY(fwr_stitch_create(fwr_graph_device(pipeline), &desc, &stage));
-    FWR_TRY(fwr_graph_add(pipeline, stage, lenses, rig->lens_count, port));
+    FWR_TRY(fwr_graph_add(pipeline, stage, lenses, rig->lens_count + tracks, port));
 
     FWR_TRY(fwr_format_derive(format_of(*port), f.result, NULL, &result));
     return fwr_graph_adapt(pipeline, port, &result, FWR_MEMORY_DEVICE);
@@ -281,8 +289,8 @@ static fwr_status deinterlace_lenses(fwr_pipeline *pipeline, fwr_port **lenses, 
 
 fwr_status fwr_graph_add_stitch(fwr_pipeline *pipeline, fwr_port *const *ports, int count,
                                 const fwr_stitch_params *given, const fwr_stitch_outputs *outputs,
-                                fwr_port **port) {
-    fwr_port *lenses[FWR_RIG_MAX_LENSES] = {0};
+                                fwr_stabilizer *stabilizer, fwr_port **port) {
+    fwr_port *lenses[FWR_RIG_MAX_LENSES + 1] = {0};
     fwr_lens_source sources[FWR_RIG_MAX_LENSES];
     fwr_stitch_params params;
     fwr_rig *rig;
@@ -302,7 +310,7 @@ fwr_status fwr_graph_add_stitch(fwr_pipeline *pipeline, fwr_port *const *ports, 
     FWR_TRY(deinterlace_lenses(pipeline, lenses, count));
     FWR_TRY(fwr_rig_fit(params.rig, sources, &rig));
 
-    const fwr_status status = add_fitted(pipeline, lenses, rig, &params, outputs, port);
+    const fwr_status status = add_fitted(pipeline, lenses, rig, &params, outputs, stabilizer, port);
     fwr_rig_destroy(rig);
     return status;
 }
@@ -312,7 +320,7 @@ fwr_port *fwr_add_stitch(fwr_pipeline *pipeline, fwr_port *const *lenses, int co
     fwr_port *port = NULL;
 
     return fwr_graph_record_error(
-               pipeline, fwr_graph_add_stitch(pipeline, lenses, count, params, NULL, &port))
+               pipeline, fwr_graph_add_stitch(pipeline, lenses, count, params, NULL, NULL, &port))
                ? port
                : NULL;
 }

@@ -147,6 +147,7 @@ struct fwr_stage {
 
     /* Its steps depend only on their inputs and values, so they may overlap and be reordered. */
     bool pure;
+    double pre_roll; /* seconds of earlier frames that a part needs for it, beyond the usual */
 
     /* For a sink: the most frames that it keeps between steps. If not zero, each step's input is
      * the stage's until it calls fwr_release() on it, on any thread, whatever `run` returned. */

@@ -11,18 +11,6 @@ fwr_lens_inverse fwr_lens_inverse_of(const fwr_lens *lens) {
                                   fwr_rotation_from_euler(lens->yaw, lens->pitch, lens->roll)};
 }
 
-static void update_euler_angles(fwr_lens_inverse *inverse) {
-    double(*m)[3] = inverse->to_rig.row;
-    const double level = hypot(m[1][0], m[1][1]);
-    /* Straight up or down, yaw and roll rotate about the same axis. */
-    const bool gimbal_lock = level < 1e-9;
-
-    inverse->lens.pitch = atan2(-m[1][2], level) / FWR_RADIANS(1);
-    inverse->lens.yaw =
-        (gimbal_lock ? atan2(-m[2][0], m[0][0]) : atan2(m[0][2], m[2][2])) / FWR_RADIANS(1);
-    inverse->lens.roll = gimbal_lock ? 0 : atan2(m[1][0], m[1][1]) / FWR_RADIANS(1);
-}
-
 void fwr_lens_inverse_rotate(fwr_lens_inverse *inverse, const double axis_angle[3]) {
     const double angle = sqrt(axis_angle[0] * axis_angle[0] + axis_angle[1] * axis_angle[1] +
                               axis_angle[2] * axis_angle[2]);
@@ -45,7 +33,8 @@ void fwr_lens_inverse_rotate(fwr_lens_inverse *inverse, const double axis_angle[
                 k[i] * along * (1 - cos(angle));
         }
     }
-    update_euler_angles(inverse);
+    fwr_rotation_to_euler(&inverse->to_rig, &inverse->lens.yaw, &inverse->lens.pitch,
+                          &inverse->lens.roll);
 }
 
 /* Inverts the radial distortion by Newton's method. Both radii are in pixels. False if it does not

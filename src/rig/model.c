@@ -178,3 +178,15 @@ void fwr_rig_model_destroy(fwr_rig_model *model) {
     free((void *)model->mask_data);
     *model = (fwr_rig_model){0};
 }
+
+fwr_lens_bounds fwr_lens_bounds_of(const fwr_lens_model *model) {
+    const fwr_lens_area *area = &model->area[0];
+    const float left = fmaxf(fmaxf(area->left, area->centre.x - area->radius), 0);
+    const float top = fmaxf(fmaxf(area->top, area->centre.y - area->radius), 0);
+    const float right =
+        fminf(fminf(area->right, area->centre.x + area->radius), 2 * model->middle.x);
+    const float bottom =
+        fminf(fminf(area->bottom, area->centre.y + area->radius), 2 * model->middle.y);
+
+    return (fwr_lens_bounds){{left, top}, {fmaxf(right - left, 1), fmaxf(bottom - top, 1)}};
+}

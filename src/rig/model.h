@@ -26,4 +26,11 @@ fwr_status fwr_rig_model_create(const fwr_rig *rig, const fwr_sampling *chroma, 
                                 fwr_rig_model *model);
 void fwr_rig_model_destroy(fwr_rig_model *model);
 
+/* The rectangle around a lens's crop, in pixels. */
+typedef struct fwr_lens_bounds {
+    fwr_xy first, size;
+} fwr_lens_bounds;
+
+fwr_lens_bounds fwr_lens_bounds_of(const fwr_lens_model *model);
+
 #endif

@@ -35,7 +35,19 @@ static inline fwr_rotation_double fwr_rotation_from_euler(double yaw, double pit
                                   {cy * sp * sr - sy * cr, sy * sr + cy * sp * cr, cy * cp}}};
 }
 
-/* The same in single precision, as the kernels take it. */
+static inline void fwr_rotation_to_euler(const fwr_rotation_double *rotation, double *yaw,
+                                         double *pitch, double *roll) {
+    const double(*m)[3] = rotation->row;
+    const double level = hypot(m[1][0], m[1][1]);
+    /* Straight up or down, yaw and roll rotate about the same axis. */
+    const bool gimbal_lock = level < 1e-9;
+
+    *pitch = atan2(-m[1][2], level) / FWR_RADIANS(1);
+    *yaw = (gimbal_lock ? atan2(-m[2][0], m[0][0]) : atan2(m[0][2], m[2][2])) / FWR_RADIANS(1);
+    *roll = gimbal_lock ? 0 : atan2(m[1][0], m[1][1]) / FWR_RADIANS(1);
+}
+
+/* As fwr_rotation_from_euler() in single precision, as the kernels take it. */
 static inline fwr_rotation fwr_rotation_of(double yaw, double pitch, double roll) {
     const fwr_rotation_double exact = fwr_rotation_from_euler(yaw, pitch, roll);
     fwr_rotation rotation;

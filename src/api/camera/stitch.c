@@ -1,21 +1,21 @@
 /* Adds a camera to a pipeline: its decoders, its aligned rig and the stitcher. */
 #include "api/camera/align.h"
+#include "api/camera/decoders.h"
 #include "api/camera/dual_fisheye.h"
 #include "api/camera/inputs.h"
 #include "api/camera/lenses.h"
 #include "api/camera/outputs.h"
 #include "api/camera/projection.h"
 #include "api/camera/samples.h"
+#include "api/camera/stabilize.h"
 #include "api/camera/theta.h"
-#include "api/decoder.h"
 #include "api/graph.h"
-#include "base/log.h"
 #include "base/params.h"
 #include "media/decode/stage.h"
 
 static fwr_status check_params(const fwr_camera *camera, const fwr_camera_stitch_params *params,
                                const fwr_rig *rig) {
-    FWR_TRY(FWR_CHECK_RESERVED(params->reserved));
+    FWR_TRY(fwr_camera_check_stabilize(camera, params));
     if ((unsigned)params->align > FWR_ALIGN_OFF)
         return fwr_fail(FWR_ERR_USAGE, "%d is no alignment; use FWR_ALIGN_AUTO or FWR_ALIGN_OFF",
                         (int)params->align);
@@ -26,76 +26,6 @@ static fwr_status check_params(const fwr_camera *camera, const fwr_camera_stitch
         return fwr_fail(FWR_ERR_USAGE,
                         "the camera has %d lenses, but %s has %d; use a rig of this camera",
                         camera->lens_count, fwr_rig_name(rig), rig->lens_count);
-    return FWR_OK;
-}
-
-static fwr_status complete_decoders(fwr_port *const *lenses, int count) {
-    fwr_stage *stages[FWR_MAX_INPUTS];
-
-    for (int i = 0; i < count; i++)
-        stages[i] = lenses[i]->stage;
-    return fwr_decoders_complete(stages, count);
-}
-
-static fwr_status add_decoder(fwr_pipeline *pipeline, const fwr_camera *camera, int lens,
-                              fwr_port **lenses) {
-    /* The first frame of a file tells how lenses share it. */
-    if (fwr_camera_first_lens_in_file(camera, lens) != lens)
-        FWR_TRY(complete_decoders(lenses, lens));
-
-    const fwr_lens_track where = fwr_camera_lens_track(camera, lens, lenses);
-    if (where.owner != lens) {
-        lenses[lens] = lenses[where.owner];
-        return FWR_OK;
-    }
-
-    fwr_decoder_params params = fwr_camera_decoder_params(camera, lens);
-    params.track = where.track;
-    params.steady = params.live;
-    if (lens > 0) {
-        params.follow = lenses[0];
-        params.start = params.duration = 0;
-    }
-    return fwr_graph_add_decoder(pipeline, &params, &lenses[lens]);
-}
-
-static void log_tracks(const fwr_log *log, const fwr_camera *camera, fwr_port *const *lenses,
-                       int lens) {
-    fwr_file_info *video = fwr_file_info(.width = 0);
-    bool split = false;
-
-    if (fwr_camera_first_lens_in_file(camera, lens) != lens ||
-        fwr_decoder_describe(lenses[lens], video) != FWR_OK || video->tracks < 2)
-        return;
-    for (int later = lens + 1; later < camera->lens_count; later++)
-        split |= camera->lens_inputs[later] == camera->lens_inputs[lens] &&
-                 lenses[later] != lenses[lens];
-    fwr_notice(log, "%s has %d video tracks; %s", fwr_camera_lens_name(camera, lens).text,
-               video->tracks, split ? "taking a lens from each" : "taking only the first");
-}
-
-static void log_later_files(const fwr_log *log, const fwr_camera *camera) {
-    for (char **then = camera->inputs[0].then; camera->found_later_files && *then; then++)
-        fwr_notice(log, "the recording goes on in %s", *then);
-}
-
-/* Gives each lens its port: `source` if that is not NULL, else a decoder. */
-static fwr_status add_lenses(fwr_pipeline *pipeline, const fwr_camera *camera, fwr_port *source,
-                             fwr_port **lenses) {
-    if (source) {
-        for (int lens = 0; lens < FWR_MAX_INPUTS; lens++)
-            lenses[lens] = source;
-        return fwr_graph_check(pipeline, &source, 1);
-    }
-
-    /* The first lens is the reference input, which the others are synchronised with. */
-    FWR_TRY(add_decoder(pipeline, camera, 0, lenses));
-    for (int lens = 1; lens < camera->lens_count; lens++)
-        FWR_TRY(add_decoder(pipeline, camera, lens, lenses));
-    FWR_TRY(complete_decoders(lenses, camera->lens_count));
-    for (int lens = 0; lens < camera->lens_count; lens++)
-        log_tracks(fwr_graph_log(pipeline), camera, lenses, lens);
-    log_later_files(fwr_graph_log(pipeline), camera);
     return FWR_OK;
 }
 
@@ -160,7 +90,7 @@ static fwr_status add_camera(fwr_pipeline *pipeline, fwr_camera *camera,
 
     if (!stitch.rig && params.align == FWR_ALIGN_AUTO)
         fwr_camera_start_align(camera);
-    FWR_TRY(add_lenses(pipeline, camera, params.source, lenses));
+    FWR_TRY(fwr_camera_add_lenses(pipeline, camera, params.source, lenses));
     for (int lens = 0; lens < camera->lens_count; lens++)
         FWR_TRY(fwr_camera_check_video(camera, stitch.rig ? stitch.rig : camera->rig, lens,
                                        fwr_port_video(lenses[lens])));
@@ -171,7 +101,15 @@ static fwr_status add_camera(fwr_pipeline *pipeline, fwr_camera *camera,
     stitch.rig = stitch.rig ? stitch.rig : camera->rig;
     /* Among other filters HDR stays HDR, which a LUT that follows may expect. */
     outputs.deep |= params.source && fwr_is_hdr(&fwr_port_video(lenses[0])->format);
-    return fwr_graph_add_stitch(pipeline, lenses, camera->lens_count, &stitch, &outputs, port);
+
+    fwr_stabilizer stabilizer = {0};
+    fwr_status status =
+        fwr_camera_make_stabilizer(pipeline, camera, &params, stitch.rig, lenses, &stabilizer);
+    if (status == FWR_OK)
+        status = fwr_graph_add_stitch(pipeline, lenses, camera->lens_count, &stitch, &outputs,
+                                      &stabilizer, port);
+    fwr_stabilizer_free(&stabilizer);
+    return status;
 }
 
 fwr_port *fwr_add_camera(fwr_pipeline *pipeline, fwr_camera *camera,

@@ -591,6 +591,10 @@ const fwr_decode_counts *fwr_decoder_counts(const fwr_stage *stage) {
     return &((const decode_stage *)stage)->counts;
 }
 
+static double seconds_after_first_frame(const fwr_source *s, int64_t timestamp) {
+    return ((double)timestamp - (double)s->video_start) * av_q2d(s->timing.time_base);
+}
+
 fwr_decoder_extent fwr_decoder_extent_of(const fwr_stage *stage) {
     const decode_stage *d = (const decode_stage *)stage;
     const fwr_source *s = &d->source;
@@ -601,7 +605,9 @@ fwr_decoder_extent fwr_decoder_extent_of(const fwr_stage *stage) {
                                 .follows = s->sync.reference != NULL,
                                 .offset = s->timing.offset,
                                 .drift = s->timing.drift,
-                                .track = s->container.track};
+                                .track = s->container.track,
+                                .seconds = s->timing.seconds,
+                                .zero = seconds_after_first_frame(s, s->timing.zero)};
 }
 
 int64_t fwr_decoder_timestamp(const fwr_stage *stage, int64_t number) {
@@ -625,6 +631,18 @@ void fwr_decoder_set_range(fwr_stage *stage, int64_t first, int64_t end) {
 
 const char *fwr_decoder_file(const fwr_stage *stage, int number) {
     return fwr_input_container_file(&const_source_of(stage)->container, number);
+}
+
+double fwr_decoder_file_start(const fwr_stage *stage, int number) {
+    const fwr_source *s = const_source_of(stage);
+    const fwr_concat *concat = s->container.concat;
+
+    if (number == 0)
+        return 0;
+    if (!concat || concat->bytewise || atomic_load(&concat->files[number].shift) == AV_NOPTS_VALUE)
+        return NAN;
+    return seconds_after_first_frame(
+        s, av_sat_add64(concat->files[number].start, atomic_load(&concat->files[number].shift)));
 }
 
 fwr_status fwr_decoder_input_status(const fwr_stage *stage) {

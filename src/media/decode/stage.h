@@ -72,6 +72,9 @@ typedef struct fwr_decoder_extent {
     bool indexed, in_parts, follows;
     double offset, drift;
     int track;
+    /* Of the whole recording: its length, 0 if unknown, and where the output timestamp 0 is after
+     * its first frame. */
+    double seconds, zero;
 } fwr_decoder_extent;
 
 fwr_decoder_extent fwr_decoder_extent_of(const fwr_stage *stage);
@@ -88,6 +91,9 @@ void fwr_decoder_set_range(fwr_stage *stage, int64_t first, int64_t end);
 
 /* The `number`th file that it reads; NULL past the last. */
 const char *fwr_decoder_file(const fwr_stage *stage, int number);
+
+/* Seconds from the recording's first frame to that file's; NaN if that is not known yet. */
+double fwr_decoder_file_start(const fwr_stage *stage, int number);
 
 /* FWR_ERR_INPUT if its input has proved cut short or damaged, unless that is a live stream. */
 fwr_status fwr_decoder_input_status(const fwr_stage *stage);

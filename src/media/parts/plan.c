@@ -26,7 +26,7 @@ static fwr_stage *next_decoder(const fwr_graph_callbacks *graph, int *index) {
     return stage;
 }
 
-static fwr_status check_sources(const fwr_graph_callbacks *graph, bool *stateful) {
+static fwr_status check_sources(const fwr_graph_callbacks *graph, double *pre_roll) {
     const fwr_stage *stage;
 
     for (int i = 0; (stage = graph->stage_at(graph->pipeline, i)); i++) {
@@ -41,9 +41,9 @@ static fwr_status check_sources(const fwr_graph_callbacks *graph, bool *stateful
                             "%s cannot be cut into parts; take every frame from decoders that "
                             "have .in_parts and are not on demand",
                             stage->name);
-        *stateful |=
-            !stage->pure && !stage->sink &&
-            (kind == FWR_STAGE_KERNEL || kind == FWR_STAGE_LAUNCH || kind == FWR_STAGE_HOST);
+        if (!stage->pure && !stage->sink &&
+            (kind == FWR_STAGE_KERNEL || kind == FWR_STAGE_LAUNCH || kind == FWR_STAGE_HOST))
+            *pre_roll = fmax(*pre_roll, DEFAULT_PREROLL + stage->pre_roll);
     }
     return FWR_OK;
 }
@@ -119,7 +119,7 @@ static void split(const fwr_graph_callbacks *graph, const fwr_stage *decoder, in
 fwr_status fwr_part_plan_make(const fwr_graph_callbacks *graph, const fwr_part_params *params,
                               fwr_part_plan *plan) {
     const fwr_stage *reference = next_decoder(graph, &(int){0});
-    bool stateful = false;
+    double pre_roll = 0;
 
     if (params->number < 1 || params->number > params->count || params->count > FWR_MAX_PARTS)
         return fwr_fail(FWR_ERR_USAGE,
@@ -127,7 +127,7 @@ fwr_status fwr_part_plan_make(const fwr_graph_callbacks *graph, const fwr_part_p
                         params->number, params->count, FWR_MAX_PARTS);
     if (!(params->run_in >= 0))
         return fwr_fail(FWR_ERR_USAGE, "a part's pre-roll (.run_in) cannot be negative");
-    FWR_TRY(check_sources(graph, &stateful));
+    FWR_TRY(check_sources(graph, &pre_roll));
     if (!reference)
         return fwr_fail(FWR_ERR_USAGE, "a job in parts needs a decoder; add the part after it");
 
@@ -143,7 +143,7 @@ fwr_status fwr_part_plan_make(const fwr_graph_callbacks *graph, const fwr_part_p
                         frames, frames == 1 ? "" : "s", name, params->count);
     split(graph, reference, frames, params, plan);
 
-    const double seconds = params->run_in > 0 ? params->run_in : stateful ? DEFAULT_PREROLL : 0;
+    const double seconds = params->run_in > 0 ? params->run_in : pre_roll;
     const double ticks = seconds * reference->video.time_base.den / reference->video.time_base.num;
     const int64_t first = fwr_decoder_timestamp(reference, plan->first);
     while (plan->begin > 0 &&

@@ -74,7 +74,7 @@ void fwr_stitch_cpu_run(fwr_device *device, const fwr_schedule *schedule,
 }
 
 void fwr_stitch_cpu_bind(const fwr_step *step, fwr_source *sources, fwr_stitch_args *args) {
-    for (int lens = 0; lens < step->input_count; lens++) {
+    for (int lens = 0; lens < args->plan.rig.lens_count; lens++) {
         sources[lens] = fwr_source_of_image(&step->inputs[lens]->image);
         args->slots[lens] = lens;
     }

@@ -83,7 +83,7 @@ fwr_status fwr_stitch_cuda_prepare(fwr_stitch_cuda *cuda, fwr_device *device,
     cuda->device = device;
     FWR_TRY(load_kernels(cuda, plan));
 
-    for (int lens = 1; lens < setup->input_count; lens++) {
+    for (int lens = 1; lens < plan->rig.lens_count; lens++) {
         const int first = first_reader(setup, lens);
 
         cuda->first_source[lens] = first < lens ? cuda->first_source[first] : count;
@@ -94,7 +94,7 @@ fwr_status fwr_stitch_cuda_prepare(fwr_stitch_cuda *cuda, fwr_device *device,
         return fwr_out_of_memory();
     cuda->source_count = count;
 
-    for (int lens = 0; lens < setup->input_count; lens++) {
+    for (int lens = 0; lens < plan->rig.lens_count; lens++) {
         if (first_reader(setup, lens) == lens)
             FWR_TRY(make_textures(device, &plan->source, setup->inputs[lens],
                                   cuda->sources + cuda->first_source[lens]));
@@ -124,7 +124,7 @@ void fwr_stitch_cuda_release(fwr_stitch_cuda *cuda) {
 
 void fwr_stitch_cuda_bind(const fwr_stitch_cuda *cuda, const fwr_step *step,
                           fwr_stitch_args *args) {
-    for (int lens = 0; lens < step->input_count; lens++)
+    for (int lens = 0; lens < args->plan.rig.lens_count; lens++)
         args->slots[lens] = cuda->first_source[lens] + step->inputs[lens]->slot;
     args->sources = cuda->device_sources;
 }

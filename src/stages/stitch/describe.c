@@ -120,19 +120,13 @@ static void describe_photometry(const fwr_stitch_desc *desc, const fwr_lens *len
 }
 
 static fwr_lens_plan lens_plan_of(const fwr_lens_model *model) {
-    const fwr_lens_area *area = &model->area[0];
-    const float left = fmaxf(fmaxf(area->left, area->centre.x - area->radius), 0);
-    const float top = fmaxf(fmaxf(area->top, area->centre.y - area->radius), 0);
-    const float right =
-        fminf(fminf(area->right, area->centre.x + area->radius), 2 * model->middle.x);
-    const float bottom =
-        fminf(fminf(area->bottom, area->centre.y + area->radius), 2 * model->middle.y);
-    const fwr_xy size = {fmaxf(right - left, 1), fmaxf(bottom - top, 1)};
-    const float edge = fmaxf(fminf(area->radius, fwr_length(size.x, size.y) / 2), 1);
+    const fwr_lens_bounds bounds = fwr_lens_bounds_of(model);
+    const float edge =
+        fmaxf(fminf(model->area[0].radius, fwr_length(bounds.size.x, bounds.size.y) / 2), 1);
 
     return (fwr_lens_plan){
-        .first = {left, top},
-        .size = size,
+        .first = bounds.first,
+        .size = bounds.size,
         .axis = {model->middle.x + model->shift.x, model->middle.y + model->shift.y},
         .rim_scale = model->type == FWR_LENS_EQUIRECTANGULAR ? 0 : 1 / (edge * edge)};
 }

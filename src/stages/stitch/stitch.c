@@ -2,6 +2,7 @@
 #include "stages/stitch/stitch.h"
 
 #include "base/error.h"
+#include "rig/ray.h"
 #include "rig/warp/projection.h"
 #include "stages/filter/filter.h"
 #include "stages/stitch/describe.h"
@@ -23,6 +24,7 @@ typedef struct stitcher {
     fwr_stitch_desc desc;     /* without what it pointed to */
     fwr_stitch_values values; /* of a frame that is given none */
     fwr_rational time_base;
+    fwr_stabilizer stabilizer;
 
     fwr_stitch_plan plan; /* in host memory */
     fwr_stitch_memory memory;
@@ -75,13 +77,32 @@ void fwr_stitch_set_independent(fwr_stage *stage) {
         ((stitcher *)stage)->plan.independent = true;
 }
 
+static void set_shutter(const fwr_stitch_values *values, fwr_stitch_args *args) {
+    const fwr_rolling_shutter *given = &values->shutter;
+    fwr_shutter_curve curve = values->measured_shutter;
+    double turn = 0;
+
+    curve.terms[0] =
+        fwr_vec_add(curve.terms[0], (fwr_vec){given->pitch, given->yaw, given->roll}, FWR_DEGREE);
+    for (int i = 0; i < 3; i++)
+        turn += fwr_vec_length(curve.terms[i]) / (1 << i);
+
+    const double share = fmin(FWR_RADIANS(MAX_SHUTTER_TURN) / (turn + 1e-30), 1);
+    for (int i = 0; i < 3 && isfinite(turn); i++) {
+        const fwr_vec term = fwr_vec_scale(curve.terms[i], share);
+
+        args->spin[i] = (fwr_ray){(float)term.x, (float)term.y, (float)term.z};
+        args->turn = (float)(turn * share);
+    }
+    args->rolling = args->turn > 0;
+}
+
 /* Values that were set as plain bytes have not been checked, and a step cannot refuse them. */
 static void aim(const stitcher *self, const fwr_stitch_values *given, fwr_stitch_args *args) {
     const fwr_window *window = &self->desc.window;
     const bool valid = given && fwr_stitch_check_view(&self->stage, &given->view) == FWR_OK &&
                        fwr_stitch_check_shutter(&self->stage, &given->shutter) == FWR_OK;
     const fwr_view *view = valid ? &given->view : &self->values.view;
-    const fwr_rolling_shutter *shutter = valid ? &given->shutter : &self->values.shutter;
     const double span = fwr_is_flat(window->projection) && view->fov
                             ? fwr_view_span(window->projection, view->fov) /
                                   fwr_view_span(window->projection, self->desc.view.fov)
@@ -90,19 +111,21 @@ static void aim(const stitcher *self, const fwr_stitch_values *given, fwr_stitch
     memset(args, 0, sizeof *args);
     memcpy(&args->plan, &self->memory.plan, sizeof args->plan);
     args->geometry = fwr_geometry_of(window, view->yaw, view->pitch, view->roll, span);
-    args->spin = (fwr_ray){FWR_RADIANS(shutter->pitch), FWR_RADIANS(shutter->yaw),
-                           FWR_RADIANS(shutter->roll)};
-    args->rolling = shutter->yaw || shutter->pitch || shutter->roll;
+    set_shutter(valid ? given : &self->values, args);
     args->mesh = self->memory.mesh;
+}
+
+static double time_of(const stitcher *self, const fwr_step *step) {
+    const fwr_rational base = self->time_base;
+
+    return base.den ? (double)step->inputs[0]->image.pts * base.num / base.den : 0;
 }
 
 /* All but the lenses' frames. */
 static void describe_step(const stitcher *self, const fwr_step *step, fwr_stitch_args *args) {
-    const fwr_rational base = self->time_base;
-
     aim(self, step->values, args);
-    if (self->plan.corrected && base.den)
-        args->time = (double)step->inputs[0]->image.pts * base.num / base.den;
+    if (self->plan.corrected)
+        args->time = time_of(self, step);
     if (self->desc.moving && self->stage.pure)
         args->mesh = fwr_stitch_memory_mesh(&self->memory, step->channel);
     args->picture = fwr_planes_of(step->output);
@@ -137,15 +160,37 @@ static fwr_status steer(const stitcher *self, const fwr_step *step) {
     return fwr_stitch_check_view(&self->stage, &values->view);
 }
 
-/* On CUDA, only a stage that is steered is run; any other is recorded. */
+/* The view that was asked for counts from the steady one. */
+static void stabilize(stitcher *self, const fwr_step *step) {
+    const fwr_frame *points = step->inputs[step->input_count - 1];
+    const fwr_frame_motion motion = fwr_stabilizer_next(
+        &self->stabilizer, time_of(self, step),
+        self->stabilizer.pictures ? (const fwr_correspondence *)points->image.data[0] : NULL);
+    fwr_stitch_values *values = step->values;
+    fwr_view *view = &values->view;
+    fwr_rotation_double m = fwr_rotation_from_euler(view->yaw, view->pitch, view->roll);
+
+    for (int i = 0; i < 3; i++) {
+        const fwr_vec axis =
+            fwr_quat_rotate(motion.view, (fwr_vec){m.row[0][i], m.row[1][i], m.row[2][i]});
+
+        m.row[0][i] = axis.x, m.row[1][i] = axis.y, m.row[2][i] = axis.z;
+    }
+    fwr_rotation_to_euler(&m, &view->yaw, &view->pitch, &view->roll);
+    values->measured_shutter = motion.shutter;
+}
+
+/* On CUDA, only a stage that is steered or stabilised is run; any other is recorded. */
 static fwr_status run(fwr_stage *stage, const fwr_step *step) {
-    const stitcher *self = (const stitcher *)stage;
+    stitcher *self = (stitcher *)stage;
     fwr_device *device = stage->device;
     fwr_source sources[FWR_RIG_MAX_LENSES];
     fwr_stitch_args args;
 
     if (self->desc.steer)
         FWR_TRY(steer(self, step));
+    if (!fwr_stabilizer_is_empty(&self->stabilizer))
+        stabilize(self, step);
     describe_step(self, step, &args);
 
     if (!fwr_device_is_cuda(device)) {
@@ -201,6 +246,7 @@ static void destroy(fwr_stage *stage) {
     if (self->memory.block)
         stage->device->ops->free(stage->device, FWR_MEMORY_DEVICE, self->memory.block);
     fwr_stitch_plan_destroy(&self->plan);
+    fwr_stabilizer_free(&self->stabilizer);
     free(self);
 }
 
@@ -233,6 +279,7 @@ static fwr_status describe_output(const fwr_stitch_desc *desc, fwr_video *video)
 }
 
 fwr_status fwr_stitch_create(fwr_device *device, const fwr_stitch_desc *desc, fwr_stage **stage) {
+    const bool aims_on_host = desc->steer || desc->stabilizer;
     fwr_video video;
 
     FWR_TRY(describe_output(desc, &video));
@@ -241,7 +288,7 @@ fwr_status fwr_stitch_create(fwr_device *device, const fwr_stitch_desc *desc, fw
     if (!self)
         return fwr_out_of_memory();
     self->stage = (fwr_stage){.ops = &stitch_ops,
-                              .kind = desc->steer ? FWR_STAGE_LAUNCH : FWR_STAGE_KERNEL,
+                              .kind = aims_on_host ? FWR_STAGE_LAUNCH : FWR_STAGE_KERNEL,
                               .name = "stitch",
                               .device = device,
                               .video = video,
@@ -251,6 +298,12 @@ fwr_status fwr_stitch_create(fwr_device *device, const fwr_stitch_desc *desc, fw
     self->desc = *desc;
     self->desc.rig = NULL;
     self->desc.source = NULL;
+    self->desc.stabilizer = NULL;
+    if (desc->stabilizer) {
+        self->stabilizer = *desc->stabilizer;
+        *desc->stabilizer = (fwr_stabilizer){0};
+        self->stage.pre_roll = fwr_stabilizer_memory(&self->stabilizer);
+    }
     self->values.view = desc->view;
     self->time_base = desc->source->time_base;
 
@@ -260,7 +313,7 @@ fwr_status fwr_stitch_create(fwr_device *device, const fwr_stitch_desc *desc, fw
         return status;
     }
     self->plan.avx2 = device->avx2;
-    self->stage.pure = !desc->steer && !self->plan.corrected;
+    self->stage.pure = !aims_on_host && !self->plan.corrected;
     self->stage.device_bytes =
         fwr_stitch_memory_size(&self->plan, meshes_for(self, USUAL_CHANNELS));
     *stage = &self->stage;

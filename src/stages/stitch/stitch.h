@@ -2,6 +2,7 @@
 #ifndef FWR_STAGES_STITCH_STITCH_H
 #define FWR_STAGES_STITCH_STITCH_H
 
+#include "motion/stabilizer.h"
 #include "pipeline/stage.h"
 #include "rig/warp/geometry.h"
 
@@ -25,12 +26,16 @@ typedef struct fwr_stitch_desc {
     bool moving;
     int (*steer)(void *user, const fwr_image *frame, int64_t index, fwr_view *view);
     void *user;
+    /* NULL, or else the stage is moving, and takes what this holds. One that goes by the pictures
+     * needs a tracker's frames, in host memory, as the input after the lenses. */
+    fwr_stabilizer *stabilizer;
 } fwr_stitch_desc;
 
 /* What each job has its own copy of, if the stage is moving. */
 typedef struct fwr_stitch_values {
     fwr_view view;
     fwr_rolling_shutter shutter;
+    fwr_shutter_curve measured_shutter; /* the stabiliser's, which adds to that */
 } fwr_stitch_values;
 
 /* Whether the stage reads and writes that 8-bit format. It never changes the matrix or the range.

@@ -82,12 +82,15 @@ FWR_INLINE void fwr_project(const fwr_stitch_args *a, int index, const fwr_rays 
             return;
 
         FWR_ACROSS (i, count) {
-            const fwr_ray ray = fwr_get_ray(rays, i), drift = fwr_cross(a->spin, ray);
-            const float time = fwr_clampf((to->y[i] - lens->first.y) / lens->size.y - 0.5F, -1, 1);
+            const float row =
+                fwr_clampf((to->y[i] - lens->first.y) / lens->size.y - 0.5F, -0.75F, 0.75F);
+            const fwr_ray rate =
+                fwr_add_scaled(a->spin[0], fwr_add_scaled(a->spin[1], a->spin[2], row), row);
+            const fwr_ray ray = fwr_get_ray(rays, i), drift = fwr_cross(rate, ray);
 
             fwr_set_ray(&seen, i,
-                        fwr_add_scaled(fwr_add_scaled(ray, drift, -time), fwr_cross(a->spin, drift),
-                                       time * time / 2));
+                        fwr_add_scaled(fwr_add_scaled(ray, drift, -row), fwr_cross(rate, drift),
+                                       row * row / 2));
         }
     }
 }

@@ -225,8 +225,9 @@ typedef struct fwr_stitch_args {
 
     double time;
     fwr_geometry geometry;
-    fwr_ray spin; /* the axis and angle by which the rig turns while its rows are read */
-    bool rolling; /* that is not zero */
+    fwr_ray spin[3]; /* how the rig turns while its rows are read, as in fwr_shutter_curve */
+    float turn;      /* the most radians that this makes from the top row to the bottom one */
+    bool rolling;    /* that is not zero */
     fwr_mesh mesh;
     fwr_planes picture;
     const fwr_source *sources;

@@ -1,0 +1,161 @@
+/* Joins the telemetry of a recording's files into one log. */
+#include "api/camera/motion_data.h"
+
+#include "base/log.h"
+#include "base/os/path.h"
+#include "camera/imu_axes.h"
+#include "media/decode/stage.h"
+
+/* The ratio between the intervals at which frames are taken and shown, past which a video is a
+ * time-lapse or slow motion. Below it, a frame that the camera has dropped would put the two lists
+ * out of step. */
+#define OTHER_SPEED 1.5
+
+static size_t count_of(const fwr_telemetry *t, fwr_series_kind kind) {
+    return t->series[kind].count;
+}
+
+static void add_series(fwr_bytes *to, const fwr_telemetry *t, fwr_series_kind kind, double start) {
+    for (size_t i = 0; i < count_of(t, kind); i++) {
+        const double *row = fwr_telemetry_row(t, kind, i);
+
+        fwr_imu_add(to, start + row[0], fwr_vec_of(row + 1));
+    }
+}
+
+static void add_attitudes(fwr_motion_data *data, const fwr_telemetry *t, double start) {
+    for (size_t i = 0; i + 1 < count_of(t, FWR_SERIES_ORIENTATION); i++) {
+        fwr_quat attitudes[2], inverses[2];
+        double times[2];
+
+        for (size_t j = 0; j < 2; j++) {
+            const double *row = fwr_telemetry_row(t, FWR_SERIES_ORIENTATION, i + j);
+
+            times[j] = start + row[0];
+            attitudes[j] = fwr_quat_normalize((fwr_quat){row[1], fwr_vec_of(row + 2)});
+            inverses[j] = fwr_quat_inverse(attitudes[j]);
+        }
+        fwr_imu_add_attitudes(&data->log, times, attitudes);
+        fwr_imu_add_attitudes(&data->inverse_log, times, inverses);
+    }
+}
+
+/* Returns when the file's first frame was taken. */
+static double add_frame_times(fwr_frame_clock *clock, const fwr_telemetry *t, double shown) {
+    const size_t count = count_of(t, FWR_SERIES_FRAME_TIME);
+
+    if (count < 2)
+        return fwr_frame_time(clock, shown);
+
+    const double *times = fwr_telemetry_row(t, FWR_SERIES_FRAME_TIME, 0);
+    const double interval = (times[count - 1] - times[0]) / (double)(count - 1);
+    if (!clock->times.size &&
+        (shown > 0 || fabs(log(interval * clock->frame_rate)) < log(OTHER_SPEED)))
+        return shown;
+
+    const size_t first = (size_t)llround(shown * clock->frame_rate);
+    const double start =
+        first ? fwr_frame_time(clock, shown - 1 / clock->frame_rate) + interval : 0;
+    clock->times.size = FWR_MIN(clock->times.size, first * sizeof(double));
+    for (size_t i = 0; i < count; i++)
+        fwr_bytes_add(&clock->times, &(double){start + times[i]}, sizeof(double));
+    return start;
+}
+
+static void set_axes(fwr_imu_model *model, const double axes[3][3]) {
+    const fwr_vec given[2] = {fwr_vec_of(axes[0]), fwr_vec_of(axes[1])};
+
+    model->mirrored = fwr_vec_dot(fwr_vec_cross(given[0], given[1]), fwr_vec_of(axes[2])) < 0;
+
+    const fwr_vec x = fwr_vec_scale(given[0], model->mirrored ? -1 : 1);
+    const fwr_vec y = fwr_vec_scale(given[1], model->mirrored ? -1 : 1);
+    const fwr_quat swing = fwr_quat_between((fwr_vec){1, 0, 0}, x);
+    const fwr_vec swung = fwr_quat_rotate(swing, (fwr_vec){0, 1, 0});
+    const double twist = atan2(fwr_vec_dot(fwr_vec_cross(swung, y), x), fwr_vec_dot(swung, y));
+    model->axes = fwr_quat_multiply(fwr_quat_exp(fwr_vec_scale(x, twist)), swing);
+}
+
+static void guess_model(fwr_motion_data *data, const fwr_telemetry *t) {
+    double axes[3][3];
+
+    data->guess = (fwr_imu_model){.axes = FWR_NO_ROTATION, .scale = 1};
+    if (fabs(t->readout_time) < 0.1)
+        data->guess.readout = t->readout_time;
+    data->has_axes = !data->outside && fwr_imu_axes(t, axes);
+    if (data->has_axes)
+        set_axes(&data->guess, axes);
+}
+
+static void add_file(fwr_motion_data *data, const fwr_telemetry *t, double shown) {
+    const fwr_series_kind kind = !data->log.fused && count_of(t, FWR_SERIES_GYROSCOPE)
+                                     ? FWR_SERIES_GYROSCOPE
+                                     : FWR_SERIES_ORIENTATION;
+    double start = data->outside ? 0 : add_frame_times(&data->clock, t, shown);
+
+    /* A logger may count from when it was switched on, or from 1970. */
+    if (data->outside && count_of(t, kind) && fabs(*fwr_telemetry_row(t, kind, 0)) > 10)
+        start = -*fwr_telemetry_row(t, kind, 0);
+
+    if (kind == FWR_SERIES_GYROSCOPE)
+        add_series(&data->log.rates, t, kind, start);
+    else if (data->log.fused || !data->log.rates.size)
+        add_attitudes(data, t, start);
+    add_series(&data->log.accelerations, t, FWR_SERIES_ACCELEROMETER, start);
+}
+
+static fwr_status read_file(fwr_motion_data *data, const char *path, double shown,
+                            const fwr_log *log) {
+    fwr_telemetry *t;
+
+    FWR_TRY(fwr_telemetry_read(fwr_telemetry_params(.url = path), &t));
+    if (shown == 0)
+        guess_model(data, t);
+    if (data->outside && t->damage[0])
+        fwr_warn(log, "%s: %s", path, t->damage);
+    add_file(data, t, shown);
+    fwr_telemetry_destroy(t);
+
+    FWR_TRY(fwr_bytes_status(&data->log.rates));
+    FWR_TRY(fwr_bytes_status(&data->log.accelerations));
+    FWR_TRY(fwr_bytes_status(&data->inverse_log.rates));
+    return fwr_bytes_status(&data->clock.times);
+}
+
+static fwr_status read_outside(fwr_motion_data *data, const fwr_log *log) {
+    FWR_TRY(read_file(data, data->name, 0, log));
+    if (fwr_imu_count(&data->log.rates) < 2)
+        return fwr_fail(FWR_ERR_INPUT,
+                        "%s has no samples of a gyroscope; give a .gcsv log that has some",
+                        data->name);
+    return FWR_OK;
+}
+
+fwr_status fwr_motion_data_read(fwr_motion_data *data, const fwr_stage *decoder,
+                                const char *outside, const fwr_log *log) {
+    const fwr_rational rate = decoder->video.frame_rate;
+    const char *path;
+
+    data->name = outside ? outside : fwr_stage_source_info(decoder)->name;
+    data->outside = outside != NULL;
+    data->clock.zero = fwr_decoder_extent_of(decoder).zero;
+    data->clock.frame_rate = (double)rate.num / rate.den;
+    if (outside)
+        return read_outside(data, log);
+    if (fwr_decoder_input_of(decoder) == FWR_DECODES_SEQUENCE)
+        return FWR_OK;
+
+    for (int i = 0; (path = fwr_decoder_file(decoder, i)) && fwr_is_regular_file(path); i++) {
+        const double shown = fwr_decoder_file_start(decoder, i);
+
+        if (i > 0 && (fwr_motion_data_is_empty(data) || !(shown > 0)))
+            break;
+        FWR_TRY(read_file(data, path, shown, log));
+    }
+    return FWR_OK;
+}
+
+void fwr_motion_data_free(fwr_motion_data *data) {
+    fwr_imu_log_free(&data->log);
+    fwr_imu_log_free(&data->inverse_log);
+    fwr_bytes_free(&data->clock.times);
+}

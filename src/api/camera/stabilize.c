@@ -1,0 +1,187 @@
+/* Motion data is used if the pictures confirm it, or if they cannot check it and its axes are
+ * known. Otherwise the pictures stabilise themselves. */
+#include "api/camera/stabilize.h"
+
+#include "api/camera/inputs.h"
+#include "api/camera/motion_check.h"
+#include "api/graph.h"
+#include "base/log.h"
+#include "media/decode/stage.h"
+#include "rig/rig.h"
+
+#include <stdlib.h>
+
+/* Seconds of a recording that its log may lack at either end. */
+#define MAX_UNLOGGED 0.5
+
+typedef struct job {
+    fwr_track_request request;
+    const fwr_log *log;
+    const fwr_port *first_lens;
+    bool asked; /* for stabilisation, or with a log for it */
+    bool is_still;
+    fwr_tracked_frames *frames; /* scratch */
+    fwr_stabilizer *result;
+} job;
+
+static bool reads_files(const fwr_camera *camera) {
+    return !camera->has_source && !fwr_camera_has_stream(camera);
+}
+
+fwr_status fwr_camera_check_stabilize(const fwr_camera *camera,
+                                      const fwr_camera_stitch_params *params) {
+    if ((unsigned)params->stabilize > FWR_STABILIZE_LOCK)
+        return fwr_fail(FWR_ERR_USAGE,
+                        "%d is no way to stabilise; set one, such as FWR_STABILIZE_FOLLOW",
+                        (int)params->stabilize);
+    if (params->gyro && params->stabilize == FWR_STABILIZE_OFF)
+        return fwr_fail(FWR_ERR_USAGE, "FWR_STABILIZE_OFF has no use for .gyro; set one of them");
+    if (params->gyro && !reads_files(camera))
+        return fwr_fail(FWR_ERR_USAGE,
+                        "%s can be matched only with files, and not with a pipe or a stream; save "
+                        "that first, or stabilise by the pictures",
+                        params->gyro);
+    return FWR_OK;
+}
+
+/* A file's first frames are tracked beforehand, so that it starts level. */
+static fwr_status use_pictures(const job *j) {
+    const fwr_camera *camera = j->request.camera;
+    const fwr_rational rate = fwr_port_video(j->first_lens)->frame_rate;
+    fwr_stabilizer *s = j->result;
+
+    if (j->is_still) {
+        fwr_notice(j->log, "a photograph is levelled only by its camera's accelerometer");
+        return FWR_OK;
+    }
+    fwr_notice(j->log, "stabilising by the pictures");
+    FWR_TRY(fwr_picture_stabilizer_create((double)rate.num / rate.den, s->locked, &s->pictures));
+    if (!reads_files(camera))
+        return FWR_OK;
+
+    FWR_TRY(fwr_camera_track_frames(&j->request, camera->decoder.start, j->frames));
+    for (int i = 0; i < j->frames->count; i++)
+        fwr_picture_stabilizer_next(s->pictures, j->frames->times[i], j->frames->points[i]);
+    fwr_picture_stabilizer_rewind(s->pictures);
+    return FWR_OK;
+}
+
+static void describe_model(const job *j, const fwr_motion_data *data,
+                           const fwr_imu_calibration *found) {
+    const fwr_imu_model *model = &found->model;
+
+    if (!data->log.rates.size || j->is_still) {
+        fwr_notice(j->log, "levelling by the accelerometer");
+    } else if (found->verdict != FWR_IMU_AGREES) {
+        fwr_notice(j->log, "stabilising by the gyroscope, unchecked: the pictures %s",
+                   found->verdict == FWR_IMU_QUIET ? "turn too little" : "could not be tracked");
+    } else {
+        if (data->has_axes && !fwr_imu_has_same_axes(model, &data->guess))
+            fwr_notice(j->log,
+                       "%s: the gyroscope's axes are not those of its camera's model; taking those "
+                       "that the pictures show",
+                       data->name);
+        fwr_notice(j->log,
+                   "stabilising by the gyroscope: the pictures confirm it to %.3f degrees a frame, "
+                   "with an offset of %.1f ms, a readout of %.1f ms and a bias of %.2f degrees/s",
+                   found->error / FWR_DEGREE, model->offset * 1000, model->readout * 1000,
+                   fwr_vec_length(model->bias) / FWR_DEGREE);
+    }
+}
+
+static void check_coverage(const job *j, const fwr_motion_data *data, const fwr_imu_model *model,
+                           double end) {
+    const fwr_imu_sample *samples = fwr_imu_samples(&data->log.rates);
+    const size_t count = fwr_imu_count(&data->log.rates);
+
+    if (count && !j->is_still &&
+        (samples[0].time > fwr_imu_time(model, MAX_UNLOGGED, 0) ||
+         samples[count - 1].time < fwr_imu_time(model, end - MAX_UNLOGGED, 0)))
+        fwr_warn(j->log,
+                 "%s has motion data only from %.1f to %.1f s of %.1f; the rest is not stabilised",
+                 data->name, fmax(samples[0].time - model->offset, 0),
+                 fmin(samples[count - 1].time - model->offset, end), end);
+}
+
+static fwr_status use_gyro(const job *j, fwr_motion_data *data, const fwr_imu_calibration *found,
+                           double seconds) {
+    const double end = fwr_frame_time(&data->clock, seconds);
+    fwr_imu_model model = found->model;
+    fwr_stabilizer *s = j->result;
+
+    describe_model(j, data, found);
+    check_coverage(j, data, &model, end);
+    if (!s->rolling_shutter)
+        model.readout = 0;
+    FWR_TRY(fwr_gyro_stabilizer_create(&data->log, &model, end, s->locked, &s->gyro));
+    s->clock = data->clock;
+    data->clock.times = (fwr_bytes){0};
+    return FWR_OK;
+}
+
+static fwr_status use_motion_data(const job *j, fwr_motion_data *data) {
+    const double seconds = fwr_decoder_extent_of(j->first_lens->stage).seconds;
+    fwr_imu_calibration found = {.model = data->guess};
+
+    /* The table's axes are those of the camera, which a rig from a file need not share. */
+    data->has_axes &= !j->request.rig->path;
+    if (!j->is_still)
+        FWR_TRY(fwr_check_motion_data(&j->request, data, seconds, j->frames, &found));
+
+    if (found.verdict == FWR_IMU_AGREES || (found.verdict != FWR_IMU_DISAGREES && data->has_axes))
+        return use_gyro(j, data, &found, seconds);
+
+    if (found.verdict == FWR_IMU_DISAGREES)
+        fwr_warn(j->log, "the motion data of %s does not turn as the pictures do, and is not used",
+                 data->name);
+    else
+        fwr_notice(j->log,
+                   "the motion data of %s is not used: its axes are unknown, and the pictures do "
+                   "not show them",
+                   data->name);
+
+    const bool shakes = found.verdict == FWR_IMU_DISAGREES ||
+                        (!data->clock.times.size && fwr_motion_data_shakes(data, seconds));
+    return !j->is_still && (j->asked || shakes) ? use_pictures(j) : FWR_OK;
+}
+
+static fwr_status choose(const job *j, const char *outside) {
+    fwr_motion_data data = {0};
+    fwr_status status = reads_files(j->request.camera)
+                            ? fwr_motion_data_read(&data, j->first_lens->stage, outside, j->log)
+                            : FWR_OK;
+
+    if (status == FWR_OK && !fwr_motion_data_is_empty(&data))
+        status = use_motion_data(j, &data);
+    else if (status == FWR_OK && j->asked)
+        status = use_pictures(j);
+    fwr_motion_data_free(&data);
+    return status;
+}
+
+/* A finished sphere and a cube's faces have been warped already. */
+static bool has_sensor_rows(const fwr_camera *camera, const fwr_rig *rig) {
+    return camera->model.projection != FWR_RECORDED_EAC &&
+           rig->lenses[0].type != FWR_LENS_EQUIRECTANGULAR;
+}
+
+fwr_status fwr_camera_make_stabilizer(fwr_pipeline *pipeline, const fwr_camera *camera,
+                                      const fwr_camera_stitch_params *params, const fwr_rig *rig,
+                                      fwr_port *const *lenses, fwr_stabilizer *stabilizer) {
+    if (params->stabilize == FWR_STABILIZE_OFF)
+        return FWR_OK;
+    stabilizer->locked = params->stabilize == FWR_STABILIZE_LOCK;
+    stabilizer->rolling_shutter = has_sensor_rows(camera, rig);
+
+    const job j = {{camera, rig, stabilizer->rolling_shutter, pipeline},
+                   fwr_graph_log(pipeline),
+                   lenses[0],
+                   params->stabilize != FWR_STABILIZE_AUTO || params->gyro,
+                   !camera->has_source &&
+                       fwr_decoder_input_of(lenses[0]->stage) == FWR_DECODES_STILL,
+                   malloc(sizeof(fwr_tracked_frames)),
+                   stabilizer};
+    const fwr_status status = j.frames ? choose(&j, params->gyro) : fwr_out_of_memory();
+    free(j.frames);
+    return status;
+}

@@ -1,0 +1,18 @@
+/* Decides how a camera is stabilised: by its motion data, by its pictures, or not at all. */
+#ifndef FWR_API_CAMERA_STABILIZE_H
+#define FWR_API_CAMERA_STABILIZE_H
+
+#include "api/camera/camera.h"
+#include "motion/stabilizer.h"
+
+/* Checks the `stabilize` and `gyro` of complete params. */
+fwr_status fwr_camera_check_stabilize(const fwr_camera *camera,
+                                      const fwr_camera_stitch_params *params);
+
+/* Fills an empty stabiliser or leaves it, and tells the pipeline's log which and why. `lenses` are
+ * the camera's ports in that pipeline. The stabiliser must be freed even on failure. */
+fwr_status fwr_camera_make_stabilizer(fwr_pipeline *pipeline, const fwr_camera *camera,
+                                      const fwr_camera_stitch_params *params, const fwr_rig *rig,
+                                      fwr_port *const *lenses, fwr_stabilizer *stabilizer);
+
+#endif

@@ -1,0 +1,24 @@
+/* Tracks a short run of a camera's frames before the job starts. It runs on the CPU, so that every
+ * device and every part of a job gets the same result. */
+#ifndef FWR_API_CAMERA_TRACKED_FRAMES_H
+#define FWR_API_CAMERA_TRACKED_FRAMES_H
+
+#include "api/camera/camera.h"
+#include "motion/imu_calibration.h"
+
+#define FWR_TRACKED_SECONDS 1.25
+
+typedef struct fwr_track_request {
+    const fwr_camera *camera; /* of files */
+    const fwr_rig *rig;
+    bool rolling_shutter;
+    fwr_pipeline *job; /* whose end ends the wait */
+} fwr_track_request;
+
+/* From `start`, on the clock of the camera's range. The frames' times count from the recording's
+ * first frame. An input that cannot be read there gives fewer frames, or none; the job's own
+ * decoders report that. */
+fwr_status fwr_camera_track_frames(const fwr_track_request *request, double start,
+                                   fwr_tracked_frames *frames);
+
+#endif
