@@ -166,6 +166,10 @@ fwr_status fwr_rig_save(const fwr_rig *rig, const fwr_rig_save_params *params) {
     FWR_TRY(FWR_CHECK_RESERVED(p.reserved));
     if (!rig || !p.path)
         return fwr_fail(FWR_ERR_USAGE, "fwr_rig_save() needs a rig and a path");
+    if (rig->stitched)
+        return fwr_fail(FWR_ERR_UNSUPPORTED,
+                        "a .pto file cannot describe a picture that is stitched "
+                        "already; it needs no rig, so save none");
 
     fwr_status status = format_pto(rig, &p, &text);
     if (status == FWR_OK)

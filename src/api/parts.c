@@ -28,6 +28,8 @@ static void add_lens(fwr_bytes *numbers, const fwr_lens *l) {
     fwr_bytes_add(numbers, photometry->response, sizeof photometry->response);
     if (photometry->linear)
         ADD_NUMBERS(numbers, 1);
+    if (l->aspect != 0)
+        ADD_NUMBERS(numbers, l->aspect);
 }
 
 /* Adds all that affects the pixels, which file names do not. Parts store this list, so it must not

@@ -293,8 +293,10 @@ fwr_status fwr_graph_add_stitch(fwr_pipeline *pipeline, fwr_port *const *ports, 
     FWR_TRY(check_params(&params, count));
     FWR_TRY(fwr_graph_check(pipeline, ports, count));
     FWR_TRY(fwr_graph_pair_inputs(pipeline, ports, count));
-    params.blend = params.blend ? params.blend : FWR_BLEND_FLOW;
-    params.exposure = params.exposure ? params.exposure : FWR_EXPOSURE_AUTO;
+    if (!params.blend)
+        params.blend = params.rig->stitched ? FWR_BLEND_FEATHER : FWR_BLEND_FLOW;
+    if (!params.exposure)
+        params.exposure = params.rig->stitched ? FWR_EXPOSURE_OFF : FWR_EXPOSURE_AUTO;
 
     memcpy(lenses, ports, (size_t)count * sizeof *lenses);
     for (int i = 0; i < count; i++)

@@ -14,6 +14,10 @@
 #define MAX_MINIFICATION 1.5
 #define MAX_MINIFICATION_SCALED 1.25
 
+/* Scaling a cubemap mixes faces that are neighbours only in its layout, and the margin against that
+ * blurs every edge. So it is left to the warp's own filter, as far as that reaches. */
+#define MAX_MINIFICATION_CUBEMAP 8.0
+
 /* Pixels per radian. In a smaller lens, the filter margin would take up the whole overlap. */
 #define MIN_FOCAL 76.0
 
@@ -37,12 +41,14 @@ static double useful_focal(const fwr_window *window) {
 static double downscale_factor(fwr_port *const *lenses, const fwr_rig *rig, int lens,
                                const fwr_window *window) {
     double factor = (double)MIN_SIDE / FWR_MIN(rig->lenses[lens].width, rig->lenses[lens].height);
+    const bool cubemap = rig->stitched && rig->lenses[lens].type == FWR_LENS_RECTILINEAR;
+    const double limit = cubemap ? MAX_MINIFICATION_CUBEMAP : MAX_MINIFICATION;
     bool needed = false;
 
     for (int i = 0; i < rig->lens_count; i++) {
         if (lenses[i] == lenses[lens]) {
             factor = fmax(factor, useful_focal(window) / fwr_lens_focal(&rig->lenses[i]));
-            needed = needed || aliases(&rig->lenses[i], window, MAX_MINIFICATION);
+            needed = needed || aliases(&rig->lenses[i], window, limit);
         }
     }
     return needed && factor < 0.95 ? factor : 1;

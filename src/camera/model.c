@@ -106,7 +106,9 @@ void fwr_recognize_camera(fwr_telemetry *t, const char *path, fwr_video_tracks t
 
 /* A start for alignment, which needs it within about 10 degrees. */
 static double nominal_fov(const fwr_telemetry *t) {
-    return make_is(t, "Insta360") || model_has(t, "THETA") ? 200 : make_is(t, "GoPro") ? 190 : 195;
+    return make_is(t, "Insta360") || model_has(t, "THETA") ? 200
+           : make_is(t, "GoPro")                           ? 190
+                                                           : FWR_USUAL_FISHEYE_FOV;
 }
 
 fwr_camera_model fwr_camera_model_of(const fwr_telemetry *t, fwr_video_tracks tracks) {

@@ -4,6 +4,9 @@
 
 #include "camera/telemetry.h"
 
+/* Degrees across a lens of most 360° cameras, to within the 10 that alignment needs. */
+#define FWR_USUAL_FISHEYE_FOV 195
+
 /* The largest video tracks of an MP4; all zero for any other file. */
 typedef struct fwr_video_tracks {
     int count, width, height;

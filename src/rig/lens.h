@@ -57,6 +57,7 @@ typedef struct fwr_lens_model {
     fwr_rotation from_rig;
     fwr_lens_type type;
     float focal;     /* pixels per radian at the centre, before radial distortion */
+    float aspect;    /* the vertical focal length over that */
     float radial[4]; /* the distortion polynomial, highest power first, of radius / `unit` */
     float unit;
     fwr_xy shift, shear, middle;
@@ -74,6 +75,10 @@ typedef struct fwr_lens_model {
 /* The focal length in pixels per radian at the centre of the lens's image, before radial
  * distortion. */
 double fwr_lens_focal(const fwr_lens *lens);
+
+static inline double fwr_lens_aspect(const fwr_lens *lens) {
+    return lens->aspect > 0 ? lens->aspect : 1;
+}
 
 /* Whether the lens's crop is a circle rather than a rectangle. */
 bool fwr_lens_is_circular(const fwr_lens *lens);
@@ -168,6 +173,11 @@ FWR_INLINE fwr_ray fwr_rotate(const fwr_rotation *rotation, fwr_ray ray) {
     return rotated;
 }
 
+/* Whether the columns of its image are meridians, so that it has no symmetry about its axis. */
+FWR_INLINE bool fwr_lens_is_cylindrical(fwr_lens_type type) {
+    return type == FWR_LENS_EQUIRECTANGULAR || type == FWR_LENS_EQUI_ANGULAR;
+}
+
 /* The distance from the centre, in focal lengths, at which an ideal lens projects a ray `angle` off
  * its axis. */
 FWR_INLINE float fwr_lens_radius(fwr_lens_type type, float angle) {
@@ -200,9 +210,12 @@ FWR_INLINE bool fwr_lens_project_as(const fwr_lens_model *lens, fwr_lens_type ty
     bool drawn = true;
     float x, y, radius;
 
-    if (type == FWR_LENS_EQUIRECTANGULAR) {
+    if (fwr_lens_is_cylindrical(type)) {
+        const float depth = type == FWR_LENS_EQUI_ANGULAR ? fwr_maxf(fabsf(ray.x), fabsf(ray.z))
+                                                          : fwr_length(ray.x, ray.z);
+
         x = lens->focal * fwr_atan2(ray.x, ray.z);
-        y = lens->focal * fwr_atan2(ray.y, fwr_length(ray.x, ray.z));
+        y = lens->focal * fwr_atan2(ray.y, depth);
         radius = fwr_length(x, y);
     } else {
         const float sine = fwr_maxf(fwr_length(ray.x, ray.y), 1e-12F);
@@ -214,6 +227,8 @@ FWR_INLINE bool fwr_lens_project_as(const fwr_lens_model *lens, fwr_lens_type ty
         y = radius / sine * ray.y;
     }
     drawn &= radius < lens->max_ideal_radius;
+    if (type != FWR_LENS_CIRCULAR_FISHEYE)
+        y *= lens->aspect;
 
     const float factor = fwr_lens_distortion(lens, radius);
     x = x * factor + lens->shift.x;

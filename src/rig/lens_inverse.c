@@ -48,6 +48,15 @@ void fwr_lens_inverse_rotate(fwr_lens_inverse *inverse, const double axis_angle[
     update_euler_angles(inverse);
 }
 
+void fwr_lens_turn(fwr_lens *lens, double yaw, double pitch, double roll) {
+    fwr_lens_inverse inverse = fwr_lens_inverse_of(lens);
+
+    fwr_lens_inverse_rotate(&inverse, (const double[]){0, 0, FWR_RADIANS(roll)});
+    fwr_lens_inverse_rotate(&inverse, (const double[]){FWR_RADIANS(pitch), 0, 0});
+    fwr_lens_inverse_rotate(&inverse, (const double[]){0, FWR_RADIANS(yaw), 0});
+    *lens = inverse.lens;
+}
+
 /* Inverts the radial distortion by Newton's method. Both radii are in pixels. False if it does not
  * converge. */
 static bool undistort(const fwr_lens *lens, double distorted, double *ideal) {
@@ -107,16 +116,21 @@ double fwr_lens_unproject(const fwr_lens_inverse *inverse, fwr_xy point, double 
     const double g = lens->shear_x / lens->height, t = lens->shear_y / lens->width;
     const double u = point.x - lens->width / 2.0, v = point.y - lens->height / 2.0;
     const double x = (u - g * v) / (1 - g * t) - lens->shift_x;
-    const double y = (v - t * u) / (1 - g * t) - lens->shift_y;
+    const double y = ((v - t * u) / (1 - g * t) - lens->shift_y) / fwr_lens_aspect(lens);
     const double radius = fmax(sqrt(x * x + y * y), 1e-9);
     double ideal, local[3];
     const bool found = undistort(lens, radius, &ideal);
     const double scale = ideal / radius / inverse->focal;
 
-    if (lens->type == FWR_LENS_EQUIRECTANGULAR) {
-        local[0] = cos(y * scale) * sin(x * scale);
-        local[1] = sin(y * scale);
-        local[2] = cos(y * scale) * cos(x * scale);
+    if (fwr_lens_is_cylindrical(lens->type)) {
+        const double right = sin(x * scale), ahead = cos(x * scale);
+        const double latitude = lens->type == FWR_LENS_EQUI_ANGULAR
+                                    ? atan(tan(y * scale) * fmax(fabs(right), fabs(ahead)))
+                                    : y * scale;
+
+        local[0] = cos(latitude) * right;
+        local[1] = sin(latitude);
+        local[2] = cos(latitude) * ahead;
     } else {
         const double angle = angle_at(lens->type, fabs(radius * scale));
 

@@ -17,6 +17,9 @@ fwr_lens_inverse fwr_lens_inverse_of(const fwr_lens *lens);
  * yaw, pitch and roll. */
 void fwr_lens_inverse_rotate(fwr_lens_inverse *inverse, const double axis_angle[3]);
 
+/* Rotates the lens with its rig, as if that were a camera that takes on these angles. */
+void fwr_lens_turn(fwr_lens *lens, double yaw, double pitch, double roll);
+
 /* Finds the rig's ray that projects to a point, and returns the point's undistorted radius in
  * pixels. If no ray projects there, it gives a nearby one and returns INFINITY. */
 double fwr_lens_unproject(const fwr_lens_inverse *inverse, fwr_xy point, double ray[3]);

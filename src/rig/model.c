@@ -72,6 +72,25 @@ static fwr_lens_area area_of(const fwr_lens *lens, const fwr_sampling *sampling,
     return area;
 }
 
+/* The parts of a stitched picture end at the centres of its outermost pixels, so that the gap to
+ * the next part is interpolated. Nothing lies beyond a pole, or around a part of a sphere. */
+static void set_stitched_edges(const fwr_lens *lens, fwr_lens_area *area) {
+    const bool equirect = lens->type == FWR_LENS_EQUIRECTANGULAR;
+    const double to_pole = fwr_lens_focal(lens) * fwr_lens_aspect(lens) * FWR_PI / 2 - 0.5;
+
+    if (!equirect || lens->fov == 360) {
+        area->left = fmaxf(area->left, 0.5F);
+        area->right = fminf(area->right, lens->width - 0.5F);
+    }
+    if (equirect) {
+        area->top = lens->height / 2.0 + lens->shift_y >= to_pole ? -FWR_FAR : 0;
+        area->bottom = lens->height / 2.0 - lens->shift_y >= to_pole ? FWR_FAR : lens->height;
+    } else {
+        area->top = fmaxf(area->top, 0.5F);
+        area->bottom = fminf(area->bottom, lens->height - 0.5F);
+    }
+}
+
 /* Pixels from the axis, before the shear, past which no point can matter. */
 static double extent_of(const fwr_lens *lens, const fwr_lens_model *model) {
     const fwr_lens_area *area = &model->area[0];
@@ -84,12 +103,12 @@ static double extent_of(const fwr_lens *lens, const fwr_lens_model *model) {
         fwr_lens_rim(model) + (model->included.columns ? FWR_INCLUDE_MASK_FADE * model->focal : 0);
     const double shear = fwr_maxf(fabsf(model->shear.x), fabsf(model->shear.y));
 
-    return (fmin(corner, circle) + 2 * beyond) / fmax(1 - shear, 1e-3);
+    return (fmin(corner, circle) + 2 * beyond) / fmax(1 - shear, 1e-3) / fminf(model->aspect, 1);
 }
 
 /* Scans outwards from the axis, until the image ends or the distortion stops being monotonic. */
 static void find_limits(const fwr_lens *lens, fwr_lens_model *model) {
-    const bool flat = lens->type == FWR_LENS_EQUIRECTANGULAR;
+    const bool flat = fwr_lens_is_cylindrical(lens->type);
     const double end = flat ? hypot(FWR_PI, FWR_PI / 2) + 0.01 : model->max_angle;
     const double extent = extent_of(lens, model);
     double radius = 0, ideal = 0;
@@ -125,11 +144,12 @@ static void find_limits(const fwr_lens *lens, fwr_lens_model *model) {
     }
 }
 
-static void model_lens(const fwr_lens *lens, const fwr_sampling *chroma, int filter_margin,
-                       fwr_lens_model *model) {
+static void model_lens(const fwr_rig *rig, const fwr_lens *lens, const fwr_sampling *chroma,
+                       int filter_margin, fwr_lens_model *model) {
     model->from_rig = inverse_of(fwr_rotation_of(lens->yaw, lens->pitch, lens->roll));
     model->type = lens->type;
     model->focal = fwr_lens_focal(lens);
+    model->aspect = fwr_lens_aspect(lens);
     model->radial[0] = lens->a;
     model->radial[1] = lens->b;
     model->radial[2] = lens->c;
@@ -143,6 +163,8 @@ static void model_lens(const fwr_lens *lens, const fwr_sampling *chroma, int fil
     model->area[0] = area_of(lens, &FWR_LUMA_SAMPLING, filter_margin);
     model->area[1] = area_of(lens, chroma->step_x ? chroma : &FWR_LUMA_SAMPLING,
                              filter_margin + (filter_margin && chroma->step_x > 1));
+    if (rig->stitched)
+        set_stitched_edges(lens, &model->area[0]);
     find_limits(lens, model);
 }
 
@@ -169,7 +191,7 @@ fwr_status fwr_rig_model_create(const fwr_rig *rig, const fwr_sampling *chroma, 
         FWR_TRY(fwr_mask_field_draw(rig, i, true, &lenses[i].included, mask_data));
     }
     for (int i = 0; i < rig->lens_count; i++)
-        model_lens(&rig->lenses[i], chroma, filter_margin, &lenses[i]);
+        model_lens(rig, &rig->lenses[i], chroma, filter_margin, &lenses[i]);
     return FWR_OK;
 }
 

@@ -25,6 +25,8 @@ const char *fwr_lens_type_name(int type) {
         return "Thoby fisheye";
     case FWR_LENS_EQUISOLID:
         return "equisolid fisheye";
+    case FWR_LENS_EQUI_ANGULAR:
+        return "equi-angular cubemap";
     default:
         return NULL;
     }
@@ -134,6 +136,7 @@ static void scale_lens(fwr_rig *rig, int index, const fwr_lens_source *source) {
 
     lens->width = source->width;
     lens->height = source->height;
+    lens->aspect *= y / x;
     lens->shift_x *= x;
     lens->shift_y *= y;
     lens->shear_x *= x;
@@ -157,6 +160,7 @@ static void scale_lens(fwr_rig *rig, int index, const fwr_lens_source *source) {
 
 static fwr_status copy_parts(fwr_rig *copy, const fwr_rig *rig) {
     copy->panorama = rig->panorama;
+    copy->stitched = rig->stitched;
     for (int i = 0; i < rig->lens_count; i++) {
         fwr_lens *lens = &copy->lenses[copy->lens_count++];
 

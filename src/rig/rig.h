@@ -10,7 +10,7 @@
 #define FWR_RIG_MAX_LENSES 64
 #define FWR_RIG_MAX_PATH 4096 /* bytes of a lens's `file`, with its NUL */
 
-/* Hugin's numbers. */
+/* Below 100, Hugin's numbers. A .pto file cannot hold the others. */
 typedef enum fwr_lens_type {
     FWR_LENS_RECTILINEAR = 0,
     FWR_LENS_CIRCULAR_FISHEYE = 2,
@@ -20,6 +20,8 @@ typedef enum fwr_lens_type {
     FWR_LENS_STEREOGRAPHIC = 10,
     FWR_LENS_THOBY = 20,
     FWR_LENS_EQUISOLID = 21,
+    /* A row of faces of an equi-angular cubemap (EAC), around the lens's vertical axis. */
+    FWR_LENS_EQUI_ANGULAR = 100,
 } fwr_lens_type;
 
 typedef enum fwr_panorama_type {
@@ -56,6 +58,9 @@ typedef struct fwr_lens {
     int width, height;
     fwr_lens_type type;
     double fov; /* across the image's whole width */
+    /* The vertical focal length over the horizontal one. 0 for square pixels, as Hugin has them,
+     * and always for its equidistant fisheyes. */
+    double aspect;
     double yaw, pitch, roll;
     double a, b, c;
     double shift_x, shift_y; /* d, e */
@@ -85,6 +90,9 @@ typedef struct fwr_control_point {
 struct fwr_rig {
     char *path; /* for messages; NULL if the rig was not read from a file */
     fwr_panorama panorama;
+    /* The lenses are the parts of a picture that is stitched already. They meet at the images'
+     * edges too, and need neither seam analysis nor exposure compensation. */
+    bool stitched;
     int lens_count;
     fwr_lens *lenses;
     int mask_count;

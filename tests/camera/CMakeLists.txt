@@ -10,3 +10,8 @@ target_link_libraries(test_camera_calibration PRIVATE test_synthetic test_comman
 add_dependencies(test_camera_calibration stitch_camera)
 fwr_test(camera_files)
 target_link_libraries(test_camera_files PRIVATE test_telemetry_parts)
+
+add_library(test_footage STATIC footage.c)
+target_link_libraries(test_footage PUBLIC test_telemetry_parts)
+fwr_test(camera_stitched DEVICES)
+target_link_libraries(test_camera_stitched PRIVATE test_footage)

@@ -166,9 +166,8 @@ static void write_rig(const char *name, const char *lenses) {
     test_write_text(name, test_text("p f2 w64 h32 v360\n%s", lenses));
 }
 
-static void cube_faces_are_refused_however_the_lenses_are_described(void **state) {
+static void cube_faces_are_refused_if_lenses_are_described(void **state) {
     static const char *const commands[] = {
-        STITCH "%s -o a.y4m",
         STITCH "--dual-fisheye 195 %s -o a.y4m",
         STITCH "--rig faces.pto %s -o a.y4m",
         "frameweir calibrate --dual-fisheye 195 %s -o a.pto",
@@ -184,16 +183,6 @@ static void cube_faces_are_refused_however_the_lenses_are_described(void **state
                        "GS010001.360 holds the cube faces");
     assert_refused(1, STITCH "--dual-fisheye 195 renamed.mp4 -o a.y4m",
                    "cube faces of a GoPro Max");
-}
-
-static void real_tracks_of_a_max_are_refused_by_their_size(void **state) {
-    const char *first = realpath(test_shared("samples/cameras/max-track-1.jpg"), (char[4096]){0});
-
-    (void)state;
-    must("ffmpeg -v error -i '%s' -i \"$(dirname '%s')/max-track-2.jpg\" -map 0 -map 1 -c copy "
-         "tracks.mov",
-         first, first);
-    assert_refused(1, STITCH "--dual-fisheye 195 tracks.mov -o a.y4m", "cube faces of a GoPro MAX");
 }
 
 static void flat_video_of_a_max_suits_only_a_rig_of_flat_lenses(void **state) {
@@ -230,8 +219,7 @@ int main(void) {
         cmocka_unit_test(fusion_pair_is_found_in_the_folder_of_the_other_card),
         cmocka_unit_test(dji_looks_forward_through_its_second_track),
         cmocka_unit_test(other_wide_frame_is_a_thetas_only_if_its_tags_say_so_and_it_is_dark),
-        cmocka_unit_test(cube_faces_are_refused_however_the_lenses_are_described),
-        cmocka_unit_test(real_tracks_of_a_max_are_refused_by_their_size),
+        cmocka_unit_test(cube_faces_are_refused_if_lenses_are_described),
         cmocka_unit_test(flat_video_of_a_max_suits_only_a_rig_of_flat_lenses),
         cmocka_unit_test(finished_sphere_suits_only_a_rig_with_such_a_lens),
     };

@@ -97,6 +97,9 @@ fwr_status fwr_camera_calibrate(const fwr_camera *camera, const fwr_camera_calib
         return fwr_fail(FWR_ERR_USAGE,
                         "a camera with a .source_name has no inputs to calibrate on; "
                         "give its frames to fwr_rig_calibrate()");
+    if (camera->stitched)
+        return fwr_fail(FWR_ERR_INPUT, "%s is stitched already, so it has no lenses to calibrate",
+                        fwr_camera_lens_name(camera, 0).text);
 
     fwr_samples *samples = fwr_samples_create();
     if (!samples)

@@ -19,16 +19,26 @@ typedef struct fwr_camera_input {
     bool offset_set; /* through this input, which need not be the canonical one */
 } fwr_camera_input;
 
+/* How the inputs show a sphere that is stitched already. */
+typedef enum fwr_stitched_layout {
+    FWR_NOT_STITCHED,
+    FWR_STITCHED_EAC, /* two tracks, as in a GoPro .360 */
+    FWR_STITCHED_EQUIRECT,
+    FWR_STITCHED_CUBEMAP,
+} fwr_stitched_layout;
+
 struct fwr_camera {
     fwr_log log;
-    double fov;                  /* degrees, of a dual fisheye; 0 if the rig is from a file */
-    fwr_rig *rig;                /* see fwr_camera_info */
+    double fov;   /* degrees, of a dual fisheye; 0 for a rig file or a stitched picture */
+    fwr_rig *rig; /* see fwr_camera_info */
     struct fwr_aligner *aligner; /* from fwr_camera_start_align() until its result is taken */
 
-    fwr_camera_model model; /* of the first input */
-    bool recognized;        /* `fov` is the model's, since the caller described no lenses */
-    bool found_pair;        /* the caller named one of the two inputs */
-    bool found_later_files; /* the inputs' `then` are not the caller's */
+    fwr_camera_model model;       /* of the first input */
+    bool recognized;              /* `fov` is the model's, since the caller described no lenses */
+    bool unknown;                 /* nor is there a model, so the pictures must tell */
+    fwr_stitched_layout stitched; /* its parts are the lenses */
+    bool found_pair;              /* the caller named one of the two inputs */
+    bool found_later_files;       /* the inputs' `then` are not the caller's */
 
     /* What all decoders share. Its strings are the next two. */
     fwr_decoder_params decoder;

@@ -6,7 +6,7 @@
 #include "api/rig.h"
 #include "base/error.h"
 #include "base/os/path.h"
-#include "rig/rig.h"
+#include "rig/stitched.h"
 
 #include <stdio.h>
 #include <string.h>
@@ -153,6 +153,19 @@ fwr_status fwr_camera_assign_source(fwr_camera *camera, const char *name) {
     return FWR_OK;
 }
 
+/* The first part of the same picture. */
+static int first_part(const fwr_camera *camera, int lens) {
+    return camera->stitched == FWR_STITCHED_EAC ? lens - lens % FWR_EAC_LENSES_PER_TRACK : 0;
+}
+
+void fwr_camera_assign_parts(fwr_camera *camera, fwr_stitched_layout layout, int count) {
+    camera->stitched = layout;
+    camera->fov = 0;
+    camera->lens_count = count;
+    for (int lens = 0; lens < count; lens++)
+        assign(camera, lens, first_part(camera, lens) ? camera->input_count - 1 : 0);
+}
+
 int fwr_camera_first_lens_in_file(const fwr_camera *camera, int lens) {
     int first = 0;
 
@@ -168,6 +181,10 @@ fwr_lens_track fwr_camera_lens_track(const fwr_camera *camera, int lens,
     const int first = fwr_camera_first_lens_in_file(camera, lens);
     fwr_file_info *video = fwr_file_info(.width = 0);
     int in_file = 0, earlier = 0;
+
+    if (camera->stitched)
+        return (fwr_lens_track){.track = first_part(camera, lens) > first,
+                                .owner = first_part(camera, lens)};
 
     for (int other = 0; other < camera->lens_count; other++) {
         const bool same_file = camera->lens_inputs[other] == camera->lens_inputs[lens];

@@ -9,6 +9,9 @@
 fwr_status fwr_camera_assign_lenses(fwr_camera *camera, const char *const *urls);
 fwr_status fwr_camera_assign_source(fwr_camera *camera, const char *name);
 
+/* Replaces the two lenses of a dual fisheye with the parts of a stitched picture. */
+void fwr_camera_assign_parts(fwr_camera *camera, fwr_stitched_layout layout, int count);
+
 /* Whether its lenses could be in two files; call it before they are assigned. */
 bool fwr_camera_takes_two_files(const fwr_camera *camera);
 

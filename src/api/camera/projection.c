@@ -14,8 +14,8 @@ fwr_status fwr_check_recorded_projection(const fwr_camera_model *model, const ch
                                          const fwr_rig *rig, int lens) {
     if (model->projection == FWR_RECORDED_EAC)
         return fwr_fail(FWR_ERR_UNSUPPORTED,
-                        "%s holds the cube faces of a %s, not fisheye circles, and frameweir "
-                        "cannot stitch those; export a sphere with GoPro Player",
+                        "%s holds the cube faces of a %s, not fisheye circles; stitch it by "
+                        "itself, with neither a rig nor a field of view",
                         name, model->name.text);
 
     /* A rig may well be made of several flat videos. */
@@ -29,11 +29,14 @@ fwr_status fwr_check_recorded_projection(const fwr_camera_model *model, const ch
 
 fwr_status fwr_camera_check_video(const fwr_camera *camera, const fwr_rig *rig, int lens,
                                   const fwr_video *video) {
+    if (camera->stitched)
+        return FWR_OK;
     if (video->cubemap ||
         (fwr_is_sphere(video) && lens_type(rig, lens) != FWR_LENS_EQUIRECTANGULAR))
         return fwr_fail(FWR_ERR_INPUT,
-                        "%s is tagged as a finished %s, not fisheye circles; give the camera's own "
-                        "file, or remove the spherical metadata if that is wrong",
+                        "%s is tagged as a finished %s, not fisheye circles; stitch it by "
+                        "itself, with neither a rig nor a field of view, or remove the spherical "
+                        "metadata if that is wrong",
                         fwr_camera_lens_name(camera, lens).text,
                         video->cubemap ? "cubemap" : "equirectangular sphere");
     if (!camera->has_source || !video->source_info || video->stitched)

@@ -10,6 +10,7 @@
 #include "base/os/path.h"
 #include "camera/file_name.h"
 #include "media/telemetry/read.h"
+#include "rig/stitched.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -52,29 +53,28 @@ static fwr_status assign_recording(fwr_camera *camera, const char *url) {
     return status;
 }
 
-static fwr_status refuse_unknown(const fwr_camera *camera, int input) {
-    const char *url = camera->inputs[input].url;
-    const bool is_file =
-        !fwr_camera_is_stream(camera, url) && !fwr_is_address(url) && !strchr(url, '%');
-    const fwr_os_error error = is_file ? fwr_path_access(url, FWR_MAY_READ) : FWR_OS_OK;
+static fwr_status adopt_unknown(fwr_camera *camera) {
+    for (int i = 0; i < camera->input_count; i++) {
+        const char *url = camera->inputs[i].url;
+        const bool is_file =
+            !fwr_camera_is_stream(camera, url) && !fwr_is_address(url) && !strchr(url, '%');
+        const fwr_os_error error = is_file ? fwr_path_access(url, FWR_MAY_READ) : FWR_OS_OK;
 
-    if (error)
-        return fwr_fail(FWR_ERR_INPUT, "cannot open %s: %s; check its name and permissions", url,
-                        fwr_os_error_text(error));
-    return fwr_fail(FWR_ERR_USAGE,
-                    "input %d is not recognised as a 360° camera's; set either .rig_file, or the "
-                    ".fov of a dual fisheye",
-                    input + 1);
+        if (error)
+            return fwr_fail(FWR_ERR_INPUT, "cannot open %s: %s; check its name and permissions",
+                            url, fwr_os_error_text(error));
+    }
+    camera->unknown = true;
+    camera->fov = FWR_USUAL_FISHEYE_FOV;
+    return FWR_OK;
 }
 
 /* With nothing said about the lenses, two files are taken for a pair only if they look like one. */
 static fwr_status adopt_model(fwr_camera *camera, const fwr_camera_model *models) {
     const char *first = camera->inputs[0].url, *second = camera->inputs[1].url;
 
-    for (int i = 0; i < camera->input_count; i++) {
-        if (models[i].fov == 0)
-            return refuse_unknown(camera, i);
-    }
+    if (models[0].fov == 0 || (second && models[1].fov == 0))
+        return adopt_unknown(camera);
     if (second && !(models[0].one_lens && models[1].one_lens && fwr_may_be_pair(first, second)))
         return fwr_fail(FWR_ERR_INPUT,
                         "%s and %s are not the two lenses of one recording; stitch each by itself",
@@ -103,6 +103,11 @@ fwr_status fwr_camera_recognize(fwr_camera *camera, const char *const *urls) {
 
     for (int i = 0; i < camera->input_count; i++) {
         FWR_TRY(identify(camera, camera->inputs[i].url, &model));
+        if (!described && count == 1 && model.projection == FWR_RECORDED_EAC) {
+            camera->model = model;
+            fwr_camera_assign_parts(camera, FWR_STITCHED_EAC, 2 * FWR_EAC_LENSES_PER_TRACK);
+            return FWR_OK;
+        }
         for (int lens = 0; lens < camera->lens_count; lens++) {
             if (camera->lens_inputs[lens] == i)
                 FWR_TRY(fwr_check_recorded_projection(&model, camera->inputs[i].url, camera->rig,

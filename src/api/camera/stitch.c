@@ -6,6 +6,7 @@
 #include "api/camera/outputs.h"
 #include "api/camera/projection.h"
 #include "api/camera/samples.h"
+#include "api/camera/stitched.h"
 #include "api/camera/theta.h"
 #include "api/decoder.h"
 #include "api/graph.h"
@@ -93,7 +94,7 @@ static fwr_status add_lenses(fwr_pipeline *pipeline, const fwr_camera *camera, f
     for (int lens = 1; lens < camera->lens_count; lens++)
         FWR_TRY(add_decoder(pipeline, camera, lens, lenses));
     FWR_TRY(complete_decoders(lenses, camera->lens_count));
-    for (int lens = 0; lens < camera->lens_count; lens++)
+    for (int lens = 0; lens < camera->lens_count && !camera->stitched; lens++)
         log_tracks(fwr_graph_log(pipeline), camera, lenses, lens);
     log_later_files(fwr_graph_log(pipeline), camera);
     return FWR_OK;
@@ -144,6 +145,31 @@ static fwr_status make_dual_fisheye(fwr_pipeline *pipeline, fwr_camera *camera,
     return FWR_OK;
 }
 
+/* Spherical metadata outweighs the camera's name, which an export may have kept. */
+static fwr_stitched_layout known_layout(const fwr_camera *camera, fwr_port *const *lenses) {
+    if (camera->stitched || !(camera->recognized || camera->unknown) || lenses[0] != lenses[1])
+        return camera->stitched;
+    return fwr_tagged_layout(fwr_port_video(lenses[0]));
+}
+
+/* Checks the pictures against the `given` rig. If that is NULL, the camera has one afterwards. */
+static fwr_status choose_rig(fwr_pipeline *pipeline, fwr_camera *camera, fwr_port **lenses,
+                             const fwr_rig *given, fwr_align align) {
+    const fwr_stitched_layout layout = known_layout(camera, lenses);
+
+    if (layout && !given) {
+        fwr_camera_cancel_align(camera);
+        return fwr_camera_make_stitched(camera, layout, lenses, fwr_graph_log(pipeline));
+    }
+    if (camera->unknown && !given)
+        return fwr_fail(FWR_ERR_USAGE,
+                        "the camera is not recognised; give a rig or a field of view");
+    for (int lens = 0; lens < camera->lens_count; lens++)
+        FWR_TRY(fwr_camera_check_video(camera, given ? given : camera->rig, lens,
+                                       fwr_port_video(lenses[lens])));
+    return !given && camera->fov > 0 ? make_dual_fisheye(pipeline, camera, lenses, align) : FWR_OK;
+}
+
 static fwr_status add_camera(fwr_pipeline *pipeline, fwr_camera *camera,
                              const fwr_camera_stitch_params *given, fwr_port **port) {
     fwr_port *lenses[FWR_MAX_INPUTS] = {0};
@@ -161,11 +187,7 @@ static fwr_status add_camera(fwr_pipeline *pipeline, fwr_camera *camera,
     if (!stitch.rig && params.align == FWR_ALIGN_AUTO)
         fwr_camera_start_align(camera);
     FWR_TRY(add_lenses(pipeline, camera, params.source, lenses));
-    for (int lens = 0; lens < camera->lens_count; lens++)
-        FWR_TRY(fwr_camera_check_video(camera, stitch.rig ? stitch.rig : camera->rig, lens,
-                                       fwr_port_video(lenses[lens])));
-    if (!stitch.rig && camera->fov > 0)
-        FWR_TRY(make_dual_fisheye(pipeline, camera, lenses, params.align));
+    FWR_TRY(choose_rig(pipeline, camera, lenses, stitch.rig, params.align));
 
     stitch.struct_size = sizeof stitch;
     stitch.rig = stitch.rig ? stitch.rig : camera->rig;

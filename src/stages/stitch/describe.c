@@ -134,7 +134,7 @@ static fwr_lens_plan lens_plan_of(const fwr_lens_model *model) {
         .first = {left, top},
         .size = size,
         .axis = {model->middle.x + model->shift.x, model->middle.y + model->shift.y},
-        .rim_scale = model->type == FWR_LENS_EQUIRECTANGULAR ? 0 : 1 / (edge * edge)};
+        .rim_scale = fwr_lens_is_cylindrical(model->type) ? 0 : 1 / (edge * edge)};
 }
 
 static fwr_status describe_lenses(const fwr_stitch_desc *desc, fwr_stitch_plan *plan) {

@@ -137,8 +137,8 @@ FWR_INLINE fwr_pixel fwr_read_hit(const fwr_stitch_args *a, int lens, const fwr_
 typedef struct fwr_blend_state {
     fwr_hit best;
     int best_lens;
-    int near;      /* lenses that see it, or nearly */
-    uint64_t seen; /* a bit for each that does; later, for each that is to be read */
+    uint64_t near; /* a bit for each lens that sees it, or nearly */
+    uint64_t seen; /* for each that does; later, for each that is to be read */
     float runner_up;
 
     fwr_pixel_sum weighted, any;
@@ -163,7 +163,7 @@ FWR_INLINE void fwr_blend_start(fwr_blend_state *s) {
 
 FWR_INLINE void fwr_blend_consider(const fwr_stitch_plan *plan, int lens, fwr_hit hit,
                                    fwr_blend_state *s) {
-    s->near += hit.margin > -fwr_lens_rim(&plan->rig.lenses[lens]);
+    s->near |= (uint64_t)(hit.margin > -fwr_lens_rim(&plan->rig.lenses[lens])) << lens;
     s->seen |= (uint64_t)(hit.score > 0) << lens;
     s->runner_up = fwr_maxf(s->runner_up, fwr_minf(hit.score, s->best.score));
     if (hit.score > s->best.score) {
@@ -173,10 +173,10 @@ FWR_INLINE void fwr_blend_consider(const fwr_stitch_plan *plan, int lens, fwr_hi
 }
 
 /* Lenses that only just meet, such as the faces of a cube, would leave a crack between the areas
- * that are safe to read. The nearer one is stretched over it. */
+ * that are safe to read. It is interpolated from their edges, by inverse distance. */
 FWR_INLINE void fwr_blend_choose(const fwr_stitch_plan *plan, fwr_blend_state *s) {
     if (s->best.score <= 0)
-        s->seen = (uint64_t)(s->near > 1) << s->best_lens;
+        s->seen = s->near & (s->near - 1) ? s->near : 0;
     else if (plan->source.planes <= FWR_ALPHA_PLANE &&
              s->runner_up <= fwr_least_score(s->best.score, plan->fade))
         s->seen = 1ULL << s->best_lens;
@@ -184,8 +184,10 @@ FWR_INLINE void fwr_blend_choose(const fwr_stitch_plan *plan, fwr_blend_state *s
 
 FWR_INLINE void fwr_blend_add(const fwr_stitch_args *a, int lens, const fwr_target *t, fwr_hit hit,
                               fwr_blend_state *s) {
-    const float weight =
-        lens == s->best_lens ? 1 : fwr_lens_weight(hit.score, s->best.score, a->plan.fade);
+    const float weight = lens == s->best_lens ? 1
+                         : s->best.score > 0
+                             ? fwr_lens_weight(hit.score, s->best.score, a->plan.fade)
+                             : s->best.score / fwr_minf(hit.score, -1e-20F);
 
     if (weight > 0 || a->plan.source.planes > FWR_ALPHA_PLANE) {
         const fwr_pixel pixel = fwr_read_hit(a, lens, t, &hit);
