@@ -2,6 +2,10 @@
 #include "camera.h"
 
 const option camera_options[] = {
+    {"camera", "NAME",
+     "what the inputs are, if that is not recognised:\ninsta360, gopro-max, gopro-fusion, "
+     "dji-osmo-360,\nricoh-theta, gear-360, dual-fisheye, equirect\nor cubemap",
+     read_text, .offset = offsetof(camera, name)},
     {"rig", "RIG.pto", "a rig from Hugin, for inputs of its aspect ratio", read_text,
      .offset = offsetof(camera, rig_file)},
     {"dual-fisheye", "FOV",
@@ -42,14 +46,16 @@ static exit_status note_inputs(const camera *c, invocation *inv) {
 
 exit_status camera_open(camera *c, invocation *inv) {
     const fwr_decoder_params decoder = input_decoder_params(inv);
+    const int inputs = inv->input_settings.inputs.names.count;
     const fwr_status status = fwr_camera_open(
         fwr_camera_params(.inputs = inv->input_settings.inputs.names.items, .rig_file = c->rig_file,
-                          .fov = c->fov, .decoder = &decoder, .log = inv->log),
+                          .fov = c->fov, .name = c->name, .decoder = &decoder, .log = inv->log),
         &c->handle);
 
-    if (status == FWR_ERR_USAGE && !c->rig_file && c->fov == 0)
-        return report_usage("the camera is not recognised; give --rig RIG.pto, or for two fisheyes "
-                            "--dual-fisheye FOV, such as --dual-fisheye 193");
+    if (status == FWR_ERR_USAGE && !c->rig_file && c->fov == 0 && (inputs == 0 || inputs > 2))
+        return report_usage("a camera is recognised by one or two inputs, not %d; name them, or "
+                            "give --rig RIG.pto",
+                            inputs);
     TRY(check_call(status));
     if (c->rig_file)
         TRY(invocation_will_read(inv, c->rig_file));

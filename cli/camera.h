@@ -9,15 +9,16 @@
 typedef struct camera {
     const char *rig_file; /* or else `fov` may be set */
     double fov;
+    const char *name;
     timing timing;
 
     fwr_camera *handle;
 } camera;
 
-/* --rig and --dual-fisheye. */
+/* --camera, --rig and --dual-fisheye. */
 extern const option camera_options[];
 
-/* Fails if both were given. */
+/* Fails if the last two were both given. */
 exit_status camera_check_options(const camera *c);
 
 /* Opens it on the job's inputs, notes the files that it will read, and sets or finds the offsets.

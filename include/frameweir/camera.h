@@ -27,7 +27,8 @@ typedef struct fwr_camera_params {
      * becomes a second input, and an Insta360's later files continue both. */
     const char *const *inputs;
     /* Set at most one of these two: a .pto file, or the degrees across each lens of a dual fisheye.
-     * Default: a dual fisheye of the camera that the inputs are recognised to be from. */
+     * Default: the camera that the inputs' metadata names, or else what their pictures show: two
+     * fisheyes, or a finished sphere. */
     const char *rig_file;
     double fov;
     /* How to read every input: the range, `live` and its options, `in_parts` and so on. The range
@@ -39,14 +40,18 @@ typedef struct fwr_camera_params {
     const char *source_name;
     /* For loading the rig and for fwr_camera_calibrate(); it must outlive the camera. */
     fwr_log log;
+    /* What the inputs are, whatever their metadata and pictures suggest: "insta360",
+     * "gopro-fusion", "dji-osmo-360", "ricoh-theta", "gear-360" or "dual-fisheye"; or, with neither
+     * `rig_file` nor `fov`, "gopro-max", "equirect" or "cubemap". Default: they are recognised. */
+    const char *name;
 } fwr_camera_params;
 
 #define fwr_camera_params(...) FWR_PARAMS(fwr_camera_params, __VA_ARGS__)
 
 /* Loads the rig and assigns each lens to an input. The caller owns the camera. It consumes nothing
- * from a pipe or a stream. FWR_ERR_USAGE if the number of inputs does not fit the lenses, or if
- * the camera is neither described nor recognised. It refuses cube faces and a 360° camera's flat
- * video, and fwr_add_camera() a finished sphere.
+ * from a pipe or a stream. FWR_ERR_USAGE if the number of inputs does not fit the lenses. It
+ * refuses a 360° camera's flat video, and cube faces that are said to be lenses. What only the
+ * pictures can tell is left to fwr_add_camera().
  * Any thread; blocks on the files, and may decode one frame to count a file's tracks. */
 FWR_API fwr_status fwr_camera_open(const fwr_camera_params *params, fwr_camera **camera);
 
@@ -73,9 +78,9 @@ FWR_API fwr_status fwr_camera_sync_audio(fwr_camera *camera);
 typedef enum fwr_align {
     /* Calibrates a dual fisheye on the first frames of the recording, or on later ones if those are
      * dark or blank. The range does not matter, so all ranges get the same rig. If that fails, the
-     * ideal geometry stays, with a notice. */
+     * first geometry stays, with a notice. */
     FWR_ALIGN_AUTO = 0,
-    FWR_ALIGN_OFF = 1,
+    FWR_ALIGN_OFF = 1, /* except for a camera that is known only by its pictures */
 } fwr_align;
 
 /* Optional. Starts the work of FWR_ALIGN_AUTO on a thread, for the next fwr_add_camera(), which
@@ -102,6 +107,8 @@ typedef struct fwr_camera_stitch_params {
 
 /* Adds a decoder for each track that has a lens, synchronised with the first, and a stitcher.
  * Timestamps and metadata are those of the first lens, and audio is that of the first that has any.
+ * It fails with FWR_ERR_INPUT, and the reason, if a camera that is neither described nor named by
+ * its metadata shows no sphere. The parts of a picture that is stitched already become its lenses.
  * The pipeline owns the port. The building thread; blocks as fwr_add_decoder() does, and while it
  * aligns the lenses. fwr_pipeline_abort() on another thread ends its waits for frames. */
 FWR_API fwr_port *fwr_add_camera(fwr_pipeline *pipeline, fwr_camera *camera,
@@ -129,8 +136,8 @@ typedef struct fwr_camera_info {
     size_t struct_size;
     int inputs, lenses;
     const char *const *lens_urls; /* the input of each lens, for `files` of fwr_rig_save() */
-    /* For fwr_add_part() and fwr_rig_save(): that of `rig_file`. For a dual fisheye it is NULL
-     * until fwr_add_camera() has made and aligned one, which lasts until the next such call. */
+    /* For fwr_add_part() and fwr_rig_save(): that of `rig_file`. Without one it is NULL
+     * until fwr_add_camera() has made one, which lasts until the next such call. */
     const fwr_rig *rig;
 } fwr_camera_info;
 

@@ -8,7 +8,7 @@
 
 /* What happens where several lenses see the same point. */
 typedef enum fwr_blend {
-    FWR_BLEND_AUTO = 0,    /* the best looking, which is FWR_BLEND_FLOW */
+    FWR_BLEND_AUTO = 0,    /* FWR_BLEND_FLOW; FWR_BLEND_FEATHER for what is stitched already */
     FWR_BLEND_NONE = 1,    /* each pixel from the lens whose edge is farthest */
     FWR_BLEND_FEATHER = 2, /* the lenses fade into each other around that seam */
     /* The seam is routed around parallax, such as that of near objects. High frequencies switch
@@ -21,7 +21,7 @@ typedef enum fwr_blend {
 
 /* The rig's exposure, white balance and vignetting are applied with any of these. */
 typedef enum fwr_exposure {
-    FWR_EXPOSURE_DEFAULT = 0, /* FWR_EXPOSURE_AUTO */
+    FWR_EXPOSURE_DEFAULT = 0, /* FWR_EXPOSURE_AUTO, but off for what is stitched already */
     FWR_EXPOSURE_OFF = 1,
     /* Measures the overlaps, and matches each lens's gain, colour and vignetting to those of the
      * brightest. It adapts to a change within a second, by the timestamps. */

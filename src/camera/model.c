@@ -104,22 +104,72 @@ void fwr_recognize_camera(fwr_telemetry *t, const char *path, fwr_video_tracks t
         t->projection = FWR_RECORDED_FISHEYE;
 }
 
-/* A start for alignment, which needs it within about 10 degrees. */
-static double nominal_fov(const fwr_telemetry *t) {
-    return make_is(t, "Insta360") || model_has(t, "THETA") ? 200
-           : make_is(t, "GoPro")                           ? 190
-                                                           : FWR_USUAL_FISHEYE_FOV;
+/* A field of view is a start for alignment, which needs it within about 10 degrees. */
+static const struct {
+    const char *key, *name;
+    double fov;
+} kinds[] = {
+    [FWR_CAMERA_INSTA360] = {"insta360", "Insta360", 200},
+    [FWR_CAMERA_MAX] = {"gopro-max", "GoPro MAX", 0},
+    [FWR_CAMERA_FUSION] = {"gopro-fusion", "GoPro Fusion", 190},
+    [FWR_CAMERA_OSMO_360] = {"dji-osmo-360", "DJI Osmo 360", 195},
+    [FWR_CAMERA_THETA] = {"ricoh-theta", "Ricoh Theta", 200},
+    [FWR_CAMERA_GEAR_360] = {"gear-360", "Samsung Gear 360", 195},
+    [FWR_CAMERA_DUAL_FISHEYE] = {"dual-fisheye", "", FWR_USUAL_FISHEYE_FOV},
+    [FWR_CAMERA_EQUIRECT] = {"equirect", "", 0},
+    [FWR_CAMERA_CUBEMAP] = {"cubemap", "", 0},
+};
+
+fwr_status fwr_camera_kind_named(const char *name, fwr_camera_kind *kind) {
+    char keys[256] = "";
+
+    for (int i = FWR_CAMERA_UNKNOWN + 1; i < FWR_COUNT(kinds); i++) {
+        const size_t length = strlen(keys);
+
+        *kind = (fwr_camera_kind)i;
+        if (strcmp(name, kinds[i].key) == 0)
+            return FWR_OK;
+        snprintf(keys + length, sizeof keys - length, "%s%s",
+                 length == 0                ? ""
+                 : i + 1 < FWR_COUNT(kinds) ? ", "
+                                            : " or ",
+                 kinds[i].key);
+    }
+    return fwr_fail(FWR_ERR_USAGE, "there is no camera '%.40s'; name %s", name, keys);
+}
+
+static fwr_camera_kind kind_of(const fwr_telemetry *t) {
+    if (t->projection != FWR_RECORDED_FISHEYE)
+        return t->projection == FWR_RECORDED_EAC ? FWR_CAMERA_MAX : FWR_CAMERA_UNKNOWN;
+    return make_is(t, "Insta360")  ? FWR_CAMERA_INSTA360
+           : make_is(t, "DJI")     ? FWR_CAMERA_OSMO_360
+           : model_has(t, "THETA") ? FWR_CAMERA_THETA
+           : make_is(t, "GoPro")   ? FWR_CAMERA_FUSION
+                                   : FWR_CAMERA_GEAR_360;
 }
 
 fwr_camera_model fwr_camera_model_of(const fwr_telemetry *t, fwr_video_tracks tracks) {
-    fwr_camera_model model = {.name = t->camera, .projection = t->projection};
+    fwr_camera_model model = {.kind = kind_of(t), .name = t->camera, .projection = t->projection};
 
     memcpy(model.damage, t->damage, sizeof model.damage);
     if (t->projection != FWR_RECORDED_FISHEYE)
         return model;
 
     model.one_lens = tracks.count ? has_room_for_one_circle(tracks) : make_is(t, "GoPro");
-    model.fov = nominal_fov(t);
-    model.second_forward = make_is(t, "DJI");
+    model.fov = kinds[model.kind].fov;
     return model;
+}
+
+void fwr_camera_model_override(fwr_camera_model *model, fwr_camera_kind kind) {
+    const double fov = kinds[kind].fov;
+
+    if (model->kind == kind)
+        return;
+    *model = (fwr_camera_model){.kind = kind,
+                                .projection = fov > 0                  ? FWR_RECORDED_FISHEYE
+                                              : kind == FWR_CAMERA_MAX ? FWR_RECORDED_EAC
+                                                                       : FWR_RECORDED_UNKNOWN,
+                                .fov = fov,
+                                .one_lens = fov > 0 && model->one_lens};
+    fwr_label_set(&model->name, kinds[kind].name, SIZE_MAX);
 }

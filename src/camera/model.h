@@ -16,17 +16,37 @@ typedef struct fwr_video_tracks {
  * its tracks stand in for metadata that is missing. */
 void fwr_recognize_camera(fwr_telemetry *t, const char *path, fwr_video_tracks tracks);
 
+typedef enum fwr_camera_kind {
+    FWR_CAMERA_UNKNOWN,
+    FWR_CAMERA_INSTA360,
+    FWR_CAMERA_MAX,
+    FWR_CAMERA_FUSION,
+    FWR_CAMERA_OSMO_360,
+    FWR_CAMERA_THETA,
+    FWR_CAMERA_GEAR_360,
+    /* No file's metadata gives these; only a caller names them. */
+    FWR_CAMERA_DUAL_FISHEYE,
+    FWR_CAMERA_EQUIRECT,
+    FWR_CAMERA_CUBEMAP,
+} fwr_camera_kind;
+
+/* By a name such as "gopro-max". FWR_ERR_USAGE lists the names. */
+fwr_status fwr_camera_kind_named(const char *name, fwr_camera_kind *kind);
+
 /* What stitching needs to know of a file's camera. All zero if it is unknown. */
 typedef struct fwr_camera_model {
+    fwr_camera_kind kind; /* unknown too if the file is not in 360° mode */
     fwr_label name;
     fwr_recorded_projection projection;
-    double fov;          /* about the degrees across a lens's square; 0 unless it has fisheyes */
-    bool one_lens;       /* the other is in another file */
-    bool second_forward; /* the second lens is the one that looks forward */
+    double fov;    /* about the degrees across a lens's square; 0 unless it has fisheyes */
+    bool one_lens; /* the other is in another file */
     char damage[FWR_DAMAGE_SIZE];
 } fwr_camera_model;
 
 /* After fwr_recognize_camera(). */
 fwr_camera_model fwr_camera_model_of(const fwr_telemetry *t, fwr_video_tracks tracks);
+
+/* Makes it a model of that kind, unless it is one. */
+void fwr_camera_model_override(fwr_camera_model *model, fwr_camera_kind kind);
 
 #endif

@@ -23,7 +23,7 @@ static double corner(uint32_t x, uint32_t y, uint32_t z) {
     return (double)((hash ^ hash >> 13) >> 16 & 255) / 127.5 - 1;
 }
 
-static double noise(const double ray[3], double frequency, int seed) {
+double synthetic_noise(const double ray[3], double frequency, int seed) {
     uint32_t cell[3];
     double t[3], sum = 0;
 
@@ -49,7 +49,8 @@ static double scene_luma(const fwr_lens_inverse *inverse, int lens, fwr_xy p,
         return 120;
     if (lens == 1 && ray[1] > 0.7)
         ray[2] += FWR_RADIANS(options->parallax);
-    return 120 + 45 * noise(ray, 17, options->seed) + 35 * noise(ray, 47, options->seed);
+    return 120 + 45 * synthetic_noise(ray, 17, options->seed) +
+           35 * synthetic_noise(ray, 47, options->seed);
 }
 
 static void render_lens(const fwr_rig *rig, int index, const synthetic_options *options,

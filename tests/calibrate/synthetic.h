@@ -15,6 +15,9 @@ typedef struct synthetic_options {
     bool blank;      /* nothing but the sensor's noise */
 } synthetic_options;
 
+/* From -1 to 1, with about `frequency` features in a radian. */
+double synthetic_noise(const double ray[3], double frequency, int seed);
+
 /* The caller destroys it. `lenses` are its image lines. */
 fwr_rig *synthetic_rig(const char *lenses);
 

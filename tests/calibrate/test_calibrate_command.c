@@ -119,7 +119,6 @@ static void existing_files_and_inputs_are_kept(void **state) {
                    "is an input");
     assert_refused(1, CALIBRATE "dual.y4m -o nowhere/rig.pto", "does not exist");
     assert_refused(2, CALIBRATE "dual.y4m", "-o rig.pto");
-    assert_refused(2, "frameweir calibrate dual.y4m -o rig.pto", "--dual-fisheye");
     assert_refused(1, CALIBRATE "dual.y4m --start 9 -o rig.pto", "start");
 
     must(CALIBRATE "dual.y4m --duration 0.01 -o kept.pto --overwrite");

@@ -1,7 +1,7 @@
 /* Writes and reads the luma of Y4M frames, a ray for each pixel. */
 #include "camera/footage.h"
 
-#include "support/test.h"
+#include "calibrate/synthetic.h"
 
 #include <math.h>
 #include <stdio.h>
@@ -46,6 +46,10 @@ bool equirect_optics(const void *user, double x, double y, double ray[3]) {
     ray[1] = sin(down);
     ray[2] = cos(down) * cos(longitude);
     return true;
+}
+
+double textured(const double ray[3]) {
+    return 126 + 55 * synthetic_noise(ray, 8, 0) + 35 * synthetic_noise(ray, 21, 0);
 }
 
 luma_error footage_error(const char *name, scene *truth, double yaw, double pitch, double roll) {

@@ -27,6 +27,9 @@ void turn_ray(double ray[3], int axis, double degrees);
 /* The whole sphere. `user` is its width and its height, as two ints. */
 optics equirect_optics;
 
+/* Texture in every direction, for circles of about 300 pixels. */
+scene textured;
+
 typedef struct luma_error {
     double rms, worst;
 } luma_error;

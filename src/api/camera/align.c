@@ -1,12 +1,12 @@
-/* Calibrates on the first frames that show enough texture. No failure here stops the stitch.
+/* Calibrates on the first frames that show enough texture. A failure stops the stitch only if the
+ * camera is unknown, or its pictures are a stereo pair.
  *
  * Files are opened a second time for it and need no device, so they are aligned on a thread while
  * the device and the decoders open. A stream can be read only once, and waits for its decoders. */
 #include "api/camera/align.h"
 
-#include "api/camera/dual_fisheye.h"
+#include "api/camera/fit.h"
 #include "api/camera/inputs.h"
-#include "api/camera/samples.h"
 #include "api/graph.h"
 #include "base/arith.h"
 #include "base/bytes.h"
@@ -26,6 +26,7 @@ enum {
     /* Each attempt is three times as far in as the one before: the last at frame 13122. */
     GROWTH = 3,
     MAX_ATTEMPTS = 9,
+    THOROUGH_UNTIL = 3, /* attempts that saw two circles and failed */
 };
 
 typedef struct fwr_aligner {
@@ -39,12 +40,13 @@ typedef struct fwr_aligner {
     int64_t frames; /* of the whole recording; 0 if unknown */
     double period;  /* seconds */
     bool sampled;   /* the last attempt got its frames */
-    fwr_rig *ideal;
+    bool fitted;    /* any did */
+    int searches;   /* attempts that saw two circles */
 
-    fwr_rig *rig; /* NULL if every attempt failed */
-    fwr_calibration result;
-    fwr_first_error error;
-    fwr_bytes debug_lines; /* for the pipeline's log; each ends with a NUL */
+    fwr_fit fit;              /* of the last attempt */
+    fwr_first_error error;    /* of the first attempt that saw as much as `content` */
+    fwr_lens_content content; /* the most that any saw */
+    fwr_bytes lines; /* for the pipeline's log; each is a byte for its level, text and a NUL */
 } aligner;
 
 static bool is_interrupted(void *user) {
@@ -55,7 +57,7 @@ static bool is_interrupted(void *user) {
 }
 
 static void keep_line(void *lines, fwr_log_level level, const char *line) {
-    (void)level;
+    fwr_bytes_add(lines, &(char){(char)level}, 1);
     fwr_bytes_add(lines, line, strlen(line) + 1);
 }
 
@@ -79,15 +81,19 @@ static fwr_status sample(aligner *a, int64_t frame, fwr_samples *samples) {
     return FWR_OK;
 }
 
-static fwr_status calibrate(aligner *a, const fwr_samples *samples) {
-    if (!a->ideal)
-        FWR_TRY(fwr_camera_dual_fisheye_of_images(a->camera, samples->images, NULL, &a->ideal));
+static fwr_status fit(aligner *a, const fwr_samples *samples) {
+    const fwr_fit_request request = {.thorough = a->searches < THOROUGH_UNTIL,
+                                     .log = {keep_line, &a->lines},
+                                     .interrupt_cb = {is_interrupted, a}};
+    const fwr_status status = fwr_camera_fit(a->camera, samples, &request, &a->fit);
 
-    a->result = *fwr_calibration(.points = 0);
-    return fwr_rig_calibrate(fwr_calibrate_params(.rig = a->ideal, .images = samples->images,
-                                                  .frames = samples->frames,
-                                                  .log = {keep_line, &a->debug_lines}),
-                             &a->rig, &a->result);
+    a->fitted = true;
+    a->searches += a->fit.content == FWR_CONTENT_CIRCLE;
+    if (a->fit.content > a->content || a->fit.stereo) {
+        a->content = a->fit.content;
+        a->error = (fwr_first_error){0};
+    }
+    return status;
 }
 
 static fwr_status attempt(aligner *a, int64_t frame) {
@@ -96,7 +102,7 @@ static fwr_status attempt(aligner *a, int64_t frame) {
 
     a->sampled = status == FWR_OK;
     if (a->sampled)
-        status = calibrate(a, samples);
+        status = fit(a, samples);
     fwr_samples_destroy(samples);
     return status;
 }
@@ -125,9 +131,8 @@ static void *run_attempts(void *user) {
 }
 
 static void release(aligner *a) {
-    fwr_rig_destroy(a->ideal);
-    fwr_rig_destroy(a->rig);
-    fwr_bytes_free(&a->debug_lines);
+    fwr_rig_destroy(a->fit.rig);
+    fwr_bytes_free(&a->lines);
 }
 
 /* The child of a fork() has no such thread, and cannot trust what that was writing. */
@@ -166,23 +171,50 @@ void fwr_camera_cancel_align(fwr_camera *camera) {
     camera->aligner = NULL;
 }
 
-static void apply_result(aligner *a, fwr_camera *camera, const fwr_log *log) {
-    const char *lines = (const char *)a->debug_lines.data;
-
-    for (size_t at = 0; at < a->debug_lines.size; at += strlen(lines + at) + 1)
-        fwr_debug(log, "%s", lines + at);
-    if (!a->rig) {
-        fwr_notice(log, "keeping the ideal geometry: %s", a->error.message);
-        return;
+static void replay_lines(const fwr_bytes *lines, const fwr_log *log) {
+    for (size_t at = 0; !lines->failed && at < lines->size;
+         at += strlen(lines->data + at + 1) + 2) {
+        if (lines->data[at] == FWR_LOG_DEBUG)
+            fwr_debug(log, "%s", lines->data + at + 1);
+        else
+            fwr_notice(log, "%s", lines->data + at + 1);
     }
-    fwr_rig_destroy(camera->rig);
-    camera->rig = a->rig;
-    a->rig = NULL;
-    fwr_notice(log, "aligned the lenses at %d points: the median error was %.2f px, and is %.2f px",
-               a->result.points, a->result.error_before, a->result.error_after);
 }
 
-void fwr_camera_align(fwr_camera *camera, fwr_pipeline *pipeline, fwr_port *const *lenses) {
+static fwr_status refuse(const aligner *a) {
+    const bool two = a->camera->lens_inputs[1] != 0;
+
+    if (a->error.status != FWR_ERR_INPUT || !a->fitted)
+        return fwr_first_error_status(&a->error);
+    return fwr_fail(FWR_ERR_INPUT,
+                    "cannot make a sphere of %s%s%s: %s; for 360° footage, name its camera, or "
+                    "give a rig or the field of view of its fisheyes",
+                    fwr_camera_lens_name(a->camera, 0).text, two ? " and " : "",
+                    two ? fwr_camera_lens_name(a->camera, 1).text : "", a->error.message);
+}
+
+static fwr_status apply_result(aligner *a, fwr_camera *camera, const fwr_log *log) {
+    const fwr_calibration *result = &a->fit.result;
+
+    replay_lines(&a->lines, log);
+    if (a->fit.stitched)
+        return FWR_OK;
+    if (!a->fit.rig && (camera->unknown || a->fit.stereo))
+        return refuse(a);
+    if (!a->fit.rig) {
+        fwr_notice(log, "keeping the ideal geometry: %s", a->error.message);
+        return FWR_OK;
+    }
+    fwr_rig_destroy(camera->rig);
+    camera->rig = a->fit.rig;
+    a->fit.rig = NULL;
+    fwr_notice(log, "aligned the lenses at %d points: the median error was %.2f px, and is %.2f px",
+               result->points, result->error_before, result->error_after);
+    return FWR_OK;
+}
+
+fwr_status fwr_camera_align(fwr_camera *camera, fwr_pipeline *pipeline, fwr_port *const *lenses,
+                            fwr_stitched_layout *stitched) {
     aligner unstarted = {.camera = camera, .lenses = fwr_camera_has_stream(camera) ? lenses : NULL};
     aligner *a = started_aligner(camera) ? camera->aligner : &unstarted;
 
@@ -193,8 +225,10 @@ void fwr_camera_align(fwr_camera *camera, fwr_pipeline *pipeline, fwr_port *cons
     else
         fwr_thread_join(&a->thread);
 
-    apply_result(a, camera, fwr_graph_log(pipeline));
+    const fwr_status status = apply_result(a, camera, fwr_graph_log(pipeline));
+    *stitched = a->fit.stitched;
     release(a);
     if (a != &unstarted)
         free(a);
+    return status;
 }

@@ -1,7 +1,7 @@
 /* Calibrates a camera on frames from all along its inputs. */
 #include "api/camera/dual_fisheye.h"
+#include "api/camera/fit.h"
 #include "api/camera/inputs.h"
-#include "api/camera/samples.h"
 #include "base/arith.h"
 #include "base/error.h"
 #include "base/os/clock.h"
@@ -60,26 +60,44 @@ static fwr_status sample(const fwr_camera *camera, fwr_timeout timeout, fwr_samp
     return status;
 }
 
+static fwr_status refuse_stitched(const fwr_camera *camera) {
+    return fwr_fail(FWR_ERR_INPUT, "%s is stitched already, so it has no lenses to calibrate",
+                    fwr_camera_lens_name(camera, 0).text);
+}
+
+/* For what it says of a camera and its layout, and for its refusals. */
+static fwr_status describe_layout(const fwr_camera *camera, const fwr_samples *samples) {
+    fwr_rig *ideal;
+
+    FWR_TRY(fwr_camera_dual_fisheye_of_images(camera, samples->images, &camera->log, &ideal));
+    fwr_rig_destroy(ideal);
+    return FWR_OK;
+}
+
 static fwr_status calibrate(const fwr_camera *camera, const fwr_samples *samples, fwr_rig **rig,
                             fwr_calibration *result) {
-    const fwr_image *images = samples->images;
-    fwr_rig *ideal = NULL;
+    fwr_fit fit = {.result = *fwr_calibration(.points = 0)};
 
-    if (camera->fov > 0)
-        FWR_TRY(fwr_camera_dual_fisheye_of_images(camera, images, &camera->log, &ideal));
+    if (camera->fov > 0 && !camera->unknown)
+        FWR_TRY(describe_layout(camera, samples));
 
     const fwr_status status =
-        fwr_rig_calibrate(fwr_calibrate_params(.rig = ideal ? ideal : camera->rig, .images = images,
-                                               .frames = samples->frames, .log = camera->log),
-                          rig, result);
-    fwr_rig_destroy(ideal);
+        camera->fov > 0
+            ? fwr_camera_fit(camera, samples,
+                             &(fwr_fit_request){.thorough = true, .log = camera->log}, &fit)
+            : fwr_rig_calibrate(fwr_calibrate_params(.rig = camera->rig, .images = samples->images,
+                                                     .frames = samples->frames, .log = camera->log),
+                                &fit.rig, &fit.result);
 
     /* The images are the input's, so a refusal of them is no fault of the caller. */
     if (status != FWR_OK)
         return fwr_fail(status == FWR_ERR_USAGE ? FWR_ERR_INPUT : status,
                         "cannot calibrate on %s: %s", fwr_camera_lens_name(camera, 0).text,
                         fwr_last_error());
-    return FWR_OK;
+    if (fit.stitched)
+        return refuse_stitched(camera);
+    *rig = fit.rig;
+    return result ? fwr_params_write(result, &fit.result, sizeof fit.result) : FWR_OK;
 }
 
 fwr_status fwr_camera_calibrate(const fwr_camera *camera, const fwr_camera_calibrate_params *given,
@@ -98,8 +116,7 @@ fwr_status fwr_camera_calibrate(const fwr_camera *camera, const fwr_camera_calib
                         "a camera with a .source_name has no inputs to calibrate on; "
                         "give its frames to fwr_rig_calibrate()");
     if (camera->stitched)
-        return fwr_fail(FWR_ERR_INPUT, "%s is stitched already, so it has no lenses to calibrate",
-                        fwr_camera_lens_name(camera, 0).text);
+        return refuse_stitched(camera);
 
     fwr_samples *samples = fwr_samples_create();
     if (!samples)

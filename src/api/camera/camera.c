@@ -50,9 +50,22 @@ static fwr_status copy_decoder_params(fwr_camera *camera, const fwr_camera_param
     return FWR_OK;
 }
 
+static fwr_status set_name(fwr_camera *camera, const fwr_camera_params *params) {
+    FWR_TRY(fwr_camera_kind_named(params->name, &camera->named));
+    fwr_camera_model_override(&camera->model, camera->named);
+    if (camera->model.fov == 0 && (params->rig_file || params->fov != 0))
+        return fwr_fail(
+            FWR_ERR_USAGE,
+            "the camera '%s' is stitched already; leave out the rig or the field of view",
+            params->name);
+    return FWR_OK;
+}
+
 static fwr_status init(fwr_camera *camera, const fwr_camera_params *params) {
     camera->log = params->log;
     camera->fov = params->fov;
+    if (params->name)
+        FWR_TRY(set_name(camera, params));
     FWR_TRY(copy_decoder_params(camera, params));
     if (params->rig_file)
         FWR_TRY(fwr_rig_load(params->rig_file, &camera->log, &camera->rig));

@@ -33,6 +33,7 @@ struct fwr_camera {
     fwr_rig *rig; /* see fwr_camera_info */
     struct fwr_aligner *aligner; /* from fwr_camera_start_align() until its result is taken */
 
+    fwr_camera_kind named;        /* by the caller, whatever the inputs' metadata says */
     fwr_camera_model model;       /* of the first input */
     bool recognized;              /* `fov` is the model's, since the caller described no lenses */
     bool unknown;                 /* nor is there a model, so the pictures must tell */

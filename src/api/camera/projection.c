@@ -29,14 +29,14 @@ fwr_status fwr_check_recorded_projection(const fwr_camera_model *model, const ch
 
 fwr_status fwr_camera_check_video(const fwr_camera *camera, const fwr_rig *rig, int lens,
                                   const fwr_video *video) {
-    if (camera->stitched)
+    if (camera->stitched || camera->named)
         return FWR_OK;
     if (video->cubemap ||
         (fwr_is_sphere(video) && lens_type(rig, lens) != FWR_LENS_EQUIRECTANGULAR))
         return fwr_fail(FWR_ERR_INPUT,
                         "%s is tagged as a finished %s, not fisheye circles; stitch it by "
-                        "itself, with neither a rig nor a field of view, or remove the spherical "
-                        "metadata if that is wrong",
+                        "itself, with neither a rig nor a field of view, or name its camera "
+                        "if the tag is wrong",
                         fwr_camera_lens_name(camera, lens).text,
                         video->cubemap ? "cubemap" : "equirectangular sphere");
     if (!camera->has_source || !video->source_info || video->stitched)

@@ -17,7 +17,11 @@
 
 static fwr_status identify(const fwr_camera *camera, const char *url, fwr_camera_model *model) {
     *model = (fwr_camera_model){0};
-    return fwr_camera_is_stream(camera, url) ? FWR_OK : fwr_identify_camera(url, model);
+    if (!fwr_camera_is_stream(camera, url))
+        FWR_TRY(fwr_identify_camera(url, model));
+    if (camera->named)
+        fwr_camera_model_override(model, camera->named);
+    return FWR_OK;
 }
 
 /* The caller frees `*other`, which is NULL unless a second file is needed. */
@@ -75,7 +79,8 @@ static fwr_status adopt_model(fwr_camera *camera, const fwr_camera_model *models
 
     if (models[0].fov == 0 || (second && models[1].fov == 0))
         return adopt_unknown(camera);
-    if (second && !(models[0].one_lens && models[1].one_lens && fwr_may_be_pair(first, second)))
+    if (second && !camera->named &&
+        !(models[0].one_lens && models[1].one_lens && fwr_may_be_pair(first, second)))
         return fwr_fail(FWR_ERR_INPUT,
                         "%s and %s are not the two lenses of one recording; stitch each by itself",
                         first, second);
@@ -85,6 +90,22 @@ static fwr_status adopt_model(fwr_camera *camera, const fwr_camera_model *models
     if (models[0].damage[0])
         fwr_warn(&camera->log, "%s: %s; its pictures are stitched all the same", first,
                  models[0].damage);
+    return FWR_OK;
+}
+
+static fwr_status adopt_stitched(fwr_camera *camera, const fwr_camera_model *model) {
+    camera->model = *model;
+    if (model->kind == FWR_CAMERA_MAX) {
+        fwr_camera_assign_parts(camera, FWR_STITCHED_EAC, 2 * FWR_EAC_LENSES_PER_TRACK);
+        return FWR_OK;
+    }
+    if (camera->input_count > 1)
+        return fwr_fail(FWR_ERR_USAGE, "a finished sphere is one input; stitch each by itself");
+
+    /* Its parts are known once it is decoded. */
+    fwr_camera_assign_parts(
+        camera, model->kind == FWR_CAMERA_CUBEMAP ? FWR_STITCHED_CUBEMAP : FWR_STITCHED_EQUIRECT,
+        1);
     return FWR_OK;
 }
 
@@ -103,11 +124,8 @@ fwr_status fwr_camera_recognize(fwr_camera *camera, const char *const *urls) {
 
     for (int i = 0; i < camera->input_count; i++) {
         FWR_TRY(identify(camera, camera->inputs[i].url, &model));
-        if (!described && count == 1 && model.projection == FWR_RECORDED_EAC) {
-            camera->model = model;
-            fwr_camera_assign_parts(camera, FWR_STITCHED_EAC, 2 * FWR_EAC_LENSES_PER_TRACK);
-            return FWR_OK;
-        }
+        if (!described && model.kind && model.fov == 0 && (count == 1 || camera->named))
+            return adopt_stitched(camera, &model);
         for (int lens = 0; lens < camera->lens_count; lens++) {
             if (camera->lens_inputs[lens] == i)
                 FWR_TRY(fwr_check_recorded_projection(&model, camera->inputs[i].url, camera->rig,

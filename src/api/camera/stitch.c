@@ -127,27 +127,35 @@ static fwr_status make_ideal_rig(fwr_pipeline *pipeline, const fwr_camera *camer
     return fwr_camera_dual_fisheye(camera, sizes, one_picture, fwr_graph_log(pipeline), rig);
 }
 
-static fwr_status make_dual_fisheye(fwr_pipeline *pipeline, fwr_camera *camera,
-                                    fwr_port *const *lenses, fwr_align align) {
-    fwr_rig *rig;
+/* Nothing but its alignment describes an unknown camera. */
+static bool aligns(const fwr_camera *camera, fwr_align align) {
+    return camera->unknown || (align == FWR_ALIGN_AUTO && !camera->has_source);
+}
 
-    FWR_TRY(make_ideal_rig(pipeline, camera, lenses, &rig));
+static fwr_status make_dual_fisheye(fwr_pipeline *pipeline, fwr_camera *camera, fwr_port **lenses,
+                                    fwr_align align) {
+    fwr_stitched_layout stitched;
+    fwr_rig *rig = NULL;
+
+    if (!camera->unknown)
+        FWR_TRY(make_ideal_rig(pipeline, camera, lenses, &rig));
     fwr_rig_destroy(camera->rig);
     camera->rig = rig;
-
-    if (align != FWR_ALIGN_AUTO || camera->has_source)
+    if (!aligns(camera, align))
         return FWR_OK;
 
     /* Alignment is under way on its own thread, and takes about as long as this. */
     for (int i = 0; i < 2 && camera->aligner && !fwr_graph_has_memory_cap(pipeline); i++)
         FWR_TRY(fwr_decoder_open_instances(lenses[i]->stage));
-    fwr_camera_align(camera, pipeline, lenses);
-    return FWR_OK;
+    FWR_TRY(fwr_camera_align(camera, pipeline, lenses, &stitched));
+    return stitched ? fwr_camera_make_stitched(camera, stitched, lenses, fwr_graph_log(pipeline))
+                    : FWR_OK;
 }
 
-/* Spherical metadata outweighs the camera's name, which an export may have kept. */
+/* Spherical metadata outweighs the camera's model, which an export may have kept. */
 static fwr_stitched_layout known_layout(const fwr_camera *camera, fwr_port *const *lenses) {
-    if (camera->stitched || !(camera->recognized || camera->unknown) || lenses[0] != lenses[1])
+    if (camera->stitched || camera->named || !(camera->recognized || camera->unknown) ||
+        lenses[0] != lenses[1])
         return camera->stitched;
     return fwr_tagged_layout(fwr_port_video(lenses[0]));
 }
@@ -161,9 +169,6 @@ static fwr_status choose_rig(fwr_pipeline *pipeline, fwr_camera *camera, fwr_por
         fwr_camera_cancel_align(camera);
         return fwr_camera_make_stitched(camera, layout, lenses, fwr_graph_log(pipeline));
     }
-    if (camera->unknown && !given)
-        return fwr_fail(FWR_ERR_USAGE,
-                        "the camera is not recognised; give a rig or a field of view");
     for (int lens = 0; lens < camera->lens_count; lens++)
         FWR_TRY(fwr_camera_check_video(camera, given ? given : camera->rig, lens,
                                        fwr_port_video(lenses[lens])));
@@ -184,7 +189,7 @@ static fwr_status add_camera(fwr_pipeline *pipeline, fwr_camera *camera,
     FWR_TRY(check_params(camera, &params, stitch.rig));
     FWR_TRY(fwr_describe_outputs(params.encoders, &outputs));
 
-    if (!stitch.rig && params.align == FWR_ALIGN_AUTO)
+    if (!stitch.rig && aligns(camera, params.align))
         fwr_camera_start_align(camera);
     FWR_TRY(add_lenses(pipeline, camera, params.source, lenses));
     FWR_TRY(choose_rig(pipeline, camera, lenses, stitch.rig, params.align));

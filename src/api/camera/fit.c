@@ -1,0 +1,184 @@
+/* Calibrates from one start after another, the likeliest first. */
+#include "api/camera/fit.h"
+
+#include "api/camera/dual_fisheye.h"
+#include "api/camera/inputs.h"
+#include "base/log.h"
+#include "rig/calibrate/image_circle.h"
+#include "rig/detect/sphere.h"
+#include "rig/lens_inverse.h"
+#include "rig/stitched.h"
+
+#include <stdlib.h>
+
+enum {
+    /* Control points of a fit that is evidence for its start. In texture that is alike everywhere,
+     * chance gives a wrong one the dozen that calibration asks for. */
+    CONVINCING = 25
+};
+
+/* The other starts, in degrees: the field of view, and the roll of the second lens. Calibration
+ * reaches about 12 to either side. Not every pairing is tried, since each costs time on
+ * pictures that fit none. */
+static const struct {
+    double fov, roll;
+} other_starts[] = {{FWR_USUAL_FISHEYE_FOV, 180},
+                    {213, 0},
+                    {231, 0},
+                    {249, 0},
+                    {213, 180},
+                    {FWR_USUAL_FISHEYE_FOV, 90},
+                    {FWR_USUAL_FISHEYE_FOV, -90}};
+
+typedef struct fitter {
+    const fwr_camera *camera;
+    const fwr_samples *samples;
+    const fwr_fit_request *request;
+    fwr_fit *fit;
+    fwr_rig *ideal;
+    fwr_raster luma[2]; /* of the last frame */
+} fitter;
+
+static fwr_raster luma_of(const fwr_image *image) {
+    return (fwr_raster){image->data[0], image->width, 1, image->width, image->height, {1, 1}};
+}
+
+static fwr_status calibrate(const fitter *f, const fwr_rig *start, int least_points) {
+    if (fwr_is_interrupted(&f->request->interrupt_cb))
+        return fwr_fail(FWR_CANCELLED, "aligning the lenses was interrupted");
+
+    f->fit->result = *fwr_calibration(.points = 0);
+    FWR_TRY(fwr_rig_calibrate(fwr_calibrate_params(.rig = start, .images = f->samples->images,
+                                                   .frames = f->samples->frames,
+                                                   .log = f->request->log),
+                              &f->fit->rig, &f->fit->result));
+    if (f->fit->result.points >= least_points)
+        return FWR_OK;
+    fwr_rig_destroy(f->fit->rig);
+    f->fit->rig = NULL;
+    return fwr_fail(FWR_ERR_INPUT, "too few points match where the lenses overlap");
+}
+
+static fwr_status try_other_starts(const fitter *f) {
+    fwr_lens lenses[2];
+    fwr_rig start = *f->ideal;
+    fwr_status status = FWR_ERR_INPUT;
+
+    start.lenses = lenses;
+    for (int s = 0; status == FWR_ERR_INPUT && s < FWR_COUNT(other_starts); s++) {
+        for (int i = 0; i < 2; i++) {
+            lenses[i] = f->ideal->lenses[i];
+            lenses[i].fov *= other_starts[s].fov / f->camera->fov;
+        }
+        lenses[lenses[0].yaw == 0].roll += other_starts[s].roll;
+        status = calibrate(f, &start, CONVINCING);
+    }
+    return status;
+}
+
+/* Only pictures with square pixels are taken for one. */
+static fwr_status detect_sphere(const fitter *f) {
+    const int width = f->luma->width, height = f->luma->height;
+    const bool cubemap = 2 * width == 3 * height;
+    fwr_rig *rig;
+    bool meet;
+
+    if (f->luma[0].data != f->luma[1].data || (!cubemap && abs(width - 2 * height) > 2) ||
+        height < 16)
+        return FWR_OK;
+    FWR_TRY(cubemap ? fwr_rig_of_cubemap(width, height, 0, &rig)
+                    : fwr_rig_of_equirect(&(fwr_equirect_area){width, height, width, height, 0, 0},
+                                          &rig));
+
+    const fwr_status status = fwr_edges_meet(f->luma, rig, &meet);
+    if (meet)
+        f->fit->stitched = cubemap ? FWR_STITCHED_CUBEMAP : FWR_STITCHED_EQUIRECT;
+    fwr_rig_destroy(rig);
+    return status;
+}
+
+static fwr_status refuse(const fitter *f) {
+    const bool one = f->luma[0].data == f->luma[1].data;
+
+    if (f->fit->content == FWR_CONTENT_BLANK)
+        return fwr_fail(FWR_ERR_INPUT, "the pictures are too dark or blank to show what they are");
+    if (f->fit->content == FWR_CONTENT_FLAT)
+        return fwr_fail(FWR_ERR_INPUT,
+                        one ? "the picture is flat, with neither two fisheye circles nor the "
+                              "edges of a finished sphere"
+                            : "the pictures are flat, without a fisheye circle in each");
+    if (f->fit->stereo)
+        return fwr_fail(FWR_ERR_INPUT,
+                        "both lenses look the same way, as those of a stereo pair do");
+    return fwr_fail(FWR_ERR_INPUT,
+                    "the rims of the two pictures match at no field of view, so they are "
+                    "unrelated, or overlap too little, or have too little texture there");
+}
+
+/* Degrees across the circle that a lens is cropped to. */
+static double measure_fov(const fwr_lens *lens) {
+    const fwr_lens_inverse inverse = fwr_lens_inverse_of(lens);
+    const fwr_xy edge = {lens->width / 2.0 + lens->shift_x + fwr_lens_circle(lens).radius,
+                         lens->height / 2.0 + lens->shift_y};
+    double ray[3];
+
+    return 2 * fwr_lens_unproject(&inverse, edge, ray) / inverse.focal / FWR_RADIANS(1);
+}
+
+static void announce(const fitter *f) {
+    const fwr_lens *lenses = f->fit->rig->lenses;
+
+    fwr_notice(&f->request->log, "%s: two fisheyes of about %.0f degrees%s",
+               fwr_camera_lens_name(f->camera, 0).text,
+               (measure_fov(&lenses[0]) + measure_fov(&lenses[1])) / 2,
+               f->ideal->lenses[0].roll != 0 ? ", on their side as a Ricoh Theta's are" : "");
+}
+
+static fwr_status search(fitter *f) {
+    const fwr_camera *camera = f->camera;
+    fwr_fit *fit = f->fit;
+
+    fit->content = FWR_CONTENT_CIRCLE;
+    for (int i = 0; i < 2; i++) {
+        f->luma[i] = luma_of(&f->samples->images[2 * (f->samples->frames - 1) + i]);
+
+        const fwr_lens_content content = fwr_lens_content_of(&f->luma[i], &f->ideal->lenses[i]);
+        fit->content = FWR_MIN(fit->content, content);
+    }
+    if (!camera->named)
+        FWR_TRY(detect_sphere(f));
+    if (fit->stitched)
+        return FWR_OK;
+
+    const bool circles = fit->content == FWR_CONTENT_CIRCLE;
+    const bool alike =
+        circles && !camera->named && fwr_lenses_look_alike(f->luma, f->ideal->lenses);
+
+    const bool guessed = camera->unknown || camera->named == FWR_CAMERA_DUAL_FISHEYE;
+    fwr_status status = camera->unknown && !circles
+                            ? FWR_ERR_INPUT
+                            : calibrate(f, f->ideal, guessed || alike ? CONVINCING : 0);
+
+    if (status == FWR_ERR_INPUT && f->request->thorough && !alike && (circles || camera->named))
+        status = try_other_starts(f);
+    if (status == FWR_OK && guessed)
+        announce(f);
+    if (status != FWR_ERR_INPUT)
+        return status;
+    fit->stereo = alike;
+    return camera->unknown || fit->stereo ? refuse(f) : status;
+}
+
+fwr_status fwr_camera_fit(const fwr_camera *camera, const fwr_samples *samples,
+                          const fwr_fit_request *request, fwr_fit *fit) {
+    fitter f = {.camera = camera, .samples = samples, .request = request, .fit = fit};
+
+    *fit = (fwr_fit){0};
+    FWR_TRY(fwr_camera_dual_fisheye_of_images(camera, &samples->images[2 * (samples->frames - 1)],
+                                              NULL, &f.ideal));
+
+    const fwr_status status =
+        camera->recognized || camera->unknown ? search(&f) : calibrate(&f, f.ideal, 0);
+    fwr_rig_destroy(f.ideal);
+    return status;
+}

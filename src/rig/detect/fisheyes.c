@@ -1,0 +1,104 @@
+/* Compares a lens's corners with its middle, and the middles of two lenses with each other. */
+#include "rig/detect/fisheyes.h"
+
+#include "rig/calibrate/image_circle.h"
+#include "rig/calibrate/quantile.h"
+
+enum {
+    GRID = 48,        /* samples across a circle */
+    MIN_CONTRAST = 8, /* luma levels */
+    MAX_CORNER = 64,  /* the luma that stray light may give the corners */
+    MAX_DISPARITY = 4, /* samples */
+    BOX = 4,          /* reads along each side of a sample */
+};
+
+/* In radii. A circle may be a little larger than its square. */
+#define INSIDE 0.7
+#define OUTSIDE 1.2
+
+/* Of the detail of two views that look the same way. Unrelated ones have less than 0.2. */
+#define MIN_CORRELATION 0.5
+
+/* From -1 to 1. */
+static double grid_position(double index) {
+    return 2 * (index + 0.5) / GRID - 1;
+}
+
+static float read_at(const fwr_raster *luma, fwr_circle c, double x, double y) {
+    return fwr_raster_sample(luma, (fwr_xy){c.x + x * c.radius, c.y + y * c.radius});
+}
+
+fwr_lens_content fwr_lens_content_of(const fwr_raster *luma, const fwr_lens *lens) {
+    const fwr_circle circle = fwr_lens_circle(lens);
+    double inside[GRID * GRID], outside[GRID * GRID];
+    int in = 0, out = 0;
+
+    for (int row = 0; row < GRID; row++) {
+        for (int column = 0; column < GRID; column++) {
+            const double x = grid_position(column), y = grid_position(row);
+
+            if (hypot(x, y) < INSIDE)
+                inside[in++] = read_at(luma, circle, x, y);
+            if (hypot(x, y) > OUTSIDE)
+                outside[out++] = read_at(luma, circle, x, y);
+        }
+    }
+
+    /* One corner may have a logo, or the sun's flare. */
+    const double corners = fwr_quantile(outside, out, 0.7), bright = fwr_quantile(inside, in, 0.9);
+    if (corners < MAX_CORNER && bright > corners + MIN_CONTRAST)
+        return FWR_CONTENT_CIRCLE;
+    return bright - fwr_quantile(inside, in, 0.1) < MIN_CONTRAST ? FWR_CONTENT_BLANK
+                                                                 : FWR_CONTENT_FLAT;
+}
+
+/* Differences along the rows, since any two views of one horizon are alike down their columns. */
+static void find_detail(const fwr_raster *luma, const fwr_lens *lens, float detail[GRID][GRID]) {
+    const fwr_circle circle = fwr_lens_circle(lens);
+
+    for (int row = 0; row < GRID; row++) {
+        float before = 0;
+
+        for (int column = -1; column < GRID; column++) {
+            float sum = 0;
+
+            for (int y = 0; y < BOX; y++) {
+                for (int x = 0; x < BOX; x++)
+                    sum += read_at(luma, circle, grid_position(column + (double)x / BOX) / 2,
+                                   grid_position(row + (double)y / BOX) / 2);
+            }
+            if (column >= 0)
+                detail[row][column] = sum - before;
+            before = sum;
+        }
+    }
+}
+
+static double correlation(float a[GRID][GRID], float b[GRID][GRID], int right, int down) {
+    double ab = 0, aa = 0, bb = 0;
+
+    for (int y = MAX_DISPARITY; y < GRID - MAX_DISPARITY; y++) {
+        for (int x = MAX_DISPARITY; x < GRID - MAX_DISPARITY; x++) {
+            const double first = a[y][x], second = b[y + down][x + right];
+
+            ab += first * second;
+            aa += first * first;
+            bb += second * second;
+        }
+    }
+    return ab / sqrt(aa * bb + 1);
+}
+
+bool fwr_lenses_look_alike(const fwr_raster luma[2], const fwr_lens lenses[2]) {
+    float detail[2][GRID][GRID];
+
+    for (int i = 0; i < 2; i++)
+        find_detail(&luma[i], &lenses[i], detail[i]);
+    for (int down = -MAX_DISPARITY; down <= MAX_DISPARITY; down++) {
+        for (int right = -MAX_DISPARITY; right <= MAX_DISPARITY; right++) {
+            if (correlation(detail[0], detail[1], right, down) > MIN_CORRELATION)
+                return true;
+        }
+    }
+    return false;
+}

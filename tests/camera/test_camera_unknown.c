@@ -1,0 +1,220 @@
+/* Footage without metadata is stitched by what its pictures show, or refused with the reason. */
+#include "calibrate/synthetic.h"
+#include "camera/footage.h"
+#include "cli/command.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+#define STITCH "frameweir stitch $DEVICE --overwrite --size 512x256 "
+#define FFMPEG "ffmpeg -v error -y "
+
+/* Levels, RMS. A view that is half a degree off misses by more. */
+#define TOLERANCE 3.0
+
+enum {
+    SIDE = 320
+};
+
+/* An equidistant fisheye. */
+typedef struct fisheye {
+    double fov, yaw, roll;
+} fisheye;
+
+static bool fisheye_optics(const void *user, double x, double y, double ray[3]) {
+    const fisheye *lens = user;
+    const double right = 2 * x / SIDE - 1, down = 2 * y / SIDE - 1, radius = hypot(right, down);
+    const double angle = radius * FWR_RADIANS(lens->fov) / 2;
+
+    ray[0] = sin(angle) * right / radius;
+    ray[1] = sin(angle) * down / radius;
+    ray[2] = cos(angle);
+    turn_ray(ray, 2, lens->roll);
+    turn_ray(ray, 1, lens->yaw);
+    return radius < 1;
+}
+
+static double elsewhere(const double ray[3]) {
+    return textured((const double[]){ray[1] + 3, ray[2], ray[0]});
+}
+
+static void write_lens(const char *name, scene *shown, fisheye lens) {
+    footage_write(name, (footage){SIDE, SIDE, shown, fisheye_optics, &lens});
+}
+
+static void write_pair(double fov, double first_roll, double second_roll) {
+    write_lens("front.y4m", textured, (fisheye){fov, 0, first_roll});
+    write_lens("back.y4m", textured, (fisheye){fov, 181, second_roll});
+}
+
+static void pack(const char *name, const char *filters) {
+    must(FFMPEG "-i front.y4m -i back.y4m -filter_complex '%s' %s", filters, name);
+}
+
+static const char *assert_stitches(const char *inputs) {
+    const char *said = must(STITCH "%s -o a.y4m", inputs);
+    const double error = footage_error("a.y4m", textured, 0, 0, 0).rms;
+
+    print_message("%s: %.2f levels\n", inputs, error);
+    assert_true(error < TOLERANCE);
+    return said;
+}
+
+static void assert_finds_fov(const char *inputs, double fov) {
+    const double found = test_number_after(assert_stitches(inputs), "two fisheyes of about ");
+
+    /* It is that of the crop, which is a little inside the circle. */
+    print_message("%g degrees are found as %g\n", fov, found);
+    assert_true(found <= fov && found > 0.96 * fov);
+}
+
+static void field_of_view_is_found_from_the_pictures(void **state) {
+    static const double degrees[] = {191, 205, 222, 240, 250};
+
+    (void)state;
+    for (size_t i = 0; i < sizeof degrees / sizeof *degrees; i++) {
+        write_pair(degrees[i], 0, 0);
+        assert_finds_fov("front.y4m back.y4m", degrees[i]);
+    }
+    assert_true(footage_error("a.y4m", textured, 0.5, 0, 0).rms > TOLERANCE);
+}
+
+static void two_circles_are_found_in_any_layout(void **state) {
+    (void)state;
+    write_pair(200, 0, 0);
+    pack("stacked.y4m", "vstack");
+    assert_finds_fov("stacked.y4m", 200);
+    pack("bars.y4m", "hstack,pad=640:360:0:20");
+    assert_finds_fov("bars.y4m", 200);
+    assert_finds_fov("- <bars.y4m", 200);
+    must(FFMPEG "-i front.y4m -i back.y4m -map 0 -map 1 -c:v ffv1 tracks.mkv");
+    assert_finds_fov("tracks.mkv --align off", 200);
+}
+
+static void second_lens_may_be_turned_against_the_first(void **state) {
+    (void)state;
+    write_pair(200, 0, 180);
+    assert_stitches("front.y4m back.y4m");
+    write_pair(200, 0, -90);
+    assert_stitches("front.y4m back.y4m");
+}
+
+static void frame_of_a_theta_is_turned_upright(void **state) {
+    (void)state;
+    write_pair(202, 90, -90);
+    pack("theta.y4m", "hstack,pad=640:360:0:0");
+    assert_contains(assert_stitches("theta.y4m"), "as a Ricoh Theta's are");
+}
+
+static void black_frames_and_a_title_are_passed_over(void **state) {
+    (void)state;
+    write_pair(215, 0, 0);
+    pack("-c:v ffv1 late.mkv", "color=s=640x320:d=0.24[black];testsrc2=s=640x320:d=0.48[title];"
+                               "[0][1]hstack,loop=7:1[pair];[black][title][pair]concat=3");
+    assert_finds_fov("late.mkv --start 0.8 --duration 0.04", 215);
+}
+
+static void calibrate_needs_no_field_of_view(void **state) {
+    (void)state;
+    write_pair(228, 0, 0);
+    assert_contains(must("frameweir calibrate front.y4m back.y4m -o found.pto"), "two fisheyes");
+    assert_stitches("--rig found.pto");
+}
+
+static void sphere_without_metadata_is_known_by_its_edges(void **state) {
+    static const int size[2] = {512, 256};
+
+    (void)state;
+    footage_write("sphere.y4m", (footage){size[0], size[1], textured, equirect_optics, size});
+    assert_contains(assert_stitches("sphere.y4m"), "a finished equirectangular sphere");
+    must("frameweir stitch $DEVICE sphere.y4m --projection cubemap --size 768x512 -o cube.y4m");
+    assert_contains(assert_stitches("cube.y4m"), "a finished cubemap");
+    assert_refused(1, "frameweir calibrate sphere.y4m -o no.pto", "stitched already");
+
+    /* Its sides no longer meet; the faces are in another order. */
+    must(FFMPEG "-i sphere.y4m -vf crop=448:224 cropped.y4m");
+    assert_refused(1, STITCH "cropped.y4m -o no.mp4", "the picture is flat");
+    must(FFMPEG "-i cube.y4m -vf hflip mirrored.y4m");
+    assert_refused(1, STITCH "mirrored.y4m -o no.mp4", "the picture is flat");
+}
+
+static void what_is_no_sphere_is_refused_with_the_reason(void **state) {
+    (void)state;
+    must(FFMPEG "-f lavfi -i testsrc2=s=640x360:d=0.4 flat.mp4");
+    assert_refused(1, STITCH "flat.mp4 -o no.mp4", "flat.mp4: the picture is flat");
+    assert_refused(1, STITCH "--align off flat.mp4 -o no.mp4", "the picture is flat");
+    must(FFMPEG "-f lavfi -i color=s=640x320:d=0.4 black.mp4");
+    assert_refused(1, STITCH "black.mp4 -o no.mp4", "too dark or blank");
+
+    write_lens("left.y4m", textured, (fisheye){190, 0, 0});
+    write_lens("right.y4m", textured, (fisheye){190, 2, 0});
+    assert_refused(1, STITCH "left.y4m right.y4m -o no.mp4", "left.y4m and right.y4m",
+                   "stereo pair");
+    must(FFMPEG "-i left.y4m -i right.y4m -lavfi hstack -q:v 2 -c:v mpeg4 -f mp4 folded.insv");
+    assert_refused(1, STITCH "folded.insv -o no.mp4", "stereo pair");
+
+    write_lens("other.y4m", elsewhere, (fisheye){190, 180, 0});
+    assert_refused(1, STITCH "left.y4m other.y4m -o no.mp4", "unrelated");
+    assert_refused(1, "frameweir calibrate left.y4m other.y4m -o no.pto", "unrelated");
+
+    must(STITCH "--dual-fisheye 190 left.y4m right.y4m -o obeyed.mp4");
+    must(STITCH "--camera dual-fisheye left.y4m other.y4m -o obeyed.mp4");
+}
+
+static void named_camera_outweighs_metadata_and_pictures(void **state) {
+    (void)state;
+    write_pair(212, 0, 0);
+    pack("pair.y4m", "hstack");
+
+    /* Two circles that are tagged as a sphere. */
+    assert_contains(
+        must("frameweir stitch $DEVICE --camera equirect pair.y4m --codec ffv1 -o tagged.mkv"),
+        "a finished equirectangular sphere");
+    assert_contains(must(STITCH "tagged.mkv -o a.y4m"), "a finished");
+    assert_finds_fov("--camera dual-fisheye tagged.mkv", 212);
+    assert_contains(assert_stitches("--camera gear-360 tagged.mkv"), "Samsung Gear 360, with two");
+    assert_stitches("--camera dual-fisheye --dual-fisheye 210 tagged.mkv");
+
+    must(FFMPEG "-f lavfi -i testsrc2=s=200x64 -frames:v 1 row.png && cp row.png next.png");
+    assert_contains(must(STITCH "--camera gopro-max row.png next.png -o a.y4m"), "GoPro MAX");
+    assert_refused(2, STITCH "--camera cubemap front.y4m back.y4m -o no.mp4", "is one input");
+}
+
+static void real_footage_needs_no_option(void **state) {
+    /* With the field of view that the samples' notes or rigs give. */
+    static const struct {
+        const char *inputs;
+        double fov;
+    } cases[] = {{"face/dual.jpg", 195}, {"forest/dual.mp4", 193}};
+    const char *folder = realpath(test_shared("samples"), (char[4096]){0});
+
+    (void)state;
+    must("ln -s '%s'/* .", folder);
+    for (size_t i = 0; i < sizeof cases / sizeof *cases; i++) {
+        const char *said = must(STITCH "%s -o real.jpg", cases[i].inputs);
+
+        assert_true(fabs(test_number_after(said, "fisheyes of about ") - cases[i].fov) < 8);
+        assert_true(test_number_after(said, "and is ") < 1.5);
+    }
+    assert_contains(must(STITCH "cameras/max-sphere.jpg -o real.jpg"), "a finished");
+    must(FFMPEG "-i sunlit/back.jpg -vf scale=2704:2624 sunlit.jpg");
+    assert_refused(1, STITCH "forest/front_1.jpg sunlit.jpg -o no.jpg", "unrelated");
+}
+
+int main(void) {
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(field_of_view_is_found_from_the_pictures),
+        cmocka_unit_test(two_circles_are_found_in_any_layout),
+        cmocka_unit_test(second_lens_may_be_turned_against_the_first),
+        cmocka_unit_test(frame_of_a_theta_is_turned_upright),
+        cmocka_unit_test(black_frames_and_a_title_are_passed_over),
+        cmocka_unit_test(calibrate_needs_no_field_of_view),
+        cmocka_unit_test(sphere_without_metadata_is_known_by_its_edges),
+        cmocka_unit_test(what_is_no_sphere_is_refused_with_the_reason),
+        cmocka_unit_test(named_camera_outweighs_metadata_and_pictures),
+        cmocka_unit_test(real_footage_needs_no_option),
+    };
+
+    test_device();
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
