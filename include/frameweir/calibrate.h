@@ -59,7 +59,9 @@ typedef struct fwr_rig_save_params {
 #define fwr_rig_save_params(...) FWR_PARAMS(fwr_rig_save_params, __VA_ARGS__)
 
 /* Writes a .pto file for Hugin and fwr_rig_load(), with the control points of a rig that
- * fwr_rig_calibrate() made. Keeps nothing. Any thread; blocks on the file. */
+ * fwr_rig_calibrate() made. A lens model that Hugin lacks is approximated, with a warning. The rig
+ * of a picture that is stitched already gives FWR_ERR_UNSUPPORTED. Keeps nothing. Any thread;
+ * blocks on the file. */
 FWR_API fwr_status fwr_rig_save(const fwr_rig *rig, const fwr_rig_save_params *params);
 
 #endif

@@ -2,12 +2,14 @@
 #include "rig/calibrate/calibrate.h"
 
 #include "base/error.h"
+#include "base/log.h"
 #include "base/os/path.h"
 #include "base/os/sysinfo.h"
 #include "base/params.h"
 #include "base/redact.h"
 #include "frame/frame.h"
 #include "media/output/write_guard.h"
+#include "rig/lens_fit.h"
 #include "rig/pto/write.h"
 
 #include <stdlib.h>
@@ -126,6 +128,24 @@ static const char *lens_file(const fwr_rig *rig, const fwr_rig_save_params *p, i
     return p->files ? p->files[i] : rig->lenses[i].path;
 }
 
+static void write_for_hugin(const fwr_rig *rig, char *const *names, const fwr_log *log,
+                            fwr_bytes *text) {
+    fwr_lens lenses[FWR_RIG_MAX_LENSES];
+    fwr_rig copy = *rig;
+
+    copy.lenses = lenses;
+    for (int i = 0; i < rig->lens_count; i++) {
+        lenses[i] = rig->lenses[i];
+        if (fwr_lens_has_terms(lenses[i].type))
+            fwr_warn(log,
+                     "a .pto file cannot hold the %s model of image %d, so it gets the nearest "
+                     "circular fisheye",
+                     fwr_lens_type_name((int)lenses[i].type), i + 1);
+        fwr_lens_fit_hugin(&lenses[i]);
+    }
+    fwr_pto_write(&copy, names, log, text);
+}
+
 /* Hugin resolves file names relative to the rig's folder. */
 static fwr_status format_pto(const fwr_rig *rig, const fwr_rig_save_params *p, fwr_bytes *text) {
     char *names[FWR_RIG_MAX_LENSES] = {0};
@@ -142,7 +162,7 @@ static fwr_status format_pto(const fwr_rig *rig, const fwr_rig_save_params *p, f
             fwr_make_printable(names[i], false);
     }
     if (named)
-        fwr_pto_write(rig, names, &p->log, text);
+        write_for_hugin(rig, names, &p->log, text);
     for (int i = 0; i < rig->lens_count; i++)
         free(names[i]);
     return named ? fwr_bytes_status(text) : fwr_out_of_memory();

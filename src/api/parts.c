@@ -6,7 +6,7 @@
 #include "media/encode/stage.h"
 #include "media/parts/join.h"
 #include "pipeline/graph.h"
-#include "rig/rig.h"
+#include "rig/lens.h"
 
 #define ADD_NUMBERS(bytes, ...) \
     fwr_bytes_add(bytes, (const double[]){__VA_ARGS__}, sizeof(const double[]){__VA_ARGS__})
@@ -30,6 +30,8 @@ static void add_lens(fwr_bytes *numbers, const fwr_lens *l) {
         ADD_NUMBERS(numbers, 1);
     if (l->aspect != 0)
         ADD_NUMBERS(numbers, l->aspect);
+    if (fwr_lens_has_terms(l->type))
+        fwr_bytes_add(numbers, &l->terms, sizeof l->terms);
 }
 
 /* Adds all that affects the pixels, which file names do not. Parts store this list, so it must not

@@ -61,6 +61,7 @@ typedef struct fwr_lens_model {
     float radial[4]; /* the distortion polynomial, highest power first, of radius / `unit` */
     float unit;
     fwr_xy shift, shear, middle;
+    float xi, terms[FWR_RADIAL_TERMS], tangential[2]; /* see fwr_lens_terms */
 
     /* Beyond these the projection or the distortion is no longer monotonic. */
     float max_angle, max_ideal_radius, max_radius;
@@ -75,6 +76,12 @@ typedef struct fwr_lens_model {
 /* The focal length in pixels per radian at the centre of the lens's image, before radial
  * distortion. */
 double fwr_lens_focal(const fwr_lens *lens);
+
+/* As fwr_lens_radius(), with the lens's radial `terms` if it has any. */
+double fwr_lens_ideal_radius(const fwr_lens *lens, double angle);
+
+/* Radians from the axis up to which that rises. */
+double fwr_lens_max_angle(const fwr_lens *lens);
 
 static inline double fwr_lens_aspect(const fwr_lens *lens) {
     return lens->aspect > 0 ? lens->aspect : 1;
@@ -178,6 +185,10 @@ FWR_INLINE bool fwr_lens_is_cylindrical(fwr_lens_type type) {
     return type == FWR_LENS_EQUIRECTANGULAR || type == FWR_LENS_EQUI_ANGULAR;
 }
 
+FWR_INLINE bool fwr_lens_has_terms(fwr_lens_type type) {
+    return type == FWR_LENS_UNIFIED || type == FWR_LENS_KANNALA_BRANDT;
+}
+
 /* The distance from the centre, in focal lengths, at which an ideal lens projects a ray `angle` off
  * its axis. */
 FWR_INLINE float fwr_lens_radius(fwr_lens_type type, float angle) {
@@ -203,6 +214,16 @@ FWR_INLINE float fwr_lens_distortion(const fwr_lens_model *lens, float ideal_rad
     return ((lens->radial[0] * r + lens->radial[1]) * r + lens->radial[2]) * r + lens->radial[3];
 }
 
+/* From a point of the model's own plane to pixels from the centre. */
+FWR_INLINE fwr_xy fwr_lens_apply_terms(const fwr_lens_model *lens, float x, float y) {
+    const float *k = lens->terms, *p = lens->tangential, square = x * x + y * y;
+    const float radial =
+        1 + square * (k[0] + square * (k[1] + square * (k[2] + square * (k[3] + square * k[4]))));
+    const float along = radial + 2 * (p[0] * y + p[1] * x), scale = lens->focal * (1 + lens->xi);
+
+    return fwr_xy_of(scale * (x * along + p[1] * square), scale * (y * along + p[0] * square));
+}
+
 /* As fwr_lens_project(). With a constant `type` it has no branch, so a loop over it vectorises. */
 FWR_INLINE bool fwr_lens_project_as(const fwr_lens_model *lens, fwr_lens_type type, fwr_ray rig_ray,
                                     fwr_xy *point) {
@@ -222,9 +243,18 @@ FWR_INLINE bool fwr_lens_project_as(const fwr_lens_model *lens, fwr_lens_type ty
         const float angle = fwr_atan2(sine, ray.z);
 
         drawn = angle < lens->max_angle;
-        radius = lens->focal * fwr_lens_radius(type, angle);
-        x = radius / sine * ray.x;
-        y = radius / sine * ray.y;
+        if (fwr_lens_has_terms(type)) {
+            const float depth = fwr_maxf(ray.z + lens->xi * fwr_length(sine, ray.z), 1e-12F);
+            const float scale = type == FWR_LENS_UNIFIED ? 1 / depth : angle / sine;
+            const fwr_xy ideal = fwr_lens_apply_terms(lens, scale * ray.x, scale * ray.y);
+
+            x = ideal.x, y = ideal.y;
+            radius = fwr_length(x, y);
+        } else {
+            radius = lens->focal * fwr_lens_radius(type, angle);
+            x = radius / sine * ray.x;
+            y = radius / sine * ray.y;
+        }
     }
     drawn &= radius < lens->max_ideal_radius;
     if (type != FWR_LENS_CIRCULAR_FISHEYE)

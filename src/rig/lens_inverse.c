@@ -4,6 +4,10 @@
 /* The reprojection error, in pixels, up to which undistortion counts as converged. */
 #define TOLERANCE 0.05
 
+enum {
+    TANGENTIAL_ROUNDS = 4 /* each leaves about a hundredth of the error */
+};
+
 fwr_lens_inverse fwr_lens_inverse_of(const fwr_lens *lens) {
     return (fwr_lens_inverse){.lens = *lens,
                               .focal = fwr_lens_focal(lens),
@@ -111,6 +115,56 @@ static double angle_at(fwr_lens_type type, double radius) {
     }
 }
 
+/* Inverts the radial terms by Newton's method, from the guess in `m`. False past their fold. */
+static bool undo_radial_terms(const fwr_lens_terms *terms, double distorted, double *m) {
+    for (int round = 0; round < 20; round++) {
+        double factor = 0, slope = 0;
+
+        for (int i = FWR_RADIAL_TERMS - 1; i >= 0; i--) {
+            factor = (factor + terms->radial[i]) * *m * *m;
+            slope = (slope + (2 * i + 3) * terms->radial[i]) * *m * *m;
+        }
+
+        const double excess = *m * (1 + factor) - distorted;
+        if (fabs(excess) < 1e-12)
+            return *m >= 0;
+
+        /* A guess that lies past the fold comes back; a point that does never converges. */
+        *m = 1 + slope < 0.01 ? 0.95 * *m : fmin(*m - excess / (1 + slope), FWR_PI);
+    }
+    return false;
+}
+
+/* The lens's own ray for a point, in focal lengths from its centre. False if it has none. */
+static bool undo_terms(const fwr_lens *lens, double x, double y, double ray[3]) {
+    const double xi = lens->terms.xi, *p = lens->terms.tangential;
+    const int rounds = p[0] != 0 || p[1] != 0 ? TANGENTIAL_ROUNDS : 1;
+    double u = 0, v = 0, m = hypot(x, y) / (1 + xi);
+    bool found = true;
+
+    for (int round = 0; round < rounds; round++) {
+        const double square = u * u + v * v, along = 2 * (p[0] * v + p[1] * u);
+        const double right = x / (1 + xi) - u * along - p[1] * square;
+        const double down = y / (1 + xi) - v * along - p[0] * square;
+        const double distorted = fmax(hypot(right, down), 1e-12);
+
+        found = undo_radial_terms(&lens->terms, distorted, &m);
+        u = m * right / distorted;
+        v = m * down / distorted;
+    }
+
+    /* The unified model's ray is where the line from (0, 0, -xi) meets the unit sphere. */
+    const bool unified = lens->type == FWR_LENS_UNIFIED;
+    const double root = 1 + (1 - xi * xi) * m * m;
+    const double scale =
+        unified ? (xi + sqrt(fmax(root, 0))) / (1 + m * m) : sin(m) / fmax(m, 1e-12);
+
+    ray[0] = scale * u;
+    ray[1] = scale * v;
+    ray[2] = unified ? scale - xi : cos(m);
+    return found && root >= 0;
+}
+
 double fwr_lens_unproject(const fwr_lens_inverse *inverse, fwr_xy point, double ray[3]) {
     const fwr_lens *lens = &inverse->lens;
     const double g = lens->shear_x / lens->height, t = lens->shear_y / lens->width;
@@ -119,7 +173,7 @@ double fwr_lens_unproject(const fwr_lens_inverse *inverse, fwr_xy point, double 
     const double y = ((v - t * u) / (1 - g * t) - lens->shift_y) / fwr_lens_aspect(lens);
     const double radius = fmax(sqrt(x * x + y * y), 1e-9);
     double ideal, local[3];
-    const bool found = undistort(lens, radius, &ideal);
+    bool found = undistort(lens, radius, &ideal);
     const double scale = ideal / radius / inverse->focal;
 
     if (fwr_lens_is_cylindrical(lens->type)) {
@@ -131,6 +185,8 @@ double fwr_lens_unproject(const fwr_lens_inverse *inverse, fwr_xy point, double 
         local[0] = cos(latitude) * right;
         local[1] = sin(latitude);
         local[2] = cos(latitude) * ahead;
+    } else if (fwr_lens_has_terms(lens->type)) {
+        found &= undo_terms(lens, x * scale, y * scale, local);
     } else {
         const double angle = angle_at(lens->type, fabs(radius * scale));
 

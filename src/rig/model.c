@@ -18,12 +18,6 @@ static fwr_rotation inverse_of(fwr_rotation rotation) {
         {{r[0].x, r[1].x, r[2].x}, {r[0].y, r[1].y, r[2].y}, {r[0].z, r[1].z, r[2].z}}};
 }
 
-static float max_angle_of(fwr_lens_type type) {
-    if (type == FWR_LENS_RECTILINEAR || type == FWR_LENS_ORTHOGRAPHIC)
-        return FWR_PI / 2 - 1e-6;
-    return type == FWR_LENS_THOBY ? FWR_PI / 2 / 0.713 : FWR_PI - 1e-6;
-}
-
 /* Narrows [*low, *high] to the centres of the samples whose pixels all lie in [from, to). A side at
  * the image's edge is unchanged, since sampling is clamped there. */
 static void narrow(double from, double to, int size, int step, float origin, int filter_margin,
@@ -116,7 +110,8 @@ static void find_limits(const fwr_lens *lens, fwr_lens_model *model) {
 
     model->max_radius = FWR_FAR;
     for (; step <= SCAN_STEPS && radius <= extent; step++) {
-        const float next = model->focal * fwr_lens_radius(lens->type, end * step / SCAN_STEPS);
+        const float next =
+            model->focal * (float)fwr_lens_ideal_radius(lens, end * step / SCAN_STEPS);
         const double distorted = (double)next * fwr_lens_distortion(model, next);
 
         if (distorted < radius * (1 - 1e-6))
@@ -134,7 +129,8 @@ static void find_limits(const fwr_lens *lens, fwr_lens_model *model) {
     /* A distortion that turns back beyond the image's edge would project far rays into the
      * image. */
     for (model->max_ideal_radius = FWR_FAR; step <= SCAN_STEPS; step++) {
-        const float next = model->focal * fwr_lens_radius(lens->type, end * step / SCAN_STEPS);
+        const float next =
+            model->focal * (float)fwr_lens_ideal_radius(lens, end * step / SCAN_STEPS);
 
         if (next * fwr_lens_distortion(model, next) < extent) {
             model->max_ideal_radius = ideal;
@@ -158,7 +154,12 @@ static void model_lens(const fwr_rig *rig, const fwr_lens *lens, const fwr_sampl
     model->shift = (fwr_xy){lens->shift_x, lens->shift_y};
     model->shear = (fwr_xy){lens->shear_x / lens->height, lens->shear_y / lens->width};
     model->middle = (fwr_xy){lens->width / 2.0, lens->height / 2.0};
-    model->max_angle = max_angle_of(lens->type);
+    model->xi = lens->terms.xi;
+    for (int i = 0; i < FWR_RADIAL_TERMS; i++)
+        model->terms[i] = lens->terms.radial[i];
+    for (int i = 0; i < 2; i++)
+        model->tangential[i] = lens->terms.tangential[i];
+    model->max_angle = fwr_lens_max_angle(lens);
     model->filter_margin = (float)filter_margin;
     model->area[0] = area_of(lens, &FWR_LUMA_SAMPLING, filter_margin);
     model->area[1] = area_of(lens, chroma->step_x ? chroma : &FWR_LUMA_SAMPLING,

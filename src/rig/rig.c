@@ -27,6 +27,10 @@ const char *fwr_lens_type_name(int type) {
         return "equisolid fisheye";
     case FWR_LENS_EQUI_ANGULAR:
         return "equi-angular cubemap";
+    case FWR_LENS_UNIFIED:
+        return "unified";
+    case FWR_LENS_KANNALA_BRANDT:
+        return "Kannala-Brandt";
     default:
         return NULL;
     }
@@ -161,6 +165,7 @@ static void scale_lens(fwr_rig *rig, int index, const fwr_lens_source *source) {
 static fwr_status copy_parts(fwr_rig *copy, const fwr_rig *rig) {
     copy->panorama = rig->panorama;
     copy->stitched = rig->stitched;
+    copy->factory = rig->factory;
     for (int i = 0; i < rig->lens_count; i++) {
         fwr_lens *lens = &copy->lenses[copy->lens_count++];
 

@@ -22,6 +22,8 @@ typedef enum fwr_lens_type {
     FWR_LENS_EQUISOLID = 21,
     /* A row of faces of an equi-angular cubemap (EAC), around the lens's vertical axis. */
     FWR_LENS_EQUI_ANGULAR = 100,
+    FWR_LENS_UNIFIED = 101, /* Mei's */
+    FWR_LENS_KANNALA_BRANDT = 102,
 } fwr_lens_type;
 
 typedef enum fwr_panorama_type {
@@ -54,10 +56,24 @@ typedef struct fwr_lens_photometry {
     bool linear; /* Rt1: samples are proportional to light, whatever `response` says */
 } fwr_lens_photometry;
 
+#define FWR_RADIAL_TERMS 5
+
+/* Of the unified and the Kannala-Brandt model, as OpenCV has them. A ray at the angle t from the
+ * axis lies at the radius m = sin t / (cos t + xi) in the first, and m = t in the second. That
+ * point is scaled by 1 + k1 m^2 + k2 m^4 + ..., and moved by the tangential terms. */
+typedef struct fwr_lens_terms {
+    double xi; /* 0 for Kannala-Brandt */
+    double radial[FWR_RADIAL_TERMS];
+    double tangential[2];
+} fwr_lens_terms;
+
 typedef struct fwr_lens {
     int width, height;
     fwr_lens_type type;
-    double fov; /* across the image's whole width */
+    /* Across the image's whole width. With `terms`, that of the equidistant fisheye which has the
+     * same scale at the centre. */
+    double fov;
+    fwr_lens_terms terms; /* `a`, `b` and `c` apply after them */
     /* The vertical focal length over the horizontal one. 0 for square pixels, as Hugin has them,
      * and always for its equidistant fisheyes. */
     double aspect;
@@ -93,6 +109,7 @@ struct fwr_rig {
     /* The lenses are the parts of a picture that is stitched already. They meet at the images'
      * edges too, and need neither seam analysis nor exposure compensation. */
     bool stitched;
+    bool factory; /* each lens was measured by itself, so small differences between them are real */
     int lens_count;
     fwr_lens *lenses;
     int mask_count;

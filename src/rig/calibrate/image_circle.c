@@ -17,6 +17,7 @@ enum {
 #define MAX_RADIUS 1.3
 #define TOLERANCE 0.005
 #define MAX_PADDING 0.08
+#define MAX_DECENTRING 0.006 /* of a lens's axis from the middle of its circle */
 
 /* The region of an image that belongs to one lens: low and high, in x and in y. */
 typedef struct box {
@@ -266,8 +267,12 @@ bool fwr_find_image_circle(fwr_thread_pool *thread_pool, const fwr_pyramid_set *
     if (!find_consensus_circle(&s, &circle))
         return false;
 
-    lens->shift_x = circle.x - lens->width / 2.0;
-    lens->shift_y = circle.y - lens->height / 2.0;
+    const double x = circle.x - lens->width / 2.0, y = circle.y - lens->height / 2.0;
+    if (!rig->factory ||
+        hypot(x - lens->shift_x, y - lens->shift_y) > MAX_DECENTRING * circle.radius) {
+        lens->shift_x = x;
+        lens->shift_y = y;
+    }
 
     /* The edge was detected at half brightness, so the usable circle is a little smaller. */
     circle.radius -= 1 + TOLERANCE * circle.radius;

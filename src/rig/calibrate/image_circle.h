@@ -16,7 +16,8 @@ fwr_circle fwr_lens_circle(const fwr_lens *lens);
 void fwr_lens_set_circle(fwr_lens *lens, fwr_circle circle);
 
 /* Searches for the image circle near the edge of the lens's crop. If there is one, moves the lens's
- * centre to the circle's, crops to the part that the image holds, and returns true. */
+ * centre to the circle's, unless a factory has put it close to that, crops to the part that the
+ * image holds, and returns true. */
 bool fwr_find_image_circle(fwr_thread_pool *thread_pool, const fwr_pyramid_set *images,
                            fwr_rig *rig, int lens);
 

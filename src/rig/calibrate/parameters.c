@@ -21,13 +21,17 @@ static bool share_intrinsics(const fwr_rig *rig, const fwr_lens *a, const fwr_le
     return a->fov == b->fov && a->a == b->a && a->b == b->b && a->c == b->c;
 }
 
-static void link_lens(fwr_bundle_parameters *parameters, int index, int to) {
-    fwr_lens *own = &parameters->initial[index], *other = &parameters->initial[to];
-
+static void average_intrinsics(fwr_lens *own, fwr_lens *other) {
     own->fov = other->fov = (own->fov + other->fov) / 2;
     own->a = other->a = (own->a + other->a) / 2;
     own->b = other->b = (own->b + other->b) / 2;
     own->c = other->c = (own->c + other->c) / 2;
+}
+
+/* Lenses from a factory change together, but keep their difference. */
+static void link_lens(fwr_bundle_parameters *parameters, const fwr_rig *rig, int index, int to) {
+    if (!rig->factory)
+        average_intrinsics(&parameters->initial[index], &parameters->initial[to]);
     for (int parameter = FOV; parameter < CENTRE; parameter++)
         parameters->unknown[index][parameter] = parameters->unknown[to][parameter];
 }
@@ -56,7 +60,7 @@ void fwr_bundle_parameters_init(fwr_bundle_parameters *parameters, const fwr_rig
                !(matches->candidates[shared] && share_intrinsics(rig, lens, &rig->lenses[shared])))
             shared++;
         if (shared < i)
-            link_lens(parameters, i, shared);
+            link_lens(parameters, rig, i, shared);
         for (int parameter = anchored ? ROTATION : FOV; parameter < FWR_LENS_PARAMETERS;
              parameter++)
             if (parameters->unknown[i][parameter] < 0)

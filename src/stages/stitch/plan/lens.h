@@ -49,14 +49,29 @@ FWR_INLINE fwr_xy fwr_get_point(const fwr_points *points, int i) {
     return fwr_xy_of(points->x[i], points->y[i]);
 }
 
-FWR_INLINE void fwr_project_as(const fwr_lens_model *model, fwr_lens_type type,
-                               const fwr_rays *rays, int count, fwr_points *FWR_RESTRICT to) {
+FWR_INLINE void fwr_project_each(const fwr_lens_model *model, fwr_lens_type type,
+                                 const fwr_rays *rays, int count, fwr_points *FWR_RESTRICT to) {
     FWR_ACROSS (i, count) {
         fwr_xy point;
 
         to->drawn[i] &= fwr_lens_project_as(model, type, fwr_get_ray(rays, i), &point);
         to->x[i] = point.x, to->y[i] = point.y;
     }
+}
+
+/* The host gets a loop of its own for each type that cameras record in. */
+FWR_INLINE void fwr_project_as(const fwr_lens_model *model, fwr_lens_type type,
+                               const fwr_rays *rays, int count, fwr_points *FWR_RESTRICT to) {
+    if (FWR_BATCH > 1 && type == FWR_LENS_UNIFIED)
+        fwr_project_each(model, FWR_LENS_UNIFIED, rays, count, to);
+    else if (FWR_BATCH > 1 && type == FWR_LENS_KANNALA_BRANDT)
+        fwr_project_each(model, FWR_LENS_KANNALA_BRANDT, rays, count, to);
+    else if (FWR_BATCH > 1 && type == FWR_LENS_EQUI_ANGULAR)
+        fwr_project_each(model, FWR_LENS_EQUI_ANGULAR, rays, count, to);
+    else if (FWR_BATCH > 1 && type == FWR_LENS_EQUIRECTANGULAR)
+        fwr_project_each(model, FWR_LENS_EQUIRECTANGULAR, rays, count, to);
+    else
+        fwr_project_each(model, type, rays, count, to);
 }
 
 /* As fwr_lens_project(), for rays of the rig as it stood when its middle rows were read. The row
