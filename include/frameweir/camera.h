@@ -76,7 +76,8 @@ FWR_API fwr_status fwr_camera_set_offset(fwr_camera *camera, int input, double s
 FWR_API fwr_status fwr_camera_sync_audio(fwr_camera *camera);
 
 typedef enum fwr_align {
-    /* Calibrates a dual fisheye on the first frames of the recording, or on later ones if those are
+    /* Calibrates a dual fisheye, from the factory calibration of a recognised camera if that fits,
+     * on the first frames of the recording, or on later ones if those are
      * dark or blank. The range does not matter, so all ranges get the same rig. If that fails, the
      * first geometry stays, with a notice. */
     FWR_ALIGN_AUTO = 0,

@@ -157,6 +157,8 @@ fwr_camera_model fwr_camera_model_of(const fwr_telemetry *t, fwr_video_tracks tr
 
     model.one_lens = tracks.count ? has_room_for_one_circle(tracks) : make_is(t, "GoPro");
     model.fov = kinds[model.kind].fov;
+    model.calibrated = t->lens_count == 2;
+    memcpy(model.lenses, t->lenses, sizeof model.lenses);
     return model;
 }
 

@@ -38,8 +38,11 @@ typedef struct fwr_camera_model {
     fwr_camera_kind kind; /* unknown too if the file is not in 360° mode */
     fwr_label name;
     fwr_recorded_projection projection;
-    double fov;    /* about the degrees across a lens's square; 0 unless it has fisheyes */
-    bool one_lens; /* the other is in another file */
+    double fov;      /* about the degrees across a lens's square; 0 unless it has fisheyes */
+    bool one_lens;   /* the other is in another file */
+    bool swapped;    /* the first input is the camera's second lens */
+    bool calibrated; /* it has `lenses`, in the camera's order */
+    fwr_stored_lens lenses[2];
     char damage[FWR_DAMAGE_SIZE];
 } fwr_camera_model;
 

@@ -1,6 +1,8 @@
 /* Fits polynomials to a lens's radius at each angle, weighted by the area of the sphere there. */
 #include "rig/lens_fit.h"
 
+#define MIN_SLOPE 0.1
+
 enum {
     SAMPLES = 64,
     MAX_UNKNOWNS = FWR_RADIAL_TERMS + 1,
@@ -111,7 +113,10 @@ static double fit_abc(const double *radii, double max_angle, double unit_angle, 
         add_sample(&e, (const double[]){r * r * r * r - r, r * r * r - r, r * r - r}, radii[i] - r,
                    sin(angle));
     }
-    return solve(e, abc);
+
+    /* A curve that has folded passes that radius a second time, falling. */
+    const double error = solve(e, abc), slope = 1 + 3 * abc[0] + 2 * abc[1] + abc[2];
+    return slope > MIN_SLOPE ? error : INFINITY;
 }
 
 void fwr_lens_fit_hugin(fwr_lens *lens) {

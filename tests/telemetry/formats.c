@@ -139,6 +139,11 @@ static void insta360_metadata(fwr_bytes *m, const insta360_options *o) {
                o->calibration ? o->calibration : counting_calibration(version));
     field_text(m, 17, counting_calibration(1));
     field_integer(m, 20, 25);
+    if (o->sensor_crop) {
+        field_integer(&part, 3, (uint64_t)o->sensor_crop);
+        field_integer(&part, 4, (uint64_t)o->sensor_crop);
+        field_message(m, 27, &part);
+    }
     field_text(m, 22, "I_Log");
     field_integer(m, 24, ticks(o, 0));
     field_float(m, 25, READOUT_SECONDS * 1000, 8);
@@ -396,6 +401,49 @@ void write_gopro_header(fwr_bytes *box, const char *model, const char *projectio
         klv(box, "DEVC", 0, 4, &device);
     }
     put_be(box, 0, 8);
+}
+
+void write_fusion_header(fwr_bytes *box, const double *polynomial, const double *angles) {
+    static const char *const keys[] = {"ANGX", "ANGY", "ANGZ"};
+    fwr_bytes device = {0}, data = {0};
+
+    klv_text(&device, "DVNM", 'c', "Geometry Calibrations");
+    klv_number(&device, "CAPW", 'L', 4, 3104);
+    klv_number(&device, "CAPH", 'L', 4, 3000);
+    for (int i = 0; i < 3; i++)
+        klv_number(&device, keys[i], 'd', 8, bits_of(angles[i], 8));
+    klv(box, "DEVC", 0, 4, &device);
+    for (int back = 1; back >= 0; back--) {
+        klv_text(&device, "DVNM", 'c', back ? "Back Lens" : "Front Lens");
+        for (int i = 0; i < 5; i++)
+            put_be(&data, bits_of(polynomial[i], 8), 8);
+        klv(&device, "POLY", 'd', 8, &data);
+        klv_number(&device, "MFOV", 'd', 8, bits_of(100, 8));
+        klv(box, "DEVC", 0, 4, &device);
+    }
+}
+
+void write_dji_calibration(fwr_bytes *track, const dji_lens *lenses) {
+    fwr_bytes packet = {0}, part = {0}, lens = {0}, q = {0};
+
+    field_text(&part, 1, "dvtm_oq101.proto");
+    field_message(&packet, 1, wrap(&part, 1));
+    for (unsigned slot = 0; slot < 2; slot++) {
+        const dji_lens *l = &lenses[slot];
+        const double numbers[][2] = {{1, l->focal},     {2, l->focal},     {3, l->center[0]},
+                                     {4, l->center[1]}, {5, l->radial[0]}, {6, l->radial[1]},
+                                     {7, l->radial[2]}, {8, l->radial[3]}, {15, l->radial[4]},
+                                     {10, 3840},        {11, 3840}};
+
+        for (size_t i = 0; i < sizeof numbers / sizeof *numbers; i++)
+            field_float(&lens, (unsigned)numbers[i][0], numbers[i][1], 4);
+        for (unsigned i = 0; i < 4; i++)
+            field_float(&q, i + 1, l->quaternion[i], 4);
+        field_message(&lens, 28, &q);
+        field_message(&part, slot + 1, &lens);
+    }
+    field_message(&packet, 2, wrap(&part, 6));
+    put_packet(track, &packet);
 }
 
 static void dji_attitude(fwr_bytes *to, unsigned number, double time) {

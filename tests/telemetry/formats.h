@@ -32,6 +32,7 @@ typedef struct insta360_options {
     const char *model;       /* default "Insta360 X4" */
     const char *calibration; /* default: counting_calibration(3) */
     int version;             /* of that */
+    int sensor_crop;         /* pixels a side; 0 for none */
 } insta360_options;
 
 /* Two lenses, whose numbers are 1, 2, 3 and so on. */
@@ -49,6 +50,17 @@ typedef struct gpmf_options {
 
 void write_gpmf(fwr_bytes *track, gpmf_options options);
 void write_gopro_header(fwr_bytes *box, const char *model, const char *projection, bool lenses);
+
+/* Both lenses have this polynomial of five terms, on a sensor of 3104x3000. `angles` are the back
+ * one's. */
+void write_fusion_header(fwr_bytes *box, const double *polynomial, const double *angles);
+
+typedef struct dji_lens {
+    double focal, center[2], radial[5], quaternion[4]; /* on a sensor of 3840x3840 */
+} dji_lens;
+
+/* The first packet of an Osmo 360, with only its name and these two lenses. */
+void write_dji_calibration(fwr_bytes *track, const dji_lens *lenses);
 
 /* Frames at 25 Hz; with `batches`, 40 attitudes in each, from 3 ms before it. The camera's clock
  * passes 2^32 µs after 0.1 s. */

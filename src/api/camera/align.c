@@ -202,13 +202,16 @@ static fwr_status apply_result(aligner *a, fwr_camera *camera, const fwr_log *lo
     if (!a->fit.rig && (camera->unknown || a->fit.stereo))
         return refuse(a);
     if (!a->fit.rig) {
-        fwr_notice(log, "keeping the ideal geometry: %s", a->error.message);
+        fwr_notice(log, "keeping the %s: %s",
+                   camera->rig->factory ? "factory calibration" : "ideal geometry",
+                   a->error.message);
         return FWR_OK;
     }
     fwr_rig_destroy(camera->rig);
     camera->rig = a->fit.rig;
     a->fit.rig = NULL;
-    fwr_notice(log, "aligned the lenses at %d points: the median error was %.2f px, and is %.2f px",
+    fwr_notice(log, "%s at %d points: the median error was %.2f px, and is %.2f px",
+               camera->rig->factory ? "refined the factory calibration" : "aligned the lenses",
                result->points, result->error_before, result->error_after);
     return FWR_OK;
 }

@@ -1,5 +1,6 @@
 /* Calibrates a camera on frames from all along its inputs. */
 #include "api/camera/dual_fisheye.h"
+#include "api/camera/factory.h"
 #include "api/camera/fit.h"
 #include "api/camera/inputs.h"
 #include "base/arith.h"
@@ -70,6 +71,7 @@ static fwr_status describe_layout(const fwr_camera *camera, const fwr_samples *s
     fwr_rig *ideal;
 
     FWR_TRY(fwr_camera_dual_fisheye_of_images(camera, samples->images, &camera->log, &ideal));
+    fwr_camera_apply_factory(camera, ideal, &camera->log);
     fwr_rig_destroy(ideal);
     return FWR_OK;
 }
@@ -83,8 +85,9 @@ static fwr_status calibrate(const fwr_camera *camera, const fwr_samples *samples
 
     const fwr_status status =
         camera->fov > 0
-            ? fwr_camera_fit(camera, samples,
-                             &(fwr_fit_request){.thorough = true, .log = camera->log}, &fit)
+            ? fwr_camera_fit(
+                  camera, samples,
+                  &(fwr_fit_request){.thorough = true, .for_hugin = true, .log = camera->log}, &fit)
             : fwr_rig_calibrate(fwr_calibrate_params(.rig = camera->rig, .images = samples->images,
                                                      .frames = samples->frames, .log = camera->log),
                                 &fit.rig, &fit.result);

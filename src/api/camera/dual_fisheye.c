@@ -1,6 +1,7 @@
 /* Works out the layout of a dual fisheye from the size of its pictures. */
 #include "api/camera/dual_fisheye.h"
 
+#include "api/camera/factory.h"
 #include "api/camera/inputs.h"
 #include "api/camera/theta.h"
 #include "api/rig.h"
@@ -60,6 +61,9 @@ static fwr_status make_rig(const fwr_camera *camera, const fwr_lens_source sizes
         centre_in_halves(*rig, width, height);
     if (theta)
         fwr_fit_theta_frame(*rig, height);
+    for (int i = 0; camera->recognized && i < 2; i++)
+        (*rig)->lenses[i].roll += (i ? -1 : 1) * fwr_nominal_roll(&camera->model);
+
     /* An Osmo 360 looks forward through its second lens. */
     for (int i = 0; camera->recognized && camera->model.kind == FWR_CAMERA_OSMO_360 && i < 2; i++)
         (*rig)->lenses[i].yaw = 180 * (1 - i);

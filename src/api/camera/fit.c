@@ -2,14 +2,26 @@
 #include "api/camera/fit.h"
 
 #include "api/camera/dual_fisheye.h"
+#include "api/camera/factory.h"
 #include "api/camera/inputs.h"
 #include "base/log.h"
 #include "rig/calibrate/image_circle.h"
 #include "rig/detect/sphere.h"
+#include "rig/lens_fit.h"
 #include "rig/lens_inverse.h"
 #include "rig/stitched.h"
 
 #include <stdlib.h>
+
+/* Degrees by which a factory calibration may miss at the seam. Lens guards cause 4. Past the first,
+ * an ideal lens is likely to be nearer the truth away from the seam. Within the second, even a few
+ * points confirm it. */
+#define MAX_FACTORY_MISS 5.0
+#define CONFIRMED_MISS 1.0
+
+/* Degrees that its angles may be off between the lenses, and still say how those sit in the body.
+ */
+#define MAX_FACTORY_TURN 1.5
 
 enum {
     /* Control points of a fit that is evidence for its start. In texture that is alike everywhere,
@@ -43,6 +55,12 @@ static fwr_raster luma_of(const fwr_image *image) {
     return (fwr_raster){image->data[0], image->width, 1, image->width, image->height, {1, 1}};
 }
 
+static fwr_status reject(const fitter *f) {
+    fwr_rig_destroy(f->fit->rig);
+    f->fit->rig = NULL;
+    return fwr_fail(FWR_ERR_INPUT, "too few points match where the lenses overlap");
+}
+
 static fwr_status calibrate(const fitter *f, const fwr_rig *start, int least_points) {
     if (fwr_is_interrupted(&f->request->interrupt_cb))
         return fwr_fail(FWR_CANCELLED, "aligning the lenses was interrupted");
@@ -52,11 +70,7 @@ static fwr_status calibrate(const fitter *f, const fwr_rig *start, int least_poi
                                                    .frames = f->samples->frames,
                                                    .log = f->request->log),
                               &f->fit->rig, &f->fit->result));
-    if (f->fit->result.points >= least_points)
-        return FWR_OK;
-    fwr_rig_destroy(f->fit->rig);
-    f->fit->rig = NULL;
-    return fwr_fail(FWR_ERR_INPUT, "too few points match where the lenses overlap");
+    return f->fit->result.points >= least_points ? FWR_OK : reject(f);
 }
 
 static fwr_status try_other_starts(const fitter *f) {
@@ -73,6 +87,75 @@ static fwr_status try_other_starts(const fitter *f) {
         lenses[lenses[0].yaw == 0].roll += other_starts[s].roll;
         status = calibrate(f, &start, CONVINCING);
     }
+    return status;
+}
+
+/* Turns the whole rig, so that its first lens is oriented as `nominal` is. */
+static void anchor(fwr_rig *rig, const fwr_lens *nominal) {
+    const fwr_lens first = rig->lenses[0];
+
+    for (fwr_lens *lens = rig->lenses; lens < rig->lenses + 2; lens++) {
+        fwr_lens_turn(lens, -first.yaw, 0, 0);
+        fwr_lens_turn(lens, 0, -first.pitch, 0);
+        fwr_lens_turn(lens, nominal->yaw, nominal->pitch, nominal->roll - first.roll);
+    }
+}
+
+/* Leaves `miss` as it is if no points match. */
+static fwr_status refine_factory(const fitter *f, fwr_rig *factory, double *miss) {
+    for (int i = 0; f->request->for_hugin && i < 2; i++)
+        fwr_lens_fit_hugin(&factory->lenses[i]);
+    FWR_TRY(calibrate(f, factory, 0));
+
+    const double degrees =
+        f->fit->result.error_before / FWR_RADIANS(fwr_lens_focal(&factory->lenses[0]));
+    if (degrees > CONFIRMED_MISS && f->fit->result.points < CONVINCING)
+        return reject(f);
+    *miss = degrees;
+    if (degrees > MAX_FACTORY_MISS)
+        return reject(f);
+
+    const double turn = fwr_degrees_between(&factory->lenses[1], &f->fit->rig->lenses[1]);
+    if (turn > MAX_FACTORY_TURN) {
+        anchor(f->fit->rig, &f->ideal->lenses[0]);
+        fwr_notice(&f->request->log,
+                   "dropping the factory angles of %s: they are %.1f degrees from the pictures'",
+                   fwr_camera_lens_name(f->camera, 0).text, turn);
+    }
+    return FWR_OK;
+}
+
+static void report_dropped(const fitter *f, double miss) {
+    const fwr_lens_name name = fwr_camera_lens_name(f->camera, 0);
+
+    if (miss > 0)
+        fwr_notice(&f->request->log,
+                   "dropping the factory calibration of %s: it misses the pictures by %.1f degrees",
+                   name.text, miss);
+    else
+        fwr_notice(&f->request->log,
+                   "dropping the factory calibration of %s: it does not fit the pictures",
+                   name.text);
+}
+
+/* `doubtful`: not even the ideal geometry is to be believed without evidence. */
+static fwr_status try_starts(const fitter *f, bool doubtful, bool others) {
+    fwr_lens lenses[2] = {f->ideal->lenses[0], f->ideal->lenses[1]};
+    fwr_rig factory = *f->ideal;
+    double miss = 0;
+
+    factory.lenses = lenses;
+    fwr_camera_apply_factory(f->camera, &factory, NULL);
+
+    fwr_status status = factory.factory ? refine_factory(f, &factory, &miss) : FWR_ERR_INPUT;
+    if (status != FWR_ERR_INPUT)
+        return status;
+
+    status = calibrate(f, f->ideal, doubtful || factory.factory ? CONVINCING : 0);
+    if (status == FWR_ERR_INPUT && others)
+        status = try_other_starts(f);
+    if (status == FWR_OK && factory.factory)
+        report_dropped(f, miss);
     return status;
 }
 
@@ -155,12 +238,10 @@ static fwr_status search(fitter *f) {
         circles && !camera->named && fwr_lenses_look_alike(f->luma, f->ideal->lenses);
 
     const bool guessed = camera->unknown || camera->named == FWR_CAMERA_DUAL_FISHEYE;
-    fwr_status status = camera->unknown && !circles
-                            ? FWR_ERR_INPUT
-                            : calibrate(f, f->ideal, guessed || alike ? CONVINCING : 0);
+    const bool others = f->request->thorough && !alike && (circles || camera->named);
+    const fwr_status status =
+        camera->unknown && !circles ? FWR_ERR_INPUT : try_starts(f, guessed || alike, others);
 
-    if (status == FWR_ERR_INPUT && f->request->thorough && !alike && (circles || camera->named))
-        status = try_other_starts(f);
     if (status == FWR_OK && guessed)
         announce(f);
     if (status != FWR_ERR_INPUT)

@@ -85,6 +85,11 @@ static fwr_status adopt_model(fwr_camera *camera, const fwr_camera_model *models
                         "%s and %s are not the two lenses of one recording; stitch each by itself",
                         first, second);
 
+    /* Only the first lens's file of an Insta360 has the trailer. */
+    if (second && fwr_is_second_lens_file(first)) {
+        camera->model = models[1];
+        camera->model.swapped = true;
+    }
     camera->fov = models[0].fov;
     camera->recognized = true;
     if (models[0].damage[0])

@@ -1,6 +1,7 @@
 /* Adds a camera to a pipeline: its decoders, its aligned rig and the stitcher. */
 #include "api/camera/align.h"
 #include "api/camera/dual_fisheye.h"
+#include "api/camera/factory.h"
 #include "api/camera/inputs.h"
 #include "api/camera/lenses.h"
 #include "api/camera/outputs.h"
@@ -137,8 +138,10 @@ static fwr_status make_dual_fisheye(fwr_pipeline *pipeline, fwr_camera *camera, 
     fwr_stitched_layout stitched;
     fwr_rig *rig = NULL;
 
-    if (!camera->unknown)
+    if (!camera->unknown) {
         FWR_TRY(make_ideal_rig(pipeline, camera, lenses, &rig));
+        fwr_camera_apply_factory(camera, rig, fwr_graph_log(pipeline));
+    }
     fwr_rig_destroy(camera->rig);
     camera->rig = rig;
     if (!aligns(camera, align))
