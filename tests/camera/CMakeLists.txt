@@ -10,3 +10,12 @@ target_link_libraries(test_camera_calibration PRIVATE test_synthetic test_comman
 add_dependencies(test_camera_calibration stitch_camera)
 fwr_test(camera_files)
 target_link_libraries(test_camera_files PRIVATE test_telemetry_parts)
+
+add_library(test_footage STATIC footage.c)
+target_link_libraries(test_footage PUBLIC test_telemetry_parts test_synthetic)
+fwr_test(camera_stitched DEVICES)
+target_link_libraries(test_camera_stitched PRIVATE test_footage)
+fwr_test(camera_unknown)
+target_link_libraries(test_camera_unknown PRIVATE test_footage)
+fwr_test(camera_factory DEVICES)
+target_link_libraries(test_camera_factory PRIVATE test_footage)

@@ -71,7 +71,7 @@ fwr_status fwr_camera_add_lenses(fwr_pipeline *pipeline, const fwr_camera *camer
     for (int lens = 1; lens < camera->lens_count; lens++)
         FWR_TRY(add_decoder(pipeline, camera, lens, lenses));
     FWR_TRY(complete_decoders(lenses, camera->lens_count));
-    for (int lens = 0; lens < camera->lens_count; lens++)
+    for (int lens = 0; lens < camera->lens_count && !camera->stitched; lens++)
         log_tracks(fwr_graph_log(pipeline), camera, lenses, lens);
     log_later_files(fwr_graph_log(pipeline), camera);
     return FWR_OK;

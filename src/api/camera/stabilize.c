@@ -160,9 +160,8 @@ static fwr_status choose(const job *j, const char *outside) {
 }
 
 /* A finished sphere and a cube's faces have been warped already. */
-static bool has_sensor_rows(const fwr_camera *camera, const fwr_rig *rig) {
-    return camera->model.projection != FWR_RECORDED_EAC &&
-           rig->lenses[0].type != FWR_LENS_EQUIRECTANGULAR;
+static bool has_sensor_rows(const fwr_rig *rig) {
+    return !rig->stitched && rig->lenses[0].type != FWR_LENS_EQUIRECTANGULAR;
 }
 
 fwr_status fwr_camera_make_stabilizer(fwr_pipeline *pipeline, const fwr_camera *camera,
@@ -171,7 +170,7 @@ fwr_status fwr_camera_make_stabilizer(fwr_pipeline *pipeline, const fwr_camera *
     if (params->stabilize == FWR_STABILIZE_OFF)
         return FWR_OK;
     stabilizer->locked = params->stabilize == FWR_STABILIZE_LOCK;
-    stabilizer->rolling_shutter = has_sensor_rows(camera, rig);
+    stabilizer->rolling_shutter = has_sensor_rows(rig);
 
     const job j = {{camera, rig, stabilizer->rolling_shutter, pipeline},
                    fwr_graph_log(pipeline),
