@@ -22,6 +22,13 @@ typedef struct fwr_frame_motion {
 fwr_shutter_curve fwr_shutter_curve_fit(fwr_quat (*attitude_at)(const void *user, double row),
                                         const void *user);
 
+static inline fwr_quat fwr_shutter_curve_at(const fwr_shutter_curve *curve, double row) {
+    const fwr_vec *terms = curve->terms;
+
+    return fwr_quat_exp(
+        fwr_vec_scale(fwr_vec_add(terms[0], fwr_vec_add(terms[1], terms[2], row), row), row));
+}
+
 /* Radians by which a rig looks to the right, in a level world. It is defined for a rig that looks
  * straight up or down too, and for one that is upside down. */
 double fwr_heading_of(fwr_quat attitude);

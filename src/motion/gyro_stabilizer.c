@@ -7,6 +7,7 @@
 
 #include "base/arith.h"
 #include "base/error.h"
+#include "motion/gyro_bias.h"
 
 #include <stdlib.h>
 
@@ -179,6 +180,7 @@ static fwr_status init(fwr_gyro_stabilizer *s, const fwr_imu_log *log, double du
     double span[2];
 
     find_span(log, &s->model, duration, span);
+    FWR_TRY(fwr_gyro_bias_refine(log, span[0], span[1], &s->model));
     FWR_TRY(fwr_attitudes_create(span[0], span[1], &s->attitudes));
     s->bin_count = s->attitudes.count / ATTITUDES_PER_BIN + 2;
     s->bins = calloc(2 * s->bin_count, sizeof *s->bins);

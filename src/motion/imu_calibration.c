@@ -20,6 +20,15 @@
 #define ERROR_SHARE 0.12
 #define MAX_BIAS (8 * FWR_DEGREE)
 
+/* A sensor whose axes are within the first angle of the rig's is taken to be mounted square, with
+ * the second as its standard deviation. Any other has the third. */
+#define NEARLY_SQUARE (5 * FWR_DEGREE)
+#define SQUARE_SPREAD (0.5 * FWR_DEGREE)
+#define AXES_SPREAD (3 * FWR_DEGREE)
+
+/* So many errors count as one against the priors, since a patch errs alike from frame to frame. */
+#define ALIKE_ERRORS 10
+
 #define MARGIN 0.2 /* seconds of attitudes around the frames */
 
 enum {
@@ -49,11 +58,14 @@ typedef struct problem {
     pair pairs[FWR_MAX_TRACKED_FRAMES];
 
     fwr_imu_model start;
+    double axes_spread;
     fwr_attitudes attitudes;
     double errors[MAX_RESIDUALS], work[(MAX_RESIDUALS + 5) * UNKNOWNS + MAX_RESIDUALS];
 } problem;
 
 static void find_pairs(problem *p, const fwr_tracked_frames *frames, double readout) {
+    fwr_patch_history history = {0};
+
     p->count = 0;
     p->residuals = UNKNOWNS;
     for (int frame = 1; frame < frames->count; frame++) {
@@ -64,9 +76,9 @@ static void find_pairs(problem *p, const fwr_tracked_frames *frames, double read
 
         if (!(to > from))
             continue;
-        *next =
-            (pair){.pose = fwr_relative_pose_find(
-                       frames->points[frame], FWR_CLAMP(readout / (to - from), -1, 1), inliers)};
+        *next = (pair){.pose = fwr_relative_pose_find(frames->points[frame],
+                                                      FWR_CLAMP(readout / (to - from), -1, 1),
+                                                      &history, inliers)};
         if (!next->pose.found)
             continue;
 
@@ -77,7 +89,8 @@ static void find_pairs(problem *p, const fwr_tracked_frames *frames, double read
                 next->points[next->count++] = &frames->points[frame][i];
         }
         p->residuals += 2 * next->count;
-        p->turns[p->count++] = (fwr_seen_turn){from, to, next->pose.turn[0]};
+        p->turns[p->count++] =
+            (fwr_seen_turn){from, to, next->pose.row, fwr_relative_pose_turn(&next->pose)};
     }
 }
 
@@ -85,7 +98,7 @@ static void find_pairs(problem *p, const fwr_tracked_frames *frames, double read
 static fwr_imu_model model_of(const problem *p, const double *x) {
     const fwr_vec ones = {1, 1, 1};
     const double sensor = p->log->fused ? 1e-4 : 1;
-    const fwr_vec tilt = fwr_vec_scale(fwr_vec_add(fwr_vec_of(x + AXES), ones, -1), 3 * FWR_DEGREE);
+    const fwr_vec tilt = fwr_vec_scale(fwr_vec_add(fwr_vec_of(x + AXES), ones, -1), p->axes_spread);
     fwr_imu_model model = p->start;
 
     model.axes = fwr_quat_multiply(fwr_quat_exp(tilt), model.axes);
@@ -102,8 +115,10 @@ static fwr_quat attitude_at(const problem *p, const fwr_imu_model *model, double
 }
 
 static fwr_vec logged_turn(const problem *p, const fwr_imu_model *model, int index) {
-    return fwr_quat_difference(attitude_at(p, model, p->turns[index].from, 0),
-                               attitude_at(p, model, p->turns[index].to, 0));
+    const fwr_seen_turn *seen = &p->turns[index];
+
+    return fwr_quat_difference(attitude_at(p, model, seen->from, seen->row),
+                               attitude_at(p, model, seen->to, seen->row));
 }
 
 static double *measure_pair(const problem *p, const fwr_imu_model *model, int index,
@@ -116,17 +131,15 @@ static double *measure_pair(const problem *p, const fwr_imu_model *model, int in
 
     for (int i = 0; i < two->count; i++) {
         const fwr_correspondence *point = two->points[i];
-        fwr_vec rays[2], axes[2];
-        double variances[2];
+        fwr_vec rays[2];
 
         for (int frame = 0; frame < 2; frame++)
             rays[frame] = fwr_quat_rotate(attitude_at(p, model, times[frame], point->rows[frame]),
                                           fwr_correspondence_ray(point, frame));
-        fwr_epipolar_axes(rays[0], travel, axes);
-        fwr_relative_pose_variances(&two->pose, point, variances);
+
+        const fwr_point_error e = fwr_relative_pose_error(&two->pose, point, rays, travel);
         for (int axis = 0; axis < 2; axis++)
-            *errors++ =
-                fwr_vec_dot(fwr_vec_add(rays[1], rays[0], -1), axes[axis]) / sqrt(variances[axis]);
+            *errors++ = e.errors[axis] / sqrt(ALIKE_ERRORS * e.variances[axis]);
     }
     return errors;
 }
@@ -145,6 +158,22 @@ static int measure(void *user, int residuals, int unknowns, const double *x, dou
     return 0;
 }
 
+/* A rotation that takes axes to axes has one, two or four components, all of one size. */
+static void start_square(problem *p) {
+    p->axes_spread = AXES_SPREAD;
+    for (int i = 0; i < 3 * 3 * 3 * 3; i++) {
+        const int c[4] = {i % 3 - 1, i / 3 % 3 - 1, i / 9 % 3 - 1, i / 27 - 1};
+        const int count = abs(c[0]) + abs(c[1]) + abs(c[2]) + abs(c[3]);
+        const fwr_quat square = fwr_quat_normalize((fwr_quat){c[0], {c[1], c[2], c[3]}});
+
+        if (count != 3 &&
+            fwr_vec_length(fwr_quat_difference(square, p->start.axes)) < NEARLY_SQUARE) {
+            p->start.axes = square;
+            p->axes_spread = SQUARE_SPREAD;
+        }
+    }
+}
+
 static void refine(problem *p, fwr_imu_model *model) {
     double x[UNKNOWNS];
     int pivots[UNKNOWNS];
@@ -152,6 +181,7 @@ static void refine(problem *p, fwr_imu_model *model) {
     for (int i = 0; i < UNKNOWNS; i++)
         x[i] = 1;
     p->start = *model;
+    start_square(p);
     lmdif1(measure, p, p->residuals, UNKNOWNS, x, p->errors, 1e-3, pivots, p->work,
            FWR_COUNT(p->work));
     *model = model_of(p, x);

@@ -9,18 +9,17 @@
 void fwr_imu_add(fwr_bytes *series, double time, fwr_vec value) {
     const size_t count = fwr_imu_count(series);
 
-    if (fwr_vec_length(value) < MAX_VALUE &&
+    if (fwr_vec_length(value) < MAX_VALUE && isfinite(time) &&
         (!count || time > fwr_imu_samples(series)[count - 1].time))
         fwr_bytes_add(series, &(fwr_imu_sample){time, value}, sizeof(fwr_imu_sample));
 }
 
 void fwr_imu_add_attitudes(fwr_imu_log *log, const double times[2], const fwr_quat attitudes[2]) {
-    static const fwr_vec axes[3] = {{1, 0, 0}, {0, 1, 0}, {0, 0, 1}};
     const fwr_vec rate =
         fwr_vec_scale(fwr_quat_difference(attitudes[0], attitudes[1]), 1 / (times[1] - times[0]));
 
     for (int i = 0; i < 3 && !log->rates.size; i++)
-        log->world_axes[i] = fwr_quat_rotate(fwr_quat_inverse(attitudes[0]), axes[i]);
+        log->world_axes[i] = fwr_quat_rotate(fwr_quat_inverse(attitudes[0]), FWR_AXIS(i));
     log->fused = true;
     fwr_imu_add(&log->rates, times[0] + INSET, rate);
     fwr_imu_add(&log->rates, times[1] - INSET, rate);

@@ -48,18 +48,19 @@ static void add_pair(covariance *c, fwr_vec sensor, fwr_vec rig, double weight) 
 }
 
 static covariance covariance_at(const search *s, double offset) {
-    static const fwr_vec axes[3] = {{1, 0, 0}, {0, 1, 0}, {0, 0, 1}};
     const double prior = PRIOR_RATE * (s->turns->to - s->turns->from);
     covariance c = {0};
 
     for (const fwr_seen_turn *seen = s->turns; seen < s->turns + s->count; seen++)
-        add_pair(&c,
-                 fwr_quat_difference(
-                     fwr_attitude_at(&s->sensor, fwr_imu_time(&s->prior, seen->from, 0) + offset),
-                     fwr_attitude_at(&s->sensor, fwr_imu_time(&s->prior, seen->to, 0) + offset)),
-                 seen->turn, 1);
+        add_pair(
+            &c,
+            fwr_quat_difference(
+                fwr_attitude_at(&s->sensor,
+                                fwr_imu_time(&s->prior, seen->from, seen->row) + offset),
+                fwr_attitude_at(&s->sensor, fwr_imu_time(&s->prior, seen->to, seen->row) + offset)),
+            seen->turn, 1);
     for (int i = 0; i < 3; i++)
-        add_pair(&c, axes[i], fwr_imu_to_rig(&s->prior, axes[i]), s->count * prior * prior);
+        add_pair(&c, FWR_AXIS(i), fwr_imu_to_rig(&s->prior, FWR_AXIS(i)), s->count * prior * prior);
     return c;
 }
 

@@ -4,9 +4,9 @@
 
 #include "motion/attitude.h"
 
-/* A rig's rotation vector between two times, as its pictures show it. */
+/* A rig's rotation vector between two frames, as a row of its pictures shows it. */
 typedef struct fwr_seen_turn {
-    double from, to;
+    double from, to, row;
     fwr_vec turn;
 } fwr_seen_turn;
 

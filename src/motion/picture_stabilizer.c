@@ -27,6 +27,8 @@ struct fwr_picture_stabilizer {
     fwr_quat level;         /* from a level world, with the first heading, to that one */
     fwr_relative_pose pose; /* that led to the latest frame */
     fwr_relative_pose first_pose;
+    fwr_shutter_curve shutter; /* of the latest frame */
+    fwr_patch_history history;
     frame past; /* stands in for all frames before the first */
     long long count;
     int capacity;
@@ -141,6 +143,20 @@ static readout_sums compare_turns(const fwr_relative_pose *before, const fwr_rel
                           fwr_vec_dot(growth, growth)};
 }
 
+/* The turn is added at the row where it was measured. Where points are in only a part of the lens,
+ * errors of the shutter's curve then do not add up, and leave that part steady. */
+static fwr_quat next_attitude(const fwr_picture_stabilizer *s, const fwr_relative_pose *pose,
+                              const fwr_shutter_curve *shutter) {
+    fwr_quat attitude = frame_at(s, 0)->attitude;
+
+    if (!pose->found)
+        return attitude;
+    attitude = fwr_quat_multiply(attitude, fwr_shutter_curve_at(&s->shutter, pose->row));
+    attitude = fwr_quat_multiply(attitude, fwr_quat_exp(fwr_relative_pose_turn(pose)));
+    return fwr_quat_normalize(
+        fwr_quat_multiply(attitude, fwr_quat_inverse(fwr_shutter_curve_at(shutter, pose->row))));
+}
+
 fwr_frame_motion fwr_picture_stabilizer_next(fwr_picture_stabilizer *s, double time,
                                              const fwr_correspondence *points) {
     const frame *last = frame_at(s, 0);
@@ -151,20 +167,21 @@ fwr_frame_motion fwr_picture_stabilizer_next(fwr_picture_stabilizer *s, double t
         const double interval = FWR_MAX(time - last->time, 1e-4);
         /* A live job may have dropped frames in between. */
         const double steps = s->count > 1 ? FWR_MAX(round(interval / last->interval), 1) : 1;
-        const fwr_relative_pose pose = fwr_relative_pose_find(points, readout_of(s) / steps, NULL);
+        const fwr_relative_pose pose =
+            fwr_relative_pose_find(points, readout_of(s) / steps, &s->history, NULL);
 
         f.time = last->time + interval;
         f.interval = interval;
-        f.attitude =
-            fwr_quat_normalize(fwr_quat_multiply(last->attitude, fwr_quat_exp(pose.turn[0])));
+        shutter = fwr_relative_pose_shutter(&pose, 1);
+        f.attitude = next_attitude(s, &pose, &shutter);
         if (fabs(interval - last->interval) < interval / 4)
             f.readout = compare_turns(&s->pose, &pose);
-        shutter = fwr_relative_pose_shutter(&pose, 1);
         s->pose = pose;
         if (s->count == 1)
             s->first_pose = pose;
     }
     s->frames[s->count++ % s->capacity] = f;
+    s->shutter = shutter;
 
     const double heading = smooth(s, FWR_PICTURE_WINDOW);
     const fwr_quat steady = fwr_quat_multiply(s->level, fwr_quat_yaw(s->locked ? 0 : heading));

@@ -18,6 +18,7 @@ typedef struct fwr_quat {
 } fwr_quat;
 
 #define FWR_UP ((fwr_vec){0, -1, 0})
+#define FWR_AXIS(index) ((fwr_vec){(index) == 0, (index) == 1, (index) == 2})
 #define FWR_NO_ROTATION ((fwr_quat){.w = 1})
 
 static inline fwr_vec fwr_vec_of(const double values[3]) {

@@ -8,11 +8,12 @@
 
 #include <stddef.h>
 
-/* A point that moves less than this in the lens may be a part of what carries the camera. */
-#define STILL (0.05 * FWR_DEGREE)
+/* The share of a patch's history that each frame leaves, and the most that one frame adds to it. */
+#define HISTORY_DECAY 0.85F
+#define MAX_SQUARE 100
 
 /* Parallax is no noise: the ground is near and the sky is far, so its errors do not average out. */
-#define PARALLAX_CAUTION 4
+#define PARALLAX_CAUTION 6
 
 /* Geman-McClure's weight has this many standard deviations as its scale. Under it, the mean square
  * of normal errors is their variance divided by the next. */
@@ -21,11 +22,13 @@
 
 enum {
     MIN_POINTS = 12,
-    TURN_UNKNOWNS = 9,
-    UNKNOWNS = TURN_UNKNOWNS + 2,
+    TILTS = 9, /* after the terms of the turn */
+    PARALLAX = TILTS + 2,
+    UNKNOWNS,
     ROTATION_STEPS = 5, /* before the direction of travel is an unknown */
+    LINEAR_STEPS =
+        8, /* before the last term of the turn is, which would take up the ground's flow */
     STEPS = 12,
-    FINAL_STEPS = 3,
 };
 
 typedef struct fit {
@@ -53,19 +56,19 @@ static fwr_quat attitude_at(const fwr_relative_pose *pose, int frame, double row
         fwr_vec_add(angle, pose->turn[2], row * (rate_change + row * (half + time / 3))));
 }
 
-void fwr_epipolar_axes(fwr_vec ray, fwr_vec travel, fwr_vec axes[2]) {
-    const fwr_vec across = fwr_vec_cross(ray, travel);
+fwr_point_error fwr_relative_pose_error(const fwr_relative_pose *pose,
+                                        const fwr_correspondence *point, const fwr_vec rays[2],
+                                        fwr_vec travel) {
+    const fwr_vec normal = fwr_vec_cross(rays[0], travel), flow = fwr_vec_add(rays[1], rays[0], -1);
+    const double sine = fwr_vec_length(normal), spread = PARALLAX_CAUTION * pose->depth_spread;
+    const double variance = (double)point->noise * point->noise + pose->noise * pose->noise;
+    const fwr_vec across = sine > 1e-6 ? fwr_vec_scale(normal, 1 / sine) : fwr_vec_normal(rays[0]);
+    const fwr_vec along = fwr_vec_cross(rays[0], across);
 
-    axes[0] = fwr_vec_dot(across, across) > 1e-12 ? fwr_vec_unit(across) : fwr_vec_normal(ray);
-    axes[1] = fwr_vec_cross(ray, axes[0]);
-}
-
-void fwr_relative_pose_variances(const fwr_relative_pose *pose, const fwr_correspondence *point,
-                                 double variances[2]) {
-    const double parallax = PARALLAX_CAUTION * pose->parallax;
-
-    variances[0] = (double)point->noise * point->noise + pose->noise * pose->noise;
-    variances[1] = variances[0] + parallax * parallax;
+    return (fwr_point_error){
+        {across, along},
+        {fwr_vec_dot(flow, across), fwr_vec_dot(flow, along) - pose->parallax * sine},
+        {variance, variance + spread * spread}};
 }
 
 static void add_equation(sums *s, const float slopes[UNKNOWNS], double error, double weight) {
@@ -78,76 +81,73 @@ static void add_equation(sums *s, const float slopes[UNKNOWNS], double error, do
     }
 }
 
-/* Returns the point's robust weight. `tilts` are the two ways in which the travel can change. */
+/* Returns the point's robust weight. `tilts` are the two ways in which the travel can change, or
+ * NULL while it is taken to be none. */
 static double add_point(const fwr_relative_pose *pose, const fwr_correspondence *point,
-                        const fwr_vec tilts[2], sums *s) {
+                        const fwr_vec *tilts, sums *s) {
     const double row = (point->rows[0] + point->rows[1]) / 2, powers[3] = {1, row, row * row};
-    fwr_vec rays[2], axes[2];
-    double variances[2];
+    fwr_vec rays[2];
 
     for (int i = 0; i < 2; i++)
         rays[i] =
             fwr_quat_rotate(attitude_at(pose, i, point->rows[i]), fwr_correspondence_ray(point, i));
-    fwr_epipolar_axes(rays[0], pose->travel, axes);
-    fwr_relative_pose_variances(pose, point, variances);
 
-    const fwr_vec flow = fwr_vec_add(rays[1], rays[0], -1);
-    const double errors[2] = {fwr_vec_dot(flow, axes[0]), fwr_vec_dot(flow, axes[1])};
+    const fwr_point_error e = fwr_relative_pose_error(pose, point, rays, pose->travel);
     const double squared =
-        errors[0] * errors[0] / variances[0] + errors[1] * errors[1] / variances[1];
+        e.errors[0] * e.errors[0] / e.variances[0] + e.errors[1] * e.errors[1] / e.variances[1];
     const double root = 1 / (1 + squared / (LOSS_SCALE * LOSS_SCALE)), weight = root * root;
-    const double sine = -fwr_vec_dot(axes[1], pose->travel);
+    const double sine = -fwr_vec_dot(e.axes[1], pose->travel);
+    const double shifts[2] = {pose->parallax + e.errors[1] / FWR_MAX(sine, 0.2), pose->parallax};
 
     for (int axis = 0; axis < 2; axis++) {
-        const fwr_vec lever = fwr_vec_cross(rays[1], axes[axis]);
-        float slopes[UNKNOWNS] = {0};
+        const fwr_vec lever = fwr_vec_cross(rays[1], e.axes[axis]);
+        float slopes[UNKNOWNS] = {[PARALLAX] = tilts && axis ? (float)-sine : 0};
 
         for (int i = 0; i < 3; i++) {
             slopes[3 * i] = (float)(lever.x * powers[i]);
             slopes[3 * i + 1] = (float)(lever.y * powers[i]);
             slopes[3 * i + 2] = (float)(lever.z * powers[i]);
         }
-        for (int i = 0; axis == 0 && i < 2; i++)
-            slopes[TURN_UNKNOWNS + i] =
-                (float)(errors[1] * fwr_vec_dot(tilts[i], axes[0]) / FWR_MAX(sine, 0.2));
-        add_equation(s, slopes, errors[axis], weight / variances[axis]);
-        s->squares[axis] += weight * errors[axis] * errors[axis];
+        for (int i = 0; tilts && i < 2; i++)
+            slopes[TILTS + i] = (float)(shifts[axis] * fwr_vec_dot(tilts[i], e.axes[axis]));
+        add_equation(s, slopes, e.errors[axis], weight / e.variances[axis]);
+        s->squares[axis] += weight * e.errors[axis] * e.errors[axis];
     }
     s->weight += weight;
-    s->flow = fwr_vec_add(s->flow, flow, weight);
+    s->flow = fwr_vec_add(s->flow, fwr_vec_add(rays[1], rays[0], -1), weight);
     return weight;
 }
 
 /* What is known beforehand decides what the points do not: the turn is small, and its higher terms
  * are smaller with a short readout. The first of them stays free enough to measure the readout. */
-static void add_priors(const fwr_relative_pose *pose, sums *s) {
-    const double size = fwr_vec_length(pose->turn[0]) + fwr_vec_length(pose->turn[1]) + STILL;
+static void add_priors(const fwr_relative_pose *pose, bool bends, sums *s) {
+    const double size =
+        fwr_vec_length(pose->turn[0]) + fwr_vec_length(pose->turn[1]) + 0.05 * FWR_DEGREE;
     const double spreads[3] = {30 * FWR_DEGREE, 2 * size,
-                               size * (pose->readout * pose->readout + 0.01)};
+                               bends ? size * (pose->readout * pose->readout + 0.01) : 1e-6};
 
-    for (int i = 0; i < TURN_UNKNOWNS; i++) {
+    for (int i = 0; i < TILTS; i++) {
         const fwr_vec *term = &pose->turn[i / 3];
         const double weight = 1 / (spreads[i / 3] * spreads[i / 3]);
 
         s->normal[i * UNKNOWNS + i] += (float)weight;
         s->gradient[i] -= (float)(weight * (i % 3 == 0 ? term->x : i % 3 == 1 ? term->y : term->z));
     }
-    for (int i = TURN_UNKNOWNS; i < UNKNOWNS; i++)
+    for (int i = TILTS; i < UNKNOWNS; i++)
         s->normal[i * UNKNOWNS + i] += 10;
 }
 
-static void take_step(fit *f, bool travels) {
+static void take_step(fit *f, int number) {
+    const bool travels = number >= ROTATION_STEPS;
     fwr_relative_pose *pose = &f->pose;
-    fwr_vec tilts[2] = {0};
+    const fwr_vec normal = fwr_vec_normal(pose->travel);
+    const fwr_vec tilts[2] = {normal, fwr_vec_cross(pose->travel, normal)};
     sums s = {0};
 
-    if (travels) {
-        tilts[0] = fwr_vec_normal(pose->travel);
-        tilts[1] = fwr_vec_cross(pose->travel, tilts[0]);
-    }
     for (int i = 0; i < FWR_CORRESPONDENCES; i++)
-        f->weights[i] = f->used[i] ? (float)add_point(pose, &f->points[i], tilts, &s) : 0;
-    add_priors(pose, &s);
+        f->weights[i] =
+            f->used[i] ? (float)add_point(pose, &f->points[i], travels ? tilts : NULL, &s) : 0;
+    add_priors(pose, number >= LINEAR_STEPS, &s);
     if (!(s.weight > 0) || !fwr_cholesky_factor(s.normal, UNKNOWNS))
         return;
     fwr_cholesky_solve(s.normal, UNKNOWNS, s.gradient);
@@ -158,7 +158,8 @@ static void take_step(fit *f, bool travels) {
 
     const double across = s.squares[0] / s.weight, along = s.squares[1] / s.weight;
     pose->noise = sqrt(CONSISTENCY * (travels ? across : (across + along) / 2) / 2);
-    pose->parallax = travels ? sqrt(FWR_MAX(along - across, 0)) : 0;
+    pose->depth_spread = travels ? sqrt(FWR_MAX(along - across, 0)) : 0;
+    pose->parallax += step[2];
 
     /* The scene flows away from where the rig is going. */
     const fwr_vec travel =
@@ -172,17 +173,30 @@ static double motion_of(const fwr_correspondence *point) {
         fwr_vec_add(fwr_correspondence_ray(point, 1), fwr_correspondence_ray(point, 0), -1));
 }
 
-/* Fits from the start on the points that move by at least `least`. Returns how many those are. */
-static int fit_points(fit *f, double readout, double least) {
+/* Noise alone makes a mean square of 2. Returns whether the patch's is clearly more. */
+static bool add_to_history(fwr_patch_history *history, int i, const fwr_correspondence *point) {
+    history->weights[i] *= HISTORY_DECAY;
+    history->squares[i] *= HISTORY_DECAY;
+    if (!(point->noise > 0))
+        return false;
+
+    const double motion = motion_of(point) / point->noise;
+    history->weights[i] += 1;
+    history->squares[i] += (float)FWR_MIN(motion * motion, MAX_SQUARE);
+    return history->squares[i] > 2 * history->weights[i] + 12 * sqrtf(history->weights[i]);
+}
+
+/* Fits from the start on the points that are used. Returns how many those are. */
+static int fit_points(fit *f, double readout) {
     double squares = 0;
     int count = 0;
 
     for (int i = 0; i < FWR_CORRESPONDENCES; i++) {
-        const double motion = motion_of(&f->points[i]);
+        const double motion = f->used[i] ? motion_of(&f->points[i]) : 0;
 
-        f->used[i] = f->points[i].noise > 0 && motion >= least;
         count += f->used[i];
-        squares += f->used[i] ? motion * motion : 0;
+        squares += motion * motion;
+        f->weights[i] = 0;
     }
     f->pose = (fwr_relative_pose){.readout = readout, .travel = {0, 0, 1}};
     if (count < MIN_POINTS)
@@ -190,13 +204,13 @@ static int fit_points(fit *f, double readout, double least) {
 
     f->pose.noise = sqrt(squares / count);
     for (int step = 0; step < STEPS; step++)
-        take_step(f, step >= ROTATION_STEPS);
+        take_step(f, step);
     return count;
 }
 
 /* What the points that fit have in common. */
 typedef struct support {
-    double weight, motion;
+    double weight, motion, row;
     double concentration; /* of their rays: 0 if they are all around, 1 in a single direction */
 } support;
 
@@ -207,9 +221,11 @@ static support support_of(const fit *f) {
     for (int i = 0; i < FWR_CORRESPONDENCES; i++) {
         s.weight += f->weights[i];
         s.motion += f->weights[i] * motion_of(&f->points[i]);
+        s.row += f->weights[i] * (f->points[i].rows[0] + f->points[i].rows[1]) / 2;
         rays = fwr_vec_add(rays, fwr_correspondence_ray(&f->points[i], 0), f->weights[i]);
     }
     s.motion /= s.weight + 1e-9;
+    s.row /= s.weight + 1e-9;
     s.concentration = fwr_vec_length(rays) / (s.weight + 1e-9);
     return s;
 }
@@ -217,34 +233,38 @@ static support support_of(const fit *f) {
 /* A helmet or a car may fill most of the sphere, and says that nothing has turned. So the points
  * that move decide, if they agree and lie far apart, which those of a passer-by do not. */
 static bool moving_points_agree(fit *f, double readout, int valid) {
-    if (fit_points(f, readout, STILL) < FWR_MAX(MIN_POINTS, valid / 8))
+    if (fit_points(f, readout) < FWR_MAX(MIN_POINTS, valid / 8))
         return false;
 
     const support s = support_of(f);
-    return s.weight > MIN_POINTS / 2.0 && f->pose.noise < s.motion / 5 && s.concentration < 0.85;
+    return s.weight > MIN_POINTS / 2.0 && f->pose.noise < s.motion / 3 && s.concentration < 0.85;
 }
 
 fwr_relative_pose fwr_relative_pose_find(const fwr_correspondence *points, double readout,
-                                         bool *inliers) {
+                                         fwr_patch_history *history, bool *inliers) {
     fit f = {.points = points};
     int valid = 0;
 
-    for (int i = 0; i < FWR_CORRESPONDENCES; i++)
+    for (int i = 0; i < FWR_CORRESPONDENCES; i++) {
         valid += points[i].noise > 0;
-
-    if (moving_points_agree(&f, readout, valid)) {
+        f.used[i] = add_to_history(history, i, &points[i]);
+    }
+    if (!moving_points_agree(&f, readout, valid)) {
         for (int i = 0; i < FWR_CORRESPONDENCES; i++)
             f.used[i] = points[i].noise > 0;
-        for (int step = 0; step < FINAL_STEPS; step++)
-            take_step(&f, true);
-    } else {
-        fit_points(&f, readout, 0);
+        fit_points(&f, readout);
     }
 
-    f.pose.found = support_of(&f).weight > MIN_POINTS / 2.0 && f.pose.noise < FWR_DEGREE / 2;
+    const support s = support_of(&f);
+    f.pose.found = s.weight > MIN_POINTS / 2.0 && f.pose.noise < FWR_DEGREE / 2;
+    f.pose.row = s.row;
     for (int i = 0; inliers && i < FWR_CORRESPONDENCES; i++)
         inliers[i] = f.pose.found && f.weights[i] > 0.2F;
     return f.pose.found ? f.pose : (fwr_relative_pose){.readout = readout};
+}
+
+fwr_vec fwr_relative_pose_turn(const fwr_relative_pose *pose) {
+    return fwr_quat_difference(attitude_at(pose, 0, pose->row), attitude_at(pose, 1, pose->row));
 }
 
 typedef struct frame_of_pose {

@@ -34,6 +34,15 @@ double true_heading(double time) {
     return sin(time);
 }
 
+/* Protobuf leaves a zero out. */
+static double true_attitude(double time, int component) {
+    const double half = true_heading(time) / 2;
+
+    return component == 0 ? cos(half) : component == 3 ? sin(half) : 1e-9;
+}
+
+logged_motion logged = {true_rate, true_acceleration, true_attitude};
+
 void put_le(fwr_bytes *to, uint64_t value, int size) {
     char *bytes = fwr_bytes_extend(to, (size_t)size);
 
@@ -163,7 +172,8 @@ static void insta360_imu(fwr_bytes *to, const insta360_options *o) {
 
         put_le(to, ticks(o, time + 0.002), 8);
         for (int k = 0; k < 6; k++) {
-            const double value = k < 3 ? true_acceleration(time, k) / G : true_rate(time, k - 3);
+            const double value =
+                k < 3 ? logged.acceleration(time, k) / G : logged.rate(time, k - 3);
             const double full_scale = k < 3 ? 32 : 1000 * M_PI / 180;
 
             if (o->doubles)
@@ -285,8 +295,8 @@ static void gpmf_imu(fwr_bytes *device, const gpmf_options *o, int packet, bool 
         const double time = start + (double)i / o->rate;
 
         for (int axis = 0; axis < 3; axis++)
-            put_scaled(&data, gyro ? true_rate(time, axis) : true_acceleration(time, axis), 2000,
-                       2);
+            put_scaled(&data, gyro ? logged.rate(time, axis) : logged.acceleration(time, axis),
+                       2000, 2);
     }
     klv(&stream, gyro ? "GYRO" : "ACCL", 's', 6, &data);
     klv(device, "STRM", 0, 4, &stream);
@@ -449,10 +459,8 @@ void write_dji_calibration(fwr_bytes *track, const dji_lens *lenses) {
 static void dji_attitude(fwr_bytes *to, unsigned number, double time) {
     fwr_bytes q = {0};
 
-    field_float(&q, 1, cos(true_heading(time) / 2), 4);
-    field_float(&q, 2, 1e-9, 4);
-    field_float(&q, 3, 1e-9, 4);
-    field_float(&q, 4, sin(true_heading(time) / 2), 4);
+    for (int i = 0; i < 4; i++)
+        field_float(&q, (unsigned)i + 1, logged.attitude(time, i), 4);
     field_message(to, number, &q);
 }
 
@@ -546,9 +554,9 @@ void write_camm(fwr_bytes *track, int packets, double epoch) {
         const double t = i / 1000.0;
         fwr_bytes packet = {0};
 
-        camm_floats(&packet, 2, true_rate(t, 0), true_rate(t, 1), true_rate(t, 2));
-        camm_floats(&packet, 3, true_acceleration(t, 0), true_acceleration(t, 1),
-                    true_acceleration(t, 2));
+        camm_floats(&packet, 2, logged.rate(t, 0), logged.rate(t, 1), logged.rate(t, 2));
+        camm_floats(&packet, 3, logged.acceleration(t, 0), logged.acceleration(t, 1),
+                    logged.acceleration(t, 2));
         if (i % 100 == 0) {
             camm_fix(&packet, t, epoch);
             camm_floats(&packet, 0, 0, 0, true_heading(t));
@@ -576,7 +584,7 @@ void write_ricoh(fwr_bytes *box, char letter, int count, bool big_endian) {
                               true_altitude(t)};
 
         for (int k = 0; rate == 200 && k < 4; k++)
-            put(box, bits_of(letter == 'A' ? true_acceleration(t, k) : true_rate(t, k), 4), 4);
+            put(box, bits_of(letter == 'A' ? logged.acceleration(t, k) : logged.rate(t, k), 4), 4);
         for (int k = 0; letter == 'L' && k < 4; k++)
             put(box, bits_of(fix[k], 8), 8);
         if (letter != 'L')
@@ -592,8 +600,8 @@ void write_gcsv(fwr_bytes *file, int samples) {
         fwr_bytes_print(file, "%d", i);
         for (int k = 0; k < 6; k++)
             fwr_bytes_print(file, ",%.0f%s",
-                            1000 * (k < 3 ? true_rate(i / 1000.0, k)
-                                          : true_acceleration(i / 1000.0, k - 3) / G),
+                            1000 * (k < 3 ? logged.rate(i / 1000.0, k)
+                                          : logged.acceleration(i / 1000.0, k - 3) / G),
                             k == 5 ? "\n" : "");
     }
 }

@@ -18,6 +18,16 @@ double true_altitude(double time);
 /* The camera turns about z, so its quaternion is the cosine and the sine of half of this. */
 double true_heading(double time);
 
+/* What the writers log as a camera's rates, accelerations and DJI's attitudes: the motion above,
+ * unless a test replaces it. A quaternion has w first. */
+typedef struct logged_motion {
+    double (*rate)(double time, int axis);
+    double (*acceleration)(double time, int axis);
+    double (*attitude)(double time, int component);
+} logged_motion;
+
+extern logged_motion logged;
+
 void put_le(fwr_bytes *to, uint64_t value, int size);
 void put_be(fwr_bytes *to, uint64_t value, int size);
 

@@ -4,6 +4,11 @@
 #include "api/camera/inputs.h"
 #include "api/graph.h"
 
+#include <stdlib.h>
+#include <string.h>
+
+#define RUN_SECONDS 1.25
+
 /* Rad/s, RMS: enough for a good calibration, and more than a gyroscope's noise. */
 #define GOOD_SHAKE (10 * FWR_DEGREE)
 #define ANY_SHAKE (2 * FWR_DEGREE)
@@ -30,15 +35,14 @@ typedef struct check {
 } check;
 
 static double shake_at(const fwr_motion_data *data, const fwr_imu_model *model, double start) {
-    return fwr_imu_shake(
-        &data->log, fwr_imu_time(model, fwr_frame_time(&data->clock, start), 0),
-        fwr_imu_time(model, fwr_frame_time(&data->clock, start + FWR_TRACKED_SECONDS), 0));
+    return fwr_imu_shake(&data->log, fwr_imu_time(model, fwr_frame_time(&data->clock, start), 0),
+                         fwr_imu_time(model, fwr_frame_time(&data->clock, start + RUN_SECONDS), 0));
 }
 
 /* The first run from `from` towards `to` that shakes well, or else the one that shakes most. */
 static double find_run(const fwr_motion_data *data, const fwr_imu_model *model, double from,
                        double to, double *shake) {
-    const double step = copysign(FWR_TRACKED_SECONDS / 2, to - from);
+    const double step = copysign(RUN_SECONDS / 2, to - from);
     double best = from;
 
     *shake = 0;
@@ -56,20 +60,27 @@ static double find_run(const fwr_motion_data *data, const fwr_imu_model *model, 
 bool fwr_motion_data_shakes(const fwr_motion_data *data, double seconds) {
     double shake;
 
-    find_run(data, &data->guess, 0, fmax(seconds - FWR_TRACKED_SECONDS, 0), &shake);
+    find_run(data, &data->guess, 0, fmax(seconds - RUN_SECONDS, 0), &shake);
     return shake > 0;
 }
 
-static fwr_status track_run(const check *c, double start) {
-    const double offset = fwr_camera_decoder_params(c->request->camera, 0).offset;
+static bool take_frame(void *user, double time, const fwr_correspondence *points) {
+    const check *c = user;
+    fwr_tracked_frames *frames = c->frames;
 
-    FWR_TRY(fwr_camera_track_frames(c->request, fmax(start + offset, 0), c->frames));
-    for (int i = 0; i < c->frames->count; i++)
-        c->frames->times[i] = fwr_frame_time(&c->data->clock, c->frames->times[i]);
-    return FWR_OK;
+    frames->times[frames->count] = fwr_frame_time(&c->data->clock, time);
+    memcpy(frames->points[frames->count++], points, sizeof *frames->points);
+    return frames->count < FWR_MAX_TRACKED_FRAMES;
 }
 
-static fwr_status calibrate_at(const check *c, double start, fwr_imu_calibration *result) {
+static fwr_status track_run(check *c, double start) {
+    const double offset = fwr_camera_decoder_params(c->request->camera, 0).offset;
+
+    c->frames->count = 0;
+    return fwr_camera_track_frames(c->request, fmax(start + offset, 0), RUN_SECONDS, take_frame, c);
+}
+
+static fwr_status calibrate_at(check *c, double start, fwr_imu_calibration *result) {
     const double max_offset = c->data->outside ? MAX_OUTSIDE_OFFSET : MAX_OFFSET;
     fwr_motion_data *data = c->data;
     fwr_imu_calibration inverse;
@@ -96,7 +107,7 @@ static fwr_status calibrate_at(const check *c, double start, fwr_imu_calibration
 }
 
 /* An outside log runs on another clock, so its offset is measured again near the end. */
-static fwr_status measure_drift(const check *c, double first, fwr_imu_model *model) {
+static fwr_status measure_drift(check *c, double first, fwr_imu_model *model) {
     fwr_imu_calibration late;
     double shake;
 
@@ -108,40 +119,46 @@ static fwr_status measure_drift(const check *c, double first, fwr_imu_model *mod
     FWR_TRY(fwr_imu_calibrate(&c->data->log, c->frames, model, true, MAX_OFFSET, &late));
     if (late.verdict == FWR_IMU_AGREES) {
         model->drift = (late.model.offset - model->offset) / (last - first);
-        model->offset -= model->drift * (first + FWR_TRACKED_SECONDS / 2);
+        model->offset -= model->drift * (first + RUN_SECONDS / 2);
     }
     return FWR_OK;
 }
 
-fwr_status fwr_check_motion_data(const fwr_track_request *request, fwr_motion_data *data,
-                                 double seconds, fwr_tracked_frames *frames,
-                                 fwr_imu_calibration *result) {
-    const check c = {request, data, fmax(seconds - FWR_TRACKED_SECONDS, 0), frames};
+static fwr_status try_runs(check *c, fwr_imu_calibration *result) {
+    const fwr_motion_data *data = c->data;
     int disagreements = 0;
     double start = 0, shake;
 
-    *result = (fwr_imu_calibration){.model = data->guess};
-    if (!data->log.rates.size ||
-        fwr_frame_time(&data->clock, 1 / data->clock.frame_rate) > MAX_INTERVAL)
-        return FWR_OK;
-
-    for (int i = 0; i < MAX_ATTEMPTS && start <= c.last_start && disagreements < MAX_DISAGREEMENTS;
+    for (int i = 0; i < MAX_ATTEMPTS && start <= c->last_start && disagreements < MAX_DISAGREEMENTS;
          i++) {
         fwr_imu_calibration attempt;
 
         /* An outside log does not tell yet when the pictures shake. */
         if (!data->outside) {
-            start = find_run(data, &data->guess, start, c.last_start, &shake);
+            start = find_run(data, &data->guess, start, c->last_start, &shake);
             if (shake == 0 && i > 0)
                 break;
         }
-        FWR_TRY(calibrate_at(&c, start, &attempt));
+        FWR_TRY(calibrate_at(c, start, &attempt));
         if (attempt.verdict > result->verdict)
             *result = attempt;
         if (attempt.verdict == FWR_IMU_AGREES)
-            return data->outside ? measure_drift(&c, start, &result->model) : FWR_OK;
+            return data->outside ? measure_drift(c, start, &result->model) : FWR_OK;
         disagreements += attempt.verdict == FWR_IMU_DISAGREES;
-        start = fmax(start + FWR_TRACKED_SECONDS, 3 * start);
+        start = fmax(start + RUN_SECONDS, 3 * start);
     }
     return FWR_OK;
+}
+
+fwr_status fwr_check_motion_data(const fwr_track_request *request, fwr_motion_data *data,
+                                 double seconds, fwr_imu_calibration *result) {
+    *result = (fwr_imu_calibration){.model = data->guess};
+    if (!data->log.rates.size ||
+        fwr_frame_time(&data->clock, 1 / data->clock.frame_rate) > MAX_INTERVAL)
+        return FWR_OK;
+
+    check c = {request, data, fmax(seconds - RUN_SECONDS, 0), malloc(sizeof *c.frames)};
+    const fwr_status status = c.frames ? try_runs(&c, result) : fwr_out_of_memory();
+    free(c.frames);
+    return status;
 }

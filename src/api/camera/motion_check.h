@@ -4,13 +4,12 @@
 
 #include "api/camera/motion_data.h"
 #include "api/camera/tracked_frames.h"
+#include "motion/imu_calibration.h"
 
 /* Calibrates on the first frames that turn enough, whatever the job's range is. `seconds` is the
- * recording's length. Of a fused log's two readings, the better becomes `log`. `frames` is scratch.
- */
+ * recording's length. Of a fused log's two readings, the better becomes `log`. */
 fwr_status fwr_check_motion_data(const fwr_track_request *request, fwr_motion_data *data,
-                                 double seconds, fwr_tracked_frames *frames,
-                                 fwr_imu_calibration *result);
+                                 double seconds, fwr_imu_calibration *result);
 
 /* Whether the log shows any shake within the recording. */
 bool fwr_motion_data_shakes(const fwr_motion_data *data, double seconds);

@@ -9,10 +9,12 @@
 #include "media/decode/stage.h"
 #include "rig/rig.h"
 
-#include <stdlib.h>
-
 /* Seconds of a recording that its log may lack at either end. */
 #define MAX_UNLOGGED 0.5
+
+/* Seconds of a file that are tracked beforehand, so that it starts level. Their mean is free of a
+ * sway of 1 Hz or more. */
+#define PREVIEW 2.5
 
 typedef struct job {
     fwr_track_request request;
@@ -20,7 +22,6 @@ typedef struct job {
     const fwr_port *first_lens;
     bool asked; /* for stabilisation, or with a log for it */
     bool is_still;
-    fwr_tracked_frames *frames; /* scratch */
     fwr_stabilizer *result;
 } job;
 
@@ -44,7 +45,11 @@ fwr_status fwr_camera_check_stabilize(const fwr_camera *camera,
     return FWR_OK;
 }
 
-/* A file's first frames are tracked beforehand, so that it starts level. */
+static bool preview_frame(void *stabilizer, double time, const fwr_correspondence *points) {
+    fwr_picture_stabilizer_next(stabilizer, time, points);
+    return true;
+}
+
 static fwr_status use_pictures(const job *j) {
     const fwr_camera *camera = j->request.camera;
     const fwr_rational rate = fwr_port_video(j->first_lens)->frame_rate;
@@ -59,9 +64,8 @@ static fwr_status use_pictures(const job *j) {
     if (!reads_files(camera))
         return FWR_OK;
 
-    FWR_TRY(fwr_camera_track_frames(&j->request, camera->decoder.start, j->frames));
-    for (int i = 0; i < j->frames->count; i++)
-        fwr_picture_stabilizer_next(s->pictures, j->frames->times[i], j->frames->points[i]);
+    FWR_TRY(fwr_camera_track_frames(&j->request, camera->decoder.start, PREVIEW, preview_frame,
+                                    s->pictures));
     fwr_picture_stabilizer_rewind(s->pictures);
     return FWR_OK;
 }
@@ -126,7 +130,7 @@ static fwr_status use_motion_data(const job *j, fwr_motion_data *data) {
     /* The table's axes are those of the camera, which a rig from a file need not share. */
     data->has_axes &= !j->request.rig->path;
     if (!j->is_still)
-        FWR_TRY(fwr_check_motion_data(&j->request, data, seconds, j->frames, &found));
+        FWR_TRY(fwr_check_motion_data(&j->request, data, seconds, &found));
 
     if (found.verdict == FWR_IMU_AGREES || (found.verdict != FWR_IMU_DISAGREES && data->has_axes))
         return use_gyro(j, data, &found, seconds);
@@ -178,9 +182,6 @@ fwr_status fwr_camera_make_stabilizer(fwr_pipeline *pipeline, const fwr_camera *
                    params->stabilize != FWR_STABILIZE_AUTO || params->gyro,
                    !camera->has_source &&
                        fwr_decoder_input_of(lenses[0]->stage) == FWR_DECODES_STILL,
-                   malloc(sizeof(fwr_tracked_frames)),
                    stabilizer};
-    const fwr_status status = j.frames ? choose(&j, params->gyro) : fwr_out_of_memory();
-    free(j.frames);
-    return status;
+    return choose(&j, params->gyro);
 }

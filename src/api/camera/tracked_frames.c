@@ -9,37 +9,41 @@
 
 #include <frameweir/io.h>
 
-#include <string.h>
-
 #define POLL_INTERVAL FWR_MS(50)
 
-static fwr_status pull_frames(const fwr_track_request *request, const fwr_port *decoder,
-                              fwr_port *output, fwr_tracked_frames *frames) {
+typedef struct run {
+    const fwr_track_request *request;
+    double start, seconds;
+    fwr_tracked_frame_fn *take;
+    void *user;
+} run;
+
+static fwr_status pull_frames(const run *r, const fwr_port *decoder, fwr_port *output) {
     const fwr_rational base = fwr_port_video(decoder)->time_base;
     const double zero = fwr_decoder_extent_of(decoder->stage).zero;
 
-    while (frames->count < FWR_MAX_TRACKED_FRAMES && !fwr_graph_interrupted(request->job)) {
+    for (bool more = true; more && !fwr_graph_interrupted(r->request->job);) {
         fwr_frame *frame;
         const fwr_status status = fwr_pull(output, POLL_INTERVAL, &frame);
 
         if (status == FWR_TIMEOUT)
             continue;
         FWR_TRY(status);
-        frames->times[frames->count] = zero + (double)frame->image.pts * base.num / base.den;
-        memcpy(frames->points[frames->count++], frame->image.data[0], sizeof *frames->points);
+        more = r->take(r->user, zero + (double)frame->image.pts * base.num / base.den,
+                       frame->image.data[0]);
         fwr_release(frame);
     }
     return FWR_OK;
 }
 
-static fwr_status track(const fwr_track_request *request, double start, fwr_pipeline *pipeline,
-                        fwr_tracked_frames *frames) {
+static fwr_status track(const run *r, fwr_pipeline *pipeline) {
+    const fwr_track_request *request = r->request;
     fwr_camera camera = *request->camera;
     fwr_port *lenses[FWR_MAX_INPUTS], *points;
 
     camera.decoder = (fwr_decoder_params){.struct_size = sizeof camera.decoder,
-                                          .start = start,
-                                          .duration = FWR_TRACKED_SECONDS,
+                                          .start = r->start,
+                                          .duration = r->seconds,
                                           .frame_rate = camera.decoder.frame_rate};
     FWR_TRY(fwr_camera_add_lenses(pipeline, &camera, NULL, lenses));
     FWR_TRY(
@@ -47,20 +51,19 @@ static fwr_status track(const fwr_track_request *request, double start, fwr_pipe
 
     fwr_port *output = fwr_add_output(pipeline, points, NULL);
     FWR_TRY(fwr_pipeline_start(pipeline));
-    return pull_frames(request, lenses[0], output, frames);
+    return pull_frames(r, lenses[0], output);
 }
 
-fwr_status fwr_camera_track_frames(const fwr_track_request *request, double start,
-                                   fwr_tracked_frames *frames) {
+fwr_status fwr_camera_track_frames(const fwr_track_request *request, double start, double seconds,
+                                   fwr_tracked_frame_fn *take, void *user) {
+    const run r = {request, start, seconds, take, user};
     fwr_first_error error = {0};
     fwr_device *device;
 
-    frames->count = 0;
     FWR_TRY(fwr_device_open(fwr_device_params(.kind = FWR_DEVICE_CPU), &device));
 
     fwr_pipeline *pipeline = fwr_pipeline_create(device, NULL);
-    fwr_first_error_keep(&error,
-                         pipeline ? track(request, start, pipeline, frames) : FWR_ERR_MEMORY);
+    fwr_first_error_keep(&error, pipeline ? track(&r, pipeline) : FWR_ERR_MEMORY);
     fwr_pipeline_destroy(pipeline);
     fwr_device_close(device);
     return error.status == FWR_ERR_MEMORY ? fwr_first_error_status(&error) : FWR_OK;

@@ -4,9 +4,7 @@
 #define FWR_API_CAMERA_TRACKED_FRAMES_H
 
 #include "api/camera/camera.h"
-#include "motion/imu_calibration.h"
-
-#define FWR_TRACKED_SECONDS 1.25
+#include "motion/correspondence.h"
 
 typedef struct fwr_track_request {
     const fwr_camera *camera; /* of files */
@@ -15,10 +13,13 @@ typedef struct fwr_track_request {
     fwr_pipeline *job; /* whose end ends the wait */
 } fwr_track_request;
 
-/* From `start`, on the clock of the camera's range. The frames' times count from the recording's
- * first frame. An input that cannot be read there gives fewer frames, or none; the job's own
- * decoders report that. */
-fwr_status fwr_camera_track_frames(const fwr_track_request *request, double start,
-                                   fwr_tracked_frames *frames);
+/* Takes a frame's time, which counts from the recording's first frame, and its correspondences with
+ * the frame before. Returns whether it wants more. */
+typedef bool fwr_tracked_frame_fn(void *user, double time, const fwr_correspondence *points);
+
+/* From `start`, on the clock of the camera's range. An input that cannot be read there gives fewer
+ * frames, or none; the job's own decoders report that. */
+fwr_status fwr_camera_track_frames(const fwr_track_request *request, double start, double seconds,
+                                   fwr_tracked_frame_fn *take, void *user);
 
 #endif

@@ -1,0 +1,156 @@
+/* Stabilisation in ranges, split recordings, parts, live jobs and time-lapses, and with motion data
+ * that is damaged. */
+#include "cli/command.h"
+#include "motion/handheld.h"
+#include "motion/markers.h"
+#include "telemetry/mp4.h"
+
+#include <math.h>
+#include <string.h>
+
+#define STITCH                                                                          \
+    "frameweir stitch $DEVICE --overwrite --dual-fisheye " HANDHELD_FOV " --align off " \
+    "--blend feather --exposure off "
+#define CONFIRMED "the pictures confirm it"
+
+/* Degrees. */
+#define JITTER 0.1
+#define HORIZON 0.5
+
+enum {
+    SIDE = 256,
+    SECONDS = 3
+};
+
+static const handheld walk = {.shake = 10, .walks = true, .readout = READOUT_SECONDS};
+static const imu sensor = {"UFL", .bias = 0.8, .offset = 0.04};
+
+static int film(void **state) {
+    (void)state;
+    handheld_write("walk.y4m", &walk, SIDE, SECONDS * HANDHELD_RATE);
+    return 0;
+}
+
+static void make_insv(void) {
+    if (shell("test -e walk.mp4").status != 0)
+        handheld_encode("walk.mp4", "walk.y4m", "");
+    handheld_log(&walk, sensor);
+    handheld_write_insv("walk.insv", "walk.mp4", SECONDS);
+}
+
+static void range_and_parts_have_the_frames_of_the_whole_job(void **state) {
+    (void)state;
+    make_insv();
+    must(STITCH "walk.insv --codec ffv1 -o whole.mkv");
+    must(STITCH "walk.insv --start 2.2 --duration 0.4 -o range.y4m && ffmpeg -v error -i whole.mkv "
+                "-vf trim=start_frame=55:end_frame=65,setpts=PTS-STARTPTS cut.y4m");
+    assert_true(psnr_between("range.y4m", "cut.y4m") > 70);
+
+    must("for k in 1 2; do " STITCH "walk.insv --codec ffv1 --part $k/2 -o $k.mkv || exit; done && "
+         "frameweir join 1.mkv 2.mkv -o joined.mkv");
+    assert_true(isinf(psnr_between("joined.mkv", "whole.mkv")));
+}
+
+static void each_file_of_a_recording_has_its_own_motion_data(void **state) {
+    imu later = sensor;
+
+    (void)state;
+    handheld_encode("first.mp4", "walk.y4m", "-frames:v 40");
+    handheld_encode("second.mp4", "walk.y4m", "-vf trim=start_frame=40,setpts=PTS-STARTPTS");
+    handheld_log(&walk, sensor);
+    handheld_write_insv("first.insv", "first.mp4", 1.5);
+    later.start = 1.6;
+    handheld_log(&walk, later);
+    handheld_write_insv("second.insv", "second.mp4", 1.4);
+    assert_contains(must(STITCH "first.insv --then second.insv -o a.y4m"), CONFIRMED);
+
+    const steadiness s = measure_steadiness("a.y4m", 0);
+    assert_int_equal(s.frames, SECONDS * HANDHELD_RATE);
+    assert_true(s.jitter < JITTER / 2 && s.horizon < HORIZON);
+}
+
+/* The cut is late enough that the second part's pre-roll does not reach back to the first frame. */
+static void parts_that_go_by_the_pictures_meet_without_a_jump(void **state) {
+    (void)state;
+    handheld_encode("long.mp4", "walk.y4m",
+                    "-filter_complex 'split[a][b];[b]reverse[c];[a][c]concat,loop=2:150'");
+    must("S='" STITCH "--size 128x64 --stabilize follow --codec ffv1 long.mp4' && eval $S -o "
+         "whole.mkv && eval $S --part 2/2 -o 2.mkv && ffmpeg -v error -y -sseof -9 -i whole.mkv "
+         "-c:v ffv1 end.mkv");
+    assert_int_equal(count_frames("2.mkv"), 9 * HANDHELD_RATE);
+    assert_true(psnr_between("2.mkv", "end.mkv") > 55);
+}
+
+/* Nothing is known beforehand of a pipe, so its horizon begins as the first frame has it. */
+static void live_input_is_stabilised_from_past_frames(void **state) {
+    (void)state;
+    assert_contains(must("cat walk.y4m | " STITCH "--stabilize follow - -o a.y4m"),
+                    "by the pictures");
+    assert_true(measure_steadiness("a.y4m", 0).jitter < JITTER);
+
+    must("ffmpeg -v error -i walk.y4m -frames:v 40 -f yuv4mpegpipe - | " STITCH
+         "--stabilize follow - -o short.y4m && cmp -n $(stat -c %%s short.y4m) short.y4m a.y4m");
+
+    make_insv();
+    assert_contains(must(STITCH "--live --duration 1.2 walk.insv -o a.y4m"), CONFIRMED);
+    assert_true(measure_steadiness("a.y4m", 0).horizon < HORIZON);
+}
+
+/* The trailer says that a frame was taken every half second, which no tracker follows. */
+static void time_lapse_is_levelled_at_the_times_of_its_frames(void **state) {
+    const handheld swaying = {.shake = 10, .interval = 0.5, .readout = READOUT_SECONDS};
+    mp4_parts parts = {.video = test_scratch("lapse.mp4")};
+
+    (void)state;
+    handheld_write("lapse.y4m", &swaying, SIDE, 12);
+    handheld_encode("lapse.mp4", "lapse.y4m", "");
+    handheld_log(&swaying, (imu){"UFL", .bias = 0.05});
+    write_insta360(&parts.trailer, (insta360_options){.seconds = 6, .time_lapse = true});
+    write_mp4("lapse.insv", &parts);
+    assert_contains(must(STITCH "lapse.insv -o a.y4m"), "stabilising by the gyroscope, unchecked");
+    assert_true(measure_steadiness("a.y4m", 0).horizon < HORIZON);
+}
+
+static void log_that_ends_early_is_named(void **state) {
+    (void)state;
+    make_insv();
+    handheld_write_insv("short.insv", "walk.mp4", 1.5);
+    assert_contains(must(STITCH "short.insv --duration 0.1 -o a.y4m"),
+                    "short.insv has motion data only from 0.0 to 1.6 s of 3.0");
+}
+
+static void file_without_its_trailer_is_stabilised_by_the_pictures_if_asked(void **state) {
+    (void)state;
+    make_insv();
+    must("head -c -1000 walk.insv > cut.insv");
+    assert_contains(must(STITCH "--stabilize follow --duration 0.1 cut.insv -o a.y4m"),
+                    "by the pictures");
+}
+
+static void options_that_cannot_work_are_refused(void **state) {
+    (void)state;
+    make_insv();
+    test_write_text("empty.gcsv", "GYROFLOW IMU LOG\ntscale,1\ngscale,1\nt,gx,gy,gz\n");
+    assert_refused(2, STITCH "--stabilize on walk.mp4 -o no.y4m", "auto, off, follow or lock");
+    assert_refused(2, STITCH "--stabilize off --gyro empty.gcsv walk.mp4 -o no.y4m", "keep one");
+    assert_refused(2, "cat walk.y4m | " STITCH "--gyro empty.gcsv - -o no.y4m", "only with files");
+    assert_refused(1, STITCH "--gyro empty.gcsv walk.mp4 -o no.y4m", "no samples of a gyroscope");
+    assert_refused(1, STITCH "--gyro absent.gcsv walk.mp4 -o no.y4m", "absent.gcsv");
+    assert_refused(2, STITCH "--gyro walk.insv walk.mp4 --format mp4 -o walk.insv", "walk.insv");
+}
+
+int main(void) {
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(range_and_parts_have_the_frames_of_the_whole_job),
+        cmocka_unit_test(each_file_of_a_recording_has_its_own_motion_data),
+        cmocka_unit_test(parts_that_go_by_the_pictures_meet_without_a_jump),
+        cmocka_unit_test(live_input_is_stabilised_from_past_frames),
+        cmocka_unit_test(time_lapse_is_levelled_at_the_times_of_its_frames),
+        cmocka_unit_test(log_that_ends_early_is_named),
+        cmocka_unit_test(file_without_its_trailer_is_stabilised_by_the_pictures_if_asked),
+        cmocka_unit_test(options_that_cannot_work_are_refused),
+    };
+
+    test_device();
+    return cmocka_run_group_tests(tests, film, NULL);
+}
