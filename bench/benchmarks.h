@@ -35,6 +35,11 @@ void bench_command_png(void);
 void bench_command_photo(void);
 void bench_command_short(void);
 
+void bench_stabilize_gyro(void);
+void bench_stabilize_image(void);
+void bench_stabilize_gyro_cpu(void);
+void bench_stabilize_image_cpu(void);
+
 void bench_stitch_cpu(void);
 void bench_stitch_cpu_default(void);
 

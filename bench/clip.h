@@ -8,6 +8,7 @@
 #define CLIP_HEIGHT 1920
 #define CLIP_GOP 30 /* the sample's length: one GOP */
 #define CLIP_FRAMES 900
+#define CLIP_FRAME_SECONDS (1001 / 30000.0)
 
 /* The tolerance between the output of two devices. */
 #define CLIP_SAME_PICTURE ((tolerance){.min_psnr = 45, .max_error = 255})

@@ -14,6 +14,9 @@ static const benchmark benchmarks[] = {
     {"command-short", "gpu", bench_command_short, 15, "one second to 720p, against FFmpeg's CPU"},
     {"h264-encode", "gpu", bench_h264_encode, 30, "3840x1920 on the GPU, against x264 superfast"},
     {"jpeg-decode", "gpu", bench_jpeg_decode, 30, "8K stills, against nvJPEG alone"},
+    {"stabilize-gyro", "gpu", bench_stabilize_gyro, 60,
+     "shaking 4K by a log, against unstabilised"},
+    {"stabilize-image", "gpu", bench_stabilize_image, 60, "the same by its pictures"},
 
     {"stitch-kernel", "gpu", bench_stitch_kernel, 10, "8K on the GPU, against NPP's remap"},
     {"stitch-multiband", "gpu", bench_stitch_multiband, 10, "the same with multiband and exposure"},
@@ -36,6 +39,8 @@ static const benchmark benchmarks[] = {
     {"check-overhead", "gpu", bench_check_overhead, 10, "host-pinned under check, against without"},
     {"stitch-cpu", "cpu", bench_stitch_cpu, 60, "3840x1920 on the CPU, against FFmpeg's v360"},
     {"stitch-cpu-default", "cpu", bench_stitch_cpu_default, 60, "the same with the defaults"},
+    {"stabilize-gyro-cpu", "cpu", bench_stabilize_gyro_cpu, 120, "stabilize-gyro on the CPU"},
+    {"stabilize-image-cpu", "cpu", bench_stabilize_image_cpu, 120, "stabilize-image on the CPU"},
 
     {"memory-floor", "gpu", bench_memory_floor, 10, "the 8K kernel beside a copy on the GPU"},
     {"six-lenses", "gpu", bench_six_lenses, 10, "the 8K kernel with six lenses beside two"},

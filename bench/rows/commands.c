@@ -18,8 +18,6 @@ enum {
     MAX_ARGUMENTS = 56,
 };
 
-#define FRAME_SECONDS (1001 / 30000.0)
-
 /* Of one frame, against the same side's lossless result. Frameweir's seams and exposure also follow
  * the frames before it. */
 #define AFTER_ENCODING ((tolerance){.min_psnr = 33, .max_error = 255})
@@ -73,7 +71,7 @@ static void append(arguments *a, const char *const *more) {
 
 /* Between the last frame and the one before it, so that a seek there finds the last. */
 static const char *last_frame_time(int frames) {
-    return bench_text("%f", frames > 1 ? (frames - 1.25) * FRAME_SECONDS : 0);
+    return bench_text("%f", frames > 1 ? (frames - 1.25) * CLIP_FRAME_SECONDS : 0);
 }
 
 static void run_frameweir(const command_job *job, const char *const *options) {

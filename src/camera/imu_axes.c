@@ -30,5 +30,7 @@ bool fwr_imu_axes(const fwr_telemetry *t, double axes[3][3]) {
                      "xzyXZY", axes);
     if (strcmp(t->format, "Insta360") == 0 && (strstr(model, "X4") || strstr(model, "X5")))
         return spell("UFL", directions, axes);
+    if (strcmp(t->format, "Insta360") == 0 && strstr(model, "X2"))
+        return spell("DBL", directions, axes);
     return strcmp(t->format, "CAMM") == 0 && spell("RDF", directions, axes);
 }

@@ -1,11 +1,14 @@
 add_library(test_handheld STATIC handheld.c markers.c)
 target_link_libraries(test_handheld PUBLIC test_footage)
 
-fwr_test(stabilize DEVICES)
-target_link_libraries(test_stabilize PRIVATE test_handheld)
-fwr_test(stabilize_jobs DEVICES)
-target_link_libraries(test_stabilize_jobs PRIVATE test_handheld)
+function(motion_test name)
+  fwr_test(${name} ${ARGN})
+  target_link_libraries(test_${name} PRIVATE test_handheld)
+endfunction()
+
+motion_test(stabilize DEVICES TIMEOUT 300)
+motion_test(stabilize_jobs DEVICES)
 
 set(test_labels address)
-fwr_test(gyro_stabilizer)
-target_link_libraries(test_gyro_stabilizer PRIVATE test_handheld)
+motion_test(gyro_stabilizer)
+motion_test(stabilize_driver DEVICES FAKE)

@@ -105,10 +105,13 @@ static void render_luma(const picture *f, const handheld *c, double time, uint64
             double seen[3];
 
             to_world(&p, ray, seen);
-            f->bytes[i] =
-                (uint8_t)lround(ray[2] == 0 || time < c->dark_until ? 16
-                                : ray[1] > 1 - 2 * c->attached      ? textured(ray) + noise
-                                                                    : luma_of(&p, seen) + noise);
+            if (ray[2] == 0)
+                f->bytes[i] = 16;
+            else if (time < c->dark_until)
+                f->bytes[i] = (uint8_t)lround(20 + 2 * synthetic_noise(ray, 40, 3) + noise);
+            else
+                f->bytes[i] = (uint8_t)lround(
+                    noise + (ray[1] > 1 - 2 * c->attached ? textured(ray) : luma_of(&p, seen)));
         }
     }
 }

@@ -17,7 +17,7 @@ typedef struct handheld {
     double pitch, roll; /* around which it shakes */
     double pan;         /* degrees a second */
     double interval;    /* seconds between frames, in a time-lapse */
-    double dark_until;  /* seconds */
+    double dark_until;  /* seconds in which it shows only the noise and the fixed pattern */
     bool walks;
     double readout;  /* seconds */
     double attached; /* the share of the sphere, from below, that shows what carries the camera */

@@ -1,4 +1,5 @@
 /* Long logs, attitudes at which Euler's angles fail, and logs that make no sense. */
+#include "camera/imu_axes.h"
 #include "motion/gyro_stabilizer.h"
 #include "motion/handheld.h"
 #include "support/test.h"
@@ -86,6 +87,42 @@ static void camera_that_looks_up_or_hangs_upside_down_is_steady(void **state) {
     }
 }
 
+/* GRAV is the camera's own estimate of down, in its picture's axes. */
+static void real_walk_is_levelled_as_its_gopro_has_it(void **state) {
+    fwr_imu_log log = {0};
+    fwr_gyro_stabilizer *s;
+    fwr_telemetry *t;
+    double axes[3][3], sum = 0;
+
+    (void)state;
+    assert_ok(fwr_telemetry_read(
+        fwr_telemetry_params(.url = test_shared("samples/cameras/max-hero.mp4")), &t));
+    assert_true(fwr_imu_axes(t, axes));
+    for (size_t i = 0; i < 2 * t->series[FWR_SERIES_GYROSCOPE].count; i++) {
+        const double *row =
+            fwr_telemetry_row(t, i % 2 ? FWR_SERIES_GYROSCOPE : FWR_SERIES_ACCELEROMETER, i / 2);
+        fwr_vec value = {0};
+
+        for (int axis = 0; axis < 3; axis++)
+            value = fwr_vec_add(value, fwr_vec_of(axes[axis]), row[1 + axis]);
+        fwr_imu_add(i % 2 ? &log.rates : &log.accelerations, row[0], value);
+    }
+    assert_ok(fwr_gyro_stabilizer_create(&log, &nominal, 10.5, false, &s));
+
+    const size_t frames = t->series[FWR_SERIES_GRAVITY].count;
+    for (size_t i = 0; i < frames; i++) {
+        const double *row = fwr_telemetry_row(t, FWR_SERIES_GRAVITY, i);
+
+        sum += degrees_between(fwr_quat_rotate(fwr_gyro_stabilizer_at(s, row[0]).view, FWR_AXIS(1)),
+                               fwr_vec_unit(fwr_vec_of(row + 1)));
+    }
+    print_message("%.2f° from GRAV on average\n", sum / (double)frames);
+    assert_true(sum / (double)frames < 1);
+    fwr_gyro_stabilizer_destroy(s);
+    fwr_imu_log_free(&log);
+    fwr_telemetry_destroy(t);
+}
+
 static double any_number(uint64_t *seed) {
     static const double odd[] = {0, NAN, INFINITY, -1e300, 1e-300, 9999, 1e9};
     const uint32_t r = test_random(seed);
@@ -128,6 +165,7 @@ int main(void) {
         cmocka_unit_test(unknown_bias_is_found_by_gravity_and_tilts_neither_end),
         cmocka_unit_test(heading_keeps_up_with_many_turns),
         cmocka_unit_test(camera_that_looks_up_or_hangs_upside_down_is_steady),
+        cmocka_unit_test(real_walk_is_levelled_as_its_gopro_has_it),
         cmocka_unit_test(any_log_gives_rotations),
     };
 

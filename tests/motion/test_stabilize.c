@@ -6,6 +6,7 @@
 #include "telemetry/mp4.h"
 
 #include <math.h>
+#include <stdlib.h>
 #include <string.h>
 
 #define STITCH "frameweir stitch $DEVICE --overwrite -o a.y4m "
@@ -211,6 +212,62 @@ static void finished_sphere_is_stabilised_too(void **state) {
     assert_steady("--stabilize follow --duration 1.2 sphere.mkv", BY_PICTURES, 0);
 }
 
+static void sphere_that_is_steady_already_is_not_turned_by_the_log_that_it_kept(void **state) {
+    const handheld tilted = {.pitch = -8, .roll = 14};
+
+    (void)state;
+    film("tripod", &tilted, 2);
+    must("frameweir stitch $DEVICE " IDEAL "--duration 1 tripod.insv -o level.y4m");
+    handheld_encode("level.mp4", "level.y4m", "");
+    for (int shakes = 0; shakes < 2; shakes++) {
+        mp4_parts parts = {.video = test_scratch("level.mp4"), .type = "camm", .packet_ms = 1};
+
+        handheld_log(shakes ? &walk : &tilted, faulty("RDF"));
+        write_camm(&parts.track, 1000, 0);
+        write_mp4("export.mp4", &parts);
+        assert_null(strstr(must(STITCH "--duration 0.04 export.mp4"), "stabilising"));
+        assert_true(measure_steadiness("a.y4m", 0).horizon < HORIZON);
+    }
+}
+
+static void second_lens_may_be_given_first(void **state) {
+    (void)state;
+    film("tripod", &(handheld){.pitch = -8, .roll = 14}, 2);
+    handheld_encode("front.mp4", "tripod.y4m", "-frames:v 1 -vf crop=ih:ih:0:0");
+    handheld_encode("VID_20270101_120000_10_001.insv", "tripod.y4m",
+                    "-frames:v 1 -vf crop=ih:ih:ih:0 -f mp4");
+    handheld_write_insv("VID_20270101_120000_00_001.insv", "front.mp4", 0.1);
+    assert_contains(must(STITCH "--yaw 180 VID_*_10_001.insv VID_*_00_001.insv"),
+                    "by the gyroscope");
+    assert_true(measure_steadiness("a.y4m", 0).horizon < HORIZON);
+}
+
+static void dark_frames_of_a_real_camera_do_not_refute_its_gyro(void **state) {
+    (void)state;
+    assert_contains(must(STITCH "--duration 0.04 '%s'",
+                         realpath(test_shared("samples/cameras/one-r.insv"), (char[4096]){0})),
+                    "the pictures do not show how its sensor is mounted");
+}
+
+/* The sample rolls by 2° to either side. */
+static void real_footage_is_held_still_by_its_pictures(void **state) {
+    double psnr[2];
+
+    (void)state;
+    handheld_encode("forest.mp4", realpath(test_shared("samples/forest/dual.mp4"), (char[4096]){0}),
+                    "-an -s 768x384");
+    for (int on = 0; on < 2; on++) {
+        must(
+            STITCH
+            "--dual-fisheye 193 --blend feather --stabilize %s forest.mp4 && for n in 7 22; do "
+            "ffmpeg -v error -y -i a.y4m -vf trim=start_frame=$n,setpts=0 -frames:v 1 $n.y4m; done",
+            on ? "follow" : "off");
+        psnr[on] = psnr_between("7.y4m", "22.y4m");
+    }
+    print_message("%.1f dB, and %.1f unstabilised\n", psnr[1], psnr[0]);
+    assert_true(psnr[1] > psnr[0] + 10);
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(insta360_file_is_stabilised_with_no_option),
@@ -226,6 +283,10 @@ int main(void) {
         cmocka_unit_test(heading_follows_a_pan_or_is_locked_and_the_view_counts_from_it),
         cmocka_unit_test(camera_on_a_tripod_is_levelled_by_its_known_axes),
         cmocka_unit_test(finished_sphere_is_stabilised_too),
+        cmocka_unit_test(sphere_that_is_steady_already_is_not_turned_by_the_log_that_it_kept),
+        cmocka_unit_test(second_lens_may_be_given_first),
+        cmocka_unit_test(real_footage_is_held_still_by_its_pictures),
+        cmocka_unit_test(dark_frames_of_a_real_camera_do_not_refute_its_gyro),
     };
 
     test_device();

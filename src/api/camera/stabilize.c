@@ -2,6 +2,7 @@
  * known. Otherwise the pictures stabilise themselves. */
 #include "api/camera/stabilize.h"
 
+#include "api/camera/factory.h"
 #include "api/camera/inputs.h"
 #include "api/camera/motion_check.h"
 #include "api/graph.h"
@@ -19,8 +20,8 @@
 typedef struct job {
     fwr_track_request request;
     const fwr_log *log;
-    const fwr_port *first_lens;
-    bool asked; /* for stabilisation, or with a log for it */
+    const fwr_port *first_lens; /* of the camera, whose files have the motion data */
+    bool asked;                 /* for stabilisation, or with a log for it */
     bool is_still;
     fwr_stabilizer *result;
 } job;
@@ -123,12 +124,28 @@ static fwr_status use_gyro(const job *j, fwr_motion_data *data, const fwr_imu_ca
     return FWR_OK;
 }
 
+/* Its maker's software may have levelled and stabilised it, and kept the log. */
+static bool is_finished(const fwr_camera *camera) {
+    return camera->stitched && camera->stitched != FWR_STITCHED_EAC;
+}
+
+/* The table's axes are those of the upright camera, which a rig that was given need not share. */
+static void fit_axes_to_rig(const job *j, fwr_motion_data *data) {
+    const fwr_camera *camera = j->request.camera;
+
+    if (j->request.rig->path || (is_finished(camera) && !j->asked) ||
+        (!camera->recognized && !camera->stitched && fwr_nominal_roll(&camera->model) != 0))
+        data->has_axes = false;
+    if (camera->model.swapped)
+        data->guess.axes = fwr_quat_multiply(fwr_quat_yaw(M_PI), data->guess.axes);
+}
+
 static fwr_status use_motion_data(const job *j, fwr_motion_data *data) {
     const double seconds = fwr_decoder_extent_of(j->first_lens->stage).seconds;
-    fwr_imu_calibration found = {.model = data->guess};
 
-    /* The table's axes are those of the camera, which a rig from a file need not share. */
-    data->has_axes &= !j->request.rig->path;
+    fit_axes_to_rig(j, data);
+
+    fwr_imu_calibration found = {.model = data->guess};
     if (!j->is_still)
         FWR_TRY(fwr_check_motion_data(&j->request, data, seconds, &found));
 
@@ -140,13 +157,15 @@ static fwr_status use_motion_data(const job *j, fwr_motion_data *data) {
                  data->name);
     else
         fwr_notice(j->log,
-                   "the motion data of %s is not used: its axes are unknown, and the pictures do "
-                   "not show them",
+                   "the motion data of %s is not used: the pictures do not show how its sensor "
+                   "is mounted",
                    data->name);
 
     const bool shakes = found.verdict == FWR_IMU_DISAGREES ||
                         (!data->clock.times.size && fwr_motion_data_shakes(data, seconds));
-    return !j->is_still && (j->asked || shakes) ? use_pictures(j) : FWR_OK;
+    return !j->is_still && (j->asked || (shakes && !is_finished(j->request.camera)))
+               ? use_pictures(j)
+               : FWR_OK;
 }
 
 static fwr_status choose(const job *j, const char *outside) {
@@ -178,7 +197,7 @@ fwr_status fwr_camera_make_stabilizer(fwr_pipeline *pipeline, const fwr_camera *
 
     const job j = {{camera, rig, stabilizer->rolling_shutter, pipeline},
                    fwr_graph_log(pipeline),
-                   lenses[0],
+                   lenses[camera->model.swapped],
                    params->stabilize != FWR_STABILIZE_AUTO || params->gyro,
                    !camera->has_source &&
                        fwr_decoder_input_of(lenses[0]->stage) == FWR_DECODES_STILL,

@@ -13,6 +13,9 @@
 #define FWR_PATCH_NOISE_FLOOR 0.02F
 #define FWR_PATCH_MAX_NOISE 0.3F
 
+/* Levels, RMS. A patch with less contrast may show only the fixed pattern of a dark sensor. */
+#define FWR_PATCH_MIN_CONTRAST 2.0F
+
 enum {
     FWR_PATCH_PIXELS = FWR_PATCH_SIDE * FWR_PATCH_SIDE,
     FWR_SEARCH_PLACES = 2 * FWR_SEARCH_REACH + 1,
@@ -109,8 +112,9 @@ FWR_INLINE float fwr_patch_dot(const float *a, const float *b) {
     return fwr_warp_sum_float(sum);
 }
 
-/* Takes the patch around a corner of pixels, and factors its normal equations. The plan keeps it
- * and a pixel around it inside the image. A lane only ever reads its own pixels of `w`. */
+/* Takes the patch around a corner of pixels, and factors its normal equations; false if it is
+ * blank. The plan keeps it and a pixel around it inside the image. A lane only ever reads its own
+ * pixels of `w`. */
 FWR_INLINE bool fwr_patch_take(fwr_track_image image, int x, int y, fwr_patch_work *w,
                                float *factor) {
     const uint8_t *corner =
@@ -132,6 +136,11 @@ FWR_INLINE bool fwr_patch_take(fwr_track_image image, int x, int y, fwr_patch_wo
         w->slopes[5][i] = w->slopes[1][i] * offset.y;
         w->slopes[6][i] = 1;
     }
+
+    const float mean = fwr_patch_dot(w->values, w->slopes[6]) / FWR_PATCH_PIXELS;
+    if (fwr_patch_dot(w->values, w->values) / FWR_PATCH_PIXELS - mean * mean <
+        FWR_PATCH_MIN_CONTRAST * FWR_PATCH_MIN_CONTRAST)
+        return false;
 
     /* The damping keeps the matrix from running away where there is little texture. */
     FWR_UNROLLED (row, FWR_PATCH_UNKNOWNS) {
