@@ -92,6 +92,18 @@ static void tracks_of_a_max_show_the_sphere_with_no_line(void **state) {
     assert_contains(must(STITCH "GS010001.360 -o a.y4m"), "256x128");
 }
 
+static void max_recording_is_stitched_in_parts_as_in_one(void **state) {
+    (void)state;
+    must("ffmpeg -v error -f lavfi -i testsrc2=s=208x64:d=0.4 -filter_complex "
+         "'split[a][b];[b]negate[c]' "
+         "-map '[a]' -map '[c]' -c:v mpeg4 -g 5 -f mp4 long.360");
+    must("for k in 1 2; do " STITCH "long.360 --codec ffv1 --part $k/2 -o $k.mkv || exit; done && "
+         "frameweir join 1.mkv 2.mkv -o joined.mkv && " STITCH
+         "long.360 --codec ffv1 -o whole.mkv");
+    assert_int_equal(count_frames("joined.mkv"), 10);
+    assert_true(isinf(psnr_between("joined.mkv", "whole.mkv")));
+}
+
 /* The largest step between neighbours on the equator, in what `brighter` has more than `plain`. */
 static int largest_step(const char *options) {
     int largest = 0;
@@ -245,6 +257,7 @@ static void each_ray_is_in_some_part_and_comes_back_from_it(void **state) {
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(tracks_of_a_max_show_the_sphere_with_no_line),
+        cmocka_unit_test(max_recording_is_stitched_in_parts_as_in_one),
         cmocka_unit_test(repeated_strip_is_blended_and_exposure_is_left_alone),
         cmocka_unit_test(real_tracks_of_a_max_give_the_sphere_of_max2sphere),
         cmocka_unit_test(finished_sphere_turns_with_no_line_at_its_edges_or_poles),

@@ -138,6 +138,24 @@ static void sphere_without_metadata_is_known_by_its_edges(void **state) {
     assert_refused(1, STITCH "mirrored.y4m -o no.mp4", "the picture is flat");
 }
 
+static double dim_at_the_poles(const double ray[3]) {
+    return 56 + (textured(ray) - 56) * pow(1 - ray[1] * ray[1], 2);
+}
+
+static void dark_corners_do_not_decide_between_sphere_and_circles(void **state) {
+    static const int size[2] = {512, 256};
+
+    (void)state;
+    footage_write("dim.y4m", (footage){size[0], size[1], dim_at_the_poles, equirect_optics, size});
+    assert_contains(must(STITCH "dim.y4m -o a.y4m"), "a finished equirectangular sphere");
+
+    /* Stray light that is the same in both halves, so that the picture's edges meet. */
+    write_pair(200, 0, 0);
+    pack("stray.y4m", "hstack,pad=656:328:8:4,geq=if(lt(p(X\\,Y)\\,18)\\,"
+                      "38+8*cos(X*PI/41)*cos(Y*PI/20)\\,p(X\\,Y)):128:128:i=n");
+    assert_stitches("stray.y4m");
+}
+
 static void what_is_no_sphere_is_refused_with_the_reason(void **state) {
     (void)state;
     must(FFMPEG "-f lavfi -i testsrc2=s=640x360:d=0.4 flat.mp4");
@@ -210,6 +228,7 @@ int main(void) {
         cmocka_unit_test(black_frames_and_a_title_are_passed_over),
         cmocka_unit_test(calibrate_needs_no_field_of_view),
         cmocka_unit_test(sphere_without_metadata_is_known_by_its_edges),
+        cmocka_unit_test(dark_corners_do_not_decide_between_sphere_and_circles),
         cmocka_unit_test(what_is_no_sphere_is_refused_with_the_reason),
         cmocka_unit_test(named_camera_outweighs_metadata_and_pictures),
         cmocka_unit_test(real_footage_needs_no_option),

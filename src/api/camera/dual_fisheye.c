@@ -78,7 +78,7 @@ static fwr_status make_rig(const fwr_camera *camera, const fwr_lens_source sizes
                    name, width, height);
     if (packed && height > width)
         fwr_notice(log, "%s is %dx%d, so its lenses are one above the other", name, width, height);
-    if (!packed && width != height)
+    if (!packed && width != height && !camera->recognized)
         fwr_notice(log, "%s is %dx%d, so the %g degrees span the %dx%d square in its middle", name,
                    width, height, camera->fov, side, side);
     if (camera->fov < 180)

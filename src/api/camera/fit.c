@@ -26,7 +26,10 @@
 enum {
     /* Control points of a fit that is evidence for its start. In texture that is alike everywhere,
      * chance gives a wrong one the dozen that calibration asks for. */
-    CONVINCING = 25
+    CONVINCING = 25,
+    /* Luma: of a picture's border, and of that of two fisheyes with stray light around them. */
+    BLACK = 24,
+    STRAY_LIGHT = 48,
 };
 
 /* The other starts, in degrees: the field of view, and the roll of the second lens. Calibration
@@ -160,7 +163,7 @@ static fwr_status try_starts(const fitter *f, bool doubtful, bool others) {
 }
 
 /* Only pictures with square pixels are taken for one. */
-static fwr_status detect_sphere(const fitter *f) {
+static fwr_status detect_sphere(const fitter *f, int black) {
     const int width = f->luma->width, height = f->luma->height;
     const bool cubemap = 2 * width == 3 * height;
     fwr_rig *rig;
@@ -173,7 +176,7 @@ static fwr_status detect_sphere(const fitter *f) {
                     : fwr_rig_of_equirect(&(fwr_equirect_area){width, height, width, height, 0, 0},
                                           &rig));
 
-    const fwr_status status = fwr_edges_meet(f->luma, rig, &meet);
+    const fwr_status status = fwr_edges_meet(f->luma, rig, black, &meet);
     if (meet)
         f->fit->stitched = cubemap ? FWR_STITCHED_CUBEMAP : FWR_STITCHED_EQUIRECT;
     fwr_rig_destroy(rig);
@@ -228,12 +231,13 @@ static fwr_status search(fitter *f) {
         const fwr_lens_content content = fwr_lens_content_of(&f->luma[i], &f->ideal->lenses[i]);
         fit->content = FWR_MIN(fit->content, content);
     }
-    if (!camera->named)
-        FWR_TRY(detect_sphere(f));
+
+    const bool circles = fit->content == FWR_CONTENT_CIRCLE;
+    if (!camera->named && !circles)
+        FWR_TRY(detect_sphere(f, BLACK));
     if (fit->stitched)
         return FWR_OK;
 
-    const bool circles = fit->content == FWR_CONTENT_CIRCLE;
     const bool alike =
         circles && !camera->named && fwr_lenses_look_alike(f->luma, f->ideal->lenses);
 
@@ -246,6 +250,12 @@ static fwr_status search(fitter *f) {
         announce(f);
     if (status != FWR_ERR_INPUT)
         return status;
+
+    /* A sphere that is dark above and below passes for two circles at first. */
+    if (camera->unknown && circles)
+        FWR_TRY(detect_sphere(f, STRAY_LIGHT));
+    if (fit->stitched)
+        return FWR_OK;
     fit->stereo = alike;
     return camera->unknown || fit->stereo ? refuse(f) : status;
 }

@@ -8,7 +8,6 @@
 enum {
     SAMPLES = 128, /* along a side of a part */
     REACH = 24,    /* detail is measured across this part of a side */
-    BLACK = 24,    /* luma */
 };
 
 /* Mean luma levels. */
@@ -47,7 +46,7 @@ static fwr_xy find_beyond(const fwr_rig_model *model, const fwr_lens_inverse *pa
 }
 
 static void add_side(const fwr_raster *luma, const fwr_rig_model *model, const fwr_lens *lens,
-                     fwr_xy outwards, steps *sums) {
+                     fwr_xy outwards, int black, steps *sums) {
     const fwr_lens_inverse part = fwr_lens_inverse_of(lens);
     const fwr_crop *c = &lens->crop;
     const fwr_xy middle = {(c->left + c->right) / 2, (c->top + c->bottom) / 2};
@@ -69,22 +68,21 @@ static void add_side(const fwr_raster *luma, const fwr_rig_model *model, const f
         sums->along += fabsf(level - (fwr_raster_sample(luma, moved(p, tangent, length / REACH)) +
                                       fwr_raster_sample(luma, moved(p, tangent, -length / REACH))) /
                                          2);
-        sums->black += level <= BLACK;
+        sums->black += level <= (float)black;
         sums->count++;
     }
 }
 
-fwr_status fwr_edges_meet(const fwr_raster *luma, const fwr_rig *rig, bool *meet) {
+fwr_status fwr_edges_meet(const fwr_raster *luma, const fwr_rig *rig, int black, bool *meet) {
     static const fwr_xy sides[] = {{-1, 0}, {1, 0}, {0, -1}, {0, 1}};
     fwr_rig_model model;
     const fwr_status status = fwr_rig_model_create(rig, &(fwr_sampling){0}, 0, &model);
     steps s = {0};
 
     for (int i = 0; status == FWR_OK && i < 4 * rig->lens_count; i++)
-        add_side(luma, &model, &rig->lenses[i / 4], sides[i % 4], &s);
+        add_side(luma, &model, &rig->lenses[i / 4], sides[i % 4], black, &s);
     fwr_rig_model_destroy(&model);
 
-    /* Two fisheyes side by side wrap around too, but are black along most of their edges. */
     *meet = s.across < 2 * s.beside + NOISE * s.count && s.across < s.along &&
             s.along > MIN_DETAIL * s.count && 2 * s.black < s.count;
     return status;
