@@ -182,7 +182,8 @@ static exit_status add_one(invocation *inv, output_spec *o, fwr_port *source) {
                            .optional = o->optional, .reconnect = inv->live && o->reconnects,
                            .keep_if_stopped = !inv->encoding.open_ended, .format = o->format,
                            .format_options = o->format_options.items, .timeout = o->timeout,
-                           .send_location = inv->encoding.send_location);
+                           .send_location = inv->encoding.send_location,
+                           .copy_ambisonics = inv->encoding.copy_ambisonics);
 
     if (o->size.width)
         source = fwr_add_scale(inv->pipeline, source,

@@ -27,7 +27,7 @@ typedef struct output_settings {
     part_spec part;
     output_spec outputs[MAX_OUTPUTS];
     output_spec shared; /* what was given with no output's number */
-    bool send_location;
+    bool send_location, copy_ambisonics;
     int count;
     int highest; /* of the outputs' numbers that options have named */
 

@@ -123,6 +123,9 @@ const option output_options[] = {
      read_output_timeout, .repeats = true},
     {"send-location", NULL, "give the input's GPS location to URLs and\nplaylists too",
      .offset = offsetof(output_settings, send_location)},
+    {"copy-ambisonics", NULL,
+     "keep ambisonic audio as it was recorded, and do\nnot turn it with the view",
+     .offset = offsetof(output_settings, copy_ambisonics)},
     {"part", "K/N",
      "do only the Kth of N segments of the job, for\n'frameweir join'; a finished one is not done "
      "again",

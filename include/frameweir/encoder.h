@@ -34,7 +34,10 @@ typedef struct fwr_encoder_params {
     bool keep_if_stopped;
     /* A URL or a named pipe that has taken a frame is `optional` from then on. */
     bool reconnect;
-    char reserved[2];
+    /* Ambisonic audio does not turn with the view, and so is copied as other audio is. By default
+     * it is transcoded if a stitcher or a flip has turned the picture. */
+    bool copy_ambisonics;
+    char reserved[1];
     /* One of FFmpeg's muxers ("mpegts", "matroska") or an extension ("mkv"). Default: by the
      * extension or the protocol. */
     const char *format;

@@ -28,9 +28,10 @@ typedef struct fwr_part_params {
 
 /* Adds an encoder for one part, an .mp4, .mov, .mkv or .webm file that also plays by itself, and
  * narrows every decoder to that part's frames. Add it after all other stages. The frames of the
- * pre-roll, and one after the part, count as dropped. An unfinished part in the file is replaced.
- * If the file is this part already, it is kept, and the pipeline has no frames. The pipeline owns
- * the port. The building thread; blocks while the encoder opens and the inputs are sampled. */
+ * pre-roll, and those that are run after the part, count as dropped. An unfinished part in the file
+ * is replaced. If the file is this part already, it is kept, and the pipeline has no frames. The
+ * pipeline owns the port. The building thread; blocks while the encoder opens and the inputs are
+ * sampled. */
 FWR_API fwr_port *fwr_add_part(fwr_pipeline *pipeline, fwr_port *source,
                                const fwr_part_params *part, const fwr_encoder_params *encoder);
 

@@ -93,8 +93,8 @@ typedef struct fwr_stitch_params {
  * in one picture repeat that port. A port may have another size than the rig says, if it has the
  * same aspect ratio. A lens's alpha is a mask. What no lens shows is black, and transparent if
  * both a lens and the picture have alpha. Timestamps and metadata are those of the
- * first port, and audio is that of the first that has any. The pipeline owns the result. The
- * building thread; does not block. */
+ * first port, and audio is that of the first that has any; an encoder turns ambisonic audio with
+ * the view. The pipeline owns the result. The building thread; does not block. */
 FWR_API fwr_port *fwr_add_stitch(fwr_pipeline *pipeline, fwr_port *const *lenses, int count,
                                  const fwr_stitch_params *params);
 

@@ -24,6 +24,7 @@ struct fwr_frame {
     struct fwr_side_data *side_data;
     /* As it was decoded, and passed on likewise. It is void once its video is deinterlaced. */
     fwr_field_order field_order;
+    fwr_view_matrix view; /* set by a moving stitcher, and passed on likewise; see fwr_video */
 };
 
 typedef struct fwr_allocator {

@@ -3,6 +3,7 @@
 #define FWR_FRAME_VIDEO_H
 
 #include "frame/format.h"
+#include "frame/view_matrix.h"
 
 /* Where an equirectangular picture lies in the whole 360° by 180° one, in its own pixels. */
 typedef struct fwr_sphere {
@@ -65,6 +66,10 @@ typedef struct fwr_video {
     int cubemap_padding; /* pixels around each face */
     fwr_pose pose;
     fwr_stereo stereo;
+    /* How stitchers and flips have turned the picture: by each frame's own view, which is the
+     * identity unless `view_moves`, and then by `view`. */
+    fwr_view_matrix view;
+    bool view_moves;
     bool upright;    /* rotated or stitched, so the source's rotation metadata no longer applies */
     bool stitched;   /* so nothing that the source says about its geometry applies */
     bool recoloured; /* by a LUT, so the source's ICC profile no longer applies */
@@ -73,6 +78,10 @@ typedef struct fwr_video {
     struct fwr_source_info *source_info;
     struct fwr_source_info *audio_info; /* if not NULL, the audio is this input's instead */
 } fwr_video;
+
+static inline bool fwr_is_turned(const fwr_video *video) {
+    return video->view_moves || !fwr_view_matrix_is_identity(&video->view);
+}
 
 static inline bool fwr_is_sphere(const fwr_video *video) {
     return video->sphere.full_width || video->cubemap;

@@ -93,9 +93,10 @@ typedef struct fwr_stage_ops {
     fwr_status (*run)(fwr_stage *stage, const fwr_step *step);
 
     /* Fills in `stage->launches` launches, which run in order, with the same functions every time.
-     * It is also called at the start, on frames with no content, so it must have no side effects. A
-     * pure stage's launches depend only on its frames' addresses, its channel and its values, and
-     * it is not called again while those stay the same. */
+     * It is also called at the start, on frames with no content, so it must have no side effects
+     * but on its output's view. A pure stage's launches depend only on its frames' addresses, its
+     * channel and its values, and unless the view moves it is not called again while those stay the
+     * same. */
     void (*record)(const fwr_stage *stage, const fwr_step *step, fwr_launch *launches);
 
     /* For a decoder with several instances: the channel, below `stage->channels`, that decodes a

@@ -177,6 +177,9 @@ static fwr_status run(fwr_stage *stage, const fwr_step *step) {
     const fwr_status accepted =
         self->is_part ? fwr_part_writer_accept(&self->part, step) : check_order(self, step);
 
+    /* The audio at the ends of a part also needs the views of the frames around it. */
+    if (self->output.muxer)
+        fwr_muxer_add_view(self->output.muxer, frame);
     if (accepted != FWR_OK)
         return skip_frame(self, frame, accepted);
     self->frames++;

@@ -4,7 +4,6 @@
 #include "base/error.h"
 #include "media/ffmpeg/adts.h"
 #include "media/ffmpeg/log.h"
-#include "media/output/audio_transcode.h"
 #include "media/output/subtitle_convert.h"
 
 #include <libavcodec/bsf.h>
@@ -73,9 +72,9 @@ static fwr_status open_copy(fwr_audio_output *track, const fwr_audio_source *sou
 }
 
 static fwr_status open_transcode(fwr_audio_output *track, const fwr_audio_source *source,
-                                 const fwr_container *container) {
+                                 const fwr_audio_encoding *encoding) {
     FWR_TRY(fwr_audio_transcoder_open(&track->transcoder, source->codec, source->info,
-                                      source->time_base, container));
+                                      source->time_base, track->container, encoding));
     track->time_base = track->transcoder.encoder->time_base;
     return fwr_av_require(avcodec_parameters_from_context(track->codec, track->transcoder.encoder));
 }
@@ -87,7 +86,7 @@ static fwr_status open_subtitles(fwr_audio_output *track, const fwr_audio_source
 }
 
 fwr_status fwr_audio_output_open(const fwr_audio_source *source, const fwr_container *container,
-                                 bool copy, fwr_audio_output **result) {
+                                 const fwr_audio_encoding *encoding, fwr_audio_output **result) {
     fwr_audio_output *track = calloc(1, sizeof *track);
     fwr_status status;
 
@@ -102,10 +101,10 @@ fwr_status fwr_audio_output_open(const fwr_audio_source *source, const fwr_conta
         status = fwr_out_of_memory();
     else if (source->codec->codec_type == AVMEDIA_TYPE_SUBTITLE)
         status = open_subtitles(track, source);
-    else if (copy)
+    else if (!encoding)
         status = open_copy(track, source, container->mp4);
     else
-        status = open_transcode(track, source, container);
+        status = open_transcode(track, source, encoding);
 
     if (status == FWR_OK)
         *result = track;
@@ -137,6 +136,12 @@ const fwr_audio_source *fwr_audio_output_source(const fwr_audio_output *track) {
 
 AVRational fwr_audio_output_time_base(const fwr_audio_output *track) {
     return track->time_base;
+}
+
+double fwr_audio_output_clipped_peak(const fwr_audio_output *track) {
+    const fwr_audio_rotator *rotator = track->transcoder.rotator;
+
+    return rotator ? fwr_audio_rotator_clipped_peak(rotator) : 0;
 }
 
 void fwr_audio_output_skip(fwr_audio_output *track, int64_t timestamp) {
@@ -221,13 +226,12 @@ static fwr_status begin_conforming(fwr_audio_output *track) {
     AVCodecParameters format = {.codec_type = AVMEDIA_TYPE_AUDIO,
                                 .codec_id = AV_CODEC_ID_AAC,
                                 .sample_rate = track->adts.sample_rate};
-    fwr_container container = *track->container;
+    const fwr_audio_encoding encoding = {.codec = AV_CODEC_ID_AAC};
 
-    container.audio_codec = AV_CODEC_ID_AAC;
     av_channel_layout_default(&format.ch_layout, track->adts.channels);
 
     fwr_status status = fwr_audio_transcoder_open(&track->transcoder, &format, track->source.info,
-                                                  track->time_base, &container);
+                                                  track->time_base, track->container, &encoding);
     if (status == FWR_OK)
         status = fwr_audio_transcoder_send(&track->transcoder, track->packet);
     av_packet_unref(track->packet);

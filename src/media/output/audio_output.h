@@ -3,8 +3,7 @@
 #ifndef FWR_MEDIA_OUTPUT_AUDIO_OUTPUT_H
 #define FWR_MEDIA_OUTPUT_AUDIO_OUTPUT_H
 
-#include "media/ffmpeg/container.h"
-#include "media/ffmpeg/source_info.h"
+#include "media/output/audio_transcode.h"
 
 /* Where a track comes from. A list of these has the audio first, and ends with one whose `codec` is
  * NULL. `read` has the contract of fwr_audio_reader_read(). */
@@ -20,16 +19,18 @@ typedef struct fwr_audio_source {
 
 typedef struct fwr_audio_output fwr_audio_output;
 
-/* Unless `copy`, the audio is transcoded to the container's default codec. Subtitles
- * are converted if they must be. FWR_ERR_UNSUPPORTED, with a short reason, if FFmpeg cannot do
- * that. */
+/* The audio is copied if `encoding` is NULL. Subtitles are converted if they must be.
+ * FWR_ERR_UNSUPPORTED, with a short reason, if FFmpeg cannot do that. */
 fwr_status fwr_audio_output_open(const fwr_audio_source *source, const fwr_container *container,
-                                 bool copy, fwr_audio_output **track);
+                                 const fwr_audio_encoding *encoding, fwr_audio_output **track);
 void fwr_audio_output_close(fwr_audio_output *track); /* NULL is ignored */
 
 const AVCodecParameters *fwr_audio_output_codec(const fwr_audio_output *track);
 const fwr_audio_source *fwr_audio_output_source(const fwr_audio_output *track);
 AVRational fwr_audio_output_time_base(const fwr_audio_output *track);
+
+/* See fwr_audio_rotator_clipped_peak(). */
+double fwr_audio_output_clipped_peak(const fwr_audio_output *track);
 
 static inline bool fwr_audio_output_is_subtitle(const fwr_audio_output *track) {
     return fwr_audio_output_codec(track)->codec_type == AVMEDIA_TYPE_SUBTITLE;

@@ -31,16 +31,30 @@ static int nearest_sample_rate(const AVCodec *encoder, int wanted) {
     return best;
 }
 
+/* FLAC's and Opus's first is 16 bits, which would add noise to a rotated sound field. */
+static enum AVSampleFormat choose_sample_format(const AVCodec *encoder, bool widest) {
+    const enum AVSampleFormat *formats = fwr_av_sample_formats(encoder);
+    enum AVSampleFormat best = formats ? formats[0] : AV_SAMPLE_FMT_S16;
+
+    for (; widest && formats && *formats != AV_SAMPLE_FMT_NONE; formats++) {
+        if (av_get_bytes_per_sample(*formats) > av_get_bytes_per_sample(best))
+            best = *formats;
+    }
+    return best;
+}
+
 static int open_encoder(fwr_audio_transcoder *self, const AVCodec *codec, int rate,
                         const AVChannelLayout *layout, bool global_header) {
-    const enum AVSampleFormat *formats = fwr_av_sample_formats(codec);
-
     avcodec_free_context(&self->encoder);
     AVCodecContext *encoder = self->encoder = avcodec_alloc_context3(codec);
     if (!encoder || av_channel_layout_copy(&encoder->ch_layout, layout) < 0)
         return AVERROR(ENOMEM);
 
-    encoder->sample_fmt = formats ? formats[0] : AV_SAMPLE_FMT_S16;
+    encoder->sample_fmt = choose_sample_format(codec, self->ambisonic);
+    /* Players take no more, and FFmpeg warns if it has to choose. */
+    if ((codec->id == AV_CODEC_ID_FLAC || codec->id == AV_CODEC_ID_ALAC) &&
+        av_get_bytes_per_sample(encoder->sample_fmt) > 2)
+        encoder->bits_per_raw_sample = 24;
     encoder->sample_rate = nearest_sample_rate(codec, rate);
     encoder->time_base = (AVRational){1, encoder->sample_rate};
     encoder->bit_rate =
@@ -50,6 +64,11 @@ static int open_encoder(fwr_audio_transcoder *self, const AVCodec *codec, int ra
     /* Opus's channel mapping family 2 is ambisonics, and 255 is channels with no meaning. */
     if (self->discrete && codec->id == AV_CODEC_ID_OPUS && layout->nb_channels > 2)
         av_opt_set_int(encoder, "mapping_family", self->ambix ? 2 : 255, AV_OPT_SEARCH_CHILDREN);
+    /* A sound field has its directions in the levels and phases between its channels. Intensity
+     * stereo and noise substitution lose those, and at this bitrate the fast coder is about 10 dB
+     * closer to the waveform than the default one. */
+    if (self->ambisonic && codec->id == AV_CODEC_ID_AAC)
+        av_set_options_string(encoder->priv_data, "aac_is=0:aac_pns=0:aac_coder=fast", "=", ":");
     return avcodec_open2(encoder, NULL, NULL);
 }
 
@@ -65,7 +84,8 @@ static int open_best_encoder(fwr_audio_transcoder *self, const AVCodec *codec,
     av_channel_layout_default(&standard, source->nb_channels);
 
     /* Without a global header, AAC would signal another layout only in its first packet. */
-    const bool has_native_layout = source->order == AV_CHANNEL_ORDER_NATIVE && global_header;
+    const bool has_native_layout =
+        source->order == AV_CHANNEL_ORDER_NATIVE && global_header && !self->ambisonic;
     const bool four = source->nb_channels == 4;
     const AVChannelLayout *const layouts[] = {four && has_native_layout ? source : NULL, &standard,
                                               four ? &quad : NULL, &stereo};
@@ -78,17 +98,37 @@ static int open_best_encoder(fwr_audio_transcoder *self, const AVCodec *codec,
     return code;
 }
 
+static int frame_size(const fwr_audio_transcoder *self) {
+    return self->encoder->frame_size ? self->encoder->frame_size : DEFAULT_FRAME_SIZE;
+}
+
+static fwr_status open_rotator(fwr_audio_transcoder *self, const fwr_track_info *info,
+                               const fwr_audio_encoding *encoding) {
+    fwr_sound_field field;
+
+    if (!fwr_ambisonic_sound_field(info, &field) ||
+        self->encoder->ch_layout.nb_channels != (encoding->stereo ? 2 : field.channels))
+        return fwr_fail(FWR_ERR_UNSUPPORTED, "%s cannot hold its sound field",
+                        self->encoder->codec->name);
+
+    self->fifo_format = FWR_AUDIO_ROTATOR_FORMAT;
+    av_channel_layout_default(&self->fifo_layout, field.channels);
+    return fwr_audio_rotator_open(&field, encoding->views, self->encoder, frame_size(self),
+                                  &self->rotator);
+}
+
 fwr_status fwr_audio_transcoder_open(fwr_audio_transcoder *self, const AVCodecParameters *audio,
                                      const fwr_track_info *info, AVRational time_base,
-                                     const fwr_container *container) {
+                                     const fwr_container *container,
+                                     const fwr_audio_encoding *encoding) {
     const AVCodec *decoder = avcodec_find_decoder(audio->codec_id);
-    const AVCodec *encoder = avcodec_find_encoder(container->audio_codec);
+    const AVCodec *encoder = avcodec_find_encoder(encoding->codec);
     const bool global_header = container->format->flags & AVFMT_GLOBALHEADER;
 
     if (!decoder || !encoder)
         return fwr_fail(FWR_ERR_UNSUPPORTED, "this FFmpeg cannot %s %s",
                         decoder ? "encode" : "decode",
-                        avcodec_get_name(decoder ? container->audio_codec : audio->codec_id));
+                        avcodec_get_name(decoder ? encoding->codec : audio->codec_id));
 
     self->decoder = avcodec_alloc_context3(decoder);
     self->resampler = swr_alloc();
@@ -99,19 +139,27 @@ fwr_status fwr_audio_transcoder_open(fwr_audio_transcoder *self, const AVCodecPa
         return fwr_out_of_memory();
 
     /* Ambisonic AAC is labelled 4.0, and only MP4 can say otherwise. */
-    const AVChannelLayout four = AV_CHANNEL_LAYOUT_4POINT0;
-    self->discrete = info->sa3d_size || !av_channel_layout_compare(&audio->ch_layout, &four);
+    const AVChannelLayout four = AV_CHANNEL_LAYOUT_4POINT0, stereo = AV_CHANNEL_LAYOUT_STEREO;
+    self->ambisonic = info->sa3d_size > 0;
+    self->discrete = self->ambisonic || !av_channel_layout_compare(&audio->ch_layout, &four);
     self->stretch = info->stretch;
     self->ambix = fwr_ambisonic_is_ambix(info);
 
     self->decoder->pkt_timebase = time_base;
     FWR_TRY(fwr_av_require(avcodec_open2(self->decoder, NULL, NULL)));
-    FWR_TRY(fwr_av_require(open_best_encoder(self, encoder, audio, global_header)));
+    FWR_TRY(fwr_av_require(
+        encoding->stereo ? open_encoder(self, encoder, audio->sample_rate, &stereo, global_header)
+                         : open_best_encoder(self, encoder, audio, global_header)));
+
+    self->fifo_format = self->encoder->sample_fmt;
+    self->fifo_layout = self->encoder->ch_layout;
+    if (encoding->views || encoding->stereo)
+        FWR_TRY(open_rotator(self, info, encoding));
 
     self->encode_from = INT64_MIN;
     self->next_pts = AV_NOPTS_VALUE;
-    self->fifo = av_audio_fifo_alloc(self->encoder->sample_fmt,
-                                     self->encoder->ch_layout.nb_channels, 8 * DEFAULT_FRAME_SIZE);
+    self->fifo = av_audio_fifo_alloc(self->fifo_format, self->fifo_layout.nb_channels,
+                                     8 * DEFAULT_FRAME_SIZE);
     return self->fifo ? FWR_OK : fwr_out_of_memory();
 }
 
@@ -120,6 +168,7 @@ void fwr_audio_transcoder_close(fwr_audio_transcoder *self) {
     avcodec_free_context(&self->encoder);
     swr_free(&self->resampler);
     av_audio_fifo_free(self->fifo);
+    fwr_audio_rotator_close(self->rotator);
     av_frame_free(&self->decoded);
     av_frame_free(&self->samples);
 }
@@ -130,11 +179,12 @@ void fwr_audio_transcoder_skip(fwr_audio_transcoder *self, int64_t timestamp) {
     self->encode_from = timestamp - self->encoder->sample_rate;
 }
 
-static int reset_samples(fwr_audio_transcoder *self) {
+static int reset_samples(fwr_audio_transcoder *self, enum AVSampleFormat format,
+                         const AVChannelLayout *layout) {
     av_frame_unref(self->samples);
-    self->samples->format = self->encoder->sample_fmt;
+    self->samples->format = format;
     self->samples->sample_rate = self->encoder->sample_rate;
-    return av_channel_layout_copy(&self->samples->ch_layout, &self->encoder->ch_layout);
+    return av_channel_layout_copy(&self->samples->ch_layout, layout);
 }
 
 /* Channels with no speaker positions, such as ambisonic ones, keep their order if the encoder has
@@ -143,8 +193,8 @@ static int assign_layout(const fwr_audio_transcoder *self, AVChannelLayout *layo
     const int count = layout->nb_channels;
     const bool native = layout->order == AV_CHANNEL_ORDER_NATIVE;
 
-    if ((!native || self->discrete) && count == self->encoder->ch_layout.nb_channels)
-        return av_channel_layout_copy(layout, &self->encoder->ch_layout);
+    if ((!native || self->discrete) && count == self->fifo_layout.nb_channels)
+        return av_channel_layout_copy(layout, &self->fifo_layout);
     if (native)
         return 0;
     av_channel_layout_uninit(layout);
@@ -170,7 +220,7 @@ static int convert(fwr_audio_transcoder *self, const AVFrame *frame) {
 
 /* A NULL frame flushes the resampler. */
 static int resample(fwr_audio_transcoder *self, AVFrame *frame) {
-    int code = reset_samples(self);
+    int code = reset_samples(self, self->fifo_format, &self->fifo_layout);
 
     if (code < 0 || (!frame && !swr_is_initialized(self->resampler)))
         return code;
@@ -207,7 +257,7 @@ static int queue_decoded(fwr_audio_transcoder *self) {
 
 static int encode_from_fifo(fwr_audio_transcoder *self, int count) {
     AVFrame *samples = self->samples;
-    int code = reset_samples(self);
+    int code = reset_samples(self, self->encoder->sample_fmt, &self->encoder->ch_layout);
 
     samples->nb_samples = count;
     samples->pts = self->next_pts;
@@ -217,7 +267,9 @@ static int encode_from_fifo(fwr_audio_transcoder *self, int count) {
     if (code >= 0)
         code = av_frame_get_buffer(samples, 0);
     if (code >= 0)
-        code = av_audio_fifo_read(self->fifo, (void **)samples->extended_data, count);
+        code = self->rotator
+                   ? fwr_audio_rotator_read(self->rotator, self->fifo, samples)
+                   : av_audio_fifo_read(self->fifo, (void **)samples->extended_data, count);
     return code < 0 ? code : avcodec_send_frame(self->encoder, samples);
 }
 
@@ -227,15 +279,28 @@ fwr_status fwr_audio_transcoder_send(fwr_audio_transcoder *self, const AVPacket 
     return code == AVERROR(ENOMEM) ? fwr_out_of_memory() : FWR_OK;
 }
 
-fwr_status fwr_audio_transcoder_receive(fwr_audio_transcoder *self, AVPacket *packet) {
-    const int size = self->encoder->frame_size ? self->encoder->frame_size : DEFAULT_FRAME_SIZE;
+/* FLAC ends with an empty packet, whose checksum would not be that of joined parts. */
+static int receive_encoded(fwr_audio_transcoder *self, AVPacket *packet) {
     int code;
 
-    while ((code = avcodec_receive_packet(self->encoder, packet)) == AVERROR(EAGAIN)) {
+    while ((code = avcodec_receive_packet(self->encoder, packet)) >= 0 && !packet->size)
+        av_packet_unref(packet);
+    return code;
+}
+
+fwr_status fwr_audio_transcoder_receive(fwr_audio_transcoder *self, AVPacket *packet) {
+    const int size = frame_size(self);
+    int code;
+
+    while ((code = receive_encoded(self, packet)) == AVERROR(EAGAIN)) {
         const int queued = av_audio_fifo_size(self->fifo);
 
         if (queued >= size || (self->source_ended && queued)) {
-            code = encode_from_fifo(self, FWR_MIN(queued, size));
+            const int count = FWR_MIN(queued, size);
+
+            if (self->rotator && !fwr_audio_rotator_is_ready(self->rotator, self->next_pts + count))
+                return FWR_END;
+            code = encode_from_fifo(self, count);
         } else if (self->source_ended) {
             code = avcodec_send_frame(self->encoder, NULL);
         } else if ((code = avcodec_receive_frame(self->decoder, self->decoded)) >= 0) {

@@ -9,9 +9,12 @@
 #include "media/metadata/ambisonic.h"
 #include "media/metadata/tags.h"
 #include "media/metadata/video_metadata.h"
+#include "media/output/ambisonic_codec.h"
 
 #include <libavutil/avstring.h>
 #include <libavutil/opt.h>
+
+#include <math.h>
 
 /* In microseconds of video. The first two together are the most that a killed process loses. */
 enum {
@@ -169,9 +172,10 @@ static fwr_status dry_run(const fwr_mux_streams *streams) {
     return status;
 }
 
-static fwr_status try_track(fwr_mux_streams *streams, const fwr_audio_source *source, bool copy) {
-    FWR_TRY(
-        fwr_audio_output_open(source, streams->container, copy, &streams->tracks[streams->count]));
+static fwr_status try_track(fwr_mux_streams *streams, const fwr_audio_source *source,
+                            const fwr_audio_encoding *encoding) {
+    FWR_TRY(fwr_audio_output_open(source, streams->container, encoding,
+                                  &streams->tracks[streams->count]));
     streams->count++;
 
     const fwr_status status = dry_run(streams);
@@ -180,9 +184,87 @@ static fwr_status try_track(fwr_mux_streams *streams, const fwr_audio_source *so
     return status;
 }
 
+/* That of the track that was added last. */
+static const AVCodecParameters *added_codec(const fwr_mux_streams *streams) {
+    return fwr_audio_output_codec(streams->tracks[streams->count - 1]);
+}
+
 static bool is_downmixed(const fwr_mux_streams *streams, const fwr_audio_source *source) {
-    return fwr_audio_output_codec(streams->tracks[streams->count - 1])->ch_layout.nb_channels <
-           source->codec->ch_layout.nb_channels;
+    return added_codec(streams)->ch_layout.nb_channels < source->codec->ch_layout.nb_channels;
+}
+
+/* Transcodes an ambisonic track, and turns it if there are `views`. It becomes stereo only if no
+ * codec keeps its channels unmixed. */
+static fwr_status try_ambisonic_codecs(fwr_mux_streams *streams, const fwr_audio_source *source,
+                                       const fwr_view_history *views) {
+    enum AVCodecID codecs[FWR_MAX_AMBISONIC_CODECS];
+    const int count =
+        fwr_ambisonic_codecs(streams->container, source->codec, views != NULL, codecs);
+    fwr_audio_encoding encoding = {.views = views};
+
+    for (int i = 0; i < count; i++) {
+        encoding.codec = codecs[i];
+
+        const fwr_status status = try_track(streams, source, &encoding);
+        if (status == FWR_ERR_MEMORY || (status == FWR_OK && !is_downmixed(streams, source)))
+            return status;
+        if (status == FWR_OK)
+            fwr_audio_output_close(streams->tracks[--streams->count]);
+    }
+
+    encoding.codec = streams->container->audio_codec;
+    encoding.stereo = true;
+
+    const fwr_status status = try_track(streams, source, &encoding);
+    return status == FWR_OK || status == FWR_ERR_MEMORY ? status : FWR_ERR_UNSUPPORTED;
+}
+
+static fwr_status try_transcoding(fwr_mux_streams *streams, const fwr_audio_source *source) {
+    const fwr_status status =
+        source->info->sa3d_size ? try_ambisonic_codecs(streams, source, NULL) : FWR_ERR_UNSUPPORTED;
+
+    if (status != FWR_ERR_UNSUPPORTED)
+        return status;
+    return try_track(streams, source,
+                     &(fwr_audio_encoding){.codec = streams->container->audio_codec});
+}
+
+/* For an ambisonic track under a turned picture. FWR_ERR_UNSUPPORTED, after logging why, if it is
+ * not to turn or cannot. */
+static fwr_status add_rotated_audio(fwr_mux_streams *streams, const fwr_audio_source *source) {
+    fwr_sound_field field;
+
+    if (streams->copy_ambisonics) {
+        fwr_notice(
+            streams->log,
+            "the ambisonic audio of %s does not turn with the view in %s, as it is to be copied",
+            source->name, streams->name);
+        return FWR_ERR_UNSUPPORTED;
+    }
+    if (!fwr_ambisonic_sound_field(source->info, &field)) {
+        fwr_warn(streams->log,
+                 "the ambisonic audio of %s does not turn with the view, as its SA3D box "
+                 "describes no full sphere in ACN and SN3D; convert it to AmbiX",
+                 source->name);
+        return FWR_ERR_UNSUPPORTED;
+    }
+
+    const fwr_status status = try_ambisonic_codecs(streams, source, streams->views);
+    if (status == FWR_ERR_UNSUPPORTED)
+        fwr_warn(streams->log,
+                 "the ambisonic audio of %s does not turn with the view in %s, since %s",
+                 source->name, streams->name, fwr_last_error());
+    FWR_TRY(status);
+
+    const enum AVCodecID codec = added_codec(streams)->codec_id;
+    const bool turns_lossy =
+        fwr_audio_codec_is_lossless(source->codec->codec_id) && !fwr_audio_codec_is_lossless(codec);
+    fwr_notice(streams->log,
+               "re-encoding the ambisonic audio of %s as %s%s, to turn it with the view%s",
+               source->name, avcodec_get_name(codec),
+               is_downmixed(streams, source) ? ", mixed down to stereo" : "",
+               turns_lossy ? "; .mov and .mkv keep it lossless" : "");
+    return FWR_OK;
 }
 
 /* An MP4's first fragment waits for a packet of every track, and AC-3 is described by its first.
@@ -202,10 +284,14 @@ static fwr_status add_audio(fwr_mux_streams *streams, const fwr_audio_source *so
     const fwr_container *container = streams->container;
     const enum AVCodecID codec = source->codec->codec_id;
     const bool stretched = source->info->stretch != 0;
-    fwr_status status = !stretched && fwr_container_supports_audio(container, source->codec)
-                            ? try_track(streams, source, true)
+    fwr_status status = source->info->sa3d_size && fwr_is_turned(streams->video)
+                            ? add_rotated_audio(streams, source)
                             : FWR_ERR_UNSUPPORTED;
 
+    if (status != FWR_ERR_UNSUPPORTED)
+        return status;
+    if (!stretched && fwr_container_supports_audio(container, source->codec))
+        status = try_track(streams, source, NULL);
     if (status == FWR_OK && container->mp4 && (status = check_start(streams, source)) != FWR_OK) {
         fwr_audio_output_close(streams->tracks[--streams->count]);
         if (status != FWR_ERR_UNSUPPORTED)
@@ -214,17 +300,17 @@ static fwr_status add_audio(fwr_mux_streams *streams, const fwr_audio_source *so
     if (status == FWR_OK || status == FWR_ERR_MEMORY)
         return status;
 
-    status = try_track(streams, source, false);
+    status = try_transcoding(streams, source);
     if (status == FWR_OK && stretched)
         fwr_notice(streams->log, "re-encoding the audio of %s as %s%s, to correct its drift",
-                   source->name, avcodec_get_name(container->audio_codec),
+                   source->name, avcodec_get_name(added_codec(streams)->codec_id),
                    is_downmixed(streams, source) ? ", mixed down to stereo" : "");
     else if (status == FWR_OK)
-        fwr_notice(streams->log, "re-encoding the audio of %s as %s%s, since %s does not take %s",
-                   source->name, avcodec_get_name(container->audio_codec),
-                   is_downmixed(streams, source) ? ", mixed down to stereo" : "",
-                   container->extension,
-                   codec == container->audio_codec ? "it in this form" : avcodec_get_name(codec));
+        fwr_notice(
+            streams->log, "re-encoding the audio of %s as %s%s, since %s does not take %s",
+            source->name, avcodec_get_name(added_codec(streams)->codec_id),
+            is_downmixed(streams, source) ? ", mixed down to stereo" : "", container->extension,
+            codec == added_codec(streams)->codec_id ? "it in this form" : avcodec_get_name(codec));
     else if (!source->main || streams->count > 1)
         streams->lost_audio++;
     else if (status != FWR_ERR_MEMORY)
@@ -245,7 +331,7 @@ static fwr_status add_track(fwr_mux_streams *streams, const fwr_audio_source *so
             return FWR_OK;
         }
 
-        const fwr_status status = try_track(streams, source, true);
+        const fwr_status status = try_track(streams, source, NULL);
 
         streams->lost_subtitles += status != FWR_OK;
         return status == FWR_ERR_MEMORY ? status : FWR_OK;
@@ -375,4 +461,16 @@ void fwr_mux_streams_log_lost(const fwr_mux_streams *streams, bool finalized) {
                    fragmented ? "fragmented " : "", container->extension);
     else if (unread)
         fwr_notice(streams->log, "%s leaves out %s", streams->name, list);
+}
+
+void fwr_mux_streams_log_clipping(const fwr_mux_streams *streams) {
+    for (int i = 1; i < streams->first_subtitle; i++) {
+        const double peak = fwr_audio_output_clipped_peak(streams->tracks[i]);
+
+        if (peak > 0)
+            fwr_warn(streams->log,
+                     "the audio in %s is clipped, as its sound field came to peak %.1f dB past "
+                     "full scale; lower the input's level",
+                     streams->name, 20 * log10(peak));
+    }
 }

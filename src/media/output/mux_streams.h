@@ -21,6 +21,8 @@ typedef struct fwr_mux_streams {
     const AVDictionary *options; /* of the format and the protocol */
     const char *comment;         /* in the header of a part; else NULL */
     bool live;                   /* the muxer buffers nothing */
+    bool copy_ambisonics;        /* they do not turn with the view */
+    const fwr_view_history *views;
     const fwr_log *log;
 
     /* By stream index, so the first is unused. The owner closes them. */
@@ -51,6 +53,9 @@ const fwr_track_info *fwr_mux_streams_ambisonic(const fwr_mux_streams *streams, 
 
 /* Names in one notice all of the input that the output lacks. `finalized`: see mp4_finalize.h. */
 void fwr_mux_streams_log_lost(const fwr_mux_streams *streams, bool finalized);
+
+/* Warns of each ambisonic track that was clipped. */
+void fwr_mux_streams_log_clipping(const fwr_mux_streams *streams);
 
 /* Writes the header of such a context. Returns FFmpeg's code. */
 int fwr_mux_streams_write_header(const fwr_mux_streams *streams, AVFormatContext *format);

@@ -27,6 +27,7 @@ struct fwr_muxer {
     AVPacket *audio_packet;
     fwr_bytes subtitles; /* of AVPacket pointers, which wait for an MP4 to be finalized */
     bool logged_lost;
+    fwr_view_history *views;
 
     /* Set from the first packet on. */
     bool has_origin;
@@ -51,9 +52,13 @@ fwr_status fwr_muxer_create(const fwr_muxer_params *params, fwr_muxer **result) 
                          .network = params->network,
                          .segment = params->segment,
                          .audio_packet = av_packet_alloc(),
+                         .views = calloc(1, sizeof *muxer->views),
                          .video_end = INT64_MIN};
+    muxer->streams.views = muxer->views;
+    if (muxer->views)
+        muxer->views->video = muxer->streams.video;
 
-    const fwr_status status = muxer->audio_packet
+    const fwr_status status = muxer->audio_packet && muxer->views
                                   ? fwr_mux_streams_negotiate(&muxer->streams, params->audio)
                                   : fwr_out_of_memory();
     if (status == FWR_OK)
@@ -88,6 +93,7 @@ void fwr_muxer_destroy(fwr_muxer *muxer) {
         av_packet_free((AVPacket **)(void *)muxer->subtitles.data + i);
     fwr_bytes_free(&muxer->subtitles);
     av_packet_free(&muxer->audio_packet);
+    free(muxer->views);
     free(muxer);
 }
 
@@ -101,6 +107,10 @@ bool fwr_muxer_reads(const fwr_muxer *muxer, const void *context) {
 
 const fwr_mux_streams *fwr_muxer_streams(const fwr_muxer *muxer) {
     return &muxer->streams;
+}
+
+void fwr_muxer_add_view(fwr_muxer *muxer, const fwr_frame *frame) {
+    fwr_view_history_add(muxer->views, frame);
 }
 
 /* The user's movflags may ask for fragments, or for a layout that cannot be converted. */
@@ -356,6 +366,7 @@ static fwr_status finalize_mp4(fwr_muxer *muxer) {
 }
 
 static fwr_status write_last_audio(fwr_muxer *muxer) {
+    muxer->views->ended = true;
     if (muxer->segment && muxer->segment->until != INT64_MAX)
         return write_audio(muxer, to_microseconds(muxer, muxer->segment->until) + MAX_AUDIO_DELAY,
                            false);
@@ -380,6 +391,7 @@ fwr_status fwr_muxer_finish(fwr_muxer *muxer) {
     if (!muxer->failed) {
         const fwr_status ended = write_trailer(muxer);
 
+        fwr_mux_streams_log_clipping(&muxer->streams);
         status = status == FWR_OK ? ended : status;
     }
 

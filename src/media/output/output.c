@@ -50,6 +50,7 @@ fwr_status fwr_output_init(fwr_output *self, const fwr_encoder_params *params,
     self->overwrite = params->overwrite;
     self->optional = params->optional;
     self->reconnect = params->reconnect;
+    self->copy_ambisonics = params->copy_ambisonics;
     self->numbered = container->still && fwr_is_numbered(self->url);
     self->file.live = params->live;
     self->file.keeps_partial = !container->still;
@@ -93,6 +94,7 @@ fwr_status fwr_output_set_streams(fwr_output *self, const fwr_video *video,
                                                  .options = self->options,
                                                  .comment = segment ? segment->comment : NULL,
                                                  .live = self->file.live,
+                                                 .copy_ambisonics = self->copy_ambisonics,
                                                  .log = self->log},
                                      .audio = audio,
                                      .file = &self->file,

@@ -19,7 +19,7 @@ typedef struct fwr_output {
     char *url;
     char name[1024]; /* for messages */
     const fwr_log *log;
-    bool overwrite, optional, reconnect;
+    bool overwrite, optional, reconnect, copy_ambisonics;
     bool numbered;    /* stills with a number in their name */
     fwr_outfile file; /* with numbered stills, the first, or one that is a pipe */
     fwr_muxer *muxer; /* NULL for stills */

@@ -13,6 +13,9 @@
 /* Seconds: ten times the longer of the blend's time constants. */
 #define DEFAULT_PREROLL 1.5
 
+/* Seconds by which the samples in a part's last audio packets may reach past its end. */
+#define AUDIO_POSTROLL 0.5
+
 enum {
     SAMPLED_FILES = 64 /* of one decoder, which may have a still for each frame */
 };
@@ -111,13 +114,48 @@ static void split(const fwr_graph_callbacks *graph, const fwr_stage *decoder, in
                             ? frames * before / count
                             : keyframe_boundary(decoder, frames, keyframes, before, count);
     }
-    *plan =
-        (fwr_part_plan){boundaries[0], boundaries[0], number == count ? INT64_MAX : boundaries[1],
-                        boundaries[1] - boundaries[0]};
+    *plan = (fwr_part_plan){.begin = boundaries[0],
+                            .first = boundaries[0],
+                            .end = number == count ? INT64_MAX : boundaries[1],
+                            .frames = boundaries[1] - boundaries[0]};
 }
 
-fwr_status fwr_part_plan_make(const fwr_graph_callbacks *graph, const fwr_part_params *params,
-                              fwr_part_plan *plan) {
+static bool turns_audio(const fwr_encode_request *request) {
+    const fwr_video *video = request->source;
+    fwr_source_info *info = video->audio_info ? video->audio_info : video->source_info;
+    const fwr_carried_track *track;
+
+    if (!info || !fwr_is_turned(video) || request->params->copy_ambisonics)
+        return false;
+    for (int i = 0; (track = fwr_source_carried_track(info, i)); i++) {
+        if (track->info.sa3d_size)
+            return true;
+    }
+    return false;
+}
+
+static double seconds_between(const fwr_stage *decoder, int64_t from, int64_t to) {
+    const fwr_rational base = decoder->video.time_base;
+
+    return (double)(fwr_decoder_timestamp(decoder, to) - fwr_decoder_timestamp(decoder, from)) *
+           base.num / base.den;
+}
+
+/* The timestamp of the frame after the part is where its audio ends. Audio that follows a moving
+ * view needs the views of some more. */
+static int64_t find_stop(const fwr_stage *decoder, int64_t frames, int64_t end, bool needs_views) {
+    int64_t last = end;
+
+    if (end == INT64_MAX)
+        return end;
+    while (needs_views && last + 1 < frames && seconds_between(decoder, end, last) < AUDIO_POSTROLL)
+        last++;
+    return last + 1;
+}
+
+fwr_status fwr_part_plan_make(const fwr_encode_request *request, fwr_part_plan *plan) {
+    const fwr_graph_callbacks *graph = &request->graph;
+    const fwr_part_params *params = request->part;
     const fwr_stage *reference = next_decoder(graph, &(int){0});
     bool stateful = false;
 
@@ -142,6 +180,9 @@ fwr_status fwr_part_plan_make(const fwr_graph_callbacks *graph, const fwr_part_p
                         "the job has %" PRId64 " frame%s of %s, too few for %d parts; use fewer",
                         frames, frames == 1 ? "" : "s", name, params->count);
     split(graph, reference, frames, params, plan);
+    plan->turns_audio = turns_audio(request);
+    plan->stop =
+        find_stop(reference, frames, plan->end, plan->turns_audio && request->source->view_moves);
 
     const double seconds = params->run_in > 0 ? params->run_in : stateful ? DEFAULT_PREROLL : 0;
     const double ticks = seconds * reference->video.time_base.den / reference->video.time_base.num;
@@ -252,9 +293,11 @@ static void add_codec_options(fwr_bytes *text, const char *const *options) {
     }
 }
 
-fwr_status fwr_part_digest_options(const fwr_graph_callbacks *graph, const fwr_part_params *params,
-                                   const fwr_encoder_params *encoder, const fwr_video *source,
+fwr_status fwr_part_digest_options(const fwr_encode_request *request, const fwr_part_plan *plan,
                                    const char *codec, char digest[FWR_DIGEST_SIZE]) {
+    const fwr_graph_callbacks *graph = &request->graph;
+    const fwr_part_params *params = request->part;
+    const fwr_video *source = request->source;
     const fwr_stage *decoder;
     fwr_bytes text = {0};
     fwr_status status = FWR_OK;
@@ -269,7 +312,9 @@ fwr_status fwr_part_digest_options(const fwr_graph_callbacks *graph, const fwr_p
     }
     fwr_bytes_print(&text, "%s %dx%d at %d/%d\n", codec, source->format.width,
                     source->format.height, source->frame_rate.num, source->frame_rate.den);
-    add_codec_options(&text, encoder->options);
+    add_codec_options(&text, request->params->options);
+    if (plan->turns_audio)
+        fwr_bytes_print(&text, "ambisonics rotated\n");
     fwr_bytes_print(&text, "%s\n", params->settings ? params->settings : "");
     for (const char *const *file = params->files; status == FWR_OK && file && *file; file++)
         status = fwr_digest_add_file(&text, *file);

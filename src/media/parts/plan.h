@@ -11,15 +11,16 @@
 
 /* In the frame numbers of the whole job. */
 typedef struct fwr_part_plan {
-    int64_t begin;  /* the first frame of the pre-roll */
-    int64_t first;  /* the first frame that is written */
-    int64_t end;    /* the next part's first; INT64_MAX for the last */
-    int64_t frames; /* how many are written; an estimate for some inputs */
+    int64_t begin;    /* the first frame of the pre-roll */
+    int64_t first;    /* the first frame that is written */
+    int64_t end;      /* the next part's first; INT64_MAX for the last */
+    int64_t frames;   /* how many are written; an estimate for some inputs */
+    int64_t stop;     /* the first frame that is not run; INT64_MAX for the last part */
+    bool turns_audio; /* ambisonic audio is rotated with the view */
 } fwr_part_plan;
 
 /* Fails unless all the pipeline's sources are decoders that can be cut. */
-fwr_status fwr_part_plan_make(const fwr_graph_callbacks *graph, const fwr_part_params *params,
-                              fwr_part_plan *plan);
+fwr_status fwr_part_plan_make(const fwr_encode_request *request, fwr_part_plan *plan);
 
 /* Limits the pipeline to the frames from `begin` to before `end`. */
 void fwr_part_plan_set_range(const fwr_graph_callbacks *graph, int64_t begin, int64_t end);
@@ -33,9 +34,8 @@ fwr_status fwr_part_digest_still_sizes(const fwr_graph_callbacks *graph,
 fwr_status fwr_part_digest_own_stills(const fwr_graph_callbacks *graph, const fwr_part_plan *plan,
                                       char digest[FWR_DIGEST_SIZE]);
 
-/* The digest of all else that determines the pixels, except the rig. */
-fwr_status fwr_part_digest_options(const fwr_graph_callbacks *graph, const fwr_part_params *params,
-                                   const fwr_encoder_params *encoder, const fwr_video *source,
+/* The digest of all else that determines the pixels and the audio, except the rig. */
+fwr_status fwr_part_digest_options(const fwr_encode_request *request, const fwr_part_plan *plan,
                                    const char *codec, char digest[FWR_DIGEST_SIZE]);
 
 #endif

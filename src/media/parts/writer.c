@@ -103,7 +103,7 @@ fwr_status fwr_part_writer_init(fwr_part_writer *part, const fwr_encode_request 
     fwr_part_record *record = &part->record;
 
     FWR_TRY(check_output(output, request->params));
-    FWR_TRY(fwr_part_plan_make(graph, params, &part->plan));
+    FWR_TRY(fwr_part_plan_make(request, &part->plan));
     snprintf(part->comment, sizeof part->comment, FWR_PART_COMMENT, params->number, params->count);
     part->segment = (fwr_mux_segment){part->comment, INT64_MIN, INT64_MAX, record_packet};
     stage->video.frame_count = plan->frames;
@@ -116,16 +116,14 @@ fwr_status fwr_part_writer_init(fwr_part_writer *part, const fwr_encode_request 
     FWR_TRY(fwr_part_digest_inputs(graph, record->inputs));
     FWR_TRY(fwr_part_digest_still_sizes(graph, record->still_sizes));
     FWR_TRY(fwr_part_digest_own_stills(graph, plan, record->own_stills));
-    FWR_TRY(fwr_part_digest_options(graph, params, request->params, request->source,
-                                    avcodec_get_name(codec->codec_id), record->options));
+    FWR_TRY(
+        fwr_part_digest_options(request, plan, avcodec_get_name(codec->codec_id), record->options));
     FWR_TRY(check_existing_file(part, output));
 
-    /* The timestamp of the frame after the part is where its audio ends. */
     if (part->already_finished)
         fwr_part_plan_set_range(graph, 0, 0);
     else
-        fwr_part_plan_set_range(graph, plan->begin,
-                                plan->end == INT64_MAX ? INT64_MAX : plan->end + 1);
+        fwr_part_plan_set_range(graph, plan->begin, plan->stop);
     return FWR_OK;
 }
 

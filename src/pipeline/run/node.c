@@ -45,13 +45,15 @@ static fwr_step step_of(fwr_exec_node *node, const fwr_port *port, const step_bi
     return step;
 }
 
-/* Gives a frame the timestamp, side data and field order of `from`, or none if that is NULL. */
+/* Gives a frame the timestamp, side data, field order and view of `from`, or none if that is NULL.
+ */
 static void copy_properties(fwr_frame *to, const fwr_frame *from) {
     const fwr_image blank = {0};
 
     fwr_image_copy_timestamp(&to->image, from ? &from->image : &blank);
     fwr_side_data_replace(&to->side_data, from ? from->side_data : NULL);
     to->field_order = from ? from->field_order : FWR_PROGRESSIVE;
+    to->view = from ? from->view : (fwr_view_matrix){0};
 }
 
 static void init_output(const fwr_step *step) {
@@ -151,8 +153,10 @@ static fwr_status launch_kernels(fwr_exec_node *node, const step_binding *bindin
     fwr_device *device = node->pipeline->device;
     const int replay = binding->channel * node->plan.slots + binding->output;
 
-    /* For small frames, recording and comparing the launches would cost more than the launch. */
-    if (node->replays && !node->plan.ordered && !inputs_changed(node, binding, replay)) {
+    /* For small frames, recording and comparing the launches would cost more than the launch. But
+     * only recording gives a frame its view. */
+    if (node->replays && !node->plan.ordered && !node->last->stage->video.view_moves &&
+        !inputs_changed(node, binding, replay)) {
         copy_properties(&node->last->pool.frames[binding->output],
                         input_frame(node, node->first->inputs[0], binding));
         return device->ops->replay_launch(device, stream, node->replays[replay], NULL);

@@ -81,7 +81,20 @@ static fwr_pose transform_pose(fwr_pose pose, const fwr_crop_rotate *transform) 
                       transform->mirror_x != transform->mirror_y ? -pose.roll : pose.roll};
 }
 
+/* A flip or a rotation of a sphere, or of a view of one, moves the scene about the direction ahead.
+ * That of a camera's own picture says nothing of where sounds come from. */
+static void transform_view(fwr_video *video, const fwr_crop_rotate *transform) {
+    fwr_view_matrix turn = {.row[2][2] = 1};
+
+    if (!video->stitched && !video->sphere.full_width && !fwr_is_turned(video))
+        return;
+    turn.row[0][transform->transpose] = transform->mirror_x ? -1 : 1;
+    turn.row[1][!transform->transpose] = transform->mirror_y ? -1 : 1;
+    video->view = fwr_view_matrix_multiply(&video->view, &turn);
+}
+
 static void describe(fwr_video *video, const fwr_crop_rotate *transform) {
+    transform_view(video, transform);
     transform_stereo(video, transform);
     video->pose = transform_pose(video->pose, transform);
     video->format.width = transform->transpose ? transform->height : transform->width;

@@ -7,6 +7,7 @@
 #include "stages/stitch/describe.h"
 #include "stages/stitch/memory.h"
 #include "stages/stitch/runner.h"
+#include "stages/stitch/view.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -23,6 +24,7 @@ typedef struct stitcher {
     fwr_stitch_desc desc;     /* without what it pointed to */
     fwr_stitch_values values; /* of a frame that is given none */
     fwr_rational time_base;
+    fwr_view_matrix source_view;
 
     fwr_stitch_plan plan; /* in host memory */
     fwr_stitch_memory memory;
@@ -106,6 +108,9 @@ static void describe_step(const stitcher *self, const fwr_step *step, fwr_stitch
     if (self->desc.moving && self->stage.pure)
         args->mesh = fwr_stitch_memory_mesh(&self->memory, step->channel);
     args->picture = fwr_planes_of(step->output);
+    if (self->desc.moving)
+        fwr_stitch_set_frame_view(step->output, step->inputs[0], &self->source_view,
+                                  &args->geometry.view);
 }
 
 static void record_launch(const stitcher *self, int index, const fwr_stitch_args *args,
@@ -229,6 +234,8 @@ static fwr_status describe_output(const fwr_stitch_desc *desc, fwr_video *video)
     video->sphere = sphere_of(&desc->window);
     video->cubemap = desc->window.projection == FWR_PROJECTION_CUBEMAP;
     video->upright = video->stitched = true;
+    fwr_stitch_set_video_view(video, desc->moving, desc->view.yaw, desc->view.pitch,
+                              desc->view.roll);
     return fwr_format_complete(&video->format);
 }
 
@@ -253,6 +260,7 @@ fwr_status fwr_stitch_create(fwr_device *device, const fwr_stitch_desc *desc, fw
     self->desc.source = NULL;
     self->values.view = desc->view;
     self->time_base = desc->source->time_base;
+    self->source_view = desc->source->view;
 
     const fwr_status status = fwr_stitch_plan_create(desc, &video.format, &self->plan);
     if (status != FWR_OK) {
