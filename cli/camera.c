@@ -4,7 +4,8 @@
 const option camera_options[] = {
     {"camera", "NAME",
      "what the inputs are, if that is not recognised:\ninsta360, gopro-max, gopro-fusion, "
-     "dji-osmo-360,\nricoh-theta, gear-360, dual-fisheye, equirect\nor cubemap",
+     "dji-osmo-360,\nricoh-theta, gear-360, dual-fisheye, equirect,\ncubemap, or c3x2 for the "
+     "cubemap of FFmpeg's v360",
      read_text, .offset = offsetof(camera, name)},
     {"rig", "RIG.pto", "a rig from Hugin, for inputs of its aspect ratio", read_text,
      .offset = offsetof(camera, rig_file)},

@@ -42,7 +42,8 @@ typedef struct fwr_camera_params {
     fwr_log log;
     /* What the inputs are, whatever their metadata and pictures suggest: "insta360",
      * "gopro-fusion", "dji-osmo-360", "ricoh-theta", "gear-360" or "dual-fisheye"; or, with neither
-     * `rig_file` nor `fov`, "gopro-max", "equirect" or "cubemap". Default: they are recognised. */
+     * `rig_file` nor `fov`, "gopro-max", "equirect", "cubemap", or "c3x2" for the cubemap of
+     * FFmpeg's v360 filter. Default: they are recognised. */
     const char *name;
 } fwr_camera_params;
 

@@ -118,6 +118,7 @@ static const struct {
     [FWR_CAMERA_DUAL_FISHEYE] = {"dual-fisheye", "", FWR_USUAL_FISHEYE_FOV},
     [FWR_CAMERA_EQUIRECT] = {"equirect", "", 0},
     [FWR_CAMERA_CUBEMAP] = {"cubemap", "", 0},
+    [FWR_CAMERA_V360_CUBEMAP] = {"c3x2", "", 0},
 };
 
 fwr_status fwr_camera_kind_named(const char *name, fwr_camera_kind *kind) {

@@ -28,6 +28,7 @@ typedef enum fwr_camera_kind {
     FWR_CAMERA_DUAL_FISHEYE,
     FWR_CAMERA_EQUIRECT,
     FWR_CAMERA_CUBEMAP,
+    FWR_CAMERA_V360_CUBEMAP,
 } fwr_camera_kind;
 
 /* By a name such as "gopro-max". FWR_ERR_USAGE lists the names. */

@@ -63,7 +63,8 @@ fwr_status fwr_rig_of_eac_tracks(int width, int height, fwr_rig **rig) {
     return FWR_OK;
 }
 
-fwr_status fwr_rig_of_cubemap(int width, int height, int padding, fwr_rig **rig) {
+fwr_status fwr_rig_of_cubemap(int width, int height, fwr_cube_layout layout, int padding,
+                              fwr_rig **rig) {
     static const struct {
         double yaw, pitch;
     } faces[FACES] = {{90, 0}, {-90, 0}, {180, 90}, {180, -90}, {0, 0}, {180, 0}};
@@ -86,7 +87,7 @@ fwr_status fwr_rig_of_cubemap(int width, int height, int padding, fwr_rig **rig)
                        .type = FWR_LENS_RECTILINEAR,
                        .fov = 2 * atan(width / across) / FWR_RADIANS(1),
                        .aspect = down / across,
-                       .yaw = faces[i].yaw,
+                       .yaw = layout == FWR_CUBE_V360 && faces[i].pitch != 0 ? 0 : faces[i].yaw,
                        .pitch = faces[i].pitch,
                        .shift_x = x - width / 2.0,
                        .shift_y = y - height / 2.0,

@@ -223,7 +223,7 @@ static void each_ray_is_in_some_part_and_comes_back_from_it(void **state) {
 
     (void)state;
     assert_ok(fwr_rig_of_eac_tracks(4096, 1344, &rigs[0]));
-    assert_ok(fwr_rig_of_cubemap(3000, 1600, 8, &rigs[1]));
+    assert_ok(fwr_rig_of_cubemap(3000, 1600, FWR_CUBE_SPHERICAL_V2, 8, &rigs[1]));
     assert_ok(fwr_rig_of_equirect(&(fwr_equirect_area){1920, 1080, 1920, 1080, 0, 0}, &rigs[2]));
     for (int r = 0; r < 3; r++) {
         fwr_rig_model model;

@@ -91,6 +91,36 @@ static void two_circles_are_found_in_any_layout(void **state) {
     assert_finds_fov("tracks.mkv --align off", 200);
 }
 
+static void circles_may_be_cut_by_the_frame_but_not_stretched(void **state) {
+    (void)state;
+    write_pair(200, 0, 0);
+    pack("cut.y4m", "hstack,crop=640:290");
+    assert_stitches("cut.y4m");
+    for (int height = 340; height <= 360; height += 20) {
+        pack("stretched.y4m", test_text("hstack,scale=640:%d", height));
+        assert_refused(1, STITCH "stretched.y4m -o no.mp4", "no two round fisheyes");
+    }
+}
+
+static void write_sphere(const char *name, scene *shown) {
+    static const int size[2] = {512, 256};
+
+    footage_write(name, (footage){size[0], size[1], shown, equirect_optics, size});
+}
+
+static void fisheyes_may_fill_their_corners(void **state) {
+    (void)state;
+    write_sphere("sphere.y4m", textured);
+    must(FFMPEG "-i sphere.y4m -vf v360=e:dfisheye:w=640:h=320:h_fov=210:v_fov=210:yaw=180 "
+                "filled.y4m");
+    assert_finds_fov("filled.y4m", 210);
+
+    /* Its halves match all along the line where two fisheyes of 180° would meet. */
+    must(FFMPEG "-i sphere.y4m -lavfi 'scale=640:320,crop=320:320,split[a][b];[b]hflip[c];"
+                "[a][c]hstack,drawbox=w=8:c=white:t=fill' symmetrical.y4m");
+    assert_refused(1, STITCH "symmetrical.y4m -o no.mp4", "the picture is flat");
+}
+
 static void second_lens_may_be_turned_against_the_first(void **state) {
     (void)state;
     write_pair(200, 0, 180);
@@ -121,14 +151,22 @@ static void calibrate_needs_no_field_of_view(void **state) {
     assert_stitches("--rig found.pto");
 }
 
-static void sphere_without_metadata_is_known_by_its_edges(void **state) {
-    static const int size[2] = {512, 256};
+/* As from two lenses that disagree about what is near them, above and below. */
+static double seamed_at_the_poles(const double ray[3]) {
+    return fabs(ray[1]) > 0.99 ? 126 + copysign(40, ray[2]) : textured(ray);
+}
 
+static void sphere_without_metadata_is_known_by_its_edges(void **state) {
     (void)state;
-    footage_write("sphere.y4m", (footage){size[0], size[1], textured, equirect_optics, size});
+    write_sphere("sphere.y4m", textured);
     assert_contains(assert_stitches("sphere.y4m"), "a finished equirectangular sphere");
     must("frameweir stitch $DEVICE sphere.y4m --projection cubemap --size 768x512 -o cube.y4m");
     assert_contains(assert_stitches("cube.y4m"), "a finished cubemap");
+    must(FFMPEG "-i sphere.y4m -vf v360=e:c3x2:w=768:h=512 v360.y4m");
+    assert_contains(assert_stitches("v360.y4m"), "as FFmpeg's c3x2");
+    assert_stitches("--camera c3x2 v360.y4m");
+    write_sphere("seamed.y4m", seamed_at_the_poles);
+    assert_contains(must(STITCH "seamed.y4m -o a.y4m"), "a finished equirectangular sphere");
     assert_refused(1, "frameweir calibrate sphere.y4m -o no.pto", "stitched already");
 
     /* Its sides no longer meet; the faces are in another order. */
@@ -143,10 +181,8 @@ static double dim_at_the_poles(const double ray[3]) {
 }
 
 static void dark_corners_do_not_decide_between_sphere_and_circles(void **state) {
-    static const int size[2] = {512, 256};
-
     (void)state;
-    footage_write("dim.y4m", (footage){size[0], size[1], dim_at_the_poles, equirect_optics, size});
+    write_sphere("dim.y4m", dim_at_the_poles);
     assert_contains(must(STITCH "dim.y4m -o a.y4m"), "a finished equirectangular sphere");
 
     /* Stray light that is the same in both halves, so that the picture's edges meet. */
@@ -170,6 +206,8 @@ static void what_is_no_sphere_is_refused_with_the_reason(void **state) {
                    "stereo pair");
     must(FFMPEG "-i left.y4m -i right.y4m -lavfi hstack -q:v 2 -c:v mpeg4 -f mp4 folded.insv");
     assert_refused(1, STITCH "folded.insv -o no.mp4", "stereo pair");
+
+    assert_refused(1, STITCH "left.y4m -o no.mp4", "one fisheye circle; give the other lens");
 
     write_lens("other.y4m", elsewhere, (fisheye){190, 180, 0});
     assert_refused(1, STITCH "left.y4m other.y4m -o no.mp4", "unrelated");
@@ -223,6 +261,8 @@ int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(field_of_view_is_found_from_the_pictures),
         cmocka_unit_test(two_circles_are_found_in_any_layout),
+        cmocka_unit_test(circles_may_be_cut_by_the_frame_but_not_stretched),
+        cmocka_unit_test(fisheyes_may_fill_their_corners),
         cmocka_unit_test(second_lens_may_be_turned_against_the_first),
         cmocka_unit_test(frame_of_a_theta_is_turned_upright),
         cmocka_unit_test(black_frames_and_a_title_are_passed_over),

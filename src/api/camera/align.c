@@ -27,6 +27,7 @@ enum {
     GROWTH = 3,
     MAX_ATTEMPTS = 9,
     THOROUGH_UNTIL = 3, /* attempts that saw two circles and failed */
+    FILLED_UNTIL = 2,   /* those that saw a picture with no dark corners */
 };
 
 typedef struct fwr_aligner {
@@ -37,11 +38,11 @@ typedef struct fwr_aligner {
     fwr_thread thread;
     unsigned fork_generation; /* of the process that has the thread */
 
-    int64_t frames; /* of the whole recording; 0 if unknown */
-    double period;  /* seconds */
-    bool sampled;   /* the last attempt got its frames */
-    bool fitted;    /* any did */
-    int searches;   /* attempts that saw two circles */
+    int64_t frames;                   /* of the whole recording; 0 if unknown */
+    double period;                    /* seconds */
+    bool sampled;                     /* the last attempt got its frames */
+    bool fitted;                      /* any did */
+    int seen[FWR_CONTENT_CIRCLE + 1]; /* attempts, by their content */
 
     fwr_fit fit;              /* of the last attempt */
     fwr_first_error error;    /* of the first attempt that saw as much as `content` */
@@ -82,13 +83,14 @@ static fwr_status sample(aligner *a, int64_t frame, fwr_samples *samples) {
 }
 
 static fwr_status fit(aligner *a, const fwr_samples *samples) {
-    const fwr_fit_request request = {.thorough = a->searches < THOROUGH_UNTIL,
+    const fwr_fit_request request = {.thorough = a->seen[FWR_CONTENT_CIRCLE] < THOROUGH_UNTIL,
+                                     .filled_too = a->seen[FWR_CONTENT_FLAT] < FILLED_UNTIL,
                                      .log = {keep_line, &a->lines},
                                      .interrupt_cb = {is_interrupted, a}};
     const fwr_status status = fwr_camera_fit(a->camera, samples, &request, &a->fit);
 
     a->fitted = true;
-    a->searches += a->fit.content == FWR_CONTENT_CIRCLE;
+    a->seen[a->fit.content]++;
     if (a->fit.content > a->content || a->fit.stereo) {
         a->content = a->fit.content;
         a->error = (fwr_first_error){0};
@@ -186,11 +188,14 @@ static fwr_status refuse(const aligner *a) {
 
     if (a->error.status != FWR_ERR_INPUT || !a->fitted)
         return fwr_first_error_status(&a->error);
-    return fwr_fail(FWR_ERR_INPUT,
-                    "cannot make a sphere of %s%s%s: %s; for 360° footage, name its camera, or "
-                    "give a rig or the field of view of its fisheyes",
+
+    /* A reason that has a remedy of its own needs no other. */
+    return fwr_fail(FWR_ERR_INPUT, "cannot make a sphere of %s%s%s: %s%s",
                     fwr_camera_lens_name(a->camera, 0).text, two ? " and " : "",
-                    two ? fwr_camera_lens_name(a->camera, 1).text : "", a->error.message);
+                    two ? fwr_camera_lens_name(a->camera, 1).text : "", a->error.message,
+                    strchr(a->error.message, ';') ? ""
+                                                  : "; for 360° footage, name its camera, or give "
+                                                    "a rig or the field of view of its fisheyes");
 }
 
 static fwr_status apply_result(aligner *a, fwr_camera *camera, const fwr_log *log) {

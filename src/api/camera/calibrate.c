@@ -87,7 +87,9 @@ static fwr_status calibrate(const fwr_camera *camera, const fwr_samples *samples
         camera->fov > 0
             ? fwr_camera_fit(
                   camera, samples,
-                  &(fwr_fit_request){.thorough = true, .for_hugin = true, .log = camera->log}, &fit)
+                  &(fwr_fit_request){
+                      .thorough = true, .filled_too = true, .for_hugin = true, .log = camera->log},
+                  &fit)
             : fwr_rig_calibrate(fwr_calibrate_params(.rig = camera->rig, .images = samples->images,
                                                      .frames = samples->frames, .log = camera->log),
                                 &fit.rig, &fit.result);

@@ -25,6 +25,7 @@ typedef enum fwr_stitched_layout {
     FWR_STITCHED_EAC, /* two tracks, as in a GoPro .360 */
     FWR_STITCHED_EQUIRECT,
     FWR_STITCHED_CUBEMAP,
+    FWR_STITCHED_V360_CUBEMAP, /* see fwr_cube_layout */
 } fwr_stitched_layout;
 
 struct fwr_camera {

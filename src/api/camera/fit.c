@@ -4,12 +4,13 @@
 #include "api/camera/dual_fisheye.h"
 #include "api/camera/factory.h"
 #include "api/camera/inputs.h"
+#include "api/camera/stitched.h"
+#include "api/rig.h"
 #include "base/log.h"
 #include "rig/calibrate/image_circle.h"
 #include "rig/detect/sphere.h"
 #include "rig/lens_fit.h"
 #include "rig/lens_inverse.h"
-#include "rig/stitched.h"
 
 #include <stdlib.h>
 
@@ -27,6 +28,8 @@ enum {
     /* Control points of a fit that is evidence for its start. In texture that is alike everywhere,
      * chance gives a wrong one the dozen that calibration asks for. */
     CONVINCING = 25,
+    /* The same where no circle is seen. A symmetrical flat picture gets 40. */
+    CONVINCING_ALONE = 100,
     /* Luma: of a picture's border, and of that of two fisheyes with stray light around them. */
     BLACK = 24,
     STRAY_LIGHT = 48,
@@ -58,6 +61,16 @@ static fwr_raster luma_of(const fwr_image *image) {
     return (fwr_raster){image->data[0], image->width, 1, image->width, image->height, {1, 1}};
 }
 
+static bool is_one_picture(const fitter *f) {
+    return f->luma[0].data == f->luma[1].data;
+}
+
+/* Whether each lens has a square, and so its circle is known without being seen. */
+static bool has_squares(const fitter *f) {
+    return is_one_picture(f) ? fwr_is_two_squares(f->luma->width, f->luma->height)
+                             : f->luma->width == f->luma->height;
+}
+
 static fwr_status reject(const fitter *f) {
     fwr_rig_destroy(f->fit->rig);
     f->fit->rig = NULL;
@@ -76,6 +89,11 @@ static fwr_status calibrate(const fitter *f, const fwr_rig *start, int least_poi
     return f->fit->result.points >= least_points ? FWR_OK : reject(f);
 }
 
+static int convincing_points(const fitter *f) {
+    return f->camera->unknown && f->fit->content != FWR_CONTENT_CIRCLE ? CONVINCING_ALONE
+                                                                       : CONVINCING;
+}
+
 static fwr_status try_other_starts(const fitter *f) {
     fwr_lens lenses[2];
     fwr_rig start = *f->ideal;
@@ -88,7 +106,7 @@ static fwr_status try_other_starts(const fitter *f) {
             lenses[i].fov *= other_starts[s].fov / f->camera->fov;
         }
         lenses[lenses[0].yaw == 0].roll += other_starts[s].roll;
-        status = calibrate(f, &start, CONVINCING);
+        status = calibrate(f, &start, convincing_points(f));
     }
     return status;
 }
@@ -154,7 +172,7 @@ static fwr_status try_starts(const fitter *f, bool doubtful, bool others) {
     if (status != FWR_ERR_INPUT)
         return status;
 
-    status = calibrate(f, f->ideal, doubtful || factory.factory ? CONVINCING : 0);
+    status = calibrate(f, f->ideal, doubtful || factory.factory ? convincing_points(f) : 0);
     if (status == FWR_ERR_INPUT && others)
         status = try_other_starts(f);
     if (status == FWR_OK && factory.factory)
@@ -162,43 +180,60 @@ static fwr_status try_starts(const fitter *f, bool doubtful, bool others) {
     return status;
 }
 
-/* Only pictures with square pixels are taken for one. */
-static fwr_status detect_sphere(const fitter *f, int black) {
-    const int width = f->luma->width, height = f->luma->height;
-    const bool cubemap = 2 * width == 3 * height;
+static fwr_status try_layout(const fitter *f, fwr_stitched_layout layout, int black) {
+    const fwr_video video = {.format = {.width = f->luma->width, .height = f->luma->height}};
     fwr_rig *rig;
     bool meet;
 
-    if (f->luma[0].data != f->luma[1].data || (!cubemap && abs(width - 2 * height) > 2) ||
-        height < 16)
-        return FWR_OK;
-    FWR_TRY(cubemap ? fwr_rig_of_cubemap(width, height, 0, &rig)
-                    : fwr_rig_of_equirect(&(fwr_equirect_area){width, height, width, height, 0, 0},
-                                          &rig));
+    FWR_TRY(fwr_rig_of_sphere(layout, &video, &rig));
 
     const fwr_status status = fwr_edges_meet(f->luma, rig, black, &meet);
     if (meet)
-        f->fit->stitched = cubemap ? FWR_STITCHED_CUBEMAP : FWR_STITCHED_EQUIRECT;
+        f->fit->stitched = layout;
     fwr_rig_destroy(rig);
     return status;
 }
 
-static fwr_status refuse(const fitter *f) {
-    const bool one = f->luma[0].data == f->luma[1].data;
+/* Only pictures with square pixels are taken for one. */
+static fwr_status detect_sphere(const fitter *f, int black) {
+    const int width = f->luma->width, height = f->luma->height;
 
+    if (!is_one_picture(f) || height < 16)
+        return FWR_OK;
+    if (abs(width - 2 * height) <= 2)
+        return try_layout(f, FWR_STITCHED_EQUIRECT, black);
+    if (2 * width != 3 * height)
+        return FWR_OK;
+    FWR_TRY(try_layout(f, FWR_STITCHED_CUBEMAP, black));
+    return f->fit->stitched ? FWR_OK : try_layout(f, FWR_STITCHED_V360_CUBEMAP, black);
+}
+
+static bool shows_one_circle(const fitter *f) {
+    const fwr_lens whole = {.width = f->luma->width, .height = f->luma->height};
+
+    return is_one_picture(f) && 2 * whole.width <= 3 * whole.height &&
+           fwr_lens_content_of(f->luma, &whole) == FWR_CONTENT_CIRCLE;
+}
+
+static fwr_status refuse(const fitter *f) {
+    if (shows_one_circle(f) && f->fit->content != FWR_CONTENT_CIRCLE)
+        return fwr_fail(
+            FWR_ERR_INPUT,
+            "the picture has one fisheye circle; give the other lens's file too, or a rig");
     if (f->fit->content == FWR_CONTENT_BLANK)
         return fwr_fail(FWR_ERR_INPUT, "the pictures are too dark or blank to show what they are");
     if (f->fit->content == FWR_CONTENT_FLAT)
         return fwr_fail(FWR_ERR_INPUT,
-                        one ? "the picture is flat, with neither two fisheye circles nor the "
+                        is_one_picture(f)
+                            ? "the picture is flat, with neither two fisheye circles nor the "
                               "edges of a finished sphere"
                             : "the pictures are flat, without a fisheye circle in each");
     if (f->fit->stereo)
         return fwr_fail(FWR_ERR_INPUT,
                         "both lenses look the same way, as those of a stereo pair do");
     return fwr_fail(FWR_ERR_INPUT,
-                    "the rims of the two pictures match at no field of view, so they are "
-                    "unrelated, or overlap too little, or have too little texture there");
+                    "the rims of the two pictures match at no field of view, so they are unrelated "
+                    "or no fisheyes, or overlap too little, or have too little texture there");
 }
 
 /* Degrees across the circle that a lens is cropped to. */
@@ -238,13 +273,23 @@ static fwr_status search(fitter *f) {
     if (fit->stitched)
         return FWR_OK;
 
+    /* Stretched circles would still match along a part of their rims. */
+    if (camera->unknown && circles && is_one_picture(f) && !has_squares(f) &&
+        fwr_circles_are_stretched(f->luma, f->ideal->lenses))
+        return fwr_fail(FWR_ERR_INPUT, "the picture has dark corners, but no two round fisheyes; "
+                                       "if it is stretched, scale it back to 2:1");
+
+    /* A renderer's fisheyes, and those of FFmpeg's v360, go on into the corners. */
+    const bool filled = camera->unknown && fit->content == FWR_CONTENT_FLAT && has_squares(f) &&
+                        f->request->filled_too;
+    const bool fisheyes = circles || filled;
     const bool alike =
-        circles && !camera->named && fwr_lenses_look_alike(f->luma, f->ideal->lenses);
+        fisheyes && !camera->named && fwr_lenses_look_alike(f->luma, f->ideal->lenses);
 
     const bool guessed = camera->unknown || camera->named == FWR_CAMERA_DUAL_FISHEYE;
-    const bool others = f->request->thorough && !alike && (circles || camera->named);
+    const bool others = f->request->thorough && !alike && (fisheyes || camera->named);
     const fwr_status status =
-        camera->unknown && !circles ? FWR_ERR_INPUT : try_starts(f, guessed || alike, others);
+        camera->unknown && !fisheyes ? FWR_ERR_INPUT : try_starts(f, guessed || alike, others);
 
     if (status == FWR_OK && guessed)
         announce(f);
@@ -256,7 +301,7 @@ static fwr_status search(fitter *f) {
         FWR_TRY(detect_sphere(f, STRAY_LIGHT));
     if (fit->stitched)
         return FWR_OK;
-    fit->stereo = alike;
+    fit->stereo = alike && circles;
     return camera->unknown || fit->stereo ? refuse(f) : status;
 }
 

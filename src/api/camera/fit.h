@@ -9,6 +9,8 @@ typedef struct fwr_fit_request {
     /* If the likeliest geometry does not fit a camera whose lenses the caller has not described,
      * others are tried. That takes many times as long on frames that fit none. */
     bool thorough;
+    /* Squares with no dark corners are calibrated too, before they are refused as flat. */
+    bool filled_too;
     bool for_hugin; /* the rig is to have only lens models that a .pto file holds */
     fwr_log log;    /* gets notices only if the fit succeeds */
     fwr_interrupt_cb interrupt_cb;

@@ -108,9 +108,11 @@ static fwr_status adopt_stitched(fwr_camera *camera, const fwr_camera_model *mod
         return fwr_fail(FWR_ERR_USAGE, "a finished sphere is one input; stitch each by itself");
 
     /* Its parts are known once it is decoded. */
-    fwr_camera_assign_parts(
-        camera, model->kind == FWR_CAMERA_CUBEMAP ? FWR_STITCHED_CUBEMAP : FWR_STITCHED_EQUIRECT,
-        1);
+    fwr_camera_assign_parts(camera,
+                            model->kind == FWR_CAMERA_CUBEMAP        ? FWR_STITCHED_CUBEMAP
+                            : model->kind == FWR_CAMERA_V360_CUBEMAP ? FWR_STITCHED_V360_CUBEMAP
+                                                                     : FWR_STITCHED_EQUIRECT,
+                            1);
     return FWR_OK;
 }
 

@@ -29,11 +29,16 @@ static fwr_status make_eac(fwr_port *const *lenses, fwr_rig **rig) {
     return fwr_rig_of_eac_tracks(first->width, first->height, rig);
 }
 
-static fwr_status make_equirect(const fwr_video *video, fwr_rig **rig) {
+fwr_status fwr_rig_of_sphere(fwr_stitched_layout layout, const fwr_video *video, fwr_rig **rig) {
     const int width = video->format.width, height = video->format.height;
     const fwr_sphere in =
         video->sphere.full_width ? video->sphere : (fwr_sphere){width, height, 0, 0};
 
+    if (layout != FWR_STITCHED_EQUIRECT)
+        return fwr_rig_of_cubemap(width, height,
+                                  layout == FWR_STITCHED_V360_CUBEMAP ? FWR_CUBE_V360
+                                                                      : FWR_CUBE_SPHERICAL_V2,
+                                  video->cubemap_padding, rig);
     return fwr_rig_of_equirect(
         &(fwr_equirect_area){width, height, in.full_width, in.full_height, in.left, in.top}, rig);
 }
@@ -44,12 +49,8 @@ static fwr_status make_rig(fwr_stitched_layout layout, fwr_port *const *lenses, 
     if (video->stereo.packing)
         return fwr_fail(FWR_ERR_UNSUPPORTED,
                         "it is stereoscopic, and the stitcher makes one view; crop it to one eye");
-    if (layout == FWR_STITCHED_EAC)
-        return make_eac(lenses, rig);
-    if (layout == FWR_STITCHED_EQUIRECT)
-        return make_equirect(video, rig);
-    return fwr_rig_of_cubemap(video->format.width, video->format.height, video->cubemap_padding,
-                              rig);
+    return layout == FWR_STITCHED_EAC ? make_eac(lenses, rig)
+                                      : fwr_rig_of_sphere(layout, video, rig);
 }
 
 static void announce(const fwr_camera *camera, const fwr_log *log) {
@@ -57,7 +58,10 @@ static void announce(const fwr_camera *camera, const fwr_log *log) {
 
     if (camera->stitched != FWR_STITCHED_EAC) {
         fwr_notice(log, "%s: a finished %s", name.text,
-                   camera->stitched == FWR_STITCHED_CUBEMAP ? "cubemap" : "equirectangular sphere");
+                   camera->stitched == FWR_STITCHED_EQUIRECT ? "equirectangular sphere"
+                   : camera->stitched == FWR_STITCHED_CUBEMAP
+                       ? "cubemap"
+                       : "cubemap, laid out as FFmpeg's c3x2");
         return;
     }
     fwr_notice(log, "%s: %s, with two rows of cube faces", name.text, camera->model.name.text);

@@ -13,4 +13,7 @@ fwr_stitched_layout fwr_tagged_layout(const fwr_video *video);
 fwr_status fwr_camera_make_stitched(fwr_camera *camera, fwr_stitched_layout layout,
                                     fwr_port **lenses, const fwr_log *log);
 
+/* The rig of one picture, in any layout but FWR_STITCHED_EAC. The caller owns it. */
+fwr_status fwr_rig_of_sphere(fwr_stitched_layout layout, const fwr_video *video, fwr_rig **rig);
+
 #endif

@@ -176,11 +176,11 @@ static fwr_status align_coarsely(calibrator *s, double step) {
     return unconstrained < 0 ? FWR_OK : fail_for_texture(s, unconstrained);
 }
 
-/* Where an image circle is much smaller than its crop, the field of view may have been meant for
- * the circle. Resets the lenses to `saved_lenses` on that assumption; false if there is no such
- * circle. */
-static bool widen_lenses(calibrator *s, const fwr_rig *initial) {
-    bool widened = false;
+/* Where an image circle is much smaller or larger than its crop, the field of view may have been
+ * meant for the circle. Resets the lenses to `saved_lenses` on that assumption; false if there is
+ * no such circle. */
+static bool rescale_lenses(calibrator *s, const fwr_rig *initial) {
+    bool rescaled = false;
 
     for (int i = 0; i < initial->lens_count; i++) {
         fwr_lens *lens = &s->rig->lenses[i];
@@ -188,12 +188,12 @@ static bool widen_lenses(calibrator *s, const fwr_rig *initial) {
                              fwr_lens_circle(&s->saved_lenses[i]).radius;
 
         *lens = s->saved_lenses[i];
-        if (lens->type == FWR_LENS_CIRCULAR_FISHEYE && ratio > 1.03) {
+        if (lens->type == FWR_LENS_CIRCULAR_FISHEYE && fabs(ratio - 1) > 0.03) {
             lens->fov *= ratio;
-            widened = true;
+            rescaled = true;
         }
     }
-    return widened;
+    return rescaled;
 }
 
 /* The angle by which the fit has moved a lens's axis. */
@@ -285,7 +285,7 @@ static fwr_status run(calibrator *s, const fwr_rig *initial, fwr_calibration *re
 
     const double step = fmax(COARSEST_STEP / 2, 1 / s->focal);
     fwr_status status = align_coarsely(s, step);
-    if (status == FWR_ERR_INPUT && widen_lenses(s, initial))
+    if (status == FWR_ERR_INPUT && rescale_lenses(s, initial))
         status = align_coarsely(s, step);
     FWR_TRY(status);
     FWR_TRY(retry_if_tilted(s, step));

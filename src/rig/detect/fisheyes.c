@@ -5,16 +5,17 @@
 #include "rig/calibrate/quantile.h"
 
 enum {
-    GRID = 48,        /* samples across a circle */
-    MIN_CONTRAST = 8, /* luma levels */
-    MAX_CORNER = 64,  /* the luma that stray light may give the corners */
+    GRID = 48,         /* samples across a circle */
+    MIN_CONTRAST = 8,  /* luma levels */
+    MAX_CORNER = 64,   /* the luma that stray light may give the corners */
     MAX_DISPARITY = 4, /* samples */
-    BOX = 4,          /* reads along each side of a sample */
+    BOX = 4,           /* reads along each side of a sample */
 };
 
 /* In radii. A circle may be a little larger than its square. */
 #define INSIDE 0.7
 #define OUTSIDE 1.2
+#define STRETCHED 1.04 /* filling a 16:9 frame gives 1.125 */
 
 /* Of the detail of two views that look the same way. Unrelated ones have less than 0.2. */
 #define MIN_CORRELATION 0.5
@@ -50,6 +51,30 @@ fwr_lens_content fwr_lens_content_of(const fwr_raster *luma, const fwr_lens *len
         return FWR_CONTENT_CIRCLE;
     return bright - fwr_quantile(inside, in, 0.1) < MIN_CONTRAST ? FWR_CONTENT_BLANK
                                                                  : FWR_CONTENT_FLAT;
+}
+
+/* `side` is -1 or 1, across the line through both circles. */
+static bool is_lit_beyond(const fwr_raster *luma, fwr_circle c, int side) {
+    const bool stacked = luma->height > luma->width;
+    const double across = (stacked ? c.x : c.y) + side * STRETCHED * c.radius;
+    bool lit = false;
+
+    if (across < 0 || across > (stacked ? luma->width : luma->height))
+        return false;
+    for (int i = 0; i < GRID; i++) {
+        const float along = (stacked ? c.y : c.x) + grid_position(i) * c.radius / 4;
+
+        lit |= fwr_raster_sample(luma, stacked ? (fwr_xy){across, along}
+                                               : (fwr_xy){along, across}) > MAX_CORNER;
+    }
+    return lit;
+}
+
+bool fwr_circles_are_stretched(const fwr_raster *luma, const fwr_lens lenses[2]) {
+    const fwr_circle a = fwr_lens_circle(&lenses[0]), b = fwr_lens_circle(&lenses[1]);
+
+    return (is_lit_beyond(luma, a, -1) || is_lit_beyond(luma, b, -1)) &&
+           (is_lit_beyond(luma, a, 1) || is_lit_beyond(luma, b, 1));
 }
 
 /* Differences along the rows, since any two views of one horizon are alike down their columns. */

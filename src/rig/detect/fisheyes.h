@@ -13,6 +13,10 @@ typedef enum fwr_lens_content {
 /* `luma` has the lens's size. */
 fwr_lens_content fwr_lens_content_of(const fwr_raster *luma, const fwr_lens *lens);
 
+/* Whether two circles, which span the longer side of one picture, reach into the room on both
+ * sides of them. */
+bool fwr_circles_are_stretched(const fwr_raster *luma, const fwr_lens lenses[2]);
+
 /* Whether two lenses show nearly the same in their middles, as those of a stereo pair do. */
 bool fwr_lenses_look_alike(const fwr_raster luma[2], const fwr_lens lenses[2]);
 

@@ -77,13 +77,22 @@ fwr_status fwr_edges_meet(const fwr_raster *luma, const fwr_rig *rig, int black,
     static const fwr_xy sides[] = {{-1, 0}, {1, 0}, {0, -1}, {0, 1}};
     fwr_rig_model model;
     const fwr_status status = fwr_rig_model_create(rig, &(fwr_sampling){0}, 0, &model);
-    steps s = {0};
+    steps s = {0}, poles = {0};
 
-    for (int i = 0; status == FWR_OK && i < 4 * rig->lens_count; i++)
-        add_side(luma, &model, &rig->lenses[i / 4], sides[i % 4], black, &s);
+    for (int i = 0; status == FWR_OK && i < 4 * rig->lens_count; i++) {
+        const fwr_lens *lens = &rig->lenses[i / 4];
+        const bool pole = lens->type == FWR_LENS_EQUIRECTANGULAR && sides[i % 4].y != 0;
+
+        add_side(luma, &model, lens, sides[i % 4], black, pole ? &poles : &s);
+    }
     fwr_rig_model_destroy(&model);
 
+    /* A stitcher's seam crosses the poles, so their sides may differ. But each is one point drawn
+     * out to a row, which leaves that with little detail. */
+    const bool smooth_poles = 2 * poles.along * s.count <= s.along * poles.count;
+
     *meet = s.across < 2 * s.beside + NOISE * s.count && s.across < s.along &&
-            s.along > MIN_DETAIL * s.count && 2 * s.black < s.count;
+            s.along > MIN_DETAIL * s.count && smooth_poles &&
+            2 * (s.black + poles.black) < s.count + poles.count;
     return status;
 }
