@@ -56,9 +56,9 @@ static void channel_map_is_followed_and_head_locked_stereo_left_alone(void **sta
 
     for (int i = 0; i < FWR_COUNT(recordings); i++) {
         scene_record(&recordings[i]);
-        must(STITCH "%s " MIX "-o out.mp4", recordings[i].file);
-        assert_heard(&(expectation){"out.mp4", &recordings[i], .view = mix});
-        assert_string_equal(sa3d_box_of("out.mp4"), sa3d_box_of(recordings[i].file));
+        must(STITCH "%s " MIX "-o out.mov", recordings[i].file);
+        assert_heard(&(expectation){"out.mov", &recordings[i], .view = mix});
+        assert_string_equal(sa3d_box_of("out.mov"), sa3d_box_of(recordings[i].file));
     }
 }
 
@@ -77,6 +77,7 @@ static void track_that_is_copied_on_request_is_said_not_to_turn(void **state) {
 }
 
 static void each_output_gets_a_codec_that_keeps_the_channels(void **state) {
+    static const scene soft = {"soft.mov", 1, .level = AAC_LEVEL};
     static const scene both = {"both.mov", 1, .head_locked = true,
                                .options = "-ar 44100 -c:a pcm_s24le"};
     static const struct {
@@ -84,15 +85,16 @@ static void each_output_gets_a_codec_that_keeps_the_channels(void **state) {
         const char *file, *codec;
         double tolerance;
     } cases[] = {
-        {&orders[0], "a.mp4", "alac", 0},          {&orders[0], "b.mkv", "pcm_s24le", 0},
+        {&soft, "a.mp4", "aac", LOSSY(AAC_LEVEL)}, {&soft, "b.mkv", "pcm_s24le", 0},
         {&orders[1], "c.mp4", "opus", LOSSY(0.5)}, {&orders[2], "d.webm", "opus", LOSSY(0.5)},
         {&both, "e.webm", "opus", LOSSY(0.5)},     {&aac, "f.mp4", "aac", LOSSY(AAC_LEVEL)},
         {&aac, "g.mkv", "opus", LOSSY(AAC_LEVEL)}};
     (void)state;
 
     test_need_ffmpeg("encoder", "libopus");
+    scene_record(&soft);
     scene_record(&both);
-    must(STITCH "first.mov " MIX "-o a.mp4 -o b.mkv && " STITCH "aac.mp4 " MIX "-o f.mp4 -o g.mkv");
+    must(STITCH "soft.mov " MIX "-o a.mp4 -o b.mkv && " STITCH "aac.mp4 " MIX "-o f.mp4 -o g.mkv");
     must(STITCH "third.mov " MIX "-o d.webm && " STITCH "both.mov " MIX "-o e.webm");
     assert_contains(must(STITCH "second.mov " MIX "-o c.mp4"), ".mov and .mkv keep it lossless");
 
@@ -141,6 +143,28 @@ static void gopro_track_is_known_by_its_name_and_its_stereo_track_is_copied(void
     assert_string_equal(audio_packets_of("out.mov"), audio_packets_of("max.mov"));
     assert_string_equal(sa3d_box_of("out.mov"), sa3d_box_of("first.mov"));
     assert_contains(probe("out.mov", "stream=codec_name"), "pcm_s32le");
+}
+
+/* Its tracks are in the order of the camera's: video, stereo, video, ambisonics. */
+static void cube_faces_and_finished_spheres_keep_the_front_of_the_sound_field(void **state) {
+    static const char *const inputs[] = {"GS010001.360", "sphere.mov", "cube.mov"};
+    (void)state;
+
+    must("ffmpeg -v error -i first.mov -f lavfi -i sine=d=1 -filter_complex "
+         "'[0:v]scale=768:384,v360=e:eac:w=576:h=384,scale=144:96,split[a][b];"
+         "[a]crop=144:48:0:0[c];[b]crop=144:48:0:48[d]' -map '[c]' -map 1 -map '[d]' -map 0:a "
+         "-c:v mjpeg -q:v 1 -c:a:0 aac -c:a:1 pcm_s32le "
+         "-metadata:s:a:1 'handler_name=GoPro AMB' -f mov GS010001.360");
+    must(STITCH "first.mov -o sphere.mov && " STITCH "first.mov --projection cubemap -o cube.mov");
+
+    for (int i = 0; i < FWR_COUNT(inputs); i++) {
+        const char *stitch = test_text("frameweir stitch $DEVICE --overwrite %s", inputs[i]);
+
+        assert_null(strstr(must("%s -o out.mov", stitch), "re-encoding"));
+        assert_seen_and_heard(&(expectation){"out.mov", orders, .track = i == 0});
+        must("%s " MIX "-o out.mov", stitch);
+        assert_seen_and_heard(&(expectation){"out.mov", orders, .view = mix, .track = i == 0});
+    }
 }
 
 static void four_channels_with_no_tag_are_copied(void **state) {
@@ -210,10 +234,10 @@ static void flipping_a_camera_s_own_picture_leaves_the_sound(void **state) {
 
 static void joined_parts_have_the_audio_of_a_single_run(void **state) {
     (void)state;
-    must("for k in 1 2; do " STITCH "first.mov " MIX "--part $k/2 -o part$k.mp4 || exit; done; "
-         "frameweir join part1.mp4 part2.mp4 -o joined.mp4");
-    assert_seen_and_heard(&(expectation){"joined.mp4", &orders[0], .view = mix});
-    assert_string_equal(sa3d_box_of("joined.mp4"), sa3d_box_of("first.mov"));
+    must("for k in 1 2; do " STITCH "first.mov " MIX "--part $k/2 -o part$k.mov || exit; done; "
+         "frameweir join part1.mov part2.mov -o joined.mov");
+    assert_seen_and_heard(&(expectation){"joined.mov", &orders[0], .view = mix});
+    assert_string_equal(sa3d_box_of("joined.mov"), sa3d_box_of("first.mov"));
 }
 
 int main(void) {
@@ -226,6 +250,7 @@ int main(void) {
         cmocka_unit_test(opus_is_known_by_its_mapping_family),
         cmocka_unit_test(unrotated_track_that_must_be_transcoded_is_not_downmixed),
         cmocka_unit_test(gopro_track_is_known_by_its_name_and_its_stereo_track_is_copied),
+        cmocka_unit_test(cube_faces_and_finished_spheres_keep_the_front_of_the_sound_field),
         cmocka_unit_test(four_channels_with_no_tag_are_copied),
         cmocka_unit_test(track_that_cannot_turn_gets_a_warning),
         cmocka_unit_test(format_with_too_few_channels_gets_the_turned_field_as_stereo),

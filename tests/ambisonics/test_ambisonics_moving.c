@@ -118,7 +118,7 @@ static void each_output_follows_the_view_through_its_own_filters(void **state) {
     live.live = true;
     live.options = NULL;
     fwr_add_encoder(p, sphere, &live);
-    add_output(p, fwr_add_scale(p, sphere, fwr_scale_params(.width = 192)), "scaled.mp4");
+    add_output(p, fwr_add_scale(p, sphere, fwr_scale_params(.width = 192)), "scaled.mov");
     add_output(p, fwr_add_stitch(p, &flipped, 1, fwr_stitch_params(.rig = rig, .pitch = 30)),
                "fixed.mov");
     add_output(
@@ -128,7 +128,7 @@ static void each_output_follows_the_view_through_its_own_filters(void **state) {
 
     assert_heard(&(expectation){"live.mkv", orders, .at = along_the_path, .tolerance = FAST_TURN});
     assert_seen_and_heard(
-        &(expectation){"scaled.mp4", orders, .at = along_the_path, .tolerance = FAST_TURN});
+        &(expectation){"scaled.mov", orders, .at = along_the_path, .tolerance = FAST_TURN});
     assert_seen_and_heard(
         &(expectation){"fixed.mov", orders, .at = mirrored_and_turned, .tolerance = FAST_TURN});
     assert_seen_and_heard(
@@ -174,12 +174,15 @@ static void make_in_parts(const scene *recording, const char *extension) {
 /* A packet of ALAC or FLAC lasts over two frames, so a part's last one needs later views. */
 static void joined_parts_have_the_lossless_audio_of_a_single_run(void **state) {
     fwr_pipeline *p = fwr_pipeline_create(test_device(), NULL);
+    static const scene alac = {"alac.mp4", 1, .duration = 2, .options = "-c:a alac"};
     static const scene flac = {"flac.mp4", 1, .duration = 2, .options = "-c:a flac -strict -2"};
     (void)state;
 
-    add_output(p, add_steered(p, fwr_decoder_params(.url = test_scratch("first.mov"))), "one.mp4");
+    scene_record(&alac);
+    add_output(p, add_steered(p, fwr_decoder_params(.url = test_scratch(alac.file))), "one.mp4");
     run(p);
-    make_in_parts(&orders[0], "mp4");
+    make_in_parts(&alac, "mp4");
+    assert_string_equal(audio_codec_of("joined.mp4"), "alac");
     assert_string_equal(audio_packets_of("joined.mp4"), audio_packets_of("one.mp4"));
 
     scene_record(&flac);

@@ -46,23 +46,22 @@ static enum AVCodecID pcm_of(const AVCodecParameters *audio) {
 int fwr_ambisonic_codecs(const fwr_container *container, const AVCodecParameters *audio,
                          bool stay_lossless, enum AVCodecID codecs[FWR_MAX_AMBISONIC_CODECS]) {
     const enum AVCodecID own = audio->codec_id, pcm = pcm_of(audio);
-    const enum AVCodecID lossless[] = {
-        own, pcm, AV_CODEC_ID_FLAC, AV_CODEC_ID_ALAC, AV_CODEC_ID_OPUS, AV_CODEC_ID_AAC};
-    /* Outside MP4, only Opus can say that a track is ambisonic. */
-    const enum AVCodecID lossy[] = {container->mp4 && own != AV_CODEC_ID_OPUS ? AV_CODEC_ID_AAC
-                                                                              : AV_CODEC_ID_OPUS,
-                                    AV_CODEC_ID_AAC,
-                                    AV_CODEC_ID_OPUS,
-                                    pcm,
-                                    AV_CODEC_ID_FLAC,
-                                    AV_CODEC_ID_ALAC};
-    const enum AVCodecID *ranked =
-        stay_lossless && fwr_audio_codec_is_lossless(own) ? lossless : lossy;
+    /* Outside MP4, only Opus can say that a track is ambisonic. Inside, Google's spatial media
+     * tools know the SA3D box of PCM, AAC and Opus, so ALAC is the last resort. */
+    const enum AVCodecID usual =
+        container->mp4 && own != AV_CODEC_ID_OPUS ? AV_CODEC_ID_AAC : AV_CODEC_ID_OPUS;
+    const enum AVCodecID ranked[FWR_MAX_AMBISONIC_CODECS] = {own,
+                                                             pcm,
+                                                             usual,
+                                                             AV_CODEC_ID_AAC,
+                                                             AV_CODEC_ID_OPUS,
+                                                             pcm,
+                                                             AV_CODEC_ID_FLAC,
+                                                             AV_CODEC_ID_ALAC};
+    const int first = stay_lossless && fwr_audio_codec_is_lossless(own) ? 0 : 2;
     int count = 0;
 
-    _Static_assert(sizeof lossless == sizeof lossy && FWR_COUNT(lossy) <= FWR_MAX_AMBISONIC_CODECS,
-                   "either list fits");
-    for (int i = 0; i < FWR_COUNT(lossy); i++) {
+    for (int i = first; i < FWR_COUNT(ranked); i++) {
         if (keeps_channels(container, ranked[i], audio->ch_layout.nb_channels) &&
             fwr_container_supports(container, ranked[i]))
             codecs[count++] = ranked[i];

@@ -11,7 +11,7 @@ enum {
 bool fwr_audio_codec_is_lossless(enum AVCodecID codec);
 
 /* Lists those that the container may hold, the best first, and returns their count. With
- * `stay_lossless`, lossless ones come first for a track that is. */
+ * `stay_lossless`, a lossless track's own codec and PCM come first. */
 int fwr_ambisonic_codecs(const fwr_container *container, const AVCodecParameters *audio,
                          bool stay_lossless, enum AVCodecID codecs[FWR_MAX_AMBISONIC_CODECS]);
 
