@@ -21,6 +21,9 @@ typedef struct footage {
 /* Writes one frame as a Y4M file in the scratch folder. */
 void footage_write(const char *name, footage f);
 
+/* FFmpeg's filters that keep its luma as it is in a JPEG, whose range a result inherits. */
+#define AS_FULL_RANGE "scale=in_range=full:out_range=full,format=yuvj420p"
+
 /* Rotates a ray about x, y or z, by the right-hand rule. */
 void turn_ray(double ray[3], int axis, double degrees);
 

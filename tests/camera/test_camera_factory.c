@@ -183,6 +183,24 @@ static void one_x2_is_turned_upright_from_its_pair_of_files(void **state) {
     assert_within(UPRIGHT, FIRST, "lens 1's angles are not back to back");
 }
 
+static void photograph_is_stitched_by_its_trailer(void **state) {
+    lens lenses[2];
+
+    (void)state;
+    insta360_lenses(lenses, 178.977, 1.421);
+    film(lenses, textured);
+    must("ffmpeg -v error -y -i wide.mp4 -vf " AS_FULL_RANGE " -q:v 1 -qmin 1 wide.jpg");
+
+    fwr_bytes file = read_bytes(test_scratch("wide.jpg"));
+    write_insta360(&file, (insta360_options){.model = "Insta360 ONE X2",
+                                             .calibration = calibration_string(lenses, 3),
+                                             .version = 3,
+                                             .sensor_crop = 2880});
+    test_write("IMG_20270101_120000_00_001.insp", file.data, file.size);
+    fwr_bytes_free(&file);
+    assert_within(CALIBRATED, "IMG_20270101_120000_00_001.insp", REFINED);
+}
+
 static void each_version_of_the_insta360_calibration_is_used(void **state) {
     static const struct {
         int version;
@@ -472,6 +490,7 @@ int main(void) {
         cmocka_unit_test(lens_models_follow_their_formulas_both_ways),
         cmocka_unit_test(nothing_is_projected_past_the_fold_of_a_lens),
         cmocka_unit_test(one_x2_is_turned_upright_from_its_pair_of_files),
+        cmocka_unit_test(photograph_is_stitched_by_its_trailer),
         cmocka_unit_test(each_version_of_the_insta360_calibration_is_used),
         cmocka_unit_test(wrong_insta360_calibration_is_refined_or_dropped),
         cmocka_unit_test(blank_footage_keeps_the_factory_calibration),

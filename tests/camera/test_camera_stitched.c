@@ -6,6 +6,8 @@
 #include "rig/stitched.h"
 #include "telemetry/mp4.h"
 
+#include <frameweir/camera.h>
+
 #include <stdlib.h>
 #include <string.h>
 
@@ -177,6 +179,31 @@ static void cubemap_turns_with_no_line_at_its_edges(void **state) {
     assert_shows_waves("cube.mkv", TOLERANCE);
 }
 
+static void cube_faces_and_spheres_take_a_view_that_moves(void **state) {
+    static const char *const inputs[] = {"GS010001.360", "sphere.mkv", "cube.mkv"};
+
+    (void)state;
+    write_360(inputs[0], 0);
+    write_sphere(inputs[1], "--codec ffv1");
+    write_sphere(inputs[2], "--codec ffv1 --projection cubemap --size 288x192");
+    for (size_t i = 0; i < sizeof inputs / sizeof *inputs; i++) {
+        const fwr_stitch_params *view = fwr_stitch_params(.width = 720, .height = 360, .yaw = 100,
+                                                          .pitch = 50, .roll = 20, .moving = true);
+        const char *urls[] = {test_scratch(inputs[i]), NULL};
+        fwr_pipeline *p = fwr_pipeline_create(test_device(), NULL);
+        fwr_camera *camera;
+
+        assert_ok(fwr_camera_open(fwr_camera_params(.inputs = urls), &camera));
+        fwr_add_encoder(p, fwr_add_camera(p, camera, fwr_camera_stitch_params(.stitch = view)),
+                        fwr_encoder_params(.url = test_scratch("a.y4m"), .overwrite = true));
+        fwr_camera_close(camera);
+        assert_ok(fwr_pipeline_start(p));
+        assert_ok(fwr_pipeline_wait(p, FWR_SECONDS(60)));
+        fwr_pipeline_destroy(p);
+        assert_true(footage_error("a.y4m", waves_but_at_the_poles, 100, 50, 20).worst < TOLERANCE);
+    }
+}
+
 static void part_of_a_sphere_stays_in_its_place(void **state) {
     (void)state;
     write_sphere("whole.mkv", "--codec ffv1");
@@ -263,6 +290,7 @@ int main(void) {
         cmocka_unit_test(finished_sphere_turns_with_no_line_at_its_edges_or_poles),
         cmocka_unit_test(finished_sphere_that_is_not_turned_keeps_its_pixels),
         cmocka_unit_test(cubemap_turns_with_no_line_at_its_edges),
+        cmocka_unit_test(cube_faces_and_spheres_take_a_view_that_moves),
         cmocka_unit_test(part_of_a_sphere_stays_in_its_place),
         cmocka_unit_test(pose_of_a_sphere_is_applied),
         cmocka_unit_test(what_is_no_single_sphere_is_refused),

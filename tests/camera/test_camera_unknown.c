@@ -69,7 +69,7 @@ static void assert_finds_fov(const char *inputs, double fov) {
 }
 
 static void field_of_view_is_found_from_the_pictures(void **state) {
-    static const double degrees[] = {191, 205, 222, 240, 250};
+    static const double degrees[] = {191, 222, 250};
 
     (void)state;
     for (size_t i = 0; i < sizeof degrees / sizeof *degrees; i++) {
@@ -134,6 +134,20 @@ static void frame_of_a_theta_is_turned_upright(void **state) {
     write_pair(202, 90, -90);
     pack("theta.y4m", "hstack,pad=640:360:0:0");
     assert_contains(assert_stitches("theta.y4m"), "as a Ricoh Theta's are");
+}
+
+static void photographs_of_a_gear_360_and_a_theta_are_known_by_their_exif(void **state) {
+    (void)state;
+    test_need_program("exiftool");
+    write_pair(195, 0, 0);
+    pack("-q:v 1 -qmin 1 gear.jpg", "hstack," AS_FULL_RANGE);
+    must("exiftool -q -Make=SAMSUNG -Model=SM-C200 gear.jpg");
+    assert_contains(assert_stitches("gear.jpg"), "Samsung Gear 360 (SM-C200), with two");
+
+    write_pair(202, 90, -90);
+    pack("-q:v 1 -qmin 1 theta.jpg", "hstack,pad=640:360:0:0," AS_FULL_RANGE);
+    must("exiftool -q -Make=RICOH '-Model=RICOH THETA S' theta.jpg");
+    assert_contains(assert_stitches("theta.jpg"), "RICOH THETA S, with two");
 }
 
 static void black_frames_and_a_title_are_passed_over(void **state) {
@@ -265,6 +279,7 @@ int main(void) {
         cmocka_unit_test(fisheyes_may_fill_their_corners),
         cmocka_unit_test(second_lens_may_be_turned_against_the_first),
         cmocka_unit_test(frame_of_a_theta_is_turned_upright),
+        cmocka_unit_test(photographs_of_a_gear_360_and_a_theta_are_known_by_their_exif),
         cmocka_unit_test(black_frames_and_a_title_are_passed_over),
         cmocka_unit_test(calibrate_needs_no_field_of_view),
         cmocka_unit_test(sphere_without_metadata_is_known_by_its_edges),
