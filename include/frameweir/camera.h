@@ -78,9 +78,9 @@ FWR_API fwr_status fwr_camera_sync_audio(fwr_camera *camera);
 
 typedef enum fwr_align {
     /* Calibrates a dual fisheye, from the factory calibration of a recognised camera if that fits,
-     * on the first frames of the recording, or on later ones if those are
-     * dark or blank. The range does not matter, so all ranges get the same rig. If that fails, the
-     * first geometry stays, with a notice. */
+     * on the first frames of the recording, or on later ones if those are dark or blank. The range
+     * does not matter, so all ranges get the same rig. If that fails, the first geometry stays,
+     * with a notice. */
     FWR_ALIGN_AUTO = 0,
     FWR_ALIGN_OFF = 1, /* except for a camera that is known only by its pictures */
 } fwr_align;
