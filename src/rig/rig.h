@@ -70,6 +70,7 @@ typedef struct fwr_lens_terms {
 typedef struct fwr_lens {
     int width, height;
     fwr_lens_type type;
+    int line; /* in the rig file; 0 if the rig was not read from one */
     /* Across the image's whole width. With `terms`, that of the equidistant fisheye which has the
      * same scale at the centre. */
     double fov;
@@ -85,7 +86,6 @@ typedef struct fwr_lens {
     fwr_lens_photometry photometry;
     char *file; /* as written; NULL if none */
     char *path; /* where that file is; see fwr_rig_lens_file() */
-    int line;   /* in the rig file; 0 if the rig was not read from one */
 } fwr_lens;
 
 typedef struct fwr_panorama {

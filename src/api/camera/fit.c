@@ -291,7 +291,7 @@ static fwr_status search(fitter *f) {
     const fwr_status status =
         camera->unknown && !fisheyes ? FWR_ERR_INPUT : try_starts(f, guessed || alike, others);
 
-    if (status == FWR_OK && guessed)
+    if (fit->rig && guessed)
         announce(f);
     if (status != FWR_ERR_INPUT)
         return status;
