@@ -281,6 +281,7 @@ FWR_ROW_INLINE void store_band(const painter *p, fwr_tile_area area, int top, ba
     const fwr_planes *picture = &p->args->picture;
     const int rows = FWR_MIN(p->rows, area.height - top), left = area.x * coding->bytes;
     const int sites = p->cell >> p->sx, width = FWR_DIV_UP(area.width, 1 << p->sx);
+    const int plane_rows = FWR_DIV_UP(rows, 1 << p->sy);
 
 #pragma GCC unroll 1
     for (int row = 0; row < rows; row++) {
@@ -293,7 +294,7 @@ FWR_ROW_INLINE void store_band(const painter *p, fwr_tile_area area, int top, ba
         fwr_per_cell *levels = plane == 1 ? b->u : plane == 2 ? b->v : alphas;
 
 #pragma GCC unroll 1
-        for (int row = 0; row << p->sy < rows; row++) {
+        for (int row = 0; row < plane_rows; row++) {
             const int y = area.y + top + (row << p->sy);
             uint8_t *to = fwr_planes_row(picture, plane, y >> p->sy);
 
