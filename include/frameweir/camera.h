@@ -42,7 +42,8 @@ typedef struct fwr_camera_params {
     fwr_log log;
     /* What the inputs are, whatever their metadata and pictures suggest: "insta360",
      * "gopro-fusion", "dji-osmo-360", "ricoh-theta", "gear-360" or "dual-fisheye"; or, with neither
-     * `rig_file` nor `fov`, "gopro-max", "equirect" or "cubemap". Default: they are recognised. */
+     * `rig_file` nor `fov`, "gopro-max", "equirect", "cubemap", or "c3x2" for the cubemap of
+     * FFmpeg's v360 filter. Default: they are recognised. */
     const char *name;
 } fwr_camera_params;
 
@@ -77,9 +78,9 @@ FWR_API fwr_status fwr_camera_sync_audio(fwr_camera *camera);
 
 typedef enum fwr_align {
     /* Calibrates a dual fisheye, from the factory calibration of a recognised camera if that fits,
-     * on the first frames of the recording, or on later ones if those are
-     * dark or blank. The range does not matter, so all ranges get the same rig. If that fails, the
-     * first geometry stays, with a notice. */
+     * on the first frames of the recording, or on later ones if those are dark or blank. The range
+     * does not matter, so all ranges get the same rig. If that fails, the first geometry stays,
+     * with a notice. */
     FWR_ALIGN_AUTO = 0,
     FWR_ALIGN_OFF = 1, /* except for a camera that is known only by its pictures */
 } fwr_align;

@@ -6,6 +6,8 @@
 #include "rig/stitched.h"
 #include "telemetry/mp4.h"
 
+#include <frameweir/camera.h>
+
 #include <stdlib.h>
 #include <string.h>
 
@@ -92,6 +94,18 @@ static void tracks_of_a_max_show_the_sphere_with_no_line(void **state) {
     assert_contains(must(STITCH "GS010001.360 -o a.y4m"), "256x128");
 }
 
+static void max_recording_is_stitched_in_parts_as_in_one(void **state) {
+    (void)state;
+    must("ffmpeg -v error -f lavfi -i testsrc2=s=208x64:d=0.4 -filter_complex "
+         "'split[a][b];[b]negate[c]' "
+         "-map '[a]' -map '[c]' -c:v mpeg4 -g 5 -f mp4 long.360");
+    must("for k in 1 2; do " STITCH "long.360 --codec ffv1 --part $k/2 -o $k.mkv || exit; done && "
+         "frameweir join 1.mkv 2.mkv -o joined.mkv && " STITCH
+         "long.360 --codec ffv1 -o whole.mkv");
+    assert_int_equal(count_frames("joined.mkv"), 10);
+    assert_true(isinf(psnr_between("joined.mkv", "whole.mkv")));
+}
+
 /* The largest step between neighbours on the equator, in what `brighter` has more than `plain`. */
 static int largest_step(const char *options) {
     int largest = 0;
@@ -165,6 +179,31 @@ static void cubemap_turns_with_no_line_at_its_edges(void **state) {
     assert_shows_waves("cube.mkv", TOLERANCE);
 }
 
+static void cube_faces_and_spheres_take_a_view_that_moves(void **state) {
+    static const char *const inputs[] = {"GS010001.360", "sphere.mkv", "cube.mkv"};
+
+    (void)state;
+    write_360(inputs[0], 0);
+    write_sphere(inputs[1], "--codec ffv1");
+    write_sphere(inputs[2], "--codec ffv1 --projection cubemap --size 288x192");
+    for (size_t i = 0; i < sizeof inputs / sizeof *inputs; i++) {
+        const fwr_stitch_params *view = fwr_stitch_params(.width = 720, .height = 360, .yaw = 100,
+                                                          .pitch = 50, .roll = 20, .moving = true);
+        const char *urls[] = {test_scratch(inputs[i]), NULL};
+        fwr_pipeline *p = fwr_pipeline_create(test_device(), NULL);
+        fwr_camera *camera;
+
+        assert_ok(fwr_camera_open(fwr_camera_params(.inputs = urls), &camera));
+        fwr_add_encoder(p, fwr_add_camera(p, camera, fwr_camera_stitch_params(.stitch = view)),
+                        fwr_encoder_params(.url = test_scratch("a.y4m"), .overwrite = true));
+        fwr_camera_close(camera);
+        assert_ok(fwr_pipeline_start(p));
+        assert_ok(fwr_pipeline_wait(p, FWR_SECONDS(60)));
+        fwr_pipeline_destroy(p);
+        assert_true(footage_error("a.y4m", waves_but_at_the_poles, 100, 50, 20).worst < TOLERANCE);
+    }
+}
+
 static void part_of_a_sphere_stays_in_its_place(void **state) {
     (void)state;
     write_sphere("whole.mkv", "--codec ffv1");
@@ -211,7 +250,7 @@ static void each_ray_is_in_some_part_and_comes_back_from_it(void **state) {
 
     (void)state;
     assert_ok(fwr_rig_of_eac_tracks(4096, 1344, &rigs[0]));
-    assert_ok(fwr_rig_of_cubemap(3000, 1600, 8, &rigs[1]));
+    assert_ok(fwr_rig_of_cubemap(3000, 1600, FWR_CUBE_SPHERICAL_V2, 8, &rigs[1]));
     assert_ok(fwr_rig_of_equirect(&(fwr_equirect_area){1920, 1080, 1920, 1080, 0, 0}, &rigs[2]));
     for (int r = 0; r < 3; r++) {
         fwr_rig_model model;
@@ -245,11 +284,13 @@ static void each_ray_is_in_some_part_and_comes_back_from_it(void **state) {
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(tracks_of_a_max_show_the_sphere_with_no_line),
+        cmocka_unit_test(max_recording_is_stitched_in_parts_as_in_one),
         cmocka_unit_test(repeated_strip_is_blended_and_exposure_is_left_alone),
         cmocka_unit_test(real_tracks_of_a_max_give_the_sphere_of_max2sphere),
         cmocka_unit_test(finished_sphere_turns_with_no_line_at_its_edges_or_poles),
         cmocka_unit_test(finished_sphere_that_is_not_turned_keeps_its_pixels),
         cmocka_unit_test(cubemap_turns_with_no_line_at_its_edges),
+        cmocka_unit_test(cube_faces_and_spheres_take_a_view_that_moves),
         cmocka_unit_test(part_of_a_sphere_stays_in_its_place),
         cmocka_unit_test(pose_of_a_sphere_is_applied),
         cmocka_unit_test(what_is_no_single_sphere_is_refused),

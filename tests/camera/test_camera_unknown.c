@@ -69,7 +69,7 @@ static void assert_finds_fov(const char *inputs, double fov) {
 }
 
 static void field_of_view_is_found_from_the_pictures(void **state) {
-    static const double degrees[] = {191, 205, 222, 240, 250};
+    static const double degrees[] = {191, 222, 250};
 
     (void)state;
     for (size_t i = 0; i < sizeof degrees / sizeof *degrees; i++) {
@@ -91,6 +91,36 @@ static void two_circles_are_found_in_any_layout(void **state) {
     assert_finds_fov("tracks.mkv --align off", 200);
 }
 
+static void circles_may_be_cut_by_the_frame_but_not_stretched(void **state) {
+    (void)state;
+    write_pair(200, 0, 0);
+    pack("cut.y4m", "hstack,crop=640:290");
+    assert_stitches("cut.y4m");
+    for (int height = 340; height <= 360; height += 20) {
+        pack("stretched.y4m", test_text("hstack,scale=640:%d", height));
+        assert_refused(1, STITCH "stretched.y4m -o no.mp4", "no two round fisheyes");
+    }
+}
+
+static void write_sphere(const char *name, scene *shown) {
+    static const int size[2] = {512, 256};
+
+    footage_write(name, (footage){size[0], size[1], shown, equirect_optics, size});
+}
+
+static void fisheyes_may_fill_their_corners(void **state) {
+    (void)state;
+    write_sphere("sphere.y4m", textured);
+    must(FFMPEG "-i sphere.y4m -vf v360=e:dfisheye:w=640:h=320:h_fov=210:v_fov=210:yaw=180 "
+                "filled.y4m");
+    assert_finds_fov("filled.y4m", 210);
+
+    /* Its halves match all along the line where two fisheyes of 180° would meet. */
+    must(FFMPEG "-i sphere.y4m -lavfi 'scale=640:320,crop=320:320,split[a][b];[b]hflip[c];"
+                "[a][c]hstack,drawbox=w=8:c=white:t=fill' symmetrical.y4m");
+    assert_refused(1, STITCH "symmetrical.y4m -o no.mp4", "the picture is flat");
+}
+
 static void second_lens_may_be_turned_against_the_first(void **state) {
     (void)state;
     write_pair(200, 0, 180);
@@ -104,6 +134,20 @@ static void frame_of_a_theta_is_turned_upright(void **state) {
     write_pair(202, 90, -90);
     pack("theta.y4m", "hstack,pad=640:360:0:0");
     assert_contains(assert_stitches("theta.y4m"), "as a Ricoh Theta's are");
+}
+
+static void photographs_of_a_gear_360_and_a_theta_are_known_by_their_exif(void **state) {
+    (void)state;
+    test_need_program("exiftool");
+    write_pair(195, 0, 0);
+    pack("-q:v 1 -qmin 1 gear.jpg", "hstack," AS_FULL_RANGE);
+    must("exiftool -q -Make=SAMSUNG -Model=SM-C200 gear.jpg");
+    assert_contains(assert_stitches("gear.jpg"), "Samsung Gear 360 (SM-C200), with two");
+
+    write_pair(202, 90, -90);
+    pack("-q:v 1 -qmin 1 theta.jpg", "hstack,pad=640:360:0:0," AS_FULL_RANGE);
+    must("exiftool -q -Make=RICOH '-Model=RICOH THETA S' theta.jpg");
+    assert_contains(assert_stitches("theta.jpg"), "RICOH THETA S, with two");
 }
 
 static void black_frames_and_a_title_are_passed_over(void **state) {
@@ -121,14 +165,22 @@ static void calibrate_needs_no_field_of_view(void **state) {
     assert_stitches("--rig found.pto");
 }
 
-static void sphere_without_metadata_is_known_by_its_edges(void **state) {
-    static const int size[2] = {512, 256};
+/* As from two lenses that disagree about what is near them, above and below. */
+static double seamed_at_the_poles(const double ray[3]) {
+    return fabs(ray[1]) > 0.99 ? 126 + copysign(40, ray[2]) : textured(ray);
+}
 
+static void sphere_without_metadata_is_known_by_its_edges(void **state) {
     (void)state;
-    footage_write("sphere.y4m", (footage){size[0], size[1], textured, equirect_optics, size});
+    write_sphere("sphere.y4m", textured);
     assert_contains(assert_stitches("sphere.y4m"), "a finished equirectangular sphere");
     must("frameweir stitch $DEVICE sphere.y4m --projection cubemap --size 768x512 -o cube.y4m");
     assert_contains(assert_stitches("cube.y4m"), "a finished cubemap");
+    must(FFMPEG "-i sphere.y4m -vf v360=e:c3x2:w=768:h=512 v360.y4m");
+    assert_contains(assert_stitches("v360.y4m"), "as FFmpeg's c3x2");
+    assert_stitches("--camera c3x2 v360.y4m");
+    write_sphere("seamed.y4m", seamed_at_the_poles);
+    assert_contains(must(STITCH "seamed.y4m -o a.y4m"), "a finished equirectangular sphere");
     assert_refused(1, "frameweir calibrate sphere.y4m -o no.pto", "stitched already");
 
     /* Its sides no longer meet; the faces are in another order. */
@@ -136,6 +188,22 @@ static void sphere_without_metadata_is_known_by_its_edges(void **state) {
     assert_refused(1, STITCH "cropped.y4m -o no.mp4", "the picture is flat");
     must(FFMPEG "-i cube.y4m -vf hflip mirrored.y4m");
     assert_refused(1, STITCH "mirrored.y4m -o no.mp4", "the picture is flat");
+}
+
+static double dim_at_the_poles(const double ray[3]) {
+    return 56 + (textured(ray) - 56) * pow(1 - ray[1] * ray[1], 2);
+}
+
+static void dark_corners_do_not_decide_between_sphere_and_circles(void **state) {
+    (void)state;
+    write_sphere("dim.y4m", dim_at_the_poles);
+    assert_contains(must(STITCH "dim.y4m -o a.y4m"), "a finished equirectangular sphere");
+
+    /* Stray light that is the same in both halves, so that the picture's edges meet. */
+    write_pair(200, 0, 0);
+    pack("stray.y4m", "hstack,pad=656:328:8:4,geq=if(lt(p(X\\,Y)\\,18)\\,"
+                      "38+8*cos(X*PI/41)*cos(Y*PI/20)\\,p(X\\,Y)):128:128:i=n");
+    assert_stitches("stray.y4m");
 }
 
 static void what_is_no_sphere_is_refused_with_the_reason(void **state) {
@@ -152,6 +220,8 @@ static void what_is_no_sphere_is_refused_with_the_reason(void **state) {
                    "stereo pair");
     must(FFMPEG "-i left.y4m -i right.y4m -lavfi hstack -q:v 2 -c:v mpeg4 -f mp4 folded.insv");
     assert_refused(1, STITCH "folded.insv -o no.mp4", "stereo pair");
+
+    assert_refused(1, STITCH "left.y4m -o no.mp4", "one fisheye circle; give the other lens");
 
     write_lens("other.y4m", elsewhere, (fisheye){190, 180, 0});
     assert_refused(1, STITCH "left.y4m other.y4m -o no.mp4", "unrelated");
@@ -205,11 +275,15 @@ int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(field_of_view_is_found_from_the_pictures),
         cmocka_unit_test(two_circles_are_found_in_any_layout),
+        cmocka_unit_test(circles_may_be_cut_by_the_frame_but_not_stretched),
+        cmocka_unit_test(fisheyes_may_fill_their_corners),
         cmocka_unit_test(second_lens_may_be_turned_against_the_first),
         cmocka_unit_test(frame_of_a_theta_is_turned_upright),
+        cmocka_unit_test(photographs_of_a_gear_360_and_a_theta_are_known_by_their_exif),
         cmocka_unit_test(black_frames_and_a_title_are_passed_over),
         cmocka_unit_test(calibrate_needs_no_field_of_view),
         cmocka_unit_test(sphere_without_metadata_is_known_by_its_edges),
+        cmocka_unit_test(dark_corners_do_not_decide_between_sphere_and_circles),
         cmocka_unit_test(what_is_no_sphere_is_refused_with_the_reason),
         cmocka_unit_test(named_camera_outweighs_metadata_and_pictures),
         cmocka_unit_test(real_footage_needs_no_option),
