@@ -1,6 +1,6 @@
 /* Decides how a camera is stabilised: by its motion data, by its pictures, or not at all. */
-#ifndef FWR_API_CAMERA_STABILIZE_H
-#define FWR_API_CAMERA_STABILIZE_H
+#ifndef FWR_API_PANORAMA_STABILIZE_H
+#define FWR_API_PANORAMA_STABILIZE_H
 
 #include "api/camera/camera.h"
 #include "motion/stabilizer.h"

@@ -1,5 +1,5 @@
 /* Chooses the runs of frames that an IMU is calibrated on. */
-#include "api/camera/motion_check.h"
+#include "api/panorama/motion_check.h"
 
 #include "api/camera/inputs.h"
 #include "api/graph.h"

@@ -1,6 +1,6 @@
 /* Whether depth and transparency are worth stitching, given the encoders that follow. */
-#ifndef FWR_API_CAMERA_OUTPUTS_H
-#define FWR_API_CAMERA_OUTPUTS_H
+#ifndef FWR_API_PANORAMA_OUTPUTS_H
+#define FWR_API_PANORAMA_OUTPUTS_H
 
 #include "api/stitch.h"
 

@@ -1,6 +1,6 @@
 /* A recording's motion data, from all of its files or from an outside log. */
-#ifndef FWR_API_CAMERA_MOTION_DATA_H
-#define FWR_API_CAMERA_MOTION_DATA_H
+#ifndef FWR_API_PANORAMA_MOTION_DATA_H
+#define FWR_API_PANORAMA_MOTION_DATA_H
 
 #include "motion/attitude.h"
 #include "motion/frame_clock.h"

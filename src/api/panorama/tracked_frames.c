@@ -1,8 +1,8 @@
 /* Runs a camera's decoders and a tracker in a temporary pipeline. */
-#include "api/camera/tracked_frames.h"
+#include "api/panorama/tracked_frames.h"
 
-#include "api/camera/decoders.h"
 #include "api/graph.h"
+#include "api/panorama/decoders.h"
 #include "api/track.h"
 #include "base/first_error.h"
 #include "media/decode/stage.h"

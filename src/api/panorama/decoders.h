@@ -1,6 +1,6 @@
 /* The ports of a camera's lenses in a pipeline. */
-#ifndef FWR_API_CAMERA_DECODERS_H
-#define FWR_API_CAMERA_DECODERS_H
+#ifndef FWR_API_PANORAMA_DECODERS_H
+#define FWR_API_PANORAMA_DECODERS_H
 
 #include "api/camera/camera.h"
 

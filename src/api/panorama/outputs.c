@@ -1,5 +1,5 @@
 /* Judges what an encoder holds by the name of its codec or of its pixel format. */
-#include "api/camera/outputs.h"
+#include "api/panorama/outputs.h"
 
 #include "api/camera/string_list.h"
 #include "base/error.h"

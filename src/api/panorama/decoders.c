@@ -1,5 +1,5 @@
 /* Adds a decoder for each track of a camera that has a lens. */
-#include "api/camera/decoders.h"
+#include "api/panorama/decoders.h"
 
 #include "api/camera/inputs.h"
 #include "api/camera/lenses.h"

@@ -1,11 +1,11 @@
 /* Motion data is used if the pictures confirm it, or if they cannot check it and its axes are
  * known. Otherwise the pictures stabilise themselves. */
-#include "api/camera/stabilize.h"
+#include "api/panorama/stabilize.h"
 
 #include "api/camera/factory.h"
 #include "api/camera/inputs.h"
-#include "api/camera/motion_check.h"
 #include "api/graph.h"
+#include "api/panorama/motion_check.h"
 #include "base/log.h"
 #include "media/decode/stage.h"
 #include "rig/rig.h"

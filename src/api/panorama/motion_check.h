@@ -1,9 +1,9 @@
 /* Holds a recording's motion data against its pictures. */
-#ifndef FWR_API_CAMERA_MOTION_CHECK_H
-#define FWR_API_CAMERA_MOTION_CHECK_H
+#ifndef FWR_API_PANORAMA_MOTION_CHECK_H
+#define FWR_API_PANORAMA_MOTION_CHECK_H
 
-#include "api/camera/motion_data.h"
-#include "api/camera/tracked_frames.h"
+#include "api/panorama/motion_data.h"
+#include "api/panorama/tracked_frames.h"
 #include "motion/imu_calibration.h"
 
 /* Calibrates on the first frames that turn enough, whatever the job's range is. `seconds` is the

@@ -1,5 +1,5 @@
 /* Joins the telemetry of a recording's files into one log. */
-#include "api/camera/motion_data.h"
+#include "api/panorama/motion_data.h"
 
 #include "base/log.h"
 #include "base/os/path.h"

@@ -1,7 +1,7 @@
 /* Tracks a short run of a camera's frames before the job starts. It runs on the CPU, so that every
  * device and every part of a job gets the same result. */
-#ifndef FWR_API_CAMERA_TRACKED_FRAMES_H
-#define FWR_API_CAMERA_TRACKED_FRAMES_H
+#ifndef FWR_API_PANORAMA_TRACKED_FRAMES_H
+#define FWR_API_PANORAMA_TRACKED_FRAMES_H
 
 #include "api/camera/camera.h"
 #include "motion/correspondence.h"
