@@ -26,6 +26,10 @@ const option input_options[] = {
     {"then", "FILE",
      "continues the input before it, for a recording\nthat the camera split; may be repeated",
      read_then, FIELD(inputs), .repeats = true},
+    {"gpx", "TRACK.gpx", "a GPS track from an outside logger", read_text, FIELD(gpx)},
+    {"gpx-offset", "TIME",
+     "add this to the camera's clock to get the\ntrack's UTC: -2:00:00 for a clock in UTC+2",
+     read_signed_time, FIELD(gpx_offset)},
     {"timeout", "TIME",
      "a live input with no data for this long is lost,\nand reconnected; "
      "default 5, or never",
@@ -46,7 +50,7 @@ const option input_options[] = {
     {0},
 };
 
-exit_status input_check_options(const invocation *inv) {
+exit_status input_check_options(invocation *inv) {
     const input_settings *s = &inv->input_settings;
     const char *needs_inputs = s->format          ? "--input-format"
                                : s->options.count ? "--input-option"
@@ -61,7 +65,9 @@ exit_status input_check_options(const invocation *inv) {
     if (needs_inputs && !s->inputs.names.count)
         return report_usage("%s is not for the files that a rig names; name the inputs",
                             needs_inputs);
-    return EXIT_DONE;
+    if (s->gpx_offset != 0 && !s->gpx)
+        return report_usage("--gpx-offset is for an outside track; add --gpx TRACK.gpx");
+    return s->gpx ? invocation_will_read(inv, s->gpx) : EXIT_DONE;
 }
 
 static bool may_be_no_file(const invocation *inv, const char *name) {
@@ -98,7 +104,7 @@ fwr_decoder_params input_decoder_params(const invocation *inv) {
                                .in_parts = inv->encoding.part.count > 0, .live = inv->live,
                                .format = s->format, .options = s->options.items,
                                .timeout = s->timeout, .reconnect_for = s->reconnect_for,
-                               .max_delay = max_delay);
+                               .max_delay = max_delay, .gpx = s->gpx, .gpx_offset = s->gpx_offset);
 }
 
 fwr_decoder_params input_first_decoder_params(const invocation *inv) {

@@ -13,15 +13,16 @@ typedef struct input_list {
 
 typedef struct input_settings {
     input_list inputs;
-    const char *format;
+    const char *format, *gpx;
+    double gpx_offset;
     word_list options;
     fwr_timeout timeout, reconnect_for, max_delay;
 } input_settings;
 
 extern const option input_options[];
 
-/* Fails if these options do not go with the job's others. */
-exit_status input_check_options(const struct invocation *inv);
+/* Fails if these options do not go with the job's others, and records the GPX file as read. */
+exit_status input_check_options(struct invocation *inv);
 
 /* As invocation_will_read(), for an input and the files that continue it, if any. A name may
  * be a URL or a device's only if it was typed. */

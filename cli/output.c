@@ -26,10 +26,14 @@ static exit_status prepend_shared(const word_list *shared, word_list *own) {
     return status;
 }
 
-static bool is_playlist(const char *url) {
+static bool has_extension(const char *url, const char *wanted) {
     const char *extension = strrchr(url, '.');
 
-    return extension && (strcasecmp(extension, ".m3u8") == 0 || strcasecmp(extension, ".mpd") == 0);
+    return extension && strcasecmp(extension, wanted) == 0;
+}
+
+static bool is_playlist(const char *url) {
+    return has_extension(url, ".m3u8") || has_extension(url, ".mpd");
 }
 
 /* One that the shell passes as /dev/stdout or /dev/fd/N gets no second reader. */
@@ -50,7 +54,8 @@ static exit_status apply_defaults(output_spec *o, const output_spec *shared) {
     o->stream = fwr_is_address(o->url) || fwr_path_is_pipe(o->url) || is_playlist(o->url);
     o->reconnects = fwr_is_address(o->url) || is_named_pipe(o->url);
     o->codec = o->codec ? o->codec : shared->codec;
-    o->format = o->format ? o->format : shared->format;
+    o->format = o->format || has_extension(o->url, ".gpx") ? o->format : shared->format;
+    o->is_gpx = o->format ? strcasecmp(o->format, "gpx") == 0 : has_extension(o->url, ".gpx");
     o->size = o->size.width ? o->size : shared->size;
     o->timeout = o->timeout ? o->timeout : shared->timeout;
     TRY(prepend_shared(&shared->codec_options, &o->codec_options));
@@ -98,12 +103,16 @@ exit_status output_check_options(invocation *inv) {
         return report_usage("an option names output %d, but there %s only %d; they count from 1",
                             e->highest, e->count == 1 ? "is" : "are", e->count);
 
+    if (e->omit_location && e->send_location)
+        return report_usage("--no-gps leaves --send-location nothing to send; keep one");
+
     e->open_ended = is_open_ended(inv);
     e->main = e->outputs;
     for (int i = 0; i < e->count; i++) {
         TRY(apply_defaults(&e->outputs[i], &e->shared));
         TRY(check_distinct(e->outputs, i, "another -o", e->outputs[i].url));
-        if (e->main->stream && !e->outputs[i].stream)
+        if (!e->outputs[i].is_gpx &&
+            (e->main->is_gpx || (e->main->stream && !e->outputs[i].stream)))
             e->main = &e->outputs[i];
     }
     for (output_spec *o = e->outputs; o < e->outputs + e->count; o++) {
@@ -183,6 +192,7 @@ static exit_status add_one(invocation *inv, output_spec *o, fwr_port *source) {
                            .keep_if_stopped = !inv->encoding.open_ended, .format = o->format,
                            .format_options = o->format_options.items, .timeout = o->timeout,
                            .send_location = inv->encoding.send_location,
+                           .omit_location = inv->encoding.omit_location,
                            .copy_ambisonics = inv->encoding.copy_ambisonics);
 
     if (o->size.width)

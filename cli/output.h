@@ -17,6 +17,7 @@ typedef struct output_spec {
     /* From output_check_options() on. */
     char name[1024]; /* for messages */
     bool stream;     /* a URL, pipe or playlist, which is consumed in real time */
+    bool is_gpx;     /* it gets the GPS track, and no frames */
     bool live;       /* its frames may be dropped at their source */
     bool reconnects; /* a URL or a named pipe, which can be opened again */
     bool optional;   /* its failure does not end the run */
@@ -27,7 +28,7 @@ typedef struct output_settings {
     part_spec part;
     output_spec outputs[MAX_OUTPUTS];
     output_spec shared; /* what was given with no output's number */
-    bool send_location, copy_ambisonics;
+    bool send_location, omit_location, copy_ambisonics;
     int count;
     int highest; /* of the outputs' numbers that options have named */
 

@@ -101,9 +101,10 @@ const option output_options[] = {
     {"output", "FILE",
      "the extension picks the format: .mp4, .mkv, .y4m,\n"
      ".jpg, .png...; frame%04d.png writes an image\n"
-     "sequence, and - Y4M to standard output; with --live\n"
-     "also a URL; may be repeated, and then a value\n"
-     "below that begins with 2= is for the second alone",
+     "sequence, .gpx the GPS track, and - Y4M to standard\n"
+     "output; with --live also a URL; may be repeated,\n"
+     "and then a value below that begins with 2= is for\n"
+     "the second alone",
      read_output, .repeats = true, .letter = 'o'},
     {"codec", "NAME", "h264 (the default), hevc, ffv1, h264_cuda, or\nany of FFmpeg's encoders",
      read_codec, .repeats = true},
@@ -123,6 +124,8 @@ const option output_options[] = {
      read_output_timeout, .repeats = true},
     {"send-location", NULL, "give the input's GPS location to URLs and\nplaylists too",
      .offset = offsetof(output_settings, send_location)},
+    {"no-gps", NULL, "leave every position out of every output",
+     .offset = offsetof(output_settings, omit_location)},
     {"copy-ambisonics", NULL,
      "keep ambisonic audio as it was recorded, and do\nnot turn it with the view",
      .offset = offsetof(output_settings, copy_ambisonics)},

@@ -64,7 +64,8 @@ static exit_status print_value(FILE *text, const option *o, const char *value,
 
         if (fwr_path_is_pipe(path))
             continue;
-        if (strcmp(o->name, "gyro") == 0 && strcmp(value, path) == 0)
+        if ((strcmp(o->name, "gyro") == 0 || strcmp(o->name, "gpx") == 0) &&
+            strcmp(value, path) == 0)
             return read_word("a file's name", path, files);
         if (equals && strncmp(equals + 1, path, length) == 0 && strchr(":", equals[1 + length])) {
             fprintf(text, "%.*s%s\n", (int)(equals - value), value, equals + 1 + length);

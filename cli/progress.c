@@ -60,6 +60,10 @@ static void report_result(fwr_pipeline *pipeline, const output_spec *o, bool und
     fwr_port_info *video = fwr_port_info(.width = 0);
     char dropped[64] = "";
 
+    if (o->is_gpx) {
+        report("wrote %s", o->name);
+        return;
+    }
     fwr_port_describe(o->sink, video);
     if (o->drop != FWR_DROP_NEVER || ((o->optional || o->live) && counts.dropped))
         snprintf(dropped, sizeof dropped, "; dropped %lld", (long long)counts.dropped);

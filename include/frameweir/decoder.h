@@ -52,6 +52,11 @@ typedef struct fwr_decoder_params {
     /* A second of this file lasts 1 + `drift` seconds on the clock of `offset`: 1e-4 if its
      * camera's clock is slow by 100 ppm. Within 0.01 of 0. It decides which frames are paired. */
     double drift;
+    /* A GPX file, whose track replaces the input's own. It is matched by the time of the input's
+     * own fixes, or else by its capture time; a video with neither begins with it. Each photograph
+     * is matched by its own capture time. Not with `follow`, or for a live stream. */
+    const char *gpx;
+    double gpx_offset; /* seconds to add to the input's time, to get that of the GPX file */
 } fwr_decoder_params;
 
 #define fwr_decoder_params(...) FWR_PARAMS(fwr_decoder_params, __VA_ARGS__)

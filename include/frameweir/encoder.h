@@ -8,7 +8,8 @@ typedef struct fwr_encoder_params {
     size_t struct_size;
     /* The file, whose extension picks the format; "-" is Y4M on standard output. In a still's name,
      * %d or %04d stands for the frame's number, from 1. Without it the first frame is written. With
-     * `live`, also a URL that FFmpeg can open, or a playlist such as "live.m3u8". */
+     * `live`, also a URL that FFmpeg can open, or a playlist such as "live.m3u8". A ".gpx" file
+     * gets the GPS track of the decoder's range, and no frames. */
     const char *url;
     /* A codec ("h264", "hevc", "ffv1") or an encoder ("h264_cuda", "libx264", "hevc_nvenc").
      * Default: H.264, or the format's own codec. On the CUDA device a codec goes to NVENC if that
@@ -37,7 +38,9 @@ typedef struct fwr_encoder_params {
     /* Ambisonic audio does not turn with the view, and so is copied as other audio is. By default
      * it is transcoded if a stitcher or a flip has turned the picture. */
     bool copy_ambisonics;
-    char reserved[1];
+    /* Write no GPS position: no track, no location, none of a photograph's EXIF or XMP, and no
+     * maker's note, text subtitles or attachments, which may hold one. */
+    bool omit_location;
     /* One of FFmpeg's muxers ("mpegts", "matroska") or an extension ("mkv"). Default: by the
      * extension or the protocol. */
     const char *format;
@@ -51,10 +54,10 @@ typedef struct fwr_encoder_params {
 #define fwr_encoder_params(...) FWR_PARAMS(fwr_encoder_params, __VA_ARGS__)
 
 /* Adds a sink that encodes `source`, with the audio tracks, subtitles and metadata of the file that
- * the frames come from. Nothing is written before fwr_pipeline_start() has succeeded, and the file
- * is complete when fwr_pipeline_wait() returns. A URL is connected to with the first frame. The
- * pipeline owns the port.
- * The building thread; blocks while the encoder opens. */
+ * the frames come from. Its GPS track becomes a CAMM track of an MP4 or MOV file, and each still's
+ * position, time and heading. Nothing is written before fwr_pipeline_start() has succeeded, and the
+ * file is complete when fwr_pipeline_wait() returns. A URL is connected to with the first frame.
+ * The pipeline owns the port. The building thread; blocks while the encoder opens. */
 FWR_API fwr_port *fwr_add_encoder(fwr_pipeline *pipeline, fwr_port *source,
                                   const fwr_encoder_params *params);
 

@@ -2,6 +2,7 @@
 #include "api/decoder.h"
 
 #include "api/graph.h"
+#include "api/telemetry/gps.h"
 #include "base/error.h"
 #include "base/params.h"
 #include "media/audio/offset.h"
@@ -38,10 +39,17 @@ fwr_status fwr_graph_add_decoder(fwr_pipeline *pipeline, const fwr_decoder_param
     return fwr_graph_add(pipeline, stage, NULL, 0, port);
 }
 
-static fwr_status add_decoder(fwr_pipeline *pipeline, const fwr_decoder_params *params,
+static fwr_status add_decoder(fwr_pipeline *pipeline, const fwr_decoder_params *given,
                               fwr_port **port) {
-    FWR_TRY(fwr_graph_add_decoder(pipeline, params, port));
-    return fwr_decoders_complete(&(*port)->stage, 1);
+    fwr_decoder_params params;
+
+    FWR_TRY(FWR_READ_PARAMS(&params, given));
+    if (params.follow && params.gpx)
+        return fwr_fail(FWR_ERR_USAGE,
+                        "a decoder that follows another takes no .gpx; set it there");
+    FWR_TRY(fwr_graph_add_decoder(pipeline, given, port));
+    FWR_TRY(fwr_decoders_complete(&(*port)->stage, 1));
+    return params.gpx ? fwr_graph_read_gps(pipeline, port, 1, &params) : FWR_OK;
 }
 
 fwr_port *fwr_add_decoder(fwr_pipeline *pipeline, const fwr_decoder_params *params) {

@@ -5,8 +5,10 @@
 #include "api/filters.h"
 #include "api/graph.h"
 #include "api/lut.h"
+#include "api/telemetry/gps.h"
 #include "base/error.h"
 #include "base/params.h"
+#include "media/encode/gpx_stage.h"
 #include "media/encode/presets.h"
 #include "media/encode/select.h"
 #include "media/encode/stage.h"
@@ -63,6 +65,15 @@ static bool holds_icc_profile(const fwr_container *container, const fwr_port *so
                                 container->video_codec == AV_CODEC_ID_PNG);
 }
 
+static fwr_status add_gpx(fwr_pipeline *pipeline, fwr_port *source, fwr_encode_request *request,
+                          fwr_port **port) {
+    fwr_stage *stage;
+
+    request->source = fwr_port_video(source);
+    FWR_TRY(fwr_gpx_stage_create(request, source->stage->memory, &stage));
+    return fwr_graph_add(pipeline, stage, &source, 1, port);
+}
+
 fwr_status fwr_graph_add_encoder(fwr_pipeline *pipeline, fwr_port *source,
                                  const fwr_encoder_params *given, const fwr_part_params *part,
                                  const fwr_bytes *rig, fwr_port **port) {
@@ -72,20 +83,27 @@ fwr_status fwr_graph_add_encoder(fwr_pipeline *pipeline, fwr_port *source,
 
     FWR_TRY(fwr_graph_check(pipeline, &source, 1));
     FWR_TRY(FWR_READ_PARAMS(&params, given));
-    FWR_TRY(FWR_CHECK_RESERVED(params.reserved));
+    if (params.omit_location && params.send_location)
+        return fwr_fail(FWR_ERR_USAGE, "set either .omit_location or .send_location");
+    if (!params.omit_location)
+        FWR_TRY(fwr_graph_need_gps(pipeline, fwr_port_video(source)));
+
+    fwr_encode_request request = {
+        .device = fwr_graph_device(pipeline),
+        .params = &params,
+        .graph = {pipeline, fwr_graph_log(pipeline), stage_at, stop_if_alone, stopped},
+        .part = part,
+        .rig = rig};
+    if (fwr_is_gpx_output(params.url, params.format))
+        return add_gpx(pipeline, source, &request, port);
+
     FWR_TRY(fwr_container_find(params.url, params.format, params.live, &container));
     FWR_TRY(fwr_graph_autorotate(pipeline, &container, &source));
     if (!holds_icc_profile(&container, source))
         FWR_TRY(fwr_graph_apply_icc(pipeline, &source));
 
-    const fwr_encode_request request = {
-        .device = fwr_graph_device(pipeline),
-        .source = fwr_port_video(source),
-        .params = &params,
-        .container = &container,
-        .graph = {pipeline, fwr_graph_log(pipeline), stage_at, stop_if_alone, stopped},
-        .part = part,
-        .rig = rig};
+    request.source = fwr_port_video(source);
+    request.container = &container;
     FWR_TRY(fwr_encode_create(&request, &stage));
 
     const fwr_status status = adapt_source(pipeline, stage, &source);

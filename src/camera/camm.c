@@ -46,10 +46,12 @@ static void add_angle_axis(fwr_telemetry *t, const uint8_t *body, double time) {
  * the velocity east and north. */
 static void add_fix(fwr_telemetry *t, const uint8_t *body, double time, double created) {
     const double utc = f64(body, 0) > 0 ? fwr_utc_of_gps_time(f64(body, 0), created) : NAN;
+    const uint64_t dimensions = fwr_read_le(body + 8, 4);
 
-    if (fwr_read_le(body + 8, 4) != 0)
+    if (dimensions != 0)
         fwr_telemetry_add(t, FWR_SERIES_GPS,
-                          (double[]){time, f64(body, 12), f64(body, 20), f32(body, 28),
+                          (double[]){time, f64(body, 12), f64(body, 20),
+                                     dimensions == 2 ? NAN : f32(body, 28),
                                      hypot(f32(body, 40), f32(body, 44)), utc});
 }
 

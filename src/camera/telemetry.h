@@ -10,7 +10,8 @@
 
 #include <frameweir/telemetry.h>
 
-#define FWR_STANDARD_GRAVITY 9.80665 /* m/s² */
+#define FWR_STANDARD_GRAVITY 9.80665             /* m/s² */
+#define FWR_TELEMETRY_MEMORY ((size_t)512 << 20) /* the default `max_memory` */
 
 enum {
     FWR_SERIES_KINDS = FWR_SERIES_GPS + 1,

@@ -23,4 +23,21 @@ static inline double fwr_frame_time(const fwr_frame_clock *clock, double shown) 
     return ((const double *)clock->times.data)[frame > 0 ? (size_t)FWR_MIN(frame, count - 1.0) : 0];
 }
 
+/* The inverse. It interpolates between frames, and goes on at the pace of the first and the last.
+ */
+static inline double fwr_frame_shown(const fwr_frame_clock *clock, double taken) {
+    const double *times = (const double *)clock->times.data;
+    size_t before = 0, after = clock->times.size / sizeof(double);
+
+    if (after-- < 2)
+        return taken;
+    while (after - before > 1) {
+        const size_t middle = before + (after - before) / 2;
+
+        *(times[middle] <= taken ? &before : &after) = middle;
+    }
+    return ((double)before + (taken - times[before]) / (times[after] - times[before])) /
+           clock->frame_rate;
+}
+
 #endif

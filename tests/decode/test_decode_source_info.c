@@ -212,7 +212,7 @@ static void damaged_exif_gives_sane_values_or_none(void **state) {
             copy[test_random(&seed) % length] = (uint8_t)test_random(&seed);
         assert_ok(fwr_still_read_metadata(copy, length, data));
         assert_ok(fwr_exif_read(&data->exif, &capture, NULL));
-        assert_ok(fwr_exif_for_photograph(&data->exif, &video, &written));
+        assert_ok(fwr_exif_for_photograph(&data->exif, &video, &(fwr_geotag){0}, &written));
         assert_true(written.size < 65534);
         fwr_bytes_free(&written);
         fwr_side_data_replace(&data, NULL);

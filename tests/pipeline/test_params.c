@@ -53,7 +53,6 @@ static void no_stage_takes_a_reserved_field(void **state) {
     assert_not_added(fwr_add_output(p, in, fwr_output_params(.reserved[6] = 1)));
     assert_not_added(fwr_add_decoder(p, fwr_decoder_params(.reserved_1[1] = 1)));
     assert_not_added(fwr_add_decoder(p, fwr_decoder_params(.reserved_2 = 1)));
-    assert_not_added(fwr_add_encoder(p, in, fwr_encoder_params(.reserved[0] = 1)));
     assert_not_added(fwr_add_flip(p, in, fwr_flip_params(.reserved = 1)));
     assert_not_added(fwr_add_rotate(p, in, fwr_rotate_params(.reserved = 1)));
     assert_not_added(fwr_add_kernel(p, in, fwr_kernel_params(.reserved[0] = 1)));

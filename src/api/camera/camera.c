@@ -44,8 +44,11 @@ static fwr_status copy_decoder_params(fwr_camera *camera, const fwr_camera_param
     FWR_TRY(fwr_string_list_copy(decoder->options, &camera->options));
     if (decoder->format && !(camera->format = strdup(decoder->format)))
         return fwr_out_of_memory();
+    if (decoder->gpx && !(camera->gpx = strdup(decoder->gpx)))
+        return fwr_out_of_memory();
     decoder->struct_size = sizeof *decoder;
     decoder->format = camera->format;
+    decoder->gpx = camera->gpx;
     decoder->options = (const char *const *)camera->options;
     return FWR_OK;
 }
@@ -105,6 +108,7 @@ void fwr_camera_close(fwr_camera *camera) {
     }
     fwr_string_list_free(camera->options);
     free(camera->format);
+    free(camera->gpx);
     fwr_rig_destroy(camera->rig);
     free(camera);
 }

@@ -44,7 +44,7 @@ struct fwr_camera {
 
     /* What all decoders share. Its strings are the next two. */
     fwr_decoder_params decoder;
-    char *format, **options;
+    char *format, *gpx, **options;
 
     bool has_source;      /* the only input stands for a port, and its `url` is just a name */
     bool inputs_from_rig; /* the caller did not name them, so none may be a URL or a device */

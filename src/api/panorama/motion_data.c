@@ -1,15 +1,11 @@
 /* Joins the telemetry of a recording's files into one log. */
 #include "api/panorama/motion_data.h"
 
+#include "api/telemetry/frame_times.h"
 #include "base/log.h"
 #include "base/os/path.h"
 #include "camera/imu_axes.h"
 #include "media/decode/stage.h"
-
-/* The ratio between the intervals at which frames are taken and shown, past which a video is a
- * time-lapse or slow motion. Below it, a frame that the camera has dropped would put the two lists
- * out of step. */
-#define OTHER_SPEED 1.5
 
 static size_t count_of(const fwr_telemetry *t, fwr_series_kind kind) {
     return t->series[kind].count;
@@ -40,28 +36,6 @@ static void add_attitudes(fwr_motion_data *data, const fwr_telemetry *t, double 
     }
 }
 
-/* Returns when the file's first frame was taken. */
-static double add_frame_times(fwr_frame_clock *clock, const fwr_telemetry *t, double shown) {
-    const size_t count = count_of(t, FWR_SERIES_FRAME_TIME);
-
-    if (count < 2)
-        return fwr_frame_time(clock, shown);
-
-    const double *times = fwr_telemetry_row(t, FWR_SERIES_FRAME_TIME, 0);
-    const double interval = (times[count - 1] - times[0]) / (double)(count - 1);
-    if (!clock->times.size &&
-        (shown > 0 || fabs(log(interval * clock->frame_rate)) < log(OTHER_SPEED)))
-        return shown;
-
-    const size_t first = (size_t)llround(shown * clock->frame_rate);
-    const double start =
-        first ? fwr_frame_time(clock, shown - 1 / clock->frame_rate) + interval : 0;
-    clock->times.size = FWR_MIN(clock->times.size, first * sizeof(double));
-    for (size_t i = 0; i < count; i++)
-        fwr_bytes_add(&clock->times, &(double){start + times[i]}, sizeof(double));
-    return start;
-}
-
 static void set_axes(fwr_imu_model *model, const double axes[3][3]) {
     const fwr_vec given[2] = {fwr_vec_of(axes[0]), fwr_vec_of(axes[1])};
 
@@ -90,7 +64,7 @@ static void add_file(fwr_motion_data *data, const fwr_telemetry *t, double shown
     const fwr_series_kind kind = !data->log.fused && count_of(t, FWR_SERIES_GYROSCOPE)
                                      ? FWR_SERIES_GYROSCOPE
                                      : FWR_SERIES_ORIENTATION;
-    double start = data->outside ? 0 : add_frame_times(&data->clock, t, shown);
+    double start = data->outside ? 0 : fwr_frame_clock_add_file(&data->clock, t, shown);
 
     /* A logger may count from when it was switched on, or from 1970. */
     if (data->outside && count_of(t, kind) && fabs(*fwr_telemetry_row(t, kind, 0)) > 10)
@@ -132,13 +106,12 @@ static fwr_status read_outside(fwr_motion_data *data, const fwr_log *log) {
 
 fwr_status fwr_motion_data_read(fwr_motion_data *data, const fwr_stage *decoder,
                                 const char *outside, const fwr_log *log) {
-    const fwr_rational rate = decoder->video.frame_rate;
     const char *path;
 
     data->name = outside ? outside : fwr_stage_source_info(decoder)->name;
     data->outside = outside != NULL;
     data->clock.zero = fwr_decoder_extent_of(decoder).zero;
-    data->clock.frame_rate = (double)rate.num / rate.den;
+    data->clock.frame_rate = fwr_decoder_extent_of(decoder).frame_rate;
     if (outside)
         return read_outside(data, log);
     if (fwr_decoder_input_of(decoder) == FWR_DECODES_SEQUENCE)

@@ -76,6 +76,8 @@ fwr_status fwr_describe_outputs(const fwr_encoder_params *const *encoders,
         fwr_encoder_params encoder;
 
         FWR_TRY(FWR_READ_PARAMS(&encoder, *encoders));
+        if (fwr_is_gpx_output(encoder.url, encoder.format))
+            continue;
 
         const fwr_stitch_outputs one = describe(&encoder);
         outputs->deep |= one.deep;

@@ -12,6 +12,7 @@
 #include "api/panorama/decoders.h"
 #include "api/panorama/outputs.h"
 #include "api/panorama/stabilize.h"
+#include "api/telemetry/gps.h"
 #include "base/params.h"
 #include "media/decode/stage.h"
 
@@ -125,6 +126,8 @@ static fwr_status add_camera(fwr_pipeline *pipeline, fwr_camera *camera,
     if (!stitch.rig && aligns(camera, params.align))
         fwr_camera_start_align(camera);
     FWR_TRY(fwr_camera_add_lenses(pipeline, camera, params.source, lenses));
+    if (!params.source)
+        FWR_TRY(fwr_graph_read_gps(pipeline, lenses, camera->lens_count, &camera->decoder));
     FWR_TRY(choose_rig(pipeline, camera, lenses, stitch.rig, params.align));
 
     stitch.struct_size = sizeof stitch;

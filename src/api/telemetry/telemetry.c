@@ -6,8 +6,6 @@
 #include "media/decode/probe.h"
 #include "media/telemetry/read.h"
 
-#define DEFAULT_MAX_MEMORY ((size_t)512 << 20)
-
 static fwr_status read_url(const char *url, fwr_telemetry *t) {
     fwr_file_info video = {.struct_size = sizeof video};
 
@@ -36,7 +34,7 @@ fwr_status fwr_telemetry_read(const fwr_telemetry_params *given, fwr_telemetry *
     FWR_TRY(FWR_READ_PARAMS(&params, given));
     if (!params.url)
         return fwr_fail(FWR_ERR_USAGE, "reading telemetry needs a file; set .url");
-    FWR_TRY(fwr_telemetry_create(params.max_memory ? params.max_memory : DEFAULT_MAX_MEMORY, &t));
+    FWR_TRY(fwr_telemetry_create(params.max_memory ? params.max_memory : FWR_TELEMETRY_MEMORY, &t));
 
     const fwr_status status = read_url(params.url, t);
     if (status == FWR_OK)

@@ -605,6 +605,9 @@ fwr_decoder_extent fwr_decoder_extent_of(const fwr_stage *stage) {
                                 .follows = s->sync.reference != NULL,
                                 .offset = s->timing.offset,
                                 .drift = s->timing.drift,
+                                .stretch = s->timing.stretch,
+                                .frame_rate = av_q2d(s->timing.frame_rate),
+                                .end = fwr_timing_end(&s->timing),
                                 .track = s->container.track,
                                 .seconds = s->timing.seconds,
                                 .zero = seconds_after_first_frame(s, s->timing.zero)};

@@ -71,6 +71,9 @@ typedef struct fwr_decoder_extent {
     int64_t frames; /* that it outputs; an estimate unless `indexed` */
     bool indexed, in_parts, follows;
     double offset, drift;
+    double stretch;    /* see fwr_input_timing */
+    double frame_rate; /* of the input itself */
+    double end;        /* of the range, in seconds after output timestamp 0; infinite if unknown */
     int track;
     /* Of the whole recording: its length, 0 if unknown, and where the output timestamp 0 is after
      * its first frame. */

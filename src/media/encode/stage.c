@@ -4,6 +4,7 @@
 #include "base/arith.h"
 #include "media/decode/stage.h"
 #include "media/encode/gap_fill.h"
+#include "media/encode/gpx_stage.h"
 #include "media/encode/select.h"
 #include "media/ffmpeg/log.h"
 #include "media/ffmpeg/options.h"
@@ -178,8 +179,7 @@ static fwr_status run(fwr_stage *stage, const fwr_step *step) {
         self->is_part ? fwr_part_writer_accept(&self->part, step) : check_order(self, step);
 
     /* The audio at the ends of a part also needs the views of the frames around it. */
-    if (self->output.muxer)
-        fwr_muxer_add_view(self->output.muxer, frame);
+    fwr_output_add_view(&self->output, frame);
     if (accepted != FWR_OK)
         return skip_frame(self, frame, accepted);
     self->frames++;
@@ -282,6 +282,8 @@ static const fwr_stage_ops encode_ops = {
 };
 
 fwr_status fwr_encode_status(fwr_stage *stage) {
+    if (fwr_is_gpx_stage(stage))
+        return FWR_OK;
     if (stage->ops != &encode_ops)
         return fwr_fail(FWR_ERR_USAGE, "%s is no encoder; pass the port of one", stage->name);
     return fwr_output_status(&((encode_stage *)stage)->output);

@@ -52,6 +52,10 @@ static enum AVCodecID codec_named(const char *name) {
 static bool estimate(const fwr_encoder_params *params, fwr_encode_cost *cost) {
     fwr_container container;
 
+    if (fwr_is_gpx_output(params->url, params->format)) {
+        *cost = (fwr_encode_cost){.single = true};
+        return true;
+    }
     if (params->live ||
         fwr_container_find(params->url, params->format, false, &container) != FWR_OK)
         return false;

@@ -142,6 +142,12 @@ static fwr_status find_muxer(const char *url, const char *format_name, fwr_conta
                     format_name ? format_name : extension);
 }
 
+bool fwr_is_gpx_output(const char *url, const char *format) {
+    if (!url || !url[0])
+        return false;
+    return format && format[0] ? av_match_name(format, "gpx,.gpx") : av_match_ext(url, "gpx");
+}
+
 fwr_status fwr_container_find(const char *url, const char *format_name, bool live,
                               fwr_container *container) {
     if (!url || !url[0])

@@ -23,6 +23,9 @@ typedef struct fwr_container {
 fwr_status fwr_container_find(const char *url, const char *format, bool live,
                               fwr_container *container);
 
+/* Whether these name a GPX file, which is no container. */
+bool fwr_is_gpx_output(const char *url, const char *format);
+
 /* Whether players can be expected to play the codec from this format. */
 bool fwr_container_supports(const fwr_container *container, enum AVCodecID codec);
 bool fwr_container_supports_audio(const fwr_container *container, const AVCodecParameters *audio);

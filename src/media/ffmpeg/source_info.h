@@ -1,9 +1,11 @@
 /* What an output takes from the input that its frames come from: metadata and audio parameters.
  *
  * The decoder owns it, and outlives every later stage. The fields are fixed once the decoder is
- * added. */
+ * added, but for the GPS track, which is read for the first stage that needs it. */
 #ifndef FWR_MEDIA_FFMPEG_SOURCE_INFO_H
 #define FWR_MEDIA_FFMPEG_SOURCE_INFO_H
+
+#include "camera/gps_track.h"
 
 #include <libavcodec/avcodec.h>
 
@@ -59,6 +61,11 @@ typedef struct fwr_attachments {
 typedef struct fwr_source_info {
     const char *name; /* the decoder's URL, for messages */
     fwr_capture capture;
+
+    fwr_gps_track gps; /* of the whole recording, whatever the range */
+    double gps_end;    /* of the range, in seconds on the track's timeline */
+    bool gps_read;
+    bool gps_by_capture_time; /* of photographs: its times are those of their EXIF, since 1970 */
 
     /* The rotation and flip that a player applies, as in AV_PKT_DATA_DISPLAYMATRIX. */
     bool has_display_matrix;

@@ -89,13 +89,16 @@ static void read_playlist(search *s, const char *path) {
     fwr_bytes_free(&text);
 }
 
-fwr_status fwr_input_files_collect(const fwr_input_container *c, fwr_bytes *files) {
+fwr_status fwr_input_files_collect(const fwr_input_container *c, const char *gpx,
+                                   fwr_bytes *files) {
     const bool playlist = av_match_name(c->format->name, "concat,hls");
     const char *path = c->path;
     search s = {.files = files};
 
     /* Standard input has no path. */
     fwr_bytes_add(files, &c->id, sizeof c->id);
+    if (gpx)
+        add_file(&s, gpx, false);
     if (c->live && c->live->network)
         av_strstart(c->path, "file:", &path);
     if (c->live && c->path)

@@ -22,6 +22,7 @@
 
 #define CONNECT_RETRY FWR_MS(200)
 #define MAX_DRIFT 0.01
+#define MAX_CLOCK_OFFSET 3.2e9 /* seconds */
 
 enum {
     QUICK_SCAN_BYTES = 1 << 28, /* a file up to this size is scanned with no noticeable delay */
@@ -45,6 +46,10 @@ static fwr_status check_params(const fwr_decoder_params *params) {
     if ((rate.num || rate.den) && (rate.num <= 0 || rate.den <= 0))
         return fwr_fail(FWR_ERR_USAGE, "%d/%d is no frame rate; give one such as 30000/1001",
                         rate.num, rate.den);
+    if (!(fabs(params->gpx_offset) <= MAX_CLOCK_OFFSET) ||
+        (params->gpx_offset != 0 && !params->gpx))
+        return fwr_fail(FWR_ERR_USAGE,
+                        "a GPX offset needs a GPX file, and is within 100 years of 0");
     if (params->max_decoders < 0)
         return fwr_fail(FWR_ERR_USAGE, "the number of decoders cannot be negative");
     return FWR_OK;
@@ -228,7 +233,7 @@ fwr_status fwr_source_open(fwr_source *s, const fwr_decoder_params *params, cons
         FWR_TRY(append_files(s, params->then));
 
     fwr_timing_set_range(&s->timing, params, c->live != NULL);
-    return fwr_input_files_collect(c, &s->files);
+    return fwr_input_files_collect(c, params->gpx, &s->files);
 }
 
 void fwr_source_close(fwr_source *s) {
@@ -239,6 +244,7 @@ void fwr_source_close(fwr_source *s) {
     }
     fwr_carried_track_destroy(&s->audio);
     fwr_tags_free(&s->info.tags);
+    fwr_bytes_free(&s->info.gps.fixes);
     fwr_attachments_free(&s->info.attachments);
     fwr_demuxer_close(&s->demuxer);
     fwr_concat_free(&s->container.concat);

@@ -150,6 +150,20 @@ int64_t fwr_timing_frame_duration(const fwr_input_timing *t, int frame) {
     return index->last_duration > 0 ? index->last_duration : fwr_timing_frame_ticks(t);
 }
 
+double fwr_timing_end(const fwr_input_timing *t) {
+    const double tick = av_q2d(t->time_base);
+
+    if (t->index) {
+        const int last = t->index->end - 1;
+
+        return (double)(fwr_index_pts(t->index, last) + fwr_timing_frame_duration(t, last) -
+                        t->zero) *
+               tick;
+    }
+    return fmin(t->until == INT64_MAX ? INFINITY : (double)(t->until - t->zero) * tick,
+                t->seconds > 0 ? t->seconds - (double)(t->zero - t->origin) * tick : INFINITY);
+}
+
 fwr_status fwr_timing_frame_at(const fwr_input_timing *t, const char *name, double seconds,
                                int64_t *number) {
     const fwr_index *index = t->index;

@@ -54,6 +54,9 @@ void fwr_timing_set_first_frame(fwr_input_timing *timing, int64_t pts, bool has_
 int64_t fwr_timing_frame_ticks(const fwr_input_timing *timing);
 int64_t fwr_timing_frame_duration(const fwr_input_timing *timing, int frame);
 
+/* Seconds from `zero` to the end of the range; infinite if that is unknown. */
+double fwr_timing_end(const fwr_input_timing *timing);
+
 /* The number of the frame that is displayed `seconds` after `zero`; FWR_END past the last. */
 fwr_status fwr_timing_frame_at(const fwr_input_timing *timing, const char *name, double seconds,
                                int64_t *number);

@@ -19,6 +19,7 @@ enum {
     FRACTION_LENGTH = 7, /* the point and microseconds */
     /* Cameras whose clock was never set write the start of an epoch. */
     FIRST_YEAR = 1971,
+    MAX_YEARS = 1000,
 };
 
 static void append_zone(char *time, size_t size, const char *zone) {
@@ -31,7 +32,8 @@ static void append_zone(char *time, size_t size, const char *zone) {
     }
 }
 
-void fwr_capture_set_time(fwr_capture *capture, const char *text) {
+/* Returns the text from the zone on; NULL if it sets no time. */
+static const char *parse_time(fwr_capture *capture, const char *text) {
     static const char *const formats[] = {ISO_TIME, "%Y-%m-%d %H:%M:%S", "%Y:%m:%d %H:%M:%S"};
 
     for (int i = 0; i < FWR_COUNT(formats) && !capture->time[0]; i++) {
@@ -47,7 +49,13 @@ void fwr_capture_set_time(fwr_capture *capture, const char *text) {
             av_strlcatf(capture->time, sizeof capture->time, "%.*s",
                         (int)FWR_MIN(fraction, FRACTION_LENGTH), rest);
         append_zone(capture->time, sizeof capture->time, rest + fraction);
+        return rest + fraction;
     }
+    return NULL;
+}
+
+void fwr_capture_set_time(fwr_capture *capture, const char *text) {
+    parse_time(capture, text);
 }
 
 void fwr_capture_advance(fwr_capture *capture, int64_t microseconds) {
@@ -75,9 +83,54 @@ void fwr_capture_advance(fwr_capture *capture, int64_t microseconds) {
     fwr_capture_set_time(capture, text);
 }
 
+double fwr_capture_utc(const fwr_capture *capture) {
+    char text[sizeof capture->time + 1];
+    int64_t time;
+
+    if (strlen(capture->time) < FWR_ISO_TIME_LENGTH)
+        return NAN;
+    snprintf(text, sizeof text, "%s%s", capture->time,
+             strpbrk(capture->time + FWR_ISO_TIME_LENGTH, "Z+-") ? "" : "Z");
+    return av_parse_time(&time, text, 0) < 0 ? NAN : (double)time / AV_TIME_BASE;
+}
+
+void fwr_capture_set_utc(fwr_capture *capture, double utc) {
+    fwr_capture moved = {.time = "2000-01-01T00:00:00"};
+    const char *zone = strlen(capture->time) < FWR_ISO_TIME_LENGTH
+                           ? NULL
+                           : strpbrk(capture->time + FWR_ISO_TIME_LENGTH, "+-");
+
+    av_strlcat(moved.time, zone ? zone : "Z", sizeof moved.time);
+
+    const double seconds = utc - fwr_capture_utc(&moved);
+    if (!(fabs(seconds) < MAX_YEARS * 365.25 * 86400))
+        return;
+    fwr_capture_advance(&moved, llround(seconds * 1000) * 1000);
+    memcpy(capture->time, moved.time, sizeof capture->time);
+}
+
+static bool is_zone(const char *text) {
+    const char *minutes = strspn(text + (*text != '\0'), DIGITS) >= 2 ? text + 3 : NULL;
+
+    if (!*text || !strcmp(text, "Z"))
+        return true;
+    if (!minutes || (*text != '+' && *text != '-'))
+        return false;
+    minutes += *minutes == ':';
+    return !*minutes || (strspn(minutes, DIGITS) == 2 && !minutes[2]);
+}
+
+bool fwr_utc_from_iso_time(const char *text, double *utc) {
+    fwr_capture capture = {0};
+    const char *rest = parse_time(&capture, text);
+
+    *utc = fwr_capture_utc(&capture);
+    return rest && is_zone(rest) && !isnan(*utc);
+}
+
 void fwr_capture_set_location(fwr_capture *capture, double latitude, double longitude,
                               double altitude) {
-    if (capture->has_location || !(fabs(latitude) <= 90 && fabs(longitude) <= 180))
+    if (capture->has_location || !fwr_is_position(latitude, longitude))
         return;
     capture->has_location = true;
     capture->latitude = latitude;

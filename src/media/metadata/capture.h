@@ -19,6 +19,15 @@ void fwr_capture_set_time(fwr_capture *capture, const char *text);
 void fwr_capture_set_location(fwr_capture *capture, double latitude, double longitude,
                               double altitude);
 
+/* Its time in seconds since 1970, taking one with no zone as UTC; NaN if it is unknown. */
+double fwr_capture_utc(const fwr_capture *capture);
+
+/* Replaces the time, to the millisecond, and keeps its zone. Ignores NaN. */
+void fwr_capture_set_utc(fwr_capture *capture, double utc);
+
+/* False unless all of `text` is a date and a time, with an optional fraction and zone. */
+bool fwr_utc_from_iso_time(const char *text, double *utc);
+
 /* Moves a known time later. */
 void fwr_capture_advance(fwr_capture *capture, int64_t microseconds);
 

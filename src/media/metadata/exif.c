@@ -2,6 +2,7 @@
 #include "media/metadata/exif.h"
 
 #include "base/arith.h"
+#include "base/os/clock.h"
 
 #include <libavutil/avstring.h>
 #include <libavutil/display.h>
@@ -233,10 +234,8 @@ static void read_location(ExifData *data, fwr_capture *capture) {
     const double latitude = coordinate(data, EXIF_TAG_GPS_LATITUDE, 'S');
     const double longitude = coordinate(data, EXIF_TAG_GPS_LONGITUDE, 'W');
 
-    /* A camera with no fix writes zeros. */
-    if (latitude != 0 || longitude != 0)
-        fwr_capture_set_location(capture, latitude, longitude,
-                                 coordinate(data, EXIF_TAG_GPS_ALTITUDE, 1));
+    fwr_capture_set_location(capture, latitude, longitude,
+                             coordinate(data, EXIF_TAG_GPS_ALTITUDE, 1));
 }
 
 static int orientation_of(ExifData *data) {
@@ -325,16 +324,20 @@ static bool describes_storage(int tag) {
     return false;
 }
 
+static void remove_all(ExifContent *directory) {
+    for (unsigned i = directory->count; i-- > 0;)
+        exif_content_remove_entry(directory, directory->entries[i]);
+}
+
 /* The thumbnail would show the old picture, with whatever a crop has taken away. */
 static void remove_old_pixels(ExifData *data) {
-    ExifContent *first = data->ifd[EXIF_IFD_0], *thumbnail = data->ifd[EXIF_IFD_1];
+    ExifContent *first = data->ifd[EXIF_IFD_0];
 
     for (unsigned i = first->count; i-- > 0;) {
         if (describes_storage(first->entries[i]->tag))
             exif_content_remove_entry(first, first->entries[i]);
     }
-    for (unsigned i = thumbnail->count; i-- > 0;)
-        exif_content_remove_entry(thumbnail, thumbnail->entries[i]);
+    remove_all(data->ifd[EXIF_IFD_1]);
     free(data->data);
     data->data = NULL;
     data->size = 0;
@@ -375,16 +378,6 @@ static fwr_status finish(ExifData *data, fwr_status status, fwr_bytes *exif) {
     return status;
 }
 
-fwr_status fwr_exif_for_photograph(const fwr_bytes *original, const fwr_video *video,
-                                   fwr_bytes *exif) {
-    /* One with no EXIF needs some if it was rotated with the rest of its sequence. */
-    if (!original->size && (video->stitched || !video->upright))
-        return FWR_OK;
-
-    ExifData *data = create(original);
-    return data ? finish(data, update(data, video), exif) : fwr_out_of_memory();
-}
-
 static fwr_status set_rationals(ExifData *data, int tag, const ExifRational *parts, int count) {
     unsigned char value[3][8];
 
@@ -416,6 +409,65 @@ static fwr_status write_location(ExifData *data, const fwr_capture *c) {
     return set_rationals(data, EXIF_TAG_GPS_ALTITUDE, &metres, 1);
 }
 
+/* Does nothing for NaN. The tag before it gives the unit or the reference. */
+static fwr_status set_measure(ExifData *data, int tag, double value, const char *unit) {
+    if (!(value >= 0 && value < 1e6))
+        return FWR_OK;
+    FWR_TRY(set_text(data, EXIF_IFD_GPS, tag - 1, unit));
+    return set_rationals(data, tag, &(ExifRational){(ExifLong)llround(value * 100), 100}, 1);
+}
+
+static fwr_status write_gps_time(ExifData *data, double utc) {
+    const long long milliseconds = isfinite(utc) ? llround(utc * 1000) : 0;
+    char date[sizeof "2027:01:31"];
+    struct tm time;
+
+    if (milliseconds <= 0 || !fwr_utc_from_unix_time(milliseconds / 1000, &time) ||
+        !strftime(date, sizeof date, "%Y:%m:%d", &time))
+        return FWR_OK;
+
+    const ExifRational parts[] = {{(ExifLong)time.tm_hour, 1},
+                                  {(ExifLong)time.tm_min, 1},
+                                  {(ExifLong)(milliseconds % 60000), 1000}};
+    FWR_TRY(set_text(data, EXIF_IFD_GPS, EXIF_TAG_GPS_DATE_STAMP, date));
+    return set_rationals(data, EXIF_TAG_GPS_TIME_STAMP, parts, 3);
+}
+
+static fwr_status write_geotag(ExifData *data, const fwr_geotag *geotag) {
+    const fwr_gps_fix *fix = &geotag->fix;
+    fwr_capture place = {0};
+
+    if (geotag->replaces)
+        remove_all(data->ifd[EXIF_IFD_GPS]);
+    /* Some makers repeat the position in their note. */
+    if (geotag->replaces && !geotag->located)
+        remove_tag(data, EXIF_IFD_EXIF, EXIF_TAG_MAKER_NOTE);
+    if (!geotag->located)
+        return FWR_OK;
+
+    fwr_capture_set_location(&place, fix->latitude, fix->longitude, fix->altitude);
+    FWR_TRY(write_location(data, &place));
+    FWR_TRY(write_gps_time(data, fix->utc));
+    FWR_TRY(set_measure(data, EXIF_TAG_GPS_SPEED, fix->speed * 3.6, "K"));
+    FWR_TRY(
+        set_measure(data, EXIF_TAG_GPS_TRACK, fmod(round(fix->course * 100), 36000) / 100, "T"));
+    return set_measure(data, EXIF_TAG_GPS_IMG_DIRECTION, geotag->heading, "T");
+}
+
+fwr_status fwr_exif_for_photograph(const fwr_bytes *original, const fwr_video *video,
+                                   const fwr_geotag *geotag, fwr_bytes *exif) {
+    /* One with no EXIF needs some if it was rotated with the rest of its sequence. */
+    if (!original->size && (video->stitched || !video->upright))
+        return FWR_OK;
+
+    ExifData *data = create(original);
+    if (!data)
+        return fwr_out_of_memory();
+
+    const fwr_status status = update(data, video);
+    return finish(data, status == FWR_OK ? write_geotag(data, geotag) : status, exif);
+}
+
 /* The time stays in the capture's time zone, which EXIF stores in a tag of its own. */
 static fwr_status write_time(ExifData *data, const char *iso) {
     const char *fraction = iso + FWR_ISO_TIME_LENGTH, *zone = fraction + strcspn(fraction, "Z+-");
@@ -437,10 +489,12 @@ static fwr_status write_time(ExifData *data, const char *iso) {
                     *zone == 'Z' ? "+00:00" : zone);
 }
 
-fwr_status fwr_exif_for_capture(const fwr_capture *capture, fwr_bytes *exif) {
+fwr_status fwr_exif_for_capture(const fwr_capture *capture, const fwr_geotag *geotag,
+                                fwr_bytes *exif) {
     const bool has_time = strlen(capture->time) >= FWR_ISO_TIME_LENGTH;
+    const bool has_location = capture->has_location && !geotag->replaces;
 
-    if (!has_time && !capture->has_location)
+    if (!has_time && !has_location && !geotag->located)
         return FWR_OK;
 
     ExifData *data = create(NULL);
@@ -448,8 +502,8 @@ fwr_status fwr_exif_for_capture(const fwr_capture *capture, fwr_bytes *exif) {
         return fwr_out_of_memory();
 
     fwr_status status = has_time ? write_time(data, capture->time) : FWR_OK;
-    if (status == FWR_OK && capture->has_location)
-        status = write_location(data, capture);
+    if (status == FWR_OK)
+        status = has_location ? write_location(data, capture) : write_geotag(data, geotag);
     return finish(data, status, exif);
 }
 

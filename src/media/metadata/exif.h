@@ -5,6 +5,7 @@
 #include "frame/side_data.h"
 #include "frame/video.h"
 #include "media/metadata/capture.h"
+#include "media/metadata/geotag.h"
 
 #define FWR_EXIF_PREFIX "Exif\0" /* with its final NUL */
 
@@ -25,8 +26,9 @@ fwr_status fwr_exif_read_camera(const fwr_bytes *exif, fwr_exif_camera *camera);
 /* These two append the EXIF of a still, which fits a JPEG segment, or nothing if it has none. The
  * first keeps what is still true of a photograph that has become a frame of `video`. */
 fwr_status fwr_exif_for_photograph(const fwr_bytes *original, const fwr_video *video,
-                                   fwr_bytes *exif);
-fwr_status fwr_exif_for_capture(const fwr_capture *capture, fwr_bytes *exif);
+                                   const fwr_geotag *geotag, fwr_bytes *exif);
+fwr_status fwr_exif_for_capture(const fwr_capture *capture, const fwr_geotag *geotag,
+                                fwr_bytes *exif);
 
 /* Appends `original`, or EXIF with no tags if that is empty, in Intel's byte order. */
 fwr_status fwr_exif_to_little_endian(const fwr_bytes *original, fwr_bytes *exif);

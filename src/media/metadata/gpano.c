@@ -22,6 +22,7 @@ enum {
     LEFT,
     TOP,
     FIRST_ANGLE, /* it and the rest do not depend on the size */
+    HEADING = FIRST_ANGLE,
 };
 
 static const char *const names[] = {
@@ -135,7 +136,8 @@ fwr_status fwr_gpano_read(const fwr_bytes *xmp, int width, int height, fwr_gpano
     return FWR_OK;
 }
 
-fwr_status fwr_gpano_write(const fwr_video *video, const fwr_bytes *original, fwr_bytes *xmp) {
+fwr_status fwr_gpano_write(const fwr_video *video, const fwr_bytes *original, double heading,
+                           fwr_bytes *xmp) {
     const fwr_sphere *sphere = &video->sphere;
     const int sizes[FIRST_ANGLE] = {[FULL_WIDTH] = sphere->full_width,
                                     [FULL_HEIGHT] = sphere->full_height,
@@ -152,6 +154,9 @@ fwr_status fwr_gpano_write(const fwr_video *video, const fwr_bytes *original, fw
     /* The video has the projection of a sequence's first still, which this one may lack. */
     if (!sphere->full_width || (original && !is_equirectangular(&p)))
         return FWR_OK;
+    if (!p.values[HEADING][0] && !isnan(heading))
+        av_strlcatf(p.values[HEADING], sizeof p.values[HEADING], "%ld.%02ld",
+                    lround(heading * 100) / 100, lround(heading * 100) % 100);
 
     fwr_bytes_print(xmp,
                     "<rdf:Description xmlns:rdf=\"http://www.w3.org/1999/02/22-rdf-syntax-ns#\""

@@ -16,7 +16,8 @@ fwr_status fwr_gpano_read(const fwr_bytes *xmp, int width, int height, fwr_gpano
 
 /* Appends the rdf:Description for a still of `video`, or nothing if it is flat. `original` is the
  * XMP of the photograph that it is made from, or NULL; unless that was stitched, its pose is kept.
- */
-fwr_status fwr_gpano_write(const fwr_video *video, const fwr_bytes *original, fwr_bytes *xmp);
+ * If it states no heading, that is `heading`, which may be NaN. */
+fwr_status fwr_gpano_write(const fwr_video *video, const fwr_bytes *original, double heading,
+                           fwr_bytes *xmp);
 
 #endif

@@ -68,34 +68,54 @@ static void add_chunk(fwr_bytes *to, const char *prefix, size_t prefix_size, con
     fwr_bytes_add(to, number, sizeof number);
 }
 
+/* A photograph that the track misses keeps its own position. A video's frame then has none, since
+ * the recording's one location is of another time. */
+static fwr_status find_geotag(const fwr_video *video, const fwr_side_data *photograph, int64_t pts,
+                              const fwr_view_matrix *view, fwr_geotag *geotag) {
+    const fwr_source_info *source = video->source_info;
+    double time = (double)pts * video->time_base.num / video->time_base.den;
+
+    if (source->gps_by_capture_time) {
+        fwr_capture capture = {0};
+
+        if (photograph)
+            FWR_TRY(fwr_exif_read(&photograph->exif, &capture, NULL));
+        time = fwr_capture_utc(&capture);
+    }
+    *geotag = fwr_geotag_at(&source->gps, time, view);
+    geotag->replaces |= !photograph;
+    return FWR_OK;
+}
+
 static fwr_status make_exif(const fwr_video *video, const fwr_side_data *photograph, int64_t pts,
-                            fwr_bytes *exif) {
+                            const fwr_geotag *geotag, fwr_bytes *exif) {
     const AVRational time_base = {video->time_base.num, video->time_base.den};
 
     if (photograph)
-        return fwr_exif_for_photograph(&photograph->exif, video, exif);
+        return fwr_exif_for_photograph(&photograph->exif, video, geotag, exif);
     if (!video->source_info)
         return FWR_OK;
 
     fwr_capture capture = video->source_info->capture;
     fwr_capture_advance(&capture, av_rescale_q(pts, time_base, AV_TIME_BASE_Q));
-    return fwr_exif_for_capture(&capture, exif);
+    fwr_capture_set_utc(&capture, geotag->fix.utc);
+    return fwr_exif_for_capture(&capture, geotag, exif);
 }
 
 /* The photograph's own properties are left out where they do not fit a JPEG segment. */
 static fwr_status make_xmp(enum AVCodecID codec, const fwr_video *video,
-                           const fwr_side_data *photograph, fwr_still_metadata *metadata,
-                           fwr_bytes *xmp) {
+                           const fwr_side_data *photograph, const fwr_geotag *geotag,
+                           fwr_still_metadata *metadata, fwr_bytes *xmp) {
     const fwr_bytes *original = photograph ? &photograph->xmp : NULL;
     fwr_bytes gpano = {0};
-    fwr_status status = fwr_gpano_write(video, original, &gpano);
+    fwr_status status = fwr_gpano_write(video, original, geotag->heading, &gpano);
 
     if (status == FWR_OK)
-        status = fwr_xmp_write(original, &gpano, xmp);
+        status = fwr_xmp_write(original, !geotag->replaces, &gpano, xmp);
     if (status == FWR_OK && codec == AV_CODEC_ID_MJPEG && xmp->size > MAX_JPEG_XMP) {
         metadata->xmp_left_out = true;
         fwr_bytes_free(xmp);
-        status = fwr_xmp_write(NULL, &gpano, xmp);
+        status = fwr_xmp_write(NULL, false, &gpano, xmp);
     }
     fwr_bytes_free(&gpano);
     return status;
@@ -127,17 +147,22 @@ static void wrap(enum AVCodecID codec, const AVPacket *packet, const fwr_bytes *
 }
 
 fwr_status fwr_still_metadata_make(enum AVCodecID codec, const fwr_video *video,
-                                   const AVPacket *packet, fwr_still_metadata *metadata) {
+                                   const AVPacket *packet, const fwr_view_matrix *view,
+                                   bool omits_location, fwr_still_metadata *metadata) {
     const fwr_side_data *photograph =
         packet->opaque_ref ? av_buffer_get_opaque(packet->opaque_ref) : NULL;
+    fwr_geotag geotag = fwr_geotag_none(omits_location);
     fwr_bytes exif = {0}, xmp = {0};
 
     if (!fwr_still_holds_metadata(codec))
         return FWR_OK;
+    if (!omits_location && video->source_info && fwr_gps_count(&video->source_info->gps))
+        FWR_TRY(find_geotag(video, photograph, packet->pts, view, &geotag));
+    metadata->off_track = geotag.missed;
 
-    fwr_status status = make_exif(video, photograph, packet->pts, &exif);
+    fwr_status status = make_exif(video, photograph, packet->pts, &geotag, &exif);
     if (status == FWR_OK)
-        status = make_xmp(codec, video, photograph, metadata, &xmp);
+        status = make_xmp(codec, video, photograph, &geotag, metadata, &xmp);
     if (status == FWR_OK && codec == AV_CODEC_ID_TIFF)
         status = fwr_tiff_make_prefix(packet->data, &exif, &xmp, &metadata->bytes);
     else if (status == FWR_OK)

@@ -323,7 +323,8 @@ static void hide_vexu(uint8_t *moov, const fwr_video *video) {
         AV_WB32(moov + vexu + 4, MKBETAG('f', 'r', 'e', 'e'));
 }
 
-fwr_status fwr_video_metadata_add_boxes(uint8_t **moov, size_t *size, const fwr_video *video) {
+fwr_status fwr_video_metadata_add_boxes(uint8_t **moov, size_t *size,
+                                        const fwr_container *container, const fwr_video *video) {
     static const box_step user_data[] = {{.type = "udta"}};
     char location[4 + LOCATION_SIZE];
 
@@ -334,7 +335,7 @@ fwr_status fwr_video_metadata_add_boxes(uint8_t **moov, size_t *size, const fwr_
         FWR_TRY(add_spherical_v1(moov, size, video));
     if (fwr_is_sphere(video))
         FWR_TRY(add_spherical_v2(moov, size, video));
-    if (!format_location(video, location + 4))
+    if (container->omits_location || !format_location(video, location + 4))
         return FWR_OK;
 
     const size_t length = strlen(location + 4);

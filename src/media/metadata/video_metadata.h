@@ -15,7 +15,8 @@ fwr_status fwr_video_metadata_set(AVFormatContext *format, const fwr_container *
 /* Adds what they cannot write to an MP4's moov box: Spherical Video V1, which is all that some
  * players and editors read; V2 and the stereo layout in MOV; and the location in the box that
  * phones write. `*moov` is from av_malloc(), and may be reallocated. */
-fwr_status fwr_video_metadata_add_boxes(uint8_t **moov, size_t *size, const fwr_video *video);
+fwr_status fwr_video_metadata_add_boxes(uint8_t **moov, size_t *size,
+                                        const fwr_container *container, const fwr_video *video);
 
 /* Likewise, these add the tags that have no box of their own, and the SA3D box of the `track`th
  * track. */

@@ -45,7 +45,7 @@ typedef struct copier {
     int rdf_depth;     /* of the content of rdf:RDF, or 0 before it */
     int skipped_depth; /* of the content of the element that is left out, or 0 */
     int properties;
-    bool in_rdf, complete;
+    bool with_position, in_rdf, complete;
 } copier;
 
 static bool is_outdated(const char *name) {
@@ -54,6 +54,15 @@ static bool is_outdated(const char *name) {
             return true;
     }
     return false;
+}
+
+/* In any namespace and at any depth: EXIF's, IPTC's structures and drones' all have their own. */
+static bool is_withheld(const copier *c, const char *name) {
+    const char *space = strchr(name, ' '), *local = space ? space + 1 : name;
+
+    return !c->with_position && c->in_rdf &&
+           (av_stristart(local, "gps", NULL) || av_stristr(local, "latitude") ||
+            av_stristr(local, "longitude") || av_stristr(local, "altitude"));
 }
 
 static void add_escaped(fwr_bytes *to, const char *text, size_t length, bool in_attribute) {
@@ -98,7 +107,7 @@ static void start_element(void *user, const char *name, const char **attributes)
     const bool is_property = c->in_rdf && c->depth == c->rdf_depth + 1;
 
     c->depth++;
-    if (!c->skipped_depth && is_property && is_outdated(name))
+    if (!c->skipped_depth && ((is_property && is_outdated(name)) || is_withheld(c, name)))
         c->skipped_depth = c->depth;
     if (!c->skipped_depth) {
         c->properties += is_property;
@@ -106,7 +115,7 @@ static void start_element(void *user, const char *name, const char **attributes)
         if (c->declarations.size)
             fwr_bytes_add(to, c->declarations.data, c->declarations.size);
         for (; *attributes; attributes += 2) {
-            if (is_description && is_outdated(attributes[0]))
+            if ((is_description && is_outdated(attributes[0])) || is_withheld(c, attributes[0]))
                 continue;
             c->properties += is_description && !av_strstart(attributes[0], RDF " ", NULL);
             add_name(to, " ", attributes[0]);
@@ -160,8 +169,9 @@ static fwr_status copy(const fwr_bytes *original, copier *c) {
     return failed ? fwr_out_of_memory() : FWR_OK;
 }
 
-fwr_status fwr_xmp_write(const fwr_bytes *original, const fwr_bytes *added, fwr_bytes *xmp) {
-    copier c = {0};
+fwr_status fwr_xmp_write(const fwr_bytes *original, bool with_position, const fwr_bytes *added,
+                         fwr_bytes *xmp) {
+    copier c = {.with_position = with_position};
     const fwr_status status =
         original && original->size && original->size <= INT_MAX ? copy(original, &c) : FWR_OK;
     const bool copied = status == FWR_OK && c.complete && c.properties;

@@ -6,6 +6,7 @@
 #include "media/ffmpeg/attachments.h"
 #include "media/ffmpeg/avio_output.h"
 #include "media/ffmpeg/log.h"
+#include "media/metadata/camm_track.h"
 #include "media/metadata/video_metadata.h"
 
 #include <libavutil/intreadwrite.h>
@@ -21,6 +22,7 @@ typedef struct finalizer {
     int count;                  /* of the streams that are taken from the fragments */
     int64_t shifts[FWR_TRACKS]; /* AV_NOPTS_VALUE for a track with no samples */
     uint8_t *moov;
+    fwr_bytes gps_samples;
 } finalizer;
 
 static fwr_status check(const finalizer *self, int code) {
@@ -155,7 +157,7 @@ static fwr_status add_boxes(finalizer *self, size_t *size) {
     const fwr_mux_streams *streams = self->contents->streams;
     const fwr_tags *tags = fwr_mux_streams_tags(streams);
 
-    FWR_TRY(fwr_video_metadata_add_boxes(&self->moov, size, streams->video));
+    FWR_TRY(fwr_video_metadata_add_boxes(&self->moov, size, streams->container, streams->video));
     for (int i = 1, written = 0; i < self->count; i++) {
         const fwr_track_info *ambisonic = fwr_mux_streams_ambisonic(streams, i);
 
@@ -166,6 +168,17 @@ static fwr_status add_boxes(finalizer *self, size_t *size) {
             FWR_TRY(fwr_video_metadata_add_sa3d(&self->moov, size, written, ambisonic));
     }
     return tags ? fwr_video_metadata_add_keys(&self->moov, size, tags->file) : FWR_OK;
+}
+
+static fwr_status add_gps_track(finalizer *self, int64_t position, size_t *size) {
+    const fwr_mux_streams *streams = self->contents->streams;
+    const fwr_gps_track *track = fwr_mux_streams_gps(streams);
+
+    if (!track)
+        return FWR_OK;
+    return fwr_camm_track_add(track, (double)self->contents->origin / AV_TIME_BASE,
+                              (double)streams->end / AV_TIME_BASE, position, &self->gps_samples,
+                              &self->moov, size);
 }
 
 /* Turns all from the fragmented file's moov box, which follows ftyp, up to `end` into one mdat
@@ -215,13 +228,18 @@ static fwr_status finalize(finalizer *self) {
     if (!self->moov)
         return fwr_out_of_memory();
     FWR_TRY(add_boxes(self, &size));
+    FWR_TRY(add_gps_track(self, end + (int64_t)head, &size));
 
     /* Until it is part of the mdat box, players must skip what comes before the moov box. */
-    AV_WB32(writer->buffered, head);
+    const fwr_bytes *gps = &self->gps_samples;
+    const int64_t moov_at = end + (int64_t)(head + gps->size);
+    AV_WB32(writer->buffered, moov_at - end);
     AV_WL32(writer->buffered + 4, MKTAG('f', 'r', 'e', 'e'));
     FWR_TRY(fwr_outfile_write(file, end, writer->buffered, head));
-    FWR_TRY(fwr_outfile_write(file, end + (int64_t)head, self->moov, size));
-    return wrap_in_mdat(file, end + (int64_t)head);
+    if (gps->size)
+        FWR_TRY(fwr_outfile_write(file, end + (int64_t)head, gps->data, gps->size));
+    FWR_TRY(fwr_outfile_write(file, moov_at, self->moov, size));
+    return wrap_in_mdat(file, moov_at);
 }
 
 fwr_status fwr_mp4_finalize(fwr_outfile *file, const fwr_mp4_contents *contents) {
@@ -236,6 +254,7 @@ fwr_status fwr_mp4_finalize(fwr_outfile *file, const fwr_mp4_contents *contents)
         fwr_outfile_truncate(file, end);
     avformat_free_context(self.index);
     av_free(self.moov);
+    fwr_bytes_free(&self.gps_samples);
     av_packet_free(&self.packet);
     avformat_close_input(&self.fragments);
     fwr_avio_output_close(&self.reader);

@@ -6,6 +6,7 @@
  * mdat box. The file is playable at every step.
  *
  * Subtitles are added at that point too, as FFmpeg's fragments do not time sparse tracks reliably.
+ * So is the GPS track.
  */
 #ifndef FWR_MEDIA_OUTPUT_MP4_FINALIZE_H
 #define FWR_MEDIA_OUTPUT_MP4_FINALIZE_H
@@ -24,6 +25,7 @@ typedef struct fwr_mp4_contents {
     const fwr_track_timing *timings; /* for each of those */
     AVPacket *const *subtitles;      /* in their tracks' own time bases */
     size_t subtitle_count;
+    int64_t origin; /* the time that is zero in the file, in microseconds on the video's timeline */
 } fwr_mp4_contents;
 
 /* A failure leaves the file unchanged. */

@@ -64,6 +64,19 @@ const fwr_tags *fwr_mux_streams_tags(const fwr_mux_streams *streams) {
     return info && !published && !streams->comment ? &info->tags : NULL;
 }
 
+const fwr_gps_track *fwr_mux_streams_gps(const fwr_mux_streams *streams) {
+    const fwr_source_info *info = streams->video->source_info;
+
+    return info && fwr_gps_count(&info->gps) && !info->gps_by_capture_time &&
+                   !streams->container->omits_location
+               ? &info->gps
+               : NULL;
+}
+
+static bool takes_attachments(const fwr_mux_streams *streams) {
+    return fwr_mux_streams_tags(streams) && !streams->container->omits_location;
+}
+
 const fwr_track_info *fwr_mux_streams_ambisonic(const fwr_mux_streams *streams, int track) {
     const fwr_track_info *info = fwr_audio_output_source(streams->tracks[track])->info;
     const int channels = fwr_audio_output_codec(streams->tracks[track])->ch_layout.nb_channels;
@@ -91,7 +104,7 @@ static fwr_status add_stream(const fwr_mux_streams *streams, const fwr_audio_out
 
 fwr_status fwr_mux_streams_add_attachments(const fwr_mux_streams *streams,
                                            AVFormatContext *format) {
-    return fwr_mux_streams_tags(streams)
+    return takes_attachments(streams)
                ? fwr_attachments_add_streams(&streams->video->source_info->attachments,
                                              streams->container, format)
                : FWR_OK;
@@ -396,7 +409,7 @@ static void list_attachments(const fwr_mux_streams *streams, bool finalized, boo
     const fwr_source_info *info = streams->video->source_info;
     int covers = 0, files = 0;
 
-    if (!info || (could_hold && fwr_mux_streams_tags(streams)))
+    if (!info || (could_hold && takes_attachments(streams)))
         return;
     for (int i = 0; i < info->attachments.count; i++) {
         const fwr_attachment *attachment = &info->attachments.items[i];
@@ -436,7 +449,10 @@ void fwr_mux_streams_log_lost(const fwr_mux_streams *streams, bool finalized) {
     if (info) {
         list_tracks(list, info->unread_audio, "audio", " that cannot be read");
         list_tracks(list, info->unread_subtitles, "subtitle", " that cannot be read");
-        list_tracks(list, info->unread_data, "data", "");
+        list_tracks(list, info->unread_data, "data",
+                    finalized && fwr_mux_streams_gps(streams) ? " but for the GPS fixes" : "");
+        if (info->gps_by_capture_time && !container->omits_location)
+            av_strlcatf(list, LIST_SIZE, "%sthe photographs' positions", list[0] ? ", " : "");
     }
     list_attachments(streams, finalized, true, list);
     list_tracks(list, streams->withheld_subtitles, "subtitle", " that may hold a GPS location");
@@ -450,6 +466,8 @@ void fwr_mux_streams_log_lost(const fwr_mux_streams *streams, bool finalized) {
         ambisonics |= loses_ambisonics(streams, i, finalized);
     if (ambisonics && !streams->comment)
         av_strlcatf(list, LIST_SIZE, "%sthe ambisonic layout", list[0] ? ", " : "");
+    if (fwr_mux_streams_gps(streams) && !finalized && !streams->comment)
+        av_strlcatf(list, LIST_SIZE, "%sthe GPS track", list[0] ? ", " : "");
     if (video->stereo.packing && !fwr_video_metadata_holds_stereo(container, video->stereo))
         av_strlcatf(list, LIST_SIZE, "%sthe stereo layout", list[0] ? ", " : "");
     list_attachments(streams, finalized, false, list);

@@ -42,11 +42,15 @@ fwr_status fwr_mux_streams_negotiate(fwr_mux_streams *streams, const fwr_audio_s
 fwr_status fwr_mux_streams_alloc_context(const fwr_mux_streams *streams, int count,
                                          AVFormatContext **format);
 
-/* Appends the streams of the input's attachments, which go only where its tags do. */
+/* Appends the streams of the input's attachments, which go only where its tags and its location do,
+ * since cover art may have a position of its own. */
 fwr_status fwr_mux_streams_add_attachments(const fwr_mux_streams *streams, AVFormatContext *format);
 
 /* The input's tags, or NULL if they are not to be written. */
 const fwr_tags *fwr_mux_streams_tags(const fwr_mux_streams *streams);
+
+/* The input's GPS track, or NULL if it has none that may be written. */
+const fwr_gps_track *fwr_mux_streams_gps(const fwr_mux_streams *streams);
 
 /* The metadata of a track that is still ambisonic in the output; NULL for any other. */
 const fwr_track_info *fwr_mux_streams_ambisonic(const fwr_mux_streams *streams, int track);

@@ -52,13 +52,11 @@ fwr_status fwr_muxer_create(const fwr_muxer_params *params, fwr_muxer **result) 
                          .network = params->network,
                          .segment = params->segment,
                          .audio_packet = av_packet_alloc(),
-                         .views = calloc(1, sizeof *muxer->views),
+                         .views = params->views,
                          .video_end = INT64_MIN};
     muxer->streams.views = muxer->views;
-    if (muxer->views)
-        muxer->views->video = muxer->streams.video;
 
-    const fwr_status status = muxer->audio_packet && muxer->views
+    const fwr_status status = muxer->audio_packet
                                   ? fwr_mux_streams_negotiate(&muxer->streams, params->audio)
                                   : fwr_out_of_memory();
     if (status == FWR_OK)
@@ -93,7 +91,6 @@ void fwr_muxer_destroy(fwr_muxer *muxer) {
         av_packet_free((AVPacket **)(void *)muxer->subtitles.data + i);
     fwr_bytes_free(&muxer->subtitles);
     av_packet_free(&muxer->audio_packet);
-    free(muxer->views);
     free(muxer);
 }
 
@@ -107,10 +104,6 @@ bool fwr_muxer_reads(const fwr_muxer *muxer, const void *context) {
 
 const fwr_mux_streams *fwr_muxer_streams(const fwr_muxer *muxer) {
     return &muxer->streams;
-}
-
-void fwr_muxer_add_view(fwr_muxer *muxer, const fwr_frame *frame) {
-    fwr_view_history_add(muxer->views, frame);
 }
 
 /* The user's movflags may ask for fragments, or for a layout that cannot be converted. */
@@ -351,9 +344,9 @@ fwr_status fwr_muxer_write(fwr_muxer *muxer, AVPacket *packet) {
 }
 
 static fwr_status finalize_mp4(fwr_muxer *muxer) {
-    const fwr_mp4_contents contents = {&muxer->streams, muxer->timings,
-                                       (AVPacket **)(void *)muxer->subtitles.data,
-                                       muxer->subtitles.size / sizeof(AVPacket *)};
+    const fwr_mp4_contents contents = {
+        &muxer->streams, muxer->timings, (AVPacket **)(void *)muxer->subtitles.data,
+        muxer->subtitles.size / sizeof(AVPacket *), to_microseconds(muxer, muxer->origin)};
 
     muxer->streams.end = muxer->video_end;
     fwr_av_clear_error();

@@ -22,7 +22,8 @@ typedef struct fwr_mux_segment {
 
 /* All that it points to outlives the muxer, except the list at `audio`. */
 typedef struct fwr_muxer_params {
-    fwr_mux_streams streams;       /* but for its `views`, which are the muxer's own */
+    fwr_mux_streams streams; /* but for its `views` */
+    fwr_view_history *views;
     const fwr_audio_source *audio; /* may be NULL */
     fwr_outfile *file;             /* open by the first packet, and untouched until then */
     fwr_network_output *network;   /* if not NULL, replaces `file` */
@@ -36,10 +37,6 @@ fwr_status fwr_muxer_create(const fwr_muxer_params *params, fwr_muxer **muxer);
 bool fwr_muxer_reads(const fwr_muxer *muxer, const void *context);
 
 const fwr_mux_streams *fwr_muxer_streams(const fwr_muxer *muxer);
-
-/* Records where a frame looks, before it is encoded. Ambisonic audio that follows a moving view is
- * written only up to the last such frame. */
-void fwr_muxer_add_view(fwr_muxer *muxer, const fwr_frame *frame);
 
 /* Takes ownership of the packet's data. Its timestamps are in the video's time base. */
 fwr_status fwr_muxer_write(fwr_muxer *muxer, AVPacket *packet);

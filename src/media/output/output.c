@@ -37,7 +37,8 @@ fwr_status fwr_output_init(fwr_output *self, const fwr_encoder_params *params,
     fwr_mutex_init(&self->mutex);
     self->container = *container;
     /* A playlist is written to be served. */
-    self->container.omits_location = is_opened_by_ffmpeg(self) && !params->send_location;
+    self->container.omits_location =
+        params->omit_location || (is_opened_by_ffmpeg(self) && !params->send_location);
     self->url = strdup(params->url);
     if (!self->url)
         return fwr_out_of_memory();
@@ -76,6 +77,11 @@ fwr_status fwr_output_set_streams(fwr_output *self, const fwr_video *video,
 
     self->video = video;
     self->codec = codec;
+    self->views = calloc(1, sizeof *self->views);
+    if (!self->views)
+        return fwr_out_of_memory();
+    self->views->video = video;
+
     if (video->cubemap && container->still)
         fwr_notice(self->log, "viewers will show %s flat, as stills have no cubemap metadata",
                    self->name);
@@ -96,6 +102,7 @@ fwr_status fwr_output_set_streams(fwr_output *self, const fwr_video *video,
                                                  .live = self->file.live,
                                                  .copy_ambisonics = self->copy_ambisonics,
                                                  .log = self->log},
+                                     .views = self->views,
                                      .audio = audio,
                                      .file = &self->file,
                                      .network = is_opened_by_ffmpeg(self) ? &self->network : NULL,
@@ -162,10 +169,14 @@ static fwr_status write_next_still(fwr_output *self, AVPacket *packet,
 }
 
 static fwr_status write_still(fwr_output *self, AVPacket *packet) {
+    const fwr_rational base = self->video->time_base;
+    const fwr_view_matrix view =
+        fwr_view_history_at(self->views, (double)packet->pts * base.num / base.den);
     fwr_still_metadata metadata = {0};
-    fwr_status status =
-        fwr_still_metadata_make(self->codec->codec_id, self->video, packet, &metadata);
+    fwr_status status = fwr_still_metadata_make(self->codec->codec_id, self->video, packet, &view,
+                                                self->container.omits_location, &metadata);
 
+    self->stills_off_track += metadata.off_track;
     if (metadata.xmp_left_out)
         fwr_notice(self->log, "%s leaves out the photograph's XMP, which is too large for a JPEG",
                    self->name);
@@ -175,6 +186,10 @@ static fwr_status write_still(fwr_output *self, AVPacket *packet) {
     fwr_bytes_free(&metadata.bytes);
     self->stills_written += status == FWR_OK;
     return status;
+}
+
+void fwr_output_add_view(fwr_output *self, const fwr_frame *frame) {
+    fwr_view_history_add(self->views, frame);
 }
 
 static void set_error(fwr_output *self, fwr_status status) {
@@ -299,6 +314,15 @@ static void report_stale_stills(const fwr_output *self) {
 fwr_status fwr_output_finish(fwr_output *self, bool complete) {
     const fwr_status status = close_all(self, complete);
 
+    if (self->stills_off_track)
+        fwr_warn(self->log,
+                 "%s: the GPS track does not cover the time of %" PRId64 " of %" PRId64
+                 " still%s%s",
+                 self->name, self->stills_off_track, self->stills_written,
+                 self->stills_written == 1 ? "" : "s",
+                 self->video->source_info->gps_by_capture_time
+                     ? "; if the camera's clock is in local time, correct it with --gpx-offset"
+                     : "");
     if (status == FWR_OK && self->numbered && self->overwrite && self->stills_written)
         report_stale_stills(self);
     if (status != FWR_ERR_OUTPUT || !self->optional)
@@ -310,6 +334,7 @@ fwr_status fwr_output_finish(fwr_output *self, bool complete) {
 void fwr_output_destroy(fwr_output *self) {
     fwr_still_writer_finish(self->still_writer);
     fwr_muxer_destroy(self->muxer);
+    free(self->views);
     fwr_segments_destroy(self->network.segments);
     fwr_outfile_abandon(&self->file, self->log);
     fwr_outfile_end_lock(&self->sequence_lock, self->name);

@@ -28,6 +28,8 @@ typedef struct fwr_output {
     AVDictionary *options;
     const fwr_video *video;
     const AVCodecParameters *codec;
+    fwr_view_history *views;
+    int64_t stills_off_track;
     fwr_network_output network;
     fwr_still_writer *still_writer; /* for the other numbered stills */
     int64_t stills_written;         /* or handed to the writer */
@@ -49,6 +51,10 @@ fwr_status fwr_output_set_streams(fwr_output *output, const fwr_video *video,
 
 /* Opens the file, if `guard` allows it and every existing still of a sequence. */
 fwr_status fwr_output_open(fwr_output *output, const fwr_write_guard *guard);
+
+/* Records where a frame looks, before it is encoded: for a still's heading, and for ambisonic
+ * audio, which follows a moving view only up to the last such frame. */
+void fwr_output_add_view(fwr_output *output, const fwr_frame *frame);
 
 /* May take ownership of the packet's data. FWR_DROPPED while an optional output is not writing. */
 fwr_status fwr_output_write(fwr_output *output, AVPacket *packet);

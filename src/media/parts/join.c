@@ -68,6 +68,19 @@ static fwr_status read_audio(void *track, int64_t until, AVPacket *packet) {
     return fwr_part_track_read(track, until, packet);
 }
 
+/* Neighbours share some fixes, which are added once. */
+static fwr_status join_gps_tracks(const joiner *j) {
+    fwr_gps_track *whole = &j->set.parts[0].record.source_info.gps;
+
+    for (int i = 1; i < j->set.count; i++) {
+        const fwr_gps_track *track = &j->set.parts[i].record.source_info.gps;
+
+        for (size_t k = 0; k < fwr_gps_count(track); k++)
+            fwr_gps_track_add(whole, &fwr_gps_fixes(track)[k]);
+    }
+    return fwr_bytes_status(&whole->fixes);
+}
+
 static fwr_status set_streams(joiner *j) {
     const fwr_container *container = &j->output.container;
     fwr_part_record *first = &j->set.parts[0].record;
@@ -152,6 +165,7 @@ static fwr_status join(joiner *j) {
     FWR_TRY(sort_timestamps(j));
     for (int i = 0; i < FWR_TRACKS; i++)
         FWR_TRY(fwr_part_track_open(&j->tracks[i], &j->set, i));
+    FWR_TRY(join_gps_tracks(j));
     FWR_TRY(set_streams(j));
     FWR_TRY(fwr_output_open(&j->output, &(fwr_write_guard){.parts = j->params->parts}));
 

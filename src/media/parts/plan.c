@@ -313,6 +313,8 @@ fwr_status fwr_part_digest_options(const fwr_encode_request *request, const fwr_
     fwr_bytes_print(&text, "%s %dx%d at %d/%d\n", codec, source->format.width,
                     source->format.height, source->frame_rate.num, source->frame_rate.den);
     add_codec_options(&text, request->params->options);
+    if (request->params->omit_location)
+        fwr_bytes_print(&text, "no location\n");
     if (plan->turns_audio)
         fwr_bytes_print(&text, "ambisonics rotated\n");
     fwr_bytes_print(&text, "%s\n", params->settings ? params->settings : "");

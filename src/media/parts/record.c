@@ -5,6 +5,7 @@
 #include "base/arith.h"
 #include "base/os/file.h"
 #include "media/metadata/tags.h"
+#include "media/parts/record_gps.h"
 #include "media/parts/record_tags.h"
 
 #include <frameweir/parts.h>
@@ -137,6 +138,7 @@ static char *to_json(const fwr_part_record *record) {
         code |= json_object_set_new(root, optional_fields[i].key,
                                     field_to_json(record, &optional_fields[i]));
     code |= json_object_set_new(root, "tags", fwr_tags_to_json(&record->source_info.tags));
+    code |= json_object_set_new(root, "gps", fwr_gps_track_to_json(&record->source_info.gps));
     for (int i = 0; i < FWR_TRACKS; i++) {
         const fwr_bytes *packets = &record->packets[i];
         char key[KEY_SIZE];
@@ -261,7 +263,8 @@ static bool from_json(fwr_part_record *r, json_t *root) {
 
 /* False if memory ran out, now or for the packets. */
 static bool metadata_from_json(fwr_part_record *r, json_t *root) {
-    bool complete = fwr_tags_from_json(&r->source_info.tags, json_object_get(root, "tags"));
+    bool complete = fwr_tags_from_json(&r->source_info.tags, json_object_get(root, "tags")) &&
+                    fwr_gps_track_from_json(&r->source_info.gps, json_object_get(root, "gps"));
     char key[KEY_SIZE];
 
     for (int i = 0; complete && i < FWR_TRACKS; i++)
@@ -363,6 +366,7 @@ const char *fwr_part_record_differs(const fwr_part_record *record, const fwr_par
 void fwr_part_record_free(fwr_part_record *record) {
     fwr_bytes_free(&record->rig);
     fwr_tags_free(&record->source_info.tags);
+    fwr_bytes_free(&record->source_info.gps.fixes);
     for (int i = 0; i < FWR_TRACKS; i++) {
         fwr_bytes_free(&record->packets[i]);
         av_dict_free(&record->tracks[i].tags);

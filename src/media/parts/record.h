@@ -32,7 +32,7 @@ typedef struct fwr_part_record {
     char encoder[64], extradata[FWR_DIGEST_SIZE];
 
     fwr_video video;             /* its size, rates, projection and stereo layout only */
-    fwr_source_info source_info; /* its capture, display matrix and tags only */
+    fwr_source_info source_info; /* its capture, GPS track, display matrix and tags only */
     int delay;                   /* the reorder delay, in frames */
     AVRational time_bases[FWR_TRACKS];
     fwr_bytes packets[FWR_TRACKS];     /* of fwr_part_packet, in the file's order */

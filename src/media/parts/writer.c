@@ -3,9 +3,11 @@
 
 #include "base/os/path.h"
 #include "media/metadata/tags.h"
+#include "media/parts/record_gps.h"
 
 #include <libavutil/avstring.h>
 
+#include <math.h>
 #include <stdio.h>
 
 static fwr_status record_packet(fwr_mux_segment *segment, const AVPacket *packet,
@@ -30,6 +32,12 @@ static void init_record(fwr_part_record *record, const fwr_stage *stage,
     record->video = *video;
     if (video->source_info)
         record->source_info.capture = video->source_info->capture;
+    if (container->omits_location) {
+        fwr_capture *capture = &record->source_info.capture;
+
+        capture->has_location = capture->has_altitude = false;
+        capture->latitude = capture->longitude = capture->altitude = 0;
+    }
     record->source_info.has_display_matrix = matrix != NULL;
     if (matrix)
         memcpy(record->source_info.display_matrix, matrix,
@@ -155,6 +163,18 @@ static fwr_status record_metadata(fwr_part_record *record, const fwr_mux_streams
     return source ? fwr_tags_copy(&record->source_info.tags, &source->tags) : FWR_OK;
 }
 
+static fwr_status record_gps(fwr_part_writer *part, const fwr_mux_streams *streams) {
+    const fwr_gps_track *track = fwr_mux_streams_gps(streams);
+    const double tick = (double)streams->video->time_base.num / streams->video->time_base.den;
+    const fwr_mux_segment *segment = &part->segment;
+
+    if (!track)
+        return FWR_OK;
+    return fwr_gps_track_copy_around(
+        &part->record.source_info.gps, track, fmax((double)segment->from * tick, 0),
+        fmin((double)segment->until * tick, streams->video->source_info->gps_end));
+}
+
 fwr_status fwr_part_writer_finish(fwr_part_writer *part, fwr_output *output, bool all_written,
                                   bool input_ended, bool input_damaged) {
     fwr_part_record *record = &part->record;
@@ -167,6 +187,7 @@ fwr_status fwr_part_writer_finish(fwr_part_writer *part, fwr_output *output, boo
     record->ends_job = part->segment.until == INT64_MAX;
     fwr_first_error_keep(&first, fwr_muxer_finish(output->muxer));
     fwr_first_error_keep(&first, record_metadata(record, fwr_muxer_streams(output->muxer)));
+    fwr_first_error_keep(&first, record_gps(part, fwr_muxer_streams(output->muxer)));
 
     const bool complete =
         all_written && first.status == FWR_OK && (input_ended || !record->ends_job);
