@@ -34,6 +34,8 @@ void bench_command_jpeg(void);
 void bench_command_png(void);
 void bench_command_photo(void);
 void bench_command_short(void);
+void bench_sample_stills(void);
+void bench_sample_stills_cpu(void);
 
 void bench_stabilize_gyro(void);
 void bench_stabilize_image(void);

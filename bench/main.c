@@ -9,6 +9,8 @@ static const benchmark benchmarks[] = {
     {"command-4k", "gpu", bench_command_4k, 30, "4K stitched to MP4, against FFmpeg's command"},
     {"command-two-files", "gpu", bench_command_two_files, 30, "the same from two H.264 files"},
     {"command-jpeg", "gpu", bench_command_jpeg, 30, "4K stitched to JPEG stills, likewise"},
+    {"sample-stills", "gpu", bench_sample_stills, 120,
+     "a JPEG for each second of 5 minutes, likewise"},
     {"command-png", "gpu", bench_command_png, 30, "4K stitched to PNG stills, likewise"},
     {"command-photo", "gpu", bench_command_photo, 15, "two photographs to a JPEG, likewise"},
     {"command-short", "gpu", bench_command_short, 15, "one second to 720p, against FFmpeg's CPU"},
@@ -39,6 +41,7 @@ static const benchmark benchmarks[] = {
     {"check-overhead", "gpu", bench_check_overhead, 10, "host-pinned under check, against without"},
     {"stitch-cpu", "cpu", bench_stitch_cpu, 60, "3840x1920 on the CPU, against FFmpeg's v360"},
     {"stitch-cpu-default", "cpu", bench_stitch_cpu_default, 60, "the same with the defaults"},
+    {"sample-stills-cpu", "cpu", bench_sample_stills_cpu, 120, "sample-stills on the CPU"},
     {"stabilize-gyro-cpu", "cpu", bench_stabilize_gyro_cpu, 120, "stabilize-gyro on the CPU"},
     {"stabilize-image-cpu", "cpu", bench_stabilize_image_cpu, 120, "stabilize-image on the CPU"},
 

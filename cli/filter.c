@@ -10,7 +10,7 @@ typedef struct filter_kind {
     const char *form, *help;
     const char *default_arguments; /* of the bare name; NULL if it needs some */
     exit_status (*read)(filter *f, const char *label, invocation *inv);
-    exit_status (*add)(filter *f, invocation *inv, fwr_port **port);
+    exit_status (*add)(filter *f, invocation *inv, fwr_port **port); /* may be NULL */
 } filter_kind;
 
 static bool is_side(int pixels) {
@@ -96,6 +96,16 @@ static exit_status add_rotate(filter *f, invocation *inv, fwr_port **port) {
     *port = fwr_add_rotate(inv->pipeline, *port,
                            fwr_rotate_params(.degrees = f->degrees, .as_stored = f->as_stored));
     return invocation_check_port(inv, *port);
+}
+
+/* The decoder changes the rate, so that no filter works on a frame that is left out. */
+static exit_status read_fps(filter *f, const char *label, invocation *inv) {
+    input_settings *input = &inv->input_settings;
+
+    if (input->output_rate.num || input->every.seconds + input->every.metres > 0)
+        return report_usage("%s sets the rate, and so does %s; keep one", f->description,
+                            input->output_rate.num ? "an earlier filter" : "--every");
+    return read_frame_rate(label, f->text, &input->output_rate);
 }
 
 static exit_status read_deinterlace(filter *f, const char *label, invocation *inv) {
@@ -248,6 +258,7 @@ static const filter_kind kinds[] = {
     {"flip", "flip[=h|v|both]", "mirror; by default left to right", "h", read_flip, add_flip},
     {"rotate", "rotate[=DEGREES]", "rotate clockwise by 90 (the default), 180 or 270", "90",
      read_rotate, add_rotate},
+    {"fps", "fps=RATE", "leave out or repeat frames; the audio is kept", NULL, read_fps, NULL},
     {"lut", "lut=FILE.cube",
      "apply a colour lookup table, as for log footage;\n"
      "end in :hdr=pq or :hdr=hlg if its result is HDR",
@@ -343,7 +354,7 @@ void filter_add_to_workload(const filter *f, fwr_workload *workload) {
 }
 
 exit_status filter_add(filter *f, invocation *inv, fwr_port **port) {
-    return f->kind->add(f, inv, port);
+    return f->kind->add ? f->kind->add(f, inv, port) : EXIT_DONE;
 }
 
 void filter_free(filter *f) {

@@ -26,10 +26,6 @@ const option input_options[] = {
     {"then", "FILE",
      "continues the input before it, for a recording\nthat the camera split; may be repeated",
      read_then, FIELD(inputs), .repeats = true},
-    {"gpx", "TRACK.gpx", "a GPS track from an outside logger", read_text, FIELD(gpx)},
-    {"gpx-offset", "TIME",
-     "add this to the camera's clock to get the\ntrack's UTC: -2:00:00 for a clock in UTC+2",
-     read_signed_time, FIELD(gpx_offset)},
     {"timeout", "TIME",
      "a live input with no data for this long is lost,\nand reconnected; "
      "default 5, or never",
@@ -50,6 +46,17 @@ const option input_options[] = {
     {0},
 };
 
+const option sampling_options[] = {
+    {"every", "2s|5m", "take a frame every so many seconds, or metres\nof the GPS track",
+     read_interval, FIELD(every)},
+    {"sharpest", NULL, "with --every, the sharpest frame near each", FIELD(sharpest)},
+    {"gpx", "TRACK.gpx", "a GPS track from an outside logger", read_text, FIELD(gpx)},
+    {"gpx-offset", "TIME",
+     "add this to the camera's clock to get the\ntrack's UTC: -2:00:00 for a clock in UTC+2",
+     read_signed_time, FIELD(gpx_offset)},
+    {0},
+};
+
 exit_status input_check_options(invocation *inv) {
     const input_settings *s = &inv->input_settings;
     const char *needs_inputs = s->format          ? "--input-format"
@@ -65,6 +72,8 @@ exit_status input_check_options(invocation *inv) {
     if (needs_inputs && !s->inputs.names.count)
         return report_usage("%s is not for the files that a rig names; name the inputs",
                             needs_inputs);
+    if (s->sharpest && s->every.seconds + s->every.metres == 0)
+        return report_usage("--sharpest chooses among frames near a mark; add --every, such as 2s");
     if (s->gpx_offset != 0 && !s->gpx)
         return report_usage("--gpx-offset is for an outside track; add --gpx TRACK.gpx");
     return s->gpx ? invocation_will_read(inv, s->gpx) : EXIT_DONE;
@@ -104,7 +113,9 @@ fwr_decoder_params input_decoder_params(const invocation *inv) {
                                .in_parts = inv->encoding.part.count > 0, .live = inv->live,
                                .format = s->format, .options = s->options.items,
                                .timeout = s->timeout, .reconnect_for = s->reconnect_for,
-                               .max_delay = max_delay, .gpx = s->gpx, .gpx_offset = s->gpx_offset);
+                               .max_delay = max_delay, .gpx = s->gpx, .gpx_offset = s->gpx_offset,
+                               .every_seconds = s->every.seconds, .every_metres = s->every.metres,
+                               .output_rate = s->output_rate, .sharpest = s->sharpest);
 }
 
 fwr_decoder_params input_first_decoder_params(const invocation *inv) {
@@ -125,8 +136,11 @@ exit_status input_add_decoder(const invocation *inv, bool steady, fwr_port **por
 }
 
 exit_status input_check_frame_rate(const invocation *inv, const char *name, const fwr_port *port) {
+    const input_settings *s = &inv->input_settings;
     fwr_port_info *video = fwr_port_info(.width = 0);
 
+    if (s->every.seconds + s->every.metres > 0 || s->output_rate.num)
+        return EXIT_DONE;
     TRY(report_call(fwr_port_describe(port, video)));
 
     const fwr_rational own = video->frame_rate, asked = inv->frame_rate;

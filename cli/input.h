@@ -15,11 +15,14 @@ typedef struct input_settings {
     input_list inputs;
     const char *format, *gpx;
     double gpx_offset;
+    interval every;
+    bool sharpest;
+    fwr_rational output_rate; /* of the filter fps */
     word_list options;
     fwr_timeout timeout, reconnect_for, max_delay;
 } input_settings;
 
-extern const option input_options[];
+extern const option input_options[], sampling_options[];
 
 /* Fails if these options do not go with the job's others, and records the GPX file as read. */
 exit_status input_check_options(struct invocation *inv);

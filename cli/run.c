@@ -108,6 +108,7 @@ exit_status verb_run(char **words) {
         {"The chain", filter_options, .settings = &r},
         {"The job", invocation_options, .settings = &r.invocation},
         {"Its input", input_options, .settings = &r.invocation.input_settings},
+        {"Its frames and GPS track", sampling_options, .settings = &r.invocation.input_settings},
         {"Its output", output_options, .settings = &r.invocation.encoding},
         {0},
     };

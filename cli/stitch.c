@@ -72,6 +72,7 @@ exit_status verb_stitch(char **words) {
         {"The panorama", panorama_options, .settings = &s.panorama},
         {"The job", invocation_options, .settings = &s.invocation},
         {"Its inputs", input_options, .settings = &s.invocation.input_settings},
+        {"Its frames and GPS track", sampling_options, .settings = &s.invocation.input_settings},
         {"Its output", output_options, .settings = &s.invocation.encoding},
         {0},
     };

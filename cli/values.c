@@ -136,6 +136,28 @@ exit_status read_duration(const char *label, const char *text, void *target) {
     return *(double *)target > 0 ? EXIT_DONE : refuse_value(label, text, "a time above 0");
 }
 
+exit_status read_interval(const char *label, const char *text, void *target) {
+    static const struct {
+        const char *name;
+        interval size;
+    } units[] = {
+        {"s", {1, 0}}, {"ms", {0.001, 0}}, {"min", {60, 0}}, {"m", {0, 1}}, {"km", {0, 1000}}};
+    double value;
+    const char *unit = scan_decimal(text, &value);
+
+    for (size_t i = 0; unit && i < sizeof units / sizeof *units; i++) {
+        const interval step = {value * units[i].size.seconds, value * units[i].size.metres};
+        const double size = step.seconds + step.metres;
+
+        if (strcasecmp(unit + (*unit == ' '), units[i].name) == 0 && size >= 0.001 && size <= 1e6) {
+            *(interval *)target = step;
+            return EXIT_DONE;
+        }
+    }
+    return refuse_decimal(label, text,
+                          "a time in s, ms or min, or a distance in m or km, such as 2s or 5m");
+}
+
 exit_status read_signed_time(const char *label, const char *text, void *target) {
     double *seconds = target;
 

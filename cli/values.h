@@ -16,6 +16,11 @@ typedef struct device_choice {
     int index;
 } device_choice;
 
+/* One of the two is set. */
+typedef struct interval {
+    double seconds, metres;
+} interval;
+
 /* Grows as needed; the owner frees `items`, which ends with NULL. */
 typedef struct word_list {
     const char **items;
@@ -31,6 +36,7 @@ value_reader read_fov;           /* double, degrees */
 value_reader read_time;          /* double, seconds */
 value_reader read_duration;      /* double, seconds above 0 */
 value_reader read_signed_time;   /* double, seconds */
+value_reader read_interval;      /* interval */
 value_reader read_time_limit;    /* fwr_timeout, from a time or "never" */
 value_reader read_timeout;       /* fwr_timeout, likewise but above 0 */
 value_reader read_bytes;         /* size_t */

@@ -13,6 +13,7 @@
 enum {
     MINUTE = 60 * CLIP_GOP,
     TEN_SECONDS = 10 * CLIP_GOP,
+    FIVE_MINUTES = 5 * MINUTE,
     SHORT_CLIP = CLIP_GOP, /* for both, without --whole */
 
     MAX_ARGUMENTS = 56,
@@ -41,11 +42,13 @@ static const output_kind pngs = {
     PROCESS_ARGS("-c:v", "png", "-pred", "sub", "-compression_level", "1")};
 
 typedef struct command_job {
-    const char *const *verb; /* frameweir's, with the options that say what to make */
-    const char *inputs[2];   /* the second may be NULL */
-    int frames, width, height;
+    const char *const *verb;   /* frameweir's, with the options that say what to make */
+    const char *inputs[2];     /* the second may be NULL */
+    int frames, width, height; /* of the output */
+    bool sampled;              /* it has a frame for each second of the input */
     const output_kind *output;
     bool nvdec;       /* for FFmpeg */
+    bool on_cpu;      /* for frameweir, which otherwise chooses */
     bool only_scaled; /* and not stitched */
 } command_job;
 
@@ -70,8 +73,10 @@ static void append(arguments *a, const char *const *more) {
 }
 
 /* Between the last frame and the one before it, so that a seek there finds the last. */
-static const char *last_frame_time(int frames) {
-    return bench_text("%f", frames > 1 ? (frames - 1.25) * CLIP_FRAME_SECONDS : 0);
+static const char *last_frame_time(const command_job *job) {
+    const int last = (job->frames - 1) * (job->sampled ? CLIP_GOP : 1);
+
+    return bench_text("%f", last ? (last - 0.25) * CLIP_FRAME_SECONDS : 0);
 }
 
 static void run_frameweir(const command_job *job, const char *const *options) {
@@ -87,9 +92,12 @@ static void run_frameweir(const command_job *job, const char *const *options) {
         bench_fail("%s ended in status %d", process_command(), status);
 }
 
-/* One conversion of the pixel format comes before the filter, which takes no NV12. */
+/* One conversion of the pixel format comes before the filter, which takes no NV12. Frames that are
+ * not sampled are neither downloaded nor converted. */
 static const char *filter_graph(const command_job *job, bool nvdec) {
-    const char *decoded = nvdec ? "hwdownload,format=nv12" : "null";
+    const char *decoded =
+        bench_text("%s%s", job->sampled ? bench_text("select='not(mod(n,%d))',", CLIP_GOP) : "",
+                   nvdec ? "hwdownload,format=nv12" : "null");
     const char *joined =
         job->inputs[1]
             ? bench_text("[0:v]%s[front];[1:v]%s[back];[front][back]hstack", decoded, decoded)
@@ -124,15 +132,15 @@ typedef void reference_maker(const command_bench *c, const picture *into);
 static void frameweir_reference(const command_bench *c, const picture *into) {
     const char *path = bench_text("%s/%s", c->folder, c->job->output->lossless_name);
 
-    run_frameweir(c->job, PROCESS_ARGS("--device", "cpu", "--start",
-                                       last_frame_time(c->job->frames), "-o", path));
+    run_frameweir(c->job,
+                  PROCESS_ARGS("--device", "cpu", "--start", last_frame_time(c->job), "-o", path));
     ffmpeg_read(PROCESS_ARGS("-i", path, "-pix_fmt", "yuv420p"), into);
 }
 
 static void ffmpeg_reference(const command_bench *c, const picture *into) {
     const int frames = c->job->frames;
     arguments a = ffmpeg_filters(
-        c->job, PROCESS_ARGS(frames > 1 ? "-ss" : NULL, last_frame_time(frames)), false);
+        c->job, PROCESS_ARGS(frames > 1 ? "-ss" : NULL, last_frame_time(c->job)), false);
 
     append(&a, PROCESS_ARGS("-pix_fmt", "yuv420p"));
     ffmpeg_read(a.list, into);
@@ -143,7 +151,7 @@ static void read_last_frame(const command_bench *c, const picture *into) {
     arguments a = {0};
 
     if (c->job->output == &mp4)
-        append(&a, PROCESS_ARGS("-ss", last_frame_time(frames)));
+        append(&a, PROCESS_ARGS("-ss", last_frame_time(c->job)));
     else if (frames > 1)
         append(&a, PROCESS_ARGS("-start_number", bench_text("%d", frames)));
     append(&a, PROCESS_ARGS("-i", c->output, "-pix_fmt", "yuv420p"));
@@ -190,7 +198,7 @@ static double time_frameweir(void *state) {
 
     empty_folder(c);
     const double began = bench_now();
-    run_frameweir(c->job, PROCESS_ARGS("-o", c->output));
+    run_frameweir(c->job, PROCESS_ARGS("-o", c->output, c->job->on_cpu ? "--device" : NULL, "cpu"));
     const double seconds = bench_now() - began;
 
     check_format(c, "frameweir");
@@ -258,6 +266,30 @@ void bench_command_jpeg(void) {
 
 void bench_command_png(void) {
     compare_4k(&pngs, TEN_SECONDS);
+}
+
+static void compare_sampling(bool on_gpu, int seconds) {
+    const command_job job = {.verb =
+                                 PROCESS_ARGS("stitch", "--dual-fisheye", "193", "--every", "1s"),
+                             .inputs = {clip_looped("dual.mp4", seconds * CLIP_GOP, true)},
+                             .frames = seconds,
+                             .sampled = true,
+                             .width = CLIP_WIDTH,
+                             .height = CLIP_HEIGHT,
+                             .output = &jpegs,
+                             .nvdec = on_gpu,
+                             .on_cpu = !on_gpu};
+
+    compare(&job, BENCH_SLOW_BASELINE, BENCH_FRAMES_PER_SECOND);
+}
+
+void bench_sample_stills(void) {
+    gpu_skip_if_absent_without_driver();
+    compare_sampling(true, FIVE_MINUTES / CLIP_GOP);
+}
+
+void bench_sample_stills_cpu(void) {
+    compare_sampling(false, settings.whole ? MINUTE / CLIP_GOP : 3);
 }
 
 void bench_command_two_files(void) {

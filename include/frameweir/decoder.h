@@ -57,6 +57,18 @@ typedef struct fwr_decoder_params {
      * is matched by its own capture time. Not with `follow`, or for a live stream. */
     const char *gpx;
     double gpx_offset; /* seconds to add to the input's time, to get that of the GPX file */
+    /* Sampling: set one of these to take the first frame, and then one every so many seconds of the
+     * video, or each time that its GPS track is so many metres from the last. Frames keep their
+     * timestamps and the audio. Of a file with an index, only what they need is decoded. Decoders
+     * that follow this one give the matching frames. */
+    double every_seconds, every_metres;
+    /* In place of sampling: frames are left out or repeated to give this constant rate, which
+     * keeps the duration and the audio. A live stream's are not repeated. Not for a camera. */
+    fwr_rational output_rate;
+    /* With sampling: the sharpest frame within a quarter of a second of each, and a quarter of the
+     * way to the next. Adding the decoder then decodes all of those. Only for files. */
+    bool sharpest;
+    char reserved_3[7];
 } fwr_decoder_params;
 
 #define fwr_decoder_params(...) FWR_PARAMS(fwr_decoder_params, __VA_ARGS__)

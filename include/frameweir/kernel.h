@@ -2,8 +2,10 @@
  *
  * Your functions run with no lock held and the device's CUDA context current, and those of one
  * stage one at a time. They may call CUDA and frameweir; a call that would wait for their own stage
- * is refused. Each returns 0, or anything else to fail the pipeline with FWR_ERR_CALLBACK. What
- * they are handed is valid only during the call, and `user` must outlive the pipeline. */
+ * is refused. Each returns 0, or anything else to fail the pipeline with FWR_ERR_CALLBACK. One
+ * that is called for a frame may also return FWR_DROPPED: the stages that depend on this one then
+ * do not get that frame, and the others do. What they are handed is valid only during the call, and
+ * `user` must outlive the pipeline. */
 #ifndef FRAMEWEIR_KERNEL_H
 #define FRAMEWEIR_KERNEL_H
 

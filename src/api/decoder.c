@@ -2,6 +2,7 @@
 #include "api/decoder.h"
 
 #include "api/graph.h"
+#include "api/sampling/sampling.h"
 #include "api/telemetry/gps.h"
 #include "base/error.h"
 #include "base/params.h"
@@ -26,6 +27,7 @@ fwr_status fwr_graph_add_decoder(fwr_pipeline *pipeline, const fwr_decoder_param
     FWR_TRY(FWR_READ_PARAMS(&params, given));
     FWR_TRY(FWR_CHECK_RESERVED(params.reserved_1));
     FWR_TRY(FWR_CHECK_RESERVED(params.reserved_2));
+    FWR_TRY(FWR_CHECK_RESERVED(params.reserved_3));
     if (params.follow) {
         FWR_TRY(fwr_graph_check(pipeline, &params.follow, 1));
         if (!fwr_stage_source_info(params.follow->stage))
@@ -47,9 +49,12 @@ static fwr_status add_decoder(fwr_pipeline *pipeline, const fwr_decoder_params *
     if (params.follow && params.gpx)
         return fwr_fail(FWR_ERR_USAGE,
                         "a decoder that follows another takes no .gpx; set it there");
+    FWR_TRY(fwr_check_sampling(&params));
     FWR_TRY(fwr_graph_add_decoder(pipeline, given, port));
     FWR_TRY(fwr_decoders_complete(&(*port)->stage, 1));
-    return params.gpx ? fwr_graph_read_gps(pipeline, port, 1, &params) : FWR_OK;
+    if (params.gpx)
+        FWR_TRY(fwr_graph_read_gps(pipeline, port, 1, &params));
+    return fwr_graph_sample(pipeline, *port, &params);
 }
 
 fwr_port *fwr_add_decoder(fwr_pipeline *pipeline, const fwr_decoder_params *params) {

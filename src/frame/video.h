@@ -61,6 +61,7 @@ typedef struct fwr_video {
     fwr_field_order field_order; /* of the first frame */
     /* Where flips and rotations have put the stored rows: in columns, and from last to first. */
     bool rows_transposed, rows_reversed;
+    bool sampled;        /* its frames are taken at marks, and need not be evenly spaced */
     bool deinterlaced;   /* by an earlier stage */
     bool cubemap;        /* the picture is the six faces of a cube, and `sphere` is zero */
     int cubemap_padding; /* pixels around each face */

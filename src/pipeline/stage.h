@@ -3,7 +3,8 @@
  * A stage never waits for another and knows of none. The pipeline calls it with complete inputs and
  * a reserved output, with no lock held and the device's context current. A failure is a status and
  * fwr_fail()'s message; the pipeline adds the stage's name. run/stage_calls.h has the calls in the
- * other direction.
+ * other direction. A filter's `run` may return FWR_DROPPED, which leaves the frame out of the
+ * stages that depend on it.
  *
  * A stage's own struct begins with fwr_stage, whose fields its constructor fills in. */
 #ifndef FWR_PIPELINE_STAGE_H

@@ -2,29 +2,11 @@
 #include "sched/drop.h"
 
 #include "sched/branch.h"
+#include "sched/dependents.h"
 #include "sched/dirty.h"
 #include "sched/job.h"
 #include "sched/state.h"
 #include "sched/step.h"
-
-/* Skips the job's steps in the branch, and in those that it feeds. None of them is running. */
-static void drop(fwr_branch *branch, fwr_job *job) {
-    fwr_flow *flow = job->flow;
-
-    for (int i = flow->plan.node_count - 1; i >= 0; i--) {
-        fwr_node *node = &flow->nodes[i];
-
-        if (node->branch != branch || job->steps[i].progress != FWR_STEP_WAITING)
-            continue;
-        for (int k = 0; k < node->consumer_count; k++) {
-            if (fwr_step_at(job, node->consumers[k])->progress == FWR_STEP_WAITING)
-                drop(node->consumers[k]->branch, job);
-        }
-        job->open_work -= node->plan.role != FWR_ROLE_PULLED;
-        job->dropped_sinks += fwr_role_is_sink(node->plan.role);
-        fwr_step_skip(job, node);
-    }
-}
 
 /* A job that has been made ready for the sink is kept, since that work would be wasted, until a
  * whole quota of others has been dropped behind it. By then it is too old to be of use. */
@@ -73,7 +55,7 @@ void fwr_branch_trim(fwr_branch *branch) {
     fwr_job *victim = choose_victim(branch);
 
     victim->flow->sched->overfull = NULL;
-    drop(branch, victim);
+    fwr_job_skip_branch(victim, branch);
     fwr_job_try_retire(victim);
 }
 
@@ -86,7 +68,7 @@ bool fwr_branch_shed(fwr_branch *branch) {
 
         if (i >= branch->inside ||
             (last && last->progress == FWR_STEP_WAITING && last->missing == 0)) {
-            drop(branch, job);
+            fwr_job_skip_branch(job, branch);
             fwr_job_try_retire(job);
             fwr_flow_mark_dirty(job->flow);
         }

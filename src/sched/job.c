@@ -3,6 +3,7 @@
 
 #include "base/arith.h"
 #include "base/os/clock.h"
+#include "sched/dependents.h"
 #include "sched/dirty.h"
 #include "sched/participant.h"
 #include "sched/queue.h"
@@ -212,7 +213,10 @@ void fwr_step_finished(fwr_job *job, fwr_node *node, int channel, fwr_step_resul
         node->plan.lane->load[channel]--;
     node->running--;
 
-    if (result != FWR_RESULT_DONE) {
+    if (result == FWR_RESULT_LEFT_OUT) {
+        fwr_job_admit(job);
+        fwr_job_skip_dependents(job, node);
+    } else if (result != FWR_RESULT_DONE) {
         step->output_invalid = true;
         if (result != FWR_RESULT_END && job->outcome == FWR_OUTCOME_DELIVERED)
             fwr_job_admit(job);

@@ -190,7 +190,8 @@ struct fwr_job {
                              signal */
 
     int open_steps, open_work, missing_frames, open_reads;
-    int dropped_sinks; /* sinks whose branches gave it up, which leaves `outcome` as it is */
+    int dropped_sinks; /* sinks that a branch or a filter left out, which leaves `outcome` as it is
+                        */
     fwr_job_step *steps;
     fwr_visit *visits; /* by branch */
     TAILQ_ENTRY(fwr_job) link;
@@ -281,8 +282,9 @@ void fwr_sched_advance(fwr_sched *sched, int64_t now);
 typedef enum fwr_step_result {
     FWR_RESULT_DONE,
     FWR_RESULT_FAILED,
-    FWR_RESULT_DROPPED, /* a reader has given this frame up, and goes on */
-    FWR_RESULT_END,     /* a reader has no such frame */
+    FWR_RESULT_DROPPED,  /* a reader has given this frame up, and goes on */
+    FWR_RESULT_LEFT_OUT, /* a filter gives no frame, so the steps that depend on it are skipped */
+    FWR_RESULT_END,      /* a reader has no such frame */
 } fwr_step_result;
 
 /* Once for each start, and once after each submit, with `channel` 0, when that frame is complete.

@@ -38,13 +38,19 @@ static void make_insv(void) {
     handheld_write_insv("walk.insv", "walk.mp4", SECONDS);
 }
 
-static void range_and_parts_have_the_frames_of_the_whole_job(void **state) {
+static void range_samples_and_parts_have_the_frames_of_the_whole_job(void **state) {
     (void)state;
     make_insv();
     must(STITCH "walk.insv --codec ffv1 -o whole.mkv");
     must(STITCH "walk.insv --start 2.2 --duration 0.4 -o range.y4m && ffmpeg -v error -i whole.mkv "
                 "-vf trim=start_frame=55:end_frame=65,setpts=PTS-STARTPTS cut.y4m");
     assert_true(psnr_between("range.y4m", "cut.y4m") > 70);
+
+    must(STITCH "walk.insv --every 1s -o sampled.y4m && ffmpeg -v error -i whole.mkv "
+                "-vf framestep=25 seconds.y4m");
+    assert_true(psnr_between("sampled.y4m", "seconds.y4m") > 70);
+    assert_refused(2, STITCH "walk.y4m --every 1s --stabilize follow -o x.y4m",
+                   "needs every frame");
 
     must("for k in 1 2; do " STITCH "walk.insv --codec ffv1 --part $k/2 -o $k.mkv || exit; done && "
          "frameweir join 1.mkv 2.mkv -o joined.mkv");
@@ -141,7 +147,7 @@ static void options_that_cannot_work_are_refused(void **state) {
 
 int main(void) {
     const struct CMUnitTest tests[] = {
-        cmocka_unit_test(range_and_parts_have_the_frames_of_the_whole_job),
+        cmocka_unit_test(range_samples_and_parts_have_the_frames_of_the_whole_job),
         cmocka_unit_test(each_file_of_a_recording_has_its_own_motion_data),
         cmocka_unit_test(parts_that_go_by_the_pictures_meet_without_a_jump),
         cmocka_unit_test(live_input_is_stabilised_from_past_frames),

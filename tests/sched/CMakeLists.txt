@@ -65,5 +65,6 @@ sched_mutant(wrong_victim drop.c "stale ? stale : branch->held[branch->inside]"
              "stale ? stale : branch->held[branch->count - 1]")
 sched_mutant(stale_frames drop.c "stale ? stale :" "false ? stale :")
 sched_mutant(open_branch branch.c "branch->inside < branch->plan.inside" "true")
-sched_mutant(half_a_set drop.c "drop(node->consumers[k]->branch, job)" "(void)0")
-sched_mutant(silent_drop drop.c "job->open_work -= node->plan.role != FWR_ROLE_PULLED" "(void)0")
+sched_mutant(half_a_set dependents.c "fwr_job_skip_branch(job, consumer->branch)" "(void)0")
+sched_mutant(silent_drop dependents.c "job->open_work -= node->plan.role != FWR_ROLE_PULLED"
+             "(void)0")

@@ -7,6 +7,7 @@
 #include "api/camera/recognize.h"
 #include "api/camera/string_list.h"
 #include "api/rig.h"
+#include "api/sampling/sampling.h"
 #include "base/error.h"
 #include "base/params.h"
 
@@ -29,6 +30,11 @@ static fwr_status copy_decoder_params(fwr_camera *camera, const fwr_camera_param
     FWR_TRY(FWR_READ_PARAMS(decoder, params->decoder));
     FWR_TRY(FWR_CHECK_RESERVED(decoder->reserved_1));
     FWR_TRY(FWR_CHECK_RESERVED(decoder->reserved_2));
+    FWR_TRY(FWR_CHECK_RESERVED(decoder->reserved_3));
+    FWR_TRY(fwr_check_sampling(decoder));
+    /* Stabilisation needs the time at which each frame was taken. */
+    if (decoder->output_rate.num)
+        return fwr_fail(FWR_ERR_USAGE, "a camera takes no .output_rate; use .every_seconds");
     if (decoder->url || decoder->follow || decoder->offset != 0 || decoder->drift != 0 ||
         decoder->track || decoder->then)
         return fwr_fail(FWR_ERR_USAGE,

@@ -60,6 +60,16 @@ static fwr_status use_pictures(const job *j) {
         fwr_notice(j->log, "a photograph is levelled only by its camera's accelerometer");
         return FWR_OK;
     }
+    if (fwr_decoder_params_sample(&camera->decoder)) {
+        if (j->asked)
+            return fwr_fail(FWR_ERR_USAGE,
+                            "%s has no usable motion data, and stabilising by the pictures needs "
+                            "every frame; stitch it whole, and sample the result",
+                            fwr_stage_source_info(j->first_lens->stage)->name);
+        fwr_warn(j->log, "not stabilising: that would need every frame; for a level horizon stitch "
+                         "it whole, and sample the result");
+        return FWR_OK;
+    }
     fwr_notice(j->log, "stabilising by the pictures");
     FWR_TRY(fwr_picture_stabilizer_create((double)rate.num / rate.den, s->locked, &s->pictures));
     if (!reads_files(camera))

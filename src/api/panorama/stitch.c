@@ -12,6 +12,7 @@
 #include "api/panorama/decoders.h"
 #include "api/panorama/outputs.h"
 #include "api/panorama/stabilize.h"
+#include "api/sampling/sampling.h"
 #include "api/telemetry/gps.h"
 #include "base/params.h"
 #include "media/decode/stage.h"
@@ -79,7 +80,7 @@ static fwr_status make_dual_fisheye(fwr_pipeline *pipeline, fwr_camera *camera, 
         return FWR_OK;
 
     /* Alignment is under way on its own thread, and takes about as long as this. */
-    for (int i = 0; i < 2 && camera->aligner && !fwr_graph_has_memory_cap(pipeline); i++)
+    for (int i = 0; i < 2 && camera->aligner && !fwr_graph_memory_cap(pipeline); i++)
         FWR_TRY(fwr_decoder_open_instances(lenses[i]->stage));
     FWR_TRY(fwr_camera_align(camera, pipeline, lenses, &stitched));
     return stitched ? fwr_camera_make_stitched(camera, stitched, lenses, fwr_graph_log(pipeline))
@@ -109,6 +110,15 @@ static fwr_status choose_rig(fwr_pipeline *pipeline, fwr_camera *camera, fwr_por
     return !given && camera->fov > 0 ? make_dual_fisheye(pipeline, camera, lenses, align) : FWR_OK;
 }
 
+static fwr_status select_frames(fwr_pipeline *pipeline, const fwr_camera *camera,
+                                fwr_port *const *lenses) {
+    fwr_decoder_params first = fwr_camera_decoder_params(camera, 0);
+
+    first.track = fwr_decoder_extent_of(lenses[0]->stage).track;
+    FWR_TRY(fwr_graph_read_gps(pipeline, lenses, camera->lens_count, &first));
+    return fwr_graph_sample(pipeline, lenses[0], &first);
+}
+
 static fwr_status add_camera(fwr_pipeline *pipeline, fwr_camera *camera,
                              const fwr_camera_stitch_params *given, fwr_port **port) {
     fwr_port *lenses[FWR_MAX_INPUTS] = {0};
@@ -127,7 +137,7 @@ static fwr_status add_camera(fwr_pipeline *pipeline, fwr_camera *camera,
         fwr_camera_start_align(camera);
     FWR_TRY(fwr_camera_add_lenses(pipeline, camera, params.source, lenses));
     if (!params.source)
-        FWR_TRY(fwr_graph_read_gps(pipeline, lenses, camera->lens_count, &camera->decoder));
+        FWR_TRY(select_frames(pipeline, camera, lenses));
     FWR_TRY(choose_rig(pipeline, camera, lenses, stitch.rig, params.align));
 
     stitch.struct_size = sizeof stitch;

@@ -14,6 +14,9 @@
 /* Seconds. A camera's clock that is off by more than any time zone was never set. */
 #define MAX_CLOCK_ERROR 86400.0
 
+/* Seconds at the start of a track in which a GoPro's UTC may lag, as by 1.5 s. */
+#define STALE_TIME 2.0
+
 /* Times are seconds after its first frame was taken. */
 typedef struct recording {
     const fwr_stage *decoder;
@@ -112,12 +115,15 @@ static double start_by_camera_clock(const recording *r) {
 
 static double start_by_gps(const recording *r) {
     const fwr_gps_fix *fixes = fwr_gps_fixes(&r->track);
+    double start = NAN;
 
     for (size_t i = 0; i < fwr_gps_count(&r->track); i++) {
         if (!isnan(fixes[i].utc))
-            return fixes[i].utc - fixes[i].time;
+            start = fixes[i].utc - fixes[i].time;
+        if (!isnan(start) && fixes[i].time > fixes->time + STALE_TIME)
+            break;
     }
-    return NAN;
+    return start;
 }
 
 /* 0 if it is unknown. */

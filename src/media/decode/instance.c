@@ -247,7 +247,7 @@ fwr_status fwr_decoder_instance_read(fwr_decoder_instance *instance, int64_t num
         return present(instance, number, &decoded, image);
 
     status = output_frame(instance, number, &decoded, image);
-    if (reader->ops->release)
+    if (reader->ops->release && !instance->holds_frame)
         reader->ops->release(reader, number);
     return status;
 }

@@ -19,6 +19,7 @@ typedef struct fwr_conform {
 typedef struct fwr_decoder_instance {
     fwr_source *source;
     fwr_conform conform; /* the owner sets this before it reads */
+    bool holds_frame;    /* likewise: the next read may be of the same number */
     fwr_frame_reader *reader;
     fwr_video_decoder decoder;
     fwr_frame_copier copier;     /* the owner opens this, once there is a pool */

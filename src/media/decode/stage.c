@@ -6,6 +6,7 @@
 #include "media/decode/instance.h"
 #include "media/decode/instance_plan.h"
 #include "media/decode/nvdec_caps.h"
+#include "media/decode/selection.h"
 #include "media/ffmpeg/log.h"
 #include "media/ffmpeg/pixfmt.h"
 #include "media/metadata/hdr.h"
@@ -19,6 +20,7 @@ enum {
 typedef struct decode_stage {
     fwr_stage stage;
     fwr_source source;
+    fwr_selection selection; /* that of a reference holds for all that follow it */
     fwr_decode_counts counts;
     fwr_conform conform;
     bool nvdec, software, in_parts;
@@ -54,6 +56,40 @@ static const fwr_source *const_source_of(const fwr_stage *stage) {
     return &((const decode_stage *)stage)->source;
 }
 
+static decode_stage *owner_of(fwr_frame_sync *sync) {
+    return (decode_stage *)((char *)sync - offsetof(decode_stage, source.sync));
+}
+
+static const fwr_selection *selection_of(const decode_stage *d) {
+    fwr_frame_sync *reference = d->source.sync.reference;
+
+    return reference ? &owner_of(reference)->selection : &d->selection;
+}
+
+/* From the number of a frame that is output to that of the reference's frame. */
+static int64_t input_number(const decode_stage *d, int64_t number) {
+    return fwr_selection_number(selection_of(d), number);
+}
+
+/* The frame of the index that is output with that number, or -1 past the end. */
+static int indexed_frame(const decode_stage *d, int64_t number) {
+    const fwr_selection *selection = selection_of(d);
+
+    if (fwr_selection_is_listed(selection) && number >= selection->count)
+        return -1;
+    return fwr_frame_sync_frame(&d->source.sync, input_number(d, number));
+}
+
+static int64_t count_output_frames(const decode_stage *d) {
+    const fwr_selection *selection = selection_of(d);
+    const int64_t frames = d->source.timing.frame_count;
+
+    if (!selection->active)
+        return frames;
+    return fwr_selection_is_listed(selection) ? fwr_selection_job(selection, frames)
+                                              : FWR_MAX(selection->count, 0);
+}
+
 static fwr_decode_context context_of(decode_stage *d) {
     return (fwr_decode_context){&d->source.log, &d->counts};
 }
@@ -74,7 +110,7 @@ static fwr_status prepare_instance(decode_stage *d, int channel, const fwr_pool 
     reader->hints.instance = channel;
     reader->hints.instances = d->stage.channels;
     if (opens && d->nvdec && reader->ops->prime)
-        FWR_TRY(reader->ops->prime(reader, d->first));
+        FWR_TRY(reader->ops->prime(reader, input_number(d, d->first)));
     if (!pool)
         return FWR_OK;
     FWR_TRY(fwr_gpu_stills_prepare(&instance->gpu_stills, &d->instances[0].gpu_stills, pool));
@@ -134,7 +170,7 @@ fwr_status fwr_decoder_open_instances(fwr_stage *stage) {
 
 static int channel_of(const fwr_stage *stage, int64_t job) {
     const decode_stage *d = (const decode_stage *)stage;
-    const int frame = fwr_frame_sync_frame(&d->source.sync, d->first + job);
+    const int frame = indexed_frame(d, d->first + job);
 
     return frame < 0 ? 0 : d->source.timing.index->frames[frame].segment % stage->channels;
 }
@@ -143,13 +179,17 @@ static bool ends_before(const fwr_stage *stage, int64_t job) {
     const decode_stage *d = (const decode_stage *)stage;
 
     return job >= d->end - d->first ||
-           (d->source.timing.index && fwr_frame_sync_frame(&d->source.sync, d->first + job) < 0);
+           (d->source.timing.index && indexed_frame(d, d->first + job) < 0);
 }
 
-static bool is_number_wanted(const running_step *r, int64_t number) {
+static bool is_number_wanted(const running_step *r, int64_t input) {
     const decode_stage *d = r->decode;
+    const int64_t number = FWR_MAX(fwr_selection_job(selection_of(d), input), d->first);
 
-    return number >= d->first && number < d->end && fwr_step_wanted(r->step, number - d->first);
+    if (selection_of(d)->repeats)
+        return true;
+    return input_number(d, number) == input && number < d->end &&
+           fwr_step_wanted(r->step, number - d->first);
 }
 
 /* A secondary's frame may serve several numbers, or none. */
@@ -179,6 +219,44 @@ static void rescale_timestamps(const decode_stage *d, fwr_image *image) {
     }
 }
 
+/* For a reference with no index, whose frames may be repeated. */
+static fwr_status read_on_to_mark(decode_stage *d, fwr_decoder_instance *instance, int64_t number,
+                                  fwr_image *image) {
+    fwr_selection *selection = &d->selection;
+
+    instance->holds_frame = true;
+    for (;; selection->cursor++) {
+        FWR_TRY(fwr_decoder_instance_read(instance, selection->cursor, image));
+        if (!fwr_selection_precedes(selection, number, image))
+            break;
+    }
+    fwr_selection_retime(selection, number, image);
+    return FWR_OK;
+}
+
+static fwr_status read_selected(decode_stage *d, fwr_decoder_instance *instance, int64_t number,
+                                fwr_image *image) {
+    const fwr_selection *selection = selection_of(d);
+    const bool listed = fwr_selection_is_listed(selection);
+    const bool is_reference = selection == &d->selection;
+
+    if (listed && number >= selection->count)
+        return FWR_END;
+    if (selection->repeats && is_reference)
+        return read_on_to_mark(d, instance, number, image);
+
+    instance->holds_frame = input_number(d, number + 1) == input_number(d, number);
+    FWR_TRY(fwr_decoder_instance_read(instance, input_number(d, number), image));
+    if (listed || selection->repeats)
+        fwr_selection_retime(selection, number, image);
+    else if (selection->active && is_reference && !fwr_selection_take(&d->selection, image))
+        return FWR_DROPPED;
+
+    if (!selection->retimes || !(listed || selection->repeats || is_reference))
+        rescale_timestamps(d, image);
+    return FWR_OK;
+}
+
 static fwr_status run(fwr_stage *stage, const fwr_step *step) {
     decode_stage *d = (decode_stage *)stage;
     fwr_decoder_instance *instance = &d->instances[step->channel];
@@ -190,12 +268,10 @@ static fwr_status run(fwr_stage *stage, const fwr_step *step) {
     instance->reader->hints.user = &running;
     const fwr_status status =
         step->index < d->end - d->first
-            ? fwr_decoder_instance_read(instance, d->first + step->index, &step->output->image)
+            ? read_selected(d, instance, d->first + step->index, &step->output->image)
             : FWR_END;
     fwr_side_data_replace(&step->output->side_data, instance->side_data);
     step->output->field_order = instance->field_order;
-    if (status == FWR_OK)
-        rescale_timestamps(d, &step->output->image);
     instance->reader->hints.is_wanted = NULL;
     instance->reader->hints.user = NULL;
     fwr_av_leave(outer);
@@ -239,6 +315,7 @@ static void destroy(fwr_stage *stage) {
             decoder->codec = NULL;
         fwr_decoder_instance_close(&d->instances[i]);
     }
+    fwr_selection_free(&d->selection);
     fwr_source_close(&d->source);
     fwr_av_leave(outer);
     av_free(d);
@@ -253,6 +330,22 @@ static const fwr_stage_ops ops = {.prepare = prepare,
                                   .stop = stop,
                                   .explain = explain,
                                   .destroy = destroy};
+
+static void describe_selection(decode_stage *d) {
+    const fwr_selection *selection = selection_of(d);
+    fwr_video *video = &d->stage.video;
+
+    video->frame_count = count_output_frames(d);
+    if (!selection->active)
+        return;
+    video->frame_rate = selection->rate;
+    video->sampled = !selection->retimes;
+    if (selection->retimes)
+        video->time_base = (fwr_rational){selection->rate.den, selection->rate.num};
+
+    /* A timecode counts the input's own frames. */
+    d->source.info.tags.timecode[0] = '\0';
+}
 
 static fwr_status describe_output(decode_stage *d) {
     fwr_stage *stage = &d->stage;
@@ -269,7 +362,7 @@ static fwr_status describe_output(decode_stage *d) {
     stage->video.frame_rate = fwr_rational_from_av(reference->frame_rate);
     if (aspect.num > 0 && aspect.num != aspect.den)
         stage->video.pixel_aspect = fwr_rational_from_av(aspect);
-    stage->video.frame_count = s->timing.frame_count;
+    describe_selection(d);
     stage->video.sphere = fwr_video_stream_sphere(&s->video, &stage->video.format);
     stage->video.hdr = s->video.hdr;
     fwr_hdr_read_frame(&stage->video.hdr, d->first_frame);
@@ -294,27 +387,44 @@ static fwr_status describe_output(decode_stage *d) {
     return FWR_OK;
 }
 
+/* Numbers only the segments that have a selected frame, so that they go round all the instances. */
+static void renumber_segments(const decode_stage *d) {
+    const fwr_index *index = d->source.timing.index;
+    int64_t number = 0;
+    int segment = -1;
+
+    for (int first = index->first, end = first; first < index->end; first = end) {
+        const int64_t before = number;
+
+        while (end < index->end && index->frames[end].segment == index->frames[first].segment)
+            end++;
+        for (int frame; (frame = indexed_frame(d, number)) >= 0 && frame < end;)
+            number++;
+        segment += number > before;
+        for (int frame = first; frame < end; frame++)
+            index->frames[frame].segment = FWR_MAX(segment, 0);
+    }
+}
+
 static void plan_channels(decode_stage *d) {
     const fwr_source *s = &d->source;
-    const fwr_instance_plan plan = fwr_plan_instances(
-        &(fwr_instance_plan_params){.decoder = &d->instances[0].decoder,
-                                    .nvdec = d->nvdec,
-                                    .nvjpeg = d->instances[0].gpu_stills.decoder,
-                                    .engines = d->engines,
-                                    .engines_given = d->engines_given,
-                                    .index = s->realtime.enabled ? NULL : s->timing.index,
-                                    .output_frames = s->sync.reference ? s->timing.frame_count : -1,
-                                    .frame_bytes = fwr_frame_bytes(&d->stage.video.format),
-                                    .device_memory = d->stage.device->info.memory});
+    const fwr_instance_plan plan = fwr_plan_instances(&(fwr_instance_plan_params){
+        .decoder = &d->instances[0].decoder,
+        .nvdec = d->nvdec,
+        .nvjpeg = d->instances[0].gpu_stills.decoder,
+        .engines = d->engines,
+        .engines_given = d->engines_given,
+        .index = s->realtime.enabled ? NULL : s->timing.index,
+        .output_frames = s->sync.reference || d->selection.active ? count_output_frames(d) : -1,
+        .frame_bytes = fwr_frame_bytes(&d->stage.video.format),
+        .device_memory = d->stage.device->info.memory});
 
+    if (plan.instances > 1 && fwr_selection_is_listed(selection_of(d)))
+        renumber_segments(d);
     d->stage.channels = plan.instances;
     d->stage.frames_per_channel = plan.frames_per_instance;
     d->stage.device_bytes = plan.device_bytes;
     d->stage.allocated_bytes = d->nvdec ? plan.device_bytes : 0; /* the first instance is open */
-}
-
-static decode_stage *owner_of(fwr_frame_sync *sync) {
-    return (decode_stage *)((char *)sync - offsetof(decode_stage, source.sync));
 }
 
 /* After a reference come its secondaries. */
@@ -434,8 +544,8 @@ static fwr_status open_input(decode_stage *d, const fwr_decoder_params *params,
         d->engines = params->max_decoders;
     d->threads = stills == 1 ? 1 : FWR_MIN(device->info.threads, MAX_THREADS);
 
-    const bool seeks =
-        params->on_demand || params->in_parts || s->timing.from != INT64_MIN || d->engines > 1;
+    const bool seeks = params->on_demand || params->in_parts || fwr_decoder_params_sample(params) ||
+                       s->timing.from != INT64_MIN || d->engines > 1;
     d->pending = defer && fwr_source_is_still(s) && !params->live && params->start == 0 &&
                  params->offset == 0;
     if (reference && !d->pending)
@@ -518,7 +628,7 @@ static fwr_status follow(decode_stage *d, decode_stage *reference, double shift)
         video->frame_rate = model->frame_rate;
         video->time_base = model->time_base;
     }
-    video->frame_count = d->source.timing.frame_count;
+    describe_selection(d);
     d->stage.on_demand = reference->stage.on_demand;
     return FWR_OK;
 }
@@ -548,6 +658,36 @@ fwr_status fwr_decoder_follow(fwr_stage *stage, fwr_stage *reference_stage) {
     }
     fwr_av_leave(outer);
     return status;
+}
+
+fwr_status fwr_decoder_select(fwr_stage *stage, const fwr_marks *marks) {
+    decode_stage *reference = (decode_stage *)stage;
+    const fwr_source *s = &reference->source;
+
+    if (reference->in_parts && !s->timing.index)
+        return fwr_fail(FWR_ERR_UNSUPPORTED,
+                        "%s has no frame index, so it cannot be both sampled and cut into parts; "
+                        "do it in one job",
+                        s->log.name);
+    FWR_TRY(fwr_selection_set(&reference->selection, &s->sync, marks, s->realtime.enabled));
+    for (decode_stage *d = reference; d; d = next_in_group(d)) {
+        describe_selection(d);
+        plan_channels(d);
+    }
+    share_engines(reference);
+    return FWR_OK;
+}
+
+double fwr_decoder_mark(const fwr_stage *stage, int64_t number) {
+    return fwr_selection_mark(selection_of((const decode_stage *)stage), number);
+}
+
+const char *fwr_decoder_still_of_frame(const fwr_stage *stage, int64_t number) {
+    const decode_stage *d = (const decode_stage *)stage;
+    const fwr_image_sequence *stills = &d->source.container.stills;
+    const int frame = stills->count ? indexed_frame(d, number) : -1;
+
+    return frame < 0 ? NULL : stills->paths[frame];
 }
 
 void fwr_decoder_repeat_still(fwr_stage *stage) {
@@ -599,7 +739,7 @@ fwr_decoder_extent fwr_decoder_extent_of(const fwr_stage *stage) {
     const decode_stage *d = (const decode_stage *)stage;
     const fwr_source *s = &d->source;
 
-    return (fwr_decoder_extent){.frames = s->timing.frame_count,
+    return (fwr_decoder_extent){.frames = count_output_frames(d),
                                 .indexed = s->timing.index != NULL,
                                 .in_parts = d->in_parts,
                                 .follows = s->sync.reference != NULL,
@@ -614,14 +754,26 @@ fwr_decoder_extent fwr_decoder_extent_of(const fwr_stage *stage) {
 }
 
 int64_t fwr_decoder_timestamp(const fwr_stage *stage, int64_t number) {
-    return fwr_frame_sync_pts(&const_source_of(stage)->sync, number);
+    const decode_stage *d = (const decode_stage *)stage;
+
+    if (selection_of(d)->retimes)
+        return selection_of(d)->first_tick + number;
+    return fwr_frame_sync_pts(&d->source.sync, input_number(d, number));
+}
+
+double fwr_decoder_time(const fwr_stage *stage, int64_t number) {
+    const fwr_rational base = stage->video.time_base;
+
+    return (double)fwr_decoder_timestamp(stage, number) * base.num / base.den;
 }
 
 bool fwr_decoder_is_key(const fwr_stage *stage, int64_t number) {
-    const fwr_source *s = const_source_of(stage);
-    const fwr_index *index = s->timing.index;
-    const int frame = index ? fwr_frame_sync_frame(&s->sync, number) : -1;
+    const decode_stage *d = (const decode_stage *)stage;
+    const fwr_index *index = d->source.timing.index;
+    const int frame = index ? indexed_frame(d, number) : -1;
 
+    if (frame >= 0 && number > 0 && selection_of(d)->active)
+        return index->frames[frame].rap != index->frames[indexed_frame(d, number - 1)].rap;
     return frame >= 0 && index->frames[frame].rap == index->frames[frame].packet;
 }
 

@@ -3,6 +3,7 @@
 #define FWR_MEDIA_DECODE_STAGE_H
 
 #include "frame/fields.h"
+#include "media/decode/marks.h"
 #include "media/ffmpeg/interrupt.h"
 #include "media/ffmpeg/source_info.h"
 #include "pipeline/stage.h"
@@ -82,10 +83,27 @@ typedef struct fwr_decoder_extent {
 
 fwr_decoder_extent fwr_decoder_extent_of(const fwr_stage *stage);
 
+static inline bool fwr_decoder_params_sample(const fwr_decoder_params *params) {
+    return params->every_seconds != 0 || params->every_metres != 0 || params->output_rate.num;
+}
+
+/* For a decoder that follows no other, before any stage takes its frames: it and those that follow
+ * it give only the frames at these marks, which are copied. From then on, the numbers here count
+ * those. */
+fwr_status fwr_decoder_select(fwr_stage *stage, const fwr_marks *marks);
+
+/* The time of one of those marks; infinite past the last. */
+double fwr_decoder_mark(const fwr_stage *stage, int64_t number);
+
+/* The path of the still that gives this frame; NULL for a video, and past the last. */
+const char *fwr_decoder_still_of_frame(const fwr_stage *stage, int64_t number);
+
 /* The output timestamp of a frame; exact if the reference input is indexed. */
 int64_t fwr_decoder_timestamp(const fwr_stage *stage, int64_t number);
+double fwr_decoder_time(const fwr_stage *stage, int64_t number); /* in seconds */
 
-/* Whether that frame is a random access point; false without an index. */
+/* Whether that frame is a random access point, or the first that is selected after one; false
+ * without an index. */
 bool fwr_decoder_is_key(const fwr_stage *stage, int64_t number);
 
 /* Before the start: job N gets frame `first` + N, and the frames end before `end`. Their timestamps

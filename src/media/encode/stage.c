@@ -430,7 +430,8 @@ static fwr_status set_up(encode_stage *self, const fwr_encode_request *request) 
     if (!self->packet || !self->codec)
         return fwr_out_of_memory();
 
-    self->fills_gaps = !request->params->live && fwr_gap_fill_needed(container);
+    self->fills_gaps =
+        !request->params->live && !request->source->sampled && fwr_gap_fill_needed(container);
     self->single = container->still && !output->numbered;
     av_strlcatf(self->stage.name, sizeof self->stage.name, "encode %s",
                 container->is_url ? output->name : av_basename(output->name));

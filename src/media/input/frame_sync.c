@@ -5,8 +5,6 @@
 
 #include <math.h>
 
-/* Seconds. Timestamps are rounded, in Matroska to milliseconds, which must not decide a tie. */
-#define ROUNDING 0.0011
 #define UNKNOWN INT64_MAX
 
 static double time_of(const fwr_input_timing *t, int64_t timestamp) {
@@ -25,7 +23,7 @@ static double period_of(const fwr_input_timing *t) {
 }
 
 static double tolerance_of(const fwr_input_timing *t) {
-    return fmin(ROUNDING, period_of(t) / 4);
+    return fmin(FWR_TIMESTAMP_ROUNDING, period_of(t) / 4);
 }
 
 /* Past the frames whose timestamps are known, it extrapolates at the frame rate. */

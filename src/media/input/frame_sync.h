@@ -10,6 +10,9 @@
 #include "media/input/input_log.h"
 #include "media/input/timing.h"
 
+/* Seconds. Timestamps are rounded, in Matroska to milliseconds, which must not decide a tie. */
+#define FWR_TIMESTAMP_ROUNDING 0.0011
+
 /* One input's membership of a group. Starts zeroed but for `timing` and `log`. */
 typedef struct fwr_frame_sync {
     fwr_input_timing *timing;

@@ -502,14 +502,6 @@ fwr_carried_track *fwr_source_audio_track(fwr_source_info *info) {
     return &((fwr_source *)info)->audio;
 }
 
-const char *fwr_source_still_of_frame(const fwr_source_info *info, int64_t number) {
-    const fwr_source *s = (const fwr_source *)info;
-    const fwr_image_sequence *stills = &s->container.stills;
-    const int frame = stills->count ? fwr_frame_sync_frame(&s->sync, number) : -1;
-
-    return frame < 0 ? NULL : stills->paths[frame];
-}
-
 fwr_carried_track *fwr_source_carried_track(fwr_source_info *info, int number) {
     fwr_source *s = (fwr_source *)info;
     fwr_carried_track *track = number < s->container.carried_count ? &s->audio : NULL;

@@ -79,9 +79,6 @@ void fwr_source_describe(const fwr_source *source, const fwr_format *format, fwr
 bool fwr_source_reads_file(const fwr_source_info *info, const char *path);
 fwr_carried_track *fwr_source_audio_track(fwr_source_info *info);
 
-/* The path of the still that gives this output frame; NULL for a video, and past the last. */
-const char *fwr_source_still_of_frame(const fwr_source_info *info, int64_t number);
-
 /* The audio tracks in their order, and then the subtitles; NULL past the last. */
 fwr_carried_track *fwr_source_carried_track(fwr_source_info *info, int number);
 

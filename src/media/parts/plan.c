@@ -244,7 +244,7 @@ fwr_status fwr_part_digest_still_sizes(const fwr_graph_callbacks *graph,
     for (int i = 0; (decoder = next_decoder(graph, &i));) {
         const char *path;
 
-        if (!fwr_source_still_of_frame(fwr_stage_source_info(decoder), 0))
+        if (!fwr_decoder_still_of_frame(decoder, 0))
             continue;
         for (int file = 0; status == FWR_OK && (path = fwr_decoder_file(decoder, file)); file++)
             status = fwr_digest_add_size(&text, path);
@@ -254,11 +254,10 @@ fwr_status fwr_part_digest_still_sizes(const fwr_graph_callbacks *graph,
 
 /* A still that gives several frames counts once. */
 static fwr_status add_stills(fwr_bytes *text, const fwr_stage *decoder, const fwr_part_plan *plan) {
-    const fwr_source_info *source = fwr_stage_source_info(decoder);
     const char *path, *last = NULL;
 
-    for (int64_t number = plan->begin;
-         number < plan->first + plan->frames && (path = fwr_source_still_of_frame(source, number));
+    for (int64_t number = plan->begin; number < plan->first + plan->frames &&
+                                       (path = fwr_decoder_still_of_frame(decoder, number));
          number++) {
         if (path != last)
             FWR_TRY(fwr_digest_add_whole_file(text, path));

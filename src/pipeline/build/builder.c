@@ -79,8 +79,8 @@ const fwr_log *fwr_graph_log(const fwr_pipeline *p) {
     return &p->params.log;
 }
 
-bool fwr_graph_has_memory_cap(const fwr_pipeline *p) {
-    return p->params.memory != 0;
+size_t fwr_graph_memory_cap(const fwr_pipeline *p) {
+    return p->params.memory;
 }
 
 fwr_port *fwr_graph_port(const fwr_pipeline *p, int index) {

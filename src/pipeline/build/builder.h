@@ -21,7 +21,7 @@ bool fwr_graph_interrupted(fwr_pipeline *pipeline);
 
 /* Valid as long as the pipeline. */
 const fwr_log *fwr_graph_log(const fwr_pipeline *pipeline);
-bool fwr_graph_has_memory_cap(const fwr_pipeline *pipeline);
+size_t fwr_graph_memory_cap(const fwr_pipeline *pipeline); /* 0 for none */
 
 /* The `index`th port that was added, and its stage; NULL past the last. */
 fwr_port *fwr_graph_port(const fwr_pipeline *pipeline, int index);

@@ -139,10 +139,10 @@ static fwr_status await_job(fwr_pipeline *p, fwr_job_id id, int64_t deadline) {
     case FWR_OUTCOME_DELIVERED:
         return FWR_OK;
     case FWR_OUTCOME_DROPPED:
-        return fwr_fail(
-            FWR_DROPPED,
-            "job %lld was dropped: its deadline passed, an input ended, or its sinks were too slow",
-            number);
+        return fwr_fail(FWR_DROPPED,
+                        "job %lld was dropped: its deadline passed, an input ended, a stage left "
+                        "it out, or its sinks were too slow",
+                        number);
     default:
         FWR_TRY(fwr_pipeline_status(p));
         return fwr_fail(FWR_CANCELLED, "job %lld was cancelled", number);

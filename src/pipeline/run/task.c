@@ -83,8 +83,10 @@ static void record_result(fwr_task *task, fwr_status status) {
             record_past_end(node, task->job);
     } else if (status == FWR_DROPPED && reader && node->last->stage->kind == FWR_STAGE_DECODE) {
         task->result = FWR_RESULT_DROPPED;
-    } else if (status == FWR_DROPPED && task->job && node->last->stage->kind == FWR_STAGE_ENCODE) {
+    } else if (status == FWR_DROPPED && task->job && node->plan.role == FWR_ROLE_SINK) {
         node->discarded++;
+    } else if (status == FWR_DROPPED && task->job && node->plan.role == FWR_ROLE_FILTER) {
+        task->result = FWR_RESULT_LEFT_OUT;
     } else if (status != FWR_OK) {
         task->result = FWR_RESULT_FAILED;
         fwr_pipeline_set_error(node->pipeline, node, status);

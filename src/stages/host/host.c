@@ -27,6 +27,8 @@ static fwr_status host_run(fwr_stage *stage, const fwr_step *step) {
                                                .input_count = step->input_count,
                                                .output = step->output ? &output : NULL,
                                                .index = step->number});
+    if (result == FWR_DROPPED)
+        return FWR_DROPPED;
     if (result)
         return fwr_fail(FWR_ERR_CALLBACK, "its .run function returned %d for frame %lld", result,
                         (long long)step->number);

@@ -33,8 +33,8 @@ static inline void fwr_kernel_image_set_planes(fwr_kernel_image *to, const fwr_i
 
 /* The status for what one of the user's functions returned for a frame. */
 static inline fwr_status fwr_callback_status(int result, const char *field, const fwr_step *step) {
-    if (result == 0)
-        return FWR_OK;
+    if (result == FWR_OK || result == FWR_DROPPED)
+        return (fwr_status)result;
     return fwr_fail(FWR_ERR_CALLBACK, "its %s function returned %d for frame %lld", field, result,
                     (long long)step->number);
 }

@@ -57,6 +57,15 @@ static sim_job *due_offer(const sim_flow *flow, const sim_branch *branch) {
     return job && !(branch->input_edges & ~job->done) ? job : NULL;
 }
 
+static void lose(sim *s, sim_job *job, unsigned lost) {
+    SIM_TRACE(s, JOB " is dropped at nodes %#x", JOB_OF(job), lost);
+    SIM_CHECK(s, !(lost & job->running), JOB " is dropped while it runs", JOB_OF(job));
+    job->skipped |= lost & job->pending;
+    if (job->outcome == FWR_OUTCOME_DELIVERED)
+        job->dropped |= lost & job->pending;
+    job->pending &= ~lost;
+}
+
 /* Whatever would lack an input goes too, and with any node its whole branch. */
 static void drop(sim *s, sim_job *job, const sim_branch *branch) {
     const sim_flow *flow = job->flow;
@@ -68,14 +77,24 @@ static void drop(sim *s, sim_job *job, const sim_branch *branch) {
             lost |= flow->nodes[i].input_bits & lost ? flow->nodes[i].branch->nodes : 0;
     }
 
-    SIM_TRACE(s, JOB " is dropped at nodes %#x", JOB_OF(job), lost);
-    SIM_CHECK(s, !(lost & job->running), JOB " is dropped while it runs", JOB_OF(job));
     s->coverage[SIM_SAW_DROP]++;
     s->coverage[SIM_SAW_SHARED_DROP] += lost != branch->nodes;
-    job->skipped |= lost & job->pending;
-    if (job->outcome == FWR_OUTCOME_DELIVERED)
-        job->dropped |= lost & job->pending;
-    job->pending &= ~lost;
+    lose(s, job, lost);
+}
+
+/* In the filter's own branch, what does not depend on it goes on. */
+void model_leave_out(sim *s, sim_job *job, const sim_node *filter) {
+    const sim_flow *flow = job->flow;
+    unsigned lost = filter->bit;
+
+    for (unsigned before = 0; lost != before;) {
+        before = lost;
+        for (const sim_node *n = flow->nodes; n < flow->nodes + flow->plan.node_count; n++) {
+            if (n->input_bits & lost && n->bit & job->pending)
+                lost |= n->branch == filter->branch ? n->bit : n->branch->nodes;
+        }
+    }
+    lose(s, job, lost & ~filter->bit);
 }
 
 static sim_job *victim_of(sim *s, sim_job *newest, const sim_branch *branch) {

@@ -69,7 +69,10 @@ void model_finish(sim *s, sim_job *job, sim_node *node, int channel, fwr_step_re
     if (node->lane)
         node->lane->load[channel]--;
 
-    if (result != FWR_RESULT_DONE) {
+    if (result == FWR_RESULT_LEFT_OUT) {
+        job->must_count = true;
+        model_leave_out(s, job, node);
+    } else if (result != FWR_RESULT_DONE) {
         s->coverage[SIM_SAW_FAILURE] += result == FWR_RESULT_FAILED;
         job->must_count |= result != FWR_RESULT_END && job->outcome == FWR_OUTCOME_DELIVERED;
         job->output_invalid |= node->bit;

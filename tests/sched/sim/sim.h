@@ -263,6 +263,7 @@ void model_refresh(sim *s);
 
 bool model_may_enter(const sim_job *job, const sim_node *node);
 void model_offer(sim *s, sim_job *job, const sim_branch *branch);
+void model_leave_out(sim *s, sim_job *job, const sim_node *filter);
 bool model_shed(sim *s, sim_flow *flow, const sim_branch *branch);
 void check_branches(const sim *s, const sim_flow *flow);
 void check_isolation(sim *s, const sim_flow *flow);

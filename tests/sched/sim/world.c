@@ -52,6 +52,9 @@ static void finish(sim *s, int index) {
         result = FWR_RESULT_FAILED;
     else if (node->plan.role == FWR_ROLE_READER && sim_chance(s, s->odds.drop / 20))
         result = FWR_RESULT_DROPPED;
+    else if (node->plan.role == FWR_ROLE_FILTER && node->plan.pieces == 1 &&
+             sim_chance(s, s->odds.drop / 20))
+        result = FWR_RESULT_LEFT_OUT;
 
     /* An encoder lets go of a frame only when it is given another. */
     if (node->plan.role == FWR_ROLE_SINK && node->plan.keeps > 0) {
@@ -60,8 +63,9 @@ static void finish(sim *s, int index) {
             sim_release(s, node, sim_between(s, 0, node->held_count - 1));
     }
 
-    SIM_TRACE(s, JOB " finishes at " NODE "%s", JOB_OF(task.job), NODE_OF(node),
-              (const char *[]){"", ": failed", ": dropped", ": past the end"}[result]);
+    SIM_TRACE(
+        s, JOB " finishes at " NODE "%s", JOB_OF(task.job), NODE_OF(node),
+        (const char *[]){"", ": failed", ": dropped", ": left out", ": past the end"}[result]);
     model_finish(s, task.job, node, task.channel, result);
     fwr_step_finished(task.job->real, node->real, task.channel, result);
     model_observe_counters(s);
