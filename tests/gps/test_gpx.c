@@ -77,6 +77,7 @@ static void wrong_file_is_refused_with_its_cause(void **state) {
         {GPX(POINT("48", "2", "2027-01-01 02:00:00 PM")), "write ISO 8601"},
         {GPX(POINT("48", "2", "")), "no track point with a time"},
         {"<gpx><rte><rtept lat='1' lon='1'/></rte></gpx>", "not a route"},
+        {"", "is empty"},
         {"<kml/>", "not GPX"},
         {"lat,lon\n", "line 1: it is not valid XML"},
     };

@@ -7,6 +7,7 @@
 #include <math.h>
 
 enum {
+    MAX_MARKS = 1 << 26,       /* a wrong timestamp must not fill the memory */
     MAX_RATE_TERM = UINT16_MAX /* of a mean rate; some codecs store no larger one */
 };
 
@@ -39,6 +40,10 @@ static fwr_status list_numbers(fwr_selection *s) {
     const double end = fwr_timing_end(t);
     int last = -1;
 
+    if (s->interval > 0 && (end - s->start) / s->interval > MAX_MARKS)
+        return fwr_fail(FWR_ERR_UNSUPPORTED,
+                        "%s lasts %.0f s, too long for a frame every %g s; take a part of it",
+                        s->reference->log->name, end - s->start, s->interval);
     for (int64_t job = 0; !s->numbers.failed; job++) {
         const double time = fwr_selection_mark(s, job) + s->slack;
 

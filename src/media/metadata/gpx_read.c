@@ -166,6 +166,8 @@ static int by_time(const void *a, const void *b) {
 
 static fwr_status read_track(reader *r, const char *data, size_t size, const fwr_log *log,
                              fwr_gps_track *track) {
+    if (!size)
+        return fwr_fail(FWR_ERR_INPUT, "%s is empty; export the track again", r->path);
     XML_SetUserData(r->parser, r);
     XML_SetElementHandler(r->parser, start_element, end_element);
     XML_SetCharacterDataHandler(r->parser, add_text);
