@@ -372,7 +372,8 @@ static void failure_to_add_a_camera_is_kept_by_the_pipeline(void **state) {
     assert_add_fails(LIST("gone.mp4"), NULL, FWR_ERR_INPUT, "gone.mp4");
     assert_add_fails(LIST("front.y4m", "noise.y4m"), NULL, FWR_ERR_INPUT, "noise.y4m is 32x32");
     assert_add_fails(one, fwr_camera_stitch_params(.align = 2), FWR_ERR_USAGE, "no alignment");
-    assert_add_fails(one, fwr_camera_stitch_params(.reserved = 1), FWR_ERR_UNSUPPORTED, "reserves");
+    assert_add_fails(one, fwr_camera_stitch_params(.stabilize = 4), FWR_ERR_USAGE,
+                     "no way to stabilise");
     assert_add_fails(one, fwr_camera_stitch_params(.stitch = fwr_stitch_params(.width = -1)),
                      FWR_ERR_USAGE, "out of range");
 

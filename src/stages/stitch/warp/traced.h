@@ -136,13 +136,13 @@ FWR_INLINE fwr_pixel fwr_read_hit(const fwr_stitch_args *a, int lens, const fwr_
 /* A sample as it is made up: first from a look at each lens, and then from those that show. */
 typedef struct fwr_blend_state {
     fwr_hit best;
-    int best_lens;
     uint64_t near; /* a bit for each lens that sees it, or nearly */
     uint64_t seen; /* for each that does; later, for each that is to be read */
+    int best_lens;
     float runner_up;
 
-    fwr_pixel_sum weighted, any;
     float total, most; /* of the weights, and of the alphas */
+    fwr_pixel_sum weighted, any;
 } fwr_blend_state;
 
 FWR_INLINE int fwr_lowest_bit(uint64_t bits) {
