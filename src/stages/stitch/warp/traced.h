@@ -155,8 +155,8 @@ FWR_INLINE int fwr_lowest_bit(uint64_t bits) {
 
 FWR_INLINE void fwr_blend_start(fwr_blend_state *s) {
     const fwr_hit none = {{0, 0}, -FWR_FAR, {0, {{0, 0, 0}}}, {0, 0}, 0, 0};
-    const fwr_blend_state empty = {none, 0, 0, 0, -FWR_FAR, {{{0, 0, 0}}, 0}, {{{0, 0, 0}}, 0},
-                                   0,    0};
+    const fwr_blend_state empty = {
+        none, 0, 0, 0, -FWR_FAR, 0, 0, {{{0, 0, 0}}, 0}, {{{0, 0, 0}}, 0}};
 
     *s = empty;
 }
