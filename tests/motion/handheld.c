@@ -24,7 +24,8 @@ typedef struct pose {
 static double angle_at(const handheld *c, double time, int axis) {
     static const double hertz[3][3] = {{1.3, 2.9, 5}, {1.1, 2.3, 4.7}, {1.7, 3.1, 4.3}};
     static const double shares[3] = {0.5, 0.3, 0.2};
-    double angle = c->flutter * sin(TURN * 5 * time + 2 * axis) / (axis == 1 ? 1 : 2);
+    double angle = c->flutter * sin(TURN * 5 * time + 2 * axis) / (axis == 1 ? 1 : 2) +
+                   c->sway * sin(TURN * time + 4 * axis);
 
     for (int i = 0; i < 3; i++)
         angle += c->shake * shares[i] *
@@ -240,7 +241,8 @@ void handheld_log(const handheld *camera, imu sensor) {
 void handheld_write_insv(const char *name, const char *video, double seconds) {
     mp4_parts parts = {.video = test_scratch(video)};
 
-    write_insta360(&parts.trailer, (insta360_options){.seconds = seconds + 0.2});
+    write_insta360(&parts.trailer,
+                   (insta360_options){.seconds = seconds + 0.2, .drift = logged_sensor.drift});
     write_mp4(name, &parts);
 }
 

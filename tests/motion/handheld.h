@@ -14,6 +14,7 @@ enum {
 typedef struct handheld {
     double shake;       /* the peak of each angle, shared among sines of 1 to 5 Hz */
     double flutter;     /* the same at 5 Hz alone, for the yaw; the others have half of it */
+    double sway;        /* the same at 1 Hz, for each angle */
     double pitch, roll; /* around which it shakes */
     double pan;         /* degrees a second */
     double interval;    /* seconds between frames, in a time-lapse */

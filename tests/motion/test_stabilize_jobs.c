@@ -111,6 +111,29 @@ static void time_lapse_is_levelled_at_the_times_of_its_frames(void **state) {
     assert_true(measure_steadiness("a.y4m", 0).horizon < HORIZON);
 }
 
+/* The motion repeats every second. By the end, the clocks are 16 ms farther apart. */
+static void clock_that_drifts_is_followed_to_the_end(void **state) {
+    const handheld looping = {.flutter = 2, .sway = 4};
+    fwr_bytes log = {0};
+
+    (void)state;
+    handheld_write("loop.y4m", &looping, SIDE, HANDHELD_RATE);
+    handheld_encode("loop.mp4", "loop.y4m", "");
+    must("ffmpeg -v error -stream_loop 39 -i loop.mp4 -c copy looped.mp4");
+    handheld_log(&looping, (imu){"UFL", .offset = 0.04, .drift = 4e-4});
+    handheld_write_insv("looped.insv", "looped.mp4", 40);
+    write_gcsv(&log, 40200);
+    test_write("looped.gcsv", log.data, log.size);
+    fwr_bytes_free(&log);
+
+    for (int outside = 0; outside < 2; outside++) {
+        assert_contains(must(STITCH "--start 38.8 %s -o a.y4m",
+                             outside ? "--gyro looped.gcsv looped.mp4" : "looped.insv"),
+                        CONFIRMED);
+        assert_true(measure_steadiness("a.y4m", 0).jitter < JITTER / 2);
+    }
+}
+
 static void log_that_ends_early_is_named(void **state) {
     (void)state;
     make_insv();
@@ -146,6 +169,7 @@ int main(void) {
         cmocka_unit_test(parts_that_go_by_the_pictures_meet_without_a_jump),
         cmocka_unit_test(live_input_is_stabilised_from_past_frames),
         cmocka_unit_test(time_lapse_is_levelled_at_the_times_of_its_frames),
+        cmocka_unit_test(clock_that_drifts_is_followed_to_the_end),
         cmocka_unit_test(log_that_ends_early_is_named),
         cmocka_unit_test(file_without_its_trailer_is_stabilised_by_the_pictures_if_asked),
         cmocka_unit_test(options_that_cannot_work_are_refused),

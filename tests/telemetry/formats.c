@@ -230,7 +230,7 @@ void write_insta360(fwr_bytes *file, insta360_options o) {
         put_le(&payload, (uint64_t)((CAMERA_CLOCK + (o.time_lapse ? 0 : 60)) * 1000 + i * 500), 8);
     put_record(&trailer, directory, 6, &payload);
     for (int i = 0; i < o.seconds * 25; i++) {
-        put_le(&payload, ticks(&o, i / 25.0), 8);
+        put_le(&payload, ticks(&o, i / 25.0 * (1 + o.drift)), 8);
         put_float(&payload, EXPOSURE_SECONDS, 8);
     }
     put_record(&trailer, directory, 4, &payload);

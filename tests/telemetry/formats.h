@@ -39,6 +39,7 @@ typedef struct insta360_options {
     bool doubles;   /* the IMU format of the ONE X2, with times in ms */
     bool directory; /* and gaps between the records, as from the X4 on */
     bool time_lapse;
+    double drift;            /* by which its clock runs faster than the frames' */
     const char *model;       /* default "Insta360 X4" */
     const char *calibration; /* default: counting_calibration(3) */
     int version;             /* of that */

@@ -11,19 +11,27 @@
  * out of step. */
 #define OTHER_SPEED 1.5
 
+/* A camera's sensors may run this much faster or slower than its frames' timestamps say. */
+#define MAX_DRIFT 5e-4
+
+/* Takes a file's times to the recording's. */
+typedef struct time_map {
+    double start, scale;
+} time_map;
+
 static size_t count_of(const fwr_telemetry *t, fwr_series_kind kind) {
     return t->series[kind].count;
 }
 
-static void add_series(fwr_bytes *to, const fwr_telemetry *t, fwr_series_kind kind, double start) {
+static void add_series(fwr_bytes *to, const fwr_telemetry *t, fwr_series_kind kind, time_map map) {
     for (size_t i = 0; i < count_of(t, kind); i++) {
         const double *row = fwr_telemetry_row(t, kind, i);
 
-        fwr_imu_add(to, start + row[0], fwr_vec_of(row + 1));
+        fwr_imu_add(to, map.start + map.scale * row[0], fwr_vec_of(row + 1));
     }
 }
 
-static void add_attitudes(fwr_motion_data *data, const fwr_telemetry *t, double start) {
+static void add_attitudes(fwr_motion_data *data, const fwr_telemetry *t, time_map map) {
     for (size_t i = 0; i + 1 < count_of(t, FWR_SERIES_ORIENTATION); i++) {
         fwr_quat attitudes[2], inverses[2];
         double times[2];
@@ -31,7 +39,7 @@ static void add_attitudes(fwr_motion_data *data, const fwr_telemetry *t, double 
         for (size_t j = 0; j < 2; j++) {
             const double *row = fwr_telemetry_row(t, FWR_SERIES_ORIENTATION, i + j);
 
-            times[j] = start + row[0];
+            times[j] = map.start + map.scale * row[0];
             attitudes[j] = fwr_quat_normalize((fwr_quat){row[1], fwr_vec_of(row + 2)});
             inverses[j] = fwr_quat_inverse(attitudes[j]);
         }
@@ -62,6 +70,25 @@ static double add_frame_times(fwr_frame_clock *clock, const fwr_telemetry *t, do
     return start;
 }
 
+/* The seconds that are shown in one of the log's, by what it has logged for each frame. Over a long
+ * recording, the few millionths between them come to a frame or more. */
+static double measure_scale(const fwr_telemetry *t, double frame_rate) {
+    const fwr_series_kind kind =
+        count_of(t, FWR_SERIES_FRAME_TIME) ? FWR_SERIES_FRAME_TIME : FWR_SERIES_EXPOSURE;
+    double logged = 0, shown = 0;
+
+    for (size_t i = 1; i < count_of(t, kind); i++) {
+        const double before = *fwr_telemetry_row(t, kind, i - 1);
+        const double interval = *fwr_telemetry_row(t, kind, i) - before;
+
+        if (before >= 0) {
+            logged += interval;
+            shown += round(interval * frame_rate) / frame_rate;
+        }
+    }
+    return fabs(shown - logged) < MAX_DRIFT * logged ? shown / logged : 1;
+}
+
 static void set_axes(fwr_imu_model *model, const double axes[3][3]) {
     const fwr_vec given[2] = {fwr_vec_of(axes[0]), fwr_vec_of(axes[1])};
 
@@ -90,17 +117,21 @@ static void add_file(fwr_motion_data *data, const fwr_telemetry *t, double shown
     const fwr_series_kind kind = !data->log.fused && count_of(t, FWR_SERIES_GYROSCOPE)
                                      ? FWR_SERIES_GYROSCOPE
                                      : FWR_SERIES_ORIENTATION;
-    double start = data->outside ? 0 : add_frame_times(&data->clock, t, shown);
+    time_map map = {0, 1};
 
-    /* A logger may count from when it was switched on, or from 1970. */
-    if (data->outside && count_of(t, kind) && fabs(*fwr_telemetry_row(t, kind, 0)) > 10)
-        start = -*fwr_telemetry_row(t, kind, 0);
+    if (!data->outside) {
+        map.start = add_frame_times(&data->clock, t, shown);
+        map.scale = data->clock.times.size ? 1 : measure_scale(t, data->clock.frame_rate);
+    } else if (count_of(t, kind) && fabs(*fwr_telemetry_row(t, kind, 0)) > 10) {
+        /* A logger may count from when it was switched on, or from 1970. */
+        map.start = -*fwr_telemetry_row(t, kind, 0);
+    }
 
     if (kind == FWR_SERIES_GYROSCOPE)
-        add_series(&data->log.rates, t, kind, start);
+        add_series(&data->log.rates, t, kind, map);
     else if (data->log.fused || !data->log.rates.size)
-        add_attitudes(data, t, start);
-    add_series(&data->log.accelerations, t, FWR_SERIES_ACCELEROMETER, start);
+        add_attitudes(data, t, map);
+    add_series(&data->log.accelerations, t, FWR_SERIES_ACCELEROMETER, map);
 }
 
 static fwr_status read_file(fwr_motion_data *data, const char *path, double shown,
