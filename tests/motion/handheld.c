@@ -137,11 +137,11 @@ static void render_chroma(const picture *f, const handheld *c, double time) {
 
 void handheld_write(const char *name, const handheld *camera, int side, int frames) {
     const size_t pixels = (size_t)2 * side * side;
-    picture f = {side, {calloc(2 * pixels, sizeof **f.rays)}, malloc(pixels * 3 / 2)};
+    picture f = {side, {test_calloc(2 * pixels, sizeof **f.rays)}, test_malloc(pixels * 3 / 2)};
     FILE *file = fopen(test_scratch(name), "wb");
     uint64_t seed = 1;
 
-    assert_true(file && f.rays[0] && f.bytes);
+    assert_non_null(file);
     f.rays[1] = f.rays[0] + pixels;
     for (int step = 1; step <= 2; step++) {
         for (int i = 0; i < (int)pixels / (step * step); i++) {
@@ -163,8 +163,8 @@ void handheld_write(const char *name, const handheld *camera, int side, int fram
         fwrite(f.bytes, 1, pixels * 3 / 2, file);
     }
     assert_int_equal(fclose(file), 0);
-    free(f.rays[0]);
-    free(f.bytes);
+    test_free(f.rays[0]);
+    test_free(f.bytes);
 }
 
 static handheld logged_camera;

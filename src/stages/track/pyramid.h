@@ -19,7 +19,7 @@ FWR_INLINE int fwr_pyramid_weight(int level, int tap) {
 
 /* The input's row or column for a tap of one of the level's, before it is clamped. */
 FWR_INLINE int fwr_pyramid_source(int level, int position, int tap) {
-    return (position << level) + tap - (level ? 1 << (level - 1) : 1);
+    return position * (1 << level) + tap - (level ? 1 << (level - 1) : 1);
 }
 
 /* From the sum under both directions' weights. */
