@@ -27,6 +27,20 @@ static exit_status read_stabilize(const char *label, const char *text, void *tar
     return refuse_value(label, text, "auto, off, follow or lock");
 }
 
+static exit_status read_given_projection(const char *label, const char *text, void *target) {
+    panorama *p = target;
+
+    p->projection_given = true;
+    return read_projection(label, text, &p->projection);
+}
+
+const option editing_options[] = {
+    {"keyframes", "FILE.csv",
+     "moves a flat view smoothly through its rows of\ntime, yaw, pitch, roll and fov", read_text,
+     FIELD(keyframes)},
+    {0},
+};
+
 const option motion_options[] = {
     {"stabilize", "MODE",
      "follow levels the horizon and smooths the heading;\n"
@@ -63,7 +77,7 @@ const option panorama_options[] = {
     {"projection", "NAME",
      "equirect (the default) or cubemap for a sphere;\nrectilinear or stereographic for a flat "
      "view",
-     read_projection, FIELD(projection)},
+     read_given_projection, .offset = 0},
     {"fov", "DEGREES", "across the picture; default: 90 if rectilinear,\n270 if stereographic",
      read_view_fov, FIELD(view_fov)},
     {"interpolation", "NAME", "linear (the default), or cubic, which is sharper",
@@ -71,13 +85,25 @@ const option panorama_options[] = {
     {0},
 };
 
+exit_status panorama_will_read(const panorama *p, invocation *inv) {
+    const char *const files[] = {p->gyro, p->keyframes};
+
+    for (size_t i = 0; i < sizeof files / sizeof *files; i++) {
+        if (files[i])
+            TRY(invocation_will_read(inv, files[i]));
+    }
+    return EXIT_DONE;
+}
+
 exit_status panorama_add(const panorama *p, fwr_camera *handle, const invocation *inv,
                          fwr_port **port) {
+    const fwr_projection projection =
+        p->keyframes && !p->projection_given ? FWR_PROJECTION_RECTILINEAR : p->projection;
     const fwr_stitch_params *stitch =
         fwr_stitch_params(.width = p->size.width, .height = p->size.height, .blend = p->blend,
                           .exposure = p->exposure, .yaw = p->yaw, .pitch = p->pitch,
-                          .roll = p->roll, .projection = p->projection, .fov = p->view_fov,
-                          .interpolation = p->interpolation);
+                          .roll = p->roll, .projection = projection, .fov = p->view_fov,
+                          .interpolation = p->interpolation, .keyframes = p->keyframes);
     encoder_list list;
     const fwr_encoder_params *const *encoders = output_list_encoders(&inv->encoding, &list);
 

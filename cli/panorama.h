@@ -13,12 +13,17 @@ typedef struct panorama {
     fwr_exposure exposure;
     double yaw, pitch, roll;
     fwr_projection projection;
+    bool projection_given;
     double view_fov;
     fwr_interpolation interpolation;
+    const char *keyframes;
 } panorama;
 
-/* Only the verb has the first two. */
-extern const option align_options[], motion_options[], panorama_options[];
+/* The filter has only the last. */
+extern const option align_options[], motion_options[], editing_options[], panorama_options[];
+
+/* Records the files that the verb's options name. */
+exit_status panorama_will_read(const panorama *p, invocation *inv);
 
 /* Adds the camera to the job. `*port` is a filter's source, or else NULL; it becomes the result. */
 exit_status panorama_add(const panorama *p, fwr_camera *handle, const invocation *inv,

@@ -13,6 +13,9 @@ static const char *const uncompared_options[] = {
     "part",   "stall-after",    "format", "codec",  "codec-option", "rig",   "then",  "sync",
     "offset", "output-timeout", "drop",   NULL};
 
+/* Options whose value begins with the name of a file. */
+static const char *const file_options[] = {"gyro", "keyframes", NULL};
+
 exit_status read_part(const char *label, const char *text, void *target) {
     part_spec *part = target;
     int numbers[2];
@@ -45,8 +48,8 @@ exit_status part_check_options(invocation *inv) {
     return EXIT_DONE;
 }
 
-static bool is_uncompared(const option *o) {
-    for (const char *const *name = uncompared_options; *name; name++) {
+static bool is_listed(const option *o, const char *const *names) {
+    for (const char *const *name = names; *name; name++) {
         if (strcmp(*name, o->name) == 0)
             return true;
     }
@@ -64,8 +67,11 @@ static exit_status print_value(FILE *text, const option *o, const char *value,
 
         if (fwr_path_is_pipe(path))
             continue;
-        if (strcmp(o->name, "gyro") == 0 && strcmp(value, path) == 0)
+        if (is_listed(o, file_options) && strncmp(value, path, length) == 0 &&
+            strchr(":", value[length])) {
+            fputs(value + length, text);
             return read_word("a file's name", path, files);
+        }
         if (equals && strncmp(equals + 1, path, length) == 0 && strchr(":", equals[1 + length])) {
             fprintf(text, "%.*s%s\n", (int)(equals - value), value, equals + 1 + length);
             return read_word("a file's name", path, files);
@@ -81,7 +87,7 @@ static exit_status print_settings(FILE *text, const invocation *inv, word_list *
 
     for (const option_group *group = inv->encoding.part.options; group->options; group++) {
         for (const option *o = group->options; o->name; o++) {
-            for (int i = 0; !is_uncompared(o) && i < recorded.count; i += 2) {
+            for (int i = 0; !is_listed(o, uncompared_options) && i < recorded.count; i += 2) {
                 if (recorded.items[i] != o->name)
                     continue;
                 fprintf(text, "--%s ", o->name);

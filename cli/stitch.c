@@ -45,8 +45,7 @@ static exit_status stitch(stitch_state *s) {
         return report_usage("--stabilize off has no use for --gyro; keep one");
     TRY(invocation_check_options(inv));
     TRY(camera_open(&s->camera, inv));
-    if (s->panorama.gyro)
-        TRY(invocation_will_read(inv, s->panorama.gyro));
+    TRY(panorama_will_read(&s->panorama, inv));
     TRY(invocation_check_targets(inv));
 
     if (s->panorama.align == FWR_ALIGN_AUTO)
@@ -70,6 +69,7 @@ exit_status verb_stitch(char **words) {
         {"Its timing", timing_options, .settings = &s.camera.timing},
         {"Its motion", motion_options, .settings = &s.panorama},
         {"The panorama", panorama_options, .settings = &s.panorama},
+        {"Its editing", editing_options, .settings = &s.panorama},
         {"The job", invocation_options, .settings = &s.invocation},
         {"Its inputs", input_options, .settings = &s.invocation.input_settings},
         {"Its output", output_options, .settings = &s.invocation.encoding},

@@ -85,6 +85,12 @@ typedef struct fwr_stitch_params {
     char reserved[2];
 
     fwr_exposure exposure;
+
+    /* A CSV file with the columns time, yaw, pitch, roll and fov, through which the view moves
+     * smoothly; see docs/reframing.md. Its angles add to those above, before `steer` is called.
+     * Its times count from the first frame of the first lens's recording, whatever the decoder's
+     * range; for frames that are pushed or live, from the timestamp 0. */
+    const char *keyframes;
 } fwr_stitch_params;
 
 #define fwr_stitch_params(...) FWR_PARAMS(fwr_stitch_params, __VA_ARGS__)
@@ -94,7 +100,7 @@ typedef struct fwr_stitch_params {
  * same aspect ratio. A lens's alpha is a mask. What no lens shows is black, and transparent if
  * both a lens and the picture have alpha. Timestamps and metadata are those of the
  * first port, and audio is that of the first that has any; an encoder turns ambisonic audio with
- * the view. The pipeline owns the result. The building thread; does not block. */
+ * the view. The pipeline owns the result. The building thread; blocks only to read keyframes. */
 FWR_API fwr_port *fwr_add_stitch(fwr_pipeline *pipeline, fwr_port *const *lenses, int count,
                                  const fwr_stitch_params *params);
 

@@ -34,8 +34,7 @@ static bool is_still(const fwr_stage *decoder) {
     return fwr_decoder_input_of(decoder) == FWR_DECODES_STILL;
 }
 
-/* The source whose timestamps a port has: each stage passes on those of its first input. */
-static fwr_stage *timing_source(const fwr_port *port) {
+fwr_stage *fwr_graph_timing_source(const fwr_port *port) {
     while (port->input_count)
         port = port->inputs[0];
     return port->stage;
@@ -50,7 +49,7 @@ static fwr_status update_ports(fwr_pipeline *pipeline, const fwr_stage *decoder)
         fwr_stage *stage = port->stage;
         fwr_video *video = &stage->video;
 
-        if (timing_source(port) != decoder)
+        if (fwr_graph_timing_source(port) != decoder)
             continue;
         video->frame_count = timing->frame_count;
         if ((int64_t)video->frame_rate.num * timing->frame_rate.den ==

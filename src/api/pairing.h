@@ -9,4 +9,7 @@
  * before reading those. */
 fwr_status fwr_graph_pair_inputs(fwr_pipeline *pipeline, fwr_port *const *inputs, int count);
 
+/* The source whose timestamps a port has: each stage passes on those of its first input. */
+fwr_stage *fwr_graph_timing_source(const fwr_port *port);
+
 #endif

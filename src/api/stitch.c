@@ -3,6 +3,7 @@
 
 #include "api/deinterlace.h"
 #include "api/graph.h"
+#include "api/keyframes/load.h"
 #include "api/lut.h"
 #include "api/pairing.h"
 #include "api/stitch_view.h"
@@ -10,12 +11,17 @@
 #include "base/log.h"
 #include "base/params.h"
 #include "media/ffmpeg/source_info.h"
+#include "rig/warp/canvas.h"
 #include "rig/warp/coverage.h"
 #include "rig/warp/projection.h"
 #include "stages/lut/tone_map.h"
 #include "stages/stitch/describe.h"
 
 #include <string.h>
+
+enum {
+    GAP_SEARCH_WIDTH = 512 /* pixels */
+};
 
 static const fwr_format *format_of(const fwr_port *port) {
     return &fwr_port_video(port)->format;
@@ -225,22 +231,30 @@ static fwr_source_info *find_audio(fwr_port *const *lenses, int count) {
 
 static fwr_status add_fitted(fwr_pipeline *pipeline, fwr_port **lenses, fwr_rig *rig,
                              const fwr_stitch_params *params, const fwr_stitch_outputs *outputs,
-                             fwr_stabilizer *stabilizer, fwr_port **port) {
+                             fwr_stabilizer *stabilizer, fwr_view_path *path, fwr_port **port) {
     const bool masked = any_has_alpha(lenses, rig->lens_count);
     fwr_stitch_desc desc = {
         .rig = rig,
         .view = {.yaw = params->yaw, .pitch = params->pitch, .roll = params->roll},
         .blend = params->blend,
         .exposure = params->exposure == FWR_EXPOSURE_AUTO,
-        .stabilizer = stabilizer && !fwr_stabilizer_is_empty(stabilizer) ? stabilizer : NULL};
+        .stabilizer = stabilizer && !fwr_stabilizer_is_empty(stabilizer) ? stabilizer : NULL,
+        .path = params->keyframes ? path : NULL};
     const bool tracks = stabilizer && stabilizer->pictures;
     fwr_stage *stage;
     fwr_format result;
     bool gaps = false;
 
     FWR_TRY(fwr_view_window(rig, params, fwr_graph_log(pipeline), &desc.window));
+    if (params->keyframes)
+        FWR_TRY(fwr_keyframes_load(params->keyframes, params->projection,
+                                   fwr_graph_timing_source(lenses[0]), fwr_graph_log(pipeline),
+                                   path));
+
+    /* Keyframes may turn the view anywhere. */
+    const fwr_window sphere = fwr_whole_sphere(GAP_SEARCH_WIDTH, GAP_SEARCH_WIDTH / 2);
     if (outputs && outputs->transparent && !params->format && !masked)
-        FWR_TRY(fwr_find_gaps(rig, &desc.window, &desc.view, &gaps));
+        FWR_TRY(fwr_find_gaps(rig, desc.path ? &sphere : &desc.window, &desc.view, &gaps));
 
     /* The correspondences follow the lenses as one more input. */
     if (tracks)
@@ -312,7 +326,10 @@ fwr_status fwr_graph_add_stitch(fwr_pipeline *pipeline, fwr_port *const *ports, 
     FWR_TRY(deinterlace_lenses(pipeline, lenses, count));
     FWR_TRY(fwr_rig_fit(params.rig, sources, &rig));
 
-    const fwr_status status = add_fitted(pipeline, lenses, rig, &params, outputs, stabilizer, port);
+    fwr_view_path path = {0};
+    const fwr_status status =
+        add_fitted(pipeline, lenses, rig, &params, outputs, stabilizer, &path, port);
+    fwr_view_path_free(&path);
     fwr_rig_destroy(rig);
     return status;
 }

@@ -120,7 +120,7 @@ fwr_status fwr_stitch_plan_reads(fwr_pipeline *pipeline, fwr_port **lenses, fwr_
                                  fwr_stitch_desc *desc) {
     desc->cubic = params->interpolation == FWR_INTERPOLATION_CUBIC;
     desc->filter_margin = desc->cubic ? CUBIC_MARGIN : 0;
-    desc->moving = params->moving || params->steer || desc->stabilizer;
+    desc->moving = params->moving || params->steer || desc->stabilizer || desc->path;
     desc->view.fov = params->fov ? params->fov : fwr_window_fov(&desc->window);
     desc->steer = params->steer;
     desc->user = params->user;
@@ -128,7 +128,8 @@ fwr_status fwr_stitch_plan_reads(fwr_pipeline *pipeline, fwr_port **lenses, fwr_
         return FWR_OK;
 
     /* A view that can zoom in needs the lenses' full resolution. */
-    desc->filtered = (params->moving || params->steer) && fwr_is_flat(params->projection);
+    const bool zooms = desc->path && !fwr_curve_is_empty(&desc->path->fov);
+    desc->filtered = (params->moving || params->steer || zooms) && fwr_is_flat(params->projection);
     if (!desc->filtered && !masked)
         FWR_TRY(downscale_lenses(pipeline, lenses, rig, desc));
 

@@ -11,7 +11,7 @@
 /* A notice is logged if the lenses have at least this many times the panorama's resolution. */
 #define UNDERSAMPLING 1.1
 
-static fwr_window whole_sphere(int width, int height) {
+fwr_window fwr_whole_sphere(int width, int height) {
     return (fwr_window){width,
                         height,
                         -FWR_PI,
@@ -29,7 +29,7 @@ static fwr_status rig_window(const fwr_rig *rig, const fwr_log *log, fwr_window 
     if (panorama->type != FWR_PANORAMA_EQUIRECTANGULAR) {
         fwr_notice(log, "the panorama of %s is %s; making the whole sphere, equirectangular",
                    fwr_rig_name(rig), fwr_panorama_type_name((int)panorama->type));
-        *window = whole_sphere(width, width / 2);
+        *window = fwr_whole_sphere(width, width / 2);
         return FWR_OK;
     }
 
@@ -72,7 +72,7 @@ static void resize(fwr_window *window, int width, int height) {
 
     const int64_t skew = (int64_t)width * window->height - (int64_t)height * window->width;
     if (width == 2 * (int64_t)height && llabs(skew) > window->width + window->height) {
-        *window = whole_sphere(width, height);
+        *window = fwr_whole_sphere(width, height);
         return;
     }
     window->step_x *= (double)window->width / width;

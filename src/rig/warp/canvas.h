@@ -10,4 +10,6 @@
 fwr_status fwr_panorama_window(const fwr_rig *rig, int width, int height, const fwr_log *log,
                                fwr_window *window);
 
+fwr_window fwr_whole_sphere(int width, int height);
+
 #endif

@@ -26,6 +26,7 @@ typedef struct stitcher {
     fwr_stitch_values values; /* of a frame that is given none */
     fwr_rational time_base;
     fwr_stabilizer stabilizer;
+    fwr_view_path path;
     fwr_view_matrix source_view;
 
     fwr_stitch_plan plan; /* in host memory */
@@ -185,13 +186,16 @@ static void stabilize(stitcher *self, const fwr_step *step) {
     values->measured_shutter = motion.shutter;
 }
 
-/* On CUDA, only a stage that is steered or stabilised is run; any other is recorded. */
+/* On CUDA, only a stage that aims its view on the host is run; any other is recorded. */
 static fwr_status run(fwr_stage *stage, const fwr_step *step) {
     stitcher *self = (stitcher *)stage;
     fwr_device *device = stage->device;
     fwr_source sources[FWR_RIG_MAX_LENSES];
     fwr_stitch_args args;
 
+    if (self->desc.path)
+        fwr_view_path_apply(&self->path, time_of(self, step),
+                            &((fwr_stitch_values *)step->values)->view);
     if (self->desc.steer)
         FWR_TRY(steer(self, step));
     if (!fwr_stabilizer_is_empty(&self->stabilizer))
@@ -252,6 +256,7 @@ static void destroy(fwr_stage *stage) {
         stage->device->ops->free(stage->device, FWR_MEMORY_DEVICE, self->memory.block);
     fwr_stitch_plan_destroy(&self->plan);
     fwr_stabilizer_free(&self->stabilizer);
+    fwr_view_path_free(&self->path);
     free(self);
 }
 
@@ -286,7 +291,7 @@ static fwr_status describe_output(const fwr_stitch_desc *desc, fwr_video *video)
 }
 
 fwr_status fwr_stitch_create(fwr_device *device, const fwr_stitch_desc *desc, fwr_stage **stage) {
-    const bool aims_on_host = desc->steer || desc->stabilizer;
+    const bool aims_on_host = desc->steer || desc->stabilizer || desc->path;
     fwr_video video;
 
     FWR_TRY(describe_output(desc, &video));
@@ -310,6 +315,11 @@ fwr_status fwr_stitch_create(fwr_device *device, const fwr_stitch_desc *desc, fw
         self->stabilizer = *desc->stabilizer;
         *desc->stabilizer = (fwr_stabilizer){0};
         self->stage.pre_roll = fwr_stabilizer_memory(&self->stabilizer);
+    }
+    if (desc->path) {
+        self->path = *desc->path;
+        *desc->path = (fwr_view_path){0};
+        self->desc.path = &self->path;
     }
     self->values.view = desc->view;
     self->time_base = desc->source->time_base;

@@ -3,6 +3,7 @@
 #define FWR_STAGES_STITCH_STITCH_H
 
 #include "motion/stabilizer.h"
+#include "motion/view_path.h"
 #include "pipeline/stage.h"
 #include "rig/warp/geometry.h"
 
@@ -29,6 +30,7 @@ typedef struct fwr_stitch_desc {
     /* NULL, or else the stage is moving, and takes what this holds. One that goes by the pictures
      * needs a tracker's frames, in host memory, as the input after the lenses. */
     fwr_stabilizer *stabilizer;
+    fwr_view_path *path; /* NULL, or else the stage is moving, and takes what this holds */
 } fwr_stitch_desc;
 
 /* What each job has its own copy of, if the stage is moving. */
