@@ -17,16 +17,22 @@ static bool is_side(int pixels) {
     return pixels >= 1 && pixels <= FWR_MAX_SIDE;
 }
 
-static exit_status read_scale(filter *f, const char *label, invocation *inv) {
+/* A side of -1 becomes 0, which keeps the aspect ratio. */
+static exit_status read_scaled_size(const char *label, const char *text, void *target) {
+    picture_size *size = target;
     int sides[2];
 
-    (void)inv;
-    if (scan_integers(f->text, 'x', 2, sides) && (sides[0] == -1 || sides[1] == -1) &&
+    if (scan_integers(text, 'x', 2, sides) && (sides[0] == -1 || sides[1] == -1) &&
         (is_side(sides[0]) || is_side(sides[1]))) {
-        f->size = sides[0] == -1 ? (picture_size){0, sides[1]} : (picture_size){sides[0], 0};
+        *size = sides[0] == -1 ? (picture_size){0, sides[1]} : (picture_size){sides[0], 0};
         return EXIT_DONE;
     }
-    return read_size(label, f->text, &f->size);
+    return read_size(label, text, size);
+}
+
+static exit_status read_scale(filter *f, const char *label, invocation *inv) {
+    (void)inv;
+    return read_scaled_size(label, f->text, &f->size);
 }
 
 static exit_status add_scale(filter *f, invocation *inv, fwr_port **port) {
@@ -197,6 +203,40 @@ static exit_status add_lut(filter *f, invocation *inv, fwr_port **port) {
     return invocation_check_port(inv, *port);
 }
 
+static exit_status read_overlay_size(const char *label, const char *text, void *target) {
+    fwr_overlay_params *overlay = target;
+    picture_size size = {0};
+
+    TRY(read_scaled_size(label, text, &size));
+    overlay->width = size.width;
+    overlay->height = size.height;
+    return EXIT_DONE;
+}
+
+static exit_status read_overlay(filter *f, const char *label, invocation *inv) {
+    static const option settings[] = {
+        {"x", "PIXELS", NULL, read_pixels, .offset = offsetof(fwr_overlay_params, x)},
+        {"y", "PIXELS", NULL, read_pixels, .offset = offsetof(fwr_overlay_params, y)},
+        {"anchor", "NAME", NULL, read_anchor, .offset = offsetof(fwr_overlay_params, anchor)},
+        {"size", "WxH", NULL, read_overlay_size, .offset = 0},
+        {"opacity", "SHARE", NULL, read_opacity, .offset = offsetof(fwr_overlay_params, opacity)},
+        {0},
+    };
+
+    f->overlay = *fwr_overlay_params(.file = NULL);
+    TRY(read_keys(
+        f, label,
+        &(option_group){"x, y, anchor, size and opacity", settings, .settings = &f->overlay}));
+    TRY(read_text(label, f->text, &f->overlay.file));
+    return invocation_will_read(inv, f->overlay.file);
+}
+
+static exit_status add_overlay(filter *f, invocation *inv, fwr_port **port) {
+    f->overlay.as_stored = f->as_stored;
+    *port = fwr_add_overlay(inv->pipeline, *port, &f->overlay);
+    return invocation_check_port(inv, *port);
+}
+
 static exit_status read_kernel(filter *f, const char *label, invocation *inv) {
     static const option settings[] = {
         {"entry", "NAME", NULL, read_text, .offset = offsetof(filter, entry)},
@@ -252,6 +292,11 @@ static const filter_kind kinds[] = {
      "apply a colour lookup table, as for log footage;\n"
      "end in :hdr=pq or :hdr=hlg if its result is HDR",
      NULL, read_lut, add_lut},
+    {"overlay", "overlay=PICTURE",
+     "lay a picture with alpha over the frames; may\n"
+     "end in :x=PIXELS, :y=PIXELS, :size=WxH,\n"
+     ":anchor=bottom-right and :opacity=0.5",
+     NULL, read_overlay, add_overlay},
     {"deinterlace", "deinterlace[=tagged]",
      "make frames progressive; by default even those\n"
      "that are not tagged as interlaced",

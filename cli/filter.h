@@ -23,6 +23,7 @@ typedef struct filter {
     int transfer; /* an H.273 code */
     size_t scratch;
     bool pure;
+    fwr_overlay_params overlay;
 } filter;
 
 void filter_print_help(void);

@@ -121,7 +121,9 @@ exit_status output_check_targets(const invocation *inv) {
     const output_settings *e = &inv->encoding;
 
     /* The encoder checks an image sequence, whose file names it alone knows, and a part that
-     * exists. */
+     * exists. So do those of views. */
+    if (e->views.struct_size)
+        return EXIT_DONE;
     for (const output_spec *o = e->outputs; o < e->outputs + e->count; o++) {
         if (!fwr_is_address(o->url) && (!strchr(o->url, '%') || fwr_path_exists(o->url)))
             TRY(files_check_writable(
@@ -175,6 +177,13 @@ static exit_status set_drop(invocation *inv, const output_spec *o) {
     return report_call(fwr_set_drop(inv->pipeline, o->sink, params));
 }
 
+static fwr_port *add_views(invocation *inv, fwr_port *sphere, const fwr_encoder_params *encoder) {
+    fwr_views_params views = inv->encoding.views;
+
+    views.encoder = encoder;
+    return fwr_add_views(inv->pipeline, sphere, &views);
+}
+
 static exit_status add_one(invocation *inv, output_spec *o, fwr_port *source) {
     const fwr_encoder_params *params =
         fwr_encoder_params(.url = o->url, .codec = o->codec, .options = o->codec_options.items,
@@ -190,6 +199,8 @@ static exit_status add_one(invocation *inv, output_spec *o, fwr_port *source) {
                                fwr_scale_params(.width = o->size.width, .height = o->size.height));
     if (inv->encoding.part.count)
         TRY(part_add(inv, source, params, &o->sink));
+    else if (inv->encoding.views.struct_size)
+        o->sink = add_views(inv, source, params);
     else
         o->sink = fwr_add_encoder(inv->pipeline, source, params);
     TRY(invocation_check_port(inv, o->sink));

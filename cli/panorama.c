@@ -1,6 +1,9 @@
 /* Hands the stitcher's options to fwr_add_camera(). */
 #include "panorama.h"
 
+#include "views.h"
+
+#include <stdio.h>
 #include <string.h>
 
 #define FIELD(name) .offset = offsetof(panorama, name)
@@ -34,10 +37,31 @@ static exit_status read_given_projection(const char *label, const char *text, vo
     return read_projection(label, text, &p->projection);
 }
 
+/* A colon that no number follows belongs to the file's name. */
+static exit_status read_nadir(const char *label, const char *text, void *target) {
+    panorama *p = target;
+    const char *colon = strrchr(text, ':');
+    const bool has_angle = colon && !colon[1 + strspn(colon + 1, "0123456789.,+-")];
+    const size_t length = has_angle ? (size_t)(colon - text) : strlen(text);
+
+    if (length == 0 || length >= sizeof p->nadir_logo)
+        return refuse_value(label, text, "IMAGE[:DEGREES] or blur[:DEGREES]");
+    snprintf(p->nadir_logo, sizeof p->nadir_logo, "%.*s", (int)length, text);
+    p->nadir = *fwr_nadir_params(.logo = strcmp(p->nadir_logo, "blur") ? p->nadir_logo : NULL);
+    return has_angle ? read_nadir_angle(label, colon + 1, &p->nadir.degrees) : EXIT_DONE;
+}
+
 const option editing_options[] = {
     {"keyframes", "FILE.csv",
      "moves a flat view smoothly through its rows of\ntime, yaw, pitch, roll and fov", read_text,
      FIELD(keyframes)},
+    {"nadir", "IMAGE|blur[:DEG]",
+     "covers the tripod with a logo or a blur, up to\nDEG from straight down; default 30",
+     read_nadir, .offset = 0},
+    {"views", "cube|N",
+     "writes flat views of each frame, a folder for\neach, and their rig for COLMAP; --size and "
+     "--fov\nare then those of a view",
+     read_views, FIELD(views)},
     {0},
 };
 
@@ -86,7 +110,7 @@ const option panorama_options[] = {
 };
 
 exit_status panorama_will_read(const panorama *p, invocation *inv) {
-    const char *const files[] = {p->gyro, p->keyframes};
+    const char *const files[] = {p->gyro, p->keyframes, p->nadir.logo};
 
     for (size_t i = 0; i < sizeof files / sizeof *files; i++) {
         if (files[i])
@@ -103,7 +127,8 @@ exit_status panorama_add(const panorama *p, fwr_camera *handle, const invocation
         fwr_stitch_params(.width = p->size.width, .height = p->size.height, .blend = p->blend,
                           .exposure = p->exposure, .yaw = p->yaw, .pitch = p->pitch,
                           .roll = p->roll, .projection = projection, .fov = p->view_fov,
-                          .interpolation = p->interpolation, .keyframes = p->keyframes);
+                          .interpolation = p->interpolation, .keyframes = p->keyframes,
+                          .full_resolution = p->views.struct_size != 0);
     encoder_list list;
     const fwr_encoder_params *const *encoders = output_list_encoders(&inv->encoding, &list);
 
@@ -111,5 +136,7 @@ exit_status panorama_add(const panorama *p, fwr_camera *handle, const invocation
                            fwr_camera_stitch_params(.stitch = stitch, .encoders = encoders,
                                                     .source = *port, .align = p->align,
                                                     .stabilize = p->stabilize, .gyro = p->gyro));
+    if (*port && p->nadir.struct_size)
+        *port = fwr_add_nadir(inv->pipeline, *port, &p->nadir);
     return invocation_check_port(inv, *port);
 }

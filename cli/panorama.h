@@ -17,6 +17,9 @@ typedef struct panorama {
     double view_fov;
     fwr_interpolation interpolation;
     const char *keyframes;
+    fwr_views_params views;
+    fwr_nadir_params nadir; /* its size is zero unless it is asked for */
+    char nadir_logo[4096];
 } panorama;
 
 /* The filter has only the last. */

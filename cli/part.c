@@ -14,7 +14,7 @@ static const char *const uncompared_options[] = {
     "offset", "output-timeout", "drop",   NULL};
 
 /* Options whose value begins with the name of a file. */
-static const char *const file_options[] = {"gyro", "keyframes", NULL};
+static const char *const file_options[] = {"gyro", "keyframes", "nadir", NULL};
 
 exit_status read_part(const char *label, const char *text, void *target) {
     part_spec *part = target;

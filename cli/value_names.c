@@ -88,3 +88,19 @@ exit_status read_format(const char *label, const char *text, void *target) {
     *format = fwr_format_from_name(text);
     return *format == FWR_FORMAT_AUTO ? report_usage("%s: %s", label, fwr_last_error()) : EXIT_DONE;
 }
+
+exit_status read_anchor(const char *label, const char *text, void *target) {
+    static const char *const names[] = {[FWR_ANCHOR_TOP_LEFT] = "top-left",
+                                        [FWR_ANCHOR_TOP_RIGHT] = "top-right",
+                                        [FWR_ANCHOR_BOTTOM_LEFT] = "bottom-left",
+                                        [FWR_ANCHOR_BOTTOM_RIGHT] = "bottom-right",
+                                        [FWR_ANCHOR_CENTER] = "center"};
+
+    for (fwr_anchor anchor = FWR_ANCHOR_TOP_LEFT; anchor <= FWR_ANCHOR_CENTER; anchor++) {
+        if (strcmp(text, names[anchor]) == 0) {
+            *(fwr_anchor *)target = anchor;
+            return EXIT_DONE;
+        }
+    }
+    return refuse_value(label, text, "top-left, top-right, bottom-left, bottom-right or center");
+}

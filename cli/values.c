@@ -241,3 +241,22 @@ exit_status read_view_fov(const char *label, const char *text, void *target) {
                               "the degrees across the picture, from 1 to 360, such as 100");
     return EXIT_DONE;
 }
+
+exit_status read_nadir_angle(const char *label, const char *text, void *target) {
+    if (!is_decimal(text, 1, FWR_MAX_NADIR_DEGREES, target))
+        return refuse_decimal(label, text,
+                              "after its colon the degrees from straight down, 1 to 80");
+    return EXIT_DONE;
+}
+
+exit_status read_opacity(const char *label, const char *text, void *target) {
+    if (!is_decimal(text, 0, 1, target) || *(double *)target == 0)
+        return refuse_decimal(label, text, "a number above 0 and up to 1, such as 0.5");
+    return EXIT_DONE;
+}
+
+exit_status read_pixels(const char *label, const char *text, void *target) {
+    if (!scan_integers(text, 0, 1, target))
+        return refuse_value(label, text, "a whole number of pixels");
+    return EXIT_DONE;
+}

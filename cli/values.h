@@ -45,6 +45,10 @@ value_reader read_projection;    /* fwr_projection */
 value_reader read_interpolation; /* fwr_interpolation */
 value_reader read_format;        /* fwr_pixel_format */
 value_reader read_exposure;      /* fwr_exposure */
+value_reader read_nadir_angle;   /* double, degrees */
+value_reader read_opacity;       /* double */
+value_reader read_pixels;        /* int, of either sign */
+value_reader read_anchor;        /* fwr_anchor */
 
 /* Says that `label` takes `form`, and not `text`. */
 exit_status refuse_value(const char *label, const char *text, const char *form);

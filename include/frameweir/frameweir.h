@@ -13,6 +13,7 @@
 #include <frameweir/io.h>
 #include <frameweir/job.h>
 #include <frameweir/kernel.h>
+#include <frameweir/overlay.h>
 #include <frameweir/parts.h>
 #include <frameweir/pipeline.h>
 #include <frameweir/rig.h>
@@ -22,6 +23,7 @@
 #include <frameweir/surface.h>
 #include <frameweir/telemetry.h>
 #include <frameweir/timeline.h>
+#include <frameweir/views.h>
 #include <frameweir/workload.h>
 
 #endif

@@ -82,7 +82,10 @@ typedef struct fwr_stitch_params {
 
     /* No antialiasing, even if the picture's resolution is much lower than the lenses'. */
     bool allow_aliasing;
-    char reserved[2];
+    /* An equirectangular picture with no size or `fov` gets the lenses' resolution where that is
+     * higher than the rig's, as a sphere that is to be warped again needs. */
+    bool full_resolution;
+    char reserved[1];
 
     fwr_exposure exposure;
 

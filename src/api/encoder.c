@@ -30,7 +30,7 @@ static void stop_if_alone(void *pipeline, const fwr_stage *done) {
     const fwr_stage *stage;
 
     for (int i = 0; (stage = fwr_graph_stage(pipeline, i)); i++) {
-        if (stage != done &&
+        if (stage != done && !stage->first_frame_only &&
             (stage->sink || stage->kind == FWR_STAGE_INPUT || stage->kind == FWR_STAGE_HOST))
             return;
     }

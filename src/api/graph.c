@@ -29,9 +29,8 @@ static bool is_in_memory(const fwr_port *port, fwr_memory memory) {
     return port->stage->memory == memory || !fwr_device_is_cuda(device) || device->info.integrated;
 }
 
-/* The stage that was inserted after `source` for the same need, or NULL. */
-static fwr_port *inserted_after(const fwr_port *source, const fwr_format *format,
-                                fwr_memory memory) {
+fwr_port *fwr_graph_inserted_after(const fwr_port *source, const fwr_format *format,
+                                   fwr_memory memory) {
     fwr_port *port;
 
     for (int i = 0; (port = fwr_graph_port(source->pipeline, i)); i++) {
@@ -46,7 +45,7 @@ static fwr_status move_to(fwr_pipeline *p, fwr_port **port, fwr_memory memory) {
     if (is_in_memory(*port, memory))
         return FWR_OK;
 
-    fwr_port *moved = inserted_after(*port, &(*port)->stage->video.format, memory);
+    fwr_port *moved = fwr_graph_inserted_after(*port, &(*port)->stage->video.format, memory);
     if (!moved)
         FWR_TRY(fwr_graph_copy(p, *port, memory, NULL, 0, &moved));
     moved->inserted = true;
@@ -57,7 +56,7 @@ static fwr_status move_to(fwr_pipeline *p, fwr_port **port, fwr_memory memory) {
 static fwr_status convert_to(fwr_pipeline *p, fwr_port **port, const fwr_format *format) {
     FWR_TRY(move_to(p, port, FWR_MEMORY_DEVICE));
 
-    fwr_port *converted = inserted_after(*port, format, FWR_MEMORY_DEVICE);
+    fwr_port *converted = fwr_graph_inserted_after(*port, format, FWR_MEMORY_DEVICE);
     if (!converted) {
         fwr_stage *stage;
 
@@ -76,6 +75,12 @@ fwr_status fwr_graph_adapt(fwr_pipeline *p, fwr_port **port, const fwr_format *f
     FWR_TRY(move_to(p, port, memory));
     (*port)->host_reads |= memory == FWR_MEMORY_HOST;
     return FWR_OK;
+}
+
+fwr_port *fwr_graph_unadapted(fwr_port *port) {
+    while (port->inserted)
+        port = port->inputs[0];
+    return port;
 }
 
 static void visit_unseen(fwr_port *port, bool (*visit)(fwr_port *port), bool *seen) {

@@ -22,6 +22,13 @@
 fwr_status fwr_graph_adapt(fwr_pipeline *pipeline, fwr_port **port, const fwr_format *format,
                            fwr_memory memory);
 
+/* The stage that was inserted after `source` for the same need, or NULL. */
+fwr_port *fwr_graph_inserted_after(const fwr_port *source, const fwr_format *format,
+                                   fwr_memory memory);
+
+/* The port before any stages that were inserted on the way to this one. */
+fwr_port *fwr_graph_unadapted(fwr_port *port);
+
 /* Calls `visit` once for `port`, and for the inputs of each port for which it returns true. */
 void fwr_graph_visit_upstream(fwr_port *port, bool (*visit)(fwr_port *port));
 

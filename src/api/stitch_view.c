@@ -73,16 +73,22 @@ static fwr_lens_source downscaled_size(const fwr_lens *lens, double factor) {
     return best;
 }
 
-/* Scales a lens's port, once for all the lenses that share it. */
+/* Scales a lens's port, once for all the lenses and stitchers that share it. */
 static fwr_status scale_port(fwr_pipeline *pipeline, fwr_port **lenses, int count, int lens,
                              const fwr_lens_source *size) {
     fwr_port *const source = lenses[lens];
-    fwr_port *scaled;
-    fwr_stage *stage;
+    const fwr_video *video = fwr_port_video(source);
+    const fwr_format format = {size->width, size->height, video->format.pixel, video->format.color};
+    fwr_port *scaled = fwr_graph_inserted_after(source, &format, FWR_MEMORY_DEVICE);
 
-    FWR_TRY(fwr_scale_create(fwr_graph_device(pipeline), fwr_port_video(source), size->width,
-                             size->height, &stage));
-    FWR_TRY(fwr_graph_add(pipeline, stage, &source, 1, &scaled));
+    if (!scaled) {
+        fwr_stage *stage;
+
+        FWR_TRY(
+            fwr_scale_create(fwr_graph_device(pipeline), video, size->width, size->height, &stage));
+        FWR_TRY(fwr_graph_add(pipeline, stage, &source, 1, &scaled));
+        scaled->inserted = true;
+    }
     for (int i = lens; i < count; i++)
         lenses[i] = lenses[i] == source ? scaled : lenses[i];
     return FWR_OK;
@@ -144,8 +150,7 @@ fwr_status fwr_stitch_plan_reads(fwr_pipeline *pipeline, fwr_port **lenses, fwr_
 static fwr_status find_stitcher(const fwr_frame *frame, fwr_port **stitcher, const void *angles) {
     if (!*stitcher || !angles)
         return fwr_fail(FWR_ERR_USAGE, "a view needs its angles, and the port of a stitcher");
-    while ((*stitcher)->inserted)
-        *stitcher = (*stitcher)->inputs[0];
+    *stitcher = fwr_graph_unadapted(*stitcher);
     return fwr_frame_check_stage(frame, *stitcher);
 }
 

@@ -260,6 +260,13 @@ static fwr_status read_row(parser *p, fwr_bytes *keyframes) {
     return fwr_bytes_status(keyframes);
 }
 
+/* Without the space it may be a spreadsheet's error, such as #N/A. */
+static bool is_comment(const parser *p) {
+    const word first = word_at(p, 0);
+
+    return first.text[0] == '#' && (first.text[1] == ' ' || !first.text[1]);
+}
+
 static bool is_full_row(const parser *p) {
     for (int i = 0; i < FWR_KEY_COLUMNS; i++) {
         if (!begins_with_number(p, i))
@@ -317,7 +324,7 @@ fwr_status fwr_keyframes_parse(const char *text, size_t size, const char *name, 
 
     FWR_TRY(start_table(&p, &file, keyframes));
     while (fwr_csv_next(&p.csv)) {
-        if (word_at(&p, 0).text[0] != '#')
+        if (!is_comment(&p))
             FWR_TRY(read_row(&p, keyframes));
     }
     if (p.csv.too_long)

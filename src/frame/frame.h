@@ -25,6 +25,7 @@ struct fwr_frame {
     /* As it was decoded, and passed on likewise. It is void once its video is deinterlaced. */
     fwr_field_order field_order;
     fwr_view_matrix view; /* set by a moving stitcher, and passed on likewise; see fwr_video */
+    double view_span;     /* likewise: how many times its window the picture spans; 0 for once */
 };
 
 typedef struct fwr_allocator {

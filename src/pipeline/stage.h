@@ -143,8 +143,9 @@ struct fwr_stage {
     fwr_device *device;
 
     bool sink;
-    fwr_video video;   /* what it puts out; for a sink, what it takes */
-    fwr_memory memory; /* of its output; for a sink, of its input */
+    bool first_frame_only; /* a sink that is no reason to run the frames after that */
+    fwr_video video;       /* what it puts out; for a sink, what it takes */
+    fwr_memory memory;     /* of its output; for a sink, of its input */
 
     /* Its steps depend only on their inputs and values, so they may overlap and be reordered. */
     bool pure;

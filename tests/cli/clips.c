@@ -8,8 +8,7 @@
 
 #define RADIANS (M_PI / 180)
 
-/* x points right, y up and z ahead. */
-static uint8_t scene_luma(double x, double y, double z) {
+uint8_t clip_scene_luma(double x, double y, double z) {
     return (uint8_t)lround(126 + 35 * (sin(4 * x + 1) + sin(5 * y + 2) + sin(3 * z + x)));
 }
 
@@ -18,7 +17,7 @@ static uint8_t through_lens(bool back, int side, int column, int row) {
     const double radius = hypot(right, up), angle = radius / side * CLIP_FOV * RADIANS;
     const double across = sin(angle) / radius, ahead = back ? -1 : 1;
 
-    return scene_luma(ahead * right * across, up * across, ahead * cos(angle));
+    return clip_scene_luma(ahead * right * across, up * across, ahead * cos(angle));
 }
 
 static uint8_t luma_at(clip_kind kind, int side, int column, int row, uint64_t *random) {
@@ -126,7 +125,7 @@ double clip_psnr_to_scene(const char *name, double yaw, double pitch, double rol
             rotate_by(roll, &y, &x);
             rotate_by(pitch, &z, &y);
             rotate_by(yaw, &z, &x);
-            *next++ = scene_luma(x, y, z);
+            *next++ = clip_scene_luma(x, y, z);
         }
     }
 

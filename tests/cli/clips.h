@@ -16,6 +16,9 @@ typedef enum clip_kind {
 /* At 25 frames a second. The lenses see a smooth scene that differs in every direction. */
 void clip_write(const char *name, clip_kind kind, int width, int height, int frames);
 
+/* What that scene has along a unit vector, where x points right, y up and z ahead. */
+uint8_t clip_scene_luma(double x, double y, double z);
+
 /* The luma of a clip's first frame; it lasts until the next but one is read. */
 typedef struct clip_picture {
     int width, height;

@@ -166,6 +166,8 @@ fwr_port *filter_add(fwr_pipeline *p, fwr_port *source, const filter *f) {
             fwr_crop_params(.width = f->width, .height = f->height, .x = f->x, .y = f->y));
     case LUT:
         return fwr_add_lut(p, source, f->lut);
+    case OVERLAY:
+        return fwr_add_overlay(p, source, f->overlay);
     case DEINTERLACE:
         return fwr_add_deinterlace(p, source, NULL);
     case FLIP:

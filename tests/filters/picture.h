@@ -49,7 +49,8 @@ typedef enum filter_kind {
     FLIP,
     DEINTERLACE,
     ROTATE,
-    LUT
+    LUT,
+    OVERLAY
 } filter_kind;
 
 typedef struct filter {
@@ -60,6 +61,7 @@ typedef struct filter {
     fwr_flip direction;
     int degrees;
     const fwr_lut_params *lut;
+    const fwr_overlay_params *overlay;
 } filter;
 
 fwr_port *filter_add(fwr_pipeline *pipeline, fwr_port *source, const filter *f);

@@ -42,6 +42,8 @@ const char *const fuzz_samples[] = {
     "run\n--filter\nstitch=r.pto:fov=90\n--frame-rate\n29.97\n--\n--filter",
     "run\na\n--then\nb\n--live\n--timeout\nnever\n--max-delay\n0.2\n--input-option\nk=v",
     "run\n-o\na\n-o\nb\n--drop\n2=newest\n--output-size\n2=64x32\n--format-option\n1=k=v",
+    "stitch\na\n--nadir\nl:o.png:20\n--views\ncube\n--keyframes\nk.csv\n-o\ns/%d.jpg",
+    "run\na\n--filter\noverlay=l.png:x=-2:anchor=center:size=-1x9:opacity=0.5\n-o\nb",
     "calibrate\n--start\n0:01:30.5\n--duration\n2\n--overwrite\n-o\n-",
     "check\n--json\nr.json\n--hang-after\n1:30\n--\n./absent\n--json",
     "run\na\n--part\n2/3\n-o\nb",

@@ -430,6 +430,7 @@ static fwr_status set_up(encode_stage *self, const fwr_encode_request *request) 
 
     self->fills_gaps = !request->params->live && fwr_gap_fill_needed(container);
     self->single = container->still && !output->numbered;
+    self->stage.first_frame_only = self->single;
     av_strlcatf(self->stage.name, sizeof self->stage.name, "encode %s",
                 container->is_url ? output->name : av_basename(output->name));
 

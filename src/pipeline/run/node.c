@@ -54,6 +54,7 @@ static void copy_properties(fwr_frame *to, const fwr_frame *from) {
     fwr_side_data_replace(&to->side_data, from ? from->side_data : NULL);
     to->field_order = from ? from->field_order : FWR_PROGRESSIVE;
     to->view = from ? from->view : (fwr_view_matrix){0};
+    to->view_span = from ? from->view_span : 0;
 }
 
 static void init_output(const fwr_step *step) {

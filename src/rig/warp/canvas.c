@@ -81,33 +81,32 @@ static void resize(fwr_window *window, int width, int height) {
     window->height = height;
 }
 
-static void notice_lost_resolution(const fwr_rig *rig, const fwr_window *window,
-                                   const fwr_log *log) {
+/* The width that keeps all that the lenses resolve; the window's own if that nearly does. */
+static int resolving_width(const fwr_rig *rig, const fwr_window *window) {
     double finest = 0;
 
     for (int i = 0; i < rig->lens_count; i++)
         finest = fmax(finest, fwr_lens_focal(&rig->lenses[i]) * window->step_x);
     if (finest < UNDERSAMPLING)
-        return;
-
-    const int width = 2 * FWR_MIN(scaled_side(window->width, finest / 2), FWR_MAX_SIDE / 2);
-    if (width <= window->width)
-        return;
-
-    fwr_notice(log,
-               "the size of %s, %dx%d, wastes resolution; set the size to %dx%d to keep all "
-               "that the lenses resolve",
-               fwr_rig_name(rig), window->width, window->height, width,
-               scaled_side(window->height, (double)width / window->width));
+        return window->width;
+    return 2 * FWR_MIN(scaled_side(window->width, finest / 2), FWR_MAX_SIDE / 2);
 }
 
-fwr_status fwr_panorama_window(const fwr_rig *rig, int width, int height, const fwr_log *log,
-                               fwr_window *window) {
+fwr_status fwr_panorama_window(const fwr_rig *rig, const fwr_stitch_params *params,
+                               const fwr_log *log, fwr_window *window) {
     FWR_TRY(rig_window(rig, log, window));
-    if (width || height)
-        resize(window, width, height);
-    else
-        notice_lost_resolution(rig, window, log);
+
+    const int width = resolving_width(rig, window);
+    if (params->width || params->height)
+        resize(window, params->width, params->height);
+    else if (width > window->width && params->full_resolution)
+        resize(window, width, 0);
+    else if (width > window->width)
+        fwr_notice(log,
+                   "the size of %s, %dx%d, wastes resolution; set the size to %dx%d to keep all "
+                   "that the lenses resolve",
+                   fwr_rig_name(rig), window->width, window->height, width,
+                   scaled_side(window->height, (double)width / window->width));
 
     const double across = window->width * window->step_x / FWR_RADIANS(1);
     const double down = window->height * window->step_y / FWR_RADIANS(1);

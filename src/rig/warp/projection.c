@@ -129,7 +129,7 @@ fwr_status fwr_view_window(const fwr_rig *rig, const fwr_stitch_params *params, 
     if (params->projection == FWR_PROJECTION_CUBEMAP)
         return cube_window(rig, params->width, params->height, window);
     if (params->projection == FWR_PROJECTION_EQUIRECT && !params->fov)
-        return fwr_panorama_window(rig, params->width, params->height, log, window);
+        return fwr_panorama_window(rig, params, log, window);
 
     *window = centred_window(rig, params);
     return FWR_OK;

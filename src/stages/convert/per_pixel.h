@@ -3,14 +3,9 @@
 #ifndef FWR_STAGES_CONVERT_PER_PIXEL_H
 #define FWR_STAGES_CONVERT_PER_PIXEL_H
 
-#include "stages/convert/plan.h"
+#include "stages/convert/sample_layout.h"
 
 #include <math.h>
-
-FWR_INLINE uint8_t *fwr_sample_address(const fwr_planes *planes, const fwr_channel_layout *channel,
-                                       int x, int y) {
-    return fwr_planes_row(planes, channel->plane, y) + channel->offset + x * channel->step;
-}
 
 FWR_INLINE float fwr_input_sample(const fwr_convert_args *a, int c, int x, int y) {
     const fwr_sample_type type = a->plan.from.type;

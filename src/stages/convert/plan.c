@@ -1,6 +1,7 @@
 /* Computes a conversion's channel layouts, chroma filters and colour matrix. */
 #include "stages/convert/plan.h"
 
+#include "stages/convert/sample_layout.h"
 #include "stages/filter/filter.h"
 
 #include <math.h>
@@ -33,6 +34,16 @@ static const struct {
     [FWR_RGB48] = {FWR_PACKING_RGB, {{0, 0, 6}, {0, 2, 6}, {0, 4, 6}}},
     [FWR_RGBA64] = {FWR_PACKING_RGBA, {{0, 0, 8}, {0, 2, 8}, {0, 4, 8}, {0, 6, 8}}},
 };
+
+fwr_sample_layout fwr_sample_layout_of(fwr_pixel_format pixel) {
+    const fwr_sample_type type = fwr_sample_type_of(pixel);
+    fwr_sample_layout result = {.bytes = FWR_SAMPLE_BYTES(type),
+                                .shift = type == FWR_SAMPLE_10 ? FWR_SAMPLE_10_SHIFT : 0,
+                                .max = fwr_sample_max(type)};
+
+    memcpy(result.channel, layouts[pixel].channel, sizeof result.channel);
+    return result;
+}
 
 static fwr_convert_format convert_format_of(const fwr_format *format) {
     const fwr_pixel_layout *layout = fwr_layout_of(format->pixel);

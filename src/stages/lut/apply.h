@@ -7,19 +7,12 @@
 #ifndef FWR_STAGES_LUT_APPLY_H
 #define FWR_STAGES_LUT_APPLY_H
 
-#include "stages/convert/plan.h"
+#include "stages/convert/sample_layout.h"
 
 /* Red, green, blue and padding, so that one load fetches it. */
 typedef struct __attribute__((aligned(16))) fwr_lut_entry {
     float value[4];
 } fwr_lut_entry;
-
-typedef struct fwr_lut_format {
-    fwr_channel_layout channel[4];
-    int bytes; /* of a sample; 4 for a float */
-    int shift; /* the unused bits at the bottom of a word */
-    float max; /* the highest code value */
-} fwr_lut_format;
 
 typedef struct fwr_lut_args {
     fwr_planes from, to;
@@ -28,16 +21,9 @@ typedef struct fwr_lut_args {
     int cube_size, curve_size;
     int width, height;
     int shift_x, shift_y; /* of chroma, on both sides */
-    fwr_lut_format from_format, to_format;
+    fwr_sample_layout from_format, to_format;
     float to_position[3][4], to_codes[3][4]; /* [output][input]; the last column is the bias */
 } fwr_lut_args;
-
-/* Written so that a NaN becomes 0. */
-FWR_INLINE float fwr_lut_clamp(float value, float max) {
-    const float positive = value > 0.0F ? value : 0.0F;
-
-    return positive < max ? positive : max;
-}
 
 FWR_INLINE float fwr_lut_dot(const float row[4], float a, float b, float c) {
     return row[3] + row[0] * a + row[1] * b + row[2] * c;
@@ -45,7 +31,7 @@ FWR_INLINE float fwr_lut_dot(const float row[4], float a, float b, float c) {
 
 /* Returns the entry before `*position`, which becomes the fraction of the way to the next. */
 FWR_INLINE int fwr_lut_split(float *position, int size) {
-    const float inside = fwr_lut_clamp(*position, (float)(size - 1));
+    const float inside = fwr_clamp_to(*position, (float)(size - 1));
     const int index = FWR_MIN((int)inside, size - 2);
 
     *position = inside - (float)index;
@@ -93,56 +79,12 @@ FWR_INLINE float fwr_lut_follow_curve(const fwr_lut_args *args, int channel, flo
     return entry[0].value[channel] + position * (entry[1].value[channel] - entry[0].value[channel]);
 }
 
-FWR_INLINE uint8_t *fwr_lut_address(const fwr_planes *planes, const fwr_channel_layout *channel,
-                                    int x, int y) {
-    return fwr_planes_row(planes, channel->plane, y) + channel->offset + x * channel->step;
-}
-
-/* Only a pool's frames, which CUDA's always are, are known to be aligned. */
-#ifdef __CUDACC__
-typedef uint16_t fwr_lut_word;
-typedef float fwr_lut_float;
-#else
-typedef uint16_t fwr_lut_word __attribute__((aligned(1), may_alias));
-typedef float fwr_lut_float __attribute__((aligned(1), may_alias));
-#endif
-
-FWR_INLINE float fwr_lut_load(const uint8_t *sample, int bytes, int shift) {
-    if (bytes == 1)
-        return (float)*sample;
-    if (bytes == 2)
-        return (float)(*(const fwr_lut_word *)sample >> shift);
-    return fwr_lut_clamp(*(const fwr_lut_float *)sample, 1.0F);
-}
-
-FWR_INLINE void fwr_lut_store(uint8_t *sample, int bytes, int shift, float max, float value) {
-    const float inside = fwr_lut_clamp(value, max);
-    const int code = (int)(inside + 0.5F); // NOLINT(bugprone-incorrect-roundings): not negative
-
-    if (bytes == 1)
-        *sample = (uint8_t)code;
-    else if (bytes == 2)
-        *(fwr_lut_word *)sample = (uint16_t)(code << shift);
-    else
-        *(fwr_lut_float *)sample = inside;
-}
-
-/* A channel that the format lacks reads as the highest code, which for alpha is opaque. */
 FWR_INLINE float fwr_lut_read(const fwr_lut_args *args, int channel, int x, int y) {
-    const fwr_lut_format *format = &args->from_format;
-
-    if (!format->channel[channel].step)
-        return format->max;
-    return fwr_lut_load(fwr_lut_address(&args->from, &format->channel[channel], x, y),
-                        format->bytes, format->shift);
+    return fwr_channel_read(&args->from, &args->from_format, channel, x, y);
 }
 
 FWR_INLINE void fwr_lut_write(const fwr_lut_args *args, int channel, int x, int y, float value) {
-    const fwr_lut_format *format = &args->to_format;
-
-    if (format->channel[channel].step)
-        fwr_lut_store(fwr_lut_address(&args->to, &format->channel[channel], x, y), format->bytes,
-                      format->shift, format->max, value);
+    fwr_channel_write(&args->to, &args->to_format, channel, x, y, value);
 }
 
 /* The RGB, from 0 to 1, of a pixel with these code values. */
@@ -160,7 +102,7 @@ FWR_INLINE fwr_lut_entry fwr_lut_look_up(const fwr_lut_args *args, float a, floa
     fwr_lut_entry rgb = fwr_lut_interpolate(args->cube, &t);
 
     for (int i = 0; i < 4; i++)
-        rgb.value[i] = fwr_lut_clamp(rgb.value[i], 1.0F);
+        rgb.value[i] = fwr_clamp_to(rgb.value[i], 1.0F);
     return rgb;
 }
 

@@ -12,19 +12,19 @@ enum {
 FWR_ROW_INLINE void load_samples(const uint8_t *restrict from, int bytes, int step, int shift,
                                  int count, float *restrict to) {
     for (ptrdiff_t i = 0; i < count; i++)
-        to[i] = fwr_lut_load(from + i * step, bytes, shift);
+        to[i] = fwr_code_load(from + i * step, bytes, shift);
 }
 
 FWR_ROW_INLINE void store_samples(const float *restrict from, int bytes, int step, int shift,
                                   float max, int count, uint8_t *restrict to) {
     for (ptrdiff_t i = 0; i < count; i++)
-        fwr_lut_store(to + i * step, bytes, shift, max, from[i]);
+        fwr_code_store(to + i * step, bytes, shift, max, from[i]);
 }
 
 FWR_ROW_INLINE void load(const fwr_lut_args *args, int channel, int x, int y, int count,
                          float *to) {
-    const fwr_lut_format *format = &args->from_format;
-    const uint8_t *from = fwr_lut_address(&args->from, &format->channel[channel], x, y);
+    const fwr_sample_layout *format = &args->from_format;
+    const uint8_t *from = fwr_sample_address(&args->from, &format->channel[channel], x, y);
     const int step = format->channel[channel].step;
 
     if (step == 1)
@@ -39,8 +39,8 @@ FWR_ROW_INLINE void load(const fwr_lut_args *args, int channel, int x, int y, in
 
 FWR_ROW_INLINE void store(const fwr_lut_args *args, int channel, int x, int y, int count,
                           const float *from) {
-    const fwr_lut_format *format = &args->to_format;
-    uint8_t *to = fwr_lut_address(&args->to, &format->channel[channel], x, y);
+    const fwr_sample_layout *format = &args->to_format;
+    uint8_t *to = fwr_sample_address(&args->to, &format->channel[channel], x, y);
     const int step = format->channel[channel].step;
 
     if (step == 1)
@@ -82,8 +82,8 @@ FWR_ROW_INLINE void look_up(const fwr_lut_args *restrict args, float *restrict l
             weight[2][i] * cube[corner[2][i]] + weight[3][i] * cube[corner[3][i]];
 
     for (int i = 0; i < RUN_PIXELS; i++) {
-        const float r = fwr_lut_clamp(rgb[i].value[0], 1), g = fwr_lut_clamp(rgb[i].value[1], 1);
-        const float b = fwr_lut_clamp(rgb[i].value[2], 1);
+        const float r = fwr_clamp_to(rgb[i].value[0], 1), g = fwr_clamp_to(rgb[i].value[1], 1);
+        const float b = fwr_clamp_to(rgb[i].value[2], 1);
 
         luma[i] = fwr_lut_dot(args->to_codes[0], r, g, b);
         sum[0][i] += r;

@@ -82,16 +82,6 @@ bool fwr_lut_supports(const fwr_format *from, const fwr_format *to) {
            !fwr_is_packed_422(to->pixel);
 }
 
-static fwr_lut_format lut_format_of(const fwr_format *format, const fwr_convert_format *layout) {
-    const int bits = fwr_layout_of(format->pixel)->bits, bytes = FWR_DIV_UP(bits, 8);
-    fwr_lut_format result = {
-        .bytes = bytes, .shift = 8 * bytes - bits, .max = bits > 16 ? 1 : (float)((1 << bits) - 1)};
-
-    for (int c = 0; c < 4; c++)
-        result.channel[c] = layout->channel[c];
-    return result;
-}
-
 /* Entries for each unit of input. */
 static float density(const fwr_lut_table *table, int channel) {
     return (float)(table->size - 1) / (table->max[channel] - table->min[channel]);
@@ -109,8 +99,8 @@ static void plan(const fwr_format *from, const fwr_format *to, const fwr_lut_tab
     args->height = from->height;
     args->shift_x = in.from.chroma_shift_x;
     args->shift_y = in.from.chroma_shift_y;
-    args->from_format = lut_format_of(from, &in.from);
-    args->to_format = lut_format_of(to, &out.to);
+    args->from_format = fwr_sample_layout_of(from->pixel);
+    args->to_format = fwr_sample_layout_of(to->pixel);
 
     for (int c = 0; c < 3; c++) {
         in.matrix[c][3] -= first->min[c];

@@ -65,11 +65,11 @@ static zimg_image_format row_format(encoding e) {
     return format;
 }
 
-static fwr_status run_graph(const zimg_filter_graph *graph, void *scratch, fwr_lut_table *cube) {
+static fwr_status run_graph(const zimg_filter_graph *graph, void *scratch, float *colours,
+                            size_t entries) {
     _Alignas(ALIGNMENT) float in[3][WIDTH] = {{0}}, out[3][WIDTH];
     zimg_image_buffer_const from = {.version = ZIMG_API_VERSION};
     zimg_image_buffer to = {.version = ZIMG_API_VERSION};
-    const size_t entries = fwr_lut_cube_entries(cube->size);
 
     for (int c = 0; c < 3; c++) {
         from.plane[c].data = in[c];
@@ -79,7 +79,7 @@ static fwr_status run_graph(const zimg_filter_graph *graph, void *scratch, fwr_l
     }
     for (size_t first = 0; first < entries; first += WIDTH) {
         const size_t count = 3 * FWR_MIN(entries - first, WIDTH);
-        float *rgb = cube->rgb + 3 * first;
+        float *rgb = colours + 3 * first;
 
         for (size_t i = 0; i < count; i++)
             in[i % 3][i / 3] = rgb[i];
@@ -91,7 +91,7 @@ static fwr_status run_graph(const zimg_filter_graph *graph, void *scratch, fwr_l
     return FWR_OK;
 }
 
-static fwr_status convert(fwr_lut_table *cube, encoding from, encoding to) {
+static fwr_status convert(float *rgb, size_t entries, encoding from, encoding to) {
     const zimg_image_format from_format = row_format(from), to_format = row_format(to);
     zimg_graph_builder_params params;
     size_t size;
@@ -107,9 +107,9 @@ static fwr_status convert(fwr_lut_table *cube, encoding from, encoding to) {
     }
 
     char *memory = malloc(size + ALIGNMENT);
-    const fwr_status status = memory
-                                  ? run_graph(graph, memory + -(uintptr_t)memory % ALIGNMENT, cube)
-                                  : fwr_out_of_memory();
+    const fwr_status status =
+        memory ? run_graph(graph, memory + -(uintptr_t)memory % ALIGNMENT, rgb, entries)
+               : fwr_out_of_memory();
     free(memory);
     zimg_filter_graph_free(graph);
     return status;
@@ -158,12 +158,25 @@ static void compress_highlights(fwr_lut_table *cube, float peak) {
     }
 }
 
-fwr_status fwr_tone_map_lut(const fwr_color *color, int peak, fwr_lut *lut) {
+static encoding encoding_of(const fwr_color *color) {
     const bool tagged = color->primaries && color->primaries != ZIMG_PRIMARIES_UNSPECIFIED;
-    const encoding hdr = {color->transfer, tagged ? color->primaries : ZIMG_PRIMARIES_BT2020};
+
+    return (encoding){color->transfer, tagged ? color->primaries : ZIMG_PRIMARIES_BT2020};
+}
+
+fwr_status fwr_tone_map_lut(const fwr_color *color, int peak, fwr_lut *lut) {
+    const size_t entries = fwr_lut_cube_entries(FWR_LUT_COMPUTED_SIZE);
 
     FWR_TRY(fwr_lut_identity(FWR_LUT_COMPUTED_SIZE, &lut->cube));
-    FWR_TRY(convert(&lut->cube, hdr, linear));
+    FWR_TRY(convert(lut->cube.rgb, entries, encoding_of(color), linear));
     compress_highlights(&lut->cube, (float)peak / REFERENCE_WHITE);
-    return convert(&lut->cube, linear, sdr);
+    return convert(lut->cube.rgb, entries, linear, sdr);
+}
+
+fwr_status fwr_map_from_sdr(const fwr_format *format, float *rgb, size_t count) {
+    if (fwr_is_hdr(format))
+        return convert(rgb, count, sdr, encoding_of(&format->color));
+    if (format->color.primaries == FWR_PRIMARIES_BT2020)
+        return convert(rgb, count, sdr, (encoding){sdr.transfer, ZIMG_PRIMARIES_BT2020});
+    return FWR_OK;
 }

@@ -75,6 +75,10 @@ fwr_status fwr_stitch_check_shutter(const fwr_stage *stage, const fwr_rolling_sh
     return FWR_OK;
 }
 
+const fwr_window *fwr_stitch_window_of(const fwr_stage *stage) {
+    return stage->ops == &stitch_ops ? &((const stitcher *)stage)->desc.window : NULL;
+}
+
 void fwr_stitch_set_independent(fwr_stage *stage) {
     if (stage->ops == &stitch_ops)
         ((stitcher *)stage)->plan.independent = true;
@@ -132,6 +136,7 @@ static void describe_step(const stitcher *self, const fwr_step *step, fwr_stitch
     if (self->desc.moving && self->stage.pure)
         args->mesh = fwr_stitch_memory_mesh(&self->memory, step->channel);
     args->picture = fwr_planes_of(step->output);
+    step->output->view_span = args->geometry.step.x / self->desc.window.step_x;
     if (self->desc.moving)
         fwr_stitch_set_frame_view(step->output, step->inputs[0], &self->source_view,
                                   &args->geometry.view);

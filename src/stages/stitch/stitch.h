@@ -51,6 +51,9 @@ fwr_status fwr_stitch_create(fwr_device *device, const fwr_stitch_desc *desc, fw
 fwr_status fwr_stitch_check_view(const fwr_stage *stage, const fwr_view *view);
 fwr_status fwr_stitch_check_shutter(const fwr_stage *stage, const fwr_rolling_shutter *shutter);
 
+/* NULL unless the stage is a stitcher. */
+const fwr_window *fwr_stitch_window_of(const fwr_stage *stage);
+
 /* Before it is prepared: a stitcher corrects each frame on its own, with no smoothing over time.
  * Any other stage is left as it is. */
 void fwr_stitch_set_independent(fwr_stage *stage);
