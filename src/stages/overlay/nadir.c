@@ -142,7 +142,7 @@ static void paint_tile(const fwr_nadir_args *args, fwr_block tile, const fwr_xy 
     const fwr_composite *frame = &args->frame;
     fwr_xy columns[TILE];
 
-    for (int x = 0; x < tile.width; x++)
+    for (int x = 0; x < TILE; x++)
         columns[x] = fwr_nadir_line(args, 0, tile.left + x);
     for (int y = 0; y < tile.height; y += 1 << frame->shift_y) {
         for (int x = 0; x < tile.width; x += 1 << frame->shift_x)

@@ -131,14 +131,16 @@ FWR_INLINE fwr_paint fwr_nadir_paint(const fwr_nadir_args *args, fwr_ray ray) {
 
     const fwr_sprite *sprite = &args->sprite;
     const float half = (float)FWR_MAX(sprite->width, sprite->height) / 2;
-    const float x = ground.x * half + (float)(sprite->width - 1) / 2, left = floorf(x);
-    const float y = ground.y * half + (float)(sprite->height - 1) / 2, top = floorf(y);
+    const float x = ground.x * half + (float)(sprite->width - 1) / 2;
+    const float y = ground.y * half + (float)(sprite->height - 1) / 2;
+    const int left = (int)x - (x < 0), top = (int)y - (y < 0);
+    const float across = x - (float)left, down = y - (float)top;
     const float cover = 1 - fwr_smoothstep(1 - args->fade, 1, distance);
 
     for (int j = 0; j < 2; j++) {
         for (int i = 0; i < 2; i++)
-            fwr_paint_add(&paint, fwr_sprite_at(sprite, (int)left + i, (int)top + j),
-                          cover * (i ? x - left : 1 - x + left) * (j ? y - top : 1 - y + top));
+            fwr_paint_add(&paint, fwr_sprite_at(sprite, left + i, top + j),
+                          cover * (i ? across : 1 - across) * (j ? down : 1 - down));
     }
     return paint;
 }

@@ -26,13 +26,15 @@ static fwr_status convert_texels(fwr_texel *texels, size_t count, const fwr_form
     fwr_convert_plan plan;
 
     fwr_convert_plan_make(&floats, format, &plan);
-    for (size_t i = 0; i < 3 * count; i++)
-        rgb[i] = (float)texels[i / 3].c[i % 3] / FWR_TEXEL_MAX;
+    for (size_t i = 0; i < count; i++) {
+        for (int c = 0; c < 3; c++)
+            rgb[3 * i + c] = (float)texels[i].c[c] / FWR_TEXEL_MAX;
+    }
     FWR_TRY(fwr_map_from_sdr(format, rgb, count));
 
     for (size_t i = 0; i < count; i++, rgb += 3) {
         const float alpha = (float)texels[i].c[FWR_ALPHA] / FWR_TEXEL_MAX * opacity;
-        fwr_paint paint = {.c[FWR_ALPHA] = alpha};
+        fwr_paint paint = {{0, 0, 0, alpha}};
 
         for (int c = 0; c < 3; c++) {
             const float *m = plan.matrix[c];
