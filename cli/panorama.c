@@ -1,7 +1,7 @@
 /* Hands the stitcher's options to fwr_add_camera(). */
 #include "panorama.h"
 
-#include "views.h"
+#include "base/os/path.h"
 
 #include <stdio.h>
 #include <string.h>
@@ -49,6 +49,17 @@ static exit_status read_nadir(const char *label, const char *text, void *target)
     snprintf(p->nadir_logo, sizeof p->nadir_logo, "%.*s", (int)length, text);
     p->nadir = *fwr_nadir_params(.logo = strcmp(p->nadir_logo, "blur") ? p->nadir_logo : NULL);
     return has_angle ? read_nadir_angle(label, colon + 1, &p->nadir.degrees) : EXIT_DONE;
+}
+
+static exit_status read_views(const char *label, const char *text, void *target) {
+    int count = 0;
+
+    if (strcmp(text, "cube") != 0 &&
+        (!scan_integers(text, 0, 1, &count) || count < 1 || count > FWR_MAX_VIEWS))
+        return report_usage("%s takes cube, or a number from 1 to %d, not '%s'", label,
+                            FWR_MAX_VIEWS, text);
+    *(fwr_views_params *)target = *fwr_views_params(.count = count);
+    return EXIT_DONE;
 }
 
 const option editing_options[] = {
@@ -108,6 +119,45 @@ const option panorama_options[] = {
      read_interpolation, FIELD(interpolation)},
     {0},
 };
+
+static exit_status check_views(const panorama *p, const output_settings *e) {
+    if (p->keyframes || (p->projection_given && p->projection != FWR_PROJECTION_RECTILINEAR))
+        return report_usage("--views are rectilinear and fixed; leave out %s",
+                            p->keyframes ? "--keyframes" : "--projection");
+    if (e->count > 1 || e->main->stream)
+        return report_usage("--views writes files in a folder for each view; give one -o, such as "
+                            "-o scan/%%04d.jpg");
+    if (e->part.count)
+        return report_usage("--part writes one file, and --views several; share the job out with "
+                            "--start and --duration");
+    if (e->main->size.width)
+        return report_usage(
+            "--views takes the size of each view from --size; leave out --output-size");
+    if (e->main->drop != FWR_DROP_NEVER)
+        return report_usage("--views needs each frame in every view; leave out --drop");
+    return EXIT_DONE;
+}
+
+exit_status panorama_take_views(panorama *p, invocation *inv) {
+    output_settings *e = &inv->encoding;
+    output_spec *o = e->outputs;
+
+    if (!p->views.struct_size)
+        return EXIT_DONE;
+    TRY(check_views(p, e));
+
+    e->views = p->views;
+    e->views.width = p->size.width;
+    e->views.height = p->size.height;
+    e->views.fov = p->view_fov;
+    p->size = (picture_size){0};
+    p->view_fov = 0;
+    p->projection = FWR_PROJECTION_EQUIRECT;
+
+    const char *file = fwr_path_basename(o->url);
+    snprintf(o->name, sizeof o->name, "%.*s*/%s", (int)(file - o->url), o->url, file);
+    return EXIT_DONE;
+}
 
 exit_status panorama_will_read(const panorama *p, invocation *inv) {
     const char *const files[] = {p->gyro, p->keyframes, p->nadir.logo};

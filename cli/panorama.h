@@ -17,13 +17,18 @@ typedef struct panorama {
     double view_fov;
     fwr_interpolation interpolation;
     const char *keyframes;
+    /* Each has a `struct_size` of zero unless it is asked for. */
     fwr_views_params views;
-    fwr_nadir_params nadir; /* its size is zero unless it is asked for */
+    fwr_nadir_params nadir;
     char nadir_logo[4096];
 } panorama;
 
 /* The filter has only the last. */
 extern const option align_options[], motion_options[], editing_options[], panorama_options[];
+
+/* If views were asked for: fails if other options do not go with them, and else hands them to the
+ * output, with the panorama's size and field of view. The outputs have been checked. */
+exit_status panorama_take_views(panorama *p, invocation *inv);
 
 /* Records the files that the verb's options name. */
 exit_status panorama_will_read(const panorama *p, invocation *inv);

@@ -2,7 +2,6 @@
 #include "camera.h"
 #include "panorama.h"
 #include "verbs.h"
-#include "views.h"
 
 #include <stdio.h>
 
@@ -45,7 +44,7 @@ static exit_status stitch(stitch_state *s) {
     if (s->panorama.gyro && s->panorama.stabilize == FWR_STABILIZE_OFF)
         return report_usage("--stabilize off has no use for --gyro; keep one");
     TRY(invocation_check_options(inv));
-    TRY(views_take_options(&s->panorama, inv));
+    TRY(panorama_take_views(&s->panorama, inv));
     TRY(camera_open(&s->camera, inv));
     TRY(panorama_will_read(&s->panorama, inv));
     TRY(invocation_check_targets(inv));
