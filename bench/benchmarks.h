@@ -32,6 +32,8 @@ void bench_command_4k(void);
 void bench_command_two_files(void);
 void bench_command_jpeg(void);
 void bench_command_png(void);
+void bench_photo_batch(void);
+void bench_photo_batch_cpu(void);
 void bench_command_photo(void);
 void bench_command_short(void);
 

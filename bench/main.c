@@ -10,6 +10,7 @@ static const benchmark benchmarks[] = {
     {"command-two-files", "gpu", bench_command_two_files, 30, "the same from two H.264 files"},
     {"command-jpeg", "gpu", bench_command_jpeg, 30, "4K stitched to JPEG stills, likewise"},
     {"command-png", "gpu", bench_command_png, 30, "4K stitched to PNG stills, likewise"},
+    {"photo-batch", "gpu", bench_photo_batch, 120, "a folder of photographs, against GNU parallel"},
     {"command-photo", "gpu", bench_command_photo, 15, "two photographs to a JPEG, likewise"},
     {"command-short", "gpu", bench_command_short, 15, "one second to 720p, against FFmpeg's CPU"},
     {"h264-encode", "gpu", bench_h264_encode, 30, "3840x1920 on the GPU, against x264 superfast"},
@@ -39,6 +40,7 @@ static const benchmark benchmarks[] = {
     {"check-overhead", "gpu", bench_check_overhead, 10, "host-pinned under check, against without"},
     {"stitch-cpu", "cpu", bench_stitch_cpu, 60, "3840x1920 on the CPU, against FFmpeg's v360"},
     {"stitch-cpu-default", "cpu", bench_stitch_cpu_default, 60, "the same with the defaults"},
+    {"photo-batch-cpu", "cpu", bench_photo_batch_cpu, 60, "photo-batch on the CPU, at 1920x960"},
     {"stabilize-gyro-cpu", "cpu", bench_stabilize_gyro_cpu, 120, "stabilize-gyro on the CPU"},
     {"stabilize-image-cpu", "cpu", bench_stabilize_image_cpu, 120, "stabilize-image on the CPU"},
 

@@ -50,12 +50,13 @@ exit_status camera_open(camera *c, invocation *inv) {
     const int inputs = inv->input_settings.inputs.names.count;
     const fwr_status status = fwr_camera_open(
         fwr_camera_params(.inputs = inv->input_settings.inputs.names.items, .rig_file = c->rig_file,
-                          .fov = c->fov, .name = c->name, .decoder = &decoder, .log = inv->log),
+                          .fov = c->fov, .name = c->name, .decoder = &decoder, .log = inv->log,
+                          .recording = inv->encoding.recording),
         &c->handle);
 
     if (status == FWR_ERR_USAGE && !c->rig_file && c->fov == 0 && (inputs == 0 || inputs > 2))
         return report_usage("a camera is recognised by one or two inputs, not %d; name them, or "
-                            "give --rig RIG.pto",
+                            "give --rig RIG.pto, or put {name} in the output to stitch each",
                             inputs);
     TRY(check_call(status));
     if (c->rig_file)

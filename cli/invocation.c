@@ -26,6 +26,10 @@ const option invocation_options[] = {
      read_budget, FIELD(memory)},
     {"copy-engines", "N", "order copies as for a GPU with N copy engines", read_engines,
      FIELD(copy_engines)},
+    {"jobs", "N",
+     "with {name} in the output: recordings at a time on\neach device; default 2, or more for "
+     "photographs",
+     read_jobs, FIELD(jobs)},
     {"stats", "FILE.json",
      "write counts, each lane's load and the\nbottleneck; - is standard output", read_text,
      FIELD(stats)},
@@ -100,9 +104,12 @@ exit_status invocation_open(invocation *inv, fwr_workload workload) {
     workload.height = size.height;
 
     const fwr_status status =
-        fwr_device_open_for(fwr_device_params(.kind = inv->choice.kind, .index = inv->choice.index,
-                                              .copy_engines = inv->copy_engines, .log = inv->log),
-                            &workload, &inv->device);
+        inv->encoding.recording
+            ? FWR_OK
+            : fwr_device_open_for(
+                  fwr_device_params(.kind = inv->choice.kind, .index = inv->choice.index,
+                                    .copy_engines = inv->copy_engines, .log = inv->log),
+                  &workload, &inv->device);
     if (status != FWR_OK)
         return report_failure("%s; 'frameweir info' lists the devices, and --device cpu needs no "
                               "GPU",
@@ -110,7 +117,7 @@ exit_status invocation_open(invocation *inv, fwr_workload workload) {
 
     inv->pipeline = fwr_pipeline_create(
         inv->device, fwr_pipeline_params(.memory = inv->memory, .trace = inv->trace != NULL,
-                                         .stall_after = inv->stall_after));
+                                         .log = inv->log, .stall_after = inv->stall_after));
     return inv->pipeline ? EXIT_DONE : report_failure("%s", fwr_last_error());
 }
 
@@ -187,6 +194,8 @@ exit_status invocation_run(invocation *inv, fwr_port *source) {
 void invocation_close(invocation *inv) {
     fwr_file_discard(inv->stats_file);
     fwr_file_discard(inv->trace_file);
+    if (inv->encoding.recording)
+        inv->device = NULL;
     if (!fwr_process_is_inspected())
         fwr_device_abandon(inv->device);
     fwr_pipeline_destroy(inv->pipeline);

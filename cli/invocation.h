@@ -17,13 +17,13 @@ typedef struct invocation {
     fwr_rational frame_rate;
     fwr_timeout stall_after;
     size_t memory;
-    int copy_engines;
+    int copy_engines, jobs;
     bool live, overwrite, verbose;
 
     word_list files_read; /* see invocation_will_read() */
 
     fwr_log log;
-    fwr_device *device;
+    fwr_device *device; /* a batch lends one */
     fwr_pipeline *pipeline;
     fwr_reserved_file *stats_file, *trace_file; /* from the start of the job until written */
 } invocation;

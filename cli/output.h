@@ -25,6 +25,7 @@ typedef struct output_spec {
 
 typedef struct output_settings {
     part_spec part;
+    fwr_recording *recording; /* in a batch; else NULL */
     output_spec outputs[MAX_OUTPUTS];
     output_spec shared; /* what was given with no output's number */
     bool send_location, copy_ambisonics;

@@ -102,7 +102,9 @@ const option output_options[] = {
      "the extension picks the format: .mp4, .mkv, .y4m,\n"
      ".jpg, .png...; frame%04d.png writes an image\n"
      "sequence, and - Y4M to standard output; with --live\n"
-     "also a URL; may be repeated, and then a value\n"
+     "also a URL; with {name} in it, each recording in\n"
+     "the inputs and their folders gets an output of its\n"
+     "own; may be repeated, and then a value\n"
      "below that begins with 2= is for the second alone",
      read_output, .repeats = true, .letter = 'o'},
     {"codec", "NAME", "h264 (the default), hevc, ffv1, h264_cuda, or\nany of FFmpeg's encoders",
@@ -128,7 +130,7 @@ const option output_options[] = {
      .offset = offsetof(output_settings, copy_ambisonics)},
     {"part", "K/N",
      "do only the Kth of N segments of the job, for\n'frameweir join'; a finished one is not done "
-     "again",
+     "again;\nwith {name}, the Kth share of the recordings",
      read_part, .offset = offsetof(output_settings, part)},
     {0},
 };

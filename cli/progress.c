@@ -8,12 +8,6 @@
 
 #include <stdio.h>
 
-/* Signals within one tick count as one, since `timeout` and similar programs send each twice. */
-#define TICK FWR_MS(100)
-
-/* For closing the file after the second signal. */
-#define ABORT_TIMEOUT FWR_SECONDS(1)
-
 double progress_now(void) {
     return 1e-9 * (double)fwr_now();
 }
@@ -40,7 +34,7 @@ static exit_status abort_pipeline(fwr_pipeline *pipeline, const char *name, exit
     report("stopped at once; %s is incomplete", name);
 
     /* Destroying the pipeline would wait for whatever blocks it. */
-    if (fwr_pipeline_wait(pipeline, ABORT_TIMEOUT) == FWR_TIMEOUT)
+    if (fwr_pipeline_wait(pipeline, PROGRESS_ABORT_TIMEOUT) == FWR_TIMEOUT)
         fwr_process_exit_now(status);
     return status;
 }
@@ -92,10 +86,12 @@ static exit_status run_to_end(fwr_pipeline *pipeline, const output_settings *e, 
 
     fwr_port_describe(e->main->sink, video);
 
-    fwr_status status = fwr_pipeline_start(pipeline);
+    /* A batch runs it to its end, and has the progress line and the signals. */
+    fwr_status status =
+        e->recording ? fwr_recording_run(e->recording, pipeline) : fwr_pipeline_start(pipeline);
     *started = status == FWR_OK;
 
-    while (*started && (status = fwr_pipeline_wait(pipeline, TICK)) == FWR_TIMEOUT) {
+    while (*started && (status = fwr_pipeline_wait(pipeline, PROGRESS_TICK)) == FWR_TIMEOUT) {
         const fwr_signal received = fwr_signal_take();
 
         if (received && stopped_by)
@@ -112,7 +108,7 @@ static exit_status run_to_end(fwr_pipeline *pipeline, const output_settings *e, 
                         progress_now() - began);
     }
     report_progress_end();
-    TRY(report_status(status, fwr_pipeline_error(pipeline)));
+    TRY(report_status(status, e->recording ? fwr_last_error() : fwr_pipeline_error(pipeline)));
 
     /* A signal to a process group also ends the program that feeds us, which looks like the end of
      * the input. */
@@ -150,6 +146,9 @@ exit_status progress_run(fwr_pipeline *pipeline, const output_settings *e, bool 
                e->part.number, e->part.count);
         return EXIT_DONE;
     }
+
+    if (e->recording)
+        return run_to_end(pipeline, e, started);
 
     /* Before and after, a signal may simply kill the process, since no output is open. */
     fwr_signals_catch();

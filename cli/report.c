@@ -15,6 +15,7 @@
 static const char *current_verb;
 static char *const *arguments;
 static atomic_bool progress_shown;
+static _Thread_local report_context *context;
 
 static bool has_secret(const char *word) {
     char copy[MAX_MESSAGE];
@@ -52,6 +53,19 @@ static void flatten_arguments(char *text) {
     }
 }
 
+static void print(const report_context *about, const char *prefix, const char *message) {
+    const bool named = !about || !about->file || strstr(message, about->name);
+    char text[MAX_MESSAGE];
+
+    snprintf(text, sizeof text, "%s%s%s%s", prefix, named ? "" : about->file, named ? "" : ": ",
+             message);
+    escape_spaces_in_urls(text);
+    fwr_redact(text, sizeof text, false);
+    fwr_make_printable(text, !about || !about->one_line);
+    flatten_arguments(text);
+    fprintf(stderr, "%sframeweir: %s\n", progress_shown ? ERASE_LINE : "", text);
+}
+
 void report(const char *format, ...) {
     char text[MAX_MESSAGE];
     va_list args;
@@ -60,11 +74,16 @@ void report(const char *format, ...) {
     vsnprintf(text, sizeof text, format, args);
     va_end(args);
 
-    escape_spaces_in_urls(text);
-    fwr_redact(text, sizeof text, false);
-    fwr_make_printable(text, true);
-    flatten_arguments(text);
-    fprintf(stderr, "%sframeweir: %s\n", progress_shown ? ERASE_LINE : "", text);
+    if (context)
+        snprintf(context->message, sizeof context->message, "%.*s",
+                 (int)sizeof context->message - 1, text);
+    print(context, "", text);
+}
+
+exit_status report_exit_status(fwr_status failure) {
+    if (failure == FWR_ERR_DEADLOCK)
+        return EXIT_DEADLOCK;
+    return failure == FWR_ERR_USAGE ? EXIT_USAGE : EXIT_FAILED;
 }
 
 exit_status report_status(fwr_status status, const char *message) {
@@ -72,9 +91,9 @@ exit_status report_status(fwr_status status, const char *message) {
         return EXIT_DONE;
 
     report("%s", message);
-    if (status == FWR_ERR_DEADLOCK)
-        return EXIT_DEADLOCK;
-    return status == FWR_ERR_USAGE ? EXIT_USAGE : EXIT_FAILED;
+    if (context)
+        context->status = status;
+    return report_exit_status(status);
 }
 
 exit_status report_call(fwr_status status) {
@@ -85,18 +104,23 @@ void report_set_words(char *const *words) {
     arguments = words;
 }
 
+void report_set_context(report_context *about) {
+    context = about;
+}
+
 void report_set_verb(const char *verb) {
     current_verb = verb;
 }
 
 void report_where_help_is(void) {
+    if (context && context->file)
+        return;
     fprintf(stderr, "See 'frameweir %s%s--help'.\n", current_verb ? current_verb : "",
             current_verb ? " " : "");
 }
 
 static void write_everything(void *user, fwr_log_level level, const char *line) {
-    (void)user;
-    report("%s%s", level == FWR_LOG_WARNING ? "warning: " : "", line);
+    print(user, level == FWR_LOG_WARNING ? "warning: " : "", line);
 }
 
 static void write_notices(void *user, fwr_log_level level, const char *line) {
@@ -105,7 +129,13 @@ static void write_notices(void *user, fwr_log_level level, const char *line) {
 }
 
 fwr_log report_log(bool verbose) {
-    return (fwr_log){.write = verbose ? write_everything : write_notices};
+    return (fwr_log){.write = verbose ? write_everything : write_notices, .user = context};
+}
+
+static void print_time_left(char *text, size_t size, double seconds) {
+    const long long s = llround(fmin(seconds, 1e9));
+
+    snprintf(text, size, ", %lld:%02lld:%02lld left", s / 3600, s / 60 % 60, s % 60);
 }
 
 void report_progress(int64_t frames, int64_t total, double seconds) {
@@ -118,14 +148,26 @@ void report_progress(int64_t frames, int64_t total, double seconds) {
     /* The total is an estimate, which the count may pass. */
     if (total > 0 && frames <= total) {
         snprintf(of, sizeof of, " of %lld", (long long)total);
-        if (rate > 0) {
-            const long long s = llround(fmin((double)(total - frames) / rate, 1e9));
-
-            snprintf(left, sizeof left, ", %lld:%02lld:%02lld left", s / 3600, s / 60 % 60, s % 60);
-        }
+        if (rate > 0)
+            print_time_left(left, sizeof left, (double)(total - frames) / rate);
     }
     progress_shown = true;
     fprintf(stderr, ERASE_LINE "%lld%s frames, %.1f frames/s%s", (long long)frames, of, rate, left);
+}
+
+void report_batch_progress(const fwr_batch_info *batch, double seconds) {
+    char failed[32] = "", left[48] = "";
+
+    if (!fwr_is_ansi_terminal(stderr) || seconds <= 0)
+        return;
+    if (batch->failed)
+        snprintf(failed, sizeof failed, " (%d failed)", batch->failed);
+    if (batch->progress > 0)
+        print_time_left(left, sizeof left, seconds * (1 - batch->progress) / batch->progress);
+    progress_shown = true;
+    fprintf(stderr, ERASE_LINE "%d of %d recordings%s, %.0f%%, %.1f frames/s%s",
+            batch->written + batch->skipped + batch->failed, batch->recordings, failed,
+            floor(100 * batch->progress), (double)batch->frames / seconds, left);
 }
 
 void report_progress_end(void) {

@@ -1,4 +1,5 @@
 /* frameweir run: one input through a chain of filters. */
+#include "batch.h"
 #include "filter.h"
 #include "verbs.h"
 
@@ -82,7 +83,8 @@ static exit_status run(run_state *r) {
         return report_usage("there is no input; name a video, a still or a folder of images");
     if (inputs->count > 1)
         return report_usage("run takes one input, but got %s and %s; for numbered images name "
-                            "their folder, for a split recording use --then, and for several "
+                            "their folder, for a split recording use --then, for an output each "
+                            "put {name} in -o, and for several "
                             "lenses 'frameweir stitch'",
                             inputs->items[0], inputs->items[1]);
     TRY(invocation_check_options(&r->invocation));
@@ -102,7 +104,8 @@ static exit_status run(run_state *r) {
     return invocation_run(&r->invocation, port);
 }
 
-exit_status verb_run(char **words) {
+static exit_status read_and_run(char **words, const batch_item *item) {
+    static const batch_verb verb = {read_and_run, .each_lens = true};
     run_state r = {0};
     option_group groups[] = {
         {"The chain", filter_options, .settings = &r},
@@ -121,11 +124,18 @@ exit_status verb_run(char **words) {
 
     exit_status status = options_read(groups, words, &r.invocation.input_settings.inputs.names);
     if (status == EXIT_DONE)
-        status = run(&r);
+        status = batch_prepare(item, &r.invocation);
+    if (status == EXIT_DONE)
+        status =
+            batch_is_asked_for(&r.invocation) ? batch_run(&verb, words, &r.invocation) : run(&r);
     invocation_close(&r.invocation);
     for (int i = 0; r.filters && i < r.descriptions.count; i++)
         filter_free(&r.filters[i]);
     free(r.filters);
     free(r.descriptions.items);
     return status;
+}
+
+exit_status verb_run(char **words) {
+    return read_and_run(words, NULL);
 }

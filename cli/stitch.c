@@ -1,4 +1,5 @@
 /* frameweir stitch: the inputs of a camera's lenses in, a panorama out. */
+#include "batch.h"
 #include "camera.h"
 #include "panorama.h"
 #include "verbs.h"
@@ -28,6 +29,7 @@ static void print_help(const option_group *groups) {
     fputs("\n"
           "Examples:\n"
           "  frameweir stitch VID_20270101_120000_00_001.insv -o sphere.mp4\n"
+          "  frameweir stitch /media/card -o 'spheres/{name}.mp4'\n"
           "  frameweir stitch --dual-fisheye 193 camera.mp4 -o sphere.mp4\n"
           "  frameweir stitch --rig rig.pto front.mp4 back.mp4 -o sphere.mp4\n"
           "  frameweir stitch --rig rig.pto --sync audio left.mp4 right.mp4 -o sphere.mp4\n"
@@ -62,7 +64,8 @@ static exit_status stitch(stitch_state *s) {
     return invocation_run(inv, stitched);
 }
 
-exit_status verb_stitch(char **words) {
+static exit_status read_and_stitch(char **words, const batch_item *item) {
+    static const batch_verb verb = {read_and_stitch, .each_lens = false};
     stitch_state s = {0};
     option_group groups[] = {
         {"The camera", camera_options, .settings = &s.camera},
@@ -85,8 +88,15 @@ exit_status verb_stitch(char **words) {
 
     exit_status status = options_read(groups, words, &s.invocation.input_settings.inputs.names);
     if (status == EXIT_DONE)
-        status = stitch(&s);
+        status = batch_prepare(item, &s.invocation);
+    if (status == EXIT_DONE)
+        status =
+            batch_is_asked_for(&s.invocation) ? batch_run(&verb, words, &s.invocation) : stitch(&s);
     invocation_close(&s.invocation);
     fwr_camera_close(s.camera.handle);
     return status;
+}
+
+exit_status verb_stitch(char **words) {
+    return read_and_stitch(words, NULL);
 }

@@ -20,7 +20,7 @@ exit_status read_device(const char *label, const char *text, void *target) {
     else if (strcmp(text, "cuda") == 0 ||
              (strncmp(text, "cuda:", 5) == 0 && scan_integers(text + 5, 0, 1, &device->index) &&
               device->index >= 0))
-        device->kind = FWR_DEVICE_CUDA;
+        *device = (device_choice){FWR_DEVICE_CUDA, device->index, strchr(text, ':') != NULL};
     else
         return refuse_value(label, text, "auto, cpu, cuda or cuda:N");
     return EXIT_DONE;

@@ -210,6 +210,15 @@ exit_status read_engines(const char *label, const char *text, void *target) {
     return EXIT_DONE;
 }
 
+exit_status read_jobs(const char *label, const char *text, void *target) {
+    int *jobs = target;
+
+    _Static_assert(FWR_MAX_BATCH_JOBS == 64, "the message has this limit");
+    if (!scan_integers(text, 0, 1, jobs) || *jobs < 1 || *jobs > FWR_MAX_BATCH_JOBS)
+        return refuse_value(label, text, "a whole number from 1 to 64");
+    return EXIT_DONE;
+}
+
 exit_status read_frame_rate(const char *label, const char *text, void *target) {
     fwr_rational *rate = target;
     int parts[2];

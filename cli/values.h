@@ -14,6 +14,7 @@ typedef struct picture_size {
 typedef struct device_choice {
     fwr_device_kind kind;
     int index;
+    bool numbered; /* the index was given */
 } device_choice;
 
 /* Grows as needed; the owner frees `items`, which ends with NULL. */
@@ -37,6 +38,7 @@ value_reader read_bytes;         /* size_t */
 value_reader read_budget;        /* size_t, bytes */
 value_reader read_yes_no;        /* bool */
 value_reader read_engines;       /* int */
+value_reader read_jobs;          /* int */
 value_reader read_frame_rate;    /* fwr_rational */
 value_reader read_device;        /* device_choice */
 value_reader read_blend;         /* fwr_blend */

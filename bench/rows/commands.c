@@ -52,6 +52,7 @@ typedef struct command_job {
 typedef struct command_bench {
     const command_job *job;
     const char *folder, *output; /* the folder holds nothing else */
+    const char *device;          /* of a batch */
     bench_unit unit;
     int our_runs, ffmpeg_runs;
 } command_bench;
@@ -273,6 +274,121 @@ void bench_command_two_files(void) {
         .output = &mp4,
         .nvdec = true};
     compare(&job, BENCH_SLOW_BASELINE, BENCH_FRAMES_PER_SECOND);
+}
+
+/* The sample's frames in turn, as a dual fisheye's photographs of the job's size. */
+static void make_photographs(const command_job *job) {
+    const char *folder = job->inputs[0];
+
+    if (mkdir(folder, S_IRWXU) != 0)
+        bench_fail("cannot create %s: %s", folder, strerror(errno));
+    ffmpeg_run(PROCESS_ARGS("-i", clip_path(CLIP_GOP * (job->frames / CLIP_GOP + 1)), "-frames:v",
+                            bench_text("%d", job->frames), "-fps_mode", "passthrough", "-vf",
+                            bench_text("scale=%d:%d", job->width, job->height), "-pix_fmt",
+                            "yuvj420p", "-q:v", "2", bench_text("%s/%%04d.jpg", folder)));
+}
+
+static const char *photograph(const command_job *job, int number) {
+    return bench_text("%s/%04d.jpg", job->inputs[0], number);
+}
+
+/* The last photograph has the calibration of the first. */
+static void frameweir_batch_reference(const command_bench *c, const picture *into) {
+    command_job ends = *c->job;
+
+    ends.inputs[0] = photograph(c->job, 1);
+    ends.inputs[1] = photograph(c->job, c->job->frames);
+    run_frameweir(&ends,
+                  PROCESS_ARGS("--device", "cpu", "-o", bench_text("%s/{name}.png", c->folder)));
+    ffmpeg_read(PROCESS_ARGS("-i", bench_text("%s/%04d.png", c->folder, c->job->frames), "-pix_fmt",
+                             "yuv420p"),
+                into);
+}
+
+static void ffmpeg_batch_reference(const command_bench *c, const picture *into) {
+    command_job last = *c->job;
+
+    last.inputs[0] = photograph(c->job, c->job->frames);
+    last.frames = 1;
+    ffmpeg_reference(&(command_bench){.job = &last}, into);
+}
+
+static double time_frameweir_batch(void *state) {
+    command_bench *c = state;
+
+    empty_folder(c);
+    const double began = bench_now();
+    run_frameweir(
+        c->job, PROCESS_ARGS("--device", c->device, "-o", bench_text("%s/{name}.jpg", c->folder)));
+    const double seconds = bench_now() - began;
+
+    check_format(c, "frameweir");
+    if (c->our_runs++ == 0)
+        check_picture(c, frameweir_batch_reference, "frameweir");
+    return figure_of(c, seconds);
+}
+
+/* GNU parallel puts each path in place of {}, and its last part in place of {/}. */
+static double time_ffmpeg_batch(void *state) {
+    command_bench *c = state;
+    command_job each = *c->job;
+    arguments a = {0};
+
+    each.inputs[0] = "{}";
+    const arguments filters = ffmpeg_filters(&each, PROCESS_ARGS(NULL), false);
+    append(&a, PROCESS_ARGS("parallel", "--quote", "--jobs", bench_text("%d", bench_cores()),
+                            "ffmpeg", "-nostdin", "-v", "error"));
+    append(&a, filters.list);
+    append(&a, jpegs.encoder);
+    append(&a, PROCESS_ARGS(bench_text("%s/{/}", c->folder)));
+
+    empty_folder(c);
+    const double began = bench_now();
+    const process p = process_start(a.list);
+    for (int i = 1; i <= c->job->frames; i++)
+        fprintf(p.input, "%s\n", photograph(c->job, i));
+    const int status = process_finish(p);
+    const double seconds = bench_now() - began;
+
+    if (status != 0)
+        bench_fail("parallel ended in status %d", status);
+    check_format(c, "ffmpeg");
+    if (c->ffmpeg_runs++ == 0)
+        check_picture(c, ffmpeg_batch_reference, "ffmpeg");
+    return figure_of(c, seconds);
+}
+
+static void compare_batches(const char *device, int photographs, int width) {
+    const command_job job = {.verb = PROCESS_ARGS("stitch", "--dual-fisheye", "193"),
+                             .inputs = {bench_text("%s/photographs", settings.scratch)},
+                             .frames = photographs,
+                             .width = width,
+                             .height = width / 2,
+                             .output = &jpegs};
+    command_bench c = {.job = &job,
+                       .folder = bench_text("%s/output", settings.scratch),
+                       .device = device,
+                       .unit = BENCH_FRAMES_PER_SECOND};
+
+    ffmpeg_need("-filters", "v360");
+    ffmpeg_need("-encoders", jpegs.codec);
+    if (process_finish(process_start(PROCESS_ARGS("parallel", "--version"))) != 0)
+        bench_skip("it needs GNU parallel on PATH");
+
+    c.output = bench_text("%s/%s", c.folder, jpegs.name);
+    make_photographs(&job);
+    bench_compare_at_most(BENCH_SLOW_BASELINE, c.unit, time_frameweir_batch, time_ffmpeg_batch, &c);
+    bench_remove_folder(c.folder);
+    bench_remove_folder(job.inputs[0]);
+}
+
+void bench_photo_batch(void) {
+    gpu_skip_if_absent_without_driver();
+    compare_batches("auto", settings.whole ? 200 : 2 * bench_cores(), 6000);
+}
+
+void bench_photo_batch_cpu(void) {
+    compare_batches("cpu", 2 * bench_cores(), 1920);
 }
 
 void bench_command_photo(void) {

@@ -9,6 +9,7 @@
 #ifndef FRAMEWEIR_CAMERA_H
 #define FRAMEWEIR_CAMERA_H
 
+#include <frameweir/batch.h>
 #include <frameweir/calibrate.h>
 #include <frameweir/decoder.h>
 #include <frameweir/encoder.h>
@@ -23,8 +24,8 @@ typedef struct fwr_camera_params {
      * fisheye takes two, or one with both lenses: side by side, one above the other, or in two
      * tracks. Default: the files that the rig names.
      *
-     * One file of an Insta360 or a GoPro Fusion stands for its recording: the other lens's file
-     * becomes a second input, and an Insta360's later files continue both. */
+     * One file of an Insta360 or a GoPro stands for its recording: the other lens's file, if there
+     * is one, becomes a second input, and the later files or chapters continue them. */
     const char *const *inputs;
     /* Set at most one of these two: a .pto file, or the degrees across each lens of a dual fisheye.
      * Default: the camera that the inputs' metadata names, or else what their pictures show: two
@@ -45,6 +46,10 @@ typedef struct fwr_camera_params {
      * `rig_file` nor `fov`, "gopro-max", "equirect", "cubemap", or "c3x2" for the cubemap of
      * FFmpeg's v360 filter. Default: they are recognised. */
     const char *name;
+    /* In a batch, the recording that the inputs are. FWR_ALIGN_AUTO then calibrates each camera on
+     * its first recording, and gives the others that rig. Close the camera before `process` ends.
+     */
+    fwr_recording *recording;
 } fwr_camera_params;
 
 #define fwr_camera_params(...) FWR_PARAMS(fwr_camera_params, __VA_ARGS__)
@@ -88,7 +93,7 @@ typedef enum fwr_align {
 /* Optional. Starts the work of FWR_ALIGN_AUTO on a thread, for the next fwr_add_camera(), which
  * gets the same rig sooner. Call it before fwr_device_open(), so that the two overlap. Setting an
  * offset or a continuation afterwards discards the work. It does nothing for NULL, a rig file, a
- * pipe or a live stream. Any thread; does not block. */
+ * pipe, a live stream or a batch's recording. Any thread; does not block. */
 FWR_API void fwr_camera_start_align(fwr_camera *camera);
 
 /* Stabilisation turns the view of each frame against the camera's motion, and removes its rolling

@@ -2,6 +2,7 @@
 #ifndef FRAMEWEIR_H
 #define FRAMEWEIR_H
 
+#include <frameweir/batch.h>
 #include <frameweir/calibrate.h>
 #include <frameweir/camera.h>
 #include <frameweir/decoder.h>

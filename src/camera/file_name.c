@@ -1,6 +1,7 @@
-/* Matches the file names of Insta360's cameras and of the GoPro Fusion. */
+/* Matches the file names of Insta360's and GoPro's cameras, and those of other makers' proxies. */
 #include "camera/file_name.h"
 
+#include "base/arith.h"
 #include "base/os/path.h"
 
 #include <stdio.h>
@@ -70,7 +71,8 @@ static bool swap_words(char *text, const char *a, const char *b) {
     const char *word = matches(text, a) ? b : matches(text, b) ? a : NULL;
 
     for (size_t i = 0; word && word[i]; i++)
-        text[i] = (char)(text[i] >= 'A' && text[i] <= 'Z' ? word[i] - 'a' + 'A' : word[i]);
+        text[i] = (char)(text[i] >= 'A' && text[i] <= 'Z' && word[i] >= 'a' ? word[i] - 'a' + 'A'
+                                                                            : word[i]);
     return word != NULL;
 }
 
@@ -98,16 +100,51 @@ bool fwr_may_be_pair(const char *first, const char *second) {
            !strcmp(other, fwr_path_basename(second));
 }
 
-/* All files of a split recording have the time of its start, and the counter goes on. */
-bool fwr_rename_to_next_file(char *path) {
-    const char *tail = insta360_tail(path);
-
-    if (!tail || matches(tail + INSTA360_COUNTER, "999"))
+/* False if all the digits are nines. */
+static bool increment(char *digits, size_t count) {
+    if (strspn(digits, "9") >= count)
         return false;
 
-    char *digit = path + (tail - path) + INSTA360_COUNTER + 2;
+    char *digit = digits + count - 1;
     for (; *digit == '9'; digit--)
         *digit = '0';
     ++*digit;
     return true;
+}
+
+/* A GoPro's name has two letters, the chapter and the recording's number. Up to the HERO5 and on
+ * the Fusion, the first file has four letters instead, and chapter 01 is the second. Photographs
+ * have such names too, in which the two digits number a burst. */
+static bool rename_to_next_chapter(char *name) {
+    static const struct {
+        const char *first, *second;
+    } starts[] = {{"gopr", "gp01"}, {"gpfr", "gf01"}, {"gpbk", "gb01"}};
+
+    if (strlen(name) != strlen("gs010001.360") || !matches(name + 4, "####.") ||
+        !(fwr_has_extension(name, ".mp4") || fwr_has_extension(name, ".360")))
+        return false;
+
+    for (int i = 0; i < FWR_COUNT(starts); i++) {
+        if (matches(name, starts[i].first))
+            return swap_words(name, starts[i].first, starts[i].second);
+    }
+    return matches(name, "g") && strchr("shxpfbSHXPFB", name[1]) && matches(name + 2, "##") &&
+           increment(name + 2, 2);
+}
+
+/* All files of an Insta360's recording have the time of its start, and the counter goes on. */
+bool fwr_rename_to_next_file(char *path) {
+    const char *tail = insta360_tail(path);
+
+    return tail ? increment(path + (tail - path) + INSTA360_COUNTER, 3)
+                : rename_to_next_chapter(path + (fwr_path_basename(path) - path));
+}
+
+/* .lrf is DJI's, .glv Garmin's, and C0001S03.MP4 Sony's. */
+bool fwr_is_proxy_file(const char *path) {
+    const char *tail = insta360_tail(path);
+
+    return (tail && tail[INSTA360_LENS + 1] == '1') || fwr_has_extension(path, ".lrv") ||
+           fwr_has_extension(path, ".lrf") || fwr_has_extension(path, ".glv") ||
+           matches(fwr_path_basename(path), "c####s##.mp4");
 }

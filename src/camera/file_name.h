@@ -15,12 +15,15 @@ bool fwr_is_fusion_file(const char *path);
 bool fwr_is_lens_file(const char *path);
 bool fwr_is_second_lens_file(const char *path);
 
+/* Whether it is named as the small copy that a camera records for previews. */
+bool fwr_is_proxy_file(const char *path);
+
 /* False if the names are those of lenses' files, but not of one recording. */
 bool fwr_may_be_pair(const char *first, const char *second);
 
 /* These edit a path in place, or return false if it is not of their kind: into the name of the
  * other lens's file, into the other of a Fusion's folders 100GFRNT and 100GBACK, and into the name
- * of the file that would continue an Insta360's. */
+ * of the file that would continue an Insta360's or a GoPro's video. */
 bool fwr_rename_to_other_lens(char *path);
 bool fwr_rename_to_other_folder(char *path);
 bool fwr_rename_to_next_file(char *path);

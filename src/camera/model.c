@@ -152,6 +152,7 @@ static fwr_camera_kind kind_of(const fwr_telemetry *t) {
 fwr_camera_model fwr_camera_model_of(const fwr_telemetry *t, fwr_video_tracks tracks) {
     fwr_camera_model model = {.kind = kind_of(t), .name = t->camera, .projection = t->projection};
 
+    model.serial_number = t->serial_number;
     memcpy(model.damage, t->damage, sizeof model.damage);
     if (t->projection != FWR_RECORDED_FISHEYE)
         return model;
@@ -169,6 +170,7 @@ void fwr_camera_model_override(fwr_camera_model *model, fwr_camera_kind kind) {
     if (model->kind == kind)
         return;
     *model = (fwr_camera_model){.kind = kind,
+                                .serial_number = model->serial_number,
                                 .projection = fov > 0                  ? FWR_RECORDED_FISHEYE
                                               : kind == FWR_CAMERA_MAX ? FWR_RECORDED_EAC
                                                                        : FWR_RECORDED_UNKNOWN,

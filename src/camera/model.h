@@ -37,7 +37,7 @@ fwr_status fwr_camera_kind_named(const char *name, fwr_camera_kind *kind);
 /* What stitching needs to know of a file's camera. All zero if it is unknown. */
 typedef struct fwr_camera_model {
     fwr_camera_kind kind; /* unknown too if the file is not in 360° mode */
-    fwr_label name;
+    fwr_label name, serial_number;
     fwr_recorded_projection projection;
     double fov;      /* about the degrees across a lens's square; 0 unless it has fisheyes */
     bool one_lens;   /* the other is in another file */

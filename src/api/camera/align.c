@@ -145,8 +145,8 @@ static aligner *started_aligner(fwr_camera *camera) {
 }
 
 void fwr_camera_start_align(fwr_camera *camera) {
-    if (!camera || camera->fov == 0 || camera->has_source || started_aligner(camera) ||
-        fwr_camera_has_stream(camera))
+    if (!camera || camera->fov == 0 || camera->has_source || camera->recording ||
+        started_aligner(camera) || fwr_camera_has_stream(camera))
         return;
 
     /* After a failure here, fwr_camera_align() does the work itself. */

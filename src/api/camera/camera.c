@@ -64,6 +64,7 @@ static fwr_status set_name(fwr_camera *camera, const fwr_camera_params *params) 
 static fwr_status init(fwr_camera *camera, const fwr_camera_params *params) {
     camera->log = params->log;
     camera->fov = params->fov;
+    camera->recording = params->recording;
     if (params->name)
         FWR_TRY(set_name(camera, params));
     FWR_TRY(copy_decoder_params(camera, params));

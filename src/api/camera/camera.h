@@ -33,6 +33,7 @@ struct fwr_camera {
     double fov;   /* degrees, of a dual fisheye; 0 for a rig file or a stitched picture */
     fwr_rig *rig; /* see fwr_camera_info */
     struct fwr_aligner *aligner; /* from fwr_camera_start_align() until its result is taken */
+    fwr_recording *recording;    /* of a batch, or NULL */
 
     fwr_camera_kind named;        /* by the caller, whatever the inputs' metadata says */
     fwr_camera_model model;       /* of the first input */

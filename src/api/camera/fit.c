@@ -24,6 +24,9 @@
  */
 #define MAX_FACTORY_TURN 1.5
 
+/* Degrees by which a rig may miss on another recording of its camera, whose parallax differs. */
+#define MAX_SHARED_MISS 0.5
+
 enum {
     /* Control points of a fit that is evidence for its start. In texture that is alike everywhere,
      * chance gives a wrong one the dozen that calibration asks for. */
@@ -122,14 +125,18 @@ static void anchor(fwr_rig *rig, const fwr_lens *nominal) {
     }
 }
 
+/* Degrees by which the start of a calibration missed at the seam. */
+static double miss_of(const fwr_calibration *result, const fwr_rig *start) {
+    return result->error_before / FWR_RADIANS(fwr_lens_focal(&start->lenses[0]));
+}
+
 /* Leaves `miss` as it is if no points match. */
 static fwr_status refine_factory(const fitter *f, fwr_rig *factory, double *miss) {
     for (int i = 0; f->request->for_hugin && i < 2; i++)
         fwr_lens_fit_hugin(&factory->lenses[i]);
     FWR_TRY(calibrate(f, factory, 0));
 
-    const double degrees =
-        f->fit->result.error_before / FWR_RADIANS(fwr_lens_focal(&factory->lenses[0]));
+    const double degrees = miss_of(&f->fit->result, factory);
     if (degrees > CONFIRMED_MISS && f->fit->result.points < CONVINCING)
         return reject(f);
     *miss = degrees;
@@ -317,4 +324,24 @@ fwr_status fwr_camera_fit(const fwr_camera *camera, const fwr_samples *samples,
         camera->recognized || camera->unknown ? search(&f) : calibrate(&f, f.ideal, 0);
     fwr_rig_destroy(f.ideal);
     return status;
+}
+
+bool fwr_rig_suits(const fwr_camera *camera, const fwr_samples *samples, const fwr_rig *rig) {
+    fwr_fit fit = {0};
+    const fitter f = {
+        .camera = camera, .samples = samples, .request = &(fwr_fit_request){0}, .fit = &fit};
+    bool suits = true;
+
+    if (camera->unknown) {
+        suits = calibrate(&f, rig, CONVINCING) == FWR_OK &&
+                miss_of(&fit.result, rig) <= MAX_SHARED_MISS;
+        fwr_rig_destroy(fit.rig);
+        return suits;
+    }
+    for (int i = 0; i < 2; i++) {
+        const fwr_raster luma = luma_of(&samples->images[i]);
+
+        suits &= fwr_lens_content_of(&luma, &camera->rig->lenses[i]) != FWR_CONTENT_FLAT;
+    }
+    return suits;
 }

@@ -29,4 +29,9 @@ typedef struct fwr_fit {
 fwr_status fwr_camera_fit(const fwr_camera *camera, const fwr_samples *samples,
                           const fwr_fit_request *request, fwr_fit *fit);
 
+/* Whether the rig of another recording may stand for a fit on these frames. A known camera's may,
+ * unless they have no circles, as a finished sphere that has kept its metadata. An unknown camera's
+ * has to match them at the seam. */
+bool fwr_rig_suits(const fwr_camera *camera, const fwr_samples *samples, const fwr_rig *rig);
+
 #endif

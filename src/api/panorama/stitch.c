@@ -11,6 +11,7 @@
 #include "api/graph.h"
 #include "api/panorama/decoders.h"
 #include "api/panorama/outputs.h"
+#include "api/panorama/shared_rig.h"
 #include "api/panorama/stabilize.h"
 #include "base/params.h"
 #include "media/decode/stage.h"
@@ -80,7 +81,8 @@ static fwr_status make_dual_fisheye(fwr_pipeline *pipeline, fwr_camera *camera, 
     /* Alignment is under way on its own thread, and takes about as long as this. */
     for (int i = 0; i < 2 && camera->aligner && !fwr_graph_has_memory_cap(pipeline); i++)
         FWR_TRY(fwr_decoder_open_instances(lenses[i]->stage));
-    FWR_TRY(fwr_camera_align(camera, pipeline, lenses, &stitched));
+    FWR_TRY(camera->recording ? fwr_camera_align_in_batch(camera, pipeline, lenses, &stitched)
+                              : fwr_camera_align(camera, pipeline, lenses, &stitched));
     return stitched ? fwr_camera_make_stitched(camera, stitched, lenses, fwr_graph_log(pipeline))
                     : FWR_OK;
 }

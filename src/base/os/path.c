@@ -49,6 +49,12 @@ bool fwr_is_regular_file(const char *path) {
     return stat(path, &info) == 0 && S_ISREG(info.st_mode);
 }
 
+int64_t fwr_file_size(const char *path) {
+    struct stat info;
+
+    return stat(path, &info) == 0 && S_ISREG(info.st_mode) ? info.st_size : -1;
+}
+
 bool fwr_path_is_standard(const char *path) {
     return strcmp(path, "-") == 0;
 }
@@ -113,6 +119,14 @@ static char *real_folder(const char *path) {
 
     free(folder);
     return real;
+}
+
+char *fwr_folder_name(const char *path) {
+    char *real = realpath(path, NULL);
+    char *name = strdup(fwr_path_basename(real ? real : path));
+
+    free(real);
+    return name;
 }
 
 char *fwr_path_canonical(const char *path) {

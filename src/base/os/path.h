@@ -34,6 +34,9 @@ bool fwr_path_exists(const char *path);
 bool fwr_is_folder(const char *path);
 bool fwr_is_regular_file(const char *path);
 
+/* Bytes; -1 if it is no regular file. */
+int64_t fwr_file_size(const char *path);
+
 /* Whether it is "-", which stands for standard input or output. */
 bool fwr_path_is_standard(const char *path);
 
@@ -61,6 +64,9 @@ const char *fwr_path_basename(const char *path);
 
 /* The folder part of a path; "." for a bare name. NULL if memory ran out. */
 char *fwr_path_folder(const char *path);
+
+/* A folder's own name, even if it is given as "."; empty for the root. NULL if memory ran out. */
+char *fwr_folder_name(const char *path);
 
 /* The path of a regular file with its folder in canonical form; NULL if there is no such file. */
 char *fwr_path_canonical(const char *path);

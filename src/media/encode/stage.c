@@ -287,6 +287,10 @@ fwr_status fwr_encode_status(fwr_stage *stage) {
     return fwr_output_status(&((encode_stage *)stage)->output);
 }
 
+const char *fwr_encode_url(const fwr_stage *stage) {
+    return stage->ops == &encode_ops ? ((const encode_stage *)stage)->output.url : NULL;
+}
+
 bool fwr_encode_writes_numbered_stills(const fwr_stage *stage) {
     const encode_stage *self = (const encode_stage *)stage;
 

@@ -8,6 +8,9 @@
  * smaller than the source. */
 fwr_status fwr_encode_create(const fwr_encode_request *request, fwr_stage **stage);
 
+/* The `url` of its params; NULL for any other kind of stage. */
+const char *fwr_encode_url(const fwr_stage *stage);
+
 /* False for any other kind of stage. */
 bool fwr_encode_writes_numbered_stills(const fwr_stage *stage);
 

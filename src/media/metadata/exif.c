@@ -276,6 +276,8 @@ fwr_status fwr_exif_read_camera(const fwr_bytes *exif, fwr_exif_camera *camera) 
         return fwr_out_of_memory();
     append_text(data, EXIF_IFD_0, EXIF_TAG_MAKE, camera->make, sizeof camera->make);
     append_text(data, EXIF_IFD_0, EXIF_TAG_MODEL, camera->model, sizeof camera->model);
+    append_text(data, EXIF_IFD_EXIF, EXIF_TAG_BODY_SERIAL_NUMBER, camera->serial_number,
+                sizeof camera->serial_number);
     exif_data_unref(data);
     return FWR_OK;
 }

@@ -17,7 +17,7 @@ fwr_status fwr_exif_from_tiff(const uint8_t *tiff, size_t size, fwr_side_data *d
 fwr_status fwr_exif_read(const fwr_bytes *exif, fwr_capture *capture, int32_t matrix[9]);
 
 typedef struct fwr_exif_camera {
-    char make[64], model[64]; /* as stored; "" if unknown */
+    char make[64], model[64], serial_number[64]; /* as stored; "" if unknown */
 } fwr_exif_camera;
 
 fwr_status fwr_exif_read_camera(const fwr_bytes *exif, fwr_exif_camera *camera);

@@ -34,6 +34,7 @@ static fwr_status read_photograph(fwr_file_view *file, fwr_telemetry *t) {
 
     fwr_label_set(&t->make, camera.make, sizeof camera.make);
     fwr_label_set(&t->model, camera.model, sizeof camera.model);
+    fwr_label_set(&t->serial_number, camera.serial_number, sizeof camera.serial_number);
     return status;
 }
 
