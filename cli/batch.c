@@ -18,6 +18,7 @@ typedef struct batch {
     const batch_verb *verb;
     const invocation *inv;
     word_list options; /* the command line without its inputs */
+    double began;
     fwr_batch *handle;
 } batch;
 
@@ -94,7 +95,7 @@ static fwr_status process(void *user, fwr_recording *recording, const fwr_record
     const batch *b = user;
     const batch_item item = {recording, info, b->verb->each_lens ? info->then : NULL};
     report_context context = {.file = info->inputs[0],
-                              .name = info->name,
+                              .output = info->outputs[0],
                               .one_line = strpbrk(info->inputs[0], "\n\t") != NULL};
 
     report_set_context(&context);
@@ -113,7 +114,8 @@ static exit_status check_report(const char *label, const char *path) {
     return EXIT_DONE;
 }
 
-static exit_status check_options(invocation *inv) {
+/* Each recording checks the others, whose files it alone can name. */
+static exit_status check_options(const invocation *inv) {
     if (!inv->input_settings.inputs.names.count)
         return report_usage("there is no input; name the folders or the files of the recordings");
     if (inv->live)
@@ -124,8 +126,7 @@ static exit_status check_options(invocation *inv) {
                                 "--then, or {name}");
     }
     TRY(check_report("--stats", inv->stats));
-    TRY(check_report("--trace", inv->trace));
-    return invocation_check_options(inv);
+    return check_report("--trace", inv->trace);
 }
 
 /* The inputs are among the words, in their order. */
@@ -164,8 +165,9 @@ static exit_status print_settings(const part_spec *part, char **settings) {
     return text && fclose(text) == 0 ? EXIT_DONE : report_out_of_memory();
 }
 
-static exit_status open_batch(batch *b, const part_spec *part, const char *settings) {
+static exit_status open_batch(batch *b, const char *settings) {
     const invocation *inv = b->inv;
+    const part_spec *part = &inv->encoding.part;
     const char *outputs[MAX_OUTPUTS + 1] = {0};
 
     for (int i = 0; i < inv->encoding.count; i++)
@@ -177,7 +179,7 @@ static exit_status open_batch(batch *b, const part_spec *part, const char *setti
                          .device =
                              fwr_device_params(.kind = inv->choice.kind, .index = inv->choice.index,
                                                .copy_engines = inv->copy_engines),
-                         .log = inv->log, .jobs = inv->jobs, .part = part->number,
+                         .log = report_log(inv->verbose), .jobs = inv->jobs, .part = part->number,
                          .parts = part->count, .overwrite = inv->overwrite,
                          .each_lens = b->verb->each_lens, .one_device = inv->choice.numbered),
         &b->handle);
@@ -206,7 +208,8 @@ static void abort_batch(const batch *b, fwr_signal signal) {
 }
 
 /* Returns the signal that stopped it, if any. */
-static fwr_signal await_end(const batch *b, double began) {
+static fwr_signal await_end(const batch *b) {
+    const double began = progress_now();
     fwr_signal stopped_by = FWR_SIGNAL_NONE;
 
     while (fwr_batch_wait(b->handle, PROGRESS_TICK) == FWR_TIMEOUT) {
@@ -264,17 +267,15 @@ static void summarize(const batch *b, const fwr_batch_info *all, double seconds)
 }
 
 static exit_status run_batch(const batch *b) {
-    const double began = progress_now();
-
     TRY(report_call(fwr_batch_start(b->handle)));
 
-    const fwr_signal stopped_by = await_end(b, began);
+    const fwr_signal stopped_by = await_end(b);
     const fwr_batch_info all = describe(b);
     const fwr_status status = fwr_batch_wait(b->handle, FWR_NO_WAIT);
 
     if (status != FWR_OK && all.written + all.skipped + all.failed < all.recordings)
         report("%s", fwr_last_error());
-    summarize(b, &all, progress_now() - began);
+    summarize(b, &all, progress_now() - b->began);
     if (status == FWR_CANCELLED)
         return stopped_status(stopped_by);
     if (status == FWR_OK)
@@ -282,19 +283,18 @@ static exit_status run_batch(const batch *b) {
     return report_exit_status(status);
 }
 
-static exit_status open_and_run(batch *b, char **words, invocation *inv) {
-    const part_spec part = inv->encoding.part;
+static exit_status open_and_run(batch *b, char **words) {
     char *settings = NULL;
 
-    inv->encoding.part.count = 0;
+    fwr_status_request_catch();
     TRY(keep_options(b, words));
     /* Each message would be searched for each of many thousand inputs. */
     report_set_words((char *const *)b->options.items);
-    TRY(check_options(inv));
+    TRY(check_options(b->inv));
 
-    exit_status opened = print_settings(&part, &settings);
+    exit_status opened = print_settings(&b->inv->encoding.part, &settings);
     if (opened == EXIT_DONE)
-        opened = open_batch(b, &part, settings);
+        opened = open_batch(b, settings);
     free(settings);
     TRY(opened);
 
@@ -304,12 +304,12 @@ static exit_status open_and_run(batch *b, char **words, invocation *inv) {
     return status;
 }
 
-exit_status batch_run(const batch_verb *verb, char **words, invocation *inv) {
+exit_status batch_run(const batch_verb *verb, char **words, const invocation *inv) {
     static report_context context = {.one_line = true}; /* the devices' log outlasts this call */
-    batch b = {.verb = verb, .inv = inv};
+    batch b = {.verb = verb, .inv = inv, .began = progress_now()};
 
     report_set_context(&context);
-    const exit_status status = open_and_run(&b, words, inv);
+    const exit_status status = open_and_run(&b, words);
 
     /* All files are complete, and the system frees a GPU sooner than the driver does. */
     if (fwr_process_is_inspected())

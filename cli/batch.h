@@ -17,7 +17,7 @@ typedef struct batch_verb {
 bool batch_is_asked_for(const invocation *inv);
 
 /* Runs it, shows its progress, handles Ctrl-C, and prints a summary. */
-exit_status batch_run(const batch_verb *verb, char **words, invocation *inv);
+exit_status batch_run(const batch_verb *verb, char **words, const invocation *inv);
 
 /* Gives the invocation the files and the device of a recording. With a NULL `item`, it only refuses
  * the options of a batch if there is none. */

@@ -102,9 +102,7 @@ const option output_options[] = {
      "the extension picks the format: .mp4, .mkv, .y4m,\n"
      ".jpg, .png...; frame%04d.png writes an image\n"
      "sequence, and - Y4M to standard output; with --live\n"
-     "also a URL; with {name} in it, each recording in\n"
-     "the inputs and their folders gets an output of its\n"
-     "own; may be repeated, and then a value\n"
+     "also a URL; may be repeated, and then a value\n"
      "below that begins with 2= is for the second alone",
      read_output, .repeats = true, .letter = 'o'},
     {"codec", "NAME", "h264 (the default), hevc, ffv1, h264_cuda, or\nany of FFmpeg's encoders",

@@ -54,7 +54,8 @@ static void flatten_arguments(char *text) {
 }
 
 static void print(const report_context *about, const char *prefix, const char *message) {
-    const bool named = !about || !about->file || strstr(message, about->name);
+    const bool named =
+        !about || !about->file || strstr(message, about->file) || strstr(message, about->output);
     char text[MAX_MESSAGE];
 
     snprintf(text, sizeof text, "%s%s%s%s", prefix, named ? "" : about->file, named ? "" : ": ",

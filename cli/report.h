@@ -42,8 +42,8 @@ void report_set_words(char *const *words);
 
 /* What one thread's messages are about, in a batch. */
 typedef struct report_context {
-    const char *file, *name; /* `file` goes before a message that lacks `name`; NULL for none */
-    bool one_line;           /* a line break in a message is from a file's name */
+    const char *file, *output; /* `file`, if not NULL, goes before a message that has neither */
+    bool one_line;             /* a line break in a message is from a file's name */
 
     char message[4096]; /* the last that did not come from a log */
     fwr_status status;  /* the last failure of the library's */

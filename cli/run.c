@@ -25,7 +25,10 @@ static void print_help(const option_group *groups) {
           "\n"
           "The input is a video, a still, a folder of numbered images, a pattern such as\n"
           "shot%04d.png, or - for Y4M on standard input. With --live it may also be a\n"
-          "URL such as rtsp://..., or a camera such as /dev/video0.\n",
+          "URL such as rtsp://..., or a camera such as /dev/video0.\n"
+          "\n"
+          "With {name} in the output, the inputs are any number of files and folders, and each\n"
+          "recording among them gets an output of its own. What is done already is skipped.\n",
           stdout);
     options_print(groups);
     filter_print_help();

@@ -23,7 +23,10 @@ static void print_help(const option_group *groups) {
           "Give an input for each lens, in the rig's order; lenses that share a file need it\n"
           "only once. Without inputs, the files that the rig names are taken from beside it.\n"
           "An input is a video, a still, a folder of numbered images, or - for Y4M; with\n"
-          "--live also a URL such as rtsp://..., or a camera such as /dev/video0.\n",
+          "--live also a URL such as rtsp://..., or a camera such as /dev/video0.\n"
+          "\n"
+          "With {name} in the output, the inputs are any number of files and folders, and each\n"
+          "recording among them gets an output of its own. What is done already is skipped.\n",
           stdout);
     options_print(groups);
     fputs("\n"

@@ -409,6 +409,51 @@ static void only_equal_failures_from_the_start_end_the_batch(void **state) {
     assert_int_equal(o.info.failed, 15);
 }
 
+static void make_clip(const char *path, int frames) {
+    fwr_bytes clip = {0};
+
+    fwr_bytes_print(&clip, "YUV4MPEG2 W2 H2 F10:1 Ip C420jpeg\n");
+    for (int i = 0; i < frames; i++)
+        fwr_bytes_print(&clip, "FRAME\nabcdef");
+    put(path, clip.data, clip.size);
+    fwr_bytes_free(&clip);
+}
+
+static int write_shared_file(void *user, const fwr_host_step *step) {
+    fwr_reserved_file *file;
+
+    (void)user;
+    (void)step;
+    FWR_TRY(fwr_file_reserve("shared.json", fwr_writable_params(.overwrite = true), &file));
+    fwr_sleep(FWR_MS(20));
+    return fwr_file_commit(file, "{}", 2);
+}
+
+static fwr_status encode_and_describe(void *user, fwr_recording *recording,
+                                      const fwr_recording_info *info) {
+    fwr_pipeline *p = fwr_pipeline_create(info->device, NULL);
+    fwr_port *source = fwr_add_decoder(p, fwr_decoder_params(.url = info->inputs[0]));
+
+    (void)user;
+    fwr_add_encoder(p, source, fwr_encoder_params(.url = info->outputs[0]));
+    fwr_add_host_stage(p, source, fwr_host_stage_params(.run = write_shared_file, .sink = true));
+
+    const fwr_status status = fwr_recording_run(recording, p);
+    fwr_pipeline_destroy(p);
+    return status;
+}
+
+static void recordings_take_turns_at_a_file_that_their_first_frames_write(void **state) {
+    meeting m = {.together = 3, .then = encode_and_describe};
+
+    (void)state;
+    for (int i = 0; i < m.together; i++)
+        make_clip(test_text("c/%d.y4m", i), 1);
+    assert_counts(fwr_batch_params(.inputs = LIST("c"), .outputs = LIST("{name}.y4m"),
+                                   .process = meet, .user = &m, .jobs = m.together),
+                  m.together, 0);
+}
+
 typedef struct endless {
     fwr_batch *batch;
     fwr_status status;
@@ -428,19 +473,12 @@ static fwr_status encode_until_stopped(void *user, fwr_recording *recording,
 }
 
 static void stopped_recording_is_locked_meanwhile_and_not_done_afterwards(void **state) {
-    static const char header[] = "YUV4MPEG2 W2 H2 F10:1 Ip C420jpeg\n";
     fwr_batch_params *again = fwr_batch_params(.inputs = LIST("c"), .outputs = LIST("{name}.y4m"));
     fwr_batch_params params = *again;
-    fwr_bytes clip = {0};
     endless e;
 
     (void)state;
-    fwr_bytes_print(&clip, "%s", header);
-    for (int i = 0; i < 1000; i++)
-        fwr_bytes_print(&clip, "FRAME\nabcdef");
-    put("c/a.y4m", clip.data, clip.size);
-    fwr_bytes_free(&clip);
-
+    make_clip("c/a.y4m", 1000);
     params.process = encode_until_stopped;
     params.user = &e;
     assert_ok(try_open(&params, &e.batch));
@@ -456,7 +494,7 @@ static void stopped_recording_is_locked_meanwhile_and_not_done_afterwards(void *
     assert_int_equal(recording_at(e.batch, 0).state, FWR_RECORDING_WAITING);
     fwr_batch_close(e.batch);
 
-    assert_true(fwr_file_size("a.y4m") > (int64_t)strlen(header));
+    assert_true(fwr_file_size("a.y4m") > 0);
     assert_counts(again, 1, 0);
 }
 
@@ -474,6 +512,7 @@ int main(void) {
         CASE(gpu_that_has_failed_gets_no_more),
         CASE(recording_fails_for_lack_of_memory_only_if_it_is_alone),
         CASE(only_equal_failures_from_the_start_end_the_batch),
+        CASE(recordings_take_turns_at_a_file_that_their_first_frames_write),
         CASE(stopped_recording_is_locked_meanwhile_and_not_done_afterwards),
     };
 

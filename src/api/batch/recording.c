@@ -3,6 +3,7 @@
 
 #include "api/batch/resume.h"
 #include "base/arith.h"
+#include "base/os/clock.h"
 #include "base/os/file.h"
 #include "base/os/sequence_name.h"
 #include "media/encode/stage.h"
@@ -191,7 +192,6 @@ static fwr_status claim_encoders(fwr_recording *r, const fwr_pipeline *pipeline)
 static fwr_status start(fwr_recording *r, fwr_pipeline *pipeline) {
     fwr_first_error error = {0};
 
-    FWR_TRY(fwr_graph_check(pipeline, NULL, 0));
     FWR_TRY(claim_encoders(r, pipeline));
     r->stamp.state = FWR_STAMP_RUNNING;
     FWR_TRY(fwr_stamp_write(&r->stamp_file, &r->stamp));
@@ -234,12 +234,32 @@ static fwr_status cancelled(const fwr_recording *r) {
                     r->planned->outputs[0]);
 }
 
-static fwr_status run(fwr_recording *r, fwr_pipeline *pipeline) {
+/* A sink that is no encoder may write a file that the recordings share, such as the description of
+ * a scan's views, and keep it locked from the start until its first frame. */
+static bool may_lock_shared_file(fwr_pipeline *pipeline) {
+    const fwr_port *port;
+
+    for (int i = 0; (port = fwr_graph_port(pipeline, i)); i++) {
+        fwr_counts *counts = fwr_counts(.delivered = 0);
+
+        if (port->stage->sink && port->stage->kind != FWR_STAGE_ENCODE &&
+            (fwr_pipeline_counts(pipeline, port, counts) != FWR_OK || !counts->delivered))
+            return true;
+    }
+    return false;
+}
+
+/* `*starting` is whether this pipeline has set the batch's flag, and is yet to clear it. */
+static fwr_status run(fwr_recording *r, fwr_pipeline *pipeline, bool *starting) {
     unsigned explained = atomic_load(&r->batch->explanations);
     bool stopped = false;
     int64_t counted = 0;
     fwr_status status;
 
+    FWR_TRY(fwr_graph_check(pipeline, NULL, 0));
+    *starting = may_lock_shared_file(pipeline);
+    while (*starting && atomic_exchange(&r->batch->starting, true))
+        fwr_sleep(POLL_INTERVAL / 10);
     if (atomic_load(&r->batch->stopped))
         return cancelled(r);
     FWR_TRY(start(r, pipeline));
@@ -255,6 +275,10 @@ static fwr_status run(fwr_recording *r, fwr_pipeline *pipeline) {
         if (asked != explained)
             explain(r, pipeline);
         explained = asked;
+        if (*starting && !may_lock_shared_file(pipeline)) {
+            *starting = false;
+            atomic_store(&r->batch->starting, false);
+        }
         note_progress(r, pipeline, &counted);
     }
     note_progress(r, pipeline, &counted);
@@ -273,7 +297,10 @@ fwr_status fwr_recording_run(fwr_recording *r, fwr_pipeline *pipeline) {
 
     fwr_rig_cache_leave(&r->batch->rigs, &r->turn);
 
-    const fwr_status status = run(r, pipeline);
+    bool starting = false;
+    const fwr_status status = run(r, pipeline, &starting);
+    if (starting)
+        atomic_store(&r->batch->starting, false);
     fwr_first_error_keep(&r->pipeline_error, status);
     return status;
 }
