@@ -164,10 +164,10 @@ static void files_of_a_recording_are_grouped_and_the_rest_passed_over(void **sta
                     "c/max/GS020001.360", "c/max/GS030001.360", "c/max/GS010002.360",
                     "c/max/GS010001.LRV", "c/max/GS010001.THM", "c/max/._GS010001.360",
                     "c/max/GS__0003.JPG", "c/max/gopr0004.mp4", "c/max/gp010004.mp4",
-                    "c/x/" TAKE "_00_009.insv", "c/x/" TAKE "_10_009.insv",
-                    "c/x/" TAKE "_00_010.insv", "c/x/" TAKE "_10_010.insv",
                     "c/x/LRV_20270101_120000_11_009.insv", "c/x/a.dng", "c/x/old.partial.mp4",
                     "c/x/notes.odt", "c/.Trashes/a.mp4", "c/$RECYCLE.BIN/b.mp4"));
+    make_files(LIST("c/x/" TAKE "_00_009.insv", "c/x/" TAKE "_10_009.insv",
+                    "c/x/" TAKE "_00_010.insv", "c/x/" TAKE "_10_010.insv"));
     test_must_run("ln -s .. c/max/loop && ln -s max c/newest");
 
     assert_string_equal(
