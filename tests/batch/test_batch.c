@@ -1,6 +1,7 @@
 /* A batch's planning and its workers, with a function that writes text in place of video. */
 #include "base/os/clock.h"
 #include "base/os/file.h"
+#include "base/os/new_folders.h"
 #include "support/test.h"
 
 #include <stdio.h>
@@ -42,7 +43,7 @@ int __wrap_fwr_cuda_device_count(void) {
 /* NOLINTEND(bugprone-reserved-identifier) */
 
 static void put(const char *path, const void *data, size_t size) {
-    assert_ok(fwr_create_folders_for(path));
+    assert_ok(fwr_create_folders_for(path, FWR_USUAL_FOLDERS, NULL));
 
     FILE *file = fopen(path, "w");
     assert_non_null(file);
@@ -152,7 +153,7 @@ static int enter_new_folder(void **state) {
     const char *folder = test_scratch(test_text("%d/", count++));
 
     (void)state;
-    return fwr_create_folders_for(folder) == FWR_OK ? chdir(folder) : -1;
+    return fwr_create_folders_for(folder, FWR_USUAL_FOLDERS, NULL) == FWR_OK ? chdir(folder) : -1;
 }
 
 static void files_of_a_recording_are_grouped_and_the_rest_passed_over(void **state) {

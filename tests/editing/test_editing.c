@@ -183,7 +183,7 @@ static void views_replace_nothing_unasked_and_a_failed_start_leaves_nothing(void
                    "exists");
     must("test ! -e kept/view03 && mkdir half && touch half/view02");
     assert_refused(1, STITCH "dual.y4m --views 2 -o half/%d.jpg",
-                   "cannot make the folder half/view02");
+                   "cannot create the folder half/view02");
     assert_string_equal(must("ls half"), "view02\n");
 
     must(STITCH

@@ -5,6 +5,7 @@
 #include "base/arith.h"
 #include "base/os/clock.h"
 #include "base/os/file.h"
+#include "base/os/new_folders.h"
 #include "base/params.h"
 
 #include <stdlib.h>
@@ -265,7 +266,8 @@ static fwr_status start_workers(fwr_batch *b, int count) {
 /* An output folder that cannot be written is one failure, and not one for each recording. */
 static fwr_status create_root(const fwr_plan *plan) {
     char *path = fwr_stamp_path(plan->patterns[0], plan->patterns[0]);
-    const fwr_status status = path ? fwr_create_folders_for(path) : FWR_ERR_MEMORY;
+    const fwr_status status =
+        path ? fwr_create_folders_for(path, FWR_USUAL_FOLDERS, NULL) : FWR_ERR_MEMORY;
 
     free(path);
     return status;

@@ -3,6 +3,7 @@
 
 #include "base/arith.h"
 #include "base/os/file.h"
+#include "base/os/new_folders.h"
 #include "base/os/sequence_name.h"
 
 #include <frameweir/address.h>
@@ -101,7 +102,8 @@ fwr_status fwr_template_create_folders(const char *pattern, const fwr_path_field
         end++;
 
     char *path = expand(pattern, end, fields);
-    const fwr_status status = path ? fwr_create_folders_for(path) : FWR_ERR_MEMORY;
+    const fwr_status status =
+        path ? fwr_create_folders_for(path, FWR_USUAL_FOLDERS, NULL) : FWR_ERR_MEMORY;
     free(path);
     return status;
 }

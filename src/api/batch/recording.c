@@ -5,6 +5,7 @@
 #include "base/arith.h"
 #include "base/os/clock.h"
 #include "base/os/file.h"
+#include "base/os/new_folders.h"
 #include "base/os/sequence_name.h"
 #include "media/encode/stage.h"
 #include "media/input/image_sequence.h"
@@ -67,7 +68,8 @@ fwr_status fwr_recording_check(const fwr_batch_context *batch, const fwr_planned
 static fwr_status lock_stamp(fwr_recording *r) {
     const char *output = r->planned->outputs[0];
     char *path = fwr_stamp_path(r->batch->plan.patterns[0], output);
-    fwr_status status = path ? fwr_create_folders_for(path) : FWR_ERR_MEMORY;
+    fwr_status status =
+        path ? fwr_create_folders_for(path, FWR_USUAL_FOLDERS, NULL) : FWR_ERR_MEMORY;
 
     r->stamp_file.in_place = true;
     if (status == FWR_OK)

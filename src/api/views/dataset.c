@@ -48,7 +48,8 @@ static fwr_status make_folder(dataset *self, const char *view) {
     fwr_dataset_path(self->path.data, view, "", &path);
 
     const fwr_status status =
-        path.failed ? fwr_out_of_memory() : fwr_new_folders_make(&self->folders, path.data);
+        path.failed ? fwr_out_of_memory()
+                    : fwr_create_folders_for(path.data, FWR_USUAL_FOLDERS, &self->folders);
     fwr_bytes_free(&path);
     return status;
 }

@@ -2,6 +2,7 @@
 #include "base/os/file.h"
 
 #include "base/arith.h"
+#include "base/os/new_folders.h"
 
 #include <dirent.h>
 #include <errno.h>
@@ -151,31 +152,8 @@ fwr_status fwr_file_read(const char *path, size_t limit, char **data, size_t *si
     return status;
 }
 
-static fwr_status create_parent_folders(char *path, mode_t mode) {
-    for (char *slash = strchr(path + (*path == '/'), '/'); slash; slash = strchr(slash + 1, '/')) {
-        *slash = '\0';
-        const int error = mkdir(path, mode) == 0 ? 0 : errno;
-        const bool failed = error && !fwr_is_folder(path);
-
-        if (failed)
-            fwr_set_error("cannot create the folder %s: %s; choose another", path, strerror(error));
-        *slash = '/';
-        if (failed)
-            return FWR_ERR_OUTPUT;
-    }
-    return FWR_OK;
-}
-
-fwr_status fwr_create_folders_for(const char *path) {
-    char *copy = strdup(path);
-    const fwr_status status = copy ? create_parent_folders(copy, 0777) : fwr_out_of_memory();
-
-    free(copy);
-    return status;
-}
-
 static fwr_status write_and_rename(char *temporary, const char *path, const fwr_bytes *content) {
-    FWR_TRY(create_parent_folders(temporary, 0700));
+    FWR_TRY(fwr_create_folders_for(temporary, FWR_PRIVATE_FOLDERS, NULL));
 
     const int fd = mkostemp(temporary, O_CLOEXEC);
     if (fd < 0)

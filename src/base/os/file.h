@@ -43,9 +43,6 @@ fwr_status fwr_file_read(const char *path, size_t limit, char **data, size_t *si
  * folder that has to be created for it, is accessible only to this user. */
 fwr_status fwr_file_replace_private(const char *path, const fwr_bytes *content);
 
-/* Creates the folders that are missing before the last slash of `path`. */
-fwr_status fwr_create_folders_for(const char *path);
-
 /* Calls `visit` with each name in the folder, in no order, until one call fails. */
 fwr_status fwr_folder_list(const char *path, fwr_status (*visit)(void *context, const char *name),
                            void *context);

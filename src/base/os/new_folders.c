@@ -9,8 +9,10 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-static fwr_status make_folder(fwr_new_folders *folders, const char *path) {
-    if (mkdir(path, 0777) == 0) {
+static fwr_status create_folder(const char *path, mode_t mode, fwr_new_folders *folders) {
+    if (mkdir(path, mode) == 0) {
+        if (!folders)
+            return FWR_OK;
         fwr_bytes_add(&folders->paths, path, strlen(path) + 1);
         if (folders->paths.failed)
             rmdir(path);
@@ -20,11 +22,12 @@ static fwr_status make_folder(fwr_new_folders *folders, const char *path) {
     const int error = errno;
     if (fwr_is_folder(path))
         return FWR_OK;
-    return fwr_fail(FWR_ERR_OUTPUT, "cannot make the folder %s: %s; choose another name", path,
+    return fwr_fail(FWR_ERR_OUTPUT, "cannot create the folder %s: %s; choose another", path,
                     strerror(error));
 }
 
-fwr_status fwr_new_folders_make(fwr_new_folders *folders, const char *path) {
+fwr_status fwr_create_folders_for(const char *path, fwr_folder_access access,
+                                  fwr_new_folders *created) {
     char *copy = strdup(path);
     fwr_status status = FWR_OK;
 
@@ -33,7 +36,7 @@ fwr_status fwr_new_folders_make(fwr_new_folders *folders, const char *path) {
     for (char *slash = copy + strspn(copy, "/");
          status == FWR_OK && (slash = strchr(slash, '/'));) {
         *slash = '\0';
-        status = make_folder(folders, copy);
+        status = create_folder(copy, access == FWR_PRIVATE_FOLDERS ? 0700 : 0777, created);
         *slash++ = '/';
     }
     free(copy);

@@ -2,6 +2,7 @@
 #include "media/encode/still_packet.h"
 
 #include "base/error.h"
+#include "media/ffmpeg/buffer_order.h"
 
 #include <libavcodec/avcodec.h>
 
@@ -23,6 +24,7 @@ fwr_status fwr_still_packet_begin(fwr_still_packet *self, size_t size) {
     self->buffer = self->pool ? av_buffer_pool_get(self->pool) : NULL;
     if (!self->buffer)
         return fwr_out_of_memory();
+    FWR_BUFFER_TAKEN(self->buffer->data);
     self->size = size;
     memset(self->buffer->data + size, 0, AV_INPUT_BUFFER_PADDING_SIZE);
     return FWR_OK;

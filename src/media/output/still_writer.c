@@ -4,6 +4,7 @@
 #include "base/first_error.h"
 #include "base/os/clock.h"
 #include "base/os/thread.h"
+#include "media/ffmpeg/buffer_order.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -53,6 +54,7 @@ static fwr_status write_file(slot *s) {
 
     if (status == FWR_OK)
         status = fwr_still_commit(&file, s->packet, &s->metadata);
+    FWR_BUFFER_RETURNED(s->packet->data);
     av_packet_unref(s->packet);
     fwr_bytes_free(&s->metadata.bytes);
     return status;
