@@ -131,7 +131,7 @@ const option output_options[] = {
      .offset = offsetof(output_settings, copy_ambisonics)},
     {"part", "K/N",
      "do only the Kth of N segments of the job, for\n'frameweir join'; a finished one is not done "
-     "again",
+     "again;\nwith {name}, the Kth share of the recordings",
      read_part, .offset = offsetof(output_settings, part)},
     {0},
 };

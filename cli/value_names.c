@@ -20,7 +20,7 @@ exit_status read_device(const char *label, const char *text, void *target) {
     else if (strcmp(text, "cuda") == 0 ||
              (strncmp(text, "cuda:", 5) == 0 && scan_integers(text + 5, 0, 1, &device->index) &&
               device->index >= 0))
-        device->kind = FWR_DEVICE_CUDA;
+        *device = (device_choice){FWR_DEVICE_CUDA, device->index, strchr(text, ':') != NULL};
     else
         return refuse_value(label, text, "auto, cpu, cuda or cuda:N");
     return EXIT_DONE;
@@ -87,4 +87,20 @@ exit_status read_format(const char *label, const char *text, void *target) {
 
     *format = fwr_format_from_name(text);
     return *format == FWR_FORMAT_AUTO ? report_usage("%s: %s", label, fwr_last_error()) : EXIT_DONE;
+}
+
+exit_status read_anchor(const char *label, const char *text, void *target) {
+    static const char *const names[] = {[FWR_ANCHOR_TOP_LEFT] = "top-left",
+                                        [FWR_ANCHOR_TOP_RIGHT] = "top-right",
+                                        [FWR_ANCHOR_BOTTOM_LEFT] = "bottom-left",
+                                        [FWR_ANCHOR_BOTTOM_RIGHT] = "bottom-right",
+                                        [FWR_ANCHOR_CENTER] = "center"};
+
+    for (fwr_anchor anchor = FWR_ANCHOR_TOP_LEFT; anchor <= FWR_ANCHOR_CENTER; anchor++) {
+        if (strcmp(text, names[anchor]) == 0) {
+            *(fwr_anchor *)target = anchor;
+            return EXIT_DONE;
+        }
+    }
+    return refuse_value(label, text, "top-left, top-right, bottom-left, bottom-right or center");
 }

@@ -14,6 +14,7 @@ typedef struct picture_size {
 typedef struct device_choice {
     fwr_device_kind kind;
     int index;
+    bool numbered; /* the index was given */
 } device_choice;
 
 /* One of the two is set. */
@@ -43,6 +44,7 @@ value_reader read_bytes;         /* size_t */
 value_reader read_budget;        /* size_t, bytes */
 value_reader read_yes_no;        /* bool */
 value_reader read_engines;       /* int */
+value_reader read_jobs;          /* int */
 value_reader read_frame_rate;    /* fwr_rational */
 value_reader read_device;        /* device_choice */
 value_reader read_blend;         /* fwr_blend */
@@ -51,6 +53,10 @@ value_reader read_projection;    /* fwr_projection */
 value_reader read_interpolation; /* fwr_interpolation */
 value_reader read_format;        /* fwr_pixel_format */
 value_reader read_exposure;      /* fwr_exposure */
+value_reader read_nadir_angle;   /* double, degrees */
+value_reader read_opacity;       /* double */
+value_reader read_pixels;        /* int, of either sign */
+value_reader read_anchor;        /* fwr_anchor */
 
 /* Says that `label` takes `form`, and not `text`. */
 exit_status refuse_value(const char *label, const char *text, const char *form);

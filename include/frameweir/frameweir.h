@@ -2,6 +2,7 @@
 #ifndef FRAMEWEIR_H
 #define FRAMEWEIR_H
 
+#include <frameweir/batch.h>
 #include <frameweir/calibrate.h>
 #include <frameweir/camera.h>
 #include <frameweir/decoder.h>
@@ -13,6 +14,7 @@
 #include <frameweir/io.h>
 #include <frameweir/job.h>
 #include <frameweir/kernel.h>
+#include <frameweir/overlay.h>
 #include <frameweir/parts.h>
 #include <frameweir/pipeline.h>
 #include <frameweir/rig.h>
@@ -22,6 +24,7 @@
 #include <frameweir/surface.h>
 #include <frameweir/telemetry.h>
 #include <frameweir/timeline.h>
+#include <frameweir/views.h>
 #include <frameweir/workload.h>
 
 #endif

@@ -1,6 +1,6 @@
 """mapillary_tools and gpxpy find in our outputs the positions that ExifTool finds in the source.
 
-It needs `frameweir`, `exiftool` and the packages of requirements.txt on PATH, and no network.
+It needs `frameweir`, `exiftool` and .ci/requirements-street-maps.txt on PATH, and no network.
 """
 
 import json

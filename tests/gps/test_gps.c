@@ -242,6 +242,13 @@ static void stream_gets_no_position_and_matroska_a_notice(void **state) {
                     "the GPS track, which .mkv cannot hold");
 }
 
+static void batch_writes_a_missing_track_again(void **state) {
+    (void)state;
+    must("mkdir card && cp gopro.mp4 card && B='" RUN "card -o tracks/{name}.gpx' && $B && "
+         "mv tracks/gopro.gpx batch.gpx && $B && cmp tracks/gopro.gpx batch.gpx");
+    assert_string_equal(must("grep -c '<trkpt' batch.gpx"), "40\n");
+}
+
 /* The motion covers 14.47 m a second, so the marks are 0.346 s apart. */
 static void commands_of_the_manual_work(void **state) {
     (void)state;
@@ -269,6 +276,7 @@ int main(void) {
         cmocka_unit_test(photographs_are_matched_by_their_own_times),
         cmocka_unit_test(no_gps_leaves_every_position_out),
         cmocka_unit_test(stream_gets_no_position_and_matroska_a_notice),
+        cmocka_unit_test(batch_writes_a_missing_track_again),
         cmocka_unit_test(commands_of_the_manual_work),
     };
 

@@ -24,7 +24,8 @@ typedef struct pose {
 static double angle_at(const handheld *c, double time, int axis) {
     static const double hertz[3][3] = {{1.3, 2.9, 5}, {1.1, 2.3, 4.7}, {1.7, 3.1, 4.3}};
     static const double shares[3] = {0.5, 0.3, 0.2};
-    double angle = c->flutter * sin(TURN * 5 * time + 2 * axis) / (axis == 1 ? 1 : 2);
+    double angle = c->flutter * sin(TURN * 5 * time + 2 * axis) / (axis == 1 ? 1 : 2) +
+                   c->sway * sin(TURN * time + 4 * axis);
 
     for (int i = 0; i < 3; i++)
         angle += c->shake * shares[i] *
@@ -136,11 +137,11 @@ static void render_chroma(const picture *f, const handheld *c, double time) {
 
 void handheld_write(const char *name, const handheld *camera, int side, int frames) {
     const size_t pixels = (size_t)2 * side * side;
-    picture f = {side, {calloc(2 * pixels, sizeof **f.rays)}, malloc(pixels * 3 / 2)};
+    picture f = {side, {test_calloc(2 * pixels, sizeof **f.rays)}, test_malloc(pixels * 3 / 2)};
     FILE *file = fopen(test_scratch(name), "wb");
     uint64_t seed = 1;
 
-    assert_true(file && f.rays[0] && f.bytes);
+    assert_non_null(file);
     f.rays[1] = f.rays[0] + pixels;
     for (int step = 1; step <= 2; step++) {
         for (int i = 0; i < (int)pixels / (step * step); i++) {
@@ -162,8 +163,8 @@ void handheld_write(const char *name, const handheld *camera, int side, int fram
         fwrite(f.bytes, 1, pixels * 3 / 2, file);
     }
     assert_int_equal(fclose(file), 0);
-    free(f.rays[0]);
-    free(f.bytes);
+    test_free(f.rays[0]);
+    test_free(f.bytes);
 }
 
 static handheld logged_camera;
@@ -240,7 +241,8 @@ void handheld_log(const handheld *camera, imu sensor) {
 void handheld_write_insv(const char *name, const char *video, double seconds) {
     mp4_parts parts = {.video = test_scratch(video)};
 
-    write_insta360(&parts.trailer, (insta360_options){.seconds = seconds + 0.2});
+    write_insta360(&parts.trailer,
+                   (insta360_options){.seconds = seconds + 0.2, .drift = logged_sensor.drift});
     write_mp4(name, &parts);
 }
 

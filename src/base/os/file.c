@@ -2,6 +2,7 @@
 #include "base/os/file.h"
 
 #include "base/arith.h"
+#include "base/os/new_folders.h"
 
 #include <dirent.h>
 #include <errno.h>
@@ -151,17 +152,8 @@ fwr_status fwr_file_read(const char *path, size_t limit, char **data, size_t *si
     return status;
 }
 
-/* A failure shows when the file is created. */
-static void create_parent_folders(char *path) {
-    for (char *slash = strchr(path + 1, '/'); slash; slash = strchr(slash + 1, '/')) {
-        *slash = '\0';
-        mkdir(path, 0700);
-        *slash = '/';
-    }
-}
-
 static fwr_status write_and_rename(char *temporary, const char *path, const fwr_bytes *content) {
-    create_parent_folders(temporary);
+    FWR_TRY(fwr_create_folders_for(temporary, FWR_PRIVATE_FOLDERS, NULL));
 
     const int fd = mkostemp(temporary, O_CLOEXEC);
     if (fd < 0)

@@ -66,8 +66,8 @@ static void destroy(fwr_stage *stage) {
 static const fwr_stage_ops gpx_ops = {
     .prepare = prepare, .run = run, .finish = finish, .interrupt = interrupt, .destroy = destroy};
 
-bool fwr_is_gpx_stage(const fwr_stage *stage) {
-    return stage->ops == &gpx_ops;
+const char *fwr_gpx_stage_path(const fwr_stage *stage) {
+    return stage->ops == &gpx_ops ? ((const gpx_stage *)stage)->path : NULL;
 }
 
 static fwr_status check_request(const fwr_encode_request *request) {
@@ -119,6 +119,7 @@ fwr_status fwr_gpx_stage_create(const fwr_encode_request *request, fwr_memory me
                               .detail = "gpx",
                               .device = request->device,
                               .sink = true,
+                              .first_frame_only = true,
                               .video = *request->source,
                               .memory = memory};
     av_strlcatf(self->stage.name, sizeof self->stage.name, "write %s",

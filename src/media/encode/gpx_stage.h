@@ -8,6 +8,7 @@
 fwr_status fwr_gpx_stage_create(const fwr_encode_request *request, fwr_memory memory,
                                 fwr_stage **stage);
 
-bool fwr_is_gpx_stage(const fwr_stage *stage);
+/* NULL for any other kind of stage. */
+const char *fwr_gpx_stage_path(const fwr_stage *stage);
 
 #endif

@@ -282,11 +282,16 @@ static const fwr_stage_ops encode_ops = {
 };
 
 fwr_status fwr_encode_status(fwr_stage *stage) {
-    if (fwr_is_gpx_stage(stage))
+    if (fwr_gpx_stage_path(stage))
         return FWR_OK;
     if (stage->ops != &encode_ops)
         return fwr_fail(FWR_ERR_USAGE, "%s is no encoder; pass the port of one", stage->name);
     return fwr_output_status(&((encode_stage *)stage)->output);
+}
+
+const char *fwr_encode_url(const fwr_stage *stage) {
+    return stage->ops == &encode_ops ? ((const encode_stage *)stage)->output.url
+                                     : fwr_gpx_stage_path(stage);
 }
 
 bool fwr_encode_writes_numbered_stills(const fwr_stage *stage) {
@@ -433,6 +438,7 @@ static fwr_status set_up(encode_stage *self, const fwr_encode_request *request) 
     self->fills_gaps =
         !request->params->live && !request->source->sampled && fwr_gap_fill_needed(container);
     self->single = container->still && !output->numbered;
+    self->stage.first_frame_only = self->single;
     av_strlcatf(self->stage.name, sizeof self->stage.name, "encode %s",
                 container->is_url ? output->name : av_basename(output->name));
 

@@ -3,6 +3,7 @@
 #define FWR_STAGES_STITCH_STITCH_H
 
 #include "motion/stabilizer.h"
+#include "motion/view_path.h"
 #include "pipeline/stage.h"
 #include "rig/warp/geometry.h"
 
@@ -29,6 +30,7 @@ typedef struct fwr_stitch_desc {
     /* NULL, or else the stage is moving, and takes what this holds. One that goes by the pictures
      * needs a tracker's frames, in host memory, as the input after the lenses. */
     fwr_stabilizer *stabilizer;
+    fwr_view_path *path; /* NULL, or else the stage is moving, and takes what this holds */
 } fwr_stitch_desc;
 
 /* What each job has its own copy of, if the stage is moving. */
@@ -48,6 +50,9 @@ fwr_status fwr_stitch_create(fwr_device *device, const fwr_stitch_desc *desc, fw
 /* Each fails unless the stage is a moving stitcher that can take that. */
 fwr_status fwr_stitch_check_view(const fwr_stage *stage, const fwr_view *view);
 fwr_status fwr_stitch_check_shutter(const fwr_stage *stage, const fwr_rolling_shutter *shutter);
+
+/* NULL unless the stage is a stitcher. */
+const fwr_window *fwr_stitch_window_of(const fwr_stage *stage);
 
 /* Before it is prepared: a stitcher corrects each frame on its own, with no smoothing over time.
  * Any other stage is left as it is. */
