@@ -5,4 +5,4 @@ target_link_libraries(test_ambisonics_moving PRIVATE test_command)
 
 set(test_labels "")
 fwr_test(ambisonics DEVICES TIMEOUT 300 SOURCES harmonics.c scene.c)
-target_link_libraries(test_ambisonics PRIVATE test_command)
+target_link_libraries(test_ambisonics PRIVATE test_telemetry_parts)

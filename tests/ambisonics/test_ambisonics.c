@@ -2,7 +2,9 @@
 #include "ambisonics/scene.h"
 
 #include "base/arith.h"
+#include "telemetry/mp4.h"
 
+#include <math.h>
 #include <string.h>
 
 #define STITCH "frameweir stitch $DEVICE --overwrite --rig sphere.pto "
@@ -60,6 +62,30 @@ static void channel_map_is_followed_and_head_locked_stereo_left_alone(void **sta
         assert_heard(&(expectation){"out.mov", &recordings[i], .view = mix});
         assert_string_equal(sa3d_box_of("out.mov"), sa3d_box_of(recordings[i].file));
     }
+}
+
+static double at_rest(double time, int axis) {
+    (void)time, (void)axis;
+    return 0;
+}
+
+/* In CAMM's axes, which are right, down and ahead. */
+static double looking_30_degrees_up(double time, int axis) {
+    (void)time;
+    return 9.8 * (axis == 1 ? -sqrt(0.75) : axis == 2 ? 0.5 : 0);
+}
+
+static void sound_is_levelled_with_the_picture(void **state) {
+    mp4_parts parts = {.video = test_scratch("first.mov"), .type = "camm", .packet_ms = 1};
+
+    (void)state;
+    logged.rate = at_rest;
+    logged.acceleration = looking_30_degrees_up;
+    write_camm(&parts.track, 1000, 0);
+    write_mp4("tilted.mov", &parts);
+    must("frameweir stitch $DEVICE --overwrite --camera equirect --stabilize follow tilted.mov -o "
+         "out.mov");
+    assert_seen_and_heard(&(expectation){"out.mov", &orders[0], .view = {.pitch = -30}});
 }
 
 static void unrotated_view_copies_the_track(void **state) {
@@ -244,6 +270,7 @@ int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(sound_stays_with_the_mark_for_each_angle_and_order),
         cmocka_unit_test(channel_map_is_followed_and_head_locked_stereo_left_alone),
+        cmocka_unit_test(sound_is_levelled_with_the_picture),
         cmocka_unit_test(unrotated_view_copies_the_track),
         cmocka_unit_test(track_that_is_copied_on_request_is_said_not_to_turn),
         cmocka_unit_test(each_output_gets_a_codec_that_keeps_the_channels),

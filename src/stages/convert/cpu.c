@@ -152,20 +152,20 @@ FWR_ROW_INLINE void resample(chunk *p, const fwr_chroma_filter *filter, int c, i
 }
 
 FWR_ROW_INLINE void apply_matrix_row(const chunk *p, int out, int count, uint8_t *to) {
-    static const float unused[CHUNK];
+    static const values unused;
     const fwr_convert_plan *plan = &p->args->plan;
     const float *matrix = plan->matrix[out];
-    const float *input[3];
+    const values *from[3];
 
+    for (int in = 0; in < 3; in++)
+        from[in] = matrix[in] != 0 ? &p->input[in] : &unused;
     if (IS_FIXED(p)) {
-        fwr_apply_matrix_avx2(&p->fixed_matrix[out], p->input[0].fixed, p->input[1].fixed,
-                              p->input[2].fixed, count, to);
+        fwr_apply_matrix_avx2(&p->fixed_matrix[out], from[0]->fixed, from[1]->fixed, from[2]->fixed,
+                              count, to);
         return;
     }
 
-    for (int in = 0; in < 3; in++)
-        input[in] = matrix[in] != 0 ? p->input[in].real : unused;
-
+    const float *input[] = {from[0]->real, from[1]->real, from[2]->real};
     if (plan->to.type == FWR_SAMPLE_8)
         apply_matrix(FWR_SAMPLE_8, input, matrix, count, to);
     else if (plan->to.type == FWR_SAMPLE_10)
