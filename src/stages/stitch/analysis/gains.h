@@ -69,7 +69,7 @@ FWR_INLINE fwr_colour fwr_relax(const fwr_stitch_plan *plan, const fwr_colour *g
 /* The gains of the brightest lens, which is left as it is: were it darkened, what it has clipped
  * would turn grey. Lenses that are about as bright share that part, so it never changes hands at
  * once. */
-FWR_INLINE fwr_colour fwr_anchor(const fwr_colour *gains, int count) {
+FWR_INLINE fwr_colour fwr_gain_anchor(const fwr_colour *gains, int count) {
     fwr_colour anchor = {{0, 0, 0}};
     float least = FWR_FAR, total = 0;
 
@@ -110,7 +110,7 @@ FWR_INLINE void fwr_follow_exposure(const fwr_stitch_plan *plan, fwr_gain_work *
 
     fwr_solve_gains(plan, w);
 
-    const fwr_colour anchor = fwr_anchor(w->gains[0], plan->rig.lens_count);
+    const fwr_colour anchor = fwr_gain_anchor(w->gains[0], plan->rig.lens_count);
     for (int index = 0; index < plan->rig.lens_count; index++) {
         fwr_lens_state *lens = &plan->lens_states[index];
         fwr_colour gains;
