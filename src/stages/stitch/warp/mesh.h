@@ -103,8 +103,9 @@ FWR_INLINE void fwr_mesh_aim(const fwr_stitch_args *a, int tile, fwr_mesh_work *
     FWR_LANE_STRIDED (i, FWR_PADDED_VERTICES)
         least_cosine = fwr_minf(least_cosine, fwr_dot(centre, fwr_vertex_ray(w, i)));
 
+    const float cosine = -fwr_warp_max_float(-least_cosine);
     const float radius =
-        acosf(fwr_clampf(-fwr_warp_max_float(-least_cosine), -1, 1)) + fwr_cell_angle(a) + a->turn;
+        fwr_atan2(sqrtf(fwr_maxf(1 - cosine * cosine, 0)), cosine) + fwr_cell_angle(a) + a->turn;
     FWR_LANE_STRIDED (i, plan->rig.lens_count) {
         const fwr_lens_model *lens = &plan->rig.lenses[i];
 
