@@ -13,7 +13,7 @@
 static void make_source(void) {
     test_need_program("ffmpeg");
     must("test -e in.mkv || " FFMPEG "-f lavfi -i testsrc2=s=130x74:r=25:d=2 -f lavfi -i sine=d=2 "
-         "-vf setsar=4/3 -color_primaries bt470bg -color_trc bt709 -colorspace bt470bg "
+         "-vf setsar=4/3,setparams=color_primaries=bt470bg:color_trc=bt709 -colorspace bt470bg "
          "-color_range pc "
          "-chroma_sample_location center -c:v ffv1 -c:a flac in.mkv");
 }
@@ -88,8 +88,9 @@ static void live_output_has_no_b_frames(void **state) {
 static void raw_stream_repeats_a_frame_across_a_gap(void **state) {
     (void)state;
     make_source();
-    must(FFMPEG "-i in.mkv -an -vf 'select=not(between(n\\,10\\,19))' -vsync passthrough -c:v ffv1 "
-                "gap.mkv");
+    must(FFMPEG
+         "-i in.mkv -an -vf 'select=not(between(n\\,10\\,19))' -fps_mode passthrough -c:v ffv1 "
+         "gap.mkv");
     must(ENCODE "gap.mkv -o gap.h264");
     assert_int_equal(count_frames("gap.h264"), 50);
 }

@@ -178,8 +178,9 @@ static void describe_tiles(const fwr_window *window, fwr_stitch_plan *plan) {
               down = fwr_faces_down(window->projection);
     double focal = 0;
 
+    /* With fmax(), GCC 12 crashes on this loop for aarch64. */
     for (int i = 0; i < plan->rig.lens_count; i++)
-        focal = fmax(focal, plan->rig.lenses[i].focal);
+        focal = FWR_MAX(focal, plan->rig.lenses[i].focal);
     for (plan->cell_shift = FWR_MAX_CELL_SHIFT; plan->cell_shift > FWR_MIN_CELL_SHIFT;
          plan->cell_shift--) {
         const double angle = step * (1 << plan->cell_shift);
