@@ -109,7 +109,8 @@ static void cpp_program_links_and_uses_the_params_macros(void **state) {
          "    return fwr_device_open(fwr_device_params(.kind = FWR_DEVICE_CPU), &device);\n"
          "}' >user.cpp");
 
-    must("c++ -std=c++20 -Wall -Werror -pedantic-errors -Wl,--as-needed user.cpp "
+    /* cc links it without the system's libstdc++, which may be too old for zimg. */
+    must("cc -x c++ -std=c++20 -Wall -Werror -pedantic-errors user.cpp "
          "$(" PKG_CONFIG " --cflags --libs frameweir) && LD_LIBRARY_PATH=moved/" LIBDIR " ./a.out");
 }
 
