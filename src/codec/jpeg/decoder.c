@@ -54,6 +54,7 @@ struct fwr_jpeg_decoder {
     nvjpegHandle_t handle;
     bool hardware;
     int max_batch;
+    fwr_mutex scratch_mutex; /* channels are opened side by side, and decode into one frame */
 
     fwr_mutex mutex; /* guards the rest, but for what a busy channel's thread has */
     fwr_cond changed;
@@ -119,6 +120,7 @@ fwr_status fwr_jpeg_decoder_create(fwr_device *device, const fwr_format *format,
         return fwr_out_of_memory();
     d->device = device;
     d->format = *format;
+    fwr_mutex_init(&d->scratch_mutex);
     fwr_mutex_init(&d->mutex);
     fwr_cond_init(&d->changed);
     fwr_bytes_add(&d->sample, sample, size);
@@ -156,6 +158,7 @@ void fwr_jpeg_decoder_destroy(fwr_jpeg_decoder *d) {
     fwr_bytes_free(&d->sample);
     fwr_cond_destroy(&d->changed);
     fwr_mutex_destroy(&d->mutex);
+    fwr_mutex_destroy(&d->scratch_mutex);
     free(d);
 }
 
@@ -211,7 +214,7 @@ static const uint8_t *stage_file(const fwr_jpeg_caller *caller, const void *file
 /* nvJPEG allocates and loads during a state's first batches. */
 static fwr_status open_channel(const fwr_jpeg_caller *caller, channel *c,
                                const fwr_image *scratch) {
-    const fwr_jpeg_decoder *d = caller->decoder;
+    fwr_jpeg_decoder *d = caller->decoder;
     fwr_device *device = d->device;
     request sample = {.file = stage_file(caller, d->sample.data, d->sample.size),
                       .size = d->sample.size,
@@ -228,8 +231,10 @@ static fwr_status open_channel(const fwr_jpeg_caller *caller, channel *c,
 
     for (int i = 0; i < d->max_batch; i++)
         batch[i] = &sample;
+    fwr_lock(&d->scratch_mutex);
     for (int i = 0; status == FWR_OK && i < FIRST_BATCHES; i++)
         status = decode_batch(d, c, batch, d->max_batch);
+    fwr_unlock(&d->scratch_mutex);
     return status == FWR_ERR_UNSUPPORTED ? FWR_OK : status;
 }
 
