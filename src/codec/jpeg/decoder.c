@@ -229,11 +229,12 @@ static fwr_status open_channel(const fwr_jpeg_caller *caller, channel *c,
     device->ops->leave(entered);
     FWR_TRY(status);
 
-    for (int i = 0; i < d->max_batch; i++)
+    const int count = d->max_batch;
+    for (int i = 0; i < count; i++)
         batch[i] = &sample;
     fwr_lock(&d->scratch_mutex);
     for (int i = 0; status == FWR_OK && i < FIRST_BATCHES; i++)
-        status = decode_batch(d, c, batch, d->max_batch);
+        status = decode_batch(d, c, batch, count);
     fwr_unlock(&d->scratch_mutex);
     return status == FWR_ERR_UNSUPPORTED ? FWR_OK : status;
 }
