@@ -18,14 +18,6 @@ enum {
     SIDE = 320
 };
 
-static const char *clip(int number, const char *size, int frames, int tracks) {
-    return test_ffmpeg_output(
-        test_text("clip-%d-%s-%d-%d.mp4", number, size, frames, tracks),
-        test_text("-f lavfi -i testsrc2=s=%s:r=25:d=%g,hue=h=%d -filter_complex '%s' -c:v mpeg4",
-                  size, frames / 25.0, 70 * number,
-                  tracks == 2 ? "split[a][b];[a]null;[b]negate" : "null"));
-}
-
 static void insta360(const char *name, const char *video) {
     mp4_parts parts = {.video = video};
 
@@ -59,13 +51,13 @@ static void write_dual(const char *name, scene *shown, double fov) {
 static int make_card(void **state) {
     (void)state;
     must("mkdir -p card/DCIM/Camera01 card/DCIM/100GOPRO");
-    insta360(TAKE "_00_001.insv", clip(0, "64x64", 3, 1));
-    insta360(TAKE "_10_001.insv", clip(1, "64x64", 3, 1));
+    insta360(TAKE "_00_001.insv", coloured_video(0, "64x64", 3, 1));
+    insta360(TAKE "_10_001.insv", coloured_video(1, "64x64", 3, 1));
     write_dual("dual.y4m", textured, 195);
     must("cd card/DCIM/100GOPRO && cp '%s' GS010001.360 && cp '%s' GS020001.360 && "
          "echo x | tee GS010001.LRV GS010001.THM ._GS010001.360 && "
          "ffmpeg -v error -i ../../../dual.y4m -q:v 2 360_0001.JPG",
-         clip(0, "320x96", 2, 2), clip(1, "320x96", 3, 2));
+         coloured_video(0, "320x96", 2, 2), coloured_video(1, "320x96", 3, 2));
     clip_write("noise.y4m", CLIP_NOISE, 64, 48, 25);
     return 0;
 }
@@ -117,7 +109,7 @@ static void gopro_chapters_are_found_in_a_batch_and_from_one_file(void **state) 
     must("mkdir -p f/100GFRNT f/100GBACK && cd f && cp '%s' 100GFRNT/GPFR0007.MP4 && "
          "cp '%s' 100GFRNT/GF010007.MP4 && cp 100GFRNT/GF010007.MP4 100GBACK/GPBK0007.MP4 && "
          "cp 100GFRNT/GPFR0007.MP4 100GBACK/GB010007.MP4",
-         clip(0, "68x64", 2, 1), clip(1, "68x64", 2, 1));
+         coloured_video(0, "68x64", 2, 1), coloured_video(1, "68x64", 2, 1));
     assert_contains(must(STITCH "--align off f/100GBACK/GPBK0007.MP4 -o fusion.y4m"),
                     "100GFRNT/GF010007.MP4");
     assert_int_equal(count_frames("fusion.y4m"), 4);

@@ -9,15 +9,6 @@
 #define STITCH "frameweir stitch $DEVICE --align off --size 64x32 --overwrite "
 #define TAKE "VID_20270101_120000"
 
-/* Each `number` has its own hue. */
-static const char *clip(int number, const char *size, int frames, int tracks) {
-    return test_ffmpeg_output(
-        test_text("clip-%d-%s-%d-%d.mp4", number, size, frames, tracks),
-        test_text("-f lavfi -i testsrc2=s=%s:r=25:d=%g,hue=h=%d -filter_complex '%s' -c:v mpeg4",
-                  size, frames / 25.0, 70 * number,
-                  tracks == 2 ? "split[a][b];[a]null;[b]negate" : "null"));
-}
-
 static void insta360(const char *name, const char *video) {
     mp4_parts parts = {.video = video};
 
@@ -46,11 +37,11 @@ static const char *assert_same(const char *arguments, const char *in_full) {
 /* As on the ONE X2, the second lens's last file is a frame short. A later take follows. */
 static int make_split_pair(void **state) {
     (void)state;
-    insta360(TAKE "_00_009.insv", clip(0, "64x64", 3, 1));
-    insta360(TAKE "_10_009.insv", clip(1, "64x64", 3, 1));
-    insta360(TAKE "_00_010.insv", clip(2, "64x64", 4, 1));
-    insta360(TAKE "_10_010.insv", clip(3, "64x64", 3, 1));
-    insta360("VID_20270101_130000_00_011.insv", clip(0, "64x64", 3, 1));
+    insta360(TAKE "_00_009.insv", coloured_video(0, "64x64", 3, 1));
+    insta360(TAKE "_10_009.insv", coloured_video(1, "64x64", 3, 1));
+    insta360(TAKE "_00_010.insv", coloured_video(2, "64x64", 4, 1));
+    insta360(TAKE "_10_010.insv", coloured_video(3, "64x64", 3, 1));
+    insta360("VID_20270101_130000_00_011.insv", coloured_video(0, "64x64", 3, 1));
     return 0;
 }
 
@@ -112,8 +103,8 @@ static void missing_or_unrelated_lens_is_refused(void **state) {
 
 static void file_with_both_lenses_needs_no_other_even_without_its_trailer(void **state) {
     (void)state;
-    must("mkdir x4 && cp '%s' 1.mp4 && cp '%s' 2.mp4", clip(0, "64x64", 3, 2),
-         clip(1, "64x64", 3, 2));
+    must("mkdir x4 && cp '%s' 1.mp4 && cp '%s' 2.mp4", coloured_video(0, "64x64", 3, 2),
+         coloured_video(1, "64x64", 3, 2));
     insta360("x4/" TAKE "_00_001.insv", test_scratch("1.mp4"));
     insta360("x4/" TAKE "_00_002.insv", test_scratch("2.mp4"));
     must("truncate -s -100 x4/" TAKE "_00_001.insv");
@@ -124,8 +115,8 @@ static void file_with_both_lenses_needs_no_other_even_without_its_trailer(void *
 
 static void fusion_pair_is_found_in_the_folder_of_the_other_card(void **state) {
     (void)state;
-    must("mkdir 100GFRNT 100GBACK && cp '%s' front.mp4 && cp '%s' back.mp4", clip(0, "68x64", 2, 1),
-         clip(1, "68x64", 2, 1));
+    must("mkdir 100GFRNT 100GBACK && cp '%s' front.mp4 && cp '%s' back.mp4",
+         coloured_video(0, "68x64", 2, 1), coloured_video(1, "68x64", 2, 1));
     gopro("100GFRNT/GPFR0007.MP4", test_scratch("front.mp4"), "FUSION", "GPRO");
     gopro("100GBACK/GPBK0007.MP4", test_scratch("back.mp4"), "FUSION", "GPRO");
     assert_same("100GBACK/GPBK0007.MP4", "--dual-fisheye 190 front.mp4 back.mp4");
@@ -137,7 +128,7 @@ static void fusion_pair_is_found_in_the_folder_of_the_other_card(void **state) {
 }
 
 static void dji_looks_forward_through_its_second_track(void **state) {
-    mp4_parts parts = {.video = clip(0, "64x64", 3, 2), .type = "djmd", .packet_ms = 40};
+    mp4_parts parts = {.video = coloured_video(0, "64x64", 3, 2), .type = "djmd", .packet_ms = 40};
 
     (void)state;
     write_dji(&parts.track, "Osmo 360", 3, true);
@@ -150,7 +141,7 @@ static void dji_looks_forward_through_its_second_track(void **state) {
 
 static void other_wide_frame_is_a_thetas_only_if_its_tags_say_so_and_it_is_dark(void **state) {
     const char *black = test_ffmpeg_output("black.mp4", "-f lavfi -i color=s=128x72:d=0.08");
-    mp4_parts dark = {.video = black}, flat = {.video = clip(0, "128x72", 2, 1)};
+    mp4_parts dark = {.video = black}, flat = {.video = coloured_video(0, "128x72", 2, 1)};
 
     (void)state;
     assert_refused(1, STITCH "--dual-fisheye 200 black.mp4 -o a.y4m", "not two squares");
@@ -176,7 +167,7 @@ static void cube_faces_are_refused_if_lenses_are_described(void **state) {
 
     (void)state;
     write_rig("faces.pto", "i w96 h32 f2 v195 n\"a\"\ni w96 h32 f2 v195 y180 n\"b\"\n");
-    must("cp '%s' GS010001.360", clip(0, "96x32", 2, 2));
+    must("cp '%s' GS010001.360", coloured_video(0, "96x32", 2, 2));
     gopro("renamed.mp4", test_scratch("GS010001.360"), "GoPro Max", "EACO");
     for (size_t i = 0; i < sizeof commands / sizeof *commands; i++)
         assert_refused(1, test_text(commands[i], "GS010001.360"),
@@ -187,7 +178,7 @@ static void cube_faces_are_refused_if_lenses_are_described(void **state) {
 
 static void flat_video_of_a_max_suits_only_a_rig_of_flat_lenses(void **state) {
     (void)state;
-    gopro("GH010001.MP4", clip(0, "128x72", 2, 1), "GoPro Max", "GPRO");
+    gopro("GH010001.MP4", coloured_video(0, "128x72", 2, 1), "GoPro Max", "GPRO");
     write_rig("flat.pto", "i w128 h72 f3 v120\n");
     assert_refused(1, STITCH "GH010001.MP4 -o a.y4m", "is a flat video from one lens");
     assert_refused(1, STITCH "--dual-fisheye 195 GH010001.MP4 GH010001.MP4 -o a.y4m", "flat video");

@@ -14,6 +14,14 @@ const char *grey_video(int width, int height, int tracks) {
                   width, height, tracks == 2 ? "-map 0 -map 0" : ""));
 }
 
+const char *coloured_video(int number, const char *size, int frames, int tracks) {
+    return test_ffmpeg_output(
+        test_text("clip-%d-%s-%d-%d.mp4", number, size, frames, tracks),
+        test_text("-f lavfi -i testsrc2=s=%s:r=25:d=%g,hue=h=%d -filter_complex '%s' -c:v mpeg4",
+                  size, frames / 25.0, 70 * number,
+                  tracks == 2 ? "split[a][b];[a]null;[b]negate" : "null"));
+}
+
 fwr_bytes read_bytes(const char *path) {
     fwr_bytes bytes = {0};
 

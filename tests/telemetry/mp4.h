@@ -16,6 +16,9 @@ typedef struct mp4_parts {
 /* Five grey frames in each track, made at FIRST_UTC. */
 const char *grey_video(int width, int height, int tracks);
 
+/* A test pattern in one or two tracks, in which each `number` has its own hue. */
+const char *coloured_video(int number, const char *size, int frames, int tracks);
+
 /* These free the bytes that they are given. The second returns the path. */
 void put_box(fwr_bytes *to, const char *type, fwr_bytes *body);
 const char *write_mp4(const char *name, mp4_parts *parts);
