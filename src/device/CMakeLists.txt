@@ -1,2 +1,2 @@
-fwr_sources(device.c cpu/cpu.c)
+fwr_sources(cache.c device.c cpu/cpu.c)
 add_subdirectory(cuda)

@@ -6,6 +6,7 @@
 #include "base/log.h"
 #include "base/os/fork.h"
 #include "base/os/sysinfo.h"
+#include "device/cache.h"
 #include "frame/copy.h"
 
 #include <stdio.h>
@@ -49,6 +50,9 @@ fwr_status fwr_device_create(const fwr_device_params *params, fwr_device **resul
     } else {
         snprintf(device->id, sizeof device->id, "cpu");
     }
+    device->uncached_ops = device->ops;
+    device->own_ops = *device->ops;
+    device->ops = &device->own_ops;
     device->info.id = device->id;
     device->info.name = device->name;
     device->info.threads = params->threads ? params->threads : fwr_host_cores();
@@ -69,6 +73,7 @@ void fwr_device_destroy(fwr_device *device) {
     if (!device)
         return;
     fwr_thread_pool_destroy(device->thread_pool);
+    fwr_device_cache_destroy(device);
     device->ops->destroy(device);
 }
 

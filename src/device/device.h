@@ -148,6 +148,9 @@ struct fwr_device {
     const struct fwr_interop_ops *interop; /* NULL on the CPU device */
 
     /* The rest is set by fwr_device_create(). */
+    const fwr_device_ops *uncached_ops; /* the back end's table; see cache.h */
+    fwr_device_ops own_ops;             /* a copy of it, which `ops` then points to */
+    struct fwr_device_cache *cache;
     char id[16];
     fwr_log log;
     fwr_thread_pool *thread_pool;
@@ -158,6 +161,10 @@ struct fwr_device {
     struct fwr_executor *executor;
     atomic_int references;
     atomic_bool abandoned; /* see fwr_device_abandon() */
+
+    /* Zero unless a batch of photographs has opened the device. */
+    int photographs, photographs_at_once; /* of the whole batch */
+    struct fwr_shared_jpeg *shared_jpeg;  /* on CUDA */
 };
 
 static inline bool fwr_device_is_cuda(const fwr_device *device) {

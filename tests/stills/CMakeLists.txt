@@ -14,13 +14,15 @@ if(FWR_HAVE_NVJPEG)
   set_target_properties(nvjpeg_mock PROPERTIES OUTPUT_NAME nvjpeg SOVERSION ${major}
     C_VISIBILITY_PRESET default LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/tests/nvjpeg)
 
-  fwr_test(stills_gpu CUDA_ONLY FAKE)
+  foreach(name stills_gpu stills_batch)
+    fwr_test(${name} CUDA_ONLY FAKE)
+    add_dependencies(test_${name} nvjpeg_mock)
+    set_property(TEST ${name}.fake APPEND PROPERTY ENVIRONMENT_MODIFICATION
+      LD_LIBRARY_PATH=path_list_prepend:${PROJECT_BINARY_DIR}/tests/nvjpeg)
+    set_property(TEST ${name}.cuda APPEND PROPERTY ENVIRONMENT_MODIFICATION
+      LD_LIBRARY_PATH=path_list_append:${FWR_NVJPEG_INCLUDE_DIR}/../lib)
+  endforeach()
   target_link_libraries(test_stills_gpu PRIVATE encode_job)
-  add_dependencies(test_stills_gpu nvjpeg_mock)
-  set_property(TEST stills_gpu.fake APPEND PROPERTY ENVIRONMENT_MODIFICATION
-    LD_LIBRARY_PATH=path_list_prepend:${PROJECT_BINARY_DIR}/tests/nvjpeg)
-  set_property(TEST stills_gpu.cuda APPEND PROPERTY ENVIRONMENT_MODIFICATION
-    LD_LIBRARY_PATH=path_list_append:${FWR_NVJPEG_INCLUDE_DIR}/../lib)
 elseif(FWR_HAVE_CUDA)
   message(STATUS "nvJPEG is not tested: its header is not installed")
 endif()

@@ -289,10 +289,17 @@ fwr_status fwr_batch_start(fwr_batch *b) {
                                    b->one_device ? 1 : FWR_MIN(waiting, FWR_MAX_BATCH_DEVICES),
                                    b->devices, &devices));
 
-    const int jobs = b->jobs ? b->jobs : fwr_batch_default_jobs(devices, only_photographs_wait(b));
+    const bool photographs = only_photographs_wait(b);
+    const int jobs = b->jobs ? b->jobs : fwr_batch_default_jobs(devices, photographs);
+    fwr_status status = FWR_OK;
+
+    for (int i = 0; photographs && status == FWR_OK && i < devices; i++)
+        status = fwr_batch_expect_photographs(b->devices[i], waiting, jobs, devices);
+
     fwr_lock(&b->mutex);
     b->device_count = devices;
-    const fwr_status status = start_workers(b, FWR_MIN(jobs * devices, waiting));
+    if (status == FWR_OK)
+        status = start_workers(b, FWR_MIN(jobs * devices, waiting));
     fwr_unlock(&b->mutex);
     return status;
 }
@@ -364,7 +371,7 @@ void fwr_batch_close(fwr_batch *b) {
     for (int i = 0; i < b->worker_count; i++)
         fwr_thread_join(&b->workers[i].thread);
     for (int i = 0; i < b->device_count; i++)
-        fwr_device_close(b->devices[i]);
+        fwr_batch_close_device(b->devices[i]);
     for (int i = 0; b->results && i < b->context.plan.count; i++)
         free(b->results[i].error);
     free(b->results);

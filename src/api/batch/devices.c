@@ -1,9 +1,11 @@
-/* Opens every GPU that will have work. */
+/* Opens every GPU that will have work, and sets it up for that. */
 #include "api/batch/devices.h"
 
 #include "base/arith.h"
 #include "base/log.h"
 #include "base/os/sysinfo.h"
+#include "codec/jpeg/shared.h"
+#include "device/cache.h"
 
 /* Host memory that is allowed for the pipeline of one photograph. */
 #define PHOTOGRAPH_MEMORY ((size_t)1 << 30)
@@ -11,7 +13,7 @@
 enum {
     /* One video keeps a device busy, and a second covers its start and its end. */
     VIDEO_JOBS = 2,
-    /* A photograph is decoded by one core, so there is one for each. */
+    /* A photograph's pipeline is built by one core, so there is one for each. */
     MAX_PHOTOGRAPH_JOBS = 16,
 };
 
@@ -49,4 +51,20 @@ int fwr_batch_default_jobs(int devices, bool only_photographs) {
 
     const int in_all = (int)FWR_MIN((size_t)fwr_host_cores(), memory / PHOTOGRAPH_MEMORY);
     return FWR_CLAMP(in_all / devices, VIDEO_JOBS, MAX_PHOTOGRAPH_JOBS);
+}
+
+fwr_status fwr_batch_expect_photographs(fwr_device *device, int photographs, int jobs,
+                                        int devices) {
+    device->photographs = photographs;
+    device->photographs_at_once = FWR_MIN(jobs * devices, photographs);
+    FWR_TRY(fwr_device_cache_enable(device));
+    return fwr_device_is_cuda(device)
+               ? fwr_shared_jpeg_create(device, FWR_MIN(jobs, photographs), &device->shared_jpeg)
+               : FWR_OK;
+}
+
+void fwr_batch_close_device(fwr_device *device) {
+    fwr_shared_jpeg_destroy(device->shared_jpeg);
+    device->shared_jpeg = NULL;
+    fwr_device_close(device);
 }

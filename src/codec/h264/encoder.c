@@ -100,7 +100,8 @@ static fwr_status create_slots(fwr_h264_encoder *e) {
 
     const fwr_h264_slot_size size = fwr_h264_slot_size_of(&job);
     const size_t count = (size_t)e->size;
-    FWR_TRY(device->ops->alloc(device, FWR_MEMORY_DEVICE, count * size.device, &e->device_memory));
+    FWR_TRY(device->uncached_ops->alloc(device, FWR_MEMORY_DEVICE, count * size.device,
+                                        &e->device_memory));
     /* Kernels read whole words, and so bytes that they never use or write. */
     FWR_TRY(device->ops->clear(device, e->device_memory, count * size.device));
     FWR_TRY(device->ops->alloc(device, FWR_MEMORY_HOST, count * size.host, &e->host_memory));
@@ -157,7 +158,7 @@ void fwr_h264_encoder_destroy(fwr_h264_encoder *e) {
 
     /* Freeing device memory waits for the kernels that may still use it. */
     fwr_device *device = e->dispatcher.device;
-    device->ops->free(device, FWR_MEMORY_DEVICE, e->device_memory);
+    device->uncached_ops->free(device, FWR_MEMORY_DEVICE, e->device_memory);
     device->ops->free(device, FWR_MEMORY_HOST, e->host_memory);
     for (int i = 0; i < e->size; i++)
         fwr_h264_slot_destroy(&e->frames[i].slot);

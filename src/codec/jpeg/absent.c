@@ -36,8 +36,9 @@ fwr_status fwr_jpeg_retrieve(fwr_jpeg_encoder *encoder, int channel, uint8_t *fi
 }
 
 fwr_status fwr_jpeg_decoder_create(fwr_device *device, const fwr_format *format,
-                                   const uint8_t *sample, size_t size, fwr_jpeg_decoder **decoder) {
-    (void)device, (void)format, (void)sample, (void)size, (void)decoder;
+                                   const uint8_t *sample, size_t size, bool pads,
+                                   fwr_jpeg_decoder **decoder) {
+    (void)device, (void)format, (void)sample, (void)size, (void)pads, (void)decoder;
     return absent();
 }
 

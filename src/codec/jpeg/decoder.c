@@ -52,7 +52,7 @@ struct fwr_jpeg_decoder {
     fwr_format format;
     fwr_bytes sample;
     nvjpegHandle_t handle;
-    bool hardware;
+    bool hardware, pads;
     int max_batch;
     fwr_mutex scratch_mutex; /* channels are opened side by side, and decode into one frame */
 
@@ -113,13 +113,15 @@ static fwr_status enlarge_sample(fwr_bytes *sample) {
 }
 
 fwr_status fwr_jpeg_decoder_create(fwr_device *device, const fwr_format *format,
-                                   const uint8_t *sample, size_t size, fwr_jpeg_decoder **decoder) {
+                                   const uint8_t *sample, size_t size, bool pads,
+                                   fwr_jpeg_decoder **decoder) {
     fwr_jpeg_decoder *d = *decoder = calloc(1, sizeof *d);
 
     if (!d)
         return fwr_out_of_memory();
     d->device = device;
     d->format = *format;
+    d->pads = pads;
     fwr_mutex_init(&d->scratch_mutex);
     fwr_mutex_init(&d->mutex);
     fwr_cond_init(&d->changed);
@@ -166,18 +168,25 @@ int fwr_jpeg_decoder_wanted_callers(const fwr_jpeg_decoder *d) {
     return d->hardware ? HARDWARE_BATCHES * d->max_batch : 0;
 }
 
-static fwr_status submit(const fwr_jpeg_decoder *d, channel *c, request *const *batch, int count) {
+static fwr_status submit(const fwr_jpeg_decoder *d, channel *c, request *const *batch,
+                         int requests) {
+    const int count = d->pads ? d->max_batch : requests;
     const nvjpegOutputFormat_t output =
         d->format.pixel == FWR_GRAY8 ? NVJPEG_OUTPUT_Y : NVJPEG_OUTPUT_YUV;
     cudaStream_t stream = (cudaStream_t)c->stream;
     const uint8_t *files[MAX_BATCH] = {0};
     size_t sizes[MAX_BATCH] = {0};
-    nvjpegImage_t images[MAX_BATCH];
+    nvjpegImage_t images[MAX_BATCH] = {0};
 
-    for (int i = 0; i < count; i++) {
+    for (int i = 0; i < requests; i++) {
         files[i] = batch[i]->file;
         sizes[i] = batch[i]->size;
         images[i] = fwr_nvjpeg_image(batch[i]->image, &d->format);
+    }
+    for (int i = requests; i < count; i++) {
+        files[i] = files[0];
+        sizes[i] = sizes[0];
+        images[i] = images[0];
     }
     if (!d->hardware)
         return FWR_NVJPEG(Decode, d->handle, c->state, files[0], sizes[0], output, images, stream);

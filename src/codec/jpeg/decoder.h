@@ -6,15 +6,20 @@
 #include "device/device.h"
 
 #define FWR_JPEG_MAX_CALLERS 24
+#define FWR_JPEG_CALLER_FRAMES 3 /* of device memory that nvJPEG allocates for each, roughly */
 
 typedef struct fwr_jpeg_decoder fwr_jpeg_decoder;
 typedef struct fwr_jpeg_caller fwr_jpeg_caller; /* one thread's part of a decoder, which owns it */
 
 /* For files like `sample`, which is copied, and which fwr_jpeg_inspect() has found to be of
  * `format`. `*decoder` is set whenever there is something to destroy. A message is only a short
- * reason. */
+ * reason.
+ *
+ * `pads` is for files that come irregularly: a short batch is filled with repeats of its first
+ * file, since nvJPEG must be initialised again for each change of size. */
 fwr_status fwr_jpeg_decoder_create(fwr_device *device, const fwr_format *format,
-                                   const uint8_t *sample, size_t size, fwr_jpeg_decoder **decoder);
+                                   const uint8_t *sample, size_t size, bool pads,
+                                   fwr_jpeg_decoder **decoder);
 void fwr_jpeg_decoder_destroy(fwr_jpeg_decoder *decoder);
 
 /* How many threads keep the JPEG engines busy; 0 on CUDA cores, where each thread helps. */

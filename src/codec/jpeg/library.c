@@ -43,13 +43,13 @@ static void load(void) {
 
 static int allocate(fwr_device *device, fwr_memory memory, void **block, size_t size) {
     *block = NULL;
-    return size && device->ops->alloc(device, memory, size, block) != FWR_OK;
+    return size && device->uncached_ops->alloc(device, memory, size, block) != FWR_OK;
 }
 
 /* Freeing waits for every stream, so it needs no ordering after the one that it is given. */
 static int release(fwr_device *device, fwr_memory memory, void *block) {
     if (block)
-        device->ops->free(device, memory, block);
+        device->uncached_ops->free(device, memory, block);
     return 0;
 }
 

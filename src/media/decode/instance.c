@@ -209,7 +209,8 @@ static fwr_status output_frame(fwr_decoder_instance *instance, int64_t number,
 static fwr_status decode(fwr_decoder_instance *instance, int64_t number, const fwr_image *image,
                          fwr_decoded_frame *decoded) {
     fwr_source *s = instance->source;
-    const int still = instance->gpu_stills.decoder ? fwr_frame_sync_frame(&s->sync, number) : -1;
+    const int still =
+        fwr_gpu_stills_in_use(&instance->gpu_stills) ? fwr_frame_sync_frame(&s->sync, number) : -1;
 
     if (still >= 0) {
         const bool conforms = s->first_still && instance->conform.profile;

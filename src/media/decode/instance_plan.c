@@ -12,7 +12,6 @@ enum {
     MEMORY_DIVISOR = 8,      /* the instances' frames take at most 1/8 of the device's memory */
     /* For each frame NVDEC has a surface to decode into, one to map, and about as much again. */
     SURFACE_COPIES = 3,
-    NVJPEG_FRAMES = 3, /* that nvJPEG allocates for each instance, roughly */
 };
 
 _Static_assert(FWR_MAX_DECODER_INSTANCES <= FWR_JPEG_MAX_CALLERS, "each instance is a caller");
@@ -47,7 +46,7 @@ fwr_instance_plan fwr_plan_instances(const fwr_instance_plan_params *p) {
     if (p->nvjpeg) {
         const int wanted = fwr_jpeg_decoder_wanted_callers(p->nvjpeg);
 
-        plan.device_bytes = NVJPEG_FRAMES * p->frame_bytes;
+        plan.device_bytes = FWR_JPEG_CALLER_FRAMES * p->frame_bytes;
         most = p->engines_given ? p->engines : wanted ? wanted : most;
     }
     if (!p->index || most < 2)

@@ -378,12 +378,12 @@ static fwr_status describe_output(decode_stage *d) {
             fwr_gpu_stills_open(stills, stage->device, s, &stage->video.format, d->engines_given));
 
     d->nvdec = d->first_frame->format == AV_PIX_FMT_CUDA;
-    stage->memory = d->nvdec || stills->decoder ? FWR_MEMORY_DEVICE : FWR_MEMORY_HOST;
+    stage->memory = d->nvdec || fwr_gpu_stills_in_use(stills) ? FWR_MEMORY_DEVICE : FWR_MEMORY_HOST;
     snprintf(stage->name, sizeof stage->name, "decode %s", slash && slash[1] ? slash + 1 : name);
     snprintf(stage->detail, sizeof stage->detail, "%s (%s)", avcodec_get_name(s->video.codec),
-             d->nvdec          ? "nvdec"
-             : stills->decoder ? "nvjpeg"
-                               : "software");
+             d->nvdec                        ? "nvdec"
+             : fwr_gpu_stills_in_use(stills) ? "nvjpeg"
+                                             : "software");
     return FWR_OK;
 }
 
@@ -454,7 +454,17 @@ static void share_engines(decode_stage *reference) {
 }
 
 static fwr_status read_first(decode_stage *d) {
-    return fwr_decoder_instance_read_first(&d->instances[0], &d->first_frame);
+    fwr_gpu_stills *stills = &d->instances[0].gpu_stills;
+
+    if (!d->software)
+        FWR_TRY(
+            fwr_gpu_stills_open_photograph(stills, d->stage.device, &d->source, d->engines_given));
+    if (!stills->header)
+        return fwr_decoder_instance_read_first(&d->instances[0], &d->first_frame);
+
+    d->first_frame = stills->header;
+    return fwr_source_set_first_frame(&d->source, stills->header, 0, AV_CODEC_ID_MJPEG,
+                                      stills->header->format);
 }
 
 /* Once the first frame is decoded. */
@@ -806,6 +816,18 @@ fwr_status fwr_decoder_input_status(const fwr_stage *stage) {
     return s->container.live ? FWR_OK : fwr_input_log_status(&s->log);
 }
 
+/* A photograph that is left to the GPU has no pixels before the start. */
+static fwr_status need_first_pixels(decode_stage *d) {
+    fwr_frame_reader *reader = d->instances[0].reader;
+    fwr_decoded_frame decoded;
+
+    if (d->first_frame != d->instances[0].gpu_stills.header)
+        return FWR_OK;
+    FWR_TRY(reader->ops->read_first(reader, &decoded));
+    d->first_frame = decoded.frame;
+    return FWR_OK;
+}
+
 fwr_status fwr_decoder_copy_first(fwr_stage *stage, fwr_image *image) {
     decode_stage *d = (decode_stage *)stage;
     fwr_pool pool = {.memory = FWR_MEMORY_HOST};
@@ -817,8 +839,10 @@ fwr_status fwr_decoder_copy_first(fwr_stage *stage, fwr_image *image) {
     FWR_TRY(fwr_image_complete(image, &pool.format));
 
     const fwr_log *outer = fwr_av_enter(d->source.log.sink);
-    fwr_status status = fwr_frame_copier_open(&copier, context_of(d), stage->device, &pool);
+    fwr_status status = need_first_pixels(d);
 
+    if (status == FWR_OK)
+        status = fwr_frame_copier_open(&copier, context_of(d), stage->device, &pool);
     if (status == FWR_OK)
         status = fwr_frame_copier_copy(&copier, d->first_frame, NULL, image);
     fwr_frame_copier_close(&copier);

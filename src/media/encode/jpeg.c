@@ -6,7 +6,7 @@
 #include "base/first_error.h"
 #include "base/os/clock.h"
 #include "base/os/thread.h"
-#include "codec/jpeg/encoder.h"
+#include "codec/jpeg/shared.h"
 #include "media/encode/still_packet.h"
 #include "media/ffmpeg/options.h"
 
@@ -33,7 +33,8 @@ typedef struct worker {
 } worker;
 
 typedef struct jpeg_state {
-    fwr_jpeg_encoder *encoder;
+    fwr_jpeg_encoder *encoder; /* NULL if it uses the next */
+    fwr_shared_codec *shared;
     worker workers[FWR_JPEG_MAX_CHANNELS];
     int worker_count;
     bool flushing;
@@ -74,6 +75,12 @@ static fwr_status open_encoder(fwr_video_encoder *self, const fwr_video_encoder_
     self->memory = FWR_MEMORY_DEVICE;
     self->max_parallel = params->source->frame_count && !params->single ? FWR_JPEG_MAX_CHANNELS : 1;
     self->keeps = self->max_parallel;
+    if (params->single && params->device->shared_jpeg)
+        s->shared =
+            fwr_shared_jpeg_encoder(params->device->shared_jpeg, &self->input.format, qscale);
+    if (s->shared)
+        return fwr_shared_codec_wait(s->shared);
+
     self->device_bytes = WORKING_FRAMES * fwr_frame_bytes(&self->input.format);
     self->parallel_bytes = self->device_bytes;
     return fwr_jpeg_encoder_create(params->device, &self->input.format, qscale, &s->encoder);
@@ -89,17 +96,29 @@ static void set_pixel_aspect(uint8_t *file, size_t size, AVRational aspect) {
     AV_WB16(file + 16, aspect.den);
 }
 
-static fwr_status encode(worker *w) {
-    fwr_jpeg_encoder *encoder = ((jpeg_state *)w->owner->state)->encoder;
+static fwr_status encode_on(worker *w, fwr_jpeg_encoder *encoder, int channel) {
     size_t size;
-    const fwr_status status = fwr_jpeg_encode(encoder, w->channel, &w->frame->image, &size);
+    const fwr_status status = fwr_jpeg_encode(encoder, channel, &w->frame->image, &size);
 
     fwr_release(w->frame);
     FWR_TRY(status);
     FWR_TRY(fwr_still_packet_begin(&w->packet, size));
-    FWR_TRY(fwr_jpeg_retrieve(encoder, w->channel, w->packet.buffer->data, size));
+    FWR_TRY(fwr_jpeg_retrieve(encoder, channel, w->packet.buffer->data, size));
     set_pixel_aspect(w->packet.buffer->data, size, w->owner->codec->sample_aspect_ratio);
     return FWR_OK;
+}
+
+static fwr_status encode(worker *w) {
+    const jpeg_state *s = w->owner->state;
+    int channel;
+
+    if (!s->shared)
+        return encode_on(w, s->encoder, w->channel);
+
+    fwr_jpeg_encoder *encoder = fwr_shared_codec_acquire(s->shared, &channel);
+    const fwr_status status = encode_on(w, encoder, channel);
+    fwr_shared_codec_release(s->shared, channel);
+    return status;
 }
 
 static void *run(void *argument) {
@@ -126,7 +145,8 @@ static fwr_status prepare(fwr_video_encoder *self, const fwr_pool *pool, int par
     jpeg_state *s = self->state;
 
     (void)pool;
-    FWR_TRY(fwr_jpeg_encoder_prepare(s->encoder, parallel));
+    if (!s->shared)
+        FWR_TRY(fwr_jpeg_encoder_prepare(s->encoder, parallel));
     while (s->worker_count < parallel) {
         worker *w = &s->workers[s->worker_count];
 

@@ -2,6 +2,7 @@
  */
 #include "media/encode/select_still.h"
 
+#include "base/arith.h"
 #include "media/encode/jpeg.h"
 #include "media/encode/png.h"
 
@@ -17,17 +18,23 @@
 static bool repays_nvjpeg(const fwr_video_encoder_params *params) {
     const fwr_video *source = params->source;
     const double pixels = (double)source->format.width * source->format.height;
-    const int64_t frames = params->single ? 1 : source->frame_count;
+    const int64_t frames =
+        params->single ? FWR_MAX(params->device->photographs, 1) : source->frame_count;
 
     return pixels >= MIN_FRAME_PIXELS &&
            (!frames ||
             (double)frames * pixels >= MIN_JOB_PIXELS_PER_CORE * params->device->info.threads);
 }
 
+/* A batch's shared encoder speaks once for all its photographs. */
+static fwr_log_level notice_level(const fwr_video_encoder_params *params) {
+    return params->single && params->device->shared_jpeg ? FWR_LOG_DEBUG : FWR_LOG_NOTICE;
+}
+
 static fwr_status open_nvjpeg(const fwr_video_encoder_params *params, const char *url,
                               fwr_video_encoder **result) {
     FWR_TRY(fwr_video_encoder_open(params, fwr_nvjpeg_encoder_kind, result));
-    fwr_notice(params->log, "encoding %s on the GPU with nvjpeg", url);
+    fwr_log_write(params->log, notice_level(params), "encoding %s on the GPU with nvjpeg", url);
     return FWR_OK;
 }
 
@@ -50,8 +57,9 @@ static void try_nvjpeg(const fwr_video_encoder_params *params, const char *url,
     const char *reason = fwr_last_error();
 
     if (status != FWR_OK)
-        fwr_notice(params->log, "encoding %s on the CPU with mjpeg, as %.*s", url,
-                   (int)strcspn(reason, ";"), reason);
+        fwr_log_write(params->log, notice_level(params),
+                      "encoding %s on the CPU with mjpeg, as %.*s", url, (int)strcspn(reason, ";"),
+                      reason);
 }
 
 /* The default counts as any name of the container's codec. */

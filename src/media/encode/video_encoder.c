@@ -42,7 +42,11 @@ static void set_codec_parameters(fwr_video_encoder *self, const fwr_video_encode
     self->frame_duration = FWR_MAX(
         av_rescale_q(1, av_inv_q(codec->framerate), fwr_rational_to_av(source->time_base)), 1);
 
-    codec->thread_count = 0;
+    /* Each slice thread has buffers of its own, which are wasted if photographs fill the cores. */
+    const fwr_device *device = params->device;
+    codec->thread_count = params->single && device->photographs_at_once
+                              ? FWR_DIV_UP(device->info.threads, device->photographs_at_once)
+                              : 0;
     if (params->single)
         codec->thread_type = FF_THREAD_SLICE;
 }

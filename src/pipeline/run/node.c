@@ -96,7 +96,10 @@ fwr_status fwr_exec_node_prepare_launches(fwr_exec_node *node) {
     node->launches = calloc((size_t)node->launch_count + 1, sizeof *node->launches);
     if (!node->launches)
         return fwr_out_of_memory();
-    if (node->launch_count < 2)
+
+    /* Building the graphs takes longer than launching one frame's kernels. */
+    if (node->launch_count < 2 ||
+        (node->last->stage->video.frame_count == 1 && !node->pipeline->on_demand))
         return FWR_OK;
 
     node->replays = calloc((size_t)replay_count(node), sizeof(fwr_replay *));
@@ -164,9 +167,11 @@ static fwr_status launch_kernels(fwr_exec_node *node, const step_binding *bindin
     }
 
     record_launches(node, binding);
-    if (!node->replays)
-        return device->ops->launch(device, stream, node->launches);
-    return device->ops->replay_launch(device, stream, node->replays[replay], node->launches);
+    if (node->replays)
+        return device->ops->replay_launch(device, stream, node->replays[replay], node->launches);
+    for (int i = 0; i < node->launch_count; i++)
+        FWR_TRY(device->ops->launch(device, stream, &node->launches[i]));
+    return FWR_OK;
 }
 
 fwr_status fwr_exec_node_run(fwr_exec_node *node, const fwr_task *task) {

@@ -155,7 +155,7 @@ static fwr_status module_prepare(fwr_launcher *launcher, const fwr_stage_setup *
     fwr_device *device = c->stage->device;
     (void)setup;
 
-    FWR_TRY(device->ops->module_load(
+    FWR_TRY(device->uncached_ops->module_load(
         device, c->code.binary.size ? c->code.binary.data : c->code.ptx.data, &c->module));
     FWR_TRY(c->code.ptx.size
                 ? device->ops->function_get(device, c->module, c->symbol.data, &c->function)
@@ -189,7 +189,7 @@ static fwr_status module_run(fwr_launcher *launcher, const fwr_step *step, fwr_k
 static void module_destroy(fwr_launcher *launcher) {
     module_launcher *c = (module_launcher *)launcher;
 
-    c->stage->device->ops->module_unload(c->stage->device, c->module);
+    c->stage->device->uncached_ops->module_unload(c->stage->device, c->module);
     fwr_bytes_free(&c->symbol);
     fwr_code_free(&c->code);
     free(c);
