@@ -4,6 +4,7 @@
 #include "base/error.h"
 #include "rig/warp/projection.h"
 #include "stages/overlay/compositor.h"
+#include "stages/overlay/nadir_cpu.h"
 #include "stages/overlay/sprite.h"
 
 #include <stdlib.h>
@@ -16,7 +17,6 @@
 enum {
     MAX_LEVELS = 8,
     MAX_LOGO_SIDE = 4096,
-    TILE = 32, /* pixels; even */
     USUAL_CHANNELS = 2,
 };
 
@@ -109,76 +109,12 @@ static fwr_nadir_args args_of(const nadir_stage *self, const fwr_step *step) {
     return args;
 }
 
-static void sample_row(void *args, int row, int member) {
-    (void)member;
-    for (int column = 0; column < FWR_BLUR_CELLS; column++)
-        fwr_nadir_sample_cell(args, column, row);
-}
-
-static void blur_row(void *args, int row, int member) {
-    (void)member;
-    for (int column = 0; column < FWR_BLUR_CELLS; column++)
-        fwr_nadir_blur_cell(args, column, row);
-}
-
-/* No ray of a tile is farther than its diagonal from a corner that lies in the same face. */
-static bool may_touch_disc(const fwr_nadir_args *args, fwr_block tile) {
-    const float reach =
-        atanf(args->radius) + TILE * fwr_length(args->geometry.step.x, args->geometry.step.y);
-
-    for (int corner = 0; corner < 4; corner++) {
-        const int x = tile.left + corner % 2 * (tile.width - 1);
-        const int y = tile.top + corner / 2 * (tile.height - 1);
-        const fwr_ray ray = fwr_geometry_ray(&args->geometry, fwr_nadir_face(args, x, y),
-                                             (float)x + 0.5F, (float)y + 0.5F);
-
-        if (reach >= FWR_PI || ray.y >= cosf(reach))
-            return true;
-    }
-    return false;
-}
-
-static void paint_tile(const fwr_nadir_args *args, fwr_block tile, const fwr_xy *rows) {
-    const fwr_composite *frame = &args->frame;
-    fwr_xy columns[TILE];
-
-    for (int x = 0; x < TILE; x++)
-        columns[x] = fwr_nadir_line(args, 0, tile.left + x);
-    for (int y = 0; y < tile.height; y += 1 << frame->shift_y) {
-        for (int x = 0; x < tile.width; x += 1 << frame->shift_x)
-            fwr_nadir_block(args,
-                            fwr_block_at(frame, (tile.left + x) >> frame->shift_x,
-                                         (tile.top + y) >> frame->shift_y),
-                            columns + x, rows + y);
-    }
-}
-
-static void paint_tiles(void *context, int row, int member) {
-    const fwr_nadir_args args = *(const fwr_nadir_args *)context;
-    fwr_block tile = {.top = row * TILE, .height = FWR_MIN(TILE, args.frame.height - row * TILE)};
-    fwr_xy rows[TILE];
-
-    (void)member;
-    for (int y = 0; y < TILE; y++)
-        rows[y] = fwr_nadir_line(&args, 1, tile.top + y);
-    for (; tile.left < args.frame.width; tile.left += TILE) {
-        tile.width = FWR_MIN(TILE, args.frame.width - tile.left);
-        if (may_touch_disc(&args, tile))
-            paint_tile(&args, tile, rows);
-    }
-}
-
 static fwr_status nadir_run(fwr_stage *stage, const fwr_step *step) {
     const nadir_stage *self = (const nadir_stage *)stage;
-    fwr_thread_pool *threads = stage->device->thread_pool;
     fwr_nadir_args args = args_of(self, step);
 
     fwr_compositor_copy(&self->compositor, &args.frame);
-    if (args.cells) {
-        fwr_parallel_for(threads, FWR_BLUR_CELLS, sample_row, &args);
-        fwr_parallel_for(threads, FWR_BLUR_CELLS, blur_row, &args);
-    }
-    fwr_parallel_for(threads, FWR_DIV_UP(args.frame.height, TILE), paint_tiles, &args);
+    fwr_nadir_run_on_cpu(stage->device, &args);
     return FWR_OK;
 }
 

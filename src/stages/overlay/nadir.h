@@ -119,28 +119,38 @@ FWR_INLINE void fwr_nadir_blur_cell(const fwr_nadir_args *args, int column, int 
     args->sprite.texels[row * FWR_BLUR_CELLS + column] = fwr_texel_of(mean);
 }
 
-/* What covers a ray of the rig. */
-FWR_INLINE fwr_paint fwr_nadir_paint(const fwr_nadir_args *args, fwr_ray ray) {
-    const float scale = 1 / fwr_maxf(ray.y * args->radius, 1e-6F);
-    const fwr_xy ground = {ray.x * scale, -ray.z * scale};
-    const float distance = fwr_length(ground.x, ground.y);
-    fwr_paint paint = {{0, 0, 0, 0}};
+/* A place among four texels of a sprite, and how much of their paint it gets. */
+typedef struct fwr_sprite_point {
+    int left, top;
+    float across, down, cover;
+} fwr_sprite_point;
 
-    if (ray.y <= 0 || distance >= 1)
-        return paint;
-
+/* What covers a ray of the rig. It has no branch, so that the CPU's loops are vectorised. */
+FWR_INLINE fwr_sprite_point fwr_nadir_locate(const fwr_nadir_args *args, fwr_ray ray) {
     const fwr_sprite *sprite = &args->sprite;
+    const float scale = 1 / fwr_maxf(ray.y * args->radius, 1e-6F);
+    const fwr_xy ground = {fwr_clampf(ray.x * scale, -1, 1), fwr_clampf(-ray.z * scale, -1, 1)};
+    const float distance = fwr_length(ground.x, ground.y);
     const float half = (float)FWR_MAX(sprite->width, sprite->height) / 2;
     const float x = ground.x * half + (float)(sprite->width - 1) / 2;
     const float y = ground.y * half + (float)(sprite->height - 1) / 2;
     const int left = (int)x - (x < 0), top = (int)y - (y < 0);
-    const float across = x - (float)left, down = y - (float)top;
     const float cover = 1 - fwr_smoothstep(1 - args->fade, 1, distance);
+    const fwr_sprite_point point = {left, top, x - (float)left, y - (float)top,
+                                    fwr_minf(ray.y, 1 - distance) > 0 ? cover : 0};
 
+    return point;
+}
+
+FWR_INLINE fwr_paint fwr_sprite_read_point(const fwr_sprite *sprite, fwr_sprite_point at) {
+    fwr_paint paint = {{0, 0, 0, 0}};
+
+    if (at.cover <= 0)
+        return paint;
     for (int j = 0; j < 2; j++) {
         for (int i = 0; i < 2; i++)
-            fwr_paint_add(&paint, fwr_sprite_at(sprite, left + i, top + j),
-                          cover * (i ? across : 1 - across) * (j ? down : 1 - down));
+            fwr_paint_add(&paint, fwr_sprite_at(sprite, at.left + i, at.top + j),
+                          at.cover * (i ? at.across : 1 - at.across) * (j ? at.down : 1 - at.down));
     }
     return paint;
 }
@@ -154,26 +164,6 @@ FWR_INLINE int fwr_nadir_face(const fwr_nadir_args *args, int x, int y) {
 
 FWR_INLINE fwr_xy fwr_nadir_line(const fwr_nadir_args *args, int axis, int pixel) {
     return fwr_geometry_line(&args->geometry, axis, (float)pixel + 0.5F);
-}
-
-/* `columns` and `rows` have fwr_nadir_line() of the block's pixels. */
-FWR_INLINE void fwr_nadir_block(const fwr_nadir_args *args, fwr_block block, const fwr_xy *columns,
-                                const fwr_xy *rows) {
-    const int face = fwr_nadir_face(args, block.left, block.top);
-    fwr_paint paints[4] = {{{0}}};
-    bool covered = false;
-
-    for (int pixel = 0; pixel < 4; pixel++) {
-        const int i = pixel % 2, j = pixel / 2;
-
-        if (i >= block.width || j >= block.height)
-            continue;
-        paints[pixel] = fwr_nadir_paint(
-            args, fwr_geometry_crossing(&args->geometry, face, columns[i], rows[j]));
-        covered |= paints[pixel].c[FWR_ALPHA] > 0;
-    }
-    if (covered)
-        fwr_composite_block(&args->frame, block, paints);
 }
 
 #ifndef __CUDACC__

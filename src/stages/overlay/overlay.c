@@ -2,6 +2,7 @@
 #include "stages/overlay/overlay.h"
 
 #include "base/error.h"
+#include "stages/overlay/composite_row.h"
 #include "stages/overlay/compositor.h"
 #include "stages/overlay/sprite.h"
 
@@ -31,20 +32,48 @@ static fwr_overlay_args args_of(const overlay_stage *self, const fwr_step *step)
     return args;
 }
 
-static void overlay_row(void *context, int row, int member) {
-    const fwr_overlay_args args = *(const fwr_overlay_args *)context;
+/* Transparent outside the sprite. */
+FWR_ROW_INLINE void read_texels(const fwr_sprite *sprite, int x, int y, int count,
+                                fwr_paint *restrict paints) {
+    if (x < 0 || y < 0 || x + count > sprite->width || y >= sprite->height) {
+        for (int i = 0; i < count; i++)
+            paints[i] = fwr_sprite_at(sprite, x + i, y);
+        return;
+    }
 
-    (void)member;
-    for (int column = 0; column < args.columns; column++)
-        fwr_overlay_block(&args, column, row);
+    const fwr_texel *texels = sprite->texels + (size_t)y * sprite->width + x;
+    for (int i = 0; i < count; i++) {
+        for (int c = 0; c < 4; c++)
+            paints[i].c[c] = (float)texels[i].c[c] * (1 / FWR_TEXEL_MAX);
+    }
 }
+
+FWR_ROW_INLINE void overlay_row(void *context, int row, bool avx2) {
+    const fwr_overlay_args *args = context;
+    const fwr_composite *frame = &args->frame;
+    const int right = FWR_MIN((args->first_column + args->columns) << frame->shift_x, frame->width);
+    fwr_paint_run run;
+
+    (void)avx2;
+    run.area = fwr_block_at(frame, args->first_column, args->first_row + row);
+    for (fwr_block *area = &run.area; area->left < right; area->left += area->width) {
+        area->width = FWR_MIN(FWR_RUN_WIDTH, right - area->left);
+        for (int j = 0; j < area->height; j++)
+            read_texels(&args->sprite, area->left - args->x, area->top + j - args->y, area->width,
+                        run.paints[j]);
+        fwr_composite_run(frame, &run);
+    }
+}
+
+FWR_SLICE_VARIANTS(overlay_row)
 
 static fwr_status overlay_run(fwr_stage *stage, const fwr_step *step) {
     const overlay_stage *self = (const overlay_stage *)stage;
     fwr_overlay_args args = args_of(self, step);
 
     fwr_compositor_copy(&self->compositor, &args.frame);
-    fwr_parallel_for(stage->device->thread_pool, args.rows, overlay_row, &args);
+    fwr_parallel_for(stage->device->thread_pool, args.rows,
+                     stage->device->avx2 ? overlay_row_avx2 : overlay_row_plain, &args);
     return FWR_OK;
 }
 

@@ -21,9 +21,20 @@ extern "C" __global__ void copy_frame(const __grid_constant__ fwr_composite fram
 
 extern "C" __global__ void overlay(const __grid_constant__ fwr_overlay_args args) {
     const int2 at = thread_position();
+    const fwr_block block =
+        fwr_block_at(&args.frame, args.first_column + at.x, args.first_row + at.y);
+    fwr_paint paints[4] = {{{0}}};
 
-    if (at.x < args.columns && at.y < args.rows)
-        fwr_overlay_block(&args, at.x, at.y);
+    if (at.x >= args.columns || at.y >= args.rows)
+        return;
+    for (int pixel = 0; pixel < 4; pixel++) {
+        const int i = pixel % 2, j = pixel / 2;
+
+        if (i < block.width && j < block.height)
+            paints[pixel] =
+                fwr_sprite_at(&args.sprite, block.left + i - args.x, block.top + j - args.y);
+    }
+    fwr_composite_block(&args.frame, block, paints);
 }
 
 extern "C" __global__ void nadir_sample(const __grid_constant__ fwr_nadir_args args) {
@@ -44,6 +55,8 @@ extern "C" __global__ void nadir_paint(const __grid_constant__ fwr_nadir_args ar
     const int2 at = thread_position();
     const fwr_block block = fwr_block_at(&args.frame, at.x, at.y);
     fwr_xy columns[2], rows[2];
+    fwr_paint paints[4] = {{{0}}};
+    bool covered = false;
 
     if (block.width <= 0 || block.height <= 0)
         return;
@@ -51,5 +64,18 @@ extern "C" __global__ void nadir_paint(const __grid_constant__ fwr_nadir_args ar
         columns[i] = fwr_nadir_line(&args, 0, block.left + i);
         rows[i] = fwr_nadir_line(&args, 1, block.top + i);
     }
-    fwr_nadir_block(&args, block, columns, rows);
+
+    const int face = fwr_nadir_face(&args, block.left, block.top);
+    for (int pixel = 0; pixel < 4; pixel++) {
+        const int i = pixel % 2, j = pixel / 2;
+
+        if (i >= block.width || j >= block.height)
+            continue;
+
+        const fwr_ray ray = fwr_geometry_crossing(&args.geometry, face, columns[i], rows[j]);
+        paints[pixel] = fwr_sprite_read_point(&args.sprite, fwr_nadir_locate(&args, ray));
+        covered |= paints[pixel].c[FWR_ALPHA] > 0;
+    }
+    if (covered)
+        fwr_composite_block(&args.frame, block, paints);
 }

@@ -12,23 +12,6 @@ typedef struct fwr_overlay_args {
     int columns, rows;
 } fwr_overlay_args;
 
-/* `column` and `row` count from the first. */
-FWR_INLINE void fwr_overlay_block(const fwr_overlay_args *args, int column, int row) {
-    const fwr_block block =
-        fwr_block_at(&args->frame, args->first_column + column, args->first_row + row);
-    fwr_paint paints[4] = {{{0}}};
-
-    for (int pixel = 0; pixel < 4; pixel++) {
-        const int i = pixel % 2, j = pixel / 2;
-
-        if (i >= block.width || j >= block.height)
-            continue;
-        paints[pixel] =
-            fwr_sprite_at(&args->sprite, block.left + i - args->x, block.top + j - args->y);
-    }
-    fwr_composite_block(&args->frame, block, paints);
-}
-
 #ifndef __CUDACC__
 #include "pipeline/stage.h"
 
