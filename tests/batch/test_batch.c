@@ -420,41 +420,6 @@ static void make_clip(const char *path, int frames) {
     fwr_bytes_free(&clip);
 }
 
-static int write_shared_file(void *user, const fwr_host_step *step) {
-    fwr_reserved_file *file;
-
-    (void)user;
-    (void)step;
-    FWR_TRY(fwr_file_reserve("shared.json", fwr_writable_params(.overwrite = true), &file));
-    fwr_sleep(FWR_MS(20));
-    return fwr_file_commit(file, "{}", 2);
-}
-
-static fwr_status encode_and_describe(void *user, fwr_recording *recording,
-                                      const fwr_recording_info *info) {
-    fwr_pipeline *p = fwr_pipeline_create(info->device, NULL);
-    fwr_port *source = fwr_add_decoder(p, fwr_decoder_params(.url = info->inputs[0]));
-
-    (void)user;
-    fwr_add_encoder(p, source, fwr_encoder_params(.url = info->outputs[0]));
-    fwr_add_host_stage(p, source, fwr_host_stage_params(.run = write_shared_file, .sink = true));
-
-    const fwr_status status = fwr_recording_run(recording, p);
-    fwr_pipeline_destroy(p);
-    return status;
-}
-
-static void recordings_take_turns_at_a_file_that_their_first_frames_write(void **state) {
-    meeting m = {.together = 3, .then = encode_and_describe};
-
-    (void)state;
-    for (int i = 0; i < m.together; i++)
-        make_clip(test_text("c/%d.y4m", i), 1);
-    assert_counts(fwr_batch_params(.inputs = LIST("c"), .outputs = LIST("{name}.y4m"),
-                                   .process = meet, .user = &m, .jobs = m.together),
-                  m.together, 0);
-}
-
 typedef struct endless {
     fwr_batch *batch;
     fwr_status status;
@@ -513,7 +478,6 @@ int main(void) {
         CASE(gpu_that_has_failed_gets_no_more),
         CASE(recording_fails_for_lack_of_memory_only_if_it_is_alone),
         CASE(only_equal_failures_from_the_start_end_the_batch),
-        CASE(recordings_take_turns_at_a_file_that_their_first_frames_write),
         CASE(stopped_recording_is_locked_meanwhile_and_not_done_afterwards),
     };
 

@@ -194,6 +194,49 @@ static void views_replace_nothing_unasked_and_a_failed_start_leaves_nothing(void
     assert_refused(2, STITCH "dual.y4m --views 2 -o - >/dev/null", "a folder for each view");
 }
 
+/* It waits for a request before its first frame. */
+static fwr_pipeline *start_views(const char *output, int count, fwr_camera **camera) {
+    fwr_pipeline *p = fwr_pipeline_create(test_device(), NULL);
+
+    assert_ok(fwr_camera_open(
+        fwr_camera_params(.inputs = (const char *[]){test_scratch("dual.y4m"), NULL}, .fov = 200,
+                          .decoder = fwr_decoder_params(.on_demand = true)),
+        camera));
+    fwr_add_views(p, fwr_add_camera(p, *camera, fwr_camera_stitch_params(.align = FWR_ALIGN_OFF)),
+                  fwr_views_params(.count = count,
+                                   .encoder = fwr_encoder_params(.url = test_scratch(output))));
+    assert_ok(fwr_pipeline_start(p));
+    return p;
+}
+
+static void jobs_that_start_together_share_a_rig_file_if_their_views_agree(void **state) {
+    fwr_camera *cameras[3];
+    fwr_pipeline *pipelines[] = {start_views("joint/a.png", 2, &cameras[0]),
+                                 start_views("joint/b.png", 2, &cameras[1]),
+                                 start_views("joint/c.png", 1, &cameras[2])};
+    (void)state;
+
+    for (int i = 0; i < FWR_COUNT(pipelines); i++) {
+        fwr_job_id job;
+
+        assert_ok(fwr_request(pipelines[i], 0, NULL, FWR_SECONDS(60), &job));
+        assert_status(fwr_pipeline_finish(pipelines[i], FWR_SECONDS(60)),
+                      i < 2 ? FWR_OK : FWR_ERR_OUTPUT);
+        assert_contains(fwr_pipeline_error(pipelines[i]), i < 2 ? "" : "describes other views");
+        fwr_pipeline_destroy(pipelines[i]);
+        fwr_camera_close(cameras[i]);
+    }
+    assert_string_equal(
+        must("cd joint && ls -A . view02 | xargs && grep -c image_prefix rig_config.json"),
+        ".: rig_config.json view01 view02 view02: a.png b.png\n2\n");
+
+    must("mkdir walks && for n in 1 2 3 4; do cp dual.y4m walks/$n.y4m; done && for k in 1 2; "
+         "do " STITCH
+         "walks --duration 0.04 --views 2 --part $k/2 -o 'parts/{name}_%%d.jpg' & done; wait");
+    assert_string_equal(must("ls parts/view0[12]/[1-4]_1.jpg parts/rig_config.json | wc -l"),
+                        "9\n");
+}
+
 /* Writes the page's keyframes, and runs its commands. */
 static void follow_page(const char *page) {
     test_must_run(
@@ -228,6 +271,7 @@ int main(void) {
         cmocka_unit_test(each_view_is_what_its_camera_in_the_rig_file_sees),
         cmocka_unit_test(views_share_one_decoder_stitcher_and_scaler),
         cmocka_unit_test(views_replace_nothing_unasked_and_a_failed_start_leaves_nothing),
+        cmocka_unit_test(jobs_that_start_together_share_a_rig_file_if_their_views_agree),
         cmocka_unit_test(commands_of_the_manual_work),
     };
 

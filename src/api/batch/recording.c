@@ -3,7 +3,6 @@
 
 #include "api/batch/resume.h"
 #include "base/arith.h"
-#include "base/os/clock.h"
 #include "base/os/file.h"
 #include "base/os/new_folders.h"
 #include "base/os/sequence_name.h"
@@ -236,32 +235,13 @@ static fwr_status cancelled(const fwr_recording *r) {
                     r->planned->outputs[0]);
 }
 
-/* A sink that is no encoder may write a file that the recordings share, such as the description of
- * a scan's views, and keep it locked from the start until its first frame. */
-static bool may_lock_shared_file(fwr_pipeline *pipeline) {
-    const fwr_port *port;
-
-    for (int i = 0; (port = fwr_graph_port(pipeline, i)); i++) {
-        fwr_counts *counts = fwr_counts(.delivered = 0);
-
-        if (port->stage->sink && port->stage->kind != FWR_STAGE_ENCODE &&
-            (fwr_pipeline_counts(pipeline, port, counts) != FWR_OK || !counts->delivered))
-            return true;
-    }
-    return false;
-}
-
-/* `*starting` is whether this pipeline has set the batch's flag, and is yet to clear it. */
-static fwr_status run(fwr_recording *r, fwr_pipeline *pipeline, bool *starting) {
+static fwr_status run(fwr_recording *r, fwr_pipeline *pipeline) {
     unsigned explained = atomic_load(&r->batch->explanations);
     bool stopped = false;
     int64_t counted = 0;
     fwr_status status;
 
     FWR_TRY(fwr_graph_check(pipeline, NULL, 0));
-    *starting = may_lock_shared_file(pipeline);
-    while (*starting && atomic_exchange(&r->batch->starting, true))
-        fwr_sleep(POLL_INTERVAL / 10);
     if (atomic_load(&r->batch->stopped))
         return cancelled(r);
     FWR_TRY(start(r, pipeline));
@@ -277,10 +257,6 @@ static fwr_status run(fwr_recording *r, fwr_pipeline *pipeline, bool *starting) 
         if (asked != explained)
             explain(r, pipeline);
         explained = asked;
-        if (*starting && !may_lock_shared_file(pipeline)) {
-            *starting = false;
-            atomic_store(&r->batch->starting, false);
-        }
         note_progress(r, pipeline, &counted);
     }
     note_progress(r, pipeline, &counted);
@@ -299,10 +275,7 @@ fwr_status fwr_recording_run(fwr_recording *r, fwr_pipeline *pipeline) {
 
     fwr_rig_cache_leave(&r->batch->rigs, &r->turn);
 
-    bool starting = false;
-    const fwr_status status = run(r, pipeline, &starting);
-    if (starting)
-        atomic_store(&r->batch->starting, false);
+    const fwr_status status = run(r, pipeline);
     fwr_first_error_keep(&r->pipeline_error, status);
     return status;
 }

@@ -15,7 +15,6 @@ typedef struct fwr_batch_context {
     fwr_log log;
     fwr_rig_cache rigs;
     atomic_bool stopped, aborted;
-    atomic_bool starting;     /* a pipeline that may share a file with others has yet to write it */
     atomic_uint explanations; /* that have been asked for */
     atomic_int_fast64_t frames;
 } fwr_batch_context;

@@ -1,11 +1,13 @@
-/* As with an encoder, the start checks and locks the file, the first frame writes it, and a run
- * with no frames leaves nothing behind. */
+/* The start checks the file, the first frame writes it, and a run with no frames leaves nothing
+ * behind. Recordings of one scan share it, in any number of processes, so it is never locked and
+ * appears whole. */
 #include "api/views/dataset.h"
 
 #include "api/graph.h"
 #include "api/views/colmap.h"
 #include "base/os/file.h"
 #include "base/os/new_folders.h"
+#include "base/os/outfile.h"
 
 #include <frameweir/files.h>
 
@@ -20,7 +22,7 @@ typedef struct dataset {
     fwr_bytes path, text; /* of the file */
 
     fwr_new_folders folders;
-    fwr_reserved_file *file; /* until it is written */
+    bool written;
 } dataset;
 
 void fwr_dataset_path(const char *url, const char *view, const char *name, fwr_bytes *path) {
@@ -42,6 +44,15 @@ static bool is_written_already(const dataset *self) {
     return same;
 }
 
+static fwr_status check_same_views(const dataset *self) {
+    if (is_written_already(self))
+        return FWR_OK;
+    return fwr_fail(FWR_ERR_OUTPUT,
+                    "%s already exists, and describes other views; give the same --views, --size "
+                    "and --fov, write to another folder, or replace it with --overwrite",
+                    self->path.data);
+}
+
 static fwr_status make_folder(dataset *self, const char *view) {
     fwr_bytes path = {0};
 
@@ -60,26 +71,28 @@ static fwr_status prepare(fwr_stage *stage, const fwr_stage_setup *setup) {
     (void)setup;
     for (int i = 0; i < self->layout.count; i++)
         FWR_TRY(make_folder(self, self->layout.names[i]));
-    if (is_written_already(self))
-        return FWR_OK;
-    return fwr_file_reserve(
-        self->path.data,
-        fwr_writable_params(.overwrite = self->overwrite, .pipeline = self->pipeline), &self->file);
+    if (fwr_path_exists(self->path.data) && !self->overwrite)
+        return check_same_views(self);
+    return fwr_file_check_writable(
+        self->path.data, fwr_writable_params(.overwrite = true, .pipeline = self->pipeline));
 }
 
 static fwr_status run(fwr_stage *stage, const fwr_step *step) {
     dataset *self = (dataset *)stage;
-    fwr_reserved_file *file = self->file;
 
     (void)step;
-    self->file = NULL;
-    return file ? fwr_file_commit(file, self->text.data, self->text.size) : FWR_OK;
+    if (self->written)
+        return FWR_OK;
+    self->written = true;
+    if (!is_written_already(self))
+        FWR_TRY(fwr_outfile_publish(self->path.data, self->overwrite, self->text.data,
+                                    self->text.size));
+    return check_same_views(self);
 }
 
 static void destroy(fwr_stage *stage) {
     dataset *self = (dataset *)stage;
 
-    fwr_file_discard(self->file);
     fwr_new_folders_remove_empty(&self->folders);
     fwr_bytes_free(&self->path);
     fwr_bytes_free(&self->text);

@@ -96,13 +96,13 @@ static char *temporary_path(const fwr_outfile *file, const char *target, int att
     return path;
 }
 
-static fwr_status create_temporary(fwr_outfile *file, const char *target, int *fd) {
+static fwr_status create_temporary(fwr_outfile *file, const char *target, mode_t mode, int *fd) {
     for (int attempt = 1;; attempt++) {
         char *path = temporary_path(file, target, attempt);
         if (!path)
             return fwr_out_of_memory();
 
-        *fd = open(path, O_RDWR | O_CREAT | O_EXCL | O_CLOEXEC, 0600);
+        *fd = open(path, O_RDWR | O_CREAT | O_EXCL | O_CLOEXEC, mode);
         if (*fd >= 0) {
             file->created = path;
             return FWR_OK;
@@ -135,7 +135,7 @@ static fwr_status begin_replacement(fwr_outfile *file, const struct stat *old) {
     if (!target)
         return errno == ENOMEM ? fwr_out_of_memory() : cannot_write(file->name, errno);
 
-    const fwr_status status = create_temporary(file, target, &fd);
+    const fwr_status status = create_temporary(file, target, 0600, &fd);
     if (status != FWR_OK) {
         free(target);
         return status;
@@ -415,6 +415,33 @@ fwr_status fwr_outfile_save(const char *path, bool overwrite, const void *data, 
 
     FWR_TRY(fwr_outfile_open(&file, path, overwrite));
     return fwr_outfile_commit(&file, data, size);
+}
+
+/* Takes the temporary name away, unless it fails. FAT has no links, and must look first. */
+static fwr_status move_into_place(const char *temporary, const char *path, bool replace) {
+    if (!replace && (link(temporary, path) == 0 || fwr_path_exists(path))) {
+        unlink(temporary);
+        return FWR_OK;
+    }
+    return rename(temporary, path) == 0 ? FWR_OK : cannot_write(path, errno);
+}
+
+fwr_status fwr_outfile_publish(const char *path, bool replace, const void *data, size_t size) {
+    fwr_outfile file = {.name = strdup(path), .seekable = true};
+    fwr_status status =
+        file.name ? create_temporary(&file, path, 0666, &file.fd) : fwr_out_of_memory();
+
+    if (status == FWR_OK) {
+        status = fwr_outfile_write(&file, 0, data, size);
+        if (close(file.fd) != 0 && status == FWR_OK)
+            status = cannot_write(path, errno);
+        if (status == FWR_OK)
+            status = move_into_place(file.created, path, replace);
+        if (status != FWR_OK)
+            unlink(file.created);
+    }
+    release(&file);
+    return status;
 }
 
 void fwr_outfile_remove(const char *path) {

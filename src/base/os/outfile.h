@@ -77,6 +77,10 @@ fwr_status fwr_outfile_commit(fwr_outfile *file, const void *data, size_t size);
 /* Writes all of a file, or leaves the path as it was. */
 fwr_status fwr_outfile_save(const char *path, bool overwrite, const void *data, size_t size);
 
+/* For a file that several processes may write at once: it appears whole, and is never locked. One
+ * that exists by then is left as it is, with no failure, unless `replace` is set. */
+fwr_status fwr_outfile_publish(const char *path, bool replace, const void *data, size_t size);
+
 /* Removes a regular file, unless it is locked or cannot be written. */
 void fwr_outfile_remove(const char *path);
 
