@@ -162,6 +162,7 @@ static void bad_files_are_listed_and_the_status_tells(void **state) {
     assert_contains(expect(2, RUN "mixed --filter blur -o 'no/{name}.mkv'"), "no filter 'blur'");
     assert_refused(2, RUN "mixed -o '{name}.mkv' --stats s.json", "put {name} in s.json");
     assert_refused(2, RUN "mixed/d.y4m --then mixed/e.y4m -o '{name}.mkv'", "leave out --then");
+    assert_refused(1, RUN "mixed -o one.mkv", "put {name} in the output");
     assert_refused(2, RUN "noise.y4m --jobs 2 -o a.mkv", "--jobs is for a batch");
     assert_refused(1, RUN "mixed -o 'noise.y4m/{name}.mkv'", "cannot create the folder noise.y4m");
 }

@@ -120,7 +120,9 @@ class StreetMaps(unittest.TestCase):
     def test_gpxpy_reads_the_track(self):
         gpx = gpxpy.parse((self.folder / "street.gpx").read_text(encoding="utf-8"))
         points = list(gpx.walk(only_points=True))
-        self.assertEqual(points[0].time, datetime(2019, 11, 18, 23, 45, 14, tzinfo=UTC))
+        # The first packet's own time is stale. The second, a second later, is dated 16.47.
+        start = points[0].time - datetime(2019, 11, 18, 23, 45, tzinfo=UTC)
+        self.assertAlmostEqual(start.total_seconds(), 15.47, delta=0.1)
         self.assert_on_track(
             "GPX",
             [(fix[0], p.latitude, p.longitude) for fix, p in zip(self.track, points, strict=True)],

@@ -97,6 +97,21 @@ static track expect_motion(const char *name, double start, double speed) {
     return t;
 }
 
+/* The file dates its first second of fixes 23:45:14.000, and its second 23:45:16.470. */
+static void stale_time_of_a_gopros_first_fixes_is_corrected(void **state) {
+    char *sample = realpath(test_shared("samples/cameras/max-hero.mp4"), NULL);
+    const double minute = 1574120700; /* 2019-11-18T23:45Z */
+    (void)state;
+
+    must(RUN "'%s' --duration 3 --filter scale=64x36 -o hero.mp4", sample);
+    free(sample);
+
+    const track t = track_of("hero.mp4");
+    assert_true(t.count > 50);
+    for (size_t i = 0; i < t.count; i++)
+        assert_near(t.rows[i][5] - minute, 15.47 + t.rows[i][0], 0.1);
+}
+
 static void track_of_each_maker_becomes_camm(void **state) {
     static const char *const names[] = {"gopro.mp4", "insta360.mp4", "dji.mp4", "late.mp4"};
     (void)state;
@@ -268,6 +283,7 @@ static void commands_of_the_manual_work(void **state) {
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(track_of_each_maker_becomes_camm),
+        cmocka_unit_test(stale_time_of_a_gopros_first_fixes_is_corrected),
         cmocka_unit_test(time_lapse_keeps_each_fix_with_its_frame),
         cmocka_unit_test(range_between_two_fixes_gets_interpolated_ends),
         cmocka_unit_test(track_runs_through_files_and_parts),

@@ -14,6 +14,9 @@
 /* Seconds. A camera's clock that is off by more than any time zone was never set. */
 #define MAX_CLOCK_ERROR 86400.0
 
+/* Seconds by which the UTC of a sound fix may be off. */
+#define UTC_JITTER 0.5
+
 /* Seconds at the start of a track in which a GoPro's UTC may lag, as by 1.5 s. */
 #define STALE_TIME 2.0
 
@@ -194,6 +197,15 @@ static fwr_status use_gpx(recording *r, const fwr_decoder_params *params, const 
     return status;
 }
 
+/* Only in a track whose UTC otherwise keeps pace with its times, as a time-lapse's does not. */
+static bool has_stale_utc(const fwr_gps_track *track, const fwr_gps_fix *fix, double start) {
+    const fwr_gps_fix *first = fwr_gps_fixes(track), *last = first + fwr_gps_count(track) - 1;
+
+    return fix->time <= first->time + STALE_TIME && start + fix->time - fix->utc > UTC_JITTER &&
+           last->time > first->time + 2 * STALE_TIME &&
+           fabs(start + last->time - last->utc) <= UTC_JITTER;
+}
+
 static fwr_status move_to_timeline(const recording *r, fwr_source_info *source) {
     const double start = isnan(start_by_gps(r)) ? start_by_camera_clock(r) : start_by_gps(r);
     const double stretch = 1 + fwr_decoder_extent_of(r->decoder).stretch;
@@ -201,7 +213,7 @@ static fwr_status move_to_timeline(const recording *r, fwr_source_info *source) 
     for (size_t i = 0; i < fwr_gps_count(&r->track); i++) {
         fwr_gps_fix fix = fwr_gps_fixes(&r->track)[i];
 
-        if (isnan(fix.utc))
+        if (isnan(fix.utc) || has_stale_utc(&r->track, &fix, start))
             fix.utc = start + fix.time;
         fix.time = (fwr_frame_shown(&r->clock, fix.time) - r->clock.zero) * stretch;
         fwr_gps_track_add(&source->gps, &fix);

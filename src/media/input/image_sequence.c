@@ -199,9 +199,11 @@ static fwr_status find_in_folder(search *s, const char *url, const fwr_log *log)
             "%s: %s and other photographs that cannot be read are left out (%d); to have them, %s",
             url, s->first_unreadable, s->unreadable, format->remedy);
     if (!s->list->count)
-        return fwr_fail(FWR_ERR_INPUT,
-                        "the folder %s has no numbered images, such as 0001.png; name a file in it",
-                        url);
+        return fwr_fail(
+            FWR_ERR_INPUT,
+            "the folder %s has no numbered images, such as 0001.png; name a file in it, "
+            "or put {name} in the output to take each of its recordings",
+            url);
     if (s->unnumbered)
         fwr_notice(log, "%s: images with no number in their name are left out (%d)", url,
                    s->unnumbered);
