@@ -4,6 +4,7 @@
 #include "api/graph.h"
 #include "base/arith.h"
 #include "codec/jpeg/encoder.h"
+#include "device/cache.h"
 
 #include <stdio.h>
 #include <stdlib.h>
@@ -22,12 +23,15 @@ static const char *const costly_calls[] = {"alloc",         "free",        "host
                                            "stream_create", "exec_create"};
 
 /* Only the first `processed` photographs get a pipeline. The others just make the batch large. */
-typedef struct trial {
+typedef struct settings {
     const char *folder;
     int processed;
     bool software;
     const fwr_rig *rig;
+} settings;
 
+typedef struct trial {
+    settings given;
     struct {
         char decoder[64], encoder[64];
         int64_t calls[FWR_COUNT(costly_calls)]; /* once it was done */
@@ -39,20 +43,21 @@ static fwr_status process(void *user, fwr_recording *recording, const fwr_record
     trial *t = user;
     const int number = (int)strtol(info->name, NULL, 10);
 
-    if (number >= t->processed)
+    if (number >= t->given.processed)
         return fwr_file_write(info->outputs[0], "-", 1, NULL);
 
     fwr_pipeline *p = fwr_pipeline_create(info->device, NULL);
-    fwr_port *decoder =
-        fwr_add_decoder(p, fwr_decoder_params(.url = info->inputs[0], .software = t->software));
-    fwr_port *picture =
-        t->rig ? fwr_add_stitch(p, (fwr_port *[]){decoder, decoder}, 2,
-                                fwr_stitch_params(.rig = t->rig, .width = WIDTH, .height = HEIGHT))
-               : decoder;
+    fwr_port *decoder = fwr_add_decoder(
+        p, fwr_decoder_params(.url = info->inputs[0], .software = t->given.software));
+    fwr_port *picture = t->given.rig
+                            ? fwr_add_stitch(p, (fwr_port *[]){decoder, decoder}, 2,
+                                             fwr_stitch_params(.rig = t->given.rig, .width = WIDTH,
+                                                               .height = HEIGHT))
+                            : decoder;
     const fwr_port *encoder =
         fwr_add_encoder(p, picture, fwr_encoder_params(.url = info->outputs[0]));
     fwr_image first = {.data = {t->seen[number].first_frame}, .format = FWR_I420};
-    fwr_status status = t->rig ? FWR_OK : fwr_decoder_peek(p, decoder, &first);
+    fwr_status status = t->given.rig ? FWR_OK : fwr_decoder_peek(p, decoder, &first);
 
     if (status == FWR_OK)
         status = fwr_recording_run(recording, p);
@@ -67,13 +72,14 @@ static fwr_status process(void *user, fwr_recording *recording, const fwr_record
 }
 
 /* The caller frees the result. */
-static trial *run(const trial *settings, int photographs, int jobs) {
+static trial *run(settings given, int photographs, int jobs) {
     const char *inputs[ENOUGH + 1] = {0};
-    const char *outputs[] = {test_scratch(test_text("%s/{name}.jpg", settings->folder)), NULL};
-    trial *t = malloc(sizeof *t);
+    const char *outputs[] = {test_scratch(test_text("%s/{name}.jpg", given.folder)), NULL};
+    trial *t = calloc(1, sizeof *t);
     fwr_batch *batch;
 
-    *t = *settings;
+    assert_non_null(t);
+    t->given = given;
     for (int i = 0; i < photographs; i++)
         inputs[i] = test_scratch(test_text("%03d.jpg", i));
     assert_ok(fwr_batch_open(
@@ -109,8 +115,8 @@ static double psnr_between(const char *a, const char *b) {
 }
 
 static void large_batch_uses_nvjpeg_and_gives_each_photograph_its_own_picture(void **state) {
-    trial *gpu = run(&(trial){.folder = "gpu", .processed = KINDS}, ENOUGH, 4);
-    trial *cpu = run(&(trial){.folder = "cpu", .processed = KINDS}, KINDS, 4);
+    trial *gpu = run((settings){.folder = "gpu", .processed = KINDS}, ENOUGH, 4);
+    trial *cpu = run((settings){.folder = "cpu", .processed = KINDS}, KINDS, 4);
 
     (void)state;
     for (int i = 0; i < KINDS; i++) {
@@ -134,10 +140,10 @@ static void later_photographs_allocate_free_and_load_nothing(void **state) {
     assert_ok(fwr_rig_dual_fisheye(
         fwr_dual_fisheye_params(.width = WIDTH, .height = HEIGHT, .fov = 193), &rig));
     for (int software = 0; software < 2; software++) {
-        trial *t = run(&(trial){.folder = software ? "uploaded" : "stitched",
-                                .processed = 4,
-                                .software = software,
-                                .rig = rig},
+        trial *t = run((settings){.folder = software ? "uploaded" : "stitched",
+                                  .processed = 4,
+                                  .software = software,
+                                  .rig = rig},
                        ENOUGH, 1);
 
         for (int i = 0; i < FWR_COUNT(costly_calls); i++) {
@@ -147,6 +153,28 @@ static void later_photographs_allocate_free_and_load_nothing(void **state) {
         free(t);
     }
     fwr_rig_destroy(rig);
+}
+
+static void cache_keeps_no_more_than_was_in_use_at_once(void **state) {
+    static const size_t sizes[] = {4096, 4096, 3072, 2048, 3072, 4096};
+    static const int allocations[] = {1, 1, 2, 3, 4, 5}, frees[] = {0, 0, 1, 2, 3, 4};
+    fwr_device *device;
+
+    (void)state;
+    assert_ok(fwr_device_open(fwr_device_params(.kind = FWR_DEVICE_CUDA), &device));
+    assert_ok(fwr_device_cache_enable(device));
+
+    const int64_t allocated = test_driver_calls("alloc"), freed = test_driver_calls("free");
+    for (int i = 0; i < FWR_COUNT(sizes); i++) {
+        void *block;
+
+        assert_ok(device->ops->alloc(device, FWR_MEMORY_DEVICE, sizes[i], &block));
+        device->ops->free(device, FWR_MEMORY_DEVICE, block);
+        assert_int_equal(test_driver_calls("alloc") - allocated, allocations[i]);
+        assert_int_equal(test_driver_calls("free") - freed, frees[i]);
+    }
+    fwr_device_close(device);
+    assert_int_equal(test_driver_calls("free") - freed, test_driver_calls("alloc") - allocated);
 }
 
 static bool has_nvjpeg(void) {
@@ -162,6 +190,7 @@ int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(large_batch_uses_nvjpeg_and_gives_each_photograph_its_own_picture),
         cmocka_unit_test(later_photographs_allocate_free_and_load_nothing),
+        cmocka_unit_test(cache_keeps_no_more_than_was_in_use_at_once),
     };
 
     test_driver_watch();

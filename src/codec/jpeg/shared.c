@@ -116,14 +116,15 @@ static void *open_codec(void *codec) {
     fwr_shared_codec *c = codec;
     const fwr_log *log = &c->owner->device->log;
     const char *work = c->qscale ? "encoding" : "decoding";
+    const char *pixel = fwr_format_name(c->format.pixel);
 
     fwr_first_error_keep(&c->error, c->qscale ? open_encoder(c) : open_decoder(c));
     if (c->error.status == FWR_OK) {
-        fwr_notice(log, "%s photographs of %dx%d on the GPU with nvJPEG", work, c->format.width,
-                   c->format.height);
+        fwr_notice(log, "%s photographs of %dx%d %s on the GPU with nvJPEG", work, c->format.width,
+                   c->format.height, pixel);
     } else {
-        fwr_notice(log, "not %s photographs of %dx%d with nvJPEG: %s", work, c->format.width,
-                   c->format.height, c->error.message);
+        fwr_notice(log, "not %s photographs of %dx%d %s with nvJPEG: %s", work, c->format.width,
+                   c->format.height, pixel, c->error.message);
         close_codec(c);
     }
 
