@@ -99,7 +99,7 @@ FWR_API void fwr_camera_start_align(fwr_camera *camera);
 /* Stabilisation turns the view of each frame against the camera's motion, and removes its rolling
  * shutter. The view that is asked for then counts from a level horizon. */
 typedef enum fwr_stabilize {
-    FWR_STABILIZE_AUTO = 0, /* FWR_STABILIZE_FOLLOW if there is motion data, and else off */
+    FWR_STABILIZE_AUTO = 0, /* FWR_STABILIZE_FOLLOW if motion data was recorded, and else off */
     FWR_STABILIZE_OFF = 1,
     /* These two go by the first input's motion data, once the pictures have confirmed it, and else
      * by the pictures alone. */

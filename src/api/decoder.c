@@ -53,7 +53,7 @@ static fwr_status add_decoder(fwr_pipeline *pipeline, const fwr_decoder_params *
     FWR_TRY(fwr_graph_add_decoder(pipeline, given, port));
     FWR_TRY(fwr_decoders_complete(&(*port)->stage, 1));
     if (params.gpx)
-        FWR_TRY(fwr_graph_read_gps(pipeline, port, 1, &params));
+        FWR_TRY(fwr_graph_read_gps(pipeline, port, 1, &params, NULL));
     return fwr_graph_sample(pipeline, *port, &params);
 }
 

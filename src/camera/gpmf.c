@@ -49,6 +49,7 @@ typedef struct stream {
 typedef struct parser {
     fwr_telemetry *t;
     fwr_timed_packet packet;
+    bool has_long_packets; /* of more than one frame */
     struct {
         const sensor *sensor; /* the first that gave this kind; some models have both GPS streams */
         fwr_batch batch;
@@ -112,6 +113,14 @@ static void begin_batch(parser *p, stream *s, const sensor *sensor_of_item) {
     s->begun[kind] = true;
 }
 
+/* In a time-lapse or a TimeWarp, each frame has a packet, and timestamps stay those of the camera's
+ * clock. The orientation's are the frames'; those of the exposure are off by up to an interval. */
+static void add_frame_time(parser *p, const stream *s, const fwr_klv *orientations) {
+    p->has_long_packets |= orientations->repeat > 1;
+    if (!p->has_long_packets && !isnan(s->timestamp))
+        fwr_telemetry_add(p->t, FWR_SERIES_FRAME_TIME, &s->timestamp);
+}
+
 static void read_samples(parser *p, stream *s, const fwr_klv *item, const sensor *of) {
     char types[MAX_FIELDS] = {0};
 
@@ -124,6 +133,10 @@ static void read_samples(parser *p, stream *s, const fwr_klv *item, const sensor
         return;
     }
     begin_batch(p, s, of);
+    if (of->kind == FWR_SERIES_ORIENTATION)
+        add_frame_time(p, s, item);
+    if (!fwr_telemetry_takes(p->t, of->kind))
+        return;
 
     const uint8_t *at = item->data;
     for (size_t i = 0; i < item->repeat; i++) {
@@ -194,6 +207,8 @@ static bool read_packet(parser *p) {
 
 /* The camera's clock at the first frame, by a stream that has a sample for each frame if any. */
 static double first_frame_clock(const parser *p) {
+    if (p->t->series[FWR_SERIES_FRAME_TIME].count)
+        return *fwr_telemetry_row(p->t, FWR_SERIES_FRAME_TIME, 0);
     if (p->series[FWR_SERIES_EXPOSURE].timestamped)
         return p->series[FWR_SERIES_EXPOSURE].clock;
     if (p->series[FWR_SERIES_ORIENTATION].timestamped)
@@ -221,14 +236,20 @@ static void advance_utc(fwr_telemetry *t) {
 }
 
 static void finish(parser *p) {
-    const double first_frame = first_frame_clock(p);
     fwr_telemetry *t = p->t;
 
+    if (p->has_long_packets)
+        t->series[FWR_SERIES_FRAME_TIME].count = 0;
+
+    const double first_frame = first_frame_clock(p);
     t->format = "GPMF";
     fwr_label_set(&t->make, "GoPro", SIZE_MAX);
     for (fwr_series_kind kind = 0; (int)kind < FWR_SERIES_KINDS; kind++) {
-        fwr_batch_end(&p->series[kind].batch, t, kind);
-        for (size_t i = 0; p->series[kind].timestamped && i < t->series[kind].count; i++)
+        const bool timestamped = p->series[kind].timestamped || kind == FWR_SERIES_FRAME_TIME;
+
+        if (p->series[kind].sensor)
+            fwr_batch_end(&p->series[kind].batch, t, kind);
+        for (size_t i = 0; timestamped && i < t->series[kind].count; i++)
             *fwr_telemetry_row(t, kind, i) -= first_frame;
     }
     advance_utc(t);

@@ -23,6 +23,7 @@ enum {
     ENTRY_SIZE = 10, /* u8 id, u8 format, u32 size, u32 offset in the trailer */
     MAX_RECORDS = 1024,
     ROWS_PER_VIEW = 4096,
+    REVERSED_TRACKS = 4,
 };
 
 typedef enum record_id {
@@ -144,6 +145,7 @@ static bool read_metadata(trailer *r) {
         fwr_label_set(&t->firmware, m->firmware, SIZE_MAX);
         fwr_label_set(&t->color_profile, m->color_profile, SIZE_MAX);
         t->readout_time = m->readout_ms / 1000;
+        t->reversed_tracks = m->stream_layout == REVERSED_TRACKS;
         read_calibration(t, m);
         read_clocks_and_ranges(r, m);
     } else {
@@ -259,7 +261,8 @@ bool fwr_insta360_read(fwr_telemetry *t, const fwr_byte_source *file) {
         read_rows(&r, EXPOSURE, 16, add_exposure);
         if (has_frame_times(&r))
             read_rows(&r, FRAME_TIMES, 8, add_frame_time);
-        read_rows(&r, IMU, r.raw_imu ? 20 : 56, add_imu);
+        if (fwr_telemetry_takes(t, FWR_SERIES_GYROSCOPE))
+            read_rows(&r, IMU, r.raw_imu ? 20 : 56, add_imu);
     }
     return true;
 }

@@ -20,15 +20,16 @@
 static const struct {
     const char *name;
     size_t stride;
+    bool is_motion;
 } kinds[FWR_SERIES_KINDS] = {
-    [FWR_SERIES_GYROSCOPE] = {"gyroscope", 4},
-    [FWR_SERIES_ACCELEROMETER] = {"accelerometer", 4},
-    [FWR_SERIES_GRAVITY] = {"gravity", 4},
-    [FWR_SERIES_ORIENTATION] = {"orientation", 5},
-    [FWR_SERIES_IMAGE_ORIENTATION] = {"image_orientation", 5},
-    [FWR_SERIES_EXPOSURE] = {"exposure", 2},
-    [FWR_SERIES_FRAME_TIME] = {"frame_time", 1},
-    [FWR_SERIES_GPS] = {"gps", FWR_GPS_UTC + 1},
+    [FWR_SERIES_GYROSCOPE] = {"gyroscope", 4, true},
+    [FWR_SERIES_ACCELEROMETER] = {"accelerometer", 4, true},
+    [FWR_SERIES_GRAVITY] = {"gravity", 4, true},
+    [FWR_SERIES_ORIENTATION] = {"orientation", 5, true},
+    [FWR_SERIES_IMAGE_ORIENTATION] = {"image_orientation", 5, true},
+    [FWR_SERIES_EXPOSURE] = {"exposure", 2, false},
+    [FWR_SERIES_FRAME_TIME] = {"frame_time", 1, false},
+    [FWR_SERIES_GPS] = {"gps", FWR_GPS_UTC + 1, false},
 };
 
 const char *fwr_series_name(fwr_series_kind kind) {
@@ -119,11 +120,16 @@ static bool grow(fwr_telemetry *t, fwr_series_table *table, size_t row_size) {
     return true;
 }
 
+bool fwr_telemetry_takes(const fwr_telemetry *t, fwr_series_kind kind) {
+    return !t->full && !(t->skips_motion && kinds[kind].is_motion);
+}
+
 void fwr_telemetry_add(fwr_telemetry *t, fwr_series_kind kind, const double *row) {
     fwr_series_table *table = &t->series[kind];
     const size_t stride = kinds[kind].stride;
 
-    if (t->full || (table->count == table->capacity && !grow(t, table, stride * sizeof *row)))
+    if (!fwr_telemetry_takes(t, kind) ||
+        (table->count == table->capacity && !grow(t, table, stride * sizeof *row)))
         return;
     memcpy(table->rows + table->count++ * stride, row, stride * sizeof *row);
 }

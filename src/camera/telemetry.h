@@ -51,6 +51,7 @@ struct fwr_telemetry {
     fwr_recorded_projection projection;
     double readout_time;
     bool is_log;
+    bool reversed_tracks; /* the first video track has the second of `lenses` */
 
     int lens_count;
     fwr_stored_lens lenses[FWR_MAX_CALIBRATED_LENSES];
@@ -58,6 +59,7 @@ struct fwr_telemetry {
 
     size_t max_memory, memory; /* of the series */
     bool full;                 /* no more samples are taken, so a parser may stop */
+    bool skips_motion;         /* its creator wants no samples of the motion sensors */
     bool out_of_memory;
     char damage[FWR_DAMAGE_SIZE];
 };
@@ -80,6 +82,9 @@ void fwr_stored_lens_add(fwr_stored_lens *lens, const char *name, const double *
 
 const char *fwr_series_name(fwr_series_kind kind);
 size_t fwr_series_stride(fwr_series_kind kind);
+
+/* Whether samples of that kind are still taken. If not, a parser need not decode them. */
+bool fwr_telemetry_takes(const fwr_telemetry *t, fwr_series_kind kind);
 
 /* Appends a row: the time, then the kind's columns. A GPS row without a fix has a NaN latitude. */
 void fwr_telemetry_add(fwr_telemetry *t, fwr_series_kind kind, const double *row);

@@ -9,10 +9,15 @@
 /* Seconds between two samples, past which the log has a gap. */
 #define MAX_INTERVAL 0.25
 
-fwr_status fwr_attitudes_create(double from, double to, fwr_attitudes *attitudes) {
-    const size_t count = (size_t)(fmax(to - from, 0) * FWR_ATTITUDE_RATE) + 2;
+/* A time-lapse may span days, and a damaged log any time at all. */
+#define MAX_ATTITUDES 4e6
 
-    *attitudes = (fwr_attitudes){from, count, malloc(count * sizeof(fwr_quat))};
+fwr_status fwr_attitudes_create(double from, double to, fwr_attitudes *attitudes) {
+    const double seconds = fmax(to - from, 0);
+    const double rate = fmin(FWR_ATTITUDE_RATE, MAX_ATTITUDES / (seconds + 1));
+    const size_t count = (size_t)(seconds * rate) + 2;
+
+    *attitudes = (fwr_attitudes){from, rate, count, malloc(count * sizeof(fwr_quat))};
     return attitudes->items ? FWR_OK : fwr_out_of_memory();
 }
 
@@ -41,7 +46,7 @@ void fwr_attitudes_integrate(fwr_attitudes *attitudes, const fwr_imu_log *log,
     double time = attitudes->start;
 
     for (size_t i = 0; i < attitudes->count; i++) {
-        const double end = attitudes->start + (double)i / FWR_ATTITUDE_RATE;
+        const double end = fwr_attitude_time(attitudes, i);
 
         while (time < end) {
             const bool passes_sample = after < count && samples[after].time <= end;
@@ -58,7 +63,7 @@ void fwr_attitudes_integrate(fwr_attitudes *attitudes, const fwr_imu_log *log,
 }
 
 fwr_quat fwr_attitude_at(const fwr_attitudes *attitudes, double time) {
-    const double position = (time - attitudes->start) * FWR_ATTITUDE_RATE;
+    const double position = (time - attitudes->start) * attitudes->rate;
     const double inside = position > 0 ? FWR_MIN(position, (double)attitudes->count - 1) : 0;
     const size_t first = FWR_MIN((size_t)inside, attitudes->count - 2);
     const fwr_quat a = attitudes->items[first], b = attitudes->items[first + 1];

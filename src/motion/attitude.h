@@ -31,17 +31,21 @@ static inline bool fwr_imu_has_same_axes(const fwr_imu_model *a, const fwr_imu_m
            fwr_vec_length(fwr_quat_difference(a->axes, b->axes)) < 20 * FWR_DEGREE;
 }
 
-#define FWR_ATTITUDE_RATE 500 /* a second */
+#define FWR_ATTITUDE_RATE 500 /* a second, unless they span hours */
 
 /* Each attitude rotates the rig's axes to those of a world. Times are the log's. */
 typedef struct fwr_attitudes {
-    double start;
+    double start, rate;
     size_t count; /* at least 2 */
     fwr_quat *items;
 } fwr_attitudes;
 
-/* Makes room for the attitudes between two times. The caller frees `items`. */
+/* Makes room for the attitudes between two times, in 128 MB at most. The caller frees `items`. */
 fwr_status fwr_attitudes_create(double from, double to, fwr_attitudes *attitudes);
+
+static inline double fwr_attitude_time(const fwr_attitudes *attitudes, size_t index) {
+    return attitudes->start + (double)index / attitudes->rate;
+}
 
 /* Fills them in, with the rig at their start as the world. It rests where the log has no samples.
  */

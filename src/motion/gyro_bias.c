@@ -23,7 +23,7 @@ typedef struct sample {
 /* Moves `s` on to an acceleration that is not the log's first. */
 static void advance(sample *s, const fwr_imu_sample *next, const fwr_attitudes *attitudes,
                     const fwr_imu_model *model) {
-    const double seconds = (double)(attitudes->count - 1) / FWR_ATTITUDE_RATE;
+    const double seconds = (double)(attitudes->count - 1) / attitudes->rate;
     const double sine = sin(M_PI * (next->time - attitudes->start) / seconds);
     const fwr_quat attitude = fwr_attitude_at(attitudes, next->time);
 

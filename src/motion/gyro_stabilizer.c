@@ -18,12 +18,12 @@
 #define FADE 1.5
 
 enum {
-    BIN_RATE = 10, /* a second */
-    ATTITUDES_PER_BIN = FWR_ATTITUDE_RATE / BIN_RATE,
-    MAX_REACH = (int)(4 * GRAVITY_WINDOW * BIN_RATE),
+    MAX_BIN_RATE = 10, /* a second */
+    ATTITUDES_PER_BIN = FWR_ATTITUDE_RATE / MAX_BIN_RATE,
+    MAX_REACH = (int)(4 * GRAVITY_WINDOW * MAX_BIN_RATE),
 };
 
-/* A signal at BIN_RATE. Each value is a weighted sum, until smooth() has made it a mean. */
+/* Each value is a weighted sum, until smooth() has made it a mean. */
 typedef struct bin {
     fwr_vec value;
     double weight;
@@ -37,8 +37,12 @@ struct fwr_gyro_stabilizer {
     bin *bins, *sums; /* `bins` ends as the smooth heading, in x */
 };
 
+static double bin_rate(const fwr_gyro_stabilizer *s) {
+    return s->attitudes.rate / ATTITUDES_PER_BIN;
+}
+
 static double bin_position(const fwr_gyro_stabilizer *s, double time) {
-    const double position = (time - s->attitudes.start) * BIN_RATE;
+    const double position = (time - s->attitudes.start) * bin_rate(s);
 
     return position > 0 ? FWR_MIN(position, (double)s->bin_count - 1.001) : 0;
 }
@@ -56,11 +60,11 @@ static void add_to_sums(fwr_gyro_stabilizer *s, double time, fwr_vec value, doub
 
 /* From `sums`, which it clears, to `bins`. A bin with no samples in reach has no weight. */
 static void smooth(fwr_gyro_stabilizer *s, double seconds) {
-    const long count = (long)s->bin_count, reach = (long)(4 * seconds * BIN_RATE);
+    const long count = (long)s->bin_count, reach = (long)(4 * seconds * bin_rate(s));
     double window[MAX_REACH + 1];
 
     for (long i = 0; i <= reach; i++)
-        window[i] = exp(-pow((double)i / (seconds * BIN_RATE), 2) / 2);
+        window[i] = exp(-pow((double)i / (seconds * bin_rate(s)), 2) / 2);
 
     for (long i = 0; i < count; i++) {
         bin sum = {0};
@@ -83,12 +87,12 @@ static fwr_vec smooth_at(const fwr_gyro_stabilizer *s, double time) {
 }
 
 static double time_of(const fwr_gyro_stabilizer *s, size_t attitude) {
-    return s->attitudes.start + (double)attitude / FWR_ATTITUDE_RATE;
+    return fwr_attitude_time(&s->attitudes, attitude);
 }
 
 static void add_accelerations(fwr_gyro_stabilizer *s, const fwr_bytes *series) {
     const fwr_imu_sample *samples = fwr_imu_samples(series);
-    const size_t first = fwr_imu_find(series, s->attitudes.start - 1.0 / FWR_ATTITUDE_RATE);
+    const size_t first = fwr_imu_find(series, s->attitudes.start - 1 / s->attitudes.rate);
     const size_t end = fwr_imu_find(series, time_of(s, s->attitudes.count));
 
     for (size_t i = first; i < end; i++) {
@@ -168,12 +172,10 @@ static void smooth_heading(fwr_gyro_stabilizer *s) {
 static void find_span(const fwr_imu_log *log, const fwr_imu_model *model, double duration,
                       double span[2]) {
     const fwr_bytes *series = log->rates.size ? &log->rates : &log->accelerations;
-    const fwr_imu_sample *samples = fwr_imu_samples(series);
-    const double reach = (double)MAX_REACH / BIN_RATE;
+    const double reach = 4 * GRAVITY_WINDOW;
 
-    span[0] = fmax(samples[0].time, fwr_imu_time(model, -reach, 0));
-    span[1] =
-        fmin(samples[fwr_imu_count(series) - 1].time, fwr_imu_time(model, duration + reach, 0));
+    span[0] = fmax(fwr_imu_samples(series)->time, fwr_imu_time(model, -reach, 0));
+    span[1] = fmin(fwr_imu_log_end(log), fwr_imu_time(model, duration + reach, 0));
 }
 
 static fwr_status init(fwr_gyro_stabilizer *s, const fwr_imu_log *log, double duration) {

@@ -187,9 +187,9 @@ static void refine(problem *p, fwr_imu_model *model) {
     *model = model_of(p, x);
 }
 
-/* Whether the rig has turned about two axes, beyond a steady rate that a bias would explain. */
-static bool shows_axes(const problem *p) {
-    const double least = MIN_SHAKE * (p->turns->to - p->turns->from);
+/* Radians, RMS, by which the rig has turned about a second axis, beyond a steady rate that a bias
+ * would explain. */
+static double second_turn(const problem *p) {
     fwr_vec mean = {0};
     double energy = 0, spread = 0;
 
@@ -206,7 +206,7 @@ static bool shows_axes(const problem *p) {
         }
     }
     /* The ratio is about the second eigenvalue of the turns' scatter. */
-    return spread > energy * p->count * least * least;
+    return energy > 0 ? sqrt(spread / energy / p->count) : 0;
 }
 
 static void judge(problem *p, fwr_imu_calibration *result) {
@@ -226,7 +226,12 @@ static void judge(problem *p, fwr_imu_calibration *result) {
         result->error < ERROR_RATE * interval + ERROR_SHARE * sqrt(turns / p->count) &&
         fwr_vec_length(result->model.bias) < MAX_BIAS &&
         fabs(result->model.readout) < 1.2 * interval;
-    result->verdict = !agrees ? FWR_IMU_DISAGREES : shows_axes(p) ? FWR_IMU_AGREES : FWR_IMU_QUIET;
+    const double second = second_turn(p);
+    result->verdict = !agrees                         ? FWR_IMU_DISAGREES
+                      : second > MIN_SHAKE * interval ? FWR_IMU_AGREES
+                                                      : FWR_IMU_QUIET;
+    if (result->verdict == FWR_IMU_AGREES)
+        result->axes_error = result->error / (second * sqrt(3.0 * p->count));
 }
 
 static fwr_status solve(problem *p, const fwr_tracked_frames *frames, double max_offset,

@@ -26,6 +26,7 @@ typedef struct fwr_imu_calibration {
     fwr_imu_verdict verdict;
     fwr_imu_model model; /* the guess, with what the frames tell in place of its values */
     double error;        /* of the turn from frame to frame: radians, RMS */
+    double axes_error;   /* radians: about the standard error of the axes, if it agrees */
 } fwr_imu_calibration;
 
 /* The guess's axes count only with `has_axes`. Its offset may be wrong by `max_offset` seconds. */

@@ -39,6 +39,12 @@ size_t fwr_imu_find(const fwr_bytes *series, double time) {
     return low;
 }
 
+double fwr_imu_log_end(const fwr_imu_log *log) {
+    const fwr_bytes *series = log->rates.size ? &log->rates : &log->accelerations;
+
+    return fwr_imu_samples(series)[fwr_imu_count(series) - 1].time;
+}
+
 double fwr_imu_shake(const fwr_imu_log *log, double from, double to) {
     const size_t first = fwr_imu_find(&log->rates, from), end = fwr_imu_find(&log->rates, to);
     fwr_vec sum = {0};

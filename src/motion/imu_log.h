@@ -41,6 +41,9 @@ void fwr_imu_add_attitudes(fwr_imu_log *log, const double times[2], const fwr_qu
 /* The number of the first sample after `time`. */
 size_t fwr_imu_find(const fwr_bytes *series, double time);
 
+/* The time of its last rate, or else of its last acceleration. It has one of them. */
+double fwr_imu_log_end(const fwr_imu_log *log);
+
 /* The root mean square of the rates between two times, less their mean. */
 double fwr_imu_shake(const fwr_imu_log *log, double from, double to);
 

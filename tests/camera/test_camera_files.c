@@ -108,7 +108,8 @@ static void file_with_both_lenses_needs_no_other_even_without_its_trailer(void *
     insta360("x4/" TAKE "_00_001.insv", test_scratch("1.mp4"));
     insta360("x4/" TAKE "_00_002.insv", test_scratch("2.mp4"));
     must("truncate -s -100 x4/" TAKE "_00_001.insv");
-    assert_contains(assert_same("x4/" TAKE "_00_001.insv", "--dual-fisheye 200 1.mp4 --then 2.mp4"),
+    assert_contains(assert_same("--stabilize off x4/" TAKE "_00_001.insv",
+                                "--dual-fisheye 200 1.mp4 --then 2.mp4"),
                     "it has no Insta360 trailer");
     assert_refused(1, STITCH "x4/*.insv -o a.y4m", "stitch each by itself");
 }

@@ -132,6 +132,12 @@ static void time_lapse_keeps_each_fix_with_its_frame(void **state) {
     (void)state;
     must(RUN "lapse.mp4 -o lapse-out.mp4");
     assert_int_equal(expect_motion("lapse-out.mp4", 0, 12.5).count, 4);
+
+    mp4_parts gopro = {test_scratch("plain.mp4"), .type = "gpmd", .packet_ms = 40};
+    write_gpmf_time_lapse(&gopro.track, 100, 0.5);
+    write_mp4("gopro-lapse.mp4", &gopro);
+    must(RUN "gopro-lapse.mp4 --duration 2 -o gopro-lapse-out.mp4");
+    assert_in_range(expect_motion("gopro-lapse-out.mp4", 0, 12.5).count, 50, 51);
 }
 
 /* The fixes are at 1.5 and 2.5 s. */

@@ -87,6 +87,23 @@ static void camera_that_looks_up_or_hangs_upside_down_is_steady(void **state) {
     }
 }
 
+/* At 500 attitudes a second, a year would take 500 GB. */
+static void log_that_spans_a_year_is_levelled(void **state) {
+    const double year = 365 * 86400.0;
+    const fwr_vec up = fwr_vec_unit((fwr_vec){1, -3, 1});
+    fwr_gyro_stabilizer *s;
+    fwr_imu_log log = {0};
+
+    (void)state;
+    for (int day = 0; day <= 365; day++)
+        fwr_imu_add(&log.accelerations, day * 86400.0, fwr_vec_scale(up, 9.8));
+    assert_ok(fwr_gyro_stabilizer_create(&log, &nominal, year, false, &s));
+    assert_true(degrees_between(fwr_quat_rotate(fwr_gyro_stabilizer_at(s, year / 5).view, FWR_UP),
+                                up) < 0.01);
+    fwr_gyro_stabilizer_destroy(s);
+    fwr_imu_log_free(&log);
+}
+
 /* GRAV is the camera's own estimate of down, in its picture's axes. */
 static void real_walk_is_levelled_as_its_gopro_has_it(void **state) {
     fwr_imu_log log = {0};
@@ -165,6 +182,7 @@ int main(void) {
         cmocka_unit_test(unknown_bias_is_found_by_gravity_and_tilts_neither_end),
         cmocka_unit_test(heading_keeps_up_with_many_turns),
         cmocka_unit_test(camera_that_looks_up_or_hangs_upside_down_is_steady),
+        cmocka_unit_test(log_that_spans_a_year_is_levelled),
         cmocka_unit_test(real_walk_is_levelled_as_its_gopro_has_it),
         cmocka_unit_test(any_log_gives_rotations),
     };

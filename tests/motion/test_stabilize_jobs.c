@@ -117,6 +117,21 @@ static void time_lapse_is_levelled_at_the_times_of_its_frames(void **state) {
     assert_true(measure_steadiness("a.y4m", 0).horizon < HORIZON);
 }
 
+/* Its gyroscope has a sample for each frame, which would turn the picture at random. */
+static void time_lapse_of_a_gopro_is_levelled_by_its_accelerometer(void **state) {
+    const handheld tilted = {.pitch = -8, .roll = 14};
+    mp4_parts parts = {.video = test_scratch("lapse.mp4"), .type = "gpmd", .packet_ms = 40};
+
+    (void)state;
+    handheld_write("lapse.y4m", &tilted, SIDE, 12);
+    handheld_encode("lapse.mp4", "lapse.y4m", "");
+    handheld_log(&tilted, (imu){"LDB", .bias = 30});
+    write_gpmf_time_lapse(&parts.track, 12, 0.2);
+    write_mp4("gopro-lapse.mp4", &parts);
+    assert_contains(must(STITCH "gopro-lapse.mp4 -o a.y4m"), "levelling by the accelerometer");
+    assert_true(measure_steadiness("a.y4m", 0).horizon < HORIZON);
+}
+
 /* The motion repeats every second. By the end, the clocks are 16 ms farther apart. */
 static void clock_that_drifts_is_followed_to_the_end(void **state) {
     const handheld looping = {.flutter = 2, .sway = 4};
@@ -136,8 +151,16 @@ static void clock_that_drifts_is_followed_to_the_end(void **state) {
         assert_contains(must(STITCH "--start 38.8 %s -o a.y4m",
                              outside ? "--gyro looped.gcsv looped.mp4" : "looped.insv"),
                         CONFIRMED);
-        assert_true(measure_steadiness("a.y4m", 0).jitter < JITTER / 2);
+
+        const steadiness s = measure_steadiness("a.y4m", 0);
+        assert_true(s.jitter < JITTER / 2 && s.horizon < HORIZON);
     }
+
+    /* Written to a pipe, a Matroska file does not state its length. */
+    must("ffmpeg -v error -i looped.mp4 -c copy -live 1 -f matroska - > unfinished.mkv");
+    assert_contains(must(STITCH "--start 38.8 --gyro looped.gcsv unfinished.mkv -o a.y4m"),
+                    CONFIRMED);
+    assert_true(measure_steadiness("a.y4m", 0).jitter < JITTER / 2);
 }
 
 static void log_that_ends_early_is_named(void **state) {
@@ -148,12 +171,18 @@ static void log_that_ends_early_is_named(void **state) {
                     "short.insv has motion data only from 0.0 to 1.6 s of 3.0");
 }
 
-static void file_without_its_trailer_is_stabilised_by_the_pictures_if_asked(void **state) {
+static void file_without_its_trailer_is_stabilised_by_the_pictures(void **state) {
     (void)state;
     make_insv();
     must("head -c -1000 walk.insv > cut.insv");
     assert_contains(must(STITCH "--stabilize follow --duration 0.1 cut.insv -o a.y4m"),
                     "by the pictures");
+
+    const char *said =
+        must("frameweir stitch $DEVICE --overwrite --duration 1.2 cut.insv -o a.y4m");
+    assert_contains(said, "it has no Insta360 trailer");
+    assert_contains(said, "by the pictures");
+    assert_true(measure_steadiness("a.y4m", 0).jitter < JITTER);
 }
 
 static void options_that_cannot_work_are_refused(void **state) {
@@ -175,9 +204,10 @@ int main(void) {
         cmocka_unit_test(parts_that_go_by_the_pictures_meet_without_a_jump),
         cmocka_unit_test(live_input_is_stabilised_from_past_frames),
         cmocka_unit_test(time_lapse_is_levelled_at_the_times_of_its_frames),
+        cmocka_unit_test(time_lapse_of_a_gopro_is_levelled_by_its_accelerometer),
         cmocka_unit_test(clock_that_drifts_is_followed_to_the_end),
         cmocka_unit_test(log_that_ends_early_is_named),
-        cmocka_unit_test(file_without_its_trailer_is_stabilised_by_the_pictures_if_asked),
+        cmocka_unit_test(file_without_its_trailer_is_stabilised_by_the_pictures),
         cmocka_unit_test(options_that_cannot_work_are_refused),
     };
 

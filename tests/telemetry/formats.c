@@ -158,6 +158,8 @@ static void insta360_metadata(fwr_bytes *m, const insta360_options *o) {
     field_float(m, 25, READOUT_SECONDS * 1000, 8);
     field_float(m, 28, 2, 8);
     field_integer(m, 36, (uint64_t)(FIRST_UTC * 1000));
+    if (o->reversed)
+        field_integer(m, 131, 4);
     if (!o->doubles) {
         field_integer(m, 62, 1);
         field_integer(&part, 1, 32);
@@ -284,8 +286,8 @@ static void gpmf_timestamp(fwr_bytes *stream, const gpmf_options *o, double time
         klv_number(stream, "STMP", 'J', 8, (uint64_t)llround((CAMERA_CLOCK + time) * 1e6));
 }
 
-static void gpmf_imu(fwr_bytes *device, const gpmf_options *o, int packet, bool gyro) {
-    const double start = packet - (o->timestamps ? 0.004 : 0);
+static void gpmf_imu(fwr_bytes *device, const gpmf_options *o, double begin, bool gyro) {
+    const double start = begin - (o->timestamps ? 0.004 : 0);
     fwr_bytes stream = {0}, data = {0};
 
     gpmf_timestamp(&stream, o, start);
@@ -302,35 +304,36 @@ static void gpmf_imu(fwr_bytes *device, const gpmf_options *o, int packet, bool 
     klv(device, "STRM", 0, 4, &stream);
 }
 
-static void gpmf_frames(fwr_bytes *device, const gpmf_options *o, int packet) {
+static void gpmf_frames(fwr_bytes *device, const gpmf_options *o, double start, int frames) {
     fwr_bytes stream = {0}, data = {0};
 
-    gpmf_timestamp(&stream, o, packet);
-    for (int i = 0; i < 25; i++)
+    gpmf_timestamp(&stream, o, start);
+    for (int i = 0; i < frames; i++)
         put_be(&data, bits_of(EXPOSURE_SECONDS, 4), 4);
     klv(&stream, "SHUT", 'f', 4, &data);
     klv(device, "STRM", 0, 4, &stream);
 
-    gpmf_timestamp(&stream, o, packet);
+    gpmf_timestamp(&stream, o, start);
     klv_number(&stream, "SCAL", 's', 2, 32767);
-    for (int i = 0; i < 25; i++) {
-        put_scaled(&data, cos(true_heading(packet + i / 25.0) / 2), 32767, 2);
+    for (int i = 0; i < frames; i++) {
+        put_scaled(&data, cos(true_heading(start + i / 25.0) / 2), 32767, 2);
         put_be(&data, 0, 4);
-        put_scaled(&data, sin(true_heading(packet + i / 25.0) / 2), 32767, 2);
+        put_scaled(&data, sin(true_heading(start + i / 25.0) / 2), 32767, 2);
     }
     klv(&stream, "CORI", 's', 8, &data);
     klv(device, "STRM", 0, 4, &stream);
 }
 
-static void gpmf_gps(fwr_bytes *device, const gpmf_options *o, int packet, int fields) {
+static void gpmf_gps(fwr_bytes *device, const gpmf_options *o, double start, int fixes,
+                     int fields) {
     static const double scales[9] = {1e7, 1e7, 1000, 1000, 100, 1, 1000, 100, 1};
-    const int fix = packet < o->no_fix_until ? 0 : 3;
-    const time_t utc = (time_t)FIRST_UTC + packet;
+    const int fix = start < o->no_fix_until ? 0 : 3;
+    const time_t utc = (time_t)(FIRST_UTC + start);
     fwr_bytes stream = {0}, data = {0};
     struct tm date;
     char text[32];
 
-    gpmf_timestamp(&stream, o, packet);
+    gpmf_timestamp(&stream, o, start);
     if (fields == 9) {
         klv_text(&stream, "TYPE", 'c', "lllllllSS");
     } else {
@@ -341,8 +344,8 @@ static void gpmf_gps(fwr_bytes *device, const gpmf_options *o, int packet, int f
     for (int f = 0; f < fields; f++)
         put_scaled(&data, 1, scales[f], 4);
     klv(&stream, "SCAL", 'l', 4, &data);
-    for (int i = 0; i < 10; i++) {
-        const double time = packet + i / 10.0;
+    for (int i = 0; i < fixes; i++) {
+        const double time = start + i / 10.0;
         const double values[9] = {true_latitude(time),
                                   true_longitude(time),
                                   true_altitude(time),
@@ -370,16 +373,32 @@ void write_gpmf(fwr_bytes *track, gpmf_options o) {
         if (i + 1 != o.lost_packet) {
             gpmf_imu(&device, &o, i, false);
             gpmf_imu(&device, &o, i, true);
-            gpmf_frames(&device, &o, i);
+            gpmf_frames(&device, &o, i, 25);
             if (o.gps9)
-                gpmf_gps(&device, &o, i, 9);
-            gpmf_gps(&device, &o, i, 5);
+                gpmf_gps(&device, &o, i, 10, 9);
+            gpmf_gps(&device, &o, i, 10, 5);
         }
         klv(&packet, "DEVC", 0, 4, &device);
 
         /* An accessory, with a gyro of its own. */
         klv_number(&device, "DVID", 'L', 4, 257);
         gpmf_imu(&device, &(gpmf_options){.rate = 3}, i + 50, true);
+        klv(&packet, "DEVC", 0, 4, &device);
+        put_packet(track, &packet);
+    }
+}
+
+void write_gpmf_time_lapse(fwr_bytes *track, int frames, double interval) {
+    const gpmf_options o = {.rate = 1, .timestamps = true};
+
+    for (int i = 0; i < frames; i++) {
+        fwr_bytes packet = {0}, device = {0};
+
+        klv_text(&device, "DVNM", 'c', "GoPro Max");
+        gpmf_imu(&device, &o, (i - 1) * interval, false);
+        gpmf_imu(&device, &o, (i - 1) * interval, true);
+        gpmf_frames(&device, &o, i * interval, 1);
+        gpmf_gps(&device, &o, (i - 1) * interval, 1, 9);
         klv(&packet, "DEVC", 0, 4, &device);
         put_packet(track, &packet);
     }

@@ -39,6 +39,7 @@ typedef struct insta360_options {
     bool doubles;   /* the IMU format of the ONE X2, with times in ms */
     bool directory; /* and gaps between the records, as from the X4 on */
     bool time_lapse;
+    bool reversed;           /* it says that the first track has the second lens */
     double drift;            /* by which its clock runs faster than the frames' */
     const char *model;       /* default "Insta360 X4" */
     const char *calibration; /* default: counting_calibration(3) */
@@ -60,6 +61,10 @@ typedef struct gpmf_options {
 } gpmf_options;
 
 void write_gpmf(fwr_bytes *track, gpmf_options options);
+
+/* As a MAX logs a time-lapse: a packet for each frame, which are `interval` seconds apart. It has
+ * one sample of each sensor, from just after the frame before. */
+void write_gpmf_time_lapse(fwr_bytes *track, int frames, double interval);
 void write_gopro_header(fwr_bytes *box, const char *model, const char *projection, bool lenses);
 
 /* Both lenses have this polynomial of five terms, on a sensor of 3104x3000. `angles` are the back

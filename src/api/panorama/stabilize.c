@@ -15,7 +15,7 @@
 
 /* Seconds of a file that are tracked beforehand, so that it starts level. Their mean is free of a
  * sway of 1 Hz or more. */
-#define PREVIEW 2.5
+#define PREVIEW 2.0
 
 typedef struct job {
     fwr_track_request request;
@@ -44,6 +44,11 @@ fwr_status fwr_camera_check_stabilize(const fwr_camera *camera,
                         "that first, or stabilise by the pictures",
                         params->gyro);
     return FWR_OK;
+}
+
+bool fwr_camera_wants_motion_data(const fwr_camera *camera,
+                                  const fwr_camera_stitch_params *params) {
+    return params->stabilize != FWR_STABILIZE_OFF && !params->gyro && reads_files(camera);
 }
 
 static bool preview_frame(void *stabilizer, double time, const fwr_correspondence *points) {
@@ -104,12 +109,17 @@ static void describe_model(const job *j, const fwr_motion_data *data,
     }
 }
 
+/* A raw stream has none, and nor has a file whose writer did not finish. */
+static bool has_length(const job *j) {
+    return fwr_decoder_extent_of(j->first_lens->stage).seconds > 0;
+}
+
 static void check_coverage(const job *j, const fwr_motion_data *data, const fwr_imu_model *model,
                            double end) {
     const fwr_imu_sample *samples = fwr_imu_samples(&data->log.rates);
     const size_t count = fwr_imu_count(&data->log.rates);
 
-    if (count && !j->is_still &&
+    if (count && !j->is_still && has_length(j) &&
         (samples[0].time > fwr_imu_time(model, MAX_UNLOGGED, 0) ||
          samples[count - 1].time < fwr_imu_time(model, end - MAX_UNLOGGED, 0)))
         fwr_warn(j->log,
@@ -120,7 +130,7 @@ static void check_coverage(const job *j, const fwr_motion_data *data, const fwr_
 
 static fwr_status use_gyro(const job *j, fwr_motion_data *data, const fwr_imu_calibration *found,
                            double seconds) {
-    const double end = fwr_frame_time(&data->clock, seconds);
+    const double end = fwr_frame_time(data->clock, seconds);
     fwr_imu_model model = found->model;
     fwr_stabilizer *s = j->result;
 
@@ -129,8 +139,8 @@ static fwr_status use_gyro(const job *j, fwr_motion_data *data, const fwr_imu_ca
     if (!s->rolling_shutter)
         model.readout = 0;
     FWR_TRY(fwr_gyro_stabilizer_create(&data->log, &model, end, s->locked, &s->gyro));
-    s->clock = data->clock;
-    data->clock.times = (fwr_bytes){0};
+    s->clock = *data->clock;
+    data->clock->times = (fwr_bytes){0};
     return FWR_OK;
 }
 
@@ -139,7 +149,8 @@ static bool is_finished(const fwr_camera *camera) {
     return camera->stitched && camera->stitched != FWR_STITCHED_EAC;
 }
 
-/* The table's axes are those of the upright camera, which a rig that was given need not share. */
+/* The table's axes are those of the upright camera that looks through its first file or track,
+ * which a rig that was given need not share. */
 static void fit_axes_to_rig(const job *j, fwr_motion_data *data) {
     const fwr_camera *camera = j->request.camera;
 
@@ -151,13 +162,14 @@ static void fit_axes_to_rig(const job *j, fwr_motion_data *data) {
 }
 
 static fwr_status use_motion_data(const job *j, fwr_motion_data *data) {
-    const double seconds = fwr_decoder_extent_of(j->first_lens->stage).seconds;
+    const double seconds = has_length(j) ? fwr_decoder_extent_of(j->first_lens->stage).seconds
+                                         : fwr_imu_log_end(&data->log);
 
     fit_axes_to_rig(j, data);
 
     fwr_imu_calibration found = {.model = data->guess};
     if (!j->is_still)
-        FWR_TRY(fwr_check_motion_data(&j->request, data, seconds, &found));
+        FWR_TRY(fwr_check_motion_data(&j->request, data, seconds, j->result->locked, &found));
 
     if (found.verdict == FWR_IMU_AGREES || (found.verdict != FWR_IMU_DISAGREES && data->has_axes))
         return use_gyro(j, data, &found, seconds);
@@ -172,24 +184,17 @@ static fwr_status use_motion_data(const job *j, fwr_motion_data *data) {
                    data->name);
 
     const bool shakes = found.verdict == FWR_IMU_DISAGREES ||
-                        (!data->clock.times.size && fwr_motion_data_shakes(data, seconds));
+                        (!data->clock->times.size && fwr_motion_data_shakes(data, seconds));
     return !j->is_still && (j->asked || (shakes && !is_finished(j->request.camera)))
                ? use_pictures(j)
                : FWR_OK;
 }
 
-static fwr_status choose(const job *j, const char *outside) {
-    fwr_motion_data data = {0};
-    fwr_status status = reads_files(j->request.camera)
-                            ? fwr_motion_data_read(&data, j->first_lens->stage, outside, j->log)
-                            : FWR_OK;
+/* Of a file that has none. With its metadata whole, it would have been stabilised. */
+static bool has_lost_motion_data(const job *j) {
+    const fwr_camera *camera = j->request.camera;
 
-    if (status == FWR_OK && !fwr_motion_data_is_empty(&data))
-        status = use_motion_data(j, &data);
-    else if (status == FWR_OK && j->asked)
-        status = use_pictures(j);
-    fwr_motion_data_free(&data);
-    return status;
+    return camera->recognized && camera->model.damage[0] && !is_finished(camera) && !j->is_still;
 }
 
 /* A finished sphere and a cube's faces have been warped already. */
@@ -199,7 +204,8 @@ static bool has_sensor_rows(const fwr_rig *rig) {
 
 fwr_status fwr_camera_make_stabilizer(fwr_pipeline *pipeline, const fwr_camera *camera,
                                       const fwr_camera_stitch_params *params, const fwr_rig *rig,
-                                      fwr_port *const *lenses, fwr_stabilizer *stabilizer) {
+                                      fwr_port *const *lenses, fwr_motion_data *data,
+                                      fwr_stabilizer *stabilizer) {
     if (params->stabilize == FWR_STABILIZE_OFF)
         return FWR_OK;
     stabilizer->locked = params->stabilize == FWR_STABILIZE_LOCK;
@@ -212,5 +218,10 @@ fwr_status fwr_camera_make_stabilizer(fwr_pipeline *pipeline, const fwr_camera *
                    !camera->has_source &&
                        fwr_decoder_input_of(lenses[0]->stage) == FWR_DECODES_STILL,
                    stabilizer};
-    return choose(&j, params->gyro);
+
+    if (params->gyro)
+        FWR_TRY(fwr_motion_data_read_outside(data, params->gyro, j.log));
+    if (!fwr_motion_data_is_empty(data))
+        return use_motion_data(&j, data);
+    return j.asked || has_lost_motion_data(&j) ? use_pictures(&j) : FWR_OK;
 }

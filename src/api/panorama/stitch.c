@@ -113,16 +113,18 @@ static fwr_status choose_rig(fwr_pipeline *pipeline, fwr_camera *camera, fwr_por
 }
 
 static fwr_status select_frames(fwr_pipeline *pipeline, const fwr_camera *camera,
-                                fwr_port *const *lenses) {
+                                fwr_port *const *lenses, fwr_recording_telemetry *telemetry) {
     fwr_decoder_params first = fwr_camera_decoder_params(camera, 0);
 
     first.track = fwr_decoder_extent_of(lenses[0]->stage).track;
-    FWR_TRY(fwr_graph_read_gps(pipeline, lenses, camera->lens_count, &first));
+    FWR_TRY(fwr_graph_read_gps(pipeline, lenses, camera->lens_count, &first, telemetry));
     return fwr_graph_sample(pipeline, lenses[0], &first);
 }
 
+/* The caller frees `telemetry`, which starts zeroed. */
 static fwr_status add_camera(fwr_pipeline *pipeline, fwr_camera *camera,
-                             const fwr_camera_stitch_params *given, fwr_port **port) {
+                             const fwr_camera_stitch_params *given,
+                             fwr_recording_telemetry *telemetry, fwr_port **port) {
     fwr_port *lenses[FWR_MAX_INPUTS] = {0};
     fwr_camera_stitch_params params;
     fwr_stitch_params stitch;
@@ -138,8 +140,12 @@ static fwr_status add_camera(fwr_pipeline *pipeline, fwr_camera *camera,
     if (!stitch.rig && aligns(camera, params.align))
         fwr_camera_start_align(camera);
     FWR_TRY(fwr_camera_add_lenses(pipeline, camera, params.source, lenses));
-    if (!params.source)
-        FWR_TRY(select_frames(pipeline, camera, lenses));
+    if (!params.source) {
+        FWR_TRY(fwr_recording_telemetry_read(telemetry, lenses[camera->model.swapped]->stage,
+                                             fwr_camera_wants_motion_data(camera, &params),
+                                             fwr_graph_log(pipeline)));
+        FWR_TRY(select_frames(pipeline, camera, lenses, telemetry));
+    }
     FWR_TRY(choose_rig(pipeline, camera, lenses, stitch.rig, params.align));
 
     stitch.struct_size = sizeof stitch;
@@ -148,8 +154,8 @@ static fwr_status add_camera(fwr_pipeline *pipeline, fwr_camera *camera,
     outputs.deep |= params.source && fwr_is_hdr(&fwr_port_video(lenses[0])->format);
 
     fwr_stabilizer stabilizer = {0};
-    fwr_status status =
-        fwr_camera_make_stabilizer(pipeline, camera, &params, stitch.rig, lenses, &stabilizer);
+    fwr_status status = fwr_camera_make_stabilizer(pipeline, camera, &params, stitch.rig, lenses,
+                                                   &telemetry->motion, &stabilizer);
     if (status == FWR_OK)
         status = fwr_graph_add_stitch(pipeline, lenses, camera->lens_count, &stitch, &outputs,
                                       &stabilizer, port);
@@ -159,10 +165,12 @@ static fwr_status add_camera(fwr_pipeline *pipeline, fwr_camera *camera,
 
 fwr_port *fwr_add_camera(fwr_pipeline *pipeline, fwr_camera *camera,
                          const fwr_camera_stitch_params *params) {
+    fwr_recording_telemetry telemetry = {0};
     fwr_port *port = NULL;
     const bool added =
-        fwr_graph_record_error(pipeline, add_camera(pipeline, camera, params, &port));
+        fwr_graph_record_error(pipeline, add_camera(pipeline, camera, params, &telemetry, &port));
 
+    fwr_recording_telemetry_free(&telemetry);
     if (camera)
         fwr_camera_cancel_align(camera);
     return added ? port : NULL;

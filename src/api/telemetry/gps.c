@@ -1,12 +1,9 @@
 /* Moves fixes from the clock on which they were taken to the timeline of the frames. */
 #include "api/telemetry/gps.h"
 
-#include "api/telemetry/frame_times.h"
-#include "base/os/path.h"
 #include "media/decode/stage.h"
 #include "media/metadata/capture.h"
 #include "media/metadata/gpx.h"
-#include "media/telemetry/read.h"
 #include "pipeline/build/builder.h"
 
 #include <stdlib.h>
@@ -20,94 +17,39 @@
 /* Seconds at the start of a track in which a GoPro's UTC may lag, as by 1.5 s. */
 #define STALE_TIME 2.0
 
-/* Times are seconds after its first frame was taken. */
-typedef struct recording {
-    const fwr_stage *decoder;
-    fwr_frame_clock clock;
-    fwr_gps_track track;
-} recording;
+typedef fwr_recording_telemetry recording;
 
-static void add_fixes(recording *r, const fwr_telemetry *t, double start) {
-    for (size_t i = 0; i < t->series[FWR_SERIES_GPS].count; i++) {
-        const double *row = fwr_telemetry_row(t, FWR_SERIES_GPS, i);
-
-        fwr_gps_track_add(&r->track, &(fwr_gps_fix){.time = start + row[0],
-                                                    .latitude = row[FWR_GPS_LATITUDE],
-                                                    .longitude = row[FWR_GPS_LONGITUDE],
-                                                    .altitude = row[FWR_GPS_ALTITUDE],
-                                                    .speed = row[FWR_GPS_SPEED],
-                                                    .utc = row[FWR_GPS_UTC]});
-    }
-}
-
-static fwr_status read_file(recording *r, const char *path, double shown, const fwr_log *log) {
-    fwr_telemetry *t;
-
-    FWR_TRY(fwr_telemetry_create(FWR_TELEMETRY_MEMORY, &t));
-
-    const fwr_status status = fwr_read_telemetry(path, t);
-    if (status == FWR_OK)
-        add_fixes(r, t, fwr_frame_clock_add_file(&r->clock, t, shown));
-    if (status == FWR_OK && t->damage[0] && t->series[FWR_SERIES_GPS].count)
-        fwr_notice(log, "%s may lack some GPS fixes: %s", path, t->damage);
-    fwr_telemetry_destroy(t);
-
-    FWR_TRY(status);
-    FWR_TRY(fwr_bytes_status(&r->clock.times));
-    return fwr_bytes_status(&r->track.fixes);
-}
-
-static fwr_status read_recording(recording *r, const fwr_stage *decoder, const fwr_log *log) {
-    const fwr_decoder_extent extent = fwr_decoder_extent_of(decoder);
-    const char *path;
-
-    *r = (recording){decoder, {.zero = extent.zero, .frame_rate = extent.frame_rate}, {{0}}};
-    if (fwr_decoder_input_of(decoder) != FWR_DECODES_VIDEO)
-        return FWR_OK;
-
-    for (int i = 0; (path = fwr_decoder_file(decoder, i)); i++) {
-        const double shown = fwr_decoder_file_start(decoder, i);
-
-        if (i > 0 && !(shown > 0))
-            break;
-        FWR_TRY(read_file(r, path, shown, log));
-    }
-    return FWR_OK;
-}
-
-static void free_recording(recording *r) {
-    fwr_bytes_free(&r->clock.times);
-    fwr_bytes_free(&r->track.fixes);
+static bool read_same_file(const fwr_stage *a, const fwr_stage *b) {
+    return !strcmp(fwr_stage_source_info(a)->name, fwr_stage_source_info(b)->name);
 }
 
 static bool is_read_earlier(fwr_port *const *decoders, int index) {
-    const char *name = fwr_stage_source_info(decoders[index]->stage)->name;
-
     for (int i = 0; i < index; i++) {
-        if (!strcmp(fwr_stage_source_info(decoders[i]->stage)->name, name))
+        if (read_same_file(decoders[i]->stage, decoders[index]->stage))
             return true;
     }
     return false;
 }
 
-/* That of the first decoder, unless only a later one has a track. */
-static fwr_status find_recording(recording *r, fwr_port *const *decoders, int count,
-                                 const fwr_log *log) {
-    fwr_status status = read_recording(r, decoders[0]->stage, log);
+/* That of the first decoder, unless only a later one has a track. It is `known`, or else it is
+ * read into `own`, which has room for that of the first decoder and that of another. */
+static fwr_status find_recording(fwr_port *const *decoders, int count, recording *known,
+                                 recording own[2], const fwr_log *log, recording **found) {
+    *found = own;
+    for (int i = 0; i < count && !fwr_gps_count(&(*found)->track); i++) {
+        const fwr_stage *decoder = decoders[i]->stage;
+        recording *r = known && read_same_file(known->decoder, decoder) ? known : &own[i > 0];
 
-    for (int i = 1; i < count && status == FWR_OK && !fwr_gps_count(&r->track); i++) {
-        recording other = {0};
-
-        if (!is_read_earlier(decoders, i))
-            status = read_recording(&other, decoders[i]->stage, log);
-        if (fwr_gps_count(&other.track)) {
-            free_recording(r);
-            *r = other;
-        } else {
-            free_recording(&other);
+        if (is_read_earlier(decoders, i))
+            continue;
+        if (r != known) {
+            fwr_recording_telemetry_free(r);
+            FWR_TRY(fwr_recording_telemetry_read(r, decoder, false, log));
         }
+        if (i == 0 || fwr_gps_count(&r->track))
+            *found = r;
     }
-    return status;
+    return FWR_OK;
 }
 
 /* These two give the UTC of the recording's first frame, or NaN. A capture time is that of
@@ -225,16 +167,17 @@ static fwr_status move_to_timeline(const recording *r, fwr_source_info *source) 
     return fwr_bytes_status(&source->gps.fixes);
 }
 
-static fwr_status read_for_video(fwr_port *const *decoders, int count,
+static fwr_status read_for_video(fwr_port *const *decoders, int count, recording *known,
                                  const fwr_decoder_params *params, const fwr_log *log) {
-    recording r;
-    fwr_status status = find_recording(&r, decoders, count, log);
+    recording own[2] = {0}, *r;
+    fwr_status status = find_recording(decoders, count, known, own, log, &r);
 
     if (status == FWR_OK && params->gpx)
-        status = use_gpx(&r, params, log);
+        status = use_gpx(r, params, log);
     if (status == FWR_OK)
-        status = move_to_timeline(&r, fwr_stage_source_info(decoders[0]->stage));
-    free_recording(&r);
+        status = move_to_timeline(r, fwr_stage_source_info(decoders[0]->stage));
+    for (int i = 0; i < 2; i++)
+        fwr_recording_telemetry_free(&own[i]);
     return status;
 }
 
@@ -248,7 +191,7 @@ static fwr_status read_for_photographs(fwr_source_info *source, const fwr_decode
 }
 
 fwr_status fwr_graph_read_gps(fwr_pipeline *pipeline, fwr_port *const *decoders, int count,
-                              const fwr_decoder_params *params) {
+                              const fwr_decoder_params *params, fwr_recording_telemetry *known) {
     const fwr_stage *first = decoders[0]->stage;
     const fwr_decoder_input input = fwr_decoder_input_of(first);
     const fwr_log *log = fwr_graph_log(pipeline);
@@ -262,7 +205,7 @@ fwr_status fwr_graph_read_gps(fwr_pipeline *pipeline, fwr_port *const *decoders,
 
     FWR_TRY(params->gpx && input != FWR_DECODES_VIDEO
                 ? read_for_photographs(source, params, log)
-                : read_for_video(decoders, count, params, log));
+                : read_for_video(decoders, count, known, params, log));
     fwr_gps_track_finish(&source->gps);
     return FWR_OK;
 }
@@ -274,7 +217,7 @@ fwr_status fwr_graph_need_gps(fwr_pipeline *pipeline, const fwr_video *video) {
         return FWR_OK;
     for (int i = 0; (port = fwr_graph_port(pipeline, i)); i++) {
         if (fwr_stage_source_info(port->stage) == video->source_info)
-            return fwr_graph_read_gps(pipeline, &port, 1, &(fwr_decoder_params){0});
+            return fwr_graph_read_gps(pipeline, &port, 1, &(fwr_decoder_params){0}, NULL);
     }
     return FWR_OK;
 }

@@ -1,11 +1,8 @@
 /* Joins the telemetry of a recording's files into one log. */
-#include "api/panorama/motion_data.h"
+#include "api/telemetry/motion_data.h"
 
-#include "api/telemetry/frame_times.h"
 #include "base/log.h"
-#include "base/os/path.h"
 #include "camera/imu_axes.h"
-#include "media/decode/stage.h"
 
 /* A camera's sensors may run this much faster or slower than its frames' timestamps say. */
 #define MAX_DRIFT 5e-4
@@ -87,79 +84,63 @@ static void guess_model(fwr_motion_data *data, const fwr_telemetry *t) {
         set_axes(&data->guess, axes);
 }
 
-static void add_file(fwr_motion_data *data, const fwr_telemetry *t, double shown) {
-    const fwr_series_kind kind = !data->log.fused && count_of(t, FWR_SERIES_GYROSCOPE)
-                                     ? FWR_SERIES_GYROSCOPE
-                                     : FWR_SERIES_ORIENTATION;
-    time_map map = {0, 1};
-
-    if (!data->outside) {
-        map.start = fwr_frame_clock_add_file(&data->clock, t, shown);
-        map.scale = data->clock.times.size ? 1 : measure_scale(t, data->clock.frame_rate);
-    } else if (count_of(t, kind) && fabs(*fwr_telemetry_row(t, kind, 0)) > 10) {
-        /* A logger may count from when it was switched on, or from 1970. */
-        map.start = -*fwr_telemetry_row(t, kind, 0);
-    }
-
-    if (kind == FWR_SERIES_GYROSCOPE)
-        add_series(&data->log.rates, t, kind, map);
-    else if (data->log.fused || !data->log.rates.size)
-        add_attitudes(data, t, map);
-    add_series(&data->log.accelerations, t, FWR_SERIES_ACCELEROMETER, map);
+/* A GoPro's time-lapse keeps one sample for each frame, which does not tell how far it turned. */
+static bool has_sparse_rates(const fwr_motion_data *data, const fwr_telemetry *t) {
+    return data->clock->times.size &&
+           count_of(t, FWR_SERIES_GYROSCOPE) < 2 * count_of(t, FWR_SERIES_FRAME_TIME);
 }
 
-static fwr_status read_file(fwr_motion_data *data, const char *path, double shown,
-                            const fwr_log *log) {
-    fwr_telemetry *t;
-
-    FWR_TRY(fwr_telemetry_read(fwr_telemetry_params(.url = path), &t));
-    if (shown == 0)
+static fwr_status add_samples(fwr_motion_data *data, const fwr_telemetry *t, time_map map) {
+    if (fwr_motion_data_is_empty(data))
         guess_model(data, t);
-    if (data->outside && t->damage[0])
-        fwr_warn(log, "%s: %s", path, t->damage);
-    add_file(data, t, shown);
-    fwr_telemetry_destroy(t);
+
+    if (data->log.fused || !count_of(t, FWR_SERIES_GYROSCOPE)) {
+        if (data->log.fused || !data->log.rates.size)
+            add_attitudes(data, t, map);
+    } else if (!has_sparse_rates(data, t)) {
+        add_series(&data->log.rates, t, FWR_SERIES_GYROSCOPE, map);
+    }
+    add_series(&data->log.accelerations, t, FWR_SERIES_ACCELEROMETER, map);
 
     FWR_TRY(fwr_bytes_status(&data->log.rates));
     FWR_TRY(fwr_bytes_status(&data->log.accelerations));
-    FWR_TRY(fwr_bytes_status(&data->inverse_log.rates));
-    return fwr_bytes_status(&data->clock.times);
+    return fwr_bytes_status(&data->inverse_log.rates);
 }
 
-static fwr_status read_outside(fwr_motion_data *data, const fwr_log *log) {
-    FWR_TRY(read_file(data, data->name, 0, log));
-    if (fwr_imu_count(&data->log.rates) < 2)
+fwr_status fwr_motion_data_add_file(fwr_motion_data *data, const fwr_telemetry *t, double start) {
+    const double scale = data->clock->times.size ? 1 : measure_scale(t, data->clock->frame_rate);
+
+    return add_samples(data, t, (time_map){start, scale});
+}
+
+/* A logger may count from when it was switched on, or from 1970. */
+static double outside_start(const fwr_telemetry *t) {
+    const fwr_series_kind kind =
+        count_of(t, FWR_SERIES_GYROSCOPE) ? FWR_SERIES_GYROSCOPE : FWR_SERIES_ORIENTATION;
+    const double first = count_of(t, kind) ? *fwr_telemetry_row(t, kind, 0) : 0;
+
+    return fabs(first) > 10 ? -first : 0;
+}
+
+fwr_status fwr_motion_data_read_outside(fwr_motion_data *data, const char *path,
+                                        const fwr_log *log) {
+    fwr_telemetry *t;
+
+    data->name = path;
+    data->outside = true;
+    FWR_TRY(fwr_telemetry_read(fwr_telemetry_params(.url = path), &t));
+    if (t->damage[0])
+        fwr_warn(log, "%s: %s", path, t->damage);
+
+    const fwr_status status = add_samples(data, t, (time_map){outside_start(t), 1});
+    fwr_telemetry_destroy(t);
+    if (status == FWR_OK && fwr_imu_count(&data->log.rates) < 2)
         return fwr_fail(FWR_ERR_INPUT,
-                        "%s has no samples of a gyroscope; give a .gcsv log that has some",
-                        data->name);
-    return FWR_OK;
-}
-
-fwr_status fwr_motion_data_read(fwr_motion_data *data, const fwr_stage *decoder,
-                                const char *outside, const fwr_log *log) {
-    const char *path;
-
-    data->name = outside ? outside : fwr_stage_source_info(decoder)->name;
-    data->outside = outside != NULL;
-    data->clock.zero = fwr_decoder_extent_of(decoder).zero;
-    data->clock.frame_rate = fwr_decoder_extent_of(decoder).frame_rate;
-    if (outside)
-        return read_outside(data, log);
-    if (fwr_decoder_input_of(decoder) == FWR_DECODES_SEQUENCE)
-        return FWR_OK;
-
-    for (int i = 0; (path = fwr_decoder_file(decoder, i)) && fwr_is_regular_file(path); i++) {
-        const double shown = fwr_decoder_file_start(decoder, i);
-
-        if (i > 0 && (fwr_motion_data_is_empty(data) || !(shown > 0)))
-            break;
-        FWR_TRY(read_file(data, path, shown, log));
-    }
-    return FWR_OK;
+                        "%s has no samples of a gyroscope; give a .gcsv log that has some", path);
+    return status;
 }
 
 void fwr_motion_data_free(fwr_motion_data *data) {
     fwr_imu_log_free(&data->log);
     fwr_imu_log_free(&data->inverse_log);
-    fwr_bytes_free(&data->clock.times);
 }
