@@ -159,6 +159,7 @@ fwr_camera_model fwr_camera_model_of(const fwr_telemetry *t, fwr_video_tracks tr
 
     model.one_lens = tracks.count ? has_room_for_one_circle(tracks) : make_is(t, "GoPro");
     model.fov = kinds[model.kind].fov;
+    model.reversed = model.kind == FWR_CAMERA_OSMO_360 || (t->reversed_tracks && tracks.count == 2);
     model.calibrated = t->lens_count == 2;
     memcpy(model.lenses, t->lenses, sizeof model.lenses);
     return model;
@@ -175,6 +176,7 @@ void fwr_camera_model_override(fwr_camera_model *model, fwr_camera_kind kind) {
                                               : kind == FWR_CAMERA_MAX ? FWR_RECORDED_EAC
                                                                        : FWR_RECORDED_UNKNOWN,
                                 .fov = fov,
-                                .one_lens = fov > 0 && model->one_lens};
+                                .one_lens = fov > 0 && model->one_lens,
+                                .reversed = kind == FWR_CAMERA_OSMO_360};
     fwr_label_set(&model->name, kinds[kind].name, SIZE_MAX);
 }

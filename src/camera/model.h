@@ -42,6 +42,7 @@ typedef struct fwr_camera_model {
     double fov;      /* about the degrees across a lens's square; 0 unless it has fisheyes */
     bool one_lens;   /* the other is in another file */
     bool swapped;    /* the first input is the camera's second lens */
+    bool reversed;   /* it looks forward through its second track */
     bool calibrated; /* it has `lenses`, in the camera's order */
     fwr_stored_lens lenses[2];
     char damage[FWR_DAMAGE_SIZE];

@@ -229,6 +229,23 @@ static void each_version_of_the_insta360_calibration_is_used(void **state) {
     }
 }
 
+static void reversed_tracks_get_each_their_own_calibration(void **state) {
+    mp4_parts parts = {.video = test_scratch("both.mp4")};
+    lens lenses[2];
+
+    (void)state;
+    insta360_lenses(lenses, 89.99, 88.58);
+    film((const lens[]){lenses[1], lenses[0]}, textured);
+    write_insta360(&parts.trailer, (insta360_options){.model = "Insta360 X5",
+                                                      .calibration = calibration_string(lenses, 3),
+                                                      .version = 3,
+                                                      .sensor_crop = 2880,
+                                                      .reversed = true});
+    write_mp4("x5.insv", &parts);
+    assert_within(CALIBRATED, "--align off x5.insv", "Insta360 X5");
+    assert_within(CALIBRATED, "x5.insv", REFINED);
+}
+
 static void wrong_insta360_calibration_is_refined_or_dropped(void **state) {
     lens truth[2], stored[2];
 
@@ -492,6 +509,7 @@ int main(void) {
         cmocka_unit_test(one_x2_is_turned_upright_from_its_pair_of_files),
         cmocka_unit_test(photograph_is_stitched_by_its_trailer),
         cmocka_unit_test(each_version_of_the_insta360_calibration_is_used),
+        cmocka_unit_test(reversed_tracks_get_each_their_own_calibration),
         cmocka_unit_test(wrong_insta360_calibration_is_refined_or_dropped),
         cmocka_unit_test(blank_footage_keeps_the_factory_calibration),
         cmocka_unit_test(osmo_360_uses_all_five_terms),

@@ -91,6 +91,28 @@ static void two_circles_are_found_in_any_layout(void **state) {
     assert_finds_fov("tracks.mkv --align off", 200);
 }
 
+static void circles_are_found_wherever_they_lie_on_black(void **state) {
+    static const char *const layouts[] = {
+        "hstack,pad=900:320:130:0",
+        "hstack,pad=1000:600:20:260",
+        "vstack,pad=1136:640:408:0",
+        "[0]pad=600:320[a];[a][1]hstack",
+        "hstack,pad=1000:500:180:90,drawbox=10:10:100:30:white:fill",
+    };
+
+    (void)state;
+    write_pair(200, 0, 0);
+    for (size_t i = 0; i < sizeof layouts / sizeof *layouts; i++) {
+        pack("placed.y4m", layouts[i]);
+        assert_finds_fov("placed.y4m", 200);
+    }
+    pack("pillarbox.y4m", layouts[0]);
+    assert_stitches("--dual-fisheye 200 pillarbox.y4m");
+
+    must("for f in front back; do " FFMPEG "-i $f.y4m -vf pad=960:540:320:110 $f-small.y4m; done");
+    assert_finds_fov("front-small.y4m back-small.y4m", 200);
+}
+
 static void circles_may_be_cut_by_the_frame_but_not_stretched(void **state) {
     (void)state;
     write_pair(200, 0, 0);
@@ -156,6 +178,42 @@ static void black_frames_and_a_title_are_passed_over(void **state) {
     pack("-c:v ffv1 late.mkv", "color=s=640x320:d=0.24[black];testsrc2=s=640x320:d=0.48[title];"
                                "[0][1]hstack,loop=7:1[pair];[black][title][pair]concat=3");
     assert_finds_fov("late.mkv --start 0.8 --duration 0.04", 215);
+}
+
+static double plain(const double ray[3]) {
+    (void)ray;
+    return 120;
+}
+
+/* Shows one picture for so many frames, and then another. */
+static void write_clip(const char *name, const char *first, int frames, const char *second,
+                       int more) {
+    must(FFMPEG
+         "-i %s -i %s -lavfi '[0]loop=%d:1[a];[1]loop=%d:1[b];[a][b]concat,setpts=N/25/TB' -r 25 "
+         "-c:v mpeg4 -q:v 1 %s",
+         first, second, frames - 1, more - 1, name);
+}
+
+static void blank_circles_do_not_use_up_the_search(void **state) {
+    (void)state;
+    write_pair(230, 0, 0);
+    write_lens("plain.y4m", plain, (fisheye){230, 0, 0});
+    write_clip("front.mkv", "plain.y4m", 50, "front.y4m", 10);
+    write_clip("back.mkv", "plain.y4m", 50, "back.y4m", 10);
+    assert_finds_fov("front.mkv back.mkv --start 2.2 --duration 0.04", 230);
+}
+
+static void frames_that_do_not_match_get_two_more_chances(void **state) {
+    (void)state;
+    write_pair(200, 0, 0);
+    write_lens("other.y4m", elsewhere, (fisheye){200, 180, 0});
+    write_clip("front.mkv", "front.y4m", 250, "front.y4m", 250);
+    write_clip("back.mkv", "other.y4m", 230, "back.y4m", 270);
+    assert_finds_fov("front.mkv back.mkv --start 10 --duration 0.04", 200);
+
+    /* The third attempt, in the middle, is the last. */
+    write_clip("back.mkv", "other.y4m", 300, "back.y4m", 200);
+    assert_refused(1, STITCH "front.mkv back.mkv -o no.mp4", "unrelated");
 }
 
 static void calibrate_needs_no_field_of_view(void **state) {
@@ -275,12 +333,15 @@ int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(field_of_view_is_found_from_the_pictures),
         cmocka_unit_test(two_circles_are_found_in_any_layout),
+        cmocka_unit_test(circles_are_found_wherever_they_lie_on_black),
         cmocka_unit_test(circles_may_be_cut_by_the_frame_but_not_stretched),
         cmocka_unit_test(fisheyes_may_fill_their_corners),
         cmocka_unit_test(second_lens_may_be_turned_against_the_first),
         cmocka_unit_test(frame_of_a_theta_is_turned_upright),
         cmocka_unit_test(photographs_of_a_gear_360_and_a_theta_are_known_by_their_exif),
         cmocka_unit_test(black_frames_and_a_title_are_passed_over),
+        cmocka_unit_test(blank_circles_do_not_use_up_the_search),
+        cmocka_unit_test(frames_that_do_not_match_get_two_more_chances),
         cmocka_unit_test(calibrate_needs_no_field_of_view),
         cmocka_unit_test(sphere_without_metadata_is_known_by_its_edges),
         cmocka_unit_test(dark_corners_do_not_decide_between_sphere_and_circles),

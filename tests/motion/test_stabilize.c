@@ -212,6 +212,34 @@ static void finished_sphere_is_stabilised_too(void **state) {
     assert_steady("--stabilize follow --duration 1.2 sphere.mkv", BY_PICTURES, 0);
 }
 
+/* FFmpeg pads each row of faces by 2 pixels. A MAX instead repeats a strip in each outer face, here
+ * of 8. */
+static void cube_faces_of_a_max_are_stabilised_by_its_gpmf(void **state) {
+    const handheld global = {.shake = 10, .walks = true};
+    mp4_parts parts = {.video = test_scratch("faces.mp4"), .type = "gpmd", .packet_ms = 1000};
+
+    (void)state;
+    film("global", &global, SECONDS);
+    handheld_encode(
+        "faces.mp4", "global.y4m",
+        "-filter_complex 'trim=end_frame=30,format=yuv444p,v360=dfisheye:eac:ih_fov=" HANDHELD_FOV
+        ":iv_fov=" HANDHELD_FOV ":yaw=180:w=580:h=392,split=3[a][b][c];"
+        "[a]crop=100:ih:2:0[l];[b]crop=392:ih:94:0[m];[c]crop=100:ih:478:0[r];"
+        "[l][m][r]hstack=3,split[t][u];[t]crop=iw:192:0:2[top];[u]crop=iw:192:0:198[bottom]' "
+        "-map '[top]' -map '[bottom]' -pix_fmt yuv420p");
+    handheld_log(&global, faulty("LDB"));
+    write_gpmf(&parts.track, (gpmf_options){.packets = SECONDS, .rate = 200, .timestamps = true});
+    write_mp4("GS010001.360", &parts);
+
+    const char *said = must(STITCH "--size 768x384 GS010001.360");
+    assert_contains(said, CONFIRMED);
+    assert_null(strstr(said, "axes"));
+
+    /* Lines are not checked, since v360 has bent them by a third of a degree. */
+    const steadiness s = measure_steadiness("a.y4m", 0);
+    assert_true(s.jitter < GYRO_JITTER && s.horizon < HORIZON);
+}
+
 static void sphere_that_is_steady_already_is_not_turned_by_the_log_that_it_kept(void **state) {
     const handheld tilted = {.pitch = -8, .roll = 14};
 
@@ -239,6 +267,24 @@ static void second_lens_may_be_given_first(void **state) {
     handheld_write_insv("VID_20270101_120000_00_001.insv", "front.mp4", 0.1);
     assert_contains(must(STITCH "--yaw 180 VID_*_10_001.insv VID_*_00_001.insv"),
                     "by the gyroscope");
+    assert_true(measure_steadiness("a.y4m", 0).horizon < HORIZON);
+}
+
+/* The X5's axes are known against its first track, which looks back. */
+static void camera_with_reversed_tracks_is_levelled(void **state) {
+    const handheld tilted = {.pitch = -8, .roll = 14};
+    mp4_parts parts = {.video = test_scratch("tracks.mp4")};
+
+    (void)state;
+    film("tripod", &tilted, 2);
+    handheld_encode("tracks.mp4", "tripod.y4m",
+                    "-filter_complex 'trim=end_frame=1,split[a][b];[a]crop=ih:ih:ih:0[back];"
+                    "[b]crop=ih:ih:0:0[front]' -map '[back]' -map '[front]'");
+    handheld_log(&tilted, faulty("UBR"));
+    write_insta360(&parts.trailer,
+                   (insta360_options){.seconds = 0.3, .model = "Insta360 X5", .reversed = true});
+    write_mp4("x5.insv", &parts);
+    assert_contains(must(STITCH "x5.insv"), "by the gyroscope");
     assert_true(measure_steadiness("a.y4m", 0).horizon < HORIZON);
 }
 
@@ -283,8 +329,10 @@ int main(void) {
         cmocka_unit_test(heading_follows_a_pan_or_is_locked_and_the_view_counts_from_it),
         cmocka_unit_test(camera_on_a_tripod_is_levelled_by_its_known_axes),
         cmocka_unit_test(finished_sphere_is_stabilised_too),
+        cmocka_unit_test(cube_faces_of_a_max_are_stabilised_by_its_gpmf),
         cmocka_unit_test(sphere_that_is_steady_already_is_not_turned_by_the_log_that_it_kept),
         cmocka_unit_test(second_lens_may_be_given_first),
+        cmocka_unit_test(camera_with_reversed_tracks_is_levelled),
         cmocka_unit_test(real_footage_is_held_still_by_its_pictures),
         cmocka_unit_test(dark_frames_of_a_real_camera_do_not_refute_its_gyro),
     };

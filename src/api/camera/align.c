@@ -23,11 +23,14 @@ enum {
     SAMPLES = 3,
     STRIDE = 2,
     SPAN = SAMPLES * STRIDE, /* frames that one attempt covers */
-    /* Each attempt is three times as far in as the one before: the last at frame 13122. */
+    /* Each attempt is three times as far in as the one before, or more. */
     GROWTH = 3,
-    MAX_ATTEMPTS = 9,
-    THOROUGH_UNTIL = 3, /* attempts that saw two circles and failed */
-    FILLED_UNTIL = 2,   /* those that saw a picture with no dark corners */
+    LAST_FRAME = 13122,
+    /* Attempts that failed though there was detail. A hand or a title may have been in the way, so
+     * the second is a GOP or more in, and the last in the middle of the recording. */
+    MAX_MISMATCHES = 3,
+    USUAL_GOP = 60,   /* or a multiple of it; seeking to a keyframe is quickest */
+    FILLED_UNTIL = 2, /* attempts that saw a picture with no dark corners */
 };
 
 typedef struct fwr_aligner {
@@ -43,6 +46,8 @@ typedef struct fwr_aligner {
     bool sampled;                     /* the last attempt got its frames */
     bool fitted;                      /* any did */
     int seen[FWR_CONTENT_CIRCLE + 1]; /* attempts, by their content */
+    int mismatches;
+    bool searched; /* one of those saw two circles, and so tried every start */
 
     fwr_fit fit;              /* of the last attempt */
     fwr_first_error error;    /* of the first attempt that saw as much as `content` */
@@ -83,7 +88,8 @@ static fwr_status sample(aligner *a, int64_t frame, fwr_samples *samples) {
 }
 
 static fwr_status fit(aligner *a, const fwr_samples *samples) {
-    const fwr_fit_request request = {.thorough = a->seen[FWR_CONTENT_CIRCLE] < THOROUGH_UNTIL,
+    const fwr_fit_request request = {.thorough = !a->searched,
+                                     .thorough_if_plain = !a->seen[FWR_CONTENT_CIRCLE],
                                      .filled_too = a->seen[FWR_CONTENT_FLAT] < FILLED_UNTIL,
                                      .log = {keep_line, &a->lines},
                                      .interrupt_cb = {is_interrupted, a}};
@@ -91,6 +97,8 @@ static fwr_status fit(aligner *a, const fwr_samples *samples) {
 
     a->fitted = true;
     a->seen[a->fit.content]++;
+    a->mismatches += a->fit.detailed;
+    a->searched |= a->fit.detailed && a->fit.content == FWR_CONTENT_CIRCLE;
     if (a->fit.content > a->content || a->fit.stereo) {
         a->content = a->fit.content;
         a->error = (fwr_first_error){0};
@@ -111,23 +119,23 @@ static fwr_status attempt(aligner *a, int64_t frame) {
 
 /* The recording's last frames get an attempt too. No later than `frame` if there is none left. */
 static int64_t next_frame(const aligner *a, int64_t frame) {
-    const int64_t next = frame ? frame * GROWTH : SPAN;
+    const int64_t middle = (a->frames ? a->frames / 2 / USUAL_GOP : 8) * USUAL_GOP;
+    const int64_t least = !a->fit.detailed ? SPAN : a->mismatches == 1 ? USUAL_GOP : middle;
+    const int64_t next = FWR_MIN(FWR_MAX(frame * GROWTH, least), LAST_FRAME);
 
     return a->frames ? FWR_MIN(next, a->frames - FWR_MIN(SPAN - 1, (a->frames + 1) / 2)) : next;
 }
 
 static void *run_attempts(void *user) {
     aligner *a = user;
-    const int attempts = a->lenses ? 1 : MAX_ATTEMPTS;
-    int64_t frame = 0;
 
-    for (int i = 0; i < attempts; i++) {
+    for (int64_t frame = 0;; frame = next_frame(a, frame)) {
         const fwr_status status = attempt(a, frame);
 
         fwr_first_error_keep(&a->error, status);
-        if (!a->sampled || status != FWR_ERR_INPUT || next_frame(a, frame) <= frame)
+        if (a->lenses || !a->sampled || status != FWR_ERR_INPUT ||
+            a->mismatches == MAX_MISMATCHES || next_frame(a, frame) <= frame)
             break;
-        frame = next_frame(a, frame);
     }
     return NULL;
 }

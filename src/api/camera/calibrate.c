@@ -85,11 +85,13 @@ static fwr_status calibrate(const fwr_camera *camera, const fwr_samples *samples
 
     const fwr_status status =
         camera->fov > 0
-            ? fwr_camera_fit(
-                  camera, samples,
-                  &(fwr_fit_request){
-                      .thorough = true, .filled_too = true, .for_hugin = true, .log = camera->log},
-                  &fit)
+            ? fwr_camera_fit(camera, samples,
+                             &(fwr_fit_request){.thorough = true,
+                                                .thorough_if_plain = true,
+                                                .filled_too = true,
+                                                .for_hugin = true,
+                                                .log = camera->log},
+                             &fit)
             : fwr_rig_calibrate(fwr_calibrate_params(.rig = camera->rig, .images = samples->images,
                                                      .frames = samples->frames, .log = camera->log),
                                 &fit.rig, &fit.result);

@@ -10,7 +10,8 @@
 fwr_status fwr_camera_dual_fisheye(const fwr_camera *camera, const fwr_lens_source sizes[2],
                                    bool one_picture, const fwr_log *log, fwr_rig **rig);
 
-/* The same for the two images of a sampled frame, which may also be a Ricoh Theta's. */
+/* The same for the two images of a sampled frame, which may be a Ricoh Theta's, or have black bars
+ * around its circles. */
 fwr_status fwr_camera_dual_fisheye_of_images(const fwr_camera *camera, const fwr_image images[2],
                                              const fwr_log *log, fwr_rig **rig);
 

@@ -46,6 +46,10 @@ static const double *values_of(const fwr_stored_lens *stored, const char *name) 
     return none.values;
 }
 
+static bool starts_with_second_lens(const fwr_camera_model *model) {
+    return model->swapped != model->reversed;
+}
+
 static void reset_angles(fwr_lens *lens) {
     lens->yaw = lens->pitch = lens->roll = 0;
 }
@@ -94,10 +98,11 @@ static void convert_insta360(conversion *c) {
     c->lens.shift_y += scale * (centre[1] + 0.5 - size[1] / 2);
 
     /* Each lens's angles are in its own frame, and an upright picture has a third one of 90°. */
+    const double yaw = c->lens.yaw;
     reset_angles(&c->lens);
     fwr_lens_turn(&c->lens, -angles[1], 0, 0);
     fwr_lens_turn(&c->lens, 0, -angles[0], 0);
-    fwr_lens_turn(&c->lens, 180 * c->index, 0, angles[2] - 90);
+    fwr_lens_turn(&c->lens, yaw, 0, angles[2] - 90);
 }
 
 /* The camera centres its picture on the lens, which cancels `center_offset`. */
@@ -205,7 +210,7 @@ static const char *convert(const fwr_camera_model *model, const fwr_rig *rig, in
     const fwr_lens *ideal = &rig->lenses[index];
     const bool shared = ideal->shift_x != 0 || ideal->shift_y != 0;
     const double side = 2 * fwr_lens_circle(ideal).radius;
-    conversion c = {.stored = &model->lenses[index != model->swapped],
+    conversion c = {.stored = &model->lenses[index != starts_with_second_lens(model)],
                     .index = index,
                     .side = side,
                     .width = shared ? side : ideal->width,
@@ -257,5 +262,5 @@ double fwr_nominal_roll(const fwr_camera_model *model) {
                        fabs(remainder(second + quarter, 360)) < MAX_TURN;
     const double roll = agree ? quarter : strcasestr(model->name.text, " one") ? 90 : 0;
 
-    return model->swapped ? -roll : roll;
+    return starts_with_second_lens(model) ? -roll : roll;
 }

@@ -27,6 +27,8 @@
 /* Degrees by which a rig may miss on another recording of its camera, whose parallax differs. */
 #define MAX_SHARED_MISS 0.5
 
+#define SAME_FEATURE 5.0 /* pixels between two control points */
+
 enum {
     /* Control points of a fit that is evidence for its start. In texture that is alike everywhere,
      * chance gives a wrong one the dozen that calibration asks for. */
@@ -60,10 +62,6 @@ typedef struct fitter {
     fwr_raster luma[2]; /* of the last frame */
 } fitter;
 
-static fwr_raster luma_of(const fwr_image *image) {
-    return (fwr_raster){image->data[0], image->width, 1, image->width, image->height, {1, 1}};
-}
-
 static bool is_one_picture(const fitter *f) {
     return f->luma[0].data == f->luma[1].data;
 }
@@ -80,6 +78,21 @@ static fwr_status reject(const fitter *f) {
     return fwr_fail(FWR_ERR_INPUT, "too few points match where the lenses overlap");
 }
 
+/* A camera at rest shows a feature in each frame, which is no more evidence than in one. */
+static int count_features(const fwr_rig *rig) {
+    int count = 0;
+
+    for (const fwr_control_point *p = rig->points; p < rig->points + rig->point_count; p++) {
+        const fwr_control_point *earlier = rig->points;
+
+        while (earlier < p &&
+               hypot(earlier->x[0] - p->x[0], earlier->y[0] - p->y[0]) > SAME_FEATURE)
+            earlier++;
+        count += earlier == p;
+    }
+    return count;
+}
+
 static fwr_status calibrate(const fitter *f, const fwr_rig *start, int least_points) {
     if (fwr_is_interrupted(&f->request->interrupt_cb))
         return fwr_fail(FWR_CANCELLED, "aligning the lenses was interrupted");
@@ -89,7 +102,7 @@ static fwr_status calibrate(const fitter *f, const fwr_rig *start, int least_poi
                                                    .frames = f->samples->frames,
                                                    .log = f->request->log),
                               &f->fit->rig, &f->fit->result));
-    return f->fit->result.points >= least_points ? FWR_OK : reject(f);
+    return count_features(f->fit->rig) >= least_points ? FWR_OK : reject(f);
 }
 
 static int convincing_points(const fitter *f) {
@@ -137,7 +150,7 @@ static fwr_status refine_factory(const fitter *f, fwr_rig *factory, double *miss
     FWR_TRY(calibrate(f, factory, 0));
 
     const double degrees = miss_of(&f->fit->result, factory);
-    if (degrees > CONFIRMED_MISS && f->fit->result.points < CONVINCING)
+    if (degrees > CONFIRMED_MISS && count_features(f->fit->rig) < CONVINCING)
         return reject(f);
     *miss = degrees;
     if (degrees > MAX_FACTORY_MISS)
@@ -219,7 +232,7 @@ static bool shows_one_circle(const fitter *f) {
     const fwr_lens whole = {.width = f->luma->width, .height = f->luma->height};
 
     return is_one_picture(f) && 2 * whole.width <= 3 * whole.height &&
-           fwr_lens_content_of(f->luma, &whole) == FWR_CONTENT_CIRCLE;
+           fwr_circle_content(f->luma, fwr_lens_circle(&whole)) == FWR_CONTENT_CIRCLE;
 }
 
 static fwr_status refuse(const fitter *f) {
@@ -262,18 +275,25 @@ static void announce(const fitter *f) {
                f->ideal->lenses[0].roll != 0 ? ", on their side as a Ricoh Theta's are" : "");
 }
 
-static fwr_status search(fitter *f) {
-    const fwr_camera *camera = f->camera;
+static void inspect(fitter *f) {
     fwr_fit *fit = f->fit;
 
     fit->content = FWR_CONTENT_CIRCLE;
+    fit->detailed = true;
     for (int i = 0; i < 2; i++) {
-        f->luma[i] = luma_of(&f->samples->images[2 * (f->samples->frames - 1) + i]);
+        const fwr_circle circle = fwr_lens_circle(&f->ideal->lenses[i]);
 
-        const fwr_lens_content content = fwr_lens_content_of(&f->luma[i], &f->ideal->lenses[i]);
+        f->luma[i] = fwr_sample_luma(&f->samples->images[2 * (f->samples->frames - 1) + i]);
+
+        const fwr_lens_content content = fwr_circle_content(&f->luma[i], circle);
         fit->content = FWR_MIN(fit->content, content);
+        fit->detailed &= fwr_rim_has_detail(&f->luma[i], circle);
     }
+}
 
+static fwr_status search(const fitter *f) {
+    const fwr_camera *camera = f->camera;
+    fwr_fit *fit = f->fit;
     const bool circles = fit->content == FWR_CONTENT_CIRCLE;
     if (!camera->named && !circles)
         FWR_TRY(detect_sphere(f, BLACK));
@@ -294,7 +314,8 @@ static fwr_status search(fitter *f) {
         fisheyes && !camera->named && fwr_lenses_look_alike(f->luma, f->ideal->lenses);
 
     const bool guessed = camera->unknown || camera->named == FWR_CAMERA_DUAL_FISHEYE;
-    const bool others = f->request->thorough && !alike && (fisheyes || camera->named);
+    const bool others = (fit->detailed ? f->request->thorough : f->request->thorough_if_plain) &&
+                        !alike && (fisheyes || camera->named);
     const fwr_status status =
         camera->unknown && !fisheyes ? FWR_ERR_INPUT : try_starts(f, guessed || alike, others);
 
@@ -320,6 +341,8 @@ fwr_status fwr_camera_fit(const fwr_camera *camera, const fwr_samples *samples,
     FWR_TRY(fwr_camera_dual_fisheye_of_images(camera, &samples->images[2 * (samples->frames - 1)],
                                               NULL, &f.ideal));
 
+    inspect(&f);
+
     const fwr_status status =
         camera->recognized || camera->unknown ? search(&f) : calibrate(&f, f.ideal, 0);
     fwr_rig_destroy(f.ideal);
@@ -339,9 +362,10 @@ bool fwr_rig_suits(const fwr_camera *camera, const fwr_samples *samples, const f
         return suits;
     }
     for (int i = 0; i < 2; i++) {
-        const fwr_raster luma = luma_of(&samples->images[i]);
+        const fwr_raster luma = fwr_sample_luma(&samples->images[i]);
 
-        suits &= fwr_lens_content_of(&luma, &camera->rig->lenses[i]) != FWR_CONTENT_FLAT;
+        suits &=
+            fwr_circle_content(&luma, fwr_lens_circle(&camera->rig->lenses[i])) != FWR_CONTENT_FLAT;
     }
     return suits;
 }

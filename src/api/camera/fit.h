@@ -7,8 +7,9 @@
 
 typedef struct fwr_fit_request {
     /* If the likeliest geometry does not fit a camera whose lenses the caller has not described,
-     * others are tried. That takes many times as long on frames that fit none. */
-    bool thorough;
+     * others are tried. That takes many times as long on frames that fit none. The first is for
+     * rims with detail, and the second for those with little. */
+    bool thorough, thorough_if_plain;
     /* Squares with no dark corners are calibrated too, before they are refused as flat. */
     bool filled_too;
     bool for_hugin; /* the rig is to have only lens models that a .pto file holds */
@@ -22,6 +23,7 @@ typedef struct fwr_fit {
     fwr_calibration result;
     fwr_stitched_layout stitched;
     fwr_lens_content content; /* of the lens that shows least of a circle; set on failure too */
+    bool detailed;            /* both rims have detail, so a failure is not for lack of it */
     bool stereo;              /* it failed, and both lenses seem to look the same way */
 } fwr_fit;
 

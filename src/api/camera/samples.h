@@ -5,6 +5,7 @@
 
 #include "api/camera/camera.h"
 #include "media/ffmpeg/interrupt.h"
+#include "rig/calibrate/pyramid.h"
 
 #define FWR_MAX_SAMPLES 6 /* frames */
 
@@ -17,6 +18,10 @@ typedef struct fwr_samples {
     fwr_rational frame_rate;
     int64_t range_frames;
 } fwr_samples;
+
+static inline fwr_raster fwr_sample_luma(const fwr_image *image) {
+    return (fwr_raster){image->data[0], image->width, 1, image->width, image->height, {1, 1}};
+}
 
 /* An empty set, or NULL with the error set. */
 fwr_samples *fwr_samples_create(void);

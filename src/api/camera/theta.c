@@ -8,10 +8,6 @@ enum {
     BLACK = 32, /* the brightest luma that counts as that, in either range */
 };
 
-bool fwr_has_theta_shape(int width, int height) {
-    return (int64_t)width * 9 == (int64_t)height * 16;
-}
-
 /* The share that is not black of a band across the picture, a tenth of its height from `top` on. */
 static double lit_share(const fwr_image *image, int top) {
     const uint8_t *luma = image->data[0];
@@ -28,7 +24,7 @@ static double lit_share(const fwr_image *image, int top) {
 
 /* The corners tell nothing, since stray light reaches them. A letterbox is black at the top too. */
 bool fwr_is_theta_frame(const fwr_image *image, bool known) {
-    return fwr_has_theta_shape(image->width, image->height) &&
+    return (int64_t)image->width * 9 == (int64_t)image->height * 16 &&
            lit_share(image, image->height - image->height / 10) < 0.01 &&
            (known || lit_share(image, 0) > 0.01);
 }

@@ -5,8 +5,6 @@
 #include <frameweir/image.h>
 #include <frameweir/rig.h>
 
-bool fwr_has_theta_shape(int width, int height);
-
 /* Whether an I420 picture without padding is such a frame. Many have no tags, so its top must show
  * some light unless the file is `known` to be a Theta's. */
 bool fwr_is_theta_frame(const fwr_image *image, bool known);

@@ -30,7 +30,7 @@ static fwr_status identify(const fwr_camera *camera, fwr_port *const *lenses,
     if (!folder)
         return fwr_out_of_memory();
     fwr_bytes_print(&key, "%a %dx%d %d %d %d", camera->fov, format->width, format->height,
-                    lenses[0] == lenses[1], camera->unknown, model->swapped);
+                    lenses[0] == lenses[1], camera->unknown, model->swapped != model->reversed);
     fwr_bytes_add_text_field(&key, model->name.text);
     fwr_bytes_add_text_field(&key, model->serial_number.text);
     fwr_bytes_add_text_field(&key, folder);

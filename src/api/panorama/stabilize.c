@@ -157,7 +157,7 @@ static void fit_axes_to_rig(const job *j, fwr_motion_data *data) {
     if (j->request.rig->path || (is_finished(camera) && !j->asked) ||
         (!camera->recognized && !camera->stitched && fwr_nominal_roll(&camera->model) != 0))
         data->has_axes = false;
-    if (camera->model.swapped)
+    if (camera->model.swapped != (camera->recognized && camera->model.reversed))
         data->guess.axes = fwr_quat_multiply(fwr_quat_yaw(M_PI), data->guess.axes);
 }
 

@@ -7,12 +7,12 @@
 #include "api/camera/projection.h"
 #include "api/camera/samples.h"
 #include "api/camera/stitched.h"
-#include "api/camera/theta.h"
 #include "api/graph.h"
 #include "api/panorama/decoders.h"
 #include "api/panorama/outputs.h"
 #include "api/panorama/shared_rig.h"
 #include "api/panorama/stabilize.h"
+#include "api/rig.h"
 #include "api/sampling/sampling.h"
 #include "api/telemetry/gps.h"
 #include "base/params.h"
@@ -56,7 +56,7 @@ static fwr_status make_ideal_rig(fwr_pipeline *pipeline, const fwr_camera *camer
 
         sizes[i] = (fwr_lens_source){.width = format->width, .height = format->height};
     }
-    if (one_picture && !camera->has_source && fwr_has_theta_shape(sizes[0].width, sizes[0].height))
+    if (one_picture && !camera->has_source && !fwr_is_two_squares(sizes[0].width, sizes[0].height))
         return make_rig_by_first_frame(pipeline, camera, lenses, rig);
     return fwr_camera_dual_fisheye(camera, sizes, one_picture, fwr_graph_log(pipeline), rig);
 }

@@ -1,7 +1,6 @@
 /* Compares a lens's corners with its middle, and the middles of two lenses with each other. */
 #include "rig/detect/fisheyes.h"
 
-#include "rig/calibrate/image_circle.h"
 #include "rig/calibrate/quantile.h"
 
 enum {
@@ -9,11 +8,14 @@ enum {
     MIN_CONTRAST = 8,  /* luma levels */
     MAX_CORNER = 64,   /* the luma that stray light may give the corners */
     MAX_DISPARITY = 4, /* samples */
-    BOX = 4,           /* reads along each side of a sample */
+    SECTORS = 24,      /* of a rim */
+    SECTOR_SAMPLES = 8,
+    BOX = 4, /* reads along each side of a sample */
 };
 
 /* In radii. A circle may be a little larger than its square. */
 #define INSIDE 0.7
+#define RIM 0.88
 #define OUTSIDE 1.2
 #define STRETCHED 1.04 /* filling a 16:9 frame gives 1.125 */
 
@@ -29,8 +31,7 @@ static float read_at(const fwr_raster *luma, fwr_circle c, double x, double y) {
     return fwr_raster_sample(luma, (fwr_xy){c.x + x * c.radius, c.y + y * c.radius});
 }
 
-fwr_lens_content fwr_lens_content_of(const fwr_raster *luma, const fwr_lens *lens) {
-    const fwr_circle circle = fwr_lens_circle(lens);
+fwr_lens_content fwr_circle_content(const fwr_raster *luma, fwr_circle circle) {
     double inside[GRID * GRID], outside[GRID * GRID];
     int in = 0, out = 0;
 
@@ -53,9 +54,38 @@ fwr_lens_content fwr_lens_content_of(const fwr_raster *luma, const fwr_lens *len
                                                                  : FWR_CONTENT_FLAT;
 }
 
+/* The mean of a sample's area, which evens out a dark sensor's noise. */
+static float read_box(const fwr_raster *luma, fwr_circle c, double x, double y) {
+    float sum = 0;
+
+    for (int row = 0; row < BOX; row++) {
+        for (int column = 0; column < BOX; column++)
+            sum +=
+                read_at(luma, c, x + (double)column / (BOX * GRID), y + (double)row / (BOX * GRID));
+    }
+    return sum / (BOX * BOX);
+}
+
+bool fwr_rim_has_detail(const fwr_raster *luma, fwr_circle circle) {
+    int detailed = 0;
+
+    for (int sector = 0; sector < SECTORS; sector++) {
+        float darkest = UINT8_MAX, brightest = 0;
+
+        for (int i = 0; i < SECTOR_SAMPLES; i++) {
+            const double angle = 2 * FWR_PI * (sector + (double)i / SECTOR_SAMPLES) / SECTORS;
+            const float level = read_box(luma, circle, RIM * cos(angle), RIM * sin(angle));
+
+            darkest = fwr_minf(darkest, level);
+            brightest = fwr_maxf(brightest, level);
+        }
+        detailed += brightest - darkest > 2 * MIN_CONTRAST;
+    }
+    return detailed >= SECTORS / 4;
+}
+
 /* `side` is -1 or 1, across the line through both circles. */
-static bool is_lit_beyond(const fwr_raster *luma, fwr_circle c, int side) {
-    const bool stacked = luma->height > luma->width;
+static bool is_lit_beyond(const fwr_raster *luma, fwr_circle c, bool stacked, int side) {
     const double across = (stacked ? c.x : c.y) + side * STRETCHED * c.radius;
     bool lit = false;
 
@@ -72,9 +102,10 @@ static bool is_lit_beyond(const fwr_raster *luma, fwr_circle c, int side) {
 
 bool fwr_circles_are_stretched(const fwr_raster *luma, const fwr_lens lenses[2]) {
     const fwr_circle a = fwr_lens_circle(&lenses[0]), b = fwr_lens_circle(&lenses[1]);
+    const bool stacked = fabs(b.y - a.y) > fabs(b.x - a.x);
 
-    return (is_lit_beyond(luma, a, -1) || is_lit_beyond(luma, b, -1)) &&
-           (is_lit_beyond(luma, a, 1) || is_lit_beyond(luma, b, 1));
+    return (is_lit_beyond(luma, a, stacked, -1) || is_lit_beyond(luma, b, stacked, -1)) &&
+           (is_lit_beyond(luma, a, stacked, 1) || is_lit_beyond(luma, b, stacked, 1));
 }
 
 /* Differences along the rows, since any two views of one horizon are alike down their columns. */
@@ -85,16 +116,12 @@ static void find_detail(const fwr_raster *luma, const fwr_lens *lens, float deta
         float before = 0;
 
         for (int column = -1; column < GRID; column++) {
-            float sum = 0;
+            const float level =
+                read_box(luma, circle, grid_position(column) / 2, grid_position(row) / 2);
 
-            for (int y = 0; y < BOX; y++) {
-                for (int x = 0; x < BOX; x++)
-                    sum += read_at(luma, circle, grid_position(column + (double)x / BOX) / 2,
-                                   grid_position(row + (double)y / BOX) / 2);
-            }
             if (column >= 0)
-                detail[row][column] = sum - before;
-            before = sum;
+                detail[row][column] = level - before;
+            before = level;
         }
     }
 }

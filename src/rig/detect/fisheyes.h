@@ -2,7 +2,7 @@
 #ifndef FWR_RIG_DETECT_FISHEYES_H
 #define FWR_RIG_DETECT_FISHEYES_H
 
-#include "rig/calibrate/pyramid.h"
+#include "rig/calibrate/image_circle.h"
 
 typedef enum fwr_lens_content {
     FWR_CONTENT_BLANK,  /* dark or of one level, which tells nothing */
@@ -10,10 +10,12 @@ typedef enum fwr_lens_content {
     FWR_CONTENT_CIRCLE, /* a picture with dark corners */
 } fwr_lens_content;
 
-/* `luma` has the lens's size. */
-fwr_lens_content fwr_lens_content_of(const fwr_raster *luma, const fwr_lens *lens);
+fwr_lens_content fwr_circle_content(const fwr_raster *luma, fwr_circle circle);
 
-/* Whether two circles, which span the longer side of one picture, reach into the room on both
+/* Whether there is detail to match along much of a circle's rim. */
+bool fwr_rim_has_detail(const fwr_raster *luma, fwr_circle circle);
+
+/* Whether two circles in one picture reach into the room on both
  * sides of them. */
 bool fwr_circles_are_stretched(const fwr_raster *luma, const fwr_lens lenses[2]);
 
