@@ -15,6 +15,8 @@
 
 typedef struct fwr_stage fwr_stage;
 
+#define FWR_MAX_PHASES 4
+
 /* Where a stage's steps run. */
 typedef enum fwr_stage_kind {
     /* A source with its own thread. `run` fills the output, sets its timestamp, and returns when
@@ -151,6 +153,12 @@ struct fwr_stage {
     /* Its steps depend only on their inputs and values, so they may overlap and be reordered. */
     bool pure;
     double pre_roll; /* seconds of earlier frames that a part needs for it, beyond the usual */
+
+    /* For FWR_STAGE_KERNEL on CUDA, if it is not pure: its steps overlap all the same. Its first
+     * launches are cut into phases, each of which runs after the same phase of the step before.
+     * `phase_ends` has the launch after each one's last, and some are left after them all. The
+     * steps then take the channels in turn, and none is used again until its step has ended. */
+    int phases, phase_ends[FWR_MAX_PHASES];
 
     /* For a sink: the most frames that it keeps between steps. If not zero, each step's input is
      * the stage's until it calls fwr_release() on it, on any thread, whatever `run` returned. */

@@ -48,11 +48,12 @@ static int channel_for(const fwr_node *node, const fwr_job *job) {
     if (node->plan.channel_of) {
         channel = fwr_step_at(job, node)->pinned_channel;
     } else if (node->plan.ordered && node->running > 0) {
-        /* Only one channel keeps order, so changing to or from the urgent one waits for it to
+        /* The channels' order is kept, so changing to or from the urgent one waits for them to
          * empty. */
         if (urgent != (node->channel == lane->channels))
             return -1;
-        channel = node->channel;
+        channel = node->plan.rotates && !urgent ? (node->channel + 1) % node->plan.channels
+                                                : node->channel;
     } else {
         channel = urgent ? lane->channels : least_loaded_channel(node);
     }

@@ -69,6 +69,7 @@ typedef struct fwr_node_plan {
     int keeps;
 
     bool ordered; /* takes jobs in their order, and on one channel at a time */
+    bool rotates; /* but each on the channel after the last one's, so that they overlap */
     int channels; /* uses the first so many channels of its lane */
     int pieces;   /* into which a step is cut while there is urgent work; at least 1 */
 

@@ -63,6 +63,17 @@ static fwr_status check_ends(fwr_pipeline *p) {
     return FWR_OK;
 }
 
+/* Steps overlap by phases only if the chain's other stages are pure. */
+static bool spoils_phases(const fwr_exec_node *chain, const fwr_stage *stage) {
+    for (int i = 0; i < chain->port_count; i++) {
+        const fwr_stage *other = chain->ports[i]->stage;
+
+        if (!stage->pure && !other->pure && (stage->phases || other->phases))
+            return true;
+    }
+    return false;
+}
+
 /* Whether the port's stage can be appended to the kernel chain that ends in its input. */
 static bool extends_kernel_chain(const fwr_port *port) {
     if (port->stage->kind != FWR_STAGE_KERNEL || !fwr_device_is_cuda(port->pipeline->device))
@@ -73,7 +84,8 @@ static bool extends_kernel_chain(const fwr_port *port) {
         if (port->inputs[i] != before)
             return false;
     }
-    return before->stage->kind == FWR_STAGE_KERNEL && before->consumers == port->input_count;
+    return before->stage->kind == FWR_STAGE_KERNEL && before->consumers == port->input_count &&
+           !spoils_phases(before->node, port->stage);
 }
 
 /* Assigns the port to a node, after all the ports that it depends on. */
@@ -154,8 +166,10 @@ static void plan_node(fwr_exec_node *node) {
                             .pieces = 1,
                             .user = node};
     list_inputs(node);
-    for (int i = 0; i < node->port_count; i++)
+    for (int i = 0; i < node->port_count; i++) {
         plan->ordered |= !node->ports[i]->stage->pure;
+        plan->rotates |= node->ports[i]->stage->phases > 0;
+    }
 
     switch (stage->kind) {
     case FWR_STAGE_INPUT:
@@ -165,7 +179,9 @@ static void plan_node(fwr_exec_node *node) {
         break;
     case FWR_STAGE_KERNEL:
         node->runner = node->pipeline->executor->compute;
-        if (!plan->ordered)
+        if (plan->rotates)
+            plan->channels = 2;
+        else if (!plan->ordered)
             plan->channels = bytes < SMALL_FRAME_BYTES ? node->runner->lane.channels : 2;
         break;
     case FWR_STAGE_COPY:

@@ -145,16 +145,24 @@ static void count_bytes(fwr_pipeline *p, const fwr_exec_node *node) {
     }
 }
 
+/* One more serves the urgent channel. But steps that overlap by phases each need their own. */
+static int scratch_sets_of(const fwr_exec_node *node) {
+    const fwr_stage_kind kind = node->last->stage->kind;
+
+    if (node->plan.rotates)
+        return node->plan.channels * node->runner->lane.depth;
+    return node->plan.channels +
+           (kind == FWR_STAGE_KERNEL || kind == FWR_STAGE_COPY ||
+            (kind == FWR_STAGE_LAUNCH && fwr_device_is_cuda(node->pipeline->device)));
+}
+
 static fwr_status size_all(fwr_pipeline *p, int slack) {
     p->device_bytes = p->host_bytes = 0;
 
     for (int i = 0; i < p->node_count; i++) {
         fwr_exec_node *node = &p->nodes[i];
-        const fwr_stage_kind kind = node->last->stage->kind;
 
-        node->scratch_sets =
-            node->plan.channels + (kind == FWR_STAGE_KERNEL || kind == FWR_STAGE_COPY ||
-                                   (kind == FWR_STAGE_LAUNCH && fwr_device_is_cuda(p->device)));
+        node->scratch_sets = scratch_sets_of(node);
         if (!node->last->stage->sink)
             FWR_TRY(size_pool(node, slack));
         count_bytes(p, node);

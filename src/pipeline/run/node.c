@@ -4,6 +4,7 @@
 #include "base/arith.h"
 #include "frame/side_data.h"
 #include "pipeline/run/lease.h"
+#include "pipeline/run/phases.h"
 #include "pipeline/run/pipeline.h"
 
 #include <stdio.h>
@@ -85,6 +86,26 @@ static size_t replay_inputs_size(const fwr_exec_node *node) {
            node->pipeline->values_size;
 }
 
+static fwr_status prepare_phases(fwr_exec_node *node) {
+    int ends[FWR_MAX_PHASES];
+    fwr_phases_plan plan = {.ends = ends, .channels = node->scratch_sets};
+
+    for (int i = 0; i < node->port_count; i++) {
+        const fwr_stage *stage = node->ports[i]->stage;
+
+        for (int k = 0; k < stage->phases; k++)
+            ends[plan.count++] = plan.launch_count + stage->phase_ends[k];
+        plan.launch_count += stage->launches;
+    }
+    FWR_TRY(fwr_phases_create(node->pipeline->device, &plan, &node->phases));
+
+    for (int channel = 0; channel < node->scratch_sets; channel++) {
+        record_launches(node, &(step_binding){NULL, 0, channel, node->pipeline->default_values});
+        FWR_TRY(fwr_phases_build(node->phases, channel, node->launches));
+    }
+    return FWR_OK;
+}
+
 fwr_status fwr_exec_node_prepare_launches(fwr_exec_node *node) {
     fwr_device *device = node->pipeline->device;
 
@@ -96,6 +117,8 @@ fwr_status fwr_exec_node_prepare_launches(fwr_exec_node *node) {
     node->launches = calloc((size_t)node->launch_count + 1, sizeof *node->launches);
     if (!node->launches)
         return fwr_out_of_memory();
+    if (node->plan.rotates)
+        return prepare_phases(node);
 
     /* Building the graphs takes longer than launching one frame's kernels. */
     if (node->launch_count < 2 ||
@@ -123,6 +146,7 @@ void fwr_exec_node_free_launches(fwr_exec_node *node) {
 
     for (int i = 0; node->replays && i < replay_count(node) && node->replays[i]; i++)
         device->ops->replay_destroy(device, node->replays[i]);
+    fwr_phases_destroy(node->phases);
     free(node->replays);
     free(node->replay_inputs);
     free(node->launches);
@@ -167,6 +191,10 @@ static fwr_status launch_kernels(fwr_exec_node *node, const step_binding *bindin
     }
 
     record_launches(node, binding);
+    if (node->phases) {
+        node->turn = (node->turn + 1) % node->scratch_sets;
+        return fwr_phases_launch(node->phases, binding->channel, node->launches, stream);
+    }
     if (node->replays)
         return device->ops->replay_launch(device, stream, node->replays[replay], node->launches);
     for (int i = 0; i < node->launch_count; i++)
@@ -177,8 +205,10 @@ static fwr_status launch_kernels(fwr_exec_node *node, const step_binding *bindin
 fwr_status fwr_exec_node_run(fwr_exec_node *node, const fwr_task *task) {
     const fwr_pipeline *p = node->pipeline;
     /* The urgent channel uses the last scratch set, however many channels the node has. */
+    const int channel =
+        node->phases ? node->turn : FWR_MIN(task->channel->number, node->scratch_sets - 1);
     const step_binding binding = {task->job, fwr_step_at(task->job, node->sched_node)->slot,
-                                  FWR_MIN(task->channel->number, node->scratch_sets - 1),
+                                  channel,
                                   p->values + (size_t)task->job->table_index * p->values_size};
 
     if (node->launches)

@@ -1,7 +1,7 @@
 /* An execution node: the stages behind one of the scheduler's nodes.
  *
  * Most nodes have one stage. A chain of CUDA kernels is one node, and is launched as one CUDA
- * graph. */
+ * graph, or one for each of its phases. */
 #ifndef FWR_PIPELINE_RUN_NODE_H
 #define FWR_PIPELINE_RUN_NODE_H
 
@@ -29,6 +29,8 @@ typedef struct fwr_exec_node {
     fwr_launch *launches;
     fwr_replay **replays;         /* by channel, then by output slot; NULL for a single launch */
     unsigned char *replay_inputs; /* the input slots and values of each replay's last launch */
+    struct fwr_launch_phases *phases; /* in place of the replays, if a stage has any */
+    int turn;                         /* the scratch set of their next step */
 
     int lease_count;
     struct fwr_frame_lease *leases; /* by slot */

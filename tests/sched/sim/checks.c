@@ -76,8 +76,12 @@ static bool may_use_channel(const sim_job *job, const sim_node *node, int channe
         return false;
     if (node->plan.channel_of)
         return channel == node->plan.channel_of(node->plan.user, job->position);
-    if (node->plan.ordered && node->running > 0 && channel != node->channel)
-        return false;
+    if (node->plan.ordered && node->running > 0) {
+        const bool moves_on = node->plan.rotates && node->channel < lane->channels;
+
+        if (channel != (moves_on ? (node->channel + 1) % node->plan.channels : node->channel))
+            return false;
+    }
     return lane->urgent_channel && job->participant.rank > 0 ? channel == lane->channels
                                                              : channel < node->plan.channels;
 }

@@ -51,6 +51,7 @@ void model_begin(sim *s, sim_job *job, sim_node *node, int channel) {
     job->in_flight[n]++;
     if (++job->started[n] == job->pieces[n])
         job->pending &= ~node->bit;
+    job->start[n] = node->starts++;
     node->running++;
     node->channel = channel;
     if (node->lane)
@@ -60,7 +61,11 @@ void model_begin(sim *s, sim_job *job, sim_node *node, int channel) {
 void model_finish(sim *s, sim_job *job, sim_node *node, int channel, fwr_step_result result) {
     const int n = node->index;
 
-    if (node->plan.ordered) {
+    if (node->plan.rotates) {
+        /* Its scratch memory is given out in turn, for so many steps. */
+        SIM_CHECK(s, node->starts - job->start[n] <= node->plan.channels * node->lane->depth,
+                  NODE " has gone all the way round while " JOB " ran", NODE_OF(node), JOB_OF(job));
+    } else if (node->plan.ordered) {
         SIM_CHECK(s, job->number >= node->last_finished, NODE " finishes " JOB " out of order",
                   NODE_OF(node), JOB_OF(job));
         node->last_finished = job->number;

@@ -111,6 +111,7 @@ static void add_filter(sim *s, sim_flow *flow, int engines, int ordered_odds) {
         put_in_lane(s, node, add_lane(s, sim_between(s, 1, 2), sim_chance(s, 50)));
     }
     node->plan.ordered = sim_chance(s, ordered_odds);
+    node->plan.rotates = node->plan.ordered && node->plan.pieces == 1 && sim_chance(s, 40);
 }
 
 static void add_sink(sim *s, sim_flow *flow, sim_node *input, int ordered_odds) {
@@ -237,7 +238,10 @@ static void trace_flow(const sim *s, const sim_flow *flow) {
 
         sim_print(
             s, "  " NODE ": %s%s%s, inputs %#x, lane %d, %d slots (%d urgent), keeps %d, branch %d",
-            NODE_OF(node), roles[plan->role], plan->ordered ? ", ordered" : "",
+            NODE_OF(node), roles[plan->role],
+            plan->rotates   ? ", rotating"
+            : plan->ordered ? ", ordered"
+                            : "",
             plan->channel_of ? ", pinned" : "", node->input_bits,
             node->lane ? (int)(node->lane - s->lanes) : -1, plan->slots, plan->urgent_slots,
             plan->keeps, plan->branch);

@@ -70,6 +70,7 @@ struct sim_job {
     unsigned offered, skipped, dropped;
     int drops_survived[SIM_NODES];
     int slot[SIM_NODES], pieces[SIM_NODES], started[SIM_NODES], in_flight[SIM_NODES];
+    int start[SIM_NODES]; /* how many steps the node had started before its own */
 };
 
 typedef struct sim_slot {
@@ -116,7 +117,7 @@ typedef struct sim_node {
     int held_count, held[SIM_SLOTS], held_priority[SIM_SLOTS];
 
     sim_slot slots[SIM_SLOTS];
-    int leased, running, channel;
+    int leased, running, channel, starts;
     int passed; /* starts since its oldest job's last, at which that job could have started */
     int64_t last_finished;
     int64_t outcomes[FWR_OUTCOMES];
