@@ -5,6 +5,19 @@
 #include <frameweir/address.h>
 #include <frameweir/pipeline.h>
 
+/* The bytes of an input that is no file: in memory, or behind a function. Its layout is fixed. What
+ * it points to is not copied, and must last as long as the input is in use. */
+typedef struct fwr_input_bytes {
+    const void *data;
+    /* Bytes. With `read`, zero means a stream, which is read once from its start like a pipe. */
+    int64_t size;
+    /* In place of `data`: copies up to `size` bytes from `position` on, and returns their number; 0
+     * at the end, and negative on failure. Unless it is a stream, several threads may call it at
+     * once. It runs with no lock held, and an abort waits for it. */
+    int64_t (*read)(void *user, int64_t position, void *buffer, size_t size);
+    void *user;
+} fwr_input_bytes;
+
 typedef struct fwr_decoder_params {
     size_t struct_size;
     /* A video or a still; a folder of numbered stills; a pattern such as "shot%04d.png", if no file
@@ -69,6 +82,14 @@ typedef struct fwr_decoder_params {
      * way to the next. Adding the decoder then decodes all of those. Only for files. */
     bool sharpest;
     char reserved_3[7];
+    /* Read these in place of a file. `url` is then optional: it names the input in messages, and
+     * its extension hints at the format. Not with `live`, `then` or `in_parts`. */
+    fwr_input_bytes bytes;
+    /* On demand: keep this many decoded frames, up to 1024, so that a step back inside a GOP
+     * decodes nothing. `max_decoders` then defaults to 1, as each decoder has a cache. Default:
+     * none. */
+    int cache_frames;
+    int reserved_4;
 } fwr_decoder_params;
 
 #define fwr_decoder_params(...) FWR_PARAMS(fwr_decoder_params, __VA_ARGS__)

@@ -68,6 +68,10 @@ FWR_API fwr_status fwr_request(fwr_pipeline *pipeline, int64_t index, const fwr_
 /* The job that a pulled frame belongs to. The holding thread; does not block. */
 FWR_API fwr_job_id fwr_frame_job(const fwr_frame *frame);
 
+/* A pulled frame's number in its source, from 0: the `index` of fwr_request(). Frames that were
+ * dropped or cancelled leave gaps. -1 for a borrowed frame. The holding thread; does not block. */
+FWR_API int64_t fwr_frame_index(const fwr_frame *frame);
+
 /* Steps that have not started never will; those on the device finish and are discarded, and only
  * then are their frames reused. If another job waits for this one's signal, its work goes on for as
  * long as that holds, and only its pulled frames are withheld. FWR_END if it is too late, or was

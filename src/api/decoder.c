@@ -28,6 +28,7 @@ fwr_status fwr_graph_add_decoder(fwr_pipeline *pipeline, const fwr_decoder_param
     FWR_TRY(FWR_CHECK_RESERVED(params.reserved_1));
     FWR_TRY(FWR_CHECK_RESERVED(params.reserved_2));
     FWR_TRY(FWR_CHECK_RESERVED(params.reserved_3));
+    FWR_TRY(FWR_CHECK_RESERVED(params.reserved_4));
     if (params.follow) {
         FWR_TRY(fwr_graph_check(pipeline, &params.follow, 1));
         if (!fwr_stage_source_info(params.follow->stage))

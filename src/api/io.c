@@ -164,6 +164,10 @@ fwr_job_id fwr_frame_job(const fwr_frame *frame) {
     return frame ? fwr_io_job_of(frame) : 0;
 }
 
+int64_t fwr_frame_index(const fwr_frame *frame) {
+    return frame ? fwr_io_index_of(frame) : -1;
+}
+
 int fwr_port_fd(fwr_port *port) {
     const bool output = port && port->stage->kind == FWR_STAGE_OUTPUT;
 

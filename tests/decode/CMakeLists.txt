@@ -11,6 +11,8 @@ decode_test(decode_files DEVICES)
 decode_test(decode_nvdec CUDA_ONLY)
 decode_test(decode_source_info)
 decode_test(decode_reopen DEVICES)
+decode_test(decode_bytes DEVICES)
+decode_test(decode_cache DEVICES)
 decode_test(decode_range DEVICES TIMEOUT 300)
 
 set(test_labels address thread)

@@ -31,15 +31,16 @@ static fwr_status copy_decoder_params(fwr_camera *camera, const fwr_camera_param
     FWR_TRY(FWR_CHECK_RESERVED(decoder->reserved_1));
     FWR_TRY(FWR_CHECK_RESERVED(decoder->reserved_2));
     FWR_TRY(FWR_CHECK_RESERVED(decoder->reserved_3));
+    FWR_TRY(FWR_CHECK_RESERVED(decoder->reserved_4));
     FWR_TRY(fwr_check_sampling(decoder));
     /* Stabilisation needs the time at which each frame was taken. */
     if (decoder->output_rate.num)
         return fwr_fail(FWR_ERR_USAGE, "a camera takes no .output_rate; use .every_seconds");
     if (decoder->url || decoder->follow || decoder->offset != 0 || decoder->drift != 0 ||
-        decoder->track || decoder->then)
+        decoder->track || decoder->then || decoder->bytes.data || decoder->bytes.read)
         return fwr_fail(FWR_ERR_USAGE,
-                        "a camera sets its decoders' url, follow, offset, track and then; use "
-                        ".inputs, fwr_camera_set_offset() and fwr_camera_set_then()");
+                        "a camera sets its decoders' url, bytes, follow, offset, track and then; "
+                        "use .inputs, fwr_camera_set_offset() and fwr_camera_set_then()");
 
     /* With these, a name in a rig could select a capture device or a filter graph. */
     if ((decoder->format || fwr_string_list_count(decoder->options)) &&

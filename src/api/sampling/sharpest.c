@@ -164,7 +164,7 @@ fwr_status fwr_find_sharpest(fwr_pipeline *pipeline, const fwr_stage *decoder,
     const char *name = fwr_stage_source_info(decoder)->name;
     search s = {pipeline, decoder, params, .period = 1 / extent.frame_rate};
 
-    if (fwr_decoder_input_of(decoder) == FWR_DECODES_STREAM || fwr_path_is_pipe(params->url) ||
+    if (fwr_decoder_input_of(decoder) == FWR_DECODES_STREAM || !extent.seekable ||
         !isfinite(extent.end))
         return fwr_fail(FWR_ERR_UNSUPPORTED,
                         "finding the sharpest frames needs a file of known length, which can be "

@@ -51,7 +51,7 @@ void fwr_infile_close(fwr_infile *file) {
 bool fwr_infile_is_ready(const fwr_infile *file) {
     struct pollfd request = {.fd = (int)file->handle, .events = POLLIN};
 
-    return file->seekable || poll(&request, 1, POLL_INTERVAL_MS) > 0;
+    return file->seekable || file->read || poll(&request, 1, POLL_INTERVAL_MS) > 0;
 }
 
 static int64_t read_pipe(const fwr_infile *file, void *bytes, size_t size,
@@ -69,10 +69,27 @@ static int64_t read_pipe(const fwr_infile *file, void *bytes, size_t size,
     return -FWR_OS_INTERRUPTED;
 }
 
+static int64_t read_part(const fwr_infile *file, int64_t position, void *bytes, size_t size) {
+    if (file->read) {
+        const int64_t left = file->size - position;
+
+        return left > 0 ? file->read(file->context, position, bytes, FWR_MIN(size, (size_t)left))
+                        : 0;
+    }
+
+    ssize_t got;
+    while ((got = pread((int)file->handle, bytes, size, position)) < 0 && errno == EINTR)
+        continue;
+    return got < 0 ? -fwr_os_last_error() : got;
+}
+
 int64_t fwr_infile_read(const fwr_infile *file, int64_t position, void *bytes, size_t size,
                         const atomic_bool *interrupted) {
     size_t done = 0;
 
+    if (!file->seekable && file->read)
+        return atomic_load(interrupted) ? -FWR_OS_INTERRUPTED
+                                        : file->read(file->context, position, bytes, size);
     if (!file->seekable)
         return read_pipe(file, bytes, size, interrupted);
 
@@ -80,13 +97,13 @@ int64_t fwr_infile_read(const fwr_infile *file, int64_t position, void *bytes, s
         if (atomic_load(interrupted))
             return -FWR_OS_INTERRUPTED;
 
-        const ssize_t got =
-            pread((int)file->handle, (char *)bytes + done, size - done, position + (int64_t)done);
+        const int64_t got =
+            read_part(file, position + (int64_t)done, (char *)bytes + done, size - done);
         if (got == 0)
             break;
-        if (got < 0 && errno != EINTR)
-            return -fwr_os_last_error();
-        done += got > 0 ? (size_t)got : 0;
+        if (got < 0)
+            return got;
+        done += (size_t)got;
     }
     return (int64_t)done;
 }

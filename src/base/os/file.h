@@ -16,6 +16,11 @@ typedef struct fwr_infile {
     bool terminal;
     int64_t size; /* when it was opened */
     fwr_file_id id;
+
+    /* Set in place of `handle` for bytes that are in no file. It is not asked for any past `size`,
+     * may give fewer than asked for, and fails with minus an fwr_os_error. */
+    int64_t (*read)(const void *context, int64_t position, void *bytes, size_t size);
+    const void *context;
 } fwr_infile;
 
 /* A NULL `path` is standard input. On failure the message is only the system's reason. */

@@ -76,8 +76,9 @@ static fwr_image view_of(const AVFrame *frame, fwr_pixel_format pixel) {
 }
 
 /* The decoded frame may be unmapped or reused on return, so it waits even after a failure. */
-static fwr_status copy_to_gpu(fwr_frame_copier *c, fwr_stream *stream, const fwr_image *to,
-                              const fwr_image *from, fwr_memory from_memory) {
+fwr_status fwr_frame_copier_copy_on_gpu(fwr_frame_copier *c, fwr_stream *stream,
+                                        const fwr_image *to, const fwr_image *from,
+                                        fwr_memory from_memory) {
     fwr_device *device = c->device;
     const fwr_image_transfer transfer = {.format = &c->pool->format,
                                          .to = to,
@@ -169,7 +170,7 @@ static fwr_status convert_via_staging(fwr_frame_copier *c, const AVFrame *frame,
     }
     if (!c->upload)
         FWR_TRY(device->ops->stream_create(device, false, &c->upload));
-    return copy_to_gpu(c, c->upload, to, staged, FWR_MEMORY_HOST);
+    return fwr_frame_copier_copy_on_gpu(c, c->upload, to, staged, FWR_MEMORY_HOST);
 }
 
 static fwr_status allocate_writable(fwr_frame_copier *c, const fwr_format *format) {
@@ -214,7 +215,7 @@ fwr_status fwr_frame_copier_copy(fwr_frame_copier *c, const AVFrame *frame, fwr_
         const fwr_image from = view_of(frame, format.pixel);
 
         if (c->fence)
-            return copy_to_gpu(c, stream, to, &from, FWR_MEMORY_DEVICE);
+            return fwr_frame_copier_copy_on_gpu(c, stream, to, &from, FWR_MEMORY_DEVICE);
         fwr_image_copy(c->device->thread_pool, wanted, to, &from);
         return FWR_OK;
     }

@@ -45,4 +45,9 @@ fwr_status fwr_frame_copier_make_writable(fwr_frame_copier *copier, const AVFram
 fwr_status fwr_frame_copier_copy(fwr_frame_copier *copier, const AVFrame *frame, fwr_stream *stream,
                                  const fwr_image *to);
 
+/* For a pool in GPU memory: copies an image of its format on `stream`, and waits for that. */
+fwr_status fwr_frame_copier_copy_on_gpu(fwr_frame_copier *copier, fwr_stream *stream,
+                                        const fwr_image *to, const fwr_image *from,
+                                        fwr_memory from_memory);
+
 #endif

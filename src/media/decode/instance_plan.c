@@ -2,7 +2,7 @@
 #include "media/decode/instance_plan.h"
 
 #include "base/arith.h"
-#include "media/decode/nvdec_caps.h"
+#include "media/decode/nvdec/caps.h"
 
 #include <libavutil/hwcontext.h>
 

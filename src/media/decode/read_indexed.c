@@ -3,7 +3,7 @@
 #include "media/decode/read_indexed.h"
 
 #include "base/arith.h"
-#include "media/decode/nvdec_caps.h"
+#include "media/decode/nvdec/caps.h"
 #include "media/ffmpeg/log.h"
 #include "media/ffmpeg/size_limit.h"
 #include "media/input/packet_reader.h"

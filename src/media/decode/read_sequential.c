@@ -2,9 +2,9 @@
 #include "media/decode/read_sequential.h"
 
 #include "base/arith.h"
-#include "media/decode/gop_skip.h"
-#include "media/decode/gop_table.h"
-#include "media/decode/mpeg_picture.h"
+#include "media/decode/gop/gop_skip.h"
+#include "media/decode/gop/gop_table.h"
+#include "media/decode/gop/mpeg_picture.h"
 #include "media/ffmpeg/compat.h"
 #include "media/input/source.h"
 

@@ -70,7 +70,7 @@ const struct fwr_decode_counts *fwr_decoder_counts(const fwr_stage *stage);
 
 typedef struct fwr_decoder_extent {
     int64_t frames; /* that it outputs; an estimate unless `indexed` */
-    bool indexed, in_parts, follows;
+    bool seekable, indexed, in_parts, follows;
     double offset, drift;
     double stretch;    /* see fwr_input_timing */
     double frame_rate; /* of the input itself */

@@ -84,6 +84,8 @@ static bool can_be_read_twice(const fwr_decoder_params *params) {
         if (fwr_path_is_pipe(*then))
             return false;
     }
+    if (fwr_input_bytes_are_set(&params->bytes))
+        return params->bytes.size > 0;
     return params->url && !params->live && !fwr_path_is_pipe(params->url);
 }
 

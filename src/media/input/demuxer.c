@@ -44,7 +44,7 @@ static bool is_spliced(const fwr_demuxer *d) {
 static bool is_still(const fwr_demuxer *d) {
     const fwr_input_container *c = d->io.container;
 
-    return d->io.reader.seekable && !c->live &&
+    return d->io.reader.seekable && c->path && !c->live &&
            (fwr_demuxer_is(d, "image2") ||
             (strstr(d->io.format->iformat->name, "_pipe") && fwr_has_image_extension(c->path)));
 }

@@ -18,6 +18,8 @@
 /* These formats open the URLs that they list without calling `io_open`, where we check them. */
 #define FORMATS_BYPASSING_IO_OPEN "concat,dash,imf,sdp"
 
+#define FORMATS_OF_PLAYLISTS FORMATS_BYPASSING_IO_OPEN ",hls"
+
 enum {
     IO_BUFFER_SIZE = 32768,
     MAX_HOST_LENGTH = 256,
@@ -42,6 +44,10 @@ static int interrupt_callback(void *opaque) {
 
 static bool is_opened_by_name(const fwr_input_container *c) {
     return c->live && (c->live->network || c->live->device);
+}
+
+static bool is_standard_input(const fwr_input_container *c) {
+    return !c->path && !fwr_input_bytes_are_set(&c->bytes);
 }
 
 static bool spans_files(const fwr_input_container *c) {
@@ -95,7 +101,7 @@ static int64_t seek_callback(void *opaque, int64_t offset, int whence) {
 static fwr_status open_reader(fwr_demuxer_io *io, const char *path) {
     const char *name = io->file ? path : io->container->name;
 
-    if (fwr_infile_open(&io->reader, path) != FWR_OK) {
+    if (fwr_input_container_open(io->container, path, &io->reader) != FWR_OK) {
         if (path && strstr(path, "://"))
             return fwr_fail(FWR_ERR_INPUT,
                             "there is no file of that name, and only a live input may be a network "
@@ -162,7 +168,12 @@ fwr_status fwr_demuxer_io_open_error(const fwr_demuxer_io *io, int code) {
         return live_open_error(io, code);
     if (!io->position)
         return fwr_fail(FWR_ERR_INPUT, "%s is empty; check the program that writes it", name);
-    if (!c->path && !c->live)
+    if (fwr_input_bytes_are_set(&c->bytes) && strstr(fwr_av_logged_error(), "not on whitelist"))
+        return fwr_fail(FWR_ERR_INPUT,
+                        "%s is a playlist, and bytes may not refer to files or URLs; pass the "
+                        "video itself",
+                        name);
+    if (is_standard_input(c) && !c->live)
         return fwr_fail(FWR_ERR_INPUT,
                         "%s is not Y4M: %s; convert it with `ffmpeg -i FILE -f yuv4mpegpipe -`, or "
                         "read it as a live input",
@@ -216,6 +227,13 @@ static int exclude_formats(const fwr_input_container *c, const char *excluded,
 static int restrict_to_files(const fwr_input_container *c, AVDictionary **options) {
     if (has_user_whitelist(c))
         return 0;
+
+    /* Bytes may come from anywhere, so they are not trusted with this machine's files. */
+    if (fwr_input_bytes_are_set(&c->bytes)) {
+        const int code = av_dict_set(options, "protocol_whitelist", "none", 0);
+
+        return code < 0 ? code : exclude_formats(c, FORMATS_OF_PLAYLISTS, options);
+    }
 
     const int code = av_dict_set(options, "protocol_whitelist", "file", 0);
     return code < 0 ? code : exclude_formats(c, FORMATS_IGNORING_WHITELIST, options);
@@ -304,7 +322,7 @@ static const AVInputFormat *forced_format(const fwr_input_container *c) {
     /* Insta360's trailer after the picture makes the probe reject the JPEG. */
     if (c->path && av_match_ext(c->path, "insp"))
         return av_find_input_format("jpeg_pipe");
-    return c->path ? c->format : av_find_input_format("yuv4mpegpipe");
+    return is_standard_input(c) ? av_find_input_format("yuv4mpegpipe") : c->format;
 }
 
 fwr_status fwr_demuxer_io_open(fwr_demuxer_io *io, int flags) {
@@ -321,7 +339,8 @@ fwr_status fwr_demuxer_io_open(fwr_demuxer_io *io, int flags) {
     io->format->interrupt_callback = (AVIOInterruptCB){interrupt_callback, io};
 
     /* The file name still gives the probe an extension, and a playlist its base directory. */
-    char *url = av_asprintf("%s%s", io->avio ? "file:" : "", path ? path : "");
+    const char *name = path ? path : is_standard_input(c) ? "" : c->name;
+    char *url = av_asprintf("%s%s", io->avio ? "file:" : "", name);
     AVDictionary *options = NULL;
     int code = url ? set_options(io, &options) : AVERROR(ENOMEM);
 

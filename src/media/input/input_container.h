@@ -10,8 +10,11 @@
 #include "media/input/input_interrupt.h"
 #include "media/input/live_input.h"
 
+#include <frameweir/decoder.h>
+
 typedef struct fwr_input_container {
-    const char *path;           /* of the first file; NULL for standard input */
+    const char *path;           /* of the first file; NULL for standard input and for `bytes` */
+    fwr_input_bytes bytes;      /* the caller's, if they are read in place of a file */
     const char *name;           /* for messages */
     const fwr_live_input *live; /* NULL unless it is a live stream */
     fwr_input_interrupt interrupt;
@@ -37,6 +40,17 @@ typedef struct fwr_input_container {
     fwr_concat *concat;        /* NULL unless other files continue the first */
     fwr_image_sequence stills; /* empty for a video */
 } fwr_input_container;
+
+static inline bool fwr_input_bytes_are_set(const fwr_input_bytes *bytes) {
+    return bytes->data || bytes->read;
+}
+
+/* Accepts bytes that are not set, too. */
+fwr_status fwr_input_bytes_check(const fwr_input_bytes *bytes);
+
+/* Opens the caller's bytes, which `file` then borrows, or else `path` as fwr_infile_open() does. */
+fwr_status fwr_input_container_open(const fwr_input_container *container, const char *path,
+                                    fwr_infile *file);
 
 /* The `number`th file of the input; NULL past the last, and for a live stream. */
 static inline const char *fwr_input_container_file(const fwr_input_container *c, int number) {

@@ -13,7 +13,7 @@ fwr_status fwr_packet_reader_open(fwr_packet_reader *r, const fwr_input_containe
         return FWR_OK;
     if (!c->sample_table)
         return fwr_demuxer_open(c, FWR_DEMUX_BYTES, &r->demuxer);
-    if (fwr_infile_open(&r->reader, c->path) != FWR_OK)
+    if (fwr_input_container_open(c, c->path, &r->reader) != FWR_OK)
         return fwr_fail(FWR_ERR_INPUT, "cannot open %s again: %s", c->name, fwr_last_error());
     return FWR_OK;
 }

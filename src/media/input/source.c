@@ -30,8 +30,13 @@ enum {
 
 static fwr_status check_params(const fwr_decoder_params *params) {
     const fwr_rational rate = params->frame_rate;
+    const bool bytes = fwr_input_bytes_are_set(&params->bytes);
 
-    if (!params->url || !params->url[0])
+    FWR_TRY(fwr_input_bytes_check(&params->bytes));
+    if (bytes && (params->live || params->in_parts || (params->then && *params->then)))
+        return fwr_fail(FWR_ERR_USAGE, "a decoder that reads .bytes takes no .live, .then or "
+                                       ".in_parts; save them to a file for that");
+    if (!bytes && (!params->url || !params->url[0]))
         return fwr_fail(FWR_ERR_USAGE, "the decoder has no input; set .url to a file's name");
     if (!(params->start >= 0 && params->start <= FWR_MAX_SECONDS) ||
         !(params->duration >= 0 && params->duration <= FWR_MAX_SECONDS))
@@ -67,7 +72,13 @@ fwr_status fwr_source_check_secondary(const fwr_source *reference, fwr_decoder_p
     if (params->live != reference->realtime.enabled)
         return fwr_fail(FWR_ERR_USAGE,
                         "a decoder and those that follow it must all be live, or none");
+    if (!reference->container.seekable && params->bytes.read &&
+        params->bytes.read == reference->container.bytes.read &&
+        params->bytes.user == reference->container.bytes.user)
+        return fwr_fail(FWR_ERR_UNSUPPORTED,
+                        "%s is a stream, which only one decoder can read; give its size", name);
     if (!reference->container.seekable && !reference->live.network && params->url &&
+        !fwr_input_bytes_are_set(&params->bytes) &&
         (!strcmp(params->url, reference->url) ||
          fwr_source_reads_file(&reference->info, params->url)))
         return fwr_fail(FWR_ERR_UNSUPPORTED,
@@ -83,6 +94,11 @@ static fwr_status resolve_url(fwr_source *s, const fwr_decoder_params *params) {
     fwr_input_container *c = &s->container;
     const bool piped = !strcmp(s->url, "-");
 
+    if (fwr_input_bytes_are_set(&params->bytes)) {
+        c->bytes = params->bytes;
+        s->info.name = s->log.name = c->name = s->url;
+        return FWR_OK;
+    }
     if (params->live)
         FWR_TRY(fwr_live_input_init(&s->live, s->url, params));
     if (s->live.is_stream)
@@ -216,7 +232,9 @@ fwr_status fwr_source_open(fwr_source *s, const fwr_decoder_params *params, cons
     fwr_carried_track_init(&s->audio, c, &s->timing, &s->log);
     FWR_TRY(check_params(params));
     FWR_TRY(fwr_realtime_init(&s->realtime, params));
-    s->url = av_strdup(params->url);
+    s->url = av_strdup(params->url && params->url[0] ? params->url
+                       : params->bytes.data          ? "the input in memory"
+                                                     : "the input callback");
     if (!s->url)
         return fwr_out_of_memory();
 

@@ -175,6 +175,10 @@ fwr_job_id fwr_io_job_of(const fwr_frame *frame) {
     return frame->lease ? frame->lease->job_id : 0;
 }
 
+int64_t fwr_io_index_of(const fwr_frame *frame) {
+    return fwr_io_job_of(frame) ? frame->lease->index : -1;
+}
+
 int fwr_io_descriptor(fwr_port *port) {
     fwr_exec_node *node = port->node;
 

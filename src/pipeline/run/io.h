@@ -26,6 +26,7 @@ fwr_port *fwr_io_port_of(const fwr_frame *frame);
 
 /* 0 unless the frame was leased by a sink. */
 fwr_job_id fwr_io_job_of(const fwr_frame *frame);
+int64_t fwr_io_index_of(const fwr_frame *frame);
 
 /* A descriptor that is readable while a push or pull would not block; -1 on failure. */
 int fwr_io_descriptor(fwr_port *port);

@@ -21,6 +21,7 @@ fwr_frame_lease *fwr_lease_open_sink(fwr_exec_node *sink, const fwr_job *job) {
         fwr_lease_open(sink, &input->pool, fwr_step_at(job, input->node->sched_node)->slot);
 
     lease->job_id = (fwr_job_id)fwr_job_id_of(job);
+    lease->index = sink->first->stage->first_index + job->position;
     return lease;
 }
 

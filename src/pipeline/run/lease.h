@@ -9,7 +9,8 @@ typedef struct fwr_frame_lease {
     fwr_exec_node *node;
     bool held;
     fwr_job_id job_id;
-    int priority; /* that it was borrowed for */
+    int64_t index; /* of a sink's frame */
+    int priority;  /* that it was borrowed for */
 
     fwr_fence_poll poll; /* of the caller's stream, for device memory */
     fwr_job *job;        /* that it was submitted to, which waits for `poll` */

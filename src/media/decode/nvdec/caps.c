@@ -1,6 +1,6 @@
 /* Queries libnvcuvid. Its headers are no part of the CUDA toolkit, so the one struct and the few
  * constants that the query needs are declared here. */
-#include "media/decode/nvdec_caps.h"
+#include "media/decode/nvdec/caps.h"
 
 #include "base/arith.h"
 #include "base/os/dynlib.h"

@@ -1,6 +1,6 @@
 /* What the headers in a packet of MPEG-1, MPEG-2 or MPEG-4 part 2 video say. */
-#ifndef FWR_MEDIA_DECODE_MPEG_PICTURE_H
-#define FWR_MEDIA_DECODE_MPEG_PICTURE_H
+#ifndef FWR_MEDIA_DECODE_GOP_MPEG_PICTURE_H
+#define FWR_MEDIA_DECODE_GOP_MPEG_PICTURE_H
 
 #include <libavcodec/avcodec.h>
 

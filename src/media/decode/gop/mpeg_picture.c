@@ -1,5 +1,5 @@
 /* Finds start codes, and reads the coding type after that of a picture. */
-#include "media/decode/mpeg_picture.h"
+#include "media/decode/gop/mpeg_picture.h"
 
 #include <string.h>
 

@@ -1,7 +1,7 @@
 /* Finds the keyframes among the packets before a time, and keeps only the last two GOPs. */
-#include "media/decode/gop_skip.h"
+#include "media/decode/gop/gop_skip.h"
 
-#include "media/decode/mpeg_picture.h"
+#include "media/decode/gop/mpeg_picture.h"
 
 enum {
     MAX_BYTES = 256 << 20, /* GOPs that do not fit are decoded */

@@ -4,8 +4,8 @@
  * A demuxer of the table's own counts the pictures, as far as they are asked for. A keyframe's
  * number is that of the pictures before it, and of the B pictures that directly follow it. The
  * table keeps every packet's timestamps too, as a demuxer may give others after a seek. */
-#ifndef FWR_MEDIA_DECODE_GOP_TABLE_H
-#define FWR_MEDIA_DECODE_GOP_TABLE_H
+#ifndef FWR_MEDIA_DECODE_GOP_GOP_TABLE_H
+#define FWR_MEDIA_DECODE_GOP_GOP_TABLE_H
 
 #include "media/input/demuxer.h"
 

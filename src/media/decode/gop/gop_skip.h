@@ -3,8 +3,8 @@
  * A keyframe's own PTS may be unknown, but is never later than the next keyframe's DTS. So decoding
  * resumes at the last keyframe but one before the time, which also serves an open GOP. The packets
  * since that keyframe are queued, so a pipe need not go back. */
-#ifndef FWR_MEDIA_DECODE_GOP_SKIP_H
-#define FWR_MEDIA_DECODE_GOP_SKIP_H
+#ifndef FWR_MEDIA_DECODE_GOP_GOP_SKIP_H
+#define FWR_MEDIA_DECODE_GOP_GOP_SKIP_H
 
 #include "base/error.h"
 #include "media/input/video_stream.h"

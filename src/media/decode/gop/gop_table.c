@@ -1,8 +1,8 @@
 /* Counts an MPEG video's pictures from their headers, and finds a keyframe again by its position.
  */
-#include "media/decode/gop_table.h"
+#include "media/decode/gop/gop_table.h"
 
-#include "media/decode/mpeg_picture.h"
+#include "media/decode/gop/mpeg_picture.h"
 
 enum {
     MAX_PACKETS = 1 << 25
