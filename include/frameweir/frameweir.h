@@ -23,6 +23,7 @@
 #include <frameweir/stitch.h>
 #include <frameweir/surface.h>
 #include <frameweir/telemetry.h>
+#include <frameweir/tensor.h>
 #include <frameweir/timeline.h>
 #include <frameweir/views.h>
 #include <frameweir/workload.h>

@@ -34,6 +34,15 @@ typedef enum fwr_pixel_format {
     FWR_GRAY16 = 20,     /* one plane of Y; full range by default */
     FWR_RGB48 = 21,      /* one plane of R, G, B */
     FWR_RGBA64 = 22,     /* one plane of R, G, B, A */
+
+    /* What fwr_add_tensor() makes: three channels with no padding, in three planes or in one. These
+     * are not pictures, so they have no colour and nothing is converted to or from them. */
+    FWR_TENSOR_CHW_U8 = 64,
+    FWR_TENSOR_CHW_F16 = 65,
+    FWR_TENSOR_CHW_F32 = 66,
+    FWR_TENSOR_HWC_U8 = 67,
+    FWR_TENSOR_HWC_F16 = 68,
+    FWR_TENSOR_HWC_F32 = 69,
 } fwr_pixel_format;
 
 typedef enum fwr_matrix {
@@ -63,6 +72,11 @@ typedef struct fwr_color {
     fwr_siting siting;
     int primaries, transfer; /* H.273 codes, 0 if unknown; PQ and HLG may be tone-mapped */
 } fwr_color;
+
+typedef enum fwr_interpolation {
+    FWR_INTERPOLATION_LINEAR = 0,
+    FWR_INTERPOLATION_CUBIC = 1, /* Catmull-Rom: sharper, and slower */
+} fwr_interpolation;
 
 /* On the CPU device both kinds are ordinary memory. */
 typedef enum fwr_memory {

@@ -37,11 +37,6 @@ typedef enum fwr_projection {
     FWR_PROJECTION_STEREOGRAPHIC = 3, /* a flat view of any width; looking down, a little planet */
 } fwr_projection;
 
-typedef enum fwr_interpolation {
-    FWR_INTERPOLATION_LINEAR = 0,
-    FWR_INTERPOLATION_CUBIC = 1, /* Catmull-Rom: sharper, and slower */
-} fwr_interpolation;
-
 /* The view direction of one frame. Degrees, as in fwr_stitch_params. */
 typedef struct fwr_view {
     double yaw, pitch, roll;

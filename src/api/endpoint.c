@@ -81,7 +81,7 @@ static fwr_status add_output(fwr_pipeline *p, fwr_port *source, const fwr_output
     fwr_output_params params;
     fwr_format format;
 
-    FWR_TRY(fwr_graph_check(p, &source, 1));
+    FWR_TRY(fwr_graph_check_any(p, &source, 1));
     FWR_TRY(FWR_READ_PARAMS(&params, given));
     FWR_TRY(FWR_CHECK_RESERVED(params.reserved));
     FWR_TRY(check(params.memory, params.max_held, 0));

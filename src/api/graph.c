@@ -54,6 +54,9 @@ static fwr_status move_to(fwr_pipeline *p, fwr_port **port, fwr_memory memory) {
 }
 
 static fwr_status convert_to(fwr_pipeline *p, fwr_port **port, const fwr_format *format) {
+    if (fwr_is_tensor(fwr_port_video(*port)->format.pixel))
+        return fwr_fail(FWR_ERR_USAGE, "a tensor cannot be converted to %s; leave the format unset",
+                        fwr_format_name(format->pixel));
     FWR_TRY(move_to(p, port, FWR_MEMORY_DEVICE));
 
     fwr_port *converted = fwr_graph_inserted_after(*port, format, FWR_MEMORY_DEVICE);

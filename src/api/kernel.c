@@ -59,7 +59,7 @@ static fwr_status connect_inputs(fwr_pipeline *pipeline, fwr_port *source, const
     io->count = 1 + (int)spec->more_input_count;
     for (int i = 0; i < io->count; i++)
         io->ports[i] = i ? spec->more_inputs[i - 1] : source;
-    FWR_TRY(fwr_graph_check(pipeline, io->ports, io->count));
+    FWR_TRY(fwr_graph_check_any(pipeline, io->ports, io->count));
     FWR_TRY(fwr_graph_pair_inputs(pipeline, io->ports, io->count));
 
     for (int i = 0; i < io->count; i++) {
@@ -79,7 +79,7 @@ static fwr_status add_kernel(fwr_pipeline *pipeline, fwr_port *source,
     stage_io io = {0};
     fwr_stage *stage;
 
-    FWR_TRY(fwr_graph_check(pipeline, &source, 1));
+    FWR_TRY(fwr_graph_check_any(pipeline, &source, 1));
     FWR_TRY(FWR_READ_PARAMS(&params, given));
     FWR_TRY(FWR_CHECK_RESERVED(params.reserved));
     FWR_TRY(connect_inputs(pipeline, source, IO_SPEC_OF(params), FWR_KERNEL_MAX_INPUTS,
@@ -103,7 +103,7 @@ static fwr_status add_host_stage(fwr_pipeline *pipeline, fwr_port *source,
     stage_io io = {0};
     fwr_stage *stage;
 
-    FWR_TRY(fwr_graph_check(pipeline, &source, 1));
+    FWR_TRY(fwr_graph_check_any(pipeline, &source, 1));
     FWR_TRY(FWR_READ_PARAMS(&params, given));
     FWR_TRY(FWR_CHECK_RESERVED(params.reserved));
     FWR_TRY(

@@ -46,7 +46,7 @@ static fwr_status check_params(const fwr_stitch_params *params, int count) {
     if (params->width < 0 || params->height < 0)
         return fwr_fail(FWR_ERR_USAGE, "the size %dx%d is out of range; each side must be 1 to %d",
                         params->width, params->height, FWR_MAX_SIDE);
-    if (params->format && !fwr_layout_of(params->format))
+    if ((unsigned)params->format > FWR_LAST_FORMAT)
         return fwr_fail(FWR_ERR_USAGE, "%d is no pixel format; set one, such as FWR_NV12",
                         (int)params->format);
     if ((unsigned)params->blend > FWR_BLEND_FLOW)

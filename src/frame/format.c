@@ -14,7 +14,12 @@
             y, 16, false, alpha                                                                  \
     }
 
-static const fwr_pixel_layout layouts[FWR_LAST_FORMAT + 1] = {
+#define CHW(name, bytes) \
+    { name, name, 3, {{bytes, 0, 0}, {bytes, 0, 0}, {bytes, 0, 0}}, 0, 0, 8 * (bytes), true, false }
+#define HWC(name, bytes) \
+    { name, name, 1, {{3 * (bytes), 0, 0}}, 0, 0, 8 * (bytes), true, false }
+
+static const fwr_pixel_layout layouts[] = {
     [FWR_I420] = {"i420", "yuv420p", 3, {{1, 0, 0}, {1, 1, 1}, {1, 1, 1}}, 1, 1, 8, false, false},
     [FWR_NV12] = {"nv12", "nv12", 2, {{1, 0, 0}, {2, 1, 1}}, 1, 1, 8, false, false},
     [FWR_P010] = {"p010", "p010le", 2, {{2, 0, 0}, {4, 1, 1}}, 1, 1, 10, false, false},
@@ -38,10 +43,16 @@ static const fwr_pixel_layout layouts[FWR_LAST_FORMAT + 1] = {
     [FWR_GRAY16] = {"gray16", "gray16le", 1, {{2, 0, 0}}, 0, 0, 16, false, false},
     [FWR_RGB48] = {"rgb48", "rgb48le", 1, {{6, 0, 0}}, 0, 0, 16, true, false},
     [FWR_RGBA64] = {"rgba64", "rgba64le", 1, {{8, 0, 0}}, 0, 0, 16, true, true},
+    [FWR_TENSOR_CHW_U8] = CHW("tensor_chw_u8", 1),
+    [FWR_TENSOR_CHW_F16] = CHW("tensor_chw_f16", 2),
+    [FWR_TENSOR_CHW_F32] = CHW("tensor_chw_f32", 4),
+    [FWR_TENSOR_HWC_U8] = HWC("tensor_hwc_u8", 1),
+    [FWR_TENSOR_HWC_F16] = HWC("tensor_hwc_f16", 2),
+    [FWR_TENSOR_HWC_F32] = HWC("tensor_hwc_f32", 4),
 };
 
 const fwr_pixel_layout *fwr_layout_of(fwr_pixel_format pixel) {
-    return pixel > FWR_FORMAT_AUTO && pixel <= FWR_LAST_FORMAT ? &layouts[pixel] : NULL;
+    return (unsigned)pixel < FWR_COUNT(layouts) && layouts[pixel].name ? &layouts[pixel] : NULL;
 }
 
 fwr_pixel_format fwr_yuv16_format(int chroma_shift_x, int chroma_shift_y, bool alpha) {
@@ -94,6 +105,9 @@ static fwr_status check(const fwr_format *format) {
 
 fwr_status fwr_format_complete(fwr_format *format) {
     FWR_TRY(check(format));
+    if (fwr_is_tensor(format->pixel))
+        return fwr_fail(FWR_ERR_USAGE, "%s is no format of pictures; use fwr_add_tensor() for it",
+                        layouts[format->pixel].name);
 
     const fwr_pixel_layout *layout = &layouts[format->pixel];
     fwr_color *color = &format->color;
@@ -119,6 +133,10 @@ fwr_status fwr_format_derive(const fwr_format *from, fwr_pixel_format pixel, con
 
     if (pixel)
         to.pixel = pixel;
+    if (fwr_is_tensor(from->pixel) && to.pixel == from->pixel) {
+        *result = to;
+        return check(&to);
+    }
     if (layouts[from->pixel].rgb)
         to.color.matrix = FWR_BT709;
     if (layouts[from->pixel].rgb || fwr_is_gray(from->pixel) != fwr_is_gray(to.pixel))

@@ -4,7 +4,7 @@
 
 #include <frameweir/image.h>
 
-#define FWR_LAST_FORMAT FWR_RGBA64
+#define FWR_LAST_FORMAT FWR_RGBA64 /* of pictures */
 
 typedef struct fwr_format {
     int width, height;
@@ -35,6 +35,10 @@ static inline bool fwr_is_gray(fwr_pixel_format pixel) {
     return pixel == FWR_GRAY8 || pixel == FWR_GRAY16;
 }
 
+static inline bool fwr_is_tensor(fwr_pixel_format pixel) {
+    return pixel >= FWR_TENSOR_CHW_U8 && pixel <= FWR_TENSOR_HWC_F32;
+}
+
 /* The 16-bit planar YUV format with at least the chroma resolution that the shifts give. */
 fwr_pixel_format fwr_yuv16_format(int chroma_shift_x, int chroma_shift_y, bool alpha);
 
@@ -58,7 +62,7 @@ fwr_status fwr_format_complete(fwr_format *format);
 
 /* What `from` becomes when converted to `pixel` and `color`, whose AUTO fields keep what `from`
  * has. YUV made from RGB defaults to limited BT.709. The result is complete; `color` may be NULL.
- */
+ * It is a tensor only if `from` is that tensor. */
 fwr_status fwr_format_derive(const fwr_format *from, fwr_pixel_format pixel, const fwr_color *color,
                              fwr_format *result);
 

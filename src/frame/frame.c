@@ -14,6 +14,8 @@ static size_t stride_of(const fwr_format *format, int plane) {
     const int planes = fwr_layout_of(format->pixel)->planes;
     size_t bytes = fwr_plane_row_bytes(format, plane);
 
+    if (fwr_is_tensor(format->pixel))
+        return bytes;
     if (planes == 2) {
         bytes = fwr_plane_row_bytes(format, 1);
         plane = 0;

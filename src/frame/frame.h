@@ -11,7 +11,8 @@
  * - strides are multiples of FWR_ROW_ALIGN, and a row's padding may be read and written;
  * - the two planes of NV12 and P010 have one stride, as NVENC needs;
  * - FWR_PLANE_ALIGN bytes after the last plane may be read;
- * - every frame of one format has the same layout, on the host and on the device. */
+ * - every frame of one format has the same layout, on the host and on the device.
+ * A tensor has no padding, so only its start is aligned. */
 #define FWR_PLANE_ALIGN 512
 #define FWR_ROW_ALIGN 64
 

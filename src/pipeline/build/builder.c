@@ -19,7 +19,7 @@ static fwr_status check_building(fwr_pipeline *p) {
     return status;
 }
 
-fwr_status fwr_graph_check(fwr_pipeline *p, fwr_port *const *ports, int count) {
+fwr_status fwr_graph_check_any(fwr_pipeline *p, fwr_port *const *ports, int count) {
     /* fwr_last_error() still has the more precise message of fwr_pipeline_create(). */
     if (!p)
         return *fwr_last_error() ? FWR_ERR_USAGE : fwr_fail(FWR_ERR_USAGE, "the pipeline is NULL");
@@ -38,6 +38,18 @@ fwr_status fwr_graph_check(fwr_pipeline *p, fwr_port *const *ports, int count) {
             return fwr_fail(FWR_ERR_USAGE,
                             "%s is a sink and has no frames to give; pass the port "
                             "before it",
+                            ports[i]->stage->name);
+    }
+    return FWR_OK;
+}
+
+fwr_status fwr_graph_check(fwr_pipeline *p, fwr_port *const *ports, int count) {
+    FWR_TRY(fwr_graph_check_any(p, ports, count));
+    for (int i = 0; i < count; i++) {
+        if (fwr_is_tensor(fwr_port_video(ports[i])->format.pixel))
+            return fwr_fail(FWR_ERR_USAGE,
+                            "%s gives tensors, which only outputs, kernels and host stages take; "
+                            "pass the port before it",
                             ports[i]->stage->name);
     }
     return FWR_OK;

@@ -5,8 +5,11 @@
 #include "pipeline/graph.h"
 
 /* Fails unless the pipeline is still being built, has no error, and each port is one of its own
- * that puts out frames. */
+ * that puts out pictures. */
 fwr_status fwr_graph_check(fwr_pipeline *pipeline, fwr_port *const *ports, int count);
+
+/* The same for a stage that takes tensors too. */
+fwr_status fwr_graph_check_any(fwr_pipeline *pipeline, fwr_port *const *ports, int count);
 
 /* Keeps the build's first error, and returns whether `status` is FWR_OK. `pipeline` may be NULL. */
 bool fwr_graph_record_error(fwr_pipeline *pipeline, fwr_status status);

@@ -5,6 +5,7 @@
  * whatever its taps and channels. */
 #include "stages/scale/cpu.h"
 
+#include "stages/filter/transpose.h"
 #include "stages/scale/avx2.h"
 
 #include <string.h>
@@ -16,37 +17,12 @@ enum {
     GROUP = 4 /* rows that the first pass adds at a time */
 };
 
-typedef float float8 __attribute__((vector_size(ROWS * sizeof(float)), may_alias));
-typedef int int8_indices __attribute__((vector_size(ROWS * sizeof(int))));
+_Static_assert((int)ROWS == FWR_FLOAT8, "a vector holds a column of a band");
 
 typedef struct scaling {
     const fwr_scale_args *args;
     fwr_sample_type type;
 } scaling;
-
-/* Transposes a square of eight vectors, which lie `from_step` and `to_step` apart. */
-FWR_ROW_INLINE void transpose(const float8 *from, int from_step, float8 *to, int to_step) {
-    float8 pairs[ROWS], quads[ROWS];
-
-    for (int i = 0; i < ROWS; i += 2) {
-        const float8 a = from[i * from_step], b = from[(i + 1) * from_step];
-
-        pairs[i] = FWR_SHUFFLE(int8_indices, a, b, 0, 8, 1, 9, 4, 12, 5, 13);
-        pairs[i + 1] = FWR_SHUFFLE(int8_indices, a, b, 2, 10, 3, 11, 6, 14, 7, 15);
-    }
-    for (int i = 0; i < ROWS / 2; i++) {
-        const float8 a = pairs[i / 2 * 4 + i % 2], b = pairs[i / 2 * 4 + i % 2 + 2];
-
-        quads[2 * i] = FWR_SHUFFLE(int8_indices, a, b, 0, 1, 8, 9, 4, 5, 12, 13);
-        quads[2 * i + 1] = FWR_SHUFFLE(int8_indices, a, b, 2, 3, 10, 11, 6, 7, 14, 15);
-    }
-    for (int i = 0; i < ROWS / 2; i++) {
-        to[i * to_step] =
-            FWR_SHUFFLE(int8_indices, quads[i], quads[i + 4], 0, 1, 2, 3, 8, 9, 10, 11);
-        to[(i + 4) * to_step] =
-            FWR_SHUFFLE(int8_indices, quads[i], quads[i + 4], 4, 5, 6, 7, 12, 13, 14, 15);
-    }
-}
 
 FWR_ROW_INLINE void add_rows(fwr_sample_type type, bool first, const uint8_t *const *rows,
                              const float *weight, int count, float *restrict sum) {
@@ -88,18 +64,18 @@ typedef struct chunk {
 } chunk;
 
 /* The second pass. If `taps` is not zero it is the axis's, and the chunk is the tile's only one. */
-FWR_ROW_INLINE void add_columns(int channels, int taps, chunk k, const float8 *restrict columns,
-                                float8 *restrict sums) {
+FWR_ROW_INLINE void add_columns(int channels, int taps, chunk k, const fwr_float8 *restrict columns,
+                                fwr_float8 *restrict sums) {
     const fwr_scale_axis axis = *k.axis;
 
     for (int x = 0; x < k.width; x++) {
         const int first = axis.first[k.left + x] - k.start;
         const int end = taps ? taps : FWR_MIN(axis.taps, k.count - first);
         const float *weights = axis.weights + k.left + x;
-        float8 sum[4];
+        fwr_float8 sum[4];
 
         for (int c = 0; c < channels; c++)
-            sum[c] = taps ? (float8){0} : sums[x * channels + c];
+            sum[c] = taps ? (fwr_float8){0} : sums[x * channels + c];
         for (int tap = taps ? 0 : FWR_MAX(-first, 0); tap < end; tap++) {
             for (int c = 0; c < channels; c++)
                 sum[c] += weights[(ptrdiff_t)tap * axis.pitch] *
@@ -111,7 +87,8 @@ FWR_ROW_INLINE void add_columns(int channels, int taps, chunk k, const float8 *r
 }
 
 /* Upscaling, and downscaling by up to 1.5 and 2, have so few taps that unrolling them matters. */
-FWR_ROW_INLINE void add_channels(int channels, chunk k, const float8 *columns, float8 *sums) {
+FWR_ROW_INLINE void add_channels(int channels, chunk k, const fwr_float8 *columns,
+                                 fwr_float8 *sums) {
     if (k.axis->taps == 4)
         add_columns(channels, 4, k, columns, sums);
     else if (k.axis->taps == 6)
@@ -122,7 +99,8 @@ FWR_ROW_INLINE void add_channels(int channels, chunk k, const float8 *columns, f
         add_columns(channels, 0, k, columns, sums);
 }
 
-FWR_ROW_INLINE void filter_horizontal(int channels, chunk k, const float8 *columns, float8 *sums) {
+FWR_ROW_INLINE void filter_horizontal(int channels, chunk k, const fwr_float8 *columns,
+                                      fwr_float8 *sums) {
     if (channels == 1)
         add_channels(1, k, columns, sums);
     else if (channels == 2)
@@ -154,7 +132,7 @@ FWR_ROW_INLINE void scale_tile(fwr_sample_type type, bool avx2, const fwr_scale_
     enum {
         ROW = TILE / ROWS + 2
     };
-    float8 rows[ROWS * ROW], columns[CHUNK], sums[TILE];
+    fwr_float8 rows[ROWS * ROW], columns[CHUNK], sums[TILE];
 
     memset(sums, 0, (size_t)squares * ROWS * sizeof *sums);
     for (int start = plane->x.first[left]; start < end; start += CHUNK / channels) {
@@ -175,12 +153,12 @@ FWR_ROW_INLINE void scale_tile(fwr_sample_type type, bool avx2, const fwr_scale_
                 filter_vertical(type, &plane->y, from, args->from.stride[index], y, samples, sum);
         }
         for (int i = 0; i < FWR_DIV_UP(count * channels, ROWS); i++)
-            transpose(rows + i, ROW, columns + i * ROWS, 1);
+            fwr_transpose(rows + i, ROW, columns + i * ROWS, 1);
         filter_horizontal(channels, (chunk){&plane->x, left, width, start, count}, columns, sums);
     }
 
     for (int i = 0; i < squares; i++)
-        transpose(sums + i * ROWS, 1, rows + i, ROW);
+        fwr_transpose(sums + i * ROWS, 1, rows + i, ROW);
     for (int r = 0; r < height; r++) {
         uint8_t *to = fwr_planes_row(&args->to, index, top + r) + left * element_bytes;
 
