@@ -5,6 +5,7 @@
 #include <frameweir/batch.h>
 #include <frameweir/calibrate.h>
 #include <frameweir/camera.h>
+#include <frameweir/clips.h>
 #include <frameweir/decoder.h>
 #include <frameweir/device.h>
 #include <frameweir/encoder.h>

@@ -44,7 +44,7 @@ fwr_status fwr_frame_copier_open(fwr_frame_copier *c, fwr_decode_context context
     c->context = context;
     c->device = device;
     c->pool = pool;
-    if (pool->memory == FWR_MEMORY_DEVICE && fwr_device_is_cuda(device))
+    if (pool && pool->memory == FWR_MEMORY_DEVICE && fwr_device_is_cuda(device))
         return device->ops->fence_create(device, FWR_FENCE_SLEEPING, &c->fence);
     return FWR_OK;
 }
@@ -61,10 +61,14 @@ void fwr_frame_copier_close(fwr_frame_copier *c) {
 }
 
 /* FFmpeg crops a surface only on the right and at the bottom. */
-static fwr_image view_of(const AVFrame *frame, fwr_pixel_format pixel) {
+bool fwr_frame_copier_view(const AVFrame *frame, fwr_image *view) {
+    const fwr_pixel_format pixel = fwr_pixel_from_av(sw_format_of(frame));
     const fwr_pixel_layout *layout = fwr_layout_of(pixel);
-    fwr_image image = fwr_image_from_av(frame, pixel);
 
+    if (!layout)
+        return false;
+
+    fwr_image image = fwr_image_from_av(frame, pixel);
     for (int i = 0; i < layout->planes; i++) {
         const fwr_plane_layout *plane = &layout->plane[i];
 
@@ -72,7 +76,8 @@ static fwr_image view_of(const AVFrame *frame, fwr_pixel_format pixel) {
                         (ptrdiff_t)(frame->crop_top >> plane->shift_y) * image.stride[i] +
                         (frame->crop_left >> plane->shift_x) * (size_t)plane->element_bytes;
     }
-    return image;
+    *view = image;
+    return true;
 }
 
 /* The decoded frame may be unmapped or reused on return, so it waits even after a failure. */
@@ -211,9 +216,8 @@ fwr_status fwr_frame_copier_copy(fwr_frame_copier *c, const AVFrame *frame, fwr_
     atomic_fetch_add(&c->context.counts->copies, 1);
 
     const bool same = fwr_format_equal(&format, wanted);
-    if (same && fwr_pixel_from_av(sw_format_of(frame)) && is_surface(frame) == (c->fence != NULL)) {
-        const fwr_image from = view_of(frame, format.pixel);
-
+    fwr_image from;
+    if (same && is_surface(frame) == (c->fence != NULL) && fwr_frame_copier_view(frame, &from)) {
         if (c->fence)
             return fwr_frame_copier_copy_on_gpu(c, stream, to, &from, FWR_MEMORY_DEVICE);
         fwr_image_copy(c->device->thread_pool, wanted, to, &from);

@@ -30,7 +30,11 @@ fwr_status fwr_frame_copier_format(const AVFrame *frame, fwr_format *format);
 /* The `depth` of that port's video. */
 int fwr_frame_copier_depth(const AVFrame *frame);
 
-/* Call it while preparing. `copier` is zeroed, and must be closed even after a failure. */
+/* The frame's pixels where they lie; false if they are in none of our formats. */
+bool fwr_frame_copier_view(const AVFrame *frame, fwr_image *view);
+
+/* Call it while preparing. `copier` is zeroed, and must be closed even after a failure. With no
+ * `pool`, it only makes frames writable. */
 fwr_status fwr_frame_copier_open(fwr_frame_copier *copier, fwr_decode_context context,
                                  fwr_device *device, const fwr_pool *pool);
 void fwr_frame_copier_close(fwr_frame_copier *copier);

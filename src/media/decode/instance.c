@@ -17,6 +17,11 @@ static const fwr_frame_reader_ops *reader_ops_for(const fwr_source *source) {
     return source->timing.index ? &fwr_indexed_reader_ops : &fwr_sequential_reader_ops;
 }
 
+bool fwr_may_try_nvdec(const fwr_device *device, const fwr_source *source, bool software) {
+    return fwr_device_is_cuda(device) && !software && !source->container.stills.count &&
+           source->video.codecpar->codec_id != AV_CODEC_ID_RAWVIDEO;
+}
+
 fwr_status fwr_decoder_instance_open(fwr_decoder_instance *instance, fwr_source *source,
                                      fwr_decode_counts *counts, fwr_device *device, int threads) {
     const fwr_frame_reader_ops *ops = reader_ops_for(source);

@@ -28,6 +28,8 @@ typedef struct fwr_decoder_instance {
     fwr_field_order field_order; /* likewise, as it was output */
 } fwr_decoder_instance;
 
+bool fwr_may_try_nvdec(const fwr_device *device, const fwr_source *source, bool software);
+
 /* For a source that has been indexed, if it is going to be. Tries NVDEC if `device` is not NULL.
  * `instance` is zeroed, must not move, and must be closed even after a failure. */
 fwr_status fwr_decoder_instance_open(fwr_decoder_instance *instance, fwr_source *source,

@@ -223,13 +223,6 @@ static int next_wanted(const indexed_reader *r, int target) {
     return NO_FRAME;
 }
 
-/* Whether decoding from this packet is certain to give the frame. */
-static bool follows_rap(const indexed_reader *r, int frame, int rap) {
-    const fwr_indexed_packet *packet = &r->index->packets[rap];
-
-    return packet->random_access && fwr_index_pts(r->index, frame) >= packet->pts;
-}
-
 static fwr_status feed(indexed_reader *r, int target) {
     const fwr_index *index = r->index;
 
@@ -249,7 +242,7 @@ static fwr_status feed(indexed_reader *r, int target) {
     r->running = false;
     if (r->dummy_idr->data && r->decoder->costly_flush && r->dummies_sent++ < MAX_DUMMY_PACKETS)
         return send_packet(r, r->dummy_idr, NO_FRAME);
-    if (follows_rap(r, target, r->rap))
+    if (fwr_index_follows_rap(index, target, r->rap))
         fwr_video_decoder_set_recovered(r->decoder);
     return fwr_video_decoder_send(r->decoder, NULL);
 }
@@ -328,7 +321,7 @@ static fwr_status anchor_range(indexed_reader *r) {
     fwr_index *index = r->index;
     int first = 0;
 
-    if (!follows_rap(r, 0, index->frames[0].rap)) {
+    if (!fwr_index_starts_at_rap(index)) {
         index->first = 0;
         index->end = index->frame_count;
 

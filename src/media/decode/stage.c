@@ -163,8 +163,7 @@ static fwr_status open_input(fwr_decode_stage *d, const fwr_decoder_params *para
 
     const enum AVCodecID codec = s->video.codecpar->codec_id;
     const int stills = s->container.stills.count;
-    const bool try_nvdec =
-        fwr_device_is_cuda(device) && !params->software && !stills && codec != AV_CODEC_ID_RAWVIDEO;
+    const bool try_nvdec = fwr_may_try_nvdec(device, s, params->software);
     if (try_nvdec && fwr_nvdec_supports(codec) && !params->live)
         d->engines = params->max_decoders ? params->max_decoders : fwr_nvdec_engines(device, codec);
     if (stills)

@@ -50,6 +50,17 @@ static inline int64_t fwr_index_pts(const fwr_index *index, int frame) {
     return index->packets[index->frames[frame].packet].pts;
 }
 
+/* Whether decoding from this packet is certain to give the frame. */
+static inline bool fwr_index_follows_rap(const fwr_index *index, int frame, int rap) {
+    return index->packets[rap].random_access &&
+           fwr_index_pts(index, frame) >= index->packets[rap].pts;
+}
+
+/* Whether the first frame is certain to be decodable, which in a cut stream it need not be. */
+static inline bool fwr_index_starts_at_rap(const fwr_index *index) {
+    return fwr_index_follows_rap(index, 0, index->frames[0].rap);
+}
+
 /* The first frame with a PTS of `pts` or later; `frame_count` if there is none. */
 int fwr_index_frame_at(const fwr_index *index, int64_t pts);
 
