@@ -3,6 +3,7 @@
 #define FRAMEWEIR_H
 
 #include <frameweir/batch.h>
+#include <frameweir/batcher.h>
 #include <frameweir/calibrate.h>
 #include <frameweir/camera.h>
 #include <frameweir/clips.h>

@@ -1,10 +1,10 @@
 /* What tensors hold: from the stage on the device under test, and from the CUDA kernel's code when
  * it runs as C. */
+#include "device.h"
 #include "reference.h"
 
 #include "frame/frame.h"
 #include "stages/tensor/params.h"
-#include "stages/tensor/tile.h"
 
 #include <math.h>
 #include <stdlib.h>
@@ -38,17 +38,13 @@ static void *by_tiles(const picture *from, bool mirror, int degrees,
     fwr_image image = {.data = {from->data}};
     void *data = malloc(fwr_tensor_bytes(params));
     fwr_tensor_args args;
-    fwr_tensor_tile tile;
 
     assert_ok(fwr_format_complete(&format));
     assert_ok(fwr_image_complete(&image, &format));
     fwr_tensor_plan_make(params, &(fwr_tensor_source){&format, &image, mirror, degrees},
                          &params->crop, data, &args.plan);
     args.tile_width = fwr_tensor_tile_width(&args.plan.x, FWR_TENSOR_THREADS);
-    for (int row = 0; row * FWR_TENSOR_ROWS < args.plan.y.count; row++) {
-        for (int column = 0; column * args.tile_width < args.plan.x.count; column++)
-            fwr_tensor_write_tile(&args, column, row, &tile);
-    }
+    run_tiles(&args);
     return data;
 }
 

@@ -1,4 +1,6 @@
 /* The public functions of tensors. */
+#include "api/tensor/tensor.h"
+
 #include "api/deinterlace.h"
 #include "api/graph.h"
 #include "api/lut.h"
@@ -7,9 +9,11 @@
 #include "pipeline/run/io.h"
 #include "stages/tensor/geometry.h"
 #include "stages/tensor/params.h"
+#include "stages/tensor/plan.h"
 #include "stages/tensor/stage.h"
 
-static fwr_status add_tensor(fwr_pipeline *p, fwr_port **port, const fwr_tensor_params *given) {
+fwr_status fwr_graph_add_tensor(fwr_pipeline *p, fwr_port **port, const fwr_tensor_params *given,
+                                int *width, int *height) {
     fwr_tensor_params params;
     fwr_stage *stage;
 
@@ -22,13 +26,20 @@ static fwr_status add_tensor(fwr_pipeline *p, fwr_port **port, const fwr_tensor_
 
     const fwr_video *video = fwr_port_video(*port);
     const fwr_orientation shown = fwr_container_orientation(&(fwr_container){0}, video);
+    const fwr_tensor_source source = {&video->format, NULL, shown.mirror, shown.degrees};
+
+    fwr_tensor_source_size(&params, &source, width, height);
+    FWR_TRY(fwr_tensor_params_complete(&params, *width, *height));
     FWR_TRY(fwr_tensor_stage_create(fwr_graph_device(p), video, shown.mirror, shown.degrees,
                                     &params, &stage));
     return fwr_graph_add(p, stage, (fwr_port *[]){*port}, 1, port);
 }
 
 fwr_port *fwr_add_tensor(fwr_pipeline *p, fwr_port *source, const fwr_tensor_params *params) {
-    return fwr_graph_record_error(p, add_tensor(p, &source, params)) ? source : NULL;
+    int width, height;
+    const fwr_status status = fwr_graph_add_tensor(p, &source, params, &width, &height);
+
+    return fwr_graph_record_error(p, status) ? source : NULL;
 }
 
 fwr_status fwr_frame_tensor(const fwr_frame *frame, fwr_tensor *tensor) {

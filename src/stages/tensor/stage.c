@@ -99,14 +99,8 @@ static fwr_video tensor_video(const fwr_video *from, const fwr_tensor_params *pa
 fwr_status fwr_tensor_stage_create(fwr_device *device, const fwr_video *from, bool mirror,
                                    int degrees, const fwr_tensor_params *params,
                                    fwr_stage **stage) {
-    const fwr_tensor_source source = {&from->format, NULL, mirror, degrees};
-    fwr_tensor_params complete = *params;
-    int width, height;
-
-    fwr_tensor_source_size(params, &source, &width, &height);
-    FWR_TRY(fwr_tensor_params_complete(&complete, width, height));
-
     tensor_stage *self = malloc(sizeof *self);
+
     if (!self)
         return fwr_out_of_memory();
 
@@ -114,13 +108,13 @@ fwr_status fwr_tensor_stage_create(fwr_device *device, const fwr_video *from, bo
                                      .kind = params->update ? FWR_STAGE_LAUNCH : FWR_STAGE_KERNEL,
                                      .name = "tensor",
                                      .device = device,
-                                     .video = tensor_video(from, &complete),
+                                     .video = tensor_video(from, params),
                                      .memory = FWR_MEMORY_DEVICE,
                                      .pure = !params->update,
                                      .launches = 1,
-                                     .values_size = sizeof complete.crop,
+                                     .values_size = sizeof params->crop,
                                      .values = &self->params.crop},
-                           .params = complete,
+                           .params = *params,
                            .from = from->format,
                            .source = {&self->from, NULL, mirror, degrees}};
     *stage = &self->stage;

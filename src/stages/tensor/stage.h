@@ -6,7 +6,7 @@
 
 #include <frameweir/tensor.h>
 
-/* `params` have been read. `mirror` and `degrees` are as in fwr_tensor_source. */
+/* `params` are complete. `mirror` and `degrees` are as in fwr_tensor_source. */
 fwr_status fwr_tensor_stage_create(fwr_device *device, const fwr_video *from, bool mirror,
                                    int degrees, const fwr_tensor_params *params, fwr_stage **stage);
 
