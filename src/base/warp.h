@@ -20,6 +20,8 @@
 /* NOLINTBEGIN(bugprone-macro-parentheses): the arguments are declared. */
 #ifdef __CUDA_ARCH__
 #define FWR_UNROLL _Pragma("unroll")
+#define FWR_NO_UNROLL _Pragma("unroll 1")
+#define FWR_OVERLAP _Pragma("unroll 8") /* so that a loop's loads are in flight together */
 #define FWR_LANE ((int)threadIdx.x & 31)
 #define FWR_LANE_COUNT 32
 #define FWR_WARP_SYNC() __syncwarp()
@@ -33,6 +35,8 @@
          warp##_once = 0)
 #else
 #define FWR_UNROLL
+#define FWR_NO_UNROLL
+#define FWR_OVERLAP
 #define FWR_LANE 0
 #define FWR_LANE_COUNT 1
 #define FWR_WARP_SYNC() ((void)0)
@@ -59,7 +63,20 @@
 #endif
 
 /* The lanes share out the values of `i`. Only FWR_WARP_SYNC() synchronises them. */
-#define FWR_LANE_STRIDED(i, count) for (int i = FWR_LANE; i < (count); i += FWR_LANE_COUNT)
+#define FWR_LANE_LOOP(i, count) for (int i = FWR_LANE; i < (count); i += FWR_LANE_COUNT)
+
+/* Most such loops run once or twice, so nvcc's unrolling would only cost code and registers. */
+#define FWR_LANE_STRIDED(i, count) FWR_NO_UNROLL FWR_LANE_LOOP (i, count)
+
+/* One of constant length. `i / FWR_LANE_COUNT` can then index a lane's own array, which stays in
+ * registers. */
+#ifdef __CUDA_ARCH__
+#define FWR_LANE_UNROLLED(i, count)                                     \
+    FWR_UNROLL for (int i##_done = 0, i = FWR_LANE; i##_done < (count); \
+                    i##_done += 32, i += 32) if (i##_done + 32 <= (count) || i < (count))
+#else
+#define FWR_LANE_UNROLLED FWR_LANE_LOOP
+#endif
 
 /* A short loop of constant length, whose arrays are to stay in registers. */
 #define FWR_UNROLLED(i, count) FWR_UNROLL for (int i = 0; i < (count); i++)
@@ -95,7 +112,9 @@ FWR_INLINE float fwr_warp_max_float(float value) {
 }
 
 FWR_INLINE uint32_t fwr_warp_or(uint32_t value) {
-#ifdef __CUDA_ARCH__
+#if defined __CUDA_ARCH__ && __CUDA_ARCH__ >= 800
+    value = __reduce_or_sync(~0U, value);
+#elif defined __CUDA_ARCH__
     FWR_UNROLLED (i, 5)
         value |= __shfl_xor_sync(~0U, value, 1 << i);
 #endif

@@ -119,6 +119,10 @@ typedef struct fwr_device_ops {
     fwr_status (*function_get)(fwr_device *device, fwr_module *module, const char *name,
                                fwr_function **function);
 
+    /* Prepare. The percentage of a multiprocessor's shared memory that the function asks for, where
+     * the rest is L1 cache. Kernels run side by side best if they agree on it. */
+    fwr_status (*function_set_carveout)(fwr_device *device, fwr_function *function, int percent);
+
     /* Prepare. */
     fwr_status (*texture_create)(fwr_device *device, const fwr_texture_desc *desc,
                                  uint64_t *texture);

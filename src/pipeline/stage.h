@@ -166,7 +166,8 @@ struct fwr_stage {
 
     int launches;           /* that `record` fills in; may be set as late as `prepare` */
     size_t device_bytes;    /* that `prepare` will allocate, roughly, for the memory budget */
-    size_t allocated_bytes; /* the part of that which it has already, as an open decoder does */
+    size_t channel_bytes;   /* and more for each channel of its setup */
+    size_t allocated_bytes; /* the part of those which it has already, as an open decoder does */
 
     /* For an encoder: further units that it could have in flight, such as GOPs, and the device
      * memory of each. The pipeline lowers `spare_units` to fit memory before `prepare`. */

@@ -90,13 +90,22 @@ static inline double fwr_lens_aspect(const fwr_lens *lens) {
 /* Whether the lens's crop is a circle rather than a rectangle. */
 bool fwr_lens_is_circular(const fwr_lens *lens);
 
-/* Unlike fminf() and fmaxf(), these are one instruction on every host. */
+/* Each is one instruction, as fminf() and fmaxf() are only on CUDA. If `a` is a NaN, they give `b`.
+ */
 FWR_INLINE float fwr_minf(float a, float b) {
+#ifdef __CUDA_ARCH__
+    return fminf(a, b);
+#else
     return a < b ? a : b;
+#endif
 }
 
 FWR_INLINE float fwr_maxf(float a, float b) {
+#ifdef __CUDA_ARCH__
+    return fmaxf(a, b);
+#else
     return a > b ? a : b;
+#endif
 }
 
 FWR_INLINE float fwr_clampf(float x, float low, float high) {

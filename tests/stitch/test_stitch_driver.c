@@ -1,4 +1,6 @@
-/* What the stitcher asks of the CUDA driver: all at the start, and nothing left behind. */
+/* What the stitcher asks of the CUDA driver: all at the start, nothing left behind, and frames that
+ * overlap. */
+#include "device/device.h"
 #include "stitch/fixture.h"
 #include "support/driver.h"
 
@@ -74,6 +76,89 @@ static void failed_start_leaves_nothing_on_the_gpu(void **state) {
     picture_destroy(&image);
 }
 
+enum {
+    OVERLAPPING_FRAMES = 24
+};
+
+static int keep_view(void *user, const fwr_image *frame, int64_t index, fwr_view *view) {
+    (void)user, (void)frame, (void)index, (void)view;
+    return 0;
+}
+
+/* By another pipeline, so that the stitcher's stays on the device. */
+static void download(fwr_port *from, const fwr_input_params *like, picture *results) {
+    fwr_pipeline *p = fwr_pipeline_create(test_device(), NULL);
+    fwr_port *input = fwr_add_input(p, like), *output = fwr_add_output(p, input, NULL);
+
+    start_pipeline(p);
+    for (int i = 0; i < OVERLAPPING_FRAMES; i++) {
+        fwr_frame *frame;
+
+        assert_ok(fwr_pull(from, FWR_SECONDS(100), &frame));
+
+        fwr_image image = *fwr_frame_image(frame);
+        image.pts = image.duration = 0;
+        assert_ok(fwr_push(input, &image, FWR_SECONDS(100)));
+        results[i] = pull_picture(output);
+        fwr_release(frame);
+    }
+    fwr_pipeline_destroy(p);
+}
+
+/* Each frame has its own noise and the lenses their own exposure, so all of the state moves. */
+static void stitch_on_device_memory(fwr_stitch_params params, picture *results) {
+    fwr_device *device = test_device();
+    fwr_pipeline *p = fwr_pipeline_create(device, fwr_pipeline_params(.depth = OVERLAPPING_FRAMES));
+    const fwr_input_params *like = fwr_input_params(.width = 512, .height = 256, .format = FWR_NV12,
+                                                    .memory = FWR_MEMORY_DEVICE);
+    fwr_port *input = fwr_add_input(p, like);
+    fwr_port *output =
+        fwr_add_output(p, fwr_add_stitch(p, (fwr_port *[]){input, input}, 2, &params),
+                       fwr_output_params(.memory = FWR_MEMORY_DEVICE));
+    picture image = picture_create(512, 256, FWR_NV12, NULL);
+    void *frames[OVERLAPPING_FRAMES];
+
+    start_pipeline(p);
+    for (int i = 0; i < OVERLAPPING_FRAMES; i++) {
+        picture_fill_noise(&image, (uint64_t)i / 3 + 1);
+        for (size_t at = 0; at < image.size; at++)
+            image.data[at] = (uint8_t)(image.data[at] / 8 + (at >= 512 * 256  ? 112
+                                                             : at % 512 < 256 ? 100
+                                                                              : 60 + 3 * i));
+        assert_ok(fwr_device_upload(device, image.data, image.size, &frames[i]));
+    }
+    for (int i = 0; i < OVERLAPPING_FRAMES; i++)
+        assert_ok(fwr_push(input, &(fwr_image){.data = {frames[i]}}, FWR_SECONDS(100)));
+    download(output, like, results);
+    fwr_pipeline_destroy(p);
+    for (int i = 0; i < OVERLAPPING_FRAMES; i++)
+        device->ops->free(device, FWR_MEMORY_DEVICE, frames[i]);
+    picture_destroy(&image);
+}
+
+/* A stitcher that is steered runs one frame after the other, on one copy of its state. */
+static void overlapping_frames_are_stitched_as_successive_ones_are(void **state) {
+    picture overlapping[OVERLAPPING_FRAMES], successive[OVERLAPPING_FRAMES];
+    fwr_rig *rig;
+    (void)state;
+
+    assert_ok(fwr_rig_dual_fisheye(fwr_dual_fisheye_params(.fov = 200, .width = 512, .height = 256),
+                                   &rig));
+    stitch_on_device_memory(*fwr_stitch_params(.rig = rig, .width = 512, .moving = true),
+                            overlapping);
+    stitch_on_device_memory(*fwr_stitch_params(.rig = rig, .width = 512, .steer = keep_view),
+                            successive);
+    for (int i = 1; !test_fake() && i < OVERLAPPING_FRAMES; i++) {
+        assert_int_equal(picture_distance(&overlapping[i], &successive[i]), 0);
+        assert_true(picture_distance(&overlapping[i], &overlapping[i - 1]) > 0);
+    }
+    pictures_destroy(overlapping, OVERLAPPING_FRAMES);
+    pictures_destroy(successive, OVERLAPPING_FRAMES);
+    fwr_rig_destroy(rig);
+    if (test_fake())
+        test_skip("the fake driver has checked the calls, but runs no kernel");
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test_prestate(frames_need_nothing_made_or_loaded, (void *)&kinds[0]),
@@ -84,6 +169,7 @@ int main(void) {
         cmocka_unit_test_prestate(failed_start_leaves_nothing_on_the_gpu, (void *)&kinds[1]),
         cmocka_unit_test_prestate(failed_start_leaves_nothing_on_the_gpu, (void *)&kinds[2]),
         cmocka_unit_test_prestate(failed_start_leaves_nothing_on_the_gpu, (void *)&kinds[3]),
+        cmocka_unit_test(overlapping_frames_are_stitched_as_successive_ones_are),
     };
 
     test_driver_watch();

@@ -120,6 +120,33 @@ static void full_chroma_keeps_its_resolution(void **state) {
     fwr_rig_destroy(rig);
 }
 
+/* Whether a cell is traced or interpolated may hang on a float's last bit, and CUDA rounds
+ * otherwise. So there a sample may also agree with a view that is turned by a ten-thousandth of a
+ * pixel. */
+static size_t count_far_samples(const picture *images, const fwr_stitch_params *params,
+                                const picture *ours, const picture *reference) {
+    const int count = test_on_cuda() ? 3 : 1;
+    picture references[3] = {*reference};
+    size_t far = 0;
+
+    for (int i = 1; i < count; i++) {
+        fwr_stitch_params turned = *params;
+
+        turned.pitch = i == 1 ? 3e-5 : -3e-5;
+        turned.yaw += turned.pitch;
+        references[i] = stitch_on(plain, images, 3, &turned);
+    }
+    for (size_t at = 0; at < ours->size; at++) {
+        bool near = false;
+
+        for (int i = 0; i < count; i++)
+            near |= abs(ours->data[at] - references[i].data[at]) <= 3;
+        far += !near;
+    }
+    pictures_destroy(references + 1, count - 1);
+    return far;
+}
+
 static void tuned_kernels_agree_with_plain_c_on_noise(void **state) {
     static const fwr_pixel_format pairs[][2] = {
         {FWR_NV12, FWR_NV12}, {FWR_NV12, FWR_I420}, {FWR_I420, FWR_NV12}, {FWR_I420, FWR_I420},
@@ -148,9 +175,7 @@ static void tuned_kernels_agree_with_plain_c_on_noise(void **state) {
 
         picture ours = stitch_on(test_device(), images, 3, params),
                 reference = stitch_on(plain, images, 3, params);
-        size_t far = 0;
-        for (size_t at = 0; at < ours.size; at++)
-            far += abs(ours.data[at] - reference.data[at]) > 3;
+        const size_t far = count_far_samples(images, params, &ours, &reference);
 
         /* Rounding may put a sample that is right on an edge on its other side. */
         if (far > (test_on_cuda() ? 2 + ours.size / 100000 : 0))

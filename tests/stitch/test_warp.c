@@ -59,15 +59,15 @@ static fwr_vertex interpolate(const fwr_vertex *layer, int cell, fwr_xy within) 
 
 /* Turns each lens's score into its share of the sample, and returns the greatest. */
 static float share_out(float *scores, float fade) {
-    float best = 0, total = 0;
+    float best = 0, total = 0, greatest = 0;
 
     for (int i = 0; i < MAX_LENSES; i++)
         best = fmaxf(best, scores[i]);
     for (int i = 0; i < MAX_LENSES; i++)
-        total += scores[i] = best > 0 ? fwr_lens_weight(scores[i], best, fade) : 0;
+        total += scores[i] = best > 0 ? fwr_lens_weight(scores[i], fwr_least_score(best, fade)) : 0;
     for (int i = 0; total > 0 && i < MAX_LENSES; i++)
-        scores[i] /= total;
-    return total > 0 ? 1 / total : 1;
+        greatest = fmaxf(greatest, scores[i] /= total);
+    return total > 0 ? greatest : 1;
 }
 
 static void check_sample(const fwr_stitch_args *a, int index, int x, int y, tally *sum) {
@@ -124,9 +124,8 @@ static void check_scene(const fwr_stitch_desc *desc, tally *sum) {
     assert_ok(fwr_stitch_plan_create(desc, &desc->source->format, &plan));
     assert_ok(fwr_stitch_memory_create(device, &plan, 1, &memory));
 
-    const fwr_stitch_args args = {.plan = memory.plan,
-                                  .mesh = memory.mesh,
-                                  .geometry = fwr_geometry_of(&desc->window, 0, 0, 0, 1)};
+    fwr_stitch_args args = {.geometry = fwr_geometry_of(&desc->window, 0, 0, 0, 1)};
+    fwr_stitch_memory_bind(&memory, 0, &args);
     fwr_stitch_cpu_run_pass(device, &(fwr_pass){FWR_PASS_mesh, 0, plan.tile_count}, &args);
     for (int index = 0; index < plan.tile_count; index++) {
         const fwr_tile_area area = fwr_tile_area_of(&plan, index);

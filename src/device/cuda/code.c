@@ -96,6 +96,17 @@ static fwr_status cuda_function_get(fwr_device *device, fwr_module *module, cons
     return FWR_OK;
 }
 
+static fwr_status cuda_function_set_carveout(fwr_device *device, fwr_function *function,
+                                             int percent) {
+    const bool entered = fwr_cuda_enter(device);
+
+    return fwr_cuda_leave_with(
+        entered,
+        fwr_cuda.function_set_attribute(
+            (CUfunction)function, CU_FUNC_ATTRIBUTE_PREFERRED_SHARED_MEMORY_CARVEOUT, percent),
+        "cuFuncSetAttribute");
+}
+
 static void describe_call(kernel_call *call, const fwr_launch *launch) {
     *call = (kernel_call){
         .params = {.func = (CUfunction)launch->function,
@@ -244,6 +255,7 @@ void fwr_cuda_code_ops(fwr_device_ops *ops) {
     ops->module_load = cuda_module_load;
     ops->module_unload = cuda_module_unload;
     ops->function_get = cuda_function_get;
+    ops->function_set_carveout = cuda_function_set_carveout;
     ops->launch = cuda_launch;
     ops->replay_create = cuda_replay_create;
     ops->replay_destroy = cuda_replay_destroy;

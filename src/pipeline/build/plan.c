@@ -154,6 +154,19 @@ static fwr_lane_runner *copy_lane(const fwr_exec_node *node) {
     return to == FWR_MEMORY_DEVICE ? executor->upload : executor->download;
 }
 
+/* Any codec or bus is slower than two steps of a chain at a time, so more would only take memory.
+ */
+static bool stays_on_device(const fwr_pipeline *p) {
+    for (int i = 0; i < p->port_count; i++) {
+        const fwr_stage *stage = p->ports[i]->stage;
+
+        if (stage->kind == FWR_STAGE_DECODE || stage->kind == FWR_STAGE_ENCODE ||
+            stage->memory == FWR_MEMORY_HOST)
+            return false;
+    }
+    return true;
+}
+
 static void plan_node(fwr_exec_node *node) {
     const fwr_stage *stage = node->last->stage;
     const bool cuda = fwr_device_is_cuda(node->pipeline->device);
@@ -180,7 +193,7 @@ static void plan_node(fwr_exec_node *node) {
     case FWR_STAGE_KERNEL:
         node->runner = node->pipeline->executor->compute;
         if (plan->rotates)
-            plan->channels = 2;
+            plan->channels = stays_on_device(node->pipeline) ? node->runner->lane.channels : 1;
         else if (!plan->ordered)
             plan->channels = bytes < SMALL_FRAME_BYTES ? node->runner->lane.channels : 2;
         break;

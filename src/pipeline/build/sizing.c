@@ -3,8 +3,8 @@
  * A pool needs what its sinks and branches may hold, the slots reserved for urgent jobs, and one
  * more; an input instead needs as many more as the caller may borrow at once. With that the
  * pipeline cannot deadlock. To keep every lane busy a pool also wants slack: the frames in flight
- * in its stage and the next, and those queued between them. If memory is short, decoder instances
- * and an encoder's parallel GOPs are reduced first, then slack. */
+ * in its stage and the next, and those queued between them. If memory is short, decoder instances,
+ * overlapping phases and an encoder's parallel GOPs are reduced first, then slack. */
 #include "pipeline/build/sizing.h"
 
 #include "base/arith.h"
@@ -138,6 +138,7 @@ static void count_bytes(fwr_pipeline *p, const fwr_exec_node *node) {
 
         p->device_bytes += stage->device_bytes *
                            (size_t)(stage->kind == FWR_STAGE_DECODE ? node->plan.channels : 1);
+        p->device_bytes += (size_t)node->scratch_sets * stage->channel_bytes;
         p->device_bytes += (size_t)stage->spare_units * stage->unit_bytes;
         if (!port->buffers)
             *(on_host ? &p->host_bytes : &p->device_bytes) +=
@@ -170,10 +171,13 @@ static fwr_status size_all(fwr_pipeline *p, int slack) {
     return FWR_OK;
 }
 
-/* How many decoder instances, or units of an encoder, the node has beyond one. */
+static bool can_lose_channels(const fwr_exec_node *node) {
+    return node->plan.role == FWR_ROLE_READER || node->plan.rotates;
+}
+
+/* How many such channels, or units of an encoder, the node has beyond one. */
 static int spare_of(const fwr_exec_node *node) {
-    return node->plan.role == FWR_ROLE_READER ? node->plan.channels - 1
-                                              : node->last->stage->spare_units;
+    return can_lose_channels(node) ? node->plan.channels - 1 : node->last->stage->spare_units;
 }
 
 static bool reduce_parallelism(fwr_pipeline *p) {
@@ -183,7 +187,7 @@ static bool reduce_parallelism(fwr_pipeline *p) {
         if (spare_of(&p->nodes[i]) > (widest ? spare_of(widest) : 0))
             widest = &p->nodes[i];
     }
-    if (widest && widest->plan.role == FWR_ROLE_READER)
+    if (widest && can_lose_channels(widest))
         widest->plan.channels--;
     else if (widest)
         widest->last->stage->spare_units--;

@@ -58,13 +58,12 @@ FWR_INLINE float fwr_least_score(float best, float fade) {
     return fwr_maxf(best - fade, best * FWR_LEAST_SCORE);
 }
 
-/* Not normalised: the best lens has 1. A square, so that a fade starts and ends without a crease.
- * `best` is above 0. */
-FWR_INLINE float fwr_lens_weight(float score, float best, float fade) {
-    const float least = fwr_least_score(best, fade);
-    const float share = fwr_maxf(score - least, 0) / fwr_maxf(best - least, 1e-30F);
+/* Not normalised. A square, so that a fade starts and ends without a crease. `least` is what
+ * fwr_least_score() gives. */
+FWR_INLINE float fwr_lens_weight(float score, float least) {
+    const float excess = fwr_maxf(score - least, 0);
 
-    return share * share;
+    return excess * excess;
 }
 
 #endif

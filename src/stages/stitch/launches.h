@@ -2,8 +2,8 @@
 #ifndef FWR_STAGES_STITCH_LAUNCHES_H
 #define FWR_STAGES_STITCH_LAUNCHES_H
 
-/* Each warp of a pass's block has an item. */
-#define FWR_PASS_WARPS 2
+/* A block of the warp paints so many rows of a tile's cells, with a CUDA warp for each. */
+#define FWR_WARP_ROWS 2
 
 /* The count of blocks is a prime, so that it shares no factor with a row of cells. */
 #define FWR_TRACED_THREADS 128

@@ -52,7 +52,6 @@ static void pack_constants(packer *p, const fwr_stitch_plan *from, fwr_stitch_pl
 
 static void reserve_state(packer *p, fwr_stitch_plan *plan) {
     const size_t bins = (size_t)plan->seams.bin_count, columns = bins * FWR_BIN_COLUMNS;
-    const size_t start = p->used;
 
     plan->state = reserve(p, 1, sizeof *plan->state);
     plan->lens_states = reserve(p, plan->rig.lens_count, sizeof *plan->lens_states);
@@ -61,51 +60,60 @@ static void reserve_state(packer *p, fwr_stitch_plan *plan) {
     plan->bins = reserve(p, bins, sizeof *plan->bins);
     plan->strips = reserve(p, columns, sizeof *plan->strips);
     plan->flows = reserve(p, plan->flow ? columns : 0, sizeof *plan->flows);
-    if (p->block && p->status == FWR_OK)
-        p->status = p->device->ops->clear(p->device, p->block + start, p->used - start);
 }
 
-static void lay_out(packer *p, const fwr_stitch_plan *plan, int meshes, fwr_stitch_memory *to) {
+static void reserve_set(packer *p, fwr_stitch_plan *plan, fwr_mesh *mesh) {
     const size_t tiles = (size_t)plan->tile_count;
     const size_t vertices =
         tiles * FWR_TILE_VERTICES * (size_t)FWR_MIN(plan->rig.lens_count, FWR_MAX_LAYERS);
 
-    memcpy(&to->plan, plan, sizeof *plan);
-    pack_constants(p, plan, &to->plan);
     if (plan->corrected)
-        reserve_state(p, &to->plan);
-
-    const size_t start = p->used;
-    to->mesh.tiles = reserve(p, tiles, sizeof(fwr_tile));
-    to->mesh.vertices = reserve(p, vertices, sizeof(fwr_vertex));
-    to->mesh.tones = reserve(p, plan->corrected ? vertices : 0, sizeof(fwr_tone));
-    to->mesh_bytes = p->used - start;
-    p->used = start + (size_t)meshes * to->mesh_bytes;
+        reserve_state(p, plan);
+    mesh->tiles = reserve(p, tiles, sizeof(fwr_tile));
+    mesh->vertices = reserve(p, vertices, sizeof(fwr_vertex));
+    mesh->tones = reserve(p, plan->corrected ? vertices : 0, sizeof(fwr_tone));
 }
 
-size_t fwr_stitch_memory_size(const fwr_stitch_plan *plan, int meshes) {
+static void lay_out(packer *p, const fwr_stitch_plan *plan, int sets, fwr_stitch_memory *to) {
+    const size_t columns = (size_t)plan->seams.bin_count * FWR_BIN_COLUMNS;
+
+    memcpy(&to->plan, plan, sizeof *plan);
+    pack_constants(p, plan, &to->plan);
+
+    const size_t start = p->used;
+    to->plan.costs = reserve(p, plan->flow ? columns : 0, sizeof *plan->costs);
+    to->first_set = p->used;
+    reserve_set(p, &to->plan, &(fwr_mesh){0});
+    to->sets = sets;
+    to->set_bytes = p->used - to->first_set;
+    p->used = to->first_set + (size_t)sets * to->set_bytes;
+    if (p->block && p->status == FWR_OK && plan->corrected)
+        p->status = p->device->ops->clear(p->device, p->block + start, p->used - start);
+}
+
+size_t fwr_stitch_memory_size(const fwr_stitch_plan *plan, int sets) {
     packer counter = {0};
     fwr_stitch_memory memory;
 
-    lay_out(&counter, plan, meshes, &memory);
+    lay_out(&counter, plan, sets, &memory);
     return counter.used;
 }
 
-fwr_status fwr_stitch_memory_create(fwr_device *device, const fwr_stitch_plan *plan, int meshes,
+fwr_status fwr_stitch_memory_create(fwr_device *device, const fwr_stitch_plan *plan, int sets,
                                     fwr_stitch_memory *memory) {
-    FWR_TRY(device->ops->alloc(device, FWR_MEMORY_DEVICE, fwr_stitch_memory_size(plan, meshes),
+    FWR_TRY(device->ops->alloc(device, FWR_MEMORY_DEVICE, fwr_stitch_memory_size(plan, sets),
                                &memory->block));
 
     packer p = {.device = device, .block = memory->block};
-    lay_out(&p, plan, meshes, memory);
+    lay_out(&p, plan, sets, memory);
     return p.status;
 }
 
-fwr_mesh fwr_stitch_memory_mesh(const fwr_stitch_memory *memory, int index) {
-    const size_t offset = (size_t)index * memory->mesh_bytes;
-    const fwr_mesh *first = &memory->mesh;
+void fwr_stitch_memory_bind(const fwr_stitch_memory *memory, int set, fwr_stitch_args *args) {
+    packer p = {.block = memory->block};
 
-    return (fwr_mesh){(void *)((char *)first->tiles + offset),
-                      (void *)((char *)first->vertices + offset),
-                      (void *)((char *)first->tones + offset)};
+    memcpy(&args->plan, &memory->plan, sizeof args->plan);
+    p.used = memory->first_set + (size_t)set * memory->set_bytes;
+    reserve_set(&p, &args->plan, &args->mesh);
+    args->plan.before = (ptrdiff_t)memory->set_bytes * (set ? -1 : memory->sets - 1);
 }

@@ -3,15 +3,16 @@
 #include "stages/stitch/passes.h"
 #include "stages/stitch/warp/traced.h"
 
-#define PASS_KERNEL(name, work)                                                 \
-    extern "C" __global__ void __launch_bounds__(FWR_PASS_WARPS *FWR_WARP_SIZE) \
-        fwr_stitch_##name(const __grid_constant__ fwr_stitch_args args) {       \
-        __shared__ work scratch[FWR_PASS_WARPS];                                \
-        const int warp = threadIdx.x / FWR_WARP_SIZE;                           \
-        const int item = blockIdx.x * FWR_PASS_WARPS + warp;                    \
-                                                                                \
-        if (item < args.items)                                                  \
-            fwr_pass_##name(&args, item, &scratch[warp]);                       \
+/* It keeps a thread to 128 registers. */
+#define BLOCKS_PER_SM 16
+
+/* With one warp to a block, nvcc knows that its item is uniform, which halves the registers. */
+#define PASS_KERNEL(name, work)                                                \
+    extern "C" __global__ void __launch_bounds__(FWR_WARP_SIZE, BLOCKS_PER_SM) \
+        fwr_stitch_##name(const __grid_constant__ fwr_stitch_args args) {      \
+        __shared__ work scratch;                                               \
+                                                                               \
+        fwr_pass_##name(&args, blockIdx.x, &scratch);                          \
     }
 
 FWR_PASSES(PASS_KERNEL)

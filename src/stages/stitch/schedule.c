@@ -12,7 +12,7 @@ static void add_analysis(const fwr_stitch_plan *plan, fwr_schedule *s) {
     add(s, FWR_PASS_read, 0, columns + plan->exposure * plan->rig.lens_count * FWR_HIGHLIGHT_PARTS);
     if (plan->flow) {
         add(s, FWR_PASS_costs, 0, columns);
-        add(s, FWR_PASS_gather, 0, segments * 2 * FWR_SEAM_ROWS);
+        add(s, FWR_PASS_gather, 0, segments * FWR_SEAM_ROWS);
         add(s, FWR_PASS_select, 0, columns);
     }
     add(s, FWR_PASS_align, 0, bins);

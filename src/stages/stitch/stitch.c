@@ -16,10 +16,6 @@
 /* Degrees. Past that, a row no longer tells when a ray was seen. */
 #define MAX_SHUTTER_TURN 20
 
-enum {
-    USUAL_CHANNELS = 2
-};
-
 typedef struct stitcher {
     fwr_stage stage;
     fwr_stitch_desc desc;     /* without what it pointed to */
@@ -105,7 +101,8 @@ static void set_shutter(const fwr_stitch_values *values, fwr_stitch_args *args) 
 }
 
 /* Values that were set as plain bytes have not been checked, and a step cannot refuse them. */
-static void aim(const stitcher *self, const fwr_stitch_values *given, fwr_stitch_args *args) {
+static void aim(const stitcher *self, const fwr_stitch_values *given, int channel,
+                fwr_stitch_args *args) {
     const fwr_window *window = &self->desc.window;
     const bool valid = given && fwr_stitch_check_view(&self->stage, &given->view) == FWR_OK &&
                        fwr_stitch_check_shutter(&self->stage, &given->shutter) == FWR_OK;
@@ -116,10 +113,9 @@ static void aim(const stitcher *self, const fwr_stitch_values *given, fwr_stitch
                             : 1;
 
     memset(args, 0, sizeof *args);
-    memcpy(&args->plan, &self->memory.plan, sizeof args->plan);
+    fwr_stitch_memory_bind(&self->memory, channel % self->memory.sets, args);
     args->geometry = fwr_geometry_of(window, view->yaw, view->pitch, view->roll, span);
     set_shutter(valid ? given : &self->values, args);
-    args->mesh = self->memory.mesh;
 }
 
 static double time_of(const stitcher *self, const fwr_step *step) {
@@ -130,11 +126,9 @@ static double time_of(const stitcher *self, const fwr_step *step) {
 
 /* All but the lenses' frames. */
 static void describe_step(const stitcher *self, const fwr_step *step, fwr_stitch_args *args) {
-    aim(self, step->values, args);
+    aim(self, step->values, step->channel, args);
     if (self->plan.corrected)
         args->time = time_of(self, step);
-    if (self->desc.moving && self->stage.pure)
-        args->mesh = fwr_stitch_memory_mesh(&self->memory, step->channel);
     args->picture = fwr_planes_of(step->output);
     step->output->view_span = args->geometry.step.x / self->desc.window.step_x;
     if (self->desc.moving)
@@ -223,9 +217,19 @@ static fwr_status run(fwr_stage *stage, const fwr_step *step) {
     return FWR_OK;
 }
 
-/* Steps that overlap each need a mesh, unless it never changes. */
-static int meshes_for(const stitcher *self, int channels) {
-    return self->desc.moving && self->stage.pure ? channels : 1;
+/* Steps that overlap each need a set, unless the mesh never changes. */
+static int sets_for(const stitcher *self, int channels) {
+    return self->stage.phases || (self->desc.moving && self->stage.pure) ? channels : 1;
+}
+
+static fwr_status build_fixed_mesh(stitcher *self, const fwr_pass *pass) {
+    fwr_stitch_args args;
+
+    aim(self, NULL, 0, &args);
+    if (fwr_device_is_cuda(self->stage.device))
+        return fwr_stitch_cuda_build_mesh(&self->cuda, pass, &args);
+    fwr_stitch_cpu_run_pass(self->stage.device, pass, &args);
+    return FWR_OK;
 }
 
 static fwr_status prepare(fwr_stage *stage, const fwr_stage_setup *setup) {
@@ -235,21 +239,15 @@ static fwr_status prepare(fwr_stage *stage, const fwr_stage_setup *setup) {
     const bool cuda = fwr_device_is_cuda(device),
                changes = self->desc.moving || self->plan.corrected;
 
-    FWR_TRY(fwr_stitch_memory_create(device, &self->plan, meshes_for(self, setup->channels),
+    FWR_TRY(fwr_stitch_memory_create(device, &self->plan, sets_for(self, setup->channels),
                                      &self->memory));
     if (cuda)
         FWR_TRY(fwr_stitch_cuda_prepare(&self->cuda, device, &self->plan, setup));
     if (changes)
         self->schedule = schedule;
-    stage->launches = self->schedule.count + FWR_WARP_LAUNCHES;
-    if (changes)
-        return FWR_OK;
-
-    fwr_stitch_args args;
-    aim(self, NULL, &args);
-    if (cuda)
-        return fwr_stitch_cuda_run_pass(&self->cuda, schedule.passes, &args);
-    fwr_stitch_cpu_run_pass(device, schedule.passes, &args);
+    else
+        FWR_TRY(build_fixed_mesh(self, schedule.passes));
+    stage->launches = self->schedule.count + self->cuda.warp_launches;
     return FWR_OK;
 }
 
@@ -337,8 +335,12 @@ fwr_status fwr_stitch_create(fwr_device *device, const fwr_stitch_desc *desc, fw
     }
     self->plan.avx2 = device->avx2;
     self->stage.pure = !aims_on_host && !self->plan.corrected;
-    self->stage.device_bytes =
-        fwr_stitch_memory_size(&self->plan, meshes_for(self, USUAL_CHANNELS));
+    if (fwr_device_is_cuda(device) && !aims_on_host && self->plan.corrected &&
+        video.frame_count != 1)
+        self->stage.phases = fwr_stitch_cuda_phases(&self->plan, self->stage.phase_ends);
+    self->stage.device_bytes = fwr_stitch_memory_size(&self->plan, sets_for(self, 0));
+    self->stage.channel_bytes =
+        fwr_stitch_memory_size(&self->plan, sets_for(self, 1)) - self->stage.device_bytes;
     *stage = &self->stage;
     return FWR_OK;
 }

@@ -69,18 +69,18 @@ FWR_INLINE fwr_xy fwr_patch_search(fwr_track_image before, fwr_track_image now, 
                                    fwr_patch_work *w) {
     uint32_t best = UINT32_MAX;
 
-    FWR_LANE_STRIDED (i, FWR_SEARCH_SIDE * FWR_SEARCH_SIDE)
+    FWR_LANE_LOOP (i, FWR_SEARCH_SIDE * FWR_SEARCH_SIDE)
         w->block[i / FWR_SEARCH_SIDE][i % FWR_SEARCH_SIDE] =
             fwr_track_pixel(before, x - FWR_SEARCH_SIDE / 2 + i % FWR_SEARCH_SIDE,
                             y - FWR_SEARCH_SIDE / 2 + i / FWR_SEARCH_SIDE);
     for (int row = 0; row < FWR_SEARCH_WINDOW; row++) {
-        FWR_LANE_STRIDED (i, FWR_SEARCH_WINDOW)
+        FWR_LANE_LOOP (i, FWR_SEARCH_WINDOW)
             w->window[row][i] = fwr_track_pixel(now, x - FWR_SEARCH_WINDOW / 2 + i,
                                                 y - FWR_SEARCH_WINDOW / 2 + row);
     }
     FWR_WARP_SYNC();
 
-    FWR_LANE_STRIDED (place, FWR_SEARCH_PLACES * FWR_SEARCH_PLACES) {
+    FWR_LANE_LOOP (place, FWR_SEARCH_PLACES * FWR_SEARCH_PLACES) {
         const int left = place % FWR_SEARCH_PLACES, top = place / FWR_SEARCH_PLACES;
         int cost = abs(left - FWR_SEARCH_REACH) + abs(top - FWR_SEARCH_REACH);
 
@@ -107,7 +107,7 @@ FWR_INLINE fwr_xy fwr_patch_offset(int pixel) {
 FWR_INLINE float fwr_patch_dot(const float *a, const float *b) {
     float sum = 0;
 
-    FWR_LANE_STRIDED (i, FWR_PATCH_PIXELS)
+    FWR_LANE_LOOP (i, FWR_PATCH_PIXELS)
         sum += a[i] * b[i];
     return fwr_warp_sum_float(sum);
 }
@@ -120,14 +120,14 @@ FWR_INLINE bool fwr_patch_take(fwr_track_image image, int x, int y, fwr_patch_wo
     const uint8_t *corner =
         image.pixels + (y - FWR_PATCH_SIDE / 2) * image.width + x - FWR_PATCH_SIDE / 2;
 
-    FWR_LANE_STRIDED (i, FWR_PATCH_PIXELS) {
+    FWR_LANE_LOOP (i, FWR_PATCH_PIXELS) {
         const uint8_t *p = corner + i / FWR_PATCH_SIDE * image.width + i % FWR_PATCH_SIDE;
 
         w->values[i] = p[0];
         w->slopes[0][i] = (float)(p[1] - p[-1]) / 2;
         w->slopes[1][i] = (float)(p[image.width] - p[-image.width]) / 2;
     }
-    FWR_LANE_STRIDED (i, FWR_PATCH_PIXELS) {
+    FWR_LANE_LOOP (i, FWR_PATCH_PIXELS) {
         const fwr_xy offset = fwr_patch_offset(i);
 
         w->slopes[2][i] = w->slopes[0][i] * offset.x;
@@ -160,7 +160,7 @@ FWR_INLINE float fwr_patch_step(fwr_track_image image, const float *factor, fwr_
     const fwr_patch_warp old = *warp;
     float step[FWR_PATCH_UNKNOWNS];
 
-    FWR_LANE_STRIDED (i, FWR_PATCH_PIXELS) {
+    FWR_LANE_LOOP (i, FWR_PATCH_PIXELS) {
         const fwr_xy p = fwr_patch_offset(i);
 
         w->errors[i] = fwr_track_sample(image, old.centre.x + p.x * old.right.x + p.y * old.down.x,

@@ -61,7 +61,7 @@ FWR_INLINE void fwr_find_medians(const fwr_stitch_plan *plan, const fwr_seam *se
 
         FWR_UNROLLED (k, 5)
             m[k] = plan->flows[fwr_neighbour(seam, first, i - 1 + k - 2, FWR_BIN_COLUMNS)].measured;
-        FWR_LANE_STRIDED (row, FWR_SEAM_ROWS)
+        FWR_LANE_UNROLLED (row, FWR_SEAM_ROWS)
             to[row] = fwr_median_of_5(m[0][row], m[1][row], m[2][row], m[3][row], m[4][row]);
     }
     FWR_WARP_SYNC();
@@ -114,6 +114,7 @@ FWR_INLINE float fwr_smooth_disparity(const float (*near)[FWR_SEAM_ROWS + 2], in
 FWR_INLINE void fwr_settle_disparities(const fwr_stitch_plan *plan, const fwr_seam *seam,
                                        int column, fwr_align_work *w) {
     float *FWR_RESTRICT disparities = plan->flows[column].disparities;
+    const float *last = FWR_BEFORE(plan, disparities);
     float change = 0;
 
     FWR_LANE_STRIDED (i, 5)
@@ -126,15 +127,14 @@ FWR_INLINE void fwr_settle_disparities(const fwr_stitch_plan *plan, const fwr_se
     const float slowest = fwr_pace(plan->state->elapsed, FWR_FLOW_SECONDS);
     const float drift = FWR_MAX_DRIFT * plan->state->elapsed;
     const float least_haste = slowest < 1 ? 0 : 1;
-    FWR_LANE_STRIDED (row, FWR_SEAM_ROWS) {
+    FWR_LANE_UNROLLED (row, FWR_SEAM_ROWS) {
         /* Where nothing is matched, nothing hides a ragged flow. */
         const float beyond = fabsf((float)row - (FWR_SEAM_ROWS - 1) / 2.0F) - matched + 1;
         const float now = fwr_lerp(fwr_smooth_disparity(&w->medians[column % FWR_BIN_COLUMNS], row),
                                    row < FWR_SEAM_ROWS / 2 ? ends.x : ends.y,
                                    fwr_clampf(beyond / FWR_END_BLUR_ROWS, 0, 1));
-        const float haste = change * fwr_clampf(0.4F + fabsf(now - disparities[row]) * 0.6F, 0, 1);
-        const float drifted =
-            disparities[row] + fwr_clampf((now - disparities[row]) * slowest, -drift, drift);
+        const float haste = change * fwr_clampf(0.4F + fabsf(now - last[row]) * 0.6F, 0, 1);
+        const float drifted = last[row] + fwr_clampf((now - last[row]) * slowest, -drift, drift);
 
         disparities[row] = fwr_approach(drifted, now, fwr_maxf(haste, least_haste));
     }
@@ -147,7 +147,7 @@ FWR_INLINE void fwr_align_column(const fwr_stitch_plan *plan, const fwr_balance 
     const fwr_strip_column *strip = &plan->strips[column];
     const int room = FWR_MAX(strip->room, 1), trusted = fwr_trusted_room(strip->room);
 
-    FWR_LANE_STRIDED (row, FWR_SEAM_ROWS) {
+    FWR_LANE_UNROLLED (row, FWR_SEAM_ROWS) {
         const float half = plan->flow ? plan->flows[column].disparities[row] / 2 : 0;
         const float off = (float)row - (FWR_SEAM_ROWS - 1) / 2.0F;
         const float spare = (float)trusted - fabsf(off) - fabsf(half);
@@ -229,7 +229,7 @@ FWR_INLINE void fwr_pass_align(const fwr_stitch_args *a, int bin, fwr_align_work
         fwr_balance_at(plan, seam, first + FWR_BIN_COLUMNS / 2, FWR_MISMATCH_BALANCE_STEP);
     fwr_bin_state *state = &plan->bins[bin];
 
-    FWR_LANE_STRIDED (row, FWR_SEAM_ROWS) {
+    FWR_LANE_UNROLLED (row, FWR_SEAM_ROWS) {
         FWR_UNROLLED (k, 2 * 4)
             w->levels[k / 4][k % 4][row] = 0;
         w->mismatches[row + 1] = 0;

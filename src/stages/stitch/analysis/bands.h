@@ -88,7 +88,7 @@ FWR_INLINE float fwr_nearness_to_cut(const fwr_bin_state *bin, int group) {
 
 /* Lenses that match fade into each other. Where they do not, that would show both, so they are cut.
  */
-FWR_INLINE void fwr_update_sharpness(fwr_bin_state *bin, float pace) {
+FWR_INLINE void fwr_update_sharpness(const fwr_stitch_plan *plan, fwr_bin_state *bin, float pace) {
     float sum = 0, total = 0;
 
     FWR_LANE_STRIDED (group, FWR_GROUPS) {
@@ -102,7 +102,7 @@ FWR_INLINE void fwr_update_sharpness(fwr_bin_state *bin, float pace) {
     const float mismatch = fwr_warp_sum_float(sum) / fwr_warp_sum_float(total);
     if (FWR_LANE == 0)
         bin->sharpness = fwr_approach(
-            bin->sharpness,
+            FWR_BEFORE(plan, bin)->sharpness,
             FWR_MAX_SHARPNESS * fwr_smoothstep(FWR_FADE_MISMATCH, FWR_CUT_MISMATCH, mismatch),
             pace);
 }
@@ -118,7 +118,7 @@ FWR_INLINE void fwr_pass_residual(const fwr_stitch_args *a, int index, fwr_no_wo
 
     (void)w;
     if (plan->flow)
-        fwr_update_sharpness(bin, pace);
+        fwr_update_sharpness(plan, bin, pace);
     FWR_LANE_STRIDED (group, FWR_GROUPS) {
         const fwr_overlap_sample *s = &bin->samples[group];
         const float row = fwr_group_row(group);
@@ -152,7 +152,7 @@ FWR_INLINE void fwr_pass_residual(const fwr_stitch_args *a, int index, fwr_no_wo
         fwr_residual smoothed = fwr_no_residual();
 
         fwr_residual_add(&smoothed, &sum, pace);
-        fwr_residual_add(&smoothed, &bin->residual, 1 - pace);
+        fwr_residual_add(&smoothed, &FWR_BEFORE(plan, bin)->residual, 1 - pace);
         bin->residual = smoothed;
     }
 }
@@ -236,7 +236,7 @@ FWR_INLINE void fwr_pass_bands(const fwr_stitch_args *a, int bin, fwr_band_work 
     const fwr_stitch_plan *plan = &a->plan;
     const fwr_seam *seam = fwr_seam_of_bin(plan, bin);
 
-    FWR_LANE_STRIDED (i, 2 * FWR_MAX_BLUR + 1)
+    FWR_LANE_UNROLLED (i, 2 * FWR_MAX_BLUR + 1)
         w->near[i] = plan->bins[fwr_neighbour(seam, bin, i - FWR_MAX_BLUR, 1)].residual;
     FWR_WARP_SYNC();
     FWR_LANE_STRIDED (band, FWR_BANDS) {

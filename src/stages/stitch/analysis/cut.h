@@ -18,10 +18,9 @@
 
 #define FWR_CUT_BINS (FWR_CUT_LEAD + FWR_SEGMENT_BINS + FWR_CUT_LEAD)
 
-typedef struct fwr_cut_work {
-    fwr_path path;
-    uint32_t costs[FWR_CUT_BINS][FWR_SEAM_ROWS / 4];
-    uint16_t sums[FWR_SEGMENT_BINS][FWR_SEAM_ROWS];
+typedef struct __attribute__((aligned(16))) fwr_cut_work {
+    uint8_t costs[FWR_CUT_BINS][FWR_SEAM_ROWS];
+    uint8_t totals[2][FWR_SEGMENT_BINS][FWR_SEAM_ROWS];
 } fwr_cut_work;
 
 /* From the middle to a cut in that row. The two middle rows both stand for the middle itself. */
@@ -37,57 +36,57 @@ FWR_INLINE float fwr_cut_freedom(const fwr_seam *seam, int bin) {
     return fwr_clampf(((float)inside - FWR_CUT_END_BINS) / FWR_CUT_TAPER_BINS, 0, 1);
 }
 
+/* Of routes that cost the same, the one nearest to the middle wins. */
+FWR_INLINE void fwr_move_cut(const fwr_stitch_plan *plan, const fwr_seam *seam, int index,
+                             const fwr_cut_work *w) {
+    fwr_bin_state *bin = &plan->bins[index];
+    const int i = index % FWR_SEGMENT_BINS;
+    const int last = plan->state->elapsed < FWR_FAR ? FWR_BEFORE(plan, bin)->cut_row : -1;
+    int best = INT32_MAX;
+
+    FWR_ACROSS (row, FWR_SEAM_ROWS) {
+        const int twice = 2 * row + 1 - FWR_SEAM_ROWS;
+        const int cost = w->totals[0][i][row] + w->totals[1][i][row] -
+                         w->costs[FWR_CUT_LEAD + i][row] + (row == last ? 0 : FWR_CUT_HYSTERESIS);
+        const int key = cost << 16 | FWR_MAX(twice, -twice) << 8 | row;
+
+        best = FWR_MIN(best, key);
+    }
+
+    const float off = (float)fwr_cut_rows(best & 0xff) * fwr_cut_freedom(seam, index);
+    bin->cut_row = best & 0xff;
+    bin->cut = fwr_approach(FWR_BEFORE(plan, bin)->cut, off * FWR_ROW_ANGLE,
+                            fwr_pace(plan->state->elapsed, FWR_CUT_SECONDS));
+}
+
 /* An item is a segment. Each of its bins gets the row through which the cheapest route passes. */
 FWR_INLINE void fwr_route_cut(const fwr_stitch_plan *plan, int segment, fwr_cut_work *w) {
     const int first = segment * FWR_SEGMENT_BINS;
     const fwr_seam *seam = fwr_seam_of_bin(plan, first);
-    const fwr_penalties penalties = {1, 2, 5, FWR_MAX_JUMP};
+    const fwr_penalties penalties = {{1, 2, 5}};
+    fwr_padded_costs paths[2];
 
-    FWR_UNROLLED (i, FWR_CUT_BINS)
-        fwr_copy_words(w->costs[i],
-                       plan->bins[fwr_neighbour(seam, first, i - FWR_CUT_LEAD, 1)].cut_costs,
-                       FWR_SEAM_ROWS / 4);
+    FWR_LANE_UNROLLED (i, FWR_CUT_BINS * FWR_COST_PIECES) {
+        const int bin = fwr_neighbour(seam, first, i / FWR_COST_PIECES - FWR_CUT_LEAD, 1);
 
-    for (int backwards = 0; backwards < 2; backwards++) {
-        fwr_path_start(&w->path);
-        for (int i = 0; i < FWR_CUT_LEAD + FWR_SEGMENT_BINS; i++) {
-            const int at = backwards ? FWR_CUT_BINS - 1 - i : i;
-            const uint8_t *costs = (const uint8_t *)w->costs[at];
+        fwr_copy_piece(w->costs[i / FWR_COST_PIECES], plan->bins[bin].cut_costs,
+                       i % FWR_COST_PIECES);
+    }
+    FWR_WARP_SYNC();
+    FWR_UNROLLED (way, 2)
+        fwr_padded_clear(&paths[way]);
+    for (int i = 0; i < FWR_CUT_LEAD + FWR_SEGMENT_BINS; i++) {
+        FWR_UNROLLED (way, 2) {
+            const int at = way ? FWR_CUT_BINS - 1 - i : i;
+            const fwr_costs totals = fwr_path_step(&paths[way], w->costs[at], penalties);
 
-            fwr_path_step(&w->path, costs, penalties);
-            if (i < FWR_CUT_LEAD)
-                continue;
-
-            uint16_t *sums = w->sums[at - FWR_CUT_LEAD];
-            FWR_LANE_STRIDED (row, FWR_SEAM_ROWS)
-                sums[row] =
-                    (uint16_t)(w->path.totals[row] + (backwards ? sums[row] - costs[row] : 0));
+            if (i >= FWR_CUT_LEAD)
+                fwr_costs_store(w->totals[way][at - FWR_CUT_LEAD], totals);
         }
     }
-
-    /* Of routes that cost the same, the one nearest to the middle wins. */
-    const float pace = fwr_pace(plan->state->elapsed, FWR_CUT_SECONDS);
-    for (int i = 0; i < FWR_SEGMENT_BINS; i++) {
-        fwr_bin_state *bin = &plan->bins[first + i];
-        const int last = plan->state->elapsed < FWR_FAR ? bin->cut_row : -1;
-        uint32_t best = UINT32_MAX;
-
-        FWR_LANE_STRIDED (row, FWR_SEAM_ROWS) {
-            const int twice = 2 * row + 1 - FWR_SEAM_ROWS;
-            const int cost = w->sums[i][row] + (row == last ? 0 : FWR_CUT_HYSTERESIS);
-            const uint32_t key = (uint32_t)(cost << 16 | FWR_MAX(twice, -twice) << 8 | row);
-
-            best = FWR_MIN(best, key);
-        }
-
-        const int row = (int)(fwr_warp_min(best) & 0xff);
-        const float off = (float)fwr_cut_rows(row) * fwr_cut_freedom(seam, first + i);
-        FWR_WARP_SYNC();
-        if (FWR_LANE == 0) {
-            bin->cut_row = row;
-            bin->cut = fwr_approach(bin->cut, off * FWR_ROW_ANGLE, pace);
-        }
-    }
+    FWR_WARP_SYNC();
+    FWR_LANE_STRIDED (i, FWR_SEGMENT_BINS)
+        fwr_move_cut(plan, seam, first + i, w);
 }
 
 #endif

@@ -35,23 +35,21 @@
 
 typedef uint32_t __attribute__((may_alias)) fwr_cost_word;
 
-typedef struct fwr_cost_work {
+typedef struct __attribute__((aligned(16))) fwr_cost_work {
     uint8_t rows[FWR_LENS_ROWS];
-    /* Each row twice, and the second lens's backwards: then a cell's labels are consecutive. */
+    /* Each row twice, and the second lens's backwards: then a cell's labels are consecutive.
+     * The first lens's start a byte later, so that those of both are at even addresses. */
     uint8_t features[2][FWR_FEATURES][2 * FWR_LENS_ROWS + 2];
-    uint8_t priors[FWR_LABELS], held[FWR_LABELS];
 } fwr_cost_work;
 
-typedef struct fwr_gather_work {
-    fwr_path path;
-    uint32_t costs[FWR_PATH_LEAD + FWR_SEGMENT_COLUMNS][FWR_LABELS / 4];
+typedef struct __attribute__((aligned(16))) fwr_gather_work {
+    uint8_t costs[FWR_PATH_LEAD + FWR_SEGMENT_COLUMNS + FWR_PATH_LEAD][FWR_LABELS];
 } fwr_gather_work;
 
 typedef struct fwr_select_work {
-    fwr_path path;
     uint32_t costs[FWR_SEAM_ROWS][FWR_LABELS / 4];
-    uint8_t downwards[FWR_SEAM_ROWS][FWR_LABELS];
-    uint16_t sums[FWR_LABELS];
+    uint16_t sums[FWR_SEAM_ROWS]
+                 [FWR_LABELS + 2]; /* padded, so that rows start in different banks */
     float best[FWR_SEAM_ROWS];
 } fwr_select_work;
 
@@ -121,76 +119,71 @@ FWR_INLINE void fwr_find_features(const fwr_stitch_plan *plan, int column, fwr_c
     fwr_balance balance = fwr_balance_at(plan, seam, column, FWR_MATCH_BALANCE_STEP);
 
     fwr_balance_flare(&plan->strips[column], &balance);
-    FWR_LANE_STRIDED (row, FWR_LENS_ROWS)
+    FWR_LANE_UNROLLED (row, FWR_LENS_ROWS)
         w->rows[row] = 0;
     FWR_WARP_SYNC();
     FWR_UNROLLED (k, 2 * FWR_FEATURES) {
         const int side = k / FWR_FEATURES;
-        uint8_t *to = w->features[side][k % FWR_FEATURES];
+        uint8_t *to = w->features[side][k % FWR_FEATURES] + !side;
 
         fwr_feature_rows(&plan->strips[column], &balance, side, k % FWR_FEATURES, w->rows);
         FWR_WARP_SYNC();
-        FWR_LANE_STRIDED (row, FWR_LENS_ROWS)
+        FWR_LANE_UNROLLED (row, FWR_LENS_ROWS)
             to[2 * row] = to[2 * row + 1] = w->rows[side ? FWR_LENS_ROWS - 1 - row : row];
         FWR_WARP_SYNC();
     }
 }
 
-/* The costs of one cell's labels. For those outside `least` to `most` a lens does not see it, and
- * they take the mean cost of the last cells that were seen, towards the middle. */
-FWR_INLINE void fwr_match_cell(fwr_cost_work *FWR_RESTRICT w, int row, bool first_row, int least,
-                               int most, uint8_t *FWR_RESTRICT costs) {
+/* The costs of one cell's labels, as if both lenses saw them all. */
+FWR_INLINE fwr_costs fwr_match_cell(const fwr_cost_work *w, int row) {
     /* For a disparity d, the first lens's row is (2 row + d + 1) / 2, and the second's is d less.
      */
-    const int first = 2 * row + 1 - FWR_ZERO_LABEL;
+    const int first = 2 * row + 2 - FWR_ZERO_LABEL;
     const int second = 2 * (FWR_LENS_ROWS - 1 - row) - FWR_ZERO_LABEL;
-    const uint8_t caps[] = {20, 24, 8, 8}, low = (uint8_t)least, high = (uint8_t)most;
+    const int caps[] = {20, 24, 8, 8};
+    fwr_costs sum = fwr_costs_all(0);
 
-    FWR_LANE_STRIDED (label, FWR_LABELS) {
-        uint8_t sum = 0;
-
-        FWR_UNROLLED (f, FWR_FEATURES) {
-            const uint8_t a = w->features[0][f][first + label],
-                          b = w->features[1][f][second + label];
-
-            sum = (uint8_t)(sum + fwr_min_byte((uint8_t)(FWR_MAX(a, b) - FWR_MIN(a, b)), caps[f]));
-        }
-        const bool seen = ((uint8_t)label >= low) & ((uint8_t)label <= high);
-        const uint8_t held = w->held[label];
-        const uint8_t older = first_row ? sum : held;
-        const uint8_t mean = (uint8_t)(3 * older + sum + 3) >> 2;
-
-        w->held[label] = seen ? mean : held;
-        costs[label] =
-            fwr_min_byte((uint8_t)((seen ? sum : held) + w->priors[label]), FWR_MAX_COST);
-    }
+    FWR_UNROLLED (f, FWR_FEATURES)
+        sum = fwr_costs_add(sum, fwr_costs_min(fwr_costs_distance(w->features[0][f] + first,
+                                                                  w->features[1][f] + second),
+                                               fwr_costs_all(caps[f])));
+    return sum;
 }
 
-/* An item is a column. */
+/* The costs of the labels within so many rows of zero, and of the others. */
+FWR_INLINE fwr_costs fwr_costs_around_zero(int rows, fwr_costs inside, fwr_costs outside) {
+    return fwr_costs_select(FWR_MAX(FWR_ZERO_LABEL - rows, 0), FWR_ZERO_LABEL + rows, inside,
+                            outside);
+}
+
+/* An item is a column. Where a lens does not see a cell with some label, that takes the mean cost
+ * of the last cells that were seen, towards the middle. */
 FWR_INLINE void fwr_pass_costs(const fwr_stitch_args *a, int column, fwr_cost_work *w) {
     const int room = fwr_trusted_room(a->plan.strips[column].room);
-    const int most = FWR_CLAMP(2 * (room - 1), 0, FWR_MAX_DISPARITY);
-    fwr_flow_column *flow = &a->plan.flows[column];
-
+    const fwr_costs most = fwr_costs_all(FWR_MAX_COST), none = fwr_costs_all(0);
     /* Where nothing tells, the scene is taken to be far. */
-    FWR_LANE_STRIDED (label, FWR_LABELS) {
-        const int rows = FWR_MAX(label - FWR_ZERO_LABEL, FWR_ZERO_LABEL - label);
+    const fwr_costs priors =
+        fwr_costs_around_zero(FWR_CLAMP(2 * (room - 1), 0, FWR_MAX_DISPARITY),
+                              fwr_costs_around_zero(0, none, fwr_costs_all(FWR_NEAR_COST)), most);
+    fwr_costs held[] = {none, none};
 
-        w->priors[label] = (uint8_t)(rows > most ? FWR_MAX_COST : rows ? FWR_NEAR_COST : 0);
-    }
     if (room > 0)
         fwr_find_features(&a->plan, column, w);
+    for (int off = 0; off < FWR_SEAM_ROWS / 2; off++) {
+        const int seen = 2 * (room - 1 - off);
 
-    for (int down = 0; down < 2; down++) {
-        FWR_LANE_STRIDED (label, FWR_LABELS)
-            w->held[label] = 0;
-        for (int off = 0; off < FWR_SEAM_ROWS / 2; off++) {
-            const int row = FWR_SEAM_ROWS / 2 + (down ? off : -1 - off),
-                      seen = 2 * (room - 1 - off);
+        FWR_UNROLLED (down, 2) {
+            const int row = FWR_SEAM_ROWS / 2 + (down ? off : -1 - off);
+            fwr_costs costs = held[down];
 
-            fwr_match_cell(w, FWR_FIRST_SEAM_ROW + row, off == 0,
-                           seen < 0 ? FWR_LABELS : FWR_MAX(FWR_ZERO_LABEL - seen, 0),
-                           FWR_MAX(FWR_ZERO_LABEL + seen, 0), flow->costs[row]);
+            if (seen >= 0) {
+                const fwr_costs own = fwr_match_cell(w, FWR_FIRST_SEAM_ROW + row);
+
+                costs = fwr_costs_around_zero(seen, own, held[down]);
+                held[down] = off ? fwr_costs_approach(held[down], costs) : costs;
+            }
+            fwr_costs_store(a->plan.costs[column].costs[row],
+                            fwr_costs_min(fwr_costs_add(costs, priors), most));
         }
     }
 }
@@ -198,19 +191,19 @@ FWR_INLINE void fwr_pass_costs(const fwr_stitch_args *a, int column, fwr_cost_wo
 /* Unless the penalty grows with the jump, thin objects vanish. With less of it along the seam, real
  * footage gets ragged. */
 FWR_INLINE fwr_penalties fwr_disparity_penalties(bool along_seam) {
-    const fwr_penalties along = {22, 40, 60, FWR_MAX_JUMP}, across = {7, 13, 22, FWR_MAX_JUMP};
+    const fwr_penalties along = {{22, 40, 60}}, across = {{7, 13, 22}};
 
     return along_seam ? along : across;
 }
 
-/* An item is one row of a segment, in one direction. */
+/* An item is one row of a segment. */
 FWR_INLINE void fwr_pass_gather(const fwr_stitch_args *a, int item, fwr_gather_work *w) {
     const fwr_stitch_plan *plan = &a->plan;
-    const int row = item % FWR_SEAM_ROWS, backwards = item / FWR_SEAM_ROWS % 2;
-    const int segment = item / (2 * FWR_SEAM_ROWS), step = backwards ? -1 : 1;
-    const int first = segment * FWR_SEGMENT_COLUMNS + backwards * (FWR_SEGMENT_COLUMNS - 1);
+    const int row = item % FWR_SEAM_ROWS, segment = item / FWR_SEAM_ROWS;
+    const int first = segment * FWR_SEGMENT_COLUMNS, last = FWR_COUNT(w->costs) - 1;
     const fwr_seam *seam = fwr_seam_of_bin(plan, segment * FWR_SEGMENT_BINS);
     const fwr_penalties penalties = fwr_disparity_penalties(true);
+    fwr_padded_costs paths[2];
     uint32_t needed = 0;
 
     FWR_LANE_STRIDED (i, FWR_SEGMENT_BINS)
@@ -220,21 +213,34 @@ FWR_INLINE void fwr_pass_gather(const fwr_stitch_args *a, int item, fwr_gather_w
         return;
 
     /* All at once, so that no step waits for memory. */
-    FWR_UNROLLED (i, FWR_COUNT(w->costs)) {
-        const int column = fwr_neighbour(seam, first, (i - FWR_PATH_LEAD) * step, FWR_BIN_COLUMNS);
+    FWR_LANE_UNROLLED (i, FWR_COUNT(w->costs) * FWR_COST_PIECES) {
+        const int column =
+            fwr_neighbour(seam, first, i / FWR_COST_PIECES - FWR_PATH_LEAD, FWR_BIN_COLUMNS);
 
-        fwr_copy_words(w->costs[i], plan->flows[column].costs[row], FWR_LABELS / 4);
+        fwr_copy_piece(w->costs[i / FWR_COST_PIECES], plan->costs[column].costs[row],
+                       i % FWR_COST_PIECES);
     }
-    fwr_path_start(&w->path);
-    for (int i = -FWR_PATH_LEAD; i < FWR_SEGMENT_COLUMNS; i++) {
-        fwr_path_step(&w->path, (const uint8_t *)w->costs[i + FWR_PATH_LEAD], penalties);
-        if (i < 0)
-            continue;
+    FWR_WARP_SYNC();
+    FWR_UNROLLED (way, 2)
+        fwr_padded_clear(&paths[way]);
+    for (int i = 0; i < FWR_PATH_LEAD + FWR_SEGMENT_COLUMNS; i++) {
+        FWR_UNROLLED (way, 2) {
+            const int at = way ? last - i : i;
+            const fwr_costs totals = fwr_path_step(&paths[way], w->costs[at], penalties);
 
-        uint8_t *FWR_RESTRICT to = plan->flows[first + i * step].paths[backwards][row];
-        FWR_LANE_STRIDED (label, FWR_LABELS)
-            to[label] = w->path.totals[label];
+            if (i >= FWR_PATH_LEAD)
+                fwr_costs_store(plan->costs[first + at - FWR_PATH_LEAD].paths[way][row], totals);
+        }
     }
+}
+
+/* The label with the least of these sums, which are below 1024. */
+FWR_INLINE int fwr_cheapest(const uint16_t *sums) {
+    int best = UINT16_MAX;
+
+    FWR_ACROSS (i, FWR_LABELS)
+        best = FWR_MIN(best, sums[i] * FWR_LABELS + i);
+    return best % FWR_LABELS;
 }
 
 /* The disparity with the least sum, in rows, with the fraction of a V through it and its
@@ -248,14 +254,27 @@ FWR_INLINE float fwr_best_disparity(const uint16_t *sums) {
            fwr_clampf((before - after) / (2 * fwr_maxf(rise, 1)), -0.5F, 0.5F);
 }
 
-/* Costs have six bits, so four are added in a word. */
-FWR_INLINE void fwr_blur_costs(uint32_t *FWR_RESTRICT to, const void *before, const void *own,
-                               const void *after, int words) {
-    FWR_LANE_STRIDED (i, words)
-        to[i] = (((const fwr_cost_word *)before)[i] + 2 * ((const fwr_cost_word *)own)[i] +
-                 ((const fwr_cost_word *)after)[i] + 0x02020202U) >>
-                    2 &
-                0x3f3f3f3fU;
+/* Blurs a column's costs along the seam, and starts its sums with the paths along it. Costs have
+ * six bits, so four are added in a word. */
+FWR_INLINE void fwr_select_start(const fwr_stitch_plan *plan, int column, int first, int count,
+                                 fwr_select_work *FWR_RESTRICT w) {
+    const fwr_seam *seam = fwr_seam_of_bin(plan, column / FWR_BIN_COLUMNS);
+    const fwr_cost_column *own = &plan->costs[column];
+    const fwr_cost_word *near[3];
+
+    FWR_UNROLLED (i, 3)
+        near[i] =
+            (const fwr_cost_word *)plan->costs[fwr_neighbour(seam, column, i - 1, FWR_BIN_COLUMNS)]
+                .costs[first];
+    FWR_OVERLAP
+    FWR_LANE_LOOP (i, count * FWR_LABELS / 4)
+        ((uint32_t *)w->costs)[first * FWR_LABELS / 4 + i] =
+            (near[0][i] + 2 * near[1][i] + near[2][i] + 0x02020202U) >> 2 & 0x3f3f3f3fU;
+    FWR_OVERLAP
+    for (int row = first; row < first + count; row++)
+        fwr_costs_sum(w->sums[row], fwr_costs_load(own->paths[0][row]),
+                      fwr_costs_load(own->paths[1][row]));
+    FWR_WARP_SYNC();
 }
 
 /* From the middle to one end. An object can reach to where only one lens sees it, but none is found
@@ -279,40 +298,29 @@ FWR_INLINE void fwr_hold_disparities(const float *best, int down, int room, floa
 
 /* An item is a column, whose paths go across the seam. */
 FWR_INLINE void fwr_pass_select(const fwr_stitch_args *a, int column, fwr_select_work *w) {
-    fwr_flow_column *flow = &a->plan.flows[column];
     const fwr_penalties penalties = fwr_disparity_penalties(false);
+    const int room = a->plan.strips[column].room, count = 2 * fwr_matched_rows(room);
+    const int first = (FWR_SEAM_ROWS - count) / 2;
+    fwr_padded_costs paths[2];
 
-    const fwr_seam *seam = fwr_seam_of_bin(&a->plan, column / FWR_BIN_COLUMNS);
-    const int half = fwr_matched_rows(a->plan.strips[column].room);
-    const int first = FWR_SEAM_ROWS / 2 - half, last = FWR_SEAM_ROWS / 2 + half - 1;
-    const uint8_t *before =
-        a->plan.flows[fwr_neighbour(seam, column, -1, FWR_BIN_COLUMNS)].costs[first];
-    const uint8_t *after =
-        a->plan.flows[fwr_neighbour(seam, column, 1, FWR_BIN_COLUMNS)].costs[first];
+    fwr_select_start(&a->plan, column, first, count, w);
+    FWR_UNROLLED (way, 2)
+        fwr_padded_clear(&paths[way]);
+    for (int i = first; i < first + count; i++) {
+        FWR_UNROLLED (way, 2) {
+            const int row = way ? FWR_SEAM_ROWS - 1 - i : i;
 
-    fwr_blur_costs(w->costs[first], before, flow->costs[first], after, 2 * half * FWR_LABELS / 4);
-    fwr_path_start(&w->path);
-    for (int row = first; row <= last; row++) {
-        fwr_path_step(&w->path, (const uint8_t *)w->costs[row], penalties);
-        FWR_LANE_STRIDED (label, FWR_LABELS)
-            w->downwards[row][label] = w->path.totals[label];
-    }
-
-    fwr_path_start(&w->path);
-    for (int row = last; row >= first; row--) {
-        fwr_path_step(&w->path, (const uint8_t *)w->costs[row], penalties);
-        FWR_LANE_STRIDED (label, FWR_LABELS)
-            w->sums[label] = (uint16_t)(w->path.totals[label] + w->downwards[row][label] +
-                                        flow->paths[0][row][label] + flow->paths[1][row][label]);
-        FWR_WARP_SYNC();
-
-        const float disparity = fwr_best_disparity(w->sums);
-        if (FWR_LANE == 0)
-            w->best[row] = disparity;
+            fwr_costs_accumulate(
+                w->sums[row],
+                fwr_path_step(&paths[way], (const uint8_t *)w->costs[row], penalties));
+        }
     }
     FWR_WARP_SYNC();
+    FWR_LANE_STRIDED (i, count)
+        w->best[first + i] = fwr_best_disparity(w->sums[first + i]);
+    FWR_WARP_SYNC();
     FWR_LANE_STRIDED (down, 2)
-        fwr_hold_disparities(w->best, down, a->plan.strips[column].room, flow->measured);
+        fwr_hold_disparities(w->best, down, room, a->plan.flows[column].measured);
 }
 
 #endif

@@ -58,7 +58,7 @@ FWR_INLINE float fwr_fit_solve(const fwr_stitch_plan *plan, const fwr_seam *seam
     float steps[FWR_FIT_UNKNOWNS] = {0}, weight = 0;
     fwr_equations e = {{0}};
 
-    FWR_LANE_STRIDED (i, seam->bin_count / FWR_PATCH_BINS) {
+    FWR_LANE_LOOP (i, seam->bin_count / FWR_PATCH_BINS) {
         const fwr_patch_fit *fit = &fits[seam->first_bin / FWR_PATCH_BINS + i];
 
         weight += fit->weight;
@@ -203,7 +203,7 @@ FWR_INLINE void fwr_pass_fit(const fwr_stitch_args *a, int patch, fwr_no_work *w
     FWR_UNROLLED (c, 3)
         roots[c] = expf(FWR_GAMMA / 2 * fit.estimate[FWR_FIT_RATIO + c]);
 
-    FWR_LANE_STRIDED (i, FWR_PATCH_BINS * FWR_GROUPS) {
+    FWR_LANE_UNROLLED (i, FWR_PATCH_BINS * FWR_GROUPS) {
         const fwr_overlap_sample *s =
             &plan->bins[patch * FWR_PATCH_BINS + i / FWR_GROUPS].samples[i % FWR_GROUPS];
         const float across = (float)(2 * (i % FWR_GROUPS) + 1) / FWR_GROUPS - 1;

@@ -93,8 +93,9 @@ FWR_INLINE void fwr_solve_gains(const fwr_stitch_plan *plan, fwr_gain_work *w) {
     const int count = plan->rig.lens_count, rounds = count == 2 ? 2 : FWR_MIN(8 * count, 96);
 
     FWR_LANE_STRIDED (lens, count)
-        w->gains[0][lens] =
-            plan->state->elapsed < FWR_FAR ? plan->lens_states[lens].gains : fwr_colour_of(0, 0, 0);
+        w->gains[0][lens] = plan->state->elapsed < FWR_FAR
+                                ? FWR_BEFORE(plan, plan->lens_states)[lens].gains
+                                : fwr_colour_of(0, 0, 0);
     for (int round = 0; round < rounds; round++) {
         FWR_WARP_SYNC();
         FWR_LANE_STRIDED (lens, count)
@@ -113,6 +114,7 @@ FWR_INLINE void fwr_follow_exposure(const fwr_stitch_plan *plan, fwr_gain_work *
     const fwr_colour anchor = fwr_gain_anchor(w->gains[0], plan->rig.lens_count);
     for (int index = 0; index < plan->rig.lens_count; index++) {
         fwr_lens_state *lens = &plan->lens_states[index];
+        const fwr_lens_state *last = FWR_BEFORE(plan, lens);
         fwr_colour gains;
 
         FWR_UNROLLED (c, 3)
@@ -123,12 +125,12 @@ FWR_INLINE void fwr_follow_exposure(const fwr_stitch_plan *plan, fwr_gain_work *
         if (FWR_LANE != 0)
             continue;
         FWR_UNROLLED (c, 3)
-            lens->gains.c[c] = fwr_approach(lens->gains.c[c], gains.c[c], pace);
-        lens->relief = fwr_approach(lens->relief, relief, pace);
+            lens->gains.c[c] = fwr_approach(last->gains.c[c], gains.c[c], pace);
+        lens->relief = fwr_approach(last->relief, relief, pace);
         dimming = fwr_clampf(lens->relief / 2, dimming, FWR_MAX_DIMMING);
     }
     if (FWR_LANE == 0) {
-        plan->state->falloff = fwr_approach(plan->state->falloff, falloff, pace);
+        plan->state->falloff = fwr_approach(FWR_BEFORE(plan, plan->state)->falloff, falloff, pace);
         plan->state->dimming = dimming;
     }
     FWR_WARP_SYNC();
@@ -151,16 +153,12 @@ FWR_INLINE fwr_mix fwr_mix_of(const fwr_colour_space *space, fwr_colour gains) {
     return mix;
 }
 
-/* A single item, and the last that needs to know when the frame before was. */
+/* A single item. */
 FWR_INLINE void fwr_update_gains(const fwr_stitch_plan *plan, fwr_gain_work *w) {
     if (plan->exposure)
         fwr_follow_exposure(plan, w);
     FWR_LANE_STRIDED (lens, plan->rig.lens_count)
         plan->lens_states[lens].mix = fwr_mix_of(&plan->space, plan->lens_states[lens].gains);
-    if (FWR_LANE == 0) {
-        plan->state->last_time = plan->state->time;
-        plan->state->started = true;
-    }
 }
 
 /* The gain on top of a lens's mix. `depth` goes from 0 at its seams to 1 far from them. */

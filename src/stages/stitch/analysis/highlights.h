@@ -76,7 +76,7 @@ FWR_INLINE void fwr_count_highlights(const fwr_stitch_args *a, int item, fwr_hig
             w->levels[c][i] = rgb.c[c];
     }
     total = fwr_warp_sum_float(total);
-    FWR_LANE_STRIDED (step, FWR_GAIN_STEPS)
+    FWR_LANE_UNROLLED (step, FWR_GAIN_STEPS)
         w->gains[step] = expf((float)step * FWR_GAIN_STEP);
     FWR_WARP_SYNC();
 
@@ -87,10 +87,10 @@ FWR_INLINE void fwr_count_highlights(const fwr_stitch_args *a, int item, fwr_hig
             const float level = w->levels[c][i];
             const float weight = w->weights[i] * fwr_clampf((255 - level) / 4, 0, 1);
 
-            FWR_LANE_STRIDED (step, FWR_GAIN_STEPS)
+            FWR_LANE_UNROLLED (step, FWR_GAIN_STEPS)
                 losses[step / FWR_LANE_COUNT] += weight * fwr_maxf(level * w->gains[step] - 255, 0);
         }
-        FWR_LANE_STRIDED (step, FWR_GAIN_STEPS)
+        FWR_LANE_UNROLLED (step, FWR_GAIN_STEPS)
             a->plan.lens_states[index].losses[part][c][step] =
                 step ? losses[step / FWR_LANE_COUNT] : total;
     }
@@ -101,7 +101,7 @@ FWR_INLINE float fwr_headroom(const fwr_lens_state *lens, int channel, float *su
     uint32_t borne = 0;
 
     FWR_WARP_SYNC();
-    FWR_LANE_STRIDED (step, FWR_GAIN_STEPS) {
+    FWR_LANE_UNROLLED (step, FWR_GAIN_STEPS) {
         float sum = 0;
 
         FWR_UNROLLED (part, FWR_HIGHLIGHT_PARTS)
@@ -111,7 +111,7 @@ FWR_INLINE float fwr_headroom(const fwr_lens_state *lens, int channel, float *su
     FWR_WARP_SYNC();
 
     const float tolerated = FWR_TOLERATED_LOSS * sums[0];
-    FWR_LANE_STRIDED (step, FWR_GAIN_STEPS)
+    FWR_LANE_UNROLLED (step, FWR_GAIN_STEPS)
         borne += step > 0 && sums[step] <= tolerated;
     borne = fwr_warp_sum(borne);
     if (borne == FWR_GAIN_STEPS - 1)

@@ -30,11 +30,10 @@ typedef struct fwr_strip_work {
 } fwr_strip_work;
 
 /* Seconds since the last frame. A step back in time starts afresh. */
-FWR_INLINE float fwr_elapsed(const fwr_stitch_args *a) {
-    const fwr_stitch_state *state = a->plan.state;
-    const float elapsed = (float)(a->time - state->last_time);
+FWR_INLINE float fwr_elapsed(const fwr_stitch_args *a, const fwr_strip_column *last) {
+    const float elapsed = (float)(a->time - last->time);
 
-    if (!state->started || a->plan.independent || elapsed < 0)
+    if (!last->started || a->plan.independent || elapsed < 0)
         return FWR_FAR;
     return elapsed == 0 ? a->plan.period : elapsed;
 }
@@ -73,22 +72,20 @@ FWR_INLINE void fwr_strip_locate(const fwr_stitch_args *a, int column, int lens,
             w->knots[first + i] = fwr_get_point(&points, i);
     }
     FWR_WARP_SYNC();
-    for (int tap = 0; tap < FWR_CELL_TAPS; tap++) {
+    FWR_LANE_STRIDED (i, FWR_CELL_TAPS * (knots - 1)) {
+        const int tap = i % FWR_CELL_TAPS, knot = i / FWR_CELL_TAPS;
+        const int at = tap * rows.count + knot * FWR_KNOT_ROWS;
         const float within = tap & 2 ? 0.75F : 0.25F;
+        // NOLINTBEGIN(clang-analyzer-core.CallAndMessage): the batches have filled these in
+        const fwr_xy from = w->knots[2 * knot + tap % 2], to = w->knots[2 * knot + 2 + tap % 2];
 
-        FWR_LANE_STRIDED (knot, knots - 1) {
-            // NOLINTBEGIN(clang-analyzer-core.CallAndMessage): the batches have filled these in
-            const fwr_xy from = w->knots[2 * knot + tap % 2], to = w->knots[2 * knot + 2 + tap % 2];
-            const int at = tap * rows.count + knot * FWR_KNOT_ROWS;
+        FWR_ACROSS (row, FWR_KNOT_ROWS) {
+            const float share = ((float)row + within) * (1.0F / FWR_KNOT_ROWS);
 
-            FWR_ACROSS (row, FWR_KNOT_ROWS) {
-                const float share = ((float)row + within) * (1.0F / FWR_KNOT_ROWS);
-
-                w->x[at + row] = fwr_lerp(from.x, to.x, share);
-                w->y[at + row] = fwr_lerp(from.y, to.y, share);
-            }
-            // NOLINTEND(clang-analyzer-core.CallAndMessage)
+            w->x[at + row] = fwr_lerp(from.x, to.x, share);
+            w->y[at + row] = fwr_lerp(from.y, to.y, share);
         }
+        // NOLINTEND(clang-analyzer-core.CallAndMessage)
     }
     FWR_WARP_SYNC();
 }
@@ -165,10 +162,12 @@ FWR_INLINE void fwr_strip_sample(const fwr_stitch_args *a, int index, int count,
 }
 
 /* Averages the new levels into the column, and returns 1 if a few rows have really changed. */
-FWR_INLINE float fwr_strip_update(fwr_strip_column *to, int side, fwr_row_range rows, int room,
-                                  float still_pace, fwr_strip_work *w) {
+FWR_INLINE float fwr_strip_update(const fwr_stitch_plan *plan, fwr_strip_column *to, int side,
+                                  fwr_row_range rows, int room, float still_pace,
+                                  fwr_strip_work *w) {
     const int first = FWR_LENS_ROWS / 2 - room, skipped = first - rows.first;
-    const float *now = w->levels[0] + skipped, *before = to->levels[side][0] + first;
+    const float *now = w->levels[0] + skipped,
+                *before = FWR_BEFORE(plan, to)->levels[side][0] + first;
     float changed = 0;
 
     FWR_LANE_STRIDED (i, 2 * room)
@@ -189,11 +188,14 @@ FWR_INLINE float fwr_strip_update(fwr_strip_column *to, int side, fwr_row_range 
         w->taps[i] = change;
         w->x[i] = pace;
     }
-    FWR_UNROLLED (c, 4) {
-        float *kept = to->levels[side][c] + first;
+    FWR_LANE_STRIDED (i, 2 * room) {
+        float kept[4];
 
-        FWR_LANE_STRIDED (i, 2 * room)
-            kept[i] = fwr_approach(kept[i], w->levels[c][skipped + i], w->x[i]);
+        FWR_UNROLLED (c, 4)
+            kept[c] = FWR_BEFORE(plan, to)->levels[side][c][first + i];
+        FWR_UNROLLED (c, 4)
+            to->levels[side][c][first + i] =
+                fwr_approach(kept[c], w->levels[c][skipped + i], w->x[i]);
     }
     FWR_LANE_STRIDED (i, 2 * room)
         changed += w->taps[i];
@@ -208,8 +210,8 @@ FWR_INLINE void fwr_read_column(const fwr_stitch_args *a, int column, fwr_strip_
     const int most = plan->seams.bins[column / FWR_BIN_COLUMNS].room;
     const int half = FWR_ROUND_UP(most, FWR_KNOT_ROWS / 2);
     const fwr_row_range rows = {FWR_LENS_ROWS / 2 - half, 2 * half};
-    const float elapsed = fwr_elapsed(a);
     fwr_strip_column *to = &plan->strips[column];
+    const float elapsed = fwr_elapsed(a, FWR_BEFORE(plan, to));
     int room = most;
     float change = 0;
 
@@ -221,7 +223,7 @@ FWR_INLINE void fwr_read_column(const fwr_stitch_args *a, int column, fwr_strip_
         const int own = (int)fwr_strip_room(a, lens, rows, w);
         room = FWR_MIN(room, own);
         fwr_strip_sample(a, lens, rows.count, w);
-        change = fwr_maxf(change, fwr_strip_update(to, side, rows, room,
+        change = fwr_maxf(change, fwr_strip_update(plan, to, side, rows, room,
                                                    fwr_pace(elapsed, FWR_STILL_SECONDS), w));
     }
 
@@ -233,14 +235,15 @@ FWR_INLINE void fwr_read_column(const fwr_stitch_args *a, int column, fwr_strip_
             sum += levels[row] + levels[row + 1];
         to->sums[i / 3].c[i % 3] = sum;
     }
+    FWR_WARP_SYNC();
     if (FWR_LANE == 0) {
         to->room = room;
         to->change = change;
+        to->time = a->time;
+        to->started = true;
     }
-    if (FWR_LANE == 0 && column == 0) {
-        plan->state->time = a->time;
+    if (FWR_LANE == 0 && column == 0)
         plan->state->elapsed = elapsed;
-    }
 }
 
 /* What makes two strips comparable before their exposure is known: for each, a gain on Y, U and V

@@ -122,6 +122,9 @@ FWR_INLINE void fwr_site_correct(fwr_site *site, int pixels, const fwr_mix *mix,
     site->v = tone.gain * fwr_mixed_channel(mix, 2, mean) + tone.offset.c[2];
 }
 
+/* Pixels after which the dither repeats. */
+#define FWR_DITHER_SIDE 8
+
 /* Bayer's pattern over the two by two pixels around (x, y), from -0.5 to 0.5. Rounded without it, a
  * smooth correction would draw contours, and whole areas would step from frame to frame. */
 FWR_INLINE float fwr_dither(int x, int y) {

@@ -14,7 +14,7 @@
 #ifdef __CUDA_ARCH__
 #define FWR_BATCH 1
 #else
-#define FWR_BATCH 48
+#define FWR_BATCH 64
 #endif
 
 /* The lanes share out `count` rays, and `first` is the first of each batch. */

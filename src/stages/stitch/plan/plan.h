@@ -36,9 +36,9 @@ enum {
 #define FWR_GAIN_STEPS 32
 
 /* A tile of the picture is a grid of square cells, with a vertex at each corner. It has a layer of
- * vertices for each lens that shows in it. */
+ * vertices for each lens that shows in it. Those nearly fill two CUDA warps. */
 #define FWR_TILE_COLUMNS 8
-#define FWR_TILE_ROWS 4
+#define FWR_TILE_ROWS 6
 #define FWR_TILE_CELLS (FWR_TILE_COLUMNS * FWR_TILE_ROWS)
 #define FWR_VERTEX_COLUMNS (FWR_TILE_COLUMNS + 1)
 #define FWR_TILE_VERTICES (FWR_VERTEX_COLUMNS * (FWR_TILE_ROWS + 1))
@@ -80,18 +80,24 @@ typedef struct fwr_lens_plan {
 } fwr_lens_plan;
 
 /* A column of both lenses' strips, averaged over time where it is still. */
-typedef struct fwr_strip_column {
+typedef struct __attribute__((aligned(16))) fwr_strip_column {
     float levels[2][4][FWR_LENS_ROWS]; /* Y, U, V, and fwr_rim_at() */
     fwr_colour sums[2];                /* over the room */
     float change;                      /* in this frame: 0 for only noise, up to 1 */
-    int room; /* as a bin's, but less what alpha or a rolling shutter hides */
+    int room;    /* as a bin's, but less what alpha or a rolling shutter hides */
+    double time; /* in seconds, once it has `started` */
+    bool started;
 } fwr_strip_column;
 
-typedef struct __attribute__((aligned(16))) fwr_flow_column {
+/* What is needed only while a column's disparities are measured. */
+typedef struct __attribute__((aligned(16))) fwr_cost_column {
     uint8_t costs[FWR_SEAM_ROWS][FWR_LABELS];
     uint8_t paths[2][FWR_SEAM_ROWS][FWR_LABELS]; /* those costs, gathered along the seam each way */
-    float measured[FWR_SEAM_ROWS];               /* disparities in rows: this frame's */
-    float disparities[FWR_SEAM_ROWS];            /* and those smoothed, in space and time */
+} fwr_cost_column;
+
+typedef struct fwr_flow_column {
+    float measured[FWR_SEAM_ROWS];    /* disparities in rows: this frame's */
+    float disparities[FWR_SEAM_ROWS]; /* and those smoothed, in space and time */
 } fwr_flow_column;
 
 /* What both lenses show in a group of rows, once they are aligned. */
@@ -113,12 +119,12 @@ typedef struct fwr_residual {
 } fwr_residual;
 
 typedef struct fwr_bin_state {
-    fwr_tone bands[2][FWR_BANDS]; /* for each lens; `gain` is less 1 */
+    fwr_tone bands[2][FWR_BANDS];     /* for each lens; `gain` is less 1 */
+    uint8_t cut_costs[FWR_SEAM_ROWS]; /* aligned as those are */
     fwr_overlap_sample samples[FWR_GROUPS];
     fwr_residual residual;
-    uint8_t cut_costs[FWR_SEAM_ROWS]; /* on a boundary of words */
-    int cut_row;                      /* through which the route passes */
-    float cut; /* radians from the middle to where the lenses change over; it follows that row */
+    int cut_row; /* through which the route passes */
+    float cut;   /* radians from the middle to where the lenses change over; it follows that row */
     float sharpness;    /* how much sooner than the plan's fade they do that, as they disagree */
     float far_flows[2]; /* the disparity at either edge of the strip, blurred along it */
 } fwr_bin_state;
@@ -154,9 +160,7 @@ typedef struct fwr_lens_state {
 } fwr_lens_state;
 
 typedef struct fwr_stitch_state {
-    double last_time, time; /* seconds */
-    float elapsed;          /* FWR_FAR if there is nothing to go on from */
-    bool started;
+    float elapsed; /* seconds since the last frame; FWR_FAR if there is nothing to go on from */
     float falloff; /* the gain at a lens's edge */
     float dimming; /* what is taken off every lens's gain at the seams */
 } fwr_stitch_state;
@@ -207,6 +211,9 @@ typedef struct fwr_stitch_plan {
     bool cubic, filtered;
     bool avx2;
 
+    fwr_cost_column *costs;
+
+    /* Frames that overlap each have their own of these. */
     fwr_stitch_state *state;
     fwr_lens_state *lens_states;
     fwr_seam_fit *seam_fits;
@@ -214,14 +221,22 @@ typedef struct fwr_stitch_plan {
     fwr_bin_state *bins;
     fwr_strip_column *strips;
     fwr_flow_column *flows;
+    ptrdiff_t before; /* bytes from those to the last frame's, which may be the same */
 } fwr_stitch_plan;
+
+/* The last frame's version of what a pointer into the state points to. A pass may read there only
+ * what it writes itself, since the last frame's later passes may be running. */
+#ifdef __CUDA_ARCH__
+#define FWR_BEFORE(plan, pointer) ((__typeof__(&*(pointer)))((char *)(pointer) + (plan)->before))
+#else
+#define FWR_BEFORE(plan, pointer) ((void)(plan), pointer)
+#endif
 
 /* A pass's arguments. Those that need only the plan get zeros for the rest, so that their launches
  * never change. */
 typedef struct fwr_stitch_args {
     fwr_stitch_plan plan;
     int round; /* of a pass that is repeated */
-    int items; /* on CUDA, whose last block may have fewer */
 
     double time;
     fwr_geometry geometry;

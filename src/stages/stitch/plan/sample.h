@@ -17,6 +17,9 @@
 /* In a mean of more reads than this, a cubic's sharpness would be lost anyway. */
 #define FWR_MAX_CUBIC_READS 4
 
+/* Of a lane, before it uses any. */
+#define FWR_READS_IN_FLIGHT 4
+
 #define FWR_ALPHA_PLANE 3
 #define FWR_OPAQUE (65535.0F / 256)
 
@@ -240,13 +243,24 @@ FWR_INLINE void fwr_read_many(const fwr_stitch_plan *plan, const fwr_source *sou
     if (plan->avx2 && fwr_read_many_avx2(&plan->source, source, plane, reads))
         return;
 #endif
-    FWR_LANE_STRIDED (i, reads->count) {
-        const fwr_xy read =
-            fwr_read_channels(&plan->source, source, plane, fwr_xy_of(reads->x[i], reads->y[i]));
+    for (int first = FWR_LANE; first < reads->count;
+         first += FWR_READS_IN_FLIGHT * FWR_LANE_COUNT) {
+        fwr_xy read[FWR_READS_IN_FLIGHT];
 
-        reads->first[i] = read.x;
-        if (reads->second)
-            reads->second[i] = read.y;
+        FWR_UNROLLED (n, FWR_READS_IN_FLIGHT) {
+            const int i = FWR_MIN(first + n * FWR_LANE_COUNT, reads->count - 1);
+
+            read[n] = fwr_read_channels(&plan->source, source, plane,
+                                        fwr_xy_of(reads->x[i], reads->y[i]));
+        }
+        FWR_UNROLLED (n, FWR_READS_IN_FLIGHT) {
+            const int i = first + n * FWR_LANE_COUNT;
+
+            if (i < reads->count)
+                reads->first[i] = read[n].x;
+            if (i < reads->count && reads->second)
+                reads->second[i] = read[n].y;
+        }
     }
 }
 

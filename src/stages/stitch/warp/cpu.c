@@ -10,7 +10,7 @@
 enum {
     CELLS = FWR_TILE_COLUMNS,
     MAX_CELL = 1 << FWR_MAX_CELL_SHIFT,
-    DITHER_ROWS = 4,
+    DITHER_ROWS = FWR_DITHER_SIDE / 2,
     LINE_BYTES = 64
 };
 
@@ -179,8 +179,8 @@ FWR_ROW_INLINE void blend_plane(const painter *p, const layer *layers, int count
                 for (int n = 0; n < count; n++)
                     best = fwr_maxf(best, fwr_ramp_at(&scores[n], column, i));
                 for (int n = 0; n < count; n++) {
-                    const float weight =
-                        fwr_lens_weight(fwr_ramp_at(&scores[n], column, i), best, fade);
+                    const float weight = fwr_lens_weight(fwr_ramp_at(&scores[n], column, i),
+                                                         fwr_least_score(best, fade));
 
                     total += weight;
                     first += weight * (chroma ? bands[n].u : bands[n].y)[at][i];
@@ -516,8 +516,7 @@ __attribute__((flatten)) FWR_TARGET_AVX2 static void trace_avx2(const fwr_stitch
 
 void fwr_warp_tile(const fwr_stitch_args *args, int tile, bool next) {
     (args->plan.avx2 ? paint_avx2 : paint_plain)(args, tile, next);
-    if (args->plan.picture.planes <= FWR_ALPHA_PLANE &&
-        !memchr(args->mesh.tiles[tile].cells, FWR_TRACED_CELL, FWR_TILE_CELLS))
+    if (!fwr_tile_may_be_traced(&args->plan, &args->mesh.tiles[tile]))
         return;
     for (int cell = tile * FWR_TILE_CELLS; cell < (tile + 1) * FWR_TILE_CELLS; cell++) {
         if (fwr_may_be_traced(args, cell))

@@ -20,8 +20,8 @@ enum {
 
 /* Loops run over whole vectors. A cell has the index of its first corner, so there is a gap after
  * each row of them. What the gaps and the ends hold is never used. */
-#define FWR_PADDED_VERTICES 48
-#define FWR_PADDED_CELLS 40
+#define FWR_PADDED_VERTICES 64
+#define FWR_PADDED_CELLS 56
 #define FWR_BEND_REACH (2 * FWR_VERTEX_COLUMNS)
 
 /* Each quantity has its own array, for the host's vectors. */
@@ -63,7 +63,7 @@ FWR_INLINE float fwr_cell_angle(const fwr_stitch_args *a) {
 FWR_INLINE void fwr_mesh_cross_lines(fwr_geometry geometry, fwr_projection projection, int face,
                                      fwr_mesh_work *w) {
     geometry.projection = projection;
-    FWR_LANE_STRIDED (i, FWR_PADDED_VERTICES) {
+    FWR_LANE_UNROLLED (i, FWR_PADDED_VERTICES) {
         const int column = i % FWR_VERTEX_COLUMNS;
         const int row = FWR_VERTEX_COLUMNS + FWR_MIN(i / FWR_VERTEX_COLUMNS, FWR_TILE_ROWS);
         const fwr_ray ray = fwr_geometry_crossing(
@@ -100,7 +100,7 @@ FWR_INLINE void fwr_mesh_aim(const fwr_stitch_args *a, int tile, fwr_mesh_work *
 
     /* No ray of the tile is farther from a vertex than a cell's side. */
     const fwr_ray centre = fwr_vertex_ray(w, FWR_TILE_VERTICES / 2);
-    FWR_LANE_STRIDED (i, FWR_PADDED_VERTICES)
+    FWR_LANE_UNROLLED (i, FWR_PADDED_VERTICES)
         least_cosine = fwr_minf(least_cosine, fwr_dot(centre, fwr_vertex_ray(w, i)));
 
     const float cosine = -fwr_warp_max_float(-least_cosine);
@@ -168,7 +168,7 @@ FWR_INLINE float fwr_mesh_bend(const float *p, int step, bool first, bool last) 
 /* The square of what interpolation misses by near each vertex, at the middle of a side or of a
  * cell. */
 FWR_INLINE void fwr_mesh_find_errors(fwr_mesh_work *w) {
-    FWR_LANE_STRIDED (i, FWR_PADDED_VERTICES) {
+    FWR_LANE_UNROLLED (i, FWR_PADDED_VERTICES) {
         const int row = i / FWR_VERTEX_COLUMNS, column = i % FWR_VERTEX_COLUMNS;
         float along[2], down[2];
 
@@ -195,7 +195,7 @@ FWR_INLINE void fwr_mesh_find_kinds(const fwr_stitch_args *a, int layer, const f
                 pixels = (float)(1 << a->plan.cell_shift);
     const float needed = (lens->excluded.columns ? 0.5F : 0) + (a->plan.filtered ? 2 / pixels : 0);
 
-    FWR_LANE_STRIDED (cell, FWR_PADDED_CELLS) {
+    FWR_LANE_UNROLLED (cell, FWR_PADDED_CELLS) {
         float margin = -FWR_FAR, clearance = FWR_FAR, size = 0;
         int smooth = 1, contested = 0;
 
@@ -224,13 +224,13 @@ FWR_INLINE void fwr_mesh_find_kinds(const fwr_stitch_args *a, int layer, const f
 
 /* Sets `shows` to whether a layer has any weight in each cell, among the first `count`. */
 FWR_INLINE void fwr_mesh_find_shown(float fade, int layer, int count, fwr_mesh_work *w) {
-    FWR_LANE_STRIDED (cell, FWR_PADDED_CELLS)
+    FWR_LANE_UNROLLED (cell, FWR_PADDED_CELLS)
         w->shows[cell] = w->kinds[layer][cell] & FWR_CELL_VISIBLE;
 
     for (int other = 0; other < count; other++) {
         if (other == layer)
             continue;
-        FWR_LANE_STRIDED (cell, FWR_PADDED_CELLS) {
+        FWR_LANE_UNROLLED (cell, FWR_PADDED_CELLS) {
             int behind = 1, small = 1;
 
             /* Each condition is linear, so it holds all over the cell if it does at the corners. */
@@ -267,7 +267,7 @@ FWR_INLINE void fwr_mesh_keep(const fwr_stitch_args *a, int tile, int layer, int
     fwr_vertex *FWR_RESTRICT vertices = a->mesh.vertices + fwr_layer_start(&a->plan, tile, layer);
     fwr_tone *FWR_RESTRICT tones = a->mesh.tones + fwr_layer_start(&a->plan, tile, layer);
 
-    FWR_LANE_STRIDED (i, FWR_TILE_VERTICES) {
+    FWR_LANE_UNROLLED (i, FWR_TILE_VERTICES) {
         const fwr_vertex vertex = {{w->points[0][i], w->points[1][i]}, w->scores[layer][i], 1};
 
         vertices[i] = vertex;
@@ -297,7 +297,7 @@ FWR_INLINE void fwr_mesh_keep(const fwr_stitch_args *a, int tile, int layer, int
 /* An item is a tile. */
 FWR_INLINE void fwr_pass_mesh(const fwr_stitch_args *a, int index, fwr_mesh_work *w) {
     fwr_tile *tile = &a->mesh.tiles[index];
-    unsigned layers[FWR_TILE_CELLS / FWR_LANE_COUNT] = {0};
+    unsigned layers[FWR_DIV_UP(FWR_TILE_CELLS, FWR_LANE_COUNT)] = {0};
     uint64_t candidates = 0;
     bool all_traced = fwr_cell_angle(a) > FWR_MAX_CELL_ANGLE;
     int count = 0;
@@ -316,16 +316,16 @@ FWR_INLINE void fwr_pass_mesh(const fwr_stitch_args *a, int index, fwr_mesh_work
     for (int layer = 0; layer < count; layer++) {
         FWR_WARP_SYNC();
         fwr_mesh_find_shown(a->plan.fade, layer, count, w);
-        FWR_LANE_STRIDED (cell, FWR_TILE_CELLS) {
+        FWR_LANE_UNROLLED (cell, FWR_TILE_CELLS) {
             const int at = fwr_cell_corner(cell, 0);
             const unsigned bit =
                 w->kinds[layer][at] & FWR_CELL_REGULAR ? 1U << layer : FWR_TRACED_CELL;
 
-            layers[FWR_LANE_COUNT > 1 ? 0 : cell] |= w->shows[at] ? bit : 0;
+            layers[(unsigned)cell / FWR_LANE_COUNT] |= w->shows[at] ? bit : 0;
         }
     }
-    FWR_LANE_STRIDED (cell, FWR_TILE_CELLS) {
-        const unsigned own = layers[FWR_LANE_COUNT > 1 ? 0 : cell];
+    FWR_LANE_UNROLLED (cell, FWR_TILE_CELLS) {
+        const unsigned own = layers[(unsigned)cell / FWR_LANE_COUNT];
 
         tile->cells[cell] = (uint8_t)(all_traced || own & FWR_TRACED_CELL ? FWR_TRACED_CELL : own);
     }

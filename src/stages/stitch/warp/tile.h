@@ -5,22 +5,32 @@
 
 #include "stages/stitch/plan/sample.h"
 
+#include <string.h>
+
 /* In pixels of the picture. At the edge of a face, it is smaller than its cells. */
 typedef struct fwr_tile_area {
     int face;
     int x, y, width, height;
 } fwr_tile_area;
 
-FWR_INLINE fwr_tile_area fwr_tile_area_of(const fwr_stitch_plan *plan, int tile) {
-    const int face = tile / plan->face_tiles, within = tile % plan->face_tiles;
+/* `column` and `row` count the face's tiles. */
+FWR_INLINE fwr_tile_area fwr_tile_area_at(const fwr_stitch_plan *plan, int face, int column,
+                                          int row) {
     const int width = FWR_TILE_COLUMNS << plan->cell_shift,
               height = FWR_TILE_ROWS << plan->cell_shift;
-    const int x = within % plan->face_columns * width, y = within / plan->face_columns * height;
+    const int x = column * width, y = row * height;
     const fwr_tile_area area = {
         face, face % 3 * plan->face_width + x, face / 3 * plan->face_height + y,
         FWR_MIN(plan->face_width - x, width), FWR_MIN(plan->face_height - y, height)};
 
     return area;
+}
+
+FWR_INLINE fwr_tile_area fwr_tile_area_of(const fwr_stitch_plan *plan, int tile) {
+    const int within = tile % plan->face_tiles;
+
+    return fwr_tile_area_at(plan, tile / plan->face_tiles, within % plan->face_columns,
+                            within / plan->face_columns);
 }
 
 /* The index of a layer's first vertex and tone. */
@@ -31,6 +41,12 @@ FWR_INLINE size_t fwr_layer_start(const fwr_stitch_plan *plan, int tile, int lay
 /* A cell's corners are top left, top right, bottom left and bottom right. */
 FWR_INLINE int fwr_cell_corner(int cell, int corner) {
     return cell + cell / FWR_TILE_COLUMNS + corner % 2 + corner / 2 * FWR_VERTEX_COLUMNS;
+}
+
+/* With alpha, the warp marks pixels to be traced. For the host. */
+static inline bool fwr_tile_may_be_traced(const fwr_stitch_plan *plan, const fwr_tile *tile) {
+    return plan->picture.planes > FWR_ALPHA_PLANE ||
+           memchr(tile->cells, FWR_TRACED_CELL, FWR_TILE_CELLS);
 }
 
 /* That of a pixel in a cell with these corners. */
@@ -73,16 +89,20 @@ FWR_INLINE fwr_source_box fwr_source_box_of(const fwr_stitch_args *a, int index,
 }
 
 FWR_INLINE float fwr_mean_or(float sum, float weight, float otherwise) {
-    const float mean = sum / fwr_maxf(weight, 1e-20F);
+    const float mean = sum / fwr_maxf(weight, 1e-30F);
 
     return weight > 0 ? mean : otherwise;
 }
 
 /* The sample for a level. `rounding` is 0.5, plus any dither. */
 FWR_INLINE uint32_t fwr_code_of(const fwr_coding *coding, float level, float rounding) {
-    return (uint32_t)(int)fwr_clampf(level * coding->codes_per_level + rounding, 0,
-                                     coding->max_code)
-           << coding->padding;
+    const float code = level * coding->codes_per_level + rounding;
+
+#ifdef __CUDA_ARCH__
+    return __float2uint_rz(fminf(code, coding->max_code)) << coding->padding; /* saturates at 0 */
+#else
+    return (uint32_t)(int)fwr_clampf(code, 0, coding->max_code) << coding->padding;
+#endif
 }
 
 FWR_INLINE float fwr_rounding_at(const fwr_stitch_plan *plan, int x, int y) {

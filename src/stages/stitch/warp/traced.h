@@ -184,9 +184,11 @@ FWR_INLINE void fwr_blend_choose(const fwr_stitch_plan *plan, fwr_blend_state *s
 
 FWR_INLINE void fwr_blend_add(const fwr_stitch_args *a, int lens, const fwr_target *t, fwr_hit hit,
                               fwr_blend_state *s) {
+    const float least = fwr_least_score(s->best.score, a->plan.fade);
     const float weight = lens == s->best_lens ? 1
                          : s->best.score > 0
-                             ? fwr_lens_weight(hit.score, s->best.score, a->plan.fade)
+                             ? fwr_lens_weight(hit.score, least) /
+                                   fwr_maxf(fwr_lens_weight(s->best.score, least), 1e-30F)
                              : s->best.score / fwr_minf(hit.score, -1e-20F);
 
     if (weight > 0 || a->plan.source.planes > FWR_ALPHA_PLANE) {
