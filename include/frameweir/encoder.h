@@ -49,6 +49,12 @@ typedef struct fwr_encoder_params {
     /* How long a URL or a pipe may accept no data before that is a failure. Default: 10 s if
      * `live`, else FWR_FOREVER. */
     fwr_timeout timeout;
+    /* Takes the output in place of a file, under the rules for the functions of
+     * <frameweir/kernel.h>. `format`, or else the extension of `url`, picks the format. A video
+     * comes as it would through a pipe, so an MP4 is fragmented. Every frame of a still format is
+     * one call. It may block, and an abort waits for it. After a failure it is not called again. */
+    int (*write)(void *user, const void *data, size_t size);
+    void *user;
 } fwr_encoder_params;
 
 #define fwr_encoder_params(...) FWR_PARAMS(fwr_encoder_params, __VA_ARGS__)

@@ -74,6 +74,18 @@ static fwr_status add_gpx(fwr_pipeline *pipeline, fwr_port *source, fwr_encode_r
     return fwr_graph_add(pipeline, stage, &source, 1, port);
 }
 
+/* Gives an output to a callback a name for messages, if it has none. */
+static fwr_status complete_callback(fwr_encoder_params *params, bool part) {
+    if (!params->url || !params->url[0]) {
+        if (!params->format || !params->format[0])
+            return fwr_fail(FWR_ERR_USAGE, "a .write function needs a .format, such as \"mp4\"");
+        params->url = "the output";
+    }
+    if (part || fwr_is_gpx_output(params->url, params->format))
+        return fwr_fail(FWR_ERR_USAGE, "a part or a GPX track is a file; leave out .write");
+    return FWR_OK;
+}
+
 fwr_status fwr_graph_add_encoder(fwr_pipeline *pipeline, fwr_port *source,
                                  const fwr_encoder_params *given, const fwr_part_params *part,
                                  const fwr_bytes *rig, fwr_port **port) {
@@ -83,6 +95,8 @@ fwr_status fwr_graph_add_encoder(fwr_pipeline *pipeline, fwr_port *source,
 
     FWR_TRY(fwr_graph_check(pipeline, &source, 1));
     FWR_TRY(FWR_READ_PARAMS(&params, given));
+    if (params.write)
+        FWR_TRY(complete_callback(&params, part != NULL));
     if (params.omit_location && params.send_location)
         return fwr_fail(FWR_ERR_USAGE, "set either .omit_location or .send_location");
     if (!params.omit_location)

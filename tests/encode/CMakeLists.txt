@@ -19,6 +19,7 @@ fwr_encode_test(encode_video DEVICES)
 fwr_encode_test(encode_metadata)
 fwr_encode_test(encode_audio)
 fwr_encode_test(encode_files)
+fwr_test(encode_callback DEVICES)
 
 set(test_labels address thread)
 fwr_encode_test(encode_live DEVICES FAKE)

@@ -261,6 +261,10 @@ static ssize_t write_some(const fwr_outfile *file, int64_t at, const void *data,
 fwr_status fwr_outfile_write(fwr_outfile *file, int64_t at, const void *data, size_t size) {
     const char *next = data;
 
+    if (file->redirect) {
+        file->size += (int64_t)size;
+        return file->redirect(file->context, data, size);
+    }
     if (!file->prepared)
         FWR_TRY(prepare_first_write(file));
 

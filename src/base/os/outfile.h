@@ -19,13 +19,16 @@ typedef struct fwr_file_lock {
     bool held;
 } fwr_file_lock;
 
-/* Starts closed, and zeroed but for the first four fields. One thread at a time may use it; any
+/* Starts closed, and zeroed but for the first six fields. One thread at a time may use it; any
  * may set `interrupted`. */
 typedef struct fwr_outfile {
     fwr_timeout timeout; /* for a pipe that accepts no data; no limit unless it is above 0 */
     bool live;           /* a pipe's buffer stays small, since it adds latency */
     bool keeps_partial;  /* an incomplete replacement is worth keeping, as a video's is */
     bool in_place;       /* the old content is worthless, and goes with the first write */
+    /* If set, the file is never opened, and what is written goes here as it would to a pipe. */
+    fwr_status (*redirect)(void *context, const void *data, size_t size);
+    void *context;
 
     char *name;    /* for messages */
     char *created; /* the real path, if opening made the file; of a replacement, the temporary */

@@ -290,8 +290,11 @@ fwr_status fwr_encode_status(fwr_stage *stage) {
 }
 
 const char *fwr_encode_url(const fwr_stage *stage) {
-    return stage->ops == &encode_ops ? ((const encode_stage *)stage)->output.url
-                                     : fwr_gpx_stage_path(stage);
+    if (stage->ops != &encode_ops)
+        return fwr_gpx_stage_path(stage);
+
+    const fwr_output *output = &((const encode_stage *)stage)->output;
+    return output->file.redirect ? NULL : output->url;
 }
 
 bool fwr_encode_writes_numbered_stills(const fwr_stage *stage) {
@@ -437,7 +440,7 @@ static fwr_status set_up(encode_stage *self, const fwr_encode_request *request) 
 
     self->fills_gaps =
         !request->params->live && !request->source->sampled && fwr_gap_fill_needed(container);
-    self->single = container->still && !output->numbered;
+    self->single = container->still && !output->numbered && !request->params->write;
     self->stage.first_frame_only = self->single;
     av_strlcatf(self->stage.name, sizeof self->stage.name, "encode %s",
                 container->is_url ? output->name : av_basename(output->name));

@@ -32,6 +32,28 @@ static bool is_opened_by_ffmpeg(const fwr_output *self) {
            (!self->container.still && self->container.format->flags & AVFMT_NOFILE);
 }
 
+static fwr_status call_write(void *output, const void *data, size_t size) {
+    fwr_output *self = output;
+    const int result = self->write(self->user, data, size);
+
+    if (!result)
+        return FWR_OK;
+    return fwr_fail(self->optional ? FWR_ERR_OUTPUT : FWR_ERR_CALLBACK,
+                    "the .write function of %s returned %d", self->name, result);
+}
+
+static fwr_status redirect_to_callback(fwr_output *self, const fwr_encoder_params *params) {
+    if (is_opened_by_ffmpeg(self))
+        return fwr_fail(FWR_ERR_USAGE,
+                        "a .write function cannot stand for a URL or a playlist; leave out .url, "
+                        "and name a format such as mpegts");
+    self->write = params->write;
+    self->user = params->user;
+    self->file.redirect = call_write;
+    self->file.context = self;
+    return FWR_OK;
+}
+
 fwr_status fwr_output_init(fwr_output *self, const fwr_encoder_params *params,
                            const fwr_container *container, const fwr_log *log) {
     fwr_mutex_init(&self->mutex);
@@ -52,7 +74,7 @@ fwr_status fwr_output_init(fwr_output *self, const fwr_encoder_params *params,
     self->optional = params->optional;
     self->reconnect = params->reconnect;
     self->copy_ambisonics = params->copy_ambisonics;
-    self->numbered = container->still && fwr_is_numbered(self->url);
+    self->numbered = container->still && !params->write && fwr_is_numbered(self->url);
     self->file.live = params->live;
     self->file.keeps_partial = !container->still;
     self->file.timeout = params->timeout ? params->timeout
@@ -67,7 +89,7 @@ fwr_status fwr_output_init(fwr_output *self, const fwr_encoder_params *params,
     FWR_TRY(fwr_options_parse("format", params->format_options, &self->options));
     if (container->still && self->options)
         return fwr_fail(FWR_ERR_USAGE, "%s is a still, which takes no format option", self->name);
-    return FWR_OK;
+    return params->write ? redirect_to_callback(self, params) : FWR_OK;
 }
 
 fwr_status fwr_output_set_streams(fwr_output *self, const fwr_video *video,
@@ -136,7 +158,7 @@ static fwr_status open_sequence(fwr_output *self) {
 fwr_status fwr_output_open(fwr_output *self, const fwr_write_guard *guard) {
     path_check c = {self, guard};
 
-    if (self->container.is_url)
+    if (self->container.is_url || self->write)
         return FWR_OK;
     if (is_opened_by_ffmpeg(self))
         return fwr_segments_create(&(fwr_segments_params){self->url, self->container.format,
@@ -168,6 +190,20 @@ static fwr_status write_next_still(fwr_output *self, AVPacket *packet,
     return status == FWR_OK && stream ? fwr_still_commit(&self->file, packet, metadata) : status;
 }
 
+static fwr_status pass_still(fwr_output *self, const AVPacket *packet,
+                             const fwr_still_metadata *metadata) {
+    fwr_bytes still = {0};
+
+    fwr_bytes_add(&still, packet->data, metadata->at);
+    fwr_bytes_add(&still, metadata->bytes.data, metadata->bytes.size);
+    fwr_bytes_add(&still, packet->data + metadata->at, (size_t)packet->size - metadata->at);
+
+    const fwr_status status =
+        still.failed ? fwr_out_of_memory() : call_write(self, still.data, still.size);
+    fwr_bytes_free(&still);
+    return status;
+}
+
 static fwr_status write_still(fwr_output *self, AVPacket *packet) {
     const fwr_rational base = self->video->time_base;
     const fwr_view_matrix view =
@@ -181,8 +217,9 @@ static fwr_status write_still(fwr_output *self, AVPacket *packet) {
         fwr_notice(self->log, "%s leaves out the photograph's XMP, which is too large for a JPEG",
                    self->name);
     if (status == FWR_OK)
-        status = self->file.open ? fwr_still_commit(&self->file, packet, &metadata)
-                                 : write_next_still(self, packet, &metadata);
+        status = self->write       ? pass_still(self, packet, &metadata)
+                 : self->file.open ? fwr_still_commit(&self->file, packet, &metadata)
+                                   : write_next_still(self, packet, &metadata);
     fwr_bytes_free(&metadata.bytes);
     self->stills_written += status == FWR_OK;
     return status;
@@ -224,7 +261,7 @@ static fwr_status close_all(fwr_output *self, bool complete) {
 
 /* Only a stream can be reopened. A file would lose what it holds. */
 static bool can_reopen(const fwr_output *self) {
-    return self->container.is_url || (self->muxer && !is_opened_by_ffmpeg(self) &&
+    return self->container.is_url || (self->muxer && !is_opened_by_ffmpeg(self) && !self->write &&
                                       !self->file.seekable && !is_standard_output(self));
 }
 

@@ -1,5 +1,6 @@
-/* The destination of encoded packets: a video file, a file per still, a pipe or a URL. Call
- * everything between fwr_av_enter() and fwr_av_leave(), with its `url` under fwr_av_redact(). */
+/* The destination of encoded packets: a video file, a file per still, a pipe, a URL or a callback.
+ * Call everything between fwr_av_enter() and fwr_av_leave(), with its `url` under fwr_av_redact().
+ */
 #ifndef FWR_MEDIA_OUTPUT_OUTPUT_H
 #define FWR_MEDIA_OUTPUT_OUTPUT_H
 
@@ -25,6 +26,8 @@ typedef struct fwr_output {
     fwr_muxer *muxer; /* NULL for stills */
 
     /* The rest is private. */
+    int (*write)(void *user, const void *data, size_t size);
+    void *user;
     AVDictionary *options;
     const fwr_video *video;
     const AVCodecParameters *codec;
