@@ -159,6 +159,53 @@ static exit_status read_keys(filter *f, const char *label, option_group *group) 
     return EXIT_DONE;
 }
 
+static exit_status read_color(const char *label, const char *text, void *target) {
+    static const char *const names[][2] = {
+        {"black", "000000"}, {"white", "ffffff"}, {"gray", "808080"}, {"grey", "808080"}};
+    const char *digits = text + (text[0] == '#' ? 1 : strncmp(text, "0x", 2) == 0 ? 2 : 0);
+    uint8_t *color = target;
+
+    for (size_t i = 0; i < sizeof names / sizeof *names; i++)
+        if (strcmp(text, names[i][0]) == 0)
+            digits = names[i][1];
+    if (strlen(digits) != 6 || strspn(digits, "0123456789abcdefABCDEF") != 6)
+        return refuse_value(label, text, "black, white, gray or RRGGBB, such as 727272");
+    for (int c = 0; c < 3; c++)
+        color[c] = (uint8_t)(strtoul(digits, NULL, 16) >> (16 - 8 * c));
+    return EXIT_DONE;
+}
+
+static exit_status read_pad(filter *f, const char *label, invocation *inv) {
+    static const option settings[] = {
+        {"color", "RRGGBB", NULL, read_color, .offset = offsetof(fwr_pad_params, color)},
+        {0},
+    };
+    int values[4] = {0};
+
+    (void)inv;
+    f->pad = *fwr_pad_params(.placement = FWR_PAD_LETTERBOX);
+    TRY(read_keys(f, label, &(option_group){"color", settings, .settings = &f->pad}));
+    if (!strchr(f->text, ':'))
+        return read_size(label, f->text, &f->size);
+
+    f->pad.placement = scan_integers(f->text, ':', 2, values) ? FWR_PAD_CENTER : FWR_PAD_AT;
+    if ((f->pad.placement == FWR_PAD_AT && !scan_integers(f->text, ':', 4, values)) ||
+        !is_side(values[0]) || !is_side(values[1]) || values[2] < 0 || values[3] < 0)
+        return refuse_value(label, f->text, "WxH to letterbox, or WIDTH:HEIGHT[:X:Y] in pixels");
+    f->size = (picture_size){values[0], values[1]};
+    f->pad.x = values[2];
+    f->pad.y = values[3];
+    return EXIT_DONE;
+}
+
+static exit_status add_pad(filter *f, invocation *inv, fwr_port **port) {
+    f->pad.width = f->size.width;
+    f->pad.height = f->size.height;
+    f->pad.as_stored = f->as_stored;
+    *port = fwr_add_pad(inv->pipeline, *port, &f->pad);
+    return invocation_check_port(inv, *port);
+}
+
 static exit_status read_stitch(filter *f, const char *label, invocation *inv) {
     TRY(read_keys(f, label,
                   &(option_group){
@@ -293,6 +340,10 @@ static const filter_kind kinds[] = {
     {"scale", "scale=WxH", "resize; -1 for a side keeps the aspect ratio", NULL, read_scale,
      add_scale},
     {"crop", "crop=W:H:X:Y", "keep a rectangle", NULL, read_crop, add_crop},
+    {"pad", "pad=WxH|W:H[:X:Y]",
+     "letterbox to WxH; with colons, only add a\n"
+     "border; may end in :color=RRGGBB",
+     NULL, read_pad, add_pad},
     {"format", "format=NAME", "convert to nv12, p010, i444, gray8, rgb24...", NULL, read_conversion,
      add_conversion},
     {"flip", "flip[=h|v|both]", "mirror; by default left to right", "h", read_flip, add_flip},

@@ -24,6 +24,7 @@ typedef struct filter {
     size_t scratch;
     bool pure;
     fwr_overlay_params overlay;
+    fwr_pad_params pad;
 } filter;
 
 void filter_print_help(void);

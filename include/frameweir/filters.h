@@ -1,7 +1,7 @@
 /* The built-in filters. Each runs on either device, takes every pixel format and every size, and
  * keeps the timestamp and tag of its frames. A filter that would change nothing adds no stage, and
- * returns `source`. Scale, crop, flip and rotate take a rotated input as it is shown: they begin
- * with fwr_add_upright(), unless `as_stored` is set. */
+ * returns `source`. Scale, crop, pad, flip and rotate take a rotated input as it is shown: they
+ * begin with fwr_add_upright(), unless `as_stored` is set. */
 #ifndef FRAMEWEIR_FILTERS_H
 #define FRAMEWEIR_FILTERS_H
 
@@ -52,6 +52,30 @@ typedef struct fwr_crop_params {
  * The building thread; does not block. */
 FWR_API fwr_port *fwr_add_crop(fwr_pipeline *pipeline, fwr_port *source,
                                const fwr_crop_params *params);
+
+typedef enum fwr_pad_placement {
+    FWR_PAD_LETTERBOX = 0, /* scaled up or down to fit, keeping its aspect ratio, in the middle */
+    FWR_PAD_CENTER = 1,    /* as it is, in the middle */
+    FWR_PAD_AT = 2,        /* as it is, at `x` and `y` */
+} fwr_pad_placement;
+
+typedef struct fwr_pad_params {
+    size_t struct_size;
+    int width, height;
+    fwr_pad_placement placement;
+    int x, y;         /* of the picture's top left pixel */
+    uint8_t color[3]; /* of the border: red, green and blue; it is opaque */
+    bool as_stored;   /* ignore the input's rotation, and leave it to later stages */
+    char reserved[8];
+} fwr_pad_params;
+
+#define fwr_pad_params(...) FWR_PARAMS(fwr_pad_params, __VA_ARGS__)
+
+/* Puts the picture in a frame of another size, with a border around it. With subsampled chroma its
+ * position is rounded down to an even one. The pipeline owns the port.
+ * The building thread; does not block. */
+FWR_API fwr_port *fwr_add_pad(fwr_pipeline *pipeline, fwr_port *source,
+                              const fwr_pad_params *params);
 
 typedef enum fwr_flip {
     FWR_FLIP_HORIZONTAL = 0, /* swaps left and right */

@@ -42,6 +42,20 @@ static void crop_flip_and_rotate_move_samples_exactly(void **state) {
     expect_moved("--filter rotate=-90", HEIGHT, WIDTH, WIDTH - 1, WIDTH, -1);
 }
 
+static void pad_adds_a_border_or_letterboxes(void **state) {
+    (void)state;
+    expect_moved("--filter pad=120:80:10:4 --filter crop=96:64:10:4", WIDTH, HEIGHT, 0, 1, WIDTH);
+    expect_moved("--filter pad=120:80 --filter crop=96:64:12:8", WIDTH, HEIGHT, 0, 1, WIDTH);
+
+    must(RUN "in.y4m --filter pad=48x48:color=white -o boxed.y4m");
+    must(RUN "in.y4m --filter scale=48x32 -o small.y4m");
+
+    const clip_picture boxed = clip_read("boxed.y4m"), small = clip_read("small.y4m");
+    assert_int_equal(boxed.height, 48);
+    assert_int_equal(boxed.luma[8 * 48 - 1], 235);
+    assert_memory_equal(boxed.luma + 8 * 48, small.luma, 48 * 32);
+}
+
 static void filters_apply_in_order(void **state) {
     (void)state;
     expect_moved("--filter flip=h --filter crop=40:20:0:0", 40, 20, WIDTH - 1, -1, WIDTH);
@@ -156,6 +170,7 @@ static void codec_and_its_options_reach_the_encoder(void **state) {
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(crop_flip_and_rotate_move_samples_exactly),
+        cmocka_unit_test(pad_adds_a_border_or_letterboxes),
         cmocka_unit_test(filters_apply_in_order),
         cmocka_unit_test(scale_and_format_reach_the_output),
         cmocka_unit_test(kernel_file_runs_on_the_gpu_and_is_refused_on_the_cpu),

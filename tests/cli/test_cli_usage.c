@@ -105,6 +105,8 @@ static void wrong_filter_is_answered_with_the_right_form(void **state) {
         {"scale=16:8", "WIDTHxHEIGHT"},
         {"scale=-1x-1", "WIDTHxHEIGHT"},
         {"scale=16x8,flip", "give each its own --filter"},
+        {"pad=8:8:1", "WIDTH:HEIGHT[:X:Y]"},
+        {"pad=8x8:color=pink", "RRGGBB"},
         {"crop=8:8", "WIDTH:HEIGHT:X:Y"},
         {"crop=8:8:-1:0", "WIDTH:HEIGHT:X:Y"},
         {"format=cmyk", "nv12"},

@@ -3,7 +3,7 @@ set(test_labels address)
 add_library(test_pictures STATIC picture.c swscale.c)
 target_link_libraries(test_pictures PUBLIC test_support)
 
-foreach(name convert scale crop_rotate lut deinterlace pixel_formats)
+foreach(name convert scale crop_rotate lut deinterlace pixel_formats pad floats)
   fwr_test(${name} DEVICES)
   target_link_libraries(test_${name} PRIVATE test_pictures)
 endforeach()

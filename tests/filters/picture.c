@@ -168,6 +168,8 @@ fwr_port *filter_add(fwr_pipeline *p, fwr_port *source, const filter *f) {
         return fwr_add_lut(p, source, f->lut);
     case OVERLAY:
         return fwr_add_overlay(p, source, f->overlay);
+    case PAD:
+        return fwr_add_pad(p, source, f->pad);
     case DEINTERLACE:
         return fwr_add_deinterlace(p, source, NULL);
     case FLIP:

@@ -50,7 +50,8 @@ typedef enum filter_kind {
     DEINTERLACE,
     ROTATE,
     LUT,
-    OVERLAY
+    OVERLAY,
+    PAD
 } filter_kind;
 
 typedef struct filter {
@@ -62,6 +63,7 @@ typedef struct filter {
     int degrees;
     const fwr_lut_params *lut;
     const fwr_overlay_params *overlay;
+    const fwr_pad_params *pad;
 } filter;
 
 fwr_port *filter_add(fwr_pipeline *pipeline, fwr_port *source, const filter *f);

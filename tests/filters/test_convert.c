@@ -300,7 +300,7 @@ static void siting_is_honoured_to_and_from_rgb(void **state) {
     picture_free(&ramp);
 }
 
-static void floats_outside_their_range_are_clamped(void **state) {
+static void floats_are_clamped_to_and_from_integers(void **state) {
     const fwr_color none = {0};
     (void)state;
 
@@ -350,7 +350,7 @@ int main(void) {
         cmocka_unit_test(repacking_changes_no_sample),
         cmocka_unit_test(known_colours_get_their_codes),
         cmocka_unit_test(siting_is_honoured_to_and_from_rgb),
-        cmocka_unit_test(floats_outside_their_range_are_clamped),
+        cmocka_unit_test(floats_are_clamped_to_and_from_integers),
         cmocka_unit_test(colour_metadata_alone_can_be_changed),
         cmocka_unit_test(odd_packed_rows_end_with_their_last_luma_twice),
         cmocka_unit_test(unknown_formats_and_colours_are_refused),

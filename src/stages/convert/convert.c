@@ -27,8 +27,9 @@ static bool is_420(const fwr_convert_format *layout) {
     return layout->chroma_shift_y && layout->type == FWR_SAMPLE_8;
 }
 
-static bool has_16_bits(const fwr_convert_plan *plan) {
-    return plan->from.type == FWR_SAMPLE_16 || plan->to.type == FWR_SAMPLE_16;
+static bool goes_per_pixel(const fwr_convert_plan *plan) {
+    return plan->from.type == FWR_SAMPLE_16 || plan->to.type == FWR_SAMPLE_16 ||
+           fwr_keeps_floats(plan);
 }
 
 /* The CUDA kernels take RGB channels in byte order, and produce values of 0 to 1, which the
@@ -86,7 +87,7 @@ static const char *kernel_of(const convert *self) {
                                               {"subsampled_to_full", "subsampled_to_subsampled"}};
     const fwr_convert_format *from = &self->plan.from, *to = &self->plan.to;
 
-    if (has_16_bits(&self->plan))
+    if (goes_per_pixel(&self->plan))
         return "per_pixel";
     if (self->repacks)
         return "repack_420";
@@ -129,7 +130,7 @@ static void convert_record(const fwr_stage *stage, const fwr_step *step, fwr_lau
     fwr_convert_args args;
 
     fill_args(self, step, &args);
-    fwr_filter_record(&self->filter, has_16_bits(&self->plan) ? pixels : runs, block, &args,
+    fwr_filter_record(&self->filter, goes_per_pixel(&self->plan) ? pixels : runs, block, &args,
                       sizeof args, launches);
 }
 
@@ -150,7 +151,7 @@ fwr_status fwr_convert_create(fwr_device *device, const fwr_video *from, const f
     fwr_convert_plan_make(&from->format, to, &self->plan);
 
     fwr_convert_plan *plan = &self->plan;
-    if (fwr_device_is_cuda(device) && !has_16_bits(plan)) {
+    if (fwr_device_is_cuda(device) && !goes_per_pixel(plan)) {
         self->repacks = is_420(&plan->from) && is_420(&plan->to) && plan->copied[0] &&
                         plan->copied[1] && plan->copied[2];
         adapt_matrix_to_cuda(plan);

@@ -2,7 +2,7 @@
 #ifndef FWR_STAGES_CONVERT_LOOPS_H
 #define FWR_STAGES_CONVERT_LOOPS_H
 
-#include "stages/convert/plan.h"
+#include "stages/convert/sample_layout.h"
 #include "stages/filter/rows.h"
 
 FWR_ROW_INLINE void deinterleave_bytes(const uint8_t *restrict from, int channels, int count,
@@ -69,16 +69,24 @@ FWR_ROW_INLINE void rescale_alpha(fwr_sample_type from_type, const uint8_t *from
         fwr_row_put(to_type, to, i, fwr_row_get(from_type, from, i) * scale);
 }
 
+/* Floats are clamped where they come from integers, or go to them. */
+FWR_ROW_INLINE float in_range(fwr_sample_type type, float value) {
+    return type == FWR_SAMPLE_FLOAT ? fwr_clamp_to(value, 1.0F) : value;
+}
+
+FWR_ROW_INLINE float input_at(fwr_sample_type type, const uint8_t *row, int i) {
+    return in_range(type, fwr_row_get(type, row, i));
+}
+
 FWR_ROW_INLINE void filter_taps(fwr_sample_type type, int taps, const uint8_t *const *rows,
                                 const float *weight, int count, float *restrict to) {
     for (int i = 0; i < count; i++) {
-        float sum = fwr_row_get(type, rows[0], i);
+        float sum = input_at(type, rows[0], i);
 
         if (taps > 1)
-            sum = sum * weight[0] + fwr_row_get(type, rows[1], i) * weight[1];
+            sum = sum * weight[0] + input_at(type, rows[1], i) * weight[1];
         if (taps > 2)
-            sum += fwr_row_get(type, rows[2], i) * weight[2] +
-                   fwr_row_get(type, rows[3], i) * weight[3];
+            sum += input_at(type, rows[2], i) * weight[2] + input_at(type, rows[3], i) * weight[3];
         to[i] = sum;
     }
 }
@@ -133,7 +141,7 @@ FWR_ROW_INLINE void apply_matrix(fwr_sample_type type, const float *const *input
     const float ka = matrix[0], kb = matrix[1], kc = matrix[2], bias = matrix[3];
 
     for (int i = 0; i < count; i++)
-        fwr_row_put(type, to, i, bias + ka * a[i] + kb * b[i] + kc * c[i]);
+        fwr_row_put(type, to, i, in_range(type, bias + ka * a[i] + kb * b[i] + kc * c[i]));
 }
 
 #endif

@@ -1,4 +1,5 @@
-/* A conversion one pixel at a time, between any two formats. CUDA uses it where either has 16 bits.
+/* A conversion one pixel at a time, between any two formats. CUDA uses it where either has 16 bits,
+ * or both are floats.
  * It is plain C too, so that it is tested without a GPU. Samples must be aligned. */
 #ifndef FWR_STAGES_CONVERT_PER_PIXEL_H
 #define FWR_STAGES_CONVERT_PER_PIXEL_H
@@ -14,7 +15,8 @@ FWR_INLINE float fwr_input_sample(const fwr_convert_args *a, int c, int x, int y
     if (type == FWR_SAMPLE_8)
         return (float)*at;
     if (type == FWR_SAMPLE_FLOAT)
-        return *(const float *)at > 0 ? fminf(*(const float *)at, 1) : 0;
+        return fwr_keeps_floats(&a->plan) ? *(const float *)at
+                                          : fwr_clamp_to(*(const float *)at, 1);
     return (float)(*(const uint16_t *)at >> (type == FWR_SAMPLE_10 ? FWR_SAMPLE_10_SHIFT : 0));
 }
 
@@ -27,7 +29,7 @@ FWR_INLINE void fwr_put_sample(const fwr_convert_args *a, int c, int x, int y, f
     if (type == FWR_SAMPLE_8)
         *at = (uint8_t)code;
     else if (type == FWR_SAMPLE_FLOAT)
-        *(float *)at = clamped;
+        *(float *)at = fwr_keeps_floats(&a->plan) ? value : clamped;
     else
         *(uint16_t *)at = (uint16_t)(code << (type == FWR_SAMPLE_10 ? FWR_SAMPLE_10_SHIFT : 0));
 }

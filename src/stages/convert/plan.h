@@ -94,6 +94,11 @@ FWR_INLINE int fwr_chroma_start(const fwr_chroma_axis *axis, int i) {
     return ((i >> axis->up) << axis->down) - 1;
 }
 
+/* Only tags change then, so nothing is clamped. */
+FWR_INLINE int fwr_keeps_floats(const fwr_convert_plan *plan) {
+    return plan->from.type == FWR_SAMPLE_FLOAT && plan->to.type == FWR_SAMPLE_FLOAT;
+}
+
 /* Lanes at each end of a warp that only fetch chroma for their neighbours. */
 FWR_INLINE int fwr_convert_halo_lanes(const fwr_convert_plan *plan) {
     const int luma_takes_chroma = plan->matrix[0][1] != 0 || plan->matrix[0][2] != 0;

@@ -76,6 +76,11 @@ FWR_DEVICE void apply_chroma_matrix(const fwr_convert_plan &plan, const float (&
             apply_matrix(plan.matrix[1 + i % 2], from[0][i / 2], from[1][i / 2], from[2][i / 2]);
 }
 
+/* Floats are clamped where they come from integers, or go to them. */
+template <fwr_sample_type TYPE> FWR_DEVICE float in_range(float value) {
+    return TYPE == FWR_SAMPLE_FLOAT ? __saturatef(value) : value;
+}
+
 /* Loads N samples of each of the CHANNELS that are interleaved in a row. */
 template <fwr_sample_type TYPE, int CHANNELS, int N>
 FWR_DEVICE void read_run(const uint8_t *row, int run, float (*to)[N]) {
@@ -84,7 +89,7 @@ FWR_DEVICE void read_run(const uint8_t *row, int run, float (*to)[N]) {
     fwr_load_words(row, run, words);
     FWR_UNROLL
     for (int i = 0; i < CHANNELS * N; i++)
-        to[i % CHANNELS][i / CHANNELS] = fwr_sample_of<TYPE>(words, i);
+        to[i % CHANNELS][i / CHANNELS] = in_range<TYPE>(fwr_sample_of<TYPE>(words, i));
 }
 
 /* A run longer than one store would write part of each sector with each store, which costs as much
@@ -136,7 +141,8 @@ FWR_DEVICE void write_run(const fwr_planes &planes, int plane, int y, const run_
                           const float (*from)[N]) {
     uint32_t words[CHANNELS * N * TYPE / 4];
 
-    fwr_pack_words<TYPE>(words, [&](int i) { return from[i % CHANNELS][i / CHANNELS]; });
+    fwr_pack_words<TYPE>(words,
+                         [&](int i) { return in_range<TYPE>(from[i % CHANNELS][i / CHANNELS]); });
     write_words(planes, plane, y, at, words);
 }
 

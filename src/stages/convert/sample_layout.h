@@ -37,7 +37,7 @@ FWR_INLINE float fwr_code_load(const uint8_t *sample, int bytes, int shift) {
         return (float)*sample;
     if (bytes == 2)
         return (float)(*(const fwr_sample_word *)sample >> shift);
-    return fwr_clamp_to(*(const fwr_sample_float *)sample, 1.0F);
+    return *(const fwr_sample_float *)sample;
 }
 
 FWR_INLINE void fwr_code_store(uint8_t *sample, int bytes, int shift, float max, float value) {
@@ -49,7 +49,7 @@ FWR_INLINE void fwr_code_store(uint8_t *sample, int bytes, int shift, float max,
     else if (bytes == 2)
         *(fwr_sample_word *)sample = (uint16_t)(code << shift);
     else
-        *(fwr_sample_float *)sample = inside;
+        *(fwr_sample_float *)sample = value;
 }
 
 /* A channel that the format lacks reads as the highest code, which for alpha is opaque. */

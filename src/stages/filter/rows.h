@@ -48,13 +48,6 @@ typedef uint16_t fwr_unaligned_u16 __attribute__((aligned(1), may_alias));
 typedef uint32_t fwr_unaligned_u32 __attribute__((aligned(1), may_alias));
 typedef float fwr_unaligned_float __attribute__((aligned(1), may_alias));
 
-/* Written so that a NaN becomes 0. */
-FWR_ROW_INLINE float fwr_saturate(float value, float max) {
-    const float positive = value > 0.0F ? value : 0.0F;
-
-    return positive < max ? positive : max;
-}
-
 /* `value` is far inside the range of an int, which is much the cheaper to clamp. */
 FWR_ROW_INLINE int fwr_round_clamp(float value, int max) {
     // NOLINTNEXTLINE(bugprone-incorrect-roundings): below zero the result is clamped anyway
@@ -71,7 +64,7 @@ FWR_ROW_INLINE float fwr_row_get(fwr_sample_type type, const uint8_t *row, int i
         return (float)(((const fwr_unaligned_u16 *)row)[i] >> FWR_SAMPLE_10_SHIFT);
     if (type == FWR_SAMPLE_16)
         return (float)((const fwr_unaligned_u16 *)row)[i];
-    return fwr_saturate(((const fwr_unaligned_float *)row)[i], 1.0F);
+    return ((const fwr_unaligned_float *)row)[i];
 }
 
 FWR_ROW_INLINE void fwr_row_put(fwr_sample_type type, uint8_t *row, int i, float value) {
@@ -83,7 +76,7 @@ FWR_ROW_INLINE void fwr_row_put(fwr_sample_type type, uint8_t *row, int i, float
     else if (type == FWR_SAMPLE_16)
         ((fwr_unaligned_u16 *)row)[i] = (uint16_t)fwr_round_clamp(value, 65535);
     else
-        ((fwr_unaligned_float *)row)[i] = fwr_saturate(value, 1.0F);
+        ((fwr_unaligned_float *)row)[i] = value;
 }
 
 #endif

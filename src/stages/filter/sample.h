@@ -12,7 +12,7 @@ typedef enum fwr_sample_type {
     FWR_SAMPLE_8 = 1,      /* 0 to 255 */
     FWR_SAMPLE_10 = 2,     /* 0 to 1023, at the top of 16 bits */
     FWR_SAMPLE_16 = 8 | 2, /* 0 to 65535 */
-    FWR_SAMPLE_FLOAT = 4   /* 0 to 1 */
+    FWR_SAMPLE_FLOAT = 4   /* 0 to 1, and beyond unless it is converted */
 } fwr_sample_type;
 
 #define FWR_SAMPLE_BYTES(type) ((int)(type)&7)

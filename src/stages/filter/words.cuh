@@ -73,13 +73,14 @@ template <fwr_sample_type TYPE> FWR_DEVICE float fwr_sample_of(const uint32_t *w
     if (TYPE == FWR_SAMPLE_16)
         return __uint_as_float((words[i / 2] >> (i % 2 * 16) & 65535) | FWR_TWO_23_BITS) -
                FWR_TWO_23;
-    return __saturatef(__uint_as_float(words[i]));
+    return __uint_as_float(words[i]);
 }
 
-/* Quantises a value of 0 to 1. The bits above the sample's own are undefined. */
+/* Quantises a value of 0 to 1, unless it stays a float. The bits above the sample's own are
+ * undefined. */
 template <fwr_sample_type TYPE> FWR_DEVICE uint32_t fwr_bits_of(float normalized) {
     if (TYPE == FWR_SAMPLE_FLOAT)
-        return __float_as_uint(__saturatef(normalized));
+        return __float_as_uint(normalized);
 
     const uint32_t bits =
         __float_as_uint(fmaf(__saturatef(normalized), fwr_sample_max(TYPE), FWR_TWO_23));

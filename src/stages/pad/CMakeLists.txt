@@ -1,0 +1,2 @@
+fwr_sources(pad.c)
+fwr_embed_kernels(frameweir_objects fwr_pad_kernels pad.cu)
