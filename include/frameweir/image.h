@@ -22,7 +22,7 @@ typedef enum fwr_pixel_format {
     FWR_BGR24 = 10,  /* likewise */
     FWR_RGBA = 11,   /* likewise; alpha is not premultiplied */
     FWR_BGRA = 12,   /* likewise */
-    FWR_RGBF32 = 13, /* planes R, G, B of floats from 0 to 1 */
+    FWR_RGBF32 = 13, /* planes R, G, B of floats; 0 is black and 1 white, and they may go beyond */
 
     /* Samples of 16 bits, little-endian. Sources of fewer bits are scaled up to them. */
     FWR_YUV420P16 = 14,  /* planes Y, U, V; 4:2:0 */
@@ -43,6 +43,9 @@ typedef enum fwr_pixel_format {
     FWR_TENSOR_HWC_U8 = 67,
     FWR_TENSOR_HWC_F16 = 68,
     FWR_TENSOR_HWC_F32 = 69,
+    /* Likewise for results of your own: `height` records of `width` bytes. An input, a kernel or a
+     * host stage may give these formats, and an output may carry them as side data. */
+    FWR_BYTES = 70,
 } fwr_pixel_format;
 
 typedef enum fwr_matrix {

@@ -72,6 +72,8 @@ FWR_API fwr_status fwr_frame_set_values(fwr_frame *frame, const fwr_values *valu
  * The thread that holds the frame; blocks only for the copy. */
 FWR_API fwr_status fwr_frame_fill(fwr_frame *frame, const fwr_image *image);
 
+#define FWR_MAX_SIDE_DATA (1 << 20) /* bytes of one frame, in all */
+
 typedef struct fwr_output_params {
     size_t struct_size;
     fwr_pixel_format format; /* default: as it comes */
@@ -86,6 +88,10 @@ typedef struct fwr_output_params {
      * pinned at the start, and must outlive the pipeline. */
     const fwr_image *buffers;
     size_t buffer_count;
+    /* Ports of FWR_BYTES or of tensors, such as a detector's on another branch. Each frame then
+     * comes with what they made in its job; see fwr_frame_side_data(). */
+    fwr_port *const *side_data;
+    size_t side_data_count;
 } fwr_output_params;
 
 #define fwr_output_params(...) FWR_PARAMS(fwr_output_params, __VA_ARGS__)
@@ -110,6 +116,11 @@ FWR_API void fwr_release(fwr_frame *frame);
 /* The frame's pixels, valid while the caller holds it. The holder may set `pts`, `duration`, `tag`
  * and `stream`, which starts as the default stream. The holding thread; does not block. */
 FWR_API fwr_image *fwr_frame_image(fwr_frame *frame);
+
+/* A pulled frame's bytes from the `index`th port of its output's `side_data`, or NULL past the
+ * last. They are in host memory, aligned to 16, and last while the frame is held. `size` may be
+ * NULL. The holding thread; does not block. */
+FWR_API const void *fwr_frame_side_data(const fwr_frame *frame, int index, size_t *size);
 
 /* The frame's index in its pool; with `.buffers`, the index of the caller's buffer.
  * The holding thread; does not block. */

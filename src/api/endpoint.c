@@ -1,6 +1,7 @@
 /* The public functions that add inputs and outputs. */
 #include "api/graph.h"
 #include "api/lut.h"
+#include "api/pairing.h"
 #include "base/arith.h"
 #include "base/error.h"
 #include "base/params.h"
@@ -28,10 +29,10 @@ static fwr_status check(fwr_memory memory, int max_held, int queue) {
     return FWR_OK;
 }
 
-static fwr_status add_endpoint(fwr_pipeline *p, const fwr_endpoint *model, fwr_port *source,
-                               fwr_port **port) {
+static fwr_status add_endpoint(fwr_pipeline *p, const fwr_endpoint *model, fwr_port *const *sources,
+                               int count, fwr_port **port) {
     const int before = fwr_graph_count(p, model->stage.kind);
-    const char *name = source ? "output" : "input";
+    const char *name = count ? "output" : "input";
     fwr_endpoint *endpoint = malloc(sizeof *endpoint);
 
     if (!endpoint)
@@ -40,7 +41,7 @@ static fwr_status add_endpoint(fwr_pipeline *p, const fwr_endpoint *model, fwr_p
     endpoint->stage.ops = &endpoint_ops;
     snprintf(endpoint->stage.name, sizeof endpoint->stage.name, before ? "%s %d" : "%s", name,
              before + 1);
-    return fwr_graph_add(p, &endpoint->stage, &source, source != NULL, port);
+    return fwr_graph_add(p, &endpoint->stage, sources, count, port);
 }
 
 static fwr_status add_input(fwr_pipeline *p, const fwr_input_params *given, fwr_port **port) {
@@ -66,7 +67,7 @@ static fwr_status add_input(fwr_pipeline *p, const fwr_input_params *given, fwr_
         .timestamped = params.time_base.num != 0,
     };
     FWR_TRY(fwr_video_complete(&input.stage.video));
-    FWR_TRY(add_endpoint(p, &input, NULL, port));
+    FWR_TRY(add_endpoint(p, &input, NULL, 0, port));
     return fwr_port_set_buffers(*port, params.buffers, params.buffer_count);
 }
 
@@ -74,6 +75,36 @@ fwr_port *fwr_add_input(fwr_pipeline *p, const fwr_input_params *params) {
     fwr_port *port = NULL;
 
     return fwr_graph_record_error(p, add_input(p, params, &port)) ? port : NULL;
+}
+
+/* Side data is copied under the scheduler's lock, hence its limit. */
+static fwr_status adapt_side_data(fwr_pipeline *p, const fwr_output_params *params,
+                                  fwr_port **ports) {
+    size_t bytes = 0;
+
+    if (params->side_data_count >= FWR_MAX_INPUTS || !params->side_data != !params->side_data_count)
+        return fwr_fail(FWR_ERR_USAGE,
+                        "set both .side_data and a .side_data_count below %d, or neither",
+                        FWR_MAX_INPUTS);
+    FWR_TRY(fwr_graph_check_any(p, params->side_data, (int)params->side_data_count));
+
+    for (size_t i = 0; i < params->side_data_count; i++) {
+        const fwr_stage *stage = params->side_data[i]->stage;
+
+        bytes += fwr_frame_bytes(&stage->video.format);
+        if (!fwr_is_tensor(stage->video.format.pixel))
+            return fwr_fail(
+                FWR_ERR_USAGE,
+                "%s gives pictures, which are no side data; give it the format FWR_BYTES",
+                stage->name);
+        if (bytes > FWR_MAX_SIDE_DATA)
+            return fwr_fail(FWR_ERR_USAGE,
+                            "side data is at most %d bytes a frame; give %s an output of its own",
+                            FWR_MAX_SIDE_DATA, stage->name);
+        ports[i] = params->side_data[i];
+        FWR_TRY(fwr_graph_adapt(p, &ports[i], NULL, FWR_MEMORY_HOST));
+    }
+    return FWR_OK;
 }
 
 static fwr_status add_output(fwr_pipeline *p, fwr_port *source, const fwr_output_params *given,
@@ -107,7 +138,13 @@ static fwr_status add_output(fwr_pipeline *p, fwr_port *source, const fwr_output
         .max_held = params.max_held ? params.max_held : held,
     };
     output.stage.video.format = format;
-    return add_endpoint(p, &output, source, port);
+
+    fwr_port *sources[FWR_MAX_INPUTS] = {source};
+    FWR_TRY(adapt_side_data(p, &params, sources + 1));
+
+    const int count = 1 + (int)params.side_data_count;
+    FWR_TRY(fwr_graph_pair_inputs(p, sources, count));
+    return add_endpoint(p, &output, sources, count, port);
 }
 
 fwr_port *fwr_add_output(fwr_pipeline *p, fwr_port *source, const fwr_output_params *params) {

@@ -54,8 +54,9 @@ static fwr_status move_to(fwr_pipeline *p, fwr_port **port, fwr_memory memory) {
 }
 
 static fwr_status convert_to(fwr_pipeline *p, fwr_port **port, const fwr_format *format) {
-    if (fwr_is_tensor(fwr_port_video(*port)->format.pixel))
-        return fwr_fail(FWR_ERR_USAGE, "a tensor cannot be converted to %s; leave the format unset",
+    if (fwr_is_tensor(fwr_port_video(*port)->format.pixel) || fwr_is_tensor(format->pixel))
+        return fwr_fail(FWR_ERR_USAGE, "%s cannot be converted to %s; leave the format unset",
+                        fwr_format_name(fwr_port_video(*port)->format.pixel),
                         fwr_format_name(format->pixel));
     FWR_TRY(move_to(p, port, FWR_MEMORY_DEVICE));
 
@@ -116,5 +117,5 @@ fwr_status fwr_video_complete(fwr_video *video) {
             "the frame rate %d/%d or the time base %d/%d is not positive; give both parts, "
             "as in {30000, 1001}",
             rate->num, rate->den, base->num, base->den);
-    return fwr_format_complete(&video->format);
+    return fwr_format_complete_any(&video->format);
 }

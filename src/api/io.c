@@ -156,6 +156,12 @@ fwr_image *fwr_frame_image(fwr_frame *frame) {
     return frame ? &frame->image : NULL;
 }
 
+const void *fwr_frame_side_data(const fwr_frame *frame, int index, size_t *size) {
+    size_t unused;
+
+    return fwr_io_side_data(frame, index, size ? size : &unused);
+}
+
 int fwr_frame_slot(const fwr_frame *frame) {
     return frame ? frame->slot : -1;
 }

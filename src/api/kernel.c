@@ -44,6 +44,11 @@ static fwr_status derive_output(const fwr_video *first, const io_spec *spec, fwr
         output->field_order = FWR_PROGRESSIVE; /* nor do its rows alternate between fields */
         output->stereo = (fwr_stereo){0};
     }
+    if (fwr_is_tensor(spec->output_format)) {
+        output->format = (fwr_format){
+            .width = sized.width, .height = sized.height, .pixel = spec->output_format};
+        return fwr_format_complete_any(&output->format);
+    }
     return fwr_format_derive(&sized, spec->output_format, &spec->output_color, &output->format);
 }
 

@@ -49,6 +49,7 @@ static const fwr_pixel_layout layouts[] = {
     [FWR_TENSOR_HWC_U8] = HWC("tensor_hwc_u8", 1),
     [FWR_TENSOR_HWC_F16] = HWC("tensor_hwc_f16", 2),
     [FWR_TENSOR_HWC_F32] = HWC("tensor_hwc_f32", 4),
+    [FWR_BYTES] = {"bytes", "bytes", 1, {{1, 0, 0}}, 0, 0, 8, true, false},
 };
 
 const fwr_pixel_layout *fwr_layout_of(fwr_pixel_format pixel) {
@@ -106,8 +107,10 @@ static fwr_status check(const fwr_format *format) {
 fwr_status fwr_format_complete(fwr_format *format) {
     FWR_TRY(check(format));
     if (fwr_is_tensor(format->pixel))
-        return fwr_fail(FWR_ERR_USAGE, "%s is no format of pictures; use fwr_add_tensor() for it",
-                        layouts[format->pixel].name);
+        return fwr_fail(
+            FWR_ERR_USAGE,
+            "%s is no format of pictures; use fwr_add_tensor() or a stage of your own for it",
+            layouts[format->pixel].name);
 
     const fwr_pixel_layout *layout = &layouts[format->pixel];
     fwr_color *color = &format->color;
@@ -126,6 +129,13 @@ fwr_status fwr_format_complete(fwr_format *format) {
     return FWR_OK;
 }
 
+fwr_status fwr_format_complete_any(fwr_format *format) {
+    if (!fwr_is_tensor(format->pixel))
+        return fwr_format_complete(format);
+    format->color = (fwr_color){.range = FWR_RANGE_FULL, .siting = FWR_SITING_LEFT};
+    return check(format);
+}
+
 fwr_status fwr_format_derive(const fwr_format *from, fwr_pixel_format pixel, const fwr_color *color,
                              fwr_format *result) {
     const fwr_color wanted = color ? *color : (fwr_color){0};
@@ -135,7 +145,7 @@ fwr_status fwr_format_derive(const fwr_format *from, fwr_pixel_format pixel, con
         to.pixel = pixel;
     if (fwr_is_tensor(from->pixel) && to.pixel == from->pixel) {
         *result = to;
-        return check(&to);
+        return fwr_format_complete_any(result);
     }
     if (layouts[from->pixel].rgb)
         to.color.matrix = FWR_BT709;

@@ -35,8 +35,9 @@ static inline bool fwr_is_gray(fwr_pixel_format pixel) {
     return pixel == FWR_GRAY8 || pixel == FWR_GRAY16;
 }
 
+/* True of FWR_BYTES too: all that is dense, and no picture. */
 static inline bool fwr_is_tensor(fwr_pixel_format pixel) {
-    return pixel >= FWR_TENSOR_CHW_U8 && pixel <= FWR_TENSOR_HWC_F32;
+    return pixel >= FWR_TENSOR_CHW_U8 && pixel <= FWR_BYTES;
 }
 
 /* The 16-bit planar YUV format with at least the chroma resolution that the shifts give. */
@@ -59,6 +60,9 @@ size_t fwr_plane_row_bytes(const fwr_format *format, int plane);
  * equal.
  */
 fwr_status fwr_format_complete(fwr_format *format);
+
+/* The same for a format that may be a tensor. */
+fwr_status fwr_format_complete_any(fwr_format *format);
 
 /* What `from` becomes when converted to `pixel` and `color`, whose AUTO fields keep what `from`
  * has. YUV made from RGB defaults to limited BT.709. The result is complete; `color` may be NULL.

@@ -47,7 +47,7 @@ fwr_status fwr_frame_tensor(const fwr_frame *frame, fwr_tensor *tensor) {
         return fwr_fail(FWR_ERR_USAGE, "the frame or the tensor is NULL");
 
     const fwr_image *image = &frame->image;
-    if (!fwr_is_tensor(image->format))
+    if (!fwr_is_tensor(image->format) || image->format == FWR_BYTES)
         return fwr_fail(FWR_ERR_USAGE,
                         "the frame is %s, not a tensor; put fwr_add_tensor() before its output",
                         fwr_format_name(image->format));

@@ -47,10 +47,11 @@ fwr_status fwr_graph_check(fwr_pipeline *p, fwr_port *const *ports, int count) {
     FWR_TRY(fwr_graph_check_any(p, ports, count));
     for (int i = 0; i < count; i++) {
         if (fwr_is_tensor(fwr_port_video(ports[i])->format.pixel))
-            return fwr_fail(FWR_ERR_USAGE,
-                            "%s gives tensors, which only outputs, kernels and host stages take; "
-                            "pass the port before it",
-                            ports[i]->stage->name);
+            return fwr_fail(
+                FWR_ERR_USAGE,
+                "%s gives tensors or bytes, which only outputs, kernels and host stages take; "
+                "pass the port before it",
+                ports[i]->stage->name);
     }
     return FWR_OK;
 }

@@ -106,6 +106,11 @@ static fwr_status create_leases(fwr_exec_node *node) {
         lease->node = node;
         if (fenced)
             FWR_TRY(p->device->ops->fence_create(p->device, FWR_FENCE_POLLED, &lease->poll.fence));
+        if (node->first->input_count > 1) {
+            lease->side_data = malloc(fwr_side_data_offset(node->first, node->first->input_count));
+            if (!lease->side_data)
+                return fwr_out_of_memory();
+        }
         if (pushed && p->values_size) {
             lease->values = malloc(p->values_size);
             lease->values_set = calloc((size_t)p->port_count, sizeof(bool));
@@ -204,6 +209,7 @@ static void free_node(fwr_exec_node *node) {
     for (int i = 0; i < node->lease_count; i++) {
         if (node->leases[i].poll.fence)
             device->ops->fence_destroy(device, node->leases[i].poll.fence);
+        free(node->leases[i].side_data);
         free(node->leases[i].values);
         free(node->leases[i].values_set);
     }

@@ -179,6 +179,16 @@ int64_t fwr_io_index_of(const fwr_frame *frame) {
     return fwr_io_job_of(frame) ? frame->lease->index : -1;
 }
 
+const void *fwr_io_side_data(const fwr_frame *frame, int index, size_t *size) {
+    const fwr_port *output = frame && frame->lease ? fwr_io_port_of(frame) : NULL;
+
+    *size = 0;
+    if (!output || index < 0 || index >= output->input_count - 1)
+        return NULL;
+    *size = fwr_frame_bytes(&output->inputs[index + 1]->pool.format);
+    return frame->lease->side_data + fwr_side_data_offset(output, index + 1);
+}
+
 int fwr_io_descriptor(fwr_port *port) {
     fwr_exec_node *node = port->node;
 

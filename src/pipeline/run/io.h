@@ -28,6 +28,9 @@ fwr_port *fwr_io_port_of(const fwr_frame *frame);
 fwr_job_id fwr_io_job_of(const fwr_frame *frame);
 int64_t fwr_io_index_of(const fwr_frame *frame);
 
+/* See fwr_frame_side_data(). */
+const void *fwr_io_side_data(const fwr_frame *frame, int index, size_t *size);
+
 /* A descriptor that is readable while a push or pull would not block; -1 on failure. */
 int fwr_io_descriptor(fwr_port *port);
 

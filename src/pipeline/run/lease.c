@@ -1,9 +1,20 @@
 /* Leases frames, and returns their slots once the caller's stream is done with them. */
 #include "pipeline/run/lease.h"
 
+#include "base/arith.h"
 #include "pipeline/run/device_loss.h"
 #include "pipeline/run/failure.h"
 #include "pipeline/run/pipeline.h"
+
+#include <string.h>
+
+size_t fwr_side_data_offset(const fwr_port *sink, int input) {
+    size_t offset = 0;
+
+    for (int i = 1; i < input; i++)
+        offset += FWR_ROUND_UP(fwr_frame_bytes(&fwr_port_video(sink->inputs[i])->format), 16);
+    return offset;
+}
 
 fwr_frame_lease *fwr_lease_open(fwr_exec_node *node, const fwr_pool *pool, int slot) {
     fwr_frame_lease *lease = &node->leases[slot];
@@ -21,6 +32,13 @@ fwr_frame_lease *fwr_lease_open_sink(fwr_exec_node *sink, const fwr_job *job) {
         fwr_lease_open(sink, &input->pool, fwr_step_at(job, input->node->sched_node)->slot);
 
     lease->job_id = (fwr_job_id)fwr_job_id_of(job);
+    for (int i = 1; i < sink->first->input_count; i++) {
+        const fwr_port *side = sink->first->inputs[i];
+        const fwr_frame *frame = &side->pool.frames[fwr_step_at(job, side->node->sched_node)->slot];
+
+        memcpy(lease->side_data + fwr_side_data_offset(sink->first, i), frame->image.data[0],
+               fwr_frame_bytes(&side->pool.format));
+    }
     lease->index = sink->first->stage->first_index + job->position;
     return lease;
 }

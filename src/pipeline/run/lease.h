@@ -17,7 +17,12 @@ typedef struct fwr_frame_lease {
 
     unsigned char *values; /* for the job that it will join, laid out like that job's */
     bool *values_set;      /* by port */
+
+    unsigned char *side_data; /* a copy of its job's frames at the sink's other inputs */
 } fwr_frame_lease;
+
+/* Where a sink's input, from the second on, starts in `side_data`; past the last, its size. */
+size_t fwr_side_data_offset(const fwr_port *sink, int input);
 
 /* With the lock. Leases a frame whose slot the scheduler has granted to the node. */
 fwr_frame_lease *fwr_lease_open(fwr_exec_node *node, const fwr_pool *pool, int slot);
