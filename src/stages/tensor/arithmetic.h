@@ -78,25 +78,30 @@ FWR_INLINE float fwr_lerp(float from, float to, float share) {
     return from + share * (to - from);
 }
 
-/* Integer samples stand for 0 to 1 and no more, so what overshoots is clamped. */
+FWR_INLINE uint32_t fwr_float_bits(float value) {
+    uint32_t bits;
+
+    memcpy(&bits, &value, sizeof bits);
+    return bits;
+}
+
+/* Integer samples stand for 0 to 1 and no more, so what overshoots is clamped. A C compiler has
+ * single instructions for that only if the float's bits are compared as an integer. */
 FWR_INLINE float fwr_tensor_limit(bool floats, float value) {
 #ifdef __CUDA_ARCH__
     return floats ? value : __saturatef(value);
 #else
-    return floats ? value : fwr_clamp_to(value, 1.0F);
+    const int32_t bits = (int32_t)fwr_float_bits(value), capped = FWR_MIN(bits, 0x3f800000);
+    const int32_t inside = floats ? bits : capped & ~(bits >> 31);
+
+    memcpy(&value, &inside, sizeof value);
+    return value;
 #endif
 }
 
 /* One of the tensor's channels from a pixel's three samples, by its row of the matrix. */
 FWR_INLINE float fwr_tensor_channel(bool floats, const float *row, float a, float b, float c) {
     return fwr_tensor_limit(floats, row[3] + row[0] * a + row[1] * b + row[2] * c);
-}
-
-FWR_INLINE uint32_t fwr_float_bits(float value) {
-    uint32_t bits;
-
-    memcpy(&bits, &value, sizeof bits);
-    return bits;
 }
 
 /* Rounds to the nearest float16, and ties to even. Adding 0.5 lines a subnormal up with the last
@@ -113,7 +118,8 @@ FWR_INLINE uint16_t fwr_half_bits(float value) {
 
 FWR_INLINE void fwr_tensor_store(int element_bytes, uint8_t *to, float value) {
     if (element_bytes == 1)
-        fwr_code_store(to, 1, 0, 255.0F, value);
+        *to = (uint8_t)(int)(fwr_tensor_limit(false, value) * 255 +
+                             0.5F); // NOLINT(bugprone-incorrect-roundings): not negative
     else if (element_bytes == 2)
         *(fwr_sample_word *)to = fwr_half_bits(value);
     else

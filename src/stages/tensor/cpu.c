@@ -9,7 +9,10 @@
 
 enum {
     ROWS = FWR_FLOAT8,
-    CHUNK = 512,       /* the frame's columns, and the most of the tensor's in a tile */
+    CHUNK = 512, /* the frame's columns, and the most of the tensor's in a tile */
+    RUN = 32,    /* pixels that the loops take at once */
+    CACHE_LINE = 64,
+    ROWS_AHEAD = 4,
     PITCH = CHUNK + 16 /* a cache line more keeps rows in different cache sets */
 };
 
@@ -35,6 +38,10 @@ FWR_ROW_INLINE void load_channel(const fwr_tensor_plan *plan, int c, bool blends
     const uint8_t *upper = fwr_sample_address(&plan->from, channel, x, y.before);
     const uint8_t *lower = fwr_sample_address(&plan->from, channel, x, y.after);
     const int bytes = plan->layout.bytes, step = channel->step, shift = plan->layout.shift;
+
+    /* A tile reads too many rows, too briefly, for the hardware prefetcher. */
+    for (int at = 0; at < count * step; at += CACHE_LINE)
+        __builtin_prefetch(lower + ROWS_AHEAD * plan->from.stride[channel->plane] + at);
 
     if (step == 1)
         load_samples(1, 1, 0, blends, upper, lower, y.share, count, to);
@@ -111,6 +118,7 @@ FWR_ROW_INLINE void convert_row(const fwr_tensor_plan *plan, int x, int y, int c
 FWR_ROW_INLINE void add_row(bool first, float weight, int count, const rgb_row *restrict row,
                             rgb_row *restrict sum) {
     for (int c = 0; c < 3; c++) {
+#pragma GCC unroll 4
         for (int i = 0; i < count; i++)
             sum->channel[c][i] = (first ? 0 : sum->channel[c][i]) + weight * row->channel[c][i];
     }
@@ -119,7 +127,10 @@ FWR_ROW_INLINE void add_row(bool first, float weight, int count, const rgb_row *
 /* The vertical pass, for the tensor's rows `ys`. Gives the total of each one's weights. */
 FWR_ROW_INLINE void filter_vertical(const fwr_tensor_plan *plan, fwr_interval ys,
                                     fwr_interval chunk, rgb_row *rows, fwr_float8 *totals) {
-    const int count = chunk.end - chunk.first, height = ys.end - ys.first;
+    /* Whole runs, where the row has them, spare the loops their scalar tails. */
+    const int count = FWR_MIN(FWR_ROUND_UP(chunk.end - chunk.first, RUN),
+                              plan->x.from + plan->x.from_count - chunk.first);
+    const int height = ys.end - ys.first;
     fwr_interval windows[ROWS];
     rgb_row row;
 

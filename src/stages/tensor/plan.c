@@ -83,7 +83,7 @@ static void plan_values(const fwr_tensor_params *params, const fwr_format *forma
         const float std = params->std[c] != 0 ? params->std[c] : 1;
 
         memcpy(plan->matrix[c], conversion.matrix[params->bgr ? 2 - c : c], sizeof plan->matrix[c]);
-        plan->gain[c] = params->dtype == FWR_UINT8 ? 255 : 1 / std;
+        plan->gain[c] = 1 / std;
         plan->bias[c] = 0 - params->mean[c] / std;
         plan->fill[c] = (float)params->fill[c] / 255;
     }

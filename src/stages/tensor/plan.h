@@ -2,7 +2,7 @@
  *
  * Both work in the frame's stored orientation, and rotate or flip only in where they write. They
  * convert to RGB and filter vertically, a chunk of the frame's columns at a time, and then filter
- * those sums horizontally. Weights are computed where they are used, so there is no table. */
+ * those sums horizontally. Weights are computed where they are used, so no table is uploaded. */
 #ifndef FWR_STAGES_TENSOR_PLAN_H
 #define FWR_STAGES_TENSOR_PLAN_H
 
