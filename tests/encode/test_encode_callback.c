@@ -53,7 +53,8 @@ static fwr_status encode(fwr_encoder_params *params, receiver *r, const char **m
 static void assert_plays(receiver *r) {
     fwr_pipeline *p = fwr_pipeline_create(test_device(), NULL);
     fwr_port *decoder = fwr_add_decoder(
-        p, fwr_decoder_params(.bytes = {r->bytes.data, (int64_t)r->bytes.size}, .software = true));
+        p, fwr_decoder_params(.bytes = {.data = r->bytes.data, .size = (int64_t)r->bytes.size},
+                              .software = true));
     fwr_port *output = fwr_add_output(p, decoder, NULL);
     fwr_frame *frame;
 

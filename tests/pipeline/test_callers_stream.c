@@ -232,11 +232,42 @@ static void a_launch_may_wait_for_a_job_whose_work_it_has_queued(void **state) {
 
 #define caller_test(name) cmocka_unit_test_setup_teardown(name, set_up, tear_down)
 
+static void a_released_batch_is_not_reused_before_the_stream_has_read_it(void **state) {
+    caller *c = *state;
+    fwr_frame_batch *batches[3], *next;
+    fwr_batcher *batcher;
+
+    assert_ok(fwr_batcher_create(
+        c->device, fwr_batcher_params(.tensor = fwr_tensor_params(.width = 8, .height = 8)),
+        &batcher));
+    c->p = fwr_pipeline_create(c->device, NULL);
+    c->in = fwr_add_input(c->p,
+                          fwr_input_params(.width = WIDTH, .height = HEIGHT, .format = FWR_GRAY8));
+    fwr_add_to_batcher(c->p, c->in, fwr_batcher_source_params(.batcher = batcher, .queue = 4));
+    assert_ok(fwr_pipeline_start(c->p));
+    for (int i = 0; i < 4; i++)
+        assert_ok(fwr_push(c->in, &c->host, FWR_FOREVER));
+    for (int i = 0; i < 3; i++)
+        assert_ok(fwr_batcher_pull(batcher, FWR_FOREVER, &batches[i]));
+
+    hold_stream(c);
+    for (int i = 0; i < 3; i++)
+        fwr_frame_batch_release(batches[i], c->stream);
+    assert_status(fwr_batcher_pull(batcher, FWR_MS(20), &next), FWR_TIMEOUT);
+    assert_contains(fwr_last_error(), "still use them");
+
+    atomic_store(c->released, 1);
+    assert_ok(fwr_batcher_pull(batcher, FWR_FOREVER, &next));
+    fwr_frame_batch_release(next, FWR_NO_STREAM);
+    fwr_batcher_destroy(batcher);
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         caller_test(a_push_reads_device_memory_in_the_streams_order),
         caller_test(a_borrowed_device_frame_is_used_once_the_stream_has_filled_it),
         caller_test(a_released_device_frame_is_not_reused_before_the_stream_has_read_it),
+        caller_test(a_released_batch_is_not_reused_before_the_stream_has_read_it),
         caller_test(a_pull_writes_device_memory_in_the_streams_order),
         caller_test(a_stream_signals_when_its_work_completes),
         caller_test(a_launch_may_wait_for_a_job_whose_work_it_has_queued),

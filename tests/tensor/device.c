@@ -8,6 +8,8 @@
 void run_tiles(const fwr_tensor_args *args) {
     fwr_tensor_tile tile;
 
+    /* Shared memory starts with any bits, and these are NaNs. */
+    memset(&tile, 0xff, sizeof tile);
     for (int row = 0; row * FWR_TENSOR_ROWS < args->plan.y.count; row++) {
         for (int column = 0; column * args->tile_width < args->plan.x.count; column++)
             fwr_tensor_write_tile(args, column, row, &tile);

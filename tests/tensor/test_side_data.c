@@ -81,6 +81,43 @@ static void results_of_another_branch_stay_with_a_frame_while_it_is_held(void **
     fwr_pipeline_destroy(p);
 }
 
+static int copy_corner(void *user, const fwr_kernel_args *args) {
+    (void)user;
+    memset(args->output.data[0], args->input[0].data[0][0], (size_t)args->output.width);
+    return 0;
+}
+
+static void kernel_reads_a_tensor_and_gives_bytes(void **state) {
+    static const char source[] =
+        "extern \"C\" __global__ void corner(const __grid_constant__ fwr_kernel_args args) {\n"
+        "    if (threadIdx.y == 0 && threadIdx.x < args.output.width)\n"
+        "        args.output.data[0][threadIdx.x] = args.input[0].data[0][0];\n"
+        "}\n";
+    fwr_frame *frame;
+
+    (void)state;
+    test_need_real_kernels();
+
+    fwr_pipeline *p = fwr_pipeline_create(test_device(), NULL);
+    fwr_port *input = add_source(p);
+    fwr_port *bytes =
+        fwr_add_kernel(p, fwr_add_tensor(p, input, fwr_tensor_params(.width = 4)),
+                       fwr_kernel_params(.source = source, .cpu = copy_corner, .width = 5,
+                                         .height = 1, .output_format = FWR_BYTES, .pure = true));
+    fwr_port *output = fwr_add_output(
+        p, input,
+        fwr_output_params(.memory = FWR_MEMORY_DEVICE, .side_data = &bytes, .side_data_count = 1));
+
+    assert_ok(fwr_pipeline_start(p));
+    for (int i = 0; i < FRAMES; i++) {
+        push_level(input, i);
+        assert_ok(fwr_pull(output, FWR_FOREVER, &frame));
+        assert_side_data(frame, 0, (uint8_t[]){i, i, i, i, i}, 5);
+        fwr_release(frame);
+    }
+    fwr_pipeline_destroy(p);
+}
+
 static void output_that_drops_keeps_each_frame_with_its_own(void **state) {
     fwr_pipeline *p = fwr_pipeline_create(test_device(), NULL);
     fwr_port *input = add_source(p);
@@ -121,6 +158,7 @@ static void pictures_and_large_tensors_are_refused(void **state) {
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(results_of_another_branch_stay_with_a_frame_while_it_is_held),
+        cmocka_unit_test(kernel_reads_a_tensor_and_gives_bytes),
         cmocka_unit_test(output_that_drops_keeps_each_frame_with_its_own),
         cmocka_unit_test(pictures_and_large_tensors_are_refused),
     };

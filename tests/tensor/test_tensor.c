@@ -4,6 +4,7 @@
 #include "reference.h"
 
 #include "frame/frame.h"
+#include "stages/tensor/cpu.h"
 #include "stages/tensor/params.h"
 
 #include <math.h>
@@ -32,8 +33,9 @@ static void *by_stage(fwr_device *device, const picture *from, const fwr_tensor_
     return data;
 }
 
-static void *by_tiles(const picture *from, bool mirror, int degrees,
-                      const fwr_tensor_params *params) {
+/* With no pipeline, by the CUDA kernel's code or the CPU's. */
+static void *by_plan(bool tiles, const picture *from, bool mirror, int degrees,
+                     const fwr_tensor_params *params) {
     fwr_format format = {from->width, from->height, from->format, from->color};
     fwr_image image = {.data = {from->data}};
     void *data = malloc(fwr_tensor_bytes(params));
@@ -44,7 +46,10 @@ static void *by_tiles(const picture *from, bool mirror, int degrees,
     fwr_tensor_plan_make(params, &(fwr_tensor_source){&format, &image, mirror, degrees},
                          &params->crop, data, &args.plan);
     args.tile_width = fwr_tensor_tile_width(&args.plan.x, FWR_TENSOR_THREADS);
-    run_tiles(&args);
+    if (tiles)
+        run_tiles(&args);
+    else
+        fwr_tensor_on_cpu(reference_device(), &args.plan);
     return data;
 }
 
@@ -52,7 +57,7 @@ static void check(picture source, const fwr_tensor_params *params, rectangle fro
     picture rgb = picture_filter(&source, (filter){CONVERT, .format = FWR_RGBF32});
     void *results[] = {by_stage(test_device(), &source, params),
                        by_stage(reference_device(), &source, params),
-                       by_tiles(&source, false, 0, params)};
+                       by_plan(true, &source, false, 0, params)};
 
     for (int i = 0; i < 3; i++) {
         assert_tensor_shows(params, results[i], &rgb, from, to,
@@ -151,19 +156,22 @@ static void letterbox_and_center_crop_keep_the_aspect_ratio(void **state) {
 
 static void rotated_frame_is_taken_as_it_is_shown(void **state) {
     const fwr_tensor_params *params =
-        fwr_tensor_params(.width = 21, .height = 12, .fit = FWR_LETTERBOX, .crop = {3, 1, 20, 24},
-                          .fill = {9, 9, 9});
+        fwr_tensor_params(.width = 21, .height = 12, .fit = FWR_LETTERBOX,
+                          .crop = {.x = 3, .y = 1, .width = 20, .height = 24}, .fill = {9, 9, 9});
     picture stored = picture_noise(FWR_RGB24, 40, 27, none);
 
     (void)state;
     for (int i = 0; i < 8; i++) {
         picture mirrored = picture_filter(&stored, (filter){.kind = i / 4 ? FLIP : ROTATE});
         picture shown = picture_filter(&mirrored, (filter){ROTATE, .degrees = i % 4 * 90});
-        void *data = by_tiles(&stored, i / 4, i % 4 * 90, params);
 
-        assert_tensor_shows(params, data, &shown, (rectangle){3, 1, 20, 24},
-                            (rectangle){5, 0, 10, 12}, test_text("orientation %d", i));
-        free(data);
+        for (int tiles = 0; tiles < 2; tiles++) {
+            void *data = by_plan(tiles, &stored, i / 4, i % 4 * 90, params);
+
+            assert_tensor_shows(params, data, &shown, (rectangle){3, 1, 20, 24},
+                                (rectangle){5, 0, 10, 12}, test_text("orientation %d", i));
+            free(data);
+        }
         picture_free(&shown);
         picture_free(&mirrored);
     }
