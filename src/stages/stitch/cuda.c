@@ -2,8 +2,8 @@
 #include "stages/stitch/runner.h"
 
 #include "base/error.h"
-#include "stages/stitch/launches.h"
 #include "stages/stitch/plan/source.h"
+#include "stages/stitch/warp/launches.h"
 #include "stages/stitch/warp/tile.h"
 
 #include <stdio.h>

@@ -1,6 +1,6 @@
 /* The passes as kernels, with a warp to an item, and the kernel that paints traced samples. */
-#include "stages/stitch/launches.h"
 #include "stages/stitch/passes.h"
+#include "stages/stitch/warp/launches.h"
 #include "stages/stitch/warp/traced.h"
 
 /* It keeps a thread to 128 registers. */

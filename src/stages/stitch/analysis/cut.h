@@ -74,12 +74,13 @@ FWR_INLINE void fwr_route_cut(const fwr_stitch_plan *plan, int segment, fwr_cut_
     }
     FWR_WARP_SYNC();
     FWR_UNROLLED (way, 2)
-        fwr_padded_clear(&paths[way]);
+        fwr_padded_clear(paths[way]);
     for (int i = 0; i < FWR_CUT_LEAD + FWR_SEGMENT_BINS; i++) {
         FWR_UNROLLED (way, 2) {
             const int at = way ? FWR_CUT_BINS - 1 - i : i;
-            const fwr_costs totals = fwr_path_step(&paths[way], w->costs[at], penalties);
+            fwr_costs totals;
 
+            fwr_path_step(paths[way], w->costs[at], penalties, totals);
             if (i >= FWR_CUT_LEAD)
                 fwr_costs_store(w->totals[way][at - FWR_CUT_LEAD], totals);
         }

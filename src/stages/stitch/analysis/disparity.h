@@ -134,56 +134,68 @@ FWR_INLINE void fwr_find_features(const fwr_stitch_plan *plan, int column, fwr_c
     }
 }
 
-/* The costs of one cell's labels, as if both lenses saw them all. */
-FWR_INLINE fwr_costs fwr_match_cell(const fwr_cost_work *w, int row) {
+/* The cost of one cell's label, as if both lenses saw it. */
+FWR_INLINE fwr_cost fwr_match_cell(const fwr_cost_work *w, int row, int i) {
     /* For a disparity d, the first lens's row is (2 row + d + 1) / 2, and the second's is d less.
      */
     const int first = 2 * row + 2 - FWR_ZERO_LABEL;
     const int second = 2 * (FWR_LENS_ROWS - 1 - row) - FWR_ZERO_LABEL;
     const int caps[] = {20, 24, 8, 8};
-    fwr_costs sum = fwr_costs_all(0);
+    fwr_cost sum = 0;
 
     FWR_UNROLLED (f, FWR_FEATURES)
-        sum = fwr_costs_add(sum, fwr_costs_min(fwr_costs_distance(w->features[0][f] + first,
-                                                                  w->features[1][f] + second),
-                                               fwr_costs_all(caps[f])));
+        sum += fwr_cost_min(
+            fwr_cost_distance(w->features[0][f] + first, w->features[1][f] + second, i),
+            FWR_COST(caps[f]));
     return sum;
 }
 
-/* The costs of the labels within so many rows of zero, and of the others. */
-FWR_INLINE fwr_costs fwr_costs_around_zero(int rows, fwr_costs inside, fwr_costs outside) {
-    return fwr_costs_select(FWR_MAX(FWR_ZERO_LABEL - rows, 0), FWR_ZERO_LABEL + rows, inside,
-                            outside);
+/* `inside` for the labels within so many rows of zero. */
+FWR_INLINE fwr_cost fwr_around_zero(int i, int rows, fwr_cost inside, fwr_cost outside) {
+    return fwr_cost_select(i, FWR_MAX(FWR_ZERO_LABEL - rows, 0), FWR_ZERO_LABEL + rows, inside,
+                           outside);
 }
 
-/* An item is a column. Where a lens does not see a cell with some label, that takes the mean cost
- * of the last cells that were seen, towards the middle. */
+/* With a disparity of more than `seen` rows, a lens does not see the cell. Such labels take `held`,
+ * the mean cost of the last cells that were seen, towards the middle. */
+FWR_INLINE void fwr_match_row(const fwr_cost_work *w, int row, int seen, bool first_row,
+                              fwr_cost *FWR_RESTRICT held, fwr_cost *FWR_RESTRICT costs) {
+    FWR_EACH_COST (i) {
+        const fwr_cost own = fwr_around_zero(i, seen, fwr_match_cell(w, row, i), held[i]);
+        const fwr_cost older = first_row ? own : held[i];
+
+        costs[i] = own;
+        held[i] = (fwr_cost)(3 * older + own + FWR_COST(3)) >> 2 & FWR_COST(FWR_MAX_COST);
+    }
+}
+
+/* An item is a column. */
 FWR_INLINE void fwr_pass_costs(const fwr_stitch_args *a, int column, fwr_cost_work *w) {
     const int room = fwr_trusted_room(a->plan.strips[column].room);
-    const fwr_costs most = fwr_costs_all(FWR_MAX_COST), none = fwr_costs_all(0);
-    /* Where nothing tells, the scene is taken to be far. */
-    const fwr_costs priors =
-        fwr_costs_around_zero(FWR_CLAMP(2 * (room - 1), 0, FWR_MAX_DISPARITY),
-                              fwr_costs_around_zero(0, none, fwr_costs_all(FWR_NEAR_COST)), most);
-    fwr_costs held[] = {none, none};
+    fwr_costs priors, costs, held[2] = {{0}, {0}};
 
+    /* Where nothing tells, the scene is taken to be far. */
+    FWR_EACH_COST (i)
+        priors[i] = fwr_around_zero(i, FWR_CLAMP(2 * (room - 1), 0, FWR_MAX_DISPARITY),
+                                    fwr_around_zero(i, 0, 0, FWR_COST(FWR_NEAR_COST)),
+                                    FWR_COST(FWR_MAX_COST));
     if (room > 0)
         fwr_find_features(&a->plan, column, w);
     for (int off = 0; off < FWR_SEAM_ROWS / 2; off++) {
-        const int seen = 2 * (room - 1 - off);
-
         FWR_UNROLLED (down, 2) {
             const int row = FWR_SEAM_ROWS / 2 + (down ? off : -1 - off);
-            fwr_costs costs = held[down];
+            uint8_t *FWR_RESTRICT to = a->plan.costs[column].costs[row];
 
-            if (seen >= 0) {
-                const fwr_costs own = fwr_match_cell(w, FWR_FIRST_SEAM_ROW + row);
-
-                costs = fwr_costs_around_zero(seen, own, held[down]);
-                held[down] = off ? fwr_costs_approach(held[down], costs) : costs;
+            if (off < room) {
+                fwr_match_row(w, FWR_FIRST_SEAM_ROW + row, 2 * (room - 1 - off), off == 0,
+                              held[down], costs);
+            } else {
+                FWR_EACH_COST (i)
+                    costs[i] = held[down][i];
             }
-            fwr_costs_store(a->plan.costs[column].costs[row],
-                            fwr_costs_min(fwr_costs_add(costs, priors), most));
+            FWR_EACH_COST (i)
+                fwr_cost_store(
+                    to, i, fwr_cost_min((fwr_cost)(costs[i] + priors[i]), FWR_COST(FWR_MAX_COST)));
         }
     }
 }
@@ -222,12 +234,13 @@ FWR_INLINE void fwr_pass_gather(const fwr_stitch_args *a, int item, fwr_gather_w
     }
     FWR_WARP_SYNC();
     FWR_UNROLLED (way, 2)
-        fwr_padded_clear(&paths[way]);
+        fwr_padded_clear(paths[way]);
     for (int i = 0; i < FWR_PATH_LEAD + FWR_SEGMENT_COLUMNS; i++) {
         FWR_UNROLLED (way, 2) {
             const int at = way ? last - i : i;
-            const fwr_costs totals = fwr_path_step(&paths[way], w->costs[at], penalties);
+            fwr_costs totals;
 
+            fwr_path_step(paths[way], w->costs[at], penalties, totals);
             if (i >= FWR_PATH_LEAD)
                 fwr_costs_store(plan->costs[first + at - FWR_PATH_LEAD].paths[way][row], totals);
         }
@@ -271,9 +284,11 @@ FWR_INLINE void fwr_select_start(const fwr_stitch_plan *plan, int column, int fi
         ((uint32_t *)w->costs)[first * FWR_LABELS / 4 + i] =
             (near[0][i] + 2 * near[1][i] + near[2][i] + 0x02020202U) >> 2 & 0x3f3f3f3fU;
     FWR_OVERLAP
-    for (int row = first; row < first + count; row++)
-        fwr_costs_sum(w->sums[row], fwr_costs_load(own->paths[0][row]),
-                      fwr_costs_load(own->paths[1][row]));
+    for (int row = first; row < first + count; row++) {
+        FWR_EACH_COST (i)
+            FWR_COST_SUM(w->sums[row], i) =
+                fwr_cost_load(own->paths[0][row], i) + fwr_cost_load(own->paths[1][row], i);
+    }
     FWR_WARP_SYNC();
 }
 
@@ -305,14 +320,15 @@ FWR_INLINE void fwr_pass_select(const fwr_stitch_args *a, int column, fwr_select
 
     fwr_select_start(&a->plan, column, first, count, w);
     FWR_UNROLLED (way, 2)
-        fwr_padded_clear(&paths[way]);
+        fwr_padded_clear(paths[way]);
     for (int i = first; i < first + count; i++) {
         FWR_UNROLLED (way, 2) {
             const int row = way ? FWR_SEAM_ROWS - 1 - i : i;
+            fwr_costs totals;
 
-            fwr_costs_accumulate(
-                w->sums[row],
-                fwr_path_step(&paths[way], (const uint8_t *)w->costs[row], penalties));
+            fwr_path_step(paths[way], (const uint8_t *)w->costs[row], penalties, totals);
+            FWR_EACH_COST (k)
+                FWR_COST_SUM(w->sums[row], k) += totals[k];
         }
     }
     FWR_WARP_SYNC();

@@ -25,20 +25,29 @@ FWR_INLINE void fwr_copy_piece(uint8_t *to, const uint8_t *from, int piece) {
     ((fwr_cost_piece *)to)[piece] = ((const fwr_cost_piece *)from)[piece];
 }
 
-/* What the cheapest way to each state costs, with this step's own `costs`. A path starts cleared.
- */
-FWR_INLINE fwr_costs fwr_path_step(fwr_padded_costs *path, const uint8_t *costs, fwr_penalties p) {
-    fwr_costs near[4];
+/* Gives what the cheapest way to each state costs, with this step's own `costs`. A path starts
+ * cleared. */
+FWR_INLINE void fwr_path_step(fwr_cost *FWR_RESTRICT path, const uint8_t *FWR_RESTRICT costs,
+                              fwr_penalties p, fwr_cost *FWR_RESTRICT totals) {
+    fwr_cost *last = path + FWR_COST_PADDING, least = FWR_COST(255);
 
-    fwr_padded_get(path, near);
+    FWR_EACH_COST (i) {
+        fwr_cost near[3], best = fwr_cost_min(last[i], FWR_COST(FWR_MAX_JUMP));
 
-    fwr_costs best = fwr_costs_min(near[0], fwr_costs_all(FWR_MAX_JUMP));
-    FWR_UNROLLED (i, 3)
-        best = fwr_costs_min(best, fwr_costs_add(near[1 + i], fwr_costs_all(p.of[i])));
+        fwr_cost_neighbours(last + i, near);
+        FWR_UNROLLED (k, 3)
+            best = fwr_cost_min(best, (fwr_cost)(near[k] + FWR_COST(p.of[k])));
+        totals[i] = (fwr_cost)(best + fwr_cost_load(costs, i));
+        least = fwr_cost_min(least, totals[i]);
+    }
+    least = fwr_cost_least(least);
+    FWR_EACH_COST (i)
+        last[i] = (fwr_cost)(totals[i] - least);
+}
 
-    const fwr_costs totals = fwr_costs_add(best, fwr_costs_load(costs));
-    fwr_padded_set(path, fwr_costs_normalize(totals));
-    return totals;
+FWR_INLINE void fwr_costs_store(uint8_t *FWR_RESTRICT to, const fwr_cost *costs) {
+    FWR_EACH_COST (i)
+        fwr_cost_store(to, i, costs[i]);
 }
 
 #endif

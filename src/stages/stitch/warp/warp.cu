@@ -5,9 +5,9 @@
  * chroma sites. Its lanes then swap their luma, so that each has one site, since white balance
  * mixes that site's luma and chroma. Rows are gathered in shared memory, and written in wide
  * stores. */
-#include "stages/stitch/launches.h"
 #include "stages/stitch/warp/cell_reader.cuh"
 #include "stages/stitch/warp/cell_writer.cuh"
+#include "stages/stitch/warp/launches.h"
 
 #include "rig/warp/lens_weight.h"
 

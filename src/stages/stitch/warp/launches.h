@@ -1,6 +1,6 @@
 /* The shapes of the stitcher's launches, which its host code and its kernels agree on. */
-#ifndef FWR_STAGES_STITCH_LAUNCHES_H
-#define FWR_STAGES_STITCH_LAUNCHES_H
+#ifndef FWR_STAGES_STITCH_WARP_LAUNCHES_H
+#define FWR_STAGES_STITCH_WARP_LAUNCHES_H
 
 /* A block of the warp paints so many rows of a tile's cells, with a CUDA warp for each. */
 #define FWR_WARP_ROWS 2
