@@ -4,6 +4,7 @@
 
 #include <frameweir/batch.h>
 #include <frameweir/batcher.h>
+#include <frameweir/buffer.h>
 #include <frameweir/calibrate.h>
 #include <frameweir/camera.h>
 #include <frameweir/clips.h>

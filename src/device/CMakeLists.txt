@@ -1,2 +1,2 @@
-fwr_sources(cache.c device.c cpu/cpu.c)
+fwr_sources(cache.c deferred_free.c device.c cpu/cpu.c)
 add_subdirectory(cuda)

@@ -7,6 +7,7 @@
 #include "base/os/fork.h"
 #include "base/os/sysinfo.h"
 #include "device/cache.h"
+#include "device/deferred_free.h"
 #include "frame/copy.h"
 
 #include <stdio.h>
@@ -73,6 +74,7 @@ void fwr_device_destroy(fwr_device *device) {
     if (!device)
         return;
     fwr_thread_pool_destroy(device->thread_pool);
+    fwr_deferred_free_collect(device, true);
     fwr_device_cache_destroy(device);
     device->ops->destroy(device);
 }

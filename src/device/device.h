@@ -155,6 +155,7 @@ struct fwr_device {
     const fwr_device_ops *uncached_ops; /* the back end's table; see cache.h */
     fwr_device_ops own_ops;             /* a copy of it, which `ops` then points to */
     struct fwr_device_cache *cache;
+    struct fwr_pending_block *_Atomic pending_blocks; /* see deferred_free.h */
     char id[16];
     fwr_log log;
     fwr_thread_pool *thread_pool;

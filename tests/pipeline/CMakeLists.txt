@@ -3,7 +3,7 @@ set(test_labels address thread)
 add_library(pipeline_probe STATIC linear.c probe.c waiters.c)
 target_link_libraries(pipeline_probe PRIVATE test_support)
 
-foreach(name io graph lifecycle jobs timelines drop)
+foreach(name io graph lifecycle jobs timelines drop buffers)
   fwr_test(${name} DEVICES FAKE)
   target_link_libraries(test_${name} PRIVATE pipeline_probe)
 endforeach()

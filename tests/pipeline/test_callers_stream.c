@@ -158,6 +158,42 @@ static void a_released_device_frame_is_not_reused_before_the_stream_has_read_it(
     assert_stream_reads(c, 8);
 }
 
+static fwr_buffer *keep_and_read_on_held_stream(const caller *c, uint64_t number) {
+    fwr_frame *frame;
+    fwr_buffer *buffer;
+    fwr_image image;
+
+    must_push(c->in, number, NULL);
+    assert_ok(fwr_pull(c->out, TIMEOUT, &frame));
+    assert_ok(fwr_frame_keep(frame, &buffer, &image));
+    assert_ok(fwr_buffer_use_stream(buffer, c->stream));
+    hold_stream(c);
+    queue_copy(c, &image, false);
+    return buffer;
+}
+
+static void a_kept_frame_is_not_reused_before_the_stream_has_read_it(void **state) {
+    caller *c = *state;
+
+    start(c, FWR_MEMORY_HOST, FWR_MEMORY_DEVICE);
+    fwr_buffer_release(keep_and_read_on_held_stream(c, 3));
+    assert_stream_reads(c, 3);
+}
+
+static void a_copied_frame_is_not_freed_before_the_stream_has_read_it(void **state) {
+    caller *c = *state;
+    fwr_frame *frame;
+    fwr_buffer *first;
+
+    start(c, FWR_MEMORY_HOST, FWR_MEMORY_DEVICE);
+    must_push(c->in, 1, NULL);
+    assert_ok(fwr_pull(c->out, TIMEOUT, &frame));
+    assert_ok(fwr_frame_keep(frame, &first, &(fwr_image){0}));
+    fwr_buffer_release(keep_and_read_on_held_stream(c, 5));
+    fwr_buffer_release(first);
+    assert_stream_reads(c, 5);
+}
+
 static void a_pull_writes_device_memory_in_the_streams_order(void **state) {
     caller *c = *state;
 
@@ -268,6 +304,8 @@ int main(void) {
         caller_test(a_borrowed_device_frame_is_used_once_the_stream_has_filled_it),
         caller_test(a_released_device_frame_is_not_reused_before_the_stream_has_read_it),
         caller_test(a_released_batch_is_not_reused_before_the_stream_has_read_it),
+        caller_test(a_kept_frame_is_not_reused_before_the_stream_has_read_it),
+        caller_test(a_copied_frame_is_not_freed_before_the_stream_has_read_it),
         caller_test(a_pull_writes_device_memory_in_the_streams_order),
         caller_test(a_stream_signals_when_its_work_completes),
         caller_test(a_launch_may_wait_for_a_job_whose_work_it_has_queued),

@@ -6,6 +6,7 @@
 #include "pipeline/build/prepare.h"
 #include "pipeline/build/sizing.h"
 #include "pipeline/report/watchdog.h"
+#include "pipeline/run/buffer.h"
 #include "pipeline/run/device_loss.h"
 #include "pipeline/run/failure.h"
 #include "pipeline/run/pipeline.h"
@@ -80,6 +81,8 @@ void fwr_setup_destroy(fwr_pipeline *p) {
     fwr_pipeline_abort_locked(p);
     while (!reentrant && p->flow && (p->phase != FWR_PHASE_ENDED || p->references > 0))
         fwr_executor_sleep(p->executor, &p->changed, FWR_NEVER);
+    if (!reentrant)
+        fwr_buffers_detach(p);
     fwr_executor_unlock(p->executor);
     if (reentrant)
         return;

@@ -52,6 +52,7 @@ struct fwr_pipeline {
     int waiters, job_waiters; /* threads blocked in any call; in one that waits for a job */
     uint64_t *job_history;    /* (number + 1) * FWR_OUTCOMES + outcome, by number */
     TAILQ_HEAD(, fwr_dependency) dependencies; /* calls in which its stages are blocked */
+    LIST_HEAD(, fwr_buffer) kept;              /* buffers that hold its leases */
 
     /* For the watchdog. */
     TAILQ_ENTRY(fwr_pipeline) link;
