@@ -28,7 +28,8 @@ static fwr_status create_back_end(const fwr_device_params *params, fwr_device **
                        (*device)->name);
             return FWR_OK;
         }
-        fwr_notice(&params->log, "running on the CPU: %s", fwr_last_error());
+        fwr_log_write(&params->log, fwr_cuda_is_inherited() ? FWR_LOG_WARNING : FWR_LOG_NOTICE,
+                      "running on the CPU: %s", fwr_last_error());
         return fwr_cpu_device_create(params, device);
     }
     return fwr_fail(FWR_ERR_USAGE, "%d is no kind of device", (int)params->kind);

@@ -212,4 +212,7 @@ fwr_status fwr_device_transfer(fwr_device *device, fwr_stream *stream,
 fwr_status fwr_cpu_device_create(const fwr_device_params *params, fwr_device **device);
 fwr_status fwr_cuda_device_create(const fwr_device_params *params, fwr_device **device);
 
+/* Whether CUDA has refused this process because its parent started it before fork(). */
+bool fwr_cuda_is_inherited(void);
+
 #endif

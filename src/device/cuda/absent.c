@@ -10,6 +10,10 @@ fwr_status fwr_cuda_device_create(const fwr_device_params *params, fwr_device **
     return fwr_fail(FWR_ERR_UNSUPPORTED, "%s", reason);
 }
 
+bool fwr_cuda_is_inherited(void) {
+    return false;
+}
+
 int fwr_cuda_device_count(void) {
     fwr_set_error("%s", reason);
     return 0;

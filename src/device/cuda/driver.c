@@ -7,6 +7,7 @@
 #include "base/os/dynlib.h"
 #include "base/os/fork.h"
 #include "device/cuda/wrap.h"
+#include "device/device.h"
 
 #include <stdio.h>
 #include <string.h>
@@ -62,7 +63,14 @@ static const char *bind_all(void *library, const binding *bindings, int count) {
     return missing;
 }
 
+static atomic_bool inherited;
+
+bool fwr_cuda_is_inherited(void) {
+    return atomic_load(&inherited);
+}
+
 static fwr_status fork_error(void) {
+    atomic_store(&inherited, true);
     return fwr_fail(FWR_ERR_UNSUPPORTED,
                     "CUDA was initialised before fork(), and does not work in the child; fork "
                     "before the first use of CUDA, or start workers with spawn (in PyTorch, "
