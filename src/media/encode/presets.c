@@ -26,6 +26,7 @@ static const fwr_preset presets[] = {
     {"h264_cuda", "", "", NULL, false, true},
     {"libx264", "qp=19", "preset=superfast", "x264-params", true, true},
     {"libx264rgb", "qp=19", "preset=superfast", "x264-params", true, false},
+    {"libopenh264", "qmin=19:qmax=19", "profile=high", NULL, false, false},
     {"libx265", "qp=19", "preset=ultrafast", "x265-params", true, true},
     {"libvpx-vp9", "crf=14:b=0", "deadline=realtime:cpu-used=7:row-mt=1", NULL, true, true},
     {"libvpx", "crf=6:qmax=12:b=2000M", "deadline=realtime:cpu-used=4", NULL, true, false},
