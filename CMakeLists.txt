@@ -6,6 +6,7 @@ option(FWR_WERROR "Treat warnings as errors" OFF)
 option(FWR_COMMAND "Build the frameweir command" ${PROJECT_IS_TOP_LEVEL})
 option(FWR_INSTALL "Add rules for installing" ${PROJECT_IS_TOP_LEVEL})
 option(FWR_TESTS "Build the tests, examples and benchmarks" ${PROJECT_IS_TOP_LEVEL})
+option(FWR_PYTHON "Build the Python package if its headers are found" ${FWR_TESTS})
 set(FWR_SANITIZE "" CACHE STRING "Sanitizers, as for -fsanitize=")
 
 if(FWR_TESTS AND NOT FWR_COMMAND)
@@ -121,6 +122,10 @@ endif()
 
 if(FWR_INSTALL)
   include(cmake/Install.cmake)
+endif()
+
+if(FWR_PYTHON AND NOT CMAKE_CROSSCOMPILING)
+  add_subdirectory(python)
 endif()
 
 if(FWR_TESTS)
