@@ -32,8 +32,9 @@ set_target_properties(frameweir_watcher_base PROPERTIES LINKER_LANGUAGE C)
 target_include_directories(frameweir_watcher_base
   INTERFACE ${PROJECT_SOURCE_DIR}/include ${PROJECT_SOURCE_DIR}/src)
 
-add_executable(frameweir_watcher watch/demangle.c watch/main.c watch/symbolizer.c watch/process.c
-  watch/program.c watch/report.c watch/snapshot.c watch/symbols.c watch/tasks.c)
+add_executable(frameweir_watcher watch/demangle.c watch/gil.c watch/main.c watch/symbolizer.c
+  watch/process.c watch/program.c watch/py_spy.c watch/report.c watch/snapshot.c watch/symbols.c
+  watch/tasks.c)
 target_link_libraries(frameweir_watcher
   PRIVATE frameweir_explain frameweir_watcher_base PkgConfig::FWR_LIBDW stdc++ ${CMAKE_DL_LIBS})
 set_target_properties(frameweir_watcher PROPERTIES OUTPUT_NAME frameweir-watcher)

@@ -11,6 +11,7 @@ typedef enum wait_kind {
     WAIT_WRITE_LOCK,
     WAIT_SPIN_LOCK,
     WAIT_ONCE,
+    WAIT_GIL, /* Python's; only the watcher tells it from a condition variable */
     WAIT_JOIN,
 
     /* These have no owner: any thread may signal them. */

@@ -231,9 +231,10 @@ json_t *describe_party(const wait_graph *w, int index, const edge *step, bool al
     else
         add_host_wait(&t, w, thread, step);
 
-    return json_pack("{so so so* so* so* so}", "party", text_json(name.chars), "text",
+    return json_pack("{so so so* so* so* so* so}", "party", text_json(name.chars), "text",
                      text_json(t.chars), "call", text_json(call ? call->name : NULL), "runs",
-                     text_json(subject), "place", location_write(at), "holds",
+                     text_json(subject), "place", location_write(at), "python",
+                     thread ? location_write(&thread->python) : NULL, "holds",
                      list_holds(w->state, thread, all_holds));
 }
 

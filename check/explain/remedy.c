@@ -55,7 +55,7 @@ static bool add_host_function_remedy(remedy_builder *p, const wait_graph *w, con
                                      const edge *e) {
     const thread_state *holder = w->parties[e->to].thread;
 
-    if (!add_kind(p, "host-function-wait"))
+    if (w->parties[e->from].thread->wait.kind == WAIT_GIL || !add_kind(p, "host-function-wait"))
         return false;
     if (e->reason != FOR_LOCK) {
         add_remedy(p, "never wait in a host function: hand its work to a thread of your own");
@@ -95,6 +95,23 @@ static void add_lock_remedy(remedy_builder *p, const wait_graph *w, const edge *
     }
 }
 
+/* Returns whether the edge is a wait for the GIL, whose remedy is the whole one. */
+static bool add_gil_remedy(remedy_builder *p, const wait_graph *w, const edge *e) {
+    const thread_state *waiter = w->parties[e->from].thread, *holder = w->parties[e->to].thread;
+
+    if (!waiter || !holder || waiter->wait.kind != WAIT_GIL || !add_kind(p, "gil"))
+        return false;
+    add_remedy(p, "release the GIL before ");
+    if (holder->wait.kind == WAIT_CUDA)
+        text_add(&p->remedy, "calling %s", text_name(holder->call.name));
+    else
+        text_add(&p->remedy, "waiting");
+    text_add(&p->remedy, ", as Py_BEGIN_ALLOW_THREADS and pybind11's gil_scoped_release do");
+    if (waiter->in_host_function)
+        add_remedy(p, "run no Python in a host function");
+    return true;
+}
+
 void remedy_describe(const wait_graph *w, const cycle *c, json_t *finding) {
     const edge *const end = c->edges + c->length;
     remedy_builder p = {.kinds = json_array()};
@@ -102,6 +119,8 @@ void remedy_describe(const wait_graph *w, const cycle *c, json_t *finding) {
 
     for (const edge *e = c->edges; e < end && !reordered; e++)
         reordered = add_reorder_remedy(&p, w, e);
+    for (const edge *e = c->edges; e < end; e++)
+        complete |= add_gil_remedy(&p, w, e);
     for (const edge *e = c->edges; e < end; e++)
         if (w->parties[e->from].thread && w->parties[e->from].thread->in_host_function)
             complete |= add_host_function_remedy(&p, w, c, e);

@@ -41,7 +41,7 @@ typedef struct field {
 #define ARRAY(owner, member, ...) ARRAY_AS(#member, owner, member, __VA_ARGS__)
 
 static const char *const wait_names[WAIT_KINDS + 1] = {
-    "none",      "mutex",     "read-lock", "write-lock", "spin-lock", "once", "join",
+    "none",      "mutex",     "read-lock", "write-lock", "spin-lock", "once", "gil", "join",
     "condition", "semaphore", "barrier",   "futex",      "sleep",     "busy", "cuda"};
 static const char *const call_names[CALL_KINDS + 1] = {
     "other", "queue", "copy",  "wait-stream", "wait-event", "wait-device", "allocate",
@@ -98,6 +98,7 @@ static const field thread_fields[] = {
     SCALAR(thread_state, seconds, REAL, NULL),
     SCALAR(thread_state, timeout, REAL, NULL),
     SCALAR(thread_state, call, RECORD, call_fields),
+    SCALAR(thread_state, python, RECORD, location_fields),
     SCALAR(thread_state, in_host_function, BOOLEAN, NULL),
     SCALAR(thread_state, in_host_node, BOOLEAN, NULL),
     SCALAR(thread_state, host_function, TEXT, NULL),

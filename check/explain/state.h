@@ -64,6 +64,7 @@ typedef struct thread_state {
     double seconds;      /* that it has waited or polled */
     double timeout;      /* seconds left; 0 without a limit */
     call_state call;
+    location python; /* its innermost line of Python */
 
     bool in_host_function, in_host_node;
     const char *host_function;

@@ -43,6 +43,10 @@ void text_add_object(text *t, const object_state *object) {
         [WAIT_FUTEX] = "the future, latch or atomic",
     };
 
+    if (object->kind == WAIT_GIL) {
+        text_add(t, "the GIL");
+        return;
+    }
     text_add(t, "%s ", nouns[object->kind] ? nouns[object->kind] : "the object");
     if (object->name)
         text_add(t, "`%s`", object->name);

@@ -39,9 +39,17 @@ void process_close(process *p) {
     work_free(&p->work);
     site_stats_free(&p->site_stats);
     json_decref(p->deadlock);
+    json_decref(p->python_stacks);
     free(p->views);
     munmap(p->trace, sizeof *p->trace);
     free(p);
+}
+
+thread_view *process_view_of(const process *p, int tid) {
+    for (thread_view *view = p->views; view < p->views + p->view_count; view++)
+        if (view->record.taken && view->record.tid == tid)
+            return view;
+    return NULL;
 }
 
 static bool read_event(trace_buffer *l, uint64_t index, trace_event *event) {

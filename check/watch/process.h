@@ -37,6 +37,7 @@ typedef struct process {
     site_stats site_stats;
     thread_view *views;
     uint32_t view_count;
+    json_t *python_stacks; /* as py-spy last gave them */
 
     /* What has been reported. */
     json_t *deadlock; /* until it is withdrawn */
@@ -48,6 +49,9 @@ typedef struct process {
  * has another PID in its own namespace, as in a container. */
 process *process_open(int file, int pid);
 void process_close(process *p);
+
+/* NULL for a thread that the probe has not seen. */
+thread_view *process_view_of(const process *p, int tid);
 
 /* Reads the new events, and with `ended` also those behind one that was never finished. */
 void process_read(process *p, double elapsed, bool ended);

@@ -70,19 +70,32 @@ static void print_process(const report *r, const json_t *finding) {
         fprintf(stderr, " in process %.0f", number(finding, "process"));
 }
 
+static void print_line(const char *before, const json_t *line) {
+    fprintf(stderr, "%s %s:%.0f", before, basename(string(line, "file")), number(line, "line"));
+    if (json_object_get(line, "function"))
+        fprintf(stderr, " (%s)", string(line, "function"));
+}
+
 static void print_callers(const json_t *finding, int indent) {
     const json_t *callers = json_object_get(json_object_get(finding, "place"), "callers");
 
-    for (size_t i = 0; i < json_array_size(callers); i++) {
-        const json_t *caller = json_array_get(callers, i);
+    if (json_array_size(callers) == 0)
+        return;
+    fprintf(stderr, "%*s", indent, "");
+    for (size_t i = 0; i < json_array_size(callers); i++)
+        print_line(i ? ", from" : "called from", json_array_get(callers, i));
+    fputc('\n', stderr);
+}
 
-        fprintf(stderr, "%*s%s %s:%.0f", i ? 0 : indent, "", i ? ", from" : "called from",
-                basename(string(caller, "file")), number(caller, "line"));
-        if (json_object_get(caller, "function"))
-            fprintf(stderr, " (%s)", string(caller, "function"));
-    }
-    if (json_array_size(callers))
-        fputc('\n', stderr);
+static void print_python(const json_t *place) {
+    const json_t *callers = json_object_get(place, "callers");
+
+    if (!place)
+        return;
+    print_line("    in Python at", place);
+    for (size_t i = 0; i < json_array_size(callers); i++)
+        print_line(i ? ", from" : ", called from", json_array_get(callers, i));
+    fputc('\n', stderr);
 }
 
 static void print_parties(const json_t *parties, size_t most) {
@@ -94,6 +107,7 @@ static void print_parties(const json_t *parties, size_t most) {
             fprintf(stderr, "; %.0f more queued", number(party, "pending") - 1);
         fputc('\n', stderr);
         print_callers(party, 4);
+        print_python(json_object_get(party, "python"));
         for (size_t j = 0; j < json_array_size(holds); j++)
             fprintf(stderr, "    %s\n", string(json_array_get(holds, j), "text"));
     }

@@ -2,6 +2,8 @@
 #include "snapshot.h"
 
 #include "explain/wait_graph.h"
+#include "gil.h"
+#include "py_spy.h"
 
 #include <math.h>
 #include <stdlib.h>
@@ -18,13 +20,6 @@ enum {
     SAMPLE_SLEEP_US = 100,
     SPIN_CREDIT = 4, /* rounds of new samples that outweigh one of repeats */
 };
-
-static thread_view *view_of(const process *p, int tid) {
-    for (thread_view *view = p->views; view < p->views + p->view_count; view++)
-        if (view->record.taken && view->record.tid == tid)
-            return view;
-    return NULL;
-}
 
 static bool is_driver_thread(const process *p, const task *t, const thread_view *view) {
     if (view && view->record.routine)
@@ -199,7 +194,7 @@ static void fill_threads(process *p, symbolizer n, hang_state *state) {
 
     state->threads = calloc(count + 1, sizeof *state->threads);
     for (const task *t = tasks; state->threads && t < tasks + count; t++) {
-        thread_view *view = view_of(p, t->id);
+        thread_view *view = process_view_of(p, t->id);
         const bool drivers = is_driver_thread(p, t, view);
 
         if (t->state == 'Z' || (drivers && !(view && view->record.host.function)))
@@ -260,5 +255,8 @@ hang_state snapshot_take(process *p, bool symbolized) {
 
     fill_threads(p, n, &state);
     fill_streams(p, n, &state);
+    gil_find(p, &state);
+    if (symbolized)
+        py_spy_locate(p, &state);
     return state;
 }
