@@ -98,9 +98,9 @@ class Output(Sink):
         Any number of frames may be held. Beyond the output's `max_held` they are copies.
         """
         self._graph.start()
-        buffer, image, index, job = self._graph.call(_native.pull, self._port, timeout)
+        buffer, image, index, job, side_data = self._graph.call(_native.pull, self._port, timeout)
         memory = Buffer(buffer, self._graph.device, self._on_device)
-        return Frame(memory, image, self.time_base, index, job=job)
+        return Frame(memory, image, self.time_base, index, job=job, side_data=side_data)
 
     def __iter__(self) -> Iterator[Frame]:
         try:

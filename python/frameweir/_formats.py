@@ -42,6 +42,7 @@ LAYOUTS = {
     "p010": Layout("uint16", (_FULL, Plane(2, 2, 2))),
     "yuyv": Layout("uint8", (Plane(4, 2),)),
     "uyvy": Layout("uint8", (Plane(4, 2),)),
+    "bytes": Layout("uint8", (_FULL,)),
     "gray8": Layout("uint8", (_FULL,)),
     "gray16": Layout("uint16", (_FULL,)),
     "rgb24": Layout("uint8", (Plane(3),)),

@@ -2,7 +2,7 @@
 
 import math
 import operator
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from fractions import Fraction
 from typing import SupportsIndex
 
@@ -32,6 +32,8 @@ class Frame(Tensor):
     """As it was pushed."""
     job: int
     """The `id` of its job; 0 unless it was pulled."""
+    side_data: Sequence[bytes]
+    """What each port of its output's `side_data` made for it."""
 
     def __init__(
         self,
@@ -41,11 +43,12 @@ class Frame(Tensor):
         index: int,
         *,
         job: int = 0,
+        side_data: Sequence[bytes] = (),
         read_only: bool = False,
     ) -> None:
         self.size, self.format = image["size"], image["format"]
         self.pts, self.tag, self.time_base = image["pts"], image["tag"], time_base
-        self.index, self.job = index, job
+        self.index, self.job, self.side_data = index, job, side_data
         self.planes = planes_of(image, memory, read_only)
 
         first = self.planes[0]

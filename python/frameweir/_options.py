@@ -3,9 +3,11 @@
 import os
 from collections.abc import Mapping, Sequence
 from fractions import Fraction
-from typing import Literal, TypeAlias, TypedDict
+from typing import BinaryIO, Literal, TypeAlias, TypedDict
 
 Path: TypeAlias = str | os.PathLike[str]
+Target: TypeAlias = Path | BinaryIO
+"""A path or a URL, or a file that is open for writing in binary mode."""
 Rate: TypeAlias = int | float | Fraction
 Size: TypeAlias = tuple[int | None, int | None]
 """Width and height. None for one of them keeps the aspect ratio."""

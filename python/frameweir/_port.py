@@ -1,5 +1,6 @@
 """A stage's output, and the filters and sinks that can follow it."""
 
+import os
 from collections.abc import Callable, Mapping, Sequence
 from typing import Literal, Unpack
 
@@ -13,6 +14,7 @@ from ._options import (
     MemoryKind,
     Path,
     Size,
+    Target,
     TensorOptions,
     tensor_params,
 )
@@ -56,6 +58,20 @@ class Port(Stage):
     def crop(self, size: Size, position: tuple[int, int] = (0, 0)) -> "Port":
         """Keeps the rectangle whose top left pixel is at `position`."""
         return self._filter(_native.add_crop, size=size, position=position)
+
+    def pad(
+        self,
+        size: tuple[int, int],
+        position: tuple[int, int] | Literal["letterbox", "center"] = "letterbox",
+        *,
+        color: tuple[int, int, int] = (0, 0, 0),
+    ) -> "Port":
+        """Puts the picture in a frame of that size: scaled to fit, in the middle, or at a point."""
+        at = None if isinstance(position, str) else position
+        placement = "at" if at else position
+        return self._filter(
+            _native.add_pad, size=size, placement=placement, position=at, color=color
+        )
 
     def flip(self, direction: Literal["horizontal", "vertical", "both"] = "horizontal") -> "Port":
         """Mirrors the picture."""
@@ -210,13 +226,19 @@ class Port(Stage):
         return Sink(self._graph, port, drop)
 
     def encode(
-        self, url: Path, *, drop: DropPolicy = "never", **options: Unpack[EncodeOptions]
+        self, target: Target, *, drop: DropPolicy = "never", **options: Unpack[EncodeOptions]
     ) -> Sink:
         """Adds a sink that writes a video, stills or a stream, with the input's audio and metadata.
 
-        With a `drop` policy, a sink that is too slow loses frames and holds up nothing.
+        A binary file is written to as a pipe is, and needs a `muxer` unless its name tells. With a
+        `drop` policy, a sink that is too slow loses frames and holds up nothing.
         """
-        return Sink(self._graph, self._add(_native.add_encoder, {"url": url, **options}), drop)
+        params: dict[str, object] = {"url": target, **options}
+        if not isinstance(target, str | os.PathLike):
+            write, name = target.write, getattr(target, "name", None)
+            params["url"] = name if isinstance(name, str) else None
+            params["write"] = self._graph.callback(lambda _, data: write(data))
+        return Sink(self._graph, self._add(_native.add_encoder, params), drop)
 
     def output(
         self,
@@ -225,17 +247,20 @@ class Port(Stage):
         memory: MemoryKind = "device",
         max_held: int = 3,
         any_order: bool = False,
+        side_data: Sequence["Port"] = (),
         drop: DropPolicy = "never",
     ) -> Output:
         """Adds a sink to pull frames from, in `format` or else as they come.
 
         Up to `max_held` frames at a time are given with no copy. With `any_order`, urgent jobs
-        overtake others.
+        overtake others. Each frame comes with what the ports in `side_data` made in its job:
+        tensors, or a stage's own results in the `output_format` `"bytes"`.
         """
         options = {
             "format": format,
             "memory": memory,
             "max_held": max_held + 1,
             "any_order": any_order,
+            "side_data": [port_of(self._graph, port) for port in side_data],
         }
         return Output(self._graph, self._add(_native.add_output, options), drop)

@@ -8,7 +8,7 @@ from ._errors import UsageError
 from ._formats import guess_format
 from ._frame import Frame
 from ._input import Input, Picture, arrays_of
-from ._options import EncodeOptions, Path, Rate
+from ._options import EncodeOptions, Rate, Target
 from ._pipeline import Pipeline
 from ._tensor import gpu_of, import_tensor
 
@@ -27,7 +27,7 @@ class Writer:
 
     def __init__(
         self,
-        url: Path,
+        target: Target,
         *,
         fps: Rate = 30,
         format: str | None = None,
@@ -41,7 +41,7 @@ class Writer:
         self._pipeline: Pipeline | None = None
         self._input: Input | None = None
         self._closed = False
-        self._url, self._fps, self._format, self._device = url, fps, format, device
+        self._target, self._fps, self._format, self._device = target, fps, format, device
         self._options = options
 
     def write(self, frames: Picture, *, stream: Stream | None = None) -> None:
@@ -73,7 +73,7 @@ class Writer:
     def __del__(self) -> None:
         if self._pipeline and not self._pipeline._graph.closed:
             self.close()
-            warnings.warn(f"the writer of {self._url} was not closed", ResourceWarning, 1)
+            warnings.warn(f"the writer of {self._target} was not closed", ResourceWarning, 1)
 
     def _open(self, frames: Picture, stream: Stream | None) -> Input:
         arrays = arrays_of(frames)
@@ -90,7 +90,7 @@ class Writer:
         source = pipeline.input(
             size, format, memory="device" if gpu else "host", frame_rate=self._fps
         )
-        source.encode(self._url, **self._options)
+        source.encode(self._target, **self._options)
         pipeline.start()
         pipeline._graph.finishes_at_exit = True
         self._pipeline, self._input = pipeline, source

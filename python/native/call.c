@@ -108,6 +108,15 @@ void callback_leave(PyGILState_STATE state) {
     PyGILState_Release(state);
 }
 
+int callback_call(PyObject *function, PyObject *args) {
+    PyObject *result = args ? PyObject_CallObject(function, args) : NULL;
+    const int status = result ? (int)PyLong_AsLong(result) : -1;
+
+    Py_XDECREF(result);
+    Py_XDECREF(args);
+    return status;
+}
+
 bool callback_is_running(void) {
     return callback_depth > 0;
 }

@@ -53,6 +53,9 @@ bool callback_enter(PyGILState_STATE *state);
 void callback_leave(PyGILState_STATE state);
 bool callback_is_running(void); /* on this thread */
 
+/* Calls `function` with the tuple `args`, which is stolen, for an int; -1 if it raises. */
+int callback_call(PyObject *function, PyObject *args);
+
 /* From now on no callback runs, and nothing is freed. */
 void call_set_exiting(void);
 bool call_is_exiting(void);

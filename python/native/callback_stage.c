@@ -3,16 +3,6 @@
 #include "module.h"
 #include "stage.h"
 
-/* Calls `function` with the tuple `args`, which is stolen. Its result is an int for the library. */
-static int call_for_status(PyObject *function, PyObject *args) {
-    PyObject *result = args ? PyObject_CallObject(function, args) : NULL;
-    const int status = result ? (int)PyLong_AsLong(result) : -1;
-
-    Py_XDECREF(result);
-    Py_XDECREF(args);
-    return status;
-}
-
 /* A list of dicts of `count` structs. */
 static PyObject *write_array(const field *table, const void *first, size_t size, int count) {
     PyObject *list = PyList_New(0);
@@ -30,7 +20,7 @@ static int run_on_host(void *function, const fwr_host_step *step) {
     if (!callback_enter(&state))
         return -1;
 
-    const int status = call_for_status(
+    const int status = callback_call(
         function,
         Py_BuildValue(
             "NNL", write_array(image_fields, step->inputs, sizeof *step->inputs, step->input_count),
@@ -78,7 +68,7 @@ static int run_kernel(PyObject *function, const fwr_kernel_args *a, void *stream
     if (!callback_enter(&state))
         return -1;
 
-    const int status = call_for_status(
+    const int status = callback_call(
         function,
         Py_BuildValue("NNLLKy#N",
                       write_array(kernel_image_fields, a->input, sizeof *a->input, a->input_count),
@@ -104,8 +94,8 @@ static int update(void *stage, const fwr_kernel_args *args, void *values) {
         return -1;
 
     PyObject *bytes = PyByteArray_FromStringAndSize(values, args->values_size);
-    int status = bytes ? call_for_status(((kernel_stage *)stage)->update,
-                                         Py_BuildValue("OLd", bytes, args->index, args->time))
+    int status = bytes ? callback_call(((kernel_stage *)stage)->update,
+                                       Py_BuildValue("OLd", bytes, args->index, args->time))
                        : -1;
     if (bytes && PyByteArray_Size(bytes) == args->values_size)
         memcpy(values, PyByteArray_AsString(bytes), (size_t)args->values_size);

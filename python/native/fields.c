@@ -89,7 +89,7 @@ static bool read_format(PyObject *value, fwr_pixel_format *result, PyObject *kee
 
     if (!read_string(value, &name, keep))
         return false;
-    *result = fwr_format_from_name(name);
+    *result = strcmp(name, fwr_format_name(FWR_BYTES)) ? fwr_format_from_name(name) : FWR_BYTES;
     return *result || call_check(FWR_ERR_USAGE);
 }
 

@@ -28,34 +28,50 @@ typedef struct frame_call {
     long long index;
     fwr_job_id job;
     fwr_frame *frame;
-    fwr_buffer *buffer;
-    fwr_image image;
 } frame_call;
 
-static fwr_status pull_and_keep(void *args, fwr_timeout timeout) {
+static fwr_status pull_frame(void *args, fwr_timeout timeout) {
     frame_call *c = args;
-    const fwr_status status = fwr_pull(c->port, timeout, &c->frame);
 
-    if (status != FWR_OK)
-        return status;
-    c->job = fwr_frame_job(c->frame);
-    c->index = fwr_frame_index(c->frame);
-    return fwr_frame_keep(c->frame, &c->buffer, &c->image);
+    return fwr_pull(c->port, timeout, &c->frame);
+}
+
+static PyObject *copy_side_data(const fwr_frame *frame) {
+    PyObject *list = PyList_New(0);
+    const char *data;
+    size_t size;
+
+    for (int i = 0; list && (data = fwr_frame_side_data(frame, i, &size)); i++) {
+        if (!keep_object(list, PyBytes_FromStringAndSize(data, (Py_ssize_t)size)))
+            Py_CLEAR(list);
+    }
+    return list;
 }
 
 FUNCTION(pull) {
     frame_call c = {0};
     handle *pipeline;
     PyObject *timeout;
+    fwr_buffer *buffer;
+    fwr_image image;
+    fwr_status status;
 
     if (!PyArg_ParseTuple(args, "O&O&O", pipeline_arg, &pipeline, pointer_arg, &c.port, &timeout) ||
-        !call_waiting(pull_and_keep, &c, timeout))
+        !call_waiting(pull_frame, &c, timeout))
         return NULL;
 
-    PyObject *buffer = handle_new(&buffer_type, c.buffer, NULL);
-    return buffer ? Py_BuildValue("NNLK", buffer, fields_write(image_fields, &c.image), c.index,
-                                  (unsigned long long)c.job)
-                  : NULL;
+    PyObject *side_data = copy_side_data(c.frame);
+    if (!side_data) {
+        WITHOUT_GIL(fwr_release(c.frame));
+        return NULL;
+    }
+    c.job = fwr_frame_job(c.frame);
+    c.index = fwr_frame_index(c.frame);
+    WITHOUT_GIL(status = fwr_frame_keep(c.frame, &buffer, &image));
+
+    PyObject *capsule = call_check(status) ? handle_new(&buffer_type, buffer, NULL) : NULL;
+    return Py_BuildValue("NNLKN", capsule, capsule ? fields_write(image_fields, &image) : NULL,
+                         c.index, (unsigned long long)c.job, side_data);
 }
 
 static fwr_status borrow_frame(void *args, fwr_timeout timeout) {

@@ -50,6 +50,22 @@ static fwr_port *add_decoder_port(fwr_pipeline *p, fwr_port *reference,
     return fwr_add_decoder(p, params);
 }
 
+static int write_output(void *function, const void *data, size_t size) {
+    PyGILState_STATE state;
+
+    if (!callback_enter(&state))
+        return -1;
+
+    const int status = callback_call(function, Py_BuildValue("(y#)", data, (Py_ssize_t)size));
+    callback_leave(state);
+    return status;
+}
+
+static fwr_port *add_encoder_port(fwr_pipeline *p, fwr_port *source, fwr_encoder_params *params) {
+    params->write = params->user ? write_output : NULL;
+    return fwr_add_encoder(p, source, params);
+}
+
 static fwr_port *add_input_port(fwr_pipeline *p, fwr_port *Py_UNUSED(source),
                                 const fwr_input_params *params) {
     return fwr_add_input(p, params);
@@ -84,6 +100,7 @@ const field decoder_fields[] = {FIELD(fwr_decoder_params, url, STRING),
 
 const field encoder_fields[] = {
     FIELD(fwr_encoder_params, url, STRING),
+    FIELD_AS("write", fwr_encoder_params, user, CALLABLE),
     FIELD(fwr_encoder_params, codec, STRING),
     FIELD_AS("codec_options", fwr_encoder_params, options, STRINGS),
     FIELD_AS("muxer", fwr_encoder_params, format, STRING),
@@ -119,11 +136,10 @@ static const field input_fields[] = {SIZE_FIELD(fwr_input_params),
                                      FIELD(fwr_input_params, time_base, RATIONAL),
                                      {0}};
 
-static const field output_fields[] = {FIELD(fwr_output_params, format, FORMAT),
-                                      MEMORY_FIELD(fwr_output_params),
-                                      FIELD(fwr_output_params, max_held, INT),
-                                      FIELD(fwr_output_params, any_order, BOOL),
-                                      {0}};
+static const field output_fields[] = {
+    FIELD(fwr_output_params, format, FORMAT),      MEMORY_FIELD(fwr_output_params),
+    FIELD(fwr_output_params, max_held, INT),       FIELD(fwr_output_params, any_order, BOOL),
+    FIELD(fwr_output_params, side_data, POINTERS), {0}};
 
 static const field convert_fields[] = {
     FIELD(fwr_convert_params, format, FORMAT), COLOR_FIELDS(fwr_convert_params), {0}};
@@ -132,6 +148,13 @@ static const field scale_fields[] = {SIZE_FIELD(fwr_scale_params), {0}};
 
 static const field crop_fields[] = {
     SIZE_FIELD(fwr_crop_params), FIELD_AS("position", fwr_crop_params, x, INT, .count = 2), {0}};
+
+static const field pad_fields[] = {
+    SIZE_FIELD(fwr_pad_params),
+    FIELD(fwr_pad_params, placement, NAMES("letterbox", "center", "at")),
+    FIELD_AS("position", fwr_pad_params, x, INT, .count = 2),
+    FIELD(fwr_pad_params, color, UINT8, .count = 3),
+    {0}};
 
 static const field flip_fields[] = {
     FIELD(fwr_flip_params, direction, NAMES("horizontal", "vertical", "both")), {0}};
@@ -170,11 +193,12 @@ static const field nadir_fields[] = {
 STAGE(decoder, add_decoder_port)
 STAGE(input, add_input_port)
 STAGE(output, fwr_add_output)
-STAGE(encoder, fwr_add_encoder)
+STAGE(encoder, add_encoder_port)
 STAGE(tensor, fwr_add_tensor)
 STAGE(convert, fwr_add_convert)
 STAGE(scale, fwr_add_scale)
 STAGE(crop, fwr_add_crop)
+STAGE(pad, fwr_add_pad)
 STAGE(flip, fwr_add_flip)
 STAGE(rotate, fwr_add_rotate)
 STAGE(deinterlace, fwr_add_deinterlace)
@@ -190,8 +214,20 @@ FUNCTION(add_upright) {
     return stage_result(call.pipeline, fwr_add_upright(call.pipeline, call.source));
 }
 
-PyMethodDef stage_methods[] = {
-    METHOD(add_decoder), METHOD(add_input),   METHOD(add_output),      METHOD(add_encoder),
-    METHOD(add_tensor),  METHOD(add_convert), METHOD(add_scale),       METHOD(add_crop),
-    METHOD(add_flip),    METHOD(add_rotate),  METHOD(add_deinterlace), METHOD(add_lut),
-    METHOD(add_overlay), METHOD(add_nadir),   METHOD(add_upright),     {0}};
+PyMethodDef stage_methods[] = {METHOD(add_decoder),
+                               METHOD(add_input),
+                               METHOD(add_output),
+                               METHOD(add_encoder),
+                               METHOD(add_tensor),
+                               METHOD(add_convert),
+                               METHOD(add_scale),
+                               METHOD(add_crop),
+                               METHOD(add_pad),
+                               METHOD(add_flip),
+                               METHOD(add_rotate),
+                               METHOD(add_deinterlace),
+                               METHOD(add_lut),
+                               METHOD(add_overlay),
+                               METHOD(add_nadir),
+                               METHOD(add_upright),
+                               {0}};

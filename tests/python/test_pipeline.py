@@ -33,6 +33,7 @@ def test_filters_do_what_numpy_does():
         source = pipeline.input(SIZE)
         cases = [
             (source.crop((50, 40), (7, 9)).output(), picture[9:49, 7:57]),
+            (source.pad((204, 121), (4, 0)).output(), np.pad(picture, ((0, 1), (4, 0), (0, 0)))),
             (source.flip().output(), picture[:, ::-1]),
             (source.flip("vertical").rotate(90).output(), np.rot90(picture[::-1], -1)),
             (source.convert("bgr24").output(), picture[..., ::-1]),
@@ -108,6 +109,17 @@ def test_python_stages_filter_join_and_drop(clip):
         video = pipeline.decode(clip, duration=0.2)
         video.map(side_by_side, more_inputs=[video.flip()], size=(400, 120)).for_each(collect)
     assert seen == [(0, 0, 0), (2, 2, 0.08), (4, 4, 0.16)]
+
+
+def test_a_stages_results_come_with_the_frame(clip):
+    def detect(step):
+        np.from_dlpack(step.output)[:] = number_of(step.inputs[0])
+
+    with frameweir.Pipeline() as pipeline:
+        video = pipeline.decode(clip, start=2, duration=0.1)
+        results = video.map(detect, size=(2, 1), output_format="bytes")
+        frames = list(video.output("rgb24", side_data=[results]))
+    assert [frame.side_data for frame in frames] == [[b"22"], [b"33"], [b"44"]]
 
 
 def test_a_stages_exception_is_the_cause_of_the_error(clip):

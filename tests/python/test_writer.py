@@ -1,5 +1,6 @@
 """frameweir.Writer."""
 
+import io
 from fractions import Fraction
 
 import frameweir
@@ -41,6 +42,19 @@ def test_decoded_frames_are_written_from_where_they_are(clip, tmp_path, options)
         for frame in video:
             writer.write(frame)
     assert [number_of(picture) for picture in decode_with_ffmpeg(path, SIZE)] == list(range(60))
+
+
+def test_a_video_is_written_to_memory():
+    file = io.BytesIO()
+    with frameweir.Writer(file, muxer="mp4") as writer:
+        writer.write(PICTURES)
+    with frameweir.open(file.getvalue()) as video:
+        assert [number_of(frame) for frame in video] == list(range(6))
+
+    file.close()
+    with pytest.raises(frameweir.Error) as caught, frameweir.Writer(file, muxer="mkv") as writer:
+        writer.write(PICTURES)
+    assert "closed file" in str(caught.value.__cause__)
 
 
 def test_codec_options_reach_the_encoder(tmp_path):
