@@ -22,6 +22,9 @@ typedef struct fwr_device_params {
      * which is the one that the CUDA runtime uses. */
     void *cuda_context;
     fwr_log log; /* also the default log of the device's pipelines */
+    /* For many short pipelines: keep up to this many bytes of freed device memory, and again of
+     * pinned memory, and every loaded kernel, for the next one. Default: none. */
+    size_t cache_size;
 } fwr_device_params;
 
 #define fwr_device_params(...) FWR_PARAMS(fwr_device_params, __VA_ARGS__)

@@ -32,6 +32,7 @@ typedef struct cached_module {
 typedef struct fwr_device_cache {
     fwr_mutex block_mutex; /* never held in the driver */
     block_lists blocks[MEMORIES];
+    size_t limit;
     fwr_mutex module_mutex;
     SLIST_HEAD(, cached_module) modules;
 } fwr_device_cache;
@@ -55,14 +56,14 @@ static cached_block *take_idle(const fwr_device *device, fwr_memory memory, size
     return block;
 }
 
-/* Frees the blocks that have been idle longest: `all`, or those beyond the peak. */
+/* Frees the blocks that have been idle longest: `all`, or those beyond the peak or the limit. */
 static void trim(fwr_device *device, fwr_memory memory, bool all) {
     block_lists *lists = lists_of(device, memory);
 
     for (;;) {
         fwr_lock(&device->cache->block_mutex);
-        cached_block *block =
-            all || lists->idle_bytes > lists->peak_bytes ? TAILQ_FIRST(&lists->idle) : NULL;
+        const size_t most = FWR_MIN(lists->peak_bytes, device->cache->limit);
+        cached_block *block = all || lists->idle_bytes > most ? TAILQ_FIRST(&lists->idle) : NULL;
         if (block) {
             TAILQ_REMOVE(&lists->idle, block, link);
             lists->idle_bytes -= block->size;
@@ -180,11 +181,16 @@ static void cached_module_unload(fwr_device *device, fwr_module *module) {
         device->uncached_ops->module_unload(device, module);
 }
 
-fwr_status fwr_device_cache_enable(fwr_device *device) {
-    fwr_device_cache *cache = device->cache = calloc(1, sizeof *cache);
+fwr_status fwr_device_cache_enable(fwr_device *device, size_t limit) {
+    if (device->cache) {
+        device->cache->limit = limit;
+        return FWR_OK;
+    }
 
+    fwr_device_cache *cache = device->cache = calloc(1, sizeof *cache);
     if (!cache)
         return fwr_out_of_memory();
+    cache->limit = limit;
     fwr_mutex_init(&cache->block_mutex);
     fwr_mutex_init(&cache->module_mutex);
     for (int i = 0; i < MEMORIES; i++) {

@@ -9,8 +9,9 @@
  * `module_load` knows an image by its address. What needs either allocates or loads through
  * `uncached_ops`.
  *
- * The idle blocks are never more than have been in use at once. */
-fwr_status fwr_device_cache_enable(fwr_device *device);
+ * The idle blocks are never more than have been in use at once, or than `limit` bytes of each
+ * kind of memory. A later call only changes the limit. */
+fwr_status fwr_device_cache_enable(fwr_device *device, size_t limit);
 
 /* Frees what is kept, if anything. */
 void fwr_device_cache_destroy(fwr_device *device);

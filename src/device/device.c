@@ -62,7 +62,9 @@ fwr_status fwr_device_create(const fwr_device_params *params, fwr_device **resul
     device->log = params->log;
     device->avx2 = fwr_host_has_avx2();
 
-    const fwr_status status = fwr_thread_pool_create(device->info.threads, &device->thread_pool);
+    fwr_status status = fwr_thread_pool_create(device->info.threads, &device->thread_pool);
+    if (status == FWR_OK && params->cache_size)
+        status = fwr_device_cache_enable(device, params->cache_size);
     if (status != FWR_OK) {
         fwr_device_destroy(device);
         return status;

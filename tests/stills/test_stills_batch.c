@@ -4,7 +4,6 @@
 #include "api/graph.h"
 #include "base/arith.h"
 #include "codec/jpeg/encoder.h"
-#include "device/cache.h"
 
 #include <stdio.h>
 #include <stdlib.h>
@@ -161,8 +160,8 @@ static void cache_keeps_no_more_than_was_in_use_at_once(void **state) {
     fwr_device *device;
 
     (void)state;
-    assert_ok(fwr_device_open(fwr_device_params(.kind = FWR_DEVICE_CUDA), &device));
-    assert_ok(fwr_device_cache_enable(device));
+    assert_ok(fwr_device_open(fwr_device_params(.kind = FWR_DEVICE_CUDA, .cache_size = SIZE_MAX),
+                              &device));
 
     const int64_t allocated = test_driver_calls("alloc"), freed = test_driver_calls("free");
     for (int i = 0; i < FWR_COUNT(sizes); i++) {
@@ -175,6 +174,23 @@ static void cache_keeps_no_more_than_was_in_use_at_once(void **state) {
     }
     fwr_device_close(device);
     assert_int_equal(test_driver_calls("free") - freed, test_driver_calls("alloc") - allocated);
+}
+
+static void cache_keeps_no_more_than_its_size(void **state) {
+    fwr_device *device;
+    fwr_buffer *buffers[3];
+
+    (void)state;
+    assert_ok(
+        fwr_device_open(fwr_device_params(.kind = FWR_DEVICE_CUDA, .cache_size = 5000), &device));
+
+    const int64_t freed = test_driver_calls("free");
+    for (int i = 0; i < FWR_COUNT(buffers); i++)
+        assert_ok(fwr_buffer_create(device, FWR_MEMORY_DEVICE, 2048, &buffers[i]));
+    for (int i = 0; i < FWR_COUNT(buffers); i++)
+        fwr_buffer_release(buffers[i]);
+    assert_int_equal(test_driver_calls("free") - freed, 1);
+    fwr_device_close(device);
 }
 
 static bool has_nvjpeg(void) {
@@ -191,6 +207,7 @@ int main(void) {
         cmocka_unit_test(large_batch_uses_nvjpeg_and_gives_each_photograph_its_own_picture),
         cmocka_unit_test(later_photographs_allocate_free_and_load_nothing),
         cmocka_unit_test(cache_keeps_no_more_than_was_in_use_at_once),
+        cmocka_unit_test(cache_keeps_no_more_than_its_size),
     };
 
     test_driver_watch();

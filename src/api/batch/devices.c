@@ -57,7 +57,7 @@ fwr_status fwr_batch_expect_photographs(fwr_device *device, int photographs, int
                                         int devices) {
     device->photographs = photographs;
     device->photographs_at_once = FWR_MIN(jobs * devices, photographs);
-    FWR_TRY(fwr_device_cache_enable(device));
+    FWR_TRY(fwr_device_cache_enable(device, SIZE_MAX));
     return fwr_device_is_cuda(device)
                ? fwr_shared_jpeg_create(device, FWR_MIN(jobs, photographs), &device->shared_jpeg)
                : FWR_OK;

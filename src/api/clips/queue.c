@@ -38,10 +38,11 @@ static void forget_clips(fwr_clip_batch *batch) {
     batch->sealed = false;
 }
 
+/* Past the device's cache, whose `free` would not wait for the holder's stream. */
 static void free_batch(fwr_device *device, fwr_clip_batch *batch) {
     forget_clips(batch);
     if (batch->tensor.data)
-        device->ops->free(device, FWR_MEMORY_DEVICE, batch->tensor.data);
+        device->uncached_ops->free(device, FWR_MEMORY_DEVICE, batch->tensor.data);
     if (batch->fence)
         device->ops->fence_destroy(device, batch->fence);
     free(batch);
@@ -59,7 +60,7 @@ static fwr_status add_idle_batch(fwr_clip_queue *q) {
     batch->tensor = q->full;
 
     fwr_status status =
-        device->ops->alloc(device, FWR_MEMORY_DEVICE, q->full.size, &batch->tensor.data);
+        device->uncached_ops->alloc(device, FWR_MEMORY_DEVICE, q->full.size, &batch->tensor.data);
     if (status == FWR_OK && fwr_device_is_cuda(device))
         status = device->ops->fence_create(device, FWR_FENCE_POLLED, &batch->fence);
     if (status != FWR_OK) {
