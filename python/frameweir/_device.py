@@ -22,17 +22,30 @@ class Device:
     """The GPU's name, or the CPU's instruction set."""
     memory: int
     """Bytes."""
+    copy_engines: int
 
-    def __init__(self, name: str = "auto", *, threads: int | None = None) -> None:
-        """Opens a device of its own. `threads` run its CPU kernels; default: one for each core."""
+    def __init__(
+        self, name: str = "auto", *, threads: int | None = None, cache_size: int = 512 << 20
+    ) -> None:
+        """Opens a device of its own.
+
+        `threads` run its CPU kernels; default: one for each core. It keeps up to `cache_size` bytes
+        of freed device memory, and again of host memory, so that the next video opens sooner.
+        """
         match = re.fullmatch(r"(auto|cpu)|cuda(?::(\d+))?", name)
         if not match:
             raise UsageError(f"a device is 'auto', 'cpu', 'cuda' or 'cuda:N', not {name!r}")
         self._handle = _native.device_open(
-            {"kind": match[1] or "cuda", "index": int(match[2] or 0), "threads": threads}
+            {
+                "kind": match[1] or "cuda",
+                "index": int(match[2] or 0),
+                "threads": threads,
+                "cache_size": cache_size,
+            }
         )
         info = _native.device_describe(self._handle)
         self.id, self.name, self.memory = info["id"], info["name"], info["memory"]
+        self.copy_engines = info["copy_engines"]
         self._index: int = info["index"]
 
     def __repr__(self) -> str:

@@ -8,13 +8,13 @@ HANDLE_TYPE(device, fwr_device_close, true)
 static const field params_fields[] = {FIELD(fwr_device_params, kind, NAMES("auto", "cpu", "cuda")),
                                       FIELD(fwr_device_params, index, INT),
                                       FIELD(fwr_device_params, threads, INT),
+                                      FIELD(fwr_device_params, cache_size, SIZE),
                                       {0}};
 
-static const field info_fields[] = {FIELD(fwr_device_info, id, STRING),
-                                    FIELD(fwr_device_info, name, STRING),
-                                    FIELD(fwr_device_info, index, INT),
-                                    FIELD(fwr_device_info, memory, SIZE),
-                                    {0}};
+static const field info_fields[] = {
+    FIELD(fwr_device_info, id, STRING),        FIELD(fwr_device_info, name, STRING),
+    FIELD(fwr_device_info, index, INT),        FIELD(fwr_device_info, memory, SIZE),
+    FIELD(fwr_device_info, copy_engines, INT), {0}};
 
 FUNCTION(device_open) {
     fwr_device_params *params = fwr_device_params(.log = call_log);
