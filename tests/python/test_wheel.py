@@ -5,11 +5,10 @@ import importlib.metadata
 import os
 from pathlib import Path
 
+import frameweir
 import numpy as np
 import pytest
 from support import array, decode_with_ffmpeg, psnr
-
-import frameweir
 
 pytestmark = pytest.mark.skipif("FWR_TEST_WHEEL" not in os.environ, reason="this is no wheel")
 
