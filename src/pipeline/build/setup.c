@@ -2,11 +2,11 @@
 #include "pipeline/build/setup.h"
 
 #include "base/os/clock.h"
+#include "pipeline/buffer/buffer.h"
 #include "pipeline/build/plan.h"
 #include "pipeline/build/prepare.h"
 #include "pipeline/build/sizing.h"
 #include "pipeline/report/watchdog.h"
-#include "pipeline/run/buffer.h"
 #include "pipeline/run/device_loss.h"
 #include "pipeline/run/failure.h"
 #include "pipeline/run/pipeline.h"

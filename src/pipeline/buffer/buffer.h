@@ -1,6 +1,6 @@
 /* Buffers: blocks that the caller owns, and frames that it keeps past their pipeline. */
-#ifndef FWR_PIPELINE_RUN_BUFFER_H
-#define FWR_PIPELINE_RUN_BUFFER_H
+#ifndef FWR_PIPELINE_BUFFER_BUFFER_H
+#define FWR_PIPELINE_BUFFER_BUFFER_H
 
 #include <frameweir/buffer.h>
 

@@ -1,5 +1,5 @@
 /* The public functions on buffers. A kept frame is a lease until its pipeline is destroyed. */
-#include "pipeline/run/buffer.h"
+#include "pipeline/buffer/buffer.h"
 
 #include "base/error.h"
 #include "base/params.h"
