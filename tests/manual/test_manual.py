@@ -22,6 +22,7 @@ FOLDERS = (
     "docs",
     "examples",
     "include",
+    "python",
     "src",
     "tests",
     "tools",
