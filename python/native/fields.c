@@ -6,7 +6,8 @@
 /* Enough for NTSC's 1001, and for the time bases of containers. */
 #define MAX_DENOMINATOR 1000000000
 
-static const size_t sizes[] = {
+/* Of the types that may have a count. */
+static const size_t sizes[FIELD_TYPES] = {
     [UINT8] = sizeof(uint8_t), [INT] = sizeof(int),       [INT64] = sizeof(int64_t),
     [FLOAT] = sizeof(float),   [DOUBLE] = sizeof(double), [POINTER] = sizeof(void *)};
 
@@ -186,6 +187,7 @@ static bool read_value(const field *f, PyObject *value, void *at, PyObject *keep
     case POINTER:
         return pointer_arg(value, at);
     case CHARS:
+    case FIELD_TYPES:
         break;
     case STRING:
         return read_string(value, at, keep);

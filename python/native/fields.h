@@ -24,6 +24,7 @@ typedef enum field_type {
     BYTES,    /* a pointer and then a size_t, from any object with the buffer protocol */
     POINTERS, /* a pointer and then a size_t count, from a sequence of ints */
     CALLABLE, /* the borrowed object, as a `void *` */
+    FIELD_TYPES,
 } field_type;
 
 /* A table ends with a zeroed field. */

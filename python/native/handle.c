@@ -39,7 +39,7 @@ PyObject *handle_new(const handle_type *type, void *object, PyObject *parent) {
     PyObject *keep = h ? Py_BuildValue("[O]", parent ? parent : Py_None) : PyErr_NoMemory();
     PyObject *capsule = keep ? PyCapsule_New(h, type->name, destroy_capsule) : NULL;
 
-    if (capsule) {
+    if (h && capsule) {
         *h = (handle){type, object, keep};
         return capsule;
     }

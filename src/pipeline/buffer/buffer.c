@@ -204,11 +204,11 @@ fwr_status fwr_frame_keep(fwr_frame *frame, fwr_buffer **result, fwr_image *imag
 }
 
 void fwr_buffers_detach(fwr_pipeline *p) {
-    for (fwr_buffer *buffer; (buffer = LIST_FIRST(&p->kept));) {
+    for (fwr_buffer *buffer = LIST_FIRST(&p->kept); buffer; buffer = LIST_NEXT(buffer, link)) {
         pool_of(buffer->lease)->frames[buffer->lease->frame.slot].image.data[0] = NULL;
         buffer->lease = NULL;
-        LIST_REMOVE(buffer, link);
     }
+    LIST_INIT(&p->kept);
 }
 
 fwr_status fwr_buffer_use_stream(fwr_buffer *buffer, void *stream) {
