@@ -8,7 +8,7 @@ from collections import deque
 from collections.abc import Generator, Iterable, Sequence
 from typing import Any, Literal, NamedTuple, SupportsIndex, TypeAlias, Unpack
 
-from . import _native
+from . import _exit, _native
 from ._device import Device, DeviceLike, get_device
 from ._errors import Error, UsageError, error_of_status, logger
 from ._memory import batch_memory
@@ -151,6 +151,7 @@ class ClipLoader(contextlib.AbstractContextManager["ClipLoader"]):
 
     def __init__(self, batches: Generator[ClipBatch, None, None], raises: bool) -> None:
         self._batches, self._raises = batches, raises
+        _exit.running.add(self)
 
     def __iter__(self) -> "ClipLoader":
         return self
@@ -169,3 +170,7 @@ class ClipLoader(contextlib.AbstractContextManager["ClipLoader"]):
 
     def __exit__(self, *_: object) -> None:
         self.close()
+
+    def _close_at_exit(self) -> None:
+        with contextlib.suppress(ValueError):  # a daemon thread is in the generator
+            self.close()

@@ -1,6 +1,5 @@
 """The native pipeline that a `Pipeline` and its ports share: its lifetime and its errors."""
 
-import atexit
 import contextlib
 import threading
 import warnings
@@ -8,8 +7,8 @@ import weakref
 from collections.abc import Callable, Mapping
 from typing import Any, Concatenate, ParamSpec, TypeVar
 
-from . import _native
-from ._device import Device, abandon_devices
+from . import _exit, _native
+from ._device import Device
 from ._errors import STATUS_DROPPED, DamagedInputWarning, Dropped, Error, InputError, UsageError
 
 P = ParamSpec("P")
@@ -33,7 +32,7 @@ class Graph:
         self._handle: object = _native.pipeline_create(device._handle, dict(options))
         self._failure: BaseException | None = None
         self._start_lock = threading.Lock()
-        _open_graphs.add(self)
+        _exit.running.add(self)
 
     @property
     def closed(self) -> bool:
@@ -107,6 +106,12 @@ class Graph:
             with contextlib.suppress(Error):
                 _native.pipeline_wait(handle, False, None)
 
+    def _close_at_exit(self) -> None:
+        if self.finishes_at_exit:
+            with contextlib.suppress(Error):
+                self.wait(None, end_input=True)
+        self.close()
+
     def failure_recorder(self) -> Callable[[BaseException], None]:
         reference = weakref.ref(self)
 
@@ -136,20 +141,3 @@ class Graph:
             return 0
 
         return run
-
-
-_open_graphs: weakref.WeakSet[Graph] = weakref.WeakSet()
-
-
-@atexit.register
-def _close_all() -> None:
-    """Completes files, and ends the library's calls into Python while it can still take them."""
-    abandon_devices()
-    try:
-        for graph in list(_open_graphs):
-            if graph.finishes_at_exit and not graph.closed:
-                with contextlib.suppress(Error):
-                    graph.wait(None, end_input=True)
-            graph.close()
-    finally:
-        _native.set_exiting()
