@@ -191,12 +191,14 @@ static megabytes peak_memory(const decode_bench *d, int frames, size_t cap, doub
 void bench_clip_memory(void) {
     const decode_bench d = prepare(clip_stitch, FWR_MEMORY_DEVICE);
     const double before = gpu_memory_used();
+    /* First, since the device keeps the further decoders of the others open. */
+    const megabytes capped = peak_memory(&d, SHORT_CLIP, MEMORY_CAP, before);
     const megabytes shorter = peak_memory(&d, SHORT_CLIP, 0, before);
     const megabytes longer = peak_memory(&d, 10 * SHORT_CLIP, 0, before);
 
     bench_measured("clip-card", shorter.gpu, "MB");
     bench_measured("clip-card-10x", longer.gpu, "MB");
-    bench_measured("clip-card-cap-2000", peak_memory(&d, SHORT_CLIP, MEMORY_CAP, before).gpu, "MB");
+    bench_measured("clip-card-cap-2000", capped.gpu, "MB");
     bench_measured("clip-host", shorter.host, "MB");
     bench_measured("clip-host-10x", longer.host, "MB");
 }

@@ -1,6 +1,7 @@
 /* The public functions on devices. */
 #include "base/error.h"
 #include "base/params.h"
+#include "media/decode/nvdec/pool.h"
 #include "pipeline/build/runtime.h"
 #include "pipeline/run/executor.h"
 
@@ -19,7 +20,9 @@ fwr_status fwr_device_open(const fwr_device_params *given, fwr_device **result) 
     FWR_TRY(fwr_device_create(&params, &device));
 
     fwr_device_retain(device);
-    const fwr_status status = fwr_runtime_create(device);
+    fwr_status status = fwr_runtime_create(device);
+    if (status == FWR_OK && fwr_device_is_cuda(device))
+        status = fwr_nvdec_pool_create(device);
     if (status != FWR_OK) {
         fwr_device_release(device);
         return status;

@@ -76,6 +76,8 @@ fwr_status fwr_device_create(const fwr_device_params *params, fwr_device **resul
 void fwr_device_destroy(fwr_device *device) {
     if (!device)
         return;
+    if (device->nvdec_pool)
+        device->destroy_nvdec_pool(device->nvdec_pool);
     fwr_thread_pool_destroy(device->thread_pool);
     fwr_deferred_free_collect(device, true);
     fwr_device_cache_destroy(device);

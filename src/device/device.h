@@ -165,7 +165,9 @@ struct fwr_device {
     /* For the layers above. */
     struct fwr_executor *executor;
     atomic_int references;
-    atomic_bool abandoned; /* see fwr_device_abandon() */
+    atomic_bool abandoned;             /* see fwr_device_abandon() */
+    struct fwr_nvdec_pool *nvdec_pool; /* on CUDA */
+    void (*destroy_nvdec_pool)(struct fwr_nvdec_pool *pool);
 
     /* Zero unless a batch of photographs has opened the device. */
     int photographs, photographs_at_once; /* of the whole batch */

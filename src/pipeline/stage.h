@@ -107,6 +107,9 @@ typedef struct fwr_stage_ops {
      * changes. */
     int (*channel_of)(const fwr_stage *stage, int64_t index);
 
+    /* Optional, for a decoder: how many of its `channels` are of use, now that it starts. */
+    int (*most_channels)(const fwr_stage *stage);
+
     /* Optional, for a decoder on demand: whether it is known to have no frame `index`. Called with
      * the scheduler's lock held. */
     bool (*ends_before)(const fwr_stage *stage, int64_t index);

@@ -4,16 +4,24 @@
 #include "api/graph.h"
 #include "base/os/thread.h"
 #include "media/decode/context.h"
+#include "media/decode/nvdec/cuvid.h"
 #include "media/decode/stage.h"
 #include "support/driver.h"
 
 #include <libavutil/avstring.h>
 
+#include <dlfcn.h>
 #include <math.h>
 
 enum {
     MAX_PLAYBACKS = 512
 };
+
+static fwr_device *chosen_device;
+
+void use_device_for_playback(fwr_device *device) {
+    chosen_device = device;
+}
 
 static void keep_line(void *user, fwr_log_level level, const char *line) {
     static fwr_mutex mutex = FWR_MUTEX_INIT;
@@ -33,8 +41,9 @@ playback *open_playback(const fwr_decoder_params *params) {
     assert_true(used < MAX_PLAYBACKS);
     playback *p = &records[used++];
 
-    p->pipeline = fwr_pipeline_create(
-        test_device(), fwr_pipeline_params(.max_requests = MAX_FRAMES, .log = {keep_line, p}));
+    p->pipeline =
+        fwr_pipeline_create(chosen_device ? chosen_device : test_device(),
+                            fwr_pipeline_params(.max_requests = MAX_FRAMES, .log = {keep_line, p}));
     p->decoder = fwr_add_decoder(p->pipeline, params);
     if (!p->decoder)
         fail_msg("%s", fwr_pipeline_error(p->pipeline));
@@ -104,8 +113,18 @@ const char *refusal(const fwr_decoder_params *params, fwr_status expected) {
     return message;
 }
 
+struct nvdec_mock_state *load_mock_nvdec(void) {
+    if (!test_fake())
+        return NULL;
+
+    void *library = dlopen(test_built("tests/nvdec/libnvcuvid.so.1"), RTLD_NOW);
+    if (!library)
+        test_skip_program("the mock of NVDEC needs its headers, ffnvcodec, to be built");
+    return dlsym(library, "nvdec_mock");
+}
+
 bool has_nvdec(void) {
-    return test_on_cuda() && !test_fake();
+    return test_on_cuda() && (!test_fake() || fwr_cuvid_load());
 }
 
 void assert_steady(const playback *p, double first, double rate) {

@@ -23,6 +23,9 @@ typedef struct playback {
     int64_t packets, copies, mapped, flushes;
 } playback;
 
+/* For the playbacks from now on, in place of the device under test. */
+void use_device_for_playback(fwr_device *device);
+
 /* Builds the pipeline, and does not start it. The record lasts until the program ends. */
 playback *open_playback(const fwr_decoder_params *params);
 
@@ -40,7 +43,11 @@ playback *play(const fwr_decoder_params *params);
 /* The message of a decoder that cannot be added. */
 const char *refusal(const fwr_decoder_params *params, fwr_status expected);
 
-/* Whether this is the CUDA device on a real GPU. */
+/* Gives the fake driver an NVDEC, and returns its controls; NULL on any other driver. Call it in
+ * main(), after test_device(). */
+struct nvdec_mock_state *load_mock_nvdec(void);
+
+/* Whether this is the CUDA device on a real GPU, or with that mock. */
 bool has_nvdec(void);
 
 void assert_steady(const playback *p, double first, double rate);

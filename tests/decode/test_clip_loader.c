@@ -5,6 +5,7 @@
 #include "base/arith.h"
 #include "base/os/file.h"
 #include "device/device.h"
+#include "stages/tensor/tile.h"
 #include "support/driver.h"
 
 #include <math.h>
@@ -132,8 +133,12 @@ static void any_mix_of_videos_gives_a_pipelines_tensors_in_order(void **state) {
         assert_ok(fwr_clip_batch_tensor(batch, &tensor));
         assert_memory_equal(tensor.shape, shape, sizeof shape);
         assert_int_equal(tensor.size, (size_t)shape[0] * sizeof(clip_pixels));
-        for (int i = 0; i < shape[0]; i++)
-            assert_clip(batch, i, paths[done++], some_frames, (fwr_tensor_crop){0});
+        for (int i = 0; i < shape[0]; i++, done++) {
+            assert_ok(fwr_clip_batch_result(batch, i, NULL));
+            /* The fake driver has no kernel to deinterlace the pipeline's frames with. */
+            if (!test_fake() || !strstr(paths[done], "fields"))
+                assert_clip(batch, i, paths[done], some_frames, (fwr_tensor_crop){0});
+        }
         fwr_clip_batch_release(batch, NULL);
     }
     assert_int_equal(done, FWR_COUNT(paths));
@@ -172,7 +177,7 @@ static void only_what_the_frames_need_is_decoded(void **state) {
     /* Three keyframes, and the P-frame that follows the last one in the file. */
     assert_ok(add(loader, closed_gops(), (int64_t[]){15, 30, 45, 49}));
     fwr_clip_batch_release(pull(loader), NULL);
-    assert_in_range(fwr_clip_loader_packets(loader), 4, has_nvdec() ? 4 + 2 : 4);
+    assert_int_equal(fwr_clip_loader_packets(loader), 4);
     fwr_clip_loader_destroy(loader);
 }
 
@@ -285,6 +290,21 @@ static void wrong_usage_is_refused(void **state) {
     fwr_clip_loader_destroy(loader);
 }
 
+static bool run_tiles(const void *given) {
+    fwr_tensor_args args = *(const fwr_tensor_args *)given;
+    fwr_tensor_plan *plan = &args.plan;
+    fwr_tensor_tile tile;
+
+    plan->to = fake_host_pointer(plan->to);
+    for (int i = 0; i < FWR_MAX_PLANES; i++)
+        plan->from.data[i] = fake_host_pointer(plan->from.data[i]);
+    for (int row = 0; row * FWR_TENSOR_ROWS < plan->y.count; row++) {
+        for (int column = 0; column * args.tile_width < plan->x.count; column++)
+            fwr_tensor_write_tile(&args, column, row, &tile);
+    }
+    return true;
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(any_mix_of_videos_gives_a_pipelines_tensors_in_order),
@@ -297,5 +317,7 @@ int main(void) {
     };
 
     test_device();
+    if (load_mock_nvdec())
+        test_fake()->define(&(fake_kernel){"tensor_tiles", run_tiles, sizeof(fwr_tensor_args), 0});
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -23,9 +23,10 @@ static bool is_wanted(const void *context, int64_t index) {
     return ((const fixture *)context)->wanted[index];
 }
 
-/* With `as_nvdec`, software H.264 avoids flushes as NVDEC must. */
-static fixture *open_fixture(const char *path, int instances, bool as_nvdec) {
+/* With `as_hwaccel`, H.264 is decoded in software, but avoids flushes as FFmpeg's NVDEC must. */
+static fixture *open_fixture(const char *path, int instances, bool as_hwaccel) {
     static fixture f;
+    const bool nvdec = has_nvdec() && !as_hwaccel;
     fwr_device *device = test_device();
     const fwr_allocator allocator = fwr_device_allocator(device);
     const AVFrame *first;
@@ -39,16 +40,16 @@ static fixture *open_fixture(const char *path, int instances, bool as_nvdec) {
     assert_non_null(f.source.timing.index);
     for (int i = 0; i < instances; i++) {
         assert_ok(fwr_decoder_instance_open(&f.instance[i], &f.source, &f.counts,
-                                            has_nvdec() ? device : NULL, 1));
-        f.instance[i].decoder.costly_flush |= as_nvdec && f.source.video.syntax.h264;
+                                            nvdec ? device : NULL, 1));
+        f.instance[i].decoder.costly_flush |= as_hwaccel && f.source.video.syntax.h264;
     }
     assert_ok(fwr_decoder_instance_read_first(&f.instance[0], &first));
-    assert_int_equal(first->format == AV_PIX_FMT_CUDA, has_nvdec());
+    assert_int_equal(first->format == AV_PIX_FMT_CUDA, nvdec);
     fwr_index_split(f.source.timing.index, 1, 1, &typical);
 
     assert_ok(fwr_frame_copier_format(first, &format));
-    assert_ok(fwr_pool_create(&f.pool, &format, has_nvdec() ? FWR_MEMORY_DEVICE : FWR_MEMORY_HOST,
-                              1, &allocator));
+    assert_ok(fwr_pool_create(&f.pool, &format, nvdec ? FWR_MEMORY_DEVICE : FWR_MEMORY_HOST, 1,
+                              &allocator));
     assert_ok(fwr_pool_create(&f.host, &format, FWR_MEMORY_HOST, 1, &allocator));
     for (int i = 0; i < instances; i++) {
         f.instance[i].reader->hints = (fwr_read_hints){i, instances, is_wanted, &f};
@@ -82,7 +83,7 @@ static void assert_frame(fixture *f, int index) {
     assert_ok(fwr_decoder_instance_read(instance, index, &f->pool.frames[0].image));
     f->wanted[index] = false;
     assert_ok(fwr_device_transfer(device, instance->decoder.stream, &download));
-    if (has_nvdec()) {
+    if (instance->copier.fence) {
         assert_ok(
             device->ops->fence_record(device, instance->copier.fence, instance->decoder.stream));
         assert_ok(device->ops->fence_wait(device, instance->copier.fence));
@@ -103,7 +104,7 @@ static void assert_exact(const char *path) {
     uint64_t seed = 7;
 
     for (int round = has_nvdec(); round < 2; round++) {
-        fixture *f = open_fixture(path, round ? 2 : 1, round);
+        fixture *f = open_fixture(path, round ? 2 : 1, round && !has_nvdec());
         const uint32_t count = (uint32_t)f->expected.count;
 
         assert_int_equal(f->source.timing.frame_count, count);
@@ -165,8 +166,7 @@ static void keyframes_alone_cost_a_packet_each(void **state) {
 
     f->wanted[15] = f->wanted[30] = f->wanted[45] = true;
     read_wanted(f);
-    /* On NVDEC two more push the last one out. */
-    assert_int_equal(f->counts.packets, has_nvdec() ? 5 : 3);
+    assert_int_equal(f->counts.packets, 3);
     assert_int_equal(f->counts.copies, 3);
     close_fixture(f);
 }
@@ -181,7 +181,7 @@ static void unwanted_frames_are_decoded_only_if_referred_to(void **state) {
 
     /* In the file, 38 follows I 30, P 34, and the B-frames 32, 31 and 33. */
     assert_frame(f, 38);
-    assert_int_equal(f->counts.packets - packets, has_nvdec() ? 4 + 2 : 4);
+    assert_int_equal(f->counts.packets - packets, 4);
     assert_int_equal(f->counts.mapped - mapped, has_nvdec());
     close_fixture(f);
 }

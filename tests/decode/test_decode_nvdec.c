@@ -2,6 +2,7 @@
 #include "playback.h"
 
 #include "base/arith.h"
+#include "media/decode/nvdec/pool.h"
 #include "support/driver.h"
 
 #include <math.h>
@@ -83,6 +84,7 @@ static void picture_too_wide_for_nvdec_is_decoded_in_software(void **state) {
 static void random_cancels_return_every_surface(void **state) {
     const char *path = clip("closed.mp4", PICTURE X264);
     const checksums expected = reference_checksums(path, "yuv420p");
+    const int opened = fwr_nvdec_pool_counts(test_device()).opened;
     playback *p =
         open_playback(fwr_decoder_params(.url = path, .max_decoders = 2, .on_demand = true));
     uint64_t seed = 1;
@@ -111,7 +113,7 @@ static void random_cancels_return_every_surface(void **state) {
     }
     close_playback(p);
     assert_true(p->mapped > 1000);
-    assert_int_equal(p->flushes, 0);
+    assert_in_range(fwr_nvdec_pool_counts(test_device()).opened - opened, 0, 2);
 }
 
 int main(void) {

@@ -25,16 +25,19 @@ bool fwr_may_try_nvdec(const fwr_device *device, const fwr_source *source, bool 
 fwr_status fwr_decoder_instance_open(fwr_decoder_instance *instance, fwr_source *source,
                                      fwr_decode_counts *counts, fwr_device *device, int threads) {
     const fwr_frame_reader_ops *ops = reader_ops_for(source);
-    const fwr_video_decoder_params params = {.context = {&source->log, counts},
-                                             .codecpar = source->video.codecpar,
-                                             .syntax = source->video.syntax,
-                                             .time_base = source->timing.time_base,
-                                             .threads = threads,
-                                             .shared = source->container.stills.count > 0 &&
-                                                       !source->realtime.enabled,
-                                             .low_delay = source->container.live != NULL,
-                                             .side_alpha = source->video.side_alpha,
-                                             .stills = source->container.stills.count > 0};
+    const fwr_index *index = source->timing.index;
+    const fwr_video_decoder_params params = {
+        .context = {&source->log, counts},
+        .codecpar = source->video.codecpar,
+        .syntax = source->video.syntax,
+        .time_base = source->timing.time_base,
+        .threads = threads,
+        .shared = source->container.stills.count > 0 && !source->realtime.enabled,
+        .low_delay = source->container.live != NULL,
+        .side_alpha = source->video.side_alpha,
+        .stills = source->container.stills.count > 0,
+        .indexed = index && index->packets[0].random_access && fwr_index_starts_at_rap(index),
+        .interrupted = &source->flags.interrupted};
 
     instance->source = source;
     FWR_TRY(fwr_video_decoder_open(&instance->decoder, device, &params));
@@ -71,7 +74,8 @@ fwr_status fwr_decoder_instance_read_first(fwr_decoder_instance *instance, const
     *frame = first.frame;
     return fwr_source_set_first_frame(
         instance->source, first.frame, first.pts, decoder->codecpar->codec_id,
-        first.frame->format == AV_PIX_FMT_CUDA ? decoder->codec->sw_pix_fmt : first.frame->format);
+        first.frame->format == AV_PIX_FMT_CUDA ? fwr_video_decoder_stored_format(decoder)
+                                               : first.frame->format);
 }
 
 /* A file that plays in real time. Its secondaries need not wait, as each job waits for this frame,

@@ -4,28 +4,18 @@
 #include "base/arith.h"
 #include "media/decode/nvdec/caps.h"
 
-#include <libavutil/hwcontext.h>
-
 enum {
     MIN_SEGMENT_FRAMES = 8,  /* on NVDEC, whose pipeline runs empty after each segment */
     MIN_FLUSHED_SEGMENT = 8, /* the shortest that is worth a costly flush, in open costs */
     MEMORY_DIVISOR = 8,      /* the instances' frames take at most 1/8 of the device's memory */
-    /* For each frame NVDEC has a surface to decode into, one to map, and about as much again. */
-    SURFACE_COPIES = 3,
 };
 
 _Static_assert(FWR_MAX_DECODER_INSTANCES <= FWR_JPEG_MAX_CALLERS, "each instance is a caller");
 
-static size_t nvdec_bytes(const AVCodecContext *codec, size_t frame_bytes) {
-    const AVBufferRef *frames = codec->hw_frames_ctx;
-    const int surfaces = frames ? ((const AVHWFramesContext *)frames->data)->initial_pool_size : 0;
-
-    return frame_bytes * (size_t)surfaces * SURFACE_COPIES;
-}
-
 /* Whether software decoding is quicker with several decoders than with one that has threads. */
 static bool gains_from_instances(const AVCodecContext *codec) {
-    return codec->codec_descriptor && codec->codec_descriptor->props & AV_CODEC_PROP_INTRA_ONLY &&
+    return codec && codec->codec_descriptor &&
+           codec->codec_descriptor->props & AV_CODEC_PROP_INTRA_ONLY &&
            !codec->active_thread_type && codec->codec_id != AV_CODEC_ID_RAWVIDEO;
 }
 
@@ -40,7 +30,7 @@ fwr_instance_plan fwr_plan_instances(const fwr_instance_plan_params *p) {
     int most = p->nvdec ? p->engines : 1;
 
     if (p->nvdec)
-        plan.device_bytes = nvdec_bytes(decoder->codec, p->frame_bytes);
+        plan.device_bytes = fwr_video_decoder_device_bytes(decoder, p->frame_bytes);
     else if (decoder->params.shared || gains_from_instances(decoder->codec))
         most = decoder->params.threads;
     if (p->nvjpeg) {

@@ -18,6 +18,7 @@ static fwr_status finish(fwr_stage *stage, bool complete) {
     if (complete && source->sync.secondaries && !stage->on_demand)
         fwr_frame_sync_log_shortest(&source->sync);
     fwr_carried_track_end(&source->audio);
+    fwr_decode_set_load((fwr_decode_stage *)stage, false);
     atomic_store(&source->flags.stopped, true);
     return FWR_OK;
 }
@@ -42,14 +43,10 @@ static void destroy(fwr_stage *stage) {
     const fwr_log *outer = fwr_av_enter(d->source.log.sink);
 
     for (int i = 0; i < FWR_MAX_DECODER_INSTANCES; i++) {
-        fwr_video_decoder *decoder = &d->instances[i].decoder;
-
-        /* Closing NVDEC takes longer than opening it. Such a codec has no threads to end. */
-        if (decoder->hw_device && atomic_load(&stage->device->abandoned))
-            decoder->codec = NULL;
         fwr_decoder_instance_close(&d->instances[i]);
         fwr_frame_cache_close(&d->caches[i]);
     }
+    fwr_decode_set_load(d, false);
     fwr_selection_free(&d->selection);
     fwr_source_close(&d->source);
     fwr_av_leave(outer);
@@ -57,6 +54,7 @@ static void destroy(fwr_stage *stage) {
 }
 
 static const fwr_stage_ops ops = {.prepare = fwr_decode_prepare,
+                                  .most_channels = fwr_decode_most_channels,
                                   .run = fwr_decode_run,
                                   .channel_of = fwr_decode_channel_of,
                                   .ends_before = fwr_decode_ends_before,
@@ -94,6 +92,7 @@ static fwr_status complete(fwr_decode_stage *d) {
     fwr_source_cut_tags(s);
     FWR_TRY(fwr_decode_describe_output(d));
     fwr_decode_plan_instances(d);
+    fwr_decode_set_load(d, !d->stage.on_demand && !d->stage.live);
     if (s->sync.reference)
         fwr_decode_share_engines(fwr_decode_stage_of(s->sync.reference));
     return FWR_OK;

@@ -2,11 +2,13 @@
 #include "media/decode/stage_instances.h"
 
 #include "base/first_error.h"
+#include "media/decode/nvdec/pool.h"
 #include "media/decode/stage.h"
 #include "media/ffmpeg/log.h"
 
 enum {
     EARLY_MEMORY_DIVISOR = 8, /* instances that open early take at most 1/8 of the free memory */
+    INSTANCES_PER_ENGINE = 2, /* of all the device's inputs, some of which will be waiting */
 };
 
 typedef struct prepare_task {
@@ -79,6 +81,24 @@ void fwr_decode_share_engines(fwr_decode_stage *reference) {
     }
 }
 
+void fwr_decode_set_load(fwr_decode_stage *d, bool counted) {
+    const int64_t load = counted ? nvdec_pixels(d) : 0;
+
+    fwr_nvdec_pool_add_load(d->stage.device, load - d->load);
+    d->load = load;
+}
+
+int fwr_decode_most_channels(const fwr_stage *stage) {
+    const fwr_decode_stage *d = (const fwr_decode_stage *)stage;
+
+    if (!d->load || d->engines_given)
+        return stage->channels;
+
+    const int64_t total = fwr_nvdec_pool_add_load(stage->device, 0);
+    return (int)FWR_MIN(stage->channels,
+                        FWR_DIV_UP(d->load * INSTANCES_PER_ENGINE * d->engines, total));
+}
+
 /* The first instance is open already, and has decoded a frame. Without a `pool`, the instance is
  * only opened. */
 static fwr_status prepare_instance(fwr_decode_stage *d, int channel, const fwr_pool *pool) {
@@ -94,7 +114,8 @@ static fwr_status prepare_instance(fwr_decode_stage *d, int channel, const fwr_p
     instance->conform = d->conform;
     reader->hints.instance = channel;
     reader->hints.instances = d->stage.channels;
-    if (opens && d->nvdec && reader->ops->prime)
+    /* The start does not wait for the device's pool, which opens decoders as steps need them. */
+    if (opens && d->nvdec && reader->ops->prime && !(pool && instance->decoder.parser))
         FWR_TRY(reader->ops->prime(reader, fwr_decode_input_number(d, d->first)));
     if (!pool)
         return FWR_OK;

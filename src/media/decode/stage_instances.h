@@ -10,7 +10,11 @@ void fwr_decode_plan_instances(fwr_decode_stage *stage);
 /* Lowers the planned instances of a reference and its secondaries to their share of NVDEC. */
 void fwr_decode_share_engines(fwr_decode_stage *reference);
 
-/* The stage's `prepare`. */
+/* Counts the stage among those that share the device's NVDEC engines, or stops doing so. */
+void fwr_decode_set_load(fwr_decode_stage *stage, bool counted);
+
+/* The stage's operations of these names. */
+int fwr_decode_most_channels(const fwr_stage *stage);
 fwr_status fwr_decode_prepare(fwr_stage *stage, const fwr_stage_setup *setup);
 
 #endif

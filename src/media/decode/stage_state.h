@@ -21,6 +21,7 @@ typedef struct fwr_decode_stage {
     double start;    /* seconds, as the caller gave it */
     int engines;     /* of NVDEC, or the number of instances that the caller gave */
     bool engines_given;
+    int64_t load;               /* that it has added to the device's pool of decoders */
     bool pending;               /* it is a still that fwr_decoders_complete() has yet to decode */
     int threads;                /* of each instance, in software */
     int64_t first, end;         /* job N has frame `first` + N, if that is before `end` */

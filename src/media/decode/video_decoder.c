@@ -1,7 +1,8 @@
-/* Opens FFmpeg's decoders, and falls back to software for what NVDEC does not support. */
+/* Tries NVDEC's parser, then FFmpeg's hwaccel, and then software. */
 #include "media/decode/video_decoder.h"
 
 #include "base/arith.h"
+#include "media/decode/nvdec/pool.h"
 #include "media/decode/tiff.h"
 #include "media/ffmpeg/hwcontext.h"
 #include "media/ffmpeg/log.h"
@@ -9,11 +10,15 @@
 
 #include <libavutil/adler32.h>
 #include <libavutil/avstring.h>
+#include <libavutil/hwcontext.h>
 #include <libavutil/pixdesc.h>
 
 enum {
     LOW_DELAY_PIXELS = 1920 * 1088, /* one core decodes this much in real time */
     LOW_DELAY_THREADS = 4,
+    /* For each frame the hwaccel has a surface to decode into, one to map, and about as much again.
+     */
+    SURFACE_COPIES = 3,
 };
 
 static bool has_cuda_hwaccel(const AVCodec *codec) {
@@ -180,13 +185,21 @@ static fwr_status open_codec(fwr_video_decoder *d) {
     return FWR_OK;
 }
 
+/* Closing NVDEC takes longer than opening it. */
+static void close_codec(fwr_video_decoder *d) {
+    fwr_nvdec_parser_close(&d->parser);
+    if (d->codec && d->codec->hwaccel)
+        fwr_nvdec_pool_free_codec(d->device, &d->codec);
+    avcodec_free_context(&d->codec);
+}
+
 static void release_hw_device(fwr_video_decoder *d) {
     av_buffer_unref(&d->hw_device);
     d->stream = NULL;
 }
 
 static fwr_status fall_back_to_software(fwr_video_decoder *d) {
-    avcodec_free_context(&d->codec);
+    close_codec(d);
     release_hw_device(d);
     fwr_av_clear_error();
     return open_codec(d);
@@ -219,7 +232,16 @@ static fwr_status attach(fwr_video_decoder *d, const fwr_video_decoder_params *p
         else
             FWR_TRY(status);
     }
-    return open_codec(d);
+    if (!d->hw_device || !params->indexed || !fwr_nvdec_parser_supports(d->device, d->codecpar))
+        return open_codec(d);
+
+    d->costly_flush = false;
+    return fwr_nvdec_parser_open(&(fwr_nvdec_parser_params){.device = d->device,
+                                                            .codecpar = d->codecpar,
+                                                            .hw_device = d->hw_device,
+                                                            .stream = d->stream,
+                                                            .interrupted = params->interrupted},
+                                 &d->parser);
 }
 
 fwr_status fwr_video_decoder_open(fwr_video_decoder *d, fwr_device *device,
@@ -235,7 +257,7 @@ fwr_status fwr_video_decoder_open(fwr_video_decoder *d, fwr_device *device,
 
 /* Freeing the codec joins its threads, which use the context. */
 void fwr_video_decoder_detach(fwr_video_decoder *d) {
-    avcodec_free_context(&d->codec);
+    close_codec(d);
     reset_stream_state(d);
     d->fallback_reason[0] = '\0';
     d->params = (fwr_video_decoder_params){0};
@@ -247,6 +269,7 @@ fwr_status fwr_video_decoder_reopen(fwr_video_decoder *d, const fwr_video_decode
 }
 
 fwr_status fwr_video_decoder_reconfigure(fwr_video_decoder *d, const AVCodecParameters *codecpar) {
+    close_codec(d);
     FWR_TRY(set_codecpar(d, codecpar));
     d->params.syntax = fwr_nal_syntax_of(d->codecpar);
     reset_stream_state(d);
@@ -254,12 +277,11 @@ fwr_status fwr_video_decoder_reconfigure(fwr_video_decoder *d, const AVCodecPara
         return fall_back_to_software(d);
     if (d->hw_device)
         d->fallback_reason[0] = '\0';
-    avcodec_free_context(&d->codec);
     return open_codec(d);
 }
 
 void fwr_video_decoder_close(fwr_video_decoder *d) {
-    avcodec_free_context(&d->codec);
+    close_codec(d);
     release_hw_device(d);
     avcodec_parameters_free(&d->codecpar);
     av_packet_free(&d->pending);
@@ -292,7 +314,37 @@ static bool starts_new_sequence(fwr_video_decoder *d, const AVPacket *packet) {
     return d->nvdec_ran && nal.idr;
 }
 
+static fwr_status check_parser_result(fwr_video_decoder *d, fwr_status status) {
+    if (status == FWR_ERR_INPUT)
+        return check_result(d, AVERROR_INVALIDDATA);
+    if (status == FWR_ERR_DEVICE)
+        return fwr_fail(status, "NVDEC failed on %s: %s; try decoding it in software",
+                        d->params.context.log->name, fwr_last_error());
+    return status;
+}
+
+/* What the parser refuses is left to FFmpeg, from this packet on. */
+static fwr_status send_to_parser(fwr_video_decoder *d, const AVPacket *packet) {
+    const fwr_input_log *log = d->params.context.log;
+    const fwr_status status = fwr_nvdec_parser_send(d->parser, packet);
+
+    if (status == FWR_ERR_UNSUPPORTED) {
+        fwr_debug(log->sink, "%s gets no decoder from the pool: %s", log->name, fwr_last_error());
+        return open_codec(d);
+    }
+    if (packet)
+        atomic_fetch_add(&d->params.context.counts->packets, 1);
+    d->draining = !packet;
+    d->nvdec_ran |= status == FWR_OK;
+    return check_parser_result(d, status);
+}
+
 fwr_status fwr_video_decoder_send(fwr_video_decoder *d, const AVPacket *packet) {
+    if (!d->codec)
+        FWR_TRY(send_to_parser(d, packet));
+    if (!d->codec)
+        return FWR_OK;
+
     if (packet && d->codecpar->codec_id == AV_CODEC_ID_TIFF &&
         fwr_tiff_is_jpeg(packet->data, (size_t)packet->size))
         return fwr_fail(
@@ -319,7 +371,7 @@ fwr_status fwr_video_decoder_send(fwr_video_decoder *d, const AVPacket *packet) 
 }
 
 void fwr_video_decoder_set_recovered(fwr_video_decoder *d) {
-    if (d->params.syntax.h264)
+    if (d->codec && d->params.syntax.h264)
         d->codec->flags2 |= AV_CODEC_FLAG2_SHOW_ALL;
 }
 
@@ -332,9 +384,7 @@ static fwr_status flush_and_send_pending(fwr_video_decoder *d) {
     return status;
 }
 
-fwr_status fwr_video_decoder_receive(fwr_video_decoder *d, AVFrame *frame) {
-    fwr_video_decoder_release(d, frame);
-
+static fwr_status receive_from_codec(fwr_video_decoder *d, AVFrame *frame) {
     for (int code; (code = avcodec_receive_frame(d->codec, frame)) < 0;) {
         const bool empty = code == AVERROR(EAGAIN) || code == AVERROR_EOF;
 
@@ -345,6 +395,19 @@ fwr_status fwr_video_decoder_receive(fwr_video_decoder *d, AVFrame *frame) {
         else
             FWR_TRY(check_result(d, code));
     }
+    return FWR_OK;
+}
+
+fwr_status fwr_video_decoder_receive(fwr_video_decoder *d, AVFrame *frame) {
+    fwr_video_decoder_release(d, frame);
+
+    const fwr_status status = d->parser ? fwr_nvdec_parser_receive(d->parser, frame) : FWR_TIMEOUT;
+    if (status != FWR_TIMEOUT)
+        FWR_TRY(check_parser_result(d, status));
+    else if (d->codec)
+        FWR_TRY(receive_from_codec(d, frame));
+    else
+        return d->draining ? FWR_END : FWR_TIMEOUT;
 
     d->has_output = true;
     if (frame->format == AV_PIX_FMT_CUDA)
@@ -358,11 +421,28 @@ void fwr_video_decoder_release(fwr_video_decoder *d, AVFrame *frame) {
     av_frame_unref(frame);
 }
 
+enum AVPixelFormat fwr_video_decoder_stored_format(const fwr_video_decoder *d) {
+    return d->codec ? d->codec->sw_pix_fmt : fwr_nvdec_parser_stored_format(d->parser);
+}
+
+size_t fwr_video_decoder_device_bytes(const fwr_video_decoder *d, size_t frame_bytes) {
+    if (!d->codec)
+        return fwr_nvdec_parser_device_bytes(d->parser);
+
+    const AVBufferRef *frames = d->codec->hw_frames_ctx;
+    const int surfaces = frames ? ((const AVHWFramesContext *)frames->data)->initial_pool_size : 0;
+    return frame_bytes * (size_t)surfaces * SURFACE_COPIES;
+}
+
 void fwr_video_decoder_flush(fwr_video_decoder *d) {
-    avcodec_flush_buffers(d->codec);
+    if (d->parser)
+        fwr_nvdec_parser_flush(d->parser);
+    if (d->codec) {
+        avcodec_flush_buffers(d->codec);
+        d->codec->flags2 &= ~AV_CODEC_FLAG2_SHOW_ALL;
+    }
     atomic_fetch_add(&d->params.context.counts->flushes, 1);
     av_packet_unref(d->pending);
-    d->codec->flags2 &= ~AV_CODEC_FLAG2_SHOW_ALL;
     d->draining = false;
     d->has_output = false;
 }

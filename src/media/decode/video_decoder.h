@@ -1,4 +1,5 @@
-/* One of FFmpeg's video decoders, on NVDEC or in software. Packets go in, and frames come out.
+/* A video decoder: NVDEC with its own parser, or else one of FFmpeg's, on NVDEC or in software.
+ * Packets go in, and frames come out.
  *
  * A decoder belongs to a device, not to an input: it can be detached from one input and reopened
  * for another, and keeps its CUDA stream meanwhile. One thread at a time may use it. */
@@ -7,6 +8,7 @@
 
 #include "device/device.h"
 #include "media/decode/context.h"
+#include "media/decode/nvdec/parser.h"
 #include "media/ffmpeg/nal.h"
 
 #include <libavcodec/avcodec.h>
@@ -23,6 +25,10 @@ typedef struct fwr_video_decoder_params {
     /* Each packet is an image file, whose size is checked as it is decoded. The caller reports a
      * packet that gives no frame. */
     bool stills;
+    /* Each packet is one frame, and each series of them starts at a random access point. Only then
+     * can NVDEC's parser, and so the device's pool, be used. */
+    bool indexed;
+    const atomic_bool *interrupted; /* ends the wait for a decoder of that pool; may be NULL */
 } fwr_video_decoder_params;
 
 typedef struct fwr_video_decoder {
@@ -36,11 +42,15 @@ typedef struct fwr_video_decoder {
     /* The rest is about the current input. */
     fwr_video_decoder_params params; /* whose `codecpar` is the copy below */
     AVCodecParameters *codecpar;
+    /* Packets go to `codec` if there is one. A parser that it has replaced may still have frames.
+     */
+    fwr_nvdec_parser *parser;
     AVCodecContext *codec;
     bool nvdec_ran;
     char fallback_reason[200]; /* why it decodes in software instead of on NVDEC; else "" */
 
-    /* A flush would destroy and recreate NVDEC, which is slow and synchronises the CUDA context. */
+    /* With FFmpeg's hwaccel, a flush would destroy and recreate NVDEC, which is slow and
+     * synchronises the CUDA context. */
     bool costly_flush;
 
     bool draining;
@@ -68,6 +78,10 @@ fwr_status fwr_video_decoder_reopen(fwr_video_decoder *decoder,
  * fallback to software stays in force. */
 fwr_status fwr_video_decoder_reconfigure(fwr_video_decoder *decoder,
                                          const AVCodecParameters *codecpar);
+
+/* After a frame on NVDEC: the pixel format that software would give, and the decoder's memory. */
+enum AVPixelFormat fwr_video_decoder_stored_format(const fwr_video_decoder *decoder);
+size_t fwr_video_decoder_device_bytes(const fwr_video_decoder *decoder, size_t frame_bytes);
 
 /* Whether FFmpeg could use NVDEC for the codec at all. */
 bool fwr_nvdec_supports(enum AVCodecID codec);

@@ -22,7 +22,9 @@ enum {
     HEVC_VPS = 32,
     HEVC_SPS = 33,
     HEVC_PPS = 34,
+    HEVC_PREFIX_SEI = 39,
     HEVC_UNKNOWN_TEMPORAL_ID = 7, /* above every temporal id */
+    AVCC_HEADER = 5,
     HVCC_HEADER = 23,
     SLICE_PREFIX_BYTES = 4, /* bytes of a slice that are looked at */
 };
@@ -177,4 +179,119 @@ fwr_nal_syntax fwr_nal_syntax_of(const AVCodecParameters *video) {
             read_max_temporal_id(&syntax, next_unit(&syntax, &extra));
     }
     return syntax;
+}
+
+static void add_unit(span unit, fwr_bytes *annex_b) {
+    if (unit.size) {
+        fwr_bytes_add(annex_b, "\0\0\0\1", 4);
+        fwr_bytes_add(annex_b, unit.data, unit.size);
+    }
+}
+
+static void add_array(bool hevc, int count, span *rest, fwr_bytes *annex_b) {
+    const fwr_nal_syntax in_array = {.hevc = hevc, .length_bytes = 2};
+
+    for (; count > 0 && rest->size; count--)
+        add_unit(next_unit(&in_array, rest), annex_b);
+}
+
+/* An avcC record has an array of SPSs and one of PPSs, each after a byte that counts them. */
+void fwr_nal_add_parameter_sets(const AVCodecParameters *video, fwr_bytes *annex_b) {
+    const fwr_nal_syntax syntax = fwr_nal_syntax_of(video);
+    span rest = {video->extradata, (size_t)video->extradata_size};
+
+    if (!syntax.length_bytes) {
+        fwr_nal_add_annex_b(&syntax, rest.data, rest.size, annex_b);
+        return;
+    }
+    skip(&rest, syntax.hevc ? HVCC_HEADER : AVCC_HEADER);
+    for (int i = 0; syntax.h264 && i < 2 && rest.size; i++) {
+        const int count = i ? rest.data[0] : rest.data[0] & 31;
+
+        skip(&rest, 1);
+        add_array(false, count, &rest, annex_b);
+    }
+    while (syntax.hevc && rest.size > 3) {
+        const int count = AV_RB16(rest.data + 1);
+
+        skip(&rest, 3);
+        add_array(true, count, &rest, annex_b);
+    }
+}
+
+void fwr_nal_add_annex_b(const fwr_nal_syntax *syntax, const uint8_t *data, size_t size,
+                         fwr_bytes *annex_b) {
+    if (!syntax->length_bytes && size)
+        fwr_bytes_add(annex_b, data, size);
+    for (span rest = {data, size}; syntax->length_bytes && rest.size;)
+        add_unit(next_unit(syntax, &rest), annex_b);
+}
+
+static void add_unescaped(span unit, fwr_bytes *unescaped) {
+    for (size_t i = 0; i < unit.size; i++) {
+        if (i < 2 || unit.data[i] != 3 || unit.data[i - 1] || unit.data[i - 2])
+            fwr_bytes_add(unescaped, unit.data + i, 1);
+    }
+}
+
+/* Of Annex B. Empty if no more of that type precede the slices. */
+static span next_of_type(const fwr_nal_syntax *syntax, span *rest, int type) {
+    const fwr_nal_syntax start_codes = {.h264 = syntax->h264, .hevc = syntax->hevc};
+
+    while (rest->size) {
+        const span unit = next_unit(&start_codes, rest);
+
+        if (!unit.size)
+            continue;
+        if (is_slice(syntax, unit.data[0]))
+            break;
+        if (type == (syntax->hevc ? unit.data[0] >> 1 & 63 : unit.data[0] & 31))
+            return unit;
+    }
+    return (span){0};
+}
+
+bool fwr_nal_next_sps(const fwr_nal_syntax *syntax, const fwr_bytes *annex_b, size_t *offset,
+                      fwr_bytes *sps) {
+    if (*offset >= annex_b->size)
+        return false;
+
+    span rest = {(const uint8_t *)annex_b->data + *offset, annex_b->size - *offset};
+    const span unit = next_of_type(syntax, &rest, syntax->hevc ? HEVC_SPS : H264_SPS);
+
+    *offset = annex_b->size - rest.size;
+    sps->size = 0;
+    add_unescaped(unit, sps);
+    return unit.size;
+}
+
+static bool find_in_sei(span unit, size_t wanted, uint8_t *payload, size_t size) {
+    fwr_bytes unescaped = {0};
+    bool found = false;
+
+    add_unescaped(unit, &unescaped);
+    for (span sei = {(const uint8_t *)unescaped.data, unescaped.size}; !found && sei.size > 2;) {
+        const size_t type = sei_number(&sei);
+        const size_t length = sei_number(&sei);
+
+        found = type == wanted && FWR_MIN(length, sei.size) >= size;
+        if (found)
+            memcpy(payload, sei.data, size);
+        skip(&sei, length);
+    }
+    fwr_bytes_free(&unescaped);
+    return found;
+}
+
+bool fwr_nal_find_sei(const fwr_nal_syntax *syntax, const fwr_bytes *annex_b, size_t type,
+                      uint8_t *payload, size_t size) {
+    const int sei = syntax->hevc ? HEVC_PREFIX_SEI : H264_SEI;
+    span rest = {(const uint8_t *)annex_b->data, annex_b->size};
+
+    for (span unit; (unit = next_of_type(syntax, &rest, sei)).size;) {
+        skip(&unit, syntax->hevc ? 2 : 1);
+        if (find_in_sei(unit, type, payload, size))
+            return true;
+    }
+    return false;
 }

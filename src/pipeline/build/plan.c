@@ -203,7 +203,9 @@ static void plan_node(fwr_exec_node *node) {
             plan->pieces = (int)FWR_DIV_UP(bytes, CHUNK_BYTES);
         break;
     case FWR_STAGE_DECODE:
-        plan->channels = FWR_CLAMP(stage->channels, 1, FWR_MAX_CHANNELS);
+        plan->channels =
+            stage->ops->most_channels ? stage->ops->most_channels(stage) : stage->channels;
+        plan->channels = FWR_CLAMP(plan->channels, 1, FWR_MAX_CHANNELS);
         break;
     default:
         break;
