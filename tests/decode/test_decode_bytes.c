@@ -3,6 +3,7 @@
 
 #include "base/arith.h"
 #include "base/os/file.h"
+#include "media/input/source.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -12,6 +13,7 @@ typedef struct stored {
     size_t size;
     int64_t fails_from; /* 0 for never */
     int64_t next;       /* where a stream must be read next */
+    int64_t total;      /* that read_and_count() has given */
 } stored;
 
 static stored load(const char *path) {
@@ -61,6 +63,26 @@ static void memory_and_callbacks_give_what_the_file_gives(void **state) {
         assert_like_file(play(fwr_decoder_params(.bytes = callback, .start = 0.7)), file);
         free(s.data);
     }
+}
+
+static int64_t read_and_count(void *user, int64_t position, void *buffer, size_t size) {
+    stored *s = user;
+    const int64_t got = read_stored(s, position, buffer, size);
+
+    s->total += got;
+    return got;
+}
+
+static void opening_h264_in_mp4_reads_little_of_it(void **state) {
+    stored s = load(clip("heavy.mp4", "-f lavfi -i testsrc2=s=320x192:r=30:d=5 " X264 "-qp 2"));
+    const fwr_input_bytes bytes = {.size = (int64_t)s.size, .read = read_and_count, .user = &s};
+    (void)state;
+
+    fwr_source source = {0};
+    assert_ok(fwr_source_open(&source, fwr_decoder_params(.bytes = bytes), NULL));
+    fwr_source_close(&source);
+    assert_in_range(s.total, 1, s.size / 4);
+    free(s.data);
 }
 
 static void callback_with_no_size_is_read_once_in_order(void **state) {
@@ -116,6 +138,7 @@ static void bytes_that_are_no_video_are_refused(void **state) {
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(memory_and_callbacks_give_what_the_file_gives),
+        cmocka_unit_test(opening_h264_in_mp4_reads_little_of_it),
         cmocka_unit_test(callback_with_no_size_is_read_once_in_order),
         cmocka_unit_test(still_in_memory_is_one_frame),
         cmocka_unit_test(failing_callback_fails_the_decoder_by_name),

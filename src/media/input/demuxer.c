@@ -49,6 +49,15 @@ static bool is_still(const fwr_demuxer *d) {
             (strstr(d->io.format->iformat->name, "_pipe") && fwr_has_image_extension(c->path)));
 }
 
+/* Of H.264, FFmpeg learns the pixel format only from a frame that it does not skip, and would read
+ * five seconds of packets in search of one. Those are of use only where the header tells no frame
+ * rate, or no reordering: B-frames may have been muxed without their timestamps. */
+static bool lacks_only_pixel_format(const AVStream *stream) {
+    return stream->codecpar->codec_id == AV_CODEC_ID_H264 &&
+           stream->codecpar->format == AV_PIX_FMT_NONE && stream->codecpar->video_delay &&
+           stream->r_frame_rate.num && stream->avg_frame_rate.num;
+}
+
 /* FFmpeg decodes frames to learn what a header leaves out. Where the header has every timestamp,
  * that would only delay the first frame. */
 static fwr_status find_stream_info(fwr_demuxer *d) {
@@ -65,13 +74,22 @@ static fwr_status find_stream_info(fwr_demuxer *d) {
         return FWR_OK;
     if (fwr_demuxer_is(d, "mov"))
         options = av_calloc(count, sizeof *options);
-    for (unsigned i = 0; options && i < count; i++)
+    for (unsigned i = 0; options && i < count; i++) {
         av_dict_set(&options[i], "skip_frame", "all", 0);
+        /* A placeholder, for the probe only. */
+        if (lacks_only_pixel_format(format->streams[i]))
+            format->streams[i]->codecpar->format = AV_PIX_FMT_YUV420P;
+    }
 
     const int code = avformat_find_stream_info(format, options);
 
-    for (unsigned i = 0; options && i < count; i++)
+    for (unsigned i = 0; options && i < count; i++) {
+        AVCodecParameters *codecpar = format->streams[i]->codecpar;
+
         av_dict_free(&options[i]);
+        if (codecpar->codec_id == AV_CODEC_ID_H264)
+            codecpar->format = AV_PIX_FMT_NONE;
+    }
     av_free(options);
     return code < 0 || d->io.read_error ? fwr_demuxer_io_open_error(&d->io, code) : FWR_OK;
 }
