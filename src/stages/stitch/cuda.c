@@ -183,9 +183,10 @@ int fwr_stitch_cuda_phases(const fwr_stitch_plan *plan, int *ends) {
     int count = 0;
 
     for (int i = 0; i < schedule.count; i++) {
-        const fwr_pass_kind kind = schedule.passes[i].kind;
+        const fwr_pass pass = schedule.passes[i];
 
-        if (kind == FWR_PASS_read || kind == FWR_PASS_align || kind == last)
+        if (pass.kind == FWR_PASS_read || pass.kind == FWR_PASS_select || pass.kind == last ||
+            (pass.kind == FWR_PASS_fit && pass.round == FWR_FIT_ROUNDS - 2))
             ends[count++] = i + 1;
     }
     return count;
