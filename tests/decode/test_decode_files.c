@@ -137,7 +137,7 @@ static void jpeg_sequence_is_shared_among_decoders_in_order(void **state) {
     (void)state;
 
     assert_ok(fwr_device_describe(test_device(), &device));
-    assert_int_equal(p->instances, FWR_MIN(device.threads, 8));
+    assert_int_equal(p->instances, FWR_MIN(device.threads, 16));
     assert_same_checksums(&p->checksums, &expected, 15, 45);
     assert_int_equal(p->packets, 45);
 }
