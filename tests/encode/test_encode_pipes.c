@@ -102,7 +102,8 @@ static void live_muxer_buffers_no_frames(void **state) {
 
     (void)state;
     for (int i = 0; i < FWR_COUNT(kinds); i++) {
-        if (!can_write(test_text(".%s", kinds[i].format), "libx264"))
+        if (!can_write(test_text(".%s", kinds[i].format),
+                       strcmp(kinds[i].format, "webm") ? "libx264" : "libvpx"))
             continue;
 
         const char *path = make_pipe(kinds[i].format), *copy = test_text("%s.copy", path);
