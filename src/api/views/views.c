@@ -126,8 +126,10 @@ static fwr_status add_views(fwr_pipeline *p, fwr_port **port, const fwr_views_pa
         FWR_TRY(read_encoder(params.encoder, &encoder));
 
     fwr_view_layout_make(params.count, params.fov ? params.fov : DEFAULT_FOV, &layout);
+    const int count = layout.count;
+
     FWR_TRY(add_stitchers(p, *port, &params, &layout, ports));
-    for (int i = 0; i < layout.count; i++) {
+    for (int i = 0; i < count; i++) {
         if (params.ports)
             params.ports[i] = ports[i];
         if (params.views)
@@ -136,7 +138,7 @@ static fwr_status add_views(fwr_pipeline *p, fwr_port **port, const fwr_views_pa
 
     if (params.encoder)
         FWR_TRY(fwr_graph_add_dataset(p, ports[0], &layout, &encoder));
-    for (int i = 0; params.encoder && i < layout.count; i++)
+    for (int i = 0; params.encoder && i < count; i++)
         FWR_TRY(add_encoder(p, encoder, layout.names[i], &ports[i]));
     *port = ports[0];
     return FWR_OK;

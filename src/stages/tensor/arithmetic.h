@@ -118,8 +118,8 @@ FWR_INLINE uint16_t fwr_half_bits(float value) {
 
 FWR_INLINE void fwr_tensor_store(int element_bytes, uint8_t *to, float value) {
     if (element_bytes == 1)
-        *to = (uint8_t)(int)(fwr_tensor_limit(false, value) * 255 +
-                             0.5F); // NOLINT(bugprone-incorrect-roundings): not negative
+        // NOLINTNEXTLINE(bugprone-incorrect-roundings): it is not negative
+        *to = (uint8_t)(int)(fwr_tensor_limit(false, value) * 255 + 0.5F);
     else if (element_bytes == 2)
         *(fwr_sample_word *)to = fwr_half_bits(value);
     else

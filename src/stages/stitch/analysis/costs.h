@@ -75,7 +75,9 @@ FWR_INLINE fwr_cost fwr_cost_select(int i, int first, int last, fwr_cost inside,
 
     return (inside & mask) | (outside & ~mask);
 #else
-    return ((uint8_t)i >= (uint8_t)first) & ((uint8_t)i <= (uint8_t)last) ? inside : outside;
+    const bool within = ((uint8_t)i >= (uint8_t)first) & ((uint8_t)i <= (uint8_t)last);
+
+    return within ? inside : outside;
 #endif
 }
 

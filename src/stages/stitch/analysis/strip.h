@@ -52,6 +52,10 @@ FWR_INLINE void fwr_strip_locate(const fwr_stitch_args *a, int column, int lens,
     const fwr_ray onwards = fwr_cross(seam->to_strip.row[2], meridian);
     const int knots = rows.count / FWR_KNOT_ROWS + 1;
 
+#ifdef __clang_analyzer__
+    /* There are always rows, and the loops below fill them all in. */
+    __builtin_memset(w, 0, sizeof *w);
+#endif
     FWR_EACH_BATCH (first, 2 * knots) {
         const int count = FWR_MIN(FWR_ROUND_UP(2 * knots, 8), FWR_BATCH);
         fwr_points points;
@@ -76,7 +80,6 @@ FWR_INLINE void fwr_strip_locate(const fwr_stitch_args *a, int column, int lens,
         const int tap = i % FWR_CELL_TAPS, knot = i / FWR_CELL_TAPS;
         const int at = tap * rows.count + knot * FWR_KNOT_ROWS;
         const float within = tap & 2 ? 0.75F : 0.25F;
-        // NOLINTBEGIN(clang-analyzer-core.CallAndMessage): the batches have filled these in
         const fwr_xy from = w->knots[2 * knot + tap % 2], to = w->knots[2 * knot + 2 + tap % 2];
 
         FWR_ACROSS (row, FWR_KNOT_ROWS) {
@@ -85,7 +88,6 @@ FWR_INLINE void fwr_strip_locate(const fwr_stitch_args *a, int column, int lens,
             w->x[at + row] = fwr_lerp(from.x, to.x, share);
             w->y[at + row] = fwr_lerp(from.y, to.y, share);
         }
-        // NOLINTEND(clang-analyzer-core.CallAndMessage)
     }
     FWR_WARP_SYNC();
 }

@@ -118,6 +118,7 @@ template <class V> struct painter {
         const unsigned any = fwr_warp_or(shown);
         const bool single = __popc(any) == 1 && __all_sync(ALL_LANES, shown == any || !painted);
 
+        // NOLINTBEGIN(bugprone-branch-clone): they differ in their templates' arguments
         if (single && LIGHT && a.plan.cell_shift == FWR_MAX_CELL_SHIFT)
             paint_layers<1, LIGHT ? (1 << FWR_MAX_CELL_SHIFT) / V::STEP_WIDTH : 1>(shown, any);
         else if (single)
@@ -126,6 +127,7 @@ template <class V> struct painter {
             paint_layers<2, LIGHT ? 2 : 1>(shown, any);
         else
             paint_layers<FWR_MAX_LAYERS, 1>(shown, any);
+        // NOLINTEND(bugprone-branch-clone)
     }
 };
 
