@@ -10,7 +10,8 @@ static const char back_to_back[] = "p f2 w330 h165 v360\n"
                                    "i w301 h301 f2 v200 y180 p0 r0 S0,301,0,301\n";
 
 enum {
-    CELL_SAMPLES = 8 * 8 * 3
+    CELL = 8,
+    CELL_SAMPLES = CELL * CELL * 3
 };
 
 /* Converts inputs and results, and is the reference for the tuned kernels. */
@@ -124,6 +125,26 @@ static void full_chroma_keeps_its_resolution(void **state) {
     fwr_rig_destroy(rig);
 }
 
+/* Counts the luma samples that differ by more than 3, outside the mesh's cell that has the most. */
+static size_t far_outside_worst_cell(const picture *a, const picture *b) {
+    const int width = a->format.width, height = a->format.height;
+    size_t all = 0, worst = 0;
+
+    for (int top = 0; top < height; top += CELL) {
+        for (int left = 0; left < width; left += CELL) {
+            size_t far = 0;
+
+            for (int y = top; y < FWR_MIN(top + CELL, height); y++) {
+                for (int x = left; x < FWR_MIN(left + CELL, width); x++)
+                    far += abs(a->data[y * width + x] - b->data[y * width + x]) > 3;
+            }
+            all += far;
+            worst = FWR_MAX(worst, far);
+        }
+    }
+    return all - worst;
+}
+
 static void tuned_kernels_agree_with_plain_c_on_noise(void **state) {
     static const fwr_pixel_format pairs[][2] = {
         {FWR_NV12, FWR_NV12}, {FWR_NV12, FWR_I420}, {FWR_I420, FWR_NV12}, {FWR_I420, FWR_I420},
@@ -136,7 +157,7 @@ static void tuned_kernels_agree_with_plain_c_on_noise(void **state) {
                             "i w533 h401 f0 v110 y70 p30 r-20\n"
                             "k i0 t0 p\"200 100 300 120 240 260\"\n"
                             "k i2 t1 p\"50 250 150 250 100 380\"\n");
-    int spare_cells = test_on_cuda() ? 2 : 0;
+    int spare_cells = 2;
     (void)state;
 
     for (int i = 0; i < FWR_COUNT(pairs) * FWR_COUNT(widths); i++) {
@@ -157,13 +178,15 @@ static void tuned_kernels_agree_with_plain_c_on_noise(void **state) {
         for (size_t at = 0; at < ours.size; at++)
             far += abs(ours.data[at] - reference.data[at]) > 3;
 
-        /* CUDA's rounding may put a sample that is right on an edge on its other side. Now and then
-         * it also traces a cell that plain C interpolates, as turning the view by 0.00001° does. */
+        /* CUDA's rounding may put a sample that is right on an edge on its other side. With fused
+         * multiply-adds, either device now and then traces a cell that plain C interpolates, as
+         * plain C does when the view turns by 0.00003°. */
         const size_t on_edges = test_on_cuda() ? 2 + ours.size / 100000 : 0;
         if (far > on_edges && (far > on_edges + CELL_SAMPLES || spare_cells-- == 0))
             fail_msg("%s to %s, %d wide: %zu samples differ by up to %d", fwr_format_name(pair[0]),
                      fwr_format_name(pair[1]), params->width, far,
                      picture_distance(&ours, &reference));
+        assert_in_range(far_outside_worst_cell(&ours, &reference), 0, on_edges);
         assert_true(test_psnr(ours.data, reference.data, ours.size) >= 45);
         pictures_destroy(images, 3);
         picture_destroy(&ours);
