@@ -260,12 +260,18 @@ static void rate_control_options_leave_no_default_of_ffmpeg(void **state) {
         {"rc=cbr", .average = 1280 * 720 * 3},
         {"cbr=1", .average = 1280 * 720 * 3},
     };
+    const AVClass *nvenc = avcodec_find_encoder_by_name("h264_nvenc")->priv_class;
+    const bool has_cbr = av_opt_find(&nvenc, "cbr", NULL, 0, AV_OPT_SEARCH_FAKE_OBJ);
 
     for (int i = 0; i < FWR_COUNT(cases); i++) {
         job work = {.frames = {.width = 1280, .height = 720, .format = FWR_NV12},
                     .count = 1,
                     .options = {cases[i].first, cases[i].second}};
 
+        if (!has_cbr && strncmp(cases[i].first, "cbr=", 4) == 0) {
+            printf("skipped %s: this FFmpeg has only rc=cbr\n", cases[i].first);
+            continue;
+        }
         reset(state);
         run_clean(&work, "h264_nvenc");
         assert_int_equal(seen->qp, cases[i].qp);
