@@ -9,8 +9,6 @@
 
 #include <stdlib.h>
 
-#define FENCE_POLL FWR_MS(0.2)
-
 enum {
     BATCHES =
         3 /* one being filled, one that the caller's loop still holds, and one on its stream */
@@ -41,19 +39,13 @@ static void drop_reference(fwr_batch_pool *pool) {
 
 static void destroy_batch(fwr_frame_batch *batch) {
     fwr_batch_pool *pool = batch->pool;
-    fwr_device *device = pool->device;
 
-    if (batch->data)
-        device->uncached_ops->free(device, FWR_MEMORY_DEVICE, batch->data);
-    if (batch->fence)
-        device->ops->fence_destroy(device, batch->fence);
+    fwr_batch_memory_free(pool->device, &batch->memory);
     free(batch);
     drop_reference(pool);
 }
 
-/* Past the device's cache, whose `free` would not wait for the holder's stream. */
 static fwr_status create_batch(fwr_batch_pool *pool, fwr_frame_batch **result) {
-    fwr_device *device = pool->device;
     const size_t bytes = fwr_tensor_bytes(&pool->tensor) * (size_t)pool->frames;
     fwr_frame_batch *batch =
         calloc(1, sizeof *batch + (size_t)pool->frames * sizeof *batch->frames);
@@ -65,9 +57,7 @@ static fwr_status create_batch(fwr_batch_pool *pool, fwr_frame_batch **result) {
     pool->references++;
     fwr_unlock(&pool->lock);
 
-    fwr_status status = device->uncached_ops->alloc(device, FWR_MEMORY_DEVICE, bytes, &batch->data);
-    if (status == FWR_OK && fwr_device_is_cuda(device))
-        status = device->ops->fence_create(device, FWR_FENCE_POLLED, &batch->fence);
+    const fwr_status status = fwr_batch_memory_alloc(pool->device, bytes, &batch->memory);
     if (status == FWR_OK) {
         *result = batch;
         return FWR_OK;
@@ -143,11 +133,9 @@ fwr_status fwr_batch_pool_take(fwr_batch_pool *pool, int64_t deadline, fwr_frame
     int busy = 0;
 
     for (fwr_frame_batch *batch; (batch = take_idle(pool));) {
-        const fwr_status status =
-            batch->fenced ? pool->device->ops->fence_poll(pool->device, batch->fence) : FWR_OK;
+        const fwr_status status = fwr_batch_memory_poll(pool->device, &batch->memory);
 
         if (status == FWR_OK) {
-            batch->fenced = false;
             *result = batch;
             return FWR_OK;
         }
@@ -160,7 +148,7 @@ fwr_status fwr_batch_pool_take(fwr_batch_pool *pool, int64_t deadline, fwr_frame
         if (fwr_now() >= deadline)
             return fwr_fail(FWR_TIMEOUT,
                             "the streams that batches were released on still use them");
-        fwr_sleep(FENCE_POLL);
+        fwr_sleep(FWR_BATCH_POLL);
     }
     return create_batch(pool, result);
 }
@@ -169,16 +157,14 @@ void fwr_frame_batch_release(fwr_frame_batch *batch, void *stream) {
     if (!batch || fwr_device_is_inherited(batch->pool->device))
         return;
 
-    fwr_device *device = batch->pool->device;
-    if (batch->fence && stream != FWR_NO_STREAM)
-        batch->fenced = device->ops->fence_record(device, batch->fence, stream) == FWR_OK;
+    fwr_batch_memory_release(batch->pool->device, &batch->memory, stream);
     put_back(batch);
 }
 
 fwr_status fwr_frame_batch_tensor(const fwr_frame_batch *batch, fwr_tensor *tensor) {
     if (!batch || !tensor)
         return fwr_fail(FWR_ERR_USAGE, "the batch or the tensor is NULL");
-    *tensor = fwr_tensor_describe(&batch->pool->tensor, batch->data, FWR_MEMORY_DEVICE,
+    *tensor = fwr_tensor_describe(&batch->pool->tensor, batch->memory.data, FWR_MEMORY_DEVICE,
                                   &(int64_t){batch->count}, 1);
     return FWR_OK;
 }

@@ -3,7 +3,7 @@
 #ifndef FWR_API_BATCHER_BATCH_POOL_H
 #define FWR_API_BATCHER_BATCH_POOL_H
 
-#include "device/device.h"
+#include "api/tensor/batch_memory.h"
 
 #include <frameweir/batcher.h>
 
@@ -14,9 +14,7 @@ typedef struct fwr_batch_pool fwr_batch_pool;
 struct fwr_frame_batch {
     fwr_batch_pool *pool;
     TAILQ_ENTRY(fwr_frame_batch) link;
-    fwr_fence *fence; /* NULL on the CPU device */
-    bool fenced;      /* its last holder's stream may still be using it */
-    void *data;
+    fwr_batch_memory memory;
     int count;
     fwr_batched_frame frames[];
 };

@@ -204,7 +204,7 @@ static fwr_status fill_batch(fwr_batcher *b, int64_t deadline, fwr_frame_batch *
 
     for (int i = 0; i < batch->count; i++)
         batch->frames[i] = b->taken[i].info;
-    status = copy_taken(b, batch->count, batch->data);
+    status = copy_taken(b, batch->count, batch->memory.data);
     release_taken(b, batch->count);
     return status;
 }

@@ -10,8 +10,6 @@
 
 #include <stdlib.h>
 
-#define FENCE_POLL FWR_MS(0.2)
-
 enum {
     HELD_BATCHES = 2 /* a loop still holds the last batch while it pulls the next */
 };
@@ -38,13 +36,9 @@ static void forget_clips(fwr_clip_batch *batch) {
     batch->sealed = false;
 }
 
-/* Past the device's cache, whose `free` would not wait for the holder's stream. */
 static void free_batch(fwr_device *device, fwr_clip_batch *batch) {
     forget_clips(batch);
-    if (batch->tensor.data)
-        device->uncached_ops->free(device, FWR_MEMORY_DEVICE, batch->tensor.data);
-    if (batch->fence)
-        device->ops->fence_destroy(device, batch->fence);
+    fwr_batch_memory_free(device, &batch->memory);
     free(batch);
 }
 
@@ -57,12 +51,8 @@ static fwr_status add_idle_batch(fwr_clip_queue *q) {
     if (!batch)
         return fwr_out_of_memory();
     batch->queue = q;
-    batch->tensor = q->full;
 
-    fwr_status status =
-        device->uncached_ops->alloc(device, FWR_MEMORY_DEVICE, q->full.size, &batch->tensor.data);
-    if (status == FWR_OK && fwr_device_is_cuda(device))
-        status = device->ops->fence_create(device, FWR_FENCE_POLLED, &batch->fence);
+    const fwr_status status = fwr_batch_memory_alloc(device, q->full.size, &batch->memory);
     if (status != FWR_OK) {
         free_batch(device, batch);
         return fwr_fail(status,
@@ -70,6 +60,8 @@ static fwr_status add_idle_batch(fwr_clip_queue *q) {
                         ".batch or .prefetch",
                         q->full.size >> 20, fwr_last_error());
     }
+    batch->tensor = q->full;
+    batch->tensor.data = batch->memory.data;
 
     fwr_lock(&q->lock);
     TAILQ_INSERT_TAIL(&q->idle, batch, link);
@@ -243,8 +235,7 @@ void fwr_clip_queue_release(fwr_clip_batch *batch, void *stream) {
     if (fwr_device_is_inherited(q->device))
         return;
     forget_clips(batch);
-    batch->fenced = batch->fence && stream != FWR_NO_STREAM &&
-                    q->device->ops->fence_record(q->device, batch->fence, stream) == FWR_OK;
+    fwr_batch_memory_release(q->device, &batch->memory, stream);
 
     fwr_lock(&q->lock);
     const bool closed = q->closed;
@@ -283,10 +274,9 @@ bool fwr_clip_queue_take(fwr_clip_queue *q, fwr_clip_work *work) {
 
     /* The caller's stream is awaited on the host (rule 1). A lost device fails the clip later. */
     while (!atomic_load(&q->stopped)) {
-        if (!work->batch->fenced ||
-            q->device->ops->fence_poll(q->device, work->batch->fence) != FWR_TIMEOUT)
+        if (fwr_batch_memory_poll(q->device, &work->batch->memory) != FWR_TIMEOUT)
             return true;
-        fwr_sleep(FENCE_POLL);
+        fwr_sleep(FWR_BATCH_POLL);
     }
     return false;
 }

@@ -8,7 +8,7 @@
 #define FWR_API_CLIPS_QUEUE_H
 
 #include "api/clips/request.h"
-#include "device/device.h"
+#include "api/tensor/batch_memory.h"
 
 #include <sys/queue.h>
 
@@ -17,9 +17,8 @@ typedef struct fwr_clip_queue fwr_clip_queue;
 struct fwr_clip_batch {
     fwr_clip_queue *queue;
     TAILQ_ENTRY(fwr_clip_batch) link;
+    fwr_batch_memory memory;
     fwr_tensor tensor;      /* its first dimension is set when it is pulled */
-    fwr_fence *fence;       /* NULL on the CPU device */
-    bool fenced;            /* its last holder's stream may still be using it */
     bool sealed;            /* it takes no more clips */
     int count, taken, done; /* of its clips */
     fwr_clip_request clips[];
